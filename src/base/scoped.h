@@ -1,0 +1,26 @@
+/* scoped.h: the loop and cleanup helpers that GLib 2.68 lacks. */
+#pragma once
+
+#include <glib.h>
+#include <unistd.h>
+
+/** Runs the next statement with `Type *item` set to each element of the GPtrArray @array. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a type and a declared name cannot be parenthesised.
+#define RK_FOREACH(Type, item, array)                                                              \
+    for (Type * item, *item##_index = NULL;                                                        \
+         GPOINTER_TO_SIZE(item##_index) < (array)->len &&                                          \
+         (item = (array)->pdata[GPOINTER_TO_SIZE(item##_index)], 1);                               \
+         item##_index = GSIZE_TO_POINTER(GPOINTER_TO_SIZE(item##_index) + 1))
+// NOLINTEND(bugprone-macro-parentheses)
+
+/** Closes *@fd unless it is negative, and makes it -1. */
+static inline void rk_close(int *fd)
+{
+    if (*fd >= 0) {
+        close(*fd);
+    }
+    *fd = -1;
+}
+
+/** Marks an int as a descriptor that is closed when it leaves scope. */
+#define rk_autofd __attribute__((cleanup(rk_close)))

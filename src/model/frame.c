@@ -1,0 +1,111 @@
+#include "model/frame.h"
+
+#include "base/text.h"
+
+enum {
+    MAX_PERIOD = 16,
+    MAX_UNFOLDED_DEPTH = 1024,
+    MAX_DEPTH = 4096,
+    KEPT_AT_EACH_END = 128,
+};
+
+GArray *rk_frames_new(void)
+{
+    return g_array_new(false, true, sizeof(RkFrame));
+}
+
+bool rk_frame_same_place(const RkFrame *a, const RkFrame *b)
+{
+    return a->function == b->function && a->line == b->line && a->file == b->file &&
+           a->module == b->module && a->address == b->address && a->signal == b->signal &&
+           a->guessed == b->guessed && a->omitted == b->omitted;
+}
+
+guint rk_frame_hash(const RkFrame *frame)
+{
+    return (g_direct_hash(frame->function) * 31 + frame->line) * 31 + (guint)frame->address;
+}
+
+bool rk_frames_equal(const GArray *a, const GArray *b)
+{
+    for (size_t i = 0; a->len == b->len && i < a->len; i++) {
+        const RkFrame *x = rk_frames_at(a, i), *y = rk_frames_at(b, i);
+        if (!rk_frame_same_place(x, y) || x->repeats != y->repeats || x->period != y->period) {
+            return false;
+        }
+    }
+    return a->len == b->len;
+}
+
+// Counts how often the @period frames at @start stand in a row.
+static size_t count_repeats(const GArray *frames, size_t start, size_t period)
+{
+    size_t end = start + period;
+    while (end < frames->len && !rk_frames_at(frames, end)->repeats &&
+           rk_frame_same_place(rk_frames_at(frames, end), rk_frames_at(frames, end - period))) {
+        end++;
+    }
+    return (end - start) / period;
+}
+
+void rk_frames_fold_recursion(GArray *frames)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < frames->len;) {
+        RkFrame *first = rk_frames_at(frames, at);
+        size_t group = first->repeats ? CLAMP(first->period, 1, frames->len - at) : 1;
+        size_t covered = group;
+        bool folded_before = first->repeats != 0;
+        for (size_t period = 1; !folded_before && period <= MAX_PERIOD; period++) {
+            size_t repeats = count_repeats(frames, at, period);
+            if (repeats > 1 && repeats * period > covered) {
+                first->repeats = repeats;
+                first->period = group = period;
+                covered = repeats * period;
+            }
+        }
+        for (size_t i = 0; i < group; i++) {
+            *rk_frames_at(frames, kept++) = first[i];
+        }
+        at += covered;
+    }
+    g_array_set_size(frames, kept);
+}
+
+// Returns the first index from @index on that is not inside a folded group.
+static size_t group_boundary(const GArray *frames, size_t index)
+{
+    for (size_t back = 1; back < MAX_PERIOD; back++) {
+        const RkFrame *frame = rk_frames_at(frames, index - back);
+        if (frame->repeats && frame->period > back) {
+            return index - back + frame->period;
+        }
+    }
+    return index;
+}
+
+void rk_frames_limit_depth(GArray *frames)
+{
+    if (frames->len > MAX_UNFOLDED_DEPTH) {
+        rk_frames_fold_recursion(frames);
+    }
+    if (frames->len <= MAX_DEPTH) {
+        return;
+    }
+    size_t begin = group_boundary(frames, KEPT_AT_EACH_END);
+    size_t end = group_boundary(frames, frames->len - KEPT_AT_EACH_END);
+    RkFrame marker = {0};
+    for (size_t i = begin; i < end; i++) {
+        const RkFrame *frame = rk_frames_at(frames, i);
+        marker.omitted += 1 + (frame->repeats ? (frame->repeats - 1) * frame->period : 0);
+    }
+    *rk_frames_at(frames, begin) = marker;
+    g_array_remove_range(frames, begin + 1, end - begin - 1);
+}
+
+char *rk_frame_format_line(const RkFrame *frame)
+{
+    return frame->file && frame->line
+               ? g_strdup_printf("%s:%u", rk_text_basename(frame->file), frame->line)
+               : NULL;
+}

@@ -1,0 +1,88 @@
+#include "model/report.h"
+
+#include "base/scoped.h"
+
+RkReport *rk_report_new(void)
+{
+    RkReport *report = g_new(RkReport, 1);
+    *report = (RkReport){
+        .stacks = g_ptr_array_new_with_free_func((GDestroyNotify)rk_stack_free),
+        .failures = g_array_new(false, true, sizeof(RkFailure)),
+        .hosts = rk_labels_new(),
+        .unreached = rk_labels_new(),
+        .notes = rk_labels_new(),
+        .samples = 1,
+        .moving = rk_rank_set_new(),
+        .stack_index = g_hash_table_new(rk_stack_hash, rk_stack_equal),
+    };
+    return report;
+}
+
+void rk_report_free(RkReport *report)
+{
+    if (!report) {
+        return;
+    }
+    rk_verdict_free(report->verdict);
+    g_hash_table_unref(report->stack_index);
+    g_ptr_array_unref(report->stacks);
+    g_array_unref(report->failures);
+    rk_labels_free(report->hosts);
+    rk_labels_free(report->unreached);
+    rk_labels_free(report->notes);
+    rk_rank_set_free(report->moving);
+    g_free(report);
+}
+
+void rk_report_add_stack(RkReport *report, RkStack *stack)
+{
+    RkStack *equal = g_hash_table_lookup(report->stack_index, stack);
+    if (equal) {
+        rk_stack_absorb(equal, stack);
+        rk_stack_free(stack);
+    } else {
+        g_ptr_array_add(report->stacks, stack);
+        g_hash_table_add(report->stack_index, stack);
+    }
+}
+
+void rk_report_merge(RkReport *report, const RkReport *part)
+{
+    report->size = MAX(report->size, part->size);
+    report->launcher = report->launcher ? report->launcher : part->launcher;
+    report->samples = MAX(report->samples, part->samples);
+    report->interval_us = MAX(report->interval_us, part->interval_us);
+    RK_FOREACH (const RkStack, stack, part->stacks) {
+        rk_report_add_stack(report, rk_stack_copy(stack));
+    }
+    g_array_append_vals(report->failures, part->failures->data, part->failures->len);
+    rk_labels_add_all(report->hosts, part->hosts);
+    rk_labels_add_all(report->unreached, part->unreached);
+    rk_labels_add_all(report->notes, part->notes);
+    rk_rank_set_add_all(report->moving, part->moving);
+}
+
+static int compare_stacks(gconstpointer a, gconstpointer b)
+{
+    const RkStack *x = *(RkStack *const *)a, *y = *(RkStack *const *)b;
+    int order = x->child - y->child;
+    order = order ? order : rk_stack_is_main(y) - rk_stack_is_main(x);
+    order = order ? order : rk_rank_set_compare(x->ranks, y->ranks);
+    return order ? order : g_strcmp0(x->thread, y->thread);
+}
+
+void rk_report_sort(RkReport *report)
+{
+    g_ptr_array_sort(report->stacks, compare_stacks);
+}
+
+RkRankSet *rk_report_ranks_read(const RkReport *report)
+{
+    RkRankSet *ranks = rk_rank_set_new();
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (!stack->child) {
+            rk_rank_set_add_all(ranks, stack->ranks);
+        }
+    }
+    return ranks;
+}

@@ -1,0 +1,43 @@
+/* report.h: all that one look at a job found. A node's part and the whole job's are the same type,
+ * so parts merge into parts. Strings are interned. */
+#pragma once
+
+#include "model/failure.h"
+#include "model/labels.h"
+#include "model/stack.h"
+#include "model/verdict.h"
+
+typedef struct {
+    const char *outcome;  /* The job's last known state, or NULL. */
+    const char *launcher; /* "Open MPI", or NULL for a plain process tree. */
+    uint32_t size;        /* Ranks in the job, read or not. */
+    RkVerdict *verdict;   /* NULL where there is nothing to say. */
+    GPtrArray *stacks;    /* RkStack, all distinct. Add with rk_report_add_stack(). */
+    GArray *failures;     /* RkFailure, the first one first where the order is known. */
+    RkLabels *hosts;      /* The text is the host's name. */
+    RkLabels *unreached;  /* The kind is the cause; the text explains it and gives the remedy. */
+    RkLabels *notes;      /* What else limits the result. */
+
+    uint32_t samples;    /* How many looks were taken. The stacks are the last one's. */
+    int64_t interval_us; /* The time between them. */
+    RkRankSet *moving;   /* Ranks seen in more than one place. */
+
+    GHashTable *stack_index;
+} RkReport;
+
+RkReport *rk_report_new(void);
+void rk_report_free(RkReport *report);
+
+/** Takes @stack, and merges it into an equal one if there is one. */
+void rk_report_add_stack(RkReport *report, RkStack *stack);
+
+/** Adds what @part found to @report. Outcome and verdict, which are the whole job's, stay. */
+void rk_report_merge(RkReport *report, const RkReport *part);
+
+/** Puts the stacks in an order that does not depend on the order of their arrival. */
+void rk_report_sort(RkReport *report);
+
+/** Returns the ranks that have a stack of their own, not only a child's. */
+RkRankSet *rk_report_ranks_read(const RkReport *report);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkReport, rk_report_free)

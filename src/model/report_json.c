@@ -1,0 +1,328 @@
+#include "model/report_json.h"
+
+#include "base/error.h"
+#include "base/scoped.h"
+
+#include <stddef.h>
+
+#define FORMAT_NAME "rankle-report"
+#define FORMAT_VERSION 1
+
+static const RkField frame_fields[] = {
+    {"function", RK_FIELD_TEXT, offsetof(RkFrame, function)},
+    {"file", RK_FIELD_TEXT, offsetof(RkFrame, file)},
+    {"line", RK_FIELD_U32, offsetof(RkFrame, line)},
+    {"module", RK_FIELD_TEXT, offsetof(RkFrame, module)},
+    {"language", RK_FIELD_TEXT, offsetof(RkFrame, language)},
+    {"source", RK_FIELD_TEXT, offsetof(RkFrame, source)},
+    {"address", RK_FIELD_ADDRESS, offsetof(RkFrame, address)},
+    {"inlined", RK_FIELD_BOOL, offsetof(RkFrame, inlined)},
+    {"signal", RK_FIELD_BOOL, offsetof(RkFrame, signal)},
+    {"guessed", RK_FIELD_BOOL, offsetof(RkFrame, guessed)},
+    {"repeats", RK_FIELD_U32, offsetof(RkFrame, repeats)},
+    {"period", RK_FIELD_U32, offsetof(RkFrame, period)},
+    {"omitted", RK_FIELD_U32, offsetof(RkFrame, omitted)},
+    {NULL},
+};
+
+static const RkField stack_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkStack, ranks), true},
+    {"thread", RK_FIELD_TEXT, offsetof(RkStack, thread)},
+    {"threads", RK_FIELD_U32, offsetof(RkStack, threads)},
+    {"program", RK_FIELD_TEXT, offsetof(RkStack, program)},
+    {"pid", RK_FIELD_I32, offsetof(RkStack, pid)},
+    {"child", RK_FIELD_BOOL, offsetof(RkStack, child)},
+    {"failed", RK_FIELD_BOOL, offsetof(RkStack, failed)},
+    {"note", RK_FIELD_TEXT, offsetof(RkStack, note)},
+    {NULL},
+};
+
+static const RkField party_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkParty, ranks), true},
+    {"text", RK_FIELD_TEXT, offsetof(RkParty, text)},
+    {NULL},
+};
+
+static const RkField verdict_fields[] = {
+    {"kind", RK_FIELD_TEXT, offsetof(RkVerdict, kind), true},
+    {"certainty", RK_FIELD_TEXT, offsetof(RkVerdict, certainty), true},
+    {"summary", RK_FIELD_TEXT, offsetof(RkVerdict, summary), true},
+    {"advice", RK_FIELD_TEXT, offsetof(RkVerdict, advice)},
+    {NULL},
+};
+
+static const RkField failure_fields[] = {
+    {"rank", RK_FIELD_U32, offsetof(RkFailure, rank), true},
+    {"kind", RK_FIELD_TEXT, offsetof(RkFailure, kind), true},
+    {"signal", RK_FIELD_TEXT, offsetof(RkFailure, signal)},
+    {"text", RK_FIELD_TEXT, offsetof(RkFailure, text), true},
+    {"address", RK_FIELD_ADDRESS, offsetof(RkFailure, address)},
+    {NULL},
+};
+
+static const RkField unreached_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkLabel, ranks), true},
+    {"cause", RK_FIELD_TEXT, offsetof(RkLabel, kind)},
+    {"reason", RK_FIELD_TEXT, offsetof(RkLabel, text), true},
+    {NULL},
+};
+
+static const RkField note_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkLabel, ranks), true},
+    {"text", RK_FIELD_TEXT, offsetof(RkLabel, text), true},
+    {NULL},
+};
+
+static const RkField report_fields[] = {
+    {"outcome", RK_FIELD_TEXT, offsetof(RkReport, outcome)},
+    {"size", RK_FIELD_U32, offsetof(RkReport, size), true},
+    {"launcher", RK_FIELD_TEXT, offsetof(RkReport, launcher)},
+    {NULL},
+};
+
+static const RkField sampling_fields[] = {
+    {"samples", RK_FIELD_U32, offsetof(RkReport, samples), true},
+    {"interval_us", RK_FIELD_I64, offsetof(RkReport, interval_us), true},
+    {"moving", RK_FIELD_RANKS, offsetof(RkReport, moving), true},
+    {NULL},
+};
+
+static json_t *stacks_to_json(const GPtrArray *stacks)
+{
+    json_t *list = json_array();
+    RK_FOREACH (const RkStack, stack, stacks) {
+        json_t *object = rk_fields_to_json(stack_fields, stack), *frames = json_array();
+        for (size_t i = 0; i < stack->frames->len; i++) {
+            json_array_append_new(frames,
+                                  rk_fields_to_json(frame_fields, rk_frames_at(stack->frames, i)));
+        }
+        json_object_set_new(object, "frames", frames);
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *parties_to_json(const GPtrArray *parties)
+{
+    json_t *list = json_array();
+    RK_FOREACH (const RkParty, party, parties) {
+        json_t *object = rk_fields_to_json(party_fields, party);
+        g_autoptr(json_t) place = rk_fields_to_json(frame_fields, &party->place);
+        json_object_update(object, place);
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *verdict_to_json(const RkVerdict *verdict)
+{
+    if (!verdict) {
+        return json_null();
+    }
+    json_t *object = rk_fields_to_json(verdict_fields, verdict);
+    json_object_set_new(object, "culprits", parties_to_json(verdict->culprits));
+    json_object_set_new(object, "details", parties_to_json(verdict->details));
+    return object;
+}
+
+static json_t *labels_to_json(const RkLabels *labels, const RkField *fields)
+{
+    json_t *list = json_array();
+    RK_FOREACH (const RkLabel, label, labels->items) {
+        json_array_append_new(list, rk_fields_to_json(fields, label));
+    }
+    return list;
+}
+
+static json_t *hosts_to_json(const RkLabels *hosts)
+{
+    json_t *object = json_object();
+    RK_FOREACH (const RkLabel, host, hosts->items) {
+        json_object_set_new(object, host->text, rk_json_from_ranks(host->ranks));
+    }
+    return object;
+}
+
+static json_t *failures_to_json(const GArray *failures)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < failures->len; i++) {
+        const RkFailure *failure = &g_array_index(failures, RkFailure, i);
+        json_t *object = rk_fields_to_json(failure_fields, failure);
+        if (failure->has_address && !failure->address) {
+            json_object_set_new(object, "address", json_string("0x0"));
+        }
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *sampling_to_json(const RkReport *report)
+{
+    json_t *object = rk_fields_to_json(sampling_fields, report);
+    g_autoptr(RkRankSet) stuck = rk_report_ranks_read(report);
+    rk_rank_set_remove_all(stuck, report->moving);
+    json_object_set_new(object, "stuck", rk_json_from_ranks(stuck));
+    return object;
+}
+
+json_t *rk_report_to_json(const RkReport *report)
+{
+    json_t *json = json_pack("{s:s, s:i}", "format", FORMAT_NAME, "version", FORMAT_VERSION);
+    g_autoptr(json_t) head = rk_fields_to_json(report_fields, report);
+    json_object_update(json, head);
+    json_object_set_new(json, "verdict", verdict_to_json(report->verdict));
+    if (report->failures->len) {
+        json_object_set_new(json, "failures", failures_to_json(report->failures));
+    }
+    if (report->samples > 1) {
+        json_object_set_new(json, "sampling", sampling_to_json(report));
+    }
+    json_object_set_new(json, "hosts", hosts_to_json(report->hosts));
+    json_object_set_new(json, "stacks", stacks_to_json(report->stacks));
+    json_object_set_new(json, "findings", json_array());
+    json_object_set_new(json, "unreached", labels_to_json(report->unreached, unreached_fields));
+    json_object_set_new(json, "notes", labels_to_json(report->notes, note_fields));
+    return json;
+}
+
+static bool read_frame(const json_t *json, void *frames, GError **error)
+{
+    RkFrame frame = {0};
+    if (!rk_fields_from_json(frame_fields, json, &frame, error)) {
+        return false;
+    }
+    g_array_append_val(frames, frame);
+    return true;
+}
+
+static bool read_stack(const json_t *json, void *report, GError **error)
+{
+    g_autoptr(RkStack) stack = rk_stack_new();
+    if (!rk_fields_from_json(stack_fields, json, stack, error) ||
+        !rk_json_read_list(json, "frames", read_frame, stack->frames, error)) {
+        return false;
+    }
+    rk_frames_limit_depth(stack->frames);
+    rk_report_add_stack(report, g_steal_pointer(&stack));
+    return true;
+}
+
+static bool read_party(const json_t *json, RkVerdict *verdict, bool is_culprit, GError **error)
+{
+    RkParty party = {.text = ""};
+    bool ok = rk_fields_from_json(party_fields, json, &party, error) &&
+              rk_fields_from_json(frame_fields, json, &party.place, error);
+    if (ok && is_culprit) {
+        rk_verdict_add_culprit(verdict, party.ranks, &party.place);
+    } else if (ok) {
+        rk_verdict_add_detail(verdict, party.ranks, party.text, &party.place);
+    }
+    rk_rank_set_free(party.ranks);
+    return ok;
+}
+
+static bool read_culprit(const json_t *json, void *verdict, GError **error)
+{
+    return read_party(json, verdict, true, error);
+}
+
+static bool read_detail(const json_t *json, void *verdict, GError **error)
+{
+    return read_party(json, verdict, false, error);
+}
+
+static bool read_verdict(const json_t *json, RkReport *report, GError **error)
+{
+    if (!json || json_is_null(json)) {
+        return true;
+    }
+    report->verdict = rk_verdict_new(NULL, NULL, " ");
+    if (rk_fields_from_json(verdict_fields, json, report->verdict, error) &&
+        rk_json_read_list(json, "culprits", read_culprit, report->verdict, error) &&
+        rk_json_read_list(json, "details", read_detail, report->verdict, error)) {
+        return true;
+    }
+    g_prefix_error(error, "verdict: ");
+    return false;
+}
+
+static bool read_label(const json_t *json, const RkField *fields, RkLabels *labels, GError **error)
+{
+    RkLabel label = {0};
+    bool ok = rk_fields_from_json(fields, json, &label, error);
+    if (ok) {
+        rk_labels_add(labels, label.ranks, label.kind, label.text);
+    }
+    rk_rank_set_free(label.ranks);
+    return ok;
+}
+
+static bool read_unreached(const json_t *json, void *labels, GError **error)
+{
+    return read_label(json, unreached_fields, labels, error);
+}
+
+static bool read_note(const json_t *json, void *labels, GError **error)
+{
+    return read_label(json, note_fields, labels, error);
+}
+
+static bool read_failure(const json_t *json, void *failures, GError **error)
+{
+    RkFailure failure = {.has_address = json_object_get(json, "address") != NULL};
+    if (!rk_fields_from_json(failure_fields, json, &failure, error)) {
+        return false;
+    }
+    if (failure.rank >= RK_MAX_RANKS) {
+        return rk_fail(error, RK_ERROR_FORMAT, "there is no rank %u", failure.rank);
+    }
+    g_array_append_val(failures, failure);
+    return true;
+}
+
+static bool read_hosts(json_t *json, RkLabels *hosts, GError **error)
+{
+    const char *host;
+    json_t *value;
+    json_object_foreach (json, host, value) {
+        const char *text = json_string_value(value);
+        g_autoptr(RkRankSet) ranks = text ? rk_rank_set_parse(text, RK_MAX_RANKS, NULL) : NULL;
+        if (!ranks) {
+            return rk_fail(error, RK_ERROR_FORMAT, "hosts: \"%.60s\" has no set of ranks", host);
+        }
+        rk_labels_add(hosts, ranks, NULL, host);
+    }
+    return true;
+}
+
+static bool check_format(const json_t *json, GError **error)
+{
+    if (g_strcmp0(json_string_value(json_object_get(json, "format")), FORMAT_NAME) != 0) {
+        return rk_fail(error, RK_ERROR_FORMAT, "it lacks \"format\": \"" FORMAT_NAME "\"");
+    }
+    json_int_t version = json_integer_value(json_object_get(json, "version"));
+    if (version > FORMAT_VERSION) {
+        return rk_fail(error, RK_ERROR_FORMAT,
+                       "it has format version %" JSON_INTEGER_FORMAT
+                       ", and this Rankle reads up to %d; use a newer Rankle",
+                       version, FORMAT_VERSION);
+    }
+    return version >= 1 || rk_fail(error, RK_ERROR_FORMAT, "it lacks a \"version\"");
+}
+
+RkReport *rk_report_from_json(const json_t *json, GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new();
+    const json_t *sampling = json_object_get(json, "sampling");
+    bool ok = check_format(json, error) &&
+              rk_fields_from_json(report_fields, json, report, error) &&
+              (!sampling || rk_fields_from_json(sampling_fields, sampling, report, error)) &&
+              read_verdict(json_object_get(json, "verdict"), report, error) &&
+              read_hosts(json_object_get(json, "hosts"), report->hosts, error) &&
+              rk_json_read_list(json, "stacks", read_stack, report, error) &&
+              rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
+              rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&
+              rk_json_read_list(json, "notes", read_note, report->notes, error);
+    return ok ? g_steal_pointer(&report) : NULL;
+}

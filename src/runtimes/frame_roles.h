@@ -1,0 +1,31 @@
+/* frame_roles.h: tells the user's code from the runtimes under it. Pure functions of the model. */
+#pragma once
+
+#include "model/stack.h"
+#include "runtimes/mpi_calls.h"
+
+/** What a thread is doing, as far as its stack says. Pointers are into the stack. */
+typedef struct {
+    const RkFrame *place; /* The innermost frame in the user's own code, or NULL. */
+    const RkFrame *call;  /* The runtime function that this code called, or NULL. */
+    const RkFrame *mpi;   /* The frame by which it entered MPI, or NULL if it is outside MPI. */
+    RkMpiCall mpi_call;   /* Valid if @mpi is set. */
+} RkActivity;
+
+RkActivity rk_stack_activity(const RkStack *stack);
+
+/** Tests whether a file of this name is a language runtime, MPI, or a library under MPI. */
+bool rk_module_is_runtime(const char *module);
+
+/** Tests whether @frame is in such a library, or inlined from a system header. */
+bool rk_frame_is_runtime(const RkFrame *frame);
+
+/** Tests whether @stack is a thread that a library started and that runs none of the user's code.
+ */
+bool rk_stack_is_idle_library_thread(const RkStack *stack);
+
+/**
+ * Returns the frames that a person needs: no start-up code, and of each run of runtime frames only
+ * the first, with MPI's under the name of the MPI call.
+ */
+GArray *rk_stack_essential_frames(const RkStack *stack);

@@ -1,0 +1,18 @@
+# Every tests/unit/test_*.c and tests/integration/test_*.c is a GLib test program.
+file(GLOB sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${sources})
+target_link_libraries(test_support PUBLIC rankle_core)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC
+  RK_TEST_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" RK_TEST_BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+foreach(kind unit integration)
+  file(GLOB sources CONFIGURE_DEPENDS ${kind}/test_*.c)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 900)
+  endforeach()
+endforeach()
