@@ -1,4 +1,86 @@
-int main(void)
+#include "agent/agent.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/command.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+static int run_agent(const RkCommand *command G_GNUC_UNUSED, char **argv G_GNUC_UNUSED,
+                     GError **error G_GNUC_UNUSED)
 {
-    return 2;
+    // If the front end cannot be told, there is nobody to tell.
+    return rk_agent_serve(RK_AGENT_FD, NULL) ? RK_EXIT_DONE : RK_EXIT_UNABLE;
+}
+
+static const RkCommand command_agent = {.name = "agent", .run = run_agent};
+
+static const RkCommand *const commands[] = {&rk_command_stacks, &rk_command_show, &command_agent};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: rankle COMMAND [OPTION...]\n\n"
+          "A debugger for whole parallel jobs: which rank, which line, and why.\n\nCommands:\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (commands[i]->summary) {
+            fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+        }
+    }
+    fputs("\n`rankle COMMAND --help` lists a command's options; `rankle --version` gives the "
+          "version.\n",
+          stream);
+}
+
+static int run_command(char **argv, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(argv[0], commands[i]->name)) {
+            return commands[i]->run(commands[i], argv, error);
+        }
+    }
+    g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "there is no command '%s'; see `rankle --help`",
+                argv[0]);
+    return RK_EXIT_UNABLE;
+}
+
+static int dispatch(char **argv, GError **error)
+{
+    if (!argv[0]) {
+        print_usage(stderr);
+        return RK_EXIT_UNABLE;
+    }
+    if (g_str_equal(argv[0], "--version")) {
+        puts("rankle " RK_VERSION);
+        return RK_EXIT_DONE;
+    }
+    if (!rk_text_matches(argv[0], "help --help -h")) {
+        return run_command(argv, error);
+    }
+    if (argv[1]) {
+        return run_command((char *[]){argv[1], "--help", NULL}, error);
+    }
+    print_usage(stdout);
+    return RK_EXIT_DONE;
+}
+
+// A message may quote a target, and may have several lines.
+static void print_error(const GError *error)
+{
+    g_auto(GStrv) lines = g_strsplit(error->message, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_autofree char *printable = rk_text_printable(*line);
+        fprintf(stderr, "%s%s\n", line == lines ? "rankle: " : "", printable);
+    }
+}
+
+int main(int argc G_GNUC_UNUSED, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    g_autoptr(GError) error = NULL;
+    int status = dispatch(argv + 1, &error);
+    if (error) {
+        print_error(error);
+    }
+    return status;
 }

@@ -11,6 +11,17 @@ json_t *rk_json_from_ranks(const RkRankSet *ranks)
     return json_string(text);
 }
 
+json_t *rk_json_from_path(const char *path)
+{
+    g_autofree char *encoded = path ? g_uri_escape_string(path, "/", true) : NULL;
+    return json_string(encoded);
+}
+
+char *rk_json_to_path(const json_t *json)
+{
+    return g_uri_unescape_string(json_string_value(json), NULL);
+}
+
 static json_t *integer_unless_zero(json_int_t value, bool required)
 {
     return value || required ? json_integer(value) : NULL;
@@ -21,6 +32,8 @@ static json_t *value_to_json(const RkField *field, const void *value)
     switch (field->type) {
     case RK_FIELD_TEXT:
         return json_string(*(const char *const *)value);
+    case RK_FIELD_PATH:
+        return rk_json_from_path(*(char *const *)value);
     case RK_FIELD_BOOL:
         return *(const bool *)value || field->required ? json_boolean(*(const bool *)value) : NULL;
     case RK_FIELD_U32:
@@ -68,6 +81,9 @@ static const char *value_from_json(RkFieldType type, const json_t *json, void *v
     case RK_FIELD_TEXT:
         *(const char **)value = rk_text_intern(text);
         return text ? NULL : "a string";
+    case RK_FIELD_PATH:
+        g_free(*(char **)value);
+        return (*(char **)value = rk_json_to_path(json)) ? NULL : "a path";
     case RK_FIELD_BOOL:
         *(bool *)value = json_is_true(json);
         return json_is_boolean(json) ? NULL : "true or false";

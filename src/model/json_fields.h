@@ -9,6 +9,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 typedef enum {
     RK_FIELD_TEXT,    /* const char *, interned */
+    RK_FIELD_PATH,    /* char *, owned by the struct; see rk_json_from_path() */
     RK_FIELD_BOOL,    /* bool */
     RK_FIELD_U32,     /* uint32_t */
     RK_FIELD_I32,     /* int32_t */
@@ -42,3 +43,7 @@ bool rk_json_read_list(const json_t *object, const char *key, RkJsonReader read,
                        GError **error);
 
 json_t *rk_json_from_ranks(const RkRankSet *ranks);
+
+/** A path need not be UTF-8, so it travels percent-encoded. NULL stays NULL, both ways. */
+json_t *rk_json_from_path(const char *path);
+char *rk_json_to_path(const json_t *json);

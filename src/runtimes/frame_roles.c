@@ -30,6 +30,11 @@ bool rk_module_is_runtime(const char *module)
     return rk_text_matches(module, runtime_modules) || rk_text_matches(module, mpi_modules);
 }
 
+bool rk_module_is_mpi_interface(const char *module)
+{
+    return rk_text_matches(module, "libmpi.* libmpi_* libmpich*");
+}
+
 static bool is_mpi_call(const RkFrame *frame, RkMpiCall *call)
 {
     return rk_mpi_call_from_function(frame->function, rk_text_matches(frame->module, mpi_modules),
@@ -71,7 +76,8 @@ static size_t end_of_mpi(const RkStack *stack, size_t entry)
     for (; end < stack->frames->len; end++) {
         const RkFrame *frame = rk_frames_at(stack->frames, end);
         // The user's reduction operator, error handler or signal handler.
-        if (frame->signal || (frame->line && frame->source && !rk_frame_is_runtime(frame))) {
+        if (frame->signal ||
+            (frame->module == stack->program && frame->line && !rk_frame_is_runtime(frame))) {
             break;
         }
     }
@@ -90,19 +96,26 @@ static const RkFrame *name_mpi_call(const RkStack *stack, size_t entry, size_t e
     return rk_frames_at(stack->frames, entry);
 }
 
+// Counts the frames up to a signal handler that is a runtime's own, such as MPI's for a crash.
+static size_t depth_before_runtime_handler(const RkStack *stack)
+{
+    size_t depth = stack->frames->len;
+    for (size_t i = depth; i-- > 0 && rk_frame_is_runtime(rk_frames_at(stack->frames, i));) {
+        depth = rk_frames_at(stack->frames, i)->signal ? i : depth;
+    }
+    return depth;
+}
+
 RkActivity rk_stack_activity(const RkStack *stack)
 {
     RkActivity activity = {0};
     const RkFrame *with_line = NULL;
-    for (size_t i = 0; i < stack->frames->len;) {
+    for (size_t i = 0, depth = depth_before_runtime_handler(stack); i < depth;) {
         const RkFrame *frame = rk_frames_at(stack->frames, i);
         size_t next = i + 1;
         if (is_mpi(frame)) {
             next = end_of_mpi(stack, i);
-            // A runtime's signal handler, as after a crash, does not leave the call it interrupted.
-            if (!activity.mpi) {
-                activity.call = activity.mpi = name_mpi_call(stack, i, next, &activity.mpi_call);
-            }
+            activity.call = activity.mpi = name_mpi_call(stack, i, next, &activity.mpi_call);
         } else if (!rk_frame_is_runtime(frame) && (frame->module || frame->function)) {
             activity = (RkActivity){.place = frame};
             with_line = frame->line ? frame : with_line;
@@ -125,14 +138,14 @@ bool rk_stack_is_idle_library_thread(const RkStack *stack)
     if (rk_stack_is_main(stack) || stack->failed || stack->frames->len == 0) {
         return false;
     }
-    bool all_runtime_from_mpi = false;
+    bool in_mpi = false;
     for (size_t i = 0; i < stack->frames->len; i++) {
         const RkFrame *frame = rk_frames_at(stack->frames, i);
         RkMpiCall call;
-        if (is_mpi_call(frame, &call) || (!all_runtime_from_mpi && is_surely_users(stack, frame))) {
+        if (is_mpi_call(frame, &call) || (!in_mpi && is_surely_users(stack, frame))) {
             return false;
         }
-        all_runtime_from_mpi = all_runtime_from_mpi || rk_text_matches(frame->module, mpi_modules);
+        in_mpi = in_mpi || rk_text_matches(frame->module, mpi_modules);
     }
     return rk_frame_is_runtime(rk_frames_at(stack->frames, stack->frames->len - 1));
 }
@@ -163,7 +176,8 @@ GArray *rk_stack_essential_frames(const RkStack *stack)
 {
     GArray *shown = rk_frames_new();
     bool in_runtime = false, has_users = false;
-    for (size_t i = skip_startup(stack); i < stack->frames->len;) {
+    size_t depth = depth_before_runtime_handler(stack);
+    for (size_t i = skip_startup(stack); i < depth;) {
         RkFrame frame = *rk_frames_at(stack->frames, i);
         size_t next = i + 1;
         bool is_runtime = rk_frame_is_runtime(&frame);

@@ -17,7 +17,10 @@ RkActivity rk_stack_activity(const RkStack *stack);
 /** Tests whether a file of this name is a language runtime, MPI, or a library under MPI. */
 bool rk_module_is_runtime(const char *module);
 
-/** Tests whether @frame is in such a library, or inlined from a system header. */
+/** Tests whether a file of this name is the MPI library that programs link. */
+bool rk_module_is_mpi_interface(const char *module);
+
+/** Tests whether @frame is in a runtime, or inlined from a system header. */
 bool rk_frame_is_runtime(const RkFrame *frame);
 
 /** Tests whether @stack is a thread that a library started and that runs none of the user's code.

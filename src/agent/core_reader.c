@@ -1,0 +1,136 @@
+#include "agent/core_reader.h"
+
+#include "agent/signal_failure.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "target/core_file.h"
+
+typedef struct {
+    RkCore *core;
+    RkIdentity identities[RK_N_LAUNCHERS];
+    uint32_t rank;
+    bool is_numbered; // The rank is ours, not the launcher's.
+} Entry;
+
+static void entry_free(gpointer entry)
+{
+    rk_core_free(((Entry *)entry)->core);
+    g_free(entry);
+}
+
+// With no parents to ask, the innermost launcher is the one that tells the most cores apart.
+static size_t choose_launcher(const GPtrArray *entries)
+{
+    size_t best = 0, best_count = 0;
+    for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
+        g_autoptr(RkRankSet) ranks = rk_rank_set_new();
+        RK_FOREACH (const Entry, entry, entries) {
+            if (entry->identities[i].launcher) {
+                rk_rank_set_add(ranks, entry->identities[i].rank);
+            }
+        }
+        if (rk_rank_set_count(ranks) > best_count) {
+            best = i;
+            best_count = rk_rank_set_count(ranks);
+        }
+    }
+    return best;
+}
+
+// Returns the ranks that have a core.
+static RkRankSet *assign_ranks(GPtrArray *entries, RkReport *report)
+{
+    RkRankSet *taken = rk_rank_set_new();
+    size_t row = choose_launcher(entries);
+    RK_FOREACH (Entry, entry, entries) {
+        const RkIdentity *identity = &entry->identities[row];
+        entry->rank = identity->rank;
+        entry->is_numbered = !identity->launcher;
+        if (entry->is_numbered) {
+            continue;
+        }
+        if (rk_rank_set_contains(taken, entry->rank)) {
+            rk_labels_add_rank(report->notes, entry->rank, NULL,
+                               "several cores have this rank, as a child's or another run's would");
+        }
+        rk_rank_set_add(taken, entry->rank);
+        report->launcher = rk_text_intern(identity->launcher->name);
+        report->size = MAX(report->size, MAX(identity->size, entry->rank + 1));
+    }
+    uint32_t free_rank = 0;
+    RK_FOREACH (Entry, entry, entries) {
+        while (entry->is_numbered && rk_rank_set_contains(taken, free_rank)) {
+            free_rank++;
+        }
+        if (entry->is_numbered) {
+            entry->rank = free_rank;
+            rk_rank_set_add(taken, free_rank);
+            report->size = MAX(report->size, free_rank + 1);
+        }
+    }
+    return taken;
+}
+
+static void read_entry(const Entry *entry, const RkStacksRequest *request, RkStackReader *reader,
+                       RkReport *report)
+{
+    const RkCore *core = entry->core;
+    const RkSnapshot *snapshot = core->snapshot;
+    RkSubject subject = {.rank = entry->rank, .complete = request->complete};
+    if (rk_signal_is_own_fault(&core->signal, snapshot->pid)) {
+        RkFailure failure = rk_failure_from_signal(entry->rank, &core->signal);
+        g_array_append_val(report->failures, failure);
+        subject.failed_tid = g_array_index(snapshot->threads, RkThread, 0).tid;
+    }
+    if (core->damage) {
+        rk_labels_add_rank(report->notes, entry->rank, NULL, core->damage);
+    }
+    if (entry->is_numbered && (request->cores->len > 1 || core->damage)) {
+        rk_labels_add_rank(report->notes, entry->rank, NULL,
+                           rk_text_intern_printf("%s names no rank, so Rankle chose this number",
+                                                 snapshot->core_path));
+    }
+    rk_stack_reader_read(reader, snapshot, &subject, report);
+}
+
+RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,
+                        const RkSamplerOps *ops, GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new();
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
+    g_autoptr(RkRankSet) nobody = rk_rank_set_new();
+    g_autoptr(GError) last_error = NULL;
+    RK_FOREACH (const char, path, request->cores) {
+        g_clear_error(&last_error);
+        Entry entry = {.core = rk_core_open(path, &last_error)};
+        if (entry.core) {
+            rk_identities_read(entry.core->environment, entry.identities);
+            g_ptr_array_add(entries, g_memdup2(&entry, sizeof entry));
+        } else {
+            rk_labels_add(report->notes, nobody, NULL, last_error->message);
+        }
+        ops->progress(ops->data);
+    }
+    if (entries->len == 0) {
+        g_propagate_error(error, g_steal_pointer(&last_error));
+        return NULL;
+    }
+    g_autoptr(RkRankSet) present = assign_ranks(entries, report);
+    if (!rk_request_check_ranks(request, report->size, error)) {
+        return NULL;
+    }
+    RK_FOREACH (const Entry, entry, entries) {
+        if (!request->ranks || rk_rank_set_contains(request->ranks, entry->rank)) {
+            read_entry(entry, request, reader, report);
+            ops->progress(ops->data);
+        }
+    }
+    g_autoptr(RkRankSet) missing = rk_rank_set_new();
+    rk_rank_set_add_range(missing, 0, report->size - 1);
+    rk_rank_set_remove_all(missing, present);
+    rk_rank_set_keep(missing, request->ranks ? request->ranks : missing);
+    if (!rk_rank_set_is_empty(missing)) {
+        rk_labels_add(report->unreached, missing, "absent", "no core file was given for it");
+    }
+    return g_steal_pointer(&report);
+}

@@ -1,0 +1,173 @@
+#include "agent/sampler.h"
+
+#include "base/error.h"
+#include "base/scoped.h"
+#include "runtimes/frame_roles.h"
+
+typedef struct {
+    RkSubject subject;
+    pid_t pid;
+    RkSnapshot *earlier; // Set while the process needs a second snapshot.
+} Task;
+
+typedef struct {
+    const RkStacksRequest *request;
+    RkStackReader *reader;
+    const RkSamplerOps *ops;
+} Sampler;
+
+static void task_free(gpointer task)
+{
+    rk_snapshot_free(((Task *)task)->earlier);
+    g_free(task);
+}
+
+static GPtrArray *list_tasks(const RkJob *job, const RkStacksRequest *request)
+{
+    GPtrArray *tasks = g_ptr_array_new_with_free_func(task_free);
+    RK_FOREACH (const RkMember, member, job->members) {
+        if (request->ranks && !rk_rank_set_contains(request->ranks, member->rank)) {
+            continue;
+        }
+        for (size_t i = 0; i <= member->children->len; i++) {
+            Task task = {{.rank = member->rank, .child = i > 0, .complete = request->complete},
+                         i ? g_array_index(member->children, pid_t, i - 1) : member->pid};
+            g_ptr_array_add(tasks, g_memdup2(&task, sizeof task));
+        }
+    }
+    return tasks;
+}
+
+// Reads @tasks into @report. If @again is set, those whose stacks went beyond what was copied go
+// there instead: a huge frame, a deep recursion, a handler on its own stack.
+static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport *report,
+                       GPtrArray *again, GError **error)
+{
+    GPtrArray *snapshots = g_ptr_array_new();
+    RK_FOREACH (const Task, task, tasks) {
+        RkSnapshot *snapshot = rk_snapshot_prepare(task->pid);
+        snapshot->earlier = task->earlier;
+        g_ptr_array_add(snapshots, snapshot);
+    }
+    if (!sampler->ops->copy(snapshots, sampler->request, sampler->ops->data, error)) {
+        return false; // The tracer may still write to the snapshots, so they are not freed.
+    }
+    // Debug files may sit on a slow file system, or a server; the job need not wait for them.
+    for (size_t i = 0; i < tasks->len; i++) {
+        Task *task = tasks->pdata[i];
+        g_autoptr(RkSnapshot) snapshot = snapshots->pdata[i];
+        g_autoptr(RkReport) part = rk_report_new();
+        rk_stack_reader_read(sampler->reader, snapshot, &task->subject, part);
+        if (again && rk_memory_late_reads(snapshot->memory) > 0) {
+            task->earlier = g_steal_pointer(&snapshot);
+            g_ptr_array_add(again, task);
+        } else {
+            rk_report_merge(report, part);
+        }
+        sampler->ops->progress(sampler->ops->data);
+    }
+    g_ptr_array_unref(snapshots);
+    return true;
+}
+
+static RkReport *take_sample(const Sampler *sampler, const RkJob *job, GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new();
+    g_autoptr(GPtrArray) tasks = list_tasks(job, sampler->request);
+    g_autoptr(GPtrArray) again = g_ptr_array_new();
+    if (!read_tasks(sampler, tasks, report, again, error) ||
+        (again->len && !read_tasks(sampler, again, report, NULL, error))) {
+        return NULL;
+    }
+    RK_FOREACH (const Task, task, tasks) {
+        rk_labels_add_rank(report->hosts, task->subject.rank, NULL, g_get_host_name());
+    }
+    return g_steal_pointer(&report);
+}
+
+// Returns for each rank a sum of where its threads are. Spinning inside MPI is no movement.
+static GHashTable *list_positions(const RkReport *report)
+{
+    GHashTable *positions = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (rk_stack_is_idle_library_thread(stack)) {
+            continue;
+        }
+        g_autoptr(GArray) frames = rk_stack_essential_frames(stack);
+        size_t hash = 1;
+        for (size_t i = 0; i < frames->len; i++) {
+            hash = (hash ^ rk_frame_hash(rk_frames_at(frames, i))) * UINT64_C(0x100000001b3);
+        }
+        RK_FOREACH_RANK (rank, stack->ranks) {
+            gpointer key = GUINT_TO_POINTER(rank);
+            size_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(positions, key)) + hash;
+            g_hash_table_insert(positions, key, GSIZE_TO_POINTER(sum));
+        }
+    }
+    return positions;
+}
+
+static void find_movement(const RkReport *before, RkReport *after)
+{
+    g_autoptr(GHashTable) was = list_positions(before);
+    g_autoptr(GHashTable) now = list_positions(after);
+    g_autoptr(RkRankSet) read = rk_report_ranks_read(after);
+    rk_rank_set_add_all(after->moving, before->moving);
+    RK_FOREACH_RANK (rank, read) {
+        gpointer key = GUINT_TO_POINTER(rank), position;
+        if (g_hash_table_lookup_extended(was, key, NULL, &position) &&
+            position != g_hash_table_lookup(now, key)) {
+            rk_rank_set_add(after->moving, rank);
+        }
+    }
+    rk_rank_set_keep(after->moving, read);
+    after->samples = before->samples + 1;
+}
+
+bool rk_request_check_ranks(const RkStacksRequest *request, uint32_t size, GError **error)
+{
+    uint32_t beyond = request->ranks ? rk_rank_set_next(request->ranks, size) : RK_NO_RANK;
+    return beyond == RK_NO_RANK ||
+           rk_fail(error, RK_ERROR_USAGE, "--ranks names rank %u, but the job's last rank is %u",
+                   beyond, size - 1);
+}
+
+RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStackReader *reader,
+                        const RkSamplerOps *ops, GError **error)
+{
+    Sampler sampler = {request, reader, ops};
+    g_autoptr(RkReport) report = rk_request_check_ranks(request, job->size, error)
+                                     ? take_sample(&sampler, job, error)
+                                     : NULL;
+    while (report && report->samples < request->samples) {
+        g_usleep(request->interval_us);
+        g_autoptr(RkReport) before = g_steal_pointer(&report);
+        if (!(report = take_sample(&sampler, job, error))) {
+            return NULL;
+        }
+        find_movement(before, report);
+        report->interval_us = request->interval_us;
+        if (report->stacks->len == 0 && before->stacks->len > 0) {
+            g_autoptr(RkRankSet) ranks = rk_report_ranks_read(before);
+            rk_labels_add(before->notes, ranks, NULL,
+                          "the job ended before the last sample; these stacks are from before");
+            g_clear_pointer(&report, rk_report_free);
+            report = g_steal_pointer(&before);
+            break;
+        }
+    }
+    if (!report) {
+        return NULL;
+    }
+    report->size = job->size;
+    report->launcher = job->launcher;
+    rk_labels_add_all(report->unreached, job->missing);
+    if (request->ranks) {
+        rk_labels_keep(report->unreached, request->ranks);
+    }
+    if (job->note) {
+        g_autoptr(RkRankSet) ranks = rk_labels_ranks(report->hosts, NULL);
+        rk_labels_add(report->notes, ranks, NULL, job->note);
+    }
+    return g_steal_pointer(&report);
+}

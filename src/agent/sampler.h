@@ -1,0 +1,21 @@
+/* sampler.h: looks at a live job once or several times, and tells which ranks move. */
+#pragma once
+
+#include "agent/stack_reader.h"
+#include "agent/stacks_request.h"
+#include "launchers/job.h"
+
+typedef struct {
+    /** Fills prepared RkSnapshots with their threads, as rk_pause_and_copy() does. */
+    bool (*copy)(GPtrArray *snapshots, const RkStacksRequest *request, void *data, GError **error);
+    /** Called after each process, so that a slow look can be told from a dead one. */
+    void (*progress)(void *data);
+    void *data;
+} RkSamplerOps;
+
+/** Returns this host's part of the report on @job. */
+RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStackReader *reader,
+                        const RkSamplerOps *ops, GError **error);
+
+/** Fails with RK_ERROR_USAGE if @request asks for a rank that a job of @size cannot have. */
+bool rk_request_check_ranks(const RkStacksRequest *request, uint32_t size, GError **error);

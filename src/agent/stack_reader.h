@@ -1,0 +1,28 @@
+/* stack_reader.h: turns snapshots into stacks with names and lines. */
+#pragma once
+
+#include "model/report.h"
+#include "symbols/module_cache.h"
+
+typedef struct RkStackReader RkStackReader;
+
+/** @program is as for rk_module_cache_new(). */
+RkStackReader *rk_stack_reader_new(const char *program);
+void rk_stack_reader_free(RkStackReader *reader);
+
+/** Who a snapshot is of, and how much to find out. */
+typedef struct {
+    uint32_t rank;
+    bool child;       /* A process that the rank started. */
+    bool complete;    /* Also find the lines of runtime frames. */
+    pid_t failed_tid; /* The thread that failed, or 0. */
+} RkSubject;
+
+/**
+ * Adds each thread's stack to @report, with notes on what could not be had; or, if the snapshot has
+ * an obstacle, lists the rank as unreached.
+ */
+void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
+                          const RkSubject *subject, RkReport *report);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStackReader, rk_stack_reader_free)

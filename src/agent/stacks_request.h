@@ -1,0 +1,26 @@
+/* stacks_request.h: what the front end asks an agent to look at, and how. */
+#pragma once
+
+#include "model/json_fields.h"
+
+typedef struct {
+    GArray *pids;     /* pid_t. With neither these nor cores, the user's only job. */
+    GPtrArray *cores; /* Paths of core files. */
+    RkRankSet *ranks; /* Only these; NULL for all. */
+    char *program;    /* The executable that is the rank, or NULL. */
+    uint32_t samples;
+    int64_t interval_us;
+    int64_t timeout_us; /* For a rank to stop. */
+    bool complete;      /* Also find the lines of runtime frames, which most views hide. */
+    bool no_pause;
+    bool debuginfod;
+} RkStacksRequest;
+
+/** Returns a request with the defaults. */
+RkStacksRequest *rk_stacks_request_new(void);
+void rk_stacks_request_free(RkStacksRequest *request);
+
+json_t *rk_stacks_request_to_json(const RkStacksRequest *request);
+RkStacksRequest *rk_stacks_request_from_json(const json_t *json, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStacksRequest, rk_stacks_request_free)

@@ -1,0 +1,35 @@
+/* command.h: one subcommand, and the parsing of its options. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    RK_EXIT_DONE = 0,
+    RK_EXIT_UNABLE = 2,
+};
+
+typedef struct RkCommand {
+    const char *name;
+    const char *arguments; /* For the usage line. */
+    const char *summary;   /* NULL for a command that only Rankle itself runs. */
+    const char *description;
+    /** @argv starts with the command's name. Returns the exit status; @error is printed if set. */
+    int (*run)(const struct RkCommand *command, char **argv, GError **error);
+} RkCommand;
+
+extern const RkCommand rk_command_stacks, rk_command_show;
+
+/**
+ * Parses @argv by the NULL-terminated list of @tables. Prints help and exits if asked to.
+ *
+ * Returns: the arguments that are no options, or NULL with RK_ERROR_USAGE.
+ */
+char **rk_command_parse(const RkCommand *command, char **argv, const GOptionEntry *const *tables,
+                        GError **error);
+
+/** These leave *@value as it is if @text is NULL, and name @option in their errors. */
+bool rk_option_parse_duration(const char *option, const char *text, int64_t *value, GError **error);
+bool rk_option_parse_count(const char *option, const char *text, uint32_t min, uint32_t *value,
+                           GError **error);

@@ -1,0 +1,47 @@
+/* launcher.h: the launchers, and the variables by which each tells a process its rank. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RK_N_LAUNCHERS 12
+
+/** Lists are separated by spaces. */
+typedef struct {
+    const char *name;
+    const char *rank;     /* The variable with the rank. */
+    const char *marker;   /* One that must be set too, as others use the same @rank; or NULL. */
+    const char *sizes;    /* The first of these that is set has the job's size. */
+    const char *job_ids;  /* Together these tell jobs apart. */
+    const char *commands; /* What the user runs, as rk_text_matches() patterns. */
+    const char *daemons;  /* What stands between that command and the ranks. */
+    bool is_remote;       /* The ranks do not descend from the command. */
+    const char *port;     /* The variable with the TCP port on which the command listens. */
+} RkLauncher;
+
+/** Where several claim a process at once, the earlier one is the inner or the more exact. */
+extern const RkLauncher rk_launchers[RK_N_LAUNCHERS];
+
+/** What one launcher's variables say of a process. */
+typedef struct {
+    const RkLauncher *launcher; /* NULL if they are not set. */
+    uint32_t rank;
+    uint32_t size;      /* 0 if unknown. */
+    const char *job_id; /* Interned; NULL if unknown. */
+} RkIdentity;
+
+/** Fills @identities, in the order of rk_launchers, from NUL-separated NAME=VALUE strings. */
+void rk_identities_read(GBytes *environment, RkIdentity identities[RK_N_LAUNCHERS]);
+
+bool rk_identity_equal(const RkIdentity *a, const RkIdentity *b);
+
+/** Returns the value of @name in @environment, or NULL. */
+const char *rk_environment_get(GBytes *environment, const char *name);
+
+/** Tests whether a program of this name starts ranks or stands between a launcher and them. */
+bool rk_program_is_launcher(const char *name);
+
+/** Tests whether it is a launcher, a shell or a filter, and so not what the user means by a rank.
+ */
+bool rk_program_is_wrapper(const char *name);

@@ -1,0 +1,189 @@
+#include "launchers/process_tree.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "target/maps.h"
+
+#include <sys/stat.h>
+
+struct RkProcessTree {
+    GPtrArray *processes; // Oldest first.
+    GHashTable *by_pid;
+    pid_t our_parent;
+};
+
+static void process_free(gpointer data)
+{
+    RkProcess *process = data;
+    g_ptr_array_unref(process->children);
+    g_bytes_unref(process->environment);
+    g_free(process);
+}
+
+static int compare_ages(gconstpointer a, gconstpointer b)
+{
+    const RkProcess *x = *(RkProcess *const *)a, *y = *(RkProcess *const *)b;
+    return x->stat.start_ticks == y->stat.start_ticks  ? x->pid - y->pid
+           : x->stat.start_ticks < y->stat.start_ticks ? -1
+                                                       : 1;
+}
+
+RkProcessTree *rk_process_tree_read(void)
+{
+    RkProcessTree *tree = g_new(RkProcessTree, 1);
+    *tree = (RkProcessTree){g_ptr_array_new_with_free_func(process_free),
+                            g_hash_table_new(NULL, NULL), getppid()};
+    g_autofree char *ours = rk_proc_read_link(getpid(), "exe");
+    g_autofree char *parents = rk_proc_read_link(getppid(), "exe");
+    pid_t front_end = g_strcmp0(ours, parents) == 0 ? getppid() : 0;
+
+    g_autoptr(GArray) pids = rk_proc_list_processes();
+    for (size_t i = 0; i < pids->len; i++) {
+        RkProcess process = {.pid = g_array_index(pids, pid_t, i)};
+        if (process.pid == getpid() || !rk_proc_stat(process.pid, &process.stat)) {
+            continue;
+        }
+        if (process.pid == front_end) {
+            tree->our_parent = process.stat.parent;
+            continue;
+        }
+        process.children = g_ptr_array_new();
+        RkProcess *kept = g_memdup2(&process, sizeof process);
+        g_ptr_array_add(tree->processes, kept);
+        g_hash_table_insert(tree->by_pid, GINT_TO_POINTER(kept->pid), kept);
+    }
+    g_ptr_array_sort(tree->processes, compare_ages);
+    RK_FOREACH (RkProcess, process, tree->processes) {
+        RkProcess *parent =
+            g_hash_table_lookup(tree->by_pid, GINT_TO_POINTER(process->stat.parent));
+        // An id reused while we read could close a loop.
+        if (parent && !rk_process_is_within(parent, process)) {
+            process->parent = parent;
+            g_ptr_array_add(parent->children, process);
+        }
+    }
+    return tree;
+}
+
+void rk_process_tree_free(RkProcessTree *tree)
+{
+    if (tree) {
+        g_hash_table_unref(tree->by_pid);
+        g_ptr_array_unref(tree->processes);
+        g_free(tree);
+    }
+}
+
+RkProcess *rk_process_tree_find(const RkProcessTree *tree, pid_t id)
+{
+    return g_hash_table_lookup(tree->by_pid, GINT_TO_POINTER(rk_proc_status_number(id, "Tgid")));
+}
+
+GPtrArray *rk_process_tree_list_own(const RkProcessTree *tree)
+{
+    GPtrArray *own = g_ptr_array_new();
+    RK_FOREACH (RkProcess, process, tree->processes) {
+        g_autofree char *path = g_strdup_printf("/proc/%d", process->pid);
+        struct stat folder;
+        if (!process->stat.kernel_thread && stat(path, &folder) == 0 &&
+            folder.st_uid == geteuid()) {
+            g_ptr_array_add(own, process);
+        }
+    }
+    return own;
+}
+
+bool rk_process_tree_holds_us(const RkProcessTree *tree, const RkProcess *process)
+{
+    return rk_process_is_within(
+        g_hash_table_lookup(tree->by_pid, GINT_TO_POINTER(tree->our_parent)), process);
+}
+
+GPtrArray *rk_process_list_subtree(RkProcess *process)
+{
+    GPtrArray *subtree = g_ptr_array_new();
+    g_ptr_array_add(subtree, process);
+    RK_FOREACH (const RkProcess, member, subtree) {
+        g_ptr_array_extend(subtree, member->children, NULL, NULL);
+    }
+    return subtree;
+}
+
+bool rk_process_is_within(const RkProcess *process, const RkProcess *ancestor)
+{
+    while (process && process != ancestor) {
+        process = process->parent;
+    }
+    return process != NULL;
+}
+
+GBytes *rk_process_environment(RkProcess *process)
+{
+    if (!process->environment) {
+        size_t length = 0;
+        char *text =
+            rk_proc_read(rk_proc_live_thread(process->pid, &process->stat), "environ", &length);
+        process->environment = g_bytes_new_take(text, text ? length : 0);
+        rk_identities_read(process->environment, process->identities);
+    }
+    return process->environment;
+}
+
+const char *rk_process_program(RkProcess *process)
+{
+    if (!process->program) {
+        g_autofree char *path =
+            rk_proc_read_link(rk_proc_live_thread(process->pid, &process->stat), "exe");
+        if (path) {
+            rk_path_strip_deleted(path);
+        }
+        process->program = rk_text_intern(path ? rk_text_basename(path) : process->stat.name);
+    }
+    return process->program;
+}
+
+bool rk_process_is_wrapper(RkProcess *process)
+{
+    return rk_program_is_wrapper(rk_process_program(process)) ||
+           rk_program_is_launcher(process->stat.name);
+}
+
+// A wrapper script often copies its rank into another launcher's variables.
+static bool repeats_parent(const RkIdentity *identity, const RkProcess *parent)
+{
+    for (size_t i = 0; identity->size > 1 && i < RK_N_LAUNCHERS; i++) {
+        const RkIdentity *outer = &parent->identities[i];
+        if (outer->launcher && outer->rank == identity->rank && outer->size == identity->size &&
+            !rk_program_is_launcher(parent->stat.name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const RkIdentity *rk_process_own_identity(RkProcess *process)
+{
+    rk_process_environment(process);
+    for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
+        const RkIdentity *identity = &process->identities[i];
+        if (!identity->launcher) {
+            continue;
+        }
+        if (!process->parent) {
+            return identity;
+        }
+        rk_process_environment(process->parent);
+        if (!rk_identity_equal(identity, &process->parent->identities[i])) {
+            return repeats_parent(identity, process->parent) ? NULL : identity;
+        }
+    }
+    return NULL;
+}
+
+RkProcess *rk_process_find_rank_root(RkProcess *process)
+{
+    while (process && !rk_process_own_identity(process)) {
+        process = process->parent;
+    }
+    return process;
+}

@@ -1,0 +1,19 @@
+/* rank_groups.h: sorts the processes that launchers made ranks into jobs. */
+#pragma once
+
+#include "base/rank_set.h"
+#include "launchers/process_tree.h"
+
+typedef struct {
+    RkIdentity identity; /* Of the oldest rank. */
+    RkProcess *launcher; /* The process that the user would name; may be NULL. */
+    RkRankSet *ranks;
+    GPtrArray *roots;  /* RkProcess: for each rank the one that the launcher started. */
+    GPtrArray *strays; /* RkProcess: forked by a rank, and since adopted by another process. */
+} RkRankGroup;
+
+/**
+ * Returns the RkRankGroups among @processes. A job whose every rank is itself the launcher of
+ * another, as when srun starts torchrun, is left out for that inner one.
+ */
+GPtrArray *rk_rank_groups_find(const GPtrArray *processes);

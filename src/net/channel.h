@@ -1,0 +1,23 @@
+/* channel.h: JSON messages over a connected stream socket. Each has a "type". */
+#pragma once
+
+#include "model/json_fields.h"
+
+/** Sends @message, which it takes. Gives up on a peer that reads nothing for a minute. */
+bool rk_channel_send(int fd, json_t *message, GError **error);
+
+/**
+ * Waits for a message until the monotonic time @deadline_us.
+ *
+ * Returns: NULL with RK_ERROR_TIMEOUT, with RK_ERROR_SYSTEM if the peer has gone, or with
+ * RK_ERROR_FORMAT.
+ */
+json_t *rk_channel_receive(int fd, int64_t deadline_us, GError **error);
+
+bool rk_message_is(const json_t *message, const char *type);
+
+/** Returns a message of type "error", which rk_message_propagate_error() turns back into one. */
+json_t *rk_message_from_error(const GError *error);
+
+/** Sets @error and returns true if @message is of type "error". */
+bool rk_message_propagate_error(const json_t *message, GError **error);

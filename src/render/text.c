@@ -1,0 +1,187 @@
+/* text.c: the report for a person: the verdict first, then the tree, then what is missing. */
+#include "render/render.h"
+
+#include "base/duration.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "render/text_tree.h"
+
+enum {
+    MAX_LISTED = 6, // Details or notes, so that a large job fits a screen.
+    MAX_WHO_COLUMNS = 28,
+};
+
+static size_t count_listed(const RkScreen *screen, size_t count)
+{
+    return screen->options->all_frames || count <= MAX_LISTED + 1 ? count : MAX_LISTED;
+}
+
+static void put_remainder(RkScreen *screen, size_t count)
+{
+    if (count > count_listed(screen, count)) {
+        g_autofree char *text = g_strdup_printf("  and %zu more (--all-frames shows them)",
+                                                count - count_listed(screen, count));
+        rk_screen_put(screen, RK_FAINT, text);
+        rk_screen_end_line(screen);
+    }
+}
+
+// Returns ", process 4711 on node3" for a lone rank whose process is known.
+static char *describe_process(const RkReport *report, const RkRankSet *ranks)
+{
+    uint32_t rank = rk_rank_set_next(ranks, 0);
+    const RkLabel *host = rk_labels_find(report->hosts, rank);
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (host && rk_rank_set_count(ranks) == 1 && !stack->child && stack->pid &&
+            rk_rank_set_next(stack->ranks, 0) == rank) {
+            return g_strdup_printf("(process %d on %s)", stack->pid, host->text);
+        }
+    }
+    return NULL;
+}
+
+static void put_detail(RkScreen *screen, const RkReport *report, const RkParty *detail,
+                       bool is_culprit, size_t indent)
+{
+    g_autofree char *who = rk_rank_set_describe(detail->ranks);
+    g_autofree char *process = is_culprit ? describe_process(report, detail->ranks) : NULL;
+    g_autofree char *text = g_strjoin(" ", detail->text, process, NULL);
+    rk_screen_pad(screen, 2);
+    rk_screen_put(screen, is_culprit ? RK_ALERT : RK_STRONG, who);
+    if (screen->column + 2 > indent) {
+        rk_screen_end_line(screen);
+    }
+    rk_screen_pad(screen, indent);
+    rk_screen_put_wrapped(screen, RK_PLAIN, text, indent);
+    rk_screen_end_line(screen);
+    g_autofree char *line = rk_frame_format_line(&detail->place);
+    if (line) {
+        rk_screen_pad(screen, indent);
+        rk_screen_put(screen, RK_PLACE, line);
+        if (detail->place.source) {
+            rk_screen_pad(screen, screen->column + 2);
+            rk_screen_put(screen, RK_FAINT, detail->place.source);
+        }
+        rk_screen_end_line(screen);
+    }
+}
+
+static void put_verdict(RkScreen *screen, const RkReport *report, const RkRankSet *culprits)
+{
+    const RkVerdict *verdict = report->verdict;
+    g_autofree char *title = g_str_equal(verdict->certainty, "unknown")
+                                 ? g_strdup_printf("%s: ", verdict->kind)
+                                 : g_strdup_printf("%s (%s): ", verdict->kind, verdict->certainty);
+    title[0] = g_ascii_toupper(title[0]);
+    if (g_str_has_prefix(title, "Mpi")) {
+        title[1] = 'P';
+        title[2] = 'I';
+    }
+    rk_screen_put(screen, verdict->culprits->len ? RK_ALERT : RK_STRONG,
+                  g_strdelimit(title, "-", ' '));
+    rk_screen_put_wrapped(screen, RK_STRONG, verdict->summary, 0);
+    rk_screen_end_paragraph(screen);
+
+    size_t listed = count_listed(screen, verdict->details->len), widest = 0;
+    for (size_t i = 0; i < listed; i++) {
+        g_autofree char *who = rk_rank_set_describe(((RkParty *)verdict->details->pdata[i])->ranks);
+        size_t columns = rk_screen_measure(who);
+        widest = MAX(widest, columns <= MAX_WHO_COLUMNS ? columns : 0);
+    }
+    for (size_t i = 0; i < listed; i++) {
+        const RkParty *detail = verdict->details->pdata[i];
+        put_detail(screen, report, detail,
+                   rk_rank_set_contains(culprits, rk_rank_set_next(detail->ranks, 0)), widest + 4);
+    }
+    put_remainder(screen, verdict->details->len);
+    rk_screen_end_paragraph(screen);
+}
+
+static void put_heading(RkScreen *screen, const RkReport *report)
+{
+    g_autoptr(RkRankSet) read = rk_report_ranks_read(report);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (rk_rank_set_count(read) < report->size) {
+        g_string_printf(text, "%u of ", rk_rank_set_count(read));
+    }
+    g_string_append_printf(text, "%u rank%s", report->size, report->size == 1 ? "" : "s");
+    const GPtrArray *hosts = report->hosts->items;
+    if (hosts->len == 1) {
+        g_string_append_printf(text, " on %s", ((RkLabel *)hosts->pdata[0])->text);
+    } else if (hosts->len > 1) {
+        g_string_append_printf(text, " on %u hosts", hosts->len);
+    }
+    if (report->launcher) {
+        g_string_append_printf(text, " (%s)", report->launcher);
+    }
+    rk_screen_put(screen, RK_STRONG, text->str);
+    rk_screen_end_line(screen);
+}
+
+static void put_sentence(RkScreen *screen, RkStyle style, const char *text)
+{
+    rk_screen_put_wrapped(screen, style, text, 2);
+    rk_screen_end_line(screen);
+}
+
+static void put_sampling(RkScreen *screen, const RkReport *report)
+{
+    g_autoptr(RkRankSet) stuck = rk_report_ranks_read(report);
+    rk_rank_set_remove_all(stuck, report->moving);
+    g_autofree char *interval = rk_duration_format(report->interval_us);
+    g_autofree char *still = rk_rank_set_describe(stuck);
+    g_autofree char *moving = rk_rank_set_describe(report->moving);
+    g_autofree char *text = g_strdup_printf(
+        "In %u samples, %s apart: moving: %s; stuck in one place: %s.", report->samples, interval,
+        rk_rank_set_is_empty(report->moving) ? "none" : moving,
+        rk_rank_set_is_empty(stuck) ? "none" : still);
+    put_sentence(screen, RK_PLAIN, text);
+}
+
+static void put_labels(RkScreen *screen, const RkReport *report, const RkLabels *labels,
+                       const char *title, RkStyle style)
+{
+    for (size_t i = 0; i < count_listed(screen, labels->items->len); i++) {
+        const RkLabel *label = labels->items->pdata[i];
+        uint32_t count = rk_rank_set_count(label->ranks);
+        bool names_ranks = count > 0 && (labels == report->unreached || count < report->size);
+        g_autofree char *who = rk_rank_set_describe(label->ranks);
+        g_autofree char *text = g_strdup_printf("%s: %s%s%s.", title, names_ranks ? who : "",
+                                                names_ranks ? ": " : "", label->text);
+        put_sentence(screen, style, text);
+    }
+    put_remainder(screen, labels->items->len);
+}
+
+char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
+{
+    RkScreen screen = {g_string_new(NULL), options, 0};
+    const RkVerdict *verdict = report->verdict;
+    g_autoptr(RkRankSet) culprits = verdict ? rk_verdict_culprit_ranks(verdict) : rk_rank_set_new();
+    if (verdict) {
+        put_verdict(&screen, report, culprits);
+    }
+    g_autoptr(RkTree) tree = rk_tree_new(report, options->all_frames);
+    if (report->stacks->len > 0 || !verdict) {
+        put_heading(&screen, report);
+        rk_screen_put_tree(&screen, tree, culprits);
+        rk_screen_end_paragraph(&screen);
+    }
+    if (report->samples > 1) {
+        put_sampling(&screen, report);
+    }
+    put_labels(&screen, report, report->unreached, "Unreached", RK_ALERT);
+    put_labels(&screen, report, report->notes, "Note", RK_PLAIN);
+    if (tree->hidden_threads) {
+        bool one = tree->hidden_threads == 1;
+        g_autofree char *text =
+            g_strdup_printf("%u idle library thread%s hidden (--all-frames shows %s).",
+                            tree->hidden_threads, one ? "" : "s", one ? "it" : "them");
+        put_sentence(&screen, RK_FAINT, text);
+    }
+    if (verdict && verdict->advice) {
+        put_sentence(&screen, RK_FAINT, verdict->advice);
+    }
+    g_string_truncate(screen.out, screen.out->len - g_str_has_suffix(screen.out->str, "\n\n"));
+    return g_string_free(screen.out, false);
+}

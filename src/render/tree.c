@@ -1,0 +1,157 @@
+#include "render/tree.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "runtimes/frame_roles.h"
+#include "symbols/names.h"
+
+#include <inttypes.h>
+
+static void node_free(gpointer data)
+{
+    RkNode *node = data;
+    rk_rank_set_free(node->ranks);
+    g_ptr_array_unref(node->children);
+    g_free(node);
+}
+
+static guint node_hash(gconstpointer data)
+{
+    const RkNode *node = data;
+    return g_direct_hash(node->parent) * 31 + rk_frame_hash(&node->frame);
+}
+
+static gboolean node_equal(gconstpointer a, gconstpointer b)
+{
+    const RkNode *x = a, *y = b;
+    return x->parent == y->parent && x->heading == y->heading && x->note == y->note &&
+           rk_frame_same_place(&x->frame, &y->frame);
+}
+
+// Adds @stack to the child of @key's parent that equals @key.
+static RkNode *descend(RkTree *tree, RkNode key, const RkStack *stack)
+{
+    uint32_t repeats = MAX(key.frame.repeats, 1);
+    RkNode *node = g_hash_table_lookup(tree->nodes, &key);
+    if (!node) {
+        key.ranks = rk_rank_set_new();
+        key.children = g_ptr_array_new();
+        key.min_repeats = repeats;
+        node = g_memdup2(&key, sizeof key);
+        g_hash_table_add(tree->nodes, node);
+        if (node->parent) {
+            g_ptr_array_add(node->parent->children, node);
+        }
+    }
+    if (stack) {
+        rk_rank_set_add_all(node->ranks, stack->ranks);
+        node->threads += stack->threads;
+    }
+    node->min_repeats = MIN(node->min_repeats, repeats);
+    node->max_repeats = MAX(node->max_repeats, repeats);
+    node->frame.period = MAX(node->frame.period, key.frame.period);
+    return node;
+}
+
+static RkNode *descend_heading(RkTree *tree, RkNode *parent, const RkStack *stack,
+                               const char *format, const char *name)
+{
+    const char *heading = rk_text_intern_printf(format, name ? name : "?");
+    return descend(tree, (RkNode){.parent = parent, .heading = heading}, stack);
+}
+
+static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool names_programs)
+{
+    RkNode *node = descend(tree, (RkNode){0}, stack);
+    if (stack->child) {
+        node = descend_heading(tree, node, stack, "child process %s", stack->program);
+    } else if (names_programs) {
+        node = descend_heading(tree, node, stack, "program %s", stack->program);
+    }
+    if (stack->thread && !rk_stack_is_main(stack)) {
+        const char *format = g_str_equal(stack->thread, "thread") ? "other threads" : "thread %s";
+        node = descend_heading(tree, node, stack, format, stack->thread);
+    }
+    g_autoptr(GArray) frames =
+        all_frames ? g_array_ref(stack->frames) : rk_stack_essential_frames(stack);
+    if (!all_frames) {
+        rk_frames_fold_recursion(frames);
+    }
+    if (frames->len == 0) {
+        descend(
+            tree,
+            (RkNode){.parent = node, .heading = rk_text_intern("no frames"), .note = stack->note},
+            stack);
+    }
+    for (size_t i = 0; i < frames->len; i++) {
+        RkNode key = {
+            .parent = node, .frame = *rk_frames_at(frames, i), .note = i ? NULL : stack->note};
+        node = descend(tree, key, stack);
+    }
+}
+
+static bool has_several_programs(const RkReport *report)
+{
+    const char *first = NULL;
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (!stack->child && first && stack->program != first) {
+            return true;
+        }
+        first = stack->child ? first : stack->program;
+    }
+    return false;
+}
+
+static int compare_nodes(gconstpointer a, gconstpointer b)
+{
+    const RkNode *x = *(RkNode *const *)a, *y = *(RkNode *const *)b;
+    int order = !!x->heading - !!y->heading;
+    return order ? order : rk_rank_set_compare(x->ranks, y->ranks);
+}
+
+RkTree *rk_tree_new(const RkReport *report, bool all_frames)
+{
+    RkTree *tree = g_new0(RkTree, 1);
+    tree->nodes = g_hash_table_new_full(node_hash, node_equal, node_free, NULL);
+    tree->root = descend(tree, (RkNode){0}, NULL);
+    bool names_programs = has_several_programs(report);
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (!all_frames && rk_stack_is_idle_library_thread(stack)) {
+            tree->hidden_threads += stack->threads;
+        } else {
+            add_stack(tree, stack, all_frames, names_programs);
+        }
+    }
+    GHashTableIter nodes;
+    g_hash_table_iter_init(&nodes, tree->nodes);
+    for (gpointer node; g_hash_table_iter_next(&nodes, &node, NULL);) {
+        g_ptr_array_sort(((RkNode *)node)->children, compare_nodes);
+    }
+    return tree;
+}
+
+void rk_tree_free(RkTree *tree)
+{
+    if (tree) {
+        g_hash_table_unref(tree->nodes);
+        g_free(tree);
+    }
+}
+
+char *rk_frame_label(const RkFrame *frame, bool all_frames)
+{
+    if (frame->omitted) {
+        return g_strdup_printf("(%u frames left out)", frame->omitted);
+    }
+    if (frame->function) {
+        return rk_text_printable(all_frames ? frame->function : rk_name_shorten(frame->function));
+    }
+    g_autofree char *module = rk_text_printable(frame->module ? frame->module : "");
+    return g_strdup_printf("%s%s0x%" PRIx64, module, *module ? "+" : "", frame->address);
+}
+
+char *rk_node_label(const RkNode *node, bool all_frames)
+{
+    return node->heading ? rk_text_printable(node->heading)
+                         : rk_frame_label(&node->frame, all_frames);
+}

@@ -1,0 +1,21 @@
+/* debug_info.h: functions, inlined calls and lines from a module's DWARF. */
+#pragma once
+
+#include "model/frame.h"
+
+#include <elfutils/libdw.h>
+
+typedef struct RkDebugInfo RkDebugInfo;
+
+/** @dwarf must outlive the result. Addresses are the DWARF's own. */
+RkDebugInfo *rk_debug_info_new(Dwarf *dwarf);
+void rk_debug_info_free(RkDebugInfo *info);
+
+/**
+ * Appends the frames at @address to @frames, outermost first: the function, then the calls inlined
+ * into it. @base holds what the symbol table knows, and fills in what the DWARF lacks.
+ *
+ * Returns: false, with nothing appended, if no unit covers @address.
+ */
+bool rk_debug_info_describe(RkDebugInfo *info, uint64_t address, const RkFrame *base,
+                            GArray *frames);

@@ -1,0 +1,15 @@
+/* names.h: turns linker symbols into the names that their authors wrote. Results are interned. */
+#pragma once
+
+#include <stdbool.h>
+
+/**
+ * Demangles a C++ or Fortran @symbol, without return type, parameters, symbol version or the
+ * optimiser's suffixes. Sets *@language if the mangling tells it.
+ *
+ * @has_fortran says that the file holds Fortran, where "solve_" means "solve".
+ */
+const char *rk_name_from_symbol(const char *symbol, bool has_fortran, const char **language);
+
+/** Returns a C++ name with its template arguments as "<…>". Other names come back as they are. */
+const char *rk_name_shorten(const char *name);

@@ -1,0 +1,18 @@
+/* source_text.h: lines of the user's source files. */
+#pragma once
+
+#include "model/frame.h"
+
+#include <sys/types.h>
+
+typedef struct RkSourceCache RkSourceCache;
+
+RkSourceCache *rk_source_cache_new(void);
+void rk_source_cache_free(RkSourceCache *cache);
+
+/**
+ * Sets @frame's source from its file, as process @tid sees it if that is not 0.
+ *
+ * Returns: false if the file was written after @built_us. Its lines may have moved, so none is set.
+ */
+bool rk_source_cache_fill(RkSourceCache *cache, RkFrame *frame, pid_t tid, int64_t built_us);

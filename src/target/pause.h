@@ -1,0 +1,17 @@
+/* pause.h: stops processes just long enough to copy their threads.
+ *
+ * Nothing here can leave a process stopped or lose it a signal, whenever we are killed. */
+#pragma once
+
+#include "target/snapshot.h"
+
+/**
+ * Fills each prepared RkSnapshot in @snapshots that has no obstacle yet with its threads, or gives
+ * it an obstacle. A process that is slow to stop gets @timeout_us, and holds up no other.
+ *
+ * The processes must not be the caller's children, and no other thread may take SIGCHLD.
+ *
+ * Returns: false if the kernel blocked us past the timeout. The caller must then exit at once,
+ * without freeing @snapshots: only that lets the processes go.
+ */
+bool rk_pause_and_copy(GPtrArray *snapshots, int64_t timeout_us, GError **error);

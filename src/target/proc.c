@@ -1,0 +1,149 @@
+#include "target/proc.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// Fields of /proc/PID/stat, numbered as in proc(5), and the kernel's flags in the ninth.
+enum {
+    STAT_PARENT = 4,
+    STAT_FLAGS = 9,
+    STAT_THREADS = 20,
+    STAT_START = 22,
+    STAT_RSS = 24,
+    STAT_STACK = 28,
+    PF_EXITING = 0x4,
+    PF_KTHREAD = 0x200000,
+};
+
+char *rk_proc_read(pid_t pid, const char *name, size_t *length)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    g_autofree char *contents = NULL;
+    return g_file_get_contents(path, &contents, length, NULL) ? g_steal_pointer(&contents) : NULL;
+}
+
+char *rk_proc_read_line(pid_t pid, const char *name)
+{
+    char *line = rk_proc_read(pid, name, NULL);
+    return line ? g_strchomp(line) : NULL;
+}
+
+char *rk_proc_read_link(pid_t pid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    return g_file_read_link(path, NULL);
+}
+
+bool rk_proc_stat(pid_t pid, RkProcStat *stat)
+{
+    g_autofree char *text = rk_proc_read(pid, "stat", NULL);
+    // The name may hold anything, parentheses and line ends too.
+    char *open = text ? strchr(text, '(') : NULL, *close = text ? strrchr(text, ')') : NULL;
+    if (!open || !close || strlen(close) < 4) {
+        return false;
+    }
+    int64_t fields[STAT_STACK + 1] = {0};
+    char *cursor = close + 3;
+    for (size_t i = STAT_PARENT; i < G_N_ELEMENTS(fields); i++) {
+        fields[i] = strtoll(cursor, &cursor, 10);
+    }
+    *stat = (RkProcStat){
+        .state = close[2],
+        .parent = (pid_t)fields[STAT_PARENT],
+        .n_threads = fields[STAT_THREADS],
+        .start_ticks = fields[STAT_START],
+        .rss_bytes = fields[STAT_RSS] * sysconf(_SC_PAGESIZE),
+        .first_stack = fields[STAT_STACK],
+        .exiting = fields[STAT_FLAGS] & PF_EXITING,
+        .kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD,
+    };
+    *close = '\0';
+    g_strlcpy(stat->name, open + 1, sizeof stat->name);
+    return true;
+}
+
+int64_t rk_proc_status_number(pid_t pid, const char *key)
+{
+    g_autofree char *status = rk_proc_read(pid, "status", NULL);
+    g_autofree char *label = g_strdup_printf("\n%s:", key);
+    const char *found = status ? strstr(status, label) : NULL;
+    return found ? strtoll(found + strlen(label), NULL, 10) : -1;
+}
+
+static GArray *list_numbers(const char *folder)
+{
+    GArray *ids = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        pid_t id = (pid_t)strtol(name, NULL, 10);
+        if (id > 0) {
+            g_array_append_val(ids, id);
+        }
+    }
+    return ids;
+}
+
+GArray *rk_proc_list_processes(void)
+{
+    return list_numbers("/proc");
+}
+
+GArray *rk_proc_list_threads(pid_t pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    return list_numbers(folder);
+}
+
+pid_t rk_proc_live_thread(pid_t pid, const RkProcStat *stat)
+{
+    if (stat->state != 'Z' || stat->n_threads < 2) {
+        return pid;
+    }
+    g_autoptr(GArray) threads = rk_proc_list_threads(pid);
+    return threads->len > 1 ? g_array_index(threads, pid_t, 1) : pid;
+}
+
+char *rk_proc_command_line(pid_t pid)
+{
+    size_t length = 0;
+    char *line = rk_proc_read(pid, "cmdline", &length);
+    for (size_t i = 0; line && i + 1 < length; i++) {
+        line[i] = line[i] ? line[i] : ' ';
+    }
+    return line;
+}
+
+// Adds the links that /proc/PID/fd shows for the sockets on @port in @table.
+static void list_sockets_on_port(pid_t pid, const char *table, unsigned port, GPtrArray *links)
+{
+    g_autofree char *text = rk_proc_read(pid, table, NULL);
+    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        char port_hex[5], inode[21];
+        if (sscanf(*line, "%*s %*[0-9A-F]:%4s %*s %*s %*s %*s %*s %*s %*s %20s", port_hex, inode) ==
+                2 &&
+            strtoul(port_hex, NULL, 16) == port) {
+            g_ptr_array_add(links, g_strdup_printf("socket:[%s]", inode));
+        }
+    }
+}
+
+bool rk_proc_has_tcp_port(pid_t pid, unsigned port)
+{
+    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
+    list_sockets_on_port(pid, "net/tcp", port, links);
+    list_sockets_on_port(pid, "net/tcp6", port, links);
+
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+    g_autoptr(GArray) fds = list_numbers(folder);
+    for (size_t i = 0; i < fds->len; i++) {
+        g_autofree char *name = g_strdup_printf("fd/%d", g_array_index(fds, int, i));
+        g_autofree char *link = rk_proc_read_link(pid, name);
+        if (link && g_ptr_array_find_with_equal_func(links, link, g_str_equal, NULL)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,137 @@
+#include "target/snapshot.h"
+
+#include "base/text.h"
+
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+// Enough for nearly every stack, and quick to copy. Of a larger one, the reader learns which pages
+// it needs and asks for a second snapshot with those.
+enum {
+    MAX_STACK_COPY_BYTES = 128 * 1024,
+};
+
+RkSnapshot *rk_snapshot_new(pid_t pid)
+{
+    RkSnapshot *snapshot = g_new(RkSnapshot, 1);
+    *snapshot = (RkSnapshot){.pid = pid, .threads = g_array_new(false, true, sizeof(RkThread))};
+    return snapshot;
+}
+
+RkSnapshot *rk_snapshot_prepare(pid_t pid)
+{
+    RkSnapshot *snapshot = rk_snapshot_new(pid);
+    RkProcStat stat;
+    bool exists = rk_proc_stat(pid, &stat);
+    snapshot->obstacle = rk_obstacle_from_state(pid, exists ? &stat : NULL);
+    snapshot->live_tid = exists ? rk_proc_live_thread(pid, &stat) : pid;
+    snapshot->maps = rk_maps_read(snapshot->live_tid);
+    snapshot->memory = rk_memory_new(snapshot->live_tid);
+    snapshot->executable = rk_proc_read_link(snapshot->live_tid, "exe");
+    if (snapshot->executable) {
+        rk_path_strip_deleted(snapshot->executable);
+    }
+    if (!snapshot->obstacle.cause && snapshot->maps->mappings->len == 0) {
+        snapshot->obstacle = rk_obstacle_from_refusal(pid);
+    }
+    return snapshot;
+}
+
+void rk_snapshot_free(RkSnapshot *snapshot)
+{
+    if (snapshot) {
+        g_free(snapshot->executable);
+        g_free(snapshot->core_path);
+        rk_maps_free(snapshot->maps);
+        rk_memory_free(snapshot->memory);
+        g_array_unref(snapshot->threads);
+        g_free(snapshot);
+    }
+}
+
+static void add_thread(RkSnapshot *snapshot, pid_t tid, const RkRegisters *registers)
+{
+    uint64_t sp = rk_registers_sp(registers), start = sp - rk_arch.red_zone;
+    uint64_t size = MAX_STACK_COPY_BYTES;
+    const RkMapping *stack = rk_maps_find(snapshot->maps, sp);
+    if (stack) {
+        start = MAX(start, stack->start);
+        size = MIN(size, stack->end - start);
+    }
+    rk_memory_copy(snapshot->memory, start, size);
+    RkThread thread = {.tid = tid, .registers = *registers};
+    g_array_append_val(snapshot->threads, thread);
+}
+
+void rk_snapshot_add_unread_thread(RkSnapshot *snapshot, pid_t tid, const char *problem)
+{
+    RkThread thread = {.tid = tid, .problem = rk_text_intern(problem)};
+    g_array_append_val(snapshot->threads, thread);
+}
+
+void rk_snapshot_copy_stopped_thread(RkSnapshot *snapshot, pid_t tid)
+{
+    struct user_regs_struct kernel;
+    struct iovec vector = {&kernel, sizeof kernel};
+    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &vector) != 0) {
+        return; // SIGKILL ends even a ptrace stop.
+    }
+    if (vector.iov_len != sizeof kernel) {
+        rk_snapshot_add_unread_thread(snapshot, tid, "Rankle cannot read 32-bit programs");
+        return;
+    }
+    RkRegisters registers = rk_registers_from_kernel(&kernel);
+    add_thread(snapshot, tid, &registers);
+}
+
+void rk_snapshot_finish_copying(RkSnapshot *snapshot)
+{
+    if (snapshot->earlier) {
+        rk_memory_copy_late_pages(snapshot->memory, snapshot->earlier->memory);
+        snapshot->earlier = NULL;
+    }
+    rk_memory_close(snapshot->memory);
+}
+
+// @line is from /proc/PID/syscall: "running", or numbers that end in the sp and the pc.
+static bool parse_sleeping_registers(const char *line, RkRegisters *registers)
+{
+    g_auto(GStrv) words = g_strsplit(line, " ", -1);
+    size_t count = g_strv_length(words);
+    if (count < 3) {
+        return false;
+    }
+    *registers = (RkRegisters){.pc = strtoull(words[count - 1], NULL, 16)};
+    rk_registers_set(registers, rk_arch.stack_pointer, strtoull(words[count - 2], NULL, 16));
+    return true;
+}
+
+void rk_snapshot_copy_without_pause(RkSnapshot *snapshot)
+{
+    g_autoptr(GArray) tids = rk_proc_list_threads(snapshot->pid);
+    for (size_t i = 0; i < tids->len; i++) {
+        pid_t tid = g_array_index(tids, pid_t, i);
+        g_autofree char *line = rk_proc_read_line(tid, "syscall");
+        RkRegisters registers;
+        if (!line) {
+            continue;
+        }
+        if (!parse_sleeping_registers(line, &registers)) {
+            rk_snapshot_add_unread_thread(snapshot, tid, "it runs, so only a pause can show where");
+        } else if (registers.pc) {
+            add_thread(snapshot, tid, &registers);
+            g_autofree char *after = rk_proc_read_line(tid, "syscall");
+            if (g_strcmp0(line, after) != 0) {
+                g_array_set_size(snapshot->threads, snapshot->threads->len - 1);
+                rk_snapshot_add_unread_thread(snapshot, tid, "it woke while it was being read");
+            }
+        }
+    }
+    rk_snapshot_finish_copying(snapshot);
+    if (snapshot->threads->len == 0) {
+        snapshot->obstacle = rk_obstacle_from_refusal(snapshot->pid);
+    }
+}

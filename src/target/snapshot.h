@@ -1,0 +1,51 @@
+/* snapshot.h: one process at one moment, live or from a core file, with nothing yet resolved. */
+#pragma once
+
+#include "target/arch.h"
+#include "target/maps.h"
+#include "target/memory.h"
+#include "target/obstacle.h"
+
+typedef struct {
+    pid_t tid;
+    RkRegisters registers;
+    const char *problem; /* Why there are no registers, or NULL. Interned. */
+} RkThread;
+
+typedef struct RkSnapshot {
+    pid_t pid;
+    pid_t live_tid;      /* The id under which /proc shows the process; 0 for a core file. */
+    char *executable;    /* Its path, or NULL. */
+    char *core_path;     /* NULL for a live process. */
+    RkObstacle obstacle; /* If set, the rest is incomplete. */
+    RkMaps *maps;
+    RkMemory *memory;
+    GArray *threads; /* RkThread */
+
+    /* An earlier snapshot of the process, whose late reads this one copies in time. Not owned. */
+    const struct RkSnapshot *earlier;
+} RkSnapshot;
+
+/** Returns a snapshot with no threads, maps or memory. */
+RkSnapshot *rk_snapshot_new(pid_t pid);
+
+/** Reads all that needs no pause, so as to keep the pause short. Adds no threads. */
+RkSnapshot *rk_snapshot_prepare(pid_t pid);
+void rk_snapshot_free(RkSnapshot *snapshot);
+
+/** Copies the registers and stack of a thread that the caller holds in a ptrace stop. */
+void rk_snapshot_copy_stopped_thread(RkSnapshot *snapshot, pid_t tid);
+
+/** Lists a thread that could not be copied. */
+void rk_snapshot_add_unread_thread(RkSnapshot *snapshot, pid_t tid, const char *problem);
+
+/** Call once the threads are copied, before they resume. */
+void rk_snapshot_finish_copying(RkSnapshot *snapshot);
+
+/**
+ * Copies all threads without stopping any. The kernel shows only the program counter and stack
+ * pointer, and only of a thread that sleeps, so such stacks can be short or missing.
+ */
+void rk_snapshot_copy_without_pause(RkSnapshot *snapshot);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkSnapshot, rk_snapshot_free)

@@ -1,0 +1,292 @@
+#include "verdict/from_stacks.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "verdict/positions.h"
+
+typedef enum {
+    ACTIVE,     // Outside MPI, in a call that does not wait, or seen to move.
+    PAIRED,     // Waits for one peer or a few.
+    COLLECTING, // Waits in a collective.
+    FINALIZING,
+    N_ROLES,
+} Role;
+
+typedef struct {
+    const RkReport *report;
+    GPtrArray *positions; // Smallest first.
+    RkRankSet *ranks[N_ROLES];
+    RkRankSet *waiting; // Paired or collecting.
+    RkRankSet *halted;  // Unreached for a cause that keeps a rank from running.
+    uint32_t n_read;
+    bool uses_mpi;
+} Scene;
+
+static Role role_of(const RkPosition *position)
+{
+    if (position->moving || position->kind == RK_MPI_OTHER) {
+        return ACTIVE;
+    }
+    return position->kind == RK_MPI_COLLECTIVE ? COLLECTING
+           : position->kind == RK_MPI_FINALIZE ? FINALIZING
+                                               : PAIRED;
+}
+
+static uint32_t count(const Scene *scene, Role role)
+{
+    return rk_rank_set_count(scene->ranks[role]);
+}
+
+static const RkPosition *largest(const Scene *scene)
+{
+    return scene->positions->pdata[scene->positions->len - 1];
+}
+
+// Returns "rank 3 waits in MPI_Recv at halo.c:31" for @ranks, as exactly as holds for them all.
+static const char *say(const Scene *scene, const RkRankSet *ranks)
+{
+    const RkPosition *first = NULL;
+    bool one_place = true, one_call = true, all_wait = true, all_outside = true;
+    RK_FOREACH (const RkPosition, position, scene->positions) {
+        if (rk_rank_set_contains(ranks, rk_rank_set_next(position->ranks, 0))) {
+            first = first ? first : position;
+            one_place &= rk_frame_same_place(&first->place, &position->place);
+            one_call &= position->in_mpi && position->call == first->call;
+            all_wait &= role_of(position) != ACTIVE;
+            all_outside &= !position->in_mpi && !position->moving;
+        }
+    }
+    g_assert(first);
+    g_autofree char *who = rk_rank_set_describe(ranks);
+    g_autofree char *where = one_place ? rk_place_phrase(&first->place) : g_strdup("");
+    if (all_wait) {
+        return rk_text_intern_printf("%s %s in %s%s", who, rk_agree(ranks, "waits", "wait"),
+                                     one_call ? first->call : "various MPI calls", where);
+    }
+    const char *state = !all_outside      ? " active"
+                        : scene->uses_mpi ? " outside MPI"
+                        : *where          ? ""
+                                          : " elsewhere";
+    return rk_text_intern_printf("%s %s%s%s", who, rk_agree(ranks, "is", "are"), state, where);
+}
+
+static RkVerdict *blame(const Scene *scene, RkVerdict *verdict, const RkRankSet *culprits)
+{
+    RK_FOREACH (const RkPosition, position, scene->positions) {
+        if (rk_rank_set_contains(culprits, rk_rank_set_next(position->ranks, 0))) {
+            rk_verdict_add_culprit(verdict, position->ranks, &position->place);
+        }
+    }
+    return verdict;
+}
+
+static RkRankSet *all_but(const Scene *scene, const RkRankSet *ranks)
+{
+    RkRankSet *rest = rk_rank_set_new();
+    for (Role role = 0; role < N_ROLES; role++) {
+        rk_rank_set_add_all(rest, scene->ranks[role]);
+    }
+    rk_rank_set_remove_all(rest, ranks);
+    return rest;
+}
+
+static RkVerdict *contrast(const Scene *scene, const char *kind, const RkRankSet *culprits,
+                           const RkRankSet *others, const char *remark)
+{
+    return blame(scene,
+                 rk_verdict_new(kind, "likely", "%s, while %s.%s", say(scene, culprits),
+                                say(scene, others), remark),
+                 culprits);
+}
+
+static RkVerdict *judge_progress(const Scene *scene)
+{
+    if (rk_rank_set_count(scene->report->moving) < scene->n_read) {
+        return NULL;
+    }
+    return rk_verdict_new("progress", "likely", "every rank that was read moved within %u samples.",
+                          scene->report->samples);
+}
+
+static RkVerdict *judge_halted(const Scene *scene)
+{
+    if (rk_rank_set_is_empty(scene->halted) || count(scene, ACTIVE) == scene->n_read) {
+        return NULL;
+    }
+    g_autofree char *who = rk_rank_set_describe(scene->halted);
+    g_autoptr(RkRankSet) waiting = all_but(scene, scene->ranks[ACTIVE]);
+    RkVerdict *verdict = rk_verdict_new("stall", "likely", "%s %s not running, while %s.", who,
+                                        rk_agree(scene->halted, "is", "are"), say(scene, waiting));
+    rk_verdict_add_culprit(verdict, scene->halted, NULL);
+    return verdict;
+}
+
+// Ranks that are waited for, and wait for none.
+static RkVerdict *judge_absentees(const Scene *scene)
+{
+    g_autoptr(RkRankSet) culprits = rk_rank_set_copy(scene->ranks[ACTIVE]);
+    const RkRankSet *waiting = scene->waiting;
+    if (rk_rank_set_is_empty(waiting)) {
+        waiting = scene->ranks[FINALIZING];
+    } else {
+        rk_rank_set_add_all(culprits, scene->ranks[FINALIZING]);
+    }
+    // A few receivers among many that compute are how a master waits for its workers.
+    bool is_usual = waiting == scene->waiting && count(scene, COLLECTING) == 0 &&
+                    count(scene, ACTIVE) > count(scene, PAIRED);
+    if (rk_rank_set_is_empty(culprits) || rk_rank_set_is_empty(waiting) || is_usual) {
+        return NULL;
+    }
+    return contrast(scene, count(scene, ACTIVE) ? "stall" : "deadlock", culprits, waiting, "");
+}
+
+// Tests whether the calls in progress could complete each other.
+static bool could_match(const Scene *scene)
+{
+    uint32_t senders = 0, receivers = 0;
+    const char *collective = NULL;
+    bool one_collective = true;
+    RK_FOREACH (const RkPosition, position, scene->positions) {
+        senders += position->kind == RK_MPI_SEND || position->kind == RK_MPI_EXCHANGE;
+        receivers += position->kind == RK_MPI_RECEIVE || position->kind == RK_MPI_EXCHANGE;
+        if (position->kind == RK_MPI_COLLECTIVE) {
+            one_collective &= !collective || collective == position->call;
+            collective = position->call;
+        }
+    }
+    return count(scene, PAIRED) ? senders && receivers && count(scene, PAIRED) > 1 : one_collective;
+}
+
+// All wait. The culprits are the smallest group by call site, or all such on a tie.
+static RkVerdict *judge_cycle(const Scene *scene)
+{
+    if (rk_rank_set_count(scene->waiting) < scene->n_read) {
+        return NULL;
+    }
+    bool is_stuck = scene->report->samples > 1, is_whole = scene->n_read == scene->report->size;
+    bool is_cycle = !could_match(scene);
+    uint32_t fewest = rk_rank_set_count(((RkPosition *)scene->positions->pdata[0])->ranks);
+    g_autoptr(RkRankSet) culprits = rk_rank_set_new();
+    RK_FOREACH (const RkPosition, position, scene->positions) {
+        if (rk_rank_set_count(position->ranks) == fewest) {
+            rk_rank_set_add_all(culprits, position->ranks);
+        }
+    }
+    g_autoptr(RkRankSet) others = all_but(scene, culprits);
+    if (!is_cycle && count(scene, PAIRED) && count(scene, COLLECTING)) {
+        return contrast(scene, "stall", scene->ranks[PAIRED], scene->ranks[COLLECTING], "");
+    }
+    if (!is_cycle && !(is_stuck && count(scene, PAIRED))) {
+        return NULL;
+    }
+    if (!rk_rank_set_is_empty(others)) {
+        return contrast(scene, "deadlock", culprits, others, "");
+    }
+    if (!is_whole) {
+        return NULL;
+    }
+    const char *remark = count(scene, COLLECTING) || !is_cycle    ? ""
+                         : largest(scene)->kind == RK_MPI_SEND    ? ", and no rank receives"
+                         : largest(scene)->kind == RK_MPI_RECEIVE ? ", and no rank sends"
+                                                                  : "";
+    return blame(scene, rk_verdict_new("deadlock", "likely", "%s%s.", say(scene, culprits), remark),
+                 culprits);
+}
+
+static RkVerdict *judge_stuck_among_moving(const Scene *scene)
+{
+    const RkRankSet *moving = scene->report->moving;
+    if (rk_rank_set_is_empty(moving) || count(scene, ACTIVE) < scene->n_read) {
+        return NULL;
+    }
+    g_autoptr(RkRankSet) stuck = all_but(scene, moving);
+    g_autofree char *others = rk_rank_set_describe(moving);
+    return blame(scene,
+                 rk_verdict_new("outlier", "likely", "%s in all %u samples, while %s %s.",
+                                say(scene, stuck), scene->report->samples, others,
+                                rk_agree(moving, "moves", "move")),
+                 stuck);
+}
+
+static RkVerdict *judge_outliers(const Scene *scene)
+{
+    const RkRankSet *most = largest(scene)->ranks;
+    if (scene->positions->len < 2 || rk_rank_set_count(most) * 2 <= scene->n_read) {
+        return NULL;
+    }
+    g_autoptr(RkRankSet) odd = all_but(scene, most);
+    return contrast(scene, "outlier", odd, most,
+                    " The stacks cannot tell whether that is a fault.");
+}
+
+static RkVerdict *judge_undecided(const Scene *scene)
+{
+    if (scene->n_read == 1 && count(scene, ACTIVE) == 1) {
+        return NULL;
+    }
+    const char *state = scene->positions->len == 1 ? say(scene, largest(scene)->ranks)
+                        : count(scene, ACTIVE) == scene->n_read
+                            ? "no rank waits for another in MPI, and none stands out"
+                            : "the calls in progress could match each other";
+    return rk_verdict_new("undecided", "unknown",
+                          "%s. The stacks cannot decide whether the job hangs, or why.", state);
+}
+
+static void add_details(const Scene *scene, RkVerdict *verdict)
+{
+    g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(verdict);
+    for (int is_culprit = 1; is_culprit >= 0; is_culprit--) {
+        RK_FOREACH (const RkPosition, position, scene->positions) {
+            if (rk_rank_set_contains(culprits, rk_rank_set_next(position->ranks, 0)) ==
+                is_culprit) {
+                g_autofree char *text = rk_position_describe(position, scene->uses_mpi);
+                rk_verdict_add_detail(verdict, position->ranks, text, &position->place);
+            }
+        }
+    }
+    if (scene->n_read < scene->report->size) {
+        verdict->summary = rk_text_intern_printf(
+            "%s Only %u of the %u ranks %s read.", verdict->summary, scene->n_read,
+            scene->report->size, scene->n_read == 1 ? "was" : "were");
+    }
+    if (scene->report->samples == 1 && scene->report->hosts->items->len > 0) {
+        verdict->advice = rk_text_intern("One look cannot tell a hang from a slow moment; "
+                                         "--samples 5 shows which ranks move.");
+    }
+}
+
+RkVerdict *rk_verdict_from_stacks(const RkReport *report)
+{
+    // The first that applies decides.
+    static RkVerdict *(*const judges[])(const Scene *) = {
+        judge_progress,           judge_halted,   judge_absentees, judge_cycle,
+        judge_stuck_among_moving, judge_outliers, judge_undecided,
+    };
+    g_autoptr(GPtrArray) positions = rk_positions_find(report);
+    g_autoptr(RkRankSet) halted =
+        rk_labels_ranks(report->unreached, "stopped uninterruptible exited");
+    g_autoptr(RkRankSet) waiting = rk_rank_set_new();
+    Scene scene = {.report = report, .positions = positions, .halted = halted, .waiting = waiting};
+    for (Role role = 0; role < N_ROLES; role++) {
+        scene.ranks[role] = rk_rank_set_new();
+    }
+    RK_FOREACH (const RkPosition, position, positions) {
+        rk_rank_set_add_all(scene.ranks[role_of(position)], position->ranks);
+        scene.n_read += rk_rank_set_count(position->ranks);
+        scene.uses_mpi |= position->in_mpi;
+    }
+    rk_rank_set_add_all(waiting, scene.ranks[PAIRED]);
+    rk_rank_set_add_all(waiting, scene.ranks[COLLECTING]);
+
+    RkVerdict *verdict = NULL;
+    for (size_t i = 0; scene.n_read && !verdict && i < G_N_ELEMENTS(judges); i++) {
+        verdict = judges[i](&scene);
+    }
+    if (verdict) {
+        add_details(&scene, verdict);
+    }
+    for (Role role = 0; role < N_ROLES; role++) {
+        rk_rank_set_free(scene.ranks[role]);
+    }
+    return verdict;
+}

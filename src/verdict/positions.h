@@ -1,0 +1,29 @@
+/* positions.h: where each rank is, with ranks in the same call at the same place as one group. */
+#pragma once
+
+#include "model/report.h"
+#include "runtimes/frame_roles.h"
+
+typedef struct {
+    RkRankSet *ranks;
+    RkFrame place;    /* The innermost frame in the user's code; all zero if there is none. */
+    const char *call; /* The MPI call or library function that it is in, or NULL. */
+    bool in_mpi;
+    RkMpiKind kind;
+    bool moving; /* The samples saw these ranks in other places too. */
+} RkPosition;
+
+/**
+ * Returns the RkPositions of the ranks that were read, smallest first. A rank is where its failed
+ * thread is, else a thread inside MPI, else its main thread.
+ */
+GPtrArray *rk_positions_find(const RkReport *report);
+
+/** Returns "waits in MPI_Recv", "is outside MPI, in settle" or the like, to follow the ranks. */
+char *rk_position_describe(const RkPosition *position, bool job_uses_mpi);
+
+/** Returns " at halo.c:31", " in exchange" or "", to follow a verb. */
+char *rk_place_phrase(const RkFrame *place);
+
+/** Returns @singular for one rank and @plural for more. */
+const char *rk_agree(const RkRankSet *ranks, const char *singular, const char *plural);
