@@ -1,4 +1,7 @@
-# Every tests/unit/test_*.c and tests/integration/test_*.c is a GLib test program.
+# Every tests/unit/test_*.c and tests/integration/test_*.c is a GLib test program. Fixtures are
+# compiled by the tests that use them, since the flags are often what is tested.
+set(RANKLE_TEST_MODE quick CACHE STRING "quick, or slow for the wide matrices too")
+
 file(GLOB sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${sources})
 target_link_libraries(test_support PUBLIC rankle_core)
@@ -12,7 +15,7 @@ foreach(kind unit integration)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE test_support)
-    add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 900)
+    add_test(NAME ${name} COMMAND ${name} -m ${RANKLE_TEST_MODE})
+    set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 1800)
   endforeach()
 endforeach()

@@ -79,7 +79,11 @@ static void put_verdict(RkScreen *screen, const RkReport *report, const RkRankSe
     }
     rk_screen_put(screen, verdict->culprits->len ? RK_ALERT : RK_STRONG,
                   g_strdelimit(title, "-", ' '));
-    rk_screen_put_wrapped(screen, RK_STRONG, verdict->summary, 0);
+    g_autofree char *summary = g_strdup(verdict->summary);
+    if (summary[0] && g_ascii_islower(summary[1])) {
+        summary[0] = g_ascii_tolower(summary[0]);
+    }
+    rk_screen_put_wrapped(screen, RK_STRONG, summary, 0);
     rk_screen_end_paragraph(screen);
 
     size_t listed = count_listed(screen, verdict->details->len), widest = 0;

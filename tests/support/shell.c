@@ -1,53 +1,18 @@
 #include "support/shell.h"
 
-#include <glib/gstdio.h>
 #include <string.h>
 #include <sys/wait.h>
+
+int shell_status(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
 
 void output_free(Output *output)
 {
     g_free(output->out);
     g_free(output->err);
     g_free(output);
-}
-
-void suite_init(int *argc, char ***argv)
-{
-    g_test_init(argc, argv, NULL);
-    g_autofree char *scratch = g_dir_make_tmp("rankle-test-XXXXXX", NULL);
-    g_assert_nonnull(scratch);
-    // Some tests run commands as another user.
-    g_assert_no_errno(g_chmod(scratch, 0755));
-    g_assert_no_errno(g_chdir(scratch));
-
-    const char *const settings[][2] = {
-        {"SCRATCH", scratch},
-        {"RANKLE", RK_TEST_BUILD_DIR "/rankle"},
-        {"BUILD", RK_TEST_BUILD_DIR},
-        {"TESTS", RK_TEST_SOURCE_DIR},
-        {"FIXTURES", RK_TEST_SOURCE_DIR "/fixtures"},
-        {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
-        {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
-        {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
-        {"OMPI_MCA_hwloc_base_binding_policy", "none"},
-        {"OMPI_MCA_mpi_yield_when_idle", "1"},
-        {"OMPI_MCA_orte_tmpdir_base", scratch},
-        {"OMPI_MCA_btl_vader_backing_directory", scratch},
-        {"OMPI_MCA_btl", "self,vader"},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
-        g_setenv(settings[i][0], settings[i][1], true);
-    }
-    g_unsetenv("DEBUGINFOD_URLS");
-    g_unsetenv("NO_COLOR");
-    g_unsetenv("COLUMNS");
-}
-
-int suite_run(void)
-{
-    int status = g_test_run();
-    shell_ok("rm -rf \"$SCRATCH\"");
-    return status;
 }
 
 static Output *run_command(const char *command)
@@ -59,7 +24,7 @@ static Output *run_command(const char *command)
     g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output->out,
                  &output->err, &status, &error);
     g_assert_no_error(error);
-    output->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    output->status = shell_status(status);
     return output;
 }
 
@@ -101,5 +66,20 @@ void check_matches(const char *where, const char *text, const char *regex)
 {
     if (!text || !g_regex_match_simple(regex, text, G_REGEX_MULTILINE, 0)) {
         g_error("%s: expected a match of /%s/ in:\n%s", where, regex, text);
+    }
+}
+
+char *jq(const char *file, const char *filter)
+{
+    g_autofree char *quoted = g_shell_quote(filter);
+    return g_strchomp(shell_output("jq -rc %s %s", quoted, file));
+}
+
+void check_jq(const char *where, const char *file, const char *filter, const char *expected)
+{
+    g_autofree char *found = jq(file, filter);
+    if (!g_str_equal(found, expected)) {
+        g_error("%s: expected '%s' and not '%s' from %s on:\n%s", where, expected, found, filter,
+                shell_output("\"$RANKLE\" show %s", file));
     }
 }

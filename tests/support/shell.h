@@ -21,8 +21,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
  */
 void suite_init(int *argc, char ***argv);
 
-/** Runs the tests and removes the scratch folder. Returns main's status. */
+/** Returns main's status. However the tests end, their processes and scratch folder go too. */
 int suite_run(void);
+
+/** Converts what wait() gives. */
+int shell_status(int wait_status);
 
 /** Runs a bash command, with no stdin and a deadline of two minutes. */
 Output *shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -32,6 +35,9 @@ char *shell_output(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /** Runs a bash command that must succeed. */
 #define shell_ok(...) g_free(shell_output(__VA_ARGS__))
+
+/** Returns what `jq -rc` makes of the JSON @file, without the last line end. */
+char *jq(const char *file, const char *filter);
 
 /** Returns the monotonic time at which a test gives up waiting. */
 gint64 test_deadline_us(void);
@@ -47,5 +53,7 @@ gint64 test_deadline_us(void);
 #define assert_contains(text, part) check_contains(G_STRLOC, (text), (part), true)
 #define assert_lacks(text, part) check_contains(G_STRLOC, (text), (part), false)
 #define assert_matches(text, regex) check_matches(G_STRLOC, (text), (regex))
+#define assert_jq(file, filter, expected) check_jq(G_STRLOC, (file), (filter), (expected))
+void check_jq(const char *where, const char *file, const char *filter, const char *expected);
 void check_contains(const char *where, const char *text, const char *part, bool wanted);
 void check_matches(const char *where, const char *text, const char *regex);

@@ -1,0 +1,42 @@
+# A thin front for CMake. `make` only builds; the other goals install what they need first.
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
+
+# $(call build,FOLDER,OPTIONS)
+build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --parallel $(JOBS)
+
+# $(call check,MODE): the linters, then the tests, then the tests under ASan and UBSan.
+define check
+	scripts/install-deps test
+	$(call build,build,$(TESTING) -DRANKLE_TEST_MODE=$(1))
+	$(call build,build-sanitized,$(TESTING) -DRANKLE_TEST_MODE=$(1) -DRANKLE_SANITIZE=ON)
+	scripts/lint
+	cd build && $(CTEST)
+	cd build-sanitized && $(CTEST)
+endef
+TESTING = -DRANKLE_TESTS=ON -DRANKLE_WERROR=ON
+CTEST = ctest --output-on-failure --parallel $(JOBS)
+
+.PHONY: all demo test test-full bench clean
+
+all:
+	$(call build,build)
+
+demo:
+	scripts/install-deps demo
+	$(call build,build)
+	scripts/demo
+
+test:
+	$(call check,quick)
+
+test-full:
+	$(call check,slow)
+
+bench:
+	scripts/install-deps bench
+	$(call build,build)
+	python3 -m bench $(BENCH)
+
+clean:
+	rm -rf build build-sanitized
