@@ -65,6 +65,8 @@ add_executable(rankle ${sources})
 target_link_libraries(rankle PRIVATE rankle_core)
 install(TARGETS rankle)
 
+add_subdirectory(src/preload)
+
 if(RANKLE_TESTS)
   enable_testing()
   add_subdirectory(tests)

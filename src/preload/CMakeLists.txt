@@ -1,0 +1,15 @@
+# The library that is loaded into ranks. It takes the warnings but not the sanitizers or GLib,
+# since it must fit into any program.
+find_package(Threads REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+add_library(rankle-preload MODULE ${sources})
+target_link_libraries(rankle-preload PRIVATE rankle_warnings Threads::Threads ${CMAKE_DL_LIBS})
+# It lies on the path of every message, so a debug build optimises it too.
+target_compile_options(rankle-preload PRIVATE -O2 -ftls-model=initial-exec)
+target_link_options(rankle-preload PRIVATE
+  LINKER:-z,initfirst LINKER:-z,defs LINKER:--version-script=${exports})
+set_target_properties(rankle-preload PROPERTIES
+  C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${exports})
+install(TARGETS rankle-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/rankle)
