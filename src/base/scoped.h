@@ -24,3 +24,10 @@ static inline void rk_close(int *fd)
 
 /** Marks an int as a descriptor that is closed when it leaves scope. */
 #define rk_autofd __attribute__((cleanup(rk_close)))
+
+/** Runs the next statement with `Type *item` pointing at each element of the GArray @array. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a type and a declared name cannot be parenthesised.
+#define RK_FOREACH_VALUE(Type, item, array)                                                        \
+    for (Type *item = (Type *)(array)->data; item && item < (Type *)(array)->data + (array)->len;  \
+         item++)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -150,3 +150,32 @@ bool rk_json_read_list(const json_t *object, const char *key, RkJsonReader read,
     }
     return true;
 }
+
+json_t *rk_array_to_json(const RkField *fields, GArray *array)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < array->len; i++) {
+        const char *element = array->data + i * g_array_get_element_size(array);
+        json_array_append_new(list, rk_fields_to_json(fields, element));
+    }
+    return list;
+}
+
+typedef struct {
+    const RkField *fields;
+    GArray *array;
+} ArrayTarget;
+
+static bool append_element(const json_t *json, void *data, GError **error)
+{
+    const ArrayTarget *target = data;
+    size_t offset = (size_t)target->array->len * g_array_get_element_size(target->array);
+    g_array_set_size(target->array, target->array->len + 1);
+    return rk_fields_from_json(target->fields, json, target->array->data + offset, error);
+}
+
+bool rk_array_from_json(const RkField *fields, const json_t *object, const char *key, GArray *array,
+                        GError **error)
+{
+    return rk_json_read_list(object, key, append_element, &(ArrayTarget){fields, array}, error);
+}

@@ -42,6 +42,13 @@ typedef bool (*RkJsonReader)(const json_t *element, void *target, GError **error
 bool rk_json_read_list(const json_t *object, const char *key, RkJsonReader read, void *target,
                        GError **error);
 
+/** Returns a new list with the @fields of each struct in @array. */
+json_t *rk_array_to_json(const RkField *fields, GArray *array);
+
+/** Appends each element of the list @object[@key] to @array, which must zero new elements. */
+bool rk_array_from_json(const RkField *fields, const json_t *object, const char *key, GArray *array,
+                        GError **error);
+
 json_t *rk_json_from_ranks(const RkRankSet *ranks);
 
 /** A path need not be UTF-8, so it travels percent-encoded. NULL stays NULL, both ways. */

@@ -11,6 +11,8 @@ RkReport *rk_report_new(void)
         .hosts = rk_labels_new(),
         .unreached = rk_labels_new(),
         .notes = rk_labels_new(),
+        .pending = g_array_new(false, true, sizeof(RkPending)),
+        .waits = rk_wait_edges_new(),
         .samples = 1,
         .moving = rk_rank_set_new(),
         .stack_index = g_hash_table_new(rk_stack_hash, rk_stack_equal),
@@ -30,6 +32,8 @@ void rk_report_free(RkReport *report)
     rk_labels_free(report->hosts);
     rk_labels_free(report->unreached);
     rk_labels_free(report->notes);
+    g_array_unref(report->pending);
+    g_array_unref(report->waits);
     rk_rank_set_free(report->moving);
     g_free(report);
 }

@@ -4,6 +4,7 @@
 
 #include "model/failure.h"
 #include "model/labels.h"
+#include "model/pending.h"
 #include "model/stack.h"
 #include "model/verdict.h"
 
@@ -17,6 +18,8 @@ typedef struct {
     RkLabels *hosts;      /* The text is the host's name. */
     RkLabels *unreached;  /* The kind is the cause; the text explains it and gives the remedy. */
     RkLabels *notes;      /* What else limits the result. */
+    GArray *pending;      /* RkPending. Like the verdict, these two are the whole job's. */
+    GArray *waits;        /* RkWaitEdge */
 
     uint32_t samples;    /* How many looks were taken. The stacks are the last one's. */
     int64_t interval_us; /* The time between them. */

@@ -178,6 +178,10 @@ json_t *rk_report_to_json(const RkReport *report)
     if (report->samples > 1) {
         json_object_set_new(json, "sampling", sampling_to_json(report));
     }
+    if (report->pending->len || report->waits->len) {
+        json_object_set_new(json, "pending", rk_array_to_json(rk_pending_fields, report->pending));
+        json_object_set_new(json, "waits", rk_array_to_json(rk_wait_edge_fields, report->waits));
+    }
     json_object_set_new(json, "hosts", hosts_to_json(report->hosts));
     json_object_set_new(json, "stacks", stacks_to_json(report->stacks));
     json_object_set_new(json, "findings", json_array());
@@ -322,6 +326,8 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
               read_hosts(json_object_get(json, "hosts"), report->hosts, error) &&
               rk_json_read_list(json, "stacks", read_stack, report, error) &&
               rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
+              rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
+              rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
               rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&
               rk_json_read_list(json, "notes", read_note, report->notes, error);
     return ok ? g_steal_pointer(&report) : NULL;

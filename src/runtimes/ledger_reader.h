@@ -1,0 +1,28 @@
+/* ledger_reader.h: copies a running rank's ledger without stopping it or trusting it. */
+#pragma once
+
+#include "model/rank_ledger.h"
+
+#include <sys/types.h>
+
+typedef struct RkLedgerReader RkLedgerReader;
+
+typedef enum {
+    RK_COPY_IF_STILL, /* Whole only if the rank has made no progress since the last copy. */
+    RK_COPY_WHOLE,    /* Whole unless the rank keeps changing it. */
+} RkCopyDepth;
+
+/**
+ * Maps the ledger that process @pid shared as @fd, which the caller keeps. It stays readable after
+ * the process has ended. Fails with RK_ERROR_FORMAT if @fd is not a ledger of this version.
+ */
+RkLedgerReader *rk_ledger_reader_new(int fd, pid_t pid, GError **error);
+void rk_ledger_reader_free(RkLedgerReader *reader);
+
+/**
+ * Returns a valid copy, with what the kernel says of the process; never NULL. One that is not whole
+ * is cheap. A ledger that makes no sense gives one with RK_GAP_DAMAGED.
+ */
+RkRankLedger *rk_ledger_reader_copy(RkLedgerReader *reader, RkCopyDepth depth);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkLedgerReader, rk_ledger_reader_free)
