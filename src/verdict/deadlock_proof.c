@@ -1,0 +1,162 @@
+#include "verdict/deadlock_proof.h"
+
+#include "base/scoped.h"
+#include "verdict/wait_graph.h"
+
+static const struct {
+    RkGap gap;
+    const char *text;
+} gap_texts[] = {
+    {RK_GAP_DAMAGED, "has overwritten Rankle's record of its MPI calls"},
+    {RK_GAP_OVERFLOW, "has more threads, requests or peers than Rankle can record"},
+    {RK_GAP_CANCELLED, "has cancelled or abandoned a request, so its message counts are not exact"},
+    {RK_GAP_UNRECORDED, "has moved messages by a call that Rankle does not count"},
+    {RK_GAP_NESTED, "has called MPI from inside MPI, so its message counts are not exact"},
+    {RK_GAP_FAILED, "has had an MPI call fail, so its message counts are not exact"},
+};
+
+const char *rk_deadlock_describe_gaps(uint32_t gaps)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(gap_texts); i++) {
+        if (gaps & gap_texts[i].gap) {
+            return gap_texts[i].text;
+        }
+    }
+    return NULL;
+}
+
+static const char *doubt_callers(const RkRankLedger *ledger)
+{
+    bool waits = ledger->phase == RK_PHASE_FINALIZING;
+    RK_FOREACH_VALUE (const RkCaller, caller, ledger->callers) {
+        if (caller->call && !caller->blocked) {
+            return "is in an MPI call that Rankle cannot follow";
+        }
+        waits = waits || caller->blocked;
+    }
+    return waits ? NULL : "is in no call that waits";
+}
+
+const char *rk_deadlock_doubt(const RkMpiWaits *waits, const RkRankThreads *threads, uint32_t rank)
+{
+    const RkRankState *state = &waits->ranks[rank];
+    const RkRankLedger *ledger = state->ledger;
+    if (!ledger) {
+        return "has no record of its MPI calls";
+    }
+    if (!rk_ledger_is_exact(ledger) || !state->still) {
+        const char *gap = rk_deadlock_describe_gaps(ledger->gaps);
+        return gap ? gap : "is still making MPI calls";
+    }
+    if (ledger->phase == RK_PHASE_FINALIZED) {
+        return NULL;
+    }
+    if (ledger->gone || ledger->aborted) {
+        return "has ended without MPI_Finalize";
+    }
+    if (ledger->stopped) {
+        return "is stopped";
+    }
+    if (state->polling) {
+        return "is polling, and may go on to something else";
+    }
+    const char *doubt = doubt_callers(ledger);
+    if (doubt || !threads) {
+        return doubt;
+    }
+    if (!threads[rank].confirmed) {
+        return "has no stack that shows it waiting in MPI";
+    }
+    return threads[rank].has_other ? "has another thread that may still act" : NULL;
+}
+
+RkMatch rk_deadlock_firmest_match(const RkMpiWaits *waits, uint32_t rank, const RkCaller *caller)
+{
+    RkMatch firmest = RK_MATCH_UNKNOWN;
+    RK_FOREACH_WAIT (wait, waits, rank) {
+        firmest = wait->caller == caller ? MAX(firmest, wait->match) : firmest;
+    }
+    return firmest;
+}
+
+// Returns the node of a blocked thread.
+//
+// A wait for all of several operations is held by any one that needs its other side. If there is
+// none, we cannot tell which of them MPI has completed: a small send, or a rank's part in a
+// broadcast, needs nobody. Then the thread is held only if nothing can move any of them.
+static uint32_t add_thread(RkWaitGraph *graph, const RkMpiWaits *waits, uint32_t rank,
+                           const RkCaller *caller)
+{
+    RkMatch firmest = rk_deadlock_firmest_match(waits, rank, caller);
+    bool needs_all = firmest == RK_MATCH_NEEDED && !caller->needs_one;
+    bool may_end = firmest < RK_MATCH_MISSING;
+    uint32_t node = rk_wait_graph_add_node(graph, needs_all ? RK_NEEDS_ALL : RK_NEEDS_ONE);
+    RK_FOREACH_WAIT (wait, waits, rank) {
+        if (wait->caller != caller || (needs_all && wait->match != RK_MATCH_NEEDED)) {
+            continue;
+        }
+        if (wait->match == RK_MATCH_UNKNOWN || (wait->match == RK_MATCH_FOUND && caller->needs_one)) {
+            may_end = true;
+        } else {
+            rk_wait_graph_add_edge(graph, node,
+                                   wait->members ? waits->size + wait->members->index
+                                                 : (uint32_t)wait->op->peer);
+        }
+    }
+    if (may_end) {
+        rk_wait_graph_set_rule(graph, node, RK_NEEDS_NOTHING);
+    }
+    return node;
+}
+
+// The nodes are the ranks, then the groups, then the threads.
+static RkWaitGraph *build_graph(const RkMpiWaits *waits, const RkRankThreads *threads)
+{
+    RkWaitGraph *graph = rk_wait_graph_new(waits->size);
+    RK_FOREACH (const RkRankGroup, group, waits->groups) {
+        uint32_t node = rk_wait_graph_add_node(graph, RK_NEEDS_ONE);
+        RK_FOREACH_RANK (member, group->ranks) {
+            rk_wait_graph_add_edge(graph, node, member);
+        }
+    }
+    for (uint32_t rank = 0; rank < waits->size; rank++) {
+        if (rk_deadlock_doubt(waits, threads, rank)) {
+            continue;
+        }
+        // A rank that finalizes has no blocked thread, and so never acts again.
+        rk_wait_graph_set_rule(graph, rank, RK_NEEDS_ONE);
+        RK_FOREACH_VALUE (const RkCaller, caller, waits->ranks[rank].ledger->callers) {
+            if (caller->blocked) {
+                rk_wait_graph_add_edge(graph, rank, add_thread(graph, waits, rank, caller));
+            }
+        }
+    }
+    return graph;
+}
+
+RkRankSet *rk_deadlock_find_stuck(const RkMpiWaits *waits, const RkRankThreads *threads)
+{
+    g_autoptr(RkWaitGraph) graph = build_graph(waits, threads);
+    g_autofree bool *is_stuck = rk_wait_graph_find_stuck(graph);
+    g_autoptr(RkRankSet) stuck = rk_rank_set_new();
+    bool one_waits = false;
+    for (uint32_t rank = 0; rank < waits->size; rank++) {
+        if (is_stuck[rank]) {
+            rk_rank_set_add(stuck, rank);
+            one_waits = one_waits || rk_rank_ledger_call(waits->ranks[rank].ledger, 0);
+        }
+    }
+    return one_waits ? g_steal_pointer(&stuck) : rk_rank_set_new();
+}
+
+int64_t rk_deadlock_bytes_under_way(const RkMpiWaits *waits, const RkRankSet *stuck)
+{
+    int64_t bytes = 0;
+    RK_FOREACH_VALUE (const RkMpiWait, wait, waits->waits) {
+        bool may_move = wait->match <= RK_MATCH_FOUND || wait->op->kind == RK_OP_COLLECTIVE;
+        if (may_move && rk_rank_set_contains(stuck, wait->rank)) {
+            bytes = MAX(bytes, wait->op->bytes);
+        }
+    }
+    return bytes;
+}

@@ -1,0 +1,16 @@
+/* rank_threads.h: what the stacks add to the ledgers: where each rank is in the user's code, and
+ * whether it has a thread that the ledger does not account for. */
+#pragma once
+
+#include "model/report.h"
+#include "runtimes/frame_roles.h"
+#include "verdict/mpi_waits.h"
+
+typedef struct {
+    RkActivity activity; /* Of the thread in a recorded call, else of the main one. */
+    bool confirmed;      /* A stack shows a thread in a call that the ledger has too. */
+    bool has_other;      /* A thread of the user's is anywhere else, and so may still act. */
+} RkRankThreads;
+
+/** Returns an entry for each rank of @waits, pointing into @report. Free with g_free(). */
+RkRankThreads *rk_rank_threads_survey(const RkMpiWaits *waits, const RkReport *report);
