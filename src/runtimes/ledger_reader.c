@@ -1,7 +1,9 @@
 #include "runtimes/ledger_reader.h"
 
 #include "base/error.h"
+#include "base/scoped.h"
 #include "base/text.h"
+#include "target/proc.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -237,16 +239,15 @@ static RkRankLedger *salvage(const RkLedgerReader *reader)
 
 static void read_thread_states(pid_t pid, RkRankLedger *copy)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
+    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
     bool alive = false;
-    for (const char *tid; tasks && (tid = g_dir_read_name(tasks));) {
-        g_autofree char *file = g_build_filename(path, tid, "stat", NULL), *text = NULL;
-        const char *end = g_file_get_contents(file, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
-        char state = end && end[1] ? end[2] : 'X';
-        alive = alive || !strchr("ZX", state);
-        copy->runnable = copy->runnable || state == 'R';
-        copy->stopped = copy->stopped || strchr("TtD", state);
+    RK_FOREACH_VALUE (const pid_t, tid, tids) {
+        RkProcStat thread;
+        if (rk_proc_stat(*tid, &thread)) {
+            alive = alive || !strchr("ZX", thread.state);
+            copy->runnable = copy->runnable || thread.state == 'R';
+            copy->stopped = copy->stopped || strchr("TtD", thread.state);
+        }
     }
     copy->gone = !alive;
 }
