@@ -109,11 +109,15 @@ typedef struct {
     RkLedgerOp recent[RK_LEDGER_RECENT]; /* By number, modulo the length. */
 } RkLedgerComm;
 
-/** Sends count when they begin and receives when they complete. Both are 0 in a vacant entry. */
+/**
+ * Sends count when they begin and receives when they complete. A blocking send whose number is 0
+ * has begun but is not counted yet.
+ */
 typedef struct {
     uint64_t sent, received;
     int32_t peer, tag;
     uint16_t comm;
+    uint8_t used; /* All is 0 in a vacant entry. */
 } RkLedgerChannel;
 
 typedef struct {

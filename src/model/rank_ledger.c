@@ -135,7 +135,8 @@ static bool is_valid_operation(const RkOperation *op, uint32_t size)
 bool rk_rank_ledger_is_valid(const RkRankLedger *ledger)
 {
     uint32_t size = ledger->size;
-    bool valid = size <= RK_MAX_RANKS && (size ? ledger->rank < size : ledger->rank == RK_NO_RANK) &&
+    bool valid = size <= RK_MAX_RANKS &&
+                 (size ? ledger->rank < size : ledger->rank == RK_NO_RANK) &&
                  ledger->phase <= RK_PHASE_FINALIZED && ledger->cpu_us >= 0;
     RK_FOREACH_VALUE (const RkCaller, caller, ledger->callers) {
         valid = valid && (caller->call || !caller->blocked);

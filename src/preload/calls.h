@@ -5,7 +5,7 @@
 
 /** Calls of one family are recorded by the same code. */
 typedef enum {
-    RK_FAMILY_SEND,
+    RK_FAMILY_SEND, /* These two come first: they have a direct path. */
     RK_FAMILY_RECEIVE,
     RK_FAMILY_SENDRECV,
     RK_FAMILY_POLL_PROBE,
@@ -37,10 +37,10 @@ typedef struct {
     uint8_t gap;  /* RkGap */
 
     uint8_t comm;
-    uint8_t peer, tag;   /* Of a collective, @peer is the root. */
-    uint8_t count;       /* Its datatype follows it. Of a wait, the number of requests. */
-    uint8_t root_count;  /* Stands for @count at the root. */
-    uint8_t source;      /* In MPI_Sendrecv; the tag follows it. */
+    uint8_t peer, tag;  /* Of a collective, @peer is the root. */
+    uint8_t count;      /* Its datatype follows it. Of a wait, the number of requests. */
+    uint8_t root_count; /* Stands for @count at the root. */
+    uint8_t source;     /* In MPI_Sendrecv; the tag follows it. */
     uint8_t source_count;
     uint8_t request, status, flag;
     uint8_t index;    /* Which one request completed. */

@@ -23,7 +23,8 @@ static void leave_collective(RkVisit *visit, bool succeeded)
 static RkLedgerOp describe(const RkVisit *visit, int comm)
 {
     const RkCall *call = visit->call;
-    RkLedgerOp op = {.kind = RK_OP_UNKNOWN, .call = call->id, .peer = RK_ABSENT, .bytes = RK_ABSENT};
+    RkLedgerOp op = {
+        .kind = RK_OP_UNKNOWN, .call = call->id, .peer = RK_ABSENT, .bytes = RK_ABSENT};
     if (comm < 0) {
         return op;
     }
@@ -83,7 +84,8 @@ static void leave_comm_free(RkVisit *visit, bool succeeded)
     // Another thread may have been given the handle by now, and has then retired the entry.
     rk_lock();
     int comm = rk_slots_find(&rk_comm_slots, rk_comm_slots.slots[visit->op.comm].key);
-    if (succeeded && comm == visit->op.comm && rk_recorder.page->comms[comm].id == visit->op.number) {
+    if (succeeded && comm == visit->op.comm &&
+        rk_recorder.page->comms[comm].id == visit->op.number) {
         rk_comms_retire(comm);
     }
     rk_unlock();

@@ -21,6 +21,8 @@ typedef struct {
 RkSlots rk_comm_slots = RK_SLOTS(RK_LEDGER_COMMS);
 RkSlots rk_channel_slots = RK_SLOTS(RK_LEDGER_CHANNELS);
 
+RkLastComm rk_last_comm = {.slot = RK_NO_SLOT};
+
 static struct {
     bool retired;
     uint32_t channels;
@@ -54,8 +56,7 @@ static void sweep(void)
     }
     for (int i = 0; i < (int)rk_channel_slots.touched; i++) {
         RkLedgerChannel *channel = &page->channels[i];
-        if ((channel->sent || channel->received) && states[channel->comm].retired &&
-            !in_use[channel->comm]) {
+        if (channel->used && states[channel->comm].retired && !in_use[channel->comm]) {
             rk_slots_unlink(&rk_channel_slots, i);
             rk_slots_release(&rk_channel_slots, i);
             *channel = (RkLedgerChannel){0};
@@ -95,14 +96,21 @@ RkLedgerChannel *rk_comms_add_channel(int comm, int peer, int tag)
     }
     states[comm].channels++;
     page->header.n_channels = rk_channel_slots.touched;
-    page->channels[slot] = (RkLedgerChannel){.comm = comm, .peer = peer, .tag = tag};
+    page->channels[slot] = (RkLedgerChannel){.comm = comm, .peer = peer, .tag = tag, .used = true};
     return &page->channels[slot];
+}
+
+void rk_comms_look_up(uint64_t key)
+{
+    int slot = rk_slots_find(&rk_comm_slots, key);
+    rk_last_comm = (RkLastComm){key, slot, slot >= 0 ? rk_recorder.page->comms[slot].peers : 0};
 }
 
 void rk_comms_retire(int comm)
 {
     if (comm >= 0) {
         rk_slots_unlink(&rk_comm_slots, comm);
+        rk_comms_look_up(rk_last_comm.key);
         states[comm].retired = true;
         retired_comms++;
         retired_channels += states[comm].channels;
@@ -127,6 +135,7 @@ static RkLedgerComm *add_comm(uint64_t key, uint64_t id, const Members *members)
                                        .n_runs = members->n_runs,
                                        .inter = members->inter};
     memcpy(page->runs[slot], members->runs, members->n_runs * sizeof(RkLedgerRun));
+    rk_comms_look_up(key);
     return &page->comms[slot];
 }
 

@@ -7,8 +7,6 @@
 #pragma GCC visibility push(hidden)
 
 /* blocking.c */
-void rk_enter_send(RkVisit *visit);
-void rk_enter_receive(RkVisit *visit);
 void rk_enter_sendrecv(RkVisit *visit);
 void rk_enter_poll_probe(RkVisit *visit);
 

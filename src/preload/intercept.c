@@ -1,7 +1,7 @@
 /* The exported functions. Each call is taken under both its names, since Fortran bindings go
  * straight to PMPI_, and passed on to the next function of the same name, which may be another
  * tool's. Only the outermost call of a thread is recorded. */
-#include "preload/comms.h"
+#include "preload/blocking.h"
 #include "preload/families.h"
 
 #include <errno.h>
@@ -72,14 +72,10 @@ static void enter_nested(const RkVisit *visit, const RkEntry *entry)
 }
 
 // Returns the function to call.
-static void *enter(RkVisit *visit, RkEntry *entry, RkWord *args, const void *caller)
+static void *enter(RkVisit *visit, RkEntry *entry, const void *caller)
 {
     RkFamily family = entry->call->family;
-    visit->call = entry->call;
-    visit->args = args;
     visit->caller = caller;
-    visit->leave = NULL;
-    visit->outermost = false;
     if (!rk_recorder.recording) {
         if (family == RK_FAMILY_INIT) {
             rk_enter_init(visit);
@@ -97,18 +93,58 @@ static void *enter(RkVisit *visit, RkEntry *entry, RkWord *args, const void *cal
     return next ? next : resolve(entry, caller);
 }
 
+RK_HOT void prepare(RkVisit *visit, const RkCall *call, RkWord *args)
+{
+    visit->call = call;
+    visit->args = args;
+    visit->leave = NULL;
+    visit->outermost = false;
+}
+
+RK_HOT int leave_outermost(int result)
+{
+    rk_thread.outer = NULL;
+    if (RK_RARELY(result != 0)) {
+        rk_recorder_add_gap(RK_GAP_FAILED);
+    }
+    return result;
+}
+
 static int leave(RkVisit *visit, int result)
 {
     if (visit->leave) {
         visit->leave(visit, result == 0);
     }
-    if (visit->outermost) {
-        rk_thread.outer = NULL;
-        if (result != 0) {
-            rk_recorder_add_gap(RK_GAP_FAILED);
-        }
+    return visit->outermost ? leave_outermost(result) : result;
+}
+
+// Does what enter() does, for the usual send or receive, with no table read and no call made.
+// Returns NULL for anything else.
+RK_HOT void *enter_directly(RkVisit *visit, RkEntry *entry)
+{
+    RkFamily family = visit->call->family;
+    void *next = __atomic_load_n(&entry->next, __ATOMIC_RELAXED);
+    if (family > RK_FAMILY_RECEIVE ||
+        RK_RARELY(!next || !rk_recorder.recording || rk_thread.outer || !rk_thread.slot)) {
+        return NULL;
     }
-    return result;
+    rk_thread.outer = entry;
+    if (family == RK_FAMILY_SEND) {
+        rk_enter_send(visit);
+    } else {
+        rk_enter_receive(visit);
+    }
+    return next;
+}
+
+RK_HOT int leave_directly(RkVisit *visit, int result)
+{
+    if (visit->call->family == RK_FAMILY_SEND) {
+        rk_leave_send(visit, result == 0);
+    } else {
+        rk_leave_receive(visit, result == 0);
+    }
+    return leave_outermost(result);
 }
 
 #define LIST_0(each, none) none
@@ -128,17 +164,30 @@ static int leave(RkVisit *visit, int result)
 #define RECEIVED(i) arg##i
 #define PASSED(i) args[i]
 
+#define BEGIN_VISIT(id, n)                                                                         \
+    RkWord args[] = {0, LIST_##n(RECEIVED, )};                                                     \
+    RkVisit visit;                                                                                 \
+    prepare(&visit, &rk_calls[id], args)
+
 // The symbol gets a version that is not the default. The dynamic linker binds a program's calls to
 // it, but dlsym() passes it over, so a program that asks whether it has MPI gets the true answer.
+// The direct path has a visit of its own, whose address never escapes, so it stays in registers.
 #define EXPORT(function, id, n)                                                                    \
     __attribute__((visibility("default"))) int function(LIST_##n(PARAMETER, void));                \
     __asm__(".symver " #function "," #function "@RANKLE");                                         \
     int function(LIST_##n(PARAMETER, void))                                                        \
     {                                                                                              \
         static RkEntry entry = {&rk_calls[id], #function};                                         \
-        RkWord args[] = {0, LIST_##n(RECEIVED, )};                                                 \
-        RkVisit visit;                                                                             \
-        __typeof__(function) *next = enter(&visit, &entry, args, __builtin_return_address(0));     \
+        int (*next)(LIST_##n(PARAMETER, void));                                                    \
+        {                                                                                          \
+            BEGIN_VISIT(id, n);                                                                    \
+            next = enter_directly(&visit, &entry);                                                 \
+            if (next) {                                                                            \
+                return leave_directly(&visit, next(LIST_##n(PASSED, )));                           \
+            }                                                                                      \
+        }                                                                                          \
+        BEGIN_VISIT(id, n);                                                                        \
+        next = enter(&visit, &entry, __builtin_return_address(0));                                 \
         return leave(&visit, next(LIST_##n(PASSED, )));                                            \
     }
 

@@ -5,33 +5,39 @@
 #include "preload/comms.h"
 
 /**
- * Describes in @op a message on @comm, whose peer and tag are the arguments at @peer_at and the
- * next position. Needs the lock.
+ * Describes in @op a message on the call's communicator, whose peer and tag are the arguments at
+ * @peer_at and the next position. Needs the lock.
  */
-static inline void rk_message_describe(RkLedgerOp *op, const RkVisit *visit, RkOpKind kind,
-                                       int comm, int peer_at, int64_t bytes)
+RK_HOT void rk_message_describe(RkLedgerOp *op, const RkVisit *visit, RkOpKind kind, int peer_at,
+                                int64_t bytes)
 {
     const RkAbi *abi = &rk_recorder.abi;
+    int comm = rk_comms_find(visit);
     int peer = rk_int_arg(visit, peer_at), tag = rk_int_arg(visit, peer_at + 1);
     bool any_source = kind >= RK_OP_RECEIVE && peer == abi->any_source;
     bool any_tag = kind >= RK_OP_RECEIVE && tag == abi->any_tag;
-    bool valid = comm >= 0 && (any_tag || tag >= 0) &&
-                 (any_source || (peer >= 0 && peer < rk_recorder.page->comms[comm].peers));
+    bool valid =
+        (any_tag || tag >= 0) && (any_source ? comm >= 0 : (uint32_t)peer < rk_last_comm.peers);
+    op->number = 0;
     op->bytes = bytes;
     op->peer = any_source ? RK_ANY : peer;
     op->tag = any_tag ? RK_ANY : tag;
-    op->comm = valid ? comm : 0;
+    op->comm = comm;
     op->call = visit->call->id;
-    op->kind = valid ? kind : peer == abi->proc_null ? RK_OP_NONE : RK_OP_UNKNOWN;
+    op->kind = kind;
+    if (RK_RARELY(!valid)) {
+        op->comm = 0;
+        op->kind = peer == abi->proc_null ? RK_OP_NONE : RK_OP_UNKNOWN;
+    }
 }
 
-static inline bool rk_message_is_wildcard(const RkLedgerOp *op)
+RK_HOT bool rk_message_is_wildcard(const RkLedgerOp *op)
 {
     return op->kind == RK_OP_RECEIVE && (op->peer == RK_ANY || op->tag == RK_ANY);
 }
 
 /** Counts a send, or gives a receive its place in line. Needs an open change. */
-static inline void rk_message_begin(RkLedgerOp *op)
+RK_HOT void rk_message_begin(RkLedgerOp *op)
 {
     if (op->kind >= RK_OP_RECEIVE) {
         op->number = ++rk_recorder.receives;
@@ -41,7 +47,7 @@ static inline void rk_message_begin(RkLedgerOp *op)
 }
 
 /** Counts @op if it is a receive. Only a wildcard's @status is read. Needs an open change. */
-static inline void rk_message_complete(const RkLedgerOp *op, RkWord status)
+RK_HOT void rk_message_complete(const RkLedgerOp *op, RkWord status)
 {
     if (op->kind != RK_OP_RECEIVE) {
         return;

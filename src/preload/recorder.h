@@ -9,6 +9,10 @@
 
 #pragma GCC visibility push(hidden)
 
+/** For what lies between the arrival of a message and the reply. */
+#define RK_HOT static inline __attribute__((always_inline))
+#define RK_RARELY(condition) __builtin_expect(!!(condition), 0)
+
 typedef struct {
     RkLedgerPage *page; /* NULL before MPI_Init, and under an MPI that we do not know. */
     bool recording;     /* From the end of MPI_Init to the end of MPI_Finalize; not in a child. */
@@ -32,7 +36,8 @@ typedef struct {
     RkWord datatype;      /* The last one used, with its size. */
     int64_t datatype_bytes;
     uint32_t types_freed;
-    void *scratch; /* For the length of one call. */
+    RkStatus status; /* Lent to a wildcard receive whose caller wants none. */
+    void *scratch;   /* For the length of one call. */
     size_t scratch_bytes;
 } RkThread;
 
@@ -47,7 +52,7 @@ struct RkVisit {
     int n_requests;
     bool has_unknown_request;
     RkLedgerOp op;
-    RkStatus status; /* Lent to a wildcard receive whose caller wants none. */
+    RkLedgerChannel *channel; /* Of a blocking receive that names its source and tag. */
 };
 
 extern RkRecorder rk_recorder;
@@ -66,22 +71,22 @@ void *rk_recorder_scratch(size_t bytes);
 void rk_recorder_add_gap(RkGap gap);
 
 /** Guards the tables against other threads. Never held across a call into MPI. */
-static inline void rk_lock(void)
+RK_HOT void rk_lock(void)
 {
-    if (rk_recorder.threaded) {
+    if (RK_RARELY(rk_recorder.threaded)) {
         pthread_mutex_lock(&rk_recorder.lock);
     }
 }
 
-static inline void rk_unlock(void)
+RK_HOT void rk_unlock(void)
 {
-    if (rk_recorder.threaded) {
+    if (RK_RARELY(rk_recorder.threaded)) {
         pthread_mutex_unlock(&rk_recorder.lock);
     }
 }
 
 /** Takes the lock and opens a change, which the reader sees whole and takes for progress. */
-static inline void rk_change_begin(void)
+RK_HOT void rk_change_begin(void)
 {
     rk_lock();
     uint64_t *version = &rk_recorder.page->header.version;
@@ -89,7 +94,7 @@ static inline void rk_change_begin(void)
     __atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
-static inline void rk_change_end(void)
+RK_HOT void rk_change_end(void)
 {
     uint64_t *version = &rk_recorder.page->header.version;
     __atomic_store_n(version, *version + 1, __ATOMIC_RELEASE);
@@ -97,7 +102,7 @@ static inline void rk_change_end(void)
 }
 
 /** Shows the thread as inside @call, with no operations yet. Returns its entry. */
-static inline RkLedgerThread *rk_show_call(const RkCall *call)
+RK_HOT RkLedgerThread *rk_show_call(const RkCall *call)
 {
     RkLedgerThread *slot = rk_thread.slot;
     slot->call = call->id;
@@ -107,7 +112,7 @@ static inline RkLedgerThread *rk_show_call(const RkCall *call)
 }
 
 /** Shows the thread as inside a call that never waits, such as a test. Needs no open change. */
-static inline RkLedgerThread *rk_show_test(const RkCall *call)
+RK_HOT RkLedgerThread *rk_show_test(const RkCall *call)
 {
     RkLedgerThread *slot = rk_thread.slot;
     slot->testing = true;
@@ -116,7 +121,7 @@ static inline RkLedgerThread *rk_show_test(const RkCall *call)
 }
 
 /** Shows the thread as having left a test that completed nothing. Needs no open change. */
-static inline void rk_show_poll(const RkCall *call)
+RK_HOT void rk_show_poll(const RkCall *call)
 {
     RkLedgerThread *slot = rk_thread.slot;
     slot->polls++;
@@ -124,31 +129,32 @@ static inline void rk_show_poll(const RkCall *call)
     slot->call = RK_NO_CALL;
 }
 
-static inline void rk_show_return(void)
+RK_HOT void rk_show_return(void)
 {
     rk_thread.slot->call = rk_thread.slot->polled = RK_NO_CALL;
 }
 
-static inline int rk_int_arg(const RkVisit *visit, int position)
+RK_HOT int rk_int_arg(const RkVisit *visit, int position)
 {
     return (int)visit->args[position];
 }
 
 /** Returns the size of the data whose count is at @position. Call it without the lock. */
-static inline int64_t rk_bytes_arg(const RkVisit *visit, int position)
+RK_HOT int64_t rk_bytes_arg(const RkVisit *visit, int position)
 {
     const RkAbi *abi = &rk_recorder.abi;
     if (!position) {
         return RK_ABSENT;
     }
-    int64_t count = visit->call->large ? (int64_t)visit->args[position] : rk_int_arg(visit, position);
+    int64_t count =
+        visit->call->large ? (int64_t)visit->args[position] : rk_int_arg(visit, position);
     RkWord datatype = visit->args[position + 1] & abi->handle_mask;
     // A bad argument is for the user's call to report, not for our query.
-    if (count <= 0 || !datatype || datatype == abi->datatype_null) {
+    if (RK_RARELY(count <= 0 || !datatype || datatype == abi->datatype_null)) {
         return count == 0 ? 0 : RK_ABSENT;
     }
     uint32_t types_freed = __atomic_load_n(&rk_recorder.types_freed, __ATOMIC_RELAXED);
-    if (datatype != rk_thread.datatype || types_freed != rk_thread.types_freed) {
+    if (RK_RARELY(datatype != rk_thread.datatype || types_freed != rk_thread.types_freed)) {
         rk_thread.datatype = datatype;
         rk_thread.types_freed = types_freed;
         abi->type_size_x(datatype, &rk_thread.datatype_bytes);

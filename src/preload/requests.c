@@ -13,7 +13,8 @@ static RkWord handle_arg(const RkVisit *visit, int index)
 {
     const RkAbi *abi = &rk_recorder.abi;
     RkWord argument = visit->args[visit->call->request];
-    return visit->call->peeks ? argument & abi->handle_mask : rk_abi_handle_at(abi, argument, index);
+    return visit->call->peeks ? argument & abi->handle_mask
+                              : rk_abi_handle_at(abi, argument, index);
 }
 
 static int count_requests(const RkVisit *visit)
@@ -54,7 +55,7 @@ static void leave_post(RkVisit *visit, bool succeeded)
     rk_change_begin();
     if (succeeded) {
         RkLedgerOp op = {0};
-        rk_message_describe(&op, visit, call->kind, rk_comms_find(visit), call->peer, bytes);
+        rk_message_describe(&op, visit, call->kind, call->peer, bytes);
         if (!call->persistent) {
             rk_message_begin(&op);
         }

@@ -24,7 +24,10 @@ typedef struct {
 } RkSlots;
 
 /** Initialises a set at file scope, where the literals are static. */
-#define RK_SLOTS(n) {.slots = (RkSlot[n]){{0}}, .buckets = (uint32_t[n]){0}, .capacity = (n)}
+#define RK_SLOTS(n)                                                                                \
+    {                                                                                              \
+        .slots = (RkSlot[n]){{0}}, .buckets = (uint32_t[n]){0}, .capacity = (n)                    \
+    }
 
 static inline uint32_t *rk_slots_bucket(const RkSlots *set, uint64_t key)
 {

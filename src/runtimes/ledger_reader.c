@@ -152,11 +152,11 @@ static void read_requests(const Reading *reading)
 static const char *name_comm(const Reading *reading, const RkLedgerComm *comm)
 {
     const char *origin = reading->reader->call_names[comm->origin];
-    return comm->name[0] ? intern_name(comm->name)
-                         : rk_text_intern_printf(
-                               "a %s from %s",
-                               g_str_has_prefix(origin, "MPI_Win") ? "window" : "communicator",
-                               origin);
+    return comm->name[0]
+               ? intern_name(comm->name)
+               : rk_text_intern_printf(
+                     "a %s from %s",
+                     g_str_has_prefix(origin, "MPI_Win") ? "window" : "communicator", origin);
 }
 
 static void read_comm(const Reading *reading, uint32_t index)
@@ -191,6 +191,25 @@ static void read_channels(const Reading *reading)
     }
 }
 
+// The rank counts a blocking send only on its return, which keeps that work off the message's path.
+static void count_sends_in_progress(RkRankLedger *copy)
+{
+    RK_FOREACH_VALUE (RkOperation, op, copy->operations) {
+        if (op->kind < RK_OP_SEND || op->kind >= RK_OP_RECEIVE || op->number != 0) {
+            continue;
+        }
+        RK_FOREACH_VALUE (RkChannel, channel, copy->channels) {
+            if (channel->comm == op->comm && channel->peer == op->peer && channel->tag == op->tag) {
+                op->number = channel->sent += channel->sent < INT64_MAX;
+            }
+        }
+        if (op->number == 0) {
+            RkChannel added = {op->comm, op->peer, op->tag, .sent = op->number = 1};
+            g_array_append_val(copy->channels, added);
+        }
+    }
+}
+
 static uint64_t load_version(const RkLedgerReader *reader)
 {
     return __atomic_load_n(&reader->page->header.version, __ATOMIC_ACQUIRE);
@@ -220,6 +239,7 @@ static RkRankLedger *try_copy(const RkLedgerReader *reader, bool whole)
     }
     read_requests(&reading);
     read_channels(&reading);
+    count_sends_in_progress(copy);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     return version % 2 == 0 && load_version(reader) == version ? g_steal_pointer(&copy) : NULL;
 }

@@ -95,7 +95,8 @@ static uint32_t add_thread(RkWaitGraph *graph, const RkMpiWaits *waits, uint32_t
         if (wait->caller != caller || (needs_all && wait->match != RK_MATCH_NEEDED)) {
             continue;
         }
-        if (wait->match == RK_MATCH_UNKNOWN || (wait->match == RK_MATCH_FOUND && caller->needs_one)) {
+        if (wait->match == RK_MATCH_UNKNOWN ||
+            (wait->match == RK_MATCH_FOUND && caller->needs_one)) {
             may_end = true;
         } else {
             rk_wait_graph_add_edge(graph, node,

@@ -25,7 +25,8 @@ static const RkMpiWait *nth_wait(const Story *story, uint32_t rank, uint32_t n)
 {
     const GPtrArray *waits = story->blame->waits;
     uint32_t index = story->first_wait[rank] + n - 1;
-    const RkMpiWait *wait = story->first_wait[rank] && index < waits->len ? waits->pdata[index] : NULL;
+    const RkMpiWait *wait =
+        story->first_wait[rank] && index < waits->len ? waits->pdata[index] : NULL;
     return wait && wait->rank == rank ? wait : NULL;
 }
 
@@ -68,7 +69,8 @@ static void add_detail(RkVerdict *verdict, const Story *story, const RkRankSet *
         still_us = MIN(still_us, story->waits->ranks[rank].still_us);
     }
     g_autofree char *agreed = rk_phrase_agree(ranks, phrase), *time = rk_duration_format(still_us);
-    g_autofree char *text = still_us ? g_strdup_printf("%s, for %s", agreed, time) : g_strdup(agreed);
+    g_autofree char *text =
+        still_us ? g_strdup_printf("%s, for %s", agreed, time) : g_strdup(agreed);
     rk_verdict_add_detail(verdict, ranks, text,
                           story->threads[rk_rank_set_next(ranks, 0)].activity.place);
 }
@@ -142,9 +144,10 @@ static char *describe_ends(const Story *story)
 static char *describe_fault(const Story *story)
 {
     const RkBlame *blame = story->blame;
-    g_autofree char *target = rk_rank_set_is_empty(blame->ends)
-                                  ? g_strdup(rk_rank_set_count(blame->waiters) > 1 ? "each other" : "itself")
-                                  : describe_ends(story);
+    g_autofree char *target =
+        rk_rank_set_is_empty(blame->ends)
+            ? g_strdup(rk_rank_set_count(blame->waiters) > 1 ? "each other" : "itself")
+            : describe_ends(story);
     g_autofree char *call = describe_common_call(blame);
     g_autofree char *phrase = g_strdup_printf("waits %sfor %s", call, target);
     return rk_phrase_clause(blame->waiters, phrase);
@@ -188,9 +191,9 @@ static RkVerdict *summarize(const Story *story, bool is_deadlock, bool waited)
     } else if (is_deadlock && !waited) {
         append_sentence(summary, "the ranks have not yet run for long enough to prove it");
     }
-    RkVerdict *verdict = rk_verdict_new(is_deadlock ? "deadlock" : "stall",
-                                        is_deadlock && waited ? "proven" : "likely", "%s",
-                                        summary->str);
+    RkVerdict *verdict =
+        rk_verdict_new(is_deadlock ? "deadlock" : "stall",
+                       is_deadlock && waited ? "proven" : "likely", "%s", summary->str);
     // A rank that is merely slow has made no mistake.
     verdict->advice = is_deadlock ? rk_text_intern(cause.advice) : NULL;
     return verdict;

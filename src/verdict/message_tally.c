@@ -179,7 +179,8 @@ const GArray *rk_message_tally_strays(const RkMessageTally *tally)
 const RkStray *rk_message_tally_near_miss(const RkMessageTally *tally, uint32_t rank,
                                           const RkOperation *op)
 {
-    const guint *found = rk_comm_table_find(tally->near_misses, (RkCommKey){op->comm, rank, op->peer});
+    const guint *found =
+        rk_comm_table_find(tally->near_misses, (RkCommKey){op->comm, rank, op->peer});
     found = found ? found : rk_comm_table_find(tally->near_misses, (RkCommKey){0, rank, op->peer});
     return found ? &g_array_index(tally->strays, RkStray, *found - 1) : NULL;
 }

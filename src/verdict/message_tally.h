@@ -34,6 +34,7 @@ RkMatch rk_message_tally_match(RkMessageTally *tally, uint32_t rank, const RkOpe
 /** Returns all RkStray, by sender. */
 const GArray *rk_message_tally_strays(const RkMessageTally *tally);
 
-/** Returns a stray that receive @op of @rank would take but for its tag or communicator, or NULL. */
+/** Returns a stray that receive @op of @rank would take but for its tag or communicator, or NULL.
+ */
 const RkStray *rk_message_tally_near_miss(const RkMessageTally *tally, uint32_t rank,
                                           const RkOperation *op);

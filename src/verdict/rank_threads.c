@@ -8,7 +8,8 @@ static bool runs_program_inside_mpi(const RkStack *stack, const RkFrame *mpi)
     bool in_program = false;
     for (const RkFrame *frame = mpi; frame < rk_frames_at(stack->frames, stack->frames->len);
          frame++) {
-        in_program |= frame->module && frame->module == stack->program && !rk_frame_is_runtime(frame);
+        in_program |=
+            frame->module && frame->module == stack->program && !rk_frame_is_runtime(frame);
     }
     return in_program;
 }

@@ -10,8 +10,8 @@ static void add_holding_waits(GPtrArray *holding, const RkMpiWaits *waits, uint3
     RkMatch firmest = rk_deadlock_firmest_match(waits, rank, caller);
     RK_FOREACH_WAIT (wait, waits, rank) {
         // An operation that has its match holds a thread up only if nothing else can.
-        bool holds = wait->match == firmest ||
-                     (wait->match != RK_MATCH_FOUND && (caller->needs_one || firmest != RK_MATCH_NEEDED));
+        bool holds = wait->match == firmest || (wait->match != RK_MATCH_FOUND &&
+                                                (caller->needs_one || firmest != RK_MATCH_NEEDED));
         if (wait->caller == caller && wait->op->kind != RK_OP_UNKNOWN && holds) {
             g_ptr_array_add(holding, (gpointer)wait);
         }

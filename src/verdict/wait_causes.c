@@ -76,7 +76,8 @@ static char *find_unbuffered_sends(const RkMpiWaits *waits, const RkBlame *blame
         }
     }
     if (wait->op->kind == RK_OP_SYNC_SEND) {
-        return g_strdup("each sends before it receives, and a synchronous send waits for its receive");
+        return g_strdup(
+            "each sends before it receives, and a synchronous send waits for its receive");
     }
     g_autofree char *size = rk_phrase_bytes(MAX(wait->op->bytes, 0));
     return g_strdup_printf("each sends before it receives, and a send of %s is above MPI's eager "
@@ -89,11 +90,13 @@ static const struct {
     char *(*find)(const RkMpiWaits *waits, const RkBlame *blame, const RkMpiWait *wait);
     const char *advice;
 } causes[] = {
-    {find_rival_collective, "All ranks of a communicator must make the same collective calls in the "
-                            "same order, with the same root and size. Look for one that was skipped."},
+    {find_rival_collective,
+     "All ranks of a communicator must make the same collective calls in the "
+     "same order, with the same root and size. Look for one that was skipped."},
     {find_wrong_envelope, "A receive takes only a message with its own tag and communicator."},
     {find_skipped_collective,
-     "Every rank of the communicator must make the call. Look for a branch or an early return."},
+     "Every rank of the communicator must make the call. Look for a branch, an early return or "
+     "an earlier wait that keeps one from it."},
     {find_unbuffered_sends, "Use MPI_Sendrecv, or post MPI_Irecv before the send."},
 };
 

@@ -84,8 +84,9 @@ char *rk_phrase_collective(const RkOperation *op, const RkOperation *other)
     if (op->call != other->call) {
         return g_strdup(op->call);
     }
-    return op->peer != other->peer ? g_strdup_printf("%s with root %d", op->call, op->peer)
-                                   : g_strdup_printf("%s with %" PRId64 " bytes", op->call, op->bytes);
+    return op->peer != other->peer
+               ? g_strdup_printf("%s with root %d", op->call, op->peer)
+               : g_strdup_printf("%s with %" PRId64 " bytes", op->call, op->bytes);
 }
 
 char *rk_phrase_agree(const RkRankSet *ranks, const char *phrase)
