@@ -126,6 +126,7 @@ typedef struct {
     int32_t rank, size; /* Size is 0 until MPI_Init completes. */
     uint32_t phase;     /* RkMpiPhase */
     uint32_t gaps;
+    uint32_t threaded; /* MPI_THREAD_MULTIPLE was granted. */
     uint32_t aborted;
     int32_t abort_code;
     uint32_t n_threads, n_comms, n_requests, n_channels; /* Entries beyond these are vacant. */

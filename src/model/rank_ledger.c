@@ -7,6 +7,7 @@ static const RkField ledger_fields[] = {
     {"rank", RK_FIELD_U32, offsetof(RkRankLedger, rank), true},
     {"size", RK_FIELD_U32, offsetof(RkRankLedger, size)},
     {"phase", RK_FIELD_U32, offsetof(RkRankLedger, phase)},
+    {"threaded", RK_FIELD_BOOL, offsetof(RkRankLedger, threaded)},
     {"aborted", RK_FIELD_BOOL, offsetof(RkRankLedger, aborted)},
     {"abort_code", RK_FIELD_I32, offsetof(RkRankLedger, abort_code)},
     {"progress", RK_FIELD_I64, offsetof(RkRankLedger, progress)},

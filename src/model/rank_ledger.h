@@ -49,6 +49,7 @@ typedef struct {
 typedef struct {
     uint32_t rank, size; /* RK_NO_RANK and 0 until MPI_Init completes. */
     uint32_t phase;      /* RkMpiPhase */
+    bool threaded;       /* Any thread may call MPI at any time. */
     bool aborted;        /* It has entered MPI_Abort. */
     int32_t abort_code;
     int64_t progress; /* Changes with every recorded call but a test that completes nothing. */

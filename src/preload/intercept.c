@@ -61,7 +61,10 @@ static void enter_nested(const RkVisit *visit, const RkEntry *entry)
         return;
     }
     rk_thread.slot->nested = true;
-    if (family != RK_FAMILY_TEST && family != RK_FAMILY_POLL_PROBE) {
+    if (family == RK_FAMILY_START) {
+        // Its messages go uncounted, and it names no communicator.
+        rk_recorder_add_gap(RK_GAP_NESTED);
+    } else if (family != RK_FAMILY_TEST && family != RK_FAMILY_POLL_PROBE) {
         rk_change_begin();
         int comm = entry->call->comm ? rk_comms_find(visit) : RK_NO_SLOT;
         if (comm >= 0) {

@@ -23,6 +23,7 @@ static void leave_init(RkVisit *visit, bool succeeded)
     rk_change_begin();
     header->rank = rank;
     header->size = size;
+    header->threaded = rk_recorder.threaded;
     header->phase = RK_PHASE_RUNNING;
     header->gaps |= parent == abi->comm_null ? 0 : RK_GAP_SPAWNED;
     if (size <= 1 << RK_PEER_BITS) {

@@ -225,6 +225,7 @@ static RkRankLedger *try_copy(const RkLedgerReader *reader, bool whole)
     copy->rank = header->size ? (uint32_t)header->rank : RK_NO_RANK;
     copy->size = header->size;
     copy->phase = header->phase;
+    copy->threaded = header->threaded;
     copy->aborted = header->aborted;
     copy->abort_code = header->abort_code;
     copy->progress = (int64_t)version;

@@ -3,6 +3,13 @@
 #include "base/scoped.h"
 #include "verdict/wait_graph.h"
 
+enum {
+    // Every MPI buffers a send of this size. If one stands still, the network holds it up.
+    ALWAYS_EAGER_BYTES = 256,
+    // A matched message above this size may be what a wait still moves, for however long.
+    PROMPT_BYTES = 1 << 20,
+};
+
 static const struct {
     RkGap gap;
     const char *text;
@@ -79,6 +86,38 @@ RkMatch rk_deadlock_firmest_match(const RkMpiWaits *waits, uint32_t rank, const 
     return firmest;
 }
 
+// Tests whether the thread waits for all its operations, of which one needs another rank to act.
+static bool is_surely_held(const RkMpiWaits *waits, uint32_t rank, const RkCaller *caller)
+{
+    return !caller->needs_one && rk_deadlock_firmest_match(waits, rank, caller) == RK_MATCH_NEEDED;
+}
+
+bool rk_deadlock_is_surely_eager(const RkMpiWait *wait)
+{
+    const RkOperation *op = wait->op;
+    return op->kind == RK_OP_SEND && op->peer != (int32_t)wait->rank && op->bytes >= 0 &&
+           op->bytes <= ALWAYS_EAGER_BYTES;
+}
+
+// Tests whether a thread may leave a wait in which no operation surely holds it.
+static bool may_end_unaided(const RkMpiWaits *waits, uint32_t rank, const RkCaller *caller)
+{
+    bool one_holds = false;
+    RK_FOREACH_WAIT (wait, waits, rank) {
+        if (wait->caller != caller) {
+            continue;
+        }
+        bool holds = wait->match >= RK_MATCH_MISSING && !rk_deadlock_is_surely_eager(wait);
+        bool is_prompt = wait->match != RK_MATCH_UNKNOWN && wait->op->bytes >= 0 &&
+                         wait->op->bytes <= PROMPT_BYTES;
+        if (!holds && (caller->needs_one || !is_prompt)) {
+            return true;
+        }
+        one_holds |= holds;
+    }
+    return !one_holds;
+}
+
 // Returns the node of a blocked thread.
 //
 // A wait for all of several operations is held by any one that needs its other side. If there is
@@ -87,25 +126,17 @@ RkMatch rk_deadlock_firmest_match(const RkMpiWaits *waits, uint32_t rank, const 
 static uint32_t add_thread(RkWaitGraph *graph, const RkMpiWaits *waits, uint32_t rank,
                            const RkCaller *caller)
 {
-    RkMatch firmest = rk_deadlock_firmest_match(waits, rank, caller);
-    bool needs_all = firmest == RK_MATCH_NEEDED && !caller->needs_one;
-    bool may_end = firmest < RK_MATCH_MISSING;
+    bool needs_all = is_surely_held(waits, rank, caller);
+    if (!needs_all && may_end_unaided(waits, rank, caller)) {
+        return rk_wait_graph_add_node(graph, RK_NEEDS_NOTHING);
+    }
     uint32_t node = rk_wait_graph_add_node(graph, needs_all ? RK_NEEDS_ALL : RK_NEEDS_ONE);
     RK_FOREACH_WAIT (wait, waits, rank) {
-        if (wait->caller != caller || (needs_all && wait->match != RK_MATCH_NEEDED)) {
-            continue;
-        }
-        if (wait->match == RK_MATCH_UNKNOWN ||
-            (wait->match == RK_MATCH_FOUND && caller->needs_one)) {
-            may_end = true;
-        } else {
+        if (wait->caller == caller && (!needs_all || wait->match == RK_MATCH_NEEDED)) {
             rk_wait_graph_add_edge(graph, node,
                                    wait->members ? waits->size + wait->members->index
                                                  : (uint32_t)wait->op->peer);
         }
-    }
-    if (may_end) {
-        rk_wait_graph_set_rule(graph, node, RK_NEEDS_NOTHING);
     }
     return node;
 }
@@ -152,12 +183,19 @@ RkRankSet *rk_deadlock_find_stuck(const RkMpiWaits *waits, const RkRankThreads *
 
 int64_t rk_deadlock_bytes_under_way(const RkMpiWaits *waits, const RkRankSet *stuck)
 {
-    int64_t bytes = 0;
-    RK_FOREACH_VALUE (const RkMpiWait, wait, waits->waits) {
-        bool may_move = wait->match <= RK_MATCH_FOUND || wait->op->kind == RK_OP_COLLECTIVE;
-        if (may_move && rk_rank_set_contains(stuck, wait->rank)) {
-            bytes = MAX(bytes, wait->op->bytes);
+    int64_t most = 0;
+    bool all_need_others = true;
+    RK_FOREACH_RANK (rank, stuck) {
+        int64_t bytes = 0;
+        RK_FOREACH_WAIT (wait, waits, rank) {
+            if (wait->match <= RK_MATCH_FOUND || wait->op->kind == RK_OP_COLLECTIVE) {
+                bytes += CLAMP(wait->op->bytes, 0, INT64_MAX - bytes);
+            }
+        }
+        most = MAX(most, bytes);
+        RK_FOREACH_VALUE (const RkCaller, caller, waits->ranks[rank].ledger->callers) {
+            all_need_others &= !caller->blocked || is_surely_held(waits, rank, caller);
         }
     }
-    return bytes;
+    return all_need_others ? 0 : most;
 }

@@ -160,6 +160,9 @@ static const char *doubt_wait(const Story *story, const RkMpiWait *wait)
             return rk_deadlock_describe_gaps(comm->gaps);
         }
     }
+    if (wait->match == RK_MATCH_MISSING && rk_deadlock_is_surely_eager(wait)) {
+        return "sends so little that MPI should not wait for the receive";
+    }
     return wait->match == RK_MATCH_FOUND ? "has found its match, so data may be under way" : NULL;
 }
 

@@ -1,27 +1,37 @@
 #include "verdict/rank_threads.h"
 
 #include "base/scoped.h"
+#include "base/text.h"
 
-// A reduction operator or a callback with no debug information, which is told by its module.
-static bool runs_program_inside_mpi(const RkStack *stack, const RkFrame *mpi)
+// Libraries whose own threads only compute or serve a device, and never call MPI.
+static const char pool_modules[] =
+    "libopenblas* libscipy_openblas* libblis* libmkl_* libtbb* libjemalloc* libcuda.* libamdhip* "
+    "libhsa-runtime*";
+
+// Without lines, a thread's function may be inlined into a frame that bears the name of a template.
+static bool may_be_users(const RkFrame *frame)
 {
-    bool in_program = false;
-    for (const RkFrame *frame = mpi; frame < rk_frames_at(stack->frames, stack->frames->len);
-         frame++) {
-        in_program |=
-            frame->module && frame->module == stack->program && !rk_frame_is_runtime(frame);
-    }
-    return in_program;
+    return !rk_frame_is_runtime(frame) || (!rk_module_is_runtime(frame->module) && !frame->line &&
+                                           rk_text_matches(frame->function, "std::*"));
 }
 
-static bool is_all_runtime(const RkStack *stack)
+// Tests that the thread, which entered MPI at @mpi, now runs MPI's own code: not a callback that
+// has no lines, nor the wrapper of another PMPI tool.
+static bool is_held_by_mpi(const RkStack *stack, const RkFrame *mpi, bool finalizes)
 {
-    RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
-        if (!rk_frame_is_runtime(frame)) {
-            return false;
-        }
+    bool held = true, follows_preload = false;
+    for (const RkFrame *frame = mpi; frame < rk_frames_at(stack->frames, stack->frames->len);
+         frame++) {
+        bool is_preload = rk_text_matches(frame->module, "librankle-preload.*");
+        // A library that we do not know may be a transport. But MPI_Finalize also runs callbacks
+        // of libraries, which may take long and then communicate.
+        bool is_foreign = follows_preload || finalizes
+                              ? !rk_module_is_runtime(frame->module)
+                              : frame->module == stack->program && may_be_users(frame);
+        held = is_preload || (held && !is_foreign);
+        follows_preload = is_preload;
     }
-    return true;
+    return held;
 }
 
 static bool is_recorded(const RkRankLedger *ledger, RkMpiCall call)
@@ -43,21 +53,47 @@ static bool has_caller_outside_mpi(const RkRankLedger *ledger)
     return outside > (ledger->phase == RK_PHASE_FINALIZING);
 }
 
+/** Whose a thread is that has no frame which is surely the user's. A later value is less safe. */
+typedef enum {
+    OWNER_RUNTIME,
+    OWNER_UNKNOWN,
+    OWNER_PROGRAM,
+} Owner;
+
+static Owner find_owner(const RkStack *stack)
+{
+    Owner owner = stack->note ? OWNER_UNKNOWN : OWNER_RUNTIME;
+    RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
+        if (may_be_users(frame) && !rk_text_matches(frame->module, pool_modules)) {
+            owner = MAX(owner, frame->module == stack->program ? OWNER_PROGRAM : OWNER_UNKNOWN);
+        }
+    }
+    return owner;
+}
+
+// A thread in a library that we do not know passes for idle only if the rank gives no sign that
+// such a thread could call MPI.
+static bool may_act(Owner owner, const RkRankLedger *ledger)
+{
+    return owner == OWNER_PROGRAM || (owner == OWNER_UNKNOWN && ledger &&
+                                      (ledger->threaded || has_caller_outside_mpi(ledger)));
+}
+
 static void add_stack(RkRankThreads *threads, const RkMpiWaits *waits, const RkStack *stack)
 {
     RkActivity activity = rk_stack_activity(stack);
-    bool idle = rk_stack_is_idle_library_thread(stack), all_runtime = is_all_runtime(stack);
-    bool in_mpi = activity.mpi && !runs_program_inside_mpi(stack, activity.mpi);
+    bool idle = rk_stack_is_idle_library_thread(stack);
+    Owner owner = find_owner(stack);
+    bool in_mpi = activity.mpi &&
+                  is_held_by_mpi(stack, activity.mpi, activity.mpi_call.kind == RK_MPI_FINALIZE);
     RK_FOREACH_RANK (rank, stack->ranks) {
-        const RkRankLedger *ledger = rank < waits->size ? waits->ranks[rank].ledger : NULL;
         if (rank >= waits->size) {
             break;
         }
+        const RkRankLedger *ledger = waits->ranks[rank].ledger;
         RkRankThreads *entry = &threads[rank];
         if (idle) {
-            // A thread in a library that we do not know passes for idle, but not once one has been
-            // seen to call MPI.
-            entry->has_other |= !all_runtime && ledger && has_caller_outside_mpi(ledger);
+            entry->has_other |= may_act(owner, ledger);
             continue;
         }
         bool recorded = in_mpi && ledger && is_recorded(ledger, activity.mpi_call);

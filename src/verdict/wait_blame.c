@@ -82,6 +82,29 @@ static RkWaitPosition *find_positions(const RkMpiWaits *waits, const GPtrArray *
     return rk_wait_graph_find_positions(graph);
 }
 
+// A receive from any rank also waits for every rank that has finished. That is no reason to blame
+// those while a cycle is stuck, so they are set apart unless another wait names them.
+static void excuse_bystanders(const RkMpiWaits *waits, const GPtrArray *chosen,
+                              RkWaitPosition *positions)
+{
+    g_autofree bool *named = g_new0(bool, waits->size + waits->groups->len);
+    bool has_cycle = false;
+    RK_FOREACH (const RkMpiWait, wait, chosen) {
+        named[target_of(waits, wait)] |= !wait->awaited || wait->op->kind == RK_OP_COLLECTIVE;
+        has_cycle |= positions[wait->rank] == RK_POSITION_CYCLE;
+    }
+    RK_FOREACH (const RkRankGroup, group, waits->groups) {
+        RK_FOREACH_RANK (member, group->ranks) {
+            named[member] |= named[waits->size + group->index];
+        }
+    }
+    for (uint32_t rank = 0; has_cycle && rank < waits->size; rank++) {
+        if (positions[rank] == RK_POSITION_END && !named[rank]) {
+            positions[rank] = RK_POSITION_APART;
+        }
+    }
+}
+
 static bool is_moving(const RkRankState *state)
 {
     return state->ledger && !state->still && state->still_us == 0;
@@ -168,6 +191,9 @@ RkBlame *rk_blame_new(const RkMpiWaits *waits, const RkRankThreads *threads, con
     *blame = (RkBlame){g_ptr_array_new(), rk_rank_set_new(), rk_rank_set_new(), rk_rank_set_new()};
     g_autoptr(GPtrArray) chosen = choose_waits(waits, stuck);
     g_autofree RkWaitPosition *positions = find_positions(waits, chosen);
+    if (!rk_rank_set_is_empty(stuck)) {
+        excuse_bystanders(waits, chosen, positions);
+    }
     g_autofree bool *at_fault = mark_fault(waits, positions, blame->ends);
     bool is_cycle = rk_rank_set_is_empty(blame->ends);
     RK_FOREACH (const RkMpiWait, wait, chosen) {
