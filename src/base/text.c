@@ -65,3 +65,12 @@ bool rk_text_matches(const char *text, const char *patterns)
     }
     return false;
 }
+
+char *rk_text_bytes(int64_t bytes)
+{
+    // GLib joins number and unit with a no-break space, which a search in a log would not find.
+    g_autofree char *text = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+    GString *plain = g_string_new(text);
+    g_string_replace(plain, "\u00a0", " ", 0);
+    return g_string_free(plain, false);
+}

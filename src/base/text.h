@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /**
  * Returns the one lasting copy of @bytes as valid UTF-8, cut to 4 KiB; NULL for NULL. Equal texts
@@ -22,3 +23,6 @@ const char *rk_text_basename(const char *path);
  * or a prefix if it ends in '*'.
  */
 bool rk_text_matches(const char *text, const char *patterns);
+
+/** Returns "8 bytes" or "2.0 MiB". */
+char *rk_text_bytes(int64_t bytes);

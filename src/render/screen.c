@@ -99,3 +99,12 @@ void rk_screen_end_paragraph(RkScreen *screen)
         rk_screen_end_line(screen);
     }
 }
+
+void rk_screen_put_remainder(RkScreen *screen, size_t count)
+{
+    if (count > 0) {
+        g_autofree char *text = g_strdup_printf("  and %zu more (--all-frames shows them)", count);
+        rk_screen_put(screen, RK_FAINT, text);
+        rk_screen_end_line(screen);
+    }
+}

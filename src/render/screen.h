@@ -35,3 +35,6 @@ void rk_screen_end_line(RkScreen *screen);
 
 /** Ends the line, and leaves an empty one unless there is one already or nothing at all. */
 void rk_screen_end_paragraph(RkScreen *screen);
+
+/** Appends a line that says that @count more entries are left out, unless that is 0. */
+void rk_screen_put_remainder(RkScreen *screen, size_t count);

@@ -4,6 +4,7 @@
 #include "base/duration.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "render/text_pending.h"
 #include "render/text_tree.h"
 
 enum {
@@ -18,12 +19,7 @@ static size_t count_listed(const RkScreen *screen, size_t count)
 
 static void put_remainder(RkScreen *screen, size_t count)
 {
-    if (count > count_listed(screen, count)) {
-        g_autofree char *text = g_strdup_printf("  and %zu more (--all-frames shows them)",
-                                                count - count_listed(screen, count));
-        rk_screen_put(screen, RK_FAINT, text);
-        rk_screen_end_line(screen);
-    }
+    rk_screen_put_remainder(screen, count - count_listed(screen, count));
 }
 
 // Returns ", process 4711 on node3" for a lone rank whose process is known.
@@ -165,6 +161,7 @@ char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
     if (verdict) {
         put_verdict(&screen, report, culprits);
     }
+    rk_screen_put_pending(&screen, report, culprits);
     g_autoptr(RkTree) tree = rk_tree_new(report, options->all_frames);
     if (report->stacks->len > 0 || !verdict) {
         put_heading(&screen, report);

@@ -1,6 +1,8 @@
 #include "verdict/wait_causes.h"
 
 #include "base/scoped.h"
+#include "base/text.h"
+#include "verdict/deadlock_proof.h"
 #include "verdict/wait_phrases.h"
 
 #include <inttypes.h>
@@ -71,15 +73,19 @@ static char *find_unbuffered_sends(const RkMpiWaits *waits, const RkBlame *blame
         return NULL;
     }
     RK_FOREACH (const RkMpiWait, other, blame->waits) {
-        if (other->op->kind >= RK_OP_RECEIVE || other->match < RK_MATCH_MISSING) {
+        if (other->op->kind >= RK_OP_RECEIVE || other->match < RK_MATCH_MISSING ||
+            rk_deadlock_is_surely_eager(other)) {
             return NULL;
         }
+    }
+    if (wait->op->peer == (int32_t)wait->rank) {
+        return g_strdup("a send to oneself may wait for its receive, whatever its size");
     }
     if (wait->op->kind == RK_OP_SYNC_SEND) {
         return g_strdup(
             "each sends before it receives, and a synchronous send waits for its receive");
     }
-    g_autofree char *size = rk_phrase_bytes(MAX(wait->op->bytes, 0));
+    g_autofree char *size = rk_text_bytes(MAX(wait->op->bytes, 0));
     return g_strdup_printf("each sends before it receives, and a send of %s is above MPI's eager "
                            "limit, so it waits for its receive",
                            size);

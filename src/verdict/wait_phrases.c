@@ -1,16 +1,9 @@
 #include "verdict/wait_phrases.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 #include <string.h>
-
-char *rk_phrase_bytes(int64_t bytes)
-{
-    // GLib joins number and unit with a no-break space, which a search in a log would not find.
-    g_autofree char *text = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
-    GString *plain = g_string_new(text);
-    g_string_replace(plain, "\u00a0", " ", 0);
-    return g_string_free(plain, false);
-}
 
 char *rk_phrase_call(const RkCaller *caller)
 {
@@ -21,7 +14,7 @@ char *rk_phrase_call(const RkCaller *caller)
 static void append_bytes(GString *text, int64_t bytes)
 {
     if (bytes > 0) {
-        g_autofree char *size = rk_phrase_bytes(bytes);
+        g_autofree char *size = rk_text_bytes(bytes);
         g_string_append_printf(text, "%s, ", size);
     }
 }

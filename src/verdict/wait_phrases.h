@@ -15,9 +15,6 @@ char *rk_phrase_end(const RkRankState *state, const RkActivity *activity);
 /** Returns "MPI_Bcast with root 1": the call of @op, and in what else it differs from @other. */
 char *rk_phrase_collective(const RkOperation *op, const RkOperation *other);
 
-/** Returns "8 bytes" or "2.0 MiB". */
-char *rk_phrase_bytes(int64_t bytes);
-
 /** Returns @phrase with its first word, a verb, in the number that @ranks need. */
 char *rk_phrase_agree(const RkRankSet *ranks, const char *phrase);
 
