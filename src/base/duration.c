@@ -25,7 +25,8 @@ bool rk_duration_parse(const char *text, int64_t *duration_us, GError **error)
                 return rk_fail(error, RK_ERROR_USAGE, "'%s' is over a year; give a shorter time",
                                text);
             }
-            *duration_us = (int64_t)us;
+            *duration_us =
+                (int64_t)(us + 0.5); // NOLINT(bugprone-incorrect-roundings): not negative
             return true;
         }
     }
@@ -36,7 +37,7 @@ bool rk_duration_parse(const char *text, int64_t *duration_us, GError **error)
 char *rk_duration_format(int64_t duration_us)
 {
     double seconds = (double)duration_us / G_TIME_SPAN_SECOND;
-    if (seconds < 1) {
+    if (seconds < 0.9995) {
         return g_strdup_printf("%.0f ms", seconds * 1000);
     }
     if (seconds < 120) {

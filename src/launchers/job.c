@@ -4,11 +4,14 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "launchers/rank_groups.h"
-#include "runtimes/frame_roles.h"
-#include "target/maps.h"
 #include "target/obstacle.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    KERNEL_NAME_BYTES = 15,
+};
 
 typedef struct {
     RkProcessTree *tree;
@@ -43,20 +46,9 @@ void rk_job_free(RkJob *job)
 static bool is_named(RkProcess *process, const char *program)
 {
     program = rk_text_basename(program);
+    // A script has only the kernel's name for the process, which is cut short.
     return g_str_equal(rk_process_program(process), program) ||
-           g_str_equal(process->stat.name, program);
-}
-
-static bool has_mpi(const RkProcess *process)
-{
-    g_autoptr(RkMaps) maps = rk_maps_read(process->pid);
-    for (size_t i = 0; i < maps->mappings->len; i++) {
-        const char *path = g_array_index(maps->mappings, RkMapping, i).path;
-        if (path && rk_module_is_mpi_interface(rk_text_basename(path))) {
-            return true;
-        }
-    }
-    return false;
+           strncmp(process->stat.name, program, KERNEL_NAME_BYTES) == 0;
 }
 
 static RkProcess *choose_program(const GPtrArray *subtree, const char *program)
@@ -65,7 +57,7 @@ static RkProcess *choose_program(const GPtrArray *subtree, const char *program)
     RK_FOREACH (RkProcess, process, subtree) {
         if (program ? is_named(process, program) : !rk_process_is_wrapper(process)) {
             // A wrapper that we do not know, such as a Python script, comes first but has no MPI.
-            if (program || (subtree->len > 1 && has_mpi(process))) {
+            if (program || (subtree->len > 1 && rk_process_has_mpi(process))) {
                 return process;
             }
             first = first ? first : process;
@@ -143,6 +135,21 @@ static RkJob *job_from_group(const Search *search, const RkRankGroup *group)
     return job;
 }
 
+// Tests whether naming its launcher would select @group alone. The ranks of a launcher that has
+// gone are init's, and MPI_Comm_spawn gives one launcher two jobs.
+static bool has_own_launcher(const RkRankGroup *group, const GPtrArray *groups)
+{
+    if (!group->launcher || !group->launcher->parent) {
+        return false;
+    }
+    RK_FOREACH (const RkRankGroup, other, groups) {
+        if (other != group && rk_process_is_within(other->roots->pdata[0], group->launcher)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static RkJob *choose_group(const Search *search, const GPtrArray *groups, GError **error)
 {
     if (groups->len == 1) {
@@ -150,9 +157,8 @@ static RkJob *choose_group(const Search *search, const GPtrArray *groups, GError
     }
     g_autoptr(GString) list = g_string_new(NULL);
     RK_FOREACH (const RkRankGroup, group, groups) {
-        // The ranks of a launcher that has gone are init's, which stands for far more.
         g_autoptr(GString) ids = g_string_new(NULL);
-        bool has_launcher = group->launcher && group->launcher->parent;
+        bool has_launcher = has_own_launcher(group, groups);
         for (size_t i = 0; i < (has_launcher ? 1 : group->roots->len); i++) {
             const RkProcess *named = has_launcher ? group->launcher : group->roots->pdata[i];
             g_string_append_printf(ids, " %d", named->pid);
@@ -165,7 +171,8 @@ static RkJob *choose_group(const Search *search, const GPtrArray *groups, GError
                                group->roots->len == 1 ? "" : "s", shown);
     }
     g_set_error(error, RK_ERROR, RK_ERROR_TARGET,
-                "there are %u jobs; name one by its process id:%s", groups->len, list->str);
+                "there are %u jobs; name one by the process ids before it:%s", groups->len,
+                list->str);
     return NULL;
 }
 
@@ -285,7 +292,7 @@ static RkJob *find_from_targets(const Search *search, GError **error)
     }
     RK_FOREACH (RkProcess, process, search->scope) {
         bool is_readable = g_bytes_get_size(rk_process_environment(process)) > 0;
-        if (is_readable && rk_program_is_launcher(process->stat.name)) {
+        if (is_readable && rk_process_is_launcher(process)) {
             return find_commanded_job(search, process, error);
         }
     }

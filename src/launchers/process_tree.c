@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "runtimes/frame_roles.h"
 #include "target/maps.h"
 
 #include <sys/stat.h>
@@ -142,10 +143,37 @@ const char *rk_process_program(RkProcess *process)
     return process->program;
 }
 
+bool rk_process_has_mpi(const RkProcess *process)
+{
+    g_autoptr(RkMaps) maps = rk_maps_read(process->pid);
+    for (size_t i = 0; i < maps->mappings->len; i++) {
+        const char *path = g_array_index(maps->mappings, RkMapping, i).path;
+        if (path && rk_module_is_mpi_interface(rk_text_basename(path))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Users call their programs "flux" and "sort" too. MPI tells those from their namesakes, unless it
+// came with a preloaded profiler, and so is in the parent or child too.
+static bool is_users_namesake(const RkProcess *process)
+{
+    const RkProcess *child = process->children->len ? process->children->pdata[0] : NULL;
+    return rk_process_has_mpi(process) && !(child && rk_process_has_mpi(child)) &&
+           !(process->parent && rk_process_has_mpi(process->parent));
+}
+
+bool rk_process_is_launcher(RkProcess *process)
+{
+    return rk_program_is_launcher(process->stat.name) && !is_users_namesake(process);
+}
+
 bool rk_process_is_wrapper(RkProcess *process)
 {
-    return rk_program_is_wrapper(rk_process_program(process)) ||
-           rk_program_is_launcher(process->stat.name);
+    return (rk_program_is_wrapper(rk_process_program(process)) ||
+            rk_program_is_launcher(process->stat.name)) &&
+           !is_users_namesake(process);
 }
 
 // A wrapper script often copies its rank into another launcher's variables.

@@ -43,6 +43,12 @@ GBytes *rk_process_environment(RkProcess *process);
 /** Returns the name of the executable, which for a script is its interpreter's. Interned. */
 const char *rk_process_program(RkProcess *process);
 
+/** Tests whether @process has an MPI library loaded. */
+bool rk_process_has_mpi(const RkProcess *process);
+
+/** Tests whether @process starts ranks, or stands between a launcher and them. */
+bool rk_process_is_launcher(RkProcess *process);
+
 /** Tests whether @process is a launcher, a shell or a filter. */
 bool rk_process_is_wrapper(RkProcess *process);
 

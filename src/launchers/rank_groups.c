@@ -65,8 +65,8 @@ static void place_root(GPtrArray *groups, RkProcess *root, const RkIdentity *ide
 
 static bool only_launches(const RkRankGroup *group, GHashTable *outer_roots)
 {
-    RK_FOREACH (const RkProcess, root, group->roots) {
-        if (!g_hash_table_contains(outer_roots, root) && !rk_program_is_launcher(root->stat.name)) {
+    RK_FOREACH (RkProcess, root, group->roots) {
+        if (!g_hash_table_contains(outer_roots, root) && !rk_process_is_launcher(root)) {
             return false;
         }
     }

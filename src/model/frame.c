@@ -78,7 +78,7 @@ static size_t group_boundary(const GArray *frames, size_t index)
     for (size_t back = 1; back < MAX_PERIOD; back++) {
         const RkFrame *frame = rk_frames_at(frames, index - back);
         if (frame->repeats && frame->period > back) {
-            return index - back + frame->period;
+            return index - back + MIN(frame->period, MAX_PERIOD); // A file may say anything.
         }
     }
     return index;

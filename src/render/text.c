@@ -22,7 +22,7 @@ static void put_remainder(RkScreen *screen, size_t count)
     rk_screen_put_remainder(screen, count - count_listed(screen, count));
 }
 
-// Returns ", process 4711 on node3" for a lone rank whose process is known.
+// Returns "(process 4711 on node3)" for a lone rank whose process is known.
 static char *describe_process(const RkReport *report, const RkRankSet *ranks)
 {
     uint32_t rank = rk_rank_set_next(ranks, 0);
@@ -41,7 +41,10 @@ static void put_detail(RkScreen *screen, const RkReport *report, const RkParty *
 {
     g_autofree char *who = rk_rank_set_describe(detail->ranks);
     g_autofree char *process = is_culprit ? describe_process(report, detail->ranks) : NULL;
-    g_autofree char *text = g_strjoin(" ", detail->text, process, NULL);
+    g_autofree char *function = rk_frame_label(&detail->place, screen->options->all_frames);
+    g_autofree char *fallback =
+        g_strconcat("in ", detail->place.function ? function : "unknown code", NULL);
+    g_autofree char *text = g_strjoin(" ", detail->text ? detail->text : fallback, process, NULL);
     rk_screen_pad(screen, 2);
     rk_screen_put(screen, is_culprit ? RK_ALERT : RK_STRONG, who);
     if (screen->column + 2 > indent) {
@@ -62,38 +65,54 @@ static void put_detail(RkScreen *screen, const RkReport *report, const RkParty *
     }
 }
 
+// Returns "Deadlock (proven): " or the like.
+static char *format_title(const RkReport *report)
+{
+    const RkVerdict *verdict = report->verdict;
+    GString *title = g_string_new(verdict->kind);
+    g_strdelimit(title->str, "-", ' ');
+    title->str[0] = g_ascii_toupper(title->str[0]);
+    if (g_str_has_prefix(title->str, "Mpi")) {
+        g_string_overwrite(title, 0, "MPI");
+    }
+    if (!g_str_equal(verdict->certainty, "unknown")) {
+        g_string_append_printf(title, " (%s)", verdict->certainty);
+    }
+    // A healthy job passes through such states all the time.
+    if (g_strcmp0(report->outcome, "running") == 0 && g_str_equal(verdict->certainty, "likely") &&
+        rk_text_matches(verdict->kind, "deadlock stall")) {
+        g_string_append(title, ", if the job is stuck");
+    }
+    return g_string_free(g_string_append_c(title, ':'), false);
+}
+
 static void put_verdict(RkScreen *screen, const RkReport *report, const RkRankSet *culprits)
 {
     const RkVerdict *verdict = report->verdict;
-    g_autofree char *title = g_str_equal(verdict->certainty, "unknown")
-                                 ? g_strdup_printf("%s: ", verdict->kind)
-                                 : g_strdup_printf("%s (%s): ", verdict->kind, verdict->certainty);
-    title[0] = g_ascii_toupper(title[0]);
-    if (g_str_has_prefix(title, "Mpi")) {
-        title[1] = 'P';
-        title[2] = 'I';
-    }
-    rk_screen_put(screen, verdict->culprits->len ? RK_ALERT : RK_STRONG,
-                  g_strdelimit(title, "-", ' '));
+    g_autofree char *title = format_title(report);
+    rk_screen_put_wrapped(screen, verdict->culprits->len ? RK_ALERT : RK_STRONG, title, 0);
     g_autofree char *summary = g_strdup(verdict->summary);
     if (summary[0] && g_ascii_islower(summary[1])) {
         summary[0] = g_ascii_tolower(summary[0]);
     }
-    rk_screen_put_wrapped(screen, RK_STRONG, summary, 0);
+    g_autofree char *spaced = g_strconcat(" ", summary, NULL);
+    rk_screen_put_wrapped(screen, RK_STRONG, spaced, 0);
     rk_screen_end_paragraph(screen);
 
-    size_t listed = count_listed(screen, verdict->details->len), widest = 0;
+    const GPtrArray *parties = verdict->details->len ? verdict->details : verdict->culprits;
+    size_t listed = count_listed(screen, parties->len), widest = 0, width = screen->options->width;
+    size_t max_columns = width ? MIN(width / 3, MAX_WHO_COLUMNS) : MAX_WHO_COLUMNS;
     for (size_t i = 0; i < listed; i++) {
-        g_autofree char *who = rk_rank_set_describe(((RkParty *)verdict->details->pdata[i])->ranks);
+        g_autofree char *who = rk_rank_set_describe(((RkParty *)parties->pdata[i])->ranks);
         size_t columns = rk_screen_measure(who);
-        widest = MAX(widest, columns <= MAX_WHO_COLUMNS ? columns : 0);
+        widest = MAX(widest, columns <= max_columns ? columns : 0);
     }
     for (size_t i = 0; i < listed; i++) {
-        const RkParty *detail = verdict->details->pdata[i];
-        put_detail(screen, report, detail,
-                   rk_rank_set_contains(culprits, rk_rank_set_next(detail->ranks, 0)), widest + 4);
+        const RkParty *party = parties->pdata[i];
+        put_detail(screen, report, party,
+                   rk_rank_set_contains(culprits, rk_rank_set_next(party->ranks, 0)), widest + 4);
     }
-    put_remainder(screen, verdict->details->len);
+    put_remainder(screen, parties->len);
     rk_screen_end_paragraph(screen);
 }
 

@@ -3,8 +3,10 @@
 #include "base/scoped.h"
 
 enum {
-    MAX_BRANCHES = 8, // Per node, so that a large job fits a screen.
-    MAX_INDENT = 36,  // Past this an only child stands right under its parent.
+    MAX_ROWS = 28, // So that a large job fits a screen.
+    FEW_PATHS = 8, // So many are shown whatever room they take.
+    MIN_PATHS = 3,
+    MAX_INDENT = 36, // Past this an only child stands right under its parent.
     MAX_RANKS_COLUMN = 76,
     MIN_RANKS_ROOM = 22,
     UNBOUNDED_RANKS_CHARS = 200,
@@ -22,6 +24,7 @@ typedef struct {
     GPtrArray *rows;
     bool all_frames;
     const RkRankSet *culprits;
+    GHashTable *shown; // The nodes to show; NULL for all.
 } Layout;
 
 static void row_free(gpointer data)
@@ -100,25 +103,78 @@ static void lay_out_node(Layout *layout, const RkNode *node, const char *prefix,
     lay_out_children(layout, node, inner);
 }
 
+static void collect_leaves(const RkNode *node, GPtrArray *leaves)
+{
+    if (node->children->len == 0) {
+        g_ptr_array_add(leaves, (gpointer)node);
+    }
+    RK_FOREACH (const RkNode, child, node->children) {
+        collect_leaves(child, leaves);
+    }
+}
+
 static void lay_out_children(Layout *layout, const RkNode *parent, const char *prefix)
 {
-    // The rarest branches are the likeliest faults, and the commonest show what is normal.
-    size_t count = parent->children->len;
-    size_t n_skipped = layout->all_frames || count <= MAX_BRANCHES + 1 ? 0 : count - MAX_BRANCHES;
-    size_t first_skipped = MAX_BRANCHES / 2, n_left_out = 0;
-    g_autoptr(RkRankSet) left_out = rk_rank_set_new();
-    for (size_t i = 0; i < count; i++) {
-        const RkNode *node = parent->children->pdata[i];
-        if (i < first_skipped || i >= first_skipped + n_skipped) {
-            lay_out_node(layout, node, prefix, i + 1 == count);
-            continue;
+    g_autoptr(GPtrArray) shown = g_ptr_array_new();
+    g_autoptr(GPtrArray) hidden_leaves = g_ptr_array_new();
+    g_autoptr(RkRankSet) hidden_ranks = rk_rank_set_new();
+    RK_FOREACH (RkNode, node, parent->children) {
+        if (!layout->shown || g_hash_table_contains(layout->shown, node)) {
+            g_ptr_array_add(shown, node);
+        } else {
+            collect_leaves(node, hidden_leaves);
+            rk_rank_set_add_all(hidden_ranks, node->ranks);
         }
-        rk_rank_set_add_all(left_out, node->ranks);
-        if (++n_left_out == n_skipped) {
-            g_autofree char *who = rk_rank_set_describe(left_out);
-            g_autofree char *remark = g_strdup_printf(
-                "%zu more places, with %s (--all-frames shows them)", n_skipped, who);
-            add_row(layout, prefix, "├─ ", RK_FAINT, remark);
+    }
+    for (size_t i = 0; i < shown->len; i++) {
+        lay_out_node(layout, shown->pdata[i], prefix, i + 1 == shown->len && !hidden_leaves->len);
+    }
+    if (hidden_leaves->len) {
+        g_autofree char *who = rk_rank_set_describe(hidden_ranks);
+        g_autofree char *remark = g_strdup_printf("%u more stack%s: %s", hidden_leaves->len,
+                                                  hidden_leaves->len == 1 ? "" : "s", who);
+        add_row(layout, prefix, "└─ ", RK_FAINT, remark);
+    }
+}
+
+static int compare_leaves(gconstpointer a, gconstpointer b, gpointer layout)
+{
+    const RkNode *x = *(RkNode *const *)a, *y = *(RkNode *const *)b;
+    int order = is_culprits(layout, y) - is_culprits(layout, x);
+    return order ? order : rk_rank_set_compare(x->ranks, y->ranks);
+}
+
+// Lays out the paths to @count of the sorted @leaves, taken from both ends: the culprits' and the
+// rarest are the likeliest faults, and the commonest show what is normal.
+static void lay_out_paths(Layout *layout, const RkTree *tree, const GPtrArray *leaves, size_t count)
+{
+    g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < count; i++) {
+        RkNode *node = leaves->pdata[i % 2 ? leaves->len - 1 - i / 2 : i / 2];
+        while (node && g_hash_table_add(shown, node)) {
+            node = node->parent;
+        }
+    }
+    g_ptr_array_set_size(layout->rows, 0);
+    layout->shown = shown;
+    lay_out_children(layout, tree->root, "");
+    layout->shown = NULL;
+}
+
+// Returns whether stacks had to be left out.
+static bool lay_out(Layout *layout, const RkTree *tree)
+{
+    g_autoptr(GPtrArray) leaves = g_ptr_array_new();
+    collect_leaves(tree->root, leaves);
+    if (layout->all_frames || leaves->len <= FEW_PATHS) {
+        lay_out_children(layout, tree->root, "");
+        return false;
+    }
+    g_ptr_array_sort_with_data(leaves, compare_leaves, layout);
+    for (size_t count = MIN(leaves->len, MAX_ROWS);; count--) {
+        lay_out_paths(layout, tree, leaves, count);
+        if (layout->rows->len <= MAX_ROWS || count == MIN_PATHS) {
+            return count < leaves->len;
         }
     }
 }
@@ -145,7 +201,9 @@ void rk_screen_put_tree(RkScreen *screen, const RkTree *tree, const RkRankSet *c
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
     Layout layout = {rows, screen->options->all_frames, culprits};
-    lay_out_children(&layout, tree->root, "");
+    if (lay_out(&layout, tree)) {
+        add_row(&layout, "", "", RK_FAINT, "(--all-frames shows every stack)");
+    }
 
     size_t width = screen->options->width, column = 0;
     RK_FOREACH (const Row, row, rows) {

@@ -28,6 +28,12 @@ static gboolean node_equal(gconstpointer a, gconstpointer b)
            rk_frame_same_place(&x->frame, &y->frame);
 }
 
+// A saved report need not give the number.
+static uint32_t count_threads(const RkStack *stack)
+{
+    return MAX(stack->threads, rk_rank_set_count(stack->ranks));
+}
+
 // Adds @stack to the child of @key's parent that equals @key.
 static RkNode *descend(RkTree *tree, RkNode key, const RkStack *stack)
 {
@@ -45,7 +51,7 @@ static RkNode *descend(RkTree *tree, RkNode key, const RkStack *stack)
     }
     if (stack) {
         rk_rank_set_add_all(node->ranks, stack->ranks);
-        node->threads += stack->threads;
+        node->threads += count_threads(stack);
     }
     node->min_repeats = MIN(node->min_repeats, repeats);
     node->max_repeats = MAX(node->max_repeats, repeats);
@@ -117,7 +123,7 @@ RkTree *rk_tree_new(const RkReport *report, bool all_frames)
     bool names_programs = has_several_programs(report);
     RK_FOREACH (const RkStack, stack, report->stacks) {
         if (!all_frames && rk_stack_is_idle_library_thread(stack)) {
-            tree->hidden_threads += stack->threads;
+            tree->hidden_threads += count_threads(stack);
         } else {
             add_stack(tree, stack, all_frames, names_programs);
         }

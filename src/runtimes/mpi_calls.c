@@ -11,10 +11,11 @@ static const struct {
 } calls[] = {
     {RK_MPI_SEND, "send ssend rsend"},
     {RK_MPI_RECEIVE, "recv probe mprobe mrecv"},
-    {RK_MPI_EXCHANGE, "sendrecv sendrecv_replace wait waitall waitany waitsome test testall "
-                      "testany testsome iprobe improbe buffer_detach win_lock win_lock_all "
-                      "win_unlock win_unlock_all win_flush win_flush_all win_start win_complete "
-                      "win_wait"},
+    {RK_MPI_EXCHANGE,
+     "sendrecv sendrecv_replace wait waitall waitany waitsome test testall "
+     "testany testsome iprobe improbe buffer_detach win_lock win_lock_all "
+     "win_unlock win_unlock_all win_flush win_flush_all win_start win_complete "
+     "win_wait win_test win_flush_local win_flush_local_all parrived request_get_status"},
     {RK_MPI_COLLECTIVE,
      "barrier bcast reduce allreduce reduce_scatter reduce_scatter_block scan exscan gather "
      "gatherv allgather allgatherv scatter scatterv alltoall alltoallv alltoallw "
@@ -25,7 +26,8 @@ static const struct {
      "dist_graph_create_adjacent intercomm_create intercomm_merge win_create win_create_dynamic "
      "win_allocate win_allocate_shared win_fence win_free file_open file_close file_sync "
      "file_set_view file_set_size file_read_all file_write_all file_read_at_all file_write_at_all "
-     "file_read_ordered file_write_ordered"},
+     "file_read_ordered file_write_ordered file_preallocate file_set_atomicity file_seek_shared "
+     "comm_create_from_group intercomm_create_from_groups"},
     {RK_MPI_FINALIZE, "finalize"},
     {RK_MPI_OTHER, "abort isend issend irecv bsend start startall put get accumulate"},
 };
@@ -71,7 +73,10 @@ bool rk_mpi_call_from_function(const char *function, bool in_mpi_library, RkMpiC
     while (row < G_N_ELEMENTS(calls) && !rk_text_matches(stem, calls[row].names)) {
         row++;
     }
-    if (row == G_N_ELEMENTS(calls) && !in_mpi_library && !g_str_has_prefix(function, "PMPI_")) {
+    // No binding spells a call as a user's own wrapper would, in plain lower case.
+    bool is_plain = g_str_has_prefix(function, "mpi_") && g_str_equal(function, lower);
+    if (!in_mpi_library && !g_str_has_prefix(function, "PMPI_") &&
+        (row == G_N_ELEMENTS(calls) || is_plain)) {
         return false;
     }
     call->kind = row < G_N_ELEMENTS(calls) ? calls[row].kind : RK_MPI_OTHER;

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "verdict/positions.h"
 
+#define MAY_BE_USUAL " The stacks cannot tell whether that is a fault."
+
 typedef enum {
     ACTIVE,     // Outside MPI, in a call that does not wait, or seen to move.
     PAIRED,     // Waits for one peer or a few.
@@ -19,6 +21,7 @@ typedef struct {
     RkRankSet *waiting; // Paired or collecting.
     RkRankSet *halted;  // Unreached for a cause that keeps a rank from running.
     uint32_t n_read;
+    bool is_whole; // Otherwise any wait may be for a rank that was not read.
     bool uses_mpi;
 } Scene;
 
@@ -46,7 +49,7 @@ static const RkPosition *largest(const Scene *scene)
 static const char *say(const Scene *scene, const RkRankSet *ranks)
 {
     const RkPosition *first = NULL;
-    bool one_place = true, one_call = true, all_wait = true, all_outside = true;
+    bool one_place = true, one_call = true, all_wait = true, all_outside = true, all_move = true;
     RK_FOREACH (const RkPosition, position, scene->positions) {
         if (rk_rank_set_contains(ranks, rk_rank_set_next(position->ranks, 0))) {
             first = first ? first : position;
@@ -54,6 +57,7 @@ static const char *say(const Scene *scene, const RkRankSet *ranks)
             one_call &= position->in_mpi && position->call == first->call;
             all_wait &= role_of(position) != ACTIVE;
             all_outside &= !position->in_mpi && !position->moving;
+            all_move &= position->moving;
         }
     }
     g_assert(first);
@@ -62,6 +66,10 @@ static const char *say(const Scene *scene, const RkRankSet *ranks)
     if (all_wait) {
         return rk_text_intern_printf("%s %s in %s%s", who, rk_agree(ranks, "waits", "wait"),
                                      one_call ? first->call : "various MPI calls", where);
+    }
+    if (all_move) {
+        return rk_text_intern_printf("%s %s moving%s%s", who, rk_agree(ranks, "keeps", "keep"),
+                                     *where ? ", now" : "", where);
     }
     const char *state = !all_outside      ? " active"
                         : scene->uses_mpi ? " outside MPI"
@@ -121,25 +129,6 @@ static RkVerdict *judge_halted(const Scene *scene)
     return verdict;
 }
 
-// Ranks that are waited for, and wait for none.
-static RkVerdict *judge_absentees(const Scene *scene)
-{
-    g_autoptr(RkRankSet) culprits = rk_rank_set_copy(scene->ranks[ACTIVE]);
-    const RkRankSet *waiting = scene->waiting;
-    if (rk_rank_set_is_empty(waiting)) {
-        waiting = scene->ranks[FINALIZING];
-    } else {
-        rk_rank_set_add_all(culprits, scene->ranks[FINALIZING]);
-    }
-    // A few receivers among many that compute are how a master waits for its workers.
-    bool is_usual = waiting == scene->waiting && count(scene, COLLECTING) == 0 &&
-                    count(scene, ACTIVE) > count(scene, PAIRED);
-    if (rk_rank_set_is_empty(culprits) || rk_rank_set_is_empty(waiting) || is_usual) {
-        return NULL;
-    }
-    return contrast(scene, count(scene, ACTIVE) ? "stall" : "deadlock", culprits, waiting, "");
-}
-
 // Tests whether the calls in progress could complete each other.
 static bool could_match(const Scene *scene)
 {
@@ -157,14 +146,63 @@ static bool could_match(const Scene *scene)
     return count(scene, PAIRED) ? senders && receivers && count(scene, PAIRED) > 1 : one_collective;
 }
 
+// Returns the active ranks that others may be waiting for. One that is stuck is likelier than one
+// that moves, and one that moved into the very call that the others are in is not absent.
+static RkRankSet *find_absentees(const Scene *scene)
+{
+    RkRankSet *absent = rk_rank_set_copy(scene->ranks[ACTIVE]);
+    rk_rank_set_remove_all(absent, scene->report->moving);
+    if (!rk_rank_set_is_empty(absent)) {
+        return absent;
+    }
+    g_autoptr(GHashTable) calls = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (const RkPosition, position, scene->positions) {
+        if (role_of(position) != ACTIVE) {
+            g_hash_table_add(calls, (gpointer)position->call);
+        }
+    }
+    RK_FOREACH (const RkPosition, position, scene->positions) {
+        if (position->moving && !g_hash_table_contains(calls, position->call)) {
+            rk_rank_set_add_all(absent, position->ranks);
+        }
+    }
+    return absent;
+}
+
+// Ranks that are waited for, and wait for none.
+static RkVerdict *judge_absentees(const Scene *scene)
+{
+    g_autoptr(RkRankSet) culprits = find_absentees(scene);
+    const RkRankSet *waiting = scene->waiting;
+    if (rk_rank_set_is_empty(waiting)) {
+        waiting = scene->ranks[FINALIZING];
+    } else {
+        rk_rank_set_add_all(culprits, scene->ranks[FINALIZING]);
+    }
+    // A few receivers among many that compute are how a master waits for its workers.
+    bool is_usual = waiting == scene->waiting && count(scene, COLLECTING) == 0 &&
+                    count(scene, ACTIVE) > count(scene, PAIRED);
+    if (rk_rank_set_is_empty(culprits) || rk_rank_set_is_empty(waiting) || is_usual) {
+        return NULL;
+    }
+    g_autoptr(RkRankSet) stuck = rk_rank_set_copy(culprits);
+    rk_rank_set_remove_all(stuck, scene->report->moving);
+    if (rk_rank_set_is_empty(stuck)) {
+        return contrast(scene, "imbalance", culprits, waiting,
+                        " The stacks cannot tell long work from an endless loop.");
+    }
+    bool can_end =
+        count(scene, ACTIVE) || !scene->is_whole || (count(scene, PAIRED) && could_match(scene));
+    return contrast(scene, can_end ? "stall" : "deadlock", culprits, waiting, "");
+}
+
 // All wait. The culprits are the smallest group by call site, or all such on a tie.
 static RkVerdict *judge_cycle(const Scene *scene)
 {
     if (rk_rank_set_count(scene->waiting) < scene->n_read) {
         return NULL;
     }
-    bool is_stuck = scene->report->samples > 1, is_whole = scene->n_read == scene->report->size;
-    bool is_cycle = !could_match(scene);
+    bool is_stuck = scene->report->samples > 1, is_cycle = !could_match(scene);
     uint32_t fewest = rk_rank_set_count(((RkPosition *)scene->positions->pdata[0])->ranks);
     g_autoptr(RkRankSet) culprits = rk_rank_set_new();
     RK_FOREACH (const RkPosition, position, scene->positions) {
@@ -180,9 +218,9 @@ static RkVerdict *judge_cycle(const Scene *scene)
         return NULL;
     }
     if (!rk_rank_set_is_empty(others)) {
-        return contrast(scene, "deadlock", culprits, others, "");
+        return contrast(scene, scene->is_whole ? "deadlock" : "stall", culprits, others, "");
     }
-    if (!is_whole) {
+    if (!scene->is_whole) {
         return NULL;
     }
     const char *remark = count(scene, COLLECTING) || !is_cycle    ? ""
@@ -202,7 +240,8 @@ static RkVerdict *judge_stuck_among_moving(const Scene *scene)
     g_autoptr(RkRankSet) stuck = all_but(scene, moving);
     g_autofree char *others = rk_rank_set_describe(moving);
     return blame(scene,
-                 rk_verdict_new("outlier", "likely", "%s in all %u samples, while %s %s.",
+                 rk_verdict_new("outlier", "likely",
+                                "%s in all %u samples, while %s %s." MAY_BE_USUAL,
                                 say(scene, stuck), scene->report->samples, others,
                                 rk_agree(moving, "moves", "move")),
                  stuck);
@@ -211,12 +250,12 @@ static RkVerdict *judge_stuck_among_moving(const Scene *scene)
 static RkVerdict *judge_outliers(const Scene *scene)
 {
     const RkRankSet *most = largest(scene)->ranks;
-    if (scene->positions->len < 2 || rk_rank_set_count(most) * 2 <= scene->n_read) {
+    if (scene->positions->len < 2 || rk_rank_set_count(most) * 2 <= scene->n_read ||
+        !rk_rank_set_is_empty(scene->report->moving)) {
         return NULL;
     }
     g_autoptr(RkRankSet) odd = all_but(scene, most);
-    return contrast(scene, "outlier", odd, most,
-                    " The stacks cannot tell whether that is a fault.");
+    return contrast(scene, "outlier", odd, most, MAY_BE_USUAL);
 }
 
 static RkVerdict *judge_undecided(const Scene *scene)
@@ -224,10 +263,16 @@ static RkVerdict *judge_undecided(const Scene *scene)
     if (scene->n_read == 1 && count(scene, ACTIVE) == 1) {
         return NULL;
     }
-    const char *state = scene->positions->len == 1 ? say(scene, largest(scene)->ranks)
-                        : count(scene, ACTIVE) == scene->n_read
-                            ? "no rank waits for another in MPI, and none stands out"
-                            : "the calls in progress could match each other";
+    const char *state = "the calls in progress could match each other";
+    if (scene->positions->len == 1) {
+        state = say(scene, largest(scene)->ranks);
+    } else if (count(scene, ACTIVE) == scene->n_read) {
+        state = "no rank waits for another in MPI, and none stands out";
+    } else if (count(scene, ACTIVE) > 0) {
+        g_autoptr(RkRankSet) waiting = all_but(scene, scene->ranks[ACTIVE]);
+        state = rk_text_intern_printf("%s, while %s", say(scene, waiting),
+                                      say(scene, scene->ranks[ACTIVE]));
+    }
     return rk_verdict_new("undecided", "unknown",
                           "%s. The stacks cannot decide whether the job hangs, or why.", state);
 }
@@ -244,7 +289,7 @@ static void add_details(const Scene *scene, RkVerdict *verdict)
             }
         }
     }
-    if (scene->n_read < scene->report->size) {
+    if (!scene->is_whole) {
         verdict->summary = rk_text_intern_printf(
             "%s Only %u of the %u ranks %s read.", verdict->summary, scene->n_read,
             scene->report->size, scene->n_read == 1 ? "was" : "were");
@@ -275,6 +320,7 @@ RkVerdict *rk_verdict_from_stacks(const RkReport *report)
         scene.n_read += rk_rank_set_count(position->ranks);
         scene.uses_mpi |= position->in_mpi;
     }
+    scene.is_whole = scene.n_read >= report->size;
     rk_rank_set_add_all(waiting, scene.ranks[PAIRED]);
     rk_rank_set_add_all(waiting, scene.ranks[COLLECTING]);
 

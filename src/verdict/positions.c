@@ -29,6 +29,7 @@ static int compare_positions(gconstpointer a, gconstpointer b)
 // The lower, the more a thread says about its rank.
 enum {
     SAYS_FAILED,
+    SAYS_MAIN_WORKS, // Whatever another thread waits for, as a listener does all its life.
     SAYS_MPI,
     SAYS_MAIN,
     SAYS_USER_CODE,
@@ -47,7 +48,11 @@ static int rate(const RkStack *stack, const RkActivity *activity)
     if (activity->mpi && (activity->place || activity->mpi_call.kind != RK_MPI_OTHER)) {
         return SAYS_MPI;
     }
-    return rk_stack_is_main(stack) ? SAYS_MAIN : activity->place ? SAYS_USER_CODE : SAYS_LITTLE;
+    if (!rk_stack_is_main(stack)) {
+        return activity->place ? SAYS_USER_CODE : SAYS_LITTLE;
+    }
+    const RkFrame *innermost = rk_frames_at(stack->frames, stack->frames->len - 1);
+    return activity->place && !rk_frame_is_runtime(innermost) ? SAYS_MAIN_WORKS : SAYS_MAIN;
 }
 
 static void add_ranks(GPtrArray *positions, GHashTable *index, const RkActivity *activity,

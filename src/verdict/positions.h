@@ -15,7 +15,7 @@ typedef struct {
 
 /**
  * Returns the RkPositions of the ranks that were read, smallest first. A rank is where its failed
- * thread is, else a thread inside MPI, else its main thread.
+ * thread is, else its main thread if that computes, else a thread inside MPI, else its main thread.
  */
 GPtrArray *rk_positions_find(const RkReport *report);
 
