@@ -1,0 +1,63 @@
+"""Runs the named benchmarks, or all. The status is 1 if a target is missed, 2 on a failure."""
+
+import argparse
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+
+from bench import stacks
+from bench.jobs import BenchError, describe_machine, keep_to_two_cores
+from bench.results import Result
+
+# Each runs in an empty folder of its own.
+BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
+    "stacks-waiting": stacks.waiting,
+    "stacks-lammps": stacks.lammps,
+    "stacks-pause": stacks.pause,
+    "stacks-spinning": stacks.spinning,
+    "stacks-scaling": stacks.scaling,
+}
+
+
+def select_benchmarks() -> list[str]:
+    parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}, or the start of some"
+    )
+    starts = tuple(parser.parse_args().names) or ("",)
+    for start in starts:
+        if not any(name.startswith(start) for name in BENCHMARKS):
+            parser.error(f"no benchmark's name starts with '{start}'")
+    return [name for name in BENCHMARKS if name.startswith(starts)]
+
+
+def run_benchmark(name: str) -> int:
+    """Prints the results, and returns how many missed their target."""
+    print(f"\n{name}", flush=True)
+    missed = 0
+    with tempfile.TemporaryDirectory(prefix="rankle-bench-") as folder:
+        os.chdir(folder)
+        for result in BENCHMARKS[name]():
+            print(result, flush=True)
+            missed += result.is_missed
+    return missed
+
+
+def main() -> int:
+    names = select_benchmarks()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that jobs are ended too.
+    keep_to_two_cores()
+    print(describe_machine())
+    try:
+        missed = sum(run_benchmark(name) for name in names)
+    except (BenchError, OSError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 2
+    print(f"\nTargets missed: {missed}" if missed else "\nAll targets are met.")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
