@@ -1,62 +1,104 @@
 #include "preload/link.h"
 
+#include "base/link.h"
+
 #include <errno.h>
+#include <stdbool.h>
 #include <stddef.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-static int dial_agent(void)
+// Kept from the start, since a program may clear its environment.
+static struct sockaddr_un agent_address = {.sun_family = AF_UNIX};
+static size_t agent_address_bytes;
+
+static void find_agent(char **environment)
 {
-    const char *name = getenv("RANKLE_AGENT");
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t length = name ? strlen(name) : 0;
-    if (length == 0 || length >= sizeof address.sun_path) {
-        return -1;
+    static const char prefix[] = RK_LINK_VARIABLE "=";
+    for (; *environment && !agent_address_bytes; environment++) {
+        size_t matched = 0, length = 1; // An abstract name begins with a zero byte.
+        while (prefix[matched] && prefix[matched] == (*environment)[matched]) {
+            matched++;
+        }
+        if (prefix[matched]) {
+            continue;
+        }
+        for (const char *at = *environment + matched;
+             *at && length < sizeof agent_address.sun_path;) {
+            agent_address.sun_path[length++] = *at++;
+        }
+        agent_address_bytes = offsetof(struct sockaddr_un, sun_path) + length;
     }
-    memcpy(address.sun_path + 1, name, length);
-    int agent = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (agent >= 0 && connect(agent, (struct sockaddr *)&address,
-                              offsetof(struct sockaddr_un, sun_path) + 1 + length) != 0) {
-        close(agent);
-        return -1;
+}
+
+static bool connect_to_agent(long fd)
+{
+    struct timeval patience = {.tv_sec = RK_LINK_PATIENCE_S};
+    syscall(SYS_setsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    syscall(SYS_setsockopt, fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    struct ucred peer = {0};
+    socklen_t size = sizeof peer;
+    return TEMP_FAILURE_RETRY(syscall(SYS_connect, fd, &agent_address, agent_address_bytes)) == 0 &&
+           syscall(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           peer.uid == geteuid();
+}
+
+// Returns whether the agent replied. With a descriptor in @passed, it does not wait for that.
+static bool tell_agent(RkLinkMessage message, int passed)
+{
+    union {
+        struct cmsghdr header;
+        int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
+    } rights = {.header = {CMSG_LEN(sizeof passed), SOL_SOCKET, SCM_RIGHTS}};
+    rights.words[CMSG_LEN(0) / sizeof(int)] = passed;
+    struct msghdr envelope = {
+        .msg_iov = &(struct iovec){&message, sizeof message},
+        .msg_iovlen = 1,
+        .msg_control = passed < 0 ? NULL : &rights,
+        .msg_controllen = passed < 0 ? 0 : sizeof rights,
+    };
+    int saved_errno = errno;
+    long fd =
+        agent_address_bytes ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
+    bool replied = fd >= 0 && connect_to_agent(fd) &&
+                   TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &envelope, MSG_NOSIGNAL)) > 0 &&
+                   passed < 0 && TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &message, 1)) > 0;
+    if (fd >= 0) {
+        syscall(SYS_close, fd);
     }
-    return agent;
+    errno = saved_errno;
+    return replied;
+}
+
+void rk_link_greet(char **environment)
+{
+    find_agent(environment);
+    if (!agent_address_bytes) {
+        return;
+    }
+    // Yama lets only ancestors trace. A rank stays open to its user's other debuggers too.
+    int saved_errno = errno;
+    syscall(SYS_prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    if (!tell_agent((RkLinkMessage){RK_LINK_HELLO}, -1)) {
+        syscall(SYS_prctl, PR_SET_PTRACER, 0, 0, 0, 0);
+    }
+    errno = saved_errno;
 }
 
 void rk_link_share_ledger(int fd)
 {
-    int agent = dial_agent();
-    if (agent < 0) {
-        return;
-    }
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
-    struct msghdr message = {
-        .msg_iov = &(struct iovec){"L", 1},
-        .msg_iovlen = 1,
-        .msg_control = control,
-        .msg_controllen = sizeof control,
-    };
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-    rights->cmsg_len = CMSG_LEN(sizeof fd);
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-    sendmsg(agent, &message, MSG_NOSIGNAL);
-    close(agent);
+    tell_agent((RkLinkMessage){RK_LINK_LEDGER}, fd);
 }
 
 void rk_link_announce_abort(void)
 {
-    int agent = dial_agent();
-    if (agent < 0) {
-        return;
-    }
-    char reply;
-    if (send(agent, "A", 1, MSG_NOSIGNAL) == 1) {
-        TEMP_FAILURE_RETRY(recv(agent, &reply, 1, 0));
-    }
-    close(agent);
+    tell_agent((RkLinkMessage){RK_LINK_ABORT}, -1);
+}
+
+void rk_link_leave(int status)
+{
+    tell_agent((RkLinkMessage){RK_LINK_LEAVE, status}, -1);
 }

@@ -1,8 +1,17 @@
-/* link.h: the rank's connection to its agent. Without an agent, both calls do nothing. */
+/* link.h: the rank's connection to its agent. Without an agent, these calls do nothing. */
 #pragma once
+
+/**
+ * Finds the agent in @environment and lets it take up the process. This runs before the C
+ * library and the sanitizers have started, so it uses only system calls.
+ */
+void rk_link_greet(char **environment);
 
 /** Hands the ledger to the agent. The caller keeps @fd. */
 void rk_link_share_ledger(int fd);
 
 /** Tells the agent that the rank is entering MPI_Abort. Returns once it has read all ranks. */
 void rk_link_announce_abort(void);
+
+/** Tells the agent that the process exits with @status. Returns once it is no longer traced. */
+void rk_link_leave(int status);

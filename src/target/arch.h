@@ -30,6 +30,9 @@ extern const RkArch rk_arch;
 /** Converts the kernel's NT_PRSTATUS register set. */
 RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel);
 
+/** Returns the number of the system call that a thread is in, if it is in one. */
+long rk_registers_system_call(const struct user_regs_struct *kernel);
+
 static inline bool rk_registers_has(const RkRegisters *registers, uint64_t number)
 {
     return number < RK_N_REGISTERS && (registers->known >> number & 1);

@@ -26,4 +26,9 @@ RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel)
     return registers;
 }
 
+long rk_registers_system_call(const struct user_regs_struct *kernel)
+{
+    return (long)kernel->regs[8];
+}
+
 #endif

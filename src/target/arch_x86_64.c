@@ -27,4 +27,9 @@ RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel)
     };
 }
 
+long rk_registers_system_call(const struct user_regs_struct *kernel)
+{
+    return (long)kernel->orig_rax;
+}
+
 #endif

@@ -133,16 +133,9 @@ static void pause_finish(gpointer data)
     RkSnapshot *snapshot = pause->snapshot;
     copy_and_release(pause);
     for (size_t i = 0; i < pause->tracees->len; i++) {
-        pid_t tid = tracee_at(pause, i)->tid;
-        if (tracee_at(pause, i)->state == RELEASED) {
-            continue;
-        }
-        RkObstacle obstacle =
-            rk_obstacle_from_delay(snapshot->pid, tid, g_get_monotonic_time() - pause->started_us);
-        if (tid == snapshot->live_tid) {
-            snapshot->obstacle = obstacle;
-        } else {
-            rk_snapshot_add_unread_thread(snapshot, tid, obstacle.reason);
+        if (tracee_at(pause, i)->state != RELEASED) {
+            rk_snapshot_add_late_thread(snapshot, tracee_at(pause, i)->tid,
+                                        g_get_monotonic_time() - pause->started_us);
         }
     }
     if (!snapshot->obstacle.cause && (pause->refused || snapshot->threads->len == 0)) {

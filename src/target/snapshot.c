@@ -72,6 +72,16 @@ void rk_snapshot_add_unread_thread(RkSnapshot *snapshot, pid_t tid, const char *
     g_array_append_val(snapshot->threads, thread);
 }
 
+void rk_snapshot_add_late_thread(RkSnapshot *snapshot, pid_t tid, int64_t waited_us)
+{
+    RkObstacle obstacle = rk_obstacle_from_delay(snapshot->pid, tid, waited_us);
+    if (tid == snapshot->live_tid) {
+        snapshot->obstacle = obstacle;
+    } else {
+        rk_snapshot_add_unread_thread(snapshot, tid, obstacle.reason);
+    }
+}
+
 void rk_snapshot_copy_stopped_thread(RkSnapshot *snapshot, pid_t tid)
 {
     struct user_regs_struct kernel;

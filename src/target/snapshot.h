@@ -39,6 +39,9 @@ void rk_snapshot_copy_stopped_thread(RkSnapshot *snapshot, pid_t tid);
 /** Lists a thread that could not be copied. */
 void rk_snapshot_add_unread_thread(RkSnapshot *snapshot, pid_t tid, const char *problem);
 
+/** Lists a thread that did not stop within @waited_us. If it is the first, none is of use. */
+void rk_snapshot_add_late_thread(RkSnapshot *snapshot, pid_t tid, int64_t waited_us);
+
 /** Call once the threads are copied, before they resume. */
 void rk_snapshot_finish_copying(RkSnapshot *snapshot);
 

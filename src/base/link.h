@@ -1,0 +1,27 @@
+/* link.h: how a process of the job speaks to the agent that supervises it. Plain C, since the
+ * preload library is one side.
+ *
+ * Each message has a connection of its own, to an abstract SOCK_SEQPACKET socket. Both sides make
+ * sure that the other is the same user. The sender goes on once the agent replies or hangs up. */
+#pragma once
+
+#include <stdint.h>
+
+/** The environment variable with the socket's name. */
+#define RK_LINK_VARIABLE "RANKLE_AGENT"
+
+/** A sender goes on after this long even so: a stuck agent must not hold up the job. */
+#define RK_LINK_PATIENCE_S 30
+
+typedef enum {
+    RK_LINK_HELLO = 'H',  /* A program starts. The agent replies only if it takes it for a rank. */
+    RK_LINK_WRAP = 'W',   /* The same, for the program that the sender is about to execute. */
+    RK_LINK_LEDGER = 'L', /* Carries the ledger's descriptor. The sender does not wait. */
+    RK_LINK_ABORT = 'A',  /* The sender enters MPI_Abort. */
+    RK_LINK_LEAVE = 'X',  /* It exits with a status, and must not be traced any longer. */
+} RkLinkKind;
+
+typedef struct {
+    uint8_t kind;
+    uint8_t status;
+} RkLinkMessage;
