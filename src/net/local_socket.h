@@ -1,7 +1,7 @@
 /* local_socket.h: sockets between one user's processes on this host.
  *
- * Their names are abstract, so nothing is left behind however a process ends. Anybody can reach such
- * a name, so both sides check who the other is. */
+ * Their names are abstract, so nothing is left behind however a process ends. Anybody can reach
+ * such a name, so both sides check who the other is. */
 #pragma once
 
 #include <glib.h>

@@ -19,7 +19,7 @@ enum {
 
 typedef struct {
     const RkCoreSource *source;
-    pid_t tid; // Any live thread.
+    pid_t tid;        // Any live thread.
     GArray *segments; // Elf64_Phdr, the notes' first.
     GByteArray *notes;
     RkMaps *maps;
@@ -223,7 +223,8 @@ static bool write_file(Writer *writer, const char *path, GError **error)
     int fd = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0600);
     FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
     g_autofree char *buffer = g_malloc(CHUNK_BYTES);
-    bool ok = file && setvbuf(file, buffer, _IOFBF, CHUNK_BYTES) == 0 && write_contents(writer, file);
+    bool ok =
+        file && setvbuf(file, buffer, _IOFBF, CHUNK_BYTES) == 0 && write_contents(writer, file);
     ok = file && fclose(file) == 0 && ok && rename(partial, path) == 0;
     if (!ok) {
         rk_fail_errno(error, "cannot write %s", path);
@@ -235,7 +236,8 @@ static bool write_file(Writer *writer, const char *path, GError **error)
 bool rk_core_write(const RkCoreSource *source, const char *path, GError **error)
 {
     if (source->tids->len == 0) {
-        return rk_fail(error, RK_ERROR_TARGET, "process %d has ended or does not stop", source->pid);
+        return rk_fail(error, RK_ERROR_TARGET, "process %d has ended or does not stop",
+                       source->pid);
     }
     pid_t tid = source->first_tid ? source->first_tid : g_array_index(source->tids, pid_t, 0);
     g_autoptr(RkMaps) maps = rk_maps_read(tid);

@@ -7,8 +7,8 @@
 
 typedef struct {
     pid_t pid;
-    const GArray *tids; /* pid_t: the threads that the caller holds in a ptrace stop. */
-    pid_t first_tid;    /* The one that a debugger is to show, or 0. */
+    const GArray *tids;      /* pid_t: the threads that the caller holds in a ptrace stop. */
+    pid_t first_tid;         /* The one that a debugger is to show, or 0. */
     const siginfo_t *signal; /* What that thread died of, or NULL. */
     /** Called now and then, so that a large core can be told from a dead writer. */
     void (*progress)(void *data);

@@ -84,8 +84,8 @@ bool rk_tracer_add(RkTracer *tracer, pid_t pid)
 static bool peek(pid_t tid, Change *change)
 {
     siginfo_t info = {0};
-    bool is_ours =
-        waitid(tid ? P_PID : P_ALL, tid, &info, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+    bool is_ours = waitid(tid ? P_PID : P_ALL, tid, &info,
+                          WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
     *change = (Change){info.si_pid, info.si_pid && info.si_code != CLD_TRAPPED,
                        info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0) : info.si_status};
     return is_ours;
@@ -146,7 +146,8 @@ static bool describe_signal(const char *status, int signal, RkTraceEvent *event)
             return false;
         }
     }
-    uint64_t handled = status_field(status, "\nSigCgt:", 16) | status_field(status, "\nSigIgn:", 16);
+    uint64_t handled =
+        status_field(status, "\nSigCgt:", 16) | status_field(status, "\nSigIgn:", 16);
     event->kind = RK_TRACE_SIGNAL;
     event->is_fatal = !(handled >> (signal - 1) & 1);
     struct user_regs_struct kernel;
@@ -276,7 +277,8 @@ void rk_tracer_hold(RkTracer *tracer, const GArray *pids, int64_t timeout_us, Rk
     g_autoptr(GArray) stopped = g_array_new(false, false, sizeof(pid_t));
     int64_t started_us = g_get_monotonic_time();
     // Never wait for one process: on a busy node each takes a turn of the scheduler to stop.
-    for (int64_t waited_us = 0, remain = 1; remain; waited_us = g_get_monotonic_time() - started_us) {
+    for (int64_t waited_us = 0, remain = 1; remain;
+         waited_us = g_get_monotonic_time() - started_us) {
         remain = 0;
         for (size_t i = 0; i < pids->len; i++) {
             pid_t pid = g_array_index(pids, pid_t, i);

@@ -203,7 +203,8 @@ static void assert_survives_damage(const char *path)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
     g_autoptr(GBytes) mapped = g_mapped_file_get_bytes(file);
-    g_autoptr(GBytes) original = g_bytes_new(g_bytes_get_data(mapped, NULL), g_bytes_get_size(mapped));
+    g_autoptr(GBytes) original =
+        g_bytes_new(g_bytes_get_data(mapped, NULL), g_bytes_get_size(mapped));
     int n_read = 0;
     for (int seed = 0; seed < (g_test_slow() ? 1000 : 40); seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);

@@ -1,4 +1,5 @@
-/* Wherever a program's files and debug information are, or have gone, `rankle stacks` finds them. */
+/* Wherever a program's files and debug information are, or have gone, `rankle stacks` finds them.
+ */
 #include "support/look.h"
 
 #define BUILD_CHAIN "-g -O2 -o chain " CHAIN_SOURCES
@@ -35,7 +36,8 @@ static const Layout layouts[] = {
 static void test_layout(gconstpointer data)
 {
     const Layout *layout = data;
-    g_autofree char *sections = shell_output(IN_NEW_FOLDER "%s && readelf -SW chain", layout->build);
+    g_autofree char *sections =
+        shell_output(IN_NEW_FOLDER "%s && readelf -SW chain", layout->build);
     assert_contains(sections, layout->proof);
     g_autoptr(Job) job = parked(job_start("work/chain"), 1);
     look(job, "");
@@ -170,7 +172,8 @@ static const Container containers[] = {
     {"library", BUILD_WITH_LIBRARY, "true"},
     {"debuglink", "gcc " BUILD_CHAIN SPLIT_OFF LINK, "true"},
     {"build-id",
-     "gcc " BUILD_CHAIN SPLIT_OFF " && " BUILD_ID_PATH " && install -D chain.debug $p && rm *.debug",
+     "gcc " BUILD_CHAIN SPLIT_OFF " && " BUILD_ID_PATH
+     " && install -D chain.debug $p && rm *.debug",
      "mount --bind inside/debug /usr/lib/debug"},
     {"dwz", "gcc " BUILD_CHAIN SHARE "-M $SCRATCH/inside/common.debug chain twin", "true"},
 };

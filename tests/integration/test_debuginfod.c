@@ -44,8 +44,8 @@ static void test_never_during_a_pause(void)
     rk_autofd int server = listen_silently(&port);
     build_chain_with_debug_file("chain");
     g_autoptr(Job) job = parked(job_start("./chain"), 1);
-    g_autoptr(Job) rankle = job_start(CLIENT "DEBUGINFOD_TIMEOUT=3600 $RANKLE stacks --debuginfod %d",
-                                      port, "stalled", job->pid);
+    g_autoptr(Job) rankle = job_start(
+        CLIENT "DEBUGINFOD_TIMEOUT=3600 $RANKLE stacks --debuginfod %d", port, "stalled", job->pid);
     await(has_caller(server));
     release(job); // It runs to its end while Rankle waits for the server.
 
@@ -57,15 +57,19 @@ static void test_never_during_a_pause(void)
 // debuginfod cannot be told to listen on loopback alone, so it gets a network that has no more.
 static void test_real_server(void)
 {
-    enum { PORT = 8002 };
+    enum {
+        PORT = 8002
+    };
     build_chain_with_debug_file("chain");
     shell_ok("mkdir served && mv chain.debug served");
     g_autoptr(Job) server = job_start("unshare -Urn sh -c 'ip link set lo up && echo isolated && "
                                       "exec debuginfod -p %d -d served.sqlite -F served'",
                                       PORT);
     job_await_output(server, "isolated", 1);
-    g_autofree char *enter = g_strdup_printf("nsenter -Un --preserve-credentials -t %d", server->pid);
-    shell_ok("until rm -rf probe; %s " CLIENT "debuginfod-find debuginfo ./chain; do sleep 0.05; done",
+    g_autofree char *enter =
+        g_strdup_printf("nsenter -Un --preserve-credentials -t %d", server->pid);
+    shell_ok("until rm -rf probe; %s " CLIENT
+             "debuginfod-find debuginfo ./chain; do sleep 0.05; done",
              enter, PORT, "probe");
 
     g_autoptr(Job) job = parked(job_start("%s ./chain", enter), 1);

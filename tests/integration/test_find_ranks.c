@@ -41,9 +41,9 @@ static void test_wrappers_and_children(gconstpointer mpi)
 {
     g_autoptr(Job) job =
         survey_start(4,
-                   "timeout 100 mpirun.%s -n 2 bash -c 'export RANK=$%s WORLD_SIZE=2;"
-                   " tail -f /dev/null | nice ./numbered RANK fork | sed -u s/^/=/' | cat",
-                   (char *)mpi, rank_variable(mpi));
+                     "timeout 100 mpirun.%s -n 2 bash -c 'export RANK=$%s WORLD_SIZE=2;"
+                     " tail -f /dev/null | nice ./numbered RANK fork | sed -u s/^/=/' | cat",
+                     (char *)mpi, rank_variable(mpi));
     survey_save(job, "");
     assert_found(two_ranks_of(mpi), "0=0 1=1");
     assert_jq("report.json", NUMBERS_OF(".child"), "0=0 1=1");
@@ -55,7 +55,7 @@ static void test_mpmd(gconstpointer mpi)
 {
     shell_ok("cp numbered ocean");
     g_autoptr(Job) job = survey_start(2, "mpirun.%s -n 1 ./numbered %s : -n 1 ./ocean %s",
-                                    (char *)mpi, rank_variable(mpi), rank_variable(mpi));
+                                      (char *)mpi, rank_variable(mpi), rank_variable(mpi));
     survey_save(job, "");
     assert_found(two_ranks_of(mpi), "0=0 1=1");
     g_autofree char *text = survey(job, "");
@@ -263,9 +263,9 @@ static void test_slurm(void)
 
     // The shell of an allocation has a rank's variables too.
     g_autoptr(Job) nested = survey_start(2,
-                                       "%s srun -n 1 -c 2 bash -c 'echo $$ >shell.pid; "
-                                       "mpirun.mpich -launcher fork -n 2 ./numbered PMI_RANK; :'",
-                                       on_node);
+                                         "%s srun -n 1 -c 2 bash -c 'echo $$ >shell.pid; "
+                                         "mpirun.mpich -launcher fork -n 2 ./numbered PMI_RANK; :'",
+                                         on_node);
     shell_ok("%s %s $(<shell.pid)", on_node, stacks);
     assert_found("MPICH 2", "0=0 1=1");
 

@@ -63,10 +63,11 @@ static void assert_agrees_with_gdb(const Job *job, bool names)
     g_autofree char *lines =
         shell_output("sed -nE 's|.* at (.*/)?([^/]+:[0-9]+)$|\\2|p' gdb.txt | paste -sd ' '");
     assert_contains(lines, "park.c:");
-    assert_jq(LOOK,
-              ".stacks[0].frames | map(select(.line) | \"\\(.file | sub(\".*/\"; \"\")):\\(.line)\")"
-              "| join(\" \")",
-              g_strchomp(lines));
+    assert_jq(
+        LOOK,
+        ".stacks[0].frames | map(select(.line) | \"\\(.file | sub(\".*/\"; \"\")):\\(.line)\")"
+        "| join(\" \")",
+        g_strchomp(lines));
     if (names) {
         g_autofree char *calls = shell_output(
             "sed -nE 's/^#[0-9]+ +(0x[0-9a-f]+ in )?//; s/^(<signal.*)/\\1 > /p; "

@@ -102,7 +102,8 @@ static void assert_unreached(const char *user, const Job *job, const char *regex
     g_autoptr(Job) other = parked(job_start("%s ./odd_states few-threads", user), 1);
     shell_ok("%s %s stacks --format json %d %d >" LOOK, user, *user ? "./rankle" : "$RANKLE",
              job->pid, other->pid);
-    assert_jq_matches(LOOK, ".unreached | map(\"\\(.ranks) \\(.cause): \\(.reason)\") | add", regex);
+    assert_jq_matches(LOOK, ".unreached | map(\"\\(.ranks) \\(.cause): \\(.reason)\") | add",
+                      regex);
     assert_jq(LOOK, MAIN_THREAD " | .ranks + \" \" + (" CALLS_OF(".") ")",
               "1 main > few_threads > park");
     release(other);
@@ -190,8 +191,8 @@ static bool is_all_stopped_by_signal(pid_t pid)
 static void test_stopped_during_pause(void)
 {
     g_autoptr(Job) job = start_state("few-threads");
-    g_autoptr(Job) rankle = job_start(
-        "while :; do $RANKLE stacks --samples 1000000 --interval 1ms %d; done", job->pid);
+    g_autoptr(Job) rankle =
+        job_start("while :; do $RANKLE stacks --samples 1000000 --interval 1ms %d; done", job->pid);
     for (int round = 0; round < 10; round++) {
         await_pause(job->pid);
         kill(job->pid, SIGSTOP);
@@ -273,7 +274,8 @@ static void assert_steady(const Job *job, const char *calls, const char *steady)
              "| jq -s . >looks.json",
              g_test_slow() ? 300 : 15, job->pid);
     g_autofree char *count = g_strdup_printf(
-        "map([.stacks[] | select(" CALLS_OF(".") " | test(\"%s\")).threads] | add) | unique", calls);
+        "map([.stacks[] | select(" CALLS_OF(".") " | test(\"%s\")).threads] | add) | unique",
+        calls);
     g_autofree char *found = jq("looks.json", count);
     g_assert_cmpstr(found, ==, steady);
     g_autofree char *losses = jq("looks.json", "[.[] | .unreached[], .notes[]] | unique");

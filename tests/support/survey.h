@@ -26,7 +26,7 @@ void survey_save(const Job *job, const char *options);
 void survey_until(const Job *job, const char *options, const char *filter, const char *expected);
 
 /** A filter that gives "0 MPI_Recv, 1-2 MPI_Barrier": the call that each group of ranks is in. */
-#define SURVEY_CALLS                                                                                 \
+#define SURVEY_CALLS                                                                               \
     "[.verdict.details[]? | .ranks + \" \" + (.text | capture(\"in (?<call>\\\\w+)\").call)]"      \
     " | sort | join(\", \")"
 
