@@ -19,6 +19,7 @@ typedef struct {
     const RkSubject *subject;
     RkReport *report;
     const char *program;
+    bool is_program_explained; // A note already says why it has no lines.
 } Reading;
 
 RkStackReader *rk_stack_reader_new(const char *program)
@@ -56,7 +57,7 @@ static void add_source(const Reading *reading, RkFrame *frame, const RkModule *m
 }
 
 // Appends the frames of @machine to @frames, innermost first.
-static void describe(const Reading *reading, const RkMachineFrame *machine, GArray *frames)
+static void describe(Reading *reading, const RkMachineFrame *machine, GArray *frames)
 {
     RkModule *module = machine->module;
     if (!module || machine->signal) {
@@ -69,10 +70,13 @@ static void describe(const Reading *reading, const RkMachineFrame *machine, GArr
         g_array_append_val(frames, frame);
         return;
     }
-    add_note(reading, rk_module_problem(module));
     bool is_runtime = rk_module_is_runtime(rk_module_name(module));
     const GArray *calls =
         rk_module_describe(module, machine->address, reading->subject->complete || !is_runtime);
+    add_note(reading, rk_module_problem(module));
+    if (rk_module_name(module) == reading->program && rk_module_problem(module)) {
+        reading->is_program_explained = true;
+    }
     for (size_t i = calls->len; i-- > 0;) {
         RkFrame frame = *rk_frames_at(calls, i);
         frame.guessed = machine->guessed;
@@ -92,7 +96,7 @@ static void reverse(GArray *frames)
     }
 }
 
-static void unwind(const Reading *reading, const RkThread *thread, RkStack *stack)
+static void unwind(Reading *reading, const RkThread *thread, RkStack *stack)
 {
     const RkSnapshot *snapshot = reading->snapshot;
     size_t late_before = rk_memory_late_reads(snapshot->memory);
@@ -136,7 +140,7 @@ static void check_for_lines(const Reading *reading, const RkStack *stack)
 {
     const RkFrame *place = rk_stack_activity(stack).place;
     if (place && !place->line && place->module == stack->program && !place->guessed &&
-        !stack->child && !stack->note) {
+        !stack->child && !stack->note && !reading->is_program_explained) {
         add_note(reading,
                  rk_text_intern_printf("%s has no line tables; build it with -g, or install its "
                                        "debug package",

@@ -18,6 +18,7 @@ typedef struct {
 struct RkDebugInfo {
     GArray *units;         // Span. Our own index, since Clang writes no .debug_aranges.
     GHashTable *functions; // From a unit to the spans of its functions, made on first use.
+    const char *lost_file;
 };
 
 static void add_spans(GArray *spans, Dwarf_Die *die)
@@ -49,7 +50,7 @@ static bool find_span(const GArray *spans, uint64_t address, Dwarf_Die *die)
 
 RkDebugInfo *rk_debug_info_new(Dwarf *dwarf)
 {
-    RkDebugInfo *info = g_new(RkDebugInfo, 1);
+    RkDebugInfo *info = g_new0(RkDebugInfo, 1);
     info->units = g_array_new(false, false, sizeof(Span));
     info->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     Dwarf_Die die;
@@ -88,6 +89,12 @@ static void index_functions(Dwarf_Die *parent, GArray *spans, int depth)
     }
 }
 
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
 static bool find_function(RkDebugInfo *info, Dwarf_Die *unit, uint64_t address, Dwarf_Die *function)
 {
     GArray *spans = g_hash_table_lookup(info->functions, unit->addr);
@@ -95,7 +102,12 @@ static bool find_function(RkDebugInfo *info, Dwarf_Die *unit, uint64_t address, 
         spans = g_array_new(false, false, sizeof(Span));
         g_hash_table_insert(info->functions, unit->addr, spans);
         Dwarf_Die split = {0}; // With -gsplit-dwarf the functions are in a .dwo file.
-        dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+        uint8_t type = 0;
+        dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+        if (type == DW_UT_skeleton && !split.addr && !info->lost_file) {
+            const char *name = text_attribute(unit, DW_AT_dwo_name);
+            info->lost_file = name ? name : text_attribute(unit, DW_AT_GNU_dwo_name);
+        }
         index_functions(split.addr ? &split : unit, spans, 0);
     }
     return find_span(spans, address, function);
@@ -117,12 +129,6 @@ static bool enter_inlined_call(Dwarf_Die *scope, uint64_t address, int depth)
         }
     }
     return false;
-}
-
-static const char *text_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
@@ -171,10 +177,9 @@ static const char *language_of(Dwarf_Die *declaration)
     }
 }
 
-// Prefixes @name with the namespaces, classes or module around @declaration.
-static const char *qualify(Dwarf_Die *declaration, const char *name, bool is_cxx)
+// Prefixes @name with the namespaces, classes, functions or module around @declaration.
+static void qualify(Dwarf_Die *declaration, GString *name, bool is_cxx, int depth)
 {
-    g_autoptr(GString) qualified = g_string_new(name);
     Dwarf_Die *scopes = NULL;
     int count = dwarf_getscopes_die(declaration, &scopes);
     for (int i = 1; i < count - 1; i++) {
@@ -184,11 +189,16 @@ static const char *qualify(Dwarf_Die *declaration, const char *name, bool is_cxx
             scope = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
         }
         if (scope && (is_cxx || tag == DW_TAG_module)) {
-            g_string_prepend(g_string_prepend(qualified, "::"), scope);
+            g_string_prepend(g_string_prepend(name, "::"), scope);
+        }
+        // A lambda stands in its function's definition, which stands outside all namespaces.
+        if (is_cxx && tag == DW_TAG_subprogram && depth < MAX_NESTING) {
+            Dwarf_Die outer = find_declaration(scopes[i]);
+            qualify(&outer, name, is_cxx, depth + 1);
+            break;
         }
     }
     free(scopes);
-    return rk_text_intern(qualified->str);
 }
 
 static void name_frame(Dwarf_Die *function, RkFrame *frame)
@@ -206,7 +216,9 @@ static void name_frame(Dwarf_Die *function, RkFrame *frame)
     } else if (!name || has_cxx_symbol || (name[0] == '_' && frame->function && !is_fortran)) {
         // The symbol says more; and glibc's DWARF has its internal aliases, such as __GI___poll.
     } else if (is_cxx || is_fortran) {
-        frame->function = qualify(&declaration, name, is_cxx);
+        g_autoptr(GString) qualified = g_string_new(name);
+        qualify(&declaration, qualified, is_cxx, 0);
+        frame->function = rk_text_intern(qualified->str);
     } else {
         frame->function = rk_text_intern(name);
     }
@@ -262,4 +274,9 @@ bool rk_debug_info_describe(RkDebugInfo *info, uint64_t address, const RkFrame *
     }
     g_array_append_val(frames, frame);
     return true;
+}
+
+const char *rk_debug_info_lost_file(const RkDebugInfo *info)
+{
+    return info->lost_file;
 }

@@ -19,3 +19,6 @@ void rk_debug_info_free(RkDebugInfo *info);
  */
 bool rk_debug_info_describe(RkDebugInfo *info, uint64_t address, const RkFrame *base,
                             GArray *frames);
+
+/** Returns the name of the first .dwo file that was needed and not found, or NULL. */
+const char *rk_debug_info_lost_file(const RkDebugInfo *info);

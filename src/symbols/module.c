@@ -1,6 +1,7 @@
 #include "symbols/module.h"
 
 #include "base/text.h"
+#include "symbols/debug_file.h"
 #include "symbols/debug_info.h"
 #include "symbols/names.h"
 #include "symbols/symbol_table.h"
@@ -14,6 +15,7 @@ struct RkModule {
     const char *name;
     RkImage image;
     int64_t modified_us;
+    pid_t tid; // Of the process whose view of the files counts; 0 for a core file.
 
     // libdwfl finds separate, compressed and dwz debug files. Each module has a Dwfl to itself.
     char *debug_path;
@@ -24,7 +26,11 @@ struct RkModule {
     Dwarf_Addr bias; // From the file's addresses to the Dwfl's.
 
     RkSymbolTable *symbols;
-    RkDebugInfo *debug_info;
+    bool has_sought_dwarf;
+    RkDebugInfo *debug_info; // NULL if there is no DWARF.
+    Dwarf_Addr dwarf_bias;
+    RkSupplement *supplement;
+    const char *dwarf_problem;
     GHashTable *rules;     // From an address to its Dwarf_Frame, or NULL.
     GHashTable *places[2]; // From an address to its frames, without and with lines.
 };
@@ -39,8 +45,9 @@ static int hand_over_image(Dwfl_Module *handle G_GNUC_UNUSED, void **data,
     return image->fd;
 }
 
-static void load(RkModule *module, pid_t tid, uint64_t start)
+static void load(RkModule *module, uint64_t start)
 {
+    pid_t tid = module->tid;
     module->debug_path =
         tid ? g_strdup_printf(":.debug:/usr/lib/debug:/proc/%d/root/usr/lib/debug", tid)
             : g_strdup(":.debug:/usr/lib/debug");
@@ -66,6 +73,7 @@ RkModule *rk_module_new(RkImage image, const RkSnapshot *snapshot, const RkMappi
     RkModule *module = g_new0(RkModule, 1);
     module->name = rk_text_intern(rk_text_basename(header->path));
     module->image = image;
+    module->tid = snapshot->live_tid;
     module->rules = g_hash_table_new_full(NULL, NULL, NULL, free);
     for (size_t i = 0; i < G_N_ELEMENTS(module->places); i++) {
         module->places[i] = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
@@ -75,7 +83,7 @@ RkModule *rk_module_new(RkImage image, const RkSnapshot *snapshot, const RkMappi
         module->modified_us = file.st_mtim.tv_sec * G_USEC_PER_SEC + file.st_mtim.tv_nsec / 1000;
     }
     if (image.elf) {
-        load(module, snapshot->live_tid, header->start);
+        load(module, header->start);
     }
     return module;
 }
@@ -88,6 +96,7 @@ void rk_module_free(RkModule *module)
     rk_debug_info_free(module->debug_info);
     rk_symbol_table_free(module->symbols);
     dwfl_end(module->dwfl);
+    rk_supplement_free(module->supplement);
     g_free(module->debug_path);
     g_free(module->image.bytes);
     g_free(module->image.path);
@@ -101,7 +110,7 @@ const char *rk_module_name(const RkModule *module)
 
 const char *rk_module_problem(const RkModule *module)
 {
-    return module->image.problem;
+    return module->image.problem ? module->image.problem : module->dwarf_problem;
 }
 
 int64_t rk_module_modified_us(const RkModule *module)
@@ -155,18 +164,35 @@ static void name_from_symbols(RkModule *module, uint64_t address, RkFrame *frame
     }
 }
 
+static void load_dwarf(RkModule *module)
+{
+    Dwarf *dwarf = dwfl_module_getdwarf(module->handle, &module->dwarf_bias);
+    if (dwarf) {
+        module->supplement = rk_supplement_attach(dwarf, module->tid);
+        module->debug_info = rk_debug_info_new(dwarf);
+    }
+    module->dwarf_problem = rk_debug_file_problem(module->handle, dwarf, module->name);
+    module->has_sought_dwarf = true;
+}
+
 static bool describe_from_dwarf(RkModule *module, uint64_t address, const RkFrame *base,
                                 GArray *frames)
 {
-    Dwarf_Addr bias;
-    Dwarf *dwarf = dwfl_module_getdwarf(module->handle, &bias);
-    if (!dwarf) {
-        return false;
+    if (!module->has_sought_dwarf) {
+        load_dwarf(module);
     }
     if (!module->debug_info) {
-        module->debug_info = rk_debug_info_new(dwarf);
+        return false;
     }
-    return rk_debug_info_describe(module->debug_info, address + module->bias - bias, base, frames);
+    bool is_covered = rk_debug_info_describe(
+        module->debug_info, address + module->bias - module->dwarf_bias, base, frames);
+    const char *lost = rk_debug_info_lost_file(module->debug_info);
+    if (lost && !module->dwarf_problem) {
+        module->dwarf_problem = rk_text_intern_printf(
+            "%s needs %s, which is missing or from another build, so inlined calls are not shown",
+            module->name, lost);
+    }
+    return is_covered;
 }
 
 const GArray *rk_module_describe(RkModule *module, uint64_t address, bool with_lines)

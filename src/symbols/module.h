@@ -18,7 +18,7 @@ void rk_module_free(RkModule *module);
 /** Returns the file's name without its folder. Interned. */
 const char *rk_module_name(const RkModule *module);
 
-/** Returns what is lost because the file could not be had, or NULL. */
+/** Returns what has been lost so far for want of the file or its debug files, or NULL. */
 const char *rk_module_problem(const RkModule *module);
 
 /** Returns when the file was last written, in microseconds since 1970, or 0. */

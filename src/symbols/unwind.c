@@ -156,11 +156,21 @@ static bool step_by_guess(RkUnwinder *unwinder, RkRegisters *caller)
     return give_up(unwinder, "its callers are unknown: the code has no unwind tables");
 }
 
+// makecontext() has a coroutine "return" to the first instruction of a function that nothing has
+// called. The frame pointer there is left over from whoever made the context.
+static bool is_planted_return(const RkUnwinder *unwinder)
+{
+    const RkMachineFrame *frame = &unwinder->frame;
+    return !unwinder->rules && !frame->exact && frame->module &&
+           rk_module_unwind_rules(frame->module, frame->address + 1);
+}
+
 bool rk_unwinder_step(RkUnwinder *unwinder)
 {
     const RkMachineFrame *frame = &unwinder->frame;
     RkRegisters caller = {0};
-    if (!(unwinder->rules ? step_by_rules : step_by_guess)(unwinder, &caller)) {
+    if (is_planted_return(unwinder) ||
+        !(unwinder->rules ? step_by_rules : step_by_guess)(unwinder, &caller)) {
         return false;
     }
     caller.pc &= rk_arch.code_mask;

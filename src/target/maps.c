@@ -2,6 +2,7 @@
 
 #include "target/proc.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -72,6 +73,17 @@ static bool parse_line(char *line, RkMapping *mapping)
     return true;
 }
 
+// The kernel writes a line end in a path as \012, but does not escape a backslash.
+static char *read_exact_path(pid_t pid, const RkMapping *mapping)
+{
+    if (!mapping->path || !strstr(mapping->path, "\\012")) {
+        return NULL;
+    }
+    g_autofree char *link =
+        g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    return rk_proc_read_link(pid, link);
+}
+
 RkMaps *rk_maps_read(pid_t pid)
 {
     RkMaps *maps = rk_maps_new();
@@ -79,6 +91,8 @@ RkMaps *rk_maps_read(pid_t pid)
     for (char *rest = text; rest;) {
         RkMapping mapping = {0};
         if (parse_line(strsep(&rest, "\n"), &mapping)) {
+            g_autofree char *exact = read_exact_path(pid, &mapping);
+            mapping.path = exact ? exact : mapping.path;
             rk_maps_add(maps, &mapping);
         }
     }

@@ -47,6 +47,19 @@ static bool is_dumpable(pid_t pid)
     return stat(path, &file) != 0 || file.st_uid == geteuid();
 }
 
+RkObstacle rk_obstacle_from_tracer(pid_t pid, pid_t tid)
+{
+    pid_t tracer = (pid_t)rk_proc_status_number(tid, "TracerPid");
+    if (tracer <= 0) {
+        return (RkObstacle){0};
+    }
+    g_autofree char *name = rk_proc_read_line(tracer, "comm");
+    return OBSTACLE("traced",
+                    "process %d is already traced by %s (process %d); detach that, or try "
+                    "--no-pause",
+                    pid, name ? name : "another program", tracer);
+}
+
 RkObstacle rk_obstacle_from_refusal(pid_t pid)
 {
     RkProcStat stat;
@@ -54,13 +67,9 @@ RkObstacle rk_obstacle_from_refusal(pid_t pid)
     if (obstacle.cause) {
         return obstacle;
     }
-    pid_t tracer = (pid_t)rk_proc_status_number(rk_proc_live_thread(pid, &stat), "TracerPid");
-    if (tracer > 0) {
-        g_autofree char *name = rk_proc_read_line(tracer, "comm");
-        return OBSTACLE("traced",
-                        "process %d is already traced by %s (process %d); detach that, or try "
-                        "--no-pause",
-                        pid, name ? name : "another program", tracer);
+    obstacle = rk_obstacle_from_tracer(pid, rk_proc_live_thread(pid, &stat));
+    if (obstacle.cause) {
+        return obstacle;
     }
     int64_t owner = rk_proc_status_number(pid, "Uid");
     if (owner >= 0 && owner != geteuid()) {

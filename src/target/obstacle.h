@@ -12,6 +12,9 @@ typedef struct {
 /** Returns what @pid's state alone rules out. @stat is NULL if the process is gone. */
 RkObstacle rk_obstacle_from_state(pid_t pid, const RkProcStat *stat);
 
+/** Names the program that traces thread @tid of @pid, if one does. */
+RkObstacle rk_obstacle_from_tracer(pid_t pid, pid_t tid);
+
 /** Explains why the kernel refused to let us read or trace @pid. */
 RkObstacle rk_obstacle_from_refusal(pid_t pid);
 

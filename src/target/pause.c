@@ -31,6 +31,7 @@ typedef struct {
     RkSnapshot *snapshot;
     GArray *tracees;
     GHashTable *seen;
+    GArray *withheld; // pid_t: other threads that the kernel did not let us have.
     int64_t started_us;
     bool refused;
 } Pause;
@@ -62,6 +63,8 @@ static bool interrupt_new_threads(Pause *pause)
         } else if (tracee.tid == pause->snapshot->live_tid && errno != ESRCH) {
             pause->refused = true;
             break;
+        } else if (errno != ESRCH) {
+            g_array_append_val(pause->withheld, tracee.tid);
         }
     }
     return pause->tracees->len > known;
@@ -141,6 +144,14 @@ static void pause_finish(gpointer data)
     if (!snapshot->obstacle.cause && (pause->refused || snapshot->threads->len == 0)) {
         snapshot->obstacle = rk_obstacle_from_refusal(snapshot->pid);
     }
+    RK_FOREACH_VALUE (const pid_t, tid, pause->withheld) {
+        // A thread that has just ended is refused too, and is no loss.
+        RkObstacle obstacle = rk_obstacle_from_tracer(snapshot->pid, *tid);
+        if (obstacle.cause) {
+            rk_snapshot_add_unread_thread(snapshot, *tid, obstacle.reason);
+        }
+    }
+    g_array_unref(pause->withheld);
     g_array_unref(pause->tracees);
     g_hash_table_unref(pause->seen);
 }
@@ -183,7 +194,8 @@ static void *run_tracer(void *data)
         }
         Pause *pause = g_new(Pause, 1);
         *pause = (Pause){snapshot, g_array_new(false, false, sizeof(Tracee)),
-                         g_hash_table_new(NULL, NULL), g_get_monotonic_time()};
+                         g_hash_table_new(NULL, NULL), g_array_new(false, false, sizeof(pid_t)),
+                         g_get_monotonic_time()};
         g_ptr_array_add(pauses, pause);
         // Never wait for one process: on a busy node each takes a turn of the scheduler to stop.
         interrupt_new_threads(pause);

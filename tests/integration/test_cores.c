@@ -97,8 +97,8 @@ static void test_folder(void)
         return;
     }
     read_cores("cores");
-    assert_calls(CHAIN);
-    assert_jq(LOOK, "[.stacks[].ranks, .unreached[].ranks]", "[\"0,3\",\"1\",\"2\"]");
+    assert_jq(LOOK, "[.stacks[].ranks, .unreached[].ranks]", "[\"1\",\"0,3\",\"2\"]");
+    assert_jq(LOOK, CALLS_OF(".stacks[1]"), CHAIN);
 
     read_cores("--ranks 1 cores/a cores/b");
     assert_jq(LOOK, "[.stacks[].ranks, .unreached]", "[\"1\",[]]");

@@ -49,10 +49,12 @@ static void test_layout(gconstpointer data)
 
 typedef struct {
     const char *name, *build;
-    const char *names, *notes; // What is left, and a regular expression for the reason.
+    const char *names, *notes; // What is left, or NULL if it may be all; a regex for the reason.
 } Loss;
 
 #define NO_LINES "^chain has no line tables; build it with -g, or install its debug package$"
+
+#define ZSTD "^chain .*zstd.*-gz=zlib$"
 
 static const Loss losses[] = {
     {"stripped", "gcc -s " BUILD_CHAIN, "? > ? > ? > ?", NO_LINES},
@@ -63,9 +65,16 @@ static const Loss losses[] = {
      "gcc " BUILD_CHAIN SPLIT_OFF " && strip -g chain.debug && xz chain.debug && "
      "objcopy --add-section .gnu_debugdata=chain.debug.xz chain",
      CHAIN_SYMBOLS, NO_LINES},
-    {"lost-dwo", "gcc -gsplit-dwarf " BUILD_CHAIN " && rm *.dwo", CHAIN_SYMBOLS, "^$"},
-    {"zstd", "gcc " BUILD_CHAIN " && objcopy --compress-debug-sections=zstd chain", NULL,
-     "^$|^chain .*zstd.*-gz=zlib"},
+    {"lost-dwo", "gcc -gsplit-dwarf " BUILD_CHAIN " && rm *.dwo", CHAIN_SYMBOLS,
+     "^chain needs .*\\.dwo, which is missing"},
+    {"lost-dwz", "gcc " BUILD_CHAIN SHARE "-r chain twin && rm common.debug",
+     "main > chain_enter > ? > ? > hidden_step > park",
+     "^chain needs common.debug, which is missing"},
+    // Whether these can be read depends on how elfutils was built.
+    {"zstd-separate",
+     "gcc " BUILD_CHAIN SPLIT_OFF " && objcopy --compress-debug-sections=zstd chain.debug" LINK,
+     NULL, ZSTD},
+    {"zstd", "gcc " BUILD_CHAIN " && objcopy --compress-debug-sections=zstd chain", NULL, ZSTD},
 };
 
 static void test_loss(gconstpointer data)
@@ -74,10 +83,13 @@ static void test_loss(gconstpointer data)
     shell_ok(IN_NEW_FOLDER "%s", loss->build);
     g_autoptr(Job) job = parked(job_start("work/chain"), 1);
     look(job, "");
-    if (loss->names) {
-        assert_jq(LOOK, NAMES_IN("chain"), loss->names);
+    g_autofree char *names = jq(LOOK, NAMES_IN("chain"));
+    if (!loss->names && g_str_equal(names, CHAIN)) {
+        assert_calls(CHAIN);
+    } else {
+        g_assert_cmpstr(names, ==, loss->names ? loss->names : CHAIN_SYMBOLS);
+        assert_jq_matches(LOOK, NOTES, loss->notes);
     }
-    assert_jq_matches(LOOK, NOTES, loss->notes);
     release(job);
 }
 

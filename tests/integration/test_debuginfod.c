@@ -61,13 +61,12 @@ static void test_real_server(void)
         PORT = 8002
     };
     build_chain_with_debug_file("chain");
-    shell_ok("mkdir served && mv chain.debug served");
     g_autoptr(Job) server = job_start("unshare -Urn sh -c 'ip link set lo up && echo isolated && "
                                       "exec debuginfod -p %d -d served.sqlite -F served'",
                                       PORT);
     job_await_output(server, "isolated", 1);
     g_autofree char *enter =
-        g_strdup_printf("nsenter -Un --preserve-credentials -t %d", server->pid);
+        g_strdup_printf("nsenter -U -n --preserve-credentials -t %d", server->pid);
     shell_ok("until rm -rf probe; %s " CLIENT
              "debuginfod-find debuginfo ./chain; do sleep 0.05; done",
              enter, PORT, "probe");

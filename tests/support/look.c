@@ -46,8 +46,8 @@ void build_once(const char *name)
 
 void build_chain_with_debug_file(const char *name)
 {
-    shell_ok("n=%s; gcc -g -O2 -o $n " CHAIN_SOURCES
-             " && objcopy --only-keep-debug $n $n.debug && strip $n",
+    shell_ok("n=%s; mkdir -p served && gcc -g -O2 -o $n " CHAIN_SOURCES
+             " && objcopy --only-keep-debug $n served/$n.debug && strip $n",
              name);
 }
 

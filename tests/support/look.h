@@ -32,7 +32,7 @@ void release(Job *job);
 /** Returns the words that run a command without privileges, and puts ./rankle within its reach. */
 const char *as_ordinary_user(void);
 
-/** Builds ./@name from CHAIN_SOURCES, with its DWARF moved to @name.debug and no link to it. */
+/** Builds ./@name from CHAIN_SOURCES, with its DWARF moved to served/, where nothing looks. */
 void build_chain_with_debug_file(const char *name);
 
 /** A jq filter for the functions that have lines in the fixtures, for each of @stacks. */
