@@ -58,7 +58,7 @@ static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport 
         g_autoptr(RkSnapshot) snapshot = snapshots->pdata[i];
         g_autoptr(RkReport) part = rk_report_new();
         rk_stack_reader_read(sampler->reader, snapshot, &task->subject, part);
-        if (again && rk_memory_late_reads(snapshot->memory) > 0) {
+        if (again && rk_stacks_need_second_look(snapshot, part)) {
             task->earlier = g_steal_pointer(&snapshot);
             g_ptr_array_add(again, task);
         } else {

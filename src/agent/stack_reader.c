@@ -1,5 +1,6 @@
 #include "agent/stack_reader.h"
 
+#include "base/scoped.h"
 #include "base/text.h"
 #include "runtimes/frame_roles.h"
 #include "symbols/source_text.h"
@@ -182,4 +183,16 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         rk_report_add_stack(report, stack);
     }
     rk_memory_close(snapshot->memory);
+}
+
+bool rk_stacks_need_second_look(const RkSnapshot *snapshot, const RkReport *report)
+{
+    bool is_doubtful = rk_memory_late_reads(snapshot->memory) > 0;
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
+            is_doubtful |= stack->note || (!frame->module && frame->address &&
+                                           !rk_maps_has_code(snapshot->maps, frame->address));
+        }
+    }
+    return is_doubtful;
 }

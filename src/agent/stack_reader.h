@@ -25,4 +25,10 @@ typedef struct {
 void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
                           const RkSubject *subject, RkReport *report);
 
+/**
+ * Tests whether a second snapshot, with @snapshot as its earlier one, could improve on the stacks
+ * in @report: they went beyond what was copied, or into code loaded just before the pause.
+ */
+bool rk_stacks_need_second_look(const RkSnapshot *snapshot, const RkReport *report);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStackReader, rk_stack_reader_free)

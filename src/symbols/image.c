@@ -158,33 +158,58 @@ static const char *describe_loss(const RkSnapshot *snapshot, const RkMapping *he
                                                   : "was deleted after it was loaded");
 }
 
+static bool has_inode(const char *path, uint64_t inode)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && file.st_ino == inode;
+}
+
+// With no first page to compare, a live process has ended or unloaded the file since the pause,
+// and the inode tells. For a core, only the file's own path is a fair guess.
+static bool needs_no_comparison(const RkSnapshot *snapshot, const RkMapping *header,
+                                const char *path)
+{
+    return snapshot->live_tid ? has_inode(path, header->inode) : g_str_equal(path, header->path);
+}
+
+static char *choose_path(const RkSnapshot *snapshot, const RkMapping *header, const char *opened)
+{
+    if (!g_str_has_prefix(opened, "/proc/")) {
+        return g_canonicalize_filename(opened, NULL);
+    }
+    // Debug files are sought later, and a path through /proc ends with the process.
+    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", snapshot->live_tid, header->path);
+    g_autofree char *their_folder = g_path_get_dirname(inside);
+    g_autofree char *our_folder = g_path_get_dirname(header->path);
+    struct stat theirs, ours;
+    bool is_shared = stat(their_folder, &theirs) == 0 && stat(our_folder, &ours) == 0 &&
+                     theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+    return is_shared ? g_strdup(header->path) : g_steal_pointer(&inside);
+}
+
 RkImage rk_image_open(const RkSnapshot *snapshot, const RkMapping *header,
                       const GPtrArray *extra_paths)
 {
     RkImage image = {.fd = -1};
     FirstPage page;
     g_autoptr(Elf) loaded = open_first_page(snapshot, header, &page);
-    if (!loaded && snapshot->live_tid) {
-        return image; // Generated code, or the process has gone.
-    }
     if (g_path_is_absolute(header->path)) {
         elf_version(EV_CURRENT);
         g_autoptr(GPtrArray) paths = list_candidates(snapshot, header, extra_paths);
         RK_FOREACH (const char, path, paths) {
-            // With nothing to compare, only the file's own path is a fair guess.
-            if ((loaded || g_str_equal(path, header->path)) && try_file(path, loaded, &image)) {
-                image.path =
-                    g_str_has_prefix(path, "/proc/")
-                        ? g_strdup_printf("/proc/%d/root%s", snapshot->live_tid, header->path)
-                        : g_canonicalize_filename(path, NULL);
-                image.problem = loaded ? NULL
-                                       : rk_text_intern_printf("the core does not show whether %s "
-                                                               "is the build that ran",
-                                                               path);
+            if ((loaded || needs_no_comparison(snapshot, header, path)) &&
+                try_file(path, loaded, &image)) {
+                image.path = choose_path(snapshot, header, path);
+                image.problem = loaded || snapshot->live_tid
+                                    ? NULL
+                                    : rk_text_intern_printf("the core does not show whether %s "
+                                                            "is the build that ran",
+                                                            path);
                 return image;
             }
         }
-        image.problem = describe_loss(snapshot, header);
+        // Otherwise it is generated code, or the process has gone.
+        image.problem = loaded || !snapshot->live_tid ? describe_loss(snapshot, header) : NULL;
     }
     if (loaded) {
         rebuild_from_memory(snapshot, header, loaded, &image);

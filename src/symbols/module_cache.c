@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 
+// The path counts too, since Btrfs gives the files of different subvolumes the same numbers.
 typedef struct {
     uint64_t device, inode;
+    const char *path;
 } FileId;
 
 struct RkModuleCache {
@@ -20,7 +22,7 @@ static guint file_id_hash(gconstpointer id)
 static gboolean file_id_equal(gconstpointer a, gconstpointer b)
 {
     const FileId *x = a, *y = b;
-    return x->device == y->device && x->inode == y->inode;
+    return x->device == y->device && x->inode == y->inode && g_str_equal(x->path, y->path);
 }
 
 RkModuleCache *rk_module_cache_new(const char *program)
@@ -81,9 +83,10 @@ RkModule *rk_module_cache_locate(RkModuleCache *cache, const RkSnapshot *snapsho
     if (!mapping || !mapping->executable || !rk_text_matches(mapping->path, "/* [vdso]")) {
         return NULL;
     }
-    FileId id = {mapping->device, mapping->inode};
+    FileId id = {mapping->device, mapping->inode, mapping->path};
     RkModule *module = id.inode ? g_hash_table_lookup(cache->by_file, &id) : NULL;
     if (!module && (module = find_by_build(cache, snapshot, mapping)) && id.inode) {
+        id.path = g_intern_string(id.path);
         g_hash_table_insert(cache->by_file, g_memdup2(&id, sizeof id), module);
     }
     if (module) {

@@ -58,8 +58,7 @@ static bool give_up_unreadable(RkUnwinder *unwinder)
 
 static bool is_code(const RkUnwinder *unwinder, uint64_t address)
 {
-    const RkMapping *mapping = rk_maps_find(unwinder->snapshot->maps, address);
-    return mapping && mapping->executable;
+    return rk_maps_has_code(unwinder->snapshot->maps, address);
 }
 
 static RuleResult apply_rule(Dwarf_Frame *rules, const RkExpressionContext *context, int number,

@@ -130,6 +130,12 @@ const RkMapping *rk_maps_find(const RkMaps *maps, uint64_t address)
     return mapping && mapping->start <= address ? mapping : NULL;
 }
 
+bool rk_maps_has_code(const RkMaps *maps, uint64_t address)
+{
+    const RkMapping *mapping = rk_maps_find(maps, address);
+    return mapping && mapping->executable;
+}
+
 const RkMapping *rk_maps_find_header(const RkMaps *maps, const RkMapping *mapping)
 {
     const RkMapping *header = NULL;

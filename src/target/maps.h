@@ -33,6 +33,9 @@ void rk_maps_sort(RkMaps *maps);
 /** Returns the mapping that holds @address, or NULL. */
 const RkMapping *rk_maps_find(const RkMaps *maps, uint64_t address);
 
+/** Tests whether @address may be executed. */
+bool rk_maps_has_code(const RkMaps *maps, uint64_t address);
+
 /** Returns the first mapping that ends above @address, or NULL. */
 const RkMapping *rk_maps_find_from(const RkMaps *maps, uint64_t address);
 

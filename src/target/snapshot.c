@@ -100,6 +100,9 @@ void rk_snapshot_copy_stopped_thread(RkSnapshot *snapshot, pid_t tid)
 void rk_snapshot_finish_copying(RkSnapshot *snapshot)
 {
     if (snapshot->earlier) {
+        // Only now, as it takes ten times as long as the rest of a pause.
+        rk_maps_free(snapshot->maps);
+        snapshot->maps = rk_maps_read(snapshot->live_tid);
         rk_memory_copy_late_pages(snapshot->memory, snapshot->earlier->memory);
         snapshot->earlier = NULL;
     }

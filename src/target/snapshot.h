@@ -22,7 +22,8 @@ typedef struct RkSnapshot {
     RkMemory *memory;
     GArray *threads; /* RkThread */
 
-    /* An earlier snapshot of the process, whose late reads this one copies in time. Not owned. */
+    /* An earlier snapshot of the process that fell short; not owned. This one then copies that
+     * one's late reads, and reads the maps, while the process is still paused. */
     const struct RkSnapshot *earlier;
 } RkSnapshot;
 

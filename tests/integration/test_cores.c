@@ -1,5 +1,7 @@
 /* `rankle stacks` on core files: the kernel's and gcore's, whole or damaged. */
+#include "base/scoped.h"
 #include "support/look.h"
+#include "support/survey.h"
 
 #include <elf.h>
 #include <signal.h>
@@ -107,6 +109,34 @@ static void test_folder(void)
     read_cores("cores");
     assert_jq(LOOK, "[.stacks[].ranks, .unreached[].ranks]", "[\"0,3\",\"1-2\"]");
     assert_jq_matches(LOOK, NOTES, "cores/b is truncated");
+}
+
+static bool has_started_ranks(const Job *job)
+{
+    g_autoptr(Output) output = shell("$RANKLE stacks %d", job->pid);
+    return output->status == 0;
+}
+
+// The cores of a real job give the verdict that the job itself gives.
+static void test_mpi_job(gconstpointer data)
+{
+    const char *mpi = data;
+    const char *verdict = ".verdict.culprits | map([.ranks, .line])", *culprit = "[[\"2\",28]]";
+    shell_ok("rm -rf job && mkdir job && mpicc.%s -g -o beads $TESTS/cases/skipped-allreduce/*.c",
+             mpi);
+    g_autoptr(Job) job = job_start("mpirun.%s -n 4 ./beads", mpi);
+    await(has_started_ranks(job));
+    survey_until(job, "", verdict, culprit);
+    g_autoptr(GArray) tree = list_process_tree(job->pid);
+    RK_FOREACH_VALUE (const pid_t, pid, tree) {
+        shell_ok("[[ $(</proc/%d/comm) != beads ]] || "
+                 "gdb -nx -batch -readnever -p %d -ex 'gcore job/core.%d'",
+                 *pid, *pid, *pid);
+    }
+    g_clear_pointer(&job, job_free);
+    read_cores("job");
+    assert_jq(LOOK, verdict, culprit);
+    assert_jq(LOOK, "[.size, .unreached, .notes]", "[4,[],[]]");
 }
 
 static void test_truncated(void)
@@ -255,6 +285,7 @@ int main(int argc, char **argv)
         g_test_add_data_func("/cores/like-live/deep", "odd_stacks deep", test_like_live);
     }
     g_test_add_func("/cores/folder", test_folder);
+    survey_add_test_per_mpi("/cores/mpi-job", test_mpi_job);
     g_test_add_func("/cores/truncated", test_truncated);
     g_test_add_func("/cores/truncated-gcore", test_truncated_gcore);
     g_test_add_data_func("/cores/lost-program", "", test_lost_program);

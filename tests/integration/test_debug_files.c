@@ -93,10 +93,6 @@ static void test_loss(gconstpointer data)
     release(job);
 }
 
-#define BUILD_WITH_LIBRARY                                                                         \
-    "gcc -g -O2 -shared -fPIC -o libchain.so $FIXTURES/chain_body.c $FIXTURES/park.c && "          \
-    "gcc -g -O2 -o chain $FIXTURES/chain_main.c -L. -lchain -Wl,-rpath,'$ORIGIN'"
-
 static void test_stripped_library(void)
 {
     shell_ok(IN_NEW_FOLDER BUILD_WITH_LIBRARY " && strip libchain.so");
@@ -161,6 +157,23 @@ static void test_two_builds(void)
     assert_jq(LOOK, CALLS_OF(".stacks[1]"), CHAIN);
     release(older);
     release(newer);
+}
+
+// Quoting a file that was edited after the build would show the wrong line.
+static void test_edited_source(void)
+{
+    shell_ok(IN_NEW_FOLDER "cp $FIXTURES/chain_main.c . && gcc -g -o chain chain_main.c "
+                           "$FIXTURES/chain_body.c $FIXTURES/park.c");
+    g_autoptr(Job) job = parked(job_start("work/chain"), 1);
+    const char *place = ".stacks[0].frames[] | select(.function == \"main\") | [.line, .source]";
+    look(job, "");
+    assert_jq(LOOK, place, "[6,\"return chain_enter() != 4;\"]");
+
+    shell_ok("sed -i 1d work/chain_main.c && touch -d '1 minute' work/chain_main.c");
+    look(job, "");
+    assert_jq(LOOK, place, "[6,null]");
+    assert_jq_matches(LOOK, NOTES, "chain_main.c has changed since chain was built");
+    release(job);
 }
 
 static void test_odd_path(void)
@@ -233,6 +246,7 @@ int main(int argc, char **argv)
     g_test_add_func("/debug-files/container/pid-namespace", test_pid_namespace);
     g_test_add_func("/debug-files/stripped-library", test_stripped_library);
     g_test_add_func("/debug-files/two-builds", test_two_builds);
+    g_test_add_func("/debug-files/edited-source", test_edited_source);
     g_test_add_func("/debug-files/odd-path", test_odd_path);
     return suite_run();
 }

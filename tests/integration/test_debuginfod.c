@@ -42,16 +42,18 @@ static void test_never_during_a_pause(void)
 {
     int port;
     rk_autofd int server = listen_silently(&port);
-    build_chain_with_debug_file("chain");
+    shell_ok(BUILD_WITH_LIBRARY " && strip libchain.so");
     g_autoptr(Job) job = parked(job_start("./chain"), 1);
-    g_autoptr(Job) rankle = job_start(
-        CLIENT "DEBUGINFOD_TIMEOUT=3600 $RANKLE stacks --debuginfod %d", port, "stalled", job->pid);
+    g_autoptr(Job) rankle = job_start(CLIENT "DEBUGINFOD_TIMEOUT=3600 $RANKLE stacks --debuginfod "
+                                             "--format json -o " LOOK " %d",
+                                      port, "stalled", job->pid);
     await(has_caller(server));
-    release(job); // It runs to its end while Rankle waits for the server.
+    release(job); // It runs to its end while Rankle waits for the library's debug file.
 
     rk_close(&server);
     g_assert_cmpint(job_finish(rankle), ==, 0);
-    job_await_output(rankle, "read", 1);
+    assert_jq(LOOK, NAMES_IN("libchain.so"), "chain_enter > ? > park");
+    assert_calls("main"); // From a file that was first opened when the process had gone.
 }
 
 // debuginfod cannot be told to listen on loopback alone, so it gets a network that has no more.

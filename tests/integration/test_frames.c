@@ -54,20 +54,27 @@ static const Build builds[] = {
     {"fortran/lto", &fortran, "gfortran -O3 -flto", true},
 };
 
-// Compares every frame's line, the C library's too; and with @names, the fixtures' functions.
-static void assert_agrees_with_gdb(const Job *job, bool names)
+// Compares every frame's line, the C library's too, in gdb's @thread and the stack of that number.
+static void assert_lines_agree_with_gdb(const Job *job, int thread)
 {
     shell_ok("gdb -nx -batch -p %d -ex 'set backtrace past-main' -ex 'set width 0' "
-             "-ex 'set print frame-arguments none' -ex bt | grep '^#' | tac >gdb.txt",
-             job->pid);
+             "-ex 'set print frame-arguments none' -ex 'thread apply %d bt' "
+             "| grep '^#' | tac >gdb.txt",
+             job->pid, thread);
     g_autofree char *lines =
         shell_output("sed -nE 's|.* at (.*/)?([^/]+:[0-9]+)$|\\2|p' gdb.txt | paste -sd ' '");
-    assert_contains(lines, "park.c:");
-    assert_jq(
-        LOOK,
-        ".stacks[0].frames | map(select(.line) | \"\\(.file | sub(\".*/\"; \"\")):\\(.line)\")"
+    assert_contains(lines, thread == 1 ? "park.c:" : "odd_states.c:");
+    g_autofree char *filter = g_strdup_printf(
+        ".stacks[%d].frames | map(select(.line) | \"\\(.file | sub(\".*/\"; \"\")):\\(.line)\")"
         "| join(\" \")",
-        g_strchomp(lines));
+        thread - 1);
+    assert_jq(LOOK, filter, g_strchomp(lines));
+}
+
+// The first thread's lines; and with @names, the fixtures' functions.
+static void assert_agrees_with_gdb(const Job *job, bool names)
+{
+    assert_lines_agree_with_gdb(job, 1);
     if (names) {
         g_autofree char *calls = shell_output(
             "sed -nE 's/^#[0-9]+ +(0x[0-9a-f]+ in )?//; s/^(<signal.*)/\\1 > /p; "
@@ -94,6 +101,16 @@ static void test_build(gconstpointer data)
                   "int result = inlined_inner(); int result = hidden_step();");
     }
     assert_agrees_with_gdb(job, build->program == &c);
+    release(job);
+}
+
+static void test_other_threads(void)
+{
+    build_once("odd_states");
+    g_autoptr(Job) job = parked(job_start("./odd_states few-threads"), 1);
+    look(job, "");
+    assert_jq(LOOK, ".stacks | map([.thread, .threads])", "[[\"main\",1],[\"worker\",8]]");
+    assert_lines_agree_with_gdb(job, 2);
     release(job);
 }
 
@@ -194,6 +211,7 @@ int main(int argc, char **argv)
     g_test_add_func("/frames/shape/irregular", test_irregular_recursion);
     g_test_add_data_func("/frames/shape/smashed", "smashed", test_corrupt_stack);
     g_test_add_data_func("/frames/shape/looped", "looped", test_corrupt_stack);
+    g_test_add_func("/frames/other-threads", test_other_threads);
     g_test_add_func("/frames/mangled-names", test_mangled_names);
     return suite_run();
 }

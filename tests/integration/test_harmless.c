@@ -11,6 +11,7 @@ enum {
 };
 
 #define WORKERS "[.stacks[] | select(.thread == \"worker\")]"
+#define SLEEPER ".stacks[] | select(any(.frames[]; .function == \"nanosleep\"))"
 #define MAIN_THREAD ".stacks[] | select(.thread == \"main\" and (.child | not))"
 
 static Job *start_state(const char *scenario)
@@ -96,12 +97,12 @@ static void test_signals_are_passed_on(void)
     release(job);
 }
 
-// Looks at @job as rank 0 beside an ordinary rank, which must be reported in full.
-static void assert_unreached(const char *user, const Job *job, const char *regex)
+// Looks at @pid as rank 0 beside an ordinary rank, which must be reported in full.
+static void assert_unreached(const char *user, pid_t pid, const char *regex)
 {
     g_autoptr(Job) other = parked(job_start("%s ./odd_states few-threads", user), 1);
-    shell_ok("%s %s stacks --format json %d %d >" LOOK, user, *user ? "./rankle" : "$RANKLE",
-             job->pid, other->pid);
+    shell_ok("%s %s stacks --format json %d %d >" LOOK, user, *user ? "./rankle" : "$RANKLE", pid,
+             other->pid);
     assert_jq_matches(LOOK, ".unreached | map(\"\\(.ranks) \\(.cause): \\(.reason)\") | add",
                       regex);
     assert_jq(LOOK, MAIN_THREAD " | .ranks + \" \" + (" CALLS_OF(".") ")",
@@ -113,7 +114,7 @@ static void test_uninterruptible(void)
 {
     g_autoptr(Job) job = parked(start_state("uninterruptible"), 1);
     await(is_in_state(job->pid, 'D'));
-    assert_unreached("", job, "^0 uninterruptible: .*state D.*try --no-pause$");
+    assert_unreached("", job->pid, "^0 uninterruptible: .*state D.*try --no-pause$");
 
     look(job, "--no-pause");
     assert_jq_matches(LOOK, MAIN_THREAD " | .frames[-1].function", "clone");
@@ -145,7 +146,7 @@ static void test_traced(void)
 {
     g_autoptr(Job) job = parked(start_state("few-threads"), 1);
     g_assert_no_errno(ptrace(PTRACE_SEIZE, job->pid, NULL, NULL));
-    assert_unreached("", job, "^0 traced: .*already traced by test_harmless .*; detach that");
+    assert_unreached("", job->pid, "^0 traced: .*already traced by test_harmless .*; detach that");
     g_assert_cmpint(rk_proc_status_number(job->pid, "TracerPid"), ==, getpid());
 
     shell_ok("$RANKLE stacks --no-pause --format json %d >" LOOK, job->pid);
@@ -171,7 +172,7 @@ static void test_stopped(void)
     g_autoptr(Job) job = parked(start_state("few-threads"), 1);
     kill(job->pid, SIGSTOP);
     await(is_in_state(job->pid, 'T'));
-    assert_unreached("", job, "^0 stopped: .*`kill -CONT [0-9]+` resumes it$");
+    assert_unreached("", job->pid, "^0 stopped: .*`kill -CONT [0-9]+` resumes it$");
     g_assert_true(is_in_state(job->pid, 'T'));
     kill(job->pid, SIGCONT);
     release(job);
@@ -208,8 +209,17 @@ static void test_exited(void)
     g_autoptr(Job) job = start_state("few-threads");
     kill(job->pid, SIGTERM);
     await(has_ended(job->pid));
-    assert_unreached("", job, "^0 exited: .*the job's output may say why$");
+    assert_unreached("", job->pid, "^0 exited: .*the job's output may say why$");
     g_assert_cmpint(job_finish(job), ==, 128 + SIGTERM);
+}
+
+static void test_exiting(void)
+{
+    g_autoptr(Job) job = start_state("exiting");
+    pid_t pid = ready_pid(job, 0);
+    g_assert_false(has_ended(pid));
+    assert_unreached("", pid, "^0 exited: process [0-9]+ is exiting");
+    release(job);
 }
 
 // The parent must hear of the death, though a tracer comes first.
@@ -236,7 +246,7 @@ static void test_another_users(void)
         return;
     }
     g_autoptr(Job) job = start_state("few-threads");
-    assert_unreached(as_ordinary_user(), job, "^0 denied: .*belongs to root .*as that user$");
+    assert_unreached(as_ordinary_user(), job->pid, "^0 denied: .*belongs to root .*as that user$");
     release(job);
 }
 
@@ -244,7 +254,7 @@ static void test_not_dumpable(void)
 {
     build_once("odd_states");
     g_autoptr(Job) job = parked(job_start("%s ./odd_states secretive", as_ordinary_user()), 1);
-    assert_unreached(as_ordinary_user(), job, "^0 denied: .*PR_SET_DUMPABLE; only root");
+    assert_unreached(as_ordinary_user(), job->pid, "^0 denied: .*PR_SET_DUMPABLE; only root");
     release(job);
 }
 
@@ -267,25 +277,61 @@ static void test_many_threads(void)
     release(job);
 }
 
-// Asserts, look after look, that no stack is cut short and that @steady threads have @calls.
-static void assert_steady(const Job *job, const char *calls, const char *steady)
-{
-    shell_ok("for i in {1..%d}; do $RANKLE stacks --timeout 1h --format json %d || exit; done "
-             "| jq -s . >looks.json",
-             g_test_slow() ? 300 : 15, job->pid);
-    g_autofree char *count = g_strdup_printf(
-        "map([.stacks[] | select(" CALLS_OF(".") " | test(\"%s\")).threads] | add) | unique",
-        calls);
-    g_autofree char *found = jq("looks.json", count);
-    g_assert_cmpstr(found, ==, steady);
-    g_autofree char *losses = jq("looks.json", "[.[] | .unreached[], .notes[]] | unique");
-    g_assert_cmpstr(losses, ==, "[]");
-}
-
 static void test_threads_come_and_go(void)
 {
     g_autoptr(Job) job = start_state("churn");
-    assert_steady(job, "^main > churn > park$", "[1]");
+    for (int round = 0; round < (g_test_slow() ? 100 : 10); round++) {
+        look(job, "--timeout 1h");
+        assert_jq_matches(LOOK, CALLS_OF(MAIN_THREAD), "^main > churn > park");
+        assert_jq(LOOK, "[.unreached, .notes]", "[[],[]]");
+    }
+    release(job);
+}
+
+static bool is_seen_sleeping(const Job *job, const Job *other)
+{
+    shell_ok("$RANKLE stacks --format json %d %d >" LOOK, job->pid, other->pid);
+    g_autofree char *stack = jq(LOOK, SLEEPER);
+    return *stack != '\0';
+}
+
+// The list of libraries is read before the pause, so it may be out of date by then.
+static void test_libraries_come_and_go(void)
+{
+    shell_ok("gcc -g -shared -fPIC -o plugin.so $FIXTURES/plugin.c");
+    g_autoptr(Job) job = start_state("plugins");
+    g_autoptr(Job) other = start_state("many-threads"); // Its long list widens the gap.
+    for (int round = 0; round < (g_test_slow() ? 50 : 8); round++) {
+        await(is_seen_sleeping(job, other));
+        assert_jq(LOOK, CALLS_OF(SLEEPER), "load_and_unload > plugin_work");
+    }
+    release(other);
+    release(job);
+}
+
+static void test_hostile_names(void)
+{
+    shell_ok("gcc -g -D_GNU_SOURCE -pthread -o hostile $FIXTURES/hostile_names.c $FIXTURES/park.c "
+             "&& objcopy -g hostile bare "
+             "--redefine-sym park_in_thread=$'\\e[31m\"];injected->symbol[\\\\' "
+             "&& mv bare $'\\e[1m\"{a|b}\\n<bare>'");
+    g_autoptr(Job) job = parked(job_start("exec 3<&0; ./hostile <&3 & ./*bare* <&3; wait $!"), 2);
+    look(job, "");
+    assert_jq(LOOK,
+              "[.stacks[] | .thread, .program, (.frames[] | .function, .file) | values "
+              "| select(test(\"\\u001b\"))] | unique | length",
+              "4");
+    for (const char *const *format = (const char *[]){"text", "folded", "json", "dot", NULL};
+         *format; format++) {
+        g_autofree char *text = shell_output(
+            "$RANKLE stacks --all-frames --format %s %d | tee shown", *format, job->pid);
+        assert_contains(text, "injected");
+        g_assert_true(g_utf8_validate(text, -1, NULL));
+        assert_matches(text, "\\A[\\P{Cc}\\n\\t]*\\z");
+    }
+    // Graphviz finds only the numbered nodes that Rankle wrote.
+    g_autofree char *nodes = shell_output("dot -Tplain shown | awk '$1 == \"node\" {print $2}'");
+    assert_matches(nodes, "\\A([0-9]+\\n)+\\z");
     release(job);
 }
 
@@ -322,12 +368,15 @@ int main(int argc, char **argv)
     g_test_add_func("/harmless/stopped", test_stopped);
     g_test_add_func("/harmless/stopped-during-pause", test_stopped_during_pause);
     g_test_add_func("/harmless/exited", test_exited);
+    g_test_add_func("/harmless/exiting", test_exiting);
     g_test_add_func("/harmless/dies-during-pause", test_dies_during_pause);
     g_test_add_func("/harmless/another-users", test_another_users);
     g_test_add_func("/harmless/not-dumpable", test_not_dumpable);
     g_test_add_func("/harmless/zombie-leader", test_zombie_leader);
     g_test_add_func("/harmless/many-threads", test_many_threads);
     g_test_add_func("/harmless/threads-come-and-go", test_threads_come_and_go);
+    g_test_add_func("/harmless/libraries-come-and-go", test_libraries_come_and_go);
+    g_test_add_func("/harmless/hostile-names", test_hostile_names);
     g_test_add_func("/harmless/no-pause", test_no_pause);
     g_test_add_func("/harmless/no-pause-running", test_no_pause_running);
     return suite_run();

@@ -30,6 +30,33 @@ static char *list_steps(const char *log)
     return shell_output("sed -n '/^ *Step/,/^Loop time/p' %s | grep -E '^ +[0-9]+ '", log);
 }
 
+#define FIRST_RANK ".stacks[] | select(.thread == \"main\" and .ranks == \"0\")"
+
+// Without a pause only a thread that sleeps has frames.
+static bool is_held_by_log(const Job *job)
+{
+    look(job, "--no-pause --ranks 0");
+    g_autofree char *found = jq(LOOK, FIRST_RANK " | any(.frames[]; .function == \"write\")");
+    return g_str_equal(found, "true");
+}
+
+// Rank 0 stands still once its log is full, so gdb sees the same moment.
+static void assert_agrees_with_gdb(const Job *job)
+{
+    await(is_held_by_log(job));
+    look(job, "--ranks 0");
+    g_autofree char *pid = jq(LOOK, FIRST_RANK ".pid");
+    g_autofree char *calls =
+        shell_output("gdb -nx -batch -p %s -ex 'set width 0' -ex bt | tac "
+                     "| sed -nE 's/^#[0-9]+ +0x[0-9a-f]+ in ([^ (]+).* from .*liblammps.*/\\1/p'",
+                     pid);
+    assert_contains(calls, "LAMMPS_NS::Verlet::run");
+    assert_jq(LOOK,
+              FIRST_RANK ".frames[] | select(.module | startswith(\"liblammps\")) "
+                         "| .function // \"??\"",
+              g_strchomp(calls));
+}
+
 static void test_melt(void)
 {
     shell_ok("sed -E 's/^thermo\\s.*/thermo 1\\nthermo_modify flush yes format float %%20.15g/' "
@@ -51,6 +78,7 @@ static void test_melt(void)
                   ".function == \"LAMMPS_NS::Verlet::run\")).threads] | add)]",
                   "[4,[],4]");
     }
+    assert_agrees_with_gdb(job);
     await(read_until(pipe, log, "^Total wall time"));
     release(job);
 

@@ -11,6 +11,11 @@
 #define CHAIN_SYMBOLS "main > chain_enter > hidden_step > park"
 #define CHAIN_SOURCES "$FIXTURES/chain_main.c $FIXTURES/chain_body.c $FIXTURES/park.c"
 
+/** Builds the same as ./chain, with main alone, and ./libchain.so. */
+#define BUILD_WITH_LIBRARY                                                                         \
+    "gcc -g -O2 -shared -fPIC -o libchain.so $FIXTURES/chain_body.c $FIXTURES/park.c && "          \
+    "gcc -g -O2 -o chain $FIXTURES/chain_main.c -L. -lchain -Wl,-rpath,'$ORIGIN'"
+
 /** Waits until @job has announced @count processes, and until none of their threads runs. */
 Job *parked(Job *job, unsigned count);
 
