@@ -150,7 +150,7 @@ static void test_plain_trees(void)
     assert_found("null 1", "0=0");
     assert_jq("report.json", "[.verdict, (.stacks | map(.child))]", "[null,[null,true]]");
 
-    g_autoptr(Job) script = survey_start(3, "for i in 1 2 3; do ./numbered N & done | cat");
+    g_autoptr(Job) script = survey_start(3, "(for i in 1 2 3; do ./numbered N & done; wait) | cat");
     survey_save(script, "");
     assert_found("null 3", "0-2=0");
 
