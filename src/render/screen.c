@@ -90,6 +90,7 @@ void rk_screen_end_line(RkScreen *screen)
 {
     g_string_append_c(screen->out, '\n');
     screen->column = 0;
+    screen->row++;
 }
 
 void rk_screen_end_paragraph(RkScreen *screen)

@@ -14,7 +14,7 @@ typedef enum {
 typedef struct {
     GString *out;
     const RkRenderOptions *options;
-    size_t column;
+    size_t column, row;
 } RkScreen;
 
 /** Returns the columns that @text takes once it is printable. */

@@ -9,17 +9,13 @@
 
 enum {
     MAX_LISTED = 6, // Details or notes, so that a large job fits a screen.
+    MAX_DETAIL_ROWS = 10,
     MAX_WHO_COLUMNS = 28,
 };
 
 static size_t count_listed(const RkScreen *screen, size_t count)
 {
     return screen->options->all_frames || count <= MAX_LISTED + 1 ? count : MAX_LISTED;
-}
-
-static void put_remainder(RkScreen *screen, size_t count)
-{
-    rk_screen_put_remainder(screen, count - count_listed(screen, count));
 }
 
 // Returns "(process 4711 on node3)" for a lone rank whose process is known.
@@ -107,12 +103,14 @@ static void put_verdict(RkScreen *screen, const RkReport *report, const RkRankSe
         size_t columns = rk_screen_measure(who);
         widest = MAX(widest, columns <= max_columns ? columns : 0);
     }
-    for (size_t i = 0; i < listed; i++) {
-        const RkParty *party = parties->pdata[i];
+    size_t last_row = screen->options->all_frames ? SIZE_MAX : screen->row + MAX_DETAIL_ROWS;
+    size_t shown = 0;
+    while (shown < listed && (screen->row < last_row || shown + 1 == parties->len)) {
+        const RkParty *party = parties->pdata[shown++];
         put_detail(screen, report, party,
                    rk_rank_set_contains(culprits, rk_rank_set_next(party->ranks, 0)), widest + 4);
     }
-    put_remainder(screen, parties->len);
+    rk_screen_put_remainder(screen, parties->len - shown);
     rk_screen_end_paragraph(screen);
 }
 
@@ -150,17 +148,20 @@ static void put_sampling(RkScreen *screen, const RkReport *report)
     g_autofree char *interval = rk_duration_format(report->interval_us);
     g_autofree char *still = rk_rank_set_describe(stuck);
     g_autofree char *moving = rk_rank_set_describe(report->moving);
-    g_autofree char *text = g_strdup_printf(
-        "In %u samples, %s apart: moving: %s; stuck in one place: %s.", report->samples, interval,
-        rk_rank_set_is_empty(report->moving) ? "none" : moving,
-        rk_rank_set_is_empty(stuck) ? "none" : still);
-    put_sentence(screen, RK_PLAIN, text);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "In %u samples, %s apart, %s moved", report->samples, interval,
+                    rk_rank_set_is_empty(report->moving) ? "no rank" : moving);
+    if (!rk_rank_set_is_empty(report->moving) && !rk_rank_set_is_empty(stuck)) {
+        g_string_append_printf(text, " and %s stayed in one place", still);
+    }
+    put_sentence(screen, RK_PLAIN, g_string_append_c(text, '.')->str);
 }
 
 static void put_labels(RkScreen *screen, const RkReport *report, const RkLabels *labels,
                        const char *title, RkStyle style)
 {
-    for (size_t i = 0; i < count_listed(screen, labels->items->len); i++) {
+    size_t listed = count_listed(screen, labels->items->len);
+    for (size_t i = 0; i < listed; i++) {
         const RkLabel *label = labels->items->pdata[i];
         uint32_t count = rk_rank_set_count(label->ranks);
         bool names_ranks = count > 0 && (labels == report->unreached || count < report->size);
@@ -169,12 +170,12 @@ static void put_labels(RkScreen *screen, const RkReport *report, const RkLabels 
                                                 names_ranks ? ": " : "", label->text);
         put_sentence(screen, style, text);
     }
-    put_remainder(screen, labels->items->len);
+    rk_screen_put_remainder(screen, labels->items->len - listed);
 }
 
 char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
 {
-    RkScreen screen = {g_string_new(NULL), options, 0};
+    RkScreen screen = {.out = g_string_new(NULL), .options = options};
     const RkVerdict *verdict = report->verdict;
     g_autoptr(RkRankSet) culprits = verdict ? rk_verdict_culprit_ranks(verdict) : rk_rank_set_new();
     if (verdict) {

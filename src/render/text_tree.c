@@ -179,6 +179,15 @@ static bool lay_out(Layout *layout, const RkTree *tree)
     }
 }
 
+// Returns the room that names must leave for the ranks of @node.
+static size_t measure_ranks(const RkNode *node, int digits)
+{
+    g_autofree char *list = rk_rank_set_format_short(node->ranks, MIN_RANKS_ROOM);
+    size_t needed = digits + rk_screen_measure("    []") + rk_screen_measure(list);
+    return node->threads > rk_rank_set_count(node->ranks) ? MIN_RANKS_ROOM
+                                                          : MIN(needed, MIN_RANKS_ROOM);
+}
+
 static void put_ranks(RkScreen *screen, const RkNode *node, size_t column, int digits)
 {
     uint32_t count = rk_rank_set_count(node->ranks);
@@ -205,15 +214,16 @@ void rk_screen_put_tree(RkScreen *screen, const RkTree *tree, const RkRankSet *c
         add_row(&layout, "", "", RK_FAINT, "(--all-frames shows every stack)");
     }
 
-    size_t width = screen->options->width, column = 0;
+    size_t width = screen->options->width, column = 0, ranks_room = 0;
+    int digits = g_snprintf(NULL, 0, "%u", rk_rank_set_count(tree->root->ranks));
     RK_FOREACH (const Row, row, rows) {
         if (row->node) {
             column = MAX(column, rk_screen_measure(row->prefix) + rk_screen_measure(row->label) +
                                      rk_screen_measure(row->place));
+            ranks_room = MAX(ranks_room, measure_ranks(row->node, digits));
         }
     }
-    column = MIN(column, width ? width - MIN(width / 2, MIN_RANKS_ROOM) : MAX_RANKS_COLUMN);
-    int digits = g_snprintf(NULL, 0, "%u", rk_rank_set_count(tree->root->ranks));
+    column = MIN(column, width ? width - MIN(width / 2, ranks_room) : MAX_RANKS_COLUMN);
 
     RK_FOREACH (const Row, row, rows) {
         size_t end = !width ? SIZE_MAX : row->node ? column : width;

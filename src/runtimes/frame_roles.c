@@ -25,6 +25,24 @@ static const char startup_functions[] =
 
 static const char system_headers[] = "/usr/include/* /usr/lib/gcc/* /usr/lib/llvm*";
 
+// The C library's public functions that jump to these, and so leave no frame of their own.
+static const struct {
+    const char *name, *internals;
+} public_names[] = {
+    {"pthread_join", "__pthread_clockjoin_ex __pthread_timedjoin_ex"},
+    {"sem_wait", "__new_sem_wait_slow*"},
+};
+
+const char *rk_runtime_public_name(const char *function)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(public_names); i++) {
+        if (rk_text_matches(function, public_names[i].internals)) {
+            return rk_text_intern(public_names[i].name);
+        }
+    }
+    return function;
+}
+
 bool rk_module_is_runtime(const char *module)
 {
     return rk_text_matches(module, runtime_modules) || rk_text_matches(module, mpi_modules);
@@ -191,7 +209,7 @@ GArray *rk_stack_essential_frames(const RkStack *stack)
             g_array_append_val(shown, frame);
         } else if (frame.function && (!in_runtime || !has_users)) {
             // Which line of the C library waits is no reason for ranks to part.
-            frame = (RkFrame){.function = frame.function};
+            frame = (RkFrame){.function = rk_runtime_public_name(frame.function)};
             g_array_append_val(shown, frame);
         } else if (!in_runtime) {
             is_runtime = false; // Nameless: show the next one in its place.

@@ -14,6 +14,9 @@ typedef struct {
 
 RkActivity rk_stack_activity(const RkStack *stack);
 
+/** Returns the name under which a program calls the runtime's @function, which may be NULL. */
+const char *rk_runtime_public_name(const char *function);
+
 /** Tests whether a file of this name is a language runtime, MPI, or a library under MPI. */
 bool rk_module_is_runtime(const char *module);
 

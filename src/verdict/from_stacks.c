@@ -191,6 +191,14 @@ static RkVerdict *judge_absentees(const Scene *scene)
         return contrast(scene, "imbalance", culprits, waiting,
                         " The stacks cannot tell long work from an endless loop.");
     }
+    g_autoptr(RkRankSet) absent = rk_rank_set_copy(culprits);
+    rk_rank_set_remove_all(absent, scene->ranks[FINALIZING]);
+    if (!rk_rank_set_is_empty(absent) && rk_rank_set_count(absent) < rk_rank_set_count(culprits)) {
+        return blame(scene,
+                     rk_verdict_new("stall", "likely", "%s and %s, while %s.", say(scene, absent),
+                                    say(scene, scene->ranks[FINALIZING]), say(scene, waiting)),
+                     culprits);
+    }
     bool can_end =
         count(scene, ACTIVE) || !scene->is_whole || (count(scene, PAIRED) && could_match(scene));
     return contrast(scene, can_end ? "stall" : "deadlock", culprits, waiting, "");

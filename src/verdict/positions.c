@@ -64,7 +64,7 @@ static void add_ranks(GPtrArray *positions, GHashTable *index, const RkActivity 
     RkPosition key = {
         .place = activity->place ? *activity->place : (RkFrame){0},
         .call = activity->mpi    ? activity->mpi_call.name
-                : activity->call ? activity->call->function
+                : activity->call ? rk_runtime_public_name(activity->call->function)
                                  : NULL,
         .in_mpi = activity->mpi != NULL,
         .kind = activity->mpi ? activity->mpi_call.kind : RK_MPI_OTHER,
