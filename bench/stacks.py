@@ -55,7 +55,7 @@ def against_loop(job: Job, target: float) -> Iterator[Result]:
             lambda: seconds(stacks(job)),
             lambda: seconds(stacks(job, "--all-frames")),
         ],
-        rounds=3,
+        rounds=10,
     )
     yield compare("faster than the eu-stack loop", loop, default, at_least=target)
     # This also finds the lines inside the C library, as eu-stack does.
@@ -66,8 +66,11 @@ def waiting() -> Iterator[Result]:
     with waiting_job(64, "sleep") as job:
         warm_up(job, "main")
         yield from against_loop(job, target=20)
-        for label, options in (("memory", []), ("the same with --all-frames", ["--all-frames"])):
-            megabytes = peak_megabytes(stacks(job, *options), processes=2)
+        for label, command in (
+            ("memory", stacks(job)),
+            ("the same with --all-frames", stacks(job, "--all-frames")),
+        ):
+            megabytes = peak_megabytes(command, processes=2)
             yield Result(label, megabytes, "MB, front end plus agent", at_most=80)
         yield Result("one eu-stack", peak_megabytes(eu_stack_loop(job)[0], processes=1), "MB")
 

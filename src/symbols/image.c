@@ -105,14 +105,14 @@ static bool try_file(const char *path, Elf *loaded, RkImage *image)
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         return false;
     }
-    rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(Elf) elf = fd >= 0 ? elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL) : NULL;
     if (!elf || elf_kind(elf) != ELF_K_ELF || !is_same_build(loaded, elf)) {
+        rk_close(&fd);
         return false;
     }
     image->elf = g_steal_pointer(&elf);
     image->fd = fd;
-    fd = -1;
     return true;
 }
 
