@@ -57,6 +57,7 @@ static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport 
         Task *task = tasks->pdata[i];
         g_autoptr(RkSnapshot) snapshot = snapshots->pdata[i];
         g_autoptr(RkReport) part = rk_report_new();
+        task->subject.failed_tid = sampler->ops->failed_tid;
         rk_stack_reader_read(sampler->reader, snapshot, &task->subject, part);
         if (again && rk_stacks_need_second_look(snapshot, part)) {
             task->earlier = g_steal_pointer(&snapshot);
@@ -140,7 +141,11 @@ RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStac
                                      ? take_sample(&sampler, job, error)
                                      : NULL;
     while (report && report->samples < request->samples) {
-        g_usleep(request->interval_us);
+        if (ops->wait) {
+            ops->wait(request->interval_us, ops->data);
+        } else {
+            g_usleep(request->interval_us);
+        }
         g_autoptr(RkReport) before = g_steal_pointer(&report);
         if (!(report = take_sample(&sampler, job, error))) {
             return NULL;

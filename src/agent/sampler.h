@@ -11,6 +11,9 @@ typedef struct {
     /** Called after each process, so that a slow look can be told from a dead one. */
     void (*progress)(void *data);
     void *data;
+    /** Passes the time between two samples. NULL: sleep. */
+    void (*wait)(int64_t duration_us, void *data);
+    pid_t failed_tid; /* The thread to mark as failed, or 0. */
 } RkSamplerOps;
 
 /** Returns this host's part of the report on @job. */

@@ -39,6 +39,11 @@ void rk_stack_reader_free(RkStackReader *reader)
     }
 }
 
+RkModuleCache *rk_stack_reader_modules(const RkStackReader *reader)
+{
+    return reader->modules;
+}
+
 static void add_note(const Reading *reading, const char *text)
 {
     if (text) {

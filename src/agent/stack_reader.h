@@ -10,6 +10,9 @@ typedef struct RkStackReader RkStackReader;
 RkStackReader *rk_stack_reader_new(const char *program);
 void rk_stack_reader_free(RkStackReader *reader);
 
+/** Returns the modules that @reader has parsed so far. It owns them. */
+RkModuleCache *rk_stack_reader_modules(const RkStackReader *reader);
+
 /** Who a snapshot is of, and how much to find out. */
 typedef struct {
     uint32_t rank;

@@ -23,5 +23,6 @@ typedef enum {
 
 typedef struct {
     uint8_t kind;
-    uint8_t status;
+    uint8_t status; /* Of RK_LINK_LEAVE. */
+    int32_t tid;    /* The thread that sends it. */
 } RkLinkMessage;

@@ -9,10 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    KERNEL_NAME_BYTES = 15,
-};
-
 typedef struct {
     RkProcessTree *tree;
     GPtrArray *targets; // RkProcess: those that the user named.
@@ -26,7 +22,7 @@ static void member_free(gpointer member)
     g_free(member);
 }
 
-static RkJob *job_new(const RkLauncher *launcher, uint32_t size)
+RkJob *rk_job_new(const RkLauncher *launcher, uint32_t size)
 {
     RkJob *job = g_new(RkJob, 1);
     *job = (RkJob){launcher ? rk_text_intern(launcher->name) : NULL, size,
@@ -43,19 +39,11 @@ void rk_job_free(RkJob *job)
     }
 }
 
-static bool is_named(RkProcess *process, const char *program)
-{
-    program = rk_text_basename(program);
-    // A script has only the kernel's name for the process, which is cut short.
-    return g_str_equal(rk_process_program(process), program) ||
-           strncmp(process->stat.name, program, KERNEL_NAME_BYTES) == 0;
-}
-
 static RkProcess *choose_program(const GPtrArray *subtree, const char *program)
 {
     RkProcess *first = NULL;
     RK_FOREACH (RkProcess, process, subtree) {
-        if (program ? is_named(process, program) : !rk_process_is_wrapper(process)) {
+        if (program ? rk_process_is_named(process, program) : !rk_process_is_wrapper(process)) {
             // A wrapper that we do not know, such as a Python script, comes first but has no MPI.
             if (program || (subtree->len > 1 && rk_process_has_mpi(process))) {
                 return process;
@@ -64,6 +52,15 @@ static RkProcess *choose_program(const GPtrArray *subtree, const char *program)
         }
     }
     return first ? first : program ? NULL : subtree->pdata[0];
+}
+
+RkMember *rk_job_add_member(RkJob *job, uint32_t rank, pid_t pid)
+{
+    RkMember *member = g_new(RkMember, 1);
+    *member = (RkMember){rank, pid, g_array_new(false, false, sizeof(pid_t))};
+    g_ptr_array_add(job->members, member);
+    job->size = MAX(job->size, rank + 1);
+    return member;
 }
 
 static RkMember *add_member(RkJob *job, uint32_t rank, RkProcess *root, const char *program)
@@ -77,9 +74,7 @@ static RkMember *add_member(RkJob *job, uint32_t rank, RkProcess *root, const ch
         rk_labels_add_rank(job->missing, rank, "absent", reason);
         return NULL;
     }
-    RkMember *member = g_new(RkMember, 1);
-    *member = (RkMember){rank, chosen->pid, g_array_new(false, false, sizeof(pid_t))};
-    g_ptr_array_add(job->members, member);
+    RkMember *member = rk_job_add_member(job, rank, chosen->pid);
     RK_FOREACH (RkProcess, process, subtree) {
         if (!rk_process_is_within(chosen, process) && process->stat.state != 'Z' &&
             (rk_process_is_within(process, chosen) || !rk_process_is_wrapper(process))) {
@@ -117,7 +112,7 @@ static void explain_missing(RkJob *job, const RkRankGroup *group)
 
 static RkJob *job_from_group(const Search *search, const RkRankGroup *group)
 {
-    RkJob *job = job_new(group->identity.launcher, group->identity.size);
+    RkJob *job = rk_job_new(group->identity.launcher, group->identity.size);
     bool is_whole = true;
     RK_FOREACH (RkProcess, root, group->roots) {
         uint32_t rank = rk_process_own_identity(root)->rank;
@@ -245,7 +240,7 @@ static RkJob *find_commanded_job(const Search *search, const RkProcess *command,
 // Adds the programs under @process, past any shells, to @programs.
 static void collect_programs(RkProcess *process, const char *program, GPtrArray *programs)
 {
-    if (program ? is_named(process, program) : !rk_process_is_wrapper(process)) {
+    if (program ? rk_process_is_named(process, program) : !rk_process_is_wrapper(process)) {
         g_ptr_array_add(programs, process);
         return;
     }
@@ -277,7 +272,7 @@ static RkJob *job_from_plain_tree(const Search *search)
     const RkIdentity **known = rk_rank_set_count(inherited) == programs->len
                                    ? (const RkIdentity **)identities->pdata
                                    : NULL;
-    RkJob *job = known ? job_new(known[0]->launcher, known[0]->size) : job_new(NULL, 0);
+    RkJob *job = known ? rk_job_new(known[0]->launcher, known[0]->size) : rk_job_new(NULL, 0);
     for (size_t i = 0; i < programs->len; i++) {
         add_member(job, known ? known[i]->rank : i, programs->pdata[i], search->program);
     }

@@ -26,6 +26,12 @@ typedef struct {
  * Returns: NULL with RK_ERROR_TARGET if there is no job or more than one, which it lists.
  */
 RkJob *rk_job_find(const GArray *pids, const char *program, GError **error);
+
+/** Returns a job with no members. @launcher may be NULL. */
+RkJob *rk_job_new(const RkLauncher *launcher, uint32_t size);
 void rk_job_free(RkJob *job);
+
+/** Adds a member with no children, which the job owns. */
+RkMember *rk_job_add_member(RkJob *job, uint32_t rank, pid_t pid);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkJob, rk_job_free)

@@ -33,7 +33,7 @@ static const char shells_and_filters[] =
     "sh bash dash zsh ksh csh tcsh fish busybox env time timeout nice nohup stdbuf setsid numactl "
     "taskset hwloc-bind unshare nsenter setpriv bwrap singularity apptainer starter starter-suid "
     "shifter sudo su xargs flock strace ltrace perf nsys gdb ssh sed awk gawk mawk grep tee cat "
-    "tail head tr cut sort uniq ts gzip logger";
+    "tail head tr cut sort uniq ts gzip logger rankle";
 
 typedef struct {
     const char *at, *end;

@@ -5,7 +5,12 @@
 #include "runtimes/frame_roles.h"
 #include "target/maps.h"
 
+#include <string.h>
 #include <sys/stat.h>
+
+enum {
+    KERNEL_NAME_BYTES = 15,
+};
 
 struct RkProcessTree {
     GPtrArray *processes; // Oldest first.
@@ -29,11 +34,40 @@ static int compare_ages(gconstpointer a, gconstpointer b)
                                                        : 1;
 }
 
-RkProcessTree *rk_process_tree_read(void)
+static RkProcessTree *tree_new(void)
 {
     RkProcessTree *tree = g_new(RkProcessTree, 1);
     *tree = (RkProcessTree){g_ptr_array_new_with_free_func(process_free),
                             g_hash_table_new(NULL, NULL), getppid()};
+    return tree;
+}
+
+static void add_process(RkProcessTree *tree, const RkProcess *process)
+{
+    RkProcess *kept = g_memdup2(process, sizeof *process);
+    kept->children = g_ptr_array_new();
+    g_ptr_array_add(tree->processes, kept);
+    g_hash_table_insert(tree->by_pid, GINT_TO_POINTER(kept->pid), kept);
+}
+
+static RkProcessTree *link_processes(RkProcessTree *tree)
+{
+    g_ptr_array_sort(tree->processes, compare_ages);
+    RK_FOREACH (RkProcess, process, tree->processes) {
+        RkProcess *parent =
+            g_hash_table_lookup(tree->by_pid, GINT_TO_POINTER(process->stat.parent));
+        // An id reused while we read could close a loop.
+        if (parent && !rk_process_is_within(parent, process)) {
+            process->parent = parent;
+            g_ptr_array_add(parent->children, process);
+        }
+    }
+    return tree;
+}
+
+RkProcessTree *rk_process_tree_read(void)
+{
+    RkProcessTree *tree = tree_new();
     g_autofree char *ours = rk_proc_read_link(getpid(), "exe");
     g_autofree char *parents = rk_proc_read_link(getppid(), "exe");
     pid_t front_end = g_strcmp0(ours, parents) == 0 ? getppid() : 0;
@@ -48,22 +82,21 @@ RkProcessTree *rk_process_tree_read(void)
             tree->our_parent = process.stat.parent;
             continue;
         }
-        process.children = g_ptr_array_new();
-        RkProcess *kept = g_memdup2(&process, sizeof process);
-        g_ptr_array_add(tree->processes, kept);
-        g_hash_table_insert(tree->by_pid, GINT_TO_POINTER(kept->pid), kept);
+        add_process(tree, &process);
     }
-    g_ptr_array_sort(tree->processes, compare_ages);
-    RK_FOREACH (RkProcess, process, tree->processes) {
-        RkProcess *parent =
-            g_hash_table_lookup(tree->by_pid, GINT_TO_POINTER(process->stat.parent));
-        // An id reused while we read could close a loop.
-        if (parent && !rk_process_is_within(parent, process)) {
-            process->parent = parent;
-            g_ptr_array_add(parent->children, process);
-        }
+    return link_processes(tree);
+}
+
+RkProcessTree *rk_process_tree_read_lineage(pid_t pid)
+{
+    RkProcessTree *tree = tree_new();
+    for (RkProcess process = {.pid = pid};
+         !g_hash_table_contains(tree->by_pid, GINT_TO_POINTER(process.pid)) &&
+         rk_proc_stat(process.pid, &process.stat);
+         process.pid = process.stat.parent) {
+        add_process(tree, &process);
     }
-    return tree;
+    return link_processes(tree);
 }
 
 void rk_process_tree_free(RkProcessTree *tree)
@@ -141,6 +174,14 @@ const char *rk_process_program(RkProcess *process)
         process->program = rk_text_intern(path ? rk_text_basename(path) : process->stat.name);
     }
     return process->program;
+}
+
+bool rk_process_is_named(RkProcess *process, const char *program)
+{
+    program = rk_text_basename(program);
+    // A script has only the kernel's name for the process, which is cut short.
+    return g_str_equal(rk_process_program(process), program) ||
+           strncmp(process->stat.name, program, KERNEL_NAME_BYTES) == 0;
 }
 
 bool rk_process_has_mpi(const RkProcess *process)

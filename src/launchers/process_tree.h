@@ -20,6 +20,9 @@ typedef struct RkProcessTree RkProcessTree;
 
 /** Reads all processes but Rankle's own: the caller, and its parent if that is the same program. */
 RkProcessTree *rk_process_tree_read(void);
+
+/** Reads only @pid and its ancestors, which is quick. */
+RkProcessTree *rk_process_tree_read_lineage(pid_t pid);
 void rk_process_tree_free(RkProcessTree *tree);
 
 /** Returns the process that has a thread @id, or NULL. The tree owns it. */
@@ -42,6 +45,9 @@ GBytes *rk_process_environment(RkProcess *process);
 
 /** Returns the name of the executable, which for a script is its interpreter's. Interned. */
 const char *rk_process_program(RkProcess *process);
+
+/** Tests whether @process runs @program, which may be a path or a script. */
+bool rk_process_is_named(RkProcess *process, const char *program);
 
 /** Tests whether @process has an MPI library loaded. */
 bool rk_process_has_mpi(const RkProcess *process);

@@ -11,4 +11,12 @@ typedef struct {
     const char *text;   /* Completes "rank 3 ...", such as "died of SIGSEGV (...)". */
     uint64_t address;   /* The address that faulted. */
     bool has_address;
+    const char *advice; /* A sentence on the cause or the cure, or NULL. */
+    bool later;         /* It is known to have come after the job's first failure. */
 } RkFailure;
+
+/** What one rank held when the job was killed. */
+typedef struct {
+    uint32_t rank;
+    int64_t resident_bytes, peak_bytes;
+} RkRankMemory;

@@ -8,6 +8,7 @@ RkReport *rk_report_new(void)
     *report = (RkReport){
         .stacks = g_ptr_array_new_with_free_func((GDestroyNotify)rk_stack_free),
         .failures = g_array_new(false, true, sizeof(RkFailure)),
+        .memory = g_array_new(false, true, sizeof(RkRankMemory)),
         .hosts = rk_labels_new(),
         .unreached = rk_labels_new(),
         .notes = rk_labels_new(),
@@ -29,6 +30,7 @@ void rk_report_free(RkReport *report)
     g_hash_table_unref(report->stack_index);
     g_ptr_array_unref(report->stacks);
     g_array_unref(report->failures);
+    g_array_unref(report->memory);
     rk_labels_free(report->hosts);
     rk_labels_free(report->unreached);
     rk_labels_free(report->notes);
@@ -60,6 +62,7 @@ void rk_report_merge(RkReport *report, const RkReport *part)
         rk_report_add_stack(report, rk_stack_copy(stack));
     }
     g_array_append_vals(report->failures, part->failures->data, part->failures->len);
+    g_array_append_vals(report->memory, part->memory->data, part->memory->len);
     rk_labels_add_all(report->hosts, part->hosts);
     rk_labels_add_all(report->unreached, part->unreached);
     rk_labels_add_all(report->notes, part->notes);

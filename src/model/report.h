@@ -15,6 +15,7 @@ typedef struct {
     RkVerdict *verdict;   /* NULL where there is nothing to say. */
     GPtrArray *stacks;    /* RkStack, all distinct. Add with rk_report_add_stack(). */
     GArray *failures;     /* RkFailure, the first one first where the order is known. */
+    GArray *memory;       /* RkRankMemory, if a rank got SIGKILL. */
     RkLabels *hosts;      /* The text is the host's name. */
     RkLabels *unreached;  /* The kind is the cause; the text explains it and gives the remedy. */
     RkLabels *notes;      /* What else limits the result. */

@@ -57,6 +57,15 @@ static const RkField failure_fields[] = {
     {"signal", RK_FIELD_TEXT, offsetof(RkFailure, signal)},
     {"text", RK_FIELD_TEXT, offsetof(RkFailure, text), true},
     {"address", RK_FIELD_ADDRESS, offsetof(RkFailure, address)},
+    {"advice", RK_FIELD_TEXT, offsetof(RkFailure, advice)},
+    {"later", RK_FIELD_BOOL, offsetof(RkFailure, later)},
+    {NULL},
+};
+
+static const RkField memory_fields[] = {
+    {"rank", RK_FIELD_U32, offsetof(RkRankMemory, rank), true},
+    {"resident_bytes", RK_FIELD_I64, offsetof(RkRankMemory, resident_bytes), true},
+    {"peak_bytes", RK_FIELD_I64, offsetof(RkRankMemory, peak_bytes), true},
     {NULL},
 };
 
@@ -174,6 +183,9 @@ json_t *rk_report_to_json(const RkReport *report)
     json_object_set_new(json, "verdict", verdict_to_json(report->verdict));
     if (report->failures->len) {
         json_object_set_new(json, "failures", failures_to_json(report->failures));
+    }
+    if (report->memory->len) {
+        json_object_set_new(json, "memory", rk_array_to_json(memory_fields, report->memory));
     }
     if (report->samples > 1) {
         json_object_set_new(json, "sampling", sampling_to_json(report));
@@ -326,6 +338,7 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
               read_hosts(json_object_get(json, "hosts"), report->hosts, error) &&
               rk_json_read_list(json, "stacks", read_stack, report, error) &&
               rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
+              rk_array_from_json(memory_fields, json, "memory", report->memory, error) &&
               rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
               rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
               rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&

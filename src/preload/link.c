@@ -61,6 +61,7 @@ static bool tell_agent(RkLinkMessage message, int passed)
         .msg_controllen = passed < 0 ? 0 : sizeof rights,
     };
     int saved_errno = errno;
+    message.tid = (int32_t)syscall(SYS_gettid);
     long fd =
         agent_address_bytes ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
     bool replied = fd >= 0 && connect_to_agent(fd) &&
@@ -73,24 +74,32 @@ static bool tell_agent(RkLinkMessage message, int passed)
     return replied;
 }
 
+// Yama lets only ancestors trace. A rank stays open to its user's other debuggers too.
+static void set_ptracer(unsigned long tracer)
+{
+    int saved_errno = errno;
+    syscall(SYS_prctl, PR_SET_PTRACER, tracer, 0, 0, 0);
+    errno = saved_errno;
+}
+
 void rk_link_greet(char **environment)
 {
     find_agent(environment);
     if (!agent_address_bytes) {
         return;
     }
-    // Yama lets only ancestors trace. A rank stays open to its user's other debuggers too.
-    int saved_errno = errno;
-    syscall(SYS_prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    set_ptracer(PR_SET_PTRACER_ANY);
     if (!tell_agent((RkLinkMessage){RK_LINK_HELLO}, -1)) {
-        syscall(SYS_prctl, PR_SET_PTRACER, 0, 0, 0, 0);
+        set_ptracer(0);
     }
-    errno = saved_errno;
 }
 
 void rk_link_share_ledger(int fd)
 {
-    tell_agent((RkLinkMessage){RK_LINK_LEDGER}, fd);
+    if (agent_address_bytes) {
+        set_ptracer(PR_SET_PTRACER_ANY);
+        tell_agent((RkLinkMessage){RK_LINK_LEDGER}, fd);
+    }
 }
 
 void rk_link_announce_abort(void)

@@ -1,0 +1,167 @@
+#include "agent/ending.h"
+
+#include "agent/signal_failure.h"
+#include "base/text.h"
+
+#include <sys/wait.h>
+
+bool rk_ending_note_signal(RkWatched *process, const RkTraceEvent *event)
+{
+    if (rk_signal_is_own_fault(&event->signal, process->pid)) {
+        rk_fault_log_add(&process->faults, &(RkFault){event->tid, event->signal, event->registers});
+    } else if (event->signal.si_signo == SIGTERM && !event->is_fatal) {
+        process->term_sender = event->signal.si_pid;
+    }
+    return event->is_fatal;
+}
+
+static void describe_overflow(RkFailure *failure, const RkOverflow *overflow, bool is_main)
+{
+    g_autofree char *limit = rk_text_bytes((int64_t)overflow->limit_bytes);
+    g_autofree char *needed = rk_text_bytes((int64_t)overflow->needed_bytes);
+    g_autofree char *bound = overflow->limit_bytes
+                                 ? g_strdup_printf("the limit is %s", limit)
+                                 : g_strdup("there is no limit, but no room either");
+    g_autofree char *need =
+        g_str_equal(needed, limit) ? g_strdup("") : g_strdup_printf("it needs %s, and ", needed);
+    failure->kind = rk_text_intern("stack-overflow");
+    failure->text =
+        rk_text_intern_printf("died of a stack overflow (%s%s; %s at address 0x%" G_GINT64_MODIFIER
+                              "x)", need, bound, failure->signal, failure->address);
+    failure->advice = rk_text_intern_printf(
+        "Look for endless recursion or a large local array, or raise the limit with %s.",
+        is_main ? "`ulimit -s`" : "OMP_STACKSIZE or pthread_attr_setstacksize()");
+}
+
+static RkEnding judge_fault(const RkWatched *process, const RkFault *fault, RkModuleCache *modules)
+{
+    RkEnding ending = {RK_ENDING_FAILED, rk_failure_from_signal(process->rank, &fault->signal),
+                       fault->tid, *fault};
+    RkOverflow overflow;
+    if (rk_fault_is_overflow(fault, modules, process->pid, &overflow)) {
+        describe_overflow(&ending.failure, &overflow, fault->tid == process->pid);
+    }
+    return ending;
+}
+
+static char *describe_sender(pid_t sender)
+{
+    g_autofree char *name = sender > 0 ? rk_proc_read_line(sender, "comm") : NULL;
+    return name         ? g_strdup_printf(" from %s (process %d)", name, sender)
+           : sender > 0 ? g_strdup_printf(" from process %d", sender)
+                        : g_strdup("");
+}
+
+RkFailure rk_failure_from_termination(int number, pid_t sender)
+{
+    g_autofree char *from = describe_sender(sender);
+    return (RkFailure){
+        .kind = rk_text_intern("terminated"),
+        .signal = rk_signal_name(number),
+        .text = rk_text_intern_printf("got %s%s", rk_signal_name(number), from),
+    };
+}
+
+static bool is_ancestor(pid_t ancestor, pid_t pid)
+{
+    g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(pid);
+    return ancestor != pid && rk_process_tree_find(tree, ancestor);
+}
+
+// A process that nothing else waits for speaks for its rank. So does one that has joined MPI.
+static bool speaks_for_rank(const RkWatched *process)
+{
+    return process->pid == process->root || process->ledger;
+}
+
+static RkEnding judge_kill(const RkWatched *process, int number, pid_t sender)
+{
+    // A reader that has had enough, or the user's Ctrl-C.
+    if (number == SIGPIPE || number == SIGINT) {
+        return (RkEnding){RK_ENDING_WELL};
+    }
+    RkEnding ending = {RK_ENDING_SWEPT, rk_failure_from_termination(number, sender)};
+    ending.failure.rank = process->rank;
+    if (!process->job->identity.launcher || !is_ancestor(sender, process->pid)) {
+        g_autofree char *from = describe_sender(sender == process->pid ? 0 : sender);
+        ending.kind = speaks_for_rank(process) ? RK_ENDING_KILLED : RK_ENDING_DOUBTFUL;
+        ending.failure.kind = rk_text_intern("killed");
+        ending.failure.text =
+            rk_text_intern_printf("was killed by %s%s", ending.failure.signal, from);
+        ending.has_sigkill = number == SIGKILL;
+    }
+    return ending;
+}
+
+static RkEnding judge_exit(const RkWatched *process, pid_t tid, int status)
+{
+    g_autoptr(RkRankLedger) ledger =
+        process->ledger ? rk_ledger_reader_copy(process->ledger, RK_COPY_IF_STILL) : NULL;
+    bool leaves_others = ledger && ledger->size > 1 && ledger->phase == RK_PHASE_RUNNING;
+    if (!leaves_others && status == 0) {
+        return (RkEnding){RK_ENDING_WELL};
+    }
+    if (process->term_sender) {
+        return judge_kill(process, SIGTERM, process->term_sender);
+    }
+    const char *when = leaves_others                                   ? " without MPI_Finalize"
+                       : ledger && ledger->phase == RK_PHASE_FINALIZED ? " after MPI_Finalize"
+                                                                       : "";
+    RkFailure failure = {process->rank, rk_text_intern("exit"),
+                         .text = rk_text_intern_printf("exited with status %d%s", status, when)};
+    return (RkEnding){speaks_for_rank(process) ? RK_ENDING_FAILED : RK_ENDING_DOUBTFUL, failure,
+                      tid};
+}
+
+RkEnding rk_ending_judge(const RkWatched *process, const RkTraceEvent *event,
+                         RkModuleCache *modules)
+{
+    const RkFault *fault =
+        rk_fault_log_find_active(&process->faults, modules, process->pid, event->tid);
+    if (fault) {
+        return judge_fault(process, fault, modules);
+    }
+    if (event->kind == RK_TRACE_SIGNAL) {
+        const siginfo_t *signal = &event->signal;
+        bool has_sender = signal->si_code == SI_USER || signal->si_code == SI_QUEUE ||
+                          signal->si_code == SI_TKILL;
+        RkEnding ending = judge_kill(process, signal->si_signo, has_sender ? signal->si_pid : 0);
+        ending.fault = (RkFault){event->tid, *signal, event->registers};
+        return ending;
+    }
+    return WIFSIGNALED(event->status) ? judge_kill(process, WTERMSIG(event->status), 0)
+                                      : judge_exit(process, event->tid, WEXITSTATUS(event->status));
+}
+
+typedef struct {
+    const RkWatched *process;
+    RkModuleCache *modules;
+    RkEnding *ending;
+} FaultSearch;
+
+static void look_for_fault(size_t index G_GNUC_UNUSED, const GArray *stopped G_GNUC_UNUSED,
+                           void *data)
+{
+    const FaultSearch *search = data;
+    const RkFault *fault = rk_fault_log_find_active(&search->process->faults, search->modules,
+                                                    search->process->pid, search->ending->tid);
+    if (fault) {
+        *search->ending = judge_fault(search->process, fault, search->modules);
+    }
+}
+
+RkEnding rk_ending_judge_abort(const RkWatched *process, pid_t tid, RkTracer *tracer,
+                               RkModuleCache *modules)
+{
+    g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, RK_COPY_IF_STILL);
+    RkFailure failure = {
+        process->rank, rk_text_intern("mpi-abort"),
+        .text = rk_text_intern_printf("called MPI_Abort with code %d", ledger->abort_code)};
+    RkEnding ending = {RK_ENDING_FAILED, failure, tid};
+    // Libraries such as PETSc call MPI_Abort from their handler for faults.
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    g_array_append_val(pids, process->pid);
+    rk_tracer_hold(tracer, pids, G_TIME_SPAN_SECOND, look_for_fault,
+                   &(FaultSearch){process, modules, &ending});
+    return ending;
+}

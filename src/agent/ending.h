@@ -1,0 +1,34 @@
+/* ending.h: what it means for its job that a process ends. */
+#pragma once
+
+#include "agent/roster.h"
+
+typedef enum {
+    RK_ENDING_WELL,
+    RK_ENDING_DOUBTFUL, /* Badly, but the script around it may carry on. */
+    RK_ENDING_FAILED,   /* By its own doing. */
+    RK_ENDING_KILLED,   /* By a signal from outside, meant for this process. */
+    RK_ENDING_SWEPT,    /* By a signal from its launcher or scheduler, meant for the whole job. */
+} RkEndingKind;
+
+typedef struct {
+    RkEndingKind kind;
+    RkFailure failure;
+    pid_t tid;        /* The thread that did it, or 0. */
+    RkFault fault;    /* The signal that it dies of; its thread is 0 if none was seen. */
+    bool has_sigkill; /* Nothing says who sent that. */
+} RkEnding;
+
+/** Takes note of @event's signal. Returns whether the process is about to die of it. */
+bool rk_ending_note_signal(RkWatched *process, const RkTraceEvent *event);
+
+/** Judges a fatal signal or an exit. If the thread is still there, it must be stopped. */
+RkEnding rk_ending_judge(const RkWatched *process, const RkTraceEvent *event,
+                         RkModuleCache *modules);
+
+/** Judges a call of MPI_Abort by the thread @tid, which waits for us. */
+RkEnding rk_ending_judge_abort(const RkWatched *process, pid_t tid, RkTracer *tracer,
+                               RkModuleCache *modules);
+
+/** Describes the signal @number that @sender, which may be 0, sent to a whole job. */
+RkFailure rk_failure_from_termination(int number, pid_t sender);

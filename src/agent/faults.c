@@ -1,0 +1,82 @@
+#include "agent/faults.h"
+
+#include "symbols/unwind.h"
+#include "target/tracer.h"
+
+#include <string.h>
+#include <sys/resource.h>
+
+enum {
+    MAX_HANDLER_FRAMES = 256,
+    PROBE_BYTES = 64 * 1024, // How far below the stack pointer a function may first write.
+};
+
+static bool same_frame(const RkRegisters *a, const RkRegisters *b)
+{
+    return a->pc == b->pc && rk_registers_sp(a) == rk_registers_sp(b);
+}
+
+void rk_fault_log_add(RkFaultLog *log, const RkFault *fault)
+{
+    // An instruction that faults again has been retried. One whose signal was raised again, or
+    // could not be delivered, has not, and only the first sight of it has the address.
+    for (RkFault *old = log->faults; old < log->faults + RK_FAULTS_KEPT; old++) {
+        if (old->tid == fault->tid && same_frame(&old->registers, &fault->registers)) {
+            if (fault->signal.si_code > 0 && fault->signal.si_code != SI_KERNEL) {
+                *old = *fault;
+            }
+            return;
+        }
+    }
+    memmove(log->faults, log->faults + 1, sizeof log->faults - sizeof *fault);
+    log->faults[RK_FAULTS_KEPT - 1] = *fault;
+}
+
+const RkFault *rk_fault_log_find_active(const RkFaultLog *log, RkModuleCache *modules, pid_t pid,
+                                        pid_t tid)
+{
+    struct user_regs_struct kernel;
+    if (!log->faults[RK_FAULTS_KEPT - 1].tid || !rk_thread_read_registers(tid, &kernel)) {
+        return NULL;
+    }
+    g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(pid);
+    RkRegisters registers = rk_registers_from_kernel(&kernel);
+    RkUnwinder unwinder = rk_unwinder_start(modules, snapshot, &registers);
+    const RkFault *active = NULL;
+    size_t depth = 0;
+    do {
+        for (const RkFault *fault = log->faults; fault < log->faults + RK_FAULTS_KEPT; fault++) {
+            if (fault->tid == tid && same_frame(&fault->registers, &unwinder.frame.registers)) {
+                active = fault;
+            }
+        }
+    } while (++depth < MAX_HANDLER_FRAMES && rk_unwinder_step(&unwinder));
+    return active;
+}
+
+bool rk_fault_is_overflow(const RkFault *fault, RkModuleCache *modules, pid_t pid,
+                          RkOverflow *overflow)
+{
+    uint64_t address = (uintptr_t)fault->signal.si_addr, sp = rk_registers_sp(&fault->registers);
+    if (fault->signal.si_signo != SIGSEGV || fault->signal.si_code <= 0 ||
+        address + PROBE_BYTES < sp) {
+        return false;
+    }
+    // A huge frame can put the stack pointer anywhere. The outer frames show which is the stack.
+    g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(pid);
+    RkUnwinder unwinder = rk_unwinder_start(modules, snapshot, &fault->registers);
+    uint64_t outer_sp = sp;
+    while (rk_unwinder_step(&unwinder) && !unwinder.frame.signal) {
+        outer_sp = rk_registers_sp(&unwinder.frame.registers);
+    }
+    const RkMapping *stack = rk_maps_find(snapshot->maps, outer_sp);
+    if (!stack || address >= stack->start || sp >= stack->start + PROBE_BYTES) {
+        return false;
+    }
+    *overflow = (RkOverflow){stack->end - MIN(sp, address), stack->end - stack->start};
+    struct rlimit limit;
+    if (g_strcmp0(stack->path, "[stack]") == 0 && prlimit(pid, RLIMIT_STACK, NULL, &limit) == 0) {
+        overflow->limit_bytes = limit.rlim_cur == RLIM_INFINITY ? 0 : limit.rlim_cur;
+    }
+    return true;
+}

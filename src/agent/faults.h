@@ -1,0 +1,36 @@
+/* faults.h: a process's last faults, and which of them it is dying of.
+ *
+ * A runtime's handler may mend a fault, or print a backtrace and then raise it again or exit. Only
+ * a fault whose frame is still on the dying thread's stack is the cause. */
+#pragma once
+
+#include "symbols/module_cache.h"
+
+#include <signal.h>
+
+#define RK_FAULTS_KEPT 8
+
+typedef struct {
+    pid_t tid; /* 0 in an unused entry. */
+    siginfo_t signal;
+    RkRegisters registers;
+} RkFault;
+
+typedef struct {
+    RkFault faults[RK_FAULTS_KEPT]; /* Oldest first. */
+} RkFaultLog;
+
+void rk_fault_log_add(RkFaultLog *log, const RkFault *fault);
+
+/** Returns the oldest fault that the stopped thread @tid of @pid has not returned from, or NULL. */
+const RkFault *rk_fault_log_find_active(const RkFaultLog *log, RkModuleCache *modules, pid_t pid,
+                                        pid_t tid);
+
+typedef struct {
+    uint64_t needed_bytes;
+    uint64_t limit_bytes; /* 0 if there is none. */
+} RkOverflow;
+
+/** Tests whether @fault, whose thread is stopped, came from running off the end of the stack. */
+bool rk_fault_is_overflow(const RkFault *fault, RkModuleCache *modules, pid_t pid,
+                          RkOverflow *overflow);

@@ -1,0 +1,178 @@
+#include "agent/inspection.h"
+
+#include "base/error.h"
+#include "base/scoped.h"
+#include "target/core_writer.h"
+
+#define CORE_STOP_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
+
+static GPtrArray *list_ranks(const RkInspector *inspector, const RkWatchedJob *job)
+{
+    GPtrArray *ranks = rk_watched_job_list_ranks(job);
+    const RkWatched *dying = inspector->dying;
+    for (size_t i = 0; dying && dying->job == job && i < ranks->len; i++) {
+        if (((RkWatched *)ranks->pdata[i])->rank == dying->rank) {
+            ranks->pdata[i] = (gpointer)dying;
+        }
+    }
+    return ranks;
+}
+
+static void add_children(const RkRoster *roster, RkMember *member, const RkProcess *parent)
+{
+    RK_FOREACH (RkProcess, child, parent->children) {
+        // What a program launches is a job of its own.
+        if (!rk_roster_find(roster, child->pid) && !rk_process_is_launcher(child) &&
+            child->stat.state != 'Z') {
+            g_array_append_val(member->children, child->pid);
+            add_children(roster, member, child);
+        }
+    }
+}
+
+static RkJob *describe_job(const RkRoster *roster, const RkWatchedJob *watched,
+                           const GPtrArray *ranks)
+{
+    RkJob *job = rk_job_new(watched->identity.launcher, watched->identity.size);
+    g_autoptr(RkProcessTree) tree = rk_process_tree_read();
+    g_autoptr(RkRankSet) seen = rk_rank_set_new();
+    RK_FOREACH (const RkWatched, process, ranks) {
+        const RkProcess *live = process->has_ended ? NULL : rk_process_tree_find(tree, process->pid);
+        if (live) {
+            add_children(roster, rk_job_add_member(job, process->rank, process->pid), live);
+        } else {
+            job->size = MAX(job->size, process->rank + 1);
+            rk_labels_add_rank(job->missing, process->rank, "exited", "had already ended");
+        }
+        rk_rank_set_add(seen, process->rank);
+    }
+    g_autoptr(RkRankSet) unseen = rk_rank_set_new();
+    rk_rank_set_add_range(unseen, 0, job->size - 1);
+    rk_rank_set_remove_all(unseen, seen);
+    if (!rk_rank_set_is_empty(unseen)) {
+        rk_labels_add(job->missing, unseen, "absent",
+                      "not seen on this host; it runs on another, had yet to start, or is a static "
+                      "program, which needs `rankle wrap` before it");
+    }
+    return job;
+}
+
+static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request, void *data,
+                         GError **error)
+{
+    const RkInspector *inspector = data;
+    if (!rk_tracer_copy(inspector->roster->tracer, snapshots, request->timeout_us, error)) {
+        return false;
+    }
+    const RkFault *fault = inspector->dying ? &inspector->ending.fault : NULL;
+    RK_FOREACH (RkSnapshot, snapshot, snapshots) {
+        RK_FOREACH_VALUE (RkThread, thread, snapshot->threads) {
+            if (fault && thread->tid == fault->tid) {
+                thread->registers = fault->registers;
+            }
+        }
+    }
+    return true;
+}
+
+static void pass_progress(void *data)
+{
+    const RkInspector *inspector = data;
+    inspector->progress(inspector->data);
+}
+
+static void pass_wait(int64_t duration_us, void *data)
+{
+    const RkInspector *inspector = data;
+    inspector->wait(duration_us, inspector->data);
+}
+
+static void note_losses(const RkWatched *process, RkReport *report)
+{
+    if (process->has_ended) {
+        return;
+    }
+    if (!process->is_preloaded) {
+        rk_labels_add_rank(report->notes, process->rank, NULL,
+                           "Rankle's library is not loaded, as in a static or set-uid program, so "
+                           "MPI calls are not recorded: no deadlock can be proven, and an exit with "
+                           "status 0 before MPI_Finalize is not seen");
+    }
+    if (!process->is_traced) {
+        rk_labels_add_rank(report->notes, process->rank, NULL,
+                           "Rankle may not trace it, so its failure would not be seen");
+    }
+}
+
+RkReport *rk_inspect_stacks(RkInspector *inspector, const RkWatchedJob *job,
+                            const RkStacksRequest *request, GError **error)
+{
+    g_autoptr(GPtrArray) ranks = list_ranks(inspector, job);
+    g_autoptr(RkJob) described = describe_job(inspector->roster, job, ranks);
+    RkSamplerOps ops = {copy_threads, pass_progress, inspector, pass_wait,
+                        inspector->dying ? inspector->ending.tid : 0};
+    RkReport *report = rk_sample_job(described, request, inspector->reader, &ops, error);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        if (report && (!request->ranks || rk_rank_set_contains(request->ranks, process->rank))) {
+            note_losses(process, report);
+        }
+    }
+    return report;
+}
+
+json_t *rk_inspect_progress(const RkWatchedJob *job, RkCopyDepth depth)
+{
+    json_t *ledgers = json_array();
+    guint io = 0;
+    g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        if (process->ledger) {
+            g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, depth);
+            json_array_append_new(ledgers, rk_rank_ledger_to_json(ledger));
+        } else if (!process->has_ended) {
+            g_autofree char *counters = rk_proc_read(process->pid, "io", NULL);
+            io += process->pid + (counters ? g_str_hash(counters) : 0);
+        }
+    }
+    return json_pack("{s:i, s:b, s:I, s:o}", "job", job->id, "parallel",
+                     job->identity.launcher || job->identity.size > 1, "io", (json_int_t)io,
+                     "ledgers", ledgers);
+}
+
+typedef struct {
+    RkCoreSource source;
+    const char *path;
+    GError **error;
+    bool was_held, is_written;
+} Dump;
+
+static void dump_process(size_t index G_GNUC_UNUSED, const GArray *stopped, void *data)
+{
+    Dump *dump = data;
+    dump->source.tids = stopped;
+    dump->was_held = stopped->len > 0;
+    dump->is_written = dump->was_held && rk_core_write(&dump->source, dump->path, dump->error);
+}
+
+bool rk_inspect_write_core(RkInspector *inspector, const RkWatchedJob *job, uint32_t rank,
+                           const char *path, GError **error)
+{
+    Dump dump = {{.progress = inspector->progress, .data = inspector->data}, path, error};
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GPtrArray) ranks = list_ranks(inspector, job);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        if (process->rank != rank || process->has_ended) {
+            continue;
+        }
+        g_array_append_val(pids, process->pid);
+        dump.source.pid = process->pid;
+        if (process == inspector->dying) {
+            const RkFault *fault = &inspector->ending.fault;
+            dump.source.first_tid = inspector->ending.tid;
+            dump.source.signal = fault->tid ? &fault->signal : NULL;
+        }
+    }
+    rk_tracer_hold(inspector->roster->tracer, pids, CORE_STOP_PATIENCE_US, dump_process, &dump);
+    return dump.was_held ? dump.is_written
+                         : rk_fail(error, RK_ERROR_TARGET, "it has ended, or cannot be stopped");
+}

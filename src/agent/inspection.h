@@ -1,0 +1,28 @@
+/* inspection.h: reads the stacks, ledgers and memory of a job that the agent follows. */
+#pragma once
+
+#include "agent/ending.h"
+#include "agent/sampler.h"
+
+typedef struct {
+    RkRoster *roster;
+    RkStackReader *reader;
+    /** As in RkSamplerOps. */
+    void (*progress)(void *data);
+    void (*wait)(int64_t duration_us, void *data);
+    void *data;
+
+    /* The process that is held at its end, or NULL; and how it ends. */
+    const RkWatched *dying;
+    RkEnding ending;
+} RkInspector;
+
+/** Returns the stacks of @job. The dying process stands for its rank, as it was at its fault. */
+RkReport *rk_inspect_stacks(RkInspector *inspector, const RkWatchedJob *job,
+                            const RkStacksRequest *request, GError **error);
+
+/** Returns a JSON object with @job's id, its ledgers, and a number that changes with its I/O. */
+json_t *rk_inspect_progress(const RkWatchedJob *job, RkCopyDepth depth);
+
+bool rk_inspect_write_core(RkInspector *inspector, const RkWatchedJob *job, uint32_t rank,
+                           const char *path, GError **error);

@@ -1,0 +1,36 @@
+/* rank_links.h: the agent's end of base/link.h. No process of the job can make it wait. */
+#pragma once
+
+#include "base/link.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct RkRankLinks RkRankLinks;
+
+/** One message. Its sender waits until the call is cleared. */
+typedef struct {
+    RkLinkMessage message;
+    pid_t pid;
+    int connection;
+    int passed; /* The descriptor that came with it, or -1. */
+} RkLinkCall;
+
+RkRankLinks *rk_rank_links_new(GError **error);
+void rk_rank_links_free(RkRankLinks *links);
+
+/** Returns the value for RK_LINK_VARIABLE. */
+const char *rk_rank_links_address(const RkRankLinks *links);
+
+/** Returns a descriptor that is readable when rk_rank_links_next() may have something. */
+int rk_rank_links_fd(const RkRankLinks *links);
+
+/** Returns whether there is a new @call. Never waits. */
+bool rk_rank_links_next(RkRankLinks *links, RkLinkCall *call);
+
+/** Tells the sender that it is taken for a rank. */
+void rk_link_call_accept(const RkLinkCall *call);
+void rk_link_call_clear(RkLinkCall *call);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkRankLinks, rk_rank_links_free)

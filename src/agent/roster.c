@@ -1,0 +1,244 @@
+#include "agent/roster.h"
+
+#include "base/scoped.h"
+
+static void watched_free(gpointer data)
+{
+    RkWatched *process = data;
+    g_clear_pointer(&process->ledger, rk_ledger_reader_free);
+    g_free(process);
+}
+
+static void job_free(gpointer data)
+{
+    RkWatchedJob *job = data;
+    g_ptr_array_unref(job->processes);
+    rk_report_free(job->suspicion);
+    g_free(job);
+}
+
+RkRoster *rk_roster_new(const char *program, pid_t front_end)
+{
+    RkRoster *roster = g_new(RkRoster, 1);
+    *roster = (RkRoster){rk_tracer_new(), g_strdup(program), front_end,
+                         g_ptr_array_new_with_free_func(job_free), g_hash_table_new(NULL, NULL)};
+    return roster;
+}
+
+void rk_roster_free(RkRoster *roster)
+{
+    rk_tracer_free(roster->tracer);
+    g_free(roster->program);
+    g_ptr_array_unref(roster->jobs);
+    g_hash_table_unref(roster->by_pid);
+    g_free(roster);
+}
+
+RkWatched *rk_roster_find(const RkRoster *roster, pid_t pid)
+{
+    return g_hash_table_lookup(roster->by_pid, GINT_TO_POINTER(pid));
+}
+
+RkWatchedJob *rk_roster_find_job(const RkRoster *roster, uint32_t id)
+{
+    RK_FOREACH (RkWatchedJob, job, roster->jobs) {
+        if (job->id == id) {
+            return job;
+        }
+    }
+    return NULL;
+}
+
+bool rk_watched_job_is_live(const RkWatchedJob *job)
+{
+    RK_FOREACH (const RkWatched, process, job->processes) {
+        if (!process->has_ended) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A launcher that starts a rank anew, as torchrun does after a failure, has begun another job.
+static bool has_room(const RkWatchedJob *job, uint32_t rank, pid_t root)
+{
+    RK_FOREACH (const RkWatched, process, job->processes) {
+        if (process->rank == rank && process->root != root) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void place(RkRoster *roster, RkWatched *process, const RkIdentity *identity,
+                  pid_t launcher_pid)
+{
+    process->job = NULL;
+    process->rank = identity->rank;
+    RK_FOREACH (RkWatchedJob, job, roster->jobs) {
+        const RkIdentity *known = &job->identity;
+        // Under srun each of a host's nodes or steps has a parent of its own, but they share an id.
+        bool is_remote = identity->launcher && identity->launcher->is_remote && identity->job_id;
+        if ((identity->launcher || identity->size > 1) && known->launcher == identity->launcher &&
+            known->job_id == identity->job_id && known->size == identity->size &&
+            (job->launcher_pid == launcher_pid || is_remote) &&
+            has_room(job, process->rank, process->root)) {
+            process->job = job;
+        }
+    }
+    if (!process->job) {
+        process->job = g_new(RkWatchedJob, 1);
+        *process->job = (RkWatchedJob){++roster->n_jobs, *identity, launcher_pid,
+                                       g_ptr_array_new_with_free_func(watched_free)};
+        g_ptr_array_add(roster->jobs, process->job);
+    }
+    g_ptr_array_add(process->job->processes, process);
+}
+
+// Variables that Rankle itself was started with, as in an interactive allocation, make no rank.
+static RkProcess *find_root(const RkRoster *roster, const RkProcessTree *tree, RkProcess *process)
+{
+    RkProcess *root = rk_process_find_rank_root(process);
+    const RkProcess *front_end = rk_process_tree_find(tree, roster->front_end);
+    return root && !rk_process_is_within(front_end, root) ? root : NULL;
+}
+
+static bool is_child_of_rank(const RkRoster *roster, const RkProcess *process,
+                             const RkProcess *root)
+{
+    while (process != root && (process = process->parent)) {
+        if (rk_roster_find(roster, process->pid)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_wanted(const RkRoster *roster, RkProcess *process)
+{
+    return roster->program ? rk_process_is_named(process, roster->program)
+                           : !rk_process_is_wrapper(process);
+}
+
+static RkWatched *admit(RkRoster *roster, RkProcess *process, RkProcess *root)
+{
+    // Without a launcher, the shell that runs a program decides what its failure means.
+    const RkProcess *top = root ? root : process;
+    bool is_launch = process->stat.parent == roster->front_end;
+    RkWatched *watched = g_new(RkWatched, 1);
+    *watched = (RkWatched){
+        .pid = process->pid,
+        .root = root || is_launch ? top->pid : top->stat.parent,
+        .since_us = g_get_monotonic_time(),
+        .is_traced = rk_tracer_add(roster->tracer, process->pid),
+    };
+    place(roster, watched, root ? rk_process_own_identity(root) : &(RkIdentity){.size = 1},
+          top->stat.parent);
+    g_hash_table_insert(roster->by_pid, GINT_TO_POINTER(watched->pid), watched);
+    roster->n_admitted++;
+    return watched;
+}
+
+RkWatched *rk_roster_admit(RkRoster *roster, pid_t pid, RkAdmission admission)
+{
+    RkWatched *known = rk_roster_find(roster, pid);
+    if (known && admission == RK_ADMIT_ALWAYS) {
+        return known;
+    }
+    g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(pid);
+    RkProcess *process = rk_process_tree_find(tree, pid);
+    if (!process || (admission == RK_ADMIT_IF_RANK && !is_wanted(roster, process))) {
+        if (known) {
+            rk_roster_dismiss(roster, known); // It has become a shell or a launcher.
+        }
+        return NULL;
+    }
+    if (known) {
+        known->faults = (RkFaultLog){0};
+        return known;
+    }
+    RkProcess *root = find_root(roster, tree, process);
+    return admission == RK_ADMIT_ALWAYS || !is_child_of_rank(roster, process, root)
+               ? admit(roster, process, root)
+               : NULL;
+}
+
+void rk_roster_scan(RkRoster *roster, pid_t launch)
+{
+    g_autoptr(RkProcessTree) tree = rk_process_tree_read();
+    RkProcess *top = rk_process_tree_find(tree, launch);
+    g_autoptr(GPtrArray) subtree = top ? rk_process_list_subtree(top) : g_ptr_array_new();
+    RK_FOREACH (RkProcess, process, subtree) {
+        if (!rk_roster_find(roster, process->pid) && !process->stat.exiting &&
+            rk_proc_status_number(process->pid, "TracerPid") == 0 && is_wanted(roster, process)) {
+            rk_roster_admit(roster, process->pid, RK_ADMIT_IF_RANK);
+        }
+    }
+}
+
+void rk_roster_dismiss(RkRoster *roster, RkWatched *process)
+{
+    rk_tracer_remove(roster->tracer, process->pid);
+    g_hash_table_remove(roster->by_pid, GINT_TO_POINTER(process->pid));
+    process->has_ended = true;
+}
+
+static void renumber(RkRoster *roster, RkWatchedJob *job)
+{
+    RkWatched *process = job->processes->len == 1 ? job->processes->pdata[0] : NULL;
+    if (job->identity.launcher || job->identity.size > 1 || !process || !process->ledger) {
+        return;
+    }
+    g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, RK_COPY_IF_STILL);
+    if (ledger->size > 1) {
+        g_ptr_array_steal_index(job->processes, 0);
+        place(roster, process, &(RkIdentity){.rank = ledger->rank, .size = ledger->size}, 0);
+    }
+}
+
+void rk_roster_tidy(RkRoster *roster)
+{
+    for (size_t i = roster->jobs->len; i-- > 0;) {
+        RkWatchedJob *job = roster->jobs->pdata[i];
+        renumber(roster, job);
+        g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
+        for (size_t j = job->processes->len; j-- > 0;) {
+            RkWatched *process = job->processes->pdata[j];
+            if (!process->has_ended && !process->is_traced && kill(process->pid, 0) != 0) {
+                rk_roster_dismiss(roster, process);
+            }
+            // The others may still wait for a rank that has ended.
+            if (process->has_ended && !g_ptr_array_find(ranks, process, NULL)) {
+                g_ptr_array_remove_index(job->processes, j);
+            }
+        }
+        // Between two programs of a wrapper script, a job has none.
+        if (!rk_watched_job_is_live(job) &&
+            (!job->identity.launcher || kill(job->launcher_pid, 0) != 0)) {
+            g_ptr_array_remove_index(roster->jobs, i);
+        }
+    }
+}
+
+static int rate(const RkWatched *process)
+{
+    return 2 * !process->has_ended + (process->ledger != NULL);
+}
+
+GPtrArray *rk_watched_job_list_ranks(const RkWatchedJob *job)
+{
+    GPtrArray *ranks = g_ptr_array_new();
+    g_autoptr(GHashTable) best = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (RkWatched, process, job->processes) {
+        const RkWatched *rival = g_hash_table_lookup(best, GUINT_TO_POINTER(process->rank));
+        if (!rival || rate(process) >= rate(rival)) {
+            g_hash_table_insert(best, GUINT_TO_POINTER(process->rank), process);
+        }
+    }
+    RK_FOREACH (RkWatched, process, job->processes) {
+        if (g_hash_table_lookup(best, GUINT_TO_POINTER(process->rank)) == process) {
+            g_ptr_array_add(ranks, process);
+        }
+    }
+    return ranks;
+}

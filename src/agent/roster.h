@@ -1,0 +1,76 @@
+/* roster.h: which processes of a launch are ranks, and of which job.
+ *
+ * A launch may hold several jobs, one after another or at once. A program that no launcher started
+ * is a job of one rank. A rank may run several programs, as under a wrapper script. */
+#pragma once
+
+#include "agent/faults.h"
+#include "launchers/job.h"
+#include "model/report.h"
+#include "runtimes/ledger_reader.h"
+#include "target/tracer.h"
+
+typedef struct {
+    uint32_t id;          /* From 1, in order of appearance. */
+    RkIdentity identity;  /* Its launcher is NULL if none that we know started the job. */
+    pid_t launcher_pid;   /* The parent of the ranks. */
+    GPtrArray *processes; /* RkWatched, oldest first. */
+    bool has_failed;      /* Whatever ends from now on is no longer the first. */
+    RkReport *suspicion;  /* On the last program that ended badly under a wrapper, or NULL. */
+    pid_t suspects_root;  /* That wrapper. */
+} RkWatchedJob;
+
+typedef struct {
+    RkWatchedJob *job;
+    uint32_t rank;
+    pid_t pid;
+    pid_t root; /* The process that was launched as the rank: this one, or a wrapper around it. */
+    int64_t since_us;
+    bool is_traced;
+    bool is_preloaded;
+    bool is_judged; /* It is ending, and that has been dealt with. */
+    bool has_ended;
+    pid_t term_sender; /* Who sent the last SIGTERM that it handled, or 0. */
+    RkLedgerReader *ledger;
+    RkFaultLog faults;
+} RkWatched;
+
+typedef struct {
+    RkTracer *tracer;
+    char *program;   /* The executable that is the rank, or NULL. */
+    pid_t front_end; /* The launch's parent. */
+    GPtrArray *jobs; /* RkWatchedJob that have not ended. */
+    GHashTable *by_pid;
+    uint32_t n_jobs, n_admitted; /* Ever. */
+} RkRoster;
+
+RkRoster *rk_roster_new(const char *program, pid_t front_end);
+void rk_roster_free(RkRoster *roster);
+
+typedef enum {
+    RK_ADMIT_IF_RANK, /* Unless it is a wrapper, or a rank's child. */
+    RK_ADMIT_ALWAYS,
+} RkAdmission;
+
+/** Starts to follow @pid as a rank. Returns it, or NULL if it is none. The roster owns it. */
+RkWatched *rk_roster_admit(RkRoster *roster, pid_t pid, RkAdmission admission);
+
+/** Admits the ranks under process @launch that did not announce themselves. */
+void rk_roster_scan(RkRoster *roster, pid_t launch);
+
+/** Returns the live process @pid, or NULL. */
+RkWatched *rk_roster_find(const RkRoster *roster, pid_t pid);
+RkWatchedJob *rk_roster_find_job(const RkRoster *roster, uint32_t id);
+
+/** Stops following @process, which has ended or is to be left alone. */
+void rk_roster_dismiss(RkRoster *roster, RkWatched *process);
+
+/** Frees what has ended, and gives MPI's numbers to ranks that no known launcher numbered. */
+void rk_roster_tidy(RkRoster *roster);
+
+/** Returns for each rank the RkWatched that stands for it: the one with MPI, else the newest. */
+GPtrArray *rk_watched_job_list_ranks(const RkWatchedJob *job);
+
+bool rk_watched_job_is_live(const RkWatchedJob *job);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkRoster, rk_roster_free)
