@@ -57,6 +57,8 @@ rankle_layer(agent)
 rankle_layer(verdict)
 rankle_layer(render)
 rankle_layer(session)
+file(RELATIVE_PATH preload_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rankle)
+target_compile_definitions(rankle_session PRIVATE RK_PRELOAD_FOLDER="${preload_folder}")
 add_library(rankle_core INTERFACE)
 target_link_libraries(rankle_core INTERFACE ${below})
 

@@ -1,29 +1,13 @@
 #include "agent/agent.h"
 
 #include "agent/core_reader.h"
+#include "agent/relay.h"
+#include "agent/supervisor.h"
 #include "base/error.h"
 #include "base/scoped.h"
-#include "model/report_json.h"
-#include "net/channel.h"
 #include "target/pause.h"
 
 #include <signal.h>
-
-#define PROGRESS_PERIOD_US (200 * G_TIME_SPAN_MILLISECOND)
-
-typedef struct {
-    int fd;
-    int64_t last_sent_us;
-} Connection;
-
-static void send_progress(void *data)
-{
-    Connection *connection = data;
-    if (g_get_monotonic_time() > connection->last_sent_us + PROGRESS_PERIOD_US) {
-        rk_channel_send(connection->fd, json_pack("{s:s}", "type", "progress"), NULL);
-        connection->last_sent_us = g_get_monotonic_time();
-    }
-}
 
 static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request,
                          void *data G_GNUC_UNUSED, GError **error)
@@ -39,7 +23,7 @@ static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request,
     return true;
 }
 
-static RkReport *answer_stacks(const json_t *message, Connection *connection, GError **error)
+static RkReport *answer_stacks(const json_t *message, RkConnection *connection, GError **error)
 {
     g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, error);
     if (!request) {
@@ -51,29 +35,52 @@ static RkReport *answer_stacks(const json_t *message, Connection *connection, GE
     }
     g_setenv("DEBUGINFOD_TIMEOUT", "5", false);
 
-    RkSamplerOps ops = {copy_threads, send_progress, connection};
+    RkSamplerOps ops = {copy_threads, rk_connection_send_progress, connection};
     g_autoptr(RkStackReader) reader = rk_stack_reader_new(request->program);
     if (request->cores->len > 0) {
         return rk_read_cores(request, reader, &ops, error);
     }
     g_autoptr(RkJob) job = rk_job_find(request->pids, request->program, error);
-    return job ? rk_sample_job(job, request, reader, &ops, error) : NULL;
+    if (!job) {
+        return NULL;
+    }
+    g_autoptr(RkRelay) relay = request->no_pause ? NULL : rk_relay_open(job, message);
+    return relay ? rk_relay_await_report(relay, connection, error)
+                 : rk_sample_job(job, request, reader, &ops, error);
+}
+
+static json_t *answer_release(const json_t *message, GError **error)
+{
+    g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, error);
+    g_autoptr(RkJob) job = request ? rk_job_find(request->pids, request->program, error) : NULL;
+    g_autoptr(RkRelay) relay = job ? rk_relay_open(job, message) : NULL;
+    if (job && !relay) {
+        g_set_error(error, RK_ERROR, RK_ERROR_TARGET,
+                    "no `rankle run` of yours answers for that job; it was not started under one, "
+                    "is released already, or is stopped and needs `fg`");
+    }
+    return relay ? rk_relay_await(relay, NULL, error) : NULL;
 }
 
 bool rk_agent_serve(int fd, GError **error)
 {
     signal(SIGCHLD, SIG_DFL); // If it is ignored, the kernel does not announce a tracee's stops.
-    Connection connection = {fd, g_get_monotonic_time()};
+    RkConnection connection = {fd, g_get_monotonic_time()};
     g_autoptr(json_t) message =
         rk_channel_receive(fd, g_get_monotonic_time() + G_TIME_SPAN_MINUTE, error);
     if (!message) {
         return false;
     }
+    if (rk_message_is(message, "watch")) {
+        return rk_supervise(&connection, message, error);
+    }
     g_autoptr(GError) failure = NULL;
-    g_autoptr(RkReport) report = answer_stacks(message, &connection, &failure);
-    return rk_channel_send(
-        fd,
-        report ? json_pack("{s:s, s:o}", "type", "report", "report", rk_report_to_json(report))
-               : rk_message_from_error(failure),
-        error);
+    json_t *answer = NULL;
+    if (rk_message_is(message, "release")) {
+        answer = answer_release(message, &failure);
+    } else {
+        g_autoptr(RkReport) report = answer_stacks(message, &connection, &failure);
+        answer = report ? rk_message_from_report(report) : NULL;
+    }
+    return rk_channel_send(fd, answer ? answer : rk_message_from_error(failure), error);
 }

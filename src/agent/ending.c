@@ -25,9 +25,9 @@ static void describe_overflow(RkFailure *failure, const RkOverflow *overflow, bo
     g_autofree char *need =
         g_str_equal(needed, limit) ? g_strdup("") : g_strdup_printf("it needs %s, and ", needed);
     failure->kind = rk_text_intern("stack-overflow");
-    failure->text =
-        rk_text_intern_printf("died of a stack overflow (%s%s; %s at address 0x%" G_GINT64_MODIFIER
-                              "x)", need, bound, failure->signal, failure->address);
+    failure->text = rk_text_intern_printf(
+        "died of a stack overflow (%s%s; %s at address 0x%" G_GINT64_MODIFIER "x)", need, bound,
+        failure->signal, failure->address);
     failure->advice = rk_text_intern_printf(
         "Look for endless recursion or a large local array, or raise the limit with %s.",
         is_main ? "`ulimit -s`" : "OMP_STACKSIZE or pthread_attr_setstacksize()");
@@ -82,6 +82,7 @@ static RkEnding judge_kill(const RkWatched *process, int number, pid_t sender)
     }
     RkEnding ending = {RK_ENDING_SWEPT, rk_failure_from_termination(number, sender)};
     ending.failure.rank = process->rank;
+    ending.status = 128 + number;
     if (!process->job->identity.launcher || !is_ancestor(sender, process->pid)) {
         g_autofree char *from = describe_sender(sender == process->pid ? 0 : sender);
         ending.kind = speaks_for_rank(process) ? RK_ENDING_KILLED : RK_ENDING_DOUBTFUL;
@@ -110,7 +111,7 @@ static RkEnding judge_exit(const RkWatched *process, pid_t tid, int status)
     RkFailure failure = {process->rank, rk_text_intern("exit"),
                          .text = rk_text_intern_printf("exited with status %d%s", status, when)};
     return (RkEnding){speaks_for_rank(process) ? RK_ENDING_FAILED : RK_ENDING_DOUBTFUL, failure,
-                      tid};
+                      tid, .status = status};
 }
 
 RkEnding rk_ending_judge(const RkWatched *process, const RkTraceEvent *event,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/roster.h"
+#include "model/failure.h"
 
 typedef enum {
     RK_ENDING_WELL,
@@ -17,6 +18,7 @@ typedef struct {
     pid_t tid;        /* The thread that did it, or 0. */
     RkFault fault;    /* The signal that it dies of; its thread is 0 if none was seen. */
     bool has_sigkill; /* Nothing says who sent that. */
+    int status;       /* As a shell gives it. */
 } RkEnding;
 
 /** Takes note of @event's signal. Returns whether the process is about to die of it. */

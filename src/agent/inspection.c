@@ -4,7 +4,10 @@
 #include "base/scoped.h"
 #include "target/core_writer.h"
 
+#include <stdlib.h>
+
 #define CORE_STOP_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
+#define MAX_CHILD_DEPTH 8
 
 static GPtrArray *list_ranks(const RkInspector *inspector, const RkWatchedJob *job)
 {
@@ -37,7 +40,8 @@ static RkJob *describe_job(const RkRoster *roster, const RkWatchedJob *watched,
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
     g_autoptr(RkRankSet) seen = rk_rank_set_new();
     RK_FOREACH (const RkWatched, process, ranks) {
-        const RkProcess *live = process->has_ended ? NULL : rk_process_tree_find(tree, process->pid);
+        const RkProcess *live =
+            process->has_ended ? NULL : rk_process_tree_find(tree, process->pid);
         if (live) {
             add_children(roster, rk_job_add_member(job, process->rank, process->pid), live);
         } else {
@@ -93,10 +97,11 @@ static void note_losses(const RkWatched *process, RkReport *report)
         return;
     }
     if (!process->is_preloaded) {
-        rk_labels_add_rank(report->notes, process->rank, NULL,
-                           "Rankle's library is not loaded, as in a static or set-uid program, so "
-                           "MPI calls are not recorded: no deadlock can be proven, and an exit with "
-                           "status 0 before MPI_Finalize is not seen");
+        rk_labels_add_rank(
+            report->notes, process->rank, NULL,
+            "Rankle's library is not loaded, as in a static or set-uid program, so "
+            "MPI calls are not recorded: no deadlock can be proven, and an exit with "
+            "status 0 before MPI_Finalize is not seen");
     }
     if (!process->is_traced) {
         rk_labels_add_rank(report->notes, process->rank, NULL,
@@ -120,23 +125,43 @@ RkReport *rk_inspect_stacks(RkInspector *inspector, const RkWatchedJob *job,
     return report;
 }
 
+// A program that waits for a busy child is not stuck.
+static guint hash_io(pid_t pid, unsigned depth)
+{
+    g_autofree char *counters = rk_proc_read(pid, "io", NULL);
+    g_autofree char *name = g_strdup_printf("task/%d/children", pid);
+    g_autofree char *children = depth < MAX_CHILD_DEPTH ? rk_proc_read(pid, name, NULL) : NULL;
+    guint hash = pid + (counters ? g_str_hash(counters) : 0);
+    for (char *next = children; next && (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
+        hash += hash_io(pid, depth + 1);
+    }
+    return hash;
+}
+
 json_t *rk_inspect_progress(const RkWatchedJob *job, RkCopyDepth depth)
 {
     json_t *ledgers = json_array();
     guint io = 0;
+    bool in_mpi = false;
     g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
     RK_FOREACH (const RkWatched, process, ranks) {
-        if (process->ledger) {
-            g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, depth);
+        g_autoptr(RkRankLedger) ledger =
+            process->ledger ? rk_ledger_reader_copy(process->ledger, depth) : NULL;
+        if (ledger) {
             json_array_append_new(ledgers, rk_rank_ledger_to_json(ledger));
-        } else if (!process->has_ended) {
-            g_autofree char *counters = rk_proc_read(process->pid, "io", NULL);
-            io += process->pid + (counters ? g_str_hash(counters) : 0);
+        }
+        if (process->has_ended) {
+            continue;
+        }
+        if (ledger && ledger->phase != RK_PHASE_FINALIZED) {
+            in_mpi = true;
+        } else {
+            io += hash_io(process->pid, 0);
         }
     }
-    return json_pack("{s:i, s:b, s:I, s:o}", "job", job->id, "parallel",
-                     job->identity.launcher || job->identity.size > 1, "io", (json_int_t)io,
-                     "ledgers", ledgers);
+    return json_pack("{s:i, s:b, s:b, s:b, s:I, s:o}", "job", job->id, "parallel",
+                     rk_watched_job_is_parallel(job), "failed", job->has_failed, "in_mpi", in_mpi,
+                     "io", (json_int_t)io, "ledgers", ledgers);
 }
 
 typedef struct {

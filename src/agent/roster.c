@@ -13,7 +13,6 @@ static void job_free(gpointer data)
 {
     RkWatchedJob *job = data;
     g_ptr_array_unref(job->processes);
-    rk_report_free(job->suspicion);
     g_free(job);
 }
 
@@ -59,6 +58,11 @@ bool rk_watched_job_is_live(const RkWatchedJob *job)
     return false;
 }
 
+bool rk_watched_job_is_parallel(const RkWatchedJob *job)
+{
+    return job->identity.launcher || job->identity.size > 1;
+}
+
 // A launcher that starts a rank anew, as torchrun does after a failure, has begun another job.
 static bool has_room(const RkWatchedJob *job, uint32_t rank, pid_t root)
 {
@@ -93,6 +97,7 @@ static void place(RkRoster *roster, RkWatched *process, const RkIdentity *identi
         g_ptr_array_add(roster->jobs, process->job);
     }
     g_ptr_array_add(process->job->processes, process);
+    roster->largest_size = MAX(roster->largest_size, MAX(identity->size, identity->rank + 1));
 }
 
 // Variables that Rankle itself was started with, as in an interactive allocation, make no rank.
@@ -135,7 +140,6 @@ static RkWatched *admit(RkRoster *roster, RkProcess *process, RkProcess *root)
     place(roster, watched, root ? rk_process_own_identity(root) : &(RkIdentity){.size = 1},
           top->stat.parent);
     g_hash_table_insert(roster->by_pid, GINT_TO_POINTER(watched->pid), watched);
-    roster->n_admitted++;
     return watched;
 }
 
@@ -186,7 +190,7 @@ void rk_roster_dismiss(RkRoster *roster, RkWatched *process)
 static void renumber(RkRoster *roster, RkWatchedJob *job)
 {
     RkWatched *process = job->processes->len == 1 ? job->processes->pdata[0] : NULL;
-    if (job->identity.launcher || job->identity.size > 1 || !process || !process->ledger) {
+    if (rk_watched_job_is_parallel(job) || !process || !process->ledger) {
         return;
     }
     g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, RK_COPY_IF_STILL);

@@ -6,7 +6,6 @@
 
 #include "agent/faults.h"
 #include "launchers/job.h"
-#include "model/report.h"
 #include "runtimes/ledger_reader.h"
 #include "target/tracer.h"
 
@@ -16,8 +15,6 @@ typedef struct {
     pid_t launcher_pid;   /* The parent of the ranks. */
     GPtrArray *processes; /* RkWatched, oldest first. */
     bool has_failed;      /* Whatever ends from now on is no longer the first. */
-    RkReport *suspicion;  /* On the last program that ended badly under a wrapper, or NULL. */
-    pid_t suspects_root;  /* That wrapper. */
 } RkWatchedJob;
 
 typedef struct {
@@ -41,7 +38,7 @@ typedef struct {
     pid_t front_end; /* The launch's parent. */
     GPtrArray *jobs; /* RkWatchedJob that have not ended. */
     GHashTable *by_pid;
-    uint32_t n_jobs, n_admitted; /* Ever. */
+    uint32_t n_jobs, largest_size; /* Ever. */
 } RkRoster;
 
 RkRoster *rk_roster_new(const char *program, pid_t front_end);
@@ -72,5 +69,6 @@ void rk_roster_tidy(RkRoster *roster);
 GPtrArray *rk_watched_job_list_ranks(const RkWatchedJob *job);
 
 bool rk_watched_job_is_live(const RkWatchedJob *job);
+bool rk_watched_job_is_parallel(const RkWatchedJob *job);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkRoster, rk_roster_free)

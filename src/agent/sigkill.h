@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/roster.h"
+#include "model/report.h"
 
 /** Returns how many processes the OOM killer has ended on this host, or -1. */
 int64_t rk_count_oom_kills(void);

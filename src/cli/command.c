@@ -15,6 +15,7 @@ char **rk_command_parse(const RkCommand *command, char **argv, const GOptionEntr
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, command->description);
+    g_option_context_set_strict_posix(context, command->takes_launch);
     for (; *tables; tables++) {
         g_option_context_add_main_entries(context, *tables, NULL);
     }

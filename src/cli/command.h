@@ -17,9 +17,11 @@ typedef struct RkCommand {
     const char *description;
     /** @argv starts with the command's name. Returns the exit status; @error is printed if set. */
     int (*run)(const struct RkCommand *command, char **argv, GError **error);
+    bool takes_launch; /* The first argument that is no option ends Rankle's own. */
 } RkCommand;
 
-extern const RkCommand rk_command_stacks, rk_command_show;
+extern const RkCommand rk_command_stacks, rk_command_run, rk_command_show, rk_command_release,
+    rk_command_wrap;
 
 /**
  * Parses @argv by the NULL-terminated list of @tables. Prints help and exits if asked to.

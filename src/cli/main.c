@@ -15,7 +15,8 @@ static int run_agent(const RkCommand *command G_GNUC_UNUSED, char **argv G_GNUC_
 
 static const RkCommand command_agent = {.name = "agent", .run = run_agent};
 
-static const RkCommand *const commands[] = {&rk_command_stacks, &rk_command_show, &command_agent};
+static const RkCommand *const commands[] = {&rk_command_stacks,  &rk_command_run,  &rk_command_show,
+                                            &rk_command_release, &rk_command_wrap, &command_agent};
 
 static void print_usage(FILE *stream)
 {

@@ -21,6 +21,7 @@ const RkFormat *rk_format_find(const char *name, GError **error);
 char *rk_render_text(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_json(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_dot(const RkReport *report, const RkRenderOptions *options);
+char *rk_render_html(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_folded(const RkReport *report, const RkRenderOptions *options);
 
 /** Returns @json as a report's file has it. */

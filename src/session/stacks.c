@@ -1,8 +1,7 @@
 #include "session/stacks.h"
 
+#include "agent/connection.h"
 #include "base/error.h"
-#include "model/report_json.h"
-#include "net/channel.h"
 #include "session/local_agent.h"
 #include "target/core_file.h"
 #include "verdict/verdict.h"
@@ -58,7 +57,7 @@ bool rk_stacks_add_target(RkStacksRequest *request, const char *target, GError *
            rk_fail(error, RK_ERROR_USAGE, "name either processes or core files, not both");
 }
 
-static RkReport *await_report(int fd, const RkStacksRequest *request, GError **error)
+static json_t *await_answer(int fd, const RkStacksRequest *request, GError **error)
 {
     int64_t patience_us = 2 * request->timeout_us + request->interval_us +
                           (request->debuginfod ? DOWNLOAD_PATIENCE_US : LOADING_PATIENCE_US);
@@ -76,21 +75,37 @@ static RkReport *await_report(int fd, const RkStacksRequest *request, GError **e
         if (rk_message_propagate_error(message, error)) {
             return NULL;
         }
-        if (rk_message_is(message, "report")) {
-            return rk_report_from_json(json_object_get(message, "report"), error);
+        if (!rk_message_is(message, "progress")) {
+            return g_steal_pointer(&message);
         }
     }
 }
 
-RkReport *rk_stacks_collect(const RkStacksRequest *request, GError **error)
+static json_t *ask_agent(const char *type, const RkStacksRequest *request, GError **error)
 {
     g_autoptr(RkLocalAgent) agent = rk_local_agent_start(error);
-    if (!agent || !rk_channel_send(agent->fd, rk_stacks_request_to_json(request), error)) {
+    if (!agent) {
         return NULL;
     }
-    RkReport *report = await_report(agent->fd, request, error);
-    if (report) {
+    json_t *message = rk_stacks_request_to_json(request);
+    json_object_set_new(message, "type", json_string(type));
+    return rk_channel_send(agent->fd, message, error) ? await_answer(agent->fd, request, error)
+                                                      : NULL;
+}
+
+RkReport *rk_stacks_collect(const RkStacksRequest *request, GError **error)
+{
+    g_autoptr(json_t) answer = ask_agent("stacks", request, error);
+    RkReport *report = rk_message_to_report(answer, error);
+    // A run that holds the job has concluded already, from more than the stacks.
+    if (report && !report->outcome) {
         rk_report_conclude(report);
     }
     return report;
+}
+
+bool rk_stacks_release(const RkStacksRequest *request, GError **error)
+{
+    g_autoptr(json_t) answer = ask_agent("release", request, error);
+    return answer != NULL;
 }

@@ -9,3 +9,6 @@ bool rk_stacks_add_target(RkStacksRequest *request, const char *target, GError *
 
 /** Asks the agents, merges their answers, and draws the verdict. */
 RkReport *rk_stacks_collect(const RkStacksRequest *request, GError **error);
+
+/** Has the `rankle run` that holds @request's processes let them go. */
+bool rk_stacks_release(const RkStacksRequest *request, GError **error);

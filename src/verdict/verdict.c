@@ -1,21 +1,76 @@
 #include "verdict/verdict.h"
 
+#include "base/duration.h"
+#include "base/scoped.h"
 #include "base/text.h"
+#include "verdict/failure_causes.h"
 #include "verdict/from_failure.h"
 #include "verdict/from_stacks.h"
+#include "verdict/positions.h"
+
+static bool tells_of_hang(const RkVerdict *verdict)
+{
+    return verdict && rk_text_matches(verdict->kind, "deadlock stall");
+}
 
 void rk_report_conclude(RkReport *report)
 {
-    rk_report_sort(report);
-    rk_verdict_free(report->verdict);
     if (report->failures->len > 0) {
-        report->verdict = rk_verdict_from_failure(report);
-        report->outcome = rk_text_intern("crash");
+        rk_report_conclude_failure(report, NULL);
         return;
     }
+    rk_report_sort(report);
+    rk_verdict_free(report->verdict);
     report->verdict = rk_verdict_from_stacks(report);
     // One look cannot tell a hang from a slow moment.
-    bool hangs = report->samples > 1 && report->verdict &&
-                 rk_text_matches(report->verdict->kind, "deadlock stall");
-    report->outcome = rk_text_intern(hangs ? "hang" : "running");
+    report->outcome =
+        rk_text_intern(report->samples > 1 && tells_of_hang(report->verdict) ? "hang" : "running");
+}
+
+void rk_report_conclude_failure(RkReport *report, RkVerdict *waits)
+{
+    rk_failures_find_causes(report);
+    rk_report_sort(report);
+    rk_verdict_free(report->verdict);
+    report->verdict = rk_verdict_from_failure(report, waits);
+    rk_verdict_free(waits);
+    const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
+    report->outcome = rk_text_intern(rk_failure_is_kill(first)          ? "killed"
+                                     : g_str_equal(first->kind, "exit") ? "exit"
+                                                                        : "crash");
+}
+
+void rk_report_add_later_failure(RkReport *report, const RkFailure *failure)
+{
+    RK_FOREACH_VALUE (const RkFailure, known, report->failures) {
+        if (known->rank == failure->rank && !rk_failure_is_kill(known)) {
+            return;
+        }
+    }
+    g_array_append_vals(report->failures, failure, 1);
+    g_autoptr(RkRankSet) ranks = rk_rank_set_new_single(failure->rank);
+    g_autofree char *text = g_strdup_printf("died of %s afterwards", failure->signal);
+    rk_verdict_add_detail(report->verdict, ranks, text, NULL);
+}
+
+void rk_report_conclude_standstill(RkReport *report, int64_t quiet_us, bool in_mpi)
+{
+    report->outcome = rk_text_intern("hang");
+    if (tells_of_hang(report->verdict)) {
+        return;
+    }
+    g_autofree char *time = rk_duration_format(quiet_us);
+    rk_verdict_free(report->verdict);
+    RkVerdict *verdict = report->verdict = rk_verdict_new(
+        "stall", "likely", "no rank has %s for %s, and nothing shows that one holds up another.",
+        in_mpi ? "finished an MPI call" : "read or written anything", time);
+    verdict->advice = rk_text_intern("If this job is just slow, give it a longer --hang-after.");
+    g_autoptr(GPtrArray) positions = rk_positions_find(report);
+    RK_FOREACH (const RkPosition, position, positions) {
+        g_autofree char *text = rk_position_describe(position, in_mpi);
+        rk_verdict_add_detail(verdict, position->ranks, text, &position->place);
+        if (report->size == 1) {
+            rk_verdict_add_culprit(verdict, position->ranks, &position->place);
+        }
+    }
 }

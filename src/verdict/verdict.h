@@ -1,7 +1,16 @@
-/* verdict.h: draws the conclusion from a whole job's report. Pure functions of the model. */
+/* verdict.h: gives a report its outcome and verdict. */
 #pragma once
 
 #include "model/report.h"
 
-/** Sets @report's verdict and outcome, from its failures if it has any and else from its stacks. */
+/** Sorts @report, and concludes from its failures if it has any, else from its stacks. */
 void rk_report_conclude(RkReport *report);
+
+/** The same for a report with a failure. Takes @waits: who held up whom before it, or NULL. */
+void rk_report_conclude_failure(RkReport *report, RkVerdict *waits);
+
+/** Adds a @failure that came after the concluded @report's own. */
+void rk_report_add_later_failure(RkReport *report, const RkFailure *failure);
+
+/** Makes the concluded @report one on a job that has made no progress for @quiet_us. */
+void rk_report_conclude_standstill(RkReport *report, int64_t quiet_us, bool in_mpi);

@@ -1,0 +1,115 @@
+#include "agent/happenings.h"
+
+#include "base/duration.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+enum {
+    MAX_IN_A_ROW = 256, // Then the front end has its turn.
+};
+
+static void adopt_ledger(RkWatched *process, const RkLinkCall *call)
+{
+    RkLedgerReader *ledger = rk_ledger_reader_new(call->passed, call->pid, NULL);
+    if (ledger) {
+        g_clear_pointer(&process->ledger, rk_ledger_reader_free);
+        process->ledger = ledger;
+    }
+}
+
+static bool has_thread(pid_t pid, pid_t tid)
+{
+    return rk_proc_status_number(tid, "Tgid") == pid;
+}
+
+// Returns the process, if @call tells of its ending.
+static RkWatched *take_call(RkRoster *roster, const RkLinkCall *call)
+{
+    RkLinkKind kind = call->message.kind;
+    if (kind == RK_LINK_ABORT || kind == RK_LINK_LEAVE) {
+        RkWatched *process = rk_roster_find(roster, call->pid);
+        return process && (kind == RK_LINK_LEAVE || process->ledger) ? process : NULL;
+    }
+    RkWatched *process = rk_roster_admit(
+        roster, call->pid, kind == RK_LINK_HELLO ? RK_ADMIT_IF_RANK : RK_ADMIT_ALWAYS);
+    if (process) {
+        process->is_preloaded = kind != RK_LINK_WRAP;
+        if (kind == RK_LINK_LEDGER) {
+            adopt_ledger(process, call);
+        }
+        rk_link_call_accept(call);
+    }
+    return NULL;
+}
+
+// Returns the process, if @event is its ending.
+static RkWatched *take_event(RkRoster *roster, const RkTraceEvent *event)
+{
+    RkWatched *process = rk_roster_find(roster, event->pid);
+    if (!process || (event->kind == RK_TRACE_SIGNAL && !rk_ending_note_signal(process, event))) {
+        return NULL;
+    }
+    return !process->is_judged || event->kind == RK_TRACE_ENDED ? process : NULL;
+}
+
+// Calls come first: a process that shares its ledger does not wait, and may end at once.
+static bool take_one(RkHappenings *happenings)
+{
+    happenings->is_call = rk_rank_links_next(happenings->links, &happenings->call);
+    if (happenings->is_call) {
+        happenings->process = take_call(happenings->roster, &happenings->call);
+        if (!happenings->process) {
+            rk_link_call_clear(&happenings->call);
+        }
+        return true;
+    }
+    bool has_event = rk_tracer_next(happenings->roster->tracer, &happenings->event);
+    happenings->process = has_event ? take_event(happenings->roster, &happenings->event) : NULL;
+    return has_event;
+}
+
+bool rk_happenings_await(RkHappenings *happenings, int other, int64_t deadline_us)
+{
+    struct pollfd sources[] = {{other, POLLIN},
+                               {rk_rank_links_fd(happenings->links), POLLIN},
+                               {rk_tracer_fd(happenings->roster->tracer), POLLIN}};
+    poll(sources, G_N_ELEMENTS(sources),
+         happenings->has_backlog ? 0 : rk_duration_ms_until(deadline_us));
+    happenings->has_backlog = true;
+    for (size_t i = 0; i < MAX_IN_A_ROW && happenings->has_backlog && !happenings->process; i++) {
+        happenings->has_backlog = take_one(happenings);
+    }
+    return sources[0].revents != 0;
+}
+
+RkEnding rk_happenings_judge(const RkHappenings *happenings, RkModuleCache *modules)
+{
+    const RkWatched *process = happenings->process;
+    if (process->is_judged) {
+        return (RkEnding){RK_ENDING_WELL};
+    }
+    if (!happenings->is_call) {
+        return rk_ending_judge(process, &happenings->event, modules);
+    }
+    const RkLinkMessage *message = &happenings->call.message;
+    // In a PID namespace of its own a process knows its threads by other numbers.
+    pid_t tid = has_thread(process->pid, message->tid) ? message->tid : process->pid;
+    RkTraceEvent exit = {RK_TRACE_EXITING, process->pid, tid, W_EXITCODE(message->status, 0)};
+    return message->kind == RK_LINK_ABORT
+               ? rk_ending_judge_abort(process, tid, happenings->roster->tracer, modules)
+               : rk_ending_judge(process, &exit, modules);
+}
+
+void rk_happenings_settle(RkHappenings *happenings)
+{
+    RkWatched *process = g_steal_pointer(&happenings->process);
+    process->is_judged = true;
+    if (happenings->is_call ? happenings->call.message.kind == RK_LINK_LEAVE
+                            : happenings->event.kind == RK_TRACE_ENDED) {
+        rk_roster_dismiss(happenings->roster, process);
+    }
+    if (happenings->is_call) {
+        rk_link_call_clear(&happenings->call);
+    }
+}

@@ -1,0 +1,30 @@
+/* happenings.h: takes what processes say and what the tracer sees, and deals with all of it but
+ * their endings. */
+#pragma once
+
+#include "agent/ending.h"
+#include "agent/rank_links.h"
+
+typedef struct {
+    RkRoster *roster;
+    RkRankLinks *links;
+    bool has_backlog;
+
+    /* The process whose ending waits to be settled, or NULL. Until then nothing else is taken. */
+    RkWatched *process;
+    bool is_call; /* Which of the next two tells of it. */
+    RkLinkCall call;
+    RkTraceEvent event;
+} RkHappenings;
+
+/**
+ * Waits until something happens, the descriptor @other (or -1) is readable, or @deadline_us has
+ * come, and takes what has happened. Returns whether @other is readable.
+ */
+bool rk_happenings_await(RkHappenings *happenings, int other, int64_t deadline_us);
+
+/** Judges the ending that waits. */
+RkEnding rk_happenings_judge(const RkHappenings *happenings, RkModuleCache *modules);
+
+/** Lets the ending that waits take its course. */
+void rk_happenings_settle(RkHappenings *happenings);

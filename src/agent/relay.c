@@ -1,0 +1,86 @@
+#include "agent/relay.h"
+
+#include "base/scoped.h"
+#include "net/local_socket.h"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#define GREETING_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
+#define ANSWER_PATIENCE_US (2 * G_TIME_SPAN_MINUTE)
+
+struct RkRelay {
+    int fd;
+    int64_t patience_us;
+};
+
+char *rk_relay_address(pid_t agent)
+{
+    // Containers may share the abstract names, yet number their processes alike.
+    struct stat space = {0};
+    stat("/proc/self/ns/pid", &space);
+    return g_strdup_printf("rankle-run-%ju-%d", (uintmax_t)space.st_ino, agent);
+}
+
+static int connect_to_holder(const RkJob *job, pid_t *member)
+{
+    RK_FOREACH (const RkMember, candidate, job->members) {
+        pid_t tracer = (pid_t)rk_proc_status_number(candidate->pid, "TracerPid");
+        g_autofree char *address = tracer > 0 ? rk_relay_address(tracer) : NULL;
+        int fd = address ? rk_local_connect(address, SOCK_STREAM) : -1;
+        if (fd >= 0) {
+            *member = candidate->pid;
+            return fd;
+        }
+    }
+    return -1;
+}
+
+RkRelay *rk_relay_open(const RkJob *job, const json_t *request)
+{
+    pid_t member = 0;
+    g_autoptr(RkRelay) relay = g_new(RkRelay, 1);
+    *relay = (RkRelay){connect_to_holder(job, &member),
+                       ANSWER_PATIENCE_US + rk_message_number(request, "interval_us") +
+                           rk_message_number(request, "timeout_us")};
+    if (relay->fd < 0) {
+        return NULL;
+    }
+    json_t *copy = json_deep_copy(request);
+    json_object_set_new(copy, "member", json_integer(member));
+    g_autoptr(json_t) greeting =
+        rk_channel_send(relay->fd, copy, NULL)
+            ? rk_channel_receive(relay->fd, g_get_monotonic_time() + GREETING_PATIENCE_US, NULL)
+            : NULL;
+    return greeting ? g_steal_pointer(&relay) : NULL;
+}
+
+void rk_relay_free(RkRelay *relay)
+{
+    rk_close(&relay->fd);
+    g_free(relay);
+}
+
+json_t *rk_relay_await(RkRelay *relay, RkConnection *asker, GError **error)
+{
+    for (;;) {
+        g_autoptr(json_t) message =
+            rk_channel_receive(relay->fd, g_get_monotonic_time() + relay->patience_us, error);
+        if (!message) {
+            g_prefix_error(error, "the `rankle run` that holds the job did not finish: ");
+            return NULL;
+        }
+        if (!rk_message_is(message, "progress")) {
+            return rk_message_propagate_error(message, error) ? NULL : g_steal_pointer(&message);
+        }
+        if (asker) {
+            rk_connection_send_progress(asker);
+        }
+    }
+}
+
+RkReport *rk_relay_await_report(RkRelay *relay, RkConnection *asker, GError **error)
+{
+    g_autoptr(json_t) message = rk_relay_await(relay, asker, error);
+    return rk_message_to_report(message, error);
+}

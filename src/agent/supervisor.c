@@ -1,0 +1,270 @@
+#include "agent/supervisor.h"
+
+#include "agent/coroner.h"
+#include "agent/happenings.h"
+#include "base/error.h"
+#include "base/scoped.h"
+
+#include <sys/resource.h>
+
+#define RESUME_PATIENCE_US G_TIME_SPAN_MINUTE
+#define FIRST_SCAN_US (50 * G_TIME_SPAN_MILLISECOND)
+#define LAST_SCAN_US (10 * G_TIME_SPAN_SECOND)
+
+typedef struct {
+    RkConnection *connection;
+    bool is_closed;
+    RkRoster *roster;
+    RkHappenings happenings;
+    RkInspector inspector;
+    RkCoroner coroner;
+    pid_t launch;
+    int64_t scan_at_us, scan_gap_us;
+} Supervisor;
+
+static void send_message(Supervisor *supervisor, json_t *message)
+{
+    supervisor->is_closed |= !rk_channel_send(supervisor->connection->fd, message, NULL);
+}
+
+// Takes @report. The failure @decides the run's status unless it is a script's to deal with.
+static void announce(Supervisor *supervisor, uint32_t job, RkReport *report, bool decides)
+{
+    json_t *message = rk_message_from_report(report);
+    json_object_set_new(message, "type", json_string("failure"));
+    json_object_set_new(message, "job", json_integer(job));
+    json_object_set_new(message, "decides", json_boolean(decides));
+    json_object_set_new(message, "held", json_boolean(supervisor->inspector.dying));
+    send_message(supervisor, message);
+    rk_report_free(report);
+}
+
+static json_t *done(void)
+{
+    return json_pack("{s:s}", "type", "done");
+}
+
+static RkWatchedJob *find_job(const Supervisor *supervisor, const json_t *request, GError **error)
+{
+    RkWatchedJob *job = rk_roster_find_job(supervisor->roster, rk_message_number(request, "job"));
+    if (!job) {
+        g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "the job has ended");
+    }
+    return job;
+}
+
+static json_t *answer_launched(Supervisor *supervisor, const json_t *request,
+                               GError **error G_GNUC_UNUSED)
+{
+    supervisor->launch = (pid_t)rk_message_number(request, "pid");
+    supervisor->scan_gap_us = FIRST_SCAN_US;
+    supervisor->scan_at_us = g_get_monotonic_time() + FIRST_SCAN_US;
+    return done();
+}
+
+static json_t *answer_round(Supervisor *supervisor, const json_t *request,
+                            GError **error G_GNUC_UNUSED)
+{
+    RkCopyDepth depth =
+        json_is_true(json_object_get(request, "whole")) ? RK_COPY_WHOLE : RK_COPY_IF_STILL;
+    if (!supervisor->inspector.dying && !supervisor->happenings.process) {
+        rk_roster_tidy(supervisor->roster);
+        rk_coroner_tick(&supervisor->coroner);
+    }
+    json_t *jobs = json_array();
+    RK_FOREACH (const RkWatchedJob, job, supervisor->roster->jobs) {
+        if (rk_watched_job_is_live(job)) {
+            json_array_append_new(jobs, rk_inspect_progress(job, depth));
+        }
+    }
+    return json_pack("{s:s, s:o}", "type", "round", "jobs", jobs);
+}
+
+static json_t *answer_locate(Supervisor *supervisor, const json_t *request,
+                             GError **error G_GNUC_UNUSED)
+{
+    const RkWatched *process =
+        rk_roster_find(supervisor->roster, (pid_t)rk_message_number(request, "member"));
+    return json_pack("{s:s, s:i}", "type", "done", "job", process ? process->job->id : 0);
+}
+
+static json_t *answer_stacks(Supervisor *supervisor, const json_t *request, GError **error)
+{
+    const RkWatchedJob *job = find_job(supervisor, request, error);
+    g_autoptr(RkStacksRequest) what = job ? rk_stacks_request_from_json(request, error) : NULL;
+    g_autoptr(RkReport) report =
+        what ? rk_inspect_stacks(&supervisor->inspector, job, what, error) : NULL;
+    return report ? rk_message_from_report(report) : NULL;
+}
+
+static json_t *answer_core(Supervisor *supervisor, const json_t *request, GError **error)
+{
+    const RkWatchedJob *job = find_job(supervisor, request, error);
+    g_autofree char *path = rk_json_to_path(json_object_get(request, "path"));
+    return job && rk_inspect_write_core(&supervisor->inspector, job,
+                                        rk_message_number(request, "rank"), path, error)
+               ? done()
+               : NULL;
+}
+
+static json_t *answer_terminate(Supervisor *supervisor, const json_t *request,
+                                GError **error G_GNUC_UNUSED)
+{
+    RkFailure failure = rk_failure_from_termination((int)rk_message_number(request, "signal"),
+                                                    (pid_t)rk_message_number(request, "sender"));
+    bool has_parallel = false;
+    RK_FOREACH (const RkWatchedJob, job, supervisor->roster->jobs) {
+        has_parallel |= rk_watched_job_is_live(job) && rk_watched_job_is_parallel(job);
+    }
+    RK_FOREACH (RkWatchedJob, job, supervisor->roster->jobs) {
+        if (job->has_failed || !rk_watched_job_is_live(job)) {
+            continue;
+        }
+        job->has_failed = true;
+        // A serial program beside a parallel job is its driver or helper.
+        if (rk_watched_job_is_parallel(job) == has_parallel) {
+            announce(supervisor, job->id,
+                     rk_coroner_examine_termination(&supervisor->coroner, job, failure), false);
+        }
+    }
+    return done();
+}
+
+static json_t *answer_finish(Supervisor *supervisor, const json_t *request,
+                             GError **error G_GNUC_UNUSED)
+{
+    RkReport *report =
+        rk_coroner_conclude(&supervisor->coroner, (int)rk_message_number(request, "status"));
+    if (report) {
+        announce(supervisor, supervisor->coroner.suspicion.job, report, false);
+    }
+    return json_pack("{s:s, s:i}", "type", "done", "size", supervisor->roster->largest_size);
+}
+
+static const struct {
+    const char *type;
+    json_t *(*answer)(Supervisor *supervisor, const json_t *request, GError **error);
+} requests[] = {
+    {"launched", answer_launched}, {"round", answer_round}, {"locate", answer_locate},
+    {"stacks", answer_stacks},     {"core", answer_core},   {"terminate", answer_terminate},
+    {"finish", answer_finish},
+};
+
+// Returns false after a "resume", and if no request came.
+static bool serve_request(Supervisor *supervisor)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) request = rk_channel_receive(
+        supervisor->connection->fd, g_get_monotonic_time() + RESUME_PATIENCE_US, &error);
+    if (!request) {
+        supervisor->is_closed |= !g_error_matches(error, RK_ERROR, RK_ERROR_TIMEOUT);
+        return false;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
+        if (rk_message_is(request, requests[i].type)) {
+            json_t *answer = requests[i].answer(supervisor, request, &error);
+            send_message(supervisor, answer ? answer : rk_message_from_error(error));
+            return true;
+        }
+    }
+    return false;
+}
+
+static void attend_ending(Supervisor *supervisor)
+{
+    RkInspector *inspector = &supervisor->inspector;
+    const RkWatched *process = supervisor->happenings.process;
+    inspector->ending =
+        rk_happenings_judge(&supervisor->happenings, rk_stack_reader_modules(inspector->reader));
+    inspector->dying = process;
+    RkReport *report = rk_coroner_examine(&supervisor->coroner);
+    if (report) {
+        announce(supervisor, process->job->id, report,
+                 rk_watched_job_is_parallel(process->job) || process->pid == supervisor->launch);
+        while (!supervisor->is_closed && serve_request(supervisor)) {
+        }
+    }
+    inspector->dying = NULL;
+    rk_happenings_settle(&supervisor->happenings);
+}
+
+static void send_progress(void *supervisor)
+{
+    rk_connection_send_progress(((Supervisor *)supervisor)->connection);
+}
+
+// Between two samples the ranks must still be able to take signals and make threads.
+static void wait_between_samples(int64_t duration_us, void *data)
+{
+    Supervisor *supervisor = data;
+    int64_t deadline_us = g_get_monotonic_time() + duration_us;
+    while (!supervisor->happenings.process && g_get_monotonic_time() < deadline_us) {
+        rk_happenings_await(&supervisor->happenings, -1, deadline_us);
+    }
+}
+
+// Ranks that the preload does not reach cannot announce themselves.
+static void scan_if_due(Supervisor *supervisor)
+{
+    if (supervisor->launch && g_get_monotonic_time() >= supervisor->scan_at_us) {
+        rk_roster_scan(supervisor->roster, supervisor->launch);
+        supervisor->scan_gap_us = MIN(2 * supervisor->scan_gap_us, LAST_SCAN_US);
+        supervisor->scan_at_us = g_get_monotonic_time() + supervisor->scan_gap_us;
+    }
+}
+
+static void serve(Supervisor *supervisor)
+{
+    while (!supervisor->is_closed) {
+        int64_t deadline_us =
+            supervisor->launch ? supervisor->scan_at_us : g_get_monotonic_time() + LAST_SCAN_US;
+        bool is_asked =
+            rk_happenings_await(&supervisor->happenings, supervisor->connection->fd, deadline_us);
+        if (supervisor->happenings.process) {
+            attend_ending(supervisor);
+        } else if (is_asked) {
+            serve_request(supervisor);
+        } else {
+            scan_if_due(supervisor);
+        }
+    }
+}
+
+static void prepare_process(void)
+{
+    // A scheduler signals every process of the job, and this one has to describe the others' end.
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    g_unsetenv("DEBUGINFOD_URLS");
+    // All ranks of a node may knock at once.
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+bool rk_supervise(RkConnection *connection, const json_t *message, GError **error)
+{
+    prepare_process();
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(RkRankLinks) links = rk_rank_links_new(&failure);
+    if (!links) {
+        return rk_channel_send(connection->fd, rk_message_from_error(failure), error);
+    }
+    g_autofree char *program = rk_json_to_path(json_object_get(message, "program"));
+    g_autoptr(RkRoster) roster = rk_roster_new(program, getppid());
+    g_autoptr(RkStackReader) reader = rk_stack_reader_new(program);
+    Supervisor supervisor = {
+        .connection = connection,
+        .roster = roster,
+        .happenings = {roster, links},
+        .inspector = {roster, reader, send_progress, wait_between_samples, &supervisor},
+    };
+    rk_coroner_init(&supervisor.coroner, &supervisor.inspector);
+    send_message(&supervisor, json_pack("{s:s, s:s}", "type", "watching", "address",
+                                        rk_rank_links_address(links)));
+    serve(&supervisor);
+    rk_coroner_clear(&supervisor.coroner);
+    return true;
+}

@@ -1,0 +1,72 @@
+#include "session/hang_check.h"
+
+#include "base/scoped.h"
+#include "verdict/verdict.h"
+
+#define SAMPLES 3
+#define SAMPLE_INTERVAL_US (100 * G_TIME_SPAN_MILLISECOND)
+
+// A job that is slow by nature has to stand still twice as long each time.
+static bool is_overdue(const RkJobHistory *job, int64_t hang_after_us)
+{
+    return job->quiet_us >= MAX(hang_after_us, 2 * job->last_standstill_us) && !job->is_reported;
+}
+
+static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
+{
+    bool has_parallel = false;
+    RK_FOREACH (RkJobHistory, job, watch->jobs) {
+        has_parallel |= job->is_parallel;
+        if (job->quiet_us < job->last_standstill_us) {
+            job->is_reported = job->is_proven = false;
+        }
+    }
+    RK_FOREACH (RkJobHistory, job, watch->jobs) {
+        // A serial program that has company may be waiting for it, as a driver or a server does.
+        bool is_alone = !has_parallel;
+        RK_FOREACH (const RkJobHistory, other, watch->jobs) {
+            is_alone &= other->quiet_us >= hang_after_us;
+        }
+        if (!job->has_failed && !job->is_proven &&
+            (rk_hang_watch_wants_stacks(job->hang) ||
+             (is_overdue(job, hang_after_us) && (job->is_parallel || is_alone)))) {
+            return job;
+        }
+    }
+    return NULL;
+}
+
+RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, uint32_t *id)
+{
+    rk_watch_take_round(watch, false);
+    RkJobHistory *job = find_suspect(watch, hang_after_us);
+    if (!job) {
+        return NULL;
+    }
+    *id = job->id;
+    g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
+    request->samples = job->in_mpi ? 1 : SAMPLES;
+    request->interval_us = SAMPLE_INTERVAL_US;
+    g_autoptr(RkReport) report = rk_watch_look(watch, *id, request, NULL);
+    job = rk_watch_find_job(watch, *id);
+    if (!report || !job || job->has_failed) {
+        return NULL;
+    }
+    job->is_proven = report->verdict && g_str_equal(report->verdict->certainty, "proven");
+    if (job->is_proven) {
+        job->last_standstill_us = MAX(job->last_standstill_us, job->quiet_us);
+        return g_steal_pointer(&report);
+    }
+    if (!is_overdue(job, hang_after_us)) {
+        return NULL;
+    }
+    job->last_standstill_us = job->quiet_us;
+    // Without MPI's calls to count, a program that computes in silence is taken to be at work.
+    g_autoptr(RkRankSet) read = rk_report_ranks_read(report);
+    job->is_reported = job->in_mpi || !rk_rank_set_equal(read, report->moving);
+    if (!job->is_reported) {
+        return NULL;
+    }
+    rk_report_conclude_standstill(report, job->quiet_us, job->in_mpi);
+    return g_steal_pointer(&report);
+}

@@ -1,0 +1,11 @@
+/* hang_check.h: decides when a watched job is looked at, and which looks are worth a report. */
+#pragma once
+
+#include "session/watch.h"
+
+/**
+ * Takes a round. Returns the report on a job, whose id goes to @job, that is newly proven to be
+ * deadlocked or has made no progress for @hang_after_us; else NULL. One standstill is reported
+ * once.
+ */
+RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, uint32_t *job);

@@ -1,0 +1,146 @@
+#include "session/incidents.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "session/core_choice.h"
+#include "verdict/verdict.h"
+
+#include <sys/wait.h>
+
+void rk_incidents_clear(RkIncidents *incidents)
+{
+    rk_run_folder_clear(&incidents->folder);
+    rk_report_free(incidents->report);
+    g_clear_error(&incidents->save_error);
+}
+
+void rk_incidents_say(const RkIncidents *incidents, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    incidents->voice.say(sentence);
+}
+
+static void save(RkIncidents *incidents)
+{
+    g_clear_error(&incidents->save_error);
+    rk_run_folder_save(&incidents->folder, incidents->report, &incidents->save_error);
+}
+
+static void say_where(const RkIncidents *incidents)
+{
+    if (incidents->save_error) {
+        rk_incidents_say(incidents, "the report is not saved in full: %s",
+                         incidents->save_error->message);
+    } else if (incidents->n_cores > 0) {
+        rk_incidents_say(incidents, "the report and %u core file%s are in %s", incidents->n_cores,
+                         incidents->n_cores == 1 ? "" : "s", incidents->folder.path);
+    } else {
+        rk_incidents_say(incidents, "the report is in %s", incidents->folder.path);
+    }
+}
+
+static void show(RkIncidents *incidents)
+{
+    incidents->show_at_us = 0;
+    incidents->voice.show_report(incidents->report);
+    say_where(incidents);
+}
+
+void rk_incidents_show_due(RkIncidents *incidents)
+{
+    if (incidents->show_at_us && g_get_monotonic_time() >= incidents->show_at_us) {
+        show(incidents);
+    }
+}
+
+void rk_incidents_add(RkIncidents *incidents, uint32_t job, RkReport *report, int64_t delay_us)
+{
+    if (incidents->show_at_us) {
+        show(incidents);
+    }
+    rk_report_free(incidents->report);
+    incidents->report = report;
+    incidents->job = job;
+    incidents->n_cores = 0;
+    incidents->show_at_us = g_get_monotonic_time() + delay_us;
+    rk_run_folder_begin_report(&incidents->folder);
+    save(incidents);
+    rk_incidents_show_due(incidents);
+}
+
+void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch)
+{
+    g_autoptr(GArray) ranks = rk_choose_core_ranks(incidents->report, incidents->cores_left);
+    if (ranks->len == 0 || !incidents->folder.path) {
+        return;
+    }
+    // Cores may take longer than the job has left, and the verdict must not wait for them.
+    if (incidents->show_at_us) {
+        show(incidents);
+    }
+    RK_FOREACH_VALUE (const uint32_t, rank, ranks) {
+        g_autofree char *path = rk_run_folder_core_path(&incidents->folder, *rank);
+        g_autoptr(GError) error = NULL;
+        if (rk_watch_ask(watch,
+                         json_pack("{s:s, s:i, s:i, s:o}", "type", "core", "job", incidents->job,
+                                   "rank", *rank, "path", rk_json_from_path(path)),
+                         &error)) {
+            incidents->n_cores++;
+            incidents->cores_left--;
+        } else {
+            rk_incidents_say(incidents, "no core of rank %u: %s", *rank, error->message);
+        }
+    }
+}
+
+void rk_incidents_add_later(RkIncidents *incidents, uint32_t job, const RkFailure *failure)
+{
+    if (incidents->report && incidents->job == job && incidents->report->failures->len > 0) {
+        rk_report_add_later_failure(incidents->report, failure);
+    }
+}
+
+static void save_uneventful(RkIncidents *incidents, uint32_t size, int wait_status)
+{
+    RkReport *report = incidents->report = rk_report_new();
+    report->size = size;
+    report->outcome = rk_text_intern(wait_status == 0           ? "finished"
+                                     : WIFSIGNALED(wait_status) ? "killed"
+                                                                : "exit");
+    save(incidents);
+    if (incidents->save_error) {
+        say_where(incidents);
+    }
+}
+
+void rk_incidents_finish(RkIncidents *incidents, uint32_t size, int wait_status, bool was_ended)
+{
+    RkReport *report = incidents->report;
+    if (!report) {
+        if (incidents->folder.path) {
+            save_uneventful(incidents, size, wait_status);
+        }
+        return;
+    }
+    bool has_recovered = report->failures->len == 0 && wait_status == 0 && !was_ended;
+    if (has_recovered) {
+        report->outcome = rk_text_intern("finished");
+        g_autoptr(RkRankSet) all = rk_rank_set_new();
+        rk_labels_add(report->notes, all, NULL, "the job went on after this, and finished");
+    }
+    if (has_recovered || report->failures->len > 1) {
+        save(incidents);
+    }
+    if (has_recovered) {
+        rk_incidents_say(incidents, "the job went on, and has finished");
+    } else if (incidents->show_at_us) {
+        show(incidents);
+    } else {
+        // The launcher has had its say since, and the log is to end with the cause.
+        rk_incidents_say(incidents, "%s", report->verdict->summary);
+        say_where(incidents);
+    }
+}

@@ -1,0 +1,46 @@
+/* incidents.h: a run's failures and hangs: saved at once, and told when the user will see them. */
+#pragma once
+
+#include "session/run_folder.h"
+#include "session/watch.h"
+
+/** How a run speaks. Neither may write to stdout. */
+typedef struct {
+    void (*show_report)(const RkReport *report);
+    void (*say)(const char *sentence);
+} RkVoice;
+
+typedef struct {
+    RkVoice voice;
+    RkRunFolder folder;
+    uint32_t cores_left;
+
+    /* The last incident. */
+    RkReport *report; /* NULL if there has been none. */
+    uint32_t job;
+    int64_t show_at_us; /* 0 once it has been shown. */
+    GError *save_error;
+    uint32_t n_cores;
+} RkIncidents;
+
+void rk_incidents_clear(RkIncidents *incidents);
+
+/** Takes and saves @report on @job. It is due to be shown after @delay_us. */
+void rk_incidents_add(RkIncidents *incidents, uint32_t job, RkReport *report, int64_t delay_us);
+
+/** Has the agent write the cores for the last incident. */
+void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch);
+
+/** Adds @failure of @job to the last incident, if that is the job's. */
+void rk_incidents_add_later(RkIncidents *incidents, uint32_t job, const RkFailure *failure);
+
+/** Shows the last incident, if that is due. */
+void rk_incidents_show_due(RkIncidents *incidents);
+
+/**
+ * Has the last word on a launch of @size ranks that ended with @wait_status, by itself unless
+ * @was_ended is set.
+ */
+void rk_incidents_finish(RkIncidents *incidents, uint32_t size, int wait_status, bool was_ended);
+
+void rk_incidents_say(const RkIncidents *incidents, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,178 @@
+#include "session/launch.h"
+
+#include "base/error.h"
+#include "base/link.h"
+#include "base/scoped.h"
+#include "launchers/process_tree.h"
+#include "net/local_socket.h"
+#include "target/elf_handle.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#define PRELOAD_NAME "librankle-preload.so"
+#define END_PATIENCE_US (3 * G_TIME_SPAN_SECOND)
+#define END_POLL_US (10 * G_TIME_SPAN_MILLISECOND)
+
+// Relative to the program, so that an installation can be moved.
+static char *find_preload_folder(GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self) {
+        return NULL;
+    }
+    g_autofree char *bin = g_path_get_dirname(self);
+    g_autofree char *installed = g_canonicalize_filename(RK_PRELOAD_FOLDER, bin);
+    for (char **folder = (char *[]){bin, installed, NULL}; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, PRELOAD_NAME, NULL);
+        if (access(path, R_OK) == 0) {
+            return g_strdup(*folder);
+        }
+    }
+    g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
+                PRELOAD_NAME " is neither in %s nor in %s; install it with the program", bin,
+                installed);
+    return NULL;
+}
+
+static char **prepend(char **environment, const char *name, const char *value)
+{
+    const char *old = g_environ_getenv(environment, name);
+    g_autofree char *both = g_strjoin(":", value, old && *old ? old : NULL, NULL);
+    return g_environ_setenv(environment, name, both, true);
+}
+
+char **rk_launch_environment(const char *address, GError **error)
+{
+    g_autofree char *folder = find_preload_folder(error);
+    if (!folder) {
+        return NULL;
+    }
+    if (strchr(folder, ':')) {
+        g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
+                    "the loader cannot take a library from %s; move Rankle to a path without ':'",
+                    folder);
+        return NULL;
+    }
+    char **environment = g_environ_setenv(g_get_environ(), RK_LINK_VARIABLE, address, true);
+    environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    // LD_PRELOAD is split at spaces too, and has no quoting.
+    if (strchr(folder, ' ')) {
+        return prepend(prepend(environment, "LD_LIBRARY_PATH", folder), "LD_PRELOAD", PRELOAD_NAME);
+    }
+    g_autofree char *path = g_build_filename(folder, PRELOAD_NAME, NULL);
+    return prepend(environment, "LD_PRELOAD", path);
+}
+
+// A set-uid program is left alone, since under ptrace it would lose its privileges.
+static bool needs_wrapping(const char *program)
+{
+    g_autofree char *path = g_find_program_in_path(program);
+    rk_autofd int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    struct stat file;
+    elf_version(EV_CURRENT);
+    g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ, NULL);
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        if (header.p_type == PT_INTERP) {
+            return false;
+        }
+    }
+    return elf_kind(elf) == ELF_K_ELF && fstat(fd, &file) == 0 &&
+           !(file.st_mode & (S_ISUID | S_ISGID));
+}
+
+static void greet_agent(const char *address)
+{
+    rk_autofd int fd = address ? rk_local_connect(address, SOCK_SEQPACKET) : -1;
+    RkLinkMessage message = {.kind = RK_LINK_WRAP, .tid = getpid()};
+    if (fd >= 0) {
+        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+        send(fd, &message, sizeof message, MSG_NOSIGNAL);
+        poll(&(struct pollfd){fd, POLLIN}, 1, RK_LINK_PATIENCE_S * 1000);
+    }
+}
+
+static int explain_failed_exec(const char *program, int number, GError **error)
+{
+    g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "cannot run %s: %s", program,
+                number == ENOENT && !strchr(program, '/') ? "it is not in PATH"
+                                                          : g_strerror(number));
+    return number == ENOENT ? RK_EXIT_NOT_FOUND : RK_EXIT_CANNOT_EXECUTE;
+}
+
+int rk_launch_wrapped(char **argv, GError **error)
+{
+    greet_agent(g_getenv(RK_LINK_VARIABLE));
+    execvp(argv[0], argv);
+    return explain_failed_exec(argv[0], errno, error);
+}
+
+// Whoever is at the other end of a pipe must see it close when the job closes it.
+static void leave_streams(void)
+{
+    rk_autofd int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(null, STDIN_FILENO);
+    dup2(null, STDOUT_FILENO);
+}
+
+pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *signals, int *status,
+                      GError **error)
+{
+    bool wraps = needs_wrapping(argv[0]);
+    int ends[2] = {-1, -1};
+    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (pid == 0) {
+        if (wraps) {
+            greet_agent(g_environ_getenv(environment, RK_LINK_VARIABLE));
+        }
+        rk_signal_relay_restore(signals);
+        execvpe(argv[0], argv, environment);
+        _exit(write(ends[1], &errno, sizeof errno) < 0);
+    }
+    if (pid < 0) {
+        rk_fail_errno(error, "cannot start %s", argv[0]);
+    }
+    rk_close(&ends[1]);
+    int number;
+    if (pid > 0 && read(ends[0], &number, sizeof number) == sizeof number) {
+        *status = explain_failed_exec(argv[0], number, error);
+        pid = -1;
+    }
+    rk_close(&ends[0]);
+    leave_streams();
+    return pid;
+}
+
+// Sends the signal @number, which may be 0, to those that are still the same live process.
+static bool signal_all(const GPtrArray *processes, int number)
+{
+    bool any = false;
+    RK_FOREACH (const RkProcess, process, processes) {
+        RkProcStat now;
+        if (rk_proc_stat(process->pid, &now) && now.start_ticks == process->stat.start_ticks &&
+            (now.state != 'Z' || now.n_threads > 1)) {
+            any |= kill(process->pid, number) == 0;
+        }
+    }
+    return any;
+}
+
+void rk_launch_end(pid_t launch)
+{
+    g_autoptr(RkProcessTree) tree = rk_process_tree_read();
+    RkProcess *top = rk_process_tree_find(tree, launch);
+    g_autoptr(GPtrArray) processes = top ? rk_process_list_subtree(top) : g_ptr_array_new();
+    signal_all(processes, SIGTERM);
+    signal_all(processes, SIGCONT);
+    int64_t deadline_us = g_get_monotonic_time() + END_PATIENCE_US;
+    while (signal_all(processes, 0) && g_get_monotonic_time() < deadline_us) {
+        g_usleep(END_POLL_US);
+    }
+    signal_all(processes, SIGKILL);
+}

@@ -1,0 +1,26 @@
+/* launch.h: starts the user's command as a shell would, but with the preload library; and ends it.
+ */
+#pragma once
+
+#include "session/signal_relay.h"
+
+enum {
+    RK_EXIT_CANNOT_EXECUTE = 126,
+    RK_EXIT_NOT_FOUND = 127,
+};
+
+/** Returns our environment with what makes programs greet the agent at @address, or NULL. */
+char **rk_launch_environment(const char *address, GError **error);
+
+/**
+ * Starts @argv with the signal state that @signals found, and leaves stdin and stdout to it.
+ * Returns its pid; or -1, having set @status as a shell would if the program is at fault.
+ */
+pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *signals, int *status,
+                      GError **error);
+
+/** Has the agent follow this process as a rank, and executes @argv. Returns a shell's status. */
+int rk_launch_wrapped(char **argv, GError **error);
+
+/** Asks @launch and all under it to end, and kills what has not after a few seconds. */
+void rk_launch_end(pid_t launch);

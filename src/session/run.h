@@ -1,0 +1,31 @@
+/* run.h: runs a launch line under watch, from its start to the last word on it. */
+#pragma once
+
+#include "session/incidents.h"
+
+typedef enum {
+    RK_ON_HANG_DEFAULT, /* End the job if its deadlock is proven. */
+    RK_ON_HANG_REPORT,
+    RK_ON_HANG_KILL,
+} RkOnHang;
+
+typedef struct {
+    char **launch;
+    char *program; /* The executable that is the rank, or NULL. */
+    char *folder;  /* NULL for a new one, if there is anything to save. */
+    int64_t hang_after_us;
+    RkOnHang on_hang;
+    uint32_t cores;
+} RkRunOptions;
+
+enum {
+    RK_EXIT_RANK_FAILED = 1,
+    RK_EXIT_HANG_ENDED = 124,
+    RK_EXIT_OWN_FAILURE = 125,
+};
+
+/**
+ * Returns the status to end with, in the form that wait() gives. @error is set only if the job did
+ * not start. All signals are blocked afterwards, and stdin and stdout are gone.
+ */
+int rk_run(const RkRunOptions *options, RkVoice voice, GError **error);
