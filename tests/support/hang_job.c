@@ -1,5 +1,10 @@
 #include "support/hang_job.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#define RUN "rm -rf out && exec \"$RANKLE\" run %s --dir out -- %s"
+
 typedef struct {
     HangTest test;
     const char *mpi;
@@ -39,7 +44,7 @@ Output *hang_job_run(const char *options, const char *launch_format, ...)
     va_start(args, launch_format);
     g_autofree char *launch = g_strdup_vprintf(launch_format, args);
     va_end(args);
-    return shell("rm -rf out && exec \"$RANKLE\" run %s --dir out -- %s", options, launch);
+    return shell(RUN, options, launch);
 }
 
 char *hang_job_query(const char *filter)
@@ -81,4 +86,27 @@ void assert_finished(const Output *job)
     assert_lacks(job->err, "Deadlock");
     g_autofree char *outcome = hang_job_query(".outcome");
     g_assert_cmpstr(outcome, ==, "finished");
+}
+
+Job *hang_job_start(const char *options, const char *launch_format, ...)
+{
+    va_list args;
+    va_start(args, launch_format);
+    g_autofree char *launch = g_strdup_vprintf(launch_format, args);
+    va_end(args);
+    return job_start(RUN, options, launch);
+}
+
+pid_t hang_job_await_ready(const Job *job)
+{
+    job_await_output(job, "ready ", 1);
+    g_autofree char *output = job_output(job);
+    return (pid_t)strtol(strstr(output, "ready ") + strlen("ready "), NULL, 10);
+}
+
+void assert_failure(const char *kinds, const char *summary_regex)
+{
+    g_autofree char *summary = hang_job_query(".verdict.summary");
+    assert_matches(summary, summary_regex);
+    assert_jq("out/report.json", ".outcome + \" \" + .verdict.kind", kinds);
 }

@@ -1,7 +1,7 @@
 /* hang_job.h: builds MPI fixtures, runs them under `rankle run`, and checks the verdict. */
 #pragma once
 
-#include "support/shell.h"
+#include "support/job.h"
 
 /** For a job that is to be ended on a likely verdict. A proven one needs no options. */
 #define KILL_WHEN_QUIET "--hang-after 3s --on-hang kill"
@@ -40,3 +40,12 @@ void assert_culprit(const char *ranks, const char *file, const char *mark);
 
 /** Asserts that @job has ended well, and was never said to be deadlocked. */
 void assert_finished(const Output *job);
+
+/** Starts what hang_job_run() runs. */
+Job *hang_job_start(const char *options, const char *launch_format, ...) G_GNUC_PRINTF(2, 3);
+
+/** Waits until a process of @job has printed "ready PID", and returns the first such id. */
+pid_t hang_job_await_ready(const Job *job);
+
+/** Asserts the last report's outcome and verdict, such as "crash signal", and its summary. */
+void assert_failure(const char *kinds, const char *summary_regex);

@@ -1,0 +1,60 @@
+/* `rankle stacks` and `rankle release` on a job that `rankle run` holds. */
+#include "support/hang_job.h"
+
+#include "target/proc.h"
+
+static void test_stacks_has_the_proof(const char *mpi, G_GNUC_UNUSED const void *data)
+{
+    hang_job_build(mpi, "mpi_hangs");
+    g_autoptr(Job) job =
+        hang_job_start("--on-hang report", "mpirun.%s -n 3 ./mpi_hangs.%s wrong-tag", mpi, mpi);
+    job_await_output(job, "the job goes on", 1);
+    shell_ok("\"$RANKLE\" stacks %d --samples 2 --interval 50ms --format json -o look.json",
+             job->pid);
+    assert_jq("look.json", "[.outcome, .verdict.certainty, .size, [.pending[].tag], .unreached]",
+              "[\"hang\",\"proven\",3,[5,6],[]]");
+    g_autoptr(Output) refused = shell("\"$RANKLE\" stacks %d --ranks 7", job->pid);
+    assert_contains(refused->err, "last rank is 2");
+    g_autofree char *output = job_output(job);
+    g_auto(GStrv) parts = g_strsplit(output, "Deadlock (proven)", -1);
+    g_assert_cmpuint(g_strv_length(parts), ==, 2);
+}
+
+static void test_release(void)
+{
+    shell_ok("cc -w -g -pthread \"$FIXTURES/ordinary.c\" -o ordinary");
+    g_autoptr(Job) job = hang_job_start("", "./ordinary echo");
+    pid_t program = hang_job_await_ready(job);
+    shell_ok("\"$RANKLE\" stacks %d --format json -o look.json", job->pid);
+    assert_jq("look.json", "[.size, .stacks[].program]", "[1,\"ordinary\"]");
+
+    shell_ok("\"$RANKLE\" release %d", job->pid);
+    g_assert_cmpint(rk_proc_status_number(program, "TracerPid"), ==, 0);
+    g_autofree char *gdb = shell_output("gdb -nx -batch -p %d -ex bt", program);
+    assert_contains(gdb, "echo_lines");
+    g_autoptr(Output) again = shell("\"$RANKLE\" release %d", program);
+    g_assert_cmpint(again->status, ==, 2);
+    assert_contains(again->err, "released already");
+    assert_job_unharmed(job);
+    g_assert_cmpint(job_finish(job), ==, 0);
+}
+
+static void test_without_target(void)
+{
+    hang_job_build("mpich", "mpi_failures");
+    g_autofree char *output = shell_output(
+        "unshare -Urpf --mount-proc --kill-child bash -c '\"$RANKLE\" run mpirun.mpich -n 2 "
+        "./mpi_failures.mpich hold >log 2>&1 & until grep -qs ready log; do sleep 0.05; done; "
+        "\"$RANKLE\" stacks && \"$RANKLE\" release && until grep released log; do sleep 0.05; "
+        "done'");
+    assert_matches(output, "waits in MPI_Recv for rank 1 \\(tag 0");
+}
+
+int main(int argc, char **argv)
+{
+    suite_init(&argc, &argv);
+    hang_test_add("stacks-has-the-proof", QUICK_OPENMPI, test_stacks_has_the_proof, NULL);
+    g_test_add_func("/release", test_release);
+    g_test_add_func("/without-target", test_without_target);
+    return suite_run();
+}

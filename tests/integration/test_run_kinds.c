@@ -1,0 +1,118 @@
+/* `rankle run` on serial programs, scripts, static programs, and the cases in tests/cases. */
+#include "support/hang_job.h"
+
+#include <signal.h>
+
+#define BUILD_ORDINARY "cc -w -g -pthread \"$FIXTURES/ordinary.c\" "
+
+static void test_serial_fault(void)
+{
+    g_autoptr(Output) job = hang_job_run("", "./ordinary fault");
+    g_assert_cmpint(job->status, ==, 128 + SIGSEGV);
+    assert_failure("crash signal", "died of SIGSEGV");
+    assert_culprit("0", "ordinary.c", "fault");
+}
+
+static void test_mended_fault_is_no_cause(void)
+{
+    g_autoptr(Output) job = hang_job_run("", "./ordinary mend-then-exit");
+    g_assert_cmpint(job->status, ==, 5);
+    assert_failure("exit exit", "exited with status 5");
+    assert_culprit("0", "ordinary.c", "mend-then-exit");
+}
+
+static void test_serial_standstill(void)
+{
+    g_autoptr(Job) job = hang_job_start("--hang-after 500ms", "./ordinary echo");
+    job_await_output(job, "the job goes on", 1);
+    assert_failure("hang stall", "read or written anything");
+    assert_culprit("0", "ordinary.c", "echo");
+    g_assert_cmpint(job_finish(job), ==, 0);
+    assert_jq("out/report.json", ".outcome", "finished");
+}
+
+static void test_script_gives_up(void)
+{
+    g_autoptr(Output) job = hang_job_run("", "sh -ec './ordinary mend-then-exit; echo unreached'");
+    g_assert_cmpint(job->status, ==, 5);
+    assert_culprit("0", "ordinary.c", "mend-then-exit");
+}
+
+static void test_script_goes_on(void)
+{
+    hang_job_build("mpich", "mpi_failures");
+    g_autoptr(Output) job = hang_job_run(
+        "", "sh -c 'mpirun.mpich -n 3 ./mpi_failures.mpich abort; ./ordinary fault; exit 6'");
+    g_assert_cmpint(job->status, ==, 6);
+    assert_matches(job->err, "(?s)rank 1 died of SIGABRT.*rank 0 died of SIGSEGV");
+    assert_jq("out/report.1.json", "[.size, .failures[0].signal]", "[3,\"SIGABRT\"]");
+    assert_jq("out/report.json", "[.size, .failures[0].signal]", "[1,\"SIGSEGV\"]");
+}
+
+// Rank 1 fails before MPI_Init, in a script that then gives up.
+static void test_rank_script_gives_up(const char *mpi, G_GNUC_UNUSED const void *data)
+{
+    hang_job_build(mpi, "mpi_failures");
+    output_free(hang_job_run("",
+                             "mpirun.%s -n 1 ./mpi_failures.%s hold : "
+                             "-n 1 sh -c './ordinary mend-then-exit; exit $?'",
+                             mpi, mpi));
+    assert_culprit("1", "ordinary.c", "mend-then-exit");
+}
+
+static void test_static(void)
+{
+    shell_ok(BUILD_ORDINARY "-static -o static");
+    const char *const launches[] = {"./static fault",
+                                    "mpirun.mpich -n 1 \"$RANKLE\" wrap ./static fault"};
+    for (size_t i = 0; i < G_N_ELEMENTS(launches); i++) {
+        g_autoptr(Output) job = hang_job_run("", "%s", launches[i]);
+        assert_culprit("0", "ordinary.c", "fault");
+        assert_contains(job->err, "library is not loaded");
+    }
+}
+
+static void test_without_preload(const char *mpi, G_GNUC_UNUSED const void *data)
+{
+    hang_job_build(mpi, "mpi_hangs");
+    g_autoptr(Output) job = hang_job_run(
+        KILL_WHEN_QUIET, "mpirun.%s -n 3 env -u LD_PRELOAD ./mpi_hangs.%s skipped", mpi, mpi);
+    assert_hang(job, "likely deadlock", "no deadlock can be proven");
+}
+
+static void test_case(const char *mpi, const void *name)
+{
+    g_autoptr(Output) job =
+        shell("rm -rf case && cp -r $TESTS/cases/%s case && cd case && MPICC=mpicc.%s "
+              "MPIFC=mpif90.%s MPIRUN=mpirun.%s && eval \"$(jq -r '.build, .before // empty' "
+              "case.json)\" && eval '\"$RANKLE\"' run " KILL_WHEN_QUIET
+              " --dir out -- \"$(jq -r .launch case.json)\"",
+              (const char *)name, mpi, mpi, mpi);
+    g_assert_cmpint(job->status, !=, 0);
+    g_autofree char *expected =
+        jq("case/case.json", "[.outcome, .culprit_ranks, .culprit_file, .culprit_line]");
+    assert_jq("case/out/report.json",
+              "def ranks: split(\",\")[] | split(\"-\") | map(tonumber) | range(.[0]; .[-1] + 1);"
+              ".outcome as $outcome | .verdict.culprits[] "
+              "| [$outcome, [.ranks | ranks], (.file | sub(\".*/\"; \"\")), .line]",
+              expected);
+}
+
+int main(int argc, char **argv)
+{
+    suite_init(&argc, &argv);
+    shell_ok(BUILD_ORDINARY "-o ordinary");
+    g_test_add_func("/serial/fault", test_serial_fault);
+    g_test_add_func("/serial/mended-fault-is-no-cause", test_mended_fault_is_no_cause);
+    g_test_add_func("/serial/standstill", test_serial_standstill);
+    g_test_add_func("/script/gives-up", test_script_gives_up);
+    g_test_add_func("/script/goes-on", test_script_goes_on);
+    hang_test_add("script/in-rank", QUICK_OPENMPI, test_rank_script_gives_up, NULL);
+    g_test_add_func("/static", test_static);
+    hang_test_add("without-preload", QUICK_OPENMPI, test_without_preload, NULL);
+    hang_test_add("case/stack-overflow", QUICK_BOTH, test_case, "fortran-stack-overflow");
+    hang_test_add("case/rebuilt", QUICK_OPENMPI, test_case, "rebuilt-while-running");
+    hang_test_add("case/send-send", QUICK_MPICH, test_case, "send-send-eager");
+    hang_test_add("case/skipped", QUICK_OPENMPI, test_case, "skipped-allreduce");
+    return suite_run();
+}
