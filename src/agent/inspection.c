@@ -5,6 +5,7 @@
 #include "target/core_writer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define CORE_STOP_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 #define MAX_CHILD_DEPTH 8
@@ -131,6 +132,11 @@ static guint hash_io(pid_t pid, unsigned depth)
     g_autofree char *counters = rk_proc_read(pid, "io", NULL);
     g_autofree char *name = g_strdup_printf("task/%d/children", pid);
     g_autofree char *children = depth < MAX_CHILD_DEPTH ? rk_proc_read(pid, name, NULL) : NULL;
+    // Only bytes count. The calls, listed after them, also rise when a pause restarts a read.
+    char *calls = counters ? strstr(counters, "syscr") : NULL;
+    if (calls) {
+        *calls = '\0';
+    }
     guint hash = pid + (counters ? g_str_hash(counters) : 0);
     for (char *next = children; next && (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
         hash += hash_io(pid, depth + 1);

@@ -17,7 +17,7 @@ static const struct {
     {"death", "perl -e 'system @ARGV; print $? & 127' $RUN sh -c 'kill -USR2 $$'"},
     {"descriptors", "$RUN ls /proc/self/fd 7</dev/null"},
     {"closed-streams", "$RUN sh -c 'ls /proc/$$/fd >&3' 3>&1 <&- >&- 2>&-"},
-    {"early-close", "$RUN sh -c 'exec >&-; cat gate' 2>/dev/null | { cat; : >gate; }"},
+    {"early-close", "$RUN sh -c 'exec >&-; read -r line <gate' | { cat; echo >gate; }"},
     {"broken-pipe", "$RUN yes | head -1; echo ${PIPESTATUS[0]}"},
     {"signal-state", "env --ignore-signal=HUP,CHLD --block-signal=USR1 $RUN grep -E "
                      "'^Sig(Blk|Ign)' /proc/self/status"},
