@@ -18,6 +18,9 @@
 // For this long after Ctrl-C, ranks that exit or are killed do what the user asked for.
 #define INTERRUPTION_US (30 * G_TIME_SPAN_SECOND)
 
+#define STRAGGLER_PATIENCE_US G_TIME_SPAN_SECOND
+#define STRAGGLER_POLL_US (5 * G_TIME_SPAN_MILLISECOND)
+
 typedef struct {
     const RkRunOptions *options;
     RkWatch *watch;
@@ -125,6 +128,29 @@ static void take_turn(Run *run)
     }
 }
 
+static bool has_unexplained_job(const RkWatch *watch)
+{
+    RK_FOREACH (const RkJobHistory, job, watch->jobs) {
+        if (job->is_parallel && !job->has_failed) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Told of a fatal error, Hydra may return before any of the ranks that it kills has ended.
+static void await_stragglers(Run *run)
+{
+    int64_t deadline_us = g_get_monotonic_time() + STRAGGLER_PATIENCE_US;
+    for (;; g_usleep(STRAGGLER_POLL_US)) {
+        rk_watch_take_round(run->watch, false);
+        take_failures(run);
+        if (!has_unexplained_job(run->watch) || g_get_monotonic_time() > deadline_us) {
+            return;
+        }
+    }
+}
+
 static int follow(Run *run)
 {
     rk_watch_ask(run->watch, json_pack("{s:s, s:i}", "type", "launched", "pid", run->launch), NULL);
@@ -134,6 +160,9 @@ static int follow(Run *run)
         take_turn(run);
     }
     int status = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+    if (status != 0) {
+        await_stragglers(run);
+    }
     g_autoptr(json_t) last = rk_watch_call(
         run->watch, json_pack("{s:s, s:i}", "type", "finish", "status", status), NULL);
     take_failures(run);

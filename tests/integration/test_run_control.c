@@ -45,8 +45,8 @@ static void test_without_target(void)
     g_autofree char *output = shell_output(
         "unshare -Urpf --mount-proc --kill-child bash -c '\"$RANKLE\" run mpirun.mpich -n 2 "
         "./mpi_failures.mpich hold >log 2>&1 & until grep -qs ready log; do sleep 0.05; done; "
-        "\"$RANKLE\" stacks && \"$RANKLE\" release && until grep released log; do sleep 0.05; "
-        "done'");
+        "until \"$RANKLE\" stacks | grep \"for rank 1\"; do sleep 0.2; done; "
+        "\"$RANKLE\" release && until grep released log; do sleep 0.05; done'");
     assert_matches(output, "waits in MPI_Recv for rank 1 \\(tag 0");
 }
 
