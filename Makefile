@@ -31,6 +31,7 @@ test:
 	$(call check,quick)
 
 test-full:
+	scripts/install-mpi-abi
 	$(call check,slow)
 
 bench:

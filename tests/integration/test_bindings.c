@@ -5,6 +5,7 @@
 #define CXX "mpicxx.$MPI -w -g -DOMPI_SKIP_MPICXX \"$FIXTURES/mpi_binding.cpp\" -o app "
 #define FORTRAN "mpif90.$MPI -w -g \"$FIXTURES/mpi_binding.F90\" -o app "
 #define TOOL "mpicc.$MPI -g -fPIC \"$FIXTURES/pmpi_tool.c\" "
+#define ABI "\"$TESTS/../build-tools/mpi-abi\"" // From scripts/install-mpi-abi.
 #define PYTHON "mpirun.openmpi -n 2 /usr/bin/python3 \"$FIXTURES/mpi_binding.py\""
 
 typedef struct {
@@ -61,14 +62,9 @@ static void test_mpi4py_thread(void)
 
 static void test_standard_abi(void)
 {
-    if (!g_getenv("RANKLE_TEST_MPI_ABI")) {
-        g_test_skip("RANKLE_TEST_MPI_ABI does not name the prefix of an MPICH with libmpi_abi");
-        return;
-    }
-    shell_ok("MPICH_CXX=c++ \"$RANKLE_TEST_MPI_ABI/bin/mpicxx_abi\" -g "
-             "-Wl,-rpath,\"$RANKLE_TEST_MPI_ABI/lib\" "
+    shell_ok("MPICH_CXX=c++ " ABI "/bin/mpicxx_abi -g -Wl,-rpath," ABI "/lib "
              "\"$FIXTURES/mpi_binding.cpp\" -o app && ldd app | grep libmpi_abi");
-    g_autoptr(Output) job = hang_job_run("", "\"$RANKLE_TEST_MPI_ABI/bin/mpiexec\" -n 2 ./app");
+    g_autoptr(Output) job = hang_job_run("", ABI "/bin/mpiexec -n 2 ./app");
     assert_the_deadlock(job);
 }
 
