@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 RANKLE = os.path.abspath(os.environ.get("RANKLE", ROOT / "build" / "rankle"))
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 PATIENCE_S = 300
 
 ENVIRONMENT = {

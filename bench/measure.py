@@ -34,6 +34,22 @@ def interleave(trials: Sequence[Trial], rounds: int) -> list[list[float]]:
 
 
 @dataclass(frozen=True)
+class Difference:
+    """The mean of paired differences, and its 95% confidence interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    @staticmethod
+    def of(firsts: Sequence[float], seconds: Sequence[float]) -> "Difference":
+        gaps = [a - b for a, b in zip(firsts, seconds, strict=True)]
+        t = STUDENT_T[max(freedom for freedom in STUDENT_T if freedom < len(gaps))]
+        mean, margin = statistics.mean(gaps), t * statistics.stdev(gaps) / math.sqrt(len(gaps))
+        return Difference(mean, mean - margin, mean + margin)
+
+
+@dataclass(frozen=True)
 class Ratio:
     """The geometric mean of paired ratios, and its 95% confidence interval."""
 
@@ -43,10 +59,8 @@ class Ratio:
 
     @staticmethod
     def of(numerators: Sequence[float], denominators: Sequence[float]) -> "Ratio":
-        logs = [math.log(a / b) for a, b in zip(numerators, denominators, strict=True)]
-        t = STUDENT_T[max(freedom for freedom in STUDENT_T if freedom < len(logs))]
-        mean, margin = statistics.mean(logs), t * statistics.stdev(logs) / math.sqrt(len(logs))
-        return Ratio(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
+        logs = Difference.of(list(map(math.log, numerators)), list(map(math.log, denominators)))
+        return Ratio(math.exp(logs.mean), math.exp(logs.low), math.exp(logs.high))
 
 
 def peak_megabytes(command: Command, processes: int) -> float:

@@ -8,11 +8,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
 
-from bench.jobs import RANKLE, BenchError, Command, Job, build, run, running_job
+from bench.jobs import MELT, RANKLE, BenchError, Command, Job, build, run, running_job
 from bench.measure import Ratio, interleave, peak_megabytes, seconds
 from bench.results import Result
-
-MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
 
 def stacks(job: Job, *options: str) -> Command:
