@@ -31,7 +31,7 @@ test:
 	$(call check,quick)
 
 test-full:
-	scripts/install-mpi-abi
+	scripts/install-tools test-full
 	$(call check,slow)
 
 bench:

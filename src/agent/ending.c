@@ -62,10 +62,15 @@ RkFailure rk_failure_from_termination(int number, pid_t sender)
     };
 }
 
-static bool is_ancestor(pid_t ancestor, pid_t pid)
+// Tests whether @sender signals whole jobs. A user's shell may be above the rank too, but does not.
+// A scheduler may no longer be above it, having ended the launcher first.
+static bool is_job_ender(pid_t sender, pid_t rank)
 {
-    g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(pid);
-    return ancestor != pid && rk_process_tree_find(tree, ancestor);
+    g_autoptr(RkProcessTree) senders = rk_process_tree_read_lineage(sender);
+    g_autoptr(RkProcessTree) ranks = rk_process_tree_read_lineage(rank);
+    RkProcess *process = sender != rank ? rk_process_tree_find(senders, sender) : NULL;
+    return process && (rk_process_is_launcher(process) ||
+                       (rk_process_tree_find(ranks, sender) && !rk_process_is_wrapper(process)));
 }
 
 // A process that nothing else waits for speaks for its rank. So does one that has joined MPI.
@@ -83,7 +88,7 @@ static RkEnding judge_kill(const RkWatched *process, int number, pid_t sender)
     RkEnding ending = {RK_ENDING_SWEPT, rk_failure_from_termination(number, sender)};
     ending.failure.rank = process->rank;
     ending.status = 128 + number;
-    if (!process->job->identity.launcher || !is_ancestor(sender, process->pid)) {
+    if (!process->job->identity.launcher || !is_job_ender(sender, process->pid)) {
         g_autofree char *from = describe_sender(sender == process->pid ? 0 : sender);
         ending.kind = speaks_for_rank(process) ? RK_ENDING_KILLED : RK_ENDING_DOUBTFUL;
         ending.failure.kind = rk_text_intern("killed");

@@ -5,7 +5,7 @@
 #define CXX "mpicxx.$MPI -w -g -DOMPI_SKIP_MPICXX \"$FIXTURES/mpi_binding.cpp\" -o app "
 #define FORTRAN "mpif90.$MPI -w -g \"$FIXTURES/mpi_binding.F90\" -o app "
 #define TOOL "mpicc.$MPI -g -fPIC \"$FIXTURES/pmpi_tool.c\" "
-#define ABI "\"$TESTS/../build-tools/mpi-abi\"" // From scripts/install-mpi-abi.
+#define ABI "\"$TESTS/../build-tools/mpi-abi\"" // From scripts/install-tools.
 #define PYTHON "mpirun.openmpi -n 2 /usr/bin/python3 \"$FIXTURES/mpi_binding.py\""
 
 typedef struct {
