@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "runtimes/envelope_reader.h"
 #include "runtimes/frame_roles.h"
 #include "symbols/source_text.h"
 #include "symbols/unwind.h"
@@ -11,6 +12,7 @@
 struct RkStackReader {
     RkModuleCache *modules;
     RkSourceCache *sources;
+    RkEnvelopeReader *envelopes;
 };
 
 // One call of rk_stack_reader_read().
@@ -27,12 +29,14 @@ RkStackReader *rk_stack_reader_new(const char *program)
 {
     RkStackReader *reader = g_new(RkStackReader, 1);
     *reader = (RkStackReader){rk_module_cache_new(program), rk_source_cache_new()};
+    reader->envelopes = rk_envelope_reader_new(reader->modules);
     return reader;
 }
 
 void rk_stack_reader_free(RkStackReader *reader)
 {
     if (reader) {
+        rk_envelope_reader_free(reader->envelopes);
         rk_module_cache_free(reader->modules);
         rk_source_cache_free(reader->sources);
         g_free(reader);
@@ -181,6 +185,7 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         stack->note = thread->problem;
         if (!thread->problem) {
             unwind(&reading, thread, stack);
+            rk_envelope_reader_read(reader->envelopes, snapshot, thread, stack, report->envelopes);
         }
         if (rk_stack_is_main(stack)) {
             check_for_lines(&reading, stack);

@@ -9,6 +9,7 @@ RkReport *rk_report_new(void)
         .stacks = g_ptr_array_new_with_free_func((GDestroyNotify)rk_stack_free),
         .failures = g_array_new(false, true, sizeof(RkFailure)),
         .memory = g_array_new(false, true, sizeof(RkRankMemory)),
+        .envelopes = g_array_new(false, true, sizeof(RkEnvelope)),
         .hosts = rk_labels_new(),
         .unreached = rk_labels_new(),
         .notes = rk_labels_new(),
@@ -31,6 +32,7 @@ void rk_report_free(RkReport *report)
     g_ptr_array_unref(report->stacks);
     g_array_unref(report->failures);
     g_array_unref(report->memory);
+    g_array_unref(report->envelopes);
     rk_labels_free(report->hosts);
     rk_labels_free(report->unreached);
     rk_labels_free(report->notes);
@@ -63,6 +65,7 @@ void rk_report_merge(RkReport *report, const RkReport *part)
     }
     g_array_append_vals(report->failures, part->failures->data, part->failures->len);
     g_array_append_vals(report->memory, part->memory->data, part->memory->len);
+    g_array_append_vals(report->envelopes, part->envelopes->data, part->envelopes->len);
     rk_labels_add_all(report->hosts, part->hosts);
     rk_labels_add_all(report->unreached, part->unreached);
     rk_labels_add_all(report->notes, part->notes);
@@ -78,8 +81,15 @@ static int compare_stacks(gconstpointer a, gconstpointer b)
     return order ? order : g_strcmp0(x->thread, y->thread);
 }
 
+static int compare_envelopes(gconstpointer a, gconstpointer b)
+{
+    uint32_t x = ((const RkEnvelope *)a)->rank, y = ((const RkEnvelope *)b)->rank;
+    return (x > y) - (x < y);
+}
+
 void rk_report_sort(RkReport *report)
 {
+    g_array_sort(report->envelopes, compare_envelopes);
     g_ptr_array_sort(report->stacks, compare_stacks);
 }
 

@@ -2,6 +2,7 @@
  * so parts merge into parts. Strings are interned. */
 #pragma once
 
+#include "model/envelope.h"
 #include "model/failure.h"
 #include "model/labels.h"
 #include "model/pending.h"
@@ -16,6 +17,7 @@ typedef struct {
     GPtrArray *stacks;    /* RkStack, all distinct. Add with rk_report_add_stack(). */
     GArray *failures;     /* RkFailure, the first one first where the order is known. */
     GArray *memory;       /* RkRankMemory, if a rank got SIGKILL. */
+    GArray *envelopes;    /* RkEnvelope, of the calls that the stacks are in. */
     RkLabels *hosts;      /* The text is the host's name. */
     RkLabels *unreached;  /* The kind is the cause; the text explains it and gives the remedy. */
     RkLabels *notes;      /* What else limits the result. */
@@ -38,7 +40,7 @@ void rk_report_add_stack(RkReport *report, RkStack *stack);
 /** Adds what @part found to @report. Outcome and verdict, which are the whole job's, stay. */
 void rk_report_merge(RkReport *report, const RkReport *part);
 
-/** Puts the stacks in an order that does not depend on the order of their arrival. */
+/** Puts stacks and envelopes in an order that does not depend on the order of their arrival. */
 void rk_report_sort(RkReport *report);
 
 /** Returns the ranks that have a stack of their own, not only a child's. */

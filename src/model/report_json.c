@@ -194,6 +194,9 @@ json_t *rk_report_to_json(const RkReport *report)
         json_object_set_new(json, "pending", rk_array_to_json(rk_pending_fields, report->pending));
         json_object_set_new(json, "waits", rk_array_to_json(rk_wait_edge_fields, report->waits));
     }
+    if (report->envelopes->len) {
+        json_object_set_new(json, "envelopes", rk_envelopes_to_json(report->envelopes));
+    }
     json_object_set_new(json, "hosts", hosts_to_json(report->hosts));
     json_object_set_new(json, "stacks", stacks_to_json(report->stacks));
     json_object_set_new(json, "findings", json_array());
@@ -324,7 +327,8 @@ static bool check_format(const json_t *json, GError **error)
                        ", and this Rankle reads up to %d; use a newer Rankle",
                        version, FORMAT_VERSION);
     }
-    return version >= 1 || rk_fail(error, RK_ERROR_FORMAT, "it lacks a \"version\"");
+    return version >= 1 || rk_fail(error, RK_ERROR_FORMAT,
+                                   "it lacks a \"version\" such as 1, without quotes or a point");
 }
 
 RkReport *rk_report_from_json(const json_t *json, GError **error)
@@ -339,6 +343,7 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
               rk_json_read_list(json, "stacks", read_stack, report, error) &&
               rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
               rk_array_from_json(memory_fields, json, "memory", report->memory, error) &&
+              rk_json_read_list(json, "envelopes", rk_envelope_read, report->envelopes, error) &&
               rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
               rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
               rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&

@@ -49,13 +49,17 @@ static void put_detail(RkScreen *screen, const RkReport *report, const RkParty *
     rk_screen_pad(screen, indent);
     rk_screen_put_wrapped(screen, RK_PLAIN, text, indent);
     rk_screen_end_line(screen);
-    g_autofree char *line = rk_frame_format_line(&detail->place);
+}
+
+static void put_place(RkScreen *screen, const RkFrame *place, size_t indent)
+{
+    g_autofree char *line = rk_frame_format_line(place);
     if (line) {
         rk_screen_pad(screen, indent);
         rk_screen_put(screen, RK_PLACE, line);
-        if (detail->place.source) {
+        if (place->source) {
             rk_screen_pad(screen, screen->column + 2);
-            rk_screen_put(screen, RK_FAINT, detail->place.source);
+            rk_screen_put(screen, RK_FAINT, place->source);
         }
         rk_screen_end_line(screen);
     }
@@ -105,10 +109,16 @@ static void put_verdict(RkScreen *screen, const RkReport *report, const RkRankSe
     }
     size_t last_row = screen->options->all_frames ? SIZE_MAX : screen->row + MAX_DETAIL_ROWS;
     size_t shown = 0;
-    while (shown < listed && (screen->row < last_row || shown + 1 == parties->len)) {
+    for (bool goes_on = listed > 0; goes_on;) {
         const RkParty *party = parties->pdata[shown++];
         put_detail(screen, report, party,
                    rk_rank_set_contains(culprits, rk_rank_set_next(party->ranks, 0)), widest + 4);
+        goes_on = shown < listed && (screen->row + 1 < last_row || shown + 1 == parties->len);
+        // Neighbours that are in one place share its line.
+        const RkParty *next = goes_on ? parties->pdata[shown] : NULL;
+        if (!next || !rk_frame_same_place(&party->place, &next->place)) {
+            put_place(screen, &party->place, widest + 4);
+        }
     }
     rk_screen_put_remainder(screen, parties->len - shown);
     rk_screen_end_paragraph(screen);

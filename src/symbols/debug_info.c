@@ -276,6 +276,12 @@ bool rk_debug_info_describe(RkDebugInfo *info, uint64_t address, const RkFrame *
     return true;
 }
 
+bool rk_debug_info_find_function(RkDebugInfo *info, uint64_t address, Dwarf_Die *function)
+{
+    Dwarf_Die unit;
+    return find_span(info->units, address, &unit) && find_function(info, &unit, address, function);
+}
+
 const char *rk_debug_info_lost_file(const RkDebugInfo *info)
 {
     return info->lost_file;

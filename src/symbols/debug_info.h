@@ -20,5 +20,8 @@ void rk_debug_info_free(RkDebugInfo *info);
 bool rk_debug_info_describe(RkDebugInfo *info, uint64_t address, const RkFrame *base,
                             GArray *frames);
 
+/** Finds the function, not an inlined one, that holds @address. */
+bool rk_debug_info_find_function(RkDebugInfo *info, uint64_t address, Dwarf_Die *function);
+
 /** Returns the name of the first .dwo file that was needed and not found, or NULL. */
 const char *rk_debug_info_lost_file(const RkDebugInfo *info);

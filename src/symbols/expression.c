@@ -88,9 +88,12 @@ static void execute(Machine *machine, const RkExpressionContext *context, const 
         push(machine, pop(machine) + op->number);
         break;
     case DW_OP_deref:
-        machine->failed |= !rk_memory_read(context->memory, pop(machine), &top, sizeof top);
+    case DW_OP_deref_size: {
+        size_t size = op->atom == DW_OP_deref ? sizeof top : MIN(op->number, sizeof top);
+        machine->failed |= !rk_memory_read(context->memory, pop(machine), &top, size);
         push(machine, top);
         break;
+    }
     case DW_OP_dup:
         top = pop(machine);
         push(machine, top);

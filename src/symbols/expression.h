@@ -1,4 +1,4 @@
-/* expression.h: evaluates the DWARF expressions of unwind tables. */
+/* expression.h: evaluates the DWARF expressions of unwind tables and call sites. */
 #pragma once
 
 #include "target/arch.h"

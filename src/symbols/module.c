@@ -215,3 +215,25 @@ const GArray *rk_module_describe(RkModule *module, uint64_t address, bool with_l
     }
     return frames;
 }
+
+bool rk_module_find_function(RkModule *module, uint64_t address, Dwarf_Die *function,
+                             uint64_t *dwarf_address)
+{
+    *dwarf_address = address + module->bias - module->dwarf_bias;
+    return module->debug_info &&
+           rk_debug_info_find_function(module->debug_info, *dwarf_address, function);
+}
+
+uint64_t rk_module_find_symbol(RkModule *module, const char *name)
+{
+    for (int i = dwfl_module_getsymtab(module->handle); i-- > 1;) {
+        GElf_Sym entry;
+        GElf_Addr start;
+        const char *found =
+            dwfl_module_getsym_info(module->handle, i, &entry, &start, NULL, NULL, NULL);
+        if (g_strcmp0(found, name) == 0 && entry.st_shndx != SHN_UNDEF) {
+            return start - module->bias;
+        }
+    }
+    return 0;
+}

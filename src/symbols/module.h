@@ -35,3 +35,10 @@ Dwarf_Frame *rk_module_unwind_rules(RkModule *module, uint64_t address);
  * @with_lines only the symbol table is read, which spares loading the DWARF.
  */
 const GArray *rk_module_describe(RkModule *module, uint64_t address, bool with_lines);
+
+/** Finds the function at @address, and that address as its DWARF has it, if the DWARF is loaded. */
+bool rk_module_find_function(RkModule *module, uint64_t address, Dwarf_Die *function,
+                             uint64_t *dwarf_address);
+
+/** Returns the address of the function or variable @name, or 0. Remembers nothing. */
+uint64_t rk_module_find_symbol(RkModule *module, const char *name);

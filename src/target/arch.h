@@ -21,8 +21,10 @@ typedef struct {
     unsigned stack_pointer, frame_pointer;
     int link_register;     /* -1 where a call pushes the return address. */
     uint32_t callee_saved; /* One bit per register. */
-    uint64_t code_mask;    /* Clears what a return address carries besides the address. */
-    uint64_t red_zone;     /* Bytes below the stack pointer that a leaf function may use. */
+    unsigned n_arguments;
+    uint8_t arguments[8]; /* The registers of the first integer arguments. */
+    uint64_t code_mask;   /* Clears what a return address carries besides the address. */
+    uint64_t red_zone;    /* Bytes below the stack pointer that a leaf function may use. */
 } RkArch;
 
 extern const RkArch rk_arch;

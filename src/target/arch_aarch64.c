@@ -14,6 +14,8 @@ const RkArch rk_arch = {
     .callee_saved = 0x7ff << 19,          // x19 to x29
     .code_mask = (UINT64_C(1) << 48) - 1, // Pointer authentication signs the upper bits.
     .red_zone = 0,
+    .n_arguments = 8,
+    .arguments = {0, 1, 2, 3, 4, 5, 6, 7},
 };
 
 RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel)

@@ -12,6 +12,8 @@ const RkArch rk_arch = {
     .frame_pointer = 6,
     .link_register = -1,
     .callee_saved = 1 << 3 | 1 << 6 | 0xf << 12, // rbx, rbp, r12 to r15
+    .n_arguments = 6,
+    .arguments = {5, 4, 1, 2, 8, 9}, // rdi, rsi, rdx, rcx, r8, r9
     .code_mask = UINT64_MAX,
     .red_zone = 128,
 };

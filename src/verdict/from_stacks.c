@@ -2,7 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
-#include "verdict/positions.h"
+#include "verdict/envelopes.h"
 
 #define MAY_BE_USUAL " The stacks cannot tell whether that is a fault."
 
@@ -17,6 +17,7 @@ typedef enum {
 typedef struct {
     const RkReport *report;
     GPtrArray *positions; // Smallest first.
+    const RkEnvelopeIndex *envelopes;
     RkRankSet *ranks[N_ROLES];
     RkRankSet *waiting; // Paired or collecting.
     RkRankSet *halted;  // Unreached for a cause that keeps a rank from running.
@@ -45,13 +46,31 @@ static const RkPosition *largest(const Scene *scene)
     return scene->positions->pdata[scene->positions->len - 1];
 }
 
+// Returns those of @ranks that are at @position.
+static RkRankSet *ranks_at(const RkPosition *position, const RkRankSet *ranks)
+{
+    RkRankSet *common = rk_rank_set_copy(position->ranks);
+    rk_rank_set_keep(common, ranks);
+    return common;
+}
+
+// Returns " for rank 4" if that is whom all of @ranks wait for, else "".
+static const char *say_peer(const Scene *scene, const RkRankSet *ranks)
+{
+    g_autoptr(RkRankSet) peers = rk_envelope_index_peers(scene->envelopes, ranks);
+    return peers && rk_rank_set_count(peers) == 1
+               ? rk_text_intern_printf(" for rank %u", rk_rank_set_next(peers, 0))
+               : "";
+}
+
 // Returns "rank 3 waits in MPI_Recv at halo.c:31" for @ranks, as exactly as holds for them all.
 static const char *say(const Scene *scene, const RkRankSet *ranks)
 {
     const RkPosition *first = NULL;
     bool one_place = true, one_call = true, all_wait = true, all_outside = true, all_move = true;
     RK_FOREACH (const RkPosition, position, scene->positions) {
-        if (rk_rank_set_contains(ranks, rk_rank_set_next(position->ranks, 0))) {
+        g_autoptr(RkRankSet) here = ranks_at(position, ranks);
+        if (!rk_rank_set_is_empty(here)) {
             first = first ? first : position;
             one_place &= rk_frame_same_place(&first->place, &position->place);
             one_call &= position->in_mpi && position->call == first->call;
@@ -64,8 +83,9 @@ static const char *say(const Scene *scene, const RkRankSet *ranks)
     g_autofree char *who = rk_rank_set_describe(ranks);
     g_autofree char *where = one_place ? rk_place_phrase(&first->place) : g_strdup("");
     if (all_wait) {
-        return rk_text_intern_printf("%s %s in %s%s", who, rk_agree(ranks, "waits", "wait"),
-                                     one_call ? first->call : "various MPI calls", where);
+        return rk_text_intern_printf("%s %s in %s%s%s", who, rk_agree(ranks, "waits", "wait"),
+                                     one_call ? first->call : "various MPI calls", where,
+                                     say_peer(scene, ranks));
     }
     if (all_move) {
         return rk_text_intern_printf("%s %s moving%s%s", who, rk_agree(ranks, "keeps", "keep"),
@@ -81,8 +101,9 @@ static const char *say(const Scene *scene, const RkRankSet *ranks)
 static RkVerdict *blame(const Scene *scene, RkVerdict *verdict, const RkRankSet *culprits)
 {
     RK_FOREACH (const RkPosition, position, scene->positions) {
-        if (rk_rank_set_contains(culprits, rk_rank_set_next(position->ranks, 0))) {
-            rk_verdict_add_culprit(verdict, position->ranks, &position->place);
+        g_autoptr(RkRankSet) here = ranks_at(position, culprits);
+        if (!rk_rank_set_is_empty(here)) {
+            rk_verdict_add_culprit(verdict, here, &position->place);
         }
     }
     return verdict;
@@ -143,7 +164,11 @@ static bool could_match(const Scene *scene)
             collective = position->call;
         }
     }
-    return count(scene, PAIRED) ? senders && receivers && count(scene, PAIRED) > 1 : one_collective;
+    if (count(scene, PAIRED) == 0) {
+        return one_collective;
+    }
+    return senders && receivers && count(scene, PAIRED) > 1 &&
+           !rk_envelope_index_rules_out_match(scene->envelopes, scene->ranks[PAIRED]);
 }
 
 // Returns the active ranks that others may be waiting for. One that is stuck is likelier than one
@@ -169,6 +194,18 @@ static RkRankSet *find_absentees(const Scene *scene)
     return absent;
 }
 
+// Leaves out the @suspects that nobody waits for, if every waiting rank's peers are known.
+static void keep_awaited(const Scene *scene, RkRankSet *suspects)
+{
+    g_autoptr(RkRankSet) awaited = rk_envelope_index_peers(scene->envelopes, scene->waiting);
+    if (awaited) {
+        rk_rank_set_keep(awaited, suspects);
+    }
+    if (awaited && !rk_rank_set_is_empty(awaited)) {
+        rk_rank_set_keep(suspects, awaited);
+    }
+}
+
 // Ranks that are waited for, and wait for none.
 static RkVerdict *judge_absentees(const Scene *scene)
 {
@@ -178,6 +215,7 @@ static RkVerdict *judge_absentees(const Scene *scene)
         waiting = scene->ranks[FINALIZING];
     } else {
         rk_rank_set_add_all(culprits, scene->ranks[FINALIZING]);
+        keep_awaited(scene, culprits);
     }
     // A few receivers among many that compute are how a master waits for its workers.
     bool is_usual = waiting == scene->waiting && count(scene, COLLECTING) == 0 &&
@@ -194,14 +232,30 @@ static RkVerdict *judge_absentees(const Scene *scene)
     g_autoptr(RkRankSet) absent = rk_rank_set_copy(culprits);
     rk_rank_set_remove_all(absent, scene->ranks[FINALIZING]);
     if (!rk_rank_set_is_empty(absent) && rk_rank_set_count(absent) < rk_rank_set_count(culprits)) {
+        g_autoptr(RkRankSet) finalizing = rk_rank_set_copy(culprits);
+        rk_rank_set_remove_all(finalizing, absent);
         return blame(scene,
                      rk_verdict_new("stall", "likely", "%s and %s, while %s.", say(scene, absent),
-                                    say(scene, scene->ranks[FINALIZING]), say(scene, waiting)),
+                                    say(scene, finalizing), say(scene, waiting)),
                      culprits);
     }
     bool can_end =
         count(scene, ACTIVE) || !scene->is_whole || (count(scene, PAIRED) && could_match(scene));
     return contrast(scene, can_end ? "stall" : "deadlock", culprits, waiting, "");
+}
+
+// For ranks that are all in sends and receives that cannot match.
+static const char *say_mismatch(const Scene *scene)
+{
+    bool sends = false, receives = false;
+    RK_FOREACH (const RkPosition, position, scene->positions) {
+        sends |= position->kind == RK_MPI_SEND;
+        receives |= position->kind == RK_MPI_RECEIVE;
+    }
+    return sends && receives ? ", and no send matches a receive"
+           : sends           ? ", and no rank receives"
+           : receives        ? ", and no rank sends"
+                             : "";
 }
 
 // All wait. The culprits are the smallest group by call site, or all such on a tie.
@@ -231,10 +285,7 @@ static RkVerdict *judge_cycle(const Scene *scene)
     if (!scene->is_whole) {
         return NULL;
     }
-    const char *remark = count(scene, COLLECTING) || !is_cycle    ? ""
-                         : largest(scene)->kind == RK_MPI_SEND    ? ", and no rank receives"
-                         : largest(scene)->kind == RK_MPI_RECEIVE ? ", and no rank sends"
-                                                                  : "";
+    const char *remark = count(scene, COLLECTING) || !is_cycle ? "" : say_mismatch(scene);
     return blame(scene, rk_verdict_new("deadlock", "likely", "%s%s.", say(scene, culprits), remark),
                  culprits);
 }
@@ -285,17 +336,35 @@ static RkVerdict *judge_undecided(const Scene *scene)
                           "%s. The stacks cannot decide whether the job hangs, or why.", state);
 }
 
+// Describes those of @ranks that are at @position.
+static void add_detail(const Scene *scene, RkVerdict *verdict, const RkPosition *position,
+                       const RkRankSet *ranks, bool are_culprits)
+{
+    g_autoptr(RkRankSet) here = ranks_at(position, ranks);
+    bool is_singled_out = are_culprits && !rk_rank_set_equal(here, position->ranks);
+    g_autoptr(RkLabels) groups = rk_envelope_index_describe(scene->envelopes, here);
+    RK_FOREACH (const RkLabel, group, groups->items) {
+        RkPosition part = *position;
+        part.ranks = group->ranks;
+        part.target = group->text;
+        g_autofree char *state = rk_position_describe(&part, scene->uses_mpi);
+        g_autofree char *text = g_strconcat(
+            state,
+            is_singled_out ? rk_agree(here, ", and is waited for", ", and are waited for") : "",
+            NULL);
+        rk_verdict_add_detail(verdict, group->ranks, text, &position->place);
+    }
+}
+
 static void add_details(const Scene *scene, RkVerdict *verdict)
 {
     g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(verdict);
-    for (int is_culprit = 1; is_culprit >= 0; is_culprit--) {
-        RK_FOREACH (const RkPosition, position, scene->positions) {
-            if (rk_rank_set_contains(culprits, rk_rank_set_next(position->ranks, 0)) ==
-                is_culprit) {
-                g_autofree char *text = rk_position_describe(position, scene->uses_mpi);
-                rk_verdict_add_detail(verdict, position->ranks, text, &position->place);
-            }
-        }
+    g_autoptr(RkRankSet) others = all_but(scene, culprits);
+    RK_FOREACH (const RkPosition, position, scene->positions) {
+        add_detail(scene, verdict, position, culprits, true);
+    }
+    RK_FOREACH (const RkPosition, position, scene->positions) {
+        add_detail(scene, verdict, position, others, false);
     }
     if (!scene->is_whole) {
         verdict->summary = rk_text_intern_printf(
@@ -319,7 +388,12 @@ RkVerdict *rk_verdict_from_stacks(const RkReport *report)
     g_autoptr(RkRankSet) halted =
         rk_labels_ranks(report->unreached, "stopped uninterruptible exited");
     g_autoptr(RkRankSet) waiting = rk_rank_set_new();
-    Scene scene = {.report = report, .positions = positions, .halted = halted, .waiting = waiting};
+    g_autoptr(RkEnvelopeIndex) envelopes = rk_envelope_index_new(report, positions);
+    Scene scene = {.report = report,
+                   .positions = positions,
+                   .envelopes = envelopes,
+                   .halted = halted,
+                   .waiting = waiting};
     for (Role role = 0; role < N_ROLES; role++) {
         scene.ranks[role] = rk_rank_set_new();
     }

@@ -131,7 +131,8 @@ char *rk_position_describe(const RkPosition *position, bool job_uses_mpi)
         g_string_append(text, " outside MPI,");
     }
     const char *innermost = call ? call : function ? function : position->place.module;
-    g_string_append_printf(text, " in %s", innermost ? innermost : "unknown code");
+    g_string_append_printf(text, " in %s%s", innermost ? innermost : "unknown code",
+                           position->target ? position->target : "");
     if (call && function) {
         g_string_append_printf(text, ", called by %s", function);
     }

@@ -10,7 +10,8 @@ typedef struct {
     const char *call; /* The MPI call or library function that it is in, or NULL. */
     bool in_mpi;
     RkMpiKind kind;
-    bool moving; /* The samples saw these ranks in other places too. */
+    bool moving;        /* The samples saw these ranks in other places too. */
+    const char *target; /* Words to follow the call, such as " for rank 4"; or NULL. */
 } RkPosition;
 
 /**

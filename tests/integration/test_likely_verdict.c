@@ -55,8 +55,8 @@ static void test_in_another_call(gconstpointer mpi)
 
 static void test_finalizing(gconstpointer mpi)
 {
-    g_autoptr(Job) job = start_roles(mpi, "finalize finalize finalize recv");
-    survey_until(job, "", SURVEY_CALLS, "0-2 MPI_Finalize, 3 MPI_Recv");
+    g_autoptr(Job) job = start_roles(mpi, "finalize finalize finalize barrier");
+    survey_until(job, "", SURVEY_CALLS, "0-2 MPI_Finalize, 3 MPI_Barrier");
     assert_jq("report.json", SURVEY_VERDICT, "deadlock likely 0-2");
 }
 

@@ -42,8 +42,9 @@ static void test_send_send_eager(gconstpointer mpi)
 {
     g_autoptr(Job) job = start_case("send-send-eager", mpi);
     job_await_output(job, "width 4 done", 1);
-    survey_until(job, "--samples 2 --interval 200ms", ".sampling.stuck + \" \" + (" PLACES ")",
-                 "0-2 0-2 halo.c:8");
+    survey_until(job, "--samples 2 --interval 200ms",
+                 "[.sampling.stuck, (.verdict.culprits[]? | .ranks, .line)]",
+                 "[\"0-2\",\"0-2\",8]");
     assert_verdict_of_case(job, "deadlock");
     g_autofree char *text = survey(job, "");
     assert_contains(text, "ranks 0-2 wait in MPI_Send at halo.c:8, and no rank receives.");
