@@ -30,6 +30,7 @@ static const struct {
     const char *name, *internals;
 } public_names[] = {
     {"pthread_join", "__pthread_clockjoin_ex __pthread_timedjoin_ex"},
+    {"system", "do_system"},
     {"sem_wait", "__new_sem_wait_slow*"},
 };
 

@@ -263,7 +263,8 @@ static void assert_cannot_steer_terminal(const char *text)
 
 static void assert_no_format_steers_terminal(const char *command)
 {
-    static const char *const options[] = {"text", "text --all-frames", "json", "dot", "folded"};
+    static const char *const options[] = {"text", "text --all-frames", "json", "dot", "folded",
+                                          "html"};
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
         g_autofree char *text = shell_output("$RANKLE %s --format %s", command, options[i]);
         assert_cannot_steer_terminal(text);
@@ -307,6 +308,10 @@ static void test_hostile_report(void)
     g_autofree char *labels =
         shell_output("$RANKLE show hostile.json --format dot | " DRAWN_LABELS);
     assert_matches(labels, "@roles.c\\S+\\Q\"]; x -> y [{a|b}<c>&lt;\\:\\E\\d+$");
+
+    g_autofree char *page = shell_output("$RANKLE show hostile.json --format html");
+    assert_contains(page, "&lt;c&gt;&amp;lt;");
+    assert_lacks(page, "<c>");
 
     g_autoptr(Output) refusal = shell("printf '\\e[2J' >$'\\e[2J'; $RANKLE show $'\\e[2J'");
     assert_contains(refusal->err, "\\x1b[2J is not a JSON report");
