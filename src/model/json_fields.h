@@ -22,7 +22,7 @@ typedef enum {
 typedef struct {
     const char *key;
     RkFieldType type;
-    size_t offset;
+    uint32_t offset;
     bool required; /* Otherwise it is left out when zero, NULL or empty. */
 } RkField;
 

@@ -231,7 +231,7 @@ static void find_in_chunk(const Reader *reader, uint64_t first, size_t count, si
 
 static uint64_t align_up(uint64_t value, uint64_t alignment)
 {
-    return (value + alignment - 1) / alignment * alignment;
+    return alignment ? (value + alignment - 1) / alignment * alignment : value;
 }
 
 // All chunks of a free list but the first hold the same number of items.
@@ -241,10 +241,10 @@ static void find_in_free_list(const Reader *reader, uint64_t list, GArray *reque
     uint64_t allocated = read_word(reader, list + layout->free_list.allocated);
     uint64_t per_chunk = read_word(reader, list + layout->free_list.per_chunk);
     uint64_t n_chunks = read_word(reader, list + layout->free_list.n_chunks);
-    uint64_t alignment = MAX(read_word(reader, list + layout->free_list.alignment), 1);
+    uint64_t alignment = read_word(reader, list + layout->free_list.alignment);
     uint64_t stride = align_up(read_word(reader, list + layout->free_list.item_size), alignment);
-    if (stride < layout->request.size || allocated > MAX_LIST_BYTES / stride || !per_chunk ||
-        n_chunks - 1 > allocated / per_chunk) {
+    if (!stride || stride < layout->request.size || allocated > MAX_LIST_BYTES / stride ||
+        !per_chunk || n_chunks - 1 > allocated / per_chunk) {
         return;
     }
     uint64_t chunk = list + layout->free_list.chunks;

@@ -132,7 +132,7 @@ static bool find_entry_value(const RkCallSite *site, Dwarf_Attribute *expression
     const Dwarf_Op *inner =
         dwarf_getlocation_attr(expression, op, &block) == 0 ? only_op(&block) : NULL;
     RkCallSite outer;
-    return is_register(inner) && ++*lookups <= MAX_LOOKUPS &&
+    return inner && is_register(inner) && ++*lookups <= MAX_LOOKUPS &&
            rk_call_site_find(&outer, site->memory, site->frames + 1, site->n_frames - 1) &&
            entered_by(site, &outer) &&
            find_register(&outer, inner->atom - DW_OP_reg0, lookups, value);
