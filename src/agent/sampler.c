@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "runtimes/frame_roles.h"
+#include "target/memory_lock.h"
 
 typedef struct {
     RkSubject subject;
@@ -38,17 +39,31 @@ static GPtrArray *list_tasks(const RkJob *job, const RkStacksRequest *request)
     return tasks;
 }
 
+static GPtrArray *prepare_snapshots(const GPtrArray *tasks)
+{
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    RK_FOREACH (const Task, task, tasks) {
+        g_array_append_val(pids, task->pid);
+    }
+    g_autoptr(GHashTable) locked = rk_find_locked_processes(pids);
+    GPtrArray *snapshots = g_ptr_array_new();
+    RK_FOREACH (const Task, task, tasks) {
+        RkSnapshot *snapshot =
+            g_hash_table_contains(locked, GINT_TO_POINTER(task->pid))
+                ? rk_snapshot_new_unread(task->pid, rk_obstacle_from_lock(task->pid))
+                : rk_snapshot_prepare(task->pid);
+        snapshot->earlier = task->earlier;
+        g_ptr_array_add(snapshots, snapshot);
+    }
+    return snapshots;
+}
+
 // Reads @tasks into @report. If @again is set, those whose stacks went beyond what was copied go
 // there instead: a huge frame, a deep recursion, a handler on its own stack.
 static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport *report,
                        GPtrArray *again, GError **error)
 {
-    GPtrArray *snapshots = g_ptr_array_new();
-    RK_FOREACH (const Task, task, tasks) {
-        RkSnapshot *snapshot = rk_snapshot_prepare(task->pid);
-        snapshot->earlier = task->earlier;
-        g_ptr_array_add(snapshots, snapshot);
-    }
+    GPtrArray *snapshots = prepare_snapshots(tasks);
     if (!sampler->ops->copy(snapshots, sampler->request, sampler->ops->data, error)) {
         return false; // The tracer may still write to the snapshots, so they are not freed.
     }

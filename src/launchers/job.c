@@ -84,7 +84,7 @@ static RkMember *add_member(RkJob *job, uint32_t rank, RkProcess *root, const ch
     return member;
 }
 
-// A rank that has exited or is not ours shows no environment, and so no number.
+// A rank that has exited, is locked or is not ours shows no environment, and so no number.
 static void explain_missing(RkJob *job, const RkRankGroup *group)
 {
     g_autoptr(RkRankSet) missing = rk_rank_set_new();
@@ -101,7 +101,9 @@ static void explain_missing(RkJob *job, const RkRankGroup *group)
         }
     }
     if (opaque->len == rk_rank_set_count(missing)) {
-        RkObstacle obstacle = rk_obstacle_from_refusal(((RkProcess *)opaque->pdata[0])->pid);
+        const RkProcess *first = opaque->pdata[0];
+        RkObstacle obstacle = first->is_locked ? rk_obstacle_from_lock(first->pid)
+                                               : rk_obstacle_from_refusal(first->pid);
         rk_labels_add(job->missing, missing, obstacle.cause, obstacle.reason);
     } else {
         rk_labels_add(job->missing, missing, "absent",
@@ -159,7 +161,9 @@ static RkJob *choose_group(const Search *search, const GPtrArray *groups, GError
             g_string_append_printf(ids, " %d", named->pid);
         }
         g_autoptr(GPtrArray) subtree = rk_process_list_subtree(group->roots->pdata[0]);
-        g_autofree char *command = rk_proc_command_line(choose_program(subtree, NULL)->pid);
+        const RkProcess *program = choose_program(subtree, NULL);
+        g_autofree char *command =
+            program->is_locked ? g_strdup(program->stat.name) : rk_proc_command_line(program->pid);
         g_autofree char *shown = rk_text_printable(command ? command : "");
         g_string_append_printf(list, "\n %s  %s, %u rank%s: %.100s", ids->str,
                                group->identity.launcher->name, group->roots->len,
@@ -336,6 +340,18 @@ static int compare_members(gconstpointer a, gconstpointer b)
     return (int)(*(RkMember *const *)a)->rank - (int)(*(RkMember *const *)b)->rank;
 }
 
+// If a file system hangs, every rank may be locked, and then none shows that it is one.
+static void mention_locked(const Search *search, const GPtrArray *locked, GError **error)
+{
+    RK_FOREACH (RkProcess, process, locked) {
+        if (search->scope->len == 0 || g_ptr_array_find(search->scope, process, NULL)) {
+            g_prefix_error(error, "%s. Among the processes that can be read, ",
+                           rk_obstacle_from_lock(process->pid).reason);
+            return;
+        }
+    }
+}
+
 RkJob *rk_job_find(const GArray *pids, const char *program, GError **error)
 {
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
@@ -345,9 +361,12 @@ RkJob *rk_job_find(const GArray *pids, const char *program, GError **error)
     if (!add_targets(&search, pids, error)) {
         return NULL;
     }
+    g_autoptr(GPtrArray) locked = rk_process_tree_find_locked(tree);
     RkJob *job = pids->len ? find_from_targets(&search, error) : find_only_job(&search, error);
     if (job) {
         g_ptr_array_sort(job->members, compare_members);
+    } else {
+        mention_locked(&search, locked, error);
     }
     return job;
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runtimes/frame_roles.h"
 #include "target/maps.h"
+#include "target/memory_lock.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -108,6 +109,26 @@ void rk_process_tree_free(RkProcessTree *tree)
     }
 }
 
+GPtrArray *rk_process_tree_find_locked(RkProcessTree *tree)
+{
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    RK_FOREACH (const RkProcess, process, tree->processes) {
+        // The kernel shows the stack's address only to those who may read the environment too.
+        if (process->stat.first_stack || process->stat.state == 'Z') {
+            g_array_append_val(pids, process->pid);
+        }
+    }
+    g_autoptr(GHashTable) ids = rk_find_locked_processes(pids);
+    GPtrArray *locked = g_ptr_array_new();
+    RK_FOREACH (RkProcess, process, tree->processes) {
+        process->is_locked = g_hash_table_contains(ids, GINT_TO_POINTER(process->pid));
+        if (process->is_locked) {
+            g_ptr_array_add(locked, process);
+        }
+    }
+    return locked;
+}
+
 RkProcess *rk_process_tree_find(const RkProcessTree *tree, pid_t id)
 {
     return g_hash_table_lookup(tree->by_pid, GINT_TO_POINTER(rk_proc_status_number(id, "Tgid")));
@@ -155,8 +176,8 @@ GBytes *rk_process_environment(RkProcess *process)
 {
     if (!process->environment) {
         size_t length = 0;
-        char *text =
-            rk_proc_read(rk_proc_live_thread(process->pid, &process->stat), "environ", &length);
+        pid_t tid = rk_proc_live_thread(process->pid, &process->stat);
+        char *text = process->is_locked ? NULL : rk_proc_read(tid, "environ", &length);
         process->environment = g_bytes_new_take(text, text ? length : 0);
         rk_identities_read(process->environment, process->identities);
     }
@@ -186,7 +207,7 @@ bool rk_process_is_named(RkProcess *process, const char *program)
 
 bool rk_process_has_mpi(const RkProcess *process)
 {
-    g_autoptr(RkMaps) maps = rk_maps_read(process->pid);
+    g_autoptr(RkMaps) maps = process->is_locked ? rk_maps_new() : rk_maps_read(process->pid);
     for (size_t i = 0; i < maps->mappings->len; i++) {
         const char *path = g_array_index(maps->mappings, RkMapping, i).path;
         if (path && rk_module_is_mpi_interface(rk_text_basename(path))) {
@@ -233,6 +254,10 @@ static bool repeats_parent(const RkIdentity *identity, const RkProcess *parent)
 const RkIdentity *rk_process_own_identity(RkProcess *process)
 {
     rk_process_environment(process);
+    const RkProcess *parent = process->parent;
+    if (parent && parent->is_locked && !rk_program_is_launcher(parent->stat.name)) {
+        return NULL; // Or the child of a locked rank would pass for that rank.
+    }
     for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
         const RkIdentity *identity = &process->identities[i];
         if (!identity->launcher) {

@@ -9,6 +9,7 @@ typedef struct RkProcess {
     RkProcStat stat;
     struct RkProcess *parent; /* NULL at the top. */
     GPtrArray *children;      /* RkProcess, oldest first. */
+    bool is_locked; /* Reading its memory would hang, so it shows no environment or libraries. */
 
     /* Read on first use. */
     GBytes *environment;
@@ -24,6 +25,9 @@ RkProcessTree *rk_process_tree_read(void);
 /** Reads only @pid and its ancestors, which is quick. */
 RkProcessTree *rk_process_tree_read_lineage(pid_t pid);
 void rk_process_tree_free(RkProcessTree *tree);
+
+/** Sets is_locked where it is true, and returns those processes. See memory_lock.h. */
+GPtrArray *rk_process_tree_find_locked(RkProcessTree *tree);
 
 /** Returns the process that has a thread @id, or NULL. The tree owns it. */
 RkProcess *rk_process_tree_find(const RkProcessTree *tree, pid_t id);

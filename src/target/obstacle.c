@@ -1,10 +1,12 @@
 #include "target/obstacle.h"
 
 #include "base/duration.h"
+#include "base/scoped.h"
 #include "base/text.h"
 
 #include <pwd.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -94,16 +96,43 @@ RkObstacle rk_obstacle_from_refusal(pid_t pid)
                     pid);
 }
 
-RkObstacle rk_obstacle_from_delay(pid_t pid, pid_t tid, int64_t waited_us)
+// Returns where in the kernel thread @tid sleeps, or NULL if it is not in state D.
+static char *find_sleep(pid_t tid)
 {
     RkProcStat stat;
-    if (rk_proc_stat(tid, &stat) && stat.state == 'D') {
-        g_autofree char *function = rk_proc_read_line(tid, "wchan");
-        bool known = function && g_ascii_isalpha(function[0]);
+    if (!rk_proc_stat(tid, &stat) || stat.state != 'D') {
+        return NULL;
+    }
+    g_autofree char *function = rk_proc_read_line(tid, "wchan");
+    return g_strdup(function && g_ascii_isalpha(function[0]) ? function : "");
+}
+
+RkObstacle rk_obstacle_from_lock(pid_t pid)
+{
+    // One of them holds the lock and names the culprit; the others wait for it.
+    g_autoptr(GString) functions = g_string_new(NULL);
+    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
+    RK_FOREACH_VALUE (const pid_t, tid, tids) {
+        g_autofree char *function = find_sleep(*tid);
+        if (function && !strstr(functions->str, function)) {
+            g_string_append(functions, functions->len ? " and " : ", in the kernel's ");
+            g_string_append(functions, function);
+        }
+    }
+    return OBSTACLE("uninterruptible",
+                    "process %d is in uninterruptible sleep with its memory locked (state D%s); "
+                    "check the file systems and devices that it uses",
+                    pid, functions->str);
+}
+
+RkObstacle rk_obstacle_from_delay(pid_t pid, pid_t tid, int64_t waited_us)
+{
+    g_autofree char *function = find_sleep(tid);
+    if (function) {
         return OBSTACLE("uninterruptible",
                         "process %d is in uninterruptible sleep (state D%s%s); check the file "
                         "systems and devices that it uses, or try --no-pause",
-                        pid, known ? ", in the kernel's " : "", known ? function : "");
+                        pid, *function ? ", in the kernel's " : "", function);
     }
     g_autofree char *waited = rk_duration_format(waited_us);
     return OBSTACLE("timeout",

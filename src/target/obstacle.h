@@ -18,5 +18,8 @@ RkObstacle rk_obstacle_from_tracer(pid_t pid, pid_t tid);
 /** Explains why the kernel refused to let us read or trace @pid. */
 RkObstacle rk_obstacle_from_refusal(pid_t pid);
 
+/** Explains a process that rk_find_locked_processes() has named. */
+RkObstacle rk_obstacle_from_lock(pid_t pid);
+
 /** Explains why thread @tid of @pid did not stop within @waited_us. */
 RkObstacle rk_obstacle_from_delay(pid_t pid, pid_t tid, int64_t waited_us);

@@ -40,6 +40,15 @@ RkSnapshot *rk_snapshot_prepare(pid_t pid)
     return snapshot;
 }
 
+RkSnapshot *rk_snapshot_new_unread(pid_t pid, RkObstacle obstacle)
+{
+    RkSnapshot *snapshot = rk_snapshot_new(pid);
+    snapshot->obstacle = obstacle;
+    snapshot->maps = rk_maps_new();
+    snapshot->memory = rk_memory_new(0);
+    return snapshot;
+}
+
 void rk_snapshot_free(RkSnapshot *snapshot)
 {
     if (snapshot) {

@@ -32,6 +32,9 @@ RkSnapshot *rk_snapshot_new(pid_t pid);
 
 /** Reads all that needs no pause, so as to keep the pause short. Adds no threads. */
 RkSnapshot *rk_snapshot_prepare(pid_t pid);
+
+/** Returns a snapshot of a process that must not be touched. It holds only @obstacle. */
+RkSnapshot *rk_snapshot_new_unread(pid_t pid, RkObstacle obstacle);
 void rk_snapshot_free(RkSnapshot *snapshot);
 
 /** Copies the registers and stack of a thread that the caller holds in a ptrace stop. */

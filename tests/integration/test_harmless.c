@@ -142,6 +142,62 @@ static void test_uninterruptible_thread(void)
     release(job);
 }
 
+#define LOCKED "uninterruptible sleep with its memory locked \\(state D.*check the file systems"
+
+// Starts ranks of which the @hung ones (a shell pattern) hang with their address space locked.
+static Job *start_on_hung_file_system(unsigned size, const char *hung)
+{
+    if (access("/dev/fuse", R_OK | W_OK) != 0) {
+        g_test_skip("this system does not let us serve a file system by /dev/fuse");
+        return NULL;
+    }
+    build_once("odd_states");
+    build_once("hung_file_system");
+    shell_ok("ln -sf $(command -v bash) mpirun");
+    Job *job = job_start("./mpirun -c 'export PMI_SIZE=%u; for ((r = 0; r < PMI_SIZE; r++)); do "
+                         "case $r in %s) p=\"unshare -Ur ./hung_file_system\";; "
+                         "*) p=\"./odd_states few-threads\";; esac; PMI_RANK=$r $p <&0 & done; "
+                         "for pid in $(jobs -p); do wait $pid || exit; done'",
+                         size, hung);
+    for (unsigned i = 0; i < size; i++) {
+        RkProcStat stat;
+        g_assert_true(rk_proc_stat(ready_pid(job, i), &stat));
+        await(stat.parent == job->pid || is_in_state(stat.parent, 'D'));
+    }
+    return job;
+}
+
+// Even /proc/PID/environ then hangs its reader.
+static void test_hung_file_system(void)
+{
+    g_autoptr(Job) job = start_on_hung_file_system(4, "0|2");
+    if (!job) {
+        return;
+    }
+    look(job, "");
+    assert_jq_matches(LOOK, ".unreached[] | \"\\(.ranks) \\(.cause): \\(.reason)\"",
+                      "^0,2 uninterruptible: .*" LOCKED);
+    assert_jq(LOOK, MAIN_THREAD " | .ranks + \" \" + (" CALLS_OF(".") ")",
+              "1,3 main > few_threads > park");
+    release(job);
+}
+
+static void test_hung_file_system_holds_all(void)
+{
+    g_autoptr(Job) job = start_on_hung_file_system(2, "*");
+    if (!job) {
+        return;
+    }
+    g_autoptr(Output) output = shell("$RANKLE stacks %d", job->pid);
+    g_assert_cmpint(output->status, ==, 2);
+    assert_matches(output->err, LOCKED);
+
+    RkProcStat server;
+    g_assert_true(rk_proc_stat(ready_pid(job, 0), &server));
+    assert_unreached("", server.parent, "^0 uninterruptible: .*" LOCKED);
+    release(job);
+}
+
 static void test_traced(void)
 {
     g_autoptr(Job) job = parked(start_state("few-threads"), 1);
@@ -363,6 +419,8 @@ int main(int argc, char **argv)
     g_test_add_func("/harmless/uninterruptible", test_uninterruptible);
     g_test_add_func("/harmless/wakes-between-samples", test_wakes_between_samples);
     g_test_add_func("/harmless/uninterruptible-thread", test_uninterruptible_thread);
+    g_test_add_func("/harmless/hung-file-system", test_hung_file_system);
+    g_test_add_func("/harmless/hung-file-system-holds-all", test_hung_file_system_holds_all);
     g_test_add_func("/harmless/traced", test_traced);
     g_test_add_func("/harmless/traced-thread", test_traced_thread);
     g_test_add_func("/harmless/stopped", test_stopped);
