@@ -5,6 +5,7 @@
 
 #include <dwarf.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_NESTING = 256,
@@ -201,6 +202,26 @@ static void qualify(Dwarf_Die *declaration, GString *name, bool is_cxx, int dept
     free(scopes);
 }
 
+// An OpenMP region is named after its procedure's symbol, as in __heat_MOD_relax._omp_fn.0, and
+// stands inside that procedure.
+static const char *name_fortran_region(Dwarf_Die *declaration, const char *symbol)
+{
+    Dwarf_Die *scopes = NULL;
+    int count = dwarf_getscopes_die(declaration, &scopes);
+    g_autoptr(GString) name = NULL;
+    for (int i = 1; !name && i < count; i++) {
+        Dwarf_Die host = find_declaration(scopes[i]);
+        const char *written = dwarf_diename(&host);
+        if (dwarf_tag(&host) == DW_TAG_subprogram && written && !strstr(written, RK_REGION_MARK)) {
+            name = g_string_append(g_string_new(written), strstr(symbol, RK_REGION_MARK));
+            qualify(&host, name, false, 0);
+        }
+    }
+    free(scopes);
+    const char *language;
+    return name ? rk_text_intern(name->str) : rk_name_from_symbol(symbol, true, &language);
+}
+
 static void name_frame(Dwarf_Die *function, RkFrame *frame)
 {
     Dwarf_Die declaration = find_declaration(*function);
@@ -215,6 +236,8 @@ static void name_frame(Dwarf_Die *function, RkFrame *frame)
         frame->function = rk_name_from_symbol(symbol, false, &frame->language);
     } else if (!name || has_cxx_symbol || (name[0] == '_' && frame->function && !is_fortran)) {
         // The symbol says more; and glibc's DWARF has its internal aliases, such as __GI___poll.
+    } else if (is_fortran && strstr(name, RK_REGION_MARK)) {
+        frame->function = name_fortran_region(&declaration, name);
     } else if (is_cxx || is_fortran) {
         g_autoptr(GString) qualified = g_string_new(name);
         qualify(&declaration, qualified, is_cxx, 0);

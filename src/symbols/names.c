@@ -77,9 +77,10 @@ static char *from_fortran(const char *symbol, bool has_fortran)
     if (mark && mark > symbol + 2 && g_str_has_prefix(symbol, "__")) {
         return g_strdup_printf("%.*s::%s", (int)(mark - symbol - 2), symbol + 2, mark + 5);
     }
-    size_t length = strlen(symbol);
+    const char *region = strstr(symbol, RK_REGION_MARK);
+    size_t length = region ? (size_t)(region - symbol) : strlen(symbol);
     bool is_external = has_fortran && g_ascii_islower(symbol[0]) && symbol[length - 1] == '_';
-    return is_external ? g_strndup(symbol, length - 1) : NULL;
+    return is_external ? g_strdup_printf("%.*s%s", (int)length - 1, symbol, symbol + length) : NULL;
 }
 
 const char *rk_name_from_symbol(const char *symbol, bool has_fortran, const char **language)

@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/** What GCC puts between a function's symbol and the number of an OpenMP region in it. */
+#define RK_REGION_MARK "._omp_fn."
+
 /**
  * Demangles a C++ or Fortran @symbol, without return type, parameters, symbol version or the
  * optimiser's suffixes. Sets *@language if the mangling tells it.

@@ -131,6 +131,24 @@ static void test_mangled_names(void)
     release(fortran_job);
 }
 
+#define REGION "\\._omp_fn\\.\\d"
+
+static void test_fortran_regions(gconstpointer flags)
+{
+    shell_ok("gcc -c $FIXTURES/park.c && gfortran -fopenmp %s -o regions $FIXTURES/regions.f90 "
+             "park.o",
+             (const char *)flags);
+    g_autoptr(Job) job = parked(job_start("./regions"), 1);
+    look(job, "");
+    assert_jq_matches(LOOK, NAMES_IN("regions"),
+                      " > heat::relax > heat::relax" REGION " > wait_here > wait_here" REGION
+                      " > park$");
+    if (*(const char *)flags) {
+        assert_jq_matches(LOOK, NAMES_IN("regions"), "^main > diffuse > diffuse" REGION " > heat");
+    }
+    release(job);
+}
+
 typedef struct {
     const char *scenario, *calls;
     const char *filter, *expected; // What else must hold.
@@ -213,5 +231,8 @@ int main(int argc, char **argv)
     g_test_add_data_func("/frames/shape/looped", "looped", test_corrupt_stack);
     g_test_add_func("/frames/other-threads", test_other_threads);
     g_test_add_func("/frames/mangled-names", test_mangled_names);
+    g_test_add_data_func("/frames/fortran-regions/O0", "-g", test_fortran_regions);
+    g_test_add_data_func("/frames/fortran-regions/O2", "-g -O2", test_fortran_regions);
+    g_test_add_data_func("/frames/fortran-regions/symbols", "", test_fortran_regions);
     return suite_run();
 }
