@@ -1,6 +1,7 @@
 #include "agent/core_reader.h"
 
 #include "agent/signal_failure.h"
+#include "agent/stack_overflow.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "target/core_file.h"
@@ -78,9 +79,13 @@ static void read_entry(const Entry *entry, const RkStacksRequest *request, RkSta
     const RkSnapshot *snapshot = core->snapshot;
     RkSubject subject = {.rank = entry->rank, .complete = request->complete};
     if (rk_signal_is_own_fault(&core->signal, snapshot->pid)) {
+        const RkThread *thread = &g_array_index(snapshot->threads, RkThread, 0);
         RkFailure failure = rk_failure_from_signal(entry->rank, &core->signal);
+        rk_failure_explain_overflow(&failure,
+                                    &(RkFault){thread->tid, core->signal, thread->registers},
+                                    rk_stack_reader_modules(reader), snapshot);
         g_array_append_val(report->failures, failure);
-        subject.failed_tid = g_array_index(snapshot->threads, RkThread, 0).tid;
+        subject.failed_tid = thread->tid;
     }
     if (core->damage) {
         rk_labels_add_rank(report->notes, entry->rank, NULL, core->damage);

@@ -1,6 +1,7 @@
 #include "agent/ending.h"
 
 #include "agent/signal_failure.h"
+#include "agent/stack_overflow.h"
 #include "base/text.h"
 
 #include <sys/wait.h>
@@ -15,32 +16,12 @@ bool rk_ending_note_signal(RkWatched *process, const RkTraceEvent *event)
     return event->is_fatal;
 }
 
-static void describe_overflow(RkFailure *failure, const RkOverflow *overflow, bool is_main)
-{
-    g_autofree char *limit = rk_text_bytes((int64_t)overflow->limit_bytes);
-    g_autofree char *needed = rk_text_bytes((int64_t)overflow->needed_bytes);
-    g_autofree char *bound = overflow->limit_bytes
-                                 ? g_strdup_printf("the limit is %s", limit)
-                                 : g_strdup("there is no limit, but no room either");
-    g_autofree char *need =
-        g_str_equal(needed, limit) ? g_strdup("") : g_strdup_printf("it needs %s, and ", needed);
-    failure->kind = rk_text_intern("stack-overflow");
-    failure->text = rk_text_intern_printf(
-        "died of a stack overflow (%s%s; %s at address 0x%" G_GINT64_MODIFIER "x)", need, bound,
-        failure->signal, failure->address);
-    failure->advice = rk_text_intern_printf(
-        "Look for endless recursion or a large local array, or raise the limit with %s.",
-        is_main ? "`ulimit -s`" : "OMP_STACKSIZE or pthread_attr_setstacksize()");
-}
-
 static RkEnding judge_fault(const RkWatched *process, const RkFault *fault, RkModuleCache *modules)
 {
     RkEnding ending = {RK_ENDING_FAILED, rk_failure_from_signal(process->rank, &fault->signal),
                        fault->tid, *fault};
-    RkOverflow overflow;
-    if (rk_fault_is_overflow(fault, modules, process->pid, &overflow)) {
-        describe_overflow(&ending.failure, &overflow, fault->tid == process->pid);
-    }
+    g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(process->pid);
+    rk_failure_explain_overflow(&ending.failure, fault, modules, snapshot);
     return ending;
 }
 

@@ -4,11 +4,9 @@
 #include "target/tracer.h"
 
 #include <string.h>
-#include <sys/resource.h>
 
 enum {
     MAX_HANDLER_FRAMES = 256,
-    PROBE_BYTES = 64 * 1024, // How far below the stack pointer a function may first write.
 };
 
 static bool same_frame(const RkRegisters *a, const RkRegisters *b)
@@ -52,31 +50,4 @@ const RkFault *rk_fault_log_find_active(const RkFaultLog *log, RkModuleCache *mo
         }
     } while (++depth < MAX_HANDLER_FRAMES && rk_unwinder_step(&unwinder));
     return active;
-}
-
-bool rk_fault_is_overflow(const RkFault *fault, RkModuleCache *modules, pid_t pid,
-                          RkOverflow *overflow)
-{
-    uint64_t address = (uintptr_t)fault->signal.si_addr, sp = rk_registers_sp(&fault->registers);
-    if (fault->signal.si_signo != SIGSEGV || fault->signal.si_code <= 0 ||
-        address + PROBE_BYTES < sp) {
-        return false;
-    }
-    // A huge frame can put the stack pointer anywhere. The outer frames show which is the stack.
-    g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(pid);
-    RkUnwinder unwinder = rk_unwinder_start(modules, snapshot, &fault->registers);
-    uint64_t outer_sp = sp;
-    while (rk_unwinder_step(&unwinder) && !unwinder.frame.signal) {
-        outer_sp = rk_registers_sp(&unwinder.frame.registers);
-    }
-    const RkMapping *stack = rk_maps_find(snapshot->maps, outer_sp);
-    if (!stack || address >= stack->start || sp >= stack->start + PROBE_BYTES) {
-        return false;
-    }
-    *overflow = (RkOverflow){stack->end - MIN(sp, address), stack->end - stack->start};
-    struct rlimit limit;
-    if (g_strcmp0(stack->path, "[stack]") == 0 && prlimit(pid, RLIMIT_STACK, NULL, &limit) == 0) {
-        overflow->limit_bytes = limit.rlim_cur == RLIM_INFINITY ? 0 : limit.rlim_cur;
-    }
-    return true;
 }

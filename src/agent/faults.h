@@ -25,12 +25,3 @@ void rk_fault_log_add(RkFaultLog *log, const RkFault *fault);
 /** Returns the oldest fault that the stopped thread @tid of @pid has not returned from, or NULL. */
 const RkFault *rk_fault_log_find_active(const RkFaultLog *log, RkModuleCache *modules, pid_t pid,
                                         pid_t tid);
-
-typedef struct {
-    uint64_t needed_bytes;
-    uint64_t limit_bytes; /* 0 if there is none. */
-} RkOverflow;
-
-/** Tests whether @fault, whose thread is stopped, came from running off the end of the stack. */
-bool rk_fault_is_overflow(const RkFault *fault, RkModuleCache *modules, pid_t pid,
-                          RkOverflow *overflow);

@@ -192,8 +192,8 @@ static GBytes *read_environment(const Reader *reader)
 static const char *describe_truncation(const Reader *reader)
 {
     size_t file_bytes = g_bytes_get_size(reader->file);
-    g_autofree char *have = g_format_size(file_bytes),
-                    *want = g_format_size(reader->expected_bytes);
+    g_autofree char *have = rk_text_bytes((int64_t)file_bytes),
+                    *want = rk_text_bytes((int64_t)reader->expected_bytes);
     return file_bytes < reader->expected_bytes
                ? rk_text_intern_printf("%s is truncated (%s of %s); check `ulimit -c` and the "
                                        "free disk space",

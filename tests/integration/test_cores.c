@@ -67,6 +67,18 @@ static void test_crash(void)
               "[[\"1\",\"return *(int *)nowhere;\"]]");
 }
 
+static void test_overflow(void)
+{
+    build_once("odd_stacks");
+    if (!kernel_core("prlimit --stack=1048576 ../odd_stacks crash-overflow", "overflow.core")) {
+        return;
+    }
+    read_cores("overflow.core");
+    assert_jq_matches(LOOK, CALLS_OF(".stacks[0]"), "^main > overflow( > descend){1,2}$");
+    assert_jq_matches(LOOK, ".verdict | .kind + \": \" + .summary",
+                      "^stack-overflow: .*it needs 1.0 MiB; SIGSEGV.*odd_stacks.c");
+}
+
 // A core must give the very frames that the live process gives.
 static void test_like_live(gconstpointer command)
 {
@@ -278,6 +290,7 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     g_test_add_func("/cores/gcore", test_gcore);
     g_test_add_func("/cores/crash", test_crash);
+    g_test_add_func("/cores/overflow", test_overflow);
     g_test_add_data_func("/cores/like-live/threads", "odd_states few-threads", test_like_live);
     g_test_add_data_func("/cores/like-live/vdso", "odd_stacks vdso", test_like_live);
     if (g_test_slow()) {
