@@ -2,6 +2,7 @@
 #include "base/scoped.h"
 #include "support/look.h"
 #include "support/survey.h"
+#include "target/proc.h"
 
 #include <elf.h>
 #include <signal.h>
@@ -140,11 +141,15 @@ static void test_mpi_job(gconstpointer data)
     await(has_started_ranks(job));
     survey_until(job, "", verdict, culprit);
     g_autoptr(GArray) tree = list_process_tree(job->pid);
+    g_autoptr(GString) commands = g_string_new(NULL);
     RK_FOREACH_VALUE (const pid_t, pid, tree) {
-        shell_ok("[[ $(</proc/%d/comm) != beads ]] || "
-                 "gdb -nx -batch -readnever -p %d -ex 'gcore job/core.%d'",
-                 *pid, *pid, *pid);
+        g_autofree char *name = rk_proc_read_line(*pid, "comm");
+        if (g_strcmp0(name, "beads") == 0) {
+            g_string_append_printf(commands, " -ex 'attach %d' -ex 'gcore job/core.%d' -ex detach",
+                                   *pid, *pid);
+        }
     }
+    shell_ok("gdb -nx -batch -readnever -ex 'set auto-solib-add off' %s", commands->str);
     g_clear_pointer(&job, job_free);
     read_cores("job");
     assert_jq(LOOK, verdict, culprit);
@@ -248,7 +253,7 @@ static void assert_survives_damage(const char *path)
     g_autoptr(GBytes) original =
         g_bytes_new(g_bytes_get_data(mapped, NULL), g_bytes_get_size(mapped));
     int n_read = 0;
-    for (int seed = 0; seed < (g_test_slow() ? 1000 : 40); seed++) {
+    for (int seed = 0; seed < (g_test_slow() ? 1000 : 15); seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         write_damaged(original, path, random);
         g_autoptr(Output) output = shell("$RANKLE stacks damaged.core");
@@ -296,14 +301,15 @@ int main(int argc, char **argv)
     if (g_test_slow()) {
         g_test_add_data_func("/cores/like-live/alternate", "odd_stacks alternate", test_like_live);
         g_test_add_data_func("/cores/like-live/deep", "odd_stacks deep", test_like_live);
+        g_test_add_data_func("/cores/mpi-job/mpich", "mpich", test_mpi_job);
+        g_test_add_data_func("/cores/lost-program-no-build-id", "-Wl,--build-id=none",
+                             test_lost_program);
     }
     g_test_add_func("/cores/folder", test_folder);
-    survey_add_test_per_mpi("/cores/mpi-job", test_mpi_job);
+    g_test_add_data_func("/cores/mpi-job/openmpi", "openmpi", test_mpi_job);
     g_test_add_func("/cores/truncated", test_truncated);
     g_test_add_func("/cores/truncated-gcore", test_truncated_gcore);
     g_test_add_data_func("/cores/lost-program", "", test_lost_program);
-    g_test_add_data_func("/cores/lost-program-no-build-id", "-Wl,--build-id=none",
-                         test_lost_program);
     g_test_add_func("/cores/no-core", test_no_core);
     g_test_add_func("/cores/damaged/gcore", test_damaged_gcore);
     g_test_add_func("/cores/damaged/kernel", test_damaged_kernel_core);

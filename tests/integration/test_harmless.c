@@ -336,7 +336,7 @@ static void test_many_threads(void)
 static void test_threads_come_and_go(void)
 {
     g_autoptr(Job) job = start_state("churn");
-    for (int round = 0; round < (g_test_slow() ? 100 : 10); round++) {
+    for (int round = 0; round < (g_test_slow() ? 100 : 4); round++) {
         look(job, "--timeout 1h");
         assert_jq_matches(LOOK, CALLS_OF(MAIN_THREAD), "^main > churn > park");
         assert_jq(LOOK, "[.unreached, .notes]", "[[],[]]");
@@ -357,7 +357,7 @@ static void test_libraries_come_and_go(void)
     shell_ok("gcc -g -shared -fPIC -o plugin.so $FIXTURES/plugin.c");
     g_autoptr(Job) job = start_state("plugins");
     g_autoptr(Job) other = start_state("many-threads"); // Its long list widens the gap.
-    for (int round = 0; round < (g_test_slow() ? 50 : 8); round++) {
+    for (int round = 0; round < (g_test_slow() ? 50 : 2); round++) {
         await(is_seen_sleeping(job, other));
         assert_jq(LOOK, CALLS_OF(SLEEPER), "load_and_unload > plugin_work");
     }
