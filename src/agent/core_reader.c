@@ -4,6 +4,7 @@
 #include "agent/stack_overflow.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "runtimes/wait_chains.h"
 #include "target/core_file.h"
 
 typedef struct {
@@ -76,8 +77,9 @@ static void read_entry(const Entry *entry, const RkStacksRequest *request, RkSta
                        RkReport *report)
 {
     const RkCore *core = entry->core;
-    const RkSnapshot *snapshot = core->snapshot;
-    RkSubject subject = {.rank = entry->rank, .complete = request->complete};
+    RkSnapshot *snapshot = core->snapshot;
+    g_autoptr(GArray) waiters = g_array_new(false, false, sizeof(RkWaiter));
+    RkSubject subject = {.rank = entry->rank, .complete = request->complete, .waiters = waiters};
     if (rk_signal_is_own_fault(&core->signal, snapshot->pid)) {
         const RkThread *thread = &g_array_index(snapshot->threads, RkThread, 0);
         RkFailure failure = rk_failure_from_signal(entry->rank, &core->signal);
@@ -95,7 +97,13 @@ static void read_entry(const Entry *entry, const RkStacksRequest *request, RkSta
                            rk_text_intern_printf("%s names no rank, so Rankle chose this number",
                                                  snapshot->core_path));
     }
+    RK_FOREACH_VALUE (RkThread, thread, snapshot->threads) {
+        rk_thread_copy_futex(thread, snapshot->memory);
+    }
+    rk_stack_reader_prepare(reader, snapshot, request->locals);
+    rk_snapshot_finish_copying(snapshot);
     rk_stack_reader_read(reader, snapshot, &subject, report);
+    rk_chains_find(entry->rank, waiters, report->chains);
 }
 
 RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,

@@ -104,7 +104,8 @@ RkReport *rk_coroner_examine(RkCoroner *coroner)
     if (ending.kind == RK_ENDING_DOUBTFUL && !ending.has_sigkill) {
         return NULL;
     }
-    job->has_failed = coroner->has_reported = true;
+    rk_roster_mark_failed(coroner->inspector->roster, job);
+    coroner->has_reported = true;
     return is_explained && ending.kind != RK_ENDING_FAILED
                ? g_steal_pointer(&coroner->suspicion.report)
                : record(coroner, NULL);

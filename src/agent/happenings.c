@@ -1,5 +1,6 @@
 #include "agent/happenings.h"
 
+#include "agent/traceback.h"
 #include "base/duration.h"
 
 #include <poll.h>
@@ -18,6 +19,16 @@ static void adopt_ledger(RkWatched *process, const RkLinkCall *call)
     }
 }
 
+static void adopt_traceback(RkWatched *process, const RkLinkCall *call)
+{
+    if (process && !process->traceback && (process->traceback = rk_traceback_read(call->passed))) {
+        rk_rank_set_add(process->traceback->ranks, process->rank);
+        process->traceback->pid = process->pid;
+        process->traceback->failed = !process->job->has_raised;
+        process->job->has_raised = true;
+    }
+}
+
 static bool has_thread(pid_t pid, pid_t tid)
 {
     return rk_proc_status_number(tid, "Tgid") == pid;
@@ -27,6 +38,10 @@ static bool has_thread(pid_t pid, pid_t tid)
 static RkWatched *take_call(RkRoster *roster, const RkLinkCall *call)
 {
     RkLinkKind kind = call->message.kind;
+    if (kind == RK_LINK_RAISE) {
+        adopt_traceback(rk_roster_find(roster, call->pid), call);
+        return NULL;
+    }
     if (kind == RK_LINK_ABORT || kind == RK_LINK_LEAVE) {
         RkWatched *process = rk_roster_find(roster, call->pid);
         return process && (kind == RK_LINK_LEAVE || process->ledger) ? process : NULL;
@@ -105,6 +120,11 @@ void rk_happenings_settle(RkHappenings *happenings)
 {
     RkWatched *process = g_steal_pointer(&happenings->process);
     process->is_judged = true;
+    // A script that has run it goes on, and the exception is no cause of what comes later.
+    if (process->traceback && !process->job->has_failed) {
+        process->job->has_raised &= !process->traceback->failed;
+        g_clear_pointer(&process->traceback, rk_stack_free);
+    }
     if (happenings->is_call ? happenings->call.message.kind == RK_LINK_LEAVE
                             : happenings->event.kind == RK_TRACE_ENDED) {
         rk_roster_dismiss(happenings->roster, process);

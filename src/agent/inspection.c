@@ -121,6 +121,9 @@ RkReport *rk_inspect_stacks(RkInspector *inspector, const RkWatchedJob *job,
     RK_FOREACH (const RkWatched, process, ranks) {
         if (report && (!request->ranks || rk_rank_set_contains(request->ranks, process->rank))) {
             note_losses(process, report);
+            if (process->traceback) {
+                rk_stack_reader_add_traceback(inspector->reader, process->traceback, report);
+            }
         }
     }
     return report;

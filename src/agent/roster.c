@@ -6,6 +6,7 @@ static void watched_free(gpointer data)
 {
     RkWatched *process = data;
     g_clear_pointer(&process->ledger, rk_ledger_reader_free);
+    rk_stack_free(process->traceback);
     g_free(process);
 }
 
@@ -185,6 +186,19 @@ void rk_roster_dismiss(RkRoster *roster, RkWatched *process)
     rk_tracer_remove(roster->tracer, process->pid);
     g_hash_table_remove(roster->by_pid, GINT_TO_POINTER(process->pid));
     process->has_ended = true;
+}
+
+void rk_roster_mark_failed(RkRoster *roster, RkWatchedJob *job)
+{
+    job->has_failed = true;
+    g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(job->launcher_pid);
+    for (const RkProcess *above = rk_process_tree_find(tree, job->launcher_pid); above;
+         above = above->parent) {
+        const RkWatched *driver = rk_roster_find(roster, above->pid);
+        if (driver && !rk_watched_job_is_parallel(driver->job)) {
+            driver->job->has_failed = true;
+        }
+    }
 }
 
 static void renumber(RkRoster *roster, RkWatchedJob *job)

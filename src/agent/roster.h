@@ -6,6 +6,7 @@
 
 #include "agent/faults.h"
 #include "launchers/job.h"
+#include "model/stack.h"
 #include "runtimes/ledger_reader.h"
 #include "target/tracer.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     pid_t launcher_pid;   /* The parent of the ranks. */
     GPtrArray *processes; /* RkWatched, oldest first. */
     bool has_failed;      /* Whatever ends from now on is no longer the first. */
+    bool has_raised;      /* The same for exceptions. */
 } RkWatchedJob;
 
 typedef struct {
@@ -27,7 +29,8 @@ typedef struct {
     bool is_preloaded;
     bool is_judged; /* It is ending, and that has been dealt with. */
     bool has_ended;
-    pid_t term_sender; /* Who sent the last SIGTERM that it handled, or 0. */
+    pid_t term_sender;  /* Who sent the last SIGTERM that it handled, or 0. */
+    RkStack *traceback; /* Of its uncaught Python exception, or NULL. */
     RkLedgerReader *ledger;
     RkFaultLog faults;
 } RkWatched;
@@ -61,6 +64,9 @@ RkWatchedJob *rk_roster_find_job(const RkRoster *roster, uint32_t id);
 
 /** Stops following @process, which has ended or is to be left alone. */
 void rk_roster_dismiss(RkRoster *roster, RkWatched *process);
+
+/** Marks @job as failed, and with it the programs that launched it, which can only pass that on. */
+void rk_roster_mark_failed(RkRoster *roster, RkWatchedJob *job);
 
 /** Frees what has ended, and gives MPI's numbers to ranks that no known launcher numbered. */
 void rk_roster_tidy(RkRoster *roster);

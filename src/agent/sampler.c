@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "runtimes/frame_roles.h"
+#include "runtimes/wait_chains.h"
 #include "target/memory_lock.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
 static void task_free(gpointer task)
 {
     rk_snapshot_free(((Task *)task)->earlier);
+    g_array_unref(((Task *)task)->subject.waiters);
     g_free(task);
 }
 
@@ -33,13 +35,14 @@ static GPtrArray *list_tasks(const RkJob *job, const RkStacksRequest *request)
         for (size_t i = 0; i <= member->children->len; i++) {
             Task task = {{.rank = member->rank, .child = i > 0, .complete = request->complete},
                          i ? g_array_index(member->children, pid_t, i - 1) : member->pid};
+            task.subject.waiters = g_array_new(false, false, sizeof(RkWaiter));
             g_ptr_array_add(tasks, g_memdup2(&task, sizeof task));
         }
     }
     return tasks;
 }
 
-static GPtrArray *prepare_snapshots(const GPtrArray *tasks)
+static GPtrArray *prepare_snapshots(const Sampler *sampler, const GPtrArray *tasks)
 {
     g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
     RK_FOREACH (const Task, task, tasks) {
@@ -52,6 +55,7 @@ static GPtrArray *prepare_snapshots(const GPtrArray *tasks)
             g_hash_table_contains(locked, GINT_TO_POINTER(task->pid))
                 ? rk_snapshot_new_unread(task->pid, rk_obstacle_from_lock(task->pid))
                 : rk_snapshot_prepare(task->pid);
+        rk_stack_reader_prepare(sampler->reader, snapshot, sampler->request->locals);
         snapshot->earlier = task->earlier;
         g_ptr_array_add(snapshots, snapshot);
     }
@@ -63,7 +67,7 @@ static GPtrArray *prepare_snapshots(const GPtrArray *tasks)
 static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport *report,
                        GPtrArray *again, GError **error)
 {
-    GPtrArray *snapshots = prepare_snapshots(tasks);
+    GPtrArray *snapshots = prepare_snapshots(sampler, tasks);
     if (!sampler->ops->copy(snapshots, sampler->request, sampler->ops->data, error)) {
         return false; // The tracer may still write to the snapshots, so they are not freed.
     }
@@ -86,6 +90,20 @@ static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport 
     return true;
 }
 
+// A rank's tasks stand together.
+static void find_chains(const GPtrArray *tasks, RkReport *report)
+{
+    g_autoptr(GArray) waiters = g_array_new(false, false, sizeof(RkWaiter));
+    for (size_t i = tasks->len; i-- > 0;) {
+        const RkSubject *subject = &((const Task *)tasks->pdata[i])->subject;
+        g_array_prepend_vals(waiters, subject->waiters->data, subject->waiters->len);
+        if (!subject->child) {
+            rk_chains_find(subject->rank, waiters, report->chains);
+            g_array_set_size(waiters, 0);
+        }
+    }
+}
+
 static RkReport *take_sample(const Sampler *sampler, const RkJob *job, GError **error)
 {
     g_autoptr(RkReport) report = rk_report_new();
@@ -95,6 +113,7 @@ static RkReport *take_sample(const Sampler *sampler, const RkJob *job, GError **
         (again->len && !read_tasks(sampler, again, report, NULL, error))) {
         return NULL;
     }
+    find_chains(tasks, report);
     RK_FOREACH (const Task, task, tasks) {
         rk_labels_add_rank(report->hosts, task->subject.rank, NULL, g_get_host_name());
     }

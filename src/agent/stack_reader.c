@@ -1,34 +1,26 @@
 #include "agent/stack_reader.h"
 
+#include "agent/stack_builder.h"
+#include "agent/thread_waits.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "runtimes/envelope_reader.h"
 #include "runtimes/frame_roles.h"
-#include "symbols/source_text.h"
-#include "symbols/unwind.h"
-
-#include <string.h>
+#include "target/proc.h"
 
 struct RkStackReader {
     RkModuleCache *modules;
     RkSourceCache *sources;
+    RkGlue *glue;
     RkEnvelopeReader *envelopes;
+    RkPythonFinder *python_finder;
 };
-
-// One call of rk_stack_reader_read().
-typedef struct {
-    RkStackReader *reader;
-    const RkSnapshot *snapshot;
-    const RkSubject *subject;
-    RkReport *report;
-    const char *program;
-    bool is_program_explained; // A note already says why it has no lines.
-} Reading;
 
 RkStackReader *rk_stack_reader_new(const char *program)
 {
     RkStackReader *reader = g_new(RkStackReader, 1);
-    *reader = (RkStackReader){rk_module_cache_new(program), rk_source_cache_new()};
+    *reader = (RkStackReader){rk_module_cache_new(program), rk_source_cache_new(), rk_glue_new()};
+    reader->python_finder = rk_python_finder_new(reader->modules);
     reader->envelopes = rk_envelope_reader_new(reader->modules);
     return reader;
 }
@@ -37,6 +29,8 @@ void rk_stack_reader_free(RkStackReader *reader)
 {
     if (reader) {
         rk_envelope_reader_free(reader->envelopes);
+        rk_python_finder_free(reader->python_finder);
+        rk_glue_free(reader->glue);
         rk_module_cache_free(reader->modules);
         rk_source_cache_free(reader->sources);
         g_free(reader);
@@ -48,151 +42,127 @@ RkModuleCache *rk_stack_reader_modules(const RkStackReader *reader)
     return reader->modules;
 }
 
-static void add_note(const Reading *reading, const char *text)
+static void capture_python(void *python, RkMemory *memory)
 {
-    if (text) {
-        rk_labels_add_rank(reading->report->notes, reading->subject->rank, NULL, text);
+    rk_python_capture(python, memory);
+}
+
+void rk_stack_reader_prepare(RkStackReader *reader, RkSnapshot *snapshot, bool with_locals)
+{
+    RkInterpreter interpreter = snapshot->obstacle.cause
+                                    ? (RkInterpreter){0}
+                                    : rk_python_finder_find(reader->python_finder, snapshot);
+    if (interpreter.module) {
+        snapshot->rider = (RkRider){capture_python, rk_python_new(&interpreter, with_locals),
+                                    (GDestroyNotify)rk_python_free};
     }
 }
 
-static void add_source(const Reading *reading, RkFrame *frame, const RkModule *module)
-{
-    if (frame->line && !rk_frame_is_runtime(frame) &&
-        !rk_source_cache_fill(reading->reader->sources, frame, reading->snapshot->live_tid,
-                              rk_module_modified_us(module))) {
-        add_note(reading, rk_text_intern_printf("%s has changed since %s was built, so its lines "
-                                                "are not quoted",
-                                                frame->file, frame->module));
-    }
-}
-
-// Appends the frames of @machine to @frames, innermost first.
-static void describe(Reading *reading, const RkMachineFrame *machine, GArray *frames)
-{
-    RkModule *module = machine->module;
-    if (!module || machine->signal) {
-        RkFrame frame = {.module = module ? rk_module_name(module) : NULL,
-                         .function =
-                             machine->signal ? rk_text_intern("<signal handler called>") : NULL,
-                         .address = machine->signal ? 0 : machine->registers.pc,
-                         .signal = machine->signal,
-                         .guessed = machine->guessed};
-        g_array_append_val(frames, frame);
-        return;
-    }
-    bool is_runtime = rk_module_is_runtime(rk_module_name(module));
-    const GArray *calls =
-        rk_module_describe(module, machine->address, reading->subject->complete || !is_runtime);
-    add_note(reading, rk_module_problem(module));
-    if (rk_module_name(module) == reading->program && rk_module_problem(module)) {
-        reading->is_program_explained = true;
-    }
-    for (size_t i = calls->len; i-- > 0;) {
-        RkFrame frame = *rk_frames_at(calls, i);
-        frame.guessed = machine->guessed;
-        if (!is_runtime) {
-            add_source(reading, &frame, module);
-        }
-        g_array_append_val(frames, frame);
-    }
-}
-
-static void reverse(GArray *frames)
-{
-    for (size_t i = 0; i < frames->len / 2; i++) {
-        RkFrame held = *rk_frames_at(frames, i);
-        *rk_frames_at(frames, i) = *rk_frames_at(frames, frames->len - 1 - i);
-        *rk_frames_at(frames, frames->len - 1 - i) = held;
-    }
-}
-
-static void unwind(Reading *reading, const RkThread *thread, RkStack *stack)
-{
-    const RkSnapshot *snapshot = reading->snapshot;
-    size_t late_before = rk_memory_late_reads(snapshot->memory);
-    RkUnwinder unwinder = rk_unwinder_start(reading->reader->modules, snapshot, &thread->registers);
-    RkMachineFrame last = {0};
-    size_t last_start = 0;
-    do {
-        const RkMachineFrame *machine = &unwinder.frame;
-        size_t start = stack->frames->len;
-        if (start && machine->module == last.module && machine->address == last.address &&
-            machine->guessed == last.guessed) {
-            // Recursion, perhaps 100,000 deep.
-            g_array_set_size(stack->frames, 2 * start - last_start);
-            memcpy(rk_frames_at(stack->frames, start), rk_frames_at(stack->frames, last_start),
-                   (start - last_start) * sizeof(RkFrame));
-        } else {
-            describe(reading, machine, stack->frames);
-        }
-        last = *machine;
-        last_start = start;
-    } while (rk_unwinder_step(&unwinder));
-    reverse(stack->frames);
-    rk_frames_limit_depth(stack->frames);
-    stack->note = unwinder.problem;
-    if (rk_memory_late_reads(snapshot->memory) > late_before && !stack->note) {
-        stack->note = rk_text_intern("its outer frames were read after it had resumed");
-    }
-}
-
-static const char *name_thread(const RkSnapshot *snapshot, pid_t tid, const char *process_name)
+static const char *name_thread(const RkSnapshot *snapshot, pid_t tid, const char *process_name,
+                               const RkPythonThread *python)
 {
     if (tid == snapshot->pid) {
         return rk_text_intern("main");
     }
-    g_autofree char *name = process_name ? rk_proc_read_line(tid, "comm") : NULL;
-    bool is_own = name && *name && !g_str_equal(name, process_name) && !g_str_equal(name, "main");
-    return rk_text_intern(is_own ? name : "thread");
+    g_autofree char *comm = process_name ? rk_proc_read_line(tid, "comm") : NULL;
+    const char *name = python && python->name               ? python->name
+                       : g_strcmp0(comm, process_name) != 0 ? comm
+                                                            : NULL;
+    return rk_text_intern(name && *name && !g_str_equal(name, "main") ? name : "thread");
 }
 
-static void check_for_lines(const Reading *reading, const RkStack *stack)
+static void check_for_lines(const RkStackBuilder *builder, const RkStack *stack)
 {
     const RkFrame *place = rk_stack_activity(stack).place;
     if (place && !place->line && place->module == stack->program && !place->guessed &&
-        !stack->child && !stack->note && !reading->is_program_explained) {
-        add_note(reading,
-                 rk_text_intern_printf("%s has no line tables; build it with -g, or install its "
-                                       "debug package",
-                                       place->module));
+        !stack->child && !stack->note && !builder->is_program_explained) {
+        rk_stack_builder_note(
+            builder,
+            rk_text_intern_printf("%s has no line tables; build it with -g, or install its "
+                                  "debug package",
+                                  place->module));
     }
+}
+
+// Returns the RkThreadViews of the process.
+static GArray *read_threads(RkStackBuilder *builder, const RkSubject *subject,
+                            const RkPython *python)
+{
+    const RkSnapshot *snapshot = builder->snapshot;
+    g_autofree char *process_name = snapshot->live_tid && snapshot->threads->len > 1
+                                        ? rk_proc_read_line(snapshot->pid, "comm")
+                                        : NULL;
+    bool is_contained = rk_thread_inner_id(snapshot, snapshot->pid) != snapshot->pid;
+    GArray *views = g_array_new(false, false, sizeof(RkThreadView));
+    RK_FOREACH_VALUE (const RkThread, thread, snapshot->threads) {
+        pid_t tid = is_contained ? rk_thread_inner_id(snapshot, thread->tid) : thread->tid;
+        const RkPythonThread *script = python ? rk_python_find_thread(python, thread, tid) : NULL;
+        RkStack *stack = rk_stack_new();
+        rk_rank_set_add(stack->ranks, subject->rank);
+        stack->thread = name_thread(snapshot, thread->tid, process_name, script);
+        stack->program = builder->program;
+        stack->pid = snapshot->pid;
+        stack->child = subject->child;
+        stack->failed = thread->tid == subject->failed_tid;
+        stack->holds_gil = script && script->holds_gil;
+        stack->note = thread->problem;
+        if (!thread->problem) {
+            rk_stack_builder_unwind(builder, thread, script, stack);
+        }
+        g_array_append_vals(views, &(RkThreadView){thread, stack, {.tid = tid}}, 1);
+    }
+    return views;
 }
 
 void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
                           const RkSubject *subject, RkReport *report)
 {
     const char *path = snapshot->executable;
-    Reading reading = {reader, snapshot, subject, report,
-                       rk_text_intern(path ? rk_text_basename(path) : NULL)};
+    RkStackBuilder builder = {
+        reader->modules,   reader->sources,
+        reader->glue,      snapshot,
+        report->notes,     subject->rank,
+        subject->complete, rk_text_intern(path ? rk_text_basename(path) : NULL)};
+    g_array_set_size(subject->waiters, 0);
     RkObstacle obstacle = snapshot->obstacle;
-    if (obstacle.cause && !subject->child) {
-        rk_labels_add_rank(report->unreached, subject->rank, obstacle.cause, obstacle.reason);
-    } else if (obstacle.cause && !g_str_equal(obstacle.cause, "exited")) {
-        add_note(&reading, rk_text_intern_printf("a child was not read: %s", obstacle.reason));
+    if (obstacle.cause) {
+        if (!subject->child) {
+            rk_labels_add_rank(report->unreached, subject->rank, obstacle.cause, obstacle.reason);
+        } else if (!g_str_equal(obstacle.cause, "exited")) {
+            rk_stack_builder_note(
+                &builder, rk_text_intern_printf("a child was not read: %s", obstacle.reason));
+        }
+        return;
     }
-    g_autofree char *process_name = snapshot->live_tid && snapshot->threads->len > 1
-                                        ? rk_proc_read_line(snapshot->pid, "comm")
-                                        : NULL;
-    for (size_t i = 0; !obstacle.cause && i < snapshot->threads->len; i++) {
-        const RkThread *thread = &g_array_index(snapshot->threads, RkThread, i);
-        RkStack *stack = rk_stack_new();
-        rk_rank_set_add(stack->ranks, subject->rank);
-        stack->thread = name_thread(snapshot, thread->tid, process_name);
-        stack->program = reading.program;
-        stack->pid = snapshot->pid;
-        stack->child = subject->child;
-        stack->failed = thread->tid == subject->failed_tid;
-        stack->note = thread->problem;
-        if (!thread->problem) {
-            unwind(&reading, thread, stack);
-            rk_envelope_reader_read(reader->envelopes, snapshot, thread, stack, report->envelopes);
+    RkPython *python = snapshot->rider.read ? NULL : snapshot->rider.data;
+    if (python) {
+        builder.interpreter = rk_module_name(python->interpreter.module);
+        rk_python_name_threads(python);
+        rk_stack_builder_note(&builder, python->interpreter.doubt);
+    }
+    rk_stack_builder_note(&builder, rk_glue_problem(reader->glue));
+    g_autoptr(GArray) views = read_threads(&builder, subject, python);
+    rk_find_thread_waits(snapshot, python, views, subject->waiters);
+    RK_FOREACH_VALUE (const RkThreadView, view, views) {
+        rk_envelope_reader_read(reader->envelopes, snapshot, view->thread, view->stack,
+                                report->envelopes);
+        if (rk_stack_is_main(view->stack)) {
+            check_for_lines(&builder, view->stack);
         }
-        if (rk_stack_is_main(stack)) {
-            check_for_lines(&reading, stack);
-        }
-        rk_report_add_stack(report, stack);
+        rk_report_add_stack(report, view->stack);
     }
     rk_memory_close(snapshot->memory);
+}
+
+void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceback,
+                                   RkReport *report)
+{
+    RkStack *stack = rk_stack_copy(traceback);
+    rk_glue_mark(reader->glue, stack->frames, NULL);
+    RK_FOREACH_VALUE (RkFrame, frame, stack->frames) {
+        rk_quote_script(reader->sources, frame, stack->pid);
+    }
+    rk_report_add_stack(report, stack);
 }
 
 bool rk_stacks_need_second_look(const RkSnapshot *snapshot, const RkReport *report)

@@ -19,7 +19,11 @@ typedef struct {
     bool child;       /* A process that the rank started. */
     bool complete;    /* Also find the lines of runtime frames. */
     pid_t failed_tid; /* The thread that failed, or 0. */
+    GArray *waiters;  /* Is set to the RkWaiter of each thread. */
 } RkSubject;
+
+/** Call before @snapshot is paused, so that what its runtimes keep outside the stacks is copied. */
+void rk_stack_reader_prepare(RkStackReader *reader, RkSnapshot *snapshot, bool with_locals);
 
 /**
  * Adds each thread's stack to @report, with notes on what could not be had; or, if the snapshot has
@@ -27,6 +31,10 @@ typedef struct {
  */
 void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
                           const RkSubject *subject, RkReport *report);
+
+/** Adds a copy of a Python @traceback to @report, with its source lines. */
+void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceback,
+                                   RkReport *report);
 
 /**
  * Tests whether a second snapshot, with @snapshot as its earlier one, could improve on the stacks

@@ -12,6 +12,7 @@ static const RkField fields[] = {
     {"interval_us", RK_FIELD_I64, offsetof(RkStacksRequest, interval_us), true},
     {"timeout_us", RK_FIELD_I64, offsetof(RkStacksRequest, timeout_us), true},
     {"complete", RK_FIELD_BOOL, offsetof(RkStacksRequest, complete)},
+    {"locals", RK_FIELD_BOOL, offsetof(RkStacksRequest, locals)},
     {"no_pause", RK_FIELD_BOOL, offsetof(RkStacksRequest, no_pause)},
     {"debuginfod", RK_FIELD_BOOL, offsetof(RkStacksRequest, debuginfod)},
     {NULL},

@@ -12,6 +12,7 @@ typedef struct {
     int64_t interval_us;
     int64_t timeout_us; /* For a rank to stop. */
     bool complete;      /* Also find the lines of runtime frames, which most views hide. */
+    bool locals;
     bool no_pause;
     bool debuginfod;
 } RkStacksRequest;

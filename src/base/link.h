@@ -18,7 +18,10 @@ typedef enum {
     RK_LINK_WRAP = 'W',   /* The same, for the program that the sender is about to execute. */
     RK_LINK_LEDGER = 'L', /* Carries the ledger's descriptor. The sender does not wait. */
     RK_LINK_ABORT = 'A',  /* The sender enters MPI_Abort. */
-    RK_LINK_LEAVE = 'X',  /* It exits with a status, and must not be traced any longer. */
+    /* Python has an uncaught exception. The sender does not wait. It carries a file of texts that
+     * end in a zero byte: the type, the message, then each frame's function, file and line. */
+    RK_LINK_RAISE = 'R',
+    RK_LINK_LEAVE = 'X', /* It exits with a status, and must not be traced any longer. */
 } RkLinkKind;
 
 typedef struct {

@@ -27,13 +27,14 @@ static bool parse(const RkCommand *command, char **argv, RkStacksRequest *reques
                   GError **error)
 {
     g_autofree char *ranks = NULL, *samples = NULL, *interval = NULL, *timeout = NULL;
-    gboolean no_pause = false, debuginfod = false;
+    gboolean locals = false, no_pause = false, debuginfod = false;
     const GOptionEntry entries[] = {
         {"ranks", 0, 0, G_OPTION_ARG_FILENAME, &ranks, "Read only these ranks, as in 0-3,8", "SET"},
         {"samples", 0, 0, G_OPTION_ARG_FILENAME, &samples,
          "Look N times, and tell moving ranks from stuck", "N"},
         {"interval", 0, 0, G_OPTION_ARG_FILENAME, &interval, "Between samples (default 500ms)",
          "TIME"},
+        {"locals", 0, 0, G_OPTION_ARG_NONE, &locals, "Show simple Python variables"},
         {"program", 0, 0, G_OPTION_ARG_FILENAME, &request->program,
          "The executable that is the rank", "NAME"},
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout, "For a rank to stop (default 10s)",
@@ -53,6 +54,7 @@ static bool parse(const RkCommand *command, char **argv, RkStacksRequest *reques
     for (size_t i = 0; ok && targets[i]; i++) {
         ok = rk_stacks_add_target(request, targets[i], error);
     }
+    request->locals = locals;
     request->no_pause = no_pause;
     request->debuginfod = debuginfod;
     request->complete = ok && (output->all_frames || output->format->shows_all);

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 enum {
     MAX_PERIOD = 16,
     MAX_UNFOLDED_DEPTH = 1024,
@@ -9,9 +11,41 @@ enum {
     KEPT_AT_EACH_END = 128,
 };
 
+const RkField rk_frame_fields[] = {
+    {"function", RK_FIELD_TEXT, offsetof(RkFrame, function)},
+    {"file", RK_FIELD_TEXT, offsetof(RkFrame, file)},
+    {"line", RK_FIELD_U32, offsetof(RkFrame, line)},
+    {"module", RK_FIELD_TEXT, offsetof(RkFrame, module)},
+    {"language", RK_FIELD_TEXT, offsetof(RkFrame, language)},
+    {"source", RK_FIELD_TEXT, offsetof(RkFrame, source)},
+    {"address", RK_FIELD_ADDRESS, offsetof(RkFrame, address)},
+    {"inlined", RK_FIELD_BOOL, offsetof(RkFrame, inlined)},
+    {"signal", RK_FIELD_BOOL, offsetof(RkFrame, signal)},
+    {"guessed", RK_FIELD_BOOL, offsetof(RkFrame, guessed)},
+    {"repeats", RK_FIELD_U32, offsetof(RkFrame, repeats)},
+    {"period", RK_FIELD_U32, offsetof(RkFrame, period)},
+    {"omitted", RK_FIELD_U32, offsetof(RkFrame, omitted)},
+    {"glue", RK_FIELD_BOOL, offsetof(RkFrame, glue)},
+    {"locals", RK_FIELD_PAIRS, offsetof(RkFrame, locals)},
+    {NULL},
+};
+
 GArray *rk_frames_new(void)
 {
     return g_array_new(false, true, sizeof(RkFrame));
+}
+
+bool rk_frame_is_python(const RkFrame *frame)
+{
+    return g_strcmp0(frame->language, "python") == 0;
+}
+
+bool rk_frame_is_python_library(const RkFrame *frame)
+{
+    const char *file = rk_frame_is_python(frame) ? frame->file : NULL;
+    return file && (strstr(file, "/site-packages/") || strstr(file, "/dist-packages/") ||
+                    strstr(file, "/lib/python3") || strstr(file, "/lib64/python3") ||
+                    g_str_has_prefix(file, "<frozen "));
 }
 
 bool rk_frame_same_place(const RkFrame *a, const RkFrame *b)
@@ -30,7 +64,8 @@ bool rk_frames_equal(const GArray *a, const GArray *b)
 {
     for (size_t i = 0; a->len == b->len && i < a->len; i++) {
         const RkFrame *x = rk_frames_at(a, i), *y = rk_frames_at(b, i);
-        if (!rk_frame_same_place(x, y) || x->repeats != y->repeats || x->period != y->period) {
+        if (!rk_frame_same_place(x, y) || x->repeats != y->repeats || x->period != y->period ||
+            x->locals != y->locals) {
             return false;
         }
     }

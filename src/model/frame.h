@@ -1,16 +1,15 @@
 /* frame.h: one frame of a stack. Strings are interned (base/text.h), and NULL when unknown. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "model/json_fields.h"
 
 typedef struct {
     const char *function;
     const char *file;
     const char *module;   /* The executable's or library's name, without its folder. */
-    const char *language; /* "c", "c++" or "fortran". */
+    const char *language; /* "c", "c++", "fortran" or "python". */
     const char *source;   /* The text of the line, for the user's own code. */
+    const char *locals;   /* A line "name=value" for each of its simple variables. */
     uint64_t address;     /* Only where the function is unknown. Within the module, if any. */
     uint32_t line;
     uint32_t repeats; /* If not 0, the @period frames from this one on stand that many times. */
@@ -19,7 +18,10 @@ typedef struct {
     bool inlined;     /* Inlined into the frame before it. */
     bool signal;      /* The kernel's call of a signal handler. */
     bool guessed;     /* Found without unwind tables, so it may be wrong. */
+    bool glue;        /* It only carries a call from one language or layer to another. */
 } RkFrame;
+
+extern const RkField rk_frame_fields[];
 
 /** Returns an empty array of RkFrame. Frames run outermost first. */
 GArray *rk_frames_new(void);
@@ -29,12 +31,17 @@ static inline RkFrame *rk_frames_at(const GArray *frames, size_t index)
     return &g_array_index(frames, RkFrame, index);
 }
 
+bool rk_frame_is_python(const RkFrame *frame);
+
+/** Tests whether @frame is Python code of the standard library or an installed package. */
+bool rk_frame_is_python_library(const RkFrame *frame);
+
 /** Tests whether two frames are the same place in the code. */
 bool rk_frame_same_place(const RkFrame *a, const RkFrame *b);
 /** Hashes what rk_frame_same_place() compares. */
 guint rk_frame_hash(const RkFrame *frame);
 
-/** Tests whether two arrays hold the same places, equally often. */
+/** Tests whether two arrays hold the same places, equally often and with the same variables. */
 bool rk_frames_equal(const GArray *a, const GArray *b);
 
 /** Replaces each run of a repeating group of frames by one group with a count. Loses nothing. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 json_t *rk_json_from_ranks(const RkRankSet *ranks)
 {
@@ -27,6 +28,35 @@ static json_t *integer_unless_zero(json_int_t value, bool required)
     return value || required ? json_integer(value) : NULL;
 }
 
+static json_t *pairs_to_json(const char *pairs)
+{
+    json_t *object = pairs ? json_object() : NULL;
+    g_auto(GStrv) lines = g_strsplit(pairs ? pairs : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        char *value = strchr(*line, '=');
+        if (value) {
+            *value++ = '\0';
+            json_object_set_new(object, *line, json_string(value));
+        }
+    }
+    return object;
+}
+
+static const char *pairs_from_json(const json_t *object)
+{
+    g_autoptr(GString) pairs = g_string_new(NULL);
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)object, key, value) {
+        const char *text = json_string_value(value);
+        if (!text || strchr(text, '\n') || strpbrk(key, "=\n")) {
+            return NULL;
+        }
+        g_string_append_printf(pairs, "%s=%s\n", key, text);
+    }
+    return json_is_object(object) ? rk_text_intern(pairs->str) : NULL;
+}
+
 static json_t *value_to_json(const RkField *field, const void *value)
 {
     switch (field->type) {
@@ -34,6 +64,8 @@ static json_t *value_to_json(const RkField *field, const void *value)
         return json_string(*(const char *const *)value);
     case RK_FIELD_PATH:
         return rk_json_from_path(*(char *const *)value);
+    case RK_FIELD_PAIRS:
+        return pairs_to_json(*(const char *const *)value);
     case RK_FIELD_BOOL:
         return *(const bool *)value || field->required ? json_boolean(*(const bool *)value) : NULL;
     case RK_FIELD_U32:
@@ -84,6 +116,9 @@ static const char *value_from_json(RkFieldType type, const json_t *json, void *v
     case RK_FIELD_PATH:
         g_free(*(char **)value);
         return (*(char **)value = rk_json_to_path(json)) ? NULL : "a path";
+    case RK_FIELD_PAIRS:
+        return (*(const char **)value = pairs_from_json(json)) ? NULL
+                                                               : "an object of one-line texts";
     case RK_FIELD_BOOL:
         *(bool *)value = json_is_true(json);
         return json_is_boolean(json) ? NULL : "true or false";

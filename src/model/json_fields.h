@@ -16,6 +16,7 @@ typedef enum {
     RK_FIELD_I64,     /* int64_t */
     RK_FIELD_ADDRESS, /* uint64_t, as "0x1f": JSON's numbers cannot hold all 64 bits */
     RK_FIELD_RANKS,   /* RkRankSet *, owned by the struct, as "0-3" */
+    RK_FIELD_PAIRS,   /* const char *, interned, with lines "key=value"; as an object */
 } RkFieldType;
 
 /** A table ends with a field whose key is NULL. */

@@ -13,6 +13,7 @@ RkReport *rk_report_new(void)
         .hosts = rk_labels_new(),
         .unreached = rk_labels_new(),
         .notes = rk_labels_new(),
+        .chains = rk_chains_new(),
         .pending = g_array_new(false, true, sizeof(RkPending)),
         .waits = rk_wait_edges_new(),
         .samples = 1,
@@ -36,6 +37,7 @@ void rk_report_free(RkReport *report)
     rk_labels_free(report->hosts);
     rk_labels_free(report->unreached);
     rk_labels_free(report->notes);
+    g_ptr_array_unref(report->chains);
     g_array_unref(report->pending);
     g_array_unref(report->waits);
     rk_rank_set_free(report->moving);
@@ -62,6 +64,9 @@ void rk_report_merge(RkReport *report, const RkReport *part)
     report->interval_us = MAX(report->interval_us, part->interval_us);
     RK_FOREACH (const RkStack, stack, part->stacks) {
         rk_report_add_stack(report, rk_stack_copy(stack));
+    }
+    RK_FOREACH (const RkChain, chain, part->chains) {
+        rk_chains_add(report->chains, chain);
     }
     g_array_append_vals(report->failures, part->failures->data, part->failures->len);
     g_array_append_vals(report->memory, part->memory->data, part->memory->len);
@@ -97,7 +102,7 @@ RkRankSet *rk_report_ranks_read(const RkReport *report)
 {
     RkRankSet *ranks = rk_rank_set_new();
     RK_FOREACH (const RkStack, stack, report->stacks) {
-        if (!stack->child) {
+        if (!stack->child && !stack->exception) {
             rk_rank_set_add_all(ranks, stack->ranks);
         }
     }

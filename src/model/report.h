@@ -2,6 +2,7 @@
  * so parts merge into parts. Strings are interned. */
 #pragma once
 
+#include "model/chain.h"
 #include "model/envelope.h"
 #include "model/failure.h"
 #include "model/labels.h"
@@ -21,6 +22,7 @@ typedef struct {
     RkLabels *hosts;      /* The text is the host's name. */
     RkLabels *unreached;  /* The kind is the cause; the text explains it and gives the remedy. */
     RkLabels *notes;      /* What else limits the result. */
+    GPtrArray *chains;    /* RkChain */
     GArray *pending;      /* RkPending. Like the verdict, these two are the whole job's. */
     GArray *waits;        /* RkWaitEdge */
 

@@ -8,23 +8,6 @@
 #define FORMAT_NAME "rankle-report"
 #define FORMAT_VERSION 1
 
-static const RkField frame_fields[] = {
-    {"function", RK_FIELD_TEXT, offsetof(RkFrame, function)},
-    {"file", RK_FIELD_TEXT, offsetof(RkFrame, file)},
-    {"line", RK_FIELD_U32, offsetof(RkFrame, line)},
-    {"module", RK_FIELD_TEXT, offsetof(RkFrame, module)},
-    {"language", RK_FIELD_TEXT, offsetof(RkFrame, language)},
-    {"source", RK_FIELD_TEXT, offsetof(RkFrame, source)},
-    {"address", RK_FIELD_ADDRESS, offsetof(RkFrame, address)},
-    {"inlined", RK_FIELD_BOOL, offsetof(RkFrame, inlined)},
-    {"signal", RK_FIELD_BOOL, offsetof(RkFrame, signal)},
-    {"guessed", RK_FIELD_BOOL, offsetof(RkFrame, guessed)},
-    {"repeats", RK_FIELD_U32, offsetof(RkFrame, repeats)},
-    {"period", RK_FIELD_U32, offsetof(RkFrame, period)},
-    {"omitted", RK_FIELD_U32, offsetof(RkFrame, omitted)},
-    {NULL},
-};
-
 static const RkField stack_fields[] = {
     {"ranks", RK_FIELD_RANKS, offsetof(RkStack, ranks), true},
     {"thread", RK_FIELD_TEXT, offsetof(RkStack, thread)},
@@ -34,6 +17,9 @@ static const RkField stack_fields[] = {
     {"child", RK_FIELD_BOOL, offsetof(RkStack, child)},
     {"failed", RK_FIELD_BOOL, offsetof(RkStack, failed)},
     {"note", RK_FIELD_TEXT, offsetof(RkStack, note)},
+    {"waits", RK_FIELD_TEXT, offsetof(RkStack, waits)},
+    {"holds_gil", RK_FIELD_BOOL, offsetof(RkStack, holds_gil)},
+    {"exception", RK_FIELD_TEXT, offsetof(RkStack, exception)},
     {NULL},
 };
 
@@ -102,8 +88,8 @@ static json_t *stacks_to_json(const GPtrArray *stacks)
     RK_FOREACH (const RkStack, stack, stacks) {
         json_t *object = rk_fields_to_json(stack_fields, stack), *frames = json_array();
         for (size_t i = 0; i < stack->frames->len; i++) {
-            json_array_append_new(frames,
-                                  rk_fields_to_json(frame_fields, rk_frames_at(stack->frames, i)));
+            json_array_append_new(
+                frames, rk_fields_to_json(rk_frame_fields, rk_frames_at(stack->frames, i)));
         }
         json_object_set_new(object, "frames", frames);
         json_array_append_new(list, object);
@@ -116,7 +102,7 @@ static json_t *parties_to_json(const GPtrArray *parties)
     json_t *list = json_array();
     RK_FOREACH (const RkParty, party, parties) {
         json_t *object = rk_fields_to_json(party_fields, party);
-        g_autoptr(json_t) place = rk_fields_to_json(frame_fields, &party->place);
+        g_autoptr(json_t) place = rk_fields_to_json(rk_frame_fields, &party->place);
         json_object_update(object, place);
         json_array_append_new(list, object);
     }
@@ -197,6 +183,9 @@ json_t *rk_report_to_json(const RkReport *report)
     if (report->envelopes->len) {
         json_object_set_new(json, "envelopes", rk_envelopes_to_json(report->envelopes));
     }
+    if (report->chains->len) {
+        json_object_set_new(json, "chains", rk_chains_to_json(report->chains));
+    }
     json_object_set_new(json, "hosts", hosts_to_json(report->hosts));
     json_object_set_new(json, "stacks", stacks_to_json(report->stacks));
     json_object_set_new(json, "findings", json_array());
@@ -208,7 +197,7 @@ json_t *rk_report_to_json(const RkReport *report)
 static bool read_frame(const json_t *json, void *frames, GError **error)
 {
     RkFrame frame = {0};
-    if (!rk_fields_from_json(frame_fields, json, &frame, error)) {
+    if (!rk_fields_from_json(rk_frame_fields, json, &frame, error)) {
         return false;
     }
     g_array_append_val(frames, frame);
@@ -231,7 +220,7 @@ static bool read_party(const json_t *json, RkVerdict *verdict, bool is_culprit, 
 {
     RkParty party = {.text = ""};
     bool ok = rk_fields_from_json(party_fields, json, &party, error) &&
-              rk_fields_from_json(frame_fields, json, &party.place, error);
+              rk_fields_from_json(rk_frame_fields, json, &party.place, error);
     if (ok && is_culprit) {
         rk_verdict_add_culprit(verdict, party.ranks, &party.place);
     } else if (ok) {
@@ -346,6 +335,7 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
               rk_json_read_list(json, "envelopes", rk_envelope_read, report->envelopes, error) &&
               rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
               rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
+              rk_json_read_list(json, "chains", rk_chain_read, report->chains, error) &&
               rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&
               rk_json_read_list(json, "notes", read_note, report->notes, error);
     return ok ? g_steal_pointer(&report) : NULL;

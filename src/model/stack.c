@@ -34,7 +34,8 @@ guint rk_stack_hash(gconstpointer stack)
     const RkStack *self = stack;
     guint hash = g_direct_hash(self->thread);
     for (size_t i = 0; i < self->frames->len; i++) {
-        hash = hash * 33 + rk_frame_hash(rk_frames_at(self->frames, i));
+        const RkFrame *frame = rk_frames_at(self->frames, i);
+        hash = hash * 33 + rk_frame_hash(frame) + g_direct_hash(frame->locals);
     }
     return hash;
 }
@@ -43,6 +44,7 @@ gboolean rk_stack_equal(gconstpointer a, gconstpointer b)
 {
     const RkStack *x = a, *y = b;
     return x->thread == y->thread && x->program == y->program && x->note == y->note &&
+           x->waits == y->waits && x->exception == y->exception && x->holds_gil == y->holds_gil &&
            x->child == y->child && x->failed == y->failed && rk_frames_equal(x->frames, y->frames);
 }
 

@@ -6,14 +6,17 @@
 
 typedef struct {
     RkRankSet *ranks;
-    uint32_t threads;    /* How many threads, over all @ranks, have this stack. */
-    const char *thread;  /* "main", the thread's own name, or "thread" if it has none. */
-    const char *program; /* The process's executable, without its folder. */
-    const char *note;    /* Why the stack is incomplete, or NULL. */
-    int32_t pid;         /* One process that has it: that of the lowest rank. */
-    bool child;          /* From a process that the rank started. */
-    bool failed;         /* The thread in which the rank failed. */
-    GArray *frames;      /* RkFrame, outermost first. */
+    uint32_t threads;      /* How many threads, over all @ranks, have this stack. */
+    const char *thread;    /* "main", the thread's own name, or "thread" if it has none. */
+    const char *program;   /* The process's executable, without its folder. */
+    const char *note;      /* Why the stack is incomplete, or NULL. */
+    const char *waits;     /* Words on the lock or thread that it waits for, or NULL. */
+    const char *exception; /* If set, this is no thread but the traceback of that exception. */
+    int32_t pid;           /* One process that has it: that of the lowest rank. */
+    bool child;            /* From a process that the rank started. */
+    bool failed;           /* The thread in which the rank failed. */
+    bool holds_gil;
+    GArray *frames; /* RkFrame, outermost first. */
 } RkStack;
 
 /** Returns a stack of one thread with no ranks and no frames. */

@@ -82,16 +82,18 @@ static void set_ptracer(unsigned long tracer)
     errno = saved_errno;
 }
 
-void rk_link_greet(char **environment)
+bool rk_link_greet(char **environment)
 {
     find_agent(environment);
     if (!agent_address_bytes) {
-        return;
+        return false;
     }
     set_ptracer(PR_SET_PTRACER_ANY);
-    if (!tell_agent((RkLinkMessage){RK_LINK_HELLO}, -1)) {
+    bool is_rank = tell_agent((RkLinkMessage){RK_LINK_HELLO}, -1);
+    if (!is_rank) {
         set_ptracer(0);
     }
+    return is_rank;
 }
 
 void rk_link_share_ledger(int fd)
@@ -100,6 +102,11 @@ void rk_link_share_ledger(int fd)
         set_ptracer(PR_SET_PTRACER_ANY);
         tell_agent((RkLinkMessage){RK_LINK_LEDGER}, fd);
     }
+}
+
+void rk_link_share_exception(int fd)
+{
+    tell_agent((RkLinkMessage){RK_LINK_RAISE}, fd);
 }
 
 void rk_link_announce_abort(void)

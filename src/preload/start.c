@@ -1,5 +1,6 @@
 /* start.c: what happens as a program starts: meeting the agent, and peace with the sanitizers. */
 #include "preload/link.h"
+#include "preload/python.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -14,12 +15,13 @@ EXPORTED StartMain __libc_start_main;
 EXPORTED const char *__asan_default_options(void);
 
 static Main users_main;
+static bool is_rank;
 
 // Runs before every other library's constructor, so that a crash in one of those is seen.
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     (void)argc, (void)argv;
-    rk_link_greet(environment);
+    is_rank = rk_link_greet(environment);
 }
 
 // ASan would refuse to run behind another library. This serves where a script sets ASAN_OPTIONS.
@@ -49,6 +51,9 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     extern void __lsan_do_leak_check(void) __attribute__((weak, visibility("default")));
     StartMain *next = (StartMain *)dlsym(RTLD_NEXT, "__libc_start_main");
     users_main = main;
+    if (is_rank) {
+        rk_python_add_hook(argv);
+    }
     return next(__lsan_do_leak_check ? run_main : main, argc, argv, init, fini, loader_fini,
                 stack_end);
 }

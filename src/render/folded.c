@@ -9,13 +9,16 @@
 static void count_paths(const RkNode *parent, GString *path, GTree *counts, bool all_frames)
 {
     RK_FOREACH (const RkNode, node, parent->children) {
+        if (node->is_remark) {
+            continue;
+        }
         size_t length = path->len;
         g_autofree char *label = rk_node_label(node, all_frames);
         g_string_append_printf(path, node->heading ? "%s[%s]" : "%s%s", length ? ";" : "",
                                g_strdelimit(label, ";", ':'));
         size_t ending_here = node->threads;
         RK_FOREACH (const RkNode, child, node->children) {
-            ending_here -= child->threads;
+            ending_here -= child->is_remark ? 0 : child->threads;
         }
         if (ending_here) {
             ending_here += GPOINTER_TO_SIZE(g_tree_lookup(counts, path->str));

@@ -1,6 +1,7 @@
 #include "render/text_tree.h"
 
 #include "base/scoped.h"
+#include "render/text_locals.h"
 
 enum {
     MAX_ROWS = 28, // So that a large job fits a screen.
@@ -83,7 +84,10 @@ static void lay_out_node(Layout *layout, const RkNode *node, const char *prefix,
     bool parts = parent->children->len > 1;
     bool is_flat = !parts && g_utf8_strlen(prefix, -1) >= MAX_INDENT;
     g_autofree char *label = rk_node_label(node, layout->all_frames);
-    RkStyle style = node->heading ? RK_STRONG : is_culprits(layout, node) ? RK_ALERT : RK_PLAIN;
+    RkStyle style = node->is_remark             ? RK_PLAIN
+                    : node->heading             ? RK_STRONG
+                    : is_culprits(layout, node) ? RK_ALERT
+                                                : RK_PLAIN;
     Row *row = add_row(layout, prefix, is_flat ? "↳  " : is_last ? "└─ " : "├─ ", style, label);
     row->place = describe_place(node, layout->all_frames);
     if (!parent->parent || node->threads != parent->threads) {
@@ -95,6 +99,12 @@ static void lay_out_node(Layout *layout, const RkNode *node, const char *prefix,
     bool has_rival = parts && !((const RkNode *)parent->children->pdata[1])->heading;
     if (has_rival && node->frame.source) {
         add_row(layout, inner, rail, RK_FAINT, node->frame.source);
+    }
+    if (node->locals) {
+        g_autoptr(GArray) lines = rk_locals_format(node->locals);
+        RK_FOREACH_VALUE (const RkLocalsLine, line, lines) {
+            add_row(layout, inner, rail, line->stands_out ? RK_ALERT : RK_PLAIN, line->text);
+        }
     }
     if (node->note) {
         g_autofree char *remark = g_strdup_printf("(%s)", node->note);

@@ -6,11 +6,13 @@
 #include "symbols/names.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void node_free(gpointer data)
 {
     RkNode *node = data;
     rk_rank_set_free(node->ranks);
+    rk_labels_free(node->locals);
     g_ptr_array_unref(node->children);
     g_free(node);
 }
@@ -34,6 +36,19 @@ static uint32_t count_threads(const RkStack *stack)
     return MAX(stack->threads, rk_rank_set_count(stack->ranks));
 }
 
+static void add_locals(RkNode *node, const char *locals, const RkRankSet *ranks)
+{
+    node->locals = node->locals ? node->locals : rk_labels_new();
+    g_auto(GStrv) lines = g_strsplit(locals, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        char *value = strchr(*line, '=');
+        if (value) {
+            *value++ = '\0';
+            rk_labels_add(node->locals, ranks, *line, value);
+        }
+    }
+}
+
 // Adds @stack to the child of @key's parent that equals @key.
 static RkNode *descend(RkTree *tree, RkNode key, const RkStack *stack)
 {
@@ -52,6 +67,9 @@ static RkNode *descend(RkTree *tree, RkNode key, const RkStack *stack)
     if (stack) {
         rk_rank_set_add_all(node->ranks, stack->ranks);
         node->threads += count_threads(stack);
+        if (key.frame.locals) {
+            add_locals(node, key.frame.locals, stack->ranks);
+        }
     }
     node->min_repeats = MIN(node->min_repeats, repeats);
     node->max_repeats = MAX(node->max_repeats, repeats);
@@ -71,8 +89,11 @@ static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool 
     RkNode *node = descend(tree, (RkNode){0}, stack);
     if (stack->child) {
         node = descend_heading(tree, node, stack, "child process %s", stack->program);
-    } else if (names_programs) {
+    } else if (names_programs && !stack->exception) {
         node = descend_heading(tree, node, stack, "program %s", stack->program);
+    }
+    if (stack->exception) {
+        node = descend_heading(tree, node, stack, "traceback of %s", stack->exception);
     }
     if (stack->thread && !rk_stack_is_main(stack)) {
         const char *format = g_str_equal(stack->thread, "thread") ? "other threads" : "thread %s";
@@ -94,12 +115,21 @@ static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool 
             .parent = node, .frame = *rk_frames_at(frames, i), .note = i ? NULL : stack->note};
         node = descend(tree, key, stack);
     }
+    if (stack->waits || stack->holds_gil) {
+        const char *remark = rk_text_intern_printf(
+            "(%s%s%s)", stack->holds_gil ? "holds the GIL" : "",
+            stack->holds_gil && stack->waits ? ", and " : "", stack->waits ? stack->waits : "");
+        descend(tree, (RkNode){.parent = node, .heading = remark, .is_remark = true}, stack);
+    }
 }
 
 static bool has_several_programs(const RkReport *report)
 {
     const char *first = NULL;
     RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (stack->exception) {
+            continue;
+        }
         if (!stack->child && first && stack->program != first) {
             return true;
         }

@@ -7,6 +7,8 @@ typedef struct RkNode {
     RkFrame frame;
     const char *heading; /* If set, the node is no frame but names a program, thread or child. */
     const char *note;    /* Why the stacks that start here lack their outer frames, or NULL. */
+    bool is_remark;      /* The heading says what the threads that end here wait for or hold. */
+    RkLabels *locals;    /* A variable's name is the kind, and its value the text. Or NULL. */
     RkRankSet *ranks;
     uint32_t threads;
     uint32_t min_repeats, max_repeats; /* Of a folded recursion; 1 and 1 otherwise. */

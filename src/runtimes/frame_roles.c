@@ -1,6 +1,8 @@
 #include "runtimes/frame_roles.h"
 
+#include "base/scoped.h"
 #include "base/text.h"
+#include "runtimes/torch_calls.h"
 
 #include <string.h>
 
@@ -12,9 +14,12 @@ static const char mpi_modules[] =
 static const char runtime_modules[] =
     "libc.so* libc-2.* ld-linux* ld-2.* ld-musl* libpthread* libm.so* libm-2.* libdl.* libdl-2.* "
     "librt.* librt-2.* [vdso] libgcc_s.* libstdc++.* libc++.* libc++abi.* libunwind* "
-    "libgfortran* libifcore* libflang* libgomp* libomp.* libiomp5.* libasan.* libtsan.* "
+    "libgfortran* libifcore* libflang* libasan.* libtsan.* "
     "libubsan.* liblsan.* libclang_rt.* libucp.* libuct* libucs* libucm.* libucc.* libfabric.* "
     "libpsm* libibverbs.* librdmacm.* libmlx5* libcxi.* libxpmem.* libhcoll.* libevent* libhwloc.*";
+
+static const char openmp_modules[] = "libgomp* libomp.* libomp-* libiomp5.*";
+static const char python_modules[] = "python python3 python3.* libpython3*";
 
 // For runtimes that are linked into the program.
 static const char mpi_internals[] = "MPIR_* MPID* MPII_* MPIC_* ompi_* opal_* orte_* mca_*";
@@ -46,7 +51,13 @@ const char *rk_runtime_public_name(const char *function)
 
 bool rk_module_is_runtime(const char *module)
 {
-    return rk_text_matches(module, runtime_modules) || rk_text_matches(module, mpi_modules);
+    return rk_text_matches(module, runtime_modules) || rk_text_matches(module, mpi_modules) ||
+           rk_module_is_openmp(module) || rk_text_matches(module, python_modules);
+}
+
+bool rk_module_is_openmp(const char *module)
+{
+    return rk_text_matches(module, openmp_modules);
 }
 
 bool rk_module_is_mpi_interface(const char *module)
@@ -56,24 +67,30 @@ bool rk_module_is_mpi_interface(const char *module)
 
 static bool is_mpi_call(const RkFrame *frame, RkMpiCall *call)
 {
-    return rk_mpi_call_from_function(frame->function, rk_text_matches(frame->module, mpi_modules),
-                                     call);
+    return rk_torch_call_from_frame(frame, call) ||
+           (!rk_frame_is_python(frame) &&
+            rk_mpi_call_from_function(frame->function, rk_text_matches(frame->module, mpi_modules),
+                                      call));
 }
 
 static bool is_mpi(const RkFrame *frame)
 {
     RkMpiCall call;
     return rk_text_matches(frame->module, mpi_modules) ||
-           rk_text_matches(frame->function, mpi_internals) || is_mpi_call(frame, &call);
+           (!rk_frame_is_python(frame) && rk_text_matches(frame->function, mpi_internals)) ||
+           is_mpi_call(frame, &call);
 }
 
 static bool is_startup(const RkFrame *frame)
 {
-    return rk_text_matches(frame->function, startup_functions);
+    return rk_text_matches(frame->function, startup_functions) && !rk_frame_is_python(frame);
 }
 
 bool rk_frame_is_runtime(const RkFrame *frame)
 {
+    if (frame->glue || rk_frame_is_python(frame)) {
+        return frame->glue;
+    }
     return frame->signal || rk_module_is_runtime(frame->module) || is_mpi(frame) ||
            is_startup(frame) || rk_text_matches(frame->function, runtime_functions) ||
            rk_text_matches(frame->file, system_headers) ||
@@ -82,10 +99,10 @@ bool rk_frame_is_runtime(const RkFrame *frame)
 
 // Code in a library that we do not know may be anybody's. With a line, or in the program itself,
 // it is the user's.
-static bool is_surely_users(const RkStack *stack, const RkFrame *frame)
+bool rk_frame_is_users(const RkStack *stack, const RkFrame *frame)
 {
     return (frame->line || (frame->module && frame->module == stack->program)) &&
-           !rk_frame_is_runtime(frame);
+           !rk_frame_is_runtime(frame) && !rk_frame_is_python_library(frame);
 }
 
 // Returns the index after the run of frames that MPI was entered by at @entry, and what it called.
@@ -95,8 +112,8 @@ static size_t end_of_mpi(const RkStack *stack, size_t entry)
     for (; end < stack->frames->len; end++) {
         const RkFrame *frame = rk_frames_at(stack->frames, end);
         // The user's reduction operator, error handler or signal handler.
-        if (frame->signal ||
-            (frame->module == stack->program && frame->line && !rk_frame_is_runtime(frame))) {
+        if (frame->signal || ((frame->module == stack->program || rk_frame_is_python(frame)) &&
+                              frame->line && rk_frame_is_users(stack, frame))) {
             break;
         }
     }
@@ -111,7 +128,7 @@ static const RkFrame *name_mpi_call(const RkStack *stack, size_t entry, size_t e
             return rk_frames_at(stack->frames, i);
         }
     }
-    *call = (RkMpiCall){.name = rk_text_intern("MPI"), .kind = RK_MPI_OTHER};
+    *call = (RkMpiCall){.name = rk_text_intern("MPI"), .kind = RK_MPI_OTHER, "MPI"};
     return rk_frames_at(stack->frames, entry);
 }
 
@@ -123,6 +140,13 @@ static size_t depth_before_runtime_handler(const RkStack *stack)
         depth = rk_frames_at(stack->frames, i)->signal ? i : depth;
     }
     return depth;
+}
+
+// Under a script, a library may have lines and yet not be the user's; its source would be at hand.
+static bool is_better_place(const RkFrame *frame, const RkFrame *best)
+{
+    bool is_under_script = best && rk_frame_is_python(best) && !rk_frame_is_python(frame);
+    return frame->line && !rk_frame_is_python_library(frame) && (!is_under_script || frame->source);
 }
 
 RkActivity rk_stack_activity(const RkStack *stack)
@@ -137,8 +161,8 @@ RkActivity rk_stack_activity(const RkStack *stack)
             activity.call = activity.mpi = name_mpi_call(stack, i, next, &activity.mpi_call);
         } else if (!rk_frame_is_runtime(frame) && (frame->module || frame->function)) {
             activity = (RkActivity){.place = frame};
-            with_line = frame->line ? frame : with_line;
-        } else if (activity.place && !activity.call && frame->function) {
+            with_line = is_better_place(frame, with_line) ? frame : with_line;
+        } else if (activity.place && !activity.call && frame->function && !frame->glue) {
             activity.call = frame;
         }
         i = next;
@@ -146,10 +170,20 @@ RkActivity rk_stack_activity(const RkStack *stack)
     // A line in the user's code says more than an address in a library that it called.
     if (with_line && with_line != activity.place) {
         const RkFrame *callee = with_line + 1;
+        while (callee->glue) {
+            callee++;
+        }
         activity.place = with_line;
         activity.call = activity.mpi ? activity.mpi : callee->function ? callee : activity.call;
     }
     return activity;
+}
+
+const char *rk_activity_call_name(const RkActivity *activity)
+{
+    return activity->mpi    ? activity->mpi_call.name
+           : activity->call ? rk_runtime_public_name(activity->call->function)
+                            : NULL;
 }
 
 bool rk_stack_is_idle_library_thread(const RkStack *stack)
@@ -161,7 +195,9 @@ bool rk_stack_is_idle_library_thread(const RkStack *stack)
     for (size_t i = 0; i < stack->frames->len; i++) {
         const RkFrame *frame = rk_frames_at(stack->frames, i);
         RkMpiCall call;
-        if (is_mpi_call(frame, &call) || (!in_mpi && is_surely_users(stack, frame))) {
+        // Any of Python's threads may come to run the user's code.
+        if (frame->glue || rk_frame_is_python(frame) || is_mpi_call(frame, &call) ||
+            (!in_mpi && rk_frame_is_users(stack, frame))) {
             return false;
         }
         in_mpi = in_mpi || rk_text_matches(frame->module, mpi_modules);
@@ -191,14 +227,30 @@ static size_t skip_startup(const RkStack *stack)
     return after_startup < frames->len ? after_startup : 0;
 }
 
+static bool has_python(const RkStack *stack)
+{
+    RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
+        if (rk_frame_is_python(frame)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 GArray *rk_stack_essential_frames(const RkStack *stack)
 {
+    // Without Python's frames, the interpreter's are all that tell of it.
+    const char *kept_glue = has_python(stack) ? "" : python_modules;
     GArray *shown = rk_frames_new();
     bool in_runtime = false, has_users = false;
     size_t depth = depth_before_runtime_handler(stack);
     for (size_t i = skip_startup(stack); i < depth;) {
         RkFrame frame = *rk_frames_at(stack->frames, i);
         size_t next = i + 1;
+        if (frame.glue && !rk_text_matches(frame.module, kept_glue)) {
+            i = next;
+            continue;
+        }
         bool is_runtime = rk_frame_is_runtime(&frame);
         if (is_mpi(&frame)) {
             RkMpiCall call;

@@ -80,6 +80,7 @@ bool rk_mpi_call_from_function(const char *function, bool in_mpi_library, RkMpiC
         return false;
     }
     call->kind = row < G_N_ELEMENTS(calls) ? calls[row].kind : RK_MPI_OTHER;
+    call->library = "MPI";
     call->name = rk_text_intern_printf("MPI_%c%s", g_ascii_toupper(stem[0]), stem + 1);
     return true;
 }

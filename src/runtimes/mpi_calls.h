@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
     const char *name; /* As C spells it, such as "MPI_Allreduce". Interned. */
     RkMpiKind kind;
+    const char *library; /* "MPI", or another that ranks communicate through. */
 } RkMpiCall;
 
 /**

@@ -67,7 +67,8 @@ static Knowledge examine_file(RkModule *module)
     if (find_section(elf, ".PyRuntime", &section, &header)) {
         return (Knowledge){true, header.sh_addr};
     }
-    Elf_Data *text = find_section(elf, ".rodata", &section, &header) ? elf_rawdata(section, NULL) : NULL;
+    Elf_Data *text =
+        find_section(elf, ".rodata", &section, &header) ? elf_rawdata(section, NULL) : NULL;
     // An image from memory has no sections.
     if (text && text->d_buf && !memmem(text->d_buf, text->d_size, mark, sizeof mark)) {
         return (Knowledge){false};
@@ -106,7 +107,8 @@ static uint32_t find_version(const Loaded *loaded)
     g_autoptr(GBytes) variables = read_variables(loaded, &start);
     size_t size;
     const char *data = g_bytes_get_data(variables, &size);
-    g_autoptr(GRegex) regex = g_regex_new("\\x003\\.(\\d\\d?)\\.\\d+[a-z0-9+]* [(|]", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex =
+        g_regex_new("\\x003\\.(\\d\\d?)\\.\\d+[a-z0-9+]* [(|]", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_autofree char *minor =
         size && g_regex_match_full(regex, data, (gssize)size, 0, 0, &match, NULL)
@@ -171,8 +173,8 @@ static RkInterpreter examine(const Loaded *loaded, Knowledge *known)
     // The library may be linked and never started, or mapped a second time.
     uint64_t runtime = known->runtime + loaded->bias, newest = 0;
     if (known->runtime) {
-        rk_memory_read_constant(loaded->memory, runtime + found.layout.runtime_interpreters, &newest,
-                                sizeof newest);
+        rk_memory_read_constant(loaded->memory, runtime + found.layout.runtime_interpreters,
+                                &newest, sizeof newest);
     }
     found.runtime = newest ? runtime : 0;
     return found;
@@ -188,7 +190,8 @@ RkInterpreter rk_python_finder_find(RkPythonFinder *finder, const RkSnapshot *sn
             continue;
         }
         uint64_t address;
-        RkModule *module = rk_module_cache_locate(finder->modules, snapshot, mapping->start, &address);
+        RkModule *module =
+            rk_module_cache_locate(finder->modules, snapshot, mapping->start, &address);
         Knowledge *known = g_hash_table_lookup(finder->known, module);
         if (module && !known) {
             known = g_new(Knowledge, 1);

@@ -142,8 +142,8 @@ char *rk_heap_string(RkHeap *heap, uint64_t object, size_t max_characters)
         if (character >= 0xdc80 && character <= 0xdcff) {
             g_string_append_c(text, (char)character); // How Python holds a path that is no UTF-8.
         } else {
-            g_string_append_unichar(text,
-                                    character && g_unichar_validate(character) ? character : 0xfffd);
+            g_string_append_unichar(text, character && g_unichar_validate(character) ? character
+                                                                                     : 0xfffd);
         }
     }
     return g_string_free(g_string_append(text, count < length ? "…" : ""), false);
@@ -167,9 +167,8 @@ bool rk_heap_integer(RkHeap *heap, uint64_t object, int64_t *value)
     bool is_negative = heap->layout.minor >= 12 ? (head & 3) == 2 : (int64_t)head < 0;
     uint64_t n_digits = heap->layout.minor >= 12 ? head >> 3 : is_negative ? -head : head;
     uint32_t digits[3];
-    if (n_digits > G_N_ELEMENTS(digits) ||
-        !rk_heap_read(heap, object + heap->layout.header + WORD, digits,
-                      n_digits * sizeof *digits)) {
+    if (n_digits > G_N_ELEMENTS(digits) || !rk_heap_read(heap, object + heap->layout.header + WORD,
+                                                         digits, n_digits * sizeof *digits)) {
         return false;
     }
     while (n_digits-- > 0) {

@@ -19,7 +19,8 @@ typedef struct {
     uint32_t gil_holder, gil_locked, gil_size;
     uint32_t thread_next, thread_interp, thread_handle, thread_tid, thread_frame, thread_cframe;
     uint32_t cframe_frame, cframe_previous;
-    uint32_t frame_previous, frame_code, frame_instruction, frame_owner, frame_globals, frame_locals;
+    uint32_t frame_previous, frame_code, frame_instruction, frame_owner, frame_globals,
+        frame_locals;
     uint32_t frame_values, frame_n_blocks, frame_blocks; /* Up to 3.10. */
     uint32_t frame_copy, code_copies; /* Free-threaded from 3.14: each thread's own bytecode. */
     uint32_t code_file, code_name, code_first_line, code_lines, code_names, code_instructions;

@@ -8,8 +8,8 @@
 enum {
     MAX_INTERPRETERS = 256,
     MAX_THREADS = 16384,
-    MAX_FRAMES = 1 << 18,     // In all threads together.
-    MAX_LOCALS_FRAMES = 256,  // The same.
+    MAX_FRAMES = 1 << 18,      // In all threads together.
+    MAX_LOCALS_FRAMES = 256,   // The same.
     MAX_TABLE_BYTES = 1 << 26, // To decode for all frames together.
     MAX_NAME = 1024,
     FIRST_SHIM_OWNER = 3, // The interpreter or the C stack.
@@ -31,10 +31,11 @@ static void thread_free(gpointer thread)
     g_free(thread);
 }
 
-RkPython *rk_python_new(const RkInterpreter *interpreter)
+RkPython *rk_python_new(const RkInterpreter *interpreter, bool with_locals)
 {
     RkPython *python = g_new(RkPython, 1);
-    *python = (RkPython){*interpreter, .threads = g_ptr_array_new_with_free_func(thread_free),
+    *python = (RkPython){*interpreter, with_locals,
+                         .threads = g_ptr_array_new_with_free_func(thread_free),
                          .gils = g_array_new(false, false, sizeof(RkGil))};
     return python;
 }
@@ -86,9 +87,10 @@ static RkFrame describe(Capture *capture, uint64_t code, int64_t offset)
     }
     RkHeap *heap = capture->heap;
     const RkPythonLayout *layout = capture->layout;
-    g_autoptr(GBytes) lines = capture->table_bytes < MAX_TABLE_BYTES
-                                  ? rk_heap_bytes(heap, rk_heap_word(heap, code + layout->code_lines))
-                                  : NULL;
+    g_autoptr(GBytes) lines =
+        capture->table_bytes < MAX_TABLE_BYTES
+            ? rk_heap_bytes(heap, rk_heap_word(heap, code + layout->code_lines))
+            : NULL;
     capture->table_bytes += lines ? g_bytes_get_size(lines) : 0;
     RkFrame frame = {
         .function = read_name(heap, code + layout->code_name),
@@ -119,8 +121,8 @@ static bool add_frame(Capture *capture, RkPythonThread *thread, uint64_t address
         frame.frame.locals = rk_python_format_locals(heap, &frame);
     }
     // From 3.13 on a constructor returns through a frame that no source has.
-    bool is_trampoline = frame.frame.file == frame.frame.function &&
-                         g_str_equal(frame.frame.file, "__init__");
+    bool is_trampoline =
+        frame.frame.file == frame.frame.function && g_str_equal(frame.frame.file, "__init__");
     g_array_append_vals(thread->frames, &frame, !is_trampoline);
     return true;
 }
@@ -128,7 +130,8 @@ static bool add_frame(Capture *capture, RkPythonThread *thread, uint64_t address
 static void mark_entry(RkPythonThread *thread, uint64_t anchor)
 {
     GArray *frames = thread->frames;
-    RkPythonFrame *last = frames->len ? &g_array_index(frames, RkPythonFrame, frames->len - 1) : NULL;
+    RkPythonFrame *last =
+        frames->len ? &g_array_index(frames, RkPythonFrame, frames->len - 1) : NULL;
     if (last && !last->is_entry) {
         last->is_entry = true;
         last->anchor = anchor;
@@ -200,14 +203,14 @@ static void read_interpreter(Capture *capture, uint64_t interpreter)
     python->modules = rk_heap_word(heap, interpreter + layout->interp_modules);
 }
 
-void rk_python_capture(RkPython *python, RkMemory *memory, bool with_locals)
+void rk_python_capture(RkPython *python, RkMemory *memory)
 {
     const RkPythonLayout *layout = &python->interpreter.layout;
     RkHeap *heap = python->heap = rk_heap_new(memory, layout);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Capture capture = {python, heap, layout, seen, places,
-                       .locals_left = with_locals ? MAX_LOCALS_FRAMES : 0};
+    Capture capture = {python, heap,   layout,
+                       seen,   places, .locals_left = python->with_locals ? MAX_LOCALS_FRAMES : 0};
     uint64_t runtime = python->interpreter.runtime;
     for (uint64_t at = runtime ? rk_heap_word(heap, runtime + layout->runtime_interpreters) : 0;
          is_new(&capture, at) && python->gils->len < MAX_INTERPRETERS;

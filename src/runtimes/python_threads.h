@@ -35,17 +35,18 @@ typedef struct {
 
 typedef struct {
     RkInterpreter interpreter;
+    bool with_locals;
     RkHeap *heap;       /* NULL until it is captured. */
     GPtrArray *threads; /* RkPythonThread */
     GArray *gils;       /* RkGil. From 3.12 on each subinterpreter may have one. */
     uint64_t modules;   /* sys.modules of the first interpreter. */
 } RkPython;
 
-RkPython *rk_python_new(const RkInterpreter *interpreter);
+RkPython *rk_python_new(const RkInterpreter *interpreter, bool with_locals);
 void rk_python_free(RkPython *python);
 
 /** Reads the threads and frames. The process should be paused; @memory must outlive @python. */
-void rk_python_capture(RkPython *python, RkMemory *memory, bool with_locals);
+void rk_python_capture(RkPython *python, RkMemory *memory);
 
 /** Gives the threads the names that the threading module knows. It needs no pause. */
 void rk_python_name_threads(RkPython *python);

@@ -95,7 +95,8 @@ static void append_variable(GString *text, RkHeap *heap, uint64_t name_object, u
 
 uint64_t rk_python_local(RkHeap *heap, const RkPythonFrame *frame, size_t index)
 {
-    return rk_heap_slot(heap, frame->address + heap->layout.frame_locals + index * sizeof(uint64_t));
+    return rk_heap_slot(heap,
+                        frame->address + heap->layout.frame_locals + index * sizeof(uint64_t));
 }
 
 const char *rk_python_format_locals(RkHeap *heap, const RkPythonFrame *frame)

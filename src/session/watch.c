@@ -192,7 +192,7 @@ RkReport *rk_watch_look(RkWatch *watch, uint32_t id, const RkStacksRequest *requ
     RkVerdict *verdict = job && job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;
     if (verdict) {
         rk_verdict_free(report->verdict);
-        report->verdict = verdict;
+        report->verdict = verdict = rk_verdict_deepen(verdict, report);
         bool hangs = g_str_equal(verdict->certainty, "proven") || job->quiet_us >= TELLING_QUIET_US;
         report->outcome = rk_text_intern(hangs ? "hang" : "running");
     }
@@ -209,7 +209,7 @@ static RkVerdict *judge_waits(const RkJobHistory *job, const RkReport *report)
         return NULL;
     }
     g_autoptr(RkVerdict) verdict = job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;
-    verdict = verdict ? verdict : rk_verdict_from_stacks(report);
+    verdict = rk_verdict_deepen(verdict ? verdict : rk_verdict_from_stacks(report), report);
     return verdict && verdict->culprits->len > 0 ? g_steal_pointer(&verdict) : NULL;
 }
 

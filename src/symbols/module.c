@@ -108,6 +108,11 @@ const char *rk_module_name(const RkModule *module)
     return module->name;
 }
 
+Elf *rk_module_elf(const RkModule *module)
+{
+    return module->elf;
+}
+
 const char *rk_module_problem(const RkModule *module)
 {
     return module->image.problem ? module->image.problem : module->dwarf_problem;

@@ -18,6 +18,9 @@ void rk_module_free(RkModule *module);
 /** Returns the file's name without its folder. Interned. */
 const char *rk_module_name(const RkModule *module);
 
+/** Returns the file, or NULL. The module owns it. */
+Elf *rk_module_elf(const RkModule *module);
+
 /** Returns what has been lost so far for want of the file or its debug files, or NULL. */
 const char *rk_module_problem(const RkModule *module);
 

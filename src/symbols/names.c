@@ -111,8 +111,25 @@ const char *rk_name_from_symbol(const char *symbol, bool has_fortran, const char
     return rk_text_intern(name ? name : plain);
 }
 
+// After its prefix come the scopes, each with its length, then perhaps a serial number.
+static const char *shorten_cython(const char *name)
+{
+    g_autoptr(GString) shorter = g_string_new(NULL);
+    const char *at = strchr(name + strlen("__pyx_"), '_') + 1;
+    for (char *scope; g_ascii_isdigit(*at);) {
+        size_t length = strtoul(at, &scope, 10);
+        bool is_scope = length > 0 && length < strlen(scope) && scope[length] == '_';
+        g_string_append_printf(shorter, is_scope ? "%.*s." : "", (int)length, scope);
+        at = is_scope ? scope + length + 1 : scope;
+    }
+    return rk_text_intern(g_string_append(shorter, at)->str);
+}
+
 const char *rk_name_shorten(const char *name)
 {
+    if (rk_text_matches(name, "__pyx_pw_* __pyx_pf_* __pyx_f_*")) {
+        return shorten_cython(name);
+    }
     if (!name || name[0] == '<' || !strpbrk(name, "<(")) {
         return name;
     }

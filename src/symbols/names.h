@@ -14,5 +14,6 @@
  */
 const char *rk_name_from_symbol(const char *symbol, bool has_fortran, const char **language);
 
-/** Returns a C++ name with its template arguments as "<…>". Other names come back as they are. */
+/** Returns a C++ name with its template arguments as "<…>", a Cython function as "module.name", and
+ * other names as they are. */
 const char *rk_name_shorten(const char *name);

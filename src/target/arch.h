@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/user.h>
 
@@ -12,6 +13,10 @@ typedef struct {
     uint64_t pc;
     uint64_t value[RK_N_REGISTERS];
     uint32_t known; /* One bit per register. */
+
+    /* Of the innermost frame only. */
+    long system_call;        /* The one that the thread is in, or -1. */
+    uint64_t thread_pointer; /* Its pthread_t; 0 where the general registers do not hold it. */
 } RkRegisters;
 
 typedef struct {
@@ -32,8 +37,17 @@ extern const RkArch rk_arch;
 /** Converts the kernel's NT_PRSTATUS register set. */
 RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel);
 
-/** Returns the number of the system call that a thread is in, if it is in one. */
-long rk_registers_system_call(const struct user_regs_struct *kernel);
+/** Returns argument @index, from 0 to 3, of the system call that the thread is in. */
+uint64_t rk_registers_call_argument(const RkRegisters *registers, unsigned index);
+
+/** Reads the code of a process. */
+typedef bool (*RkCodeReader)(uint64_t address, void *buffer, size_t size, void *data);
+
+/**
+ * Returns the address of the pointer through which the call that returns to @pc went to another
+ * library, or 0.
+ */
+uint64_t rk_arch_find_import(uint64_t pc, RkCodeReader read, void *data);
 
 static inline bool rk_registers_has(const RkRegisters *registers, uint64_t number)
 {

@@ -20,7 +20,8 @@ const RkArch rk_arch = {
 
 RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel)
 {
-    RkRegisters registers = {.pc = kernel->pc};
+    // These registers do not say whether the thread is in a call, only which one it would be.
+    RkRegisters registers = {.pc = kernel->pc, .system_call = (long)kernel->regs[8]};
     for (unsigned i = 0; i < rk_arch.stack_pointer; i++) {
         rk_registers_set(&registers, i, kernel->regs[i]);
     }
@@ -28,9 +29,34 @@ RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel)
     return registers;
 }
 
-long rk_registers_system_call(const struct user_regs_struct *kernel)
+uint64_t rk_registers_call_argument(const RkRegisters *registers, unsigned index)
 {
-    return (long)kernel->regs[8];
+    return registers->value[index];
+}
+
+static int64_t extend_sign(uint64_t value, unsigned bits)
+{
+    return (int64_t)(value << (64 - bits)) >> (64 - bits);
+}
+
+// The call is a bl. Its PLT entry has adrp x16 and ldr x17, perhaps after a bti.
+uint64_t rk_arch_find_import(uint64_t pc, RkCodeReader read, void *data)
+{
+    uint32_t call, stub[3];
+    if (!read(pc - sizeof call, &call, sizeof call, data) || call >> 26 != 0x25) {
+        return 0;
+    }
+    uint64_t target = pc - sizeof call + extend_sign(call, 26) * 4;
+    if (!read(target, stub, sizeof stub, data)) {
+        return 0;
+    }
+    size_t at = stub[0] == 0xd503245f;
+    uint32_t adrp = stub[at], ldr = stub[at + 1];
+    if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211) {
+        return 0;
+    }
+    int64_t pages = extend_sign((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
+    return (((target + 4 * at) >> 12) + pages) * 4096 + (ldr >> 10 & 0xfff) * 8;
 }
 
 #endif

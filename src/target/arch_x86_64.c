@@ -3,6 +3,7 @@
 #ifdef __x86_64__
 
 #include <elf.h>
+#include <string.h>
 
 const RkArch rk_arch = {
     .name = "x86-64",
@@ -26,12 +27,42 @@ RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel)
                   kernel->rbp, kernel->rsp, kernel->r8, kernel->r9, kernel->r10, kernel->r11,
                   kernel->r12, kernel->r13, kernel->r14, kernel->r15},
         .known = 0xffff,
+        .system_call = (long)kernel->orig_rax,
+        .thread_pointer = kernel->fs_base,
     };
 }
 
-long rk_registers_system_call(const struct user_regs_struct *kernel)
+uint64_t rk_registers_call_argument(const RkRegisters *registers, unsigned index)
 {
-    return (long)kernel->orig_rax;
+    static const uint8_t numbers[] = {5, 4, 1, 10}; // rdi, rsi, rdx, r10
+    return registers->value[numbers[index]];
+}
+
+// An operand that ends an instruction counts from that end.
+static uint64_t follow(uint64_t end, const uint8_t *operand)
+{
+    int32_t distance;
+    memcpy(&distance, operand, sizeof distance);
+    return end + distance;
+}
+
+uint64_t rk_arch_find_import(uint64_t pc, RkCodeReader read, void *data)
+{
+    uint8_t call[6], stub[11];
+    if (!read(pc - sizeof call, call, sizeof call, data)) {
+        return 0;
+    }
+    uint64_t target = follow(pc, call + 2);
+    if (call[0] == 0xff && call[1] == 0x15) {
+        return target; // With -fno-plt.
+    }
+    if (call[1] != 0xe8 || !read(target, stub, sizeof stub, data)) {
+        return 0;
+    }
+    // A PLT entry is a jump through the pointer, perhaps after endbr64 and bnd.
+    size_t at = memcmp(stub, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+    at += stub[at] == 0xf2;
+    return stub[at] == 0xff && stub[at + 1] == 0x25 ? follow(target + at + 6, stub + at + 2) : 0;
 }
 
 #endif

@@ -105,6 +105,17 @@ pid_t rk_proc_live_thread(pid_t pid, const RkProcStat *stat)
     return threads->len > 1 ? g_array_index(threads, pid_t, 1) : pid;
 }
 
+int64_t rk_proc_started_us(pid_t pid)
+{
+    RkProcStat stat;
+    struct timespec uptime;
+    if (!rk_proc_stat(pid, &stat) || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0) {
+        return 0;
+    }
+    int64_t booted_us = g_get_real_time() - uptime.tv_sec * G_USEC_PER_SEC - uptime.tv_nsec / 1000;
+    return booted_us + (int64_t)stat.start_ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
+}
+
 char *rk_proc_command_line(pid_t pid)
 {
     size_t length = 0;

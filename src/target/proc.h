@@ -45,6 +45,9 @@ GArray *rk_proc_list_threads(pid_t pid);
  */
 pid_t rk_proc_live_thread(pid_t pid, const RkProcStat *stat);
 
+/** Returns when @pid started, in microseconds since 1970, or 0. */
+int64_t rk_proc_started_us(pid_t pid);
+
 /** Returns @pid's command line, with spaces between the arguments, or NULL. */
 char *rk_proc_command_line(pid_t pid);
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 // Enough for nearly every stack, and quick to copy. Of a larger one, the reader learns which pages
@@ -52,12 +53,30 @@ RkSnapshot *rk_snapshot_new_unread(pid_t pid, RkObstacle obstacle)
 void rk_snapshot_free(RkSnapshot *snapshot)
 {
     if (snapshot) {
+        if (snapshot->rider.free) {
+            snapshot->rider.free(snapshot->rider.data);
+        }
         g_free(snapshot->executable);
         g_free(snapshot->core_path);
         rk_maps_free(snapshot->maps);
         rk_memory_free(snapshot->memory);
         g_array_unref(snapshot->threads);
         g_free(snapshot);
+    }
+}
+
+// A wait with a timeout that a pause has interrupted goes on under another number.
+bool rk_thread_is_in_futex(const RkThread *thread)
+{
+    long number = thread->registers.system_call;
+    return number == SYS_futex || number == SYS_restart_syscall;
+}
+
+void rk_thread_copy_futex(RkThread *thread, RkMemory *memory)
+{
+    if (rk_thread_is_in_futex(thread)) {
+        rk_memory_read_constant(memory, rk_registers_call_argument(&thread->registers, 0),
+                                thread->futex, sizeof thread->futex);
     }
 }
 
@@ -72,6 +91,7 @@ static void add_thread(RkSnapshot *snapshot, pid_t tid, const RkRegisters *regis
     }
     rk_memory_copy(snapshot->memory, start, size);
     RkThread thread = {.tid = tid, .registers = *registers};
+    rk_thread_copy_futex(&thread, snapshot->memory);
     g_array_append_val(snapshot->threads, thread);
 }
 
@@ -115,6 +135,10 @@ void rk_snapshot_finish_copying(RkSnapshot *snapshot)
         rk_memory_copy_late_pages(snapshot->memory, snapshot->earlier->memory);
         snapshot->earlier = NULL;
     }
+    if (snapshot->rider.read) {
+        snapshot->rider.read(snapshot->rider.data, snapshot->memory);
+        snapshot->rider.read = NULL;
+    }
     rk_memory_close(snapshot->memory);
 }
 
@@ -126,7 +150,7 @@ static bool parse_sleeping_registers(const char *line, RkRegisters *registers)
     if (count < 3) {
         return false;
     }
-    *registers = (RkRegisters){.pc = strtoull(words[count - 1], NULL, 16)};
+    *registers = (RkRegisters){.pc = strtoull(words[count - 1], NULL, 16), .system_call = -1};
     rk_registers_set(registers, rk_arch.stack_pointer, strtoull(words[count - 2], NULL, 16));
     return true;
 }

@@ -10,7 +10,21 @@ typedef struct {
     pid_t tid;
     RkRegisters registers;
     const char *problem; /* Why there are no registers, or NULL. Interned. */
+    int32_t futex[6];    /* What is at and after the futex that it sleeps on, if it does. */
 } RkThread;
+
+/** Tests whether @thread sleeps on a futex. */
+bool rk_thread_is_in_futex(const RkThread *thread);
+
+/** Fills in the futex of @thread, which has its registers. */
+void rk_thread_copy_futex(RkThread *thread, RkMemory *memory);
+
+/** Something else that is to be read while the process is paused. It may run in any thread. */
+typedef struct {
+    void (*read)(void *data, RkMemory *memory); /* NULL once it has been called. */
+    void *data;
+    GDestroyNotify free;
+} RkRider;
 
 typedef struct RkSnapshot {
     pid_t pid;
@@ -21,6 +35,7 @@ typedef struct RkSnapshot {
     RkMaps *maps;
     RkMemory *memory;
     GArray *threads; /* RkThread */
+    RkRider rider;
 
     /* An earlier snapshot of the process that fell short; not owned. This one then copies that
      * one's late reads, and reads the maps, while the process is still paused. */

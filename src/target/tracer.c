@@ -165,8 +165,9 @@ static bool describe_exit(RkTraceEvent *event)
     ptrace(PTRACE_GETEVENTMSG, event->tid, NULL, &status);
     event->kind = RK_TRACE_EXITING;
     event->status = (int)status;
-    return WIFSIGNALED(event->status) || (rk_thread_read_registers(event->tid, &kernel) &&
-                                          rk_registers_system_call(&kernel) == SYS_exit_group);
+    return WIFSIGNALED(event->status) ||
+           (rk_thread_read_registers(event->tid, &kernel) &&
+            rk_registers_from_kernel(&kernel).system_call == SYS_exit_group);
 }
 
 // Returns whether @change is an @event; otherwise it deals with it.

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runtimes/failure_signs.h"
 #include "runtimes/frame_roles.h"
+#include "verdict/from_exception.h"
 
 bool rk_failure_is_kill(const RkFailure *failure)
 {
@@ -63,6 +64,16 @@ static void blame_job_enders(RkReport *report)
 void rk_failures_find_causes(RkReport *report)
 {
     const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
+    const RkStack *traceback = rk_report_find_exception(report);
+    // The exception came before, and whatever ends the job now follows from it.
+    if (traceback && !g_str_equal(first->kind, "terminated")) {
+        RK_FOREACH (RkStack, stack, report->stacks) {
+            stack->failed = stack == traceback;
+        }
+        g_array_set_size(report->failures, 1);
+        g_array_index(report->failures, RkFailure, 0) = rk_failure_from_exception(traceback);
+        return;
+    }
     if (rk_failure_is_kill(first) && !g_str_equal(first->kind, "out-of-memory")) {
         blame_job_enders(report);
         return;

@@ -31,7 +31,7 @@ static void add_others(RkVerdict *verdict, const GPtrArray *positions)
         RkPosition rest = *position;
         rest.ranks = ranks;
         if (!rk_rank_set_is_empty(ranks)) {
-            g_autofree char *text = rk_position_describe(&rest, false);
+            g_autofree char *text = rk_position_describe(&rest, NULL);
             rk_verdict_add_detail(verdict, ranks, text, &position->place);
         }
     }

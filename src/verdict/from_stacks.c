@@ -22,8 +22,8 @@ typedef struct {
     RkRankSet *waiting; // Paired or collecting.
     RkRankSet *halted;  // Unreached for a cause that keeps a rank from running.
     uint32_t n_read;
-    bool is_whole; // Otherwise any wait may be for a rank that was not read.
-    bool uses_mpi;
+    bool is_whole;       // Otherwise any wait may be for a rank that was not read.
+    const char *library; // That some ranks are in, or NULL.
 } Scene;
 
 static Role role_of(const RkPosition *position)
@@ -83,18 +83,19 @@ static const char *say(const Scene *scene, const RkRankSet *ranks)
     g_autofree char *who = rk_rank_set_describe(ranks);
     g_autofree char *where = one_place ? rk_place_phrase(&first->place) : g_strdup("");
     if (all_wait) {
-        return rk_text_intern_printf("%s %s in %s%s%s", who, rk_agree(ranks, "waits", "wait"),
-                                     one_call ? first->call : "various MPI calls", where,
-                                     say_peer(scene, ranks));
+        return rk_text_intern_printf(
+            "%s %s in %s%s%s", who, rk_agree(ranks, "waits", "wait"),
+            one_call ? first->call : rk_text_intern_printf("various %s calls", scene->library),
+            where, say_peer(scene, ranks));
     }
     if (all_move) {
         return rk_text_intern_printf("%s %s moving%s%s", who, rk_agree(ranks, "keeps", "keep"),
                                      *where ? ", now" : "", where);
     }
-    const char *state = !all_outside      ? " active"
-                        : scene->uses_mpi ? " outside MPI"
-                        : *where          ? ""
-                                          : " elsewhere";
+    const char *state = !all_outside     ? " active"
+                        : scene->library ? rk_text_intern_printf(" outside %s", scene->library)
+                        : *where         ? ""
+                                         : " elsewhere";
     return rk_text_intern_printf("%s %s%s%s", who, rk_agree(ranks, "is", "are"), state, where);
 }
 
@@ -347,7 +348,7 @@ static void add_detail(const Scene *scene, RkVerdict *verdict, const RkPosition 
         RkPosition part = *position;
         part.ranks = group->ranks;
         part.target = group->text;
-        g_autofree char *state = rk_position_describe(&part, scene->uses_mpi);
+        g_autofree char *state = rk_position_describe(&part, scene->library);
         g_autofree char *text = g_strconcat(
             state,
             is_singled_out ? rk_agree(here, ", and is waited for", ", and are waited for") : "",
@@ -400,7 +401,7 @@ RkVerdict *rk_verdict_from_stacks(const RkReport *report)
     RK_FOREACH (const RkPosition, position, positions) {
         rk_rank_set_add_all(scene.ranks[role_of(position)], position->ranks);
         scene.n_read += rk_rank_set_count(position->ranks);
-        scene.uses_mpi |= position->in_mpi;
+        scene.library = position->library ? position->library : scene.library;
     }
     scene.is_whole = scene.n_read >= report->size;
     rk_rank_set_add_all(waiting, scene.ranks[PAIRED]);

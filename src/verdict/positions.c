@@ -42,6 +42,9 @@ static int rate(const RkStack *stack, const RkActivity *activity)
     if (stack->failed) {
         return SAYS_FAILED;
     }
+    if (stack->exception) {
+        return SAYS_MAIN_WORKS;
+    }
     if (rk_stack_is_idle_library_thread(stack)) {
         return SAYS_LITTLE;
     }
@@ -52,7 +55,8 @@ static int rate(const RkStack *stack, const RkActivity *activity)
         return activity->place ? SAYS_USER_CODE : SAYS_LITTLE;
     }
     const RkFrame *innermost = rk_frames_at(stack->frames, stack->frames->len - 1);
-    return activity->place && !rk_frame_is_runtime(innermost) ? SAYS_MAIN_WORKS : SAYS_MAIN;
+    return activity->place && (innermost->glue || !rk_frame_is_runtime(innermost)) ? SAYS_MAIN_WORKS
+                                                                                   : SAYS_MAIN;
 }
 
 static void add_ranks(GPtrArray *positions, GHashTable *index, const RkActivity *activity,
@@ -63,9 +67,8 @@ static void add_ranks(GPtrArray *positions, GHashTable *index, const RkActivity 
     }
     RkPosition key = {
         .place = activity->place ? *activity->place : (RkFrame){0},
-        .call = activity->mpi    ? activity->mpi_call.name
-                : activity->call ? rk_runtime_public_name(activity->call->function)
-                                 : NULL,
+        .call = rk_activity_call_name(activity),
+        .library = activity->mpi ? activity->mpi_call.library : NULL,
         .in_mpi = activity->mpi != NULL,
         .kind = activity->mpi ? activity->mpi_call.kind : RK_MPI_OTHER,
         .moving = moving,
@@ -117,7 +120,7 @@ const char *rk_agree(const RkRankSet *ranks, const char *singular, const char *p
     return rk_rank_set_count(ranks) == 1 ? singular : plural;
 }
 
-char *rk_position_describe(const RkPosition *position, bool job_uses_mpi)
+char *rk_position_describe(const RkPosition *position, const char *library)
 {
     const RkRankSet *ranks = position->ranks;
     const char *function = rk_name_shorten(position->place.function);
@@ -127,8 +130,8 @@ char *rk_position_describe(const RkPosition *position, bool job_uses_mpi)
         g_string_new(position->moving ? rk_agree(ranks, "moves, and is", "move, and are")
                      : waits          ? rk_agree(ranks, "waits", "wait")
                                       : rk_agree(ranks, "is", "are"));
-    if (!position->in_mpi && job_uses_mpi) {
-        g_string_append(text, " outside MPI,");
+    if (!position->in_mpi && library) {
+        g_string_append_printf(text, " outside %s,", library);
     }
     const char *innermost = call ? call : function ? function : position->place.module;
     g_string_append_printf(text, " in %s%s", innermost ? innermost : "unknown code",

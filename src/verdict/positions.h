@@ -9,6 +9,7 @@ typedef struct {
     RkFrame place;    /* The innermost frame in the user's code; all zero if there is none. */
     const char *call; /* The MPI call or library function that it is in, or NULL. */
     bool in_mpi;
+    const char *library; /* As RkMpiCall has it, if @in_mpi. */
     RkMpiKind kind;
     bool moving;        /* The samples saw these ranks in other places too. */
     const char *target; /* Words to follow the call, such as " for rank 4"; or NULL. */
@@ -20,8 +21,9 @@ typedef struct {
  */
 GPtrArray *rk_positions_find(const RkReport *report);
 
-/** Returns "waits in MPI_Recv", "is outside MPI, in settle" or the like, to follow the ranks. */
-char *rk_position_describe(const RkPosition *position, bool job_uses_mpi);
+/** Returns "waits in MPI_Recv", "is outside MPI, in settle" or the like, to follow the ranks.
+ * @library is the one that other ranks are in, or NULL. */
+char *rk_position_describe(const RkPosition *position, const char *library);
 
 /** Returns " at halo.c:31", " in exchange" or "", to follow a verb. */
 char *rk_place_phrase(const RkFrame *place);

@@ -27,7 +27,8 @@ static bool is_held_by_mpi(const RkStack *stack, const RkFrame *mpi, bool finali
         // of libraries, which may take long and then communicate.
         bool is_foreign = follows_preload || finalizes
                               ? !rk_module_is_runtime(frame->module)
-                              : frame->module == stack->program && may_be_users(frame);
+                              : rk_frame_is_python(frame) ||
+                                    (frame->module == stack->program && may_be_users(frame));
         held = is_preload || (held && !is_foreign);
         follows_preload = is_preload;
     }
@@ -111,7 +112,7 @@ RkRankThreads *rk_rank_threads_survey(const RkMpiWaits *waits, const RkReport *r
 {
     RkRankThreads *threads = g_new0(RkRankThreads, waits->size);
     RK_FOREACH (const RkStack, stack, report->stacks) {
-        if (!stack->child) {
+        if (!stack->child && !stack->exception) {
             add_stack(threads, waits, stack);
         }
     }

@@ -4,13 +4,20 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "verdict/failure_causes.h"
+#include "verdict/from_chains.h"
+#include "verdict/from_exception.h"
 #include "verdict/from_failure.h"
 #include "verdict/from_stacks.h"
 #include "verdict/positions.h"
 
 static bool tells_of_hang(const RkVerdict *verdict)
 {
-    return verdict && rk_text_matches(verdict->kind, "deadlock stall");
+    return verdict && rk_text_matches(verdict->kind, "deadlock stall exception");
+}
+
+RkVerdict *rk_verdict_deepen(RkVerdict *verdict, const RkReport *report)
+{
+    return rk_verdict_blame_exception(rk_verdict_follow_chains(verdict, report), report);
 }
 
 void rk_report_conclude(RkReport *report)
@@ -21,7 +28,7 @@ void rk_report_conclude(RkReport *report)
     }
     rk_report_sort(report);
     rk_verdict_free(report->verdict);
-    report->verdict = rk_verdict_from_stacks(report);
+    report->verdict = rk_verdict_deepen(rk_verdict_from_stacks(report), report);
     // One look cannot tell a hang from a slow moment.
     report->outcome =
         rk_text_intern(report->samples > 1 && tells_of_hang(report->verdict) ? "hang" : "running");
@@ -32,12 +39,14 @@ void rk_report_conclude_failure(RkReport *report, RkVerdict *waits)
     rk_failures_find_causes(report);
     rk_report_sort(report);
     rk_verdict_free(report->verdict);
-    report->verdict = rk_verdict_from_failure(report, waits);
+    report->verdict = rk_verdict_blame_leavers(rk_verdict_from_failure(report, waits), report);
     rk_verdict_free(waits);
     const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
-    report->outcome = rk_text_intern(rk_failure_is_kill(first)          ? "killed"
-                                     : g_str_equal(first->kind, "exit") ? "exit"
-                                                                        : "crash");
+    bool is_exit = g_str_equal(first->kind, "exit") ||
+                   (g_str_equal(first->kind, "exception") && !first->signal);
+    report->outcome = rk_text_intern(rk_failure_is_kill(first) ? "killed"
+                                     : is_exit                 ? "exit"
+                                                               : "crash");
 }
 
 void rk_report_add_later_failure(RkReport *report, const RkFailure *failure)
@@ -67,10 +76,11 @@ void rk_report_conclude_standstill(RkReport *report, int64_t quiet_us, bool in_m
     verdict->advice = rk_text_intern("If this job is just slow, give it a longer --hang-after.");
     g_autoptr(GPtrArray) positions = rk_positions_find(report);
     RK_FOREACH (const RkPosition, position, positions) {
-        g_autofree char *text = rk_position_describe(position, in_mpi);
+        g_autofree char *text = rk_position_describe(position, in_mpi ? "MPI" : NULL);
         rk_verdict_add_detail(verdict, position->ranks, text, &position->place);
         if (report->size == 1) {
             rk_verdict_add_culprit(verdict, position->ranks, &position->place);
         }
     }
+    report->verdict = rk_verdict_follow_chains(verdict, report);
 }
