@@ -2,7 +2,6 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
-#include "runtimes/python_heap.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -100,8 +99,7 @@ static uint32_t find_version(const Loaded *loaded)
 {
     uint64_t symbol = rk_module_find_symbol(loaded->module, "Py_Version"), start;
     uint32_t number;
-    if (symbol && rk_memory_read_constant(loaded->memory, symbol + loaded->bias, &number,
-                                          sizeof number) == sizeof number) {
+    if (symbol && rk_module_read(loaded->module, symbol, &number, sizeof number)) {
         return number >> 16 & 0xff;
     }
     g_autoptr(GBytes) variables = read_variables(loaded, &start);
@@ -124,10 +122,10 @@ static bool has_threads(RkHeap *heap, uint64_t interpreter)
 }
 
 // In _PyRuntime the newest and the first interpreter are followed by the next one's id.
-static uint64_t search_for_runtime(const Loaded *loaded, const RkPythonLayout *layout)
+static uint64_t search_for_runtime(const Loaded *loaded, const RkInterpreter *interpreter)
 {
     uint64_t start;
-    g_autoptr(RkHeap) heap = rk_heap_new(loaded->memory, layout);
+    g_autoptr(RkHeap) heap = rk_heap_new(loaded->memory, interpreter);
     g_autoptr(GBytes) variables = read_variables(loaded, &start);
     size_t size;
     const uint64_t *words = g_bytes_get_data(variables, &size);
@@ -135,7 +133,7 @@ static uint64_t search_for_runtime(const Loaded *loaded, const RkPythonLayout *l
         if (words[i] && words[i + 1] && words[i + 2] - 1 < MAX_INTERPRETER_ID &&
             (words[i] == words[i + 1] || words[i + 2] > 1) && has_threads(heap, words[i + 1]) &&
             has_threads(heap, words[i])) {
-            return start + i * sizeof *words - layout->runtime_interpreters;
+            return start + i * sizeof *words - heap->layout.runtime_interpreters;
         }
     }
     return 0;
@@ -163,12 +161,12 @@ static bool choose_layout(const Loaded *loaded, Knowledge *known, RkInterpreter 
 
 static RkInterpreter examine(const Loaded *loaded, Knowledge *known)
 {
-    RkInterpreter found = {loaded->module};
+    RkInterpreter found = {loaded->module, loaded->bias};
     if (!choose_layout(loaded, known, &found)) {
         return found;
     }
     if (!known->runtime) {
-        known->runtime = search_for_runtime(loaded, &found.layout);
+        known->runtime = search_for_runtime(loaded, &found);
     }
     // The library may be linked and never started, or mapped a second time.
     uint64_t runtime = known->runtime + loaded->bias, newest = 0;

@@ -1,15 +1,8 @@
 /* python_finder.h: finds the CPython in a process, and its version, with no debug information. */
 #pragma once
 
-#include "runtimes/python_layout.h"
+#include "runtimes/python_heap.h"
 #include "symbols/module_cache.h"
-
-typedef struct {
-    const RkModule *module; /* That holds the interpreter; NULL if the process has none. */
-    uint64_t runtime;       /* The address of _PyRuntime; 0 if it cannot be read. */
-    RkPythonLayout layout;
-    const char *doubt; /* Why Python's frames are missing or may be wrong, or NULL. Interned. */
-} RkInterpreter;
 
 /** Remembers what it has learnt of each file. */
 typedef struct RkPythonFinder RkPythonFinder;

@@ -25,10 +25,11 @@ enum {
     FLAG_MANAGED_DICT = 1 << 4,
 };
 
-RkHeap *rk_heap_new(RkMemory *memory, const RkPythonLayout *layout)
+RkHeap *rk_heap_new(RkMemory *memory, const RkInterpreter *interpreter)
 {
     RkHeap *heap = g_new(RkHeap, 1);
-    *heap = (RkHeap){*layout, memory, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *heap = (RkHeap){interpreter->layout, interpreter->module, interpreter->bias, memory,
+                     g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return heap;
 }
 
@@ -110,12 +111,12 @@ bool rk_heap_is(RkHeap *heap, uint64_t object, const char *patterns)
 {
     uint64_t address = rk_heap_member(heap, type_of(heap, object), TYPE_NAME);
     char name[MAX_TYPE_NAME] = "";
-    // The name may end just before a page that is not there.
+    // The name may end just before a page that is not there, or be a constant, which no core has.
     size_t first = MIN(sizeof name - 1, RK_PAGE_BYTES - address % RK_PAGE_BYTES);
-    if (!rk_heap_read(heap, address, name, first)) {
-        return false;
+    if (address && !rk_module_read(heap->module, address - heap->bias, name, sizeof name - 1) &&
+        rk_heap_read(heap, address, name, first)) {
+        rk_heap_read(heap, address + first, name + first, sizeof name - 1 - first);
     }
-    rk_heap_read(heap, address + first, name + first, sizeof name - 1 - first);
     return rk_text_matches(name, patterns);
 }
 

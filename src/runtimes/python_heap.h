@@ -4,15 +4,25 @@
 #pragma once
 
 #include "runtimes/python_layout.h"
-#include "target/memory.h"
+#include "symbols/module.h"
+
+typedef struct {
+    const RkModule *module; /* That holds the interpreter; NULL if the process has none. */
+    uint64_t bias;          /* From its addresses to the process's. */
+    uint64_t runtime;       /* The address of _PyRuntime; 0 if it cannot be read. */
+    RkPythonLayout layout;
+    const char *doubt; /* Why Python's frames are missing or may be wrong, or NULL. Interned. */
+} RkInterpreter;
 
 typedef struct {
     RkPythonLayout layout;
+    const RkModule *module;
+    uint64_t bias;
     RkMemory *memory;
     GHashTable *pages;
 } RkHeap;
 
-RkHeap *rk_heap_new(RkMemory *memory, const RkPythonLayout *layout);
+RkHeap *rk_heap_new(RkMemory *memory, const RkInterpreter *interpreter);
 void rk_heap_free(RkHeap *heap);
 
 bool rk_heap_read(RkHeap *heap, uint64_t address, void *buffer, size_t size);

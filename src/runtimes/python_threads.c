@@ -206,7 +206,7 @@ static void read_interpreter(Capture *capture, uint64_t interpreter)
 void rk_python_capture(RkPython *python, RkMemory *memory)
 {
     const RkPythonLayout *layout = &python->interpreter.layout;
-    RkHeap *heap = python->heap = rk_heap_new(memory, layout);
+    RkHeap *heap = python->heap = rk_heap_new(memory, &python->interpreter);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Capture capture = {python, heap,   layout,

@@ -134,6 +134,22 @@ uint64_t rk_module_address(const RkModule *module, uint64_t file_offset)
     return file_offset;
 }
 
+bool rk_module_read(const RkModule *module, uint64_t address, void *buffer, size_t size)
+{
+    size_t file_size;
+    const char *file = elf_rawfile(module->elf, &file_size);
+    GElf_Phdr segment;
+    for (int i = 0; file && gelf_getphdr(module->elf, i, &segment); i++) {
+        uint64_t skip = address - segment.p_vaddr, offset = segment.p_offset + skip;
+        if (segment.p_type == PT_LOAD && skip < segment.p_filesz && offset < file_size &&
+            size <= file_size - offset) {
+            memcpy(buffer, file + offset, size);
+            return true;
+        }
+    }
+    return false;
+}
+
 Dwarf_Frame *rk_module_unwind_rules(RkModule *module, uint64_t address)
 {
     gpointer known;

@@ -30,6 +30,9 @@ int64_t rk_module_modified_us(const RkModule *module);
 /** Returns the address that code at @file_offset has in the ELF file. */
 uint64_t rk_module_address(const RkModule *module, uint64_t file_offset);
 
+/** Reads code or constants from the file. A core holds neither. */
+bool rk_module_read(const RkModule *module, uint64_t address, void *buffer, size_t size);
+
 /** Returns the unwind rules at @address, or NULL. The module owns them. */
 Dwarf_Frame *rk_module_unwind_rules(RkModule *module, uint64_t address);
 

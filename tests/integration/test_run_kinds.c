@@ -98,6 +98,12 @@ static void test_case(const char *mpi, const void *name)
               expected);
 }
 
+// Debian's mpi4py is built for Open MPI.
+static void test_python_case(gconstpointer name)
+{
+    test_case("openmpi", name);
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -114,5 +120,8 @@ int main(int argc, char **argv)
     hang_test_add("case/rebuilt", QUICK_OPENMPI, test_case, "rebuilt-while-running");
     hang_test_add("case/send-send", QUICK_MPICH, test_case, "send-send-eager");
     hang_test_add("case/skipped", QUICK_OPENMPI, test_case, "skipped-allreduce");
+    hang_test_add("case/openmp", QUICK_MPICH, test_case, "omp-barrier-in-branch");
+    g_test_add_data_func("/case/python-exception", "python-exception", test_python_case);
+    g_test_add_data_func("/case/wrapper-script", "wrapper-script", test_python_case);
     return suite_run();
 }
