@@ -36,6 +36,7 @@ test-full:
 
 bench:
 	scripts/install-deps bench
+	scripts/install-tools bench
 	$(call build,build)
 	python3 -m bench $(BENCH)
 

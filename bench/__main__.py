@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 
-from bench import run, stacks
+from bench import python, run, stacks
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 
@@ -18,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "stacks-pause": stacks.pause,
     "stacks-spinning": stacks.spinning,
     "stacks-scaling": stacks.scaling,
+    "python-torch": python.torch,
     "run-lammps": run.lammps,
     "run-latency": run.latency,
     "run-start": run.start,

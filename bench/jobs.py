@@ -18,6 +18,7 @@ PATIENCE_S = 300
 ENVIRONMENT = {
     **os.environ,
     "DEBUGINFOD_URLS": "",
+    "GLOO_SOCKET_IFNAME": "lo",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
@@ -75,12 +76,12 @@ class Job:
 
 
 @contextmanager
-def running_job(size: int, command: Command, ready: str, times: int) -> Iterator[Job]:
-    """Runs an MPI job for the length of the block, once it has printed `ready` so many times."""
-    log = Path(f"job-{size}.log")
+def running_job(launch: Command, ready: str, times: int) -> Iterator[Job]:
+    """Runs a job for the length of the block, once it has printed `ready` so many times."""
+    log = Path(f"job-{time.monotonic_ns()}.log")
     with log.open("w") as output:
         launcher = subprocess.Popen(
-            mpirun(size, command),
+            launch,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -90,7 +91,7 @@ def running_job(size: int, command: Command, ready: str, times: int) -> Iterator
         deadline = time.monotonic() + PATIENCE_S
         while log.read_text().count(ready) < times:
             if launcher.poll() is not None or time.monotonic() > deadline:
-                raise BenchError(f"{command[0]} did not start:\n{log.read_text()}")
+                raise BenchError(f"{launch[0]} did not start:\n{log.read_text()}")
             time.sleep(0.1)
         yield Job(launcher.pid, [int(p) for p in run(["pgrep", "-P", str(launcher.pid)]).split()])
     finally:

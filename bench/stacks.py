@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
 
-from bench.jobs import MELT, RANKLE, BenchError, Command, Job, build, run, running_job
+from bench.jobs import MELT, RANKLE, BenchError, Command, Job, build, mpirun, run, running_job
 from bench.measure import Ratio, interleave, peak_megabytes, seconds
 from bench.results import Result
 
@@ -22,7 +22,7 @@ def eu_stack_loop(job: Job) -> list[Command]:
 
 
 def waiting_job(size: int, *mode: str) -> AbstractContextManager[Job]:
-    return running_job(size, [build("waiting"), *mode], ready="ready", times=size)
+    return running_job(mpirun(size, [build("waiting"), *mode]), ready="ready", times=size)
 
 
 def warm_up(job: Job, function: str) -> None:
@@ -76,7 +76,7 @@ def waiting() -> Iterator[Result]:
 def lammps() -> Iterator[Result]:
     Path("in.melt").write_text(MELT.read_text() + "\nrun 1000000000\n")
     command = ["lmp", "-in", "in.melt", "-log", "none"]
-    with running_job(16, command, ready="Step ", times=2) as job:
+    with running_job(mpirun(16, command), ready="Step ", times=2) as job:
         warm_up(job, "LAMMPS_NS::Verlet::run")
         yield from against_loop(job, target=8)
 
@@ -93,27 +93,36 @@ def pauses_ms(command: Command, longest_ns: memoryview, count: int) -> list[floa
     return sorted(pauses)[-count:]
 
 
-def pause() -> Iterator[Result]:
-    size, rounds = 64, 5
-    gdb = ["gdb", "-nx", "-batch", "-ex", "thread apply all backtrace", "-p"]
+def share_pauses(size: int) -> memoryview:
+    """Makes the file in which the ranks note their pauses."""
     Path("pauses").write_bytes(bytes(8 * size))
     with open("pauses", "r+b") as file:
-        longest_ns = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
+        return memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
+
+
+def compare_pauses(job: Job, longest_ns: memoryview, name: str, rival: Command) -> Result:
+    """The rival takes a rank's process id."""
     ours: list[float] = []
-    gdbs: list[float] = []
-    with waiting_job(size, "tick", "pauses") as job:
-        warm_up(job, "main")
-        for pid in job.ranks[:rounds]:
-            gdbs += pauses_ms([*gdb, str(pid)], longest_ns, 1)
-            ours += pauses_ms(stacks(job), longest_ns, size)
-    yield Result(
-        "gdb's median pause over Rankle's longest",
-        median(gdbs) / max(ours),
+    theirs: list[float] = []
+    for pid in (job.ranks * 2)[:5]:
+        theirs += pauses_ms([*rival, str(pid)], longest_ns, 1)
+        ours += pauses_ms(stacks(job), longest_ns, len(job.ranks))
+    return Result(
+        f"{name}'s median pause over Rankle's longest",
+        median(theirs) / max(ours),
         "times",
-        f"{median(gdbs):.0f} ms against {max(ours):.1f} ms (median {median(ours):.1f} ms, "
+        f"{median(theirs):.0f} ms against {max(ours):.1f} ms (median {median(ours):.1f} ms, "
         f"{len(ours)} pauses); each includes a tick of 2 ms",
         at_least=20,
     )
+
+
+def pause() -> Iterator[Result]:
+    gdb = ["gdb", "-nx", "-batch", "-ex", "thread apply all backtrace", "-p"]
+    longest_ns = share_pauses(64)
+    with waiting_job(64, "tick", "pauses") as job:
+        warm_up(job, "main")
+        yield compare_pauses(job, longest_ns, "gdb", gdb)
 
 
 def spinning() -> Iterator[Result]:

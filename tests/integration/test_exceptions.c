@@ -21,7 +21,7 @@ static void test_debug_allocator(const char *python, G_GNUC_UNUSED const void *d
                                               {"", "-uXdev"},
                                               {"PYTHONDEVMODE=1", ""},
                                               {"PYTHONMALLOC=debug", ""},
-                                              {"PYTHONMALLOC=malloc", ""},
+                                              {"PYTHONMALLOC=default", ""},
                                               {"", "-X tracemalloc"}};
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         g_autoptr(Output) job =

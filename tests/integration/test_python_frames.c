@@ -54,16 +54,20 @@ static void test_core(const char *python, G_GNUC_UNUSED const void *data)
     release(job);
 }
 
-// Without its name and its symbol table; and up to 3.12, without any sign of where its state is.
+// Without its name and its symbol table; then up to 3.12, without any sign of where its state is.
 static void test_disguised(const char *python, G_GNUC_UNUSED const void *data)
 {
     shell_ok("rm -rf bin lib && mkdir bin && real=$(realpath %s) && "
-             "ln -s \"${real%%/*}/../lib\" lib && strip -o bin/app \"$real\" && "
-             "{ grep -q xdebugpy bin/app || sed -i 's/PyRuntime\\x00/PyRuntimx\\x00/g' bin/app; }",
+             "ln -s \"${real%%/*}/../lib\" lib && strip -o bin/app \"$real\"",
              python);
     g_autoptr(Job) job = start("bin/app");
     look(job, "");
     g_autofree char *expected = jq("expected.json", "sort");
+    assert_jq(LOOK, PYTHON_STACKS, expected);
+    shell_ok("gcore -o core %d && { grep -q xdebugpy bin/app || "
+             "sed -i 's/PyRuntime\\x00/PyRuntimx\\x00/g' bin/app; } && "
+             "\"$RANKLE\" stacks core.* --format json -o " LOOK " && rm core.*",
+             job->pid);
     assert_jq(LOOK, PYTHON_STACKS, expected);
     release(job);
 }
@@ -109,6 +113,15 @@ static void test_locals(const char *python, G_GNUC_UNUSED const void *data)
         "yes=True zero=0");
     look(job, "");
     assert_jq(LOOK, "[.stacks[].frames[].locals // empty]", "[]");
+    release(job);
+}
+
+static void test_hot_code(const char *python, G_GNUC_UNUSED const void *data)
+{
+    g_autoptr(Job) job = start_values(python, "hot");
+    look(job, "");
+    assert_jq(LOOK, "[.stacks[].frames[] | select(.language == \"python\") | .source][1:]",
+              "[\"Built(turn == 199)\",\"values(0)\",\"os.read(0, 1)\"]");
     release(job);
 }
 
@@ -177,6 +190,7 @@ int main(int argc, char **argv)
     python_test_add("frames", test_frames, NULL);
     python_test_add("core", test_core, NULL);
     python_test_add("disguised", test_disguised, NULL);
+    python_test_add("hot-code", test_hot_code, NULL);
     python_test_add("locals", test_locals, NULL);
     python_test_add("changing-heap", test_changing_heap, NULL);
     python_test_add("damaged-heap", test_damaged_heap, NULL);
