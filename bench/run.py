@@ -43,15 +43,18 @@ def loop_seconds(launch: Command) -> float:
 
 
 def lammps() -> Iterator[Result]:
-    # Long enough for Rankle to copy the ranks' records a few times.
-    Path("in.melt").write_text(re.sub(r"(?m)^run\s.*", "run 1500", MELT.read_text()))
+    # Long enough for Rankle to copy the ranks' records; short, for the sake of many rounds.
+    Path("in.melt").write_text(re.sub(r"(?m)^run\s.*", "run 500", MELT.read_text()))
     launch = on_own_cores(["lmp", "-in", "in.melt", "-log", "none"])
-    yield overhead("slower time steps", with_and_without(loop_seconds, launch, 40), "s", target=2)
+    yield overhead("slower time steps", with_and_without(loop_seconds, launch, 200), "s", target=2)
 
 
 def latency() -> Iterator[Result]:
-    launch = on_own_cores([build("pingpong")])
-    values = with_and_without(lambda command: float(run(command)), launch, 40)
+    # Latency varies more from one launch to the next than Rankle could change it. So each launch
+    # takes turns between the recorded calls and the library's own.
+    launch = watched(on_own_cores([build("pingpong")]))
+    pairs = [list(map(float, run(launch).split())) for _ in range(30)]
+    values = [[pair[way] for pair in pairs] for way in range(2)]
     yield overhead("higher latency for 8 bytes", values, "ns", target=5)
 
 

@@ -1,9 +1,11 @@
 /* Two ranks pass 8 bytes back and forth.
  *
- *   pingpong [ROUND_TRIPS]     prints the one-way latency in nanoseconds: the median of batches
+ *   pingpong [ROUND_TRIPS]     prints two one-way latencies in nanoseconds, each the median of
+ *                              batches that take turns: by the usual calls, and past any tool
  *   pingpong --calls [CALLS]   makes CALLS calls (100 million) on each rank, with ever new tags,
  *                              and prints rank 0's resident KiB after a tenth and after all
  */
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,16 +18,21 @@ enum {
     CALLS_PER_EXCHANGE = 3,
 };
 
-static void bounce(int rank, long round_trips)
+typedef struct {
+    __typeof__(MPI_Send) *send;
+    __typeof__(MPI_Recv) *receive;
+} Calls;
+
+static void bounce(Calls calls, int rank, long round_trips)
 {
     double ball = 0;
     for (long i = 0; i < round_trips; i++) {
         if (rank == 0) {
-            MPI_Send(&ball, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
-            MPI_Recv(&ball, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            calls.send(&ball, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
+            calls.receive(&ball, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         } else {
-            MPI_Recv(&ball, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-            MPI_Send(&ball, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+            calls.receive(&ball, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            calls.send(&ball, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
         }
     }
 }
@@ -38,17 +45,20 @@ static int compare_doubles(const void *a, const void *b)
 
 static void measure_latency(int rank, long round_trips)
 {
+    void *library = dlopen("libmpi.so", RTLD_NOW);
+    const Calls ways[] = {{MPI_Send, MPI_Recv},
+                          {dlsym(library, "MPI_Send"), dlsym(library, "MPI_Recv")}};
     long batch = round_trips / BATCHES + 1;
-    double seconds[BATCHES];
-    bounce(rank, batch);
-    for (int i = 0; i < BATCHES; i++) {
+    double seconds[2][BATCHES];
+    bounce(ways[0], rank, batch);
+    for (int i = 0; i < 2 * BATCHES; i++) {
         double start = MPI_Wtime();
-        bounce(rank, batch);
-        seconds[i] = MPI_Wtime() - start;
+        bounce(ways[i % 2], rank, batch);
+        seconds[i % 2][i / 2] = MPI_Wtime() - start;
     }
-    qsort(seconds, BATCHES, sizeof *seconds, compare_doubles);
-    if (rank == 0) {
-        printf("%.2f\n", seconds[BATCHES / 2] / (double)batch / 2 * 1e9);
+    for (int way = 0; rank == 0 && way < 2; way++) {
+        qsort(seconds[way], BATCHES, sizeof **seconds, compare_doubles);
+        printf("%.2f\n", seconds[way][BATCHES / 2] / (double)batch / 2 * 1e9);
     }
 }
 
