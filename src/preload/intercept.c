@@ -101,6 +101,7 @@ RK_HOT void prepare(RkVisit *visit, const RkCall *call, RkWord *args)
     visit->call = call;
     visit->args = args;
     visit->leave = NULL;
+    visit->channel = NULL;
     visit->outermost = false;
 }
 

@@ -4,8 +4,8 @@
 #include "session/watch.h"
 
 /**
- * Takes a round. Returns the report on a job, whose id goes to @job, that is newly proven to be
+ * Takes a round. Returns the report on a job, whose id goes to @id, that is newly proven to be
  * deadlocked or has made no progress for @hang_after_us; else NULL. One standstill is reported
  * once.
  */
-RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, uint32_t *job);
+RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, uint32_t *id);

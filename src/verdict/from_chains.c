@@ -128,13 +128,13 @@ RkVerdict *rk_verdict_follow_chains(RkVerdict *verdict, const RkReport *report)
     g_autoptr(RkRankSet) blamed = old ? rk_verdict_culprit_ranks(old) : rk_rank_set_new();
     g_autoptr(RkRankSet) stuck = find_stuck(report, blamed);
     bool is_deadlock = !rk_rank_set_is_empty(stuck);
-    if (!is_deadlock && rk_rank_set_is_empty(blamed)) {
+    if (!is_deadlock && (!old || rk_rank_set_is_empty(blamed))) {
         return g_steal_pointer(&old);
     }
     g_autoptr(RkRankSet) agreed = rk_rank_set_copy(stuck), told = rk_rank_set_new();
     rk_rank_set_keep(agreed, blamed);
     bool keeps_summary =
-        !is_deadlock || (rk_rank_set_equal(agreed, blamed) && report->size > 1 &&
+        !is_deadlock || (old && rk_rank_set_equal(agreed, blamed) && report->size > 1 &&
                          !rk_rank_set_is_empty(blamed) && !g_str_equal(old->kind, "outlier"));
     g_autoptr(GString) summary = g_string_new(keeps_summary ? old->summary : NULL);
     verdict = rk_verdict_new(is_deadlock ? "deadlock" : old->kind, "likely", " ");

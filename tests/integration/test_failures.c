@@ -129,7 +129,7 @@ static void test_sigterm(const char *mpi, G_GNUC_UNUSED const void *data)
     hang_job_build(mpi, "mpi_failures");
     g_autoptr(Job) job = hang_job_start("", FAILURES "hold", mpi, mpi);
     hang_job_await_ready(job);
-    shell_ok("until \"$RANKLE\" stacks %d --format json | jq -e '.outcome == \"hang\"'; do sleep "
+    shell_ok("until \"$RANKLE\" stacks %d --format json | jq .outcome | grep hang; do sleep "
              "0.3; done",
              job->pid);
     kill(job->pid, SIGTERM);
