@@ -196,7 +196,8 @@ bool rk_stack_is_idle_library_thread(const RkStack *stack)
         const RkFrame *frame = rk_frames_at(stack->frames, i);
         RkMpiCall call;
         // Any of Python's threads may come to run the user's code.
-        if (frame->glue || rk_frame_is_python(frame) || is_mpi_call(frame, &call) ||
+        if (frame->glue || rk_frame_is_python(frame) ||
+            rk_text_matches(frame->module, python_modules) || is_mpi_call(frame, &call) ||
             (!in_mpi && rk_frame_is_users(stack, frame))) {
             return false;
         }

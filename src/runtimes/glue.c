@@ -97,7 +97,7 @@ static void add_users_rules(RkGlue *glue)
     g_autofree char *text = NULL;
     g_autoptr(GError) error = NULL;
     if (!g_file_get_contents(path, &text, NULL, &error)) {
-        glue->problem = path == named || error->code != G_FILE_ERROR_NOENT
+        glue->problem = path == named || g_file_test(path, G_FILE_TEST_EXISTS)
                             ? rk_text_intern_printf("no glue rules were added: %s", error->message)
                             : NULL;
         return;

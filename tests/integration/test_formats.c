@@ -283,10 +283,10 @@ static void test_hostile_process(void)
         text,
         "─ main  \\Q\\x1b]0;file\\x07\"]; injected -> file [\\x0a.c:\\E.*\n.*─ pthread_join$");
 
-    // Graphviz draws the root, the thread's heading and five frames, each name as one text.
+    // Graphviz draws the root, the thread's heading, five frames and a wait, each name as one text.
     g_autofree char *labels = shell_output("$RANKLE %s --format dot | " DRAWN_LABELS, command);
     g_auto(GStrv) rows = g_strsplit(g_strchomp(labels), "\n", -1);
-    g_assert_cmpuint(g_strv_length(rows), ==, 7);
+    g_assert_cmpuint(g_strv_length(rows), ==, 8);
     assert_matches(labels, "^\\Qmain@\\x1b]0;file\\x07\"]; injected -> file [\\x0a.c:\\E\\d+$");
     g_autofree char *folded = survey(job, "--format folded");
     assert_matches(folded,
