@@ -17,6 +17,7 @@ pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw>=0.176)
+pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq>=4.3)
 
 add_library(rankle_warnings INTERFACE)
 target_compile_definitions(rankle_warnings INTERFACE _GNU_SOURCE)
@@ -52,7 +53,7 @@ rankle_layer(target PkgConfig::ELF)
 rankle_layer(symbols PkgConfig::DW stdc++) # libstdc++ has the C++ demangler
 rankle_layer(runtimes)
 rankle_layer(launchers)
-rankle_layer(net)
+rankle_layer(net PkgConfig::ZMQ)
 rankle_layer(agent)
 rankle_layer(verdict)
 rankle_layer(render)
@@ -68,6 +69,9 @@ target_link_libraries(rankle PRIVATE rankle_core)
 install(TARGETS rankle)
 
 add_subdirectory(src/preload)
+
+add_executable(many_nodes EXCLUDE_FROM_ALL bench/programs/many_nodes.c)
+target_link_libraries(many_nodes PRIVATE rankle_core)
 
 if(RANKLE_TESTS)
   enable_testing()

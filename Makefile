@@ -10,7 +10,7 @@ define check
 	scripts/install-deps test
 	$(call build,build,$(TESTING) -DRANKLE_TEST_MODE=$(1))
 	$(call build,build-sanitized,$(TESTING) -DRANKLE_TEST_MODE=$(1) -DRANKLE_SANITIZE=ON)
-	scripts/lint
+	scripts/lint $(1)
 	cd build && $(CTEST)
 	cd build-sanitized && $(CTEST)
 endef
@@ -38,6 +38,7 @@ bench:
 	scripts/install-deps bench
 	scripts/install-tools bench
 	$(call build,build)
+	cmake --build build --target many_nodes
 	python3 -m bench $(BENCH)
 
 clean:

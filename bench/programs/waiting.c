@@ -1,4 +1,4 @@
-/* An MPI job that hangs. Usage: waiting sleep | spin | tick FILE */
+/* An MPI job that hangs. Usage: waiting sleep | spin | odd | tick FILE */
 #include "tick.h"
 
 #include <mpi.h>
@@ -25,6 +25,8 @@ int main(int argc, char **argv)
         tick(argv[2], rank);
     } else if (argc == 2 && strcmp(argv[1], "spin") == 0) {
         spin();
+    } else if (argc == 2 && strcmp(argv[1], "odd") == 0 && rank > 0) {
+        MPI_Allreduce(MPI_IN_PLACE, &rank, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     } else {
         pause();
     }

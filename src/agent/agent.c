@@ -3,6 +3,7 @@
 #include "agent/core_reader.h"
 #include "agent/relay.h"
 #include "agent/supervisor.h"
+#include "agent/survey.h"
 #include "base/error.h"
 #include "base/scoped.h"
 #include "target/pause.h"
@@ -23,12 +24,9 @@ static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request,
     return true;
 }
 
-static RkReport *answer_stacks(const json_t *message, RkConnection *connection, GError **error)
+static json_t *read_stacks(const RkStacksRequest *request, const RkJob *job,
+                           RkConnection *connection, GError **error)
 {
-    g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, error);
-    if (!request) {
-        return NULL;
-    }
     // libdwfl obeys this variable unasked, and by default waits 90 s for a dead server per module.
     if (!request->debuginfod) {
         g_unsetenv("DEBUGINFOD_URLS");
@@ -37,50 +35,61 @@ static RkReport *answer_stacks(const json_t *message, RkConnection *connection, 
 
     RkSamplerOps ops = {copy_threads, rk_connection_send_progress, connection};
     g_autoptr(RkStackReader) reader = rk_stack_reader_new(request->program);
-    if (request->cores->len > 0) {
-        return rk_read_cores(request, reader, &ops, error);
+    g_autoptr(RkReport) report = job ? rk_sample_job(job, request, reader, &ops, error)
+                                     : rk_read_cores(request, reader, &ops, error);
+    return report ? rk_message_from_report(report) : NULL;
+}
+
+// Serves "stacks" and "release".
+static json_t *answer_on_job(const json_t *message, RkConnection *connection, GError **error)
+{
+    g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, error);
+    if (!request || request->cores->len > 0) {
+        return request ? read_stacks(request, NULL, connection, error) : NULL;
     }
-    g_autoptr(RkJob) job = rk_job_find(request->pids, request->program, error);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(RkJob) job = rk_job_find(request->pids, request->key, request->program, &failure);
+    if (!job && request->wants_leads && failure->code == RK_ERROR_ABSENT) {
+        return rk_survey_leads(request->pids, NULL, error);
+    }
     if (!job) {
+        g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;
     }
     g_autoptr(RkRelay) relay = request->no_pause ? NULL : rk_relay_open(job, message);
-    return relay ? rk_relay_await_report(relay, connection, error)
-                 : rk_sample_job(job, request, reader, &ops, error);
-}
-
-static json_t *answer_release(const json_t *message, GError **error)
-{
-    g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, error);
-    g_autoptr(RkJob) job = request ? rk_job_find(request->pids, request->program, error) : NULL;
-    g_autoptr(RkRelay) relay = job ? rk_relay_open(job, message) : NULL;
-    if (job && !relay) {
+    if (relay) {
+        return rk_relay_await(relay, connection, error);
+    }
+    if (rk_message_is(message, "release")) {
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET,
                     "no `rankle run` of yours answers for that job; it was not started under one, "
                     "is released already, or is stopped and needs `fg`");
+        return NULL;
     }
-    return relay ? rk_relay_await(relay, NULL, error) : NULL;
+    return request->wants_leads && job->is_part && job->members->len > 0
+               ? rk_survey_leads(request->pids, job, error)
+               : read_stacks(request, job, connection, error);
 }
 
 bool rk_agent_serve(int fd, GError **error)
 {
     signal(SIGCHLD, SIG_DFL); // If it is ignored, the kernel does not announce a tracee's stops.
-    RkConnection connection = {fd, g_get_monotonic_time()};
-    g_autoptr(json_t) message =
-        rk_channel_receive(fd, g_get_monotonic_time() + G_TIME_SPAN_MINUTE, error);
-    if (!message) {
-        return false;
+    for (bool goes_on = true; goes_on;) {
+        g_autoptr(json_t) message =
+            rk_channel_receive(fd, g_get_monotonic_time() + G_TIME_SPAN_HOUR, error);
+        RkConnection connection = {fd, g_get_monotonic_time()};
+        if (!message || rk_message_is(message, "watch")) {
+            return message && rk_supervise(&connection, message, error);
+        }
+        g_autoptr(GError) failure = NULL;
+        g_autofree char *program = rk_json_to_path(json_object_get(message, "program"));
+        json_t *answer = rk_message_is(message, "jobs")
+                             ? rk_survey_jobs(program)
+                             : answer_on_job(message, &connection, &failure);
+        goes_on = rk_message_is(answer, "jobs") || rk_message_is(answer, "leads");
+        if (!rk_channel_send(fd, answer ? answer : rk_message_from_error(failure), error)) {
+            return false;
+        }
     }
-    if (rk_message_is(message, "watch")) {
-        return rk_supervise(&connection, message, error);
-    }
-    g_autoptr(GError) failure = NULL;
-    json_t *answer = NULL;
-    if (rk_message_is(message, "release")) {
-        answer = answer_release(message, &failure);
-    } else {
-        g_autoptr(RkReport) report = answer_stacks(message, &connection, &failure);
-        answer = report ? rk_message_from_report(report) : NULL;
-    }
-    return rk_channel_send(fd, answer ? answer : rk_message_from_error(failure), error);
+    return true;
 }

@@ -27,3 +27,8 @@ int64_t rk_message_number(const json_t *message, const char *key)
 {
     return json_integer_value(json_object_get(message, key));
 }
+
+const char *rk_message_text(const json_t *message, const char *key)
+{
+    return json_string_value(json_object_get(message, key));
+}

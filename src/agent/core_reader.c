@@ -129,7 +129,7 @@ RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,
         return NULL;
     }
     g_autoptr(RkRankSet) present = assign_ranks(entries, report);
-    if (!rk_request_check_ranks(request, report->size, error)) {
+    if (!rk_request_check_ranks(request->ranks, report->size, error)) {
         return NULL;
     }
     RK_FOREACH (const Entry, entry, entries) {

@@ -16,6 +16,7 @@ void rk_coroner_init(RkCoroner *coroner, RkInspector *inspector)
 void rk_coroner_clear(RkCoroner *coroner)
 {
     rk_report_free(coroner->suspicion.report);
+    g_free(coroner->suspicion.job);
 }
 
 void rk_coroner_tick(RkCoroner *coroner)
@@ -69,7 +70,7 @@ static RkReport *record(RkCoroner *coroner, RkRankSet *ranks)
 static bool has_script_given_up(const RkSuspicion *suspicion, const RkWatchedJob *job)
 {
     RkProcStat stat;
-    return suspicion->report && suspicion->job == job->id &&
+    return suspicion->report && g_str_equal(suspicion->job, job->id) &&
            (!rk_proc_stat(suspicion->script, &stat) || stat.exiting);
 }
 
@@ -77,10 +78,10 @@ static void suspect(RkCoroner *coroner, const RkWatched *process)
 {
     // Scripts run short programs just for their status. Those are no reason to pause other ranks.
     bool was_brief = g_get_monotonic_time() - process->since_us < BRIEF_LIFE_US;
-    rk_report_free(coroner->suspicion.report);
+    rk_coroner_clear(coroner);
     coroner->suspicion =
         (RkSuspicion){record(coroner, was_brief ? rk_rank_set_new_single(process->rank) : NULL),
-                      process->job->id, process->root, coroner->inspector->ending.status};
+                      g_strdup(process->job->id), process->root, coroner->inspector->ending.status};
 }
 
 RkReport *rk_coroner_examine(RkCoroner *coroner)

@@ -6,7 +6,7 @@
 /** A program that ended badly under a script. It counts only if the script then gives up. */
 typedef struct {
     RkReport *report; /* NULL if there is none. */
-    uint32_t job;
+    char *job;
     pid_t script;
     int status;
 } RkSuspicion;

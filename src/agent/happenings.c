@@ -35,8 +35,9 @@ static bool has_thread(pid_t pid, pid_t tid)
 }
 
 // Returns the process, if @call tells of its ending.
-static RkWatched *take_call(RkRoster *roster, const RkLinkCall *call)
+static RkWatched *take_call(const RkHappenings *happenings, RkLinkCall *call)
 {
+    RkRoster *roster = happenings->roster;
     RkLinkKind kind = call->message.kind;
     if (kind == RK_LINK_RAISE) {
         adopt_traceback(rk_roster_find(roster, call->pid), call);
@@ -54,6 +55,8 @@ static RkWatched *take_call(RkRoster *roster, const RkLinkCall *call)
             adopt_ledger(process, call);
         }
         rk_link_call_accept(call);
+    } else if (happenings->on_bystander) {
+        happenings->on_bystander(call, happenings->data);
     }
     return NULL;
 }
@@ -73,7 +76,7 @@ static bool take_one(RkHappenings *happenings)
 {
     happenings->is_call = rk_rank_links_next(happenings->links, &happenings->call);
     if (happenings->is_call) {
-        happenings->process = take_call(happenings->roster, &happenings->call);
+        happenings->process = take_call(happenings, &happenings->call);
         if (!happenings->process) {
             rk_link_call_clear(&happenings->call);
         }

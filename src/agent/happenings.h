@@ -8,6 +8,9 @@
 typedef struct {
     RkRoster *roster;
     RkRankLinks *links;
+    /** Is told of each program that starts and is no rank, unless NULL. It may hold @call. */
+    void (*on_bystander)(RkLinkCall *call, void *data);
+    void *data;
     bool has_backlog;
 
     /* The process whose ending waits to be settled, or NULL. Until then nothing else is taken. */

@@ -39,7 +39,6 @@ static RkJob *describe_job(const RkRoster *roster, const RkWatchedJob *watched,
 {
     RkJob *job = rk_job_new(watched->identity.launcher, watched->identity.size);
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
-    g_autoptr(RkRankSet) seen = rk_rank_set_new();
     RK_FOREACH (const RkWatched, process, ranks) {
         const RkProcess *live =
             process->has_ended ? NULL : rk_process_tree_find(tree, process->pid);
@@ -49,15 +48,6 @@ static RkJob *describe_job(const RkRoster *roster, const RkWatchedJob *watched,
             job->size = MAX(job->size, process->rank + 1);
             rk_labels_add_rank(job->missing, process->rank, "exited", "had already ended");
         }
-        rk_rank_set_add(seen, process->rank);
-    }
-    g_autoptr(RkRankSet) unseen = rk_rank_set_new();
-    rk_rank_set_add_range(unseen, 0, job->size - 1);
-    rk_rank_set_remove_all(unseen, seen);
-    if (!rk_rank_set_is_empty(unseen)) {
-        rk_labels_add(job->missing, unseen, "absent",
-                      "not seen on this host; it runs on another, had yet to start, or is a static "
-                      "program, which needs `rankle wrap` before it");
     }
     return job;
 }
@@ -150,6 +140,7 @@ static guint hash_io(pid_t pid, unsigned depth)
 json_t *rk_inspect_progress(const RkWatchedJob *job, RkCopyDepth depth)
 {
     json_t *ledgers = json_array();
+    g_autoptr(RkRankSet) live = rk_rank_set_new();
     guint io = 0;
     bool in_mpi = false;
     g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
@@ -162,15 +153,17 @@ json_t *rk_inspect_progress(const RkWatchedJob *job, RkCopyDepth depth)
         if (process->has_ended) {
             continue;
         }
+        rk_rank_set_add(live, process->rank);
         if (ledger && ledger->phase != RK_PHASE_FINALIZED) {
             in_mpi = true;
         } else {
             io += hash_io(process->pid, 0);
         }
     }
-    return json_pack("{s:i, s:b, s:b, s:b, s:I, s:o}", "job", job->id, "parallel",
-                     rk_watched_job_is_parallel(job), "failed", job->has_failed, "in_mpi", in_mpi,
-                     "io", (json_int_t)io, "ledgers", ledgers);
+    return json_pack("{s:s, s:o, s:b, s:b, s:b, s:I, s:o}", "job", job->id, "ranks",
+                     rk_json_from_ranks(live), "parallel", rk_watched_job_is_parallel(job),
+                     "failed", job->has_failed, "in_mpi", in_mpi, "io", (json_int_t)io, "ledgers",
+                     ledgers);
 }
 
 typedef struct {

@@ -21,8 +21,8 @@ typedef struct {
 RkReport *rk_inspect_stacks(RkInspector *inspector, const RkWatchedJob *job,
                             const RkStacksRequest *request, GError **error);
 
-/** Returns a JSON object with @job's id, its ledgers, and a number that changes with the I/O of
- * those ranks whose progress no ledger shows. */
+/** Returns a JSON object with @job's id, its live ranks, its ledgers, and a number that changes
+ * with the I/O of those ranks whose progress no ledger shows. */
 json_t *rk_inspect_progress(const RkWatchedJob *job, RkCopyDepth depth);
 
 bool rk_inspect_write_core(RkInspector *inspector, const RkWatchedJob *job, uint32_t rank,

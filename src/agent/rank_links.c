@@ -9,7 +9,6 @@
 #include <sys/socket.h>
 
 struct RkRankLinks {
-    char *address;
     int listener;
     int poller; // Over the listener, and the connections whose message has yet to come.
 };
@@ -21,12 +20,11 @@ static bool poll_for(const RkRankLinks *links, int fd, pid_t peer)
     return epoll_ctl(links->poller, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-RkRankLinks *rk_rank_links_new(GError **error)
+RkRankLinks *rk_rank_links_new(const char *address, GError **error)
 {
-    g_autofree char *id = g_uuid_string_random();
     g_autoptr(RkRankLinks) links = g_new(RkRankLinks, 1);
-    *links = (RkRankLinks){g_strconcat("rankle-", id, NULL), -1, epoll_create1(EPOLL_CLOEXEC)};
-    links->listener = rk_local_listen(links->address, SOCK_SEQPACKET, error);
+    *links = (RkRankLinks){-1, epoll_create1(EPOLL_CLOEXEC)};
+    links->listener = rk_local_listen(address, SOCK_SEQPACKET, error);
     bool ok = links->listener >= 0 && (poll_for(links, links->listener, 0) ||
                                        rk_fail_errno(error, "cannot listen for ranks"));
     return ok ? g_steal_pointer(&links) : NULL;
@@ -36,13 +34,7 @@ void rk_rank_links_free(RkRankLinks *links)
 {
     rk_close(&links->listener);
     rk_close(&links->poller);
-    g_free(links->address);
     g_free(links);
-}
-
-const char *rk_rank_links_address(const RkRankLinks *links)
-{
-    return links->address;
 }
 
 int rk_rank_links_fd(const RkRankLinks *links)
@@ -95,6 +87,14 @@ bool rk_rank_links_next(RkRankLinks *links, RkLinkCall *call)
 void rk_link_call_accept(const RkLinkCall *call)
 {
     send(call->connection, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+int rk_link_call_hold(RkRankLinks *links, RkLinkCall *call)
+{
+    int connection = call->connection;
+    epoll_ctl(links->poller, EPOLL_CTL_DEL, connection, NULL);
+    call->connection = -1;
+    return connection;
 }
 
 void rk_link_call_clear(RkLinkCall *call)

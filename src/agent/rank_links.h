@@ -17,11 +17,9 @@ typedef struct {
     int passed; /* The descriptor that came with it, or -1. */
 } RkLinkCall;
 
-RkRankLinks *rk_rank_links_new(GError **error);
+/** @address is the value of RK_LINK_VARIABLE. */
+RkRankLinks *rk_rank_links_new(const char *address, GError **error);
 void rk_rank_links_free(RkRankLinks *links);
-
-/** Returns the value for RK_LINK_VARIABLE. */
-const char *rk_rank_links_address(const RkRankLinks *links);
 
 /** Returns a descriptor that is readable when rk_rank_links_next() may have something. */
 int rk_rank_links_fd(const RkRankLinks *links);
@@ -31,6 +29,9 @@ bool rk_rank_links_next(RkRankLinks *links, RkLinkCall *call);
 
 /** Tells the sender that it is taken for a rank. */
 void rk_link_call_accept(const RkLinkCall *call);
+
+/** Takes @call's connection. Its sender waits until that is closed. */
+int rk_link_call_hold(RkRankLinks *links, RkLinkCall *call);
 void rk_link_call_clear(RkLinkCall *call);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkRankLinks, rk_rank_links_free)

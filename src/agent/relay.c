@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#define REQUEST_PATIENCE_US (2 * G_TIME_SPAN_SECOND)
 #define GREETING_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
 #define ANSWER_PATIENCE_US (2 * G_TIME_SPAN_MINUTE)
 
@@ -22,12 +23,37 @@ char *rk_relay_address(pid_t agent)
     return g_strdup_printf("rankle-run-%ju-%d", (uintmax_t)space.st_ino, agent);
 }
 
+static int connect_to_tracer(pid_t pid)
+{
+    pid_t tracer = (pid_t)rk_proc_status_number(pid, "TracerPid");
+    g_autofree char *address = tracer > 0 ? rk_relay_address(tracer) : NULL;
+    return address ? rk_local_connect(address, SOCK_STREAM) : -1;
+}
+
+bool rk_relay_is_held(pid_t pid)
+{
+    rk_autofd int fd = connect_to_tracer(pid);
+    return fd >= 0;
+}
+
+json_t *rk_relay_accept(int listener, int *asker)
+{
+    *asker = rk_local_accept(listener, &(pid_t){0});
+    g_autoptr(json_t) request =
+        *asker >= 0 ? rk_channel_receive(*asker, g_get_monotonic_time() + REQUEST_PATIENCE_US, NULL)
+                    : NULL;
+    // The greeting fails if the asker has given up meanwhile.
+    if (!request || !rk_channel_send(*asker, json_pack("{s:s}", "type", "progress"), NULL)) {
+        rk_close(asker);
+        return NULL;
+    }
+    return g_steal_pointer(&request);
+}
+
 static int connect_to_holder(const RkJob *job, pid_t *member)
 {
     RK_FOREACH (const RkMember, candidate, job->members) {
-        pid_t tracer = (pid_t)rk_proc_status_number(candidate->pid, "TracerPid");
-        g_autofree char *address = tracer > 0 ? rk_relay_address(tracer) : NULL;
-        int fd = address ? rk_local_connect(address, SOCK_STREAM) : -1;
+        int fd = connect_to_tracer(candidate->pid);
         if (fd >= 0) {
             *member = candidate->pid;
             return fd;
@@ -77,10 +103,4 @@ json_t *rk_relay_await(RkRelay *relay, RkConnection *asker, GError **error)
             rk_connection_send_progress(asker);
         }
     }
-}
-
-RkReport *rk_relay_await_report(RkRelay *relay, RkConnection *asker, GError **error)
-{
-    g_autoptr(json_t) message = rk_relay_await(relay, asker, error);
-    return rk_message_to_report(message, error);
 }

@@ -1,6 +1,7 @@
 #include "agent/roster.h"
 
 #include "base/scoped.h"
+#include "base/text.h"
 
 static void watched_free(gpointer data)
 {
@@ -14,14 +15,19 @@ static void job_free(gpointer data)
 {
     RkWatchedJob *job = data;
     g_ptr_array_unref(job->processes);
+    g_free(job->id);
     g_free(job);
 }
 
 RkRoster *rk_roster_new(const char *program, pid_t front_end)
 {
     RkRoster *roster = g_new(RkRoster, 1);
-    *roster = (RkRoster){rk_tracer_new(), g_strdup(program), front_end,
-                         g_ptr_array_new_with_free_func(job_free), g_hash_table_new(NULL, NULL)};
+    *roster = (RkRoster){rk_tracer_new(),
+                         g_strdup(program),
+                         front_end,
+                         g_ptr_array_new_with_free_func(job_free),
+                         g_hash_table_new(NULL, NULL),
+                         g_hash_table_new(NULL, NULL)};
     return roster;
 }
 
@@ -31,6 +37,7 @@ void rk_roster_free(RkRoster *roster)
     g_free(roster->program);
     g_ptr_array_unref(roster->jobs);
     g_hash_table_unref(roster->by_pid);
+    g_hash_table_unref(roster->key_counts);
     g_free(roster);
 }
 
@@ -39,10 +46,10 @@ RkWatched *rk_roster_find(const RkRoster *roster, pid_t pid)
     return g_hash_table_lookup(roster->by_pid, GINT_TO_POINTER(pid));
 }
 
-RkWatchedJob *rk_roster_find_job(const RkRoster *roster, uint32_t id)
+RkWatchedJob *rk_roster_find_job(const RkRoster *roster, const char *id)
 {
     RK_FOREACH (RkWatchedJob, job, roster->jobs) {
-        if (job->id == id) {
+        if (g_strcmp0(job->id, id) == 0) {
             return job;
         }
     }
@@ -75,6 +82,17 @@ static bool has_room(const RkWatchedJob *job, uint32_t rank, pid_t root)
     return true;
 }
 
+// Hosts agree on it because they see the jobs with one key, such as restarts, in the same order.
+static char *make_id(RkRoster *roster, const RkIdentity *identity, pid_t launcher_pid)
+{
+    const char *key = identity->launcher || identity->size > 1
+                          ? rk_identity_job_key(identity, launcher_pid)
+                          : rk_text_intern(g_get_host_name());
+    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(roster->key_counts, key)) + 1;
+    g_hash_table_insert(roster->key_counts, (gpointer)key, GUINT_TO_POINTER(count));
+    return g_strdup_printf("%s #%u", key, count);
+}
+
 static void place(RkRoster *roster, RkWatched *process, const RkIdentity *identity,
                   pid_t launcher_pid)
 {
@@ -93,8 +111,8 @@ static void place(RkRoster *roster, RkWatched *process, const RkIdentity *identi
     }
     if (!process->job) {
         process->job = g_new(RkWatchedJob, 1);
-        *process->job = (RkWatchedJob){++roster->n_jobs, *identity, launcher_pid,
-                                       g_ptr_array_new_with_free_func(watched_free)};
+        *process->job = (RkWatchedJob){make_id(roster, identity, launcher_pid), *identity,
+                                       launcher_pid, g_ptr_array_new_with_free_func(watched_free)};
         g_ptr_array_add(roster->jobs, process->job);
     }
     g_ptr_array_add(process->job->processes, process);
@@ -188,16 +206,41 @@ void rk_roster_dismiss(RkRoster *roster, RkWatched *process)
     process->has_ended = true;
 }
 
+// Returns the serial jobs that @pid runs under.
+static GPtrArray *list_drivers(const RkRoster *roster, pid_t pid)
+{
+    GPtrArray *drivers = g_ptr_array_new();
+    g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(pid);
+    for (const RkProcess *above = rk_process_tree_find(tree, pid); above; above = above->parent) {
+        const RkWatched *driver = rk_roster_find(roster, above->pid);
+        if (driver && !rk_watched_job_is_parallel(driver->job)) {
+            g_ptr_array_add(drivers, driver->job);
+        }
+    }
+    return drivers;
+}
+
 void rk_roster_mark_failed(RkRoster *roster, RkWatchedJob *job)
 {
     job->has_failed = true;
-    g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(job->launcher_pid);
-    for (const RkProcess *above = rk_process_tree_find(tree, job->launcher_pid); above;
-         above = above->parent) {
-        const RkWatched *driver = rk_roster_find(roster, above->pid);
-        if (driver && !rk_watched_job_is_parallel(driver->job)) {
-            driver->job->has_failed = true;
-        }
+    g_autoptr(GPtrArray) drivers = list_drivers(roster, job->launcher_pid);
+    RK_FOREACH (RkWatchedJob, driver, drivers) {
+        driver->has_failed = true;
+    }
+}
+
+void rk_roster_note_spread(RkRoster *roster, pid_t pid)
+{
+    g_autoptr(GPtrArray) drivers = list_drivers(roster, pid);
+    RK_FOREACH (RkWatchedJob, driver, drivers) {
+        driver->has_spread = true;
+    }
+}
+
+void rk_roster_mark_failed_elsewhere(RkRoster *roster, const char *id)
+{
+    RK_FOREACH (RkWatchedJob, job, roster->jobs) {
+        job->has_failed |= job->has_spread || g_strcmp0(job->id, id) == 0;
     }
 }
 

@@ -11,12 +11,13 @@
 #include "target/tracer.h"
 
 typedef struct {
-    uint32_t id;          /* From 1, in order of appearance. */
+    char *id;             /* The same on every host that has ranks of it, and never used again. */
     RkIdentity identity;  /* Its launcher is NULL if none that we know started the job. */
     pid_t launcher_pid;   /* The parent of the ranks. */
     GPtrArray *processes; /* RkWatched, oldest first. */
     bool has_failed;      /* Whatever ends from now on is no longer the first. */
     bool has_raised;      /* The same for exceptions. */
+    bool has_spread;      /* It has run a launcher that reaches other hosts. */
 } RkWatchedJob;
 
 typedef struct {
@@ -41,7 +42,8 @@ typedef struct {
     pid_t front_end; /* The launch's parent. */
     GPtrArray *jobs; /* RkWatchedJob that have not ended. */
     GHashTable *by_pid;
-    uint32_t n_jobs, largest_size; /* Ever. */
+    GHashTable *key_counts; /* How many jobs have had each key. */
+    uint32_t largest_size;  /* Ever. */
 } RkRoster;
 
 RkRoster *rk_roster_new(const char *program, pid_t front_end);
@@ -60,13 +62,19 @@ void rk_roster_scan(RkRoster *roster, pid_t launch);
 
 /** Returns the live process @pid, or NULL. */
 RkWatched *rk_roster_find(const RkRoster *roster, pid_t pid);
-RkWatchedJob *rk_roster_find_job(const RkRoster *roster, uint32_t id);
+RkWatchedJob *rk_roster_find_job(const RkRoster *roster, const char *id);
 
 /** Stops following @process, which has ended or is to be left alone. */
 void rk_roster_dismiss(RkRoster *roster, RkWatched *process);
 
 /** Marks @job as failed, and with it the programs that launched it, which can only pass that on. */
 void rk_roster_mark_failed(RkRoster *roster, RkWatchedJob *job);
+
+/** Notes that the launcher @pid is about to reach other hosts. */
+void rk_roster_note_spread(RkRoster *roster, pid_t pid);
+
+/** The same as rk_roster_mark_failed(), for the job @id, whose failure was on another host. */
+void rk_roster_mark_failed_elsewhere(RkRoster *roster, const char *id);
 
 /** Frees what has ended, and gives MPI's numbers to ranks that no known launcher numbered. */
 void rk_roster_tidy(RkRoster *roster);

@@ -159,21 +159,14 @@ static void find_movement(const RkReport *before, RkReport *after)
     after->samples = before->samples + 1;
 }
 
-bool rk_request_check_ranks(const RkStacksRequest *request, uint32_t size, GError **error)
-{
-    uint32_t beyond = request->ranks ? rk_rank_set_next(request->ranks, size) : RK_NO_RANK;
-    return beyond == RK_NO_RANK ||
-           rk_fail(error, RK_ERROR_USAGE, "--ranks names rank %u, but the job's last rank is %u",
-                   beyond, size - 1);
-}
-
 RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStackReader *reader,
                         const RkSamplerOps *ops, GError **error)
 {
     Sampler sampler = {request, reader, ops};
-    g_autoptr(RkReport) report = rk_request_check_ranks(request, job->size, error)
-                                     ? take_sample(&sampler, job, error)
-                                     : NULL;
+    g_autoptr(RkReport) report =
+        request->is_part || rk_request_check_ranks(request->ranks, job->size, error)
+            ? take_sample(&sampler, job, error)
+            : NULL;
     while (report && report->samples < request->samples) {
         if (ops->wait) {
             ops->wait(request->interval_us, ops->data);
@@ -200,7 +193,11 @@ RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStac
     }
     report->size = job->size;
     report->launcher = job->launcher;
-    rk_labels_add_all(report->unreached, job->missing);
+    RK_FOREACH (const RkLabel, label, job->missing->items) {
+        if (!request->is_part || !g_str_equal(label->kind, "absent")) {
+            rk_labels_add(report->unreached, label->ranks, label->kind, label->text);
+        }
+    }
     if (request->ranks) {
         rk_labels_keep(report->unreached, request->ranks);
     }

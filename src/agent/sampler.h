@@ -19,6 +19,3 @@ typedef struct {
 /** Returns this host's part of the report on @job. */
 RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStackReader *reader,
                         const RkSamplerOps *ops, GError **error);
-
-/** Fails with RK_ERROR_USAGE if @request asks for a rank that a job of @size cannot have. */
-bool rk_request_check_ranks(const RkStacksRequest *request, uint32_t size, GError **error);

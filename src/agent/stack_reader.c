@@ -144,8 +144,11 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
     g_autoptr(GArray) views = read_threads(&builder, subject, python);
     rk_find_thread_waits(snapshot, python, views, subject->waiters);
     RK_FOREACH_VALUE (const RkThreadView, view, views) {
-        rk_envelope_reader_read(reader->envelopes, snapshot, view->thread, view->stack,
-                                report->envelopes);
+        g_autoptr(GArray) envelopes = g_array_new(false, true, sizeof(RkEnvelope));
+        rk_envelope_reader_read(reader->envelopes, snapshot, view->thread, view->stack, envelopes);
+        RK_FOREACH_VALUE (const RkEnvelope, envelope, envelopes) {
+            rk_report_add_envelope(report, envelope);
+        }
         if (rk_stack_is_main(view->stack)) {
             check_for_lines(&builder, view->stack);
         }

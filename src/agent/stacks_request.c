@@ -15,6 +15,9 @@ static const RkField fields[] = {
     {"locals", RK_FIELD_BOOL, offsetof(RkStacksRequest, locals)},
     {"no_pause", RK_FIELD_BOOL, offsetof(RkStacksRequest, no_pause)},
     {"debuginfod", RK_FIELD_BOOL, offsetof(RkStacksRequest, debuginfod)},
+    {"key", RK_FIELD_TEXT, offsetof(RkStacksRequest, key)},
+    {"is_part", RK_FIELD_BOOL, offsetof(RkStacksRequest, is_part)},
+    {"wants_leads", RK_FIELD_BOOL, offsetof(RkStacksRequest, wants_leads)},
     {NULL},
 };
 
@@ -78,4 +81,12 @@ RkStacksRequest *rk_stacks_request_from_json(const json_t *json, GError **error)
               rk_json_read_list(json, "pids", read_pid, request->pids, error) &&
               rk_json_read_list(json, "cores", read_core, request->cores, error);
     return ok ? g_steal_pointer(&request) : NULL;
+}
+
+bool rk_request_check_ranks(const RkRankSet *ranks, uint32_t size, GError **error)
+{
+    uint32_t beyond = ranks ? rk_rank_set_next(ranks, size) : RK_NO_RANK;
+    return beyond == RK_NO_RANK ||
+           rk_fail(error, RK_ERROR_USAGE, "--ranks names rank %u, but the job's last rank is %u",
+                   beyond, size - 1);
 }

@@ -15,6 +15,10 @@ typedef struct {
     bool locals;
     bool no_pause;
     bool debuginfod;
+
+    const char *key; /* The job, as rk_identity_job_key() gives it; or NULL. */
+    bool is_part;    /* Other hosts are asked too, so the ranks that are not here go unmentioned. */
+    bool wants_leads; /* If ranks may be on other hosts, the answer is rk_survey_leads()'s. */
 } RkStacksRequest;
 
 /** Returns a request with the defaults. */
@@ -23,5 +27,8 @@ void rk_stacks_request_free(RkStacksRequest *request);
 
 json_t *rk_stacks_request_to_json(const RkStacksRequest *request);
 RkStacksRequest *rk_stacks_request_from_json(const json_t *json, GError **error);
+
+/** Fails unless a job of @size ranks has all of @ranks, which may be NULL. */
+bool rk_request_check_ranks(const RkRankSet *ranks, uint32_t size, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStacksRequest, rk_stacks_request_free)

@@ -4,8 +4,8 @@
 #include "agent/happenings.h"
 #include "base/error.h"
 #include "base/scoped.h"
-
-#include <sys/resource.h>
+#include "base/streams.h"
+#include "base/text.h"
 
 #define RESUME_PATIENCE_US G_TIME_SPAN_MINUTE
 #define FIRST_SCAN_US (50 * G_TIME_SPAN_MILLISECOND)
@@ -18,6 +18,7 @@ typedef struct {
     RkHappenings happenings;
     RkInspector inspector;
     RkCoroner coroner;
+    GArray *gate; // The connections of launchers that wait for the front end to open its port.
     pid_t launch;
     int64_t scan_at_us, scan_gap_us;
 } Supervisor;
@@ -28,11 +29,12 @@ static void send_message(Supervisor *supervisor, json_t *message)
 }
 
 // Takes @report. The failure @decides the run's status unless it is a script's to deal with.
-static void announce(Supervisor *supervisor, uint32_t job, RkReport *report, bool decides)
+static void announce(Supervisor *supervisor, const char *job, RkReport *report, bool decides)
 {
     json_t *message = rk_message_from_report(report);
     json_object_set_new(message, "type", json_string("failure"));
-    json_object_set_new(message, "job", json_integer(job));
+    json_object_set_new(message, "job", json_string(job));
+    json_object_set_new(message, "parallel", json_boolean(report->launcher || report->size > 1));
     json_object_set_new(message, "decides", json_boolean(decides));
     json_object_set_new(message, "held", json_boolean(supervisor->inspector.dying));
     send_message(supervisor, message);
@@ -46,9 +48,9 @@ static json_t *done(void)
 
 static RkWatchedJob *find_job(const Supervisor *supervisor, const json_t *request, GError **error)
 {
-    RkWatchedJob *job = rk_roster_find_job(supervisor->roster, rk_message_number(request, "job"));
+    RkWatchedJob *job = rk_roster_find_job(supervisor->roster, rk_message_text(request, "job"));
     if (!job) {
-        g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "the job has ended");
+        g_set_error(error, RK_ERROR, RK_ERROR_ABSENT, "the job has ended");
     }
     return job;
 }
@@ -85,11 +87,24 @@ static json_t *answer_locate(Supervisor *supervisor, const json_t *request,
 {
     const RkWatched *process =
         rk_roster_find(supervisor->roster, (pid_t)rk_message_number(request, "member"));
-    return json_pack("{s:s, s:i}", "type", "done", "job", process ? process->job->id : 0);
+    return json_pack("{s:s, s:s}", "type", "done", "job", process ? process->job->id : "");
+}
+
+static json_t *answer_proceed(Supervisor *supervisor, const json_t *request G_GNUC_UNUSED,
+                              GError **error G_GNUC_UNUSED)
+{
+    if (supervisor->gate->len > 0) {
+        g_array_remove_index(supervisor->gate, 0);
+    }
+    return done();
 }
 
 static json_t *answer_stacks(Supervisor *supervisor, const json_t *request, GError **error)
 {
+    if (json_is_true(json_object_get(request, "failed"))) {
+        rk_roster_mark_failed_elsewhere(supervisor->roster, rk_message_text(request, "job"));
+        supervisor->coroner.has_reported = true;
+    }
     const RkWatchedJob *job = find_job(supervisor, request, error);
     g_autoptr(RkStacksRequest) what = job ? rk_stacks_request_from_json(request, error) : NULL;
     g_autoptr(RkReport) report =
@@ -112,7 +127,7 @@ static json_t *answer_terminate(Supervisor *supervisor, const json_t *request,
 {
     RkFailure failure = rk_failure_from_termination((int)rk_message_number(request, "signal"),
                                                     (pid_t)rk_message_number(request, "sender"));
-    bool has_parallel = false;
+    bool has_parallel = json_is_true(json_object_get(request, "parallel"));
     RK_FOREACH (const RkWatchedJob, job, supervisor->roster->jobs) {
         has_parallel |= rk_watched_job_is_live(job) && rk_watched_job_is_parallel(job);
     }
@@ -145,9 +160,9 @@ static const struct {
     const char *type;
     json_t *(*answer)(Supervisor *supervisor, const json_t *request, GError **error);
 } requests[] = {
-    {"launched", answer_launched}, {"round", answer_round}, {"locate", answer_locate},
-    {"stacks", answer_stacks},     {"core", answer_core},   {"terminate", answer_terminate},
-    {"finish", answer_finish},
+    {"launched", answer_launched}, {"round", answer_round},     {"locate", answer_locate},
+    {"stacks", answer_stacks},     {"core", answer_core},       {"terminate", answer_terminate},
+    {"finish", answer_finish},     {"proceed", answer_proceed},
 };
 
 // Returns false after a "resume", and if no request came.
@@ -186,6 +201,24 @@ static void attend_ending(Supervisor *supervisor)
     }
     inspector->dying = NULL;
     rk_happenings_settle(&supervisor->happenings);
+}
+
+static void watch_for_spread(RkLinkCall *call, void *data)
+{
+    Supervisor *supervisor = data;
+    RkProcess process = {.pid = call->pid};
+    rk_proc_stat(process.pid, &process.stat);
+    g_autoptr(GBytes) environment = rk_process_environment(&process);
+    if (rk_program_leaves_host(process.stat.name, environment)) {
+        int connection = rk_link_call_hold(supervisor->happenings.links, call);
+        g_array_append_val(supervisor->gate, connection);
+        rk_roster_note_spread(supervisor->roster, process.pid);
+        const char *job = g_str_equal(process.stat.name, "srun")
+                              ? rk_environment_get(environment, "SLURM_JOB_ID")
+                              : NULL;
+        send_message(supervisor,
+                     json_pack("{s:s, s:s*}", "type", "spread", "slurm_job", rk_text_intern(job)));
+    }
 }
 
 static void send_progress(void *supervisor)
@@ -237,33 +270,32 @@ static void prepare_process(void)
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     g_unsetenv("DEBUGINFOD_URLS");
-    // All ranks of a node may knock at once.
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
+    rk_raise_file_limit(); // All ranks of a node may knock at once.
 }
 
 bool rk_supervise(RkConnection *connection, const json_t *message, GError **error)
 {
     prepare_process();
     g_autoptr(GError) failure = NULL;
-    g_autoptr(RkRankLinks) links = rk_rank_links_new(&failure);
+    g_autoptr(RkRankLinks) links = rk_rank_links_new(rk_message_text(message, "address"), &failure);
     if (!links) {
         return rk_channel_send(connection->fd, rk_message_from_error(failure), error);
     }
     g_autofree char *program = rk_json_to_path(json_object_get(message, "program"));
     g_autoptr(RkRoster) roster = rk_roster_new(program, getppid());
     g_autoptr(RkStackReader) reader = rk_stack_reader_new(program);
+    g_autoptr(GArray) gate = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(gate, (GDestroyNotify)rk_close);
+    bool is_home = json_is_true(json_object_get(message, "home"));
     Supervisor supervisor = {
+        .gate = gate,
         .connection = connection,
         .roster = roster,
-        .happenings = {roster, links},
+        .happenings = {roster, links, is_home ? watch_for_spread : NULL, &supervisor},
         .inspector = {roster, reader, send_progress, wait_between_samples, &supervisor},
     };
     rk_coroner_init(&supervisor.coroner, &supervisor.inspector);
-    send_message(&supervisor, json_pack("{s:s, s:s}", "type", "watching", "address",
-                                        rk_rank_links_address(links)));
+    send_message(&supervisor, json_pack("{s:s}", "type", "watching"));
     serve(&supervisor);
     rk_coroner_clear(&supervisor.coroner);
     return true;

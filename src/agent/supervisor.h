@@ -1,17 +1,19 @@
 /* supervisor.h: the agent of `rankle run`. It follows the ranks, and answers the front end.
  *
- *   watch {program}         -> watching {address}   the value for RK_LINK_VARIABLE
+ *   watch {address, program, home} -> watching      home: this is the front end's host
  *   launched {pid}          -> done
  *   round {whole}           -> round {jobs}         see rk_inspect_progress()
  *   locate {member}         -> done {job}
- *   stacks {job, ...}       -> report               see stacks_request.h
+ *   stacks {job, failed, ...} -> report             see stacks_request.h; failed: on another host
  *   core {job, rank, path}  -> done
- *   terminate {signal, sender} -> done              after a "failure" for each job
+ *   terminate {signal, sender, parallel} -> done    after a "failure" for each job
  *   finish {status}         -> done {size}          after a "failure" that explains the status
  *
  * Any answer may be an "error", and "progress" may come before it. At any time the agent may send
- * failure {job, report, decides, held}. If the failed process is held, it stays so until "resume",
- * which has no answer. The front end closes the channel to let all processes go. */
+ * failure {job, report, parallel, decides, held}. If the failed process is held, it stays so until
+ * "resume", which has no answer. At home it may send spread {slurm_job}: a launcher is about to
+ * reach other hosts, and waits for "proceed". The front end closes the channel to let all processes
+ * go. */
 #pragma once
 
 #include "agent/connection.h"

@@ -12,6 +12,7 @@ typedef enum {
     RK_ERROR_FORMAT,  /* A file or message is damaged. */
     RK_ERROR_SYSTEM,  /* A system call failed. */
     RK_ERROR_TIMEOUT, /* A deadline passed. */
+    RK_ERROR_ABSENT,  /* The job is not on this host, but may be on others. */
 } RkErrorCode;
 
 GQuark rk_error_quark(void);

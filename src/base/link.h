@@ -10,6 +10,11 @@
 /** The environment variable with the socket's name. */
 #define RK_LINK_VARIABLE "RANKLE_AGENT"
 
+/** On a host with no agent, the program in the first starts one if the file in the second exists.
+ */
+#define RK_LINK_PROGRAM_VARIABLE "RANKLE_AGENT_PROGRAM"
+#define RK_LINK_TICKET_VARIABLE "RANKLE_AGENT_TICKET"
+
 /** A sender goes on after this long even so: a stuck agent must not hold up the job. */
 #define RK_LINK_PATIENCE_S 30
 

@@ -7,6 +7,7 @@
 enum {
     MIN_STRIDED_MEMBERS = 8,
     MAX_DESCRIBED_CHARS = 32,
+    MAX_ADDED_IN_TURN = 16,
 };
 
 typedef struct {
@@ -69,8 +70,12 @@ static size_t lower_bound(const RkRankSet *set, uint32_t rank)
 void rk_rank_set_add_range(RkRankSet *set, uint32_t first, uint32_t last)
 {
     g_assert(first <= last && last < RK_MAX_RANKS);
-    size_t begin = lower_bound(set, first ? first - 1 : 0), end = begin;
     Range joined = {first, last};
+    if (rk_rank_set_is_empty(set) || range_at(set, set->ranges->len - 1)->last + 1 < first) {
+        g_array_append_val(set->ranges, joined);
+        return;
+    }
+    size_t begin = lower_bound(set, first ? first - 1 : 0), end = begin;
     for (; end < set->ranges->len && range_at(set, end)->first <= last + 1; end++) {
         joined.first = MIN(joined.first, range_at(set, end)->first);
         joined.last = MAX(joined.last, range_at(set, end)->last);
@@ -103,13 +108,50 @@ void rk_rank_set_add_all(RkRankSet *set, const RkRankSet *other)
     }
     // Merging in order keeps interleaved sets linear; inserting would be quadratic.
     g_autoptr(RkRankSet) merged = rk_rank_set_new();
+    g_array_set_size(merged->ranges, set->ranges->len + other->ranges->len);
+    size_t count = 0;
     for (size_t i = 0, j = 0; i < set->ranges->len || j < other->ranges->len;) {
         bool mine = j == other->ranges->len ||
                     (i < set->ranges->len && range_at(set, i)->first < range_at(other, j)->first);
         const Range *next = mine ? range_at(set, i++) : range_at(other, j++);
-        rk_rank_set_add_range(merged, next->first, next->last);
+        Range *last = count ? range_at(merged, count - 1) : NULL;
+        if (last && next->first <= last->last + 1) {
+            last->last = MAX(last->last, next->last);
+        } else {
+            *range_at(merged, count++) = *next;
+        }
     }
+    g_array_set_size(merged->ranges, count);
     swap_ranges(set, merged);
+}
+
+RkRankSet *rk_rank_set_join(const RkRankSet *const *sets, size_t count)
+{
+    RkRankSet *all = rk_rank_set_new();
+    if (count <= MAX_ADDED_IN_TURN) {
+        for (size_t i = 0; i < count; i++) {
+            rk_rank_set_add_all(all, sets[i]);
+        }
+        return all;
+    }
+    uint32_t limit = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t length = sets[i]->ranges->len;
+        limit = MAX(limit, length ? range_at(sets[i], length - 1)->last + 1 : 0);
+    }
+    g_autofree bool *is_member = g_new0(bool, limit + 1);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < sets[i]->ranges->len; j++) {
+            const Range *range = range_at(sets[i], j);
+            memset(&is_member[range->first], true, range->last - range->first + 1);
+        }
+    }
+    for (const bool *first, *end = is_member;
+         (first = memchr(end, true, is_member + limit - end));) {
+        end = rawmemchr(first, false);
+        rk_rank_set_add_range(all, first - is_member, end - is_member - 1);
+    }
+    return all;
 }
 
 void rk_rank_set_remove_all(RkRankSet *set, const RkRankSet *other)

@@ -15,6 +15,9 @@ RkRankSet *rk_rank_set_new(void);
 RkRankSet *rk_rank_set_new_single(uint32_t rank);
 RkRankSet *rk_rank_set_copy(const RkRankSet *set);
 
+/** Returns the union of @count @sets. For many that interleave, it beats adding them in turn. */
+RkRankSet *rk_rank_set_join(const RkRankSet *const *sets, size_t count);
+
 /** Frees @set, which may be NULL. */
 void rk_rank_set_free(RkRankSet *set);
 

@@ -1,4 +1,3 @@
-#include "agent/agent.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -6,17 +5,9 @@
 #include <locale.h>
 #include <stdio.h>
 
-static int run_agent(const RkCommand *command G_GNUC_UNUSED, char **argv G_GNUC_UNUSED,
-                     GError **error G_GNUC_UNUSED)
-{
-    // If the front end cannot be told, there is nobody to tell.
-    return rk_agent_serve(RK_AGENT_FD, NULL) ? RK_EXIT_DONE : RK_EXIT_UNABLE;
-}
-
-static const RkCommand command_agent = {.name = "agent", .run = run_agent};
-
-static const RkCommand *const commands[] = {&rk_command_stacks,  &rk_command_run,  &rk_command_show,
-                                            &rk_command_release, &rk_command_wrap, &command_agent};
+static const RkCommand *const commands[] = {&rk_command_stacks, &rk_command_run,
+                                            &rk_command_show,   &rk_command_release,
+                                            &rk_command_wrap,   &rk_command_agent};
 
 static void print_usage(FILE *stream)
 {

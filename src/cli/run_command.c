@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/where.h"
 #include "session/run.h"
 #include "session/signal_relay.h"
 
@@ -74,8 +75,9 @@ static bool parse(const RkCommand *command, char **argv, RkRunOptions *options, 
 static int run_run(const RkCommand *command, char **argv, GError **error)
 {
     RkRunOptions options = {.hang_after_us = DEFAULT_HANG_AFTER_US};
+    RkProgress progress = rk_progress_line_use(&(RkProgressLine){0});
     int wait_status = parse(command, argv, &options, error)
-                          ? rk_run(&options, (RkVoice){show_report, say}, error)
+                          ? rk_run(&options, (RkVoice){show_report, say, progress}, error)
                           : W_EXITCODE(RK_EXIT_OWN_FAILURE, 0);
     g_strfreev(options.launch);
     g_free(options.folder);

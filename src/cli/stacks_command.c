@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/where.h"
 #include "session/stacks.h"
 
 static bool parse_ranks(const char *text, RkStacksRequest *request, GError **error)
@@ -24,7 +25,7 @@ static bool check_request(const RkStacksRequest *request, GError **error)
 }
 
 static bool parse(const RkCommand *command, char **argv, RkStacksRequest *request, RkOutput *output,
-                  GError **error)
+                  RkWhereOptions *where, GError **error)
 {
     g_autofree char *ranks = NULL, *samples = NULL, *interval = NULL, *timeout = NULL;
     gboolean locals = false, no_pause = false, debuginfod = false;
@@ -37,8 +38,8 @@ static bool parse(const RkCommand *command, char **argv, RkStacksRequest *reques
         {"locals", 0, 0, G_OPTION_ARG_NONE, &locals, "Show simple Python variables"},
         {"program", 0, 0, G_OPTION_ARG_FILENAME, &request->program,
          "The executable that is the rank", "NAME"},
-        {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout, "For a rank to stop (default 10s)",
-         "TIME"},
+        {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout,
+         "For a rank to stop, or a node to answer (default 10s)", "TIME"},
         {"no-pause", 0, 0, G_OPTION_ARG_NONE, &no_pause,
          "Stop nothing; reads sleeping threads only"},
         {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &debuginfod,
@@ -46,8 +47,10 @@ static bool parse(const RkCommand *command, char **argv, RkStacksRequest *reques
         {NULL},
     };
     g_auto(GStrv) targets = rk_command_parse(
-        command, argv, (const GOptionEntry *[]){entries, output->entries, NULL}, error);
-    bool ok = targets && rk_output_check(output, error) && parse_ranks(ranks, request, error) &&
+        command, argv, (const GOptionEntry *[]){where->entries, entries, output->entries, NULL},
+        error);
+    bool ok = targets && rk_where_options_check(where, targets, error) &&
+              rk_output_check(output, error) && parse_ranks(ranks, request, error) &&
               rk_option_parse_count("--samples", samples, 1, &request->samples, error) &&
               rk_option_parse_duration("--interval", interval, &request->interval_us, error) &&
               rk_option_parse_duration("--timeout", timeout, &request->timeout_us, error);
@@ -66,8 +69,12 @@ static int run_stacks(const RkCommand *command, char **argv, GError **error)
     g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
     g_auto(RkOutput) output = {0};
     rk_output_init(&output);
-    g_autoptr(RkReport) report =
-        parse(command, argv, request, &output, error) ? rk_stacks_collect(request, error) : NULL;
+    g_auto(RkWhereOptions) where = {0};
+    rk_where_options_init(&where);
+    RkProgress progress = rk_progress_line_use(&(RkProgressLine){0});
+    g_autoptr(RkReport) report = parse(command, argv, request, &output, &where, error)
+                                     ? rk_stacks_collect(request, &where.where, progress, error)
+                                     : NULL;
     if (!report || !rk_output_write_report(&output, report, error)) {
         return RK_EXIT_UNABLE;
     }
@@ -86,6 +93,6 @@ const RkCommand rk_command_stacks = {
     .arguments = "[TARGET...]",
     .summary = "Show where every rank is, as one tree, and name the odd one",
     .description = "TARGET is a process id (a launcher stands for its ranks), core files, or a\n"
-                   "folder of them. With none, it is your one running job on this host.\n",
+                   "folder of them. With none, it is your one running job.\n",
     .run = run_stacks,
 };

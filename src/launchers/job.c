@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "launchers/rank_groups.h"
 #include "target/obstacle.h"
+#include "target/tcp.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,21 +39,6 @@ void rk_job_free(RkJob *job)
     }
 }
 
-static RkProcess *choose_program(const GPtrArray *subtree, const char *program)
-{
-    RkProcess *first = NULL;
-    RK_FOREACH (RkProcess, process, subtree) {
-        if (program ? rk_process_is_named(process, program) : !rk_process_is_wrapper(process)) {
-            // A wrapper that we do not know, such as a Python script, comes first but has no MPI.
-            if (program || (subtree->len > 1 && rk_process_has_mpi(process))) {
-                return process;
-            }
-            first = first ? first : process;
-        }
-    }
-    return first ? first : program ? NULL : subtree->pdata[0];
-}
-
 RkMember *rk_job_add_member(RkJob *job, uint32_t rank, pid_t pid)
 {
     RkMember *member = g_new(RkMember, 1);
@@ -66,7 +51,7 @@ RkMember *rk_job_add_member(RkJob *job, uint32_t rank, pid_t pid)
 static RkMember *add_member(RkJob *job, uint32_t rank, RkProcess *root, const char *program)
 {
     g_autoptr(GPtrArray) subtree = rk_process_list_subtree(root);
-    RkProcess *chosen = choose_program(subtree, program);
+    RkProcess *chosen = rk_choose_program(subtree, program);
     job->size = MAX(job->size, rank + 1);
     if (!chosen) {
         g_autofree char *reason =
@@ -106,24 +91,35 @@ static void explain_missing(RkJob *job, const RkRankGroup *group)
                                                : rk_obstacle_from_refusal(first->pid);
         rk_labels_add(job->missing, missing, obstacle.cause, obstacle.reason);
     } else {
+        job->is_part = true;
         rk_labels_add(job->missing, missing, "absent",
                       "no process on this host; it has ended, has yet to start, or runs on another "
-                      "host, where you can run Rankle too");
+                      "host, which --hosts or --job would reach");
     }
 }
 
-static RkJob *job_from_group(const Search *search, const RkRankGroup *group)
+RkJob *rk_job_from_group(const RkRankGroup *group, const char *program)
 {
     RkJob *job = rk_job_new(group->identity.launcher, group->identity.size);
-    bool is_whole = true;
+    job->key = rk_rank_group_key(group);
+    job->launcher_pid = group->launcher ? group->launcher->pid : 0;
     RK_FOREACH (RkProcess, root, group->roots) {
         uint32_t rank = rk_process_own_identity(root)->rank;
-        RkMember *member = add_member(job, rank, root, search->program);
+        RkMember *member = add_member(job, rank, root, program);
         RK_FOREACH (RkProcess, stray, group->strays) {
             if (member && rk_process_own_identity(stray)->rank == rank) {
                 g_array_append_val(member->children, stray->pid);
             }
         }
+    }
+    return job;
+}
+
+static RkJob *job_from_group(const Search *search, const RkRankGroup *group)
+{
+    RkJob *job = rk_job_from_group(group, search->program);
+    bool is_whole = true;
+    RK_FOREACH (RkProcess, root, group->roots) {
         is_whole = is_whole && !g_ptr_array_find(search->targets, root, NULL);
     }
     if (is_whole) {
@@ -160,8 +156,7 @@ static RkJob *choose_group(const Search *search, const GPtrArray *groups, GError
             const RkProcess *named = has_launcher ? group->launcher : group->roots->pdata[i];
             g_string_append_printf(ids, " %d", named->pid);
         }
-        g_autoptr(GPtrArray) subtree = rk_process_list_subtree(group->roots->pdata[0]);
-        const RkProcess *program = choose_program(subtree, NULL);
+        const RkProcess *program = rk_rank_group_program(group);
         g_autofree char *command =
             program->is_locked ? g_strdup(program->stat.name) : rk_proc_command_line(program->pid);
         g_autofree char *shown = rk_text_printable(command ? command : "");
@@ -205,7 +200,7 @@ static bool commands_group(const RkProcess *command, const RkRankGroup *group, b
             const char *port =
                 kind->port ? rk_environment_get(root->environment, kind->port) : NULL;
             *is_certain = port != NULL;
-            return !port || rk_proc_has_tcp_port(command->pid, strtoul(port, NULL, 10));
+            return !port || rk_tcp_has_port(command->pid, strtoul(port, NULL, 10));
         }
     }
     return false;
@@ -225,9 +220,9 @@ static RkJob *find_commanded_job(const Search *search, const RkProcess *command,
         }
     }
     if (commanded->len == 0) {
-        g_set_error(error, RK_ERROR, RK_ERROR_TARGET,
-                    "%s (process %d) has no ranks on this host; if they run on another, run "
-                    "Rankle there",
+        g_set_error(error, RK_ERROR, RK_ERROR_ABSENT,
+                    "%s (process %d) has no ranks on this host; if they run on others, name those "
+                    "with --hosts or --job",
                     command->stat.name, command->pid);
         return NULL;
     }
@@ -298,13 +293,18 @@ static RkJob *find_from_targets(const Search *search, GError **error)
     return job_from_plain_tree(search);
 }
 
-static RkJob *find_only_job(const Search *search, GError **error)
+static RkJob *find_only_job(const Search *search, const char *key, GError **error)
 {
     g_autoptr(GPtrArray) groups = find_own_groups(search);
+    for (size_t i = groups->len; key && i-- > 0;) {
+        if (rk_rank_group_key(groups->pdata[i]) != key) {
+            g_ptr_array_remove_index(groups, i);
+        }
+    }
     if (groups->len == 0) {
-        g_set_error(error, RK_ERROR, RK_ERROR_TARGET,
-                    "no parallel job of yours runs on this host; run Rankle where the ranks are, "
-                    "or name a process id or core files");
+        g_set_error(error, RK_ERROR, RK_ERROR_ABSENT,
+                    "no parallel job of yours runs on this host; name --job, --hosts, a process id "
+                    "or core files");
         return NULL;
     }
     return choose_group(search, groups, error);
@@ -352,7 +352,7 @@ static void mention_locked(const Search *search, const GPtrArray *locked, GError
     }
 }
 
-RkJob *rk_job_find(const GArray *pids, const char *program, GError **error)
+RkJob *rk_job_find(const GArray *pids, const char *key, const char *program, GError **error)
 {
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
@@ -362,7 +362,7 @@ RkJob *rk_job_find(const GArray *pids, const char *program, GError **error)
         return NULL;
     }
     g_autoptr(GPtrArray) locked = rk_process_tree_find_locked(tree);
-    RkJob *job = pids->len ? find_from_targets(&search, error) : find_only_job(&search, error);
+    RkJob *job = pids->len ? find_from_targets(&search, error) : find_only_job(&search, key, error);
     if (job) {
         g_ptr_array_sort(job->members, compare_members);
     } else {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/rank_set.h"
-#include "launchers/process_tree.h"
+#include "launchers/rank_groups.h"
 #include "model/labels.h"
 
 typedef struct {
@@ -17,15 +17,22 @@ typedef struct {
     GPtrArray *members; /* RkMember, by rank. */
     RkLabels *missing;  /* Ranks that should be here and are not, with cause and reason. */
     const char *note;   /* What was assumed in finding the job, or NULL. Interned. */
+    const char *key;    /* What all hosts call it, or NULL; see rk_identity_job_key(). */
+    pid_t launcher_pid;
+    bool is_part; /* Some of the missing ranks may run on other hosts. */
 } RkJob;
 
 /**
- * Finds the job that the processes @pids stand for or, with none, the user's only job. @program,
- * which may be NULL, names the executable that is the rank.
+ * Finds the job that the processes @pids stand for or, with none, the one with the interned @key,
+ * or the user's only job. @program, which may be NULL, names the executable that is the rank.
  *
- * Returns: NULL with RK_ERROR_TARGET if there is no job or more than one, which it lists.
+ * Returns: NULL with RK_ERROR_ABSENT if no job is here, or with RK_ERROR_TARGET, as for several
+ * jobs, which it lists.
  */
-RkJob *rk_job_find(const GArray *pids, const char *program, GError **error);
+RkJob *rk_job_find(const GArray *pids, const char *key, const char *program, GError **error);
+
+/** Returns the ranks of @group alone, with no word on others. */
+RkJob *rk_job_from_group(const RkRankGroup *group, const char *program);
 
 /** Returns a job with no members. @launcher may be NULL. */
 RkJob *rk_job_new(const RkLauncher *launcher, uint32_t size);

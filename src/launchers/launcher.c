@@ -1,7 +1,9 @@
 #include "launchers/launcher.h"
 
+#include "base/host_list.h"
 #include "base/rank_set.h"
 #include "base/text.h"
+#include "target/proc.h"
 
 #include <string.h>
 
@@ -13,8 +15,9 @@ const RkLauncher rk_launchers[RK_N_LAUNCHERS] = {
      "PMIX_NAMESPACE OMPI_MCA_ess_base_jobid", "mpirun* mpiexec* orterun prterun prun oshrun",
      "orted prted prte"},
     {"MPICH", "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", "I_MPI_HYDRA_UUID", "mpirun* mpiexec*",
-     "hydra_pmi_proxy hydra_bstrap_pr*"},
-    {"MPICH", "PMI_ID", "MPI_LOCALRANKID", "", "PMI_PORT", "mpirun* mpiexec*", "hydra_pmi_proxy"},
+     "hydra_pmi_proxy hydra_bstrap_pr*", .id_option = "--control-port"},
+    {"MPICH", "PMI_ID", "MPI_LOCALRANKID", "", "", "mpirun* mpiexec*", "hydra_pmi_proxy",
+     .id_option = "--control-port"},
     {"Flux", "FLUX_TASK_RANK", NULL, "FLUX_JOB_SIZE", "FLUX_JOB_ID", "flux flux-job",
      "flux-shell flux-broker*", true},
     // Before PALS, whose variables Slurm's cray_shasta plug-in sets too. A batch script has a
@@ -32,8 +35,11 @@ const RkLauncher rk_launchers[RK_N_LAUNCHERS] = {
 static const char shells_and_filters[] =
     "sh bash dash zsh ksh csh tcsh fish busybox env time timeout nice nohup stdbuf setsid numactl "
     "taskset hwloc-bind unshare nsenter setpriv bwrap singularity apptainer starter starter-suid "
-    "shifter sudo su xargs flock strace ltrace perf nsys gdb ssh sed awk gawk mawk grep tee cat "
+    "shifter sudo su xargs flock strace ltrace perf nsys gdb sed awk gawk mawk grep tee cat "
     "tail head tr cut sort uniq ts gzip logger rankle";
+
+static const char remote_starters[] =
+    "srun ssh rsh flux aprun jsrun blaunch qrsh pbsdsh pbs_tmrsh palscmd";
 
 typedef struct {
     const char *at, *end;
@@ -120,6 +126,45 @@ bool rk_identity_equal(const RkIdentity *a, const RkIdentity *b)
            a->job_id == b->job_id;
 }
 
+const char *rk_identity_job_key(const RkIdentity *identity, pid_t parent)
+{
+    const RkLauncher *launcher = identity->launcher;
+    const char *id = identity->job_id;
+    g_autofree char *line =
+        !id && launcher && launcher->id_option ? rk_proc_command_line(parent) : NULL;
+    g_auto(GStrv) words = g_strsplit(line ? line : "", " ", -1);
+    for (char **word = words; *word; word++) {
+        id = g_str_equal(*word, launcher->id_option) ? word[1] : id;
+    }
+    return rk_text_intern_printf("%s %s %u", launcher ? launcher->name : "MPI", id ? id : "",
+                                 identity->size);
+}
+
+bool rk_program_is_command(const char *name)
+{
+    for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
+        if (rk_text_matches(name, rk_launchers[i].commands)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool rk_program_leaves_host(const char *name, GBytes *environment)
+{
+    if (rk_text_matches(name, remote_starters)) {
+        // This host is a node of the allocation, and it has no other.
+        return !g_str_equal(name, "srun") || !rk_environment_get(environment, "SLURMD_NODENAME") ||
+               g_strcmp0(rk_environment_get(environment, "SLURM_JOB_NUM_NODES"), "1") != 0;
+    }
+    // Under PBS and LSF a launcher goes through the scheduler's library, and runs no command.
+    g_autoptr(GPtrArray) files = find_variables(environment, "PBS_NODEFILE LSB_DJOB_HOSTFILE");
+    g_autoptr(GPtrArray) hosts = files->pdata[0] && rk_program_is_command(name)
+                                     ? rk_host_list_read_file(files->pdata[0], NULL)
+                                     : NULL;
+    return hosts && hosts->len > 1;
+}
+
 bool rk_program_is_launcher(const char *name)
 {
     for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
@@ -133,5 +178,6 @@ bool rk_program_is_launcher(const char *name)
 
 bool rk_program_is_wrapper(const char *name)
 {
-    return rk_text_matches(name, shells_and_filters) || rk_program_is_launcher(name);
+    return rk_text_matches(name, shells_and_filters) || rk_text_matches(name, remote_starters) ||
+           rk_program_is_launcher(name);
 }

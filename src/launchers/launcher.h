@@ -4,20 +4,22 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #define RK_N_LAUNCHERS 12
 
 /** Lists are separated by spaces. */
 typedef struct {
     const char *name;
-    const char *rank;     /* The variable with the rank. */
-    const char *marker;   /* One that must be set too, as others use the same @rank; or NULL. */
-    const char *sizes;    /* The first of these that is set has the job's size. */
-    const char *job_ids;  /* Together these tell jobs apart. */
-    const char *commands; /* What the user runs, as rk_text_matches() patterns. */
-    const char *daemons;  /* What stands between that command and the ranks. */
-    bool is_remote;       /* The ranks do not descend from the command. */
-    const char *port;     /* The variable with the TCP port on which the command listens. */
+    const char *rank;      /* The variable with the rank. */
+    const char *marker;    /* One that must be set too, as others use the same @rank; or NULL. */
+    const char *sizes;     /* The first of these that is set has the job's size. */
+    const char *job_ids;   /* Together these tell jobs apart. */
+    const char *commands;  /* What the user runs, as rk_text_matches() patterns. */
+    const char *daemons;   /* What stands between that command and the ranks. */
+    bool is_remote;        /* The ranks do not descend from the command. */
+    const char *port;      /* The variable with the TCP port on which the command listens. */
+    const char *id_option; /* The daemon's option that tells jobs apart, where no variable does. */
 } RkLauncher;
 
 /** Where several claim a process at once, the earlier one is the inner or the more exact. */
@@ -36,8 +38,19 @@ void rk_identities_read(GBytes *environment, RkIdentity identities[RK_N_LAUNCHER
 
 bool rk_identity_equal(const RkIdentity *a, const RkIdentity *b);
 
+/**
+ * Returns what all hosts call the job of a rank with @identity, whose parent is @parent. Interned.
+ */
+const char *rk_identity_job_key(const RkIdentity *identity, pid_t parent);
+
 /** Returns the value of @name in @environment, or NULL. */
 const char *rk_environment_get(GBytes *environment, const char *name);
+
+/** Tests whether a program of this name is what a user runs to start ranks. */
+bool rk_program_is_command(const char *name);
+
+/** Tests whether a program of this name, with @environment, is about to reach other hosts. */
+bool rk_program_leaves_host(const char *name, GBytes *environment);
 
 /** Tests whether a program of this name starts ranks or stands between a launcher and them. */
 bool rk_program_is_launcher(const char *name);

@@ -231,6 +231,16 @@ bool rk_process_is_launcher(RkProcess *process)
     return rk_program_is_launcher(process->stat.name) && !is_users_namesake(process);
 }
 
+bool rk_process_runs_agent(const RkProcess *process)
+{
+    g_autofree char *line =
+        !process->is_locked && (g_str_has_prefix(process->stat.name, "rankle") ||
+                                rk_program_is_command(process->stat.name))
+            ? rk_proc_command_line(process->pid)
+            : NULL;
+    return line && strstr(line, " agent --dial ");
+}
+
 bool rk_process_is_wrapper(RkProcess *process)
 {
     return (rk_program_is_wrapper(rk_process_program(process)) ||

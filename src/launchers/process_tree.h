@@ -59,6 +59,9 @@ bool rk_process_has_mpi(const RkProcess *process);
 /** Tests whether @process starts ranks, or stands between a launcher and them. */
 bool rk_process_is_launcher(RkProcess *process);
 
+/** Tests whether @process is another host's agent of Rankle's, or the command that starts some. */
+bool rk_process_runs_agent(const RkProcess *process);
+
 /** Tests whether @process is a launcher, a shell or a filter. */
 bool rk_process_is_wrapper(RkProcess *process);
 

@@ -79,7 +79,7 @@ GPtrArray *rk_rank_groups_find(const GPtrArray *processes)
     g_autoptr(GHashTable) outer_roots = g_hash_table_new(NULL, NULL);
     RK_FOREACH (RkProcess, process, processes) {
         const RkIdentity *identity = rk_process_own_identity(process);
-        if (identity) {
+        if (identity && !rk_process_runs_agent(process)) {
             place_root(groups, process, identity);
             g_hash_table_add(outer_roots, rk_process_find_rank_root(process->parent));
         }
@@ -90,4 +90,31 @@ GPtrArray *rk_rank_groups_find(const GPtrArray *processes)
         }
     }
     return groups;
+}
+
+RkProcess *rk_choose_program(const GPtrArray *subtree, const char *program)
+{
+    RkProcess *first = NULL;
+    RK_FOREACH (RkProcess, process, subtree) {
+        if (program ? rk_process_is_named(process, program) : !rk_process_is_wrapper(process)) {
+            // A wrapper that we do not know, such as a Python script, comes first but has no MPI.
+            if (program || (subtree->len > 1 && rk_process_has_mpi(process))) {
+                return process;
+            }
+            first = first ? first : process;
+        }
+    }
+    return first ? first : program ? NULL : subtree->pdata[0];
+}
+
+const RkProcess *rk_rank_group_program(const RkRankGroup *group)
+{
+    g_autoptr(GPtrArray) subtree = rk_process_list_subtree(group->roots->pdata[0]);
+    return rk_choose_program(subtree, NULL);
+}
+
+const char *rk_rank_group_key(const RkRankGroup *group)
+{
+    return rk_identity_job_key(&group->identity,
+                               ((RkProcess *)group->roots->pdata[0])->stat.parent);
 }

@@ -17,3 +17,15 @@ typedef struct {
  * another, as when srun starts torchrun, is left out for that inner one.
  */
 GPtrArray *rk_rank_groups_find(const GPtrArray *processes);
+
+/**
+ * Returns the program among a rank's processes, @subtree. With a name in @program, it is NULL
+ * unless one has that name.
+ */
+RkProcess *rk_choose_program(const GPtrArray *subtree, const char *program);
+
+/** Returns the program of @group's oldest rank. */
+const RkProcess *rk_rank_group_program(const RkRankGroup *group);
+
+/** See rk_identity_job_key(). */
+const char *rk_rank_group_key(const RkRankGroup *group);

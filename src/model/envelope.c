@@ -1,6 +1,7 @@
 #include "model/envelope.h"
 
 #include "base/scoped.h"
+#include "base/text.h"
 
 #include <stddef.h>
 
@@ -20,6 +21,11 @@ static const RkField numbers[] = {
     {"tag", RK_FIELD_I32, offsetof(RkEnvelope, tag)},
     {NULL},
 };
+
+const char *rk_envelope_site(const char *call, uint32_t line)
+{
+    return rk_text_intern_printf("%s:%u", call, line);
+}
 
 json_t *rk_envelopes_to_json(const GArray *envelopes)
 {

@@ -22,6 +22,9 @@ typedef struct {
 #define RK_ENVELOPE_INIT                                                                           \
     ((RkEnvelope){.peer = RK_UNREAD, .local_peer = RK_UNREAD, .tag = RK_UNREAD})
 
+/** Returns "MPI_Barrier:31", interned. */
+const char *rk_envelope_site(const char *call, uint32_t line);
+
 json_t *rk_envelopes_to_json(const GArray *envelopes);
 
 /** An RkJsonReader that appends to a GArray of RkEnvelope. */

@@ -37,7 +37,7 @@ void rk_labels_free(RkLabels *labels)
     }
 }
 
-void rk_labels_add(RkLabels *labels, const RkRankSet *ranks, const char *kind, const char *text)
+RkLabel *rk_labels_add(RkLabels *labels, const RkRankSet *ranks, const char *kind, const char *text)
 {
     RkLabel key = {.kind = rk_text_intern(kind), .text = rk_text_intern(text)};
     RkLabel *label = g_hash_table_lookup(labels->index, &key);
@@ -48,6 +48,7 @@ void rk_labels_add(RkLabels *labels, const RkRankSet *ranks, const char *kind, c
         g_hash_table_add(labels->index, label);
     }
     rk_rank_set_add_all(label->ranks, ranks);
+    return label;
 }
 
 void rk_labels_add_rank(RkLabels *labels, uint32_t rank, const char *kind, const char *text)
@@ -75,13 +76,13 @@ const RkLabel *rk_labels_find(const RkLabels *labels, uint32_t rank)
 
 RkRankSet *rk_labels_ranks(const RkLabels *labels, const char *kinds)
 {
-    RkRankSet *ranks = rk_rank_set_new();
+    g_autoptr(GPtrArray) sets = g_ptr_array_new();
     RK_FOREACH (const RkLabel, label, labels->items) {
         if (!kinds || rk_text_matches(label->kind, kinds)) {
-            rk_rank_set_add_all(ranks, label->ranks);
+            g_ptr_array_add(sets, label->ranks);
         }
     }
-    return ranks;
+    return rk_rank_set_join((const RkRankSet **)sets->pdata, sets->len);
 }
 
 void rk_labels_keep(RkLabels *labels, const RkRankSet *ranks)

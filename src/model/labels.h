@@ -17,7 +17,9 @@ typedef struct {
 RkLabels *rk_labels_new(void);
 void rk_labels_free(RkLabels *labels);
 
-void rk_labels_add(RkLabels *labels, const RkRankSet *ranks, const char *kind, const char *text);
+/** Returns the label that now has @ranks. */
+RkLabel *rk_labels_add(RkLabels *labels, const RkRankSet *ranks, const char *kind,
+                       const char *text);
 void rk_labels_add_rank(RkLabels *labels, uint32_t rank, const char *kind, const char *text);
 void rk_labels_add_all(RkLabels *labels, const RkLabels *other);
 

@@ -2,6 +2,8 @@
 
 #include "base/scoped.h"
 
+#include <string.h>
+
 RkReport *rk_report_new(void)
 {
     RkReport *report = g_new(RkReport, 1);
@@ -10,6 +12,7 @@ RkReport *rk_report_new(void)
         .failures = g_array_new(false, true, sizeof(RkFailure)),
         .memory = g_array_new(false, true, sizeof(RkRankMemory)),
         .envelopes = g_array_new(false, true, sizeof(RkEnvelope)),
+        .collectives = rk_labels_new(),
         .hosts = rk_labels_new(),
         .unreached = rk_labels_new(),
         .notes = rk_labels_new(),
@@ -34,6 +37,7 @@ void rk_report_free(RkReport *report)
     g_array_unref(report->failures);
     g_array_unref(report->memory);
     g_array_unref(report->envelopes);
+    rk_labels_free(report->collectives);
     rk_labels_free(report->hosts);
     rk_labels_free(report->unreached);
     rk_labels_free(report->notes);
@@ -56,6 +60,17 @@ void rk_report_add_stack(RkReport *report, RkStack *stack)
     }
 }
 
+void rk_report_add_envelope(RkReport *report, const RkEnvelope *envelope)
+{
+    if (!g_str_equal(envelope->operation, "collective")) {
+        g_array_append_vals(report->envelopes, envelope, 1);
+    } else if (envelope->communicator) {
+        rk_labels_add_rank(report->collectives, envelope->rank,
+                           rk_envelope_site(envelope->call, envelope->line),
+                           envelope->communicator);
+    }
+}
+
 void rk_report_merge(RkReport *report, const RkReport *part)
 {
     report->size = MAX(report->size, part->size);
@@ -71,6 +86,7 @@ void rk_report_merge(RkReport *report, const RkReport *part)
     g_array_append_vals(report->failures, part->failures->data, part->failures->len);
     g_array_append_vals(report->memory, part->memory->data, part->memory->len);
     g_array_append_vals(report->envelopes, part->envelopes->data, part->envelopes->len);
+    rk_labels_add_all(report->collectives, part->collectives);
     rk_labels_add_all(report->hosts, part->hosts);
     rk_labels_add_all(report->unreached, part->unreached);
     rk_labels_add_all(report->notes, part->notes);
@@ -92,8 +108,14 @@ static int compare_envelopes(gconstpointer a, gconstpointer b)
     return (x > y) - (x < y);
 }
 
+static int compare_hosts(gconstpointer a, gconstpointer b)
+{
+    return strverscmp((*(RkLabel *const *)a)->text, (*(RkLabel *const *)b)->text);
+}
+
 void rk_report_sort(RkReport *report)
 {
+    g_ptr_array_sort(report->hosts->items, compare_hosts);
     g_array_sort(report->envelopes, compare_envelopes);
     g_ptr_array_sort(report->stacks, compare_stacks);
 }

@@ -34,6 +34,7 @@ static const RkField verdict_fields[] = {
     {"certainty", RK_FIELD_TEXT, offsetof(RkVerdict, certainty), true},
     {"summary", RK_FIELD_TEXT, offsetof(RkVerdict, summary), true},
     {"advice", RK_FIELD_TEXT, offsetof(RkVerdict, advice)},
+    {"host", RK_FIELD_TEXT, offsetof(RkVerdict, host)},
     {NULL},
 };
 
@@ -65,6 +66,13 @@ static const RkField unreached_fields[] = {
 static const RkField note_fields[] = {
     {"ranks", RK_FIELD_RANKS, offsetof(RkLabel, ranks), true},
     {"text", RK_FIELD_TEXT, offsetof(RkLabel, text), true},
+    {NULL},
+};
+
+static const RkField collective_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkLabel, ranks), true},
+    {"site", RK_FIELD_TEXT, offsetof(RkLabel, kind), true},
+    {"communicator", RK_FIELD_TEXT, offsetof(RkLabel, text), true},
     {NULL},
 };
 
@@ -183,6 +191,10 @@ json_t *rk_report_to_json(const RkReport *report)
     if (report->envelopes->len) {
         json_object_set_new(json, "envelopes", rk_envelopes_to_json(report->envelopes));
     }
+    if (report->collectives->items->len) {
+        json_object_set_new(json, "collectives",
+                            labels_to_json(report->collectives, collective_fields));
+    }
     if (report->chains->len) {
         json_object_set_new(json, "chains", rk_chains_to_json(report->chains));
     }
@@ -271,6 +283,11 @@ static bool read_unreached(const json_t *json, void *labels, GError **error)
     return read_label(json, unreached_fields, labels, error);
 }
 
+static bool read_collective(const json_t *json, void *labels, GError **error)
+{
+    return read_label(json, collective_fields, labels, error);
+}
+
 static bool read_note(const json_t *json, void *labels, GError **error)
 {
     return read_label(json, note_fields, labels, error);
@@ -333,6 +350,7 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
               rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
               rk_array_from_json(memory_fields, json, "memory", report->memory, error) &&
               rk_json_read_list(json, "envelopes", rk_envelope_read, report->envelopes, error) &&
+              rk_json_read_list(json, "collectives", read_collective, report->collectives, error) &&
               rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
               rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
               rk_json_read_list(json, "chains", rk_chain_read, report->chains, error) &&

@@ -16,6 +16,7 @@ typedef struct {
     const char *certainty; /* "proven", "likely" or "unknown". */
     const char *summary;   /* Whole sentences. */
     const char *advice;    /* What to try next, or NULL. */
+    const char *host;      /* The node that is the suspect, or NULL. */
     GPtrArray *culprits;   /* RkParty, one per place. */
     GPtrArray *details;    /* RkParty: the evidence, culprits first. */
 } RkVerdict;

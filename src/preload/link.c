@@ -1,6 +1,7 @@
 #include "preload/link.h"
 
 #include "base/link.h"
+#include "preload/join.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -17,21 +18,12 @@ static size_t agent_address_bytes;
 
 static void find_agent(char **environment)
 {
-    static const char prefix[] = RK_LINK_VARIABLE "=";
-    for (; *environment && !agent_address_bytes; environment++) {
-        size_t matched = 0, length = 1; // An abstract name begins with a zero byte.
-        while (prefix[matched] && prefix[matched] == (*environment)[matched]) {
-            matched++;
-        }
-        if (prefix[matched]) {
-            continue;
-        }
-        for (const char *at = *environment + matched;
-             *at && length < sizeof agent_address.sun_path;) {
-            agent_address.sun_path[length++] = *at++;
-        }
-        agent_address_bytes = offsetof(struct sockaddr_un, sun_path) + length;
+    const char *at = rk_variable_find(environment, RK_LINK_VARIABLE "=");
+    size_t length = 1; // An abstract name begins with a zero byte.
+    while (at && *at && length < sizeof agent_address.sun_path) {
+        agent_address.sun_path[length++] = *at++;
     }
+    agent_address_bytes = at ? offsetof(struct sockaddr_un, sun_path) + length : 0;
 }
 
 static bool connect_to_agent(long fd)
@@ -46,8 +38,14 @@ static bool connect_to_agent(long fd)
            peer.uid == geteuid();
 }
 
-// Returns whether the agent replied. With a descriptor in @passed, it does not wait for that.
-static bool tell_agent(RkLinkMessage message, int passed)
+typedef enum {
+    NO_AGENT,
+    NO_REPLY,
+    REPLY,
+} Response;
+
+// With a descriptor in @passed, it does not wait for a reply.
+static Response tell_agent(RkLinkMessage message, int passed)
 {
     union {
         struct cmsghdr header;
@@ -64,14 +62,15 @@ static bool tell_agent(RkLinkMessage message, int passed)
     message.tid = (int32_t)syscall(SYS_gettid);
     long fd =
         agent_address_bytes ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
-    bool replied = fd >= 0 && connect_to_agent(fd) &&
+    bool is_there = fd >= 0 && connect_to_agent(fd);
+    bool replied = is_there &&
                    TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &envelope, MSG_NOSIGNAL)) > 0 &&
                    passed < 0 && TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &message, 1)) > 0;
     if (fd >= 0) {
         syscall(SYS_close, fd);
     }
     errno = saved_errno;
-    return replied;
+    return replied ? REPLY : is_there ? NO_REPLY : NO_AGENT;
 }
 
 // Yama lets only ancestors trace. A rank stays open to its user's other debuggers too.
@@ -89,7 +88,11 @@ bool rk_link_greet(char **environment)
         return false;
     }
     set_ptracer(PR_SET_PTRACER_ANY);
-    bool is_rank = tell_agent((RkLinkMessage){RK_LINK_HELLO}, -1);
+    Response response = tell_agent((RkLinkMessage){RK_LINK_HELLO}, -1);
+    if (response == NO_AGENT && rk_join_run(environment)) {
+        response = tell_agent((RkLinkMessage){RK_LINK_HELLO}, -1);
+    }
+    bool is_rank = response == REPLY;
     if (!is_rank) {
         set_ptracer(0);
     }

@@ -2,15 +2,19 @@
 #include "render/render.h"
 
 #include "base/duration.h"
+#include "base/host_list.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "render/text_pending.h"
 #include "render/text_tree.h"
 
+#include <string.h>
+
 enum {
     MAX_LISTED = 6, // Details or notes, so that a large job fits a screen.
     MAX_DETAIL_ROWS = 10,
     MAX_WHO_COLUMNS = 28,
+    MAX_HOST_CHARS = 24,
 };
 
 static size_t count_listed(const RkScreen *screen, size_t count)
@@ -18,7 +22,8 @@ static size_t count_listed(const RkScreen *screen, size_t count)
     return screen->options->all_frames || count <= MAX_LISTED + 1 ? count : MAX_LISTED;
 }
 
-// Returns "(process 4711 on node3)" for a lone rank whose process is known.
+// Returns "(process 4711 on node3)" for a lone rank whose process is known; else the hosts, if the
+// job has several.
 static char *describe_process(const RkReport *report, const RkRankSet *ranks)
 {
     uint32_t rank = rk_rank_set_next(ranks, 0);
@@ -29,7 +34,16 @@ static char *describe_process(const RkReport *report, const RkRankSet *ranks)
             return g_strdup_printf("(process %d on %s)", stack->pid, host->text);
         }
     }
-    return NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    RK_FOREACH (const RkLabel, other, report->hosts->items) {
+        g_autoptr(RkRankSet) there = rk_rank_set_copy(other->ranks);
+        rk_rank_set_keep(there, ranks);
+        if (!rk_rank_set_is_empty(there)) {
+            g_ptr_array_add(names, (gpointer)other->text);
+        }
+    }
+    g_autofree char *list = rk_host_list_format(names, MAX_HOST_CHARS);
+    return names->len && report->hosts->items->len > 1 ? g_strdup_printf("(on %s)", list) : NULL;
 }
 
 static void put_detail(RkScreen *screen, const RkReport *report, const RkParty *detail,
@@ -132,11 +146,15 @@ static void put_heading(RkScreen *screen, const RkReport *report)
         g_string_printf(text, "%u of ", rk_rank_set_count(read));
     }
     g_string_append_printf(text, "%u rank%s", report->size, report->size == 1 ? "" : "s");
-    const GPtrArray *hosts = report->hosts->items;
-    if (hosts->len == 1) {
-        g_string_append_printf(text, " on %s", ((RkLabel *)hosts->pdata[0])->text);
-    } else if (hosts->len > 1) {
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
+    RK_FOREACH (const RkLabel, host, report->hosts->items) {
+        g_ptr_array_add(hosts, (gpointer)host->text);
+    }
+    g_autofree char *list = rk_host_list_format(hosts, MAX_HOST_CHARS);
+    if (strstr(list, "…")) {
         g_string_append_printf(text, " on %u hosts", hosts->len);
+    } else if (hosts->len > 0) {
+        g_string_append_printf(text, " on %s", list);
     }
     if (report->launcher) {
         g_string_append_printf(text, " (%s)", report->launcher);

@@ -1,10 +1,12 @@
 #include "session/hang_check.h"
 
 #include "base/scoped.h"
+#include "verdict/from_hosts.h"
 #include "verdict/verdict.h"
 
 #define SAMPLES 3
 #define SAMPLE_INTERVAL_US (100 * G_TIME_SPAN_MILLISECOND)
+#define LOSS_QUIET_US (3 * G_TIME_SPAN_SECOND)
 
 // A job that is slow by nature has to stand still twice as long each time.
 static bool is_overdue(const RkJobHistory *job, int64_t hang_after_us)
@@ -12,11 +14,17 @@ static bool is_overdue(const RkJobHistory *job, int64_t hang_after_us)
     return job->quiet_us >= MAX(hang_after_us, 2 * job->last_standstill_us) && !job->is_reported;
 }
 
+static bool is_loss_due(const RkJobHistory *job)
+{
+    return job->has_lost_node && !job->is_loss_reported && job->quiet_us >= LOSS_QUIET_US;
+}
+
 static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
 {
     bool has_parallel = false;
     RK_FOREACH (RkJobHistory, job, watch->jobs) {
         has_parallel |= job->is_parallel;
+        job->is_loss_reported &= job->has_lost_node;
         if (job->quiet_us < job->last_standstill_us) {
             job->is_reported = job->is_proven = false;
         }
@@ -28,7 +36,7 @@ static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
             is_alone &= other->quiet_us >= hang_after_us;
         }
         if (!job->has_failed && !job->is_proven &&
-            (rk_hang_watch_wants_stacks(job->hang) ||
+            (rk_hang_watch_wants_stacks(job->hang) || is_loss_due(job) ||
              (is_overdue(job, hang_after_us) && (job->is_parallel || is_alone)))) {
             return job;
         }
@@ -36,7 +44,24 @@ static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
     return NULL;
 }
 
-RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, uint32_t *id)
+static bool judge_look(RkJobHistory *job, const RkReport *report, int64_t hang_after_us)
+{
+    job->is_proven = report->verdict && g_str_equal(report->verdict->certainty, "proven");
+    if (job->is_proven) {
+        job->last_standstill_us = MAX(job->last_standstill_us, job->quiet_us);
+        return true;
+    }
+    if (!is_overdue(job, hang_after_us)) {
+        return false;
+    }
+    job->last_standstill_us = job->quiet_us;
+    // Without MPI's calls to count, a program that computes in silence is taken to be at work.
+    g_autoptr(RkRankSet) read = rk_report_ranks_read(report);
+    job->is_reported = job->in_mpi || !rk_rank_set_equal(read, report->moving);
+    return job->is_reported;
+}
+
+RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **id, bool *is_hung)
 {
     rk_watch_take_round(watch, false);
     RkJobHistory *job = find_suspect(watch, hang_after_us);
@@ -52,21 +77,15 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, uint32_t *id)
     if (!report || !job || job->has_failed) {
         return NULL;
     }
-    job->is_proven = report->verdict && g_str_equal(report->verdict->certainty, "proven");
-    if (job->is_proven) {
-        job->last_standstill_us = MAX(job->last_standstill_us, job->quiet_us);
-        return g_steal_pointer(&report);
-    }
-    if (!is_overdue(job, hang_after_us)) {
+    bool tells_loss = is_loss_due(job);
+    job->is_loss_reported |= tells_loss;
+    *is_hung = judge_look(job, report, hang_after_us);
+    if (!*is_hung && !tells_loss) {
         return NULL;
     }
-    job->last_standstill_us = job->quiet_us;
-    // Without MPI's calls to count, a program that computes in silence is taken to be at work.
-    g_autoptr(RkRankSet) read = rk_report_ranks_read(report);
-    job->is_reported = job->in_mpi || !rk_rank_set_equal(read, report->moving);
-    if (!job->is_reported) {
-        return NULL;
+    if (!job->is_proven) {
+        rk_report_conclude_standstill(report, job->quiet_us, job->in_mpi);
     }
-    rk_report_conclude_standstill(report, job->quiet_us, job->in_mpi);
+    rk_report_suspect_hosts(report);
     return g_steal_pointer(&report);
 }

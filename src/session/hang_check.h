@@ -6,6 +6,6 @@
 /**
  * Takes a round. Returns the report on a job, whose id goes to @id, that is newly proven to be
  * deadlocked or has made no progress for @hang_after_us; else NULL. One standstill is reported
- * once.
+ * once. A job that waits beside a lost node is reported sooner too, but without @is_hung.
  */
-RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, uint32_t *id);
+RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **id, bool *is_hung);

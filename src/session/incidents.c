@@ -56,7 +56,7 @@ void rk_incidents_show_due(RkIncidents *incidents)
     }
 }
 
-void rk_incidents_add(RkIncidents *incidents, uint32_t job, RkReport *report, int64_t delay_us)
+void rk_incidents_add(RkIncidents *incidents, const char *job, RkReport *report, int64_t delay_us)
 {
     if (incidents->show_at_us) {
         show(incidents);
@@ -69,6 +69,17 @@ void rk_incidents_add(RkIncidents *incidents, uint32_t job, RkReport *report, in
     rk_run_folder_begin_report(&incidents->folder);
     save(incidents);
     rk_incidents_show_due(incidents);
+}
+
+static RkNode *find_node(const RkFleet *fleet, const RkReport *report, uint32_t rank)
+{
+    const RkLabel *host = rk_labels_find(report->hosts, rank);
+    RK_FOREACH (RkNode, node, fleet->nodes) {
+        if (host && node->host == host->text && rk_node_is_connected(node)) {
+            return node;
+        }
+    }
+    return fleet->home;
 }
 
 void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch)
@@ -84,8 +95,8 @@ void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch)
     RK_FOREACH_VALUE (const uint32_t, rank, ranks) {
         g_autofree char *path = rk_run_folder_core_path(&incidents->folder, *rank);
         g_autoptr(GError) error = NULL;
-        if (rk_watch_ask(watch,
-                         json_pack("{s:s, s:i, s:i, s:o}", "type", "core", "job", incidents->job,
+        if (rk_watch_ask(watch, find_node(watch->fleet, incidents->report, *rank),
+                         json_pack("{s:s, s:s, s:i, s:o}", "type", "core", "job", incidents->job,
                                    "rank", *rank, "path", rk_json_from_path(path)),
                          &error)) {
             incidents->n_cores++;
@@ -96,7 +107,7 @@ void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch)
     }
 }
 
-void rk_incidents_add_later(RkIncidents *incidents, uint32_t job, const RkFailure *failure)
+void rk_incidents_add_later(RkIncidents *incidents, const char *job, const RkFailure *failure)
 {
     if (incidents->report && incidents->job == job && incidents->report->failures->len > 0) {
         rk_report_add_later_failure(incidents->report, failure);

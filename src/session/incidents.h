@@ -4,10 +4,11 @@
 #include "session/run_folder.h"
 #include "session/watch.h"
 
-/** How a run speaks. Neither may write to stdout. */
+/** How a run speaks. None may write to stdout. */
 typedef struct {
     void (*show_report)(const RkReport *report);
     void (*say)(const char *sentence);
+    RkProgress progress;
 } RkVoice;
 
 typedef struct {
@@ -16,8 +17,8 @@ typedef struct {
     uint32_t cores_left;
 
     /* The last incident. */
-    RkReport *report; /* NULL if there has been none. */
-    uint32_t job;
+    RkReport *report;   /* NULL if there has been none. */
+    const char *job;    /* Interned, as in every function here. */
     int64_t show_at_us; /* 0 once it has been shown. */
     GError *save_error;
     uint32_t n_cores;
@@ -26,13 +27,13 @@ typedef struct {
 void rk_incidents_clear(RkIncidents *incidents);
 
 /** Takes and saves @report on @job. It is due to be shown after @delay_us. */
-void rk_incidents_add(RkIncidents *incidents, uint32_t job, RkReport *report, int64_t delay_us);
+void rk_incidents_add(RkIncidents *incidents, const char *job, RkReport *report, int64_t delay_us);
 
 /** Has the agent write the cores for the last incident. */
 void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch);
 
 /** Adds @failure of @job to the last incident, if that is the job's. */
-void rk_incidents_add_later(RkIncidents *incidents, uint32_t job, const RkFailure *failure);
+void rk_incidents_add_later(RkIncidents *incidents, const char *job, const RkFailure *failure);
 
 /** Shows the last incident, if that is due. */
 void rk_incidents_show_due(RkIncidents *incidents);

@@ -4,6 +4,7 @@
 #include "base/link.h"
 #include "base/scoped.h"
 #include "launchers/process_tree.h"
+#include "launchers/starter.h"
 #include "net/local_socket.h"
 #include "target/elf_handle.h"
 
@@ -47,7 +48,35 @@ static char **prepend(char **environment, const char *name, const char *value)
     return g_environ_setenv(environment, name, both, true);
 }
 
-char **rk_launch_environment(const char *address, GError **error)
+// Over ssh, Open MPI passes on only its own variables. Its daemons give their own to the ranks.
+static char **reach_open_mpi_daemons(char **environment)
+{
+    static const char *const names[] = {"LD_PRELOAD", RK_LINK_VARIABLE, RK_LINK_PROGRAM_VARIABLE,
+                                        RK_LINK_TICKET_VARIABLE};
+    static const char *const daemons[][2] = {{"OMPI_MCA_orte_launch_agent", "orted"},
+                                             {"PRTE_MCA_prte_launch_agent", "prted"}};
+    g_autoptr(GString) words = g_string_new("env");
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        // Ours comes first in LD_PRELOAD, and the user's own libraries would not have been passed
+        // on.
+        const char *value = g_environ_getenv(environment, names[i]);
+        g_string_append_printf(words, " %s=%.*s", names[i], (int)strcspn(value, i ? "" : ":"),
+                               value);
+    }
+    // Open MPI splits this at spaces and gives it to a shell, with no way to quote.
+    if (!g_regex_match_simple("^env LD_PRELOAD=/[\\w./+@-]+( RANKLE_\\w+=[\\w./+@-]+){3}$",
+                              words->str, G_REGEX_RAW, 0)) {
+        return environment;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(daemons); i++) {
+        const char *own = g_environ_getenv(environment, daemons[i][0]);
+        g_autofree char *value = g_strjoin(" ", words->str, own ? own : daemons[i][1], NULL);
+        environment = g_environ_setenv(environment, daemons[i][0], value, true);
+    }
+    return environment;
+}
+
+char **rk_launch_environment(const char *address, const char *ticket_path, GError **error)
 {
     g_autofree char *folder = find_preload_folder(error);
     if (!folder) {
@@ -60,13 +89,16 @@ char **rk_launch_environment(const char *address, GError **error)
         return NULL;
     }
     char **environment = g_environ_setenv(g_get_environ(), RK_LINK_VARIABLE, address, true);
+    g_autofree char *program = rk_starter_remote_path();
+    environment = g_environ_setenv(environment, RK_LINK_PROGRAM_VARIABLE, program, true);
+    environment = g_environ_setenv(environment, RK_LINK_TICKET_VARIABLE, ticket_path, true);
     environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     // LD_PRELOAD is split at spaces too, and has no quoting.
     if (strchr(folder, ' ')) {
         return prepend(prepend(environment, "LD_LIBRARY_PATH", folder), "LD_PRELOAD", PRELOAD_NAME);
     }
     g_autofree char *path = g_build_filename(folder, PRELOAD_NAME, NULL);
-    return prepend(environment, "LD_PRELOAD", path);
+    return reach_open_mpi_daemons(prepend(environment, "LD_PRELOAD", path));
 }
 
 // A set-uid program is left alone, since under ptrace it would lose its privileges.

@@ -9,8 +9,9 @@ enum {
     RK_EXIT_NOT_FOUND = 127,
 };
 
-/** Returns our environment with what makes programs greet the agent at @address, or NULL. */
-char **rk_launch_environment(const char *address, GError **error);
+/** Returns our environment with what makes programs greet the agent at @address, or bring one by
+ * the ticket in @ticket_path; or NULL. */
+char **rk_launch_environment(const char *address, const char *ticket_path, GError **error);
 
 /**
  * Starts @argv with the signal state that @signals found, and leaves stdin and stdout to it.

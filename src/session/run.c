@@ -1,13 +1,14 @@
 #include "session/run.h"
 
-#include "base/duration.h"
 #include "base/scoped.h"
+#include "base/streams.h"
+#include "base/text.h"
+#include "session/first_failure.h"
 #include "session/hang_check.h"
 #include "session/launch.h"
 #include "session/run_control.h"
+#include "session/spread.h"
 
-#include <fcntl.h>
-#include <poll.h>
 #include <sys/wait.h>
 
 #define ROUND_US (500 * G_TIME_SPAN_MILLISECOND)
@@ -32,32 +33,75 @@ typedef struct {
     bool has_failed, was_ended;
 } Run;
 
-static void take_failure(Run *run, const json_t *message)
+static void take_failure(Run *run, const RkNews *news)
 {
-    g_autoptr(RkReport) report = rk_watch_read_failure(run->watch, message);
+    g_autoptr(RkReport) report = rk_read_failure(run->watch, news);
     if (!report) {
         return;
     }
-    uint32_t job = rk_message_number(message, "job");
+    const char *job = rk_text_intern(rk_message_text(news->message, "job"));
     const RkFailure *failure = &g_array_index(report->failures, RkFailure, 0);
     if (failure->later) {
         rk_incidents_add_later(&run->incidents, job, failure);
     } else if (g_get_monotonic_time() > run->interrupted_until_us ||
                g_str_equal(report->outcome, "crash")) {
         bool is_termination = g_str_equal(failure->kind, "terminated");
-        run->has_failed |= json_is_true(json_object_get(message, "decides")) && !is_termination;
+        run->has_failed |=
+            json_is_true(json_object_get(news->message, "decides")) && !is_termination;
         rk_incidents_add(&run->incidents, job, g_steal_pointer(&report),
                          is_termination ? 0 : LAST_WORDS_US);
         rk_incidents_write_cores(&run->incidents, run->watch);
     }
 }
 
-static void take_failures(Run *run)
+static void spread(Run *run, const RkNews *news)
 {
-    for (json_t *message; (message = g_queue_pop_head(&run->watch->failures));) {
-        take_failure(run, message);
-        rk_watch_resume(run->watch, message);
-        json_decref(message);
+    g_autoptr(GError) error = NULL;
+    if (rk_watch_is_on(run->watch) &&
+        !rk_spread(run->watch, rk_message_text(news->message, "slurm_job"), &error)) {
+        rk_incidents_say(&run->incidents, "ranks on other hosts may go unwatched: %s",
+                         error->message);
+    }
+    rk_watch_ask(run->watch, news->node, json_pack("{s:s}", "type", "proceed"), NULL);
+}
+
+static void note_release(Run *run)
+{
+    rk_incidents_say(&run->incidents, "the job is released, and no longer watched");
+    rk_close(&run->control);
+}
+
+static void take_news(Run *run)
+{
+    for (RkNews *news; (news = g_queue_pop_head(&run->watch->fleet->news)); rk_news_free(news)) {
+        if (rk_message_is(news->message, "failure")) {
+            take_failure(run, news);
+            rk_watch_resume(run->watch, news);
+        } else if (rk_message_is(news->message, "spread")) {
+            spread(run, news);
+        } else if (rk_run_control_serve_remote(news, run->watch)) {
+            note_release(run);
+        }
+    }
+}
+
+// An agent that a rank has brought may end with that rank's step, which is no loss.
+static void tell_of_losses(Run *run)
+{
+    RK_FOREACH (RkNode, node, run->watch->fleet->nodes) {
+        bool matters = g_strcmp0(node->cause, "no-agent") == 0 && node->host;
+        RK_FOREACH (const RkJobHistory, job, run->watch->jobs) {
+            matters |=
+                node->cause && !job->has_failed && g_hash_table_contains(job->placement, node);
+        }
+        if (matters && !node->is_loss_told) {
+            node->is_loss_told = true;
+            rk_incidents_say(&run->incidents, "%s %s; its ranks are not watched", node->name,
+                             node->reason);
+        } else if (node->is_loss_told && !node->cause) {
+            node->is_loss_told = false;
+            rk_incidents_say(&run->incidents, "%s answers again", node->name);
+        }
     }
 }
 
@@ -66,15 +110,13 @@ static void take_signals(Run *run)
     pid_t sender;
     for (int number; (number = rk_signal_relay_next(run->signals, &sender));) {
         if (number == SIGTERM) {
-            rk_watch_ask(run->watch,
-                         json_pack("{s:s, s:i, s:i}", "type", "terminate", "signal", number,
-                                   "sender", sender),
-                         NULL);
-            take_failures(run);
+            rk_watch_terminate(run->watch, number, sender);
+            take_news(run);
         } else if (number == SIGINT) {
             run->interrupted_until_us = g_get_monotonic_time() + INTERRUPTION_US;
-        } else if (number == SIGCONT) {
-            g_ptr_array_set_size(run->watch->jobs, 0); // Time spent suspended is no standstill.
+        } else if (number == SIGCONT && g_get_monotonic_time() > run->round_at_us + ROUND_US) {
+            // Time spent suspended is no standstill. Slurm also sends this before each SIGTERM.
+            g_ptr_array_set_size(run->watch->jobs, 0);
         }
         rk_signal_relay_forward(run->signals, number, run->launch);
     }
@@ -82,50 +124,50 @@ static void take_signals(Run *run)
 
 static void check_for_hang(Run *run)
 {
-    uint32_t job;
-    RkReport *report = rk_check_for_hang(run->watch, run->options->hang_after_us, &job);
+    const char *job;
+    bool is_hung;
+    RkReport *report = rk_check_for_hang(run->watch, run->options->hang_after_us, &job, &is_hung);
     run->round_at_us = g_get_monotonic_time() + ROUND_US;
     if (!report) {
         return;
     }
     RkOnHang on_hang = run->options->on_hang;
     run->was_ended =
-        on_hang == RK_ON_HANG_KILL ||
+        (on_hang == RK_ON_HANG_KILL && is_hung) ||
         (on_hang == RK_ON_HANG_DEFAULT && g_str_equal(report->verdict->certainty, "proven"));
     rk_incidents_add(&run->incidents, job, report, run->was_ended ? LAST_WORDS_US : 0);
     rk_incidents_write_cores(&run->incidents, run->watch);
     if (run->was_ended) {
-        rk_watch_dismiss_agent(run->watch);
+        rk_watch_dismiss(run->watch);
         rk_close(&run->control);
         rk_launch_end(run->launch);
     } else {
-        rk_incidents_say(&run->incidents, "the job goes on; --on-hang kill would end it");
+        rk_incidents_say(&run->incidents, "the job goes on%s",
+                         is_hung ? "; --on-hang kill would end it" : "");
     }
 }
 
 static void take_turn(Run *run)
 {
     RkWatch *watch = run->watch;
-    struct pollfd sources[] = {{run->control, POLLIN},
-                               {watch->agent ? watch->agent->fd : -1, POLLIN},
-                               {rk_signal_relay_fd(run->signals), POLLIN}};
-    poll(sources, G_N_ELEMENTS(sources), rk_duration_ms_until(run->round_at_us));
+    struct pollfd sources[] = {{run->control, POLLIN}, {rk_signal_relay_fd(run->signals), POLLIN}};
+    rk_fleet_poll(watch->fleet, sources, G_N_ELEMENTS(sources), run->round_at_us);
     take_signals(run);
-    rk_watch_receive(watch);
-    take_failures(run);
+    take_news(run);
     if (sources[0].revents && rk_run_control_serve(run->control, watch)) {
-        rk_incidents_say(&run->incidents, "the job is released, and no longer watched");
-        rk_close(&run->control);
+        note_release(run);
     }
     if (g_get_monotonic_time() >= run->round_at_us) {
         check_for_hang(run);
     }
-    take_failures(run);
+    take_news(run);
     rk_incidents_show_due(&run->incidents);
-    if (!watch->agent && run->control >= 0) {
+    if (!rk_watch_is_on(watch) && run->control >= 0) {
+        rk_watch_dismiss(watch);
         rk_incidents_say(&run->incidents, "the agent has gone; the job goes on, no longer watched");
         rk_close(&run->control);
     }
+    tell_of_losses(run);
 }
 
 static bool has_unexplained_job(const RkWatch *watch)
@@ -144,7 +186,7 @@ static void await_stragglers(Run *run)
     int64_t deadline_us = g_get_monotonic_time() + STRAGGLER_PATIENCE_US;
     for (;; g_usleep(STRAGGLER_POLL_US)) {
         rk_watch_take_round(run->watch, false);
-        take_failures(run);
+        take_news(run);
         if (!has_unexplained_job(run->watch) || g_get_monotonic_time() > deadline_us) {
             return;
         }
@@ -153,7 +195,8 @@ static void await_stragglers(Run *run)
 
 static int follow(Run *run)
 {
-    rk_watch_ask(run->watch, json_pack("{s:s, s:i}", "type", "launched", "pid", run->launch), NULL);
+    rk_watch_ask(run->watch, run->watch->fleet->home,
+                 json_pack("{s:s, s:i}", "type", "launched", "pid", run->launch), NULL);
     run->round_at_us = g_get_monotonic_time() + ROUND_US;
     int wait_status;
     while (!rk_signal_relay_reap(run->signals, run->launch, &wait_status)) {
@@ -163,12 +206,10 @@ static int follow(Run *run)
     if (status != 0) {
         await_stragglers(run);
     }
-    g_autoptr(json_t) last = rk_watch_call(
-        run->watch, json_pack("{s:s, s:i}", "type", "finish", "status", status), NULL);
-    take_failures(run);
-    rk_watch_dismiss_agent(run->watch);
-    rk_incidents_finish(&run->incidents, rk_message_number(last, "size"), wait_status,
-                        run->was_ended);
+    uint32_t size = rk_watch_finish(run->watch, status);
+    take_news(run);
+    rk_watch_dismiss(run->watch);
+    rk_incidents_finish(&run->incidents, size, wait_status, run->was_ended);
     if (run->was_ended) {
         rk_incidents_say(&run->incidents, "the job was ended; --on-hang report would leave it");
         return W_EXITCODE(RK_EXIT_HANG_ENDED, 0);
@@ -176,26 +217,17 @@ static int follow(Run *run)
     return wait_status == 0 && run->has_failed ? W_EXITCODE(RK_EXIT_RANK_FAILED, 0) : wait_status;
 }
 
-// Otherwise a socket of ours would get the number of a stream that the user has closed.
-static void reserve_streams(void)
-{
-    int fd;
-    do {
-        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-    } while (fd >= 0 && fd <= STDERR_FILENO);
-    rk_close(&fd);
-}
-
 static bool start(Run *run, int *status, GError **error)
 {
-    reserve_streams();
+    rk_reserve_streams();
     if (!rk_run_folder_init(&run->incidents.folder, run->options->folder, error) ||
         !(run->signals = rk_signal_relay_new(error)) ||
-        !(run->watch = rk_watch_new(run->options->program, error)) ||
+        !(run->watch = rk_watch_new(run->options->program, run->incidents.voice.progress, error)) ||
         (run->control = rk_run_control_listen(run->watch, error)) < 0) {
         return false;
     }
-    g_auto(GStrv) environment = rk_launch_environment(run->watch->address, error);
+    g_auto(GStrv) environment =
+        rk_launch_environment(run->watch->address, run->watch->ticket_path, error);
     run->launch = environment ? rk_launch_start(run->options->launch, environment, run->signals,
                                                 status, error)
                               : -1;

@@ -4,18 +4,26 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "net/local_socket.h"
+#include "verdict/from_hosts.h"
 
 #include <sys/socket.h>
 
-#define REQUEST_PATIENCE_US (2 * G_TIME_SPAN_SECOND)
+#define PROGRESS_PERIOD_US G_TIME_SPAN_SECOND
+
+typedef struct {
+    RkWatch *watch;
+    RkNode *node; // On which it has asked.
+    int fd;       // Its connection, if that is this host.
+    int64_t told_us;
+} Asker;
 
 int rk_run_control_listen(const RkWatch *watch, GError **error)
 {
-    g_autofree char *address = rk_relay_address(watch->agent->pid);
+    g_autofree char *address = rk_relay_address(watch->fleet->home->local->pid);
     return rk_local_listen(address, SOCK_STREAM, error);
 }
 
-static RkReport *look(RkWatch *watch, const json_t *message, GError **error)
+static RkReport *look(RkWatch *watch, RkNode *node, const json_t *message, GError **error)
 {
     g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, error);
     if (request && request->debuginfod) {
@@ -25,35 +33,63 @@ static RkReport *look(RkWatch *watch, const json_t *message, GError **error)
         return NULL;
     }
     g_autoptr(json_t) place =
-        request ? rk_watch_call(watch,
+        request ? rk_watch_call(watch, node,
                                 json_pack("{s:s, s:I}", "type", "locate", "member",
                                           (json_int_t)rk_message_number(message, "member")),
                                 error)
                 : NULL;
-    return place ? rk_watch_look(watch, rk_message_number(place, "job"), request, error) : NULL;
+    RkReport *report =
+        place ? rk_watch_look(watch, rk_message_text(place, "job"), request, error) : NULL;
+    if (report) {
+        rk_report_suspect_hosts(report);
+    }
+    return report;
+}
+
+static void reply(const Asker *asker, json_t *answer)
+{
+    if (asker->fd >= 0) {
+        rk_channel_send(asker->fd, answer, NULL);
+    } else {
+        rk_fleet_tell(asker->watch->fleet, asker->node,
+                      json_pack("{s:s, s:o}", "type", "reply", "answer", answer));
+    }
+}
+
+static void reassure(uint32_t answered G_GNUC_UNUSED, uint32_t asked G_GNUC_UNUSED, void *data)
+{
+    Asker *asker = data;
+    if (g_get_monotonic_time() > asker->told_us + PROGRESS_PERIOD_US) {
+        reply(asker, json_pack("{s:s}", "type", "progress"));
+        asker->told_us = g_get_monotonic_time();
+    }
+}
+
+static bool serve(Asker *asker, const json_t *message)
+{
+    RkWatch *watch = asker->watch;
+    if (rk_message_is(message, "release")) {
+        rk_watch_dismiss(watch);
+        // Another host's asker hears it from its bridge, as that ends.
+        reply(asker, json_pack("{s:s}", "type", "done"));
+        return true;
+    }
+    g_autoptr(GError) error = NULL;
+    watch->fleet->progress = (RkProgress){reassure, asker};
+    g_autoptr(RkReport) report = look(watch, asker->node, message, &error);
+    watch->fleet->progress = (RkProgress){0};
+    reply(asker, report ? rk_message_from_report(report) : rk_message_from_error(error));
+    return false;
 }
 
 bool rk_run_control_serve(int listener, RkWatch *watch)
 {
-    pid_t peer;
-    rk_autofd int fd = rk_local_accept(listener, &peer);
-    g_autoptr(json_t) message =
-        fd >= 0 ? rk_channel_receive(fd, g_get_monotonic_time() + REQUEST_PATIENCE_US, NULL) : NULL;
-    // The greeting fails if the asker has given up meanwhile.
-    if (!message || !rk_channel_send(fd, json_pack("{s:s}", "type", "progress"), NULL)) {
-        return false;
-    }
-    if (rk_message_is(message, "release")) {
-        rk_watch_dismiss_agent(watch);
-        rk_channel_send(fd, json_pack("{s:s}", "type", "done"), NULL);
-        return true;
-    }
-    g_autoptr(GError) error = NULL;
-    RkConnection asker = {fd};
-    watch->asker = &asker;
-    g_autoptr(RkReport) report = look(watch, message, &error);
-    watch->asker = NULL;
-    rk_channel_send(fd, report ? rk_message_from_report(report) : rk_message_from_error(error),
-                    NULL);
-    return false;
+    rk_autofd int fd = -1;
+    g_autoptr(json_t) message = rk_relay_accept(listener, &fd);
+    return message && serve(&(Asker){watch, watch->fleet->home, fd}, message);
+}
+
+bool rk_run_control_serve_remote(const RkNews *news, RkWatch *watch)
+{
+    return serve(&(Asker){watch, news->node, -1}, json_object_get(news->message, "request"));
 }

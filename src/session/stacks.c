@@ -1,9 +1,10 @@
 #include "session/stacks.h"
 
-#include "agent/connection.h"
 #include "base/error.h"
-#include "session/local_agent.h"
+#include "base/text.h"
+#include "session/harvest.h"
 #include "target/core_file.h"
+#include "verdict/from_hosts.h"
 #include "verdict/verdict.h"
 
 #include <string.h>
@@ -11,6 +12,9 @@
 // What one process's debug files may take to load, or to download.
 #define LOADING_PATIENCE_US G_TIME_SPAN_MINUTE
 #define DOWNLOAD_PATIENCE_US (10 * G_TIME_SPAN_MINUTE)
+
+// A node is asked every second whether it is there.
+#define LEAST_SILENCE_US (2 * G_TIME_SPAN_SECOND)
 
 static int compare_paths(gconstpointer a, gconstpointer b)
 {
@@ -57,55 +61,141 @@ bool rk_stacks_add_target(RkStacksRequest *request, const char *target, GError *
            rk_fail(error, RK_ERROR_USAGE, "name either processes or core files, not both");
 }
 
-static json_t *await_answer(int fd, const RkStacksRequest *request, GError **error)
+typedef struct {
+    RkFleet *fleet;
+    RkStacksRequest *request;
+    const char *type;
+    RkFoundJob *job; // Set if it spans hosts.
+    GError *detour;  // Why the other hosts that the job may have were not reached.
+} Errand;
+
+static void errand_clear(Errand *errand)
 {
-    int64_t patience_us = 2 * request->timeout_us + request->interval_us +
-                          (request->debuginfod ? DOWNLOAD_PATIENCE_US : LOADING_PATIENCE_US);
-    for (;;) {
-        g_autoptr(GError) failure = NULL;
-        g_autoptr(json_t) message =
-            rk_channel_receive(fd, g_get_monotonic_time() + patience_us, &failure);
-        if (!message) {
-            bool is_late = g_error_matches(failure, RK_ERROR, RK_ERROR_TIMEOUT);
-            g_set_error(error, RK_ERROR, failure->code, "the agent %s; the job is unharmed",
-                        is_late ? "stopped answering, as it would on a hung file system"
-                                : "ended without an answer");
-            return NULL;
-        }
-        if (rk_message_propagate_error(message, error)) {
-            return NULL;
-        }
-        if (!rk_message_is(message, "progress")) {
-            return g_steal_pointer(&message);
-        }
-    }
+    rk_found_job_free(errand->job);
+    g_clear_error(&errand->detour);
+    rk_fleet_free(errand->fleet);
 }
 
-static json_t *ask_agent(const char *type, const RkStacksRequest *request, GError **error)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Errand, errand_clear)
+
+static int64_t find_patience_us(const RkStacksRequest *request)
 {
-    g_autoptr(RkLocalAgent) agent = rk_local_agent_start(error);
-    if (!agent) {
+    return 2 * request->timeout_us + request->interval_us +
+           (request->debuginfod ? DOWNLOAD_PATIENCE_US : LOADING_PATIENCE_US);
+}
+
+static json_t *make_question(const Errand *errand)
+{
+    json_t *message = rk_stacks_request_to_json(errand->request);
+    json_object_set_new(message, "type", json_string(errand->type));
+    return message;
+}
+
+static json_t *ask(const Errand *errand, RkNode *node, GError **error)
+{
+    return rk_fleet_call(errand->fleet, node, make_question(errand),
+                         find_patience_us(errand->request), error);
+}
+
+// Returns this host's answer. With neither that nor an error, the job was found on several hosts.
+static json_t *ask_at_home(Errand *errand, GError **error)
+{
+    RkStacksRequest *request = errand->request;
+    RkFleet *fleet = errand->fleet;
+    request->wants_leads = true;
+    g_autoptr(json_t) answer =
+        rk_fleet_add_home(fleet, error) ? ask(errand, fleet->home, error) : NULL;
+    request->wants_leads = false;
+    if (!rk_message_is(answer, "leads")) {
+        return g_steal_pointer(&answer);
+    }
+    bool has_ranks = json_object_get(answer, "key") != NULL;
+    if (has_ranks || request->pids->len == 0 || rk_message_number(answer, "launcher")) {
+        errand->job = rk_search_job(fleet, NULL, answer, request->program, &errand->detour);
+    }
+    if (errand->job) {
         return NULL;
     }
-    json_t *message = rk_stacks_request_to_json(request);
-    json_object_set_new(message, "type", json_string(type));
-    return rk_channel_send(agent->fd, message, error) ? await_answer(agent->fd, request, error)
-                                                      : NULL;
+    bool is_specific = rk_message_number(answer, "srun") || fleet->nodes->len > 1 ||
+                       g_error_matches(errand->detour, RK_ERROR, RK_ERROR_USAGE);
+    if (!has_ranks && errand->detour && is_specific) {
+        g_propagate_error(error, g_steal_pointer(&errand->detour));
+        return NULL;
+    }
+    if (!json_object_get(answer, "slurm_job") && !fleet->hub) {
+        g_clear_error(&errand->detour);
+    }
+    return ask(errand, fleet->home, error);
 }
 
-RkReport *rk_stacks_collect(const RkStacksRequest *request, GError **error)
+// Returns the answer if one agent can give it; else leaves the job's nodes to be asked, or fails.
+static json_t *run_errand(Errand *errand, const RkWhere *where, GError **error)
 {
-    g_autoptr(json_t) answer = ask_agent("stacks", request, error);
-    RkReport *report = rk_message_to_report(answer, error);
-    // A run that holds the job has concluded already, from more than the stacks.
-    if (report && !report->outcome) {
-        rk_report_conclude(report);
+    RkStacksRequest *request = errand->request;
+    errand->fleet->silence_us = MAX(request->timeout_us, LEAST_SILENCE_US);
+    json_t *answer = NULL;
+    if (where->job || where->hosts) {
+        errand->job = rk_search_job(errand->fleet, where, NULL, request->program, error);
+    } else {
+        answer = ask_at_home(errand, error);
+    }
+    const RkFoundJob *job = errand->job;
+    if (!job) {
+        return answer;
+    }
+    request->key = job->key;
+    g_array_set_size(request->pids, 0);
+    g_array_append_vals(request->pids, &job->script, job->script != 0);
+    request->is_part =
+        job->key && g_str_equal(errand->type, "stacks") && (!job->held_at || request->no_pause);
+    return request->is_part
+               ? NULL
+               : ask(errand, job->held_at ? job->held_at : job->nodes->pdata[0], error);
+}
+
+static RkReport *ask_all(const Errand *errand, GError **error)
+{
+    const RkFoundJob *job = errand->job;
+    RkHarvest harvest = {errand->fleet, job->placement};
+    rk_fleet_gather(errand->fleet, job->nodes, make_question(errand),
+                    find_patience_us(errand->request), rk_harvest_take, &harvest);
+    RkReport *report = rk_harvest_finish(&harvest, job->size, errand->request->ranks,
+                                         "no process on the hosts that were asked; it has ended, "
+                                         "has yet to start, or runs on another host",
+                                         error);
+    g_autofree char *lost = rk_fleet_describe_strangers(errand->fleet);
+    g_autoptr(RkRankSet) none = rk_rank_set_new();
+    if (report && lost && report->unreached->items->len == 0) {
+        rk_labels_add(report->notes, none, NULL, lost);
     }
     return report;
 }
 
-bool rk_stacks_release(const RkStacksRequest *request, GError **error)
+RkReport *rk_stacks_collect(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
+                            GError **error)
 {
-    g_autoptr(json_t) answer = ask_agent("release", request, error);
+    g_auto(Errand) errand = {rk_fleet_new(progress), request, "stacks"};
+    g_autoptr(json_t) answer = run_errand(&errand, where, error);
+    RkReport *report =
+        request->is_part ? ask_all(&errand, error) : rk_message_to_report(answer, error);
+    if (report && errand.detour) {
+        g_autoptr(RkRankSet) absent = rk_labels_ranks(report->unreached, "absent");
+        rk_labels_add(
+            report->notes, absent, NULL,
+            rk_text_intern_printf("not looked for on other hosts: %s", errand.detour->message));
+    }
+    // A run that holds the job has concluded already, from more than the stacks.
+    if (report && !report->outcome) {
+        rk_report_conclude(report);
+        rk_report_suspect_hosts(report);
+    }
+    return report;
+}
+
+bool rk_stacks_release(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
+                       GError **error)
+{
+    g_auto(Errand) errand = {rk_fleet_new(progress), request, "release"};
+    g_autoptr(json_t) answer = run_errand(&errand, where, error);
     return answer != NULL;
 }

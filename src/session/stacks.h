@@ -2,13 +2,15 @@
 #pragma once
 
 #include "agent/stacks_request.h"
-#include "model/report.h"
+#include "session/job_search.h"
 
 /** Adds a TARGET to @request: a process id, a core file, or a folder of them. */
 bool rk_stacks_add_target(RkStacksRequest *request, const char *target, GError **error);
 
 /** Asks the agents, merges their answers, and draws the verdict. */
-RkReport *rk_stacks_collect(const RkStacksRequest *request, GError **error);
+RkReport *rk_stacks_collect(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
+                            GError **error);
 
-/** Has the `rankle run` that holds @request's processes let them go. */
-bool rk_stacks_release(const RkStacksRequest *request, GError **error);
+/** Has the `rankle run` that holds the job let it go. */
+bool rk_stacks_release(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
+                       GError **error);

@@ -3,119 +3,129 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "session/deploy.h"
 #include "verdict/from_stacks.h"
 #include "verdict/verdict.h"
-
-#include <poll.h>
-
-// Between two signs of life. One process's debug files may take that long to load.
-#define AGENT_PATIENCE_US (2 * G_TIME_SPAN_MINUTE)
 
 // A job that has stood still for less may be between two messages.
 #define TELLING_QUIET_US (2 * G_TIME_SPAN_SECOND)
 
-static void job_free(gpointer job)
+// What the nodes say of one job in a round.
+typedef struct {
+    GPtrArray *ledgers;
+    int64_t io;
+    bool is_parallel, has_failed, in_mpi;
+} Tally;
+
+typedef struct {
+    RkWatch *watch;
+    GHashTable *tallies; // By RkJobHistory.
+} Round;
+
+static void job_free(gpointer data)
 {
-    rk_hang_watch_free(((RkJobHistory *)job)->hang);
+    RkJobHistory *job = data;
+    rk_hang_watch_free(job->hang);
+    g_hash_table_unref(job->placement);
     g_free(job);
 }
 
-RkWatch *rk_watch_new(const char *program, GError **error)
+RkWatch *rk_watch_new(const char *program, RkProgress progress, GError **error)
 {
+    g_autofree char *id = g_uuid_string_random();
     g_autoptr(RkWatch) watch = g_new(RkWatch, 1);
-    *watch =
-        (RkWatch){rk_local_agent_start(error), .jobs = g_ptr_array_new_with_free_func(job_free)};
-    g_autoptr(json_t) answer = watch->agent
-                                   ? rk_watch_call(watch,
-                                                   json_pack("{s:s, s:o*}", "type", "watch",
-                                                             "program", rk_json_from_path(program)),
-                                                   error)
-                                   : NULL;
-    watch->address = g_strdup(json_string_value(json_object_get(answer, "address")));
-    return answer ? g_steal_pointer(&watch) : NULL;
+    *watch = (RkWatch){rk_fleet_new((RkProgress){0}), g_strconcat("rankle-", id, NULL),
+                       rk_ticket_file_choose(),       g_ptr_array_new_with_free_func(job_free),
+                       g_hash_table_new(NULL, NULL),  .progress = progress};
+    RkFleet *fleet = watch->fleet;
+    fleet->greeting = json_pack("{s:s, s:s, s:o*}", "type", "watch", "address", watch->address,
+                                "program", rk_json_from_path(program));
+    if (!rk_fleet_add_home(fleet, error)) {
+        return NULL;
+    }
+    json_t *greeting = json_copy(fleet->greeting);
+    json_object_set_new(greeting, "home", json_true());
+    return rk_watch_ask(watch, fleet->home, greeting, error) ? g_steal_pointer(&watch) : NULL;
 }
 
 void rk_watch_free(RkWatch *watch)
 {
-    rk_watch_dismiss_agent(watch);
+    rk_watch_dismiss(watch);
+    rk_fleet_free(watch->fleet);
     g_free(watch->address);
+    g_free(watch->ticket_path);
     g_ptr_array_unref(watch->jobs);
-    for (json_t *message; (message = g_queue_pop_head(&watch->failures));) {
-        json_decref(message);
-    }
+    g_hash_table_unref(watch->failed_jobs);
     g_free(watch);
 }
 
-void rk_watch_dismiss_agent(RkWatch *watch)
+void rk_watch_dismiss(RkWatch *watch)
 {
-    g_clear_pointer(&watch->agent, rk_local_agent_free);
-}
-
-// Returns the next message if it is an answer.
-static json_t *receive(RkWatch *watch, int64_t patience_us)
-{
-    g_autoptr(json_t) message =
-        rk_channel_receive(watch->agent->fd, g_get_monotonic_time() + patience_us, NULL);
-    if (!message) {
-        rk_watch_dismiss_agent(watch);
-    } else if (rk_message_is(message, "failure")) {
-        g_queue_push_tail(&watch->failures, g_steal_pointer(&message));
-    } else if (!rk_message_is(message, "progress")) {
-        return g_steal_pointer(&message);
-    } else if (watch->asker) {
-        rk_connection_send_progress(watch->asker);
+    if (watch->fleet->hub) {
+        unlink(watch->ticket_path);
     }
-    return NULL;
+    rk_fleet_dismiss(watch->fleet);
+    g_ptr_array_set_size(watch->jobs, 0);
 }
 
-void rk_watch_receive(RkWatch *watch)
+bool rk_watch_is_on(const RkWatch *watch)
 {
-    if (watch->agent && poll(&(struct pollfd){watch->agent->fd, POLLIN}, 1, 0) > 0) {
-        json_decref(receive(watch, AGENT_PATIENCE_US));
-    }
+    return rk_node_is_connected(watch->fleet->home);
 }
 
-static void send_request(RkWatch *watch, json_t *request)
+json_t *rk_watch_call(RkWatch *watch, RkNode *node, json_t *request, GError **error)
 {
-    if (!watch->agent) {
-        json_decref(request);
-    } else if (!rk_channel_send(watch->agent->fd, request, NULL)) {
-        rk_watch_dismiss_agent(watch);
-    }
+    return rk_fleet_call(watch->fleet, node, request, RK_AGENT_PATIENCE_US, error);
 }
 
-json_t *rk_watch_call(RkWatch *watch, json_t *request, GError **error)
+bool rk_watch_ask(RkWatch *watch, RkNode *node, json_t *request, GError **error)
 {
-    int64_t patience_us = AGENT_PATIENCE_US + rk_message_number(request, "interval_us") +
-                          rk_message_number(request, "timeout_us");
-    send_request(watch, request);
-    while (watch->agent) {
-        g_autoptr(json_t) answer = receive(watch, patience_us);
-        if (answer) {
-            return rk_message_propagate_error(answer, error) ? NULL : g_steal_pointer(&answer);
-        }
-    }
-    g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM, "the agent has ended or stopped answering");
-    return NULL;
-}
-
-bool rk_watch_ask(RkWatch *watch, json_t *request, GError **error)
-{
-    g_autoptr(json_t) answer = rk_watch_call(watch, request, error);
+    g_autoptr(json_t) answer = rk_watch_call(watch, node, request, error);
     return answer != NULL;
 }
 
-void rk_watch_resume(RkWatch *watch, const json_t *message)
+static void ask_all(RkWatch *watch, json_t *request, RkTakeAnswer take, void *data)
 {
-    if (json_is_true(json_object_get(message, "held"))) {
-        send_request(watch, json_pack("{s:s}", "type", "resume"));
+    int64_t patience_us = RK_AGENT_PATIENCE_US + rk_message_number(request, "interval_us") +
+                          rk_message_number(request, "timeout_us");
+    rk_fleet_gather(watch->fleet, watch->fleet->nodes, request, patience_us, take, data);
+}
+
+void rk_watch_terminate(RkWatch *watch, int signal, pid_t sender)
+{
+    bool has_parallel = false;
+    RK_FOREACH (const RkJobHistory, job, watch->jobs) {
+        has_parallel |= job->is_parallel;
+    }
+    json_t *request = json_pack("{s:s, s:i, s:i, s:b}", "type", "terminate", "signal", signal,
+                                "sender", sender, "parallel", has_parallel);
+    ask_all(watch, request, NULL, NULL);
+}
+
+static void take_size(RkNode *node G_GNUC_UNUSED, json_t *answer, void *data)
+{
+    uint32_t *size = data;
+    *size = MAX(*size, rk_message_number(answer, "size"));
+}
+
+uint32_t rk_watch_finish(RkWatch *watch, int status)
+{
+    uint32_t size = 0;
+    ask_all(watch, json_pack("{s:s, s:i}", "type", "finish", "status", status), take_size, &size);
+    return size;
+}
+
+void rk_watch_resume(RkWatch *watch, const RkNews *news)
+{
+    if (json_is_true(json_object_get(news->message, "held"))) {
+        rk_fleet_tell(watch->fleet, news->node, json_pack("{s:s}", "type", "resume"));
     }
 }
 
-RkJobHistory *rk_watch_find_job(const RkWatch *watch, uint32_t id)
+RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id)
 {
     RK_FOREACH (RkJobHistory, job, watch->jobs) {
-        if (job->id == id) {
+        if (g_strcmp0(job->id, id) == 0) {
             return job;
         }
     }
@@ -131,64 +141,114 @@ static bool read_ledger(const json_t *json, void *ledgers, GError **error G_GNUC
     return true;
 }
 
-static void update_job(RkJobHistory *job, const json_t *json, int64_t now_us)
+static void tally_free(gpointer tally)
 {
-    job->is_parallel = json_is_true(json_object_get(json, "parallel"));
-    job->has_failed = json_is_true(json_object_get(json, "failed"));
-    job->in_mpi = json_is_true(json_object_get(json, "in_mpi"));
-    if (job->io != rk_message_number(json, "io")) {
-        job->io = rk_message_number(json, "io");
+    g_ptr_array_unref(((Tally *)tally)->ledgers);
+    g_free(tally);
+}
+
+static Tally *find_tally(const Round *round, RkJobHistory *job)
+{
+    Tally *tally = g_hash_table_lookup(round->tallies, job);
+    if (!tally) {
+        tally = g_memdup2(&(Tally){rk_rank_ledgers_new()}, sizeof *tally);
+        g_hash_table_insert(round->tallies, job, tally);
+    }
+    return tally;
+}
+
+static void take_part(const Round *round, RkNode *node, const json_t *json)
+{
+    const char *id = rk_message_text(json, "job");
+    RkJobHistory *job = rk_watch_find_job(round->watch, id);
+    if (!job) {
+        job = g_new(RkJobHistory, 1);
+        *job = (RkJobHistory){rk_text_intern(id), rk_placement_new(), .hang = rk_hang_watch_new(),
+                              .io = -1};
+        g_ptr_array_add(round->watch->jobs, job);
+    }
+    rk_placement_set(job->placement, node, rk_message_text(json, "ranks"));
+    Tally *tally = find_tally(round, job);
+    tally->is_parallel |= json_is_true(json_object_get(json, "parallel"));
+    tally->has_failed |= json_is_true(json_object_get(json, "failed"));
+    tally->in_mpi |= json_is_true(json_object_get(json, "in_mpi"));
+    tally->io += rk_message_number(json, "io");
+    rk_json_read_list(json, "ledgers", read_ledger, tally->ledgers, NULL);
+}
+
+static void take_parts(RkNode *node, json_t *answer, void *data)
+{
+    const Round *round = data;
+    RK_FOREACH (RkJobHistory, job, round->watch->jobs) {
+        g_hash_table_remove(job->placement, node);
+    }
+    const json_t *list = json_object_get(answer, "jobs");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        take_part(round, node, json_array_get(list, i));
+    }
+}
+
+static bool has_lost_node(const RkJobHistory *job, const char *causes)
+{
+    GHashTableIter nodes;
+    g_hash_table_iter_init(&nodes, job->placement);
+    for (gpointer node; g_hash_table_iter_next(&nodes, &node, NULL);) {
+        if (rk_text_matches(((RkNode *)node)->cause, causes)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void update_job(RkJobHistory *job, const Tally *tally, int64_t now_us)
+{
+    job->is_parallel |= tally->is_parallel;
+    job->has_failed = tally->has_failed;
+    job->has_lost_node = has_lost_node(job, "lost-*");
+    job->in_mpi = tally->in_mpi;
+    if (job->io != tally->io) {
+        job->io = tally->io;
         job->io_changed_us = now_us;
     }
     // Ranks that are held at their end would hide who was waiting for whom before.
     if (!job->has_failed) {
-        g_autoptr(GPtrArray) ledgers = rk_rank_ledgers_new();
-        rk_json_read_list(json, "ledgers", read_ledger, ledgers, NULL);
-        rk_hang_watch_add_round(job->hang, ledgers, now_us);
+        rk_hang_watch_add_round(job->hang, tally->ledgers, now_us);
     }
     job->quiet_us = MIN(now_us - job->io_changed_us,
                         job->in_mpi ? rk_hang_watch_quiet_us(job->hang) : INT64_MAX);
 }
 
-static RkJobHistory *take_job(RkWatch *watch, uint32_t id)
-{
-    RkJobHistory *job = rk_watch_find_job(watch, id);
-    guint index;
-    if (g_ptr_array_find(watch->jobs, job, &index)) {
-        return g_ptr_array_steal_index(watch->jobs, index);
-    }
-    job = g_new(RkJobHistory, 1);
-    *job = (RkJobHistory){id, .hang = rk_hang_watch_new(), .io = -1};
-    return job;
-}
-
 void rk_watch_take_round(RkWatch *watch, bool whole)
 {
-    g_autoptr(json_t) round =
-        rk_watch_call(watch, json_pack("{s:s, s:b}", "type", "round", "whole", whole), NULL);
-    const json_t *list = json_object_get(round, "jobs");
-    GPtrArray *jobs = g_ptr_array_new_with_free_func(job_free);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        RkJobHistory *job = take_job(watch, rk_message_number(json_array_get(list, i), "job"));
-        update_job(job, json_array_get(list, i), g_get_monotonic_time());
-        g_ptr_array_add(jobs, job);
+    g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, tally_free);
+    Round round = {watch, tallies};
+    ask_all(watch, json_pack("{s:s, s:b}", "type", "round", "whole", whole), take_parts, &round);
+    for (size_t i = watch->jobs->len; i-- > 0;) {
+        RkJobHistory *job = watch->jobs->pdata[i];
+        if (g_hash_table_contains(tallies, job) || has_lost_node(job, "lost-node")) {
+            update_job(job, find_tally(&round, job), g_get_monotonic_time());
+        } else {
+            g_ptr_array_remove_index(watch->jobs, i);
+        }
     }
-    g_ptr_array_unref(watch->jobs);
-    watch->jobs = jobs;
 }
 
-RkReport *rk_watch_look(RkWatch *watch, uint32_t id, const RkStacksRequest *request, GError **error)
+RkReport *rk_watch_look(RkWatch *watch, const char *id, const RkStacksRequest *request,
+                        GError **error)
 {
     json_t *question = rk_stacks_request_to_json(request);
-    json_object_set_new(question, "job", json_integer(id));
-    g_autoptr(json_t) answer = rk_watch_call(watch, question, error);
-    RkReport *report = rk_message_to_report(answer, error);
+    json_object_set_new(question, "job", json_string(id));
+    json_object_set_new(question, "is_part", json_true());
+    const RkJobHistory *job = rk_watch_find_job(watch, id);
+    RkHarvest harvest = {watch->fleet, job ? job->placement : NULL};
+    ask_all(watch, question, rk_harvest_take, &harvest);
+    RkReport *report = rk_harvest_finish(&harvest, 0, request->ranks, RK_UNSEEN_REASON, error);
     if (!report) {
         return NULL;
     }
     rk_report_conclude(report);
     rk_watch_take_round(watch, true);
-    const RkJobHistory *job = rk_watch_find_job(watch, id);
+    job = rk_watch_find_job(watch, id);
     RkVerdict *verdict = job && job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;
     if (verdict) {
         rk_verdict_free(report->verdict);
@@ -202,30 +262,17 @@ RkReport *rk_watch_look(RkWatch *watch, uint32_t id, const RkStacksRequest *requ
     return report;
 }
 
-// Who held up whom is known only of a job that had stood still.
-static RkVerdict *judge_waits(const RkJobHistory *job, const RkReport *report)
+// That is known only of a job that had stood still.
+RkVerdict *rk_watch_judge_waits(const RkJobHistory *job, RkReport *report)
 {
     if (!job || job->quiet_us < TELLING_QUIET_US) {
         return NULL;
     }
     g_autoptr(RkVerdict) verdict = job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;
     verdict = rk_verdict_deepen(verdict ? verdict : rk_verdict_from_stacks(report), report);
-    return verdict && verdict->culprits->len > 0 ? g_steal_pointer(&verdict) : NULL;
-}
-
-RkReport *rk_watch_read_failure(RkWatch *watch, const json_t *message)
-{
-    g_autoptr(RkReport) report = rk_message_to_report(message, NULL);
-    if (!report || report->failures->len == 0) {
+    if (!verdict || verdict->culprits->len == 0) {
         return NULL;
     }
-    const RkJobHistory *job = rk_watch_find_job(watch, rk_message_number(message, "job"));
-    bool is_termination =
-        g_str_equal(g_array_index(report->failures, RkFailure, 0).kind, "terminated");
-    RkVerdict *waits = is_termination ? judge_waits(job, report) : NULL;
-    if (waits) {
-        rk_hang_watch_list_waits(job->hang, report);
-    }
-    rk_report_conclude_failure(report, waits);
-    return g_steal_pointer(&report);
+    rk_hang_watch_list_waits(job->hang, report);
+    return g_steal_pointer(&verdict);
 }

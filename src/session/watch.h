@@ -1,13 +1,21 @@
 /* watch.h: the front end's side of agent/supervisor.h, and what it learns of each job over time. */
 #pragma once
 
-#include "agent/connection.h"
-#include "agent/stacks_request.h"
-#include "session/local_agent.h"
+#include "session/harvest.h"
 #include "verdict/hang_watch.h"
 
+/** Between two signs of life. One process's debug files may take that long to load. */
+#define RK_AGENT_PATIENCE_US (2 * G_TIME_SPAN_MINUTE)
+
+#define RK_UNSEEN_REASON                                                                           \
+    "not seen; it had yet to start, runs on a host that has no agent, or is a static program, "    \
+    "which needs `rankle wrap` before it"
+
 typedef struct {
-    uint32_t id;
+    const char *id; /* Interned. */
+    GHashTable
+        *placement; /* The ranks that were live when each node last answered; see harvest.h. */
+    bool has_lost_node;
     bool is_parallel, has_failed;
     bool in_mpi; /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
     RkHangWatch *hang;
@@ -16,46 +24,53 @@ typedef struct {
 
     /* Kept by hang_check.c. */
     int64_t last_standstill_us;
-    bool is_reported, is_proven;
+    bool is_reported, is_proven, is_loss_reported;
 } RkJobHistory;
 
 typedef struct {
-    RkLocalAgent *agent; /* NULL once it has gone or has been dismissed. */
-    char *address;       /* For RK_LINK_VARIABLE. */
-    GPtrArray *jobs;     /* RkJobHistory of those that were live in the last round. */
-    GQueue failures;     /* "failure" messages that nobody has taken yet. */
-    RkConnection *asker; /* Is told of the agent's progress, if set. */
+    RkFleet *fleet;
+    char *address, *ticket_path; /* For the variables of base/link.h. */
+    GPtrArray *jobs;             /* RkJobHistory of those that were live in the last round. */
+    GHashTable *failed_jobs;     /* Their interned ids. */
+    const char *slurm_job;       /* The last one in which agents were started. */
+    RkProgress progress;         /* Of that. */
 } RkWatch;
 
 /** @program, which may be NULL, names the executable that is the rank. */
-RkWatch *rk_watch_new(const char *program, GError **error);
+RkWatch *rk_watch_new(const char *program, RkProgress progress, GError **error);
 void rk_watch_free(RkWatch *watch);
 
 /** Lets all processes go. Calls fail from now on. */
-void rk_watch_dismiss_agent(RkWatch *watch);
+void rk_watch_dismiss(RkWatch *watch);
 
-/** Sends @request, which it takes, and returns the answer. An agent that fails is dismissed. */
-json_t *rk_watch_call(RkWatch *watch, json_t *request, GError **error);
+/** Tests whether this host's agent is there. */
+bool rk_watch_is_on(const RkWatch *watch);
+
+/** Sends @request, which it takes, to @node, and returns the answer. */
+json_t *rk_watch_call(RkWatch *watch, RkNode *node, json_t *request, GError **error);
 
 /** The same, where only success matters. */
-bool rk_watch_ask(RkWatch *watch, json_t *request, GError **error);
+bool rk_watch_ask(RkWatch *watch, RkNode *node, json_t *request, GError **error);
 
-/** Queues the message that the agent has sent unasked, if there is one. */
-void rk_watch_receive(RkWatch *watch);
+/** Has every agent announce that its jobs are being ended by @signal from the process @sender. */
+void rk_watch_terminate(RkWatch *watch, int signal, pid_t sender);
 
-/** Lets the process go on whose failure @message told of. */
-void rk_watch_resume(RkWatch *watch, const json_t *message);
+/** Tells every agent that the launch has ended with @status. Returns the largest job's size. */
+uint32_t rk_watch_finish(RkWatch *watch, int status);
+
+/** Lets the process go on whose failure @news told of. */
+void rk_watch_resume(RkWatch *watch, const RkNews *news);
 
 /** Brings @watch's jobs up to date, and frees those that have ended. */
 void rk_watch_take_round(RkWatch *watch, bool whole);
 
-RkJobHistory *rk_watch_find_job(const RkWatch *watch, uint32_t id);
+RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id);
 
-/** Returns the concluded report on where job @id is now. It takes a round. */
-RkReport *rk_watch_look(RkWatch *watch, uint32_t id, const RkStacksRequest *request,
+/** Returns the report on where job @id is now, concluded but for its hosts. It takes a round. */
+RkReport *rk_watch_look(RkWatch *watch, const char *id, const RkStacksRequest *request,
                         GError **error);
 
-/** Returns the concluded report in a "failure" @message, or NULL if that is damaged. */
-RkReport *rk_watch_read_failure(RkWatch *watch, const json_t *message);
+/** Returns who held up whom in @job, which may be NULL, and lists that in @report; or NULL. */
+RkVerdict *rk_watch_judge_waits(const RkJobHistory *job, RkReport *report);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkWatch, rk_watch_free)

@@ -125,36 +125,3 @@ char *rk_proc_command_line(pid_t pid)
     }
     return line;
 }
-
-// Adds the links that /proc/PID/fd shows for the sockets on @port in @table.
-static void list_sockets_on_port(pid_t pid, const char *table, unsigned port, GPtrArray *links)
-{
-    g_autofree char *text = rk_proc_read(pid, table, NULL);
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-    for (char **line = lines; *line; line++) {
-        char port_hex[5], inode[21];
-        if (sscanf(*line, "%*s %*[0-9A-F]:%4s %*s %*s %*s %*s %*s %*s %*s %20s", port_hex, inode) ==
-                2 &&
-            strtoul(port_hex, NULL, 16) == port) {
-            g_ptr_array_add(links, g_strdup_printf("socket:[%s]", inode));
-        }
-    }
-}
-
-bool rk_proc_has_tcp_port(pid_t pid, unsigned port)
-{
-    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
-    list_sockets_on_port(pid, "net/tcp", port, links);
-    list_sockets_on_port(pid, "net/tcp6", port, links);
-
-    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
-    g_autoptr(GArray) fds = list_numbers(folder);
-    for (size_t i = 0; i < fds->len; i++) {
-        g_autofree char *name = g_strdup_printf("fd/%d", g_array_index(fds, int, i));
-        g_autofree char *link = rk_proc_read_link(pid, name);
-        if (link && g_ptr_array_find_with_equal_func(links, link, g_str_equal, NULL)) {
-            return true;
-        }
-    }
-    return false;
-}

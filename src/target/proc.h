@@ -50,6 +50,3 @@ int64_t rk_proc_started_us(pid_t pid);
 
 /** Returns @pid's command line, with spaces between the arguments, or NULL. */
 char *rk_proc_command_line(pid_t pid);
-
-/** Tests whether @pid has a TCP socket on the local @port. */
-bool rk_proc_has_tcp_port(pid_t pid, unsigned port);

@@ -10,6 +10,7 @@ enum {
 
 struct RkEnvelopeIndex {
     uint32_t size;
+    const RkLabels *collectives;
     GHashTable *by_rank; // To a GPtrArray of the RkEnvelopes of the call at the rank's position.
 };
 
@@ -22,10 +23,12 @@ RkEnvelopeIndex *rk_envelope_index_new(const RkReport *report, const GPtrArray *
 {
     RkEnvelopeIndex *index = g_new(RkEnvelopeIndex, 1);
     *index = (RkEnvelopeIndex){
-        report->size, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
+        report->size, report->collectives,
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     RK_FOREACH (RkPosition, position, positions) {
-        if (position->in_mpi && !position->moving && report->envelopes->len) {
+        if (position->in_mpi && position->kind != RK_MPI_COLLECTIVE && !position->moving &&
+            report->envelopes->len) {
             RK_FOREACH_RANK (rank, position->ranks) {
                 g_hash_table_insert(places, GUINT_TO_POINTER(rank), position);
             }
@@ -128,10 +131,6 @@ static void append_context(GString *text, int32_t tag, const char *communicator)
 
 static void append_envelope(GString *text, const RkEnvelope *envelope)
 {
-    if (g_str_equal(envelope->operation, "collective")) {
-        g_string_append_printf(text, " on %s", envelope->communicator);
-        return;
-    }
     if (envelope->peer == RK_ANY) {
         g_string_append(text, " for any rank");
     } else if (envelope->peer >= 0) {
@@ -192,8 +191,37 @@ static char *summarise(const RkEnvelopeIndex *index, const RkRankSet *ranks)
     return g_string_free(text, false);
 }
 
-RkLabels *rk_envelope_index_describe(const RkEnvelopeIndex *index, const RkRankSet *ranks)
+static RkLabels *describe_collective(const RkEnvelopeIndex *index, const RkPosition *position,
+                                     const RkRankSet *ranks)
 {
+    RkLabels *groups = rk_labels_new();
+    const char *site = position->in_mpi && !position->moving
+                           ? rk_envelope_site(position->call, position->place.line)
+                           : NULL;
+    g_autoptr(RkRankSet) rest = rk_rank_set_copy(ranks);
+    RK_FOREACH (const RkLabel, label, index->collectives->items) {
+        if (label->kind != site || groups->items->len == MAX_GROUPS) {
+            continue;
+        }
+        g_autoptr(RkRankSet) here = rk_rank_set_copy(rest);
+        rk_rank_set_keep(here, label->ranks);
+        rk_rank_set_remove_all(rest, here);
+        if (!rk_rank_set_is_empty(here)) {
+            rk_labels_add(groups, here, NULL, rk_text_intern_printf(" on %s", label->text));
+        }
+    }
+    if (!rk_rank_set_is_empty(rest)) {
+        rk_labels_add(groups, rest, NULL, "");
+    }
+    return groups;
+}
+
+RkLabels *rk_envelope_index_describe(const RkEnvelopeIndex *index, const RkPosition *position,
+                                     const RkRankSet *ranks)
+{
+    if (position->kind == RK_MPI_COLLECTIVE || g_hash_table_size(index->by_rank) == 0) {
+        return describe_collective(index, position, ranks);
+    }
     g_autoptr(RkLabels) groups = rk_labels_new();
     RK_FOREACH_RANK (rank, ranks) {
         g_autofree char *text = describe_rank(lookup(index, rank));

@@ -19,6 +19,7 @@ bool rk_envelope_index_rules_out_match(const RkEnvelopeIndex *index, const RkRan
  * Groups @ranks, which are in one position, by texts such as " for rank 4 (tag 7, MPI_COMM_WORLD)".
  * The text is empty where nothing is known. Many different ones become one summary.
  */
-RkLabels *rk_envelope_index_describe(const RkEnvelopeIndex *index, const RkRankSet *ranks);
+RkLabels *rk_envelope_index_describe(const RkEnvelopeIndex *index, const RkPosition *position,
+                                     const RkRankSet *ranks);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkEnvelopeIndex, rk_envelope_index_free)

@@ -8,12 +8,15 @@
 
 const RkStack *rk_report_find_exception(const RkReport *report)
 {
+    // Each host has a first of its own. One raised by a communication call may be the consequence.
+    const RkStack *found = NULL;
     RK_FOREACH (const RkStack, stack, report->stacks) {
-        if (stack->exception && stack->failed) {
-            return stack;
+        if (stack->exception && stack->failed &&
+            (!found || (rk_stack_activity(found).mpi && !rk_stack_activity(stack).mpi))) {
+            found = stack;
         }
     }
-    return NULL;
+    return found;
 }
 
 RkFailure rk_failure_from_exception(const RkStack *traceback)

@@ -39,11 +39,12 @@ static void add_others(RkVerdict *verdict, const GPtrArray *positions)
 
 static RkVerdict *judge_termination(const RkFailure *failure, const RkVerdict *waits)
 {
-    RkVerdict *verdict = rk_verdict_new(
-        failure->kind, waits ? "likely" : "proven", "the job %s, and no rank here had failed.%s%s",
-        failure->text, waits ? " " : "", waits ? waits->summary : "");
-    verdict->advice = rk_text_intern("A scheduler does this at the time limit, and a launcher when "
-                                     "it is told to stop or has lost a rank on another host.");
+    RkVerdict *verdict = rk_verdict_new(failure->kind, waits ? "likely" : "proven",
+                                        "the job %s, and no rank had failed.%s%s", failure->text,
+                                        waits ? " " : "", waits ? waits->summary : "");
+    verdict->advice =
+        rk_text_intern("A scheduler does this at the time limit, and a launcher when "
+                       "it is told to stop or has lost a rank that Rankle does not watch.");
     if (waits) {
         RK_FOREACH (const RkParty, party, waits->culprits) {
             rk_verdict_add_culprit(verdict, party->ranks, &party->place);

@@ -343,7 +343,7 @@ static void add_detail(const Scene *scene, RkVerdict *verdict, const RkPosition 
 {
     g_autoptr(RkRankSet) here = ranks_at(position, ranks);
     bool is_singled_out = are_culprits && !rk_rank_set_equal(here, position->ranks);
-    g_autoptr(RkLabels) groups = rk_envelope_index_describe(scene->envelopes, here);
+    g_autoptr(RkLabels) groups = rk_envelope_index_describe(scene->envelopes, position, here);
     RK_FOREACH (const RkLabel, group, groups->items) {
         RkPosition part = *position;
         part.ranks = group->ranks;

@@ -7,7 +7,9 @@
 
 // Gives a line "RANK OPERATION PEER LOCAL_PEER TAG COMMUNICATOR" for each, with ? for unknown.
 #define ENVELOPES                                                                                  \
-    ".envelopes[]? | [.rank, .operation, .peer, .local_peer, .tag, .communicator] "                \
+    "[.envelopes[]?, (.collectives[]? | .rank = (.ranks | scan(\"[0-9]+\") | tonumber) "           \
+    "| .operation = \"collective\")] | sort_by(.rank)[] | [.rank, .operation, .peer, "             \
+    ".local_peer, .tag, .communicator] "                                                           \
     "| map(. // \"?\") | join(\" \")"
 
 #define COUNT_WAITING                                                                              \

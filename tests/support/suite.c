@@ -40,6 +40,7 @@ void suite_init(int *argc, char ***argv)
         {"BUILD", RK_TEST_BUILD_DIR},
         {"TESTS", RK_TEST_SOURCE_DIR},
         {"FIXTURES", RK_TEST_SOURCE_DIR "/fixtures"},
+        {"SLURM_CONF", "/dev/null"}, // Keeps Rankle from asking the machine's own Slurm.
         {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
         {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
         {"OMPI_MCA_rmaps_base_oversubscribe", "1"},

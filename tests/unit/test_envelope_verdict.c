@@ -106,7 +106,7 @@ static void test_case(gconstpointer data)
     const Case *expected = data;
     g_autoptr(RkReport) part = sketch_report(expected->stacks);
     for (const RkEnvelope *envelope = expected->envelopes; envelope->call; envelope++) {
-        g_array_append_vals(part->envelopes, envelope, 1);
+        rk_report_add_envelope(part, envelope);
     }
     // As it comes from an agent.
     g_autoptr(json_t) json = rk_report_to_json(part);

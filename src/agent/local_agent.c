@@ -1,4 +1,4 @@
-#include "session/local_agent.h"
+#include "agent/local_agent.h"
 
 #include "agent/agent.h"
 #include "base/error.h"

@@ -1,0 +1,117 @@
+/* Feeds the front end's own merge and verdict the messages of a job that no machine here can run.
+ *
+ *   many_nodes REPORT NODES RANKS_PER_NODE block|round-robin
+ *
+ * REPORT is of a real job in which rank 0 is odd. One simulated rank plays that; each of the rest
+ * plays one of the others at random, as ranks are caught anywhere inside MPI. The messages arrive
+ * in random order. Prints the seconds from their text to the terminal's, the peak MB, and the
+ * verdict.
+ */
+#include "base/scoped.h"
+#include "model/report_json.h"
+#include "net/wire.h"
+#include "render/render.h"
+#include "session/harvest.h"
+#include "verdict/from_hosts.h"
+#include "verdict/verdict.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+typedef struct {
+    const RkReport *real;
+    uint32_t n_nodes, per_node;
+    bool is_block;
+    GRand *random;
+} Job;
+
+// @cast has, for each real rank, those that play it.
+static RkRankSet *recast(const RkRankSet *real, RkRankSet *const *cast)
+{
+    RkRankSet *ranks = rk_rank_set_new();
+    RK_FOREACH_RANK (rank, real) {
+        rk_rank_set_add_all(ranks, cast[rank]);
+    }
+    return ranks;
+}
+
+static void fill(RkReport *part, const RkReport *real, RkRankSet *const *cast)
+{
+    RK_FOREACH (const RkStack, original, real->stacks) {
+        g_autoptr(RkStack) stack = rk_stack_copy(original);
+        rk_rank_set_free(stack->ranks);
+        stack->ranks = recast(original->ranks, cast);
+        stack->threads = rk_rank_set_count(stack->ranks);
+        if (stack->threads > 0) {
+            rk_report_add_stack(part, g_steal_pointer(&stack));
+        }
+    }
+    RK_FOREACH (const RkLabel, label, real->collectives->items) {
+        g_autoptr(RkRankSet) ranks = recast(label->ranks, cast);
+        rk_labels_add(part->collectives, ranks, label->kind, label->text);
+    }
+}
+
+static GBytes *make_message(const Job *job, uint32_t node)
+{
+    g_autoptr(GPtrArray) cast = g_ptr_array_new_with_free_func((GDestroyNotify)rk_rank_set_free);
+    while (cast->len < job->real->size) {
+        g_ptr_array_add(cast, rk_rank_set_new());
+    }
+    g_autoptr(RkReport) part = rk_report_new();
+    part->size = job->n_nodes * job->per_node;
+    g_autofree char *host = g_strdup_printf("node%04u", node);
+    for (uint32_t i = 0; i < job->per_node; i++) {
+        uint32_t rank = job->is_block ? node * job->per_node + i : i * job->n_nodes + node;
+        int part_played =
+            rank == part->size / 3 ? 0 : g_rand_int_range(job->random, 1, (int)cast->len);
+        rk_rank_set_add(cast->pdata[part_played], rank);
+        rk_labels_add_rank(part->hosts, rank, NULL, host);
+    }
+    fill(part, job->real, (RkRankSet **)cast->pdata);
+    char *text = rk_wire_encode(rk_message_from_report(part));
+    return g_bytes_new_take(text, strlen(text));
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(json_t) json = argc == 5 ? json_load_file(argv[1], 0, NULL) : NULL;
+    g_autoptr(RkReport) real = rk_report_from_json(json, NULL);
+    if (!real) {
+        fputs("usage: many_nodes REPORT NODES RANKS_PER_NODE block|round-robin\n", stderr);
+        return 2;
+    }
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    Job job = {real, strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10),
+               g_str_equal(argv[4], "block"), random};
+    g_autofree uint32_t *order = g_new0(uint32_t, job.n_nodes);
+    for (uint32_t i = 0; i < job.n_nodes; i++) {
+        uint32_t other = g_rand_int_range(random, 0, (int)i + 1);
+        order[i] = order[other];
+        order[other] = i;
+    }
+    g_autoptr(RkFleet) fleet = rk_fleet_new((RkProgress){0});
+    RkHarvest harvest = {fleet};
+    int64_t spent_us = 0;
+    for (uint32_t i = 0; i < job.n_nodes; i++) {
+        g_autoptr(GBytes) text = make_message(&job, order[i]);
+        spent_us -= g_get_monotonic_time();
+        json_t *message = rk_wire_decode(text);
+        rk_harvest_take(NULL, message, &harvest);
+        json_decref(message);
+        spent_us += g_get_monotonic_time();
+    }
+    spent_us -= g_get_monotonic_time();
+    g_autoptr(RkReport) report = rk_harvest_finish(&harvest, 0, NULL, "absent", NULL);
+    rk_report_conclude(report);
+    rk_report_suspect_hosts(report);
+    g_autofree char *screen = rk_render_text(report, &(RkRenderOptions){0});
+    spent_us += g_get_monotonic_time();
+
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%f %f\n%s", (double)spent_us / G_USEC_PER_SEC, (double)usage.ru_maxrss * 1024 / 1e6,
+           screen);
+    return 0;
+}

@@ -1,0 +1,227 @@
+/* `rankle run` over several nodes. */
+#include "support/cluster.h"
+#include "support/look.h"
+
+#define REPORT "out/report.json"
+#define RUN "rankle run --dir out "
+#define HEALTHY " ./mpi_nodes.openmpi healthy"
+#define COUNT_TRACED                                                                               \
+    "for node in node{1..4}; do ssh $node \"grep -shE '^TracerPid:\\s[1-9]' "                      \
+    "/proc/[0-9]*/status\"; done | wc -l"
+
+typedef struct {
+    const char *name, *launch, *mpi;
+    bool is_batch, crashes_quickly, hangs_quickly; // The last two: in the quick set.
+} Way;
+
+static Output *run(const Way *way, const char *options, const char *program, const char *scenario)
+{
+    hang_job_build(way->mpi, program);
+    g_autofree char *command = g_strdup_printf(RUN "%s -- %s ./%s.%s %s", options, way->launch,
+                                               program, way->mpi, scenario);
+    return way->is_batch ? login("rm -rf out; sbatch --wait -o log " SHAPE
+                                 " --wrap '%s'; status=$?; cat log >&2; exit $status",
+                                 command)
+                         : login("rm -rf out; %s", command);
+}
+
+static void assert_whole_job_was_read(void)
+{
+    assert_jq(REPORT, "[.hosts, .unreached]", "[" ALL_HOSTS ",[]]");
+    cluster_await_idle();
+    g_autofree char *keys = shell_output("find . -name '.rankle-key*'");
+    g_assert_cmpstr(keys, ==, "");
+}
+
+static void test_crash(gconstpointer way)
+{
+    g_autoptr(Output) job = run(way, "--cores 1", "mpi_nodes", "crash");
+    g_assert_cmpint(job->status, !=, 0);
+    assert_failure("crash signal", "^Rank 5 died of SIGSEGV");
+    assert_culprit("5", "mpi_nodes.c", "crash");
+    assert_contains(job->err, "on node3)");
+    assert_jq(REPORT, "[.verdict.details[1:][] | .ranks, .function]", "[\"0-4,6-7\",\"crash\"]");
+    shell_ok("test -s out/core.rank5");
+    assert_whole_job_was_read();
+}
+
+static void test_deadlock(gconstpointer way)
+{
+    g_autoptr(Output) job = run(way, "", "mpi_hangs", "wrong-collective");
+    assert_hang(job, "proven deadlock",
+                "ranks 0,2-7 call MPI_Allreduce, but rank 1 calls MPI_Barrier");
+    assert_whole_job_was_read();
+}
+
+static void test_failures(gconstpointer way)
+{
+    static const char *const cases[][3] = {
+        {"mpi-abort", "crash mpi-abort", "^Rank 1 called MPI_Abort"},
+        {"mpi-error", "crash mpi-error", "^Rank 1 "},
+        {"exit", "exit exit", "^Rank 1 "},
+        {"all", "crash signal", "^Ranks? [0-9,-]+ died of SIGSEGV"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Output) job = run(way, "", "mpi_failures", cases[i][0]);
+        assert_failure(cases[i][1], cases[i][2]);
+        g_assert_false(g_file_test("out/report.1.json", G_FILE_TEST_EXISTS));
+        cluster_await_idle();
+    }
+}
+
+static void test_time_limit(void)
+{
+    cluster_submit(SHAPE " --time=5", RUN "srun --mpi=pmix ./mpi_nodes.openmpi bad-node");
+    login_ok("until rankle stacks --job $(<job) --format json | jq .outcome | grep hang; do sleep "
+             "0.5; done");
+    // Slurm looks at the limits twice a minute.
+    login_ok("scontrol update JobId=$(<job) EndTime=now+1");
+    cluster_await_log("DUE TO TIME LIMIT");
+    assert_whole_job_was_read();
+    assert_failure("killed terminated",
+                   "^The job got SIGTERM .* for ranks 4-5, which sleep .* node3");
+    assert_culprit("4-5", "mpi_nodes.c", "bad-node");
+}
+
+static void test_stacks_and_release(void)
+{
+    cluster_launch(RUN SSH_OPENMPI " ./mpi_nodes.openmpi bad-node");
+    login_ok("until rankle stacks $(<pid) --format json -o look.json && jq .outcome look.json | "
+             "grep hang; do sleep 0.5; done");
+    assert_jq("look.json", "[.hosts, .verdict.host, (.waits | length > 0)]",
+              "[" ALL_HOSTS ",\"node3\",true]");
+    login_ok("rankle release --hosts node2");
+    cluster_await_log("released");
+    login_ok("until (($(" COUNT_TRACED ") == 0)); do sleep 0.1; done");
+    cluster_finish();
+}
+
+static void test_front_end_killed(gconstpointer launch)
+{
+    cluster_launch("%s" HEALTHY, (const char *)launch);
+    g_autofree char *traced = login_output(COUNT_TRACED);
+    g_assert_cmpstr(traced, ==, "8");
+    login_ok("kill -KILL $(<front); until (($(" COUNT_TRACED ") == 0)); do sleep 0.1; done");
+    login_ok("for node in node{1..4}; do while ssh $node ps -u tester -o comm= | grep rankle; do "
+             "sleep 0.1; done; done");
+    login_ok("rankle stacks --hosts 'node[1-4]' --format json -o look.json");
+    assert_jq("look.json", "[.hosts, .unreached]", "[" ALL_HOSTS ",[]]");
+    shell_ok("touch stop; rm .rankle-key*");
+    cluster_await_idle();
+}
+
+static void test_agent_killed(void)
+{
+    cluster_launch(RUN SSH_OPENMPI " ./mpi_nodes.openmpi bad-node");
+    login_ok("rankle stacks --hosts node1");
+    cluster_kill_agent("node2", true);
+    cluster_kill_agent("node4", false);
+    cluster_await_log("the job goes on");
+    assert_jq(REPORT, "[.verdict.kind, (.unreached[] | .ranks, .cause)]",
+              "[\"lost-node\",\"2-3\",\"lost-agent\",\"6-7\",\"lost-agent\"]");
+    cluster_finish();
+    assert_jq(REPORT, ".outcome", "finished");
+}
+
+static void test_cut_node(void)
+{
+    cluster_submit(SHAPE, RUN "srun --mpi=pmix" HEALTHY);
+    login_ok("rankle stacks --job $(<job)");
+    cluster_cable("cut", "node3");
+    cluster_await_log("the job goes on");
+    cluster_cable("mend", "node3");
+    assert_failure("hang lost-node", "^Ranks 4-5 are unreached: node3 did not answer within 10 s");
+    assert_jq(REPORT, "[.hosts, .verdict.host, .verdict.details[1].ranks]",
+              "[" ALL_HOSTS ",\"node3\",\"0-3,6-7\"]");
+    cluster_await_log("node3 answers again");
+    cluster_finish();
+}
+
+static void test_second_user(void)
+{
+    static const char intruder[] =
+        "import re, socket, struct\n"
+        "names = set(re.findall('@(rankle-run-\\S+)', open('/proc/net/unix').read()))\n"
+        "for name in names:\n"
+        "    with socket.socket(socket.AF_UNIX) as s:\n"
+        "        s.connect('\\0' + name)\n"
+        "        try:\n"
+        "            s.send(struct.pack('>I', 18) + b'{\"type\":\"release\"}')\n"
+        "            assert not s.recv(1)\n"
+        "        except ConnectionError:\n"
+        "            pass\n"
+        "print(len(names))\n";
+    g_assert_true(g_file_set_contents("intruder.py", intruder, -1, NULL));
+    cluster_submit(SHAPE, RUN "srun --mpi=pmix" HEALTHY);
+    g_autofree char *mode = shell_output("stat -c %%a .rankle-key*");
+    g_assert_cmpstr(mode, ==, "600\n");
+    for (int node = 1; node <= 2; node++) {
+        g_autofree char *on =
+            g_strdup_printf("\"$TESTS/testcluster\" on \"$CLUSTER\" node%d", node);
+        g_autofree char *tried =
+            shell_output("%s setpriv --reuid 65534 /usr/bin/python3 intruder.py", on);
+        g_assert_cmpstr(tried, ==, "1\n");
+        shell_ok("jq -r .secret_key .rankle-key* >secret && %s sh -c 'cat /proc/[0-9]*/cmdline "
+                 "/proc/[0-9]*/environ; true' >public 2>&1; "
+                 "grep -aq -e --dial public && ! grep -aFf secret public",
+                 on);
+    }
+    g_autoptr(Output) other =
+        shell("\"$TESTS/testcluster\" run \"$CLUSTER\" rankle stacks --job $(<job)");
+    assert_contains(other->err, "another user's");
+    g_autofree char *traced = login_output(COUNT_TRACED);
+    g_assert_cmpstr(traced, ==, "8");
+    cluster_finish();
+}
+
+static void test_one_node_opens_no_port(void)
+{
+    cluster_submit("--nodes=1 --ntasks=2", RUN "srun --mpi=pmix" HEALTHY);
+    g_autofree char *ports = login_output("ssh $(squeue -ho %%N) ss -Hatup");
+    assert_contains(ports, "srun");
+    assert_lacks(ports, "rankle");
+    cluster_finish();
+}
+
+int main(int argc, char **argv)
+{
+    static const Way ways[] = {
+        {"srun", SRUN_OPENMPI, "openmpi", false, true, false},
+        {"srun-mpich", SRUN_MPICH " -K", "mpich", false, false, false},
+        {"openmpi", SSH_OPENMPI, "openmpi", false, false, true},
+        {"mpich", SSH_MPICH, "mpich", false, true, false},
+        {"sbatch-srun", "srun --mpi=pmix", "openmpi", true, false, true},
+        {"sbatch-openmpi", "mpirun.openmpi", "openmpi", true, true, false},
+        {"sbatch-mpich", "mpirun.mpich", "mpich", true, false, true},
+    };
+    suite_init(&argc, &argv);
+    if (!cluster_start()) {
+        return 0;
+    }
+    hang_job_build("openmpi", "mpi_nodes");
+    for (const Way *way = ways; way < ways + G_N_ELEMENTS(ways); way++) {
+        const struct {
+            const char *name;
+            GTestDataFunc test;
+            bool is_quick;
+        } tests[] = {{"crash", test_crash, way->crashes_quickly},
+                     {"deadlock", test_deadlock, way->hangs_quickly},
+                     {"failures", test_failures}};
+        for (size_t i = 0; i < G_N_ELEMENTS(tests); i++) {
+            g_autofree char *path = g_strdup_printf("/%s/%s", tests[i].name, way->name);
+            if (tests[i].is_quick || g_test_slow()) {
+                g_test_add_data_func(path, way, tests[i].test);
+            }
+        }
+    }
+    g_test_add_func("/stacks-and-release", test_stacks_and_release);
+    g_test_add_data_func("/front-end-killed",
+                         "sh -c 'echo $$ >front; exec \"$@\"' - " RUN SSH_OPENMPI,
+                         test_front_end_killed);
+    g_test_add_func("/agent-killed", test_agent_killed);
+    g_test_add_func("/second-user", test_second_user);
+    g_test_add_func("/one-node-opens-no-port", test_one_node_opens_no_port);
+    g_test_add_func("/time-limit", test_time_limit);
+    g_test_add_func("/cut-node", test_cut_node);
+    return suite_run();
+}
