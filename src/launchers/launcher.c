@@ -130,11 +130,11 @@ const char *rk_identity_job_key(const RkIdentity *identity, pid_t parent)
 {
     const RkLauncher *launcher = identity->launcher;
     const char *id = identity->job_id;
-    g_autofree char *line =
-        !id && launcher && launcher->id_option ? rk_proc_command_line(parent) : NULL;
+    const char *option = launcher && !id ? launcher->id_option : NULL;
+    g_autofree char *line = option ? rk_proc_command_line(parent) : NULL;
     g_auto(GStrv) words = g_strsplit(line ? line : "", " ", -1);
     for (char **word = words; *word; word++) {
-        id = g_str_equal(*word, launcher->id_option) ? word[1] : id;
+        id = g_strcmp0(*word, option) == 0 ? word[1] : id;
     }
     return rk_text_intern_printf("%s %s %u", launcher ? launcher->name : "MPI", id ? id : "",
                                  identity->size);

@@ -19,7 +19,7 @@ GHashTable *rk_placement_new(void);
 void rk_placement_set(GHashTable *placement, RkNode *node, const char *ranks);
 
 /** An RkTakeAnswer for "report" and "error", whose data is an RkHarvest. */
-void rk_harvest_take(RkNode *node, json_t *answer, void *harvest);
+void rk_harvest_take(RkNode *node, json_t *answer, void *data);
 
 /**
  * Returns the whole report on a job of at least @size ranks, of which @wanted (NULL for all) were

@@ -176,8 +176,8 @@ RkReport *rk_stacks_collect(RkStacksRequest *request, const RkWhere *where, RkPr
 {
     g_auto(Errand) errand = {rk_fleet_new(progress), request, "stacks"};
     g_autoptr(json_t) answer = run_errand(&errand, where, error);
-    RkReport *report =
-        request->is_part ? ask_all(&errand, error) : rk_message_to_report(answer, error);
+    RkReport *report = errand.job && request->is_part ? ask_all(&errand, error)
+                                                      : rk_message_to_report(answer, error);
     if (report && errand.detour) {
         g_autoptr(RkRankSet) absent = rk_labels_ranks(report->unreached, "absent");
         rk_labels_add(

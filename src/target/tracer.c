@@ -137,6 +137,7 @@ static uint64_t status_field(const char *status, const char *label, int base)
     return found ? strtoull(found + strlen(label), NULL, base) : 0;
 }
 
+// SIGKILL may have moved the thread on to its exit meanwhile, which then shows as a SIGTRAP.
 static bool describe_signal(const char *status, int signal, RkTraceEvent *event)
 {
     static const int harmless[] = {SIGCHLD, SIGCONT, SIGURG,  SIGWINCH,
@@ -154,7 +155,8 @@ static bool describe_signal(const char *status, int signal, RkTraceEvent *event)
     if (rk_thread_read_registers(event->tid, &kernel)) {
         event->registers = rk_registers_from_kernel(&kernel);
     }
-    return ptrace(PTRACE_GETSIGINFO, event->tid, NULL, &event->signal) == 0;
+    return ptrace(PTRACE_GETSIGINFO, event->tid, NULL, &event->signal) == 0 &&
+           event->signal.si_signo == signal;
 }
 
 // A thread also ends by itself, or through another thread's exec or exit.

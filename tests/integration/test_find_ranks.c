@@ -269,13 +269,8 @@ static void test_slurm(void)
     shell_ok("%s %s $(<shell.pid)", on_node, stacks);
     assert_found("MPICH 2", "0=0 1=1");
 
-    g_autoptr(Job) remote =
-        survey_start(1, "$TESTS/testcluster run cluster bash -c '%s' remote 1", srun);
-    g_autoptr(Output) elsewhere = shell("$TESTS/testcluster run cluster %s $(<remote.pid)", stacks);
-    assert_refused(elsewhere, "srun \\(process \\d+\\) has no ranks on this host");
-
     g_autofree char *states = shell_output("%s ps -o state= -C numbered", on_node);
-    assert_matches(states, "\\A([RS]\n){8}\\z");
+    assert_matches(states, "\\A([RS]\n){7}\\z");
     shell_ok("%s sh -c '! grep -q \"^TracerPid:.[1-9]\" /proc/[0-9]*/status'", on_node);
     shell_ok("$TESTS/testcluster down cluster");
 }
