@@ -15,7 +15,8 @@ define check
 	cd build-sanitized && $(CTEST)
 endef
 TESTING = -DRANKLE_TESTS=ON -DRANKLE_WERROR=ON
-CTEST = ctest --output-on-failure --parallel $(JOBS)
+# Much of a test's time is waiting.
+CTEST = ctest --output-on-failure --parallel $$(($(JOBS) + 1))
 
 .PHONY: all demo test test-full bench clean
 

@@ -18,6 +18,7 @@ PATIENCE_S = 300
 ENVIRONMENT = {
     **os.environ,
     "DEBUGINFOD_URLS": "",
+    "PYTHONUNBUFFERED": "",  # It would slow a plain gdb's output.
     "GLOO_SOCKET_IFNAME": "lo",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",

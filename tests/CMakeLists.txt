@@ -19,3 +19,4 @@ foreach(kind unit integration)
     set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 1800)
   endforeach()
 endforeach()
+set_tests_properties(test_cluster_run test_cluster_stacks PROPERTIES COST 1000) # They start first.

@@ -40,7 +40,7 @@ static json_t *read_stacks(const RkStacksRequest *request, const RkJob *job,
     return report ? rk_message_from_report(report) : NULL;
 }
 
-// Serves "stacks" and "release".
+// Serves "stacks", "release", and "find", which only checks that the job is there.
 static json_t *answer_on_job(const json_t *message, RkConnection *connection, GError **error)
 {
     g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, error);
@@ -56,6 +56,11 @@ static json_t *answer_on_job(const json_t *message, RkConnection *connection, GE
         g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;
     }
+    bool wants_leads = request->wants_leads && job->is_part && job->members->len > 0;
+    if (rk_message_is(message, "find")) {
+        return wants_leads ? rk_survey_leads(request->pids, job, error)
+                           : json_pack("{s:s}", "type", "jobs");
+    }
     g_autoptr(RkRelay) relay = request->no_pause ? NULL : rk_relay_open(job, message);
     if (relay) {
         return rk_relay_await(relay, connection, error);
@@ -66,9 +71,8 @@ static json_t *answer_on_job(const json_t *message, RkConnection *connection, GE
                     "is released already, or is stopped and needs `fg`");
         return NULL;
     }
-    return request->wants_leads && job->is_part && job->members->len > 0
-               ? rk_survey_leads(request->pids, job, error)
-               : read_stacks(request, job, connection, error);
+    return wants_leads ? rk_survey_leads(request->pids, job, error)
+                       : read_stacks(request, job, connection, error);
 }
 
 bool rk_agent_serve(int fd, GError **error)

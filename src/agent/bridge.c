@@ -119,7 +119,7 @@ bool rk_bridge_serve(const RkTicket *ticket, const RkBridgeOptions *options, GEr
         take_turn(&bridge);
     }
     g_clear_pointer(&agent, rk_local_agent_free);
-    if (bridge.asks_release) {
+    if (bridge.asks_release && bridge.asker >= 0) {
         rk_channel_send(bridge.asker, json_pack("{s:s}", "type", "done"), NULL);
     }
     rk_close(&bridge.listener);

@@ -106,10 +106,10 @@ static void read_entry(const Entry *entry, const RkStacksRequest *request, RkSta
     rk_chains_find(entry->rank, waiters, report->chains);
 }
 
-RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,
-                        const RkSamplerOps *ops, GError **error)
+// @ops may be NULL.
+static GPtrArray *open_entries(const RkStacksRequest *request, const RkSamplerOps *ops,
+                               RkReport *report, GError **error)
 {
-    g_autoptr(RkReport) report = rk_report_new();
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
     g_autoptr(RkRankSet) nobody = rk_rank_set_new();
     g_autoptr(GError) last_error = NULL;
@@ -122,10 +122,43 @@ RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,
         } else {
             rk_labels_add(report->notes, nobody, NULL, last_error->message);
         }
-        ops->progress(ops->data);
+        if (ops) {
+            ops->progress(ops->data);
+        }
     }
     if (entries->len == 0) {
         g_propagate_error(error, g_steal_pointer(&last_error));
+        return NULL;
+    }
+    return g_steal_pointer(&entries);
+}
+
+uint32_t rk_list_cores(const RkStacksRequest *request, RkCoreVisit visit, void *data,
+                       GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new();
+    g_autoptr(GPtrArray) entries = open_entries(request, NULL, report, error);
+    if (!entries) {
+        return 0;
+    }
+    rk_rank_set_free(assign_ranks(entries, report));
+    RK_FOREACH (const Entry, entry, entries) {
+        const RkCore *core = entry->core;
+        const char *signal = rk_signal_is_own_fault(&core->signal, core->snapshot->pid)
+                                 ? rk_failure_from_signal(entry->rank, &core->signal).signal
+                                 : NULL;
+        visit(entry->rank, core->snapshot,
+              signal ? rk_text_intern_printf("Died of %s", signal) : "Stopped", data);
+    }
+    return report->size;
+}
+
+RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,
+                        const RkSamplerOps *ops, GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new();
+    g_autoptr(GPtrArray) entries = open_entries(request, ops, report, error);
+    if (!entries) {
         return NULL;
     }
     g_autoptr(RkRankSet) present = assign_ranks(entries, report);

@@ -45,6 +45,10 @@ static RkWatched *take_call(const RkHappenings *happenings, RkLinkCall *call)
     }
     if (kind == RK_LINK_ABORT || kind == RK_LINK_LEAVE) {
         RkWatched *process = rk_roster_find(roster, call->pid);
+        if (process && happenings->on_rank_call) {
+            happenings->on_rank_call(process, call, happenings->data);
+            return NULL;
+        }
         return process && (kind == RK_LINK_LEAVE || process->ledger) ? process : NULL;
     }
     RkWatched *process = rk_roster_admit(
@@ -53,6 +57,9 @@ static RkWatched *take_call(const RkHappenings *happenings, RkLinkCall *call)
         process->is_preloaded = kind != RK_LINK_WRAP;
         if (kind == RK_LINK_LEDGER) {
             adopt_ledger(process, call);
+        }
+        if (happenings->on_rank_call) {
+            happenings->on_rank_call(process, call, happenings->data);
         }
         rk_link_call_accept(call);
     } else if (happenings->on_bystander) {
@@ -82,16 +89,19 @@ static bool take_one(RkHappenings *happenings)
         }
         return true;
     }
-    bool has_event = rk_tracer_next(happenings->roster->tracer, &happenings->event);
+    bool has_event = happenings->roster->tracer &&
+                     rk_tracer_next(happenings->roster->tracer, &happenings->event);
     happenings->process = has_event ? take_event(happenings->roster, &happenings->event) : NULL;
     return has_event;
 }
 
 bool rk_happenings_await(RkHappenings *happenings, int other, int64_t deadline_us)
 {
+    const RkTracer *tracer = happenings->roster->tracer;
     struct pollfd sources[] = {{other, POLLIN},
+                               {happenings->wake_fd, POLLIN},
                                {rk_rank_links_fd(happenings->links), POLLIN},
-                               {rk_tracer_fd(happenings->roster->tracer), POLLIN}};
+                               {tracer ? rk_tracer_fd(tracer) : -1, POLLIN}};
     poll(sources, G_N_ELEMENTS(sources),
          happenings->has_backlog ? 0 : rk_duration_ms_until(deadline_us));
     happenings->has_backlog = true;

@@ -11,6 +11,9 @@ typedef struct {
     /** Is told of each program that starts and is no rank, unless NULL. It may hold @call. */
     void (*on_bystander)(RkLinkCall *call, void *data);
     void *data;
+    /** If set, is given each call of a rank, and may hold it; and no ending is waited for. */
+    void (*on_rank_call)(RkWatched *process, RkLinkCall *call, void *data);
+    int wake_fd; /* Ends a wait too. */
     bool has_backlog;
 
     /* The process whose ending waits to be settled, or NULL. Until then nothing else is taken. */

@@ -56,6 +56,10 @@ static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request, v
                          GError **error)
 {
     const RkInspector *inspector = data;
+    if (inspector->copy) {
+        inspector->copy(snapshots, inspector->copy_data);
+        return true;
+    }
     if (!rk_tracer_copy(inspector->roster->tracer, snapshots, request->timeout_us, error)) {
         return false;
     }
@@ -110,7 +114,9 @@ RkReport *rk_inspect_stacks(RkInspector *inspector, const RkWatchedJob *job,
     RkReport *report = rk_sample_job(described, request, inspector->reader, &ops, error);
     RK_FOREACH (const RkWatched, process, ranks) {
         if (report && (!request->ranks || rk_rank_set_contains(request->ranks, process->rank))) {
-            note_losses(process, report);
+            if (!inspector->copy) {
+                note_losses(process, report);
+            }
             if (process->traceback) {
                 rk_stack_reader_add_traceback(inspector->reader, process->traceback, report);
             }

@@ -11,6 +11,9 @@ typedef struct {
     void (*progress)(void *data);
     void (*wait)(int64_t duration_us, void *data);
     void *data;
+    /** If set, fills the snapshots in place of the roster's tracer. */
+    void (*copy)(GPtrArray *snapshots, void *data);
+    void *copy_data;
 
     /* The process that is held at its end, or NULL; and how it ends. */
     const RkWatched *dying;

@@ -89,6 +89,11 @@ void rk_link_call_accept(const RkLinkCall *call)
     send(call->connection, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
+void rk_link_call_reassure(const RkLinkCall *call)
+{
+    send(call->connection, &(char){RK_LINK_WAIT}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 int rk_link_call_hold(RkRankLinks *links, RkLinkCall *call)
 {
     int connection = call->connection;

@@ -30,6 +30,9 @@ bool rk_rank_links_next(RkRankLinks *links, RkLinkCall *call);
 /** Tells the sender that it is taken for a rank. */
 void rk_link_call_accept(const RkLinkCall *call);
 
+/** Tells the sender to go on waiting, for another RK_LINK_PATIENCE_S. */
+void rk_link_call_reassure(const RkLinkCall *call);
+
 /** Takes @call's connection. Its sender waits until that is closed. */
 int rk_link_call_hold(RkRankLinks *links, RkLinkCall *call);
 void rk_link_call_clear(RkLinkCall *call);

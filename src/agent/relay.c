@@ -26,8 +26,14 @@ char *rk_relay_address(pid_t agent)
 static int connect_to_tracer(pid_t pid)
 {
     pid_t tracer = (pid_t)rk_proc_status_number(pid, "TracerPid");
-    g_autofree char *address = tracer > 0 ? rk_relay_address(tracer) : NULL;
-    return address ? rk_local_connect(address, SOCK_STREAM) : -1;
+    // The agent of `rankle debug` is the parent of the gdb that traces.
+    pid_t agents[] = {tracer, tracer > 0 ? (pid_t)rk_proc_status_number(tracer, "PPid") : 0};
+    int fd = -1;
+    for (size_t i = 0; i < G_N_ELEMENTS(agents) && agents[i] > 0 && fd < 0; i++) {
+        g_autofree char *address = rk_relay_address(agents[i]);
+        fd = rk_local_connect(address, SOCK_STREAM);
+    }
+    return fd;
 }
 
 bool rk_relay_is_held(pid_t pid)

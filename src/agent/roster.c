@@ -19,10 +19,10 @@ static void job_free(gpointer data)
     g_free(job);
 }
 
-RkRoster *rk_roster_new(const char *program, pid_t front_end)
+RkRoster *rk_roster_new(const char *program, pid_t front_end, bool traces)
 {
     RkRoster *roster = g_new(RkRoster, 1);
-    *roster = (RkRoster){rk_tracer_new(),
+    *roster = (RkRoster){traces ? rk_tracer_new() : NULL,
                          g_strdup(program),
                          front_end,
                          g_ptr_array_new_with_free_func(job_free),
@@ -33,7 +33,7 @@ RkRoster *rk_roster_new(const char *program, pid_t front_end)
 
 void rk_roster_free(RkRoster *roster)
 {
-    rk_tracer_free(roster->tracer);
+    g_clear_pointer(&roster->tracer, rk_tracer_free);
     g_free(roster->program);
     g_ptr_array_unref(roster->jobs);
     g_hash_table_unref(roster->by_pid);
@@ -154,7 +154,7 @@ static RkWatched *admit(RkRoster *roster, RkProcess *process, RkProcess *root)
         .pid = process->pid,
         .root = root || is_launch ? top->pid : top->stat.parent,
         .since_us = g_get_monotonic_time(),
-        .is_traced = rk_tracer_add(roster->tracer, process->pid),
+        .is_traced = roster->tracer && rk_tracer_add(roster->tracer, process->pid),
     };
     place(roster, watched, root ? rk_process_own_identity(root) : &(RkIdentity){.size = 1},
           top->stat.parent);
@@ -186,6 +186,30 @@ RkWatched *rk_roster_admit(RkRoster *roster, pid_t pid, RkAdmission admission)
                : NULL;
 }
 
+RkWatchedJob *rk_roster_add_job(RkRoster *roster, const RkJob *found, const char *id)
+{
+    RkWatchedJob job = {g_strdup(id),
+                        {.size = found->size},
+                        found->launcher_pid,
+                        g_ptr_array_new_with_free_func(watched_free)};
+    for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
+        if (g_strcmp0(rk_launchers[i].name, found->launcher) == 0) {
+            job.identity.launcher = &rk_launchers[i];
+        }
+    }
+    g_ptr_array_add(roster->jobs, g_memdup2(&job, sizeof job));
+    return roster->jobs->pdata[roster->jobs->len - 1];
+}
+
+RkWatched *rk_roster_adopt(RkRoster *roster, RkWatchedJob *job, const RkMember *member)
+{
+    RkWatched *process =
+        g_memdup2(&(RkWatched){job, member->rank, member->pid, member->pid}, sizeof *process);
+    g_ptr_array_add(job->processes, process);
+    g_hash_table_insert(roster->by_pid, GINT_TO_POINTER(process->pid), process);
+    return process;
+}
+
 void rk_roster_scan(RkRoster *roster, pid_t launch)
 {
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
@@ -201,7 +225,9 @@ void rk_roster_scan(RkRoster *roster, pid_t launch)
 
 void rk_roster_dismiss(RkRoster *roster, RkWatched *process)
 {
-    rk_tracer_remove(roster->tracer, process->pid);
+    if (roster->tracer) {
+        rk_tracer_remove(roster->tracer, process->pid);
+    }
     g_hash_table_remove(roster->by_pid, GINT_TO_POINTER(process->pid));
     process->has_ended = true;
 }

@@ -27,6 +27,7 @@ typedef struct {
     pid_t root; /* The process that was launched as the rank: this one, or a wrapper around it. */
     int64_t since_us;
     bool is_traced;
+    bool is_lent; /* To a debugger; it is traced again afterwards. */
     bool is_preloaded;
     bool is_judged; /* It is ending, and that has been dealt with. */
     bool has_ended;
@@ -37,16 +38,16 @@ typedef struct {
 } RkWatched;
 
 typedef struct {
-    RkTracer *tracer;
-    char *program;   /* The executable that is the rank, or NULL. */
-    pid_t front_end; /* The launch's parent. */
-    GPtrArray *jobs; /* RkWatchedJob that have not ended. */
+    RkTracer *tracer; /* NULL where gdb does the tracing. */
+    char *program;    /* The executable that is the rank, or NULL. */
+    pid_t front_end;  /* The launch's parent. */
+    GPtrArray *jobs;  /* RkWatchedJob that have not ended. */
     GHashTable *by_pid;
     GHashTable *key_counts; /* How many jobs have had each key. */
     uint32_t largest_size;  /* Ever. */
 } RkRoster;
 
-RkRoster *rk_roster_new(const char *program, pid_t front_end);
+RkRoster *rk_roster_new(const char *program, pid_t front_end, bool traces);
 void rk_roster_free(RkRoster *roster);
 
 typedef enum {
@@ -56,6 +57,12 @@ typedef enum {
 
 /** Starts to follow @pid as a rank. Returns it, or NULL if it is none. The roster owns it. */
 RkWatched *rk_roster_admit(RkRoster *roster, pid_t pid, RkAdmission admission);
+
+/** Adds a job with no processes yet, for @found. The roster owns it. */
+RkWatchedJob *rk_roster_add_job(RkRoster *roster, const RkJob *found, const char *id);
+
+/** Adds @member to @job, without tracing it. */
+RkWatched *rk_roster_adopt(RkRoster *roster, RkWatchedJob *job, const RkMember *member);
 
 /** Admits the ranks under process @launch that did not announce themselves. */
 void rk_roster_scan(RkRoster *roster, pid_t launch);

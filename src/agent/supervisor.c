@@ -1,11 +1,17 @@
 #include "agent/supervisor.h"
 
+#include "agent/core_reader.h"
 #include "agent/coroner.h"
 #include "agent/happenings.h"
+#include "agent/loans.h"
+#include "agent/steering.h"
 #include "base/error.h"
 #include "base/scoped.h"
 #include "base/streams.h"
 #include "base/text.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
 
 #define RESUME_PATIENCE_US G_TIME_SPAN_MINUTE
 #define FIRST_SCAN_US (50 * G_TIME_SPAN_MILLISECOND)
@@ -18,6 +24,8 @@ typedef struct {
     RkHappenings happenings;
     RkInspector inspector;
     RkCoroner coroner;
+    RkSteward *steward; // Under `rankle debug`; else there are loans.
+    RkLoans *loans;
     GArray *gate; // The connections of launchers that wait for the front end to open its port.
     pid_t launch;
     int64_t scan_at_us, scan_gap_us;
@@ -79,7 +87,8 @@ static json_t *answer_round(Supervisor *supervisor, const json_t *request,
             json_array_append_new(jobs, rk_inspect_progress(job, depth));
         }
     }
-    return json_pack("{s:s, s:o}", "type", "round", "jobs", jobs);
+    return json_pack("{s:s, s:o, s:b}", "type", "round", "jobs", jobs, "lent",
+                     supervisor->loans && rk_loans_review(supervisor->loans, supervisor->roster));
 }
 
 static json_t *answer_locate(Supervisor *supervisor, const json_t *request,
@@ -101,6 +110,14 @@ static json_t *answer_proceed(Supervisor *supervisor, const json_t *request G_GN
 
 static json_t *answer_stacks(Supervisor *supervisor, const json_t *request, GError **error)
 {
+    const RkStacksRequest *cores = supervisor->steward ? supervisor->steward->cores : NULL;
+    if (cores) {
+        RkSamplerOps ops = {.progress = rk_connection_send_progress,
+                            .data = supervisor->connection};
+        g_autoptr(RkReport) report =
+            rk_read_cores(cores, supervisor->inspector.reader, &ops, error);
+        return report ? rk_message_from_report(report) : NULL;
+    }
     if (json_is_true(json_object_get(request, "failed"))) {
         rk_roster_mark_failed_elsewhere(supervisor->roster, rk_message_text(request, "job"));
         supervisor->coroner.has_reported = true;
@@ -156,13 +173,46 @@ static json_t *answer_finish(Supervisor *supervisor, const json_t *request,
     return json_pack("{s:s, s:i}", "type", "done", "size", supervisor->roster->largest_size);
 }
 
+static json_t *answer_hold(Supervisor *supervisor, const json_t *request,
+                           GError **error G_GNUC_UNUSED)
+{
+    g_autofree char *path = rk_json_to_path(json_object_get(request, "path"));
+    rk_loans_set_core_path(supervisor->loans, path);
+    return done();
+}
+
+static void tick_steward(Supervisor *supervisor)
+{
+    json_t *news = rk_steward_tick(supervisor->steward);
+    if (news) {
+        send_message(supervisor, news);
+    }
+}
+
+static json_t *answer_attach(Supervisor *supervisor, const json_t *request, GError **error)
+{
+    return rk_steward_attach(supervisor->steward, request, error)
+               ? json_pack("{s:s, s:i}", "type", "done", "count",
+                           supervisor->steward->crew->inferiors->len)
+               : NULL;
+}
+
+// The changes that it has made come before the answer.
+static json_t *answer_steer(Supervisor *supervisor, const json_t *request, GError **error)
+{
+    json_t *answer = rk_steer(supervisor->steward, (json_t *)request, error);
+    tick_steward(supervisor);
+    return answer;
+}
+
 static const struct {
     const char *type;
     json_t *(*answer)(Supervisor *supervisor, const json_t *request, GError **error);
 } requests[] = {
     {"launched", answer_launched}, {"round", answer_round},     {"locate", answer_locate},
     {"stacks", answer_stacks},     {"core", answer_core},       {"terminate", answer_terminate},
-    {"finish", answer_finish},     {"proceed", answer_proceed},
+    {"finish", answer_finish},     {"proceed", answer_proceed}, {"hold", answer_hold},
+    {"attach", answer_attach},     {"steer", answer_steer},
 };
 
 // Returns false after a "resume", and if no request came.
@@ -185,6 +235,24 @@ static bool serve_request(Supervisor *supervisor)
     return false;
 }
 
+// Until the front end says "resume" or falls silent, or a debugger takes the process.
+static void hold_ending(Supervisor *supervisor)
+{
+    const RkHappenings *happenings = &supervisor->happenings;
+    bool is_exiting = !happenings->is_call && happenings->event.kind != RK_TRACE_SIGNAL;
+    struct pollfd sources[] = {{supervisor->connection->fd, POLLIN},
+                               {rk_loans_fd(supervisor->loans), POLLIN}};
+    while (!supervisor->is_closed &&
+           poll(sources, G_N_ELEMENTS(sources), RESUME_PATIENCE_US / 1000) > 0 &&
+           (sources[0].revents
+                ? serve_request(supervisor)
+                : !rk_loans_serve(supervisor->loans, &supervisor->inspector, is_exiting))) {
+        if (happenings->is_call) {
+            rk_link_call_reassure(&happenings->call);
+        }
+    }
+}
+
 static void attend_ending(Supervisor *supervisor)
 {
     RkInspector *inspector = &supervisor->inspector;
@@ -196,8 +264,7 @@ static void attend_ending(Supervisor *supervisor)
     if (report) {
         announce(supervisor, process->job->id, report,
                  rk_watched_job_is_parallel(process->job) || process->pid == supervisor->launch);
-        while (!supervisor->is_closed && serve_request(supervisor)) {
-        }
+        hold_ending(supervisor);
     }
     inspector->dying = NULL;
     rk_happenings_settle(&supervisor->happenings);
@@ -219,6 +286,11 @@ static void watch_for_spread(RkLinkCall *call, void *data)
         send_message(supervisor,
                      json_pack("{s:s, s:s*}", "type", "spread", "slurm_job", rk_text_intern(job)));
     }
+}
+
+static void pass_to_steward(RkWatched *process, RkLinkCall *call, void *supervisor)
+{
+    rk_steward_take_call(((Supervisor *)supervisor)->steward, process, call);
 }
 
 static void send_progress(void *supervisor)
@@ -258,9 +330,29 @@ static void serve(Supervisor *supervisor)
         } else if (is_asked) {
             serve_request(supervisor);
         } else {
+            rk_loans_serve(supervisor->loans, &supervisor->inspector, false);
             scan_if_due(supervisor);
         }
     }
+}
+
+static void serve_debugger(Supervisor *supervisor, const char *debugger, bool is_launch)
+{
+    // It must outlive the front end, to take the breakpoints out or to end the job.
+    prctl(PR_SET_PDEATHSIG, 0);
+    RkHappenings *happenings = &supervisor->happenings;
+    RkSteward *steward = supervisor->steward =
+        rk_steward_new(debugger, is_launch, &supervisor->inspector, happenings->links);
+    happenings->on_rank_call = pass_to_steward;
+    happenings->wake_fd = steward->crew->poller;
+    while (!supervisor->is_closed) {
+        if (rk_happenings_await(happenings, supervisor->connection->fd,
+                                rk_steward_deadline_us(steward))) {
+            serve_request(supervisor);
+        }
+        tick_steward(supervisor);
+    }
+    rk_steward_free(steward, supervisor->launch);
 }
 
 static void prepare_process(void)
@@ -282,7 +374,8 @@ bool rk_supervise(RkConnection *connection, const json_t *message, GError **erro
         return rk_channel_send(connection->fd, rk_message_from_error(failure), error);
     }
     g_autofree char *program = rk_json_to_path(json_object_get(message, "program"));
-    g_autoptr(RkRoster) roster = rk_roster_new(program, getppid());
+    g_autofree char *debugger = rk_json_to_path(json_object_get(message, "debugger"));
+    g_autoptr(RkRoster) roster = rk_roster_new(program, getppid(), !debugger);
     g_autoptr(RkStackReader) reader = rk_stack_reader_new(program);
     g_autoptr(GArray) gate = g_array_new(false, false, sizeof(int));
     g_array_set_clear_func(gate, (GDestroyNotify)rk_close);
@@ -296,7 +389,14 @@ bool rk_supervise(RkConnection *connection, const json_t *message, GError **erro
     };
     rk_coroner_init(&supervisor.coroner, &supervisor.inspector);
     send_message(&supervisor, json_pack("{s:s}", "type", "watching"));
-    serve(&supervisor);
+    if (debugger) {
+        serve_debugger(&supervisor, debugger, json_is_true(json_object_get(message, "launch")));
+    } else {
+        g_autoptr(RkLoans) loans = supervisor.loans =
+            rk_loans_new(rk_message_text(message, "address"));
+        supervisor.happenings.wake_fd = rk_loans_fd(loans);
+        serve(&supervisor);
+    }
     rk_coroner_clear(&supervisor.coroner);
     return true;
 }

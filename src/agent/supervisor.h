@@ -1,8 +1,10 @@
 /* supervisor.h: the agent of `rankle run`. It follows the ranks, and answers the front end.
  *
  *   watch {address, program, home} -> watching      home: this is the front end's host
+ *   watch {..., debugger, launch}       the same for `rankle debug`; see steward.h
+ *   hold {path}             -> done                 see rk_loans_set_core_path()
  *   launched {pid}          -> done
- *   round {whole}           -> round {jobs}         see rk_inspect_progress()
+ *   round {whole}           -> round {jobs, lent}   see rk_inspect_progress()
  *   locate {member}         -> done {job}
  *   stacks {job, failed, ...} -> report             see stacks_request.h; failed: on another host
  *   core {job, rank, path}  -> done

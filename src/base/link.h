@@ -27,6 +27,7 @@ typedef enum {
      * end in a zero byte: the type, the message, then each frame's function, file and line. */
     RK_LINK_RAISE = 'R',
     RK_LINK_LEAVE = 'X', /* It exits with a status, and must not be traced any longer. */
+    RK_LINK_WAIT = 'P',  /* The agent's byte that is no reply yet, but asks for more patience. */
 } RkLinkKind;
 
 typedef struct {

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #define DEFAULT_HANG_AFTER_US (5 * G_TIME_SPAN_MINUTE)
+#define DEFAULT_HOLD_US (10 * G_TIME_SPAN_MINUTE)
 
 static void show_report(const RkReport *report)
 {
@@ -26,33 +27,35 @@ static void say(const char *sentence)
 static bool parse_actions(const char *on_hang, const char *on_crash, RkRunOptions *options,
                           GError **error)
 {
-    if (g_strcmp0(on_hang, "debug") == 0 || g_strcmp0(on_crash, "debug") == 0) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       "this version cannot hand a job to a debugger; use --cores, or --on-hang "
-                       "report and then `rankle release`");
+    if (on_crash && !rk_text_matches(on_crash, "report debug")) {
+        return rk_fail(error, RK_ERROR_USAGE, "--on-crash: '%s' is neither report nor debug",
+                       on_crash);
     }
-    if (on_crash && !g_str_equal(on_crash, "report")) {
-        return rk_fail(error, RK_ERROR_USAGE, "--on-crash: '%s' is not report", on_crash);
-    }
-    if (on_hang && !rk_text_matches(on_hang, "report kill")) {
-        return rk_fail(error, RK_ERROR_USAGE, "--on-hang: '%s' is neither report nor kill",
+    if (on_hang && !rk_text_matches(on_hang, "report kill debug")) {
+        return rk_fail(error, RK_ERROR_USAGE, "--on-hang: '%s' is not report, kill or debug",
                        on_hang);
     }
-    options->on_hang = !on_hang                       ? RK_ON_HANG_DEFAULT
-                       : g_str_equal(on_hang, "kill") ? RK_ON_HANG_KILL
-                                                      : RK_ON_HANG_REPORT;
+    options->debugs_crash = rk_text_matches(on_crash, "debug");
+    options->on_hang = !on_hang                        ? RK_ON_HANG_DEFAULT
+                       : g_str_equal(on_hang, "kill")  ? RK_ON_HANG_KILL
+                       : g_str_equal(on_hang, "debug") ? RK_ON_HANG_DEBUG
+                                                       : RK_ON_HANG_REPORT;
     return true;
 }
 
 static bool parse(const RkCommand *command, char **argv, RkRunOptions *options, GError **error)
 {
-    g_autofree char *hang_after = NULL, *on_hang = NULL, *on_crash = NULL, *cores = NULL;
+    g_autofree char *hang_after = NULL, *on_hang = NULL, *on_crash = NULL, *cores = NULL,
+                    *hold = NULL;
     const GOptionEntry entries[] = {
         {"hang-after", 0, 0, G_OPTION_ARG_FILENAME, &hang_after,
          "Report after this long without progress (default 5m)", "TIME"},
         {"on-hang", 0, 0, G_OPTION_ARG_FILENAME, &on_hang,
-         "report or kill (default: kill only a proven deadlock)", "ACTION"},
-        {"on-crash", 0, 0, G_OPTION_ARG_FILENAME, &on_crash, "report (the default)", "ACTION"},
+         "report, kill or debug (default: kill only a proven deadlock)", "ACTION"},
+        {"on-crash", 0, 0, G_OPTION_ARG_FILENAME, &on_crash, "report (the default) or debug",
+         "ACTION"},
+        {"hold", 0, 0, G_OPTION_ARG_FILENAME, &hold,
+         "With no terminal, wait this long for a debugger (default 10m)", "TIME"},
         {"cores", 0, 0, G_OPTION_ARG_FILENAME, &cores, "Write at most N core files (default 0)",
          "N"},
         {"dir", 0, 0, G_OPTION_ARG_FILENAME, &options->folder,
@@ -67,6 +70,7 @@ static bool parse(const RkCommand *command, char **argv, RkRunOptions *options, 
            rk_option_parse_duration("--hang-after", hang_after, &options->hang_after_us, error) &&
            (options->hang_after_us > 0 ||
             rk_fail(error, RK_ERROR_USAGE, "--hang-after must be more than 0")) &&
+           rk_option_parse_duration("--hold", hold, &options->hold_us, error) &&
            rk_option_parse_count("--cores", cores, 0, &options->cores, error) &&
            (options->launch[0] || rk_fail(error, RK_ERROR_USAGE,
                                           "give the launch line: rankle run -- mpirun -n 4 ./app"));
@@ -74,7 +78,7 @@ static bool parse(const RkCommand *command, char **argv, RkRunOptions *options, 
 
 static int run_run(const RkCommand *command, char **argv, GError **error)
 {
-    RkRunOptions options = {.hang_after_us = DEFAULT_HANG_AFTER_US};
+    RkRunOptions options = {.hang_after_us = DEFAULT_HANG_AFTER_US, .hold_us = DEFAULT_HOLD_US};
     RkProgress progress = rk_progress_line_use(&(RkProgressLine){0});
     int wait_status = parse(command, argv, &options, error)
                           ? rk_run(&options, (RkVoice){show_report, say, progress}, error)

@@ -35,7 +35,8 @@ const RkLauncher rk_launchers[RK_N_LAUNCHERS] = {
 static const char shells_and_filters[] =
     "sh bash dash zsh ksh csh tcsh fish busybox env time timeout nice nohup stdbuf setsid numactl "
     "taskset hwloc-bind unshare nsenter setpriv bwrap singularity apptainer starter starter-suid "
-    "shifter sudo su xargs flock strace ltrace perf nsys gdb sed awk gawk mawk grep tee cat "
+    "shifter salloc sbatch make sudo su xargs flock strace ltrace perf nsys gdb sed awk gawk mawk "
+    "grep tee cat "
     "tail head tr cut sort uniq ts gzip logger rankle";
 
 static const char remote_starters[] =

@@ -38,6 +38,16 @@ static bool connect_to_agent(long fd)
            peer.uid == geteuid();
 }
 
+static bool await_reply(long fd)
+{
+    for (char reply; TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &reply, 1)) > 0;) {
+        if (reply != RK_LINK_WAIT) {
+            return true;
+        }
+    }
+    return false;
+}
+
 typedef enum {
     NO_AGENT,
     NO_REPLY,
@@ -65,7 +75,7 @@ static Response tell_agent(RkLinkMessage message, int passed)
     bool is_there = fd >= 0 && connect_to_agent(fd);
     bool replied = is_there &&
                    TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &envelope, MSG_NOSIGNAL)) > 0 &&
-                   passed < 0 && TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &message, 1)) > 0;
+                   passed < 0 && await_reply(fd);
     if (fd >= 0) {
         syscall(SYS_close, fd);
     }

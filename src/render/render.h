@@ -24,5 +24,14 @@ char *rk_render_dot(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_html(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_folded(const RkReport *report, const RkRenderOptions *options);
 
+/** The parts of the text format, for a debugger's prompt. */
+char *rk_render_verdict(const RkReport *report, const RkRenderOptions *options);
+char *rk_render_tree(const RkReport *report, const RkRenderOptions *options);
+
+/** Lists what @ranks have pending. Without a record of MPI calls, that is only what they wait for.
+ */
+char *rk_render_queues(const RkReport *report, const RkRankSet *ranks, bool is_recorded,
+                       const RkRenderOptions *options);
+
 /** Returns @json as a report's file has it. */
 char *rk_render_json_document(const json_t *json);

@@ -201,36 +201,72 @@ static void put_labels(RkScreen *screen, const RkReport *report, const RkLabels 
     rk_screen_put_remainder(screen, labels->items->len - listed);
 }
 
-char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
+static RkRankSet *list_culprits(const RkReport *report)
 {
-    RkScreen screen = {.out = g_string_new(NULL), .options = options};
-    const RkVerdict *verdict = report->verdict;
-    g_autoptr(RkRankSet) culprits = verdict ? rk_verdict_culprit_ranks(verdict) : rk_rank_set_new();
-    if (verdict) {
-        put_verdict(&screen, report, culprits);
-    }
-    rk_screen_put_pending(&screen, report, culprits);
-    g_autoptr(RkTree) tree = rk_tree_new(report, options->all_frames);
-    if (report->stacks->len > 0 || !verdict) {
-        put_heading(&screen, report);
-        rk_screen_put_tree(&screen, tree, culprits);
-        rk_screen_end_paragraph(&screen);
+    return report->verdict ? rk_verdict_culprit_ranks(report->verdict) : rk_rank_set_new();
+}
+
+static void put_stacks(RkScreen *screen, const RkReport *report, const RkRankSet *culprits)
+{
+    g_autoptr(RkTree) tree = rk_tree_new(report, screen->options->all_frames);
+    if (report->stacks->len > 0 || !report->verdict) {
+        put_heading(screen, report);
+        rk_screen_put_tree(screen, tree, culprits);
+        rk_screen_end_paragraph(screen);
     }
     if (report->samples > 1) {
-        put_sampling(&screen, report);
+        put_sampling(screen, report);
     }
-    put_labels(&screen, report, report->unreached, "Unreached", RK_ALERT);
-    put_labels(&screen, report, report->notes, "Note", RK_PLAIN);
+    put_labels(screen, report, report->unreached, "Unreached", RK_ALERT);
+    put_labels(screen, report, report->notes, "Note", RK_PLAIN);
     if (tree->hidden_threads) {
         bool one = tree->hidden_threads == 1;
         g_autofree char *text =
             g_strdup_printf("%u idle library thread%s hidden (--all-frames shows %s).",
                             tree->hidden_threads, one ? "" : "s", one ? "it" : "them");
-        put_sentence(&screen, RK_FAINT, text);
+        put_sentence(screen, RK_FAINT, text);
     }
+}
+
+static char *finish(RkScreen *screen)
+{
+    g_string_truncate(screen->out, screen->out->len - g_str_has_suffix(screen->out->str, "\n\n"));
+    return g_string_free(screen->out, false);
+}
+
+char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
+{
+    RkScreen screen = {.out = g_string_new(NULL), .options = options};
+    const RkVerdict *verdict = report->verdict;
+    g_autoptr(RkRankSet) culprits = list_culprits(report);
+    if (verdict) {
+        put_verdict(&screen, report, culprits);
+    }
+    rk_screen_put_pending(&screen, report, culprits);
+    put_stacks(&screen, report, culprits);
     if (verdict && verdict->advice) {
         put_sentence(&screen, RK_FAINT, verdict->advice);
     }
-    g_string_truncate(screen.out, screen.out->len - g_str_has_suffix(screen.out->str, "\n\n"));
-    return g_string_free(screen.out, false);
+    return finish(&screen);
+}
+
+char *rk_render_verdict(const RkReport *report, const RkRenderOptions *options)
+{
+    RkScreen screen = {.out = g_string_new(NULL), .options = options};
+    g_autoptr(RkRankSet) culprits = list_culprits(report);
+    if (report->verdict) {
+        put_verdict(&screen, report, culprits);
+    } else {
+        put_sentence(&screen, RK_PLAIN, "No rank waits for another.");
+    }
+    put_labels(&screen, report, report->unreached, "Unreached", RK_ALERT);
+    return finish(&screen);
+}
+
+char *rk_render_tree(const RkReport *report, const RkRenderOptions *options)
+{
+    RkScreen screen = {.out = g_string_new(NULL), .options = options};
+    g_autoptr(RkRankSet) nobody = rk_rank_set_new();
+    put_stacks(&screen, report, nobody);
+    return finish(&screen);
 }

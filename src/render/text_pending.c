@@ -3,6 +3,7 @@
 #include "base/ledger.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "runtimes/mpi_calls.h"
 
 #include <inttypes.h>
 
@@ -110,4 +111,51 @@ void rk_screen_put_pending(RkScreen *screen, const RkReport *report, const RkRan
     }
     rk_screen_put_remainder(screen, rows->len - shown);
     rk_screen_end_paragraph(screen);
+}
+
+static void put_line(RkScreen *screen, RkStyle style, const char *text)
+{
+    rk_screen_put_wrapped(screen, style, text, 2);
+    rk_screen_end_line(screen);
+}
+
+char *rk_render_queues(const RkReport *report, const RkRankSet *ranks, bool is_recorded,
+                       const RkRenderOptions *options)
+{
+    RkScreen screen = {.out = g_string_new(NULL), .options = options};
+    g_autoptr(RkReport) some = rk_report_new();
+    RK_FOREACH_VALUE (const RkPending, pending, report->pending) {
+        g_array_append_vals(some->pending, pending, rk_rank_set_contains(ranks, pending->rank));
+    }
+    RK_FOREACH_VALUE (const RkEnvelope, envelope, report->envelopes) {
+        RkPending pending = {
+            envelope->rank, envelope->operation,
+            envelope->call, envelope->communicator ? envelope->communicator : "some communicator",
+            "unknown",      envelope->peer,
+            envelope->tag};
+        g_array_append_vals(some->pending, &pending,
+                            !is_recorded && rk_rank_set_contains(ranks, pending.rank) &&
+                                pending.peer != RK_UNREAD && pending.tag != RK_UNREAD);
+    }
+    rk_screen_put_pending(&screen, some, ranks);
+    RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
+        RkMpiCall call;
+        g_autoptr(RkRankSet) waiting = rk_rank_set_copy(edge->ranks);
+        rk_rank_set_keep(waiting, ranks);
+        g_autofree char *who = rk_rank_set_describe(waiting),
+                        *whom = rk_rank_set_describe(edge->awaited);
+        if (!rk_rank_set_is_empty(waiting) && rk_mpi_call_from_function(edge->call, true, &call) &&
+            call.kind == RK_MPI_COLLECTIVE) {
+            put_line(&screen, RK_PLAIN,
+                     rk_text_intern_printf("%s: %s, not yet called by %s", who, edge->call, whom));
+        }
+    }
+    if (!is_recorded) {
+        put_line(&screen, RK_FAINT,
+                 "Only calls in progress can be read: MPI is not running, or the job was started "
+                 "without Rankle.");
+    } else if (screen.out->len == 0) {
+        put_line(&screen, RK_PLAIN, "No MPI operation is pending.");
+    }
+    return g_string_free(screen.out, false);
 }

@@ -17,6 +17,7 @@ enum {
 
 struct RkLedgerReader {
     const RkLedgerPage *page;
+    int fd;
     pid_t pid;
     bool gone; // Remembered, since another process may get the id.
     uint64_t last_version;
@@ -57,7 +58,8 @@ RkLedgerReader *rk_ledger_reader_new(int fd, pid_t pid, GError **error)
         return NULL;
     }
     RkLedgerReader *reader = g_new(RkLedgerReader, 1);
-    *reader = (RkLedgerReader){.page = page, .pid = pid, .last_version = UINT64_MAX};
+    *reader = (RkLedgerReader){
+        .page = page, .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0), .pid = pid, .last_version = UINT64_MAX};
     for (size_t i = 0; i < RK_LEDGER_CALLS; i++) {
         reader->call_names[i] = intern_name(page->call_names[i]);
     }
@@ -68,8 +70,14 @@ void rk_ledger_reader_free(RkLedgerReader *reader)
 {
     if (reader) {
         munmap((void *)reader->page, sizeof *reader->page);
+        rk_close(&reader->fd);
         g_free(reader);
     }
+}
+
+int rk_ledger_reader_fd(const RkLedgerReader *reader)
+{
+    return reader->fd;
 }
 
 static uint64_t comm_id(const Reading *reading, uint16_t comm)

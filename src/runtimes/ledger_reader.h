@@ -19,6 +19,9 @@ typedef enum {
 RkLedgerReader *rk_ledger_reader_new(int fd, pid_t pid, GError **error);
 void rk_ledger_reader_free(RkLedgerReader *reader);
 
+/** Returns @reader's own descriptor of the ledger. */
+int rk_ledger_reader_fd(const RkLedgerReader *reader);
+
 /**
  * Returns a valid copy, with what the kernel says of the process; never NULL. One that is not whole
  * is cheap. A ledger that makes no sense gives one with RK_GAP_DAMAGED.

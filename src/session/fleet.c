@@ -235,7 +235,7 @@ static void take_message(RkFleet *fleet, RkNode *node, json_t *message)
         return;
     }
     node->worked_us = node->heard_us;
-    if (rk_text_matches(type, "failure spread control")) {
+    if (rk_text_matches(type, "failure spread control steered")) {
         RkNews news = {node, json_incref(message)};
         g_queue_push_tail(&fleet->news, g_memdup2(&news, sizeof news));
     } else if (g_str_equal(type, "gone")) {
@@ -263,20 +263,28 @@ static bool take_from_hub(RkFleet *fleet)
     }
 }
 
+void rk_fleet_get_fds(const RkFleet *fleet, struct pollfd fds[RK_FLEET_N_FDS])
+{
+    fds[0] =
+        (struct pollfd){fleet->home && fleet->home->local ? fleet->home->local->fd : -1, POLLIN};
+    for (size_t i = 1; i < RK_FLEET_N_FDS; i++) {
+        fds[i] = (struct pollfd){-1};
+    }
+    if (fleet->hub) {
+        rk_hub_get_fds(fleet->hub, &fds[1]);
+    }
+}
+
 void rk_fleet_poll(RkFleet *fleet, struct pollfd *others, size_t n_others, int64_t deadline_us)
 {
     bool has_taken = take_from_hub(fleet);
     RkNode *home = fleet->home && fleet->home->local ? fleet->home : NULL;
-    g_autofree struct pollfd *sources = g_new0(struct pollfd, n_others + 1 + RK_HUB_N_FDS);
+    g_autofree struct pollfd *sources = g_new0(struct pollfd, n_others + RK_FLEET_N_FDS);
     for (size_t i = 0; i < n_others; i++) {
         sources[i] = others[i];
     }
-    sources[n_others] = (struct pollfd){home ? home->local->fd : -1, POLLIN};
-    if (fleet->hub) {
-        rk_hub_get_fds(fleet->hub, &sources[n_others + 1]);
-    }
-    poll(sources, n_others + 1 + (fleet->hub ? RK_HUB_N_FDS : 0),
-         has_taken ? 0 : rk_duration_ms_until(deadline_us));
+    rk_fleet_get_fds(fleet, &sources[n_others]);
+    poll(sources, n_others + RK_FLEET_N_FDS, has_taken ? 0 : rk_duration_ms_until(deadline_us));
     for (size_t i = 0; i < n_others; i++) {
         others[i] = sources[i];
     }

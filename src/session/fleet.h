@@ -97,6 +97,10 @@ json_t *rk_fleet_call(RkFleet *fleet, RkNode *node, json_t *request, int64_t pat
 /** Waits until @deadline_us for a message or for one of @others, and takes what has come. */
 void rk_fleet_poll(RkFleet *fleet, struct pollfd *others, size_t n_others, int64_t deadline_us);
 
+/** Sets what to poll for several fleets at once. That is safe right after rk_fleet_poll(). */
+#define RK_FLEET_N_FDS (1 + RK_HUB_N_FDS)
+void rk_fleet_get_fds(const RkFleet *fleet, struct pollfd fds[RK_FLEET_N_FDS]);
+
 void rk_news_free(RkNews *news);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkFleet, rk_fleet_free)

@@ -64,7 +64,10 @@ static bool judge_look(RkJobHistory *job, const RkReport *report, int64_t hang_a
 RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **id, bool *is_hung)
 {
     rk_watch_take_round(watch, false);
-    RkJobHistory *job = find_suspect(watch, hang_after_us);
+    RkJobHistory *job = watch->is_lent ? NULL : find_suspect(watch, hang_after_us);
+    if (watch->is_lent) {
+        g_ptr_array_set_size(watch->jobs, 0); // Time in a debugger is no standstill.
+    }
     if (!job) {
         return NULL;
     }

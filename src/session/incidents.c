@@ -71,9 +71,9 @@ void rk_incidents_add(RkIncidents *incidents, const char *job, RkReport *report,
     rk_incidents_show_due(incidents);
 }
 
-static RkNode *find_node(const RkFleet *fleet, const RkReport *report, uint32_t rank)
+RkNode *rk_incidents_find_node(const RkIncidents *incidents, const RkFleet *fleet, uint32_t rank)
 {
-    const RkLabel *host = rk_labels_find(report->hosts, rank);
+    const RkLabel *host = rk_labels_find(incidents->report->hosts, rank);
     RK_FOREACH (RkNode, node, fleet->nodes) {
         if (host && node->host == host->text && rk_node_is_connected(node)) {
             return node;
@@ -95,7 +95,7 @@ void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch)
     RK_FOREACH_VALUE (const uint32_t, rank, ranks) {
         g_autofree char *path = rk_run_folder_core_path(&incidents->folder, *rank);
         g_autoptr(GError) error = NULL;
-        if (rk_watch_ask(watch, find_node(watch->fleet, incidents->report, *rank),
+        if (rk_watch_ask(watch, rk_incidents_find_node(incidents, watch->fleet, *rank),
                          json_pack("{s:s, s:s, s:i, s:o}", "type", "core", "job", incidents->job,
                                    "rank", *rank, "path", rk_json_from_path(path)),
                          &error)) {

@@ -29,6 +29,9 @@ void rk_incidents_clear(RkIncidents *incidents);
 /** Takes and saves @report on @job. It is due to be shown after @delay_us. */
 void rk_incidents_add(RkIncidents *incidents, const char *job, RkReport *report, int64_t delay_us);
 
+/** Returns the node of @rank in the last incident. */
+RkNode *rk_incidents_find_node(const RkIncidents *incidents, const RkFleet *fleet, uint32_t rank);
+
 /** Has the agent write the cores for the last incident. */
 void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch);
 

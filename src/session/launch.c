@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/link.h"
 #include "base/scoped.h"
-#include "launchers/process_tree.h"
 #include "launchers/starter.h"
 #include "net/local_socket.h"
 #include "target/elf_handle.h"
@@ -17,8 +16,6 @@
 #include <sys/stat.h>
 
 #define PRELOAD_NAME "librankle-preload.so"
-#define END_PATIENCE_US (3 * G_TIME_SPAN_SECOND)
-#define END_POLL_US (10 * G_TIME_SPAN_MILLISECOND)
 
 // Relative to the program, so that an installation can be moved.
 static char *find_preload_folder(GError **error)
@@ -102,7 +99,7 @@ char **rk_launch_environment(const char *address, const char *ticket_path, GErro
 }
 
 // A set-uid program is left alone, since under ptrace it would lose its privileges.
-static bool needs_wrapping(const char *program)
+bool rk_launch_needs_wrapping(const char *program)
 {
     g_autofree char *path = g_find_program_in_path(program);
     rk_autofd int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
@@ -156,7 +153,7 @@ static void leave_streams(void)
 pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *signals, int *status,
                       GError **error)
 {
-    bool wraps = needs_wrapping(argv[0]);
+    bool wraps = rk_launch_needs_wrapping(argv[0]);
     int ends[2] = {-1, -1};
     pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (pid == 0) {
@@ -179,32 +176,4 @@ pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *sign
     rk_close(&ends[0]);
     leave_streams();
     return pid;
-}
-
-// Sends the signal @number, which may be 0, to those that are still the same live process.
-static bool signal_all(const GPtrArray *processes, int number)
-{
-    bool any = false;
-    RK_FOREACH (const RkProcess, process, processes) {
-        RkProcStat now;
-        if (rk_proc_stat(process->pid, &now) && now.start_ticks == process->stat.start_ticks &&
-            (now.state != 'Z' || now.n_threads > 1)) {
-            any |= kill(process->pid, number) == 0;
-        }
-    }
-    return any;
-}
-
-void rk_launch_end(pid_t launch)
-{
-    g_autoptr(RkProcessTree) tree = rk_process_tree_read();
-    RkProcess *top = rk_process_tree_find(tree, launch);
-    g_autoptr(GPtrArray) processes = top ? rk_process_list_subtree(top) : g_ptr_array_new();
-    signal_all(processes, SIGTERM);
-    signal_all(processes, SIGCONT);
-    int64_t deadline_us = g_get_monotonic_time() + END_PATIENCE_US;
-    while (signal_all(processes, 0) && g_get_monotonic_time() < deadline_us) {
-        g_usleep(END_POLL_US);
-    }
-    signal_all(processes, SIGKILL);
 }

@@ -1,5 +1,4 @@
-/* launch.h: starts the user's command as a shell would, but with the preload library; and ends it.
- */
+/* launch.h: starts the user's command as a shell would, but with the preload library. */
 #pragma once
 
 #include "session/signal_relay.h"
@@ -23,5 +22,5 @@ pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *sign
 /** Has the agent follow this process as a rank, and executes @argv. Returns a shell's status. */
 int rk_launch_wrapped(char **argv, GError **error);
 
-/** Asks @launch and all under it to end, and kills what has not after a few seconds. */
-void rk_launch_end(pid_t launch);
+/** Tests whether @program is static, and so greets the agent only through `rankle wrap`. */
+bool rk_launch_needs_wrapping(const char *program);

@@ -3,8 +3,10 @@
 #include "base/scoped.h"
 #include "base/streams.h"
 #include "base/text.h"
+#include "launchers/launch_end.h"
 #include "session/first_failure.h"
 #include "session/hang_check.h"
+#include "session/hold.h"
 #include "session/launch.h"
 #include "session/run_control.h"
 #include "session/spread.h"
@@ -27,6 +29,8 @@ typedef struct {
     RkWatch *watch;
     RkSignalRelay *signals;
     RkIncidents incidents;
+    RkHold hold;
+    RkOnHang on_hang;
     int control;
     pid_t launch;
     int64_t round_at_us, interrupted_until_us;
@@ -48,21 +52,25 @@ static void take_failure(Run *run, const RkNews *news)
         bool is_termination = g_str_equal(failure->kind, "terminated");
         run->has_failed |=
             json_is_true(json_object_get(news->message, "decides")) && !is_termination;
+        bool holds = run->options->debugs_crash && !run->hold.is_on &&
+                     !g_str_equal(report->outcome, "killed") &&
+                     json_is_true(json_object_get(news->message, "held"));
         rk_incidents_add(&run->incidents, job, g_steal_pointer(&report),
-                         is_termination ? 0 : LAST_WORDS_US);
+                         is_termination || holds ? 0 : LAST_WORDS_US);
         rk_incidents_write_cores(&run->incidents, run->watch);
+        if (holds) {
+            rk_hold_begin(&run->hold, &run->incidents, run->watch, run->launch,
+                          run->options->hold_us);
+        }
     }
 }
 
 static void spread(Run *run, const RkNews *news)
 {
     g_autoptr(GError) error = NULL;
-    if (rk_watch_is_on(run->watch) &&
-        !rk_spread(run->watch, rk_message_text(news->message, "slurm_job"), &error)) {
-        rk_incidents_say(&run->incidents, "ranks on other hosts may go unwatched: %s",
-                         error->message);
+    if (!rk_spread(run->watch, news, &error)) {
+        rk_incidents_say(&run->incidents, "%s", error->message);
     }
-    rk_watch_ask(run->watch, news->node, json_pack("{s:s}", "type", "proceed"), NULL);
 }
 
 static void note_release(Run *run)
@@ -76,7 +84,12 @@ static void take_news(Run *run)
     for (RkNews *news; (news = g_queue_pop_head(&run->watch->fleet->news)); rk_news_free(news)) {
         if (rk_message_is(news->message, "failure")) {
             take_failure(run, news);
-            rk_watch_resume(run->watch, news);
+            if (run->hold.is_on) {
+                json_incref(news->message);
+                g_queue_push_tail(&run->hold.failures, g_memdup2(news, sizeof *news));
+            } else {
+                rk_watch_resume(run->watch, news);
+            }
         } else if (rk_message_is(news->message, "spread")) {
             spread(run, news);
         } else if (rk_run_control_serve_remote(news, run->watch)) {
@@ -109,6 +122,12 @@ static void take_signals(Run *run)
 {
     pid_t sender;
     for (int number; (number = rk_signal_relay_next(run->signals, &sender));) {
+        if (run->hold.debugger && (number == SIGTTIN || number == SIGTTOU)) {
+            continue;
+        }
+        if ((number == SIGTERM || number == SIGINT) && !run->hold.debugger) {
+            rk_hold_end(&run->hold, run->watch);
+        }
         if (number == SIGTERM) {
             rk_watch_terminate(run->watch, number, sender);
             take_news(run);
@@ -122,6 +141,34 @@ static void take_signals(Run *run)
     }
 }
 
+static void end_job(Run *run)
+{
+    run->was_ended = true;
+    rk_watch_dismiss(run->watch);
+    rk_close(&run->control);
+    rk_launch_end(run->launch);
+}
+
+static void keep_hold(Run *run)
+{
+    rk_watch_take_round(run->watch, false);
+    run->round_at_us = g_get_monotonic_time() + ROUND_US;
+    if (!rk_hold_is_over(&run->hold, run->watch)) {
+        return;
+    }
+    const RkReport *report = run->incidents.report;
+    bool was_visited = run->hold.was_visited;
+    rk_hold_end(&run->hold, run->watch);
+    if (was_visited) {
+        g_ptr_array_set_size(run->watch->jobs, 0); // The user may have set it going again.
+        return;
+    }
+    rk_incidents_say(&run->incidents, "no debugger has joined");
+    if (report->failures->len == 0 && g_str_equal(report->verdict->certainty, "proven")) {
+        end_job(run);
+    }
+}
+
 static void check_for_hang(Run *run)
 {
     const char *job;
@@ -131,16 +178,17 @@ static void check_for_hang(Run *run)
     if (!report) {
         return;
     }
-    RkOnHang on_hang = run->options->on_hang;
+    RkOnHang on_hang = run->on_hang;
     run->was_ended =
         (on_hang == RK_ON_HANG_KILL && is_hung) ||
         (on_hang == RK_ON_HANG_DEFAULT && g_str_equal(report->verdict->certainty, "proven"));
     rk_incidents_add(&run->incidents, job, report, run->was_ended ? LAST_WORDS_US : 0);
     rk_incidents_write_cores(&run->incidents, run->watch);
     if (run->was_ended) {
-        rk_watch_dismiss(run->watch);
-        rk_close(&run->control);
-        rk_launch_end(run->launch);
+        end_job(run);
+    } else if (on_hang == RK_ON_HANG_DEBUG && is_hung) {
+        run->on_hang = RK_ON_HANG_DEFAULT;
+        rk_hold_begin(&run->hold, &run->incidents, run->watch, run->launch, run->options->hold_us);
     } else {
         rk_incidents_say(&run->incidents, "the job goes on%s",
                          is_hung ? "; --on-hang kill would end it" : "");
@@ -158,7 +206,7 @@ static void take_turn(Run *run)
         note_release(run);
     }
     if (g_get_monotonic_time() >= run->round_at_us) {
-        check_for_hang(run);
+        (run->hold.is_on ? keep_hold : check_for_hang)(run);
     }
     take_news(run);
     rk_incidents_show_due(&run->incidents);
@@ -202,6 +250,7 @@ static int follow(Run *run)
     while (!rk_signal_relay_reap(run->signals, run->launch, &wait_status)) {
         take_turn(run);
     }
+    rk_hold_end(&run->hold, run->watch);
     int status = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
     if (status != 0) {
         await_stragglers(run);
@@ -222,7 +271,9 @@ static bool start(Run *run, int *status, GError **error)
     rk_reserve_streams();
     if (!rk_run_folder_init(&run->incidents.folder, run->options->folder, error) ||
         !(run->signals = rk_signal_relay_new(error)) ||
-        !(run->watch = rk_watch_new(run->options->program, run->incidents.voice.progress, error)) ||
+        !(run->watch = rk_watch_new(
+              &(RkWatchOptions){run->options->program, .progress = run->incidents.voice.progress},
+              error)) ||
         (run->control = rk_run_control_listen(run->watch, error)) < 0) {
         return false;
     }
@@ -236,7 +287,8 @@ static bool start(Run *run, int *status, GError **error)
 
 int rk_run(const RkRunOptions *options, RkVoice voice, GError **error)
 {
-    Run run = {options, .incidents = {voice, .cores_left = options->cores}, .control = -1};
+    Run run = {options, .incidents = {voice, .cores_left = options->cores},
+               .on_hang = options->on_hang, .control = -1};
     int status = RK_EXIT_OWN_FAILURE;
     int wait_status = start(&run, &status, error) ? follow(&run) : W_EXITCODE(status, 0);
     rk_close(&run.control);

@@ -7,6 +7,7 @@ typedef enum {
     RK_ON_HANG_DEFAULT, /* End the job if its deadlock is proven. */
     RK_ON_HANG_REPORT,
     RK_ON_HANG_KILL,
+    RK_ON_HANG_DEBUG, /* Once; then as by default. */
 } RkOnHang;
 
 typedef struct {
@@ -15,6 +16,8 @@ typedef struct {
     char *folder;  /* NULL for a new one, if there is anything to save. */
     int64_t hang_after_us;
     RkOnHang on_hang;
+    bool debugs_crash;
+    int64_t hold_us; /* For a debugger to join. */
     uint32_t cores;
 } RkRunOptions;
 

@@ -68,6 +68,13 @@ static void reassure(uint32_t answered G_GNUC_UNUSED, uint32_t asked G_GNUC_UNUS
 static bool serve(Asker *asker, const json_t *message)
 {
     RkWatch *watch = asker->watch;
+    if (rk_message_is(message, "release") && watch->is_steering) {
+        g_autoptr(GError) refusal =
+            g_error_new(RK_ERROR, RK_ERROR_USAGE,
+                        "`rankle debug` holds that job; type `release` at its prompt");
+        reply(asker, rk_message_from_error(refusal));
+        return false;
+    }
     if (rk_message_is(message, "release")) {
         rk_watch_dismiss(watch);
         // Another host's asker hears it from its bridge, as that ends.

@@ -28,7 +28,7 @@ static void deploy_in_job(RkWatch *watch, const char *job)
     await_watching(fleet);
 }
 
-bool rk_spread(RkWatch *watch, const char *slurm_job, GError **error)
+static bool open_up(RkWatch *watch, const char *slurm_job, GError **error)
 {
     bool is_first = !watch->fleet->hub;
     if (!rk_fleet_listen(watch->fleet, error)) {
@@ -39,4 +39,13 @@ bool rk_spread(RkWatch *watch, const char *slurm_job, GError **error)
         deploy_in_job(watch, slurm_job);
     }
     return !is_first || rk_ticket_file_write(watch->fleet, watch->ticket_path, error);
+}
+
+bool rk_spread(RkWatch *watch, const RkNews *news, GError **error)
+{
+    bool ok = !rk_watch_is_on(watch) ||
+              open_up(watch, rk_message_text(news->message, "slurm_job"), error);
+    g_prefix_error(error, "ranks on other hosts may go unwatched: ");
+    rk_watch_ask(watch, news->node, json_pack("{s:s}", "type", "proceed"), NULL);
+    return ok;
 }

@@ -5,7 +5,7 @@
 
 /**
  * Opens the port and writes the ticket's file, by which a host's first rank can bring its agent.
- * In the Slurm job @slurm_job, unless that is NULL, starts all agents now and outside the ranks'
- * step.
+ * In a Slurm job, starts all agents now, outside the step of the ranks. Then lets the launcher
+ * that @news tells of proceed.
  */
-bool rk_spread(RkWatch *watch, const char *slurm_job, GError **error);
+bool rk_spread(RkWatch *watch, const RkNews *news, GError **error);

@@ -73,7 +73,7 @@ static void errand_clear(Errand *errand)
 {
     rk_found_job_free(errand->job);
     g_clear_error(&errand->detour);
-    rk_fleet_free(errand->fleet);
+    g_clear_pointer(&errand->fleet, rk_fleet_free);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Errand, errand_clear)
@@ -190,6 +190,22 @@ RkReport *rk_stacks_collect(RkStacksRequest *request, const RkWhere *where, RkPr
         rk_report_suspect_hosts(report);
     }
     return report;
+}
+
+RkFleet *rk_stacks_find(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
+                        GPtrArray *nodes, GError **error)
+{
+    g_auto(Errand) errand = {rk_fleet_new(progress), request, "find"};
+    g_autoptr(json_t) answer = request->cores->len ? NULL : run_errand(&errand, where, error);
+    if (request->cores->len ? !rk_fleet_add_home(errand.fleet, error) : !answer) {
+        return NULL;
+    }
+    if (errand.job) {
+        g_ptr_array_extend(nodes, errand.job->nodes, NULL, NULL);
+    } else {
+        g_ptr_array_add(nodes, errand.fleet->home);
+    }
+    return g_steal_pointer(&errand.fleet);
 }
 
 bool rk_stacks_release(RkStacksRequest *request, const RkWhere *where, RkProgress progress,

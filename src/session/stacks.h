@@ -11,6 +11,13 @@ bool rk_stacks_add_target(RkStacksRequest *request, const char *target, GError *
 RkReport *rk_stacks_collect(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
                             GError **error);
 
+/**
+ * Only finds the job. Returns the agents, and adds those that have ranks to @nodes. @request then
+ * names the job to them.
+ */
+RkFleet *rk_stacks_find(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
+                        GPtrArray *nodes, GError **error);
+
 /** Has the `rankle run` that holds the job let it go. */
 bool rk_stacks_release(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
                        GError **error);

@@ -30,16 +30,37 @@ static void job_free(gpointer data)
     g_free(job);
 }
 
-RkWatch *rk_watch_new(const char *program, RkProgress progress, GError **error)
+static RkWatch *make_watch(RkFleet *fleet, const RkWatchOptions *options, bool is_launch)
 {
     g_autofree char *id = g_uuid_string_random();
-    g_autoptr(RkWatch) watch = g_new(RkWatch, 1);
-    *watch = (RkWatch){rk_fleet_new((RkProgress){0}), g_strconcat("rankle-", id, NULL),
-                       rk_ticket_file_choose(),       g_ptr_array_new_with_free_func(job_free),
-                       g_hash_table_new(NULL, NULL),  .progress = progress};
-    RkFleet *fleet = watch->fleet;
-    fleet->greeting = json_pack("{s:s, s:s, s:o*}", "type", "watch", "address", watch->address,
-                                "program", rk_json_from_path(program));
+    RkWatch *watch = g_new(RkWatch, 1);
+    *watch = (RkWatch){fleet,
+                       g_strconcat("rankle-", id, NULL),
+                       rk_ticket_file_choose(),
+                       g_ptr_array_new_with_free_func(job_free),
+                       g_hash_table_new(NULL, NULL),
+                       .progress = options->progress,
+                       .is_steering = options->debugger};
+    fleet->progress = (RkProgress){0};
+    fleet->greeting =
+        json_pack("{s:s, s:s, s:o*, s:o*, s:b}", "type", "watch", "address", watch->address,
+                  "program", rk_json_from_path(options->program), "debugger",
+                  rk_json_from_path(options->debugger), "launch", is_launch);
+    return watch;
+}
+
+RkWatch *rk_watch_adopt(RkFleet *fleet, const RkWatchOptions *options)
+{
+    RkWatch *watch = make_watch(fleet, options, false);
+    rk_fleet_gather(fleet, fleet->nodes, json_incref(fleet->greeting), RK_AGENT_PATIENCE_US, NULL,
+                    NULL);
+    return watch;
+}
+
+RkWatch *rk_watch_new(const RkWatchOptions *options, GError **error)
+{
+    RkFleet *fleet = rk_fleet_new((RkProgress){0});
+    g_autoptr(RkWatch) watch = make_watch(fleet, options, true);
     if (!rk_fleet_add_home(fleet, error)) {
         return NULL;
     }
@@ -70,7 +91,7 @@ void rk_watch_dismiss(RkWatch *watch)
 
 bool rk_watch_is_on(const RkWatch *watch)
 {
-    return rk_node_is_connected(watch->fleet->home);
+    return watch->fleet->home && rk_node_is_connected(watch->fleet->home);
 }
 
 json_t *rk_watch_call(RkWatch *watch, RkNode *node, json_t *request, GError **error)
@@ -182,6 +203,7 @@ static void take_parts(RkNode *node, json_t *answer, void *data)
     RK_FOREACH (RkJobHistory, job, round->watch->jobs) {
         g_hash_table_remove(job->placement, node);
     }
+    round->watch->is_lent |= json_is_true(json_object_get(answer, "lent"));
     const json_t *list = json_object_get(answer, "jobs");
     for (size_t i = 0; i < json_array_size(list); i++) {
         take_part(round, node, json_array_get(list, i));
@@ -222,6 +244,7 @@ void rk_watch_take_round(RkWatch *watch, bool whole)
 {
     g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, tally_free);
     Round round = {watch, tallies};
+    watch->is_lent = false;
     ask_all(watch, json_pack("{s:s, s:b}", "type", "round", "whole", whole), take_parts, &round);
     for (size_t i = watch->jobs->len; i-- > 0;) {
         RkJobHistory *job = watch->jobs->pdata[i];
@@ -250,13 +273,19 @@ RkReport *rk_watch_look(RkWatch *watch, const char *id, const RkStacksRequest *r
     rk_watch_take_round(watch, true);
     job = rk_watch_find_job(watch, id);
     RkVerdict *verdict = job && job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;
+    bool is_paused = watch->is_steering && job && job->in_mpi &&
+                     !(verdict && g_str_equal(verdict->certainty, "proven"));
+    if (is_paused) {
+        rk_verdict_free(verdict);
+        verdict = rk_hang_watch_judge_paused(job->hang, report);
+    }
     if (verdict) {
         rk_verdict_free(report->verdict);
         report->verdict = verdict = rk_verdict_deepen(verdict, report);
         bool hangs = g_str_equal(verdict->certainty, "proven") || job->quiet_us >= TELLING_QUIET_US;
         report->outcome = rk_text_intern(hangs ? "hang" : "running");
     }
-    if (job) {
+    if (job && !is_paused) {
         rk_hang_watch_list_waits(job->hang, report);
     }
     return report;

@@ -34,10 +34,21 @@ typedef struct {
     GHashTable *failed_jobs;     /* Their interned ids. */
     const char *slurm_job;       /* The last one in which agents were started. */
     RkProgress progress;         /* Of that. */
+    bool is_steering;            /* For `rankle debug`. */
+    bool is_lent;                /* A debugger had ranks in the last round. */
 } RkWatch;
 
-/** @program, which may be NULL, names the executable that is the rank. */
-RkWatch *rk_watch_new(const char *program, RkProgress progress, GError **error);
+typedef struct {
+    const char *program;  /* The executable that is the rank, or NULL. */
+    const char *debugger; /* If set, the agents give the ranks to this gdb. */
+    RkProgress progress;
+} RkWatchOptions;
+
+/** For a job that is about to be launched. */
+RkWatch *rk_watch_new(const RkWatchOptions *options, GError **error);
+
+/** For a job that runs already, on the nodes of @fleet, which it takes. */
+RkWatch *rk_watch_adopt(RkFleet *fleet, const RkWatchOptions *options);
 void rk_watch_free(RkWatch *watch);
 
 /** Lets all processes go. Calls fail from now on. */

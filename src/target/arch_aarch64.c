@@ -13,6 +13,8 @@ const RkArch rk_arch = {
     .link_register = 30,
     .callee_saved = 0x7ff << 19,          // x19 to x29
     .code_mask = (UINT64_C(1) << 48) - 1, // Pointer authentication signs the upper bits.
+    .kernel_registers = "x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 x17 x18 x19 x20 "
+                        "x21 x22 x23 x24 x25 x26 x27 x28 x29 x30 sp pc",
     .red_zone = 0,
     .n_arguments = 8,
     .arguments = {0, 1, 2, 3, 4, 5, 6, 7},

@@ -16,6 +16,8 @@ const RkArch rk_arch = {
     .n_arguments = 6,
     .arguments = {5, 4, 1, 2, 8, 9}, // rdi, rsi, rdx, rcx, r8, r9
     .code_mask = UINT64_MAX,
+    .kernel_registers = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs "
+                        "cs rsp ss fs_base",
     .red_zone = 128,
 };
 

@@ -80,7 +80,7 @@ void rk_thread_copy_futex(RkThread *thread, RkMemory *memory)
     }
 }
 
-static void add_thread(RkSnapshot *snapshot, pid_t tid, const RkRegisters *registers)
+void rk_snapshot_add_thread(RkSnapshot *snapshot, pid_t tid, const RkRegisters *registers)
 {
     uint64_t sp = rk_registers_sp(registers), start = sp - rk_arch.red_zone;
     uint64_t size = MAX_STACK_COPY_BYTES;
@@ -123,7 +123,7 @@ void rk_snapshot_copy_stopped_thread(RkSnapshot *snapshot, pid_t tid)
         return;
     }
     RkRegisters registers = rk_registers_from_kernel(&kernel);
-    add_thread(snapshot, tid, &registers);
+    rk_snapshot_add_thread(snapshot, tid, &registers);
 }
 
 void rk_snapshot_finish_copying(RkSnapshot *snapshot)
@@ -168,7 +168,7 @@ void rk_snapshot_copy_without_pause(RkSnapshot *snapshot)
         if (!parse_sleeping_registers(line, &registers)) {
             rk_snapshot_add_unread_thread(snapshot, tid, "it runs, so only a pause can show where");
         } else if (registers.pc) {
-            add_thread(snapshot, tid, &registers);
+            rk_snapshot_add_thread(snapshot, tid, &registers);
             g_autofree char *after = rk_proc_read_line(tid, "syscall");
             if (g_strcmp0(line, after) != 0) {
                 g_array_set_size(snapshot->threads, snapshot->threads->len - 1);

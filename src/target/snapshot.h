@@ -55,6 +55,9 @@ void rk_snapshot_free(RkSnapshot *snapshot);
 /** Copies the registers and stack of a thread that the caller holds in a ptrace stop. */
 void rk_snapshot_copy_stopped_thread(RkSnapshot *snapshot, pid_t tid);
 
+/** The same for one that another tracer holds, and that has @registers. */
+void rk_snapshot_add_thread(RkSnapshot *snapshot, pid_t tid, const RkRegisters *registers);
+
 /** Lists a thread that could not be copied. */
 void rk_snapshot_add_unread_thread(RkSnapshot *snapshot, pid_t tid, const char *problem);
 

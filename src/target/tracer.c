@@ -195,6 +195,17 @@ static bool take_change(RkTracer *tracer, const Change *change, RkTraceEvent *ev
     return false;
 }
 
+void rk_tracer_hand_over(RkTracer *tracer, pid_t pid)
+{
+    if (tracer->held_tid && rk_proc_status_number(tracer->held_tid, "Tgid") == pid) {
+        resume(tracer->held_tid, SIGSTOP, true);
+        tracer->held_tid = 0;
+    } else {
+        kill(pid, SIGSTOP);
+    }
+    rk_tracer_remove(tracer, pid);
+}
+
 bool rk_tracer_next(RkTracer *tracer, RkTraceEvent *event)
 {
     Change change;

@@ -41,6 +41,12 @@ bool rk_tracer_add(RkTracer *tracer, pid_t pid);
 void rk_tracer_remove(RkTracer *tracer, pid_t pid);
 
 /**
+ * Lets @pid go, stopped by SIGSTOP, for a debugger to attach. A signal that the last event told of
+ * is dropped.
+ */
+void rk_tracer_hand_over(RkTracer *tracer, pid_t pid);
+
+/**
  * Resumes the thread of the last event, and all that have stopped for routine reasons. Never waits.
  *
  * Returns: whether there is a new @event. Its thread stays stopped until the next call.

@@ -211,6 +211,26 @@ RkVerdict *rk_hang_watch_judge(RkHangWatch *watch, const RkReport *report)
     return rk_explain_waits(waits, threads, stuck, has_waited_enough(watch, stuck));
 }
 
+RkVerdict *rk_hang_watch_judge_paused(const RkHangWatch *watch, RkReport *report)
+{
+    g_autofree RkRankState *ranks = g_memdup2(watch->ranks, watch->size * sizeof *ranks);
+    g_autofree RkRankLedger *ledgers = g_new(RkRankLedger, watch->size);
+    for (uint32_t rank = 0; rank < watch->size; rank++) {
+        if (ranks[rank].ledger) {
+            ledgers[rank] = *ranks[rank].ledger;
+            ranks[rank].ledger = &ledgers[rank];
+            RK_FOREACH_VALUE (const RkCaller, caller, ledgers[rank].callers) {
+                ledgers[rank].stopped &= !caller->call;
+            }
+        }
+    }
+    g_autoptr(RkMpiWaits) waits = rk_mpi_waits_new(ranks, watch->size);
+    g_autofree RkRankThreads *threads = rk_rank_threads_survey(waits, report);
+    g_autoptr(RkRankSet) stuck = rk_deadlock_find_stuck(waits, threads);
+    rk_list_waits(waits, report);
+    return rk_explain_waits(waits, threads, stuck, false);
+}
+
 void rk_hang_watch_list_waits(const RkHangWatch *watch, RkReport *report)
 {
     g_autoptr(RkMpiWaits) waits = rk_mpi_waits_new(watch->ranks, watch->size);

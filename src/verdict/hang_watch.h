@@ -35,6 +35,12 @@ bool rk_hang_watch_wants_stacks(const RkHangWatch *watch);
  */
 RkVerdict *rk_hang_watch_judge(RkHangWatch *watch, const RkReport *report);
 
+/**
+ * The same for a job that a debugger has stopped: a rank that is inside an MPI call is taken to
+ * wait there. Nothing is proven so. It also sets @report's pending messages and wait-for edges.
+ */
+RkVerdict *rk_hang_watch_judge_paused(const RkHangWatch *watch, RkReport *report);
+
 /** Sets @report's pending messages and wait-for edges from the last round. */
 void rk_hang_watch_list_waits(const RkHangWatch *watch, RkReport *report);
 

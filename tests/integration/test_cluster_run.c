@@ -1,6 +1,7 @@
-/* `rankle run` over several nodes. */
+/* `rankle run` and `rankle debug` over several nodes. */
 #include "support/cluster.h"
 #include "support/look.h"
+#include "support/steer.h"
 
 #define REPORT "out/report.json"
 #define RUN "rankle run --dir out "
@@ -183,6 +184,33 @@ static void test_one_node_opens_no_port(void)
     cluster_finish();
 }
 
+static void test_debug_launch(gconstpointer launch)
+{
+    shell_ok("rm -f stop");
+    g_autoptr(Job) session = steer_start("-- %s" HEALTHY, (const char *)launch);
+    assert_steer(session, "^\\[0-7\\] Breakpoint 1 at", "break healthy");
+    assert_steer(session, "^\\[0-7\\] Breakpoint 1, healthy", "continue");
+    assert_reply(session, "[0-3] 0\n[4-7] 1", "print rank / 4");
+    assert_steer(session, "Waiting in MPI_Barrier for rank 7, which is stopped", "next $a{0-6}::");
+    assert_steer(session, "8 ranks on node\\[1-4\\]", "bt");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    cluster_await_idle();
+}
+
+static void test_debug_joins(void)
+{
+    cluster_submit(SHAPE, RUN "--on-crash debug srun --mpi=pmix ./mpi_nodes.openmpi crash");
+    cluster_await_log("join it with: rankle debug --job");
+    g_autoptr(Job) session = steer_start("--job $(<job)");
+    assert_steer(session,
+                 "^\\[0-4,6-7\\] Stopped in MPI_Barrier(.|\n)*^\\[5\\] Died of SIGSEGV.* crash at",
+                 "status");
+    assert_reply(session, "[0-7] (int * volatile) 0x0", "print nowhere");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    cluster_await_log("status 139");
+    cluster_await_idle();
+}
+
 int main(int argc, char **argv)
 {
     static const Way ways[] = {
@@ -219,6 +247,13 @@ int main(int argc, char **argv)
                          "sh -c 'echo $$ >front; exec \"$@\"' - " RUN SSH_OPENMPI,
                          test_front_end_killed);
     g_test_add_func("/agent-killed", test_agent_killed);
+    g_test_add_data_func("/debug-launch-ssh", SSH_OPENMPI, test_debug_launch);
+    if (g_test_slow()) {
+        g_test_add_data_func("/debug-launch-srun", SRUN_OPENMPI, test_debug_launch);
+        g_test_add_data_func("/debug-launch-in-job", "salloc " SHAPE " mpirun.openmpi",
+                             test_debug_launch);
+    }
+    g_test_add_func("/debug-joins", test_debug_joins);
     g_test_add_func("/second-user", test_second_user);
     g_test_add_func("/one-node-opens-no-port", test_one_node_opens_no_port);
     g_test_add_func("/time-limit", test_time_limit);

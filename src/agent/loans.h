@@ -1,0 +1,39 @@
+/* loans.h: a run's agent lends its ranks to a debugger's agent on the same host, and takes them
+ * back when that one's connection closes.
+ *
+ *   borrow {pids} -> loan {ranks: [{pid, ledger, tid, reason, core}]}
+ *
+ * The ledger is a path that opens it. The last three are for a rank that is held at its failure. */
+#pragma once
+
+#include "agent/inspection.h"
+#include "model/json_fields.h"
+
+typedef struct RkLoans RkLoans;
+
+/** @address is the value of RK_LINK_VARIABLE. Failing to listen there only means no loans. */
+RkLoans *rk_loans_new(const char *address);
+void rk_loans_free(RkLoans *loans);
+
+/** Returns a descriptor that is readable when a debugger asks. */
+int rk_loans_fd(const RkLoans *loans);
+
+/** Says where the core goes of a failed rank that is too far gone for a debugger to attach. */
+void rk_loans_set_core_path(RkLoans *loans, const char *path);
+
+/**
+ * Serves a debugger that asks. @is_exiting says that the inspector's dying process needs a core.
+ * Returns whether that process has been handed over instead, and so is held no longer.
+ */
+bool rk_loans_serve(RkLoans *loans, RkInspector *inspector, bool is_exiting);
+
+/** Takes back what debuggers have left. Returns whether one is still there. */
+bool rk_loans_review(RkLoans *loans, RkRoster *roster);
+
+/**
+ * Asks the run that holds @job, if one does, for its ranks. Returns the "ranks" of the loan, or
+ * NULL; it lasts until *@connection is closed.
+ */
+json_t *rk_borrow(const RkJob *job, int *connection);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkLoans, rk_loans_free)

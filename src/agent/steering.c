@@ -1,0 +1,167 @@
+#include "agent/steering.h"
+
+#include "base/error.h"
+#include "base/scoped.h"
+#include "gdb/breakpoints.h"
+#include "gdb/inspect.h"
+#include "gdb/motion.h"
+#include "gdb/places.h"
+
+typedef struct {
+    RkSteward *steward;
+    RkCrew *crew;
+    const GPtrArray *inferiors;
+    json_t *request;
+    const char *text, *argument;
+    int number;
+    RkAnswers *answers;
+} Order;
+
+static void run_command(const Order *order)
+{
+    rk_inspect_command(order->inferiors, order->text, false, order->answers);
+}
+
+static void pass_through(const Order *order)
+{
+    rk_inspect_command(order->inferiors, order->text, true, order->answers);
+}
+
+static void resume(const Order *order)
+{
+    rk_motion_resume(order->inferiors, order->text, order->argument, order->answers);
+}
+
+static void halt(const Order *order)
+{
+    RK_FOREACH (RkInferior, inferior, order->inferiors) {
+        rk_motion_halt(inferior, "Halted");
+    }
+}
+
+static void release(const Order *order)
+{
+    rk_motion_release(order->crew, order->inferiors);
+}
+
+// A job that has been released as a whole outlives the session.
+static void disown(const Order *order)
+{
+    order->steward->is_launch = false;
+}
+
+static void send_signal(const Order *order)
+{
+    RK_FOREACH (RkInferior, inferior, order->inferiors) {
+        // When many end at once, gdb does not tell of all.
+        if (inferior->pid && kill(inferior->pid, order->number) == 0 && order->number == SIGKILL) {
+            rk_inferior_change(inferior, RK_ENDED, "Killed");
+        }
+    }
+}
+
+static void select_frame(const Order *order)
+{
+    rk_places_move(order->crew, order->inferiors, order->number, false, order->answers);
+}
+
+static void move_up(const Order *order)
+{
+    rk_places_move(order->crew, order->inferiors, order->number, true, order->answers);
+}
+
+static void select_function(const Order *order)
+{
+    rk_places_move_to(order->crew, order->inferiors, order->text, order->answers);
+}
+
+static void select_thread(const Order *order)
+{
+    rk_motion_pause(order->crew, order->inferiors);
+    rk_threads_select(order->crew, order->inferiors, order->number, order->answers);
+}
+
+static void list_threads(const Order *order)
+{
+    rk_motion_pause(order->crew, order->inferiors);
+    rk_threads_list(order->inferiors, order->answers);
+}
+
+static void list_source(const Order *order)
+{
+    rk_inspect_list(order->inferiors, order->number, order->answers);
+}
+
+static void add_breakpoint(const Order *order)
+{
+    rk_breakpoint_add(order->crew, order->inferiors, order->request, order->answers);
+}
+
+static void change_breakpoint(const Order *order)
+{
+    rk_breakpoint_change(order->crew, order->inferiors, order->number, order->text, order->argument,
+                         order->answers);
+}
+
+static void count_hits(const Order *order)
+{
+    rk_breakpoint_count(order->inferiors, order->number, order->answers);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(const Order *order);
+    bool needs_stop;
+} operations[] = {
+    {"command", run_command, true},
+    {"passthrough", pass_through},
+    {"resume", resume, true},
+    {"halt", halt},
+    {"release", release},
+    {"disown", disown},
+    {"kill", send_signal},
+    {"frame", select_frame, true},
+    {"up", move_up, true},
+    {"function", select_function, true},
+    {"thread", select_thread, true},
+    {"threads", list_threads, true},
+    {"list", list_source, true},
+    {"break", add_breakpoint},
+    {"watch", add_breakpoint, true},
+    {"change", change_breakpoint},
+    {"count", count_hits},
+};
+
+// The front end tells the user of the ranks that are left out.
+static GPtrArray *select_inferiors(const RkCrew *crew, const char *text, bool needs_stop)
+{
+    g_autoptr(RkRankSet) ranks = rk_rank_set_parse(text ? text : "", RK_MAX_RANKS, NULL);
+    GPtrArray *inferiors = g_ptr_array_new();
+    RK_FOREACH (RkInferior, inferior, crew->inferiors) {
+        if (ranks && rk_rank_set_contains(ranks, inferior->rank) &&
+            (inferior->state == RK_STOPPED || (inferior->state == RK_RUNNING && !needs_stop))) {
+            g_ptr_array_add(inferiors, inferior);
+        }
+    }
+    return inferiors;
+}
+
+json_t *rk_steer(RkSteward *steward, json_t *request, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
+        if (g_strcmp0(operations[i].name, rk_message_text(request, "op")) != 0) {
+            continue;
+        }
+        g_autoptr(GPtrArray) inferiors = select_inferiors(
+            steward->crew, rk_message_text(request, "ranks"), operations[i].needs_stop);
+        g_autoptr(RkAnswers) answers = rk_answers_new();
+        const char *text = rk_message_text(request, "text"),
+                   *argument = rk_message_text(request, "argument");
+        operations[i].run(&(Order){steward, steward->crew, inferiors, request, text ? text : "",
+                                   argument ? argument : "",
+                                   (int)rk_message_number(request, "number"), answers});
+        return json_pack("{s:s, s:o}", "type", "results", "results", rk_answers_to_json(answers));
+    }
+    g_set_error(error, RK_ERROR, RK_ERROR_FORMAT, "the agent knows no such operation");
+    return NULL;
+}

@@ -1,0 +1,14 @@
+/* steering.h: the operations of a "steer" request, each on the ranks that it names.
+ *
+ *   command {text}, passthrough {text}    as typed; the second also for ranks that run
+ *   resume {text, argument}               see rk_motion_resume()
+ *   halt, release, disown, kill {number}
+ *   frame {number}, up {number}, function {text}, thread {number}, threads, list {number}
+ *   break, watch {number, kind, ...}      see breakpoints.h
+ *   change {number, text, argument}, count {number} */
+#pragma once
+
+#include "agent/steward.h"
+
+/** Returns the "results". */
+json_t *rk_steer(RkSteward *steward, json_t *request, GError **error);

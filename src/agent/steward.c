@@ -1,0 +1,202 @@
+#include "agent/steward.h"
+
+#include "agent/core_reader.h"
+#include "agent/loans.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "gdb/inspect.h"
+#include "gdb/motion.h"
+#include "gdb/stops.h"
+#include "launchers/launch_end.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#define CHECK_US (500 * G_TIME_SPAN_MILLISECOND)
+#define ATTACHED_JOB "attached"
+
+static void copy_through_gdb(GPtrArray *snapshots, void *steward)
+{
+    rk_inspect_copy(((RkSteward *)steward)->crew, snapshots);
+}
+
+RkSteward *rk_steward_new(const char *debugger, bool is_launch, RkInspector *inspector,
+                          RkRankLinks *links)
+{
+    RkSteward *steward =
+        g_memdup2(&(RkSteward){rk_crew_new(debugger), inspector, links, is_launch, .loan = -1},
+                  sizeof *steward);
+    inspector->copy = copy_through_gdb;
+    inspector->copy_data = steward;
+    return steward;
+}
+
+void rk_steward_free(RkSteward *steward, pid_t launch)
+{
+    RK_FOREACH (const RkInferior, inferior, steward->crew->inferiors) {
+        if (steward->is_launch && inferior->state != RK_ENDED &&
+            rk_roster_find(steward->inspector->roster, inferior->pid)) {
+            kill(inferior->pid, SIGKILL);
+        }
+    }
+    rk_crew_free(steward->crew);
+    if (steward->is_launch && launch) {
+        rk_launch_end(launch);
+        kill(-launch, SIGKILL);
+    }
+    rk_close(&steward->loan);
+    rk_stacks_request_free(steward->cores);
+    json_decref(steward->arguments);
+    g_free(steward->job);
+    g_free(steward);
+}
+
+static char *read_program(pid_t pid)
+{
+    char *path = rk_proc_read_link(pid, "exe");
+    return path ? path : g_strdup("");
+}
+
+// A script runs many programs before the one that is meant.
+static bool is_meant(const RkSteward *steward, const RkWatched *process, const char *program)
+{
+    if (steward->job) {
+        return g_str_equal(steward->job, process->job->id) &&
+               !rk_crew_has_rank(steward->crew, process->rank);
+    }
+    g_autofree char *line = rk_proc_command_line(process->pid);
+    bool is_systems = rk_text_matches(program, "/bin/* /sbin/* /usr/bin/* /usr/sbin/* /usr/lib/*");
+    bool is_under_script = process->root != process->pid;
+    return steward->inspector->roster->program ||
+           (!(line && strstr(line, "torch.distributed.run")) &&
+            (!is_systems || !is_under_script ||
+             rk_text_matches(rk_text_basename(program), "python*")));
+}
+
+static json_t *read_arguments(pid_t pid)
+{
+    size_t length = 0;
+    g_autofree char *line = rk_proc_read(pid, "cmdline", &length);
+    json_t *arguments = json_array();
+    for (size_t at = line ? strlen(line) + 1 : 0; line && at < length;
+         at += strlen(line + at) + 1) {
+        json_array_append_new(arguments, rk_json_from_path(line + at));
+    }
+    return arguments;
+}
+
+static void take_new_rank(RkSteward *steward, const RkWatched *process, RkLinkCall *call)
+{
+    g_autofree char *program = read_program(process->pid);
+    if (!steward->is_launch || !is_meant(steward, process, program)) {
+        return;
+    }
+    if (!steward->job) {
+        steward->job = g_strdup(process->job->id);
+        steward->arguments = read_arguments(process->pid);
+    }
+    steward->size = MAX(steward->size, MAX(process->job->identity.size, process->rank + 1));
+    RkInferior *inferior = rk_crew_add(steward->crew, process->rank, process->pid, program, NULL);
+    inferior->is_starting = true;
+    if (inferior->state == RK_ATTACHING) {
+        inferior->held_call = rk_link_call_hold(steward->links, call);
+    }
+}
+
+void rk_steward_take_call(RkSteward *steward, RkWatched *process, RkLinkCall *call)
+{
+    RkInferior *inferior = rk_crew_find(steward->crew, process->pid);
+    RkLinkKind kind = call->message.kind;
+    if (!inferior && (kind == RK_LINK_HELLO || kind == RK_LINK_WRAP)) {
+        take_new_rank(steward, process, call);
+    } else if (inferior && inferior->state == RK_RUNNING && kind == RK_LINK_ABORT) {
+        // Once MPI has told the launcher, there is nothing left to debug.
+        inferior->thread = rk_inspect_find_thread(inferior, call->message.tid, inferior->thread);
+        inferior->motion = rk_text_intern("finish");
+        rk_motion_halt(inferior, "Ending the job");
+        rk_motion_pause(steward->crew, &(GPtrArray){(gpointer *)&inferior, 1});
+    }
+}
+
+static void open_core(uint32_t rank, const RkSnapshot *snapshot, const char *reason, void *data)
+{
+    RkSteward *steward = data;
+    const char *named = steward->cores->program;
+    const char *program = named && strchr(named, '/') ? named : snapshot->executable;
+    if (!rk_crew_has_rank(steward->crew, rank)) {
+        rk_crew_add(steward->crew, rank, 0, program ? program : "", snapshot->core_path)->halt =
+            reason;
+    }
+}
+
+static void attach_member(RkSteward *steward, RkWatchedJob *job, const RkMember *member,
+                          const json_t *loans)
+{
+    const json_t *loan;
+    for (size_t i = 0;
+         (loan = json_array_get(loans, i)) && rk_message_number(loan, "pid") != member->pid; i++) {
+    }
+    RkWatched *process = rk_roster_adopt(steward->inspector->roster, job, member);
+    const char *path = rk_message_text(loan, "ledger");
+    rk_autofd int ledger = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    process->ledger = ledger >= 0 ? rk_ledger_reader_new(ledger, member->pid, NULL) : NULL;
+
+    g_autofree char *program = read_program(member->pid),
+                    *core = rk_json_to_path(json_object_get(loan, "core"));
+    RkInferior *inferior = rk_crew_add(steward->crew, member->rank, member->pid, program, core);
+    inferior->first_tid = (pid_t)rk_message_number(loan, "tid");
+    inferior->halt =
+        rk_text_intern(inferior->first_tid ? rk_message_text(loan, "reason") : "Stopped");
+}
+
+bool rk_steward_attach(RkSteward *steward, const json_t *request, GError **error)
+{
+    g_autoptr(RkStacksRequest) what = rk_stacks_request_from_json(request, error);
+    if (!what) {
+        return false;
+    }
+    steward->job = g_strdup(ATTACHED_JOB);
+    if (what->cores->len > 0) {
+        steward->cores = g_steal_pointer(&what);
+        steward->size = rk_list_cores(steward->cores, open_core, steward, error);
+        return steward->size > 0;
+    }
+    g_autoptr(RkJob) job = rk_job_find(what->pids, what->key, what->program, error);
+    if (!job) {
+        return false;
+    }
+    steward->size = job->size;
+    g_autoptr(json_t) loans = rk_borrow(job, &steward->loan);
+    RkWatchedJob *watched = rk_roster_add_job(steward->inspector->roster, job, ATTACHED_JOB);
+    RK_FOREACH (const RkMember, member, job->members) {
+        attach_member(steward, watched, member, loans);
+    }
+    return true;
+}
+
+json_t *rk_steward_tick(RkSteward *steward)
+{
+    RkCrew *crew = steward->crew;
+    rk_crew_pump(crew, 0);
+    if (g_get_monotonic_time() >= steward->check_at_us) {
+        rk_crew_check(crew);
+        steward->check_at_us = g_get_monotonic_time() + CHECK_US;
+    }
+    rk_crew_settle(crew);
+    g_autoptr(RkAnswers) changes = rk_answers_new();
+    rk_crew_take_news(crew, changes);
+    if (changes->items->len == 0 && crew->log->items->len == 0) {
+        return NULL;
+    }
+    json_t *message =
+        json_pack("{s:s, s:s, s:i, s:o*, s:o, s:o}", "type", "steered", "job", steward->job, "size",
+                  steward->size, "arguments", g_steal_pointer(&steward->arguments), "changes",
+                  rk_answers_to_json(changes), "log", rk_answers_to_json(crew->log));
+    rk_answers_clear(crew->log);
+    return message;
+}
+
+int64_t rk_steward_deadline_us(const RkSteward *steward)
+{
+    return MIN(rk_crew_settle_at_us(steward->crew), steward->check_at_us);
+}

@@ -1,0 +1,45 @@
+/* steward.h: the agent of `rankle debug`. It gives one job's ranks to gdb, where a run's agent
+ * would trace them. To the requests of supervisor.h it adds:
+ *
+ *   attach {pids, key, program, cores} -> done
+ *   steer {ranks, op, ...}             -> results {results}    see steering.h
+ *
+ * At any time it may send steered {job, size, arguments, changes, log}. The last two are answers
+ * (model/answers.h). If the channel closes, a job that was launched is ended. */
+#pragma once
+
+#include "agent/connection.h"
+#include "agent/inspection.h"
+#include "agent/rank_links.h"
+#include "gdb/crew.h"
+
+typedef struct {
+    RkCrew *crew;
+    RkInspector *inspector;
+    RkRankLinks *links;
+    bool is_launch;
+    char *job; /* Its id; NULL until the first rank has come. */
+    uint32_t size;
+    json_t *arguments;      /* Those of the first rank. */
+    RkStacksRequest *cores; /* Set if the job is only core files. */
+    int loan;               /* See loans.h. */
+    int64_t check_at_us;
+} RkSteward;
+
+/** Takes over @inspector's way of copying threads. */
+RkSteward *rk_steward_new(const char *debugger, bool is_launch, RkInspector *inspector,
+                          RkRankLinks *links);
+
+/** @launch is the process that the front end has started on this host, or 0. */
+void rk_steward_free(RkSteward *steward, pid_t launch);
+
+/** Deals with the @call of @process, which it may hold. */
+void rk_steward_take_call(RkSteward *steward, RkWatched *process, RkLinkCall *call);
+
+bool rk_steward_attach(RkSteward *steward, const json_t *request, GError **error);
+
+/** Acts on what the gdbs have said. Returns a "steered" message, or NULL if there is no news. */
+json_t *rk_steward_tick(RkSteward *steward);
+
+/** Returns when the next tick is due, if no gdb speaks before. */
+int64_t rk_steward_deadline_us(const RkSteward *steward);

@@ -1,0 +1,205 @@
+#include "base/error.h"
+#include "base/scoped.h"
+#include "base/streams.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/prompt.h"
+#include "cli/where.h"
+#include "debugger/starting.h"
+#include "session/stacks.h"
+#include "target/core_file.h"
+
+#define DEFAULT_TIMEOUT_US G_TIME_SPAN_MINUTE
+
+typedef struct {
+    GPtrArray *commands; // Of -ex and -x, in their order.
+    char **launch, **targets;
+    char *debugger, *program, *format;
+    gboolean is_batch;
+    int64_t timeout_us;
+    RkWhereOptions where;
+} Arguments;
+
+static void arguments_clear(Arguments *arguments)
+{
+    g_ptr_array_unref(arguments->commands);
+    g_strfreev(arguments->targets);
+    g_free(arguments->debugger);
+    g_free(arguments->program);
+    g_free(arguments->format);
+    rk_where_options_clear(&arguments->where);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
+
+// Takes out what GOption cannot parse: gdb's one-dash options, and the launch line.
+static char **take_gdbs_options(char **argv, Arguments *arguments, GError **error)
+{
+    g_autoptr(GStrvBuilder) rest = g_strv_builder_new();
+    for (; *argv && !arguments->launch; argv++) {
+        if (rk_text_matches(*argv, "-- --args")) {
+            arguments->launch = argv + 1;
+        } else if (rk_text_matches(*argv, "-ex --ex") && argv[1]) {
+            g_ptr_array_add(arguments->commands, g_strdup(*++argv));
+        } else if (g_str_equal(*argv, "-x") && argv[1]) {
+            g_autofree char **lines = rk_script_read(*++argv, error);
+            if (!lines) {
+                return NULL;
+            }
+            for (char **line = lines; *line; line++) {
+                g_ptr_array_add(arguments->commands, *line);
+            }
+        } else {
+            g_strv_builder_add(rest, g_str_equal(*argv, "-batch") ? "--batch" : *argv);
+        }
+    }
+    return g_strv_builder_end(rest);
+}
+
+static bool parse(const RkCommand *command, char **argv, Arguments *arguments, GError **error)
+{
+    g_autofree char *timeout = NULL;
+    const GOptionEntry entries[] = {
+        {"batch", 0, 0, G_OPTION_ARG_NONE, &arguments->is_batch,
+         "Run the commands of -ex and -x, and leave"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &arguments->format,
+         "text (default), or json: a line for each command", "FORMAT"},
+        {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout,
+         "In batch mode, for ranks to stop (default 1m)", "TIME"},
+        {"debugger", 0, 0, G_OPTION_ARG_FILENAME, &arguments->debugger, "The gdb to use",
+         "PROGRAM"},
+        {"program", 0, 0, G_OPTION_ARG_FILENAME, &arguments->program,
+         "The executable that is the rank", "NAME"},
+        {NULL},
+    };
+    g_auto(GStrv) rest = take_gdbs_options(argv, arguments, error);
+    arguments->targets =
+        rest ? rk_command_parse(command, rest,
+                                (const GOptionEntry *[]){entries, arguments->where.entries, NULL},
+                                error)
+             : NULL;
+    if (!arguments->targets ||
+        !rk_where_options_check(&arguments->where, arguments->targets, error) ||
+        !rk_option_parse_duration("--timeout", timeout, &arguments->timeout_us, error)) {
+        return false;
+    }
+    if (arguments->format && !rk_text_matches(arguments->format, "text json")) {
+        return rk_fail(error, RK_ERROR_USAGE, "--format: '%s' is neither text nor json",
+                       arguments->format);
+    }
+    if (arguments->launch &&
+        (arguments->targets[0] || arguments->where.where.job || arguments->where.hosts)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "name either a job that runs, or a launch line after --");
+    }
+    return !arguments->launch || arguments->launch[0] ||
+           rk_fail(error, RK_ERROR_USAGE,
+                   "give the launch line: rankle debug -- mpirun -n 4 ./app");
+}
+
+static bool has_command(const Arguments *arguments, const char *names)
+{
+    RK_FOREACH (const char, line, arguments->commands) {
+        g_autofree char *word = rk_take_word(line, &(const char *){NULL});
+        if (rk_text_matches(word, names)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool add_target(RkStacksRequest *request, const char *target, GError **error)
+{
+    if (g_file_test(target, G_FILE_TEST_IS_REGULAR) &&
+        g_file_test(target, G_FILE_TEST_IS_EXECUTABLE) && !rk_core_is_core_file(target)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "to launch a program, put -- before it: rankle debug -- %s", target);
+    }
+    return rk_stacks_add_target(request, target, error);
+}
+
+static bool start(RkConsole *console, Arguments *arguments, GError **error)
+{
+    RkDebugger *debugger = console->debugger;
+    const RkWhere *where = &arguments->where.where;
+    bool is_named = arguments->launch || arguments->targets[0] || where->job || where->hosts;
+    if (!is_named && has_command(arguments, "launch attach source")) {
+        return true;
+    }
+    g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
+    for (char **target = arguments->targets; *target; target++) {
+        if (!add_target(request, *target, error)) {
+            return false;
+        }
+    }
+    RkApp *app = rk_debugger_obtain_app(debugger, NULL, error);
+    app->plan.argv = g_strdupv(arguments->launch);
+    app->plan.shares_stdin =
+        arguments->is_batch && !isatty(STDIN_FILENO) && !has_command(arguments, "input source");
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    g_autoptr(GError) failure = NULL;
+    bool ok = arguments->launch
+                  ? rk_debugger_launch(debugger, app, answers, &failure)
+                  : rk_debugger_attach(debugger, app, request, where, answers, &failure);
+    // With no job of the user's to be found, the session begins empty.
+    if (!ok && (is_named || failure->code != RK_ERROR_ABSENT)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    if (!ok && !arguments->is_batch) {
+        rk_debugger_say(answers, NULL, false,
+                        "No job of yours runs here. `launch $a{8} ./app` starts one, and `help` "
+                        "lists the commands.");
+    }
+    rk_console_show(console, answers);
+    return true;
+}
+
+static int run_debug(const RkCommand *command, char **argv, GError **error)
+{
+    g_auto(Arguments) arguments = {g_ptr_array_new_with_free_func(g_free),
+                                   .timeout_us = DEFAULT_TIMEOUT_US};
+    rk_where_options_init(&arguments.where);
+    if (!parse(command, argv, &arguments, error)) {
+        return RK_EXIT_UNABLE;
+    }
+    rk_reserve_streams();
+    RkConsole console = {.is_json = rk_text_matches(arguments.format, "json")};
+    console.render = console.is_json ? (RkRenderOptions){0} : rk_output_terminal_options(stdout);
+    bool is_interactive =
+        !arguments.is_batch && !console.is_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    RkDebuggerOptions options = {{arguments.program,
+                                  arguments.debugger ? arguments.debugger : "gdb",
+                                  rk_progress_line_use(&(RkProgressLine){0})},
+                                 console.render,
+                                 true,
+                                 arguments.timeout_us,
+                                 rk_console_show_output,
+                                 &console};
+    g_autoptr(RkDebugger) debugger = console.debugger = rk_debugger_new(&options);
+    if (!start(&console, &arguments, error)) {
+        return RK_EXIT_UNABLE;
+    }
+    for (size_t i = 0; i < arguments.commands->len && !debugger->is_over; i++) {
+        rk_console_run(&console, arguments.commands->pdata[i]);
+    }
+    debugger->options.is_batch = !is_interactive;
+    if (is_interactive) {
+        rk_prompt_run(&console);
+    } else if (!arguments.is_batch) {
+        rk_prompt_run_plainly(&console);
+    }
+    g_free(console.repeated);
+    return console.has_failed && !is_interactive ? RK_EXIT_UNABLE : RK_EXIT_DONE;
+}
+
+const RkCommand rk_command_debug = {
+    .name = "debug",
+    .arguments = "[-ex COMMAND]... [-x FILE] [TARGET... | -- LAUNCH...]",
+    .summary = "Steer all ranks from one prompt, with gdb's commands",
+    .description =
+        "-ex runs a command, and -x those in a file. TARGET is as for `rankle stacks`.\n"
+        "LAUNCH is the line that you already type. At the prompt, `help` lists the commands.\n",
+    .run = run_debug,
+};

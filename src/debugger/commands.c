@@ -1,0 +1,313 @@
+#include "debugger/commands.h"
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "launchers/child.h"
+
+#include <string.h>
+
+#define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-"
+
+// These would wait for more lines, or change gdb's inferiors or breakpoints behind our back.
+static const char refused[] = "commands define document if while python-interactive pi tui layout "
+                              "edit make file exec-file core-file core "
+                              "target inferior add-inferior clone-inferior remove-inferiors starti "
+                              "rbreak hbreak thbreak dprintf tcatch "
+                              "disconnect checkpoint restart interpreter-exec new-ui pipe";
+
+char *rk_take_word(const char *text, const char **rest)
+{
+    size_t length = strcspn(text, " \t");
+    *rest = text + length + strspn(text + length, " \t");
+    return g_strndup(text, length);
+}
+
+void rk_reply_clear(RkReply *reply)
+{
+    g_clear_pointer(&reply->answers, rk_answers_free);
+    g_free(reply->summary);
+    g_strfreev(reply->script);
+}
+
+char **rk_script_read(const char *path, GError **error)
+{
+    g_autofree char *bytes = NULL;
+    size_t size;
+    if (!g_file_get_contents(path, &bytes, &size, error)) {
+        return NULL;
+    }
+    if (memchr(bytes, '\0', size)) {
+        g_set_error(error, RK_ERROR, RK_ERROR_FORMAT, "%s is not plain text; save it as UTF-8",
+                    path);
+        return NULL;
+    }
+    g_autofree char *text = g_utf8_make_valid(bytes, (gssize)size);
+    g_auto(GStrv) lines = g_strsplit_set(
+        text + (g_str_has_prefix(text, "\uFEFF") ? strlen("\uFEFF") : 0), "\r\n", -1);
+    g_autoptr(GStrvBuilder) commands = g_strv_builder_new();
+    for (char **line = lines; *line; line++) {
+        if (*g_strstrip(*line) && **line != '#') {
+            g_strv_builder_add(commands, *line);
+        }
+    }
+    return g_strv_builder_end(commands);
+}
+
+static bool pass_to_gdb(const RkCall *call, GError **error)
+{
+    const char *rest;
+    g_autofree char *word = rk_take_word(call->arguments, &rest);
+    if (rk_text_matches(word, refused) || strchr("!|", *word) || rk_text_matches(word, "she*") ||
+        (rk_text_matches(word, "python py guile compile") && !*rest)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "gdb's `%s` cannot be used on a whole job; `help` lists what can", word);
+    }
+    g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
+    rk_debugger_steer(call->debugger, live,
+                      json_pack("{s:s, s:s}", "op", "passthrough", "text", call->arguments),
+                      call->reply->answers);
+    return live->len > 0 ||
+           rk_fail(error, RK_ERROR_USAGE,
+                   "`%s` would go to gdb, but no rank in focus is there to take it", word);
+}
+
+static bool run_set(const RkCall *call, GError **error)
+{
+    const char *rest;
+    g_autofree char *word = rk_take_word(call->arguments, &rest),
+                    *line = g_strconcat("set ", call->arguments, NULL);
+    if (g_str_equal(word, "timeout")) {
+        return rk_duration_parse(rest, &call->debugger->options.timeout_us, error);
+    }
+    if (rk_text_matches(word, "var variable")) {
+        rk_debugger_ask_stopped(call->debugger, call->ranks,
+                                json_pack("{s:s, s:s}", "op", "command", "text", line),
+                                call->reply->answers);
+        return true;
+    }
+    RkCall passed = *call;
+    passed.arguments = line;
+    return pass_to_gdb(&passed, error);
+}
+
+static bool run_source(const RkCall *call, GError **error)
+{
+    return (call->reply->script = rk_script_read(call->arguments, error)) != NULL;
+}
+
+static bool run_shell(const RkCall *call, GError **error)
+{
+    RkDebugger *debugger = call->debugger;
+    g_autofree char *command = g_strconcat("exec 2>&1; ", call->arguments, NULL);
+    g_autoptr(RkChild) child = rk_child_start((char *[]){"sh", "-c", command, NULL}, "", error);
+    while (child && !rk_child_await(child, 0) && !debugger->is_interrupted && !debugger->is_over) {
+        rk_debugger_poll(debugger, -1, INT64_MAX);
+    }
+    debugger->is_interrupted = false;
+    g_autofree char *output = child ? rk_child_read(child->out) : NULL;
+    if (output && *output) {
+        rk_debugger_say(call->reply->answers, NULL, child->wait_status != 0, "%s", output);
+    }
+    return child != NULL;
+}
+
+static bool run_quit(const RkCall *call, GError **error G_GNUC_UNUSED)
+{
+    return call->debugger->is_over = true;
+}
+
+static bool run_help(const RkCall *call, GError **error);
+
+static const RkDebugCommand other_commands[] = {
+    {"set", "", "var NAME = VALUE | timeout TIME | ...",
+     "Change a variable, batch mode's deadline, or a setting of gdb's", run_set,
+     RK_NEEDS_ARGUMENTS},
+    {"gdb", "", "COMMAND", "Send COMMAND to gdb, as happens to any that is not listed here",
+     pass_to_gdb, RK_NEEDS_ARGUMENTS},
+    {"source", "", "FILE", "Run the commands in FILE", run_source, RK_NEEDS_ARGUMENTS},
+    {"shell", "", "COMMAND", "Run COMMAND on this host", run_shell, RK_NEEDS_ARGUMENTS},
+    {"help", "h", "[COMMAND]", "List the commands, or explain one", run_help},
+    {"quit", "q exit", "", "Leave. A launched job is ended; an attached one runs on", run_quit},
+    {NULL},
+};
+
+static const struct {
+    const char *title;
+    const RkDebugCommand *commands;
+} chapters[] = {
+    {"Applications", rk_app_commands}, {"Sets of ranks", rk_set_commands},
+    {"Running", rk_motion_commands},   {"Breakpoints", rk_breakpoint_commands},
+    {"Looking", rk_look_commands},     {"Other", other_commands},
+};
+
+static GPtrArray *list_commands(const char *prefix)
+{
+    GPtrArray *commands = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(chapters); i++) {
+        for (const RkDebugCommand *command = chapters[i].commands; command->name; command++) {
+            if (g_str_has_prefix(command->name, prefix)) {
+                g_ptr_array_add(commands, (gpointer)command);
+            }
+        }
+    }
+    return commands;
+}
+
+// Returns NULL for a word that is gdb's to make sense of.
+static const RkDebugCommand *find_command(const char *word)
+{
+    g_autoptr(GPtrArray) all = list_commands(""), begun = list_commands(word);
+    RK_FOREACH (const RkDebugCommand, command, all) {
+        if (g_str_equal(command->name, word) || rk_text_matches(word, command->aliases)) {
+            return command;
+        }
+    }
+    return *word && begun->len == 1 ? begun->pdata[0] : NULL;
+}
+
+static bool run_help(const RkCall *call, GError **error)
+{
+    const RkDebugCommand *one = find_command(call->arguments);
+    if (one) {
+        rk_debugger_say(call->reply->answers, NULL, false, "%s %s\n  %s.%s%s", one->name,
+                        one->usage, one->summary, *one->aliases ? "\n  Also: " : "", one->aliases);
+        return true;
+    }
+    if (*call->arguments) {
+        return rk_fail(error, RK_ERROR_USAGE, "Rankle has no command `%s`; `gdb help %s` asks gdb",
+                       call->arguments, call->arguments);
+    }
+    g_autoptr(GString) text = g_string_new(
+        "A command goes to the ranks in focus, and equal answers are printed once.\n"
+        "SET:: before its arguments names other ranks, as in `print $a{0,2..3}::x`.\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(chapters); i++) {
+        g_string_append_printf(text, "\n%s\n", chapters[i].title);
+        for (const RkDebugCommand *command = chapters[i].commands; command->name; command++) {
+            g_string_append_printf(text, "  %-11s%s\n", command->name, command->summary);
+        }
+    }
+    rk_debugger_say(call->reply->answers, NULL, false, "%s\n`help COMMAND` gives its arguments.",
+                    text->str);
+    return true;
+}
+
+// Takes "SET::" out of @arguments, and sets @scope to it.
+static char *take_scope(const RkDebugger *debugger, const char *arguments, RkSelection **scope,
+                        GError **error)
+{
+    g_autoptr(GRegex) regex = g_regex_new(
+        "^(/\\w+\\s+)?((?:\\$\\w+(?:\\{[^{}]*\\})?,?)+)::(?|\"(.*)\"$|(.*))", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex, arguments, 0, &match)) {
+        return g_strdup(arguments);
+    }
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    *scope = rk_selection_parse(parts[2], debugger->apps, debugger->sets, error);
+    return *scope ? g_strconcat(parts[1], parts[3], NULL) : NULL;
+}
+
+static bool dispatch(RkDebugger *debugger, const char *line, RkReply *reply, GError **error)
+{
+    g_autofree char *word = g_strndup(line, strspn(line, WORD_CHARACTERS));
+    const char *rest = line + strlen(word);
+    const RkDebugCommand *command = find_command(word);
+    g_autoptr(RkSelection) scope = NULL;
+    g_autofree char *arguments = take_scope(debugger, rest + strspn(rest, " \t"), &scope, error);
+    if (!arguments) {
+        return false;
+    }
+    g_autoptr(RkSelection) ranks = scope ? rk_selection_copy(scope) : rk_debugger_focus(debugger);
+    RkCall call = {debugger, command ? command->name : word, arguments,
+                   ranks,    !scope && !debugger->focus,     reply};
+    if ((!command || command->flags & RK_NEEDS_APP) && debugger->apps->len == 0) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "there is no application yet; `launch` or `attach` one, or see `help`");
+    }
+    if (!command) {
+        g_autofree char *whole = scope ? g_strjoin(" ", word, arguments, NULL) : g_strdup(line);
+        call.arguments = whole;
+        return pass_to_gdb(&call, error);
+    }
+    if (command->flags & RK_NEEDS_ARGUMENTS && !*arguments) {
+        return rk_fail(error, RK_ERROR_USAGE, "write: %s %s", command->name, command->usage);
+    }
+    reply->repeats = command->flags & RK_REPEATS;
+    return command->run(&call, error);
+}
+
+RkReply rk_debugger_execute(RkDebugger *debugger, const char *line)
+{
+    RkReply reply = {rk_answers_new()};
+    g_autofree char *clean = g_strstrip(g_utf8_make_valid(line, -1));
+    g_autoptr(GError) error = NULL;
+    rk_debugger_take_news(debugger);
+    if (*clean && *clean != '#' && !dispatch(debugger, clean, &reply, &error)) {
+        reply.has_failed = true;
+        reply.is_report = reply.is_rendered = false;
+        rk_debugger_say(reply.answers, NULL, true, "%s", error->message);
+    }
+    if (reply.answers->items->len > 1 && !reply.is_whole) {
+        rk_answers_clear(debugger->values);
+        rk_answers_add_all(debugger->values, reply.answers);
+    }
+    return reply;
+}
+
+static void add_names(const RkDebugger *debugger, const char *word, GPtrArray *words)
+{
+    g_autoptr(GList) names = g_list_prepend(g_hash_table_get_keys(debugger->sets), "all");
+    RK_FOREACH (const RkApp, app, debugger->apps) {
+        names = g_list_prepend(names, (gpointer)app->name);
+    }
+    for (const GList *name = names; name; name = name->next) {
+        if (g_str_has_prefix(name->data, word + 1)) {
+            g_ptr_array_add(words, g_strconcat("$", name->data, NULL));
+        }
+    }
+}
+
+// One rank's gdb knows the names of functions, files and variables.
+static void add_gdbs_words(RkDebugger *debugger, const char *line, GPtrArray *words)
+{
+    g_autoptr(RkSelection) focus = rk_debugger_focus(debugger),
+                           stopped = rk_selection_in(focus, "stopped");
+    if (stopped->len == 0) {
+        return;
+    }
+    const RkPart *part = &g_array_index(stopped, RkPart, 0);
+    g_autoptr(RkRankSet) one = rk_rank_set_new_single(rk_rank_set_next(part->ranks, 0));
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    rk_app_steer(
+        part->app, one,
+        json_pack("{s:s, s:o}", "op", "command", "text", json_sprintf("complete %s", line)),
+        answers);
+    const char *space = strrchr(line, ' ');
+    RK_FOREACH (const RkAnswer, answer, answers->items) {
+        g_auto(GStrv) lines = g_strsplit(answer->error ? "" : answer->text, "\n", -1);
+        for (char **whole = lines; *whole; whole++) {
+            if (g_str_has_prefix(*whole, line) && !strstr(*whole, "***")) {
+                g_ptr_array_add(words, rk_text_printable(*whole + (space ? space + 1 - line : 0)));
+            }
+        }
+    }
+}
+
+GPtrArray *rk_debugger_complete(RkDebugger *debugger, const char *line)
+{
+    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    const char *space = strrchr(line, ' '), *word = space ? space + 1 : line;
+    if (!space || g_str_has_prefix(line, "help ")) {
+        g_autoptr(GPtrArray) commands = list_commands(word);
+        RK_FOREACH (const RkDebugCommand, command, commands) {
+            g_ptr_array_add(words, g_strdup(command->name));
+        }
+    } else if (*word == '$') {
+        add_names(debugger, word, words);
+    }
+    if (words->len == 0 && *word && g_utf8_validate(line, -1, NULL)) {
+        add_gdbs_words(debugger, line, words);
+    }
+    return words;
+}

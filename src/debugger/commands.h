@@ -1,0 +1,54 @@
+/* commands.h: the debugger's commands. One table gives their dispatch, help and completion. */
+#pragma once
+
+#include "debugger/debugger.h"
+
+typedef struct {
+    RkAnswers *answers;
+    char *summary;    /* For a person, in place of the answers that are no errors; or NULL. */
+    bool is_report;   /* The answers are laid out already, and are shown without their ranks. */
+    bool is_rendered; /* And they are fit for a terminal already. */
+    bool is_whole;    /* None may be left out for length. */
+    bool repeats;     /* An empty line runs the command again. */
+    bool has_failed;  /* It was not understood, or could not be begun. */
+    char **script;    /* Lines that are to be run next, or NULL. */
+} RkReply;
+
+/** Runs one line. */
+RkReply rk_debugger_execute(RkDebugger *debugger, const char *line);
+void rk_reply_clear(RkReply *reply);
+
+/** Returns the lines of the command file @path, without comments and blank ones. */
+char **rk_script_read(const char *path, GError **error);
+
+/** Returns the words that can complete the last one of @line. */
+GPtrArray *rk_debugger_complete(RkDebugger *debugger, const char *line);
+
+/** What a command's handler is given. */
+typedef struct {
+    RkDebugger *debugger;
+    const char *name;         /* In full. */
+    const char *arguments;    /* With any /FORMAT, and without the scope. */
+    const RkSelection *ranks; /* The scope, or else the focus. */
+    bool is_everywhere;       /* Neither of those is set. */
+    RkReply *reply;
+} RkCall;
+
+typedef struct {
+    const char *name, *aliases, *usage, *summary;
+    bool (*run)(const RkCall *call, GError **error);
+    enum {
+        RK_NEEDS_APP = 1 << 0,
+        RK_NEEDS_ARGUMENTS = 1 << 1,
+        RK_REPEATS = 1 << 2,
+    } flags;
+} RkDebugCommand;
+
+/** Each ends with a NULL name. */
+extern const RkDebugCommand rk_app_commands[], rk_set_commands[], rk_motion_commands[],
+    rk_breakpoint_commands[], rk_look_commands[];
+
+/** Returns the first word of @text, and sets @rest to what follows it and any spaces. */
+char *rk_take_word(const char *text, const char **rest);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkReply, rk_reply_clear)

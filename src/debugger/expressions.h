@@ -1,0 +1,20 @@
+/* expressions.h: what Rankle adds to gdb's expressions, and their values across ranks. */
+#pragma once
+
+#include "debugger/debugger.h"
+
+/**
+ * Returns @expression in gdb's terms. A slice v[3..10] is rewritten, and so are isnan(), isinf()
+ * and isfinite(), which in C are macros that gdb cannot call.
+ */
+char *rk_expression_rewrite(const char *expression);
+
+/** Adds the value of "[/FORMAT] EXPRESSION" on each of @ranks. */
+void rk_evaluate(RkDebugger *debugger, const RkSelection *ranks, const char *arguments,
+                 RkAnswers *answers);
+
+/**
+ * Returns minimum, maximum, NaNs, outliers and a sparkline if @values are many different numbers;
+ * else NULL.
+ */
+char *rk_summarise_numbers(const RkAnswers *values, bool names_apps);

@@ -1,0 +1,82 @@
+/* motion_commands.c: setting ranks going, and stopping them. */
+#include "debugger/commands.h"
+
+#include "base/error.h"
+#include "base/scoped.h"
+#include "debugger/waits.h"
+
+static bool run_resume(const RkCall *call, GError **error)
+{
+    RkDebugger *debugger = call->debugger;
+    bool continues = g_str_equal(call->name, "continue");
+    bool takes_all = continues && g_str_equal(call->arguments, "-a");
+    if (continues && *call->arguments && !takes_all) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "continue takes only -a; `ignore` passes a breakpoint several times");
+    }
+    g_autoptr(RkSelection) ranks =
+        takes_all ? rk_selection_new_whole(debugger->apps) : rk_selection_copy(call->ranks);
+    g_autoptr(RkSelection) live = rk_selection_in(ranks, "stopped running");
+    if (live->len == 0) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "no rank in focus can run; `run` starts the job again");
+    }
+    RK_FOREACH_VALUE (const RkPart, part, live) {
+        part->app->has_moved = true;
+    }
+    rk_debugger_steer(debugger, live,
+                      json_pack("{s:s, s:s, s:s}", "op", "resume", "text", call->name, "argument",
+                                takes_all ? "" : call->arguments),
+                      call->reply->answers);
+    rk_await_ranks(debugger, live, call->reply->answers);
+    return true;
+}
+
+static bool run_halt(const RkCall *call, GError **error G_GNUC_UNUSED)
+{
+    RkDebugger *debugger = call->debugger;
+    g_autoptr(RkSelection) ranks = g_str_equal(call->arguments, "-a")
+                                       ? rk_selection_new_whole(debugger->apps)
+                                       : rk_selection_copy(call->ranks);
+    rk_halt_ranks(debugger, ranks);
+    rk_take_happenings(debugger, call->reply->answers);
+    g_autoptr(RkSelection) late = rk_selection_in(ranks, "running");
+    rk_debugger_say(call->reply->answers, late, true,
+                    "Has not stopped yet; it may be held in the kernel.");
+    return true;
+}
+
+static bool run_wait(const RkCall *call, GError **error G_GNUC_UNUSED)
+{
+    RkDebuggerOptions *options = &call->debugger->options;
+    bool was_batch = options->is_batch;
+    options->is_batch = true;
+    rk_await_ranks(call->debugger, call->ranks, call->reply->answers);
+    options->is_batch = was_batch;
+    return true;
+}
+
+const RkDebugCommand rk_motion_commands[] = {
+    {"continue", "c cont fg", "[-a]", "Resume; with -a, also the ranks that are not in focus",
+     run_resume, RK_NEEDS_APP | RK_REPEATS},
+    {"next", "n", "[COUNT]", "Run to the next line, over calls", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"step", "s", "[COUNT]", "Run to the next line, into calls", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"finish", "fin", "", "Run until the selected frame returns", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"until", "u", "[LOCATION]", "Run to a later line, as out of a loop", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"advance", "", "LOCATION", "Run to LOCATION, or until the frame returns", run_resume,
+     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+    {"nexti", "ni", "[COUNT]", "Run one instruction, over calls", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"stepi", "si", "[COUNT]", "Run one instruction", run_resume, RK_NEEDS_APP | RK_REPEATS},
+    {"jump", "j", "LOCATION", "Resume at LOCATION", run_resume, RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+    {"signal", "", "SIGNAL", "Resume with SIGNAL; with 0, without the one that stopped it",
+     run_resume, RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+    {"halt", "interrupt", "[-a]", "Stop the ranks that run, as Ctrl-C does for all", run_halt,
+     RK_NEEDS_APP},
+    {"wait", "", "", "Wait until the ranks have stopped or ended", run_wait, RK_NEEDS_APP},
+    {NULL},
+};

@@ -1,0 +1,165 @@
+#include "debugger/starting.h"
+
+#include "base/error.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "debugger/waits.h"
+
+#include <sys/wait.h>
+
+#define ANY_STATE "stopped running ended released lost"
+
+RkApp *rk_debugger_obtain_app(RkDebugger *debugger, const char *name, GError **error)
+{
+    g_autofree char *fresh = NULL;
+    for (unsigned i = 0; !name && (!fresh || rk_apps_find(debugger->apps, fresh)); i++) {
+        g_free(fresh);
+        fresh = i < 26 ? g_strdup_printf("%c", 'a' + i) : g_strdup_printf("a%u", i);
+    }
+    name = name ? name : fresh;
+    RkApp *app = rk_apps_find(debugger->apps, name);
+    g_autoptr(RkRankSet) live = app ? rk_app_ranks_in(app, "stopped running") : rk_rank_set_new();
+    if (!rk_rank_set_is_empty(live) || g_str_equal(name, "all") ||
+        g_hash_table_contains(debugger->sets, name)) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "$%s is in use; choose another name", name);
+        return NULL;
+    }
+    if (app) {
+        rk_app_leave(app);
+        rk_launch_plan_clear(&app->plan);
+    } else {
+        g_ptr_array_add(debugger->apps, app = rk_app_new(name));
+    }
+    return app;
+}
+
+void rk_debugger_plant(RkDebugger *debugger, const RkBreakpoint *breakpoint,
+                       const RkSelection *ranks, RkAnswers *answers)
+{
+    json_t *request = json_copy(breakpoint->description);
+    bool watches = !rk_text_matches(rk_message_text(request, "kind"), "break catch");
+    json_object_set_new(request, "op", json_string(watches ? "watch" : "break"));
+    (watches ? rk_debugger_ask_stopped : rk_debugger_steer)(debugger, ranks, request, answers);
+    if (breakpoint->is_disabled) {
+        rk_debugger_steer(debugger, ranks,
+                          json_pack("{s:s, s:O, s:s}", "op", "change", "number",
+                                    json_object_get(breakpoint->description, "number"), "text",
+                                    "disable"),
+                          answers);
+    }
+}
+
+// A watchpoint on a local variable cannot be set again, and says so.
+static void plant_all(RkDebugger *debugger, RkApp *app, RkAnswers *answers)
+{
+    g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped");
+    RK_FOREACH (const RkBreakpoint, breakpoint, debugger->breakpoints) {
+        const RkRankSet *wanted =
+            breakpoint->ranks ? rk_selection_ranks(breakpoint->ranks, app) : stopped;
+        g_autoptr(RkSelection) ranks = rk_selection_new();
+        g_autoptr(RkAnswers) own = rk_answers_new();
+        if (wanted) {
+            rk_selection_add(ranks, app, wanted);
+            rk_debugger_plant(debugger, breakpoint, ranks, own);
+        }
+        RK_FOREACH (const RkAnswer, answer, own->items) {
+            g_autofree char *text = g_strdup_printf(
+                "Breakpoint %d is not set: %s",
+                (int)rk_message_number(breakpoint->description, "number"), answer->text);
+            if (answer->error) {
+                rk_answers_add(answers, &(RkAnswer){answer->ranks, text, true, app->name});
+            }
+        }
+    }
+}
+
+// @count is how many ranks are to come, or 0 for all. Before the first, a launch may take any time.
+static void await_ranks(RkDebugger *debugger, const RkApp *app, uint32_t count)
+{
+    while (!debugger->is_interrupted && !debugger->is_over && (count || app->launcher)) {
+        g_autoptr(RkRankSet) come = rk_app_ranks_in(app, ANY_STATE);
+        if ((app->size && rk_rank_set_count(come) >= (count ? count : app->size)) ||
+            ((app->size || count) &&
+             g_get_monotonic_time() >
+                 app->changed_us + MAX(debugger->options.timeout_us, G_TIME_SPAN_MINUTE))) {
+            return;
+        }
+        rk_debugger_poll(debugger, -1, INT64_MAX);
+    }
+}
+
+static bool explain_failure(const RkDebugger *debugger, const RkApp *app, GError **error)
+{
+    RK_FOREACH (const RkAnswer, state, app->states->items) {
+        return rk_fail(error, RK_ERROR_TARGET, "%s", state->text);
+    }
+    if (debugger->is_interrupted || debugger->is_over || !app->plan.argv) {
+        return rk_fail(error, RK_ERROR_TARGET, "given up before any rank had come");
+    }
+    return rk_fail(
+        error, RK_ERROR_TARGET,
+        "%s ended with status %d, and no rank had started; name the program with --program, "
+        "or if it is static put `rankle wrap` before it",
+        app->plan.argv[0],
+        WIFEXITED(app->launcher_status) ? WEXITSTATUS(app->launcher_status)
+                                        : 128 + WTERMSIG(app->launcher_status));
+}
+
+static void give_up(RkDebugger *debugger, RkApp *app)
+{
+    rk_debugger_take_news(debugger);
+    rk_app_leave(app);
+    rk_answers_clear(debugger->changes);
+    debugger->is_interrupted = false;
+    // Sets and breakpoints may refer to one that has had ranks before.
+    if (!app->was_started) {
+        g_ptr_array_remove(debugger->apps, app);
+    }
+}
+
+static bool conclude(RkDebugger *debugger, RkApp *app, uint32_t count, RkAnswers *answers,
+                     GError **error)
+{
+    await_ranks(debugger, app, count);
+    g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped"),
+                         come = rk_app_ranks_in(app, ANY_STATE);
+    if (rk_rank_set_is_empty(stopped)) {
+        explain_failure(debugger, app, error);
+        give_up(debugger, app);
+        return false;
+    }
+    app->was_started = true;
+    debugger->is_interrupted = false;
+    rk_take_happenings(debugger, answers);
+    g_autoptr(RkRankSet) missing = rk_rank_set_new();
+    rk_rank_set_add_range(missing, 0, app->size - 1);
+    rk_rank_set_remove_all(missing, come);
+    if (!rk_rank_set_is_empty(missing)) {
+        rk_answers_add(answers, &(RkAnswer){missing, count ? "Not attached." : "Did not arrive.",
+                                            !count, app->name});
+    }
+    plant_all(debugger, app, answers);
+    return true;
+}
+
+bool rk_debugger_launch(RkDebugger *debugger, RkApp *app, RkAnswers *answers, GError **error)
+{
+    if (!rk_app_launch(app, &debugger->options.watch, error)) {
+        give_up(debugger, app);
+        return false;
+    }
+    return conclude(debugger, app, 0, answers, error);
+}
+
+bool rk_debugger_attach(RkDebugger *debugger, RkApp *app, RkStacksRequest *request,
+                        const RkWhere *where, RkAnswers *answers, GError **error)
+{
+    const char *program = debugger->options.watch.program;
+    request->program = request->program ? request->program : g_strdup(program);
+    uint32_t count = rk_app_attach(app, request, where, &debugger->options.watch, error);
+    if (count == 0) {
+        give_up(debugger, app);
+        return false;
+    }
+    return conclude(debugger, app, count, answers, error);
+}

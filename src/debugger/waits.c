@@ -1,0 +1,293 @@
+#include "debugger/waits.h"
+
+#include "base/duration.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "debugger/expressions.h"
+#include "verdict/positions.h"
+
+#include <string.h>
+
+#define PROMPT_PATIENCE_US (1500 * G_TIME_SPAN_MILLISECOND)
+#define HALT_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
+#define LAUNCHER_PATIENCE_US (3 * G_TIME_SPAN_SECOND)
+#define CHECK_US (400 * G_TIME_SPAN_MILLISECOND)
+
+// Before ranks are paused to see where they wait, where no record of MPI calls says it.
+#define LOOK_QUIET_US (2 * G_TIME_SPAN_SECOND)
+
+static bool has_running(const RkSelection *ranks)
+{
+    g_autoptr(RkSelection) running = rk_selection_in(ranks, "running");
+    return running->len > 0;
+}
+
+static void say_waiting(const RkApp *app, RkRankSet *ranks, RkAnswers *answers, const char *text)
+{
+    rk_answers_add(answers, &(RkAnswer){ranks, (char *)text, .app = app->name,
+                                        .state = rk_text_intern("running")});
+}
+
+// Adds to @held the ranks of @edge if they wait for some in it. Returns whether that is news.
+static bool follow_edge(const RkApp *app, const RkWaitEdge *edge, const RkRankSet *stopped,
+                        RkRankSet *held, RkAnswers *answers)
+{
+    g_autoptr(RkRankSet) waiting = rk_rank_set_copy(edge->ranks),
+                         culprits = rk_rank_set_copy(edge->awaited);
+    g_autoptr(RkRankSet) free = rk_rank_set_copy(edge->awaited);
+    rk_rank_set_remove_all(waiting, held);
+    rk_rank_set_keep(culprits, held);
+    rk_rank_set_remove_all(free, held);
+    rk_rank_set_remove_all(free, edge->ranks);
+    if (rk_rank_set_is_empty(waiting) || rk_rank_set_is_empty(culprits) ||
+        (edge->any && !rk_rank_set_is_empty(free))) {
+        return false;
+    }
+    g_autoptr(RkRankSet) direct = rk_rank_set_copy(culprits);
+    rk_rank_set_keep(direct, stopped);
+    g_autofree char *who = rk_rank_set_describe(direct);
+    say_waiting(app, waiting, answers,
+                rk_rank_set_is_empty(direct)
+                    ? rk_text_intern_printf(
+                          "Waiting in %s, behind ranks that wait for stopped ones.", edge->call)
+                    : rk_text_intern_printf("Waiting in %s for %s, which %s stopped.", edge->call,
+                                            who, rk_agree(direct, "is", "are")));
+    rk_rank_set_add_all(held, waiting);
+    return true;
+}
+
+static void find_by_ledgers(const RkApp *app, const RkJobHistory *job, const RkRankSet *stopped,
+                            RkRankSet *held, RkAnswers *answers)
+{
+    g_autoptr(RkReport) report = rk_report_new();
+    rk_hang_watch_list_waits(job->hang, report);
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
+            has_grown |= follow_edge(app, edge, stopped, held, answers);
+        }
+    }
+}
+
+// Only if the ranks are known to @stand_still, or finalize, are they surely @held.
+static void find_by_stacks(RkApp *app, const RkRankSet *running, const RkRankSet *stopped,
+                           bool stand_still, RkRankSet *held, RkAnswers *answers)
+{
+    g_autoptr(RkReport) report = rk_app_look(app, running, false, NULL);
+    g_autoptr(GPtrArray) positions = report ? rk_positions_find(report) : g_ptr_array_new();
+    g_autofree char *who = rk_rank_set_describe(stopped);
+    RK_FOREACH (const RkPosition, position, positions) {
+        if (position->in_mpi && position->kind != RK_MPI_OTHER) {
+            if (stand_still || position->kind == RK_MPI_FINALIZE) {
+                rk_rank_set_add_all(held, position->ranks);
+            }
+            say_waiting(app, position->ranks, answers,
+                        rk_text_intern_printf("Waiting in %s, perhaps for %s, which %s stopped.",
+                                              position->call, who, rk_agree(stopped, "is", "are")));
+        }
+    }
+}
+
+static void find_deadlock(RkApp *app, RkRankSet *held, RkAnswers *answers)
+{
+    g_autoptr(RkRankSet) all = rk_app_ranks_in(app, "stopped running");
+    g_autoptr(RkReport) report = rk_app_look(app, all, false, NULL);
+    const RkVerdict *verdict = report ? report->verdict : NULL;
+    if (verdict && g_str_equal(verdict->certainty, "proven")) {
+        g_autoptr(RkRankSet) stuck = rk_rank_set_new();
+        RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
+            rk_rank_set_add_all(stuck, edge->ranks);
+        }
+        say_waiting(
+            app, stuck, answers,
+            rk_text_intern_printf("Deadlock (proven): %s `why` says more.", verdict->summary));
+        rk_rank_set_add_all(held, stuck);
+    }
+}
+
+// Adds those of @app's running ranks that cannot go on to @blocked.
+static void find_waits(RkDebugger *debugger, RkApp *app, RkSelection *blocked, RkAnswers *answers)
+{
+    g_autoptr(RkRankSet) running = rk_app_ranks_in(app, "running"),
+                         stopped = rk_app_ranks_in(app, "stopped");
+    if (rk_rank_set_is_empty(running) || g_get_monotonic_time() < app->changed_us + CHECK_US) {
+        return;
+    }
+    rk_watch_take_round(app->watch, false);
+    const RkJobHistory *job = rk_watch_find_job(app->watch, app->job);
+    g_autoptr(RkRankSet) held = rk_rank_set_copy(stopped);
+    size_t n_before = answers->items->len;
+    if (job && job->in_mpi) {
+        find_by_ledgers(app, job, stopped, held, answers);
+    }
+    if (job && job->in_mpi && rk_hang_watch_wants_stacks(job->hang)) {
+        find_deadlock(app, held, answers);
+        debugger->has_just_looked = true;
+    } else if (job && answers->items->len == n_before && !rk_rank_set_is_empty(stopped) &&
+               !debugger->has_looked && job->quiet_us >= (job->in_mpi ? LOOK_QUIET_US : 0) &&
+               g_get_monotonic_time() > app->changed_us + LOOK_QUIET_US) {
+        find_by_stacks(app, running, stopped, job->in_mpi, held, answers);
+        debugger->has_looked = true;
+        debugger->has_just_looked = true;
+    }
+    rk_rank_set_keep(held, running);
+    rk_selection_add(blocked, app, held);
+}
+
+// Returns the ranks that cannot go on.
+static RkSelection *check_waits(RkDebugger *debugger, RkAnswers *answers)
+{
+    RkSelection *blocked = rk_selection_new();
+    debugger->has_just_looked = false;
+    g_autoptr(RkAnswers) waits = rk_answers_new();
+    RK_FOREACH (RkApp, app, debugger->apps) {
+        if (app->watch) {
+            find_waits(debugger, app, blocked, waits);
+        }
+    }
+    g_autoptr(json_t) json = rk_answers_to_json(waits);
+    g_autofree char *text = json_dumps(json, JSON_COMPACT);
+    if (waits->items->len > 0 && rk_text_intern(text) != debugger->told_waits) {
+        debugger->told_waits = rk_text_intern(text);
+        rk_answers_sort(waits);
+        rk_answers_add_all(answers, waits);
+    }
+    return blocked;
+}
+
+void rk_tell_of_waits(RkDebugger *debugger, RkAnswers *answers)
+{
+    g_array_unref(check_waits(debugger, answers));
+}
+
+static bool are_all_blocked(const RkSelection *ranks, const RkSelection *blocked)
+{
+    g_autoptr(RkSelection) running = rk_selection_in(ranks, "running");
+    RK_FOREACH_VALUE (RkPart, part, running) {
+        const RkRankSet *held = rk_selection_ranks(blocked, part->app);
+        if (held) {
+            rk_rank_set_remove_all(part->ranks, held);
+        }
+        if (!rk_rank_set_is_empty(part->ranks)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void rk_halt_ranks(RkDebugger *debugger, const RkSelection *ranks)
+{
+    debugger->is_interrupted = false;
+    rk_debugger_steer(debugger, ranks, json_pack("{s:s}", "op", "halt"), debugger->changes);
+    int64_t deadline_us = g_get_monotonic_time() + HALT_PATIENCE_US;
+    while (has_running(ranks) && g_get_monotonic_time() < deadline_us &&
+           !debugger->is_interrupted) {
+        rk_debugger_poll(debugger, -1, deadline_us);
+    }
+    debugger->is_interrupted = false;
+}
+
+// A launcher has the last of the ranks' output.
+static void await_launchers(RkDebugger *debugger, const RkSelection *ranks)
+{
+    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+        g_autoptr(RkRankSet) ended = rk_app_ranks_in(part->app, "ended");
+        while (part->app->launcher && rk_rank_set_count(ended) == part->app->size &&
+               g_get_monotonic_time() < part->app->changed_us + LAUNCHER_PATIENCE_US) {
+            rk_debugger_poll(debugger, -1, INT64_MAX);
+        }
+    }
+    rk_debugger_take_news(debugger);
+}
+
+void rk_await_ranks(RkDebugger *debugger, const RkSelection *ranks, RkAnswers *answers)
+{
+    const RkDebuggerOptions *options = &debugger->options;
+    int64_t now_us = g_get_monotonic_time(), check_at_us = now_us + CHECK_US;
+    int64_t deadline_us = now_us + (options->is_batch ? options->timeout_us : PROMPT_PATIENCE_US);
+    g_autoptr(RkAnswers) waits = rk_answers_new();
+    debugger->told_waits = NULL;
+    debugger->has_looked = false;
+    // Twice in a row, unless their stacks say so too, since a rank that polls may have been caught
+    // between two pieces of work.
+    int n_blocked = 0;
+    while (has_running(ranks) && n_blocked < 2 && !debugger->is_over &&
+           g_get_monotonic_time() < deadline_us) {
+        rk_debugger_poll(debugger, -1, MIN(deadline_us, check_at_us));
+        if (debugger->is_interrupted) {
+            g_autoptr(RkSelection) all = rk_selection_new_whole(debugger->apps);
+            rk_halt_ranks(debugger, all);
+            break;
+        }
+        if (g_get_monotonic_time() >= check_at_us) {
+            g_autoptr(RkAnswers) latest = rk_answers_new();
+            g_autoptr(RkSelection) blocked = check_waits(debugger, latest);
+            n_blocked =
+                are_all_blocked(ranks, blocked) ? n_blocked + 1 + debugger->has_just_looked : 0;
+            if (latest->items->len > 0) {
+                rk_answers_clear(waits);
+                rk_answers_add_all(waits, latest);
+            }
+            check_at_us = g_get_monotonic_time() + CHECK_US;
+        }
+    }
+    await_launchers(debugger, ranks);
+    rk_take_happenings(debugger, answers);
+    g_autoptr(RkSelection) late = rk_selection_in(ranks, "running");
+    if (late->len > 0) {
+        rk_answers_add_all(answers, waits);
+    }
+    if (options->is_batch) {
+        g_autofree char *time = rk_duration_format(options->timeout_us);
+        rk_debugger_say(answers, late, true,
+                        n_blocked >= 2 ? "Did not arrive, and still runs."
+                                       : "Did not arrive within %s, and still runs.",
+                        time);
+    }
+}
+
+static int compare_naturally(gconstpointer a, gconstpointer b)
+{
+    return strverscmp((*(RkAnswer *const *)a)->text, (*(RkAnswer *const *)b)->text);
+}
+
+static void add_displays(RkDebugger *debugger, const RkSelection *ranks, RkAnswers *answers)
+{
+    RK_FOREACH (const RkDisplay, display, debugger->displays) {
+        g_autoptr(RkAnswers) values = rk_answers_new();
+        rk_evaluate(debugger, ranks, display->arguments, values);
+        g_autofree char *summary = rk_summarise_numbers(values, debugger->apps->len > 1);
+        if (summary) {
+            rk_debugger_say(answers, NULL, false, "%u: %s: %s", display->number, display->arguments,
+                            summary);
+            continue;
+        }
+        // As in gdb, one that is out of scope here is left out.
+        RK_FOREACH (const RkAnswer, value, values->items) {
+            g_autofree char *text =
+                g_strdup_printf("%u: %s = %s", display->number, display->arguments, value->text);
+            if (!value->error) {
+                rk_answers_add(answers, &(RkAnswer){value->ranks, text, .app = value->app});
+            }
+        }
+    }
+}
+
+void rk_take_happenings(RkDebugger *debugger, RkAnswers *answers)
+{
+    g_ptr_array_sort(debugger->log->items, compare_naturally);
+    rk_answers_add_all(answers, debugger->log);
+    rk_answers_clear(debugger->log);
+    rk_answers_sort(debugger->changes);
+    g_autoptr(RkSelection) stopped = rk_selection_new();
+    RK_FOREACH (const RkAnswer, change, debugger->changes->items) {
+        rk_answers_add(answers, change);
+        if (rk_text_matches(change->state, "stopped")) {
+            rk_selection_add(stopped, rk_apps_find(debugger->apps, change->app), change->ranks);
+        }
+    }
+    rk_answers_clear(debugger->changes);
+    if (stopped->len > 0) {
+        add_displays(debugger, stopped, answers);
+    }
+}

@@ -1,0 +1,308 @@
+#include "gdb/breakpoints.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "gdb/libraries.h"
+
+#include <string.h>
+
+RkBreakpointUse *rk_breakpoint_find_use(const RkInferior *inferior, int gdb_number)
+{
+    RK_FOREACH_VALUE (RkBreakpointUse, use, inferior->breakpoints) {
+        if (use->gdb_number == gdb_number) {
+            return use;
+        }
+    }
+    return NULL;
+}
+
+static RkBreakpointUse *find_by_number(const RkInferior *inferior, uint32_t number)
+{
+    RK_FOREACH_VALUE (RkBreakpointUse, use, inferior->breakpoints) {
+        if (use->number == number) {
+            return use;
+        }
+    }
+    return NULL;
+}
+
+static bool is_used(const RkGroup *group, int gdb_number)
+{
+    RK_FOREACH (const RkInferior, inferior, group->inferiors) {
+        if (inferior->state < RK_ENDED && rk_breakpoint_find_use(inferior, gdb_number)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Returns a list with gdb's description of each place that @gdb_number has in @inferior.
+static json_t *list_locations(const RkInferior *inferior, int gdb_number)
+{
+    json_t *whole = g_hash_table_lookup(inferior->group->locations, GINT_TO_POINTER(gdb_number));
+    json_t *several = json_object_get(whole, "locations"), *own = json_array();
+    g_autofree char *name = g_strdup_printf("i%d", inferior->number);
+    for (size_t i = 0; i < (several ? json_array_size(several) : 1); i++) {
+        json_t *location = several ? json_array_get(several, i) : whole;
+        if (g_strcmp0(
+                json_string_value(json_array_get(json_object_get(location, "thread-groups"), 0)),
+                name) == 0) {
+            json_array_append(own, location);
+        }
+    }
+    return own;
+}
+
+// This only saves time: a hit in a rank that does not use the breakpoint is passed over anyway.
+static void spare(const RkInferior *inferior, int gdb_number)
+{
+    g_autoptr(json_t) locations = list_locations(inferior, gdb_number);
+    for (size_t i = 0; i < json_array_size(locations); i++) {
+        const char *name = rk_mi_text(json_array_get(locations, i), "number");
+        if (name && strchr(name, '.')) {
+            rk_gdb_send(inferior->group->gdb, NULL, NULL, "-break-disable %s", name);
+        }
+    }
+}
+
+void rk_breakpoint_retire(RkInferior *inferior, RkBreakpointUse *use)
+{
+    RkBreakpointUse old = *use;
+    g_array_remove_index(inferior->breakpoints,
+                         use - (RkBreakpointUse *)inferior->breakpoints->data);
+    if (!is_used(inferior->group, old.gdb_number)) {
+        rk_gdb_send(inferior->group->gdb, NULL, NULL, "-break-delete %d", old.gdb_number);
+    } else if (old.number != RK_START_BREAKPOINT) {
+        spare(inferior, old.gdb_number);
+    }
+}
+
+static int take_description(RkGroup *group, const RkMiCall *call)
+{
+    json_t *description = json_object_get(call->result, "bkpt");
+    int number = (int)rk_mi_number(description, "number");
+    if (description) {
+        g_hash_table_insert(group->locations, GINT_TO_POINTER(number), json_incref(description));
+    }
+    return number;
+}
+
+bool rk_breakpoint_add_start(RkCrew *crew, RkInferior *inferior)
+{
+    RkBreakpointUse use = {RK_START_BREAKPOINT};
+    RK_FOREACH (const RkInferior, other, inferior->group->inferiors) {
+        const RkBreakpointUse *shared =
+            other->state < RK_ENDED ? find_by_number(other, RK_START_BREAKPOINT) : NULL;
+        use.gdb_number = shared ? shared->gdb_number : use.gdb_number;
+    }
+    // Fortran's compilers write a main of their own, which calls the program under the first names.
+    static const char *const names[] = {"MAIN__", "MAIN_", "_QQmain", "main"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && !use.gdb_number; i++) {
+        g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+        g_autofree char *arguments = g_strconcat("--qualified ", names[i], NULL);
+        const RkMiCall *call = rk_inferior_send(inferior, batch, "-break-insert", arguments);
+        rk_mi_batch_await(batch);
+        use.gdb_number = take_description(inferior->group, call);
+    }
+    g_hash_table_insert(crew->breakpoints, GUINT_TO_POINTER(RK_START_BREAKPOINT),
+                        json_pack("{s:b}", "temporary", true));
+    g_array_append_vals(inferior->breakpoints, &use, use.gdb_number != 0);
+    return use.gdb_number != 0;
+}
+
+static RkMiCall *insert(RkInferior *inferior, const json_t *description, bool may_pend,
+                        RkMiBatch *batch)
+{
+    const char *kind = rk_mi_text(description, "kind"),
+               *location = rk_mi_text(description, "location");
+    const char *condition = rk_mi_text(description, "condition");
+    if (!g_str_equal(kind, "break")) {
+        return rk_inferior_type(inferior, batch, "%s %s%s%s", kind, location,
+                                condition ? " if " : "", condition ? condition : "");
+    }
+    g_autofree char *quoted_location = rk_mi_quote(location),
+                    *quoted_condition = rk_mi_quote(condition ? condition : "");
+    g_autofree char *arguments =
+        g_strdup_printf("%s%s%s -- %s", may_pend ? "-f " : "", condition ? "-c " : "",
+                        condition ? quoted_condition : "", quoted_location);
+    return rk_inferior_send(inferior, batch, "-break-insert", arguments);
+}
+
+// Only a line of the program's own source file cannot turn up in a library as well.
+static bool may_be_in_library(const RkInferior *inferior, int gdb_number)
+{
+    g_autoptr(json_t) locations = list_locations(inferior, gdb_number);
+    for (size_t i = 0; i < json_array_size(locations); i++) {
+        const json_t *location = json_array_get(locations, i);
+        const char *file = rk_mi_text(location, "file");
+        if (!file ||
+            !g_regex_match_simple("\\.(c|cc|cpp|cxx|cu|f\\d*|for)$", file, G_REGEX_CASELESS, 0) ||
+            rk_library_at(inferior, rk_mi_number(location, "addr"))) {
+            return true;
+        }
+    }
+    return json_array_size(locations) == 0;
+}
+
+static void tell_added(const RkInferior *inferior, const json_t *description, int gdb_number,
+                       RkAnswers *answers)
+{
+    const char *kind = rk_mi_text(description, "kind"),
+               *asked = rk_mi_text(description, "location");
+    unsigned number = json_integer_value(json_object_get(description, "number"));
+    if (!g_str_equal(kind, "break")) {
+        rk_inferior_answer(inferior, answers, false, "%s %u: %s",
+                           g_str_equal(kind, "catch") ? "Catchpoint" : "Watchpoint", number, asked);
+        return;
+    }
+    const char *title = json_object_get(description, "trace") ? "Tracepoint" : "Breakpoint";
+    g_autoptr(json_t) locations = list_locations(inferior, gdb_number);
+    const json_t *first = json_array_get(locations, 0);
+    const char *file = rk_mi_text(first, "file");
+    g_autofree char *place =
+        file && json_array_size(locations) == 1
+            ? g_strdup_printf("%s:%s", rk_text_basename(file), rk_mi_text(first, "line"))
+            : g_strdup(asked);
+    rk_inferior_answer(inferior, answers, false,
+                       first
+                           ? "%s %u at %s"
+                           : "%s %u at %s is pending: nothing that is loaded so far has that place",
+                       title, number, place);
+}
+
+// Inserts it through each of @leaders. Returns their calls.
+static RkMiBatch *insert_all(const GPtrArray *leaders, const json_t *description)
+{
+    RkMiBatch *batch = rk_mi_batch_new();
+    RK_FOREACH (RkInferior, leader, leaders) {
+        insert(leader, description, false, batch);
+    }
+    rk_mi_batch_await(batch);
+    g_autoptr(GPtrArray) unsure = g_ptr_array_new();
+    RK_FOREACH (const RkMiCall, call, batch) {
+        RkInferior *leader = call->owner;
+        int gdb_number = take_description(leader->group, call);
+        bool fails = rk_error_wants_symbols(call->error);
+        if (fails || (gdb_number && may_be_in_library(leader, gdb_number)) ||
+            g_str_equal(rk_mi_text(description, "kind"), "catch")) {
+            rk_libraries_read_eagerly(leader->group);
+            g_ptr_array_extend(unsure, leader->group->inferiors, NULL, NULL);
+        }
+    }
+    rk_libraries_read_all(unsure);
+    g_autoptr(RkMiBatch) again = rk_mi_batch_new();
+    for (size_t i = batch->len; i-- > 0;) {
+        const RkMiCall *call = batch->pdata[i];
+        if (rk_error_wants_symbols(call->error)) {
+            insert(call->owner, description, true, again);
+            g_ptr_array_remove_index(batch, i);
+        }
+    }
+    rk_mi_batch_await(again);
+    RK_FOREACH (const RkMiCall, call, again) {
+        take_description(((RkInferior *)call->owner)->group, call);
+    }
+    g_ptr_array_extend_and_steal(batch, g_steal_pointer(&again));
+    return batch;
+}
+
+// A command for the console names its breakpoint only in words, such as "Watchpoint 3: x".
+static int find_number(const RkMiCall *call)
+{
+    const char *words = strstr(call->console->str, "point ");
+    int number = (int)rk_mi_number(json_object_get(call->result, "bkpt"), "number");
+    return number || !words ? number : (int)g_ascii_strtoll(words + strlen("point "), NULL, 10);
+}
+
+static bool is_watchpoint(const RkCrew *crew, uint32_t number)
+{
+    return !rk_text_matches(
+        rk_mi_text(g_hash_table_lookup(crew->breakpoints, GUINT_TO_POINTER(number)), "kind"),
+        "break catch");
+}
+
+void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *description,
+                       RkAnswers *answers)
+{
+    uint32_t number = json_integer_value(json_object_get(description, "number"));
+    g_hash_table_insert(crew->breakpoints, GUINT_TO_POINTER(number), json_incref(description));
+    // A watchpoint is in one inferior's memory.
+    bool is_shared = !is_watchpoint(crew, number);
+    g_autoptr(GPtrArray) leaders = g_ptr_array_new();
+    g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        rk_libraries_read_users(crew, inferior);
+        if (g_hash_table_add(groups, inferior->group) || !is_shared) {
+            g_ptr_array_add(leaders, inferior);
+        }
+    }
+    if (!is_shared) {
+        g_ptr_array_unref(rk_libraries_read_stacks(inferiors));
+    }
+    g_autoptr(RkMiBatch) calls = insert_all(leaders, description);
+    RK_FOREACH (const RkMiCall, call, calls) {
+        RkBreakpointUse use = {number, find_number(call)};
+        // gdb was given it only to check it.
+        if (is_shared && (use.condition = rk_text_intern(rk_mi_text(description, "condition")))) {
+            rk_gdb_send(call->gdb, NULL, NULL, "-break-condition %d", use.gdb_number);
+        }
+        RK_FOREACH (RkInferior, inferior, ((RkInferior *)call->owner)->group->inferiors) {
+            bool is_meant = is_shared ? g_ptr_array_find((GPtrArray *)inferiors, inferior, NULL)
+                                      : inferior == call->owner;
+            if (is_meant && call->error) {
+                rk_inferior_answer(inferior, answers, true, "%s", call->error);
+            } else if (is_meant) {
+                g_array_append_val(inferior->breakpoints, use);
+                tell_added(inferior, description, use.gdb_number, answers);
+            } else if (is_shared) {
+                spare(inferior, use.gdb_number);
+            }
+        }
+    }
+}
+
+void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t number,
+                          const char *change, const char *value, RkAnswers *answers)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    bool is_our_condition = g_str_equal(change, "condition") && !is_watchpoint(crew, number);
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        RkBreakpointUse *use = find_by_number(inferior, number);
+        if (!use) {
+            continue;
+        }
+        if (g_str_equal(change, "delete")) {
+            rk_breakpoint_retire(inferior, use);
+        } else if (g_str_equal(change, "ignore")) {
+            use->n_to_ignore = g_ascii_strtoull(value, NULL, 10);
+        } else {
+            use->is_disabled = g_str_equal(change, "condition") ? use->is_disabled
+                                                                : g_str_equal(change, "disable");
+            rk_inferior_type(inferior, batch, "%s %d %s", change, use->gdb_number, value);
+            if (is_our_condition) {
+                rk_gdb_send(inferior->group->gdb, NULL, NULL, "-break-condition %d",
+                            use->gdb_number);
+            }
+        }
+    }
+    rk_mi_batch_await(batch);
+    RK_FOREACH (const RkMiCall, call, batch) {
+        if (call->error) {
+            rk_inferior_answer(call->owner, answers, true, "%s", call->error);
+        } else if (is_our_condition) {
+            find_by_number(call->owner, number)->condition = *value ? rk_text_intern(value) : NULL;
+        }
+    }
+}
+
+void rk_breakpoint_count(const GPtrArray *inferiors, uint32_t number, RkAnswers *answers)
+{
+    RK_FOREACH (const RkInferior, inferior, inferiors) {
+        const RkBreakpointUse *use = find_by_number(inferior, number);
+        if (use) {
+            g_autofree char *ignoring = g_strdup_printf(", ignores the next %u", use->n_to_ignore);
+            rk_inferior_answer(inferior, answers, false, "hit %u time%s%s", use->n_hits,
+                               use->n_hits == 1 ? "" : "s", use->n_to_ignore ? ignoring : "");
+        }
+    }
+}

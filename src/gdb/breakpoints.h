@@ -1,0 +1,43 @@
+/* breakpoints.h: the job's breakpoints in this host's gdbs. Lists are of RkInferior.
+ *
+ * A gdb's breakpoint is in all of its inferiors, and counts their hits together. So we decide which
+ * hits count, and keep each rank's ignore count ourselves.
+ * We test conditions too: gdb 13 looks their names up in one inferior, at the addresses of all.
+ *
+ * A breakpoint is described by {number, kind, location, condition, temporary, trace}. The kind is
+ * "break", "catch", "watch", "rwatch" or "awatch", and trace is a list of expressions. */
+#pragma once
+
+#include "gdb/crew.h"
+
+/** The number of the breakpoint at the start of the program. */
+#define RK_START_BREAKPOINT 0
+
+/** One breakpoint in one rank. */
+typedef struct {
+    uint32_t number;
+    int gdb_number;
+    uint32_t n_hits, n_to_ignore;
+    const char *condition; /* Interned; NULL if it has none, or gdb tests it. */
+    bool is_disabled;
+} RkBreakpointUse;
+
+void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *description,
+                       RkAnswers *answers);
+
+/** Makes @inferior stop at the start of the user's program. Returns false if that has no symbol. */
+bool rk_breakpoint_add_start(RkCrew *crew, RkInferior *inferior);
+
+/** @change is "enable", "disable", "delete", "condition" or "ignore"; the last two take a @value.
+ */
+void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t number,
+                          const char *change, const char *value, RkAnswers *answers);
+
+/** Answers with how often each rank has hit the breakpoint @number, unless it has it no more. */
+void rk_breakpoint_count(const GPtrArray *inferiors, uint32_t number, RkAnswers *answers);
+
+/** Returns the use of gdb's breakpoint @gdb_number in @inferior, or NULL if it has none. */
+RkBreakpointUse *rk_breakpoint_find_use(const RkInferior *inferior, int gdb_number);
+
+/** Takes @use, which is invalid afterwards, out of @inferior. */
+void rk_breakpoint_retire(RkInferior *inferior, RkBreakpointUse *use);

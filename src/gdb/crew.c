@@ -1,0 +1,339 @@
+#include "gdb/crew.h"
+
+#include "base/duration.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "gdb/breakpoints.h"
+#include "gdb/events.h"
+#include "gdb/libraries.h"
+#include "target/obstacle.h"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+
+#define EXIT_PATIENCE_US (20 * G_TIME_SPAN_SECOND)
+
+enum {
+    // Fewer gdbs take less memory, but each does work for all its inferiors at every stop.
+    GROUP_SIZE = 16,
+};
+
+static const char *const settings[] = {
+    "set confirm off",
+    "set width 0",
+    "set height 0",
+    "set mi-async on",
+    "set auto-solib-add off",
+    "set print thread-events off",
+    "set print inferior-events off",
+    "set print frame-info location",
+    "set suppress-cli-notifications on",
+    "set debuginfod enabled off",
+    "set unwindonsignal on",
+    // At each dlopen gdb reads all libraries' names again, by default four bytes to a system call.
+    // It empties this cache at every event and command.
+    "mem 0 0 cache",
+    "set mem inaccessible-by-default off",
+    "set dcache line-size 4096",
+    // The system's pretty-printers, for a gdb that was installed elsewhere.
+    "add-auto-load-scripts-directory /usr/share/gdb/auto-load",
+    "add-auto-load-safe-path /usr/share/gdb/auto-load",
+    // Launchers and schedulers send these, and a stop would keep them from ending the job.
+    "handle SIGTERM SIGCONT SIGUSR1 SIGUSR2 SIGHUP SIGPIPE nostop noprint pass",
+};
+
+static void group_free(gpointer data)
+{
+    RkGroup *group = data;
+    g_ptr_array_unref(group->inferiors);
+    g_hash_table_unref(group->locations);
+    g_free(group);
+}
+
+static void thread_clear(gpointer thread)
+{
+    json_decref(((RkGdbThread *)thread)->stop);
+}
+
+static void inferior_free(gpointer data)
+{
+    RkInferior *inferior = data;
+    g_array_unref(inferior->threads);
+    g_array_unref(inferior->libraries);
+    g_array_unref(inferior->breakpoints);
+    rk_close(&inferior->held_call);
+    rk_close(&inferior->core_file);
+    g_clear_pointer(&inferior->attach, g_ptr_array_unref);
+    g_free(inferior->news);
+    g_free(inferior);
+}
+
+RkCrew *rk_crew_new(const char *debugger)
+{
+    RkCrew crew = {
+        .debugger = g_strdup(debugger),
+        .groups = g_ptr_array_new_with_free_func(group_free),
+        .inferiors = g_ptr_array_new_with_free_func(inferior_free),
+        .poller = epoll_create1(EPOLL_CLOEXEC),
+        .sources = rk_source_cache_new(),
+        .wanted_libraries = g_hash_table_new(NULL, NULL),
+        .breakpoints = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref),
+        .log = rk_answers_new(),
+    };
+    return g_memdup2(&crew, sizeof crew);
+}
+
+void rk_crew_free(RkCrew *crew)
+{
+    RK_FOREACH (RkGroup, group, crew->groups) {
+        rk_gdb_hang_up(group->gdb);
+    }
+    int64_t deadline_us = g_get_monotonic_time() + EXIT_PATIENCE_US;
+    RK_FOREACH (RkGroup, group, crew->groups) {
+        rk_gdb_free(group->gdb, deadline_us);
+    }
+    g_ptr_array_unref(crew->groups);
+    g_ptr_array_unref(crew->inferiors);
+    rk_close(&crew->poller);
+    rk_source_cache_free(crew->sources);
+    g_hash_table_unref(crew->wanted_libraries);
+    g_hash_table_unref(crew->breakpoints);
+    rk_answers_free(crew->log);
+    g_free(crew->debugger);
+    g_free(crew);
+}
+
+static RkGroup *start_group(RkCrew *crew, const char *program, bool has_cores, GError **error)
+{
+    RkGroup *group = g_new(RkGroup, 1);
+    *group = (RkGroup){NULL, program, has_cores, .inferiors = g_ptr_array_new(),
+                       .locations =
+                           g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
+    if (!(group->gdb = rk_gdb_start(crew->debugger, rk_group_take_event, group, error))) {
+        group_free(group);
+        return NULL;
+    }
+    // An older gdb lacks some of them, and does without.
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        rk_gdb_send(group->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", settings[i]);
+    }
+    rk_gdb_send(group->gdb, NULL, NULL, "-gdb-set non-stop %s", has_cores ? "off" : "on");
+    epoll_ctl(crew->poller, EPOLL_CTL_ADD, rk_gdb_fd(group->gdb),
+              &(struct epoll_event){EPOLLIN, {group}});
+    g_ptr_array_add(crew->groups, group);
+    return group;
+}
+
+static RkGroup *find_group(RkCrew *crew, const char *program, bool has_cores, GError **error)
+{
+    RK_FOREACH (RkGroup, group, crew->groups) {
+        if (group->program == program && group->has_cores == has_cores &&
+            group->inferiors->len < GROUP_SIZE && rk_gdb_fd(group->gdb) >= 0) {
+            return group;
+        }
+    }
+    return start_group(crew, program, has_cores, error);
+}
+
+static void open_core(RkInferior *inferior, const char *core)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *program = rk_mi_quote(inferior->group->program);
+    rk_inferior_send(inferior, batch, "-file-exec-and-symbols", program);
+    // How gdb reads a file's name here changed in version 16. This one needs no quoting.
+    int fd = inferior->core_file = open(core, O_RDONLY | O_CLOEXEC);
+    const RkMiCall *call =
+        rk_inferior_type(inferior, batch, "core-file /proc/%d/fd/%d", getpid(), fd);
+    rk_mi_batch_await(batch);
+    if (call->error) {
+        rk_inferior_change(inferior, RK_LOST, "gdb cannot open %s: %s", core, call->error);
+    }
+    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
+        thread->is_running = false;
+    }
+}
+
+RkInferior *rk_crew_add(RkCrew *crew, uint32_t rank, pid_t pid, const char *program,
+                        const char *core)
+{
+    g_autoptr(GError) error = NULL;
+    RkInferior *inferior = g_new(RkInferior, 1);
+    *inferior = (RkInferior){rank,
+                             pid,
+                             .threads = g_array_new(false, true, sizeof(RkGdbThread)),
+                             .libraries = g_array_new(false, true, sizeof(RkLibrary)),
+                             .breakpoints = g_array_new(false, true, sizeof(RkBreakpointUse)),
+                             .held_call = -1,
+                             .core_file = -1};
+    g_array_set_clear_func(inferior->threads, thread_clear);
+    g_ptr_array_add(crew->inferiors, inferior);
+    RkObstacle obstacle = core ? (RkObstacle){0} : rk_obstacle_from_tracer(pid, pid);
+    RkGroup *group =
+        obstacle.cause ? NULL : find_group(crew, rk_text_intern(program), core != NULL, &error);
+    if (!group) {
+        rk_inferior_change(inferior, RK_LOST, "%s", error ? error->message : obstacle.reason);
+        return inferior;
+    }
+    inferior->group = group;
+    g_ptr_array_add(group->inferiors, inferior);
+    inferior->number = (int)group->inferiors->len;
+    if (inferior->number > 1) {
+        rk_gdb_send(group->gdb, NULL, NULL,
+                    "-interpreter-exec console \"add-inferior -no-connection\"");
+    }
+    if (core) {
+        open_core(inferior, core);
+    } else {
+        rk_libraries_begin_attaching(group);
+        inferior->attach = rk_mi_batch_new();
+        rk_gdb_send(group->gdb, inferior->attach, inferior, "-target-attach --thread-group i%d %d",
+                    inferior->number, pid);
+    }
+    return inferior;
+}
+
+RkInferior *rk_crew_find(const RkCrew *crew, pid_t pid)
+{
+    RK_FOREACH (RkInferior, inferior, crew->inferiors) {
+        if (inferior->pid == pid) {
+            return inferior;
+        }
+    }
+    return NULL;
+}
+
+bool rk_crew_has_rank(const RkCrew *crew, uint32_t rank)
+{
+    RK_FOREACH (const RkInferior, inferior, crew->inferiors) {
+        if (inferior->rank == rank) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void rk_crew_pump(RkCrew *crew, int64_t deadline_us)
+{
+    struct epoll_event events[64];
+    int count =
+        epoll_wait(crew->poller, events, G_N_ELEMENTS(events), rk_duration_ms_until(deadline_us));
+    for (int i = 0; i < count; i++) {
+        rk_gdb_pump(((RkGroup *)events[i].data.ptr)->gdb);
+    }
+    RK_FOREACH (RkInferior, inferior, crew->inferiors) {
+        if (inferior->state < RK_ENDED && rk_gdb_fd(inferior->group->gdb) < 0) {
+            rk_inferior_change(
+                inferior, RK_LOST, "Its gdb has ended.%s",
+                inferior->pid ? " The rank runs on, and dies if it meets a breakpoint." : "");
+        }
+    }
+}
+
+void rk_crew_check(RkCrew *crew)
+{
+    RK_FOREACH (RkInferior, inferior, crew->inferiors) {
+        RkProcStat stat;
+        if (inferior->state >= RK_ENDED || inferior->group->has_cores ||
+            (rk_proc_stat(inferior->pid, &stat) && (stat.state != 'Z' || stat.n_threads > 1))) {
+            continue;
+        }
+        // gdb's own word has the status, and may still be on its way.
+        if (inferior->was_missing) {
+            rk_inferior_change(inferior, RK_ENDED, "Ended");
+        }
+        inferior->was_missing = true;
+    }
+}
+
+const char *rk_run_state_name(RkRunState state)
+{
+    static const char *const names[] = {"running", "running",  "stopped",
+                                        "ended",   "released", "lost"};
+    return rk_text_intern(names[state]);
+}
+
+void rk_crew_take_news(RkCrew *crew, RkAnswers *changes)
+{
+    RK_FOREACH (RkInferior, inferior, crew->inferiors) {
+        g_autofree char *news = g_steal_pointer(&inferior->news);
+        const RkFrame *place = inferior->state == RK_STOPPED ? &inferior->place : &(RkFrame){0};
+        if (news) {
+            rk_answers_add_rank(changes, inferior->rank,
+                                (RkAnswer){.text = news,
+                                           .error = inferior->state == RK_LOST,
+                                           .state = rk_run_state_name(inferior->state),
+                                           .file = place->file,
+                                           .line = place->line});
+        }
+    }
+}
+
+void rk_inferior_change(RkInferior *inferior, RkRunState state, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_free(inferior->news);
+    inferior->news = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    inferior->state = state;
+    if (state >= RK_ENDED) {
+        rk_close(&inferior->held_call);
+    }
+}
+
+RkGdbThread *rk_inferior_find_thread(const RkInferior *inferior, int id)
+{
+    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
+        if (thread->id == id) {
+            return thread;
+        }
+    }
+    return NULL;
+}
+
+bool rk_inferior_has_running_thread(const RkInferior *inferior)
+{
+    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
+        if (thread->is_running) {
+            return true;
+        }
+    }
+    return false;
+}
+
+RkMiCall *rk_inferior_send(RkInferior *inferior, RkMiBatch *batch, const char *verb,
+                           const char *arguments)
+{
+    RkGdb *gdb = inferior->group->gdb;
+    if (inferior->state == RK_STOPPED) {
+        return rk_gdb_send(gdb, batch, inferior, "%s --thread %d --frame %d %s", verb,
+                           inferior->thread, inferior->frame, arguments);
+    }
+    // With --thread-group, gdb 13 puts a function's breakpoint before the prologue in that
+    // inferior.
+    return inferior->threads->len > 0 && inferior->state < RK_ENDED
+               ? rk_gdb_send(gdb, batch, inferior, "%s --thread %d %s", verb,
+                             g_array_index(inferior->threads, RkGdbThread, 0).id, arguments)
+               : rk_gdb_send(gdb, batch, inferior, "%s --thread-group i%d %s", verb,
+                             inferior->number, arguments);
+}
+
+RkMiCall *rk_inferior_type(RkInferior *inferior, RkMiBatch *batch, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *command = g_strdup_vprintf(format, arguments), *quoted = rk_mi_quote(command);
+    va_end(arguments);
+    g_autofree char *both = g_strconcat("console ", quoted, NULL);
+    return rk_inferior_send(inferior, batch, "-interpreter-exec", both);
+}
+
+void rk_inferior_answer(const RkInferior *inferior, RkAnswers *answers, bool is_error,
+                        const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strchomp(g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+    rk_answers_add_rank(answers, inferior->rank, (RkAnswer){.text = text, .error = is_error});
+}

@@ -1,0 +1,135 @@
+/* crew.h: the gdbs of one host, and the ranks that they hold as inferiors.
+ *
+ * gdb runs in non-stop mode, so that one rank can stop while the others of its group run. Within a
+ * rank all threads stop and go together, as in a plain gdb. Events only update these structures;
+ * rk_crew_settle() in stops.h acts on them. */
+#pragma once
+
+#include "gdb/gdb.h"
+#include "model/answers.h"
+#include "model/frame.h"
+#include "symbols/source_text.h"
+
+typedef enum {
+    RK_ATTACHING,
+    RK_RUNNING,
+    RK_STOPPED,
+    /* The rest are final. */
+    RK_ENDED,
+    RK_RELEASED,
+    RK_LOST,
+} RkRunState;
+
+typedef struct {
+    int id; /* gdb's, over all inferiors. */
+    bool is_running;
+    json_t *stop; /* Its "stopped" event, until that is dealt with. */
+} RkGdbThread;
+
+typedef struct {
+    const char *path; /* Interned. */
+    uint64_t start, end;
+    bool has_symbols;
+} RkLibrary;
+
+/** One gdb, and the inferiors that it has. They all run the same program. */
+typedef struct {
+    RkGdb *gdb;
+    const char *program; /* Interned. */
+    bool has_cores;
+    bool is_eager;             /* It reads each library's symbols as that is loaded. */
+    const char *debug_folders; /* gdb's own setting, while that is put aside. Interned. */
+    GPtrArray *inferiors;      /* By their number, less 1. */
+    GHashTable *locations; /* From a breakpoint's number in this gdb to its latest description. */
+    struct RkInferior *last_ended;
+} RkGroup;
+
+typedef struct RkInferior {
+    uint32_t rank;
+    pid_t pid;      /* 0 for a core alone. */
+    int number;     /* In its gdb. */
+    RkGroup *group; /* NULL if no gdb could be started. */
+    RkRunState state;
+    GArray *threads;     /* RkGdbThread, oldest first. */
+    GArray *libraries;   /* RkLibrary */
+    GArray *breakpoints; /* See breakpoints.h. */
+
+    /* The selected thread and frame, and what is there. */
+    int thread, frame;
+    RkFrame place;
+    bool is_frame_chosen; /* By us, as the innermost of the user's own. */
+    uint32_t listed_line;
+
+    const char *motion;   /* The step that the selected thread is making, or NULL. */
+    bool is_returning;    /* To the frame in which that step began. */
+    bool is_starting;     /* It is to run to the start of its program. */
+    const char *halt;     /* If set, it is to stop, and this is the reason. */
+    bool needs_resuming;  /* It runs, but its other threads have yet to be set going. */
+    int64_t resume_at_us; /* When they are. */
+    bool was_missing;     /* From /proc, at the last check. */
+    RkMiBatch *attach;    /* That command; NULL for a core. */
+    pid_t first_tid;      /* The thread to show once it is attached, or 0. */
+    int core_file;        /* gdb opens it again whenever it likes. -1 for a process. */
+    int held_call;        /* The connection on which it waits until it is attached, or -1. */
+
+    char *news; /* Its last change in words, until that has been told; else NULL. */
+} RkInferior;
+
+typedef struct {
+    char *debugger;
+    GPtrArray *groups, *inferiors;
+    int poller; /* Is readable when a gdb has printed something. */
+    RkSourceCache *sources;
+    GHashTable *wanted_libraries; /* See libraries.h. */
+    GHashTable *breakpoints;      /* See breakpoints.h. */
+    RkAnswers *log;               /* What tracepoints have seen, until that has been told. */
+} RkCrew;
+
+RkCrew *rk_crew_new(const char *debugger);
+
+/** Ends the gdbs, which let their ranks go on with no breakpoints in them. */
+void rk_crew_free(RkCrew *crew);
+
+/**
+ * Begins to attach to @pid, or with a @core to open that. @program is the executable's path. The
+ * inferior becomes stopped, or lost with the reason.
+ */
+RkInferior *rk_crew_add(RkCrew *crew, uint32_t rank, pid_t pid, const char *program,
+                        const char *core);
+
+RkInferior *rk_crew_find(const RkCrew *crew, pid_t pid);
+bool rk_crew_has_rank(const RkCrew *crew, uint32_t rank);
+
+/** Takes the events that have come. Waits for some until @deadline_us. */
+void rk_crew_pump(RkCrew *crew, int64_t deadline_us);
+
+/** Notices the ranks that have ended without a word from gdb. */
+void rk_crew_check(RkCrew *crew);
+
+/** Moves each inferior's news into @changes. */
+void rk_crew_take_news(RkCrew *crew, RkAnswers *changes);
+
+/** Sets the state, and the news to the formatted text. */
+void rk_inferior_change(RkInferior *inferior, RkRunState state, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/** Returns "stopped" or the like. */
+const char *rk_run_state_name(RkRunState state);
+
+RkGdbThread *rk_inferior_find_thread(const RkInferior *inferior, int id);
+bool rk_inferior_has_running_thread(const RkInferior *inferior);
+
+/** Sends the MI command @verb with @arguments, in the selected thread and frame if it is stopped.
+ */
+RkMiCall *rk_inferior_send(RkInferior *inferior, RkMiBatch *batch, const char *verb,
+                           const char *arguments);
+
+/** The same for a command as a user would type it. */
+RkMiCall *rk_inferior_type(RkInferior *inferior, RkMiBatch *batch, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/** Adds to @answers that @inferior says, or fails with, the formatted text. */
+void rk_inferior_answer(const RkInferior *inferior, RkAnswers *answers, bool is_error,
+                        const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkCrew, rk_crew_free)

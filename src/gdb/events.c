@@ -1,0 +1,141 @@
+#include "gdb/events.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+
+static RkInferior *find_inferior(const RkGroup *group, const json_t *values, const char *key)
+{
+    uint64_t number = rk_mi_number(values, key);
+    return number >= 1 && number <= group->inferiors->len ? group->inferiors->pdata[number - 1]
+                                                          : NULL;
+}
+
+static RkGdbThread *find_thread(const RkGroup *group, const json_t *values, RkInferior **owner)
+{
+    RK_FOREACH (RkInferior, inferior, group->inferiors) {
+        RkGdbThread *thread =
+            rk_inferior_find_thread(inferior, (int)rk_mi_number(values, "thread-id"));
+        if (thread) {
+            *owner = inferior;
+            return thread;
+        }
+    }
+    return NULL;
+}
+
+static void take_new_thread(RkGroup *group, json_t *values)
+{
+    RkInferior *inferior = find_inferior(group, values, "group-id");
+    RkGdbThread thread = {(int)rk_mi_number(values, "id"), .is_running = true};
+    if (inferior) {
+        g_array_append_val(inferior->threads, thread);
+    }
+}
+
+static void take_thread_exit(RkGroup *group, json_t *values)
+{
+    RkInferior *inferior = find_inferior(group, values, "group-id");
+    const RkGdbThread *thread =
+        inferior ? rk_inferior_find_thread(inferior, (int)rk_mi_number(values, "id")) : NULL;
+    if (thread) {
+        g_array_remove_index(inferior->threads, thread - (RkGdbThread *)inferior->threads->data);
+    }
+}
+
+static void take_running(RkGroup *group, json_t *values)
+{
+    RkInferior *inferior;
+    RkGdbThread *thread = find_thread(group, values, &inferior);
+    if (!thread) {
+        return;
+    }
+    thread->is_running = true;
+    // A command that we only passed on, such as jump, has resumed it.
+    if (inferior->state == RK_STOPPED && thread->id == inferior->thread) {
+        rk_inferior_change(inferior, RK_RUNNING, "Running");
+    }
+}
+
+static void take_stop(RkGroup *group, json_t *values)
+{
+    RkInferior *inferior;
+    RkGdbThread *thread = find_thread(group, values, &inferior);
+    const char *signal = rk_mi_text(values, "signal-name");
+    if (thread) {
+        thread->is_running = false;
+        json_decref(thread->stop);
+        thread->stop = json_incref(values);
+    } else if (signal && group->last_ended) {
+        // This event names no inferior, but comes right after the one that does.
+        rk_inferior_change(g_steal_pointer(&group->last_ended), RK_ENDED, "Died of %s", signal);
+    }
+}
+
+static void take_exit(RkGroup *group, json_t *values)
+{
+    RkInferior *inferior = find_inferior(group, values, "id");
+    const char *code = rk_mi_text(values, "exit-code");
+    group->last_ended = NULL;
+    if (!inferior || inferior->state >= RK_ENDED || (inferior->state == RK_ATTACHING && !code)) {
+        return;
+    }
+    if (code) {
+        rk_inferior_change(inferior, RK_ENDED, "Exited with status %d",
+                           (int)g_ascii_strtoll(code, NULL, 8));
+    } else {
+        rk_inferior_change(inferior, RK_ENDED, "Ended");
+        group->last_ended = inferior;
+    }
+}
+
+static void take_unloaded_library(RkGroup *group, json_t *values)
+{
+    RkInferior *inferior = find_inferior(group, values, "thread-group");
+    const char *path = rk_text_intern(rk_mi_text(values, "host-name"));
+    for (size_t i = inferior ? inferior->libraries->len : 0; i-- > 0;) {
+        if (g_array_index(inferior->libraries, RkLibrary, i).path == path) {
+            g_array_remove_index(inferior->libraries, i);
+        }
+    }
+}
+
+static void take_library(RkGroup *group, json_t *values)
+{
+    RkInferior *inferior = find_inferior(group, values, "thread-group");
+    const json_t *range = json_array_get(json_object_get(values, "ranges"), 0);
+    RkLibrary library = {rk_text_intern(rk_mi_text(values, "host-name")),
+                         rk_mi_number(range, "from"), rk_mi_number(range, "to"), group->is_eager};
+    if (inferior && library.path) {
+        g_array_append_val(inferior->libraries, library);
+    }
+}
+
+static void take_breakpoint(RkGroup *group, json_t *values)
+{
+    json_t *description = json_object_get(values, "bkpt");
+    g_hash_table_insert(group->locations, GINT_TO_POINTER(rk_mi_number(description, "number")),
+                        json_incref(description));
+}
+
+void rk_group_take_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *event, void *data)
+{
+    static const struct {
+        const char *name;
+        void (*take)(RkGroup *group, json_t *values);
+    } takers[] = {
+        {"running", take_running},
+        {"stopped", take_stop},
+        {"thread-created", take_new_thread},
+        {"thread-exited", take_thread_exit},
+        {"thread-group-exited", take_exit},
+        {"library-loaded", take_library},
+        {"library-unloaded", take_unloaded_library},
+        {"breakpoint-created", take_breakpoint},
+        {"breakpoint-modified", take_breakpoint},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(takers); i++) {
+        if (g_str_equal(event->name, takers[i].name)) {
+            takers[i].take(data, event->values);
+        }
+    }
+}

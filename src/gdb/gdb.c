@@ -1,0 +1,289 @@
+#include "gdb/gdb.h"
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "base/scoped.h"
+#include "target/proc.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#define STALL_US (5 * G_TIME_SPAN_SECOND)
+// For one command, however busy gdb is. The front end waits longer.
+#define COMMAND_US (100 * G_TIME_SPAN_SECOND)
+
+enum {
+    OLDEST_VERSION = 10, // The first that can have a core beside another target.
+    MAX_CONSOLE_BYTES = 1 << 20,
+    CHECK_MS = 500,
+};
+
+struct RkGdb {
+    GPid pid;
+    int fd;                  // Its stdin and stdout.
+    GString *input, *output; // What it has yet to read, and its unfinished line.
+    GQueue calls;            // Those in progress, oldest first; NULL for one that nobody awaits.
+    uint32_t n_sent;
+    bool is_stalled;
+    int64_t answered_us, worked_us, cpu_ns;
+    RkGdbListener listener;
+    void *data;
+};
+
+static void call_free(gpointer data)
+{
+    RkMiCall *call = data;
+    json_decref(call->result);
+    g_free(call->error);
+    g_string_free(call->console, true);
+    g_free(call);
+}
+
+RkMiBatch *rk_mi_batch_new(void)
+{
+    return g_ptr_array_new_with_free_func(call_free);
+}
+
+static char *describe_trouble(const RkGdb *gdb)
+{
+    return gdb->fd < 0 ? g_strdup("its gdb has ended")
+                       : g_strdup_printf("its gdb (process %d on %s) does not answer", gdb->pid,
+                                         g_get_host_name());
+}
+
+static void fail_calls(RkGdb *gdb)
+{
+    for (GList *link = gdb->calls.head; link; link = link->next) {
+        RkMiCall *call = g_steal_pointer(&link->data);
+        if (call) {
+            call->error = describe_trouble(gdb);
+        }
+    }
+}
+
+static void flush(RkGdb *gdb)
+{
+    ssize_t sent = send(gdb->fd, gdb->input->str, gdb->input->len, MSG_DONTWAIT | MSG_NOSIGNAL);
+    g_string_erase(gdb->input, 0, MAX(sent, 0));
+}
+
+RkMiCall *rk_gdb_send(RkGdb *gdb, RkMiBatch *batch, void *owner, const char *format, ...)
+{
+    RkMiCall *call = NULL;
+    if (batch) {
+        call = g_memdup2(&(RkMiCall){gdb, owner, .console = g_string_new(NULL)}, sizeof *call);
+        g_ptr_array_add(batch, call);
+    }
+    // It is not queued, or it would take effect at a time when nobody expects it.
+    if (gdb->fd < 0 || (gdb->is_stalled && call)) {
+        if (call) {
+            call->error = describe_trouble(gdb);
+        }
+        return call;
+    }
+    if (g_queue_is_empty(&gdb->calls)) {
+        gdb->answered_us = gdb->worked_us = g_get_monotonic_time();
+    }
+    g_queue_push_tail(&gdb->calls, call);
+    g_string_append_printf(gdb->input, "%u", ++gdb->n_sent);
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(gdb->input, format, arguments);
+    va_end(arguments);
+    g_string_append_c(gdb->input, '\n');
+    flush(gdb);
+    return call;
+}
+
+static void take_record(RkGdb *gdb, const RkMiRecord *record)
+{
+    RkMiCall *call = g_queue_peek_head(&gdb->calls);
+    bool is_oldest = gdb->calls.length > 0 && record->token == gdb->n_sent - gdb->calls.length + 1;
+    if (record->kind == '~' && call && call->console->len < MAX_CONSOLE_BYTES) {
+        g_string_append(call->console, json_string_value(record->values));
+    } else if (record->kind == '^' && is_oldest) {
+        g_queue_pop_head(&gdb->calls);
+        gdb->answered_us = g_get_monotonic_time();
+        gdb->is_stalled = false;
+        const char *message = rk_mi_text(record->values, "msg");
+        if (call && g_str_equal(record->name, "error")) {
+            call->error = g_strdup(message ? message : "gdb gave no reason");
+        } else if (call) {
+            call->result = json_incref(record->values);
+        }
+    } else if (record->kind != '~' && record->kind != '&') {
+        // What came before was about this stop, in some other rank.
+        if (call && g_str_equal(record->name, "stopped")) {
+            g_string_truncate(call->console, 0);
+        }
+        gdb->listener(gdb, record, gdb->data);
+    }
+}
+
+void rk_gdb_pump(RkGdb *gdb)
+{
+    if (gdb->fd < 0) {
+        return;
+    }
+    char bytes[65536];
+    ssize_t size = recv(gdb->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    if (size == 0 || (size < 0 && errno != EAGAIN)) {
+        rk_close(&gdb->fd);
+        fail_calls(gdb);
+        return;
+    }
+    if (size > 0) {
+        gdb->worked_us = g_get_monotonic_time();
+        g_string_append_len(gdb->output, bytes, size);
+    }
+    char *line = gdb->output->str;
+    for (char *end; (end = memchr(line, '\n', gdb->output->str + gdb->output->len - line));
+         line = end + 1) {
+        *end = '\0';
+        RkMiRecord record;
+        if (rk_mi_parse(line, &record)) {
+            take_record(gdb, &record);
+            json_decref(record.values);
+        }
+    }
+    g_string_erase(gdb->output, 0, line - gdb->output->str);
+    if (gdb->input->len > 0) {
+        flush(gdb);
+    }
+}
+
+int rk_gdb_fd(const RkGdb *gdb)
+{
+    return gdb->fd;
+}
+
+// Reading symbols takes long and prints nothing.
+static void check_for_stall(RkGdb *gdb)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (now_us - gdb->worked_us < CHECK_MS * G_TIME_SPAN_MILLISECOND) {
+        return;
+    }
+    clockid_t clock;
+    struct timespec used = {0};
+    RkProcStat stat;
+    if (clock_getcpuclockid(gdb->pid, &clock) == 0) {
+        clock_gettime(clock, &used);
+    }
+    int64_t cpu_ns = used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
+    if (cpu_ns != gdb->cpu_ns || (rk_proc_stat(gdb->pid, &stat) && strchr("RD", stat.state))) {
+        gdb->worked_us = now_us;
+    }
+    gdb->cpu_ns = cpu_ns;
+    if (now_us - gdb->worked_us > STALL_US || now_us - gdb->answered_us > COMMAND_US) {
+        gdb->is_stalled = true;
+        fail_calls(gdb);
+        kill(gdb->pid, SIGINT); // It may wait for a function that the user called.
+    }
+}
+
+void rk_mi_batch_await(const RkMiBatch *batch)
+{
+    for (;;) {
+        g_autoptr(GPtrArray) busy = g_ptr_array_new();
+        g_autoptr(GArray) sources = g_array_new(false, false, sizeof(struct pollfd));
+        RK_FOREACH (const RkMiCall, call, batch) {
+            RkGdb *gdb = call->gdb;
+            if (!call->result && !call->error && !g_ptr_array_find(busy, gdb, NULL)) {
+                struct pollfd source = {gdb->fd, POLLIN | (gdb->input->len ? POLLOUT : 0)};
+                g_array_append_val(sources, source);
+                g_ptr_array_add(busy, gdb);
+            }
+        }
+        if (busy->len == 0) {
+            return;
+        }
+        poll((struct pollfd *)sources->data, sources->len, CHECK_MS);
+        for (size_t i = 0; i < busy->len; i++) {
+            if (g_array_index(sources, struct pollfd, i).revents) {
+                rk_gdb_pump(busy->pdata[i]);
+            } else {
+                check_for_stall(busy->pdata[i]);
+            }
+        }
+    }
+}
+
+static void prepare_gdb(gpointer unused G_GNUC_UNUSED)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    (void)signal(SIGPIPE, SIG_IGN); // It has to finish detaching after we have gone.
+}
+
+static bool check_version(RkGdb *gdb, const char *program, GError **error)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_gdb_send(gdb, batch, NULL, "-data-evaluate-expression $_gdb_major");
+    rk_mi_batch_await(batch);
+    return rk_mi_number(call->result, "value") >= OLDEST_VERSION ||
+           rk_fail(error, RK_ERROR_SYSTEM,
+                   "%s on %s is not gdb %d or later; name a newer one with --debugger", program,
+                   g_get_host_name(), OLDEST_VERSION);
+}
+
+RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GError **error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        rk_fail_errno(error, "cannot connect to %s", program);
+        return NULL;
+    }
+    RkGdb started = {.fd = ends[0], .listener = listener, .data = data};
+    char *argv[] = {(char *)program, "--interpreter=mi3", "--nx", "--quiet", NULL};
+    // With this, gdb's Python makes it write each byte by itself.
+    g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "PYTHONUNBUFFERED");
+    bool ok = g_spawn_async_with_fds(NULL, argv, environment,
+                                     G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH |
+                                         G_SPAWN_STDERR_TO_DEV_NULL,
+                                     prepare_gdb, NULL, &started.pid, ends[1], ends[1], -1, NULL);
+    close(ends[1]);
+    if (!ok) {
+        close(ends[0]);
+        g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
+                    "%s is not to be found on %s; install gdb there, or name it with --debugger",
+                    program, g_get_host_name());
+        return NULL;
+    }
+    started.input = g_string_new(NULL);
+    started.output = g_string_new(NULL);
+    RkGdb *gdb = g_memdup2(&started, sizeof started);
+    if (!check_version(gdb, program, error)) {
+        kill(gdb->pid, SIGKILL);
+        rk_gdb_free(gdb, 0);
+        return NULL;
+    }
+    return gdb;
+}
+
+void rk_gdb_hang_up(RkGdb *gdb)
+{
+    shutdown(gdb->fd, SHUT_WR);
+}
+
+void rk_gdb_free(RkGdb *gdb, int64_t deadline_us)
+{
+    rk_gdb_hang_up(gdb);
+    char bytes[4096];
+    while (gdb->fd >= 0 && !gdb->is_stalled &&
+           poll(&(struct pollfd){gdb->fd, POLLIN}, 1, rk_duration_ms_until(deadline_us)) > 0 &&
+           read(gdb->fd, bytes, sizeof bytes) > 0) {
+    }
+    rk_close(&gdb->fd);
+    waitpid(gdb->pid, NULL, WNOHANG);
+    g_queue_clear(&gdb->calls);
+    g_string_free(gdb->input, true);
+    g_string_free(gdb->output, true);
+    g_free(gdb);
+}

@@ -1,0 +1,50 @@
+/* gdb.h: one gdb process, and commands that run in several at once.
+ *
+ * If we end in any way, gdb reads the end of its input, takes its breakpoints out and detaches. */
+#pragma once
+
+#include "gdb/mi.h"
+
+typedef struct RkGdb RkGdb;
+
+typedef void (*RkGdbListener)(RkGdb *gdb, const RkMiRecord *event, void *data);
+
+/** A command, and once it is done, its outcome. */
+typedef struct {
+    RkGdb *gdb;
+    void *owner;
+    json_t *result;   /* NULL if it failed. */
+    char *error;      /* NULL unless it failed. */
+    GString *console; /* What it printed. */
+} RkMiCall;
+
+/** A list of RkMiCall. */
+typedef GPtrArray RkMiBatch;
+
+/** Starts @program. Fails if that is missing, no gdb, or too old. @listener gets the events. */
+RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GError **error);
+
+/** Asks @gdb to end, without waiting for that. */
+void rk_gdb_hang_up(RkGdb *gdb);
+
+/** Hangs up, and gives it until @deadline_us to end. It is never killed: it may hold breakpoints.
+ */
+void rk_gdb_free(RkGdb *gdb, int64_t deadline_us);
+
+/** Returns what to poll before rk_gdb_pump(), or -1 once gdb has gone. */
+int rk_gdb_fd(const RkGdb *gdb);
+
+/** Takes what gdb has printed. Never waits. */
+void rk_gdb_pump(RkGdb *gdb);
+
+RkMiBatch *rk_mi_batch_new(void);
+
+/** Sends a command. Its call is added to @batch and returned; with no batch, nobody sees its end.
+ */
+RkMiCall *rk_gdb_send(RkGdb *gdb, RkMiBatch *batch, void *owner, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/** Waits for all of @batch. A gdb that has gone, or neither answers nor works, fails its calls. */
+void rk_mi_batch_await(const RkMiBatch *batch);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkMiBatch, g_ptr_array_unref)

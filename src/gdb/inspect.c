@@ -1,0 +1,207 @@
+#include "gdb/inspect.h"
+
+#include "base/error.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "gdb/libraries.h"
+#include "gdb/motion.h"
+#include "gdb/stops.h"
+
+#include <string.h>
+
+enum {
+    LISTED_LINES = 10,
+};
+
+static void try_command(const GPtrArray *inferiors, const char *command, GPtrArray *again,
+                        RkAnswers *answers)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        rk_inferior_type(inferior, batch, "%s", command);
+    }
+    rk_mi_batch_await(batch);
+    RK_FOREACH (const RkMiCall, call, batch) {
+        RkInferior *inferior = call->owner;
+        inferior->needs_resuming |= inferior->state == RK_RUNNING;
+        if (again && rk_error_wants_symbols(call->error)) {
+            g_ptr_array_add(again, inferior);
+        } else if (call->error || call->console->len > 0) {
+            rk_inferior_answer(inferior, answers, call->error, "%s",
+                               call->error ? call->error : call->console->str);
+        }
+    }
+}
+
+void rk_inspect_command(const GPtrArray *inferiors, const char *command, bool needs_stack,
+                        RkAnswers *answers)
+{
+    g_autoptr(GPtrArray) stopped = g_ptr_array_new(), again = g_ptr_array_new();
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        if (needs_stack && inferior->state == RK_STOPPED) {
+            g_ptr_array_add(stopped, inferior);
+        }
+    }
+    g_ptr_array_unref(rk_libraries_read_stacks(stopped));
+    try_command(inferiors, command, again, answers);
+    rk_libraries_read_all(again);
+    try_command(again, command, NULL, answers);
+}
+
+static char *list_lines(const RkInferior *inferior, uint32_t first, GError **error)
+{
+    g_autofree char *path = g_strdup_printf(
+        "/proc/%d/root%s", inferior->pid ? inferior->pid : getpid(), inferior->place.file);
+    g_autofree char *source = NULL;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+        !g_file_get_contents(path, &source, NULL, NULL)) {
+        g_set_error(error, RK_ERROR, RK_ERROR_TARGET,
+                    "%s cannot be read; if it has moved, use `set substitute-path`.",
+                    inferior->place.file);
+        return NULL;
+    }
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(source), "\n", -1);
+    uint32_t count = g_strv_length(lines);
+    GString *text = g_string_new(NULL);
+    for (uint32_t line = first; line < first + LISTED_LINES && line <= count; line++) {
+        g_string_append_printf(text, "%c%4u  %s\n", line == inferior->place.line ? '>' : ' ', line,
+                               g_strchomp(lines[line - 1]));
+    }
+    if (first > count) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "%s has only %u lines.",
+                    rk_text_basename(inferior->place.file), count);
+    }
+    return g_string_free(text, first > count);
+}
+
+void rk_inspect_list(const GPtrArray *inferiors, uint32_t line, RkAnswers *answers)
+{
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        if (!inferior->place.file) {
+            rk_inferior_answer(inferior, answers, true, "This frame has no lines; build with -g.");
+            continue;
+        }
+        uint32_t middle = line ? line : inferior->place.line;
+        uint32_t first = !line && inferior->listed_line
+                             ? inferior->listed_line
+                             : MAX(middle, LISTED_LINES / 2 + 1) - LISTED_LINES / 2;
+        inferior->listed_line = first + LISTED_LINES;
+        g_autoptr(GError) error = NULL;
+        g_autofree char *text = list_lines(inferior, first, &error);
+        rk_inferior_answer(inferior, answers, !text, "%s", text ? text : error->message);
+    }
+}
+
+static RkMiCall *ask_identity(RkInferior *inferior, int thread, RkMiBatch *batch)
+{
+    return rk_gdb_send(inferior->group->gdb, batch, inferior, "-thread-info %d", thread);
+}
+
+// gdb calls a thread "Thread 0x7f... (LWP 12)", "LWP 12", "Thread 10.12" or "process 10".
+static pid_t read_tid(const RkMiCall *call)
+{
+    const char *name =
+        rk_mi_text(json_array_get(json_object_get(call->result, "threads"), 0), "target-id");
+    g_autoptr(GRegex) regex = g_regex_new("(?:LWP |process |Thread \\d+\\.)(\\d+)", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *number =
+        name && g_regex_match(regex, name, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    return number ? (pid_t)g_ascii_strtoll(number, NULL, 10) : 0;
+}
+
+int rk_inspect_find_thread(RkInferior *inferior, pid_t tid, int fallback)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
+        if (tid) {
+            ask_identity(inferior, thread->id, batch);
+        }
+    }
+    rk_mi_batch_await(batch);
+    RK_FOREACH (const RkMiCall, call, batch) {
+        if (read_tid(call) == tid) {
+            return (int)rk_mi_number(json_array_get(json_object_get(call->result, "threads"), 0),
+                                     "id");
+        }
+    }
+    return fallback;
+}
+
+// gdb reads the kernel's register set, which we ask for as one list in the same order.
+static char *quote_register_list(void)
+{
+    g_auto(GStrv) names = g_strsplit(rk_arch.kernel_registers, " ", -1);
+    g_autofree char *list = g_strjoinv(",(long)$", names);
+    return g_strdup_printf("\"output/x {(long)$%s}\"", list);
+}
+
+static void ask_registers(RkInferior *inferior, RkMiBatch *batch)
+{
+    g_autofree char *command = quote_register_list();
+    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
+        ask_identity(inferior, thread->id, batch);
+        rk_gdb_send(inferior->group->gdb, batch, inferior,
+                    "-interpreter-exec --language c --thread %d --frame 0 console %s", thread->id,
+                    command);
+    }
+}
+
+static void copy_thread(RkSnapshot *snapshot, const RkMiCall *identity, const RkMiCall *values)
+{
+    pid_t tid = read_tid(identity);
+    if (values->error) {
+        rk_snapshot_add_unread_thread(snapshot, tid, rk_text_intern(values->error));
+        return;
+    }
+    union {
+        struct user_regs_struct kernel;
+        uint64_t words[sizeof(struct user_regs_struct) / sizeof(uint64_t)];
+    } registers = {0};
+    char *at = values->console->str;
+    for (size_t i = 0; i < G_N_ELEMENTS(registers.words) && (at = strstr(at, "0x")); i++) {
+        registers.words[i] = g_ascii_strtoull(at, &at, 16);
+    }
+    RkRegisters converted = rk_registers_from_kernel(&registers.kernel);
+    rk_snapshot_add_thread(snapshot, tid, &converted);
+}
+
+void rk_inspect_copy(RkCrew *crew, GPtrArray *snapshots)
+{
+    g_autoptr(GPtrArray) inferiors = g_ptr_array_new();
+    g_autoptr(GHashTable) by_inferior = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (RkSnapshot, snapshot, snapshots) {
+        RkInferior *inferior = rk_crew_find(crew, snapshot->pid);
+        if (inferior && (inferior->state == RK_RUNNING || inferior->state == RK_STOPPED)) {
+            snapshot->obstacle = (RkObstacle){0};
+            g_ptr_array_add(inferiors, inferior);
+            g_hash_table_insert(by_inferior, inferior, snapshot);
+        } else if (!snapshot->obstacle.cause) {
+            rk_snapshot_copy_without_pause(snapshot);
+        }
+    }
+    rk_motion_pause(crew, inferiors);
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        ask_registers(inferior, batch);
+    }
+    rk_mi_batch_await(batch);
+    for (size_t i = 0; i < batch->len; i += 2) {
+        const RkMiCall *identity = batch->pdata[i];
+        RkSnapshot *snapshot = g_hash_table_lookup(by_inferior, identity->owner);
+        if (identity->error) {
+            snapshot->obstacle =
+                (RkObstacle){rk_text_intern("timeout"), rk_text_intern(identity->error)};
+        } else {
+            copy_thread(snapshot, identity, batch->pdata[i + 1]);
+        }
+    }
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        rk_snapshot_finish_copying(g_hash_table_lookup(by_inferior, inferior));
+    }
+    // A proof of deadlock needs them to be seen running again.
+    rk_crew_settle(crew);
+    RK_FOREACH (RkGroup, group, crew->groups) {
+        rk_gdb_send(group->gdb, batch, NULL, "-gdb-show non-stop");
+    }
+    rk_mi_batch_await(batch);
+}

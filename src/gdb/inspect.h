@@ -1,0 +1,18 @@
+/* inspect.h: asks inferiors things that do not move them. Lists are of RkInferior. */
+#pragma once
+
+#include "gdb/crew.h"
+#include "target/snapshot.h"
+
+/** Runs @command as a user would type it, and answers with what it prints. */
+void rk_inspect_command(const GPtrArray *inferiors, const char *command, bool needs_stack,
+                        RkAnswers *answers);
+
+/** Lists the source: around @line, or with 0 around the selected line and then on from there. */
+void rk_inspect_list(const GPtrArray *inferiors, uint32_t line, RkAnswers *answers);
+
+/** Returns gdb's id for the thread @tid of @inferior, or @fallback. */
+int rk_inspect_find_thread(RkInferior *inferior, pid_t tid, int fallback);
+
+/** Fills prepared RkSnapshots as rk_pause_and_copy() does. */
+void rk_inspect_copy(RkCrew *crew, GPtrArray *snapshots);

@@ -1,0 +1,171 @@
+#include "gdb/libraries.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "runtimes/frame_roles.h"
+#include "target/elf_handle.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+enum {
+    MAX_FRAMES = 256,
+};
+
+RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address)
+{
+    RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
+        if (address >= library->start && address < library->end) {
+            return library;
+        }
+    }
+    return NULL;
+}
+
+static void read_library(RkInferior *inferior, RkLibrary *library)
+{
+    library->has_symbols = true;
+    // gdb takes a basic regular expression, in which these are all that is special.
+    g_autofree char *pattern =
+        g_strdelimit(g_strdup(rk_text_basename(library->path)), "[]*\\^$", '.');
+    rk_inferior_type(inferior, NULL, "sharedlibrary /%s$", pattern);
+}
+
+static bool has_section(const char *path, const char *wanted)
+{
+    rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    elf_version(EV_CURRENT);
+    g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) &&
+            rk_text_matches(elf_strptr(elf, names, header.sh_name), wanted)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A library that the user has built has its debug information, or names a file beside it that has.
+// To one that we cannot see, as in a container, gdb may have its own way.
+static bool may_be_users(const char *path)
+{
+    bool is_systems = rk_text_matches(path, "/lib/* /lib64/* /usr/lib/* /usr/lib64/*");
+    return access(path, R_OK) != 0 ||
+           has_section(path,
+                       is_systems ? ".debug_info" : ".debug_info .zdebug_info .gnu_debuglink");
+}
+
+void rk_libraries_begin_attaching(RkGroup *group)
+{
+    // The program's own debug file may be in the same place.
+    if (group->debug_folders || !has_section(group->program, ".debug_info")) {
+        return;
+    }
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_gdb_send(group->gdb, batch, NULL, "-gdb-show debug-file-directory");
+    rk_gdb_send(group->gdb, NULL, NULL, "-gdb-set debug-file-directory /dev/null");
+    rk_mi_batch_await(batch);
+    group->debug_folders = rk_text_intern(rk_mi_text(call->result, "value"));
+}
+
+void rk_libraries_end_attaching(RkGroup *group)
+{
+    RK_FOREACH (const RkInferior, inferior, group->inferiors) {
+        if (inferior->state == RK_ATTACHING) {
+            return;
+        }
+    }
+    if (group->debug_folders) {
+        rk_gdb_send(group->gdb, NULL, NULL, "-gdb-set debug-file-directory %s",
+                    group->debug_folders);
+        group->debug_folders = NULL;
+    }
+}
+
+static bool is_wanted(RkCrew *crew, const char *path)
+{
+    gpointer answer;
+    if (!g_hash_table_lookup_extended(crew->wanted_libraries, path, NULL, &answer)) {
+        const char *name = rk_text_basename(path);
+        answer = GINT_TO_POINTER(rk_text_matches(name, "libstdc++.* libc++.*") ||
+                                 (!rk_module_is_runtime(name) && may_be_users(path)));
+        g_hash_table_insert(crew->wanted_libraries, (gpointer)path, answer);
+    }
+    return answer != NULL;
+}
+
+void rk_libraries_read_users(RkCrew *crew, RkInferior *inferior)
+{
+    RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
+        if (!library->has_symbols && is_wanted(crew, library->path)) {
+            read_library(inferior, library);
+        }
+    }
+}
+
+bool rk_libraries_read_all(const GPtrArray *inferiors)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        bool lacks_some = false;
+        RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
+            lacks_some |= !library->has_symbols;
+            library->has_symbols = true;
+        }
+        if (lacks_some && inferior->state < RK_ENDED) {
+            rk_inferior_type(inferior, batch, "sharedlibrary");
+        }
+    }
+    rk_mi_batch_await(batch);
+    return batch->len > 0;
+}
+
+void rk_libraries_read_eagerly(RkGroup *group)
+{
+    rk_gdb_send(group->gdb, NULL, NULL, "-gdb-set auto-solib-add on");
+    group->is_eager = true;
+}
+
+// Frames beyond the first one without symbols are guesses.
+static bool read_next_library(RkInferior *inferior, const json_t *frames)
+{
+    for (size_t i = 0; i < json_array_size(frames); i++) {
+        RkLibrary *library =
+            rk_library_at(inferior, rk_mi_number(json_array_get(frames, i), "addr"));
+        if (library && !library->has_symbols) {
+            read_library(inferior, library);
+            return true;
+        }
+    }
+    return false;
+}
+
+RkMiBatch *rk_libraries_read_stacks(const GPtrArray *inferiors)
+{
+    for (;;) {
+        g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+        RK_FOREACH (RkInferior, inferior, inferiors) {
+            rk_gdb_send(inferior->group->gdb, batch, inferior,
+                        "-stack-list-frames --thread %d 0 %d", inferior->thread, MAX_FRAMES);
+        }
+        rk_mi_batch_await(batch);
+        bool has_read = false;
+        RK_FOREACH (const RkMiCall, call, batch) {
+            has_read |= read_next_library(call->owner, json_object_get(call->result, "stack"));
+        }
+        if (!has_read) {
+            return g_steal_pointer(&batch);
+        }
+    }
+}
+
+bool rk_error_wants_symbols(const char *error)
+{
+    return error && g_regex_match_simple(
+                        "^No (symbol|struct|type|enum|union|source file|line|function)|not defined|"
+                        "Cannot find|requires the program to have",
+                        error, 0, 0);
+}

@@ -1,0 +1,34 @@
+/* libraries.h: has gdb read a library's symbols only once they are needed. MPI loads dozens of
+ * libraries in every rank, and reading them all is most of a plain gdb's time and memory.
+ *
+ * Lists are of RkInferior. Each function that waits returns whether it has read anything new. */
+#pragma once
+
+#include "gdb/crew.h"
+
+/** Returns the library with code at @address, or NULL for the program's own. */
+RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address);
+
+/**
+ * gdb reads the C library at once. Between these two calls it finds no debug file for that, which
+ * saves most of the time to attach, and keeps `step` out of printf.
+ */
+void rk_libraries_begin_attaching(RkGroup *group);
+void rk_libraries_end_attaching(RkGroup *group);
+
+/** Reads the user's own libraries, and those with pretty-printers. Does not wait. */
+void rk_libraries_read_users(RkCrew *crew, RkInferior *inferior);
+
+bool rk_libraries_read_all(const GPtrArray *inferiors);
+
+/** From now on reads each library as it is loaded, so that no breakpoint misses it. */
+void rk_libraries_read_eagerly(RkGroup *group);
+
+/**
+ * Reads the libraries that the selected threads' stacks pass through. Returns for each inferior, in
+ * order, the call whose result has its "stack".
+ */
+RkMiBatch *rk_libraries_read_stacks(const GPtrArray *inferiors);
+
+/** Tests whether gdb's @error may come from symbols that have not been read. */
+bool rk_error_wants_symbols(const char *error);

@@ -1,0 +1,29 @@
+/* motion.h: sets inferiors going, and stops them. Lists are of RkInferior. */
+#pragma once
+
+#include "gdb/crew.h"
+
+/**
+ * Resumes stopped @inferiors. @how is "continue", "next", "step", "nexti", "stepi", "finish",
+ * "until" or "advance", and @argument is what gdb takes for it. Those that cannot go say why.
+ */
+void rk_motion_resume(const GPtrArray *inferiors, const char *how, const char *argument,
+                      RkAnswers *answers);
+
+/** Asks @inferior to stop for @reason, if it runs. */
+void rk_motion_halt(RkInferior *inferior, const char *reason);
+
+/** Stops all threads of @inferiors, and waits a few seconds for that. Nobody is told. */
+void rk_motion_pause(RkCrew *crew, const GPtrArray *inferiors);
+
+/** Lets @thread go on with what it did before a stop that is of no concern to the user. */
+void rk_motion_carry_on(RkInferior *inferior, int thread);
+
+/**
+ * Takes the selected thread on towards the end of the step that another stop has broken off.
+ * Returns false if it has left that step's line already.
+ */
+bool rk_motion_recover(RkInferior *inferior);
+
+/** Lets @inferiors go on by themselves. */
+void rk_motion_release(RkCrew *crew, const GPtrArray *inferiors);

@@ -1,0 +1,36 @@
+/* places.h: an inferior's selected frame, and how it is told. Lists are of stopped RkInferior. */
+#pragma once
+
+#include "gdb/crew.h"
+
+/** Tests whether gdb's @frame is in the user's own code, and has a line. */
+bool rk_frame_of_gdb_is_users(const RkInferior *inferior, const json_t *frame);
+
+/** Selects gdb's @frame. */
+void rk_place_select(RkCrew *crew, RkInferior *inferior, const json_t *frame);
+
+/** Tests whether gdb's @frame is on the line that is selected. */
+bool rk_place_is_at(const RkInferior *inferior, const json_t *frame);
+
+/** Returns "relax at heat.c:37", and on another line the source. */
+char *rk_place_describe(const RkInferior *inferior);
+
+/**
+ * Selects the innermost frame of the user's own in each selected thread. Returns, for each inferior
+ * in order, the interned name of the function that this frame has called; or NULL.
+ */
+GPtrArray *rk_places_choose(RkCrew *crew, const GPtrArray *inferiors);
+
+/** Selects the frame @level, or if @is_relative is set that many further out. */
+void rk_places_move(RkCrew *crew, const GPtrArray *inferiors, int level, bool is_relative,
+                    RkAnswers *answers);
+
+/** Selects the innermost frame of @function. */
+void rk_places_move_to(RkCrew *crew, const GPtrArray *inferiors, const char *function,
+                       RkAnswers *answers);
+
+/** Selects the thread @number, counted from 1 in the order of rk_threads_list(). */
+void rk_threads_select(RkCrew *crew, const GPtrArray *inferiors, uint32_t number,
+                       RkAnswers *answers);
+
+void rk_threads_list(const GPtrArray *inferiors, RkAnswers *answers);

@@ -1,0 +1,61 @@
+#include "support/steer.h"
+
+#include "model/json_fields.h"
+
+#include <stdio.h>
+#include <string.h>
+
+Job *steer_start(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *arguments = g_strdup_vprintf(format, args);
+    va_end(args);
+    return job_start("exec \"$RANKLE\" debug --format json 2>stderr %s", arguments);
+}
+
+static char *flatten(const json_t *reply)
+{
+    const json_t *results = json_object_get(reply, "results");
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
+        const char *app = json_string_value(json_object_get(result, "app"));
+        g_string_append_printf(text, "%s%s%s[%s] %s", i ? "\n" : "",
+                               json_object_get(result, "error") ? "!" : "", app ? app : "",
+                               json_string_value(json_object_get(result, "ranks")),
+                               json_string_value(json_object_get(result, "text")));
+    }
+    const char *summary = json_string_value(json_object_get(reply, "summary"));
+    g_string_append_printf(text, "%s%s", summary ? "\n" : "", summary ? summary : "");
+    return g_string_free(text, false);
+}
+
+char *steer(Job *session, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *command = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *before = job_output(session);
+    dprintf(session->input, "%s\n", command);
+    for (gint64 deadline_us = test_deadline_us();; g_usleep(2000)) {
+        g_autofree char *output = job_output(session);
+        const char *line = output + strlen(before);
+        if (strchr(line, '\n')) {
+            g_autoptr(json_t) reply = json_loads(line, 0, NULL);
+            g_assert_cmpstr(json_string_value(json_object_get(reply, "command")), ==, command);
+            return flatten(reply);
+        }
+        if (g_get_monotonic_time() > deadline_us) {
+            g_error("no reply to '%s' after:\n%s%s", command, output, shell_output("cat stderr"));
+        }
+    }
+}
+
+const char *place(const char *file, const char *mark)
+{
+    g_autofree char *text =
+        shell_output("printf %s:%%d $(sed -n '/at: %s$/=' \"$FIXTURES/%s\")", file, mark, file);
+    return g_intern_string(text);
+}

@@ -1,0 +1,91 @@
+/* The syntax of GDB/MI, and what Rankle adds to expressions. */
+#include "debugger/expressions.h"
+#include "gdb/mi.h"
+
+#include <string.h>
+
+static void test_records(void)
+{
+    static const char *const rows[][2] = {
+        {"12^done,stack=[frame={level=\"0\",args=[]},frame={}],x=\"a\\\"\\n\\e\\303\\251\\377\"",
+         "12^done {\"stack\":[{\"level\":\"0\",\"args\":[]},{}],\"x\":\"a\\\"\\n\\u001Bé\uFFFD\"}"},
+        {"=breakpoint-modified,bkpt={script={\"a\",\"b\"},number=\"1.2\"}",
+         "0=breakpoint-modified {\"bkpt\":{\"script\":{\"\":\"b\"},\"number\":\"1.2\"}}"},
+        {"~\"cut", "0~ \"cut\""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        RkMiRecord record;
+        g_assert_true(rk_mi_parse(rows[i][0], &record));
+        g_autofree char *values = json_dumps(record.values, JSON_COMPACT | JSON_ENCODE_ANY);
+        g_autofree char *whole =
+            g_strdup_printf("%u%c%s %s", record.token, record.kind, record.name, values);
+        g_assert_cmpstr(whole, ==, rows[i][1]);
+        json_decref(record.values);
+    }
+    g_assert_false(rk_mi_parse("(gdb) ", &(RkMiRecord){0}));
+    g_assert_false(rk_mi_parse("", &(RkMiRecord){0}));
+}
+
+static void test_any_text(void)
+{
+    static const char *const pieces[] = {"\"", "\\", "{", "}",  "[", "]", ",",
+                                         "=",  "a",  "7", "\n", "é", " "};
+    g_autoptr(GRand) random = g_rand_new_with_seed(6);
+    for (int round = 0; round < 3000; round++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        for (int i = g_rand_int_range(random, 0, 30); i > 0; i--) {
+            g_string_append(text, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
+        }
+        g_autofree char *quoted = rk_mi_quote(text->str);
+        g_autofree char *line = g_strconcat("^done,value=", quoted, ",", text->str, NULL);
+        g_assert_null(strchr(quoted, '\n'));
+        RkMiRecord record;
+        g_assert_true(rk_mi_parse(line, &record));
+        g_assert_cmpstr(rk_mi_text(record.values, "value"), ==, text->str);
+        json_decref(record.values);
+    }
+}
+
+static void test_rewriting(void)
+{
+    static const char *const rows[][2] = {
+        {"v[3..10]", "v[3]@8"},
+        {"!std::isnan(f(x)) && s.isnan(y)", "!(((f(x))==(f(x)))==0) && s.isnan(y)"},
+        {"myisnan(x)", "myisnan(x)"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *rewritten = rk_expression_rewrite(rows[i][0]);
+        g_assert_cmpstr(rewritten, ==, rows[i][1]);
+    }
+}
+
+static char *summarise(const char *list)
+{
+    g_autoptr(RkAnswers) values = rk_answers_new();
+    g_auto(GStrv) words = g_strsplit(list, " ", -1);
+    for (uint32_t rank = 0; words[rank]; rank++) {
+        rk_answers_add_rank(values, rank, (RkAnswer){.text = words[rank], .app = "a"});
+    }
+    return rk_summarise_numbers(values, false);
+}
+
+static void test_summaries(void)
+{
+    g_autofree char *mixed = summarise("0 1 2 3 4 5 6 7 -nan(0x8) -inf");
+    g_assert_cmpstr(mixed, ==, "min -inf [9], max 7 [7], 1 NaN [8], 1 outlying [9]\n▁▂▃▄▅▆▇█!↓");
+    g_autofree char *extreme =
+        summarise("inf -inf inf -inf inf -inf 1e308 -1e308 1 2 3 4 5 inf -inf");
+    g_assert_true(g_str_has_prefix(extreme, "min -inf"));
+    g_assert_null(summarise("1 2 3 1 2 3 1 2 3 1 2 3"));
+    g_assert_null(summarise("0 1 2 3 4 5 6 7 8 {9}"));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/records", test_records);
+    g_test_add_func("/any-text", test_any_text);
+    g_test_add_func("/rewriting", test_rewriting);
+    g_test_add_func("/summaries", test_summaries);
+    return g_test_run();
+}
