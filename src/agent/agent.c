@@ -65,10 +65,11 @@ static json_t *answer_on_job(const json_t *message, RkConnection *connection, GE
     if (relay) {
         return rk_relay_await(relay, connection, error);
     }
-    if (rk_message_is(message, "release")) {
+    // A part must not pass for the whole, which only the run can give.
+    if (rk_message_is(message, "release") || (request->key && !request->is_part)) {
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET,
                     "no `rankle run` of yours answers for that job; it was not started under one, "
-                    "is released already, or is stopped and needs `fg`");
+                    "is released already, is busy, or is stopped and needs `fg`");
         return NULL;
     }
     return wants_leads ? rk_survey_leads(request->pids, job, error)

@@ -13,6 +13,10 @@
 
 #define DIAL_PATIENCE_US (8 * G_TIME_SPAN_SECOND)
 
+enum {
+    DETACH_PATIENCE_MS = 25000, // When we end, a scheduler kills the gdbs too.
+};
+
 typedef struct {
     const RkBridgeOptions *options;
     RkUplink *uplink;
@@ -20,6 +24,7 @@ typedef struct {
     int listener; // For requests to the run that holds this host's ranks.
     int asker;    // Whose request is with the front end.
     bool asks_release;
+    bool is_watching, has_answered; // An agent that does not watch ends after its last answer.
     bool is_done;
 } Bridge;
 
@@ -56,6 +61,10 @@ static void take_from_front_end(Bridge *bridge, json_t *message)
             rk_close(&bridge->asker);
         }
     } else {
+        if (json_object_get(message, "debugger")) {
+            bridge->agent->patience_ms = DETACH_PATIENCE_MS;
+        }
+        bridge->has_answered = false;
         rk_channel_send(bridge->agent->fd, json_incref(message), NULL);
     }
 }
@@ -65,10 +74,17 @@ static void take_from_agent(Bridge *bridge)
     json_t *message =
         rk_channel_receive(bridge->agent->fd, g_get_monotonic_time() + G_TIME_SPAN_MINUTE, NULL);
     if (rk_message_is(message, "watching")) {
+        bridge->is_watching = true;
         begin_watch(bridge);
     }
-    bridge->is_done = !message;
-    rk_uplink_send(bridge->uplink, message ? message : json_pack("{s:s}", "type", "gone"));
+    if (message) {
+        bridge->has_answered = !rk_message_is(message, "progress");
+        rk_uplink_send(bridge->uplink, message);
+        return;
+    }
+    bridge->is_done = true;
+    bool is_expected = bridge->has_answered && !bridge->is_watching;
+    rk_uplink_send(bridge->uplink, json_pack("{s:s}", "type", is_expected ? "finished" : "gone"));
 }
 
 static void take_from_asker(Bridge *bridge)

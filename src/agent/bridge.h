@@ -4,7 +4,7 @@
  *
  *   hello {version, name, host, host_id}   its first message; "bye" turns it away
  *   ping -> pong
- *   gone                                   its agent has ended
+ *   finished, gone                         its agent has ended: after its last answer, or not
  *   control {request} -> reply {answer}... a request for the run (see relay.h), and its answers */
 #pragma once
 

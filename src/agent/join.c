@@ -16,6 +16,9 @@
 // After a failure, so that not every program of a script waits for the same failure again.
 #define DISCOURAGE_US G_TIME_SPAN_MINUTE
 
+#define RETRY_US (10 * G_TIME_SPAN_MILLISECOND)
+#define MAX_TRIES 100
+
 // Whoever listens at this name is starting the agent. The others wait for it to hang up.
 static char *name_turnstile(const char *address)
 {
@@ -74,9 +77,16 @@ bool rk_join(const char *path, const char *address, GError **error)
         return false;
     }
     g_autofree char *name = name_turnstile(address);
-    rk_autofd int turnstile = rk_local_listen(name, SOCK_STREAM, NULL);
-    rk_autofd int waiter = rk_local_connect(name, SOCK_STREAM);
-    rk_autofd int agent = rk_local_connect(address, SOCK_SEQPACKET);
+    rk_autofd int turnstile = -1;
+    rk_autofd int waiter = -1;
+    rk_autofd int agent = -1;
+    // Another process may have taken the name, and not listen there yet.
+    for (int tries = 0; tries < MAX_TRIES && waiter < 0 && agent < 0;
+         g_usleep(tries++ ? RETRY_US : 0)) {
+        turnstile = rk_local_listen(name, SOCK_STREAM, NULL);
+        waiter = rk_local_connect(name, SOCK_STREAM);
+        agent = rk_local_connect(address, SOCK_SEQPACKET);
+    }
     if (turnstile >= 0 && agent < 0 && fork() == 0) {
         be_agent(&ticket, path, turnstile);
         _exit(0);

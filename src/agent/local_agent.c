@@ -34,7 +34,7 @@ RkLocalAgent *rk_local_agent_start(GError **error)
     rk_autofd int theirs = ends[1];
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
     const char *argv[] = {self, "agent", NULL};
-    RkLocalAgent agent = {.fd = ends[0]};
+    RkLocalAgent agent = {.fd = ends[0], .patience_ms = EXIT_PATIENCE_MS};
     if (!self || !g_spawn_async_with_pipes_and_fds(
                      NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
                      prepare_agent, GINT_TO_POINTER(getpid()), -1, -1, -1, &theirs,
@@ -53,7 +53,7 @@ void rk_local_agent_free(RkLocalAgent *agent)
     }
     // Its end of the channel closes when it exits. One stuck in the kernel is not waited for.
     shutdown(agent->fd, SHUT_WR);
-    if (poll(&(struct pollfd){agent->fd, POLLRDHUP}, 1, EXIT_PATIENCE_MS) > 0) {
+    if (poll(&(struct pollfd){agent->fd, POLLRDHUP}, 1, agent->patience_ms) > 0) {
         waitpid(agent->pid, NULL, 0);
     } else {
         kill(agent->pid, SIGKILL);

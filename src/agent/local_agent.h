@@ -6,7 +6,8 @@
 
 typedef struct {
     GPid pid;
-    int fd; /* A channel (net/channel.h). */
+    int fd;          /* A channel (net/channel.h). */
+    int patience_ms; /* For it to end. */
 } RkLocalAgent;
 
 /** The agent is killed, and so lets every rank go, when the calling thread ends in any way. */

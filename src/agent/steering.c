@@ -41,7 +41,7 @@ static void halt(const Order *order)
 
 static void release(const Order *order)
 {
-    rk_motion_release(order->crew, order->inferiors);
+    rk_motion_release(order->crew, order->inferiors, order->answers);
 }
 
 // A job that has been released as a whole outlives the session.
@@ -54,7 +54,7 @@ static void send_signal(const Order *order)
 {
     RK_FOREACH (RkInferior, inferior, order->inferiors) {
         // When many end at once, gdb does not tell of all.
-        if (inferior->pid && kill(inferior->pid, order->number) == 0 && order->number == SIGKILL) {
+        if (rk_inferior_kill(inferior, order->number) && order->number == SIGKILL) {
             rk_inferior_change(inferior, RK_ENDED, "Killed");
         }
     }

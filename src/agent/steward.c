@@ -31,18 +31,19 @@ RkSteward *rk_steward_new(const char *debugger, bool is_launch, RkInspector *ins
     return steward;
 }
 
-void rk_steward_free(RkSteward *steward, pid_t launch)
+void rk_steward_free(RkSteward *steward)
 {
     RK_FOREACH (const RkInferior, inferior, steward->crew->inferiors) {
-        if (steward->is_launch && inferior->state != RK_ENDED &&
-            rk_roster_find(steward->inspector->roster, inferior->pid)) {
-            kill(inferior->pid, SIGKILL);
+        if (steward->is_launch) {
+            rk_inferior_kill(inferior, SIGKILL);
         }
     }
     rk_crew_free(steward->crew);
-    if (steward->is_launch && launch) {
-        rk_launch_end(launch);
-        kill(-launch, SIGKILL);
+    // Its group may outlive it, and only once that is empty can another process get its id.
+    uint64_t ticks = rk_proc_start_ticks(steward->launch);
+    if (steward->is_launch && steward->launch && (!ticks || ticks == steward->launch_ticks)) {
+        rk_launch_end(steward->launch);
+        kill(-steward->launch, SIGKILL);
     }
     rk_close(&steward->loan);
     rk_stacks_request_free(steward->cores);
@@ -112,7 +113,7 @@ void rk_steward_take_call(RkSteward *steward, RkWatched *process, RkLinkCall *ca
     } else if (inferior && inferior->state == RK_RUNNING && kind == RK_LINK_ABORT) {
         // Once MPI has told the launcher, there is nothing left to debug.
         inferior->thread = rk_inspect_find_thread(inferior, call->message.tid, inferior->thread);
-        inferior->motion = rk_text_intern("finish");
+        inferior->motion = rk_text_intern("finish"); // So that this thread is the one shown.
         rk_motion_halt(inferior, "Ending the job");
         rk_motion_pause(steward->crew, &(GPtrArray){(gpointer *)&inferior, 1});
     }

@@ -18,6 +18,8 @@ typedef struct {
     RkInspector *inspector;
     RkRankLinks *links;
     bool is_launch;
+    pid_t launch; /* What the front end has started on this host, or 0. */
+    uint64_t launch_ticks;
     char *job; /* Its id; NULL until the first rank has come. */
     uint32_t size;
     json_t *arguments;      /* Those of the first rank. */
@@ -30,8 +32,7 @@ typedef struct {
 RkSteward *rk_steward_new(const char *debugger, bool is_launch, RkInspector *inspector,
                           RkRankLinks *links);
 
-/** @launch is the process that the front end has started on this host, or 0. */
-void rk_steward_free(RkSteward *steward, pid_t launch);
+void rk_steward_free(RkSteward *steward);
 
 /** Deals with the @call of @process, which it may hold. */
 void rk_steward_take_call(RkSteward *steward, RkWatched *process, RkLinkCall *call);

@@ -13,7 +13,8 @@
 #include <poll.h>
 #include <sys/prctl.h>
 
-#define RESUME_PATIENCE_US G_TIME_SPAN_MINUTE
+// Longer than the front end waits for another host.
+#define RESUME_PATIENCE_US (3 * G_TIME_SPAN_MINUTE)
 #define FIRST_SCAN_US (50 * G_TIME_SPAN_MILLISECOND)
 #define LAST_SCAN_US (10 * G_TIME_SPAN_SECOND)
 
@@ -67,6 +68,10 @@ static json_t *answer_launched(Supervisor *supervisor, const json_t *request,
                                GError **error G_GNUC_UNUSED)
 {
     supervisor->launch = (pid_t)rk_message_number(request, "pid");
+    if (supervisor->steward) {
+        supervisor->steward->launch = supervisor->launch;
+        supervisor->steward->launch_ticks = rk_proc_start_ticks(supervisor->launch);
+    }
     supervisor->scan_gap_us = FIRST_SCAN_US;
     supervisor->scan_at_us = g_get_monotonic_time() + FIRST_SCAN_US;
     return done();
@@ -242,14 +247,34 @@ static void hold_ending(Supervisor *supervisor)
     bool is_exiting = !happenings->is_call && happenings->event.kind != RK_TRACE_SIGNAL;
     struct pollfd sources[] = {{supervisor->connection->fd, POLLIN},
                                {rk_loans_fd(supervisor->loans), POLLIN}};
-    while (!supervisor->is_closed &&
-           poll(sources, G_N_ELEMENTS(sources), RESUME_PATIENCE_US / 1000) > 0 &&
-           (sources[0].revents
-                ? serve_request(supervisor)
-                : !rk_loans_serve(supervisor->loans, &supervisor->inspector, is_exiting))) {
+    int64_t deadline_us = g_get_monotonic_time() + RESUME_PATIENCE_US;
+    while (!supervisor->is_closed && g_get_monotonic_time() < deadline_us) {
         if (happenings->is_call) {
             rk_link_call_reassure(&happenings->call);
         }
+        if (poll(sources, G_N_ELEMENTS(sources), RK_LINK_PATIENCE_S * 1000 / 3) <= 0) {
+            continue;
+        }
+        if (sources[0].revents
+                ? !serve_request(supervisor)
+                : rk_loans_serve(supervisor->loans, &supervisor->inspector, is_exiting)) {
+            return;
+        }
+        deadline_us = g_get_monotonic_time() + RESUME_PATIENCE_US;
+    }
+}
+
+// An agent that a rank has brought is killed with that rank's step, and must not be missed then.
+static void tell_if_last(Supervisor *supervisor, const RkWatched *process)
+{
+    RK_FOREACH (const RkWatched, other, process->job->processes) {
+        if (other != process && !other->has_ended && !other->is_judged) {
+            return;
+        }
+    }
+    if (rk_watched_job_is_parallel(process->job) && !supervisor->happenings.on_bystander) {
+        send_message(supervisor,
+                     json_pack("{s:s, s:s}", "type", "vacated", "job", process->job->id));
     }
 }
 
@@ -267,6 +292,7 @@ static void attend_ending(Supervisor *supervisor)
         hold_ending(supervisor);
     }
     inspector->dying = NULL;
+    tell_if_last(supervisor, process);
     rk_happenings_settle(&supervisor->happenings);
 }
 
@@ -352,7 +378,7 @@ static void serve_debugger(Supervisor *supervisor, const char *debugger, bool is
         }
         tick_steward(supervisor);
     }
-    rk_steward_free(steward, supervisor->launch);
+    rk_steward_free(steward);
 }
 
 static void prepare_process(void)

@@ -13,9 +13,9 @@
  *
  * Any answer may be an "error", and "progress" may come before it. At any time the agent may send
  * failure {job, report, parallel, decides, held}. If the failed process is held, it stays so until
- * "resume", which has no answer. At home it may send spread {slurm_job}: a launcher is about to
- * reach other hosts, and waits for "proceed". The front end closes the channel to let all processes
- * go. */
+ * "resume", which has no answer. Elsewhere it sends vacated {job} as a job's last rank there ends.
+ * At home it may send spread {slurm_job}: a launcher is about to reach other hosts, and waits for
+ * "proceed". The front end closes the channel to let all processes go. */
 #pragma once
 
 #include "agent/connection.h"

@@ -64,7 +64,7 @@ static bool add_words(GStrvBuilder *words, const char *text, GError **error)
 static bool check_variables(char **variables, GError **error)
 {
     for (; variables && *variables; variables++) {
-        if (!strchr(*variables + 1, '=')) {
+        if (!**variables || !strchr(*variables + 1, '=')) {
             return rk_fail(error, RK_ERROR_USAGE, "--env takes NAME=VALUE, not '%s'", *variables);
         }
     }
@@ -194,7 +194,9 @@ static bool run_again(const RkCall *call, GError **error)
         if (*call->arguments && !replace_arguments(app, call->arguments, error)) {
             return false;
         }
-        if (app->has_moved || *call->arguments || !app->watch || !goes_on) {
+        g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped");
+        if (app->has_moved || rk_rank_set_count(stopped) < app->size || *call->arguments ||
+            !app->watch || !goes_on) {
             rk_app_leave(app);
             if (!rk_debugger_launch(debugger, app, arrivals, error)) {
                 return false;
@@ -308,7 +310,7 @@ const RkDebugCommand rk_app_commands[] = {
     {"run", "r", "[ARG...]", "Start again with the same breakpoints, and run", run_again,
      RK_NEEDS_APP},
     {"start", "", "[ARG...]", "Start again, and stop at the start", run_again, RK_NEEDS_APP},
-    {"release", "detach", "[SET]", "Let ranks go on without the debugger", run_release,
+    {"release", "detach det", "[SET]", "Let ranks go on without the debugger", run_release,
      RK_NEEDS_APP},
     {"kill", "k", "[SET [SIGNAL]]", "Kill ranks, or send them a signal", run_kill, RK_NEEDS_APP},
     {"input", "", "TEXT | < FILE | -eof", "Send a line, a file or the end to the job's stdin",

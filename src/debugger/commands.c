@@ -10,12 +10,12 @@
 
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-"
 
-// These would wait for more lines, or change gdb's inferiors or breakpoints behind our back.
-static const char refused[] = "commands define document if while python-interactive pi tui layout "
-                              "edit make file exec-file core-file core "
-                              "target inferior add-inferior clone-inferior remove-inferiors starti "
-                              "rbreak hbreak thbreak dprintf tcatch "
-                              "disconnect checkpoint restart interpreter-exec new-ui pipe";
+// These would wait for more lines, or change gdb's inferiors or breakpoints behind our back. gdb
+// takes any beginning of a name that is long enough.
+static const char refused[] =
+    "^(comm|define|doc|if$|while|python-i|pi$|tu|la|ed|mak|fil|exec|cor|tar|infe|add-i|clo|remove-"
+    "i|start|rb|hb|thb|tb|b$|br|dp|tc|disc|det|att|"
+    "r$|ru$|run$|k$|ki|q$|qui|exi|chec|restart|interp|new|pip|she)";
 
 char *rk_take_word(const char *text, const char **rest)
 {
@@ -57,9 +57,10 @@ char **rk_script_read(const char *path, GError **error)
 
 static bool pass_to_gdb(const RkCall *call, GError **error)
 {
-    const char *rest;
-    g_autofree char *word = rk_take_word(call->arguments, &rest);
-    if (rk_text_matches(word, refused) || strchr("!|", *word) || rk_text_matches(word, "she*") ||
+    g_autofree char *word =
+        g_strndup(call->arguments, MAX(strspn(call->arguments, WORD_CHARACTERS), 1));
+    const char *rest = call->arguments + strlen(word);
+    if (g_regex_match_simple(refused, word, G_REGEX_RAW, 0) || strchr("!|", *word) ||
         (rk_text_matches(word, "python py guile compile") && !*rest)) {
         return rk_fail(error, RK_ERROR_USAGE,
                        "gdb's `%s` cannot be used on a whole job; `help` lists what can", word);
@@ -243,7 +244,7 @@ RkReply rk_debugger_execute(RkDebugger *debugger, const char *line)
     g_autofree char *clean = g_strstrip(g_utf8_make_valid(line, -1));
     g_autoptr(GError) error = NULL;
     rk_debugger_take_news(debugger);
-    if (*clean && *clean != '#' && !dispatch(debugger, clean, &reply, &error)) {
+    if (*clean && *clean != '#' && !dispatch(debugger, clean, &reply, &error) && error) {
         reply.has_failed = true;
         reply.is_report = reply.is_rendered = false;
         rk_debugger_say(reply.answers, NULL, true, "%s", error->message);

@@ -40,14 +40,15 @@ static bool run_focus(const RkCall *call, GError **error)
 static RkSelection *select_where(const RkCall *call, const char *condition, GError **error)
 {
     g_autoptr(RkAnswers) values = rk_answers_new();
-    rk_evaluate(call->debugger, call->ranks, condition, values);
+    g_autofree char *negated = rk_mi_negate(condition);
+    rk_evaluate(call->debugger, call->ranks, negated, values);
     g_autoptr(RkSelection) set = rk_selection_new();
     bool has_value = false;
     RK_FOREACH (const RkAnswer, value, values->items) {
         has_value |= !value->error;
         if (value->error) {
             rk_answers_add(call->reply->answers, value);
-        } else if (rk_mi_value_is_true(value->text)) {
+        } else if (!rk_mi_value_is_true(value->text)) {
             rk_selection_add(set, rk_apps_find(call->debugger->apps, value->app), value->ranks);
         }
     }

@@ -109,7 +109,13 @@ static void give_up(RkDebugger *debugger, RkApp *app)
 {
     rk_debugger_take_news(debugger);
     rk_app_leave(app);
-    rk_answers_clear(debugger->changes);
+    g_autoptr(RkAnswers) all = debugger->changes;
+    debugger->changes = rk_answers_new();
+    RK_FOREACH (const RkAnswer, change, all->items) {
+        if (change->app != app->name) {
+            rk_answers_add(debugger->changes, change);
+        }
+    }
     debugger->is_interrupted = false;
     // Sets and breakpoints may refer to one that has had ranks before.
     if (!app->was_started) {

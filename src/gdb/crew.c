@@ -9,6 +9,7 @@
 #include "target/obstacle.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/epoll.h>
 
 #define EXIT_PATIENCE_US (20 * G_TIME_SPAN_SECOND)
@@ -63,6 +64,7 @@ static void inferior_free(gpointer data)
     g_array_unref(inferior->breakpoints);
     rk_close(&inferior->held_call);
     rk_close(&inferior->core_file);
+    g_clear_pointer(&inferior->depth, g_ptr_array_unref);
     g_clear_pointer(&inferior->attach, g_ptr_array_unref);
     g_free(inferior->news);
     g_free(inferior);
@@ -166,6 +168,7 @@ RkInferior *rk_crew_add(RkCrew *crew, uint32_t rank, pid_t pid, const char *prog
                              .held_call = -1,
                              .core_file = -1};
     g_array_set_clear_func(inferior->threads, thread_clear);
+    inferior->start_ticks = rk_proc_start_ticks(pid);
     g_ptr_array_add(crew->inferiors, inferior);
     RkObstacle obstacle = core ? (RkObstacle){0} : rk_obstacle_from_tracer(pid, pid);
     RkGroup *group =
@@ -243,6 +246,12 @@ void rk_crew_check(RkCrew *crew)
         }
         inferior->was_missing = true;
     }
+}
+
+bool rk_inferior_kill(const RkInferior *inferior, int number)
+{
+    return inferior->start_ticks && rk_proc_start_ticks(inferior->pid) == inferior->start_ticks &&
+           kill(inferior->pid, number) == 0;
 }
 
 const char *rk_run_state_name(RkRunState state)

@@ -49,6 +49,7 @@ typedef struct RkInferior {
     pid_t pid;      /* 0 for a core alone. */
     int number;     /* In its gdb. */
     RkGroup *group; /* NULL if no gdb could be started. */
+    uint64_t start_ticks;
     RkRunState state;
     GArray *threads;     /* RkGdbThread, oldest first. */
     GArray *libraries;   /* RkLibrary */
@@ -60,17 +61,20 @@ typedef struct RkInferior {
     bool is_frame_chosen; /* By us, as the innermost of the user's own. */
     uint32_t listed_line;
 
-    const char *motion;   /* The step that the selected thread is making, or NULL. */
-    bool is_returning;    /* To the frame in which that step began. */
-    bool is_starting;     /* It is to run to the start of its program. */
-    const char *halt;     /* If set, it is to stop, and this is the reason. */
-    bool needs_resuming;  /* It runs, but its other threads have yet to be set going. */
-    int64_t resume_at_us; /* When they are. */
-    bool was_missing;     /* From /proc, at the last check. */
-    RkMiBatch *attach;    /* That command; NULL for a core. */
-    pid_t first_tid;      /* The thread to show once it is attached, or 0. */
-    int core_file;        /* gdb opens it again whenever it likes. -1 for a process. */
-    int held_call;        /* The connection on which it waits until it is attached, or -1. */
+    const char *motion;          /* The step that the selected thread is making, or NULL. */
+    const char *motion_argument; /* Interned, like @motion. */
+    uint32_t steps_left;         /* After that one. */
+    RkMiBatch *depth;            /* Asks how deep the stack was when it began. May be NULL. */
+    bool is_returning;           /* To the frame in which that step began. */
+    bool is_starting;            /* It is to run to the start of its program. */
+    const char *halt;            /* If set, it is to stop, and this is the reason. */
+    bool needs_resuming;         /* It runs, but its other threads have yet to be set going. */
+    int64_t resume_at_us;        /* When they are. */
+    bool was_missing;            /* From /proc, at the last check. */
+    RkMiBatch *attach;           /* That command; NULL for a core. */
+    pid_t first_tid;             /* The thread to show once it is attached, or 0. */
+    int core_file;               /* gdb opens it again whenever it likes. -1 for a process. */
+    int held_call;               /* The connection on which it waits until it is attached, or -1. */
 
     char *news; /* Its last change in words, until that has been told; else NULL. */
 } RkInferior;
@@ -112,6 +116,9 @@ void rk_crew_take_news(RkCrew *crew, RkAnswers *changes);
 /** Sets the state, and the news to the formatted text. */
 void rk_inferior_change(RkInferior *inferior, RkRunState state, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/** Sends the signal @number, if the process is still there. */
+bool rk_inferior_kill(const RkInferior *inferior, int number);
 
 /** Returns "stopped" or the like. */
 const char *rk_run_state_name(RkRunState state);

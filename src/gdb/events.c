@@ -53,6 +53,7 @@ static void take_running(RkGroup *group, json_t *values)
     // A command that we only passed on, such as jump, has resumed it.
     if (inferior->state == RK_STOPPED && thread->id == inferior->thread) {
         rk_inferior_change(inferior, RK_RUNNING, "Running");
+        inferior->needs_resuming = true;
     }
 }
 

@@ -23,7 +23,6 @@ static void try_command(const GPtrArray *inferiors, const char *command, GPtrArr
     rk_mi_batch_await(batch);
     RK_FOREACH (const RkMiCall, call, batch) {
         RkInferior *inferior = call->owner;
-        inferior->needs_resuming |= inferior->state == RK_RUNNING;
         if (again && rk_error_wants_symbols(call->error)) {
             g_ptr_array_add(again, inferior);
         } else if (call->error || call->console->len > 0) {

@@ -8,10 +8,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-enum {
-    MAX_FRAMES = 256,
-};
-
 RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address)
 {
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
@@ -149,7 +145,8 @@ RkMiBatch *rk_libraries_read_stacks(const GPtrArray *inferiors)
         g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
         RK_FOREACH (RkInferior, inferior, inferiors) {
             rk_gdb_send(inferior->group->gdb, batch, inferior,
-                        "-stack-list-frames --thread %d 0 %d", inferior->thread, MAX_FRAMES);
+                        "-stack-list-frames --thread %d 0 %d", inferior->thread,
+                        RK_MAX_LISTED_FRAMES - 1);
         }
         rk_mi_batch_await(batch);
         bool has_read = false;

@@ -6,6 +6,8 @@
 
 #include "gdb/crew.h"
 
+#define RK_MAX_LISTED_FRAMES 256
+
 /** Returns the library with code at @address, or NULL for the program's own. */
 RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address);
 

@@ -110,8 +110,12 @@ uint64_t rk_mi_number(const json_t *values, const char *key)
                 : 0;
 }
 
+char *rk_mi_negate(const char *condition)
+{
+    return g_strdup_printf("(%s)==0", condition);
+}
+
 bool rk_mi_value_is_true(const char *value)
 {
-    return !rk_text_matches(value, "0 -0 false .FALSE. 0x0") && !g_str_has_suffix(value, ") 0x0") &&
-           !g_str_has_prefix(value, "0 '");
+    return rk_text_matches(value, "1 true .TRUE.");
 }

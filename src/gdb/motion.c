@@ -39,27 +39,53 @@ static RkMiCall *send_finish(RkInferior *inferior, RkMiBatch *batch, int level)
                        inferior->thread, level);
 }
 
+// Returns the level of the frame in which the motion began, or -1 if that has returned.
+static int find_origin(const RkInferior *inferior, const json_t *frames)
+{
+    const RkMiCall *depth = inferior->depth ? inferior->depth->pdata[0] : NULL;
+    int count = (int)json_array_size(frames);
+    int exact = depth && depth->result
+                    ? count - (int)rk_mi_number(depth->result, "depth") + inferior->frame
+                    : -1;
+    if (exact >= 0 && rk_place_is_in(inferior, json_array_get(frames, exact))) {
+        return exact;
+    }
+    // Without some library's symbols, gdb may have counted wrongly then.
+    for (int level = 0; level < count; level++) {
+        if (rk_place_is_at(inferior, json_array_get(frames, level))) {
+            return level;
+        }
+    }
+    return -1;
+}
+
 bool rk_motion_recover(RkInferior *inferior)
 {
     g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(&(GPtrArray){(gpointer *)&inferior, 1});
     const json_t *frames = json_object_get(((RkMiCall *)stacks->pdata[0])->result, "stack");
-    bool finishes = g_str_equal(inferior->motion, "finish");
-    for (int level = 0; level < (int)json_array_size(frames); level++) {
-        const json_t *frame = json_array_get(frames, level);
-        // A function that is being finished goes through its lines meanwhile.
-        if (finishes ? g_strcmp0(rk_mi_text(frame, "func"), inferior->place.function) != 0
-                     : !rk_place_is_at(inferior, frame)) {
-            continue;
-        }
-        inferior->is_returning = level > 0 && !finishes;
-        if (finishes || level > 0) {
-            send_finish(inferior, NULL, finishes ? level : level - 1);
-        } else {
-            send_motion(inferior, NULL, 0, inferior->motion, "");
-        }
-        return true;
+    const json_t *innermost = json_array_get(frames, 0);
+    const char *motion = inferior->motion;
+    int level = find_origin(inferior, frames);
+    inferior->is_returning = false;
+    if (level < 0 || (level == 1 && g_str_equal(motion, "step") &&
+                      rk_frame_of_gdb_is_users(inferior, innermost))) {
+        return false;
     }
-    return false;
+    if (g_str_equal(motion, "finish")) {
+        send_finish(inferior, NULL, level);
+    } else if (*inferior->motion_argument) {
+        send_motion(inferior, NULL, level, motion, inferior->motion_argument);
+    } else if (level > 0) {
+        inferior->is_returning = true;
+        send_finish(inferior, NULL, level - 1);
+    } else if (g_str_equal(motion, "until")
+                   ? rk_mi_number(innermost, "line") <= inferior->place.line
+                   : !g_str_has_suffix(motion, "i") && rk_place_is_at(inferior, innermost)) {
+        send_motion(inferior, NULL, 0, motion, "");
+    } else {
+        return false;
+    }
+    return true;
 }
 
 void rk_motion_carry_on(RkInferior *inferior, int thread)
@@ -68,19 +94,53 @@ void rk_motion_carry_on(RkInferior *inferior, int thread)
     rk_gdb_send(inferior->group->gdb, NULL, NULL, "-exec-continue --thread %d", thread);
 }
 
-static RkMiCall *resume(RkInferior *inferior, const char *how, const char *argument,
-                        RkMiBatch *batch)
+static RkMiCall *begin(RkInferior *inferior, const char *how, const char *argument,
+                       RkMiBatch *batch)
 {
-    bool is_step = rk_text_matches(how, "next step until") && (!*argument || *how != 'u');
-    inferior->resume_at_us =
-        rk_text_matches(how, "next step nexti stepi") ? g_get_monotonic_time() + LONE_STEP_US : 0;
-    inferior->motion = is_step || g_str_equal(how, "finish") ? rk_text_intern(how) : NULL;
+    // What it stopped for in a function that the user called is long past.
+    RkGdbThread *thread = rk_inferior_find_thread(inferior, inferior->thread);
+    if (thread) {
+        json_decref(g_steal_pointer(&thread->stop));
+    }
+    inferior->motion = rk_text_matches(how, "continue jump signal") ? NULL : rk_text_intern(how);
+    inferior->motion_argument = rk_text_intern(argument);
+    g_clear_pointer(&inferior->depth, g_ptr_array_unref);
+    if (inferior->motion) {
+        inferior->depth = rk_mi_batch_new();
+        rk_gdb_send(inferior->group->gdb, inferior->depth, NULL, "-stack-info-depth --thread %d %d",
+                    inferior->thread, RK_MAX_LISTED_FRAMES);
+    }
     // The user sees a line of their own, and means to go on from that.
-    inferior->is_returning = is_step && inferior->is_frame_chosen;
+    inferior->is_returning =
+        rk_text_matches(how, "next step until") && !*argument && inferior->is_frame_chosen;
     if (inferior->is_returning || g_str_equal(how, "finish")) {
         return send_finish(inferior, batch, inferior->frame - inferior->is_returning);
     }
     return send_motion(inferior, batch, inferior->frame, how, argument);
+}
+
+// Steps are made one by one, so that one that is broken off does not take the rest with it.
+static RkMiCall *resume(RkInferior *inferior, const char *how, const char *argument,
+                        RkMiBatch *batch)
+{
+    bool is_step = rk_text_matches(how, "next step nexti stepi");
+    guint64 count = 1;
+    bool has_count =
+        is_step && g_ascii_string_to_unsigned(argument, 10, 1, G_MAXUINT32, &count, NULL);
+    inferior->steps_left = count - 1;
+    inferior->resume_at_us = is_step ? g_get_monotonic_time() + LONE_STEP_US : 0;
+    return begin(inferior, how, has_count ? "" : argument, batch);
+}
+
+bool rk_motion_repeat(RkCrew *crew, RkInferior *inferior, const json_t *frame)
+{
+    if (!inferior->motion || inferior->steps_left == 0 || inferior->halt) {
+        return false;
+    }
+    inferior->steps_left--;
+    rk_place_select(crew, inferior, frame);
+    begin(inferior, inferior->motion, "", NULL);
+    return true;
 }
 
 static void try_resume(const GPtrArray *inferiors, const char *how, const char *argument,
@@ -158,7 +218,7 @@ void rk_motion_pause(RkCrew *crew, const GPtrArray *inferiors)
     }
 }
 
-void rk_motion_release(RkCrew *crew, const GPtrArray *inferiors)
+void rk_motion_release(RkCrew *crew, const GPtrArray *inferiors, RkAnswers *answers)
 {
     rk_motion_pause(crew, inferiors);
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
@@ -170,10 +230,16 @@ void rk_motion_release(RkCrew *crew, const GPtrArray *inferiors)
             rk_breakpoint_retire(inferior,
                                  &g_array_index(inferior->breakpoints, RkBreakpointUse, 0));
         }
-        rk_inferior_change(inferior, RK_RELEASED, "Released");
         rk_gdb_send(inferior->group->gdb, batch, inferior, "-target-detach i%d", inferior->number);
-        // Or gdb would go on looking for breakpoints' places in its program.
-        rk_inferior_type(inferior, batch, "file");
     }
     rk_mi_batch_await(batch);
+    RK_FOREACH (const RkMiCall, call, batch) {
+        if (call->error) {
+            rk_inferior_answer(call->owner, answers, true, "Not released: %s", call->error);
+        } else {
+            rk_inferior_change(call->owner, RK_RELEASED, "Released");
+            // Or gdb would go on looking for breakpoints' places in its program.
+            rk_inferior_type(call->owner, NULL, "file");
+        }
+    }
 }

@@ -25,5 +25,9 @@ void rk_motion_carry_on(RkInferior *inferior, int thread);
  */
 bool rk_motion_recover(RkInferior *inferior);
 
-/** Lets @inferiors go on by themselves. */
-void rk_motion_release(RkCrew *crew, const GPtrArray *inferiors);
+/** Begins the next of several steps, after one that has ended in gdb's @frame. False if none is
+ * left. */
+bool rk_motion_repeat(RkCrew *crew, RkInferior *inferior, const json_t *frame);
+
+/** Lets @inferiors go on by themselves. Those that cannot say why. */
+void rk_motion_release(RkCrew *crew, const GPtrArray *inferiors, RkAnswers *answers);

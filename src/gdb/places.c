@@ -54,6 +54,11 @@ bool rk_place_is_at(const RkInferior *inferior, const json_t *frame)
     return rk_frame_same_place(&place, &inferior->place);
 }
 
+bool rk_place_is_in(const RkInferior *inferior, const json_t *frame)
+{
+    return convert(inferior, frame).function == inferior->place.function;
+}
+
 static void append_frame(GString *text, const RkFrame *frame)
 {
     g_autofree char *line = rk_frame_format_line(frame);

@@ -12,6 +12,9 @@ void rk_place_select(RkCrew *crew, RkInferior *inferior, const json_t *frame);
 /** Tests whether gdb's @frame is on the line that is selected. */
 bool rk_place_is_at(const RkInferior *inferior, const json_t *frame);
 
+/** Tests whether it is in the same function. */
+bool rk_place_is_in(const RkInferior *inferior, const json_t *frame);
+
 /** Returns "relax at heat.c:37", and on another line the source. */
 char *rk_place_describe(const RkInferior *inferior);
 

@@ -92,7 +92,8 @@ static void pass_over(Pass *pass, RkInferior *inferior, int thread, const json_t
         }
     } else if (thread != inferior->thread || !inferior->motion) {
         rk_motion_carry_on(inferior, thread);
-    } else if (!rk_motion_recover(inferior)) {
+    } else if (!rk_motion_recover(inferior) &&
+               !rk_motion_repeat(pass->crew, inferior, json_object_get(event, "frame"))) {
         stop_rank(pass, inferior, thread, users_frame(inferior, event), NULL, NULL);
     }
 }
@@ -145,7 +146,7 @@ static void test_condition(Pass *pass, RkInferior *inferior, int thread, const j
 {
     json_t *event = rk_inferior_find_thread(inferior, thread)->stop = json_copy((json_t *)hit);
     json_object_set_new(event, CONDITION, json_null());
-    g_autofree char *quoted = rk_mi_quote(condition);
+    g_autofree char *negated = rk_mi_negate(condition), *quoted = rk_mi_quote(negated);
     rk_gdb_send(inferior->group->gdb, pass->tests, json_incref(event),
                 "-data-evaluate-expression --thread %d --frame 0 %s", thread, quoted);
 }
@@ -205,6 +206,9 @@ static void take_end_of_step(Pass *pass, RkInferior *inferior, int thread, const
         pass_over(pass, inferior, thread, event);
         return;
     }
+    if (thread == inferior->thread && rk_motion_repeat(pass->crew, inferior, frame)) {
+        return;
+    }
     const char *value = inferior->is_returning ? NULL : rk_mi_text(event, "return-value");
     stop_rank(pass, inferior, thread, is_astray ? NULL : frame, NULL,
               value ? g_strdup_printf("Value returned is %s", value) : NULL);
@@ -245,6 +249,8 @@ static void finish_attaching(Pass *pass, RkInferior *inferior)
 {
     const RkMiCall *call = inferior->attach ? inferior->attach->pdata[0] : NULL;
     if (call && call->error) {
+        // A gdb that had only stalled will attach after all.
+        rk_gdb_send(inferior->group->gdb, NULL, NULL, "-target-detach i%d", inferior->number);
         const char *reason = rk_obstacle_from_refusal(inferior->pid).reason;
         rk_inferior_change(inferior, RK_LOST, "gdb cannot attach: %s",
                            strstr(call->error, "not permitted") ? reason : call->error);
@@ -361,7 +367,7 @@ static void note_tests(const Pass *pass)
         json_object_set_new(
             event, CONDITION,
             call->error ? json_string(call->error)
-                        : json_boolean(rk_mi_value_is_true(rk_mi_text(call->result, "value"))));
+                        : json_boolean(!rk_mi_value_is_true(rk_mi_text(call->result, "value"))));
     }
 }
 

@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #define POLL_US (2 * G_TIME_SPAN_MILLISECOND)
@@ -28,7 +27,6 @@ static char **make_environment(void)
 static void prepare_child(gpointer unused G_GNUC_UNUSED)
 {
     setsid();
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);

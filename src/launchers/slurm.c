@@ -46,13 +46,13 @@ static GPtrArray *list_jobs(const char *job, int64_t patience_us, GError **error
     return rows;
 }
 
-static char **choose_job(const GPtrArray *rows, const char *job, GError **error)
+static char **choose_job(const GPtrArray *rows, const char *job, int column, GError **error)
 {
     g_autoptr(GString) list = g_string_new(NULL);
     for (size_t i = 0; i < rows->len; i++) {
         char **row = rows->pdata[i];
         // One member of an array has the id of the whole.
-        if (rows->len == 1 || g_strcmp0(row[SHOWN_ID], job) == 0) {
+        if (rows->len == 1 || g_strcmp0(row[column], job) == 0) {
             return row;
         }
         g_string_append_printf(list, "\n  --job %s  %.60s, on %.60s", row[SHOWN_ID], row[NAME],
@@ -69,7 +69,8 @@ static char **choose_job(const GPtrArray *rows, const char *job, GError **error)
     return NULL;
 }
 
-static bool find_job(const char *job, int64_t patience_us, RkSlurmPlace *place, GError **error)
+static bool find_job(const char *job, int column, int64_t patience_us, RkSlurmPlace *place,
+                     GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(GPtrArray) rows = list_jobs(job, patience_us, &failure);
@@ -79,7 +80,7 @@ static bool find_job(const char *job, int64_t patience_us, RkSlurmPlace *place, 
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
-    char **row = choose_job(rows, job, error);
+    char **row = choose_job(rows, job, column, error);
     if (!row) {
         return false;
     }
@@ -111,7 +112,7 @@ static bool find_step(const char *job, const char *pattern, int64_t patience_us,
         return false;
     }
     g_auto(GStrv) parts = g_match_info_fetch_all(match);
-    if (!job && !find_job(parts[1], patience_us, place, error)) {
+    if (!job && !find_job(parts[1], SHOWN_ID, patience_us, place, error)) {
         return false;
     }
     rk_slurm_place_clear(place);
@@ -128,17 +129,23 @@ bool rk_slurm_find(const char *id, int64_t patience_us, RkSlurmPlace *place, GEr
                        id);
     }
     g_auto(GStrv) parts = g_strsplit(id ? id : "", ".", 2);
-    if (!find_job(parts[0], patience_us, place, error)) {
+    if (!find_job(parts[0], SHOWN_ID, patience_us, place, error)) {
         return false;
     }
     if (!id || !parts[1]) {
         return true;
     }
-    g_autofree char *pattern = g_strdup_printf("StepId=[\\d_+]+\\.%s ", parts[1]);
+    g_autofree char *pattern =
+        g_strdup_printf("StepId=(?:\\Q%s\\E|%s)\\.%s ", parts[0], place->job, parts[1]);
     return find_step(place->job, pattern, patience_us, place, NULL) ||
            rk_fail(error, RK_ERROR_TARGET,
                    "job %s has no running step %s; `squeue --steps --jobs %s` lists those it has",
                    parts[0], parts[1], parts[0]);
+}
+
+bool rk_slurm_find_own(const char *job, int64_t patience_us, RkSlurmPlace *place, GError **error)
+{
+    return find_job(job, RAW_ID, patience_us, place, error);
 }
 
 bool rk_slurm_find_step_of(pid_t srun, int64_t patience_us, RkSlurmPlace *place, GError **error)

@@ -17,6 +17,7 @@ typedef struct {
     const char *summary;   /* Whole sentences. */
     const char *advice;    /* What to try next, or NULL. */
     const char *host;      /* The node that is the suspect, or NULL. */
+    bool has_proof;        /* It tells of a deadlock that was proven before. Not saved. */
     GPtrArray *culprits;   /* RkParty, one per place. */
     GPtrArray *details;    /* RkParty: the evidence, culprits first. */
 } RkVerdict;

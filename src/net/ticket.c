@@ -48,7 +48,7 @@ bool rk_ticket_read(int fd, int64_t deadline_us, RkTicket *ticket, GError **erro
 
 bool rk_ticket_load(const char *path, RkTicket *ticket, GError **error)
 {
-    rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat file;
     if (fd < 0 || fstat(fd, &file) != 0) {
         return rk_fail_errno(error, "cannot read the agent's key in %s", path);

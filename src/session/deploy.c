@@ -120,34 +120,33 @@ static bool start(Deployment *deployment, Attempt *attempt, GError **error)
     return true;
 }
 
-// Returns the first line that names @node, else the first of all.
-static const char *find_words(const char *text, const RkNode *node)
+// Returns what @node's own agent has printed in @text, or NULL.
+static char *find_agents_words(const char *text, const RkNode *node)
 {
-    g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
     g_autofree char *name = g_regex_escape_string(node->name, -1);
-    g_autofree char *pattern = g_strdup_printf("^rankle: %s\\b", name);
-    for (char **line = lines; *line; line++) {
-        if (g_regex_match_simple(pattern, *line, 0, 0)) {
-            return rk_text_intern(strchr(*line + strlen("rankle: "), ' ') + 1);
-        }
-    }
-    return rk_text_intern(*text ? lines[0] : "its starter ended without a word");
+    g_autofree char *pattern = g_strdup_printf("^rankle: %s(?:\\.\\S*)?: ([^\\r\\n]+)", name);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
 }
 
 static void give_up(const Deployment *deployment, const Attempt *attempt, const GPtrArray *missing)
 {
     g_autofree char *text = rk_child_read(attempt->child->err);
     RK_FOREACH (RkNode, node, missing) {
-        g_autofree char *words = g_strdup(find_words(text, node));
+        g_autofree char *words = find_agents_words(text, node);
+        if (!words && attempt->child->pid) {
+            rk_node_mark_silent(node, deployment->fleet->silence_us);
+            continue;
+        }
+        words = words   ? words
+                : *text ? g_strndup(text, strcspn(text, "\r\n"))
+                        : g_strdup("its starter ended without a word");
         words[strlen(words) - g_str_has_suffix(words, ".")] = '\0';
         bool is_dead = rk_starter_tells_of_dead_host(words);
-        if (attempt->child->pid && !strstr(text, "rankle: ")) {
-            rk_node_mark_silent(node, deployment->fleet->silence_us);
-        } else {
-            node->cause = rk_text_intern(is_dead ? "lost-node" : "no-agent");
-            node->reason = rk_text_intern_printf(
-                is_dead ? "cannot be reached (%s)" : "got no agent (%s)", words);
-        }
+        node->cause = rk_text_intern(is_dead ? "lost-node" : "no-agent");
+        node->reason =
+            rk_text_intern_printf(is_dead ? "cannot be reached (%s)" : "got no agent (%s)", words);
     }
 }
 
@@ -243,6 +242,10 @@ bool rk_fleet_deploy(RkFleet *fleet, RkStarter starter, const char *job, const G
     g_autofree char *program = rk_starter_remote_path();
     g_autofree char *ticket = rk_ticket_format(rk_hub_ticket(fleet->hub));
     g_autofree char *path = starter.needs_file ? rk_ticket_file_choose() : NULL;
+    // Whether a shell will read the site's command is not known, so the path must need no quoting.
+    if (path && !g_regex_match_simple("^[\\w./+@-]+$", path, G_REGEX_RAW, 0)) {
+        g_clear_pointer(&path, g_free);
+    }
     Deployment deployment = {fleet, starter, job, program, ticket, path, nodes, attempts};
     plan(&deployment, nodes, rk_starter_is_per_host(&starter) ? nodes->len : 1, false);
     bool ok =

@@ -199,7 +199,8 @@ static void welcome(RkFleet *fleet, GBytes *route, const json_t *hello)
         }
         return;
     }
-    *node = (RkNode){node->name, host, host_id, .route = g_bytes_ref(route)};
+    *node = (RkNode){node->name, host, host_id, .route = g_bytes_ref(route),
+                     .heard_us = g_get_monotonic_time()};
     g_hash_table_insert(fleet->by_route, node->route, node);
     g_hash_table_insert(fleet->by_host_id, (gpointer)host_id, node);
     if (!g_str_equal(version, RK_VERSION)) {
@@ -235,10 +236,12 @@ static void take_message(RkFleet *fleet, RkNode *node, json_t *message)
         return;
     }
     node->worked_us = node->heard_us;
-    if (rk_text_matches(type, "failure spread control steered")) {
+    if (rk_text_matches(type, "failure spread control steered vacated")) {
         RkNews news = {node, json_incref(message)};
         g_queue_push_tail(&fleet->news, g_memdup2(&news, sizeof news));
-    } else if (g_str_equal(type, "gone")) {
+    } else if (g_str_equal(type, "finished") && node->n_owed == 0) {
+        disconnect(fleet, node);
+    } else if (rk_text_matches(type, "gone finished")) {
         lose_agent(fleet, node);
     } else if (!g_str_equal(type, "progress") && node->n_owed > 0) {
         take_answer(fleet, node, message);
@@ -338,6 +341,9 @@ void rk_fleet_gather(RkFleet *fleet, const GPtrArray *nodes, json_t *request, in
             node->heard_us = node->worked_us = check_at_us - PING_US;
             fleet->n_awaited++;
             rk_fleet_tell(fleet, node, json_incref(owned));
+        } else if (node->route && !node->cause &&
+                   g_get_monotonic_time() > node->heard_us + fleet->silence_us) {
+            rk_node_mark_silent(node, fleet->silence_us); // It has not answered the greeting.
         }
     }
     for (uint32_t n_asked = fleet->n_awaited; fleet->n_awaited > 0;) {

@@ -209,7 +209,7 @@ static bool follow_leads(Search *search, const json_t *leads, GError **error)
                visit_slurm_job(search, error);
     }
     if (job || (!search->key && !rk_message_number(leads, "launcher"))) {
-        return rk_slurm_find(job, patience_us, &search->slurm, error) &&
+        return rk_slurm_find_own(job, patience_us, &search->slurm, error) &&
                visit_slurm_job(search, error);
     }
     search->near_ends = search->key ? NULL : g_hash_table_new(NULL, NULL);

@@ -90,6 +90,8 @@ static void take_news(Run *run)
             } else {
                 rk_watch_resume(run->watch, news);
             }
+        } else if (rk_message_is(news->message, "vacated")) {
+            rk_watch_note_vacated(run->watch, news);
         } else if (rk_message_is(news->message, "spread")) {
             spread(run, news);
         } else if (rk_run_control_serve_remote(news, run->watch)) {

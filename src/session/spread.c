@@ -21,7 +21,7 @@ static void deploy_in_job(RkWatch *watch, const char *job)
     g_auto(RkSlurmPlace) place = {0};
     RkFleet *fleet = watch->fleet;
     fleet->progress = watch->progress;
-    if (rk_slurm_find(job, fleet->silence_us, &place, NULL)) {
+    if (rk_slurm_find_own(job, fleet->silence_us, &place, NULL)) {
         rk_fleet_deploy(fleet, rk_starter_choose(&rk_starter_slurm), place.job, place.hosts, NULL);
     }
     fleet->progress = (RkProgress){0};

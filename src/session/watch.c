@@ -153,6 +153,14 @@ RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id)
     return NULL;
 }
 
+void rk_watch_note_vacated(RkWatch *watch, const RkNews *news)
+{
+    RkJobHistory *job = rk_watch_find_job(watch, rk_message_text(news->message, "job"));
+    if (job) {
+        g_hash_table_remove(job->placement, news->node);
+    }
+}
+
 static bool read_ledger(const json_t *json, void *ledgers, GError **error G_GNUC_UNUSED)
 {
     RkRankLedger *ledger = rk_rank_ledger_from_json(json, NULL);

@@ -72,6 +72,9 @@ uint32_t rk_watch_finish(RkWatch *watch, int status);
 /** Lets the process go on whose failure @news told of. */
 void rk_watch_resume(RkWatch *watch, const RkNews *news);
 
+/** Takes the @news that a node has no more ranks of a job. */
+void rk_watch_note_vacated(RkWatch *watch, const RkNews *news);
+
 /** Brings @watch's jobs up to date, and frees those that have ended. */
 void rk_watch_take_round(RkWatch *watch, bool whole);
 

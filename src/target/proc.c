@@ -125,3 +125,9 @@ char *rk_proc_command_line(pid_t pid)
     }
     return line;
 }
+
+uint64_t rk_proc_start_ticks(pid_t pid)
+{
+    RkProcStat stat;
+    return rk_proc_stat(pid, &stat) ? stat.start_ticks : 0;
+}

@@ -21,6 +21,9 @@ typedef struct {
 
 bool rk_proc_stat(pid_t pid, RkProcStat *stat);
 
+/** Returns the start_ticks of @pid, which tell it from a later process with that id; or 0. */
+uint64_t rk_proc_start_ticks(pid_t pid);
+
 /** Returns the contents of /proc/@pid/@name, or NULL. @length may be NULL. */
 char *rk_proc_read(pid_t pid, const char *name, size_t *length);
 

@@ -46,6 +46,7 @@ static RkVerdict *judge_termination(const RkFailure *failure, const RkVerdict *w
         rk_text_intern("A scheduler does this at the time limit, and a launcher when "
                        "it is told to stop or has lost a rank that Rankle does not watch.");
     if (waits) {
+        verdict->has_proof = g_str_equal(waits->certainty, "proven");
         RK_FOREACH (const RkParty, party, waits->culprits) {
             rk_verdict_add_culprit(verdict, party->ranks, &party->place);
         }

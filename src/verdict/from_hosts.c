@@ -19,7 +19,7 @@ static const char *find_common_host(const RkReport *report, const RkRankSet *ran
 static const char *list_telling_losses(const RkReport *report)
 {
     const RkVerdict *verdict = report->verdict;
-    if (report->failures->len > 0) {
+    if (report->failures->len > 0 && !verdict->has_proof) {
         // A launcher ends the rest after a failure, which may have been where no agent saw it.
         if (g_str_equal(verdict->kind, "killed") ||
             (g_str_equal(verdict->kind, "terminated") && !verdict->culprits->len)) {
@@ -29,7 +29,7 @@ static const char *list_telling_losses(const RkReport *report)
         return rk_text_matches(verdict->kind, "terminated mpi-error exit exception") ? "lost-node"
                                                                                      : "";
     }
-    return verdict && (g_str_equal(verdict->certainty, "proven") ||
+    return verdict && (verdict->has_proof || g_str_equal(verdict->certainty, "proven") ||
                        g_str_equal(verdict->kind, "exception"))
                ? ""
                : "lost-node lost-agent";
@@ -78,8 +78,8 @@ static void suspect_common_host(const RkReport *report, RkVerdict *verdict)
         return;
     }
     // A proof rests on the program's own calls.
-    bool is_programs =
-        g_str_equal(verdict->kind, "deadlock") && g_str_equal(verdict->certainty, "proven");
+    bool is_programs = verdict->has_proof || (g_str_equal(verdict->kind, "deadlock") &&
+                                              g_str_equal(verdict->certainty, "proven"));
     verdict->host = is_programs ? NULL : host;
     verdict->summary =
         rk_text_intern_printf("%s All the odd ranks run on %s%s.", verdict->summary, host,

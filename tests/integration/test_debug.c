@@ -131,6 +131,28 @@ static void test_next_over_a_receive(gconstpointer setup)
     assert_reply(session, "[0-1] Exited with status 0", "c");
 }
 
+static void test_steps_pass_over_hits(gconstpointer setup)
+{
+    g_autoptr(Job) session = launch(setup, 2, "compute");
+    assert_steer(session, "Breakpoint 1", "tbreak compute");
+    assert_steer(session, "Breakpoint 2", "break square if n == 9");
+    assert_steer(session, "^\\[0-1\\] Breakpoint 1, compute", "continue");
+    assert_steer(session, "at: loop$", "next 4");
+    assert_reply(session, "[0-1] 1", "print i");
+    assert_steer(session, "^\\[0-1\\] square at", "step");
+    assert_steer(session, "^\\[0-1\\] compute at", "finish");
+    assert_steer(session, "^\\[0-1\\] compute at .*\\n.*at: barrier$", "advance %s", AT("barrier"));
+    assert_steer(session, "^!.*cannot be used", "gdb run");
+
+    assert_steer(session, "Breakpoint 3", "break factorial if n == 3");
+    assert_steer(session, "^\\[0-1\\] Breakpoint 3", "run recurse");
+    assert_steer(session, "^\\[0-1\\] factorial at .*\\n.*return n", "next");
+    assert_reply(session, "[0-1] 2", "print rest");
+    assert_steer(session, "Killed", "kill");
+    assert_steer(session, "^\\[0-1\\] Breakpoint 3", "run");
+    assert_steer(session, "Value returned is 6$", "finish");
+}
+
 static void test_cpp(gconstpointer data)
 {
     const Setup *setup = data;
@@ -258,6 +280,7 @@ int main(int argc, char **argv)
     } tests[] = {{"breakpoints", test_breakpoints},
                  {"values-and-sets", test_values_and_sets},
                  {"next-over-a-receive", test_next_over_a_receive},
+                 {"steps-pass-over-hits", test_steps_pass_over_hits},
                  {"cpp", test_cpp},
                  {"fortran", test_fortran}};
     suite_init(&argc, &argv);
