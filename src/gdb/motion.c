@@ -73,11 +73,11 @@ bool rk_motion_recover(RkInferior *inferior)
     }
     if (g_str_equal(motion, "finish")) {
         send_finish(inferior, NULL, level);
-    } else if (*inferior->motion_argument) {
-        send_motion(inferior, NULL, level, motion, inferior->motion_argument);
     } else if (level > 0) {
         inferior->is_returning = true;
         send_finish(inferior, NULL, level - 1);
+    } else if (*inferior->motion_argument) {
+        send_motion(inferior, NULL, 0, motion, inferior->motion_argument);
     } else if (g_str_equal(motion, "until")
                    ? rk_mi_number(innermost, "line") <= inferior->place.line
                    : !g_str_has_suffix(motion, "i") && rk_place_is_at(inferior, innermost)) {
@@ -230,7 +230,9 @@ void rk_motion_release(RkCrew *crew, const GPtrArray *inferiors, RkAnswers *answ
             rk_breakpoint_retire(inferior,
                                  &g_array_index(inferior->breakpoints, RkBreakpointUse, 0));
         }
-        rk_gdb_send(inferior->group->gdb, batch, inferior, "-target-detach i%d", inferior->number);
+        // gdb 13's -target-detach may take the current inferior, and not the one that it is given.
+        rk_gdb_send(inferior->group->gdb, batch, inferior,
+                    "-interpreter-exec console \"detach inferiors %d\"", inferior->number);
     }
     rk_mi_batch_await(batch);
     RK_FOREACH (const RkMiCall, call, batch) {

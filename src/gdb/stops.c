@@ -250,7 +250,8 @@ static void finish_attaching(Pass *pass, RkInferior *inferior)
     const RkMiCall *call = inferior->attach ? inferior->attach->pdata[0] : NULL;
     if (call && call->error) {
         // A gdb that had only stalled will attach after all.
-        rk_gdb_send(inferior->group->gdb, NULL, NULL, "-target-detach i%d", inferior->number);
+        rk_gdb_send(inferior->group->gdb, NULL, NULL,
+                    "-interpreter-exec console \"detach inferiors %d\"", inferior->number);
         const char *reason = rk_obstacle_from_refusal(inferior->pid).reason;
         rk_inferior_change(inferior, RK_LOST, "gdb cannot attach: %s",
                            strstr(call->error, "not permitted") ? reason : call->error);
