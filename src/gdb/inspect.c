@@ -87,7 +87,7 @@ void rk_inspect_list(const GPtrArray *inferiors, uint32_t line, RkAnswers *answe
         inferior->listed_line = first + LISTED_LINES;
         g_autoptr(GError) error = NULL;
         g_autofree char *text = list_lines(inferior, first, &error);
-        rk_inferior_answer(inferior, answers, !text, "%s", text ? text : error->message);
+        rk_inferior_answer(inferior, answers, !text, "%s", error ? error->message : text);
     }
 }
 

@@ -113,8 +113,16 @@ static int compare_hosts(gconstpointer a, gconstpointer b)
     return strverscmp((*(RkLabel *const *)a)->text, (*(RkLabel *const *)b)->text);
 }
 
+static int compare_lowest_ranks(gconstpointer a, gconstpointer b)
+{
+    uint32_t x = rk_rank_set_next((*(RkLabel *const *)a)->ranks, 0),
+             y = rk_rank_set_next((*(RkLabel *const *)b)->ranks, 0);
+    return (x > y) - (x < y);
+}
+
 void rk_report_sort(RkReport *report)
 {
+    g_ptr_array_sort(report->unreached->items, compare_lowest_ranks);
     g_ptr_array_sort(report->hosts->items, compare_hosts);
     g_array_sort(report->envelopes, compare_envelopes);
     g_ptr_array_sort(report->stacks, compare_stacks);

@@ -46,7 +46,8 @@ void rk_report_add_envelope(RkReport *report, const RkEnvelope *envelope);
 /** Adds what @part found to @report. Outcome and verdict, which are the whole job's, stay. */
 void rk_report_merge(RkReport *report, const RkReport *part);
 
-/** Puts hosts, stacks and envelopes in an order that does not depend on the order of their arrival.
+/** Puts hosts, unreached ranks, stacks and envelopes in an order that does not depend on the order
+ * of their arrival.
  */
 void rk_report_sort(RkReport *report);
 
