@@ -46,7 +46,7 @@ def slurm() -> Iterator[Result]:
             raise BenchError("Rankle did not read every rank")
         step = ["srun", f"--jobid={job}", "--overlap", f"-N{NODES}", f"-n{NODES}", "true"]
         trials = [lambda: seconds(look), lambda: seconds([*login, *step])]
-        ours, bare = map(median, interleave(trials, 10))
+        ours, bare = (median(times) for times in interleave(trials, 10))
     detail = f"`srun --overlap true` takes {bare:.2f} s"
     limit = round(1000 * (2 * bare + 1))
     yield Result(f"{NODES} nodes of {RANKS_PER_NODE} ranks", 1000 * ours, "ms", detail, None, limit)

@@ -71,7 +71,9 @@ def with_rankle(program: str) -> Session:
 
 
 def with_plain_gdbs(program: str) -> Session:
-    run(["sh", "-c", f"rm -f in.* out.*; for i in $(seq 0 {SIZE - 1}); do mkfifo in.$i out.$i; done"])
+    pipes = [f"{way}.{rank}" for way in ("in", "out") for rank in range(SIZE)]
+    run(["rm", "-f", *pipes])
+    run(["mkfifo", *pipes])
     inputs = [open(os.open(f"in.{rank}", os.O_RDWR), "w") for rank in range(SIZE)]
     outputs = [open(os.open(f"out.{rank}", os.O_RDWR)) for rank in range(SIZE)]
 
