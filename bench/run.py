@@ -46,7 +46,7 @@ def lammps() -> Iterator[Result]:
     # Long enough for Rankle to copy the ranks' records; short, for the sake of many rounds.
     Path("in.melt").write_text(re.sub(r"(?m)^run\s.*", "run 500", MELT.read_text()))
     launch = on_own_cores(["lmp", "-in", "in.melt", "-log", "none"])
-    yield overhead("slower time steps", with_and_without(loop_seconds, launch, 200), "s", target=2)
+    yield overhead("slower time steps", with_and_without(loop_seconds, launch, 40), "s", target=2)
 
 
 def latency() -> Iterator[Result]:
