@@ -119,6 +119,15 @@ static void place(RkRoster *roster, RkWatched *process, const RkIdentity *identi
     roster->largest_size = MAX(roster->largest_size, MAX(identity->size, identity->rank + 1));
 }
 
+static void move(RkRoster *roster, RkWatched *process, const RkIdentity *identity,
+                 pid_t launcher_pid)
+{
+    guint at = 0;
+    g_ptr_array_find(process->job->processes, process, &at);
+    g_ptr_array_steal_index(process->job->processes, at);
+    place(roster, process, identity, launcher_pid);
+}
+
 // Variables that Rankle itself was started with, as in an interactive allocation, make no rank.
 static RkProcess *find_root(const RkRoster *roster, const RkProcessTree *tree, RkProcess *process)
 {
@@ -176,11 +185,19 @@ RkWatched *rk_roster_admit(RkRoster *roster, pid_t pid, RkAdmission admission)
         }
         return NULL;
     }
+    RkProcess *root = find_root(roster, tree, process);
     if (known) {
         known->faults = (RkFaultLog){0};
+        // A scan may have met it between a launcher's fork and the exec that makes it a rank.
+        if (root && !rk_watched_job_is_parallel(known->job)) {
+            known->root = root->pid;
+            move(roster, known, rk_process_own_identity(root), root->stat.parent);
+        }
         return known;
     }
-    RkProcess *root = find_root(roster, tree, process);
+    if (process->stat.has_no_program && process->stat.state != 'Z') {
+        return NULL;
+    }
     return admission == RK_ADMIT_ALWAYS || !is_child_of_rank(roster, process, root)
                ? admit(roster, process, root)
                : NULL;
@@ -278,8 +295,7 @@ static void renumber(RkRoster *roster, RkWatchedJob *job)
     }
     g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, RK_COPY_IF_STILL);
     if (ledger->size > 1) {
-        g_ptr_array_steal_index(job->processes, 0);
-        place(roster, process, &(RkIdentity){.rank = ledger->rank, .size = ledger->size}, 0);
+        move(roster, process, &(RkIdentity){.rank = ledger->rank, .size = ledger->size}, 0);
     }
 }
 

@@ -12,6 +12,7 @@ enum {
     STAT_THREADS = 20,
     STAT_START = 22,
     STAT_RSS = 24,
+    STAT_CODE = 26,
     STAT_STACK = 28,
     PF_EXITING = 0x4,
     PF_KTHREAD = 0x200000,
@@ -56,6 +57,7 @@ bool rk_proc_stat(pid_t pid, RkProcStat *stat)
         .start_ticks = fields[STAT_START],
         .rss_bytes = fields[STAT_RSS] * sysconf(_SC_PAGESIZE),
         .first_stack = fields[STAT_STACK],
+        .has_no_program = fields[STAT_CODE] == 0,
         .exiting = fields[STAT_FLAGS] & PF_EXITING,
         .kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD,
     };
