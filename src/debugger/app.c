@@ -133,6 +133,7 @@ void rk_app_leave(RkApp *app)
     g_clear_pointer(&app->watch, rk_watch_free);
     if (app->launcher) {
         rk_launch_end(app->launcher);
+        kill(-app->launcher, SIGKILL); // What a script has left behind is no longer under it.
         waitpid(app->launcher, NULL, 0);
         app->launcher = 0;
     }

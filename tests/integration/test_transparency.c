@@ -56,7 +56,7 @@ static void test_refusals(void)
         {"", 125, "give the launch line"},
         {"--hang-after soon -- true", 125, "--hang-after"},
         {"--hang-after 0 -- true", 125, "more than 0"},
-        {"--on-hang panic -- true", 125, "neither report nor kill"},
+        {"--on-hang panic -- true", 125, "not report, kill or debug"},
         {"--cores -1 -- true", 125, "--cores"},
         {"--dir /etc/passwd/x -- echo started", 125, "--dir: cannot write"},
         {"--what -- true", 125, "rankle run --help"},
