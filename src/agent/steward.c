@@ -38,6 +38,12 @@ void rk_steward_free(RkSteward *steward)
             rk_inferior_kill(inferior, SIGKILL);
         }
     }
+    // gdb 13 may spin for ever if it is told to quit while its processes die.
+    RK_FOREACH (RkGroup, group, steward->crew->groups) {
+        if (steward->is_launch) {
+            rk_gdb_kill(group->gdb);
+        }
+    }
     rk_crew_free(steward->crew);
     // Its group may outlive it, and only once that is empty can another process get its id.
     uint64_t ticks = rk_proc_start_ticks(steward->launch);

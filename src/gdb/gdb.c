@@ -272,6 +272,13 @@ void rk_gdb_hang_up(RkGdb *gdb)
     shutdown(gdb->fd, SHUT_WR);
 }
 
+void rk_gdb_kill(RkGdb *gdb)
+{
+    if (gdb->fd >= 0) {
+        kill(gdb->pid, SIGKILL);
+    }
+}
+
 void rk_gdb_free(RkGdb *gdb, int64_t deadline_us)
 {
     rk_gdb_hang_up(gdb);

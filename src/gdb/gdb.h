@@ -27,6 +27,9 @@ RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GEr
 /** Asks @gdb to end, without waiting for that. */
 void rk_gdb_hang_up(RkGdb *gdb);
 
+/** Ends gdb at once. Its breakpoints stay in whatever it still traces. */
+void rk_gdb_kill(RkGdb *gdb);
+
 /** Hangs up, and gives it until @deadline_us to end. It is never killed: it may hold breakpoints.
  */
 void rk_gdb_free(RkGdb *gdb, int64_t deadline_us);
