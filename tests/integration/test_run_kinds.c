@@ -50,8 +50,10 @@ static void test_script_goes_on(void)
 }
 
 // Rank 1 fails before MPI_Init, in a script that then gives up.
-static void test_rank_script_gives_up(const char *mpi, G_GNUC_UNUSED const void *data)
+// MPICH's launcher would wait for ever for a rank that ends before MPI_Init.
+static void test_rank_script_gives_up(void)
 {
+    const char *mpi = "openmpi";
     hang_job_build(mpi, "mpi_failures");
     output_free(hang_job_run("",
                              "mpirun.%s -n 1 ./mpi_failures.%s hold : "
@@ -113,7 +115,7 @@ int main(int argc, char **argv)
     g_test_add_func("/serial/standstill", test_serial_standstill);
     g_test_add_func("/script/gives-up", test_script_gives_up);
     g_test_add_func("/script/goes-on", test_script_goes_on);
-    hang_test_add("script/in-rank", QUICK_OPENMPI, test_rank_script_gives_up, NULL);
+    g_test_add_func("/script/in-rank", test_rank_script_gives_up);
     g_test_add_func("/static", test_static);
     hang_test_add("without-preload", QUICK_OPENMPI, test_without_preload, NULL);
     hang_test_add("case/stack-overflow", QUICK_BOTH, test_case, "fortran-stack-overflow");
