@@ -165,7 +165,8 @@ void rk_prompt_run(RkConsole *console)
     el_set(prompt.editor, EL_HIST, history, past);
     el_set(prompt.editor, EL_PROMPT, format_prompt);
     el_set(prompt.editor, EL_GETCFN, read_key);
-    el_set(prompt.editor, EL_ADDFN, "complete", "Complete a word", complete);
+    // el_set would leak wide copies of the two texts.
+    el_wset(prompt.editor, EL_ADDFN, L"complete", L"Complete a word", complete);
     el_set(prompt.editor, EL_BIND, "^I", "complete", NULL);
     el_set(prompt.editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_source(prompt.editor, NULL);
