@@ -10,12 +10,15 @@
 
 RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address)
 {
+    // gdb 18 rounds a range out to the segments' alignment, and so over the library's neighbours.
+    RkLibrary *narrowest = NULL;
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
-        if (address >= library->start && address < library->end) {
-            return library;
+        if (address >= library->start && address < library->end &&
+            (!narrowest || library->end - library->start < narrowest->end - narrowest->start)) {
+            narrowest = library;
         }
     }
-    return NULL;
+    return narrowest;
 }
 
 static void read_library(RkInferior *inferior, RkLibrary *library)

@@ -1,6 +1,6 @@
 /* The syntax of GDB/MI, and what Rankle adds to expressions. */
 #include "debugger/expressions.h"
-#include "gdb/mi.h"
+#include "gdb/libraries.h"
 
 #include <string.h>
 
@@ -80,6 +80,18 @@ static void test_summaries(void)
     g_assert_null(summarise("0 1 2 3 4 5 6 7 8 {9}"));
 }
 
+static void test_overlapping_libraries(void)
+{
+    g_autoptr(GArray) libraries = g_array_new(false, false, sizeof(RkLibrary));
+    g_array_append_vals(
+        libraries, (RkLibrary[]){{"aligned", 0x600000, 0xa00000}, {"within", 0x9a5000, 0x9c9000}},
+        2);
+    const RkInferior inferior = {.libraries = libraries};
+    g_assert_cmpstr(rk_library_at(&inferior, 0x9ae9fd)->path, ==, "within");
+    g_assert_cmpstr(rk_library_at(&inferior, 0x601000)->path, ==, "aligned");
+    g_assert_null(rk_library_at(&inferior, 0xa00000));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -87,5 +99,6 @@ int main(int argc, char **argv)
     g_test_add_func("/any-text", test_any_text);
     g_test_add_func("/rewriting", test_rewriting);
     g_test_add_func("/summaries", test_summaries);
+    g_test_add_func("/overlapping-libraries", test_overlapping_libraries);
     return g_test_run();
 }
