@@ -9,3 +9,9 @@
  * once. A job that waits beside a lost node is reported sooner too, but without @is_hung.
  */
 RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **id, bool *is_hung);
+
+/**
+ * Tests, once for each job, whether a rank has failed and the launcher has left the others to stand
+ * still in MPI for @hang_after_us.
+ */
+bool rk_check_for_lingering(RkWatch *watch, int64_t hang_after_us);

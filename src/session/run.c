@@ -171,6 +171,21 @@ static void keep_hold(Run *run)
     }
 }
 
+static void check_for_lingering(Run *run)
+{
+    if (!rk_check_for_lingering(run->watch, run->options->hang_after_us)) {
+        return;
+    }
+    bool ends = run->on_hang == RK_ON_HANG_KILL;
+    rk_incidents_say(
+        &run->incidents,
+        "the launcher has not ended the job after that failure, and the other ranks stand still%s",
+        ends ? "" : "; --on-hang kill would end it");
+    if (ends) {
+        end_job(run);
+    }
+}
+
 static void check_for_hang(Run *run)
 {
     const char *job;
@@ -178,6 +193,7 @@ static void check_for_hang(Run *run)
     RkReport *report = rk_check_for_hang(run->watch, run->options->hang_after_us, &job, &is_hung);
     run->round_at_us = g_get_monotonic_time() + ROUND_US;
     if (!report) {
+        check_for_lingering(run);
         return;
     }
     RkOnHang on_hang = run->on_hang;

@@ -26,6 +26,7 @@ static void job_free(gpointer data)
 {
     RkJobHistory *job = data;
     rk_hang_watch_free(job->hang);
+    rk_hang_watch_free(job->aftermath);
     g_hash_table_unref(job->placement);
     g_free(job);
 }
@@ -193,7 +194,7 @@ static void take_part(const Round *round, RkNode *node, const json_t *json)
     if (!job) {
         job = g_new(RkJobHistory, 1);
         *job = (RkJobHistory){rk_text_intern(id), rk_placement_new(), .hang = rk_hang_watch_new(),
-                              .io = -1};
+                              .aftermath = rk_hang_watch_new(), .io = -1};
         g_ptr_array_add(round->watch->jobs, job);
     }
     rk_placement_set(job->placement, node, rk_message_text(json, "ranks"));
@@ -241,9 +242,7 @@ static void update_job(RkJobHistory *job, const Tally *tally, int64_t now_us)
         job->io_changed_us = now_us;
     }
     // Ranks that are held at their end would hide who was waiting for whom before.
-    if (!job->has_failed) {
-        rk_hang_watch_add_round(job->hang, tally->ledgers, now_us);
-    }
+    rk_hang_watch_add_round(job->has_failed ? job->aftermath : job->hang, tally->ledgers, now_us);
     job->quiet_us = MIN(now_us - job->io_changed_us,
                         job->in_mpi ? rk_hang_watch_quiet_us(job->hang) : INT64_MAX);
 }

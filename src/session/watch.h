@@ -18,13 +18,14 @@ typedef struct {
     bool has_lost_node;
     bool is_parallel, has_failed;
     bool in_mpi; /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
-    RkHangWatch *hang;
+    RkHangWatch *hang;      /* Up to its failure, */
+    RkHangWatch *aftermath; /* and from then on. */
     int64_t io, io_changed_us;
     int64_t quiet_us; /* For how long it has made no progress. */
 
     /* Kept by hang_check.c. */
     int64_t last_standstill_us;
-    bool is_reported, is_proven, is_loss_reported;
+    bool is_reported, is_proven, is_loss_reported, is_lingering_reported;
 } RkJobHistory;
 
 typedef struct {

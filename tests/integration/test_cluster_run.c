@@ -63,11 +63,21 @@ static void test_failures(gconstpointer way)
         {"all", "crash signal", "^Ranks? [0-9,-]+ died of SIGSEGV"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Output) job = run(way, "", "mpi_failures", cases[i][0]);
+        g_autoptr(Output) job = run(way, KILL_WHEN_QUIET, "mpi_failures", cases[i][0]);
         assert_failure(cases[i][1], cases[i][2]);
         g_assert_false(g_file_test("out/report.1.json", G_FILE_TEST_EXISTS));
         cluster_await_idle();
     }
+}
+
+static void test_survivors_linger(void)
+{
+    g_autoptr(Output) job =
+        run(&(Way){.launch = SRUN_MPICH, .mpi = "mpich"}, KILL_WHEN_QUIET, "mpi_failures", "segv");
+    assert_failure("crash signal", "^Rank 1 died of SIGSEGV");
+    assert_contains(job->err, "the launcher has not ended the job after that failure");
+    g_assert_cmpint(job->status, ==, 124);
+    cluster_await_idle();
 }
 
 static void test_time_limit(void)
@@ -246,6 +256,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/front-end-killed",
                          "sh -c 'echo $$ >front; exec \"$@\"' - " RUN SSH_OPENMPI,
                          test_front_end_killed);
+    g_test_add_func("/survivors-linger", test_survivors_linger);
     g_test_add_func("/agent-killed", test_agent_killed);
     g_test_add_data_func("/debug-launch-ssh", SSH_OPENMPI, test_debug_launch);
     if (g_test_slow()) {
