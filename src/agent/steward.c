@@ -33,23 +33,14 @@ RkSteward *rk_steward_new(const char *debugger, bool is_launch, RkInspector *ins
 
 void rk_steward_free(RkSteward *steward)
 {
-    RK_FOREACH (const RkInferior, inferior, steward->crew->inferiors) {
-        if (steward->is_launch) {
-            rk_inferior_kill(inferior, SIGKILL);
-        }
-    }
-    // gdb 13 may spin for ever if it is told to quit while its processes die.
-    RK_FOREACH (RkGroup, group, steward->crew->groups) {
-        if (steward->is_launch) {
-            rk_gdb_kill(group->gdb);
-        }
+    if (steward->is_launch) {
+        rk_crew_kill(steward->crew);
     }
     rk_crew_free(steward->crew);
     // Its group may outlive it, and only once that is empty can another process get its id.
     uint64_t ticks = rk_proc_start_ticks(steward->launch);
     if (steward->is_launch && steward->launch && (!ticks || ticks == steward->launch_ticks)) {
-        rk_launch_end(steward->launch);
-        kill(-steward->launch, SIGKILL);
+        rk_launch_end_with_group(steward->launch);
     }
     rk_close(&steward->loan);
     rk_stacks_request_free(steward->cores);

@@ -132,8 +132,7 @@ void rk_app_leave(RkApp *app)
     rk_close(&app->control);
     g_clear_pointer(&app->watch, rk_watch_free);
     if (app->launcher) {
-        rk_launch_end(app->launcher);
-        kill(-app->launcher, SIGKILL); // What a script has left behind is no longer under it.
+        rk_launch_end_with_group(app->launcher);
         waitpid(app->launcher, NULL, 0);
         app->launcher = 0;
     }

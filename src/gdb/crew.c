@@ -85,6 +85,17 @@ RkCrew *rk_crew_new(const char *debugger)
     return g_memdup2(&crew, sizeof crew);
 }
 
+void rk_crew_kill(RkCrew *crew)
+{
+    RK_FOREACH (const RkInferior, inferior, crew->inferiors) {
+        rk_inferior_kill(inferior, SIGKILL);
+    }
+    // gdb 13 may spin for ever if it is told to quit while its processes die.
+    RK_FOREACH (RkGroup, group, crew->groups) {
+        rk_gdb_kill(group->gdb);
+    }
+}
+
 void rk_crew_free(RkCrew *crew)
 {
     RK_FOREACH (RkGroup, group, crew->groups) {

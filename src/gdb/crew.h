@@ -91,6 +91,9 @@ typedef struct {
 
 RkCrew *rk_crew_new(const char *debugger);
 
+/** Kills all ranks, and the gdbs. */
+void rk_crew_kill(RkCrew *crew);
+
 /** Ends the gdbs, which let their ranks go on with no breakpoints in them. */
 void rk_crew_free(RkCrew *crew);
 

@@ -30,8 +30,8 @@ void rk_gdb_hang_up(RkGdb *gdb);
 /** Ends gdb at once. Its breakpoints stay in whatever it still traces. */
 void rk_gdb_kill(RkGdb *gdb);
 
-/** Hangs up, and gives it until @deadline_us to end. It is never killed: it may hold breakpoints.
- */
+/** Hangs up, and gives it until @deadline_us to end. Does not kill it, since it may hold
+ * breakpoints. */
 void rk_gdb_free(RkGdb *gdb, int64_t deadline_us);
 
 /** Returns what to poll before rk_gdb_pump(), or -1 once gdb has gone. */

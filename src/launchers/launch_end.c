@@ -35,3 +35,9 @@ void rk_launch_end(pid_t launch)
     }
     signal_all(processes, SIGKILL);
 }
+
+void rk_launch_end_with_group(pid_t launch)
+{
+    rk_launch_end(launch);
+    kill(-launch, SIGKILL);
+}
