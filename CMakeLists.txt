@@ -53,6 +53,7 @@ rankle_layer(model PkgConfig::JANSSON)
 rankle_layer(target PkgConfig::ELF)
 rankle_layer(symbols PkgConfig::DW stdc++) # libstdc++ has the C++ demangler
 rankle_layer(runtimes)
+rankle_layer(doctor)
 rankle_layer(gdb)
 rankle_layer(launchers)
 rankle_layer(net PkgConfig::ZMQ)

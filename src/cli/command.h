@@ -7,6 +7,7 @@
 
 enum {
     RK_EXIT_DONE = 0,
+    RK_EXIT_FINDINGS = 1,
     RK_EXIT_UNABLE = 2,
 };
 
@@ -20,8 +21,8 @@ typedef struct RkCommand {
     bool takes_launch; /* The first argument that is no option ends Rankle's own. */
 } RkCommand;
 
-extern const RkCommand rk_command_stacks, rk_command_run, rk_command_debug, rk_command_show,
-    rk_command_release, rk_command_wrap, rk_command_agent;
+extern const RkCommand rk_command_stacks, rk_command_run, rk_command_debug, rk_command_doctor,
+    rk_command_show, rk_command_release, rk_command_wrap, rk_command_agent;
 
 /**
  * Parses @argv by the NULL-terminated list of @tables. Prints help and exits if asked to.

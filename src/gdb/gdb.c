@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/scoped.h"
+#include "doctor/machine.h"
 #include "target/proc.h"
 
 #include <errno.h>
@@ -18,7 +19,6 @@
 #define COMMAND_US (100 * G_TIME_SPAN_SECOND)
 
 enum {
-    OLDEST_VERSION = 10, // The first that can have a core beside another target.
     MAX_CONSOLE_BYTES = 1 << 20,
     CHECK_MS = 500,
 };
@@ -227,10 +227,10 @@ static bool check_version(RkGdb *gdb, const char *program, GError **error)
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     const RkMiCall *call = rk_gdb_send(gdb, batch, NULL, "-data-evaluate-expression $_gdb_major");
     rk_mi_batch_await(batch);
-    return rk_mi_number(call->result, "value") >= OLDEST_VERSION ||
+    return rk_mi_number(call->result, "value") >= RK_OLDEST_GDB ||
            rk_fail(error, RK_ERROR_SYSTEM,
                    "%s on %s is not gdb %d or later; name a newer one with --debugger", program,
-                   g_get_host_name(), OLDEST_VERSION);
+                   g_get_host_name(), RK_OLDEST_GDB);
 }
 
 RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GError **error)

@@ -35,16 +35,7 @@ static bool has_section(const char *path, const char *wanted)
     rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
     elf_version(EV_CURRENT);
     g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) &&
-            rk_text_matches(elf_strptr(elf, names, header.sh_name), wanted)) {
-            return true;
-        }
-    }
-    return false;
+    return rk_elf_find_section(elf, wanted) != NULL;
 }
 
 // A library that the user has built has its debug information, or names a file beside it that has.

@@ -19,6 +19,9 @@ RkReport *rk_report_new(void)
         .chains = rk_chains_new(),
         .pending = g_array_new(false, true, sizeof(RkPending)),
         .waits = rk_wait_edges_new(),
+        .findings = g_array_new(false, true, sizeof(RkFinding)),
+        .builds = g_array_new(false, true, sizeof(RkBuild)),
+        .facts = g_array_new(false, true, sizeof(RkFact)),
         .samples = 1,
         .moving = rk_rank_set_new(),
         .stack_index = g_hash_table_new(rk_stack_hash, rk_stack_equal),
@@ -44,6 +47,9 @@ void rk_report_free(RkReport *report)
     g_ptr_array_unref(report->chains);
     g_array_unref(report->pending);
     g_array_unref(report->waits);
+    g_array_unref(report->findings);
+    g_array_unref(report->builds);
+    g_array_unref(report->facts);
     rk_rank_set_free(report->moving);
     g_free(report);
 }

@@ -5,6 +5,7 @@
 #include "model/chain.h"
 #include "model/envelope.h"
 #include "model/failure.h"
+#include "model/finding.h"
 #include "model/labels.h"
 #include "model/pending.h"
 #include "model/stack.h"
@@ -26,6 +27,9 @@ typedef struct {
     GPtrArray *chains;     /* RkChain */
     GArray *pending;       /* RkPending. Like the verdict, these two are the whole job's. */
     GArray *waits;         /* RkWaitEdge */
+
+    const char *subject;               /* What `rankle doctor` has examined; NULL for a job. */
+    GArray *findings, *builds, *facts; /* See finding.h. */
 
     uint32_t samples;    /* How many looks were taken. The stacks are the last one's. */
     int64_t interval_us; /* The time between them. */

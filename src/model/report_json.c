@@ -80,6 +80,7 @@ static const RkField report_fields[] = {
     {"outcome", RK_FIELD_TEXT, offsetof(RkReport, outcome)},
     {"size", RK_FIELD_U32, offsetof(RkReport, size), true},
     {"launcher", RK_FIELD_TEXT, offsetof(RkReport, launcher)},
+    {"subject", RK_FIELD_TEXT, offsetof(RkReport, subject)},
     {NULL},
 };
 
@@ -200,7 +201,11 @@ json_t *rk_report_to_json(const RkReport *report)
     }
     json_object_set_new(json, "hosts", hosts_to_json(report->hosts));
     json_object_set_new(json, "stacks", stacks_to_json(report->stacks));
-    json_object_set_new(json, "findings", json_array());
+    json_object_set_new(json, "findings", rk_array_to_json(rk_finding_fields, report->findings));
+    if (report->subject) {
+        json_object_set_new(json, "modules", rk_array_to_json(rk_build_fields, report->builds));
+        json_object_set_new(json, "facts", rk_array_to_json(rk_fact_fields, report->facts));
+    }
     json_object_set_new(json, "unreached", labels_to_json(report->unreached, unreached_fields));
     json_object_set_new(json, "notes", labels_to_json(report->notes, note_fields));
     return json;
@@ -353,6 +358,9 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
               rk_json_read_list(json, "collectives", read_collective, report->collectives, error) &&
               rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
               rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
+              rk_array_from_json(rk_finding_fields, json, "findings", report->findings, error) &&
+              rk_array_from_json(rk_build_fields, json, "modules", report->builds, error) &&
+              rk_array_from_json(rk_fact_fields, json, "facts", report->facts, error) &&
               rk_json_read_list(json, "chains", rk_chain_read, report->chains, error) &&
               rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&
               rk_json_read_list(json, "notes", read_note, report->notes, error);

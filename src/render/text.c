@@ -5,6 +5,7 @@
 #include "base/host_list.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "render/text_examination.h"
 #include "render/text_pending.h"
 #include "render/text_tree.h"
 
@@ -237,6 +238,10 @@ static char *finish(RkScreen *screen)
 char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
 {
     RkScreen screen = {.out = g_string_new(NULL), .options = options};
+    if (report->subject) {
+        rk_screen_put_examination(&screen, report);
+        return finish(&screen);
+    }
     const RkVerdict *verdict = report->verdict;
     g_autoptr(RkRankSet) culprits = list_culprits(report);
     if (verdict) {

@@ -150,3 +150,20 @@ const char *rk_name_shorten(const char *name)
     }
     return rk_text_intern(shorter->str);
 }
+
+const char *rk_name_last(const char *name)
+{
+    const char *colons = g_strrstr(name, "::");
+    return colons ? colons + 2 : name;
+}
+
+bool rk_name_ends_in(const char *name, const char *asked)
+{
+    g_autoptr(GString) plain = g_string_new(rk_name_shorten(name));
+    g_string_replace(plain, "<…>", "", 0);
+    if (!g_str_has_suffix(plain->str, asked)) {
+        return false;
+    }
+    size_t before = plain->len - strlen(asked);
+    return before == 0 || strchr(":.", plain->str[before - 1]);
+}

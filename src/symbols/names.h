@@ -17,3 +17,9 @@ const char *rk_name_from_symbol(const char *symbol, bool has_fortran, const char
 /** Returns a C++ name with its template arguments as "<…>", a Cython function as "module.name", and
  * other names as they are. */
 const char *rk_name_shorten(const char *name);
+
+/** Returns the part of the shortened @name after its last "::". */
+const char *rk_name_last(const char *name);
+
+/** Tests whether @asked is @name or its last parts, with no regard to template arguments. */
+bool rk_name_ends_in(const char *name, const char *asked);

@@ -10,9 +10,6 @@ enum {
     MAX_LINE_BYTES = 200,
 };
 
-// Copying a built tree gives its files new times, in any order.
-#define COPY_SLACK_US (2 * G_TIME_SPAN_SECOND)
-
 typedef struct {
     int64_t modified_us;
     char *text;        // NULL if the file cannot be read.
@@ -86,7 +83,7 @@ bool rk_source_cache_fill(RkSourceCache *cache, RkFrame *frame, pid_t tid, int64
         file = source_file_read(frame->file, tid);
         g_hash_table_insert(cache->files, (gpointer)frame->file, file);
     }
-    if (built_us && file->modified_us > built_us + COPY_SLACK_US) {
+    if (built_us && file->modified_us > built_us + RK_COPY_SLACK_US) {
         return false;
     }
     gpointer key = GUINT_TO_POINTER(frame->line), text;

@@ -5,6 +5,9 @@
 
 #include <sys/types.h>
 
+/** Copying a built tree gives its files new times, in any order. */
+#define RK_COPY_SLACK_US (2 * G_TIME_SPAN_SECOND)
+
 typedef struct RkSourceCache RkSourceCache;
 
 RkSourceCache *rk_source_cache_new(void);

@@ -1,0 +1,240 @@
+#include "doctor/diagnosis.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "doctor/causes.h"
+#include "symbols/names.h"
+#include "symbols/source_text.h"
+
+#include <string.h>
+
+typedef struct {
+    const RkPatient *patient;
+    RkDiagnosis result;
+    const char *what; // The file or function, as the user wrote it.
+    GArray *findings;
+} Case;
+
+static void find_best(const GPtrArray *binaries, RkDiagnosis *result)
+{
+    RK_FOREACH (RkBinary, binary, binaries) {
+        const RkSpot *spot = rk_spot_find(binary, &result->location);
+        if (spot->state > (result->spot ? result->spot->state : RK_SPOT_ABSENT)) {
+            result->binary = binary;
+            result->spot = spot;
+        }
+    }
+}
+
+static bool is_header(const char *file)
+{
+    return g_regex_match_simple("\\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)$", file, G_REGEX_RAW, 0);
+}
+
+static const char *name_function(const RkSpot *spot)
+{
+    return spot->function ? rk_name_shorten(spot->function) : "another function";
+}
+
+static bool has_statement(const char *file, uint32_t line)
+{
+    RkSourceCache *sources = rk_source_cache_new();
+    RkFrame frame = {.file = file, .line = line};
+    rk_source_cache_fill(sources, &frame, 0, 0);
+    rk_source_cache_free(sources);
+    return !file || (frame.source && !rk_text_matches(frame.source, "//* /** #* !* { }") &&
+                     !g_str_has_prefix(frame.source, "* "));
+}
+
+// A kernel leaves a stub on the host, with code on its first and last lines only.
+static bool explain_device_code(const Case *own)
+{
+    const RkDiagnosis *result = &own->result;
+    const char *file = result->spot->file;
+    if (!result->binary->device.flag || !rk_text_matches(strrchr(file, '.'), ".cu .cuh") ||
+        !has_statement(result->move.file, result->location.line)) {
+        return false;
+    }
+    rk_cause_add(own->findings, "device-code", result->binary,
+                 "To stop in a kernel, build with `nvcc -g -G` and use cuda-gdb.",
+                 "Line %u of %s has no code for the host; it may be in a kernel.",
+                 result->location.line, rk_text_basename(file));
+    return true;
+}
+
+static void explain_moved(const Case *own)
+{
+    const RkSpot *spot = own->result.spot;
+    uint32_t line = own->result.location.line;
+    if (g_strcmp0(spot->optimisation, "-O0") != 0 && has_statement(own->result.move.file, line)) {
+        rk_cause_add(own->findings, "optimised-away", own->result.binary,
+                     "To stop there, compile that file with -O0 -g.",
+                     "Line %u has no code, and may have been optimised away (%s). The next in %s "
+                     "is line %u.",
+                     line, spot->optimisation ? spot->optimisation : "level unknown",
+                     name_function(spot), spot->line);
+    } else {
+        rk_cause_add(own->findings, "line-moved", own->result.binary,
+                     rk_text_intern_printf("Write %s:%u.", own->what, spot->line),
+                     "Line %u has no code. The next in %s is line %u.", line, name_function(spot),
+                     spot->line);
+    }
+}
+
+static void explain_empty(const Case *own)
+{
+    const RkSpot *spot = own->result.spot;
+    const RkBinary *binary = own->result.binary;
+    uint32_t line = own->result.location.line;
+    g_autofree char *next = spot->line ? g_strdup_printf(" The next code is on line %u, in %s.",
+                                                         spot->line, name_function(spot))
+                                       : g_strdup("");
+    const char *name = rk_text_intern(rk_text_basename(spot->file));
+    if (!has_statement(own->result.move.file, line)) {
+        rk_cause_add(own->findings, "no-code", binary, "Choose a line with a statement.",
+                     "Line %u of %s has no code, and is in no function that has.%s", line, name,
+                     next);
+    } else {
+        rk_cause_add(own->findings, "never-emitted", binary,
+                     "Call that function or instantiate that template, and compile with -O0 -g; "
+                     "for an inline function, add -fkeep-inline-functions.",
+                     "Line %u of %s is in no function that %s has: it is in a template, inline or "
+                     "unused function that was never emitted, in a declaration, or left out by "
+                     "#if.%s",
+                     line, name, binary->name, next);
+    }
+}
+
+static void check_source(Case *own, const char *hint)
+{
+    const RkBinary *binary = own->result.binary;
+    const char *file = own->result.spot->file;
+    RkMove move = own->result.move = rk_source_locate(binary, file, own->patient->folder, hint);
+    if (move.from) {
+        rk_cause_add(
+            own->findings, "moved-source", binary,
+            rk_text_intern_printf("In the debugger: set substitute-path %s %s", move.from, move.to),
+            "%s knows that file as %s; the sources seem to have moved to %s.", binary->name, file,
+            move.to);
+    } else if (!move.file && !rk_binary_is_foreign(binary)) {
+        rk_cause_add(own->findings, "missing-source", binary,
+                     "If it has moved, give its full path, or in the debugger: set substitute-path "
+                     "OLD NEW",
+                     "%s was built from %s, which is not there.", binary->name, file);
+    } else if (hint) {
+        rk_cause_add(own->findings, "other-path", binary,
+                     rk_text_intern_printf("In the debugger, write %s", file),
+                     "%s was built from a copy of that file, %s.", binary->name, file);
+    }
+    if (move.file && rk_binary_is_older(binary, move.file)) {
+        rk_cause_stale(own->findings, binary, move.file, 0);
+    }
+}
+
+static const GPtrArray *browse(const Case *own)
+{
+    return rk_shelf_browse(own->patient->shelf, own->patient->folder);
+}
+
+static bool explain_unloaded(const Case *own)
+{
+    RkDiagnosis nearby = {own->result.location};
+    find_best(browse(own), &nearby);
+    if (!nearby.binary) {
+        return false;
+    }
+    RK_FOREACH (const RkBinary, loaded, own->patient->binaries) {
+        if (rk_cause_other_copy(own->findings, loaded,
+                                &(GPtrArray){(gpointer *)&nearby.binary, 1})) {
+            return true;
+        }
+    }
+    rk_cause_add(own->findings, "not-loaded", nearby.binary,
+                 "A breakpoint there waits until the program loads or imports it; LD_DEBUG=libs "
+                 "shows where it looks.",
+                 "%s is in %s, which is not loaded.", own->what, nearby.binary->path);
+    if (nearby.spot->state == RK_SPOT_BARE) {
+        rk_cause_no_lines(own->findings, nearby.binary, own->what);
+    }
+    return true;
+}
+
+// Of those that may hold the place unseen, the newest is the likeliest to be the user's.
+static const RkBinary *find_opaque(const Case *own)
+{
+    const RkBinary *newest = NULL;
+    const char *file = own->result.location.file;
+    RK_FOREACH (const RkBinary, binary, own->patient->binaries) {
+        bool may_hide = binary->is_stripped || !file || is_header(file) || binary->device.flag;
+        if (binary->units->len == 0 && may_hide && !rk_path_is_systems(binary->path) &&
+            (!newest || binary->modified_us > newest->modified_us)) {
+            newest = binary;
+        }
+    }
+    return newest;
+}
+
+static void explain_absent(const Case *own)
+{
+    const RkLocation *location = &own->result.location;
+    g_autofree char *near =
+        location->function ? NULL : rk_source_list_near_matches(own->patient->binaries, own->what);
+    const RkBinary *opaque = find_opaque(own);
+    if (opaque) {
+        rk_cause_add(own->findings, "no-line-tables", opaque, "Rebuild it " RK_BUILD_WITH_LINES,
+                     "%s may be in %s, which has no line tables.", own->what, opaque->path);
+        rk_cause_other_copy(own->findings, opaque, browse(own));
+    }
+    if (location->function && !opaque) {
+        rk_cause_add(
+            own->findings, "no-function", NULL,
+            "Check the name; in the debugger, `info functions PATTERN` lists them.",
+            "Nothing that is loaded has a function %s. An inline function or template that is "
+            "never used is not emitted.",
+            own->what);
+    } else if (near || !opaque) {
+        rk_cause_add(own->findings, "not-in-build", NULL,
+                     near ? rk_text_intern_printf("Did you mean %s?", near)
+                          : "Check the name, and that the build compiles it.",
+                     "Nothing that is loaded is known to be built from %s.%s", own->what,
+                     is_header(own->what) ? " A header counts only if code of it was emitted."
+                                          : "");
+    }
+}
+
+RkDiagnosis rk_diagnose(const RkPatient *patient, RkLocation location, GArray *findings)
+{
+    Case own = {
+        patient, {location}, location.function ? location.function : location.file, findings};
+    find_best(patient->binaries, &own.result);
+    g_autofree char *hint = NULL;
+    if (!own.result.spot && !location.function && strchr(location.file, '/')) {
+        hint = g_canonicalize_filename(location.file, patient->folder);
+        const char *alias = rk_source_find_alias(patient->binaries, hint);
+        own.result.location.file = alias ? alias : location.file;
+        find_best(patient->binaries, &own.result);
+    }
+    const RkSpot *spot = own.result.spot;
+    if (!spot) {
+        if (!explain_unloaded(&own)) {
+            explain_absent(&own);
+        }
+        return own.result;
+    }
+    size_t n_before = findings->len;
+    if (spot->state != RK_SPOT_BARE) {
+        check_source(&own, hint);
+    } else if (!location.function || !rk_binary_is_foreign(own.result.binary)) {
+        rk_cause_no_lines(findings, own.result.binary, own.what);
+    }
+    if (spot->state == RK_SPOT_EMPTY && !explain_device_code(&own)) {
+        explain_empty(&own);
+    }
+    if (findings->len > n_before) {
+        rk_cause_other_copy(findings, own.result.binary, browse(&own));
+    }
+    if (spot->state == RK_SPOT_MOVED && !explain_device_code(&own)) {
+        explain_moved(&own);
+    }
+    return own.result;
+}

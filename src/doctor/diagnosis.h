@@ -1,0 +1,20 @@
+/* diagnosis.h: whether a breakpoint can be hit in what is loaded, and if not, why. */
+#pragma once
+
+#include "doctor/paths.h"
+
+typedef struct {
+    RkShelf *shelf;
+    const GPtrArray *binaries; /* Those that are loaded. */
+    const char *folder;        /* Where the user works, and other builds are looked for. */
+} RkPatient;
+
+typedef struct {
+    RkLocation location; /* With the file as the binaries know it. */
+    RkMove move;
+    const RkBinary *binary; /* One that has the best spot; NULL if that is absent. */
+    const RkSpot *spot;
+} RkDiagnosis;
+
+/** Appends to @findings what stands in the way of a breakpoint at @location, or may surprise. */
+RkDiagnosis rk_diagnose(const RkPatient *patient, RkLocation location, GArray *findings);

@@ -1,0 +1,248 @@
+#include "doctor/spot.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "symbols/names.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+typedef struct {
+    const RkLocation *location;
+    RkSpot *spot;
+    const RkUnit *unit;  // The one being read.
+    GArray *addresses;   // Those of the spot's line.
+    uint32_t next_start; // The first later line on which a function with code begins.
+} Search;
+
+bool rk_location_parse(const char *text, RkLocation *location)
+{
+    g_autoptr(GRegex) regex = g_regex_new(
+        "^(?:(?|'([^']+)'|\"([^\"]+)\"|([^-*'\":][^:]*)):(?!:))?(?:(\\d{1,9})|([\\w:~]+))$",
+        G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex, text, 0, &match)) {
+        return false;
+    }
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    const char *file = parts[1];
+    while (rk_text_matches(file, "./* ../*")) {
+        file = strchr(file, '/') + 1;
+    }
+    *location = (RkLocation){*file ? rk_text_intern(file) : NULL, rk_text_intern(parts[3]),
+                             g_ascii_strtoull(parts[2], NULL, 10)};
+    return location->function || (location->file && location->line);
+}
+
+bool rk_path_ends_in(const char *path, const char *asked)
+{
+    if (!g_str_has_suffix(path, asked)) {
+        return false;
+    }
+    size_t before = strlen(path) - strlen(asked);
+    return before == 0 || (*asked != '/' && path[before - 1] == '/');
+}
+
+// Returns the full path if @name, from the unit's line table, is the file that is asked for.
+static const char *match_file(const Search *search, const char *name)
+{
+    const char *asked = search->location->file;
+    if (!name || !g_str_equal(rk_text_basename(name), rk_text_basename(asked))) {
+        return NULL;
+    }
+    const char *path = rk_unit_resolve(search->unit, name);
+    g_autofree char *real = *asked == '/' ? realpath(path, NULL) : NULL,
+                    *real_asked = real ? realpath(asked, NULL) : NULL;
+    return rk_path_ends_in(path, asked) || (real && g_strcmp0(real, real_asked) == 0) ? path : NULL;
+}
+
+static void take_row(Search *search, Dwarf_Line *entry, GHashTable *names)
+{
+    RkSpot *spot = search->spot;
+    const char *path = g_hash_table_lookup(names, dwarf_linesrc(entry, NULL, NULL));
+    int line = 0;
+    bool is_end = true, is_statement = false;
+    Dwarf_Addr address = 0;
+    dwarf_lineno(entry, &line);
+    dwarf_lineendsequence(entry, &is_end);
+    dwarf_lineaddr(entry, &address);
+    dwarf_linebeginstatement(entry, &is_statement);
+    Dwarf_Die unit = search->unit->die;
+    // The rows of code that the linker has discarded begin at 0, outside the unit.
+    if (!path || is_end || (uint32_t)line < search->location->line ||
+        (!is_statement && (uint32_t)line != search->location->line) ||
+        (spot->line && (uint32_t)line > spot->line) || dwarf_haspc(&unit, address) <= 0) {
+        return;
+    }
+    if ((uint32_t)line != spot->line) {
+        g_array_set_size(search->addresses, 0);
+    }
+    spot->line = line;
+    spot->file = path;
+    spot->optimisation = search->unit->optimisation;
+    g_array_append_val(search->addresses, address);
+}
+
+// Returns whether the unit has the file at all.
+static bool read_rows(Search *search)
+{
+    Dwarf_Die unit = search->unit->die;
+    Dwarf_Files *files;
+    Dwarf_Lines *lines;
+    size_t n_files = 0, n_lines = 0;
+    dwarf_getsrcfiles(&unit, &files, &n_files);
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < n_files; i++) {
+        const char *name = dwarf_filesrc(files, i, NULL, NULL), *path = match_file(search, name);
+        if (path) {
+            g_hash_table_insert(names, (gpointer)name, (gpointer)path);
+            search->spot->file = search->spot->file ? search->spot->file : path;
+        }
+    }
+    if (g_hash_table_size(names) == 0 || dwarf_getsrclines(&unit, &lines, &n_lines) != 0) {
+        return false;
+    }
+    for (size_t i = 0; i < n_lines; i++) {
+        take_row(search, dwarf_onesrcline(lines, i), names);
+    }
+    return true;
+}
+
+// dwarf_decl_file() of elfutils 0.188 takes index 0 for none; in DWARF 5 it is the unit's own file.
+static const char *find_declaring_file(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word index;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0) {
+        return NULL;
+    }
+    return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+// A lambda, or a region that the compiler has made a function of, is part of the one around it.
+static int note_start(Dwarf_Die *function, void *data)
+{
+    Search *search = data;
+    Dwarf_Attribute attribute;
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    bool is_lambda = g_strcmp0(dwarf_diename(function), "operator()") == 0 &&
+                     (!symbol || g_str_has_prefix(symbol, "_ZZ"));
+    int line;
+    if (!is_lambda && !dwarf_hasattr_integrate(function, DW_AT_artificial) &&
+        dwarf_decl_line(function, &line) == 0 && (uint32_t)line > search->location->line &&
+        (uint32_t)line < search->next_start && match_file(search, find_declaring_file(function))) {
+        search->next_start = line;
+    }
+    return DWARF_CB_OK;
+}
+
+// The innermost frame at an address may be a callee that was inlined into the line.
+static const char *find_owner(RkBinary *binary, const GArray *addresses, const RkSpot *spot)
+{
+    const char *outermost = NULL;
+    RK_FOREACH_VALUE (const Dwarf_Addr, address, addresses) {
+        g_autoptr(GArray) frames = rk_frames_new();
+        rk_debug_info_describe(binary->debug_info, *address, &(RkFrame){0}, frames);
+        RK_FOREACH_VALUE (const RkFrame, frame, frames) {
+            if (frame->file == spot->file && frame->line == spot->line) {
+                return frame->function;
+            }
+            outermost = outermost ? outermost : frame->function;
+        }
+    }
+    return outermost;
+}
+
+static void find_line(RkBinary *binary, const RkLocation *location, RkSpot *spot)
+{
+    g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(Dwarf_Addr));
+    Search search = {location, spot, .addresses = addresses, .next_start = UINT32_MAX};
+    g_autoptr(GPtrArray) having = g_ptr_array_new();
+    RK_FOREACH_VALUE (RkUnit, unit, binary->units) {
+        search.unit = unit;
+        if (read_rows(&search)) {
+            g_ptr_array_add(having, unit);
+        }
+    }
+    RK_FOREACH (RkUnit, unit, having) {
+        search.unit = unit;
+        if (spot->line > location->line) {
+            dwarf_getfuncs(&unit->functions, note_start, &search, 0);
+        }
+    }
+    spot->function = find_owner(binary, addresses, spot);
+    bool is_bare = g_ptr_array_find(binary->bare_files,
+                                    rk_text_intern(rk_text_basename(location->file)), NULL);
+    spot->state = spot->line == location->line                   ? RK_SPOT_EXACT
+                  : spot->line && spot->line < search.next_start ? RK_SPOT_MOVED
+                  : is_bare                                      ? RK_SPOT_BARE
+                  : having->len                                  ? RK_SPOT_EMPTY
+                                                                 : RK_SPOT_ABSENT;
+}
+
+static int note_inlined(Dwarf_Die *function, void *data)
+{
+    Search *search = data;
+    int line = 0;
+    if (!dwarf_func_inline(function) ||
+        g_strcmp0(dwarf_diename(function), rk_name_last(search->location->function)) != 0) {
+        return DWARF_CB_OK;
+    }
+    const char *file = find_declaring_file(function);
+    dwarf_decl_line(function, &line);
+    search->spot->state = RK_SPOT_EXACT;
+    search->spot->file = rk_unit_resolve(search->unit, file ? file : "");
+    search->spot->line = line;
+    return DWARF_CB_ABORT;
+}
+
+static void find_function(RkBinary *binary, const RkLocation *location, RkSpot *spot)
+{
+    const char *last = rk_name_last(location->function);
+    spot->function = location->function;
+    for (int i = 0, count = dwfl_module_getsymtab(binary->module);
+         i < count && spot->state != RK_SPOT_EXACT; i++) {
+        GElf_Sym symbol;
+        const char *name = dwfl_module_getsym(binary->module, i, &symbol, NULL), *language;
+        if (!name || symbol.st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) == STT_FILE ||
+            !strstr(name, last + (*last == '~')) ||
+            !rk_name_ends_in(rk_name_from_symbol(name, true, &language), location->function)) {
+            continue;
+        }
+        g_autoptr(GArray) frames = rk_frames_new();
+        spot->state = RK_SPOT_BARE;
+        if (binary->debug_info &&
+            rk_debug_info_describe(binary->debug_info, symbol.st_value, &(RkFrame){0}, frames) &&
+            (spot->file = rk_frames_at(frames, 0)->file)) {
+            spot->state = RK_SPOT_EXACT;
+            spot->line = rk_frames_at(frames, 0)->line;
+        }
+    }
+    RK_FOREACH_VALUE (RkUnit, unit, binary->units) {
+        if (spot->state == RK_SPOT_ABSENT) {
+            dwarf_getfuncs(&unit->functions, note_inlined, &(Search){location, spot, unit}, 0);
+        }
+    }
+}
+
+const RkSpot *rk_spot_find(RkBinary *binary, const RkLocation *location)
+{
+    if (!binary->spots) {
+        binary->spots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    }
+    const char *key = location->function
+                          ? location->function
+                          : rk_text_intern_printf("%s:%u", location->file, location->line);
+    RkSpot *spot = g_hash_table_lookup(binary->spots, key);
+    if (!spot) {
+        spot = g_new0(RkSpot, 1);
+        g_hash_table_insert(binary->spots, (gpointer)key, spot);
+        (location->function ? find_function : find_line)(binary, location, spot);
+    }
+    return spot;
+}

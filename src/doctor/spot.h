@@ -1,0 +1,34 @@
+/* spot.h: where a breakpoint's location is in one binary, by its line tables and symbols. */
+#pragma once
+
+#include "doctor/binary.h"
+
+/** Texts are interned. It has a file and a line, or a function. */
+typedef struct {
+    const char *file, *function;
+    uint32_t line;
+} RkLocation;
+
+/** Reads FILE:LINE, FUNCTION or FILE:FUNCTION. Returns false for gdb's other forms. */
+bool rk_location_parse(const char *text, RkLocation *location);
+
+/** Tests whether @asked, a whole path or its last parts, names @path. */
+bool rk_path_ends_in(const char *path, const char *asked);
+
+/** Texts are interned. */
+typedef struct {
+    enum {
+        RK_SPOT_ABSENT,
+        RK_SPOT_BARE,  /* It is in the binary, which has no lines for it. */
+        RK_SPOT_EMPTY, /* The file has lines, but none from this one on in the same function. */
+        RK_SPOT_MOVED, /* A later line of the same function has code. */
+        RK_SPOT_EXACT,
+    } state;
+    const char *file;         /* As the binary knows it. */
+    const char *optimisation; /* Of that file. */
+    uint32_t line;            /* The first that has code, from the one asked for on; or 0. */
+    const char *function;     /* Of that line. */
+} RkSpot;
+
+/** @binary owns the result. */
+const RkSpot *rk_spot_find(RkBinary *binary, const RkLocation *location);

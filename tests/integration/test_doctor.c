@@ -1,0 +1,224 @@
+// `rankle doctor`, on really compiled code with each defect that it knows.
+#include "support/job.h"
+#include "support/python.h"
+
+#define LIBRARY "-shared -fPIC src/patient.cpp -o libpatient.so"
+#define LINK "-L. -lpatient -Wl,-rpath,\"$PWD\""
+
+// Moves into a new folder that has the sources of a library, and of a program that calls it.
+static void enter_project(void)
+{
+    static char *scratch;
+    scratch = scratch ? scratch : g_get_current_dir();
+    g_autofree char *folder = g_build_filename(scratch, "a", "b", "c", "pro jéct-XXXXXX", NULL),
+                    *parent = g_path_get_dirname(folder);
+    g_assert_cmpint(g_mkdir_with_parents(parent, 0700), ==, 0);
+    g_assert_nonnull(g_mkdtemp(folder));
+    g_assert_cmpint(chdir(folder), ==, 0);
+    shell_ok("mkdir src && cp \"$FIXTURES\"/patient.* src && printf '%%s\\n' '#include <stdio.h>' "
+             "'int treat(int);' 'int main(void) { puts(\"ready\"); fflush(stdout); "
+             "return treat(getchar()) - 1; }' >src/main.c");
+}
+
+// Leaves the report in report.json. @kinds are those of the findings, with spaces between.
+static void assert_findings(const char *arguments, const char *kinds)
+{
+    g_autoptr(Output) output = shell("\"$RANKLE\" doctor --format json %s >report.json", arguments);
+    g_assert_cmpstr(output->err, ==, "");
+    assert_jq("report.json", "[.findings[].kind] | join(\" \")", kinds);
+    g_assert_cmpint(output->status, ==, *kinds ? 1 : 0);
+}
+
+static void assert_line(const char *marker, const char *kinds)
+{
+    g_autofree char *arguments = g_strdup_printf(
+        "libpatient.so --at \"$(cd src; grep -n '// at %s$' patient.* | cut -d: -f1,2)\"", marker);
+    assert_findings(arguments, kinds);
+}
+
+static void assert_says(const char *key, const char *part)
+{
+    g_autofree char *filter = g_strconcat(".findings[].", key, NULL),
+                    *text = jq("report.json", filter);
+    assert_contains(text, part);
+}
+
+static void test_builds(void)
+{
+    static const struct {
+        const char *compiler, *expected, *kinds;
+    } builds[] = {
+        {"g++ -g", "full -O0", ""},
+        {"g++ -g -O2 -gsplit-dwarf", "full -O2", ""},
+        {"g++ -g1 -O", "lines -O1", ""},
+        {"clang++ -g", "full -O0", ""},
+        {"clang++ -g -O2", "full optimised", ""},
+        {"g++", "none null", "no-line-tables"},
+        {"g++ -g -s", "none null", "no-line-tables"},
+    };
+    enter_project();
+    for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
+        shell_ok("%s " LIBRARY, builds[i].compiler);
+        assert_findings("libpatient.so", builds[i].kinds);
+        assert_jq("report.json", ".modules[0] | \"\\(.debug_info) \\(.optimisation)\"",
+                  builds[i].expected);
+        assert_line("plain", builds[i].kinds);
+    }
+    assert_says("message", "libpatient.so");
+    assert_says("remedy", "CMAKE_BUILD_TYPE");
+}
+
+static void test_partial(void)
+{
+    enter_project();
+    shell_ok("g++ -c src/patient.cpp && gcc -g src/main.c patient.o -o app");
+    assert_findings("app", "partial-line-tables");
+    assert_says("message", "not for patient.cpp");
+    assert_findings("app --at patient.cpp:17", "partial-line-tables");
+    assert_findings("app --at treat", "partial-line-tables");
+    assert_findings("app --at main.c:3", "");
+}
+
+static void test_lines(gconstpointer compiler)
+{
+    enter_project();
+    shell_ok("%s -g " LIBRARY, (const char *)compiler);
+    assert_line("comment", "line-moved");
+    assert_line("outside", "no-code");
+    assert_line("template", "never-emitted");
+    assert_line("header", "");
+    assert_jq("report.json", ".facts[0].value | test(\"patient.h:5 in halve\")", "true");
+    shell_ok("%s -g -O2 " LIBRARY, (const char *)compiler);
+    assert_line("dead", "optimised-away");
+    assert_line("header", "");
+    assert_findings("libpatient.so --at halve", "");
+}
+
+static void test_names(void)
+{
+    enter_project();
+    shell_ok("g++ -g " LIBRARY);
+    assert_findings("libpatient.so --at treat", "");
+    assert_findings("libpatient.so --at threat", "no-function");
+    assert_findings("libpatient.so --at patent.cpp:17", "not-in-build");
+    assert_says("remedy", "src/patient.cpp?");
+    shell_ok("cp -r src copy");
+    assert_findings("libpatient.so --at copy/patient.cpp:17", "other-path");
+}
+
+static void test_sources(void)
+{
+    enter_project();
+    shell_ok("g++ -g -ffile-prefix-map=\"$PWD\"=/gone/away " LIBRARY);
+    assert_line("plain", "moved-source");
+    assert_says("remedy", "set substitute-path /gone/away ");
+    shell_ok("g++ -g " LIBRARY " && touch -d '-1 hour' libpatient.so");
+    assert_line("plain", "stale-source");
+    assert_findings("libpatient.so", "stale-source");
+    shell_ok("mv src/patient.cpp src/renamed.cpp");
+    assert_findings("libpatient.so --at patient.cpp:17", "missing-source");
+}
+
+static void test_libraries(void)
+{
+    enter_project();
+    shell_ok("g++ -g " LIBRARY " && gcc -g src/main.c -o app " LINK " && "
+             "gcc -g src/main.c -o lost -L. -lpatient && "
+             "echo 'int main(void) { return 0; }' >src/alone.c && gcc -g src/alone.c -o alone");
+    assert_findings("app --at patient.cpp:17", "");
+    assert_findings("alone --at patient.cpp:17", "not-loaded");
+    assert_findings("lost", "missing-library");
+    shell_ok("mkdir build && g++ -s " LIBRARY " && "
+             "g++ -g -shared -fPIC src/patient.cpp -o build/libpatient.so");
+    assert_findings("app --at patient.cpp:17", "other-copy");
+    assert_says("remedy", "LD_LIBRARY_PATH=");
+}
+
+static void test_process(void)
+{
+    enter_project();
+    shell_ok("g++ " LIBRARY " && gcc -g src/main.c -o app " LINK);
+    g_autoptr(Job) job = job_start("./app");
+    job_await_output(job, "ready", 1);
+    g_autofree char *pid = g_strdup_printf("%d", job->pid);
+    assert_findings(pid, "no-line-tables");
+    shell_ok("rm libpatient.so");
+    assert_findings(pid, "replaced");
+    assert_job_unharmed(job);
+}
+
+static void test_saved_report(void)
+{
+    enter_project();
+    shell_ok("g++ " LIBRARY);
+    assert_findings("libpatient.so", "no-line-tables");
+    g_autoptr(Output) direct = shell("\"$RANKLE\" doctor libpatient.so");
+    g_autofree char *shown = shell_output("\"$RANKLE\" show report.json");
+    assert_contains(direct->out, "1 finding for libpatient.so.");
+    g_assert_cmpstr(shown, ==, direct->out);
+}
+
+static void test_machine(void)
+{
+    enter_project();
+    shell_ok(
+        "ulimit -c 0; PATH=/nowhere \"$RANKLE\" doctor --format json >report.json; (($? == 1))");
+    assert_says("kind", "core-limit");
+    assert_says("message", "gdb is not in PATH");
+    shell_ok("mkdir bin && printf '#!/bin/sh\\necho 9\\n' >bin/gdb && chmod +x bin/gdb && "
+             "PATH=$PWD/bin:$PATH \"$RANKLE\" doctor --format json >report.json; (($? == 1))");
+    assert_says("kind", "old-tool");
+    shell_ok("\"$RANKLE\" doctor --format json >report.json; (($? < 2))");
+    assert_jq("report.json", "any(.findings[]; .message | test(\"gdb is (not|older)\"))", "false");
+    assert_jq("report.json", "any(.facts[]; .value | endswith(\"/mpirun\"))", "true");
+}
+
+static void test_refusals(void)
+{
+    static const char *const cases[][2] = {
+        {"src/main.c", "is no compiled program"},   {"nothing", "cannot read nothing"},
+        {"2147483647", "there is no process"},      {"--at a.c:1", "name one program"},
+        {"sh --at train.py:3", "of compiled code"}, {"sh --format dot", "only text or json"},
+    };
+    enter_project();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Output) output = shell("\"$RANKLE\" doctor %s", cases[i][0]);
+        g_assert_cmpint(output->status, ==, 2);
+        assert_contains(output->err, cases[i][1]);
+    }
+}
+
+static void test_cuda(void)
+{
+    static const char *const builds[][3] = {
+        {"-G", "-G", ""}, {"-lineinfo", "-lineinfo", ""}, {"", "neither", "no-device-lines"}};
+    enter_project();
+    shell_ok("printf '%%s\\n' '__global__ void fill(int *p)' '{' '    *p = 1;' '}' "
+             "'int main() { fill<<<1, 1>>>(nullptr); }' >src/fill.cu");
+    for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
+        shell_ok(TOOLS "/cuda/bin/nvcc -g %s src/fill.cu -o fill", builds[i][0]);
+        assert_findings("fill", builds[i][2]);
+        assert_jq("report.json", ".modules[0].cuda", builds[i][1]);
+    }
+    assert_findings("fill --at fill.cu:3", "device-code no-device-lines");
+}
+
+int main(int argc, char **argv)
+{
+    suite_init(&argc, &argv);
+    g_test_add_func("/builds", test_builds);
+    g_test_add_func("/partial", test_partial);
+    g_test_add_data_func("/lines/gcc", "g++", test_lines);
+    g_test_add_data_func("/lines/clang", "clang++", test_lines);
+    g_test_add_func("/names", test_names);
+    g_test_add_func("/sources", test_sources);
+    g_test_add_func("/libraries", test_libraries);
+    g_test_add_func("/process", test_process);
+    g_test_add_func("/saved-report", test_saved_report);
+    g_test_add_func("/machine", test_machine);
+    g_test_add_func("/refusals", test_refusals);
+    if (g_test_slow()) {
+        g_test_add_func("/cuda", test_cuda);
+    }
+    return suite_run();
+}
