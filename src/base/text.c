@@ -6,13 +6,20 @@ enum {
     MAX_TEXT_BYTES = 4096,
 };
 
+// Not g_intern_string(), which copies its whole table for each 2,048 texts and frees no old copy.
 const char *rk_text_intern(const char *bytes)
 {
+    static GMutex lock;
+    static GStringChunk *texts;
     if (!bytes) {
         return NULL;
     }
     g_autofree char *valid = g_utf8_make_valid(bytes, (gssize)strnlen(bytes, MAX_TEXT_BYTES));
-    return g_intern_string(valid);
+    g_mutex_lock(&lock);
+    texts = texts ? texts : g_string_chunk_new(MAX_TEXT_BYTES);
+    const char *text = g_string_chunk_insert_const(texts, valid);
+    g_mutex_unlock(&lock);
+    return text;
 }
 
 const char *rk_text_intern_printf(const char *format, ...)
