@@ -28,8 +28,8 @@ static Output *run(const Way *way, const char *options, const char *program, con
 
 static void assert_whole_job_was_read(void)
 {
+    cluster_await_idle(); // Slurm logs a time limit before the report is written.
     assert_jq(REPORT, "[.hosts, .unreached]", "[" ALL_HOSTS ",[]]");
-    cluster_await_idle();
     g_autofree char *keys = shell_output("find . -name '.rankle-key*'");
     g_assert_cmpstr(keys, ==, "");
 }
