@@ -39,6 +39,13 @@ static RkWatched *take_call(const RkHappenings *happenings, RkLinkCall *call)
 {
     RkRoster *roster = happenings->roster;
     RkLinkKind kind = call->message.kind;
+    if ((kind == RK_LINK_HELLO || kind == RK_LINK_FORK) && happenings->on_greeting &&
+        happenings->on_greeting(call, happenings->data)) {
+        return NULL;
+    }
+    if (kind == RK_LINK_FORK) {
+        return NULL;
+    }
     if (kind == RK_LINK_RAISE) {
         adopt_traceback(rk_roster_find(roster, call->pid), call);
         return NULL;

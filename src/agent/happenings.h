@@ -13,6 +13,9 @@ typedef struct {
     void *data;
     /** If set, is given each call of a rank, and may hold it; and no ending is waited for. */
     void (*on_rank_call)(RkWatched *process, RkLinkCall *call, void *data);
+    /** If set, is given each program and child that starts. Returns whether it has dealt with it.
+     */
+    bool (*on_greeting)(RkLinkCall *call, void *data);
     int wake_fd; /* Ends a wait too. */
     bool has_backlog;
 

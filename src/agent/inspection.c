@@ -34,16 +34,18 @@ static void add_children(const RkRoster *roster, RkMember *member, const RkProce
     }
 }
 
-static RkJob *describe_job(const RkRoster *roster, const RkWatchedJob *watched,
+static RkJob *describe_job(const RkInspector *inspector, const RkWatchedJob *watched,
                            const GPtrArray *ranks)
 {
     RkJob *job = rk_job_new(watched->identity.launcher, watched->identity.size);
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
     RK_FOREACH (const RkWatched, process, ranks) {
-        const RkProcess *live =
-            process->has_ended ? NULL : rk_process_tree_find(tree, process->pid);
+        pid_t pid = inspector->find_stand_in
+                        ? inspector->find_stand_in(process->pid, inspector->copy_data)
+                        : process->pid;
+        const RkProcess *live = process->has_ended ? NULL : rk_process_tree_find(tree, pid);
         if (live) {
-            add_children(roster, rk_job_add_member(job, process->rank, process->pid), live);
+            add_children(inspector->roster, rk_job_add_member(job, process->rank, pid), live);
         } else {
             job->size = MAX(job->size, process->rank + 1);
             rk_labels_add_rank(job->missing, process->rank, "exited", "had already ended");
@@ -108,7 +110,7 @@ RkReport *rk_inspect_stacks(RkInspector *inspector, const RkWatchedJob *job,
                             const RkStacksRequest *request, GError **error)
 {
     g_autoptr(GPtrArray) ranks = list_ranks(inspector, job);
-    g_autoptr(RkJob) described = describe_job(inspector->roster, job, ranks);
+    g_autoptr(RkJob) described = describe_job(inspector, job, ranks);
     RkSamplerOps ops = {copy_threads, pass_progress, inspector, pass_wait,
                         inspector->dying ? inspector->ending.tid : 0};
     RkReport *report = rk_sample_job(described, request, inspector->reader, &ops, error);

@@ -13,7 +13,9 @@ typedef struct {
     void *data;
     /** If set, fills the snapshots in place of the roster's tracer. */
     void (*copy)(GPtrArray *snapshots, void *data);
-    void *copy_data;
+    /** If set, returns the process whose stacks are shown for the rank @pid. */
+    pid_t (*find_stand_in)(pid_t pid, void *data);
+    void *copy_data; /* For both. */
 
     /* The process that is held at its end, or NULL; and how it ends. */
     const RkWatched *dying;

@@ -6,6 +6,7 @@
 #include "gdb/inspect.h"
 #include "gdb/motion.h"
 #include "gdb/places.h"
+#include "gdb/workers.h"
 
 typedef struct {
     RkSteward *steward;
@@ -53,6 +54,9 @@ static void disown(const Order *order)
 static void send_signal(const Order *order)
 {
     RK_FOREACH (RkInferior, inferior, order->inferiors) {
+        RK_FOREACH (const RkInferior, worker, inferior->workers) {
+            rk_inferior_kill(worker, order->number == SIGKILL ? SIGKILL : 0);
+        }
         // When many end at once, gdb does not tell of all.
         if (rk_inferior_kill(inferior, order->number) && order->number == SIGKILL) {
             rk_inferior_change(inferior, RK_ENDED, "Killed");
@@ -95,6 +99,9 @@ static void list_source(const Order *order)
 static void add_breakpoint(const Order *order)
 {
     rk_breakpoint_add(order->crew, order->inferiors, order->request, order->answers);
+    RK_FOREACH (const RkInferior, inferior, order->inferiors) {
+        rk_workers_find_new(inferior->head);
+    }
 }
 
 static void change_breakpoint(const Order *order)
@@ -112,14 +119,15 @@ static const struct {
     const char *name;
     void (*run)(const Order *order);
     bool needs_stop;
+    bool is_for_heads; // Not for the worker that may speak for a rank.
 } operations[] = {
     {"command", run_command, true},
     {"passthrough", pass_through},
     {"resume", resume, true},
     {"halt", halt},
-    {"release", release},
+    {"release", release, .is_for_heads = true},
     {"disown", disown},
-    {"kill", send_signal},
+    {"kill", send_signal, .is_for_heads = true},
     {"frame", select_frame, true},
     {"up", move_up, true},
     {"function", select_function, true},
@@ -133,12 +141,14 @@ static const struct {
 };
 
 // The front end tells the user of the ranks that are left out.
-static GPtrArray *select_inferiors(const RkCrew *crew, const char *text, bool needs_stop)
+static GPtrArray *select_inferiors(const RkCrew *crew, const char *text, bool needs_stop,
+                                   bool is_for_heads)
 {
     g_autoptr(RkRankSet) ranks = rk_rank_set_parse(text ? text : "", RK_MAX_RANKS, NULL);
     GPtrArray *inferiors = g_ptr_array_new();
-    RK_FOREACH (RkInferior, inferior, crew->inferiors) {
-        if (ranks && rk_rank_set_contains(ranks, inferior->rank) &&
+    RK_FOREACH (RkInferior, head, crew->inferiors) {
+        RkInferior *inferior = is_for_heads ? head : rk_workers_find_speaker(head);
+        if (head == head->head && ranks && rk_rank_set_contains(ranks, inferior->rank) &&
             (inferior->state == RK_STOPPED || (inferior->state == RK_RUNNING && !needs_stop))) {
             g_ptr_array_add(inferiors, inferior);
         }
@@ -152,8 +162,9 @@ json_t *rk_steer(RkSteward *steward, json_t *request, GError **error)
         if (g_strcmp0(operations[i].name, rk_message_text(request, "op")) != 0) {
             continue;
         }
-        g_autoptr(GPtrArray) inferiors = select_inferiors(
-            steward->crew, rk_message_text(request, "ranks"), operations[i].needs_stop);
+        g_autoptr(GPtrArray) inferiors =
+            select_inferiors(steward->crew, rk_message_text(request, "ranks"),
+                             operations[i].needs_stop, operations[i].is_for_heads);
         g_autoptr(RkAnswers) answers = rk_answers_new();
         const char *text = rk_message_text(request, "text"),
                    *argument = rk_message_text(request, "argument");

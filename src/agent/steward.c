@@ -7,6 +7,7 @@
 #include "gdb/inspect.h"
 #include "gdb/motion.h"
 #include "gdb/stops.h"
+#include "gdb/workers.h"
 #include "launchers/launch_end.h"
 
 #include <fcntl.h>
@@ -20,6 +21,13 @@ static void copy_through_gdb(GPtrArray *snapshots, void *steward)
     rk_inspect_copy(((RkSteward *)steward)->crew, snapshots);
 }
 
+static pid_t find_speaker(pid_t pid, void *steward)
+{
+    RkInferior *head = rk_crew_find(((RkSteward *)steward)->crew, pid);
+    const RkInferior *speaker = head ? rk_workers_find_speaker(head) : NULL;
+    return speaker && speaker->state == RK_STOPPED ? speaker->pid : pid;
+}
+
 RkSteward *rk_steward_new(const char *debugger, bool is_launch, RkInspector *inspector,
                           RkRankLinks *links)
 {
@@ -27,6 +35,7 @@ RkSteward *rk_steward_new(const char *debugger, bool is_launch, RkInspector *ins
         g_memdup2(&(RkSteward){rk_crew_new(debugger), inspector, links, is_launch, .loan = -1},
                   sizeof *steward);
     inspector->copy = copy_through_gdb;
+    inspector->find_stand_in = find_speaker;
     inspector->copy_data = steward;
     return steward;
 }
@@ -95,10 +104,20 @@ static void take_new_rank(RkSteward *steward, const RkWatched *process, RkLinkCa
     }
     steward->size = MAX(steward->size, MAX(process->job->identity.size, process->rank + 1));
     RkInferior *inferior = rk_crew_add(steward->crew, process->rank, process->pid, program, NULL);
-    inferior->is_starting = true;
+    inferior->is_starting = inferior->is_launched = true;
     if (inferior->state == RK_ATTACHING) {
         inferior->held_call = rk_link_call_hold(steward->links, call);
     }
+}
+
+bool rk_steward_take_child(RkSteward *steward, RkLinkCall *call)
+{
+    RkInferior *head = rk_workers_find_head(steward->crew, call->pid);
+    RkInferior *worker = head ? rk_workers_adopt(head, call->pid) : NULL;
+    if (worker) {
+        worker->held_call = rk_link_call_hold(steward->links, call);
+    }
+    return worker != NULL;
 }
 
 void rk_steward_take_call(RkSteward *steward, RkWatched *process, RkLinkCall *call)
@@ -178,6 +197,9 @@ json_t *rk_steward_tick(RkSteward *steward)
     rk_crew_pump(crew, 0);
     if (g_get_monotonic_time() >= steward->check_at_us) {
         rk_crew_check(crew);
+        for (size_t i = 0; i < crew->inferiors->len; i++) {
+            rk_workers_find_new(crew->inferiors->pdata[i]);
+        }
         steward->check_at_us = g_get_monotonic_time() + CHECK_US;
     }
     rk_crew_settle(crew);

@@ -34,6 +34,9 @@ RkSteward *rk_steward_new(const char *debugger, bool is_launch, RkInspector *ins
 
 void rk_steward_free(RkSteward *steward);
 
+/** Deals with the greeting @call, and returns true, if a rank's worker process has made it. */
+bool rk_steward_take_child(RkSteward *steward, RkLinkCall *call);
+
 /** Deals with the @call of @process, which it may hold. */
 void rk_steward_take_call(RkSteward *steward, RkWatched *process, RkLinkCall *call);
 

@@ -362,6 +362,11 @@ static void serve(Supervisor *supervisor)
     }
 }
 
+static bool greet_worker(RkLinkCall *call, void *supervisor)
+{
+    return rk_steward_take_child(((Supervisor *)supervisor)->steward, call);
+}
+
 static void serve_debugger(Supervisor *supervisor, const char *debugger, bool is_launch)
 {
     // It must outlive the front end, to take the breakpoints out or to end the job.
@@ -370,6 +375,7 @@ static void serve_debugger(Supervisor *supervisor, const char *debugger, bool is
     RkSteward *steward = supervisor->steward =
         rk_steward_new(debugger, is_launch, &supervisor->inspector, happenings->links);
     happenings->on_rank_call = pass_to_steward;
+    happenings->on_greeting = greet_worker;
     happenings->wake_fd = steward->crew->poller;
     while (!supervisor->is_closed) {
         if (rk_happenings_await(happenings, supervisor->connection->fd,

@@ -27,11 +27,14 @@ typedef enum {
      * end in a zero byte: the type, the message, then each frame's function, file and line. */
     RK_LINK_RAISE = 'R',
     RK_LINK_LEAVE = 'X', /* It exits with a status, and must not be traced any longer. */
+    RK_LINK_FORK = 'F',  /* It is a new child of a process that is being debugged. */
     RK_LINK_WAIT = 'P',  /* The agent's byte that is no reply yet, but asks for more patience. */
+    RK_LINK_DEBUG = 'D', /* The agent's reply to a process that it debugs. */
 } RkLinkKind;
 
 typedef struct {
     uint8_t kind;
-    uint8_t status; /* Of RK_LINK_LEAVE. */
-    int32_t tid;    /* The thread that sends it. */
+    uint8_t status;       /* Of RK_LINK_LEAVE. */
+    int32_t tid;          /* The thread that sends it. */
+    uint64_t python_hook; /* Where a Python interpreter has its RkPythonHook; else 0. */
 } RkLinkMessage;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "debugger/waits.h"
 
+#include <string.h>
 #include <sys/wait.h>
 
 #define ANY_STATE "stopped running ended released lost"
@@ -66,8 +67,11 @@ static void plant_all(RkDebugger *debugger, RkApp *app, RkAnswers *answers)
             g_autofree char *text = g_strdup_printf(
                 "Breakpoint %d is not set: %s",
                 (int)rk_message_number(breakpoint->description, "number"), answer->text);
-            if (answer->error) {
-                rk_answers_add(answers, &(RkAnswer){answer->ranks, text, true, app->name});
+            // Advice comes on further lines.
+            if (answer->error || strchr(answer->text, '\n')) {
+                rk_answers_add(answers,
+                               &(RkAnswer){answer->ranks, answer->error ? text : answer->text,
+                                           answer->error, app->name});
             }
         }
     }

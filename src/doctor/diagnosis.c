@@ -26,11 +26,6 @@ static void find_best(const GPtrArray *binaries, RkDiagnosis *result)
     }
 }
 
-static bool is_header(const char *file)
-{
-    return g_regex_match_simple("\\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)$", file, G_REGEX_RAW, 0);
-}
-
 static const char *name_function(const RkSpot *spot)
 {
     return spot->function ? rk_name_shorten(spot->function) : "another function";
@@ -113,7 +108,9 @@ static void check_source(Case *own, const char *hint)
     if (move.from) {
         rk_cause_add(
             own->findings, "moved-source", binary,
-            rk_text_intern_printf("In the debugger: set substitute-path %s %s", move.from, move.to),
+            own->patient->is_debugged
+                ? "They are read from there."
+                : rk_text_intern_printf("In gdb: set substitute-path %s %s", move.from, move.to),
             "%s knows that file as %s; the sources seem to have moved to %s.", binary->name, file,
             move.to);
     } else if (!move.file && !rk_binary_is_foreign(binary)) {
@@ -123,7 +120,8 @@ static void check_source(Case *own, const char *hint)
                      "%s was built from %s, which is not there.", binary->name, file);
     } else if (hint) {
         rk_cause_add(own->findings, "other-path", binary,
-                     rk_text_intern_printf("In the debugger, write %s", file),
+                     own->patient->is_debugged ? "The line is taken from that."
+                                               : rk_text_intern_printf("In gdb, write %s", file),
                      "%s was built from a copy of that file, %s.", binary->name, file);
     }
     if (move.file && rk_binary_is_older(binary, move.file)) {
@@ -150,9 +148,12 @@ static bool explain_unloaded(const Case *own)
         }
     }
     rk_cause_add(own->findings, "not-loaded", nearby.binary,
-                 "A breakpoint there waits until the program loads or imports it; LD_DEBUG=libs "
-                 "shows where it looks.",
-                 "%s is in %s, which is not loaded.", own->what, nearby.binary->path);
+                 own->patient->has_ended
+                     ? "Check that the program links, loads or imports it; LD_DEBUG=libs shows "
+                       "where it looks."
+                     : "A breakpoint there waits until the program loads or imports it.",
+                 "%s is in %s, which %s loaded.", own->what, nearby.binary->path,
+                 own->patient->has_ended ? "was never" : "is not");
     if (nearby.spot->state == RK_SPOT_BARE) {
         rk_cause_no_lines(own->findings, nearby.binary, own->what);
     }
@@ -165,7 +166,8 @@ static const RkBinary *find_opaque(const Case *own)
     const RkBinary *newest = NULL;
     const char *file = own->result.location.file;
     RK_FOREACH (const RkBinary, binary, own->patient->binaries) {
-        bool may_hide = binary->is_stripped || !file || is_header(file) || binary->device.flag;
+        bool may_hide =
+            binary->is_stripped || !file || rk_path_is_header(file) || binary->device.flag;
         if (binary->units->len == 0 && may_hide && !rk_path_is_systems(binary->path) &&
             (!newest || binary->modified_us > newest->modified_us)) {
             newest = binary;
@@ -193,12 +195,12 @@ static void explain_absent(const Case *own)
             "never used is not emitted.",
             own->what);
     } else if (near || !opaque) {
-        rk_cause_add(own->findings, "not-in-build", NULL,
-                     near ? rk_text_intern_printf("Did you mean %s?", near)
-                          : "Check the name, and that the build compiles it.",
-                     "Nothing that is loaded is known to be built from %s.%s", own->what,
-                     is_header(own->what) ? " A header counts only if code of it was emitted."
-                                          : "");
+        rk_cause_add(
+            own->findings, "not-in-build", NULL,
+            near ? rk_text_intern_printf("Did you mean %s?", near)
+                 : "Check the name, and that the build compiles it.",
+            "Nothing that is loaded is known to be built from %s.%s", own->what,
+            rk_path_is_header(own->what) ? " A header counts only if code of it was emitted." : "");
     }
 }
 

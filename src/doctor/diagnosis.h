@@ -7,6 +7,8 @@ typedef struct {
     RkShelf *shelf;
     const GPtrArray *binaries; /* Those that are loaded. */
     const char *folder;        /* Where the user works, and other builds are looked for. */
+    bool is_debugged;          /* The debugger applies the cures that it can. */
+    bool has_ended;            /* So nothing more will be loaded. */
 } RkPatient;
 
 typedef struct {

@@ -118,3 +118,8 @@ char *rk_source_list_near_matches(const GPtrArray *binaries, const char *asked)
     }
     return g_string_free(text, text->len == 0);
 }
+
+bool rk_path_is_header(const char *file)
+{
+    return g_regex_match_simple("\\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)$", file, G_REGEX_RAW, 0);
+}

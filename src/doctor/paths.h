@@ -3,6 +3,8 @@
 
 #include "doctor/spot.h"
 
+bool rk_path_is_header(const char *file);
+
 /** A source tree that is no longer where it was built. Texts are interned. */
 typedef struct {
     const char *from, *to; /* Folders; NULL if it has not moved, or is not to be found. */

@@ -7,6 +7,10 @@
 #include <dwarf.h>
 #include <string.h>
 
+enum {
+    MAX_SITES = 64,
+};
+
 typedef struct {
     const RkLocation *location;
     RkSpot *spot;
@@ -34,7 +38,8 @@ bool rk_location_parse(const char *text, RkLocation *location)
     return location->function || (location->file && location->line);
 }
 
-bool rk_path_ends_in(const char *path, const char *asked)
+// Tests whether @asked, a whole path or its last parts, names @path.
+static bool ends_in(const char *path, const char *asked)
 {
     if (!g_str_has_suffix(path, asked)) {
         return false;
@@ -53,7 +58,7 @@ static const char *match_file(const Search *search, const char *name)
     const char *path = rk_unit_resolve(search->unit, name);
     g_autofree char *real = *asked == '/' ? realpath(path, NULL) : NULL,
                     *real_asked = real ? realpath(asked, NULL) : NULL;
-    return rk_path_ends_in(path, asked) || (real && g_strcmp0(real, real_asked) == 0) ? path : NULL;
+    return ends_in(path, asked) || (real && g_strcmp0(real, real_asked) == 0) ? path : NULL;
 }
 
 static void take_row(Search *search, Dwarf_Line *entry, GHashTable *names)
@@ -141,21 +146,38 @@ static int note_start(Dwarf_Die *function, void *data)
     return DWARF_CB_OK;
 }
 
+static int compare_addresses(gconstpointer a, gconstpointer b)
+{
+    return (*(const Dwarf_Addr *)a > *(const Dwarf_Addr *)b) -
+           (*(const Dwarf_Addr *)a < *(const Dwarf_Addr *)b);
+}
+
 // The innermost frame at an address may be a callee that was inlined into the line.
-static const char *find_owner(RkBinary *binary, const GArray *addresses, const RkSpot *spot)
+static void find_sites(RkBinary *binary, GArray *addresses, RkSpot *spot)
 {
     const char *outermost = NULL;
+    g_autoptr(GHashTable) copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_array_sort(addresses, compare_addresses);
     RK_FOREACH_VALUE (const Dwarf_Addr, address, addresses) {
         g_autoptr(GArray) frames = rk_frames_new();
         rk_debug_info_describe(binary->debug_info, *address, &(RkFrame){0}, frames);
+        GString *callers = g_string_new(dwfl_module_addrname(binary->module, *address));
         RK_FOREACH_VALUE (const RkFrame, frame, frames) {
             if (frame->file == spot->file && frame->line == spot->line) {
-                return frame->function;
+                spot->function = spot->function ? spot->function : frame->function;
+                break;
             }
             outermost = outermost ? outermost : frame->function;
+            g_string_append_printf(callers, " %u", frame->line);
+        }
+        if (g_hash_table_add(copies, g_string_free(callers, false))) {
+            g_array_append_vals(spot->sites, address, 1);
+        }
+        if (spot->sites->len == MAX_SITES) {
+            break;
         }
     }
-    return outermost;
+    spot->function = spot->function ? spot->function : outermost;
 }
 
 static void find_line(RkBinary *binary, const RkLocation *location, RkSpot *spot)
@@ -175,7 +197,7 @@ static void find_line(RkBinary *binary, const RkLocation *location, RkSpot *spot
             dwarf_getfuncs(&unit->functions, note_start, &search, 0);
         }
     }
-    spot->function = find_owner(binary, addresses, spot);
+    find_sites(binary, addresses, spot);
     bool is_bare = g_ptr_array_find(binary->bare_files,
                                     rk_text_intern(rk_text_basename(location->file)), NULL);
     spot->state = spot->line == location->line                   ? RK_SPOT_EXACT
@@ -230,10 +252,16 @@ static void find_function(RkBinary *binary, const RkLocation *location, RkSpot *
     }
 }
 
+static void spot_free(gpointer spot)
+{
+    g_array_unref(((RkSpot *)spot)->sites);
+    g_free(spot);
+}
+
 const RkSpot *rk_spot_find(RkBinary *binary, const RkLocation *location)
 {
     if (!binary->spots) {
-        binary->spots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        binary->spots = g_hash_table_new_full(NULL, NULL, NULL, spot_free);
     }
     const char *key = location->function
                           ? location->function
@@ -241,6 +269,7 @@ const RkSpot *rk_spot_find(RkBinary *binary, const RkLocation *location)
     RkSpot *spot = g_hash_table_lookup(binary->spots, key);
     if (!spot) {
         spot = g_new0(RkSpot, 1);
+        spot->sites = g_array_new(false, false, sizeof(uint64_t));
         g_hash_table_insert(binary->spots, (gpointer)key, spot);
         (location->function ? find_function : find_line)(binary, location, spot);
     }

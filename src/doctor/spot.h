@@ -12,9 +12,6 @@ typedef struct {
 /** Reads FILE:LINE, FUNCTION or FILE:FUNCTION. Returns false for gdb's other forms. */
 bool rk_location_parse(const char *text, RkLocation *location);
 
-/** Tests whether @asked, a whole path or its last parts, names @path. */
-bool rk_path_ends_in(const char *path, const char *asked);
-
 /** Texts are interned. */
 typedef struct {
     enum {
@@ -28,6 +25,7 @@ typedef struct {
     const char *optimisation; /* Of that file. */
     uint32_t line;            /* The first that has code, from the one asked for on; or 0. */
     const char *function;     /* Of that line. */
+    GArray *sites;            /* uint64_t: where that line begins, in each copy of its function. */
 } RkSpot;
 
 /** @binary owns the result. */

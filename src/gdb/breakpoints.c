@@ -2,7 +2,9 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "gdb/advice.h"
 #include "gdb/libraries.h"
+#include "gdb/placement.h"
 
 #include <string.h>
 
@@ -36,8 +38,12 @@ static bool is_used(const RkGroup *group, int gdb_number)
     return false;
 }
 
-// Returns a list with gdb's description of each place that @gdb_number has in @inferior.
-static json_t *list_locations(const RkInferior *inferior, int gdb_number)
+json_t *rk_breakpoint_describe(const RkInferior *inferior, const RkBreakpointUse *use)
+{
+    return g_hash_table_lookup(inferior->crew->breakpoints, GUINT_TO_POINTER(use->number));
+}
+
+json_t *rk_breakpoint_list_locations(const RkInferior *inferior, int gdb_number)
 {
     json_t *whole = g_hash_table_lookup(inferior->group->locations, GINT_TO_POINTER(gdb_number));
     json_t *several = json_object_get(whole, "locations"), *own = json_array();
@@ -56,7 +62,7 @@ static json_t *list_locations(const RkInferior *inferior, int gdb_number)
 // This only saves time: a hit in a rank that does not use the breakpoint is passed over anyway.
 static void spare(const RkInferior *inferior, int gdb_number)
 {
-    g_autoptr(json_t) locations = list_locations(inferior, gdb_number);
+    g_autoptr(json_t) locations = rk_breakpoint_list_locations(inferior, gdb_number);
     for (size_t i = 0; i < json_array_size(locations); i++) {
         const char *name = rk_mi_text(json_array_get(locations, i), "number");
         if (name && strchr(name, '.')) {
@@ -70,10 +76,11 @@ void rk_breakpoint_retire(RkInferior *inferior, RkBreakpointUse *use)
     RkBreakpointUse old = *use;
     g_array_remove_index(inferior->breakpoints,
                          use - (RkBreakpointUse *)inferior->breakpoints->data);
+    rk_placements_drop(inferior->head, old.number);
     if (!is_used(inferior->group, old.gdb_number)) {
         rk_gdb_send(inferior->group->gdb, NULL, NULL, "-break-delete %d", old.gdb_number);
     } else if (old.number != RK_START_BREAKPOINT) {
-        spare(inferior, old.gdb_number);
+        spare(inferior->head, old.gdb_number);
     }
 }
 
@@ -131,7 +138,7 @@ static RkMiCall *insert(RkInferior *inferior, const json_t *description, bool ma
 // Only a line of the program's own source file cannot turn up in a library as well.
 static bool may_be_in_library(const RkInferior *inferior, int gdb_number)
 {
-    g_autoptr(json_t) locations = list_locations(inferior, gdb_number);
+    g_autoptr(json_t) locations = rk_breakpoint_list_locations(inferior, gdb_number);
     for (size_t i = 0; i < json_array_size(locations); i++) {
         const json_t *location = json_array_get(locations, i);
         const char *file = rk_mi_text(location, "file");
@@ -144,30 +151,18 @@ static bool may_be_in_library(const RkInferior *inferior, int gdb_number)
     return json_array_size(locations) == 0;
 }
 
-static void tell_added(const RkInferior *inferior, const json_t *description, int gdb_number,
-                       RkAnswers *answers)
+// Returns false if the breakpoint is refused.
+static bool tell_added(RkInferior *inferior, const RkBreakpointUse *use, RkAnswers *answers)
 {
-    const char *kind = rk_mi_text(description, "kind"),
-               *asked = rk_mi_text(description, "location");
-    unsigned number = json_integer_value(json_object_get(description, "number"));
-    if (!g_str_equal(kind, "break")) {
-        rk_inferior_answer(inferior, answers, false, "%s %u: %s",
-                           g_str_equal(kind, "catch") ? "Catchpoint" : "Watchpoint", number, asked);
-        return;
+    const json_t *description = rk_breakpoint_describe(inferior, use);
+    const char *kind = rk_mi_text(description, "kind");
+    if (g_str_equal(kind, "break")) {
+        return rk_advice_on_setting(inferior, use, answers);
     }
-    const char *title = json_object_get(description, "trace") ? "Tracepoint" : "Breakpoint";
-    g_autoptr(json_t) locations = list_locations(inferior, gdb_number);
-    const json_t *first = json_array_get(locations, 0);
-    const char *file = rk_mi_text(first, "file");
-    g_autofree char *place =
-        file && json_array_size(locations) == 1
-            ? g_strdup_printf("%s:%s", rk_text_basename(file), rk_mi_text(first, "line"))
-            : g_strdup(asked);
-    rk_inferior_answer(inferior, answers, false,
-                       first
-                           ? "%s %u at %s"
-                           : "%s %u at %s is pending: nothing that is loaded so far has that place",
-                       title, number, place);
+    rk_inferior_answer(inferior, answers, false, "%s %u: %s",
+                       g_str_equal(kind, "catch") ? "Catchpoint" : "Watchpoint", use->number,
+                       rk_mi_text(description, "location"));
+    return true;
 }
 
 // Inserts it through each of @leaders. Returns their calls.
@@ -221,6 +216,24 @@ static bool is_watchpoint(const RkCrew *crew, uint32_t number)
         "break catch");
 }
 
+// A refusal may delete gdb's breakpoint, so all that are meant get their use first.
+static void distribute(const RkMiCall *call, RkBreakpointUse use, const GPtrArray *meant,
+                       RkAnswers *answers)
+{
+    RK_FOREACH (RkInferior, inferior, meant) {
+        if (call->error) {
+            rk_inferior_answer(inferior, answers, true, "%s", call->error);
+        } else {
+            g_array_append_val(inferior->breakpoints, use);
+        }
+    }
+    RK_FOREACH (RkInferior, inferior, meant) {
+        if (!call->error && !tell_added(inferior, &use, answers)) {
+            rk_breakpoint_retire(inferior, find_by_number(inferior, use.number));
+        }
+    }
+}
+
 void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *description,
                        RkAnswers *answers)
 {
@@ -229,9 +242,11 @@ void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *descrip
     // A watchpoint is in one inferior's memory.
     bool is_shared = !is_watchpoint(crew, number);
     g_autoptr(GPtrArray) leaders = g_ptr_array_new();
-    g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL),
+                          heads = g_hash_table_new(NULL, NULL);
     RK_FOREACH (RkInferior, inferior, inferiors) {
         rk_libraries_read_users(crew, inferior);
+        g_hash_table_add(heads, inferior->head);
         if (g_hash_table_add(groups, inferior->group) || !is_shared) {
             g_ptr_array_add(leaders, inferior);
         }
@@ -246,18 +261,15 @@ void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *descrip
         if (is_shared && (use.condition = rk_text_intern(rk_mi_text(description, "condition")))) {
             rk_gdb_send(call->gdb, NULL, NULL, "-break-condition %d", use.gdb_number);
         }
+        g_autoptr(GPtrArray) meant = g_ptr_array_new();
         RK_FOREACH (RkInferior, inferior, ((RkInferior *)call->owner)->group->inferiors) {
-            bool is_meant = is_shared ? g_ptr_array_find((GPtrArray *)inferiors, inferior, NULL)
-                                      : inferior == call->owner;
-            if (is_meant && call->error) {
-                rk_inferior_answer(inferior, answers, true, "%s", call->error);
-            } else if (is_meant) {
-                g_array_append_val(inferior->breakpoints, use);
-                tell_added(inferior, description, use.gdb_number, answers);
-            } else if (is_shared) {
+            if (is_shared ? g_hash_table_contains(heads, inferior) : inferior == call->owner) {
+                g_ptr_array_add(meant, inferior);
+            } else if (is_shared && !g_hash_table_contains(heads, inferior->head)) {
                 spare(inferior, use.gdb_number);
             }
         }
+        distribute(call, use, meant, answers);
     }
 }
 

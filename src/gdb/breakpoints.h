@@ -17,6 +17,7 @@
 typedef struct {
     uint32_t number;
     int gdb_number;
+    uint32_t n_reached; /* Whether or not its condition was true. */
     uint32_t n_hits, n_to_ignore;
     const char *condition; /* Interned; NULL if it has none, or gdb tests it. */
     bool is_disabled;
@@ -38,6 +39,12 @@ void rk_breakpoint_count(const GPtrArray *inferiors, uint32_t number, RkAnswers 
 
 /** Returns the use of gdb's breakpoint @gdb_number in @inferior, or NULL if it has none. */
 RkBreakpointUse *rk_breakpoint_find_use(const RkInferior *inferior, int gdb_number);
+
+/** Returns @use's description. */
+json_t *rk_breakpoint_describe(const RkInferior *inferior, const RkBreakpointUse *use);
+
+/** Returns a list with gdb's description of each place that @gdb_number has in @inferior. */
+json_t *rk_breakpoint_list_locations(const RkInferior *inferior, int gdb_number);
 
 /** Takes @use, which is invalid afterwards, out of @inferior. */
 void rk_breakpoint_retire(RkInferior *inferior, RkBreakpointUse *use);

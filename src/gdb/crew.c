@@ -6,6 +6,7 @@
 #include "gdb/breakpoints.h"
 #include "gdb/events.h"
 #include "gdb/libraries.h"
+#include "gdb/placement.h"
 #include "target/obstacle.h"
 
 #include <fcntl.h>
@@ -48,6 +49,7 @@ static void group_free(gpointer data)
     RkGroup *group = data;
     g_ptr_array_unref(group->inferiors);
     g_hash_table_unref(group->locations);
+    g_hash_table_unref(group->moves);
     g_free(group);
 }
 
@@ -62,6 +64,11 @@ static void inferior_free(gpointer data)
     g_array_unref(inferior->threads);
     g_array_unref(inferior->libraries);
     g_array_unref(inferior->breakpoints);
+    g_array_unref(inferior->placements);
+    g_ptr_array_unref(inferior->workers);
+    g_ptr_array_unref(inferior->unfollowed);
+    g_ptr_array_unref(inferior->ever_loaded);
+    g_hash_table_unref(inferior->told);
     rk_close(&inferior->held_call);
     rk_close(&inferior->core_file);
     g_clear_pointer(&inferior->depth, g_ptr_array_unref);
@@ -80,6 +87,8 @@ RkCrew *rk_crew_new(const char *debugger)
         .sources = rk_source_cache_new(),
         .wanted_libraries = g_hash_table_new(NULL, NULL),
         .breakpoints = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref),
+        .shelf = rk_shelf_new(),
+        .glue = rk_glue_new(),
         .log = rk_answers_new(),
     };
     return g_memdup2(&crew, sizeof crew);
@@ -111,6 +120,8 @@ void rk_crew_free(RkCrew *crew)
     rk_source_cache_free(crew->sources);
     g_hash_table_unref(crew->wanted_libraries);
     g_hash_table_unref(crew->breakpoints);
+    rk_shelf_free(crew->shelf);
+    rk_glue_free(crew->glue);
     rk_answers_free(crew->log);
     g_free(crew->debugger);
     g_free(crew);
@@ -119,7 +130,11 @@ void rk_crew_free(RkCrew *crew)
 static RkGroup *start_group(RkCrew *crew, const char *program, bool has_cores, GError **error)
 {
     RkGroup *group = g_new(RkGroup, 1);
-    *group = (RkGroup){NULL, program, has_cores, .inferiors = g_ptr_array_new(),
+    *group = (RkGroup){NULL,
+                       program,
+                       has_cores,
+                       .inferiors = g_ptr_array_new(),
+                       .moves = g_hash_table_new(NULL, NULL),
                        .locations =
                            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
     if (!(group->gdb = rk_gdb_start(crew->debugger, rk_group_take_event, group, error))) {
@@ -166,28 +181,34 @@ static void open_core(RkInferior *inferior, const char *core)
     }
 }
 
-RkInferior *rk_crew_add(RkCrew *crew, uint32_t rank, pid_t pid, const char *program,
-                        const char *core)
+// Takes @breakpoints.
+static RkInferior *add_inferior(RkCrew *crew, uint32_t rank, pid_t pid, GArray *breakpoints)
 {
-    g_autoptr(GError) error = NULL;
+    g_autofree char *folder = rk_proc_read_link(pid, "cwd");
     RkInferior *inferior = g_new(RkInferior, 1);
     *inferior = (RkInferior){rank,
                              pid,
+                             .crew = crew,
+                             .start_ticks = rk_proc_start_ticks(pid),
                              .threads = g_array_new(false, true, sizeof(RkGdbThread)),
                              .libraries = g_array_new(false, true, sizeof(RkLibrary)),
-                             .breakpoints = g_array_new(false, true, sizeof(RkBreakpointUse)),
+                             .breakpoints = breakpoints,
+                             .placements = g_array_new(false, true, sizeof(RkPlacement)),
+                             .head = inferior,
+                             .workers = g_ptr_array_new(),
+                             .unfollowed = g_ptr_array_new(),
+                             .folder = rk_text_intern(folder ? folder : "/"),
+                             .ever_loaded = g_ptr_array_new(),
+                             .told = g_hash_table_new(NULL, NULL),
                              .held_call = -1,
                              .core_file = -1};
     g_array_set_clear_func(inferior->threads, thread_clear);
-    inferior->start_ticks = rk_proc_start_ticks(pid);
     g_ptr_array_add(crew->inferiors, inferior);
-    RkObstacle obstacle = core ? (RkObstacle){0} : rk_obstacle_from_tracer(pid, pid);
-    RkGroup *group =
-        obstacle.cause ? NULL : find_group(crew, rk_text_intern(program), core != NULL, &error);
-    if (!group) {
-        rk_inferior_change(inferior, RK_LOST, "%s", error ? error->message : obstacle.reason);
-        return inferior;
-    }
+    return inferior;
+}
+
+static void join_group(RkInferior *inferior, RkGroup *group, const char *core)
+{
     inferior->group = group;
     g_ptr_array_add(group->inferiors, inferior);
     inferior->number = (int)group->inferiors->len;
@@ -201,16 +222,41 @@ RkInferior *rk_crew_add(RkCrew *crew, uint32_t rank, pid_t pid, const char *prog
         rk_libraries_begin_attaching(group);
         inferior->attach = rk_mi_batch_new();
         rk_gdb_send(group->gdb, inferior->attach, inferior, "-target-attach --thread-group i%d %d",
-                    inferior->number, pid);
+                    inferior->number, inferior->pid);
+    }
+}
+
+RkInferior *rk_crew_add(RkCrew *crew, uint32_t rank, pid_t pid, const char *program,
+                        const char *core)
+{
+    g_autoptr(GError) error = NULL;
+    RkInferior *inferior =
+        add_inferior(crew, rank, pid, g_array_new(false, true, sizeof(RkBreakpointUse)));
+    RkObstacle obstacle = core ? (RkObstacle){0} : rk_obstacle_from_tracer(pid, pid);
+    RkGroup *group =
+        obstacle.cause ? NULL : find_group(crew, rk_text_intern(program), core != NULL, &error);
+    if (group) {
+        join_group(inferior, group, core);
+    } else {
+        rk_inferior_change(inferior, RK_LOST, "%s", error ? error->message : obstacle.reason);
     }
     return inferior;
 }
 
+RkInferior *rk_crew_add_worker(RkInferior *head, pid_t pid)
+{
+    RkInferior *worker = add_inferior(head->crew, head->rank, pid, g_array_ref(head->breakpoints));
+    worker->head = head;
+    g_ptr_array_add(head->workers, worker);
+    join_group(worker, head->group, NULL);
+    return worker;
+}
+
 RkInferior *rk_crew_find(const RkCrew *crew, pid_t pid)
 {
-    RK_FOREACH (RkInferior, inferior, crew->inferiors) {
-        if (inferior->pid == pid) {
-            return inferior;
+    for (size_t i = crew->inferiors->len; i-- > 0;) {
+        if (((RkInferior *)crew->inferiors->pdata[i])->pid == pid) {
+            return crew->inferiors->pdata[i];
         }
     }
     return NULL;
@@ -259,6 +305,14 @@ void rk_crew_check(RkCrew *crew)
     }
 }
 
+void rk_inferior_catch(RkInferior *inferior, bool *is_caught, const char *event)
+{
+    if (!*is_caught) {
+        rk_inferior_type(inferior, NULL, "catch %s", event);
+    }
+    *is_caught = true;
+}
+
 bool rk_inferior_kill(const RkInferior *inferior, int number)
 {
     return inferior->start_ticks && rk_proc_start_ticks(inferior->pid) == inferior->start_ticks &&
@@ -272,18 +326,34 @@ const char *rk_run_state_name(RkRunState state)
     return rk_text_intern(names[state]);
 }
 
+static void take_news(RkInferior *inferior, RkAnswers *changes)
+{
+    g_autofree char *news = g_steal_pointer(&inferior->news);
+    RkAnswer answer = {.text = news,
+                       .error = inferior->state == RK_LOST,
+                       .state = rk_run_state_name(inferior->state)};
+    if (inferior->state == RK_STOPPED) {
+        answer.file = inferior->place.file;
+        answer.line = inferior->place.line;
+    } else if (inferior != inferior->head) {
+        // A worker's end is not its rank's.
+        if (!inferior->has_spoken || inferior->head->state != RK_RUNNING) {
+            return;
+        }
+        answer = (RkAnswer){.text = "Running", .state = rk_run_state_name(RK_RUNNING)};
+    }
+    inferior->has_spoken = inferior->state == RK_STOPPED;
+    rk_answers_add_rank(changes, inferior->rank, answer);
+}
+
 void rk_crew_take_news(RkCrew *crew, RkAnswers *changes)
 {
-    RK_FOREACH (RkInferior, inferior, crew->inferiors) {
-        g_autofree char *news = g_steal_pointer(&inferior->news);
-        const RkFrame *place = inferior->state == RK_STOPPED ? &inferior->place : &(RkFrame){0};
-        if (news) {
-            rk_answers_add_rank(changes, inferior->rank,
-                                (RkAnswer){.text = news,
-                                           .error = inferior->state == RK_LOST,
-                                           .state = rk_run_state_name(inferior->state),
-                                           .file = place->file,
-                                           .line = place->line});
+    // One of a rank's processes may have resumed, and another stopped since.
+    for (int wants_stops = 0; wants_stops < 2; wants_stops++) {
+        RK_FOREACH (RkInferior, inferior, crew->inferiors) {
+            if (inferior->news && (inferior->state == RK_STOPPED) == wants_stops) {
+                take_news(inferior, changes);
+            }
         }
     }
 }

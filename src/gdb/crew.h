@@ -5,9 +5,11 @@
  * rk_crew_settle() in stops.h acts on them. */
 #pragma once
 
+#include "doctor/binary.h"
 #include "gdb/gdb.h"
 #include "model/answers.h"
 #include "model/frame.h"
+#include "runtimes/glue.h"
 #include "symbols/source_text.h"
 
 typedef enum {
@@ -23,7 +25,8 @@ typedef enum {
 typedef struct {
     int id; /* gdb's, over all inferiors. */
     bool is_running;
-    json_t *stop; /* Its "stopped" event, until that is dealt with. */
+    json_t *stop;    /* Its "stopped" event, until that is dealt with. */
+    bool is_testing; /* That event is a hit whose conditions have been sent to gdb. */
 } RkGdbThread;
 
 typedef struct {
@@ -41,6 +44,7 @@ typedef struct {
     const char *debug_folders; /* gdb's own setting, while that is put aside. Interned. */
     GPtrArray *inferiors;      /* By their number, less 1. */
     GHashTable *locations; /* From a breakpoint's number in this gdb to its latest description. */
+    GHashTable *moves;     /* The interned folders that its source path has been told of. */
     struct RkInferior *last_ended;
 } RkGroup;
 
@@ -49,11 +53,29 @@ typedef struct RkInferior {
     pid_t pid;      /* 0 for a core alone. */
     int number;     /* In its gdb. */
     RkGroup *group; /* NULL if no gdb could be started. */
+    struct RkCrew *crew;
     uint64_t start_ticks;
     RkRunState state;
     GArray *threads;     /* RkGdbThread, oldest first. */
     GArray *libraries;   /* RkLibrary */
-    GArray *breakpoints; /* See breakpoints.h. */
+    GArray *breakpoints; /* See breakpoints.h. A worker shares its rank's. */
+    GArray *placements;  /* See placement.h. */
+
+    /* See workers.h. */
+    struct RkInferior *head; /* The rank's own process, which may be this one. */
+    GPtrArray *workers;      /* Those of a head that have not ended. */
+    GPtrArray *unfollowed;   /* The interned names of a head's other children. */
+    bool has_spoken;         /* The last news of its rank was that this worker has stopped. */
+    bool is_launched;        /* So it announces its children. */
+
+    /* See advice.h. Texts are interned. */
+    const char *folder;
+    GPtrArray *ever_loaded; /* The paths of its libraries. */
+    GHashTable *told;
+    bool catches_loads, catches_execs, catches_unloads;
+    bool needs_review; /* It has ended by itself. */
+
+    uint64_t python_hook; /* See python_hook.h. 0 if it has none. */
 
     /* The selected thread and frame, and what is there. */
     int thread, frame;
@@ -79,14 +101,16 @@ typedef struct RkInferior {
     char *news; /* Its last change in words, until that has been told; else NULL. */
 } RkInferior;
 
-typedef struct {
+typedef struct RkCrew {
     char *debugger;
     GPtrArray *groups, *inferiors;
     int poller; /* Is readable when a gdb has printed something. */
     RkSourceCache *sources;
     GHashTable *wanted_libraries; /* See libraries.h. */
     GHashTable *breakpoints;      /* See breakpoints.h. */
-    RkAnswers *log;               /* What tracepoints have seen, until that has been told. */
+    RkShelf *shelf;
+    RkGlue *glue;
+    RkAnswers *log; /* What tracepoints have seen, and advice, until that has been told. */
 } RkCrew;
 
 RkCrew *rk_crew_new(const char *debugger);
@@ -104,6 +128,10 @@ void rk_crew_free(RkCrew *crew);
 RkInferior *rk_crew_add(RkCrew *crew, uint32_t rank, pid_t pid, const char *program,
                         const char *core);
 
+/** Begins to attach to @pid, as a worker of @head. */
+RkInferior *rk_crew_add_worker(RkInferior *head, pid_t pid);
+
+/** Returns the latest inferior that was @pid, or NULL. */
 RkInferior *rk_crew_find(const RkCrew *crew, pid_t pid);
 bool rk_crew_has_rank(const RkCrew *crew, uint32_t rank);
 
@@ -119,6 +147,9 @@ void rk_crew_take_news(RkCrew *crew, RkAnswers *changes);
 /** Sets the state, and the news to the formatted text. */
 void rk_inferior_change(RkInferior *inferior, RkRunState state, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/** Has gdb stop @inferior at each @event, as `catch` takes it, unless *@is_caught. Sets that. */
+void rk_inferior_catch(RkInferior *inferior, bool *is_caught, const char *event);
 
 /** Sends the signal @number, if the process is still there. */
 bool rk_inferior_kill(const RkInferior *inferior, int number);

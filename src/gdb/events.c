@@ -80,6 +80,7 @@ static void take_exit(RkGroup *group, json_t *values)
     if (!inferior || inferior->state >= RK_ENDED || (inferior->state == RK_ATTACHING && !code)) {
         return;
     }
+    inferior->needs_review = true;
     if (code) {
         rk_inferior_change(inferior, RK_ENDED, "Exited with status %d",
                            (int)g_ascii_strtoll(code, NULL, 8));
@@ -108,6 +109,9 @@ static void take_library(RkGroup *group, json_t *values)
                          rk_mi_number(range, "from"), rk_mi_number(range, "to"), group->is_eager};
     if (inferior && library.path) {
         g_array_append_val(inferior->libraries, library);
+        if (!g_ptr_array_find(inferior->head->ever_loaded, library.path, NULL)) {
+            g_ptr_array_add(inferior->head->ever_loaded, (gpointer)library.path);
+        }
     }
 }
 

@@ -21,6 +21,11 @@ RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address)
     return narrowest;
 }
 
+bool rk_library_is_preload(const RkLibrary *library)
+{
+    return g_str_has_prefix(rk_text_basename(library->path), "librankle-preload.");
+}
+
 static void read_library(RkInferior *inferior, RkLibrary *library)
 {
     library->has_symbols = true;

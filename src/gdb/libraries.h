@@ -11,6 +11,9 @@
 /** Returns the library with code at @address, or NULL for the program's own. */
 RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address);
 
+/** Tests whether @library is Rankle's own. */
+bool rk_library_is_preload(const RkLibrary *library);
+
 /**
  * gdb reads the C library at once. Between these two calls it finds no debug file for that, which
  * saves most of the time to attach, and keeps `step` out of printf.

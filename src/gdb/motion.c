@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "gdb/breakpoints.h"
 #include "gdb/libraries.h"
+#include "gdb/placement.h"
 #include "gdb/places.h"
+#include "gdb/workers.h"
 
 #define PAUSE_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
@@ -226,7 +228,11 @@ void rk_motion_release(RkCrew *crew, const GPtrArray *inferiors, RkAnswers *answ
         if (inferior->state >= RK_ENDED) {
             continue;
         }
-        while (inferior->breakpoints->len > 0) {
+        while (inferior->workers->len > 0) {
+            rk_workers_release(inferior->workers->pdata[0]);
+        }
+        rk_placements_clear(inferior);
+        while (inferior == inferior->head && inferior->breakpoints->len > 0) {
             rk_breakpoint_retire(inferior,
                                  &g_array_index(inferior->breakpoints, RkBreakpointUse, 0));
         }

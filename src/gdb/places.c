@@ -18,13 +18,17 @@ static RkFrame convert(const RkInferior *inferior, const json_t *frame)
         function += strlen("__GI");
         function += strspn(function, "_");
     }
-    return (RkFrame){
+    RkFrame converted = {
         .function = g_strcmp0(function, "??") ? rk_text_intern(function) : NULL,
         .file = rk_text_intern(rk_mi_text(frame, "fullname")),
         .line = rk_mi_number(frame, "line"),
         .module =
             rk_text_intern(rk_text_basename(library ? library->path : inferior->group->program)),
+        // The extensions of Python's standard library are told only by their folder.
+        .glue = library && strstr(library->path, "/lib-dynload/"),
     };
+    rk_glue_mark(inferior->crew->glue, &(GArray){(char *)&converted, 1}, NULL);
+    return converted;
 }
 
 bool rk_frame_of_gdb_is_users(const RkInferior *inferior, const json_t *frame)

@@ -15,6 +15,7 @@
 // Kept from the start, since a program may clear its environment.
 static struct sockaddr_un agent_address = {.sun_family = AF_UNIX};
 static size_t agent_address_bytes;
+static uint64_t hook_address;
 
 static void find_agent(char **environment)
 {
@@ -38,21 +39,22 @@ static bool connect_to_agent(long fd)
            peer.uid == geteuid();
 }
 
-static bool await_reply(long fd)
-{
-    for (char reply; TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &reply, 1)) > 0;) {
-        if (reply != RK_LINK_WAIT) {
-            return true;
-        }
-    }
-    return false;
-}
-
 typedef enum {
     NO_AGENT,
     NO_REPLY,
     REPLY,
+    DEBUG_REPLY,
 } Response;
+
+static Response await_reply(long fd)
+{
+    for (char reply; TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &reply, 1)) > 0;) {
+        if (reply != RK_LINK_WAIT) {
+            return reply == RK_LINK_DEBUG ? DEBUG_REPLY : REPLY;
+        }
+    }
+    return NO_REPLY;
+}
 
 // With a descriptor in @passed, it does not wait for a reply.
 static Response tell_agent(RkLinkMessage message, int passed)
@@ -70,17 +72,19 @@ static Response tell_agent(RkLinkMessage message, int passed)
     };
     int saved_errno = errno;
     message.tid = (int32_t)syscall(SYS_gettid);
+    message.python_hook = hook_address;
     long fd =
         agent_address_bytes ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
-    bool is_there = fd >= 0 && connect_to_agent(fd);
-    bool replied = is_there &&
-                   TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &envelope, MSG_NOSIGNAL)) > 0 &&
-                   passed < 0 && await_reply(fd);
+    Response response = fd >= 0 && connect_to_agent(fd) ? NO_REPLY : NO_AGENT;
+    if (response == NO_REPLY &&
+        TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &envelope, MSG_NOSIGNAL)) > 0 && passed < 0) {
+        response = await_reply(fd);
+    }
     if (fd >= 0) {
         syscall(SYS_close, fd);
     }
     errno = saved_errno;
-    return replied ? REPLY : is_there ? NO_REPLY : NO_AGENT;
+    return response;
 }
 
 // Yama lets only ancestors trace. A rank stays open to its user's other debuggers too.
@@ -91,22 +95,28 @@ static void set_ptracer(unsigned long tracer)
     errno = saved_errno;
 }
 
-bool rk_link_greet(char **environment)
+RkStanding rk_link_greet(char **environment, const void *python_hook)
 {
     find_agent(environment);
     if (!agent_address_bytes) {
-        return false;
+        return RK_BYSTANDER;
     }
     set_ptracer(PR_SET_PTRACER_ANY);
+    hook_address = (uintptr_t)python_hook;
     Response response = tell_agent((RkLinkMessage){RK_LINK_HELLO}, -1);
     if (response == NO_AGENT && rk_join_run(environment)) {
         response = tell_agent((RkLinkMessage){RK_LINK_HELLO}, -1);
     }
-    bool is_rank = response == REPLY;
-    if (!is_rank) {
+    if (response < REPLY) {
         set_ptracer(0);
     }
-    return is_rank;
+    return response == DEBUG_REPLY ? RK_DEBUGGED : response == REPLY ? RK_WATCHED : RK_BYSTANDER;
+}
+
+bool rk_link_announce_fork(void)
+{
+    set_ptracer(PR_SET_PTRACER_ANY);
+    return tell_agent((RkLinkMessage){RK_LINK_FORK}, -1) == DEBUG_REPLY;
 }
 
 void rk_link_share_ledger(int fd)

@@ -3,12 +3,20 @@
 
 #include <stdbool.h>
 
+typedef enum {
+    RK_BYSTANDER,
+    RK_WATCHED, /* The agent takes it for a rank. */
+    RK_DEBUGGED,
+} RkStanding;
+
 /**
  * Finds the agent in @environment and lets it take up the process. This runs before the C
- * library and the sanitizers have started, so it uses only system calls. Returns whether the agent
- * takes the process for a rank.
+ * library and the sanitizers have started, so it uses only system calls. @python_hook may be NULL.
  */
-bool rk_link_greet(char **environment);
+RkStanding rk_link_greet(char **environment, const void *python_hook);
+
+/** Lets the agent take up a child that has just been forked. Returns whether it debugs that. */
+bool rk_link_announce_fork(void);
 
 /** Hands the ledger to the agent. The caller keeps @fd. */
 void rk_link_share_ledger(int fd);

@@ -3,6 +3,7 @@
 #include "preload/python.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -15,13 +16,13 @@ EXPORTED StartMain __libc_start_main;
 EXPORTED const char *__asan_default_options(void);
 
 static Main users_main;
-static bool is_rank;
+static RkStanding standing;
 
 // Runs before every other library's constructor, so that a crash in one of those is seen.
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     (void)argc, (void)argv;
-    is_rank = rk_link_greet(environment);
+    standing = rk_link_greet(environment, NULL);
 }
 
 // ASan would refuse to run behind another library. This serves where a script sets ASAN_OPTIONS.
@@ -34,6 +35,11 @@ static void leave(int status, void *unused)
 {
     (void)unused;
     rk_link_leave(status);
+}
+
+static void announce_fork(void)
+{
+    rk_link_announce_fork();
 }
 
 static int run_main(int argc, char **argv, char **environment)
@@ -51,8 +57,11 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     extern void __lsan_do_leak_check(void) __attribute__((weak, visibility("default")));
     StartMain *next = (StartMain *)dlsym(RTLD_NEXT, "__libc_start_main");
     users_main = main;
-    if (is_rank) {
+    if (standing != RK_BYSTANDER) {
         rk_python_add_hook(argv);
+    }
+    if (standing == RK_DEBUGGED) {
+        pthread_atfork(NULL, NULL, announce_fork);
     }
     return next(__lsan_do_leak_check ? run_main : main, argc, argv, init, fini, loader_fini,
                 stack_end);

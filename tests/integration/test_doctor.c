@@ -1,24 +1,7 @@
 // `rankle doctor`, on really compiled code with each defect that it knows.
 #include "support/job.h"
+#include "support/project.h"
 #include "support/python.h"
-
-#define LIBRARY "-shared -fPIC src/patient.cpp -o libpatient.so"
-#define LINK "-L. -lpatient -Wl,-rpath,\"$PWD\""
-
-// Moves into a new folder that has the sources of a library, and of a program that calls it.
-static void enter_project(void)
-{
-    static char *scratch;
-    scratch = scratch ? scratch : g_get_current_dir();
-    g_autofree char *folder = g_build_filename(scratch, "a", "b", "c", "pro jéct-XXXXXX", NULL),
-                    *parent = g_path_get_dirname(folder);
-    g_assert_cmpint(g_mkdir_with_parents(parent, 0700), ==, 0);
-    g_assert_nonnull(g_mkdtemp(folder));
-    g_assert_cmpint(chdir(folder), ==, 0);
-    shell_ok("mkdir src && cp \"$FIXTURES\"/patient.* src && printf '%%s\\n' '#include <stdio.h>' "
-             "'int treat(int);' 'int main(void) { puts(\"ready\"); fflush(stdout); "
-             "return treat(getchar()) - 1; }' >src/main.c");
-}
 
 // Leaves the report in report.json. @kinds are those of the findings, with spaces between.
 static void assert_findings(const char *arguments, const char *kinds)
@@ -31,8 +14,7 @@ static void assert_findings(const char *arguments, const char *kinds)
 
 static void assert_line(const char *marker, const char *kinds)
 {
-    g_autofree char *arguments = g_strdup_printf(
-        "libpatient.so --at \"$(cd src; grep -n '// at %s$' patient.* | cut -d: -f1,2)\"", marker);
+    g_autofree char *arguments = g_strconcat("libpatient.so --at ", project_place(marker), NULL);
     assert_findings(arguments, kinds);
 }
 
@@ -56,9 +38,9 @@ static void test_builds(void)
         {"g++", "none null", "no-line-tables"},
         {"g++ -g -s", "none null", "no-line-tables"},
     };
-    enter_project();
+    project_enter();
     for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
-        shell_ok("%s " LIBRARY, builds[i].compiler);
+        shell_ok("%s " PATIENT_LIBRARY, builds[i].compiler);
         assert_findings("libpatient.so", builds[i].kinds);
         assert_jq("report.json", ".modules[0] | \"\\(.debug_info) \\(.optimisation)\"",
                   builds[i].expected);
@@ -70,7 +52,7 @@ static void test_builds(void)
 
 static void test_partial(void)
 {
-    enter_project();
+    project_enter();
     shell_ok("g++ -c src/patient.cpp && gcc -g src/main.c patient.o -o app");
     assert_findings("app", "partial-line-tables");
     assert_says("message", "not for patient.cpp");
@@ -81,14 +63,14 @@ static void test_partial(void)
 
 static void test_lines(gconstpointer compiler)
 {
-    enter_project();
-    shell_ok("%s -g " LIBRARY, (const char *)compiler);
+    project_enter();
+    shell_ok("%s -g " PATIENT_LIBRARY, (const char *)compiler);
     assert_line("comment", "line-moved");
     assert_line("outside", "no-code");
     assert_line("template", "never-emitted");
     assert_line("header", "");
     assert_jq("report.json", ".facts[0].value | test(\"patient.h:5 in halve\")", "true");
-    shell_ok("%s -g -O2 " LIBRARY, (const char *)compiler);
+    shell_ok("%s -g -O2 " PATIENT_LIBRARY, (const char *)compiler);
     assert_line("dead", "optimised-away");
     assert_line("header", "");
     assert_findings("libpatient.so --at halve", "");
@@ -96,8 +78,8 @@ static void test_lines(gconstpointer compiler)
 
 static void test_names(void)
 {
-    enter_project();
-    shell_ok("g++ -g " LIBRARY);
+    project_enter();
+    shell_ok("g++ -g " PATIENT_LIBRARY);
     assert_findings("libpatient.so --at treat", "");
     assert_findings("libpatient.so --at threat", "no-function");
     assert_findings("libpatient.so --at patent.cpp:17", "not-in-build");
@@ -108,11 +90,11 @@ static void test_names(void)
 
 static void test_sources(void)
 {
-    enter_project();
-    shell_ok("g++ -g -ffile-prefix-map=\"$PWD\"=/gone/away " LIBRARY);
+    project_enter();
+    shell_ok("g++ -g -ffile-prefix-map=\"$PWD\"=/gone/away " PATIENT_LIBRARY);
     assert_line("plain", "moved-source");
     assert_says("remedy", "set substitute-path /gone/away ");
-    shell_ok("g++ -g " LIBRARY " && touch -d '-1 hour' libpatient.so");
+    shell_ok("g++ -g " PATIENT_LIBRARY " && touch -d '-1 hour' libpatient.so");
     assert_line("plain", "stale-source");
     assert_findings("libpatient.so", "stale-source");
     shell_ok("mv src/patient.cpp src/renamed.cpp");
@@ -121,14 +103,14 @@ static void test_sources(void)
 
 static void test_libraries(void)
 {
-    enter_project();
-    shell_ok("g++ -g " LIBRARY " && gcc -g src/main.c -o app " LINK " && "
+    project_enter();
+    shell_ok("g++ -g " PATIENT_LIBRARY " && gcc -g src/main.c -o app " PATIENT_LINK " && "
              "gcc -g src/main.c -o lost -L. -lpatient && "
              "echo 'int main(void) { return 0; }' >src/alone.c && gcc -g src/alone.c -o alone");
     assert_findings("app --at patient.cpp:17", "");
     assert_findings("alone --at patient.cpp:17", "not-loaded");
     assert_findings("lost", "missing-library");
-    shell_ok("mkdir build && g++ -s " LIBRARY " && "
+    shell_ok("mkdir build && g++ -s " PATIENT_LIBRARY " && "
              "g++ -g -shared -fPIC src/patient.cpp -o build/libpatient.so");
     assert_findings("app --at patient.cpp:17", "other-copy");
     assert_says("remedy", "LD_LIBRARY_PATH=");
@@ -136,8 +118,8 @@ static void test_libraries(void)
 
 static void test_process(void)
 {
-    enter_project();
-    shell_ok("g++ " LIBRARY " && gcc -g src/main.c -o app " LINK);
+    project_enter();
+    shell_ok("g++ " PATIENT_LIBRARY " && gcc -g src/main.c -o app " PATIENT_LINK);
     g_autoptr(Job) job = job_start("./app");
     job_await_output(job, "ready", 1);
     g_autofree char *pid = g_strdup_printf("%d", job->pid);
@@ -149,8 +131,8 @@ static void test_process(void)
 
 static void test_saved_report(void)
 {
-    enter_project();
-    shell_ok("g++ " LIBRARY);
+    project_enter();
+    shell_ok("g++ " PATIENT_LIBRARY);
     assert_findings("libpatient.so", "no-line-tables");
     g_autoptr(Output) direct = shell("\"$RANKLE\" doctor libpatient.so");
     g_autofree char *shown = shell_output("\"$RANKLE\" show report.json");
@@ -160,7 +142,7 @@ static void test_saved_report(void)
 
 static void test_machine(void)
 {
-    enter_project();
+    project_enter();
     shell_ok(
         "ulimit -c 0; PATH=/nowhere \"$RANKLE\" doctor --format json >report.json; (($? == 1))");
     assert_says("kind", "core-limit");
@@ -180,7 +162,7 @@ static void test_refusals(void)
         {"2147483647", "there is no process"},      {"--at a.c:1", "name one program"},
         {"sh --at train.py:3", "of compiled code"}, {"sh --format dot", "only text or json"},
     };
-    enter_project();
+    project_enter();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Output) output = shell("\"$RANKLE\" doctor %s", cases[i][0]);
         g_assert_cmpint(output->status, ==, 2);
@@ -192,7 +174,7 @@ static void test_cuda(void)
 {
     static const char *const builds[][3] = {
         {"-G", "-G", ""}, {"-lineinfo", "-lineinfo", ""}, {"", "neither", "no-device-lines"}};
-    enter_project();
+    project_enter();
     shell_ok("printf '%%s\\n' '__global__ void fill(int *p)' '{' '    *p = 1;' '}' "
              "'int main() { fill<<<1, 1>>>(nullptr); }' >src/fill.cu");
     for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {

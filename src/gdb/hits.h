@@ -1,0 +1,18 @@
+/* hits.h: decides which hits of breakpoints count: conditions, ignore counts and tracepoints. */
+#pragma once
+
+#include "gdb/pass.h"
+
+/** What one pass has asked gdb about hits. */
+typedef struct RkHits RkHits;
+
+RkHits *rk_hits_new(void);
+
+/** Tests whether @event names a breakpoint, watchpoint or catchpoint. */
+bool rk_event_is_hit(const json_t *event);
+
+/** If conditions must be tested first, @event goes back to its thread until the next pass. */
+void rk_hits_take(RkPass *pass, RkInferior *inferior, int thread, const json_t *event);
+
+/** Awaits the answers, logs the tracepoints' values, and frees @pass's hits. */
+void rk_hits_finish(RkPass *pass);
