@@ -3,9 +3,11 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "gdb/breakpoints.h"
+#include "gdb/calls.h"
 #include "gdb/inspect.h"
 #include "gdb/motion.h"
 #include "gdb/places.h"
+#include "gdb/python_values.h"
 #include "gdb/workers.h"
 
 typedef struct {
@@ -20,7 +22,9 @@ typedef struct {
 
 static void run_command(const Order *order)
 {
-    rk_inspect_command(order->inferiors, order->text, false, order->answers);
+    g_autoptr(GPtrArray) native =
+        rk_python_run_command(order->inferiors, order->text, order->answers);
+    rk_inspect_command(native, order->text, false, order->answers);
 }
 
 static void pass_through(const Order *order)
@@ -76,7 +80,7 @@ static void move_up(const Order *order)
 
 static void select_function(const Order *order)
 {
-    rk_places_move_to(order->crew, order->inferiors, order->text, order->answers);
+    rk_places_move_to(order->inferiors, order->text, order->answers);
 }
 
 static void select_thread(const Order *order)
@@ -94,6 +98,11 @@ static void list_threads(const Order *order)
 static void list_source(const Order *order)
 {
     rk_inspect_list(order->inferiors, order->number, order->answers);
+}
+
+static void list_calls(const Order *order)
+{
+    rk_calls_list(order->inferiors, order->answers);
 }
 
 static void add_breakpoint(const Order *order)
@@ -134,6 +143,7 @@ static const struct {
     {"thread", select_thread, true},
     {"threads", list_threads, true},
     {"list", list_source, true},
+    {"calls", list_calls, true},
     {"break", add_breakpoint},
     {"watch", add_breakpoint, true},
     {"change", change_breakpoint},

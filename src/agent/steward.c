@@ -6,12 +6,15 @@
 #include "base/text.h"
 #include "gdb/inspect.h"
 #include "gdb/motion.h"
+#include "gdb/python_breakpoints.h"
+#include "gdb/python_link.h"
 #include "gdb/stops.h"
 #include "gdb/workers.h"
 #include "launchers/launch_end.h"
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #define CHECK_US (500 * G_TIME_SPAN_MILLISECOND)
 #define ATTACHED_JOB "attached"
@@ -105,9 +108,21 @@ static void take_new_rank(RkSteward *steward, const RkWatched *process, RkLinkCa
     steward->size = MAX(steward->size, MAX(process->job->identity.size, process->rank + 1));
     RkInferior *inferior = rk_crew_add(steward->crew, process->rank, process->pid, program, NULL);
     inferior->is_starting = inferior->is_launched = true;
+    inferior->python.hook = call->message.python_hook;
     if (inferior->state == RK_ATTACHING) {
         inferior->held_call = rk_link_call_hold(steward->links, call);
     }
+}
+
+// A rank that is being debugged has executed another program, or its own again.
+static void take_new_program(RkInferior *inferior, const RkLinkCall *call)
+{
+    rk_python_connect(inferior, call->message.python_hook);
+    rk_python_send_orders(inferior);
+    if (inferior->is_starting) {
+        rk_python_request(inferior, 0, (RkPythonRequest){"start"});
+    }
+    send(call->connection, &(char){RK_LINK_DEBUG}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 bool rk_steward_take_child(RkSteward *steward, RkLinkCall *call)
@@ -115,6 +130,7 @@ bool rk_steward_take_child(RkSteward *steward, RkLinkCall *call)
     RkInferior *head = rk_workers_find_head(steward->crew, call->pid);
     RkInferior *worker = head ? rk_workers_adopt(head, call->pid) : NULL;
     if (worker) {
+        worker->python.hook = call->message.python_hook;
         worker->held_call = rk_link_call_hold(steward->links, call);
     }
     return worker != NULL;
@@ -126,6 +142,9 @@ void rk_steward_take_call(RkSteward *steward, RkWatched *process, RkLinkCall *ca
     RkLinkKind kind = call->message.kind;
     if (!inferior && (kind == RK_LINK_HELLO || kind == RK_LINK_WRAP)) {
         take_new_rank(steward, process, call);
+    } else if (inferior && inferior->state == RK_RUNNING && inferior->is_launched &&
+               kind == RK_LINK_HELLO) {
+        take_new_program(inferior, call);
     } else if (inferior && inferior->state == RK_RUNNING && kind == RK_LINK_ABORT) {
         // Once MPI has told the launcher, there is nothing left to debug.
         inferior->thread = rk_inspect_find_thread(inferior, call->message.tid, inferior->thread);

@@ -8,15 +8,11 @@
 #include "symbols/names.h"
 #include "target/proc.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 pid_t rk_thread_inner_id(const RkSnapshot *snapshot, pid_t tid)
 {
-    g_autofree char *status = snapshot->live_tid ? rk_proc_read(tid, "status", NULL) : NULL;
-    const char *ids = status ? strstr(status, "\nNSpid:") : NULL;
-    const char *last = ids ? memrchr(ids, '\t', 1 + strcspn(ids + 1, "\n")) : NULL;
-    return last ? (pid_t)strtol(last, NULL, 10) : tid;
+    return snapshot->live_tid ? rk_proc_inner_id(tid) : tid;
 }
 
 static const char *name_thread(const RkStack *stack)

@@ -14,11 +14,11 @@ enum {
     FENCE = 3,
 };
 
-// With == alone, which C and Fortran spell alike.
+// With == alone, which C, Fortran and Python spell alike.
 static const char *const tests[][2] = {
     {"isnan", "((\\1==\\1)==0)"},
     {"isfinite", "(\\1-\\1==0)"},
-    {"isinf", "(1.0/\\1==0)"},
+    {"isinf", "(((\\1-\\1==0)==(\\1==\\1))==0)"},
 };
 
 static gboolean replace_slice(const GMatchInfo *match, GString *result,

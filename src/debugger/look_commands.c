@@ -165,6 +165,8 @@ static bool run_info(const RkCall *call, GError **error G_GNUC_UNUSED)
         rk_list_breakpoints(call);
     } else if (strlen(topic) > 1 && g_str_has_prefix("threads", topic)) {
         ask(call, "threads", "", 0);
+    } else if (rk_text_matches(topic, "call calls")) {
+        ask(call, "calls", "", 0);
     } else if (rk_text_matches(topic, "lo loc local locals ar arg args")) {
         ask(call, "command", *topic == 'l' ? "info locals" : "info args", 0);
     } else {
@@ -241,7 +243,8 @@ const RkDebugCommand rk_look_commands[] = {
     {"undisplay", "", "[NUMBER]", "Stop printing it", run_undisplay},
     {"locals", "", "", "Show the local variables", run_variables, RK_NEEDS_APP},
     {"args", "", "", "Show the function's arguments", run_variables, RK_NEEDS_APP},
-    {"info", "i", "break | threads | locals | args | ...",
-     "List breakpoints, threads or variables; the rest is gdb's", run_info, RK_NEEDS_ARGUMENTS},
+    {"info", "i", "break | threads | locals | args | calls | ...",
+     "List breakpoints, threads, variables or the line's calls; the rest is gdb's", run_info,
+     RK_NEEDS_ARGUMENTS},
     {NULL},
 };

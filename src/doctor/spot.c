@@ -113,21 +113,6 @@ static bool read_rows(Search *search)
     return true;
 }
 
-// dwarf_decl_file() of elfutils 0.188 takes index 0 for none; in DWARF 5 it is the unit's own file.
-static const char *find_declaring_file(Dwarf_Die *function)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word index;
-    Dwarf_Die unit;
-    Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) != 0 ||
-        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-        dwarf_getsrcfiles(&unit, &files, NULL) != 0) {
-        return NULL;
-    }
-    return dwarf_filesrc(files, index, NULL, NULL);
-}
-
 // A lambda, or a region that the compiler has made a function of, is part of the one around it.
 static int note_start(Dwarf_Die *function, void *data)
 {
@@ -140,7 +125,8 @@ static int note_start(Dwarf_Die *function, void *data)
     int line;
     if (!is_lambda && !dwarf_hasattr_integrate(function, DW_AT_artificial) &&
         dwarf_decl_line(function, &line) == 0 && (uint32_t)line > search->location->line &&
-        (uint32_t)line < search->next_start && match_file(search, find_declaring_file(function))) {
+        (uint32_t)line < search->next_start &&
+        match_file(search, rk_debug_info_declaring_file(function))) {
         search->next_start = line;
     }
     return DWARF_CB_OK;
@@ -215,7 +201,7 @@ static int note_inlined(Dwarf_Die *function, void *data)
         g_strcmp0(dwarf_diename(function), rk_name_last(search->location->function)) != 0) {
         return DWARF_CB_OK;
     }
-    const char *file = find_declaring_file(function);
+    const char *file = rk_debug_info_declaring_file(function);
     dwarf_decl_line(function, &line);
     search->spot->state = RK_SPOT_EXACT;
     search->spot->file = rk_unit_resolve(search->unit, file ? file : "");

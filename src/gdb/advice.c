@@ -5,6 +5,7 @@
 #include "doctor/diagnosis.h"
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
+#include "gdb/python_breakpoints.h"
 
 #include <string.h>
 
@@ -183,6 +184,9 @@ bool rk_advice_on_setting(RkInferior *inferior, const RkBreakpointUse *use, RkAn
         }
     }
     append_findings(&review, text);
+    if (!review.place && inferior->python.hook && !strchr(review.asked, ':')) {
+        g_string_append_printf(text, "\nFor a Python function, write FILE.py:%s.", review.asked);
+    }
     rk_inferior_answer(inferior, answers, is_refused, "%s", text->str);
     RK_FOREACH (RkInferior, worker, inferior->workers) {
         if (!is_refused && worker->state != RK_ATTACHING) {
@@ -194,7 +198,8 @@ bool rk_advice_on_setting(RkInferior *inferior, const RkBreakpointUse *use, RkAn
 
 static bool is_at_location(const RkInferior *inferior, const RkBreakpointUse *use)
 {
-    return rk_text_matches(rk_mi_text(rk_breakpoint_describe(inferior, use), "kind"), "break");
+    return use->gdb_number &&
+           rk_text_matches(rk_mi_text(rk_breakpoint_describe(inferior, use), "kind"), "break");
 }
 
 static void tell_if_changed(RkInferior *inferior, const RkBreakpointUse *use)
@@ -267,8 +272,15 @@ void rk_advice_on_ending(RkInferior *inferior)
     inferior->needs_review = false;
     rk_placements_clear(inferior);
     RK_FOREACH_VALUE (const RkBreakpointUse, use, inferior->breakpoints) {
-        if (inferior == inferior->head && is_at_location(inferior, use) && !use->n_hits &&
-            !use->is_disabled) {
+        if (inferior != inferior->head || use->n_hits || use->is_disabled) {
+            continue;
+        }
+        if (!use->gdb_number) {
+            rk_inferior_answer(inferior, inferior->crew->log, false,
+                               "Breakpoint %u at %s was never hit: %s", use->number,
+                               rk_mi_text(rk_breakpoint_describe(inferior, use), "location"),
+                               rk_python_explain_silence(inferior, use));
+        } else if (is_at_location(inferior, use)) {
             explain_silence(inferior, use);
         }
     }

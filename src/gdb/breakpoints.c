@@ -5,10 +5,11 @@
 #include "gdb/advice.h"
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
+#include "gdb/python_breakpoints.h"
 
 #include <string.h>
 
-RkBreakpointUse *rk_breakpoint_find_use(const RkInferior *inferior, int gdb_number)
+static RkBreakpointUse *find_by_gdb_number(const RkInferior *inferior, int gdb_number)
 {
     RK_FOREACH_VALUE (RkBreakpointUse, use, inferior->breakpoints) {
         if (use->gdb_number == gdb_number) {
@@ -18,7 +19,7 @@ RkBreakpointUse *rk_breakpoint_find_use(const RkInferior *inferior, int gdb_numb
     return NULL;
 }
 
-static RkBreakpointUse *find_by_number(const RkInferior *inferior, uint32_t number)
+RkBreakpointUse *rk_breakpoint_find(const RkInferior *inferior, uint32_t number)
 {
     RK_FOREACH_VALUE (RkBreakpointUse, use, inferior->breakpoints) {
         if (use->number == number) {
@@ -31,7 +32,7 @@ static RkBreakpointUse *find_by_number(const RkInferior *inferior, uint32_t numb
 static bool is_used(const RkGroup *group, int gdb_number)
 {
     RK_FOREACH (const RkInferior, inferior, group->inferiors) {
-        if (inferior->state < RK_ENDED && rk_breakpoint_find_use(inferior, gdb_number)) {
+        if (inferior->state < RK_ENDED && find_by_gdb_number(inferior, gdb_number)) {
             return true;
         }
     }
@@ -77,7 +78,9 @@ void rk_breakpoint_retire(RkInferior *inferior, RkBreakpointUse *use)
     g_array_remove_index(inferior->breakpoints,
                          use - (RkBreakpointUse *)inferior->breakpoints->data);
     rk_placements_drop(inferior->head, old.number);
-    if (!is_used(inferior->group, old.gdb_number)) {
+    if (!old.gdb_number) {
+        rk_python_send_orders(inferior->head);
+    } else if (!is_used(inferior->group, old.gdb_number)) {
         rk_gdb_send(inferior->group->gdb, NULL, NULL, "-break-delete %d", old.gdb_number);
     } else if (old.number != RK_START_BREAKPOINT) {
         spare(inferior->head, old.gdb_number);
@@ -99,7 +102,7 @@ bool rk_breakpoint_add_start(RkCrew *crew, RkInferior *inferior)
     RkBreakpointUse use = {RK_START_BREAKPOINT};
     RK_FOREACH (const RkInferior, other, inferior->group->inferiors) {
         const RkBreakpointUse *shared =
-            other->state < RK_ENDED ? find_by_number(other, RK_START_BREAKPOINT) : NULL;
+            other->state < RK_ENDED ? rk_breakpoint_find(other, RK_START_BREAKPOINT) : NULL;
         use.gdb_number = shared ? shared->gdb_number : use.gdb_number;
     }
     // Fortran's compilers write a main of their own, which calls the program under the first names.
@@ -229,7 +232,7 @@ static void distribute(const RkMiCall *call, RkBreakpointUse use, const GPtrArra
     }
     RK_FOREACH (RkInferior, inferior, meant) {
         if (!call->error && !tell_added(inferior, &use, answers)) {
-            rk_breakpoint_retire(inferior, find_by_number(inferior, use.number));
+            rk_breakpoint_retire(inferior, rk_breakpoint_find(inferior, use.number));
         }
     }
 }
@@ -239,6 +242,10 @@ void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *descrip
 {
     uint32_t number = json_integer_value(json_object_get(description, "number"));
     g_hash_table_insert(crew->breakpoints, GUINT_TO_POINTER(number), json_incref(description));
+    if (rk_breakpoint_is_in_python(description)) {
+        rk_python_add_breakpoint(inferiors, description, answers);
+        return;
+    }
     // A watchpoint is in one inferior's memory.
     bool is_shared = !is_watchpoint(crew, number);
     g_autoptr(GPtrArray) leaders = g_ptr_array_new();
@@ -279,17 +286,23 @@ void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t num
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     bool is_our_condition = g_str_equal(change, "condition") && !is_watchpoint(crew, number);
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        RkBreakpointUse *use = find_by_number(inferior, number);
+        RkBreakpointUse *use = rk_breakpoint_find(inferior, number);
         if (!use) {
             continue;
+        }
+        if (rk_text_matches(change, "enable disable")) {
+            use->is_disabled = g_str_equal(change, "disable");
         }
         if (g_str_equal(change, "delete")) {
             rk_breakpoint_retire(inferior, use);
         } else if (g_str_equal(change, "ignore")) {
             use->n_to_ignore = g_ascii_strtoull(value, NULL, 10);
+        } else if (!use->gdb_number) {
+            use->condition = !is_our_condition ? use->condition
+                             : *value          ? rk_text_intern(value)
+                                               : NULL;
+            rk_python_send_orders(inferior->head);
         } else {
-            use->is_disabled = g_str_equal(change, "condition") ? use->is_disabled
-                                                                : g_str_equal(change, "disable");
             rk_inferior_type(inferior, batch, "%s %d %s", change, use->gdb_number, value);
             if (is_our_condition) {
                 rk_gdb_send(inferior->group->gdb, NULL, NULL, "-break-condition %d",
@@ -302,7 +315,8 @@ void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t num
         if (call->error) {
             rk_inferior_answer(call->owner, answers, true, "%s", call->error);
         } else if (is_our_condition) {
-            find_by_number(call->owner, number)->condition = *value ? rk_text_intern(value) : NULL;
+            rk_breakpoint_find(call->owner, number)->condition =
+                *value ? rk_text_intern(value) : NULL;
         }
     }
 }
@@ -310,7 +324,7 @@ void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t num
 void rk_breakpoint_count(const GPtrArray *inferiors, uint32_t number, RkAnswers *answers)
 {
     RK_FOREACH (const RkInferior, inferior, inferiors) {
-        const RkBreakpointUse *use = find_by_number(inferior, number);
+        const RkBreakpointUse *use = rk_breakpoint_find(inferior, number);
         if (use) {
             g_autofree char *ignoring = g_strdup_printf(", ignores the next %u", use->n_to_ignore);
             rk_inferior_answer(inferior, answers, false, "hit %u time%s%s", use->n_hits,

@@ -16,11 +16,12 @@
 /** One breakpoint in one rank. */
 typedef struct {
     uint32_t number;
-    int gdb_number;
+    int gdb_number;     /* 0 for one in Python. */
     uint32_t n_reached; /* Whether or not its condition was true. */
     uint32_t n_hits, n_to_ignore;
     const char *condition; /* Interned; NULL if it has none, or gdb tests it. */
     bool is_disabled;
+    bool is_placed; /* The hook has found its Python file. */
 } RkBreakpointUse;
 
 void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *description,
@@ -37,8 +38,8 @@ void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t num
 /** Answers with how often each rank has hit the breakpoint @number, unless it has it no more. */
 void rk_breakpoint_count(const GPtrArray *inferiors, uint32_t number, RkAnswers *answers);
 
-/** Returns the use of gdb's breakpoint @gdb_number in @inferior, or NULL if it has none. */
-RkBreakpointUse *rk_breakpoint_find_use(const RkInferior *inferior, int gdb_number);
+/** Returns the use of the breakpoint @number in @inferior, or NULL if it has none. */
+RkBreakpointUse *rk_breakpoint_find(const RkInferior *inferior, uint32_t number);
 
 /** Returns @use's description. */
 json_t *rk_breakpoint_describe(const RkInferior *inferior, const RkBreakpointUse *use);

@@ -7,6 +7,7 @@
 #include "gdb/events.h"
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
+#include "gdb/walk.h"
 #include "target/obstacle.h"
 
 #include <fcntl.h>
@@ -24,6 +25,7 @@ static const char *const settings[] = {
     "set confirm off",
     "set width 0",
     "set height 0",
+    "set style enabled off",
     "set mi-async on",
     "set auto-solib-add off",
     "set print thread-events off",
@@ -50,6 +52,7 @@ static void group_free(gpointer data)
     g_ptr_array_unref(group->inferiors);
     g_hash_table_unref(group->locations);
     g_hash_table_unref(group->moves);
+    g_hash_table_unref(group->doors);
     g_free(group);
 }
 
@@ -73,6 +76,7 @@ static void inferior_free(gpointer data)
     rk_close(&inferior->core_file);
     g_clear_pointer(&inferior->depth, g_ptr_array_unref);
     g_clear_pointer(&inferior->attach, g_ptr_array_unref);
+    g_clear_pointer(&inferior->walk, rk_walk_free);
     g_free(inferior->news);
     g_free(inferior);
 }
@@ -89,8 +93,11 @@ RkCrew *rk_crew_new(const char *debugger)
         .breakpoints = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref),
         .shelf = rk_shelf_new(),
         .glue = rk_glue_new(),
+        .modules = rk_module_cache_new(NULL),
+        .doors = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
         .log = rk_answers_new(),
     };
+    crew.pythons = rk_python_finder_new(crew.modules);
     return g_memdup2(&crew, sizeof crew);
 }
 
@@ -122,6 +129,9 @@ void rk_crew_free(RkCrew *crew)
     g_hash_table_unref(crew->breakpoints);
     rk_shelf_free(crew->shelf);
     rk_glue_free(crew->glue);
+    rk_python_finder_free(crew->pythons);
+    rk_module_cache_free(crew->modules);
+    g_hash_table_unref(crew->doors);
     rk_answers_free(crew->log);
     g_free(crew->debugger);
     g_free(crew);
@@ -135,6 +145,7 @@ static RkGroup *start_group(RkCrew *crew, const char *program, bool has_cores, G
                        has_cores,
                        .inferiors = g_ptr_array_new(),
                        .moves = g_hash_table_new(NULL, NULL),
+                       .doors = g_hash_table_new(NULL, NULL),
                        .locations =
                            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
     if (!(group->gdb = rk_gdb_start(crew->debugger, rk_group_take_event, group, error))) {

@@ -10,6 +10,7 @@
 #include "model/answers.h"
 #include "model/frame.h"
 #include "runtimes/glue.h"
+#include "runtimes/python_finder.h"
 #include "symbols/source_text.h"
 
 typedef enum {
@@ -45,8 +46,21 @@ typedef struct {
     GPtrArray *inferiors;      /* By their number, less 1. */
     GHashTable *locations; /* From a breakpoint's number in this gdb to its latest description. */
     GHashTable *moves;     /* The interned folders that its source path has been told of. */
+    GHashTable *doors;     /* See doors.h. From an interned name to its breakpoint's number. */
+    bool has_python_stop;  /* That breakpoint has been set. */
+    bool stops_without_lines; /* gdb's step-mode. */
     struct RkInferior *last_ended;
 } RkGroup;
+
+typedef struct {
+    uint64_t hook;        /* See base/python_hook.h. 0 if it has none. */
+    uint64_t first_stack; /* Of the program that has it; see RkProcStat. */
+    int held_thread;      /* The one that has stopped in the hook, or 0. */
+    int level;            /* Of the selected frame among Python's, if it is one of those. */
+    bool is_serving;      /* The selected thread runs only to answer a question. */
+    bool is_evaluating;   /* That question is the user's. */
+    bool is_displaced;    /* By a trace function of the program's. */
+} RkPythonState;
 
 typedef struct RkInferior {
     uint32_t rank;
@@ -75,7 +89,7 @@ typedef struct RkInferior {
     bool catches_loads, catches_execs, catches_unloads;
     bool needs_review; /* It has ended by itself. */
 
-    uint64_t python_hook; /* See python_hook.h. 0 if it has none. */
+    RkPythonState python;
 
     /* The selected thread and frame, and what is there. */
     int thread, frame;
@@ -86,7 +100,9 @@ typedef struct RkInferior {
     const char *motion;          /* The step that the selected thread is making, or NULL. */
     const char *motion_argument; /* Interned, like @motion. */
     uint32_t steps_left;         /* After that one. */
+    struct RkWalk *walk;         /* See walk.h. NULL if the step is only gdb's. */
     RkMiBatch *depth;            /* Asks how deep the stack was when it began. May be NULL. */
+    bool is_plain;               /* That step is gdb's own. */
     bool is_returning;           /* To the frame in which that step began. */
     bool is_starting;            /* It is to run to the start of its program. */
     const char *halt;            /* If set, it is to stop, and this is the reason. */
@@ -110,7 +126,10 @@ typedef struct RkCrew {
     GHashTable *breakpoints;      /* See breakpoints.h. */
     RkShelf *shelf;
     RkGlue *glue;
-    RkAnswers *log; /* What tracepoints have seen, and advice, until that has been told. */
+    RkModuleCache *modules;
+    RkPythonFinder *pythons;
+    GHashTable *doors; /* See doors.h. From an RkBinary to the names of its own. */
+    RkAnswers *log;    /* What tracepoints have seen, and advice, until that has been told. */
 } RkCrew;
 
 RkCrew *rk_crew_new(const char *debugger);

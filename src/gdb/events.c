@@ -51,7 +51,8 @@ static void take_running(RkGroup *group, json_t *values)
     }
     thread->is_running = true;
     // A command that we only passed on, such as jump, has resumed it.
-    if (inferior->state == RK_STOPPED && thread->id == inferior->thread) {
+    if (inferior->state == RK_STOPPED && thread->id == inferior->thread &&
+        !inferior->python.is_serving) {
         rk_inferior_change(inferior, RK_RUNNING, "Running");
         inferior->needs_resuming = true;
     }

@@ -64,7 +64,8 @@ bool rk_event_is_hit(const json_t *event)
 static bool is_hit(const Hit *hit, const RkBreakpointUse *use)
 {
     bool is_named = use->gdb_number == find_breakpoint(hit->event);
-    if (use->is_disabled || !rk_text_matches(rk_mi_text(hit->event, "reason"), "breakpoint-hit")) {
+    if (use->is_disabled || !use->gdb_number ||
+        !rk_text_matches(rk_mi_text(hit->event, "reason"), "breakpoint-hit")) {
         return is_named && !use->is_disabled;
     }
     uint64_t address = rk_mi_number(json_object_get(hit->event, "frame"), "addr");
@@ -137,19 +138,17 @@ static char *describe_values(const json_t *event)
                  : NULL;
 }
 
-// Counts the hit of @use, which may be gone afterwards. Returns the reason to stop, or NULL.
-static char *count(const Hit *hit, RkBreakpointUse *use)
+char *rk_hits_count(RkInferior *inferior, RkBreakpointUse *use, bool is_out_of_scope,
+                    bool *is_traced)
 {
-    const json_t *description = rk_breakpoint_describe(hit->inferior, use);
-    const json_t *expressions = json_object_get(description, "trace");
-    bool is_out_of_scope = rk_mi_text(hit->event, "wpnum") != NULL;
+    const json_t *description = rk_breakpoint_describe(inferior, use);
     use->n_hits++;
     if (!is_out_of_scope && use->n_to_ignore > 0) {
         use->n_to_ignore--;
         return NULL;
     }
-    if (expressions) {
-        log_hit(hit, use, expressions);
+    if (json_object_get(description, "trace")) {
+        *is_traced = true;
         return NULL;
     }
     const char *kind = rk_mi_text(description, "kind");
@@ -161,7 +160,7 @@ static char *count(const Hit *hit, RkBreakpointUse *use)
                        : g_strdup_printf("%s %u%s", title, use->number,
                                          is_out_of_scope ? " is out of scope, and deleted" : "");
     if (is_out_of_scope || json_is_true(json_object_get(description, "temporary"))) {
-        rk_breakpoint_retire(hit->inferior, use);
+        rk_breakpoint_retire(inferior, use);
     }
     return reason;
 }
@@ -182,7 +181,14 @@ void rk_hits_take(RkPass *pass, RkInferior *inferior, int thread, const json_t *
             continue;
         }
         use->n_reached++;
-        char *own = json_is_false(outcome) ? NULL : count(&hit, use);
+        bool is_traced = false;
+        char *own =
+            json_is_false(outcome)
+                ? NULL
+                : rk_hits_count(inferior, use, rk_mi_text(event, "wpnum") != NULL, &is_traced);
+        if (is_traced) {
+            log_hit(&hit, use, json_object_get(rk_breakpoint_describe(inferior, use), "trace"));
+        }
         if (own) {
             g_free(reason);
             reason = own;

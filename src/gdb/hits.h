@@ -1,6 +1,7 @@
 /* hits.h: decides which hits of breakpoints count: conditions, ignore counts and tracepoints. */
 #pragma once
 
+#include "gdb/breakpoints.h"
 #include "gdb/pass.h"
 
 /** What one pass has asked gdb about hits. */
@@ -10,6 +11,13 @@ RkHits *rk_hits_new(void);
 
 /** Tests whether @event names a breakpoint, watchpoint or catchpoint. */
 bool rk_event_is_hit(const json_t *event);
+
+/**
+ * Counts a hit of @use, which may be gone afterwards. Returns the reason to stop, or NULL. Sets
+ * *@is_traced if its values are to be logged.
+ */
+char *rk_hits_count(RkInferior *inferior, RkBreakpointUse *use, bool is_out_of_scope,
+                    bool *is_traced);
 
 /** If conditions must be tested first, @event goes back to its thread until the next pass. */
 void rk_hits_take(RkPass *pass, RkInferior *inferior, int thread, const json_t *event);

@@ -108,6 +108,14 @@ static pid_t read_tid(const RkMiCall *call)
     return number ? (pid_t)g_ascii_strtoll(number, NULL, 10) : 0;
 }
 
+pid_t rk_inspect_find_tid(RkInferior *inferior, int thread)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = ask_identity(inferior, thread, batch);
+    rk_mi_batch_await(batch);
+    return read_tid(call);
+}
+
 int rk_inspect_find_thread(RkInferior *inferior, pid_t tid, int fallback)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();

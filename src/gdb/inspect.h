@@ -11,6 +11,9 @@ void rk_inspect_command(const GPtrArray *inferiors, const char *command, bool ne
 /** Lists the source: around @line, or with 0 around the selected line and then on from there. */
 void rk_inspect_list(const GPtrArray *inferiors, uint32_t line, RkAnswers *answers);
 
+/** Returns the kernel's id for gdb's @thread, or 0. */
+pid_t rk_inspect_find_tid(RkInferior *inferior, int thread);
+
 /** Returns gdb's id for the thread @tid of @inferior, or @fallback. */
 int rk_inspect_find_thread(RkInferior *inferior, pid_t tid, int fallback);
 

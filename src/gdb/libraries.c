@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runtimes/frame_roles.h"
 #include "target/elf_handle.h"
+#include "target/maps.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -26,8 +27,28 @@ bool rk_library_is_preload(const RkLibrary *library)
     return g_str_has_prefix(rk_text_basename(library->path), "librankle-preload.");
 }
 
-static void read_library(RkInferior *inferior, RkLibrary *library)
+bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
+                          const RkBinary *binary, uint64_t *bias)
 {
+    g_autoptr(RkMaps) maps = rk_maps_read(inferior->pid);
+    const RkMapping *mapping = library ? rk_maps_find(maps, library->end - 1) : NULL;
+    g_autofree char *real = realpath(binary->path, NULL);
+    RK_FOREACH_VALUE (const RkMapping, other, maps->mappings) {
+        mapping = other->executable && g_strcmp0(other->path, real) == 0 ? other : mapping;
+    }
+    const RkMapping *header = mapping ? rk_maps_find_header(maps, mapping) : NULL;
+    Dwarf_Addr start = 0;
+    dwfl_module_info(binary->module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
+    *bias = header ? header->start - start : 0;
+    // The line tables of a file that has been built again say nothing of this process.
+    return header && !header->deleted && g_strcmp0(header->path, real) == 0;
+}
+
+void rk_library_read(RkInferior *inferior, RkLibrary *library)
+{
+    if (library->has_symbols) {
+        return;
+    }
     library->has_symbols = true;
     // gdb takes a basic regular expression, in which these are all that is special.
     g_autofree char *pattern =
@@ -96,7 +117,7 @@ void rk_libraries_read_users(RkCrew *crew, RkInferior *inferior)
 {
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
         if (!library->has_symbols && is_wanted(crew, library->path)) {
-            read_library(inferior, library);
+            rk_library_read(inferior, library);
         }
     }
 }
@@ -131,7 +152,7 @@ static bool read_next_library(RkInferior *inferior, const json_t *frames)
         RkLibrary *library =
             rk_library_at(inferior, rk_mi_number(json_array_get(frames, i), "addr"));
         if (library && !library->has_symbols) {
-            read_library(inferior, library);
+            rk_library_read(inferior, library);
             return true;
         }
     }
@@ -158,10 +179,16 @@ RkMiBatch *rk_libraries_read_stacks(const GPtrArray *inferiors)
     }
 }
 
+json_t *rk_libraries_read_stack(RkInferior *inferior)
+{
+    g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(&(GPtrArray){(gpointer *)&inferior, 1});
+    return json_incref(json_object_get(((RkMiCall *)stacks->pdata[0])->result, "stack"));
+}
+
 bool rk_error_wants_symbols(const char *error)
 {
-    return error && g_regex_match_simple(
-                        "^No (symbol|struct|type|enum|union|source file|line|function)|not defined|"
-                        "Cannot find|requires the program to have",
-                        error, 0, 0);
+    return error && g_regex_match_simple("^No (symbol|struct|type|enum|union|source "
+                                         "file|line|compiled code|function)|not defined|"
+                                         "Cannot find|requires the program to have",
+                                         error, 0, 0);
 }

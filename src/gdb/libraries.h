@@ -21,6 +21,14 @@ bool rk_library_is_preload(const RkLibrary *library);
 void rk_libraries_begin_attaching(RkGroup *group);
 void rk_libraries_end_attaching(RkGroup *group);
 
+/** Finds what the loader has added to the addresses of @binary: @library's, or with NULL the
+ * program's. */
+bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
+                          const RkBinary *binary, uint64_t *bias);
+
+/** Does not wait. */
+void rk_library_read(RkInferior *inferior, RkLibrary *library);
+
 /** Reads the user's own libraries, and those with pretty-printers. Does not wait. */
 void rk_libraries_read_users(RkCrew *crew, RkInferior *inferior);
 
@@ -34,6 +42,9 @@ void rk_libraries_read_eagerly(RkGroup *group);
  * order, the call whose result has its "stack".
  */
 RkMiBatch *rk_libraries_read_stacks(const GPtrArray *inferiors);
+
+/** The same for one. Returns its frames, which the caller frees; or NULL. */
+json_t *rk_libraries_read_stack(RkInferior *inferior);
 
 /** Tests whether gdb's @error may come from symbols that have not been read. */
 bool rk_error_wants_symbols(const char *error);

@@ -117,5 +117,5 @@ char *rk_mi_negate(const char *condition)
 
 bool rk_mi_value_is_true(const char *value)
 {
-    return rk_text_matches(value, "1 true .TRUE.");
+    return rk_text_matches(value, "1 true .TRUE. True np.True_ tensor(True)");
 }

@@ -6,7 +6,11 @@
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
 #include "gdb/places.h"
+#include "gdb/python_link.h"
+#include "gdb/walk.h"
 #include "gdb/workers.h"
+
+#include <string.h>
 
 #define PAUSE_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
@@ -22,10 +26,20 @@ static void mark(const RkInferior *inferior, int id, bool is_running)
     }
 }
 
+static void set_step_mode(RkGroup *group, bool stops_without_lines)
+{
+    if (group->stops_without_lines != stops_without_lines) {
+        rk_gdb_send(group->gdb, NULL, NULL, "-gdb-set step-mode %s",
+                    stops_without_lines ? "on" : "off");
+    }
+    group->stops_without_lines = stops_without_lines;
+}
+
 static RkMiCall *send_motion(RkInferior *inferior, RkMiBatch *batch, int level, const char *how,
                              const char *argument)
 {
     mark(inferior, inferior->thread, true);
+    set_step_mode(inferior->group, inferior->walk && g_str_equal(how, "step"));
     g_autofree char *command = g_strdup_printf("%s %s&", how, argument),
                     *quoted = rk_mi_quote(command);
     return rk_gdb_send(inferior->group->gdb, batch, inferior,
@@ -39,6 +53,28 @@ static RkMiCall *send_finish(RkInferior *inferior, RkMiBatch *batch, int level)
     mark(inferior, inferior->thread, true);
     return rk_gdb_send(inferior->group->gdb, batch, inferior, "-exec-finish --thread %d --frame %d",
                        inferior->thread, level);
+}
+
+bool rk_motion_try(RkInferior *inferior, size_t level, const char *how, const char *argument)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    // In that mode a step from code without lines would be of one instruction.
+    if (g_str_equal(how, "cross")) {
+        mark(inferior, inferior->thread, true);
+        set_step_mode(inferior->group, false);
+        rk_gdb_send(inferior->group->gdb, batch, NULL, "-exec-step --thread %d", inferior->thread);
+        set_step_mode(inferior->group, true);
+    } else if (g_str_equal(how, "finish")) {
+        send_finish(inferior, batch, (int)level);
+    } else {
+        send_motion(inferior, batch, (int)level, how, argument);
+    }
+    rk_mi_batch_await(batch);
+    bool has_failed = ((RkMiCall *)batch->pdata[0])->error != NULL;
+    if (has_failed) {
+        mark(inferior, inferior->thread, false);
+    }
+    return !has_failed;
 }
 
 // Returns the level of the frame in which the motion began, or -1 if that has returned.
@@ -63,8 +99,7 @@ static int find_origin(const RkInferior *inferior, const json_t *frames)
 
 bool rk_motion_recover(RkInferior *inferior)
 {
-    g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(&(GPtrArray){(gpointer *)&inferior, 1});
-    const json_t *frames = json_object_get(((RkMiCall *)stacks->pdata[0])->result, "stack");
+    g_autoptr(json_t) frames = rk_libraries_read_stack(inferior);
     const json_t *innermost = json_array_get(frames, 0);
     const char *motion = inferior->motion;
     int level = find_origin(inferior, frames);
@@ -96,6 +131,20 @@ void rk_motion_carry_on(RkInferior *inferior, int thread)
     rk_gdb_send(inferior->group->gdb, NULL, NULL, "-exec-continue --thread %d", thread);
 }
 
+static RkMiCall *begin_in_python(RkInferior *inferior, const char *name, RkMiBatch *batch)
+{
+    bool enters = g_str_equal(inferior->motion, "step");
+    rk_walk_begin_in_python(inferior, enters, name);
+    const RkStatement *statement = &inferior->walk->statement;
+    rk_python_request(
+        inferior, inferior->thread,
+        (RkPythonRequest){enters && inferior->is_plain ? "plain" : inferior->motion, name,
+                          inferior->python.level,
+                          g_str_equal(inferior->motion, "until") ? 0 : statement->first_line,
+                          statement->last_line});
+    return send_motion(inferior, batch, 0, "continue", "");
+}
+
 static RkMiCall *begin(RkInferior *inferior, const char *how, const char *argument,
                        RkMiBatch *batch)
 {
@@ -107,7 +156,22 @@ static RkMiCall *begin(RkInferior *inferior, const char *how, const char *argume
     inferior->motion = rk_text_matches(how, "continue jump signal") ? NULL : rk_text_intern(how);
     inferior->motion_argument = rk_text_intern(argument);
     g_clear_pointer(&inferior->depth, g_ptr_array_unref);
-    if (inferior->motion) {
+    g_clear_pointer(&inferior->walk, rk_walk_free);
+    inferior->python.held_thread = 0;
+    if (inferior->motion && rk_frame_is_python(&inferior->place)) {
+        return begin_in_python(inferior, argument, batch);
+    }
+    // A step that leaves native code ends in the Python that has called it.
+    bool walks = g_str_equal(how, "step") && !inferior->is_plain && inferior->place.line;
+    bool may_return = walks || rk_text_matches(how, "next finish until");
+    rk_python_request(inferior, may_return ? inferior->thread : 0,
+                      (RkPythonRequest){walks        ? "step"
+                                        : may_return ? "back"
+                                                     : "continue"});
+    if (walks) {
+        rk_walk_begin(inferior, argument);
+        argument = "";
+    } else if (inferior->motion) {
         inferior->depth = rk_mi_batch_new();
         rk_gdb_send(inferior->group->gdb, inferior->depth, NULL, "-stack-info-depth --thread %d %d",
                     inferior->thread, RK_MAX_LISTED_FRAMES);
@@ -126,6 +190,9 @@ static RkMiCall *resume(RkInferior *inferior, const char *how, const char *argum
                         RkMiBatch *batch)
 {
     bool is_step = rk_text_matches(how, "next step nexti stepi");
+    inferior->is_plain = g_str_equal(how, "step") && g_str_has_prefix(argument, "-plain");
+    argument += inferior->is_plain ? strlen("-plain") : 0;
+    argument += strspn(argument, " ");
     guint64 count = 1;
     bool has_count =
         is_step && g_ascii_string_to_unsigned(argument, 10, 1, G_MAXUINT32, &count, NULL);
@@ -134,15 +201,32 @@ static RkMiCall *resume(RkInferior *inferior, const char *how, const char *argum
     return begin(inferior, how, has_count ? "" : argument, batch);
 }
 
-bool rk_motion_repeat(RkCrew *crew, RkInferior *inferior, const json_t *frame)
+bool rk_motion_repeat(RkInferior *inferior)
 {
     if (!inferior->motion || inferior->steps_left == 0 || inferior->halt) {
         return false;
     }
     inferior->steps_left--;
-    rk_place_select(crew, inferior, frame);
     begin(inferior, inferior->motion, "", NULL);
     return true;
+}
+
+static const char *find_refusal(const RkInferior *inferior, const char *how, const char *argument)
+{
+    const char *obstacle = rk_python_find_obstacle(inferior);
+    if (inferior->group->has_cores) {
+        return "This is a core file, which cannot run.";
+    }
+    if (!rk_frame_is_python(&inferior->place) || rk_text_matches(how, "continue signal")) {
+        return NULL;
+    }
+    if (obstacle) {
+        return rk_text_intern_printf(
+            "It cannot step by Python lines, since %s. `frame 0` selects native code.", obstacle);
+    }
+    return rk_text_matches(how, "next step finish") || (g_str_equal(how, "until") && !*argument)
+               ? NULL
+               : "That does not work in a Python frame; use `tbreak FILE:LINE` and `continue`.";
 }
 
 static void try_resume(const GPtrArray *inferiors, const char *how, const char *argument,
@@ -150,8 +234,9 @@ static void try_resume(const GPtrArray *inferiors, const char *how, const char *
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        if (inferior->group->has_cores) {
-            rk_inferior_answer(inferior, answers, true, "This is a core file, which cannot run.");
+        const char *refusal = find_refusal(inferior, how, argument);
+        if (refusal) {
+            rk_inferior_answer(inferior, answers, true, "%s", refusal);
         } else {
             resume(inferior, how, argument, batch);
         }
@@ -161,6 +246,7 @@ static void try_resume(const GPtrArray *inferiors, const char *how, const char *
         RkInferior *inferior = call->owner;
         if (call->error) {
             mark(inferior, inferior->thread, false);
+            rk_walk_end(inferior);
         }
         if (again && rk_error_wants_symbols(call->error)) {
             g_ptr_array_add(again, inferior);
@@ -232,6 +318,8 @@ void rk_motion_release(RkCrew *crew, const GPtrArray *inferiors, RkAnswers *answ
             rk_workers_release(inferior->workers->pdata[0]);
         }
         rk_placements_clear(inferior);
+        rk_walk_end(inferior);
+        rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
         while (inferior == inferior->head && inferior->breakpoints->len > 0) {
             rk_breakpoint_retire(inferior,
                                  &g_array_index(inferior->breakpoints, RkBreakpointUse, 0));

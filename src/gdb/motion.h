@@ -25,9 +25,14 @@ void rk_motion_carry_on(RkInferior *inferior, int thread);
  */
 bool rk_motion_recover(RkInferior *inferior);
 
-/** Begins the next of several steps, after one that has ended in gdb's @frame. False if none is
- * left. */
-bool rk_motion_repeat(RkCrew *crew, RkInferior *inferior, const json_t *frame);
+/** Begins the next of several steps, from the selected frame. Returns false if none is left. */
+bool rk_motion_repeat(RkInferior *inferior);
+
+/**
+ * Resumes the selected thread by gdb's command @how in the frame @level, and returns whether gdb
+ * has taken that. "cross" is a step through code without lines.
+ */
+bool rk_motion_try(RkInferior *inferior, size_t level, const char *how, const char *argument);
 
 /** Lets @inferiors go on by themselves. Those that cannot say why. */
 void rk_motion_release(RkCrew *crew, const GPtrArray *inferiors, RkAnswers *answers);

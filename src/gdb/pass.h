@@ -17,6 +17,9 @@ typedef struct {
 void rk_pass_stop(RkPass *pass, RkInferior *inferior, int thread, const json_t *frame, char *reason,
                   char *remark);
 
+/** The same, in the frame that has been selected. */
+void rk_pass_stop_here(RkPass *pass, RkInferior *inferior, int thread, char *reason, char *remark);
+
 /** Goes on after an @event that is of no concern to the user. */
 void rk_pass_over(RkPass *pass, RkInferior *inferior, int thread, const json_t *event);
 

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "gdb/libraries.h"
 #include "symbols/names.h"
-#include "target/maps.h"
 
 #include <string.h>
 
@@ -35,23 +34,6 @@ bool rk_placements_have_added(const RkInferior *inferior, uint32_t number)
         }
     }
     return false;
-}
-
-// Finds what the loader has added to the binary's own addresses.
-static bool find_bias(const Site *site, uint64_t *bias)
-{
-    g_autoptr(RkMaps) maps = rk_maps_read(site->inferior->pid);
-    const RkMapping *mapping = site->library ? rk_maps_find(maps, site->library->end - 1) : NULL;
-    g_autofree char *real = realpath(site->binary->path, NULL);
-    RK_FOREACH_VALUE (const RkMapping, other, maps->mappings) {
-        mapping = other->executable && g_strcmp0(other->path, real) == 0 ? other : mapping;
-    }
-    const RkMapping *header = mapping ? rk_maps_find_header(maps, mapping) : NULL;
-    Dwarf_Addr start = 0;
-    dwfl_module_info(site->binary->module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
-    *bias = header ? header->start - start : 0;
-    // The line tables of a file that has been built again say nothing of this process.
-    return header && !header->deleted && g_strcmp0(header->path, real) == 0;
 }
 
 // From a function's first lines gdb moves past the prologue, and that is right.
@@ -105,7 +87,8 @@ static bool check_locations(const Site *site)
             continue;
         }
         if (has_code && (rk_mi_number(location, "line") == site->spot->line ||
-                         !find_bias(site, &bias) || is_in_function(site, address - bias))) {
+                         !rk_library_find_bias(inferior, site->library, site->binary, &bias) ||
+                         is_in_function(site, address - bias))) {
             has_right = true;
             continue;
         }
@@ -129,7 +112,8 @@ static void correct(RkInferior *inferior, const RkBreakpointUse *use, const RkLo
     site.spot = rk_spot_find(site.binary, location);
     uint64_t bias;
     if (site.spot->state < RK_SPOT_EMPTY || check_locations(&site) ||
-        site.spot->state == RK_SPOT_EMPTY || !find_bias(&site, &bias)) {
+        site.spot->state == RK_SPOT_EMPTY ||
+        !rk_library_find_bias(inferior, library, site.binary, &bias)) {
         return;
     }
     RK_FOREACH_VALUE (const uint64_t, address, site.spot->sites) {

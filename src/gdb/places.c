@@ -2,14 +2,33 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "doctor/paths.h"
 #include "gdb/libraries.h"
+#include "gdb/python_frames.h"
 #include "runtimes/frame_roles.h"
 #include "symbols/names.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-static RkFrame convert(const RkInferior *inferior, const json_t *frame)
+// It takes a look at the debug information, so it is done only where it is likely to matter.
+static void mend_line(const RkInferior *inferior, const RkLibrary *library, uint64_t address,
+                      RkFrame *frame)
+{
+    const char *path = library ? library->path : inferior->group->program;
+    RkFrame named = {frame->function, .module = frame->module};
+    if (!frame->function || !frame->line || (!inferior->walk && !rk_path_is_header(frame->file)) ||
+        rk_frame_is_runtime(&named) || rk_path_is_systems(path) || inferior->group->has_cores) {
+        return;
+    }
+    const RkBinary *binary = rk_shelf_open(inferior->crew->shelf, path, NULL);
+    uint64_t bias;
+    if (binary && binary->debug_info && rk_library_find_bias(inferior, library, binary, &bias)) {
+        rk_debug_info_mend_line(binary->debug_info, address - bias, frame);
+    }
+}
+
+RkFrame rk_frame_from_gdb(const RkInferior *inferior, const json_t *frame)
 {
     const RkLibrary *library = rk_library_at(inferior, rk_mi_number(frame, "addr"));
     const char *function = rk_mi_text(frame, "func");
@@ -17,6 +36,10 @@ static RkFrame convert(const RkInferior *inferior, const json_t *frame)
     if (rk_text_matches(function, "__GI_*")) {
         function += strlen("__GI");
         function += strspn(function, "_");
+    }
+    // gdb leaves the parameters in a name that it cannot parse, or that has no debug information.
+    if (function && (g_str_has_suffix(function, ")") || g_str_has_suffix(function, ") const"))) {
+        function = rk_name_from_signature(function);
     }
     RkFrame converted = {
         .function = g_strcmp0(function, "??") ? rk_text_intern(function) : NULL,
@@ -27,20 +50,23 @@ static RkFrame convert(const RkInferior *inferior, const json_t *frame)
         // The extensions of Python's standard library are told only by their folder.
         .glue = library && strstr(library->path, "/lib-dynload/"),
     };
+    if (rk_mi_number(frame, "level") == 0) {
+        mend_line(inferior, library, rk_mi_number(frame, "addr"), &converted);
+    }
     rk_glue_mark(inferior->crew->glue, &(GArray){(char *)&converted, 1}, NULL);
     return converted;
 }
 
 bool rk_frame_of_gdb_is_users(const RkInferior *inferior, const json_t *frame)
 {
-    RkFrame place = convert(inferior, frame);
+    RkFrame place = rk_frame_from_gdb(inferior, frame);
     return place.line && !rk_frame_is_runtime(&place);
 }
 
 void rk_place_select(RkCrew *crew, RkInferior *inferior, const json_t *frame)
 {
     inferior->frame = (int)rk_mi_number(frame, "level");
-    inferior->place = convert(inferior, frame);
+    inferior->place = rk_frame_from_gdb(inferior, frame);
     inferior->is_frame_chosen = false;
     inferior->listed_line = 0;
     if (inferior->place.line) {
@@ -52,15 +78,38 @@ void rk_place_select(RkCrew *crew, RkInferior *inferior, const json_t *frame)
     }
 }
 
+void rk_place_select_python(RkInferior *inferior, const RkFrame *frame, int level)
+{
+    // Python keeps a path as it was given.
+    g_autofree char *path = g_canonicalize_filename(frame->file, inferior->folder);
+    inferior->place = *frame;
+    inferior->place.file = *frame->file == '<' ? frame->file : rk_text_intern(path);
+    inferior->python.level = level;
+    inferior->frame = 0;
+    inferior->is_frame_chosen = false;
+    inferior->listed_line = 0;
+    rk_source_cache_fill(inferior->crew->sources, &inferior->place, inferior->pid,
+                         rk_proc_started_us(inferior->pid));
+}
+
+static void select_mixed(RkInferior *inferior, const RkMixedStack *stack, const RkMixedFrame *mixed)
+{
+    if (mixed->python_level < 0) {
+        rk_place_select(inferior->crew, inferior, json_array_get(stack->listed, mixed->level));
+    } else {
+        rk_place_select_python(inferior, &mixed->frame, mixed->python_level);
+    }
+}
+
 bool rk_place_is_at(const RkInferior *inferior, const json_t *frame)
 {
-    RkFrame place = convert(inferior, frame);
+    RkFrame place = rk_frame_from_gdb(inferior, frame);
     return rk_frame_same_place(&place, &inferior->place);
 }
 
 bool rk_place_is_in(const RkInferior *inferior, const json_t *frame)
 {
-    return convert(inferior, frame).function == inferior->place.function;
+    return rk_frame_from_gdb(inferior, frame).function == inferior->place.function;
 }
 
 static void append_frame(GString *text, const RkFrame *frame)
@@ -81,20 +130,35 @@ char *rk_place_describe(const RkInferior *inferior)
     return g_string_free(text, false);
 }
 
-static size_t find_users_level(const RkInferior *inferior, const json_t *frames)
+static bool is_shown(const RkFrame *frame)
 {
-    for (size_t level = 0; level < json_array_size(frames); level++) {
-        if (rk_frame_of_gdb_is_users(inferior, json_array_get(frames, level))) {
-            return level;
-        }
-    }
-    return 0;
+    return frame->line && !rk_frame_is_runtime(frame);
 }
 
-static const char *name_callee(const RkInferior *inferior, const json_t *frames, size_t level)
+// Returns NULL only if @stack is empty.
+static const RkMixedFrame *find_users_frame(const RkMixedStack *stack)
 {
-    const char *function =
-        level ? convert(inferior, json_array_get(frames, level - 1)).function : NULL;
+    const RkMixedFrame *in_library = NULL;
+    RK_FOREACH_VALUE (const RkMixedFrame, mixed, stack->frames) {
+        if (is_shown(&mixed->frame) && !rk_frame_is_python_library(&mixed->frame)) {
+            return mixed;
+        }
+        in_library = !in_library && is_shown(&mixed->frame) ? mixed : in_library;
+    }
+    return in_library || !stack->frames->len ? in_library : (RkMixedFrame *)stack->frames->data;
+}
+
+static const char *name_callee(const RkMixedStack *stack, const RkMixedFrame *caller)
+{
+    const RkMixedFrame *innermost = (RkMixedFrame *)stack->frames->data, *callee = caller;
+    while (callee > innermost &&
+           (callee == caller ||
+            (caller->python_level >= 0 && (callee->frame.glue || !callee->frame.function)))) {
+        callee--;
+    }
+    const char *function = callee == caller || (caller->python_level >= 0 && callee->frame.glue)
+                               ? NULL
+                               : callee->frame.function;
     RkMpiCall call;
     if (rk_mpi_call_from_function(function, false, &call)) {
         return call.name;
@@ -108,11 +172,16 @@ GPtrArray *rk_places_choose(RkCrew *crew, const GPtrArray *inferiors)
     g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(inferiors);
     RK_FOREACH (const RkMiCall, call, stacks) {
         RkInferior *inferior = call->owner;
-        const json_t *frames = json_object_get(call->result, "stack");
-        size_t level = find_users_level(inferior, frames);
-        rk_place_select(crew, inferior, json_array_get(frames, level));
-        inferior->is_frame_chosen = level > 0;
-        g_ptr_array_add(callees, (gpointer)name_callee(inferior, frames, level));
+        g_auto(RkMixedStack) stack =
+            rk_mixed_stack_read(inferior, json_object_get(call->result, "stack"));
+        const RkMixedFrame *mixed = find_users_frame(&stack);
+        if (mixed) {
+            select_mixed(inferior, &stack, mixed);
+            inferior->is_frame_chosen = inferior->frame > 0;
+        } else {
+            rk_place_select(crew, inferior, NULL);
+        }
+        g_ptr_array_add(callees, mixed ? (gpointer)name_callee(&stack, mixed) : NULL);
     }
     return callees;
 }
@@ -128,44 +197,87 @@ static void tell_place(RkInferior *inferior, RkAnswers *answers)
                                    .line = inferior->place.line});
 }
 
+// Under Python, only the frames that have lines and are no glue count.
+static const RkMixedFrame *find_neighbour(const RkMixedStack *stack, const RkMixedFrame *from,
+                                          int count)
+{
+    const RkMixedFrame *first = (RkMixedFrame *)stack->frames->data, *found = count ? NULL : from;
+    int step = count < 0 ? -1 : 1;
+    for (ptrdiff_t i = from - first + step; count && i >= 0 && i < stack->frames->len; i += step) {
+        if (is_shown(&first[i].frame)) {
+            found = &first[i];
+            count -= step;
+        }
+    }
+    return count > 0 ? NULL : found;
+}
+
+static void refuse_move(const RkInferior *inferior, int level, RkAnswers *answers)
+{
+    rk_inferior_answer(inferior, answers, true, "There is no frame that far %s.",
+                       level < 0 ? "in" : "out");
+}
+
+// Returns false if the thread runs no Python.
+static bool move_under_python(RkInferior *inferior, const json_t *frames, int count,
+                              RkAnswers *answers)
+{
+    g_auto(RkMixedStack) stack = rk_mixed_stack_read(inferior, frames);
+    const RkMixedFrame *from =
+        stack.has_python ? rk_mixed_stack_find_selected(&stack, inferior) : NULL;
+    const RkMixedFrame *to = from ? find_neighbour(&stack, from, count) : NULL;
+    if (to && to != from) {
+        select_mixed(inferior, &stack, to);
+    }
+    if (to) {
+        tell_place(inferior, answers);
+    } else if (from) {
+        refuse_move(inferior, count, answers);
+    }
+    return from != NULL;
+}
+
 void rk_places_move(RkCrew *crew, const GPtrArray *inferiors, int level, bool is_relative,
                     RkAnswers *answers)
 {
-    g_ptr_array_unref(rk_libraries_read_stacks(inferiors));
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    RK_FOREACH (RkInferior, inferior, inferiors) {
+    g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(inferiors), batch = rk_mi_batch_new();
+    RK_FOREACH (const RkMiCall, call, stacks) {
+        RkInferior *inferior = call->owner;
         int wanted = MAX(level + (is_relative ? inferior->frame : 0), 0);
-        rk_gdb_send(inferior->group->gdb, batch, inferior, "-stack-list-frames --thread %d %d %d",
-                    inferior->thread, wanted, wanted);
+        if (!is_relative ||
+            !move_under_python(inferior, json_object_get(call->result, "stack"), level, answers)) {
+            rk_gdb_send(inferior->group->gdb, batch, inferior,
+                        "-stack-list-frames --thread %d %d %d", inferior->thread, wanted, wanted);
+        }
     }
     rk_mi_batch_await(batch);
     RK_FOREACH (const RkMiCall, call, batch) {
         RkInferior *inferior = call->owner;
         const json_t *frame = json_array_get(json_object_get(call->result, "stack"), 0);
         if (!frame || (is_relative && level < 0 && inferior->frame == 0)) {
-            rk_inferior_answer(inferior, answers, true, "There is no frame that far %s.",
-                               level < 0 ? "in" : "out");
+            refuse_move(inferior, level, answers);
             continue;
         }
-        if ((int)rk_mi_number(frame, "level") != inferior->frame) {
+        if ((int)rk_mi_number(frame, "level") != inferior->frame ||
+            rk_frame_is_python(&inferior->place)) {
             rk_place_select(crew, inferior, frame);
         }
         tell_place(inferior, answers);
     }
 }
 
-void rk_places_move_to(RkCrew *crew, const GPtrArray *inferiors, const char *function,
-                       RkAnswers *answers)
+void rk_places_move_to(const GPtrArray *inferiors, const char *function, RkAnswers *answers)
 {
     g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(inferiors);
     RK_FOREACH (const RkMiCall, call, stacks) {
-        const json_t *frames = json_object_get(call->result, "stack"), *frame;
-        for (size_t i = 0;
-             (frame = json_array_get(frames, i)) && g_strcmp0(rk_mi_text(frame, "func"), function);
-             i++) {
+        g_auto(RkMixedStack) stack =
+            rk_mixed_stack_read(call->owner, json_object_get(call->result, "stack"));
+        const RkMixedFrame *found = NULL;
+        RK_FOREACH_VALUE (const RkMixedFrame, mixed, stack.frames) {
+            found = !found && g_strcmp0(mixed->frame.function, function) == 0 ? mixed : found;
         }
-        if (frame) {
-            rk_place_select(crew, call->owner, frame);
+        if (found) {
+            select_mixed(call->owner, &stack, found);
             tell_place(call->owner, answers);
         } else {
             rk_inferior_answer(call->owner, answers, true, "No frame is in %s.", function);
@@ -209,9 +321,10 @@ static bool list_thread(const GPtrArray *inferiors, size_t index, GHashTable *te
     for (size_t i = 0; i < having->len; i++) {
         RkInferior *inferior = having->pdata[i];
         GString *text = g_hash_table_lookup(texts, inferior);
-        const json_t *frames = json_object_get(((RkMiCall *)stacks->pdata[i])->result, "stack");
-        RkFrame frame =
-            convert(inferior, json_array_get(frames, find_users_level(inferior, frames)));
+        g_auto(RkMixedStack) stack = rk_mixed_stack_read(
+            inferior, json_object_get(((RkMiCall *)stacks->pdata[i])->result, "stack"));
+        const RkMixedFrame *mixed = find_users_frame(&stack);
+        RkFrame frame = mixed ? mixed->frame : rk_frame_from_gdb(inferior, NULL);
         g_string_append_printf(text, "%c %zu  ",
                                inferior->thread == g_array_index(selected, int, i) ? '*' : ' ',
                                index + 1);

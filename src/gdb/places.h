@@ -3,11 +3,16 @@
 
 #include "gdb/crew.h"
 
+RkFrame rk_frame_from_gdb(const RkInferior *inferior, const json_t *frame);
+
 /** Tests whether gdb's @frame is in the user's own code, and has a line. */
 bool rk_frame_of_gdb_is_users(const RkInferior *inferior, const json_t *frame);
 
 /** Selects gdb's @frame. */
 void rk_place_select(RkCrew *crew, RkInferior *inferior, const json_t *frame);
+
+/** Selects @frame, which is at @level among Python's. */
+void rk_place_select_python(RkInferior *inferior, const RkFrame *frame, int level);
 
 /** Tests whether gdb's @frame is on the line that is selected. */
 bool rk_place_is_at(const RkInferior *inferior, const json_t *frame);
@@ -29,8 +34,7 @@ void rk_places_move(RkCrew *crew, const GPtrArray *inferiors, int level, bool is
                     RkAnswers *answers);
 
 /** Selects the innermost frame of @function. */
-void rk_places_move_to(RkCrew *crew, const GPtrArray *inferiors, const char *function,
-                       RkAnswers *answers);
+void rk_places_move_to(const GPtrArray *inferiors, const char *function, RkAnswers *answers);
 
 /** Selects the thread @number, counted from 1 in the order of rk_threads_list(). */
 void rk_threads_select(RkCrew *crew, const GPtrArray *inferiors, uint32_t number,

@@ -10,6 +10,9 @@
 #include "gdb/libraries.h"
 #include "gdb/motion.h"
 #include "gdb/places.h"
+#include "gdb/python_link.h"
+#include "gdb/python_stops.h"
+#include "gdb/walk.h"
 #include "gdb/workers.h"
 
 #include <signal.h>
@@ -29,12 +32,11 @@ static void stop_clear(gpointer stop)
     g_free(((Stop *)stop)->remark);
 }
 
-void rk_pass_stop(RkPass *pass, RkInferior *inferior, int thread, const json_t *frame, char *reason,
-                  char *remark)
+void rk_pass_stop_here(RkPass *pass, RkInferior *inferior, int thread, char *reason, char *remark)
 {
+    rk_walk_end(inferior);
     inferior->state = RK_STOPPED;
     inferior->thread = thread;
-    inferior->frame = 0;
     inferior->motion = inferior->halt = NULL;
     inferior->needs_resuming = false;
     if (rk_inferior_has_running_thread(inferior)) {
@@ -42,19 +44,44 @@ void rk_pass_stop(RkPass *pass, RkInferior *inferior, int thread, const json_t *
                     inferior->number);
     }
     rk_libraries_read_users(pass->crew, inferior);
+    Stop stop = {inferior, reason, remark};
+    g_array_append_val(pass->stops, stop);
+}
+
+void rk_pass_stop(RkPass *pass, RkInferior *inferior, int thread, const json_t *frame, char *reason,
+                  char *remark)
+{
+    inferior->frame = 0;
+    rk_pass_stop_here(pass, inferior, thread, reason, remark);
     if (frame) {
         rk_place_select(pass->crew, inferior, frame);
     } else {
         g_ptr_array_add(pass->unplaced, inferior);
     }
-    Stop stop = {inferior, reason, remark};
-    g_array_append_val(pass->stops, stop);
 }
 
 const json_t *rk_event_users_frame(const RkInferior *inferior, const json_t *event)
 {
     const json_t *frame = json_object_get(event, "frame");
     return rk_frame_of_gdb_is_users(inferior, frame) ? frame : NULL;
+}
+
+// Takes @remark.
+static void end_step(RkPass *pass, RkInferior *inferior, int thread, const json_t *event,
+                     const json_t *frame, char *remark)
+{
+    bool is_own = thread == inferior->thread && inferior->motion && !inferior->halt;
+    g_autofree char *kept = remark;
+    if (is_own && rk_text_matches(inferior->motion, "next finish until") &&
+        rk_walk_leave_glue(inferior, json_object_get(event, "frame"), remark)) {
+        return;
+    }
+    if (is_own && inferior->steps_left > 0) {
+        rk_place_select(pass->crew, inferior, json_object_get(event, "frame"));
+    }
+    if (!is_own || !rk_motion_repeat(inferior)) {
+        rk_pass_stop(pass, inferior, thread, frame, NULL, g_steal_pointer(&kept));
+    }
 }
 
 void rk_pass_over(RkPass *pass, RkInferior *inferior, int thread, const json_t *event)
@@ -70,9 +97,10 @@ void rk_pass_over(RkPass *pass, RkInferior *inferior, int thread, const json_t *
         }
     } else if (thread != inferior->thread || !inferior->motion) {
         rk_motion_carry_on(inferior, thread);
-    } else if (!rk_motion_recover(inferior) &&
-               !rk_motion_repeat(pass->crew, inferior, json_object_get(event, "frame"))) {
-        rk_pass_stop(pass, inferior, thread, rk_event_users_frame(inferior, event), NULL, NULL);
+    } else if (inferior->walk) {
+        rk_walk_go_on(pass, inferior, event);
+    } else if (!rk_motion_recover(inferior)) {
+        end_step(pass, inferior, thread, event, rk_event_users_frame(inferior, event), NULL);
     }
 }
 
@@ -82,17 +110,14 @@ static void take_end_of_step(RkPass *pass, RkInferior *inferior, int thread, con
     const RkLibrary *library = rk_library_at(inferior, rk_mi_number(frame, "addr"));
     // Without a callee's symbols, gdb may not notice that it has stepped into one.
     bool is_astray = library && !library->has_symbols;
-    if (inferior->motion && thread == inferior->thread && (inferior->is_returning || is_astray) &&
-        !inferior->halt) {
+    if (inferior->motion && thread == inferior->thread &&
+        (inferior->is_returning || is_astray || inferior->walk) && !inferior->halt) {
         rk_pass_over(pass, inferior, thread, event);
         return;
     }
-    if (thread == inferior->thread && rk_motion_repeat(pass->crew, inferior, frame)) {
-        return;
-    }
     const char *value = inferior->is_returning ? NULL : rk_mi_text(event, "return-value");
-    rk_pass_stop(pass, inferior, thread, is_astray ? NULL : frame, NULL,
-                 value ? g_strdup_printf("Value returned is %s", value) : NULL);
+    end_step(pass, inferior, thread, event, is_astray ? NULL : frame,
+             value ? g_strdup_printf("Value returned is %s", value) : NULL);
 }
 
 // Our own interruptions come with no signal.
@@ -110,6 +135,8 @@ static void take_stop(RkPass *pass, RkInferior *inferior, int thread, const json
     }
     if (g_strcmp0(reason, "exec") == 0 && inferior != inferior->head) {
         rk_workers_release(inferior);
+    } else if (rk_python_is_reporting(event)) {
+        rk_python_take_stop(pass, inferior, thread, event);
     } else if (rk_event_is_hit(event)) {
         rk_hits_take(pass, inferior, thread, event);
     } else if (is_interruption(event)) {
@@ -132,6 +159,17 @@ static bool is_attached(const RkInferior *inferior)
                                      !rk_inferior_has_running_thread(inferior));
 }
 
+// Returns false if the start has no symbol.
+static bool prepare_start(RkInferior *inferior)
+{
+    if (rk_text_matches(rk_text_basename(inferior->group->program), "python*") &&
+        rk_python_request(inferior, 0, (RkPythonRequest){"start"})) {
+        return true;
+    }
+    inferior->is_starting = !rk_breakpoint_add_start(inferior->crew, inferior);
+    return !inferior->is_starting;
+}
+
 static void finish_attaching(RkPass *pass, RkInferior *inferior)
 {
     const RkMiCall *call = inferior->attach ? inferior->attach->pdata[0] : NULL;
@@ -148,11 +186,11 @@ static void finish_attaching(RkPass *pass, RkInferior *inferior)
     RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
         json_decref(g_steal_pointer(&thread->stop));
     }
+    rk_python_connect(inferior, inferior->python.hook);
     if (inferior != inferior->head) {
         rk_workers_welcome(inferior);
     }
-    if (inferior != inferior->head ||
-        (inferior->is_starting && rk_breakpoint_add_start(pass->crew, inferior))) {
+    if (inferior != inferior->head || (inferior->is_starting && prepare_start(inferior))) {
         inferior->state = RK_RUNNING;
         inferior->needs_resuming = true;
     } else {

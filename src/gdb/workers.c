@@ -6,6 +6,7 @@
 #include "gdb/libraries.h"
 #include "gdb/motion.h"
 #include "gdb/placement.h"
+#include "gdb/python_breakpoints.h"
 #include "target/proc.h"
 
 enum {
@@ -87,7 +88,7 @@ static void find_children(RkInferior *head, pid_t parent, pid_t tid)
         }
         RkInferior *worker = rk_workers_adopt(head, pid);
         if (worker && stat.first_stack == own.first_stack) {
-            worker->python_hook = rk_crew_find(head->crew, parent)->python_hook;
+            worker->python.hook = rk_crew_find(head->crew, parent)->python.hook;
         }
     }
 }
@@ -116,6 +117,7 @@ void rk_workers_welcome(RkInferior *worker)
     rk_inferior_catch(worker, &worker->catches_execs, "exec");
     rk_libraries_read_users(worker->crew, worker);
     rk_advice_on_loading(worker, false);
+    rk_python_send_orders(worker);
 }
 
 RkInferior *rk_workers_find_speaker(RkInferior *head)

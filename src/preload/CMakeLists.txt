@@ -6,6 +6,9 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 add_library(rankle-preload MODULE ${sources})
 target_link_libraries(rankle-preload PRIVATE rankle_warnings Threads::Threads ${CMAKE_DL_LIBS})
+set(helper ${CMAKE_CURRENT_SOURCE_DIR}/python_helper.py)
+set_source_files_properties(python_debug.c PROPERTIES
+  OBJECT_DEPENDS ${helper} COMPILE_DEFINITIONS RK_PYTHON_HELPER="${helper}")
 # It lies on the path of every message, so a debug build optimises it too.
 target_compile_options(rankle-preload PRIVATE -O2 -ftls-model=initial-exec)
 target_link_options(rankle-preload PRIVATE

@@ -1,6 +1,8 @@
 #include "preload/python.h"
 
+#include "preload/join.h"
 #include "preload/link.h"
+#include "preload/python_debug.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -13,23 +15,9 @@ enum {
     MAX_FRAMES = 1 << 16,
 };
 
-// From CPython's stable interface, but for the first.
-typedef struct PyObject PyObject;
-#define OPTIONAL __attribute__((weak, visibility("default")))
-OPTIONAL int PySys_AddAuditHook(int (*hook)(const char *, PyObject *, void *), void *data);
-OPTIONAL PyObject *PyEval_GetFrame(void);
-OPTIONAL PyObject *PyTuple_GetItem(PyObject *tuple, ssize_t index);
-OPTIONAL PyObject *PyObject_GetAttrString(PyObject *object, const char *name);
-OPTIONAL PyObject *PyObject_Str(PyObject *object);
-OPTIONAL PyObject *PyUnicode_AsEncodedString(PyObject *text, const char *encoding,
-                                             const char *errors);
-OPTIONAL char *PyBytes_AsString(PyObject *bytes);
-OPTIONAL void PyErr_Clear(void);
-OPTIONAL void Py_IncRef(PyObject *object);
-OPTIONAL void Py_DecRef(PyObject *object);
-
 // Only the stock interpreter ends after printing an exception. One that is embedded may go on.
 static bool runs_script;
+static bool is_debugged;
 
 // Returns a new reference. Takes @object, which may be NULL.
 static PyObject *descend(PyObject *object, const char *name)
@@ -86,6 +74,9 @@ static void send_exception(PyObject *arguments)
 static int audit(const char *event, PyObject *arguments, void *unused)
 {
     (void)unused;
+    if (is_debugged) {
+        rk_python_debug_audit(event, arguments);
+    }
     if (strncmp(event, "cpython.run_", strlen("cpython.run_")) == 0) {
         runs_script = strcmp(event, "cpython.run_file") == 0 ||
                       strcmp(event, "cpython.run_module") == 0 ||
@@ -97,24 +88,37 @@ static int audit(const char *event, PyObject *arguments, void *unused)
     return 0;
 }
 
+// Returns what follows @part in @text, or NULL. It is too early for the C library's functions.
+static char *find(char *text, const char *part)
+{
+    char *rest = NULL;
+    while (text && *text && !(rest = rk_variable_find((char *[]){text, NULL}, part))) {
+        text++;
+    }
+    return rest;
+}
+
 // In development mode Python changes its allocator as it starts, and then aborts on freeing a hook
 // that was added before.
-static bool changes_allocator(char **argv)
+static bool changes_allocator(char **argv, char **environment)
 {
     for (; *argv; argv++) {
-        const char *option = **argv == '-' ? strchr(*argv, 'X') : NULL;
-        const char *value = !option ? NULL : option[1] ? option + 1 : argv[1];
-        if (value && strncmp(value, "dev", strlen("dev")) == 0) {
+        char *rest = **argv == '-' ? find(*argv, "X") : NULL;
+        if (rest && rk_variable_find((char *[]){*rest ? rest : argv[1], NULL}, "dev")) {
             return true;
         }
     }
-    const char *allocator = getenv("PYTHONMALLOC");
-    return getenv("PYTHONDEVMODE") || (allocator && strstr(allocator, "debug"));
+    return rk_variable_find(environment, "PYTHONDEVMODE=") ||
+           find(rk_variable_find(environment, "PYTHONMALLOC="), "debug");
 }
 
-void rk_python_add_hook(char **argv)
+const RkPythonHook *rk_python_find_hook(char **argv, char **environment)
 {
-    if (PySys_AddAuditHook && !changes_allocator(argv)) {
-        PySys_AddAuditHook(audit, NULL);
-    }
+    return PySys_AddAuditHook && !changes_allocator(argv, environment) ? &rk_python_hook : NULL;
+}
+
+void rk_python_add_hook(bool debugs)
+{
+    is_debugged = debugs;
+    PySys_AddAuditHook(audit, NULL);
 }

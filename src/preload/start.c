@@ -17,12 +17,14 @@ EXPORTED const char *__asan_default_options(void);
 
 static Main users_main;
 static RkStanding standing;
+static const RkPythonHook *python_hook;
 
 // Runs before every other library's constructor, so that a crash in one of those is seen.
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
-    (void)argc, (void)argv;
-    standing = rk_link_greet(environment, NULL);
+    (void)argc;
+    python_hook = rk_python_find_hook(argv, environment);
+    standing = rk_link_greet(environment, python_hook);
 }
 
 // ASan would refuse to run behind another library. This serves where a script sets ASAN_OPTIONS.
@@ -57,8 +59,8 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     extern void __lsan_do_leak_check(void) __attribute__((weak, visibility("default")));
     StartMain *next = (StartMain *)dlsym(RTLD_NEXT, "__libc_start_main");
     users_main = main;
-    if (standing != RK_BYSTANDER) {
-        rk_python_add_hook(argv);
+    if (standing != RK_BYSTANDER && python_hook) {
+        rk_python_add_hook(standing == RK_DEBUGGED);
     }
     if (standing == RK_DEBUGGED) {
         pthread_atfork(NULL, NULL, announce_fork);

@@ -76,7 +76,8 @@ static bool is_mpi_call(const RkFrame *frame, RkMpiCall *call)
 static bool is_mpi(const RkFrame *frame)
 {
     RkMpiCall call;
-    return rk_text_matches(frame->module, mpi_modules) ||
+    bool is_python_hook = frame->glue && rk_text_matches(frame->module, "librankle-preload.*");
+    return (rk_text_matches(frame->module, mpi_modules) && !is_python_hook) ||
            (!rk_frame_is_python(frame) && rk_text_matches(frame->function, mpi_internals)) ||
            is_mpi_call(frame, &call);
 }

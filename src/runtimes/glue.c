@@ -24,6 +24,9 @@ static const struct {
     // CPython
     {BY_MODULE, "python python3 python3.* libpython3*"},
     {BY_FILE, "<frozen?importlib.* <frozen?runpy> */lib/python3*/runpy.py */include/python3*"},
+    // Our own hook in it
+    {BY_FUNCTION, "rankle_python_* rk_python_debug_*"},
+    {BY_FILE, "<rankle> */src/preload/python*.c"},
     // ctypes and cffi
     {BY_MODULE, "libffi.* libffi-* _ctypes.* _cffi_backend.*"},
     {BY_FUNCTION, "_cffi_f_* _cffi_d_*"},

@@ -299,6 +299,67 @@ bool rk_debug_info_describe(RkDebugInfo *info, uint64_t address, const RkFrame *
     return true;
 }
 
+// dwarf_decl_file() of elfutils 0.188 takes index 0 for none; in DWARF 5 it is the unit's own file.
+const char *rk_debug_info_declaring_file(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word index;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0) {
+        return NULL;
+    }
+    return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+// GCC gives a lambda no place of declaration. Its type may have one, or the function around that.
+static Dwarf_Die find_declared(Dwarf_Die function)
+{
+    Dwarf_Die declaration = find_declaration(function), *scopes = NULL;
+    int count = dwarf_hasattr_integrate(&function, DW_AT_decl_line)
+                    ? 0
+                    : dwarf_getscopes_die(&declaration, &scopes);
+    for (int i = count; i-- > 0;) {
+        function = dwarf_hasattr_integrate(&scopes[i], DW_AT_decl_line) ? scopes[i] : function;
+    }
+    free(scopes);
+    return function;
+}
+
+void rk_debug_info_mend_line(RkDebugInfo *info, uint64_t address, RkFrame *frame)
+{
+    Dwarf_Die unit, scope;
+    Dwarf_Lines *rows;
+    size_t n_rows = 0;
+    if (!find_span(info->units, address, &unit) || !find_function(info, &unit, address, &scope)) {
+        return;
+    }
+    for (int depth = 0; depth < MAX_NESTING && enter_inlined_call(&scope, address, 0); depth++) {
+    }
+    Dwarf_Die declared = find_declared(scope);
+    const char *own = rk_debug_info_declaring_file(&declared), *name = dwarf_diename(&scope);
+    const Dwarf_Line *last = dwarf_getsrc_die(&unit, address);
+    int first = 0;
+    dwarf_decl_line(&declared, &first);
+    if (!own || !name || !last || !strstr(frame->function, name) ||
+        (g_str_equal(rk_text_basename(own), rk_text_basename(frame->file)) &&
+         (int)frame->line >= first)) {
+        return;
+    }
+    dwarf_getsrclines(&unit, &rows, &n_rows);
+    for (bool has_begun = false; n_rows-- > 0;) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, n_rows);
+        int line;
+        if ((has_begun |= row == last) && g_strcmp0(dwarf_linesrc(row, NULL, NULL), own) == 0 &&
+            dwarf_lineno(row, &line) == 0 && line >= MAX(first, 1)) {
+            set_line(frame, &unit, own, line);
+            return;
+        }
+    }
+}
+
 bool rk_debug_info_find_function(RkDebugInfo *info, uint64_t address, Dwarf_Die *function)
 {
     Dwarf_Die unit;

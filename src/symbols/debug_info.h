@@ -20,6 +20,15 @@ void rk_debug_info_free(RkDebugInfo *info);
 bool rk_debug_info_describe(RkDebugInfo *info, uint64_t address, const RkFrame *base,
                             GArray *frames);
 
+/**
+ * An optimiser leaves lines of an inlined function outside that function's addresses. If @frame,
+ * the innermost at @address, has such a line, this gives it the last line of its own.
+ */
+void rk_debug_info_mend_line(RkDebugInfo *info, uint64_t address, RkFrame *frame);
+
+/** Returns the file that declares @function, as its line table spells it; or NULL. */
+const char *rk_debug_info_declaring_file(Dwarf_Die *function);
+
 /** Finds the function, not an inlined one, that holds @address. */
 bool rk_debug_info_find_function(RkDebugInfo *info, uint64_t address, Dwarf_Die *function);
 

@@ -71,6 +71,12 @@ static char *strip_signature(const char *signature)
     return g_string_free(name, false);
 }
 
+const char *rk_name_from_signature(const char *signature)
+{
+    g_autofree char *name = strip_signature(signature);
+    return rk_text_intern(name);
+}
+
 static char *from_fortran(const char *symbol, bool has_fortran)
 {
     const char *mark = strstr(symbol, "_MOD_"); // gfortran's __solver_MOD_relax

@@ -14,6 +14,9 @@
  */
 const char *rk_name_from_symbol(const char *symbol, bool has_fortran, const char **language);
 
+/** Returns the qualified name in a demangled C++ @signature. */
+const char *rk_name_from_signature(const char *signature);
+
 /** Returns a C++ name with its template arguments as "<…>", a Cython function as "module.name", and
  * other names as they are. */
 const char *rk_name_shorten(const char *name);

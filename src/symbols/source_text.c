@@ -73,16 +73,27 @@ static const char *find_line(const char *text, uint32_t number)
     return *g_strchomp(g_strdelimit(line, "\t", ' ')) ? rk_text_intern(line) : NULL;
 }
 
+static SourceFile *find_file(RkSourceCache *cache, const char *path, pid_t tid)
+{
+    SourceFile *file = g_hash_table_lookup(cache->files, path);
+    if (!file) {
+        file = source_file_read(path, tid);
+        g_hash_table_insert(cache->files, (gpointer)path, file);
+    }
+    return file;
+}
+
+const char *rk_source_cache_read(RkSourceCache *cache, const char *path, pid_t tid)
+{
+    return path && g_path_is_absolute(path) ? find_file(cache, path, tid)->text : NULL;
+}
+
 bool rk_source_cache_fill(RkSourceCache *cache, RkFrame *frame, pid_t tid, int64_t built_us)
 {
     if (!frame->file || !g_path_is_absolute(frame->file)) {
         return true;
     }
-    SourceFile *file = g_hash_table_lookup(cache->files, frame->file);
-    if (!file) {
-        file = source_file_read(frame->file, tid);
-        g_hash_table_insert(cache->files, (gpointer)frame->file, file);
-    }
+    SourceFile *file = find_file(cache, frame->file, tid);
     if (built_us && file->modified_us > built_us + RK_COPY_SLACK_US) {
         return false;
     }

@@ -13,6 +13,9 @@ typedef struct RkSourceCache RkSourceCache;
 RkSourceCache *rk_source_cache_new(void);
 void rk_source_cache_free(RkSourceCache *cache);
 
+/** Returns the text of the interned @path, which @cache owns; or NULL. */
+const char *rk_source_cache_read(RkSourceCache *cache, const char *path, pid_t tid);
+
 /**
  * Sets @frame's source from its file, as process @tid sees it if that is not 0.
  *

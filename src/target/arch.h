@@ -27,8 +27,10 @@ typedef struct {
     int link_register;     /* -1 where a call pushes the return address. */
     uint32_t callee_saved; /* One bit per register. */
     unsigned n_arguments;
-    uint8_t arguments[8];         /* The registers of the first integer arguments. */
-    uint64_t code_mask;           /* Clears what a return address carries besides the address. */
+    uint8_t arguments[8];            /* The registers of the first integer arguments. */
+    const char *argument_names[2];   /* gdb's, for the first two. */
+    const char *thread_pointer_name; /* And for the one with its pthread_t. */
+    uint64_t code_mask;              /* Clears what a return address carries besides the address. */
     const char *kernel_registers; /* gdb's names for the words of user_regs_struct, in order; eflags
                                      is none that gdb can cast, and has a stand-in. */
     uint64_t red_zone;            /* Bytes below the stack pointer that a leaf function may use. */

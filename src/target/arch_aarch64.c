@@ -18,6 +18,8 @@ const RkArch rk_arch = {
     .red_zone = 0,
     .n_arguments = 8,
     .arguments = {0, 1, 2, 3, 4, 5, 6, 7},
+    .argument_names = {"x0", "x1"},
+    .thread_pointer_name = "xzr", // None holds it.
 };
 
 RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel)

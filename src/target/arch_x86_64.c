@@ -15,6 +15,8 @@ const RkArch rk_arch = {
     .callee_saved = 1 << 3 | 1 << 6 | 0xf << 12, // rbx, rbp, r12 to r15
     .n_arguments = 6,
     .arguments = {5, 4, 1, 2, 8, 9}, // rdi, rsi, rdx, rcx, r8, r9
+    .argument_names = {"rdi", "rsi"},
+    .thread_pointer_name = "fs_base",
     .code_mask = UINT64_MAX,
     .kernel_registers = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs "
                         "cs rsp ss fs_base",

@@ -133,3 +133,11 @@ uint64_t rk_proc_start_ticks(pid_t pid)
     RkProcStat stat;
     return rk_proc_stat(pid, &stat) ? stat.start_ticks : 0;
 }
+
+pid_t rk_proc_inner_id(pid_t tid)
+{
+    g_autofree char *status = rk_proc_read(tid, "status", NULL);
+    const char *ids = status ? strstr(status, "\nNSpid:") : NULL;
+    const char *last = ids ? memrchr(ids, '\t', 1 + strcspn(ids + 1, "\n")) : NULL;
+    return last ? (pid_t)strtol(last, NULL, 10) : tid;
+}

@@ -2,15 +2,10 @@
 #include "support/look.h"
 #include "support/python.h"
 
-#define NANOBIND TOOLS "/bindings"
 #define INCLUDES "$(pkg-config --cflags python3)"
 #define CXX "c++ -std=c++17 -shared -fPIC -fvisibility=hidden -o bound.so \"$FIXTURES/bound.cpp\" "
 #define CYTHON                                                                                     \
     "cython3 \"$FIXTURES/bound.pyx\" -o bound.c && cc -shared -fPIC -o bound.so bound.c " INCLUDES
-#define BUILD_NANOBIND                                                                             \
-    "root=$(echo " NANOBIND "/lib/python3.12/site-packages/nanobind) && " CXX                      \
-    "-DNANOBIND -I $root/include -I $root/ext/robin_map/include -I " NANOBIND                      \
-    "/include/python3.12 -I " NANOBIND "/include $root/src/nb_combined.cpp"
 #define CHAIN_SHOWN "chain_enter;inlined_outer;inlined_inner;hidden_step;park;read"
 
 typedef struct {
@@ -32,8 +27,8 @@ static const Binding bindings[] = {
     // Here the binding's frame is all that shows of the user's function.
     {"pybind11-without-lines", false, CXX INCLUDES " -O2", "module",
      "pybind11::cpp_function::initialize<…>[^;]*;read"},
-    {"nanobind", false, BUILD_NANOBIND " -g -O1", "module", "[^;]*operator\\(\\);await_input;read",
-     NANOBIND "/bin/python"},
+    {"nanobind", false, CXX NANOBIND_FLAGS " -g -O1", "module",
+     "[^;]*operator\\(\\);await_input;read", NANOBIND_PYTHON},
 };
 
 static Job *start(const Binding *binding)

@@ -1,0 +1,165 @@
+#include "gdb/calls.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "gdb/places.h"
+#include "runtimes/step_roles.h"
+#include "symbols/names.h"
+
+#include <string.h>
+
+RkStatement rk_calls_read(const RkInferior *inferior, const RkFrame *place)
+{
+    const char *source =
+        place->line ? rk_source_cache_read(inferior->crew->sources, place->file, inferior->pid)
+                    : NULL;
+    return rk_statement_read(source, place->file, place->line,
+                             place->function && rk_function_is_call_operator(place->function));
+}
+
+// Returns what gdb's @verb prints for @expression in the frame @level, or NULL. It calls no
+// function.
+static const char *ask(RkInferior *inferior, size_t level, const char *verb, const char *expression)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *command =
+                        g_strconcat("with may-call-functions off -- ", verb, " ", expression, NULL),
+                    *quoted = rk_mi_quote(command);
+    const RkMiCall *call = rk_gdb_send(inferior->group->gdb, batch, NULL,
+                                       "-interpreter-exec --thread %d --frame %zu console %s",
+                                       inferior->thread, level, quoted);
+    rk_mi_batch_await(batch);
+    return call->error ? NULL : rk_text_intern(call->console->str);
+}
+
+static const char *peek(RkInferior *inferior, size_t level, const char *expression)
+{
+    return ask(inferior, level, "output", expression);
+}
+
+static bool is_array(RkInferior *inferior, const char *name)
+{
+    const char *type = ask(inferior, inferior->frame, "whatis", name);
+    return type && g_regex_match_simple("\\([-\\d:,*]+\\)$|= character[^(]*$", type, 0, 0);
+}
+
+// gdb prints a function, or a pointer to one, as "TYPE 0x1139 <name(int)>".
+static const char *name_function(const char *value)
+{
+    g_autoptr(GRegex) regex =
+        g_regex_new("^[{(][^=]*\\)[})] @?0x[0-9a-f]+ <([^(]+).*>$", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *name =
+        value && g_regex_match(regex, value, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    return rk_text_intern(name);
+}
+
+static void list_calls(RkInferior *inferior, RkAnswers *answers)
+{
+    g_auto(RkStatement) statement = rk_calls_read(inferior, &inferior->place);
+    g_autoptr(GString) text = g_string_new(NULL);
+    int width = 0;
+    for (size_t i = statement.calls->len; i-- > 0;) {
+        const RkWrittenCall *call = &g_array_index(statement.calls, RkWrittenCall, i);
+        if (call->may_be_array && is_array(inferior, call->callee)) {
+            g_array_remove_index(statement.calls, i);
+        } else {
+            width = MAX(width, (int)strlen(call->name));
+        }
+    }
+    RK_FOREACH_VALUE (const RkWrittenCall, call, statement.calls) {
+        g_string_append_printf(text, "%-*s  %s\n", width, call->name, call->text);
+    }
+    rk_inferior_answer(inferior, answers, !statement.code, "%s",
+                       !statement.code
+                           ? "The calls are read from the source, and this frame has none."
+                       : text->len ? text->str
+                                   : "No call is written on this line.");
+}
+
+void rk_calls_list(const GPtrArray *inferiors, RkAnswers *answers)
+{
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        list_calls(inferior, answers);
+    }
+}
+
+static uint64_t find_address(const char *value)
+{
+    const char *digits = value ? strstr(value, "0x") : NULL;
+    return digits ? g_ascii_strtoull(digits, NULL, 16) : 0;
+}
+
+RkCallChoice rk_call_choose(RkInferior *inferior, const RkStatement *statement, const char *name)
+{
+    RkCallChoice choice = {*name ? rk_text_intern(name) : NULL};
+    RK_FOREACH_VALUE (const RkWrittenCall, call, statement->calls) {
+        if (call->name == choice.name || call->callee == choice.name) {
+            g_autofree char *address = g_strconcat("&", call->callee, NULL);
+            const char *value = peek(inferior, inferior->frame, call->callee);
+            choice = (RkCallChoice){call->name, name_function(value)};
+            choice.is_object = value && !choice.pointee;
+            choice.has_rivals = statement->calls->len > 1;
+            choice.address = find_address(peek(inferior, inferior->frame, address));
+            break;
+        }
+    }
+    return choice;
+}
+
+bool rk_call_is_chosen(RkCallChoice *choice, const json_t *frame)
+{
+    const char *signature = rk_mi_text(frame, "func"),
+               *function = signature ? rk_name_from_signature(signature) : NULL;
+    if (!function) {
+        return false;
+    }
+    if (choice->is_object && rk_function_is_call_operator(function)) {
+        const json_t *self = json_array_get(json_object_get(frame, "args"), 0);
+        uint64_t address = rk_text_matches(rk_mi_text(self, "name"), "this __closure")
+                               ? find_address(rk_mi_text(self, "value"))
+                               : 0;
+        choice->is_doubtful = choice->has_rivals && (!address || !choice->address);
+        return !address || !choice->address || address == choice->address;
+    }
+    return rk_name_ends_in(function, choice->name) ||
+           (choice->pointee && rk_name_ends_in(function, choice->pointee));
+}
+
+// Returns the place of the work that the statement of the frame @level hands on, or NULL.
+static const char *find_work(RkInferior *inferior, const json_t *frames, size_t level)
+{
+    RkFrame place = rk_frame_from_gdb(inferior, json_array_get(frames, level));
+    g_auto(RkStatement) statement = rk_calls_read(inferior, &place);
+    if (statement.lambda_line) {
+        return rk_text_intern_printf("%s:%u", rk_text_basename(place.file), statement.lambda_line);
+    }
+    g_auto(GStrv) arguments = g_strsplit_set(statement.code ? statement.code : "", "(),&", -1);
+    const char *work = NULL;
+    // What comes before the first bracket is no argument.
+    for (size_t i = 1; arguments[0] && arguments[i] && !work; i++) {
+        if (g_regex_match_simple("^[A-Za-z_][\\w:]*$", g_strstrip(arguments[i]), G_REGEX_RAW, 0)) {
+            work = name_function(peek(inferior, level, arguments[i]));
+        }
+    }
+    return work;
+}
+
+const char *rk_call_explain_handoff(RkInferior *inferior, const json_t *frames, size_t level,
+                                    size_t last_level)
+{
+    const char *function = rk_frame_from_gdb(inferior, json_array_get(frames, level)).function,
+               *work = NULL;
+    for (size_t i = last_level; i > level && !work; i--) {
+        work = find_work(inferior, frames, i);
+    }
+    g_autofree char *offer =
+        work ? g_strdup_printf("`break %s` and `continue` stop there", work)
+             : g_strdup("Set a breakpoint in the function that it is given, and `continue`");
+    return rk_text_intern_printf(
+        "%s gives the work to another thread, where `step` cannot follow. %s; `next` goes on "
+        "here.%s",
+        rk_name_shorten(function), offer,
+        strstr(function, "mxnet::") ? " With MXNET_ENGINE_TYPE=NaiveEngine it stays in this thread."
+                                    : "");
+}

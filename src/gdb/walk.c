@@ -1,0 +1,389 @@
+#include "gdb/walk.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "gdb/doors.h"
+#include "gdb/libraries.h"
+#include "gdb/motion.h"
+#include "gdb/places.h"
+#include "gdb/python_frames.h"
+#include "runtimes/frame_roles.h"
+#include "runtimes/step_roles.h"
+#include "symbols/names.h"
+
+#include <string.h>
+
+enum {
+    MAX_STOPS = 600, // Then it is in a loop, and the rest of the line is run as by `next`.
+};
+
+// One stop of a walk.
+typedef struct {
+    RkPass *pass;
+    RkInferior *inferior;
+    RkWalk *walk;
+    const json_t *event, *frames;
+    size_t count;
+    bool has_entered; // The innermost frame is new.
+} Halt;
+
+void rk_walk_free(RkWalk *walk)
+{
+    rk_statement_clear(&walk->statement);
+    g_free(walk);
+}
+
+void rk_walk_end(RkInferior *inferior)
+{
+    if (inferior->walk) {
+        g_clear_pointer(&inferior->walk, rk_walk_free);
+        rk_doors_close(inferior);
+    }
+}
+
+static RkWalk *renew(RkInferior *inferior)
+{
+    g_clear_pointer(&inferior->walk, rk_walk_free);
+    return inferior->walk = g_new0(RkWalk, 1);
+}
+
+static void set_origin(RkInferior *inferior, const json_t *frames, size_t level)
+{
+    RkWalk *walk = inferior->walk;
+    rk_statement_clear(&walk->statement);
+    walk->origin = rk_frame_from_gdb(inferior, json_array_get(frames, level));
+    walk->statement = rk_calls_read(inferior, &walk->origin);
+    walk->depth = json_array_size(frames) - level;
+    walk->last_depth = json_array_size(frames);
+    walk->hidden = 0;
+    walk->address = rk_mi_number(json_array_get(frames, level), "addr");
+}
+
+void rk_walk_begin(RkInferior *inferior, const char *name)
+{
+    g_autoptr(json_t) frames = rk_libraries_read_stack(inferior);
+    RkWalk *walk = renew(inferior);
+    set_origin(inferior, frames, inferior->is_frame_chosen ? inferior->frame : 0);
+    walk->choice = rk_call_choose(inferior, &walk->statement, name);
+}
+
+void rk_walk_begin_in_python(RkInferior *inferior, bool enters, const char *name)
+{
+    RkWalk *walk = renew(inferior);
+    walk->origin = inferior->place;
+    walk->statement = rk_calls_read(inferior, &walk->origin);
+    walk->choice.name = *name ? rk_text_intern(name) : NULL;
+    walk->phase = RK_WALK_IN_PYTHON;
+    if (enters) {
+        rk_doors_open(inferior);
+    }
+}
+
+static const json_t *frame_at(const Halt *halt, size_t level)
+{
+    return json_array_get(halt->frames, level);
+}
+
+// Ends the step with the frame @level selected.
+static void arrive(const Halt *halt, size_t level, const char *remark)
+{
+    RkInferior *inferior = halt->inferior;
+    const char *missed = halt->walk->choice.name;
+    remark = remark ? remark : halt->walk->remark;
+    rk_place_select(halt->pass->crew, inferior, frame_at(halt, level));
+    inferior->is_frame_chosen = level > 0;
+    if (!rk_motion_repeat(inferior)) {
+        rk_pass_stop_here(halt->pass, inferior, inferior->thread, NULL,
+                          missed && !remark ? g_strdup_printf("%s was not called.", missed)
+                                            : g_strdup(remark));
+    }
+}
+
+static void go(const Halt *halt, size_t level, const char *how, const char *argument)
+{
+    if (!rk_motion_try(halt->inferior, level, how, argument)) {
+        arrive(halt, 0, NULL);
+    }
+}
+
+static void go_to_python(RkInferior *inferior)
+{
+    inferior->walk->phase = RK_WALK_IN_PYTHON;
+    rk_motion_carry_on(inferior, inferior->thread);
+}
+
+// Returns the level of the nearest of the user's frames; -1 if that is Python's; else the count.
+static int find_way_out(const RkInferior *inferior, const json_t *frames)
+{
+    int evaluator = inferior->python.hook ? rk_python_find_evaluator(frames) : -1, level = 0;
+    for (; level < (int)json_array_size(frames) && level != evaluator; level++) {
+        RkFrame frame = rk_frame_from_gdb(inferior, json_array_get(frames, level));
+        if (rk_step_role(&frame) == RK_STEP_GOAL) {
+            return level;
+        }
+    }
+    return level == evaluator ? -1 : level;
+}
+
+bool rk_walk_leave_glue(RkInferior *inferior, const json_t *frame, const char *remark)
+{
+    RkFrame end = rk_frame_from_gdb(inferior, frame);
+    // Whoever has begun in glue wants to see it.
+    if (rk_step_role(&end) == RK_STEP_GOAL || rk_step_role(&inferior->place) != RK_STEP_GOAL ||
+        end.function == inferior->place.function) {
+        return false;
+    }
+    g_autoptr(json_t) frames = rk_libraries_read_stack(inferior);
+    int level = find_way_out(inferior, frames);
+    if (level == 0 || level == (int)json_array_size(frames)) {
+        return false;
+    }
+    *renew(inferior) = (RkWalk){.phase = RK_WALK_OUTWARDS, .remark = rk_text_intern(remark)};
+    if (level < 0) {
+        go_to_python(inferior);
+    }
+    return level < 0 || rk_motion_try(inferior, level - 1, "finish", "");
+}
+
+// By its name, gdb goes on past the prologue.
+static bool jump(RkInferior *inferior, size_t outermost, uint64_t address)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_gdb_send(inferior->group->gdb, batch, NULL,
+                                       "-interpreter-exec --language c --thread %d console "
+                                       "\"output/a %" G_GUINT64_FORMAT "\"",
+                                       inferior->thread, address);
+    rk_mi_batch_await(batch);
+    const char *open = strchr(call->console->str, '<'), *close = strrchr(call->console->str, '>');
+    g_autofree char *named =
+        open && close > open && !g_ascii_isdigit(close[-1])
+            ? g_strdup_printf("-qualified '%.*s'", (int)(close - open - 1), open + 1)
+            : NULL;
+    g_autofree char *bare = g_strdup_printf("*%" G_GUINT64_FORMAT, address);
+    inferior->walk->phase = RK_WALK_JUMPING;
+    return (named && rk_motion_try(inferior, outermost, "advance", named)) ||
+           rk_motion_try(inferior, outermost, "advance", bare);
+}
+
+void rk_walk_enter(RkInferior *inferior, uint64_t address)
+{
+    g_autoptr(json_t) frames = rk_libraries_read_stack(inferior);
+    // The hook has matched the name by Python's.
+    inferior->walk->choice.name = NULL;
+    inferior->walk->depth = 0;
+    if (!jump(inferior, MAX(rk_python_find_evaluator(frames), 0), address)) {
+        go_to_python(inferior);
+    }
+}
+
+static void take_jump(const Halt *halt, const char *function)
+{
+    RkInferior *inferior = halt->inferior;
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_gdb_send(
+        inferior->group->gdb, batch, NULL,
+        "-data-evaluate-expression --language c --thread %d --frame 0 \"(unsigned long)$%s\"",
+        inferior->thread, rk_arch.argument_names[rk_step_jump_argument(function)]);
+    rk_mi_batch_await(batch);
+    uint64_t address = rk_mi_number(call->result, "value");
+    if ((rk_library_at(inferior, address) && !rk_doors_lead_to(inferior, address)) ||
+        !jump(inferior, 0, address)) {
+        halt->walk->phase = RK_WALK_INWARDS;
+        go(halt, 0, "finish", "");
+    }
+}
+
+// The code of an inlined function may be spread over its caller's, so it is never run to its end.
+static bool is_inlined(const Halt *halt, size_t level)
+{
+    return rk_mi_number(frame_at(halt, level), "addr") ==
+           rk_mi_number(frame_at(halt, level + 1), "addr");
+}
+
+static void note_lack_of_lines(const Halt *halt, const RkFrame *frame, size_t level)
+{
+    const RkLibrary *library =
+        rk_library_at(halt->inferior, rk_mi_number(frame_at(halt, level), "addr"));
+    const char *path = library ? library->path : halt->inferior->group->program;
+    if (!frame->line && frame->function && !rk_frame_is_runtime(frame) &&
+        !rk_path_is_systems(path)) {
+        halt->walk->remark = rk_text_intern_printf(
+            "%s was not entered: %s has no line tables for it. Build that with -g.",
+            rk_name_shorten(frame->function), frame->module);
+    }
+}
+
+static RkStepRole judge(const Halt *halt, size_t level, const RkFrame *frame)
+{
+    RkWalk *walk = halt->walk;
+    RkStepRole role = rk_step_role(frame);
+    bool is_native = !rk_frame_is_python(&walk->origin);
+    if (walk->choice.name &&
+        (is_native ? halt->count - level == walk->depth + 1 : role == RK_STEP_GOAL)) {
+        const json_t *described =
+            level ? frame_at(halt, level) : json_object_get(halt->event, "frame");
+        walk->choice.is_object |= !is_native;
+        if (!rk_call_is_chosen(&walk->choice, described)) {
+            return RK_STEP_LEAF;
+        }
+        walk->choice.name = NULL;
+        role = role == RK_STEP_LEAF && frame->line ? RK_STEP_GOAL : role;
+    } else if (role == RK_STEP_GOAL && is_native && frame->function &&
+               rk_step_is_incidental(frame->function, &walk->statement)) {
+        return RK_STEP_LEAF;
+    }
+    note_lack_of_lines(halt, frame, level);
+    return role == RK_STEP_JUMP && (level > 0 || !halt->has_entered) ? RK_STEP_LEAF : role;
+}
+
+static void stop_before_handoff(const Halt *halt, size_t level)
+{
+    size_t origin = halt->count - halt->walk->depth;
+    bool is_native = !rk_frame_is_python(&halt->walk->origin);
+    const char *remark = rk_call_explain_handoff(halt->inferior, halt->frames, level, origin);
+    halt->inferior->steps_left = 0;
+    if (is_native) {
+        arrive(halt, origin, remark);
+    } else {
+        rk_pass_stop(halt->pass, halt->inferior, halt->inferior->thread, NULL, NULL,
+                     g_strdup(remark));
+    }
+}
+
+static void look_inwards(const Halt *halt)
+{
+    RkWalk *walk = halt->walk;
+    bool is_in_leaf = false;
+    for (size_t level = halt->count - MAX(walk->depth, walk->hidden); level-- > 0;) {
+        RkFrame frame = rk_frame_from_gdb(halt->inferior, frame_at(halt, level));
+        RkStepRole role = is_in_leaf ? RK_STEP_LEAF : judge(halt, level, &frame);
+        is_in_leaf = role == RK_STEP_LEAF;
+        if (role == RK_STEP_GOAL) {
+            walk->remark = walk->choice.is_doubtful
+                               ? "The optimiser has hidden which function object this is; it may "
+                                 "be another of that line's."
+                               : NULL;
+            arrive(halt, level, NULL);
+        } else if (role == RK_STEP_HANDOFF) {
+            stop_before_handoff(halt, level);
+        } else if (role == RK_STEP_JUMP) {
+            take_jump(halt, frame.function);
+        } else if (is_in_leaf && !is_inlined(halt, level)) {
+            go(halt, level, "finish", "");
+        } else {
+            continue;
+        }
+        return;
+    }
+    go(halt, 0, rk_mi_text(frame_at(halt, 0), "line") ? "step" : "cross", "");
+}
+
+// An optimiser puts instructions of earlier lines among a statement's. A loop's head is no such.
+static bool is_left_over(const Halt *halt, const RkFrame *frame)
+{
+    const RkWalk *walk = halt->walk;
+    if (frame->line > walk->origin.line || walk->statement.calls->len == 0 ||
+        rk_mi_number(frame_at(halt, 0), "addr") <= walk->address) {
+        return false;
+    }
+    g_auto(RkStatement) other = rk_calls_read(halt->inferior, frame);
+    return other.code && other.calls->len == 0 &&
+           !g_regex_match_simple("\\b(for|while|do)\\b", other.code, G_REGEX_RAW | G_REGEX_CASELESS,
+                                 0);
+}
+
+static bool is_in_statement(const Halt *halt, const RkFrame *frame)
+{
+    const RkWalk *walk = halt->walk;
+    if (frame->file != walk->origin.file) {
+        return frame->line && rk_frame_is_runtime(frame) && !rk_frame_is_runtime(&walk->origin);
+    }
+    return (frame->line >= walk->statement.first_line &&
+            frame->line <= walk->statement.last_line) ||
+           is_left_over(halt, frame);
+}
+
+// Returns false if it has gone on or ended; else the origin is a frame further out.
+static bool leave_origin(const Halt *halt)
+{
+    RkInferior *inferior = halt->inferior;
+    int level = find_way_out(inferior, halt->frames);
+    if (level < 0) {
+        go_to_python(inferior);
+    } else if (level == 0 || level == (int)halt->count) {
+        arrive(halt, 0, NULL);
+    } else if (halt->walk->phase == RK_WALK_OUTWARDS) {
+        go(halt, level - 1, "finish", "");
+    } else {
+        set_origin(inferior, halt->frames, level);
+        return true;
+    }
+    return false;
+}
+
+static void give_up(const Halt *halt)
+{
+    RkWalk *walk = halt->walk;
+    walk->remark =
+        rk_text_intern("This line takes too many steps, so not all its calls were entered.");
+    if (rk_frame_is_python(&walk->origin)) {
+        go_to_python(halt->inferior);
+    } else if (halt->count > walk->depth) {
+        go(halt, halt->count - walk->depth - 1, "finish", "");
+    } else {
+        go(halt, 0, "next", "");
+    }
+}
+
+static void decide(const Halt *halt)
+{
+    RkWalk *walk = halt->walk;
+    bool is_native = !rk_frame_is_python(&walk->origin);
+    RkFrame origin =
+        halt->count >= walk->depth
+            ? rk_frame_from_gdb(halt->inferior, frame_at(halt, halt->count - walk->depth))
+            : (RkFrame){0};
+    bool is_gone = is_native
+                       ? walk->phase == RK_WALK_OUTWARDS || origin.function != walk->origin.function
+                       : halt->count <= walk->depth;
+    if (is_gone && !is_native) {
+        go_to_python(halt->inferior);
+    } else if (is_gone && !leave_origin(halt)) {
+        return;
+    } else if (halt->count == walk->depth && !is_in_statement(halt, &origin)) {
+        arrive(halt, 0, NULL);
+    } else if (walk->n_stops > MAX_STOPS) {
+        give_up(halt);
+    } else {
+        look_inwards(halt);
+    }
+}
+
+void rk_walk_go_on(RkPass *pass, RkInferior *inferior, const json_t *event)
+{
+    RkWalk *walk = inferior->walk;
+    bool enters = walk->phase == RK_WALK_IN_PYTHON;
+    if (enters && (!rk_frame_is_python(&walk->origin) || !rk_doors_are_hit(inferior, event))) {
+        rk_motion_carry_on(inferior, inferior->thread);
+        return;
+    }
+    if (++walk->n_stops > MAX_STOPS) {
+        rk_doors_close(inferior);
+    }
+    g_autoptr(json_t) frames = rk_libraries_read_stack(inferior);
+    Halt halt = {pass, inferior, walk, event, frames, json_array_size(frames)};
+    if (halt.count == 0) {
+        rk_pass_stop(pass, inferior, inferior->thread, NULL, NULL, NULL);
+        return;
+    }
+    if (enters || (walk->phase == RK_WALK_JUMPING && !walk->depth)) {
+        walk->depth = walk->last_depth = halt.count - 1;
+    }
+    walk->hidden = walk->phase == RK_WALK_JUMPING ? halt.count - 1
+                   : halt.count > walk->hidden    ? walk->hidden
+                                                  : 0;
+    walk->phase = walk->phase == RK_WALK_OUTWARDS ? RK_WALK_OUTWARDS : RK_WALK_INWARDS;
+    halt.has_entered = halt.count > walk->last_depth;
+    walk->last_depth = halt.count;
+    decide(&halt);
+}

@@ -1,0 +1,67 @@
+/* python_api.h: what we use of CPython's C interface, which is the same from 3.8 on. In a program
+ * without Python each function is NULL. */
+#pragma once
+
+#include <sys/types.h>
+
+typedef struct PyObject PyObject;
+typedef int (*PyTraceFunction)(PyObject *data, PyObject *frame, int what, PyObject *argument);
+
+typedef struct {
+    const char *name;
+    PyObject *(*call)(PyObject *self, PyObject *argument);
+    int flags;
+    const char *doc;
+} PyMethodDef;
+
+enum {
+    PY_TRACE_CALL = 0,
+    PY_TRACE_LINE = 2,
+    PY_TRACE_RETURN = 3,
+    PY_TRACE_C_CALL = 4,
+    PY_ONE_ARGUMENT = 8,
+    PY_FILE_INPUT = 257,
+};
+
+#define OPTIONAL __attribute__((weak, visibility("default")))
+
+OPTIONAL void Py_IncRef(PyObject *object);
+OPTIONAL void Py_DecRef(PyObject *object);
+OPTIONAL int Py_IsInitialized(void);
+OPTIONAL PyObject *Py_BuildValue(const char *format, ...);
+OPTIONAL PyObject *Py_CompileString(const char *source, const char *file, int start);
+
+OPTIONAL char *PyBytes_AsString(PyObject *bytes);
+OPTIONAL ssize_t PyBytes_Size(PyObject *bytes);
+OPTIONAL void *PyCFunction_GetFunction(PyObject *function);
+OPTIONAL PyObject *PyCFunction_NewEx(PyMethodDef *definition, PyObject *self, PyObject *module);
+OPTIONAL PyObject *PyDict_GetItemString(PyObject *dict, const char *key);
+OPTIONAL long PyLong_AsLong(PyObject *number);
+OPTIONAL PyObject *PyObject_CallFunction(PyObject *function, const char *format, ...);
+OPTIONAL PyObject *PyObject_GetAttrString(PyObject *object, const char *name);
+OPTIONAL PyObject *PyObject_Str(PyObject *object);
+OPTIONAL PyObject *PyTuple_GetItem(PyObject *tuple, ssize_t index);
+OPTIONAL PyObject *PyUnicode_AsEncodedString(PyObject *text, const char *encoding,
+                                             const char *errors);
+
+OPTIONAL void PyErr_Clear(void);
+OPTIONAL int PyErr_ExceptionMatches(PyObject *type);
+OPTIONAL void PyErr_Fetch(PyObject **type, PyObject **value, PyObject **traceback);
+OPTIONAL void PyErr_Restore(PyObject *type, PyObject *value, PyObject *traceback);
+OPTIONAL extern PyObject *PyExc_Exception;
+
+OPTIONAL PyObject *PyEval_EvalCode(PyObject *code, PyObject *globals, PyObject *locals);
+OPTIONAL PyObject *PyEval_GetBuiltins(void);
+OPTIONAL PyObject *PyEval_GetFrame(void);
+OPTIONAL void *PyEval_SaveThread(void);
+OPTIONAL void PyEval_RestoreThread(void *thread);
+OPTIONAL void PyEval_SetProfile(PyTraceFunction function, PyObject *data);
+OPTIONAL void PyEval_SetTrace(PyTraceFunction function, PyObject *data);
+OPTIONAL int PyFrame_GetLineNumber(PyObject *frame);
+OPTIONAL void PyFrame_LocalsToFast(PyObject *frame, int clear); /* Not needed from 3.13 on. */
+OPTIONAL int PyGILState_Ensure(void);
+OPTIONAL void PyGILState_Release(int state);
+OPTIONAL void *PyInterpreterState_Get(void); /* From 3.9 on. */
+OPTIONAL void *PyInterpreterState_Main(void);
+
+OPTIONAL int PySys_AddAuditHook(int (*hook)(const char *, PyObject *, void *), void *data);

@@ -1,0 +1,334 @@
+"""The part of the debugger that runs inside a rank's interpreter, for Python 3.8 and later.
+
+python_debug.c calls serve() for the few trace events that may matter. Texts are records of fields.
+
+    order    number, file, line or function, "on" or "off", condition, traced expressions...
+    request  a motion or question, the frame's level, its argument, first line, last line
+    report   records that begin with their kind, as Debugger.say() is given them
+"""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, FrameType
+    from typing import Any, Callable, Iterator
+
+    # python_debug.c provides these.
+    store_locals: Callable[[FrameType], None]
+    trace_this_thread: Callable[[None], None]
+
+FIELD, RECORD = "\x1f", "\x1e"
+CALL, LINE, RETURN, NATIVE_CALL, NO_EVENT = 0, 2, 3, 4, -1
+FILTER_BYTES = 4096
+MAX_VALUE, MAX_LISTED_VALUE = 65536, 200
+COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3")
+
+
+def is_users(code: CodeType) -> bool:
+    file = code.co_filename
+    is_generated = file.startswith("<") and file not in ("<string>", "<stdin>")
+    return not is_generated and not any(folder in file for folder in LIBRARY_FOLDERS)
+
+
+def list_lines(code: Any) -> Iterator[tuple[int, int]]:
+    """Yields the offset and line of each run of instructions."""
+    if sys.version_info >= (3, 10):
+        yield from ((offset, line) for offset, _, line in code.co_lines() if line)
+        return
+    offset, line = 0, code.co_firstlineno
+    for length, rise in zip(code.co_lnotab[::2], code.co_lnotab[1::2]):
+        if length:
+            yield offset, line
+        offset, line = offset + length, line + (rise - 256 if rise > 127 else rise)
+    yield offset, line
+
+
+def list_scopes(code: CodeType, name: str = "") -> Iterator[tuple[str, CodeType]]:
+    yield name, code
+    for inner in code.co_consts:
+        if isinstance(inner, type(code)):
+            yield from list_scopes(inner, f"{name}.{inner.co_name}")
+
+
+def describe_error(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def show(value: object, limit: int = MAX_VALUE) -> str:
+    try:
+        text = repr(value)
+    except Exception as error:
+        text = f"<{describe_error(error)}>"
+    return text if len(text) <= limit else text[:limit] + "…"
+
+
+def evaluate(frame: FrameType, expression: str) -> Any:
+    # In one namespace, so that a comprehension sees the local variables.
+    return eval(compile(expression.strip(), "<rankle>", "eval"), {**frame.f_globals, **frame.f_locals})
+
+
+def list_candidates() -> Iterator[str]:
+    """Yields the files of the loaded modules, the script's first."""
+    for module in [sys.modules["__main__"], *list(sys.modules.values())]:
+        # A lazy module would load on being asked in the usual way.
+        if issubclass(type(module), type(sys)):
+            file = object.__getattribute__(module, "__dict__").get("__file__")
+            if isinstance(file, str):
+                yield os.path.abspath(file)
+
+
+def list_near_matches(name: str) -> list[str]:
+    folders = [folder for folder in (sys.path[0], ".") if os.path.isdir(folder)]
+    return sorted({other for folder in folders for other in os.listdir(folder)
+                   if other.endswith(".py") and abs(len(other) - len(name)) <= 1
+                   and len(set(other) ^ set(name)) <= 2})
+
+
+class Breakpoint:
+    def __init__(self, number: str, file: str, where: str) -> None:
+        self.number, self.file, self.where = number, file, where
+        self.is_on, self.condition = True, ""
+        self.expressions: list[str] = []
+        self.is_resolved = False
+        self.lines: dict[int, bool] = {}  # Whether one pass may come to the line several times.
+
+    def fits(self, path: str) -> bool:
+        path = os.path.abspath(path)
+        return (path.endswith("/" + self.file)
+                or os.path.realpath(path) == os.path.realpath(self.file))
+
+    def find_file(self) -> str | None:
+        paths = [*list_candidates(), *(os.path.join(str(top), self.file) for top in [*sys.path, ""])]
+        name = os.path.basename(self.file)
+        found = [path for path in paths
+                 if path.endswith(name) and self.fits(path) and os.path.isfile(path)]
+        return min(found, key=lambda path: any(f in path for f in LIBRARY_FOLDERS), default=None)
+
+    def resolve(self, path: str) -> tuple[str, str]:
+        """Returns where it is, or "" if nothing can stop there; and advice."""
+        self.is_resolved = True
+        name = os.path.basename(path)
+        try:
+            with open(path, "rb") as stream:
+                source = stream.read()
+            scopes = list(list_scopes(compile(source, path, "exec", dont_inherit=True)))
+        except (OSError, SyntaxError, ValueError) as error:
+            return "", f"{path} cannot be compiled: {error}"
+        if not self.where.isdigit():
+            for qualified, code in scopes:
+                lines = [line for _, line in list_lines(code)]
+                if qualified.endswith("." + self.where):
+                    self.lines[next((n for n in lines if n != code.co_firstlineno), lines[0])] = True
+            if not self.lines:
+                return "", f"{name} has no function {self.where}."
+            return f"{name}:{min(self.lines)}", ""
+        asked = int(self.where)
+        line, code = min(((line, code) for _, code in scopes for _, line in list_lines(code)
+                          if line >= asked), key=lambda pair: pair[0], default=(0, scopes[0][1]))
+        if not line or not source.strip():
+            return "", f"{name} has no code from line {asked} on."
+        if line > asked and code.co_name == "<module>" and source.splitlines()[asked - 1][:1].isspace():
+            return "", f"Line {asked} has no code, and none follows in its block."
+        text = source.splitlines()[line - 1].strip()
+        is_open = sum(map(text.count, b"([{")) > sum(map(text.count, b")]}"))
+        self.lines[line] = ((is_open or b" for " in text or text.startswith(b"with "))
+                            and not text.startswith((b"for ", b"while ", b"def ", b"async ")))
+        return f"{name}:{line}", "" if line == asked else f"Line {asked} has no code."
+
+    def is_at(self, frame: FrameType) -> bool:
+        code, line = frame.f_code, frame.f_lineno
+        if not self.is_on or line not in self.lines or not self.fits(code.co_filename):
+            return False
+        if code.co_name in COMPREHENSIONS and line == code.co_firstlineno:
+            return False
+        if not self.lines[line] or code.co_name == "<lambda>":
+            return True
+        # A `finally` block is compiled twice, so instructions are compared, and not offsets.
+        first = next(offset for offset, own in list_lines(code) if own == line)
+        return (code.co_code[first:first + 2] == code.co_code[frame.f_lasti:frame.f_lasti + 2]
+                or line == code.co_firstlineno and code.co_name != "<module>")
+
+
+class Motion:
+    """A step of one thread, which ends on another line of the target frame."""
+
+    def __init__(self, how: str, target: FrameType | None, name: str, lines: range) -> None:
+        self.how, self.target, self.name, self.lines = how, target, name, lines
+        self.thread = _thread.get_ident()
+        self.enters = how in ("step", "plain", "start")
+        self.has_returned = how == "back"
+        self.remark = ""
+
+    def may_enter(self, frame: FrameType) -> bool:
+        code = frame.f_code
+        if self.how == "start":
+            return code.co_name == "<module>" and frame.f_globals.get("__name__") == "__main__"
+        if self.name:
+            own = frame.f_locals.get("self") if code.co_name in ("__init__", "forward") else None
+            return self.name in (code.co_name, own is not None and type(own).__name__)
+        return code.co_name not in COMPREHENSIONS and (self.how == "plain" or is_users(code))
+
+    def leave(self, frame: FrameType) -> None:
+        caller = frame.f_back
+        while caller and is_users(frame.f_code) and not is_users(caller.f_code):
+            caller = caller.f_back
+        self.target, self.lines, self.has_returned = caller, range(0), True
+
+    def has_arrived(self, frame: FrameType, event: int, value: tuple[object, ...]) -> bool:
+        if event == CALL and self.enters and self.thread == _thread.get_ident():
+            if frame is not self.target and self.may_enter(frame):
+                self.target, self.lines, self.enters, self.name = frame, range(0), False, ""
+        elif event == LINE and frame is self.target:
+            waits = self.how == "finish" and not self.has_returned
+            return not waits and frame.f_lineno not in self.lines
+        elif event == RETURN and frame is self.target:
+            if self.has_returned and value and self.how in ("finish", "back"):
+                return True
+            if self.how == "finish" and value:
+                self.remark = f"Value returned is {show(value[0], MAX_LISTED_VALUE)}"
+            self.leave(frame)
+        return False
+
+
+class Debugger:
+    def __init__(self) -> None:
+        self.breakpoints: dict[str, Breakpoint] = {}
+        self.motion: Motion | None = None
+        self.last_event = NO_EVENT
+        self.has_left = False
+        self.reports: dict[int, list[str]] = {}  # Another thread may come in at any time.
+        self.filter = bytes(FILTER_BYTES)
+
+    def say(self, *fields: object) -> None:
+        texts = (str(field).replace(FIELD, " ").replace(RECORD, " ") for field in fields)
+        self.reports.setdefault(_thread.get_ident(), []).append(FIELD.join(texts))
+
+    def resolve(self, point: Breakpoint, path: str) -> None:
+        self.say("placed", point.number, *point.resolve(path))
+
+    def take_orders(self, orders: str) -> None:
+        known, self.breakpoints = self.breakpoints, {}
+        for order in filter(None, orders.split(RECORD)):
+            number, file, where, state, condition, *expressions = order.split(FIELD)
+            point = known.get(number)
+            if not point or (point.file, point.where) != (file, where):
+                point = Breakpoint(number, file, where)
+                path = point.find_file()
+                if path:
+                    self.resolve(point, path)
+                else:
+                    self.say("pending", number, ", ".join(list_near_matches(os.path.basename(file))))
+            point.is_on, point.condition, point.expressions = state == "on", condition, expressions
+            self.breakpoints[number] = point
+        self.update_filter()
+
+    def update_filter(self) -> None:
+        marks = bytearray(FILTER_BYTES)
+        for point in self.breakpoints.values():
+            for line in point.lines if point.is_on else ():
+                marks[line % FILTER_BYTES] = 1
+        self.filter = bytes(marks)
+
+    def take_audit(self, name: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        threading: Any = sys.modules.get("threading")
+        if name == "exec":
+            for point in list(self.breakpoints.values()):
+                path = getattr(arguments[0], "co_filename", "")
+                if not point.is_resolved and point.fits(path):
+                    self.resolve(point, path)
+                    self.update_filter()
+        elif name == "sys.settrace":
+            if frame and not frame.f_code.co_filename.endswith("/threading.py"):
+                self.say("displaced", f"{frame.f_code.co_filename}:{frame.f_lineno}")
+        elif threading and not threading._trace_hook:
+            threading.settrace(lambda frame, event, value: trace_this_thread(None))
+
+    def answer(self, question: str, frame: FrameType, argument: str) -> str:
+        if question == "output":
+            return show(evaluate(frame, argument))
+        if question == "set":
+            variables = frame.f_locals
+            exec(compile(argument.strip(), "<rankle>", "exec"), frame.f_globals, variables)
+            store_locals(frame)
+            return ""
+        code = frame.f_code
+        n_arguments = code.co_argcount + code.co_kwonlyargcount + bin(code.co_flags & 12).count("1")
+        return "\n".join(
+            f"{name} = {show(value, MAX_LISTED_VALUE)}"
+            for name, value in list(frame.f_locals.items())
+            if (name in code.co_varnames[:n_arguments]) == (question == "args")
+            and not name.startswith("__") and not isinstance(value, type(sys))
+        ) or f"No {'arguments' if question == 'args' else 'locals'}."
+
+    def take_request(self, request: str, frame: FrameType | None, event: int) -> None:
+        verb, level, argument, first, last = request.split(FIELD)
+        for _ in range(int(level) + (event == CALL)):
+            frame = frame.f_back if frame else None
+        if verb == "sync":
+            self.say("value", "")
+        elif verb in ("output", "set", "locals", "args"):
+            try:
+                self.say("value", self.answer(verb, frame, argument) if frame else "")
+            except BaseException as error:
+                self.say("error", describe_error(error))
+        elif verb in ("continue", "leave"):
+            self.motion, self.has_left = None, verb == "leave"
+        else:
+            self.motion = Motion(verb, frame, argument, range(int(first), int(last) + 1))
+            if frame and event == NO_EVENT and self.last_event == RETURN and level == "0":
+                self.motion.leave(frame)
+
+    def test(self, point: Breakpoint, frame: FrameType) -> None:
+        problem, values = "", []
+        try:
+            if point.condition and not evaluate(frame, point.condition):
+                return
+        except Exception as error:
+            problem = describe_error(error)
+        for expression in point.expressions:
+            try:
+                values.append(f"{expression} = {show(evaluate(frame, expression))}")
+            except Exception as error:
+                values.append(f"{expression}: {describe_error(error)}")
+        self.say("hit", point.number, problem, ", ".join(values))
+
+    def take_event(self, frame: FrameType, event: int, value: tuple[Any, ...]) -> None:
+        for point in list(self.breakpoints.values()) if event == LINE else ():
+            if point.is_at(frame):
+                self.test(point, frame)
+        motion = self.motion
+        if motion and event == NATIVE_CALL:
+            if motion.name in ("", value[0].__name__):
+                self.say("door", value[1], motion.name)
+        elif motion and motion.has_arrived(frame, event, value):
+            self.say("arrived", f"{motion.name} was not called." if motion.name else motion.remark)
+            self.motion = None
+        if _thread.get_ident() in self.reports:
+            code, self.last_event = frame.f_code, event
+            self.say("place", code.co_name, os.path.abspath(code.co_filename), frame.f_lineno)
+
+    def serve(self, frame: FrameType | None, event: int, value: tuple[Any, ...],
+              orders: bytes | None, request: bytes | None) -> tuple[bytes, bytes, object, int, int]:
+        """Returns the report, the lines and the frame whose events matter, whether calls do, and
+        whether to trace at all. With NO_EVENT, a value is an audit event's name and arguments."""
+        if orders is not None:
+            self.take_orders(orders.decode("utf-8", "replace"))
+        if request is not None:
+            self.take_request(request.decode("utf-8", "replace"), frame, event)
+        if frame and event != NO_EVENT:
+            self.take_event(frame, event, value)
+        elif value:
+            self.take_audit(value[0], value[1], frame)
+        report = RECORD.join(self.reports.pop(_thread.get_ident(), ()))
+        motion = self.motion
+        return (report.encode("utf-8", "backslashreplace"), self.filter, motion and motion.target,
+                bool(motion and motion.enters), not self.has_left)
+
+
+serve = Debugger().serve

@@ -1,0 +1,223 @@
+// Python at the prompt of `rankle debug`, on stock interpreters with real bindings.
+#include "support/python.h"
+#include "support/steer.h"
+
+#define AT(mark) place("mixed.py", mark)
+#define SCRIPT "\"$FIXTURES/mixed.py\""
+#define ANY "(.|\n)*"
+#define START "At the start, <module> at mixed.py:1\n"
+
+static void test_lines(const char *python, const void *data G_GNUC_UNUSED)
+{
+    g_autoptr(Job) session = steer_start("-- mpirun -n 2 %s " SCRIPT, python);
+    assert_steer(session, "^\\[0-1\\] " START, "status");
+    assert_steer(session, "^\\[0-1\\] Breakpoint 1 at mixed.py:19\nLine 18 has no code.$",
+                 "break %s if step == 1 + rank", AT("comment"));
+    assert_steer(session, "^\\[0-1\\] Breakpoint 1, train at mixed.py:19\n19  total \\+=", "c");
+    assert_reply(session, "[0] 1\n[1] 2", "print step");
+    assert_reply(session, "[0-1] [0, 3]", "print [n * steps for n in range(2)]");
+    assert_steer(session, "^!\\[0-1\\] NameError: name 'stop' is not", "print stop");
+    assert_reply(session, "[1] $late: $a{1}", "defset $late where step > 1");
+    assert_reply(session, "[0-1] steps = 3", "info args");
+    assert_reply(session, "[0] total = 0\nstep = 1\n[1] total = 6\nstep = 2", "info locals");
+    assert_reply(session, "[0-1] scale  scale(step + rank)", "info calls");
+    assert_steer(session, "^\\[0-1\\] scale at mixed.py:11", "step");
+    assert_steer(session,
+                 "<module>  mixed.py.*\n.*train  mixed.py:19.*\n.*scale  mixed.py:11[^\n]*$", "bt");
+    assert_steer(session, "^\\[0-1\\] train at", "up");
+    assert_reply(session, "[0-1] 3", "print steps");
+    assert_steer(session, "^\\[0-1\\] scale at", "down");
+    assert_reply(session, "", "set var x = 50");
+    assert_steer(session, "^\\[0-1\\] train at mixed.py:17\n.*\nValue returned is 100$", "finish");
+    assert_reply(session, "[0] 100\n[1] 106", "print total");
+
+    // One stop for each statement, however often Python comes back to its line.
+    assert_reply(session, "", "delete");
+    assert_steer(session, "Breakpoint 2 at", "break %s", AT("comprehension"));
+    assert_steer(session, "Breakpoint 3 at", "break %s", AT("long"));
+    assert_steer(session, "Tracepoint 4 at mixed.py:11$", "trace mixed.py:scale x if x == 0");
+    assert_steer(session, "^\\[0-1\\] Breakpoint 2, ", "continue");
+    assert_steer(session, "^\\[0-1\\] Trace 4, hit 1: x = 0\n\\[0-1\\] Breakpoint 3, ", "continue");
+    assert_steer(session, "^\\[0-1\\] train at .*\n.*at: return$", "next");
+    assert_reply(session, "[0-1] Exited with status 0", "continue");
+    g_assert_cmpint(job_finish(session), ==, 0);
+}
+
+static void test_advice(void)
+{
+    g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " " SCRIPT);
+    assert_steer(session, "^\\[0\\] Breakpoint 1 at mixd.py:3 is pending.\n.*Did you mean mixed.py",
+                 "break mixd.py:3");
+    assert_steer(session, "^!\\[0\\] Nothing can stop at .*\n.*no code from line 900", "b 900");
+    assert_steer(session, "^!\\[0\\] Nothing .*\nmixed.py has no function run", "b mixed.py:run");
+    assert_steer(session, "write FILE.py:train", "tbreak train");
+    assert_steer(session, "Breakpoint 3 at", "break %s", AT("work"));
+    assert_steer(session, "Breakpoint 4 at", "tbreak %s if missing", AT("loop"));
+    assert_steer(session, "Breakpoint 4, " ANY "cannot be tested: NameError", "continue");
+    assert_steer(session, "^!.*does not work in a Python frame", "advance 20");
+    assert_steer(session,
+                 "mixd.py:3 was never hit: that file was never imported" ANY "3 at .* not reached",
+                 "continue");
+}
+
+static void test_displaced(void)
+{
+    shell_ok("printf 'import sys\\r\\nsys.settrace(None)\\r\\nx = 1\\r\\n' >'mein gerät.py'");
+    g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " 'mein gerät.py'");
+    assert_steer(session, "^\\[0\\] Breakpoint 1 at mein gerät.py:3$", "break 3");
+    assert_steer(session, "py:2 calls sys.settrace\\(\\)", "continue");
+}
+
+static void test_workers(const char *python, const void *data G_GNUC_UNUSED)
+{
+    for (const char *const *way = (const char *[]){"thread", "fork", "spawn", NULL}; *way; way++) {
+        g_autoptr(Job) session = steer_start("-- %s " SCRIPT " spread %s", python, *way);
+        assert_steer(session, "Breakpoint 1 at", "break %s", AT("work"));
+        assert_steer(session, "^\\[0\\] Breakpoint 1( in a worker process)?, work at", "continue");
+        assert_reply(session, "[0] 8", "print n + 1");
+        assert_reply(session, "[0] Exited with status 0", "continue");
+    }
+}
+
+typedef struct {
+    const char *name, *build;
+    bool is_quick;
+    const char *python, *gdb;
+} Binding;
+
+#define CXX                                                                                        \
+    "c++ -g -std=c++17 -shared -fPIC -fvisibility=hidden -o operators.so "                         \
+    "\"$FIXTURES/operators.cpp\" "
+#define INCLUDES "$(pkg-config --cflags python3)"
+#define CYTHON(flags)                                                                              \
+    "cython3 " flags " \"$FIXTURES/operators.pyx\" -o operators.c && "                             \
+    "cc -g -shared -fPIC -o operators.so operators.c " INCLUDES
+
+static const Binding bindings[] = {
+    {"ctypes", CXX "-DPLAIN", true},
+    {"pybind11", CXX INCLUDES, true},
+    {"cython", CYTHON(""), true},
+    {"ctypes-O2", CXX "-DPLAIN -O2"},
+    {"pybind11-O2", CXX INCLUDES " -O2"},
+    {"cython-binding-O2", CYTHON("-X binding=True") " -O2"},
+    {"pybind11-latest-gdb", CXX INCLUDES, false, NULL, TOOLS "/gdb/bin/gdb"},
+    {"nanobind", CXX NANOBIND_FLAGS, false, NANOBIND_PYTHON},
+    {"nanobind-O2", CXX NANOBIND_FLAGS " -O2", false, NANOBIND_PYTHON},
+};
+
+static void test_binding(gconstpointer data)
+{
+    const Binding *binding = data;
+    bool is_ctypes = g_str_has_prefix(binding->name, "ctypes");
+    shell_ok("%s", binding->build);
+    g_autoptr(Job) session = steer_start(
+        "--debugger %s -- mpirun -n 2 %s " SCRIPT " call %s", binding->gdb ? binding->gdb : "gdb",
+        binding->python ? binding->python : DEBIAN_PYTHON, is_ctypes ? "ctypes" : "module");
+    assert_steer(session, "Breakpoint 1 at", "break %s", AT("call"));
+    assert_steer(session, "^\\[0-1\\] Breakpoint 1, call at", "continue");
+    assert_steer(session, "^\\[0-1\\] (operators.)?raise_by_one at operators.c", "step");
+    assert_steer(session, "call  mixed.py.*\n.*raise_by_one  operators.c", "bt");
+    assert_steer(session, "^\\[0-1\\] call at .*\n.*at: call$", "up");
+    assert_reply(session, is_ctypes ? "[0-1] 'ctypes'" : "[0-1] 'module'", "print way");
+    assert_steer(session, "^\\[0\\] 20\n\\[1\\] 21$|^!.*gdb cannot call functions",
+                 "print numbers[0]");
+    assert_steer(session, "raise_by_one at", "down");
+    assert_steer(session, "^\\[0(-1)?\\] call at .*\n.*at: back", "finish");
+    assert_reply(session, "[0] 21\n[1] 22", "print result");
+    if (!is_ctypes) {
+        assert_steer(session, "at: construct$", "step");
+        assert_steer(session, "^\\[0-1\\] .*Counter(::Counter|.__init__) at", "step");
+        assert_steer(session, "at: method", "finish");
+        assert_steer(session, "^\\[0-1\\] .*Counter(::|.)advance at", "step");
+    }
+    assert_reply(session, "[0-1] Exited with status 0", "continue");
+}
+
+static void check_start(const char *launch, const char *ranks)
+{
+    g_autoptr(Job) session = steer_start("-- %s " SCRIPT, launch);
+    g_autofree char *regex = g_strdup_printf("^\\[%s\\] Breakpoint 1, train at", ranks);
+    assert_steer(session, START, "status");
+    assert_steer(session, "Breakpoint 1 at", "tbreak %s", AT("loop"));
+    assert_steer(session, regex, "continue");
+    assert_steer(session, "Exited with status 0", "continue");
+}
+
+static void test_launches(void)
+{
+    shell_ok(DEBIAN_PYTHON
+             " -m venv --without-pip venv && mkdir shims && printf '%%s\\n' "
+             "'#!/usr/bin/env bash' 'top=$(dirname \"$(readlink -f \"$0\")\")' "
+             "'exec \"$top/../venv/bin/python\" \"$@\"' >shims/python3 && chmod +x shims/*");
+    check_start("venv/bin/python", "0");
+    check_start("shims/python3", "0");
+    check_start("mpirun -n 2 shims/python3", "0-1");
+}
+
+static void test_torchrun(void)
+{
+    check_start(TOOLS "/torch/bin/python " TOOLS
+                      "/torch/bin/torchrun --standalone --nproc-per-node 2",
+                "0-1");
+}
+
+static void test_attached(void)
+{
+    g_autoptr(Job) job = job_start("exec " DEBIAN_PYTHON " " SCRIPT " wait 600");
+    job_await_output(job, "ready", 1);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_steer(session, "wait at mixed.py", "status");
+    assert_reply(session, "[0] 600", "print seconds");
+    assert_steer(session, "^!\\[0\\] Only variables .*since Rankle attached", "print seconds + 1");
+    assert_steer(session, "^!\\[0\\] It cannot step by Python lines, since Rankle attached",
+                 "next");
+    assert_steer(session, "^!\\[0\\] It cannot stop at Python lines", "break %s", AT("work"));
+    assert_steer(session, "^\\[0\\] <lambda> at mixed.py", "up");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    assert_job_unharmed(job);
+}
+
+static void test_halted(void)
+{
+    shell_ok("printf '%%s\\n' 'import sys' 'count = 41' 'line = sys.stdin.readline()' 'pass' "
+             ">reader.py");
+    g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " reader.py");
+    assert_steer(session, "reader.py:3", "next 2");
+    assert_reply(session, "", "set timeout 1s");
+    assert_steer(session, "Did not arrive", "next");
+    assert_reply(session, "", "set timeout 1m");
+    assert_steer(session, "^\\[0\\] Halted in .*read.*, called by <module> at reader.py:3", "halt");
+    assert_reply(session, "[0] 41", "print count");
+    assert_steer(session, "^!\\[0\\] Only .* cannot safely run", "print count + 1");
+    assert_reply(session, "", "input first");
+    assert_steer(session, "^\\[0\\] <module> at reader.py:4", "next");
+    assert_reply(session, "[0] 'first\\n'", "print line");
+
+    // An expression that blocks does not block the prompt.
+    assert_steer(session, "^!\\[0\\] No answer yet", "print sys.stdin.readline()");
+    assert_reply(session, "", "input second");
+    g_free(steer(session, "wait"));
+    assert_steer(session, "Evaluated, <module> at reader.py:4\n.*\n'second", "status");
+}
+
+int main(int argc, char **argv)
+{
+    suite_init(&argc, &argv);
+    python_test_add("lines", test_lines, NULL);
+    python_test_add("workers", test_workers, NULL);
+    g_test_add_func("/advice", test_advice);
+    g_test_add_func("/displaced", test_displaced);
+    g_test_add_func("/launches", test_launches);
+    g_test_add_func("/attached", test_attached);
+    g_test_add_func("/halted", test_halted);
+    for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++) {
+        g_autofree char *path = g_strconcat("/binding/", bindings[i].name, NULL);
+        if (bindings[i].is_quick || g_test_slow()) {
+            g_test_add_data_func(path, &bindings[i], test_binding);
+        }
+    }
+    if (g_test_slow()) {
+        g_test_add_func("/torchrun", test_torchrun);
+    }
+    return suite_run();
+}

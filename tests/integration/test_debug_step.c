@@ -1,0 +1,137 @@
+// `step` reaches the user's code in one press, through each kind of call.
+#include "support/python.h"
+#include "support/steer.h"
+
+#include <string.h>
+
+#define AT(mark) place("calls.cpp", mark)
+
+typedef struct {
+    const char *name, *compiler, *gdb;
+    bool is_quick;
+} Build;
+
+static void run_to(Job *session, const char *mark)
+{
+    g_autofree char *regex = g_strdup_printf("^\\[0\\] from_\\w+ at %s\n", AT(mark));
+    // In optimised code a line's own breakpoint may come after its inlined calls.
+    assert_steer(session, "^\\[0\\] Breakpoint", "tbreak calls.cpp:%d",
+                 (int)g_ascii_strtoll(strchr(AT(mark), ':') + 1, NULL, 10) - 1);
+    g_autofree char *stop = steer(session, "continue");
+    if (!strstr(stop, AT(mark))) {
+        assert_steer(session, regex, "next");
+    }
+}
+
+static void check_kinds(Job *session)
+{
+    // An optimised function may be entered on its first line, or on its first statement.
+    static const char *const kinds[][2] = {
+        {"unique", "Llvm::Build at"},
+        {"shared", "Llvm::Build at"},
+        {"own-pointer", "Llvm::Build at"},
+        {"pointer", "twice at"},
+        {"function", "thrice at"},
+        {"lambda", "operator\\(\\).* at calls.cpp.*\n.*(lambda-body|from_lambda)"},
+        {"packed", "operator\\(\\).* at calls.cpp.*\n.*(packed-body|ops.add\"\\] =)"},
+        {"algorithm", "operator\\(\\).* at calls.cpp.*\n.*at: (each|algorithm)"},
+        {"making", "Grid::Grid at"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        g_autofree char *regex = g_strconcat("^\\[0\\] .*", kinds[i][1], NULL);
+        run_to(session, kinds[i][0]);
+        assert_steer(session, regex, "step");
+        if (g_str_equal(kinds[i][0], "lambda")) {
+            assert_steer(session, "^\\[0\\] from_lambda at", "finish");
+        }
+    }
+}
+
+static void check_choices(Job *session)
+{
+    run_to(session, "several");
+    assert_reply(session,
+                 "[0] first   first(7)\nsecond  second(8)\nthird   third(9)\n"
+                 "add     add(first(7), second(8) + third(9))",
+                 "info calls");
+    assert_steer(session, "^\\[0\\] add at", "step add");
+    run_to(session, "several");
+    assert_steer(session, "^\\[0\\] thrice at|The optimiser has hidden which", "step second");
+    run_to(session, "several");
+    assert_steer(session, "^\\[0\\] twice at", "step third");
+    assert_reply(session, "[0] 9", "print x");
+    run_to(session, "several");
+    assert_steer(session, "at: library\nsubtract was not called.$", "step subtract");
+    assert_steer(session, "at: after-library$", "step");
+    run_to(session, "several");
+    assert_steer(session, "^\\[0\\] .* at (std_function.h|calls.cpp)", "step -plain");
+}
+
+static void check_handoffs(Job *session)
+{
+    g_autofree char *offer = g_strdup_printf(
+        "at: engine\nThreadedEngine::PushAsync gives the work to another thread.*`break %s`",
+        AT("work"));
+    run_to(session, "engine");
+    assert_steer(session, offer, "step");
+    assert_steer(session, "Breakpoint", "tbreak %s", AT("work"));
+    assert_steer(session, "Breakpoint .*\n.*at: work$", "continue");
+    run_to(session, "thread");
+    assert_steer(session, "another thread.*`break twice`", "step");
+    assert_steer(session, "thread.join", "next");
+    assert_steer(session, "Exited with status 0", "continue");
+}
+
+static void test_cxx(gconstpointer data)
+{
+    const Build *build = data;
+    shell_ok("%s -g -std=c++17 -pthread \"$FIXTURES/calls.cpp\" -o calls", build->compiler);
+    g_autoptr(Job) session = steer_start("--debugger %s -- ./calls", build->gdb);
+    check_kinds(session);
+    check_choices(session);
+    check_handoffs(session);
+}
+
+static void test_without_lines(void)
+{
+    shell_ok("g++ -shared -fPIC \"$FIXTURES/patient.cpp\" -o libpatient.so && printf '%%s\\n' "
+             "'int treat(int);' 'int main(void) {' 'int sum = treat(2);' "
+             "'#pragma omp parallel num_threads(2)' '{' 'sum = 0;' '}' 'return sum; }' >main.c && "
+             "gcc -g -fopenmp main.c -o app -L. -lpatient -Wl,-rpath,\"$PWD\"");
+    g_autoptr(Job) session = steer_start("-- ./app");
+    assert_steer(session, "main.c:4\n.*\ntreat was not entered: libpatient.so has no line tables",
+                 "step");
+    assert_steer(session, "^\\[0\\] main._omp_fn.0 at main.c", "step");
+}
+
+static void test_fortran(void)
+{
+    shell_ok("printf '%%s\\n' 'program p' 'real :: a(3) = 1' 'a(1) = half(a(2)) + a(3)' "
+             "contains 'real function half(x)' 'half = x / 2' 'end function' end >p.f90 && "
+             "gfortran -g p.f90 -o app");
+    g_autoptr(Job) session = steer_start("-- ./app");
+    assert_steer(session, "p.f90:3", "next");
+    assert_reply(session, "[0] half  half(a(2))", "info calls");
+    assert_steer(session, "half at p.f90:6", "step half");
+}
+
+int main(int argc, char **argv)
+{
+    static const Build builds[] = {
+        {"/gcc/O0", "g++", "gdb", true},
+        {"/gcc/O2", "g++ -O2", "gdb", true},
+        {"/clang/O0", "clang++", "gdb"},
+        {"/clang/O2", "clang++ -O2", "gdb"},
+        {"/latest-gdb/O0", "g++", TOOLS "/gdb/bin/gdb"},
+        {"/latest-gdb/O2", "g++ -O2", TOOLS "/gdb/bin/gdb"},
+    };
+    suite_init(&argc, &argv);
+    for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
+        if (builds[i].is_quick || g_test_slow()) {
+            g_test_add_data_func(builds[i].name, &builds[i], test_cxx);
+        }
+    }
+    g_test_add_func("/without-lines", test_without_lines);
+    g_test_add_func("/fortran", test_fortran);
+    return suite_run();
+}
