@@ -2,11 +2,16 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "gdb/libraries.h"
 #include "gdb/places.h"
 #include "runtimes/step_roles.h"
 #include "symbols/names.h"
 
 #include <string.h>
+
+enum {
+    LOOK_AHEAD_BYTES = 128,
+};
 
 RkStatement rk_calls_read(const RkInferior *inferior, const RkFrame *place)
 {
@@ -82,6 +87,51 @@ void rk_calls_list(const GPtrArray *inferiors, RkAnswers *answers)
     RK_FOREACH (RkInferior, inferior, inferiors) {
         list_calls(inferior, answers);
     }
+}
+
+// Returns 0 if a jump or return comes first.
+static uint64_t find_next_call(RkInferior *inferior, uint64_t address)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_gdb_send(inferior->group->gdb, batch, NULL,
+                                       "-data-disassemble --thread %d -s %" G_GUINT64_FORMAT
+                                       " -e %" G_GUINT64_FORMAT " -- 0",
+                                       inferior->thread, address, address + LOOK_AHEAD_BYTES);
+    rk_mi_batch_await(batch);
+    const json_t *instructions = json_object_get(call->result, "asm_insns");
+    for (size_t i = 0; i < json_array_size(instructions); i++) {
+        const char *text = rk_mi_text(json_array_get(instructions, i), "inst");
+        if (!text || g_regex_match_simple("^(jmpq?|retq?|b|br)\\b", text, 0, 0)) {
+            break;
+        }
+        if (g_regex_match_simple("^(callq?|bl|blr)\\b", text, 0, 0)) {
+            return rk_mi_number(json_array_get(instructions, i), "address");
+        }
+    }
+    return 0;
+}
+
+bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const char *file,
+                      const RkStatement *statement)
+{
+    // A loop's head has calls after its body.
+    if (statement->calls->len == 0 || g_regex_match_simple("\\b(for|while|do)\\b", statement->code,
+                                                           G_REGEX_RAW | G_REGEX_CASELESS, 0)) {
+        return false;
+    }
+    g_autoptr(GArray) frames = rk_frames_new();
+    uint64_t next = find_next_call(inferior, address);
+    RkDebugInfo *info = next ? rk_library_find_debug_info(inferior, &next) : NULL;
+    if (info) {
+        rk_debug_info_describe(info, next, &(RkFrame){0}, frames);
+    }
+    RK_FOREACH_VALUE (const RkFrame, frame, frames) {
+        if (frame->file && g_str_equal(rk_text_basename(frame->file), rk_text_basename(file)) &&
+            frame->line >= statement->first_line && frame->line <= statement->last_line) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static uint64_t find_address(const char *value)

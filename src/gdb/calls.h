@@ -10,6 +10,13 @@ RkStatement rk_calls_read(const RkInferior *inferior, const RkFrame *place);
 /** Answers with the calls on each of the stopped @inferiors' selected line. */
 void rk_calls_list(const GPtrArray *inferiors, RkAnswers *answers);
 
+/**
+ * Tests whether the next call after @address is one of @statement, in @file. An optimiser puts
+ * instructions of other lines before it.
+ */
+bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const char *file,
+                      const RkStatement *statement);
+
 /** The one call that `step NAME` is to enter. Texts are interned. */
 typedef struct {
     const char *name;    /* NULL for any. */

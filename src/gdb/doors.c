@@ -53,14 +53,14 @@ static const GPtrArray *list_doors(RkCrew *crew, const RkBinary *binary)
     return names;
 }
 
-static void open_door(RkInferior *inferior, const char *name)
+void rk_doors_add(RkInferior *inferior, const char *name)
 {
     GHashTable *open = inferior->group->doors;
-    if (g_hash_table_contains(open, name) || g_hash_table_size(open) >= MAX_DOORS) {
+    if (g_hash_table_contains(open, name)) {
         return;
     }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    g_autofree char *arguments = g_strconcat("-f --qualified ", name, NULL);
+    g_autofree char *arguments = g_strdup_printf("-f --qualified -- \"%s\"", name);
     const RkMiCall *call = rk_inferior_send(inferior, batch, "-break-insert", arguments);
     rk_mi_batch_await(batch);
     g_hash_table_insert(
@@ -87,10 +87,10 @@ void rk_doors_open(RkInferior *inferior)
     }
     rk_python_write(inferior, offsetof(RkPythonHook, ranges), ranges, sizeof ranges);
     if (has_ffi && n_ranges > 0) {
-        open_door(inferior, rk_text_intern("ffi_call"));
+        rk_doors_add(inferior, rk_text_intern("ffi_call"));
     }
-    RK_FOREACH (const char, name, names) {
-        open_door(inferior, name);
+    for (size_t i = 0; i < MIN(names->len, MAX_DOORS); i++) {
+        rk_doors_add(inferior, names->pdata[i]);
     }
 }
 

@@ -11,6 +11,9 @@ bool rk_doors_lead_to(RkInferior *inferior, uint64_t address);
 
 void rk_doors_open(RkInferior *inferior);
 
+/** Makes the function of the interned @name one more. */
+void rk_doors_add(RkInferior *inferior, const char *name);
+
 /** Tests whether @event tells of the hit of a door. */
 bool rk_doors_are_hit(const RkInferior *inferior, const json_t *event);
 

@@ -44,6 +44,21 @@ bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
     return header && !header->deleted && g_strcmp0(header->path, real) == 0;
 }
 
+RkDebugInfo *rk_library_find_debug_info(const RkInferior *inferior, uint64_t *address)
+{
+    const RkLibrary *library = rk_library_at(inferior, *address);
+    const char *path = library ? library->path : inferior->group->program;
+    const RkBinary *binary = rk_path_is_systems(path) || inferior->group->has_cores
+                                 ? NULL
+                                 : rk_shelf_open(inferior->crew->shelf, path, NULL);
+    uint64_t bias;
+    if (!binary || !binary->debug_info || !rk_library_find_bias(inferior, library, binary, &bias)) {
+        return NULL;
+    }
+    *address -= bias;
+    return binary->debug_info;
+}
+
 void rk_library_read(RkInferior *inferior, RkLibrary *library)
 {
     if (library->has_symbols) {

@@ -26,6 +26,10 @@ void rk_libraries_end_attaching(RkGroup *group);
 bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
                           const RkBinary *binary, uint64_t *bias);
 
+/** Returns the debug information of the user's code at *@address, and makes that its own; or NULL.
+ */
+RkDebugInfo *rk_library_find_debug_info(const RkInferior *inferior, uint64_t *address);
+
 /** Does not wait. */
 void rk_library_read(RkInferior *inferior, RkLibrary *library);
 

@@ -12,19 +12,14 @@
 #include <sys/stat.h>
 
 // It takes a look at the debug information, so it is done only where it is likely to matter.
-static void mend_line(const RkInferior *inferior, const RkLibrary *library, uint64_t address,
-                      RkFrame *frame)
+static void mend_line(const RkInferior *inferior, uint64_t address, RkFrame *frame)
 {
-    const char *path = library ? library->path : inferior->group->program;
     RkFrame named = {frame->function, .module = frame->module};
-    if (!frame->function || !frame->line || (!inferior->walk && !rk_path_is_header(frame->file)) ||
-        rk_frame_is_runtime(&named) || rk_path_is_systems(path) || inferior->group->has_cores) {
-        return;
-    }
-    const RkBinary *binary = rk_shelf_open(inferior->crew->shelf, path, NULL);
-    uint64_t bias;
-    if (binary && binary->debug_info && rk_library_find_bias(inferior, library, binary, &bias)) {
-        rk_debug_info_mend_line(binary->debug_info, address - bias, frame);
+    bool matters = frame->function && frame->line && !rk_frame_is_runtime(&named) &&
+                   (inferior->walk || rk_path_is_header(frame->file));
+    RkDebugInfo *info = matters ? rk_library_find_debug_info(inferior, &address) : NULL;
+    if (info) {
+        rk_debug_info_mend_line(info, address, frame);
     }
 }
 
@@ -51,7 +46,7 @@ RkFrame rk_frame_from_gdb(const RkInferior *inferior, const json_t *frame)
         .glue = library && strstr(library->path, "/lib-dynload/"),
     };
     if (rk_mi_number(frame, "level") == 0) {
-        mend_line(inferior, library, rk_mi_number(frame, "addr"), &converted);
+        mend_line(inferior, rk_mi_number(frame, "addr"), &converted);
     }
     rk_glue_mark(inferior->crew->glue, &(GArray){(char *)&converted, 1}, NULL);
     return converted;

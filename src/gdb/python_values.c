@@ -167,11 +167,7 @@ static void read_from_memory(RkInferior *inferior, const char *locals, const cha
     }
     rk_inferior_answer(inferior, answers, *request.argument,
                        "%sOnly variables that hold numbers and strings can be read here, since %s.",
-                       *request.argument ? "" : all->str,
-                       obstacle
-                           ? obstacle
-                           : "Python cannot safely run where this rank stands; `next` takes it "
-                             "to a line where it can");
+                       *request.argument ? "" : all->str, obstacle);
 }
 
 static void ask_in_native_code(RkInferior *inferior, RkPythonRequest request, RkAnswers *answers)

@@ -56,7 +56,6 @@ static void set_origin(RkInferior *inferior, const json_t *frames, size_t level)
     walk->depth = json_array_size(frames) - level;
     walk->last_depth = json_array_size(frames);
     walk->hidden = 0;
-    walk->address = rk_mi_number(json_array_get(frames, level), "addr");
 }
 
 void rk_walk_begin(RkInferior *inferior, const char *name)
@@ -145,8 +144,8 @@ bool rk_walk_leave_glue(RkInferior *inferior, const json_t *frame, const char *r
     return level < 0 || rk_motion_try(inferior, level - 1, "finish", "");
 }
 
-// By its name, gdb goes on past the prologue.
-static bool jump(RkInferior *inferior, size_t outermost, uint64_t address)
+// Returns the interned name of the function that begins at @address, or NULL.
+static const char *name_function(const RkInferior *inferior, uint64_t address)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     const RkMiCall *call = rk_gdb_send(inferior->group->gdb, batch, NULL,
@@ -155,25 +154,31 @@ static bool jump(RkInferior *inferior, size_t outermost, uint64_t address)
                                        inferior->thread, address);
     rk_mi_batch_await(batch);
     const char *open = strchr(call->console->str, '<'), *close = strrchr(call->console->str, '>');
-    g_autofree char *named =
-        open && close > open && !g_ascii_isdigit(close[-1])
-            ? g_strdup_printf("-qualified '%.*s'", (int)(close - open - 1), open + 1)
-            : NULL;
-    g_autofree char *bare = g_strdup_printf("*%" G_GUINT64_FORMAT, address);
+    g_autofree char *signature =
+        open && close > open ? g_strndup(open + 1, close - open - 1) : NULL;
+    return signature && !strpbrk(signature, "+.") ? rk_name_from_signature(signature) : NULL;
+}
+
+// By its name, gdb goes on past the prologue.
+static bool jump(RkInferior *inferior, uint64_t address)
+{
+    const char *name = name_function(inferior, address);
+    g_autofree char *named = name ? g_strdup_printf("-qualified '%s'", name) : NULL,
+                    *bare = g_strdup_printf("*%" G_GUINT64_FORMAT, address);
     inferior->walk->phase = RK_WALK_JUMPING;
-    return (named && rk_motion_try(inferior, outermost, "advance", named)) ||
-           rk_motion_try(inferior, outermost, "advance", bare);
+    return (named && rk_motion_try(inferior, 0, "advance", named)) ||
+           rk_motion_try(inferior, 0, "advance", bare);
 }
 
 void rk_walk_enter(RkInferior *inferior, uint64_t address)
 {
-    g_autoptr(json_t) frames = rk_libraries_read_stack(inferior);
-    // The hook has matched the name by Python's.
+    const char *name = name_function(inferior, address);
+    // The hook has matched the name that Python knows.
     inferior->walk->choice.name = NULL;
-    inferior->walk->depth = 0;
-    if (!jump(inferior, MAX(rk_python_find_evaluator(frames), 0), address)) {
-        go_to_python(inferior);
+    if (name) {
+        rk_doors_add(inferior, name);
     }
+    go_to_python(inferior);
 }
 
 static void take_jump(const Halt *halt, const char *function)
@@ -187,7 +192,7 @@ static void take_jump(const Halt *halt, const char *function)
     rk_mi_batch_await(batch);
     uint64_t address = rk_mi_number(call->result, "value");
     if ((rk_library_at(inferior, address) && !rk_doors_lead_to(inferior, address)) ||
-        !jump(inferior, 0, address)) {
+        !jump(inferior, address)) {
         halt->walk->phase = RK_WALK_INWARDS;
         go(halt, 0, "finish", "");
     }
@@ -278,20 +283,6 @@ static void look_inwards(const Halt *halt)
     go(halt, 0, rk_mi_text(frame_at(halt, 0), "line") ? "step" : "cross", "");
 }
 
-// An optimiser puts instructions of earlier lines among a statement's. A loop's head is no such.
-static bool is_left_over(const Halt *halt, const RkFrame *frame)
-{
-    const RkWalk *walk = halt->walk;
-    if (frame->line > walk->origin.line || walk->statement.calls->len == 0 ||
-        rk_mi_number(frame_at(halt, 0), "addr") <= walk->address) {
-        return false;
-    }
-    g_auto(RkStatement) other = rk_calls_read(halt->inferior, frame);
-    return other.code && other.calls->len == 0 &&
-           !g_regex_match_simple("\\b(for|while|do)\\b", other.code, G_REGEX_RAW | G_REGEX_CASELESS,
-                                 0);
-}
-
 static bool is_in_statement(const Halt *halt, const RkFrame *frame)
 {
     const RkWalk *walk = halt->walk;
@@ -300,7 +291,8 @@ static bool is_in_statement(const Halt *halt, const RkFrame *frame)
     }
     return (frame->line >= walk->statement.first_line &&
             frame->line <= walk->statement.last_line) ||
-           is_left_over(halt, frame);
+           rk_call_is_ahead(halt->inferior, rk_mi_number(frame_at(halt, 0), "addr"), frame->file,
+                            &walk->statement);
 }
 
 // Returns false if it has gone on or ended; else the origin is a frame further out.
@@ -376,7 +368,7 @@ void rk_walk_go_on(RkPass *pass, RkInferior *inferior, const json_t *event)
         rk_pass_stop(pass, inferior, inferior->thread, NULL, NULL, NULL);
         return;
     }
-    if (enters || (walk->phase == RK_WALK_JUMPING && !walk->depth)) {
+    if (enters) {
         walk->depth = walk->last_depth = halt.count - 1;
     }
     walk->hidden = walk->phase == RK_WALK_JUMPING ? halt.count - 1

@@ -9,7 +9,6 @@
 
 typedef struct RkWalk {
     RkFrame origin;
-    uint64_t address; /* At which that stood. */
     RkStatement statement;
     RkCallChoice choice;
     size_t depth;  /* The number of frames from the origin outwards. */

@@ -240,11 +240,6 @@ static bool is_main_interpreter(void)
     return !PyInterpreterState_Get || PyInterpreterState_Get() == PyInterpreterState_Main();
 }
 
-static bool begins(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 void rk_python_debug_audit(const char *event, PyObject *arguments)
 {
     bool is_exec = strcmp(event, "exec") == 0;
@@ -252,7 +247,7 @@ void rk_python_debug_audit(const char *event, PyObject *arguments)
                          strcmp(event, "cpython.run_module") == 0)) {
         start();
     } else if (serve && !is_consulting && !filter.has_left && is_main_interpreter() &&
-               (is_exec || begins(event, "_thread.start_") || begins(event, "sys.settrace"))) {
+               (is_exec || strcmp(event, "sys.settrace") == 0)) {
         rankle_python_consult(PyEval_GetFrame(), NO_EVENT, Py_BuildValue("(sO)", event, arguments));
         PyErr_Clear();
     }

@@ -9,9 +9,9 @@ python_debug.c calls serve() for the few trace events that may matter. Texts are
 
 from __future__ import annotations
 
-import _thread
 import os
 import sys
+import threading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ class Motion:
 
     def __init__(self, how: str, target: FrameType | None, name: str, lines: range) -> None:
         self.how, self.target, self.name, self.lines = how, target, name, lines
-        self.thread = _thread.get_ident()
+        self.thread = threading.get_ident()
         self.enters = how in ("step", "plain", "start")
         self.has_returned = how == "back"
         self.remark = ""
@@ -181,7 +181,7 @@ class Motion:
         self.target, self.lines, self.has_returned = caller, range(0), True
 
     def has_arrived(self, frame: FrameType, event: int, value: tuple[object, ...]) -> bool:
-        if event == CALL and self.enters and self.thread == _thread.get_ident():
+        if event == CALL and self.enters and self.thread == threading.get_ident():
             if frame is not self.target and self.may_enter(frame):
                 self.target, self.lines, self.enters, self.name = frame, range(0), False, ""
         elif event == LINE and frame is self.target:
@@ -207,7 +207,7 @@ class Debugger:
 
     def say(self, *fields: object) -> None:
         texts = (str(field).replace(FIELD, " ").replace(RECORD, " ") for field in fields)
-        self.reports.setdefault(_thread.get_ident(), []).append(FIELD.join(texts))
+        self.reports.setdefault(threading.get_ident(), []).append(FIELD.join(texts))
 
     def resolve(self, point: Breakpoint, path: str) -> None:
         self.say("placed", point.number, *point.resolve(path))
@@ -236,18 +236,14 @@ class Debugger:
         self.filter = bytes(marks)
 
     def take_audit(self, name: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
-        threading: Any = sys.modules.get("threading")
         if name == "exec":
             for point in list(self.breakpoints.values()):
                 path = getattr(arguments[0], "co_filename", "")
                 if not point.is_resolved and point.fits(path):
                     self.resolve(point, path)
                     self.update_filter()
-        elif name == "sys.settrace":
-            if frame and not frame.f_code.co_filename.endswith("/threading.py"):
-                self.say("displaced", f"{frame.f_code.co_filename}:{frame.f_lineno}")
-        elif threading and not threading._trace_hook:
-            threading.settrace(lambda frame, event, value: trace_this_thread(None))
+        elif frame and not frame.f_code.co_filename.endswith("/threading.py"):
+            self.say("displaced", f"{frame.f_code.co_filename}:{frame.f_lineno}")
 
     def answer(self, question: str, frame: FrameType, argument: str) -> str:
         if question == "output":
@@ -305,11 +301,12 @@ class Debugger:
         motion = self.motion
         if motion and event == NATIVE_CALL:
             if motion.name in ("", value[0].__name__):
-                self.say("door", value[1], motion.name)
+                self.say("door", value[1])
+                motion.name = ""
         elif motion and motion.has_arrived(frame, event, value):
             self.say("arrived", f"{motion.name} was not called." if motion.name else motion.remark)
             self.motion = None
-        if _thread.get_ident() in self.reports:
+        if threading.get_ident() in self.reports:
             code, self.last_event = frame.f_code, event
             self.say("place", code.co_name, os.path.abspath(code.co_filename), frame.f_lineno)
 
@@ -325,10 +322,11 @@ class Debugger:
             self.take_event(frame, event, value)
         elif value:
             self.take_audit(value[0], value[1], frame)
-        report = RECORD.join(self.reports.pop(_thread.get_ident(), ()))
+        report = RECORD.join(self.reports.pop(threading.get_ident(), ()))
         motion = self.motion
         return (report.encode("utf-8", "backslashreplace"), self.filter, motion and motion.target,
                 bool(motion and motion.enters), not self.has_left)
 
 
 serve = Debugger().serve
+threading.settrace(lambda frame, event, value: trace_this_thread(None))

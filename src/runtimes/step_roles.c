@@ -46,7 +46,8 @@ static const char constructions[] = "::_Sp_counted_ptr_inplace$|::_Construct$|"
 
 static char *make_plain(const char *function)
 {
-    GString *name = g_string_new(rk_name_shorten(function));
+    GString *name =
+        g_string_new(g_str_has_prefix(function, "__pyx_") ? function : rk_name_shorten(function));
     g_string_replace(name, "<…>", "", 0);
     return g_strchomp(g_string_free(name, false));
 }

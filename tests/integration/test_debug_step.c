@@ -62,7 +62,7 @@ static void check_choices(Job *session)
     assert_reply(session, "[0] 9", "print x");
     run_to(session, "several");
     assert_steer(session, "at: library\nsubtract was not called.$", "step subtract");
-    assert_steer(session, "at: after-library$", "step");
+    assert_steer(session, "^\\[0\\] (from_several|main) at calls.cpp", "step");
     run_to(session, "several");
     assert_steer(session, "^\\[0\\] .* at (std_function.h|calls.cpp)", "step -plain");
 }
