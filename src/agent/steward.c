@@ -67,6 +67,8 @@ static char *read_program(pid_t pid)
     return path ? path : g_strdup("");
 }
 
+static const char python_launchers[] = "[ /](torchrun|torch\\.distributed\\.(run|launch)) ";
+
 // A script runs many programs before the one that is meant.
 static bool is_meant(const RkSteward *steward, const RkWatched *process, const char *program)
 {
@@ -78,7 +80,7 @@ static bool is_meant(const RkSteward *steward, const RkWatched *process, const c
     bool is_systems = rk_text_matches(program, "/bin/* /sbin/* /usr/bin/* /usr/sbin/* /usr/lib/*");
     bool is_under_script = process->root != process->pid;
     return steward->inspector->roster->program ||
-           (!(line && strstr(line, "torch.distributed.run")) &&
+           (!(line && g_regex_match_simple(python_launchers, line, G_REGEX_RAW, 0)) &&
             (!is_systems || !is_under_script ||
              rk_text_matches(rk_text_basename(program), "python*")));
 }

@@ -6,6 +6,7 @@
 #include "gdb/libraries.h"
 #include "gdb/python_frames.h"
 #include "runtimes/frame_roles.h"
+#include "runtimes/step_roles.h"
 #include "symbols/names.h"
 
 #include <string.h>
@@ -23,6 +24,15 @@ static void mend_line(const RkInferior *inferior, uint64_t address, RkFrame *fra
     }
 }
 
+static bool has_parameters(const char *function)
+{
+    const char *close = strrchr(function, ')');
+    const char *rest = close && g_str_has_prefix(close, ") const") ? close + strlen(") const")
+                       : close                                     ? close + 1
+                                                                   : NULL;
+    return rest && !rest[strspn(rest, " &")];
+}
+
 RkFrame rk_frame_from_gdb(const RkInferior *inferior, const json_t *frame)
 {
     const RkLibrary *library = rk_library_at(inferior, rk_mi_number(frame, "addr"));
@@ -33,7 +43,7 @@ RkFrame rk_frame_from_gdb(const RkInferior *inferior, const json_t *frame)
         function += strspn(function, "_");
     }
     // gdb leaves the parameters in a name that it cannot parse, or that has no debug information.
-    if (function && (g_str_has_suffix(function, ")") || g_str_has_suffix(function, ") const"))) {
+    if (function && has_parameters(function)) {
         function = rk_name_from_signature(function);
     }
     RkFrame converted = {
@@ -199,7 +209,9 @@ static const RkMixedFrame *find_neighbour(const RkMixedStack *stack, const RkMix
     const RkMixedFrame *first = (RkMixedFrame *)stack->frames->data, *found = count ? NULL : from;
     int step = count < 0 ? -1 : 1;
     for (ptrdiff_t i = from - first + step; count && i >= 0 && i < stack->frames->len; i += step) {
-        if (is_shown(&first[i].frame)) {
+        const RkFrame *frame = &first[i].frame;
+        if (is_shown(frame) &&
+            (rk_frame_is_python(frame) || rk_step_role(frame) != RK_STEP_PASSAGE)) {
             found = &first[i];
             count -= step;
         }

@@ -34,7 +34,8 @@ static const struct {
 
     {RK_STEP_PASSAGE, false,
      "(^|::)(operator\\(\\)|_FUN|_*(run|apply|visit|for_each)\\w*|__do_visit|"
-     "\\w*((?i)invoke|call|dispatcher)(_\\w+|[A-Z]\\w*|\\d)?|Push\\w+|nb_\\w*vectorcall\\w*)$"},
+     "(?!pre|post)\\w*((?i)invoke|call|dispatcher)(_\\w+|[A-Z]\\w*|\\d)?|Push\\w+|nb_\\w*"
+     "vectorcall\\w*)$"},
     // What constructs an object of the user's.
     {RK_STEP_PASSAGE, false,
      "(^|::)(make_unique|make_shared|allocate_shared|construct_or_initialize)$"},
