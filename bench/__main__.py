@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 
-from bench import cluster, debug, python, run, stacks
+from bench import cluster, debug, python, run, stacks, step
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 
@@ -26,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "cluster-slurm": cluster.slurm,
     "cluster-simulated": cluster.simulated,
     "debug": debug.steer,
+    "step": step.step,
 }
 
 

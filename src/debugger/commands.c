@@ -199,7 +199,8 @@ static char *take_scope(const RkDebugger *debugger, const char *arguments, RkSel
                         GError **error)
 {
     g_autoptr(GRegex) regex = g_regex_new(
-        "^(/\\w+\\s+)?((?:\\$\\w+(?:\\{[^{}]*\\})?,?)+)::(?|\"(.*)\"$|(.*))", 0, 0, NULL);
+        "^(/\\w+\\s+)?((?:(?:\\$\\w++(?:\\{[^{}]*\\})?|\\d++(?:-\\d++)?),?)+)::(?|\"(.*)\"$|(.*))",
+        0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, arguments, 0, &match)) {
         return g_strdup(arguments);

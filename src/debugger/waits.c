@@ -273,6 +273,19 @@ static void add_displays(RkDebugger *debugger, const RkSelection *ranks, RkAnswe
     }
 }
 
+// Ranks that return different values to one place still share that place's answer.
+static void add_change(const RkAnswer *change, RkAnswers *answers, RkAnswers *returned)
+{
+    char *value = strstr(change->text, "\nValue returned is ");
+    g_autofree char *text = value ? g_strndup(change->text, value - change->text) : NULL;
+    RkAnswer place = *change;
+    place.text = value ? text : change->text;
+    rk_answers_add(answers, &place);
+    if (value) {
+        rk_answers_add(returned, &(RkAnswer){change->ranks, value + 1, .app = change->app});
+    }
+}
+
 void rk_take_happenings(RkDebugger *debugger, RkAnswers *answers)
 {
     g_ptr_array_sort(debugger->log->items, compare_naturally);
@@ -280,12 +293,14 @@ void rk_take_happenings(RkDebugger *debugger, RkAnswers *answers)
     rk_answers_clear(debugger->log);
     rk_answers_sort(debugger->changes);
     g_autoptr(RkSelection) stopped = rk_selection_new();
+    g_autoptr(RkAnswers) returned = rk_answers_new();
     RK_FOREACH (const RkAnswer, change, debugger->changes->items) {
-        rk_answers_add(answers, change);
+        add_change(change, answers, returned);
         if (rk_text_matches(change->state, "stopped")) {
             rk_selection_add(stopped, rk_apps_find(debugger->apps, change->app), change->ranks);
         }
     }
+    rk_answers_add_all(answers, returned);
     rk_answers_clear(debugger->changes);
     if (stopped->len > 0) {
         add_displays(debugger, stopped, answers);

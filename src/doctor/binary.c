@@ -74,6 +74,17 @@ static void read_units(RkBinary *binary, Dwarf *dwarf)
     }
 }
 
+// Tests whether the source @name, which follows @before, is of what the compiler links in.
+static bool is_toolchains(const RkBinary *binary, const char *name, const char *before)
+{
+    return rk_text_matches(name, "crtstuff.c abi-note.c elf-init.c static-reloc.c offloadstuff.c "
+                                 "crtfastmath.c") ||
+           (g_str_equal(name, "init.c") && rk_text_matches(before, "abi-note.c crt1.o Scrt1.o")) ||
+           (binary->device.flag &&
+            rk_text_matches(name, "tmpxft_* cudart* cuda_runtime* cuos* generated_* "
+                                  "tools_runtime_* runtime_error_table.cpp"));
+}
+
 // The symbol table names the source of each object file, whether or not that was built with -g.
 static void find_bare_files(RkBinary *binary)
 {
@@ -83,6 +94,7 @@ static void find_bare_files(RkBinary *binary)
     }
     g_autoptr(GRegex) source =
         g_regex_new("\\.(c|cc|cpp|cxx|cu|f\\d*|for)$", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    const char *before = NULL;
     binary->is_stripped = true;
     for (int i = 0, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
         GElf_Sym symbol;
@@ -92,14 +104,11 @@ static void find_bare_files(RkBinary *binary)
         }
         binary->is_stripped = false;
         name = rk_text_intern(rk_text_basename(name));
-        if (g_regex_match(source, name, 0, NULL) &&
-            !rk_text_matches(name,
-                             "crtstuff.c abi-note.c init.c elf-init.c static-reloc.c "
-                             "offloadstuff.c crtfastmath.c tmpxft_* cudart* cuda_runtime* cuos* "
-                             "generated_* tools_runtime_* runtime_error_table.cpp") &&
+        if (g_regex_match(source, name, 0, NULL) && !is_toolchains(binary, name, before) &&
             g_hash_table_add(known, (gpointer)name)) {
             g_ptr_array_add(binary->bare_files, (gpointer)name);
         }
+        before = name;
     }
 }
 

@@ -52,8 +52,9 @@ static bool explain_device_code(const Case *own)
     }
     rk_cause_add(own->findings, "device-code", result->binary,
                  "To stop in a kernel, build with `nvcc -g -G` and use cuda-gdb.",
-                 "Line %u of %s has no code for the host; it may be in a kernel.",
-                 result->location.line, rk_text_basename(file));
+                 "Line %u of %s has no code for the host; it may be in a kernel%s.",
+                 result->location.line, rk_text_basename(file),
+                 g_strcmp0(result->spot->optimisation, "-O0") ? ", or optimised away" : "");
     return true;
 }
 

@@ -271,17 +271,23 @@ void rk_motion_resume(const GPtrArray *inferiors, const char *how, const char *a
     try_resume(again, how, argument, NULL, answers);
 }
 
-static void interrupt(const RkInferior *inferior)
+void rk_motion_interrupt(RkInferior *inferior, RkMiBatch *batch)
 {
-    rk_gdb_send(inferior->group->gdb, NULL, NULL, "-exec-interrupt --thread-group i%d",
-                inferior->number);
+    RkGdb *gdb = inferior->group->gdb;
+    rk_gdb_send(gdb, batch, inferior, "-exec-interrupt --thread-group i%d", inferior->number);
+    // gdb 18 then has its former thread selected, but this inferior's symbols, until it has been to
+    // another thread and back.
+    if (inferior->threads->len > 0) {
+        rk_gdb_send(gdb, NULL, NULL, "-data-evaluate-expression --language c --thread %d 0",
+                    g_array_index(inferior->threads, RkGdbThread, 0).id);
+    }
 }
 
 void rk_motion_halt(RkInferior *inferior, const char *reason)
 {
     if (inferior->state == RK_RUNNING) {
         inferior->halt = reason;
-        interrupt(inferior);
+        rk_motion_interrupt(inferior, NULL);
     }
 }
 
@@ -291,8 +297,7 @@ void rk_motion_pause(RkCrew *crew, const GPtrArray *inferiors)
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
         if (!inferior->group->has_cores) {
-            rk_gdb_send(inferior->group->gdb, batch, inferior, "-exec-interrupt --thread-group i%d",
-                        inferior->number);
+            rk_motion_interrupt(inferior, batch);
         }
     }
     rk_mi_batch_await(batch);

@@ -10,6 +10,9 @@
 void rk_motion_resume(const GPtrArray *inferiors, const char *how, const char *argument,
                       RkAnswers *answers);
 
+/** Asks gdb to stop all threads of @inferior. The call goes into @batch, which may be NULL. */
+void rk_motion_interrupt(RkInferior *inferior, RkMiBatch *batch);
+
 /** Asks @inferior to stop for @reason, if it runs. */
 void rk_motion_halt(RkInferior *inferior, const char *reason);
 

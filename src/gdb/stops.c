@@ -40,8 +40,7 @@ void rk_pass_stop_here(RkPass *pass, RkInferior *inferior, int thread, char *rea
     inferior->motion = inferior->halt = NULL;
     inferior->needs_resuming = false;
     if (rk_inferior_has_running_thread(inferior)) {
-        rk_gdb_send(inferior->group->gdb, NULL, NULL, "-exec-interrupt --thread-group i%d",
-                    inferior->number);
+        rk_motion_interrupt(inferior, NULL);
     }
     rk_libraries_read_users(pass->crew, inferior);
     Stop stop = {inferior, reason, remark};

@@ -181,16 +181,24 @@ void rk_walk_enter(RkInferior *inferior, uint64_t address)
     go_to_python(inferior);
 }
 
+// Returns 0 if @expression has no value.
+static uint64_t evaluate(const RkInferior *inferior, const char *expression)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call =
+        rk_gdb_send(inferior->group->gdb, batch, NULL,
+                    "-data-evaluate-expression --language c++ --thread %d --frame 0 \"%s\"",
+                    inferior->thread, expression);
+    rk_mi_batch_await(batch);
+    return rk_mi_number(call->result, "value");
+}
+
 static void take_jump(const Halt *halt, const char *function)
 {
     RkInferior *inferior = halt->inferior;
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_gdb_send(
-        inferior->group->gdb, batch, NULL,
-        "-data-evaluate-expression --language c --thread %d --frame 0 \"(unsigned long)$%s\"",
-        inferior->thread, rk_arch.argument_names[rk_step_jump_argument(function)]);
-    rk_mi_batch_await(batch);
-    uint64_t address = rk_mi_number(call->result, "value");
+    g_autofree char *argument = g_strconcat(
+        "(unsigned long)$", rk_arch.argument_names[rk_step_jump_argument(function)], NULL);
+    uint64_t address = evaluate(inferior, argument);
     if ((rk_library_at(inferior, address) && !rk_doors_lead_to(inferior, address)) ||
         !jump(inferior, address)) {
         halt->walk->phase = RK_WALK_INWARDS;
@@ -351,6 +359,18 @@ static void decide(const Halt *halt)
     }
 }
 
+static bool take_shortcut(const Halt *halt)
+{
+    RkInferior *inferior = halt->inferior;
+    g_autofree char *first = g_strconcat("$", rk_arch.argument_names[0], NULL);
+    g_autofree char *shortcut =
+        rk_step_shortcut(rk_frame_from_gdb(inferior, frame_at(halt, 0)).function, first);
+    uint64_t address = shortcut ? evaluate(inferior, shortcut) : 0;
+    g_autofree char *location = g_strdup_printf("*%" G_GUINT64_FORMAT, address);
+    return address && rk_doors_lead_to(inferior, address) &&
+           rk_motion_try(inferior, 0, "advance", location);
+}
+
 void rk_walk_go_on(RkPass *pass, RkInferior *inferior, const json_t *event)
 {
     RkWalk *walk = inferior->walk;
@@ -377,5 +397,7 @@ void rk_walk_go_on(RkPass *pass, RkInferior *inferior, const json_t *event)
     walk->phase = walk->phase == RK_WALK_OUTWARDS ? RK_WALK_OUTWARDS : RK_WALK_INWARDS;
     halt.has_entered = halt.count > walk->last_depth;
     walk->last_depth = halt.count;
-    decide(&halt);
+    if (!enters || !take_shortcut(&halt)) {
+        decide(&halt);
+    }
 }

@@ -89,6 +89,17 @@ RkStepRole rk_step_role(const RkFrame *frame)
     return frame->line && (has_lambda || constructs) ? RK_STEP_PASSAGE : RK_STEP_LEAF;
 }
 
+char *rk_step_shortcut(const char *function, const char *argument)
+{
+    if (!rk_text_matches(function, "pybind11::cpp_function::dispatcher")) {
+        return NULL;
+    }
+    // The record's address follows the head of a Python object. Overloads are chained to it.
+    g_autofree char *record =
+        g_strdup_printf("(('pybind11::detail::function_record' *)((void **)%s)[2])", argument);
+    return g_strdup_printf("%s->next ? 0 : (unsigned long)%s->impl", record, record);
+}
+
 unsigned rk_step_jump_argument(const char *function)
 {
     return g_str_equal(function, "ffi_call");

@@ -15,6 +15,12 @@ typedef enum {
 
 RkStepRole rk_step_role(const RkFrame *frame);
 
+/**
+ * Returns a C++ expression for the address that @function, just entered with @argument as its
+ * first, is going to call; or NULL. It gives 0 if that is not certain.
+ */
+char *rk_step_shortcut(const char *function, const char *argument);
+
 /** Returns which argument, from 0, the RK_STEP_JUMP @function calls. */
 unsigned rk_step_jump_argument(const char *function);
 

@@ -86,7 +86,10 @@ const char *rk_debug_file_problem(Dwfl_Module *module, Dwarf *dwarf, const char 
 {
     const char *path;
     const void *build_id;
-    if (!dwarf && is_left_in_zstd(module)) {
+    // Sections too small to gain from compression may have been read all the same.
+    bool has_units =
+        dwarf && dwarf_get_units(dwarf, NULL, &(Dwarf_CU *){0}, NULL, NULL, NULL, NULL) == 0;
+    if (!has_units && is_left_in_zstd(module)) {
         return rk_text_intern_printf("%s has its debug information compressed with zstd, which "
                                      "elfutils %s cannot read here; link it with -gz=zlib",
                                      name, dwfl_version(NULL));

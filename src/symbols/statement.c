@@ -159,6 +159,23 @@ static const char *copy_part(const char *text, size_t from, size_t to)
     return rk_text_intern(joined);
 }
 
+// For a call of what the brackets before @end give, as in find(name)(x) and (*pointer)(x).
+static void add_unnamed_call(const Language *language, const char *text, const char *code,
+                             size_t end, size_t close, GArray *calls)
+{
+    size_t open = before_brackets(code, end, "()"), word = before_word(code, open);
+    size_t begin = before_object(code, word), pointer = before_word(code, end - 1);
+    bool is_callee = word < open ? !rk_text_matches(copy_part(code, word, open), language->keywords)
+                                 : code[open + 1] == '*';
+    bool is_named = word == open && pointer < end - 1;
+    RkWrittenCall call = {is_named ? copy_part(code, pointer, end - 1)
+                                   : rk_text_intern("operator()"),
+                          copy_part(text, begin, end), copy_part(text, begin, close + 1)};
+    if (is_callee && calls->len < MAX_CALLS) {
+        g_array_append_val(calls, call);
+    }
+}
+
 // @code is @text with parts blanked, and has a closing bracket at @close.
 static void add_call(const Language *language, const char *text, const char *code, size_t close,
                      GArray *calls)
@@ -174,6 +191,10 @@ static void add_call(const Language *language, const char *text, const char *cod
         !memchr(code + word_end, '\n', begin - word_end)) {
         // A declaration, as `Grid grid(n)` is, calls its type.
         name = word, name_end = end = word_end, begin = before_object(code, word);
+    }
+    if (language->kind == C_FAMILY && end > 0 && code[end - 1] == ')') {
+        add_unnamed_call(language, text, code, end, close, calls);
+        return;
     }
     RkWrittenCall call = {copy_part(code, name, name_end), copy_part(code, begin, end),
                           copy_part(text, begin, close + 1),

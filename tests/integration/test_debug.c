@@ -27,11 +27,12 @@ static void test_breakpoints(gconstpointer setup)
     assert_steer(session, "^\\[0-2\\] Breakpoint 1 at steered.c", "b square if n > rank");
     assert_steer(session, "^\\[0-2\\] Breakpoint 1, square at", "c");
     assert_reply(session, "[0] 1\n[1] 2\n[2] 3", "p n");
+    assert_reply(session, "[0] 1\n[2] 3", "p 0,2::n");
     assert_steer(session, "^\\[0-2\\] compute at", "up");
     assert_steer(session, "^\\[0\\] i = 1\nx = 0.5$", "info locals");
     assert_steer(session, "^\\[0-2\\] square at", "down");
     assert_reply(session, "[0] n = 1\n[1] n = 2\n[2] n = 3", "info args");
-    assert_steer(session, "\\[2\\] compute at .*\n.*\nValue returned is 9$", "finish");
+    assert_steer(session, "^\\[0-2\\] compute at (.*\n){4}\\[2\\] Value returned is 9$", "finish");
 
     assert_reply(session, "", "disable 1");
     assert_steer(session, "Breakpoint 2 at", "tbreak %s", AT("only-1"));

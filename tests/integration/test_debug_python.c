@@ -28,7 +28,8 @@ static void test_lines(const char *python, const void *data G_GNUC_UNUSED)
     assert_reply(session, "[0-1] 3", "print steps");
     assert_steer(session, "^\\[0-1\\] scale at", "down");
     assert_reply(session, "", "set var x = 50");
-    assert_steer(session, "^\\[0-1\\] train at mixed.py:17\n.*\nValue returned is 100$", "finish");
+    assert_steer(session, "^\\[0-1\\] train at mixed.py:17\n.*\n\\[0-1\\] Value returned is 100$",
+                 "finish");
     assert_reply(session, "[0] 100\n[1] 106", "print total");
 
     // One stop for each statement, however often Python comes back to its line.
@@ -133,6 +134,23 @@ static void test_binding(gconstpointer data)
     assert_reply(session, "[0-1] Exited with status 0", "continue");
 }
 
+// Types the commands of the guide's page, whose answers must be the page's; "..." is any lines.
+static void test_guide(void)
+{
+    g_autofree char *transcript = shell_output(
+        "cp \"$TESTS\"/../examples/{train.py,ops.cpp} . && page=$TESTS/../docs/mixed.md && "
+        "sed -n '/^c++ /p' \"$page\" | bash -e && sed -n 's/^rankle \\[.*\\]> //p' \"$page\" "
+        ">typed && "
+        "awk '/^```/ { on = 0 } on && !/^rankle \\[/; /^rankle \\[/ { on = 1 }' \"$page\"");
+    g_autofree char *escaped = g_regex_escape_string(transcript, -1);
+    g_autoptr(GString) regex = g_string_new(escaped);
+    g_assert_cmpuint(g_string_replace(regex, "\\.\\.\\.\n", "(.*\n)*", 0), >, 0);
+    g_autofree char *output =
+        shell_output("\"$RANKLE\" debug --batch -x typed -- mpirun -n 4 " DEBIAN_PYTHON
+                     " train.py | grep -v '^<a>'");
+    assert_matches(output, regex->str);
+}
+
 static void check_start(const char *launch, const char *ranks)
 {
     g_autoptr(Job) session = steer_start("-- %s " SCRIPT, launch);
@@ -207,6 +225,7 @@ int main(int argc, char **argv)
     python_test_add("workers", test_workers, NULL);
     g_test_add_func("/advice", test_advice);
     g_test_add_func("/displaced", test_displaced);
+    g_test_add_func("/guide", test_guide);
     g_test_add_func("/launches", test_launches);
     g_test_add_func("/attached", test_attached);
     g_test_add_func("/halted", test_halted);

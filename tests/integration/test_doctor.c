@@ -3,6 +3,8 @@
 #include "support/project.h"
 #include "support/python.h"
 
+#include <elfutils/version.h>
+
 // Leaves the report in report.json. @kinds are those of the findings, with spaces between.
 static void assert_findings(const char *arguments, const char *kinds)
 {
@@ -59,6 +61,44 @@ static void test_partial(void)
     assert_findings("app --at patient.cpp:17", "partial-line-tables");
     assert_findings("app --at treat", "partial-line-tables");
     assert_findings("app --at main.c:3", "");
+
+    // The C library's start-up code has a file of this name too.
+    shell_ok("echo 'int set_up;' >init.c && gcc -c init.c && "
+             "g++ -g -x c src/main.c -x none init.o src/patient.cpp -o app");
+    assert_findings("app", "partial-line-tables");
+    assert_says("message", "not for init.c");
+}
+
+static void test_unreadable(void)
+{
+    project_enter();
+    shell_ok("g++ -g " PATIENT_LIBRARY " && objcopy --compress-debug-sections=zstd libpatient.so");
+    assert_findings("libpatient.so", _ELFUTILS_PREREQ(0, 189) ? "" : "unreadable-debug-info");
+}
+
+static void test_fortran(void)
+{
+    project_enter();
+    shell_ok("printf '%%s\\n' 'program p' '! comment' 'print *, 1' end >p.f90 && "
+             "gfortran -g p.f90 -o app && gfortran p.f90 -o bare");
+    assert_findings("app --at p.f90:3", "");
+    assert_findings("app --at p.f90:2", "line-moved");
+    assert_findings("bare --at p.f90:3", "no-line-tables");
+}
+
+static void test_extension(void)
+{
+    project_enter();
+    shell_ok("cython3 \"$FIXTURES/operators.pyx\" -o operators.c && "
+             "cc -shared -fPIC operators.c -o operators.so $(pkg-config --cflags python3)");
+    assert_findings("operators.so", "no-line-tables");
+    assert_says("remedy", "setuptools");
+    g_autoptr(Job) job =
+        job_start("exec " DEBIAN_PYTHON " -c 'import operators; input(\"ready\\n\")'");
+    job_await_output(job, "ready", 1);
+    g_autofree char *pid = g_strdup_printf("%d", job->pid);
+    assert_findings(pid, "no-line-tables");
+    assert_says("message", "operators.so");
 }
 
 static void test_lines(gconstpointer compiler)
@@ -155,6 +195,28 @@ static void test_machine(void)
     assert_jq("report.json", "any(.facts[]; .value | endswith(\"/mpirun\"))", "true");
 }
 
+// The kernel's settings are stood in for by files, in a mount namespace of the test's own.
+static void test_settings(void)
+{
+    static const char *const cases[][3] = {
+        {"0", "core.%p", ""},
+        {"1", "core.%p", "ptrace"},
+        {"0", "core", "core-pattern"},
+        {"3", "|/bin/collector %p", "ptrace core-pattern"},
+    };
+    project_enter();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        shell_ok("mkdir -p kernel/yama && echo %s >kernel/yama/ptrace_scope && "
+                 "echo '%s' >kernel/core_pattern && unshare --mount sh -c 'mount --bind kernel "
+                 "/proc/sys/kernel && \"$RANKLE\" doctor --format json' >report.json; (($? < 2))",
+                 cases[i][0], cases[i][1]);
+        assert_jq("report.json",
+                  "[.findings[].kind | select(test(\"ptrace|pattern\"))] | join(\" \")",
+                  cases[i][2]);
+    }
+    assert_says("remedy", "reboot");
+}
+
 static void test_refusals(void)
 {
     static const char *const cases[][2] = {
@@ -192,12 +254,16 @@ int main(int argc, char **argv)
     g_test_add_func("/partial", test_partial);
     g_test_add_data_func("/lines/gcc", "g++", test_lines);
     g_test_add_data_func("/lines/clang", "clang++", test_lines);
+    g_test_add_func("/unreadable", test_unreadable);
+    g_test_add_func("/fortran", test_fortran);
+    g_test_add_func("/extension", test_extension);
     g_test_add_func("/names", test_names);
     g_test_add_func("/sources", test_sources);
     g_test_add_func("/libraries", test_libraries);
     g_test_add_func("/process", test_process);
     g_test_add_func("/saved-report", test_saved_report);
     g_test_add_func("/machine", test_machine);
+    g_test_add_func("/settings", test_settings);
     g_test_add_func("/refusals", test_refusals);
     if (g_test_slow()) {
         g_test_add_func("/cuda", test_cuda);

@@ -1,0 +1,82 @@
+"""One `step` of `rankle debug`, against pressing gdb's own until it arrives."""
+
+import json
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from bench.jobs import ENVIRONMENT, RANKLE, ROOT, BenchError, Command, run
+from bench.results import Result
+
+CALLS = ROOT / "tests" / "fixtures" / "calls.cpp"
+EXAMPLES = ROOT / "examples"
+ROUNDS = 3
+MAX_PRESSES = 2000
+
+
+@dataclass(frozen=True)
+class Call:
+    kind: str
+    approach: tuple[str, ...]  # The commands that lead to the line.
+    goal: str  # A regular expression on the frame in which the step must end.
+
+
+def in_calls(kind: str, goal: str) -> Call:
+    lines = CALLS.read_text().splitlines()
+    line = next(i + 1 for i, text in enumerate(lines) if text.endswith(f"at: {kind}"))
+    return Call(kind, (f"tbreak calls.cpp:{line}", "continue"), goal)
+
+
+def time_rankle(command: Command, call: Call) -> float:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [RANKLE, "debug", "--format", "json", "--", *command],
+        stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True, env=ENVIRONMENT,
+    ) as rankle:
+        assert rankle.stdin and rankle.stdout
+        for line in (*call.approach, "step"):
+            started = time.perf_counter()
+            print(line, file=rankle.stdin, flush=True)
+            results = json.loads(rankle.stdout.readline())["results"]
+        taken = time.perf_counter() - started
+    if not re.search(call.goal, results[0]["text"].splitlines()[0]):
+        raise BenchError(f"the step through '{call.kind}' gave {results}")
+    return taken
+
+
+def count_presses(program: str, call: Call) -> str:
+    lines = ["start", *call.approach] + ["step", "backtrace 1"] * MAX_PRESSES
+    Path("presses").write_text("\n".join(lines) + "\n")
+    output = run(["sh", "-c", f"gdb -nx -batch -x presses {program} || true"])
+    frames = re.findall(r"^#0 .*", output, re.M)
+    arrivals = [i + 1 for i, frame in enumerate(frames) if re.search(call.goal, frame)]
+    return f"press {arrivals[0]}" if arrivals else "no press"
+
+
+def time_step(label: str, command: Command, call: Call, rival: str) -> Result:
+    taken = median(time_rankle(command, call) for _ in range(ROUNDS))
+    return Result(f"{call.kind}, {label}", 1000 * taken, "ms", rival, at_most=1000)
+
+
+def step() -> Iterator[Result]:
+    calls = [
+        in_calls("unique", "Llvm::Build"),
+        in_calls("function", "thrice"),
+        in_calls("packed", r"^(#0 +)?operator\(\).* at .*calls.cpp"),
+    ]
+    approach = ("tbreak train.py:11", "continue")
+    includes = run(["pkg-config", "--cflags", "python3"]).split()
+    run(["cp", str(EXAMPLES / "train.py"), "."])
+    for level in ("-O0", "-O2"):
+        compiler = ["g++", "-g", level, "-std=c++17"]
+        run([*compiler, "-pthread", str(CALLS), "-o", "calls"])
+        for call in calls:
+            rival = f"gdb arrives at {count_presses('calls', call)}"
+            yield time_step(level, ["./calls"], call, rival)
+        run([*compiler, "-shared", "-fPIC", *includes, str(EXAMPLES / "ops.cpp"), "-o", "ops.so"])
+        script = ["/usr/bin/python3", "train.py"]
+        yield time_step(level, script, Call("pybind11", approach, "^reduce at ops.cpp"), "")
