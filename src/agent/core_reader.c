@@ -1,5 +1,6 @@
 #include "agent/core_reader.h"
 
+#include "agent/device_reader.h"
 #include "agent/signal_failure.h"
 #include "agent/stack_overflow.h"
 #include "base/scoped.h"
@@ -7,8 +8,12 @@
 #include "runtimes/wait_chains.h"
 #include "target/core_file.h"
 
+#include <string.h>
+
 typedef struct {
-    RkCore *core;
+    RkCore *core; // Or else:
+    RkCudaDump *dump;
+    const char *path;
     RkIdentity identities[RK_N_LAUNCHERS];
     uint32_t rank;
     bool is_numbered; // The rank is ours, not the launcher's.
@@ -17,6 +22,7 @@ typedef struct {
 static void entry_free(gpointer entry)
 {
     rk_core_free(((Entry *)entry)->core);
+    rk_cuda_dump_free(((Entry *)entry)->dump);
     g_free(entry);
 }
 
@@ -39,6 +45,17 @@ static size_t choose_launcher(const GPtrArray *entries)
     return best;
 }
 
+// A GPU's dump has no environment. Those that `rankle run` saves have the rank in their names.
+static bool read_rank_in_name(Entry *entry)
+{
+    const char *mark = g_strrstr(rk_text_basename(entry->path), "rank");
+    if (!entry->dump || !mark || !g_ascii_isdigit(mark[strlen("rank")])) {
+        return false;
+    }
+    entry->rank = MIN(g_ascii_strtoull(mark + strlen("rank"), NULL, 10), RK_MAX_RANKS - 1);
+    return true;
+}
+
 // Returns the ranks that have a core.
 static RkRankSet *assign_ranks(GPtrArray *entries, RkReport *report)
 {
@@ -59,6 +76,13 @@ static RkRankSet *assign_ranks(GPtrArray *entries, RkReport *report)
         report->launcher = rk_text_intern(identity->launcher->name);
         report->size = MAX(report->size, MAX(identity->size, entry->rank + 1));
     }
+    RK_FOREACH (Entry, entry, entries) {
+        if (read_rank_in_name(entry)) {
+            entry->is_numbered = false;
+            rk_rank_set_add(taken, entry->rank);
+            report->size = MAX(report->size, entry->rank + 1);
+        }
+    }
     uint32_t free_rank = 0;
     RK_FOREACH (Entry, entry, entries) {
         while (entry->is_numbered && rk_rank_set_contains(taken, free_rank)) {
@@ -73,12 +97,11 @@ static RkRankSet *assign_ranks(GPtrArray *entries, RkReport *report)
     return taken;
 }
 
-static void read_entry(const Entry *entry, const RkStacksRequest *request, RkStackReader *reader,
-                       RkReport *report)
+static void read_core(const Entry *entry, const RkStacksRequest *request, RkStackReader *reader,
+                      GArray *waiters, RkReport *report)
 {
     const RkCore *core = entry->core;
     RkSnapshot *snapshot = core->snapshot;
-    g_autoptr(GArray) waiters = g_array_new(false, false, sizeof(RkWaiter));
     RkSubject subject = {.rank = entry->rank, .complete = request->complete, .waiters = waiters};
     if (rk_signal_is_own_fault(&core->signal, snapshot->pid)) {
         const RkThread *thread = &g_array_index(snapshot->threads, RkThread, 0);
@@ -92,18 +115,36 @@ static void read_entry(const Entry *entry, const RkStacksRequest *request, RkSta
     if (core->damage) {
         rk_labels_add_rank(report->notes, entry->rank, NULL, core->damage);
     }
-    if (entry->is_numbered && (request->cores->len > 1 || core->damage)) {
-        rk_labels_add_rank(report->notes, entry->rank, NULL,
-                           rk_text_intern_printf("%s names no rank, so Rankle chose this number",
-                                                 snapshot->core_path));
-    }
     RK_FOREACH_VALUE (RkThread, thread, snapshot->threads) {
         rk_thread_copy_futex(thread, snapshot->memory);
     }
     rk_stack_reader_prepare(reader, snapshot, request->locals);
     rk_snapshot_finish_copying(snapshot);
     rk_stack_reader_read(reader, snapshot, &subject, report);
+}
+
+static void read_entry(const Entry *entry, const RkStacksRequest *request, RkStackReader *reader,
+                       RkReport *report)
+{
+    g_autoptr(GArray) waiters = g_array_new(false, false, sizeof(RkWaiter));
+    if (entry->core) {
+        read_core(entry, request, reader, waiters, report);
+    } else {
+        rk_device_read(entry->dump, (RkDeviceOwner){entry->rank, .waiters = waiters},
+                       rk_stack_reader_sources(reader), report);
+    }
+    if (entry->is_numbered && (request->cores->len > 1 || (entry->core && entry->core->damage))) {
+        rk_labels_add_rank(
+            report->notes, entry->rank, NULL,
+            rk_text_intern_printf("%s names no rank, so Rankle chose this number", entry->path));
+    }
     rk_chains_find(entry->rank, waiters, report->chains);
+}
+
+// A GPU's frames go under its host's, which must be there by then.
+static int compare_entries(gconstpointer a, gconstpointer b)
+{
+    return !(*(Entry *const *)a)->core - !(*(Entry *const *)b)->core;
 }
 
 // @ops may be NULL.
@@ -115,9 +156,13 @@ static GPtrArray *open_entries(const RkStacksRequest *request, const RkSamplerOp
     g_autoptr(GError) last_error = NULL;
     RK_FOREACH (const char, path, request->cores) {
         g_clear_error(&last_error);
-        Entry entry = {.core = rk_core_open(path, &last_error)};
-        if (entry.core) {
+        Entry entry = {.path = path};
+        if (rk_cuda_dump_is_dump(path)) {
+            entry.dump = rk_cuda_dump_open(path, &last_error);
+        } else if ((entry.core = rk_core_open(path, &last_error))) {
             rk_identities_read(entry.core->environment, entry.identities);
+        }
+        if (!last_error) {
             g_ptr_array_add(entries, g_memdup2(&entry, sizeof entry));
         } else {
             rk_labels_add(report->notes, nobody, NULL, last_error->message);
@@ -130,6 +175,7 @@ static GPtrArray *open_entries(const RkStacksRequest *request, const RkSamplerOp
         g_propagate_error(error, g_steal_pointer(&last_error));
         return NULL;
     }
+    g_ptr_array_sort(entries, compare_entries);
     return g_steal_pointer(&entries);
 }
 
@@ -144,6 +190,9 @@ uint32_t rk_list_cores(const RkStacksRequest *request, RkCoreVisit visit, void *
     rk_rank_set_free(assign_ranks(entries, report));
     RK_FOREACH (const Entry, entry, entries) {
         const RkCore *core = entry->core;
+        if (!core) {
+            continue;
+        }
         const char *signal = rk_signal_is_own_fault(&core->signal, core->snapshot->pid)
                                  ? rk_failure_from_signal(entry->rank, &core->signal).signal
                                  : NULL;

@@ -1,5 +1,6 @@
 #include "agent/coroner.h"
 
+#include "agent/gpu_dumps.h"
 #include "agent/sigkill.h"
 #include "base/text.h"
 
@@ -56,7 +57,9 @@ static RkReport *record(RkCoroner *coroner, RkRankSet *ranks)
 {
     const RkWatchedJob *job = coroner->inspector->dying->job;
     const RkEnding *ending = &coroner->inspector->ending;
-    RkReport *report = report_failure(job, ending->failure);
+    RkFailure ignored = {coroner->inspector->dying->rank, rk_text_intern("exit"),
+                         .text = rk_text_intern("ended after a fault on its GPU")};
+    RkReport *report = report_failure(job, ending->failure.kind ? ending->failure : ignored);
     if (ending->has_sigkill) {
         rk_sigkill_measure(job, report);
     }
@@ -84,11 +87,21 @@ static void suspect(RkCoroner *coroner, const RkWatched *process)
                       g_strdup(process->job->id), process->root, coroner->inspector->ending.status};
 }
 
+// The program may have ignored it, and be ending well. The report's stacks will tell of it.
+static bool has_gpu_fault(const RkWatched *process)
+{
+    g_auto(RkGpuDumps) dumps = rk_gpu_dumps_find(process->pid);
+    return dumps.dump != NULL;
+}
+
 RkReport *rk_coroner_examine(RkCoroner *coroner)
 {
     const RkWatched *process = coroner->inspector->dying;
     RkEnding ending = coroner->inspector->ending;
     RkWatchedJob *job = process->job;
+    if (!job->has_failed && !process->is_judged && has_gpu_fault(process)) {
+        ending.kind = RK_ENDING_FAILED;
+    }
     if (job->has_failed || ending.kind == RK_ENDING_WELL) {
         // Exits and kills are what follows any failure. Only a fault is news.
         ending.failure.later = true;

@@ -1,5 +1,6 @@
 #include "agent/inspection.h"
 
+#include "agent/gpu_dumps.h"
 #include "base/error.h"
 #include "base/scoped.h"
 #include "target/core_writer.h"
@@ -210,4 +211,15 @@ bool rk_inspect_write_core(RkInspector *inspector, const RkWatchedJob *job, uint
     rk_tracer_hold(inspector->roster->tracer, pids, CORE_STOP_PATIENCE_US, dump_process, &dump);
     return dump.was_held ? dump.is_written
                          : rk_fail(error, RK_ERROR_TARGET, "it has ended, or cannot be stopped");
+}
+
+bool rk_inspect_save_gpu_dump(RkInspector *inspector, const RkWatchedJob *job, uint32_t rank,
+                              const char *path, GError **error)
+{
+    pid_t pid = 0;
+    g_autoptr(GPtrArray) ranks = list_ranks(inspector, job);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        pid = process->rank == rank && !process->has_ended ? process->pid : pid;
+    }
+    return rk_gpu_dumps_save(pid, path, error);
 }

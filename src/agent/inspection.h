@@ -32,3 +32,7 @@ json_t *rk_inspect_progress(const RkWatchedJob *job, RkCopyDepth depth);
 
 bool rk_inspect_write_core(RkInspector *inspector, const RkWatchedJob *job, uint32_t rank,
                            const char *path, GError **error);
+
+/** Saves the dump of the fault on @rank's GPU. */
+bool rk_inspect_save_gpu_dump(RkInspector *inspector, const RkWatchedJob *job, uint32_t rank,
+                              const char *path, GError **error);

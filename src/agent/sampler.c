@@ -1,10 +1,14 @@
 #include "agent/sampler.h"
 
+#include "agent/device_reader.h"
+#include "agent/gpu_dumps.h"
 #include "base/error.h"
 #include "base/scoped.h"
 #include "runtimes/frame_roles.h"
 #include "runtimes/wait_chains.h"
 #include "target/memory_lock.h"
+
+#define DUMP_POLL_US (50 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
     RkSubject subject;
@@ -90,6 +94,57 @@ static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport 
     return true;
 }
 
+static void pass_time(const RkSamplerOps *ops, int64_t duration_us)
+{
+    if (ops->wait) {
+        ops->wait(duration_us, ops->data);
+    } else {
+        g_usleep(duration_us);
+    }
+}
+
+static void await_dumps(const Sampler *sampler, GArray *all)
+{
+    int64_t deadline_us = g_get_monotonic_time() + sampler->request->timeout_us;
+    for (;; pass_time(sampler->ops, DUMP_POLL_US)) {
+        bool waits = false, is_last = g_get_monotonic_time() > deadline_us;
+        RK_FOREACH_VALUE (RkGpuDumps, dumps, all) {
+            waits |= rk_gpu_dumps_poll(dumps, is_last);
+        }
+        if (!waits) {
+            return;
+        }
+        sampler->ops->progress(sampler->ops->data);
+    }
+}
+
+static void read_gpus(const Sampler *sampler, const GPtrArray *tasks, RkReport *report)
+{
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(RkGpuDumps));
+    g_array_set_clear_func(all, (GDestroyNotify)rk_gpu_dumps_clear);
+    RK_FOREACH (const Task, task, tasks) {
+        // Reading the environment of a process whose memory is locked would block.
+        bool was_read = task->subject.waiters->len > 0 && !task->subject.child;
+        RkGpuDumps dumps = was_read ? rk_gpu_dumps_find(task->pid) : (RkGpuDumps){0};
+        if (sampler->request->asks_gpus) {
+            rk_gpu_dumps_request(&dumps);
+        }
+        g_array_append_val(all, dumps);
+    }
+    await_dumps(sampler, all);
+    for (size_t i = 0; i < tasks->len; i++) {
+        const RkGpuDumps *dumps = &g_array_index(all, RkGpuDumps, i);
+        const RkSubject *subject = &((const Task *)tasks->pdata[i])->subject;
+        if (dumps->dump) {
+            rk_device_read(dumps->dump,
+                           (RkDeviceOwner){subject->rank, dumps->pid, subject->waiters},
+                           rk_stack_reader_sources(sampler->reader), report);
+        } else if (dumps->problem) {
+            rk_labels_add_rank(report->notes, subject->rank, NULL, dumps->problem);
+        }
+    }
+}
+
 // A rank's tasks stand together.
 static void find_chains(const GPtrArray *tasks, RkReport *report)
 {
@@ -104,7 +159,7 @@ static void find_chains(const GPtrArray *tasks, RkReport *report)
     }
 }
 
-static RkReport *take_sample(const Sampler *sampler, const RkJob *job, GError **error)
+static RkReport *take_sample(const Sampler *sampler, const RkJob *job, bool is_last, GError **error)
 {
     g_autoptr(RkReport) report = rk_report_new();
     g_autoptr(GPtrArray) tasks = list_tasks(job, sampler->request);
@@ -112,6 +167,9 @@ static RkReport *take_sample(const Sampler *sampler, const RkJob *job, GError **
     if (!read_tasks(sampler, tasks, report, again, error) ||
         (again->len && !read_tasks(sampler, again, report, NULL, error))) {
         return NULL;
+    }
+    if (is_last) {
+        read_gpus(sampler, tasks, report);
     }
     find_chains(tasks, report);
     RK_FOREACH (const Task, task, tasks) {
@@ -125,7 +183,7 @@ static GHashTable *list_positions(const RkReport *report)
 {
     GHashTable *positions = g_hash_table_new(NULL, NULL);
     RK_FOREACH (const RkStack, stack, report->stacks) {
-        if (rk_stack_is_idle_library_thread(stack)) {
+        if (rk_stack_is_idle_library_thread(stack) || stack->gpu.kernel) {
             continue;
         }
         g_autoptr(GArray) frames = rk_stack_essential_frames(stack);
@@ -165,16 +223,13 @@ RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStac
     Sampler sampler = {request, reader, ops};
     g_autoptr(RkReport) report =
         request->is_part || rk_request_check_ranks(request->ranks, job->size, error)
-            ? take_sample(&sampler, job, error)
+            ? take_sample(&sampler, job, request->samples <= 1, error)
             : NULL;
     while (report && report->samples < request->samples) {
-        if (ops->wait) {
-            ops->wait(request->interval_us, ops->data);
-        } else {
-            g_usleep(request->interval_us);
-        }
+        pass_time(ops, request->interval_us);
         g_autoptr(RkReport) before = g_steal_pointer(&report);
-        if (!(report = take_sample(&sampler, job, error))) {
+        if (!(report =
+                  take_sample(&sampler, job, before->samples + 1 == request->samples, error))) {
             return NULL;
         }
         find_movement(before, report);

@@ -42,6 +42,11 @@ RkModuleCache *rk_stack_reader_modules(const RkStackReader *reader)
     return reader->modules;
 }
 
+RkSourceCache *rk_stack_reader_sources(const RkStackReader *reader)
+{
+    return reader->sources;
+}
+
 static void capture_python(void *python, RkMemory *memory)
 {
     rk_python_capture(python, memory);

@@ -3,6 +3,7 @@
 
 #include "model/report.h"
 #include "symbols/module_cache.h"
+#include "symbols/source_text.h"
 
 typedef struct RkStackReader RkStackReader;
 
@@ -12,6 +13,8 @@ void rk_stack_reader_free(RkStackReader *reader);
 
 /** Returns the modules that @reader has parsed so far. It owns them. */
 RkModuleCache *rk_stack_reader_modules(const RkStackReader *reader);
+
+RkSourceCache *rk_stack_reader_sources(const RkStackReader *reader);
 
 /** Who a snapshot is of, and how much to find out. */
 typedef struct {

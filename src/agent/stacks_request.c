@@ -15,6 +15,7 @@ static const RkField fields[] = {
     {"locals", RK_FIELD_BOOL, offsetof(RkStacksRequest, locals)},
     {"no_pause", RK_FIELD_BOOL, offsetof(RkStacksRequest, no_pause)},
     {"debuginfod", RK_FIELD_BOOL, offsetof(RkStacksRequest, debuginfod)},
+    {"asks_gpus", RK_FIELD_BOOL, offsetof(RkStacksRequest, asks_gpus)},
     {"key", RK_FIELD_TEXT, offsetof(RkStacksRequest, key)},
     {"is_part", RK_FIELD_BOOL, offsetof(RkStacksRequest, is_part)},
     {"wants_leads", RK_FIELD_BOOL, offsetof(RkStacksRequest, wants_leads)},

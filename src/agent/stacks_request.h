@@ -15,6 +15,7 @@ typedef struct {
     bool locals;
     bool no_pause;
     bool debuginfod;
+    bool asks_gpus; /* For a dump, where that is harmless. Those of faults are always read. */
 
     const char *key; /* The job, as rk_identity_job_key() gives it; or NULL. */
     bool is_part;    /* Other hosts are asked too, so the ranks that are not here go unmentioned. */

@@ -9,9 +9,11 @@
 #include "base/scoped.h"
 #include "base/streams.h"
 #include "base/text.h"
+#include "launchers/cuda_settings.h"
 
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
 // Longer than the front end waits for another host.
 #define RESUME_PATIENCE_US (3 * G_TIME_SPAN_MINUTE)
@@ -138,8 +140,9 @@ static json_t *answer_core(Supervisor *supervisor, const json_t *request, GError
 {
     const RkWatchedJob *job = find_job(supervisor, request, error);
     g_autofree char *path = rk_json_to_path(json_object_get(request, "path"));
-    return job && rk_inspect_write_core(&supervisor->inspector, job,
-                                        rk_message_number(request, "rank"), path, error)
+    bool is_gpus = json_is_true(json_object_get(request, "gpu"));
+    return job && (is_gpus ? rk_inspect_save_gpu_dump : rk_inspect_write_core)(
+                      &supervisor->inspector, job, rk_message_number(request, "rank"), path, error)
                ? done()
                : NULL;
 }
@@ -419,6 +422,8 @@ bool rk_supervise(RkConnection *connection, const json_t *message, GError **erro
         .happenings = {roster, links, is_home ? watch_for_spread : NULL, &supervisor},
         .inspector = {roster, reader, send_progress, wait_between_samples, &supervisor},
     };
+    const char *gpu_folder = rk_message_text(message, "gpu_folder");
+    bool has_gpu_folder = gpu_folder && mkdir(gpu_folder, S_IRWXU) == 0;
     rk_coroner_init(&supervisor.coroner, &supervisor.inspector);
     send_message(&supervisor, json_pack("{s:s}", "type", "watching"));
     if (debugger) {
@@ -430,5 +435,8 @@ bool rk_supervise(RkConnection *connection, const json_t *message, GError **erro
         serve(&supervisor);
     }
     rk_coroner_clear(&supervisor.coroner);
+    if (has_gpu_folder) {
+        rk_cuda_remove_folder(gpu_folder);
+    }
     return true;
 }

@@ -81,7 +81,8 @@ void rk_find_thread_waits(const RkSnapshot *snapshot, const RkPython *python, GA
     }
     RK_FOREACH_VALUE (const RkThreadView, view, views) {
         // The frames of these say it all.
-        if (view->waiter.waits && !rk_text_matches(view->waiter.waits, "child barrier region")) {
+        if (view->waiter.waits &&
+            !rk_text_matches(view->waiter.waits, "child barrier region gpu")) {
             const RkWaiter *awaited = rk_waiter_find_awaited(&view->waiter, waiters);
             view->stack->waits =
                 rk_wait_describe(view->waiter.waits, awaited ? awaited->who : NULL);

@@ -58,6 +58,7 @@ static bool parse(const RkCommand *command, char **argv, RkStacksRequest *reques
         ok = rk_stacks_add_target(request, targets[i], error);
     }
     request->locals = locals;
+    request->asks_gpus = !no_pause;
     request->no_pause = no_pause;
     request->debuginfod = debuginfod;
     request->complete = ok && (output->all_frames || output->format->shows_all);

@@ -60,7 +60,8 @@ bool rk_app_launch(RkApp *app, const RkWatchOptions *options, GError **error)
     }
     begin(app, watch);
     const RkLaunchPlan *plan = &app->plan;
-    g_auto(GStrv) environment = rk_launch_environment(watch->address, watch->ticket_path, error);
+    g_auto(GStrv) environment =
+        rk_launch_environment(watch->address, watch->ticket_path, NULL, error);
     for (char **variable = plan->variables; environment && variable && *variable; variable++) {
         g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
         environment = g_environ_setenv(environment, parts[0], parts[1], true);

@@ -119,6 +119,8 @@ const char *rk_wait_describe(const char *waits, const char *awaited)
         {"child", "for a child process to end", "for %s to end"},
         {"barrier", "at an OpenMP barrier", "at an OpenMP barrier for %s"},
         {"region", "at the end of an OpenMP region", "at the end of an OpenMP region for %s"},
+        {"gpu", "for the GPU", "for %s on the GPU"},
+        {"gpu-barrier", "at a barrier", "at a barrier for %s"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
         if (g_strcmp0(waits, phrases[i].waits) == 0) {

@@ -7,7 +7,7 @@ typedef struct {
     const char *function;
     const char *file;
     const char *module;   /* The executable's or library's name, without its folder. */
-    const char *language; /* "c", "c++", "fortran" or "python". */
+    const char *language; /* "c", "c++", "fortran", "python", "cuda" or "hip". */
     const char *source;   /* The text of the line, for the user's own code. */
     const char *locals;   /* A line "name=value" for each of its simple variables. */
     uint64_t address;     /* Only where the function is unknown. Within the module, if any. */

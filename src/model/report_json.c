@@ -100,6 +100,9 @@ static json_t *stacks_to_json(const GPtrArray *stacks)
             json_array_append_new(
                 frames, rk_fields_to_json(rk_frame_fields, rk_frames_at(stack->frames, i)));
         }
+        if (stack->gpu.kernel) {
+            json_object_set_new(object, "gpu", rk_fields_to_json(rk_gpu_fields, &stack->gpu));
+        }
         json_object_set_new(object, "frames", frames);
         json_array_append_new(list, object);
     }
@@ -224,11 +227,14 @@ static bool read_frame(const json_t *json, void *frames, GError **error)
 static bool read_stack(const json_t *json, void *report, GError **error)
 {
     g_autoptr(RkStack) stack = rk_stack_new();
+    const json_t *gpu = json_object_get(json, "gpu");
     if (!rk_fields_from_json(stack_fields, json, stack, error) ||
+        (gpu && !rk_fields_from_json(rk_gpu_fields, gpu, &stack->gpu, error)) ||
         !rk_json_read_list(json, "frames", read_frame, stack->frames, error)) {
         return false;
     }
     rk_frames_limit_depth(stack->frames);
+    stack->gpu.host_frames = MIN(stack->gpu.host_frames, stack->frames->len);
     rk_report_add_stack(report, g_steal_pointer(&stack));
     return true;
 }

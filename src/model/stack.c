@@ -45,7 +45,8 @@ gboolean rk_stack_equal(gconstpointer a, gconstpointer b)
     const RkStack *x = a, *y = b;
     return x->thread == y->thread && x->program == y->program && x->note == y->note &&
            x->waits == y->waits && x->exception == y->exception && x->holds_gil == y->holds_gil &&
-           x->child == y->child && x->failed == y->failed && rk_frames_equal(x->frames, y->frames);
+           x->child == y->child && x->failed == y->failed && rk_gpu_equal(&x->gpu, &y->gpu) &&
+           rk_frames_equal(x->frames, y->frames);
 }
 
 void rk_stack_absorb(RkStack *stack, const RkStack *other)
@@ -55,4 +56,7 @@ void rk_stack_absorb(RkStack *stack, const RkStack *other)
     }
     rk_rank_set_add_all(stack->ranks, other->ranks);
     stack->threads += other->threads;
+    RkGpuThreads *gpu = &stack->gpu;
+    gpu->in_blocks = gpu->in_blocks == other->gpu.in_blocks ? gpu->in_blocks : NULL;
+    gpu->in_threads = gpu->in_threads == other->gpu.in_threads ? gpu->in_threads : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "base/rank_set.h"
 #include "model/frame.h"
+#include "model/gpu_threads.h"
 
 typedef struct {
     RkRankSet *ranks;
@@ -16,6 +17,7 @@ typedef struct {
     bool child;            /* From a process that the rank started. */
     bool failed;           /* The thread in which the rank failed. */
     bool holds_gil;
+    RkGpuThreads gpu;
     GArray *frames; /* RkFrame, outermost first. */
 } RkStack;
 

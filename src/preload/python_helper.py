@@ -70,7 +70,8 @@ def show(value: object, limit: int = MAX_VALUE) -> str:
 
 def evaluate(frame: FrameType, expression: str) -> Any:
     # In one namespace, so that a comprehension sees the local variables.
-    return eval(compile(expression.strip(), "<rankle>", "eval"), {**frame.f_globals, **frame.f_locals})
+    code = compile(expression.strip(), "<rankle>", "eval")
+    return eval(code, {**frame.f_globals, **frame.f_locals})
 
 
 def list_candidates() -> Iterator[str]:
@@ -104,11 +105,13 @@ class Breakpoint:
                 or os.path.realpath(path) == os.path.realpath(self.file))
 
     def find_file(self) -> str | None:
-        paths = [*list_candidates(), *(os.path.join(str(top), self.file) for top in [*sys.path, ""])]
+        tops = [*sys.path, ""]
+        paths = [*list_candidates(), *(os.path.join(str(top), self.file) for top in tops)]
         name = os.path.basename(self.file)
         found = [path for path in paths
                  if path.endswith(name) and self.fits(path) and os.path.isfile(path)]
-        return min(found, key=lambda path: any(f in path for f in LIBRARY_FOLDERS), default=None)
+        found.sort(key=lambda path: any(folder in path for folder in LIBRARY_FOLDERS))
+        return found[0] if found else None
 
     def resolve(self, path: str) -> tuple[str, str]:
         """Returns where it is, or "" if nothing can stop there; and advice."""
@@ -124,7 +127,8 @@ class Breakpoint:
             for qualified, code in scopes:
                 lines = [line for _, line in list_lines(code)]
                 if qualified.endswith("." + self.where):
-                    self.lines[next((n for n in lines if n != code.co_firstlineno), lines[0])] = True
+                    body = [line for line in lines if line != code.co_firstlineno]
+                    self.lines[(body or lines)[0]] = True
             if not self.lines:
                 return "", f"{name} has no function {self.where}."
             return f"{name}:{min(self.lines)}", ""
@@ -133,7 +137,8 @@ class Breakpoint:
                           if line >= asked), key=lambda pair: pair[0], default=(0, scopes[0][1]))
         if not line or not source.strip():
             return "", f"{name} has no code from line {asked} on."
-        if line > asked and code.co_name == "<module>" and source.splitlines()[asked - 1][:1].isspace():
+        is_moved_out = line > asked and code.co_name == "<module>"
+        if is_moved_out and source.splitlines()[asked - 1][:1].isspace():
             return "", f"Line {asked} has no code, and none follows in its block."
         text = source.splitlines()[line - 1].strip()
         is_open = sum(map(text.count, b"([{")) > sum(map(text.count, b")]}"))
@@ -223,7 +228,8 @@ class Debugger:
                 if path:
                     self.resolve(point, path)
                 else:
-                    self.say("pending", number, ", ".join(list_near_matches(os.path.basename(file))))
+                    near = list_near_matches(os.path.basename(file))
+                    self.say("pending", number, ", ".join(near))
             point.is_on, point.condition, point.expressions = state == "on", condition, expressions
             self.breakpoints[number] = point
         self.update_filter()

@@ -18,7 +18,8 @@ static void count_paths(const RkNode *parent, GString *path, GTree *counts, bool
                                g_strdelimit(label, ";", ':'));
         size_t ending_here = node->threads;
         RK_FOREACH (const RkNode, child, node->children) {
-            ending_here -= child->is_remark ? 0 : child->threads;
+            ending_here -=
+                child->is_remark || child->is_on_gpu != node->is_on_gpu ? 0 : child->threads;
         }
         if (ending_here) {
             ending_here += GPOINTER_TO_SIZE(g_tree_lookup(counts, path->str));

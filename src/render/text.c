@@ -87,8 +87,8 @@ static char *format_title(const RkReport *report)
     GString *title = g_string_new(verdict->kind);
     g_strdelimit(title->str, "-", ' ');
     title->str[0] = g_ascii_toupper(title->str[0]);
-    if (g_str_has_prefix(title->str, "Mpi")) {
-        g_string_overwrite(title, 0, "MPI");
+    if (rk_text_matches(verdict->kind, "mpi-* gpu-*")) {
+        g_string_overwrite(title, 0, *verdict->kind == 'm' ? "MPI" : "GPU");
     }
     if (!g_str_equal(verdict->certainty, "unknown")) {
         g_string_append_printf(title, " (%s)", verdict->certainty);

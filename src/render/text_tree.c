@@ -90,7 +90,8 @@ static void lay_out_node(Layout *layout, const RkNode *node, const char *prefix,
                                                 : RK_PLAIN;
     Row *row = add_row(layout, prefix, is_flat ? "↳  " : is_last ? "└─ " : "├─ ", style, label);
     row->place = describe_place(node, layout->all_frames);
-    if (!parent->parent || node->threads != parent->threads) {
+    if (!parent->parent || node->threads != parent->threads ||
+        node->is_on_gpu != parent->is_on_gpu) {
         row->node = node;
     }
     g_autofree char *inner = g_strconcat(prefix, is_flat ? "" : is_last ? "   " : "│  ", NULL);

@@ -58,6 +58,7 @@ static RkNode *descend(RkTree *tree, RkNode key, const RkStack *stack)
         key.ranks = rk_rank_set_new();
         key.children = g_ptr_array_new();
         key.min_repeats = repeats;
+        key.is_on_gpu |= key.parent && key.parent->is_on_gpu;
         node = g_memdup2(&key, sizeof key);
         g_hash_table_add(tree->nodes, node);
         if (node->parent) {
@@ -66,7 +67,7 @@ static RkNode *descend(RkTree *tree, RkNode key, const RkStack *stack)
     }
     if (stack) {
         rk_rank_set_add_all(node->ranks, stack->ranks);
-        node->threads += count_threads(stack);
+        node->threads += stack->gpu.kernel && !node->is_on_gpu ? 0 : count_threads(stack);
         if (key.frame.locals) {
             add_locals(node, key.frame.locals, stack->ranks);
         }
@@ -84,21 +85,8 @@ static RkNode *descend_heading(RkTree *tree, RkNode *parent, const RkStack *stac
     return descend(tree, (RkNode){.parent = parent, .heading = heading}, stack);
 }
 
-static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool names_programs)
+static RkNode *add_frames(RkTree *tree, RkNode *node, const RkStack *stack, bool all_frames)
 {
-    RkNode *node = descend(tree, (RkNode){0}, stack);
-    if (stack->child) {
-        node = descend_heading(tree, node, stack, "child process %s", stack->program);
-    } else if (names_programs && !stack->exception) {
-        node = descend_heading(tree, node, stack, "program %s", stack->program);
-    }
-    if (stack->exception) {
-        node = descend_heading(tree, node, stack, "traceback of %s", stack->exception);
-    }
-    if (stack->thread && !rk_stack_is_main(stack)) {
-        const char *format = g_str_equal(stack->thread, "thread") ? "other threads" : "thread %s";
-        node = descend_heading(tree, node, stack, format, stack->thread);
-    }
     g_autoptr(GArray) frames =
         all_frames ? g_array_ref(stack->frames) : rk_stack_essential_frames(stack);
     if (!all_frames) {
@@ -115,6 +103,55 @@ static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool 
             .parent = node, .frame = *rk_frames_at(frames, i), .note = i ? NULL : stack->note};
         node = descend(tree, key, stack);
     }
+    return node;
+}
+
+// Adds the frames from @first to before @end, as a stack of their own.
+static RkNode *add_part(RkTree *tree, RkNode *node, RkStack part, size_t first, size_t end,
+                        bool all_frames)
+{
+    g_autoptr(GArray) frames =
+        g_array_append_vals(rk_frames_new(), rk_frames_at(part.frames, first), end - first);
+    part.frames = frames;
+    return first < end ? add_frames(tree, node, &part, all_frames) : node;
+}
+
+static RkNode *add_kernel(RkTree *tree, RkNode *node, const RkStack *stack, bool all_frames)
+{
+    const RkGpuThreads *gpu = &stack->gpu;
+    node = add_part(tree, node, *stack, 0, gpu->host_frames, all_frames);
+    const char *heading = gpu->grid && gpu->block
+                              ? rk_text_intern_printf("%s <<<%s, %s>>>", rk_gpu_name_kernel(gpu),
+                                                      gpu->grid, gpu->block)
+                              : rk_gpu_name_kernel(gpu);
+    node = descend(tree, (RkNode){.parent = node, .heading = heading, .is_on_gpu = true}, stack);
+    node = add_part(tree, node, *stack, gpu->host_frames, stack->frames->len, all_frames);
+    const char *threads = rk_gpu_describe_threads(gpu);
+    if (threads) {
+        const char *remark =
+            rk_text_intern_printf("(%s%s)", threads, stack->failed ? ", at fault" : "");
+        descend(tree, (RkNode){.parent = node, .heading = remark, .is_remark = true}, stack);
+    }
+    return node;
+}
+
+static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool names_programs)
+{
+    RkNode *node = descend(tree, (RkNode){0}, stack);
+    if (stack->child) {
+        node = descend_heading(tree, node, stack, "child process %s", stack->program);
+    } else if (names_programs && !stack->exception && (stack->program || !stack->gpu.kernel)) {
+        node = descend_heading(tree, node, stack, "program %s", stack->program);
+    }
+    if (stack->exception) {
+        node = descend_heading(tree, node, stack, "traceback of %s", stack->exception);
+    }
+    if (stack->thread && !rk_stack_is_main(stack)) {
+        const char *format = g_str_equal(stack->thread, "thread") ? "other threads" : "thread %s";
+        node = descend_heading(tree, node, stack, format, stack->thread);
+    }
+    node = stack->gpu.kernel ? add_kernel(tree, node, stack, all_frames)
+                             : add_frames(tree, node, stack, all_frames);
     if (stack->waits || stack->holds_gil) {
         const char *remark = rk_text_intern_printf(
             "(%s%s%s)", stack->holds_gil ? "holds the GIL" : "",
@@ -127,7 +164,7 @@ static bool has_several_programs(const RkReport *report)
 {
     const char *first = NULL;
     RK_FOREACH (const RkStack, stack, report->stacks) {
-        if (stack->exception) {
+        if (stack->exception || stack->gpu.kernel) {
             continue;
         }
         if (!stack->child && first && stack->program != first) {

@@ -8,6 +8,7 @@ typedef struct RkNode {
     const char *heading; /* If set, the node is no frame but names a program, thread or child. */
     const char *note;    /* Why the stacks that start here lack their outer frames, or NULL. */
     bool is_remark;      /* The heading says what the threads that end here wait for or hold. */
+    bool is_on_gpu;      /* Its threads are a kernel's, and do not count in the host's nodes. */
     RkLabels *locals;    /* A variable's name is the kind, and its value the text. Or NULL. */
     RkRankSet *ranks;
     uint32_t threads;

@@ -18,6 +18,19 @@ static const char runtime_modules[] =
     "libubsan.* liblsan.* libclang_rt.* libucp.* libuct* libucs* libucm.* libucc.* libfabric.* "
     "libpsm* libibverbs.* librdmacm.* libmlx5* libcxi.* libxpmem.* libhcoll.* libevent* libhwloc.*";
 
+static const char gpu_modules[] =
+    "libcuda.* libcudart.* libcudart-* libnvidia-* libamdhip64* libhsa-runtime* libomptarget* "
+    "libacchost* libaccdevice* libacccuda* libnvomp*";
+
+// CUDA's runtime is linked into the program by default. These count where they have no lines.
+static const char gpu_functions[] = "cudaDevice* cudaStream* cudaEvent* cudaMem* cudaMalloc* "
+                                    "cudaFree* cudaLaunch* libcudart_* __cuda* __assertfail";
+static const char gpu_waits[] =
+    "cudaDeviceSynchronize cudaStreamSynchronize* cudaEventSynchronize cudaMemcpy cudaMemcpy_ptds "
+    "cudaFree cuCtxSynchronize* cuStreamSynchronize* cuEventSynchronize cuMemcpyDtoH_v2 "
+    "hipDeviceSynchronize hipStreamSynchronize* hipEventSynchronize hipMemcpy hipMemcpyWithStream "
+    "hipFree";
+
 static const char openmp_modules[] = "libgomp* libomp.* libomp-* libiomp5.*";
 static const char python_modules[] = "python python3 python3.* libpython3*";
 
@@ -52,7 +65,8 @@ const char *rk_runtime_public_name(const char *function)
 bool rk_module_is_runtime(const char *module)
 {
     return rk_text_matches(module, runtime_modules) || rk_text_matches(module, mpi_modules) ||
-           rk_module_is_openmp(module) || rk_text_matches(module, python_modules);
+           rk_module_is_openmp(module) || rk_text_matches(module, python_modules) ||
+           rk_text_matches(module, gpu_modules);
 }
 
 bool rk_module_is_openmp(const char *module)
@@ -87,6 +101,17 @@ static bool is_startup(const RkFrame *frame)
     return rk_text_matches(frame->function, startup_functions) && !rk_frame_is_python(frame);
 }
 
+static bool is_gpu_runtime(const RkFrame *frame)
+{
+    if (!frame->file) {
+        return rk_text_matches(frame->function, gpu_functions) ||
+               (rk_text_matches(frame->language, "cuda") &&
+                rk_text_matches(frame->function, "__assert_fail"));
+    }
+    const char *toolkit = strstr(frame->file, "/targets/");
+    return (toolkit && strstr(toolkit, "-linux/include/")) || strstr(frame->file, "/cuda/include/");
+}
+
 bool rk_frame_is_runtime(const RkFrame *frame)
 {
     if (frame->glue || rk_frame_is_python(frame)) {
@@ -95,7 +120,17 @@ bool rk_frame_is_runtime(const RkFrame *frame)
     return frame->signal || rk_module_is_runtime(frame->module) || is_mpi(frame) ||
            is_startup(frame) || rk_text_matches(frame->function, runtime_functions) ||
            rk_text_matches(frame->file, system_headers) ||
-           (frame->file && strstr(frame->file, "/include/c++/"));
+           (frame->file && strstr(frame->file, "/include/c++/")) || is_gpu_runtime(frame);
+}
+
+int rk_stack_find_gpu_wait(const RkStack *stack)
+{
+    int found = -1;
+    for (int i = (int)stack->frames->len;
+         i-- > 0 && rk_frame_is_runtime(rk_frames_at(stack->frames, i));) {
+        found = rk_text_matches(rk_frames_at(stack->frames, i)->function, gpu_waits) ? i : found;
+    }
+    return found;
 }
 
 // Code in a library that we do not know may be anybody's. With a line, or in the program itself,
@@ -189,7 +224,7 @@ const char *rk_activity_call_name(const RkActivity *activity)
 
 bool rk_stack_is_idle_library_thread(const RkStack *stack)
 {
-    if (rk_stack_is_main(stack) || stack->failed || stack->frames->len == 0) {
+    if (rk_stack_is_main(stack) || stack->failed || stack->gpu.kernel || stack->frames->len == 0) {
         return false;
     }
     bool in_mpi = false;

@@ -31,6 +31,9 @@ bool rk_module_is_openmp(const char *module);
 /** Tests whether @frame is in a runtime, is glue, or is inlined from a system header. */
 bool rk_frame_is_runtime(const RkFrame *frame);
 
+/** Returns the index of the call in which the host's @stack waits for a GPU, or -1. */
+int rk_stack_find_gpu_wait(const RkStack *stack);
+
 /** Tests whether @frame of @stack is surely in the user's own code. */
 bool rk_frame_is_users(const RkStack *stack, const RkFrame *frame);
 

@@ -1,4 +1,5 @@
-/* native_waits.c: waits in glibc's locks, for threads and children, and in OpenMP's barriers. */
+/* native_waits.c: waits in glibc's locks, for threads, children and GPUs, and in OpenMP's barriers.
+ */
 #include "runtimes/waiter.h"
 
 #include "base/scoped.h"
@@ -121,6 +122,9 @@ void rk_find_native_wait(RkThreadView *view, const GArray *views)
 {
     long number = view->thread->registers.system_call;
     find_openmp_wait(view);
+    if (rk_stack_find_gpu_wait(view->stack) >= 0) {
+        view->waiter.waits = rk_text_intern("gpu");
+    }
     if (view->waiter.waits) {
         return;
     }

@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "target/elf_handle.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,31 +44,16 @@ void rk_python_finder_free(RkPythonFinder *finder)
     g_free(finder);
 }
 
-static bool find_section(Elf *elf, const char *name, Elf_Scn **section, GElf_Shdr *header)
-{
-    size_t names;
-    for (*section = NULL;
-         elf && elf_getshdrstrndx(elf, &names) == 0 && (*section = elf_nextscn(elf, *section));) {
-        if (gelf_getshdr(*section, header) &&
-            g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static Knowledge examine_file(RkModule *module)
 {
     // Every interpreter reads this variable, and hardly anything else has reason to name it.
     static const char mark[] = "PYTHONMALLOCSTATS";
     Elf *elf = rk_module_elf(module);
-    Elf_Scn *section;
     GElf_Shdr header;
-    if (find_section(elf, ".PyRuntime", &section, &header)) {
+    if (gelf_getshdr(rk_elf_find_section(elf, ".PyRuntime"), &header)) {
         return (Knowledge){true, header.sh_addr};
     }
-    Elf_Data *text =
-        find_section(elf, ".rodata", &section, &header) ? elf_rawdata(section, NULL) : NULL;
+    Elf_Data *text = elf_rawdata(rk_elf_find_section(elf, ".rodata"), NULL);
     // An image from memory has no sections.
     if (text && text->d_buf && !memmem(text->d_buf, text->d_size, mark, sizeof mark)) {
         return (Knowledge){false};

@@ -75,6 +75,7 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
     g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
     request->samples = job->in_mpi ? 1 : SAMPLES;
     request->interval_us = SAMPLE_INTERVAL_US;
+    request->asks_gpus = is_overdue(job, hang_after_us);
     g_autoptr(RkReport) report = rk_watch_look(watch, *id, request, NULL);
     job = rk_watch_find_job(watch, *id);
     if (!report || !job || job->has_failed) {
@@ -86,7 +87,7 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
     if (!*is_hung && !tells_loss) {
         return NULL;
     }
-    if (!job->is_proven) {
+    if (!job->is_proven && report->failures->len == 0) {
         rk_report_conclude_standstill(report, job->quiet_us, job->in_mpi);
     }
     rk_report_suspect_hosts(report);

@@ -82,8 +82,28 @@ RkNode *rk_incidents_find_node(const RkIncidents *incidents, const RkFleet *flee
     return fleet->home;
 }
 
+static bool ask_for_file(RkIncidents *incidents, RkWatch *watch, uint32_t rank, bool is_gpus)
+{
+    g_autofree char *core = rk_run_folder_core_path(&incidents->folder, rank),
+                    *path = g_strconcat(core, is_gpus ? ".nvcudmp" : "", NULL);
+    g_autoptr(GError) error = NULL;
+    if (!rk_watch_ask(watch, rk_incidents_find_node(incidents, watch->fleet, rank),
+                      json_pack("{s:s, s:s, s:i, s:o, s:b}", "type", "core", "job", incidents->job,
+                                "rank", rank, "path", rk_json_from_path(path), "gpu", is_gpus),
+                      &error)) {
+        rk_incidents_say(incidents, "no %s of rank %u: %s", is_gpus ? "GPU dump" : "core", rank,
+                         error->message);
+    }
+    return !error;
+}
+
 void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch)
 {
+    const RkFailure *first = (const RkFailure *)incidents->report->failures->data;
+    if (incidents->report->failures->len > 0 && g_str_equal(first->kind, "gpu-fault") &&
+        incidents->folder.path) {
+        ask_for_file(incidents, watch, first->rank, true);
+    }
     g_autoptr(GArray) ranks = rk_choose_core_ranks(incidents->report, incidents->cores_left);
     if (ranks->len == 0 || !incidents->folder.path) {
         return;
@@ -93,16 +113,9 @@ void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch)
         show(incidents);
     }
     RK_FOREACH_VALUE (const uint32_t, rank, ranks) {
-        g_autofree char *path = rk_run_folder_core_path(&incidents->folder, *rank);
-        g_autoptr(GError) error = NULL;
-        if (rk_watch_ask(watch, rk_incidents_find_node(incidents, watch->fleet, *rank),
-                         json_pack("{s:s, s:s, s:i, s:o}", "type", "core", "job", incidents->job,
-                                   "rank", *rank, "path", rk_json_from_path(path)),
-                         &error)) {
+        if (ask_for_file(incidents, watch, *rank, false)) {
             incidents->n_cores++;
             incidents->cores_left--;
-        } else {
-            rk_incidents_say(incidents, "no core of rank %u: %s", *rank, error->message);
         }
     }
 }

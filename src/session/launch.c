@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/link.h"
 #include "base/scoped.h"
+#include "launchers/cuda_settings.h"
 #include "launchers/starter.h"
 #include "net/local_socket.h"
 #include "target/elf_handle.h"
@@ -46,7 +47,7 @@ static char **prepend(char **environment, const char *name, const char *value)
 }
 
 // Over ssh, Open MPI passes on only its own variables. Its daemons give their own to the ranks.
-static char **reach_open_mpi_daemons(char **environment)
+static char **reach_open_mpi_daemons(char **environment, bool with_cuda)
 {
     static const char *const names[] = {"LD_PRELOAD", RK_LINK_VARIABLE, RK_LINK_PROGRAM_VARIABLE,
                                         RK_LINK_TICKET_VARIABLE};
@@ -65,6 +66,9 @@ static char **reach_open_mpi_daemons(char **environment)
                               words->str, G_REGEX_RAW, 0)) {
         return environment;
     }
+    for (const char *const *name = rk_cuda_variables; with_cuda && *name; name++) {
+        g_string_append_printf(words, " %s=%s", *name, g_environ_getenv(environment, *name));
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(daemons); i++) {
         const char *own = g_environ_getenv(environment, daemons[i][0]);
         g_autofree char *value = g_strjoin(" ", words->str, own ? own : daemons[i][1], NULL);
@@ -73,7 +77,8 @@ static char **reach_open_mpi_daemons(char **environment)
     return environment;
 }
 
-char **rk_launch_environment(const char *address, const char *ticket_path, GError **error)
+char **rk_launch_environment(const char *address, const char *ticket_path, const char *gpu_folder,
+                             GError **error)
 {
     g_autofree char *folder = find_preload_folder(error);
     if (!folder) {
@@ -89,13 +94,14 @@ char **rk_launch_environment(const char *address, const char *ticket_path, GErro
     g_autofree char *program = rk_starter_remote_path();
     environment = g_environ_setenv(environment, RK_LINK_PROGRAM_VARIABLE, program, true);
     environment = g_environ_setenv(environment, RK_LINK_TICKET_VARIABLE, ticket_path, true);
+    environment = gpu_folder ? rk_cuda_ask_for_dumps(environment, gpu_folder) : environment;
     environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     // LD_PRELOAD is split at spaces too, and has no quoting.
     if (strchr(folder, ' ')) {
         return prepend(prepend(environment, "LD_LIBRARY_PATH", folder), "LD_PRELOAD", PRELOAD_NAME);
     }
     g_autofree char *path = g_build_filename(folder, PRELOAD_NAME, NULL);
-    return reach_open_mpi_daemons(prepend(environment, "LD_PRELOAD", path));
+    return reach_open_mpi_daemons(prepend(environment, "LD_PRELOAD", path), gpu_folder);
 }
 
 // A set-uid program is left alone, since under ptrace it would lose its privileges.

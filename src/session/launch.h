@@ -9,8 +9,10 @@ enum {
 };
 
 /** Returns our environment with what makes programs greet the agent at @address, or bring one by
- * the ticket in @ticket_path; or NULL. */
-char **rk_launch_environment(const char *address, const char *ticket_path, GError **error);
+ * the ticket in @ticket_path; or NULL. CUDA is to write dumps into @gpu_folder, unless that is
+ * NULL. */
+char **rk_launch_environment(const char *address, const char *ticket_path, const char *gpu_folder,
+                             GError **error);
 
 /**
  * Starts @argv with the signal state that @signals found, and leaves stdin and stdout to it.

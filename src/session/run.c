@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "base/streams.h"
 #include "base/text.h"
+#include "launchers/cuda_settings.h"
 #include "launchers/launch_end.h"
 #include "session/first_failure.h"
 #include "session/hang_check.h"
@@ -287,16 +288,22 @@ static int follow(Run *run)
 static bool start(Run *run, int *status, GError **error)
 {
     rk_reserve_streams();
+    bool wants_gpu_dumps = run->options->wants_gpu_dumps && !rk_cuda_has_own_settings();
+    if (run->options->wants_gpu_dumps && !wants_gpu_dumps) {
+        rk_incidents_say(&run->incidents,
+                         "--gpu-dumps: your own settings for CUDA's dumps are kept");
+    }
     if (!rk_run_folder_init(&run->incidents.folder, run->options->folder, error) ||
         !(run->signals = rk_signal_relay_new(error)) ||
-        !(run->watch = rk_watch_new(
-              &(RkWatchOptions){run->options->program, .progress = run->incidents.voice.progress},
-              error)) ||
+        !(run->watch = rk_watch_new(&(RkWatchOptions){run->options->program,
+                                                      .progress = run->incidents.voice.progress,
+                                                      .wants_gpu_dumps = wants_gpu_dumps},
+                                    error)) ||
         (run->control = rk_run_control_listen(run->watch, error)) < 0) {
         return false;
     }
-    g_auto(GStrv) environment =
-        rk_launch_environment(run->watch->address, run->watch->ticket_path, error);
+    g_auto(GStrv) environment = rk_launch_environment(run->watch->address, run->watch->ticket_path,
+                                                      run->watch->gpu_folder, error);
     run->launch = environment ? rk_launch_start(run->options->launch, environment, run->signals,
                                                 status, error)
                               : -1;

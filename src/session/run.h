@@ -19,6 +19,7 @@ typedef struct {
     bool debugs_crash;
     int64_t hold_us; /* For a debugger to join. */
     uint32_t cores;
+    int wants_gpu_dumps; /* A gboolean. */
 } RkRunOptions;
 
 enum {

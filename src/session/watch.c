@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "launchers/cuda_settings.h"
 #include "session/deploy.h"
 #include "verdict/from_stacks.h"
 #include "verdict/verdict.h"
@@ -38,7 +39,7 @@ static RkWatch *make_watch(RkFleet *fleet, const RkWatchOptions *options, bool i
     *watch = (RkWatch){fleet,
                        g_strconcat("rankle-", id, NULL),
                        rk_ticket_file_choose(),
-                       g_ptr_array_new_with_free_func(job_free),
+                       .jobs = g_ptr_array_new_with_free_func(job_free),
                        g_hash_table_new(NULL, NULL),
                        .progress = options->progress,
                        .is_steering = options->debugger};
@@ -47,6 +48,10 @@ static RkWatch *make_watch(RkFleet *fleet, const RkWatchOptions *options, bool i
         json_pack("{s:s, s:s, s:o*, s:o*, s:b}", "type", "watch", "address", watch->address,
                   "program", rk_json_from_path(options->program), "debugger",
                   rk_json_from_path(options->debugger), "launch", is_launch);
+    if (options->wants_gpu_dumps) {
+        watch->gpu_folder = rk_cuda_dump_folder(watch->address);
+        json_object_set_new(fleet->greeting, "gpu_folder", json_string(watch->gpu_folder));
+    }
     return watch;
 }
 
@@ -76,6 +81,10 @@ void rk_watch_free(RkWatch *watch)
     rk_fleet_free(watch->fleet);
     g_free(watch->address);
     g_free(watch->ticket_path);
+    if (watch->gpu_folder) {
+        rk_cuda_remove_folder(watch->gpu_folder); // This host's agent is not given the time.
+    }
+    g_free(watch->gpu_folder);
     g_ptr_array_unref(watch->jobs);
     g_hash_table_unref(watch->failed_jobs);
     g_free(watch);
@@ -279,6 +288,8 @@ RkReport *rk_watch_look(RkWatch *watch, const char *id, const RkStacksRequest *r
     rk_report_conclude(report);
     rk_watch_take_round(watch, true);
     job = rk_watch_find_job(watch, id);
+    job =
+        report->failures->len > 0 ? NULL : job; // A GPU's fault says more than the waits after it.
     RkVerdict *verdict = job && job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;
     bool is_paused = watch->is_steering && job && job->in_mpi &&
                      !(verdict && g_str_equal(verdict->certainty, "proven"));

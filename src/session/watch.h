@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     RkFleet *fleet;
     char *address, *ticket_path; /* For the variables of base/link.h. */
+    char *gpu_folder;            /* For the dumps that the job is to write on each host, or NULL. */
     GPtrArray *jobs;             /* RkJobHistory of those that were live in the last round. */
     GHashTable *failed_jobs;     /* Their interned ids. */
     const char *slurm_job;       /* The last one in which agents were started. */
@@ -43,6 +44,7 @@ typedef struct {
     const char *program;  /* The executable that is the rank, or NULL. */
     const char *debugger; /* If set, the agents give the ranks to this gdb. */
     RkProgress progress;
+    bool wants_gpu_dumps;
 } RkWatchOptions;
 
 /** For a job that is about to be launched. */

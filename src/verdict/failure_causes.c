@@ -61,8 +61,32 @@ static void blame_job_enders(RkReport *report)
     }
 }
 
+// What a host does after its GPU's fault follows from that: an exception, an abort or an exit.
+static bool blame_gpus(RkReport *report)
+{
+    g_autoptr(GArray) faults = g_array_new(false, true, sizeof(RkFailure));
+    RK_FOREACH_VALUE (const RkFailure, failure, report->failures) {
+        if (g_str_equal(failure->kind, "gpu-fault")) {
+            g_array_append_vals(faults, failure, 1);
+        }
+    }
+    if (faults->len == 0) {
+        return false;
+    }
+    RK_FOREACH (RkStack, stack, report->stacks) {
+        stack->failed &= stack->gpu.kernel != NULL;
+    }
+    g_array_set_size(report->failures, 0);
+    g_array_append_vals(report->failures, faults->data, faults->len);
+    g_array_set_size(report->memory, 0);
+    return true;
+}
+
 void rk_failures_find_causes(RkReport *report)
 {
+    if (blame_gpus(report)) {
+        return;
+    }
     const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
     const RkStack *traceback = rk_report_find_exception(report);
     // The exception came before, and whatever ends the job now follows from it.

@@ -119,6 +119,43 @@ static RkRankSet *find_stuck(const RkReport *report, const RkRankSet *blamed)
     return stuck;
 }
 
+static bool has_wait(const RkChain *chain, const char *patterns)
+{
+    RK_FOREACH_VALUE (const RkChainLink, link, chain->links) {
+        if (rk_text_matches(link->waits, patterns)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Where no rank is blamed. A healthy job waits for kernels too, so they are to blame only in a job
+// that stands still, or if part of a block holds up the rest.
+static RkVerdict *tell_of_kernels(RkVerdict *verdict, const RkReport *report)
+{
+    g_autoptr(GString) summary = g_string_new(verdict ? verdict->summary : NULL);
+    size_t n_told = 0;
+    RK_FOREACH (const RkChain, chain, report->chains) {
+        if (!has_wait(chain, "gpu*") || (verdict && g_str_equal(verdict->kind, "progress"))) {
+            continue;
+        }
+        verdict = verdict ? verdict : rk_verdict_new("undecided", "unknown", " ");
+        if (has_wait(chain, "gpu-barrier") && g_str_equal(verdict->kind, "undecided")) {
+            verdict->kind = rk_text_intern("stall");
+            verdict->certainty = rk_text_intern("likely");
+            g_string_truncate(summary, n_told ? summary->len : 0);
+        }
+        if (g_str_equal(verdict->kind, "stall")) {
+            rk_verdict_add_culprit(verdict, chain->ranks, find_place(chain));
+        }
+        if (n_told++ < MAX_TOLD) {
+            tell(verdict, summary, chain, chain->ranks);
+        }
+        verdict->summary = rk_text_intern(summary->str + (summary->str[0] == ' '));
+    }
+    return verdict;
+}
+
 RkVerdict *rk_verdict_follow_chains(RkVerdict *verdict, const RkReport *report)
 {
     if (report->chains->len == 0 || (verdict && g_str_equal(verdict->certainty, "proven"))) {
@@ -128,8 +165,8 @@ RkVerdict *rk_verdict_follow_chains(RkVerdict *verdict, const RkReport *report)
     g_autoptr(RkRankSet) blamed = old ? rk_verdict_culprit_ranks(old) : rk_rank_set_new();
     g_autoptr(RkRankSet) stuck = find_stuck(report, blamed);
     bool is_deadlock = !rk_rank_set_is_empty(stuck);
-    if (!is_deadlock && (!old || rk_rank_set_is_empty(blamed))) {
-        return g_steal_pointer(&old);
+    if (!is_deadlock && rk_rank_set_is_empty(blamed)) {
+        return tell_of_kernels(g_steal_pointer(&old), report);
     }
     g_autoptr(RkRankSet) agreed = rk_rank_set_copy(stuck), told = rk_rank_set_new();
     rk_rank_set_keep(agreed, blamed);

@@ -42,6 +42,9 @@ static int rate(const RkStack *stack, const RkActivity *activity)
     if (stack->failed) {
         return SAYS_FAILED;
     }
+    if (stack->gpu.kernel) {
+        return stack->gpu.at_barrier ? SAYS_LITTLE : SAYS_USER_CODE;
+    }
     if (stack->exception) {
         return SAYS_MAIN_WORKS;
     }

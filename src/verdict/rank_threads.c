@@ -112,7 +112,7 @@ RkRankThreads *rk_rank_threads_survey(const RkMpiWaits *waits, const RkReport *r
 {
     RkRankThreads *threads = g_new0(RkRankThreads, waits->size);
     RK_FOREACH (const RkStack, stack, report->stacks) {
-        if (!stack->child && !stack->exception) {
+        if (!stack->child && !stack->exception && !stack->gpu.kernel) {
             add_stack(threads, waits, stack);
         }
     }
