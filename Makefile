@@ -18,7 +18,7 @@ TESTING = -DRANKLE_TESTS=ON -DRANKLE_WERROR=ON
 # Much of a test's time is waiting.
 CTEST = ctest --output-on-failure --parallel $$(($(JOBS) + 1))
 
-.PHONY: all demo test test-full bench clean
+.PHONY: all demo test test-full test-gpu bench clean
 
 all:
 	$(call build,build)
@@ -35,6 +35,12 @@ test-full:
 	scripts/install-tools test-full
 	$(call check,slow)
 
+# A machine that cannot build Rankle is given the folder that scripts/bundle makes.
+RECORDINGS ?= build-bundle/recordings
+test-gpu:
+	test -d build-bundle/rankle -a ! -d build-bundle/build || scripts/bundle
+	python3 tests/gpu/on_hardware.py build-bundle/rankle/bin/rankle $(RECORDINGS)
+
 bench:
 	scripts/install-deps bench
 	scripts/install-tools bench
@@ -43,4 +49,4 @@ bench:
 	python3 -m bench $(BENCH)
 
 clean:
-	rm -rf build build-sanitized
+	rm -rf build build-sanitized build-bundle

@@ -130,7 +130,8 @@ static void read_entry(const Entry *entry, const RkStacksRequest *request, RkSta
     if (entry->core) {
         read_core(entry, request, reader, waiters, report);
     } else {
-        rk_device_read(entry->dump, (RkDeviceOwner){entry->rank, .waiters = waiters},
+        rk_device_read(rk_device_stacks_read(entry->dump),
+                       (RkDeviceOwner){entry->rank, .waiters = waiters},
                        rk_stack_reader_sources(reader), report);
     }
     if (entry->is_numbered && (request->cores->len > 1 || (entry->core && entry->core->damage))) {
@@ -189,6 +190,12 @@ uint32_t rk_list_cores(const RkStacksRequest *request, RkCoreVisit visit, void *
     }
     rk_rank_set_free(assign_ranks(entries, report));
     RK_FOREACH (const Entry, entry, entries) {
+        if (entry->dump) {
+            visit(entry->rank, entry->path, NULL,
+                  rk_cuda_dump_has_fault(entry->dump) ? "Fault" : "Stopped", data);
+        }
+    }
+    RK_FOREACH (const Entry, entry, entries) {
         const RkCore *core = entry->core;
         if (!core) {
             continue;
@@ -196,7 +203,7 @@ uint32_t rk_list_cores(const RkStacksRequest *request, RkCoreVisit visit, void *
         const char *signal = rk_signal_is_own_fault(&core->signal, core->snapshot->pid)
                                  ? rk_failure_from_signal(entry->rank, &core->signal).signal
                                  : NULL;
-        visit(entry->rank, core->snapshot,
+        visit(entry->rank, entry->path, core->snapshot->executable,
               signal ? rk_text_intern_printf("Died of %s", signal) : "Stopped", data);
     }
     return report->size;

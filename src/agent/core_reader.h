@@ -10,10 +10,11 @@
 RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,
                         const RkSamplerOps *ops, GError **error);
 
-/** Is given a core's rank, and a lasting text such as "Died of SIGSEGV". */
-typedef void (*RkCoreVisit)(uint32_t rank, const RkSnapshot *snapshot, const char *reason,
-                            void *data);
+/** @executable may be NULL. @reason is a lasting text such as "Died of SIGSEGV". */
+typedef void (*RkCoreVisit)(uint32_t rank, const char *path, const char *executable,
+                            const char *reason, void *data);
 
-/** Visits the cores that rk_read_cores() would read. Returns the job's size, or 0 on failure. */
+/** Visits the cores that rk_read_cores() would read, those of GPUs first. Returns the job's size,
+ * or 0 on failure. */
 uint32_t rk_list_cores(const RkStacksRequest *request, RkCoreVisit visit, void *data,
                        GError **error);

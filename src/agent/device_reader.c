@@ -2,7 +2,6 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
-#include "runtimes/device_stacks.h"
 #include "runtimes/frame_roles.h"
 #include "runtimes/waiter.h"
 #include "target/proc.h"
@@ -54,10 +53,9 @@ static void join_waiters(GArray *waiters, const GArray *devices)
     }
 }
 
-void rk_device_read(const RkCudaDump *dump, RkDeviceOwner owner, RkSourceCache *sources,
+void rk_device_read(RkDeviceStacks device, RkDeviceOwner owner, RkSourceCache *sources,
                     RkReport *report)
 {
-    g_auto(RkDeviceStacks) device = rk_device_stacks_read(dump);
     const RkStack *host = find_host(report, owner.rank);
     while (device.stacks->len > 0) {
         RkStack *stack = g_ptr_array_steal_index(device.stacks, 0);
@@ -83,4 +81,5 @@ void rk_device_read(const RkCudaDump *dump, RkDeviceOwner owner, RkSourceCache *
     if (device.note) {
         rk_labels_add_rank(report->notes, owner.rank, NULL, device.note);
     }
+    rk_device_stacks_clear(&device);
 }

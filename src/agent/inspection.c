@@ -89,6 +89,12 @@ static void pass_wait(int64_t duration_us, void *data)
     inspector->wait(duration_us, inspector->data);
 }
 
+static RkDeviceStacks pass_read_device(pid_t pid, void *data)
+{
+    const RkInspector *inspector = data;
+    return inspector->read_device(pid, inspector->copy_data);
+}
+
 static void note_losses(const RkWatched *process, RkReport *report)
 {
     if (process->has_ended) {
@@ -112,8 +118,12 @@ RkReport *rk_inspect_stacks(RkInspector *inspector, const RkWatchedJob *job,
 {
     g_autoptr(GPtrArray) ranks = list_ranks(inspector, job);
     g_autoptr(RkJob) described = describe_job(inspector, job, ranks);
-    RkSamplerOps ops = {copy_threads, pass_progress, inspector, pass_wait,
-                        inspector->dying ? inspector->ending.tid : 0};
+    RkSamplerOps ops = {copy_threads,
+                        pass_progress,
+                        inspector,
+                        pass_wait,
+                        inspector->dying ? inspector->ending.tid : 0,
+                        inspector->read_device ? pass_read_device : NULL};
     RkReport *report = rk_sample_job(described, request, inspector->reader, &ops, error);
     RK_FOREACH (const RkWatched, process, ranks) {
         if (report && (!request->ranks || rk_rank_set_contains(request->ranks, process->rank))) {

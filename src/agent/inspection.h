@@ -15,7 +15,8 @@ typedef struct {
     void (*copy)(GPtrArray *snapshots, void *data);
     /** If set, returns the process whose stacks are shown for the rank @pid. */
     pid_t (*find_stand_in)(pid_t pid, void *data);
-    void *copy_data; /* For both. */
+    RkDeviceStacks (*read_device)(pid_t pid, void *data); /* As in RkSamplerOps. */
+    void *copy_data;                                      /* For those three. */
 
     /* The process that is held at its end, or NULL; and how it ends. */
     const RkWatched *dying;

@@ -132,11 +132,13 @@ static void read_gpus(const Sampler *sampler, const GPtrArray *tasks, RkReport *
         g_array_append_val(all, dumps);
     }
     await_dumps(sampler, all);
+    const RkSamplerOps *ops = sampler->ops;
     for (size_t i = 0; i < tasks->len; i++) {
         const RkGpuDumps *dumps = &g_array_index(all, RkGpuDumps, i);
         const RkSubject *subject = &((const Task *)tasks->pdata[i])->subject;
-        if (dumps->dump) {
-            rk_device_read(dumps->dump,
+        if (dumps->dump || (dumps->pid && ops->read_device)) {
+            rk_device_read(dumps->dump ? rk_device_stacks_read(dumps->dump)
+                                       : ops->read_device(dumps->pid, ops->data),
                            (RkDeviceOwner){subject->rank, dumps->pid, subject->waiters},
                            rk_stack_reader_sources(sampler->reader), report);
         } else if (dumps->problem) {

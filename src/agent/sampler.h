@@ -4,6 +4,7 @@
 #include "agent/stack_reader.h"
 #include "agent/stacks_request.h"
 #include "launchers/job.h"
+#include "runtimes/device_stacks.h"
 
 typedef struct {
     /** Fills prepared RkSnapshots with their threads, as rk_pause_and_copy() does. */
@@ -14,6 +15,8 @@ typedef struct {
     /** Passes the time between two samples. NULL: sleep. */
     void (*wait)(int64_t duration_us, void *data);
     pid_t failed_tid; /* The thread to mark as failed, or 0. */
+    /** Returns what a debugger sees on the GPU of @pid. May be NULL. */
+    RkDeviceStacks (*read_device)(pid_t pid, void *data);
 } RkSamplerOps;
 
 /** Returns this host's part of the report on @job. */

@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "gdb/breakpoints.h"
 #include "gdb/calls.h"
+#include "gdb/gpu.h"
 #include "gdb/inspect.h"
 #include "gdb/motion.h"
 #include "gdb/places.h"
@@ -29,7 +30,8 @@ static void run_command(const Order *order)
 
 static void pass_through(const Order *order)
 {
-    rk_inspect_command(order->inferiors, order->text, true, order->answers);
+    g_autoptr(GPtrArray) others = rk_gpu_run_command(order->inferiors, order->text, order->answers);
+    rk_inspect_command(others, order->text, true, order->answers);
 }
 
 static void resume(const Order *order)
@@ -105,6 +107,16 @@ static void list_calls(const Order *order)
     rk_calls_list(order->inferiors, order->answers);
 }
 
+static void select_gpu_thread(const Order *order)
+{
+    rk_gpu_select(order->inferiors, order->text, order->argument, order->answers);
+}
+
+static void list_gpu(const Order *order)
+{
+    rk_gpu_list(order->inferiors, order->text, order->answers);
+}
+
 static void add_breakpoint(const Order *order)
 {
     rk_breakpoint_add(order->crew, order->inferiors, order->request, order->answers);
@@ -144,6 +156,8 @@ static const struct {
     {"threads", list_threads, true},
     {"list", list_source, true},
     {"calls", list_calls, true},
+    {"gpu", select_gpu_thread, true},
+    {"gpu-list", list_gpu, true},
     {"break", add_breakpoint},
     {"watch", add_breakpoint, true},
     {"change", change_breakpoint},

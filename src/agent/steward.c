@@ -4,6 +4,7 @@
 #include "agent/loans.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "gdb/gpu.h"
 #include "gdb/inspect.h"
 #include "gdb/motion.h"
 #include "gdb/python_breakpoints.h"
@@ -24,6 +25,11 @@ static void copy_through_gdb(GPtrArray *snapshots, void *steward)
     rk_inspect_copy(((RkSteward *)steward)->crew, snapshots);
 }
 
+static RkDeviceStacks read_device(pid_t pid, void *steward)
+{
+    return rk_gpu_read_stacks(rk_crew_find(((RkSteward *)steward)->crew, pid));
+}
+
 static pid_t find_speaker(pid_t pid, void *steward)
 {
     RkInferior *head = rk_crew_find(((RkSteward *)steward)->crew, pid);
@@ -39,6 +45,7 @@ RkSteward *rk_steward_new(const char *debugger, bool is_launch, RkInspector *ins
                   sizeof *steward);
     inspector->copy = copy_through_gdb;
     inspector->find_stand_in = find_speaker;
+    inspector->read_device = read_device;
     inspector->copy_data = steward;
     return steward;
 }
@@ -156,14 +163,14 @@ void rk_steward_take_call(RkSteward *steward, RkWatched *process, RkLinkCall *ca
     }
 }
 
-static void open_core(uint32_t rank, const RkSnapshot *snapshot, const char *reason, void *data)
+static void open_core(uint32_t rank, const char *path, const char *executable, const char *reason,
+                      void *data)
 {
     RkSteward *steward = data;
     const char *named = steward->cores->program;
-    const char *program = named && strchr(named, '/') ? named : snapshot->executable;
+    const char *program = named && strchr(named, '/') ? named : executable;
     if (!rk_crew_has_rank(steward->crew, rank)) {
-        rk_crew_add(steward->crew, rank, 0, program ? program : "", snapshot->core_path)->halt =
-            reason;
+        rk_crew_add(steward->crew, rank, 0, program ? program : "", path)->halt = reason;
     }
 }
 

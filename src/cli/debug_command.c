@@ -169,8 +169,7 @@ static int run_debug(const RkCommand *command, char **argv, GError **error)
     console.render = console.is_json ? (RkRenderOptions){0} : rk_output_terminal_options(stdout);
     bool is_interactive =
         !arguments.is_batch && !console.is_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-    RkDebuggerOptions options = {{arguments.program,
-                                  arguments.debugger ? arguments.debugger : "gdb",
+    RkDebuggerOptions options = {{arguments.program, arguments.debugger ? arguments.debugger : "",
                                   rk_progress_line_use(&(RkProgressLine){0})},
                                  console.render,
                                  true,

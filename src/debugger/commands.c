@@ -12,10 +12,10 @@
 
 // These would wait for more lines, or change gdb's inferiors or breakpoints behind our back. gdb
 // takes any beginning of a name that is long enough.
-static const char refused[] =
-    "^(comm|define|doc|if$|while|python-i|pi$|tu|la|ed|mak|fil|exec|cor|tar|infe|add-i|clo|remove-"
-    "i|start|rb|hb|thb|tb|b$|br|dp|tc|disc|det|att|"
-    "r$|ru$|run$|k$|ki|q$|qui|exi|chec|restart|interp|new|pip|she)";
+static const char refused[] = "^(comm|define|doc|if$|while|python-i|pi$|tu|la(y|$)|ed|mak|fil|exec|"
+                              "cor|tar|infe|add-i|clo|remove-"
+                              "i|start|rb|hb|thb|tb|b$|br(e|ea|eak)?$|break-|dp|tc|disc|det|att|"
+                              "r$|ru$|run$|k$|ki|q$|qui|exi|chec|restart|interp|new|pip|she)";
 
 char *rk_take_word(const char *text, const char **rest)
 {
@@ -69,6 +69,7 @@ static bool pass_to_gdb(const RkCall *call, GError **error)
     rk_debugger_steer(call->debugger, live,
                       json_pack("{s:s, s:s}", "op", "passthrough", "text", call->arguments),
                       call->reply->answers);
+    rk_remember_places(call);
     return live->len > 0 ||
            rk_fail(error, RK_ERROR_USAGE,
                    "`%s` would go to gdb, but no rank in focus is there to take it", word);
@@ -140,7 +141,8 @@ static const struct {
 } chapters[] = {
     {"Applications", rk_app_commands}, {"Sets of ranks", rk_set_commands},
     {"Running", rk_motion_commands},   {"Breakpoints", rk_breakpoint_commands},
-    {"Looking", rk_look_commands},     {"Other", other_commands},
+    {"Looking", rk_look_commands},     {"GPUs", rk_gpu_commands},
+    {"Other", other_commands},
 };
 
 static GPtrArray *list_commands(const char *prefix)

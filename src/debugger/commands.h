@@ -46,7 +46,13 @@ typedef struct {
 
 /** Each ends with a NULL name. */
 extern const RkDebugCommand rk_app_commands[], rk_set_commands[], rk_motion_commands[],
-    rk_breakpoint_commands[], rk_look_commands[];
+    rk_breakpoint_commands[], rk_look_commands[], rk_gpu_commands[];
+
+/** Serves `info gpu WHAT`. */
+bool rk_list_gpu(const RkCall *call, const char *what, GError **error);
+
+/** Lines without a file are taken to be in the frame that the reply has shown last. */
+void rk_remember_places(const RkCall *call);
 
 /** Returns the first word of @text, and sets @rest to what follows it and any spaces. */
 char *rk_take_word(const char *text, const char **rest);

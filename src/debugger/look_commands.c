@@ -100,8 +100,7 @@ static bool parse_count(const char *text, int fallback, int *count)
     return ok;
 }
 
-// Lines without a file are taken to be in the frame that the user has seen last.
-static void remember_places(const RkCall *call)
+void rk_remember_places(const RkCall *call)
 {
     RK_FOREACH (const RkAnswer, answer, call->reply->answers->items) {
         if (answer->state) {
@@ -130,7 +129,7 @@ static bool run_frame(const RkCall *call, GError **error)
     } else {
         ask(call, "function", function, 0);
     }
-    remember_places(call);
+    rk_remember_places(call);
     return true;
 }
 
@@ -141,7 +140,7 @@ static bool run_thread(const RkCall *call, GError **error G_GNUC_UNUSED)
         return pass_on(call);
     }
     ask(call, *call->arguments ? "thread" : "threads", "", number);
-    remember_places(call);
+    rk_remember_places(call);
     return true;
 }
 
@@ -157,9 +156,13 @@ static bool run_list(const RkCall *call, GError **error G_GNUC_UNUSED)
     return true;
 }
 
-static bool run_info(const RkCall *call, GError **error G_GNUC_UNUSED)
+static bool run_info(const RkCall *call, GError **error)
 {
-    const char *topic = call->arguments;
+    const char *topic = call->arguments, *rest;
+    g_autofree char *word = rk_take_word(topic, &rest);
+    if (g_str_equal(word, "gpu")) {
+        return rk_list_gpu(call, rest, error);
+    }
     if (g_str_has_prefix("breakpoints", topic) || g_str_has_prefix("watchpoints", topic) ||
         g_str_equal(topic, "tracepoints")) {
         rk_list_breakpoints(call);
@@ -243,7 +246,7 @@ const RkDebugCommand rk_look_commands[] = {
     {"undisplay", "", "[NUMBER]", "Stop printing it", run_undisplay},
     {"locals", "", "", "Show the local variables", run_variables, RK_NEEDS_APP},
     {"args", "", "", "Show the function's arguments", run_variables, RK_NEEDS_APP},
-    {"info", "i", "break | threads | locals | args | calls | ...",
+    {"info", "i", "break | threads | locals | args | calls | gpu WHAT | ...",
      "List breakpoints, threads, variables or the line's calls; the rest is gdb's", run_info,
      RK_NEEDS_ARGUMENTS},
     {NULL},

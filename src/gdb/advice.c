@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "doctor/causes.h"
 #include "doctor/diagnosis.h"
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
@@ -105,6 +106,35 @@ static void weigh(Review *review)
     }
 }
 
+static bool has_finding(const Review *review, const char *kinds)
+{
+    RK_FOREACH_VALUE (const RkFinding, finding, review->findings) {
+        if (rk_text_matches(finding->kind, kinds)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// The line tables that Rankle reads are the host's. A kernel's are left to the vendor's gdb.
+static bool leave_to_vendor(Review *review)
+{
+    const RkBinary *binary = review->diagnosis.binary;
+    if (!review->inferior->group->vendor ||
+        !has_finding(review, "device-code never-emitted optimised-away")) {
+        return false;
+    }
+    g_array_set_size(review->findings, 0);
+    review->diagnosis.spot = NULL;
+    if (binary->device.flag && !g_str_equal(binary->device.flag, "-G")) {
+        rk_cause_add(review->findings, "no-device-lines", binary, "Rebuild it with nvcc's -G.",
+                     "The kernels of %s lack -G, so %s.", binary->name,
+                     *binary->device.flag == '-' ? "they have lines but no variables"
+                                                 : "nothing can stop on their lines");
+    }
+    return true;
+}
+
 static Review examine(RkInferior *inferior, const RkBreakpointUse *use)
 {
     const json_t *description = rk_breakpoint_describe(inferior, use);
@@ -116,6 +146,10 @@ static Review examine(RkInferior *inferior, const RkBreakpointUse *use)
     if (!inferior->group->has_cores && rk_location_parse(review.asked, &location)) {
         diagnose(&review, location);
         map_sources(inferior->group, review.diagnosis.move);
+        if (leave_to_vendor(&review)) {
+            review.place = rk_text_intern_printf("%s, once its kernel is loaded", review.asked);
+            return review;
+        }
         if (!location.function && inferior->state < RK_ENDED) {
             rk_placements_correct(inferior, use, &review.diagnosis.location);
         }
@@ -142,16 +176,6 @@ static bool append_findings(const Review *review, GString *text)
                                finding->remedy ? finding->remedy : "");
     }
     return has_news;
-}
-
-static bool has_finding(const Review *review, const char *kinds)
-{
-    RK_FOREACH_VALUE (const RkFinding, finding, review->findings) {
-        if (rk_text_matches(finding->kind, kinds)) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static void watch_loads(RkInferior *inferior)
@@ -250,7 +274,11 @@ static void explain_silence(RkInferior *inferior, const RkBreakpointUse *use)
     g_autoptr(GString) text = g_string_new(NULL);
     const RkSpot *spot = review.diagnosis.spot;
     g_string_printf(text, "%s %u at %s was never hit", review.title, use->number, review.asked);
-    if (use->n_reached) {
+    if (inferior->group->vendor &&
+        json_object_get(rk_breakpoint_describe(inferior, use), "condition") && review.place) {
+        g_string_append(text, ": it was not reached, or its condition was false.");
+        append_findings(&review, text);
+    } else if (use->n_reached) {
         g_string_append_printf(text, ": it was reached %u time%s, but its condition was false.",
                                use->n_reached, use->n_reached == 1 ? "" : "s");
     } else if (!is_news(&review, "placed") || (spot && spot->state >= RK_SPOT_MOVED)) {

@@ -264,8 +264,9 @@ void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *descrip
     g_autoptr(RkMiBatch) calls = insert_all(leaders, description);
     RK_FOREACH (const RkMiCall, call, calls) {
         RkBreakpointUse use = {number, find_number(call)};
-        // gdb was given it only to check it.
-        if (is_shared && (use.condition = rk_text_intern(rk_mi_text(description, "condition")))) {
+        // gdb was given it only to check it. A vendor's tests it itself, in each thread of a warp.
+        if (is_shared && !((RkInferior *)call->owner)->group->vendor &&
+            (use.condition = rk_text_intern(rk_mi_text(description, "condition")))) {
             rk_gdb_send(call->gdb, NULL, NULL, "-break-condition %d", use.gdb_number);
         }
         g_autoptr(GPtrArray) meant = g_ptr_array_new();
@@ -304,7 +305,7 @@ void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t num
             rk_python_send_orders(inferior->head);
         } else {
             rk_inferior_type(inferior, batch, "%s %d %s", change, use->gdb_number, value);
-            if (is_our_condition) {
+            if (is_our_condition && !inferior->group->vendor) {
                 rk_gdb_send(inferior->group->gdb, NULL, NULL, "-break-condition %d",
                             use->gdb_number);
             }
@@ -314,7 +315,7 @@ void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t num
     RK_FOREACH (const RkMiCall, call, batch) {
         if (call->error) {
             rk_inferior_answer(call->owner, answers, true, "%s", call->error);
-        } else if (is_our_condition) {
+        } else if (is_our_condition && !((RkInferior *)call->owner)->group->vendor) {
             rk_breakpoint_find(call->owner, number)->condition =
                 *value ? rk_text_intern(value) : NULL;
         }

@@ -7,7 +7,9 @@
 #include "gdb/events.h"
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
+#include "gdb/vendor.h"
 #include "gdb/walk.h"
+#include "runtimes/cuda_dump.h"
 #include "target/obstacle.h"
 
 #include <fcntl.h>
@@ -27,24 +29,30 @@ static const char *const settings[] = {
     "set height 0",
     "set style enabled off",
     "set mi-async on",
-    "set auto-solib-add off",
     "set print thread-events off",
     "set print inferior-events off",
     "set print frame-info location",
     "set suppress-cli-notifications on",
     "set debuginfod enabled off",
     "set unwindonsignal on",
-    // At each dlopen gdb reads all libraries' names again, by default four bytes to a system call.
-    // It empties this cache at every event and command.
-    "mem 0 0 cache",
-    "set mem inaccessible-by-default off",
-    "set dcache line-size 4096",
     // The system's pretty-printers, for a gdb that was installed elsewhere.
     "add-auto-load-scripts-directory /usr/share/gdb/auto-load",
     "add-auto-load-safe-path /usr/share/gdb/auto-load",
     // Launchers and schedulers send these, and a stop would keep them from ending the job.
     "handle SIGTERM SIGCONT SIGUSR1 SIGUSR2 SIGHUP SIGPIPE nostop noprint pass",
 };
+
+static const char *const plain_settings[] = {
+    "set auto-solib-add off",
+    // At each dlopen gdb reads all libraries' names again, by default four bytes to a system call.
+    // It empties this cache at every event and command.
+    "mem 0 0 cache",
+    "set mem inaccessible-by-default off",
+    "set dcache line-size 4096",
+    NULL,
+};
+
+static const char *const vendor_settings[] = {"handle " RK_INTERRUPTION_NAME " stop nopass", NULL};
 
 static void group_free(gpointer data)
 {
@@ -85,6 +93,7 @@ RkCrew *rk_crew_new(const char *debugger)
 {
     RkCrew crew = {
         .debugger = g_strdup(debugger),
+        .vendors = g_hash_table_new(NULL, NULL),
         .groups = g_ptr_array_new_with_free_func(group_free),
         .inferiors = g_ptr_array_new_with_free_func(inferior_free),
         .poller = epoll_create1(EPOLL_CLOEXEC),
@@ -133,22 +142,27 @@ void rk_crew_free(RkCrew *crew)
     rk_module_cache_free(crew->modules);
     g_hash_table_unref(crew->doors);
     rk_answers_free(crew->log);
+    g_hash_table_unref(crew->vendors);
     g_free(crew->debugger);
     g_free(crew);
 }
 
-static RkGroup *start_group(RkCrew *crew, const char *program, bool has_cores, GError **error)
+static RkGroup *start_group(RkCrew *crew, const char *debugger, const char *program, bool has_cores,
+                            GError **error)
 {
+    const RkVendor *vendor = rk_vendor_of_debugger(debugger);
     RkGroup *group = g_new(RkGroup, 1);
     *group = (RkGroup){NULL,
                        program,
                        has_cores,
+                       vendor,
+                       .is_eager = vendor != NULL,
                        .inferiors = g_ptr_array_new(),
                        .moves = g_hash_table_new(NULL, NULL),
                        .doors = g_hash_table_new(NULL, NULL),
                        .locations =
                            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
-    if (!(group->gdb = rk_gdb_start(crew->debugger, rk_group_take_event, group, error))) {
+    if (!(group->gdb = rk_gdb_start(debugger, rk_group_take_event, group, error))) {
         group_free(group);
         return NULL;
     }
@@ -156,33 +170,60 @@ static RkGroup *start_group(RkCrew *crew, const char *program, bool has_cores, G
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         rk_gdb_send(group->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", settings[i]);
     }
-    rk_gdb_send(group->gdb, NULL, NULL, "-gdb-set non-stop %s", has_cores ? "off" : "on");
+    for (const char *const *own = vendor ? vendor_settings : plain_settings; *own; own++) {
+        rk_gdb_send(group->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", *own);
+    }
+    rk_gdb_send(group->gdb, NULL, NULL, "-gdb-set non-stop %s", has_cores || vendor ? "off" : "on");
     epoll_ctl(crew->poller, EPOLL_CTL_ADD, rk_gdb_fd(group->gdb),
               &(struct epoll_event){EPOLLIN, {group}});
     g_ptr_array_add(crew->groups, group);
     return group;
 }
 
-static RkGroup *find_group(RkCrew *crew, const char *program, bool has_cores, GError **error)
+static const char *choose_debugger(const RkInferior *inferior, const char *core)
 {
-    RK_FOREACH (RkGroup, group, crew->groups) {
-        if (group->program == program && group->has_cores == has_cores &&
-            group->inferiors->len < GROUP_SIZE && rk_gdb_fd(group->gdb) >= 0) {
+    RkCrew *crew = inferior->crew;
+    if (*crew->debugger || core) {
+        return *crew->debugger ? crew->debugger : rk_cuda_dump_is_dump(core) ? "cuda-gdb" : "gdb";
+    }
+    const RkVendor *vendor = rk_vendor_of_process(crew, inferior->pid);
+    g_autofree char *path = vendor ? g_find_program_in_path(vendor->program) : NULL;
+    if (vendor && !path) {
+        rk_inferior_tell_once(inferior,
+                              "It has kernels, but %s is not in PATH, so only its host's "
+                              "code can be debugged.",
+                              vendor->program);
+    }
+    return path ? vendor->program : "gdb";
+}
+
+static RkGroup *find_group(const RkInferior *inferior, const char *program, const char *core,
+                           GError **error)
+{
+    const char *debugger = choose_debugger(inferior, core);
+    RK_FOREACH (RkGroup, group, inferior->crew->groups) {
+        if (group->program == program && group->has_cores == (core != NULL) && !group->vendor &&
+            !rk_vendor_of_debugger(debugger) && group->inferiors->len < GROUP_SIZE &&
+            rk_gdb_fd(group->gdb) >= 0) {
             return group;
         }
     }
-    return start_group(crew, program, has_cores, error);
+    return start_group(inferior->crew, debugger, program, core != NULL, error);
 }
 
 static void open_core(RkInferior *inferior, const char *core)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     g_autofree char *program = rk_mi_quote(inferior->group->program);
-    rk_inferior_send(inferior, batch, "-file-exec-and-symbols", program);
+    bool is_gpus = rk_cuda_dump_is_dump(core);
+    if (!is_gpus) {
+        rk_inferior_send(inferior, batch, "-file-exec-and-symbols", program);
+    }
     // How gdb reads a file's name here changed in version 16. This one needs no quoting.
     int fd = inferior->core_file = open(core, O_RDONLY | O_CLOEXEC);
     const RkMiCall *call =
-        rk_inferior_type(inferior, batch, "core-file /proc/%d/fd/%d", getpid(), fd);
+        rk_inferior_type(inferior, batch, "%s /proc/%d/fd/%d",
+                         is_gpus ? "target cudacore" : "core-file", getpid(), fd);
     rk_mi_batch_await(batch);
     if (call->error) {
         rk_inferior_change(inferior, RK_LOST, "gdb cannot open %s: %s", core, call->error);
@@ -234,6 +275,9 @@ static void join_group(RkInferior *inferior, RkGroup *group, const char *core)
         inferior->attach = rk_mi_batch_new();
         rk_gdb_send(group->gdb, inferior->attach, inferior, "-target-attach --thread-group i%d %d",
                     inferior->number, inferior->pid);
+        if (group->vendor) {
+            rk_gdb_send(group->gdb, NULL, NULL, "-gdb-show non-stop"); // For its answer; see gdb.c.
+        }
     }
 }
 
@@ -245,7 +289,7 @@ RkInferior *rk_crew_add(RkCrew *crew, uint32_t rank, pid_t pid, const char *prog
         add_inferior(crew, rank, pid, g_array_new(false, true, sizeof(RkBreakpointUse)));
     RkObstacle obstacle = core ? (RkObstacle){0} : rk_obstacle_from_tracer(pid, pid);
     RkGroup *group =
-        obstacle.cause ? NULL : find_group(crew, rk_text_intern(program), core != NULL, &error);
+        obstacle.cause ? NULL : find_group(inferior, rk_text_intern(program), core, &error);
     if (group) {
         join_group(inferior, group, core);
     } else {
@@ -324,6 +368,17 @@ void rk_inferior_catch(RkInferior *inferior, bool *is_caught, const char *event)
     *is_caught = true;
 }
 
+void rk_inferior_tell_once(const RkInferior *inferior, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (g_hash_table_add(inferior->head->told, (gpointer)rk_text_intern(text))) {
+        rk_inferior_answer(inferior, inferior->crew->log, false, "%s", text);
+    }
+}
+
 bool rk_inferior_kill(const RkInferior *inferior, int number)
 {
     return inferior->start_ticks && rk_proc_start_ticks(inferior->pid) == inferior->start_ticks &&
@@ -390,6 +445,15 @@ RkGdbThread *rk_inferior_find_thread(const RkInferior *inferior, int id)
         }
     }
     return NULL;
+}
+
+void rk_inferior_mark(const RkInferior *inferior, int id, bool is_running)
+{
+    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
+        if (thread->id == id || inferior->group->vendor) {
+            thread->is_running = is_running;
+        }
+    }
 }
 
 bool rk_inferior_has_running_thread(const RkInferior *inferior)

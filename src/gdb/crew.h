@@ -27,6 +27,7 @@ typedef struct {
     int id; /* gdb's, over all inferiors. */
     bool is_running;
     json_t *stop;    /* Its "stopped" event, until that is dealt with. */
+    bool is_wave;    /* It is a GPU's, as far as rk_inspect_find_waves() has seen. */
     bool is_testing; /* That event is a hit whose conditions have been sent to gdb. */
 } RkGdbThread;
 
@@ -41,9 +42,10 @@ typedef struct {
     RkGdb *gdb;
     const char *program; /* Interned. */
     bool has_cores;
-    bool is_eager;             /* It reads each library's symbols as that is loaded. */
-    const char *debug_folders; /* gdb's own setting, while that is put aside. Interned. */
-    GPtrArray *inferiors;      /* By their number, less 1. */
+    const struct RkVendor *vendor; /* See vendor.h. NULL for a plain gdb. */
+    bool is_eager;                 /* It reads each library's symbols as that is loaded. */
+    const char *debug_folders;     /* gdb's own setting, while that is put aside. Interned. */
+    GPtrArray *inferiors;          /* By their number, less 1. */
     GHashTable *locations; /* From a breakpoint's number in this gdb to its latest description. */
     GHashTable *moves;     /* The interned folders that its source path has been told of. */
     GHashTable *doors;     /* See doors.h. From an interned name to its breakpoint's number. */
@@ -90,6 +92,10 @@ typedef struct RkInferior {
     bool needs_review; /* It has ended by itself. */
 
     RkPythonState python;
+    struct {
+        const char *block, *thread; /* See gpu.h. NULL while the host is selected. */
+        int kernel;                 /* cuda-gdb's number for theirs. */
+    } gpu;
 
     /* The selected thread and frame, and what is there. */
     int thread, frame;
@@ -118,7 +124,8 @@ typedef struct RkInferior {
 } RkInferior;
 
 typedef struct RkCrew {
-    char *debugger;
+    char *debugger;      /* "" to choose one for each rank. */
+    GHashTable *vendors; /* See vendor.h. From an interned path to whose kernels it has. */
     GPtrArray *groups, *inferiors;
     int poller; /* Is readable when a gdb has printed something. */
     RkSourceCache *sources;
@@ -170,6 +177,9 @@ void rk_inferior_change(RkInferior *inferior, RkRunState state, const char *form
 /** Has gdb stop @inferior at each @event, as `catch` takes it, unless *@is_caught. Sets that. */
 void rk_inferior_catch(RkInferior *inferior, bool *is_caught, const char *event);
 
+/** Logs the formatted text, unless this rank has done so before. */
+void rk_inferior_tell_once(const RkInferior *inferior, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /** Sends the signal @number, if the process is still there. */
 bool rk_inferior_kill(const RkInferior *inferior, int number);
 
@@ -177,6 +187,9 @@ bool rk_inferior_kill(const RkInferior *inferior, int number);
 const char *rk_run_state_name(RkRunState state);
 
 RkGdbThread *rk_inferior_find_thread(const RkInferior *inferior, int id);
+
+/** Notes whether the thread @id runs, and under a vendor's gdb all others with it. */
+void rk_inferior_mark(const RkInferior *inferior, int id, bool is_running);
 bool rk_inferior_has_running_thread(const RkInferior *inferior);
 
 /** Sends the MI command @verb with @arguments, in the selected thread and frame if it is stopped.

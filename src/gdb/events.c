@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "gdb/vendor.h"
 
 static RkInferior *find_inferior(const RkGroup *group, const json_t *values, const char *key)
 {
@@ -28,6 +29,9 @@ static void take_new_thread(RkGroup *group, json_t *values)
     RkInferior *inferior = find_inferior(group, values, "group-id");
     RkGdbThread thread = {(int)rk_mi_number(values, "id"), .is_running = true};
     if (inferior) {
+        // ROCgdb tells of waves when it first looks at them, which is after a stop.
+        thread.is_running = !group->vendor || inferior->threads->len == 0 ||
+                            g_array_index(inferior->threads, RkGdbThread, 0).is_running;
         g_array_append_val(inferior->threads, thread);
     }
 }
@@ -42,14 +46,28 @@ static void take_thread_exit(RkGroup *group, json_t *values)
     }
 }
 
+// In all-stop mode an event is of all threads, and may name none.
+static RkGdbThread *mark_thread(const RkGroup *group, const json_t *values, bool is_running,
+                                RkInferior **owner)
+{
+    RkGdbThread *thread = find_thread(group, values, owner);
+    if (!thread && group->vendor && group->inferiors->len > 0) {
+        *owner = group->inferiors->pdata[0];
+        thread = rk_inferior_find_thread(*owner, (*owner)->thread);
+    }
+    if (thread) {
+        rk_inferior_mark(*owner, thread->id, is_running);
+    }
+    return thread;
+}
+
 static void take_running(RkGroup *group, json_t *values)
 {
     RkInferior *inferior;
-    RkGdbThread *thread = find_thread(group, values, &inferior);
+    const RkGdbThread *thread = mark_thread(group, values, true, &inferior);
     if (!thread) {
         return;
     }
-    thread->is_running = true;
     // A command that we only passed on, such as jump, has resumed it.
     if (inferior->state == RK_STOPPED && thread->id == inferior->thread &&
         !inferior->python.is_serving) {
@@ -61,10 +79,9 @@ static void take_running(RkGroup *group, json_t *values)
 static void take_stop(RkGroup *group, json_t *values)
 {
     RkInferior *inferior;
-    RkGdbThread *thread = find_thread(group, values, &inferior);
+    RkGdbThread *thread = mark_thread(group, values, false, &inferior);
     const char *signal = rk_mi_text(values, "signal-name");
     if (thread) {
-        thread->is_running = false;
         json_decref(thread->stop);
         thread->stop = json_incref(values);
     } else if (signal && group->last_ended) {
@@ -108,6 +125,13 @@ static void take_library(RkGroup *group, json_t *values)
     const json_t *range = json_array_get(json_object_get(values, "ranges"), 0);
     RkLibrary library = {rk_text_intern(rk_mi_text(values, "host-name")),
                          rk_mi_number(range, "from"), rk_mi_number(range, "to"), group->is_eager};
+    const RkVendor *vendor = library.path ? rk_vendor_of_runtime(library.path) : NULL;
+    if (inferior && vendor && !group->vendor && inferior->state == RK_RUNNING) {
+        rk_inferior_tell_once(inferior,
+                              "It has loaded a GPU's runtime. To stop in kernels, start "
+                              "with --debugger %s.",
+                              vendor->program);
+    }
     if (inferior && library.path) {
         g_array_append_val(inferior->libraries, library);
         if (!g_ptr_array_find(inferior->head->ever_loaded, library.path, NULL)) {
@@ -121,6 +145,19 @@ static void take_breakpoint(RkGroup *group, json_t *values)
     json_t *description = json_object_get(values, "bkpt");
     g_hash_table_insert(group->locations, GINT_TO_POINTER(rk_mi_number(description, "number")),
                         json_incref(description));
+}
+
+static void take_warning(const RkGroup *group, const char *text)
+{
+    if (text && group->vendor && group->inferiors->len > 0 &&
+        g_regex_match_simple(group->vendor->refusal, text, G_REGEX_RAW, 0)) {
+        rk_inferior_tell_once(
+            group->inferiors->pdata[0],
+            "%s cannot debug this rank's kernels. Some GPUs serve only one debugger, "
+            "or none while they drive a display: give each rank a GPU of its own, "
+            "or attach to one of those that share it.",
+            group->vendor->program);
+    }
 }
 
 void rk_group_take_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *event, void *data)
@@ -139,6 +176,9 @@ void rk_group_take_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *event, void
         {"breakpoint-created", take_breakpoint},
         {"breakpoint-modified", take_breakpoint},
     };
+    if (event->kind == '&') {
+        take_warning(data, json_string_value(event->values));
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(takers); i++) {
         if (g_str_equal(event->name, takers[i].name)) {
             takers[i].take(data, event->values);

@@ -100,8 +100,21 @@ RkMiCall *rk_gdb_send(RkGdb *gdb, RkMiBatch *batch, void *owner, const char *for
     return call;
 }
 
+// cuda-gdb 13 does not answer a -target-attach that succeeds. The next answer shows that it is
+// done.
+static void pass_unanswered(RkGdb *gdb, uint32_t token)
+{
+    while (token <= gdb->n_sent && token > gdb->n_sent - gdb->calls.length + 1) {
+        RkMiCall *call = g_queue_pop_head(&gdb->calls);
+        if (call) {
+            call->result = json_object();
+        }
+    }
+}
+
 static void take_record(RkGdb *gdb, const RkMiRecord *record)
 {
+    pass_unanswered(gdb, record->kind == '^' ? record->token : 0);
     RkMiCall *call = g_queue_peek_head(&gdb->calls);
     bool is_oldest = gdb->calls.length > 0 && record->token == gdb->n_sent - gdb->calls.length + 1;
     if (record->kind == '~' && call && call->console->len < MAX_CONSOLE_BYTES) {
@@ -116,7 +129,7 @@ static void take_record(RkGdb *gdb, const RkMiRecord *record)
         } else if (call) {
             call->result = json_incref(record->values);
         }
-    } else if (record->kind != '~' && record->kind != '&') {
+    } else if (record->kind != '~') {
         // What came before was about this stop, in some other rank.
         if (call && g_str_equal(record->name, "stopped")) {
             g_string_truncate(call->console, 0);
@@ -252,7 +265,7 @@ RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GEr
     if (!ok) {
         close(ends[0]);
         g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
-                    "%s is not to be found on %s; install gdb there, or name it with --debugger",
+                    "%s is not to be found on %s; install it there, or name it with --debugger",
                     program, g_get_host_name());
         return NULL;
     }

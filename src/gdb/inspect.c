@@ -3,9 +3,11 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "gdb/gpu.h"
 #include "gdb/libraries.h"
 #include "gdb/motion.h"
 #include "gdb/stops.h"
+#include "gdb/vendor.h"
 
 #include <string.h>
 
@@ -26,8 +28,9 @@ static void try_command(const GPtrArray *inferiors, const char *command, GPtrArr
         if (again && rk_error_wants_symbols(call->error)) {
             g_ptr_array_add(again, inferior);
         } else if (call->error || call->console->len > 0) {
-            rk_inferior_answer(inferior, answers, call->error, "%s",
-                               call->error ? call->error : call->console->str);
+            const char *text = g_strchomp(call->error ? call->error : call->console->str);
+            rk_inferior_answer(inferior, answers, call->error, "%s%s", text,
+                               rk_gpu_explain_value(inferior, text));
         }
     }
 }
@@ -134,6 +137,20 @@ int rk_inspect_find_thread(RkInferior *inferior, pid_t tid, int fallback)
     return fallback;
 }
 
+void rk_inspect_find_waves(RkInferior *inferior)
+{
+    g_autoptr(json_t) result =
+        inferior->group->vendor == &rk_vendor_rocm ? rk_vendor_ask(inferior, "-thread-info") : NULL;
+    const json_t *threads = json_object_get(result, "threads");
+    for (size_t i = 0; i < json_array_size(threads); i++) {
+        const json_t *listed = json_array_get(threads, i);
+        RkGdbThread *thread = rk_inferior_find_thread(inferior, (int)rk_mi_number(listed, "id"));
+        if (thread) {
+            thread->is_wave = rk_text_matches(rk_mi_text(listed, "target-id"), "AMDGPU*");
+        }
+    }
+}
+
 // gdb reads the kernel's register set, which we ask for as one list in the same order.
 static char *quote_register_list(void)
 {
@@ -145,7 +162,12 @@ static char *quote_register_list(void)
 static void ask_registers(RkInferior *inferior, RkMiBatch *batch)
 {
     g_autofree char *command = quote_register_list();
+    rk_inspect_find_waves(inferior);
+    rk_gpu_leave(inferior);
     RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
+        if (thread->is_wave) {
+            continue;
+        }
         ask_identity(inferior, thread->id, batch);
         rk_gdb_send(inferior->group->gdb, batch, inferior,
                     "-interpreter-exec --language c --thread %d --frame 0 console %s", thread->id,
@@ -204,6 +226,7 @@ void rk_inspect_copy(RkCrew *crew, GPtrArray *snapshots)
     }
     RK_FOREACH (RkInferior, inferior, inferiors) {
         rk_snapshot_finish_copying(g_hash_table_lookup(by_inferior, inferior));
+        rk_gpu_restore_focus(inferior);
     }
     // A proof of deadlock needs them to be seen running again.
     rk_crew_settle(crew);

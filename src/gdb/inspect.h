@@ -19,3 +19,6 @@ int rk_inspect_find_thread(RkInferior *inferior, pid_t tid, int fallback);
 
 /** Fills prepared RkSnapshots as rk_pause_and_copy() does. */
 void rk_inspect_copy(RkCrew *crew, GPtrArray *snapshots);
+
+/** Marks those of its threads that are a GPU's. */
+void rk_inspect_find_waves(RkInferior *inferior);

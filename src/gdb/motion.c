@@ -7,24 +7,17 @@
 #include "gdb/placement.h"
 #include "gdb/places.h"
 #include "gdb/python_link.h"
+#include "gdb/vendor.h"
 #include "gdb/walk.h"
 #include "gdb/workers.h"
 
+#include <signal.h>
 #include <string.h>
 
 #define PAUSE_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
 // Most steps end sooner, and then a rank's other threads need not be started and stopped again.
 #define LONE_STEP_US (250 * G_TIME_SPAN_MILLISECOND)
-
-// gdb announces it only after its answer, and meanwhile nobody must resume the thread again.
-static void mark(const RkInferior *inferior, int id, bool is_running)
-{
-    RkGdbThread *thread = rk_inferior_find_thread(inferior, id);
-    if (thread) {
-        thread->is_running = is_running;
-    }
-}
 
 static void set_step_mode(RkGroup *group, bool stops_without_lines)
 {
@@ -35,10 +28,11 @@ static void set_step_mode(RkGroup *group, bool stops_without_lines)
     group->stops_without_lines = stops_without_lines;
 }
 
+// gdb announces a motion only after its answer, and meanwhile nobody must resume the thread again.
 static RkMiCall *send_motion(RkInferior *inferior, RkMiBatch *batch, int level, const char *how,
                              const char *argument)
 {
-    mark(inferior, inferior->thread, true);
+    rk_inferior_mark(inferior, inferior->thread, true);
     set_step_mode(inferior->group, inferior->walk && g_str_equal(how, "step"));
     g_autofree char *command = g_strdup_printf("%s %s&", how, argument),
                     *quoted = rk_mi_quote(command);
@@ -50,7 +44,7 @@ static RkMiCall *send_motion(RkInferior *inferior, RkMiBatch *batch, int level, 
 // Only MI's own command gives the value that is returned.
 static RkMiCall *send_finish(RkInferior *inferior, RkMiBatch *batch, int level)
 {
-    mark(inferior, inferior->thread, true);
+    rk_inferior_mark(inferior, inferior->thread, true);
     return rk_gdb_send(inferior->group->gdb, batch, inferior, "-exec-finish --thread %d --frame %d",
                        inferior->thread, level);
 }
@@ -60,7 +54,7 @@ bool rk_motion_try(RkInferior *inferior, size_t level, const char *how, const ch
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     // In that mode a step from code without lines would be of one instruction.
     if (g_str_equal(how, "cross")) {
-        mark(inferior, inferior->thread, true);
+        rk_inferior_mark(inferior, inferior->thread, true);
         set_step_mode(inferior->group, false);
         rk_gdb_send(inferior->group->gdb, batch, NULL, "-exec-step --thread %d", inferior->thread);
         set_step_mode(inferior->group, true);
@@ -72,7 +66,7 @@ bool rk_motion_try(RkInferior *inferior, size_t level, const char *how, const ch
     rk_mi_batch_await(batch);
     bool has_failed = ((RkMiCall *)batch->pdata[0])->error != NULL;
     if (has_failed) {
-        mark(inferior, inferior->thread, false);
+        rk_inferior_mark(inferior, inferior->thread, false);
     }
     return !has_failed;
 }
@@ -127,7 +121,7 @@ bool rk_motion_recover(RkInferior *inferior)
 
 void rk_motion_carry_on(RkInferior *inferior, int thread)
 {
-    mark(inferior, thread, true);
+    rk_inferior_mark(inferior, thread, true);
     rk_gdb_send(inferior->group->gdb, NULL, NULL, "-exec-continue --thread %d", thread);
 }
 
@@ -158,11 +152,17 @@ static RkMiCall *begin(RkInferior *inferior, const char *how, const char *argume
     g_clear_pointer(&inferior->depth, g_ptr_array_unref);
     g_clear_pointer(&inferior->walk, rk_walk_free);
     inferior->python.held_thread = 0;
+    // Else another wave would run, and might stop first.
+    if (inferior->group->vendor == &rk_vendor_rocm) {
+        rk_gdb_send(inferior->group->gdb, NULL, NULL, "-gdb-set scheduler-locking %s",
+                    inferior->gpu.block ? "step" : "off");
+    }
     if (inferior->motion && rk_frame_is_python(&inferior->place)) {
         return begin_in_python(inferior, argument, batch);
     }
     // A step that leaves native code ends in the Python that has called it.
-    bool walks = g_str_equal(how, "step") && !inferior->is_plain && inferior->place.line;
+    bool walks = g_str_equal(how, "step") && !inferior->is_plain && inferior->place.line &&
+                 !inferior->gpu.block;
     bool may_return = walks || rk_text_matches(how, "next finish until");
     rk_python_request(inferior, may_return ? inferior->thread : 0,
                       (RkPythonRequest){walks        ? "step"
@@ -245,7 +245,7 @@ static void try_resume(const GPtrArray *inferiors, const char *how, const char *
     RK_FOREACH (const RkMiCall, call, batch) {
         RkInferior *inferior = call->owner;
         if (call->error) {
-            mark(inferior, inferior->thread, false);
+            rk_inferior_mark(inferior, inferior->thread, false);
             rk_walk_end(inferior);
         }
         if (again && rk_error_wants_symbols(call->error)) {
@@ -274,6 +274,11 @@ void rk_motion_resume(const GPtrArray *inferiors, const char *how, const char *a
 void rk_motion_interrupt(RkInferior *inferior, RkMiBatch *batch)
 {
     RkGdb *gdb = inferior->group->gdb;
+    if (inferior->group->vendor) {
+        rk_inferior_kill(inferior, rk_inferior_has_running_thread(inferior) ? RK_INTERRUPTION : 0);
+        rk_gdb_send(gdb, batch, inferior, "-gdb-show non-stop");
+        return;
+    }
     rk_gdb_send(gdb, batch, inferior, "-exec-interrupt --thread-group i%d", inferior->number);
     // gdb 18 then has its former thread selected, but this inferior's symbols, until it has been to
     // another thread and back.

@@ -3,6 +3,8 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "doctor/paths.h"
+#include "gdb/gpu.h"
+#include "gdb/inspect.h"
 #include "gdb/libraries.h"
 #include "gdb/python_frames.h"
 #include "runtimes/frame_roles.h"
@@ -299,6 +301,8 @@ void rk_threads_select(RkCrew *crew, const GPtrArray *inferiors, uint32_t number
     RK_FOREACH (RkInferior, inferior, inferiors) {
         if (number >= 1 && number <= inferior->threads->len) {
             inferior->thread = g_array_index(inferior->threads, RkGdbThread, number - 1).id;
+            rk_gpu_leave(inferior);
+            rk_gpu_read_focus(inferior);
             g_ptr_array_add(chosen, inferior);
         } else {
             rk_inferior_answer(inferior, answers, true,
@@ -317,8 +321,11 @@ static bool list_thread(const GPtrArray *inferiors, size_t index, GHashTable *te
 {
     g_autoptr(GPtrArray) having = g_ptr_array_new();
     g_autoptr(GArray) selected = g_array_new(false, false, sizeof(int));
+    bool has_more = false;
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        if (index < inferior->threads->len) {
+        has_more |= index < inferior->threads->len;
+        if (index < inferior->threads->len &&
+            !g_array_index(inferior->threads, RkGdbThread, index).is_wave) {
             g_ptr_array_add(having, inferior);
             g_array_append_val(selected, inferior->thread);
             inferior->thread = g_array_index(inferior->threads, RkGdbThread, index).id;
@@ -339,7 +346,7 @@ static bool list_thread(const GPtrArray *inferiors, size_t index, GHashTable *te
         g_string_append_c(text, '\n');
         inferior->thread = g_array_index(selected, int, i);
     }
-    return having->len > 0;
+    return has_more;
 }
 
 void rk_threads_list(const GPtrArray *inferiors, RkAnswers *answers)
@@ -347,11 +354,14 @@ void rk_threads_list(const GPtrArray *inferiors, RkAnswers *answers)
     g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL);
     RK_FOREACH (RkInferior, inferior, inferiors) {
         g_hash_table_insert(texts, inferior, g_string_new(NULL));
+        rk_inspect_find_waves(inferior);
+        rk_gpu_leave(inferior);
     }
     for (size_t index = 0; list_thread(inferiors, index, texts); index++) {
     }
     RK_FOREACH (RkInferior, inferior, inferiors) {
         g_autofree char *text = g_string_free(g_hash_table_lookup(texts, inferior), false);
         rk_inferior_answer(inferior, answers, false, "%s", text);
+        rk_gpu_restore_focus(inferior);
     }
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gdb/advice.h"
 #include "gdb/breakpoints.h"
+#include "gdb/gpu.h"
 #include "gdb/hits.h"
 #include "gdb/inspect.h"
 #include "gdb/libraries.h"
@@ -12,6 +13,7 @@
 #include "gdb/places.h"
 #include "gdb/python_link.h"
 #include "gdb/python_stops.h"
+#include "gdb/vendor.h"
 #include "gdb/walk.h"
 #include "gdb/workers.h"
 
@@ -43,6 +45,7 @@ void rk_pass_stop_here(RkPass *pass, RkInferior *inferior, int thread, char *rea
         rk_motion_interrupt(inferior, NULL);
     }
     rk_libraries_read_users(pass->crew, inferior);
+    rk_gpu_read_focus(inferior);
     Stop stop = {inferior, reason, remark};
     g_array_append_val(pass->stops, stop);
 }
@@ -94,12 +97,13 @@ void rk_pass_over(RkPass *pass, RkInferior *inferior, int thread, const json_t *
         if (!shown->is_running) {
             rk_pass_stop(pass, inferior, shown->id, NULL, g_strdup(inferior->halt), NULL);
         }
-    } else if (thread != inferior->thread || !inferior->motion) {
+    } else if ((thread != inferior->thread && !inferior->group->vendor) || !inferior->motion) {
         rk_motion_carry_on(inferior, thread);
     } else if (inferior->walk) {
         rk_walk_go_on(pass, inferior, event);
     } else if (!rk_motion_recover(inferior)) {
-        end_step(pass, inferior, thread, event, rk_event_users_frame(inferior, event), NULL);
+        end_step(pass, inferior, inferior->thread, event,
+                 thread == inferior->thread ? rk_event_users_frame(inferior, event) : NULL, NULL);
     }
 }
 
@@ -123,7 +127,7 @@ static void take_end_of_step(RkPass *pass, RkInferior *inferior, int thread, con
 static bool is_interruption(const json_t *event)
 {
     return !rk_mi_text(event, "reason") ||
-           rk_text_matches(rk_mi_text(event, "signal-name"), "0 SIGSTOP");
+           rk_text_matches(rk_mi_text(event, "signal-name"), "0 SIGSTOP " RK_INTERRUPTION_NAME);
 }
 
 static void take_stop(RkPass *pass, RkInferior *inferior, int thread, const json_t *event)
@@ -261,13 +265,18 @@ static void tell_stops(const RkPass *pass)
         if (stop->inferior != stop->inferior->head && stop->reason) {
             g_string_append(text, callee ? " in a worker process," : " in a worker process");
         }
-        if (callee) {
+        const char *focus = rk_gpu_describe_focus(stop->inferior),
+                   *advice = rk_gpu_explain_stop(stop->inferior, stop->reason);
+        if (focus) {
+            g_string_append_printf(text, "%s the GPU in %s, ", stop->reason ? " on" : "On", focus);
+        } else if (callee) {
             g_string_append_printf(text, "%s %s, called by ", stop->reason ? " in" : "In", callee);
         } else if (stop->reason) {
             g_string_append(text, ", ");
         }
         g_string_append_printf(text, "%s%s%s", place, stop->remark ? "\n" : "",
                                stop->remark ? stop->remark : "");
+        g_string_append_printf(text, advice ? "\n%s" : "", advice);
         if (stop->inferior->state == RK_STOPPED) {
             rk_inferior_change(stop->inferior, RK_STOPPED, "%s", text->str);
         }

@@ -65,6 +65,10 @@ RkInferior *rk_workers_adopt(RkInferior *head, pid_t pid)
         }
         return NULL;
     }
+    if (head->group->vendor) {
+        note_unfollowed(head, rk_text_intern("any under a GPU's debugger"));
+        return NULL;
+    }
     if (head->workers->len == MAX_WORKERS) {
         note_unfollowed(head, rk_text_intern_printf("the workers past the first %d", MAX_WORKERS));
         return NULL;

@@ -40,6 +40,11 @@ bool rk_gpu_is_several(const char *list)
 const char *rk_gpu_describe_threads(const RkGpuThreads *gpu)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    if (gpu->in_blocks && gpu->in_threads && g_str_has_suffix(gpu->in_blocks, "..")) {
+        return rk_text_intern_printf("from block %.*s, thread %.*s",
+                                     (int)strcspn(gpu->in_blocks, "."), gpu->in_blocks,
+                                     (int)strcspn(gpu->in_threads, "."), gpu->in_threads);
+    }
     if (gpu->in_blocks) {
         g_string_printf(text, "block%s %s", rk_gpu_is_several(gpu->in_blocks) ? "s" : "",
                         gpu->in_blocks);

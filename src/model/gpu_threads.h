@@ -9,7 +9,8 @@ typedef struct {
     const char *grid, *block; /* The launch's shape: "4", or "(4,2,1)". */
 
     /* The blocks that have such threads, and the threads' indices in them: "2", "0-3,8", "(1,0,0)",
-     * or the bounds "(0,0,0)..(7,3,0)". NULL where they differ between ranks. */
+     * or the bounds "(0,0,0)..(7,3,0)", or only the first, "5..". NULL where they differ between
+     * ranks. */
     const char *in_blocks, *in_threads;
     bool at_barrier;
     uint32_t host_frames; /* So many of the frames are of the host's thread that waits for it. */

@@ -172,8 +172,8 @@ static RkCudaGroup *find_group(const Reader *reader, const RkCudaGroup *key)
 
 static void read_calls(Reader *reader, uint64_t table, uint64_t thread, GArray *addresses)
 {
-    Elf64_Shdr calls = get_section(
-        reader, GPOINTER_TO_SIZE(g_hash_table_lookup(reader->calls, key_of(table, thread))));
+    size_t index = GPOINTER_TO_SIZE(g_hash_table_lookup(reader->calls, key_of(table, thread)));
+    Elf64_Shdr calls = index ? get_section(reader, index) : (Elf64_Shdr){0};
     uint64_t count = MIN(count_entries(reader, &calls, LEAST_CALL_BYTES), MAX_CALLS);
     g_array_set_size(addresses, 1 + count);
     for (uint64_t i = 0; i < count; i++) {

@@ -147,6 +147,8 @@ RkReport *rk_harvest_finish(RkHarvest *harvest, uint32_t size, const RkRankSet *
     }
     g_autoptr(RkRankSet) placed = rk_labels_ranks(report->hosts, NULL);
     g_autoptr(RkRankSet) excused = rk_labels_ranks(report->unreached, NULL);
+    g_autoptr(RkRankSet) read = rk_report_ranks_read(report); // Cores are on no host.
+    rk_rank_set_remove_all(missing, read);
     rk_rank_set_remove_all(missing, placed);
     rk_rank_set_remove_all(missing, excused);
     blame_known_nodes(harvest, missing, report);

@@ -41,8 +41,9 @@ typedef struct {
 } RkWatch;
 
 typedef struct {
-    const char *program;  /* The executable that is the rank, or NULL. */
-    const char *debugger; /* If set, the agents give the ranks to this gdb. */
+    const char *program; /* The executable that is the rank, or NULL. */
+    const char
+        *debugger; /* If set, the agents give the ranks to this gdb; with "", to one that fits. */
     RkProgress progress;
     bool wants_gpu_dumps;
 } RkWatchOptions;

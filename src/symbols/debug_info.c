@@ -49,29 +49,6 @@ static bool find_span(const GArray *spans, uint64_t address, Dwarf_Die *die)
     return best != NULL;
 }
 
-RkDebugInfo *rk_debug_info_new(Dwarf *dwarf)
-{
-    RkDebugInfo *info = g_new0(RkDebugInfo, 1);
-    info->units = g_array_new(false, false, sizeof(Span));
-    info->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
-        if (die.addr && dwarf_tag(&die) != DW_TAG_partial_unit) {
-            add_spans(info->units, &die);
-        }
-    }
-    return info;
-}
-
-void rk_debug_info_free(RkDebugInfo *info)
-{
-    if (info) {
-        g_array_unref(info->units);
-        g_hash_table_unref(info->functions);
-        g_free(info);
-    }
-}
-
 // Functions nest in namespaces, modules, classes and, for Fortran and OpenMP, in each other.
 static void index_functions(Dwarf_Die *parent, GArray *spans, int depth)
 {
@@ -87,6 +64,38 @@ static void index_functions(Dwarf_Die *parent, GArray *spans, int depth)
              tag == DW_TAG_structure_type || tag == DW_TAG_union_type)) {
             index_functions(&die, spans, depth + 1);
         }
+    }
+}
+
+RkDebugInfo *rk_debug_info_new(Dwarf *dwarf)
+{
+    RkDebugInfo *info = g_new0(RkDebugInfo, 1);
+    info->units = g_array_new(false, false, sizeof(Span));
+    info->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    const Elf64_Ehdr *header = elf64_getehdr(dwarf_getelf(dwarf));
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+        if (die.addr && dwarf_tag(&die) != DW_TAG_partial_unit) {
+            size_t first = info->units->len;
+            add_spans(info->units, &die);
+            // A cubin's unit does not list its addresses.
+            if (first == info->units->len && header && header->e_machine == EM_CUDA) {
+                index_functions(&die, info->units, 0);
+            }
+            for (size_t i = first; i < info->units->len; i++) {
+                g_array_index(info->units, Span, i).die = die;
+            }
+        }
+    }
+    return info;
+}
+
+void rk_debug_info_free(RkDebugInfo *info)
+{
+    if (info) {
+        g_array_unref(info->units);
+        g_hash_table_unref(info->functions);
+        g_free(info);
     }
 }
 

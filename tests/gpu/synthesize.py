@@ -19,6 +19,7 @@ SIZES = {
 }
 SECTION = struct.Struct("<IIQQQQIIQQ")
 LOAD_ADDRESS, CONTEXT, MODULE, GRID, N_SMS = 0x7F0000100000, 0x1000, 0x2000, 1, 132
+GLOBAL_ADDRESS = 0x7C0000000000
 ILLEGAL_ADDRESS, ASSERT, BLOCK_BARRIER = 14, 12, 3
 
 
@@ -31,7 +32,10 @@ class Cubin:
         sections = [list(SECTION.unpack_from(image, table + 64 * i)) for i in range(count)]
         address = LOAD_ADDRESS
         for i, section in enumerate(sections):
-            if section[2] & 4:
+            is_constant = self.text(sections[names][4] + section[0]) == ".nv.constant3"
+            if is_constant:
+                self.constants = address, image[section[4]:section[4] + section[5]]
+            if is_constant or section[2] & 4:
                 section[3], address = address, address + (section[5] + 0xFFF & ~0xFFF)
                 SECTION.pack_into(image, table + 64 * i, *section)
         symbols = next(section for section in sections if section[1] == 2)
@@ -42,11 +46,13 @@ class Cubin:
             struct.pack_into("<Q", image, at + 8, values[-1])
             self.functions[self.text(sections[symbols[6]][4] + name)] = values[-1]
         for section in sections:
-            if section[1] == 4 and "debug" in self.text(sections[names][4] + section[0]):
-                for at in range(section[4], section[4] + section[5], 24):
-                    place, kind, symbol, addend = struct.unpack_from("<QIIq", image, at)
-                    if kind == 2:
-                        place += sections[section[7]][4]
+            if section[1] in (4, 9) and "debug" in self.text(sections[names][4] + section[0]):
+                for at in range(section[4], section[4] + section[5], section[9]):
+                    place, kind, symbol = struct.unpack_from("<QII", image, at)
+                    place += sections[section[7]][4]
+                    if kind in (2, 4):
+                        addend_at = place if section[1] == 9 else at + 16
+                        addend, = struct.unpack_from("<q", image, addend_at)
                         struct.pack_into("<Q", image, place, values[symbol] + addend)
         self.listing = Path(path).with_suffix(".sass").read_text()
 
@@ -56,16 +62,16 @@ class Cubin:
     def entry(self, kernel):
         return next(v for n, v in self.functions.items() if re.match(rf"_Z\d+{kernel}", n))
 
-    def find(self, function, pattern):
-        """Returns the address of the first instruction of `function` that matches."""
-        base, is_inside = 0, False
+    def find(self, function, pattern, index=0):
+        """Returns the address of one of the instructions of `function` that match."""
+        base, is_inside, found = 0, False, []
         for line in self.listing.splitlines():
             if line.endswith(":"):
                 base = base if line[0] == "$" else self.functions[line[:-1]]
                 is_inside = function in line.split("$")[-1]
             elif is_inside and re.search(pattern, line):
-                return base + int(line.split()[0], 16)
-        raise LookupError(f"{function} has no {pattern}")
+                found.append(base + int(line.split()[0], 16))
+        return found[index]
 
 
 class Dump:
@@ -118,6 +124,8 @@ def plan(cubin, scene, n_blocks):
         threads += [([cubin.find("relay", "WARPSYNC")], 0)] * 31
         threads += [([cubin.find("relay", "BAR") + 16], 0)] * 96
         return "relay", (4, 128), {2: threads}
+    if scene == "memory":
+        return "smooth", (16, 64), {12: [([cubin.find("smooth", r"ST\.E", -1)], 0)] * 64}
     if scene == "assert":
         threads = [([cubin.find("insist", "BSYNC")], 0)] * 32
         threads[9] = ([call("insist") - 16], ASSERT)
@@ -129,7 +137,11 @@ def plan(cubin, scene, n_blocks):
     return "scatter", (max(8, n_blocks), 64), {} if scene == "late" else blocks
 
 
-def add_warp(dump, suffix, threads, first, parent, entry):
+def floats(values):
+    return struct.pack(f"<{len(values)}f", *values)
+
+
+def add_warp(dump, suffix, threads, first, parent, entry, has_memory):
     lanes = dump.table("lntbl" + suffix, "lane", [
         struct.pack("<2Q8I", stack[0], stack[0] - entry & 0xFFF, lane, first + lane, 0, 0,
                     exception, len(stack) - 1, 0, 0)
@@ -140,6 +152,8 @@ def add_warp(dump, suffix, threads, first, parent, entry):
         name = f"{suffix}.ln{lane}"
         dump.memory("regs" + name, "regs", bytes(4 * 32), (lanes, lane))
         dump.memory("pred" + name, "pred", bytes(4 * 8), (lanes, lane))
+        if has_memory:
+            dump.memory("local" + name, "local", floats([first + lane] * 64), (lanes, lane))
         if len(stack) > 1:
             dump.table("bt" + name, "bt", [struct.pack("<2Q2I", pc - entry & 0xFFF, pc, level, 0)
                                            for level, pc in enumerate(stack[1:])], (lanes, lane))
@@ -168,6 +182,10 @@ def synthesize(arguments):
     dump.table("gridtbl.dev0", "grid", [
         struct.pack("<7Q12I", GRID, CONTEXT, 0x3000, entry, MODULE, 0, 0x210, 2, 0, 2, 32,
                     n_blocks, 1, 1, n_threads, 1, 1, 0, 0)], device)
+    has_memory = arguments.scene == "memory"
+    if has_memory:
+        dump.memory("global.0", "glob", floats(range(1024)), address=GLOBAL_ADDRESS)
+        dump.memory("global.1", "glob", cubin.constants[1], address=cubin.constants[0])
     late = struct.pack("<4IQ", 0, 0, ILLEGAL_ADDRESS, 1, cubin.find("put", r"STG?\.E"))
     sms = dump.table("smtbl.dev0", "sm", [
         late if arguments.scene == "late" and sm == 0 else struct.pack("<I", sm)
@@ -178,19 +196,21 @@ def synthesize(arguments):
                           [struct.pack("<Q3I", GRID, block, 0, 0) for block, _ in own], (sms, sm))
         for cta, (_, threads) in enumerate(own):
             suffix = f".dev0.sm{sm}.cta{cta}"
+            if has_memory:
+                dump.memory("shared" + suffix, "shared", floats(range(512, 1024)), (ctas, cta))
             groups = [threads[first:first + 32] for first in range(0, n_threads, 32)]
             warps = dump.table("wptbl" + suffix, "warp", [
                 describe_warp(cta * len(groups) + i, group, arguments.scene == "stuck")
                 for i, group in enumerate(groups)], (ctas, cta))
             for i, group in enumerate(groups):
-                add_warp(dump, f"{suffix}.wp{i}", group, 32 * i, (warps, i), entry)
+                add_warp(dump, f"{suffix}.wp{i}", group, 32 * i, (warps, i), entry, has_memory)
     dump.write(arguments.output)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cubin")
-    parser.add_argument("scene", choices=["fault", "warp", "late", "assert", "stuck"])
+    parser.add_argument("scene", choices=["fault", "warp", "late", "assert", "stuck", "memory"])
     parser.add_argument("output")
     parser.add_argument("--driver", type=int, choices=SIZES, default=590)
     parser.add_argument("--blocks", type=int, default=1, help="that run beside the faulting one")

@@ -1,0 +1,105 @@
+#include "gdb/vendor.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "target/elf_handle.h"
+#include "target/maps.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+static const RkVendor *const vendors[] = {&rk_vendor_cuda, &rk_vendor_rocm};
+
+const RkVendor *rk_vendor_of_debugger(const char *debugger)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++) {
+        if (g_str_has_prefix(rk_text_basename(debugger), vendors[i]->program)) {
+            return vendors[i];
+        }
+    }
+    return NULL;
+}
+
+const RkVendor *rk_vendor_of_runtime(const char *path)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++) {
+        if (rk_text_matches(rk_text_basename(path), vendors[i]->libraries)) {
+            return vendors[i];
+        }
+    }
+    return NULL;
+}
+
+static const RkVendor *find_kernels(const char *path)
+{
+    rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    elf_version(EV_CURRENT);
+    g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++) {
+        if (rk_elf_find_section(elf, vendors[i]->section)) {
+            return vendors[i];
+        }
+    }
+    return NULL;
+}
+
+// A runtime alone says little, since an MPI that knows GPUs loads it into every program.
+const RkVendor *rk_vendor_of_process(RkCrew *crew, pid_t pid)
+{
+    g_autoptr(RkMaps) maps = rk_maps_read(pid);
+    for (size_t i = 0; maps && i < maps->mappings->len; i++) {
+        const RkMapping *mapping = &g_array_index(maps->mappings, RkMapping, i);
+        const char *path = mapping->executable ? rk_text_intern(mapping->path) : NULL;
+        gpointer vendor = NULL;
+        if (path && !g_hash_table_lookup_extended(crew->vendors, path, NULL, &vendor)) {
+            vendor = (gpointer)find_kernels(path);
+            g_hash_table_insert(crew->vendors, (gpointer)path, vendor);
+        }
+        if (vendor) {
+            return vendor;
+        }
+    }
+    return NULL;
+}
+
+json_t *rk_vendor_ask(RkInferior *inferior, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *command = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_gdb_send(inferior->group->gdb, batch, NULL, "%s", command);
+    rk_mi_batch_await(batch);
+    return json_incref(call->result);
+}
+
+void rk_vendor_read_index(const char *text, uint64_t index[3])
+{
+    char *at = (char *)(text ? text : "");
+    for (size_t i = 0; i < 3; i++) {
+        at += strcspn(at, G_CSET_DIGITS);
+        index[i] = g_ascii_strtoull(at, &at, 10);
+    }
+}
+
+static const char *format(const uint64_t value[3], uint64_t usual)
+{
+    return value[1] == usual && value[2] == usual
+               ? rk_text_intern_printf("%" PRIu64, value[0])
+               : rk_text_intern_printf("(%" PRIu64 ",%" PRIu64 ",%" PRIu64 ")", value[0], value[1],
+                                       value[2]);
+}
+
+const char *rk_vendor_format_index(const char *text)
+{
+    uint64_t index[3];
+    rk_vendor_read_index(text, index);
+    return format(index, 0);
+}
+
+const char *rk_vendor_format_shape(const uint64_t shape[3])
+{
+    return format(shape, 1);
+}
