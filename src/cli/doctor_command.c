@@ -4,12 +4,22 @@
 #include "cli/output.h"
 #include "doctor/examination.h"
 #include "doctor/machine.h"
+#include "launchers/launcher.h"
+#include "target/proc.h"
 
 static bool check_usage(char **targets, const char *location, const RkOutput *output,
                         GError **error)
 {
     if (!rk_text_matches(output->format->name, "text json")) {
         return rk_fail(error, RK_ERROR_USAGE, "doctor writes only text or json");
+    }
+    guint64 pid;
+    RkProcStat stat;
+    if (targets[0] && g_ascii_string_to_unsigned(targets[0], 10, 1, G_MAXINT32, &pid, NULL) &&
+        rk_proc_stat((pid_t)pid, &stat) && rk_program_is_launcher(stat.name)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "process %s is a launcher; name one of its ranks, which `pgrep -P %s` lists",
+                       targets[0], targets[0]);
     }
     return (targets[0] ? !targets[1] : !location) ||
            rk_fail(error, RK_ERROR_USAGE,

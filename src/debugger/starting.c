@@ -100,13 +100,13 @@ static bool explain_failure(const RkDebugger *debugger, const RkApp *app, GError
     if (debugger->is_interrupted || debugger->is_over || !app->plan.argv) {
         return rk_fail(error, RK_ERROR_TARGET, "given up before any rank had come");
     }
-    return rk_fail(
-        error, RK_ERROR_TARGET,
-        "%s ended with status %d, and no rank had started; name the program with --program, "
-        "or if it is static put `rankle wrap` before it",
-        app->plan.argv[0],
-        WIFEXITED(app->launcher_status) ? WEXITSTATUS(app->launcher_status)
-                                        : 128 + WTERMSIG(app->launcher_status));
+    return rk_fail(error, RK_ERROR_TARGET,
+                   "%s ended with status %d, and no rank had started. If its own output does not "
+                   "say why, name "
+                   "the program with --program, or if that is static put `rankle wrap` before it",
+                   app->plan.argv[0],
+                   WIFEXITED(app->launcher_status) ? WEXITSTATUS(app->launcher_status)
+                                                   : 128 + WTERMSIG(app->launcher_status));
 }
 
 static void give_up(RkDebugger *debugger, RkApp *app)

@@ -240,8 +240,9 @@ void rk_await_ranks(RkDebugger *debugger, const RkSelection *ranks, RkAnswers *a
     if (options->is_batch) {
         g_autofree char *time = rk_duration_format(options->timeout_us);
         rk_debugger_say(answers, late, true,
-                        n_blocked >= 2 ? "Did not arrive, and still runs."
-                                       : "Did not arrive within %s, and still runs.",
+                        g_get_monotonic_time() < deadline_us
+                            ? "Did not arrive, and still runs."
+                            : "Did not arrive within %s, and still runs.",
                         time);
     }
 }

@@ -66,6 +66,14 @@ static void read_units(RkBinary *binary, Dwarf *dwarf)
             dwarf_tag(&unit.die) == DW_TAG_type_unit) {
             continue;
         }
+        bool is_split = dwarf_hasattr(&unit.die, DW_AT_dwo_name) ||
+                        dwarf_hasattr(&unit.die, DW_AT_GNU_dwo_name);
+        if (is_split && !unit.functions.addr && !binary->problem) {
+            binary->problem = rk_text_intern_printf("%s was built with -gsplit-dwarf, and a .dwo "
+                                                    "file is missing; put it back, or build "
+                                                    "without that flag",
+                                                    binary->name);
+        }
         unit.functions = unit.functions.addr ? unit.functions : unit.die;
         const char *name = dwarf_diename(&unit.functions);
         unit.file = rk_unit_resolve(&unit, name ? name : "");

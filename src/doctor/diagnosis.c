@@ -63,12 +63,13 @@ static void explain_moved(const Case *own)
     const RkSpot *spot = own->result.spot;
     uint32_t line = own->result.location.line;
     if (g_strcmp0(spot->optimisation, "-O0") != 0 && has_statement(own->result.move.file, line)) {
-        rk_cause_add(own->findings, "optimised-away", own->result.binary,
-                     "To stop there, compile that file with -O0 -g.",
-                     "Line %u has no code, and may have been optimised away (%s). The next in %s "
-                     "is line %u.",
-                     line, spot->optimisation ? spot->optimisation : "level unknown",
-                     name_function(spot), spot->line);
+        rk_cause_add(
+            own->findings, "optimised-away", own->result.binary,
+            "To stop there, compile that file with -O0 -g.",
+            "Line %u has no code, and may have been optimised away (%s). The next in %s "
+            "is line %u.",
+            line, rk_text_matches(spot->optimisation, "-O*") ? spot->optimisation : "level unknown",
+            name_function(spot), spot->line);
     } else {
         rk_cause_add(own->findings, "line-moved", own->result.binary,
                      rk_text_intern_printf("Write %s:%u.", own->what, spot->line),
@@ -142,6 +143,12 @@ static bool explain_unloaded(const Case *own)
     if (!nearby.binary) {
         return false;
     }
+    RK_FOREACH_VALUE (const RkFinding, finding, own->findings) {
+        if (g_str_equal(finding->kind, "replaced") &&
+            g_str_has_prefix(finding->message, nearby.binary->path)) {
+            return true; // An older build of it is loaded.
+        }
+    }
     RK_FOREACH (const RkBinary, loaded, own->patient->binaries) {
         if (rk_cause_other_copy(own->findings, loaded,
                                 &(GPtrArray){(gpointer *)&nearby.binary, 1})) {
@@ -199,7 +206,9 @@ static void explain_absent(const Case *own)
         rk_cause_add(
             own->findings, "not-in-build", NULL,
             near ? rk_text_intern_printf("Did you mean %s?", near)
-                 : "Check the name, and that the build compiles it.",
+            : g_str_has_suffix(own->what, ".pyx")
+                ? "Cython's lines are those of its C file, unless it is run with --line-directives."
+                : "Check the name, and that the build compiles it.",
             "Nothing that is loaded is known to be built from %s.%s", own->what,
             rk_path_is_header(own->what) ? " A header counts only if code of it was emitted." : "");
     }
@@ -224,7 +233,15 @@ RkDiagnosis rk_diagnose(const RkPatient *patient, RkLocation location, GArray *f
         }
         return own.result;
     }
+    if (spot->alias && spot->alias != location.function) {
+        rk_cause_add(findings, "other-name", own.result.binary,
+                     rk_text_intern_printf("Write %s, or `step` into it from Python.", spot->alias),
+                     "Cython has given %s another name.", own.what);
+    }
     size_t n_before = findings->len;
+    if (own.result.binary->problem && spot->state != RK_SPOT_BARE) {
+        rk_cause_no_lines(findings, own.result.binary, own.what);
+    }
     if (spot->state != RK_SPOT_BARE) {
         check_source(&own, hint);
     } else if (!location.function || !rk_binary_is_foreign(own.result.binary)) {

@@ -19,6 +19,18 @@ static void add_folders_above(GPtrArray *folders, const char *path)
     }
 }
 
+// Returns the length of the folder that the compiler ran in if @file is under that, else SIZE_MAX.
+static size_t measure_build_folder(const RkBinary *binary, const char *file)
+{
+    RK_FOREACH_VALUE (const RkUnit, unit, binary->units) {
+        const char *folder = rk_unit_resolve(unit, ".");
+        if (g_str_has_prefix(file, folder) && file[strlen(folder)] == '/') {
+            return strlen(folder);
+        }
+    }
+    return SIZE_MAX;
+}
+
 RkMove rk_source_locate(const RkBinary *binary, const char *file, const char *folder,
                         const char *hint)
 {
@@ -28,9 +40,12 @@ RkMove rk_source_locate(const RkBinary *binary, const char *file, const char *fo
     g_autoptr(GPtrArray) roots = g_ptr_array_new_with_free_func(g_free);
     add_folders_above(roots, hint);
     g_ptr_array_add(roots, g_strdup(folder));
+    size_t n_named = roots->len, kept = measure_build_folder(binary, file);
     add_folders_above(roots, binary->path);
     for (const char *tail = strchr(file, '/'); tail; tail = strchr(tail + 1, '/')) {
-        RK_FOREACH (const char, root, roots) {
+        // Far from the user's folder, a file that shares only part of the path is a stranger.
+        for (size_t i = 0; i < ((size_t)(tail - file) > kept ? n_named : roots->len); i++) {
+            const char *root = roots->pdata[i];
             g_autofree char *path = g_build_filename(root, tail, NULL);
             if (tail > file && g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
                 return (RkMove){rk_text_intern_printf("%.*s", (int)(tail - file), file),
@@ -122,4 +137,9 @@ char *rk_source_list_near_matches(const GPtrArray *binaries, const char *asked)
 bool rk_path_is_header(const char *file)
 {
     return g_regex_match_simple("\\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)$", file, G_REGEX_RAW, 0);
+}
+
+bool rk_path_is_fortran(const char *file)
+{
+    return file && g_regex_match_simple("\\.(f\\d*|for)$", file, G_REGEX_RAW | G_REGEX_CASELESS, 0);
 }

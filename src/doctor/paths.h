@@ -26,3 +26,6 @@ const char *rk_source_find_alias(const GPtrArray *binaries, const char *path);
 
 /** Returns the source files of @binaries with the name of @asked, or nearly; or NULL. */
 char *rk_source_list_near_matches(const GPtrArray *binaries, const char *asked);
+
+/** @file may be NULL. */
+bool rk_path_is_fortran(const char *file);

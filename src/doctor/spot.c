@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "doctor/paths.h"
 #include "symbols/names.h"
 
 #include <dwarf.h>
@@ -21,9 +22,9 @@ typedef struct {
 
 bool rk_location_parse(const char *text, RkLocation *location)
 {
-    g_autoptr(GRegex) regex = g_regex_new(
-        "^(?:(?|'([^']+)'|\"([^\"]+)\"|([^-*'\":][^:]*)):(?!:))?(?:(\\d{1,9})|([\\w:~]+))$",
-        G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new("^(?:(?|'([^']+)'|\"([^\"]+)\"|([^-*'\":][^:]*)):(?!:))?("
+                                          "?:(\\d{1,9})|([\\w:~]+(?:\\.\\w+)*))$",
+                                          G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, text, 0, &match)) {
         return false;
@@ -211,7 +212,8 @@ static int note_inlined(Dwarf_Die *function, void *data)
 
 static void find_function(RkBinary *binary, const RkLocation *location, RkSpot *spot)
 {
-    const char *last = rk_name_last(location->function);
+    const char *dot = strrchr(location->function, '.'), // As in the names of Cython's functions.
+        *last = dot ? dot + 1 : rk_name_last(location->function);
     spot->function = location->function;
     for (int i = 0, count = dwfl_module_getsymtab(binary->module);
          i < count && spot->state != RK_SPOT_EXACT; i++) {
@@ -224,6 +226,7 @@ static void find_function(RkBinary *binary, const RkLocation *location, RkSpot *
         }
         g_autoptr(GArray) frames = rk_frames_new();
         spot->state = RK_SPOT_BARE;
+        spot->alias = g_str_has_prefix(name, "__pyx_") ? rk_text_intern(name) : NULL;
         if (binary->debug_info &&
             rk_debug_info_describe(binary->debug_info, symbol.st_value, &(RkFrame){0}, frames) &&
             (spot->file = rk_frames_at(frames, 0)->file)) {
@@ -259,5 +262,12 @@ const RkSpot *rk_spot_find(RkBinary *binary, const RkLocation *location)
         g_hash_table_insert(binary->spots, (gpointer)key, spot);
         (location->function ? find_function : find_line)(binary, location, spot);
     }
-    return spot;
+    g_autofree char *lower = location->function && spot->state == RK_SPOT_ABSENT
+                                 ? g_ascii_strdown(location->function, -1)
+                                 : NULL;
+    const RkSpot *other =
+        lower && !g_str_equal(lower, location->function)
+            ? rk_spot_find(binary, &(RkLocation){.function = rk_text_intern(lower)})
+            : NULL;
+    return other && rk_path_is_fortran(other->file) ? other : spot;
 }

@@ -209,7 +209,9 @@ bool rk_advice_on_setting(RkInferior *inferior, const RkBreakpointUse *use, RkAn
     }
     append_findings(&review, text);
     if (!review.place && inferior->python.hook && !strchr(review.asked, ':')) {
-        g_string_append_printf(text, "\nFor a Python function, write FILE.py:%s.", review.asked);
+        g_string_append_printf(text, "\nFor a Python function, write FILE.py:%s.",
+                               strrchr(review.asked, '.') ? strrchr(review.asked, '.') + 1
+                                                          : review.asked);
     }
     rk_inferior_answer(inferior, answers, is_refused, "%s", text->str);
     RK_FOREACH (RkInferior, worker, inferior->workers) {
@@ -281,7 +283,8 @@ static void explain_silence(RkInferior *inferior, const RkBreakpointUse *use)
     } else if (use->n_reached) {
         g_string_append_printf(text, ": it was reached %u time%s, but its condition was false.",
                                use->n_reached, use->n_reached == 1 ? "" : "s");
-    } else if (!is_news(&review, "placed") || (spot && spot->state >= RK_SPOT_MOVED)) {
+    } else if (!is_news(&review, "placed") ||
+               (spot && spot->state >= RK_SPOT_MOVED && !has_finding(&review, "other-name"))) {
         g_string_append(text, ": it was in place, but not reached after it was set.");
         append_findings(&review, text);
         append_doubts(inferior, text);

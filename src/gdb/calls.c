@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "doctor/paths.h"
 #include "gdb/libraries.h"
 #include "gdb/places.h"
 #include "runtimes/step_roles.h"
@@ -140,11 +141,29 @@ static uint64_t find_address(const char *value)
     return digits ? g_ascii_strtoull(digits, NULL, 16) : 0;
 }
 
+static bool is_called(const RkWrittenCall *call, const char *name)
+{
+    return g_str_equal(call->name, name) || g_str_equal(call->callee, name);
+}
+
+bool rk_call_may_be_meant(RkInferior *inferior, const char *name)
+{
+    g_auto(RkStatement) statement = rk_calls_read(inferior, &inferior->place);
+    RK_FOREACH_VALUE (const RkWrittenCall, call, statement.calls) {
+        if (is_called(call, name)) {
+            return true;
+        }
+    }
+    return *name != '-' && *name != '0' &&
+           (rk_frame_is_python(&inferior->place) ||
+            ask(inferior, inferior->frame, "info address", name));
+}
+
 RkCallChoice rk_call_choose(RkInferior *inferior, const RkStatement *statement, const char *name)
 {
     RkCallChoice choice = {*name ? rk_text_intern(name) : NULL};
     RK_FOREACH_VALUE (const RkWrittenCall, call, statement->calls) {
-        if (call->name == choice.name || call->callee == choice.name) {
+        if (is_called(call, name)) {
             g_autofree char *address = g_strconcat("&", call->callee, NULL);
             const char *value = peek(inferior, inferior->frame, call->callee);
             choice = (RkCallChoice){call->name, name_function(value)};
@@ -172,7 +191,9 @@ bool rk_call_is_chosen(RkCallChoice *choice, const json_t *frame)
         choice->is_doubtful = choice->has_rivals && (!address || !choice->address);
         return !address || !choice->address || address == choice->address;
     }
-    return rk_name_ends_in(function, choice->name) ||
+    g_autofree char *lower = g_ascii_strdown(choice->name, -1);
+    bool is_fortran = rk_path_is_fortran(rk_mi_text(frame, "file"));
+    return rk_name_ends_in(function, is_fortran ? lower : choice->name) ||
            (choice->pointee && rk_name_ends_in(function, choice->pointee));
 }
 

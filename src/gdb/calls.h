@@ -27,6 +27,9 @@ typedef struct {
     bool is_doubtful;    /* One of those may have been taken for it. */
 } RkCallChoice;
 
+/** Tests whether @name is written in the selected statement, or is a function at all. */
+bool rk_call_may_be_meant(RkInferior *inferior, const char *name);
+
 /** Finds out what @name stands for in @statement, the selected frame's. */
 RkCallChoice rk_call_choose(RkInferior *inferior, const RkStatement *statement, const char *name);
 

@@ -61,7 +61,9 @@ typedef struct {
     int level;            /* Of the selected frame among Python's, if it is one of those. */
     bool is_serving;      /* The selected thread runs only to answer a question. */
     bool is_evaluating;   /* That question is the user's. */
-    bool is_displaced;    /* By a trace function of the program's. */
+    bool is_passed; /* The motion began in native code that has called Python, which is to run out.
+                     */
+    bool is_displaced; /* By a trace function of the program's. */
 } RkPythonState;
 
 typedef struct RkInferior {

@@ -6,6 +6,7 @@
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
 #include "gdb/places.h"
+#include "gdb/python_frames.h"
 #include "gdb/python_link.h"
 #include "gdb/vendor.h"
 #include "gdb/walk.h"
@@ -136,7 +137,10 @@ static RkMiCall *begin_in_python(RkInferior *inferior, const char *name, RkMiBat
                           inferior->python.level,
                           g_str_equal(inferior->motion, "until") ? 0 : statement->first_line,
                           statement->last_line});
-    return send_motion(inferior, batch, 0, "continue", "");
+    // The hook would see only the Python beyond that caller, so gdb waits for it too.
+    int caller = rk_python_find_native_caller(inferior);
+    return caller > 0 ? send_finish(inferior, batch, caller - 1)
+                      : send_motion(inferior, batch, 0, "continue", "");
 }
 
 static RkMiCall *begin(RkInferior *inferior, const char *how, const char *argument,
@@ -164,10 +168,12 @@ static RkMiCall *begin(RkInferior *inferior, const char *how, const char *argume
     bool walks = g_str_equal(how, "step") && !inferior->is_plain && inferior->place.line &&
                  !inferior->gpu.block;
     bool may_return = walks || rk_text_matches(how, "next finish until");
+    inferior->python.is_passed = may_return && rk_python_is_further_in(inferior);
+    may_return &= !inferior->python.is_passed;
     rk_python_request(inferior, may_return ? inferior->thread : 0,
-                      (RkPythonRequest){walks        ? "step"
-                                        : may_return ? "back"
-                                                     : "continue"});
+                      (RkPythonRequest){!may_return ? "continue"
+                                        : walks     ? "step"
+                                                    : "back"});
     if (walks) {
         rk_walk_begin(inferior, argument);
         argument = "";
@@ -177,8 +183,8 @@ static RkMiCall *begin(RkInferior *inferior, const char *how, const char *argume
                     inferior->thread, RK_MAX_LISTED_FRAMES);
     }
     // The user sees a line of their own, and means to go on from that.
-    inferior->is_returning =
-        rk_text_matches(how, "next step until") && !*argument && inferior->is_frame_chosen;
+    inferior->is_returning = rk_text_matches(how, "next step until") && !*argument &&
+                             (inferior->is_frame_chosen || inferior->python.is_passed);
     if (inferior->is_returning || g_str_equal(how, "finish")) {
         return send_finish(inferior, batch, inferior->frame - inferior->is_returning);
     }
@@ -211,11 +217,17 @@ bool rk_motion_repeat(RkInferior *inferior)
     return true;
 }
 
-static const char *find_refusal(const RkInferior *inferior, const char *how, const char *argument)
+static const char *find_refusal(RkInferior *inferior, const char *how, const char *argument)
 {
     const char *obstacle = rk_python_find_obstacle(inferior);
     if (inferior->group->has_cores) {
         return "This is a core file, which cannot run.";
+    }
+    const char *name = g_str_has_prefix(argument, "-plain") ? "" : argument;
+    if (g_str_equal(how, "step") && *name && (*name < '1' || *name > '9') &&
+        !rk_call_may_be_meant(inferior, name)) {
+        return rk_text_intern_printf("Nothing here is called %s; `info calls` lists this line's.",
+                                     name);
     }
     if (!rk_frame_is_python(&inferior->place) || rk_text_matches(how, "continue signal")) {
         return NULL;

@@ -36,9 +36,18 @@ bool rk_placements_have_added(const RkInferior *inferior, uint32_t number)
     return false;
 }
 
-// From a function's first lines gdb moves past the prologue, and that is right.
-static bool is_in_function(const Site *site, uint64_t address)
+// From a function's first lines gdb moves past the prologue, and that is right. In optimised code
+// it may take whole statements for the prologue.
+static bool is_as_good(const Site *site, uint64_t address)
 {
+    RK_FOREACH_VALUE (const uint64_t, own, site->spot->sites) {
+        if (*own == address) {
+            return true;
+        }
+    }
+    if (site->spot->optimisation && !g_str_equal(site->spot->optimisation, "-O0")) {
+        return false;
+    }
     g_autoptr(GArray) frames = rk_frames_new();
     rk_debug_info_describe(site->binary->debug_info, address, &(RkFrame){0}, frames);
     RK_FOREACH_VALUE (const RkFrame, frame, frames) {
@@ -88,7 +97,7 @@ static bool check_locations(const Site *site)
         }
         if (has_code && (rk_mi_number(location, "line") == site->spot->line ||
                          !rk_library_find_bias(inferior, site->library, site->binary, &bias) ||
-                         is_in_function(site, address - bias))) {
+                         is_as_good(site, address - bias))) {
             has_right = true;
             continue;
         }

@@ -2,10 +2,12 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "gdb/doors.h"
 #include "gdb/inspect.h"
 #include "gdb/libraries.h"
 #include "gdb/places.h"
 #include "runtimes/python_stack.h"
+#include "runtimes/step_roles.h"
 
 int rk_python_find_evaluator(const json_t *frames)
 {
@@ -104,4 +106,39 @@ const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,
         }
     }
     return NULL;
+}
+
+// Only a library with lines can be such a caller, and looking costs a walk of both stacks.
+static bool has_users_library(RkInferior *inferior)
+{
+    RK_FOREACH_VALUE (const RkLibrary, library, inferior->libraries) {
+        if (rk_doors_lead_to(inferior, library->start)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int rk_python_find_native_caller(RkInferior *inferior)
+{
+    if (!has_users_library(inferior)) {
+        return 0;
+    }
+    g_auto(RkMixedStack) stack = rk_mixed_stack_read(inferior, NULL);
+    const RkMixedFrame *mixed = rk_mixed_stack_find_selected(&stack, inferior),
+                       *end = (RkMixedFrame *)stack.frames->data + stack.frames->len;
+    while (mixed && ++mixed < end && mixed->python_level < 0) {
+        if (rk_step_role(&mixed->frame) == RK_STEP_GOAL) {
+            return mixed->level;
+        }
+    }
+    return 0;
+}
+
+bool rk_python_is_further_in(RkInferior *inferior)
+{
+    g_autoptr(json_t) frames =
+        inferior->python.hook && inferior->frame > 0 ? rk_libraries_read_stack(inferior) : NULL;
+    int evaluator = rk_python_find_evaluator(frames);
+    return evaluator >= 0 && evaluator < inferior->frame;
 }

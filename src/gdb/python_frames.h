@@ -30,3 +30,10 @@ const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,
 int rk_python_find_evaluator(const json_t *frames);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkMixedStack, rk_mixed_stack_clear)
+
+/** Returns gdb's level of the user's native code, if that has called the selected Python frame;
+ * else 0. */
+int rk_python_find_native_caller(RkInferior *inferior);
+
+/** Tests whether the selected native frame has called Python, which has yet to return. */
+bool rk_python_is_further_in(RkInferior *inferior);

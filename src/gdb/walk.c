@@ -7,6 +7,7 @@
 #include "gdb/motion.h"
 #include "gdb/places.h"
 #include "gdb/python_frames.h"
+#include "gdb/python_link.h"
 #include "runtimes/frame_roles.h"
 #include "runtimes/step_roles.h"
 #include "symbols/names.h"
@@ -92,9 +93,11 @@ static void arrive(const Halt *halt, size_t level, const char *remark)
     rk_place_select(halt->pass->crew, inferior, frame_at(halt, level));
     inferior->is_frame_chosen = level > 0;
     if (!rk_motion_repeat(inferior)) {
-        rk_pass_stop_here(halt->pass, inferior, inferior->thread, NULL,
-                          missed && !remark ? g_strdup_printf("%s was not called.", missed)
-                                            : g_strdup(remark));
+        rk_pass_stop_here(
+            halt->pass, inferior, inferior->thread, NULL,
+            missed && !remark
+                ? g_strdup_printf("%s was not entered: it was not called, or has no lines.", missed)
+                : g_strdup(remark));
     }
 }
 
@@ -108,6 +111,9 @@ static void go(const Halt *halt, size_t level, const char *how, const char *argu
 static void go_to_python(RkInferior *inferior)
 {
     inferior->walk->phase = RK_WALK_IN_PYTHON;
+    if (inferior->python.is_passed) {
+        rk_python_request(inferior, inferior->thread, (RkPythonRequest){"back"});
+    }
     rk_motion_carry_on(inferior, inferior->thread);
 }
 
@@ -240,7 +246,10 @@ static RkStepRole judge(const Halt *halt, size_t level, const RkFrame *frame)
             return RK_STEP_LEAF;
         }
         walk->choice.name = NULL;
-        role = role == RK_STEP_LEAF && frame->line ? RK_STEP_GOAL : role;
+        role = role == RK_STEP_LEAF && frame->line &&
+                       !rk_text_matches(frame->module, "librankle-preload.*")
+                   ? RK_STEP_GOAL
+                   : role;
     } else if (role == RK_STEP_GOAL && is_native && frame->function &&
                rk_step_is_incidental(frame->function, &walk->statement)) {
         return RK_STEP_LEAF;
@@ -375,6 +384,10 @@ void rk_walk_go_on(RkPass *pass, RkInferior *inferior, const json_t *event)
 {
     RkWalk *walk = inferior->walk;
     bool enters = walk->phase == RK_WALK_IN_PYTHON;
+    if (enters && rk_text_matches(rk_mi_text(event, "reason"), "function-finished")) {
+        rk_pass_stop(pass, inferior, inferior->thread, NULL, NULL, NULL); // In a native caller.
+        return;
+    }
     if (enters && (!rk_frame_is_python(&walk->origin) || !rk_doors_are_hit(inferior, event))) {
         rk_motion_carry_on(inferior, inferior->thread);
         return;

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 FIELD, RECORD = "\x1f", "\x1e"
 CALL, LINE, RETURN, NATIVE_CALL, NO_EVENT = 0, 2, 3, 4, -1
 FILTER_BYTES = 4096
+COROUTINE = 0x80
 MAX_VALUE, MAX_LISTED_VALUE = 65536, 200
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3")
@@ -32,7 +33,9 @@ LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64
 
 def is_users(code: CodeType) -> bool:
     file = code.co_filename
-    is_generated = file.startswith("<") and file not in ("<string>", "<stdin>")
+    # The script of `python -c` has the same name as a dataclass's methods.
+    is_script = file == "<stdin>" or file == "<string>" and sys.argv[:1] == ["-c"]
+    is_generated = file.startswith("<") and not is_script
     return not is_generated and not any(folder in file for folder in LIBRARY_FOLDERS)
 
 
@@ -54,6 +57,14 @@ def list_scopes(code: CodeType, name: str = "") -> Iterator[tuple[str, CodeType]
     for inner in code.co_consts:
         if isinstance(inner, type(code)):
             yield from list_scopes(inner, f"{name}.{inner.co_name}")
+
+
+def is_suspended(frame: FrameType) -> bool:
+    """Tests whether a frame that reports a return has only yielded, or awaits."""
+    import opcode
+    code, at = frame.f_code.co_code, frame.f_lasti
+    here, after = (opcode.opname[code[i]] if i < len(code) else "" for i in (at, at + 2))
+    return here in ("YIELD_VALUE", "RESUME") or after == "YIELD_FROM"
 
 
 def describe_error(error: BaseException) -> str:
@@ -164,7 +175,8 @@ class Motion:
     """A step of one thread, which ends on another line of the target frame."""
 
     def __init__(self, how: str, target: FrameType | None, name: str, lines: range) -> None:
-        self.how, self.target, self.name, self.lines = how, target, name, lines
+        self.how, self.target, self.lines = how, target, lines
+        self.name = name.rpartition(".")[2]
         self.thread = threading.get_ident()
         self.enters = how in ("step", "plain", "start")
         self.has_returned = how == "back"
@@ -178,6 +190,10 @@ class Motion:
             own = frame.f_locals.get("self") if code.co_name in ("__init__", "forward") else None
             return self.name in (code.co_name, own is not None and type(own).__name__)
         return code.co_name not in COMPREHENSIONS and (self.how == "plain" or is_users(code))
+
+    def describe_end(self) -> str:
+        missed = f"{self.name} was not entered: it was not called, or has no lines."
+        return missed if self.name else self.remark
 
     def leave(self, frame: FrameType) -> None:
         caller = frame.f_back
@@ -193,6 +209,9 @@ class Motion:
             waits = self.how == "finish" and not self.has_returned
             return not waits and frame.f_lineno not in self.lines
         elif event == RETURN and frame is self.target:
+            # Only the event loop would be seen meanwhile.
+            if value and frame.f_code.co_flags & COROUTINE and is_suspended(frame):
+                return False
             if self.has_returned and value and self.how in ("finish", "back"):
                 return True
             if self.how == "finish" and value:
@@ -310,7 +329,7 @@ class Debugger:
                 self.say("door", value[1])
                 motion.name = ""
         elif motion and motion.has_arrived(frame, event, value):
-            self.say("arrived", f"{motion.name} was not called." if motion.name else motion.remark)
+            self.say("arrived", motion.describe_end())
             self.motion = None
         if threading.get_ident() in self.reports:
             code, self.last_event = frame.f_code, event

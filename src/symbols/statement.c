@@ -69,6 +69,15 @@ static uint32_t count_lines(const char *text, size_t length)
     return count;
 }
 
+// By Fortran's or Python's sign before the line's @end.
+static bool is_continued(const char *code, size_t end)
+{
+    while (end > 0 && strchr(" \t\r", code[end - 1])) {
+        end--;
+    }
+    return end > 0 && strchr("&\\", code[end - 1]);
+}
+
 // Sets the lines of @statement, and returns where they begin and end in @code.
 static size_t find_extent(const char *code, bool has_blocks, RkStatement *statement, size_t *end)
 {
@@ -86,11 +95,13 @@ static size_t find_extent(const char *code, bool has_blocks, RkStatement *statem
         if (code[at] != '\n') {
             continue;
         }
-        if (line >= wanted && (!strchr(open->str + n_outside, '(') || line > wanted + MAX_LINES)) {
+        bool continues = is_continued(code, at);
+        if (line >= wanted &&
+            ((!strchr(open->str + n_outside, '(') && !continues) || line > wanted + MAX_LINES)) {
             break;
         }
-        if (++line <= wanted &&
-            (!g_str_has_suffix(open->str, "(") || line - statement->first_line > MAX_LINES)) {
+        if (++line <= wanted && ((!g_str_has_suffix(open->str, "(") && !continues) ||
+                                 line - statement->first_line > MAX_LINES)) {
             begin = at + 1;
             statement->first_line = line;
             n_outside = open->len;

@@ -18,8 +18,8 @@ HERE = Path(__file__).resolve().parent
 BUILDS = {"G": ["-G"], "lineinfo": ["-lineinfo"], "plain": []}
 SOURCE = (HERE / "kernels.cu").read_text().splitlines()
 # Launchers set these. With them the two copies of a program count as one job.
-TWO_RANKS = ('for r in 0 1; do RANK=$r WORLD_SIZE=2 MASTER_ADDR=localhost MASTER_PORT=1 "$@" & done;'
-             "wait")
+TWO_RANKS = ('export WORLD_SIZE=2 MASTER_ADDR=localhost MASTER_PORT=1; '
+             'RANK=0 "$@" & RANK=1 "$@"; wait')
 BAD_INDEX = """import torch
 table = torch.ones(10, 4, device="cuda")
 print(table[torch.tensor([1, 77], device="cuda")].sum().item())
@@ -37,9 +37,11 @@ def run(*command):
 
 def setUpModule():
     shutil.copy(HERE / "kernels.cu", ".")
+    toolkit = Path(shutil.which("nvcc")).resolve().parent.parent
+    linking = ["-cudart", "shared", "-Xlinker", f"-rpath={toolkit}/lib64:{toolkit}/lib"]
     for name, flags in BUILDS.items():
-        subprocess.run(["nvcc", "-g", "-arch=native", "-cudart", "shared", *flags, "kernels.cu",
-                        "-o", name], check=True)
+        subprocess.run(["nvcc", "-g", "-arch=native", *linking, *flags, "kernels.cu", "-o", name],
+                       check=True)
 
 
 def watch(name, *arguments):
@@ -156,7 +158,7 @@ class Checkers(unittest.TestCase):
     def test_fault(self):
         for tool, mark in (("gpu-api", "synchronize"), ("cuda-memcheck", "store")):
             with self.subTest(tool):
-                report = watch(f"{tool}.fault", "check", "--tool", tool, "--", "./lineinfo", "fault")
+                report = watch(tool + "-fault", "check", "--tool", tool, "--", "./G", "fault")
                 lines = [frame.get("line") for finding in report["findings"]
                          for frame in finding["frames"]]
                 self.assertIn(line_of(mark), lines)

@@ -61,6 +61,34 @@ static void test_advice(void)
                  "continue");
 }
 
+static void test_coroutine(const char *python, const void *data G_GNUC_UNUSED)
+{
+    shell_ok("printf '%%s\\n' 'import asyncio' 'async def nap():' '    await asyncio.sleep(0.01)' "
+             "'    await asyncio.sleep(0.01)' '    return 7' 'asyncio.run(nap())' pass >nap.py");
+    g_autoptr(Job) session = steer_start("-- %s nap.py", python);
+    assert_steer(session, "Breakpoint 1 at", "tbreak 3");
+    assert_steer(session, "nap at nap.py:3", "continue");
+    assert_steer(session, "^\\[0\\] nap at nap.py:4", "next");
+    assert_steer(session, "Value returned is 7$", "finish");
+}
+
+static void test_callback(void)
+{
+    shell_ok(
+        "printf '%%s\\n' 'int apply(int (*f)(int)) {' 'int r = f(3);' 'return r + 1; }' >e.c && "
+        "cc -g -shared -fPIC e.c -o e.so && printf '%%s\\n' 'import ctypes as c' 'def twice(x):' "
+        "'    return 2 * x' 'f = c.CFUNCTYPE(c.c_int, c.c_int)(twice)' "
+        "'for _ in 1, 2: c.CDLL(\"./e.so\").apply(f)' pass >back.py");
+    g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " back.py");
+    assert_steer(session, "Breakpoint 1 at", "break 3");
+    assert_steer(session, "twice at back.py:3", "continue");
+    assert_steer(session, "^\\[0\\] apply at e.c:2", "finish");
+    assert_steer(session, "twice at back.py:3", "continue");
+    assert_steer(session, "^\\[0\\] apply at e.c:2", "up");
+    assert_steer(session, "^\\[0\\] apply at e.c:3", "next");
+    assert_steer(session, "^\\[0\\] <module> at back.py(.*\n)*.*returned is 7$", "finish");
+}
+
 static void test_displaced(void)
 {
     shell_ok("printf 'import sys\\r\\nsys.settrace(None)\\r\\nx = 1\\r\\n' >'mein gerät.py'");
@@ -223,6 +251,8 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     python_test_add("lines", test_lines, NULL);
     python_test_add("workers", test_workers, NULL);
+    python_test_add("coroutine", test_coroutine, NULL);
+    g_test_add_func("/callback", test_callback);
     g_test_add_func("/advice", test_advice);
     g_test_add_func("/displaced", test_displaced);
     g_test_add_func("/guide", test_guide);

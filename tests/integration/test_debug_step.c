@@ -61,7 +61,8 @@ static void check_choices(Job *session)
     assert_steer(session, "^\\[0\\] twice at", "step third");
     assert_reply(session, "[0] 9", "print x");
     run_to(session, "several");
-    assert_steer(session, "at: library\nsubtract was not called.$", "step subtract");
+    assert_steer(session, "^!\\[0\\] Nothing here is called subtract", "step subtract");
+    assert_steer(session, "at: library\nfrom_unique was not entered", "step from_unique");
     assert_steer(session, "^\\[0\\] (from_several|main) at calls.cpp", "step");
     run_to(session, "several");
     assert_steer(session, "^\\[0\\] .* at (std_function.h|calls.cpp)", "step -plain");
@@ -104,15 +105,28 @@ static void test_without_lines(void)
     assert_steer(session, "^\\[0\\] main._omp_fn.0 at main.c", "step");
 }
 
+// gdb takes the line with the inlined call for part of main's prologue.
+static void test_early_line(void)
+{
+    shell_ok(
+        "printf '%%s\\n' '#include <cstdio>' '#include <functional>' 'int main(int n, char **) {' "
+        "'std::function<int(int)> say = [&](int i) { return printf(\"said %%d\\n\", i); };' "
+        "'int sum = say(n);' 'sum += puts(\"done\");' 'return sum == 0; }' >early.cpp && "
+        "g++ -g -O2 early.cpp -o app");
+    g_autoptr(Job) session = steer_start("-- ./app");
+    assert_reply(session, "[0] Breakpoint 1 at early.cpp:5", "break early.cpp:5");
+    assert_steer(session, "^\\[0\\] Breakpoint 1, .* at early.cpp:[45]\n", "continue");
+}
+
 static void test_fortran(void)
 {
-    shell_ok("printf '%%s\\n' 'program p' 'real :: a(3) = 1' 'a(1) = half(a(2)) + a(3)' "
+    shell_ok("printf '%%s\\n' 'program p' 'real :: a(3) = 1' 'a(1) = Half(a(2)) + a(3)' "
              "contains 'real function half(x)' 'half = x / 2' 'end function' end >p.f90 && "
              "gfortran -g p.f90 -o app");
     g_autoptr(Job) session = steer_start("-- ./app");
     assert_steer(session, "p.f90:3", "next");
-    assert_reply(session, "[0] half  half(a(2))", "info calls");
-    assert_steer(session, "half at p.f90:6", "step half");
+    assert_reply(session, "[0] Half  Half(a(2))", "info calls");
+    assert_steer(session, "half at p.f90:6", "step Half");
 }
 
 int main(int argc, char **argv)
@@ -132,6 +146,7 @@ int main(int argc, char **argv)
         }
     }
     g_test_add_func("/without-lines", test_without_lines);
+    g_test_add_func("/early-line", test_early_line);
     g_test_add_func("/fortran", test_fortran);
     return suite_run();
 }

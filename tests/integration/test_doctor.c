@@ -74,6 +74,8 @@ static void test_unreadable(void)
     project_enter();
     shell_ok("g++ -g " PATIENT_LIBRARY " && objcopy --compress-debug-sections=zstd libpatient.so");
     assert_findings("libpatient.so", _ELFUTILS_PREREQ(0, 189) ? "" : "unreadable-debug-info");
+    shell_ok("g++ -g -gsplit-dwarf " PATIENT_LIBRARY " && rm ./*.dwo");
+    assert_line("plain", "unreadable-debug-info");
 }
 
 static void test_fortran(void)
@@ -93,6 +95,7 @@ static void test_extension(void)
              "cc -shared -fPIC operators.c -o operators.so $(pkg-config --cflags python3)");
     assert_findings("operators.so", "no-line-tables");
     assert_says("remedy", "setuptools");
+    assert_findings("operators.so --at operators.raise_by_one", "other-name no-line-tables");
     g_autoptr(Job) job =
         job_start("exec " DEBIAN_PYTHON " -c 'import operators; input(\"ready\\n\")'");
     job_await_output(job, "ready", 1);
@@ -137,8 +140,9 @@ static void test_sources(void)
     shell_ok("g++ -g " PATIENT_LIBRARY " && touch -d '-1 hour' libpatient.so");
     assert_line("plain", "stale-source");
     assert_findings("libpatient.so", "stale-source");
-    shell_ok("mv src/patient.cpp src/renamed.cpp");
+    shell_ok("cp src/patient.cpp .. && mv src/patient.cpp src/renamed.cpp");
     assert_findings("libpatient.so --at patient.cpp:17", "missing-source");
+    shell_ok("rm ../patient.cpp");
 }
 
 static void test_libraries(void)
@@ -167,6 +171,11 @@ static void test_process(void)
     shell_ok("rm libpatient.so");
     assert_findings(pid, "replaced");
     assert_job_unharmed(job);
+
+    g_autoptr(Job) launcher = job_start("exec mpirun.openmpi -n 1 sh -c 'echo ready; exec cat'");
+    job_await_output(launcher, "ready", 1);
+    g_autoptr(Output) output = shell("\"$RANKLE\" doctor %d", launcher->pid);
+    assert_contains(output->err, "is a launcher");
 }
 
 static void test_saved_report(void)

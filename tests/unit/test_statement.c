@@ -15,6 +15,7 @@ static const struct {
     {"a.cpp", "each(v, [](int i) { hidden(i); });", 1, "each"},
     {"a.py", "größe = len(f(x))  # g()", 1, "f len"},
     {"a.py", "def f(x): return (x, 'g()')", 1, ""},
+    {"a.f90", "y = f(1) + &\r\n  g(2)\r\ncall h()", 2, "f g"},
     {"a.F90", "if (x > 0) call relax(norm(u)) ! f(x)", 1, "norm relax"},
 };
 
