@@ -384,7 +384,9 @@ void rk_walk_go_on(RkPass *pass, RkInferior *inferior, const json_t *event)
 {
     RkWalk *walk = inferior->walk;
     bool enters = walk->phase == RK_WALK_IN_PYTHON;
-    if (enters && rk_text_matches(rk_mi_text(event, "reason"), "function-finished")) {
+    // gdb gives no reason if what has returned has no debug information.
+    const char *reason = rk_mi_text(event, "reason");
+    if (enters && (!reason || g_str_equal(reason, "function-finished"))) {
         rk_pass_stop(pass, inferior, inferior->thread, NULL, NULL, NULL); // In a native caller.
         return;
     }
