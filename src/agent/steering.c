@@ -3,12 +3,14 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "gdb/breakpoints.h"
+#include "gdb/bytes.h"
 #include "gdb/calls.h"
 #include "gdb/gpu.h"
 #include "gdb/inspect.h"
 #include "gdb/motion.h"
 #include "gdb/places.h"
 #include "gdb/python_values.h"
+#include "gdb/shapes.h"
 #include "gdb/workers.h"
 
 typedef struct {
@@ -117,6 +119,29 @@ static void list_gpu(const Order *order)
     rk_gpu_list(order->inferiors, order->text, order->answers);
 }
 
+static void describe_value(const Order *order)
+{
+    RK_FOREACH (RkInferior, inferior, order->inferiors) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(RkShape) shape = rk_shape_read(inferior, order->text, &error);
+        g_autofree char *text = shape ? rk_shape_encode(shape) : NULL;
+        rk_inferior_answer(inferior, order->answers, !shape, "%s", shape ? text : error->message);
+    }
+}
+
+static void read_memory(const Order *order)
+{
+    RK_FOREACH (RkInferior, inferior, order->inferiors) {
+        g_autoptr(GError) error = NULL;
+        g_autofree guchar *bytes = g_malloc(order->number);
+        bool ok =
+            rk_inferior_read(inferior, *order->argument ? order->argument : NULL,
+                             g_ascii_strtoull(order->text, NULL, 10), bytes, order->number, &error);
+        g_autofree char *text = ok ? g_base64_encode(bytes, order->number) : NULL;
+        rk_inferior_answer(inferior, order->answers, !ok, "%s", ok ? text : error->message);
+    }
+}
+
 static void add_breakpoint(const Order *order)
 {
     rk_breakpoint_add(order->crew, order->inferiors, order->request, order->answers);
@@ -158,6 +183,8 @@ static const struct {
     {"calls", list_calls, true},
     {"gpu", select_gpu_thread, true},
     {"gpu-list", list_gpu, true},
+    {"shape", describe_value, true},
+    {"read", read_memory, true},
     {"break", add_breakpoint},
     {"watch", add_breakpoint, true},
     {"change", change_breakpoint},

@@ -10,9 +10,16 @@ enum {
 char **rk_command_parse(const RkCommand *command, char **argv, const GOptionEntry *const *tables,
                         GError **error)
 {
+    return rk_command_parse_with(command, argv, tables, NULL, error);
+}
+
+char **rk_command_parse_with(const RkCommand *command, char **argv,
+                             const GOptionEntry *const *tables, void *data, GError **error)
+{
     g_autofree char *name = g_strdup_printf("rankle %s", command->name);
     g_set_prgname(name);
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
+    g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, data, NULL));
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, command->description);
     g_option_context_set_strict_posix(context, command->takes_launch);

@@ -22,7 +22,7 @@ typedef struct RkCommand {
 } RkCommand;
 
 extern const RkCommand rk_command_stacks, rk_command_run, rk_command_debug, rk_command_doctor,
-    rk_command_show, rk_command_release, rk_command_wrap, rk_command_agent;
+    rk_command_compare, rk_command_show, rk_command_release, rk_command_wrap, rk_command_agent;
 
 /**
  * Parses @argv by the NULL-terminated list of @tables. Prints help and exits if asked to.
@@ -31,6 +31,10 @@ extern const RkCommand rk_command_stacks, rk_command_run, rk_command_debug, rk_c
  */
 char **rk_command_parse(const RkCommand *command, char **argv, const GOptionEntry *const *tables,
                         GError **error);
+
+/** The same, with @data for the options that are callbacks. */
+char **rk_command_parse_with(const RkCommand *command, char **argv,
+                             const GOptionEntry *const *tables, void *data, GError **error);
 
 /** These leave *@value as it is if @text is NULL, and name @option in their errors. */
 bool rk_option_parse_duration(const char *option, const char *text, int64_t *value, GError **error);

@@ -5,6 +5,7 @@
 #include "base/host_list.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "debugger/compare_commands.h"
 #include "debugger/starting.h"
 #include "debugger/waits.h"
 #include "launchers/launcher.h"
@@ -178,6 +179,9 @@ static bool run_again(const RkCall *call, GError **error)
 {
     RkDebugger *debugger = call->debugger;
     bool goes_on = g_str_equal(call->name, "run");
+    if (!goes_on && rk_is_script(debugger, call->arguments)) {
+        return rk_start_script(call, error);
+    }
     g_autoptr(GPtrArray) apps = g_ptr_array_new();
     RK_FOREACH (RkApp, app, debugger->apps) {
         if (app->plan.argv && (call->is_everywhere || rk_selection_ranks(call->ranks, app))) {

@@ -1,4 +1,4 @@
-#include "debugger/commands.h"
+#include "debugger/compare_commands.h"
 
 #include "base/duration.h"
 #include "base/error.h"
@@ -83,6 +83,9 @@ static bool run_set(const RkCall *call, GError **error)
     if (g_str_equal(word, "timeout")) {
         return rk_duration_parse(rest, &call->debugger->options.timeout_us, error);
     }
+    if (g_str_equal(word, "error")) {
+        return rk_set_tolerance(call, rest, error);
+    }
     if (rk_text_matches(word, "var variable")) {
         rk_debugger_ask_stopped(call->debugger, call->ranks,
                                 json_pack("{s:s, s:s}", "op", "command", "text", line),
@@ -123,8 +126,8 @@ static bool run_quit(const RkCall *call, GError **error G_GNUC_UNUSED)
 static bool run_help(const RkCall *call, GError **error);
 
 static const RkDebugCommand other_commands[] = {
-    {"set", "", "var NAME = VALUE | timeout TIME | ...",
-     "Change a variable, batch mode's deadline, or a setting of gdb's", run_set,
+    {"set", "", "var NAME = VALUE | timeout TIME | error [absolute | relative] X | ...",
+     "Change a variable, batch mode's deadline, a tolerance, or a setting of gdb's", run_set,
      RK_NEEDS_ARGUMENTS},
     {"gdb", "", "COMMAND", "Send COMMAND to gdb, as happens to any that is not listed here",
      pass_to_gdb, RK_NEEDS_ARGUMENTS},
@@ -139,10 +142,10 @@ static const struct {
     const char *title;
     const RkDebugCommand *commands;
 } chapters[] = {
-    {"Applications", rk_app_commands}, {"Sets of ranks", rk_set_commands},
-    {"Running", rk_motion_commands},   {"Breakpoints", rk_breakpoint_commands},
-    {"Looking", rk_look_commands},     {"GPUs", rk_gpu_commands},
-    {"Other", other_commands},
+    {"Applications", rk_app_commands},  {"Sets of ranks", rk_set_commands},
+    {"Running", rk_motion_commands},    {"Breakpoints", rk_breakpoint_commands},
+    {"Looking", rk_look_commands},      {"GPUs", rk_gpu_commands},
+    {"Comparing", rk_compare_commands}, {"Other", other_commands},
 };
 
 static GPtrArray *list_commands(const char *prefix)
@@ -214,11 +217,17 @@ static char *take_scope(const RkDebugger *debugger, const char *arguments, RkSel
 
 static bool dispatch(RkDebugger *debugger, const char *line, RkReply *reply, GError **error)
 {
+    if (rk_comparing_is_in_block(debugger->comparing)) {
+        return rk_comparing_take_line(&(RkCall){debugger, "", line, .reply = reply}, error);
+    }
     g_autofree char *word = g_strndup(line, strspn(line, WORD_CHARACTERS));
     const char *rest = line + strlen(word);
     const RkDebugCommand *command = find_command(word);
     g_autoptr(RkSelection) scope = NULL;
-    g_autofree char *arguments = take_scope(debugger, rest + strspn(rest, " \t"), &scope, error);
+    rest += strspn(rest, " \t");
+    g_autofree char *arguments = command && command->flags & RK_HAS_OWN_SCOPES
+                                     ? g_strdup(rest)
+                                     : take_scope(debugger, rest, &scope, error);
     if (!arguments) {
         return false;
     }

@@ -41,6 +41,7 @@ typedef struct {
         RK_NEEDS_APP = 1 << 0,
         RK_NEEDS_ARGUMENTS = 1 << 1,
         RK_REPEATS = 1 << 2,
+        RK_HAS_OWN_SCOPES = 1 << 3,
     } flags;
 } RkDebugCommand;
 

@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "debugger/compare_commands.h"
 #include "session/run_control.h"
 
 #include <sys/signalfd.h>
@@ -39,6 +40,7 @@ RkDebugger *rk_debugger_new(const RkDebuggerOptions *options)
     sigprocmask(SIG_BLOCK, &signals, NULL);
     RkDebugger debugger = {
         .options = *options,
+        .comparing = rk_comparing_new(),
         .apps = g_ptr_array_new_with_free_func((GDestroyNotify)rk_app_free),
         .sets =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
@@ -65,6 +67,7 @@ void rk_debugger_free(RkDebugger *debugger)
     RK_FOREACH (RkApp, app, debugger->apps) {
         pass_output(debugger, app, true);
     }
+    rk_comparing_free(debugger->comparing);
     g_ptr_array_unref(debugger->apps);
     g_hash_table_unref(debugger->sets);
     g_clear_pointer(&debugger->focus, g_array_unref);
@@ -172,6 +175,9 @@ void rk_debugger_say(RkAnswers *answers, const RkSelection *ranks, bool is_error
 
 char *rk_debugger_describe_state(const RkDebugger *debugger)
 {
+    if (rk_comparing_is_in_block(debugger->comparing)) {
+        return g_strdup("until `end`");
+    }
     g_autoptr(RkSelection) focus = rk_debugger_focus(debugger);
     GString *text = g_string_new(NULL);
     for (const char *const *state =

@@ -26,8 +26,11 @@ typedef struct {
     char *arguments; /* As for print. */
 } RkDisplay;
 
+typedef struct RkComparing RkComparing; /* See compare_commands.h. */
+
 typedef struct {
     RkDebuggerOptions options;
+    RkComparing *comparing;
     GPtrArray *apps;
     GHashTable *sets;   /* From a name to its RkSelection. */
     RkSelection *focus; /* NULL for all. */

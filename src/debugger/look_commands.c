@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "debugger/compare_commands.h"
 #include "debugger/expressions.h"
 
 #include <string.h>
@@ -160,6 +161,9 @@ static bool run_info(const RkCall *call, GError **error)
 {
     const char *topic = call->arguments, *rest;
     g_autofree char *word = rk_take_word(topic, &rest);
+    if (g_str_equal(word, "script")) {
+        return rk_tell_of_script(call, rest, error);
+    }
     if (g_str_equal(word, "gpu")) {
         return rk_list_gpu(call, rest, error);
     }

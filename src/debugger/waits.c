@@ -175,6 +175,15 @@ static bool are_all_blocked(const RkSelection *ranks, const RkSelection *blocked
     return true;
 }
 
+bool rk_are_all_blocked(RkDebugger *debugger)
+{
+    g_autoptr(RkAnswers) unheard = rk_answers_new();
+    debugger->has_looked = false;
+    g_autoptr(RkSelection) blocked = check_waits(debugger, unheard),
+                           all = rk_selection_new_whole(debugger->apps);
+    return are_all_blocked(all, blocked);
+}
+
 void rk_halt_ranks(RkDebugger *debugger, const RkSelection *ranks)
 {
     debugger->is_interrupted = false;

@@ -9,6 +9,9 @@
  */
 void rk_await_ranks(RkDebugger *debugger, const RkSelection *ranks, RkAnswers *answers);
 
+/** Tests whether all ranks that run are known to wait for stopped ones, or for each other. */
+bool rk_are_all_blocked(RkDebugger *debugger);
+
 /** Halts those of @ranks that run, and waits for that. */
 void rk_halt_ranks(RkDebugger *debugger, const RkSelection *ranks);
 

@@ -53,7 +53,7 @@ static bool ends_in(const char *path, const char *asked)
 static const char *match_file(const Search *search, const char *name)
 {
     const char *asked = search->location->file;
-    if (!name || !g_str_equal(rk_text_basename(name), rk_text_basename(asked))) {
+    if (!name || !asked || !g_str_equal(rk_text_basename(name), rk_text_basename(asked))) {
         return NULL;
     }
     const char *path = rk_unit_resolve(search->unit, name);
@@ -247,7 +247,7 @@ static void spot_free(gpointer spot)
     g_free(spot);
 }
 
-const RkSpot *rk_spot_find(RkBinary *binary, const RkLocation *location)
+static const RkSpot *find_as_spelt(RkBinary *binary, const RkLocation *location)
 {
     if (!binary->spots) {
         binary->spots = g_hash_table_new_full(NULL, NULL, NULL, spot_free);
@@ -262,12 +262,16 @@ const RkSpot *rk_spot_find(RkBinary *binary, const RkLocation *location)
         g_hash_table_insert(binary->spots, (gpointer)key, spot);
         (location->function ? find_function : find_line)(binary, location, spot);
     }
-    g_autofree char *lower = location->function && spot->state == RK_SPOT_ABSENT
-                                 ? g_ascii_strdown(location->function, -1)
-                                 : NULL;
-    const RkSpot *other =
-        lower && !g_str_equal(lower, location->function)
-            ? rk_spot_find(binary, &(RkLocation){.function = rk_text_intern(lower)})
-            : NULL;
-    return other && rk_path_is_fortran(other->file) ? other : spot;
+    return spot;
+}
+
+const RkSpot *rk_spot_find(RkBinary *binary, const RkLocation *location)
+{
+    const RkSpot *spot = find_as_spelt(binary, location);
+    if (!location->function || spot->state != RK_SPOT_ABSENT) {
+        return spot;
+    }
+    g_autofree char *lower = g_ascii_strdown(location->function, -1);
+    const RkSpot *other = find_as_spelt(binary, &(RkLocation){.function = rk_text_intern(lower)});
+    return rk_path_is_fortran(other->file) ? other : spot;
 }

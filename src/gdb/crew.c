@@ -9,6 +9,7 @@
 #include "gdb/placement.h"
 #include "gdb/vendor.h"
 #include "gdb/walk.h"
+#include "model/shape.h"
 #include "runtimes/cuda_dump.h"
 #include "target/obstacle.h"
 
@@ -100,6 +101,8 @@ RkCrew *rk_crew_new(const char *debugger)
         .sources = rk_source_cache_new(),
         .wanted_libraries = g_hash_table_new(NULL, NULL),
         .breakpoints = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref),
+        .types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .elements = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_shape_free),
         .shelf = rk_shelf_new(),
         .glue = rk_glue_new(),
         .modules = rk_module_cache_new(NULL),
@@ -136,6 +139,8 @@ void rk_crew_free(RkCrew *crew)
     rk_source_cache_free(crew->sources);
     g_hash_table_unref(crew->wanted_libraries);
     g_hash_table_unref(crew->breakpoints);
+    g_hash_table_unref(crew->types);
+    g_hash_table_unref(crew->elements);
     rk_shelf_free(crew->shelf);
     rk_glue_free(crew->glue);
     rk_python_finder_free(crew->pythons);

@@ -133,6 +133,7 @@ typedef struct RkCrew {
     RkSourceCache *sources;
     GHashTable *wanted_libraries; /* See libraries.h. */
     GHashTable *breakpoints;      /* See breakpoints.h. */
+    GHashTable *types, *elements; /* See shapes.h: what is known of the types that it has met. */
     RkShelf *shelf;
     RkGlue *glue;
     RkModuleCache *modules;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/chain.h"
+#include "model/difference.h"
 #include "model/envelope.h"
 #include "model/failure.h"
 #include "model/finding.h"
@@ -30,6 +31,9 @@ typedef struct {
 
     const char *subject;               /* What `rankle doctor` has examined; NULL for a job. */
     GArray *findings, *builds, *facts; /* See finding.h. */
+
+    bool is_comparison;
+    RkDifference difference; /* Of that. */
 
     uint32_t samples;    /* How many looks were taken. The stacks are the last one's. */
     int64_t interval_us; /* The time between them. */

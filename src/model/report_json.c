@@ -10,6 +10,7 @@
 
 static const RkField stack_fields[] = {
     {"ranks", RK_FIELD_RANKS, offsetof(RkStack, ranks), true},
+    {"app", RK_FIELD_TEXT, offsetof(RkStack, app)},
     {"thread", RK_FIELD_TEXT, offsetof(RkStack, thread)},
     {"threads", RK_FIELD_U32, offsetof(RkStack, threads)},
     {"program", RK_FIELD_TEXT, offsetof(RkStack, program)},
@@ -179,6 +180,9 @@ json_t *rk_report_to_json(const RkReport *report)
     g_autoptr(json_t) head = rk_fields_to_json(report_fields, report);
     json_object_update(json, head);
     json_object_set_new(json, "verdict", verdict_to_json(report->verdict));
+    if (report->is_comparison) {
+        json_object_set_new(json, "difference", rk_difference_to_json(&report->difference));
+    }
     if (report->failures->len) {
         json_object_set_new(json, "failures", failures_to_json(report->failures));
     }
@@ -352,23 +356,25 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
 {
     g_autoptr(RkReport) report = rk_report_new();
     const json_t *sampling = json_object_get(json, "sampling");
-    bool ok = check_format(json, error) &&
-              rk_fields_from_json(report_fields, json, report, error) &&
-              (!sampling || rk_fields_from_json(sampling_fields, sampling, report, error)) &&
-              read_verdict(json_object_get(json, "verdict"), report, error) &&
-              read_hosts(json_object_get(json, "hosts"), report->hosts, error) &&
-              rk_json_read_list(json, "stacks", read_stack, report, error) &&
-              rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
-              rk_array_from_json(memory_fields, json, "memory", report->memory, error) &&
-              rk_json_read_list(json, "envelopes", rk_envelope_read, report->envelopes, error) &&
-              rk_json_read_list(json, "collectives", read_collective, report->collectives, error) &&
-              rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
-              rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
-              rk_array_from_json(rk_finding_fields, json, "findings", report->findings, error) &&
-              rk_array_from_json(rk_build_fields, json, "modules", report->builds, error) &&
-              rk_array_from_json(rk_fact_fields, json, "facts", report->facts, error) &&
-              rk_json_read_list(json, "chains", rk_chain_read, report->chains, error) &&
-              rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&
-              rk_json_read_list(json, "notes", read_note, report->notes, error);
+    bool ok =
+        check_format(json, error) && rk_fields_from_json(report_fields, json, report, error) &&
+        (!sampling || rk_fields_from_json(sampling_fields, sampling, report, error)) &&
+        read_verdict(json_object_get(json, "verdict"), report, error) &&
+        rk_difference_from_json(json_object_get(json, "difference"), &report->difference, error) &&
+        read_hosts(json_object_get(json, "hosts"), report->hosts, error) &&
+        rk_json_read_list(json, "stacks", read_stack, report, error) &&
+        rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
+        rk_array_from_json(memory_fields, json, "memory", report->memory, error) &&
+        rk_json_read_list(json, "envelopes", rk_envelope_read, report->envelopes, error) &&
+        rk_json_read_list(json, "collectives", read_collective, report->collectives, error) &&
+        rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
+        rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
+        rk_array_from_json(rk_finding_fields, json, "findings", report->findings, error) &&
+        rk_array_from_json(rk_build_fields, json, "modules", report->builds, error) &&
+        rk_array_from_json(rk_fact_fields, json, "facts", report->facts, error) &&
+        rk_json_read_list(json, "chains", rk_chain_read, report->chains, error) &&
+        rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&
+        rk_json_read_list(json, "notes", read_note, report->notes, error);
+    report->is_comparison = json_object_get(json, "difference") != NULL;
     return ok ? g_steal_pointer(&report) : NULL;
 }

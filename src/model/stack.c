@@ -43,10 +43,10 @@ guint rk_stack_hash(gconstpointer stack)
 gboolean rk_stack_equal(gconstpointer a, gconstpointer b)
 {
     const RkStack *x = a, *y = b;
-    return x->thread == y->thread && x->program == y->program && x->note == y->note &&
-           x->waits == y->waits && x->exception == y->exception && x->holds_gil == y->holds_gil &&
-           x->child == y->child && x->failed == y->failed && rk_gpu_equal(&x->gpu, &y->gpu) &&
-           rk_frames_equal(x->frames, y->frames);
+    return x->app == y->app && x->thread == y->thread && x->program == y->program &&
+           x->note == y->note && x->waits == y->waits && x->exception == y->exception &&
+           x->holds_gil == y->holds_gil && x->child == y->child && x->failed == y->failed &&
+           rk_gpu_equal(&x->gpu, &y->gpu) && rk_frames_equal(x->frames, y->frames);
 }
 
 void rk_stack_absorb(RkStack *stack, const RkStack *other)

@@ -17,6 +17,7 @@ typedef struct {
     bool child;            /* From a process that the rank started. */
     bool failed;           /* The thread in which the rank failed. */
     bool holds_gil;
+    const char *app; /* Where a report is of several applications, whose it is. */
     RkGpuThreads gpu;
     GArray *frames; /* RkFrame, outermost first. */
 } RkStack;

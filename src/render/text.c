@@ -90,7 +90,7 @@ static char *format_title(const RkReport *report)
     if (rk_text_matches(verdict->kind, "mpi-* gpu-*")) {
         g_string_overwrite(title, 0, *verdict->kind == 'm' ? "MPI" : "GPU");
     }
-    if (!g_str_equal(verdict->certainty, "unknown")) {
+    if (!g_str_equal(verdict->certainty, "unknown") && !report->is_comparison) {
         g_string_append_printf(title, " (%s)", verdict->certainty);
     }
     // A healthy job passes through such states all the time.
@@ -211,7 +211,9 @@ static void put_stacks(RkScreen *screen, const RkReport *report, const RkRankSet
 {
     g_autoptr(RkTree) tree = rk_tree_new(report, screen->options->all_frames);
     if (report->stacks->len > 0 || !report->verdict) {
-        put_heading(screen, report);
+        if (!report->is_comparison) {
+            put_heading(screen, report);
+        }
         rk_screen_put_tree(screen, tree, culprits);
         rk_screen_end_paragraph(screen);
     }

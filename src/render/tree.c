@@ -138,6 +138,9 @@ static RkNode *add_kernel(RkTree *tree, RkNode *node, const RkStack *stack, bool
 static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool names_programs)
 {
     RkNode *node = descend(tree, (RkNode){0}, stack);
+    if (stack->app) {
+        node = descend_heading(tree, node, stack, "$%s", stack->app);
+    }
     if (stack->child) {
         node = descend_heading(tree, node, stack, "child process %s", stack->program);
     } else if (names_programs && !stack->exception && (stack->program || !stack->gpu.kernel)) {
@@ -164,7 +167,7 @@ static bool has_several_programs(const RkReport *report)
 {
     const char *first = NULL;
     RK_FOREACH (const RkStack, stack, report->stacks) {
-        if (stack->exception || stack->gpu.kernel) {
+        if (stack->exception || stack->gpu.kernel || stack->app) {
             continue;
         }
         if (!stack->child && first && stack->program != first) {

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/uio.h>
 
 enum {
     MAX_LATE_PAGES = 16384,
@@ -173,4 +174,10 @@ void rk_memory_copy_late_pages(RkMemory *memory, const RkMemory *earlier)
     for (gpointer address; g_hash_table_iter_next(&pages, &address, NULL);) {
         rk_memory_copy(memory, GPOINTER_TO_SIZE(address), RK_PAGE_BYTES);
     }
+}
+
+bool rk_memory_read_once(pid_t pid, uint64_t address, void *buffer, size_t size)
+{
+    struct iovec local = {buffer, size}, remote = {GSIZE_TO_POINTER(address), size};
+    return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }

@@ -32,6 +32,9 @@ bool rk_memory_read(RkMemory *memory, uint64_t address, void *buffer, size_t siz
 /** Reads data for which the moment does not matter. Returns how many bytes could be had. */
 size_t rk_memory_read_constant(RkMemory *memory, uint64_t address, void *buffer, size_t size);
 
+/** Reads all @size bytes from the live process @pid, and keeps nothing. */
+bool rk_memory_read_once(pid_t pid, uint64_t address, void *buffer, size_t size);
+
 /** Counts the calls of rk_memory_read() so far that the copies could not serve. */
 size_t rk_memory_late_reads(const RkMemory *memory);
 

@@ -165,7 +165,7 @@ RkVerdict *rk_verdict_follow_chains(RkVerdict *verdict, const RkReport *report)
     g_autoptr(RkRankSet) blamed = old ? rk_verdict_culprit_ranks(old) : rk_rank_set_new();
     g_autoptr(RkRankSet) stuck = find_stuck(report, blamed);
     bool is_deadlock = !rk_rank_set_is_empty(stuck);
-    if (!is_deadlock && rk_rank_set_is_empty(blamed)) {
+    if (!is_deadlock && (!old || rk_rank_set_is_empty(blamed))) {
         return tell_of_kernels(g_steal_pointer(&old), report);
     }
     g_autoptr(RkRankSet) agreed = rk_rank_set_copy(stuck), told = rk_rank_set_new();

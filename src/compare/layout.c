@@ -1,0 +1,48 @@
+#include "compare/layout.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+#define COUNT "([1-9]\\d{0,11}|\\*)"
+
+bool rk_layout_parse(const char *text, RkLayout *layout, GError **error)
+{
+    g_autoptr(GRegex) regex =
+        g_regex_new("^\\s*(?:(block|cyclic)|" COUNT "(?:([/%])" COUNT "(?:%([1-9]\\d{0,11}))?)?)"
+                    "(?:\\s*\\+\\s*(\\d{1,6}))?\\s*(?:order\\((\\d)\\))?\\s*()$",
+                    G_REGEX_RAW, 0, NULL);
+    g_auto(GStrv) items = g_strsplit(*text ? text : " ", ",", -1);
+    *layout = (RkLayout){0};
+    for (char **item = items; *item; item++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (layout->n_axes == RK_MAX_DIMENSIONS || !g_regex_match(regex, *item, 0, &match)) {
+            return rk_fail(
+                error, RK_ERROR_USAGE,
+                "'%s' is no layout. Write for each dimension N (whole), N/RANKS (blocks), "
+                "N%%RANKS (cyclic) or N/RANKS%%BLOCK, and +G for ghost cells: 100/4+1,12",
+                text);
+        }
+        g_auto(GStrv) parts = g_match_info_fetch_all(match);
+        bool is_cyclic = g_str_equal(parts[1], "cyclic") || *parts[3] == '%';
+        layout->axes[layout->n_axes++] = (RkLayoutAxis){
+            g_ascii_strtoll(parts[2], NULL, 10),
+            *parts[1] || *parts[3] ? g_ascii_strtoll(parts[4], NULL, 10) : 1,
+            *parts[5] ? g_ascii_strtoll(parts[5], NULL, 10) : is_cyclic,
+            g_ascii_strtoll(parts[6], NULL, 10), g_ascii_strtoll(parts[7], NULL, 10)};
+    }
+    return true;
+}
+
+RkLayout rk_layout_adapt(RkLayout layout, size_t n_ranks)
+{
+    size_t n_spread = 0;
+    for (size_t i = 0; i < layout.n_axes; i++) {
+        n_spread += layout.axes[i].n_ranks != 1;
+    }
+    for (size_t i = 0; i < layout.n_axes; i++) {
+        int64_t *own = &layout.axes[i].n_ranks;
+        *own = n_ranks == 1 ? 1 : *own != 1 && n_spread == 1 ? 0 : *own;
+    }
+    return layout;
+}

@@ -1,0 +1,305 @@
+#include "compare/values.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    TILE_BYTES = 1 << 20,
+    SQUARE_SIDE = 360, // Of a tile whose two sides are stored in opposite orders.
+};
+
+typedef struct {
+    const RkValue *values;
+    RkTolerance tolerance;
+    RkDifference *difference;
+    RkRankSet *differing;
+
+    // Of the two arrays at hand.
+    RkMosaic mosaics[2];
+    bool is_reversed;  // The second's axes are the first's, backwards.
+    bool may_be_first; // No earlier pair has differed.
+} Comparison;
+
+static int64_t length_of(const RkMosaic *mosaic, size_t axis)
+{
+    return mosaic->axes[axis].layout.length;
+}
+
+static size_t other_axis(const Comparison *comparison, size_t axis)
+{
+    return comparison->is_reversed ? comparison->mosaics[0].n_axes - 1 - axis : axis;
+}
+
+// Returns the axis of @mosaic that varies @nth fastest.
+static size_t nth_axis(const RkMosaic *mosaic, size_t nth)
+{
+    return mosaic->is_fortran ? nth : mosaic->n_axes - 1 - nth;
+}
+
+static const char *format_subscripts(const RkMosaic *mosaic, const int64_t *index)
+{
+    const RkShape *shape = mosaic->pieces->shape;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < mosaic->n_axes; i++) {
+        // A whole array's bounds are taken to be those of its first piece.
+        int64_t lower = shape->axes->len == mosaic->n_axes
+                            ? rk_shape_axis(shape, i)->lower + mosaic->axes[i].layout.ghosts
+                            : 1;
+        if (shape->is_fortran) {
+            g_string_append_printf(text, "%c%" PRId64 "%s", i ? ',' : '(', index[i] + lower,
+                                   i + 1 == mosaic->n_axes ? ")" : "");
+        } else {
+            g_string_append_printf(text, "[%" PRId64 "]", index[i]);
+        }
+    }
+    return shape->axes->len ? rk_text_intern(text->str) : NULL;
+}
+
+static void note_difference(Comparison *comparison, const RkTile *tile, int64_t position,
+                            const char *const elements[2])
+{
+    const RkMosaic *mosaics = comparison->mosaics;
+    RkDifference *difference = comparison->difference;
+    int64_t index[RK_MAX_DIMENSIONS], other[RK_MAX_DIMENSIONS], offset = 0;
+    for (size_t nth = mosaics->n_axes; nth-- > 0;) {
+        size_t i = nth_axis(mosaics, nth);
+        other[other_axis(comparison, i)] = index[i] =
+            tile->first[i] + position / tile->step[i] % tile->count[i];
+        offset = offset * length_of(mosaics, i) + index[i];
+    }
+    uint32_t rank = rk_mosaic_find_owner(mosaics, index)->rank;
+    if (!rk_rank_set_contains(comparison->differing, rank)) {
+        rk_rank_set_add(comparison->differing, rank);
+    }
+    if (comparison->may_be_first && (difference->n_differing == 0 || offset < difference->index)) {
+        difference->index = offset;
+        difference->subscripts = format_subscripts(mosaics, index);
+        difference->ranks[0] = rk_text_intern_printf("%u", rank);
+        difference->ranks[1] =
+            rk_text_intern_printf("%u", rk_mosaic_find_owner(&mosaics[1], other)->rank);
+        rk_elements_differ((const RkShape *[]){mosaics[0].model, mosaics[1].model}, elements,
+                           comparison->tolerance, &(double){0}, difference);
+    }
+    difference->n_differing++;
+}
+
+static bool compare_tile(Comparison *comparison, RkTile *tile, char *const buffers[2],
+                         GError **error)
+{
+    const RkMosaic *mosaics = comparison->mosaics;
+    const RkShape *shapes[] = {mosaics[0].model, mosaics[1].model};
+    RkTile other = {0};
+    int64_t count = 1;
+    for (size_t nth = 0; nth < mosaics->n_axes; nth++) {
+        size_t i = nth_axis(mosaics, nth), j = other_axis(comparison, i);
+        other.first[j] = tile->first[i];
+        other.count[j] = tile->count[i];
+        other.step[j] = tile->step[i] = count;
+        count *= tile->count[i];
+    }
+    if (!rk_mosaic_gather(&mosaics[0], tile, &comparison->values[0].reader, buffers[0], error) ||
+        !rk_mosaic_gather(&mosaics[1], &other, &comparison->values[1].reader, buffers[1], error)) {
+        return false;
+    }
+    comparison->difference->n_compared += count;
+    if (rk_elements_are_alike(shapes) &&
+        memcmp(buffers[0], buffers[1], count * shapes[0]->element_bytes) == 0) {
+        return true;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        const char *elements[] = {buffers[0] + i * shapes[0]->element_bytes,
+                                  buffers[1] + i * shapes[1]->element_bytes};
+        if (rk_elements_differ(shapes, elements, comparison->tolerance,
+                               &comparison->difference->largest_error, NULL)) {
+            note_difference(comparison, tile, i, elements);
+        }
+    }
+    return true;
+}
+
+static bool compare_mosaics(Comparison *comparison, GError **error)
+{
+    const RkMosaic *mosaics = comparison->mosaics;
+    size_t n_axes = mosaics->n_axes;
+    size_t bytes = MAX(MAX(mosaics[0].model->element_bytes, mosaics[1].model->element_bytes), 1);
+    size_t fastest = other_axis(comparison, nth_axis(&mosaics[1], 0));
+    bool is_crossed = fastest != nth_axis(mosaics, 0);
+    int64_t sides[RK_MAX_DIMENSIONS], n_tiles[RK_MAX_DIMENSIONS], at[RK_MAX_DIMENSIONS] = {0};
+    int64_t room = MAX(TILE_BYTES / bytes, 1), count = 1;
+    for (size_t nth = 0; nth < n_axes; nth++) {
+        size_t i = nth_axis(mosaics, nth);
+        int64_t most = !is_crossed || i == fastest ? room : nth == 0 ? MIN(SQUARE_SIDE, room) : 1;
+        sides[i] = CLAMP(length_of(mosaics, i), 1, most);
+        n_tiles[i] = (length_of(mosaics, i) + sides[i] - 1) / sides[i];
+        room /= sides[i];
+        count *= n_tiles[i] ? sides[i] : 0;
+    }
+    g_autofree char *ours = g_malloc(count * bytes), *theirs = g_malloc(count * bytes);
+    for (bool has_more = count > 0; has_more;
+         has_more = rk_index_advance(at, n_tiles, n_axes, SIZE_MAX)) {
+        RkTile tile = {0};
+        for (size_t i = 0; i < n_axes; i++) {
+            tile.first[i] = at[i] * sides[i];
+            tile.count[i] = MIN(sides[i], length_of(mosaics, i) - tile.first[i]);
+        }
+        if (!compare_tile(comparison, &tile, (char *[]){ours, theirs}, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const char *describe(const RkMosaic *mosaic)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < mosaic->n_axes; i++) {
+        g_string_append_printf(text, "%s%" PRId64, i ? " by " : "", length_of(mosaic, i));
+    }
+    return mosaic->n_pieces == 1 && !mosaic->axes->layout.ghosts
+               ? rk_text_intern_printf("%s in rank %u", rk_shape_describe(mosaic->model),
+                                       mosaic->pieces->rank)
+               : rk_text_intern_printf("%s of %s in all", text->str, mosaic->model->type);
+}
+
+// Subscripts are matched if they can be; else C's order is matched with Fortran's as it is stored.
+static bool match_mosaics(Comparison *comparison, GError **error)
+{
+    const RkMosaic *mosaics = comparison->mosaics;
+    const RkShape *shapes[] = {mosaics[0].model, mosaics[1].model};
+    bool is_same = mosaics[0].n_axes == mosaics[1].n_axes,
+         is_reversed = is_same && mosaics[0].is_fortran != mosaics[1].is_fortran;
+    for (size_t i = 0; i < mosaics->n_axes && (is_same || is_reversed); i++) {
+        is_same &= length_of(&mosaics[0], i) == length_of(&mosaics[1], i);
+        is_reversed &= length_of(&mosaics[0], i) == length_of(&mosaics[1], mosaics->n_axes - 1 - i);
+    }
+    comparison->is_reversed = !is_same;
+    bool fits = (is_same || is_reversed) && !shapes[0]->text && !shapes[1]->text &&
+                (rk_shape_count(shapes[0]) == 0 || rk_elements_are_comparable(shapes));
+    return fits ? compare_mosaics(comparison, error)
+                : rk_fail(error, RK_ERROR_USAGE, "it is %s, against %s", describe(&mosaics[0]),
+                          describe(&mosaics[1]));
+}
+
+static RkLayout layout_of_whole(const RkShape *shape)
+{
+    RkLayout layout = {MAX(shape->axes->len, 1), {{1, 1}}};
+    for (size_t i = 0; i < MIN(shape->axes->len, RK_MAX_DIMENSIONS); i++) {
+        layout.axes[i] = (RkLayoutAxis){rk_shape_axis(shape, i)->count, 1};
+    }
+    return layout;
+}
+
+static void compare_texts(Comparison *comparison, const RkPiece *const pieces[2])
+{
+    RkDifference *difference = comparison->difference;
+    const char *a = pieces[0]->shape->text, *b = pieces[1]->shape->text;
+    size_t index = 0;
+    while (a[index] && a[index] == b[index]) {
+        index++;
+    }
+    difference->n_compared++;
+    if (a[index] == b[index]) {
+        return;
+    }
+    for (size_t side = 0; side < 2 && difference->n_differing == 0; side++) {
+        difference->index = (int64_t)index;
+        difference->ranks[side] = rk_text_intern_printf("%u", pieces[side]->rank);
+        difference->value[side] = rk_text_excerpt(pieces[side]->shape->text, index);
+    }
+    difference->n_differing++;
+    rk_rank_set_add(comparison->differing, pieces[0]->rank);
+}
+
+static bool compare_pair(Comparison *comparison, const RkPiece *const pieces[2], GError **error)
+{
+    if (pieces[0]->shape->text && pieces[1]->shape->text) {
+        compare_texts(comparison, pieces);
+        return true;
+    }
+    bool ok = true;
+    for (size_t side = 0; side < 2 && ok; side++) {
+        // A row of elements takes the other's shape, as that is stored.
+        const RkShape *own = pieces[side]->shape, *other = pieces[!side]->shape;
+        const RkShape *model = own->axes->len == 1 && other->axes->len > 1 &&
+                                       rk_shape_count(own) == rk_shape_count(other)
+                                   ? other
+                                   : own;
+        ok = rk_mosaic_init(&comparison->mosaics[side], pieces[side], 1, layout_of_whole(model),
+                            model->is_fortran, error);
+    }
+    comparison->may_be_first = comparison->difference->n_differing == 0;
+    ok = ok && match_mosaics(comparison, error);
+    rk_mosaic_clear(&comparison->mosaics[0]);
+    rk_mosaic_clear(&comparison->mosaics[1]);
+    return ok;
+}
+
+// A side that has no layout borrows the other's. If it is serial it may lack the ghost cells, or
+// have the axes the other way round.
+static bool lay_out(RkMosaic *mosaic, const RkValue *own, const RkValue *other, GError **error)
+{
+    bool is_fortran = own->pieces->shape->is_fortran;
+    RkLayout layout =
+        own->layout.n_axes ? own->layout : rk_layout_adapt(other->layout, own->n_pieces);
+    if (own->layout.n_axes || own->n_pieces > 1) {
+        return rk_mosaic_init(mosaic, own->pieces, own->n_pieces, layout, is_fortran, error);
+    }
+    for (unsigned way = 0; way < 4; way++) {
+        RkLayout tried = layout;
+        for (size_t i = 0; i < layout.n_axes; i++) {
+            tried.axes[i] = layout.axes[way & 2 ? layout.n_axes - 1 - i : i];
+            tried.axes[i].ghosts *= way & 1;
+        }
+        if (rk_mosaic_init(mosaic, own->pieces, 1, tried, is_fortran, NULL)) {
+            return true;
+        }
+        rk_mosaic_clear(mosaic);
+    }
+    return rk_mosaic_init(mosaic, own->pieces, 1, layout_of_whole(own->pieces->shape), is_fortran,
+                          error);
+}
+
+static bool compare_wholes(Comparison *comparison, GError **error)
+{
+    RkValue values[] = {comparison->values[0], comparison->values[1]};
+    size_t first = values[0].layout.n_axes == 0;
+    bool ok = lay_out(&comparison->mosaics[first], &values[first], &values[!first], error);
+    for (size_t i = 0; ok && i < values[first].layout.n_axes; i++) {
+        values[first].layout.axes[i].length = length_of(&comparison->mosaics[first], i);
+    }
+    if (ok && !lay_out(&comparison->mosaics[!first], &values[!first], &values[first], error)) {
+        g_prefix_error(error, first ? "" : "in the other run, ");
+        ok = false;
+    }
+    comparison->may_be_first = true;
+    ok = ok && match_mosaics(comparison, error);
+    rk_mosaic_clear(&comparison->mosaics[0]);
+    rk_mosaic_clear(&comparison->mosaics[1]);
+    return ok;
+}
+
+bool rk_values_compare(const RkValue values[2], RkTolerance tolerance, RkDifference *difference,
+                       GError **error)
+{
+    g_autoptr(RkRankSet) differing = rk_rank_set_new();
+    Comparison comparison = {values, tolerance, difference, differing};
+    bool is_whole = (values[0].layout.n_axes || values[1].layout.n_axes) &&
+                    (values[0].pieces->shape->axes->len || values[1].pieces->shape->axes->len);
+    bool ok = !is_whole || compare_wholes(&comparison, error);
+    size_t n_pairs = is_whole ? 0 : MAX(values[0].n_pieces, values[1].n_pieces);
+    for (size_t i = 0; ok && i < n_pairs; i++) {
+        ok = compare_pair(&comparison,
+                          (const RkPiece *[]){&values[0].pieces[i < values[0].n_pieces ? i : 0],
+                                              &values[1].pieces[i < values[1].n_pieces ? i : 0]},
+                          error);
+    }
+    if (ok && difference->n_differing > 0) {
+        g_autofree char *ranks = rk_rank_set_format(differing);
+        difference->kind = rk_text_intern("value");
+        difference->differing_ranks = rk_text_intern(ranks);
+    }
+    return ok;
+}

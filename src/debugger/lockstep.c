@@ -1,0 +1,472 @@
+#include "debugger/lockstep.h"
+
+#include "base/error.h"
+#include "base/scoped.h"
+#include "base/text.h"
+#include "debugger/stances.h"
+#include "debugger/starting.h"
+#include "debugger/waits.h"
+
+#include <string.h>
+
+// For the other teams, once one has arrived.
+#define GATHERING_US (100 * G_TIME_SPAN_MILLISECOND)
+// For teams that are behind the one that differs, and may differ sooner.
+#define CATCHING_UP_US (2 * G_TIME_SPAN_SECOND)
+#define LONG_WAIT_US (10 * G_TIME_SPAN_SECOND)
+#define CHECK_US (400 * G_TIME_SPAN_MILLISECOND)
+
+// Ranks of both runs that go from visit to visit together.
+typedef struct {
+    RkRankSet *ranks[2];
+    uint32_t *visits; // By the first assertion at each place.
+    uint32_t n_steps; // The sum of those.
+    bool is_late;     // It missed the last round, and is not waited for.
+    bool is_done;
+    RkStance stances[2];
+} Team;
+
+typedef struct {
+    RkLockstep *lockstep;
+    RkDebugger *debugger;
+    uint32_t first_breakpoint; // The first assertion's; the others follow.
+    RkRankSet *breakpoints;
+    uint32_t difference_step;
+    int64_t moved_us;
+} Run;
+
+static void team_free(gpointer data)
+{
+    Team *team = data;
+    rk_rank_set_free(team->ranks[0]);
+    rk_rank_set_free(team->ranks[1]);
+    g_free(team->visits);
+    g_free(team);
+}
+
+RkLockstep *rk_lockstep_new(void)
+{
+    RkLockstep lockstep = {.assertions = g_array_new(false, true, sizeof(RkAssertion)),
+                           .notes = g_ptr_array_new(),
+                           .teams = g_ptr_array_new_with_free_func(team_free)};
+    return g_memdup2(&lockstep, sizeof lockstep);
+}
+
+void rk_lockstep_free(RkLockstep *lockstep)
+{
+    g_array_unref(lockstep->assertions);
+    g_ptr_array_unref(lockstep->notes);
+    g_ptr_array_unref(lockstep->teams);
+    g_free(lockstep);
+}
+
+static RkAssertion *assertion_at(const RkLockstep *lockstep, size_t index)
+{
+    return &g_array_index(lockstep->assertions, RkAssertion, index);
+}
+
+// Returns the first assertion that has the same places as the one at @index.
+static size_t find_place(const RkLockstep *lockstep, size_t index)
+{
+    size_t first = 0;
+    while (memcmp(assertion_at(lockstep, first)->at, assertion_at(lockstep, index)->at,
+                  sizeof assertion_at(lockstep, 0)->at) != 0) {
+        first++;
+    }
+    return first;
+}
+
+static void form_teams(RkLockstep *lockstep)
+{
+    RkApp *const *apps = lockstep->apps;
+    bool has_layout = false;
+    RK_FOREACH_VALUE (RkAssertion, assertion, lockstep->assertions) {
+        has_layout |= assertion->layout[0].n_axes || assertion->layout[1].n_axes;
+        assertion->n_visits = assertion->n_failed = 0;
+    }
+    uint32_t count = has_layout ? 1 : MIN(apps[0]->size, apps[1]->size);
+    g_ptr_array_set_size(lockstep->teams, 0);
+    for (uint32_t rank = 0; rank < count; rank++) {
+        Team team = {.visits = g_new0(uint32_t, lockstep->assertions->len)};
+        for (size_t side = 0; side < 2; side++) {
+            lockstep->jobs[side] =
+                apps[side]->watch ? rk_text_intern(apps[side]->watch->address) : NULL;
+            team.ranks[side] = rk_rank_set_new_single(rank);
+            rk_rank_set_add_range(team.ranks[side], rank, has_layout ? apps[side]->size - 1 : rank);
+        }
+        g_ptr_array_add(lockstep->teams, g_memdup2(&team, sizeof team));
+    }
+    if (!has_layout && apps[0]->size != apps[1]->size) {
+        rk_notes_add(
+            lockstep->notes,
+            "the runs have %u and %u ranks, and without a layout only the first %u are compared",
+            apps[0]->size, apps[1]->size, count);
+    }
+}
+
+static RkSelection *select_teams(const Run *run, const GPtrArray *teams, size_t side)
+{
+    RkSelection *selection = rk_selection_new();
+    RK_FOREACH (const Team, team, teams) {
+        rk_selection_add(selection, run->lockstep->apps[side], team->ranks[side]);
+    }
+    return selection;
+}
+
+static bool plant(const Run *run, size_t index, size_t side, GError **error)
+{
+    const char *at = assertion_at(run->lockstep, index)->at[side];
+    g_autoptr(json_t) description =
+        json_pack("{s:I, s:s, s:s}", "number", (json_int_t)run->first_breakpoint + index, "kind",
+                  "break", "location", at);
+    g_autoptr(RkSelection) ranks = select_teams(run, run->lockstep->teams, side);
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    rk_debugger_plant(run->debugger, &(RkBreakpoint){description}, ranks, answers);
+    RK_FOREACH (const RkAnswer, answer, answers->items) {
+        const char *advice = strchr(answer->text, '\n');
+        if (answer->error) {
+            return rk_fail(error, RK_ERROR_TARGET, "in $%s: %s", answer->app,
+                           g_strdelimit(answer->text, "\n", ' '));
+        }
+        if (advice && !strstr(answer->text, " is pending")) {
+            rk_notes_add(run->lockstep->notes, "%s in $%s: %.*s", at, answer->app,
+                         (int)strlen(advice) - 2, advice + 1);
+        }
+    }
+    return true;
+}
+
+static void resume(Run *run, const RkSelection *ranks)
+{
+    g_autoptr(RkAnswers) unheard = rk_answers_new();
+    rk_debugger_steer(run->debugger, ranks,
+                      json_pack("{s:s, s:s}", "op", "resume", "text", "continue"), unheard);
+    run->moved_us = g_get_monotonic_time();
+}
+
+static bool is_sooner(const Run *run, uint32_t step)
+{
+    return !run->lockstep->difference.kind || step < run->difference_step;
+}
+
+static void take_difference(Run *run, RkDifference difference, const Team *team, size_t place)
+{
+    if (is_sooner(run, team->n_steps + 1)) {
+        difference.visit = team->visits[place] + 1;
+        memcpy(difference.at, assertion_at(run->lockstep, place)->at, sizeof difference.at);
+        run->lockstep->difference = difference;
+        run->difference_step = team->n_steps + 1;
+    }
+}
+
+// The @teams are all at the same visit of @place.
+static bool compare_visit(Run *run, const GPtrArray *teams, size_t place, GError **error)
+{
+    RkLockstep *lockstep = run->lockstep;
+    const Team *first = teams->pdata[0];
+    g_autoptr(RkSelection) ours = select_teams(run, teams, 0), theirs = select_teams(run, teams, 1);
+    for (size_t i = place; i < lockstep->assertions->len; i++) {
+        RkAssertion *assertion = assertion_at(lockstep, i);
+        RkOperand operands[2];
+        for (size_t side = 0; side < 2; side++) {
+            operands[side] = (RkOperand){lockstep->apps[side],
+                                         g_array_index(side ? theirs : ours, RkPart, 0).ranks,
+                                         assertion->expression[side], assertion->layout[side]};
+        }
+        RkDifference difference = {0};
+        if (find_place(lockstep, i) != place) {
+            continue;
+        }
+        if (!rk_operands_compare(operands, lockstep->tolerance, &difference, lockstep->notes,
+                                 error)) {
+            g_prefix_error(error, "at visit %u of %s, ", first->visits[place] + 1,
+                           assertion->at[0]);
+            return false;
+        }
+        assertion->n_visits = MAX(assertion->n_visits, first->visits[place] + 1);
+        if (difference.kind) {
+            assertion->n_failed = MIN(assertion->n_failed + 1, assertion->n_visits);
+            take_difference(run, difference, first, place);
+        }
+    }
+    RK_FOREACH (Team, team, teams) {
+        team->visits[place]++;
+        team->n_steps++;
+    }
+    return true;
+}
+
+static bool fail_unvisited(const Run *run, size_t place, size_t side, GError **error)
+{
+    const char *advice = NULL, *app = run->lockstep->apps[side]->name;
+    g_autofree char *title = g_strdup_printf("Breakpoint %zu at", run->first_breakpoint + place);
+    RK_FOREACH (RkAnswer, answer, run->debugger->log->items) {
+        if (answer->app == app && g_str_has_prefix(answer->text, title)) {
+            advice = strchr(answer->text, '\n') ? strchr(answer->text, '\n') : advice;
+        }
+    }
+    g_autofree char *line = g_strdelimit(g_strdup(advice ? advice : ""), "\n", ' ');
+    return rk_fail(error, RK_ERROR_TARGET, "$%s never reached %s, so nothing was compared there.%s",
+                   app, assertion_at(run->lockstep, place)->at[side], line);
+}
+
+static const char *name_ranks(RkStance stance, const RkRankSet *among)
+{
+    g_autoptr(RkRankSet) ranks = rk_rank_set_copy(among);
+    rk_rank_set_keep(ranks, stance.news ? stance.news->ranks : among);
+    g_autofree char *text =
+        rk_rank_set_format(rk_rank_set_is_empty(ranks) ? stance.news->ranks : ranks);
+    return rk_text_intern(text);
+}
+
+// The team's ranks have not all come to one place, and never will.
+static bool judge_parting(Run *run, Team *team, GError **error)
+{
+    const RkStance *stances = team->stances;
+    RkStanceKind worst = MAX(stances[0].kind, stances[1].kind);
+    const RkStance *visitor = &stances[stances[0].kind != RK_STANCE_VISITING];
+    size_t place =
+        visitor->kind == RK_STANCE_VISITING ? visitor->breakpoint - run->first_breakpoint : 0;
+    RkDifference difference = {rk_text_intern(worst == RK_STANCE_CRASHED   ? "crash"
+                                              : worst == RK_STANCE_FAILED  ? "exit"
+                                              : worst == RK_STANCE_RUNNING ? "hang"
+                                                                           : "visits")};
+    for (size_t side = 0; side < 2; side++) {
+        difference.ranks[side] = name_ranks(stances[side], team->ranks[side]);
+        difference.value[side] = rk_stance_describe(stances[side]);
+    }
+    team->is_done = true;
+    bool is_alike = stances[0].kind == stances[1].kind &&
+                    (worst == RK_STANCE_VISITING
+                         ? !stances[0].is_shared && !stances[1].is_shared
+                         : worst != RK_STANCE_FAILED || difference.value[0] == difference.value[1]);
+    if (run->lockstep->difference.kind && (is_alike || worst == RK_STANCE_RUNNING)) {
+        return true; // They may be waiting for the ranks that are held at that difference.
+    }
+    if (is_alike && worst == RK_STANCE_FINISHED && stances[0].is_shared && stances[1].is_shared) {
+        return true;
+    }
+    if (is_alike) {
+        return rk_fail(error, RK_ERROR_TARGET,
+                       "nothing differed in %u visits, but then both runs went wrong: %s.%s",
+                       team->n_steps, rk_difference_describe(&difference),
+                       worst < RK_STANCE_FAILED
+                           ? " With a layout, all ranks must visit each place together."
+                           : "");
+    }
+    if (worst == RK_STANCE_FINISHED && assertion_at(run->lockstep, place)->n_visits == 0) {
+        return fail_unvisited(run, place, stances[0].kind != RK_STANCE_FINISHED, error);
+    }
+    take_difference(run, difference, team, place);
+    return true;
+}
+
+static bool is_visiting(const Team *team)
+{
+    return team->stances[0].is_shared && team->stances[1].is_shared &&
+           team->stances[0].kind == RK_STANCE_VISITING &&
+           team->stances[1].kind == RK_STANCE_VISITING &&
+           team->stances[0].breakpoint == team->stances[1].breakpoint;
+}
+
+// Takes the @ready teams out of that list, and sets them going again.
+static bool play_round(Run *run, GPtrArray *ready, GError **error)
+{
+    RkLockstep *lockstep = run->lockstep;
+    g_autoptr(GPtrArray) compared = g_ptr_array_new();
+    // Partings come first, since their stances do not outlast the next question.
+    for (size_t i = 0; i < ready->len;) {
+        if (is_visiting(ready->pdata[i])) {
+            i++;
+        } else if (!judge_parting(run, g_ptr_array_steal_index(ready, i), error)) {
+            return false;
+        }
+    }
+    while (ready->len > 0) {
+        const Team *first = ready->pdata[0];
+        size_t place = first->stances[0].breakpoint - run->first_breakpoint;
+        g_autoptr(GPtrArray) together = g_ptr_array_new();
+        for (size_t i = ready->len; i-- > 0;) {
+            const Team *team = ready->pdata[i];
+            if (team->stances[0].breakpoint == first->stances[0].breakpoint &&
+                team->visits[place] == first->visits[place]) {
+                g_ptr_array_add(together, g_ptr_array_steal_index(ready, i));
+            }
+        }
+        if (!compare_visit(run, together, place, error)) {
+            return false;
+        }
+        g_ptr_array_extend(compared, together, NULL, NULL);
+    }
+    g_autoptr(RkSelection) ranks = rk_selection_new();
+    RK_FOREACH (Team, team, compared) {
+        team->is_done = !lockstep->goes_on && !is_sooner(run, team->n_steps + 1);
+        for (size_t side = 0; side < 2 && !team->is_done; side++) {
+            rk_selection_add(ranks, lockstep->apps[side], team->ranks[side]);
+        }
+    }
+    resume(run, ranks);
+    return true;
+}
+
+// Returns the teams whose ranks have all stopped or ended. Sets whether others are still to come.
+static GPtrArray *survey(const Run *run, bool *has_prompt, bool *has_any)
+{
+    GPtrArray *ready = g_ptr_array_new();
+    RK_FOREACH (Team, team, run->lockstep->teams) {
+        for (size_t side = 0; side < 2 && !team->is_done; side++) {
+            team->stances[side] =
+                rk_stance_find(run->lockstep->apps[side], team->ranks[side], run->breakpoints);
+        }
+        bool runs =
+            !team->is_done && (team->stances[0].has_running || team->stances[1].has_running);
+        *has_any |= runs;
+        *has_prompt |= runs && !team->is_late;
+        if (!runs && !team->is_done) {
+            g_ptr_array_add(ready, team);
+        }
+    }
+    return ready;
+}
+
+// Nothing moves any more. A crash in any rank says more than the waits that it has led to.
+static bool judge_standstill(Run *run, GError **error)
+{
+    Team *chosen = NULL;
+    g_ptr_array_unref(survey(run, &(bool){false}, &(bool){false}));
+    RK_FOREACH (Team, team, run->lockstep->teams) {
+        bool is_odd = team->stances[0].kind != team->stances[1].kind;
+        chosen = !team->is_done &&
+                         (!chosen || (is_odd && chosen->stances[0].kind == chosen->stances[1].kind))
+                     ? team
+                     : chosen;
+    }
+    for (size_t side = 0; chosen && side < 2; side++) {
+        const RkApp *app = run->lockstep->apps[side];
+        g_autoptr(RkRankSet) all = rk_app_ranks_in(app, "stopped running ended lost");
+        RkStance worst = rk_stance_find(app, all, run->breakpoints);
+        chosen->stances[side] = worst.kind > RK_STANCE_RUNNING ? worst : chosen->stances[side];
+    }
+    return !chosen || judge_parting(run, chosen, error);
+}
+
+static void tell_of_wait(RkLockstep *lockstep)
+{
+    g_autoptr(RkRankSet) ours = rk_app_ranks_in(lockstep->apps[0], "running"),
+                         theirs = rk_app_ranks_in(lockstep->apps[1], "running");
+    if (lockstep->tell_of_wait && rk_rank_set_is_empty(ours) != rk_rank_set_is_empty(theirs)) {
+        size_t side = rk_rank_set_is_empty(ours);
+        lockstep->tell_of_wait(lockstep->apps[side], side ? theirs : ours);
+        lockstep->tell_of_wait = NULL;
+    }
+}
+
+static bool follow(Run *run, GError **error)
+{
+    RkLockstep *lockstep = run->lockstep;
+    RkDebugger *debugger = run->debugger;
+    int64_t check_at_us = 0;
+    for (int n_blocked = 0; !debugger->is_interrupted && !debugger->is_over;) {
+        bool has_prompt = false, has_any = false;
+        g_autoptr(GPtrArray) ready = survey(run, &has_prompt, &has_any);
+        int64_t quiet_us = g_get_monotonic_time() - run->moved_us;
+        if (ready->len > 0 && (!has_prompt || quiet_us > GATHERING_US)) {
+            RK_FOREACH (Team, team, lockstep->teams) {
+                team->is_late = team->stances[0].has_running || team->stances[1].has_running;
+            }
+            if (!play_round(run, ready, error)) {
+                return false;
+            }
+            n_blocked = 0;
+        } else if (!has_any ||
+                   (lockstep->difference.kind && !lockstep->goes_on && quiet_us > CATCHING_UP_US)) {
+            return true;
+        } else if (n_blocked >= 2 || (lockstep->timeout_us && quiet_us > lockstep->timeout_us)) {
+            return judge_standstill(run, error);
+        } else if (quiet_us > CHECK_US && g_get_monotonic_time() > check_at_us) {
+            n_blocked = rk_are_all_blocked(debugger) ? n_blocked + 1 : 0;
+            check_at_us = g_get_monotonic_time() + CHECK_US;
+            if (quiet_us > LONG_WAIT_US) {
+                tell_of_wait(lockstep);
+            }
+        } else {
+            rk_debugger_poll(debugger, -1, INT64_MAX);
+        }
+    }
+    return rk_fail(error, RK_ERROR_TARGET, "interrupted; %s", rk_lockstep_describe(lockstep));
+}
+
+static bool check_visited(const Run *run, GError **error)
+{
+    for (size_t i = 0; !run->lockstep->difference.kind && i < run->lockstep->assertions->len; i++) {
+        if (assertion_at(run->lockstep, i)->n_visits == 0) {
+            return fail_unvisited(run, find_place(run->lockstep, i), 0, error);
+        }
+    }
+    return true;
+}
+
+bool rk_lockstep_run(RkLockstep *lockstep, RkDebugger *debugger, GError **error)
+{
+    g_autoptr(RkRankSet) breakpoints = rk_rank_set_new();
+    g_autoptr(RkSelection) all =
+        rk_selection_new_whole(&(GPtrArray){(gpointer *)lockstep->apps, 2});
+    Run run = {lockstep, debugger, debugger->last_breakpoint + 1, breakpoints};
+    debugger->last_breakpoint += lockstep->assertions->len;
+    lockstep->difference = (RkDifference){0};
+    for (size_t side = 0; side < 2; side++) {
+        RkApp *app = lockstep->apps[side];
+        g_autoptr(RkRankSet) live = rk_app_ranks_in(app, "stopped running");
+        if (rk_rank_set_is_empty(live)) {
+            return rk_fail(error, RK_ERROR_USAGE, "$%s has ended; `start` launches it again",
+                           app->name);
+        }
+        if (lockstep->jobs[side] != rk_text_intern(app->watch->address)) {
+            form_teams(lockstep);
+        }
+        app->has_moved = true;
+    }
+    RK_FOREACH (Team, team, lockstep->teams) {
+        team->is_done = false;
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < lockstep->assertions->len; i++) {
+        if (find_place(lockstep, i) == i) {
+            rk_rank_set_add(breakpoints, run.first_breakpoint + i);
+            ok = plant(&run, i, 0, error) && plant(&run, i, 1, error);
+        }
+    }
+    if (ok) {
+        resume(&run, all);
+        ok = follow(&run, error) && check_visited(&run, error);
+    }
+    rk_halt_ranks(debugger, all);
+    RK_FOREACH_RANK (number, breakpoints) {
+        rk_debugger_steer(
+            debugger, all,
+            json_pack("{s:s, s:i, s:s}", "op", "change", "number", number, "text", "delete"),
+            debugger->log);
+    }
+    rk_answers_clear(debugger->changes);
+    rk_answers_clear(debugger->log);
+    return ok;
+}
+
+const char *rk_lockstep_describe(const RkLockstep *lockstep)
+{
+    const RkDifference *difference = &lockstep->difference;
+    if (difference->kind) {
+        return rk_text_intern_printf("at visit %u of %s, %s", difference->visit, difference->at[0],
+                                     rk_difference_describe(difference));
+    }
+    g_autoptr(GString) text = g_string_new("the values were equal at");
+    for (size_t i = 0; i < lockstep->assertions->len; i++) {
+        const RkAssertion *assertion = assertion_at(lockstep, i);
+        if (find_place(lockstep, i) == i) {
+            g_string_append_printf(text, "%s %u visit%s of %s", i ? " and" : "",
+                                   assertion->n_visits, assertion->n_visits == 1 ? "" : "s",
+                                   assertion->at[0]);
+        }
+    }
+    return rk_text_intern(text->str);
+}

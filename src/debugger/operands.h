@@ -1,0 +1,22 @@
+/* operands.h: the two sides of a comparison, as stopped ranks have them. */
+#pragma once
+
+#include "compare/values.h"
+#include "debugger/debugger.h"
+
+typedef struct {
+    RkApp *app;
+    const RkRankSet *ranks;
+    const char *expression;
+    RkLayout layout;
+} RkOperand;
+
+/**
+ * Fills in @difference if their values differ. A field that is left out is told of in @notes, a
+ * list of interned texts. Fails if a value cannot be had, or they cannot be compared.
+ */
+bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
+                         RkDifference *difference, GPtrArray *notes, GError **error);
+
+/** Adds the formatted text to such @notes, unless it is there. */
+void rk_notes_add(GPtrArray *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);

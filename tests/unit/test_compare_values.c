@@ -1,0 +1,175 @@
+// Seeded random decompositions of one array: a changed cell is found by global index and owner.
+#include "compare/values.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum {
+    MAX_AXES = 3,
+    N_CASES = 400,
+};
+
+typedef struct {
+    size_t n_axes;
+    int64_t lengths[MAX_AXES];
+    int64_t changed; // Its offset in C's order, or -1.
+} Whole;
+
+typedef struct {
+    RkLayout layout;
+    GArray *pieces;
+    GPtrArray *memory;
+    uint32_t owner; // Of the changed cell.
+} Side;
+
+static bool read_own(const RkPiece *piece, uint64_t address, void *bytes, size_t size, void *memory,
+                     GError **error G_GNUC_UNUSED)
+{
+    const GArray *cells = ((GPtrArray *)memory)->pdata[piece->rank];
+    g_assert_cmpuint(address + size, <=, cells->len * sizeof(double));
+    memcpy(bytes, cells->data + address, size);
+    return true;
+}
+
+// Deals the indices out one by one. -1 stands for a ghost cell.
+static GArray *deal(const RkLayoutAxis *axis, int64_t place)
+{
+    GArray *own = g_array_new(false, false, sizeof(int64_t));
+    int64_t per_rank = (axis->length + axis->n_ranks - 1) / axis->n_ranks;
+    for (int64_t i = -axis->ghosts; i < axis->length + axis->ghosts; i++) {
+        bool is_ghost = i < 0 || i >= axis->length;
+        if (is_ghost || (axis->block ? i / axis->block % axis->n_ranks : i / per_rank) == place) {
+            g_array_append_vals(own, &(int64_t){is_ghost ? -1 : i}, 1);
+        }
+    }
+    return own;
+}
+
+static void add_piece(Side *side, const Whole *whole, bool is_fortran, bool is_flat)
+{
+    uint32_t rank = side->pieces->len;
+    GArray *own[MAX_AXES] = {NULL}, *cells = g_array_new(false, false, sizeof(double));
+    int64_t count = 1, strides[MAX_AXES] = {0};
+    for (size_t i = whole->n_axes, rest = rank; i-- > 0; rest /= side->layout.axes[i].n_ranks) {
+        own[i] = deal(&side->layout.axes[i], (int64_t)rest % side->layout.axes[i].n_ranks);
+    }
+    for (size_t nth = 0; nth < whole->n_axes; nth++) {
+        size_t i = is_fortran ? nth : whole->n_axes - 1 - nth;
+        strides[i] = count;
+        count *= own[i]->len;
+    }
+    for (int64_t cell = 0; cell < count; cell++) {
+        int64_t offset = 0;
+        for (size_t i = 0; i < whole->n_axes; i++) {
+            int64_t index = g_array_index(own[i], int64_t, cell / strides[i] % own[i]->len);
+            offset = index < 0 || offset < 0 ? -2 : offset * whole->lengths[i] + index;
+        }
+        double value =
+            offset < 0 ? g_test_rand_double() : (double)offset + (offset == whole->changed) / 2.0;
+        side->owner = offset == whole->changed ? rank : side->owner;
+        g_array_append_val(cells, value);
+    }
+    RkShape *shape = rk_shape_new();
+    shape->type = "double";
+    shape->is_fortran = is_fortran;
+    shape->element_bytes = sizeof(double);
+    g_array_append_vals(shape->leaves, &(RkLeaf){"", rk_text_intern("real"), 0, sizeof(double), 1},
+                        1);
+    g_array_append_vals(shape->axes, &(RkAxis){count, 0, sizeof(double)}, is_flat);
+    for (size_t i = 0; i < whole->n_axes; i++) {
+        g_array_append_vals(shape->axes, &(RkAxis){own[i]->len, 0, strides[i] * 8}, !is_flat);
+        g_array_unref(own[i]);
+    }
+    g_array_append_vals(side->pieces, &(RkPiece){rank, shape}, 1);
+    g_ptr_array_add(side->memory, cells);
+}
+
+static void piece_clear(gpointer piece)
+{
+    rk_shape_free((RkShape *)((RkPiece *)piece)->shape);
+}
+
+static RkValue decompose(Side *side, const Whole *whole, GRand *random, bool is_fortran)
+{
+    *side = (Side){.pieces = g_array_new(false, false, sizeof(RkPiece)),
+                   .memory = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+    g_array_set_clear_func(side->pieces, piece_clear);
+    g_autoptr(GString) text = g_string_new(NULL);
+    int n_ranks = 1;
+    for (size_t i = 0; i < whole->n_axes; i++) {
+        int ranks = g_rand_int_range(random, 1, 4), block = g_rand_int_range(random, 0, 4);
+        g_string_append_printf(text, "%s%d%c%d", i ? "," : "", (int)whole->lengths[i],
+                               block == 1 ? '%' : '/', ranks);
+        g_string_append_printf(text, block > 1 ? "%%%d" : "", block);
+        g_string_append_printf(text, "+%d", g_rand_int_range(random, 0, 3));
+        n_ranks *= ranks;
+    }
+    g_test_message("%s", text->str);
+    g_assert_true(rk_layout_parse(text->str, &side->layout, NULL));
+    bool is_flat = g_rand_boolean(random);
+    for (int rank = 0; rank < n_ranks; rank++) {
+        add_piece(side, whole, is_fortran, is_flat);
+    }
+    return (RkValue){(RkPiece *)side->pieces->data,
+                     n_ranks,
+                     side->layout,
+                     {read_own, side->memory, g_rand_int_range(random, 0, 100)}};
+}
+
+static void check_case(GRand *random, Whole whole)
+{
+    int count = 1;
+    for (size_t i = 0; i < whole.n_axes; i++) {
+        count *= (int)whole.lengths[i];
+    }
+    Side sides[2];
+    RkValue values[2];
+    values[1] = decompose(&sides[1], &whole, random, g_rand_boolean(random));
+    whole.changed = g_rand_int_range(random, 0, 4) ? g_rand_int_range(random, 0, count) : -1;
+    values[0] = decompose(&sides[0], &whole, random, false);
+    RkDifference difference = {0};
+    g_autoptr(GError) error = NULL;
+    rk_values_compare(values, (RkTolerance){0}, &difference, &error);
+    g_assert_no_error(error);
+    g_assert_cmpint(difference.n_compared, ==, count);
+    g_assert_cmpint(difference.n_differing, ==, whole.changed >= 0);
+    if (whole.changed >= 0) {
+        g_assert_cmpint(difference.index, ==, whole.changed);
+        g_assert_cmpstr(difference.ranks[0], ==, rk_text_intern_printf("%u", sides[0].owner));
+        g_assert_cmpfloat(difference.largest_error, ==, 0.5);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        g_array_unref(sides[i].pieces);
+        g_ptr_array_unref(sides[i].memory);
+    }
+}
+
+static void test_small(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int n = 0; n < N_CASES; n++) {
+        Whole whole = {g_rand_int_range(random, 1, MAX_AXES + 1), .changed = -1};
+        for (size_t i = 0; i < whole.n_axes; i++) {
+            whole.lengths[i] = g_rand_int_range(random, 1, 12);
+        }
+        check_case(random, whole);
+    }
+}
+
+static void test_several_tiles(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    for (int n = 0; n < 4; n++) {
+        check_case(random, (Whole){1, {300001}, -1});
+        check_case(random, (Whole){2, {401, 733}, -1});
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/small", test_small);
+    g_test_add_func("/several-tiles", test_several_tiles);
+    return g_test_run();
+}
