@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 
-from bench import cluster, debug, gpu, python, run, stacks, step
+from bench import cluster, compare, debug, gpu, python, run, stacks, step
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 
@@ -28,6 +28,7 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "debug": debug.steer,
     "step": step.step,
     "gpu-dumps": gpu.dumps,
+    "compare": compare.visits,
 }
 
 
