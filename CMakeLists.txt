@@ -55,6 +55,7 @@ rankle_layer(symbols PkgConfig::DW stdc++) # libstdc++ has the C++ demangler
 rankle_layer(runtimes)
 rankle_layer(doctor)
 rankle_layer(gdb)
+rankle_layer(checkers)
 rankle_layer(launchers)
 rankle_layer(net PkgConfig::ZMQ)
 rankle_layer(agent)

@@ -22,7 +22,8 @@ typedef struct RkCommand {
 } RkCommand;
 
 extern const RkCommand rk_command_stacks, rk_command_run, rk_command_debug, rk_command_doctor,
-    rk_command_show, rk_command_release, rk_command_wrap, rk_command_agent;
+    rk_command_show, rk_command_release, rk_command_wrap, rk_command_agent, rk_command_check,
+    rk_command_check_rank;
 
 /**
  * Parses @argv by the NULL-terminated list of @tables. Prints help and exits if asked to.

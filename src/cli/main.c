@@ -6,8 +6,9 @@
 #include <stdio.h>
 
 static const RkCommand *const commands[] = {
-    &rk_command_stacks, &rk_command_run,     &rk_command_debug, &rk_command_doctor,
-    &rk_command_show,   &rk_command_release, &rk_command_wrap,  &rk_command_agent};
+    &rk_command_stacks, &rk_command_run,       &rk_command_debug,   &rk_command_check,
+    &rk_command_doctor, &rk_command_show,      &rk_command_release, &rk_command_wrap,
+    &rk_command_agent,  &rk_command_check_rank};
 
 static void print_usage(FILE *stream)
 {

@@ -14,7 +14,7 @@ void rk_output_init(RkOutput *output)
     *output = (RkOutput){
         .entries = {
             {"format", 0, 0, G_OPTION_ARG_FILENAME, &output->format_name,
-             "text (default), json, dot, folded or html", "FORMAT"},
+             "text (default), json, dot, folded, html or sarif", "FORMAT"},
             {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output->path, "Write to FILE", "FILE"},
             {"all-frames", 0, 0, G_OPTION_ARG_NONE, &output->all_frames,
              "Show every frame of every thread"},

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "checkers/log_folder.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
@@ -28,6 +29,11 @@ static json_t *load(const char *target, GError **error)
 
 static bool show(const char *target, const RkOutput *output, GError **error)
 {
+    g_autofree char *saved = g_build_filename(target, "report.json", NULL);
+    if (g_file_test(target, G_FILE_TEST_IS_DIR) && !g_file_test(saved, G_FILE_TEST_EXISTS)) {
+        g_autoptr(RkReport) merged = rk_log_folder_merge(target, NULL, NULL, error);
+        return merged && rk_output_write_report(output, merged, error);
+    }
     g_autoptr(json_t) json = load(target, error);
     if (!json) {
         return false;
@@ -63,6 +69,7 @@ const RkCommand rk_command_show = {
     .name = "show",
     .arguments = "REPORT",
     .summary = "Render a saved report",
-    .description = "REPORT is a JSON report, a folder that holds report.json, or - for stdin.\n",
+    .description = "REPORT is a JSON report, a folder that holds report.json, or - for stdin.\n"
+                   "Any other folder is read as checkers' logs, which are merged.\n",
     .run = run_show,
 };

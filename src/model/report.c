@@ -19,7 +19,9 @@ RkReport *rk_report_new(void)
         .chains = rk_chains_new(),
         .pending = g_array_new(false, true, sizeof(RkPending)),
         .waits = rk_wait_edges_new(),
-        .findings = g_array_new(false, true, sizeof(RkFinding)),
+        .findings = rk_findings_new(),
+        .checked = rk_rank_set_new(),
+        .noise = rk_findings_new(),
         .builds = g_array_new(false, true, sizeof(RkBuild)),
         .facts = g_array_new(false, true, sizeof(RkFact)),
         .samples = 1,
@@ -48,6 +50,8 @@ void rk_report_free(RkReport *report)
     g_array_unref(report->pending);
     g_array_unref(report->waits);
     g_array_unref(report->findings);
+    rk_rank_set_free(report->checked);
+    g_array_unref(report->noise);
     g_array_unref(report->builds);
     g_array_unref(report->facts);
     rk_rank_set_free(report->moving);

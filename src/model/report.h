@@ -30,6 +30,9 @@ typedef struct {
 
     const char *subject;               /* What `rankle doctor` has examined; NULL for a job. */
     GArray *findings, *builds, *facts; /* See finding.h. */
+    const char *checker;               /* The tools whose logs it merges; else NULL. */
+    RkRankSet *checked;                /* The ranks that they ran on. */
+    GArray *noise;                     /* RkFinding */
 
     uint32_t samples;    /* How many looks were taken. The stacks are the last one's. */
     int64_t interval_us; /* The time between them. */

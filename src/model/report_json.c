@@ -81,6 +81,8 @@ static const RkField report_fields[] = {
     {"size", RK_FIELD_U32, offsetof(RkReport, size), true},
     {"launcher", RK_FIELD_TEXT, offsetof(RkReport, launcher)},
     {"subject", RK_FIELD_TEXT, offsetof(RkReport, subject)},
+    {"checker", RK_FIELD_TEXT, offsetof(RkReport, checker)},
+    {"checked", RK_FIELD_RANKS, offsetof(RkReport, checked)},
     {NULL},
 };
 
@@ -201,7 +203,10 @@ json_t *rk_report_to_json(const RkReport *report)
     }
     json_object_set_new(json, "hosts", hosts_to_json(report->hosts));
     json_object_set_new(json, "stacks", stacks_to_json(report->stacks));
-    json_object_set_new(json, "findings", rk_array_to_json(rk_finding_fields, report->findings));
+    json_object_set_new(json, "findings", rk_findings_to_json(report->findings));
+    if (report->checker) {
+        json_object_set_new(json, "noise", rk_findings_to_json(report->noise));
+    }
     if (report->subject) {
         json_object_set_new(json, "modules", rk_array_to_json(rk_build_fields, report->builds));
         json_object_set_new(json, "facts", rk_array_to_json(rk_fact_fields, report->facts));
@@ -358,7 +363,8 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
               rk_json_read_list(json, "collectives", read_collective, report->collectives, error) &&
               rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
               rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
-              rk_array_from_json(rk_finding_fields, json, "findings", report->findings, error) &&
+              rk_json_read_list(json, "findings", rk_finding_read, report->findings, error) &&
+              rk_json_read_list(json, "noise", rk_finding_read, report->noise, error) &&
               rk_array_from_json(rk_build_fields, json, "modules", report->builds, error) &&
               rk_array_from_json(rk_fact_fields, json, "facts", report->facts, error) &&
               rk_json_read_list(json, "chains", rk_chain_read, report->chains, error) &&

@@ -16,3 +16,17 @@ target_link_options(rankle-preload PRIVATE
 set_target_properties(rankle-preload PROPERTIES
   C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${exports})
 install(TARGETS rankle-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/rankle)
+
+# Only `rankle check` loads these two.
+add_library(rankle-check MODULE check/gate.c join.c)
+target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
+add_library(rankle-gpu-api MODULE gpu_api/blocks.c gpu_api/intercept.c gpu_api/journal.c gpu_api/rules.c)
+foreach(library rankle-check rankle-gpu-api)
+  target_link_libraries(${library} PRIVATE rankle_warnings Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_options(${library} PRIVATE -O2)
+  target_link_options(${library} PRIVATE LINKER:-z,defs)
+  set_target_properties(${library} PROPERTIES
+    C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(rankle-preload ${library})
+  install(TARGETS ${library} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/rankle)
+endforeach()

@@ -7,7 +7,7 @@
 static const RkFormat formats[] = {
     {"text", rk_render_text, false}, {"json", rk_render_json, true},
     {"dot", rk_render_dot, false},   {"folded", rk_render_folded, false},
-    {"html", rk_render_html, false},
+    {"html", rk_render_html, false}, {"sarif", rk_render_sarif, true},
 };
 
 const RkFormat *rk_format_find(const char *name, GError **error)

@@ -24,6 +24,9 @@ char *rk_render_dot(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_html(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_folded(const RkReport *report, const RkRenderOptions *options);
 
+/** Has the findings alone. Files under the current folder get relative paths. */
+char *rk_render_sarif(const RkReport *report, const RkRenderOptions *options);
+
 /** The parts of the text format, for a debugger's prompt. */
 char *rk_render_verdict(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_tree(const RkReport *report, const RkRenderOptions *options);

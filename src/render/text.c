@@ -6,6 +6,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "render/text_examination.h"
+#include "render/text_findings.h"
 #include "render/text_pending.h"
 #include "render/text_tree.h"
 
@@ -240,6 +241,12 @@ char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
     RkScreen screen = {.out = g_string_new(NULL), .options = options};
     if (report->subject) {
         rk_screen_put_examination(&screen, report);
+        return finish(&screen);
+    }
+    if (report->checker) {
+        rk_screen_put_findings(&screen, report);
+        put_labels(&screen, report, report->unreached, "Incomplete", RK_ALERT);
+        put_labels(&screen, report, report->notes, "Note", RK_PLAIN);
         return finish(&screen);
     }
     const RkVerdict *verdict = report->verdict;

@@ -1,5 +1,6 @@
 #include "session/launch.h"
 
+#include "base/check_link.h"
 #include "base/error.h"
 #include "base/link.h"
 #include "base/scoped.h"
@@ -18,7 +19,7 @@
 #define PRELOAD_NAME "librankle-preload.so"
 
 // Relative to the program, so that an installation can be moved.
-static char *find_preload_folder(GError **error)
+char *rk_launch_find_library(const char *name, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
     if (!self) {
@@ -27,14 +28,13 @@ static char *find_preload_folder(GError **error)
     g_autofree char *bin = g_path_get_dirname(self);
     g_autofree char *installed = g_canonicalize_filename(RK_PRELOAD_FOLDER, bin);
     for (char **folder = (char *[]){bin, installed, NULL}; *folder; folder++) {
-        g_autofree char *path = g_build_filename(*folder, PRELOAD_NAME, NULL);
+        g_autofree char *path = g_build_filename(*folder, name, NULL);
         if (access(path, R_OK) == 0) {
             return g_strdup(*folder);
         }
     }
     g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
-                PRELOAD_NAME " is neither in %s nor in %s; install it with the program", bin,
-                installed);
+                "%s is neither in %s nor in %s; install it with the program", name, bin, installed);
     return NULL;
 }
 
@@ -49,7 +49,7 @@ static char **prepend(char **environment, const char *name, const char *value)
 static char **reach_open_mpi_daemons(char **environment)
 {
     static const char *const names[] = {"LD_PRELOAD", RK_LINK_VARIABLE, RK_LINK_PROGRAM_VARIABLE,
-                                        RK_LINK_TICKET_VARIABLE};
+                                        RK_LINK_TICKET_VARIABLE, RK_CHECK_VARIABLE};
     static const char *const daemons[][2] = {{"OMPI_MCA_orte_launch_agent", "orted"},
                                              {"PRTE_MCA_prte_launch_agent", "prted"}};
     g_autoptr(GString) words = g_string_new("env");
@@ -57,11 +57,13 @@ static char **reach_open_mpi_daemons(char **environment)
         // Ours comes first in LD_PRELOAD, and the user's own libraries would not have been passed
         // on.
         const char *value = g_environ_getenv(environment, names[i]);
-        g_string_append_printf(words, " %s=%.*s", names[i], (int)strcspn(value, i ? "" : ":"),
-                               value);
+        if (value) {
+            g_string_append_printf(words, " %s=%.*s", names[i], (int)strcspn(value, i ? "" : ":"),
+                                   value);
+        }
     }
     // Open MPI splits this at spaces and gives it to a shell, with no way to quote.
-    if (!g_regex_match_simple("^env LD_PRELOAD=/[\\w./+@-]+( RANKLE_\\w+=[\\w./+@-]+){3}$",
+    if (!g_regex_match_simple("^env LD_PRELOAD=/[\\w./+@-]+( RANKLE_\\w+=[\\w./+@%-]+)+$",
                               words->str, G_REGEX_RAW, 0)) {
         return environment;
     }
@@ -73,9 +75,9 @@ static char **reach_open_mpi_daemons(char **environment)
     return environment;
 }
 
-char **rk_launch_environment(const char *address, const char *ticket_path, GError **error)
+char **rk_launch_preload(const char *library, const char *const *settings, GError **error)
 {
-    g_autofree char *folder = find_preload_folder(error);
+    g_autofree char *folder = rk_launch_find_library(library, error);
     if (!folder) {
         return NULL;
     }
@@ -85,17 +87,25 @@ char **rk_launch_environment(const char *address, const char *ticket_path, GErro
                     folder);
         return NULL;
     }
-    char **environment = g_environ_setenv(g_get_environ(), RK_LINK_VARIABLE, address, true);
     g_autofree char *program = rk_starter_remote_path();
-    environment = g_environ_setenv(environment, RK_LINK_PROGRAM_VARIABLE, program, true);
-    environment = g_environ_setenv(environment, RK_LINK_TICKET_VARIABLE, ticket_path, true);
+    char **environment = g_environ_setenv(g_get_environ(), RK_LINK_PROGRAM_VARIABLE, program, true);
+    for (; *settings; settings += 2) {
+        environment = g_environ_setenv(environment, settings[0], settings[1], true);
+    }
     environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     // LD_PRELOAD is split at spaces too, and has no quoting.
     if (strchr(folder, ' ')) {
-        return prepend(prepend(environment, "LD_LIBRARY_PATH", folder), "LD_PRELOAD", PRELOAD_NAME);
+        return prepend(prepend(environment, "LD_LIBRARY_PATH", folder), "LD_PRELOAD", library);
     }
-    g_autofree char *path = g_build_filename(folder, PRELOAD_NAME, NULL);
+    g_autofree char *path = g_build_filename(folder, library, NULL);
     return reach_open_mpi_daemons(prepend(environment, "LD_PRELOAD", path));
+}
+
+char **rk_launch_environment(const char *address, const char *ticket_path, GError **error)
+{
+    const char *settings[] = {RK_LINK_VARIABLE, address, RK_LINK_TICKET_VARIABLE, ticket_path,
+                              NULL};
+    return rk_launch_preload(PRELOAD_NAME, settings, error);
 }
 
 // A set-uid program is left alone, since under ptrace it would lose its privileges.

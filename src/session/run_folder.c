@@ -38,8 +38,11 @@ void rk_run_folder_begin_report(RkRunFolder *folder)
     folder->n_reports++;
 }
 
-static bool make_default(RkRunFolder *folder, GError **error)
+bool rk_run_folder_make(RkRunFolder *folder, GError **error)
 {
+    if (folder->path) {
+        return true;
+    }
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *path = g_date_time_format(now, "rankle-%Y%m%d-%H%M%S-XXXXXX");
     if (!g_mkdtemp(path)) {
@@ -49,15 +52,21 @@ static bool make_default(RkRunFolder *folder, GError **error)
     return true;
 }
 
+bool rk_run_folder_write(const RkRunFolder *folder, const char *name, const char *text,
+                         GError **error)
+{
+    g_autofree char *path = g_build_filename(folder->path, name, NULL);
+    return g_file_set_contents_full(
+        path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
+        S_IRUSR | S_IWUSR, error);
+}
+
 bool rk_run_folder_save(RkRunFolder *folder, const RkReport *report, GError **error)
 {
-    bool ok = folder->path || make_default(folder, error);
+    bool ok = rk_run_folder_make(folder, error);
     for (size_t i = 0; ok && i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *path = g_build_filename(folder->path, files[i].name, NULL);
         g_autofree char *text = files[i].render(report, &(RkRenderOptions){0});
-        ok = g_file_set_contents_full(
-            path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
-            S_IRUSR | S_IWUSR, error);
+        ok = rk_run_folder_write(folder, files[i].name, text, error);
     }
     return ok;
 }

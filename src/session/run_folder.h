@@ -12,6 +12,13 @@ typedef struct {
 bool rk_run_folder_init(RkRunFolder *folder, const char *path, GError **error);
 void rk_run_folder_clear(RkRunFolder *folder);
 
+/** Makes the default folder, if there is none yet. */
+bool rk_run_folder_make(RkRunFolder *folder, GError **error);
+
+/** Writes the private file @name, whole or not at all. */
+bool rk_run_folder_write(const RkRunFolder *folder, const char *name, const char *text,
+                         GError **error);
+
 /** Moves the last report aside as report.N.json. Call it before saving one on another incident. */
 void rk_run_folder_begin_report(RkRunFolder *folder);
 

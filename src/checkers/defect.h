@@ -1,0 +1,40 @@
+/* defect.h: one entry of a checker's log, as its reader builds it. */
+#pragma once
+
+#include "model/frame.h"
+
+/** What the rules on noise need to know of a kind. */
+typedef enum {
+    RK_DEFECT_OTHER,
+    RK_DEFECT_LEAK,
+    RK_DEFECT_UNDEFINED, /* The use of a value that was never set. */
+    RK_DEFECT_RACE,
+    RK_DEFECT_LOCKING,
+} RkDefectClass;
+
+typedef struct {
+    char *label;      /* The checker's words. NULL for the defect's own stack. */
+    const char *role; /* See RkTrace. */
+    GArray *frames;   /* RkFrame, innermost first, with the module's whole path. */
+} RkLogStack;
+
+/** Texts that hold addresses or sizes are owned, not interned, so that they do not pile up. */
+typedef struct {
+    const char *tool, *kind; /* Interned. */
+    RkDefectClass class;
+    GString *message;
+    int64_t count;
+    GPtrArray *stacks; /* RkLogStack; its own comes first. */
+} RkDefect;
+
+/** Returns a defect that occurred once, and whose own stack is empty. */
+RkDefect *rk_defect_new(const char *tool, const char *kind, RkDefectClass class);
+void rk_defect_free(RkDefect *defect);
+
+/** Begins a related stack, whose role follows from its @label. */
+void rk_defect_add_stack(RkDefect *defect, const char *label);
+
+/** Returns the frames of the stack that was begun last. */
+GArray *rk_defect_frames(const RkDefect *defect);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDefect, rk_defect_free)

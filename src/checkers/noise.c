@@ -1,0 +1,73 @@
+#include "checkers/noise.h"
+
+#include "base/text.h"
+
+// What these allocate is the caller's to free.
+static const char constructors[] =
+    "MPI_Alloc_mem MPI_Op_create MPI_Info_create MPI_Info_dup MPI_Type_contiguous MPI_Type_vector "
+    "MPI_Type_indexed MPI_Type_dup MPI_Type_create_struct MPI_Type_create_subarray "
+    "MPI_Type_create_resized MPI_Type_create_darray MPI_Type_create_h* "
+    "MPI_Type_create_indexed_block";
+
+typedef struct {
+    RkDefectClass class;
+    RkOwner own;        // Of the defect's own stack.
+    RkOwner origin;     // Of where an undefined value came from.
+    RkOwner block;      // Of where the memory was allocated.
+    bool housekeeping;  // On this side or, in a race, on the other.
+    bool touches_users; // The user's code made the memory, the value or the other access.
+} Evidence;
+
+static RkOwner owner_of(const RkOwnership *ownership)
+{
+    return rk_text_matches(ownership->mpi_call, constructors) ? RK_OWNER_USER : ownership->owner;
+}
+
+static Evidence weigh(const RkDefect *defect, const RkOwnership *owners)
+{
+    bool is_leak = defect->class == RK_DEFECT_LEAK;
+    Evidence evidence = {defect->class, is_leak ? owner_of(owners) : owners->owner,
+                         .housekeeping = owners->is_housekeeping};
+    for (size_t i = 1; i < defect->stacks->len; i++) {
+        const char *role = ((RkLogStack *)defect->stacks->pdata[i])->role;
+        RkOwner owner = owner_of(&owners[i]);
+        evidence.touches_users |= role && owner == RK_OWNER_USER;
+        if (rk_text_matches(role, "origin")) {
+            evidence.origin = owner;
+        } else if (rk_text_matches(role, "allocated")) {
+            evidence.block = owner;
+        } else if (rk_text_matches(role, "access")) {
+            evidence.housekeeping |= owners[i].is_housekeeping;
+        }
+    }
+    return evidence;
+}
+
+// Being inside MPI is not enough, since that is where the user's bad buffer shows.
+static bool is_mpis(const Evidence *evidence)
+{
+    bool is_inside = evidence->own == RK_OWNER_MPI;
+    if (evidence->class == RK_DEFECT_UNDEFINED && evidence->origin != RK_OWNER_NONE) {
+        return is_inside && evidence->origin == RK_OWNER_MPI;
+    }
+    if (!is_inside || evidence->touches_users || evidence->block == RK_OWNER_PYTHON) {
+        return false;
+    }
+    return evidence->class == RK_DEFECT_LEAK || evidence->class == RK_DEFECT_LOCKING ||
+           evidence->housekeeping ||
+           (evidence->class == RK_DEFECT_RACE && evidence->block == RK_OWNER_MPI);
+}
+
+// The interpreter does not free all at its end, and 3.11 multiplies an unset digit by zero.
+static bool is_pythons(const Evidence *evidence)
+{
+    return evidence->own == RK_OWNER_PYTHON &&
+           (evidence->class == RK_DEFECT_LEAK ||
+            (evidence->class == RK_DEFECT_UNDEFINED && evidence->origin == RK_OWNER_PYTHON));
+}
+
+const char *rk_noise_source(const RkDefect *defect, const RkOwnership *owners)
+{
+    Evidence evidence = weigh(defect, owners);
+    return is_mpis(&evidence) ? "MPI" : is_pythons(&evidence) ? "Python" : NULL;
+}

@@ -1,0 +1,175 @@
+#include "session/check.h"
+
+#include "base/check_link.h"
+#include "base/error.h"
+#include "base/scoped.h"
+#include "base/streams.h"
+#include "base/text.h"
+#include "checkers/checker.h"
+#include "checkers/log_folder.h"
+#include "checkers/log_list.h"
+#include "checkers/program_files.h"
+#include "checkers/records.h"
+#include "checkers/suppressions.h"
+#include "launchers/launcher.h"
+#include "render/render.h"
+#include "session/launch.h"
+#include "session/run_folder.h"
+#include "target/proc.h"
+
+#include <glib/gstdio.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#define GATE_NAME "librankle-check.so"
+
+static bool is_candidate(const RkPlan *plan, const char *path)
+{
+    const char *name = rk_text_basename(path);
+    return rk_file_has_section(path, ".text") &&
+           (plan->program ? g_str_equal(name, rk_text_basename(plan->program))
+                          : !rk_program_is_wrapper(name) && !rk_program_is_python(name) &&
+                                !rk_program_is_systems(path));
+}
+
+// Which word of a launch line is the program cannot be known, so one that will do is enough. What a
+// script starts is tested by each rank, before its first instruction.
+static bool check_program(const RkChecker *checker, const RkPlan *plan, char **launch,
+                          GError **error)
+{
+    g_autoptr(GError) objection = NULL;
+    for (char **word = launch; *word; word++) {
+        g_autofree char *path = g_find_program_in_path(*word);
+        if (!path || !is_candidate(plan, path)) {
+            continue;
+        }
+        g_autoptr(GError) failure = NULL;
+        if (!rk_file_has_section(path, ".interp")) {
+            g_set_error(
+                &failure, RK_ERROR, RK_ERROR_USAGE,
+                "%s is a static program, which no checker can enter; link it without -static",
+                *word);
+        } else if (checker->family->admits) {
+            g_autoptr(GPtrArray) files = rk_program_files_of_path(path);
+            checker->family->admits(checker, files, &(const char *){0}, &failure);
+        }
+        if (!failure) {
+            return true;
+        }
+        g_clear_error(&objection);
+        objection = g_steal_pointer(&failure);
+    }
+    return !objection || rk_fail(error, RK_ERROR_USAGE, "%s", objection->message);
+}
+
+static bool make_plan(const RkCheckOptions *options, RkPlan *plan, GError **error)
+{
+    *plan =
+        (RkPlan){options->tool, g_strdup(options->tool_args), rk_text_intern(options->program),
+                 .front_end = getpid(), .front_end_ticks = (int64_t)rk_proc_start_ticks(getpid())};
+    if (options->ranks &&
+        (!(plan->ranks = rk_rank_set_parse(options->ranks, RK_MAX_RANKS, error)) ||
+         (rk_rank_set_is_empty(plan->ranks) &&
+          !rk_fail(error, RK_ERROR_USAGE, "name at least one, as in 0-3,8")))) {
+        g_prefix_error(error, "--ranks: ");
+        return false;
+    }
+    const RkChecker *checker = rk_checker_find(options->tool, error);
+    g_auto(GStrv) tool_args = checker ? rk_plan_split_args(plan, error) : NULL;
+    return tool_args && checker->family->accepts(tool_args, error) &&
+           rk_checker_is_installed(checker, error) &&
+           check_program(checker, plan, options->launch, error) &&
+           (plan->library_folder = rk_launch_find_library(GATE_NAME, error));
+}
+
+// The logs of an earlier check must not be merged into this one.
+static bool make_logs_folder(const char *logs, const RkPlan *plan, GError **error)
+{
+    g_autofree char *plan_path = g_build_filename(logs, RK_PLAN_NAME, NULL);
+    g_autoptr(GPtrArray) names = rk_folder_list(logs, NULL);
+    if (names && names->len && access(plan_path, F_OK) != 0) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "%s has files that are not Rankle's; choose another --dir", logs);
+    }
+    for (size_t i = 0; names && i < names->len; i++) {
+        g_autofree char *path = g_build_filename(logs, names->pdata[i], NULL);
+        if (rk_text_matches(names->pdata[i], "rank*")) {
+            g_unlink(path);
+        }
+    }
+    return ((g_mkdir_with_parents(logs, S_IRWXU) == 0 && g_chmod(logs, S_IRWXU) == 0) ||
+            rk_fail_errno(error, "cannot make %s", logs)) &&
+           rk_record_save(plan_path, rk_plan_fields, plan, error);
+}
+
+// Signals go to the job, so that Ctrl-C on one that hangs still leads to a report.
+static bool run_job(char **launch, const char *logs, int *wait_status, GError **error)
+{
+    g_autofree char *absolute = g_canonicalize_filename(logs, NULL);
+    g_autofree char *encoded = g_uri_escape_string(absolute, "/", false);
+    g_auto(GStrv) environment =
+        rk_launch_preload(GATE_NAME, (const char *[]){RK_CHECK_VARIABLE, encoded, NULL}, error);
+    g_autoptr(RkSignalRelay) signals = environment ? rk_signal_relay_new(error) : NULL;
+    pid_t pid = signals ? rk_launch_start(launch, environment, signals, &(int){0}, error) : -1;
+    while (pid > 0 && !rk_signal_relay_reap(signals, pid, wait_status)) {
+        poll(&(struct pollfd){rk_signal_relay_fd(signals), POLLIN}, 1, -1);
+        for (int number; (number = rk_signal_relay_next(signals, &(pid_t){0}));) {
+            rk_signal_relay_forward(signals, number, pid);
+        }
+    }
+    if (signals) {
+        rk_signal_relay_restore(signals);
+    }
+    return pid > 0;
+}
+
+static bool save(RkRunFolder *folder, const RkReport *report, const GString *rules, GError **error)
+{
+    g_autofree char *sarif = rk_render_sarif(report, &(RkRenderOptions){0});
+    g_autofree char *suppressions = rk_suppressions_format(report->findings);
+    return rk_run_folder_save(folder, report, error) &&
+           rk_run_folder_write(folder, "report.sarif", sarif, error) &&
+           rk_run_folder_write(folder, "suppressions.txt", suppressions, error) &&
+           (!rules->len || rk_run_folder_write(folder, "valgrind.supp", rules->str, error));
+}
+
+static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *plan,
+                                   const GPtrArray *suppressions, RkRunFolder *folder,
+                                   GError **error)
+{
+    RkCheckResult result = {0};
+    g_autofree char *logs = g_build_filename(folder->path, "logs", NULL);
+    g_autoptr(GString) rules = g_string_new(NULL);
+    if (make_logs_folder(logs, plan, error) &&
+        run_job(options->launch, logs, &result.wait_status, error) &&
+        (result.report = rk_log_folder_merge(logs, suppressions, rules, error))) {
+        result.report->outcome = rk_text_intern(result.wait_status == 0         ? "finished"
+                                                : WIFEXITED(result.wait_status) ? "exit"
+                                                                                : "killed");
+        result.folder = save(folder, result.report, rules, error) ? g_strdup(folder->path) : NULL;
+    }
+    return result;
+}
+
+RkCheckResult rk_check(const RkCheckOptions *options, GError **error)
+{
+    rk_reserve_streams();
+    g_auto(RkPlan) plan = {0};
+    g_autoptr(GPtrArray) suppressions = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    bool ok = make_plan(options, &plan, error);
+    for (char **path = options->suppressions; ok && path && *path; path++) {
+        ok = rk_suppressions_read(suppressions, *path, error);
+    }
+    g_autofree char *command = g_find_program_in_path(options->launch[0]);
+    ok = ok && (command || rk_fail(error, RK_ERROR_USAGE,
+                                   "cannot run %s: it is not in PATH, or is not executable",
+                                   options->launch[0]));
+    RkRunFolder folder = {0};
+    RkCheckResult result = {0};
+    if (ok && rk_run_folder_init(&folder, options->folder, error) &&
+        rk_run_folder_make(&folder, error)) {
+        result = run_and_merge(options, &plan, suppressions, &folder, error);
+    }
+    rk_run_folder_clear(&folder);
+    return result;
+}
