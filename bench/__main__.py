@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 
-from bench import cluster, debug, python, run, stacks, step
+from bench import check, cluster, debug, python, run, stacks, step
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 
@@ -27,6 +27,9 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "cluster-simulated": cluster.simulated,
     "debug": debug.steer,
     "step": step.step,
+    "check-memcheck": check.memcheck,
+    "check-asan": check.asan,
+    "check-merge": check.merge,
 }
 
 

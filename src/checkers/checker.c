@@ -8,9 +8,12 @@
 // Only where a value came from tells the user's unset buffer from the padding of MPI's headers.
 #define MEMCHECK "--leak-check=full --show-leak-kinds=definite --track-origins=yes"
 
+// Open MPI's stacks run through libraries that it unloads. DRD 3.19 fails an assertion with this.
+#define UNLOADED "--keep-debuginfo=yes"
+
 static const RkChecker checkers[] = {
-    {"memcheck", &rk_family_valgrind, "--tool=memcheck " MEMCHECK},
-    {"helgrind", &rk_family_valgrind, "--tool=helgrind"},
+    {"memcheck", &rk_family_valgrind, "--tool=memcheck " MEMCHECK " " UNLOADED},
+    {"helgrind", &rk_family_valgrind, "--tool=helgrind " UNLOADED},
     {"drd", &rk_family_valgrind, "--tool=drd"},
     {"asan", &rk_family_sanitizer, "", "address", "__asan_init"},
     {"lsan", &rk_family_sanitizer, "", "leak", "__lsan_do_leak_check __asan_init"},

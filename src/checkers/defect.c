@@ -9,6 +9,8 @@ static const struct {
     const char *words, *role;
 } roles[] = {
     {"value was created", "origin"},
+    {"Block was alloc'd by", NULL},
+    {"is not stack'd", NULL},
     {"alloc'd", "allocated"},
     {"allocated", "allocated"},
     {"in frame", "allocated"},

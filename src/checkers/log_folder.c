@@ -98,7 +98,7 @@ static void read_record(Merge *merge, const char *name, GHashTable *stems, GHash
         if (!family->program && !g_hash_table_contains(ends, stem) &&
             !rk_labels_find(report->unreached, record.rank)) {
             add_label(report->unreached, record.rank, "cut-short",
-                      "it did not reach its end, so its leaks were not looked for");
+                      "it did not reach its end, where leaks and the like are reported");
         }
     }
 }

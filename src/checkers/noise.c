@@ -29,7 +29,7 @@ static Evidence weigh(const RkDefect *defect, const RkOwnership *owners)
     Evidence evidence = {defect->class, is_leak ? owner_of(owners) : owners->owner,
                          .housekeeping = owners->is_housekeeping};
     for (size_t i = 1; i < defect->stacks->len; i++) {
-        const char *role = ((RkLogStack *)defect->stacks->pdata[i])->role;
+        const char *role = owners[i].place ? ((RkLogStack *)defect->stacks->pdata[i])->role : NULL;
         RkOwner owner = owner_of(&owners[i]);
         evidence.touches_users |= role && owner == RK_OWNER_USER;
         if (rk_text_matches(role, "origin")) {

@@ -15,8 +15,8 @@ static const char under_mpi[] = "libucp.* libuct* libucs* libucm.* libucc.* libf
 static const char python_modules[] = "python python3 python3.* libpython3*";
 static const char tool_modules[] = "vgpreload_* librankle-* libcuda.* libcudart.* libamdhip64.* "
                                    "libsanitizer-* libhsa-runtime*";
-static const char tool_functions[] =
-    "__tsan* __lsan* __ubsan* ___interceptor_* __cuda* __device_stub* libcudart_static_*";
+static const char tool_functions[] = "__tsan* __lsan* __ubsan* ___interceptor_* __cuda* "
+                                     "__device_stub* __wrapper__device_stub_* libcudart_static_*";
 static const char gpu_headers[] = "cuda_runtime.h device_functions.h sm_* hip_runtime_api.h "
                                   "amd_hip_* tmpxft_*";
 
@@ -143,6 +143,12 @@ static int rate(const RkFrame *frame, const Opinion *opinion)
                                            : opinion->owner != RK_OWNER_NONE;
 }
 
+// nvcc gives a kernel a host function of the same name and line, which only calls these.
+static bool is_kernel_stub(const RkFrame *frame)
+{
+    return rk_text_matches(frame[-1].function, "__device_stub__Z* __wrapper__device_stub_*");
+}
+
 RkOwnership rk_judge_stack(RkJudge *judge, const GArray *frames)
 {
     RkOwnership result = {0};
@@ -151,7 +157,7 @@ RkOwnership rk_judge_stack(RkJudge *judge, const GArray *frames)
     for (size_t i = skip_plugins(judge, frames); i < frames->len; i++) {
         const RkFrame *frame = rk_frames_at(frames, i);
         const Opinion *opinion = opinion_of(judge, frame);
-        if (rate(frame, opinion) > best) {
+        if (rate(frame, opinion) > best && !(i > 0 && is_kernel_stub(frame))) {
             best = rate(frame, opinion);
             result.place = frame;
         }

@@ -22,7 +22,7 @@ static const struct {
     {"UBSAN_OPTIONS", COMMON ":print_stacktrace=1:report_error_type=1:print_summary=1"},
 };
 
-static void prepare(const RkChecker *checker G_GNUC_UNUSED, RkCheckStart *start)
+static void prepare(const RkChecker *checker, RkCheckStart *start)
 {
     g_autofree char *log = g_strconcat(start->stem, ".log", NULL);
     g_autofree char *tool_args = g_strjoinv(":", start->tool_args);
@@ -38,6 +38,10 @@ static void prepare(const RkChecker *checker G_GNUC_UNUSED, RkCheckStart *start)
     }
     start->environment = g_environ_setenv(start->environment, RK_CHECK_LOG_VARIABLE, log, true);
     start->environment = g_environ_setenv(start->environment, "PYTHONMALLOC", "malloc", false);
+    // UCX 1.13 patches the memory calls, on which GCC's TSan crashes.
+    if (g_str_equal(checker->name, "tsan")) {
+        start->environment = g_environ_setenv(start->environment, "UCX_MEM_EVENTS", "no", false);
+    }
 }
 
 static void exempt(RkCheckStart *start)

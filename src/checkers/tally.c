@@ -115,7 +115,7 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
     const RkFrame *place = owners->place, *other = find_other_access(defect, owners);
     g_autofree char *key = make_key(defect, noise, place, NULL);
     g_autofree char *pair = other ? make_key(defect, noise, place, other) : NULL;
-    gpointer number = GUINT_TO_POINTER(tally->findings->len);
+    gpointer number;
     if (!(pair && g_hash_table_lookup_extended(tally->numbers, pair, NULL, &number)) &&
         !g_hash_table_lookup_extended(tally->numbers, key, NULL, &number)) {
         RkFinding finding = {defect->tool,
@@ -125,6 +125,7 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
                              .leak = defect->class == RK_DEFECT_LEAK,
                              .noise = rk_text_intern(noise),
                              .traces = keep_traces(tally, defect, owners, written_us)};
+        number = GUINT_TO_POINTER(tally->findings->len);
         g_array_append_val(tally->findings, finding);
         g_hash_table_insert(tally->numbers, g_steal_pointer(&key), number);
         if (other) {

@@ -117,6 +117,14 @@ static void end_error(Reader *reader)
     }
 }
 
+// DRD has these elements even where it has no stack for them.
+static void end_segment(Reader *reader)
+{
+    GPtrArray *stacks = reader->defect->stacks;
+    g_ptr_array_set_size(stacks, (int)stacks->len -
+                                     (stacks->len > 1 && !rk_defect_frames(reader->defect)->len));
+}
+
 static void end_rule(Reader *reader)
 {
     g_hash_table_add(reader->log->rules, g_strstrip(g_strdup(reader->text->str)));
@@ -164,13 +172,28 @@ static const struct {
     void (*end)(Reader *reader);
     bool needs_defect;
 } elements[] = {
-    {"ip", end_address, true},  {"obj", end_object, true},    {"fn", end_function, true},
-    {"dir", end_folder, true},  {"file", end_file, true},     {"line", end_line, true},
-    {"frame", end_frame, true}, {"kind", end_kind},           {"what", end_words, true},
-    {"text", end_words, true},  {"auxwhat", end_words, true}, {"leakedblocks", end_blocks, true},
-    {"error", end_error, true}, {"rawtext", end_rule, true},  {"unique", end_unique},
-    {"count", end_count},       {"pair", end_pair},           {"protocoltool", end_tool},
-    {"signame", end_signal},    {"valgrindoutput", end_log},
+    {"ip", end_address, true},
+    {"obj", end_object, true},
+    {"fn", end_function, true},
+    {"dir", end_folder, true},
+    {"file", end_file, true},
+    {"line", end_line, true},
+    {"frame", end_frame, true},
+    {"kind", end_kind},
+    {"what", end_words, true},
+    {"text", end_words, true},
+    {"auxwhat", end_words, true},
+    {"leakedblocks", end_blocks, true},
+    {"error", end_error, true},
+    {"rawtext", end_rule, true},
+    {"unique", end_unique},
+    {"count", end_count},
+    {"pair", end_pair},
+    {"protocoltool", end_tool},
+    {"signame", end_signal},
+    {"valgrindoutput", end_log},
+    {"other_segment_start", end_segment, true},
+    {"other_segment_end", end_segment, true},
 };
 
 static void start_element(GMarkupParseContext *context G_GNUC_UNUSED, const char *name,

@@ -19,6 +19,7 @@
 
 #include <glib/gstdio.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #define GATE_NAME "librankle-check.so"
@@ -26,10 +27,9 @@
 static bool is_candidate(const RkPlan *plan, const char *path)
 {
     const char *name = rk_text_basename(path);
-    return rk_file_has_section(path, ".text") &&
+    return rk_file_has_section(path, ".text") && !strstr(name, ".so") &&
            (plan->program ? g_str_equal(name, rk_text_basename(plan->program))
-                          : !rk_program_is_wrapper(name) && !rk_program_is_python(name) &&
-                                !rk_program_is_systems(path));
+                          : !rk_program_is_wrapper(name) && !rk_program_is_systems(path));
 }
 
 // Which word of a launch line is the program cannot be known, so one that will do is enough. What a
@@ -38,7 +38,7 @@ static bool check_program(const RkChecker *checker, const RkPlan *plan, char **l
                           GError **error)
 {
     g_autoptr(GError) objection = NULL;
-    for (char **word = launch; *word; word++) {
+    for (char **word = launch; *word && !rk_program_is_python(rk_text_basename(*word)); word++) {
         g_autofree char *path = g_find_program_in_path(*word);
         if (!path || !is_candidate(plan, path)) {
             continue;

@@ -1,4 +1,5 @@
 /* `rankle run` and `rankle debug` over several nodes. */
+#include "support/check.h"
 #include "support/cluster.h"
 #include "support/look.h"
 #include "support/steer.h"
@@ -221,6 +222,18 @@ static void test_debug_joins(void)
     cluster_await_idle();
 }
 
+static void test_check(gconstpointer launch)
+{
+    shell_ok(
+        "test -e leaky || gcc -g -w -DSERIAL -fsanitize=leak \"$FIXTURES/defects.c\" -o leaky");
+    g_autoptr(Output) job =
+        login("rm -rf out; rankle check --dir out --tool lsan --ranks 2-7 -- %s ./leaky leak",
+              (const char *)launch);
+    g_assert_cmpint(job->status, ==, 1);
+    assert_findings("leak 3,5,7 leak");
+    assert_whole_job_was_read();
+}
+
 int main(int argc, char **argv)
 {
     static const Way ways[] = {
@@ -259,7 +272,10 @@ int main(int argc, char **argv)
     g_test_add_func("/survivors-linger", test_survivors_linger);
     g_test_add_func("/agent-killed", test_agent_killed);
     g_test_add_data_func("/debug-launch-ssh", SSH_OPENMPI, test_debug_launch);
+    g_test_add_data_func("/check-openmpi", SSH_OPENMPI, test_check);
     if (g_test_slow()) {
+        g_test_add_data_func("/check-srun", SRUN_OPENMPI, test_check);
+        g_test_add_data_func("/check-mpich", SSH_MPICH, test_check);
         g_test_add_data_func("/debug-launch-srun", SRUN_OPENMPI, test_debug_launch);
         g_test_add_data_func("/debug-launch-in-job", "salloc " SHAPE " mpirun.openmpi",
                              test_debug_launch);

@@ -23,9 +23,8 @@ bool cluster_start(void)
     g_unsetenv("OMPI_MCA_btl_vader_backing_directory");
     g_file_set_contents(front, "#!/bin/sh\n" AS_USER " run \"$CLUSTER\" rankle \"$@\"\n", -1, NULL);
     // The user may not be able to reach the build folder.
-    shell_ok(
-        "chmod 777 . && chmod 755 on-login && mkdir bin && "
-        "cp \"$BUILD\"/{rankle,librankle-preload.so} bin && \"$TESTS/testcluster\" up cluster");
+    shell_ok("chmod 777 . && chmod 755 on-login && mkdir bin && "
+             "cp \"$BUILD\"/{rankle,librankle-*.so} bin && \"$TESTS/testcluster\" up cluster");
     return true;
 }
 

@@ -68,6 +68,7 @@
     STREAMED(LaunchKernel, STATUS, "") \
     STREAMED(LaunchCooperativeKernel, STATUS, "") \
     STREAMED(LaunchHostFunc, STATUS, "") \
+    ONE(__hipPushCallConfiguration, STATUS, "") \
     ONE(__cudaLaunchKernel, STATUS, "") \
     ONE(__cudaLaunchKernel_ptsz, STATUS, "") \
     ONE(cudaLaunchKernelExC, STATUS, "") \
