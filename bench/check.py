@@ -70,6 +70,7 @@ def merge() -> Iterator[Result]:
         raise BenchError("the logs were not merged as they were written")
     long, short = interleave([lambda: seconds(many), lambda: seconds(few)], 2)
     detail = f"{median(long):.1f} s for 1,000 logs of 1 MB, against {median(short):.2f} s for 100"
-    yield Result("ten times the logs", Ratio.of(long, short).mean, "times the time", detail, None, 12)
+    growth = Ratio.of(long, short).mean
+    yield Result("ten times the logs", growth, "times the time", detail, None, 12)
     detail = f"{large:.1f} MB against {small:.1f} MB"
     yield Result("ten times the logs", large / small, "times the memory", detail, None, 1.2)

@@ -116,7 +116,8 @@ static bool is_bookend(const char *mpi_call)
     return rk_text_matches(mpi_call, "MPI_Init MPI_Init_thread MPI_Finalize");
 }
 
-// MPI loads libraries of any name as it starts. Only a callback into its caller is the user's.
+// MPI loads libraries of any name as it starts. Only a callback into its caller is the user's,
+// and only one with a line: an unloaded library's address may be taken for any module's.
 static size_t skip_plugins(RkJudge *judge, const GArray *frames)
 {
     size_t end = frames->len;
@@ -127,7 +128,8 @@ static size_t skip_plugins(RkJudge *judge, const GArray *frames)
     size_t first = 0;
     for (; first + 1 < end; first++) {
         const RkFrame *frame = rk_frames_at(frames, first);
-        if (caller && frame->module == caller && opinion_of(judge, frame)->owner == RK_OWNER_USER) {
+        if (caller && frame->module == caller && frame->line &&
+            opinion_of(judge, frame)->owner == RK_OWNER_USER) {
             break;
         }
     }
