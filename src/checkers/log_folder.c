@@ -146,8 +146,8 @@ static void read_folder(Merge *merge, const GPtrArray *names)
     RK_FOREACH_VALUE (const RkLogFile, file, files) {
         read_log(merge, file);
     }
-    RK_FOREACH (const char, name, records) {
-        read_record(merge, name, stems, ends);
+    for (size_t i = 0; merge->checker && i < records->len; i++) {
+        read_record(merge, records->pdata[i], stems, ends);
     }
     if (guess) {
         add_label(merge->report->notes, RK_NO_RANK, NULL, guess);
