@@ -38,7 +38,7 @@ def memcheck() -> Iterator[Result]:
 
 
 def asan() -> Iterator[Result]:
-    launch = mpirun(2, [build("relax", "mpicc.openmpi", "-fsanitize=address"), "12000"])
+    launch = mpirun(2, [build("relax", "mpicc.openmpi", "-fsanitize=address"), "4000"])
     options = "ASAN_OPTIONS=exitcode=0:log_path=bare"
     yield compare("longer than bare ASan", checked("asan", launch), ["env", options, *launch])
 

@@ -19,7 +19,8 @@ static const struct {
     {"freed", "freed"},
     {"conflicts with", "access"},
     {"Previous ", "access"},
-    {" access", "access"},
+    {"The other access,", "access"},
+    {" is at offset ", "allocated"},
 };
 
 static void stack_free(gpointer data)

@@ -93,6 +93,12 @@ static void end_words(Reader *reader)
     if (defect->message->len) {
         bool is_primitive = !strchr(words, ' '); // DRD's "mutex", in <first_observed_at>.
         rk_defect_add_stack(defect, is_primitive ? "It was first seen at" : words);
+        // For a global variable DRD names only its module, which still tells whose it is.
+        const char *module = strstr(words, " section of /");
+        if (module) {
+            g_array_append_vals(rk_defect_frames(defect),
+                                &(RkFrame){.module = rk_text_intern(strchr(module, '/'))}, 1);
+        }
         return;
     }
     g_string_append_len(defect->message, words, record ? record - words : -1);

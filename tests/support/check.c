@@ -14,11 +14,9 @@ char *check(int status, const char *format, ...)
     return g_steal_pointer(&output->err);
 }
 
-// Whether DRD can bound the other access depends on whether its thread has ended.
 char *list_findings(const char *file)
 {
     return jq(file, "def mark: (.place.source // \"\" | capture(\"at: (?<m>.*)\").m) // \"?\";"
                     ".findings[] | [.kind, .ranks, mark, "
-                    "(.related[] | select(.role and (.[\"label\"] | test(\"access comes\") | not)) "
-                    "| .role + \"=\" + mark)] | join(\" \")");
+                    "(.related[] | select(.role) | .role + \"=\" + mark)] | join(\" \")");
 }
