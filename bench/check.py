@@ -20,9 +20,8 @@ def checked(tool: str, launch: Command) -> Command:
     return [RANKLE, "check", "--tool", tool, "--dir", "out", "--", *launch]
 
 
-def compare(label: str, ours: Command, bare: Command) -> Result:
-    seconds(ours)  # Fills the page cache.
-    values = interleave([lambda: seconds(ours), lambda: seconds(bare)], 8)
+def compare(label: str, ours: Command, bare: Command, rounds: int) -> Result:
+    values = interleave([lambda: seconds(ours), lambda: seconds(bare)], rounds)
     return overhead(label, values, "s", target=5)
 
 
@@ -34,13 +33,15 @@ def memcheck() -> Iterator[Result]:
     log = next(Path("out/logs").glob("*.xml")).read_text()
     options = re.findall(r"<arg>(--(?!xml-file).*)</arg>", log)
     valgrind = ["env", "HWLOC_COMPONENTS=-x86", "valgrind", *options, "--xml-file=bare.%p.xml"]
-    yield compare("longer than bare memcheck", ours, mpirun(2, [*valgrind, *program]))
+    yield compare("longer than bare memcheck", ours, mpirun(2, [*valgrind, *program]), 8)
 
 
 def asan() -> Iterator[Result]:
-    launch = mpirun(2, [build("relax", "mpicc.openmpi", "-fsanitize=address"), "4000"])
-    options = "ASAN_OPTIONS=exitcode=0:log_path=bare"
-    yield compare("longer than bare ASan", checked("asan", launch), ["env", options, *launch])
+    launch = mpirun(2, [build("relax", "mpicc.openmpi", "-fsanitize=address"), "3000", "100"])
+    bare = "ASAN_OPTIONS=exitcode=0:log_path=bare"
+    for label, options in (("its defaults", ""), ("Rankle's unwinder", ":fast_unwind_on_malloc=0")):
+        rival = ["env", bare + options, *launch]
+        yield compare(f"longer than bare ASan with {label}", checked("asan", launch), rival, 4)
 
 
 def write_logs(folder: Path, count: int) -> None:

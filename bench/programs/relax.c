@@ -1,4 +1,4 @@
-/* A correct job that computes and exchanges for as many steps as its argument says. */
+/* A correct job that computes for STEPS steps, and exchanges after every PERIOD of them. */
 #include <mpi.h>
 #include <stdlib.h>
 
@@ -10,12 +10,15 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     double *field = calloc(CELLS, sizeof *field), total = 0;
+    long period = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     for (long step = argc > 1 ? strtol(argv[1], NULL, 10) : 1; step > 0; step--) {
         field[0] = total + 1;
         for (int i = 1; i < CELLS - 1; i++) {
             field[i] = (field[i - 1] + field[i + 1] + 1) / 2;
         }
-        MPI_Allreduce(&field[CELLS / 2], &total, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
+        if (step % period == 0) {
+            MPI_Allreduce(&field[CELLS / 2], &total, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
+        }
     }
     free(field);
     MPI_Finalize();
