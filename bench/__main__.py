@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 
-from bench import cluster, compare, debug, gpu, python, run, stacks, step
+from bench import check, cluster, compare, debug, gpu, python, run, stacks, step
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 
@@ -29,6 +29,9 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "step": step.step,
     "gpu-dumps": gpu.dumps,
     "compare": compare.visits,
+    "check-memcheck": check.memcheck,
+    "check-asan": check.asan,
+    "check-merge": check.merge,
 }
 
 

@@ -31,6 +31,9 @@ typedef struct {
 
     const char *subject;               /* What `rankle doctor` has examined; NULL for a job. */
     GArray *findings, *builds, *facts; /* See finding.h. */
+    const char *checker;               /* The tools whose logs it merges; else NULL. */
+    RkRankSet *checked;                /* The ranks that they ran on. */
+    GArray *noise;                     /* RkFinding */
 
     bool is_comparison;
     RkDifference difference; /* Of that. */
