@@ -8,11 +8,12 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --para
 # $(call check,MODE): the linters, then the tests, then the tests under ASan and UBSan.
 define check
 	scripts/install-deps test
+	npm ci --no-audit --no-fund --ignore-scripts
 	$(call build,build,$(TESTING) -DRANKLE_TEST_MODE=$(1))
 	$(call build,build-sanitized,$(TESTING) -DRANKLE_TEST_MODE=$(1) -DRANKLE_SANITIZE=ON)
 	scripts/lint $(1)
 	cd build && $(CTEST)
-	cd build-sanitized && $(CTEST)
+	cd build-sanitized && $(CTEST) $(if $(filter quick,$(1)),--label-exclude long)
 endef
 TESTING = -DRANKLE_TESTS=ON -DRANKLE_WERROR=ON
 # Much of a test's time is waiting.

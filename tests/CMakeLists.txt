@@ -20,3 +20,10 @@ foreach(kind unit integration)
   endforeach()
 endforeach()
 set_tests_properties(test_cluster_run test_cluster_stacks PROPERTIES COST 1000) # They start first.
+
+add_test(NAME test_dap COMMAND node --test-reporter=tap ${CMAKE_CURRENT_SOURCE_DIR}/editor/dap.test.js)
+set_tests_properties(test_dap PROPERTIES LABELS integration TIMEOUT 600 ENVIRONMENT RANKLE=$<TARGET_FILE:rankle>)
+
+# Under the sanitizers, only `make test-full` runs these.
+set_property(TEST test_bindings test_check test_cluster_run test_correct_programs test_deadlocks
+  test_harmless test_likely_verdict test_peers test_run_kinds APPEND PROPERTY LABELS long)

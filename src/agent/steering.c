@@ -87,6 +87,16 @@ static void select_function(const Order *order)
     rk_places_move_to(order->inferiors, order->text, order->answers);
 }
 
+static void list_frames(const Order *order)
+{
+    rk_places_list(order->inferiors, order->answers);
+}
+
+static void select_depth(const Order *order)
+{
+    rk_places_move_to_depth(order->crew, order->inferiors, order->number);
+}
+
 static void select_thread(const Order *order)
 {
     rk_motion_pause(order->crew, order->inferiors);
@@ -177,6 +187,8 @@ static const struct {
     {"frame", select_frame, true},
     {"up", move_up, true},
     {"function", select_function, true},
+    {"stack", list_frames, true},
+    {"depth", select_depth, true},
     {"thread", select_thread, true},
     {"threads", list_threads, true},
     {"list", list_source, true},

@@ -4,6 +4,9 @@
  *   resume {text, argument}               see rk_motion_resume()
  *   halt, release, disown, kill {number}
  *   frame {number}, up {number}, function {text}, thread {number}, threads, list {number}
+ *   stack, depth {number}                 see rk_places_list()
+ *   calls, gpu {text, argument}, gpu-list {text}
+ *   shape {text}, read {text, number, argument}    a value's; an address, a count and a space
  *   break, watch {number, kind, ...}      see breakpoints.h
  *   change {number, text, argument}, count {number} */
 #pragma once

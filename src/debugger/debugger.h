@@ -13,6 +13,7 @@ typedef struct {
     /** Is given lines of the job's output. */
     void (*show_output)(const RkApp *app, const char *text, void *data);
     void *data;
+    bool tells_all_places; /* Of the breakpoints that a start sets; else only their troubles. */
 } RkDebuggerOptions;
 
 typedef struct {

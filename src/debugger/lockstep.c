@@ -215,7 +215,7 @@ static const char *name_ranks(RkStance stance, const RkRankSet *among)
     g_autoptr(RkRankSet) ranks = rk_rank_set_copy(among);
     rk_rank_set_keep(ranks, stance.news ? stance.news->ranks : among);
     g_autofree char *text =
-        rk_rank_set_format(rk_rank_set_is_empty(ranks) ? stance.news->ranks : ranks);
+        rk_rank_set_format(stance.news && rk_rank_set_is_empty(ranks) ? stance.news->ranks : ranks);
     return rk_text_intern(text);
 }
 

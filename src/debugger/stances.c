@@ -55,7 +55,7 @@ const char *rk_stance_describe(RkStance stance)
 {
     const char *text = stance.news ? stance.news->text : "";
     int length = (int)strcspn(text, "\n");
-    switch (stance.kind) {
+    switch (stance.news ? stance.kind : RK_STANCE_RUNNING) {
     case RK_STANCE_VISITING:
         return rk_text_intern_printf("reached %s:%u",
                                      stance.news->file ? rk_text_basename(stance.news->file) : "?",

@@ -68,7 +68,7 @@ static void plant_all(RkDebugger *debugger, RkApp *app, RkAnswers *answers)
                 "Breakpoint %d is not set: %s",
                 (int)rk_message_number(breakpoint->description, "number"), answer->text);
             // Advice comes on further lines.
-            if (answer->error || strchr(answer->text, '\n')) {
+            if (answer->error || strchr(answer->text, '\n') || debugger->options.tells_all_places) {
                 rk_answers_add(answers,
                                &(RkAnswer){answer->ranks, answer->error ? text : answer->text,
                                            answer->error, app->name});

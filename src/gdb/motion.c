@@ -35,7 +35,12 @@ static RkMiCall *send_motion(RkInferior *inferior, RkMiBatch *batch, int level, 
 {
     rk_inferior_mark(inferior, inferior->thread, true);
     set_step_mode(inferior->group, inferior->walk && g_str_equal(how, "step"));
-    g_autofree char *command = g_strdup_printf("%s %s&", how, argument),
+    // gdb would take a line to be in the file where any rank or thread has stopped last.
+    bool is_line = rk_text_matches(how, "until advance jump") && inferior->place.file &&
+                   g_regex_match_simple("^\\d+$", argument, 0, 0);
+    g_autofree char *command = is_line ? g_strdup_printf("%s '%s':%s&", how, inferior->place.file,
+                                                         argument)
+                                       : g_strdup_printf("%s %s&", how, argument),
                     *quoted = rk_mi_quote(command);
     return rk_gdb_send(inferior->group->gdb, batch, inferior,
                        "-interpreter-exec --thread %d --frame %d console %s", inferior->thread,

@@ -294,6 +294,60 @@ void rk_places_move_to(const GPtrArray *inferiors, const char *function, RkAnswe
     }
 }
 
+// Returns the frames that a person is shown, innermost first. It is empty only if @stack is.
+static GPtrArray *list_shown(const RkMixedStack *stack)
+{
+    GPtrArray *shown = g_ptr_array_new();
+    const RkMixedFrame *mixed = find_users_frame(stack);
+    for (; mixed; mixed = find_neighbour(stack, mixed, 1)) {
+        g_ptr_array_add(shown, (gpointer)mixed);
+    }
+    return shown;
+}
+
+void rk_places_list(const GPtrArray *inferiors, RkAnswers *answers)
+{
+    g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(inferiors);
+    RK_FOREACH (const RkMiCall, call, stacks) {
+        g_auto(RkMixedStack) stack =
+            rk_mixed_stack_read(call->owner, json_object_get(call->result, "stack"));
+        g_autoptr(GPtrArray) shown = list_shown(&stack);
+        g_autoptr(json_t) list = json_array();
+        RK_FOREACH (const RkMixedFrame, mixed, shown) {
+            const RkFrame *frame = &mixed->frame;
+            const char *name = frame->function ? rk_name_shorten(frame->function) : "unknown code";
+            const char *callee = mixed == shown->pdata[0] ? name_callee(&stack, mixed) : NULL;
+            g_autofree char *path =
+                frame->line && frame->file && *frame->file != '<'
+                    ? g_canonicalize_filename(frame->file, ((RkInferior *)call->owner)->folder)
+                    : NULL;
+            json_array_append_new(list,
+                                  json_pack("{s:o, s:s*, s:i}", "name",
+                                            json_sprintf(callee ? "%s, in %s" : "%s", name, callee),
+                                            "file", rk_text_intern(path), "line", frame->line));
+        }
+        g_autofree char *text = json_dumps(list, JSON_COMPACT);
+        rk_inferior_answer(call->owner, answers, false, "%s", text);
+    }
+}
+
+void rk_places_move_to_depth(RkCrew *crew, const GPtrArray *inferiors, size_t depth)
+{
+    if (depth == 0) {
+        g_ptr_array_unref(rk_places_choose(crew, inferiors));
+        return;
+    }
+    g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(inferiors);
+    RK_FOREACH (const RkMiCall, call, stacks) {
+        g_auto(RkMixedStack) stack =
+            rk_mixed_stack_read(call->owner, json_object_get(call->result, "stack"));
+        g_autoptr(GPtrArray) shown = list_shown(&stack);
+        if (depth < shown->len) {
+            select_mixed(call->owner, &stack, shown->pdata[depth]);
+        }
+    }
+}
+
 void rk_threads_select(RkCrew *crew, const GPtrArray *inferiors, uint32_t number,
                        RkAnswers *answers)
 {

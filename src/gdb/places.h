@@ -36,6 +36,13 @@ void rk_places_move(RkCrew *crew, const GPtrArray *inferiors, int level, bool is
 /** Selects the innermost frame of @function. */
 void rk_places_move_to(const GPtrArray *inferiors, const char *function, RkAnswers *answers);
 
+/** Answers with JSON: a {name, file, line} for each frame that counts, from the user's innermost
+ * on. */
+void rk_places_list(const GPtrArray *inferiors, RkAnswers *answers);
+
+/** Selects the frame that has the index @depth in that list. */
+void rk_places_move_to_depth(RkCrew *crew, const GPtrArray *inferiors, size_t depth);
+
 /** Selects the thread @number, counted from 1 in the order of rk_threads_list(). */
 void rk_threads_select(RkCrew *crew, const GPtrArray *inferiors, uint32_t number,
                        RkAnswers *answers);

@@ -187,6 +187,12 @@ static void finish_attaching(RkPass *pass, RkInferior *inferior)
     }
     int first = g_array_index(inferior->threads, RkGdbThread, 0).id;
     RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
+        // If another thread has stopped first, gdb takes the signal of its own attach for a
+        // stranger's. Passed on, that would leave the rank stopped when gdb has gone.
+        if (rk_text_matches(rk_mi_text(thread->stop, "signal-name"), "SIGSTOP")) {
+            rk_gdb_send(inferior->group->gdb, NULL, NULL,
+                        "-interpreter-exec --thread %d console \"queue-signal 0\"", thread->id);
+        }
         json_decref(g_steal_pointer(&thread->stop));
     }
     rk_python_connect(inferior, inferior->python.hook);

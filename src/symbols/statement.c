@@ -177,7 +177,7 @@ static void add_unnamed_call(const Language *language, const char *text, const c
     size_t open = before_brackets(code, end, "()"), word = before_word(code, open);
     size_t begin = before_object(code, word), pointer = before_word(code, end - 1);
     bool is_callee = word < open ? !rk_text_matches(copy_part(code, word, open), language->keywords)
-                                 : code[open + 1] == '*';
+                                 : open < end && code[open + 1] == '*';
     bool is_named = word == open && pointer < end - 1;
     RkWrittenCall call = {is_named ? copy_part(code, pointer, end - 1)
                                    : rk_text_intern("operator()"),

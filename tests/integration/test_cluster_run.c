@@ -222,6 +222,20 @@ static void test_debug_joins(void)
     cluster_await_idle();
 }
 
+// The arrays are on other hosts, so their agents read them.
+static void test_compare(void)
+{
+    shell_ok("cc -g \"$FIXTURES/heat.c\" -o serial && mpicc.openmpi -g -DWITH_MPI "
+             "\"$FIXTURES/heat.c\" -o heat");
+    output_free(
+        login("rankle compare --format json -o compared.json --at %s --value 'u[0]@n+2' --layout "
+              "block+1,10+1 --against ./serial -- " SSH_OPENMPI " ./heat halo",
+              place("heat.c", "step")));
+    assert_jq("compared.json", ".difference | [.visit, .ranks, .subscripts]",
+              "[3,\"1\",\"[4][3]\"]");
+    cluster_await_idle();
+}
+
 static void test_check(gconstpointer launch)
 {
     shell_ok(
@@ -274,6 +288,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/debug-launch-ssh", SSH_OPENMPI, test_debug_launch);
     g_test_add_data_func("/check-openmpi", SSH_OPENMPI, test_check);
     if (g_test_slow()) {
+        g_test_add_func("/compare", test_compare);
         g_test_add_data_func("/check-srun", SRUN_OPENMPI, test_check);
         g_test_add_data_func("/check-mpich", SSH_MPICH, test_check);
         g_test_add_data_func("/debug-launch-srun", SRUN_OPENMPI, test_debug_launch);

@@ -4,18 +4,26 @@
 
 #include <string.h>
 
+// With no job named at the start, Rankle would look for one.
+static Job *start_with(const char *launch)
+{
+    Job *session = steer_start("-ex '%s'", launch);
+    job_await_output(session, "\n", 1);
+    return session;
+}
+
 static Job *start_values(void)
 {
     shell_ok("c++ -g \"$FIXTURES/compared.cpp\" -o cpp && gfortran -g \"$FIXTURES/compared.f90\" "
              "-o fortran");
-    Job *session = steer_start("%s", "");
-    static const char *const apps[][3] = {{"a", "./cpp other", "compared.cpp"},
-                                          {"b", "./cpp", "compared.cpp"},
-                                          {"f", "./fortran", "compared.f90"}};
+    Job *session = start_with("launch $a ./cpp other");
+    assert_steer(session, "At the start", "launch $b ./cpp");
+    assert_steer(session, "At the start", "launch $f ./fortran");
+    static const char *const apps[][2] = {
+        {"a", "compared.cpp"}, {"b", "compared.cpp"}, {"f", "compared.f90"}};
     for (size_t i = 0; i < G_N_ELEMENTS(apps); i++) {
-        g_free(steer(session, "launch $%s %s", apps[i][0], apps[i][1]));
         g_free(steer(session, "focus $%s", apps[i][0]));
-        g_free(steer(session, "break %s", place(apps[i][2], "values")));
+        g_free(steer(session, "break %s", place(apps[i][1], "values")));
         assert_steer(session, "at: values", "continue");
     }
     return session;
@@ -77,8 +85,7 @@ static void test_script(void)
     shell_ok("cc -g \"$FIXTURES/heat.c\" -o serial && mpicc.openmpi -g -DWITH_MPI "
              "\"$FIXTURES/heat.c\" -o mpi");
     const char *line = strchr(place("heat.c", "step"), ':') + 1;
-    g_autoptr(Job) session = steer_start("%s", "");
-    g_free(steer(session, "launch $new mpirun.openmpi -n 4 ./mpi halo"));
+    g_autoptr(Job) session = start_with("launch $new mpirun.openmpi -n 4 ./mpi halo");
     g_free(steer(session, "launch $old ./serial"));
     static const char *const lines[] = {"decomposition $d",
                                         "dimension 26,12",

@@ -318,6 +318,26 @@ static void test_hostile_report(void)
     assert_cannot_steer_terminal(refusal->err);
 }
 
+// Each rank of a ring waits for the next, and the last ones find no room in the graph.
+static void test_page(void)
+{
+    g_autofree char *page = shell_output(
+        "jq -n '{format: \"rankle-report\", version: 1, size: 20, verdict: {kind: \"deadlock\", "
+        "certainty: \"proven\", "
+        "summary: \"A ring.\", culprits: [{ranks: \"19\"}]}, "
+        "waits: [range(20) | {ranks: \"\\(.)\", for: \"\\((. + 1) %% 20)\", call: \"MPI_Recv\"}], "
+        "stacks: [{ranks: \"0-18\", frames: [{function: \"main\"}, {function: \"f\", source: "
+        "\"a<b\"}]}, "
+        "{ranks: \"19\", frames: [{function: \"main\"}, {function: \"g\"}]}]}' >ring.json && "
+        "\"$RANKLE\" show ring.json --format html | tr -d '\\n'");
+    assert_contains(page, "<h1>Deadlock (proven): ");
+    assert_matches(
+        page, "(class=\"arrow\".*?){11}.*<g class=\"box blamed\"[^g]*>rank 19<.*8 more ranks wait");
+    assert_matches(page, "ranks 0-19</span>.*>main<.*<details.*blamed[^>]*>rank "
+                         "19</span>.*>g<.*<code>a&lt;b</code>");
+    g_assert_false(g_regex_match_simple("<script|src=|href=|@import", page, 0, 0));
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -333,5 +353,6 @@ int main(int argc, char **argv)
     g_test_add_func("/show/refusals", test_refusals);
     g_test_add_func("/injection/process", test_hostile_process);
     g_test_add_func("/injection/report", test_hostile_report);
+    g_test_add_func("/page", test_page);
     return suite_run();
 }

@@ -107,6 +107,11 @@ pid_t hang_job_await_ready(const Job *job)
 void assert_failure(const char *kinds, const char *summary_regex)
 {
     g_autofree char *summary = hang_job_query(".verdict.summary");
+    if (!g_regex_match_simple(summary_regex, summary, G_REGEX_MULTILINE, 0)) {
+        g_autofree char *whole =
+            shell_output("\"$BUILD/rankle\" show --all-frames out/report.json");
+        g_test_message("%s", whole);
+    }
     assert_matches(summary, summary_regex);
     assert_jq("out/report.json", ".outcome + \" \" + .verdict.kind", kinds);
 }
