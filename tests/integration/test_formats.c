@@ -331,8 +331,9 @@ static void test_page(void)
         "{ranks: \"19\", frames: [{function: \"main\"}, {function: \"g\"}]}]}' >ring.json && "
         "\"$RANKLE\" show ring.json --format html | tr -d '\\n'");
     assert_contains(page, "<h1>Deadlock (proven): ");
-    assert_matches(
-        page, "(class=\"arrow\".*?){11}.*<g class=\"box blamed\"[^g]*>rank 19<.*8 more ranks wait");
+    assert_matches(page,
+                   "(class=\"arrow\".*?){11}.*<g class=\"box "
+                   "blamed\"[^t]*transform[^>]*><rect[^>]*><text[^>]*>rank 19<.*8 more ranks wait");
     assert_matches(page, "ranks 0-19</span>.*>main<.*<details.*blamed[^>]*>rank "
                          "19</span>.*>g<.*<code>a&lt;b</code>");
     g_assert_false(g_regex_match_simple("<script|src=|href=|@import", page, 0, 0));
