@@ -155,9 +155,10 @@ static int run_compare(const RkCommand *command, char **argv, GError **error)
                       command, argv, (const GOptionEntry *[]){entries, output.entries, NULL},
                       &parsing, error),
                   other = NULL;
-    bool ok = own && rk_output_check(&output, error) && check_place(&parsing, error) &&
-              (rk_text_matches(output.format->name, "text json") ||
+    bool ok = own &&
+              (!output.format_name || rk_text_matches(output.format_name, "text json") ||
                rk_fail(error, RK_ERROR_USAGE, "compare writes only text or json")) &&
+              rk_output_check(&output, error) && check_place(&parsing, error) &&
               ((own[0] && against) ||
                rk_fail(error, RK_ERROR_USAGE,
                        "give both launch lines: --against './old' -- mpirun -n 4 ./new")) &&

@@ -99,6 +99,9 @@ static double measure(const RkLeaf *const leaves[2], const char *const at[2], Rk
 static const char *format_number(const RkLeaf *leaf, const char *at)
 {
     long double value = load(leaf, at);
+    if (*leaf->kind == 'r' && leaf->bytes > sizeof(double)) {
+        return rk_text_intern_printf("%.*Lg", LDBL_DECIMAL_DIG, value);
+    }
     char text[G_ASCII_DTOSTR_BUF_SIZE], format[8];
     for (int digits = 6; *leaf->kind == 'r' && digits <= DBL_DECIMAL_DIG; digits++) {
         g_snprintf(format, sizeof format, "%%.%dg", digits);
@@ -152,10 +155,12 @@ bool rk_elements_differ(const RkShape *const shapes[2], const char *const elemen
                 continue;
             }
             if (described && !differs) {
-                described->field = leaves[0]->count > 1
-                                       ? rk_text_intern_printf("%s[%zu]", leaves[0]->name, n)
-                                   : *leaves[0]->name ? leaves[0]->name
-                                                      : NULL;
+                described->field =
+                    leaves[0]->count > 1
+                        ? rk_text_intern_printf(shapes[0]->is_fortran ? "%s(#%zu)" : "%s[%zu]",
+                                                leaves[0]->name, n + shapes[0]->is_fortran)
+                    : *leaves[0]->name ? leaves[0]->name
+                                       : NULL;
                 for (size_t side = 0; side < 2 && !is_text; side++) {
                     described->value[side] = format_number(leaves[side], at[side]);
                 }

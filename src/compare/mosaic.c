@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 // Where the pieces' own shapes do not tell, these ways of sharing out a remainder are tried.
@@ -46,22 +47,35 @@ static int64_t extent(const RkMosaicAxis *axis, size_t piece)
            2 * axis->layout.ghosts;
 }
 
+// Shares out the ranks that are left as evenly as it can, and like MPI_Dims_create the most first.
+static void fill_grid(RkMosaic *mosaic)
+{
+    int64_t left = (int64_t)mosaic->n_pieces, n_open = 0;
+    for (size_t i = 0; i < mosaic->n_axes; i++) {
+        left = MAX(left / MAX(mosaic->axes[i].layout.n_ranks, 1), 1);
+        n_open += mosaic->axes[i].layout.n_ranks == 0;
+    }
+    for (size_t i = 0; i < mosaic->n_axes; i++) {
+        int64_t *count = &mosaic->axes[i].layout.n_ranks;
+        if (*count == 0) {
+            do {
+                ++*count;
+            } while (left % *count != 0 || pow((double)*count, (double)n_open) < (double)left);
+            left /= *count;
+            n_open--;
+        }
+    }
+}
+
 static bool arrange_ranks(RkMosaic *mosaic, GError **error)
 {
-    int64_t known = 1, step = 1;
-    for (size_t i = 0; i < mosaic->n_axes; i++) {
-        known =
-            MIN(known * MIN(MAX(mosaic->axes[i].layout.n_ranks, 1), RK_MAX_RANKS), RK_MAX_RANKS);
-    }
+    int64_t step = 1;
+    fill_grid(mosaic);
     // As in MPI_Cart_create, the last axis varies fastest.
     for (int64_t order = 1; order <= 10; order++) {
         for (size_t i = mosaic->n_axes; i-- > 0;) {
             RkMosaicAxis *axis = &mosaic->axes[i];
             if ((axis->layout.order ? axis->layout.order : 10) == order) {
-                if (!axis->layout.n_ranks) {
-                    axis->layout.n_ranks = MAX((int64_t)mosaic->n_pieces / known, 1);
-                    known *= axis->layout.n_ranks;
-                }
                 axis->rank_step = step;
                 step = MIN(step * MIN(axis->layout.n_ranks, RK_MAX_RANKS), RK_MAX_RANKS);
             }

@@ -101,7 +101,7 @@ static bool parse_side(const RkDebugger *debugger, char **parts, size_t side, Eq
 static bool parse_equation(const RkDebugger *debugger, const char *text, const char *usage,
                            Equation *equation, GError **error)
 {
-    g_auto(GStrv) sides = g_regex_split_simple("\\s*==?\\s*(?=\\$)", text, 0, 0);
+    g_auto(GStrv) sides = g_regex_split_simple("\\s*(?<![!<>=])==?\\s*(?=\\$)", text, 0, 0);
     g_autoptr(GRegex) regex = g_regex_new(OPERAND, 0, 0, NULL);
     for (size_t side = 0; side < 2; side++) {
         g_autoptr(GMatchInfo) match = NULL;

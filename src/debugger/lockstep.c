@@ -69,8 +69,9 @@ static RkAssertion *assertion_at(const RkLockstep *lockstep, size_t index)
 static size_t find_place(const RkLockstep *lockstep, size_t index)
 {
     size_t first = 0;
-    while (memcmp(assertion_at(lockstep, first)->at, assertion_at(lockstep, index)->at,
-                  sizeof assertion_at(lockstep, 0)->at) != 0) {
+    const char *const *at = assertion_at(lockstep, index)->at;
+    while (first < index && (assertion_at(lockstep, first)->at[0] != at[0] ||
+                             assertion_at(lockstep, first)->at[1] != at[1])) {
         first++;
     }
     return first;
@@ -165,6 +166,8 @@ static bool compare_visit(Run *run, const GPtrArray *teams, size_t place, GError
     RkLockstep *lockstep = run->lockstep;
     const Team *first = teams->pdata[0];
     g_autoptr(RkSelection) ours = select_teams(run, teams, 0), theirs = select_teams(run, teams, 1);
+    rk_enter_procedures(run->debugger, &g_array_index(ours, RkPart, 0));
+    rk_enter_procedures(run->debugger, &g_array_index(theirs, RkPart, 0));
     for (size_t i = place; i < lockstep->assertions->len; i++) {
         RkAssertion *assertion = assertion_at(lockstep, i);
         RkOperand operands[2];
@@ -329,17 +332,23 @@ static GPtrArray *survey(const Run *run, bool *has_prompt, bool *has_any)
     return ready;
 }
 
+// The team that has fallen behind first keeps the others waiting.
+static bool is_likelier_cause(const Team *team, const Team *other)
+{
+    bool is_odd = team->stances[0].kind != team->stances[1].kind;
+    return is_odd &&
+           (other->stances[0].kind == other->stances[1].kind || team->n_steps < other->n_steps);
+}
+
 // Nothing moves any more. A crash in any rank says more than the waits that it has led to.
 static bool judge_standstill(Run *run, GError **error)
 {
     Team *chosen = NULL;
     g_ptr_array_unref(survey(run, &(bool){false}, &(bool){false}));
     RK_FOREACH (Team, team, run->lockstep->teams) {
-        bool is_odd = team->stances[0].kind != team->stances[1].kind;
-        chosen = !team->is_done &&
-                         (!chosen || (is_odd && chosen->stances[0].kind == chosen->stances[1].kind))
-                     ? team
-                     : chosen;
+        if (!team->is_done && (!chosen || is_likelier_cause(team, chosen))) {
+            chosen = team;
+        }
     }
     for (size_t side = 0; chosen && side < 2; side++) {
         const RkApp *app = run->lockstep->apps[side];

@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "debugger/expressions.h"
+#include "doctor/paths.h"
 #include "target/memory.h"
 
 #include <inttypes.h>
@@ -109,12 +110,53 @@ static RkValue make_value(const RkOperand *operand, const GArray *pieces, GPtrAr
                      "field or container in it",
                      first->shape->skipped, operand->expression);
     }
+    bool has_characters = first->shape->text && g_str_has_suffix(first->shape->type, "]");
+    RK_FOREACH_VALUE (const RkLeaf, leaf, first->shape->leaves) {
+        has_characters |= !first->shape->is_fortran && g_str_equal(leaf->kind, "text");
+    }
+    if (has_characters) {
+        rk_notes_add(notes,
+                     "in %s, an array of char is compared only up to its first NUL; for all its "
+                     "bytes write it as a[0]@n",
+                     operand->expression);
+    }
     bool is_local =
         is_here(operand->app, first->rank) && operand->app->watch->fleet->nodes->len == 1;
     return (RkValue){first,
                      pieces->len,
                      operand->layout,
                      {read_piece, operand->app, is_local ? LOCAL_GAP_BYTES : REMOTE_GAP_BYTES}};
+}
+
+static RkSelection *select_at_headings(const RkPart *part)
+{
+    RkSelection *found = rk_selection_new();
+    RK_FOREACH (const RkAnswer, state, part->app->states->items) {
+        if (rk_text_matches(state->state, "stopped") && rk_path_is_fortran(state->file) &&
+            g_regex_match_simple("\\n\\d+  (?!end)[^!'\"]*\\b(subroutine|function) +\\w",
+                                 state->text, G_REGEX_CASELESS, 0)) {
+            g_autoptr(RkRankSet) ranks = rk_rank_set_copy(state->ranks);
+            rk_rank_set_keep(ranks, part->ranks);
+            rk_selection_add(found, part->app, ranks);
+        }
+    }
+    return found;
+}
+
+void rk_enter_procedures(RkDebugger *debugger, const RkPart *part)
+{
+    g_autoptr(RkSelection) ranks = select_at_headings(part);
+    if (ranks->len == 0) {
+        return;
+    }
+    g_autoptr(RkAnswers) unheard = rk_answers_new();
+    rk_debugger_steer(debugger, ranks, json_pack("{s:s, s:s}", "op", "resume", "text", "next"),
+                      unheard);
+    for (bool runs = true; runs && !debugger->is_interrupted && !debugger->is_over;) {
+        g_autoptr(RkSelection) running = rk_selection_in(ranks, "running");
+        runs = running->len > 0;
+        rk_debugger_poll(debugger, -1, runs ? INT64_MAX : 0);
+    }
 }
 
 bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,

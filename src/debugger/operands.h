@@ -20,3 +20,7 @@ bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
 
 /** Adds the formatted text to such @notes, unless it is there. */
 void rk_notes_add(GPtrArray *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/** Steps those of @part that are on the heading of a Fortran procedure, where the bounds of its
+ * arrays are not yet set, to its first statement. */
+void rk_enter_procedures(RkDebugger *debugger, const RkPart *part);

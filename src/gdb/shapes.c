@@ -155,8 +155,11 @@ static void repeat_leaves(Inquiry *inquiry, size_t first, const char *name, uint
 {
     GArray *leaves = inquiry->shape->leaves;
     size_t end = leaves->len;
-    RkLeaf *only = end == first + 1 ? &g_array_index(leaves, RkLeaf, first) : NULL;
-    if (only && only->bytes * only->count == bytes && g_str_equal(only->name, name)) {
+    if (end == first) {
+        return;
+    }
+    RkLeaf *only = &g_array_index(leaves, RkLeaf, first);
+    if (end == first + 1 && only->bytes * only->count == bytes && g_str_equal(only->name, name)) {
         only->count *= count;
         return;
     }

@@ -87,6 +87,26 @@ static void test_equal(void)
     shell_ok("grep 'equal at 12 visits of heat.c:.* and 1 visit of heat.c' report.json");
 }
 
+// The bounds that an earlier call has left on the stack must not count.
+static void test_procedure(void)
+{
+    shell_ok("gfortran -g \"$FIXTURES/compared.f90\" -o bounds");
+    g_assert_cmpint(compare("--at scale --value row --against ./bounds -- ./bounds %s", "other"),
+                    ==, 1);
+    assert_jq("report.json", ".difference | [.visit, .subscripts]", "[2,\"(6)\"]");
+}
+
+// Rank 0 goes on to the next step, where it waits in vain in one of the runs.
+static void test_skipping_rank(void)
+{
+    g_assert_cmpint(compare("--at %s --value n --against '" MPIRUN " 2 ./mpi' -- " MPIRUN
+                            " 2 ./mpi skip",
+                            place("heat.c", "most")),
+                    ==, 1);
+    assert_jq("report.json", ".difference | [.visit, .ranks, .value]",
+              "[3,\"1\",\"did not arrive\"]");
+}
+
 static void test_tolerance(void)
 {
     static const struct {
@@ -166,6 +186,8 @@ int main(int argc, char **argv)
     g_test_add_func("/halo/fortran", test_fortran);
     g_test_add_func("/halo/rank-by-rank", test_rank_by_rank);
     g_test_add_func("/equal", test_equal);
+    g_test_add_func("/procedure", test_procedure);
+    g_test_add_func("/skipping-rank", test_skipping_rank);
     g_test_add_func("/tolerance", test_tolerance);
     g_test_add_func("/partings", test_partings);
     g_test_add_func("/errors", test_errors);

@@ -65,6 +65,8 @@ static void test_types(void)
         {"$a::null[0]@2 == $b::null[0]@2", "^!.*its pointer is null"},
         {"$a::pointer[0]@99999999 == $b::pointer[0]@99999999", "^!.*is its length right"},
         {"$a::map == $b::map", "^!.*cannot compare the type class std::map"},
+        {"$a::real != $b::real", "^!.*write: compare"},
+        {"$a::bodies == $a::bodies", "Equal.*\n.*up to its first NUL"},
         {"$a::real", "^!.*write: compare"},
     };
     g_autoptr(Job) session = start_values();

@@ -166,10 +166,28 @@ static void test_several_tiles(void)
     }
 }
 
+static void test_open_grid(void)
+{
+    g_autoptr(RkShape) shape = rk_shape_new();
+    g_array_append_vals(shape->axes, (RkAxis[]){{4}, {5}}, 2);
+    RkPiece pieces[6];
+    for (uint32_t rank = 0; rank < G_N_ELEMENTS(pieces); rank++) {
+        pieces[rank] = (RkPiece){rank, shape};
+    }
+    RkLayout layout;
+    g_auto(RkMosaic) mosaic = {0};
+    g_assert_true(rk_layout_parse("block,block", &layout, NULL));
+    g_assert_true(rk_mosaic_init(&mosaic, pieces, G_N_ELEMENTS(pieces), layout, false, NULL));
+    g_assert_cmpint(mosaic.axes[0].layout.length, ==, 12);
+    g_assert_cmpint(mosaic.axes[1].layout.length, ==, 10);
+    g_assert_cmpuint(rk_mosaic_find_owner(&mosaic, (int64_t[]){4, 9})->rank, ==, 3);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/small", test_small);
     g_test_add_func("/several-tiles", test_several_tiles);
+    g_test_add_func("/open-grid", test_open_grid);
     return g_test_run();
 }
