@@ -79,9 +79,9 @@ static const char python_launchers[] = "[ /](torchrun|torch\\.distributed\\.(run
 // A script runs many programs before the one that is meant.
 static bool is_meant(const RkSteward *steward, const RkWatched *process, const char *program)
 {
-    if (steward->job) {
-        return g_str_equal(steward->job, process->job->id) &&
-               !rk_crew_has_rank(steward->crew, process->rank);
+    if (steward->job && (!g_str_equal(steward->job, process->job->id) ||
+                         rk_crew_has_rank(steward->crew, process->rank))) {
+        return false;
     }
     g_autofree char *line = rk_proc_command_line(process->pid);
     bool is_systems = rk_text_matches(program, "/bin/* /sbin/* /usr/bin/* /usr/sbin/* /usr/lib/*");

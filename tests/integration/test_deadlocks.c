@@ -33,7 +33,8 @@ static const Hang deadlocks[] = {
     {"ibarrier", QUICK_NEITHER, 3, "2", "Rank 2 has not called MPI_Ibarrier"},
     {"creation", QUICK_NEITHER, 3, "2", "Rank 2 has not called MPI_Comm_dup"},
     {"fence", QUICK_NEITHER, 3, "2", "Rank 2 has not called MPI_Win_fence, collective 2"},
-    {"two-threads", QUICK_NEITHER, 3, "0-2", "for rank 1 \\(tag 7.* and for rank 2 \\(tag 1",
+    {"two-threads", QUICK_NEITHER, 3, "0-2",
+     "rank 0 waits in MPI_Recv (for rank (1 \\(tag 7|2 \\(tag 1), MPI_COMM_WORLD\\)( and )?){2}",
      "cycle"},
 };
 

@@ -198,6 +198,9 @@ static void test_launches(void)
     check_start("venv/bin/python", "0");
     check_start("shims/python3", "0");
     check_start("mpirun -n 2 shims/python3", "0-1");
+    // Rank 1 still runs other programs when rank 0 is known.
+    check_start("mpirun -n 2 sh -c 'sleep $OMPI_COMM_WORLD_RANK; exec shims/python3 \"$0\"'",
+                "0-1");
 }
 
 static void test_torchrun(void)
