@@ -149,6 +149,10 @@ void rk_happenings_settle(RkHappenings *happenings)
                             : happenings->event.kind == RK_TRACE_ENDED) {
         rk_roster_dismiss(happenings->roster, process);
     }
+    if (happenings->is_call && happenings->call.message.kind == RK_LINK_LEAVE) {
+        g_hash_table_insert(happenings->roster->leavers, GINT_TO_POINTER(process->pid),
+                            GSIZE_TO_POINTER(rk_proc_start_ticks(process->pid)));
+    }
     if (happenings->is_call) {
         rk_link_call_clear(&happenings->call);
     }

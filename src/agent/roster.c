@@ -27,7 +27,8 @@ RkRoster *rk_roster_new(const char *program, pid_t front_end, bool traces)
                          front_end,
                          g_ptr_array_new_with_free_func(job_free),
                          g_hash_table_new(NULL, NULL),
-                         g_hash_table_new(NULL, NULL)};
+                         g_hash_table_new(NULL, NULL),
+                         .leavers = g_hash_table_new(NULL, NULL)};
     return roster;
 }
 
@@ -38,6 +39,7 @@ void rk_roster_free(RkRoster *roster)
     g_ptr_array_unref(roster->jobs);
     g_hash_table_unref(roster->by_pid);
     g_hash_table_unref(roster->key_counts);
+    g_hash_table_unref(roster->leavers);
     g_free(roster);
 }
 
@@ -227,6 +229,13 @@ RkWatched *rk_roster_adopt(RkRoster *roster, RkWatchedJob *job, const RkMember *
     return process;
 }
 
+static bool has_left(const RkRoster *roster, pid_t pid)
+{
+    size_t ticks = GPOINTER_TO_SIZE(g_hash_table_lookup(roster->leavers, GINT_TO_POINTER(pid)));
+    return ticks && ticks == rk_proc_start_ticks(pid);
+}
+
+// LeakSanitizer is at work in a process that has left, and in a child of that.
 void rk_roster_scan(RkRoster *roster, pid_t launch)
 {
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
@@ -234,6 +243,7 @@ void rk_roster_scan(RkRoster *roster, pid_t launch)
     g_autoptr(GPtrArray) subtree = top ? rk_process_list_subtree(top) : g_ptr_array_new();
     RK_FOREACH (RkProcess, process, subtree) {
         if (!rk_roster_find(roster, process->pid) && !process->stat.exiting &&
+            !has_left(roster, process->pid) && !has_left(roster, process->stat.parent) &&
             rk_proc_status_number(process->pid, "TracerPid") == 0 && is_wanted(roster, process)) {
             rk_roster_admit(roster, process->pid, RK_ADMIT_IF_RANK);
         }

@@ -45,6 +45,8 @@ typedef struct {
     GHashTable *by_pid;
     GHashTable *key_counts; /* How many jobs have had each key. */
     uint32_t largest_size;  /* Ever. */
+    GHashTable
+        *leavers; /* From the id of each process that has asked to be let go, to its start. */
 } RkRoster;
 
 RkRoster *rk_roster_new(const char *program, pid_t front_end, bool traces);

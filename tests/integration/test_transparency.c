@@ -27,6 +27,9 @@ static const struct {
     {"fork-and-exec", "ulimit -c 0; $RUN ./ordinary fork"},
     {"tolerated-failure", "$RUN sh -c './ordinary wrong || echo tolerated'"},
     {"sanitized", BUILD_ORDINARY "-fsanitize=address -o checked; $RUN ./checked mend"},
+    // A scan for new ranks must not take one back that is checking for leaks.
+    {"sanitized-at-once", BUILD_ORDINARY
+     "-fsanitize=address -o checked; seq 40 | xargs -P 10 -I {} $RUN ./checked mend"},
     {"leak-check",
      BUILD_ORDINARY "-fsanitize=address -o checked; ASAN_OPTIONS=exitcode=23 $RUN "
                     "./checked leak 2>&1 | grep SUMMARY; echo ${PIPESTATUS[0]}; rm -rf rankle-*"},
