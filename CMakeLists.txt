@@ -40,7 +40,7 @@ endif()
 # includes run the same way.
 set(below rankle_options)
 macro(rankle_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.c)
+  file(GLOB sources CONFIGURE_DEPENDS src/${name}/${${name}_variant}*.c)
   if(sources)
     add_library(rankle_${name} STATIC ${sources})
     target_link_libraries(rankle_${name} PUBLIC ${below} ${ARGN})
@@ -67,6 +67,9 @@ target_compile_definitions(rankle_session PRIVATE RK_PRELOAD_FOLDER="${preload_f
 rankle_layer(compare)
 rankle_layer(debugger)
 rankle_layer(dap)
+include(page/page.cmake)
+rankle_layer(web)
+rankle_embed_page()
 add_library(rankle_core INTERFACE)
 target_link_libraries(rankle_core INTERFACE ${below})
 

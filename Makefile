@@ -1,4 +1,5 @@
-# A thin front for CMake. `make` only builds; the other goals install what they need first.
+# A thin front for CMake. `make` installs nothing outside this folder; the other goals install
+# what they need first.
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
@@ -8,21 +9,26 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --para
 # $(call check,MODE): the linters, then the tests, then the tests under ASan and UBSan.
 define check
 	scripts/install-deps test
-	npm ci --no-audit --no-fund --ignore-scripts
+	$(NPM_CI)
 	$(call build,build,$(TESTING) -DRANKLE_TEST_MODE=$(1))
 	$(call build,build-sanitized,$(TESTING) -DRANKLE_TEST_MODE=$(1) -DRANKLE_SANITIZE=ON)
 	scripts/lint $(1)
 	cd build && $(CTEST)
 	cd build-sanitized && $(CTEST) $(if $(filter quick,$(1)),--label-exclude long)
 endef
+NPM_CI = npm ci --no-audit --no-fund --ignore-scripts
 TESTING = -DRANKLE_TESTS=ON -DRANKLE_WERROR=ON
 # Much of a test's time is waiting.
 CTEST = ctest --output-on-failure --parallel $$(($(JOBS) + 1))
 
 .PHONY: all demo test test-full test-gpu bench clean
 
-all:
+all: node_modules/.package-lock.json
 	$(call build,build)
+
+# The page's libraries. Without Node or a network, the rest is built.
+node_modules/.package-lock.json: package-lock.json
+	-! command -v npm >/dev/null || $(NPM_CI) --fetch-retries=0 --fetch-timeout=20000
 
 demo:
 	scripts/install-deps demo
@@ -45,6 +51,7 @@ test-gpu:
 bench:
 	scripts/install-deps bench
 	scripts/install-tools bench
+	$(NPM_CI)
 	$(call build,build)
 	cmake --build build --target many_nodes
 	python3 -m bench $(BENCH)

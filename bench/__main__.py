@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 
-from bench import check, cluster, compare, debug, gpu, python, run, stacks, step
+from bench import check, cluster, compare, debug, gpu, page, python, run, stacks, step
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 
@@ -26,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "cluster-slurm": cluster.slurm,
     "cluster-simulated": cluster.simulated,
     "debug": debug.steer,
+    "page": page.updates,
     "step": step.step,
     "gpu-dumps": gpu.dumps,
     "compare": compare.visits,

@@ -17,6 +17,7 @@ PATIENCE_S = 300
 
 ENVIRONMENT = {
     **os.environ,
+    "RANKLE": RANKLE,
     "DEBUGINFOD_URLS": "",
     "PYTHONUNBUFFERED": "",  # It would slow a plain gdb's output.
     "GLOO_SOCKET_IFNAME": "lo",

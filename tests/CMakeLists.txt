@@ -21,8 +21,13 @@ foreach(kind unit integration)
 endforeach()
 set_tests_properties(test_cluster_run test_cluster_stacks PROPERTIES COST 1000) # They start first.
 
-add_test(NAME test_dap COMMAND node --test-reporter=tap ${CMAKE_CURRENT_SOURCE_DIR}/editor/dap.test.js)
-set_tests_properties(test_dap PROPERTIES LABELS integration TIMEOUT 600 ENVIRONMENT RANKLE=$<TARGET_FILE:rankle>)
+foreach(source editor/dap web/guards web/page)
+  get_filename_component(name ${source} NAME)
+  add_test(NAME test_${name}
+    COMMAND node --test-reporter=tap ${CMAKE_CURRENT_SOURCE_DIR}/${source}.test.js)
+  set_tests_properties(test_${name} PROPERTIES LABELS integration TIMEOUT 900
+    ENVIRONMENT RANKLE=$<TARGET_FILE:rankle>)
+endforeach()
 
 # Under the sanitizers, only `make test-full` runs these.
 set_property(TEST test_bindings test_check test_cluster_run test_correct_programs test_deadlocks

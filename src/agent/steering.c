@@ -7,6 +7,7 @@
 #include "gdb/calls.h"
 #include "gdb/gpu.h"
 #include "gdb/inspect.h"
+#include "gdb/libraries.h"
 #include "gdb/motion.h"
 #include "gdb/places.h"
 #include "gdb/python_values.h"
@@ -114,6 +115,11 @@ static void list_source(const Order *order)
     rk_inspect_list(order->inferiors, order->number, order->answers);
 }
 
+static void list_sources(const Order *order)
+{
+    rk_libraries_list_sources(order->inferiors, order->answers);
+}
+
 static void list_calls(const Order *order)
 {
     rk_calls_list(order->inferiors, order->answers);
@@ -192,6 +198,7 @@ static const struct {
     {"thread", select_thread, true},
     {"threads", list_threads, true},
     {"list", list_source, true},
+    {"sources", list_sources},
     {"calls", list_calls, true},
     {"gpu", select_gpu_thread, true},
     {"gpu-list", list_gpu, true},

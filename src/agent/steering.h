@@ -5,6 +5,7 @@
  *   halt, release, disown, kill {number}
  *   frame {number}, up {number}, function {text}, thread {number}, threads, list {number}
  *   stack, depth {number}                 see rk_places_list()
+ *   sources                               see rk_libraries_list_sources()
  *   calls, gpu {text, argument}, gpu-list {text}
  *   shape {text}, read {text, number, argument}    a value's; an address, a count and a space
  *   break, watch {number, kind, ...}      see breakpoints.h

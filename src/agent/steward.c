@@ -137,12 +137,20 @@ static void take_new_program(RkInferior *inferior, const RkLinkCall *call)
 bool rk_steward_take_child(RkSteward *steward, RkLinkCall *call)
 {
     RkInferior *head = rk_workers_find_head(steward->crew, call->pid);
-    RkInferior *worker = head ? rk_workers_adopt(head, call->pid) : NULL;
-    if (worker) {
+    RkInferior *worker =
+        head ? rk_workers_adopt(head, call->pid) : rk_crew_find(steward->crew, call->pid);
+    if (!worker || worker == worker->head || worker->state >= RK_ENDED) {
+        return false;
+    }
+    // The search for children may have found it before it called, and gdb may even have it by now.
+    if (!head && worker->state != RK_ATTACHING) {
+        take_new_program(worker, call);
+    } else {
+        rk_close(&worker->held_call);
         worker->python.hook = call->message.python_hook;
         worker->held_call = rk_link_call_hold(steward->links, call);
     }
-    return worker != NULL;
+    return true;
 }
 
 void rk_steward_take_call(RkSteward *steward, RkWatched *process, RkLinkCall *call)

@@ -192,6 +192,23 @@ bool rk_rank_set_contains(const RkRankSet *set, uint32_t rank)
     return rank != RK_NO_RANK && rk_rank_set_next(set, rank) == rank;
 }
 
+bool rk_rank_set_intersects(const RkRankSet *a, const RkRankSet *b)
+{
+    for (size_t i = 0; i < a->ranges->len; i++) {
+        if (rk_rank_set_next(b, range_at(a, i)->first) <= range_at(a, i)->last) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool rk_rank_set_is_subset(const RkRankSet *part, const RkRankSet *whole)
+{
+    g_autoptr(RkRankSet) others = rk_rank_set_copy(part);
+    rk_rank_set_remove_all(others, whole);
+    return rk_rank_set_is_empty(others);
+}
+
 bool rk_rank_set_is_empty(const RkRankSet *set)
 {
     return set->ranges->len == 0;

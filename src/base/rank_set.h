@@ -47,6 +47,8 @@ void rk_rank_set_keep(RkRankSet *set, const RkRankSet *other);
 
 /** Tests membership in time logarithmic in the number of ranges. */
 bool rk_rank_set_contains(const RkRankSet *set, uint32_t rank);
+bool rk_rank_set_intersects(const RkRankSet *a, const RkRankSet *b);
+bool rk_rank_set_is_subset(const RkRankSet *part, const RkRankSet *whole);
 bool rk_rank_set_equal(const RkRankSet *a, const RkRankSet *b);
 bool rk_rank_set_is_empty(const RkRankSet *set);
 uint32_t rk_rank_set_count(const RkRankSet *set);

@@ -54,6 +54,17 @@ char *rk_text_printable(const char *bytes)
     return g_string_free(shown, false);
 }
 
+char **rk_text_printable_lines(const char *bytes)
+{
+    char **lines = g_strsplit(bytes, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_autofree char *raw = *line;
+        *line =
+            line[1] || *raw ? rk_text_printable(g_strdelimit(g_strchomp(raw), "\t", ' ')) : NULL;
+    }
+    return lines;
+}
+
 const char *rk_text_basename(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -15,6 +15,9 @@ const char *rk_text_intern_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /** Returns @bytes with control and direction characters spelled out, safe for a terminal. */
 char *rk_text_printable(const char *bytes);
 
+/** The same for each line of @bytes, with spaces for tabs and none at its end. */
+char **rk_text_printable_lines(const char *bytes);
+
 /** Returns the part of @path after its last slash. */
 const char *rk_text_basename(const char *path);
 

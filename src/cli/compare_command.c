@@ -87,10 +87,9 @@ static void complete_layouts(const Parsing *parsing)
 
 static void show_output(const RkApp *app, const char *text, void *data G_GNUC_UNUSED)
 {
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; *line && (line[1] || **line); line++) {
-        g_autofree char *printable = rk_text_printable(g_strdelimit(g_strchomp(*line), "\t", ' '));
-        (void)fprintf(stderr, "<%s> %s\n", app->name, printable);
+    g_auto(GStrv) lines = rk_text_printable_lines(text);
+    for (char **line = lines; *line; line++) {
+        (void)fprintf(stderr, "<%s> %s\n", app->name, *line);
     }
 }
 

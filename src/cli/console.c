@@ -33,10 +33,9 @@ static const char *paint(const RkConsole *console, const char *style)
 // The lines after the first begin with @indent spaces.
 static void print_lines(FILE *stream, const char *text, int indent)
 {
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_auto(GStrv) lines = rk_text_printable_lines(text);
     for (char **line = lines; *line; line++) {
-        g_autofree char *printable = rk_text_printable(g_strdelimit(*line, "\t", ' '));
-        fprintf(stream, "%*s%s\n", line == lines ? 0 : indent, "", printable);
+        fprintf(stream, "%*s%s\n", line == lines ? 0 : indent, "", *line);
     }
     fputs(*lines ? "" : "\n", stream);
 }
@@ -149,10 +148,10 @@ void rk_console_show_output(const RkApp *app, const char *text, void *data)
     }
     make_room(console);
     FILE *stream = console->is_json ? stderr : stdout;
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; *line && (line[1] || **line); line++) {
-        fprintf(stream, "%s<%s>%s ", paint(console, FAINT), app->name, paint(console, PLAIN));
-        print_lines(stream, g_strchomp(*line), 0);
+    g_auto(GStrv) lines = rk_text_printable_lines(text);
+    for (char **line = lines; *line; line++) {
+        fprintf(stream, "%s<%s>%s %s\n", paint(console, FAINT), app->name, paint(console, PLAIN),
+                *line);
     }
     (void)fflush(stream);
 }

@@ -9,6 +9,7 @@
 #include "debugger/starting.h"
 #include "session/stacks.h"
 #include "target/core_file.h"
+#include "web/web.h"
 
 #define DEFAULT_TIMEOUT_US G_TIME_SPAN_MINUTE
 
@@ -16,7 +17,8 @@ typedef struct {
     GPtrArray *commands; // Of -ex and -x, in their order.
     char **launch, **targets;
     char *debugger, *program, *format;
-    gboolean is_batch;
+    gboolean is_batch, is_web;
+    uint32_t port;
     int64_t timeout_us;
     RkWhereOptions where;
 } Arguments;
@@ -59,10 +61,12 @@ static char **take_gdbs_options(char **argv, Arguments *arguments, GError **erro
 
 static bool parse(const RkCommand *command, char **argv, Arguments *arguments, GError **error)
 {
-    g_autofree char *timeout = NULL;
+    g_autofree char *timeout = NULL, *port = NULL;
     const GOptionEntry entries[] = {
         {"batch", 0, 0, G_OPTION_ARG_NONE, &arguments->is_batch,
          "Run the commands of -ex and -x, and leave"},
+        {"web", 0, 0, G_OPTION_ARG_NONE, &arguments->is_web, "Show the job in a browser"},
+        {"port", 0, 0, G_OPTION_ARG_FILENAME, &port, "For --web (default: a free one)", "N"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &arguments->format,
          "text (default), or json: a line for each command", "FORMAT"},
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout,
@@ -81,8 +85,13 @@ static bool parse(const RkCommand *command, char **argv, Arguments *arguments, G
              : NULL;
     if (!arguments->targets ||
         !rk_where_options_check(&arguments->where, arguments->targets, error) ||
-        !rk_option_parse_duration("--timeout", timeout, &arguments->timeout_us, error)) {
+        !rk_option_parse_duration("--timeout", timeout, &arguments->timeout_us, error) ||
+        !rk_option_parse_count("--port", port, 1, &arguments->port, error)) {
         return false;
+    }
+    if (arguments->is_web ? arguments->is_batch || arguments->format : port != NULL) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "--web goes with --port, and not with --batch or --format");
     }
     if (arguments->format && !rk_text_matches(arguments->format, "text json")) {
         return rk_fail(error, RK_ERROR_USAGE, "--format: '%s' is neither text nor json",
@@ -119,9 +128,8 @@ static bool add_target(RkStacksRequest *request, const char *target, GError **er
     return rk_stacks_add_target(request, target, error);
 }
 
-static bool start(RkConsole *console, Arguments *arguments, GError **error)
+static bool start(RkDebugger *debugger, Arguments *arguments, RkAnswers *answers, GError **error)
 {
-    RkDebugger *debugger = console->debugger;
     const RkWhere *where = &arguments->where.where;
     bool is_named = arguments->launch || arguments->targets[0] || where->job || where->hosts;
     if (!is_named && has_command(arguments, "launch attach source")) {
@@ -137,7 +145,6 @@ static bool start(RkConsole *console, Arguments *arguments, GError **error)
     app->plan.argv = g_strdupv(arguments->launch);
     app->plan.shares_stdin =
         arguments->is_batch && !isatty(STDIN_FILENO) && !has_command(arguments, "input source");
-    g_autoptr(RkAnswers) answers = rk_answers_new();
     g_autoptr(GError) failure = NULL;
     bool ok = arguments->launch
                   ? rk_debugger_launch(debugger, app, answers, &failure)
@@ -152,8 +159,47 @@ static bool start(RkConsole *console, Arguments *arguments, GError **error)
                         "No job of yours runs here. `launch $a{8} ./app` starts one, and `help` "
                         "lists the commands.");
     }
-    rk_console_show(console, answers);
     return true;
+}
+
+static int debug_in_browser(Arguments *arguments, RkDebuggerOptions options, GError **error)
+{
+    g_autoptr(RkWeb) web = rk_web_new(arguments->port, &options, error);
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    if (!web || !start(rk_web_debugger(web), arguments, answers, error)) {
+        return RK_EXIT_UNABLE;
+    }
+    rk_web_serve(web, answers, arguments->commands);
+    return RK_EXIT_DONE;
+}
+
+static int debug_at_prompt(Arguments *arguments, RkDebuggerOptions options, GError **error)
+{
+    RkConsole console = {.is_json = rk_text_matches(arguments->format, "json")};
+    console.render = console.is_json ? (RkRenderOptions){0} : rk_output_terminal_options(stdout);
+    bool is_interactive =
+        !arguments->is_batch && !console.is_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    options.render = console.render;
+    options.show_output = rk_console_show_output;
+    options.data = &console;
+    options.is_patient = true;
+    g_autoptr(RkDebugger) debugger = console.debugger = rk_debugger_new(&options);
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    if (!start(debugger, arguments, answers, error)) {
+        return RK_EXIT_UNABLE;
+    }
+    rk_console_show(&console, answers);
+    for (size_t i = 0; i < arguments->commands->len && !debugger->is_over; i++) {
+        rk_console_run(&console, arguments->commands->pdata[i]);
+    }
+    debugger->options.is_batch = !is_interactive;
+    if (is_interactive) {
+        rk_prompt_run(&console);
+    } else if (!arguments->is_batch) {
+        rk_prompt_run_plainly(&console);
+    }
+    g_free(console.repeated);
+    return console.has_failed && !is_interactive ? RK_EXIT_UNABLE : RK_EXIT_DONE;
 }
 
 static int run_debug(const RkCommand *command, char **argv, GError **error)
@@ -165,38 +211,17 @@ static int run_debug(const RkCommand *command, char **argv, GError **error)
         return RK_EXIT_UNABLE;
     }
     rk_reserve_streams();
-    RkConsole console = {.is_json = rk_text_matches(arguments.format, "json")};
-    console.render = console.is_json ? (RkRenderOptions){0} : rk_output_terminal_options(stdout);
-    bool is_interactive =
-        !arguments.is_batch && !console.is_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     RkDebuggerOptions options = {{arguments.program, arguments.debugger ? arguments.debugger : "",
                                   rk_progress_line_use(&(RkProgressLine){0})},
-                                 console.render,
-                                 true,
-                                 arguments.timeout_us,
-                                 rk_console_show_output,
-                                 &console};
-    g_autoptr(RkDebugger) debugger = console.debugger = rk_debugger_new(&options);
-    if (!start(&console, &arguments, error)) {
-        return RK_EXIT_UNABLE;
-    }
-    for (size_t i = 0; i < arguments.commands->len && !debugger->is_over; i++) {
-        rk_console_run(&console, arguments.commands->pdata[i]);
-    }
-    debugger->options.is_batch = !is_interactive;
-    if (is_interactive) {
-        rk_prompt_run(&console);
-    } else if (!arguments.is_batch) {
-        rk_prompt_run_plainly(&console);
-    }
-    g_free(console.repeated);
-    return console.has_failed && !is_interactive ? RK_EXIT_UNABLE : RK_EXIT_DONE;
+                                 .is_batch = true,
+                                 .timeout_us = arguments.timeout_us};
+    return (arguments.is_web ? debug_in_browser : debug_at_prompt)(&arguments, options, error);
 }
 
 const RkCommand rk_command_debug = {
     .name = "debug",
     .arguments = "[-ex COMMAND]... [-x FILE] [TARGET... | -- LAUNCH...]",
-    .summary = "Steer all ranks from one prompt, with gdb's commands",
+    .summary = "Steer all ranks from one prompt with gdb's commands, or from a browser",
     .description =
         "-ex runs a command, and -x those in a file. TARGET is as for `rankle stacks`.\n"
         "LAUNCH is the line that you already type. At the prompt, `help` lists the commands.\n",

@@ -9,10 +9,6 @@
 #include <sys/stat.h>
 #include <wchar.h>
 
-// Ranks that stop within this time of each other are shown together.
-#define GATHER_US (150 * G_TIME_SPAN_MILLISECOND)
-#define CHECK_US (500 * G_TIME_SPAN_MILLISECOND)
-
 enum {
     HISTORY_LINES = 1000,
     MAX_COMPLETIONS = 60,
@@ -22,7 +18,6 @@ typedef struct {
     RkConsole *console;
     EditLine *editor;
     bool is_shown; // The prompt is on the screen.
-    int64_t show_at_us, check_at_us;
 } Prompt;
 
 static Prompt *find_prompt(EditLine *editor)
@@ -51,19 +46,8 @@ static void erase_prompt(void *data)
 
 static void show_happenings(Prompt *prompt)
 {
-    RkDebugger *debugger = prompt->console->debugger;
-    int64_t now_us = g_get_monotonic_time();
-    bool has_news = debugger->changes->items->len > 0 || debugger->log->items->len > 0;
     g_autoptr(RkAnswers) answers = rk_answers_new();
-    if (has_news && !prompt->show_at_us) {
-        prompt->show_at_us = now_us + GATHER_US;
-    } else if (has_news && now_us >= prompt->show_at_us) {
-        rk_take_happenings(debugger, answers);
-        prompt->show_at_us = 0;
-    } else if (!has_news && now_us >= prompt->check_at_us) {
-        rk_tell_of_waits(debugger, answers);
-        prompt->check_at_us = g_get_monotonic_time() + CHECK_US;
-    }
+    rk_gather_happenings(prompt->console->debugger, answers);
     rk_console_show(prompt->console, answers);
 }
 
@@ -78,7 +62,6 @@ static void take_interruption(Prompt *prompt)
     (void)fputs("^C\n", stdout);
     prompt->is_shown = false;
     rk_halt_ranks(debugger, all);
-    prompt->show_at_us = 1;
 }
 
 static bool await_key(Prompt *prompt)

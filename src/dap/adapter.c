@@ -5,29 +5,11 @@
 #include "base/text.h"
 #include "debugger/waits.h"
 
-#include <sys/wait.h>
 #include <unistd.h>
-
-// Ranks that stop within this time of each other are told of together.
-#define GATHER_US (300 * G_TIME_SPAN_MILLISECOND)
-#define CHECK_US (500 * G_TIME_SPAN_MILLISECOND)
 
 enum {
     MAX_RANK_CHARS = 48,
 };
-
-RkReply rk_dap_execute(RkAdapter *adapter, const RkSelection *ranks, const char *line)
-{
-    RkDebugger *debugger = adapter->debugger;
-    g_autoptr(RkSelection) own = debugger->focus;
-    RkSelection *lent = debugger->focus = ranks ? rk_selection_copy(ranks) : NULL;
-    RkReply reply = rk_debugger_execute(debugger, line);
-    if (debugger->focus == lent) {
-        debugger->focus = g_steal_pointer(&own);
-        g_clear_pointer(&lent, g_array_unref);
-    }
-    return reply;
-}
 
 char *rk_dap_format(const RkAdapter *adapter, const RkAnswers *answers, bool only_errors)
 {
@@ -122,38 +104,32 @@ static void serve_request(RkAdapter *adapter, const json_t *request)
     rk_wire_respond(&adapter->wire, request, body, error);
 }
 
-static void show(RkAdapter *adapter, const RkAnswers *answers)
+static void tell(RkAdapter *adapter, const RkAnswers *news, bool has_changes, const char *reason)
 {
-    g_autofree char *text = rk_dap_format(adapter, answers, false);
+    g_autofree char *text = rk_dap_format(adapter, news, false);
     if (*text) {
         rk_wire_print(&adapter->wire, "console", text);
     }
-}
-
-static void tell_happenings(RkAdapter *adapter, const char *reason)
-{
-    g_autoptr(RkAnswers) news = rk_answers_new();
-    bool has_changes = adapter->debugger->changes->items->len > 0;
-    rk_take_happenings(adapter->debugger, news);
-    show(adapter, news);
-    rk_dap_update_breakpoints(adapter, news);
+    rk_dap_update_breakpoints(adapter);
     if (has_changes) {
         rk_dap_update_threads(adapter, news, reason);
     }
 }
 
 // An editor shows the stacks only of stopped ranks, so a deadlock is halted.
-static void tell_waits(RkAdapter *adapter)
+static void tell_happenings(RkAdapter *adapter)
 {
-    g_autoptr(RkAnswers) waits = rk_answers_new();
-    rk_tell_of_waits(adapter->debugger, waits);
-    show(adapter, waits);
-    RK_FOREACH (const RkAnswer, wait, waits->items) {
-        if (g_str_has_prefix(wait->text, "Deadlock (proven)")) {
+    RkDebugger *debugger = adapter->debugger;
+    g_autoptr(RkAnswers) news = rk_answers_new();
+    tell(adapter, news, rk_gather_happenings(debugger, news), NULL);
+    RK_FOREACH (const RkAnswer, wait, news->items) {
+        if (rk_wait_is_deadlock(wait)) {
             g_autoptr(RkSelection) stuck = rk_selection_new();
-            rk_selection_add(stuck, rk_apps_find(adapter->debugger->apps, wait->app), wait->ranks);
-            rk_halt_ranks(adapter->debugger, stuck);
-            tell_happenings(adapter, "deadlock");
+            g_autoptr(RkAnswers) stops = rk_answers_new();
+            rk_selection_add(stuck, rk_apps_find(debugger->apps, wait->app), wait->ranks);
+            rk_halt_ranks(debugger, stuck);
+            rk_take_happenings(debugger, stops);
+            tell(adapter, stops, true, "deadlock");
         }
     }
 }
@@ -166,10 +142,8 @@ static void tell_end(RkAdapter *adapter)
     }
     const RkApp *first = is_over ? adapter->debugger->apps->pdata[0] : NULL;
     if (first && first->plan.argv) {
-        int status = first->launcher_status;
         rk_wire_emit(&adapter->wire, "exited",
-                     json_pack("{s:i}", "exitCode",
-                               WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)));
+                     json_pack("{s:i}", "exitCode", rk_app_exit_status(first)));
     }
     if (is_over) {
         rk_wire_emit(&adapter->wire, "terminated", NULL);
@@ -177,31 +151,16 @@ static void tell_end(RkAdapter *adapter)
     }
 }
 
-static bool has_running(const RkDebugger *debugger)
-{
-    g_autoptr(RkSelection) all = rk_selection_new_whole(debugger->apps),
-                           running = rk_selection_in(all, "running");
-    return running->len > 0;
-}
-
 static void serve(RkAdapter *adapter, GError **error)
 {
-    int64_t tell_at_us = 0, check_at_us = 0;
     while (adapter->debugger && !adapter->debugger->is_over && !adapter->debugger->is_interrupted &&
            !*error) {
         RkDebugger *debugger = adapter->debugger;
         g_autoptr(json_t) request = rk_wire_take(&adapter->wire, error);
-        int64_t now_us = g_get_monotonic_time();
-        bool has_news = debugger->changes->items->len > 0 || debugger->log->items->len > 0;
-        tell_at_us = !has_news ? 0 : tell_at_us ? tell_at_us : now_us + GATHER_US;
         if (request) {
             serve_request(adapter, request);
-        } else if (has_news && (now_us >= tell_at_us || !has_running(debugger))) {
-            tell_happenings(adapter, NULL);
-        } else if (!has_news && now_us >= check_at_us) {
-            tell_waits(adapter);
-            check_at_us = g_get_monotonic_time() + CHECK_US;
         } else {
+            tell_happenings(adapter);
             tell_end(adapter);
             debugger->is_over |= rk_debugger_poll(debugger, STDIN_FILENO, INT64_MAX) &&
                                  !rk_wire_read(&adapter->wire);
@@ -230,7 +189,7 @@ bool rk_dap_serve(GError **error)
                                                             .timeout_us = G_TIME_SPAN_MINUTE,
                                                             .show_output = show_output,
                                                             .data = &adapter.wire,
-                                                            .tells_all_places = true});
+                                                            .is_patient = true});
     GError *failure = NULL;
     serve(&adapter, &failure);
     g_ptr_array_unref(adapter.threads);

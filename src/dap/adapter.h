@@ -48,9 +48,6 @@ RkDapHandler rk_dap_list_scopes, rk_dap_list_variables, rk_dap_set_variable, rk_
 /** Serves an editor until it leaves. */
 bool rk_dap_serve(GError **error);
 
-/** Runs @line on @ranks, or with NULL on all, whatever the focus is. */
-RkReply rk_dap_execute(RkAdapter *adapter, const RkSelection *ranks, const char *line);
-
 /** Returns a line "[RANKS] TEXT" for each; or only for those that are errors. */
 char *rk_dap_format(const RkAdapter *adapter, const RkAnswers *answers, bool only_errors);
 
@@ -67,8 +64,8 @@ RkSelection *rk_dap_select(const RkDapThread *thread);
 /** Forgets its frames, and their handles. */
 void rk_dap_mark_running(RkAdapter *adapter, RkDapThread *thread);
 
-/** Tells the editor of the breakpoints that @news shows to be in place, or not. */
-void rk_dap_update_breakpoints(RkAdapter *adapter, const RkAnswers *news);
+/** Tells the editor of the breakpoints whose place or advice has changed. */
+void rk_dap_update_breakpoints(RkAdapter *adapter);
 
 /** Returns the new handle's number. Takes @variable. */
 int rk_dap_add_handle(RkAdapter *adapter, const RkSelection *ranks, int depth,

@@ -3,48 +3,35 @@
 #include "dap/adapter.h"
 
 #include "base/error.h"
-#include "base/scoped.h"
-#include "base/text.h"
 
 #include <string.h>
 
-// Notes in @state what @answer says of that breakpoint, if anything.
-static void take_answer(const RkAdapter *adapter, json_t *state, const RkAnswer *answer)
+static void refresh(const RkAdapter *adapter, json_t *state)
 {
-    g_autofree char *pattern = g_strdup_printf("^(?:Break|Trace|Catch)point %d(?:([,:])| (?:is now "
-                                               ")?at (?:.*:(\\d+)\\b)?| will| is not set)()",
-                                               (int)rk_message_number(state, "id"));
-    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(regex, answer->text, 0, &match) || strstr(answer->text, " was never hit")) {
+    const RkBreakpoint *breakpoint =
+        rk_debugger_find_breakpoint(adapter->debugger, rk_message_number(state, "id"));
+    if (!breakpoint) {
         return;
     }
-    g_auto(GStrv) parts = g_match_info_fetch_all(match);
-    bool is_placed = *parts[1] || !g_regex_match_simple("^.*( pending| will be set| is not set)",
-                                                        answer->text, 0, 0);
-    json_object_set_new(state, "verified", json_boolean(is_placed));
+    json_object_set_new(state, "verified", json_boolean(breakpoint->is_placed));
     json_object_del(state, "message");
-    if (!is_placed || (!*parts[1] && strchr(answer->text, '\n'))) {
-        g_autofree char *line = g_strdelimit(g_strdup(answer->text), "\n", ' ');
+    if (breakpoint->advice) {
+        g_autofree char *line = g_strdelimit(g_strdup(breakpoint->advice), "\n", ' ');
         json_object_set_new(state, "message", rk_dap_label(line));
     }
-    if (*parts[2] && json_object_get(state, "line")) {
-        json_object_set_new(
-            state, "line",
-            json_integer(g_ascii_strtoll(parts[2], NULL, 10) - adapter->line_offset));
+    if (breakpoint->line && json_object_get(state, "line")) {
+        json_object_set_new(state, "line", json_integer(breakpoint->line - adapter->line_offset));
     }
 }
 
-void rk_dap_update_breakpoints(RkAdapter *adapter, const RkAnswers *news)
+void rk_dap_update_breakpoints(RkAdapter *adapter)
 {
     const char *owner, *command;
     json_t *group, *state;
     json_object_foreach (adapter->breakpoints, owner, group) {
         json_object_foreach (group, command, state) {
             g_autoptr(json_t) before = json_copy(state);
-            RK_FOREACH (const RkAnswer, answer, news->items) {
-                take_answer(adapter, state, answer);
-            }
+            refresh(adapter, state);
             if (!json_equal(before, state)) {
                 rk_wire_emit(
                     &adapter->wire, "breakpoint",
@@ -57,7 +44,7 @@ void rk_dap_update_breakpoints(RkAdapter *adapter, const RkAnswers *news)
 static json_t *plant(RkAdapter *adapter, const char *command, const json_t *wish)
 {
     uint32_t before = adapter->debugger->last_breakpoint;
-    g_auto(RkReply) reply = rk_dap_execute(adapter, NULL, command);
+    g_auto(RkReply) reply = rk_debugger_execute_on(adapter->debugger, NULL, command);
     json_t *state =
         json_pack("{s:b, s:O*}", "verified", false, "line", json_object_get(wish, "line"));
     if (adapter->debugger->last_breakpoint == before) {
@@ -67,9 +54,7 @@ static json_t *plant(RkAdapter *adapter, const char *command, const json_t *wish
         return state;
     }
     json_object_set_new(state, "id", json_integer(adapter->debugger->last_breakpoint));
-    RK_FOREACH (const RkAnswer, answer, reply.answers->items) {
-        take_answer(adapter, state, answer);
-    }
+    refresh(adapter, state);
     return state;
 }
 
@@ -104,7 +89,7 @@ static json_t *replace(RkAdapter *adapter, const char *owner, const GPtrArray *c
         } else if (json_object_get(state, "id")) {
             g_autofree char *line =
                 g_strdup_printf("delete %d", (int)rk_message_number(state, "id"));
-            RkReply reply = rk_dap_execute(adapter, NULL, line);
+            RkReply reply = rk_debugger_execute_on(adapter->debugger, NULL, line);
             rk_reply_clear(&reply);
         }
     }

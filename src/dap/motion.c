@@ -20,11 +20,7 @@ static void resume(RkAdapter *adapter, const RkDapThread *only, const char *verb
                           answers);
         adapter->has_chosen_frames = only != NULL;
     }
-    rk_debugger_steer(
-        debugger, ranks,
-        json_pack("{s:s, s:s, s:s}", "op", "resume", "text", verb, "argument", argument), answers);
-    debugger->told_waits = NULL;
-    debugger->has_looked = false;
+    rk_debugger_resume(debugger, ranks, verb, argument, answers);
     g_autofree char *failure = rk_dap_format(adapter, answers, true);
     if (*failure) {
         g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET, failure);
@@ -34,7 +30,6 @@ static void resume(RkAdapter *adapter, const RkDapThread *only, const char *verb
     rk_answers_add_all(debugger->log, answers);
     RK_FOREACH (RkDapThread, thread, adapter->threads) {
         if (!only || thread == only) {
-            thread->app->has_moved = true;
             rk_dap_mark_running(adapter, thread);
         }
     }
@@ -94,7 +89,7 @@ json_t *rk_dap_list_step_targets(RkAdapter *adapter, const json_t *arguments, GE
     if (!frame) {
         return NULL;
     }
-    g_auto(RkReply) reply = rk_dap_execute(adapter, frame->ranks, "info calls");
+    g_auto(RkReply) reply = rk_debugger_execute_on(adapter->debugger, frame->ranks, "info calls");
     const RkAnswer *calls = reply.answers->items->len ? reply.answers->items->pdata[0] : NULL;
     g_auto(GStrv) lines = g_strsplit(calls && !calls->error ? calls->text : "", "\n", -1);
     json_t *targets = json_array();

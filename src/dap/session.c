@@ -48,7 +48,7 @@ static void take_start(RkAdapter *adapter, const RkAnswers *answers, GError **er
     g_autofree char *text = rk_dap_format(adapter, answers, false);
     rk_wire_print(&adapter->wire, "console", text);
     adapter->is_started = true;
-    rk_dap_update_breakpoints(adapter, answers);
+    rk_dap_update_breakpoints(adapter);
     rk_dap_update_threads(adapter, NULL, NULL);
     begin(adapter, error);
 }
@@ -121,7 +121,7 @@ json_t *rk_dap_attach(RkAdapter *adapter, const json_t *arguments, GError **erro
     if (!prepare(adapter, arguments, true, error)) {
         return NULL;
     }
-    g_auto(RkReply) reply = rk_dap_execute(adapter, NULL, line);
+    g_auto(RkReply) reply = rk_debugger_execute_on(adapter->debugger, NULL, line);
     g_autofree char *failure = rk_dap_format(adapter, reply.answers, true);
     if (reply.has_failed) {
         g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET, failure);
@@ -145,7 +145,7 @@ static void run_line(RkAdapter *adapter, const char *line, bool is_nested)
     if (*text) {
         rk_wire_print(&adapter->wire, category, text);
     }
-    rk_dap_update_breakpoints(adapter, reply.answers);
+    rk_dap_update_breakpoints(adapter);
     rk_dap_update_threads(adapter, reply.answers, NULL);
     if (reply.script && is_nested) {
         rk_wire_print(&adapter->wire, "stderr", "In an editor, a command file cannot run another.");

@@ -71,10 +71,8 @@ RkSelection *rk_dap_select(const RkDapThread *thread)
 
 static bool is_about(const RkAnswer *answer, const RkDapThread *thread)
 {
-    g_autoptr(RkRankSet) both = rk_rank_set_copy(answer->ranks);
-    rk_rank_set_keep(both, thread->ranks);
     return answer->app == thread->app->name && rk_text_matches(answer->state, "stopped") &&
-           !rk_rank_set_is_empty(both);
+           rk_rank_set_intersects(answer->ranks, thread->ranks);
 }
 
 static const RkAnswer *find_stop(const RkAnswers *news, const RkDapThread *thread)
@@ -102,10 +100,8 @@ static void tell_stop(RkAdapter *adapter, const RkDapThread *thread, const RkAns
     g_autofree char *line = g_strndup(stop->text, strcspn(stop->text, "\n"));
     json_t *body = json_pack("{s:s, s:i, s:o, s:b}", "reason", reason, "threadId", thread->id,
                              "text", rk_dap_label(line), "preserveFocusHint", !is_first);
-    if (g_str_has_prefix(line, "Breakpoint ")) {
-        json_object_set_new(
-            body, "hitBreakpointIds",
-            json_pack("[I]", (json_int_t)g_ascii_strtoll(strchr(line, ' '), NULL, 10)));
+    if (stop->breakpoint) {
+        json_object_set_new(body, "hitBreakpointIds", json_pack("[i]", stop->breakpoint));
     }
     rk_wire_emit(&adapter->wire, "stopped", body);
 }

@@ -105,7 +105,7 @@ json_t *rk_dap_set_variable(RkAdapter *adapter, const json_t *arguments, GError 
     g_autoptr(RkSelection) ranks = rk_variable_ranks(adapter->debugger, found);
     g_autofree char *line = g_strconcat("set var ", found->expression, " = ",
                                         rk_message_text(arguments, "value"), NULL);
-    g_auto(RkReply) reply = rk_dap_execute(adapter, ranks, line);
+    g_auto(RkReply) reply = rk_debugger_execute_on(adapter->debugger, ranks, line);
     g_autofree char *failure = rk_dap_format(adapter, reply.answers, true);
     if (*failure) {
         g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET, failure);

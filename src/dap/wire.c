@@ -84,11 +84,10 @@ void rk_wire_emit(RkWire *wire, const char *event, json_t *body)
 
 void rk_wire_print(RkWire *wire, const char *category, const char *text)
 {
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_auto(GStrv) lines = rk_text_printable_lines(text);
     g_autoptr(GString) shown = g_string_new(NULL);
-    for (char **line = lines; *line && (line[1] || **line); line++) {
-        g_autofree char *printable = rk_text_printable(g_strdelimit(g_strchomp(*line), "\t", ' '));
-        g_string_append_printf(shown, "%s\n", printable);
+    for (char **line = lines; *line; line++) {
+        g_string_append_printf(shown, "%s\n", *line);
     }
     rk_wire_emit(wire, "output",
                  json_pack("{s:s, s:s}", "category", category, "output", shown->str));

@@ -50,9 +50,10 @@ static void begin(RkApp *app, RkWatch *watch)
     rk_answers_clear(app->states);
     g_hash_table_remove_all(app->placement);
     rk_job_io_clear(&app->io);
+    app->labeller = NULL;
 }
 
-bool rk_app_launch(RkApp *app, const RkWatchOptions *options, GError **error)
+bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output, GError **error)
 {
     RkWatch *watch = rk_watch_new(options, error);
     if (!watch) {
@@ -72,8 +73,12 @@ bool rk_app_launch(RkApp *app, const RkWatchOptions *options, GError **error)
         g_strv_builder_add(words, self);
         g_strv_builder_add(words, "wrap");
     }
+    app->labeller = labels_output ? rk_labeller_find(plan->argv[0]) : NULL;
     for (char **word = plan->argv; *word; word++) {
         g_strv_builder_add(words, *word);
+        if (word == plan->argv && app->labeller) {
+            g_strv_builder_add(words, app->labeller->option);
+        }
     }
     g_auto(GStrv) argv = g_strv_builder_end(words);
     app->launcher = environment ? rk_job_io_start(&app->io, argv, environment, plan->folder,
@@ -82,6 +87,12 @@ bool rk_app_launch(RkApp *app, const RkWatchOptions *options, GError **error)
     return app->launcher &&
            rk_watch_ask(watch, watch->fleet->home,
                         json_pack("{s:s, s:i}", "type", "launched", "pid", app->launcher), error);
+}
+
+int rk_app_exit_status(const RkApp *app)
+{
+    int status = app->launcher_status;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 typedef struct {

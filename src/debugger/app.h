@@ -2,6 +2,7 @@
 #pragma once
 
 #include "debugger/job_io.h"
+#include "launchers/labeller.h"
 #include "model/answers.h"
 #include "session/job_search.h"
 #include "session/watch.h"
@@ -22,6 +23,7 @@ typedef struct {
     GPid launcher;     /* 0 unless that runs. */
     int launcher_status;
     RkJobIo io;
+    const RkLabeller *labeller; /* Of its output's lines, or NULL. */
 
     const char *job; /* Its id; NULL until the first rank has come. */
     uint32_t size;
@@ -38,7 +40,10 @@ void rk_app_free(RkApp *app);
 void rk_launch_plan_clear(RkLaunchPlan *plan);
 
 /** Carries out @app's plan. The ranks come later. */
-bool rk_app_launch(RkApp *app, const RkWatchOptions *options, GError **error);
+bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output, GError **error);
+
+/** Returns that of its launcher, which has ended, as a shell gives it. */
+int rk_app_exit_status(const RkApp *app);
 
 /** Returns how many ranks are to come, or 0 on failure. */
 uint32_t rk_app_attach(RkApp *app, RkStacksRequest *request, const RkWhere *where,

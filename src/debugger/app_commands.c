@@ -206,7 +206,6 @@ static bool run_again(const RkCall *call, GError **error)
                 return false;
             }
         }
-        app->has_moved = goes_on;
     }
     RK_FOREACH (const RkAnswer, arrival, arrivals->items) {
         if (arrival->error || !goes_on) {
@@ -215,9 +214,7 @@ static bool run_again(const RkCall *call, GError **error)
     }
     g_autoptr(RkSelection) ranks = rk_selection_new_whole(apps);
     if (goes_on) {
-        rk_debugger_steer(debugger, ranks,
-                          json_pack("{s:s, s:s}", "op", "resume", "text", "continue"),
-                          call->reply->answers);
+        rk_debugger_resume(debugger, ranks, "continue", "", call->reply->answers);
         rk_await_ranks(debugger, ranks, call->reply->answers);
     }
     return true;

@@ -111,13 +111,15 @@ static bool run_break(const RkCall *call, GError **error)
         json_decref(breakpoint.description);
         return true;
     }
+    if (live->len == 0) {
+        breakpoint.advice = rk_text_intern_printf("Breakpoint %d will be set when the job starts.",
+                                                  number_of(&breakpoint));
+        rk_debugger_say(call->reply->answers, NULL, false, "%s", breakpoint.advice);
+    }
+    breakpoint.is_placed |= !breakpoint.advice; // A watchpoint has no place to tell of.
     debugger->last_breakpoint++;
     breakpoint.ranks = call->is_everywhere ? NULL : rk_selection_copy(call->ranks);
     g_ptr_array_add(debugger->breakpoints, g_memdup2(&breakpoint, sizeof breakpoint));
-    if (live->len == 0) {
-        rk_debugger_say(call->reply->answers, NULL, false,
-                        "Breakpoint %d will be set when the job starts.", number_of(&breakpoint));
-    }
     return true;
 }
 

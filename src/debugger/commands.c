@@ -268,6 +268,18 @@ RkReply rk_debugger_execute(RkDebugger *debugger, const char *line)
     return reply;
 }
 
+RkReply rk_debugger_execute_on(RkDebugger *debugger, const RkSelection *ranks, const char *line)
+{
+    g_autoptr(RkSelection) own = debugger->focus;
+    RkSelection *lent = debugger->focus = ranks ? rk_selection_copy(ranks) : NULL;
+    RkReply reply = rk_debugger_execute(debugger, line);
+    if (debugger->focus == lent) {
+        debugger->focus = g_steal_pointer(&own);
+        g_clear_pointer(&lent, g_array_unref);
+    }
+    return reply;
+}
+
 static void add_names(const RkDebugger *debugger, const char *word, GPtrArray *words)
 {
     g_autoptr(GList) names = g_list_prepend(g_hash_table_get_keys(debugger->sets), "all");

@@ -16,6 +16,9 @@ typedef struct {
 
 /** Runs one line. */
 RkReply rk_debugger_execute(RkDebugger *debugger, const char *line);
+
+/** The same on @ranks, or with NULL on all, whatever the focus is. */
+RkReply rk_debugger_execute_on(RkDebugger *debugger, const RkSelection *ranks, const char *line);
 void rk_reply_clear(RkReply *reply);
 
 /** Returns the lines of the command file @path, without comments and blank ones. */

@@ -6,6 +6,7 @@
 #include "debugger/compare_commands.h"
 #include "session/run_control.h"
 
+#include <string.h>
 #include <sys/signalfd.h>
 
 // For an unfinished line of output, and for a launcher's end.
@@ -85,7 +86,9 @@ void rk_debugger_take_news(RkDebugger *debugger)
     for (struct signalfd_siginfo signal;
          read(debugger->signals, &signal, sizeof signal) == sizeof signal;) {
         debugger->is_interrupted |= signal.ssi_signo == SIGINT;
-        debugger->is_over |= signal.ssi_signo == SIGTERM || signal.ssi_signo == SIGHUP;
+        debugger->has_hung_up |= signal.ssi_signo == SIGHUP;
+        debugger->is_over |= signal.ssi_signo == SIGTERM ||
+                             (debugger->has_hung_up && !debugger->options.outlives_terminal);
     }
     RK_FOREACH (RkApp, app, debugger->apps) {
         rk_job_io_flush(&app->io);
@@ -100,8 +103,11 @@ void rk_debugger_take_news(RkDebugger *debugger)
 bool rk_debugger_poll(RkDebugger *debugger, int other, int64_t deadline_us)
 {
     g_autoptr(GArray) sources = g_array_new(false, false, sizeof(struct pollfd));
-    g_array_append_vals(sources, (struct pollfd[]){{other, POLLIN}, {debugger->signals, POLLIN}},
-                        2);
+    const RkDebuggerOptions *options = &debugger->options;
+    struct pollfd common[] = {{other, POLLIN},
+                              {debugger->signals, POLLIN},
+                              {options->serve ? options->served : -1, POLLIN}};
+    g_array_append_vals(sources, common, G_N_ELEMENTS(common));
     RK_FOREACH (const RkApp, app, debugger->apps) {
         struct pollfd own[2 + RK_FLEET_N_FDS] = {{app->io.output, POLLIN}, {app->control, POLLIN}};
         if (app->watch) {
@@ -118,6 +124,9 @@ bool rk_debugger_poll(RkDebugger *debugger, int other, int64_t deadline_us)
         }
     }
     rk_debugger_take_news(debugger);
+    if (options->serve) {
+        options->serve(options->data);
+    }
     return g_array_index(sources, struct pollfd, 0).revents != 0;
 }
 
@@ -138,6 +147,19 @@ void rk_debugger_steer(RkDebugger *debugger, const RkSelection *ranks, json_t *r
     rk_debugger_take_news(debugger);
     rk_answers_sort(own);
     rk_answers_add_all(answers, own);
+}
+
+void rk_debugger_resume(RkDebugger *debugger, const RkSelection *ranks, const char *verb,
+                        const char *argument, RkAnswers *answers)
+{
+    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+        part->app->has_moved = true;
+    }
+    debugger->told_waits = NULL;
+    debugger->has_looked = false;
+    rk_debugger_steer(
+        debugger, ranks,
+        json_pack("{s:s, s:s, s:s}", "op", "resume", "text", verb, "argument", argument), answers);
 }
 
 void rk_debugger_ask_stopped(RkDebugger *debugger, const RkSelection *ranks, json_t *request,
@@ -170,6 +192,36 @@ void rk_debugger_say(RkAnswers *answers, const RkSelection *ranks, bool is_error
     }
     RK_FOREACH_VALUE (const RkPart, part, ranks) {
         rk_answers_add(answers, &(RkAnswer){part->ranks, text, is_error, part->app->name});
+    }
+}
+
+RkBreakpoint *rk_debugger_find_breakpoint(const RkDebugger *debugger, uint32_t number)
+{
+    RK_FOREACH (RkBreakpoint, breakpoint, debugger->breakpoints) {
+        if (rk_message_number(breakpoint->description, "number") == number) {
+            return breakpoint;
+        }
+    }
+    return NULL;
+}
+
+void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers)
+{
+    RK_FOREACH (const RkAnswer, answer, answers->items) {
+        if (answer->breakpoint != rk_message_number(breakpoint->description, "number")) {
+            continue;
+        }
+        if (answer->state) {
+            breakpoint->advice = breakpoint->is_placed ? breakpoint->advice : NULL;
+            breakpoint->is_placed = true;
+            continue;
+        }
+        // Advice comes on further lines.
+        bool has_advice = answer->pending || strchr(answer->text, '\n');
+        breakpoint->is_placed = !answer->pending;
+        breakpoint->file = answer->file;
+        breakpoint->line = answer->line;
+        breakpoint->advice = has_advice ? rk_text_intern(answer->text) : NULL;
     }
 }
 

@@ -13,13 +13,25 @@ typedef struct {
     /** Is given lines of the job's output. */
     void (*show_output)(const RkApp *app, const char *text, void *data);
     void *data;
-    bool tells_all_places; /* Of the breakpoints that a start sets; else only their troubles. */
+    bool is_patient; /* Outside batch mode, a command that resumes ranks waits for a moment. */
+
+    bool labels_output;     /* Launchers are asked to say which rank has printed a line. */
+    bool outlives_terminal; /* SIGHUP does not end the session. */
+    /** If set, is called after every wait, and must not call the debugger. */
+    void (*serve)(void *data);
+    int served; /* With that, a descriptor that ends a wait. */
 } RkDebuggerOptions;
 
 typedef struct {
     json_t *description; /* See gdb/breakpoints.h. */
     RkSelection *ranks;  /* NULL for all, whichever applications there are. */
     bool is_disabled;
+
+    /* What the ranks have last said of it. Texts are interned. */
+    bool is_placed;
+    const char *file; /* Without its folder; NULL if it has no one line. */
+    uint32_t line;
+    const char *advice; /* Why it cannot be hit, or has moved; or NULL. */
 } RkBreakpoint;
 
 typedef struct {
@@ -40,14 +52,16 @@ typedef struct {
 
     /* What has happened, until it is shown. */
     RkAnswers *changes, *log;
-    RkAnswers *values;      /* The last answers that were not shown in full. */
+    RkAnswers *values; /* The last answers that were not shown in full. */
+    int64_t tell_at_us, check_at_us;
     const char *told_waits; /* See waits.h. */
     bool has_looked,
         has_just_looked; /* At stacks: since ranks were resumed, and in the last check. */
 
     int signals;
     bool is_interrupted; /* Ctrl-C has come, and has not been acted on. */
-    bool is_over;        /* The user has quit, or the terminal has gone. */
+    bool has_hung_up;
+    bool is_over; /* The user has quit, or the terminal has gone. */
 } RkDebugger;
 
 /** Blocks the signals that a terminal sends, and takes them itself. */
@@ -69,7 +83,12 @@ RkSelection *rk_debugger_focus(const RkDebugger *debugger);
 void rk_debugger_steer(RkDebugger *debugger, const RkSelection *ranks, json_t *request,
                        RkAnswers *answers);
 
-/** The same for a request that needs stopped ranks. The others say what they are instead. */
+/** Sets @ranks going with a command such as "next", and does not wait. Adds what they answer. */
+void rk_debugger_resume(RkDebugger *debugger, const RkSelection *ranks, const char *verb,
+                        const char *argument, RkAnswers *answers);
+
+/** The same as steering, for a request that needs stopped ranks. The others say what they are
+ * instead. */
 void rk_debugger_ask_stopped(RkDebugger *debugger, const RkSelection *ranks, json_t *request,
                              RkAnswers *answers);
 
@@ -77,6 +96,11 @@ void rk_debugger_ask_stopped(RkDebugger *debugger, const RkSelection *ranks, jso
  */
 void rk_debugger_say(RkAnswers *answers, const RkSelection *ranks, bool is_error,
                      const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+RkBreakpoint *rk_debugger_find_breakpoint(const RkDebugger *debugger, uint32_t number);
+
+/** Notes what @answers say of @breakpoint. */
+void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers);
 
 /** Returns "0-2 stopped, 3 running" for the focus, or NULL if there is no application. */
 char *rk_debugger_describe_state(const RkDebugger *debugger);

@@ -12,9 +12,3 @@ char *rk_expression_rewrite(const char *expression);
 /** Adds the value of "[/FORMAT] EXPRESSION" on each of @ranks. */
 void rk_evaluate(RkDebugger *debugger, const RkSelection *ranks, const char *arguments,
                  RkAnswers *answers);
-
-/**
- * Returns minimum, maximum, NaNs, outliers and a sparkline if @values are many different numbers;
- * else NULL.
- */
-char *rk_summarise_numbers(const RkAnswers *values, bool names_apps);

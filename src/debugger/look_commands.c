@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "debugger/compare_commands.h"
 #include "debugger/expressions.h"
+#include "debugger/spread.h"
 
 #include <string.h>
 
@@ -231,7 +232,8 @@ const RkDebugCommand rk_look_commands[] = {
      "Show the stacks as one tree; with COUNT or full, gdb's own", run_report, RK_NEEDS_APP},
     {"why", "", "", "Give the verdict: who waits for whom, and why", run_report, RK_NEEDS_APP},
     {"queues", "", "", "List the pending MPI operations", run_report, RK_NEEDS_APP},
-    {"frame", "f", "[LEVEL | FUNCTION]", "Show or select a frame", run_frame, RK_NEEDS_APP},
+    {"frame", "f", "[LEVEL | FUNCTION | FILE:LINE]", "Show or select a frame", run_frame,
+     RK_NEEDS_APP},
     {"up", "", "[COUNT]", "Select the caller's frame", run_frame, RK_NEEDS_APP | RK_REPEATS},
     {"down", "dow", "[COUNT]", "Select the callee's frame", run_frame, RK_NEEDS_APP | RK_REPEATS},
     {"thread", "t", "[NUMBER]", "List each rank's threads, or select one", run_thread,

@@ -2,7 +2,6 @@
 #include "debugger/commands.h"
 
 #include "base/error.h"
-#include "base/scoped.h"
 #include "debugger/waits.h"
 
 static bool run_resume(const RkCall *call, GError **error)
@@ -21,13 +20,8 @@ static bool run_resume(const RkCall *call, GError **error)
         return rk_fail(error, RK_ERROR_USAGE,
                        "no rank in focus can run; `run` starts the job again");
     }
-    RK_FOREACH_VALUE (const RkPart, part, live) {
-        part->app->has_moved = true;
-    }
-    rk_debugger_steer(debugger, live,
-                      json_pack("{s:s, s:s, s:s}", "op", "resume", "text", call->name, "argument",
-                                takes_all ? "" : call->arguments),
-                      call->reply->answers);
+    rk_debugger_resume(debugger, live, call->name, takes_all ? "" : call->arguments,
+                       call->reply->answers);
     rk_await_ranks(debugger, live, call->reply->answers);
     return true;
 }

@@ -81,6 +81,12 @@ RkSelection *rk_selection_in(const RkSelection *selection, const char *states)
     return some;
 }
 
+bool rk_selection_has_running(const RkSelection *selection)
+{
+    g_autoptr(RkSelection) running = rk_selection_in(selection, "running");
+    return running->len > 0;
+}
+
 RkApp *rk_apps_find(const GPtrArray *apps, const char *name)
 {
     RK_FOREACH (RkApp, app, apps) {

@@ -22,6 +22,8 @@ void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks
 /** Returns those ranks of @selection whose state is among @states, such as "stopped running". */
 RkSelection *rk_selection_in(const RkSelection *selection, const char *states);
 
+bool rk_selection_has_running(const RkSelection *selection);
+
 /** Returns the ranks of @app in @selection, or NULL. */
 const RkRankSet *rk_selection_ranks(const RkSelection *selection, const RkApp *app);
 

@@ -7,11 +7,9 @@
 
 static RkStance read_news(const RkAnswer *news, const RkRankSet *breakpoints)
 {
-    uint64_t number = g_str_has_prefix(news->text, "Breakpoint ")
-                          ? g_ascii_strtoull(news->text + strlen("Breakpoint "), NULL, 10)
-                          : 0;
-    if (rk_text_matches(news->state, "stopped") && rk_rank_set_contains(breakpoints, number)) {
-        return (RkStance){RK_STANCE_VISITING, number, news};
+    if (rk_text_matches(news->state, "stopped") &&
+        rk_rank_set_contains(breakpoints, news->breakpoint)) {
+        return (RkStance){RK_STANCE_VISITING, news->breakpoint, news};
     }
     return (RkStance){rk_text_matches(news->state, "running")           ? RK_STANCE_RUNNING
                       : g_str_equal(news->text, "Exited with status 0") ? RK_STANCE_FINISHED
@@ -22,22 +20,12 @@ static RkStance read_news(const RkAnswer *news, const RkRankSet *breakpoints)
                       .news = news};
 }
 
-static bool intersect(const RkRankSet *few, const RkRankSet *many)
-{
-    RK_FOREACH_RANK (rank, few) {
-        if (rk_rank_set_contains(many, rank)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 RkStance rk_stance_find(const RkApp *app, const RkRankSet *ranks, const RkRankSet *breakpoints)
 {
     RkStance best = {RK_STANCE_RUNNING};
     bool is_shared = true, has_running = false;
     RK_FOREACH (const RkAnswer, news, app->states->items) {
-        if (!intersect(ranks, news->ranks)) {
+        if (!rk_rank_set_intersects(ranks, news->ranks)) {
             continue;
         }
         RkStance stance = read_news(news, breakpoints);

@@ -6,7 +6,6 @@
 #include "debugger/waits.h"
 
 #include <string.h>
-#include <sys/wait.h>
 
 #define ANY_STATE "stopped running ended released lost"
 
@@ -34,13 +33,14 @@ RkApp *rk_debugger_obtain_app(RkDebugger *debugger, const char *name, GError **e
     return app;
 }
 
-void rk_debugger_plant(RkDebugger *debugger, const RkBreakpoint *breakpoint,
-                       const RkSelection *ranks, RkAnswers *answers)
+void rk_debugger_plant(RkDebugger *debugger, RkBreakpoint *breakpoint, const RkSelection *ranks,
+                       RkAnswers *answers)
 {
     json_t *request = json_copy(breakpoint->description);
     bool watches = !rk_text_matches(rk_message_text(request, "kind"), "break catch");
     json_object_set_new(request, "op", json_string(watches ? "watch" : "break"));
     (watches ? rk_debugger_ask_stopped : rk_debugger_steer)(debugger, ranks, request, answers);
+    rk_breakpoint_note(breakpoint, answers);
     if (breakpoint->is_disabled) {
         rk_debugger_steer(debugger, ranks,
                           json_pack("{s:s, s:O, s:s}", "op", "change", "number",
@@ -54,7 +54,7 @@ void rk_debugger_plant(RkDebugger *debugger, const RkBreakpoint *breakpoint,
 static void plant_all(RkDebugger *debugger, RkApp *app, RkAnswers *answers)
 {
     g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped");
-    RK_FOREACH (const RkBreakpoint, breakpoint, debugger->breakpoints) {
+    RK_FOREACH (RkBreakpoint, breakpoint, debugger->breakpoints) {
         const RkRankSet *wanted =
             breakpoint->ranks ? rk_selection_ranks(breakpoint->ranks, app) : stopped;
         g_autoptr(RkSelection) ranks = rk_selection_new();
@@ -67,8 +67,11 @@ static void plant_all(RkDebugger *debugger, RkApp *app, RkAnswers *answers)
             g_autofree char *text = g_strdup_printf(
                 "Breakpoint %d is not set: %s",
                 (int)rk_message_number(breakpoint->description, "number"), answer->text);
-            // Advice comes on further lines.
-            if (answer->error || strchr(answer->text, '\n') || debugger->options.tells_all_places) {
+            if (answer->error) {
+                breakpoint->is_placed = false;
+                breakpoint->advice = rk_text_intern(text);
+            }
+            if (answer->error || strchr(answer->text, '\n')) {
                 rk_answers_add(answers,
                                &(RkAnswer){answer->ranks, answer->error ? text : answer->text,
                                            answer->error, app->name});
@@ -104,9 +107,7 @@ static bool explain_failure(const RkDebugger *debugger, const RkApp *app, GError
                    "%s ended with status %d, and no rank had started. If its own output does not "
                    "say why, name "
                    "the program with --program, or if that is static put `rankle wrap` before it",
-                   app->plan.argv[0],
-                   WIFEXITED(app->launcher_status) ? WEXITSTATUS(app->launcher_status)
-                                                   : 128 + WTERMSIG(app->launcher_status));
+                   app->plan.argv[0], rk_app_exit_status(app));
 }
 
 static void give_up(RkDebugger *debugger, RkApp *app)
@@ -154,7 +155,7 @@ static bool conclude(RkDebugger *debugger, RkApp *app, uint32_t count, RkAnswers
 
 bool rk_debugger_launch(RkDebugger *debugger, RkApp *app, RkAnswers *answers, GError **error)
 {
-    if (!rk_app_launch(app, &debugger->options.watch, error)) {
+    if (!rk_app_launch(app, &debugger->options.watch, debugger->options.labels_output, error)) {
         give_up(debugger, app);
         return false;
     }

@@ -14,5 +14,5 @@ bool rk_debugger_attach(RkDebugger *debugger, RkApp *app, RkStacksRequest *reque
                         const RkWhere *where, RkAnswers *answers, GError **error);
 
 /** Sets @breakpoint in @ranks. */
-void rk_debugger_plant(RkDebugger *debugger, const RkBreakpoint *breakpoint,
-                       const RkSelection *ranks, RkAnswers *answers);
+void rk_debugger_plant(RkDebugger *debugger, RkBreakpoint *breakpoint, const RkSelection *ranks,
+                       RkAnswers *answers);

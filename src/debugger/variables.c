@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "debugger/expressions.h"
+#include "debugger/spread.h"
 
 #include <string.h>
 
@@ -12,8 +13,10 @@ enum {
 
 static RkVariable *variable_new(const char *name, const char *expression)
 {
-    return g_memdup2(&(RkVariable){g_strdup(name), g_strdup(expression), rk_answers_new()},
-                     sizeof(RkVariable));
+    RkVariable variable = {
+        g_strdup(name), g_strdup(expression), rk_answers_new(),
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_rank_set_free)};
+    return g_memdup2(&variable, sizeof variable);
 }
 
 RkVariable *rk_variable_copy(const RkVariable *variable)
@@ -28,6 +31,7 @@ void rk_variable_free(RkVariable *variable)
     g_free(variable->name);
     g_free(variable->expression);
     rk_answers_free(variable->values);
+    g_hash_table_unref(variable->known);
     g_free(variable);
 }
 
@@ -47,10 +51,17 @@ static void add_value(GPtrArray *list, const char *name, const char *expression,
     if (!found) {
         g_ptr_array_add(list, found = variable_new(name, expression));
     }
-    g_autoptr(RkRankSet) ranks = rk_rank_set_copy(owner->ranks);
-    RK_FOREACH (const RkAnswer, known, found->values->items) {
-        rk_rank_set_remove_all(ranks, known->ranks);
+    g_autoptr(RkRankSet) ranks = rk_rank_set_new();
+    RkRankSet *known = g_hash_table_lookup(found->known, owner->app);
+    if (!known) {
+        g_hash_table_insert(found->known, (gpointer)owner->app, known = rk_rank_set_new());
     }
+    RK_FOREACH_RANK (rank, owner->ranks) {
+        if (!rk_rank_set_contains(known, rank)) {
+            rk_rank_set_add(ranks, rank);
+        }
+    }
+    rk_rank_set_add_all(known, ranks);
     if (!rk_rank_set_is_empty(ranks)) {
         rk_answers_add(found->values, &(RkAnswer){ranks, (char *)text, owner->error, owner->app});
     }
@@ -175,6 +186,28 @@ static const RkAnswer *first_value(const RkVariable *variable)
     return NULL;
 }
 
+static bool spans_apps(const RkVariable *variable)
+{
+    const GPtrArray *values = variable->values->items;
+    RK_FOREACH (const RkAnswer, value, values) {
+        if (value->app != ((RkAnswer *)values->pdata[0])->app) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_uniform(const RkVariable *variable)
+{
+    const GPtrArray *values = variable->values->items;
+    RK_FOREACH (const RkAnswer, value, values) {
+        if (!g_str_equal(value->text, ((RkAnswer *)values->pdata[0])->text)) {
+            return false;
+        }
+    }
+    return values->len > 0;
+}
+
 static bool is_pointer(const RkVariable *variable)
 {
     bool is_so = false;
@@ -188,8 +221,7 @@ static bool is_pointer(const RkVariable *variable)
 bool rk_variable_has_parts(const RkVariable *variable)
 {
     const RkAnswer *first = first_value(variable);
-    return first &&
-           (variable->values->items->len > 1 || find_members(first) || is_pointer(variable));
+    return first && (!is_uniform(variable) || find_members(first) || is_pointer(variable));
 }
 
 RkSelection *rk_variable_ranks(const RkDebugger *debugger, const RkVariable *variable)
@@ -211,13 +243,15 @@ GPtrArray *rk_variable_list_parts(RkDebugger *debugger, const RkVariable *variab
         g_ptr_array_add(list, rk_variable_evaluate(debugger, ranks, target));
         return list;
     }
-    bool has_members = first && find_members(first);
+    bool has_members = first && find_members(first), names_apps = spans_apps(variable);
     RK_FOREACH (const RkAnswer, value, variable->values->items) {
         if (has_members) {
             add_members(list, variable, value);
         } else {
-            g_autofree char *who = rk_rank_set_describe(value->ranks);
-            RkVariable *part = variable_new(who, variable->expression);
+            g_autofree char *who = rk_rank_set_describe(value->ranks),
+                            *name =
+                                g_strdup_printf(names_apps ? "%s of $%s" : "%s", who, value->app);
+            RkVariable *part = variable_new(name, variable->expression);
             rk_answers_add(part->values, value);
             g_ptr_array_add(list, part);
         }
@@ -228,15 +262,20 @@ GPtrArray *rk_variable_list_parts(RkDebugger *debugger, const RkVariable *variab
 char *rk_variable_describe(const RkVariable *variable)
 {
     const GPtrArray *values = variable->values->items;
-    char *summary = rk_summarise_numbers(variable->values, false);
+    if (is_uniform(variable)) {
+        return g_strdelimit(g_strdup(((RkAnswer *)values->pdata[0])->text), "\n", ' ');
+    }
+    bool names_apps = spans_apps(variable);
+    char *summary = rk_summarise_numbers(variable->values, names_apps);
     if (summary) {
         return g_strdelimit(summary, "\n", ' ');
     }
-    GString *text = g_string_new(values->len == 1 ? ((RkAnswer *)values->pdata[0])->text : "");
-    for (size_t i = 0; values->len > 1 && i < MIN(values->len, MAX_SHOWN_VALUES); i++) {
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(values->len, MAX_SHOWN_VALUES); i++) {
         const RkAnswer *value = values->pdata[i];
         g_autofree char *ranks = rk_rank_set_format_short(value->ranks, MAX_RANK_CHARS);
-        g_string_append_printf(text, "%s[%s] %s", i ? "  " : "", ranks, value->text);
+        g_string_append_printf(text, "%s%s[%s] %s", i ? "  " : "", names_apps ? value->app : "",
+                               ranks, value->text);
     }
     if (values->len > MAX_SHOWN_VALUES) {
         g_string_append_printf(text, "  (%u more)", values->len - MAX_SHOWN_VALUES);

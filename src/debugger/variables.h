@@ -7,6 +7,7 @@ typedef struct {
     char *name;
     char *expression; /* NULL if none is known. */
     RkAnswers *values;
+    GHashTable *known; /* While it is put together: each application's ranks that have a value. */
 } RkVariable;
 
 RkVariable *rk_variable_copy(const RkVariable *variable);

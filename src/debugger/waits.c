@@ -4,23 +4,23 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "debugger/expressions.h"
+#include "debugger/spread.h"
 #include "verdict/positions.h"
 
 #include <string.h>
+
+#define DEADLOCK "Deadlock (proven): "
 
 #define PROMPT_PATIENCE_US (1500 * G_TIME_SPAN_MILLISECOND)
 #define HALT_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
 #define LAUNCHER_PATIENCE_US (3 * G_TIME_SPAN_SECOND)
 #define CHECK_US (400 * G_TIME_SPAN_MILLISECOND)
 
+// Ranks that stop within this time of each other are told of together.
+#define GATHER_US (300 * G_TIME_SPAN_MILLISECOND)
+
 // Before ranks are paused to see where they wait, where no record of MPI calls says it.
 #define LOOK_QUIET_US (2 * G_TIME_SPAN_SECOND)
-
-static bool has_running(const RkSelection *ranks)
-{
-    g_autoptr(RkSelection) running = rk_selection_in(ranks, "running");
-    return running->len > 0;
-}
 
 static void say_waiting(const RkApp *app, RkRankSet *ranks, RkAnswers *answers, const char *text)
 {
@@ -98,9 +98,8 @@ static void find_deadlock(RkApp *app, RkRankSet *held, RkAnswers *answers)
         RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
             rk_rank_set_add_all(stuck, edge->ranks);
         }
-        say_waiting(
-            app, stuck, answers,
-            rk_text_intern_printf("Deadlock (proven): %s `why` says more.", verdict->summary));
+        say_waiting(app, stuck, answers,
+                    rk_text_intern_printf(DEADLOCK "%s `why` says more.", verdict->summary));
         rk_rank_set_add_all(held, stuck);
     }
 }
@@ -155,11 +154,6 @@ static RkSelection *check_waits(RkDebugger *debugger, RkAnswers *answers)
     return blocked;
 }
 
-void rk_tell_of_waits(RkDebugger *debugger, RkAnswers *answers)
-{
-    g_array_unref(check_waits(debugger, answers));
-}
-
 static bool are_all_blocked(const RkSelection *ranks, const RkSelection *blocked)
 {
     g_autoptr(RkSelection) running = rk_selection_in(ranks, "running");
@@ -189,7 +183,7 @@ void rk_halt_ranks(RkDebugger *debugger, const RkSelection *ranks)
     debugger->is_interrupted = false;
     rk_debugger_steer(debugger, ranks, json_pack("{s:s}", "op", "halt"), debugger->changes);
     int64_t deadline_us = g_get_monotonic_time() + HALT_PATIENCE_US;
-    while (has_running(ranks) && g_get_monotonic_time() < deadline_us &&
+    while (rk_selection_has_running(ranks) && g_get_monotonic_time() < deadline_us &&
            !debugger->is_interrupted) {
         rk_debugger_poll(debugger, -1, deadline_us);
     }
@@ -213,14 +207,15 @@ void rk_await_ranks(RkDebugger *debugger, const RkSelection *ranks, RkAnswers *a
 {
     const RkDebuggerOptions *options = &debugger->options;
     int64_t now_us = g_get_monotonic_time(), check_at_us = now_us + CHECK_US;
-    int64_t deadline_us = now_us + (options->is_batch ? options->timeout_us : PROMPT_PATIENCE_US);
+    int64_t deadline_us = now_us + (options->is_batch ? options->timeout_us
+                                                      : options->is_patient * PROMPT_PATIENCE_US);
     g_autoptr(RkAnswers) waits = rk_answers_new();
     debugger->told_waits = NULL;
     debugger->has_looked = false;
     // Twice in a row, unless their stacks say so too, since a rank that polls may have been caught
     // between two pieces of work.
     int n_blocked = 0;
-    while (has_running(ranks) && n_blocked < 2 && !debugger->is_over &&
+    while (rk_selection_has_running(ranks) && n_blocked < 2 && !debugger->is_over &&
            g_get_monotonic_time() < deadline_us) {
         rk_debugger_poll(debugger, -1, MIN(deadline_us, check_at_us));
         if (debugger->is_interrupted) {
@@ -298,6 +293,11 @@ static void add_change(const RkAnswer *change, RkAnswers *answers, RkAnswers *re
 
 void rk_take_happenings(RkDebugger *debugger, RkAnswers *answers)
 {
+    RK_FOREACH (RkBreakpoint, breakpoint, debugger->breakpoints) {
+        rk_breakpoint_note(breakpoint, debugger->log);
+        rk_breakpoint_note(breakpoint, debugger->changes);
+    }
+    debugger->tell_at_us = 0;
     g_ptr_array_sort(debugger->log->items, compare_naturally);
     rk_answers_add_all(answers, debugger->log);
     rk_answers_clear(debugger->log);
@@ -315,4 +315,29 @@ void rk_take_happenings(RkDebugger *debugger, RkAnswers *answers)
     if (stopped->len > 0) {
         add_displays(debugger, stopped, answers);
     }
+}
+
+bool rk_gather_happenings(RkDebugger *debugger, RkAnswers *answers)
+{
+    int64_t now_us = g_get_monotonic_time();
+    bool has_changes = debugger->changes->items->len > 0;
+    if (!has_changes && debugger->log->items->len == 0) {
+        if (now_us >= debugger->check_at_us) {
+            g_array_unref(check_waits(debugger, answers));
+            debugger->check_at_us = g_get_monotonic_time() + CHECK_US;
+        }
+        return false;
+    }
+    g_autoptr(RkSelection) all = rk_selection_new_whole(debugger->apps);
+    debugger->tell_at_us = debugger->tell_at_us ? debugger->tell_at_us : now_us + GATHER_US;
+    if (now_us < debugger->tell_at_us && rk_selection_has_running(all)) {
+        return false;
+    }
+    rk_take_happenings(debugger, answers);
+    return has_changes;
+}
+
+bool rk_wait_is_deadlock(const RkAnswer *wait)
+{
+    return rk_text_matches(wait->state, "running") && g_str_has_prefix(wait->text, DEADLOCK);
 }

@@ -15,9 +15,16 @@ bool rk_are_all_blocked(RkDebugger *debugger);
 /** Halts those of @ranks that run, and waits for that. */
 void rk_halt_ranks(RkDebugger *debugger, const RkSelection *ranks);
 
-/** Call it about twice a second while ranks run. Adds whom they wait for, when that is new. */
-void rk_tell_of_waits(RkDebugger *debugger, RkAnswers *answers);
-
 /** Moves what has happened into @answers, followed by the displays of the ranks that have stopped.
  */
 void rk_take_happenings(RkDebugger *debugger, RkAnswers *answers);
+
+/**
+ * For a face to call whenever it is idle. Adds what has happened, once the other ranks have had a
+ * moment to stop too; or whom running ranks wait for, when that is new. Returns whether it tells of
+ * ranks that have stopped or ended.
+ */
+bool rk_gather_happenings(RkDebugger *debugger, RkAnswers *answers);
+
+/** Tests whether one of those answers is of ranks that are proven to wait for each other. */
+bool rk_wait_is_deadlock(const RkAnswer *wait);

@@ -213,7 +213,11 @@ bool rk_advice_on_setting(RkInferior *inferior, const RkBreakpointUse *use, RkAn
                                strrchr(review.asked, '.') ? strrchr(review.asked, '.') + 1
                                                           : review.asked);
     }
-    rk_inferior_answer(inferior, answers, is_refused, "%s", text->str);
+    if (is_refused) {
+        rk_inferior_answer(inferior, answers, true, "%s", text->str);
+    } else {
+        rk_breakpoint_tell(inferior, use, review.place, text->str, answers);
+    }
     RK_FOREACH (RkInferior, worker, inferior->workers) {
         if (!is_refused && worker->state != RK_ATTACHING) {
             rk_advice_on_loading(worker, false);
@@ -238,7 +242,7 @@ static void tell_if_changed(RkInferior *inferior, const RkBreakpointUse *use)
     // While libraries keep coming, only one that has the place, or should have, is worth a word.
     if ((review.place || review.diagnosis.spot || has_finding(&review, "other-copy")) &&
         (append_findings(&review, text) | (review.place && is_news(&review, "placed")))) {
-        rk_inferior_answer(inferior, inferior->crew->log, false, "%s", text->str);
+        rk_breakpoint_tell(inferior, use, review.place, text->str, inferior->crew->log);
     }
 }
 

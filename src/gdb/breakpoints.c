@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "doctor/spot.h"
 #include "gdb/advice.h"
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
@@ -27,6 +28,22 @@ RkBreakpointUse *rk_breakpoint_find(const RkInferior *inferior, uint32_t number)
         }
     }
     return NULL;
+}
+
+void rk_breakpoint_tell(const RkInferior *inferior, const RkBreakpointUse *use, const char *place,
+                        const char *text, RkAnswers *answers)
+{
+    RkLocation location = {0};
+    if (place) {
+        rk_location_parse(place, &location);
+    }
+    g_autofree char *trimmed = g_strchomp(g_strdup(text));
+    rk_answers_add_rank(answers, inferior->rank,
+                        (RkAnswer){.text = trimmed,
+                                   .file = location.line ? location.file : NULL,
+                                   .line = location.line,
+                                   .breakpoint = use->number,
+                                   .pending = !place});
 }
 
 static bool is_used(const RkGroup *group, int gdb_number)

@@ -49,3 +49,7 @@ json_t *rk_breakpoint_list_locations(const RkInferior *inferior, int gdb_number)
 
 /** Takes @use, which is invalid afterwards, out of @inferior. */
 void rk_breakpoint_retire(RkInferior *inferior, RkBreakpointUse *use);
+
+/** Answers with @text, which says that @use is at @place, or if that is NULL is pending. */
+void rk_breakpoint_tell(const RkInferior *inferior, const RkBreakpointUse *use, const char *place,
+                        const char *text, RkAnswers *answers);

@@ -403,7 +403,10 @@ static void take_news(RkInferior *inferior, RkAnswers *changes)
     RkAnswer answer = {.text = news,
                        .error = inferior->state == RK_LOST,
                        .state = rk_run_state_name(inferior->state)};
+    uint32_t hit = inferior->hit;
+    inferior->hit = 0;
     if (inferior->state == RK_STOPPED) {
+        answer.breakpoint = hit;
         answer.file = inferior->place.file;
         answer.line = inferior->place.line;
     } else if (inferior != inferior->head) {

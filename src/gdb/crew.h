@@ -122,7 +122,8 @@ typedef struct RkInferior {
     int core_file;               /* gdb opens it again whenever it likes. -1 for a process. */
     int held_call;               /* The connection on which it waits until it is attached, or -1. */
 
-    char *news; /* Its last change in words, until that has been told; else NULL. */
+    uint32_t hit; /* The breakpoint that it is stopping at, until that has been told; else 0. */
+    char *news;   /* Its last change in words, until that has been told; else NULL. */
 } RkInferior;
 
 typedef struct RkCrew {

@@ -159,6 +159,7 @@ char *rk_hits_count(RkInferior *inferior, RkBreakpointUse *use, bool is_out_of_s
                        ? g_strdup("At the start")
                        : g_strdup_printf("%s %u%s", title, use->number,
                                          is_out_of_scope ? " is out of scope, and deleted" : "");
+    inferior->hit = use->number == RK_START_BREAKPOINT ? 0 : use->number;
     if (is_out_of_scope || json_is_true(json_object_get(description, "temporary"))) {
         rk_breakpoint_retire(inferior, use);
     }

@@ -207,3 +207,30 @@ bool rk_error_wants_symbols(const char *error)
                                          "Cannot find|requires the program to have",
                                          error, 0, 0);
 }
+
+static void list_sources(const RkInferior *inferior, const char *path, RkAnswers *answers)
+{
+    const RkBinary *binary =
+        rk_path_is_systems(path) ? NULL : rk_shelf_open(inferior->crew->shelf, path, NULL);
+    g_autoptr(GHashTable) sources = binary ? rk_binary_list_sources(binary) : NULL;
+    g_autoptr(GList) files = sources ? g_hash_table_get_keys(sources) : NULL;
+    for (const GList *file = files; file; file = file->next) {
+        if (!rk_text_matches(file->data, "/usr/include/* /usr/lib/*")) {
+            rk_answers_add_rank(answers, inferior->rank, (RkAnswer){.text = file->data});
+        }
+    }
+}
+
+void rk_libraries_list_sources(const GPtrArray *inferiors, RkAnswers *answers)
+{
+    g_autoptr(GHashTable) programs = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (const RkInferior, inferior, inferiors) {
+        if (!g_hash_table_add(programs, (gpointer)inferior->group->program)) {
+            continue;
+        }
+        list_sources(inferior, inferior->group->program, answers);
+        RK_FOREACH_VALUE (const RkLibrary, library, inferior->libraries) {
+            list_sources(inferior, library->path, answers);
+        }
+    }
+}

@@ -52,3 +52,6 @@ json_t *rk_libraries_read_stack(RkInferior *inferior);
 
 /** Tests whether gdb's @error may come from symbols that have not been read. */
 bool rk_error_wants_symbols(const char *error);
+
+/** Answers, once for each program, with each of the user's own source files that it names. */
+void rk_libraries_list_sources(const GPtrArray *inferiors, RkAnswers *answers);

@@ -275,7 +275,7 @@ void rk_places_move(RkCrew *crew, const GPtrArray *inferiors, int level, bool is
     }
 }
 
-void rk_places_move_to(const GPtrArray *inferiors, const char *function, RkAnswers *answers)
+void rk_places_move_to(const GPtrArray *inferiors, const char *place, RkAnswers *answers)
 {
     g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(inferiors);
     RK_FOREACH (const RkMiCall, call, stacks) {
@@ -283,13 +283,16 @@ void rk_places_move_to(const GPtrArray *inferiors, const char *function, RkAnswe
             rk_mixed_stack_read(call->owner, json_object_get(call->result, "stack"));
         const RkMixedFrame *found = NULL;
         RK_FOREACH_VALUE (const RkMixedFrame, mixed, stack.frames) {
-            found = !found && g_strcmp0(mixed->frame.function, function) == 0 ? mixed : found;
+            g_autofree char *line = rk_frame_format_line(&mixed->frame);
+            bool is_it =
+                g_strcmp0(mixed->frame.function, place) == 0 || g_strcmp0(line, place) == 0;
+            found = !found && is_it ? mixed : found;
         }
         if (found) {
             select_mixed(call->owner, &stack, found);
             tell_place(call->owner, answers);
         } else {
-            rk_inferior_answer(call->owner, answers, true, "No frame is in %s.", function);
+            rk_inferior_answer(call->owner, answers, true, "No frame is in %s.", place);
         }
     }
 }

@@ -33,8 +33,8 @@ GPtrArray *rk_places_choose(RkCrew *crew, const GPtrArray *inferiors);
 void rk_places_move(RkCrew *crew, const GPtrArray *inferiors, int level, bool is_relative,
                     RkAnswers *answers);
 
-/** Selects the innermost frame of @function. */
-void rk_places_move_to(const GPtrArray *inferiors, const char *function, RkAnswers *answers);
+/** Selects the innermost frame of @place, which is a function or FILE:LINE. */
+void rk_places_move_to(const GPtrArray *inferiors, const char *place, RkAnswers *answers);
 
 /** Answers with JSON: a {name, file, line} for each frame that counts, from the user's innermost
  * on. */

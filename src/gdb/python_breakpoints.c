@@ -90,15 +90,16 @@ static void take_placement(RkInferior *inferior, const json_t *record, RkAnswers
     bool is_answer = answers != inferior->crew->log;
     if (g_str_equal(rk_python_field(record, 0), "pending")) {
         if (is_answer || inferior == inferior->head) {
-            rk_inferior_answer(
-                inferior, answers, false,
+            g_autofree char *text = g_strdup_printf(
                 "%s %u at %s is pending.\nNo such file is loaded or in sys.path.%s%s%s", title,
                 number, asked, *place ? " Did you mean " : "", place, *place ? "?" : "");
+            rk_breakpoint_tell(inferior, use, NULL, text, answers);
         }
     } else if (*place) {
         use->is_placed = true;
-        rk_inferior_answer(inferior, answers, false, "%s %u %s %s\n%s", title, number,
-                           is_answer ? "at" : "is now at", place, advice);
+        g_autofree char *text = g_strdup_printf("%s %u %s %s\n%s", title, number,
+                                                is_answer ? "at" : "is now at", place, advice);
+        rk_breakpoint_tell(inferior, use, place, text, answers);
     } else {
         rk_inferior_answer(inferior, answers, true, "Nothing can stop at %s.\n%s", asked, advice);
         rk_breakpoint_retire(inferior, use);
@@ -136,9 +137,10 @@ void rk_python_add_breakpoint(const GPtrArray *inferiors, const json_t *descript
         } else if (rk_python_is_held(inferior)) {
             g_ptr_array_add(held, inferior);
         } else {
-            rk_inferior_answer(
-                inferior, answers, false, "%s %u at %s is pending until the next Python line runs.",
-                name_title(description), use.number, rk_mi_text(description, "location"));
+            g_autofree char *text = g_strdup_printf(
+                "%s %u at %s is pending until the next Python line runs.", name_title(description),
+                use.number, rk_mi_text(description, "location"));
+            rk_breakpoint_tell(inferior, &use, NULL, text, answers);
         }
     }
     rk_python_ask(held, "sync", "", answers);

@@ -99,7 +99,16 @@ const char *rk_vendor_format_index(const char *text)
     return format(index, 0);
 }
 
-const char *rk_vendor_format_shape(const uint64_t shape[3])
+static const char *format_shape(const uint64_t shape[3])
 {
     return format(shape, 1);
+}
+
+void rk_vendor_describe_kernel(GString *text, const char *call, const uint64_t grid[3],
+                               const uint64_t block[3], uint64_t n_running_blocks)
+{
+    g_string_append_printf(
+        text, "%.*s <<<%s, %s>>>, %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " blocks running\n",
+        (int)strcspn(call, "("), call, format_shape(grid), format_shape(block), n_running_blocks,
+        grid[0] * MAX(grid[1], 1) * MAX(grid[2], 1));
 }

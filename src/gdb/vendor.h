@@ -64,5 +64,6 @@ void rk_vendor_read_index(const char *text, uint64_t index[3]);
 /** Returns "12" for (12,0,0), and otherwise all three. */
 const char *rk_vendor_format_index(const char *text);
 
-/** Returns "8" for the shape (8,1,1), and otherwise all three. */
-const char *rk_vendor_format_shape(const uint64_t shape[3]);
+/** Appends a line on the kernel that gdb calls @call. The shapes are a launch's. */
+void rk_vendor_describe_kernel(GString *text, const char *call, const uint64_t grid[3],
+                               const uint64_t block[3], uint64_t n_running_blocks);

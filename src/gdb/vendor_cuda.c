@@ -5,8 +5,6 @@
 #include "base/scoped.h"
 #include "base/text.h"
 
-#include <string.h>
-
 static const char *get(const json_t *row, const char *key)
 {
     const char *text = rk_mi_text(row, key);
@@ -59,17 +57,28 @@ static void list_devices(RkInferior *inferior, GString *text)
     }
 }
 
-static void list_kernels(RkInferior *inferior, GString *text)
+// A row is a range of blocks, or one block if the user has turned coalescing off.
+static uint64_t count_blocks(const json_t *rows, uint64_t kernel)
 {
-    g_autoptr(json_t) rows = list_rows(inferior, "kernels");
+    uint64_t count = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        const char *call = get(row, "invocation");
+        count += rk_mi_number(row, "kernel") == kernel ? MAX(rk_mi_number(row, "count"), 1) : 0;
+    }
+    return count;
+}
+
+static void list_kernels(RkInferior *inferior, GString *text)
+{
+    g_autoptr(json_t) rows = list_rows(inferior, "kernels"),
+                      blocks = list_rows(inferior, "blocks kernel all");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
         uint64_t grid[3], block[3];
         rk_vendor_read_index(get(row, "gridDim"), grid);
         rk_vendor_read_index(get(row, "blockDim"), block);
-        g_string_append_printf(text, "%.*s <<<%s, %s>>>\n", (int)strcspn(call, "("), call,
-                               rk_vendor_format_shape(grid), rk_vendor_format_shape(block));
+        rk_vendor_describe_kernel(text, get(row, "invocation"), grid, block,
+                                  count_blocks(blocks, rk_mi_number(row, "kernel")));
     }
 }
 

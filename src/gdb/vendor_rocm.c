@@ -92,12 +92,28 @@ static void list_devices(RkInferior *inferior, GString *text)
     }
 }
 
+// A dispatch is "AMDGPU Dispatch A:Q:D (PKID N)", and its waves' names begin with those numbers.
+static uint64_t count_blocks(const json_t *threads, const json_t *dispatch)
+{
+    g_auto(GStrv) words = g_strsplit(get(dispatch, "target-id", ""), " ", -1);
+    g_autofree char *prefix =
+        g_strdup_printf("AMDGPU Wave %s:", g_strv_length(words) > 2 ? words[2] : "?");
+    g_autoptr(GHashTable) blocks = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < json_array_size(threads); i++) {
+        const json_t *wave = json_array_get(threads, i);
+        if (g_str_has_prefix(get(wave, "target-id", ""), prefix)) {
+            g_hash_table_add(blocks, (gpointer)read_name(wave).block);
+        }
+    }
+    return g_hash_table_size(blocks);
+}
+
 static void list_kernels(RkInferior *inferior, GString *text)
 {
-    g_autoptr(json_t) dispatches = list(inferior, "dispatches", "-dispatch-info", 0);
+    g_autoptr(json_t) dispatches = list(inferior, "dispatches", "-dispatch-info", 0),
+                      threads = list(inferior, "threads", "-thread-info", 0);
     for (size_t i = 0; i < json_array_size(dispatches); i++) {
         const json_t *row = json_array_get(dispatches, i);
-        const char *call = get(row, "kernel-function", "function");
         uint64_t grid[3], block[3];
         rk_vendor_read_index(get(row, "grid", ""), grid);
         rk_vendor_read_index(get(row, "workgroup", ""), block);
@@ -105,8 +121,8 @@ static void list_kernels(RkInferior *inferior, GString *text)
         for (size_t axis = 0; axis < 3; axis++) {
             grid[axis] = block[axis] ? (grid[axis] + block[axis] - 1) / block[axis] : 0;
         }
-        g_string_append_printf(text, "%.*s <<<%s, %s>>>\n", (int)strcspn(call, "("), call,
-                               rk_vendor_format_shape(grid), rk_vendor_format_shape(block));
+        rk_vendor_describe_kernel(text, get(row, "kernel-function", "function"), grid, block,
+                                  count_blocks(threads, row));
     }
 }
 

@@ -12,6 +12,8 @@ static const RkField fields[] = {
     {"state", RK_FIELD_TEXT, offsetof(RkAnswer, state)},
     {"file", RK_FIELD_TEXT, offsetof(RkAnswer, file)},
     {"line", RK_FIELD_U32, offsetof(RkAnswer, line)},
+    {"breakpoint", RK_FIELD_U32, offsetof(RkAnswer, breakpoint)},
+    {"pending", RK_FIELD_BOOL, offsetof(RkAnswer, pending)},
     {NULL},
 };
 

@@ -12,6 +12,8 @@ typedef struct {
     const char *state; /* The ranks' new state: stopped, running, ended, released or lost. */
     const char *file;
     uint32_t line;
+    uint32_t breakpoint; /* That they have stopped at; without a state, that has been placed. */
+    bool pending;        /* That breakpoint has no place yet. */
 } RkAnswer;
 
 typedef struct {

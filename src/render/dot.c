@@ -63,9 +63,9 @@ static const char *choose_colour(Writer *writer, const char *edge)
     return colour;
 }
 
-static char *format_node(const Writer *writer, const RkNode *node)
+static char *format_node(const Writer *writer, const RkTreeNode *node)
 {
-    g_autofree char *name = rk_node_label(node, writer->all_frames);
+    g_autofree char *name = rk_tree_node_label(node, writer->all_frames);
     g_autofree char *line = rk_frame_format_line(&node->frame);
     g_autoptr(GString) label = g_string_new(name);
     if (line) {
@@ -77,9 +77,9 @@ static char *format_node(const Writer *writer, const RkNode *node)
     return rk_text_printable(label->str);
 }
 
-static void write_children(Writer *writer, const RkNode *parent, unsigned parent_id)
+static void write_children(Writer *writer, const RkTreeNode *parent, unsigned parent_id)
 {
-    RK_FOREACH (const RkNode, node, parent->children) {
+    RK_FOREACH (const RkTreeNode, node, parent->children) {
         unsigned id = writer->n_nodes++;
         g_autofree char *label = format_node(writer, node), *edge = format_edge(node->ranks);
         g_string_append_printf(writer->out, "\t%u [label=\"", id);

@@ -6,18 +6,18 @@
 
 #include <string.h>
 
-static void count_paths(const RkNode *parent, GString *path, GTree *counts, bool all_frames)
+static void count_paths(const RkTreeNode *parent, GString *path, GTree *counts, bool all_frames)
 {
-    RK_FOREACH (const RkNode, node, parent->children) {
+    RK_FOREACH (const RkTreeNode, node, parent->children) {
         if (node->is_remark) {
             continue;
         }
         size_t length = path->len;
-        g_autofree char *label = rk_node_label(node, all_frames);
+        g_autofree char *label = rk_tree_node_label(node, all_frames);
         g_string_append_printf(path, node->heading ? "%s[%s]" : "%s%s", length ? ";" : "",
                                g_strdelimit(label, ";", ':'));
         size_t ending_here = node->threads;
-        RK_FOREACH (const RkNode, child, node->children) {
+        RK_FOREACH (const RkTreeNode, child, node->children) {
             ending_here -=
                 child->is_remark || child->is_on_gpu != node->is_on_gpu ? 0 : child->threads;
         }

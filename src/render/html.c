@@ -98,27 +98,45 @@ static void put_pending(GString *page, const RkReport *report, const RkRankSet *
     }
 }
 
-char *rk_render_html(const RkReport *report, const RkRenderOptions *options)
+static void put_conclusion(GString *page, const RkReport *report, const char *text,
+                           const RkRankSet *culprits, const RkRenderOptions *plain)
 {
-    RkRenderOptions plain = {.all_frames = options->all_frames};
-    g_autofree char *text = rk_render_text(report, &plain),
-                    *headline = g_strndup(text, strcspn(text, "\n"));
-    g_autoptr(RkRankSet) culprits =
-        report->verdict ? rk_verdict_culprit_ranks(report->verdict) : rk_rank_set_new();
-    GString *page = g_string_new(head);
-    rk_html_put(
-        page,
-        "<title>Rankle: %s</title><p class=\"faint\">Rankle's report%s%s</p><section><h1>%s</h1>",
-        report->verdict ? report->verdict->kind : "report",
-        report->launcher ? " on a job under " : "", report->launcher ? report->launcher : "",
-        headline);
+    g_autofree char *headline = g_strndup(text, strcspn(text, "\n"));
+    rk_html_put(page, "<section><h1>%s</h1>", headline);
     if (report->verdict) {
         put_verdict(page, report->verdict, culprits);
     }
     rk_html_put(page, "</section>");
     put_labels(page, report->checker ? "Incomplete" : "Unreached", report->unreached);
     rk_html_put_graph(page, report, culprits);
-    put_pending(page, report, culprits, &plain);
+    put_pending(page, report, culprits, plain);
+}
+
+static RkRankSet *list_culprits(const RkReport *report)
+{
+    return report->verdict ? rk_verdict_culprit_ranks(report->verdict) : rk_rank_set_new();
+}
+
+char *rk_render_html_verdict(const RkReport *report)
+{
+    g_autofree char *text = rk_render_verdict(report, &(RkRenderOptions){0});
+    g_autoptr(RkRankSet) culprits = list_culprits(report);
+    GString *page = g_string_new(NULL);
+    put_conclusion(page, report, text, culprits, &(RkRenderOptions){0});
+    return g_string_free(page, false);
+}
+
+char *rk_render_html(const RkReport *report, const RkRenderOptions *options)
+{
+    RkRenderOptions plain = {.all_frames = options->all_frames};
+    g_autofree char *text = rk_render_text(report, &plain);
+    g_autoptr(RkRankSet) culprits = list_culprits(report);
+    GString *page = g_string_new(head);
+    rk_html_put(page, "<title>Rankle: %s</title><p class=\"faint\">Rankle's report%s%s</p>",
+                report->verdict ? report->verdict->kind : "report",
+                report->launcher ? " on a job under " : "",
+                report->launcher ? report->launcher : "");
+    put_conclusion(page, report, text, culprits, &plain);
     rk_html_put_findings(page, report, plain.all_frames);
     rk_html_put_tree(page, report, culprits, plain.all_frames);
     put_labels(page, "Notes", report->notes);

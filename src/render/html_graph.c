@@ -27,13 +27,6 @@ static void box_clear(gpointer box)
     rk_rank_set_free(((Box *)box)->awaited);
 }
 
-static bool intersect(const RkRankSet *a, const RkRankSet *b)
-{
-    g_autoptr(RkRankSet) both = rk_rank_set_copy(a);
-    rk_rank_set_keep(both, b);
-    return !rk_rank_set_is_empty(both);
-}
-
 // Returns false if there is no room for it.
 static bool add_edge(GArray *boxes, const RkWaitEdge *edge)
 {
@@ -67,7 +60,7 @@ static GArray *list_boxes(const RkReport *report, const RkRankSet *culprits, RkR
     g_autoptr(RkRankSet) waiting = rk_rank_set_new();
     for (int round = 0; round < 2; round++) {
         RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
-            if (intersect(edge->ranks, culprits) != round) {
+            if (rk_rank_set_intersects(edge->ranks, culprits) != round) {
                 rk_rank_set_add_all(add_edge(boxes, edge) ? waiting : undrawn, edge->ranks);
             }
         }
@@ -117,7 +110,7 @@ static void put_box(GString *page, const Box *box, const RkRankSet *culprits)
                 "<g class=\"box%s\" transform=\"translate(%d %d)\"><rect x=\"%d\" y=\"%d\" "
                 "width=\"%d\" height=\"%d\" rx=\"8\"/>"
                 "<text y=\"-4\" class=\"who\">rank%s %s</text><text y=\"14\">%s</text></g>",
-                rk_html_is_blamed(box->ranks, culprits) ? " blamed" : "", box->x, box->y,
+                rk_rank_set_is_subset(box->ranks, culprits) ? " blamed" : "", box->x, box->y,
                 -HALF_WIDTH, -HALF_HEIGHT, 2 * HALF_WIDTH, 2 * HALF_HEIGHT,
                 rk_rank_set_count(box->ranks) == 1 ? "" : "s", ranks,
                 box->call ? box->call : "not seen to wait");
@@ -149,7 +142,7 @@ void rk_html_put_graph(GString *page, const RkReport *report, const RkRankSet *c
     RK_FOREACH_VALUE (const Box, from, boxes) {
         has_choice |= from->any;
         RK_FOREACH_VALUE (const Box, to, boxes) {
-            if (intersect(from->awaited, to->ranks)) {
+            if (rk_rank_set_intersects(from->awaited, to->ranks)) {
                 put_arrow(page, from, to);
             }
         }

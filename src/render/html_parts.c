@@ -16,13 +16,6 @@ void rk_html_put(GString *page, const char *format, ...)
     g_string_append_printf(page, "%s\n", printable);
 }
 
-bool rk_html_is_blamed(const RkRankSet *ranks, const RkRankSet *culprits)
-{
-    g_autoptr(RkRankSet) others = rk_rank_set_copy(ranks);
-    rk_rank_set_remove_all(others, culprits);
-    return rk_rank_set_is_empty(others) && !rk_rank_set_is_empty(ranks);
-}
-
 void rk_html_put_ranks(GString *page, const RkRankSet *ranks, const RkRankSet *culprits)
 {
     g_autofree char *text = rk_rank_set_format_short(ranks, MAX_BADGE_CHARS),
@@ -30,8 +23,8 @@ void rk_html_put_ranks(GString *page, const RkRankSet *ranks, const RkRankSet *c
     uint32_t count = rk_rank_set_count(ranks);
     if (count > 0) {
         rk_html_put(page, "<span class=\"ranks%s\" title=\"%u in all: %s\">rank%s %s</span>",
-                    culprits && rk_html_is_blamed(ranks, culprits) ? " blamed" : "", count, whole,
-                    count == 1 ? "" : "s", text);
+                    culprits && rk_rank_set_is_subset(ranks, culprits) ? " blamed" : "", count,
+                    whole, count == 1 ? "" : "s", text);
     }
 }
 

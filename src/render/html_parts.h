@@ -16,6 +16,3 @@ void rk_html_put_graph(GString *page, const RkReport *report, const RkRankSet *c
 void rk_html_put_tree(GString *page, const RkReport *report, const RkRankSet *culprits,
                       bool all_frames);
 void rk_html_put_findings(GString *page, const RkReport *report, bool all_frames);
-
-/** Tests whether @ranks has members, and only @culprits. */
-bool rk_html_is_blamed(const RkRankSet *ranks, const RkRankSet *culprits);

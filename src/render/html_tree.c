@@ -15,10 +15,10 @@ typedef struct {
     bool all_frames;
 } Drawing;
 
-static void put_frame(const Drawing *drawing, const RkNode *node)
+static void put_frame(const Drawing *drawing, const RkTreeNode *node)
 {
     GString *page = drawing->page;
-    g_autofree char *label = rk_node_label(node, drawing->all_frames);
+    g_autofree char *label = rk_tree_node_label(node, drawing->all_frames);
     rk_html_put(page, "<span class=\"%s\">%s</span>", node->heading ? "heading" : "function",
                 label);
     if (node->max_repeats > 1) {
@@ -36,18 +36,19 @@ static void put_frame(const Drawing *drawing, const RkNode *node)
     }
 }
 
-static bool goes_on(const RkNode *node)
+static bool goes_on(const RkTreeNode *node)
 {
     return node->children->len == 1 &&
-           rk_rank_set_equal(node->ranks, ((RkNode *)node->children->pdata[0])->ranks);
+           rk_rank_set_equal(node->ranks, ((RkTreeNode *)node->children->pdata[0])->ranks);
 }
 
-static void put_branches(const Drawing *drawing, const RkNode *parent)
+static void put_branches(const Drawing *drawing, const RkTreeNode *parent)
 {
     GString *page = drawing->page;
     for (size_t i = 0; i < parent->children->len; i++) {
-        const RkNode *node = parent->children->pdata[i];
-        bool is_open = i < MAX_OPEN_BRANCHES || rk_html_is_blamed(node->ranks, drawing->culprits);
+        const RkTreeNode *node = parent->children->pdata[i];
+        bool is_open =
+            i < MAX_OPEN_BRANCHES || rk_rank_set_is_subset(node->ranks, drawing->culprits);
         rk_html_put(page, "<details class=\"branch\"%s><summary>", is_open ? " open" : "");
         rk_html_put_ranks(page, node->ranks, drawing->culprits);
         put_frame(drawing, node);

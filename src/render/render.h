@@ -31,6 +31,9 @@ char *rk_render_sarif(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_verdict(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_tree(const RkReport *report, const RkRenderOptions *options);
 
+/** The HTML format's sections with the verdict, the wait-for graph and the pending messages. */
+char *rk_render_html_verdict(const RkReport *report);
+
 /** Lists what @ranks have pending. Without a record of MPI calls, that is only what they wait for.
  */
 char *rk_render_queues(const RkReport *report, const RkRankSet *ranks, bool is_recorded,

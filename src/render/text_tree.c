@@ -16,8 +16,8 @@ enum {
 typedef struct {
     char *prefix;
     char *label;
-    char *place;        // NULL for a row that is a remark.
-    const RkNode *node; // Set if the row shows its ranks.
+    char *place;            // NULL for a row that is a remark.
+    const RkTreeNode *node; // Set if the row shows its ranks.
     RkStyle style;
 } Row;
 
@@ -47,7 +47,7 @@ static Row *add_row(Layout *layout, const char *prefix, const char *branch, RkSt
     return row;
 }
 
-static char *describe_place(const RkNode *node, bool all_frames)
+static char *describe_place(const RkTreeNode *node, bool all_frames)
 {
     const RkFrame *frame = &node->frame;
     g_autofree char *line = rk_frame_format_line(frame);
@@ -69,21 +69,19 @@ static char *describe_place(const RkNode *node, bool all_frames)
     return g_string_free(place, false);
 }
 
-static bool is_culprits(const Layout *layout, const RkNode *node)
+static bool is_culprits(const Layout *layout, const RkTreeNode *node)
 {
-    g_autoptr(RkRankSet) others = rk_rank_set_copy(node->ranks);
-    rk_rank_set_remove_all(others, layout->culprits);
-    return rk_rank_set_is_empty(others);
+    return rk_rank_set_is_subset(node->ranks, layout->culprits);
 }
 
-static void lay_out_children(Layout *layout, const RkNode *parent, const char *prefix);
+static void lay_out_children(Layout *layout, const RkTreeNode *parent, const char *prefix);
 
-static void lay_out_node(Layout *layout, const RkNode *node, const char *prefix, bool is_last)
+static void lay_out_node(Layout *layout, const RkTreeNode *node, const char *prefix, bool is_last)
 {
-    const RkNode *parent = node->parent;
+    const RkTreeNode *parent = node->parent;
     bool parts = parent->children->len > 1;
     bool is_flat = !parts && g_utf8_strlen(prefix, -1) >= MAX_INDENT;
-    g_autofree char *label = rk_node_label(node, layout->all_frames);
+    g_autofree char *label = rk_tree_node_label(node, layout->all_frames);
     RkStyle style = node->is_remark             ? RK_PLAIN
                     : node->heading             ? RK_STRONG
                     : is_culprits(layout, node) ? RK_ALERT
@@ -97,7 +95,7 @@ static void lay_out_node(Layout *layout, const RkNode *node, const char *prefix,
     g_autofree char *inner = g_strconcat(prefix, is_flat ? "" : is_last ? "   " : "│  ", NULL);
     const char *rail = node->children->len ? "│  " : "   ";
     // Threads and children are not where ranks part.
-    bool has_rival = parts && !((const RkNode *)parent->children->pdata[1])->heading;
+    bool has_rival = parts && !((const RkTreeNode *)parent->children->pdata[1])->heading;
     if (has_rival && node->frame.source) {
         add_row(layout, inner, rail, RK_FAINT, node->frame.source);
     }
@@ -114,22 +112,22 @@ static void lay_out_node(Layout *layout, const RkNode *node, const char *prefix,
     lay_out_children(layout, node, inner);
 }
 
-static void collect_leaves(const RkNode *node, GPtrArray *leaves)
+static void collect_leaves(const RkTreeNode *node, GPtrArray *leaves)
 {
     if (node->children->len == 0) {
         g_ptr_array_add(leaves, (gpointer)node);
     }
-    RK_FOREACH (const RkNode, child, node->children) {
+    RK_FOREACH (const RkTreeNode, child, node->children) {
         collect_leaves(child, leaves);
     }
 }
 
-static void lay_out_children(Layout *layout, const RkNode *parent, const char *prefix)
+static void lay_out_children(Layout *layout, const RkTreeNode *parent, const char *prefix)
 {
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     g_autoptr(GPtrArray) hidden_leaves = g_ptr_array_new();
     g_autoptr(RkRankSet) hidden_ranks = rk_rank_set_new();
-    RK_FOREACH (RkNode, node, parent->children) {
+    RK_FOREACH (RkTreeNode, node, parent->children) {
         if (!layout->shown || g_hash_table_contains(layout->shown, node)) {
             g_ptr_array_add(shown, node);
         } else {
@@ -150,7 +148,7 @@ static void lay_out_children(Layout *layout, const RkNode *parent, const char *p
 
 static int compare_leaves(gconstpointer a, gconstpointer b, gpointer layout)
 {
-    const RkNode *x = *(RkNode *const *)a, *y = *(RkNode *const *)b;
+    const RkTreeNode *x = *(RkTreeNode *const *)a, *y = *(RkTreeNode *const *)b;
     int order = is_culprits(layout, y) - is_culprits(layout, x);
     return order ? order : rk_rank_set_compare(x->ranks, y->ranks);
 }
@@ -161,7 +159,7 @@ static void lay_out_paths(Layout *layout, const RkTree *tree, const GPtrArray *l
 {
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < count; i++) {
-        RkNode *node = leaves->pdata[i % 2 ? leaves->len - 1 - i / 2 : i / 2];
+        RkTreeNode *node = leaves->pdata[i % 2 ? leaves->len - 1 - i / 2 : i / 2];
         while (node && g_hash_table_add(shown, node)) {
             node = node->parent;
         }
@@ -191,7 +189,7 @@ static bool lay_out(Layout *layout, const RkTree *tree)
 }
 
 // Returns the room that names must leave for the ranks of @node.
-static size_t measure_ranks(const RkNode *node, int digits)
+static size_t measure_ranks(const RkTreeNode *node, int digits)
 {
     g_autofree char *list = rk_rank_set_format_short(node->ranks, MIN_RANKS_ROOM);
     size_t needed = digits + rk_screen_measure("    []") + rk_screen_measure(list);
@@ -199,7 +197,7 @@ static size_t measure_ranks(const RkNode *node, int digits)
                                                           : MIN(needed, MIN_RANKS_ROOM);
 }
 
-static void put_ranks(RkScreen *screen, const RkNode *node, size_t column, int digits)
+static void put_ranks(RkScreen *screen, const RkTreeNode *node, size_t column, int digits)
 {
     uint32_t count = rk_rank_set_count(node->ranks);
     g_autofree char *number = g_strdup_printf("  %*u  ", digits, count);

@@ -10,7 +10,7 @@
 
 static void node_free(gpointer data)
 {
-    RkNode *node = data;
+    RkTreeNode *node = data;
     rk_rank_set_free(node->ranks);
     rk_labels_free(node->locals);
     g_ptr_array_unref(node->children);
@@ -19,13 +19,13 @@ static void node_free(gpointer data)
 
 static guint node_hash(gconstpointer data)
 {
-    const RkNode *node = data;
+    const RkTreeNode *node = data;
     return g_direct_hash(node->parent) * 31 + rk_frame_hash(&node->frame);
 }
 
 static gboolean node_equal(gconstpointer a, gconstpointer b)
 {
-    const RkNode *x = a, *y = b;
+    const RkTreeNode *x = a, *y = b;
     return x->parent == y->parent && x->heading == y->heading && x->note == y->note &&
            rk_frame_same_place(&x->frame, &y->frame);
 }
@@ -36,7 +36,7 @@ static uint32_t count_threads(const RkStack *stack)
     return MAX(stack->threads, rk_rank_set_count(stack->ranks));
 }
 
-static void add_locals(RkNode *node, const char *locals, const RkRankSet *ranks)
+static void add_locals(RkTreeNode *node, const char *locals, const RkRankSet *ranks)
 {
     node->locals = node->locals ? node->locals : rk_labels_new();
     g_auto(GStrv) lines = g_strsplit(locals, "\n", -1);
@@ -50,10 +50,10 @@ static void add_locals(RkNode *node, const char *locals, const RkRankSet *ranks)
 }
 
 // Adds @stack to the child of @key's parent that equals @key.
-static RkNode *descend(RkTree *tree, RkNode key, const RkStack *stack)
+static RkTreeNode *descend(RkTree *tree, RkTreeNode key, const RkStack *stack)
 {
     uint32_t repeats = MAX(key.frame.repeats, 1);
-    RkNode *node = g_hash_table_lookup(tree->nodes, &key);
+    RkTreeNode *node = g_hash_table_lookup(tree->nodes, &key);
     if (!node) {
         key.ranks = rk_rank_set_new();
         key.children = g_ptr_array_new();
@@ -78,14 +78,14 @@ static RkNode *descend(RkTree *tree, RkNode key, const RkStack *stack)
     return node;
 }
 
-static RkNode *descend_heading(RkTree *tree, RkNode *parent, const RkStack *stack,
-                               const char *format, const char *name)
+static RkTreeNode *descend_heading(RkTree *tree, RkTreeNode *parent, const RkStack *stack,
+                                   const char *format, const char *name)
 {
     const char *heading = rk_text_intern_printf(format, name ? name : "?");
-    return descend(tree, (RkNode){.parent = parent, .heading = heading}, stack);
+    return descend(tree, (RkTreeNode){.parent = parent, .heading = heading}, stack);
 }
 
-static RkNode *add_frames(RkTree *tree, RkNode *node, const RkStack *stack, bool all_frames)
+static RkTreeNode *add_frames(RkTree *tree, RkTreeNode *node, const RkStack *stack, bool all_frames)
 {
     g_autoptr(GArray) frames =
         all_frames ? g_array_ref(stack->frames) : rk_stack_essential_frames(stack);
@@ -93,13 +93,13 @@ static RkNode *add_frames(RkTree *tree, RkNode *node, const RkStack *stack, bool
         rk_frames_fold_recursion(frames);
     }
     if (frames->len == 0) {
-        descend(
-            tree,
-            (RkNode){.parent = node, .heading = rk_text_intern("no frames"), .note = stack->note},
-            stack);
+        descend(tree,
+                (RkTreeNode){
+                    .parent = node, .heading = rk_text_intern("no frames"), .note = stack->note},
+                stack);
     }
     for (size_t i = 0; i < frames->len; i++) {
-        RkNode key = {
+        RkTreeNode key = {
             .parent = node, .frame = *rk_frames_at(frames, i), .note = i ? NULL : stack->note};
         node = descend(tree, key, stack);
     }
@@ -107,8 +107,8 @@ static RkNode *add_frames(RkTree *tree, RkNode *node, const RkStack *stack, bool
 }
 
 // Adds the frames from @first to before @end, as a stack of their own.
-static RkNode *add_part(RkTree *tree, RkNode *node, RkStack part, size_t first, size_t end,
-                        bool all_frames)
+static RkTreeNode *add_part(RkTree *tree, RkTreeNode *node, RkStack part, size_t first, size_t end,
+                            bool all_frames)
 {
     g_autoptr(GArray) frames =
         g_array_append_vals(rk_frames_new(), rk_frames_at(part.frames, first), end - first);
@@ -116,7 +116,7 @@ static RkNode *add_part(RkTree *tree, RkNode *node, RkStack part, size_t first, 
     return first < end ? add_frames(tree, node, &part, all_frames) : node;
 }
 
-static RkNode *add_kernel(RkTree *tree, RkNode *node, const RkStack *stack, bool all_frames)
+static RkTreeNode *add_kernel(RkTree *tree, RkTreeNode *node, const RkStack *stack, bool all_frames)
 {
     const RkGpuThreads *gpu = &stack->gpu;
     node = add_part(tree, node, *stack, 0, gpu->host_frames, all_frames);
@@ -124,20 +124,21 @@ static RkNode *add_kernel(RkTree *tree, RkNode *node, const RkStack *stack, bool
                               ? rk_text_intern_printf("%s <<<%s, %s>>>", rk_gpu_name_kernel(gpu),
                                                       gpu->grid, gpu->block)
                               : rk_gpu_name_kernel(gpu);
-    node = descend(tree, (RkNode){.parent = node, .heading = heading, .is_on_gpu = true}, stack);
+    node =
+        descend(tree, (RkTreeNode){.parent = node, .heading = heading, .is_on_gpu = true}, stack);
     node = add_part(tree, node, *stack, gpu->host_frames, stack->frames->len, all_frames);
     const char *threads = rk_gpu_describe_threads(gpu);
     if (threads) {
         const char *remark =
             rk_text_intern_printf("(%s%s)", threads, stack->failed ? ", at fault" : "");
-        descend(tree, (RkNode){.parent = node, .heading = remark, .is_remark = true}, stack);
+        descend(tree, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
     }
     return node;
 }
 
 static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool names_programs)
 {
-    RkNode *node = descend(tree, (RkNode){0}, stack);
+    RkTreeNode *node = descend(tree, (RkTreeNode){0}, stack);
     if (stack->app) {
         node = descend_heading(tree, node, stack, "$%s", stack->app);
     }
@@ -159,7 +160,7 @@ static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool 
         const char *remark = rk_text_intern_printf(
             "(%s%s%s)", stack->holds_gil ? "holds the GIL" : "",
             stack->holds_gil && stack->waits ? ", and " : "", stack->waits ? stack->waits : "");
-        descend(tree, (RkNode){.parent = node, .heading = remark, .is_remark = true}, stack);
+        descend(tree, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
     }
 }
 
@@ -180,7 +181,7 @@ static bool has_several_programs(const RkReport *report)
 
 static int compare_nodes(gconstpointer a, gconstpointer b)
 {
-    const RkNode *x = *(RkNode *const *)a, *y = *(RkNode *const *)b;
+    const RkTreeNode *x = *(RkTreeNode *const *)a, *y = *(RkTreeNode *const *)b;
     int order = !!x->heading - !!y->heading;
     return order ? order : rk_rank_set_compare(x->ranks, y->ranks);
 }
@@ -189,7 +190,7 @@ RkTree *rk_tree_new(const RkReport *report, bool all_frames)
 {
     RkTree *tree = g_new0(RkTree, 1);
     tree->nodes = g_hash_table_new_full(node_hash, node_equal, node_free, NULL);
-    tree->root = descend(tree, (RkNode){0}, NULL);
+    tree->root = descend(tree, (RkTreeNode){0}, NULL);
     bool names_programs = has_several_programs(report);
     RK_FOREACH (const RkStack, stack, report->stacks) {
         if (!all_frames && rk_stack_is_idle_library_thread(stack)) {
@@ -201,7 +202,7 @@ RkTree *rk_tree_new(const RkReport *report, bool all_frames)
     GHashTableIter nodes;
     g_hash_table_iter_init(&nodes, tree->nodes);
     for (gpointer node; g_hash_table_iter_next(&nodes, &node, NULL);) {
-        g_ptr_array_sort(((RkNode *)node)->children, compare_nodes);
+        g_ptr_array_sort(((RkTreeNode *)node)->children, compare_nodes);
     }
     return tree;
 }
@@ -226,7 +227,7 @@ char *rk_frame_label(const RkFrame *frame, bool all_frames)
     return g_strdup_printf("%s%s0x%" PRIx64, module, *module ? "+" : "", frame->address);
 }
 
-char *rk_node_label(const RkNode *node, bool all_frames)
+char *rk_tree_node_label(const RkTreeNode *node, bool all_frames)
 {
     return node->heading ? rk_text_printable(node->heading)
                          : rk_frame_label(&node->frame, all_frames);

@@ -3,7 +3,7 @@
 
 #include "model/report.h"
 
-typedef struct RkNode {
+typedef struct RkTreeNode {
     RkFrame frame;
     const char *heading; /* If set, the node is no frame but names a program, thread or child. */
     const char *note;    /* Why the stacks that start here lack their outer frames, or NULL. */
@@ -13,12 +13,12 @@ typedef struct RkNode {
     RkRankSet *ranks;
     uint32_t threads;
     uint32_t min_repeats, max_repeats; /* Of a folded recursion; 1 and 1 otherwise. */
-    struct RkNode *parent;
+    struct RkTreeNode *parent;
     GPtrArray *children; /* Headings last, and otherwise the one with the fewest ranks first. */
-} RkNode;
+} RkTreeNode;
 
 typedef struct {
-    RkNode *root;
+    RkTreeNode *root;
     uint32_t hidden_threads;
     GHashTable *nodes;
 } RkTree;
@@ -31,6 +31,6 @@ void rk_tree_free(RkTree *tree);
 char *rk_frame_label(const RkFrame *frame, bool all_frames);
 
 /** Returns the heading, or rk_frame_label(). Printable. */
-char *rk_node_label(const RkNode *node, bool all_frames);
+char *rk_tree_node_label(const RkTreeNode *node, bool all_frames);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTree, rk_tree_free)

@@ -33,6 +33,7 @@ struct RkHangWatch {
     RkRankSet *stuck; // By the ledgers alone.
     int64_t stuck_since_us, run_needed_us;
     int64_t retry_at_us, retry_us;
+    uint64_t proven_progress; // The total at the last proof, or 0.
 };
 
 RkHangWatch *rk_hang_watch_new(void)
@@ -208,7 +209,9 @@ RkVerdict *rk_hang_watch_judge(RkHangWatch *watch, const RkReport *report)
     g_autoptr(RkMpiWaits) waits = rk_mpi_waits_new(watch->ranks, watch->size);
     g_autofree RkRankThreads *threads = rk_rank_threads_survey(waits, report);
     g_autoptr(RkRankSet) stuck = rk_deadlock_find_stuck(waits, threads);
-    return rk_explain_waits(waits, threads, stuck, has_waited_enough(watch, stuck));
+    bool is_proven = has_waited_enough(watch, stuck);
+    watch->proven_progress = is_proven ? watch->total_progress : watch->proven_progress;
+    return rk_explain_waits(waits, threads, stuck, is_proven);
 }
 
 RkVerdict *rk_hang_watch_judge_paused(const RkHangWatch *watch, RkReport *report)
@@ -228,7 +231,7 @@ RkVerdict *rk_hang_watch_judge_paused(const RkHangWatch *watch, RkReport *report
     g_autofree RkRankThreads *threads = rk_rank_threads_survey(waits, report);
     g_autoptr(RkRankSet) stuck = rk_deadlock_find_stuck(waits, threads);
     rk_list_waits(waits, report);
-    return rk_explain_waits(waits, threads, stuck, false);
+    return rk_explain_waits(waits, threads, stuck, watch->proven_progress == watch->total_progress);
 }
 
 void rk_hang_watch_list_waits(const RkHangWatch *watch, RkReport *report)

@@ -37,7 +37,8 @@ RkVerdict *rk_hang_watch_judge(RkHangWatch *watch, const RkReport *report);
 
 /**
  * The same for a job that a debugger has stopped: a rank that is inside an MPI call is taken to
- * wait there. Nothing is proven so. It also sets @report's pending messages and wait-for edges.
+ * wait there. Nothing is proven so, but a proof holds while no rank has
+ * made progress. It also sets @report's pending messages and wait-for edges.
  */
 RkVerdict *rk_hang_watch_judge_paused(const RkHangWatch *watch, RkReport *report);
 

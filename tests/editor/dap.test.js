@@ -3,31 +3,16 @@ const assert = require("node:assert/strict");
 const { execFileSync, spawn, spawnSync } = require("node:child_process");
 const { once } = require("node:events");
 const fs = require("node:fs");
-const os = require("node:os");
 const path = require("node:path");
-const { after, test } = require("node:test");
+const { test } = require("node:test");
 const { DebugClient } = require("@vscode/debugadapter-testsupport");
+const { fixture, lineOf, root, scratch } = require("../support/scratch");
 
-const root = path.join(__dirname, "..", "..");
 const heat = path.join(root, "examples", "heat.c");
-const compared = path.join(root, "tests", "fixtures", "compared.cpp");
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "rankle-dap-"));
+const compared = fixture("compared.cpp");
 const options = { timeout: 90_000 };
 
-Object.assign(process.env, {
-  OMPI_ALLOW_RUN_AS_ROOT: "1",
-  OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: "1",
-  OMPI_MCA_rmaps_base_oversubscribe: "1",
-  OMPI_MCA_mpi_yield_when_idle: "1",
-  OMPI_MCA_orte_tmpdir_base: scratch,
-});
-process.chdir(scratch);
-after(() => fs.rmSync(scratch, { recursive: true }));
 execFileSync("mpicc.openmpi", ["-g", heat, "-o", "heat"]);
-
-function lineOf(file, text) {
-  return fs.readFileSync(file, "utf8").split("\n").findIndex((line) => line.includes(text)) + 1;
-}
 
 class Editor extends DebugClient {
   output = "";
@@ -111,13 +96,19 @@ test("eight ranks: breakpoint, step, values and a deadlock", options, async (t) 
   const [main] = await editor.frames(threadId);
   assert.equal(main.source.path, heat);
   const { targets } = await editor.ask("stepInTargets", { frameId: main.id });
-  assert.deepEqual(targets.map(({ label }) => label), ["relax()"]);
+  assert.deepEqual(
+    targets.map(({ label }) => label),
+    ["relax()"],
+  );
   await editor.move("stepIn", { threadId, targetId: targets[0].id }, "ranks 0-7");
   await assert.rejects(editor.locals(main), /frame is gone/);
   const [, caller] = await editor.frames(threadId);
   assert.equal((await editor.locals(caller)).step.value, "0");
   await editor.move("next", { threadId }, "ranks 0-7");
-  assert.deepEqual(await editor.places(threadId), [`relax:${lineOf(heat, "i <= CELLS")}`, `main:${line}`]);
+  assert.deepEqual(await editor.places(threadId), [
+    `relax:${lineOf(heat, "i <= CELLS")}`,
+    `main:${line}`,
+  ]);
 
   const [relax] = await editor.frames(threadId);
   const halves = await editor.watch(relax, "rank / 4");
@@ -127,7 +118,10 @@ test("eight ranks: breakpoint, step, values and a deadlock", options, async (t) 
   await editor.move("stepOut", { threadId }, "ranks 0-7");
 
   await editor.breakAt(heat);
-  assert.equal((await editor.move("continue", { threadId }, "ranks 0-2,4-7; rank 3")).reason, "deadlock");
+  assert.equal(
+    (await editor.move("continue", { threadId }, "ranks 0-2,4-7; rank 3")).reason,
+    "deadlock",
+  );
   assert.match(editor.output, /Deadlock \(proven\).*Rank 3 has not called MPI_Allreduce/);
   assert.equal((await editor.places(4))[0], `refine, in MPI_Recv:${lineOf(heat, "MPI_Recv(")}`);
   await editor.ask("evaluate", { expression: "print size", context: "repl" });
@@ -140,7 +134,11 @@ test("breakpoints before the launch, nested values, and the end", options, async
   execFileSync("c++", ["-g", compared, "-o", "compared"]);
   const editor = await Editor.open(t);
   const line = lineOf(compared, "at: values");
-  const [early] = await editor.breakAt(compared, { line }, { line: line - 1, logMessage: "is {real}" });
+  const [early] = await editor.breakAt(
+    compared,
+    { line },
+    { line: line - 1, logMessage: "is {real}" },
+  );
   assert.equal(early.verified, false);
   const changed = once(editor, "breakpoint");
   await editor.launchRequest({ program: "./compared", args: ["other"] });
@@ -158,7 +156,10 @@ test("breakpoints before the launch, nested values, and the end", options, async
   assert.equal((await editor.open(locals.vector.variablesReference))["[2]"].value, "3.5");
   const { variablesReference } = (await editor.open(locals.table.variablesReference))["[1]"];
   assert.equal((await editor.open(variablesReference))["[2]"].evaluateName, "table[1][2]");
-  assert.equal((await editor.ask("setVariable", { variablesReference, name: "[2]", value: "42" })).value, "42");
+  assert.equal(
+    (await editor.ask("setVariable", { variablesReference, name: "[2]", value: "42" })).value,
+    "42",
+  );
   assert.equal((await editor.watch(frame, "table[1]")).result, "{4, 6, 42}");
   assert.equal((await editor.open(variablesReference))["[2]"].value, "42");
 
@@ -169,7 +170,10 @@ test("breakpoints before the launch, nested values, and the end", options, async
 
 test("Python's frames and values", options, async (t) => {
   const script = path.join(scratch, "café au lait.py");
-  fs.writeFileSync(script, "def f(sizes):\n    return sizes\n\n\nname = 'a, b'\nf([1, {'x': 2}])\n");
+  fs.writeFileSync(
+    script,
+    "def f(sizes):\n    return sizes\n\n\nname = 'a, b'\nf([1, {'x': 2}])\n",
+  );
   const editor = await Editor.open(t);
   await editor.launchRequest({ launcher: "/usr/bin/python3", program: script });
   await editor.breakAt(script, { line: 2 });
@@ -182,15 +186,22 @@ test("Python's frames and values", options, async (t) => {
 });
 
 test("attaching, pausing, and leaving the job as it was", options, async (t) => {
-  const job = spawn("mpirun.openmpi", ["-n", "5", "./heat"], { stdio: ["ignore", "pipe", "ignore"] });
+  const job = spawn("mpirun.openmpi", ["-n", "5", "./heat"], {
+    stdio: ["ignore", "pipe", "ignore"],
+  });
   t.after(() => job.kill());
   await once(job.stdout, "data");
   const editor = await Editor.open(t);
   await editor.attachRequest({ target: job.pid, stopOnEntry: false });
   await editor.configurationDoneRequest();
-  assert.equal((await editor.move("pause", { threadId: 1 }, "ranks 0-2,4; rank 3")).reason, "pause");
+  assert.equal(
+    (await editor.move("pause", { threadId: 1 }, "ranks 0-2,4; rank 3")).reason,
+    "pause",
+  );
   await editor.disconnectRequest();
-  const report = JSON.parse(execFileSync(process.env.RANKLE, ["stacks", "--format", "json", `${job.pid}`]));
+  const report = JSON.parse(
+    execFileSync(process.env.RANKLE, ["stacks", "--format", "json", `${job.pid}`]),
+  );
   assert.deepEqual([report.size, report.unreached], [5, []]);
 });
 

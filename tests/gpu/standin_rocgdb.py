@@ -66,7 +66,7 @@ def answer_itself(command, thread):
         return '^done,agents=[{id="1.1",state="A",architecture="gfx942",name="Stand-in",cores="8"}]'
     if command == "-dispatch-info":
         return ('^done,dispatches=[{id="1.1",grid=["6","1","1"],workgroup="[3,1,1]",'
-                'kernel-function="smooth(void*)"}]')
+                'target-id="AMDGPU Dispatch 1:1:1 (PKID 0)",kernel-function="smooth(void*)"}]')
     if command.startswith("-target-attach") and os.environ.get("STANDIN_BUSY"):
         say('&"warning: amd-dbgapi: unable to enable GPU debugging due to a restriction error\\n"')
     return None

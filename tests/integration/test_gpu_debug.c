@@ -38,7 +38,7 @@ static void test_kernel(void)
     assert_steer(session, "^\\[0-1\\] Breakpoint 1 on the GPU in block 1, thread 0, smooth at",
                  "c");
     assert_reply(session, "[0-1] GPU 0  Stand-in (gfx942), 8 cores", "info gpu devices");
-    assert_reply(session, "[0-1] smooth <<<2, 3>>>", "info gpu kernels");
+    assert_reply(session, "[0-1] smooth <<<2, 3>>>, 2 of 2 blocks running", "info gpu kernels");
     assert_steer(session, "\\[0-1\\] kernel .*: 3 threads in smooth at .*from block 1, thread 0",
                  "info gpu threads");
     assert_steer(session, "^\\[0-1\\] On the GPU in block 0, thread 2, smooth",
@@ -126,7 +126,7 @@ static void test_cuda_dumps(void)
     g_autoptr(Job) session = start_with(CUDA_PATH, "rank0 rank1");
     assert_steer(session, "^\\[0-1\\] Fault on the GPU in block 5, thread 37, store at", "status");
     assert_steer(session, "^\\[0-1\\] GPU 0  Synthetic GPU \\(sm_90\\)", "info gpu devices");
-    assert_reply(session, "[0-1] scatter <<<8, 64>>>", "info gpu kernels");
+    assert_reply(session, "[0-1] scatter <<<8, 64>>>, 2 of 8 blocks running", "info gpu kernels");
     assert_steer(session, "^\\[0-1\\] .* 64 threads in scatter .*\n\\[0-1\\] .* in store at",
                  "info gpu threads");
     assert_reply(session, "[0-1] 37", "print threadIdx.x");

@@ -1,5 +1,6 @@
 /* The syntax of GDB/MI, and what Rankle adds to expressions. */
 #include "debugger/expressions.h"
+#include "debugger/spread.h"
 #include "gdb/libraries.h"
 
 #include <string.h>

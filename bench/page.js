@@ -1,0 +1,125 @@
+// Prints how many milliseconds the page takes to draw an update, for each job given as SIZE:PLACES.
+// The page is the real one. A job of one rank serves it, and the news and answers are made up here.
+const { execFileSync } = require("node:child_process");
+const fs = require("node:fs");
+require("../tests/support/scratch");
+const { launchBrowser, serve } = require("../tests/web/session");
+
+const UPDATES = 21;
+const FILE = "/simulated/solve.c";
+
+// Neighbours are never in one place, which is the worst case for sets of ranks.
+function simulate(size, places, epoch) {
+  const groups = Array.from({ length: places }, (_, place) => {
+    const ranks = Array.from({ length: size / places }, (_, index) => index * places + place);
+    return {
+      app: "a",
+      ranks: ranks.join(),
+      state: "stopped",
+      file: FILE,
+      line: 1 + ((place + epoch) % 200),
+    };
+  }).map((group, place) => ({
+    ...group,
+    text: `Update ${epoch}, f${place} at solve.c:${group.line}`,
+  }));
+  const node = { heading: false, threads: 1, gpu: false, repeats: 1, children: [], omitted: 0 };
+  const spread = Array.from({ length: Math.min(size, 64) }, (_, x) => [x, x + epoch]);
+  const variable = { ranks: "", text: `min ${epoch}`, spread, omitted: 0 };
+  return {
+    news: {
+      version: epoch,
+      number: epoch * places,
+      state: {
+        epoch,
+        apps: [{ name: "a", size, states: groups }],
+        breakpoints: [],
+        sets: {},
+        notes: {},
+      },
+      books: {
+        prompt: groups.map((group, place) => ({ ...group, number: epoch * places + place })),
+        output: [],
+        trace: [],
+      },
+    },
+    stacks: {
+      trees: {
+        a: {
+          ...node,
+          children: groups.slice(0, 100).map((group) => ({ ...node, ...group, label: group.text })),
+        },
+      },
+    },
+    variables: {
+      watches: [],
+      locals: Array.from({ length: 20 }, (_, index) => ({
+        ...variable,
+        key: `${index}`,
+        name: `v${index}`,
+      })),
+    },
+    files: { files: [FILE] },
+    source: { file: FILE, text: "x = f(x) + 1;\n".repeat(2000) },
+  };
+}
+
+// Runs in the page. For each response, times from its arrival to the end of the frame that shows it.
+function instrument() {
+  const { json } = Response.prototype;
+  window.times = [];
+  Response.prototype.json = async function () {
+    const start = performance.now();
+    const body = await json.call(this);
+    setTimeout(() =>
+      requestAnimationFrame(() => setTimeout(() => window.times.push(performance.now() - start))),
+    );
+    return body;
+  };
+}
+
+async function measure(browser, url, size, places) {
+  const page = await browser.newPage({ viewport: { width: 1440, height: 860 } });
+  let answers, release;
+  await page.addInitScript(instrument);
+  await page.route(/\/(news|stacks|variables|files|source)\?/, async (route) => {
+    const path = new URL(route.request().url()).pathname.slice(1);
+    if (path === "news") await new Promise((resolve) => (release = resolve));
+    await route.fulfill({ json: answers[path] });
+  });
+  await page.goto(url.href);
+  const slowest = [];
+  for (let epoch = 1; epoch <= UPDATES; epoch++) {
+    await page.waitForTimeout(300);
+    await page.evaluate(() => (window.times = []));
+    answers = simulate(size, places, epoch);
+    release();
+    await page
+      .locator(".frame", { hasText: `Update ${epoch},` })
+      .first()
+      .waitFor();
+    await page.waitForTimeout(300);
+    slowest.push(await page.evaluate(() => Math.max(...window.times)));
+  }
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({ path: `${process.env.SCREENSHOTS}/${size}-${places}.png` });
+  await page.close();
+  return slowest.slice(1); // The first sets the page up.
+}
+
+async function main() {
+  const endings = [];
+  fs.writeFileSync("idle.c", "int main(void) {}\n");
+  execFileSync("cc", ["-g", "idle.c", "-o", "idle"]);
+  const { url } = await serve({ after: (ending) => endings.push(ending) }, ["--", "./idle"]);
+  const browser = await launchBrowser();
+  try {
+    for (const job of process.argv.slice(2)) {
+      console.log((await measure(browser, url, ...job.split(":").map(Number))).join(" "));
+    }
+  } finally {
+    await Promise.all([browser.close(), ...endings.map((ending) => ending())]);
+  }
+}
+
+main();

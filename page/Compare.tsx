@@ -1,0 +1,169 @@
+// Two applications side by side.
+import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { describeLimits } from "./ArrayView";
+import { groupsOf } from "./groups";
+import { type Sheet, toMatrix, toSheet } from "./matrix";
+import type { Pieces, Variable } from "./protocol";
+import { note, run, session } from "./session";
+import { Table } from "./Table";
+import { useAsk } from "./useAsk";
+import { Twist, Value } from "./Variables";
+import { Badge, Empty, Field, Line, Shown } from "./widgets";
+
+type Pair<T> = [T, T];
+
+const MAX_PLACES = 4;
+
+// Addresses differ between any two runs, and mean nothing.
+function differ([ours, theirs]: Pair<Variable | undefined>): boolean {
+  if (!ours || !theirs) return true;
+  const [a, b] = [ours, theirs].map(({ text }) => text.replace(/0x[0-9a-f]+/g, ""));
+  return a === ours.text ? ours.digest !== theirs.digest : a !== b;
+}
+
+function Rows({
+  sides,
+  depth,
+}: {
+  sides: Pair<Variable[] | undefined>;
+  depth: number;
+}): JSX.Element {
+  const keys = [...new Set(sides.flatMap((side) => side?.map(({ key }) => key) ?? []))];
+  return (
+    <>
+      {keys.map((key) => {
+        const pair = sides.map((side) => side?.find((variable) => variable.key === key)) as Pair<
+          Variable | undefined
+        >;
+        const either = pair[0] ?? pair[1];
+        return (
+          either && (
+            <>
+              <tr class={differ(pair) ? "differs" : ""} data-name={either.name}>
+                <th>
+                  <div class="variable" style={{ marginLeft: `${depth}em` }}>
+                    <Twist variable={either} />
+                    <span class="name">{either.name}</span>
+                  </div>
+                </th>
+                {pair.map((variable) => (
+                  <td>
+                    <div class="row">
+                      {variable ? (
+                        <Value variable={variable} />
+                      ) : (
+                        <span class="faint">not here</span>
+                      )}
+                    </div>
+                  </td>
+                ))}
+              </tr>
+              <Rows sides={[pair[0]?.parts, pair[1]?.parts]} depth={depth + 1} />
+            </>
+          )
+        );
+      })}
+    </>
+  );
+}
+
+function toNamedSheet(data: Pieces): Sheet {
+  const sheet = toSheet(toMatrix(data.pieces));
+  return { ...sheet, columnLabel: (column) => `$${data.app} ${sheet.columnLabel(column)}` };
+}
+
+function Elements({
+  apps: [a, b],
+  expression,
+}: {
+  apps: Pair<string>;
+  expression: string;
+}): JSX.Element {
+  const verdict = useAsk("look", { line: `compare $${a}::${expression} == $${b}::${expression}` });
+  const ours = useAsk("array", { expression, ranks: `$${a}` }).data;
+  const theirs = useAsk("array", { expression, ranks: `$${b}` }).data;
+  const sheets = useMemo(
+    () => ours && theirs && { sheet: toNamedSheet(ours), other: toNamedSheet(theirs) },
+    [ours, theirs],
+  );
+  return (
+    <div class="fill elements">
+      <Shown reply={verdict}>
+        {({ answers }) => answers.map((answer) => <Line {...answer} />)}
+      </Shown>
+      {ours && describeLimits(ours) && <p class="tools faint">{describeLimits(ours)}</p>}
+      {sheets && <Table {...sheets} />}
+    </div>
+  );
+}
+
+function Sides({ names }: { names: string[] }): JSX.Element {
+  const [chosen, setChosen] = useState<string[]>([]);
+  const apps = [0, 1].map((side) => chosen[side] ?? names[side]) as Pair<string>;
+  const { watches, open, compared } = session.notes;
+  const ours = useAsk("variables", { watches, open, locals: true, ranks: `$${apps[0]}` });
+  const theirs = useAsk("variables", { watches, open, locals: true, ranks: `$${apps[1]}` });
+  const list = ({ data }: typeof ours): Variable[] | undefined =>
+    data && [...data.watches, ...data.locals];
+  return (
+    <>
+      <div class="body" aria-busy={ours.isStale || theirs.isStale}>
+        <table class="sides">
+          <tr>
+            <td />
+            {apps.map((app, side) => (
+              <td>
+                <select
+                  aria-label="Run"
+                  value={app}
+                  onChange={({ currentTarget }) => setChosen(apps.with(side, currentTarget.value))}
+                >
+                  {names.map((name) => (
+                    <option value={name}>${name}</option>
+                  ))}
+                </select>
+                {groupsOf(session.state)
+                  .filter((group) => group.app === app)
+                  .slice(0, MAX_PLACES)
+                  .map((group) => (
+                    <div class="row group">
+                      <Badge ranks={group.ranks} look={group.look} />
+                      <span>{group.title}</span>
+                    </div>
+                  ))}
+              </td>
+            ))}
+          </tr>
+          {ours.data && theirs.data && <Rows sides={[list(ours), list(theirs)]} depth={0} />}
+        </table>
+      </div>
+      <div class="tools">
+        <Field
+          hint="Compare every element of"
+          value={compared}
+          enter={(text) => note({ compared: text })}
+        />
+        <span class="faint">Above, only what gdb prints is compared.</span>
+      </div>
+      {compared && <Elements apps={apps} expression={compared} />}
+    </>
+  );
+}
+
+export function Compare(): JSX.Element {
+  const names = session.state.apps.map(({ name }) => name);
+  return names.length > 1 ? (
+    <Sides names={names} />
+  ) : (
+    <>
+      <div class="tools">
+        <Field hint="Launch line of the other run" enter={(line) => run(`launch ${line}`)} />
+      </div>
+      <Empty>
+        Start a second run, such as <code>mpirun -n 4 ./old</code>. Breakpoints and steps then go to
+        both.
+      </Empty>
+    </>
+  );
+}

@@ -1,0 +1,189 @@
+// The source, which follows the ranks in focus.
+import type { EditorView } from "@codemirror/view";
+import type { ComponentChild, JSX } from "preact";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { createEditor, type Mark, reveal, showMarks } from "./editor";
+import { groupsOf, hasStopped } from "./groups";
+import { outline } from "./languages";
+import type { Breakpoint } from "./protocol";
+import { ask, attempt, session, update } from "./session";
+import { useAsk } from "./useAsk";
+import { Value } from "./Variables";
+import { basename, Empty, Field, GroupBadge } from "./widgets";
+
+const MAX_BADGES = 2; // On one line.
+
+export function dotOf({ trace, disabled, placed }: Breakpoint): string {
+  return `${trace ? "trace" : ""} ${disabled ? "disabled" : placed ? "" : "pending"}`;
+}
+
+/** Returns the line of `file` on which the breakpoint is, or is wanted; or 0. */
+export function lineOf(breakpoint: Breakpoint, file: string): number {
+  const [, asked, line] = /^'?(.*?)'?:(\d+)$/.exec(breakpoint.location) ?? [];
+  const path = asked ?? breakpoint.file;
+  return path && (file === path || file.endsWith(`/${path}`))
+    ? breakpoint.line || Number(line ?? 0)
+    : 0;
+}
+
+function listMarks(file: string): Mark[] {
+  const marks: Mark[] = session.state.breakpoints.map((breakpoint) => ({
+    line: lineOf(breakpoint, file),
+    dot: dotOf(breakpoint),
+    below: breakpoint.advice,
+  }));
+  const counts = new Map<number, number>();
+  for (const group of groupsOf(session.state)) {
+    const { line = 0, look, inFocus } = group;
+    const count = group.file === file ? (counts.get(line) ?? 0) + 1 : 0;
+    if (count > 0) counts.set(line, count);
+    if (count > 0 && count <= MAX_BADGES + 1) {
+      marks.push({
+        line,
+        tint: inFocus ? look : "",
+        beside: count > MAX_BADGES ? "…" : <GroupBadge group={group} />,
+      });
+    }
+  }
+  return marks;
+}
+
+async function hover(expression: string): Promise<ComponentChild> {
+  const reply = hasStopped(session.state)
+    ? await ask("variables", { watches: [expression] }).catch(() => undefined)
+    : undefined;
+  const variable = reply?.watches[0];
+  return (
+    variable &&
+    !variable.error && (
+      <>
+        <b>{expression}</b> <Value variable={variable} />
+      </>
+    )
+  );
+}
+
+function Editor({
+  file,
+  text,
+  children,
+}: {
+  file: string;
+  text: string;
+  children: ComponentChild;
+}): JSX.Element {
+  const parent = useRef<HTMLDivElement>(null);
+  const [view, setView] = useState<EditorView>();
+  const [asked, setAsked] = useState(0);
+  const [refusal, setRefusal] = useState<Mark>({ line: 0 });
+  const headings = useMemo(() => (view ? outline(file, view.state) : []), [view]);
+
+  function command(line: number, verb: string, rest = ""): void {
+    setAsked(0);
+    const own = session.state.breakpoints.filter((breakpoint) => lineOf(breakpoint, file) === line);
+    const words =
+      verb === "break" && !rest && own.length > 0
+        ? `delete ${own.map(({ number }) => number).join(" ")}`
+        : `${verb} ${file.includes(" ") ? `'${file}'` : file}:${line} ${rest}`;
+    void attempt(words).then((below) => setRefusal({ line, below }));
+  }
+
+  useLayoutEffect(() => {
+    const click = (line: number, wantsForm: boolean): void =>
+      wantsForm ? setAsked(line) : command(line, "break");
+    const editor = parent.current
+      ? createEditor(parent.current, file, text, { click, hover })
+      : undefined;
+    setView(editor);
+    return () => editor?.destroy();
+  }, [text]);
+  useLayoutEffect(
+    () => view && showMarks(view, [...listMarks(file), refusal]),
+    [view, session.state, refusal],
+  );
+  useEffect(() => {
+    if (view && session.place?.file === file) reveal(view, session.place.line);
+  }, [view, session.place]);
+
+  return (
+    <>
+      <div class="tools">
+        {children}
+        <span class="faint">Click a number for a breakpoint; with Shift, for more.</span>
+      </div>
+      {asked > 0 && (
+        <div class="tools">
+          At line {asked}:
+          <Field
+            hint="Break if"
+            enter={(condition) => command(asked, "break", `if ${condition}`)}
+          />
+          <Field hint="Trace these values" enter={(values) => command(asked, "trace", values)} />
+          <button onClick={() => setAsked(0)}>Cancel</button>
+        </div>
+      )}
+      <div class="source">
+        <div class="editor" ref={parent} />
+        <nav aria-label="Functions">
+          {headings.map(({ name, line }) => (
+            <button class="row" title={name} onClick={() => update({ place: { file, line } })}>
+              <span class="function">{name}</span>
+            </button>
+          ))}
+        </nav>
+      </div>
+    </>
+  );
+}
+
+function Files(): JSX.Element {
+  const [opened, setOpened] = useState(0);
+  const listed = useAsk("files", {}, [opened, session.state.apps.length]).data?.files ?? [];
+  const file = session.place?.file ?? "";
+  const files = [...new Set([file, ...listed])].sort((a, b) =>
+    basename(a).localeCompare(basename(b)),
+  );
+  return (
+    <select
+      aria-label="File"
+      value={file}
+      onFocus={() => setOpened(opened + 1)}
+      onChange={({ currentTarget }) => update({ place: { file: currentTarget.value, line: 1 } })}
+    >
+      {files.map((path) => (
+        <option key={path} value={path}>
+          {path && `${basename(path)} — ${path.slice(0, path.lastIndexOf("/"))}`}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+/** Moves the source view whenever the most telling place in focus is a new one. */
+export function useFollowing(): void {
+  const { file, line = 1 } =
+    groupsOf(session.state).find((group) => group.inFocus && group.file) ?? {};
+  useEffect(() => {
+    if (file) update({ place: { file, line } });
+  }, [file, line]);
+}
+
+export function Source(): JSX.Element {
+  const file = session.place?.file;
+  const { data, error } = useAsk("source", file ? { file } : undefined, session.state.apps.length);
+  return data ? (
+    <Editor key={data.file} {...data}>
+      <Files />
+    </Editor>
+  ) : (
+    <>
+      <div class="tools">
+        <Files />
+      </div>
+      <Empty>
+        {error ??
+          (file ? "Reading…" : "No rank in focus is on a line. Choose a file, or build with -g.")}
+      </Empty>
+    </>
+  );
+}

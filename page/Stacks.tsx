@@ -1,0 +1,140 @@
+// The merged stacks of the stopped ranks, and their threads.
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { StackNode } from "./protocol";
+import { attempt, note, run, session, update } from "./session";
+import { useAsk } from "./useAsk";
+import { Badge, basename, Empty, Shown } from "./widgets";
+
+const MAX_OPEN_BRANCHES = 8;
+
+// A frame of another thread cannot be selected, but its source can be shown.
+async function choose(app: string, { ranks, file, line }: StackNode): Promise<void> {
+  note({ view: "Source" });
+  await attempt(session.state.apps.length > 1 ? `focus $${app}{${ranks}}` : `focus ${ranks}`);
+  const isUnselected = file && line && (await attempt(`frame ${basename(file)}:${line}`));
+  if (isUnselected && file.startsWith("/")) update({ place: { file, line } });
+}
+
+function Frame({
+  app,
+  node,
+  isFirst,
+}: {
+  app: string;
+  node: StackNode;
+  isFirst: boolean;
+}): JSX.Element {
+  const tag = node.heading ? "" : node.gpu ? "GPU" : node.language === "python" ? "py" : "";
+  return (
+    <button class="row frame" title={node.label} onClick={() => void choose(app, node)}>
+      {tag && <small class="tag">{tag}</small>}
+      <span class={node.heading ? "heading" : node.line ? "function" : "function faint"}>
+        {node.label}
+      </span>
+      {node.repeats > 1 && <small>×{node.repeats}</small>}
+      {node.file && node.line > 0 && (
+        <span class="place">
+          {basename(node.file)}:{node.line}
+        </span>
+      )}
+      {isFirst && node.gpu && <small>{node.threads} threads</small>}
+      {isFirst && <Badge app={app} ranks={node.ranks} />}
+    </button>
+  );
+}
+
+// A run of frames without a branch is not indented.
+function Branch({
+  app,
+  node,
+  index,
+}: {
+  app: string;
+  node: StackNode;
+  index: number;
+}): JSX.Element {
+  const [isOpen, setOpen] = useState(index < MAX_OPEN_BRANCHES);
+  const frames = [node];
+  let last = node;
+  while (isOpen && last.children.length === 1 && last.children[0]?.ranks === last.ranks) {
+    frames.push((last = last.children[0]));
+  }
+  return (
+    <div class="branch">
+      <button
+        class="twist"
+        aria-label="Fold"
+        aria-expanded={isOpen}
+        disabled={node.children.length === 0}
+        onClick={() => setOpen(!isOpen)}
+      />
+      {frames.map((frame) => (
+        <Frame app={app} node={frame} isFirst={frame === node} />
+      ))}
+      {isOpen && <Branches app={app} parent={last} />}
+    </div>
+  );
+}
+
+function Branches({ app, parent }: { app: string; parent: StackNode }): JSX.Element {
+  return (
+    <>
+      {parent.children.map((node, index) => (
+        <Branch key={`${index} ${node.label}`} {...{ app, node, index }} />
+      ))}
+      {parent.omitted > 0 && <p class="faint">{parent.omitted} more branches</p>}
+    </>
+  );
+}
+
+export function Stacks(): JSX.Element {
+  const [all, setAll] = useState(false);
+  return (
+    <div class="body">
+      <Shown reply={useAsk("stacks", { all })}>
+        {({ trees }) =>
+          Object.keys(trees).length === 0 ? (
+            <Empty>No rank is stopped.</Empty>
+          ) : (
+            Object.entries(trees).map(([app, root]) => <Branches app={app} parent={root} />)
+          )
+        }
+      </Shown>
+      <label class="faint option">
+        <input type="checkbox" checked={all} onChange={() => setAll(!all)} /> Libraries' frames and
+        idle threads
+      </label>
+    </div>
+  );
+}
+
+export function Threads(): JSX.Element {
+  return (
+    <div class="body">
+      <Shown reply={useAsk("look", { line: "info threads" })}>
+        {({ answers }) =>
+          answers.map(({ app, ranks, text }) => (
+            <div class="threads">
+              <Badge app={app} ranks={ranks} />
+              {text.split("\n").map((line) => {
+                const [, mark, number, place] = /^([* ]) (\d+) {2}(.*)/.exec(line) ?? [];
+                return number ? (
+                  <button
+                    class="row"
+                    aria-current={mark === "*"}
+                    onClick={() => run(`thread ${number}`, `$${app}{${ranks}}`)}
+                  >
+                    <small>{number}</small> <span class="function">{place}</span>
+                  </button>
+                ) : (
+                  <p class="faint">{line}</p>
+                );
+              })}
+            </div>
+          ))
+        }
+      </Shown>
+    </div>
+  );
+}

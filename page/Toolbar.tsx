@@ -1,0 +1,88 @@
+// The buttons and keys that move the ranks in focus.
+import type { JSX } from "preact";
+import { hasInFocus, hasStopped } from "./groups";
+import { spell } from "./rankSets";
+import { halt, note, run, session } from "./session";
+import { Field, theme } from "./widgets";
+
+const canMove = (): boolean => hasStopped(session.state) && !session.busy;
+const canHalt = (): boolean => hasInFocus(session.state, "running") || session.busy !== undefined;
+
+const MOTIONS = [
+  { name: "Continue", key: "c", can: canMove, icon: "M4 2.5v11l9-5.5z" },
+  { name: "Halt", key: "h", can: canHalt, icon: "M5 3v10M11 3v10" },
+  { name: "Next", key: "n", can: canMove, icon: "M2 9a6 6 0 0 1 11.5-1M14 3.5V8H9.5M8 13h.1" },
+  { name: "Step", key: "s", can: canMove, icon: "M8 1.5V10M4.5 6.5 8 10l3.5-3.5M8 14h.1" },
+  { name: "Finish", key: "f", can: canMove, icon: "M8 10.5V2M4.5 5.5 8 2l3.5 3.5M8 14h.1" },
+];
+
+function move(name: string): void {
+  if (name === "Halt") halt();
+  else run(name.toLowerCase());
+}
+
+export function takeKey(event: KeyboardEvent): void {
+  const isTyping = (event.target as Element).closest("input, select, textarea");
+  const motion = MOTIONS.find(({ key }) => key === event.key);
+  if (motion?.can() && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey)
+    move(motion.name);
+}
+
+function confirmAnd(command: string, question: string): void {
+  if (confirm(question)) run(command);
+}
+
+export function Toolbar(): JSX.Element {
+  const { apps, focus } = session.state;
+  const isLaunched = apps.some((app) => app.launch);
+  const focusText = !focus ? "all" : apps.length > 1 ? spell(focus) : Object.values(focus).join();
+  return (
+    <header>
+      <b class="logo">Rankle</b>
+      {MOTIONS.map(({ name, key, can, icon }) => (
+        <button
+          class={name}
+          disabled={!can()}
+          title={`${name} (${key})`}
+          onClick={() => move(name)}
+        >
+          <svg viewBox="0 0 16 16">
+            <path d={icon} />
+          </svg>
+          {name}
+        </button>
+      ))}
+      <label>
+        Focus{" "}
+        <Field hint="Focus" value={focusText} enter={(text) => run(`focus ${text || "all"}`)} />
+      </label>
+      <button disabled={!focus} onClick={() => run("focus all")}>
+        All
+      </button>
+      <span class="launch">
+        {session.busy
+          ? `${session.busy} …`
+          : apps.map((app) => app.launch ?? "attached").join("  ·  ")}
+      </span>
+      <button
+        disabled={!isLaunched}
+        onClick={() => confirmAnd("start", "End the job, and start it again?")}
+      >
+        Restart
+      </button>
+      <button onClick={() => note({ theme: theme() === "dark" ? "light" : "dark" })}>
+        {theme() === "dark" ? "Light" : "Dark"}
+      </button>
+      <button
+        onClick={() =>
+          confirmAnd(
+            "quit",
+            isLaunched ? "End the session and the job?" : "End the session? The job runs on.",
+          )
+        }
+      >
+        Quit
+      </button>
+    </header>
+  );
+}

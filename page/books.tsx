@@ -1,0 +1,159 @@
+// The prompt, the job's output and the trace log.
+import type { JSX } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Entry } from "./protocol";
+import { parseRanks } from "./rankSets";
+import { ask, attempt, halt, run, session, update } from "./session";
+import { Empty, Field, Line } from "./widgets";
+
+const PAGE = 100;
+
+// It stays at its end unless the user has scrolled away.
+function Log({ entries, empty }: { entries: Entry[]; empty: string }): JSX.Element {
+  const frame = useRef<HTMLDivElement>(null);
+  const follows = useRef(true);
+  const [count, setCount] = useState(PAGE);
+  const lines = useMemo(
+    () =>
+      entries.slice(-count).map((entry) =>
+        entry.command === undefined ? (
+          <Line key={entry.number} {...entry} />
+        ) : (
+          <pre key={entry.number} class="command">
+            {entry.command}
+          </pre>
+        ),
+      ),
+    [entries, count],
+  );
+  useLayoutEffect(() => {
+    if (follows.current) frame.current?.scrollTo(0, frame.current.scrollHeight);
+  }, [lines]);
+  return (
+    <div
+      class="body"
+      role="log"
+      ref={frame}
+      onScroll={({ currentTarget: own }) =>
+        (follows.current = own.scrollHeight - own.scrollTop < own.clientHeight + 30)
+      }
+    >
+      {entries.length === 0 && <Empty>{empty}</Empty>}
+      {entries.length > count && (
+        <button onClick={() => setCount(4 * count)}>Show earlier lines</button>
+      )}
+      {lines}
+    </div>
+  );
+}
+
+function commonPrefix(words: string[]): string {
+  return words.reduce((common, word) => {
+    while (!word.startsWith(common)) common = common.slice(0, -1);
+    return common;
+  });
+}
+
+export function Prompt(): JSX.Element {
+  const back = useRef(0);
+  const [offers, setOffers] = useState<string[]>([]);
+
+  async function complete(input: HTMLInputElement): Promise<void> {
+    const line = input.value;
+    const { words } = await ask("completions", { line }).catch(() => ({ words: [] }));
+    if (words.length > 0 && input.value === line) {
+      input.value =
+        line.slice(0, line.lastIndexOf(" ") + 1) +
+        commonPrefix(words) +
+        (words.length === 1 ? " " : "");
+    }
+    setOffers(words.length > 1 ? words : []);
+  }
+
+  function onKeyDown(event: JSX.TargetedKeyboardEvent<HTMLInputElement>): void {
+    const input = event.currentTarget;
+    const past = session.books.prompt.flatMap(({ command }) => command ?? []);
+    if (event.key === "Enter" && input.value.trim()) {
+      update({ complaint: "" });
+      void attempt(input.value);
+      [input.value, back.current] = ["", 0];
+      setOffers([]);
+    } else if (event.key === "ArrowUp" || event.key === "ArrowDown") {
+      back.current = Math.min(
+        Math.max(back.current + (event.key === "ArrowUp" ? 1 : -1), 0),
+        past.length,
+      );
+      input.value = past[past.length - back.current] ?? "";
+    } else if (event.key === "Tab" && input.value) {
+      void complete(input);
+    } else if (event.key === "c" && event.ctrlKey && input.selectionStart === input.selectionEnd) {
+      halt();
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+
+  return (
+    <>
+      <Log entries={session.books.prompt} empty="" />
+      {offers.length > 0 && <pre class="tools faint">{offers.slice(0, 40).join("  ")}</pre>}
+      <div class="tools foot prompt">
+        <input
+          aria-label="Command"
+          placeholder="A command, as at Rankle's prompt; help lists them"
+          spellcheck={false}
+          onKeyDown={onKeyDown}
+        />
+      </div>
+    </>
+  );
+}
+
+// A line that names no rank is the launcher's, or may be anyone's.
+function useInFocus(entries: Entry[]): Entry[] {
+  const { focus } = session.state;
+  return useMemo(() => {
+    const sets = new Map(
+      Object.entries(focus ?? {}).map(([app, ranks]) => [app, new Set(parseRanks(ranks))]),
+    );
+    return focus
+      ? entries.filter(
+          ({ app = "", ranks }) =>
+            !ranks || parseRanks(ranks).some((rank) => sets.get(app)?.has(rank)),
+        )
+      : entries;
+  }, [entries, JSON.stringify(focus)]);
+}
+
+export function Output(): JSX.Element {
+  const { apps, focus } = session.state;
+  const app = apps.find(({ name, takesInput }) => takesInput && (!focus || name in focus));
+  const empty = apps.some(({ launch }) => launch)
+    ? "The ranks in focus have printed nothing."
+    : "A job that Rankle has not launched prints where it did before.";
+  return (
+    <>
+      <Log entries={useInFocus(session.books.output)} empty={empty} />
+      <div class="tools foot">
+        <Field
+          hint="A line of input"
+          disabled={!app}
+          enter={(text) => run(`input $${app?.name}::"${text}"`)}
+        />
+        <button disabled={!app} onClick={() => run(`input $${app?.name}::-eof`)}>
+          End input
+        </button>
+      </div>
+    </>
+  );
+}
+
+export function Trace(): JSX.Element {
+  return (
+    <Log
+      entries={useInFocus(session.books.trace)}
+      empty="No tracepoint has been passed by the ranks in focus."
+    />
+  );
+}

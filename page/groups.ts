@@ -1,0 +1,94 @@
+// The ranks that are in one state at one place.
+import type { Answer, RunState, State } from "./protocol";
+import { formatRanks, parseRanks } from "./rankSets";
+
+export type Look = RunState | "hit" | "fault";
+
+export interface Group {
+  app: string;
+  look: Look;
+  /** Tells apart the groups that have merely stopped; 0 for the largest, and for all others. */
+  shade: number;
+  title: string;
+  file?: string;
+  line?: number;
+  members: number[];
+  ranks: string;
+  inFocus: boolean;
+}
+
+const SHADES = 4;
+
+/** The most telling first. */
+const LOOKS: Look[] = ["fault", "lost", "hit", "stopped", "running", "released", "ended"];
+
+function lookOf({ state = "lost", text, breakpoint }: Answer): Look {
+  if (/^(SIG|Fault|Uncaught|Died|Called|Exited with status [^0])/.test(text)) return "fault";
+  return state === "stopped" && breakpoint ? "hit" : state;
+}
+
+function findGroups(state: State): Group[] {
+  const groups = new Map<string, Group>();
+  for (const { name: app, states } of state.apps) {
+    for (const answer of states) {
+      const [title = ""] = answer.text.split("\n", 1);
+      const { file, line } = answer;
+      const key = `${app} ${answer.state} ${file} ${title}`;
+      let group = groups.get(key);
+      if (!group) {
+        group = {
+          app,
+          look: lookOf(answer),
+          shade: 0,
+          title,
+          file,
+          line,
+          members: [],
+          ranks: answer.ranks ?? "",
+          inFocus: true,
+        };
+        groups.set(key, group);
+      } else {
+        group.ranks = "";
+      }
+      for (const rank of parseRanks(answer.ranks)) group.members.push(rank);
+    }
+  }
+  const focus = new Map(
+    Object.entries(state.focus ?? {}).map(([app, ranks]) => [app, new Set(parseRanks(ranks))]),
+  );
+  for (const group of groups.values()) {
+    group.ranks ||= formatRanks(group.members);
+    group.inFocus = !state.focus || group.members.some((rank) => focus.get(group.app)?.has(rank));
+  }
+  const sorted = [...groups.values()].sort(
+    (a, b) => LOOKS.indexOf(a.look) - LOOKS.indexOf(b.look) || a.members.length - b.members.length,
+  );
+  sorted
+    .filter(({ look }) => look === "stopped")
+    .reverse()
+    .forEach((group, index) => (group.shade = index % SHADES));
+  return sorted;
+}
+
+const known = new WeakMap<State, Group[]>();
+
+/** Returns them with the most telling first, and among equals the smallest. */
+export function groupsOf(state: State): Group[] {
+  const groups = known.get(state) ?? findGroups(state);
+  known.set(state, groups);
+  return groups;
+}
+
+export function hasInFocus(state: State, ...looks: Look[]): boolean {
+  return groupsOf(state).some((group) => group.inFocus && looks.includes(group.look));
+}
+
+export function hasStopped(state: State): boolean {
+  return hasInFocus(state, "stopped", "hit", "fault");
+}
+
+/** Returns the name of its colour. */
+export function paintOf({ look, shade }: Group): string {
+  return shade ? `shade${shade}` : look;
+}

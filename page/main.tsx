@@ -1,0 +1,112 @@
+// The page of `rankle debug --web`.
+import { type JSX, render } from "preact";
+import { ArrayView } from "./ArrayView";
+import { Output, Prompt, Trace } from "./books";
+import { Breakpoints } from "./Breakpoints";
+import { Compare } from "./Compare";
+import { Gpu } from "./Gpu";
+import { Ranks } from "./Ranks";
+import { listen, note, run, session, update } from "./session";
+import { Source, useFollowing } from "./Source";
+import { Stacks, Threads } from "./Stacks";
+import "./styles/frame.css";
+import "./styles/parts.css";
+import "./styles/source.css";
+import "./styles/views.css";
+import { takeKey, Toolbar } from "./Toolbar";
+import { Variables } from "./Variables";
+import { Verdict } from "./Verdict";
+import { Empty, Field, Tabs, theme } from "./widgets";
+
+const PANES: Record<"side" | "view" | "dock", Record<string, () => JSX.Element>> = {
+  side: { Stacks, Threads },
+  view: { Source, Verdict, Array: ArrayView, Compare, GPU: Gpu },
+  dock: { Prompt, Output, Breakpoints, Trace },
+};
+
+const LINKS = {
+  up: "",
+  connecting: "",
+  down: "The connection is lost. The session goes on, and this page keeps trying.",
+  over: "The session is over.",
+};
+
+function Pane({ name }: { name: keyof typeof PANES }): JSX.Element {
+  const chosen = session.notes[name];
+  const View = PANES[name][chosen];
+  return (
+    <section class={name}>
+      <Tabs
+        names={Object.keys(PANES[name])}
+        chosen={chosen}
+        choose={(tab) => note({ [name]: tab })}
+      />
+      {name === "dock" || session.state.apps.length > 0
+        ? View && <View />
+        : name === "view" && <Start />}
+    </section>
+  );
+}
+
+function Start(): JSX.Element {
+  return (
+    <>
+      <div class="tools">
+        <Field hint="Launch: mpirun -n 8 ./app" enter={(line) => run(`launch ${line}`)} />
+        <Field hint="Attach: PID, cores or --job ID" enter={(line) => run(`attach ${line}`)} />
+      </div>
+      <Empty>There is no job yet.</Empty>
+    </>
+  );
+}
+
+function Notices(): JSX.Element {
+  const { link, complaint, state, notes } = session;
+  return (
+    <div class="notices" role="alert">
+      {LINKS[link] && <p>{LINKS[link]}</p>}
+      {state.deadlock && notes.view !== "Verdict" && (
+        <p>
+          <span>{state.deadlock.replace(/ `why`.*/, "")}</span>
+          <button onClick={() => note({ view: "Verdict" })}>Show why</button>
+        </p>
+      )}
+      {complaint && link !== "over" && (
+        <p>
+          <span>{complaint}</span>
+          <button onClick={() => update({ complaint: "" })}>Dismiss</button>
+        </p>
+      )}
+    </div>
+  );
+}
+
+function Page(): JSX.Element {
+  useFollowing();
+  return (
+    <>
+      <Toolbar />
+      <Notices />
+      <main inert={session.link === "over"}>
+        <div class="left">
+          <Ranks />
+          <Pane name="side" />
+        </div>
+        <div class="middle">
+          <Pane name="view" />
+          <Pane name="dock" />
+        </div>
+        <Variables />
+      </main>
+    </>
+  );
+}
+
+session.draw = () => {
+  document.documentElement.className = theme();
+  if (session.link !== "connecting") render(<Page />, document.body);
+};
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", session.draw);
+addEventListener("keydown", takeKey);
+session.draw();
+void listen();

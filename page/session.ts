@@ -1,0 +1,125 @@
+// The page's copy of the session. The server has the original, so a reload loses nothing.
+import type { Book, Entry, News, Paths, State } from "./protocol";
+
+const MAX_ENTRIES = 20_000;
+const RETRY_MS = 1000;
+const PAUSE_MS = 25;
+
+const defaultNotes = {
+  theme: "",
+  view: "Source",
+  dock: "Prompt",
+  side: "Stacks",
+  watches: [] as string[],
+  open: {} as Record<string, true>,
+  array: "",
+  arrayForm: "Plot",
+  compared: "",
+};
+type Notes = typeof defaultNotes;
+
+export const session = {
+  state: { epoch: -1, apps: [], breakpoints: [], sets: {}, notes: {} } as State,
+  books: { prompt: [], output: [], trace: [] } as Record<Book, Entry[]>,
+  notes: defaultNotes,
+  link: "connecting" as "connecting" | "up" | "down" | "over",
+  busy: undefined as string | undefined,
+  /** What the source view has last been asked to show. */
+  place: undefined as { file: string; line: number } | undefined,
+  /** Why the last button has failed. */
+  complaint: "",
+  draw: (): void => undefined,
+};
+
+export function update(changes: Partial<typeof session>): void {
+  Object.assign(session, changes);
+  // Not at once, since this may have been called while the page is being drawn.
+  queueMicrotask(session.draw);
+}
+
+export async function ask<P extends keyof Paths>(
+  path: P,
+  question: Paths[P][0],
+): Promise<Paths[P][1]> {
+  const response = await fetch(path + location.search, {
+    method: "POST",
+    body: JSON.stringify(question),
+  });
+  if (!response.ok) throw new Error(await response.text());
+  const body = (await response.json()) as Paths[P][1] & { error?: string };
+  if (body.error) throw new Error(body.error);
+  return body;
+}
+
+// Notes that could not be sent go with the next news.
+let unsent: Partial<Notes> = {};
+
+function sendNotes(): void {
+  const sent = unsent;
+  unsent = {};
+  if (Object.keys(sent).length > 0)
+    ask("notes", sent).catch(() => (unsent = { ...sent, ...unsent }));
+}
+
+export function note(changes: Partial<Notes>): void {
+  Object.assign(unsent, changes);
+  sendNotes();
+  update({ notes: { ...session.notes, ...changes } });
+}
+
+/** Runs a command as if it had been typed. Returns the debugger's errors, or "". */
+export async function attempt(line: string, ranks?: string): Promise<string> {
+  try {
+    const { said, over } = await ask("run", { line, ranks });
+    if (over) update({ link: "over" });
+    return said.flatMap((entry) => (entry.error ? [entry.text] : [])).join("\n");
+  } catch (error) {
+    update({ complaint: `\`${line}\` may not have run: ${(error as Error).message}` });
+    return "";
+  }
+}
+
+/** The same, and shows its errors. */
+export function run(line: string, ranks?: string): void {
+  update({ complaint: "" });
+  void attempt(line, ranks).then((complaint) => complaint && update({ complaint }));
+}
+
+export function halt(): void {
+  if (session.busy)
+    ask("interrupt", {}).catch((error: Error) => update({ complaint: error.message }));
+  else run("halt");
+}
+
+function take(news: News): void {
+  for (const book of Object.keys(news.books) as Book[]) {
+    if (news.books[book].length > 0) {
+      session.books[book] = session.books[book].concat(news.books[book]).slice(-MAX_ENTRIES);
+    }
+  }
+  const isFirst = session.state.epoch < 0;
+  update({
+    state: news.state ?? session.state,
+    notes: isFirst ? { ...defaultNotes, ...news.state?.notes } : session.notes,
+    busy: news.busy,
+    link: news.over ? "over" : "up",
+  });
+}
+
+const isOver = (): boolean => session.link === "over";
+
+export async function listen(): Promise<void> {
+  for (let version = 0, number = 0; !isOver();) {
+    const news = await ask("news", { version, number }).catch(() => undefined);
+    if (isOver()) break;
+    if (news) {
+      ({ version, number } = news);
+      take(news);
+      sendNotes();
+    } else {
+      version = 0; // So that the next response comes at once.
+      update({ link: "down" });
+    }
+    await new Promise((resolve) => setTimeout(resolve, news ? PAUSE_MS : RETRY_MS));
+  }
+}

@@ -1,0 +1,148 @@
+// Small parts that several views use.
+import type { ComponentChildren, JSX, RefObject } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { type Group, paintOf } from "./groups";
+import type { Answer } from "./protocol";
+import { parseRanks, shorten } from "./rankSets";
+import { run, session } from "./session";
+import type { Reply } from "./useAsk";
+
+export function basename(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+function labelRanks(app: string | undefined, ranks: string): string {
+  const label =
+    shorten(ranks) === ranks ? ranks : `${parseRanks(ranks).length.toLocaleString("en")} ranks`;
+  return session.state.apps.length > 1 && app ? `${app} ${label}` : label;
+}
+
+export function focusOn(app: string | undefined, ranks: string): void {
+  run(session.state.apps.length > 1 ? `focus $${app}{${ranks}}` : `focus ${ranks}`);
+}
+
+export function Badge({
+  app,
+  ranks,
+  look = "",
+}: {
+  app?: string;
+  ranks?: string;
+  look?: string;
+}): JSX.Element | null {
+  return ranks ? (
+    <span class={`badge ${look}`} title={shorten(ranks, 400)}>
+      {labelRanks(app, ranks)}
+    </span>
+  ) : null;
+}
+
+export function GroupBadge({ group }: { group: Group }): JSX.Element {
+  return <Badge app={group.app} ranks={group.ranks} look={paintOf(group)} />;
+}
+
+export function Tabs(props: {
+  names: string[];
+  chosen: string;
+  choose: (name: string) => void;
+  children?: ComponentChildren;
+}): JSX.Element {
+  return (
+    <div class="bar">
+      <div role="tablist">
+        {props.names.map((name) => (
+          <button
+            role="tab"
+            aria-selected={name === props.chosen}
+            onClick={() => props.choose(name)}
+          >
+            {name}
+          </button>
+        ))}
+      </div>
+      {props.children}
+    </div>
+  );
+}
+
+/** A field that hands over its text on Enter. With a `value` it shows that; without, it empties. */
+export function Field(props: {
+  hint: string;
+  value?: string;
+  enter: (text: string) => void;
+  disabled?: boolean;
+}): JSX.Element {
+  function onKeyDown(event: JSX.TargetedKeyboardEvent<HTMLInputElement>): void {
+    if (event.key !== "Enter") return;
+    const text = event.currentTarget.value;
+    if (props.value === undefined) event.currentTarget.value = "";
+    props.enter(text);
+  }
+  return (
+    <input
+      key={props.value}
+      defaultValue={props.value}
+      placeholder={props.hint}
+      aria-label={props.hint}
+      disabled={props.disabled}
+      spellcheck={false}
+      onKeyDown={onKeyDown}
+    />
+  );
+}
+
+export function Empty({ children }: { children: ComponentChildren }): JSX.Element {
+  return <p class="empty">{children}</p>;
+}
+
+export function Shown<T>({
+  reply,
+  children,
+}: {
+  reply: Reply<T>;
+  children: (data: T) => ComponentChildren;
+}): JSX.Element {
+  return (
+    <div class="shown" aria-busy={reply.isStale}>
+      {reply.error ? (
+        <p class="empty error">{reply.error}</p>
+      ) : reply.data ? (
+        children(reply.data)
+      ) : (
+        reply.isStale && <Empty>Reading…</Empty>
+      )}
+    </div>
+  );
+}
+
+export function Line({ app, ranks, text, error }: Partial<Answer>): JSX.Element {
+  return (
+    <div class={error ? "line error" : "line"}>
+      <Badge app={app} ranks={ranks} look={error ? "fault" : ""} />
+      <pre>{text}</pre>
+    </div>
+  );
+}
+
+export function useSize(element: RefObject<HTMLElement>): { width: number; height: number } {
+  const [size, setSize] = useState({ width: 0, height: 0 });
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => {
+      if (entry) setSize({ width: entry.target.clientWidth, height: entry.target.clientHeight });
+    });
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, []);
+  return size;
+}
+
+/** For a canvas, which style sheets do not reach. */
+export function colour(name: string): string {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+}
+
+export function theme(): string {
+  return (
+    session.notes.theme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")
+  );
+}

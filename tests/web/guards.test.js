@@ -1,0 +1,141 @@
+// What the server refuses, and how its sessions end.
+const assert = require("node:assert/strict");
+const { execFileSync, spawnSync } = require("node:child_process");
+const { once } = require("node:events");
+const fs = require("node:fs");
+const http = require("node:http");
+const { text } = require("node:stream/consumers");
+const { test } = require("node:test");
+const { scratch } = require("../support/scratch");
+const { serve } = require("./session");
+
+const options = { timeout: 90_000 };
+fs.writeFileSync("tiny.c", "int main(void)\n{\n    for (;;) {\n    }\n}\n");
+fs.writeFileSync("private.c", "secret\n");
+execFileSync("gcc", ["-g", "tiny.c", "-o", "tiny"]);
+
+async function send(url, path, body, headers = {}) {
+  const request = http.request(new URL(path.includes("?") ? path : path + url.search, url), {
+    method: body ? "POST" : "GET",
+    headers,
+    agent: false,
+  });
+  request.end(typeof body === "object" ? JSON.stringify(body) : body);
+  const [response] = await once(request, "response");
+  return { status: response.statusCode, headers: response.headers, body: await text(response) };
+}
+
+async function ask(url, path, question) {
+  return JSON.parse((await send(url, path, question)).body);
+}
+
+test("only the user's own page is answered", options, async (t) => {
+  const { url, printed } = await serve(t, ["--", "./tiny"]);
+  const mark = { line: "shell touch mark" };
+  const wrong = url.search.slice(0, -1) + (url.search.endsWith("0") ? "1" : "0");
+  assert.match(printed, new RegExp(`ssh -N -L ${url.port}:127.0.0.1:${url.port} \\S+@\\S+`));
+  assert.match(url.search, /^\?token=[0-9a-f]{48}$/);
+  for (const [path, body, headers] of [
+    ["/?"],
+    ["/main.js?"],
+    ["/run?", mark],
+    ["/run?token=", mark],
+    [`/run${wrong}`, mark],
+    [`/run${url.search}0`, mark],
+    ["/run", mark, { Origin: "http://elsewhere.invalid" }],
+    ["/run", mark, { Origin: "null" }],
+    ["/run", mark, { Origin: "http://127.0.0.1:1" }],
+    ["/run", mark, { Host: "elsewhere.invalid", Origin: "http://elsewhere.invalid" }],
+    ["/", undefined, { Host: "localhost.elsewhere.invalid" }],
+  ]) {
+    assert.equal(
+      (await send(url, path, body, headers)).status,
+      403,
+      `${path} ${JSON.stringify(headers)}`,
+    );
+  }
+  assert.ok(!fs.existsSync("mark"));
+  await send(url, "/run", mark, { Host: "localhost:9", Origin: "http://localhost:9" });
+  assert.ok(fs.existsSync("mark"), "ssh may forward another port");
+  assert.match((await send(url, "/")).headers["content-security-policy"], /default-src 'none'/);
+
+  const port = Number(url.port).toString(16).toUpperCase().padStart(4, "0");
+  const listening = fs
+    .readFileSync("/proc/net/tcp", "utf8")
+    .match(new RegExp(`\\w+(?=:${port} 00000000:0000 0A)`, "g"));
+  assert.deepEqual(listening, ["0100007F"]);
+  const taken = spawnSync(process.env.RANKLE, [
+    "debug",
+    "--web",
+    "--port",
+    url.port,
+    "--",
+    "./tiny",
+  ]);
+  assert.equal(taken.status, 2);
+  assert.match(taken.stderr.toString(), /choose another --port/);
+});
+
+test("only the job's sources are served, and bad questions change nothing", options, async (t) => {
+  const { url } = await serve(t, ["--", "./tiny"]);
+  await ask(url, "/run", { line: `break ${scratch}/private.c:1` });
+  assert.deepEqual(await ask(url, "/files", {}), { files: [`${scratch}/tiny.c`] });
+  assert.match((await ask(url, "/source", { file: `${scratch}/tiny.c` })).text, /^int main/);
+  for (const file of [`${scratch}/private.c`, `${scratch}/tiny.c/../private.c`, "private.c", 7]) {
+    assert.match((await ask(url, "/source", { file })).error, /does not name that file/);
+  }
+  assert.equal((await send(url, "/private.c")).status, 404);
+  for (const body of ["{", "[]", JSON.stringify({ line: "x".repeat(2 << 20) })]) {
+    assert.equal((await send(url, "/run", body)).status, 400);
+  }
+  for (const path of ["/run", "/array", "/variables"]) {
+    assert.match((await ask(url, path, { ranks: "$nobody" })).error, /there is no set/);
+  }
+  for (const path of [
+    "/run",
+    "/look",
+    "/completions",
+    "/array",
+    "/variables",
+    "/stacks",
+    "/other",
+  ]) {
+    assert.equal(
+      (await send(url, path, { line: 1, watches: [{}], open: 2, expression: [] })).status,
+      200,
+    );
+  }
+  assert.equal((await ask(url, "/run", { line: "print 6 * 7" })).said[0].text, "42");
+});
+
+test(
+  "a session outlives its terminal, and a long command can be interrupted",
+  options,
+  async (t) => {
+    const { url, rankle } = await serve(t, ["--", "./tiny"]);
+    rankle.kill("SIGHUP");
+    await ask(url, "/run", { line: "continue" });
+    const waiting = ask(url, "/run", { line: "wait" });
+    for (let news = {}; news.busy !== "wait";) {
+      news = await ask(url, "/news", { version: news.version, number: news.number });
+    }
+    await ask(url, "/interrupt", {});
+    assert.match((await waiting).said[0].text, /^Halted/);
+    assert.equal((await ask(url, "/run", { line: "print 1" })).said[0].text, "1");
+  },
+);
+
+test("a launch that fails says why on the terminal", () => {
+  const { status, stdout, stderr } = spawnSync(process.env.RANKLE, [
+    "debug",
+    "--web",
+    "--",
+    "mpirun.openmpi",
+    "-n",
+    "1",
+    "./absent",
+  ]);
+  assert.equal(status, 2);
+  assert.match(stdout.toString(), /absent/);
+  assert.match(stderr.toString(), /no rank had started/);
+});
