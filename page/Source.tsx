@@ -143,16 +143,19 @@ function Files(): JSX.Element {
   const files = [...new Set([file, ...listed])].sort((a, b) =>
     basename(a).localeCompare(basename(b)),
   );
+  const counts = new Map<string, number>();
+  for (const path of files) counts.set(basename(path), (counts.get(basename(path)) ?? 0) + 1);
   return (
     <select
       aria-label="File"
+      title={file}
       value={file}
       onFocus={() => setOpened(opened + 1)}
       onChange={({ currentTarget }) => update({ place: { file: currentTarget.value, line: 1 } })}
     >
       {files.map((path) => (
         <option key={path} value={path}>
-          {path && `${basename(path)} — ${path.slice(0, path.lastIndexOf("/"))}`}
+          {counts.get(basename(path)) === 1 ? basename(path) : `${basename(path)} (${path})`}
         </option>
       ))}
     </select>

@@ -208,6 +208,17 @@ static void test_debug_launch(gconstpointer launch)
     cluster_await_idle();
 }
 
+static void test_page_output(void)
+{
+    shell_ok("echo 'int main(void) { puts(getenv(\"SLURM_PROCID\")); }' | "
+             "cc -g -include stdio.h -include stdlib.h -x c - -o own && cp "
+             "\"$FIXTURES/web_client.py\" .");
+    output_free(login("python3 web_client.py srun -N 2 -n 4 ./own >news.json"));
+    assert_jq("news.json", "[.books.output[] | .ranks + .text] | sort",
+              "[\"00\",\"11\",\"22\",\"33\"]");
+    cluster_await_idle();
+}
+
 static void test_debug_joins(void)
 {
     cluster_submit(SHAPE, RUN "--on-crash debug srun --mpi=pmix ./mpi_nodes.openmpi crash");
@@ -295,6 +306,7 @@ int main(int argc, char **argv)
         g_test_add_data_func("/debug-launch-in-job", "salloc " SHAPE " mpirun.openmpi",
                              test_debug_launch);
     }
+    g_test_add_func("/page-output", test_page_output);
     g_test_add_func("/debug-joins", test_debug_joins);
     g_test_add_func("/second-user", test_second_user);
     g_test_add_func("/one-node-opens-no-port", test_one_node_opens_no_port);

@@ -3,6 +3,8 @@
 #include "debugger/spread.h"
 #include "gdb/libraries.h"
 
+#include <math.h>
+
 #include <string.h>
 
 static void test_records(void)
@@ -93,6 +95,20 @@ static void test_overlapping_libraries(void)
     g_assert_null(rk_library_at(&inferior, 0xa00000));
 }
 
+static void test_columns(void)
+{
+    g_autoptr(RkAnswers) values = rk_answers_new();
+    for (uint32_t rank = 0; rank < 6400; rank++) {
+        g_autofree char *text = rank == 150 ? g_strdup("nan") : g_strdup_printf("%u", rank);
+        rk_answers_add_rank(values, rank, (RkAnswer){.text = text});
+    }
+    g_autoptr(GArray) columns = rk_spread_columns(values);
+    g_assert_cmpuint(columns->len, ==, 64);
+    g_assert_true(isnan(g_array_index(columns, RkColumn, 1).low));
+    g_assert_cmpfloat(g_array_index(columns, RkColumn, 2).low, ==, 200);
+    g_assert_cmpfloat(g_array_index(columns, RkColumn, 2).high, ==, 299);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -101,5 +117,6 @@ int main(int argc, char **argv)
     g_test_add_func("/rewriting", test_rewriting);
     g_test_add_func("/summaries", test_summaries);
     g_test_add_func("/overlapping-libraries", test_overlapping_libraries);
+    g_test_add_func("/columns", test_columns);
     return g_test_run();
 }

@@ -5,6 +5,7 @@ const { once } = require("node:events");
 const fs = require("node:fs");
 const path = require("node:path");
 const { after, test } = require("node:test");
+const { pathToFileURL } = require("node:url");
 const { fixture, lineOf, root, scratch } = require("../support/scratch");
 const { launchBrowser, serve, Visitor } = require("./session");
 
@@ -341,6 +342,26 @@ test("kernels, under a stand-in for ROCgdb", options, async (t) => {
   await user.sees(".gpu", "On the GPU in block 0, thread 2");
   await user.page.locator(".gpu button", { hasText: "from block 1" }).click();
   await user.seesValue("block", /^1$/);
+});
+
+test("the HTML report needs nothing else", options, async (t) => {
+  spawnSync(process.env.RANKLE, [
+    "run",
+    "--dir",
+    "hung",
+    "--",
+    "mpirun.openmpi",
+    "-n",
+    "5",
+    "./heat",
+  ]);
+  const user = await Visitor.open(t, await browser, pathToFileURL("hung/report.html"));
+  await user.sees("h1", "Deadlock (proven)");
+  await user.sees("svg .box.blamed", "rank 3");
+  const frame = user.page.locator(".frame", { hasText: "refine" });
+  assert.equal(await frame.isVisible(), true);
+  await user.page.locator("summary", { hasText: "refine();" }).click();
+  assert.equal(await frame.isVisible(), false);
 });
 
 test("no page has failed, or fetched anything", () => assert.deepEqual(Visitor.troubles, []));

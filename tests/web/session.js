@@ -42,7 +42,9 @@ class Visitor {
     page.on("pageerror", (error) => Visitor.troubles.push(error.stack));
     page.on(
       "request",
-      (request) => request.url().startsWith(url.origin) || Visitor.troubles.push(request.url()),
+      (request) =>
+        request.url().startsWith(url.host ? url.origin : url.href) ||
+        Visitor.troubles.push(request.url()),
     );
     t.after(() => page.close());
     await page.goto(url.href);
