@@ -3,6 +3,7 @@ project(rankle VERSION 0.1.0 LANGUAGES C)
 
 option(RANKLE_WERROR "Treat warnings as errors" OFF)
 option(RANKLE_SANITIZE "Build Rankle with AddressSanitizer and UBSan" OFF)
+option(RANKLE_FUZZ "Build the fuzzer, with those sanitizers; needs Clang" OFF)
 option(RANKLE_TESTS "Build the tests, which need MPI, C++ and Fortran compilers" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -30,7 +31,10 @@ target_compile_options(rankle_warnings INTERFACE
 add_library(rankle_options INTERFACE)
 target_link_libraries(rankle_options INTERFACE rankle_warnings PkgConfig::GLIB)
 target_compile_definitions(rankle_options INTERFACE RK_VERSION="${PROJECT_VERSION}")
-if(RANKLE_SANITIZE)
+if(RANKLE_FUZZ)
+  target_compile_options(rankle_options INTERFACE -fsanitize=fuzzer-no-link)
+endif()
+if(RANKLE_SANITIZE OR RANKLE_FUZZ)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(rankle_options INTERFACE ${sanitizers})
   target_link_options(rankle_options INTERFACE ${sanitizers})
@@ -79,9 +83,13 @@ target_link_libraries(rankle PRIVATE rankle_core PkgConfig::EDIT)
 install(TARGETS rankle)
 
 add_subdirectory(src/preload)
+include(packaging/packaging.cmake)
 
 add_executable(many_nodes EXCLUDE_FROM_ALL bench/programs/many_nodes.c)
 target_link_libraries(many_nodes PRIVATE rankle_core)
+
+add_executable(fuzzer EXCLUDE_FROM_ALL tests/fuzz/targets.c)
+target_link_libraries(fuzzer PRIVATE rankle_core -fsanitize=fuzzer)
 
 if(RANKLE_TESTS)
   enable_testing()

@@ -13,6 +13,7 @@ define check
 	$(call build,build,$(TESTING) -DRANKLE_TEST_MODE=$(1))
 	$(call build,build-sanitized,$(TESTING) -DRANKLE_TEST_MODE=$(1) -DRANKLE_SANITIZE=ON)
 	scripts/lint $(1)
+	scripts/fuzz
 	cd build && $(CTEST)
 	cd build-sanitized && $(CTEST) $(if $(filter quick,$(1)),--label-exclude long)
 endef
@@ -21,7 +22,7 @@ TESTING = -DRANKLE_TESTS=ON -DRANKLE_WERROR=ON
 # Much of a test's time is waiting.
 CTEST = ctest --output-on-failure --parallel $$(($(JOBS) + 1))
 
-.PHONY: all demo test test-full test-gpu bench clean
+.PHONY: all dist deb demo test test-full test-gpu bench clean
 
 all: node_modules/.package-lock.json
 	$(call build,build)
@@ -29,6 +30,13 @@ all: node_modules/.package-lock.json
 # The page's libraries. Without Node or a network, the rest is built.
 node_modules/.package-lock.json: package-lock.json
 	-! command -v npm >/dev/null || $(NPM_CI) --fetch-retries=0 --fetch-timeout=20000
+
+dist: node_modules/.package-lock.json
+	scripts/dist
+
+deb: node_modules/.package-lock.json
+	$(call build,build-deb,-DCMAKE_INSTALL_PREFIX=/usr)
+	cd build-deb && cpack
 
 demo:
 	scripts/install-deps demo
@@ -41,12 +49,13 @@ test:
 test-full:
 	scripts/install-tools test-full
 	$(call check,slow)
+	tests/packages
 
-# A machine that cannot build Rankle is given the folder that scripts/bundle makes.
-RECORDINGS ?= build-bundle/recordings
+# A machine that cannot build Rankle is given the folder that scripts/dist makes.
+RECORDINGS ?= build-dist/recordings
 test-gpu:
-	test -d build-bundle/rankle -a ! -d build-bundle/build || scripts/bundle
-	python3 tests/gpu/on_hardware.py build-bundle/rankle/bin/rankle $(RECORDINGS)
+	test -d build-dist/rankle -a ! -d build-dist/build || scripts/dist
+	python3 tests/gpu/on_hardware.py build-dist/rankle/bin/rankle $(RECORDINGS)
 
 bench:
 	scripts/install-deps bench
@@ -57,4 +66,4 @@ bench:
 	python3 -m bench $(BENCH)
 
 clean:
-	rm -rf build build-sanitized build-bundle
+	rm -rf build build-sanitized build-fuzz build-dist build-deb

@@ -15,6 +15,7 @@ from bench.results import Result
 BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "stacks-waiting": stacks.waiting,
     "stacks-lammps": stacks.lammps,
+    "stacks-soak": stacks.soak,
     "stacks-pause": stacks.pause,
     "stacks-spinning": stacks.spinning,
     "stacks-scaling": stacks.scaling,

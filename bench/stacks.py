@@ -2,13 +2,16 @@
 
 import json
 import mmap
+import re
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
 
-from bench.jobs import MELT, RANKLE, BenchError, Command, Job, build, mpirun, run, running_job
+from bench.jobs import (
+    MELT, PATIENCE_S, RANKLE, BenchError, Command, Job, build, mpirun, run, running_job
+)
 from bench.measure import Ratio, interleave, peak_megabytes, seconds
 from bench.results import Result
 
@@ -79,6 +82,32 @@ def lammps() -> Iterator[Result]:
     with running_job(mpirun(16, command), ready="Step ", times=2) as job:
         warm_up(job, "LAMMPS_NS::Verlet::run")
         yield from against_loop(job, target=8)
+
+
+def soak() -> Iterator[Result]:
+    """1,000 snapshots of a running LAMMPS must change neither its results nor Rankle's memory."""
+    script = MELT.read_text() + "\nthermo 500\nthermo_modify format float %20.15g\nrun 40000\n"
+    Path("in.melt").write_text(script)
+    run(mpirun(2, ["lmp", "-in", "in.melt", "-log", "alone.log"]))
+    launch = mpirun(2, ["lmp", "-in", "in.melt", "-log", "watched.log"])
+    with running_job(launch, ready="Step ", times=1) as job:
+        few, many = (
+            peak_megabytes(stacks(job, "--samples", samples, "--interval", "1ms", "-o", "tree"), 2)
+            for samples in ("20", "1000")
+        )
+        if "Total wall time" in Path("watched.log").read_text():
+            raise BenchError("LAMMPS has ended before the last snapshot")
+        deadline = time.monotonic() + PATIENCE_S
+        while "Total wall" not in Path("watched.log").read_text() and time.monotonic() < deadline:
+            time.sleep(0.1)
+    alone, watched = (
+        re.findall(r"(?m)^ +\d+(?: +\S+){5} *$", Path(log).read_text())
+        for log in ("alone.log", "watched.log")
+    )
+    if len(alone) < 80 or alone != watched:
+        raise BenchError("LAMMPS has computed something else while it was looked at")
+    detail = f"{many:.1f} MB against {few:.1f} MB; all {len(alone)} lines of results are the same"
+    yield Result("memory for 1,000 snapshots over 20", 100 * (many / few - 1), "%", detail)
 
 
 def pauses_ms(command: Command, longest_ns: memoryview, count: int) -> list[float]:

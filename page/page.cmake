@@ -21,8 +21,10 @@ function(rankle_embed_page)
   add_custom_command(OUTPUT ${bundle}
     COMMAND ${esbuild} page/main.tsx --bundle --minify --target=es2022 --log-level=warning
       --outdir=${folder} --metafile=${folder}/inputs.json
+    COMMAND node page/licences.js ${folder}/inputs.json ${folder}/page
     DEPENDS ${sources} package-lock.json WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
   set_source_files_properties(src/web/page.c PROPERTIES OBJECT_DEPENDS "${bundle}"
     COMPILE_DEFINITIONS RK_PAGE_FOLDER="${folder}")
+  install(FILES ${folder}/page DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences)
   target_link_libraries(rankle_web PRIVATE PkgConfig::MHD)
 endfunction()

@@ -7,6 +7,23 @@ enum {
     MAX_COUNT = 1000000,
 };
 
+const RkCommand *const rk_commands[] = {&rk_command_stacks,   &rk_command_run,
+                                        &rk_command_debug,    &rk_command_check,
+                                        &rk_command_compare,  &rk_command_doctor,
+                                        &rk_command_dap,      &rk_command_show,
+                                        &rk_command_release,  &rk_command_wrap,
+                                        &rk_command_agent,    &rk_command_check_rank,
+                                        &rk_command_describe, NULL};
+
+static void list_options(const GOptionEntry *const *tables, GArray *options)
+{
+    for (; *tables; tables++) {
+        for (const GOptionEntry *entry = *tables; entry->long_name; entry++) {
+            g_array_append_vals(options, entry, 1);
+        }
+    }
+}
+
 char **rk_command_parse(const RkCommand *command, char **argv, const GOptionEntry *const *tables,
                         GError **error)
 {
@@ -16,6 +33,11 @@ char **rk_command_parse(const RkCommand *command, char **argv, const GOptionEntr
 char **rk_command_parse_with(const RkCommand *command, char **argv,
                              const GOptionEntry *const *tables, void *data, GError **error)
 {
+    if (command->options) {
+        list_options(tables, command->options);
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "only the options were asked for");
+        return NULL;
+    }
     g_autofree char *name = g_strdup_printf("rankle %s", command->name);
     g_set_prgname(name);
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);

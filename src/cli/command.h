@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define RK_SLOGAN "A debugger for whole parallel jobs: which rank, which line, and why"
+
 enum {
     RK_EXIT_DONE = 0,
     RK_EXIT_FINDINGS = 1,
@@ -19,11 +21,15 @@ typedef struct RkCommand {
     /** @argv starts with the command's name. Returns the exit status; @error is printed if set. */
     int (*run)(const struct RkCommand *command, char **argv, GError **error);
     bool takes_launch; /* The first argument that is no option ends Rankle's own. */
+    GArray *options;   /* If set, parsing only appends the GOptionEntries to it, and fails. */
 } RkCommand;
 
 extern const RkCommand rk_command_stacks, rk_command_run, rk_command_debug, rk_command_doctor,
     rk_command_show, rk_command_release, rk_command_wrap, rk_command_agent, rk_command_check,
-    rk_command_check_rank, rk_command_compare, rk_command_dap;
+    rk_command_check_rank, rk_command_compare, rk_command_dap, rk_command_describe;
+
+/** Ends with NULL. */
+extern const RkCommand *const rk_commands[];
 
 /**
  * Parses @argv by the NULL-terminated list of @tables. Prints help and exits if asked to.

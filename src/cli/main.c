@@ -5,19 +5,12 @@
 #include <locale.h>
 #include <stdio.h>
 
-static const RkCommand *const commands[] = {
-    &rk_command_stacks,  &rk_command_run,    &rk_command_debug, &rk_command_check,
-    &rk_command_compare, &rk_command_doctor, &rk_command_dap,   &rk_command_show,
-    &rk_command_release, &rk_command_wrap,   &rk_command_agent, &rk_command_check_rank};
-
 static void print_usage(FILE *stream)
 {
-    fputs("Usage: rankle COMMAND [OPTION...]\n\n"
-          "A debugger for whole parallel jobs: which rank, which line, and why.\n\nCommands:\n",
-          stream);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (commands[i]->summary) {
-            fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+    fputs("Usage: rankle COMMAND [OPTION...]\n\n" RK_SLOGAN ".\n\nCommands:\n", stream);
+    for (size_t i = 0; rk_commands[i]; i++) {
+        if (rk_commands[i]->summary) {
+            fprintf(stream, "  %-9s%s\n", rk_commands[i]->name, rk_commands[i]->summary);
         }
     }
     fputs("\n`rankle COMMAND --help` lists a command's options; `rankle --version` gives the "
@@ -27,9 +20,9 @@ static void print_usage(FILE *stream)
 
 static int run_command(char **argv, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (g_str_equal(argv[0], commands[i]->name)) {
-            return commands[i]->run(commands[i], argv, error);
+    for (size_t i = 0; rk_commands[i]; i++) {
+        if (g_str_equal(argv[0], rk_commands[i]->name)) {
+            return rk_commands[i]->run(rk_commands[i], argv, error);
         }
     }
     g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "there is no command '%s'; see `rankle --help`",

@@ -138,21 +138,24 @@ static const RkDebugCommand other_commands[] = {
     {NULL},
 };
 
-static const struct {
-    const char *title;
-    const RkDebugCommand *commands;
-} chapters[] = {
-    {"Applications", rk_app_commands},  {"Sets of ranks", rk_set_commands},
-    {"Running", rk_motion_commands},    {"Breakpoints", rk_breakpoint_commands},
-    {"Looking", rk_look_commands},      {"GPUs", rk_gpu_commands},
-    {"Comparing", rk_compare_commands}, {"Other", other_commands},
+const RkChapter rk_debug_chapters[] = {
+    {"Applications", rk_app_commands},
+    {"Sets of ranks", rk_set_commands},
+    {"Running", rk_motion_commands},
+    {"Breakpoints", rk_breakpoint_commands},
+    {"Looking", rk_look_commands},
+    {"GPUs", rk_gpu_commands},
+    {"Comparing", rk_compare_commands},
+    {"Other", other_commands},
+    {NULL},
 };
 
 static GPtrArray *list_commands(const char *prefix)
 {
     GPtrArray *commands = g_ptr_array_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(chapters); i++) {
-        for (const RkDebugCommand *command = chapters[i].commands; command->name; command++) {
+    for (size_t i = 0; rk_debug_chapters[i].title; i++) {
+        for (const RkDebugCommand *command = rk_debug_chapters[i].commands; command->name;
+             command++) {
             if (g_str_has_prefix(command->name, prefix)) {
                 g_ptr_array_add(commands, (gpointer)command);
             }
@@ -188,9 +191,10 @@ static bool run_help(const RkCall *call, GError **error)
     g_autoptr(GString) text = g_string_new(
         "A command goes to the ranks in focus, and equal answers are printed once.\n"
         "SET:: before its arguments names other ranks, as in `print $a{0,2..3}::x`.\n");
-    for (size_t i = 0; i < G_N_ELEMENTS(chapters); i++) {
-        g_string_append_printf(text, "\n%s\n", chapters[i].title);
-        for (const RkDebugCommand *command = chapters[i].commands; command->name; command++) {
+    for (size_t i = 0; rk_debug_chapters[i].title; i++) {
+        g_string_append_printf(text, "\n%s\n", rk_debug_chapters[i].title);
+        for (const RkDebugCommand *command = rk_debug_chapters[i].commands; command->name;
+             command++) {
             g_string_append_printf(text, "  %-11s%s\n", command->name, command->summary);
         }
     }

@@ -52,6 +52,14 @@ typedef struct {
 extern const RkDebugCommand rk_app_commands[], rk_set_commands[], rk_motion_commands[],
     rk_breakpoint_commands[], rk_look_commands[], rk_gpu_commands[];
 
+typedef struct {
+    const char *title;
+    const RkDebugCommand *commands;
+} RkChapter;
+
+/** Has all commands, and ends with a NULL title. */
+extern const RkChapter rk_debug_chapters[];
+
 /** Serves `info gpu WHAT`. */
 bool rk_list_gpu(const RkCall *call, const char *what, GError **error);
 

@@ -28,7 +28,11 @@ async function serve(t, words, env = {}) {
 }
 
 function launchBrowser() {
-  return chromium.launch({ executablePath: execSync("command -v chromium").toString().trim() });
+  return chromium.launch({
+    executablePath: execSync("command -v chromium").toString().trim(),
+    chromiumSandbox: process.getuid() !== 0,
+    args: ["--disable-quic"],
+  });
 }
 
 // A user's moves, by what is written on the page.

@@ -1,0 +1,201 @@
+/* targets.c: libFuzzer's way into each of Rankle's parsers. $RANKLE_FUZZ names one; scripts/fuzz
+ * runs them. */
+#include "agent/stacks_request.h"
+#include "base/host_list.h"
+#include "base/scoped.h"
+#include "checkers/log_folder.h"
+#include "compare/layout.h"
+#include "debugger/commands.h"
+#include "debugger/variables.h"
+#include "gdb/mi.h"
+#include "model/rank_ledger.h"
+#include "net/wire.h"
+#include "runtimes/device_stacks.h"
+#include "runtimes/python_code.h"
+#include "symbols/statement.h"
+#include "target/core_file.h"
+#include "verdict/hang_watch.h"
+
+#include <string.h>
+
+// In the current folder, which is the fuzzer's own.
+#define FOLDER "input"
+#define FILE_NAME FOLDER "/rank0"
+
+enum {
+    MAX_JUDGED_RANKS = 4096, // A larger job takes only longer.
+};
+
+static void fuzz_mi(const char *text, size_t size G_GNUC_UNUSED)
+{
+    RkMiRecord record;
+    if (rk_mi_parse(text, &record)) {
+        json_decref(record.values);
+    }
+}
+
+// What is written of a set or a list of hosts must read back as the same.
+static void fuzz_words(const char *text, size_t size G_GNUC_UNUSED)
+{
+    g_autoptr(RkRankSet) set = rk_rank_set_parse(text, MAX_JUDGED_RANKS * 16, NULL);
+    g_autofree char *written = set ? rk_rank_set_format(set) : NULL;
+    g_autoptr(RkRankSet) again = set ? rk_rank_set_parse(written, RK_MAX_RANKS, NULL) : NULL;
+    g_assert_true(!set || (again && rk_rank_set_equal(set, again)));
+    g_autoptr(GPtrArray) hosts = rk_host_list_parse(text, NULL);
+    g_autofree char *list = hosts ? rk_host_list_format(hosts, SIZE_MAX) : NULL;
+    g_autoptr(GPtrArray) same = hosts ? rk_host_list_parse(list, NULL) : NULL;
+    g_assert_true(!hosts || (same && same->len == hosts->len));
+    rk_layout_parse(text, &(RkLayout){0}, NULL);
+}
+
+// On a job that has ended, and without the commands that run programs or read files.
+static void fuzz_commands(const char *text, size_t size G_GNUC_UNUSED)
+{
+    g_autoptr(RkDebugger) debugger = rk_debugger_new(&(RkDebuggerOptions){0});
+    RkApp *app = rk_app_new("a");
+    g_autoptr(RkRankSet) ranks = rk_rank_set_parse("0-7", app->size = 8, NULL);
+    g_ptr_array_add(debugger->apps, app);
+    rk_answers_add(app->states, &(RkAnswer){ranks, "Ended", false, app->name,
+                                            g_intern_string("ended"), g_intern_string("/a.c"), 7});
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        if (g_regex_match_simple("^(focus|defset|viewset|print|display|undisplay|t?break|trace|"
+                                 "watch|condition|ignore|delete|compare|"
+                                 "decomposition|dimension|distribute|proc_grid|dim_order|build|"
+                                 "assert|end|gpu|frame|info|set|help)( |$)",
+                                 *line, G_REGEX_RAW, 0)) {
+            RkReply reply = rk_debugger_execute(debugger, *line);
+            rk_reply_clear(&reply);
+        }
+    }
+}
+
+// What gdb prints of a value, and a line of source.
+static void fuzz_values(const char *text, size_t size G_GNUC_UNUSED)
+{
+    g_autoptr(RkAnswers) values = rk_answers_new();
+    rk_answers_add_rank(values, 0, (RkAnswer){.text = (char *)text});
+    RkVariable variable = {"x", "x", values};
+    if (!strstr(text, "0x")) { // A pointer would be followed.
+        g_ptr_array_unref(rk_variable_list_parts(NULL, &variable));
+    }
+    for (const char *const *file = (const char *[]){"a.cpp", "a.f90", "a.py", NULL}; *file;
+         file++) {
+        RkStatement statement = rk_statement_read(text, *file, 2, false);
+        rk_statement_clear(&statement);
+    }
+}
+
+static void render(const RkReport *report)
+{
+    for (const char *const *name =
+             (const char *[]){"text", "json", "dot", "folded", "html", "sarif", NULL};
+         report && *name; name++) {
+        g_free(rk_format_find(*name, NULL)->render(report, &(RkRenderOptions){.width = 80}));
+    }
+}
+
+static void fuzz_reports(const char *text, size_t size)
+{
+    g_autoptr(json_t) json = json_loadb(text, size, 0, NULL);
+    g_autoptr(RkReport) report = json ? rk_report_from_json(json, NULL) : NULL;
+    render(report);
+}
+
+static void judge(const json_t *ledgers)
+{
+    g_autoptr(GPtrArray) round = rk_rank_ledgers_new();
+    for (size_t i = 0; i < json_array_size(ledgers); i++) {
+        g_autoptr(RkRankLedger) ledger = rk_rank_ledger_from_json(json_array_get(ledgers, i), NULL);
+        if (ledger && ledger->size <= MAX_JUDGED_RANKS) {
+            g_ptr_array_add(round, g_steal_pointer(&ledger));
+        }
+    }
+    g_autoptr(RkHangWatch) watch = rk_hang_watch_new();
+    g_autoptr(RkReport) report = rk_report_new();
+    for (int64_t second = 1; second <= 3; second++) {
+        rk_hang_watch_add_round(watch, round, second * G_TIME_SPAN_SECOND);
+    }
+    report->verdict = rk_hang_watch_judge(watch, report);
+    rk_hang_watch_list_waits(watch, report);
+}
+
+static void fuzz_messages(const char *text, size_t size)
+{
+    g_autoptr(GBytes) frame = g_bytes_new_static(text, size);
+    g_autoptr(json_t) message = rk_wire_decode(frame);
+    if (!message) {
+        return;
+    }
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    rk_answers_add_json(answers, json_object_get(message, "results"), NULL);
+    G_GNUC_UNUSED g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, NULL);
+    G_GNUC_UNUSED g_autoptr(RkShape) shape = rk_shape_decode(text, NULL);
+    judge(json_object_get(message, "ledgers"));
+}
+
+static void save(const char *bytes, size_t size)
+{
+    g_assert_no_errno(g_mkdir_with_parents(FOLDER, 0700));
+    g_assert_true(g_file_set_contents_full(FILE_NAME, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE,
+                                           0600, NULL));
+}
+
+static void fuzz_cores(const char *bytes, size_t size)
+{
+    save(bytes, size);
+    G_GNUC_UNUSED g_autoptr(RkCore) core = rk_core_open(FILE_NAME, NULL);
+}
+
+static void fuzz_dumps(const char *bytes, size_t size)
+{
+    save(bytes, size);
+    g_autoptr(RkCudaDump) dump = rk_cuda_dump_open(FILE_NAME, NULL);
+    if (dump) {
+        RkDeviceStacks stacks = rk_device_stacks_read(dump);
+        rk_device_stacks_clear(&stacks);
+    }
+}
+
+static void fuzz_python(const char *bytes, size_t size)
+{
+    g_autoptr(GBytes) table = g_bytes_new(bytes, size);
+    for (int64_t offset = -2; offset < 1 << 20; offset = 8 * offset + 16) {
+        for (uint32_t minor = 8; minor <= 15; minor++) {
+            rk_python_find_line(minor, table, size % 2 ? INT32_MAX : 1, offset);
+        }
+        rk_python_find_handler_depth(table, offset);
+    }
+}
+
+static void fuzz_logs(const char *bytes, size_t size)
+{
+    save(bytes, size);
+    g_autoptr(GString) rules = g_string_new(NULL);
+    g_autoptr(RkReport) report = rk_log_folder_merge(FOLDER, NULL, rules, NULL);
+    render(report);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(const char *bytes, size_t size);
+} targets[] = {
+    {"mi", fuzz_mi},         {"words", fuzz_words},     {"commands", fuzz_commands},
+    {"values", fuzz_values}, {"reports", fuzz_reports}, {"messages", fuzz_messages},
+    {"cores", fuzz_cores},   {"dumps", fuzz_dumps},     {"python", fuzz_python},
+    {"logs", fuzz_logs},
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(GString) text = g_string_new_len((const char *)data, (gssize)size);
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
+        if (g_strcmp0(targets[i].name, g_getenv("RANKLE_FUZZ")) == 0) {
+            targets[i].run(text->str, size);
+            return 0;
+        }
+    }
+    g_error("set RANKLE_FUZZ to the name of a target");
+}
