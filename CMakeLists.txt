@@ -25,8 +25,8 @@ add_library(rankle_warnings INTERFACE)
 target_compile_definitions(rankle_warnings INTERFACE _GNU_SOURCE)
 target_include_directories(rankle_warnings INTERFACE src)
 target_compile_options(rankle_warnings INTERFACE
-  -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes
-  -Wmissing-prototypes -Wno-missing-field-initializers $<$<BOOL:${RANKLE_WERROR}>:-Werror>)
+  -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-format-zero-length
+  -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $<$<BOOL:${RANKLE_WERROR}>:-Werror>)
 
 add_library(rankle_options INTERFACE)
 target_link_libraries(rankle_options INTERFACE rankle_warnings PkgConfig::GLIB)

@@ -48,6 +48,13 @@ function listMarks(file: string): Mark[] {
   return marks;
 }
 
+// The ranks quote their line only from a file that is no newer than their program.
+function isDoubtful(file: string): boolean {
+  return session.state.apps.some(({ states }) =>
+    states.some((own) => own.file === file && !own.text.includes(`\n${own.line}  `)),
+  );
+}
+
 async function hover(expression: string): Promise<ComponentChild> {
   const reply = hasStopped(session.state)
     ? await ask("variables", { watches: [expression] }).catch(() => undefined)
@@ -111,6 +118,11 @@ function Editor({
         {children}
         <span class="faint">Click a number for a breakpoint; with Shift, for more.</span>
       </div>
+      {isDoubtful(file) && (
+        <span class="below">
+          This file may have changed since the program was built, so its lines may have moved.
+        </span>
+      )}
       {asked > 0 && (
         <div class="tools">
           At line {asked}:
@@ -173,7 +185,7 @@ export function useFollowing(): void {
 
 export function Source(): JSX.Element {
   const file = session.place?.file;
-  const { data, error } = useAsk("source", file ? { file } : undefined, session.state.apps.length);
+  const { data, error } = useAsk("source", file ? { file } : undefined);
   return data ? (
     <Editor key={data.file} {...data}>
       <Files />

@@ -140,6 +140,7 @@ static bool conclude(RkDebugger *debugger, RkApp *app, uint32_t count, RkAnswers
         return false;
     }
     app->was_started = true;
+    debugger->told_waits = NULL;
     debugger->is_interrupted = false;
     rk_take_happenings(debugger, answers);
     g_autoptr(RkRankSet) missing = rk_rank_set_new();

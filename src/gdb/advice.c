@@ -240,8 +240,11 @@ static void tell_if_changed(RkInferior *inferior, const RkBreakpointUse *use)
                     review.place ? "is now at" : "at", review.place ? review.place : review.asked,
                     review.place ? "" : " is still pending.");
     // While libraries keep coming, only one that has the place, or should have, is worth a word.
-    if ((review.place || review.diagnosis.spot || has_finding(&review, "other-copy")) &&
-        (append_findings(&review, text) | (review.place && is_news(&review, "placed")))) {
+    if (!review.place && !review.diagnosis.spot && !has_finding(&review, "other-copy")) {
+        return;
+    }
+    bool is_newly_placed = review.place && is_news(&review, "placed");
+    if (append_findings(&review, text) || is_newly_placed) {
         rk_breakpoint_tell(inferior, use, review.place, text->str, inferior->crew->log);
     }
 }

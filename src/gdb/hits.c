@@ -74,6 +74,12 @@ static bool is_hit(const Hit *hit, const RkBreakpointUse *use)
     if (library && rk_library_is_preload(library)) {
         return false;
     }
+    // The same goes for the stub through which a library without debug information is called.
+    const char *function = rk_mi_text(json_object_get(hit->event, "frame"), "func"),
+               *asked = rk_mi_text(rk_breakpoint_describe(hit->inferior, use), "location");
+    if (function && asked && g_str_has_suffix(function, "@plt") && !strpbrk(asked, "@*")) {
+        return false;
+    }
     const RkPlacement *placement = rk_placement_find(hit->inferior, use->number, address);
     if (placement || is_named) {
         return !placement || placement->gdb_number;

@@ -145,14 +145,17 @@ static bool is_shown(const RkFrame *frame)
 // Returns NULL only if @stack is empty.
 static const RkMixedFrame *find_users_frame(const RkMixedStack *stack)
 {
-    const RkMixedFrame *in_library = NULL;
+    const RkMixedFrame *in_library = NULL, *without_lines = NULL;
     RK_FOREACH_VALUE (const RkMixedFrame, mixed, stack->frames) {
         if (is_shown(&mixed->frame) && !rk_frame_is_python_library(&mixed->frame)) {
             return mixed;
         }
         in_library = !in_library && is_shown(&mixed->frame) ? mixed : in_library;
+        bool is_own = mixed->frame.function && !rk_frame_is_runtime(&mixed->frame);
+        without_lines = !without_lines && is_own ? mixed : without_lines;
     }
-    return in_library || !stack->frames->len ? in_library : (RkMixedFrame *)stack->frames->data;
+    const RkMixedFrame *found = in_library ? in_library : without_lines;
+    return found || !stack->frames->len ? found : (RkMixedFrame *)stack->frames->data;
 }
 
 static const char *name_callee(const RkMixedStack *stack, const RkMixedFrame *caller)

@@ -7,6 +7,7 @@
 
 static const RkLabeller labellers[] = {
     {"orterun", "--tag-output", "^\\[\\d+,(\\d{1,7})\\]<std(?:out|err)>:"},
+    {"mpirun prterun", "--tag-output", "^\\[\\d+,(\\d{1,7})\\]<std(?:out|err)>: ?", "ompi_info"},
     {"mpiexec.hydra", "-prepend-rank", "^\\[(\\d{1,7})\\] ?"},
     {"srun", "--label", "^ *(\\d{1,7}): ?"},
 };
@@ -16,7 +17,10 @@ const RkLabeller *rk_labeller_find(const char *command)
     g_autofree char *path = g_find_program_in_path(command),
                     *real = path ? realpath(path, NULL) : NULL;
     for (size_t i = 0; real && i < G_N_ELEMENTS(labellers); i++) {
-        if (rk_text_matches(rk_text_basename(real), labellers[i].programs)) {
+        g_autofree char *folder = g_path_get_dirname(real),
+                        *sibling = g_build_filename(folder, labellers[i].sibling, NULL);
+        if (rk_text_matches(rk_text_basename(real), labellers[i].programs) &&
+            g_file_test(sibling, G_FILE_TEST_EXISTS)) {
             return &labellers[i];
         }
     }

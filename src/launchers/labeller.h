@@ -7,6 +7,7 @@ typedef struct {
     const char *programs; /* What the command is, behind any links. */
     const char *option;
     const char *pattern; /* Matches a label. Its group is the rank. */
+    const char *sibling; /* What must lie beside a program whose name others use too; or NULL. */
 } RkLabeller;
 
 /** Returns NULL if @command is no launcher that can do so. */

@@ -46,6 +46,9 @@ json_t *rk_desk_describe(RkDesk *desk)
     RK_FOREACH (const RkBreakpoint, breakpoint, debugger->breakpoints) {
         json_array_append_new(breakpoints, describe_breakpoint(breakpoint));
     }
+    g_autoptr(RkSelection) all = rk_selection_new_whole(debugger->apps),
+                           live = rk_selection_in(all, "stopped running");
+    desk->deadlock = live->len > 0 ? desk->deadlock : NULL;
     g_autoptr(GList) names = g_hash_table_get_keys(debugger->sets);
     for (const GList *name = names; name; name = name->next) {
         json_object_set_new(sets, name->data,

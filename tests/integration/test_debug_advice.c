@@ -155,6 +155,21 @@ static void test_workers(gconstpointer gdb)
     }
 }
 
+// As a packaged application is: no lines anywhere, and calls through stubs.
+static void test_no_lines_at_all(void)
+{
+    shell_ok("echo 'int inner(void) { return raise(SIGILL); } int outer(void) { return inner() + "
+             "1; }' | "
+             "g++ -O0 -shared -fPIC -include signal.h -x c++ - -o libbare.so && "
+             "echo 'int outer(); int main() { return outer(); }' | g++ -x c++ - -L. -lbare "
+             "-Wl,-rpath,\"$PWD\" -o bare");
+    g_autoptr(Job) session = steer_start("-- ./bare");
+    assert_steer(session, "Breakpoint 1 at", "break inner");
+    assert_reply(session, "[0] Breakpoint 1, inner in libbare.so", "continue");
+    assert_steer(session, "^\\[0\\] SIGILL .* in raise, called by inner in libbare.so$",
+                 "continue");
+}
+
 static void test_other_program(void)
 {
     project_enter();
@@ -184,5 +199,6 @@ int main(int argc, char **argv)
     if (g_test_slow()) {
         g_test_add_data_func("/workers/latest", TOOLS "/gdb/bin/gdb", test_workers);
     }
+    g_test_add_func("/no-lines-at-all", test_no_lines_at_all);
     return suite_run();
 }

@@ -266,6 +266,10 @@ test("a job's text stays text, and its input and output have ranks", options, as
   await user.sees(".breakpoint .below", "is pending");
   await user.type("Stop when this changes", "rank");
   await user.sees(".breakpoint", "watch rank");
+  user.page.on("dialog", (dialog) => dialog.accept());
+  await user.click("Restart");
+  await user.sees(".group", /^0-1At the start/);
+  await user.misses(".notices p", "Deadlock");
 });
 
 test("attaching, and cores", options, async (t) => {
@@ -289,7 +293,9 @@ test("attaching, and cores", options, async (t) => {
   );
   execFileSync("gcc", ["-g", "crash.c", "-o", "crash"]);
   spawnSync(process.env.RANKLE, ["run", "--cores", "1", "--dir", "cores", "--", "./crash"]);
+  fs.utimesSync("crash", 1e9, 1e9);
   const coroner = await visit(t, ["cores"]);
+  await coroner.sees(".below", "This file may have changed");
   await coroner.sees(".cm-line.tint", "return *null");
   await coroner.seesValue("kept", "7");
   await coroner.click("Continue");
