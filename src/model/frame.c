@@ -32,7 +32,8 @@ const RkField rk_frame_fields[] = {
 
 GArray *rk_frames_new(void)
 {
-    return g_array_new(false, true, sizeof(RkFrame));
+    // With room, since even the address of an empty array's end may not be taken from NULL.
+    return g_array_sized_new(false, true, sizeof(RkFrame), 1);
 }
 
 bool rk_frame_is_python(const RkFrame *frame)
