@@ -12,7 +12,8 @@ static const struct {
 } rules[] = {
     {"^(const )?char \\[\\d+\\]$|^character(\\*\\d+)?$", RK_TYPE_CHARACTERS},
     {"^(const )?char \\*$", RK_TYPE_C_STRING},
-    {"\\(\\*|\\*$|^PTR TO|^(const )?union|\\(kind=16\\)$|128|vector<bool", RK_TYPE_OTHER},
+    {"\\(\\*|\\*$|^PTR TO|^(const )?union|\\(kind=16\\)$|_(int|[Ff]loat|Decimal)128|vector<bool",
+     RK_TYPE_OTHER},
     {"\\]$", RK_TYPE_ARRAY},
     {"^(const )?class std::(__\\w+::)?basic_string<char,", RK_TYPE_STRING},
     {"^(const )?class std::(__\\w+::)?vector<", RK_TYPE_VECTOR},

@@ -2,6 +2,7 @@
 #include "debugger/expressions.h"
 #include "debugger/spread.h"
 #include "gdb/libraries.h"
+#include "gdb/types.h"
 
 #include <math.h>
 
@@ -95,6 +96,23 @@ static void test_overlapping_libraries(void)
     g_assert_null(rk_library_at(&inferior, 0xa00000));
 }
 
+static void test_types(void)
+{
+    static const struct {
+        const char *printed;
+        int form;
+    } rows[] = {
+        {"type = double [128]", RK_TYPE_ARRAY},
+        {"type = struct std::array<int, 1280> {\n}", RK_TYPE_STD_ARRAY},
+        {"type = struct Key128 {\n}", RK_TYPE_RECORD},
+        {"type = __int128 unsigned", RK_TYPE_OTHER},
+        {"type = complex _Float128", RK_TYPE_OTHER},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_assert_cmpint(rk_type_parse(rows[i].printed, false).form, ==, rows[i].form);
+    }
+}
+
 static void test_columns(void)
 {
     g_autoptr(RkAnswers) values = rk_answers_new();
@@ -117,6 +135,7 @@ int main(int argc, char **argv)
     g_test_add_func("/rewriting", test_rewriting);
     g_test_add_func("/summaries", test_summaries);
     g_test_add_func("/overlapping-libraries", test_overlapping_libraries);
+    g_test_add_func("/types", test_types);
     g_test_add_func("/columns", test_columns);
     return g_test_run();
 }
