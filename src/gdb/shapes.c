@@ -56,13 +56,19 @@ static const char *ask(Inquiry *inquiry, const char *verb, const char *expressio
     return !call->error ? keep(inquiry, "%s", call->console->str) : is_allowed ? NULL : "";
 }
 
-static int64_t ask_number(Inquiry *inquiry, const char *expression)
+static int64_t ask_integer(Inquiry *inquiry, const char *expression, bool is_signed)
 {
-    const char *text = ask(inquiry, "output/d", expression, false), *value = strrchr(text, ' ');
+    const char *text = ask(inquiry, is_signed ? "output/d" : "output/u", expression, false),
+               *value = strrchr(text, ' ');
     if (strchr(text, '<')) {
         fail(inquiry, keep(inquiry, "%s is %s", expression, text));
     }
-    return g_ascii_strtoll(value ? value : text, NULL, 10);
+    return (int64_t)g_ascii_strtoull(value ? value : text, NULL, 10); // That takes a sign too.
+}
+
+static int64_t ask_number(Inquiry *inquiry, const char *expression)
+{
+    return ask_integer(inquiry, expression, true);
 }
 
 // Returns 0 for what is not in memory.
@@ -112,9 +118,15 @@ static const char *subscript(Inquiry *inquiry, const char *array, const RkType *
 
 static void add_leaves(Inquiry *inquiry, const char *expression, const char *name, uint64_t base);
 
-// gdb lists C++'s sections, bases and unnamed members as children too.
-static void add_members(Inquiry *inquiry, const char *variable, const char *expression,
-                        const char *name, uint64_t base)
+static void skip(RkShape *shape, const char *name)
+{
+    shape->skipped = shape->skipped ? shape->skipped : rk_text_intern(name);
+}
+
+// gdb lists C++'s sections, bases and unnamed members as children too. It gives a bit field the
+// address and size of a whole number, so only the @declaration of its record tells one.
+static void add_members(Inquiry *inquiry, const char *variable, const char *declaration,
+                        const char *expression, const char *name, uint64_t base)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     const RkMiCall *call = rk_gdb_send(inquiry->inferior->group->gdb, batch, NULL,
@@ -125,11 +137,19 @@ static void add_members(Inquiry *inquiry, const char *variable, const char *expr
     for (size_t i = 0; i < json_array_size(children); i++) {
         const json_t *child = json_array_get(children, i);
         const char *own = rk_mi_text(child, "exp"), *type = rk_mi_text(child, "type");
-        if (own && (!type || g_str_equal(own, type) || *own == '<')) {
-            add_members(inquiry, rk_mi_text(child, "name"), expression, name, base);
-        } else if (own && !g_str_has_prefix(own, "_vptr")) {
-            add_leaves(inquiry, keep(inquiry, "(%s)%s%s", expression, joint, own),
-                       keep(inquiry, "%s%s%s", name, joint, own), base);
+        if (!own || g_str_has_prefix(own, "_vptr")) {
+            continue;
+        }
+        bool is_base = g_strcmp0(own, type) == 0;
+        const char *whole = keep(inquiry, "%s%s%s", name, joint, own);
+        if (!type || is_base || *own == '<') {
+            const char *inherited = is_base ? ask(inquiry, "ptype/rmt", type, true) : NULL;
+            add_members(inquiry, rk_mi_text(child, "name"), inherited ? inherited : declaration,
+                        expression, name, base);
+        } else if (strstr(declaration, keep(inquiry, " %s : ", own))) {
+            skip(inquiry->shape, whole);
+        } else {
+            add_leaves(inquiry, keep(inquiry, "(%s)%s%s", expression, joint, own), whole, base);
         }
     }
 }
@@ -145,7 +165,8 @@ static void add_record(Inquiry *inquiry, const char *expression, const char *nam
         fail(inquiry, call->error);
         return;
     }
-    add_members(inquiry, rk_mi_text(call->result, "name"), expression, name, base);
+    add_members(inquiry, rk_mi_text(call->result, "name"),
+                ask(inquiry, "ptype/rmt", expression, false), expression, name, base);
     rk_gdb_send(call->gdb, NULL, NULL, "-var-delete %s", rk_mi_text(call->result, "name"));
 }
 
@@ -206,8 +227,8 @@ static void add_leaves(Inquiry *inquiry, const char *expression, const char *nam
     } else if (is_inside && (type.form == RK_TYPE_NUMBER || type.form == RK_TYPE_CHARACTERS)) {
         leaf.kind = type.kind ? type.kind : rk_text_intern("text");
         g_array_append_val(shape->leaves, leaf);
-    } else if (!shape->skipped) {
-        shape->skipped = leaf.name;
+    } else {
+        skip(shape, name);
     }
 }
 
@@ -258,7 +279,7 @@ static void read_literal(Inquiry *inquiry, const char *expression, const RkType 
             fail(inquiry, keep(inquiry, "it is %s", text));
         }
     } else {
-        shape->address = ask_number(inquiry, expression);
+        shape->address = ask_integer(inquiry, expression, g_str_equal(type->kind, "signed"));
     }
     g_array_append_val(shape->leaves, leaf);
 }
@@ -345,12 +366,14 @@ static void describe(Inquiry *inquiry, const char *expression)
     if (rk_shape_count(shape) <= 0) {
         return;
     }
+    bool may_be_bit_field = shape->axes->len == 0 && rk_text_matches(type.kind, "signed unsigned");
     if (shape->axes->len == 0 && (type.form == RK_TYPE_C_STRING || type.form == RK_TYPE_STRING)) {
         const char *format = type.form == RK_TYPE_STRING ? "*(%s)._M_dataplus._M_p" : "*(%s)";
         read_text(inquiry, ask_address(inquiry, keep(inquiry, format, expression)), UINT64_MAX);
     } else if (shape->axes->len == 0 && type.form == RK_TYPE_CHARACTERS) {
         read_text(inquiry, ask_address(inquiry, expression), ask_size(inquiry, expression));
-    } else if ((shape->address = ask_address(inquiry, expression)) || type.form == RK_TYPE_OTHER) {
+    } else if (!may_be_bit_field && ((shape->address = ask_address(inquiry, expression)) ||
+                                     type.form == RK_TYPE_OTHER)) {
         describe_element(inquiry, expression, &type);
     } else if (shape->axes->len == 0) {
         read_literal(inquiry, expression, &type);
