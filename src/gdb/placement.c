@@ -11,7 +11,8 @@
 typedef struct {
     RkInferior *inferior;
     const RkBreakpointUse *use;
-    const RkLibrary *library; // NULL for the program.
+    const RkLibrary *library; // NULL for the program. Waiting for gdb may move it.
+    const char *library_path;
     RkBinary *binary;
     const RkSpot *spot;
 } Site;
@@ -61,8 +62,7 @@ static bool is_as_good(const Site *site, uint64_t address)
 
 static void note(const Site *site, uint64_t address, int gdb_number)
 {
-    RkPlacement placement = {site->use->number, address, gdb_number,
-                             site->library ? site->library->path : NULL};
+    RkPlacement placement = {site->use->number, address, gdb_number, site->library_path};
     g_array_append_val(site->inferior->placements, placement);
 }
 
@@ -113,7 +113,7 @@ static void correct(RkInferior *inferior, const RkBreakpointUse *use, const RkLo
                     const RkLibrary *library)
 {
     const char *path = library ? library->path : inferior->group->program;
-    Site site = {inferior, use, library};
+    Site site = {inferior, use, library, library ? library->path : NULL};
     if (rk_path_is_systems(path) ||
         !(site.binary = rk_shelf_open(inferior->crew->shelf, path, NULL))) {
         return;
