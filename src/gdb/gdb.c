@@ -38,6 +38,10 @@ struct RkGdb {
 static void call_free(gpointer data)
 {
     RkMiCall *call = data;
+    GList *awaited = call->result || call->error ? NULL : g_queue_find(&call->gdb->calls, call);
+    if (awaited) {
+        awaited->data = NULL;
+    }
     json_decref(call->result);
     g_free(call->error);
     g_string_free(call->console, true);
@@ -302,6 +306,7 @@ void rk_gdb_free(RkGdb *gdb, int64_t deadline_us)
     }
     rk_close(&gdb->fd);
     waitpid(gdb->pid, NULL, WNOHANG);
+    fail_calls(gdb);
     g_queue_clear(&gdb->calls);
     g_string_free(gdb->input, true);
     g_string_free(gdb->output, true);

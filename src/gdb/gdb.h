@@ -18,7 +18,7 @@ typedef struct {
     GString *console; /* What it printed. */
 } RkMiCall;
 
-/** A list of RkMiCall. */
+/** A list of RkMiCall. It may be freed before they are done. */
 typedef GPtrArray RkMiBatch;
 
 /** Starts @program. Fails if that is missing, no gdb, or too old. @listener gets the events. */

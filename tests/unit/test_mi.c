@@ -50,6 +50,29 @@ static void test_any_text(void)
     }
 }
 
+static void ignore_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *event G_GNUC_UNUSED,
+                         void *data G_GNUC_UNUSED)
+{
+}
+
+static void test_abandoned_calls(void)
+{
+    RkGdb *gdb = rk_gdb_start("gdb", ignore_event, NULL, NULL);
+    g_assert_nonnull(gdb);
+    RkMiBatch *abandoned = rk_mi_batch_new();
+    rk_gdb_send(gdb, abandoned, NULL, "-data-evaluate-expression 1");
+    g_ptr_array_unref(abandoned);
+
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_gdb_send(gdb, batch, NULL, "-data-evaluate-expression 2");
+    rk_mi_batch_await(batch);
+    g_assert_cmpstr(rk_mi_text(call->result, "value"), ==, "2");
+
+    call = rk_gdb_send(gdb, batch, NULL, "-data-evaluate-expression 3");
+    rk_gdb_free(gdb, g_get_monotonic_time() + G_TIME_SPAN_MINUTE);
+    g_assert_nonnull(call->error);
+}
+
 static void test_rewriting(void)
 {
     static const char *const rows[][2] = {
@@ -132,6 +155,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/records", test_records);
     g_test_add_func("/any-text", test_any_text);
+    g_test_add_func("/abandoned-calls", test_abandoned_calls);
     g_test_add_func("/rewriting", test_rewriting);
     g_test_add_func("/summaries", test_summaries);
     g_test_add_func("/overlapping-libraries", test_overlapping_libraries);
