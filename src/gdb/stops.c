@@ -34,10 +34,16 @@ static void stop_clear(gpointer stop)
     g_free(((Stop *)stop)->remark);
 }
 
+// It may have ended while gdb was being asked about it.
+static void set_state(RkInferior *inferior, RkRunState state)
+{
+    inferior->state = inferior->state < RK_ENDED ? state : inferior->state;
+}
+
 void rk_pass_stop_here(RkPass *pass, RkInferior *inferior, int thread, char *reason, char *remark)
 {
     rk_walk_end(inferior);
-    inferior->state = RK_STOPPED;
+    set_state(inferior, RK_STOPPED);
     inferior->thread = thread;
     inferior->motion = inferior->halt = NULL;
     inferior->needs_resuming = false;
@@ -200,7 +206,7 @@ static void finish_attaching(RkPass *pass, RkInferior *inferior)
         rk_workers_welcome(inferior);
     }
     if (inferior != inferior->head || (inferior->is_starting && prepare_start(inferior))) {
-        inferior->state = RK_RUNNING;
+        set_state(inferior, RK_RUNNING);
         inferior->needs_resuming = true;
     } else {
         const char *reason =
