@@ -283,8 +283,8 @@ static void explain_silence(RkInferior *inferior, const RkBreakpointUse *use)
     g_autoptr(GString) text = g_string_new(NULL);
     const RkSpot *spot = review.diagnosis.spot;
     g_string_printf(text, "%s %u at %s was never hit", review.title, use->number, review.asked);
-    if (inferior->group->vendor &&
-        json_object_get(rk_breakpoint_describe(inferior, use), "condition") && review.place) {
+    if (inferior->group->vendor && rk_mi_text(rk_breakpoint_describe(inferior, use), "condition") &&
+        review.place) {
         g_string_append(text, ": it was not reached, or its condition was false.");
         append_findings(&review, text);
     } else if (use->n_reached) {

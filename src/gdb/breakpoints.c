@@ -330,11 +330,15 @@ void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t num
     }
     rk_mi_batch_await(batch);
     RK_FOREACH (const RkMiCall, call, batch) {
+        RkInferior *inferior = call->owner;
         if (call->error) {
-            rk_inferior_answer(call->owner, answers, true, "%s", call->error);
-        } else if (is_our_condition && !((RkInferior *)call->owner)->group->vendor) {
-            rk_breakpoint_find(call->owner, number)->condition =
-                *value ? rk_text_intern(value) : NULL;
+            rk_inferior_answer(inferior, answers, true, "%s", call->error);
+        } else if (is_our_condition) {
+            RkBreakpointUse *use = rk_breakpoint_find(inferior, number);
+            const char *condition = *value ? rk_text_intern(value) : NULL;
+            use->condition = inferior->group->vendor ? NULL : condition;
+            json_object_set_new(rk_breakpoint_describe(inferior, use), "condition",
+                                condition ? json_string(condition) : json_null());
         }
     }
 }
