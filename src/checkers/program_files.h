@@ -1,20 +1,9 @@
-/* program_files.h: the files that make up a program, and what their symbols say of its build. */
+/* program_files.h: the files that make up a program. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "doctor/linkage.h"
+
 #include <sys/types.h>
-
-typedef enum {
-    RK_SYMBOL_ABSENT,
-    RK_SYMBOL_IMPORTED,
-    RK_SYMBOL_DEFINED,
-} RkSymbolUse;
-
-/** Returns the use of the first symbol that matches @patterns. A weak import is none. */
-RkSymbolUse rk_file_find_symbol(const char *path, const char *patterns);
-
-bool rk_file_has_section(const char *path, const char *name);
 
 bool rk_program_is_python(const char *name);
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "doctor/paths.h"
 #include "runtimes/frame_roles.h"
 #include "symbols/debug_file.h"
 #include "symbols/source_text.h"
@@ -100,8 +101,6 @@ static void find_bare_files(RkBinary *binary)
     RK_FOREACH_VALUE (const RkUnit, unit, binary->units) {
         g_hash_table_add(known, (gpointer)rk_text_basename(unit->file));
     }
-    g_autoptr(GRegex) source =
-        g_regex_new("\\.(c|cc|cpp|cxx|cu|f\\d*|for)$", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     const char *before = NULL;
     binary->is_stripped = true;
     for (int i = 0, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
@@ -112,7 +111,7 @@ static void find_bare_files(RkBinary *binary)
         }
         binary->is_stripped = false;
         name = rk_text_intern(rk_text_basename(name));
-        if (g_regex_match(source, name, 0, NULL) && !is_toolchains(binary, name, before) &&
+        if (rk_path_is_source(name) && !is_toolchains(binary, name, before) &&
             g_hash_table_add(known, (gpointer)name)) {
             g_ptr_array_add(binary->bare_files, (gpointer)name);
         }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "doctor/causes.h"
 #include "doctor/diagnosis.h"
+#include "doctor/linkage.h"
 #include "symbols/names.h"
 #include "target/maps.h"
 #include "target/obstacle.h"
@@ -43,32 +44,24 @@ static bool list_mapped(RkShelf *shelf, pid_t pid, GPtrArray *binaries, GArray *
                                               pid, rk_obstacle_from_refusal(pid).reason);
 }
 
-// Only the loader knows where it would find each library.
 static bool list_linked(RkShelf *shelf, const char *target, GPtrArray *binaries, GArray *findings,
                         GError **error)
 {
     g_autofree char *found = access(target, F_OK) == 0 ? NULL : g_find_program_in_path(target);
     RkBinary *first = rk_shelf_open(shelf, found ? found : target, error);
-    g_autofree char *output = NULL;
-    if (!first || !g_spawn_sync(NULL, (char *[]){"env", "LC_ALL=C", "ldd", first->path, NULL}, NULL,
-                                G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
-                                &output, NULL, NULL, error)) {
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free),
+                         missing = g_ptr_array_new_with_free_func(g_free);
+    if (!first || !rk_file_list_libraries(first->path, paths, missing, error)) {
         return false;
     }
     g_ptr_array_add(binaries, first);
-    g_autoptr(GRegex) entry = g_regex_new("^\\t(?:(.*) => )?(?:not found|(.*) \\(0x\\w+\\))$",
-                                          G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(entry, output, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_auto(GStrv) parts = g_match_info_fetch_all(match);
-        if (parts[2]) {
-            add_binary(shelf, parts[2], binaries);
-        } else {
-            rk_cause_add(findings, "missing-library", first,
-                         "Name its folder: export LD_LIBRARY_PATH=FOLDER:$LD_LIBRARY_PATH",
-                         "%s needs %s, which the loader does not find.", first->name, parts[1]);
-        }
+    RK_FOREACH (const char, path, paths) {
+        add_binary(shelf, path, binaries);
+    }
+    RK_FOREACH (const char, name, missing) {
+        rk_cause_add(findings, "missing-library", first,
+                     "Name its folder: export LD_LIBRARY_PATH=FOLDER:$LD_LIBRARY_PATH",
+                     "%s needs %s, which the loader does not find.", first->name, name);
     }
     return true;
 }

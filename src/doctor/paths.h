@@ -3,8 +3,6 @@
 
 #include "doctor/spot.h"
 
-bool rk_path_is_header(const char *file);
-
 /** A source tree that is no longer where it was built. Texts are interned. */
 typedef struct {
     const char *from, *to; /* Folders; NULL if it has not moved, or is not to be found. */
@@ -26,6 +24,11 @@ const char *rk_source_find_alias(const GPtrArray *binaries, const char *path);
 
 /** Returns the source files of @binaries with the name of @asked, or nearly; or NULL. */
 char *rk_source_list_near_matches(const GPtrArray *binaries, const char *asked);
+
+bool rk_path_is_header(const char *file);
+
+/** Tests whether @file, which may be NULL, is one that a compiler is given. */
+bool rk_path_is_source(const char *file);
 
 /** @file may be NULL. */
 bool rk_path_is_fortran(const char *file);

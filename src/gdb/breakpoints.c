@@ -2,7 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
-#include "doctor/spot.h"
+#include "doctor/paths.h"
 #include "gdb/advice.h"
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
@@ -161,9 +161,7 @@ static bool may_be_in_library(const RkInferior *inferior, int gdb_number)
     g_autoptr(json_t) locations = rk_breakpoint_list_locations(inferior, gdb_number);
     for (size_t i = 0; i < json_array_size(locations); i++) {
         const json_t *location = json_array_get(locations, i);
-        const char *file = rk_mi_text(location, "file");
-        if (!file ||
-            !g_regex_match_simple("\\.(c|cc|cpp|cxx|cu|f\\d*|for)$", file, G_REGEX_CASELESS, 0) ||
+        if (!rk_path_is_source(rk_mi_text(location, "file")) ||
             rk_library_at(inferior, rk_mi_number(location, "addr"))) {
             return true;
         }

@@ -2,11 +2,10 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "doctor/linkage.h"
 #include "runtimes/frame_roles.h"
-#include "target/elf_handle.h"
 #include "target/maps.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address)
@@ -71,28 +70,20 @@ void rk_library_read(RkInferior *inferior, RkLibrary *library)
     rk_inferior_type(inferior, NULL, "sharedlibrary /%s$", pattern);
 }
 
-static bool has_section(const char *path, const char *wanted)
-{
-    rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    elf_version(EV_CURRENT);
-    g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    return rk_elf_find_section(elf, wanted) != NULL;
-}
-
 // A library that the user has built has its debug information, or names a file beside it that has.
 // To one that we cannot see, as in a container, gdb may have its own way.
 static bool may_be_users(const char *path)
 {
     bool is_systems = rk_text_matches(path, "/lib/* /lib64/* /usr/lib/* /usr/lib64/*");
     return access(path, R_OK) != 0 ||
-           has_section(path,
-                       is_systems ? ".debug_info" : ".debug_info .zdebug_info .gnu_debuglink");
+           rk_file_has_section(path, is_systems ? ".debug_info"
+                                                : ".debug_info .zdebug_info .gnu_debuglink");
 }
 
 void rk_libraries_begin_attaching(RkGroup *group)
 {
     // The program's own debug file may be in the same place.
-    if (group->debug_folders || !has_section(group->program, ".debug_info")) {
+    if (group->debug_folders || !rk_file_has_section(group->program, ".debug_info")) {
         return;
     }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();

@@ -1,11 +1,9 @@
 #include "gdb/vendor.h"
 
-#include "base/scoped.h"
 #include "base/text.h"
-#include "target/elf_handle.h"
+#include "doctor/linkage.h"
 #include "target/maps.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -33,11 +31,8 @@ const RkVendor *rk_vendor_of_runtime(const char *path)
 
 static const RkVendor *find_kernels(const char *path)
 {
-    rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    elf_version(EV_CURRENT);
-    g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++) {
-        if (rk_elf_find_section(elf, vendors[i]->section)) {
+        if (rk_file_has_section(path, vendors[i]->section)) {
             return vendors[i];
         }
     }
