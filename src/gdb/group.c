@@ -1,0 +1,122 @@
+#include "gdb/group.h"
+
+#include "base/scoped.h"
+#include "gdb/events.h"
+#include "gdb/libraries.h"
+#include "gdb/vendor.h"
+#include "runtimes/cuda_dump.h"
+
+#include <fcntl.h>
+
+static const char *const settings[] = {
+    "set confirm off",
+    "set width 0",
+    "set height 0",
+    "set style enabled off",
+    "set mi-async on",
+    "set print thread-events off",
+    "set print inferior-events off",
+    "set print frame-info location",
+    "set suppress-cli-notifications on",
+    "set debuginfod enabled off",
+    "set unwindonsignal on",
+    // The system's pretty-printers, for a gdb that was installed elsewhere.
+    "add-auto-load-scripts-directory /usr/share/gdb/auto-load",
+    "add-auto-load-safe-path /usr/share/gdb/auto-load",
+    // Launchers and schedulers send these, and a stop would keep them from ending the job.
+    "handle SIGTERM SIGCONT SIGUSR1 SIGUSR2 SIGHUP SIGPIPE nostop noprint pass",
+};
+
+static const char *const plain_settings[] = {
+    "set auto-solib-add off",
+    // At each dlopen gdb reads all libraries' names again, by default four bytes to a system call.
+    // It empties this cache at every event and command.
+    "mem 0 0 cache",
+    "set mem inaccessible-by-default off",
+    "set dcache line-size 4096",
+    NULL,
+};
+
+static const char *const vendor_settings[] = {"handle " RK_INTERRUPTION_NAME " stop nopass", NULL};
+
+RkGroup *rk_group_start(const char *debugger, const char *program, bool has_cores, GError **error)
+{
+    const RkVendor *vendor = rk_vendor_of_debugger(debugger);
+    RkGroup *group = g_new(RkGroup, 1);
+    *group = (RkGroup){NULL,
+                       program,
+                       has_cores,
+                       vendor,
+                       .is_eager = vendor != NULL,
+                       .inferiors = g_ptr_array_new(),
+                       .moves = g_hash_table_new(NULL, NULL),
+                       .doors = g_hash_table_new(NULL, NULL),
+                       .locations =
+                           g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
+    if (!(group->gdb = rk_gdb_start(debugger, rk_group_take_event, group, error))) {
+        rk_group_free(group);
+        return NULL;
+    }
+    // An older gdb lacks some of them, and does without.
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        rk_gdb_send(group->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", settings[i]);
+    }
+    for (const char *const *own = vendor ? vendor_settings : plain_settings; *own; own++) {
+        rk_gdb_send(group->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", *own);
+    }
+    rk_gdb_send(group->gdb, NULL, NULL, "-gdb-set non-stop %s", has_cores || vendor ? "off" : "on");
+    return group;
+}
+
+void rk_group_free(RkGroup *group)
+{
+    g_ptr_array_unref(group->inferiors);
+    g_hash_table_unref(group->locations);
+    g_hash_table_unref(group->moves);
+    g_hash_table_unref(group->doors);
+    g_free(group);
+}
+
+static void open_core(RkInferior *inferior, const char *core)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *program = rk_mi_quote(inferior->group->program);
+    bool is_gpus = rk_cuda_dump_is_dump(core);
+    if (!is_gpus) {
+        rk_inferior_send(inferior, batch, "-file-exec-and-symbols", program);
+    }
+    // How gdb reads a file's name here changed in version 16. This one needs no quoting.
+    int fd = inferior->core_file = open(core, O_RDONLY | O_CLOEXEC);
+    const RkMiCall *call =
+        rk_inferior_type(inferior, batch, "%s /proc/%d/fd/%d",
+                         is_gpus ? "target cudacore" : "core-file", getpid(), fd);
+    rk_mi_batch_await(batch);
+    if (call->error) {
+        rk_inferior_change(inferior, RK_LOST, "gdb cannot open %s: %s", core, call->error);
+    }
+    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
+        thread->is_running = false;
+    }
+}
+
+void rk_group_add(RkGroup *group, RkInferior *inferior, const char *core)
+{
+    inferior->group = group;
+    g_ptr_array_add(group->inferiors, inferior);
+    inferior->number = (int)group->inferiors->len;
+    if (inferior->number > 1) {
+        rk_gdb_send(group->gdb, NULL, NULL,
+                    "-interpreter-exec console \"add-inferior -no-connection\"");
+    }
+    if (core) {
+        open_core(inferior, core);
+    } else {
+        rk_libraries_begin_attaching(group);
+        inferior->attach = rk_mi_batch_new();
+        rk_gdb_send(group->gdb, inferior->attach, inferior, "-target-attach --thread-group i%d %d",
+                    inferior->number, inferior->pid);
+        if (group->vendor) {
+            rk_gdb_send(group->gdb, NULL, NULL, "-gdb-show non-stop"); // For its answer; see gdb.c.
+        }
+    }
+}

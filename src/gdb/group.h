@@ -1,0 +1,31 @@
+/* group.h: one gdb, and the inferiors that it has. They all run the same program. */
+#pragma once
+
+#include "gdb/gdb.h"
+
+struct RkInferior;
+
+typedef struct {
+    RkGdb *gdb;
+    const char *program; /* Interned. */
+    bool has_cores;
+    const struct RkVendor *vendor; /* See vendor.h. NULL for a plain gdb. */
+    bool is_eager;                 /* It reads each library's symbols as that is loaded. */
+    const char *debug_folders;     /* gdb's own setting, while that is put aside. Interned. */
+    GPtrArray *inferiors;          /* By their number, less 1. */
+    GHashTable *locations; /* From a breakpoint's number in this gdb to its latest description. */
+    GHashTable *moves;     /* The interned folders that its source path has been told of. */
+    GHashTable *doors;     /* See doors.h. From an interned name to its breakpoint's number. */
+    bool has_python_stop;  /* That breakpoint has been set. */
+    bool stops_without_lines; /* gdb's step-mode. */
+    struct RkInferior *last_ended;
+} RkGroup;
+
+/** Starts @debugger and sets it up for the interned @program. */
+RkGroup *rk_group_start(const char *debugger, const char *program, bool has_cores, GError **error);
+
+/** Frees neither its gdb nor its inferiors. */
+void rk_group_free(RkGroup *group);
+
+/** Begins to attach to @inferior, or with a @core opens that. */
+void rk_group_add(RkGroup *group, struct RkInferior *inferior, const char *core);
