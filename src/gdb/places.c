@@ -3,8 +3,6 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "doctor/paths.h"
-#include "gdb/gpu.h"
-#include "gdb/inspect.h"
 #include "gdb/libraries.h"
 #include "gdb/python_frames.h"
 #include "runtimes/frame_roles.h"
@@ -158,6 +156,14 @@ static const RkMixedFrame *find_users_frame(const RkMixedStack *stack)
     return found || !stack->frames->len ? found : (RkMixedFrame *)stack->frames->data;
 }
 
+void rk_place_append_users(GString *text, RkInferior *inferior, const json_t *frames)
+{
+    g_auto(RkMixedStack) stack = rk_mixed_stack_read(inferior, frames);
+    const RkMixedFrame *mixed = find_users_frame(&stack);
+    RkFrame frame = mixed ? mixed->frame : rk_frame_from_gdb(inferior, NULL);
+    append_frame(text, &frame);
+}
+
 static const char *name_callee(const RkMixedStack *stack, const RkMixedFrame *caller)
 {
     const RkMixedFrame *innermost = (RkMixedFrame *)stack->frames->data, *callee = caller;
@@ -197,7 +203,7 @@ GPtrArray *rk_places_choose(RkCrew *crew, const GPtrArray *inferiors)
 }
 
 // How deep a rank is inside MPI differs from one moment to the next, so the level is not told.
-static void tell_place(RkInferior *inferior, RkAnswers *answers)
+void rk_place_tell(const RkInferior *inferior, RkAnswers *answers)
 {
     g_autofree char *place = rk_place_describe(inferior);
     rk_answers_add_rank(answers, inferior->rank,
@@ -242,7 +248,7 @@ static bool move_under_python(RkInferior *inferior, const json_t *frames, int co
         select_mixed(inferior, &stack, to);
     }
     if (to) {
-        tell_place(inferior, answers);
+        rk_place_tell(inferior, answers);
     } else if (from) {
         refuse_move(inferior, count, answers);
     }
@@ -274,7 +280,7 @@ void rk_places_move(RkCrew *crew, const GPtrArray *inferiors, int level, bool is
             rk_frame_is_python(&inferior->place)) {
             rk_place_select(crew, inferior, frame);
         }
-        tell_place(inferior, answers);
+        rk_place_tell(inferior, answers);
     }
 }
 
@@ -293,7 +299,7 @@ void rk_places_move_to(const GPtrArray *inferiors, const char *place, RkAnswers 
         }
         if (found) {
             select_mixed(call->owner, &stack, found);
-            tell_place(call->owner, answers);
+            rk_place_tell(call->owner, answers);
         } else {
             rk_inferior_answer(call->owner, answers, true, "No frame is in %s.", place);
         }
@@ -351,77 +357,5 @@ void rk_places_move_to_depth(RkCrew *crew, const GPtrArray *inferiors, size_t de
         if (depth < shown->len) {
             select_mixed(call->owner, &stack, shown->pdata[depth]);
         }
-    }
-}
-
-void rk_threads_select(RkCrew *crew, const GPtrArray *inferiors, uint32_t number,
-                       RkAnswers *answers)
-{
-    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-    RK_FOREACH (RkInferior, inferior, inferiors) {
-        if (number >= 1 && number <= inferior->threads->len) {
-            inferior->thread = g_array_index(inferior->threads, RkGdbThread, number - 1).id;
-            rk_gpu_leave(inferior);
-            rk_gpu_read_focus(inferior);
-            g_ptr_array_add(chosen, inferior);
-        } else {
-            rk_inferior_answer(inferior, answers, true,
-                               "There is no thread %u; `info threads` lists them.", number);
-        }
-    }
-    g_ptr_array_unref(rk_places_choose(crew, chosen));
-    RK_FOREACH (RkInferior, inferior, chosen) {
-        tell_place(inferior, answers);
-    }
-}
-
-// Appends a line for the thread @index of each inferior that has so many. Returns false if none
-// has.
-static bool list_thread(const GPtrArray *inferiors, size_t index, GHashTable *texts)
-{
-    g_autoptr(GPtrArray) having = g_ptr_array_new();
-    g_autoptr(GArray) selected = g_array_new(false, false, sizeof(int));
-    bool has_more = false;
-    RK_FOREACH (RkInferior, inferior, inferiors) {
-        has_more |= index < inferior->threads->len;
-        if (index < inferior->threads->len &&
-            !g_array_index(inferior->threads, RkGdbThread, index).is_wave) {
-            g_ptr_array_add(having, inferior);
-            g_array_append_val(selected, inferior->thread);
-            inferior->thread = g_array_index(inferior->threads, RkGdbThread, index).id;
-        }
-    }
-    g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(having);
-    for (size_t i = 0; i < having->len; i++) {
-        RkInferior *inferior = having->pdata[i];
-        GString *text = g_hash_table_lookup(texts, inferior);
-        g_auto(RkMixedStack) stack = rk_mixed_stack_read(
-            inferior, json_object_get(((RkMiCall *)stacks->pdata[i])->result, "stack"));
-        const RkMixedFrame *mixed = find_users_frame(&stack);
-        RkFrame frame = mixed ? mixed->frame : rk_frame_from_gdb(inferior, NULL);
-        g_string_append_printf(text, "%c %zu  ",
-                               inferior->thread == g_array_index(selected, int, i) ? '*' : ' ',
-                               index + 1);
-        append_frame(text, &frame);
-        g_string_append_c(text, '\n');
-        inferior->thread = g_array_index(selected, int, i);
-    }
-    return has_more;
-}
-
-void rk_threads_list(const GPtrArray *inferiors, RkAnswers *answers)
-{
-    g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL);
-    RK_FOREACH (RkInferior, inferior, inferiors) {
-        g_hash_table_insert(texts, inferior, g_string_new(NULL));
-        rk_inspect_find_waves(inferior);
-        rk_gpu_leave(inferior);
-    }
-    for (size_t index = 0; list_thread(inferiors, index, texts); index++) {
-    }
-    RK_FOREACH (RkInferior, inferior, inferiors) {
-        g_autofree char *text = g_string_free(g_hash_table_lookup(texts, inferior), false);
-        rk_inferior_answer(inferior, answers, false, "%s", text);
-        rk_gpu_restore_focus(inferior);
     }
 }

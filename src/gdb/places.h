@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gdb/crew.h"
+#include "gdb/threads.h"
 
 RkFrame rk_frame_from_gdb(const RkInferior *inferior, const json_t *frame);
 
@@ -23,6 +24,12 @@ bool rk_place_is_in(const RkInferior *inferior, const json_t *frame);
 /** Returns "relax at heat.c:37", and on another line the source. */
 char *rk_place_describe(const RkInferior *inferior);
 
+/** Answers with that. */
+void rk_place_tell(const RkInferior *inferior, RkAnswers *answers);
+
+/** Appends the place of the user's innermost frame among gdb's @frames, of the selected thread. */
+void rk_place_append_users(GString *text, RkInferior *inferior, const json_t *frames);
+
 /**
  * Selects the innermost frame of the user's own in each selected thread. Returns, for each inferior
  * in order, the interned name of the function that this frame has called; or NULL.
@@ -42,9 +49,3 @@ void rk_places_list(const GPtrArray *inferiors, RkAnswers *answers);
 
 /** Selects the frame that has the index @depth in that list. */
 void rk_places_move_to_depth(RkCrew *crew, const GPtrArray *inferiors, size_t depth);
-
-/** Selects the thread @number, counted from 1 in the order of rk_threads_list(). */
-void rk_threads_select(RkCrew *crew, const GPtrArray *inferiors, uint32_t number,
-                       RkAnswers *answers);
-
-void rk_threads_list(const GPtrArray *inferiors, RkAnswers *answers);
