@@ -93,13 +93,11 @@ void rk_calls_list(const GPtrArray *inferiors, RkAnswers *answers)
 // Returns 0 if a jump or return comes first.
 static uint64_t find_next_call(RkInferior *inferior, uint64_t address)
 {
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_gdb_send(inferior->group->gdb, batch, NULL,
-                                       "-data-disassemble --thread %d -s %" G_GUINT64_FORMAT
-                                       " -e %" G_GUINT64_FORMAT " -- 0",
-                                       inferior->thread, address, address + LOOK_AHEAD_BYTES);
-    rk_mi_batch_await(batch);
-    const json_t *instructions = json_object_get(call->result, "asm_insns");
+    g_autoptr(json_t) result = rk_inferior_ask(
+        inferior,
+        "-data-disassemble --thread %d -s %" G_GUINT64_FORMAT " -e %" G_GUINT64_FORMAT " -- 0",
+        inferior->thread, address, address + LOOK_AHEAD_BYTES);
+    const json_t *instructions = json_object_get(result, "asm_insns");
     for (size_t i = 0; i < json_array_size(instructions); i++) {
         const char *text = rk_mi_text(json_array_get(instructions, i), "inst");
         if (!text || g_regex_match_simple("^(jmpq?|retq?|b|br)\\b", text, 0, 0)) {

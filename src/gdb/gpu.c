@@ -22,7 +22,7 @@ void rk_gpu_read_focus(RkInferior *inferior)
 void rk_gpu_leave(RkInferior *inferior)
 {
     if (inferior->group->vendor == &rk_vendor_cuda && inferior->state == RK_STOPPED) {
-        json_decref(rk_vendor_ask(inferior, "-thread-select %d", inferior->thread));
+        json_decref(rk_inferior_ask(inferior, "-thread-select %d", inferior->thread));
     }
 }
 
@@ -105,8 +105,8 @@ static void select_in_vendors_words(RkInferior *inferior, const char *command, R
     const char *before = rk_gpu_describe_focus(inferior);
     take_new_focus(inferior);
     if (rk_gpu_describe_focus(inferior) != before) {
-        tell_focus(inferior,
-                   answers); // The vendor's own answer names hardware, and so never merges.
+        // The vendor's own answer names hardware, and so never merges.
+        tell_focus(inferior, answers);
     } else {
         rk_inferior_answer(inferior, answers, call->error, "%s",
                            call->error ? call->error : call->console->str);
@@ -240,7 +240,7 @@ const char *rk_gpu_explain_stop(RkInferior *inferior, const char *reason)
         return NULL;
     }
     if (inferior->group->vendor == &rk_vendor_rocm && rk_text_matches(reason, "SIGSEGV* SIGBUS*")) {
-        g_autoptr(json_t) precise = rk_vendor_ask(inferior, "-gdb-show amdgpu precise-memory");
+        g_autoptr(json_t) precise = rk_inferior_ask(inferior, "-gdb-show amdgpu precise-memory");
         if (!rk_text_matches(rk_mi_text(precise, "value"), "on")) {
             return "The fault may have been on an earlier line. To stop on its own, `start` again, "
                    "`set amdgpu precise-memory on` and `continue`; that is slower.";

@@ -158,6 +158,18 @@ RkMiCall *rk_inferior_type(RkInferior *inferior, RkMiBatch *batch, const char *f
     return rk_inferior_send(inferior, batch, "-interpreter-exec", both);
 }
 
+json_t *rk_inferior_ask(const RkInferior *inferior, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *command = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_gdb_send(inferior->group->gdb, batch, NULL, "%s", command);
+    rk_mi_batch_await(batch);
+    return json_incref(call->result);
+}
+
 void rk_inferior_answer(const RkInferior *inferior, RkAnswers *answers, bool is_error,
                         const char *format, ...)
 {

@@ -138,6 +138,9 @@ RkMiCall *rk_inferior_send(RkInferior *inferior, RkMiBatch *batch, const char *v
 RkMiCall *rk_inferior_type(RkInferior *inferior, RkMiBatch *batch, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
+/** Sends an MI command as it is, and waits. Returns its result, which the caller frees; or NULL. */
+json_t *rk_inferior_ask(const RkInferior *inferior, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /** Adds to @answers that @inferior says, or fails with, the formatted text. */
 void rk_inferior_answer(const RkInferior *inferior, RkAnswers *answers, bool is_error,
                         const char *format, ...) G_GNUC_PRINTF(4, 5);

@@ -139,8 +139,9 @@ int rk_inspect_find_thread(RkInferior *inferior, pid_t tid, int fallback)
 
 void rk_inspect_find_waves(RkInferior *inferior)
 {
-    g_autoptr(json_t) result =
-        inferior->group->vendor == &rk_vendor_rocm ? rk_vendor_ask(inferior, "-thread-info") : NULL;
+    g_autoptr(json_t) result = inferior->group->vendor == &rk_vendor_rocm
+                                   ? rk_inferior_ask(inferior, "-thread-info")
+                                   : NULL;
     const json_t *threads = json_object_get(result, "threads");
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *listed = json_array_get(threads, i);

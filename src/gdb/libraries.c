@@ -128,7 +128,7 @@ void rk_libraries_read_users(RkCrew *crew, RkInferior *inferior)
     }
 }
 
-bool rk_libraries_read_all(const GPtrArray *inferiors)
+void rk_libraries_read_all(const GPtrArray *inferiors)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
@@ -142,7 +142,6 @@ bool rk_libraries_read_all(const GPtrArray *inferiors)
         }
     }
     rk_mi_batch_await(batch);
-    return batch->len > 0;
 }
 
 void rk_libraries_read_eagerly(RkGroup *group)

@@ -1,7 +1,7 @@
 /* libraries.h: has gdb read a library's symbols only once they are needed. MPI loads dozens of
  * libraries in every rank, and reading them all is most of a plain gdb's time and memory.
  *
- * Lists are of RkInferior. Each function that waits returns whether it has read anything new. */
+ * Lists are of RkInferior. */
 #pragma once
 
 #include "gdb/crew.h"
@@ -36,7 +36,7 @@ void rk_library_read(RkInferior *inferior, RkLibrary *library);
 /** Reads the user's own libraries, and those with pretty-printers. Does not wait. */
 void rk_libraries_read_users(RkCrew *crew, RkInferior *inferior);
 
-bool rk_libraries_read_all(const GPtrArray *inferiors);
+void rk_libraries_read_all(const GPtrArray *inferiors);
 
 /** From now on reads each library as it is loaded, so that no breakpoint misses it. */
 void rk_libraries_read_eagerly(RkGroup *group);

@@ -128,11 +128,9 @@ static void skip(RkShape *shape, const char *name)
 static void add_members(Inquiry *inquiry, const char *variable, const char *declaration,
                         const char *expression, const char *name, uint64_t base)
 {
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_gdb_send(inquiry->inferior->group->gdb, batch, NULL,
-                                       "-var-list-children \"%s\"", variable);
-    rk_mi_batch_await(batch);
-    const json_t *children = json_object_get(call->result, "children");
+    g_autoptr(json_t) result =
+        rk_inferior_ask(inquiry->inferior, "-var-list-children \"%s\"", variable);
+    const json_t *children = json_object_get(result, "children");
     const char *joint = inquiry->shape->is_fortran ? "%" : ".";
     for (size_t i = 0; i < json_array_size(children); i++) {
         const json_t *child = json_array_get(children, i);

@@ -58,18 +58,6 @@ const RkVendor *rk_vendor_of_process(RkCrew *crew, pid_t pid)
     return NULL;
 }
 
-json_t *rk_vendor_ask(RkInferior *inferior, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *command = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_gdb_send(inferior->group->gdb, batch, NULL, "%s", command);
-    rk_mi_batch_await(batch);
-    return json_incref(call->result);
-}
-
 void rk_vendor_read_index(const char *text, uint64_t index[3])
 {
     char *at = (char *)(text ? text : "");

@@ -55,9 +55,6 @@ const RkVendor *rk_vendor_of_runtime(const char *path);
 /** Returns the vendor whose kernels the live process @pid has loaded, or NULL. */
 const RkVendor *rk_vendor_of_process(RkCrew *crew, pid_t pid);
 
-/** Sends an MI command and waits. Returns its result, which the caller frees; or NULL. */
-json_t *rk_vendor_ask(RkInferior *inferior, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
 /** Reads up to three numbers from @text, whatever stands between them. Missing ones are 0. */
 void rk_vendor_read_index(const char *text, uint64_t index[3]);
 

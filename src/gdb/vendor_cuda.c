@@ -13,7 +13,7 @@ static const char *get(const json_t *row, const char *key)
 
 static RkGpuFocus read_focus(RkInferior *inferior)
 {
-    g_autoptr(json_t) result = rk_vendor_ask(inferior, "-cuda-focus-query kernel block thread");
+    g_autoptr(json_t) result = rk_inferior_ask(inferior, "-cuda-focus-query kernel block thread");
     const json_t *focus = json_object_get(result, "CudaFocus");
     if (*get(focus, "blockIdx") != '(') {
         return (RkGpuFocus){0};
@@ -29,7 +29,7 @@ static bool switch_focus(RkInferior *inferior, int kernel, RkGpuFocus wanted)
     g_string_append_printf(words, kernel < 0 ? "" : " kernel %d", kernel);
     g_string_append_printf(words, wanted.block ? " block %s" : "", wanted.block);
     g_string_append_printf(words, wanted.thread ? " thread %s" : "", wanted.thread);
-    g_autoptr(json_t) result = rk_vendor_ask(inferior, "-cuda-focus-switch%s", words->str);
+    g_autoptr(json_t) result = rk_inferior_ask(inferior, "-cuda-focus-switch%s", words->str);
     return result != NULL;
 }
 
@@ -43,7 +43,7 @@ static const char *select_thread(RkInferior *inferior, RkGpuFocus wanted)
 // The result has one table, whose name depends on cuda-gdb's settings.
 static json_t *list_rows(RkInferior *inferior, const char *what)
 {
-    g_autoptr(json_t) result = rk_vendor_ask(inferior, "-cuda-info-%s", what);
+    g_autoptr(json_t) result = rk_inferior_ask(inferior, "-cuda-info-%s", what);
     return json_incref(json_object_get(json_object_iter_value(json_object_iter(result)), "body"));
 }
 
@@ -100,7 +100,7 @@ static void list_crowds(RkInferior *inferior, GArray *crowds)
             g_array_index(crowds, RkGpuCrowd, index).count += crowd.count;
         } else if (places->len < RK_MAX_GPU_CROWDS &&
                    switch_focus(inferior, (int)rk_mi_number(row, "kernel"), crowd.first)) {
-            g_autoptr(json_t) result = rk_vendor_ask(inferior, "-stack-list-frames");
+            g_autoptr(json_t) result = rk_inferior_ask(inferior, "-stack-list-frames");
             crowd.frames = json_incref(json_object_get(result, "stack"));
             g_array_append_val(crowds, crowd);
             g_ptr_array_add(places, (gpointer)place);

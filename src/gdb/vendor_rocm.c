@@ -19,8 +19,8 @@ static RkGpuFocus read_name(const json_t *described)
 
 static json_t *list(RkInferior *inferior, const char *key, const char *command, int thread)
 {
-    g_autoptr(json_t) result = thread ? rk_vendor_ask(inferior, "%s --thread %d", command, thread)
-                                      : rk_vendor_ask(inferior, "%s", command);
+    g_autoptr(json_t) result = thread ? rk_inferior_ask(inferior, "%s --thread %d", command, thread)
+                                      : rk_inferior_ask(inferior, "%s", command);
     return json_incref(json_object_get(result, key));
 }
 
@@ -33,8 +33,8 @@ static RkGpuFocus read_focus(RkInferior *inferior)
 {
     g_autoptr(json_t) lanes = list(inferior, "lanes", "-lane-info", inferior->thread),
                       selected =
-                          rk_vendor_ask(inferior, "-data-evaluate-expression --thread %d $_lane",
-                                        inferior->thread);
+                          rk_inferior_ask(inferior, "-data-evaluate-expression --thread %d $_lane",
+                                          inferior->thread);
     for (size_t i = 0; i < json_array_size(lanes); i++) {
         if (rk_mi_number(json_array_get(lanes, i), "id") == rk_mi_number(selected, "value")) {
             return read_name(json_array_get(lanes, i));
@@ -49,8 +49,8 @@ static bool select_lane(RkInferior *inferior, int wave, const char *thread)
     for (size_t i = 0; i < json_array_size(lanes); i++) {
         const json_t *lane = json_array_get(lanes, i);
         if (thread ? read_name(lane).thread == thread : is_active(lane)) {
-            g_autoptr(json_t) result = rk_vendor_ask(inferior, "-thread-select -l %d %d",
-                                                     (int)rk_mi_number(lane, "id"), wave);
+            g_autoptr(json_t) result = rk_inferior_ask(inferior, "-thread-select -l %d %d",
+                                                       (int)rk_mi_number(lane, "id"), wave);
             inferior->thread = result ? wave : inferior->thread;
             return result != NULL;
         }

@@ -190,13 +190,10 @@ void rk_walk_enter(RkInferior *inferior, uint64_t address)
 // Returns 0 if @expression has no value.
 static uint64_t evaluate(const RkInferior *inferior, const char *expression)
 {
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call =
-        rk_gdb_send(inferior->group->gdb, batch, NULL,
-                    "-data-evaluate-expression --language c++ --thread %d --frame 0 \"%s\"",
-                    inferior->thread, expression);
-    rk_mi_batch_await(batch);
-    return rk_mi_number(call->result, "value");
+    g_autoptr(json_t) result = rk_inferior_ask(
+        inferior, "-data-evaluate-expression --language c++ --thread %d --frame 0 \"%s\"",
+        inferior->thread, expression);
+    return rk_mi_number(result, "value");
 }
 
 static void take_jump(const Halt *halt, const char *function)
