@@ -141,7 +141,9 @@ static void add_members(Inquiry *inquiry, const char *variable, const char *decl
         bool is_base = g_strcmp0(own, type) == 0;
         const char *whole = keep(inquiry, "%s%s%s", name, joint, own);
         if (!type || is_base || *own == '<') {
-            const char *inherited = is_base ? ask(inquiry, "ptype/rmt", type, true) : NULL;
+            // gdb takes "(anonymous namespace)" only in quotes, and a short name only without.
+            const char *named = keep(inquiry, strchr(own, '(') ? "'%s'" : "%s", own),
+                       *inherited = is_base ? ask(inquiry, "ptype/rmt", named, true) : NULL;
             add_members(inquiry, rk_mi_text(child, "name"), inherited ? inherited : declaration,
                         expression, name, base);
         } else if (strstr(declaration, keep(inquiry, " %s : ", own))) {
