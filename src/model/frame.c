@@ -75,11 +75,13 @@ bool rk_frames_equal(const GArray *a, const GArray *b)
     return a->len == b->len;
 }
 
-// Counts how often the @period frames at @start stand in a row.
+// Counts how often the @period frames at @start stand in a row. Groups do not nest, so a run ends
+// at one that is folded already.
 static size_t count_repeats(const GArray *frames, size_t start, size_t period)
 {
     size_t end = start + period;
     while (end < frames->len && !rk_frames_at(frames, end)->repeats &&
+           !rk_frames_at(frames, end - period)->repeats &&
            rk_frame_same_place(rk_frames_at(frames, end), rk_frames_at(frames, end - period))) {
         end++;
     }
@@ -93,14 +95,16 @@ void rk_frames_fold_recursion(GArray *frames)
         RkFrame *first = rk_frames_at(frames, at);
         size_t group = first->repeats ? CLAMP(first->period, 1, frames->len - at) : 1;
         size_t covered = group;
-        bool folded_before = first->repeats != 0;
-        for (size_t period = 1; !folded_before && period <= MAX_PERIOD; period++) {
+        for (size_t period = 1; period <= MAX_PERIOD; period++) {
             size_t repeats = count_repeats(frames, at, period);
             if (repeats > 1 && repeats * period > covered) {
-                first->repeats = repeats;
-                first->period = group = period;
+                group = period;
                 covered = repeats * period;
             }
+        }
+        if (covered > group) {
+            first->repeats = covered / group;
+            first->period = group;
         }
         for (size_t i = 0; i < group; i++) {
             *rk_frames_at(frames, kept++) = first[i];

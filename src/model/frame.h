@@ -44,7 +44,10 @@ guint rk_frame_hash(const RkFrame *frame);
 /** Tests whether two arrays hold the same places, equally often and with the same variables. */
 bool rk_frames_equal(const GArray *a, const GArray *b);
 
-/** Replaces each run of a repeating group of frames by one group with a count. Loses nothing. */
+/**
+ * Replaces each run of a repeating group of frames by one group with a count, which has the
+ * variables of the outermost. Groups that are folded already stay as they are.
+ */
 void rk_frames_fold_recursion(GArray *frames);
 
 /**

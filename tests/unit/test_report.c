@@ -135,9 +135,12 @@ static void test_folding_loses_nothing(void)
             append_line(frames, g_rand_int_range(random, 1, 3 + round % 3));
         }
         g_autoptr(GArray) folded = g_array_copy(frames);
-        rk_frames_fold_recursion(folded);
-        g_autoptr(GArray) unfolded = unfold(folded);
-        g_assert_true(rk_frames_equal(frames, unfolded));
+        // A deep stack is folded by its agent, and again to be shown.
+        for (int pass = 0; pass < 2; pass++) {
+            rk_frames_fold_recursion(folded);
+            g_autoptr(GArray) unfolded = unfold(folded);
+            g_assert_true(rk_frames_equal(frames, unfolded));
+        }
     }
 }
 
