@@ -4,6 +4,7 @@
 #include "launchers/launcher.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -80,6 +81,11 @@ RkCudaSettings rk_cuda_read_settings(GBytes *environment)
 
 void rk_cuda_remove_folder(const char *path)
 {
+    // Where the folder is gone or was never made, another user can put a link under its name.
+    struct stat folder;
+    if (lstat(path, &folder) != 0 || !S_ISDIR(folder.st_mode) || folder.st_uid != geteuid()) {
+        return;
+    }
     g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *file = g_build_filename(path, name, NULL);

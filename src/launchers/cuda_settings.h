@@ -9,6 +9,8 @@ extern const char *const rk_cuda_variables[];
 
 /** Each of a run's hosts has a folder for them, named after the agent's @address. */
 char *rk_cuda_dump_folder(const char *address);
+
+/** Removes that folder with its files, if it is the user's own and no link. */
 void rk_cuda_remove_folder(const char *path);
 
 /** Tests whether the user has made settings for dumps. */

@@ -137,8 +137,16 @@ bool rk_slurm_find(const char *id, int64_t patience_us, RkSlurmPlace *place, GEr
     }
     g_autofree char *pattern =
         g_strdup_printf("StepId=(?:\\Q%s\\E|%s)\\.%s ", parts[0], place->job, parts[1]);
-    return find_step(place->job, pattern, patience_us, place, NULL) ||
-           rk_fail(error, RK_ERROR_TARGET,
+    g_autoptr(GError) failure = NULL;
+    if (find_step(place->job, pattern, patience_us, place, &failure)) {
+        return true;
+    }
+    // scontrol may fail for a job with no steps. If it did not run or answer, nothing is known.
+    if (failure && (failure->code == RK_ERROR_SYSTEM || failure->code == RK_ERROR_TIMEOUT)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    return rk_fail(error, RK_ERROR_TARGET,
                    "job %s has no running step %s; `squeue --steps --jobs %s` lists those it has",
                    parts[0], parts[1], parts[0]);
 }
