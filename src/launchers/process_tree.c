@@ -207,7 +207,8 @@ bool rk_process_is_named(RkProcess *process, const char *program)
 
 bool rk_process_has_mpi(const RkProcess *process)
 {
-    g_autoptr(RkMaps) maps = process->is_locked ? rk_maps_new() : rk_maps_read(process->pid);
+    pid_t tid = rk_proc_live_thread(process->pid, &process->stat);
+    g_autoptr(RkMaps) maps = process->is_locked ? rk_maps_new() : rk_maps_read(tid);
     for (size_t i = 0; i < maps->mappings->len; i++) {
         const char *path = g_array_index(maps->mappings, RkMapping, i).path;
         if (path && rk_module_is_mpi_interface(rk_text_basename(path))) {
