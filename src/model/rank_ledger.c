@@ -145,6 +145,9 @@ bool rk_rank_ledger_is_valid(const RkRankLedger *ledger)
     RK_FOREACH_VALUE (const RkOperation, op, ledger->operations) {
         valid = valid && is_valid_operation(op, size);
     }
+    RK_FOREACH_VALUE (const RkComm, comm, ledger->comms) {
+        valid = valid && is_count(comm->collectives);
+    }
     RK_FOREACH_VALUE (const RkMemberRun, run, ledger->members) {
         valid = valid && run->count && run->stride &&
                 run->first + (uint64_t)run->stride * (run->count - 1) < size;
