@@ -1,7 +1,7 @@
 /* ledger.h: the shared memory in which a rank records its MPI calls. Plain C, since the preload
  * library writes it. The file is sparse: a table costs only the pages that were ever used.
  *
- * RkLedgerPage.version is odd while the rank writes, and changes only when the rank makes progress.
+ * The header's version is odd while the rank writes, and changes only when the rank makes progress.
  * What a failing test or probe writes is outside that protocol, and no proof rests on it. */
 #pragma once
 

@@ -36,8 +36,7 @@ static const char shells_and_filters[] =
     "sh bash dash zsh ksh csh tcsh fish busybox env time timeout nice nohup stdbuf setsid numactl "
     "taskset hwloc-bind unshare nsenter setpriv bwrap singularity apptainer starter starter-suid "
     "shifter salloc sbatch make sudo su xargs flock strace ltrace perf nsys gdb sed awk gawk mawk "
-    "grep tee cat "
-    "tail head tr cut sort uniq ts gzip logger rankle";
+    "grep tee cat tail head tr cut sort uniq ts gzip logger rankle";
 
 static const char remote_starters[] =
     "srun ssh rsh flux aprun jsrun blaunch qrsh pbsdsh pbs_tmrsh palscmd";

@@ -98,15 +98,11 @@ static json_t *stacks_to_json(const GPtrArray *stacks)
 {
     json_t *list = json_array();
     RK_FOREACH (const RkStack, stack, stacks) {
-        json_t *object = rk_fields_to_json(stack_fields, stack), *frames = json_array();
-        for (size_t i = 0; i < stack->frames->len; i++) {
-            json_array_append_new(
-                frames, rk_fields_to_json(rk_frame_fields, rk_frames_at(stack->frames, i)));
-        }
+        json_t *object = rk_fields_to_json(stack_fields, stack);
         if (stack->gpu.kernel) {
             json_object_set_new(object, "gpu", rk_fields_to_json(rk_gpu_fields, &stack->gpu));
         }
-        json_object_set_new(object, "frames", frames);
+        json_object_set_new(object, "frames", rk_array_to_json(rk_frame_fields, stack->frames));
         json_array_append_new(list, object);
     }
     return list;
@@ -223,23 +219,13 @@ json_t *rk_report_to_json(const RkReport *report)
     return json;
 }
 
-static bool read_frame(const json_t *json, void *frames, GError **error)
-{
-    RkFrame frame = {0};
-    if (!rk_fields_from_json(rk_frame_fields, json, &frame, error)) {
-        return false;
-    }
-    g_array_append_val(frames, frame);
-    return true;
-}
-
 static bool read_stack(const json_t *json, void *report, GError **error)
 {
     g_autoptr(RkStack) stack = rk_stack_new();
     const json_t *gpu = json_object_get(json, "gpu");
     if (!rk_fields_from_json(stack_fields, json, stack, error) ||
         (gpu && !rk_fields_from_json(rk_gpu_fields, gpu, &stack->gpu, error)) ||
-        !rk_json_read_list(json, "frames", read_frame, stack->frames, error)) {
+        !rk_array_from_json(rk_frame_fields, json, "frames", stack->frames, error)) {
         return false;
     }
     rk_frames_limit_depth(stack->frames);

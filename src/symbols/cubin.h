@@ -5,7 +5,7 @@
 
 typedef struct RkCubin RkCubin;
 
-/** Returns NULL if @image is no ELF file. It is not copied, and must be writable. */
+/** Returns NULL if @image is no ELF file with symbols. It is not copied, and must be writable. */
 RkCubin *rk_cubin_new(char *image, size_t size);
 void rk_cubin_free(RkCubin *cubin);
 

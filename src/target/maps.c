@@ -110,7 +110,7 @@ void rk_maps_sort(RkMaps *maps)
     g_array_sort(maps->mappings, compare_mappings);
 }
 
-const RkMapping *rk_maps_find_from(const RkMaps *maps, uint64_t address)
+const RkMapping *rk_maps_find(const RkMaps *maps, uint64_t address)
 {
     size_t low = 0, high = maps->mappings->len;
     while (low < high) {
@@ -121,12 +121,7 @@ const RkMapping *rk_maps_find_from(const RkMaps *maps, uint64_t address)
             high = middle;
         }
     }
-    return low < maps->mappings->len ? mapping_at(maps, low) : NULL;
-}
-
-const RkMapping *rk_maps_find(const RkMaps *maps, uint64_t address)
-{
-    const RkMapping *mapping = rk_maps_find_from(maps, address);
+    const RkMapping *mapping = low < maps->mappings->len ? mapping_at(maps, low) : NULL;
     return mapping && mapping->start <= address ? mapping : NULL;
 }
 

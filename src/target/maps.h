@@ -36,9 +36,6 @@ const RkMapping *rk_maps_find(const RkMaps *maps, uint64_t address);
 /** Tests whether @address may be executed. */
 bool rk_maps_has_code(const RkMaps *maps, uint64_t address);
 
-/** Returns the first mapping that ends above @address, or NULL. */
-const RkMapping *rk_maps_find_from(const RkMaps *maps, uint64_t address);
-
 /** Returns the mapping with the ELF header of the file that @mapping shows, or NULL. */
 const RkMapping *rk_maps_find_header(const RkMaps *maps, const RkMapping *mapping);
 

@@ -11,8 +11,6 @@
 
 // How long stopped threads are held so that their whole process is seen at one moment.
 #define HOLD_US (50 * G_TIME_SPAN_MILLISECOND)
-// Uninterruptible sleep that lasts this long is not an ordinary disk access.
-#define SLEEP_PATIENCE_US G_TIME_SPAN_SECOND
 #define WATCHDOG_MARGIN_S 10
 
 typedef enum {
@@ -168,7 +166,7 @@ static void advance_all(GPtrArray *pauses)
 static bool only_sleepers_remain(const GPtrArray *pauses)
 {
     RK_FOREACH (const Pause, pause, pauses) {
-        if (g_get_monotonic_time() < pause->started_us + SLEEP_PATIENCE_US) {
+        if (g_get_monotonic_time() < pause->started_us + RK_SLEEP_PATIENCE_US) {
             return false;
         }
         for (size_t i = 0; i < pause->tracees->len; i++) {

@@ -5,6 +5,9 @@
 
 #include "target/snapshot.h"
 
+/** Uninterruptible sleep that lasts this long is not an ordinary disk access. */
+#define RK_SLEEP_PATIENCE_US G_TIME_SPAN_SECOND
+
 /**
  * Fills each prepared RkSnapshot in @snapshots that has no obstacle yet with its threads, or gives
  * it an obstacle. A process that is slow to stop gets @timeout_us, and holds up no other.

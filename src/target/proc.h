@@ -13,7 +13,6 @@ typedef struct {
     pid_t parent;
     uint32_t n_threads;
     uint64_t start_ticks;
-    uint64_t rss_bytes;
     uint64_t first_stack; /* Its address, which is random for each exec and kept by fork. */
     bool has_no_program;  /* As in the middle of exec, when its environment reads as empty. */
     bool exiting;

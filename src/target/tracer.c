@@ -18,8 +18,6 @@ enum {
     RECHECK_MS = 5,
 };
 
-// Uninterruptible sleep that lasts this long is not an ordinary disk access.
-#define SLEEP_PATIENCE_US G_TIME_SPAN_SECOND
 #define REMOVAL_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
 struct RkTracer {
@@ -268,7 +266,7 @@ static bool gather(pid_t pid, GArray *stopped, int64_t waited_us)
         } else if (ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL) == 0 && !waits) {
             // One that is past its exit event will not stop again.
             waits = waited_us == 0 || (rk_proc_stat(*tid, &stat) && !stat.exiting &&
-                                       (stat.state != 'D' || waited_us < SLEEP_PATIENCE_US));
+                                       (stat.state != 'D' || waited_us < RK_SLEEP_PATIENCE_US));
         }
     }
     return waits;
