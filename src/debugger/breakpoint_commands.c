@@ -77,8 +77,9 @@ static json_t *split_expressions(const char *text)
 
 static json_t *describe(const RkCall *call, GError **error)
 {
-    g_auto(GStrv) parts =
-        g_regex_split_simple("(?:^|\\s+)if(?:\\s+|(?=\\())", call->arguments, 0, 0);
+    // A condition in Python may have an `if` of its own.
+    g_autoptr(GRegex) word_if = g_regex_new("(?:^|\\s+)if(?:\\s+|(?=\\())", 0, 0, NULL);
+    g_auto(GStrv) parts = g_regex_split_full(word_if, call->arguments, -1, 0, 0, 2, NULL);
     bool traces = g_str_equal(call->name, "trace"),
          breaks = traces || rk_text_matches(call->name, "break tbreak");
     const char *what = parts[0] ? parts[0] : "", *expressions = "";

@@ -12,7 +12,7 @@ static void test_lines(const char *python, const void *data G_GNUC_UNUSED)
     g_autoptr(Job) session = steer_start("-- mpirun -n 2 %s " SCRIPT, python);
     assert_steer(session, "^\\[0-1\\] " START, "status");
     assert_steer(session, "^\\[0-1\\] Breakpoint 1 at mixed.py:19\nLine 18 has no code.$",
-                 "break %s if step == 1 + rank", AT("comment"));
+                 "break %s if step == 2 if rank else step == 1", AT("comment"));
     assert_steer(session, "^\\[0-1\\] Breakpoint 1, train at mixed.py:19\n19  total \\+=", "c");
     assert_reply(session, "[0] 1\n[1] 2", "print step");
     assert_reply(session, "[0-1] [0, 3]", "print [n * steps for n in range(2)]");
