@@ -266,9 +266,10 @@ static void take_results(RkNode *node G_GNUC_UNUSED, json_t *answer, void *data)
     const Steering *steering = data;
     rk_answers_add_json(steering->answers, json_object_get(answer, "results"), steering->app->name);
     if (rk_message_is(answer, "error")) {
-        rk_answers_add(
-            steering->answers,
-            &(RkAnswer){.text = (char *)rk_message_text(answer, "message"), .error = true});
+        rk_answers_add(steering->answers,
+                       &(RkAnswer){.text = (char *)rk_message_text(answer, "message"),
+                                   .error = true,
+                                   .app = steering->app->name});
     }
 }
 
