@@ -6,6 +6,8 @@
 #include "debugger/pieces.h"
 #include "doctor/paths.h"
 
+#define ENTRY_PATIENCE_US G_TIME_SPAN_MINUTE
+
 void rk_notes_add(GPtrArray *notes, const char *format, ...)
 {
     va_list arguments;
@@ -62,8 +64,10 @@ void rk_enter_procedures(RkDebugger *debugger, const RkPart *part)
     }
     g_autoptr(RkAnswers) unheard = rk_answers_new();
     rk_debugger_resume(debugger, ranks, "next", "", unheard);
-    while (rk_selection_has_running(ranks) && !debugger->is_interrupted && !debugger->is_over) {
-        rk_debugger_poll(debugger, -1, INT64_MAX);
+    int64_t deadline_us = g_get_monotonic_time() + ENTRY_PATIENCE_US;
+    while (rk_selection_has_running(ranks) && !debugger->is_interrupted && !debugger->is_over &&
+           g_get_monotonic_time() < deadline_us) {
+        rk_debugger_poll(debugger, -1, deadline_us);
     }
 }
 
