@@ -93,7 +93,8 @@ static void find_deadlock(RkApp *app, RkRankSet *held, RkAnswers *answers)
     g_autoptr(RkRankSet) all = rk_app_ranks_in(app, "stopped running");
     g_autoptr(RkReport) report = rk_app_look(app, all, false, NULL);
     const RkVerdict *verdict = report ? report->verdict : NULL;
-    if (verdict && g_str_equal(verdict->certainty, "proven")) {
+    // A GPU's fault is proven too, and is no deadlock.
+    if (verdict && report->failures->len == 0 && g_str_equal(verdict->certainty, "proven")) {
         g_autoptr(RkRankSet) stuck = rk_rank_set_new();
         RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
             rk_rank_set_add_all(stuck, edge->ranks);
