@@ -115,6 +115,15 @@ static const char *format_number(const RkLeaf *leaf, const char *at)
     return rk_text_intern_printf("%.0Lf", value);
 }
 
+size_t rk_texts_count_common(const char *a, const char *b)
+{
+    size_t count = 0;
+    while (a[count] && a[count] == b[count]) {
+        count++;
+    }
+    return count;
+}
+
 const char *rk_text_excerpt(const char *text, size_t index)
 {
     size_t first = index > EXCERPT_BYTES / 2 ? index - EXCERPT_BYTES / 2 : 0;
@@ -133,8 +142,8 @@ static bool texts_differ(const RkShape *const shapes[2], const RkLeaf *const lea
         return false;
     }
     if (described) {
-        described->value[0] = rk_text_excerpt(a, 0);
-        described->value[1] = rk_text_excerpt(b, 0);
+        described->value[0] = rk_text_excerpt(a, rk_texts_count_common(a, b));
+        described->value[1] = rk_text_excerpt(b, rk_texts_count_common(a, b));
     }
     return true;
 }

@@ -196,10 +196,7 @@ static void compare_texts(Comparison *comparison, const RkPiece *const pieces[2]
 {
     RkDifference *difference = comparison->difference;
     const char *a = pieces[0]->shape->text, *b = pieces[1]->shape->text;
-    size_t index = 0;
-    while (a[index] && a[index] == b[index]) {
-        index++;
-    }
+    size_t index = rk_texts_count_common(a, b);
     difference->n_compared++;
     if (a[index] == b[index]) {
         return;

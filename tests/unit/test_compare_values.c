@@ -183,11 +183,26 @@ static void test_open_grid(void)
     g_assert_cmpuint(rk_mosaic_find_owner(&mosaic, (int64_t[]){4, 9})->rank, ==, 3);
 }
 
+static void test_long_text_field(void)
+{
+    char texts[2][100];
+    memset(texts, '-', sizeof texts);
+    texts[1][90] = '!';
+    g_autoptr(RkShape) shape = rk_shape_new();
+    g_array_append_vals(shape->leaves, &(RkLeaf){".name", "text", 0, sizeof texts[0], 1}, 1);
+    RkDifference difference = {0};
+    g_assert_true(rk_elements_differ((const RkShape *[]){shape, shape},
+                                     (const char *[]){texts[0], texts[1]}, (RkTolerance){0},
+                                     &(double){0}, &difference));
+    g_assert_true(g_str_has_suffix(difference.value[1], "-!---------\""));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/small", test_small);
     g_test_add_func("/several-tiles", test_several_tiles);
     g_test_add_func("/open-grid", test_open_grid);
+    g_test_add_func("/long-text-field", test_long_text_field);
     return g_test_run();
 }
