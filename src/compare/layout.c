@@ -1,6 +1,7 @@
 #include "compare/layout.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -32,6 +33,42 @@ bool rk_layout_parse(const char *text, RkLayout *layout, GError **error)
             g_ascii_strtoll(parts[6], NULL, 10), g_ascii_strtoll(parts[7], NULL, 10)};
     }
     return true;
+}
+
+static char **split_clause(const char *clause)
+{
+    return g_regex_split_simple("\\s*,\\s*", clause ? clause : "", 0, 0);
+}
+
+// Writes the long form as the short one.
+bool rk_layout_parse_clauses(char *const clauses[RK_N_CLAUSES], RkLayout *layout, GError **error)
+{
+    g_auto(GStrv) lengths = split_clause(clauses[RK_CLAUSE_DIMENSION]),
+                  ways = split_clause(clauses[RK_CLAUSE_DISTRIBUTE]),
+                  ranks = split_clause(clauses[RK_CLAUSE_PROC_GRID]),
+                  order = split_clause(clauses[RK_CLAUSE_DIM_ORDER]);
+    guint count = g_strv_length(lengths);
+    if (count == 0 || g_strv_length(ways) != count || (*ranks && g_strv_length(ranks) != count)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "`dimension`, `distribute` and `proc_grid` need as many entries");
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < count; i++) {
+        if (!rk_text_matches(ways[i], "block cyclic") && !g_str_equal(ways[i], "*")) {
+            return rk_fail(error, RK_ERROR_USAGE, "`distribute` takes block, cyclic or *, not '%s'",
+                           ways[i]);
+        }
+        g_string_append_printf(text, "%s%s", i ? "," : "", lengths[i]);
+        if (*ways[i] != '*') {
+            g_string_append_printf(text, "%c%s", *ways[i] == 'b' ? '/' : '%',
+                                   *ranks ? ranks[i] : "*");
+        }
+        for (guint nth = 0; order[nth]; nth++) {
+            g_string_append_printf(
+                text, g_ascii_strtoull(order[nth], NULL, 10) == i + 1 ? " order(%u)" : "", nth + 1);
+        }
+    }
+    return rk_layout_parse(text->str, layout, error);
 }
 
 RkLayout rk_layout_adapt(RkLayout layout, size_t n_ranks)

@@ -18,5 +18,16 @@ typedef struct {
 
 bool rk_layout_parse(const char *text, RkLayout *layout, GError **error);
 
+typedef enum {
+    RK_CLAUSE_DIMENSION,
+    RK_CLAUSE_DISTRIBUTE,
+    RK_CLAUSE_PROC_GRID,
+    RK_CLAUSE_DIM_ORDER,
+    RK_N_CLAUSES,
+} RkClause;
+
+/** Parses the long form of a `decomposition`: each clause's list, or NULL if it was not given. */
+bool rk_layout_parse_clauses(char *const clauses[RK_N_CLAUSES], RkLayout *layout, GError **error);
+
 /** Returns @layout for a run of @n_ranks that has not been given one. */
 RkLayout rk_layout_adapt(RkLayout layout, size_t n_ranks);

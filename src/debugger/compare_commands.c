@@ -13,21 +13,13 @@
     "^(?:(\\$\\w+)\\{(?=\\$))?(\\$\\w+(?:\\{[^{}]*\\})?)::(?|\"(.+?)\"|(.+?))(?(1)\\}?)"           \
     "(?:@(?|\"([^\"]+)\"|([^\"@:]+)):(\\d+))?(?(1)\\}?)()$"
 
-enum {
-    DIMENSION,
-    DISTRIBUTE,
-    PROC_GRID,
-    DIM_ORDER,
-    N_CLAUSES,
-};
-
 struct RkComparing {
     RkTolerance tolerance;
     GHashTable *layouts, *scripts; // By their names, with the "$".
 
     char *open;         // The name of what is being defined, or NULL.
     RkLockstep *script; // That, if it is a script.
-    char *clauses[N_CLAUSES];
+    char *clauses[RK_N_CLAUSES];
 };
 
 RkComparing *rk_comparing_new(void)
@@ -43,7 +35,7 @@ static void close_block(RkComparing *comparing)
 {
     g_clear_pointer(&comparing->open, g_free);
     comparing->script = NULL;
-    for (size_t i = 0; i < N_CLAUSES; i++) {
+    for (size_t i = 0; i < RK_N_CLAUSES; i++) {
         g_clear_pointer(&comparing->clauses[i], g_free);
     }
 }
@@ -154,13 +146,8 @@ static bool run_compare(const RkCall *call, GError **error)
     return true;
 }
 
-static bool define_layout(RkComparing *comparing, const char *name, const char *text,
-                          GError **error)
+static bool name_layout(RkComparing *comparing, const char *name, RkLayout layout)
 {
-    RkLayout layout;
-    if (!rk_layout_parse(text, &layout, error)) {
-        return false;
-    }
     g_hash_table_insert(comparing->layouts, g_strdup(name), g_memdup2(&layout, sizeof layout));
     return true;
 }
@@ -178,7 +165,8 @@ static bool run_define(const RkCall *call, GError **error)
                        "write: %s $NAME, with a name that no application has", call->name);
     }
     if (*rest) {
-        return define_layout(comparing, name, rest, error);
+        RkLayout layout;
+        return rk_layout_parse(rest, &layout, error) && name_layout(comparing, name, layout);
     }
     if (is_script) {
         g_hash_table_insert(comparing->scripts, g_strdup(name),
@@ -186,43 +174,6 @@ static bool run_define(const RkCall *call, GError **error)
     }
     comparing->open = g_steal_pointer(&name);
     return true;
-}
-
-static char **split_clause(const RkComparing *comparing, size_t clause)
-{
-    return g_regex_split_simple("\\s*,\\s*",
-                                comparing->clauses[clause] ? comparing->clauses[clause] : "", 0, 0);
-}
-
-// Writes the long form as the short one.
-static bool end_decomposition(RkComparing *comparing, GError **error)
-{
-    g_auto(GStrv) lengths = split_clause(comparing, DIMENSION),
-                  ways = split_clause(comparing, DISTRIBUTE),
-                  ranks = split_clause(comparing, PROC_GRID),
-                  order = split_clause(comparing, DIM_ORDER);
-    guint count = g_strv_length(lengths);
-    if (count == 0 || g_strv_length(ways) != count || (*ranks && g_strv_length(ranks) != count)) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       "`dimension`, `distribute` and `proc_grid` need as many entries");
-    }
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < count; i++) {
-        if (!rk_text_matches(ways[i], "block cyclic") && !g_str_equal(ways[i], "*")) {
-            return rk_fail(error, RK_ERROR_USAGE, "`distribute` takes block, cyclic or *, not '%s'",
-                           ways[i]);
-        }
-        g_string_append_printf(text, "%s%s", i ? "," : "", lengths[i]);
-        if (*ways[i] != '*') {
-            g_string_append_printf(text, "%c%s", *ways[i] == 'b' ? '/' : '%',
-                                   *ranks ? ranks[i] : "*");
-        }
-        for (guint nth = 0; order[nth]; nth++) {
-            g_string_append_printf(
-                text, g_ascii_strtoull(order[nth], NULL, 10) == i + 1 ? " order(%u)" : "", nth + 1);
-        }
-    }
-    return define_layout(comparing, comparing->open, text->str, error);
 }
 
 static bool add_assertion(const RkCall *call, const char *text, GError **error)
@@ -272,20 +223,23 @@ static bool take_script_line(const RkCall *call, const char *word, const char *r
 
 bool rk_comparing_take_line(const RkCall *call, GError **error)
 {
-    static const char *const clauses[N_CLAUSES] = {"dimension", "distribute", "proc_grid",
-                                                   "dim_order"};
+    static const char *const clauses[RK_N_CLAUSES] = {"dimension", "distribute", "proc_grid",
+                                                      "dim_order"};
     RkComparing *comparing = call->debugger->comparing;
     const char *rest;
     g_autofree char *word = rk_take_word(call->arguments, &rest);
     if (g_str_equal(word, "end")) {
-        bool ok = comparing->script || end_decomposition(comparing, error);
+        RkLayout layout;
+        bool ok =
+            comparing->script || (rk_layout_parse_clauses(comparing->clauses, &layout, error) &&
+                                  name_layout(comparing, comparing->open, layout));
         close_block(comparing);
         return ok;
     }
     if (comparing->script) {
         return take_script_line(call, word, rest, error);
     }
-    for (size_t i = 0; i < N_CLAUSES; i++) {
+    for (size_t i = 0; i < RK_N_CLAUSES; i++) {
         if (g_str_equal(word, clauses[i])) {
             g_free(comparing->clauses[i]);
             comparing->clauses[i] = g_strdup(rest);

@@ -183,6 +183,15 @@ static void test_open_grid(void)
     g_assert_cmpuint(rk_mosaic_find_owner(&mosaic, (int64_t[]){4, 9})->rank, ==, 3);
 }
 
+static void test_clauses(void)
+{
+    RkLayout brief, spelled;
+    g_assert_true(rk_layout_parse("26/4 order(2),12,8%2 order(1)", &brief, NULL));
+    g_assert_true(rk_layout_parse_clauses((char *[]){"26, 12, 8", "block,*,cyclic", "4,*,2", "3,1"},
+                                          &spelled, NULL));
+    g_assert_cmpmem(&brief, sizeof brief, &spelled, sizeof spelled);
+}
+
 static void test_long_text_field(void)
 {
     char texts[2][100];
@@ -203,6 +212,7 @@ int main(int argc, char **argv)
     g_test_add_func("/small", test_small);
     g_test_add_func("/several-tiles", test_several_tiles);
     g_test_add_func("/open-grid", test_open_grid);
+    g_test_add_func("/clauses", test_clauses);
     g_test_add_func("/long-text-field", test_long_text_field);
     return g_test_run();
 }
