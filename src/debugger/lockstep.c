@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "debugger/stances.h"
 #include "debugger/starting.h"
+#include "debugger/teams.h"
 #include "debugger/waits.h"
 
 #include <string.h>
@@ -16,16 +16,6 @@
 #define LONG_WAIT_US (10 * G_TIME_SPAN_SECOND)
 #define CHECK_US (400 * G_TIME_SPAN_MILLISECOND)
 
-// Ranks of both runs that go from visit to visit together.
-typedef struct {
-    RkRankSet *ranks[2];
-    uint32_t *visits; // By the first assertion at each place.
-    uint32_t n_steps; // The sum of those.
-    bool is_late;     // It missed the last round, and is not waited for.
-    bool is_done;
-    RkStance stances[2];
-} Team;
-
 typedef struct {
     RkLockstep *lockstep;
     RkDebugger *debugger;
@@ -35,20 +25,11 @@ typedef struct {
     int64_t moved_us;
 } Run;
 
-static void team_free(gpointer data)
-{
-    Team *team = data;
-    rk_rank_set_free(team->ranks[0]);
-    rk_rank_set_free(team->ranks[1]);
-    g_free(team->visits);
-    g_free(team);
-}
-
 RkLockstep *rk_lockstep_new(void)
 {
     RkLockstep lockstep = {.assertions = g_array_new(false, true, sizeof(RkAssertion)),
                            .notes = g_ptr_array_new(),
-                           .teams = g_ptr_array_new_with_free_func(team_free)};
+                           .teams = g_ptr_array_new_with_free_func((GDestroyNotify)rk_team_free)};
     return g_memdup2(&lockstep, sizeof lockstep);
 }
 
@@ -88,14 +69,12 @@ static void form_teams(RkLockstep *lockstep)
     uint32_t count = has_layout ? 1 : MIN(apps[0]->size, apps[1]->size);
     g_ptr_array_set_size(lockstep->teams, 0);
     for (uint32_t rank = 0; rank < count; rank++) {
-        Team team = {.visits = g_new0(uint32_t, lockstep->assertions->len)};
-        for (size_t side = 0; side < 2; side++) {
-            lockstep->jobs[side] =
-                apps[side]->watch ? rk_text_intern(apps[side]->watch->address) : NULL;
-            team.ranks[side] = rk_rank_set_new_single(rank);
-            rk_rank_set_add_range(team.ranks[side], rank, has_layout ? apps[side]->size - 1 : rank);
-        }
-        g_ptr_array_add(lockstep->teams, g_memdup2(&team, sizeof team));
+        g_ptr_array_add(lockstep->teams,
+                        rk_team_new(apps, rank, has_layout, lockstep->assertions->len));
+    }
+    for (size_t side = 0; side < 2; side++) {
+        lockstep->jobs[side] =
+            apps[side]->watch ? rk_text_intern(apps[side]->watch->address) : NULL;
     }
     if (!has_layout && apps[0]->size != apps[1]->size) {
         rk_notes_add(
@@ -105,22 +84,13 @@ static void form_teams(RkLockstep *lockstep)
     }
 }
 
-static RkSelection *select_teams(const Run *run, const GPtrArray *teams, size_t side)
-{
-    RkSelection *selection = rk_selection_new();
-    RK_FOREACH (const Team, team, teams) {
-        rk_selection_add(selection, run->lockstep->apps[side], team->ranks[side]);
-    }
-    return selection;
-}
-
 static bool plant(const Run *run, size_t index, size_t side, GError **error)
 {
     const char *at = assertion_at(run->lockstep, index)->at[side];
     g_autoptr(json_t) description =
         json_pack("{s:I, s:s, s:s}", "number", (json_int_t)run->first_breakpoint + index, "kind",
                   "break", "location", at);
-    g_autoptr(RkSelection) ranks = select_teams(run, run->lockstep->teams, side);
+    g_autoptr(RkSelection) ranks = rk_teams_select(run->lockstep->teams, side);
     g_autoptr(RkAnswers) answers = rk_answers_new();
     rk_debugger_plant(run->debugger, &(RkBreakpoint){description}, ranks, answers);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
@@ -150,7 +120,7 @@ static bool is_sooner(const Run *run, uint32_t step)
     return !run->lockstep->difference.kind || step < run->difference_step;
 }
 
-static void take_difference(Run *run, RkDifference difference, const Team *team, size_t place)
+static void take_difference(Run *run, RkDifference difference, const RkTeam *team, size_t place)
 {
     if (is_sooner(run, team->n_steps + 1)) {
         difference.visit = team->visits[place] + 1;
@@ -164,8 +134,8 @@ static void take_difference(Run *run, RkDifference difference, const Team *team,
 static bool compare_visit(Run *run, const GPtrArray *teams, size_t place, GError **error)
 {
     RkLockstep *lockstep = run->lockstep;
-    const Team *first = teams->pdata[0];
-    g_autoptr(RkSelection) ours = select_teams(run, teams, 0), theirs = select_teams(run, teams, 1);
+    const RkTeam *first = teams->pdata[0];
+    g_autoptr(RkSelection) ours = rk_teams_select(teams, 0), theirs = rk_teams_select(teams, 1);
     rk_enter_procedures(run->debugger, &g_array_index(ours, RkPart, 0));
     rk_enter_procedures(run->debugger, &g_array_index(theirs, RkPart, 0));
     for (size_t i = place; i < lockstep->assertions->len; i++) {
@@ -192,7 +162,7 @@ static bool compare_visit(Run *run, const GPtrArray *teams, size_t place, GError
             take_difference(run, difference, first, place);
         }
     }
-    RK_FOREACH (Team, team, teams) {
+    RK_FOREACH (RkTeam, team, teams) {
         team->visits[place]++;
         team->n_steps++;
     }
@@ -213,31 +183,15 @@ static bool fail_unvisited(const Run *run, size_t place, size_t side, GError **e
                    app, assertion_at(run->lockstep, place)->at[side], line);
 }
 
-static const char *name_ranks(RkStance stance, const RkRankSet *among)
-{
-    g_autoptr(RkRankSet) ranks = rk_rank_set_copy(among);
-    rk_rank_set_keep(ranks, stance.news ? stance.news->ranks : among);
-    g_autofree char *text =
-        rk_rank_set_format(stance.news && rk_rank_set_is_empty(ranks) ? stance.news->ranks : ranks);
-    return rk_text_intern(text);
-}
-
 // The team's ranks have not all come to one place, and never will.
-static bool judge_parting(Run *run, Team *team, GError **error)
+static bool judge_parting(Run *run, RkTeam *team, GError **error)
 {
     const RkStance *stances = team->stances;
     RkStanceKind worst = MAX(stances[0].kind, stances[1].kind);
     const RkStance *visitor = &stances[stances[0].kind != RK_STANCE_VISITING];
     size_t place =
         visitor->kind == RK_STANCE_VISITING ? visitor->breakpoint - run->first_breakpoint : 0;
-    RkDifference difference = {rk_text_intern(worst == RK_STANCE_CRASHED   ? "crash"
-                                              : worst == RK_STANCE_FAILED  ? "exit"
-                                              : worst == RK_STANCE_RUNNING ? "hang"
-                                                                           : "visits")};
-    for (size_t side = 0; side < 2; side++) {
-        difference.ranks[side] = name_ranks(stances[side], team->ranks[side]);
-        difference.value[side] = rk_stance_describe(stances[side]);
-    }
+    RkDifference difference = rk_team_describe_parting(team);
     team->is_done = true;
     bool is_alike = stances[0].kind == stances[1].kind &&
                     (worst == RK_STANCE_VISITING
@@ -264,14 +218,6 @@ static bool judge_parting(Run *run, Team *team, GError **error)
     return true;
 }
 
-static bool is_visiting(const Team *team)
-{
-    return team->stances[0].is_shared && team->stances[1].is_shared &&
-           team->stances[0].kind == RK_STANCE_VISITING &&
-           team->stances[1].kind == RK_STANCE_VISITING &&
-           team->stances[0].breakpoint == team->stances[1].breakpoint;
-}
-
 // Takes the @ready teams out of that list, and sets them going again.
 static bool play_round(Run *run, GPtrArray *ready, GError **error)
 {
@@ -279,18 +225,18 @@ static bool play_round(Run *run, GPtrArray *ready, GError **error)
     g_autoptr(GPtrArray) compared = g_ptr_array_new();
     // Partings come first, since their stances do not outlast the next question.
     for (size_t i = 0; i < ready->len;) {
-        if (is_visiting(ready->pdata[i])) {
+        if (rk_team_is_visiting(ready->pdata[i])) {
             i++;
         } else if (!judge_parting(run, g_ptr_array_steal_index(ready, i), error)) {
             return false;
         }
     }
     while (ready->len > 0) {
-        const Team *first = ready->pdata[0];
+        const RkTeam *first = ready->pdata[0];
         size_t place = first->stances[0].breakpoint - run->first_breakpoint;
         g_autoptr(GPtrArray) together = g_ptr_array_new();
         for (size_t i = ready->len; i-- > 0;) {
-            const Team *team = ready->pdata[i];
+            const RkTeam *team = ready->pdata[i];
             if (team->stances[0].breakpoint == first->stances[0].breakpoint &&
                 team->visits[place] == first->visits[place]) {
                 g_ptr_array_add(together, g_ptr_array_steal_index(ready, i));
@@ -302,7 +248,7 @@ static bool play_round(Run *run, GPtrArray *ready, GError **error)
         g_ptr_array_extend(compared, together, NULL, NULL);
     }
     g_autoptr(RkSelection) ranks = rk_selection_new();
-    RK_FOREACH (Team, team, compared) {
+    RK_FOREACH (RkTeam, team, compared) {
         team->is_done = !lockstep->goes_on && !is_sooner(run, team->n_steps + 1);
         for (size_t side = 0; side < 2 && !team->is_done; side++) {
             rk_selection_add(ranks, lockstep->apps[side], team->ranks[side]);
@@ -312,50 +258,10 @@ static bool play_round(Run *run, GPtrArray *ready, GError **error)
     return true;
 }
 
-// Returns the teams whose ranks have all stopped or ended. Sets whether others are still to come.
-static GPtrArray *survey(const Run *run, bool *has_prompt, bool *has_any)
-{
-    GPtrArray *ready = g_ptr_array_new();
-    RK_FOREACH (Team, team, run->lockstep->teams) {
-        for (size_t side = 0; side < 2 && !team->is_done; side++) {
-            team->stances[side] =
-                rk_stance_find(run->lockstep->apps[side], team->ranks[side], run->breakpoints);
-        }
-        bool runs =
-            !team->is_done && (team->stances[0].has_running || team->stances[1].has_running);
-        *has_any |= runs;
-        *has_prompt |= runs && !team->is_late;
-        if (!runs && !team->is_done) {
-            g_ptr_array_add(ready, team);
-        }
-    }
-    return ready;
-}
-
-// The team that has fallen behind first keeps the others waiting.
-static bool is_likelier_cause(const Team *team, const Team *other)
-{
-    bool is_odd = team->stances[0].kind != team->stances[1].kind;
-    return is_odd &&
-           (other->stances[0].kind == other->stances[1].kind || team->n_steps < other->n_steps);
-}
-
-// Nothing moves any more. A crash in any rank says more than the waits that it has led to.
+// Nothing moves any more.
 static bool judge_standstill(Run *run, GError **error)
 {
-    Team *chosen = NULL;
-    g_ptr_array_unref(survey(run, &(bool){false}, &(bool){false}));
-    RK_FOREACH (Team, team, run->lockstep->teams) {
-        if (!team->is_done && (!chosen || is_likelier_cause(team, chosen))) {
-            chosen = team;
-        }
-    }
-    for (size_t side = 0; chosen && side < 2; side++) {
-        const RkApp *app = run->lockstep->apps[side];
-        g_autoptr(RkRankSet) all = rk_app_ranks_in(app, "stopped running ended lost");
-        RkStance worst = rk_stance_find(app, all, run->breakpoints);
-        chosen->stances[side] = worst.kind > RK_STANCE_RUNNING ? worst : chosen->stances[side];
-    }
+    RkTeam *chosen = rk_teams_find_cause(run->lockstep->teams, run->breakpoints);
     return !chosen || judge_parting(run, chosen, error);
 }
 
@@ -377,10 +283,11 @@ static bool follow(Run *run, GError **error)
     int64_t check_at_us = 0;
     for (int n_blocked = 0; !debugger->is_interrupted && !debugger->is_over;) {
         bool has_prompt = false, has_any = false;
-        g_autoptr(GPtrArray) ready = survey(run, &has_prompt, &has_any);
+        g_autoptr(GPtrArray) ready =
+            rk_teams_survey(lockstep->teams, run->breakpoints, &has_prompt, &has_any);
         int64_t quiet_us = g_get_monotonic_time() - run->moved_us;
         if (ready->len > 0 && (!has_prompt || quiet_us > GATHERING_US)) {
-            RK_FOREACH (Team, team, lockstep->teams) {
+            RK_FOREACH (RkTeam, team, lockstep->teams) {
                 team->is_late = team->stances[0].has_running || team->stances[1].has_running;
             }
             if (!play_round(run, ready, error)) {
@@ -435,7 +342,7 @@ bool rk_lockstep_run(RkLockstep *lockstep, RkDebugger *debugger, GError **error)
         }
         app->has_moved = true;
     }
-    RK_FOREACH (Team, team, lockstep->teams) {
+    RK_FOREACH (RkTeam, team, lockstep->teams) {
         team->is_done = false;
     }
     bool ok = true;

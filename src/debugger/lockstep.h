@@ -24,7 +24,7 @@ typedef struct {
 
     RkDifference difference; /* The first of the last rk_lockstep_run(). */
     GPtrArray *notes;
-    GPtrArray *teams;    /* The visits so far. */
+    GPtrArray *teams;    /* RkTeam, with the visits so far. */
     const char *jobs[2]; /* Whose those are. */
 } RkLockstep;
 
@@ -34,7 +34,8 @@ void rk_lockstep_free(RkLockstep *lockstep);
 /** Runs both to their first difference, where it halts them; or to their ends. */
 bool rk_lockstep_run(RkLockstep *lockstep, RkDebugger *debugger, GError **error);
 
-/** Returns "visit 7 of solve.c:88: u[13] is ...", or "12 visits of solve.c:88 were equal". */
+/** Returns "at visit 7 of solve.c:88, u[13] is ...", or "the values were equal at 12 visits of
+ * ...". */
 const char *rk_lockstep_describe(const RkLockstep *lockstep);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkLockstep, rk_lockstep_free)
