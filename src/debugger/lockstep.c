@@ -197,6 +197,15 @@ static bool judge_parting(Run *run, RkTeam *team, GError **error)
                     (worst == RK_STANCE_VISITING
                          ? !stances[0].is_shared && !stances[1].is_shared
                          : worst != RK_STANCE_FAILED || difference.value[0] == difference.value[1]);
+    for (size_t side = 0; side < 2; side++) {
+        // Ranks that are out of reach may have done anything.
+        if (stances[side].news && rk_text_matches(stances[side].news->state, "lost")) {
+            return run->lockstep->difference.kind ||
+                   rk_fail(error, RK_ERROR_TARGET,
+                           "nothing differed in %u visits, but then in $%s: %s", team->n_steps,
+                           team->apps[side]->name, stances[side].news->text);
+        }
+    }
     if (run->lockstep->difference.kind && (is_alike || worst == RK_STANCE_RUNNING)) {
         return true; // They may be waiting for the ranks that are held at that difference.
     }
