@@ -79,6 +79,19 @@ void rk_screen_put_wrapped(RkScreen *screen, RkStyle style, const char *text, si
     rk_screen_put_within(screen, style, line->str, SIZE_MAX);
 }
 
+void rk_screen_put_line(RkScreen *screen, RkStyle style, size_t indent, const char *text)
+{
+    rk_screen_pad(screen, indent);
+    rk_screen_put_wrapped(screen, style, text, indent);
+    rk_screen_end_line(screen);
+}
+
+void rk_screen_put_sentence(RkScreen *screen, RkStyle style, const char *text)
+{
+    rk_screen_put_wrapped(screen, style, text, 2);
+    rk_screen_end_line(screen);
+}
+
 void rk_screen_pad(RkScreen *screen, size_t column)
 {
     for (; screen->column < MIN(column, edge(screen)); screen->column++) {

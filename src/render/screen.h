@@ -29,6 +29,10 @@ void rk_screen_put_within(RkScreen *screen, RkStyle style, const char *text, siz
 /** Appends @text, and breaks it between words onto lines that begin at @indent. */
 void rk_screen_put_wrapped(RkScreen *screen, RkStyle style, const char *text, size_t indent);
 
+/** These wrap @text and end the line: all of it at @indent, or with later lines set in a little. */
+void rk_screen_put_line(RkScreen *screen, RkStyle style, size_t indent, const char *text);
+void rk_screen_put_sentence(RkScreen *screen, RkStyle style, const char *text);
+
 /** Appends spaces up to @column. */
 void rk_screen_pad(RkScreen *screen, size_t column);
 void rk_screen_end_line(RkScreen *screen);

@@ -38,9 +38,7 @@ static char *describe_process(const RkReport *report, const RkRankSet *ranks)
     }
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     RK_FOREACH (const RkLabel, other, report->hosts->items) {
-        g_autoptr(RkRankSet) there = rk_rank_set_copy(other->ranks);
-        rk_rank_set_keep(there, ranks);
-        if (!rk_rank_set_is_empty(there)) {
+        if (rk_rank_set_intersects(other->ranks, ranks)) {
             g_ptr_array_add(names, (gpointer)other->text);
         }
     }
@@ -62,9 +60,7 @@ static void put_detail(RkScreen *screen, const RkReport *report, const RkParty *
     if (screen->column + 2 > indent) {
         rk_screen_end_line(screen);
     }
-    rk_screen_pad(screen, indent);
-    rk_screen_put_wrapped(screen, RK_PLAIN, text, indent);
-    rk_screen_end_line(screen);
+    rk_screen_put_line(screen, RK_PLAIN, indent, text);
 }
 
 static void put_place(RkScreen *screen, const RkFrame *place, size_t indent)
@@ -165,12 +161,6 @@ static void put_heading(RkScreen *screen, const RkReport *report)
     rk_screen_end_line(screen);
 }
 
-static void put_sentence(RkScreen *screen, RkStyle style, const char *text)
-{
-    rk_screen_put_wrapped(screen, style, text, 2);
-    rk_screen_end_line(screen);
-}
-
 static void put_sampling(RkScreen *screen, const RkReport *report)
 {
     g_autoptr(RkRankSet) stuck = rk_report_ranks_read(report);
@@ -184,7 +174,7 @@ static void put_sampling(RkScreen *screen, const RkReport *report)
     if (!rk_rank_set_is_empty(report->moving) && !rk_rank_set_is_empty(stuck)) {
         g_string_append_printf(text, " and %s stayed in one place", still);
     }
-    put_sentence(screen, RK_PLAIN, g_string_append_c(text, '.')->str);
+    rk_screen_put_sentence(screen, RK_PLAIN, g_string_append_c(text, '.')->str);
 }
 
 static void put_labels(RkScreen *screen, const RkReport *report, const RkLabels *labels,
@@ -198,7 +188,7 @@ static void put_labels(RkScreen *screen, const RkReport *report, const RkLabels 
         g_autofree char *who = rk_rank_set_describe(label->ranks);
         g_autofree char *text = g_strdup_printf("%s: %s%s%s.", title, names_ranks ? who : "",
                                                 names_ranks ? ": " : "", label->text);
-        put_sentence(screen, style, text);
+        rk_screen_put_sentence(screen, style, text);
     }
     rk_screen_put_remainder(screen, labels->items->len - listed);
 }
@@ -228,7 +218,7 @@ static void put_stacks(RkScreen *screen, const RkReport *report, const RkRankSet
         g_autofree char *text =
             g_strdup_printf("%u idle library thread%s hidden (--all-frames shows %s).",
                             tree->hidden_threads, one ? "" : "s", one ? "it" : "them");
-        put_sentence(screen, RK_FAINT, text);
+        rk_screen_put_sentence(screen, RK_FAINT, text);
     }
 }
 
@@ -259,7 +249,7 @@ char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
     rk_screen_put_pending(&screen, report, culprits);
     put_stacks(&screen, report, culprits);
     if (verdict && verdict->advice) {
-        put_sentence(&screen, RK_FAINT, verdict->advice);
+        rk_screen_put_sentence(&screen, RK_FAINT, verdict->advice);
     }
     return finish(&screen);
 }
@@ -271,7 +261,7 @@ char *rk_render_verdict(const RkReport *report, const RkRenderOptions *options)
     if (report->verdict) {
         put_verdict(&screen, report, culprits);
     } else {
-        put_sentence(&screen, RK_PLAIN, "No rank waits for another.");
+        rk_screen_put_sentence(&screen, RK_PLAIN, "No rank waits for another.");
     }
     put_labels(&screen, report, report->unreached, "Unreached", RK_ALERT);
     return finish(&screen);

@@ -8,13 +8,6 @@ enum {
     GAP = 2,
 };
 
-static void put_indented(RkScreen *screen, RkStyle style, const char *text)
-{
-    rk_screen_pad(screen, INDENT);
-    rk_screen_put_wrapped(screen, style, text, INDENT);
-    rk_screen_end_line(screen);
-}
-
 static void put_findings(RkScreen *screen, const RkReport *report)
 {
     guint count = report->findings->len;
@@ -24,9 +17,9 @@ static void put_findings(RkScreen *screen, const RkReport *report)
     rk_screen_put_wrapped(screen, count ? RK_ALERT : RK_STRONG, title, 0);
     rk_screen_end_paragraph(screen);
     RK_FOREACH_VALUE (const RkFinding, finding, report->findings) {
-        put_indented(screen, RK_STRONG, finding->message);
+        rk_screen_put_line(screen, RK_STRONG, INDENT, finding->message);
         if (finding->remedy) {
-            put_indented(screen, RK_PLAIN, finding->remedy);
+            rk_screen_put_line(screen, RK_PLAIN, INDENT, finding->remedy);
         }
         rk_screen_end_paragraph(screen);
     }

@@ -19,13 +19,6 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-static void put_line(RkScreen *screen, RkStyle style, size_t indent, const char *text)
-{
-    rk_screen_pad(screen, indent);
-    rk_screen_put_wrapped(screen, style, text, indent);
-    rk_screen_end_line(screen);
-}
-
 static void put_title(RkScreen *screen, const RkReport *report)
 {
     unsigned n_leaks = 0, n_checked = rk_rank_set_count(report->checked);
@@ -51,7 +44,8 @@ static void put_title(RkScreen *screen, const RkReport *report)
     if (n_checked == 0) {
         g_string_printf(title, "No rank was checked by %s.", report->checker);
     }
-    put_line(screen, report->findings->len || !is_whole ? RK_ALERT : RK_STRONG, 0, title->str);
+    rk_screen_put_line(screen, report->findings->len || !is_whole ? RK_ALERT : RK_STRONG, 0,
+                       title->str);
     rk_screen_end_paragraph(screen);
 }
 
@@ -85,7 +79,7 @@ static void put_trace(RkScreen *screen, const RkTrace *trace)
     GArray inner = {(char *)rk_frames_at(trace->frames, end), trace->frames->len - end};
     RkActivity activity = rk_stack_activity(&(RkStack){.frames = &inner});
     if (activity.mpi) {
-        put_line(screen, RK_PLAIN, 2 * INDENT, activity.mpi_call.name);
+        rk_screen_put_line(screen, RK_PLAIN, 2 * INDENT, activity.mpi_call.name);
     }
     for (size_t shown = 0; end-- > 0 && (shows_all || shown <= MAX_CALLERS);) {
         const RkFrame *frame = rk_frames_at(trace->frames, end);
@@ -109,13 +103,13 @@ static void put_finding(RkScreen *screen, const RkReport *report, const RkFindin
         g_strdup_printf("%s on %s%s, %" PRId64 " %s%s%s", finding->kind, is_rare ? "only " : "",
                         who, finding->count, finding->leak ? "block" : "time",
                         plural(finding->count), noise ? noise : "");
-    put_line(screen, is_rare && !noise ? RK_ALERT : RK_STRONG, 0, heading);
-    put_line(screen, RK_PLAIN, INDENT, finding->message);
+    rk_screen_put_line(screen, is_rare && !noise ? RK_ALERT : RK_STRONG, 0, heading);
+    rk_screen_put_line(screen, RK_PLAIN, INDENT, finding->message);
     for (size_t i = 0; i < finding->traces->len; i++) {
         const RkTrace *trace = rk_traces_at(finding->traces, i);
         if (screen->options->all_frames || i <= MAX_RELATED || trace->role) {
             if (trace->label) {
-                put_line(screen, RK_PLAIN, INDENT, trace->label);
+                rk_screen_put_line(screen, RK_PLAIN, INDENT, trace->label);
             }
             put_trace(screen, trace);
         }
@@ -151,8 +145,8 @@ static void put_noise(RkScreen *screen, const RkReport *report)
         }
     }
     if (text->len) {
-        put_line(screen, RK_FAINT, 0,
-                 g_string_append(text, " (`rankle show --all-frames` shows it).")->str);
+        rk_screen_put_line(screen, RK_FAINT, 0,
+                           g_string_append(text, " (`rankle show --all-frames` shows it).")->str);
     }
 }
 

@@ -113,12 +113,6 @@ void rk_screen_put_pending(RkScreen *screen, const RkReport *report, const RkRan
     rk_screen_end_paragraph(screen);
 }
 
-static void put_line(RkScreen *screen, RkStyle style, const char *text)
-{
-    rk_screen_put_wrapped(screen, style, text, 2);
-    rk_screen_end_line(screen);
-}
-
 char *rk_render_queues(const RkReport *report, const RkRankSet *ranks, bool is_recorded,
                        const RkRenderOptions *options)
 {
@@ -146,16 +140,18 @@ char *rk_render_queues(const RkReport *report, const RkRankSet *ranks, bool is_r
                         *whom = rk_rank_set_describe(edge->awaited);
         if (!rk_rank_set_is_empty(waiting) && rk_mpi_call_from_function(edge->call, true, &call) &&
             call.kind == RK_MPI_COLLECTIVE) {
-            put_line(&screen, RK_PLAIN,
-                     rk_text_intern_printf("%s: %s, not yet called by %s", who, edge->call, whom));
+            rk_screen_put_sentence(
+                &screen, RK_PLAIN,
+                rk_text_intern_printf("%s: %s, not yet called by %s", who, edge->call, whom));
         }
     }
     if (!is_recorded) {
-        put_line(&screen, RK_FAINT,
-                 "Only calls in progress can be read: MPI is not running, or the job was started "
-                 "without Rankle.");
+        rk_screen_put_sentence(
+            &screen, RK_FAINT,
+            "Only calls in progress can be read: MPI is not running, or the job was started "
+            "without Rankle.");
     } else if (screen.out->len == 0) {
-        put_line(&screen, RK_PLAIN, "No MPI operation is pending.");
+        rk_screen_put_sentence(&screen, RK_PLAIN, "No MPI operation is pending.");
     }
     return g_string_free(screen.out, false);
 }
