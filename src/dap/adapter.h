@@ -57,7 +57,6 @@ json_t *rk_dap_label(const char *text);
 /** Groups the ranks anew, and tells the editor. Stops among @news have @reason, unless that is
  * NULL. */
 void rk_dap_update_threads(RkAdapter *adapter, const RkAnswers *news, const char *reason);
-void rk_dap_thread_free(RkDapThread *thread);
 RkDapThread *rk_dap_find_thread(const RkAdapter *adapter, const json_t *arguments, GError **error);
 RkSelection *rk_dap_select(const RkDapThread *thread);
 

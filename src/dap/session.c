@@ -56,14 +56,6 @@ static void take_start(RkAdapter *adapter, const RkAnswers *answers, GError **er
 // A text is split as a shell would.
 static bool add_words(GStrvBuilder *words, const json_t *value, GError **error)
 {
-    g_auto(GStrv) split = NULL;
-    if (json_string_length(value) &&
-        !g_shell_parse_argv(json_string_value(value), NULL, &split, error)) {
-        return false;
-    }
-    for (char **word = split; word && *word; word++) {
-        g_strv_builder_add(words, *word);
-    }
     for (size_t i = 0; i < json_array_size(value); i++) {
         if (!json_is_string(json_array_get(value, i))) {
             return rk_fail(error, RK_ERROR_USAGE,
@@ -71,7 +63,7 @@ static bool add_words(GStrvBuilder *words, const json_t *value, GError **error)
         }
         g_strv_builder_add(words, json_string_value(json_array_get(value, i)));
     }
-    return true;
+    return rk_launch_add_words(words, json_string_value(value), error);
 }
 
 static bool read_plan(const json_t *arguments, RkLaunchPlan *plan, GError **error)

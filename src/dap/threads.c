@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-void rk_dap_thread_free(RkDapThread *thread)
+static void thread_free(RkDapThread *thread)
 {
     rk_rank_set_free(thread->ranks);
     json_decref(thread->frames);
@@ -24,7 +24,7 @@ static void add_thread(GPtrArray *threads, RkApp *app, size_t app_index, const R
 
 static GPtrArray *group_ranks(const RkDebugger *debugger)
 {
-    GPtrArray *threads = g_ptr_array_new_with_free_func((GDestroyNotify)rk_dap_thread_free);
+    GPtrArray *threads = g_ptr_array_new_with_free_func((GDestroyNotify)thread_free);
     for (size_t i = 0; i < debugger->apps->len; i++) {
         RkApp *app = debugger->apps->pdata[i];
         g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped"),

@@ -53,6 +53,18 @@ static void begin(RkApp *app, RkWatch *watch)
     app->labeller = NULL;
 }
 
+bool rk_launch_add_words(GStrvBuilder *words, const char *text, GError **error)
+{
+    g_auto(GStrv) parsed = NULL;
+    if (text && *text && !g_shell_parse_argv(text, NULL, &parsed, error)) {
+        return false;
+    }
+    for (char **word = parsed; word && *word; word++) {
+        g_strv_builder_add(words, *word);
+    }
+    return true;
+}
+
 bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output, GError **error)
 {
     RkWatch *watch = rk_watch_new(options, error);
@@ -245,6 +257,15 @@ void rk_app_take_news(RkApp *app, RkAnswers *changes, RkAnswers *log)
     }
 }
 
+RkRankSet *rk_app_all_ranks(const RkApp *app)
+{
+    RkRankSet *ranks = rk_rank_set_new();
+    if (app->size > 0) {
+        rk_rank_set_add_range(ranks, 0, app->size - 1);
+    }
+    return ranks;
+}
+
 RkRankSet *rk_app_ranks_in(const RkApp *app, const char *states)
 {
     g_autoptr(GPtrArray) sets = g_ptr_array_new();
@@ -286,11 +307,9 @@ void rk_app_steer(RkApp *app, const RkRankSet *ranks, json_t *request, RkAnswers
                     &(Steering){app, answers});
     RK_FOREACH (const RkNode, node, fleet->nodes) {
         const RkRankSet *placed = node->cause ? g_hash_table_lookup(app->placement, node) : NULL;
-        g_autoptr(RkRankSet) unreached = rk_rank_set_copy(ranks);
-        if (placed) {
+        if (placed && rk_rank_set_intersects(ranks, placed)) {
+            g_autoptr(RkRankSet) unreached = rk_rank_set_copy(ranks);
             rk_rank_set_keep(unreached, placed);
-        }
-        if (placed && !rk_rank_set_is_empty(unreached)) {
             g_autofree char *text = g_strdup_printf("%s %s.", node->name, node->reason);
             rk_answers_add(answers, &(RkAnswer){unreached, text, true, app->name});
         }

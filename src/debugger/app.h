@@ -39,6 +39,9 @@ RkApp *rk_app_new(const char *name);
 void rk_app_free(RkApp *app);
 void rk_launch_plan_clear(RkLaunchPlan *plan);
 
+/** Adds the words of @text, which may be NULL, split as a shell would. */
+bool rk_launch_add_words(GStrvBuilder *words, const char *text, GError **error);
+
 /** Carries out @app's plan. The ranks come later. */
 bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output, GError **error);
 
@@ -54,6 +57,8 @@ void rk_app_leave(RkApp *app);
 
 /** Takes what the agents have sent. Adds what has changed to @changes, and tracepoints' to @log. */
 void rk_app_take_news(RkApp *app, RkAnswers *changes, RkAnswers *log);
+
+RkRankSet *rk_app_all_ranks(const RkApp *app);
 
 /** Returns the ranks whose state is among @states, such as "stopped running". */
 RkRankSet *rk_app_ranks_in(const RkApp *app, const char *states);

@@ -50,18 +50,6 @@ static bool parse_line(const RkCall *call, const GOptionEntry *entries, Line *li
            g_option_context_parse_strv(context, &line->words, error);
 }
 
-static bool add_words(GStrvBuilder *words, const char *text, GError **error)
-{
-    g_auto(GStrv) parsed = NULL;
-    if (text && *text && !g_shell_parse_argv(text, NULL, &parsed, error)) {
-        return false;
-    }
-    for (char **word = parsed; word && *word; word++) {
-        g_strv_builder_add(words, *word);
-    }
-    return true;
-}
-
 static bool check_variables(char **variables, GError **error)
 {
     for (; variables && *variables; variables++) {
@@ -96,14 +84,14 @@ static bool make_plan(const RkCall *call, Line *line, RkLaunchPlan *plan, GError
                                            : g_getenv("SLURM_JOB_ID") ? "srun"
                                                                       : "mpirun",
                                            "-n", line->count, launcher_arguments, NULL);
-        if (!add_words(words, front, error)) {
+        if (!rk_launch_add_words(words, front, error)) {
             return false;
         }
     }
     for (char **word = line->words + 1; *word; word++) {
         g_strv_builder_add(words, *word);
     }
-    bool ok = add_words(words, arguments, error);
+    bool ok = rk_launch_add_words(words, arguments, error);
     plan->argv = g_strv_builder_end(words);
     return ok;
 }
@@ -166,7 +154,7 @@ static bool replace_arguments(RkApp *app, const char *text, GError **error)
             error, RK_ERROR_USAGE,
             "which words of the launch line are the program's is not known; use `launch`");
     }
-    if (!add_words(words, text, error)) {
+    if (!rk_launch_add_words(words, text, error)) {
         return false;
     }
     g_strfreev(app->plan.argv);

@@ -22,9 +22,7 @@ static char *resolve_location(const RkCall *call, const char *location, GError *
     const RkAnswer *here = NULL;
     RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
         RK_FOREACH (const RkAnswer, state, part->app->states->items) {
-            g_autoptr(RkRankSet) ranks = rk_rank_set_copy(state->ranks);
-            rk_rank_set_keep(ranks, part->ranks);
-            if (!state->file || rk_rank_set_is_empty(ranks)) {
+            if (!state->file || !rk_rank_set_intersects(state->ranks, part->ranks)) {
                 continue;
             }
             if (here && (here->file != state->file ||

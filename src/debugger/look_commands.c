@@ -203,11 +203,9 @@ static bool run_report(const RkCall *call, GError **error)
     g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
     RK_FOREACH_VALUE (const RkPart, part, live) {
         // Whom a rank waits for is a matter of the whole job.
-        g_autoptr(RkSelection) whole =
-            rk_selection_new_whole(&(GPtrArray){(gpointer *)&part->app, 1});
-        g_autoptr(RkReport) report =
-            rk_app_look(part->app, is_tree ? part->ranks : rk_selection_ranks(whole, part->app),
-                        options.all_frames && is_tree, error);
+        g_autoptr(RkRankSet) all = rk_app_all_ranks(part->app);
+        g_autoptr(RkReport) report = rk_app_look(part->app, is_tree ? part->ranks : all,
+                                                 options.all_frames && is_tree, error);
         if (!report) {
             return false;
         }

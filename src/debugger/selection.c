@@ -33,10 +33,7 @@ RkSelection *rk_selection_copy(const RkSelection *selection)
 
 static void add_whole(RkSelection *selection, RkApp *app)
 {
-    g_autoptr(RkRankSet) ranks = rk_rank_set_new();
-    if (app->size > 0) {
-        rk_rank_set_add_range(ranks, 0, app->size - 1);
-    }
+    g_autoptr(RkRankSet) ranks = rk_app_all_ranks(app);
     rk_selection_add(selection, app, ranks);
 }
 

@@ -143,8 +143,7 @@ static bool conclude(RkDebugger *debugger, RkApp *app, uint32_t count, RkAnswers
     debugger->told_waits = NULL;
     debugger->is_interrupted = false;
     rk_take_happenings(debugger, answers);
-    g_autoptr(RkRankSet) missing = rk_rank_set_new();
-    rk_rank_set_add_range(missing, 0, app->size - 1);
+    g_autoptr(RkRankSet) missing = rk_app_all_ranks(app);
     rk_rank_set_remove_all(missing, come);
     if (!rk_rank_set_is_empty(missing)) {
         rk_answers_add(answers, &(RkAnswer){missing, count ? "Not attached." : "Did not arrive.",

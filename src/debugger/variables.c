@@ -51,16 +51,12 @@ static void add_value(GPtrArray *list, const char *name, const char *expression,
     if (!found) {
         g_ptr_array_add(list, found = variable_new(name, expression));
     }
-    g_autoptr(RkRankSet) ranks = rk_rank_set_new();
+    g_autoptr(RkRankSet) ranks = rk_rank_set_copy(owner->ranks);
     RkRankSet *known = g_hash_table_lookup(found->known, owner->app);
     if (!known) {
         g_hash_table_insert(found->known, (gpointer)owner->app, known = rk_rank_set_new());
     }
-    RK_FOREACH_RANK (rank, owner->ranks) {
-        if (!rk_rank_set_contains(known, rank)) {
-            rk_rank_set_add(ranks, rank);
-        }
-    }
+    rk_rank_set_remove_all(ranks, known);
     rk_rank_set_add_all(known, ranks);
     if (!rk_rank_set_is_empty(ranks)) {
         rk_answers_add(found->values, &(RkAnswer){ranks, (char *)text, owner->error, owner->app});

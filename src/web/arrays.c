@@ -88,9 +88,7 @@ static json_t *pack_numbers(const Window *window, const RkLeaf *field, const cha
         g_byte_array_append(packed,
                             field->bytes > sizeof narrow ? (guint8 *)&narrow : (const guint8 *)at,
                             MIN(field->bytes, sizeof narrow));
-        for (size_t i = window->n_axes; i-- > 0 && ++index[i] == window->counts[i];) {
-            index[i] = 0;
-        }
+        rk_index_advance(index, window->counts, window->n_axes, SIZE_MAX);
     }
     g_autofree char *text = g_base64_encode(packed->data, packed->len);
     return json_string(text);

@@ -2,6 +2,7 @@
 #include "web/desk.h"
 
 #include "base/scoped.h"
+#include "base/text.h"
 #include "debugger/waits.h"
 
 enum {
@@ -27,7 +28,7 @@ void rk_desk_tell(RkDesk *desk, const RkAnswers *news)
     rk_journal_add_answers(&desk->journal, news);
     RK_FOREACH (const RkAnswer, answer, news->items) {
         if (rk_wait_is_deadlock(answer)) {
-            desk->deadlock = g_intern_string(answer->text);
+            desk->deadlock = rk_text_intern(answer->text);
             desk->epoch++;
         }
     }

@@ -50,11 +50,10 @@ json_t *rk_ask_verdict(RkDesk *desk, const json_t *question G_GNUC_UNUSED, GErro
     g_autoptr(json_t) verdicts = json_object();
     RK_FOREACH (RkApp, app, desk->debugger->apps) {
         g_autoptr(RkRankSet) live = rk_app_ranks_in(app, "stopped running"),
-                             all = rk_rank_set_new();
+                             all = rk_app_all_ranks(app);
         if (rk_rank_set_is_empty(live)) {
             continue;
         }
-        rk_rank_set_add_range(all, 0, app->size - 1);
         g_autoptr(RkReport) report = rk_app_look(app, all, false, error);
         if (!report) {
             return NULL;

@@ -84,19 +84,14 @@ static void update_version(RkWeb *web)
     web->seen_epoch = web->desk.epoch;
 }
 
-static int64_t read_number(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
 static void tell_listeners(RkWeb *web, bool is_over)
 {
     update_version(web);
     const RkJournal *journal = &web->desk.journal;
     for (size_t left = web->listeners.length; left > 0; left--) {
         g_autofree Pending *listener = g_queue_pop_head(&web->listeners);
-        bool is_stale = read_number(listener->question, "version") != web->version;
-        int64_t number = read_number(listener->question, "number");
+        bool is_stale = rk_message_number(listener->question, "version") != web->version;
+        int64_t number = rk_message_number(listener->question, "number");
         if (!is_stale && !is_over && number >= journal->last_number &&
             g_get_monotonic_time() < listener->since_us + LISTENING_US) {
             g_queue_push_tail(&web->listeners, g_steal_pointer(&listener));
