@@ -198,6 +198,11 @@ static void lend_statuses(RkVisit *visit)
     }
 }
 
+static bool needs_one(const RkCall *call)
+{
+    return call->index || call->outcount;
+}
+
 static void leave_wait(RkVisit *visit, bool succeeded)
 {
     finish(visit, succeeded ? read_completed(visit) : (Completed){0});
@@ -207,7 +212,7 @@ void rk_enter_wait(RkVisit *visit)
 {
     rk_change_begin();
     RkLedgerThread *slot = rk_show_call(visit->call);
-    slot->needs_one = visit->call->index || visit->call->outcount;
+    slot->needs_one = needs_one(visit->call);
     if (claim(visit, true)) {
         lend_statuses(visit);
     }
@@ -238,7 +243,7 @@ static void leave_test(RkVisit *visit, bool succeeded)
 
 void rk_enter_test(RkVisit *visit)
 {
-    rk_show_test(visit->call);
+    rk_show_test(visit->call)->needs_one = needs_one(visit->call);
     rk_lock();
     if (claim(visit, false)) {
         lend_statuses(visit);
