@@ -86,10 +86,11 @@ bool rk_cuda_dump_is_dump(const char *path)
     return read(fd, &header, sizeof header) == sizeof header && is_dump_header(&header);
 }
 
+// Section 0 is no table, and its bounds are never checked.
 static Elf64_Shdr get_section(const Reader *reader, uint64_t index)
 {
     Elf64_Shdr section = {0};
-    if (index < reader->count) {
+    if (index > 0 && index < reader->count) {
         memcpy(&section, reader->bytes + reader->headers + index * sizeof section, sizeof section);
     }
     return section;
@@ -173,7 +174,7 @@ static RkCudaGroup *find_group(const Reader *reader, const RkCudaGroup *key)
 static void read_calls(Reader *reader, uint64_t table, uint64_t thread, GArray *addresses)
 {
     size_t index = GPOINTER_TO_SIZE(g_hash_table_lookup(reader->calls, key_of(table, thread)));
-    Elf64_Shdr calls = index ? get_section(reader, index) : (Elf64_Shdr){0};
+    Elf64_Shdr calls = get_section(reader, index);
     uint64_t count = MIN(count_entries(reader, &calls, LEAST_CALL_BYTES), MAX_CALLS);
     g_array_set_size(addresses, 1 + count);
     for (uint64_t i = 0; i < count; i++) {
@@ -294,8 +295,12 @@ static void read_tables(Reader *reader, const Elf64_Ehdr *header)
     reader->headers = header->e_shoff;
     uint64_t room =
         header->e_shoff < reader->size ? (reader->size - header->e_shoff) / sizeof(Elf64_Shdr) : 0;
-    reader->count = MIN(room, 1);
-    reader->count = header->e_shnum ? header->e_shnum : get_section(reader, 0).sh_size;
+    reader->count = header->e_shnum;
+    // A count that is too large for the header stands in section 0.
+    if (reader->count == 0 && room > 0) {
+        memcpy(&reader->count, reader->bytes + reader->headers + offsetof(Elf64_Shdr, sh_size),
+               sizeof reader->count);
+    }
     if (header->e_shoff == 0 || reader->count == 0 || reader->count > room) {
         reader->damage = "it is cut short";
         return;
