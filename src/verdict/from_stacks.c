@@ -131,7 +131,8 @@ static RkVerdict *contrast(const Scene *scene, const char *kind, const RkRankSet
 
 static RkVerdict *judge_progress(const Scene *scene)
 {
-    if (rk_rank_set_count(scene->report->moving) < scene->n_read) {
+    g_autoptr(RkRankSet) stuck = all_but(scene, scene->report->moving);
+    if (!rk_rank_set_is_empty(stuck)) {
         return NULL;
     }
     return rk_verdict_new("progress", "likely", "every rank that was read moved within %u samples.",

@@ -101,6 +101,16 @@ static void test_threads(void)
     g_assert_cmpuint(((RkParty *)joining->verdict->culprits->pdata[0])->place.line, ==, 30);
 }
 
+// A rank whose last stack has no frames has moved, but it does not stand in for one that has not.
+static void test_moving_rank_without_frames(void)
+{
+    g_autoptr(RkReport) report = sketch_report("0-1 main:1\n2 main:2");
+    g_array_set_size(((RkStack *)report->stacks->pdata[1])->frames, 0);
+    rk_rank_set_add_range(report->moving, 1, 2);
+    report->samples = 3;
+    assert_verdict(report, "outlier", "0");
+}
+
 static void test_serial_program_has_no_verdict(void)
 {
     g_autoptr(RkReport) report = sketch_report("0 main:1 read");
@@ -116,6 +126,7 @@ int main(int argc, char **argv)
         g_test_add_data_func(path, &cases[i], test_case);
     }
     g_test_add_func("/stacks-verdict/threads", test_threads);
+    g_test_add_func("/stacks-verdict/no-frames", test_moving_rank_without_frames);
     g_test_add_func("/stacks-verdict/serial", test_serial_program_has_no_verdict);
     return g_test_run();
 }
