@@ -1,5 +1,5 @@
-/* from_stacks.h: the verdict that stacks alone allow. They show which call a rank is in, but not
- * its peer or communicator, so it is never more than likely. */
+/* from_stacks.h: the verdict that stacks alone allow. They show which call a rank is in, and at
+ * best its peer, but not which messages are under way; so it is never more than likely. */
 #pragma once
 
 #include "model/report.h"
