@@ -207,20 +207,20 @@ static RkFailure describe_fault(const Crowd *crowd)
                     deed ? deed : rk_text_intern_printf("raised exception %u", group->exception),
                     group->device);
     if (!group->kernel) {
-        g_string_append(text, "threads that had ended when it was seen,");
+        g_string_append(text, "threads that had ended when it was seen");
     } else if (crowd->members->len == 1) {
-        g_string_append_printf(text, "%s, block %s, thread %s,", rk_gpu_name_kernel(gpu),
+        g_string_append_printf(text, "%s, block %s, thread %s", rk_gpu_name_kernel(gpu),
                                gpu->in_blocks, gpu->in_threads);
     } else {
         // Most exceptions are a whole warp's, and do not say which thread raised them.
-        g_string_append_printf(text, "%s, block%s %s, %s of threads %s,", rk_gpu_name_kernel(gpu),
+        g_string_append_printf(text, "%s, block%s %s, %s of threads %s", rk_gpu_name_kernel(gpu),
                                rk_gpu_is_several(gpu->in_blocks) ? "s" : "", gpu->in_blocks,
                                group->exception == ASSERTION ? "each" : "one or more",
                                gpu->in_threads);
     }
     return (RkFailure){
         .kind = rk_text_intern("gpu-fault"),
-        .text = rk_text_intern(g_string_truncate(text, text->len - 1)->str),
+        .text = rk_text_intern(text->str),
         .advice = rk_text_intern("Kernels run apart from the host, which learns of a fault only in "
                                  "a later call; with CUDA_LAUNCH_BLOCKING=1 that is the launch."),
     };

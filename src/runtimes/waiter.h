@@ -29,5 +29,5 @@ typedef struct {
     RkWaiter waiter;
 } RkThreadView;
 
-/** Sets what @view waits for in the C library or an OpenMP runtime. @views are its process's. */
+/** Sets what @view waits for in the C library, OpenMP or a GPU. @views are its process's. */
 void rk_find_native_wait(RkThreadView *view, const GArray *views);

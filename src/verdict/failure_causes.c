@@ -39,6 +39,13 @@ static void explain(RkFailure *failure, const RkStack *stack)
     failure->advice = cause.advice;
 }
 
+// What the ranks held in memory explains only a kill.
+static void replace_failures(RkReport *report, const GArray *causes)
+{
+    g_array_append_vals(g_array_set_size(report->failures, 0), causes->data, causes->len);
+    g_array_set_size(report->memory, 0);
+}
+
 // MPI tells the launcher before the rank ends, so the ranks that it kills may be the first to go.
 static void blame_job_enders(RkReport *report)
 {
@@ -55,9 +62,7 @@ static void blame_job_enders(RkReport *report)
         }
     }
     if (causes->len > 0) {
-        g_array_set_size(report->failures, 0);
-        g_array_append_vals(report->failures, causes->data, causes->len);
-        g_array_set_size(report->memory, 0);
+        replace_failures(report, causes);
     }
 }
 
@@ -76,9 +81,7 @@ static bool blame_gpus(RkReport *report)
     RK_FOREACH (RkStack, stack, report->stacks) {
         stack->failed &= stack->gpu.kernel != NULL;
     }
-    g_array_set_size(report->failures, 0);
-    g_array_append_vals(report->failures, faults->data, faults->len);
-    g_array_set_size(report->memory, 0);
+    replace_failures(report, faults);
     return true;
 }
 

@@ -4,8 +4,9 @@
 #include "model/report.h"
 
 /**
- * Names the deed behind an abort or exit. Where ranks were killed while one of them was ending the
- * job through MPI, that one's deed replaces the kills.
+ * Names the deed behind an abort or exit. A GPU's fault or Python's uncaught exception replaces the
+ * failures that follow from it. So does the deed of a rank that was ending the job through MPI
+ * while ranks were killed. @report must have a failure.
  */
 void rk_failures_find_causes(RkReport *report);
 

@@ -3,7 +3,6 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "symbols/names.h"
-#include "verdict/positions.h"
 
 enum {
     MAX_TOLD = 2, // Different chains. The report has all.
@@ -54,14 +53,21 @@ static const char *describe_link(const RkChain *chain, size_t index)
     return rk_text_intern_printf("%s %s", link->who, rk_wait_describe(link->waits, awaited));
 }
 
-static const char *advise(const RkChain *chain, const char *usual)
+static bool has_wait(const RkChain *chain, const char *patterns)
 {
     RK_FOREACH_VALUE (const RkChainLink, link, chain->links) {
-        if (g_strcmp0(link->waits, "gil") == 0 && g_str_equal(chain->fault, "cycle")) {
-            return "Release the GIL before taking a lock that is held while Python is called.";
+        if (rk_text_matches(link->waits, patterns)) {
+            return true;
         }
     }
-    return usual;
+    return false;
+}
+
+static const char *advise(const RkChain *chain, const char *usual)
+{
+    return g_str_equal(chain->fault, "cycle") && has_wait(chain, "gil")
+               ? "Release the GIL before taking a lock that is held while Python is called."
+               : usual;
 }
 
 // Appends the sentence on @chain in @ranks to @summary, and its links to @verdict.
@@ -119,16 +125,6 @@ static RkRankSet *find_stuck(const RkReport *report, const RkRankSet *blamed)
     return stuck;
 }
 
-static bool has_wait(const RkChain *chain, const char *patterns)
-{
-    RK_FOREACH_VALUE (const RkChainLink, link, chain->links) {
-        if (rk_text_matches(link->waits, patterns)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 // Where no rank is blamed. A healthy job waits for kernels too, so they are to blame only in a job
 // that stands still, or if part of a block holds up the rest.
 static RkVerdict *tell_of_kernels(RkVerdict *verdict, const RkReport *report)
@@ -168,10 +164,9 @@ RkVerdict *rk_verdict_follow_chains(RkVerdict *verdict, const RkReport *report)
     if (!is_deadlock && (!old || rk_rank_set_is_empty(blamed))) {
         return tell_of_kernels(g_steal_pointer(&old), report);
     }
-    g_autoptr(RkRankSet) agreed = rk_rank_set_copy(stuck), told = rk_rank_set_new();
-    rk_rank_set_keep(agreed, blamed);
+    g_autoptr(RkRankSet) told = rk_rank_set_new();
     bool keeps_summary =
-        !is_deadlock || (old && rk_rank_set_equal(agreed, blamed) && report->size > 1 &&
+        !is_deadlock || (old && rk_rank_set_is_subset(blamed, stuck) && report->size > 1 &&
                          !rk_rank_set_is_empty(blamed) && !g_str_equal(old->kind, "outlier"));
     g_autoptr(GString) summary = g_string_new(keeps_summary ? old->summary : NULL);
     verdict = rk_verdict_new(is_deadlock ? "deadlock" : old->kind, "likely", " ");

@@ -8,11 +8,7 @@
 static const char *find_common_host(const RkReport *report, const RkRankSet *ranks)
 {
     const RkLabel *host = rk_labels_find(report->hosts, rk_rank_set_next(ranks, 0));
-    g_autoptr(RkRankSet) elsewhere = rk_rank_set_copy(ranks);
-    if (host) {
-        rk_rank_set_remove_all(elsewhere, host->ranks);
-    }
-    return host && rk_rank_set_is_empty(elsewhere) ? host->text : NULL;
+    return host && rk_rank_set_is_subset(ranks, host->ranks) ? host->text : NULL;
 }
 
 // Returns the causes of unreached ranks that would explain the job's state better than its verdict.

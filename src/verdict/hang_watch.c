@@ -121,9 +121,7 @@ static void find_stuck(RkHangWatch *watch, int64_t interval_us)
         PROOF_RUN_US + rk_deadlock_bytes_under_way(waits, watch->stuck) / SLOWEST_BYTES_PER_US;
 
     // A rank that has just come to wait may be the one that the others needed inside MPI.
-    g_autoptr(RkRankSet) joined = rk_rank_set_copy(watch->stuck);
-    rk_rank_set_remove_all(joined, before);
-    if (!rk_rank_set_is_empty(joined)) {
+    if (!rk_rank_set_is_subset(watch->stuck, before)) {
         watch->stuck_since_us = watch->now_us - interval_us;
         RK_FOREACH_RANK (rank, watch->stuck) {
             watch->history[rank].proof_ran_us = 0;
