@@ -12,6 +12,7 @@
 #include "gdb/places.h"
 #include "gdb/python_values.h"
 #include "gdb/shapes.h"
+#include "gdb/threads.h"
 #include "gdb/workers.h"
 
 typedef struct {

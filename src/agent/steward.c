@@ -4,6 +4,7 @@
 #include "agent/loans.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "doctor/binary.h"
 #include "gdb/gpu.h"
 #include "gdb/inspect.h"
 #include "gdb/motion.h"
@@ -84,11 +85,10 @@ static bool is_meant(const RkSteward *steward, const RkWatched *process, const c
         return false;
     }
     g_autofree char *line = rk_proc_command_line(process->pid);
-    bool is_systems = rk_text_matches(program, "/bin/* /sbin/* /usr/bin/* /usr/sbin/* /usr/lib/*");
     bool is_under_script = process->root != process->pid;
     return steward->inspector->roster->program ||
            (!(line && g_regex_match_simple(python_launchers, line, G_REGEX_RAW, 0)) &&
-            (!is_systems || !is_under_script ||
+            (!rk_program_is_systems(program) || !is_under_script ||
              rk_text_matches(rk_text_basename(program), "python*")));
 }
 

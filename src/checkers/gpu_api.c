@@ -7,6 +7,7 @@
 #include "checkers/checker.h"
 #include "checkers/program_files.h"
 #include "doctor/binary.h"
+#include "doctor/linkage.h"
 
 #include <string.h>
 

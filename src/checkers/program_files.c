@@ -2,17 +2,13 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "doctor/linkage.h"
 #include "target/maps.h"
 #include "target/proc.h"
 
 bool rk_program_is_python(const char *name)
 {
     return rk_text_matches(name, "python python3 python3.*");
-}
-
-bool rk_program_is_systems(const char *path)
-{
-    return rk_text_matches(path, "/bin/* /sbin/* /usr/bin/* /usr/sbin/* /usr/lib/* /usr/libexec/*");
 }
 
 static void add_file(GPtrArray *files, const char *path)

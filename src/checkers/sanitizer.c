@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "checkers/checker.h"
 #include "checkers/program_files.h"
+#include "doctor/linkage.h"
 
 #include <string.h>
 

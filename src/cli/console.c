@@ -15,7 +15,6 @@ enum {
     MAX_SHOWN = 12,
     MAX_RANK_CHARS = 48,
     MAX_INDENT = 24,
-    MAX_DEPTH = 16,
 };
 
 static void make_room(const RkConsole *console)
@@ -65,8 +64,8 @@ static void print_reply(const RkConsole *console, FILE *stream, const RkReply *r
             fprintf(stream, "%s\n", answer->text);
         } else if (reply->is_report) {
             print_lines(stream, answer->text, 0);
-        } else if (reply->is_whole || answer->error || g_str_has_prefix(answer->text, "Trace ") ||
-                   (!reply->summary && n_shown++ < MAX_SHOWN)) {
+        } else if (rk_reply_shows(reply, answer, n_shown < MAX_SHOWN)) {
+            n_shown += !answer->error;
             print_answer(console, stream, answer, reply->is_whole);
         } else {
             n_left++;
@@ -116,12 +115,7 @@ void rk_console_run(RkConsole *console, const char *line)
     g_auto(RkReply) reply = rk_debugger_execute(debugger, line);
     g_autoptr(RkAnswers) events = rk_answers_new();
     rk_take_happenings(debugger, events);
-    if (reply.script && console->depth >= MAX_DEPTH) {
-        g_clear_pointer(&reply.script, g_strfreev);
-        rk_debugger_say(reply.answers, NULL, true,
-                        "command files are nested too deeply; one may be running itself");
-        reply.has_failed = true;
-    }
+    rk_reply_limit_depth(&reply, console->depth);
     if (console->is_json) {
         print_json(console, line, &reply, events);
     } else {

@@ -45,7 +45,6 @@ static int run_doctor(const RkCommand *command, char **argv, GError **error)
         !check_usage(targets, location, &output, error)) {
         return RK_EXIT_UNABLE;
     }
-    g_unsetenv("DEBUGINFOD_URLS");
     g_autoptr(RkReport) report =
         targets[0] ? rk_examine(targets[0], location, error) : rk_examine_machine();
     if (!report || !rk_output_write_report(&output, report, error)) {

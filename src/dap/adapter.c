@@ -141,7 +141,8 @@ static void tell_end(RkAdapter *adapter)
         is_over &= !app->launcher;
     }
     const RkApp *first = is_over ? adapter->debugger->apps->pdata[0] : NULL;
-    if (first && first->plan.argv) {
+    g_autoptr(RkRankSet) released = first ? rk_app_ranks_in(first, "released") : NULL;
+    if (first && first->plan.argv && rk_rank_set_is_empty(released)) {
         rk_wire_emit(&adapter->wire, "exited",
                      json_pack("{s:i}", "exitCode", rk_app_exit_status(first)));
     }

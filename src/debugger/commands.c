@@ -17,6 +17,10 @@ static const char refused[] = "^(comm|define|doc|if$|while|python-i|pi$|tu|la(y|
                               "i|start|rb|hb|thb|tb|b$|br(e|ea|eak)?$|break-|dp|tc|disc|det|att|"
                               "r$|ru$|run$|k$|ki|q$|qui|exi|chec|restart|interp|new|pip|she)";
 
+enum {
+    MAX_SCRIPT_DEPTH = 16,
+};
+
 char *rk_take_word(const char *text, const char **rest)
 {
     size_t length = strcspn(text, " \t");
@@ -29,6 +33,22 @@ void rk_reply_clear(RkReply *reply)
     g_clear_pointer(&reply->answers, rk_answers_free);
     g_free(reply->summary);
     g_strfreev(reply->script);
+}
+
+void rk_reply_limit_depth(RkReply *reply, int depth)
+{
+    if (reply->script && depth >= MAX_SCRIPT_DEPTH) {
+        g_clear_pointer(&reply->script, g_strfreev);
+        rk_debugger_say(reply->answers, NULL, true,
+                        "command files are nested too deeply; one may be running itself");
+        reply->has_failed = true;
+    }
+}
+
+bool rk_reply_shows(const RkReply *reply, const RkAnswer *answer, bool has_room)
+{
+    return reply->is_whole || answer->error || g_str_has_prefix(answer->text, "Trace ") ||
+           (!reply->summary && has_room);
 }
 
 char **rk_script_read(const char *path, GError **error)

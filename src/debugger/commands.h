@@ -21,6 +21,12 @@ RkReply rk_debugger_execute(RkDebugger *debugger, const char *line);
 RkReply rk_debugger_execute_on(RkDebugger *debugger, const RkSelection *ranks, const char *line);
 void rk_reply_clear(RkReply *reply);
 
+/** Makes @reply a failure if it has a script, and @depth scripts too many are running already. */
+void rk_reply_limit_depth(RkReply *reply, int depth);
+
+/** Tests whether @answer of @reply is to be shown, given whether a face @has_room for more. */
+bool rk_reply_shows(const RkReply *reply, const RkAnswer *answer, bool has_room);
+
 /** Returns the lines of the command file @path, without comments and blank ones. */
 char **rk_script_read(const char *path, GError **error);
 

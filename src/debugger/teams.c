@@ -35,7 +35,7 @@ static const char *name_ranks(RkStance stance, const RkRankSet *among)
     rk_rank_set_keep(ranks, stance.news ? stance.news->ranks : among);
     g_autofree char *text =
         rk_rank_set_format(stance.news && rk_rank_set_is_empty(ranks) ? stance.news->ranks : ranks);
-    return rk_text_intern(text);
+    return g_intern_string(text); // Whole, since it is parsed again.
 }
 
 RkDifference rk_team_describe_parting(const RkTeam *team)

@@ -134,9 +134,23 @@ static void binary_free(gpointer data)
     }
 }
 
+// libdwfl would ask the servers in DEBUGINFOD_URLS, which a job that we start must still inherit.
+static int find_local_debug_file(Dwfl_Module *module, void **data, const char *name,
+                                 Dwarf_Addr base, const char *file, const char *link, GElf_Word crc,
+                                 char **found)
+{
+    g_autofree char *servers = g_strdup(g_getenv("DEBUGINFOD_URLS"));
+    g_unsetenv("DEBUGINFOD_URLS");
+    int fd = dwfl_standard_find_debuginfo(module, data, name, base, file, link, crc, found);
+    if (servers) {
+        g_setenv("DEBUGINFOD_URLS", servers, true);
+    }
+    return fd;
+}
+
 static RkBinary *binary_open(const char *path, GError **error)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_local_debug_file,
                                              .section_address = dwfl_offline_section_address};
     struct stat file;
     if (stat(path, &file) != 0 || access(path, R_OK) != 0) {
@@ -245,6 +259,11 @@ bool rk_path_is_systems(const char *path)
 {
     return rk_module_is_runtime(rk_text_basename(path)) || strstr(path, "/lib-dynload/") ||
            rk_text_matches(path, "/lib/* /lib64/* /usr/lib/* /usr/lib64/*");
+}
+
+bool rk_program_is_systems(const char *path)
+{
+    return rk_text_matches(path, "/bin/* /sbin/* /usr/bin/* /usr/sbin/* /usr/lib/* /usr/libexec/*");
 }
 
 static bool is_in_conda_environment(const char *path)

@@ -46,6 +46,9 @@ const GPtrArray *rk_shelf_browse(RkShelf *shelf, const char *folder);
 /** Tests whether @path belongs to the system, to a runtime or to Python's own library. */
 bool rk_path_is_systems(const char *path);
 
+/** Tests whether the executable @path is one of the system's commands. */
+bool rk_program_is_systems(const char *path);
+
 /** Tests whether @binary is unlikely to be the user's to rebuild. */
 bool rk_binary_is_foreign(const RkBinary *binary);
 

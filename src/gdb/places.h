@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gdb/crew.h"
-#include "gdb/threads.h"
 
 RkFrame rk_frame_from_gdb(const RkInferior *inferior, const json_t *frame);
 
@@ -43,8 +42,7 @@ void rk_places_move(RkCrew *crew, const GPtrArray *inferiors, int level, bool is
 /** Selects the innermost frame of @place, which is a function or FILE:LINE. */
 void rk_places_move_to(const GPtrArray *inferiors, const char *place, RkAnswers *answers);
 
-/** Answers with JSON: a {name, file, line} for each frame that counts, from the user's innermost
- * on. */
+/** Answers with JSON: {name, file, line} for each frame that counts, from the user's innermost. */
 void rk_places_list(const GPtrArray *inferiors, RkAnswers *answers);
 
 /** Selects the frame that has the index @depth in that list. */

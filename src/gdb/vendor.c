@@ -90,8 +90,12 @@ static const char *format_shape(const uint64_t shape[3])
 void rk_vendor_describe_kernel(GString *text, const char *call, const uint64_t grid[3],
                                const uint64_t block[3], uint64_t n_running_blocks)
 {
+    size_t length = strcspn(call, "(");
+    while (g_str_has_prefix(call + length, "(anonymous ")) {
+        length += 1 + strcspn(call + length + 1, "(");
+    }
     g_string_append_printf(
         text, "%.*s <<<%s, %s>>>, %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " blocks running\n",
-        (int)strcspn(call, "("), call, format_shape(grid), format_shape(block), n_running_blocks,
+        (int)length, call, format_shape(grid), format_shape(block), n_running_blocks,
         grid[0] * MAX(grid[1], 1) * MAX(grid[2], 1));
 }

@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "doctor/binary.h"
 #include "gdb/advice.h"
 #include "gdb/libraries.h"
 #include "gdb/motion.h"
@@ -60,7 +61,7 @@ RkInferior *rk_workers_adopt(RkInferior *head, pid_t pid)
     }
     if (g_strcmp0(program, own) != 0) {
         // Shells and the system's tools are not what the user is after.
-        if (!rk_text_matches(program, "/bin/* /sbin/* /usr/bin/* /usr/sbin/* /usr/lib/*")) {
+        if (!rk_program_is_systems(program)) {
             note_unfollowed(head, rk_text_intern(program));
         }
         return NULL;

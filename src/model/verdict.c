@@ -66,8 +66,8 @@ void rk_verdict_add_detail(RkVerdict *verdict, const RkRankSet *ranks, const cha
 RkRankSet *rk_verdict_culprit_ranks(const RkVerdict *verdict)
 {
     RkRankSet *ranks = rk_rank_set_new();
-    RK_FOREACH (const RkParty, culprit, verdict->culprits) {
-        rk_rank_set_add_all(ranks, culprit->ranks);
+    for (size_t i = 0; verdict && i < verdict->culprits->len; i++) {
+        rk_rank_set_add_all(ranks, ((const RkParty *)verdict->culprits->pdata[i])->ranks);
     }
     return ranks;
 }

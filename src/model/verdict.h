@@ -32,7 +32,7 @@ void rk_verdict_add_culprit(RkVerdict *verdict, const RkRankSet *ranks, const Rk
 void rk_verdict_add_detail(RkVerdict *verdict, const RkRankSet *ranks, const char *text,
                            const RkFrame *place);
 
-/** Returns the ranks of all culprits. */
+/** Returns the ranks of all culprits. @verdict may be NULL. */
 RkRankSet *rk_verdict_culprit_ranks(const RkVerdict *verdict);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkVerdict, rk_verdict_free)

@@ -113,10 +113,10 @@ RkStanding rk_link_greet(char **environment, const void *python_hook)
     return response == DEBUG_REPLY ? RK_DEBUGGED : response == REPLY ? RK_WATCHED : RK_BYSTANDER;
 }
 
-bool rk_link_announce_fork(void)
+void rk_link_announce_fork(void)
 {
     set_ptracer(PR_SET_PTRACER_ANY);
-    return tell_agent((RkLinkMessage){RK_LINK_FORK}, -1) == DEBUG_REPLY;
+    tell_agent((RkLinkMessage){RK_LINK_FORK}, -1);
 }
 
 void rk_link_share_ledger(int fd)

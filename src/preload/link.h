@@ -15,8 +15,8 @@ typedef enum {
  */
 RkStanding rk_link_greet(char **environment, const void *python_hook);
 
-/** Lets the agent take up a child that has just been forked. Returns whether it debugs that. */
-bool rk_link_announce_fork(void);
+/** Lets the agent take up a child that has just been forked. */
+void rk_link_announce_fork(void);
 
 /** Hands the ledger to the agent. The caller keeps @fd. */
 void rk_link_share_ledger(int fd);

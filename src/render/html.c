@@ -112,15 +112,10 @@ static void put_conclusion(GString *page, const RkReport *report, const char *te
     put_pending(page, report, culprits, plain);
 }
 
-static RkRankSet *list_culprits(const RkReport *report)
-{
-    return report->verdict ? rk_verdict_culprit_ranks(report->verdict) : rk_rank_set_new();
-}
-
 char *rk_render_html_verdict(const RkReport *report)
 {
     g_autofree char *text = rk_render_verdict(report, &(RkRenderOptions){0});
-    g_autoptr(RkRankSet) culprits = list_culprits(report);
+    g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(report->verdict);
     GString *page = g_string_new(NULL);
     put_conclusion(page, report, text, culprits, &(RkRenderOptions){0});
     return g_string_free(page, false);
@@ -130,7 +125,7 @@ char *rk_render_html(const RkReport *report, const RkRenderOptions *options)
 {
     RkRenderOptions plain = {.all_frames = options->all_frames};
     g_autofree char *text = rk_render_text(report, &plain);
-    g_autoptr(RkRankSet) culprits = list_culprits(report);
+    g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(report->verdict);
     GString *page = g_string_new(head);
     rk_html_put(page, "<title>Rankle: %s</title><p class=\"faint\">Rankle's report%s%s</p>",
                 report->verdict ? report->verdict->kind : "report",

@@ -193,11 +193,6 @@ static void put_labels(RkScreen *screen, const RkReport *report, const RkLabels 
     rk_screen_put_remainder(screen, labels->items->len - listed);
 }
 
-static RkRankSet *list_culprits(const RkReport *report)
-{
-    return report->verdict ? rk_verdict_culprit_ranks(report->verdict) : rk_rank_set_new();
-}
-
 static void put_stacks(RkScreen *screen, const RkReport *report, const RkRankSet *culprits)
 {
     g_autoptr(RkTree) tree = rk_tree_new(report, screen->options->all_frames);
@@ -242,7 +237,7 @@ char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
         return finish(&screen);
     }
     const RkVerdict *verdict = report->verdict;
-    g_autoptr(RkRankSet) culprits = list_culprits(report);
+    g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(report->verdict);
     if (verdict) {
         put_verdict(&screen, report, culprits);
     }
@@ -257,7 +252,7 @@ char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
 char *rk_render_verdict(const RkReport *report, const RkRenderOptions *options)
 {
     RkScreen screen = {.out = g_string_new(NULL), .options = options};
-    g_autoptr(RkRankSet) culprits = list_culprits(report);
+    g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(report->verdict);
     if (report->verdict) {
         put_verdict(&screen, report, culprits);
     } else {

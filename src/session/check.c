@@ -11,6 +11,8 @@
 #include "checkers/program_files.h"
 #include "checkers/records.h"
 #include "checkers/suppressions.h"
+#include "doctor/binary.h"
+#include "doctor/linkage.h"
 #include "launchers/launcher.h"
 #include "render/render.h"
 #include "session/launch.h"

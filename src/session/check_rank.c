@@ -6,6 +6,7 @@
 #include "checkers/checker.h"
 #include "checkers/program_files.h"
 #include "checkers/records.h"
+#include "doctor/binary.h"
 #include "launchers/process_tree.h"
 
 #include <string.h>

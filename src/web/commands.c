@@ -6,7 +6,6 @@
 #include "debugger/waits.h"
 
 enum {
-    MAX_DEPTH = 16,
     MAX_SHOWN = 64,
 };
 
@@ -50,8 +49,7 @@ static void enter_reply(RkDesk *desk, const RkReply *reply)
     RK_FOREACH (const RkAnswer, answer, reply->answers->items) {
         if (reply->is_report) {
             say(desk, "text", answer->text);
-        } else if (reply->is_whole || answer->error || g_str_has_prefix(answer->text, "Trace ") ||
-                   (!reply->summary && shown->items->len < MAX_SHOWN)) {
+        } else if (rk_reply_shows(reply, answer, shown->items->len < MAX_SHOWN)) {
             rk_answers_add(shown, answer);
         } else {
             n_left++;
@@ -70,11 +68,7 @@ static void run_nested(RkDesk *desk, const RkSelection *ranks, const char *line,
     say(desk, "command", line);
     g_auto(RkReply) reply =
         ranks ? rk_debugger_execute_on(debugger, ranks, line) : rk_debugger_execute(debugger, line);
-    if (reply.script && depth >= MAX_DEPTH) {
-        g_clear_pointer(&reply.script, g_strfreev);
-        rk_debugger_say(reply.answers, NULL, true,
-                        "command files are nested too deeply; one may be running itself");
-    }
+    rk_reply_limit_depth(&reply, depth);
     desk->deadlock = debugger->told_waits ? desk->deadlock : NULL;
     enter_reply(desk, &reply);
     desk->epoch++;

@@ -42,6 +42,8 @@ static const Hang stalls[] = {
     {"spins", QUICK_OPENMPI, 3, "1", "MPI_Barrier for rank 1, which runs outside MPI"},
     {"sleeps", QUICK_MPICH, 3, "2", "MPI_Finalize for rank 2, which sleeps outside MPI"},
     {"polls", QUICK_NEITHER, 3, "0-2", "polls with MPI_Test for rank 1"},
+    {"polls-any", QUICK_NEITHER, 3, "0-2",
+     "polls with MPI_Testany for rank 1 \\([^)]*\\) or for rank 2"},
     {"cancelled", QUICK_NEITHER, 3, "0-2", "has cancelled or abandoned a request", "cycle"},
 };
 

@@ -45,12 +45,16 @@ static void test_types(void)
         {"pair", "\\[1\\] of pair is -1"},
         {"wave", "wave.im is 3"},
         {"point", "point.y is 3"},
+        {"flags", "flags.wide\\[127\\] is 1"},
+        {"flags.high", "is 3 in rank 0, against 2"},
+        {"large + 1", "is 2147483650"},
     };
     static const char *const others[][2] = {
         {"$b::real == $b::narrow", "Equal"},
         {"$a::empty == $b::empty", "Equal: 0 elements"},
         {"$a::unknown == $a::unknown", "Equal"},
         {"$a::link == $b::link", "Equal.*\n.*field .next of link is not compared"},
+        {"$a::flags.low == $b::flags.low", "Equal"},
         {"$f::point == $b::point", "Equal"},
         {"$f::wave == $b::wave", "Equal"},
         {"$f::word == $b::word", "Equal"},

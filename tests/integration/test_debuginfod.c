@@ -34,6 +34,18 @@ static void test_only_when_asked(void)
     g_autofree char *rankle = g_strdup_printf(CLIENT "$RANKLE", port, "unasked");
     look_with(rankle, job, "");
     assert_jq_matches(LOOK, NOTES, "chain has no line tables");
+    shell_ok(
+        "echo -e '==1==ERROR: AddressSanitizer: SEGV\\n    #0 0x1 (%s/chain+0x1100)' >rank0.log",
+        ".");
+    g_autofree char *target = g_strdup_printf("%d", job->pid);
+    const char *const others[][2] = {{"doctor", "./chain"},
+                                     {"doctor", target},
+                                     {"show", "."},
+                                     {"debug --batch -ex 'break chain.c:1' -ex bt", target}};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        g_autoptr(Output) other = shell("%s %s %s", rankle, others[i][0], others[i][1]);
+        assert_contains(other->out, "chain");
+    }
     g_assert_false(has_caller(server));
     release(job);
 }

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 // Both vendors use these numbers.
@@ -72,7 +73,8 @@ static void leave(RkGpuCall *call, int status)
 {
     int saved_errno = errno;
     bool has_failed = status && status != NOT_READY && status != UNLOADING;
-    const char *namer = call->name[0] == 'h' ? "hipGetErrorName" : "cudaGetErrorName";
+    const char *namer =
+        call->name[strspn(call->name, "_")] == 'h' ? "hipGetErrorName" : "cudaGetErrorName";
     const char *(*name_status)(int) = has_failed ? find_next(namer, call->caller) : NULL;
     const char *name = name_status ? name_status(status) : NULL;
     pthread_mutex_lock(&lock);
