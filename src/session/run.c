@@ -36,6 +36,7 @@ typedef struct {
     pid_t launch;
     int64_t round_at_us, interrupted_until_us;
     bool has_failed, was_ended;
+    bool is_reaped; // The launch is gone, so no debugger could find the job by it.
 } Run;
 
 static void take_failure(Run *run, const RkNews *news)
@@ -53,7 +54,7 @@ static void take_failure(Run *run, const RkNews *news)
         bool is_termination = g_str_equal(failure->kind, "terminated");
         run->has_failed |=
             json_is_true(json_object_get(news->message, "decides")) && !is_termination;
-        bool holds = run->options->debugs_crash && !run->hold.is_on &&
+        bool holds = run->options->debugs_crash && !run->hold.is_on && !run->is_reaped &&
                      !g_str_equal(report->outcome, "killed") &&
                      json_is_true(json_object_get(news->message, "held"));
         rk_incidents_add(&run->incidents, job, g_steal_pointer(&report),
@@ -162,7 +163,8 @@ static void keep_hold(Run *run)
     const RkReport *report = run->incidents.report;
     bool was_visited = run->hold.was_visited;
     rk_hold_end(&run->hold, run->watch);
-    if (was_visited) {
+    // A job that has been released meanwhile is no longer ours to end.
+    if (was_visited || !rk_watch_is_on(run->watch)) {
         g_ptr_array_set_size(run->watch->jobs, 0); // The user may have set it going again.
         return;
     }
@@ -269,6 +271,7 @@ static int follow(Run *run)
     while (!rk_signal_relay_reap(run->signals, run->launch, &wait_status)) {
         take_turn(run);
     }
+    run->is_reaped = true;
     rk_hold_end(&run->hold, run->watch);
     int status = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
     if (status != 0) {

@@ -39,6 +39,18 @@ static void test_release(void)
     g_assert_cmpint(job_finish(job), ==, 0);
 }
 
+static void test_release_while_held(void)
+{
+    hang_job_build("openmpi", "mpi_hangs");
+    g_autoptr(Job) job = hang_job_start("--on-hang debug --hold 5s",
+                                        "mpirun.openmpi -n 3 ./mpi_hangs.openmpi cycle");
+    job_await_output(job, "join it with: ", 1);
+    shell_ok("\"$RANKLE\" release %d && sleep 7", job->pid); // Past the end of the hold.
+    g_autofree char *output = job_output(job);
+    assert_lacks(output, "no debugger has joined");
+    assert_job_unharmed(job);
+}
+
 static void test_without_target(void)
 {
     hang_job_build("mpich", "mpi_failures");
@@ -55,6 +67,7 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     hang_test_add("stacks-has-the-proof", QUICK_OPENMPI, test_stacks_has_the_proof, NULL);
     g_test_add_func("/release", test_release);
+    g_test_add_func("/release-while-held", test_release_while_held);
     g_test_add_func("/without-target", test_without_target);
     return suite_run();
 }
