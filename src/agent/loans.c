@@ -113,6 +113,7 @@ bool rk_loans_serve(RkLoans *loans, RkInspector *inspector, bool is_exiting)
 
 bool rk_loans_review(RkLoans *loans, RkRoster *roster)
 {
+    bool was_lent = loans->borrowers->len > 0;
     for (size_t i = loans->borrowers->len; i-- > 0;) {
         if (poll(&(struct pollfd){g_array_index(loans->borrowers, int, i), POLLRDHUP}, 1, 0) > 0) {
             g_array_remove_index(loans->borrowers, i);
@@ -135,7 +136,7 @@ bool rk_loans_review(RkLoans *loans, RkRoster *roster)
             }
         }
     }
-    return false;
+    return was_lent;
 }
 
 json_t *rk_borrow(const RkJob *job, int *connection)

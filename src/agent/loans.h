@@ -27,7 +27,7 @@ void rk_loans_set_core_path(RkLoans *loans, const char *path);
  */
 bool rk_loans_serve(RkLoans *loans, RkInspector *inspector, bool is_exiting);
 
-/** Takes back what debuggers have left. Returns whether one is still there. */
+/** Takes back what debuggers have left. Returns whether one was here since the last call. */
 bool rk_loans_review(RkLoans *loans, RkRoster *roster);
 
 /**

@@ -37,7 +37,7 @@ typedef struct {
     const char *slurm_job;       /* The last one in which agents were started. */
     RkProgress progress;         /* Of that. */
     bool is_steering;            /* For `rankle debug`. */
-    bool is_lent;                /* A debugger had ranks in the last round. */
+    bool is_lent;                /* A debugger had ranks between the last two rounds. */
 } RkWatch;
 
 typedef struct {

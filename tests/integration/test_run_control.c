@@ -51,6 +51,17 @@ static void test_release_while_held(void)
     assert_job_unharmed(job);
 }
 
+// The run is stopped, so that the whole visit falls between two of its rounds.
+static void test_brief_visit(void)
+{
+    shell_ok("cc -w -g -pthread \"$FIXTURES/ordinary.c\" -o ordinary");
+    g_autoptr(Job) job = hang_job_start("--on-crash debug", "./ordinary mend-then-exit");
+    job_await_output(job, "join it with: ", 1);
+    shell_ok("kill -STOP %d && \"$RANKLE\" debug --batch -ex status %d && kill -CONT %d", job->pid,
+             job->pid, job->pid);
+    g_assert_cmpint(job_finish(job), ==, 5);
+}
+
 static void test_without_target(void)
 {
     hang_job_build("mpich", "mpi_failures");
@@ -68,6 +79,7 @@ int main(int argc, char **argv)
     hang_test_add("stacks-has-the-proof", QUICK_OPENMPI, test_stacks_has_the_proof, NULL);
     g_test_add_func("/release", test_release);
     g_test_add_func("/release-while-held", test_release_while_held);
+    g_test_add_func("/brief-visit", test_brief_visit);
     g_test_add_func("/without-target", test_without_target);
     return suite_run();
 }
