@@ -56,10 +56,13 @@ static void add_stacks(RkCoroner *coroner, const RkWatchedJob *job, RkRankSet *r
 static RkReport *record(RkCoroner *coroner, RkRankSet *ranks)
 {
     const RkWatchedJob *job = coroner->inspector->dying->job;
-    const RkEnding *ending = &coroner->inspector->ending;
-    RkFailure ignored = {coroner->inspector->dying->rank, rk_text_intern("exit"),
-                         .text = rk_text_intern("ended after a fault on its GPU")};
-    RkReport *report = report_failure(job, ending->failure.kind ? ending->failure : ignored);
+    RkEnding *ending = &coroner->inspector->ending;
+    // It goes into the ending, since a debugger that borrows the process is given that as well.
+    if (!ending->failure.kind) {
+        ending->failure = (RkFailure){coroner->inspector->dying->rank, rk_text_intern("exit"),
+                                      .text = rk_text_intern("ended after a fault on its GPU")};
+    }
+    RkReport *report = report_failure(job, ending->failure);
     if (ending->has_sigkill) {
         rk_sigkill_measure(job, report);
     }

@@ -1,6 +1,6 @@
 // `rankle run --gpu-dumps` on real MPI and Python jobs, with a stand-in for NVIDIA's driver.
 #include "support/gpu.h"
-#include "support/job.h"
+#include "support/steer.h"
 
 #define RUN "\"$RANKLE\" run --dir out "
 #define REPORT "out/report.json"
@@ -42,6 +42,19 @@ static void test_fault(void)
         assert_verdict("gpu-fault", "2", "store");
         shell_ok("cmp fault out/core.rank2.nvcudmp");
     }
+}
+
+// The rank is held at an exit that is itself no failure.
+static void test_held_fault(void)
+{
+    prepare();
+    g_autoptr(Job) job = job_start(
+        FAULT "exec " RUN "--gpu-dumps --on-crash debug -- mpirun.openmpi -n 1 ./app ignore");
+    job_await_output(job, "join it with: ", 1);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_steer(session, "Ended after a fault on its GPU", "status");
+    job_finish(session);
+    g_assert_cmpint(job_finish(job), ==, 1);
 }
 
 static void test_python_assertion(void)
@@ -125,6 +138,7 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     g_test_add_func("/stand-in-driver/fault", test_fault);
+    g_test_add_func("/stand-in-driver/held-fault", test_held_fault);
     g_test_add_func("/stand-in-driver/python-assertion", test_python_assertion);
     g_test_add_func("/stand-in-driver/stuck", test_stuck);
     g_test_add_func("/stand-in-driver/look", test_look);
