@@ -3,6 +3,8 @@
 #include "base/scoped.h"
 #include "base/text.h"
 
+#include <errno.h>
+
 static void watched_free(gpointer data)
 {
     RkWatched *process = data;
@@ -309,6 +311,12 @@ static void renumber(RkRoster *roster, RkWatchedJob *job)
     }
 }
 
+// Another user's process, such as root's slurmstepd, refuses the probe and is there all the same.
+static bool is_gone(pid_t pid)
+{
+    return kill(pid, 0) != 0 && errno == ESRCH;
+}
+
 void rk_roster_tidy(RkRoster *roster)
 {
     for (size_t i = roster->jobs->len; i-- > 0;) {
@@ -317,7 +325,7 @@ void rk_roster_tidy(RkRoster *roster)
         g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
         for (size_t j = job->processes->len; j-- > 0;) {
             RkWatched *process = job->processes->pdata[j];
-            if (!process->has_ended && !process->is_traced && kill(process->pid, 0) != 0) {
+            if (!process->has_ended && !process->is_traced && is_gone(process->pid)) {
                 rk_roster_dismiss(roster, process);
             }
             // The others may still wait for a rank that has ended.
@@ -327,7 +335,7 @@ void rk_roster_tidy(RkRoster *roster)
         }
         // Between two programs of a wrapper script, a job has none.
         if (!rk_watched_job_is_live(job) &&
-            (!job->identity.launcher || kill(job->launcher_pid, 0) != 0)) {
+            (!job->identity.launcher || is_gone(job->launcher_pid))) {
             g_ptr_array_remove_index(roster->jobs, i);
         }
     }
