@@ -178,13 +178,13 @@ void rk_prompt_run_plainly(RkConsole *console)
     RkDebugger *debugger = console->debugger;
     g_autoptr(GString) line = g_string_new(NULL);
     for (bool is_open = true; is_open && !debugger->is_over;) {
-        char byte = '\n';
+        char byte = '\0';
         if (rk_debugger_poll(debugger, STDIN_FILENO, INT64_MAX)) {
             is_open = read(STDIN_FILENO, &byte, 1) == 1;
             g_string_append_c(line, byte);
         }
         debugger->is_over |= debugger->is_interrupted;
-        if (byte == '\n' && g_str_has_suffix(line->str, "\n")) {
+        if (byte == '\n' || !is_open) {
             if (*g_strstrip(line->str)) {
                 rk_console_run(console, line->str);
             }
