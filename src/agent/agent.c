@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/core_reader.h"
+#include "agent/debug_agent.h"
 #include "agent/relay.h"
 #include "agent/supervisor.h"
 #include "agent/survey.h"
@@ -84,7 +85,9 @@ bool rk_agent_serve(int fd, GError **error)
             rk_channel_receive(fd, g_get_monotonic_time() + G_TIME_SPAN_HOUR, error);
         RkConnection connection = {fd, g_get_monotonic_time()};
         if (!message || rk_message_is(message, "watch")) {
-            return message && rk_supervise(&connection, message, error);
+            RkWatcherRole role =
+                json_object_get(message, "debugger") ? rk_serve_debugger : rk_supervise;
+            return message && rk_watcher_run(&connection, message, role, error);
         }
         g_autoptr(GError) failure = NULL;
         g_autofree char *program = rk_json_to_path(json_object_get(message, "program"));

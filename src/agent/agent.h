@@ -10,7 +10,7 @@
 /**
  * Answers one request on @fd: with "progress" messages while it works, then a "report" or an
  * "error". An answer from survey.h may be followed by another request. A "watch" lasts for a whole
- * run (see supervisor.h). The process must exit afterwards. Fails only if the front end cannot be
+ * run (see watcher.h). The process must exit afterwards. Fails only if the front end cannot be
  * told.
  */
 bool rk_agent_serve(int fd, GError **error);

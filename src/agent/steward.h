@@ -1,11 +1,4 @@
-/* steward.h: the agent of `rankle debug`. It gives one job's ranks to gdb, where a run's agent
- * would trace them. To the requests of supervisor.h it adds:
- *
- *   attach {pids, key, program, cores} -> done
- *   steer {ranks, op, ...}             -> results {results}    see steering.h
- *
- * At any time it may send steered {job, size, arguments, changes, log}. The last two are answers
- * (model/answers.h). If the channel closes, a job that was launched is ended. */
+/* steward.h: gives one job's ranks to gdb, where a run's agent would trace them. */
 #pragma once
 
 #include "agent/connection.h"

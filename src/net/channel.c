@@ -66,6 +66,11 @@ json_t *rk_channel_receive(int fd, int64_t deadline_us, GError **error)
     return g_steal_pointer(&message);
 }
 
+json_t *rk_message_new(const char *type)
+{
+    return json_pack("{s:s}", "type", type);
+}
+
 bool rk_message_is(const json_t *message, const char *type)
 {
     return g_strcmp0(json_string_value(json_object_get(message, "type")), type) == 0;

@@ -14,6 +14,9 @@ bool rk_channel_send(int fd, json_t *message, GError **error);
  */
 json_t *rk_channel_receive(int fd, int64_t deadline_us, GError **error);
 
+/** Returns a message that has nothing but its @type. */
+json_t *rk_message_new(const char *type);
+
 bool rk_message_is(const json_t *message, const char *type);
 
 /** Returns a message of type "error", which rk_message_propagate_error() turns back into one. */

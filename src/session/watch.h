@@ -1,4 +1,4 @@
-/* watch.h: the front end's side of agent/supervisor.h, and what it learns of each job over time. */
+/* watch.h: the front end's side of agent/watcher.h, and what it learns of each job over time. */
 #pragma once
 
 #include "session/harvest.h"
