@@ -59,8 +59,7 @@ static json_t *answer_on_job(const json_t *message, RkConnection *connection, GE
     }
     bool wants_leads = request->wants_leads && job->is_part && job->members->len > 0;
     if (rk_message_is(message, "find")) {
-        return wants_leads ? rk_survey_leads(request->pids, job, error)
-                           : json_pack("{s:s}", "type", "jobs");
+        return wants_leads ? rk_survey_leads(request->pids, job, error) : rk_message_new("jobs");
     }
     g_autoptr(RkRelay) relay = request->no_pause ? NULL : rk_relay_open(job, message);
     if (relay) {

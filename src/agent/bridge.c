@@ -51,7 +51,7 @@ static void begin_watch(Bridge *bridge)
 static void take_from_front_end(Bridge *bridge, json_t *message)
 {
     if (rk_message_is(message, "ping")) {
-        rk_uplink_send(bridge->uplink, json_pack("{s:s}", "type", "pong"));
+        rk_uplink_send(bridge->uplink, rk_message_new("pong"));
     } else if (rk_message_is(message, "bye")) {
         bridge->is_done = true;
     } else if (rk_message_is(message, "reply")) {
@@ -84,7 +84,7 @@ static void take_from_agent(Bridge *bridge)
     }
     bridge->is_done = true;
     bool is_expected = bridge->has_answered && !bridge->is_watching;
-    rk_uplink_send(bridge->uplink, json_pack("{s:s}", "type", is_expected ? "finished" : "gone"));
+    rk_uplink_send(bridge->uplink, rk_message_new(is_expected ? "finished" : "gone"));
 }
 
 static void take_from_asker(Bridge *bridge)
@@ -136,7 +136,7 @@ bool rk_bridge_serve(const RkTicket *ticket, const RkBridgeOptions *options, GEr
     }
     g_clear_pointer(&agent, rk_local_agent_free);
     if (bridge.asks_release && bridge.asker >= 0) {
-        rk_channel_send(bridge.asker, json_pack("{s:s}", "type", "done"), NULL);
+        rk_channel_send(bridge.asker, rk_message_new("done"), NULL);
     }
     rk_close(&bridge.listener);
     rk_close(&bridge.asker);

@@ -8,7 +8,7 @@ void rk_connection_send_progress(void *connection)
 {
     RkConnection *own = connection;
     if (g_get_monotonic_time() > own->last_sent_us + PROGRESS_PERIOD_US) {
-        rk_channel_send(own->fd, json_pack("{s:s}", "type", "progress"), NULL);
+        rk_channel_send(own->fd, rk_message_new("progress"), NULL);
         own->last_sent_us = g_get_monotonic_time();
     }
 }
@@ -21,14 +21,4 @@ json_t *rk_message_from_report(const RkReport *report)
 RkReport *rk_message_to_report(const json_t *message, GError **error)
 {
     return message ? rk_report_from_json(json_object_get(message, "report"), error) : NULL;
-}
-
-int64_t rk_message_number(const json_t *message, const char *key)
-{
-    return json_integer_value(json_object_get(message, key));
-}
-
-const char *rk_message_text(const json_t *message, const char *key)
-{
-    return json_string_value(json_object_get(message, key));
 }

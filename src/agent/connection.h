@@ -17,9 +17,3 @@ json_t *rk_message_from_report(const RkReport *report);
 
 /** Returns the report that @message carries. With NULL it returns NULL, and leaves @error. */
 RkReport *rk_message_to_report(const json_t *message, GError **error);
-
-/** Returns the text @message[@key], or NULL. */
-const char *rk_message_text(const json_t *message, const char *key);
-
-/** Returns the number @message[@key], or 0. */
-int64_t rk_message_number(const json_t *message, const char *key);

@@ -4,8 +4,6 @@
 #include "agent/sigkill.h"
 #include "base/text.h"
 
-// SIGKILL may follow in seconds, so a rank that does not stop is not waited for long.
-#define STOP_PATIENCE_US (2 * G_TIME_SPAN_SECOND)
 #define BRIEF_LIFE_US G_TIME_SPAN_SECOND
 
 void rk_coroner_init(RkCoroner *coroner, RkInspector *inspector)
@@ -40,7 +38,7 @@ static void add_stacks(RkCoroner *coroner, const RkWatchedJob *job, RkRankSet *r
 {
     g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
     request->ranks = ranks;
-    request->timeout_us = STOP_PATIENCE_US;
+    request->timeout_us = RK_FAILURE_TIMEOUT_US;
     g_autoptr(GError) error = NULL;
     g_autoptr(RkReport) stacks = rk_inspect_stacks(coroner->inspector, job, request, &error);
     if (stacks) {

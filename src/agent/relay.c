@@ -49,7 +49,7 @@ json_t *rk_relay_accept(int listener, int *asker)
         *asker >= 0 ? rk_channel_receive(*asker, g_get_monotonic_time() + REQUEST_PATIENCE_US, NULL)
                     : NULL;
     // The greeting fails if the asker has given up meanwhile.
-    if (!request || !rk_channel_send(*asker, json_pack("{s:s}", "type", "progress"), NULL)) {
+    if (!request || !rk_channel_send(*asker, rk_message_new("progress"), NULL)) {
         rk_close(asker);
         return NULL;
     }

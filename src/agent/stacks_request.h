@@ -3,6 +3,9 @@
 
 #include "model/json_fields.h"
 
+/** After a failure SIGKILL may follow in seconds, so a rank is not given long to stop. */
+#define RK_FAILURE_TIMEOUT_US (2 * G_TIME_SPAN_SECOND)
+
 typedef struct {
     GArray *pids;     /* pid_t. With neither these nor cores, the user's only job. */
     GPtrArray *cores; /* Paths of core files. */

@@ -28,9 +28,11 @@ static const char *summarise(const char *type, const char *message)
 
 RkStack *rk_traceback_read(int fd)
 {
-    size_t size = CLAMP(lseek(fd, 0, SEEK_END), 0, MAX_BYTES);
+    off_t length = lseek(fd, 0, SEEK_END);
+    size_t size = CLAMP(length, 0, MAX_BYTES);
     g_autofree char *bytes = g_malloc0(size + 1);
-    const char *at = bytes, *end = bytes + MAX(pread(fd, bytes, size, 0), 0);
+    ssize_t n_read = pread(fd, bytes, size, 0); // Not in MAX(), which would read twice.
+    const char *at = bytes, *end = bytes + MAX(n_read, 0);
     const char *type = take(&at, end), *message = take(&at, end);
     if (!message || g_str_equal(type, "KeyboardInterrupt")) {
         return NULL;

@@ -1,5 +1,4 @@
 #include "base/error.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "session/check.h"
@@ -34,9 +33,7 @@ static bool parse(const RkCommand *command, char **argv, RkCheckOptions *options
 static int conclude(const RkCheckResult *result)
 {
     const RkReport *report = result->report;
-    RkRenderOptions options = rk_output_terminal_options(stderr);
-    g_autofree char *text = rk_render_text(report, &options);
-    (void)fprintf(stderr, "\n%s", text);
+    rk_output_show_report(report);
     if (WIFSIGNALED(result->wait_status)) {
         (void)fprintf(stderr, "rankle: the job failed: %s\n",
                       g_strsignal(WTERMSIG(result->wait_status)));
@@ -45,8 +42,9 @@ static int conclude(const RkCheckResult *result)
                       WEXITSTATUS(result->wait_status));
     }
     if (result->folder) {
-        g_autofree char *folder = rk_text_printable(result->folder);
-        (void)fprintf(stderr, "rankle: the report and the logs are in %s\n", folder);
+        g_autofree char *sentence =
+            g_strconcat("the report and the logs are in ", result->folder, NULL);
+        rk_output_say(sentence);
     }
     return report->findings->len ? RK_EXIT_FINDINGS
            : result->wait_status || report->unreached->items->len || !result->folder

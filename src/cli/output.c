@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -72,4 +73,17 @@ bool rk_output_write_report(const RkOutput *output, const RkReport *report, GErr
     options.all_frames = output->all_frames;
     g_autofree char *text = output->format->render(report, &options);
     return rk_output_write_text(output, text, error);
+}
+
+void rk_output_show_report(const RkReport *report)
+{
+    RkRenderOptions options = rk_output_terminal_options(stderr);
+    g_autofree char *text = rk_render_text(report, &options);
+    (void)fprintf(stderr, "\n%s", text);
+}
+
+void rk_output_say(const char *sentence)
+{
+    g_autofree char *printable = rk_text_printable(sentence);
+    (void)fprintf(stderr, "rankle: %s\n", printable);
 }

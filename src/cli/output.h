@@ -25,4 +25,8 @@ bool rk_output_write_text(const RkOutput *output, const char *text, GError **err
 /** Returns colour and width as suit @stream, and the user's NO_COLOR and COLUMNS. */
 RkRenderOptions rk_output_terminal_options(FILE *stream);
 
+/** Both write to stderr, for a command whose stdout is the job's. */
+void rk_output_show_report(const RkReport *report);
+void rk_output_say(const char *sentence);
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkOutput, rk_output_clear)

@@ -11,19 +11,6 @@
 #define DEFAULT_HANG_AFTER_US (5 * G_TIME_SPAN_MINUTE)
 #define DEFAULT_HOLD_US (10 * G_TIME_SPAN_MINUTE)
 
-static void show_report(const RkReport *report)
-{
-    RkRenderOptions options = rk_output_terminal_options(stderr);
-    g_autofree char *text = rk_render_text(report, &options);
-    (void)fprintf(stderr, "\n%s", text);
-}
-
-static void say(const char *sentence)
-{
-    g_autofree char *printable = rk_text_printable(sentence);
-    (void)fprintf(stderr, "rankle: %s\n", printable);
-}
-
 static bool parse_actions(const char *on_hang, const char *on_crash, RkRunOptions *options,
                           GError **error)
 {
@@ -82,9 +69,10 @@ static int run_run(const RkCommand *command, char **argv, GError **error)
 {
     RkRunOptions options = {.hang_after_us = DEFAULT_HANG_AFTER_US, .hold_us = DEFAULT_HOLD_US};
     RkProgress progress = rk_progress_line_use(&(RkProgressLine){0});
-    int wait_status = parse(command, argv, &options, error)
-                          ? rk_run(&options, (RkVoice){show_report, say, progress}, error)
-                          : W_EXITCODE(RK_EXIT_OWN_FAILURE, 0);
+    int wait_status =
+        parse(command, argv, &options, error)
+            ? rk_run(&options, (RkVoice){rk_output_show_report, rk_output_say, progress}, error)
+            : W_EXITCODE(RK_EXIT_OWN_FAILURE, 0);
     g_strfreev(options.launch);
     g_free(options.folder);
     g_free(options.program);

@@ -58,12 +58,11 @@ json_t *rk_channel_receive(int fd, int64_t deadline_us, GError **error)
     if (text && !transfer(fd, POLLIN, text, size, deadline_us, error)) {
         return NULL;
     }
-    g_autoptr(json_t) message = text ? json_loadb(text, size, 0, NULL) : NULL;
-    if (!json_is_string(json_object_get(message, "type"))) {
+    json_t *message = text ? rk_message_parse(text, size) : NULL;
+    if (!message) {
         g_set_error(error, RK_ERROR, RK_ERROR_FORMAT, "a damaged message arrived");
-        return NULL;
     }
-    return g_steal_pointer(&message);
+    return message;
 }
 
 json_t *rk_message_new(const char *type)
@@ -71,9 +70,25 @@ json_t *rk_message_new(const char *type)
     return json_pack("{s:s}", "type", type);
 }
 
+json_t *rk_message_parse(const char *text, size_t size)
+{
+    g_autoptr(json_t) message = json_loadb(text, size, 0, NULL);
+    return rk_message_text(message, "type") ? g_steal_pointer(&message) : NULL;
+}
+
 bool rk_message_is(const json_t *message, const char *type)
 {
-    return g_strcmp0(json_string_value(json_object_get(message, "type")), type) == 0;
+    return g_strcmp0(rk_message_text(message, "type"), type) == 0;
+}
+
+int64_t rk_message_number(const json_t *message, const char *key)
+{
+    return json_integer_value(json_object_get(message, key));
+}
+
+const char *rk_message_text(const json_t *message, const char *key)
+{
+    return json_string_value(json_object_get(message, key));
 }
 
 json_t *rk_message_from_error(const GError *error)
@@ -88,8 +103,8 @@ bool rk_message_propagate_error(const json_t *message, GError **error)
     if (!rk_message_is(message, "error")) {
         return false;
     }
-    const char *text = json_string_value(json_object_get(message, "message"));
-    g_set_error_literal(error, RK_ERROR, (int)json_integer_value(json_object_get(message, "code")),
+    const char *text = rk_message_text(message, "message");
+    g_set_error_literal(error, RK_ERROR, (int)rk_message_number(message, "code"),
                         text ? text : "the agent failed");
     return true;
 }

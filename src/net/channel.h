@@ -17,7 +17,16 @@ json_t *rk_channel_receive(int fd, int64_t deadline_us, GError **error);
 /** Returns a message that has nothing but its @type. */
 json_t *rk_message_new(const char *type);
 
+/** Returns NULL unless the @size bytes at @text are a message. */
+json_t *rk_message_parse(const char *text, size_t size);
+
 bool rk_message_is(const json_t *message, const char *type);
+
+/** Returns the text @message[@key], or NULL. */
+const char *rk_message_text(const json_t *message, const char *key);
+
+/** Returns the number @message[@key], or 0. */
+int64_t rk_message_number(const json_t *message, const char *key);
 
 /** Returns a message of type "error", which rk_message_propagate_error() turns back into one. */
 json_t *rk_message_from_error(const GError *error);

@@ -51,10 +51,7 @@ char *rk_wire_encode(json_t *message)
 
 json_t *rk_wire_decode(GBytes *frame)
 {
-    size_t size;
-    const char *text = g_bytes_get_data(frame, &size);
-    g_autoptr(json_t) message = json_loadb(text, size, 0, NULL);
-    return json_is_string(json_object_get(message, "type")) ? g_steal_pointer(&message) : NULL;
+    return rk_message_parse(g_bytes_get_data(frame, NULL), g_bytes_get_size(frame));
 }
 
 GPtrArray *rk_wire_receive(void *socket)

@@ -22,7 +22,6 @@
 #include <glib/gstdio.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #define GATE_NAME "librankle-check.so"
 
@@ -145,9 +144,7 @@ static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *
     if (make_logs_folder(logs, plan, error) &&
         run_job(options->launch, logs, &result.wait_status, error) &&
         (result.report = rk_log_folder_merge(logs, suppressions, rules, error))) {
-        result.report->outcome = rk_text_intern(result.wait_status == 0         ? "finished"
-                                                : WIFEXITED(result.wait_status) ? "exit"
-                                                                                : "killed");
+        result.report->outcome = rk_launch_outcome(result.wait_status);
         result.folder = save(folder, result.report, rules, error) ? g_strdup(folder->path) : NULL;
     }
     return result;

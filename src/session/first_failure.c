@@ -6,9 +6,6 @@
 #include "verdict/from_hosts.h"
 #include "verdict/verdict.h"
 
-// SIGKILL may follow in seconds, so a rank that does not stop is not waited for long.
-#define STOP_PATIENCE_US (2 * G_TIME_SPAN_SECOND)
-
 // A higher value is more of a cause, and less of a consequence.
 typedef enum {
     TERMINATION,
@@ -80,7 +77,7 @@ static void read_other_nodes(Inquest *inquest)
         }
     }
     g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
-    request->timeout_us = STOP_PATIENCE_US;
+    request->timeout_us = RK_FAILURE_TIMEOUT_US;
     json_t *question = rk_stacks_request_to_json(request);
     json_object_set_new(question, "job", json_string(inquest->id));
     json_object_set_new(question, "failed", json_true());

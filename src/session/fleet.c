@@ -42,11 +42,6 @@ bool rk_node_is_connected(const RkNode *node)
     return node->local || node->route;
 }
 
-bool rk_node_is_ready(const RkNode *node)
-{
-    return rk_node_is_connected(node) && node->n_owed == 0;
-}
-
 static void stop_awaiting(RkFleet *fleet, RkNode *node)
 {
     fleet->n_awaited -= node->is_awaited;
@@ -335,7 +330,7 @@ void rk_fleet_gather(RkFleet *fleet, const GPtrArray *nodes, json_t *request, in
     fleet->take_data = data;
     int64_t check_at_us = g_get_monotonic_time() + PING_US;
     RK_FOREACH (RkNode, node, nodes) {
-        if (rk_node_is_ready(node)) {
+        if (rk_node_is_connected(node) && node->n_owed == 0) {
             node->n_owed = 1;
             node->is_awaited = true;
             node->heard_us = node->worked_us = check_at_us - PING_US;

@@ -73,9 +73,6 @@ RkNode *rk_fleet_expect(RkFleet *fleet, const char *name);
 
 bool rk_node_is_connected(const RkNode *node);
 
-/** Tests whether @node is connected, and owes no answer. */
-bool rk_node_is_ready(const RkNode *node);
-
 /** Marks @node as one that has been silent for @patience_us. */
 void rk_node_mark_silent(RkNode *node, int64_t patience_us);
 
@@ -83,9 +80,9 @@ void rk_node_mark_silent(RkNode *node, int64_t patience_us);
 void rk_fleet_tell(RkFleet *fleet, RkNode *node, json_t *message);
 
 /**
- * Sends @request, which it takes, to those of @nodes that are ready, and passes each answer or
- * "error" to @take, which may be NULL. Returns once each has answered or is lost. An agent may work
- * for @patience_us between two signs of progress.
+ * Sends @request, which it takes, to those of @nodes that are connected and owe no answer, and
+ * passes each answer or "error" to @take, which may be NULL. Returns once each has answered or is
+ * lost. An agent may work for @patience_us between two signs of progress.
  */
 void rk_fleet_gather(RkFleet *fleet, const GPtrArray *nodes, json_t *request, int64_t patience_us,
                      RkTakeAnswer take, void *data);

@@ -3,9 +3,8 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "session/core_choice.h"
+#include "session/launch.h"
 #include "verdict/verdict.h"
-
-#include <sys/wait.h>
 
 void rk_incidents_clear(RkIncidents *incidents)
 {
@@ -131,9 +130,7 @@ static void save_uneventful(RkIncidents *incidents, uint32_t size, int wait_stat
 {
     RkReport *report = incidents->report = rk_report_new();
     report->size = size;
-    report->outcome = rk_text_intern(wait_status == 0           ? "finished"
-                                     : WIFSIGNALED(wait_status) ? "killed"
-                                                                : "exit");
+    report->outcome = rk_launch_outcome(wait_status);
     save(incidents);
     if (incidents->save_error) {
         say_where(incidents);

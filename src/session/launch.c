@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/link.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "launchers/cuda_settings.h"
 #include "launchers/starter.h"
 #include "net/local_socket.h"
@@ -16,6 +17,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #define PRELOAD_NAME "librankle-preload.so"
 
@@ -198,4 +200,11 @@ pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *sign
     rk_close(&ends[0]);
     leave_streams();
     return pid;
+}
+
+const char *rk_launch_outcome(int wait_status)
+{
+    return rk_text_intern(wait_status == 0         ? "finished"
+                          : WIFEXITED(wait_status) ? "exit"
+                                                   : "killed");
 }

@@ -28,6 +28,9 @@ char **rk_launch_environment(const char *address, const char *ticket_path, const
 pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *signals, int *status,
                       GError **error);
 
+/** Returns a report's outcome for a launch that has ended with @wait_status. Interned. */
+const char *rk_launch_outcome(int wait_status);
+
 /** Has the agent follow this process as a rank, and executes @argv. Returns a shell's status. */
 int rk_launch_wrapped(char **argv, GError **error);
 

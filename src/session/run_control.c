@@ -60,7 +60,7 @@ static void reassure(uint32_t answered G_GNUC_UNUSED, uint32_t asked G_GNUC_UNUS
 {
     Asker *asker = data;
     if (g_get_monotonic_time() > asker->told_us + PROGRESS_PERIOD_US) {
-        reply(asker, json_pack("{s:s}", "type", "progress"));
+        reply(asker, rk_message_new("progress"));
         asker->told_us = g_get_monotonic_time();
     }
 }
@@ -78,7 +78,7 @@ static bool serve(Asker *asker, const json_t *message)
     if (rk_message_is(message, "release")) {
         rk_watch_dismiss(watch);
         // Another host's asker hears it from its bridge, as that ends.
-        reply(asker, json_pack("{s:s}", "type", "done"));
+        reply(asker, rk_message_new("done"));
         return true;
     }
     g_autoptr(GError) error = NULL;

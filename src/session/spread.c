@@ -46,6 +46,6 @@ bool rk_spread(RkWatch *watch, const RkNews *news, GError **error)
     bool ok = !rk_watch_is_on(watch) ||
               open_up(watch, rk_message_text(news->message, "slurm_job"), error);
     g_prefix_error(error, "ranks on other hosts may go unwatched: ");
-    rk_watch_ask(watch, news->node, json_pack("{s:s}", "type", "proceed"), NULL);
+    rk_watch_ask(watch, news->node, rk_message_new("proceed"), NULL);
     return ok;
 }

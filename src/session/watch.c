@@ -149,7 +149,7 @@ uint32_t rk_watch_finish(RkWatch *watch, int status)
 void rk_watch_resume(RkWatch *watch, const RkNews *news)
 {
     if (json_is_true(json_object_get(news->message, "held"))) {
-        rk_fleet_tell(watch->fleet, news->node, json_pack("{s:s}", "type", "resume"));
+        rk_fleet_tell(watch->fleet, news->node, rk_message_new("resume"));
     }
 }
 
