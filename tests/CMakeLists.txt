@@ -31,4 +31,5 @@ endforeach()
 
 # Under the sanitizers, only `make test-full` runs these.
 set_property(TEST test_bindings test_check test_cluster_run test_correct_programs test_deadlocks
-  test_harmless test_likely_verdict test_page test_peers test_run_kinds APPEND PROPERTY LABELS long)
+  test_harmless test_likely_verdict test_manual test_page test_peers test_run_kinds test_thread_waits
+  APPEND PROPERTY LABELS long)
