@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+#define BUILD_WITH_LINES                                                                           \
+    "with -g, and do not strip it. gcc, clang: -g. CMake: -DCMAKE_BUILD_TYPE=RelWithDebInfo. "     \
+    "setuptools: CFLAGS=-g CXXFLAGS=-g pip install . nvcc: -g -G."
+
 enum {
     MAX_NAMED_FILES = 5,
 };
@@ -39,18 +43,25 @@ static char *name_bare_files(const RkBinary *binary)
     return g_string_free(names, false);
 }
 
+const char *rk_remedy_for_no_lines(const RkBinary *binary)
+{
+    return rk_program_is_systems(binary->path)
+               ? "Install the system's debug package for it (on Debian, PACKAGE-dbgsym), or build "
+                 "your own copy with -g."
+               : "Rebuild it " BUILD_WITH_LINES;
+}
+
 void rk_cause_no_lines(GArray *findings, const RkBinary *binary, const char *what)
 {
     g_autofree char *files = name_bare_files(binary);
     if (binary->problem) {
         rk_cause_add(findings, "unreadable-debug-info", binary, NULL, "%s.", binary->problem);
     } else if (binary->units->len == 0) {
-        rk_cause_add(findings, "no-line-tables", binary, "Rebuild it " RK_BUILD_WITH_LINES,
+        rk_cause_add(findings, "no-line-tables", binary, rk_remedy_for_no_lines(binary),
                      "%s%s%s%s has no line tables.", what ? what : "", what ? " is in " : "",
                      binary->path, what ? ", which" : "");
     } else {
-        rk_cause_add(findings, "partial-line-tables", binary,
-                     "Compile all of it " RK_BUILD_WITH_LINES,
+        rk_cause_add(findings, "partial-line-tables", binary, "Compile all of it " BUILD_WITH_LINES,
                      "%s has line tables for only some of its files, and not for %s.", binary->path,
                      what ? what : files);
     }

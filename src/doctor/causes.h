@@ -4,13 +4,11 @@
 
 #include "doctor/binary.h"
 
-#define RK_BUILD_WITH_LINES                                                                        \
-    "with -g, and do not strip it. gcc, clang: -g. CMake: -DCMAKE_BUILD_TYPE=RelWithDebInfo. "     \
-    "setuptools: CFLAGS=-g CXXFLAGS=-g pip install . nvcc: -g -G."
-
 /** @binary and @remedy may be NULL. */
 void rk_cause_add(GArray *findings, const char *kind, const RkBinary *binary, const char *remedy,
                   const char *format, ...) G_GNUC_PRINTF(5, 6);
+
+const char *rk_remedy_for_no_lines(const RkBinary *binary);
 
 /** @binary has no line tables, or none for @what; with NULL, for some of its files. */
 void rk_cause_no_lines(GArray *findings, const RkBinary *binary, const char *what);

@@ -191,7 +191,7 @@ static void explain_absent(const Case *own)
         location->function ? NULL : rk_source_list_near_matches(own->patient->binaries, own->what);
     const RkBinary *opaque = find_opaque(own);
     if (opaque) {
-        rk_cause_add(own->findings, "no-line-tables", opaque, "Rebuild it " RK_BUILD_WITH_LINES,
+        rk_cause_add(own->findings, "no-line-tables", opaque, rk_remedy_for_no_lines(opaque),
                      "%s may be in %s, which has no line tables.", own->what, opaque->path);
         rk_cause_other_copy(own->findings, opaque, browse(own));
     }

@@ -210,7 +210,7 @@ static void finish_attaching(RkPass *pass, RkInferior *inferior)
         inferior->needs_resuming = true;
     } else {
         const char *reason =
-            inferior->is_starting ? "Before the start, which has no symbol" : inferior->halt;
+            inferior->is_starting ? "Held before main, which has no symbol" : inferior->halt;
         rk_pass_stop(pass, inferior, rk_inspect_find_thread(inferior, inferior->first_tid, first),
                      NULL, g_strdup(reason), NULL);
     }

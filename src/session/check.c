@@ -28,9 +28,11 @@
 static bool is_candidate(const RkPlan *plan, const char *path)
 {
     const char *name = rk_text_basename(path);
+    bool calls_mpi = rk_file_find_symbol(path, "MPI_Init MPI_Init_thread") == RK_SYMBOL_IMPORTED;
     return rk_file_has_section(path, ".text") && !strstr(name, ".so") &&
-           (plan->program ? g_str_equal(name, rk_text_basename(plan->program))
-                          : !rk_program_is_wrapper(name) && !rk_program_is_systems(path));
+           (plan->program
+                ? g_str_equal(name, rk_text_basename(plan->program))
+                : !rk_program_is_wrapper(name) && (calls_mpi || !rk_program_is_systems(path)));
 }
 
 // Which word of a launch line is the program cannot be known, so one that will do is enough. What a

@@ -17,7 +17,7 @@ static guint position_hash(gconstpointer position)
 static gboolean position_equal(gconstpointer a, gconstpointer b)
 {
     const RkPosition *x = a, *y = b;
-    return x->call == y->call && x->moving == y->moving &&
+    return x->call == y->call && x->moving == y->moving && x->has_raised == y->has_raised &&
            rk_frame_same_place(&x->place, &y->place);
 }
 
@@ -63,7 +63,7 @@ static int rate(const RkStack *stack, const RkActivity *activity)
 }
 
 static void add_ranks(GPtrArray *positions, GHashTable *index, const RkActivity *activity,
-                      const RkRankSet *ranks, bool moving)
+                      const RkRankSet *ranks, bool moving, bool has_raised)
 {
     if (rk_rank_set_is_empty(ranks)) {
         return;
@@ -75,6 +75,7 @@ static void add_ranks(GPtrArray *positions, GHashTable *index, const RkActivity 
         .in_mpi = activity->mpi != NULL,
         .kind = activity->mpi ? activity->mpi_call.kind : RK_MPI_OTHER,
         .moving = moving,
+        .has_raised = has_raised,
     };
     RkPosition *position = g_hash_table_lookup(index, &key);
     if (!position) {
@@ -103,15 +104,15 @@ GPtrArray *rk_positions_find(const RkReport *report)
             if (ratings[i] != rating) {
                 continue;
             }
-            g_autoptr(RkRankSet) still =
-                rk_rank_set_copy(((RkStack *)report->stacks->pdata[i])->ranks);
+            const RkStack *stack = report->stacks->pdata[i];
+            g_autoptr(RkRankSet) still = rk_rank_set_copy(stack->ranks);
             rk_rank_set_remove_all(still, placed);
             rk_rank_set_add_all(placed, still);
             g_autoptr(RkRankSet) moving = rk_rank_set_copy(still);
             rk_rank_set_remove_all(still, report->moving);
             rk_rank_set_remove_all(moving, still);
-            add_ranks(positions, index, &activities[i], still, false);
-            add_ranks(positions, index, &activities[i], moving, true);
+            add_ranks(positions, index, &activities[i], still, false, stack->exception != NULL);
+            add_ranks(positions, index, &activities[i], moving, true, stack->exception != NULL);
         }
     }
     g_ptr_array_sort(positions, compare_positions);
@@ -130,9 +131,10 @@ char *rk_position_describe(const RkPosition *position, const char *library)
     const char *call = rk_name_shorten(position->call);
     bool waits = position->in_mpi && position->kind != RK_MPI_OTHER;
     GString *text =
-        g_string_new(position->moving ? rk_agree(ranks, "moves, and is", "move, and are")
-                     : waits          ? rk_agree(ranks, "waits", "wait")
-                                      : rk_agree(ranks, "is", "are"));
+        g_string_new(position->has_raised ? "raised an exception"
+                     : position->moving   ? rk_agree(ranks, "moves, and is", "move, and are")
+                     : waits              ? rk_agree(ranks, "waits", "wait")
+                                          : rk_agree(ranks, "is", "are"));
     if (!position->in_mpi && library) {
         g_string_append_printf(text, " outside %s,", library);
     }

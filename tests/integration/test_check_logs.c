@@ -80,6 +80,9 @@ static void test_refusals(void)
     g_autoptr(Output) missing = shell("PATH=/nowhere " CHECK "--tool memcheck -- ./plain");
     assert_contains(missing->err, "install the package valgrind");
 
+    g_autoptr(Output) packaged = shell(CHECK "--tool asan -- mpirun.openmpi -n 1 lmp");
+    assert_contains(packaged->err, "lmp was not built with asan");
+
     g_autofree char *hidden = check(2, "--tool asan -- mpirun.mpich -n 1 sh -c './plain hang'");
     assert_matches(hidden, "rank 0: plain was not built with asan.*-fsanitize=address");
     g_autofree char *rejected = check(2, "--tool memcheck --tool-args --no-such-option -- ./plain");

@@ -226,6 +226,12 @@ static void test_settings(void)
     assert_says("remedy", "reboot");
 }
 
+static void test_packaged(void)
+{
+    g_autoptr(Output) output = shell("\"$RANKLE\" doctor lmp");
+    assert_matches(output->out, "lmp has no line tables.\n +Install the system's debug package");
+}
+
 static void test_refusals(void)
 {
     static const char *const cases[][2] = {
@@ -273,6 +279,7 @@ int main(int argc, char **argv)
     g_test_add_func("/saved-report", test_saved_report);
     g_test_add_func("/machine", test_machine);
     g_test_add_func("/settings", test_settings);
+    g_test_add_func("/packaged", test_packaged);
     g_test_add_func("/refusals", test_refusals);
     if (g_test_slow()) {
         g_test_add_func("/cuda", test_cuda);

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "support/shell.h"
 #include "support/sketch.h"
+#include "verdict/positions.h"
 #include "verdict/verdict.h"
 
 typedef struct {
@@ -118,6 +119,17 @@ static void test_serial_program_has_no_verdict(void)
     g_assert_null(report->verdict);
 }
 
+static void test_traceback_is_not_where_a_rank_is(void)
+{
+    g_autoptr(RkReport) report = sketch_report("0 main:1 solve:2\n1 main:1 solve:3");
+    ((RkStack *)report->stacks->pdata[0])->exception = rk_text_intern("ValueError");
+    g_autoptr(GPtrArray) positions = rk_positions_find(report);
+    g_autofree char *raiser = rk_position_describe(positions->pdata[0], NULL),
+                    *other = rk_position_describe(positions->pdata[1], NULL);
+    g_assert_cmpstr(raiser, ==, "raised an exception in solve");
+    g_assert_cmpstr(other, ==, "is in solve");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -128,5 +140,6 @@ int main(int argc, char **argv)
     g_test_add_func("/stacks-verdict/threads", test_threads);
     g_test_add_func("/stacks-verdict/no-frames", test_moving_rank_without_frames);
     g_test_add_func("/stacks-verdict/serial", test_serial_program_has_no_verdict);
+    g_test_add_func("/stacks-verdict/traceback", test_traceback_is_not_where_a_rank_is);
     return g_test_run();
 }
