@@ -162,9 +162,11 @@ static void test_moving_ranks(gconstpointer mpi)
     build_c(mpi, "-O2");
     g_autoptr(Job) job = survey_start(2, "exec mpirun.%s -n 2 ./peers restless", (char *)mpi);
     survey_until(job, "", ".envelopes | length > 0", "true");
-    shell_ok("cp report.json looks.json; for i in $(seq %d); do $RANKLE stacks %d --format json; "
-             "done >>looks.json; jq -s . looks.json >report.json",
-             g_test_slow() ? 200 : 15, job->pid);
+    shell_ok("cp report.json looks.json");
+    for (int i = 0; i < (g_test_slow() ? 200 : 15); i++) {
+        shell_ok("$RANKLE stacks %d --format json >>looks.json", job->pid);
+    }
+    shell_ok("jq -s . looks.json >report.json");
     assert_jq("report.json",
               "[.[].envelopes[]? | select((.local_peer // 1 - .rank) != 1 - .rank or .tag != "
               ".line + (if .operation == \"send\" then 1 else 0 end))]",
