@@ -44,6 +44,7 @@ static bool call(void *context, const RkTicket *ticket, const char *address, GAr
     g_array_append_val(lines, line);
     rk_wire_set(line.dealer, ZMQ_IPV6, *address == '[');
     rk_wire_set(line.dealer, ZMQ_RECONNECT_IVL, -1);
+    rk_wire_set(line.dealer, ZMQ_SNDHWM, 0); // A front end that is slow or stopped loses nothing.
     zmq_socket_monitor(line.dealer, events,
                        ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CLOSED);
     zmq_connect(line.monitor, events);

@@ -128,6 +128,22 @@ static void test_bad_messages_with_the_key(Port *port, gconstpointer unused G_GN
     zmq_ctx_term(context);
 }
 
+static void test_burst(Port *port, gconstpointer unused G_GNUC_UNUSED)
+{
+    enum {
+        N_MESSAGES = 20000
+    }; // Far more than ZeroMQ queues by default.
+    g_autoptr(RkUplink) uplink = dial(rk_hub_ticket(port->hub));
+    for (int i = 0; i < N_MESSAGES; i++) {
+        rk_uplink_send(uplink, json_pack("{s:o}", "type", json_sprintf("%d", i)));
+    }
+    for (int i = 0; i < N_MESSAGES; i++) {
+        g_autofree char *type = g_async_queue_timeout_pop(port->types, PATIENCE_US),
+                        *expected = g_strdup_printf("%d", i);
+        g_assert_cmpstr(type, ==, expected);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_setenv("RANKLE_INTERFACE", "lo", true);
@@ -136,5 +152,6 @@ int main(int argc, char **argv)
     g_test_add("/garbage", Port, NULL, open_port, test_garbage, close_port);
     g_test_add("/bad-messages-with-the-key", Port, NULL, open_port, test_bad_messages_with_the_key,
                close_port);
+    g_test_add("/burst", Port, NULL, open_port, test_burst, close_port);
     return g_test_run();
 }
