@@ -15,6 +15,11 @@
 #define RK_LINK_PROGRAM_VARIABLE "RANKLE_AGENT_PROGRAM"
 #define RK_LINK_TICKET_VARIABLE "RANKLE_AGENT_TICKET"
 
+/** The folder for a run's GPU dumps has the socket's name between these. The front end's $TMPDIR
+ * need not exist on the other hosts. */
+#define RK_LINK_GPU_PARENT "/tmp/"
+#define RK_LINK_GPU_SUFFIX ".gpu"
+
 /** A sender goes on after this long even so: a stuck agent must not hold up the job. */
 #define RK_LINK_PATIENCE_S 30
 

@@ -24,10 +24,9 @@ const char *const rk_cuda_variables[] = {
     NULL,
 };
 
-// The front end's $TMPDIR need not exist on the other hosts.
 char *rk_cuda_dump_folder(const char *address)
 {
-    return g_strconcat("/tmp/", address, ".gpu", NULL);
+    return g_strconcat(RK_LINK_GPU_PARENT, address, RK_LINK_GPU_SUFFIX, NULL);
 }
 
 bool rk_cuda_has_own_settings(void)

@@ -1,4 +1,5 @@
 /* start.c: what happens as a program starts: meeting the agent, and peace with the sanitizers. */
+#include "preload/gpu_folder.h"
 #include "preload/link.h"
 #include "preload/python.h"
 
@@ -25,6 +26,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     (void)argc;
     python_hook = rk_python_find_hook(argv, environment);
     standing = rk_link_greet(environment, python_hook);
+    rk_gpu_folder_check(environment); // By now the agent has tried to make it.
 }
 
 // ASan would refuse to run behind another library. This serves where a script sets ASAN_OPTIONS.

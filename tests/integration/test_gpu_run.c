@@ -122,6 +122,16 @@ static void test_settings(void)
     assert_job_unharmed(job);
 }
 
+static void test_foreign_folder(void)
+{
+    g_autofree char *switches =
+        shell_output(RUN "--gpu-dumps -- sh -c 'folder=${CUDA_COREDUMP_FILE%%/*}; "
+                         "show() { printenv CUDA_ENABLE_COREDUMP_ON_EXCEPTION "
+                         "CUDA_ENABLE_USER_TRIGGERED_COREDUMP; }; show; "
+                         "rmdir $folder; ln -s \"$PWD\" $folder; show; rm $folder' | xargs");
+    g_assert_cmpstr(g_strchomp(switches), ==, "1 1 0 0");
+}
+
 static void test_no_answer(void)
 {
     prepare();
@@ -143,6 +153,7 @@ int main(int argc, char **argv)
     g_test_add_func("/stand-in-driver/stuck", test_stuck);
     g_test_add_func("/stand-in-driver/look", test_look);
     g_test_add_func("/stand-in-driver/settings", test_settings);
+    g_test_add_func("/foreign-folder", test_foreign_folder);
     g_test_add_func("/stand-in-driver/no-answer", test_no_answer);
     return suite_run();
 }

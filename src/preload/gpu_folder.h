@@ -1,0 +1,7 @@
+/* gpu_folder.h: keeps a rank's GPU dumps out of another user's hands. This runs before libc is set
+ * up, and so makes only raw system calls. */
+#pragma once
+
+/** Turns the dumps off in @environment if Rankle's folder for them is a link, or another user's.
+ * Anyone can read its name on one host, and make it on the next before the agent does. */
+void rk_gpu_folder_check(char **environment);
