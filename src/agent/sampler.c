@@ -227,8 +227,11 @@ RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStac
         request->is_part || rk_request_check_ranks(request->ranks, job->size, error)
             ? take_sample(&sampler, job, request->samples <= 1, error)
             : NULL;
+    bool is_hurried = false;
     while (report && report->samples < request->samples) {
+        int64_t due_us = g_get_monotonic_time() + request->interval_us;
         pass_time(ops, request->interval_us);
+        is_hurried |= g_get_monotonic_time() < due_us;
         g_autoptr(RkReport) before = g_steal_pointer(&report);
         if (!(report =
                   take_sample(&sampler, job, before->samples + 1 == request->samples, error))) {
@@ -247,6 +250,12 @@ RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStac
     }
     if (!report) {
         return NULL;
+    }
+    if (is_hurried) {
+        g_autoptr(RkRankSet) ranks = rk_report_ranks_read(report);
+        rk_labels_add(report->notes, ranks, NULL,
+                      "a process of the job is ending, so the samples were closer together than "
+                      "the interval");
     }
     report->size = job->size;
     report->launcher = job->launcher;

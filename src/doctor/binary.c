@@ -10,13 +10,13 @@
 
 #include <dwarf.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define BROWSING_US G_TIME_SPAN_SECOND
 
 struct RkShelf {
     GHashTable *binaries; // By path.
     GHashTable *folders;  // From one that has been browsed to its binaries.
+    GPtrArray *outdated;  // Binaries whose files have changed since.
 };
 
 static const char *text_attribute(Dwarf_Die die, unsigned name)
@@ -179,7 +179,8 @@ static RkBinary *binary_open(const char *path, GError **error)
                        g_ptr_array_new(),
                        .device = rk_device_code_read(elf),
                        .dwfl = dwfl,
-                       .module = module};
+                       .module = module,
+                       .file = file};
     Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
     binary.problem = rk_debug_file_problem(module, dwarf, binary.name);
     if (dwarf) {
@@ -194,7 +195,8 @@ RkShelf *rk_shelf_new(void)
 {
     RkShelf shelf = {
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, binary_free),
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref)};
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
+        g_ptr_array_new_with_free_func(binary_free)};
     return g_memdup2(&shelf, sizeof shelf);
 }
 
@@ -202,6 +204,7 @@ void rk_shelf_free(RkShelf *shelf)
 {
     g_hash_table_unref(shelf->folders);
     g_hash_table_unref(shelf->binaries);
+    g_ptr_array_unref(shelf->outdated);
     g_free(shelf);
 }
 
@@ -214,6 +217,22 @@ RkBinary *rk_shelf_open(RkShelf *shelf, const char *path, GError **error)
         g_hash_table_insert(shelf->binaries, g_strdup(path), binary);
     }
     return binary;
+}
+
+void rk_shelf_refresh(RkShelf *shelf, const char *path)
+{
+    g_autofree char *real = realpath(path, NULL);
+    const RkBinary *known = real ? g_hash_table_lookup(shelf->binaries, real) : NULL;
+    struct stat file;
+    if (known && stat(real, &file) == 0 &&
+        (file.st_ino != known->file.st_ino ||
+         memcmp(&file.st_mtim, &known->file.st_mtim, sizeof file.st_mtim) != 0)) {
+        gpointer key, binary;
+        g_hash_table_steal_extended(shelf->binaries, real, &key, &binary);
+        g_free(key);
+        g_ptr_array_add(shelf->outdated, binary);
+        g_hash_table_remove_all(shelf->folders);
+    }
 }
 
 static void browse_folder(RkShelf *shelf, const char *folder, GPtrArray *folders, GPtrArray *found,

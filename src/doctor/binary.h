@@ -6,6 +6,7 @@
 #include "symbols/debug_info.h"
 
 #include <elfutils/libdwfl.h>
+#include <sys/stat.h>
 
 /** One compiled source file that has a line table. */
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     Dwfl_Module *module;
     RkDebugInfo *debug_info; /* NULL if it has none. */
     GHashTable *spots;       /* See spot.h. */
+    struct stat file;        /* As it was when it was opened. */
 } RkBinary;
 
 /** Opens each binary once, and keeps it. */
@@ -39,6 +41,9 @@ void rk_shelf_free(RkShelf *shelf);
 
 /** Returns NULL if @path is no program or shared library. */
 RkBinary *rk_shelf_open(RkShelf *shelf, const char *path, GError **error);
+
+/** Has @path opened anew if it has been built again. The old RkBinary stays valid. */
+void rk_shelf_refresh(RkShelf *shelf, const char *path);
 
 /** Returns the RkBinaries of the shared libraries under @folder, as far as a second finds them. */
 const GPtrArray *rk_shelf_browse(RkShelf *shelf, const char *folder);

@@ -108,6 +108,15 @@ static void take_exit(RkGroup *group, json_t *values)
     }
 }
 
+void rk_group_await_cause_of_death(RkGroup *group)
+{
+    if (group->last_ended) {
+        g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+        rk_gdb_send(group->gdb, batch, NULL, "-gdb-show width"); // Any answer comes after it.
+        rk_mi_batch_await(batch);
+    }
+}
+
 static void take_unloaded_library(RkGroup *group, json_t *values)
 {
     RkInferior *inferior = find_inferior(group, values, "thread-group");
@@ -134,6 +143,9 @@ static void take_library(RkGroup *group, json_t *values)
     }
     if (inferior && library.path) {
         g_array_append_val(inferior->libraries, library);
+        if (!rk_path_is_systems(library.path)) {
+            rk_shelf_refresh(inferior->crew->shelf, library.path);
+        }
         if (!g_ptr_array_find(inferior->head->ever_loaded, library.path, NULL)) {
             g_ptr_array_add(inferior->head->ever_loaded, (gpointer)library.path);
         }

@@ -5,3 +5,6 @@
 
 /** An RkGdbListener whose data is an RkGroup. It sends no commands. */
 void rk_group_take_event(RkGdb *gdb, const RkMiRecord *event, void *data);
+
+/** gdb announces an end before its signal. This waits for that, if it may be on its way. */
+void rk_group_await_cause_of_death(RkGroup *group);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gdb/advice.h"
 #include "gdb/breakpoints.h"
+#include "gdb/events.h"
 #include "gdb/gpu.h"
 #include "gdb/hits.h"
 #include "gdb/inspect.h"
@@ -309,6 +310,7 @@ void rk_crew_settle(RkCrew *crew)
     RK_FOREACH (RkInferior, inferior, crew->inferiors) {
         rk_workers_tidy(inferior);
         if (inferior->needs_review) {
+            rk_group_await_cause_of_death(inferior->group);
             rk_advice_on_ending(inferior);
         }
     }

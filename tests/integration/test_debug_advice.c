@@ -44,6 +44,17 @@ static void test_no_line_tables(void)
                  "c");
 }
 
+static void test_rebuilt_before_loading(void)
+{
+    project_enter();
+    g_autoptr(Job) session = start("", "skip");
+    assert_steer(session, "which has no line tables", "break %s", AT("plain"));
+    shell_ok("g++ -g " PATIENT_LIBRARY);
+    g_autofree char *reply = steer(session, "c");
+    assert_contains(reply, "was never hit: it was in place, but not reached");
+    assert_lacks(reply, "no line tables");
+}
+
 static void test_told_on_loading(void)
 {
     project_enter();
@@ -184,6 +195,7 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     g_test_add_func("/late-library", test_late_library);
     g_test_add_func("/no-line-tables", test_no_line_tables);
+    g_test_add_func("/rebuilt-before-loading", test_rebuilt_before_loading);
     g_test_add_func("/told-on-loading", test_told_on_loading);
     g_test_add_func("/some-line-tables", test_some_line_tables);
     g_test_add_func("/never-loaded", test_never_loaded);

@@ -155,6 +155,20 @@ static void test_held_crash(gconstpointer data)
     assert_culprit("1", "mpi_failures.c", row[0]);
 }
 
+// gdb tells of an end first, and of its signal after.
+static void test_late_cause_of_death(void)
+{
+    g_file_set_contents("slow-gdb",
+                        "#!/bin/bash\nexec gdb \"$@\" > >(while read -r line; do\n"
+                        "[[ $line != *exited-signalled* ]] || sleep 0.5\n"
+                        "printf '%s\\n' \"$line\"; done)\n",
+                        -1, NULL);
+    shell_ok("chmod +x slow-gdb && echo 'int main(void) { return raise(SIGKILL); }' | "
+             "cc -g -include signal.h -x c - -o killed");
+    g_autoptr(Job) session = steer_start("--debugger ./slow-gdb -- ./killed");
+    assert_reply(session, "[0] Died of SIGKILL", "continue");
+}
+
 static void test_held_hang(void)
 {
     hang_job_build("openmpi", "mpi_hangs");
@@ -232,6 +246,7 @@ int main(int argc, char **argv)
     hang_job_build("openmpi", "steered");
     g_test_add_func("/attached-job-survives", test_attached_job_survives);
     g_test_add_func("/launched-job-ends", test_launched_job_ends);
+    g_test_add_func("/late-cause-of-death", test_late_cause_of_death);
     g_test_add_func("/gdb-fails", test_gdb_fails);
     g_test_add_func("/stacks-through-the-debugger", test_stacks_through_the_debugger);
     g_test_add_func("/cores", test_cores);

@@ -57,6 +57,8 @@ static void test_brief_visit(void)
     shell_ok("cc -w -g -pthread \"$FIXTURES/ordinary.c\" -o ordinary");
     g_autoptr(Job) job = hang_job_start("--on-crash debug", "./ordinary mend-then-exit");
     job_await_output(job, "join it with: ", 1);
+    g_autofree char *look = shell_output("\"$RANKLE\" stacks --samples 2 %d; true", job->pid);
+    assert_contains(look, "closer together");
     shell_ok("kill -STOP %d && \"$RANKLE\" debug --batch -ex status %d && kill -CONT %d", job->pid,
              job->pid, job->pid);
     g_assert_cmpint(job_finish(job), ==, 5);
