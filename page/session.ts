@@ -1,5 +1,6 @@
 // The page's copy of the session. The server has the original, so a reload loses nothing.
 import type { Book, Entry, News, Paths, State } from "./protocol";
+import { extendTraceLog } from "./traceLog";
 
 const MAX_ENTRIES = 20_000;
 const RETRY_MS = 1000;
@@ -93,8 +94,10 @@ export function halt(): void {
 
 function take(news: News): void {
   for (const book of Object.keys(news.books) as Book[]) {
-    if (news.books[book].length > 0) {
-      session.books[book] = session.books[book].concat(news.books[book]).slice(-MAX_ENTRIES);
+    const [log, more] = [session.books[book], news.books[book]];
+    if (more.length > 0) {
+      const whole = book === "trace" ? extendTraceLog(log, more) : log.concat(more);
+      session.books[book] = whole.slice(-MAX_ENTRIES);
     }
   }
   const isFirst = session.state.epoch < 0;

@@ -219,6 +219,20 @@ test("Fortran's bounds and order", options, async (t) => {
   }
 });
 
+test("ranks that pass a tracepoint at different times share its line", options, async (t) => {
+  const user = await visit(t, ["--", "mpirun.openmpi", "-n", "2", "./heat"]);
+  await user.sees(".group", /^0-1At the start/);
+  await user.type("Command", `trace heat.c:${lineOf(heat, "MPI_Init(")} argc`);
+  await user.sees(".dots .dot.trace");
+  await user.click("Trace", "tab");
+  await user.type("Focus", "1");
+  await user.click("Next");
+  await user.sees("[role=log] .line", /^1Trace 1, hit 1: argc = 1$/);
+  await user.type("Focus", "0");
+  await user.click("Next");
+  await user.sees("[role=log] .line", /^0-1Trace 1, hit 1: argc = 1$/);
+});
+
 test("a job's text stays text, and its input and output have ranks", options, async (t) => {
   const markup = "<img src=x onerror=alert(1)>";
   const file = path.join(scratch, "<b>caf\u00e9 1.c");
