@@ -82,14 +82,14 @@ static void test_without_preload(const char *mpi, G_GNUC_UNUSED const void *data
     assert_hang(job, "likely deadlock", "no deadlock can be proven");
 }
 
-static void test_case(const char *mpi, const void *name)
+static void check_case(const char *mpi, const char *name, const char *options)
 {
     g_autoptr(Output) job =
         shell("rm -rf case && cp -r $TESTS/cases/%s case && cd case && MPICC=mpicc.%s "
               "MPIFC=mpif90.%s MPIRUN=mpirun.%s && eval \"$(jq -r '.build, .before // empty' "
-              "case.json)\" && eval '\"$RANKLE\"' run " KILL_WHEN_QUIET
+              "case.json)\" && eval '\"$RANKLE\"' run %s"
               " --dir out -- \"$(jq -r .launch case.json)\"",
-              (const char *)name, mpi, mpi, mpi);
+              name, mpi, mpi, mpi, options);
     g_assert_cmpint(job->status, !=, 0);
     g_autofree char *expected =
         jq("case/case.json", "[.outcome, .culprit_ranks, .culprit_file, .culprit_line]");
@@ -100,10 +100,16 @@ static void test_case(const char *mpi, const void *name)
               expected);
 }
 
-// Debian's mpi4py is built for Open MPI.
+static void test_case(const char *mpi, const void *name)
+{
+    check_case(mpi, name, KILL_WHEN_QUIET);
+}
+
+// Debian's mpi4py is built for Open MPI. These are proven, and a busy machine's imports would
+// outlast a short --hang-after.
 static void test_python_case(gconstpointer name)
 {
-    test_case("openmpi", name);
+    check_case("openmpi", name, "");
 }
 
 int main(int argc, char **argv)
