@@ -151,7 +151,8 @@ static void test_time_limit(void)
     await(g_file_test("out/stacks.dot", G_FILE_TEST_EXISTS));
     job_finish(job);
     shell_ok("$TESTS/testcluster down cluster");
-    assert_failure("killed terminated", "^The job got SIGTERM from slurmstepd");
+    // Slurm signals the launcher too, which may pass that on before Slurm has reached a rank.
+    assert_failure("killed terminated", "^The job got SIGTERM from (slurmstepd|hydra_pmi_proxy)");
     assert_culprit("1", C_FILE, "hold");
     shell_ok("grep 'TIME LIMIT' slurm.log && grep 'Terminated (likely)' slurm.log");
 }
