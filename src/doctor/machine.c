@@ -128,3 +128,10 @@ RkReport *rk_examine_machine(void)
     check_tools(report);
     return report;
 }
+
+bool rk_machine_has_amx(void)
+{
+    g_autofree char *processors = NULL;
+    return g_file_get_contents("/proc/cpuinfo", &processors, NULL, NULL) &&
+           strstr(processors, " amx_tile");
+}

@@ -7,3 +7,6 @@
 #define RK_OLDEST_GDB 10
 
 RkReport *rk_examine_machine(void);
+
+/** Returns whether the processors have Intel's matrix registers, and the kernel saves them. */
+bool rk_machine_has_amx(void);

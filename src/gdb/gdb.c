@@ -29,6 +29,8 @@ struct RkGdb {
     GString *input, *output; // What it has yet to read, and its unfinished line.
     GQueue calls;            // Those in progress, oldest first; NULL for one that nobody awaits.
     uint32_t n_sent;
+    uint64_t version;
+    const char *call_refusal; // NULL unless calls were forbidden.
     bool is_stalled;
     int64_t answered_us, worked_us, cpu_ns;
     RkGdbListener listener;
@@ -128,6 +130,9 @@ static void take_record(RkGdb *gdb, const RkMiRecord *record)
         gdb->answered_us = g_get_monotonic_time();
         gdb->is_stalled = false;
         const char *message = rk_mi_text(record->values, "msg");
+        if (gdb->call_refusal && message && strstr(message, "may-call-functions is off")) {
+            message = gdb->call_refusal;
+        }
         if (call && g_str_equal(record->name, "error")) {
             call->error = g_strdup(message ? message : "gdb gave no reason");
         } else if (call) {
@@ -244,7 +249,8 @@ static bool check_version(RkGdb *gdb, const char *program, GError **error)
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     const RkMiCall *call = rk_gdb_send(gdb, batch, NULL, "-data-evaluate-expression $_gdb_major");
     rk_mi_batch_await(batch);
-    return rk_mi_number(call->result, "value") >= RK_OLDEST_GDB ||
+    gdb->version = rk_mi_number(call->result, "value");
+    return gdb->version >= RK_OLDEST_GDB ||
            rk_fail(error, RK_ERROR_SYSTEM,
                    "%s on %s is not gdb %d or later; name a newer one with --debugger", program,
                    g_get_host_name(), RK_OLDEST_GDB);
@@ -282,6 +288,17 @@ RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GEr
         return NULL;
     }
     return gdb;
+}
+
+uint64_t rk_gdb_version(const RkGdb *gdb)
+{
+    return gdb->version;
+}
+
+void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal)
+{
+    gdb->call_refusal = refusal;
+    rk_gdb_send(gdb, NULL, NULL, "-gdb-set may-call-functions off");
 }
 
 void rk_gdb_hang_up(RkGdb *gdb)

@@ -24,6 +24,12 @@ typedef GPtrArray RkMiBatch;
 /** Starts @program. Fails if that is missing, no gdb, or too old. @listener gets the events. */
 RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GError **error);
 
+/** Returns the number before the first dot of its version. */
+uint64_t rk_gdb_version(const RkGdb *gdb);
+
+/** Keeps @gdb from calling the program's functions. Who asks for it is told @refusal, a literal. */
+void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal);
+
 /** Asks @gdb to end, without waiting for that. */
 void rk_gdb_hang_up(RkGdb *gdb);
 

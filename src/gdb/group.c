@@ -1,6 +1,7 @@
 #include "gdb/group.h"
 
 #include "base/scoped.h"
+#include "doctor/machine.h"
 #include "gdb/events.h"
 #include "gdb/libraries.h"
 #include "gdb/vendor.h"
@@ -39,6 +40,19 @@ static const char *const plain_settings[] = {
 
 static const char *const vendor_settings[] = {"handle " RK_INTERRUPTION_NAME " stop nopass", NULL};
 
+// With AMX, gdb before 14 runs the function and then fails to put the registers back. The call's
+// breakpoint stays on the stack, where it overwrites what the program keeps there later. Trying a
+// write first is no safer: those versions mistake the layout of some of AMD's registers. A vendor's
+// gdb is left alone, since it makes calls of its own to attach and detach.
+static void forbid_harmful_calls(const RkGroup *group)
+{
+    if (!group->vendor && rk_gdb_version(group->gdb) < 14 && rk_machine_has_amx()) {
+        rk_gdb_forbid_calls(group->gdb,
+                            "On a processor with AMX, a function call by this gdb would "
+                            "damage the rank; name gdb 14 or later with --debugger");
+    }
+}
+
 RkGroup *rk_group_start(const char *debugger, const char *program, bool has_cores, GError **error)
 {
     const RkVendor *vendor = rk_vendor_of_debugger(debugger);
@@ -65,6 +79,7 @@ RkGroup *rk_group_start(const char *debugger, const char *program, bool has_core
         rk_gdb_send(group->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", *own);
     }
     rk_gdb_send(group->gdb, NULL, NULL, "-gdb-set non-stop %s", has_cores || vendor ? "off" : "on");
+    forbid_harmful_calls(group);
     return group;
 }
 

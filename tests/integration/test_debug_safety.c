@@ -169,6 +169,34 @@ static void test_late_cause_of_death(void)
     assert_reply(session, "[0] Died of SIGKILL", "continue");
 }
 
+// The processor is stood in for by a file, and gdb's version by a setting.
+static void test_calls_with_amx(void)
+{
+    static const struct {
+        const char *flags;
+        int version;
+        bool is_refused;
+    } hosts[] = {{"avx2 amx_tile", 13, true}, {"avx2 amx_tile", 14}, {"avx2", 13}};
+    shell_ok("echo 'int calls; void count(void) { calls++; } int main(void) { return 0; }' | "
+             "cc -g -x c - -o counting");
+    for (size_t i = 0; i < G_N_ELEMENTS(hosts); i++) {
+        shell_ok(
+            "echo 'flags : %s' >cpuinfo && printf '%%s\\n' '#!/bin/sh' "
+            "'exec gdb -ex \"set \\$_gdb_major = %d\" \"$@\"' >dated-gdb && chmod +x dated-gdb",
+            hosts[i].flags, hosts[i].version);
+        g_autoptr(Job) session = job_start(
+            "exec unshare -Urm sh -c 'mount --bind cpuinfo /proc/cpuinfo && exec \"$RANKLE\" debug "
+            "--format json --debugger ./dated-gdb -- ./counting 2>stderr'");
+        assert_steer(session, hosts[i].is_refused ? " is off" : " is on",
+                     "gdb show may-call-functions");
+        if (hosts[i].is_refused) {
+            assert_steer(session, "^!.*AMX.*gdb 14 or later with --debugger$", "call count()");
+            assert_reply(session, "[0] 0", "print calls");
+            assert_reply(session, "[0] Exited with status 0", "continue");
+        }
+    }
+}
+
 static void test_held_hang(void)
 {
     hang_job_build("openmpi", "mpi_hangs");
@@ -247,6 +275,7 @@ int main(int argc, char **argv)
     g_test_add_func("/attached-job-survives", test_attached_job_survives);
     g_test_add_func("/launched-job-ends", test_launched_job_ends);
     g_test_add_func("/late-cause-of-death", test_late_cause_of_death);
+    g_test_add_func("/calls-with-amx", test_calls_with_amx);
     g_test_add_func("/gdb-fails", test_gdb_fails);
     g_test_add_func("/stacks-through-the-debugger", test_stacks_through_the_debugger);
     g_test_add_func("/cores", test_cores);
