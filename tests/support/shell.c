@@ -17,7 +17,8 @@ void output_free(Output *output)
 
 static Output *run_command(const char *command)
 {
-    const char *argv[] = {"timeout", "-k", "5", "120", "bash", "-c", command, NULL};
+    // Only against hangs. Four ranks under Valgrind can take minutes beside other tests.
+    const char *argv[] = {"timeout", "-k", "5", "300", "bash", "-c", command, NULL};
     Output *output = g_new0(Output, 1);
     g_autoptr(GError) error = NULL;
     int status;

@@ -27,7 +27,7 @@ int suite_run(void);
 /** Converts what wait() gives. */
 int shell_status(int wait_status);
 
-/** Runs a bash command, with no stdin and a deadline of two minutes. */
+/** Runs a bash command, with no stdin and a deadline of five minutes. */
 Output *shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /** Runs a bash command that must succeed, and returns its stdout. */
