@@ -11,6 +11,9 @@
 // Open MPI's stacks run through libraries that it unloads. DRD 3.19 fails an assertion with this.
 #define UNLOADED "--keep-debuginfo=yes"
 
+// The driver's own log of errors repeats each failed call, and does not name it.
+#define CUDA_MEMCHECK "--leak-check=full --report-api-errors=explicit"
+
 static const RkChecker checkers[] = {
     {"memcheck", &rk_family_valgrind, "--tool=memcheck " MEMCHECK " " UNLOADED},
     {"helgrind", &rk_family_valgrind, "--tool=helgrind " UNLOADED},
@@ -19,7 +22,7 @@ static const RkChecker checkers[] = {
     {"lsan", &rk_family_sanitizer, "", "leak", "__lsan_do_leak_check __asan_init"},
     {"tsan", &rk_family_sanitizer, "", "thread", "__tsan_init"},
     {"ubsan", &rk_family_sanitizer, "", "undefined", "__ubsan_handle_*"},
-    {"cuda-memcheck", &rk_family_compute_sanitizer, "--tool=memcheck --leak-check=full"},
+    {"cuda-memcheck", &rk_family_compute_sanitizer, "--tool=memcheck " CUDA_MEMCHECK},
     {"racecheck", &rk_family_compute_sanitizer, "--tool=racecheck"},
     {"initcheck", &rk_family_compute_sanitizer, "--tool=initcheck"},
     {"synccheck", &rk_family_compute_sanitizer, "--tool=synccheck"},
@@ -40,6 +43,20 @@ const RkChecker *rk_checker_find(const char *name, GError **error)
                     names->str);
     } else {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "give --tool, with one of %s", names->str);
+    }
+    return NULL;
+}
+
+const RkLogFormat *rk_checker_recognise(const char *head)
+{
+    const RkLogFormat *tried = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(checkers); i++) {
+        const RkLogFormat *format = checkers[i].family->log;
+        if (format != tried &&
+            g_regex_match_simple(format->signature, head, G_REGEX_RAW | G_REGEX_MULTILINE, 0)) {
+            return format;
+        }
+        tried = format;
     }
     return NULL;
 }

@@ -1,8 +1,7 @@
 /* checker.h: the tools that `rankle check` can run a rank under. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "checkers/log.h"
 
 /** How one rank is to be started. */
 typedef struct {
@@ -30,6 +29,7 @@ typedef struct {
      */
     bool (*admits)(const RkChecker *checker, const GPtrArray *files, const char **caveat,
                    GError **error);
+    const RkLogFormat *log;
     const char *silence; /* What it means that a rank has no log. NULL: that it is clean. */
 } RkCheckerFamily;
 
@@ -46,6 +46,9 @@ extern const RkCheckerFamily rk_family_valgrind, rk_family_sanitizer, rk_family_
 
 /** Fails with RK_ERROR_USAGE, listing the checkers. @name may be NULL. */
 const RkChecker *rk_checker_find(const char *name, GError **error);
+
+/** Returns the format of the log that begins with @head, or NULL. */
+const RkLogFormat *rk_checker_recognise(const char *head);
 
 /** Fails, naming the package, if @checker needs a program that is not in PATH. */
 bool rk_checker_is_installed(const RkChecker *checker, GError **error);

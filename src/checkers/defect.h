@@ -7,9 +7,12 @@
 typedef enum {
     RK_DEFECT_OTHER,
     RK_DEFECT_LEAK,
+    RK_DEFECT_ACCESS,    /* Of memory that is not, or no longer, there. */
     RK_DEFECT_UNDEFINED, /* The use of a value that was never set. */
     RK_DEFECT_RACE,
     RK_DEFECT_LOCKING,
+    RK_DEFECT_PROBE,     /* A GPU call that only asks has failed, which is its way to say no. */
+    RK_DEFECT_AFTERMATH, /* A GPU call has failed for a kernel's fault that is already reported. */
 } RkDefectClass;
 
 typedef struct {

@@ -63,5 +63,6 @@ const RkCheckerFamily rk_family_gpu_api = {
     .prepare = prepare,
     .accepts = accepts,
     .admits = admits,
+    .log = &rk_log_sanitizer,
     .silence = "it made no call of the HIP or CUDA runtime that could be seen; --ranks leaves out "
                "ranks that use no GPU"};

@@ -32,7 +32,8 @@ typedef struct {
     void (*read)(RkLog *log);
 } RkLogFormat;
 
-extern const RkLogFormat rk_log_valgrind, rk_log_sanitizer, rk_log_compute_sanitizer;
+/** The sanitizers' text, which gpu-api writes too. */
+extern const RkLogFormat rk_log_sanitizer;
 
 /** Returns the next line, as UTF-8 with its end, or NULL. A very long one comes in parts. */
 char *rk_log_next_line(RkLog *log);

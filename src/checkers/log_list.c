@@ -2,13 +2,11 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "checkers/checker.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-
-static const RkLogFormat *const formats[] = {&rk_log_valgrind, &rk_log_compute_sanitizer,
-                                             &rk_log_sanitizer};
 
 static int compare_names(gconstpointer a, gconstpointer b)
 {
@@ -55,11 +53,7 @@ static uint32_t recognise(const char *folder, RkLogFile *file)
     rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ssize_t length = fd < 0 ? -1 : read(fd, head, RK_LOG_LINE_BYTES);
     const char *problem = length < 0 ? g_strerror(errno) : "it is no checker's log";
-    for (size_t i = 0; !file->format && i < G_N_ELEMENTS(formats); i++) {
-        if (g_regex_match_simple(formats[i]->signature, head, G_REGEX_RAW | G_REGEX_MULTILINE, 0)) {
-            file->format = formats[i];
-        }
-    }
+    file->format = rk_checker_recognise(head);
     file->problem = rk_text_intern(length == 0 ? "it is empty"
                                    : strstr(head, "== Using Valgrind-")
                                        ? "it is Valgrind's text; run Valgrind with --xml=yes"

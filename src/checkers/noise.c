@@ -15,7 +15,9 @@ typedef struct {
     RkOwner origin;     // Of where an undefined value came from.
     RkOwner block;      // Of where the memory was allocated.
     bool housekeeping;  // On this side or, in a race, on the other.
-    bool touches_users; // The user's code made the memory, the value or the other access.
+    bool is_own_block;  // MPI allocated the memory in its housekeeping.
+    bool touches_users; // The user's code made the memory, the value or the other access, or took a
+                        // lock.
 } Evidence;
 
 static RkOwner owner_of(const RkOwnership *ownership)
@@ -31,11 +33,13 @@ static Evidence weigh(const RkDefect *defect, const RkOwnership *owners)
     for (size_t i = 1; i < defect->stacks->len; i++) {
         const char *role = owners[i].place ? ((RkLogStack *)defect->stacks->pdata[i])->role : NULL;
         RkOwner owner = owner_of(&owners[i]);
-        evidence.touches_users |= role && owner == RK_OWNER_USER;
+        bool is_telling = role || defect->class == RK_DEFECT_LOCKING;
+        evidence.touches_users |= is_telling && owner == RK_OWNER_USER;
         if (rk_text_matches(role, "origin")) {
             evidence.origin = owner;
         } else if (rk_text_matches(role, "allocated")) {
             evidence.block = owner;
+            evidence.is_own_block = owners[i].is_housekeeping;
         } else if (rk_text_matches(role, "access")) {
             evidence.housekeeping |= owners[i].is_housekeeping;
         }
@@ -53,8 +57,12 @@ static bool is_mpis(const Evidence *evidence)
     if (!is_inside || evidence->touches_users || evidence->block == RK_OWNER_PYTHON) {
         return false;
     }
+    // A program that has damaged the heap, or passed a wild pointer, often fails in MPI_Finalize.
+    if (evidence->class == RK_DEFECT_ACCESS) {
+        return evidence->housekeeping && evidence->is_own_block;
+    }
     return evidence->class == RK_DEFECT_LEAK || evidence->class == RK_DEFECT_LOCKING ||
-           evidence->housekeeping ||
+           evidence->class == RK_DEFECT_PROBE || evidence->housekeeping ||
            (evidence->class == RK_DEFECT_RACE && evidence->block == RK_OWNER_MPI);
 }
 
@@ -66,8 +74,46 @@ static bool is_pythons(const Evidence *evidence)
             (evidence->class == RK_DEFECT_UNDEFINED && evidence->origin == RK_OWNER_PYTHON));
 }
 
+static bool is_in(const RkLogStack *stack, size_t depth, const char *modules)
+{
+    const char *module =
+        depth < stack->frames->len ? rk_frames_at(stack->frames, depth)->module : NULL;
+    return module && rk_text_matches(rk_text_basename(module), modules);
+}
+
+// It calls no code of the user's, so all that is inside it is its own.
+static bool is_nccls(const RkDefect *defect)
+{
+    const RkLogStack *stack = defect->stacks->pdata[0];
+    for (size_t i = 0; defect->class == RK_DEFECT_PROBE && i < stack->frames->len; i++) {
+        if (is_in(stack, i, "libnccl.*")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// glibc 2.36 compares its copy of a path with "$ORIGIN" a word at a time, and so reads past its
+// end. Valgrind 3.19 does not replace that strncmp.
+static bool is_loaders(const RkDefect *defect)
+{
+    RkLogStack **stacks = (RkLogStack **)defect->stacks->pdata;
+    return g_str_equal(defect->kind, "InvalidRead") && defect->stacks->len == 2 &&
+           rk_text_matches(stacks[1]->role, "allocated") && is_in(stacks[0], 0, "ld-linux*") &&
+           is_in(stacks[1], 1, "ld-linux*");
+}
+
 const char *rk_noise_source(const RkDefect *defect, const RkOwnership *owners)
 {
+    if (defect->class == RK_DEFECT_AFTERMATH) {
+        return "aftermath";
+    }
+    if (is_nccls(defect)) {
+        return "NCCL";
+    }
+    if (is_loaders(defect)) {
+        return "loader";
+    }
     Evidence evidence = weigh(defect, owners);
     return is_mpis(&evidence) ? "MPI" : is_pythons(&evidence) ? "Python" : NULL;
 }

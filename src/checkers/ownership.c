@@ -14,7 +14,7 @@ static const char under_mpi[] = "libucp.* libuct* libucs* libucm.* libucc.* libf
                                 "libinfinipath.* libhcoll.* libhwloc.* libevent*";
 static const char python_modules[] = "python python3 python3.* libpython3*";
 static const char tool_modules[] = "vgpreload_* librankle-* libcuda.* libcudart.* libamdhip64.* "
-                                   "libsanitizer-* libhsa-runtime*";
+                                   "libsanitizer-* libhsa-runtime* libnccl.*";
 static const char tool_functions[] = "__tsan* __lsan* __ubsan* ___interceptor_* __cuda* "
                                      "__device_stub* __wrapper__device_stub_* libcudart_static_*";
 static const char gpu_headers[] = "cuda_runtime.h device_functions.h sm_* hip_runtime_api.h "
@@ -73,7 +73,8 @@ static bool is_users(const RkFrame *frame)
 {
     bool has_source = frame->file && access(frame->file, F_OK) == 0;
     if (!frame->module) {
-        return has_source || (frame->file && g_path_is_absolute(frame->file));
+        return frame->file && !strstr(frame->file, "-packages/") &&
+               (has_source || g_path_is_absolute(frame->file));
     }
     return has_source ||
            !(rk_path_is_systems(frame->module) || strstr(frame->module, "-packages/"));

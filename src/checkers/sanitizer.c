@@ -86,4 +86,9 @@ static bool admits(const RkChecker *checker, const GPtrArray *files,
 }
 
 const RkCheckerFamily rk_family_sanitizer = {
-    .prepare = prepare, .exempt = exempt, .accepts = accepts, .admits = admits};
+    .prepare = prepare,
+    .exempt = exempt,
+    .accepts = accepts,
+    .admits = admits,
+    .log = &rk_log_sanitizer,
+};

@@ -24,6 +24,8 @@ static const struct {
     RkDefectClass class;
 } classes[] = {
     {"leak", RK_DEFECT_LEAK},
+    {"SEGV BUS heap-* stack-* global-* double-free bad-free attempting-* unknown-crash",
+     RK_DEFECT_ACCESS},
     {"data-race*", RK_DEFECT_RACE},
     {"lock-order-* unlock-of-* double-lock-* destroy-of-* read-lock-* read-unlock-* use-of-an-*",
      RK_DEFECT_LOCKING},
@@ -43,8 +45,9 @@ static const char *const patterns[N_PATTERNS] = {
     [FRAME] =
         "^#\\d+ +(?:0x\\w+ +)?(?:in )?(.*?) *(?:\\((/[^+]*(?:\\+[^+]*)*?|[^ ()]+)\\+(0x\\w+)\\)|"
         "\\(<unknown module>\\))?(?: \\(BuildId: \\w+\\))?$",
-    // A function's name may have spaces, and so may an absolute path.
-    [LOCATION] = "^(?|(.*?) (/.*?)|(.*) (\\S*[./]\\w\\S*?))(?::(\\d+)(?::\\d+)?)?$",
+    // Both a path and a function's name may have spaces. Such a name has brackets or an operator.
+    [LOCATION] = "^(?|(.*?) (/.*?)|((?!\\S*operator )[^ (<]+|.*[)>\\]](?:::\\w+| const| &+)*) "
+                 "([^()<>]*[./]\\w\\S*?)|(.*) (\\S*[./]\\w\\S*?))(?::(\\d+)(?::\\d+)?)?$",
     [SUMMARY] = "^SUMMARY: (?:Address|UndefinedBehavior)Sanitizer: ([A-Za-z][\\w-]+)",
     [KIND] = "(?:Sanitizer|GpuApi): ([A-Za-z][A-Za-z -]*?)(?: on | \\(|:|$)(?:(\\d+)\\))?",
     [SOURCE] = "^(.*?):(\\d+)(?::\\d+)?: runtime error",

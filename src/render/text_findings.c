@@ -131,8 +131,12 @@ static void put_list(RkScreen *screen, const RkReport *report, const GArray *fin
 
 static void put_noise(RkScreen *screen, const RkReport *report)
 {
-    static const char *const sources[][2] = {
-        {"MPI", "from MPI"}, {"Python", "from Python"}, {"suppressed", "suppressed"}};
+    static const char *const sources[][2] = {{"MPI", "from MPI"},
+                                             {"NCCL", "from NCCL"},
+                                             {"Python", "from Python"},
+                                             {"loader", "from the loader"},
+                                             {"aftermath", "after a kernel's fault"},
+                                             {"suppressed", "suppressed"}};
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
         uint64_t count = 0;

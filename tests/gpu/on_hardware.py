@@ -16,18 +16,22 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BUILDS = {"G": ["-G"], "lineinfo": ["-lineinfo"], "plain": []}
-SOURCE = (HERE / "kernels.cu").read_text().splitlines()
-# Launchers set these. With them the two copies of a program count as one job.
-TWO_RANKS = ('export WORLD_SIZE=2 MASTER_ADDR=localhost MASTER_PORT=1; '
-             'RANK=0 "$@" & RANK=1 "$@"; wait')
 BAD_INDEX = """import torch
 table = torch.ones(10, 4, device="cuda")
 print(table[torch.tensor([1, 77], device="cuda")].sum().item())
 """
 
 
-def line_of(mark):
-    return next(i + 1 for i, text in enumerate(SOURCE) if text.endswith(f"at: {mark}"))
+def line_of(mark, source="kernels.cu"):
+    lines = (HERE / source).read_text().splitlines()
+    return next(i + 1 for i, text in enumerate(lines) if text.endswith(f"at: {mark}"))
+
+
+def job(size, *command):
+    """Launchers set these variables. With them the copies of a program count as one job."""
+    ranks = "".join(f'RANK={rank} "$@" & ' for rank in range(size))
+    script = f"export WORLD_SIZE={size} MASTER_ADDR=localhost MASTER_PORT=1; {ranks}wait"
+    return ["sh", "-c", script, "sh", *command]
 
 
 def run(*command):
@@ -36,12 +40,14 @@ def run(*command):
 
 
 def setUpModule():
-    shutil.copy(HERE / "kernels.cu", ".")
+    for source in HERE.glob("*.cu"):
+        shutil.copy(source, ".")
     toolkit = Path(shutil.which("nvcc")).resolve().parent.parent
     linking = ["-cudart", "shared", "-Xlinker", f"-rpath={toolkit}/lib64:{toolkit}/lib"]
+    nvcc = ["nvcc", "-g", "-arch=native", *linking]
     for name, flags in BUILDS.items():
-        subprocess.run(["nvcc", "-g", "-arch=native", *linking, *flags, "kernels.cu", "-o", name],
-                       check=True)
+        subprocess.run([*nvcc, *flags, "kernels.cu", "-o", name], check=True)
+    subprocess.run([*nvcc, "-G", "defects.cu", "-o", "defects"], check=True)
 
 
 def watch(name, *arguments):
@@ -142,7 +148,7 @@ class Prompt(unittest.TestCase):
         self.assertRegex(steer("fault", ["./G", "fault"], "continue")[0], "on the GPU in block 5")
 
     def test_ranks_that_share_a_gpu(self):
-        answers = steer("shared", ["sh", "-c", TWO_RANKS, "sh", "./G"],
+        answers = steer("shared", job(2, "./G"),
                         f"break kernels.cu:{line_of('smooth')}", "continue")
         self.assertTrue(re.search("cannot debug", answers[1]) or "[1]" in answers[1]
                         or "[0-1]" in answers[1], answers[1])
@@ -162,6 +168,22 @@ class Checkers(unittest.TestCase):
                 lines = [frame.get("line") for finding in report["findings"]
                          for frame in finding["frames"]]
                 self.assertIn(line_of(mark), lines)
+
+    def test_planted_defects(self):
+        for tool, kind, mark in (("cuda-memcheck", "invalid-write", "overrun"),
+                                 ("cuda-memcheck", "leak", "leak"),
+                                 ("racecheck", "race", "race"),
+                                 ("initcheck", "uninitialized", "unset"),
+                                 ("synccheck", "barrier", "barrier")):
+            with self.subTest(mark):
+                report = watch(f"planted.{mark}", "check", "--tool", tool, "--",
+                               *job(4, "./defects", mark))
+                findings = report["findings"]
+                self.assertEqual([(f["kind"], f["ranks"]) for f in findings], [(kind, "1,3")])
+                self.assertEqual(report["checked"], "0-3")
+                places = [stack["place"] for stack in (findings[0], *findings[0]["related"])]
+                self.assertIn(line_of(mark, "defects.cu"),
+                              [place.get("line") for place in places[:1 + (kind == "race")]])
 
 
 if __name__ == "__main__":

@@ -55,6 +55,11 @@ static const Case planted[] = {
 static const Case in_mpi[] = {
     {"memcheck", "gcc", "openmpi", "send type callback", MEMCHECK_IN_MPI, true},
     {"memcheck", "gcc", "mpich", "send type callback", MEMCHECK_IN_MPI},
+    {"memcheck", "gcc", "openmpi", "init",
+     "InvalidWrite 1 init freed=init-free allocated=init-block\n"
+     "InvalidRead 1 init freed=init-free allocated=init-block"},
+    // It frees so much as it starts that Valgrind forgets whose the block was.
+    {"memcheck", "gcc", "mpich", "init", "InvalidWrite 1 init"},
     {"asan", GCC(RECOVERING), "openmpi", "callback send",
      "heap-buffer-overflow 1 send allocated=send-block\nleak 1 leak"},
     {"asan", CLANG(RECOVERING), "mpich", "callback send",
@@ -68,6 +73,7 @@ static const Case in_mpi[] = {
     {"tsan", GCC("thread"), "mpich", "race", "data-race 1 race access=race-other"},
     {"helgrind", "gcc", "openmpi", "receive", "Race 1 receive access=race-other"},
     {"helgrind", "gcc", "mpich", "receive", "Race 1 receive access=race-other"},
+    {"helgrind", "gcc", "mpich", "mpi-lock", "LockOrder 1 mpi-lock"},
     {"drd", "gcc", "openmpi", "receive", "ConflictingAccess 1 receive allocated=?"},
     {"drd", "gcc", "mpich", "receive", "ConflictingAccess 1 receive allocated=?"},
     {"ubsan", GCC("undefined"), "openmpi", "overflow", "signed-integer-overflow 1 overflow"},
@@ -94,6 +100,26 @@ static void test_in_mpi(gconstpointer data)
     if (g_test_slow()) {
         check_ok(0, "--tool %s -- mpirun.%s -n 3 ./app", test->tool, test->mpi);
     }
+}
+
+// GCC gives a path as it was compiled.
+static void test_spaces_in_path(void)
+{
+    shell_ok("mkdir 'my old src' && cp \"$FIXTURES/defects.c\" 'my old src/a b.c' && "
+             "gcc -g -w -pthread -DSERIAL -fsanitize=address 'my old src/a b.c' -o app");
+    check_ok(1, "--tool asan -- ./app overrun");
+    assert_findings("heap-buffer-overflow 0 overrun allocated=overrun-block");
+    assert_jq(CHECKED, ".findings[0].place.function", "overrun");
+}
+
+static void test_loader(void)
+{
+    shell_ok("gcc -DSERIAL" SOURCE "-o app && gcc -shared -x c /dev/null -o libneeded.so && "
+             "gcc -shared -Wl,--no-as-needed,-rpath,'$ORIGIN/.' -L. -lneeded -o plugin.so");
+    check_ok(0, "--tool memcheck -- ./app load");
+    check_ok(1, "--tool memcheck -- ./app stale-load");
+    g_autofree char *findings = list_findings(CHECKED);
+    assert_matches(findings, "^InvalidRead 0 load freed=load-free allocated=load-block$");
 }
 
 static void test_noise_is_shown(void)
@@ -124,10 +150,10 @@ static void test_fortran(gconstpointer mpi)
     assert_findings("InvalidRead 1 send allocated=?");
 }
 
-static void test_mpi4py(void)
+static void test_mpi4py(gconstpointer python)
 {
     shell_ok("gcc -shared -fPIC -DSERIAL" SOURCE "-o defects.so");
-    const char *launch = "mpirun.openmpi -n 2 " DEBIAN_PYTHON " \"$FIXTURES/defects.py\"";
+    g_autofree char *launch = g_strconcat(python, " \"$FIXTURES/defects.py\"", NULL);
     check_ok(0, "--tool memcheck -- %s", launch);
     check_ok(1, "--tool memcheck -- %s ./defects.so", launch);
     assert_findings("UninitCondition 1 garbage origin=?\nInvalidRead 1 ? allocated=?\n"
@@ -151,12 +177,18 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     add_cases("planted", planted, G_N_ELEMENTS(planted), test_planted);
     add_cases("noise", in_mpi, G_N_ELEMENTS(in_mpi), test_in_mpi);
+    g_test_add_func("/planted/spaces-in-path", test_spaces_in_path);
     g_test_add_func("/noise/shown", test_noise_is_shown);
     if (g_test_slow()) {
+        g_test_add_func("/noise/loader", test_loader);
         g_test_add_func("/noise/unset-buffer", test_unset_buffer);
         g_test_add_data_func("/noise/fortran/openmpi", "openmpi", test_fortran);
         g_test_add_data_func("/noise/fortran/mpich", "mpich", test_fortran);
-        g_test_add_func("/noise/mpi4py", test_mpi4py);
+        g_test_add_data_func("/noise/mpi4py/openmpi", "mpirun.openmpi -n 2 " DEBIAN_PYTHON,
+                             test_mpi4py);
+        g_test_add_data_func("/noise/mpi4py/mpich",
+                             TOOLS "/mpi4py/bin/mpiexec -n 2 " TOOLS "/mpi4py/bin/python",
+                             test_mpi4py);
     }
     return suite_run();
 }

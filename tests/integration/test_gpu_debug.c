@@ -48,7 +48,8 @@ static void test_kernel(void)
     assert_steer(session, "^!\\[0-1\\] No such thread", "gpu block 7");
     assert_steer(session, "^!\\[\\] write: gpu", "gpu warp 1");
     assert_steer(session, "main  waves.c(.*\n)*.*kernel .*\n(.*\n)*.*smooth  waves.c", "bt");
-    assert_steer(session, "^\\[0-1\\]   1  main at waves.c:\\d+$", "info threads");
+    // The host's thread may not have left pthread_create on one of the ranks.
+    assert_steer(session, "^\\[0(-1)?\\]   1  main at waves.c:\\d+$", "info threads");
 
     assert_steer(session, "block 1, thread 0", "gpu block (1,0,0) thread 0");
     assert_steer(session, "^\\[0-1\\] On the GPU in block 1, thread 0, scale at", "step");
