@@ -34,6 +34,9 @@ target_compile_definitions(rankle_options INTERFACE RK_VERSION="${PROJECT_VERSIO
 if(RANKLE_FUZZ)
   target_compile_options(rankle_options INTERFACE -fsanitize=fuzzer-no-link)
 endif()
+if(RANKLE_SANITIZE)
+  target_compile_options(rankle_options INTERFACE -Og) # -O2 takes 60% longer to compile.
+endif()
 if(RANKLE_SANITIZE OR RANKLE_FUZZ)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(rankle_options INTERFACE ${sanitizers})

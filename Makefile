@@ -6,16 +6,12 @@ MAKEFLAGS += --no-print-directory
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --parallel $(JOBS)
 
-# $(call check,MODE): the linters, then the tests, then the tests under ASan and UBSan.
-define check
-	scripts/install-deps test
+# $(call prepare,MODE): builds the tests, plain and under ASan and UBSan, and runs the linters.
+define prepare
 	$(NPM_CI)
 	$(call build,build,$(TESTING) -DRANKLE_TEST_MODE=$(1))
 	$(call build,build-sanitized,$(TESTING) -DRANKLE_TEST_MODE=$(1) -DRANKLE_SANITIZE=ON)
 	scripts/lint $(1)
-	scripts/fuzz
-	cd build && $(CTEST)
-	cd build-sanitized && $(CTEST) $(if $(filter quick,$(1)),--label-exclude long)
 endef
 NPM_CI = npm ci --no-audit --no-fund --ignore-scripts
 TESTING = -DRANKLE_TESTS=ON -DRANKLE_WERROR=ON
@@ -44,11 +40,18 @@ demo:
 	scripts/demo
 
 test:
-	$(call check,quick)
+	scripts/install-deps test
+	$(call prepare,quick)
+	cd build && $(CTEST) --label-regex long
+	cd build-sanitized && $(CTEST) --label-exclude long
 
 test-full:
+	scripts/install-deps test-full
 	scripts/install-tools test-full
-	$(call check,slow)
+	$(call prepare,slow)
+	scripts/fuzz
+	cd build && $(CTEST)
+	cd build-sanitized && $(CTEST)
 	tests/packages
 
 # A machine that cannot build Rankle is given the folder that scripts/dist makes.

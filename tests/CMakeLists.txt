@@ -19,7 +19,9 @@ foreach(kind unit integration)
     set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 1800)
   endforeach()
 endforeach()
-set_tests_properties(test_cluster_run test_cluster_stacks PROPERTIES COST 1000) # They start first.
+# These start first, so that no core idles at the end.
+set_tests_properties(test_check test_cluster_run test_cluster_stacks test_compare test_harmless
+  PROPERTIES COST 1000)
 
 foreach(source editor/dap web/guards web/page)
   get_filename_component(name ${source} NAME)
@@ -29,7 +31,7 @@ foreach(source editor/dap web/guards web/page)
     ENVIRONMENT RANKLE=$<TARGET_FILE:rankle>)
 endforeach()
 
-# Under the sanitizers, only `make test-full` runs these.
+# `make test` runs these without the sanitizers, and the rest with them.
 set_property(TEST test_bindings test_check test_cluster_run test_correct_programs test_deadlocks
   test_harmless test_likely_verdict test_manual test_page test_peers test_run_kinds test_thread_waits
   APPEND PROPERTY LABELS long)

@@ -173,10 +173,10 @@ int main(int argc, char **argv)
     g_test_add_data_func("/gpu-api/stand-in-device/cuda", "-DCUDA -no-pie", test_standin);
     g_test_add_func("/gpu-api/stand-in-device/python", test_standin_under_python);
     g_test_add_func("/gpu-api/stand-in-device/unseen", test_unseen_standin);
-    g_test_add_func("/gpu-api/hipcc-with-no-device-then-a-stand-in", test_real_hip);
     g_test_add_func("/compute-sanitizer/synthetic-logs/merged", test_written_logs);
     g_test_add_func("/compute-sanitizer/synthetic-logs/doubtful", test_doubtful_logs);
     if (g_test_slow()) {
+        g_test_add_func("/gpu-api/hipcc-with-no-device-then-a-stand-in", test_real_hip);
         g_test_add_func("/gpu-api/nvcc-with-no-device", test_real_cuda);
         g_test_add_func("/compute-sanitizer/transcripts-in-its-manual", test_manuals_transcripts);
         for (const char *const *tool =

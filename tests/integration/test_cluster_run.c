@@ -268,7 +268,7 @@ int main(int argc, char **argv)
         {"mpich", SSH_MPICH, "mpich", false, true, false},
         {"sbatch-srun", "srun --mpi=pmix", "openmpi", true, false, true},
         {"sbatch-openmpi", "mpirun.openmpi", "openmpi", true, true, false},
-        {"sbatch-mpich", "mpirun.mpich", "mpich", true, false, true},
+        {"sbatch-mpich", "mpirun.mpich", "mpich", true, false, false},
     };
     suite_init(&argc, &argv);
     if (!cluster_start()) {
@@ -310,7 +310,9 @@ int main(int argc, char **argv)
     g_test_add_func("/debug-joins", test_debug_joins);
     g_test_add_func("/second-user", test_second_user);
     g_test_add_func("/one-node-opens-no-port", test_one_node_opens_no_port);
-    g_test_add_func("/time-limit", test_time_limit);
-    g_test_add_func("/cut-node", test_cut_node);
+    if (g_test_slow()) {
+        g_test_add_func("/time-limit", test_time_limit);
+        g_test_add_func("/cut-node", test_cut_node);
+    }
     return suite_run();
 }

@@ -131,7 +131,7 @@ static void test_partings(void)
         {"exit", "exit", "exited with status 3"},
         {"hang", "hang", "did not arrive"},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+    for (size_t i = g_test_slow() ? 0 : 2; i < G_N_ELEMENTS(cases); i++) {
         bool hangs = g_str_equal(cases[i][0], "hang");
         g_assert_cmpint(compare("--at %s --value step %s --against '" MPIRUN " 2 ./mpi' -- " MPIRUN
                                 " 2 ./mpi %s",

@@ -258,7 +258,6 @@ int main(int argc, char **argv)
     g_test_add_func("/callback", test_callback);
     g_test_add_func("/advice", test_advice);
     g_test_add_func("/displaced", test_displaced);
-    g_test_add_func("/guide", test_guide);
     g_test_add_func("/launches", test_launches);
     g_test_add_func("/attached", test_attached);
     g_test_add_func("/halted", test_halted);
@@ -269,6 +268,7 @@ int main(int argc, char **argv)
         }
     }
     if (g_test_slow()) {
+        g_test_add_func("/guide", test_guide);
         g_test_add_func("/torchrun", test_torchrun);
     }
     return suite_run();

@@ -21,7 +21,7 @@ static const Binding bindings[] = {
     {"cffi", true, BUILD_WITH_LIBRARY, "cffi", CHAIN_SHOWN},
     {"cython", true, CYTHON " -g", "module", "bound.enter;bound.await_input;read"},
     {"cython-without-lines", true, CYTHON " -O2", "module", "bound.enter;read"},
-    {"pybind11", true, CXX INCLUDES " -g -O1", "module", "[^;]*operator\\(\\);await_input;read"},
+    {"pybind11", false, CXX INCLUDES " -g -O1", "module", "[^;]*operator\\(\\);await_input;read"},
     {"pybind11-unoptimised", false, CXX INCLUDES " -g", "module",
      "[^;]*operator\\(\\);await_input;read"},
     // Here the binding's frame is all that shows of the user's function.

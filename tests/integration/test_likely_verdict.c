@@ -93,10 +93,12 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     survey_add_test_per_mpi("/likely/outside-the-collective", test_outside_the_collective);
-    survey_add_test_per_mpi("/likely/in-another-call", test_in_another_call);
     survey_add_test_per_mpi("/likely/finalizing", test_finalizing);
     survey_add_test_per_mpi("/likely/cannot-decide", test_cannot_decide);
     survey_add_test_per_mpi("/likely/awaited-rank-moves", test_awaited_rank_moves);
     survey_add_test_per_mpi("/likely/healthy-job", test_healthy_job);
+    if (g_test_slow()) {
+        survey_add_test_per_mpi("/likely/in-another-call", test_in_another_call);
+    }
     return suite_run();
 }

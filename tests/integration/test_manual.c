@@ -81,10 +81,12 @@ static void test_completion(void)
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
-    g_test_add_func("/guide", test_guide);
     g_test_add_func("/reference", test_reference);
     g_test_add_func("/links", test_links);
     g_test_add_func("/man-pages", test_man_pages);
     g_test_add_func("/completion", test_completion);
+    if (g_test_slow()) {
+        g_test_add_func("/guide", test_guide);
+    }
     return suite_run();
 }

@@ -189,7 +189,6 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     python_test_add("frames", test_frames, NULL);
     python_test_add("core", test_core, NULL);
-    python_test_add("disguised", test_disguised, NULL);
     python_test_add("hot-code", test_hot_code, NULL);
     python_test_add("locals", test_locals, NULL);
     python_test_add("changing-heap", test_changing_heap, NULL);
@@ -204,6 +203,7 @@ int main(int argc, char **argv)
     g_test_add_func("/deep", test_deep);
     g_test_add_func("/old-version", test_old_version);
     if (g_test_slow()) {
+        python_test_add("disguised", test_disguised, NULL);
         g_test_add_func("/future-version", test_future_version);
     }
     return suite_run();
