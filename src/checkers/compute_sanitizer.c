@@ -3,8 +3,10 @@
 #include "base/text.h"
 #include "checkers/checker.h"
 
+#include <inttypes.h>
 #include <string.h>
 
+#define PROGRAM "compute-sanitizer"
 #define PREFIX "========= "
 
 // Calls that only ask. MPI and NCCL learn from their failure what a pointer or a device is.
@@ -36,11 +38,13 @@ static const struct {
     {"^Unused .*memory in allocation", "initcheck", "unused-memory"},
     {"^Barrier error|^Warpgroup MMA sequence error", "synccheck", "barrier"},
     // An exception of the hardware, if it has a place in a kernel. Else the tool speaks of itself.
-    {"", "compute-sanitizer", "error"},
+    {"", PROGRAM, "error"},
 };
 
 enum {
+    PREFIXED,
     HARMLESS,
+    FAILURE,
     SUMMARY,
     DEVICE_FRAME,
     HOST_FRAME,
@@ -50,13 +54,17 @@ enum {
 #define LINE ":(?<line>\\d+)"
 
 static const char *const patterns[N_PATTERNS] = {
+    // The program's own output may come before it in the line.
+    [PREFIXED] = "(?<!=)" PREFIX "(.*)",
+    [FAILURE] = "^Program hit .*\\(error (\\d+)\\).* call to (\\w+)",
     [HARMLESS] = "^(COMPUTE-SANITIZER|Target application returned an error|LEAK SUMMARY|"
                  "(?!Deadlock).* called by threads starting at)",
     [SUMMARY] = "^(?:ERROR|RACECHECK) SUMMARY: (\\d[\\d,]*) (?:error|hazard)s?(?: displayed.*)?$",
-    // Releases before 2023 put the offset first: "at 0x70 in /src/a.cu:12:kernel(int *)".
+    // Releases before 2023 put the function last: "at 0x70 in /src/a.cu:12:kernel(int *)".
     [DEVICE_FRAME] =
         "(?:^at |access at |\\) at |: 0x\\w+ at |^Device Frame: ?)(?:\\[clone .*?\\] )?"
-        "(?:0x\\w+ in (?:(?<file>.*?)" LINE ":)?(?<function>.*?)|"
+        "(?:(?<file>[^:]+)" LINE ":(?<function>.*) \\[0x\\w+\\]|"
+        "0x\\w+ in (?:(?<file>.*?)" LINE ":)?(?<function>.*?)|"
         "(?<function>.*?)[+:]0x\\w+(?: in (?<file>.*?)" LINE ")?)"
         "(?: \\[(?<hazards>\\d+) hazards?\\])?$",
     // Those before 2025 put the file first, and the module on the next line.
@@ -71,7 +79,10 @@ typedef struct {
     RkDefect *defect;
     RkFrame host_frame; // Its module may follow on a line of its own.
     bool has_host_frame, has_hazards, is_in_kernel;
-    bool has_faulted, has_defects, has_summary;
+    bool has_faulted, has_lost_context, has_summary;
+    uint64_t last_error; // Of the last call that failed and is no noise.
+    uint64_t n_defects;  // Since the last summary.
+    const char *shortfall;
 } Reader;
 
 static const char *fetch_text(const GMatchInfo *match, const char *name)
@@ -163,18 +174,34 @@ static void add_line(Reader *reader, const char *line)
     }
 }
 
+// One mistake is one finding, whatever fails because of it.
+static RkDefectClass classify(Reader *reader, const char *line, RkDefectClass class)
+{
+    if (class == RK_DEFECT_AFTERMATH) {
+        // Where the tool has not reported the fault, the first call that fails is all there is.
+        bool is_first = !reader->has_faulted;
+        reader->has_faulted = reader->has_lost_context = true;
+        return is_first ? RK_DEFECT_ACCESS : class;
+    }
+    g_auto(GStrv) failure = rk_log_match(reader->patterns[FAILURE], line);
+    uint64_t error = failure ? g_ascii_strtoull(failure[1], NULL, 10) : 0;
+    if (error && error == reader->last_error &&
+        rk_text_matches(failure[2], "cudaGetLastError cudaPeekAtLastError")) {
+        return RK_DEFECT_AFTERMATH;
+    }
+    reader->last_error = error && class == RK_DEFECT_OTHER ? error : reader->last_error;
+    // In a context that is lost, no block can be freed.
+    return class == RK_DEFECT_LEAK && reader->has_lost_context ? RK_DEFECT_AFTERMATH : class;
+}
+
 static void open_entry(Reader *reader, const char *line)
 {
     size_t row = 0;
     while (!g_regex_match(reader->openings[row], line, 0, NULL)) {
         row++;
     }
-    reader->defect = rk_defect_new(openings[row].tool, openings[row].kind, openings[row].class);
-    // Where the tool has not reported the fault, the first call that fails is all there is.
-    if (reader->defect->class == RK_DEFECT_AFTERMATH && !reader->has_faulted) {
-        reader->defect->class = RK_DEFECT_OTHER;
-        reader->has_faulted = true;
-    }
+    reader->defect = rk_defect_new(openings[row].tool, openings[row].kind,
+                                   classify(reader, line, openings[row].class));
     reader->has_hazards = reader->is_in_kernel = false;
     g_string_assign(reader->defect->message, line);
     read_device_frame(reader, line);
@@ -186,25 +213,37 @@ static void close_entry(Reader *reader)
     g_autoptr(RkDefect) defect = g_steal_pointer(&reader->defect);
     RkLog *log = reader->log;
     if (defect && (reader->is_in_kernel || !g_str_equal(defect->kind, "error"))) {
-        reader->has_faulted |= reader->is_in_kernel;
-        reader->has_defects = true;
+        reader->has_faulted |= reader->is_in_kernel && !strcasestr(defect->message->str, "warning");
+        reader->n_defects++;
         rk_log_commit(log, &defect);
     } else if (defect) {
-        log->cut_short =
-            rk_text_intern_printf("compute-sanitizer says \"%s\"", defect->message->str);
+        log->cut_short = rk_text_intern_printf(PROGRAM " says \"%s\"", defect->message->str);
     }
 }
 
 static void read_heading(Reader *reader, const char *line)
 {
     close_entry(reader);
-    RkLog *log = reader->log;
     g_auto(GStrv) summary = rk_log_match(reader->patterns[SUMMARY], line);
-    reader->has_summary |= summary != NULL;
-    if (summary && summary[1][0] != '0' && !reader->has_defects && !log->cut_short) {
-        log->damage = rk_text_intern_printf("it says \"%s\", but has none in a known form", line);
-    } else if (!summary && !g_regex_match(reader->patterns[HARMLESS], line, 0, NULL)) {
+    reader->has_summary = summary || (reader->has_summary && !rk_text_matches(line, "COMPUTE-*"));
+    if (summary) {
+        if (g_ascii_strtoull(summary[1], NULL, 10) > reader->n_defects) {
+            reader->shortfall = rk_text_intern_printf(
+                "it says \"%s\", but has %" PRIu64 " in a known form", line, reader->n_defects);
+        }
+        reader->n_defects = 0;
+    } else if (!g_regex_match(reader->patterns[HARMLESS], line, 0, NULL)) {
         open_entry(reader, line);
+    }
+}
+
+static void read_line(Reader *reader, const char *line)
+{
+    g_auto(GStrv) parts = rk_log_match(reader->patterns[PREFIXED], line);
+    if (parts && !g_str_has_prefix(parts[1], "  ")) {
+        read_heading(reader, g_strchug(parts[1]));
+    } else if (parts && reader->defect) {
+        add_line(reader, g_strchug(parts[1]));
     }
 }
 
@@ -219,26 +258,34 @@ static void read_log(RkLog *log)
         reader.patterns[i] = g_regex_new(patterns[i], G_REGEX_DUPNAMES, 0, NULL);
         g_ptr_array_add(regexes, reader.patterns[i]);
     }
-    log->tool = rk_text_intern("compute-sanitizer");
+    log->tool = rk_text_intern(PROGRAM);
     for (char *line; (line = rk_log_next_line(log));) {
         // A line that was being written may have half a line number.
-        bool is_torn = feof(log->file) && !strstr(line, " SUMMARY: ");
-        if (is_torn || !g_str_has_prefix(g_strstrip(line), PREFIX)) {
-            continue;
-        }
-        line += strlen(PREFIX);
-        bool is_indented = g_str_has_prefix(line, "  ");
-        g_strchug(line);
-        if (!is_indented) {
-            read_heading(&reader, line);
-        } else if (reader.defect) {
-            add_line(&reader, line);
+        if (!feof(log->file) || strstr(line, " SUMMARY: ")) {
+            read_line(&reader, g_strchomp(line));
         }
     }
+    // An entry that was being written counts as soon as it has a frame.
+    if (reader.defect && !g_str_equal(reader.defect->kind, "error") && !reader.is_in_kernel &&
+        !reader.has_host_frame && !rk_defect_frames(reader.defect)->len) {
+        g_clear_pointer(&reader.defect, rk_defect_free);
+    }
     close_entry(&reader);
+    // If the tool says why entries are missing, that is the better reason.
+    log->damage = log->cut_short ? NULL : reader.shortfall;
     if (!reader.has_summary && !log->cut_short) {
         log->cut_short = "its log breaks off, as when it is killed";
     }
+}
+
+// Release 2025.1 began to strip paths, and those before it refuse the option against that.
+static bool strips_paths(void)
+{
+    g_autofree char *help = NULL;
+    g_spawn_sync(NULL, (char *[]){"timeout", "20", PROGRAM, "--help", NULL}, NULL,
+                 G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &help, NULL, NULL,
+                 NULL);
+    return help && strstr(help, "--strip-paths");
 }
 
 static void prepare(const RkChecker *checker, RkCheckStart *start)
@@ -246,7 +293,10 @@ static void prepare(const RkChecker *checker, RkCheckStart *start)
     rk_check_start_add_options(start, checker->options);
     // One bad kernel would use up the default of 100 entries, and each rank of a node takes one of
     // by default 10 ports.
-    rk_check_start_add_options(start, "--strip-paths=no --print-limit=10000 --max-connections=512");
+    rk_check_start_add_options(start, "--print-limit=10000 --max-connections=512");
+    if (strips_paths()) {
+        rk_check_start_add_options(start, "--strip-paths=no");
+    }
     rk_check_start_add_log(start, "--log-file", ".log");
 }
 
@@ -256,7 +306,7 @@ static bool accepts(char **tool_args, GError **error)
 }
 
 const RkCheckerFamily rk_family_compute_sanitizer = {
-    "compute-sanitizer",
+    PROGRAM,
     "the CUDA toolkit, or conda-forge's cuda-sanitizer-api",
     prepare,
     .accepts = accepts,

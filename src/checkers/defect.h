@@ -12,7 +12,7 @@ typedef enum {
     RK_DEFECT_RACE,
     RK_DEFECT_LOCKING,
     RK_DEFECT_PROBE,     /* A GPU call that only asks has failed, which is its way to say no. */
-    RK_DEFECT_AFTERMATH, /* A GPU call has failed for a kernel's fault that is already reported. */
+    RK_DEFECT_AFTERMATH, /* It follows from an error on the GPU that is already reported. */
 } RkDefectClass;
 
 typedef struct {

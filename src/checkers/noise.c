@@ -31,9 +31,12 @@ static Evidence weigh(const RkDefect *defect, const RkOwnership *owners)
     Evidence evidence = {defect->class, is_leak ? owner_of(owners) : owners->owner,
                          .housekeeping = owners->is_housekeeping};
     for (size_t i = 1; i < defect->stacks->len; i++) {
-        const char *role = owners[i].place ? ((RkLogStack *)defect->stacks->pdata[i])->role : NULL;
+        const RkLogStack *stack = defect->stacks->pdata[i];
+        const char *role = owners[i].place ? stack->role : NULL;
         RkOwner owner = owner_of(&owners[i]);
-        bool is_telling = role || defect->class == RK_DEFECT_LOCKING;
+        // Who started a thread says nothing of who took its locks.
+        bool is_telling =
+            role || (defect->class == RK_DEFECT_LOCKING && !strstr(stack->label, " created by "));
         evidence.touches_users |= is_telling && owner == RK_OWNER_USER;
         if (rk_text_matches(role, "origin")) {
             evidence.origin = owner;

@@ -17,8 +17,9 @@ static const char tool_modules[] = "vgpreload_* librankle-* libcuda.* libcudart.
                                    "libsanitizer-* libhsa-runtime* libnccl.*";
 static const char tool_functions[] = "__tsan* __lsan* __ubsan* ___interceptor_* __cuda* "
                                      "__device_stub* __wrapper__device_stub_* libcudart_static_*";
-static const char gpu_headers[] = "cuda_runtime.h device_functions.h sm_* hip_runtime_api.h "
-                                  "amd_hip_* tmpxft_*";
+static const char gpu_headers[] =
+    "cuda_runtime.h device_functions.* device_atomic_functions.* cooperative_groups.h cuda_fp16.* "
+    "cuda_bf16.* sm_* hip_runtime_api.h amd_hip_* tmpxft_*";
 
 typedef struct {
     RkFrame key;

@@ -24,8 +24,7 @@ static const struct {
     RkDefectClass class;
 } classes[] = {
     {"leak", RK_DEFECT_LEAK},
-    {"SEGV BUS heap-* stack-* global-* double-free bad-free attempting-* unknown-crash",
-     RK_DEFECT_ACCESS},
+    {"SEGV BUS heap-*", RK_DEFECT_ACCESS},
     {"data-race*", RK_DEFECT_RACE},
     {"lock-order-* unlock-of-* double-lock-* destroy-of-* read-lock-* read-unlock-* use-of-an-*",
      RK_DEFECT_LOCKING},
@@ -45,9 +44,8 @@ static const char *const patterns[N_PATTERNS] = {
     [FRAME] =
         "^#\\d+ +(?:0x\\w+ +)?(?:in )?(.*?) *(?:\\((/[^+]*(?:\\+[^+]*)*?|[^ ()]+)\\+(0x\\w+)\\)|"
         "\\(<unknown module>\\))?(?: \\(BuildId: \\w+\\))?$",
-    // Both a path and a function's name may have spaces. Such a name has brackets or an operator.
-    [LOCATION] = "^(?|(.*?) (/.*?)|((?!\\S*operator )[^ (<]+|.*[)>\\]](?:::\\w+| const| &+)*) "
-                 "([^()<>]*[./]\\w\\S*?)|(.*) (\\S*[./]\\w\\S*?))(?::(\\d+)(?::\\d+)?)?$",
+    // A function's name may have spaces, and so may an absolute path.
+    [LOCATION] = "^(?|(.*?) (/.*?)|(.*) (\\S*[./]\\w\\S*?))(?::(\\d+)(?::\\d+)?)?$",
     [SUMMARY] = "^SUMMARY: (?:Address|UndefinedBehavior)Sanitizer: ([A-Za-z][\\w-]+)",
     [KIND] = "(?:Sanitizer|GpuApi): ([A-Za-z][A-Za-z -]*?)(?: on | \\(|:|$)(?:(\\d+)\\))?",
     [SOURCE] = "^(.*?):(\\d+)(?::\\d+)?: runtime error",
@@ -69,6 +67,20 @@ static const char *intern_known(const char *text)
     return *text && !g_str_equal(text, "<null>") ? rk_text_intern(text) : NULL;
 }
 
+// Only the file system tells a space in a relative path from one in the name before it.
+static void widen_path(char *function, char **path)
+{
+    for (char *space = function; **path != '/' && (space = strchr(space, ' ')); space++) {
+        g_autofree char *longer = g_strconcat(space + 1, " ", *path, NULL);
+        if (g_file_test(longer, G_FILE_TEST_EXISTS)) {
+            *space = '\0';
+            g_free(*path);
+            *path = g_steal_pointer(&longer);
+            return;
+        }
+    }
+}
+
 static GArray *parse_frame(Reader *reader, const char *line)
 {
     GArray *frames = rk_frames_new();
@@ -80,6 +92,9 @@ static GArray *parse_frame(Reader *reader, const char *line)
         parts[1][strlen(parts[1]) - strlen("<null>")] = '\0';
     }
     g_auto(GStrv) location = rk_log_match(reader->patterns[LOCATION], g_strchomp(parts[1]));
+    if (location) {
+        widen_path(location[1], &location[2]);
+    }
     char *function = location ? location[1] : parts[1], *offset = strstr(function, "+0x");
     if (offset) {
         *offset = '\0';
@@ -130,6 +145,7 @@ static void commit(Reader *reader)
     if (reader->source.file && defect->stacks->len == 1 && !rk_defect_frames(defect)->len) {
         g_array_append_val(rk_defect_frames(defect), reader->source);
     }
+    defect->class = g_str_equal(defect->tool, "asan") ? RK_DEFECT_ACCESS : defect->class;
     for (size_t i = 0; i < G_N_ELEMENTS(classes); i++) {
         if (rk_text_matches(defect->kind, classes[i].kinds)) {
             defect->class = classes[i].class;

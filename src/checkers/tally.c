@@ -94,14 +94,17 @@ static GArray *keep_traces(RkTally *tally, const RkDefect *defect, const RkOwner
     return traces;
 }
 
-static const RkFrame *find_other_access(const RkDefect *defect, const RkOwnership *owners)
+// Returns the places of a race's other accesses.
+static GPtrArray *list_other_accesses(const RkDefect *defect, const RkOwnership *owners)
 {
+    GPtrArray *places = g_ptr_array_new();
     for (size_t i = 1; defect->class == RK_DEFECT_RACE && i < defect->stacks->len; i++) {
-        if (rk_text_matches(((RkLogStack *)defect->stacks->pdata[i])->role, "access")) {
-            return owners[i].place;
+        if (owners[i].place &&
+            rk_text_matches(((RkLogStack *)defect->stacks->pdata[i])->role, "access")) {
+            g_ptr_array_add(places, (gpointer)owners[i].place);
         }
     }
-    return NULL;
+    return places;
 }
 
 guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_t written_us)
@@ -112,12 +115,16 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
     }
     const char *noise = rk_noise_source(defect, owners);
     // Which of a race's two accesses came second is chance, so it is known by their pair too.
-    const RkFrame *place = owners->place, *other = find_other_access(defect, owners);
+    const RkFrame *place = owners->place;
+    g_autoptr(GPtrArray) others = list_other_accesses(defect, owners);
+    gpointer number = NULL;
+    bool is_known = false;
+    RK_FOREACH (const RkFrame, other, others) {
+        g_autofree char *pair = make_key(defect, noise, place, other);
+        is_known = is_known || g_hash_table_lookup_extended(tally->numbers, pair, NULL, &number);
+    }
     g_autofree char *key = make_key(defect, noise, place, NULL);
-    g_autofree char *pair = other ? make_key(defect, noise, place, other) : NULL;
-    gpointer number;
-    if (!(pair && g_hash_table_lookup_extended(tally->numbers, pair, NULL, &number)) &&
-        !g_hash_table_lookup_extended(tally->numbers, key, NULL, &number)) {
+    if (!is_known && !g_hash_table_lookup_extended(tally->numbers, key, NULL, &number)) {
         RkFinding finding = {defect->tool,
                              defect->kind,
                              rk_text_intern(defect->message->str),
@@ -128,7 +135,7 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
         number = GUINT_TO_POINTER(tally->findings->len);
         g_array_append_val(tally->findings, finding);
         g_hash_table_insert(tally->numbers, g_steal_pointer(&key), number);
-        if (other) {
+        RK_FOREACH (const RkFrame, other, others) {
             g_hash_table_insert(tally->numbers, make_key(defect, noise, other, place), number);
         }
     }

@@ -135,7 +135,7 @@ static void put_noise(RkScreen *screen, const RkReport *report)
                                              {"NCCL", "from NCCL"},
                                              {"Python", "from Python"},
                                              {"loader", "from the loader"},
-                                             {"aftermath", "after a kernel's fault"},
+                                             {"aftermath", "from an earlier error"},
                                              {"suppressed", "suppressed"}};
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {

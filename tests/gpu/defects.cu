@@ -46,10 +46,7 @@ int main(int argc, char **argv)
     increment<<<1, THREADS>>>(cells);
     mirror<<<1, THREADS>>>(cells, !has("race"));
     meet<<<1, THREADS>>>(cells, has("barrier") ? 17 : 16);
-    // After a fault its block cannot be freed, which would be a second finding.
-    if (cudaDeviceSynchronize() != cudaSuccess) {
-        _Exit(0);
-    }
+    cudaDeviceSynchronize();
     if (!has("leak")) {
         cudaFree(cells);
     }

@@ -112,6 +112,26 @@ static void test_spaces_in_path(void)
     assert_jq(CHECKED, ".findings[0].place.function", "overrun");
 }
 
+// No MPI here has such faults of its own, so the logs are synthetic.
+static void test_written_logs(void)
+{
+    shell_ok("mkdir written && cd written && cat >rank0 <<'END' && cat >rank1 <<'END'\n"
+             "WARNING: ThreadSanitizer: lock-order-inversion (potential deadlock) (pid=1)\n"
+             "  Mutex M2 acquired here while holding mutex M1 in thread T1:\n"
+             "    #0 PMPI_Send <null> (libmpi.so.40+0x3)\n"
+             "    #1 worker /src/a.c:10 (app+0x4)\n\n"
+             "  Thread T1 (tid=2, running) created by main thread at:\n"
+             "    #0 main /src/a.c:20 (app+0x9)\n"
+             "END\n"
+             "==1==ERROR: AddressSanitizer: negative-size-param: (size=-1)\n"
+             "    #0 0x1 in PMPI_Finalize (/lib/libmpi.so.40+0x3)\n"
+             "    #1 0x2 in main /src/a.c:30\n"
+             "END\n"
+             "\"$RANKLE\" show . --format json -o ../written.json");
+    assert_jq("written.json", "[.findings, .noise] | map(map(.kind))",
+              "[[\"negative-size-param\"],[\"lock-order-inversion\"]]");
+}
+
 static void test_loader(void)
 {
     shell_ok("gcc -DSERIAL" SOURCE "-o app && gcc -shared -x c /dev/null -o libneeded.so && "
@@ -178,6 +198,7 @@ int main(int argc, char **argv)
     add_cases("planted", planted, G_N_ELEMENTS(planted), test_planted);
     add_cases("noise", in_mpi, G_N_ELEMENTS(in_mpi), test_in_mpi);
     g_test_add_func("/planted/spaces-in-path", test_spaces_in_path);
+    g_test_add_func("/noise/synthetic-logs", test_written_logs);
     g_test_add_func("/noise/shown", test_noise_is_shown);
     if (g_test_slow()) {
         g_test_add_func("/noise/loader", test_loader);

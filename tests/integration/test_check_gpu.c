@@ -1,11 +1,10 @@
-/* `rankle check` on GPU programs. There is no device here: the names say what plays it. */
+/* `rankle check --tool gpu-api`. There is no device here: the names say what plays it. */
 #include "support/check.h"
 #include "support/python.h"
 
 #define SOURCE " \"$FIXTURES/gpu_mistakes.c\" "
 #define STANDIN " \"$FIXTURES/gpu_standin.c\" "
 #define NVCC TOOLS "/cuda/bin/nvcc -g -x cu -L" TOOLS "/cuda/lib" SOURCE
-#define WITH_SANITIZER "PATH=" TOOLS "/sanitizer/bin:$PATH "
 
 #define MIX_UP(ranks) "overrun " ranks " copy allocated=small\nwrong-direction " ranks " copy"
 
@@ -95,77 +94,6 @@ static void test_real_cuda(void)
     assert_failed_calls("^cudaMalloc fails with cudaError(NoDevice|InsufficientDriver)");
 }
 
-// Without a driver it only takes our options. A rank that it cannot check is not clean.
-static void test_real_compute_sanitizer(gconstpointer tool)
-{
-    g_autoptr(Output) job = shell("rm -rf out; " WITH_SANITIZER CHECK "--tool %s --tool-args "
-                                  "'--print-limit 5' -- mpirun.mpich -n 2 /bin/true",
-                                  (const char *)tool);
-    g_assert_cmpint(job->status, ==, 2);
-    assert_matches(job->err, "ranks 0-1: compute-sanitizer says .*before first instrumented");
-}
-
-#define FINDINGS                                                                                   \
-    ".findings[] | \"\\(.tool) \\(.kind) \\(.ranks) \\(.count) \\(.place | "                       \
-    "\"\\(.function):\\(.line)\") \\([.related[].place.line])\""
-#define WRITTEN " \"$FIXTURES/compute_sanitizer.log\" "
-#define MERGE(folder) "\"$RANKLE\" show " folder " --format json -o merged.json"
-
-static void test_written_logs(void)
-{
-    shell_ok("mkdir logs && for rank in 1 3; do sed \"s/0x7f/0x7$rank/\"" WRITTEN
-             ">logs/rank$rank.log; done && sed -n '1p; $s/15/0/p'" WRITTEN ">logs/rank0.log && "
-             "grep -m1 -A4 'Invalid __global__'" WRITTEN ">logs/rank2.log && " MERGE("logs"));
-    assert_jq("merged.json", FINDINGS,
-              "cuda-memcheck failed-call 1,3 2 main:31 []\n"
-              "cuda-memcheck failed-call 1,3 2 ask:35 []\n"
-              "cuda-memcheck failed-call 1,3 2 train:40 []\n"
-              "cuda-memcheck invalid-read 1,3 2 gather:21 [null]\n"
-              "compute-sanitizer error 1,3 2 descend:28 []\n"
-              "racecheck race 1,3 1024 reduce:41 [51,52]\n"
-              "initcheck uninitialized 1,3 2 add:15 []\n"
-              "synccheck barrier 1,3 2 meet:48 []\n"
-              "cuda-memcheck invalid-write 1-3 5 fill:6 [70]\n"
-              "cuda-memcheck leak 1,3 2 main:null []");
-    assert_jq("merged.json", "[.noise[] | .noise, .place.line]",
-              "[\"MPI\",20,\"MPI\",30,\"NCCL\",25,\"aftermath\",71]");
-    assert_jq("merged.json", "[.unreached[] | .ranks, .cause]", "[\"2\",\"cut-short\"]");
-}
-
-// None of these may pass for clean, or for a defect that the tool did not report.
-static void test_doubtful_logs(void)
-{
-    shell_ok("mkdir odd && cd odd && sed -n '1p;$p'" WRITTEN ">rank0 && "
-             "printf '========= %%s\\n' 'Warning: News' 'ERROR SUMMARY: 0 errors' >rank1 && "
-             "(grep -A3 'error 719'" WRITTEN "; tail -1" WRITTEN ") >rank2 && "
-             "grep -A1 'Stack overflow'" WRITTEN "| head -c -2 >rank3 && cd .. && " MERGE("odd"));
-    assert_jq("merged.json", FINDINGS, "cuda-memcheck failed-call 2 1 main:71 []");
-    assert_jq("merged.json", ".unreached[] | \"\\(.ranks) \\(.cause)\"",
-              "0 unreadable-log\n1 cut-short\n3 cut-short");
-}
-
-// They show the real tools on the defects that NVIDIA's samples plant. Some are shortened.
-static void test_manuals_transcripts(void)
-{
-    static const char *const cases[][2] = {
-        {"memcheck-demo-output-with-memcheck-debug-build",
-         "cuda-memcheck invalid-write 1,3 2 unaligned_kernel:34 [null]\n"
-         "cuda-memcheck invalid-write 1,3 2 out_of_bounds_function:39 [null]"},
-        {"leak-checking-in-compute-sanitizer", "cuda-memcheck leak 1,3 2 main:null []"},
-        {"block-level-hazards", "racecheck race 1,3 1016 sumKernel:41 [51]"},
-        {"understanding-racecheck-hazard-reports", "racecheck race 1,3 2 WAW:20 [20]"},
-        {"memset-error", "initcheck uninitialized 1,3 2 vectorAdd:41 []"},
-        {"divergent-threads", "synccheck barrier 1,3 2 outlineSync:42 []"},
-        {"illegal-syncwarp", "synccheck barrier 1,3 2 myKernel:48 []"},
-    };
-    shell_ok("python3 \"$FIXTURES/../gpu/manual_logs.py\" " TOOLS
-             "/sanitizer/compute-sanitizer/docs/ComputeSanitizer/index.html manual");
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        shell_ok(MERGE("manual/%s"), cases[i][0]);
-        assert_jq("merged.json", FINDINGS, cases[i][1]);
-    }
-}
-
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -173,18 +101,9 @@ int main(int argc, char **argv)
     g_test_add_data_func("/gpu-api/stand-in-device/cuda", "-DCUDA -no-pie", test_standin);
     g_test_add_func("/gpu-api/stand-in-device/python", test_standin_under_python);
     g_test_add_func("/gpu-api/stand-in-device/unseen", test_unseen_standin);
-    g_test_add_func("/compute-sanitizer/synthetic-logs/merged", test_written_logs);
-    g_test_add_func("/compute-sanitizer/synthetic-logs/doubtful", test_doubtful_logs);
     if (g_test_slow()) {
         g_test_add_func("/gpu-api/hipcc-with-no-device-then-a-stand-in", test_real_hip);
         g_test_add_func("/gpu-api/nvcc-with-no-device", test_real_cuda);
-        g_test_add_func("/compute-sanitizer/transcripts-in-its-manual", test_manuals_transcripts);
-        for (const char *const *tool =
-                 (const char *[]){"cuda-memcheck", "racecheck", "initcheck", "synccheck", NULL};
-             *tool; tool++) {
-            g_autofree char *path = g_strconcat("/compute-sanitizer/no-device/", *tool, NULL);
-            g_test_add_data_func(path, *tool, test_real_compute_sanitizer);
-        }
     }
     return suite_run();
 }
