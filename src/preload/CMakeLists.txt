@@ -18,7 +18,7 @@ set_target_properties(rankle-preload PROPERTIES
 install(TARGETS rankle-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/rankle)
 
 # Only `rankle check` loads these two.
-add_library(rankle-check MODULE check/gate.c join.c)
+add_library(rankle-check MODULE check/gate.c check/plugins.c join.c)
 target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
 add_library(rankle-gpu-api MODULE gpu_api/blocks.c gpu_api/intercept.c gpu_api/journal.c gpu_api/rules.c)
 foreach(library rankle-check rankle-gpu-api)

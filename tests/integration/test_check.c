@@ -142,6 +142,21 @@ static void test_loader(void)
     assert_matches(findings, "^InvalidRead 0 load freed=load-free allocated=load-block$");
 }
 
+// The program aborts if its plugin stays loaded.
+static void test_unloaded_plugin(void)
+{
+    shell_ok("cat >plugin.c <<'END'\n"
+             "#include <stdlib.h>\n"
+             "void work(void) { for (int i = 0; i < 8; i++) malloc(9); } // at: plugin\n"
+             "END\n"
+             "gcc -g -w -shared -fPIC plugin.c -o plugin.so && gcc -DSERIAL" SOURCE "-o app");
+    check_ok(1, "--tool memcheck -- ./app unload");
+    assert_findings("Leak_DefinitelyLost 0 plugin");
+    shell_ok("gcc -fsanitize=leak -DSERIAL" SOURCE "-o app");
+    check_ok(1, "--tool lsan -- ./app unload");
+    assert_findings("leak 0 plugin-call");
+}
+
 static void test_noise_is_shown(void)
 {
     shell_ok("mpicc.openmpi -fsanitize=leak" SOURCE "-o app");
@@ -150,6 +165,8 @@ static void test_noise_is_shown(void)
     assert_matches(text, "^Noise hidden: [1-9]\\d* from MPI");
     g_autofree char *all = shell_output("\"$RANKLE\" show --all-frames out");
     assert_matches(all, "^leak on ranks 0-1, \\d+ blocks \\(noise: MPI\\)");
+    // A frame of an unloaded plugin would be empty.
+    assert_jq(CHECKED, "all(.noise[].frames[]; . != {})", "true");
 }
 
 // Open MPI's own unset bytes reach the same system call.
@@ -198,6 +215,7 @@ int main(int argc, char **argv)
     add_cases("planted", planted, G_N_ELEMENTS(planted), test_planted);
     add_cases("noise", in_mpi, G_N_ELEMENTS(in_mpi), test_in_mpi);
     g_test_add_func("/planted/spaces-in-path", test_spaces_in_path);
+    g_test_add_func("/planted/unloaded-plugin", test_unloaded_plugin);
     g_test_add_func("/noise/synthetic-logs", test_written_logs);
     g_test_add_func("/noise/shown", test_noise_is_shown);
     if (g_test_slow()) {
