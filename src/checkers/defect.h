@@ -4,6 +4,8 @@
 #include "model/frame.h"
 
 /** What the rules on noise need to know of a kind. */
+#define RK_LAUNCH_LABEL "The kernel was launched at"
+
 typedef enum {
     RK_DEFECT_OTHER,
     RK_DEFECT_LEAK,

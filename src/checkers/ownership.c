@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "doctor/binary.h"
 #include "runtimes/frame_roles.h"
+#include "symbols/names.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -16,7 +17,8 @@ static const char python_modules[] = "python python3 python3.* libpython3*";
 static const char tool_modules[] = "vgpreload_* librankle-* libcuda.* libcudart.* libamdhip64.* "
                                    "libsanitizer-* libhsa-runtime* libnccl.*";
 static const char tool_functions[] = "__tsan* __lsan* __ubsan* ___interceptor_* __cuda* "
-                                     "__device_stub* __wrapper__device_stub_* libcudart_static_*";
+                                     "__device_stub* __wrapper__device_stub_* libcudart_static_* "
+                                     "thrust::* cub::* cuda::std::*";
 static const char gpu_headers[] =
     "cuda_runtime.h device_functions.* device_atomic_functions.* cooperative_groups.h cuda_fp16.* "
     "cuda_bf16.* sm_* hip_runtime_api.h amd_hip_* tmpxft_*";
@@ -85,6 +87,12 @@ static Opinion form_opinion(const RkJudge *judge, const RkFrame *key)
 {
     RkFrame frame = *key;
     frame.module = key->module ? rk_text_basename(key->module) : NULL;
+    // A template's signature starts with its result's type. Other functions keep theirs, so that
+    // the user's read(int) is not taken for the C library's.
+    if (key->function && strchr(key->function, '<')) {
+        const char *name = rk_name_from_signature(key->function);
+        frame.function = strchr(name, '<') ? name : key->function;
+    }
     RkActivity activity = rk_stack_activity(&(RkStack){.frames = &(GArray){(char *)&frame, 1}});
     Opinion opinion = {*key, .is_runtime = true};
     if (activity.mpi || rk_text_matches(frame.module, under_mpi)) {
@@ -164,6 +172,7 @@ RkOwnership rk_judge_stack(RkJudge *judge, const GArray *frames)
         if (rate(frame, opinion) > best && !(i > 0 && is_kernel_stub(frame))) {
             best = rate(frame, opinion);
             result.place = frame;
+            result.has_line = frame->line && !opinion->is_runtime;
         }
         if (has_user) {
             continue;

@@ -107,6 +107,29 @@ static GPtrArray *list_other_accesses(const RkDefect *defect, const RkOwnership 
     return places;
 }
 
+// Returns the index of the stack that has the place. In a library's kernel, such as Thrust's or
+// PyTorch's, only the launch tells one mistake from another.
+static size_t choose_stack(const RkDefect *defect, const RkOwnership *owners)
+{
+    bool wants_launch = !owners->has_line && defect->class != RK_DEFECT_RACE;
+    for (size_t i = 1; wants_launch && i < defect->stacks->len; i++) {
+        const RkLogStack *stack = defect->stacks->pdata[i];
+        if (owners[i].has_line && g_strcmp0(stack->label, RK_LAUNCH_LABEL) == 0) {
+            return i;
+        }
+    }
+    return 0;
+}
+
+static void put_launch_first(GArray *traces, size_t launch)
+{
+    RkTrace *first = &g_array_index(traces, RkTrace, 0), kernel = *first;
+    *first = g_array_index(traces, RkTrace, launch);
+    first->label = NULL;
+    kernel.label = rk_text_intern("In the kernel");
+    g_array_index(traces, RkTrace, launch) = kernel;
+}
+
 guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_t written_us)
 {
     g_autofree RkOwnership *owners = g_new(RkOwnership, defect->stacks->len);
@@ -114,8 +137,9 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
         owners[i] = rk_judge_stack(tally->judge, ((RkLogStack *)defect->stacks->pdata[i])->frames);
     }
     const char *noise = rk_noise_source(defect, owners);
+    size_t chosen = choose_stack(defect, owners);
+    const RkFrame *place = owners[chosen].place;
     // Which of a race's two accesses came second is chance, so it is known by their pair too.
-    const RkFrame *place = owners->place;
     g_autoptr(GPtrArray) others = list_other_accesses(defect, owners);
     gpointer number = NULL;
     bool is_known = false;
@@ -132,6 +156,9 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
                              .leak = defect->class == RK_DEFECT_LEAK,
                              .noise = rk_text_intern(noise),
                              .traces = keep_traces(tally, defect, owners, written_us)};
+        if (chosen) {
+            put_launch_first(finding.traces, chosen);
+        }
         number = GUINT_TO_POINTER(tally->findings->len);
         g_array_append_val(tally->findings, finding);
         g_hash_table_insert(tally->numbers, g_steal_pointer(&key), number);

@@ -33,6 +33,12 @@ static void test_written_logs(void)
     "    Host Frame: main in /src/a.cu:" #line " [0x10] in app\n"
 #define WRITE_AT(place) "Invalid __global__ write of size 4 bytes\n    at " place "\n"
 #define SUMMARY(count) "ERROR SUMMARY: " #count " errors\n"
+#define CALLED(place, caller) WRITE_AT(place) "    Device Frame: " caller "\n" SUMMARY(1)
+#define IN_THRUST WRITE_AT("void thrust::fill<int>(T1 *)+0x1 in /src/deps/fill.h:58")
+#define LAUNCH(line)                                                                               \
+    "    Saved host backtrace up to driver entry point at kernel launch time\n"                    \
+    "        Host Frame: void thrust::launch<int>(T1) in /src/deps/run.h:90 [0x10] in app\n"       \
+    "        Host Frame: main in /src/a.cu:" #line " [0x20] in app\n"
 
 // Each has a log without its prefixes; then its findings' lines, its noise, and why it is
 // incomplete.
@@ -65,17 +71,17 @@ static const char *const short_logs[][2] = {
      "[[7],[\"aftermath\"],[]]"},
     {"Warning: Odd\n    at k()+0x1 in /src/a.cu:3\n" HIT(710, cudaFree, 7) SUMMARY(2),
      "[[3,7],[],[]]"},
-    // The place is not in CUDA's headers.
-    {WRITE_AT("atomicAdd(int *, int)+0x1 in device_atomic_functions.hpp:107") "    Device Frame: "
-                                                                              "k()+0x2 in "
-                                                                              "a.cu:3\n" SUMMARY(1),
+    // The place is not in CUDA's headers, wherever they are.
+    {CALLED("atomicAdd(int *, int)+0x1 in device_atomic_functions.hpp:107", "k()+0x2 in a.cu:3"),
      "[[3],[],[]]"},
-    {WRITE_AT("0x1 in /opt/cuda/include/sm_32_intrinsics.hpp:112:__ldg(const int *)") "    Device "
-                                                                                      "Frame:/src/"
-                                                                                      "a.cu:3:k() "
-                                                                                      "[0x80]"
-                                                                                      "\n" SUMMARY(
-                                                                                          1),
+    {CALLED("0x1 in /opt/cuda/include/sm_32_intrinsics.hpp:112:__ldg(const int *)",
+            "/src/a.cu:3:k() [0x80]"),
+     "[[3],[],[]]"},
+    {CALLED("void cub::Load<int>(T1 *)+0x1 in /src/deps/load.cuh:58", "k()+0x2 in /src/a.cu:3"),
+     "[[3],[],[]]"},
+    // A kernel that has no line of the user's is known by its launch.
+    {IN_THRUST LAUNCH(7) IN_THRUST LAUNCH(8) IN_THRUST LAUNCH(7) SUMMARY(3), "[[7,8],[],[]]"},
+    {WRITE_AT("k()+0x1 in a.cu:3") LAUNCH(7) WRITE_AT("k()+0x1 in a.cu:3") LAUNCH(8) SUMMARY(2),
      "[[3],[],[]]"},
 };
 
@@ -89,6 +95,21 @@ static void test_short_logs(void)
                   "[[.findings[].place.line], [.noise[].noise], [.unreached[].cause]]",
                   short_logs[i][1]);
     }
+}
+
+static void test_librarys_kernel(void)
+{
+    shell_ok("mkdir torch && sed 's/^/========= /' >torch/rank0 <<'END'\n"
+             "Invalid __global__ read of size 4 bytes\n"
+             "    at void at::native::gather<float>(T1 *)+0x90\n"
+             "    Saved host backtrace up to driver entry point at kernel launch time\n"
+             "        Host Frame: at::native::launch(int) [0x10] in libtorch_cuda.so\n"
+             "        Host Frame: embed in /env/site-packages/torch/nn/functional.py:2551\n"
+             "        Host Frame: step in /src/train.py:40\n"
+             "ERROR SUMMARY: 1 error\n"
+             "END");
+    g_autofree char *text = shell_output("\"$RANKLE\" show torch");
+    assert_matches(text, "^ +step  train.py:40\n  In the kernel\n +at::native::gather");
 }
 
 // They show the real tools on the defects that NVIDIA's samples plant. Some are shortened.
@@ -131,6 +152,7 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     g_test_add_func("/synthetic-logs/merged", test_written_logs);
     g_test_add_func("/synthetic-logs/short", test_short_logs);
+    g_test_add_func("/synthetic-logs/librarys-kernel", test_librarys_kernel);
     if (g_test_slow()) {
         g_test_add_func("/transcripts-in-its-manual", test_manuals_transcripts);
         g_test_add_data_func("/no-device/newest", "sanitizer", test_real);
