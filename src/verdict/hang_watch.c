@@ -11,12 +11,17 @@
 #define PROOF_RUN_US (20 * G_TIME_SPAN_MILLISECOND)
 #define SLOWEST_BYTES_PER_US 100
 
+// A rank that sleeps wakes for a moment when a timer of MPI's fires, and when we pause it.
+#define LONGEST_WAKING_US G_TIME_SPAN_SECOND
+#define LEAST_WORK_US (50 * G_TIME_SPAN_MILLISECOND)
+
 #define POLLING_PAUSE_US (5 * G_TIME_SPAN_SECOND)
 #define FIRST_RETRY_US (2 * G_TIME_SPAN_SECOND)
 #define LAST_RETRY_US (64 * G_TIME_SPAN_SECOND)
 
 typedef struct {
     int64_t polled_us; // When its count of failed tests last rose, or 0.
+    int64_t slept_us;  // When all its threads were last seen asleep, or 0.
     int64_t ran_us;    // How long it could run since the round before.
     int64_t proof_ran_us;
 } History;
@@ -94,7 +99,7 @@ static bool update_rank(RkHangWatch *watch, uint32_t rank, const RkRankLedger *n
     *state = (RkRankState){.ledger = now};
     history->ran_us = 0;
     if (!now || !before || now->progress != before->progress) {
-        history->polled_us = 0;
+        history->polled_us = history->slept_us = 0;
         return old.still;
     }
     int64_t cpu_us = CLAMP(now->cpu_us - before->cpu_us, 0, interval_us);
@@ -104,10 +109,14 @@ static bool update_rank(RkHangWatch *watch, uint32_t rank, const RkRankLedger *n
     if (count_polls(now) != count_polls(before)) {
         history->polled_us = watch->now_us;
     }
+    if (now->whole && !now->runnable && !now->stopped) {
+        history->slept_us = watch->now_us;
+    }
     state->still = now->whole;
     state->still_us = old.still_us + interval_us;
     state->polling = history->polled_us && watch->now_us - history->polled_us < POLLING_PAUSE_US;
-    state->busy = now->runnable || cpu_us > interval_us / 2;
+    state->busy = (now->runnable && watch->now_us - history->slept_us > LONGEST_WAKING_US) ||
+                  cpu_us > MAX(interval_us / 2, LEAST_WORK_US);
     return state->still != old.still || state->polling != old.polling ||
            now->stopped != before->stopped || now->gone != before->gone;
 }

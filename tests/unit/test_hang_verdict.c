@@ -149,6 +149,22 @@ static void test_wait_for_one_or_all(void)
     assert_verdict(job, "proven deadlock 0-1", "for each other");
 }
 
+static void test_sleeper_that_wakes(void)
+{
+    g_autoptr(FakeJob) job = fake_job_new(2);
+    fake_receive(job, 0, 1, 0);
+    job->cpu_us_per_round = 1000;
+    fake_ledger(job, 1)->runnable = false;
+    assert_verdict(job, "likely stall 1", "sleeps outside MPI");
+    fake_ledger(job, 1)->runnable = true;
+    fake_rounds(job, 1);
+    RkVerdict *verdict = rk_hang_watch_judge(job->watch, job->report);
+    assert_contains(verdict->summary, "sleeps outside MPI");
+    rk_verdict_free(verdict);
+    // On a crowded node it may want a processor and hardly get one.
+    assert_verdict(job, "likely stall 1", "runs outside MPI");
+}
+
 static void test_gaps_spoil_a_proof(void)
 {
     const RkGap gaps[] = {RK_GAP_OVERFLOW, RK_GAP_CANCELLED, RK_GAP_UNRECORDED,
@@ -322,6 +338,7 @@ int main(int argc, char **argv)
     g_test_add_func("/blame/size", test_wrong_size);
     g_test_add_func("/blame/ended", test_rank_that_has_ended);
     g_test_add_func("/blame/moving", test_moving_rank_is_not_blamed);
+    g_test_add_func("/blame/sleeper-that-wakes", test_sleeper_that_wakes);
     g_test_add_func("/proof/message-not-yet-taken", test_message_not_yet_taken);
     g_test_add_func("/proof/tags-counted-together", test_tags_counted_together);
     g_test_add_func("/proof/small-sends", test_small_sends_prove_nothing);
