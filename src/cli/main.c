@@ -63,6 +63,9 @@ static void print_error(const GError *error)
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
     setlocale(LC_CTYPE, "");
+    // GLib 2.74 takes locks in its first parse of a number. If another thread holds one, errno is
+    // left set, and a good number is refused.
+    g_ascii_strtoull("0", NULL, 10);
     g_autoptr(GError) error = NULL;
     int status = dispatch(argv + 1, &error);
     if (error) {

@@ -37,6 +37,26 @@ static void test_mpirun(gconstpointer mpi)
     assert_jq("report.json", "[.hosts[], .unreached]", "[\"0-1\",[]]");
 }
 
+// A wait for a lock, as GLib sets up its first parse of a number, leaves errno so.
+static void test_stale_errno(void)
+{
+    shell_ok("gcc -D_GNU_SOURCE -shared -fPIC -x c - -o errno.so <<'END'\n"
+             "#include <dlfcn.h>\n"
+             "#include <errno.h>\n"
+             "void *newlocale(int mask, const char *name, void *base) {\n"
+             "    void *(*next)(int, const char *, void *) = dlsym(RTLD_NEXT, \"newlocale\");\n"
+             "    void *locale = next(mask, name, base);\n"
+             "    errno = EAGAIN;\n"
+             "    return locale;\n"
+             "}\n"
+             "END");
+    g_autoptr(Job) job = survey_start(2, "mpirun.openmpi -n 2 ./numbered OMPI_COMM_WORLD_RANK");
+    shell_ok("ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=$PWD/errno.so "
+             "\"$RANKLE\" stacks %d --format json -o report.json",
+             job->pid);
+    assert_found("Open MPI 2", "0=0 1=1");
+}
+
 static void test_wrappers_and_children(gconstpointer mpi)
 {
     g_autoptr(Job) job =
@@ -281,6 +301,7 @@ int main(int argc, char **argv)
     shell_ok("gcc -g $FIXTURES/numbered.c -o numbered && for name in torchrun deepspeed palsd "
              "aprun flux-shell flux-job; do cp $FIXTURES/standin.sh $name; done");
     survey_add_test_per_mpi("/find/mpirun", test_mpirun);
+    g_test_add_func("/find/stale-errno", test_stale_errno);
     survey_add_test_per_mpi("/find/wrappers-and-children", test_wrappers_and_children);
     survey_add_test_per_mpi("/find/mpmd", test_mpmd);
     g_test_add_func("/find/program-by-its-mpi", test_program_is_told_by_its_mpi);
