@@ -88,7 +88,7 @@ static void test_launched_job_ends(void)
 // Two programs, and so two gdbs.
 static void test_gdb_fails(void)
 {
-    shell_ok("cp steered.openmpi second");
+    shell_ok("cp -f steered.openmpi second");
     g_autoptr(Job) session =
         steer_start("-- mpirun.openmpi -n 1 ./steered.openmpi : -n 1 ./second");
     assert_reply(session, "[0-1] 1", "p goes_on");

@@ -73,7 +73,7 @@ static void test_wrappers_and_children(gconstpointer mpi)
 
 static void test_mpmd(gconstpointer mpi)
 {
-    shell_ok("cp numbered ocean");
+    shell_ok("cp -f numbered ocean");
     g_autoptr(Job) job = survey_start(2, "mpirun.%s -n 1 ./numbered %s : -n 1 ./ocean %s",
                                       (char *)mpi, rank_variable(mpi), rank_variable(mpi));
     survey_save(job, "");
