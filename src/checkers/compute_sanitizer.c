@@ -162,10 +162,10 @@ static void add_line(Reader *reader, const char *line)
     }
     if (g_str_has_prefix(line, "Saved host backtrace")) {
         if (rk_defect_frames(reader->defect)->len) {
-            rk_defect_add_stack(reader->defect, strstr(line, "allocation")
-                                                    ? "The block was allocated at"
-                                                : strstr(line, "kernel launch") ? RK_LAUNCH_LABEL
-                                                                                : line);
+            const char *label = strstr(line, "allocation")      ? "The block was allocated at"
+                                : strstr(line, "kernel launch") ? RK_LAUNCH_LABEL
+                                                                : line;
+            rk_defect_add_stack(reader->defect, label);
         }
     } else if (reader->defect->stacks->len == 1 && !g_str_has_prefix(line, "Device Frame")) {
         reader->is_in_kernel |= g_str_has_prefix(line, "by thread ");

@@ -3,9 +3,10 @@
 
 #include "model/frame.h"
 
-/** What the rules on noise need to know of a kind. */
+/** The label of the host's stack at a kernel's launch. */
 #define RK_LAUNCH_LABEL "The kernel was launched at"
 
+/** What the rules on noise need to know of a kind. */
 typedef enum {
     RK_DEFECT_OTHER,
     RK_DEFECT_LEAK,

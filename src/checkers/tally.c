@@ -121,13 +121,13 @@ static size_t choose_stack(const RkDefect *defect, const RkOwnership *owners)
     return 0;
 }
 
-static void put_launch_first(GArray *traces, size_t launch)
+static void put_launch_first(GArray *traces, size_t index)
 {
-    RkTrace *first = &g_array_index(traces, RkTrace, 0), kernel = *first;
-    *first = g_array_index(traces, RkTrace, launch);
+    RkTrace *first = rk_traces_at(traces, 0), *other = rk_traces_at(traces, index), kernel = *first;
+    *first = *other;
     first->label = NULL;
-    kernel.label = rk_text_intern("In the kernel");
-    g_array_index(traces, RkTrace, launch) = kernel;
+    *other = kernel;
+    other->label = rk_text_intern("In the kernel");
 }
 
 guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_t written_us)
