@@ -24,7 +24,8 @@ static const RkPythonHook *python_hook;
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     (void)argc;
-    python_hook = rk_python_find_hook(argv, environment);
+    environment = rk_constructor_environment(environment);
+    python_hook = rk_libc_is_glibc() ? rk_python_find_hook(argv, environment) : NULL;
     standing = rk_link_greet(environment, python_hook);
     rk_gpu_folder_check(environment); // By now the agent has tried to make it.
 }
@@ -48,7 +49,9 @@ static void announce_fork(void)
 
 static int run_main(int argc, char **argv, char **environment)
 {
-    on_exit(leave, NULL);
+    if (rk_libc_is_glibc()) {
+        on_exit(leave, NULL);
+    }
     return users_main(argc, argv, environment);
 }
 

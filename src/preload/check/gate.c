@@ -71,6 +71,7 @@ static void obey(char *answer, long size)
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     (void)argc, (void)argv;
+    environment = rk_constructor_environment(environment);
     rank_pid = parse_pid(rk_variable_find(environment, RK_CHECK_TAKEN_VARIABLE "="));
     end_path = rk_variable_find(environment, RK_CHECK_END_VARIABLE "=");
     log_path = rk_variable_find(environment, RK_CHECK_LOG_VARIABLE "=");

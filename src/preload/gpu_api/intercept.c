@@ -53,7 +53,9 @@ static void finish(int status, void *unused)
 // Registered this early, it runs after the destructors of the program and of all its libraries.
 __attribute__((constructor)) static void start(void)
 {
-    on_exit(finish, NULL);
+    if (rk_libc_is_glibc()) {
+        on_exit(finish, NULL);
+    }
 }
 
 static void enter(RkGpuCall *call)
