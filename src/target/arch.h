@@ -44,6 +44,21 @@ RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel);
 /** Returns argument @index, from 0 to 3, of the system call that the thread is in. */
 uint64_t rk_registers_call_argument(const RkRegisters *registers, unsigned index);
 
+typedef struct {
+    long number;
+    uint64_t arguments[6];
+    int64_t result; /* An error is a negative errno. */
+} RkSystemCall;
+
+/**
+ * Reads the system call that a stopped thread is in, or is returning from. Returns false if there
+ * is none, and always on AArch64, where the result has replaced the first argument.
+ */
+bool rk_system_call_from_kernel(const struct user_regs_struct *kernel, RkSystemCall *call);
+
+/** The reverse. With the number -1 the thread is in no call, and the kernel restarts nothing. */
+void rk_system_call_to_kernel(const RkSystemCall *call, struct user_regs_struct *kernel);
+
 /** Reads the code of a process. */
 typedef bool (*RkCodeReader)(uint64_t address, void *buffer, size_t size, void *data);
 

@@ -38,6 +38,17 @@ uint64_t rk_registers_call_argument(const RkRegisters *registers, unsigned index
     return registers->value[index];
 }
 
+bool rk_system_call_from_kernel(const struct user_regs_struct *kernel, RkSystemCall *call)
+{
+    *call = (RkSystemCall){.number = -1, .result = (int64_t)kernel->regs[0]};
+    return false;
+}
+
+void rk_system_call_to_kernel(const RkSystemCall *call, struct user_regs_struct *kernel)
+{
+    kernel->regs[0] = call->result;
+}
+
 static int64_t extend_sign(uint64_t value, unsigned bits)
 {
     return (int64_t)(value << (64 - bits)) >> (64 - bits);

@@ -42,6 +42,28 @@ uint64_t rk_registers_call_argument(const RkRegisters *registers, unsigned index
     return registers->value[numbers[index]];
 }
 
+bool rk_system_call_from_kernel(const struct user_regs_struct *kernel, RkSystemCall *call)
+{
+    *call = (RkSystemCall){
+        (long)kernel->orig_rax,
+        {kernel->rdi, kernel->rsi, kernel->rdx, kernel->r10, kernel->r8, kernel->r9},
+        (int64_t)kernel->rax,
+    };
+    return call->number >= 0;
+}
+
+void rk_system_call_to_kernel(const RkSystemCall *call, struct user_regs_struct *kernel)
+{
+    kernel->orig_rax = call->number;
+    kernel->rdi = call->arguments[0];
+    kernel->rsi = call->arguments[1];
+    kernel->rdx = call->arguments[2];
+    kernel->r10 = call->arguments[3];
+    kernel->r8 = call->arguments[4];
+    kernel->r9 = call->arguments[5];
+    kernel->rax = call->result;
+}
+
 // An operand that ends an instruction counts from that end.
 static uint64_t follow(uint64_t end, const uint8_t *operand)
 {
