@@ -2,12 +2,12 @@
 #include "base/scoped.h"
 #include "support/hang_job.h"
 #include "support/steer.h"
+#include "support/tmux.h"
 #include "target/proc.h"
 
 #include <signal.h>
 
 #define SPIN "mpirun.openmpi -n 3 ./steered.openmpi spin"
-#define TMUX "tmux -S \"$SCRATCH/tmux\" "
 
 static Job *start_spinning(const char *front)
 {
@@ -230,8 +230,8 @@ static void await_screen(const char *regex)
 
 static void test_terminal(void)
 {
-    shell_ok("rm -f stop; XDG_DATA_HOME=$PWD " TMUX
-             "new -d -x 120 -y 60 '\"$RANKLE\" debug -- " SPIN "; echo status $?; cat'");
+    shell_ok("rm -f stop");
+    tmux_start("XDG_DATA_HOME=$PWD \"$RANKLE\" debug -- " SPIN "; echo status $?; cat");
     await_screen("^rankle \\[0-2 stopped\\]>\\z");
     shell_ok(TMUX "send-keys tbr Tab spi Tab Enter");
     await_screen("> tbreak spin\n\\[0-2\\] Breakpoint 1 at");
@@ -254,9 +254,8 @@ static void test_terminal(void)
 static void test_crash_on_a_terminal(void)
 {
     hang_job_build("mpich", "mpi_failures");
-    shell_ok("XDG_DATA_HOME=$PWD " TMUX
-             "new -d -x 120 -y 60 '\"$RANKLE\" run --on-crash debug --dir out -- "
-             "mpirun.mpich -n 2 ./mpi_failures.mpich segv; echo status $?; cat'");
+    tmux_start("XDG_DATA_HOME=$PWD \"$RANKLE\" run --on-crash debug --dir out -- "
+               "mpirun.mpich -n 2 ./mpi_failures.mpich segv; echo status $?; cat");
     await_screen("^\\[1\\] Died of SIGSEGV(.|\n)*^rankle \\[0-1 stopped\\]>\\z");
     shell_ok(TMUX "send-keys 'p kept' Enter");
     await_screen("^\\[0-1\\] 4242");

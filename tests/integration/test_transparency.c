@@ -1,5 +1,6 @@
 /* A job behaves under `rankle run` as it does without. */
 #include "support/hang_job.h"
+#include "support/tmux.h"
 
 #include "target/proc.h"
 
@@ -94,14 +95,13 @@ static void test_signals_come_once(void)
 
 static void type_and_await(const char *keys, const char *text)
 {
-    shell_ok("tmux -S terminal send-keys %s && until tmux -S terminal capture-pane -pJ | grep "
-             "'%s'; do sleep 0.02; done",
+    shell_ok(TMUX "send-keys %s && until " TMUX "capture-pane -pJ | grep '%s'; do sleep 0.02; done",
              keys, text);
 }
 
 static void test_terminal(void)
 {
-    shell_ok("tmux -S terminal -f /dev/null new-session -d -y 50 'HISTFILE= bash --norc'");
+    tmux_start("HISTFILE= bash --norc");
     type_and_await("'$RANKLE run ./ordinary echo' Enter", "ready");
     type_and_await("one Enter", "echo: one");
     type_and_await("C-z", "Stopped");
@@ -109,7 +109,7 @@ static void test_terminal(void)
     type_and_await("two Enter", "echo: two");
     type_and_await("C-c", "\\^C");
     type_and_await("'echo jobs: $(jobs | wc -l)' Enter", "jobs: 0");
-    g_autofree char *screen = shell_output("tmux -S terminal capture-pane -pJ \\; kill-server");
+    g_autofree char *screen = shell_output(TMUX "capture-pane -pJ \\; kill-server");
     assert_lacks(screen, "rankle:");
 }
 
