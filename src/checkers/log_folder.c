@@ -29,7 +29,9 @@ static void add_label(RkLabels *labels, uint32_t rank, const char *cause, const 
 
 static void note_damage(Merge *merge, const char *name, uint32_t rank, const char *why)
 {
-    g_autofree char *path = g_build_filename(merge->folder, name, NULL);
+    // The folder of Rankle's own logs is renamed when a newer check shares its parent.
+    g_autofree char *path = merge->checker ? g_strconcat("the log ", name, NULL)
+                                           : g_build_filename(merge->folder, name, NULL);
     add_label(merge->report->unreached, rank, "unreadable-log",
               rk_text_intern_printf("%s cannot be read: %s", path, why));
 }
@@ -196,4 +198,19 @@ RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions,
     rk_report_sort(report);
     append_rules(set, rules);
     return g_steal_pointer(&report);
+}
+
+char **rk_log_folder_list_inputs(const char *folder)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    g_autoptr(GPtrArray) names = rk_folder_list(folder, NULL);
+    g_autoptr(GArray) files = names ? rk_log_list_new(folder, names, &(const char *){0}) : NULL;
+    for (guint i = 0; files && i < files->len; i++) {
+        const RkLogFile *file = &g_array_index(files, RkLogFile, i);
+        g_autofree char *path = g_build_filename(folder, file->name, NULL);
+        if (file->format || file->rank != RK_NO_RANK || g_str_equal(file->name, RK_PLAN_NAME)) {
+            g_strv_builder_add(paths, path);
+        }
+    }
+    return g_strv_builder_end(paths);
 }

@@ -12,3 +12,6 @@
  */
 RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions, GString *rules,
                               GError **error);
+
+/** Returns the paths of the logs and records in @folder, including logs that are damaged. */
+char **rk_log_folder_list_inputs(const char *folder);

@@ -41,6 +41,9 @@ static int conclude(const RkCheckResult *result)
         (void)fprintf(stderr, "rankle: the job failed with status %d\n",
                       WEXITSTATUS(result->wait_status));
     }
+    if (result->which_report) {
+        rk_output_say(result->which_report);
+    }
     if (result->folder) {
         g_autofree char *sentence =
             g_strconcat("the report and the logs are in ", result->folder, NULL);
@@ -60,6 +63,7 @@ static int run_check(const RkCommand *command, char **argv, GError **error)
     int status = result.report ? conclude(&result) : RK_EXIT_UNABLE;
     rk_report_free(result.report);
     g_free(result.folder);
+    g_free(result.which_report);
     g_free(options.tool);
     g_free(options.tool_args);
     g_free(options.ranks);

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/same_file.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -27,6 +28,13 @@ static bool check_usage(char **targets, const char *location, const RkOutput *ou
                    "solve.c:88`");
 }
 
+static bool check_inputs(const char *target, const char *location, const RkOutput *output,
+                         GError **error)
+{
+    g_auto(GStrv) inputs = rk_paths_in_words((const char *[]){target, location, NULL});
+    return rk_output_check_inputs(output, (const char *const *)inputs, error);
+}
+
 static int run_doctor(const RkCommand *command, char **argv, GError **error)
 {
     g_auto(RkOutput) output = {0};
@@ -42,7 +50,8 @@ static int run_doctor(const RkCommand *command, char **argv, GError **error)
     g_auto(GStrv) targets = rk_command_parse(
         command, argv, (const GOptionEntry *[]){entries, output.entries, NULL}, error);
     if (!targets || !rk_output_check(&output, error) ||
-        !check_usage(targets, location, &output, error)) {
+        !check_usage(targets, location, &output, error) ||
+        !check_inputs(targets[0], location, &output, error)) {
         return RK_EXIT_UNABLE;
     }
     g_autoptr(RkReport) report =

@@ -1,8 +1,13 @@
 #include "cli/output.h"
 
 #include "base/error.h"
+#include "base/same_file.h"
+#include "base/scoped.h"
 #include "base/text.h"
 
+#include <elf.h>
+#include <fcntl.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -28,6 +33,24 @@ void rk_output_clear(RkOutput *output)
     g_free(output->path);
 }
 
+// Rankle reads programs, libraries and cores that nobody names, and -o never writes such a file.
+static bool is_elf_file(const char *path)
+{
+    rk_autofd int fd =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    char magic[SELFMAG];
+    return read(fd, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+bool rk_output_check_inputs(const RkOutput *output, const char *const *inputs, GError **error)
+{
+    return !output->path || !g_file_test(output->path, G_FILE_TEST_IS_REGULAR) ||
+           !rk_is_one_of_files(output->path, inputs) ||
+           rk_fail(error, RK_ERROR_USAGE,
+                   "-o would overwrite %s, which is an input of this command; name another file",
+                   output->path);
+}
+
 bool rk_output_check(RkOutput *output, GError **error)
 {
     if (g_strcmp0(output->path, "-") == 0) {
@@ -36,6 +59,12 @@ bool rk_output_check(RkOutput *output, GError **error)
     g_autofree char *folder = output->path ? g_path_get_dirname(output->path) : NULL;
     if (folder && access(output->path, W_OK) != 0 && access(folder, W_OK) != 0) {
         return rk_fail_errno(error, "cannot write %s", output->path);
+    }
+    if (output->path && is_elf_file(output->path)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "-o would overwrite %s, which is a program, library or core file; name "
+                       "another file",
+                       output->path);
     }
     output->format = rk_format_find(output->format_name ? output->format_name : "text", error);
     return output->format != NULL;

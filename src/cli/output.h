@@ -19,6 +19,9 @@ void rk_output_clear(RkOutput *output);
 /** Checks the options, before any work is done. */
 bool rk_output_check(RkOutput *output, GError **error);
 
+/** Fails if the file of -o is one of @inputs, by any name. */
+bool rk_output_check_inputs(const RkOutput *output, const char *const *inputs, GError **error);
+
 bool rk_output_write_report(const RkOutput *output, const RkReport *report, GError **error);
 bool rk_output_write_text(const RkOutput *output, const char *text, GError **error);
 

@@ -2,13 +2,10 @@
 #include "checkers/log_folder.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "session/report_names.h"
 
-static json_t *load(const char *target, GError **error)
+static json_t *load(const char *path, GError **error)
 {
-    g_autofree char *path = g_str_equal(target, "-") ? g_strdup("/dev/stdin")
-                            : g_file_test(target, G_FILE_TEST_IS_DIR)
-                                ? g_build_filename(target, "report.json", NULL)
-                                : g_strdup(target);
     g_autofree char *text = NULL;
     size_t length;
     if (!g_file_get_contents(path, &text, &length, error)) {
@@ -27,14 +24,29 @@ static json_t *load(const char *target, GError **error)
     return json;
 }
 
+static bool show_logs(const char *folder, const RkOutput *output, GError **error)
+{
+    g_auto(GStrv) logs = output->path ? rk_log_folder_list_inputs(folder) : NULL;
+    if (!rk_output_check_inputs(output, (const char *const *)logs, error)) {
+        return false;
+    }
+    g_autoptr(RkReport) merged = rk_log_folder_merge(folder, NULL, NULL, error);
+    return merged && rk_output_write_report(output, merged, error);
+}
+
 static bool show(const char *target, const RkOutput *output, GError **error)
 {
-    g_autofree char *saved = g_build_filename(target, "report.json", NULL);
-    if (g_file_test(target, G_FILE_TEST_IS_DIR) && !g_file_test(saved, G_FILE_TEST_EXISTS)) {
-        g_autoptr(RkReport) merged = rk_log_folder_merge(target, NULL, NULL, error);
-        return merged && rk_output_write_report(output, merged, error);
+    bool is_folder = g_file_test(target, G_FILE_TEST_IS_DIR);
+    g_autofree char *path = g_str_equal(target, "-") ? g_strdup("/dev/stdin")
+                            : is_folder ? g_build_filename(target, RK_REPORT_JSON, NULL)
+                                        : g_strdup(target);
+    if (is_folder && !g_str_equal(target, "-") && !g_file_test(path, G_FILE_TEST_EXISTS)) {
+        return show_logs(target, output, error);
     }
-    g_autoptr(json_t) json = load(target, error);
+    if (!rk_output_check_inputs(output, (const char *[]){path, NULL}, error)) {
+        return false;
+    }
+    g_autoptr(json_t) json = load(path, error);
     if (!json) {
         return false;
     }

@@ -50,7 +50,9 @@ static bool parse(const RkCommand *command, char **argv, RkStacksRequest *reques
         command, argv, (const GOptionEntry *[]){where->entries, entries, output->entries, NULL},
         error);
     bool ok = targets && rk_where_options_check(where, targets, error) &&
-              rk_output_check(output, error) && parse_ranks(ranks, request, error) &&
+              rk_output_check(output, error) &&
+              rk_output_check_inputs(output, (const char *const *)targets, error) &&
+              parse_ranks(ranks, request, error) &&
               rk_option_parse_count("--samples", samples, 1, &request->samples, error) &&
               rk_option_parse_duration("--interval", interval, &request->interval_us, error) &&
               rk_option_parse_duration("--timeout", timeout, &request->timeout_us, error);

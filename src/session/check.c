@@ -2,19 +2,17 @@
 
 #include "base/check_link.h"
 #include "base/error.h"
-#include "base/scoped.h"
+#include "base/same_file.h"
 #include "base/streams.h"
 #include "base/text.h"
 #include "checkers/checker.h"
 #include "checkers/log_folder.h"
-#include "checkers/log_list.h"
 #include "checkers/program_files.h"
 #include "checkers/records.h"
 #include "checkers/suppressions.h"
 #include "doctor/binary.h"
 #include "doctor/linkage.h"
 #include "launchers/launcher.h"
-#include "render/render.h"
 #include "session/launch.h"
 #include "session/run_folder.h"
 #include "target/proc.h"
@@ -85,26 +83,6 @@ static bool make_plan(const RkCheckOptions *options, RkPlan *plan, GError **erro
            (plan->library_folder = rk_launch_find_library(GATE_NAME, error));
 }
 
-// The logs of an earlier check must not be merged into this one.
-static bool make_logs_folder(const char *logs, const RkPlan *plan, GError **error)
-{
-    g_autofree char *plan_path = g_build_filename(logs, RK_PLAN_NAME, NULL);
-    g_autoptr(GPtrArray) names = rk_folder_list(logs, NULL);
-    if (names && names->len && access(plan_path, F_OK) != 0) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       "%s has files that are not Rankle's; choose another --dir", logs);
-    }
-    for (size_t i = 0; names && i < names->len; i++) {
-        g_autofree char *path = g_build_filename(logs, names->pdata[i], NULL);
-        if (rk_text_matches(names->pdata[i], "rank*")) {
-            g_unlink(path);
-        }
-    }
-    return ((g_mkdir_with_parents(logs, S_IRWXU) == 0 && g_chmod(logs, S_IRWXU) == 0) ||
-            rk_fail_errno(error, "cannot make %s", logs)) &&
-           rk_record_save(plan_path, rk_plan_fields, plan, error);
-}
-
 // Signals go to the job, so that Ctrl-C on one that hangs still leads to a report.
 static bool run_job(char **launch, const char *logs, int *wait_status, GError **error)
 {
@@ -126,14 +104,20 @@ static bool run_job(char **launch, const char *logs, int *wait_status, GError **
     return pid > 0;
 }
 
-static bool save(RkRunFolder *folder, const RkReport *report, const GString *rules, GError **error)
+// Lists the files that the check was given, or that the checker may have been.
+static char **list_inputs(const RkCheckOptions *options, const RkPlan *plan)
 {
-    g_autofree char *sarif = rk_render_sarif(report, &(RkRenderOptions){0});
-    g_autofree char *suppressions = rk_suppressions_format(report->findings);
-    return rk_run_folder_save(folder, report, error) &&
-           rk_run_folder_write(folder, "report.sarif", sarif, error) &&
-           rk_run_folder_write(folder, "suppressions.txt", suppressions, error) &&
-           (!rules->len || rk_run_folder_write(folder, "valgrind.supp", rules->str, error));
+    g_auto(GStrv) tool_args = rk_plan_split_args(plan, NULL);
+    g_auto(GStrv) environment = g_get_environ(); // Such as ASAN_OPTIONS and VALGRIND_OPTS.
+    char **lists[] = {options->suppressions, tool_args, options->launch, environment};
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (char **word = lists[i]; word && *word; word++) {
+            g_ptr_array_add(words, *word);
+        }
+    }
+    g_ptr_array_add(words, NULL);
+    return rk_paths_in_words((const char *const *)words->pdata);
 }
 
 static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *plan,
@@ -141,13 +125,30 @@ static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *
                                    GError **error)
 {
     RkCheckResult result = {0};
-    g_autofree char *logs = g_build_filename(folder->path, "logs", NULL);
+    // Another check may be using the folder, so the logs get their lasting name with the report.
+    g_autofree char *logs = g_build_filename(folder->path, "logs-XXXXXX", NULL);
+    if (!g_mkdtemp(logs)) {
+        rk_fail_errno(error, "cannot make a folder in %s", folder->path);
+        return result;
+    }
+    g_autofree char *plan_path = g_build_filename(logs, RK_PLAN_NAME, NULL);
+    if (!rk_record_save(plan_path, rk_plan_fields, plan, error) ||
+        !run_job(options->launch, logs, &result.wait_status, error)) {
+        g_unlink(plan_path);
+        g_rmdir(logs);
+        return result;
+    }
     g_autoptr(GString) rules = g_string_new(NULL);
-    if (make_logs_folder(logs, plan, error) &&
-        run_job(options->launch, logs, &result.wait_status, error) &&
-        (result.report = rk_log_folder_merge(logs, suppressions, rules, error))) {
-        result.report->outcome = rk_launch_outcome(result.wait_status);
-        result.folder = save(folder, result.report, rules, error) ? g_strdup(folder->path) : NULL;
+    if (!(result.report = rk_log_folder_merge(logs, suppressions, rules, error))) {
+        return result;
+    }
+    result.report->outcome = rk_launch_outcome(result.wait_status);
+    g_autofree char *lines = rk_suppressions_format(result.report->findings);
+    g_auto(GStrv) inputs = list_inputs(options, plan);
+    RkCheckFiles files = {logs, lines, rules->len ? rules->str : NULL, (const char *const *)inputs};
+    if (rk_run_folder_save_check(folder, result.report, &files, error)) {
+        result.folder = g_strdup(folder->path);
+        result.which_report = rk_run_folder_identify_report(folder);
     }
     return result;
 }

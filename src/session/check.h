@@ -10,9 +10,10 @@ typedef struct {
 } RkCheckOptions;
 
 typedef struct {
-    RkReport *report; /* NULL if the job was not started. */
-    char *folder;     /* Where the report is, or NULL if it is not saved. */
-    int wait_status;  /* The launch's. */
+    RkReport *report;   /* NULL if the job was not started. */
+    char *folder;       /* Where the report is, or NULL if it is not saved. */
+    char *which_report; /* A sentence that names its file among other runs', or NULL. */
+    int wait_status;    /* The launch's. */
 } RkCheckResult;
 
 /** The caller owns the result's parts. @error may be set even though there is a report. */

@@ -45,12 +45,12 @@ static char *write_joining_line(const RkReport *report, pid_t launch)
                           : g_strdup_printf("rankle debug %d", launch);
 }
 
-static void prepare_for_core(const RkIncidents *incidents, RkWatch *watch)
+static void prepare_for_core(RkIncidents *incidents, RkWatch *watch)
 {
     const GArray *failures = incidents->report->failures;
     if (failures->len > 0 && incidents->folder.path) {
-        g_autofree char *path =
-            rk_run_folder_core_path(&incidents->folder, g_array_index(failures, RkFailure, 0).rank);
+        g_autofree char *path = rk_run_folder_core_path(
+            &incidents->folder, g_array_index(failures, RkFailure, 0).rank, false);
         RkNode *node = rk_incidents_find_node(incidents, watch->fleet,
                                               g_array_index(failures, RkFailure, 0).rank);
         rk_watch_ask(watch, node,

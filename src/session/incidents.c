@@ -30,6 +30,10 @@ static void save(RkIncidents *incidents)
 
 static void say_where(const RkIncidents *incidents)
 {
+    g_autofree char *which = rk_run_folder_identify_report(&incidents->folder);
+    if (which) {
+        incidents->voice.say(which);
+    }
     if (incidents->save_error) {
         rk_incidents_say(incidents, "the report is not saved in full: %s",
                          incidents->save_error->message);
@@ -83,13 +87,13 @@ RkNode *rk_incidents_find_node(const RkIncidents *incidents, const RkFleet *flee
 
 static bool ask_for_file(RkIncidents *incidents, RkWatch *watch, uint32_t rank, bool is_gpus)
 {
-    g_autofree char *core = rk_run_folder_core_path(&incidents->folder, rank),
-                    *path = g_strconcat(core, is_gpus ? ".nvcudmp" : "", NULL);
+    g_autofree char *path = rk_run_folder_core_path(&incidents->folder, rank, is_gpus);
     g_autoptr(GError) error = NULL;
     if (!rk_watch_ask(watch, rk_incidents_find_node(incidents, watch->fleet, rank),
                       json_pack("{s:s, s:s, s:i, s:o, s:b}", "type", "core", "job", incidents->job,
                                 "rank", rank, "path", rk_json_from_path(path), "gpu", is_gpus),
-                      &error)) {
+                      &error) ||
+        !rk_run_folder_publish_cores(&incidents->folder, &error)) {
         rk_incidents_say(incidents, "no %s of rank %u: %s", is_gpus ? "GPU dump" : "core", rank,
                          error->message);
     }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "session/harvest.h"
+#include "session/report_names.h"
 #include "target/core_file.h"
 #include "verdict/from_hosts.h"
 #include "verdict/verdict.h"
@@ -27,15 +28,18 @@ static bool add_folder(RkStacksRequest *request, const char *folder, GError **er
     if (!dir) {
         return false;
     }
-    size_t before = request->cores->len;
+    GPtrArray *cores = g_ptr_array_new_with_free_func(g_free);
     for (const char *name; (name = g_dir_read_name(dir));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && rk_core_is_core_file(path)) {
-            g_ptr_array_add(request->cores, g_steal_pointer(&path));
+            g_ptr_array_add(cores, g_steal_pointer(&path));
         }
     }
+    rk_report_keep_newest_cores(folder, cores);
+    bool has_cores = cores->len > 0;
+    g_ptr_array_extend_and_steal(request->cores, cores);
     g_ptr_array_sort(request->cores, compare_paths);
-    return request->cores->len > before ||
+    return has_cores ||
            rk_fail(error, RK_ERROR_TARGET,
                    "there is no core file that you can read in %s; unpack compressed ones first",
                    folder);
