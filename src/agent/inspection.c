@@ -95,6 +95,12 @@ static RkDeviceStacks pass_read_device(pid_t pid, void *data)
     return inspector->read_device(pid, inspector->copy_data);
 }
 
+static const RkLedgerReader *find_ledger(pid_t pid, void *data)
+{
+    const RkWatched *process = rk_roster_find(((const RkInspector *)data)->roster, pid);
+    return process ? process->ledger : NULL;
+}
+
 static void note_losses(const RkWatched *process, RkReport *report)
 {
     if (process->has_ended) {
@@ -123,7 +129,8 @@ RkReport *rk_inspect_stacks(RkInspector *inspector, const RkWatchedJob *job,
                         inspector,
                         pass_wait,
                         inspector->dying ? inspector->ending.tid : 0,
-                        inspector->read_device ? pass_read_device : NULL};
+                        inspector->read_device ? pass_read_device : NULL,
+                        find_ledger};
     RkReport *report = rk_sample_job(described, request, inspector->reader, &ops, error);
     RK_FOREACH (const RkWatched, process, ranks) {
         if (report && (!request->ranks || rk_rank_set_contains(request->ranks, process->rank))) {

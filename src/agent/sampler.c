@@ -81,6 +81,9 @@ static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport 
         g_autoptr(RkSnapshot) snapshot = snapshots->pdata[i];
         g_autoptr(RkReport) part = rk_report_new();
         task->subject.failed_tid = sampler->ops->failed_tid;
+        if (sampler->ops->find_ledger) {
+            task->subject.ledger = sampler->ops->find_ledger(task->pid, sampler->ops->data);
+        }
         rk_stack_reader_read(sampler->reader, snapshot, &task->subject, part);
         if (again && rk_stacks_need_second_look(snapshot, part)) {
             task->earlier = g_steal_pointer(&snapshot);

@@ -17,6 +17,8 @@ typedef struct {
     pid_t failed_tid; /* The thread to mark as failed, or 0. */
     /** Returns what a debugger sees on the GPU of @pid. May be NULL. */
     RkDeviceStacks (*read_device)(pid_t pid, void *data);
+    /** Returns the record of the MPI calls of @pid, if it has one. May be NULL. */
+    const RkLedgerReader *(*find_ledger)(pid_t pid, void *data);
 } RkSamplerOps;
 
 /** Returns this host's part of the report on @job. */

@@ -110,6 +110,7 @@ static GArray *read_threads(RkStackBuilder *builder, const RkSubject *subject,
         stack->child = subject->child;
         stack->failed = thread->tid == subject->failed_tid;
         stack->holds_gil = script && script->holds_gil;
+        stack->mpi_thread = subject->ledger && rk_ledger_reader_is_mpi_thread(subject->ledger, tid);
         stack->note = thread->problem;
         if (!thread->problem) {
             rk_stack_builder_unwind(builder, thread, script, stack);
@@ -148,6 +149,10 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
     rk_stack_builder_note(&builder, rk_glue_problem(reader->glue));
     g_autoptr(GArray) views = read_threads(&builder, subject, python);
     rk_find_thread_waits(snapshot, python, views, subject->waiters);
+    if (subject->ledger) {
+        rk_mark_parked_threads(views, rk_ledger_reader_futex_history(subject->ledger), snapshot,
+                               reader->modules);
+    }
     RK_FOREACH_VALUE (const RkThreadView, view, views) {
         g_autoptr(GArray) envelopes = g_array_new(false, true, sizeof(RkEnvelope));
         rk_envelope_reader_read(reader->envelopes, snapshot, view->thread, view->stack, envelopes);

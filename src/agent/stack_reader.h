@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/report.h"
+#include "runtimes/ledger_reader.h"
 #include "symbols/module_cache.h"
 #include "symbols/source_text.h"
 
@@ -19,10 +20,11 @@ RkSourceCache *rk_stack_reader_sources(const RkStackReader *reader);
 /** Who a snapshot is of, and how much to find out. */
 typedef struct {
     uint32_t rank;
-    bool child;       /* A process that the rank started. */
-    bool complete;    /* Also find the lines of runtime frames. */
-    pid_t failed_tid; /* The thread that failed, or 0. */
-    GArray *waiters;  /* Is set to the RkWaiter of each thread. */
+    bool child;                   /* A process that the rank started. */
+    bool complete;                /* Also find the lines of runtime frames. */
+    pid_t failed_tid;             /* The thread that failed, or 0. */
+    GArray *waiters;              /* Is set to the RkWaiter of each thread. */
+    const RkLedgerReader *ledger; /* NULL if its MPI calls are not recorded. */
 } RkSubject;
 
 /** Call before @snapshot is paused, so that what its runtimes keep outside the stacks is copied. */

@@ -9,11 +9,13 @@
 #include <stdint.h>
 
 /** "RKLEDG", and the layout's number. */
-#define RK_LEDGER_MAGIC UINT64_C(0x524b4c4544470001)
+#define RK_LEDGER_MAGIC UINT64_C(0x524b4c4544470002)
 
 enum {
     RK_LEDGER_CALLS = 256,
     RK_LEDGER_THREADS = 512,
+    RK_LEDGER_MPI_THREADS = 256,
+    RK_LEDGER_SIGNALS = 64,
     RK_LEDGER_COMMS = 1024,
     RK_LEDGER_RUNS = 1024, /* Per communicator. */
     RK_LEDGER_RECENT = 8,  /* Collectives remembered per communicator. */
@@ -37,6 +39,22 @@ typedef enum {
     RK_PHASE_FINALIZED,
 } RkMpiPhase;
 
+/** Which threads may call MPI, by the level that MPI_Init gave. */
+typedef enum {
+    RK_LEVEL_SINGLE,     /* The program has not said that it has threads. */
+    RK_LEVEL_SERIALIZED, /* Or MPI_THREAD_FUNNELED: while one thread is in MPI, no other may be. */
+    RK_LEVEL_MULTIPLE,
+} RkThreadLevel;
+
+/** Values that stand in the place of a signal handler's address. */
+enum {
+    RK_HANDLER_UNKNOWN, /* There is none, or it was installed in a way that is not seen. */
+    RK_HANDLER_OF_MPI,
+};
+
+/** The signal by which glibc starts the thread of a timer with SIGEV_THREAD. */
+#define RK_TIMER_SIGNAL 32
+
 /** Why the record of a rank, or of one of its communicators, is not exact. */
 typedef enum {
     RK_GAP_OVERFLOW = 1 << 0,   /* A table was full. */
@@ -47,6 +65,8 @@ typedef enum {
     RK_GAP_CONNECTED = 1 << 5,  /* The rank spawned or joined processes of another world. */
     RK_GAP_SPAWNED = 1 << 6,    /* The process was spawned: its rank is of another world. */
     RK_GAP_DAMAGED = 1 << 7,    /* Set by the reader: the program overwrote the ledger. */
+    RK_GAP_SESSION = 1 << 8,    /* A session was open at MPI_Finalize, where the record ends. */
+    RK_GAP_CALLBACK = 1 << 9,   /* MPI runs a function of the program's during every wait. */
 } RkGap;
 
 typedef enum {
@@ -126,7 +146,7 @@ typedef struct {
     int32_t rank, size; /* Size is 0 until MPI_Init completes. */
     uint32_t phase;     /* RkMpiPhase */
     uint32_t gaps;
-    uint32_t threaded; /* MPI_THREAD_MULTIPLE was granted. */
+    uint32_t thread_level; /* RkThreadLevel */
     uint32_t aborted;
     int32_t abort_code;
     uint32_t n_threads, n_comms, n_requests, n_channels; /* Entries beyond these are vacant. */
@@ -136,6 +156,8 @@ typedef struct {
     RkLedgerHeader header;
     char call_names[RK_LEDGER_CALLS][RK_LEDGER_NAME_BYTES];
     RkLedgerThread threads[RK_LEDGER_THREADS];
+    int32_t mpi_threads[RK_LEDGER_MPI_THREADS];  /* The ids of MPI's own threads, and zeros. */
+    uint64_t signal_handlers[RK_LEDGER_SIGNALS]; /* By the signal's number, from 1. */
     RkLedgerComm comms[RK_LEDGER_COMMS];
     RkLedgerRequest requests[RK_LEDGER_REQUESTS];
     RkLedgerChannel channels[RK_LEDGER_CHANNELS];

@@ -7,7 +7,7 @@ static const RkField ledger_fields[] = {
     {"rank", RK_FIELD_U32, offsetof(RkRankLedger, rank), true},
     {"size", RK_FIELD_U32, offsetof(RkRankLedger, size)},
     {"phase", RK_FIELD_U32, offsetof(RkRankLedger, phase)},
-    {"threaded", RK_FIELD_BOOL, offsetof(RkRankLedger, threaded)},
+    {"thread_level", RK_FIELD_U32, offsetof(RkRankLedger, thread_level)},
     {"aborted", RK_FIELD_BOOL, offsetof(RkRankLedger, aborted)},
     {"abort_code", RK_FIELD_I32, offsetof(RkRankLedger, abort_code)},
     {"progress", RK_FIELD_I64, offsetof(RkRankLedger, progress)},
@@ -16,6 +16,7 @@ static const RkField ledger_fields[] = {
     {"runnable", RK_FIELD_BOOL, offsetof(RkRankLedger, runnable)},
     {"stopped", RK_FIELD_BOOL, offsetof(RkRankLedger, stopped)},
     {"gone", RK_FIELD_BOOL, offsetof(RkRankLedger, gone)},
+    {"live_signal", RK_FIELD_I32, offsetof(RkRankLedger, live_signal)},
     {"whole", RK_FIELD_BOOL, offsetof(RkRankLedger, whole)},
     {NULL},
 };

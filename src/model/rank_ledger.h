@@ -47,22 +47,25 @@ typedef struct {
 } RkChannel;
 
 typedef struct {
-    uint32_t rank, size; /* RK_NO_RANK and 0 until MPI_Init completes. */
-    uint32_t phase;      /* RkMpiPhase */
-    bool threaded;       /* Any thread may call MPI at any time. */
-    bool aborted;        /* It has entered MPI_Abort. */
+    uint32_t rank, size;   /* RK_NO_RANK and 0 until MPI_Init completes. */
+    uint32_t phase;        /* RkMpiPhase */
+    uint32_t thread_level; /* RkThreadLevel */
+    bool aborted;          /* It has entered MPI_Abort. */
     int32_t abort_code;
     int64_t progress; /* Changes with every recorded call but a test that completes nothing. */
     uint32_t gaps;    /* RkGap */
 
     int64_t cpu_us;
-    bool runnable; /* A thread is on a processor, or waits for one. */
-    bool stopped;  /* A thread is held by a signal, a debugger or the kernel. */
-    bool gone;     /* The process has ended. */
+    bool runnable;       /* A thread is on a processor, or waits for one. */
+    bool stopped;        /* A thread is held by a signal, a debugger or the kernel. */
+    bool gone;           /* The process has ended. */
+    int32_t live_signal; /* One that may yet run a handler of the program's; or RK_TIMER_SIGNAL; or
+                            0. */
 
     GArray *callers; /* RkCaller */
 
-    /* The rest, and @runnable and @stopped, are filled only in a copy that is whole. */
+    /* The rest, and @runnable, @stopped and @live_signal, are filled only in a copy that is whole.
+     */
     bool whole;
     GArray *operations; /* RkOperation: those not yet complete. */
     GArray *recent;     /* RkOperation: the last collectives on each communicator. */

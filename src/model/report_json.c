@@ -20,6 +20,8 @@ static const RkField stack_fields[] = {
     {"note", RK_FIELD_TEXT, offsetof(RkStack, note)},
     {"waits", RK_FIELD_TEXT, offsetof(RkStack, waits)},
     {"holds_gil", RK_FIELD_BOOL, offsetof(RkStack, holds_gil)},
+    {"mpi_thread", RK_FIELD_BOOL, offsetof(RkStack, mpi_thread)},
+    {"parked", RK_FIELD_BOOL, offsetof(RkStack, parked)},
     {"exception", RK_FIELD_TEXT, offsetof(RkStack, exception)},
     {NULL},
 };

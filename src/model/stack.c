@@ -46,6 +46,7 @@ gboolean rk_stack_equal(gconstpointer a, gconstpointer b)
     return x->app == y->app && x->thread == y->thread && x->program == y->program &&
            x->note == y->note && x->waits == y->waits && x->exception == y->exception &&
            x->holds_gil == y->holds_gil && x->child == y->child && x->failed == y->failed &&
+           x->mpi_thread == y->mpi_thread && x->parked == y->parked &&
            rk_gpu_equal(&x->gpu, &y->gpu) && rk_frames_equal(x->frames, y->frames);
 }
 

@@ -17,6 +17,9 @@ typedef struct {
     bool child;            /* From a process that the rank started. */
     bool failed;           /* The thread in which the rank failed. */
     bool holds_gil;
+    /* These two are known only of a rank whose MPI calls are recorded. */
+    bool mpi_thread; /* The MPI library created the thread for itself. */
+    bool parked;     /* Only another thread of its process can set it going. */
     const char *app; /* Where a report is of several applications, whose it is. */
     RkGpuThreads gpu;
     GArray *frames; /* RkFrame, outermost first. */

@@ -150,3 +150,8 @@ bool rk_abi_detect(RkAbi *abi, const void *caller)
     dlerror();
     return known;
 }
+
+bool rk_abi_owns(const RkAbi *abi, const void *function)
+{
+    return object_of(function) == object_of((const void *)abi->comm_get_parent);
+}

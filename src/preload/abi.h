@@ -42,6 +42,9 @@ void *rk_abi_find_next(const char *name, const void *caller);
 /** Fills @abi for the MPI that @caller uses. Returns false if that is none that we know. */
 bool rk_abi_detect(RkAbi *abi, const void *caller);
 
+/** Tests whether @function is in the MPI library that @abi was filled for, and not in a tool. */
+bool rk_abi_owns(const RkAbi *abi, const void *function);
+
 /** Returns element @index of the array of handles at @address. */
 static inline RkWord rk_abi_handle_at(const RkAbi *abi, RkWord address, size_t index)
 {

@@ -19,7 +19,9 @@ typedef enum {
     RK_FAMILY_OPAQUE, /* Only its name is recorded, and the gap that it leaves. */
 
     /* The rest change a state. They count at any depth, and so do the calls made inside them. */
-    RK_FAMILY_INIT,
+    RK_FAMILY_INIT, /* These three count while nothing is recorded, too. */
+    RK_FAMILY_SESSION_INIT,
+    RK_FAMILY_SESSION_FINALIZE,
     RK_FAMILY_FINALIZE,
     RK_FAMILY_ABORT,
     RK_FAMILY_COMM_FREE,
@@ -34,7 +36,7 @@ typedef struct {
     uint8_t id;
     uint8_t family;
     uint8_t kind; /* RkOpKind, of a call with one message. */
-    uint8_t gap;  /* RkGap */
+    uint16_t gap; /* RkGap */
 
     uint8_t comm;
     uint8_t peer, tag;  /* Of a collective, @peer is the root. */
@@ -83,6 +85,8 @@ typedef struct {
     X(Init, 2, INIT, .comm = 0)                                                                    \
     X(Init_thread, 4, INIT, .comm = 0)                                                             \
     X(Finalize, 0, FINALIZE, .comm = 0)                                                            \
+    X(Session_init, 3, SESSION_INIT, .comm = 0)                                                    \
+    X(Session_finalize, 1, SESSION_FINALIZE, .comm = 0)                                            \
     X(Abort, 2, ABORT, .comm = 1)                                                                  \
     X(Type_free, 1, TYPE_FREE, .comm = 0)                                                          \
                                                                                                    \
@@ -177,12 +181,15 @@ typedef struct {
     X(Win_fence, 2, COLLECTIVE, .comm = 2, .on_window = true)                                      \
     X(Win_free, 1, COLLECTIVE, .comm = 1, .on_window = true, .frees = true)                        \
     X(Win_set_name, 2, SET_NAME, .comm = 1, .text = 2, .on_window = true)
+
+/** The same for calls outside the standard, whose names begin with "MPIX_". */
+#define RK_EXTENSION_CALLS(X) X(Async_start, 3, OPAQUE, .gap = RK_GAP_CALLBACK)
 // clang-format on
 
 #define RK_CALL_ID(name, ...) RK_CALL_##name,
 typedef enum {
     RK_NO_CALL,
-    RK_CALLS(RK_CALL_ID) RK_N_CALLS
+    RK_CALLS(RK_CALL_ID) RK_EXTENSION_CALLS(RK_CALL_ID) RK_N_CALLS
 } RkCallId;
 
 _Static_assert((int)RK_N_CALLS <= (int)RK_LEDGER_CALLS, "a call's id must fit a byte");

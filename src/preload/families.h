@@ -28,6 +28,8 @@ void rk_enter_set_name(RkVisit *visit);
 
 /* lifetime.c */
 void rk_enter_init(RkVisit *visit);
+void rk_enter_session_init(RkVisit *visit);
+void rk_enter_session_finalize(RkVisit *visit);
 void rk_enter_finalize(RkVisit *visit);
 void rk_enter_abort(RkVisit *visit);
 void rk_enter_type_free(RkVisit *visit);

@@ -11,9 +11,11 @@ enum {
     NO_MPI_ERROR = 16,
 };
 
-#define DESCRIBE(stem, n, group, ...)                                                              \
-    [RK_CALL_##stem] = {"MPI_" #stem, RK_CALL_##stem, RK_FAMILY_##group, __VA_ARGS__},
-const RkCall rk_calls[RK_N_CALLS] = {RK_CALLS(DESCRIBE)};
+#define DESCRIBE(name, id, n, group, ...) [id] = {name, id, RK_FAMILY_##group, __VA_ARGS__},
+#define DESCRIBE_STANDARD(stem, ...) DESCRIBE("MPI_" #stem, RK_CALL_##stem, __VA_ARGS__)
+#define DESCRIBE_EXTENSION(stem, ...) DESCRIBE("MPIX_" #stem, RK_CALL_##stem, __VA_ARGS__)
+const RkCall rk_calls[RK_N_CALLS] = {RK_CALLS(DESCRIBE_STANDARD)
+                                         RK_EXTENSION_CALLS(DESCRIBE_EXTENSION)};
 
 static void (*const families[RK_N_FAMILIES])(RkVisit *visit) = {
     [RK_FAMILY_SEND] = rk_enter_send,
@@ -29,6 +31,8 @@ static void (*const families[RK_N_FAMILIES])(RkVisit *visit) = {
     [RK_FAMILY_COLLECTIVE] = rk_enter_collective,
     [RK_FAMILY_OPAQUE] = rk_enter_opaque,
     [RK_FAMILY_INIT] = rk_enter_init,
+    [RK_FAMILY_SESSION_INIT] = rk_enter_session_init,
+    [RK_FAMILY_SESSION_FINALIZE] = rk_enter_session_finalize,
     [RK_FAMILY_FINALIZE] = rk_enter_finalize,
     [RK_FAMILY_ABORT] = rk_enter_abort,
     [RK_FAMILY_COMM_FREE] = rk_enter_comm_free,
@@ -78,10 +82,12 @@ static void enter_nested(const RkVisit *visit, const RkEntry *entry)
 static void *enter(RkVisit *visit, RkEntry *entry, const void *caller)
 {
     RkFamily family = entry->call->family;
+    void *next = __atomic_load_n(&entry->next, __ATOMIC_RELAXED);
+    visit->next = next ? next : resolve(entry, caller);
     visit->caller = caller;
     if (!rk_recorder.recording) {
-        if (family == RK_FAMILY_INIT) {
-            rk_enter_init(visit);
+        if (family >= RK_FAMILY_INIT && family <= RK_FAMILY_SESSION_FINALIZE) {
+            families[family](visit);
         }
     } else if (family >= RK_FAMILY_INIT) {
         families[family](visit);
@@ -92,8 +98,7 @@ static void *enter(RkVisit *visit, RkEntry *entry, const void *caller)
         visit->outermost = true;
         families[family](visit);
     }
-    void *next = __atomic_load_n(&entry->next, __ATOMIC_RELAXED);
-    return next ? next : resolve(entry, caller);
+    return visit->next;
 }
 
 RK_HOT void prepare(RkVisit *visit, const RkCall *call, RkWord *args)
@@ -198,3 +203,6 @@ RK_HOT int leave_directly(RkVisit *visit, int result)
 #define EXPORT_BOTH(stem, n, ...)                                                                  \
     EXPORT(MPI_##stem, RK_CALL_##stem, n) EXPORT(PMPI_##stem, RK_CALL_##stem, n)
 RK_CALLS(EXPORT_BOTH)
+
+#define EXPORT_EXTENSION(stem, n, ...) EXPORT(MPIX_##stem, RK_CALL_##stem, n)
+RK_EXTENSION_CALLS(EXPORT_EXTENSION)

@@ -3,12 +3,28 @@
 #include "preload/comms.h"
 #include "preload/families.h"
 #include "preload/link.h"
+#include "preload/signal_handlers.h"
+#include "preload/threads.h"
+
+static int open_sessions;
+static bool has_had_session;
+
+// A session has a thread level of its own, which is taken to be the highest.
+static void set_thread_level(int level)
+{
+    rk_recorder.threaded = has_had_session || level == rk_recorder.abi.thread_multiple;
+    rk_recorder.page->header.thread_level = rk_recorder.threaded ? RK_LEVEL_MULTIPLE
+                                            : level              ? RK_LEVEL_SERIALIZED
+                                                                 : RK_LEVEL_SINGLE;
+}
 
 static void leave_init(RkVisit *visit, bool succeeded)
 {
-    (void)visit;
     const RkAbi *abi = &rk_recorder.abi;
     RkLedgerHeader *header = &rk_recorder.page->header;
+    if (rk_abi_owns(abi, visit->next)) {
+        rk_threads_leave_mpi_init();
+    }
     if (!succeeded || header->phase != RK_PHASE_INITIALIZING) {
         return;
     }
@@ -18,12 +34,11 @@ static void leave_init(RkVisit *visit, bool succeeded)
     abi->comm_size(abi->comm_world, &size);
     abi->comm_get_parent(&parent);
     abi->query_thread(&level);
-    rk_recorder.threaded = level == abi->thread_multiple;
+    set_thread_level(level);
 
     rk_change_begin();
     header->rank = rank;
     header->size = size;
-    header->threaded = rk_recorder.threaded;
     header->phase = RK_PHASE_RUNNING;
     header->gaps |= parent == abi->comm_null ? 0 : RK_GAP_SPAWNED;
     if (size <= 1 << RK_PEER_BITS) {
@@ -37,8 +52,32 @@ void rk_enter_init(RkVisit *visit)
 {
     if (!rk_recorder.page && rk_abi_detect(&rk_recorder.abi, visit->caller)) {
         rk_recorder_open();
+        rk_signal_handlers_record_all();
     }
-    visit->leave = rk_recorder.page ? leave_init : NULL;
+    if (!rk_recorder.page) {
+        return;
+    }
+    // The threads that another tool starts in its MPI_Init may go on to call MPI.
+    if (rk_abi_owns(&rk_recorder.abi, visit->next)) {
+        rk_threads_enter_mpi_init();
+    }
+    visit->leave = leave_init;
+}
+
+void rk_enter_session_init(RkVisit *visit)
+{
+    (void)visit;
+    __atomic_add_fetch(&open_sessions, 1, __ATOMIC_RELAXED);
+    has_had_session = true;
+    if (rk_recorder.recording) {
+        set_thread_level(rk_recorder.abi.thread_multiple);
+    }
+}
+
+void rk_enter_session_finalize(RkVisit *visit)
+{
+    (void)visit;
+    __atomic_sub_fetch(&open_sessions, 1, __ATOMIC_RELAXED);
 }
 
 static void set_phase(RkMpiPhase phase)
@@ -62,6 +101,9 @@ static void leave_finalize(RkVisit *visit, bool succeeded)
 
 void rk_enter_finalize(RkVisit *visit)
 {
+    if (__atomic_load_n(&open_sessions, __ATOMIC_RELAXED) != 0) {
+        rk_recorder_add_gap(RK_GAP_SESSION);
+    }
     set_phase(RK_PHASE_FINALIZING);
     visit->leave = leave_finalize;
 }

@@ -47,6 +47,7 @@ struct RkVisit {
     const RkCall *call;
     RkWord *args; /* From 1. What a family changes here is what MPI is given. */
     const void *caller;
+    void *next; /* The function that the call is passed on to: MPI's, or another tool's. */
     void (*leave)(RkVisit *visit, bool succeeded); /* Set on entry, if there is more to record. */
     bool outermost;
     int n_requests;

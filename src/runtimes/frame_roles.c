@@ -11,12 +11,15 @@ static const char mpi_modules[] =
     "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libmpiwrapper* libopen-pal* libopen-rte* "
     "mca_* libmca_* libpmix* libpmi.* libpmi2.* libpals.* librankle-preload.*";
 
+static const char libc_modules[] = "libc.so* libc-2.* libpthread.* libpthread-2.* ld-musl*";
+
 static const char runtime_modules[] =
-    "libc.so* libc-2.* ld-linux* ld-2.* ld-musl* libpthread* libm.so* libm-2.* libdl.* libdl-2.* "
+    "ld-linux* ld-2.* libm.so* libm-2.* libdl.* libdl-2.* "
     "librt.* librt-2.* [vdso] libgcc_s.* libstdc++.* libc++.* libc++abi.* libunwind* "
     "libgfortran* libifcore* libflang* libasan.* libtsan.* "
     "libubsan.* liblsan.* libclang_rt.* libucp.* libuct* libucs* libucm.* libucc.* libfabric.* "
-    "libpsm* libibverbs.* librdmacm.* libmlx5* libcxi.* libxpmem.* libhcoll.* libevent* libhwloc.*";
+    "libpsm* libibverbs.* librdmacm.* libmlx5* libcxi.* libxpmem.* libhcoll.* "
+    "libevent.* libevent-* libevent_core* libevent_pthreads* libhwloc.*";
 
 static const char gpu_modules[] =
     "libcuda.* libcudart.* libcudart-* libnvidia-* libamdhip64* libhsa-runtime* libomptarget* "
@@ -31,7 +34,7 @@ static const char gpu_waits[] =
     "hipDeviceSynchronize hipStreamSynchronize* hipEventSynchronize hipMemcpy hipMemcpyWithStream "
     "hipFree";
 
-static const char openmp_modules[] = "libgomp* libomp.* libomp-* libiomp5.*";
+static const char openmp_modules[] = "libgomp.* libgomp-* libomp.* libomp-* libiomp5.*";
 static const char python_modules[] = "python python3 python3.* libpython3*";
 
 // For runtimes that are linked into the program.
@@ -65,8 +68,23 @@ const char *rk_runtime_public_name(const char *function)
 bool rk_module_is_runtime(const char *module)
 {
     return rk_text_matches(module, runtime_modules) || rk_text_matches(module, mpi_modules) ||
-           rk_module_is_openmp(module) || rk_text_matches(module, python_modules) ||
-           rk_text_matches(module, gpu_modules);
+           rk_module_is_libc(module) || rk_module_is_openmp(module) ||
+           rk_module_is_python(module) || rk_module_is_gpu(module);
+}
+
+bool rk_module_is_libc(const char *module)
+{
+    return rk_text_matches(module, libc_modules);
+}
+
+bool rk_module_is_python(const char *module)
+{
+    return rk_text_matches(module, python_modules);
+}
+
+bool rk_module_is_gpu(const char *module)
+{
+    return rk_text_matches(module, gpu_modules);
 }
 
 bool rk_module_is_openmp(const char *module)
@@ -232,9 +250,8 @@ bool rk_stack_is_idle_library_thread(const RkStack *stack)
         const RkFrame *frame = rk_frames_at(stack->frames, i);
         RkMpiCall call;
         // Any of Python's threads may come to run the user's code.
-        if (frame->glue || rk_frame_is_python(frame) ||
-            rk_text_matches(frame->module, python_modules) || is_mpi_call(frame, &call) ||
-            (!in_mpi && rk_frame_is_users(stack, frame))) {
+        if (frame->glue || rk_frame_is_python(frame) || rk_module_is_python(frame->module) ||
+            is_mpi_call(frame, &call) || (!in_mpi && rk_frame_is_users(stack, frame))) {
             return false;
         }
         in_mpi = in_mpi || rk_text_matches(frame->module, mpi_modules);

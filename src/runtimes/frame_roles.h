@@ -27,6 +27,9 @@ bool rk_module_is_runtime(const char *module);
 bool rk_module_is_mpi_interface(const char *module);
 
 bool rk_module_is_openmp(const char *module);
+bool rk_module_is_libc(const char *module);
+bool rk_module_is_python(const char *module);
+bool rk_module_is_gpu(const char *module);
 
 /** Tests whether @frame is in a runtime, is glue, or is inlined from a system header. */
 bool rk_frame_is_runtime(const RkFrame *frame);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "runtimes/live_handlers.h"
 #include "target/proc.h"
 
 #include <fcntl.h>
@@ -21,6 +22,7 @@ struct RkLedgerReader {
     pid_t pid;
     bool gone; // Remembered, since another process may get the id.
     uint64_t last_version;
+    RkFutexHistory *futexes; // Since the rank last made progress.
     const char *call_names[RK_LEDGER_CALLS];
 };
 
@@ -58,8 +60,11 @@ RkLedgerReader *rk_ledger_reader_new(int fd, pid_t pid, GError **error)
         return NULL;
     }
     RkLedgerReader *reader = g_new(RkLedgerReader, 1);
-    *reader = (RkLedgerReader){
-        .page = page, .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0), .pid = pid, .last_version = UINT64_MAX};
+    *reader = (RkLedgerReader){.page = page,
+                               .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
+                               .pid = pid,
+                               .last_version = UINT64_MAX,
+                               .futexes = rk_futex_history_new()};
     for (size_t i = 0; i < RK_LEDGER_CALLS; i++) {
         reader->call_names[i] = intern_name(page->call_names[i]);
     }
@@ -71,6 +76,7 @@ void rk_ledger_reader_free(RkLedgerReader *reader)
     if (reader) {
         munmap((void *)reader->page, sizeof *reader->page);
         rk_close(&reader->fd);
+        rk_futex_history_free(reader->futexes);
         g_free(reader);
     }
 }
@@ -78,6 +84,21 @@ void rk_ledger_reader_free(RkLedgerReader *reader)
 int rk_ledger_reader_fd(const RkLedgerReader *reader)
 {
     return reader->fd;
+}
+
+bool rk_ledger_reader_is_mpi_thread(const RkLedgerReader *reader, pid_t tid)
+{
+    for (size_t i = 0; i < RK_LEDGER_MPI_THREADS; i++) {
+        if (reader->page->mpi_threads[i] == tid) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const RkFutexHistory *rk_ledger_reader_futex_history(const RkLedgerReader *reader)
+{
+    return reader->futexes;
 }
 
 static uint64_t comm_id(const Reading *reading, uint16_t comm)
@@ -233,7 +254,7 @@ static RkRankLedger *try_copy(const RkLedgerReader *reader, bool whole)
     copy->rank = header->size ? (uint32_t)header->rank : RK_NO_RANK;
     copy->size = header->size;
     copy->phase = header->phase;
-    copy->threaded = header->threaded;
+    copy->thread_level = header->thread_level;
     copy->aborted = header->aborted;
     copy->abort_code = header->abort_code;
     copy->progress = (int64_t)version;
@@ -293,6 +314,10 @@ static void add_process_facts(RkLedgerReader *reader, RkRankLedger *copy)
     }
     if (!copy->gone && copy->whole) {
         read_thread_states(reader->pid, copy);
+        bool is_main_in_mpi = copy->phase == RK_PHASE_FINALIZING ||
+                              rk_rank_ledger_call(copy, rk_proc_inner_id(reader->pid));
+        copy->live_signal =
+            rk_find_live_handler(reader->pid, reader->page->signal_handlers, is_main_in_mpi);
     }
 }
 
@@ -309,5 +334,12 @@ RkRankLedger *rk_ledger_reader_copy(RkLedgerReader *reader, RkCopyDepth depth)
     }
     reader->last_version = copy->progress;
     add_process_facts(reader, copy);
+    // A copy that must be whole follows a pause, from which threads may still be going back to
+    // sleep.
+    if (!copy->whole || copy->gone) {
+        rk_futex_history_clear(reader->futexes);
+    } else if (depth == RK_COPY_IF_STILL) {
+        rk_futex_history_update(reader->futexes, reader->pid);
+    }
     return copy;
 }

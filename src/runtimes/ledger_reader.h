@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/rank_ledger.h"
+#include "runtimes/parked_threads.h"
 
 #include <sys/types.h>
 
@@ -21,6 +22,12 @@ void rk_ledger_reader_free(RkLedgerReader *reader);
 
 /** Returns @reader's own descriptor of the ledger. */
 int rk_ledger_reader_fd(const RkLedgerReader *reader);
+
+/** Tests whether MPI created the thread @tid, an id within the rank's PID namespace, for itself. */
+bool rk_ledger_reader_is_mpi_thread(const RkLedgerReader *reader, pid_t tid);
+
+/** Returns what the copies since the rank's last progress have seen its threads wait for. */
+const RkFutexHistory *rk_ledger_reader_futex_history(const RkLedgerReader *reader);
 
 /**
  * Returns a valid copy, with what the kernel says of the process; never NULL. One that is not whole

@@ -64,12 +64,22 @@ bool rk_proc_stat(pid_t pid, RkProcStat *stat)
     return true;
 }
 
-int64_t rk_proc_status_number(pid_t pid, const char *key)
+static uint64_t read_status_field(pid_t pid, const char *key, int base, uint64_t if_absent)
 {
     g_autofree char *status = rk_proc_read(pid, "status", NULL);
     g_autofree char *label = g_strdup_printf("\n%s:", key);
     const char *found = status ? strstr(status, label) : NULL;
-    return found ? strtoll(found + strlen(label), NULL, 10) : -1;
+    return found ? strtoull(found + strlen(label), NULL, base) : if_absent;
+}
+
+int64_t rk_proc_status_number(pid_t pid, const char *key)
+{
+    return (int64_t)read_status_field(pid, key, 10, UINT64_MAX);
+}
+
+uint64_t rk_proc_status_mask(pid_t pid, const char *key)
+{
+    return read_status_field(pid, key, 16, 0);
 }
 
 static GArray *list_numbers(const char *folder)

@@ -36,6 +36,9 @@ char *rk_proc_read_link(pid_t pid, const char *name);
 /** Returns the first number after "@key:" in /proc/@pid/status, or -1. */
 int64_t rk_proc_status_number(pid_t pid, const char *key);
 
+/** Returns the set of signals after "@key:" there, with signal N in bit N - 1; or 0. */
+uint64_t rk_proc_status_mask(pid_t pid, const char *key);
+
 /** Returns the ids of all processes, as pid_t, in rising order. */
 GArray *rk_proc_list_processes(void);
 

@@ -1,6 +1,8 @@
 #include "verdict/deadlock_proof.h"
 
+#include "agent/signal_failure.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "verdict/wait_graph.h"
 
 enum {
@@ -20,6 +22,8 @@ static const struct {
     {RK_GAP_UNRECORDED, "has moved messages by a call that Rankle does not count"},
     {RK_GAP_NESTED, "has called MPI from inside MPI, so its message counts are not exact"},
     {RK_GAP_FAILED, "has had an MPI call fail, so its message counts are not exact"},
+    {RK_GAP_SESSION, "goes on using MPI through a session after MPI_Finalize"},
+    {RK_GAP_CALLBACK, "has a progress callback that may still act"},
 };
 
 const char *rk_deadlock_describe_gaps(uint32_t gaps)
@@ -42,6 +46,16 @@ static const char *doubt_callers(const RkRankLedger *ledger)
         waits = waits || caller->blocked;
     }
     return waits ? NULL : "is in no call that waits";
+}
+
+static const char *doubt_signals(const RkRankLedger *ledger)
+{
+    if (ledger->live_signal == RK_TIMER_SIGNAL) {
+        return "has a timer that may still start a thread";
+    }
+    return ledger->live_signal ? rk_text_intern_printf("has a handler for %s that may still act",
+                                                       rk_signal_name(ledger->live_signal))
+                               : NULL;
 }
 
 const char *rk_deadlock_doubt(const RkMpiWaits *waits, const RkRankThreads *threads, uint32_t rank)
@@ -68,6 +82,7 @@ const char *rk_deadlock_doubt(const RkMpiWaits *waits, const RkRankThreads *thre
         return "is polling, and may go on to something else";
     }
     const char *doubt = doubt_callers(ledger);
+    doubt = doubt ? doubt : doubt_signals(ledger);
     if (doubt || !threads) {
         return doubt;
     }
@@ -87,8 +102,14 @@ RkMatch rk_deadlock_firmest_match(const RkMpiWaits *waits, uint32_t rank, const 
 }
 
 // Tests whether the thread waits for all its operations, of which one needs another rank to act.
+// A request that is not recorded may be a generalised one, whose callback MPI runs during the wait.
 static bool is_surely_held(const RkMpiWaits *waits, uint32_t rank, const RkCaller *caller)
 {
+    RK_FOREACH_WAIT (wait, waits, rank) {
+        if (wait->caller == caller && wait->op->kind == RK_OP_UNKNOWN) {
+            return false;
+        }
+    }
     return !caller->needs_one && rk_deadlock_firmest_match(waits, rank, caller) == RK_MATCH_NEEDED;
 }
 

@@ -3,11 +3,6 @@
 #include "base/scoped.h"
 #include "base/text.h"
 
-// Libraries whose own threads only compute or serve a device, and never call MPI.
-static const char pool_modules[] =
-    "libopenblas* libscipy_openblas* libblis* libmkl_* libtbb* libjemalloc* libcuda.* libamdhip* "
-    "libhsa-runtime*";
-
 // Without lines, a thread's function may be inlined into a frame that bears the name of a template.
 static bool may_be_users(const RkFrame *frame)
 {
@@ -54,37 +49,65 @@ static bool has_caller_outside_mpi(const RkRankLedger *ledger)
     return outside > (ledger->phase == RK_PHASE_FINALIZING);
 }
 
-/** Whose a thread is that has no frame which is surely the user's. A later value is less safe. */
-typedef enum {
-    OWNER_RUNTIME,
-    OWNER_UNKNOWN,
-    OWNER_PROGRAM,
-} Owner;
+/** What a rank's threads are at, apart from those that wait in recorded calls. */
+typedef struct {
+    bool is_free;       // One is neither parked nor MPI's own, and so may go on by itself.
+    bool is_in_mpi;     // One is in an MPI call that the ledger does not have.
+    bool is_of_program; // One has frames that are, or may be, the program's.
+} Others;
 
-static Owner find_owner(const RkStack *stack)
+static bool has_frame_of_program(const RkStack *stack)
 {
-    Owner owner = stack->note ? OWNER_UNKNOWN : OWNER_RUNTIME;
     RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
-        if (may_be_users(frame) && !rk_text_matches(frame->module, pool_modules)) {
-            owner = MAX(owner, frame->module == stack->program ? OWNER_PROGRAM : OWNER_UNKNOWN);
+        if (rk_frame_is_python(frame) || (frame->module == stack->program && may_be_users(frame))) {
+            return true;
         }
     }
-    return owner;
+    return false;
 }
 
-// A thread in a library that we do not know passes for idle only if the rank gives no sign that
-// such a thread could call MPI.
-static bool may_act(Owner owner, const RkRankLedger *ledger)
+// MPI's thread may be running a callback. And an MPI that starts a GPU's driver creates the threads
+// in which the driver will run the program's host functions.
+static bool works_only_for_mpi(const RkStack *stack)
 {
-    return owner == OWNER_PROGRAM || (owner == OWNER_UNKNOWN && ledger &&
-                                      (ledger->threaded || has_caller_outside_mpi(ledger)));
+    RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
+        if (rk_module_is_gpu(frame->module)) {
+            return false;
+        }
+    }
+    return stack->mpi_thread && !has_frame_of_program(stack);
 }
 
-static void add_stack(RkRankThreads *threads, const RkMpiWaits *waits, const RkStack *stack)
+static Others describe_other(const RkStack *stack, const RkActivity *activity)
+{
+    if (works_only_for_mpi(stack)) {
+        return (Others){0};
+    }
+    // A thread that is parked inside MPI is woken by the ones that wait there.
+    return (Others){
+        .is_free = !stack->parked || activity->mpi,
+        .is_in_mpi = activity->mpi && !rk_stack_is_idle_library_thread(stack),
+        .is_of_program = !rk_stack_is_idle_library_thread(stack) || has_frame_of_program(stack),
+    };
+}
+
+// Below MPI_THREAD_MULTIPLE no thread may call MPI while another waits in it. That is relied on
+// only while the rank gives no sign that it ignores its level, or never declared its threads.
+static bool level_bars_others(const RkRankLedger *ledger, Others others)
+{
+    if (!ledger || has_caller_outside_mpi(ledger) || others.is_in_mpi) {
+        return false;
+    }
+    return ledger->thread_level == RK_LEVEL_SERIALIZED ||
+           (ledger->thread_level == RK_LEVEL_SINGLE && !others.is_of_program);
+}
+
+static void add_stack(RkRankThreads *threads, Others *others, const RkMpiWaits *waits,
+                      const RkStack *stack)
 {
     RkActivity activity = rk_stack_activity(stack);
-    bool idle = rk_stack_is_idle_library_thread(stack);
-    Owner owner = find_owner(stack);
+    Others other = describe_other(stack, &activity);
+    bool is_shown = !rk_stack_is_idle_library_thread(stack);
     bool in_mpi = activity.mpi &&
                   is_held_by_mpi(stack, activity.mpi, activity.mpi_call.kind == RK_MPI_FINALIZE);
     RK_FOREACH_RANK (rank, stack->ranks) {
@@ -93,33 +116,36 @@ static void add_stack(RkRankThreads *threads, const RkMpiWaits *waits, const RkS
         }
         const RkRankLedger *ledger = waits->ranks[rank].ledger;
         RkRankThreads *entry = &threads[rank];
-        if (idle) {
-            entry->has_other |= may_act(owner, ledger);
-            continue;
-        }
         bool recorded = in_mpi && ledger && is_recorded(ledger, activity.mpi_call);
         bool is_preferred = rk_stack_is_main(stack) ? activity.place || !entry->activity.place
                                                     : !entry->activity.place;
-        if (recorded == entry->confirmed ? is_preferred : recorded) {
+        if (is_shown && (recorded == entry->confirmed ? is_preferred : recorded)) {
             entry->activity = activity;
         }
         entry->confirmed |= recorded;
-        entry->has_other |= !recorded;
+        if (!recorded) {
+            others[rank].is_free |= other.is_free;
+            others[rank].is_in_mpi |= other.is_in_mpi;
+            others[rank].is_of_program |= other.is_of_program;
+        }
     }
 }
 
 RkRankThreads *rk_rank_threads_survey(const RkMpiWaits *waits, const RkReport *report)
 {
     RkRankThreads *threads = g_new0(RkRankThreads, waits->size);
+    g_autofree Others *others = g_new0(Others, waits->size);
     RK_FOREACH (const RkStack, stack, report->stacks) {
         if (!stack->child && !stack->exception && !stack->gpu.kernel) {
-            add_stack(threads, waits, stack);
+            add_stack(threads, others, waits, stack);
         }
     }
     // The threads of a rank that could not be read in full may be doing anything.
     g_autoptr(RkRankSet) unreached = rk_labels_ranks(report->unreached, NULL);
     for (uint32_t rank = 0; rank < waits->size; rank++) {
         threads[rank].confirmed &= !rk_rank_set_contains(unreached, rank);
+        threads[rank].has_other =
+            others[rank].is_free && !level_bars_others(waits->ranks[rank].ledger, others[rank]);
     }
     return threads;
 }

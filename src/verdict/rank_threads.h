@@ -9,7 +9,7 @@
 typedef struct {
     RkActivity activity; /* Of the thread in a recorded call, else of the main one. */
     bool confirmed;      /* A stack shows a thread in a call that the ledger has too. */
-    bool has_other;      /* A thread of the user's is anywhere else, and so may still act. */
+    bool has_other;      /* Another thread may still call MPI: no evidence says that it cannot. */
 } RkRankThreads;
 
 /** Returns an entry for each rank of @waits, pointing into @report. Free with g_free(). */

@@ -243,22 +243,47 @@ static void test_spoiled_proof_is_retried_rarely(void)
 
 static void test_other_threads(void)
 {
+    enum {
+        SINGLE = RK_LEVEL_SINGLE,
+        SERIALIZED = RK_LEVEL_SERIALIZED,
+        MULTIPLE = RK_LEVEL_MULTIPLE,
+    };
+    enum {
+        NOTHING,
+        PARKED,
+        MADE_BY_MPI,
+    };
     const struct {
         const char *frames;
-        bool threaded, spoils;
+        uint32_t level;
+        int evidence;
+        bool spoils;
     } threads[] = {
-        {THREAD "app:helper:3 libc.so.6:sleep", false, true},
-        {THREAD "app:std::thread::_State_impl::_M_run libc.so.6:nanosleep", false, true},
-        {THREAD "libpython3.11.so.1.0:time_sleep libc.so.6:select", true, true},
-        {THREAD "libvendor.so:monitor libc.so.6:poll", false, false},
-        {THREAD "libopenblas.so.0:blas_thread_server libc.so.6:pthread_cond_wait", true, false},
-        {THREAD "libgomp.so.1:gomp_thread_start", true, false},
-        {THREAD "libpmix.so.2:progress libevent_core.so:loop libc.so.6:epoll_wait", true, false},
+        {THREAD "app:helper:3 libc.so.6:sleep", SINGLE, NOTHING, true},
+        {THREAD "app:std::thread::_State_impl::_M_run libc.so.6:nanosleep", SINGLE, NOTHING, true},
+        {THREAD "libvendor.so:monitor libc.so.6:poll", SINGLE, NOTHING, false},
+        {THREAD "app:helper:3 libc.so.6:pthread_cond_wait", SINGLE, PARKED, false},
+        {THREAD "app:helper:3 libc.so.6:sleep", SERIALIZED, NOTHING, false},
+        {THREAD "app:helper:3 libmpi.so.40:MPI_Win_wait", SERIALIZED, NOTHING, true},
+        {THREAD "libpython3.11.so.1.0:time_sleep libc.so.6:select", MULTIPLE, NOTHING, true},
+        {THREAD "libopenblas.so.0:serve libc.so.6:pthread_cond_wait", MULTIPLE, PARKED, false},
+        {THREAD "libopenblas.so.0:serve libc.so.6:sleep", MULTIPLE, NOTHING, true},
+        {THREAD "libgomp.so.1:gomp_thread_start", MULTIPLE, PARKED, false},
+        {THREAD "libgomp.so.1:gomp_thread_start libc.so.6:sleep", MULTIPLE, NOTHING, true},
+        {THREAD "libpmix.so.2:progress libc.so.6:epoll_wait", MULTIPLE, MADE_BY_MPI, false},
+        {THREAD "libpmix.so.2:progress libc.so.6:epoll_wait", MULTIPLE, NOTHING, true},
+        {THREAD "libmpi.so.12:progress app:reduce:3", MULTIPLE, MADE_BY_MPI, true},
+        {THREAD "libcuda.so.1:serve libc.so.6:poll", MULTIPLE, MADE_BY_MPI, true},
+        {THREAD "app:helper:3 libmpi.so.40:MPI_Win_wait libc.so.6:pthread_cond_wait", MULTIPLE,
+         PARKED, true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(threads); i++) {
         g_autoptr(FakeJob) job = ring_new(2);
-        fake_ledger(job, 1)->threaded = threads[i].threaded;
+        fake_ledger(job, 1)->thread_level = threads[i].level;
         fake_stack(job, 1, "thread", threads[i].frames);
+        RkStack *stack = job->report->stacks->pdata[0];
+        stack->parked = threads[i].evidence == PARKED;
+        stack->mpi_thread = threads[i].evidence == MADE_BY_MPI;
         assert_verdict(job, threads[i].spoils ? "likely stall 0-1" : "proven deadlock 0-1",
                        threads[i].spoils ? "rank 1 has another thread" : "for each other");
     }

@@ -1,0 +1,84 @@
+#include "runtimes/live_handlers.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "runtimes/frame_roles.h"
+#include "target/maps.h"
+#include "target/proc.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BIT(number) (UINT64_C(1) << ((number)-1))
+
+// Programs are told things by these, and by the real-time signals. They may come at any time.
+#define MESSAGE_SIGNALS                                                                            \
+    (BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGALRM) | BIT(SIGVTALRM) | BIT(SIGPROF) | BIT(SIGIO) |     \
+     ~(BIT(RK_TIMER_SIGNAL) - 1))
+
+// Only the program's own instructions raise these, and the C library keeps two for itself.
+#define NEVER_SENT                                                                                 \
+    (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGSYS) |         \
+     BIT(SIGABRT) | BIT(RK_TIMER_SIGNAL) | BIT(RK_TIMER_SIGNAL + 1))
+
+// The kernel lists POSIX timers without saying whether they are set, so all are taken to be.
+static uint64_t read_timer_signals(pid_t pid)
+{
+    static const char key[] = "\nsignal: ";
+    uint64_t signals = 0;
+    g_autofree char *text = rk_proc_read(pid, "timers", NULL);
+    for (char *at = text; at && (at = strstr(at, key));) {
+        long number = strtol(at + strlen(key), &at, 10);
+        signals |= number >= 1 && number <= RK_LEDGER_SIGNALS ? BIT(number) : 0;
+    }
+    return signals;
+}
+
+static bool has_children(pid_t pid)
+{
+    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
+    RK_FOREACH_VALUE (const pid_t, tid, tids) {
+        g_autofree char *name = g_strdup_printf("task/%d/children", *tid);
+        g_autofree char *children = rk_proc_read(pid, name, NULL);
+        if (children && *children) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_harmless(const RkMaps *maps, int number, uint64_t handler, bool is_main_in_mpi)
+{
+    const RkMapping *mapping = rk_maps_find(maps, handler);
+    const char *module = mapping && mapping->path ? rk_text_basename(mapping->path) : NULL;
+    if (rk_module_is_python(module)) {
+        return is_main_in_mpi; // It only sets a flag for the main thread.
+    }
+    // The C library's counts for gprof. UCX and Fortran's runtime print a backtrace on SIGHUP or
+    // SIGQUIT, with handlers that they install before MPI_Init.
+    return BIT(number) & MESSAGE_SIGNALS ? rk_module_is_libc(module) : rk_module_is_runtime(module);
+}
+
+int rk_find_live_handler(pid_t pid, const uint64_t handlers[RK_LEDGER_SIGNALS], bool is_main_in_mpi)
+{
+    uint64_t timed = read_timer_signals(pid);
+    if (timed & BIT(RK_TIMER_SIGNAL)) {
+        return RK_TIMER_SIGNAL;
+    }
+    uint64_t caught = rk_proc_status_mask(pid, "SigCgt") & ~NEVER_SENT;
+    for (int number = 1; number <= RK_LEDGER_SIGNALS; number++) {
+        caught &= handlers[number - 1] == RK_HANDLER_OF_MPI ? ~BIT(number) : UINT64_MAX;
+    }
+    // The others, such as SIGTERM, come from outside to end a job. But a child may send any.
+    if (caught & ~(MESSAGE_SIGNALS | timed) && !has_children(pid)) {
+        caught &= MESSAGE_SIGNALS | timed;
+    }
+    g_autoptr(RkMaps) maps = caught ? rk_maps_read(pid) : NULL;
+    for (int number = 1; number <= RK_LEDGER_SIGNALS; number++) {
+        if (caught & BIT(number) && !is_harmless(maps, number, handlers[number - 1], is_main_in_mpi)) {
+            return number;
+        }
+    }
+    return 0;
+}
