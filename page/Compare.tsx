@@ -15,11 +15,20 @@ type Pair<T> = [T, T];
 
 const MAX_PLACES = 4;
 
-// Addresses differ between any two runs, and mean nothing.
-function differ([ours, theirs]: Pair<Variable | undefined>): boolean {
-  if (!ours || !theirs) return true;
-  const [a, b] = [ours, theirs].map(({ text }) => text.replace(/0x[0-9a-f]+/g, ""));
-  return a === ours.text ? ours.digest !== theirs.digest : a !== b;
+// Addresses differ between any two runs, and mean nothing. Those in strings are data.
+const STRING_OR_ADDRESS = /("(?:[^"\\]|\\.)*")|0x[0-9a-f]+/g;
+// How gdb marks what it did not print, and Rankle the ranks that it did not list.
+const GAP = /\.\.\.|<(optimized out|error|synthetic|unavailable|incomplete)|\(\d+ more\)$/;
+
+type Result = "equal" | "differs" | "incomplete";
+
+function compare([ours, theirs]: Pair<Variable | undefined>): Result {
+  if (!ours || !theirs) return "differs";
+  const [a, b] = [ours, theirs].map(({ text }) => text.replace(STRING_OR_ADDRESS, "$1"));
+  if (a === ours.text ? ours.digest !== theirs.digest : a !== b) return "differs";
+  const hasGap = ({ text, error, partial }: Variable): boolean =>
+    error || partial || GAP.test(text.replace(STRING_OR_ADDRESS, ""));
+  return hasGap(ours) || hasGap(theirs) ? "incomplete" : "equal";
 }
 
 function Rows({
@@ -37,14 +46,16 @@ function Rows({
           Variable | undefined
         >;
         const either = pair[0] ?? pair[1];
+        const result = compare(pair);
         return (
           either && (
             <>
-              <tr class={differ(pair) ? "differs" : ""} data-name={either.name}>
+              <tr class={result} data-name={either.name}>
                 <th>
                   <div class="variable" style={{ marginLeft: `${depth}em` }}>
                     <Twist variable={either} />
                     <span class="name">{either.name}</span>
+                    {result === "incomplete" && <span class="faint">not compared in full</span>}
                   </div>
                 </th>
                 {pair.map((variable) => (

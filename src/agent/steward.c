@@ -108,10 +108,13 @@ static void take_new_rank(RkSteward *steward, const RkWatched *process, RkLinkCa
 {
     g_autofree char *program = read_program(process->pid);
     if (!steward->is_launch || !is_meant(steward, process, program)) {
+        steward->has_seen_rerun |=
+            steward->is_launch && rk_text_intern(program) == steward->program;
         return;
     }
     if (!steward->job) {
         steward->job = g_strdup(process->job->id);
+        steward->program = rk_text_intern(program);
         steward->arguments = read_arguments(process->pid);
     }
     steward->size = MAX(steward->size, MAX(process->job->identity.size, process->rank + 1));
@@ -241,13 +244,15 @@ json_t *rk_steward_tick(RkSteward *steward)
     rk_crew_settle(crew);
     g_autoptr(RkAnswers) changes = rk_answers_new();
     rk_crew_take_news(crew, changes);
-    if (changes->items->len == 0 && crew->log->items->len == 0) {
+    if (changes->items->len == 0 && crew->log->items->len == 0 && !steward->has_seen_rerun) {
         return NULL;
     }
     json_t *message =
         json_pack("{s:s, s:s, s:i, s:o*, s:o, s:o}", "type", "steered", "job", steward->job, "size",
                   steward->size, "arguments", g_steal_pointer(&steward->arguments), "changes",
                   rk_answers_to_json(changes), "log", rk_answers_to_json(crew->log));
+    json_object_set_new(message, "rerun", json_boolean(steward->has_seen_rerun));
+    steward->has_seen_rerun = false;
     rk_answers_clear(crew->log);
     return message;
 }

@@ -19,6 +19,8 @@ typedef struct {
     RkStacksRequest *cores; /* Set if the job is only core files. */
     int loan;               /* See loans.h. */
     int64_t check_at_us;
+    const char *program; /* Of the launched job's first rank. Interned. */
+    bool has_seen_rerun; /* The launch has started that again, and the front end is to be told. */
 } RkSteward;
 
 /** Takes over @inspector's way of copying threads. */

@@ -1,10 +1,12 @@
 #include "base/error.h"
+#include "base/same_file.h"
 #include "base/scoped.h"
 #include "base/streams.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "debugger/comparison_report.h"
+#include "debugger/run_files.h"
 #include "debugger/starting.h"
 
 // Each option that says what to compare has a twin for the other run.
@@ -95,17 +97,34 @@ static void show_output(const RkApp *app, const char *text, void *data G_GNUC_UN
 
 static void tell_of_wait(const RkApp *app, const RkRankSet *ranks)
 {
-    g_autofree char *who = rk_rank_set_describe(ranks);
+    g_autofree char *who = ranks ? rk_rank_set_describe(ranks) : g_strdup("the launch line");
     (void)fprintf(stderr, "rankle: still waiting for %s of $%s; --timeout sets a limit\n", who,
                   app->name);
 }
 
-static bool launch(RkDebugger *debugger, const char *name, char **argv, RkApp **app, GError **error)
+// The launch of one run.
+typedef struct {
+    char **launch;
+    char *folder; // Or NULL.
+    RkRunFiles files;
+} Side;
+
+static void side_clear(Side *side)
+{
+    g_strfreev(side->launch);
+    g_free(side->folder);
+    rk_run_files_clear(&side->files);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Side, side_clear)
+
+static bool launch(RkDebugger *debugger, const char *name, Side *side, RkApp **app, GError **error)
 {
     g_autoptr(RkAnswers) answers = rk_answers_new();
     *app = rk_debugger_obtain_app(debugger, name, error);
-    (*app)->plan.argv = g_strdupv(argv);
-    if (!rk_debugger_launch(debugger, *app, answers, error)) {
+    (*app)->plan.argv = g_strdupv(side->launch);
+    if (!rk_run_files_prepare(&side->files, &(*app)->plan, side->folder, error) ||
+        !rk_debugger_launch(debugger, *app, answers, error)) {
         return false;
     }
     RK_FOREACH (const RkAnswer, answer, answers->items) {
@@ -117,6 +136,46 @@ static bool launch(RkDebugger *debugger, const char *name, char **argv, RkApp **
     return true;
 }
 
+static int compare_runs(RkLockstep *lockstep, Side *own, Side *other, const char *gdb,
+                        const RkOutput *output, GError **error)
+{
+    lockstep->tell_of_wait = tell_of_wait;
+    rk_reserve_streams();
+    g_autoptr(RkDebugger) debugger = rk_debugger_new(&(RkDebuggerOptions){
+        {.debugger = gdb ? gdb : ""}, .is_batch = true, .show_output = show_output});
+    bool ok = launch(debugger, "run", own, &lockstep->apps[0], error) &&
+              launch(debugger, "against", other, &lockstep->apps[1], error) &&
+              rk_lockstep_run(lockstep, debugger, error);
+    const char *clash = rk_run_files_describe_clash(&own->files, &other->files);
+    if (clash) {
+        rk_notes_add(lockstep->notes, "%s", clash);
+    }
+    if (clash && (!ok || output->path || output->format->render != rk_render_text)) {
+        rk_output_say(clash);
+    }
+    g_autoptr(RkReport) report = ok ? rk_report_comparison(lockstep) : NULL;
+    g_clear_pointer(&debugger, rk_debugger_free);
+    if (!report || !rk_output_write_report(output, report, error)) {
+        return RK_EXIT_UNABLE;
+    }
+    return report->difference.kind         ? RK_EXIT_FINDINGS
+           : report->unreached->items->len ? RK_EXIT_UNABLE
+                                           : RK_EXIT_DONE;
+}
+
+// A launch line's words may be scripts and input files, and a place names a source file.
+static bool check_inputs(const RkOutput *output, const RkLockstep *lockstep, const Side *side,
+                         size_t index, GError **error)
+{
+    g_auto(GStrv) named = rk_paths_in_words((const char *const *)side->launch);
+    bool ok = rk_output_check_inputs(output, (const char *const *)named, error);
+    RK_FOREACH_VALUE (const RkAssertion, assertion, lockstep->assertions) {
+        g_auto(GStrv) sources = rk_paths_in_words((const char *[]){assertion->at[index], NULL});
+        ok = ok && rk_output_check_inputs(output, (const char *const *)sources, error);
+    }
+    return ok;
+}
+
 static int run_compare(const RkCommand *command, char **argv, GError **error)
 {
     g_auto(RkOutput) output = {0};
@@ -125,6 +184,7 @@ static int run_compare(const RkCommand *command, char **argv, GError **error)
     g_autoptr(RkLockstep) lockstep = rk_lockstep_new();
     Parsing parsing = {lockstep};
     g_autofree char *against = NULL, *rtol = NULL, *atol = NULL, *timeout = NULL, *gdb = NULL;
+    g_auto(Side) own = {0}, other = {0};
     const GOptionFlags raw = G_OPTION_FLAG_FILENAME;
     const GOptionEntry entries[] = {
         {"at", 0, raw, G_OPTION_ARG_CALLBACK, take_at,
@@ -141,6 +201,10 @@ static int run_compare(const RkCommand *command, char **argv, GError **error)
          "The last --value, in the other run", "EXPRESSION"},
         {"against-layout", 0, raw, G_OPTION_ARG_CALLBACK, take_layout,
          "The last --layout, in the other run", "LAYOUT"},
+        {"workdir", 0, 0, G_OPTION_ARG_FILENAME, &own.folder, "The working folder of the run",
+         "DIR"},
+        {"against-workdir", 0, 0, G_OPTION_ARG_FILENAME, &other.folder,
+         "The working folder of the other run", "DIR"},
         {"rtol", 0, 0, G_OPTION_ARG_FILENAME, &rtol, "Relative tolerance for reals (default 0)",
          "X"},
         {"atol", 0, 0, G_OPTION_ARG_FILENAME, &atol, "Absolute tolerance for reals (default 0)",
@@ -150,18 +214,18 @@ static int run_compare(const RkCommand *command, char **argv, GError **error)
         {"debugger", 0, 0, G_OPTION_ARG_FILENAME, &gdb, "The gdb to use", "PROGRAM"},
         {NULL},
     };
-    g_auto(GStrv) own = rk_command_parse_with(
-                      command, argv, (const GOptionEntry *[]){entries, output.entries, NULL},
-                      &parsing, error),
-                  other = NULL;
-    bool ok = own &&
+    own.launch = rk_command_parse_with(
+        command, argv, (const GOptionEntry *[]){entries, output.entries, NULL}, &parsing, error);
+    bool ok = own.launch &&
               (!output.format_name || rk_text_matches(output.format_name, "text json") ||
                rk_fail(error, RK_ERROR_USAGE, "compare writes only text or json")) &&
               rk_output_check(&output, error) && check_place(&parsing, error) &&
-              ((own[0] && against) ||
+              ((own.launch[0] && against) ||
                rk_fail(error, RK_ERROR_USAGE,
                        "give both launch lines: --against './old' -- mpirun -n 4 ./new")) &&
-              g_shell_parse_argv(against, NULL, &other, error) &&
+              g_shell_parse_argv(against, NULL, &other.launch, error) &&
+              check_inputs(&output, lockstep, &own, 0, error) &&
+              check_inputs(&output, lockstep, &other, 1, error) &&
               (!rtol || rk_tolerance_parse(rtol, &lockstep->tolerance.relative, error)) &&
               (!atol || rk_tolerance_parse(atol, &lockstep->tolerance.absolute, error)) &&
               rk_option_parse_duration("--timeout", timeout, &lockstep->timeout_us, error);
@@ -169,18 +233,7 @@ static int run_compare(const RkCommand *command, char **argv, GError **error)
         return RK_EXIT_UNABLE;
     }
     complete_layouts(&parsing);
-    lockstep->tell_of_wait = tell_of_wait;
-    rk_reserve_streams();
-    g_autoptr(RkDebugger) debugger = rk_debugger_new(&(RkDebuggerOptions){
-        {.debugger = gdb ? gdb : ""}, .is_batch = true, .show_output = show_output});
-    ok = launch(debugger, "run", own, &lockstep->apps[0], error) &&
-         launch(debugger, "against", other, &lockstep->apps[1], error) &&
-         rk_lockstep_run(lockstep, debugger, error);
-    g_autoptr(RkReport) report = ok ? rk_report_comparison(lockstep) : NULL;
-    g_clear_pointer(&debugger, rk_debugger_free);
-    return !report || !rk_output_write_report(&output, report, error) ? RK_EXIT_UNABLE
-           : report->difference.kind                                  ? RK_EXIT_FINDINGS
-                                                                      : RK_EXIT_DONE;
+    return compare_runs(lockstep, &own, &other, gdb, &output, error);
 }
 
 const RkCommand rk_command_compare = {
@@ -189,7 +242,8 @@ const RkCommand rk_command_compare = {
     .summary = "Run two versions side by side, and say where they first differ",
     .description =
         "Each --against-... option follows the option that it replaces in the other run.\n"
-        "The status is 0 with no difference, 1 with one, and 2 if nothing could be compared.\n",
+        "The status is 0 with no difference, 1 with one, and 2 if there was none\n"
+        "but the comparison failed or is incomplete.\n",
     .run = run_compare,
     .takes_launch = true,
 };

@@ -2,13 +2,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "compare/texts.h"
 
 #include <math.h>
 #include <string.h>
-
-enum {
-    EXCERPT_BYTES = 60,
-};
 
 bool rk_tolerance_parse(const char *text, double *tolerance, GError **error)
 {
@@ -39,12 +36,29 @@ bool rk_elements_are_comparable(const RkShape *const shapes[2])
 
 bool rk_elements_are_alike(const RkShape *const shapes[2])
 {
-    bool is_so = shapes[0]->element_bytes == shapes[1]->element_bytes;
+    bool is_so = shapes[0]->element_bytes == shapes[1]->element_bytes &&
+                 shapes[0]->leaves->len == shapes[1]->leaves->len;
     for (size_t i = 0; is_so && i < shapes[0]->leaves->len; i++) {
         const RkLeaf *a = leaf_at(shapes[0], i), *b = leaf_at(shapes[1], i);
-        is_so = a->kind == b->kind && a->offset == b->offset && a->bytes == b->bytes;
+        is_so = a->kind == b->kind && a->offset == b->offset && a->bytes == b->bytes &&
+                a->count == b->count && a->first_bit == b->first_bit && a->n_bits == b->n_bits;
     }
     return is_so;
+}
+
+static bool are_reals_of_two_sizes(const RkLeaf *a, const RkLeaf *b)
+{
+    return a->bytes != b->bytes && *a->kind == 'r' && *b->kind == 'r';
+}
+
+bool rk_elements_differ_in_precision(const RkShape *const shapes[2])
+{
+    for (size_t i = 0; i < MIN(shapes[0]->leaves->len, shapes[1]->leaves->len); i++) {
+        if (are_reals_of_two_sizes(leaf_at(shapes[0], i), leaf_at(shapes[1], i))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 // A long double holds each of the others exactly. Both processors are little-endian.
@@ -54,7 +68,7 @@ static long double load(const RkLeaf *leaf, const char *at)
         float narrow;
         double wide;
         long double widest;
-        uint64_t bits;
+        unsigned __int128 bits; // A bit field of 64 bits may lie in 9 bytes.
     } value = {.bits = 0};
     if (leaf->bytes == sizeof value.wide) {
         memcpy(&value, at, sizeof value.wide);
@@ -66,9 +80,17 @@ static long double load(const RkLeaf *leaf, const char *at)
                : leaf->bytes == sizeof value.wide ? value.wide
                                                   : value.widest;
     }
-    unsigned unused = 64 - 8 * CLAMP(leaf->bytes, 1, 8);
-    return *leaf->kind == 'u' ? (long double)value.bits
-                              : (long double)((int64_t)(value.bits << unused) >> unused);
+    unsigned unused = 64 - CLAMP(leaf->n_bits ? leaf->n_bits : 8 * leaf->bytes, 1, 64);
+    uint64_t highest = (uint64_t)(value.bits >> leaf->first_bit % 8) << unused;
+    return *leaf->kind == 'u' ? (long double)(highest >> unused)
+                              : (long double)((int64_t)highest >> unused);
+}
+
+// A value that is too large for the narrower type does not become its infinity.
+static long double round_to(long double value, uint32_t bytes)
+{
+    long double rounded = bytes == sizeof(float) ? (float)value : (double)value;
+    return isinf(rounded) ? value : rounded;
 }
 
 // Returns the error, or 0 if they are equal.
@@ -77,10 +99,9 @@ static double measure(const RkLeaf *const leaves[2], const char *const at[2], Rk
     long double a = load(leaves[0], at[0]), b = load(leaves[1], at[1]);
     bool are_reals[] = {*leaves[0]->kind == 'r', *leaves[1]->kind == 'r'};
     // The wider one is rounded as the narrower has been.
-    if (are_reals[0] && are_reals[1] && leaves[0]->bytes != leaves[1]->bytes) {
-        bool is_float = MIN(leaves[0]->bytes, leaves[1]->bytes) == sizeof(float);
-        a = is_float ? (float)a : (double)a;
-        b = is_float ? (float)b : (double)b;
+    if (are_reals_of_two_sizes(leaves[0], leaves[1])) {
+        a = round_to(a, MIN(leaves[0]->bytes, leaves[1]->bytes));
+        b = round_to(b, MIN(leaves[0]->bytes, leaves[1]->bytes));
     }
     if (a == b || (isnan(a) && isnan(b))) {
         return 0;
@@ -115,37 +136,12 @@ static const char *format_number(const RkLeaf *leaf, const char *at)
     return rk_text_intern_printf("%.0Lf", value);
 }
 
-size_t rk_texts_count_common(const char *a, const char *b)
-{
-    size_t count = 0;
-    while (a[count] && a[count] == b[count]) {
-        count++;
-    }
-    return count;
-}
-
-const char *rk_text_excerpt(const char *text, size_t index)
-{
-    size_t first = index > EXCERPT_BYTES / 2 ? index - EXCERPT_BYTES / 2 : 0;
-    size_t length = strnlen(text + first, EXCERPT_BYTES);
-    return rk_text_intern_printf("%s\"%.*s\"%s", first ? "…" : "", (int)length, text + first,
-                                 text[first + length] ? "…" : "");
-}
-
 static bool texts_differ(const RkShape *const shapes[2], const RkLeaf *const leaves[2],
                          const char *const at[2], RkDifference *described)
 {
-    g_autofree char *a = g_strndup(at[0], leaves[0]->bytes),
-                    *b = g_strndup(at[1], leaves[1]->bytes);
-    if (g_str_equal(shapes[0]->is_fortran ? g_strchomp(a) : a,
-                    shapes[1]->is_fortran ? g_strchomp(b) : b)) {
-        return false;
-    }
-    if (described) {
-        described->value[0] = rk_text_excerpt(a, rk_texts_count_common(a, b));
-        described->value[1] = rk_text_excerpt(b, rk_texts_count_common(a, b));
-    }
-    return true;
+    RkText texts[] = {{at[0], leaves[0]->bytes, true, shapes[0]->is_fortran},
+                      {at[1], leaves[1]->bytes, true, shapes[1]->is_fortran}};
+    return rk_texts_differ(texts, &(size_t){0}, described ? described->value : NULL);
 }
 
 bool rk_elements_differ(const RkShape *const shapes[2], const char *const elements[2],

@@ -24,8 +24,5 @@ bool rk_elements_are_alike(const RkShape *const shapes[2]);
 bool rk_elements_differ(const RkShape *const shapes[2], const char *const elements[2],
                         RkTolerance tolerance, double *largest_error, RkDifference *described);
 
-/** Returns how many bytes they begin with alike. */
-size_t rk_texts_count_common(const char *a, const char *b);
-
-/** Returns @text in quotes, from a little before @index on. Interned. */
-const char *rk_text_excerpt(const char *text, size_t index);
+/** Tests whether a real is rounded to the other's precision before they are compared. */
+bool rk_elements_differ_in_precision(const RkShape *const shapes[2]);

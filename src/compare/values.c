@@ -1,7 +1,9 @@
 #include "compare/values.h"
 
 #include "base/error.h"
+#include "base/scoped.h"
 #include "base/text.h"
+#include "compare/texts.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -192,30 +194,38 @@ static RkLayout layout_of_whole(const RkShape *shape)
     return layout;
 }
 
-static void compare_texts(Comparison *comparison, const RkPiece *const pieces[2])
+static void note_whole_difference(Comparison *comparison, const RkPiece *const pieces[2],
+                                  int64_t index, const char *const values[2])
 {
     RkDifference *difference = comparison->difference;
-    const char *a = pieces[0]->shape->text, *b = pieces[1]->shape->text;
-    size_t index = rk_texts_count_common(a, b);
-    difference->n_compared++;
-    if (a[index] == b[index]) {
-        return;
-    }
     for (size_t side = 0; side < 2 && difference->n_differing == 0; side++) {
-        difference->index = (int64_t)index;
+        difference->index = index;
         difference->ranks[side] = rk_text_intern_printf("%u", pieces[side]->rank);
-        difference->value[side] = rk_text_excerpt(pieces[side]->shape->text, index);
+        difference->value[side] = values[side];
     }
     difference->n_differing++;
     rk_rank_set_add(comparison->differing, pieces[0]->rank);
 }
 
-static bool compare_pair(Comparison *comparison, const RkPiece *const pieces[2], GError **error)
+static void compare_texts(Comparison *comparison, const RkPiece *const pieces[2])
 {
-    if (pieces[0]->shape->text && pieces[1]->shape->text) {
-        compare_texts(comparison, pieces);
-        return true;
+    RkDifference *difference = comparison->difference;
+    RkText texts[2];
+    for (size_t side = 0; side < 2; side++) {
+        const RkShape *shape = pieces[side]->shape;
+        texts[side] =
+            (RkText){shape->text->str, shape->text->len, shape->is_padded, shape->is_fortran};
     }
+    size_t index;
+    const char *excerpts[2];
+    difference->n_compared++;
+    if (rk_texts_differ(texts, &index, excerpts)) {
+        note_whole_difference(comparison, pieces, (int64_t)index, excerpts);
+    }
+}
+
+static bool compare_arrays(Comparison *comparison, const RkPiece *const pieces[2], GError **error)
+{
     bool ok = true;
     for (size_t side = 0; side < 2 && ok; side++) {
         // A row of elements takes the other's shape, as that is stored.
@@ -232,6 +242,106 @@ static bool compare_pair(Comparison *comparison, const RkPiece *const pieces[2],
     rk_mosaic_clear(&comparison->mosaics[0]);
     rk_mosaic_clear(&comparison->mosaics[1]);
     return ok;
+}
+
+// @path leads from the value to what is left out, as in "[2].index".
+static void omit(const RkValue *value, uint32_t rank, const char *path, const char *reason)
+{
+    rk_labels_add_rank(
+        value->omitted, rank, "not-compared",
+        rk_text_intern_printf("%s%s is not compared: %s", value->name, path, reason));
+}
+
+static void take_omissions(const RkValue *value, const RkPiece *piece, const char *path)
+{
+    RK_FOREACH_VALUE (const RkOmission, omission, piece->shape->omissions) {
+        g_autofree char *whole = g_strconcat(path, omission->name, NULL);
+        omit(value, piece->rank, whole, omission->reason);
+    }
+}
+
+static bool compare_pair(Comparison *comparison, const RkPiece *const pieces[2], const char *path,
+                         GError **error);
+
+static bool have_same_extents(const RkShape *a, const RkShape *b)
+{
+    bool is_so = rk_shape_count(a) == rk_shape_count(b);
+    for (size_t i = 0; is_so && a->is_fortran == b->is_fortran && rk_shape_count(a) > 0 &&
+                       i < MIN(a->axes->len, b->axes->len);
+         i++) {
+        is_so = rk_shape_axis(a, i)->count == rk_shape_axis(b, i)->count;
+    }
+    return is_so;
+}
+
+// Unlike the length of the value that the user has named, that of a container in it is data.
+static bool compare_part(Comparison *comparison, const RkPiece parts[2], const char *path,
+                         GError **error)
+{
+    const RkPiece *const pieces[] = {&parts[0], &parts[1]};
+    if (parts[0].shape->is_unreadable || parts[1].shape->is_unreadable ||
+        have_same_extents(parts[0].shape, parts[1].shape)) {
+        return compare_pair(comparison, pieces, path, error);
+    }
+    const char *values[2];
+    for (size_t side = 0; side < 2; side++) {
+        values[side] =
+            rk_shape_count(parts[side].shape) ? rk_shape_describe(parts[side].shape) : "empty";
+    }
+    comparison->difference->n_compared++;
+    note_whole_difference(comparison, pieces, 0, values);
+    return true;
+}
+
+static bool compare_parts(Comparison *comparison, const RkPiece *const pieces[2], const char *path,
+                          GError **error)
+{
+    const RkShape *ours = pieces[0]->shape, *theirs = pieces[1]->shape;
+    RkDifference *difference = comparison->difference;
+    // Parts are listed as their elements are stored, which C and Fortran do in opposite orders.
+    if (ours->parts->len != theirs->parts->len ||
+        (ours->parts->len > 0 && ours->is_fortran != theirs->is_fortran && ours->axes->len > 1)) {
+        omit(comparison->values, pieces[0]->rank, path,
+             "its containers cannot be matched with those in the other run");
+        return true;
+    }
+    for (size_t i = 0; i < ours->parts->len; i++) {
+        const RkPiece parts[] = {{pieces[0]->rank, ours->parts->pdata[i]},
+                                 {pieces[1]->rank, theirs->parts->pdata[i]}};
+        const char *name = parts->shape->name ? parts->shape->name : "";
+        g_autofree char *inner = g_strconcat(path, name, NULL);
+        bool was_equal = difference->n_differing == 0;
+        if (!compare_part(comparison, parts, inner, error)) {
+            g_prefix_error(error, "in %s, ", name);
+            return false;
+        }
+        if (was_equal && difference->n_differing > 0) {
+            difference->index = parts->shape->element;
+            difference->field = rk_text_intern_printf(
+                "%s%s%s", name, difference->subscripts ? difference->subscripts : "",
+                difference->field ? difference->field : "");
+            difference->subscripts = NULL;
+        }
+    }
+    return true;
+}
+
+static bool compare_pair(Comparison *comparison, const RkPiece *const pieces[2], const char *path,
+                         GError **error)
+{
+    const RkShape *ours = pieces[0]->shape, *theirs = pieces[1]->shape;
+    take_omissions(&comparison->values[0], pieces[0], path);
+    take_omissions(&comparison->values[1], pieces[1], path);
+    if (ours->is_unreadable || theirs->is_unreadable ||
+        (ours->name && rk_shape_count(ours) == 0 && rk_shape_count(theirs) == 0)) {
+        return true;
+    }
+    if (ours->text && theirs->text) {
+        compare_texts(comparison, pieces);
+        return true;
+    }
+    return compare_arrays(comparison, pieces, error) &&
+           compare_parts(comparison, pieces, path, error);
 }
 
 // A side that has no layout borrows the other's. If it is serial it may lack the ghost cells, or
@@ -259,8 +369,41 @@ static bool lay_out(RkMosaic *mosaic, const RkValue *own, const RkValue *other, 
                           error);
 }
 
+// Returns whether all the pieces can be read.
+static bool take_omissions_of_whole(const RkValue *value)
+{
+    bool is_readable = true;
+    for (const RkPiece *piece = value->pieces; piece < value->pieces + value->n_pieces; piece++) {
+        take_omissions(value, piece, "");
+        is_readable &= !piece->shape->is_unreadable;
+        if (piece->shape->parts->len > 0) {
+            omit(value, piece->rank, "",
+                 "the containers in its elements are not read with a layout");
+        }
+    }
+    return is_readable;
+}
+
+// All pieces are read as if they had the type of one of them.
+static bool check_one_type(const RkMosaic *mosaic, GError **error)
+{
+    for (const RkPiece *piece = mosaic->pieces; piece < mosaic->pieces + mosaic->n_pieces;
+         piece++) {
+        if (rk_shape_count(piece->shape) > 0 &&
+            !rk_elements_are_alike((const RkShape *[]){mosaic->model, piece->shape})) {
+            return rk_fail(error, RK_ERROR_USAGE, "it is %s in rank %u, but %s in another",
+                           piece->shape->type, piece->rank, mosaic->model->type);
+        }
+    }
+    return true;
+}
+
 static bool compare_wholes(Comparison *comparison, GError **error)
 {
+    bool is_readable = take_omissions_of_whole(&comparison->values[0]);
+    if (!take_omissions_of_whole(&comparison->values[1]) || !is_readable) {
+        return true;
+    }
     RkValue values[] = {comparison->values[0], comparison->values[1]};
     size_t first = values[0].layout.n_axes == 0;
     bool ok = lay_out(&comparison->mosaics[first], &values[first], &values[!first], error);
@@ -272,10 +415,20 @@ static bool compare_wholes(Comparison *comparison, GError **error)
         ok = false;
     }
     comparison->may_be_first = true;
-    ok = ok && match_mosaics(comparison, error);
+    ok = ok && check_one_type(&comparison->mosaics[0], error) &&
+         check_one_type(&comparison->mosaics[1], error) && match_mosaics(comparison, error);
     rk_mosaic_clear(&comparison->mosaics[0]);
     rk_mosaic_clear(&comparison->mosaics[1]);
     return ok;
+}
+
+static bool has_arrays(const RkValue *value)
+{
+    bool has_any = false;
+    for (size_t i = 0; i < value->n_pieces; i++) {
+        has_any |= value->pieces[i].shape->axes->len > 0;
+    }
+    return has_any;
 }
 
 bool rk_values_compare(const RkValue values[2], RkTolerance tolerance, RkDifference *difference,
@@ -284,14 +437,14 @@ bool rk_values_compare(const RkValue values[2], RkTolerance tolerance, RkDiffere
     g_autoptr(RkRankSet) differing = rk_rank_set_new();
     Comparison comparison = {values, tolerance, difference, differing};
     bool is_whole = (values[0].layout.n_axes || values[1].layout.n_axes) &&
-                    (values[0].pieces->shape->axes->len || values[1].pieces->shape->axes->len);
+                    (has_arrays(&values[0]) || has_arrays(&values[1]));
     bool ok = !is_whole || compare_wholes(&comparison, error);
     size_t n_pairs = is_whole ? 0 : MAX(values[0].n_pieces, values[1].n_pieces);
     for (size_t i = 0; ok && i < n_pairs; i++) {
         ok = compare_pair(&comparison,
                           (const RkPiece *[]){&values[0].pieces[i < values[0].n_pieces ? i : 0],
                                               &values[1].pieces[i < values[1].n_pieces ? i : 0]},
-                          error);
+                          "", error);
     }
     if (ok && difference->n_differing > 0) {
         g_autofree char *ranks = rk_rank_set_format(differing);

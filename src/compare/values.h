@@ -3,12 +3,15 @@
 
 #include "compare/elements.h"
 #include "compare/mosaic.h"
+#include "model/labels.h"
 
 typedef struct {
     const RkPiece *pieces; /* At least one, in the order of their ranks. */
     size_t n_pieces;
     RkLayout layout;
     RkPieceReader reader;
+    const char *name;  /* Its expression. */
+    RkLabels *omitted; /* Takes a clause on all that is left out of it, by rank. */
 } RkValue;
 
 /**

@@ -45,7 +45,7 @@ static void begin(RkApp *app, RkWatch *watch)
     app->control = rk_watch_is_on(watch) ? rk_run_control_listen(watch, NULL) : -1;
     app->job = NULL;
     app->size = 0;
-    app->has_moved = false;
+    app->has_moved = app->has_rerun = false;
     app->changed_us = g_get_monotonic_time();
     rk_answers_clear(app->states);
     g_hash_table_remove_all(app->placement);
@@ -77,7 +77,12 @@ bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output
         rk_launch_environment(watch->address, watch->ticket_path, NULL, error);
     for (char **variable = plan->variables; environment && variable && *variable; variable++) {
         g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
-        environment = g_environ_setenv(environment, parts[0], parts[1], true);
+        // More libraries go after Rankle's own, without which no rank would be found.
+        g_autofree char *value =
+            g_str_equal(parts[0], "LD_PRELOAD")
+                ? g_strjoin(":", g_environ_getenv(environment, parts[0]), parts[1], NULL)
+                : g_strdup(parts[1]);
+        environment = g_environ_setenv(environment, parts[0], value, true);
     }
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     if (rk_launch_needs_wrapping(plan->argv[0])) {
@@ -190,6 +195,7 @@ static void take_steered(RkApp *app, const RkNews *news, RkAnswers *changes, RkA
     const char *job = rk_text_intern(rk_message_text(news->message, "job"));
     const json_t *arguments = json_object_get(news->message, "arguments");
     app->job = app->job ? app->job : job;
+    app->has_rerun |= job != app->job || json_is_true(json_object_get(news->message, "rerun"));
     if (job != app->job) {
         // Another host has taken a later job of the same script for the one that is meant.
         rk_fleet_tell(app->watch->fleet, news->node, json_pack("{s:s}", "type", "bye"));

@@ -31,6 +31,7 @@ typedef struct {
     RkAnswers *states;     /* The last news of each rank that has come. */
     GHashTable *placement; /* See session/harvest.h. */
     int64_t changed_us;
+    bool has_rerun;   /* Its launch line has started the program again, outside the debugger. */
     bool was_started; /* With success, ever. */
     bool has_moved;   /* From its start. */
 } RkApp;

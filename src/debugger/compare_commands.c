@@ -110,39 +110,76 @@ static bool parse_equation(const RkDebugger *debugger, const char *text, const c
 
 // Takes @notes.
 static void tell(const RkCall *call, const RkDifference *difference, RkApp *app,
-                 const char *sentence, GPtrArray *notes)
+                 const char *sentence, const RkLabels *omitted, GPtrArray *notes)
 {
     g_autoptr(RkRankSet) ranks =
         rk_rank_set_parse(difference->differing_ranks ? difference->differing_ranks
                           : difference->kind          ? difference->ranks[0]
                                                       : "",
                           RK_MAX_RANKS, NULL);
-    g_autofree char *text =
-        g_strdup_printf("%s: %s.", difference->kind ? "Different" : "Equal", sentence);
-    rk_answers_add(call->reply->answers, &(RkAnswer){ranks, text, .app = app->name});
+    bool is_incomplete = !difference->kind && omitted->items->len > 0;
+    g_autofree char *text = g_strdup_printf("%s: %s.",
+                                            difference->kind ? "Different"
+                                            : is_incomplete  ? "Incomplete"
+                                                             : "Equal",
+                                            sentence);
+    rk_answers_add(call->reply->answers, &(RkAnswer){ranks, text, is_incomplete, app->name});
+    call->reply->has_failed |= is_incomplete;
+    RK_FOREACH (const RkLabel, label, omitted->items) {
+        g_autofree char *who = rk_rank_set_describe(label->ranks);
+        rk_debugger_say(call->reply->answers, NULL, false, "Left out: %s: %s.", who, label->text);
+    }
     RK_FOREACH (const char, note, notes) {
         rk_debugger_say(call->reply->answers, NULL, false, "Note: %s.", note);
     }
     g_ptr_array_set_size(notes, 0);
 }
 
+// Ranks are paired in their order, unless one side is a single rank or has a layout.
+static void drop_extra_ranks(Equation *equation, RkLabels *omitted)
+{
+    const RkOperand *operands = equation->operands;
+    uint32_t counts[] = {rk_rank_set_count(operands[0].ranks),
+                         rk_rank_set_count(operands[1].ranks)};
+    size_t larger = counts[1] > counts[0];
+    if (counts[0] == counts[1] || counts[!larger] <= 1 || operands[0].layout.n_axes ||
+        operands[1].layout.n_axes) {
+        return;
+    }
+    RkRankSet *ranks = g_array_index(equation->selections[larger], RkPart, 0).ranks;
+    g_autoptr(RkRankSet) extra = rk_rank_set_new();
+    uint32_t position = 0;
+    RK_FOREACH_RANK (rank, ranks) {
+        if (position++ >= counts[!larger]) {
+            rk_rank_set_add(extra, rank);
+        }
+    }
+    rk_rank_set_remove_all(ranks, extra);
+    rk_omit_extra_ranks(omitted, operands[larger].app, extra);
+}
+
 static bool run_compare(const RkCall *call, GError **error)
 {
     g_auto(Equation) equation = {0};
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
+    g_autoptr(RkLabels) omitted = rk_labels_new();
     RkDifference difference = {0};
     if (!parse_equation(call->debugger, call->arguments, "compare $a::x == $b::x", &equation,
-                        error) ||
-        !rk_operands_compare(equation.operands, call->debugger->comparing->tolerance, &difference,
-                             notes, error)) {
+                        error)) {
+        return false;
+    }
+    drop_extra_ranks(&equation, omitted);
+    if (!rk_operands_compare(equation.operands, call->debugger->comparing->tolerance, &difference,
+                             omitted, notes, error)) {
         return false;
     }
     tell(call, &difference, equation.operands[0].app,
-         difference.kind
-             ? rk_difference_describe(&difference)
+         difference.kind ? rk_difference_describe(&difference)
+         : omitted->items->len
+             ? "what could be compared shows no difference"
              : rk_text_intern_printf("%" G_GINT64_FORMAT " element%s", difference.n_compared,
                                      difference.n_compared == 1 ? "" : "s"),
-         notes);
+         omitted, notes);
     return true;
 }
 
@@ -288,7 +325,8 @@ bool rk_start_script(const RkCall *call, GError **error)
     if (!rk_lockstep_run(script, call->debugger, error)) {
         return false;
     }
-    tell(call, &script->difference, script->apps[0], rk_lockstep_describe(script), script->notes);
+    tell(call, &script->difference, script->apps[0], rk_lockstep_describe(script), script->omitted,
+         script->notes);
     return true;
 }
 
@@ -298,9 +336,11 @@ bool rk_tell_of_script(const RkCall *call, const char *words, GError **error)
     const RkLockstep *script = find_script(call, name, error);
     for (size_t i = 0; script && i < script->assertions->len; i++) {
         const RkAssertion *one = &g_array_index(script->assertions, RkAssertion, i);
-        rk_debugger_say(call->reply->answers, NULL, false, "%zu  %s at %s: %u passed, %u failed",
-                        i + 1, one->expression[0], one->at[0], one->n_visits - one->n_failed,
-                        one->n_failed);
+        g_autofree char *incomplete = g_strdup_printf(", %u incomplete", one->n_incomplete);
+        rk_debugger_say(call->reply->answers, NULL, false, "%zu  %s at %s: %u passed, %u failed%s",
+                        i + 1, one->expression[0], one->at[0],
+                        one->n_visits - one->n_failed - one->n_incomplete, one->n_failed,
+                        one->n_incomplete ? incomplete : "");
     }
     return script != NULL;
 }

@@ -37,10 +37,13 @@ RkReport *rk_report_comparison(const RkLockstep *lockstep)
     report->size = lockstep->apps[0]->size;
     report->is_comparison = true;
     report->difference = lockstep->difference;
-    report->verdict = rk_verdict_new(
-        differs ? "difference" : "no-difference",
-        differs && g_str_equal(lockstep->difference.kind, "hang") ? "likely" : "proven", "%s.",
-        rk_lockstep_describe(lockstep));
+    rk_labels_add_all(report->unreached, lockstep->omitted);
+    const char *summary = rk_lockstep_describe(lockstep);
+    bool is_hang = g_strcmp0(lockstep->difference.kind, "hang") == 0;
+    report->verdict =
+        differs ? rk_verdict_new("difference", is_hang ? "likely" : "proven", "%s.", summary)
+        : lockstep->omitted->items->len ? rk_verdict_new("incomplete", "unknown", "%s.", summary)
+                                        : rk_verdict_new("no-difference", "proven", "%s.", summary);
     for (size_t side = 0; differs && side < 2; side++) {
         add_side(lockstep, side, report);
     }

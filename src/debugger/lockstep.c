@@ -28,6 +28,7 @@ typedef struct {
 RkLockstep *rk_lockstep_new(void)
 {
     RkLockstep lockstep = {.assertions = g_array_new(false, true, sizeof(RkAssertion)),
+                           .omitted = rk_labels_new(),
                            .notes = g_ptr_array_new(),
                            .teams = g_ptr_array_new_with_free_func((GDestroyNotify)rk_team_free)};
     return g_memdup2(&lockstep, sizeof lockstep);
@@ -36,6 +37,7 @@ RkLockstep *rk_lockstep_new(void)
 void rk_lockstep_free(RkLockstep *lockstep)
 {
     g_array_unref(lockstep->assertions);
+    rk_labels_free(lockstep->omitted);
     g_ptr_array_unref(lockstep->notes);
     g_ptr_array_unref(lockstep->teams);
     g_free(lockstep);
@@ -64,7 +66,7 @@ static void form_teams(RkLockstep *lockstep)
     bool has_layout = false;
     RK_FOREACH_VALUE (RkAssertion, assertion, lockstep->assertions) {
         has_layout |= assertion->layout[0].n_axes || assertion->layout[1].n_axes;
-        assertion->n_visits = assertion->n_failed = 0;
+        assertion->n_visits = assertion->n_failed = assertion->n_incomplete = 0;
     }
     uint32_t count = has_layout ? 1 : MIN(apps[0]->size, apps[1]->size);
     g_ptr_array_set_size(lockstep->teams, 0);
@@ -76,11 +78,13 @@ static void form_teams(RkLockstep *lockstep)
         lockstep->jobs[side] =
             apps[side]->watch ? rk_text_intern(apps[side]->watch->address) : NULL;
     }
-    if (!has_layout && apps[0]->size != apps[1]->size) {
-        rk_notes_add(
-            lockstep->notes,
-            "the runs have %u and %u ranks, and without a layout only the first %u are compared",
-            apps[0]->size, apps[1]->size, count);
+    rk_labels_free(lockstep->omitted);
+    lockstep->omitted = rk_labels_new();
+    const RkApp *larger = apps[apps[1]->size > apps[0]->size];
+    if (!has_layout && larger->size > count) {
+        g_autoptr(RkRankSet) extra = rk_rank_set_new();
+        rk_rank_set_add_range(extra, count, larger->size - 1);
+        rk_omit_extra_ranks(lockstep->omitted, larger, extra);
     }
 }
 
@@ -150,8 +154,9 @@ static bool compare_visit(Run *run, const GPtrArray *teams, size_t place, GError
         if (find_place(lockstep, i) != place) {
             continue;
         }
-        if (!rk_operands_compare(operands, lockstep->tolerance, &difference, lockstep->notes,
-                                 error)) {
+        g_autoptr(RkLabels) omitted = rk_labels_new();
+        if (!rk_operands_compare(operands, lockstep->tolerance, &difference, omitted,
+                                 lockstep->notes, error)) {
             g_prefix_error(error, "at visit %u of %s, ", first->visits[place] + 1,
                            assertion->at[0]);
             return false;
@@ -161,6 +166,10 @@ static bool compare_visit(Run *run, const GPtrArray *teams, size_t place, GError
             assertion->n_failed = MIN(assertion->n_failed + 1, assertion->n_visits);
             take_difference(run, difference, first, place);
         }
+        assertion->n_incomplete =
+            MIN(assertion->n_incomplete + (omitted->items->len && !difference.kind),
+                assertion->n_visits - assertion->n_failed);
+        rk_labels_add_all(lockstep->omitted, omitted);
     }
     RK_FOREACH (RkTeam, team, teams) {
         team->visits[place]++;
@@ -270,8 +279,15 @@ static bool play_round(Run *run, GPtrArray *ready, GError **error)
 // Nothing moves any more.
 static bool judge_standstill(Run *run, GError **error)
 {
-    RkTeam *chosen = rk_teams_find_cause(run->lockstep->teams, run->breakpoints);
-    return !chosen || judge_parting(run, chosen, error);
+    // A team that has finished just now explains nothing, and the others are still to be judged.
+    RkTeam *chosen;
+    do {
+        chosen = rk_teams_find_cause(run->lockstep->teams, run->breakpoints);
+        if (chosen && !judge_parting(run, chosen, error)) {
+            return false;
+        }
+    } while (chosen && !run->lockstep->difference.kind);
+    return true;
 }
 
 static void tell_of_wait(RkLockstep *lockstep)
@@ -331,6 +347,31 @@ static bool check_visited(const Run *run, GError **error)
     return true;
 }
 
+// A script may go on to run the program again, and only its first run has been compared.
+static void await_launch_end(const Run *run, const RkApp *app)
+{
+    RkLockstep *lockstep = run->lockstep;
+    RkDebugger *debugger = run->debugger;
+    int64_t start_us = g_get_monotonic_time();
+    int64_t deadline_us = lockstep->timeout_us ? start_us + lockstep->timeout_us : INT64_MAX;
+    while (app->launcher && !app->has_rerun && !debugger->is_interrupted && !debugger->is_over &&
+           g_get_monotonic_time() < deadline_us) {
+        rk_debugger_poll(debugger, -1, deadline_us);
+        if (lockstep->tell_of_wait && g_get_monotonic_time() > start_us + LONG_WAIT_US) {
+            lockstep->tell_of_wait(app, NULL);
+            lockstep->tell_of_wait = NULL;
+        }
+    }
+    if (app->has_rerun || app->launcher) {
+        g_autoptr(RkRankSet) all = rk_app_all_ranks(app);
+        rk_labels_add(lockstep->omitted, all, "later-runs",
+                      rk_text_intern_printf(
+                          "the launch line of $%s %s, and only the program's "
+                          "first run is compared",
+                          app->name, app->has_rerun ? "goes on to another run" : "had not ended"));
+    }
+}
+
 bool rk_lockstep_run(RkLockstep *lockstep, RkDebugger *debugger, GError **error)
 {
     g_autoptr(RkRankSet) breakpoints = rk_rank_set_new();
@@ -365,6 +406,11 @@ bool rk_lockstep_run(RkLockstep *lockstep, RkDebugger *debugger, GError **error)
         resume(&run, all);
         ok = follow(&run, error) && check_visited(&run, error);
     }
+    for (size_t side = 0; side < 2; side++) {
+        if (ok && !lockstep->difference.kind && lockstep->omitted->items->len == 0) {
+            await_launch_end(&run, lockstep->apps[side]);
+        }
+    }
     rk_halt_ranks(debugger, all);
     RK_FOREACH_RANK (number, breakpoints) {
         rk_debugger_steer(
@@ -384,14 +430,19 @@ const char *rk_lockstep_describe(const RkLockstep *lockstep)
         return rk_text_intern_printf("at visit %u of %s, %s", difference->visit, difference->at[0],
                                      rk_difference_describe(difference));
     }
-    g_autoptr(GString) text = g_string_new("the values were equal at");
+    g_autoptr(GString) text = g_string_new(lockstep->omitted->items->len
+                                               ? "what could be compared showed no difference at"
+                                               : "the values were equal at");
+    uint32_t n_failed = 0;
     for (size_t i = 0; i < lockstep->assertions->len; i++) {
         const RkAssertion *assertion = assertion_at(lockstep, i);
+        n_failed = MAX(n_failed, assertion->n_failed);
         if (find_place(lockstep, i) == i) {
             g_string_append_printf(text, "%s %u visit%s of %s", i ? " and" : "",
                                    assertion->n_visits, assertion->n_visits == 1 ? "" : "s",
                                    assertion->at[0]);
         }
     }
+    g_string_append(text, n_failed ? ", but for the differences that were shown before" : "");
     return rk_text_intern(text->str);
 }

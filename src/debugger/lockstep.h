@@ -10,7 +10,7 @@
 typedef struct {
     const char *at[2], *expression[2];
     RkLayout layout[2];
-    uint32_t n_visits, n_failed; /* The most by any rank. */
+    uint32_t n_visits, n_failed, n_incomplete; /* The most by any rank. */
 } RkAssertion;
 
 typedef struct {
@@ -19,10 +19,12 @@ typedef struct {
     RkTolerance tolerance;
     bool goes_on;       /* After values have differed. */
     int64_t timeout_us; /* From one visit to the next; 0 for none. */
-    /** If set, it is told once who has kept the others waiting for long. */
+    /** If set, it is told once who has kept the others waiting for long; NULL is the launch line.
+     */
     void (*tell_of_wait)(const RkApp *app, const RkRankSet *ranks);
 
     RkDifference difference; /* The first of the last rk_lockstep_run(). */
+    RkLabels *omitted;       /* What has been left out since the runs began. */
     GPtrArray *notes;
     GPtrArray *teams;    /* RkTeam, with the visits so far. */
     const char *jobs[2]; /* Whose those are. */

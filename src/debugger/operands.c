@@ -19,26 +19,55 @@ void rk_notes_add(GPtrArray *notes, const char *format, ...)
     }
 }
 
-static RkValue make_value(const RkOperand *operand, const GArray *pieces, GPtrArray *notes)
+void rk_omit_extra_ranks(RkLabels *omitted, const RkApp *app, const RkRankSet *ranks)
 {
+    rk_labels_add(omitted, ranks, "extra-ranks",
+                  rk_text_intern_printf("in $%s but not in the other run, and so not compared; a "
+                                        "layout matches runs of different sizes",
+                                        app->name));
+}
+
+// Returns the path of the first pointer in @shape, or NULL.
+static char *find_pointer(const RkShape *shape)
+{
+    char *path = g_strdup(shape->pointer);
+    for (size_t i = 0; !path && i < shape->parts->len; i++) {
+        const RkShape *part = shape->parts->pdata[i];
+        g_autofree char *inner = find_pointer(part);
+        path = inner ? g_strconcat(part->name ? part->name : "", inner, NULL) : NULL;
+    }
+    return path;
+}
+
+static RkValue make_value(const RkOperand *operand, const GArray *pieces, RkLabels *omitted,
+                          GPtrArray *notes)
+{
+    RK_FOREACH_VALUE (const RkPiece, piece, pieces) {
+        g_autofree char *pointer = find_pointer(piece->shape);
+        if (pointer) {
+            rk_notes_add(notes,
+                         "the field %s of %s is not compared, nor is any other pointer%s in it",
+                         pointer, operand->expression,
+                         piece->shape->is_fortran ? " or allocatable scalar" : "");
+            break;
+        }
+    }
     const RkPiece *first = (const RkPiece *)pieces->data;
-    if (first->shape->skipped) {
-        rk_notes_add(notes,
-                     "the field %s of %s is not compared, nor is any other pointer, union, bit "
-                     "field or container in it",
-                     first->shape->skipped, operand->expression);
+    return (RkValue){first,
+                     pieces->len,
+                     operand->layout,
+                     rk_pieces_reader(operand->app, first),
+                     operand->expression,
+                     omitted};
+}
+
+static bool differ_in_precision(const RkShape *ours, const RkShape *theirs)
+{
+    bool is_so = rk_elements_differ_in_precision((const RkShape *[]){ours, theirs});
+    for (size_t i = 0; i < MIN(ours->parts->len, theirs->parts->len); i++) {
+        is_so |= differ_in_precision(ours->parts->pdata[i], theirs->parts->pdata[i]);
     }
-    bool has_characters = first->shape->text && g_str_has_suffix(first->shape->type, "]");
-    RK_FOREACH_VALUE (const RkLeaf, leaf, first->shape->leaves) {
-        has_characters |= !first->shape->is_fortran && g_str_equal(leaf->kind, "text");
-    }
-    if (has_characters) {
-        rk_notes_add(notes,
-                     "in %s, an array of char is compared only up to its first NUL; for all its "
-                     "bytes write it as a[0]@n",
-                     operand->expression);
-    }
-    return (RkValue){first, pieces->len, operand->layout, rk_pieces_reader(operand->app, first)};
+    return is_so;
 }
 
 static RkSelection *select_at_headings(const RkPart *part)
@@ -72,18 +101,23 @@ void rk_enter_procedures(RkDebugger *debugger, const RkPart *part)
 }
 
 bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
-                         RkDifference *difference, GPtrArray *notes, GError **error)
+                         RkDifference *difference, RkLabels *omitted, GPtrArray *notes,
+                         GError **error)
 {
     g_autoptr(GArray) ours =
         rk_pieces_fetch(operands[0].app, operands[0].ranks, operands[0].expression, error);
     g_autoptr(GArray) theirs =
         ours ? rk_pieces_fetch(operands[1].app, operands[1].ranks, operands[1].expression, error)
              : NULL;
-    if (!theirs || !rk_values_compare((RkValue[]){make_value(&operands[0], ours, notes),
-                                                  make_value(&operands[1], theirs, notes)},
+    if (!theirs || !rk_values_compare((RkValue[]){make_value(&operands[0], ours, omitted, notes),
+                                                  make_value(&operands[1], theirs, omitted, notes)},
                                       tolerance, difference, error)) {
         g_prefix_error(error, "%s cannot be compared: ", operands[0].expression);
         return false;
+    }
+    if (differ_in_precision(((RkPiece *)ours->data)->shape, ((RkPiece *)theirs->data)->shape)) {
+        rk_notes_add(notes, "%s has reals of two precisions, which are compared at the lower one",
+                     operands[0].expression);
     }
     for (size_t side = 0; side < 2; side++) {
         difference->expression[side] = rk_text_intern(operands[side].expression);

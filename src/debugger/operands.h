@@ -12,11 +12,16 @@ typedef struct {
 } RkOperand;
 
 /**
- * Fills in @difference if their values differ. A field that is left out is told of in @notes, a
- * list of interned texts. Fails if a value cannot be had, or they cannot be compared.
+ * Fills in @difference if their values differ. Data that are left out, which makes the result
+ * incomplete, go to @omitted. What else the user should know goes to @notes, a list of interned
+ * texts. Fails if an expression is wrong, or the values cannot be compared.
  */
 bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
-                         RkDifference *difference, GPtrArray *notes, GError **error);
+                         RkDifference *difference, RkLabels *omitted, GPtrArray *notes,
+                         GError **error);
+
+/** Adds to @omitted that @app's @ranks have no counterparts. */
+void rk_omit_extra_ranks(RkLabels *omitted, const RkApp *app, const RkRankSet *ranks);
 
 /** Adds the formatted text to such @notes, unless it is there. */
 void rk_notes_add(GPtrArray *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -6,7 +6,10 @@
 
 typedef struct {
     enum {
-        RK_TYPE_OTHER, /* A pointer, a union, or the like. */
+        RK_TYPE_OTHER,      /* One that cannot be compared, such as a std::map. */
+        RK_TYPE_INCOMPLETE, /* The debug information only declares it. */
+        RK_TYPE_POINTER,    /* Also a smart one. */
+        RK_TYPE_UNBOUNDED,  /* A Fortran array that is not allocated, or not associated. */
         RK_TYPE_NUMBER,
         RK_TYPE_COMPLEX,
         RK_TYPE_CHARACTERS, /* A string that is stored in place. */
@@ -15,12 +18,13 @@ typedef struct {
         RK_TYPE_ARRAY,
         RK_TYPE_VECTOR,
         RK_TYPE_STD_ARRAY,
-        RK_TYPE_RECORD,
+        RK_TYPE_RECORD, /* Also a union. */
     } form;
     const char *printed; /* It tells types apart, where unnamed records have one name. */
     const char *name;    /* For people. Interned, like @kind. */
     const char *space;   /* As RkShape has it. */
     const char *kind;    /* Of a number, as RkLeaf has it. */
+    bool is_reference, is_allocatable, is_union, has_bases;
 
     /* Of an array: all of Fortran's, or the first of C's. They lack their strides. */
     size_t n_axes;
@@ -28,3 +32,11 @@ typedef struct {
 } RkType;
 
 RkType rk_type_parse(const char *printed, bool is_fortran);
+
+typedef struct {
+    uint32_t first_bit; /* From the start of its record. */
+    uint32_t n_bits;    /* 0 if the member is no bit field. */
+} RkBitField;
+
+/** Finds the member @name, which may be in an unnamed record, in the output of `ptype/o`. */
+bool rk_type_find_member(const char *layout, const char *name, RkBitField *field);

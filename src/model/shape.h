@@ -12,7 +12,19 @@ typedef struct {
     const char *name; /* Such as ".position.x"; "" in an element that is only this. */
     const char *kind; /* "real", "signed" or "unsigned"; or "text", of @bytes characters. */
     uint32_t offset, bytes, count;
+    uint32_t first_bit, n_bits; /* Of a bit field, within its @bytes. Otherwise both are 0. */
 } RkLeaf;
+
+/** A member whose data lie outside its element, such as a vector or an allocatable array. */
+typedef struct {
+    const char *name, *expression;
+} RkContainer;
+
+/** Data that cannot be compared. */
+typedef struct {
+    const char *name;   /* Of the member; "" for the whole value. */
+    const char *reason; /* A clause. */
+} RkOmission;
 
 typedef struct {
     int64_t count, lower; /* @lower is its first subscript. */
@@ -26,12 +38,20 @@ typedef struct {
     uint64_t address;  /* Of the first element. */
     bool is_literal;   /* It has no address, and @address is its bytes. */
     bool is_fortran;   /* The first axis varies fastest. */
-    char *text;        /* If set, it is a string, and has no leaves. */
+    GString *text;     /* If set, it is a string, and has no leaves. It may hold NULs. */
+    bool is_padded;    /* That string has a fixed size. */
     GArray *axes;      /* RkAxis, as declared. None for a scalar. */
     uint32_t element_bytes;
-    GArray *leaves; /* RkLeaf. An empty array may have none. */
-    const char
-        *skipped; /* The first field that cannot be compared, as a pointer cannot; or NULL. */
+    GArray *leaves;      /* RkLeaf. An empty array may have none. */
+    GArray *containers;  /* RkContainer, of one element. Only the agent has them. */
+    GPtrArray *parts;    /* RkShape: the contents of those containers, for each element in turn. */
+    const char *pointer; /* The first member that is a pointer, or NULL. */
+    GArray *omissions;   /* RkOmission */
+    bool is_unreadable;  /* Nothing is known of it, and its one omission says why. */
+
+    /* Of a part. */
+    const char *name; /* Such as "[2].values". */
+    int64_t element;  /* The offset of the element that it belongs to. */
 } RkShape;
 
 RkShape *rk_shape_new(void);
@@ -41,6 +61,8 @@ static inline RkAxis *rk_shape_axis(const RkShape *shape, size_t index)
 {
     return &g_array_index(shape->axes, RkAxis, index);
 }
+
+void rk_shape_omit(RkShape *shape, const char *name, const char *reason);
 
 /** Returns the number of elements. */
 int64_t rk_shape_count(const RkShape *shape);

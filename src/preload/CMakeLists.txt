@@ -85,4 +85,7 @@ add_preload_library(rankle-check check/gate.c check/plugins.c join.c)
 target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
 add_preload_library(rankle-gpu-api
   gpu_api/blocks.c gpu_api/intercept.c gpu_api/journal.c gpu_api/rules.c)
-add_dependencies(rankle-preload rankle-check rankle-gpu-api)
+
+# Only `rankle compare` loads this one.
+add_preload_library(rankle-writes writes/log_writes.c)
+add_dependencies(rankle-preload rankle-check rankle-gpu-api rankle-writes)

@@ -107,7 +107,8 @@ static void put_conclusion(GString *page, const RkReport *report, const char *te
         put_verdict(page, report->verdict, culprits);
     }
     rk_html_put(page, "</section>");
-    put_labels(page, report->checker ? "Incomplete" : "Unreached", report->unreached);
+    put_labels(page, report->checker || report->is_comparison ? "Incomplete" : "Unreached",
+               report->unreached);
     rk_html_put_graph(page, report, culprits);
     put_pending(page, report, culprits, plain);
 }

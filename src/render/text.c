@@ -206,7 +206,8 @@ static void put_stacks(RkScreen *screen, const RkReport *report, const RkRankSet
     if (report->samples > 1) {
         put_sampling(screen, report);
     }
-    put_labels(screen, report, report->unreached, "Unreached", RK_ALERT);
+    put_labels(screen, report, report->unreached, report->is_comparison ? "Left out" : "Unreached",
+               RK_ALERT);
     put_labels(screen, report, report->notes, "Note", RK_PLAIN);
     if (tree->hidden_threads) {
         bool one = tree->hidden_threads == 1;

@@ -21,7 +21,8 @@ static GArray *list_fields(const RkShape *shape)
 {
     GArray *fields = g_array_new(false, false, sizeof(RkLeaf));
     RK_FOREACH_VALUE (const RkLeaf, leaf, shape->leaves) {
-        for (uint32_t i = 0; i < leaf->count && *leaf->kind != 't' && fields->len < MAX_FIELDS;
+        for (uint32_t i = 0;
+             i < leaf->count && *leaf->kind != 't' && !leaf->n_bits && fields->len < MAX_FIELDS;
              i++) {
             RkLeaf field = {leaf->count > 1 ? rk_text_intern_printf("%s #%u", leaf->name, i + 1)
                                             : leaf->name,
@@ -104,6 +105,11 @@ static json_t *describe_piece(RkApp *app, const RkPiece *piece, const char *want
     RK_FOREACH_VALUE (const RkLeaf, own, fields) {
         field = json_array_size(names) == 0 || g_str_equal(own->name, wanted) ? own : field;
         json_array_append_new(names, json_string(own->name));
+    }
+    if (piece->shape->is_unreadable) {
+        g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET,
+                            g_array_index(piece->shape->omissions, RkOmission, 0).reason);
+        return NULL;
     }
     if (piece->shape->text || (fields->len == 0 && window.n_numbers > 0) ||
         (field->bytes > sizeof(double) && *field->kind != 'r')) {

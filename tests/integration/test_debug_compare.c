@@ -45,12 +45,13 @@ static void test_types(void)
         {"pair", "\\[1\\] of pair is -1"},
         {"wave", "wave.im is 3"},
         {"point", "point.y is 3"},
-        {"flags", "flags.wide\\[127\\] is 1"},
+        {"flags", "flags.high is 3"},
+        {"flags.wide", "\\[127\\] of flags.wide is 1"},
         {"flags.high", "is 3 in rank 0, against 2"},
         {"large + 1", "is 2147483650"},
     };
     static const char *const others[][2] = {
-        {"$b::real == $b::narrow", "Equal"},
+        {"$b::real == $b::narrow", "Equal.*\n.*two precisions"},
         {"$a::empty == $b::empty", "Equal: 0 elements"},
         {"$a::unknown == $a::unknown", "Equal"},
         {"$a::link == $b::link", "Equal.*\n.*field .next of link is not compared"},
@@ -70,7 +71,6 @@ static void test_types(void)
         {"$a::pointer[0]@99999999 == $b::pointer[0]@99999999", "^!.*is its length right"},
         {"$a::map == $b::map", "^!.*cannot compare the type class std::map"},
         {"$a::real != $b::real", "^!.*write: compare"},
-        {"$a::bodies == $a::bodies", "Equal.*\n.*up to its first NUL"},
         {"$a::real", "^!.*write: compare"},
     };
     g_autoptr(Job) session = start_values();

@@ -181,6 +181,9 @@ test("members, arrays, and two runs", options, async (t) => {
   await user.sees('.sides .differs[data-name="point"]', "{x = 1, y = 2}{x = 1, y = 3}");
   await user.sees('.sides tr:not(.differs)[data-name="real"]');
   await user.sees('.sides tr:not(.differs)[data-name="pointer"]');
+  await user.sees('.sides .incomplete[data-name="grid"]', "not compared in full");
+  await user.type("Compare every element of", "grid");
+  await user.sees(".elements", "grid.index is not compared");
   await user.type("Compare every element of", "table");
   await user.sees(".elements", "Different: ");
   await user.sees(".table .differs");
