@@ -182,6 +182,7 @@ static int debug_at_prompt(Arguments *arguments, RkDebuggerOptions options, GErr
     options.render = console.render;
     options.show_output = rk_console_show_output;
     options.data = &console;
+    options.forwarding = console.is_json ? RK_FORWARD_TO_STDERR : RK_FORWARD_TO_STDOUT;
     options.is_patient = true;
     g_autoptr(RkDebugger) debugger = console.debugger = rk_debugger_new(&options);
     g_autoptr(RkAnswers) answers = rk_answers_new();

@@ -190,6 +190,7 @@ bool rk_dap_serve(GError **error)
                                                             .timeout_us = G_TIME_SPAN_MINUTE,
                                                             .show_output = show_output,
                                                             .data = &adapter.wire,
+                                                            .forwarding = RK_FORWARD_TO_FILE,
                                                             .is_patient = true});
     GError *failure = NULL;
     serve(&adapter, &failure);

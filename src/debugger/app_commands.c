@@ -214,6 +214,26 @@ static RkSelection *choose_ranks(const RkCall *call, const char *text, GError **
                  : rk_selection_copy(call->ranks);
 }
 
+// Lets a job of which no rank is held any more outlive the session.
+static void disown(const RkCall *call, RkApp *app, const RkRankSet *none)
+{
+    RkForwarding forwarding = call->debugger->options.forwarding;
+    RkAnswers *answers = call->reply->answers;
+    if (app->io.output >= 0 && !app->io.is_forwarded) {
+        g_autofree char *file = rk_output_forwarder_name_file(app->name, app->launcher);
+        g_autoptr(GError) error = NULL;
+        if (!rk_output_forwarder_start(&app->io, app->name, file, forwarding, &error)) {
+            rk_debugger_say(answers, NULL, true, "the job's output will end when you quit: %s",
+                            error->message);
+        } else if (forwarding == RK_FORWARD_TO_FILE) {
+            rk_debugger_say(answers, NULL, false, "The job's further output goes to %s.", file);
+        }
+    }
+    rk_app_steer(app, none, json_pack("{s:s}", "op", "disown"), answers);
+    app->launcher = 0;
+    rk_app_leave(app);
+}
+
 static bool run_release(const RkCall *call, GError **error)
 {
     g_autoptr(RkSelection) ranks = choose_ranks(call, call->arguments, error);
@@ -225,9 +245,7 @@ static bool run_release(const RkCall *call, GError **error)
     RK_FOREACH_VALUE (const RkPart, part, ranks) {
         g_autoptr(RkRankSet) live = rk_app_ranks_in(part->app, "stopped running");
         if (rk_rank_set_is_empty(live)) {
-            rk_app_steer(part->app, live, json_pack("{s:s}", "op", "disown"), call->reply->answers);
-            part->app->launcher = 0;
-            rk_app_leave(part->app);
+            disown(call, part->app, live);
         }
     }
     rk_take_happenings(call->debugger, call->reply->answers);

@@ -57,9 +57,11 @@ RkDebugger *rk_debugger_new(const RkDebuggerOptions *options)
 
 static void pass_output(const RkDebugger *debugger, RkApp *app, bool is_last)
 {
-    g_autofree char *text = rk_job_io_read(&app->io, is_last);
-    if (text) {
+    g_autoptr(GString) output = rk_job_io_read(&app->io, is_last);
+    if (output) {
+        g_autofree char *text = rk_job_output_to_text(output);
         debugger->options.show_output(app, text, debugger->options.data);
+        rk_job_io_acknowledge(&app->io);
     }
 }
 

@@ -2,6 +2,7 @@
  * prompt and batch mode are thin faces on this and on commands.h. */
 #pragma once
 
+#include "debugger/output_forwarder.h"
 #include "debugger/selection.h"
 #include "render/render.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     /** Is given lines of the job's output. */
     void (*show_output)(const RkApp *app, const char *text, void *data);
     void *data;
+    RkForwarding forwarding; /* Of a released job's output, after the session. */
     bool is_patient; /* Outside batch mode, a command that resumes ranks waits for a moment. */
 
     bool labels_output;     /* Launchers are asked to say which rank has printed a line. */

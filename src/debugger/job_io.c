@@ -8,6 +8,7 @@
 #include <pty.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #define LINE_PATIENCE_US (200 * G_TIME_SPAN_MILLISECOND)
 
@@ -76,33 +77,66 @@ void rk_job_io_flush(RkJobIo *io)
     }
 }
 
-char *rk_job_io_read(RkJobIo *io, bool is_last)
+GString *rk_job_output_receive(int socket)
+{
+    errno = 0;
+    ssize_t size = recv(socket, NULL, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
+    if (size <= 0) {
+        return NULL;
+    }
+    GString *message = g_string_set_size(g_string_new(NULL), size);
+    recv(socket, message->str, size, MSG_DONTWAIT);
+    return message;
+}
+
+static GString *read_from_terminal(RkJobIo *io, bool is_last)
 {
     GString *text = io->unfinished;
     while (io->output >= 0 && text->len < MAX_READ_BYTES) {
         char bytes[4096];
         ssize_t size = read(io->output, bytes, sizeof bytes);
         if (size <= 0) {
-            if (errno != EAGAIN) {
+            if (size == 0 || errno != EAGAIN) {
                 rk_close(&io->output);
             }
             break;
         }
-        // What is passed on is a C string.
-        for (char *zero; (zero = memchr(bytes, '\0', size));) {
-            *zero = ' ';
-        }
         g_string_append_len(text, bytes, size);
         io->read_us = g_get_monotonic_time();
     }
-    if (!text) {
-        return NULL;
-    }
-    const char *end = strrchr(text->str, '\n');
-    bool takes_all = is_last || (!end && text->len >= MAX_READ_BYTES) ||
+    const char *end = memrchr(text->str, '\n', text->len);
+    bool takes_all = is_last || io->output < 0 || (!end && text->len >= MAX_READ_BYTES) ||
                      g_get_monotonic_time() > io->read_us + LINE_PATIENCE_US;
-    size_t length = takes_all ? text->len : end ? (size_t)(end + 1 - text->str) : 0;
-    char *lines = length ? g_strndup(text->str, length) : NULL;
-    g_string_erase(text, 0, (gssize)length);
+    gssize length = takes_all ? (gssize)text->len : end ? end + 1 - text->str : 0;
+    GString *lines = length ? g_string_new_len(text->str, length) : NULL;
+    g_string_erase(text, 0, length);
     return lines;
+}
+
+GString *rk_job_io_read(RkJobIo *io, bool is_last)
+{
+    if (!io->is_forwarded) {
+        return io->unfinished ? read_from_terminal(io, is_last) : NULL;
+    }
+    GString *lines = rk_job_output_receive(io->output);
+    if (!lines && errno != EAGAIN) {
+        rk_close(&io->output);
+    }
+    return lines;
+}
+
+void rk_job_io_acknowledge(const RkJobIo *io)
+{
+    if (io->is_forwarded) {
+        send(io->output, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
+}
+
+char *rk_job_output_to_text(const GString *output)
+{
+    char *text = g_memdup2(output->str, output->len + 1);
+    for (char *zero = text; (zero = memchr(zero, '\0', text + output->len - zero));) {
+        *zero = ' ';
+    }
+    return text;
 }

@@ -11,6 +11,7 @@ typedef struct {
     GString *unsent, *unfinished;
     bool ends_input; /* Once all is sent. */
     int64_t read_us;
+    bool is_forwarded; /* Then @output is a socket instead; see output_forwarder.h. */
 } RkJobIo;
 
 /**
@@ -24,6 +25,15 @@ void rk_job_io_clear(RkJobIo *io);
 /** Sends what is unsent, as far as the job takes it. */
 void rk_job_io_flush(RkJobIo *io);
 
-/** Returns whole lines of output, or an unfinished one that has waited or with @is_last; or NULL.
+/**
+ * Returns whole lines of output, or an unfinished one that has waited or with @is_last; or NULL.
+ * Call rk_job_io_acknowledge() after showing them.
  */
-char *rk_job_io_read(RkJobIo *io, bool is_last);
+GString *rk_job_io_read(RkJobIo *io, bool is_last);
+void rk_job_io_acknowledge(const RkJobIo *io);
+
+/** Returns @output as a C string, with spaces for its zero bytes. */
+char *rk_job_output_to_text(const GString *output);
+
+/** Returns the next message on a forwarder's @socket. NULL with EAGAIN means that none has come. */
+GString *rk_job_output_receive(int socket);

@@ -114,7 +114,8 @@ static void serve(void *data)
     rk_http_run(web->http);
 }
 
-// Until there is a page to look at, a launcher's complaints belong on the terminal.
+// Until there is a page to look at, a launcher's complaints belong on the terminal. So does the
+// output of a released job, which goes on there after the page has gone.
 static void show_output(const RkApp *app, const char *text, void *data)
 {
     RkWeb *web = data;
@@ -126,10 +127,11 @@ static void show_output(const RkApp *app, const char *text, void *data)
                        json_pack("{s:s, s:o*, s:s}", "app", app->name, "ranks",
                                  rank == RK_NO_RANK ? NULL : json_sprintf("%u", rank), "text",
                                  words));
-        if (!web->has_address) {
+        if (!web->has_address || app->io.is_forwarded) {
             printf("<%s> %s\n", app->name, *line);
         }
     }
+    (void)fflush(stdout);
 }
 
 RkWeb *rk_web_new(uint32_t port, const RkDebuggerOptions *options, GError **error)
