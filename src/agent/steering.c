@@ -5,6 +5,7 @@
 #include "gdb/breakpoints.h"
 #include "gdb/bytes.h"
 #include "gdb/calls.h"
+#include "gdb/convenience.h"
 #include "gdb/gpu.h"
 #include "gdb/inspect.h"
 #include "gdb/libraries.h"
@@ -13,7 +14,10 @@
 #include "gdb/python_values.h"
 #include "gdb/shapes.h"
 #include "gdb/threads.h"
+#include "gdb/user_command.h"
 #include "gdb/workers.h"
+
+#include <string.h>
 
 typedef struct {
     RkSteward *steward;
@@ -25,22 +29,77 @@ typedef struct {
     RkAnswers *answers;
 } Order;
 
+static void run_in_gdb(const Order *order, const GPtrArray *inferiors, const char *line,
+                       const RkCommandContext *context)
+{
+    g_autoptr(GPtrArray) outcomes = rk_outcomes_new(inferiors);
+    rk_user_command_run(outcomes, line, context, 0);
+    rk_outcomes_answer(outcomes, order->answers);
+}
+
+// Returns the inferiors for which the command is gdb's.
+static GPtrArray *run_in_python(const Order *order)
+{
+    if (rk_convenience_is_used(order->text)) {
+        return g_ptr_array_copy((GPtrArray *)order->inferiors, NULL, NULL);
+    }
+    if (!strchr(order->text, '$')) {
+        return rk_python_run_command(order->inferiors, order->text, order->answers);
+    }
+    GPtrArray *native = g_ptr_array_new();
+    RK_FOREACH (RkInferior, inferior, order->inferiors) {
+        g_autofree char *text = rk_convenience_expand_rank(order->text, inferior->rank);
+        g_ptr_array_extend_and_steal(
+            native,
+            rk_python_run_command(&(GPtrArray){(gpointer *)&inferior, 1}, text, order->answers));
+    }
+    return native;
+}
+
 static void run_command(const Order *order)
 {
-    g_autoptr(GPtrArray) native =
-        rk_python_run_command(order->inferiors, order->text, order->answers);
-    rk_inspect_command(native, order->text, false, order->answers);
+    g_autoptr(GPtrArray) native = run_in_python(order);
+    run_in_gdb(order, native, order->text, &(RkCommandContext){0});
+}
+
+static void print_value(const Order *order)
+{
+    g_autofree char *output = g_strconcat("output ", order->text, NULL),
+                    *print = g_strconcat("print ", order->text, NULL);
+    Order for_python = *order;
+    for_python.text = output;
+    g_autoptr(GPtrArray) native = run_in_python(&for_python);
+    RK_FOREACH (RkInferior, inferior, order->inferiors) {
+        if (rk_frame_is_python(&inferior->place) && !g_ptr_array_find(native, inferior, NULL)) {
+            rk_history_add(inferior, NULL);
+        }
+    }
+    run_in_gdb(order, native, print, &(RkCommandContext){.hides_numbers = true});
 }
 
 static void pass_through(const Order *order)
 {
     g_autoptr(GPtrArray) others = rk_gpu_run_command(order->inferiors, order->text, order->answers);
-    rk_inspect_command(others, order->text, true, order->answers);
+    g_autofree char *folder = rk_json_to_path(json_object_get(order->request, "folder"));
+    run_in_gdb(
+        order, others, order->text,
+        &(RkCommandContext){.needs_stack = true,
+                            .is_for_all = json_is_true(json_object_get(order->request, "all")),
+                            .folder = folder,
+                            .file_mark = rk_message_text(order->request, "mark")});
 }
 
 static void resume(const Order *order)
 {
-    rk_motion_resume(order->inferiors, order->text, order->argument, order->answers);
+    if (!strchr(order->argument, '$')) {
+        rk_motion_resume(order->inferiors, order->text, order->argument, order->answers);
+        return;
+    }
+    RK_FOREACH (RkInferior, inferior, order->inferiors) {
+        g_autofree char *argument = rk_convenience_rewrite(inferior, order->argument, NULL);
+        rk_motion_resume(&(GPtrArray){(gpointer *)&inferior, 1}, order->text, argument,
+                         order->answers);
+    }
 }
 
 static void halt(const Order *order)
@@ -140,7 +199,8 @@ static void describe_value(const Order *order)
 {
     RK_FOREACH (RkInferior, inferior, order->inferiors) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(RkShape) shape = rk_shape_read(inferior, order->text, &error);
+        g_autofree char *expression = rk_convenience_rewrite(inferior, order->text, NULL);
+        g_autoptr(RkShape) shape = rk_shape_read(inferior, expression, &error);
         g_autofree char *text = shape ? rk_shape_encode(shape) : NULL;
         rk_inferior_answer(inferior, order->answers, !shape, "%s", shape ? text : error->message);
     }
@@ -178,6 +238,16 @@ static void count_hits(const Order *order)
     rk_breakpoint_count(order->inferiors, order->number, order->answers);
 }
 
+static void count_ignored(const Order *order)
+{
+    RK_FOREACH (const RkInferior, inferior, order->inferiors) {
+        const RkBreakpointUse *use = rk_breakpoint_find(inferior, order->number);
+        if (use && use->n_to_ignore > 0) {
+            rk_inferior_answer(inferior, order->answers, false, "%u", use->n_to_ignore);
+        }
+    }
+}
+
 static const struct {
     const char *name;
     void (*run)(const Order *order);
@@ -185,6 +255,7 @@ static const struct {
     bool is_for_heads; // Not for the worker that may speak for a rank.
 } operations[] = {
     {"command", run_command, true},
+    {"print", print_value, true},
     {"passthrough", pass_through},
     {"resume", resume, true},
     {"halt", halt},
@@ -209,6 +280,7 @@ static const struct {
     {"watch", add_breakpoint, true},
     {"change", change_breakpoint},
     {"count", count_hits},
+    {"ignored", count_ignored},
 };
 
 // The front end tells the user of the ranks that are left out.

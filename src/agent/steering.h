@@ -1,6 +1,8 @@
 /* steering.h: the operations of a "steer" request, each on the ranks that it names.
  *
- *   command {text}, passthrough {text}    as typed; the second also for ranks that run
+ *   command {text}                        as typed
+ *   print {text}                          a value, which enters the rank's history
+ *   passthrough {text, all, folder, mark} as typed, also for ranks that run; see RkCommandContext
  *   resume {text, argument}               see rk_motion_resume()
  *   halt, release, disown, kill {number}
  *   frame {number}, up {number}, function {text}, thread {number}, threads, list {number}
@@ -9,7 +11,8 @@
  *   calls, gpu {text, argument}, gpu-list {text}
  *   shape {text}, read {text, number, argument}    a value's; an address, a count and a space
  *   break, watch {number, kind, ...}      see breakpoints.h
- *   change {number, text, argument}, count {number} */
+ *   change {number, text, argument}, count {number}
+ *   ignored {number}                      how many hits are still to be ignored, unless none */
 #pragma once
 
 #include "agent/steward.h"

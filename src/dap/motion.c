@@ -89,7 +89,7 @@ json_t *rk_dap_list_step_targets(RkAdapter *adapter, const json_t *arguments, GE
     if (!frame) {
         return NULL;
     }
-    g_auto(RkReply) reply = rk_debugger_execute_on(adapter->debugger, frame->ranks, "info calls");
+    g_auto(RkReply) reply = rk_debugger_query(adapter->debugger, frame->ranks, "info calls");
     const RkAnswer *calls = reply.answers->items->len ? reply.answers->items->pdata[0] : NULL;
     g_auto(GStrv) lines = g_strsplit(calls && !calls->error ? calls->text : "", "\n", -1);
     json_t *targets = json_array();

@@ -4,7 +4,10 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "debugger/expressions.h"
+#include "debugger/gdb_commands.h"
+#include "debugger/saved_breakpoints.h"
 #include "debugger/starting.h"
+#include "gdb/command_table.h"
 
 #include <string.h>
 
@@ -73,6 +76,14 @@ static json_t *split_expressions(const char *text)
     return list;
 }
 
+// A location is one word, but for a file's name in quotes.
+static char *take_location(const char *text, const char **rest)
+{
+    const char *closing_quote = *text == '\'' ? strchr(text + 1, '\'') : NULL;
+    g_autofree char *end = rk_take_word(closing_quote ? closing_quote : text, rest);
+    return g_strndup(text, (closing_quote ? closing_quote - text : 0) + strlen(end));
+}
+
 static json_t *describe(const RkCall *call, GError **error)
 {
     // A condition in Python may have an `if` of its own.
@@ -81,14 +92,18 @@ static json_t *describe(const RkCall *call, GError **error)
     bool traces = g_str_equal(call->name, "trace"),
          breaks = traces || rk_text_matches(call->name, "break tbreak");
     const char *what = parts[0] ? parts[0] : "", *expressions = "";
-    g_autofree char *place = traces ? rk_take_word(what, &expressions) : g_strdup(what);
+    g_autofree char *place = traces ? take_location(what, &expressions) : g_strdup(what);
+    bool catches = rk_text_matches(call->name, "catch tcatch");
     g_autofree char *location =
         breaks ? resolve_location(call, place, error) : rk_expression_rewrite(place);
     g_autofree char *condition = parts[0] && parts[1] ? rk_expression_rewrite(parts[1]) : NULL;
     return location ? json_pack("{s:i, s:s, s:s, s:s*, s:b, s:o*}", "number",
                                 call->debugger->last_breakpoint + 1, "kind",
-                                breaks ? "break" : call->name, "location", location, "condition",
-                                condition, "temporary", g_str_equal(call->name, "tbreak"), "trace",
+                                breaks    ? "break"
+                                : catches ? "catch"
+                                          : call->name,
+                                "location", location, "condition", condition, "temporary",
+                                rk_text_matches(call->name, "tbreak tcatch"), "trace",
                                 traces ? split_expressions(expressions) : NULL)
                     : NULL;
 }
@@ -116,25 +131,28 @@ static bool run_break(const RkCall *call, GError **error)
         rk_debugger_say(call->reply->answers, NULL, false, "%s", breakpoint.advice);
     }
     breakpoint.is_placed |= !breakpoint.advice; // A watchpoint has no place to tell of.
-    debugger->last_breakpoint++;
+    debugger->bpnum = ++debugger->last_breakpoint;
     breakpoint.ranks = call->is_everywhere ? NULL : rk_selection_copy(call->ranks);
     g_ptr_array_add(debugger->breakpoints, g_memdup2(&breakpoint, sizeof breakpoint));
     return true;
 }
 
-static void change(const RkCall *call, const RkBreakpoint *breakpoint, const char *value)
+// With no @ranks, in all.
+static void change(const RkCall *call, const RkBreakpoint *breakpoint, const RkSelection *ranks,
+                   const char *how, const char *value)
 {
     g_autoptr(RkSelection) all = rk_selection_new_whole(call->debugger->apps);
-    rk_debugger_steer(call->debugger, g_str_equal(call->name, "ignore") ? call->ranks : all,
+    rk_debugger_steer(call->debugger, ranks ? ranks : all,
                       json_pack("{s:s, s:i, s:s, s:s}", "op", "change", "number",
-                                number_of(breakpoint), "text", call->name, "argument", value),
+                                number_of(breakpoint), "text", how, "argument", value),
                       call->reply->answers);
 }
 
 // With an empty @text, all.
 static GPtrArray *find_breakpoints(const RkDebugger *debugger, const char *text, GError **error)
 {
-    g_autofree char *list = g_strdelimit(g_strdup(text), " ", ',');
+    g_autofree char *list = g_str_equal(text, "$bpnum") ? g_strdup_printf("%u", debugger->bpnum)
+                                                        : g_strdelimit(g_strdup(text), " ", ',');
     g_autoptr(RkRankSet) numbers = rk_rank_set_parse(list, RK_MAX_RANKS, NULL);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     RK_FOREACH (RkBreakpoint, breakpoint, debugger->breakpoints) {
@@ -150,19 +168,85 @@ static GPtrArray *find_breakpoints(const RkDebugger *debugger, const char *text,
     return g_steal_pointer(&found);
 }
 
+// With a scope, the other ranks keep the breakpoint.
+static void delete_breakpoint(const RkCall *call, RkBreakpoint *breakpoint)
+{
+    g_autoptr(RkSelection) all = rk_selection_new_whole(call->debugger->apps);
+    const RkSelection *ranks = call->has_scope ? call->ranks : all;
+    change(call, breakpoint, ranks, "delete", "");
+    g_autoptr(RkSelection) rest =
+        rk_selection_subtract(breakpoint->ranks ? breakpoint->ranks : all, ranks);
+    if (call->has_scope && rest->len > 0) {
+        g_clear_pointer(&breakpoint->ranks, g_array_unref);
+        breakpoint->ranks = g_steal_pointer(&rest);
+    } else {
+        g_ptr_array_remove(call->debugger->breakpoints, breakpoint);
+    }
+}
+
+// A breakpoint has one condition and one switch for all of its ranks.
+static bool check_scope(const RkCall *call, const GPtrArray *breakpoints, GError **error)
+{
+    g_autoptr(RkSelection) all = rk_selection_new_whole(call->debugger->apps);
+    RK_FOREACH (const RkBreakpoint, breakpoint, breakpoints) {
+        g_autoptr(RkSelection) others =
+            rk_selection_subtract(breakpoint->ranks ? breakpoint->ranks : all, call->ranks);
+        if (call->has_scope && others->len > 0) {
+            return rk_fail(error, RK_ERROR_USAGE,
+                           "`%s` is for all ranks of breakpoint %d; `delete SET::%d` takes some "
+                           "out, and a condition can test $rank",
+                           call->name, number_of(breakpoint), number_of(breakpoint));
+        }
+    }
+    return true;
+}
+
 // Serves enable, disable and delete.
 static bool run_switch(const RkCall *call, GError **error)
 {
+    g_autofree char *line = g_strjoin(" ", call->name, call->arguments, NULL);
+    if (!g_str_equal(rk_gdb_command_parse(line).name, call->name)) {
+        return rk_pass_to_gdb(call, line, error);
+    }
+    bool deletes = g_str_equal(call->name, "delete");
     g_autoptr(GPtrArray) breakpoints = find_breakpoints(call->debugger, call->arguments, error);
-    for (size_t i = 0; breakpoints && i < breakpoints->len; i++) {
-        RkBreakpoint *breakpoint = breakpoints->pdata[i];
-        change(call, breakpoint, "");
-        breakpoint->is_disabled = g_str_equal(call->name, "disable");
-        if (g_str_equal(call->name, "delete")) {
-            g_ptr_array_remove(call->debugger->breakpoints, breakpoint);
+    if (!breakpoints || (!deletes && !check_scope(call, breakpoints, error))) {
+        return false;
+    }
+    RK_FOREACH (RkBreakpoint, breakpoint, breakpoints) {
+        if (deletes) {
+            delete_breakpoint(call, breakpoint);
+        } else {
+            change(call, breakpoint, NULL, call->name, "");
+            breakpoint->is_disabled = g_str_equal(call->name, "disable");
         }
     }
-    return breakpoints != NULL;
+    return true;
+}
+
+static bool is_at(const RkBreakpoint *breakpoint, const char *location)
+{
+    const char *written = rk_message_text(breakpoint->description, "location");
+    g_autofree char *place =
+        breakpoint->file ? g_strdup_printf("%s:%u", breakpoint->file, breakpoint->line) : NULL;
+    return rk_text_matches(rk_message_text(breakpoint->description, "kind"), "break") &&
+           (g_str_equal(written, location) || g_strcmp0(place, rk_text_basename(location)) == 0);
+}
+
+static bool run_clear(const RkCall *call, GError **error)
+{
+    g_autofree char *location = resolve_location(call, call->arguments, error);
+    g_autoptr(GPtrArray) all = find_breakpoints(call->debugger, "", NULL);
+    for (size_t i = 0; location && i < all->len; i++) {
+        if (is_at(all->pdata[i], location)) {
+            rk_debugger_say(call->reply->answers, NULL, false, "Deleted breakpoint %d.",
+                            number_of(all->pdata[i]));
+            delete_breakpoint(call, all->pdata[i]);
+        }
+    }
+    return location && (call->reply->answers->items->len > 0 ||
+                        rk_fail(error, RK_ERROR_USAGE,
+                                "no breakpoint is at %s; `info break` lists them", location));
 }
 
 static bool run_condition(const RkCall *call, GError **error)
@@ -171,15 +255,17 @@ static bool run_condition(const RkCall *call, GError **error)
     g_autofree char *number = rk_take_word(call->arguments, &text),
                     *condition = rk_expression_rewrite(text);
     g_autoptr(GPtrArray) breakpoints = find_breakpoints(call->debugger, number, error);
-    for (size_t i = 0; breakpoints && i < breakpoints->len; i++) {
-        const RkBreakpoint *breakpoint = breakpoints->pdata[i];
-        change(call, breakpoint, condition);
+    if (!breakpoints || !check_scope(call, breakpoints, error)) {
+        return false;
+    }
+    RK_FOREACH (const RkBreakpoint, breakpoint, breakpoints) {
+        change(call, breakpoint, NULL, "condition", condition);
         if (call->reply->answers->items->len == 0) {
             json_object_set_new(breakpoint->description, "condition",
                                 *condition ? json_string(condition) : json_null());
         }
     }
-    return breakpoints != NULL;
+    return true;
 }
 
 static bool run_ignore(const RkCall *call, GError **error)
@@ -191,7 +277,7 @@ static bool run_ignore(const RkCall *call, GError **error)
     }
     g_autoptr(GPtrArray) breakpoints = find_breakpoints(call->debugger, number, error);
     for (size_t i = 0; breakpoints && i < breakpoints->len; i++) {
-        change(call, breakpoints->pdata[i], count);
+        change(call, breakpoints->pdata[i], call->ranks, "ignore", count);
         rk_debugger_say(call->reply->answers, call->ranks, false,
                         "Will ignore the next %s hits of breakpoint %d.", count,
                         number_of(breakpoints->pdata[i]));
@@ -199,36 +285,50 @@ static bool run_ignore(const RkCall *call, GError **error)
     return breakpoints != NULL;
 }
 
-static char *format_breakpoint(const RkBreakpoint *breakpoint)
+const char *rk_breakpoint_command_name(const RkBreakpoint *breakpoint)
 {
-    const json_t *description = breakpoint->description,
-                 *trace = json_object_get(description, "trace");
-    const char *condition = rk_message_text(description, "condition");
-    const char *kind = trace ? "trace"
-                       : json_is_true(json_object_get(description, "temporary"))
-                           ? "tbreak"
-                           : rk_message_text(description, "kind");
-    const char *location = rk_message_text(description, "location");
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%d  %s %s", number_of(breakpoint), kind,
-                    *location == '/' ? rk_text_basename(location) : location);
+    const char *kind = rk_message_text(breakpoint->description, "kind");
+    if (json_is_true(json_object_get(breakpoint->description, "temporary"))) {
+        return g_str_equal(kind, "catch") ? "tcatch" : "tbreak";
+    }
+    return json_object_get(breakpoint->description, "trace") ? "trace" : kind;
+}
+
+char *rk_breakpoint_format_arguments(const RkBreakpoint *breakpoint, bool is_exact)
+{
+    const json_t *trace = json_object_get(breakpoint->description, "trace");
+    const char *condition = rk_message_text(breakpoint->description, "condition"),
+               *location = rk_message_text(breakpoint->description, "location");
+    GString *text =
+        g_string_new(*location == '/' && !is_exact ? rk_text_basename(location) : location);
     for (size_t i = 0; i < json_array_size(trace); i++) {
         g_string_append_printf(text, "%s %s", i ? "," : "",
                                json_string_value(json_array_get(trace, i)));
     }
-    g_string_append_printf(text, "%s%s%s", condition ? " if " : "", condition ? condition : "",
-                           breakpoint->is_disabled ? " (disabled)" : "");
+    // Without any comma, the spaces in an expression would part it.
+    if (is_exact && json_array_size(trace) == 1) {
+        g_string_append_c(text, ',');
+    }
+    if (condition) {
+        g_string_append_printf(text, " if %s", condition);
+    }
     return g_string_free(text, false);
 }
 
-void rk_list_breakpoints(const RkCall *call)
+bool rk_list_breakpoints(const RkCall *call, const char *numbers, GError **error)
 {
     RkDebugger *debugger = call->debugger;
+    g_autoptr(GPtrArray) breakpoints = find_breakpoints(debugger, numbers, error);
+    if (!breakpoints) {
+        return false;
+    }
     g_autoptr(RkSelection) all = rk_selection_new_whole(debugger->apps),
                            live = rk_selection_in(all, "stopped running");
-    for (size_t i = 0; i < debugger->breakpoints->len; i++) {
-        const RkBreakpoint *breakpoint = debugger->breakpoints->pdata[i];
-        g_autofree char *title = format_breakpoint(breakpoint);
+    RK_FOREACH (const RkBreakpoint, breakpoint, breakpoints) {
+        g_autofree char *arguments = rk_breakpoint_format_arguments(breakpoint, false);
+        g_autofree char *title = g_strdup_printf("%d  %s %s%s", number_of(breakpoint),
+                                                 rk_breakpoint_command_name(breakpoint), arguments,
+                                                 breakpoint->is_disabled ? " (disabled)" : "");
         g_autoptr(RkAnswers) counts = rk_answers_new();
         rk_debugger_steer(debugger, live,
                           json_pack("{s:s, s:i}", "op", "count", "number", number_of(breakpoint)),
@@ -245,28 +345,36 @@ void rk_list_breakpoints(const RkCall *call)
     if (debugger->breakpoints->len == 0) {
         rk_debugger_say(call->reply->answers, NULL, false, "There are no breakpoints.");
     }
-    call->reply->is_whole = true;
+    return call->reply->is_whole = true;
 }
 
 const RkDebugCommand rk_breakpoint_commands[] = {
-    {"break", "b br", "[LOCATION] [if CONDITION]", "Stop at a function or FILE:LINE", run_break},
-    {"tbreak", "tb", "[LOCATION] [if CONDITION]", "Stop there once in each rank", run_break},
+    {"break", "b br", "[LOCATION] [if CONDITION]", "Stop at a function or FILE:LINE", run_break,
+     RK_SETS_BPNUM},
+    {"tbreak", "tb", "[LOCATION] [if CONDITION]", "Stop there once in each rank", run_break,
+     RK_SETS_BPNUM},
     {"trace", "", "LOCATION EXPRESSION... [if CONDITION]", "Log values there, and go on", run_break,
-     RK_NEEDS_ARGUMENTS},
+     RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"watch", "wa", "[-l] EXPRESSION [if CONDITION]", "Stop when a value changes", run_break,
-     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"rwatch", "", "EXPRESSION", "Stop when it is read", run_break,
-     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"awatch", "", "EXPRESSION", "Stop when it is read or written", run_break,
-     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"catch", "", "throw | catch | ...", "Stop at a C++ exception, or another of gdb's events",
-     run_break, RK_NEEDS_ARGUMENTS},
+     run_break, RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
+    {"tcatch", "", "throw | catch | ...", "Stop there once in each rank", run_break,
+     RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"condition", "cond", "NUMBER [CONDITION]", "Change or remove a breakpoint's condition",
      run_condition, RK_NEEDS_ARGUMENTS},
     {"ignore", "", "NUMBER COUNT", "Pass a breakpoint COUNT times in each rank", run_ignore,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
     {"enable", "en", "[NUMBER...]", "Turn breakpoints on", run_switch},
     {"disable", "dis disa", "[NUMBER...]", "Turn breakpoints off", run_switch},
-    {"delete", "d del", "[NUMBER...]", "Remove breakpoints", run_switch},
+    {"delete", "d del", "[NUMBER...]", "Remove breakpoints; after SET::, from those ranks only",
+     run_switch},
+    {"clear", "cl", "[LOCATION]", "Remove the breakpoints at a place", run_clear},
+    {"save", "", "breakpoints FILE | tracepoints FILE",
+     "Write them to a file that `source` and -x read", rk_run_save, RK_NEEDS_ARGUMENTS},
     {NULL},
 };

@@ -4,18 +4,15 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "launchers/child.h"
+#include "debugger/gdb_commands.h"
+#include "debugger/shell_commands.h"
+#include "debugger/transcript.h"
+#include "gdb/command_table.h"
+#include "gdb/rank_file.h"
 
 #include <string.h>
 
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-"
-
-// These would wait for more lines, or change gdb's inferiors or breakpoints behind our back. gdb
-// takes any beginning of a name that is long enough.
-static const char refused[] = "^(comm|define|doc|if$|while|python-i|pi$|tu|la(y|$)|ed|mak|fil|exec|"
-                              "cor|tar|infe|add-i|clo|remove-"
-                              "i|start|rb|hb|thb|tb|b$|br(e|ea|eak)?$|break-|dp|tc|disc|det|att|"
-                              "r$|ru$|run$|k$|ki|q$|qui|exi|chec|restart|interp|new|pip|she)";
 
 enum {
     MAX_SCRIPT_DEPTH = 16,
@@ -75,24 +72,9 @@ char **rk_script_read(const char *path, GError **error)
     return g_strv_builder_end(commands);
 }
 
-static bool pass_to_gdb(const RkCall *call, GError **error)
+static bool run_gdb(const RkCall *call, GError **error)
 {
-    g_autofree char *word =
-        g_strndup(call->arguments, MAX(strspn(call->arguments, WORD_CHARACTERS), 1));
-    const char *rest = call->arguments + strlen(word);
-    if (g_regex_match_simple(refused, word, G_REGEX_RAW, 0) || strchr("!|", *word) ||
-        (rk_text_matches(word, "python py guile compile") && !*rest)) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       "gdb's `%s` cannot be used on a whole job; `help` lists what can", word);
-    }
-    g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
-    rk_debugger_steer(call->debugger, live,
-                      json_pack("{s:s, s:s}", "op", "passthrough", "text", call->arguments),
-                      call->reply->answers);
-    rk_remember_places(call);
-    return live->len > 0 ||
-           rk_fail(error, RK_ERROR_USAGE,
-                   "`%s` would go to gdb, but no rank in focus is there to take it", word);
+    return rk_pass_to_gdb(call, call->arguments, error);
 }
 
 static bool run_set(const RkCall *call, GError **error)
@@ -112,30 +94,18 @@ static bool run_set(const RkCall *call, GError **error)
                                 call->reply->answers);
         return true;
     }
-    RkCall passed = *call;
-    passed.arguments = line;
-    return pass_to_gdb(&passed, error);
+    RkGdbCommand command = rk_gdb_command_parse(line);
+    return g_str_equal(command.name, "set logging")
+               ? rk_transcript_configure(call, command.arguments, error)
+               : rk_pass_to_gdb(call, line, error);
 }
 
 static bool run_source(const RkCall *call, GError **error)
 {
-    return (call->reply->script = rk_script_read(call->arguments, error)) != NULL;
-}
-
-static bool run_shell(const RkCall *call, GError **error)
-{
-    RkDebugger *debugger = call->debugger;
-    g_autofree char *command = g_strconcat("exec 2>&1; ", call->arguments, NULL);
-    g_autoptr(RkChild) child = rk_child_start((char *[]){"sh", "-c", command, NULL}, "", error);
-    while (child && !rk_child_await(child, 0) && !debugger->is_interrupted && !debugger->is_over) {
-        rk_debugger_poll(debugger, -1, INT64_MAX);
-    }
-    debugger->is_interrupted = false;
-    g_autofree char *output = child ? rk_child_read(child->out) : NULL;
-    if (output && *output) {
-        rk_debugger_say(call->reply->answers, NULL, child->wait_status != 0, "%s", output);
-    }
-    return child != NULL;
+    RkGdbCommand file = {RK_GDB_WRITES_IMAGE, .arguments = call->arguments};
+    g_autofree char *name = rk_rank_file_take_name(&file, &(const char *){NULL}),
+                    *path = rk_rank_file_resolve(name, call->debugger->folder);
+    return (call->reply->script = rk_script_read(path, error)) != NULL;
 }
 
 static bool run_quit(const RkCall *call, GError **error G_GNUC_UNUSED)
@@ -146,13 +116,21 @@ static bool run_quit(const RkCall *call, GError **error G_GNUC_UNUSED)
 static bool run_help(const RkCall *call, GError **error);
 
 static const RkDebugCommand other_commands[] = {
-    {"set", "", "var NAME = VALUE | timeout TIME | error [absolute | relative] X | ...",
+    {"set", "",
+     "var NAME = VALUE | timeout TIME | error [absolute | relative] X | logging ... | ...",
      "Change a variable, batch mode's deadline, a tolerance, or a setting of gdb's", run_set,
      RK_NEEDS_ARGUMENTS},
     {"gdb", "", "COMMAND", "Send COMMAND to gdb, as happens to any that is not listed here",
-     pass_to_gdb, RK_NEEDS_ARGUMENTS},
+     run_gdb, RK_NEEDS_ARGUMENTS},
     {"source", "", "FILE", "Run the commands in FILE", run_source, RK_NEEDS_ARGUMENTS},
-    {"shell", "", "COMMAND", "Run COMMAND on this host", run_shell, RK_NEEDS_ARGUMENTS},
+    {"shell", "", "COMMAND", "Run COMMAND on this host, once; also written !COMMAND", rk_run_shell,
+     RK_NEEDS_ARGUMENTS | RK_HAS_OWN_SCOPES},
+    {"make", "", "[ARG...]", "Run make on this host, once", rk_run_shell, RK_HAS_OWN_SCOPES},
+    {"pipe", "", "[-d DELIMITER] COMMAND | SHELL-COMMAND",
+     "Give all ranks' answers to one shell command", rk_run_pipe, RK_NEEDS_ARGUMENTS},
+    {"eval", "", "\"FORMAT\", EXPRESSION...",
+     "Make a command from each rank's values as printf does, and run it there", rk_run_eval,
+     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
     {"help", "h", "[COMMAND]", "List the commands, or explain one", run_help},
     {"quit", "q exit", "", "Leave. A launched job is ended; an attached one runs on", run_quit},
     {NULL},
@@ -223,9 +201,8 @@ static bool run_help(const RkCall *call, GError **error)
     return true;
 }
 
-// Takes "SET::" out of @arguments, and sets @scope to it.
-static char *take_scope(const RkDebugger *debugger, const char *arguments, RkSelection **scope,
-                        GError **error)
+// Takes "SET::" out of @arguments, and sets @scope to the text of that set.
+static char *take_scope(const char *arguments, char **scope)
 {
     g_autoptr(GRegex) regex = g_regex_new(
         "^(/\\w+\\s+)?((?:(?:\\$\\w++(?:\\{[^{}]*\\})?|\\d++(?:-\\d++)?),?)+)::(?|\"(.*)\"$|(.*))",
@@ -235,8 +212,55 @@ static char *take_scope(const RkDebugger *debugger, const char *arguments, RkSel
         return g_strdup(arguments);
     }
     g_auto(GStrv) parts = g_match_info_fetch_all(match);
-    *scope = rk_selection_parse(parts[2], debugger->apps, debugger->sets, error);
-    return *scope ? g_strconcat(parts[1], parts[3], NULL) : NULL;
+    *scope = g_strdup(parts[2]);
+    return g_strconcat(parts[1], parts[3], NULL);
+}
+
+static bool run_command(const RkDebugCommand *command, const RkCall *call, GError **error)
+{
+    if (command->flags & RK_NEEDS_APP && call->debugger->apps->len == 0) {
+        return rk_fail(error, RK_ERROR_USAGE, RK_NO_APP_YET);
+    }
+    if (command->flags & RK_NEEDS_ARGUMENTS && !*call->arguments) {
+        return rk_fail(error, RK_ERROR_USAGE, "write: %s %s", command->name, command->usage);
+    }
+    call->reply->repeats = command->flags & RK_REPEATS;
+    return command->run(call, error);
+}
+
+bool rk_call_run_line(const RkCall *call, const char *line, GError **error)
+{
+    RkDebugger *debugger = call->debugger;
+    if (call->depth >= MAX_SCRIPT_DEPTH) {
+        return rk_fail(error, RK_ERROR_USAGE, "commands are nested too deeply in that line");
+    }
+    g_autofree char *word = g_strndup(line, strspn(line, WORD_CHARACTERS)), *set = NULL;
+    const RkDebugCommand *command = find_command(word);
+    // If it fails, a later `disable $bpnum` must not reach the breakpoint before it.
+    if (command && command->flags & RK_SETS_BPNUM) {
+        debugger->bpnum = 0;
+    }
+    const char *rest = line + strlen(word);
+    rest += strspn(rest, " \t");
+    g_autofree char *arguments =
+        command && command->flags & RK_HAS_OWN_SCOPES ? g_strdup(rest) : take_scope(rest, &set);
+    g_autoptr(RkSelection) scope =
+        set ? rk_selection_parse(set, debugger->apps, debugger->sets, error) : NULL;
+    if (set && !scope) {
+        return false;
+    }
+    RkCall own = *call;
+    own.name = command ? command->name : word;
+    own.arguments = arguments;
+    own.depth++;
+    if (scope) {
+        own.ranks = scope;
+        own.is_everywhere = g_str_equal(set, "$all");
+        own.has_scope = true;
+    }
+    return command ? run_command(command, &own, error)
+           : scope ? rk_pass_call_to_gdb(&own, error)
+                   : rk_pass_to_gdb(&own, line, error);
 }
 
 static bool dispatch(RkDebugger *debugger, const char *line, RkReply *reply, GError **error)
@@ -244,34 +268,9 @@ static bool dispatch(RkDebugger *debugger, const char *line, RkReply *reply, GEr
     if (rk_comparing_is_in_block(debugger->comparing)) {
         return rk_comparing_take_line(&(RkCall){debugger, "", line, .reply = reply}, error);
     }
-    g_autofree char *word = g_strndup(line, strspn(line, WORD_CHARACTERS));
-    const char *rest = line + strlen(word);
-    const RkDebugCommand *command = find_command(word);
-    g_autoptr(RkSelection) scope = NULL;
-    rest += strspn(rest, " \t");
-    g_autofree char *arguments = command && command->flags & RK_HAS_OWN_SCOPES
-                                     ? g_strdup(rest)
-                                     : take_scope(debugger, rest, &scope, error);
-    if (!arguments) {
-        return false;
-    }
-    g_autoptr(RkSelection) ranks = scope ? rk_selection_copy(scope) : rk_debugger_focus(debugger);
-    RkCall call = {debugger, command ? command->name : word, arguments,
-                   ranks,    !scope && !debugger->focus,     reply};
-    if ((!command || command->flags & RK_NEEDS_APP) && debugger->apps->len == 0) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       "there is no application yet; `launch` or `attach` one, or see `help`");
-    }
-    if (!command) {
-        g_autofree char *whole = scope ? g_strjoin(" ", word, arguments, NULL) : g_strdup(line);
-        call.arguments = whole;
-        return pass_to_gdb(&call, error);
-    }
-    if (command->flags & RK_NEEDS_ARGUMENTS && !*arguments) {
-        return rk_fail(error, RK_ERROR_USAGE, "write: %s %s", command->name, command->usage);
-    }
-    reply->repeats = command->flags & RK_REPEATS;
-    return command->run(&call, error);
+    g_autoptr(RkSelection) focus = rk_debugger_focus(debugger);
+    RkCall call = {debugger, .ranks = focus, .is_everywhere = !debugger->focus, .reply = reply};
+    return rk_call_run_line(&call, line, error);
 }
 
 RkReply rk_debugger_execute(RkDebugger *debugger, const char *line)
@@ -280,6 +279,7 @@ RkReply rk_debugger_execute(RkDebugger *debugger, const char *line)
     g_autofree char *clean = g_strstrip(g_utf8_make_valid(line, -1));
     g_autoptr(GError) error = NULL;
     rk_debugger_take_news(debugger);
+    rk_transcript_begin_command(debugger->transcript);
     if (*clean && *clean != '#' && !dispatch(debugger, clean, &reply, &error) && error) {
         reply.has_failed = true;
         reply.is_report = reply.is_rendered = false;
@@ -289,6 +289,7 @@ RkReply rk_debugger_execute(RkDebugger *debugger, const char *line)
         rk_answers_clear(debugger->values);
         rk_answers_add_all(debugger->values, reply.answers);
     }
+    rk_transcript_end_command(debugger, &reply);
     return reply;
 }
 
@@ -301,6 +302,21 @@ RkReply rk_debugger_execute_on(RkDebugger *debugger, const RkSelection *ranks, c
         debugger->focus = g_steal_pointer(&own);
         g_clear_pointer(&lent, g_array_unref);
     }
+    return reply;
+}
+
+RkReply rk_debugger_query(RkDebugger *debugger, const RkSelection *ranks, const char *line)
+{
+    RkAnswers *values = debugger->values;
+    RkTranscript *transcript = debugger->transcript;
+    debugger->values = rk_answers_new();
+    debugger->transcript = rk_transcript_new();
+    RkReply reply =
+        ranks ? rk_debugger_execute_on(debugger, ranks, line) : rk_debugger_execute(debugger, line);
+    rk_answers_free(debugger->values);
+    rk_transcript_free(debugger->transcript);
+    debugger->values = values;
+    debugger->transcript = transcript;
     return reply;
 }
 

@@ -19,6 +19,10 @@ RkReply rk_debugger_execute(RkDebugger *debugger, const char *line);
 
 /** The same on @ranks, or with NULL on all, whatever the focus is. */
 RkReply rk_debugger_execute_on(RkDebugger *debugger, const RkSelection *ranks, const char *line);
+
+/** Runs a line of a face's own, on @ranks or with NULL on the focus. Neither `values` nor the log
+ * has its answers. */
+RkReply rk_debugger_query(RkDebugger *debugger, const RkSelection *ranks, const char *line);
 void rk_reply_clear(RkReply *reply);
 
 /** Makes @reply a failure if it has a script, and @depth scripts too many are running already. */
@@ -39,9 +43,18 @@ typedef struct {
     const char *name;         /* In full. */
     const char *arguments;    /* With any /FORMAT, and without the scope. */
     const RkSelection *ranks; /* The scope, or else the focus. */
-    bool is_everywhere;       /* Neither of those is set. */
+    bool is_everywhere;       /* Neither of those is set, or the scope is $all. */
     RkReply *reply;
+    bool has_scope;
+    /* If @ranks are a part of a command's, and the parts may name the same file: all of them. */
+    const RkSelection *file_sharers;
+    int depth; /* How many commands have led to this one. */
 } RkCall;
+
+#define RK_NO_APP_YET "there is no application yet; `launch` or `attach` one, or see `help`"
+
+/** Runs @line in the place of @call: on its ranks unless @line has a scope, and into its reply. */
+bool rk_call_run_line(const RkCall *call, const char *line, GError **error);
 
 typedef struct {
     const char *name, *aliases, *usage, *summary;
@@ -51,6 +64,7 @@ typedef struct {
         RK_NEEDS_ARGUMENTS = 1 << 1,
         RK_REPEATS = 1 << 2,
         RK_HAS_OWN_SCOPES = 1 << 3,
+        RK_SETS_BPNUM = 1 << 4,
     } flags;
 } RkDebugCommand;
 

@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "debugger/compare_commands.h"
+#include "debugger/transcript.h"
 #include "session/run_control.h"
 
 #include <string.h>
@@ -24,9 +25,11 @@ static void breakpoint_free(gpointer data)
     g_free(breakpoint);
 }
 
-static void display_free(gpointer display)
+static void display_free(gpointer data)
 {
-    g_free(((RkDisplay *)display)->arguments);
+    RkDisplay *display = data;
+    g_free(display->arguments);
+    g_clear_pointer(&display->ranks, g_array_unref);
     g_free(display);
 }
 
@@ -42,6 +45,8 @@ RkDebugger *rk_debugger_new(const RkDebuggerOptions *options)
     RkDebugger debugger = {
         .options = *options,
         .comparing = rk_comparing_new(),
+        .transcript = rk_transcript_new(),
+        .folder = g_get_current_dir(),
         .apps = g_ptr_array_new_with_free_func((GDestroyNotify)rk_app_free),
         .sets =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
@@ -71,6 +76,8 @@ void rk_debugger_free(RkDebugger *debugger)
         pass_output(debugger, app, true);
     }
     rk_comparing_free(debugger->comparing);
+    rk_transcript_free(debugger->transcript);
+    g_free(debugger->folder);
     g_ptr_array_unref(debugger->apps);
     g_hash_table_unref(debugger->sets);
     g_clear_pointer(&debugger->focus, g_array_unref);

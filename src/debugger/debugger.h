@@ -38,19 +38,24 @@ typedef struct {
 
 typedef struct {
     uint32_t number;
-    char *arguments; /* As for print. */
+    char *arguments;    /* As for print. */
+    RkSelection *ranks; /* NULL for all. */
 } RkDisplay;
 
-typedef struct RkComparing RkComparing; /* See compare_commands.h. */
+typedef struct RkComparing RkComparing;   /* See compare_commands.h. */
+typedef struct RkTranscript RkTranscript; /* See transcript.h. */
 
 typedef struct {
     RkDebuggerOptions options;
     RkComparing *comparing;
+    RkTranscript *transcript;
+    char *folder; /* For the files that commands name. `cd` changes it. */
     GPtrArray *apps;
     GHashTable *sets;   /* From a name to its RkSelection. */
     RkSelection *focus; /* NULL for all. */
     GPtrArray *breakpoints, *displays;
     uint32_t last_breakpoint, last_display;
+    uint32_t bpnum; /* The breakpoint that the last such command has set; 0 if that failed. */
 
     /* What has happened, until it is shown. */
     RkAnswers *changes, *log;

@@ -35,7 +35,6 @@ char *rk_expression_rewrite(const char *expression)
 void rk_evaluate(RkDebugger *debugger, const RkSelection *ranks, const char *arguments,
                  RkAnswers *answers)
 {
-    // Unlike print, this has no number in gdb's history, which would differ between ranks.
     g_autofree char *expression = rk_expression_rewrite(arguments),
                     *command = g_strconcat("output ", expression, NULL);
     rk_debugger_ask_stopped(debugger, ranks,

@@ -9,6 +9,6 @@
  */
 char *rk_expression_rewrite(const char *expression);
 
-/** Adds the value of "[/FORMAT] EXPRESSION" on each of @ranks. */
+/** Adds the value of "[/FORMAT] EXPRESSION" on each of @ranks. It enters no history. */
 void rk_evaluate(RkDebugger *debugger, const RkSelection *ranks, const char *arguments,
                  RkAnswers *answers);

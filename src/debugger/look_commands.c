@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "debugger/compare_commands.h"
 #include "debugger/expressions.h"
+#include "debugger/gdb_commands.h"
 #include "debugger/spread.h"
+#include "gdb/command_table.h"
 
 #include <string.h>
 
@@ -18,19 +20,21 @@ static void ask(const RkCall *call, const char *operation, const char *text, int
         call->reply->answers);
 }
 
-static bool pass_on(const RkCall *call)
+static RkGdbCommandKind find_gdb_kind(const RkCall *call)
 {
     g_autofree char *line = g_strjoin(" ", call->name, call->arguments, NULL);
-    g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
-    rk_debugger_steer(call->debugger, live,
-                      json_pack("{s:s, s:s}", "op", "passthrough", "text", line),
-                      call->reply->answers);
-    return true;
+    return rk_gdb_command_parse(line).kind;
 }
 
+// Serves print, output and display. Only print's value enters each rank's history.
 static bool run_print(const RkCall *call, GError **error G_GNUC_UNUSED)
 {
-    rk_evaluate(call->debugger, call->ranks, call->arguments, call->reply->answers);
+    if (g_str_equal(call->name, "print")) {
+        g_autofree char *expression = rk_expression_rewrite(call->arguments);
+        ask(call, "print", expression, 0);
+    } else {
+        rk_evaluate(call->debugger, call->ranks, call->arguments, call->reply->answers);
+    }
     call->reply->summary =
         rk_summarise_numbers(call->reply->answers, call->debugger->apps->len > 1);
     return true;
@@ -69,12 +73,13 @@ static bool run_display(const RkCall *call, GError **error G_GNUC_UNUSED)
 {
     RkDebugger *debugger = call->debugger;
     if (*call->arguments) {
-        RkDisplay display = {++debugger->last_display, g_strdup(call->arguments)};
+        RkDisplay display = {++debugger->last_display, g_strdup(call->arguments),
+                             call->is_everywhere ? NULL : rk_selection_copy(call->ranks)};
         g_ptr_array_add(debugger->displays, g_memdup2(&display, sizeof display));
         return run_print(call, error);
     }
     RK_FOREACH (const RkDisplay, display, debugger->displays) {
-        rk_debugger_say(call->reply->answers, NULL, false, "%u: %s", display->number,
+        rk_debugger_say(call->reply->answers, display->ranks, false, "%u: %s", display->number,
                         display->arguments);
     }
     return true;
@@ -117,41 +122,45 @@ void rk_remember_places(const RkCall *call)
 static bool run_frame(const RkCall *call, GError **error)
 {
     bool is_frame = g_str_equal(call->name, "frame");
-    const char *function = g_str_has_prefix(call->arguments, "function ")
-                               ? strchr(call->arguments, ' ') + 1
-                               : call->arguments;
+    bool has_keyword =
+        rk_text_matches(call->arguments, "function* level*") && strchr(call->arguments, ' ');
+    const char *which = has_keyword ? strchr(call->arguments, ' ') + 1 : call->arguments;
     int count;
-    if (parse_count(call->arguments, !is_frame, &count)) {
+    if (parse_count(which, !is_frame, &count)) {
         ask(call, is_frame && *call->arguments ? "frame" : "up", "",
             g_str_equal(call->name, "down") ? -count : count);
     } else if (!is_frame) {
         return rk_fail(error, RK_ERROR_USAGE, "write: %s [COUNT]", call->name);
-    } else if (g_str_has_prefix(call->arguments, "apply ")) {
-        pass_on(call);
+    } else if (find_gdb_kind(call) == RK_GDB_FRAME_APPLY) {
+        return rk_pass_call_to_gdb(call, error);
     } else {
-        ask(call, "function", function, 0);
+        ask(call, "function", which, 0);
     }
     rk_remember_places(call);
     return true;
 }
 
-static bool run_thread(const RkCall *call, GError **error G_GNUC_UNUSED)
+static bool run_thread(const RkCall *call, GError **error)
 {
     int number;
     if (!parse_count(call->arguments, 0, &number)) {
-        return pass_on(call);
+        return find_gdb_kind(call) == RK_GDB_SELECTS
+                   ? rk_fail(error, RK_ERROR_USAGE,
+                             "write: thread NUMBER, with one from `info threads`; `focus` chooses "
+                             "the ranks")
+                   : rk_pass_call_to_gdb(call, error);
     }
     ask(call, *call->arguments ? "thread" : "threads", "", number);
     rk_remember_places(call);
     return true;
 }
 
-static bool run_list(const RkCall *call, GError **error G_GNUC_UNUSED)
+static bool run_list(const RkCall *call, GError **error)
 {
     int line;
     if (!parse_count(call->arguments, 0, &line)) {
         call->reply->repeats = false;
-        return pass_on(call);
+        return rk_pass_call_to_gdb(call, error);
     }
     call->reply->repeats = line == 0;
     ask(call, "list", "", line);
@@ -168,17 +177,17 @@ static bool run_info(const RkCall *call, GError **error)
     if (g_str_equal(word, "gpu")) {
         return rk_list_gpu(call, rest, error);
     }
-    if (g_str_has_prefix("breakpoints", topic) || g_str_has_prefix("watchpoints", topic) ||
-        g_str_equal(topic, "tracepoints")) {
-        rk_list_breakpoints(call);
-    } else if (strlen(topic) > 1 && g_str_has_prefix("threads", topic)) {
+    if (g_str_has_prefix("breakpoints", word) || g_str_has_prefix("watchpoints", word)) {
+        return rk_list_breakpoints(call, rest, error);
+    }
+    if (strlen(topic) > 1 && g_str_has_prefix("threads", topic)) {
         ask(call, "threads", "", 0);
     } else if (rk_text_matches(topic, "call calls")) {
         ask(call, "calls", "", 0);
     } else if (rk_text_matches(topic, "lo loc local locals ar arg args")) {
         ask(call, "command", *topic == 'l' ? "info locals" : "info args", 0);
     } else {
-        pass_on(call);
+        return rk_pass_call_to_gdb(call, error);
     }
     return true;
 }
@@ -198,7 +207,7 @@ static bool run_report(const RkCall *call, GError **error)
         rk_text_matches(call->arguments, "-all --all-frames") || g_str_equal(call->name, "queues");
     bool is_tree = g_str_equal(call->name, "backtrace");
     if (is_tree && *call->arguments && !options.all_frames) {
-        return pass_on(call);
+        return rk_pass_call_to_gdb(call, error);
     }
     g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
     RK_FOREACH_VALUE (const RkPart, part, live) {
@@ -237,16 +246,18 @@ const RkDebugCommand rk_look_commands[] = {
     {"thread", "t", "[NUMBER]", "List each rank's threads, or select one", run_thread,
      RK_NEEDS_APP},
     {"list", "l", "[LINE | FUNCTION]", "Show the source", run_list, RK_NEEDS_APP},
-    {"print", "p inspect output", "[/FORMAT] EXPRESSION",
+    {"print", "p inspect", "[/FORMAT] EXPRESSION",
      "Show a value, or a slice such as v[3..10]; many numbers are summarised", run_print,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+    {"output", "", "[/FORMAT] EXPRESSION", "The same, without keeping the value as $, $1 and so on",
+     run_print, RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
     {"values", "", "[EXPRESSION]", "List every rank's value, or the last answers in full",
      run_values},
-    {"x", "", "[/FORMAT] ADDRESS", "Show memory", run_examine, RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+    {"x", "", "[/FORMAT] [ADDRESS]", "Show memory, or each rank's next", run_examine, RK_NEEDS_APP},
     {"assign", "", "NAME VALUE", "Change a variable, as `set var` does", run_assign,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
-    {"display", "disp", "[[/FORMAT] EXPRESSION]", "Print a value at every stop", run_display,
-     RK_NEEDS_APP},
+    {"display", "disp", "[[/FORMAT] EXPRESSION]",
+     "Print a value at every stop of the ranks in focus", run_display, RK_NEEDS_APP},
     {"undisplay", "", "[NUMBER]", "Stop printing it", run_undisplay},
     {"locals", "", "", "Show the local variables", run_variables, RK_NEEDS_APP},
     {"args", "", "", "Show the function's arguments", run_variables, RK_NEEDS_APP},

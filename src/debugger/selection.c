@@ -78,6 +78,26 @@ RkSelection *rk_selection_in(const RkSelection *selection, const char *states)
     return some;
 }
 
+RkSelection *rk_selection_subtract(const RkSelection *a, const RkSelection *b)
+{
+    RkSelection *rest = rk_selection_new();
+    RK_FOREACH_VALUE (const RkPart, part, a) {
+        g_autoptr(RkRankSet) ranks = rk_rank_set_copy(part->ranks);
+        const RkRankSet *others = rk_selection_ranks(b, part->app);
+        if (others) {
+            rk_rank_set_remove_all(ranks, others);
+        }
+        rk_selection_add(rest, part->app, ranks);
+    }
+    return rest;
+}
+
+RkSelection *rk_selection_intersect(const RkSelection *a, const RkSelection *b)
+{
+    g_autoptr(RkSelection) only_in_a = rk_selection_subtract(a, b);
+    return rk_selection_subtract(a, only_in_a);
+}
+
 bool rk_selection_has_running(const RkSelection *selection)
 {
     g_autoptr(RkSelection) running = rk_selection_in(selection, "running");

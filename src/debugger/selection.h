@@ -22,6 +22,12 @@ void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks
 /** Returns those ranks of @selection whose state is among @states, such as "stopped running". */
 RkSelection *rk_selection_in(const RkSelection *selection, const char *states);
 
+/** Returns the ranks that are in both. */
+RkSelection *rk_selection_intersect(const RkSelection *a, const RkSelection *b);
+
+/** Returns the ranks of @a that are not in @b. */
+RkSelection *rk_selection_subtract(const RkSelection *a, const RkSelection *b);
+
 bool rk_selection_has_running(const RkSelection *selection);
 
 /** Returns the ranks of @app in @selection, or NULL. */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "debugger/expressions.h"
 #include "debugger/spread.h"
+#include "debugger/transcript.h"
 #include "verdict/positions.h"
 
 #include <string.h>
@@ -261,7 +262,9 @@ static void add_displays(RkDebugger *debugger, const RkSelection *ranks, RkAnswe
 {
     RK_FOREACH (const RkDisplay, display, debugger->displays) {
         g_autoptr(RkAnswers) values = rk_answers_new();
-        rk_evaluate(debugger, ranks, display->arguments, values);
+        g_autoptr(RkSelection) asked =
+            rk_selection_intersect(ranks, display->ranks ? display->ranks : ranks);
+        rk_evaluate(debugger, asked, display->arguments, values);
         g_autofree char *summary = rk_summarise_numbers(values, debugger->apps->len > 1);
         if (summary) {
             rk_debugger_say(answers, NULL, false, "%u: %s: %s", display->number, display->arguments,
@@ -316,6 +319,7 @@ void rk_take_happenings(RkDebugger *debugger, RkAnswers *answers)
     if (stopped->len > 0) {
         add_displays(debugger, stopped, answers);
     }
+    rk_transcript_add_news(debugger, answers);
 }
 
 bool rk_gather_happenings(RkDebugger *debugger, RkAnswers *answers)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "doctor/paths.h"
 #include "gdb/advice.h"
+#include "gdb/convenience.h"
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
 #include "gdb/python_breakpoints.h"
@@ -141,8 +142,21 @@ static RkMiCall *insert(RkInferior *inferior, const json_t *description, bool ma
                         RkMiBatch *batch)
 {
     const char *kind = rk_mi_text(description, "kind"),
-               *location = rk_mi_text(description, "location");
-    const char *condition = rk_mi_text(description, "condition");
+               *written_location = rk_mi_text(description, "location"),
+               *written_condition = rk_mi_text(description, "condition");
+    // A catchpoint's argument may be a regular expression.
+    g_autofree char *location = g_str_equal(kind, "catch")
+                                    ? g_strdup(written_location)
+                                    : rk_convenience_rewrite(inferior, written_location, NULL);
+    g_autofree char *condition =
+        written_condition ? rk_convenience_rewrite(inferior, written_condition, NULL) : NULL;
+    // Rewriting a name for the first time waits for gdb, which must not happen in the middle of a
+    // hit.
+    const json_t *traced = json_object_get(description, "trace");
+    for (size_t i = 0; i < json_array_size(traced); i++) {
+        g_free(
+            rk_convenience_rewrite(inferior, json_string_value(json_array_get(traced, i)), NULL));
+    }
     if (!g_str_equal(kind, "break")) {
         return rk_inferior_type(inferior, batch, "%s %s%s%s", kind, location,
                                 condition ? " if " : "", condition ? condition : "");
@@ -234,6 +248,14 @@ static bool is_watchpoint(const RkCrew *crew, uint32_t number)
         "break catch");
 }
 
+// An address, or a line in a variable, may be another in each rank.
+static bool is_computed(const json_t *description)
+{
+    const char *location = rk_mi_text(description, "location");
+    return rk_text_matches(rk_mi_text(description, "kind"), "break") &&
+           (*location == '*' || strchr(location, '$'));
+}
+
 // A refusal may delete gdb's breakpoint, so all that are meant get their use first.
 static void distribute(const RkMiCall *call, RkBreakpointUse use, const GPtrArray *meant,
                        RkAnswers *answers)
@@ -262,7 +284,7 @@ void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *descrip
         return;
     }
     // A watchpoint is in one inferior's memory.
-    bool is_shared = !is_watchpoint(crew, number);
+    bool watches = is_watchpoint(crew, number), is_shared = !watches && !is_computed(description);
     g_autoptr(GPtrArray) leaders = g_ptr_array_new();
     g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL),
                           heads = g_hash_table_new(NULL, NULL);
@@ -273,14 +295,14 @@ void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *descrip
             g_ptr_array_add(leaders, inferior);
         }
     }
-    if (!is_shared) {
+    if (watches) {
         g_ptr_array_unref(rk_libraries_read_stacks(inferiors));
     }
     g_autoptr(RkMiBatch) calls = insert_all(leaders, description);
     RK_FOREACH (const RkMiCall, call, calls) {
         RkBreakpointUse use = {number, find_number(call)};
         // gdb was given it only to check it. A vendor's tests it itself, in each thread of a warp.
-        if (is_shared && !((RkInferior *)call->owner)->group->vendor &&
+        if (!watches && !((RkInferior *)call->owner)->group->vendor &&
             (use.condition = rk_text_intern(rk_mi_text(description, "condition")))) {
             rk_gdb_send(call->gdb, NULL, NULL, "-break-condition %d", use.gdb_number);
         }
@@ -319,7 +341,8 @@ void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t num
                                                : NULL;
             rk_python_send_orders(inferior->head);
         } else {
-            rk_inferior_type(inferior, batch, "%s %d %s", change, use->gdb_number, value);
+            g_autofree char *own = rk_convenience_rewrite(inferior, value, NULL);
+            rk_inferior_type(inferior, batch, "%s %d %s", change, use->gdb_number, own);
             if (is_our_condition && !inferior->group->vendor) {
                 rk_gdb_send(inferior->group->gdb, NULL, NULL, "-break-condition %d",
                             use->gdb_number);

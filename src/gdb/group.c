@@ -65,6 +65,7 @@ RkGroup *rk_group_start(const char *debugger, const char *program, bool has_core
                        .inferiors = g_ptr_array_new(),
                        .moves = g_hash_table_new(NULL, NULL),
                        .doors = g_hash_table_new(NULL, NULL),
+                       .variables = g_hash_table_new(NULL, NULL),
                        .locations =
                            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
     if (!(group->gdb = rk_gdb_start(debugger, rk_group_take_event, group, error))) {
@@ -89,6 +90,7 @@ void rk_group_free(RkGroup *group)
     g_hash_table_unref(group->locations);
     g_hash_table_unref(group->moves);
     g_hash_table_unref(group->doors);
+    g_hash_table_unref(group->variables);
     g_free(group);
 }
 

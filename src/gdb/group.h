@@ -16,7 +16,10 @@ typedef struct {
     GHashTable *locations; /* From a breakpoint's number in this gdb to its latest description. */
     GHashTable *moves;     /* The interned folders that its source path has been told of. */
     GHashTable *doors;     /* See doors.h. From an interned name to its breakpoint's number. */
-    bool has_python_stop;  /* That breakpoint has been set. */
+    GHashTable
+        *variables; /* See convenience.h. From an interned name to whether it is the user's. */
+    bool has_script_hooks;    /* See scripts.h. */
+    bool has_python_stop;     /* That breakpoint has been set. */
     bool stops_without_lines; /* gdb's step-mode. */
     struct RkInferior *last_ended;
 } RkGroup;

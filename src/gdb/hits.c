@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "gdb/breakpoints.h"
+#include "gdb/convenience.h"
 #include "gdb/libraries.h"
 #include "gdb/placement.h"
 
@@ -95,7 +96,8 @@ static bool is_hit(const Hit *hit, const RkBreakpointUse *use)
 
 static RkMiCall *evaluate(const Hit *hit, RkMiBatch *batch, const char *expression)
 {
-    g_autofree char *quoted = rk_mi_quote(expression);
+    g_autofree char *own = rk_convenience_rewrite(hit->inferior, expression, NULL),
+                    *quoted = rk_mi_quote(own);
     return rk_gdb_send(hit->inferior->group->gdb, batch, NULL,
                        "-data-evaluate-expression --thread %d --frame 0 %s", hit->thread, quoted);
 }

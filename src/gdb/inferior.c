@@ -31,6 +31,7 @@ RkInferior *rk_inferior_new(RkCrew *crew, uint32_t rank, pid_t pid, GArray *brea
                              .folder = rk_text_intern(folder ? folder : "/"),
                              .ever_loaded = g_ptr_array_new(),
                              .told = g_hash_table_new(NULL, NULL),
+                             .user_state = rk_user_state_new(),
                              .held_call = -1,
                              .core_file = -1};
     g_array_set_clear_func(inferior->threads, thread_clear);
@@ -48,6 +49,7 @@ void rk_inferior_free(RkInferior *inferior)
     g_ptr_array_unref(inferior->unfollowed);
     g_ptr_array_unref(inferior->ever_loaded);
     g_hash_table_unref(inferior->told);
+    rk_user_state_free(inferior->user_state);
     rk_close(&inferior->held_call);
     rk_close(&inferior->core_file);
     g_clear_pointer(&inferior->depth, g_ptr_array_unref);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gdb/group.h"
+#include "gdb/user_state.h"
 #include "model/answers.h"
 #include "model/frame.h"
 
@@ -79,8 +80,8 @@ typedef struct RkInferior {
     /* The selected thread and frame, and what is there. */
     int thread, frame;
     RkFrame place;
-    bool is_frame_chosen; /* By us, as the innermost of the user's own. */
-    uint32_t listed_line;
+    bool is_frame_chosen;    /* By us, as the innermost of the user's own. */
+    RkUserState *user_state; /* A worker uses its head's, but for the position in the source. */
 
     const char *motion;          /* The step that the selected thread is making, or NULL. */
     const char *motion_argument; /* Interned, like @motion. */

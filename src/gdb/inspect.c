@@ -4,8 +4,8 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "gdb/gpu.h"
-#include "gdb/libraries.h"
 #include "gdb/motion.h"
+#include "gdb/positions.h"
 #include "gdb/stops.h"
 #include "gdb/vendor.h"
 
@@ -15,81 +15,49 @@ enum {
     LISTED_LINES = 10,
 };
 
-static void try_command(const GPtrArray *inferiors, const char *command, GPtrArray *again,
-                        RkAnswers *answers)
+static char *list_lines(RkInferior *inferior, const char *file, uint32_t first, GError **error)
 {
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    RK_FOREACH (RkInferior, inferior, inferiors) {
-        rk_inferior_type(inferior, batch, "%s", command);
-    }
-    rk_mi_batch_await(batch);
-    RK_FOREACH (const RkMiCall, call, batch) {
-        RkInferior *inferior = call->owner;
-        if (again && rk_error_wants_symbols(call->error)) {
-            g_ptr_array_add(again, inferior);
-        } else if (call->error || call->console->len > 0) {
-            const char *text = g_strchomp(call->error ? call->error : call->console->str);
-            rk_inferior_answer(inferior, answers, call->error, "%s%s", text,
-                               rk_gpu_explain_value(inferior, text));
-        }
-    }
-}
-
-void rk_inspect_command(const GPtrArray *inferiors, const char *command, bool needs_stack,
-                        RkAnswers *answers)
-{
-    g_autoptr(GPtrArray) stopped = g_ptr_array_new(), again = g_ptr_array_new();
-    RK_FOREACH (RkInferior, inferior, inferiors) {
-        if (needs_stack && inferior->state == RK_STOPPED) {
-            g_ptr_array_add(stopped, inferior);
-        }
-    }
-    g_ptr_array_unref(rk_libraries_read_stacks(stopped));
-    try_command(inferiors, command, again, answers);
-    rk_libraries_read_all(again);
-    try_command(again, command, NULL, answers);
-}
-
-static char *list_lines(const RkInferior *inferior, uint32_t first, GError **error)
-{
-    g_autofree char *path = g_strdup_printf(
-        "/proc/%d/root%s", inferior->pid ? inferior->pid : getpid(), inferior->place.file);
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/root%s", inferior->pid ? inferior->pid : getpid(), file);
     g_autofree char *source = NULL;
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
         !g_file_get_contents(path, &source, NULL, NULL)) {
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET,
-                    "%s cannot be read; if it has moved, use `set substitute-path`.",
-                    inferior->place.file);
+                    "%s cannot be read; if it has moved, use `set substitute-path`.", file);
         return NULL;
     }
     g_auto(GStrv) lines = g_strsplit(g_strchomp(source), "\n", -1);
-    uint32_t count = g_strv_length(lines);
-    GString *text = g_string_new(NULL);
-    for (uint32_t line = first; line < first + LISTED_LINES && line <= count; line++) {
-        g_string_append_printf(text, "%c%4u  %s\n", line == inferior->place.line ? '>' : ' ', line,
-                               g_strchomp(lines[line - 1]));
-    }
+    uint32_t count = g_strv_length(lines), last = MIN(first + LISTED_LINES - 1, count);
     if (first > count) {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "%s has only %u lines.",
-                    rk_text_basename(inferior->place.file), count);
+                    rk_text_basename(file), count);
+        return NULL;
     }
-    return g_string_free(text, first > count);
+    GString *text = g_string_new(NULL);
+    for (uint32_t line = first; line <= last; line++) {
+        bool is_selected = file == inferior->place.file && line == inferior->place.line;
+        g_string_append_printf(text, "%c%4u  %s\n", is_selected ? '>' : ' ', line,
+                               g_strchomp(lines[line - 1]));
+    }
+    rk_position_set_source(inferior, file, first, last);
+    return g_string_free(text, false);
 }
 
 void rk_inspect_list(const GPtrArray *inferiors, uint32_t line, RkAnswers *answers)
 {
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        if (!inferior->place.file) {
+        const RkSourcePosition *listed = &inferior->user_state->source;
+        const char *file = listed->file ? listed->file : inferior->place.file;
+        if (!file) {
             rk_inferior_answer(inferior, answers, true, "This frame has no lines; build with -g.");
             continue;
         }
         uint32_t middle = line ? line : inferior->place.line;
-        uint32_t first = !line && inferior->listed_line
-                             ? inferior->listed_line
+        uint32_t first = !line && listed->file
+                             ? listed->last_line + 1
                              : MAX(middle, LISTED_LINES / 2 + 1) - LISTED_LINES / 2;
-        inferior->listed_line = first + LISTED_LINES;
         g_autoptr(GError) error = NULL;
-        g_autofree char *text = list_lines(inferior, first, &error);
+        g_autofree char *text = list_lines(inferior, file, first, &error);
         rk_inferior_answer(inferior, answers, !text, "%s", error ? error->message : text);
     }
 }

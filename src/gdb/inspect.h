@@ -4,10 +4,6 @@
 #include "gdb/crew.h"
 #include "target/snapshot.h"
 
-/** Runs @command as a user would type it, and answers with what it prints. */
-void rk_inspect_command(const GPtrArray *inferiors, const char *command, bool needs_stack,
-                        RkAnswers *answers);
-
 /** Lists the source: around @line, or with 0 around the selected line and then on from there. */
 void rk_inspect_list(const GPtrArray *inferiors, uint32_t line, RkAnswers *answers);
 

@@ -117,5 +117,6 @@ char *rk_mi_negate(const char *condition)
 
 bool rk_mi_value_is_true(const char *value)
 {
-    return rk_text_matches(value, "1 true .TRUE. True np.True_ tensor(True)");
+    // The user may have chosen another output radix.
+    return rk_text_matches(value, "1 0x1 01 true .TRUE. True np.True_ tensor(True)");
 }

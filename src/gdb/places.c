@@ -73,7 +73,7 @@ void rk_place_select(RkCrew *crew, RkInferior *inferior, const json_t *frame)
     inferior->frame = (int)rk_mi_number(frame, "level");
     inferior->place = rk_frame_from_gdb(inferior, frame);
     inferior->is_frame_chosen = false;
-    inferior->listed_line = 0;
+    inferior->user_state->source = (RkSourcePosition){0};
     if (inferior->place.line) {
         const RkLibrary *library = rk_library_at(inferior, rk_mi_number(frame, "addr"));
         struct stat built = {0};
@@ -92,7 +92,7 @@ void rk_place_select_python(RkInferior *inferior, const RkFrame *frame, int leve
     inferior->python.level = level;
     inferior->frame = 0;
     inferior->is_frame_chosen = false;
-    inferior->listed_line = 0;
+    inferior->user_state->source = (RkSourcePosition){0};
     rk_source_cache_fill(inferior->crew->sources, &inferior->place, inferior->pid,
                          rk_proc_started_us(inferior->pid));
 }

@@ -3,6 +3,7 @@
 #include "base/python_hook.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "gdb/convenience.h"
 #include "gdb/python_link.h"
 #include "gdb/python_values.h"
 
@@ -28,19 +29,23 @@ bool rk_breakpoint_is_in_python(const json_t *description)
     return parts != NULL;
 }
 
-static void append_order(GString *orders, const RkBreakpointUse *use, const json_t *description)
+static void append_order(GString *orders, const RkInferior *inferior, const RkBreakpointUse *use)
 {
+    const json_t *description = rk_breakpoint_describe(inferior, use);
     g_auto(GStrv) parts = split_location(description);
     const json_t *expressions = json_object_get(description, "trace");
     if (!parts) {
         return;
     }
-    g_autofree char *fields =
-        g_strjoin(RK_PYTHON_FIELD, parts[0], parts[1], use->is_disabled ? "off" : "on",
-                  use->condition ? use->condition : "", NULL);
+    g_autofree char *condition =
+        rk_convenience_expand_rank(use->condition ? use->condition : "", inferior->rank);
+    g_autofree char *fields = g_strjoin(RK_PYTHON_FIELD, parts[0], parts[1],
+                                        use->is_disabled ? "off" : "on", condition, NULL);
     g_string_append_printf(orders, "%u" RK_PYTHON_FIELD "%s", use->number, fields);
     for (size_t i = 0; i < json_array_size(expressions); i++) {
-        g_string_append_printf(orders, RK_PYTHON_FIELD "%s", rk_python_field(expressions, i));
+        g_autofree char *expression =
+            rk_convenience_expand_rank(rk_python_field(expressions, i), inferior->rank);
+        g_string_append_printf(orders, RK_PYTHON_FIELD "%s", expression);
     }
     g_string_append(orders, RK_PYTHON_RECORD);
 }
@@ -64,7 +69,7 @@ bool rk_python_send_orders(RkInferior *inferior)
 {
     g_autoptr(GString) orders = g_string_new(NULL);
     RK_FOREACH_VALUE (const RkBreakpointUse, use, inferior->breakpoints) {
-        append_order(orders, use, rk_breakpoint_describe(inferior, use));
+        append_order(orders, inferior, use);
     }
     RK_FOREACH (RkInferior, worker, inferior->workers) {
         write_orders(worker, orders);

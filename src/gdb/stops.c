@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gdb/advice.h"
 #include "gdb/breakpoints.h"
+#include "gdb/convenience.h"
 #include "gdb/events.h"
 #include "gdb/gpu.h"
 #include "gdb/hits.h"
@@ -14,6 +15,7 @@
 #include "gdb/places.h"
 #include "gdb/python_link.h"
 #include "gdb/python_stops.h"
+#include "gdb/signal_handling.h"
 #include "gdb/vendor.h"
 #include "gdb/walk.h"
 #include "gdb/workers.h"
@@ -126,6 +128,9 @@ static void take_end_of_step(RkPass *pass, RkInferior *inferior, int thread, con
         return;
     }
     const char *value = inferior->is_returning ? NULL : rk_mi_text(event, "return-value");
+    if (value) {
+        rk_history_add(inferior, rk_mi_text(event, "gdb-result-var"));
+    }
     end_step(pass, inferior, thread, event, is_astray ? NULL : frame,
              value ? g_strdup_printf("Value returned is %s", value) : NULL);
 }
@@ -149,7 +154,7 @@ static void take_stop(RkPass *pass, RkInferior *inferior, int thread, const json
         rk_python_take_stop(pass, inferior, thread, event);
     } else if (rk_event_is_hit(event)) {
         rk_hits_take(pass, inferior, thread, event);
-    } else if (is_interruption(event)) {
+    } else if (rk_signal_handling_passes_over(inferior, thread, signal) || is_interruption(event)) {
         rk_pass_over(pass, inferior, thread, event);
     } else if (rk_text_matches(reason, "end-stepping-range function-finished location-reached")) {
         take_end_of_step(pass, inferior, thread, event);

@@ -102,13 +102,8 @@ json_t *rk_ask_run(RkDesk *desk, const json_t *question, GError **error)
 
 json_t *rk_ask_look(RkDesk *desk, const json_t *question, GError **error G_GNUC_UNUSED)
 {
-    // `values` is to list the user's last answers, not these.
-    RkDebugger *debugger = desk->debugger;
-    RkAnswers *users = debugger->values;
-    debugger->values = rk_answers_new();
-    g_auto(RkReply) reply = rk_debugger_execute(debugger, rk_question_text(question, "line"));
-    rk_answers_free(debugger->values);
-    debugger->values = users;
+    g_auto(RkReply) reply =
+        rk_debugger_query(desk->debugger, NULL, rk_question_text(question, "line"));
     return json_pack("{s:o}", "answers", rk_answers_to_printable_json(reply.answers));
 }
 
