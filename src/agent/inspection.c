@@ -186,10 +186,11 @@ json_t *rk_inspect_progress(const RkWatchedJob *job, RkCopyDepth depth)
             io += hash_io(process->pid, 0);
         }
     }
-    return json_pack("{s:s, s:o, s:b, s:b, s:b, s:I, s:o}", "job", job->id, "ranks",
+    return json_pack("{s:s, s:o, s:b, s:b, s:b, s:I, s:o, s:o}", "job", job->id, "ranks",
                      rk_json_from_ranks(live), "parallel", rk_watched_job_is_parallel(job),
                      "failed", job->has_failed, "in_mpi", in_mpi, "io", (json_int_t)io, "ledgers",
-                     ledgers);
+                     ledgers, "launcher",
+                     rk_fields_to_json(rk_job_launcher_fields, &job->launcher));
 }
 
 typedef struct {

@@ -97,8 +97,9 @@ static char *make_id(RkRoster *roster, const RkIdentity *identity, pid_t launche
     return g_strdup_printf("%s #%u", key, count);
 }
 
+// @root is the process at which a launcher gave @identity, or NULL if none that we know did.
 static void place(RkRoster *roster, RkWatched *process, const RkIdentity *identity,
-                  pid_t launcher_pid)
+                  pid_t launcher_pid, RkProcess *root)
 {
     process->job = NULL;
     process->rank = identity->rank;
@@ -116,7 +117,10 @@ static void place(RkRoster *roster, RkWatched *process, const RkIdentity *identi
     if (!process->job) {
         process->job = g_new(RkWatchedJob, 1);
         *process->job = (RkWatchedJob){make_id(roster, identity, launcher_pid), *identity,
-                                       launcher_pid, g_ptr_array_new_with_free_func(watched_free)};
+                                       launcher_pid, g_ptr_array_new_with_free_func(watched_free),
+                                       .since_us = process->since_us};
+        process->job->launcher = root ? rk_job_launcher_find(root)
+                                      : (RkJobLauncher){identity->size > 1 ? 0 : process->pid};
         g_ptr_array_add(roster->jobs, process->job);
     }
     g_ptr_array_add(process->job->processes, process);
@@ -124,12 +128,12 @@ static void place(RkRoster *roster, RkWatched *process, const RkIdentity *identi
 }
 
 static void move(RkRoster *roster, RkWatched *process, const RkIdentity *identity,
-                 pid_t launcher_pid)
+                 pid_t launcher_pid, RkProcess *root)
 {
     guint at = 0;
     g_ptr_array_find(process->job->processes, process, &at);
     g_ptr_array_steal_index(process->job->processes, at);
-    place(roster, process, identity, launcher_pid);
+    place(roster, process, identity, launcher_pid, root);
 }
 
 // Variables that Rankle itself was started with, as in an interactive allocation, make no rank.
@@ -170,7 +174,7 @@ static RkWatched *admit(RkRoster *roster, RkProcess *process, RkProcess *root)
         .is_traced = roster->tracer && rk_tracer_add(roster->tracer, process->pid),
     };
     place(roster, watched, root ? rk_process_own_identity(root) : &(RkIdentity){.size = 1},
-          top->stat.parent);
+          top->stat.parent, root);
     g_hash_table_insert(roster->by_pid, GINT_TO_POINTER(watched->pid), watched);
     return watched;
 }
@@ -195,7 +199,7 @@ RkWatched *rk_roster_admit(RkRoster *roster, pid_t pid, RkAdmission admission)
         // A scan may have met it between a launcher's fork and the exec that makes it a rank.
         if (root && !rk_watched_job_is_parallel(known->job)) {
             known->root = root->pid;
-            move(roster, known, rk_process_own_identity(root), root->stat.parent);
+            move(roster, known, rk_process_own_identity(root), root->stat.parent, root);
         }
         return known;
     }
@@ -307,7 +311,7 @@ static void renumber(RkRoster *roster, RkWatchedJob *job)
     }
     g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, RK_COPY_IF_STILL);
     if (ledger->size > 1) {
-        move(roster, process, &(RkIdentity){.rank = ledger->rank, .size = ledger->size}, 0);
+        move(roster, process, &(RkIdentity){.rank = ledger->rank, .size = ledger->size}, 0, NULL);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "agent/faults.h"
 #include "launchers/job.h"
+#include "launchers/job_launcher.h"
 #include "model/stack.h"
 #include "runtimes/ledger_reader.h"
 #include "target/tracer.h"
@@ -18,6 +19,8 @@ typedef struct {
     bool has_failed;      /* Whatever ends from now on is no longer the first. */
     bool has_raised;      /* The same for exceptions. */
     bool has_spread;      /* It has run a launcher that reaches other hosts. */
+    RkJobLauncher launcher;
+    int64_t since_us;
 } RkWatchedJob;
 
 typedef struct {

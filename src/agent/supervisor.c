@@ -2,6 +2,8 @@
 
 #include "agent/coroner.h"
 #include "agent/loans.h"
+#include "agent/recovery.h"
+#include "agent/step_end.h"
 #include "base/scoped.h"
 
 #include <poll.h>
@@ -14,19 +16,48 @@ typedef struct {
     RkLoans *loans;
     pid_t launch;
     int64_t scan_at_us, scan_gap_us;
+    RkRecovery recovery;
+    GPtrArray *step_ends; // RkStepEnd, those under way.
 } Supervisor;
 
-// Takes @report. The failure @decides the run's status unless it is a script's to deal with.
-static void announce(RkWatcher *watcher, const char *job, RkReport *report, bool decides)
+// Returns the message that tells of a failure in @job. Takes @report.
+static json_t *describe_failure(const RkWatcher *watcher, const char *job, RkReport *report)
 {
     json_t *message = rk_message_from_report(report);
     json_object_set_new(message, "type", json_string("failure"));
     json_object_set_new(message, "job", json_string(job));
     json_object_set_new(message, "parallel", json_boolean(report->launcher || report->size > 1));
-    json_object_set_new(message, "decides", json_boolean(decides));
     json_object_set_new(message, "held", json_boolean(watcher->inspector.dying));
-    rk_watcher_send(watcher, message);
     rk_report_free(report);
+    return message;
+}
+
+static void announce(RkWatcher *watcher, const char *job, RkReport *report)
+{
+    rk_watcher_send(watcher, describe_failure(watcher, job, report));
+}
+
+// MPI_Abort with code 0 is a program's way to end all its ranks with success.
+static bool ends_job_on_purpose(const RkWatched *process, const RkFailure *failure)
+{
+    g_autoptr(RkRankLedger) ledger =
+        process->ledger ? rk_ledger_reader_copy(process->ledger, RK_COPY_WHOLE) : NULL;
+    return ledger && ledger->abort_code == 0 && g_str_equal(failure->kind, "mpi-abort");
+}
+
+static void announce_ending(RkWatcher *watcher, const RkWatched *process, RkReport *report)
+{
+    Supervisor *supervisor = watcher->role;
+    RkFailure failure = g_array_index(report->failures, RkFailure, 0);
+    if (!failure.later) {
+        supervisor->recovery = rk_recovery_after(process);
+    }
+    json_t *message = describe_failure(watcher, process->job->id, report);
+    json_object_set_new(message, "launcher",
+                        rk_fields_to_json(rk_job_launcher_fields, &process->job->launcher));
+    json_object_set_new(message, "on_purpose",
+                        json_boolean(ends_job_on_purpose(process, &failure)));
+    rk_watcher_send(watcher, message);
 }
 
 static json_t *answer_launched(RkWatcher *watcher, const json_t *request,
@@ -45,6 +76,12 @@ static json_t *answer_round(RkWatcher *watcher, const json_t *request, GError **
     if (!watcher->happenings.process) {
         rk_coroner_tick(&supervisor->coroner);
     }
+    rk_recovery_update(&supervisor->recovery, watcher->roster);
+    for (size_t i = supervisor->step_ends->len; i-- > 0;) {
+        if (rk_step_end_poll(supervisor->step_ends->pdata[i], watcher->roster)) {
+            g_ptr_array_remove_index(supervisor->step_ends, i);
+        }
+    }
     json_t *answer = rk_watcher_answer_round(watcher, request, error);
     bool is_lent = rk_loans_review(supervisor->loans, watcher->roster);
     json_object_set_new(answer, "lent", json_boolean(is_lent));
@@ -57,6 +94,7 @@ static json_t *answer_stacks(RkWatcher *watcher, const json_t *request, GError *
     if (json_is_true(json_object_get(request, "failed"))) {
         rk_roster_mark_failed_elsewhere(watcher->roster, rk_message_text(request, "job"));
         supervisor->coroner.has_reported = true;
+        supervisor->recovery = rk_recovery_after_remote(rk_message_text(request, "job"));
     }
     return rk_watcher_answer_stacks(watcher, request, error);
 }
@@ -90,7 +128,7 @@ static json_t *answer_terminate(RkWatcher *watcher, const json_t *request,
         // A serial program beside a parallel job is its driver or helper.
         if (rk_watched_job_is_parallel(job) == has_parallel) {
             announce(watcher, job->id,
-                     rk_coroner_examine_termination(&supervisor->coroner, job, failure), false);
+                     rk_coroner_examine_termination(&supervisor->coroner, job, failure));
         }
     }
     return rk_message_new("done");
@@ -103,9 +141,27 @@ static json_t *answer_finish(RkWatcher *watcher, const json_t *request,
     RkReport *report =
         rk_coroner_conclude(&supervisor->coroner, (int)rk_message_number(request, "status"));
     if (report) {
-        announce(watcher, supervisor->coroner.suspicion.job, report, false);
+        announce(watcher, supervisor->coroner.suspicion.job, report);
     }
-    return json_pack("{s:s, s:i}", "type", "done", "size", watcher->roster->largest_size);
+    rk_recovery_update(&supervisor->recovery, watcher->roster);
+    return json_pack("{s:s, s:i, s:s*}", "type", "done", "size", watcher->roster->largest_size,
+                     "replaced",
+                     supervisor->recovery.has_successor ? supervisor->recovery.job : NULL);
+}
+
+static json_t *answer_end_step(RkWatcher *watcher, const json_t *request,
+                               GError **error G_GNUC_UNUSED)
+{
+    Supervisor *supervisor = watcher->role;
+    const char *id = rk_message_text(request, "job");
+    RkWatchedJob *job = rk_roster_find_job(watcher->roster, id);
+    if (job) {
+        g_ptr_array_add(supervisor->step_ends, rk_step_end_begin(watcher->roster, job));
+    }
+    // Neither a driver's failure from now on nor an earlier doubt explains the launch's status.
+    rk_roster_mark_failed_elsewhere(watcher->roster, id);
+    supervisor->coroner.has_reported = true;
+    return rk_message_new("done");
 }
 
 static json_t *answer_hold(RkWatcher *watcher, const json_t *request, GError **error G_GNUC_UNUSED)
@@ -117,10 +173,9 @@ static json_t *answer_hold(RkWatcher *watcher, const json_t *request, GError **e
 }
 
 static const RkHandler handlers[] = {
-    {"launched", answer_launched},   {"round", answer_round},
-    {"stacks", answer_stacks},       {"core", answer_core},
-    {"terminate", answer_terminate}, {"finish", answer_finish},
-    {"hold", answer_hold},           {NULL},
+    {"launched", answer_launched}, {"round", answer_round},         {"stacks", answer_stacks},
+    {"core", answer_core},         {"terminate", answer_terminate}, {"finish", answer_finish},
+    {"hold", answer_hold},         {"end-step", answer_end_step},   {NULL},
 };
 
 // Until the front end says "resume" or falls silent, or a debugger takes the process.
@@ -172,8 +227,7 @@ static void attend_ending(RkWatcher *watcher)
     inspector->dying = process;
     RkReport *report = rk_coroner_examine(&supervisor->coroner);
     if (report) {
-        announce(watcher, process->job->id, report,
-                 rk_watched_job_is_parallel(process->job) || process->pid == supervisor->launch);
+        announce_ending(watcher, process, report);
         hold_ending(watcher);
     }
     inspector->dying = NULL;
@@ -195,7 +249,9 @@ static void scan_if_due(RkWatcher *watcher)
 void rk_supervise(RkWatcher *watcher, const json_t *message)
 {
     g_autoptr(RkLoans) loans = rk_loans_new(rk_message_text(message, "address"));
-    Supervisor supervisor = {.loans = loans};
+    g_autoptr(GPtrArray) step_ends =
+        g_ptr_array_new_with_free_func((GDestroyNotify)rk_step_end_free);
+    Supervisor supervisor = {.loans = loans, .step_ends = step_ends};
     rk_coroner_init(&supervisor.coroner, &watcher->inspector);
     watcher->role = &supervisor;
     watcher->handlers = handlers;

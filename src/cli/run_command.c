@@ -88,9 +88,10 @@ const RkCommand rk_command_run = {
     .name = "run",
     .arguments = "-- LAUNCH...",
     .summary = "Run a job, and say why if it dies or hangs",
-    .description = "LAUNCH is the line that you already type, such as `mpirun -n 64 ./app`.\n"
-                   "The status is the job's own; 1 if a rank failed yet the launcher gave 0;\n"
-                   "124 if Rankle ended a hung job; 125 if Rankle itself failed.\n",
+    .description =
+        "LAUNCH is the line that you already type, such as `mpirun -n 64 ./app`.\n"
+        "The status is the job's own; 1 if LAUNCH is a launcher whose 0 hides a failure;\n"
+        "124 if Rankle ended a hung job; 125 if Rankle itself failed.\n",
     .run = run_run,
     .takes_launch = true,
 };

@@ -8,6 +8,12 @@
 #define END_PATIENCE_US (3 * G_TIME_SPAN_SECOND)
 #define END_POLL_US (10 * G_TIME_SPAN_MILLISECOND)
 
+struct RkTermination {
+    RkProcessTree *tree;
+    GPtrArray *processes; // RkProcess, in that tree.
+    int64_t deadline_us;
+};
+
 // Sends the signal @number, which may be 0, to those that are still the same live process.
 static bool signal_all(const GPtrArray *processes, int number)
 {
@@ -22,18 +28,41 @@ static bool signal_all(const GPtrArray *processes, int number)
     return any;
 }
 
+RkTermination *rk_termination_begin(const GArray *pids)
+{
+    RkTermination termination = {rk_process_tree_read(), g_ptr_array_new(),
+                                 g_get_monotonic_time() + END_PATIENCE_US};
+    RK_FOREACH_VALUE (const pid_t, pid, pids) {
+        RkProcess *top = rk_process_tree_find(termination.tree, *pid);
+        if (top) {
+            g_ptr_array_extend_and_steal(termination.processes, rk_process_list_subtree(top));
+        }
+    }
+    signal_all(termination.processes, SIGTERM);
+    signal_all(termination.processes, SIGCONT);
+    return g_memdup2(&termination, sizeof termination);
+}
+
+bool rk_termination_poll(RkTermination *termination)
+{
+    bool is_late = g_get_monotonic_time() >= termination->deadline_us;
+    return !signal_all(termination->processes, is_late ? SIGKILL : 0) || is_late;
+}
+
+void rk_termination_free(RkTermination *termination)
+{
+    g_ptr_array_unref(termination->processes);
+    rk_process_tree_free(termination->tree);
+    g_free(termination);
+}
+
 void rk_launch_end(pid_t launch)
 {
-    g_autoptr(RkProcessTree) tree = rk_process_tree_read();
-    RkProcess *top = rk_process_tree_find(tree, launch);
-    g_autoptr(GPtrArray) processes = top ? rk_process_list_subtree(top) : g_ptr_array_new();
-    signal_all(processes, SIGTERM);
-    signal_all(processes, SIGCONT);
-    int64_t deadline_us = g_get_monotonic_time() + END_PATIENCE_US;
-    while (signal_all(processes, 0) && g_get_monotonic_time() < deadline_us) {
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(RkTermination) termination = rk_termination_begin(g_array_append_val(pids, launch));
+    while (!rk_termination_poll(termination)) {
         g_usleep(END_POLL_US);
     }
-    signal_all(processes, SIGKILL);
 }
 
 void rk_launch_end_with_group(pid_t launch)

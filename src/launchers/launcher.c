@@ -9,7 +9,7 @@
 
 const RkLauncher rk_launchers[RK_N_LAUNCHERS] = {
     {"torchrun", "RANK", "TORCHELASTIC_RUN_ID", "WORLD_SIZE",
-     "TORCHELASTIC_RUN_ID MASTER_ADDR MASTER_PORT", "torchrun pt_elastic"},
+     "TORCHELASTIC_RUN_ID MASTER_ADDR MASTER_PORT", "torchrun pt_elastic", .exits_with_one = true},
     {"DeepSpeed", "RANK", "CROSS_RANK", "WORLD_SIZE", "MASTER_ADDR MASTER_PORT", "deepspeed"},
     {"Open MPI", "OMPI_COMM_WORLD_RANK", NULL, "OMPI_COMM_WORLD_SIZE",
      "PMIX_NAMESPACE OMPI_MCA_ess_base_jobid", "mpirun* mpiexec* orterun prterun prun oshrun",
@@ -32,8 +32,10 @@ const RkLauncher rk_launchers[RK_N_LAUNCHERS] = {
     {"torch.distributed", "RANK", "WORLD_SIZE", "WORLD_SIZE", "MASTER_ADDR MASTER_PORT"},
 };
 
-static const char shells_and_filters[] =
-    "sh bash dash zsh ksh csh tcsh fish busybox env time timeout nice nohup stdbuf setsid numactl "
+static const char shells[] = "sh bash dash zsh ksh csh tcsh fish busybox";
+
+static const char wrappers_and_filters[] =
+    "env time timeout nice nohup stdbuf setsid numactl "
     "taskset hwloc-bind unshare nsenter setpriv bwrap singularity apptainer starter starter-suid "
     "shifter salloc sbatch make sudo su xargs flock strace ltrace perf nsys gdb sed awk gawk mawk "
     "grep tee cat tail head tr cut sort uniq ts gzip logger rankle";
@@ -176,8 +178,13 @@ bool rk_program_is_launcher(const char *name)
     return false;
 }
 
+bool rk_program_is_shell(const char *name)
+{
+    return rk_text_matches(name, shells);
+}
+
 bool rk_program_is_wrapper(const char *name)
 {
-    return rk_text_matches(name, shells_and_filters) || rk_text_matches(name, remote_starters) ||
-           rk_program_is_launcher(name);
+    return rk_program_is_shell(name) || rk_text_matches(name, wrappers_and_filters) ||
+           rk_text_matches(name, remote_starters) || rk_program_is_launcher(name);
 }

@@ -20,6 +20,7 @@ typedef struct {
     bool is_remote;        /* The ranks do not descend from the command. */
     const char *port;      /* The variable with the TCP port on which the command listens. */
     const char *id_option; /* The daemon's option that tells jobs apart, where no variable does. */
+    bool exits_with_one;   /* If a signal ends a rank. The others give a status that names it. */
 } RkLauncher;
 
 /** Where several claim a process at once, the earlier one is the inner or the more exact. */
@@ -54,6 +55,8 @@ bool rk_program_leaves_host(const char *name, GBytes *environment);
 
 /** Tests whether a program of this name starts ranks or stands between a launcher and them. */
 bool rk_program_is_launcher(const char *name);
+
+bool rk_program_is_shell(const char *name);
 
 /** Tests whether it is a launcher, a shell or a filter, and so not what the user means by a rank.
  */

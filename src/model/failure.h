@@ -13,6 +13,7 @@ typedef struct {
     bool has_address;
     const char *advice; /* A sentence on the cause or the cure, or NULL. */
     bool later;         /* It is known to have come after the job's first failure. */
+    bool recovered;     /* The launch went on with another attempt or job, and gave 0. */
 } RkFailure;
 
 /** What one rank held when the job was killed. */

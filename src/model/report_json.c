@@ -49,6 +49,7 @@ static const RkField failure_fields[] = {
     {"address", RK_FIELD_ADDRESS, offsetof(RkFailure, address)},
     {"advice", RK_FIELD_TEXT, offsetof(RkFailure, advice)},
     {"later", RK_FIELD_BOOL, offsetof(RkFailure, later)},
+    {"recovered", RK_FIELD_BOOL, offsetof(RkFailure, recovered)},
     {NULL},
 };
 

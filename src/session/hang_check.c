@@ -94,14 +94,15 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
     return g_steal_pointer(&report);
 }
 
-bool rk_check_for_lingering(RkWatch *watch, int64_t hang_after_us)
+const char *rk_check_for_lingering(RkWatch *watch, int64_t hang_after_us)
 {
     RK_FOREACH (RkJobHistory, job, watch->jobs) {
         if (job->has_failed && job->in_mpi && !job->is_lingering_reported &&
             MIN(rk_hang_watch_quiet_us(job->aftermath),
                 g_get_monotonic_time() - job->io_changed_us) >= hang_after_us) {
-            return job->is_lingering_reported = true;
+            job->is_lingering_reported = true;
+            return job->id;
         }
     }
-    return false;
+    return NULL;
 }

@@ -11,7 +11,7 @@
 RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **id, bool *is_hung);
 
 /**
- * Tests, once for each job, whether a rank has failed and the launcher has left the others to stand
- * still in MPI for @hang_after_us.
+ * Returns, once for each, the id of a job in which a rank has failed and the launcher has left the
+ * others to stand still in MPI for @hang_after_us; else NULL.
  */
-bool rk_check_for_lingering(RkWatch *watch, int64_t hang_after_us);
+const char *rk_check_for_lingering(RkWatch *watch, int64_t hang_after_us);

@@ -6,10 +6,13 @@
 #include "session/launch.h"
 #include "verdict/verdict.h"
 
+#define RECOVERY "another attempt or job followed, and the status was 0"
+
 void rk_incidents_clear(RkIncidents *incidents)
 {
     rk_run_folder_clear(&incidents->folder);
     rk_report_free(incidents->report);
+    rk_report_free(incidents->deliberate);
     g_clear_error(&incidents->save_error);
 }
 
@@ -68,6 +71,7 @@ void rk_incidents_add(RkIncidents *incidents, const char *job, RkReport *report,
     incidents->report = report;
     incidents->job = job;
     incidents->n_cores = 0;
+    incidents->was_job_ended = false;
     incidents->show_at_us = g_get_monotonic_time() + delay_us;
     rk_run_folder_begin_report(&incidents->folder);
     save(incidents);
@@ -130,9 +134,18 @@ void rk_incidents_add_later(RkIncidents *incidents, const char *job, const RkFai
     }
 }
 
+void rk_incidents_add_deliberate(RkIncidents *incidents, RkReport *report, bool is_of_launch)
+{
+    rk_report_free(incidents->deliberate);
+    incidents->deliberate = report;
+    incidents->is_deliberate_of_launch = is_of_launch;
+}
+
 static void save_uneventful(RkIncidents *incidents, uint32_t size, int wait_status)
 {
-    RkReport *report = incidents->report = rk_report_new();
+    bool was_aborted = incidents->deliberate && wait_status == 0;
+    RkReport *report = incidents->report =
+        was_aborted ? g_steal_pointer(&incidents->deliberate) : rk_report_new();
     report->size = size;
     report->outcome = rk_launch_outcome(wait_status);
     save(incidents);
@@ -141,31 +154,51 @@ static void save_uneventful(RkIncidents *incidents, uint32_t size, int wait_stat
     }
 }
 
-void rk_incidents_finish(RkIncidents *incidents, uint32_t size, int wait_status, bool was_ended)
+static void note_recovery(RkReport *report)
 {
+    report->outcome = rk_text_intern("finished");
+    g_autoptr(RkRankSet) all = rk_rank_set_new();
+    rk_labels_add(report->notes, all, NULL,
+                  report->failures->len == 0 ? "the job went on after this, and finished"
+                                             : "the launch recovered from this failure: " RECOVERY);
+    RK_FOREACH_VALUE (RkFailure, failure, report->failures) {
+        failure->recovered = true;
+    }
+}
+
+bool rk_incidents_finish(RkIncidents *incidents, const RkLaunchSummary *summary, int wait_status)
+{
+    if (!incidents->report && incidents->is_deliberate_of_launch && wait_status != 0) {
+        rk_incidents_add(incidents, NULL, g_steal_pointer(&incidents->deliberate),
+                         G_TIME_SPAN_SECOND);
+    }
     RkReport *report = incidents->report;
     if (!report) {
         if (incidents->folder.path) {
-            save_uneventful(incidents, size, wait_status);
+            save_uneventful(incidents, summary->size, wait_status);
         }
-        return;
+        return false;
     }
-    bool has_recovered = report->failures->len == 0 && wait_status == 0 && !was_ended;
+    bool has_failure = report->failures->len > 0;
+    bool has_recovered = wait_status == 0 && !incidents->was_job_ended &&
+                         (!has_failure || summary->was_job_replaced);
     if (has_recovered) {
-        report->outcome = rk_text_intern("finished");
-        g_autoptr(RkRankSet) all = rk_rank_set_new();
-        rk_labels_add(report->notes, all, NULL, "the job went on after this, and finished");
+        note_recovery(report);
     }
     if (has_recovered || report->failures->len > 1) {
         save(incidents);
     }
-    if (has_recovered) {
+    if (has_recovered && !has_failure) {
         rk_incidents_say(incidents, "the job went on, and has finished");
     } else if (incidents->show_at_us) {
         show(incidents);
     } else {
         // The launcher has had its say since, and the log is to end with the cause.
         rk_incidents_say(incidents, "%s", report->verdict->summary);
+        if (has_recovered) {
+            rk_incidents_say(incidents, "the launch recovered from that failure: " RECOVERY);
+        }
         say_where(incidents);
     }
+    return has_recovered;
 }

@@ -22,6 +22,11 @@ typedef struct {
     int64_t show_at_us; /* 0 once it has been shown. */
     GError *save_error;
     uint32_t n_cores;
+    bool was_job_ended; /* By Rankle. */
+
+    /* The last MPI_Abort with code 0, or NULL; and whether the launch was that job's launcher. */
+    RkReport *deliberate;
+    bool is_deliberate_of_launch;
 } RkIncidents;
 
 void rk_incidents_clear(RkIncidents *incidents);
@@ -42,9 +47,15 @@ void rk_incidents_add_later(RkIncidents *incidents, const char *job, const RkFai
 void rk_incidents_show_due(RkIncidents *incidents);
 
 /**
- * Has the last word on a launch of @size ranks that ended with @wait_status, by itself unless
- * @was_ended is set.
+ * Takes the @report on a job that ended itself with success. It becomes an incident only if
+ * @is_of_launch, and the launch then gives another status.
  */
-void rk_incidents_finish(RkIncidents *incidents, uint32_t size, int wait_status, bool was_ended);
+void rk_incidents_add_deliberate(RkIncidents *incidents, RkReport *report, bool is_of_launch);
+
+/**
+ * Has the last word on a launch that ended with @wait_status. Returns whether it recovered from its
+ * last incident.
+ */
+bool rk_incidents_finish(RkIncidents *incidents, const RkLaunchSummary *summary, int wait_status);
 
 void rk_incidents_say(const RkIncidents *incidents, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -10,6 +10,7 @@
 #include "session/hold.h"
 #include "session/launch.h"
 #include "session/run_control.h"
+#include "session/run_status.h"
 #include "session/spread.h"
 
 #include <sys/wait.h>
@@ -35,12 +36,23 @@ typedef struct {
     int control;
     pid_t launch;
     int64_t round_at_us, interrupted_until_us;
-    bool has_failed, was_ended;
+    RkRunStatus status;
     bool is_reaped; // The launch is gone, so no debugger could find the job by it.
 } Run;
 
+static bool is_of_launchs_own_job(const Run *run, const RkNews *news)
+{
+    RkJobLauncher launcher = {0};
+    return rk_fields_from_json(rk_job_launcher_fields, json_object_get(news->message, "launcher"),
+                               &launcher, NULL) &&
+           rk_job_launcher_is(&launcher, news->node == run->watch->fleet->home, run->launch);
+}
+
 static void take_failure(Run *run, const RkNews *news)
 {
+    // Reading the other nodes takes time, in which the launcher may go.
+    bool is_own = json_is_true(json_object_get(news->message, "parallel")) &&
+                  is_of_launchs_own_job(run, news);
     g_autoptr(RkReport) report = rk_read_failure(run->watch, news);
     if (!report) {
         return;
@@ -49,11 +61,12 @@ static void take_failure(Run *run, const RkNews *news)
     const RkFailure *failure = &g_array_index(report->failures, RkFailure, 0);
     if (failure->later) {
         rk_incidents_add_later(&run->incidents, job, failure);
+    } else if (json_is_true(json_object_get(news->message, "on_purpose"))) {
+        rk_incidents_add_deliberate(&run->incidents, g_steal_pointer(&report), is_own);
     } else if (g_get_monotonic_time() > run->interrupted_until_us ||
                g_str_equal(report->outcome, "crash")) {
         bool is_termination = g_str_equal(failure->kind, "terminated");
-        run->has_failed |=
-            json_is_true(json_object_get(news->message, "decides")) && !is_termination;
+        run->status.has_own_job_failed |= is_own && !is_termination;
         bool holds = run->options->debugs_crash && !run->hold.is_on && !run->is_reaped &&
                      !g_str_equal(report->outcome, "killed") &&
                      json_is_true(json_object_get(news->message, "held"));
@@ -145,12 +158,23 @@ static void take_signals(Run *run)
     }
 }
 
-static void end_job(Run *run)
+// A job that is one step of a script is ended alone, and the script goes on.
+static void end_job(Run *run, const char *id)
 {
-    run->was_ended = true;
-    rk_watch_dismiss(run->watch);
-    rk_close(&run->control);
-    rk_launch_end(run->launch);
+    const RkJobHistory *job = rk_watch_find_job(run->watch, id);
+    if (!job) {
+        return;
+    }
+    run->incidents.was_job_ended |= run->incidents.job == id;
+    if (rk_job_launcher_is(&job->launcher, job->is_launcher_from_home, run->launch)) {
+        run->status.was_launch_ended = true;
+        rk_watch_dismiss(run->watch);
+        rk_close(&run->control);
+        rk_launch_end(run->launch);
+    } else {
+        rk_run_status_note_ended_step(&run->status, &job->launcher, run->launch);
+        rk_watch_end_step(run->watch, id);
+    }
 }
 
 static void keep_hold(Run *run)
@@ -170,13 +194,14 @@ static void keep_hold(Run *run)
     }
     rk_incidents_say(&run->incidents, "no debugger has joined");
     if (report->failures->len == 0 && g_str_equal(report->verdict->certainty, "proven")) {
-        end_job(run);
+        end_job(run, run->incidents.job);
     }
 }
 
 static void check_for_lingering(Run *run)
 {
-    if (!rk_check_for_lingering(run->watch, run->options->hang_after_us)) {
+    const char *job = rk_check_for_lingering(run->watch, run->options->hang_after_us);
+    if (!job) {
         return;
     }
     bool ends = run->on_hang == RK_ON_HANG_KILL;
@@ -185,7 +210,7 @@ static void check_for_lingering(Run *run)
         "the launcher has not ended the job after that failure, and the other ranks stand still%s",
         ends ? "" : "; --on-hang kill would end it");
     if (ends) {
-        end_job(run);
+        end_job(run, job);
     }
 }
 
@@ -200,13 +225,13 @@ static void check_for_hang(Run *run)
         return;
     }
     RkOnHang on_hang = run->on_hang;
-    run->was_ended =
+    bool ends =
         (on_hang == RK_ON_HANG_KILL && is_hung) ||
         (on_hang == RK_ON_HANG_DEFAULT && g_str_equal(report->verdict->certainty, "proven"));
-    rk_incidents_add(&run->incidents, job, report, run->was_ended ? LAST_WORDS_US : 0);
+    rk_incidents_add(&run->incidents, job, report, ends ? LAST_WORDS_US : 0);
     rk_incidents_write_cores(&run->incidents, run->watch);
-    if (run->was_ended) {
-        end_job(run);
+    if (ends) {
+        end_job(run, job);
     } else if (on_hang == RK_ON_HANG_DEBUG && is_hung) {
         run->on_hang = RK_ON_HANG_DEFAULT;
         rk_hold_begin(&run->hold, &run->incidents, run->watch, run->launch, run->options->hold_us);
@@ -277,15 +302,18 @@ static int follow(Run *run)
     if (status != 0) {
         await_stragglers(run);
     }
-    uint32_t size = rk_watch_finish(run->watch, status);
+    RkLaunchSummary summary = rk_watch_finish(run->watch, status, run->incidents.job);
     take_news(run);
     rk_watch_dismiss(run->watch);
-    rk_incidents_finish(&run->incidents, size, wait_status, run->was_ended);
-    if (run->was_ended) {
+    bool has_recovered = rk_incidents_finish(&run->incidents, &summary, wait_status);
+    if (run->status.was_launch_ended) {
         rk_incidents_say(&run->incidents, "the job was ended; --on-hang report would leave it");
-        return W_EXITCODE(RK_EXIT_HANG_ENDED, 0);
+    } else if (run->status.n_ended_steps > 0) {
+        uint32_t count = run->status.n_ended_steps;
+        rk_incidents_say(&run->incidents, "%u hung step%s ended; --on-hang report would leave %s",
+                         count, count == 1 ? " was" : "s were", count == 1 ? "it" : "them");
     }
-    return wait_status == 0 && run->has_failed ? W_EXITCODE(RK_EXIT_RANK_FAILED, 0) : wait_status;
+    return rk_run_status_choose(&run->status, wait_status, has_recovered);
 }
 
 static bool start(Run *run, int *status, GError **error)

@@ -133,17 +133,31 @@ void rk_watch_terminate(RkWatch *watch, int signal, pid_t sender)
     ask_all(watch, request, NULL, NULL);
 }
 
-static void take_size(RkNode *node G_GNUC_UNUSED, json_t *answer, void *data)
+typedef struct {
+    const char *failed_job;
+    RkLaunchSummary summary;
+} Finish;
+
+static void take_summary(RkNode *node G_GNUC_UNUSED, json_t *answer, void *data)
 {
-    uint32_t *size = data;
-    *size = MAX(*size, rk_message_number(answer, "size"));
+    Finish *finish = data;
+    finish->summary.size = MAX(finish->summary.size, rk_message_number(answer, "size"));
+    finish->summary.was_job_replaced |=
+        finish->failed_job &&
+        g_strcmp0(rk_message_text(answer, "replaced"), finish->failed_job) == 0;
 }
 
-uint32_t rk_watch_finish(RkWatch *watch, int status)
+RkLaunchSummary rk_watch_finish(RkWatch *watch, int status, const char *failed_job)
 {
-    uint32_t size = 0;
-    ask_all(watch, json_pack("{s:s, s:i}", "type", "finish", "status", status), take_size, &size);
-    return size;
+    Finish finish = {failed_job};
+    ask_all(watch, json_pack("{s:s, s:i}", "type", "finish", "status", status), take_summary,
+            &finish);
+    return finish.summary;
+}
+
+void rk_watch_end_step(RkWatch *watch, const char *id)
+{
+    ask_all(watch, json_pack("{s:s, s:s}", "type", "end-step", "job", id), NULL, NULL);
 }
 
 void rk_watch_resume(RkWatch *watch, const RkNews *news)
@@ -207,6 +221,12 @@ static void take_part(const Round *round, RkNode *node, const json_t *json)
         g_ptr_array_add(round->watch->jobs, job);
     }
     rk_placement_set(job->placement, node, rk_message_text(json, "ranks"));
+    if (!job->is_launcher_from_home) {
+        job->launcher = (RkJobLauncher){0};
+        rk_fields_from_json(rk_job_launcher_fields, json_object_get(json, "launcher"),
+                            &job->launcher, NULL);
+        job->is_launcher_from_home = node == round->watch->fleet->home;
+    }
     Tally *tally = find_tally(round, job);
     tally->is_parallel |= json_is_true(json_object_get(json, "parallel"));
     tally->has_failed |= json_is_true(json_object_get(json, "failed"));

@@ -1,6 +1,7 @@
 /* watch.h: the front end's side of agent/watcher.h, and what it learns of each job over time. */
 #pragma once
 
+#include "launchers/job_launcher.h"
 #include "session/harvest.h"
 #include "verdict/hang_watch.h"
 
@@ -15,6 +16,8 @@ typedef struct {
     const char *id; /* Interned. */
     GHashTable
         *placement; /* The ranks that were live when each node last answered; see harvest.h. */
+    RkJobLauncher launcher; /* As this host's agent sees it, or failing that another's. */
+    bool is_launcher_from_home;
     bool has_lost_node;
     bool is_parallel, has_failed;
     bool in_mpi; /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
@@ -70,8 +73,17 @@ bool rk_watch_ask(RkWatch *watch, RkNode *node, json_t *request, GError **error)
 /** Has every agent announce that its jobs are being ended by @signal from the process @sender. */
 void rk_watch_terminate(RkWatch *watch, int signal, pid_t sender);
 
-/** Tells every agent that the launch has ended with @status. Returns the largest job's size. */
-uint32_t rk_watch_finish(RkWatch *watch, int status);
+/** What the agents say of a launch that has ended. */
+typedef struct {
+    uint32_t size;         /* The largest job's. */
+    bool was_job_replaced; /* Something ran in the place of the job that was asked about. */
+} RkLaunchSummary;
+
+/** Tells every agent that the launch has ended with @status. @failed_job may be NULL. */
+RkLaunchSummary rk_watch_finish(RkWatch *watch, int status, const char *failed_job);
+
+/** Has every agent end its ranks of the job @id, and nothing else. Rounds carry that through. */
+void rk_watch_end_step(RkWatch *watch, const char *id);
 
 /** Lets the process go on whose failure @news told of. */
 void rk_watch_resume(RkWatch *watch, const RkNews *news);

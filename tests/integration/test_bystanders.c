@@ -104,15 +104,13 @@ static void test_progress_hook(void)
     assert_hang(job, "likely stall", "rank 0 has a progress callback");
 }
 
-// Open MPI 4.1 spawns only over TCP.
-static void test_spawned(const char *mpi, G_GNUC_UNUSED const void *data)
+// Debian's MPICH cannot spawn, and Open MPI 4.1 does so only over TCP.
+static void test_spawned(void)
 {
-    build(mpi);
-    g_autoptr(Output) job = hang_job_run(
-        "",
-        "env DELAY=5 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo mpirun.%s -n 2 "
-        "./bystanders.%s spawned",
-        mpi, mpi);
+    build("openmpi");
+    g_autoptr(Output) job =
+        hang_job_run("", "env DELAY=5 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo "
+                         "mpirun.openmpi -n 2 ./bystanders.openmpi spawned");
     assert_finished(job);
 }
 
@@ -172,7 +170,6 @@ int main(int argc, char **argv)
     hang_test_add("llvm/task-to-come", QUICK_NEITHER, test_llvm_openmp,
                   &(Scenario){"task-to-come", .doubt = OTHER_THREAD});
     hang_test_add("llvm/in-region", QUICK_NEITHER, test_llvm_openmp, &(Scenario){"in-region"});
-    hang_test_add("spawned", QUICK_NEITHER, test_spawned, NULL);
     hang_test_add("misleading-names", QUICK_NEITHER, test_misleading_names, NULL);
     hang_test_add("tools-thread", QUICK_NEITHER, test_tools_thread, "libtool.so");
     hang_test_add("drivers-thread", QUICK_NEITHER, test_tools_thread, "libcuda.so.1");
@@ -187,6 +184,7 @@ int main(int argc, char **argv)
         g_test_add_data_func("/python/joined", &scripts[0], test_python);
         g_test_add_data_func("/python/timer", &scripts[1], test_python);
         g_test_add_data_func("/python/alarm", &scripts[2], test_python);
+        g_test_add_func("/spawned", test_spawned);
         g_test_add_func("/async-progress", test_async_progress);
         g_test_add_func("/polled-request", test_polled_request);
         g_test_add_func("/progress-hook", test_progress_hook);

@@ -81,6 +81,19 @@ static void test_survivors_linger(void)
     cluster_await_idle();
 }
 
+static void test_dead_step(gconstpointer launch)
+{
+    hang_job_build("openmpi", "mpi_hangs");
+    g_autoptr(Output) job = login("rm -rf out; salloc " SHAPE " " RUN
+                                  "-- sh -c '%s ./mpi_hangs.openmpi wrong-collective || "
+                                  "echo failed; %s hostname'",
+                                  (const char *)launch, (const char *)launch);
+    g_assert_cmpint(job->status, ==, 0);
+    assert_matches(job->out, "(?s)^failed$.*node4");
+    assert_jq(REPORT, "[.outcome, .verdict.certainty]", "[\"hang\",\"proven\"]");
+    cluster_await_idle();
+}
+
 static void test_time_limit(void)
 {
     cluster_submit(SHAPE " --time=5", RUN "srun --mpi=pmix ./mpi_nodes.openmpi bad-node");
@@ -295,10 +308,12 @@ int main(int argc, char **argv)
                          "sh -c 'echo $$ >front; exec \"$@\"' - " RUN SSH_OPENMPI,
                          test_front_end_killed);
     g_test_add_func("/survivors-linger", test_survivors_linger);
+    g_test_add_data_func("/dead-step-srun", SRUN_OPENMPI, test_dead_step);
     g_test_add_func("/agent-killed", test_agent_killed);
     g_test_add_data_func("/debug-launch-ssh", SSH_OPENMPI, test_debug_launch);
     g_test_add_data_func("/check-openmpi", SSH_OPENMPI, test_check);
     if (g_test_slow()) {
+        g_test_add_data_func("/dead-step-openmpi", "mpirun.openmpi -n 8", test_dead_step);
         g_test_add_func("/compare", test_compare);
         g_test_add_data_func("/check-srun", SRUN_OPENMPI, test_check);
         g_test_add_data_func("/check-mpich", SSH_MPICH, test_check);

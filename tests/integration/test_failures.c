@@ -92,7 +92,7 @@ static void test_wrapper_hides_status(const char *mpi, G_GNUC_UNUSED const void 
     hang_job_build(mpi, "mpi_failures");
     g_autoptr(Output) job = hang_job_run(
         "", "sh -c \"mpirun.%s -n 3 sh -c './mpi_failures.%s segv | cat'; true\"", mpi, mpi);
-    g_assert_cmpint(job->status, ==, 1);
+    g_assert_cmpint(job->status, ==, 0);
     assert_culprit("1", C_FILE, "segv");
 }
 
