@@ -17,6 +17,7 @@ static const RkField ledger_fields[] = {
     {"stopped", RK_FIELD_BOOL, offsetof(RkRankLedger, stopped)},
     {"gone", RK_FIELD_BOOL, offsetof(RkRankLedger, gone)},
     {"live_signal", RK_FIELD_I32, offsetof(RkRankLedger, live_signal)},
+    {"outside_signal", RK_FIELD_I32, offsetof(RkRankLedger, outside_signal)},
     {"whole", RK_FIELD_BOOL, offsetof(RkRankLedger, whole)},
     {NULL},
 };

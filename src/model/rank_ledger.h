@@ -56,15 +56,17 @@ typedef struct {
     uint32_t gaps;    /* RkGap */
 
     int64_t cpu_us;
-    bool runnable;       /* A thread is on a processor, or waits for one. */
-    bool stopped;        /* A thread is held by a signal, a debugger or the kernel. */
-    bool gone;           /* The process has ended. */
-    int32_t live_signal; /* One that may yet run a handler of the program's; or RK_TIMER_SIGNAL; or
-                            0. */
+    bool runnable; /* A thread is on a processor, or waits for one. */
+    bool stopped;  /* A thread is held by a signal, a debugger or the kernel. */
+    bool gone;     /* The process has ended. */
+
+    /* Signals for which the program has a handler, or 0. Known only in the copy after a look. */
+    int32_t live_signal;    /* One that may yet come; or RK_TIMER_SIGNAL. */
+    int32_t outside_signal; /* One that comes only to end the job, such as SIGTERM. */
 
     GArray *callers; /* RkCaller */
 
-    /* The rest, and @runnable, @stopped and @live_signal, are filled only in a copy that is whole.
+    /* The rest, and @runnable and @stopped, are filled only in a copy that is whole.
      */
     bool whole;
     GArray *operations; /* RkOperation: those not yet complete. */

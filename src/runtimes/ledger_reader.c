@@ -314,10 +314,6 @@ static void add_process_facts(RkLedgerReader *reader, RkRankLedger *copy)
     }
     if (!copy->gone && copy->whole) {
         read_thread_states(reader->pid, copy);
-        bool is_main_in_mpi = copy->phase == RK_PHASE_FINALIZING ||
-                              rk_rank_ledger_call(copy, rk_proc_inner_id(reader->pid));
-        copy->live_signal =
-            rk_find_live_handler(reader->pid, reader->page->signal_handlers, is_main_in_mpi);
     }
 }
 
@@ -334,12 +330,14 @@ RkRankLedger *rk_ledger_reader_copy(RkLedgerReader *reader, RkCopyDepth depth)
     }
     reader->last_version = copy->progress;
     add_process_facts(reader, copy);
-    // A copy that must be whole follows a pause, from which threads may still be going back to
-    // sleep.
-    if (!copy->whole || copy->gone) {
+    bool waits = rk_rank_ledger_call(copy, 0) || copy->phase == RK_PHASE_FINALIZING;
+    if (!copy->whole || copy->gone || !waits) {
         rk_futex_history_clear(reader->futexes);
     } else if (depth == RK_COPY_IF_STILL) {
         rk_futex_history_update(reader->futexes, reader->pid);
+    } else {
+        // This copy follows a pause, from which threads may still be going back to sleep.
+        rk_find_live_handlers(reader->pid, reader->page->signal_handlers, copy);
     }
     return copy;
 }

@@ -60,25 +60,27 @@ static bool is_harmless(const RkMaps *maps, int number, uint64_t handler, bool i
     return BIT(number) & MESSAGE_SIGNALS ? rk_module_is_libc(module) : rk_module_is_runtime(module);
 }
 
-int rk_find_live_handler(pid_t pid, const uint64_t handlers[RK_LEDGER_SIGNALS], bool is_main_in_mpi)
+void rk_find_live_handlers(pid_t pid, const uint64_t handlers[RK_LEDGER_SIGNALS],
+                           RkRankLedger *ledger)
 {
     uint64_t timed = read_timer_signals(pid);
-    if (timed & BIT(RK_TIMER_SIGNAL)) {
-        return RK_TIMER_SIGNAL;
-    }
     uint64_t caught = rk_proc_status_mask(pid, "SigCgt") & ~NEVER_SENT;
-    for (int number = 1; number <= RK_LEDGER_SIGNALS; number++) {
-        caught &= handlers[number - 1] == RK_HANDLER_OF_MPI ? ~BIT(number) : UINT64_MAX;
-    }
     // The others, such as SIGTERM, come from outside to end a job. But a child may send any.
-    if (caught & ~(MESSAGE_SIGNALS | timed) && !has_children(pid)) {
-        caught &= MESSAGE_SIGNALS | timed;
-    }
-    g_autoptr(RkMaps) maps = caught ? rk_maps_read(pid) : NULL;
-    for (int number = 1; number <= RK_LEDGER_SIGNALS; number++) {
-        if (caught & BIT(number) && !is_harmless(maps, number, handlers[number - 1], is_main_in_mpi)) {
-            return number;
+    uint64_t expected = has_children(pid) ? UINT64_MAX : MESSAGE_SIGNALS | timed;
+    bool is_main_in_mpi =
+        ledger->phase == RK_PHASE_FINALIZING || rk_rank_ledger_call(ledger, rk_proc_inner_id(pid));
+    g_autoptr(RkMaps) maps = rk_maps_read(pid);
+    ledger->live_signal = timed & BIT(RK_TIMER_SIGNAL) ? RK_TIMER_SIGNAL : 0;
+    for (int number = RK_LEDGER_SIGNALS; number >= 1; number--) {
+        uint64_t handler = handlers[number - 1];
+        if (!(caught & BIT(number)) || handler == RK_HANDLER_OF_MPI ||
+            is_harmless(maps, number, handler, is_main_in_mpi)) {
+            continue;
+        }
+        if (expected & BIT(number)) {
+            ledger->live_signal = number;
+        } else if (number != SIGINT) { // Every Python program catches Ctrl-C.
+            ledger->outside_signal = number;
         }
     }
-    return 0;
 }

@@ -2,14 +2,13 @@
  * MPI. Such a handler can send a message, or jump out of the call. */
 #pragma once
 
-#include "base/ledger.h"
+#include "model/rank_ledger.h"
 
 #include <sys/types.h>
 
 /**
- * Returns the number of a signal that may come to process @pid and run such a handler; or
- * RK_TIMER_SIGNAL if a timer may start a thread; or 0. @handlers is the ledger's table.
- * @is_main_in_mpi says that the first thread waits in MPI, and so can run no handler in Python.
+ * Sets @ledger's live_signal and outside_signal for its process @pid. @handlers is the table in the
+ * rank's own ledger.
  */
-int rk_find_live_handler(pid_t pid, const uint64_t handlers[RK_LEDGER_SIGNALS],
-                         bool is_main_in_mpi);
+void rk_find_live_handlers(pid_t pid, const uint64_t handlers[RK_LEDGER_SIGNALS],
+                           RkRankLedger *ledger);

@@ -48,14 +48,12 @@ static const char *doubt_callers(const RkRankLedger *ledger)
     return waits ? NULL : "is in no call that waits";
 }
 
-static const char *doubt_signals(const RkRankLedger *ledger)
+static const char *describe_handler(int number)
 {
-    if (ledger->live_signal == RK_TIMER_SIGNAL) {
-        return "has a timer that may still start a thread";
-    }
-    return ledger->live_signal ? rk_text_intern_printf("has a handler for %s that may still act",
-                                                       rk_signal_name(ledger->live_signal))
-                               : NULL;
+    return number == RK_TIMER_SIGNAL
+               ? "has a timer that may still start a thread"
+               : rk_text_intern_printf("has a handler for %s that may still act",
+                                       rk_signal_name(number));
 }
 
 const char *rk_deadlock_doubt(const RkMpiWaits *waits, const RkRankThreads *threads, uint32_t rank)
@@ -82,12 +80,14 @@ const char *rk_deadlock_doubt(const RkMpiWaits *waits, const RkRankThreads *thre
         return "is polling, and may go on to something else";
     }
     const char *doubt = doubt_callers(ledger);
-    doubt = doubt ? doubt : doubt_signals(ledger);
     if (doubt || !threads) {
         return doubt;
     }
     if (!threads[rank].confirmed) {
         return "has no stack that shows it waiting in MPI";
+    }
+    if (ledger->live_signal) {
+        return describe_handler(ledger->live_signal);
     }
     return threads[rank].has_other ? "has another thread that may still act" : NULL;
 }

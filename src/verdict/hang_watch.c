@@ -118,8 +118,7 @@ static bool update_rank(RkHangWatch *watch, uint32_t rank, const RkRankLedger *n
     state->busy = (now->runnable && watch->now_us - history->slept_us > LONGEST_WAKING_US) ||
                   cpu_us > MAX(interval_us / 2, LEAST_WORK_US);
     return state->still != old.still || state->polling != old.polling ||
-           now->stopped != before->stopped || now->gone != before->gone ||
-           now->live_signal != before->live_signal;
+           now->stopped != before->stopped || now->gone != before->gone;
 }
 
 static void find_stuck(RkHangWatch *watch, int64_t interval_us)

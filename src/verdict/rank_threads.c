@@ -15,6 +15,7 @@ static bool may_be_users(const RkFrame *frame)
 static bool is_held_by_mpi(const RkStack *stack, const RkFrame *mpi, bool finalizes)
 {
     bool held = true, follows_preload = false;
+    const char *library = NULL; // The one that the call was passed on to.
     for (const RkFrame *frame = mpi; frame < rk_frames_at(stack->frames, stack->frames->len);
          frame++) {
         bool is_preload = rk_text_matches(frame->module, "librankle-preload.*");
@@ -24,6 +25,10 @@ static bool is_held_by_mpi(const RkStack *stack, const RkFrame *mpi, bool finali
                               ? !rk_module_is_runtime(frame->module)
                               : rk_frame_is_python(frame) ||
                                     (frame->module == stack->program && may_be_users(frame));
+        // MPI calls no other library with a name like its own, but a program's may have one.
+        library = follows_preload ? frame->module : library;
+        is_foreign |= finalizes && library && frame->module != library &&
+                      rk_module_is_mpi_interface(frame->module);
         held = is_preload || (held && !is_foreign);
         follows_preload = is_preload;
     }
@@ -102,6 +107,13 @@ static bool level_bars_others(const RkRankLedger *ledger, Others others)
            (ledger->thread_level == RK_LEVEL_SINGLE && !others.is_of_program);
 }
 
+// A service may wait for SIGTERM, whose handler wakes the thread that tells the ranks to stop.
+static bool may_act(const RkRankLedger *ledger, Others others)
+{
+    bool may_be_woken = ledger && ledger->outside_signal && others.is_of_program;
+    return (others.is_free || may_be_woken) && !level_bars_others(ledger, others);
+}
+
 static void add_stack(RkRankThreads *threads, Others *others, const RkMpiWaits *waits,
                       const RkStack *stack)
 {
@@ -144,8 +156,7 @@ RkRankThreads *rk_rank_threads_survey(const RkMpiWaits *waits, const RkReport *r
     g_autoptr(RkRankSet) unreached = rk_labels_ranks(report->unreached, NULL);
     for (uint32_t rank = 0; rank < waits->size; rank++) {
         threads[rank].confirmed &= !rk_rank_set_contains(unreached, rank);
-        threads[rank].has_other =
-            others[rank].is_free && !level_bars_others(waits->ranks[rank].ledger, others[rank]);
+        threads[rank].has_other = may_act(waits->ranks[rank].ledger, others[rank]);
     }
     return threads;
 }

@@ -16,6 +16,7 @@ static const Scenario correct[] = {
     {"woken-by-child", QUICK_OPENMPI, OTHER_THREAD},
     {"async-read", QUICK_NEITHER, OTHER_THREAD},
     {"task-to-come", QUICK_OPENMPI, OTHER_THREAD},
+    {"woken-by-sigterm", QUICK_NEITHER, OTHER_THREAD},
     {"woken-by-handler", QUICK_NEITHER, "rank 0 has a handler for SIGALRM"},
     {"profiling-timer", QUICK_NEITHER, "rank 0 has a handler for SIGPROF"},
     {"usr1-from-child", QUICK_MPICH, "rank 0 has a handler for SIGUSR1"},

@@ -301,6 +301,7 @@ static void test_foreign_code_inside_mpi(void)
         {IN_RECV "libmpi.so.40:PMPI_Recv app:on_error", true},
         {IN_FINALIZE "libmpi.so.40:ompi_mpi_finalize libc.so.6:usleep", false},
         {IN_FINALIZE "libmpi.so.40:ompi_mpi_finalize libhdf5.so:flush libc.so.6:write", true},
+        {IN_FINALIZE "libmpi.so.40:ompi_mpi_finalize libmpi_utils.so:flush libc.so.6:write", true},
         {IN_FINALIZE "libtool.so:MPI_Finalize libc.so.6:write", true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(stacks); i++) {
