@@ -238,6 +238,11 @@ static void count_hits(const Order *order)
     rk_breakpoint_count(order->inferiors, order->number, order->answers);
 }
 
+static void list_functions(const Order *order)
+{
+    rk_breakpoint_list_functions(order->inferiors, order->text, order->answers);
+}
+
 static void count_ignored(const Order *order)
 {
     RK_FOREACH (const RkInferior, inferior, order->inferiors) {
@@ -280,6 +285,7 @@ static const struct {
     {"watch", add_breakpoint, true},
     {"change", change_breakpoint},
     {"count", count_hits},
+    {"functions", list_functions},
     {"ignored", count_ignored},
 };
 

@@ -12,6 +12,7 @@
  *   shape {text}, read {text, number, argument}    a value's; an address, a count and a space
  *   break, watch {number, kind, ...}      see breakpoints.h
  *   change {number, text, argument}, count {number}
+ *   functions {text}                      see rk_breakpoint_list_functions()
  *   ignored {number}                      how many hits are still to be ignored, unless none */
 #pragma once
 

@@ -11,6 +11,10 @@
 
 #include <string.h>
 
+enum {
+    MAX_RBREAK_FUNCTIONS = 1000,
+};
+
 static int number_of(const RkBreakpoint *breakpoint)
 {
     return (int)rk_message_number(breakpoint->description, "number");
@@ -84,27 +88,50 @@ static char *take_location(const char *text, const char **rest)
     return g_strndup(text, (closing_quote ? closing_quote - text : 0) + strlen(end));
 }
 
+// Sets @values to what a tracepoint logs, or for other commands to NULL. Returns the rest of @text.
+static char *take_traced_values(const char *command, const char *text, json_t **values,
+                                GError **error)
+{
+    *values = NULL;
+    if (g_str_equal(command, "trace")) {
+        const char *expressions;
+        char *location = take_location(text, &expressions);
+        *values = split_expressions(expressions);
+        return location;
+    }
+    if (!g_str_equal(command, "dprintf")) {
+        return g_strdup(text);
+    }
+    g_auto(GStrv) parts = g_regex_split_simple("^(.*?)\\s*,\\s*(?=\")", text, 0, 0);
+    if (g_strv_length(parts) != 3) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
+                    "write: dprintf LOCATION,\"FORMAT\",EXPRESSION...");
+        return NULL;
+    }
+    *values = json_pack("[s]", parts[2]);
+    return g_strdup(parts[1]);
+}
+
 static json_t *describe(const RkCall *call, GError **error)
 {
-    // A condition in Python may have an `if` of its own.
-    g_autoptr(GRegex) word_if = g_regex_new("(?:^|\\s+)if(?:\\s+|(?=\\())", 0, 0, NULL);
+    // A condition in Python may have an `if` of its own, and so may a text in quotes.
+    g_autoptr(GRegex) word_if = g_regex_new(
+        "\"(?:\\\\.|[^\"\\\\])*\"(*SKIP)(*FAIL)|(?:^|\\s+)if(?:\\s+|(?=\\())", 0, 0, NULL);
     g_auto(GStrv) parts = g_regex_split_full(word_if, call->arguments, -1, 0, 0, 2, NULL);
-    bool traces = g_str_equal(call->name, "trace"),
-         breaks = traces || rk_text_matches(call->name, "break tbreak");
-    const char *what = parts[0] ? parts[0] : "", *expressions = "";
-    g_autofree char *place = traces ? take_location(what, &expressions) : g_strdup(what);
-    bool catches = rk_text_matches(call->name, "catch tcatch");
-    g_autofree char *location =
-        breaks ? resolve_location(call, place, error) : rk_expression_rewrite(place);
+    g_autoptr(json_t) values = NULL;
+    g_autofree char *place =
+        take_traced_values(call->name, parts[0] ? parts[0] : "", &values, error);
+    bool breaks = values || rk_text_matches(call->name, "break tbreak");
+    g_autofree char *location = !place   ? NULL
+                                : breaks ? resolve_location(call, place, error)
+                                         : rk_expression_rewrite(place);
     g_autofree char *condition = parts[0] && parts[1] ? rk_expression_rewrite(parts[1]) : NULL;
-    return location ? json_pack("{s:i, s:s, s:s, s:s*, s:b, s:o*}", "number",
-                                call->debugger->last_breakpoint + 1, "kind",
-                                breaks    ? "break"
-                                : catches ? "catch"
-                                          : call->name,
-                                "location", location, "condition", condition, "temporary",
-                                rk_text_matches(call->name, "tbreak tcatch"), "trace",
-                                traces ? split_expressions(expressions) : NULL)
+    const char *kind = breaks ? "break" : g_str_equal(call->name, "tcatch") ? "catch" : call->name;
+    return location ? json_pack("{s:i, s:s, s:s, s:s*, s:b, s:O*, s:b}", "number",
+                                call->debugger->last_breakpoint + 1, "kind", kind, "location",
+                                location, "condition", condition, "temporary",
+                                rk_text_matches(call->name, "tbreak tcatch"), "trace", values,
+                                "formatted", g_str_equal(call->name, "dprintf"))
                     : NULL;
 }
 
@@ -134,6 +161,36 @@ static bool run_break(const RkCall *call, GError **error)
     debugger->bpnum = ++debugger->last_breakpoint;
     breakpoint.ranks = call->is_everywhere ? NULL : rk_selection_copy(call->ranks);
     g_ptr_array_add(debugger->breakpoints, g_memdup2(&breakpoint, sizeof breakpoint));
+    return true;
+}
+
+static bool run_rbreak(const RkCall *call, GError **error)
+{
+    g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
+    g_autoptr(RkAnswers) functions = rk_answers_new();
+    rk_debugger_steer(call->debugger, live,
+                      json_pack("{s:s, s:s}", "op", "functions", "text", call->arguments),
+                      functions);
+    if (functions->items->len == 0 || functions->items->len > MAX_RBREAK_FUNCTIONS) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "%u functions with debug information match, and 1 to %d must; `info "
+                       "functions REGEX` lists them",
+                       functions->items->len, MAX_RBREAK_FUNCTIONS);
+    }
+    g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
+    RK_FOREACH (const RkAnswer, function, functions->items) {
+        g_auto(RkReply) reply = {rk_answers_new()};
+        RkCall one = *call;
+        one.name = "break";
+        one.arguments = function->text;
+        one.reply = &reply;
+        if (function->error) {
+            rk_answers_add(reply.answers, function);
+        } else if (g_hash_table_add(done, function->text) && !run_break(&one, error)) {
+            return false;
+        }
+        rk_answers_add_all(call->reply->answers, reply.answers);
+    }
     return true;
 }
 
@@ -285,13 +342,20 @@ static bool run_ignore(const RkCall *call, GError **error)
     return breakpoints != NULL;
 }
 
+static bool is_formatted(const RkBreakpoint *breakpoint)
+{
+    return json_is_true(json_object_get(breakpoint->description, "formatted"));
+}
+
 const char *rk_breakpoint_command_name(const RkBreakpoint *breakpoint)
 {
     const char *kind = rk_message_text(breakpoint->description, "kind");
     if (json_is_true(json_object_get(breakpoint->description, "temporary"))) {
         return g_str_equal(kind, "catch") ? "tcatch" : "tbreak";
     }
-    return json_object_get(breakpoint->description, "trace") ? "trace" : kind;
+    return is_formatted(breakpoint)                            ? "dprintf"
+           : json_object_get(breakpoint->description, "trace") ? "trace"
+                                                               : kind;
 }
 
 char *rk_breakpoint_format_arguments(const RkBreakpoint *breakpoint, bool is_exact)
@@ -302,11 +366,11 @@ char *rk_breakpoint_format_arguments(const RkBreakpoint *breakpoint, bool is_exa
     GString *text =
         g_string_new(*location == '/' && !is_exact ? rk_text_basename(location) : location);
     for (size_t i = 0; i < json_array_size(trace); i++) {
-        g_string_append_printf(text, "%s %s", i ? "," : "",
+        g_string_append_printf(text, "%s %s", i || is_formatted(breakpoint) ? "," : "",
                                json_string_value(json_array_get(trace, i)));
     }
     // Without any comma, the spaces in an expression would part it.
-    if (is_exact && json_array_size(trace) == 1) {
+    if (is_exact && json_array_size(trace) == 1 && !is_formatted(breakpoint)) {
         g_string_append_c(text, ',');
     }
     if (condition) {
@@ -355,6 +419,10 @@ const RkDebugCommand rk_breakpoint_commands[] = {
      RK_SETS_BPNUM},
     {"trace", "", "LOCATION EXPRESSION... [if CONDITION]", "Log values there, and go on", run_break,
      RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
+    {"dprintf", "", "LOCATION,\"FORMAT\",EXPRESSION... [if CONDITION]",
+     "Log a text there as printf does, and go on", run_break, RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
+    {"rbreak", "", "[FILE:]REGEX", "Stop at each function that matches", run_rbreak,
+     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"watch", "wa", "[-l] EXPRESSION [if CONDITION]", "Stop when a value changes", run_break,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"rwatch", "", "EXPRESSION", "Stop when it is read", run_break,

@@ -279,6 +279,13 @@ void rk_breakpoint_add(RkCrew *crew, const GPtrArray *inferiors, json_t *descrip
 {
     uint32_t number = json_integer_value(json_object_get(description, "number"));
     g_hash_table_insert(crew->breakpoints, GUINT_TO_POINTER(number), json_incref(description));
+    if (rk_breakpoint_is_in_python(description) &&
+        json_is_true(json_object_get(description, "formatted"))) {
+        RK_FOREACH (const RkInferior, inferior, inferiors) {
+            rk_inferior_answer(inferior, answers, true, "Python has no printf; use `trace`.");
+        }
+        return;
+    }
     if (rk_breakpoint_is_in_python(description)) {
         rk_python_add_breakpoint(inferiors, description, answers);
         return;
@@ -373,5 +380,48 @@ void rk_breakpoint_count(const GPtrArray *inferiors, uint32_t number, RkAnswers 
             rk_inferior_answer(inferior, answers, false, "hit %u time%s%s", use->n_hits,
                                use->n_hits == 1 ? "" : "s", use->n_to_ignore ? ignoring : "");
         }
+    }
+}
+
+static void tell_functions(const RkMiCall *call, const char *wanted_file, RkAnswers *answers)
+{
+    const json_t *files = json_object_get(json_object_get(call->result, "symbols"), "debug");
+    if (call->error) {
+        rk_inferior_answer(call->owner, answers, true, "%s", call->error);
+    }
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const json_t *file = json_array_get(files, i), *symbols = json_object_get(file, "symbols");
+        const char *path = rk_mi_text(file, "fullname");
+        bool is_wanted = path && (!wanted_file || g_str_has_suffix(path, wanted_file));
+        for (size_t j = 0; is_wanted && j < json_array_size(symbols); j++) {
+            rk_inferior_answer(call->owner, answers, false,
+                               strchr(rk_text_basename(path), ' ') ? "'%s':%s" : "%s:%s",
+                               rk_text_basename(path),
+                               rk_mi_text(json_array_get(symbols, j), "name"));
+        }
+    }
+}
+
+void rk_breakpoint_list_functions(const GPtrArray *inferiors, const char *pattern,
+                                  RkAnswers *answers)
+{
+    const char *colon = strchr(pattern, ':');
+    bool has_file = colon && colon[1] != ':';
+    g_autofree char *file = has_file ? g_strdup_printf("%s%.*s", *pattern == '/' ? "" : "/",
+                                                       (int)(colon - pattern), pattern)
+                                     : NULL;
+    g_autofree char *quoted = rk_mi_quote(has_file ? colon + 1 : pattern);
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        if (g_hash_table_add(groups, inferior->group)) {
+            g_autofree char *arguments = g_strconcat("--name ", quoted, NULL);
+            rk_libraries_read_users(inferior->crew, inferior);
+            rk_inferior_send(inferior, batch, "-symbol-info-functions", arguments);
+        }
+    }
+    rk_mi_batch_await(batch);
+    RK_FOREACH (const RkMiCall, call, batch) {
+        tell_functions(call, file, answers);
     }
 }

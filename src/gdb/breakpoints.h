@@ -4,8 +4,9 @@
  * hits count, and keep each rank's ignore count ourselves.
  * We test conditions too: gdb 13 looks their names up in one inferior, at the addresses of all.
  *
- * A breakpoint is described by {number, kind, location, condition, temporary, trace}. The kind is
- * "break", "catch", "watch", "rwatch" or "awatch", and trace is a list of expressions. */
+ * A breakpoint is described by {number, kind, location, condition, temporary, trace, formatted}.
+ * The kind is "break", "catch", "watch", "rwatch" or "awatch", and trace is a list of expressions.
+ * With formatted, its one item is the arguments of a printf. */
 #pragma once
 
 #include "gdb/crew.h"
@@ -37,6 +38,11 @@ void rk_breakpoint_change(RkCrew *crew, const GPtrArray *inferiors, uint32_t num
 
 /** Answers with how often each rank has hit the breakpoint @number, unless it has it no more. */
 void rk_breakpoint_count(const GPtrArray *inferiors, uint32_t number, RkAnswers *answers);
+
+/** Answers, once for each gdb, with the location of each function that has debug information and
+ * matches @pattern, which is `rbreak`'s "[FILE:]REGEX". */
+void rk_breakpoint_list_functions(const GPtrArray *inferiors, const char *pattern,
+                                  RkAnswers *answers);
 
 /** Returns the use of the breakpoint @number in @inferior, or NULL if it has none. */
 RkBreakpointUse *rk_breakpoint_find(const RkInferior *inferior, uint32_t number);

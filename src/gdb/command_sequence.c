@@ -185,7 +185,8 @@ static void run_eval(const Sequence *sequence, const GPtrArray *outcomes, const 
 static bool is_dispensable(const RkGdbCommand *command)
 {
     return (command->kind == RK_GDB_REFUSED || command->kind == RK_GDB_RANKLES) &&
-           rk_text_matches(command->name, "break tbreak catch commands layout tui set*");
+           rk_text_matches(command->name,
+                           "break tbreak rbreak dprintf catch commands layout tui set*");
 }
 
 static void leave_out(const GPtrArray *outcomes, const char *line)

@@ -61,7 +61,8 @@ static const Row rows[] = {
     {"-", "jit-reader-load jit-reader-unload mem skip", RK_GDB_EVERY_RANK},
     {"-",
      "advance awatch catch clear,cl condition continue,c,fg delete,d,del disable,dis,disa display "
-     "enable,en finish,fin ignore interrupt jump,j make next,n nexti,ni pipe,| rwatch save "
+     "enable,en finish,fin ignore interrupt jump,j make next,n nexti,ni pipe,| dprintf rbreak "
+     "rwatch save "
      "shell,! signal step,s stepi,si tcatch trace,tp,tr,tra,trac undisplay until,u watch",
      RK_GDB_RANKLES},
     {"-", "attach break,b,br,bre,brea detach kill,k quit,q,exit run,r start tbreak", RK_GDB_REFUSED,
@@ -84,9 +85,6 @@ static const Row rows[] = {
     {"-", "task", RK_GDB_REFUSED, "Rankle knows Ada's tasks only as threads; use `thread`"},
     {"-", "hbreak break-range", RK_GDB_REFUSED, UNCOUNTED_BREAKPOINT "`break`"},
     {"-", "thbreak", RK_GDB_REFUSED, UNCOUNTED_BREAKPOINT "`tbreak`"},
-    {"-", "rbreak", RK_GDB_REFUSED,
-     UNCOUNTED_BREAKPOINT "`break` on each of `info functions REGEX`"},
-    {"-", "dprintf", RK_GDB_REFUSED, UNCOUNTED_BREAKPOINT "`trace LOCATION EXPRESSION...`"},
     {"-",
      "actions collect flash-erase ftrace load monitor passcount remote strace tdump teval tfind "
      "tsave tstart tstatus tstop tvariable while-stepping,ws,stepping",

@@ -24,6 +24,7 @@ typedef struct {
     char *title;
     const json_t *expressions;
     RkMiBatch *values;
+    bool is_formatted;
 } Trace;
 
 struct RkHits {
@@ -126,12 +127,23 @@ static bool test_conditions(const Hit *hit)
     return true;
 }
 
-static void log_hit(const Hit *hit, const RkBreakpointUse *use, const json_t *expressions)
+static RkMiCall *format_values(const Hit *hit, RkMiBatch *batch, const char *arguments)
 {
+    g_autofree char *own = rk_convenience_rewrite(hit->inferior, arguments, NULL),
+                    *command = g_strconcat("printf ", own, NULL), *quoted = rk_mi_quote(command);
+    return rk_gdb_send(hit->inferior->group->gdb, batch, NULL,
+                       "-interpreter-exec --thread %d --frame 0 console %s", hit->thread, quoted);
+}
+
+static void log_hit(const Hit *hit, const RkBreakpointUse *use, const json_t *description)
+{
+    const json_t *expressions = json_object_get(description, "trace");
     Trace trace = {hit->inferior, g_strdup_printf("Trace %u, hit %u", use->number, use->n_hits),
-                   expressions, rk_mi_batch_new()};
+                   expressions, rk_mi_batch_new(),
+                   json_is_true(json_object_get(description, "formatted"))};
     for (size_t i = 0; i < json_array_size(expressions); i++) {
-        evaluate(hit, trace.values, json_string_value(json_array_get(expressions, i)));
+        (trace.is_formatted ? format_values : evaluate)(
+            hit, trace.values, json_string_value(json_array_get(expressions, i)));
     }
     g_array_append_val(hit->pass->hits->traces, trace);
 }
@@ -196,7 +208,7 @@ void rk_hits_take(RkPass *pass, RkInferior *inferior, int thread, const json_t *
                 ? NULL
                 : rk_hits_count(inferior, use, rk_mi_text(event, "wpnum") != NULL, &is_traced);
         if (is_traced) {
-            log_hit(&hit, use, json_object_get(rk_breakpoint_describe(inferior, use), "trace"));
+            log_hit(&hit, use, rk_breakpoint_describe(inferior, use));
         }
         if (own) {
             g_free(reason);
@@ -233,6 +245,10 @@ static void tell_trace(const Trace *trace, RkAnswers *log)
     g_autoptr(GString) text = g_string_new_len(trace->title, -1);
     for (size_t i = 0; i < trace->values->len; i++) {
         const RkMiCall *call = trace->values->pdata[i];
+        if (trace->is_formatted) {
+            g_string_append_printf(text, ": %s", call->error ? call->error : call->console->str);
+            continue;
+        }
         g_string_append_printf(text, call->error ? "%s %s: %s" : "%s %s = %s", i ? "," : ":",
                                json_string_value(json_array_get(trace->expressions, i)),
                                call->error ? call->error : rk_mi_text(call->result, "value"));

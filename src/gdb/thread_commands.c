@@ -69,6 +69,7 @@ typedef struct {
     RkOutcome *outcome;
     GArray *ids;       // gdb's, of the threads that it had at the beginning.
     int thread, frame; // Those that were selected then.
+    bool has_missed;   // It has been told that it lacks a thread of the list.
 } Tour;
 
 // Returns the number of the thread that has @turn, counted from 0; or 0 if there is none.
@@ -110,7 +111,10 @@ static bool take_turn(const RkThreadApply *apply, const GArray *tours, uint32_t 
         RkInferior *inferior = tour->outcome->inferior;
         has_any |= number != 0;
         if (number > tour->ids->len) {
-            g_string_append_printf(tour->outcome->output, "There is no thread %u.\n", number);
+            g_string_append_printf(tour->outcome->output,
+                                   tour->has_missed ? "" : "There is no thread %u or later.\n",
+                                   tour->ids->len + 1);
+            tour->has_missed = true;
         } else if (number) {
             inferior->thread = g_array_index(tour->ids, int, number - 1);
             inferior->frame = 0;
@@ -119,7 +123,9 @@ static bool take_turn(const RkThreadApply *apply, const GArray *tours, uint32_t 
         }
     }
     g_autoptr(GPtrArray) outcomes = rk_outcomes_new(inferiors);
-    run(outcomes, data);
+    if (outcomes->len > 0) {
+        run(outcomes, data);
+    }
     for (size_t i = 0; i < taking->len; i++) {
         const Tour *tour = taking->pdata[i];
         take_outcome(apply, tour->outcome, outcomes->pdata[i], find_number(apply, tour, turn));

@@ -76,6 +76,7 @@ static void check_threads(Job *session)
     assert_steer(session, "^\\[1\\] Thread 1:\n#0 +main .*\n\\$\\d+ = 1$",
                  "tfaas print total * 0 + $rank");
     assert_reply(session, "[1] 77", "t a 2 1 -q output n");
+    assert_steer(session, "\\A\\[1\\] There is no thread \\d or later.\\z", "t a 50-99999999 p 1");
     assert_reply(session, "", "thread name mine");
     assert_steer(session, "^!.*`focus` chooses the ranks", "thread apply 1.1 set var n = 8");
     assert_steer(session, "^!.*`focus` chooses the ranks", "thread 1.1");
@@ -135,6 +136,7 @@ static void test_state(gconstpointer gdb)
     check_threads(session);
     check_settings(session);
     check_running(session);
+    g_assert_cmpint(job_finish(session), ==, 2);
 }
 
 static void assert_numbers(const char *files, const char *expected)
@@ -218,6 +220,7 @@ static void test_files_and_scripts(gconstpointer gdb)
     check_once(session);
     check_defined_commands(session);
     check_python(session);
+    g_assert_cmpint(job_finish(session), ==, 0);
 }
 
 static void test_cores(gconstpointer gdb)
@@ -240,7 +243,8 @@ static void test_saved_breakpoints(gconstpointer gdb)
         "[0-2] 2  trace own_values.c:64 i + 1 if i > 4, hit 0 times\n"
         "[0,2] 3  tbreak own_values.c:67, hit 0 times\n"
         "[0-2] 4  break main (disabled), hit 0 times\n"
-        "[2] 5  watch n_signals if n_signals > 0, hit 0 times";
+        "[2] 5  watch n_signals if n_signals > 0, hit 0 times\n"
+        "[2] 6  dprintf own_values.c:66, \"%d if %d\\n\", $rank, total, hit 0 times";
     g_autoptr(Job) first = launch_until_ready(gdb);
     assert_steer(first, "^!.*no breakpoint to save", "save breakpoints saved");
     assert_steer(first, "Breakpoint 2", "break 0-1::twice if value > $rank");
@@ -252,10 +256,13 @@ static void test_saved_breakpoints(gconstpointer gdb)
     assert_steer(first, "^!.*for all ranks of breakpoint 5", "disable 1::5");
     assert_reply(first, "", "disable 5");
     assert_steer(first, "Watchpoint 6", "watch 2::n_signals if n_signals > 0");
-    assert_steer(first, "Breakpoint 7", "break talk");
-    assert_reply(first, "[] Deleted breakpoint 7.", "clear talk");
-    assert_reply(first, "[] Saved 5 breakpoints to saved.", "save breakpoints saved");
-    job_finish(first);
+    assert_steer(first, "Tracepoint 7", "dprintf 2::66,\"%%d if %%d\\n\", $rank, total");
+    assert_steer(first, "\\A\\[1\\] Breakpoint 8 .*\\n\\[1\\] Breakpoint 9 .*\\z",
+                 "rbreak 1::own_values.c:^[it][da]l");
+    assert_reply(first, "", "delete 8");
+    assert_reply(first, "[] Deleted breakpoint 9.", "clear own_values.c:talk");
+    assert_reply(first, "[] Saved 6 breakpoints to saved.", "save breakpoints saved");
+    g_assert_cmpint(job_finish(first), ==, 2);
 
     g_autoptr(Job) second =
         steer_start("--debugger %s -ex 'focus 1' -x saved -ex 'focus all' -- mpirun.openmpi -n 3 "
@@ -264,7 +271,8 @@ static void test_saved_breakpoints(gconstpointer gdb)
     job_await_output(second, "\"focus all\"", 1);
     assert_reply(second, listing, "info break");
     assert_steer(second,
-                 "^\\[2\\] Trace 2, hit 1: i \\+ 1 = 6\n\\[0-1\\] Breakpoint 1(.|\n)*\\[2\\] "
+                 "^\\[2\\] Trace 2, hit 1: i \\+ 1 = 6\n\\[2\\] Trace 6, hit 1: 2 if 30\n\\[0-1\\] "
+                 "Breakpoint 1(.|\n)*\\[2\\] "
                  "Watchpoint 5",
                  "continue");
     assert_reply(second, "[0] 3\n[1] 2", "print 0-1::value");

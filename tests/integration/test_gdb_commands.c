@@ -101,7 +101,9 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     g_test_add_data_func("/all-commands/gdb", "gdb", test_all_commands);
-    g_test_add_data_func("/all-commands/newest-gdb", TOOLS "/gdb/bin/gdb", test_all_commands);
+    if (g_test_slow()) {
+        g_test_add_data_func("/all-commands/newest-gdb", TOOLS "/gdb/bin/gdb", test_all_commands);
+    }
     g_test_add_func("/lines", test_lines);
     return suite_run();
 }
