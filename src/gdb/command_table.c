@@ -96,7 +96,8 @@ static const Row rows[] = {
 
     {"dump append", "binary", RK_GDB_EXPRESSION},
     {"dump", "ihex srec tekhex verilog", RK_GDB_EXPRESSION},
-    {"dump dump.* append append.*", "memory value", RK_GDB_WRITES_FILE},
+    {"dump dump.binary dump.ihex dump.srec dump.tekhex dump.verilog append append.binary",
+     "memory value", RK_GDB_WRITES_FILE},
     {"record", "save", RK_GDB_WRITES_IMAGE},
     {"record", "stop,s", RK_GDB_PLAIN},
     {"record", "full goto", RK_GDB_REFUSED, RUNS_BACKWARDS},
@@ -225,6 +226,9 @@ RkGdbCommand rk_gdb_command_parse(const char *line)
             command.kind = RK_GDB_EXPRESSION;
             break;
         }
+    }
+    if (g_str_equal(command.name, "set") && strchr(command.arguments, '=')) {
+        command.kind = RK_GDB_EXPRESSION;
     }
     if (!*command.arguments && rk_text_matches(command.name, "python guile compile")) {
         command.kind = RK_GDB_REFUSED;
