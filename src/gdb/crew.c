@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "gdb/breakpoints.h"
+#include "gdb/orphans.h"
 #include "gdb/vendor.h"
 #include "model/shape.h"
 #include "runtimes/cuda_dump.h"
@@ -44,8 +45,10 @@ RkCrew *rk_crew_new(const char *debugger)
 
 void rk_crew_kill(RkCrew *crew)
 {
-    RK_FOREACH (const RkInferior, inferior, crew->inferiors) {
+    RK_FOREACH (RkInferior, inferior, crew->inferiors) {
         rk_inferior_kill(inferior, SIGKILL);
+        inferior->state = MAX(inferior->state, RK_ENDED);
+        inferior->needs_repair = false;
     }
     // gdb 13 may spin for ever if it is told to quit while its processes die.
     RK_FOREACH (RkGroup, group, crew->groups) {
@@ -60,7 +63,14 @@ void rk_crew_free(RkCrew *crew)
     }
     int64_t deadline_us = g_get_monotonic_time() + EXIT_PATIENCE_US;
     RK_FOREACH (RkGroup, group, crew->groups) {
-        rk_gdb_free(group->gdb, deadline_us);
+        RkGdbEnd end = rk_gdb_await_end(group->gdb, deadline_us);
+        if (end != RK_GDB_ALIVE) {
+            rk_orphans_take(group, end == RK_GDB_QUIT);
+        }
+    }
+    rk_orphans_retry(crew);
+    RK_FOREACH (RkGroup, group, crew->groups) {
+        rk_gdb_free(group->gdb);
     }
     g_ptr_array_unref(crew->groups);
     g_ptr_array_unref(crew->inferiors);
@@ -174,17 +184,16 @@ void rk_crew_pump(RkCrew *crew, int64_t deadline_us)
     for (int i = 0; i < count; i++) {
         rk_gdb_pump(((RkGroup *)events[i].data.ptr)->gdb);
     }
-    RK_FOREACH (RkInferior, inferior, crew->inferiors) {
-        if (inferior->state < RK_ENDED && rk_gdb_fd(inferior->group->gdb) < 0) {
-            rk_inferior_change(
-                inferior, RK_LOST, "Its gdb has ended.%s",
-                inferior->pid ? " The rank runs on, and dies if it meets a breakpoint." : "");
+    RK_FOREACH (RkGroup, group, crew->groups) {
+        if (rk_gdb_fd(group->gdb) < 0) {
+            rk_orphans_take(group, false);
         }
     }
 }
 
 void rk_crew_check(RkCrew *crew)
 {
+    rk_orphans_retry(crew);
     RK_FOREACH (RkInferior, inferior, crew->inferiors) {
         RkProcStat stat;
         if (inferior->state >= RK_ENDED || inferior->group->has_cores ||

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "doctor/machine.h"
+#include "recovery/library.h"
 #include "target/proc.h"
 
 #include <errno.h>
@@ -21,11 +22,13 @@
 enum {
     MAX_CONSOLE_BYTES = 1 << 20,
     CHECK_MS = 500,
+    EXIT_POLL_US = 1000,
 };
 
 struct RkGdb {
     GPid pid;
     int fd;                  // Its stdin and stdout.
+    int library;             // The file that it has preloaded, or -1.
     GString *input, *output; // What it has yet to read, and its unfinished line.
     GQueue calls;            // Those in progress, oldest first; NULL for one that nobody awaits.
     uint32_t n_sent;
@@ -244,29 +247,67 @@ static void prepare_gdb(gpointer unused G_GNUC_UNUSED)
     (void)signal(SIGPIPE, SIG_IGN); // It has to finish detaching after we have gone.
 }
 
+// Returns how a gdb that has closed its files has ended, which it does a moment later.
+static siginfo_t await_exit(const RkGdb *gdb, int64_t deadline_us)
+{
+    siginfo_t end = {0};
+    while (waitid(P_PID, gdb->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && !end.si_pid &&
+           g_get_monotonic_time() < deadline_us) {
+        g_usleep(EXIT_POLL_US);
+    }
+    return end;
+}
+
+static bool was_killed(const RkGdb *gdb)
+{
+    siginfo_t end =
+        gdb->fd < 0 ? await_exit(gdb, g_get_monotonic_time() + STALL_US) : (siginfo_t){0};
+    return end.si_code == CLD_KILLED && end.si_status == SIGKILL;
+}
+
 static bool check_version(RkGdb *gdb, const char *program, GError **error)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     const RkMiCall *call = rk_gdb_send(gdb, batch, NULL, "-data-evaluate-expression $_gdb_major");
     rk_mi_batch_await(batch);
     gdb->version = rk_mi_number(call->result, "value");
+    if (was_killed(gdb)) {
+        return rk_fail(
+            error, RK_ERROR_TARGET,
+            "%s on %s was killed as it started; see whether that host is short of memory", program,
+            g_get_host_name());
+    }
     return gdb->version >= RK_OLDEST_GDB ||
            rk_fail(error, RK_ERROR_SYSTEM,
                    "%s on %s is not gdb %d or later; name a newer one with --debugger", program,
                    g_get_host_name(), RK_OLDEST_GDB);
 }
 
-RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GError **error)
+static GStrv make_environment(int library)
+{
+    // With this, gdb's Python makes it write each byte by itself.
+    GStrv environment = g_environ_unsetenv(g_get_environ(), "PYTHONUNBUFFERED");
+    const char *others = g_getenv("LD_PRELOAD");
+    // Through our own descriptor, so that a script that starts gdb may close those it inherits.
+    g_autofree char *list = g_strdup_printf("%s%s/proc/%d/fd/%d", others ? others : "",
+                                            others ? ":" : "", getpid(), library);
+    return library < 0 ? environment : g_environ_setenv(environment, "LD_PRELOAD", list, true);
+}
+
+static RkGdb *start(const char *program, bool preloads, RkGdbListener listener, void *data,
+                    GError **error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         rk_fail_errno(error, "cannot connect to %s", program);
         return NULL;
     }
-    RkGdb started = {.fd = ends[0], .listener = listener, .data = data};
+    RkGdb started = {.fd = ends[0],
+                     .library = preloads ? rk_recovery_open_library() : -1,
+                     .listener = listener,
+                     .data = data};
     char *argv[] = {(char *)program, "--interpreter=mi3", "--nx", "--quiet", NULL};
-    // With this, gdb's Python makes it write each byte by itself.
-    g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "PYTHONUNBUFFERED");
+    g_auto(GStrv) environment = make_environment(started.library);
     bool ok = g_spawn_async_with_fds(NULL, argv, environment,
                                      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH |
                                          G_SPAWN_STDERR_TO_DEV_NULL,
@@ -274,6 +315,7 @@ RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GEr
     close(ends[1]);
     if (!ok) {
         close(ends[0]);
+        rk_close(&started.library);
         g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
                     "%s is not to be found on %s; install it there, or name it with --debugger",
                     program, g_get_host_name());
@@ -284,10 +326,20 @@ RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GEr
     RkGdb *gdb = g_memdup2(&started, sizeof started);
     if (!check_version(gdb, program, error)) {
         kill(gdb->pid, SIGKILL);
-        rk_gdb_free(gdb, 0);
+        rk_gdb_free(gdb);
         return NULL;
     }
     return gdb;
+}
+
+RkGdb *rk_gdb_start(const char *program, bool preloads, RkGdbListener listener, void *data,
+                    GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    RkGdb *gdb = start(program, preloads, listener, data, &failure);
+    // A gdb that was killed has nothing against the library.
+    bool was_refused = preloads && g_error_matches(failure, RK_ERROR, RK_ERROR_SYSTEM);
+    return gdb ? gdb : start(program, preloads && !was_refused, listener, data, error);
 }
 
 uint64_t rk_gdb_version(const RkGdb *gdb)
@@ -313,15 +365,29 @@ void rk_gdb_kill(RkGdb *gdb)
     }
 }
 
-void rk_gdb_free(RkGdb *gdb, int64_t deadline_us)
+RkGdbEnd rk_gdb_await_end(RkGdb *gdb, int64_t deadline_us)
 {
-    rk_gdb_hang_up(gdb);
     char bytes[4096];
-    while (gdb->fd >= 0 && !gdb->is_stalled &&
-           poll(&(struct pollfd){gdb->fd, POLLIN}, 1, rk_duration_ms_until(deadline_us)) > 0 &&
-           read(gdb->fd, bytes, sizeof bytes) > 0) {
+    while (gdb->fd >= 0) {
+        int patience_ms = gdb->is_stalled ? 0 : rk_duration_ms_until(deadline_us);
+        if (poll(&(struct pollfd){gdb->fd, POLLIN}, 1, patience_ms) <= 0) {
+            return RK_GDB_ALIVE;
+        }
+        if (read(gdb->fd, bytes, sizeof bytes) <= 0) {
+            rk_close(&gdb->fd);
+        }
     }
+    siginfo_t end = await_exit(gdb, deadline_us);
+    if (!end.si_pid) {
+        return RK_GDB_ALIVE;
+    }
+    return end.si_code == CLD_EXITED && end.si_status == 0 ? RK_GDB_QUIT : RK_GDB_DIED;
+}
+
+void rk_gdb_free(RkGdb *gdb)
+{
     rk_close(&gdb->fd);
+    rk_close(&gdb->library);
     waitpid(gdb->pid, NULL, WNOHANG);
     fail_calls(gdb);
     g_queue_clear(&gdb->calls);

@@ -1,6 +1,7 @@
 /* gdb.h: one gdb process, and commands that run in several at once.
  *
- * If we end in any way, gdb reads the end of its input, takes its breakpoints out and detaches. */
+ * If we end in any way, gdb reads the end of its input, takes its breakpoints out and detaches. For
+ * gdb's own death, see orphans.h. */
 #pragma once
 
 #include "gdb/mi.h"
@@ -18,11 +19,21 @@ typedef struct {
     GString *console; /* What it printed. */
 } RkMiCall;
 
+typedef enum {
+    RK_GDB_ALIVE,
+    RK_GDB_QUIT, /* So it has detached. */
+    RK_GDB_DIED,
+} RkGdbEnd;
+
 /** A list of RkMiCall. It may be freed before they are done. */
 typedef GPtrArray RkMiBatch;
 
-/** Starts @program. Fails if that is missing, no gdb, or too old. @listener gets the events. */
-RkGdb *rk_gdb_start(const char *program, RkGdbListener listener, void *data, GError **error);
+/**
+ * Starts @program. Fails if that is missing, no gdb, or too old. @listener gets the events. With
+ * @preloads, it gets the library of recovery/library.h if it can load that.
+ */
+RkGdb *rk_gdb_start(const char *program, bool preloads, RkGdbListener listener, void *data,
+                    GError **error);
 
 /** Returns the number before the first dot of its version. */
 uint64_t rk_gdb_version(const RkGdb *gdb);
@@ -36,9 +47,13 @@ void rk_gdb_hang_up(RkGdb *gdb);
 /** Ends gdb at once. Its breakpoints stay in whatever it still traces. */
 void rk_gdb_kill(RkGdb *gdb);
 
-/** Hangs up, and gives it until @deadline_us to end. Does not kill it, since it may hold
- * breakpoints. */
-void rk_gdb_free(RkGdb *gdb, int64_t deadline_us);
+/**
+ * Gives a gdb that was hung up on until @deadline_us to end. Does not kill it, since it may hold
+ * breakpoints.
+ */
+RkGdbEnd rk_gdb_await_end(RkGdb *gdb, int64_t deadline_us);
+
+void rk_gdb_free(RkGdb *gdb);
 
 /** Returns what to poll before rk_gdb_pump(), or -1 once gdb has gone. */
 int rk_gdb_fd(const RkGdb *gdb);

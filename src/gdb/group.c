@@ -68,7 +68,9 @@ RkGroup *rk_group_start(const char *debugger, const char *program, bool has_core
                        .variables = g_hash_table_new(NULL, NULL),
                        .locations =
                            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
-    if (!(group->gdb = rk_gdb_start(debugger, rk_group_take_event, group, error))) {
+    // A vendor's gdb shares the rank with its GPU's driver, whose use of signals we do not know.
+    if (!(group->gdb =
+              rk_gdb_start(debugger, !has_cores && !vendor, rk_group_take_event, group, error))) {
         rk_group_free(group);
         return NULL;
     }

@@ -16,11 +16,14 @@ static void thread_clear(gpointer thread)
 RkInferior *rk_inferior_new(RkCrew *crew, uint32_t rank, pid_t pid, GArray *breakpoints)
 {
     g_autofree char *folder = rk_proc_read_link(pid, "cwd");
+    RkProcStat stat = {0};
+    rk_proc_stat(pid, &stat);
     RkInferior *inferior = g_new(RkInferior, 1);
     *inferior = (RkInferior){rank,
                              pid,
                              .crew = crew,
-                             .start_ticks = rk_proc_start_ticks(pid),
+                             .start_ticks = stat.start_ticks,
+                             .was_stopped = stat.state == 'T',
                              .threads = g_array_new(false, true, sizeof(RkGdbThread)),
                              .libraries = g_array_new(false, true, sizeof(RkLibrary)),
                              .breakpoints = breakpoints,

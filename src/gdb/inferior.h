@@ -95,6 +95,9 @@ typedef struct RkInferior {
     bool needs_resuming;         /* It runs, but its other threads have yet to be set going. */
     int64_t resume_at_us;        /* When they are. */
     bool was_missing;            /* From /proc, at the last check. */
+    bool was_stopped;            /* By a signal, before gdb came. */
+    bool has_handler;            /* It would survive its gdb; see orphans.h. */
+    bool needs_repair;           /* Its gdb has died, and something of that is still in it. */
     RkMiBatch *attach;           /* That command; NULL for a core. */
     pid_t first_tid;             /* The thread to show once it is attached, or 0. */
     int core_file;               /* gdb opens it again whenever it likes. -1 for a process. */

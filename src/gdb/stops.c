@@ -19,6 +19,7 @@
 #include "gdb/vendor.h"
 #include "gdb/walk.h"
 #include "gdb/workers.h"
+#include "recovery/repair.h"
 
 #include <signal.h>
 #include <string.h>
@@ -170,6 +171,9 @@ static void take_stop(RkPass *pass, RkInferior *inferior, int thread, const json
 static bool is_attached(const RkInferior *inferior)
 {
     const RkMiCall *call = inferior->attach ? inferior->attach->pdata[0] : NULL;
+    if (rk_gdb_fd(inferior->group->gdb) < 0) {
+        return false; // See orphans.h.
+    }
     return (call && call->error) || ((!call || call->result) && inferior->threads->len > 0 &&
                                      !rk_inferior_has_running_thread(inferior));
 }
@@ -207,6 +211,7 @@ static void finish_attaching(RkPass *pass, RkInferior *inferior)
         }
         json_decref(g_steal_pointer(&thread->stop));
     }
+    inferior->has_handler = call && rk_repair_has_handler(inferior->pid);
     rk_python_connect(inferior, inferior->python.hook);
     if (inferior != inferior->head) {
         rk_workers_welcome(inferior);
@@ -223,6 +228,7 @@ static void finish_attaching(RkPass *pass, RkInferior *inferior)
     // It was handed over stopped, and would fall back into that when gdb detaches.
     if (inferior->first_tid && call) {
         kill(inferior->pid, SIGCONT);
+        inferior->was_stopped = false;
     }
     send(inferior->held_call, &(char){RK_LINK_DEBUG}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
     rk_close(&inferior->held_call);

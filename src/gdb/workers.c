@@ -77,12 +77,11 @@ RkInferior *rk_workers_adopt(RkInferior *head, pid_t pid)
     return rk_crew_add_worker(head, pid);
 }
 
-static void find_children(RkInferior *head, pid_t parent, pid_t tid)
+static void find_children(RkInferior *head, pid_t parent)
 {
-    g_autofree char *name = g_strdup_printf("task/%d/children", tid),
-                    *children = rk_proc_read(parent, name, NULL);
-    pid_t pid;
-    for (char *next = children; next && (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
+    g_autoptr(GArray) children = rk_proc_list_children(parent);
+    RK_FOREACH_VALUE (const pid_t, child, children) {
+        pid_t pid = *child;
         // gdb has a child for a moment after its fork, and through a vfork.
         RkProcStat stat, own;
         const RkInferior *known = rk_crew_find(head->crew, pid);
@@ -98,22 +97,14 @@ static void find_children(RkInferior *head, pid_t parent, pid_t tid)
     }
 }
 
-static void find_new(RkInferior *head, const RkInferior *parent)
-{
-    g_autoptr(GArray) tids = rk_proc_list_threads(parent->pid);
-    RK_FOREACH_VALUE (const pid_t, tid, tids) {
-        find_children(head, parent->pid, *tid);
-    }
-}
-
 void rk_workers_find_new(RkInferior *head)
 {
     if (head != head->head || !wants_workers(head) || head->group->has_cores) {
         return;
     }
-    find_new(head, head);
+    find_children(head, head->pid);
     for (size_t i = 0; i < head->workers->len; i++) {
-        find_new(head, head->workers->pdata[i]);
+        find_children(head, ((RkInferior *)head->workers->pdata[i])->pid);
     }
 }
 

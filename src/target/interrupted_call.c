@@ -71,6 +71,18 @@ bool rk_call_was_interrupted(const RkSystemCall *call)
            find_entry(call->number);
 }
 
+bool rk_call_shorten_timeout(RkSystemCall *call, int64_t left_us, uint64_t timespec)
+{
+    const Entry *entry = find_entry(call->number);
+    if (!entry || (entry->form != MILLISECONDS && entry->form != TIMESPEC)) {
+        return false;
+    }
+    // The kernel ignores the upper half of an int's register.
+    uint64_t marked_ms = UINT64_C(0x524b) << 32 | (left_us + 999) / 1000;
+    call->arguments[entry->argument] = entry->form == TIMESPEC ? timespec : marked_ms;
+    return true;
+}
+
 // Programs write "for ever" as a huge number, which must not overflow when a time is added to it.
 static int64_t to_duration_us(int64_t seconds, int64_t microseconds)
 {

@@ -22,6 +22,14 @@ typedef struct {
     int64_t expired_result; /* What the call returns when the time is up. */
 } RkCallTimeout;
 
+/**
+ * Changes the arguments of such a @call so that it waits for @left_us. The process has that as a
+ * struct timespec at @timespec. No call of the program's own has the new arguments.
+ *
+ * Returns: false if the arguments do not hold the call's timeout.
+ */
+bool rk_call_shorten_timeout(RkSystemCall *call, int64_t left_us, uint64_t timespec);
+
 /** Tests whether a stop can make the call @number fail with EINTR. */
 bool rk_call_fails_after_stop(long number);
 

@@ -106,6 +106,21 @@ GArray *rk_proc_list_threads(pid_t pid)
     return list_numbers(folder);
 }
 
+GArray *rk_proc_list_children(pid_t pid)
+{
+    GArray *children = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
+    for (size_t i = 0; i < tids->len; i++) {
+        g_autofree char *name = g_strdup_printf("task/%d/children", g_array_index(tids, pid_t, i)),
+                        *list = rk_proc_read(pid, name, NULL);
+        pid_t child;
+        for (char *next = list; next && (child = (pid_t)strtol(next, &next, 10)) > 0;) {
+            g_array_append_val(children, child);
+        }
+    }
+    return children;
+}
+
 pid_t rk_proc_live_thread(pid_t pid, const RkProcStat *stat)
 {
     if (stat->state != 'Z' || stat->n_threads < 2) {

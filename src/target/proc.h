@@ -45,6 +45,9 @@ GArray *rk_proc_list_processes(void);
 /** Returns the ids of @pid's threads, the first thread first. Empty if it is gone. */
 GArray *rk_proc_list_threads(pid_t pid);
 
+/** Returns the ids of the children of all of @pid's threads, as pid_t. */
+GArray *rk_proc_list_children(pid_t pid);
+
 /**
  * Returns a thread through which @pid's memory, maps and environment can be read. That is @pid
  * itself, unless its first thread has called pthread_exit().

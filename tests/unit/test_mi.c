@@ -57,7 +57,7 @@ static void ignore_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *event G_GNU
 
 static void test_abandoned_calls(void)
 {
-    RkGdb *gdb = rk_gdb_start("gdb", ignore_event, NULL, NULL);
+    RkGdb *gdb = rk_gdb_start("gdb", false, ignore_event, NULL, NULL);
     g_assert_nonnull(gdb);
     RkMiBatch *abandoned = rk_mi_batch_new();
     rk_gdb_send(gdb, abandoned, NULL, "-data-evaluate-expression 1");
@@ -69,7 +69,10 @@ static void test_abandoned_calls(void)
     g_assert_cmpstr(rk_mi_text(call->result, "value"), ==, "2");
 
     call = rk_gdb_send(gdb, batch, NULL, "-data-evaluate-expression 3");
-    rk_gdb_free(gdb, g_get_monotonic_time() + G_TIME_SPAN_MINUTE);
+    rk_gdb_hang_up(gdb);
+    g_assert_cmpint(rk_gdb_await_end(gdb, g_get_monotonic_time() + G_TIME_SPAN_MINUTE), ==,
+                    RK_GDB_QUIT);
+    rk_gdb_free(gdb);
     g_assert_nonnull(call->error);
 }
 

@@ -1,0 +1,75 @@
+#include "gdb/orphans.h"
+
+#include "base/scoped.h"
+#include "gdb/python_link.h"
+#include "recovery/repair.h"
+#include "target/proc.h"
+
+// A thread needs the handler for microseconds, unless it is in a function that the user has called.
+#define PATIENCE_US G_TIME_SPAN_SECOND
+
+enum {
+    RETRY_US = 2000,
+};
+
+static bool is_alive(const RkInferior *inferior)
+{
+    RkProcStat stat;
+    return rk_proc_stat(inferior->pid, &stat) && stat.start_ticks == inferior->start_ticks &&
+           (stat.state != 'Z' || stat.n_threads > 1);
+}
+
+// Returns whether all are repaired.
+static bool repair(const GPtrArray *inferiors)
+{
+    bool is_done = true;
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        inferior->needs_repair = inferior->needs_repair && is_alive(inferior) &&
+                                 !rk_repair(inferior->pid, inferior->was_stopped);
+        is_done &= !inferior->needs_repair;
+    }
+    return is_done;
+}
+
+static const char *describe_fate(const RkInferior *inferior)
+{
+    if (inferior->group->has_cores) {
+        return "";
+    }
+    if (!is_alive(inferior)) {
+        return " So has the rank.";
+    }
+    if (!inferior->has_handler) {
+        return " The rank runs on, and dies if it meets a breakpoint.";
+    }
+    return inferior->was_stopped
+               ? " The rank has no breakpoint left in it, and stays stopped, as it was found."
+               : " The rank runs on by itself, with no breakpoint left in it.";
+}
+
+void rk_orphans_take(RkGroup *group, bool has_quit)
+{
+    g_autoptr(GPtrArray) orphans = g_ptr_array_new();
+    RK_FOREACH (RkInferior, inferior, group->inferiors) {
+        if (inferior->state < RK_ENDED) {
+            g_ptr_array_add(orphans, inferior);
+            inferior->needs_repair =
+                !group->has_cores && (!has_quit || rk_repair_has_handler(inferior->pid));
+            inferior->has_handler |=
+                inferior->state == RK_ATTACHING && rk_repair_has_handler(inferior->pid);
+            rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
+        }
+    }
+    int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
+    while (!repair(orphans) && g_get_monotonic_time() < deadline_us) {
+        g_usleep(RETRY_US);
+    }
+    RK_FOREACH (RkInferior, inferior, orphans) {
+        rk_inferior_change(inferior, RK_LOST, "Its gdb has ended.%s", describe_fate(inferior));
+    }
+}
+
+void rk_orphans_retry(RkCrew *crew)
+{
+    repair(crew->inferiors);
+}

@@ -1,0 +1,27 @@
+/* function_call.h: lets a function that gdb calls in a thread return, even if gdb is gone by then.
+ *
+ * gdb keeps the thread's registers to itself, and has the function return to a breakpoint on the
+ * stack, which is a SIGSEGV without gdb. So the registers are saved in the area, and the function
+ * returns to an int3 there. gdb is shown what it expects. */
+#pragma once
+
+#include "recovery/in_gdb/tracee.h"
+
+/** Saves the thread's checkpoint with its vector registers, before gdb changes those. */
+void rk_function_call_save(RkTracee *tracee);
+
+/** Call this before the thread resumes from @registers. It may begin a call, or have left some. */
+void rk_function_call_take_resume(RkTracee *tracee, const struct user_regs_struct *registers);
+
+/**
+ * If a call has returned or failed at this new stop, makes the state before the call the thread's
+ * checkpoint, and returns true. The caller then holds the thread.
+ */
+bool rk_function_call_take_stop(RkTracee *tracee);
+
+/** Moves a thread that has returned into the area to where gdb expects it. */
+void rk_function_call_show_return(const RkTracee *tracee);
+
+/** Puts gdb's own return addresses into the @size @bytes that it has read at @address. */
+void rk_function_call_show_stack(const RkTracedProcess *process, uint64_t address, uint8_t *bytes,
+                                 size_t size);

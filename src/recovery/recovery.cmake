@@ -1,0 +1,39 @@
+# The code that lets a rank survive its gdb. It exists for x86-64 only.
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ stddef.h RANKLE_IS_X86_64)
+if(NOT RANKLE_IS_X86_64)
+  set(recovery_variant absent/)
+endif()
+
+function(rankle_embed_gdb_library)
+  if(recovery_variant)
+    return()
+  endif()
+  # This code is copied into ranks, so the compiler must add no call and no constant data to it.
+  set_source_files_properties(src/recovery/handler.c PROPERTIES COMPILE_OPTIONS
+    "-O1;-fno-lto;-fno-builtin;-fno-jump-tables;-fno-stack-protector;-fno-sanitize=all;-fno-profile-arcs;-mgeneral-regs-only")
+
+  # gdb's copy of the code that it shares with Rankle has no sanitizers.
+  add_library(rankle_gdb_shared OBJECT
+    src/recovery/area.c src/recovery/handler.c src/recovery/injection.c src/recovery/repair.c
+    src/recovery/stopper.c
+    src/target/arch_x86_64.c src/target/descriptor.c src/target/interrupted_call.c
+    src/target/maps.c src/target/memory.c src/target/proc.c)
+  set_target_properties(rankle_gdb_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  file(GLOB sources CONFIGURE_DEPENDS src/recovery/in_gdb/*.c)
+  add_library(rankle-gdb MODULE ${sources})
+  foreach(target rankle_gdb_shared rankle-gdb)
+    target_link_libraries(${target} PRIVATE rankle_warnings PkgConfig::GLIB)
+    target_compile_options(${target} PRIVATE -ffunction-sections -Wp,-U_FORTIFY_SOURCE)
+    set_target_properties(${target} PROPERTIES
+      C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+  endforeach()
+  target_link_libraries(rankle-gdb PRIVATE rankle_gdb_shared rt)
+  # With -z now, a gdb that brings too old a GLib fails as it starts, and is started without this.
+  target_link_options(rankle-gdb PRIVATE LINKER:--gc-sections,--strip-debug,-z,defs,-z,now)
+
+  set(library ${PROJECT_BINARY_DIR}/librankle-gdb.so)
+  add_dependencies(rankle_recovery rankle-gdb)
+  set_source_files_properties(src/recovery/library.c PROPERTIES
+    OBJECT_DEPENDS ${library} COMPILE_DEFINITIONS RK_GDB_LIBRARY="${library}")
+endfunction()

@@ -1,0 +1,42 @@
+#include "support/untouched.h"
+
+#include "base/scoped.h"
+#include "target/maps.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/auxv.h>
+
+static void assert_equal(int memory, const RkMapping *mapping, const char *path, uint64_t offset)
+{
+    size_t size = mapping->end - mapping->start;
+    g_autofree char *code = g_malloc(size), *original = g_malloc(size);
+    rk_autofd int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = pread(file, original, size, (off_t)offset);
+    g_assert_cmpint(length, >, 0);
+    g_assert_cmpint(pread(memory, code, size, (off_t)mapping->start), ==, size);
+    for (ssize_t i = 0; i < length; i++) {
+        if (code[i] != original[i]) {
+            g_error("%s differs at the offset %#" PRIx64, mapping->path, mapping->offset + i);
+        }
+    }
+}
+
+void assert_code_untouched(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
+    rk_autofd int memory = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(RkMaps) maps = rk_maps_read(pid);
+    g_assert_cmpuint(maps->mappings->len, >, 0);
+    RK_FOREACH_VALUE (const RkMapping, mapping, maps->mappings) {
+        if (!mapping->executable || g_strcmp0(mapping->path, "[vsyscall]") == 0) {
+            continue;
+        }
+        g_assert_nonnull(mapping->path);
+        if (g_str_equal(mapping->path, "[vdso]")) {
+            assert_equal(memory, mapping, "/proc/self/mem", getauxval(AT_SYSINFO_EHDR));
+        } else {
+            assert_equal(memory, mapping, mapping->path, mapping->offset);
+        }
+    }
+}
