@@ -23,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "run-lammps": run.lammps,
     "run-latency": run.latency,
     "run-start": run.start,
+    "run-stops": run.stops,
     "run-memory": run.memory,
     "cluster-slurm": cluster.slurm,
     "cluster-simulated": cluster.simulated,

@@ -68,6 +68,15 @@ def start() -> Iterator[Result]:
     yield Result("longer for 16 ranks to start and end", 1000 * extra.mean, "ms", detail, None, 100)
 
 
+def stops() -> Iterator[Result]:
+    # Each signal and each new thread would stop a traced program, until Rankle lets go of it.
+    program = build("busy", "gcc", "-pthread")
+    ways = {"10000": "a 10 kHz timer", "50000": "a 50 kHz timer", "threads": "short threads"}
+    for argument, label in ways.items():
+        values = with_and_without(lambda launch: float(run(launch)), [program, argument], 12)
+        yield overhead(f"slower with {label}", values, "us", target=5)
+
+
 def memory() -> Iterator[Result]:
     launch = on_own_cores([build("pingpong"), "--calls"])
     (early, late), (_, plain) = (map(int, run(c).split()) for c in (watched(launch), launch))

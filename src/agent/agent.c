@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/scoped.h"
 #include "target/pause.h"
+#include "target/sleeping_thread.h"
 
 #include <signal.h>
 

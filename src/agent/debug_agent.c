@@ -1,6 +1,7 @@
 #include "agent/debug_agent.h"
 
 #include "agent/core_reader.h"
+#include "agent/hosted_debugger.h"
 #include "agent/steering.h"
 
 #include <sys/prctl.h>
@@ -25,6 +26,10 @@ static json_t *answer_launched(RkWatcher *watcher, const json_t *request,
 static json_t *answer_attach(RkWatcher *watcher, const json_t *request, GError **error)
 {
     RkSteward *steward = watcher->role;
+    if (rk_hosted_debugger_serve(watcher->connection, watcher->greeting, request)) {
+        watcher->is_closed = true;
+        return rk_message_new("done");
+    }
     return rk_steward_attach(steward, request, error)
                ? json_pack("{s:s, s:i}", "type", "done", "count", steward->crew->inferiors->len)
                : NULL;

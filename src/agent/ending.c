@@ -100,6 +100,30 @@ static RkEnding judge_exit(const RkWatched *process, pid_t tid, int status)
                       tid, .status = status};
 }
 
+// For a process that an untraced thread has ended, without calling us back.
+static RkEnding judge_unseen(const RkWatched *process, const RkTraceEvent *event)
+{
+    siginfo_t signal = {.si_signo = WTERMSIG(event->status), .si_code = SI_USER};
+    signal.si_pid = process->pid;
+    RkEnding ending = WIFSIGNALED(event->status)
+                          ? judge_kill(process, signal.si_signo, 0)
+                          : judge_exit(process, 0, WEXITSTATUS(event->status));
+    if (rk_signal_is_own_fault(&signal, process->pid)) {
+        ending = (RkEnding){RK_ENDING_FAILED, rk_failure_from_signal(process->rank, &signal)};
+    } else if (event->lacks_status && ending.kind != RK_ENDING_WELL) {
+        // It has left MPI unfinished. Any exit of its own would have called us back.
+        ending.failure.kind = rk_text_intern("killed");
+        ending.failure.text = rk_text_intern("ended without MPI_Finalize, likely by SIGKILL");
+    }
+    ending.is_unseen = ending.kind == RK_ENDING_FAILED || ending.kind == RK_ENDING_DOUBTFUL;
+    if (ending.is_unseen) {
+        ending.failure.advice = rk_text_intern(
+            "It took signals or started threads too often for Rankle to trace all its threads, so "
+            "the line is unknown. `rankle debug` stops at a fault in any thread.");
+    }
+    return ending;
+}
+
 RkEnding rk_ending_judge(const RkWatched *process, const RkTraceEvent *event,
                          RkModuleCache *modules)
 {
@@ -115,6 +139,9 @@ RkEnding rk_ending_judge(const RkWatched *process, const RkTraceEvent *event,
         RkEnding ending = judge_kill(process, signal->si_signo, has_sender ? signal->si_pid : 0);
         ending.fault = (RkFault){event->tid, *signal, event->registers};
         return ending;
+    }
+    if (event->may_be_untraced) {
+        return judge_unseen(process, event);
     }
     return WIFSIGNALED(event->status) ? judge_kill(process, WTERMSIG(event->status), 0)
                                       : judge_exit(process, event->tid, WEXITSTATUS(event->status));
@@ -137,6 +164,17 @@ static void look_for_fault(size_t index G_GNUC_UNUSED, const GArray *stopped G_G
     }
 }
 
+// Libraries such as PETSc exit, or call MPI_Abort, from their handler for faults.
+static RkEnding prefer_fault(const RkWatched *process, RkEnding ending, RkTracer *tracer,
+                             RkModuleCache *modules)
+{
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    g_array_append_vals(pids, &process->pid, !rk_fault_log_is_empty(&process->faults));
+    rk_tracer_hold(tracer, pids, G_TIME_SPAN_SECOND, look_for_fault,
+                   &(FaultSearch){process, modules, &ending});
+    return ending;
+}
+
 RkEnding rk_ending_judge_abort(const RkWatched *process, pid_t tid, RkTracer *tracer,
                                RkModuleCache *modules)
 {
@@ -145,10 +183,13 @@ RkEnding rk_ending_judge_abort(const RkWatched *process, pid_t tid, RkTracer *tr
         process->rank, rk_text_intern("mpi-abort"),
         .text = rk_text_intern_printf("called MPI_Abort with code %d", ledger->abort_code)};
     RkEnding ending = {RK_ENDING_FAILED, failure, tid};
-    // Libraries such as PETSc call MPI_Abort from their handler for faults.
-    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-    g_array_append_val(pids, process->pid);
-    rk_tracer_hold(tracer, pids, G_TIME_SPAN_SECOND, look_for_fault,
-                   &(FaultSearch){process, modules, &ending});
-    return ending;
+    return prefer_fault(process, ending, tracer, modules);
+}
+
+RkEnding rk_ending_judge_leave(const RkWatched *process, pid_t tid, int status, RkTracer *tracer,
+                               RkModuleCache *modules)
+{
+    RkEnding ending = judge_exit(process, tid, status);
+    ending.tid = tid;
+    return prefer_fault(process, ending, tracer, modules);
 }

@@ -18,6 +18,7 @@ typedef struct {
     pid_t tid;        /* The thread that did it, or 0. */
     RkFault fault;    /* The signal that it dies of; its thread is 0 if none was seen. */
     bool has_sigkill; /* Nothing says who sent that. */
+    bool is_unseen;   /* A thread that was not traced did it, and is gone. */
     int status;       /* As a shell gives it. */
 } RkEnding;
 
@@ -30,6 +31,10 @@ RkEnding rk_ending_judge(const RkWatched *process, const RkTraceEvent *event,
 
 /** Judges a call of MPI_Abort by the thread @tid, which waits for us. */
 RkEnding rk_ending_judge_abort(const RkWatched *process, pid_t tid, RkTracer *tracer,
+                               RkModuleCache *modules);
+
+/** The same for a thread that is about to exit with @status. */
+RkEnding rk_ending_judge_leave(const RkWatched *process, pid_t tid, int status, RkTracer *tracer,
                                RkModuleCache *modules);
 
 /** Describes the signal @number that @sender, which may be 0, sent to a whole job. */

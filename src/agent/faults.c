@@ -30,11 +30,16 @@ void rk_fault_log_add(RkFaultLog *log, const RkFault *fault)
     log->faults[RK_FAULTS_KEPT - 1] = *fault;
 }
 
+bool rk_fault_log_is_empty(const RkFaultLog *log)
+{
+    return log->faults[RK_FAULTS_KEPT - 1].tid == 0;
+}
+
 const RkFault *rk_fault_log_find_active(const RkFaultLog *log, RkModuleCache *modules, pid_t pid,
                                         pid_t tid)
 {
     struct user_regs_struct kernel;
-    if (!log->faults[RK_FAULTS_KEPT - 1].tid || !rk_thread_read_registers(tid, &kernel)) {
+    if (rk_fault_log_is_empty(log) || !rk_thread_read_registers(tid, &kernel)) {
         return NULL;
     }
     g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(pid);

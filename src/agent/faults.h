@@ -22,6 +22,8 @@ typedef struct {
 
 void rk_fault_log_add(RkFaultLog *log, const RkFault *fault);
 
+bool rk_fault_log_is_empty(const RkFaultLog *log);
+
 /** Returns the oldest fault that the stopped thread @tid of @pid has not returned from, or NULL. */
 const RkFault *rk_fault_log_find_active(const RkFaultLog *log, RkModuleCache *modules, pid_t pid,
                                         pid_t tid);

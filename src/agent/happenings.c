@@ -2,9 +2,10 @@
 
 #include "agent/traceback.h"
 #include "base/duration.h"
+#include "base/scoped.h"
+#include "target/yama.h"
 
 #include <poll.h>
-#include <sys/wait.h>
 
 enum {
     MAX_IN_A_ROW = 256, // Then the front end has its turn.
@@ -29,9 +30,37 @@ static void adopt_traceback(RkWatched *process, const RkLinkCall *call)
     }
 }
 
-static bool has_thread(pid_t pid, pid_t tid)
+// In a PID namespace of its own a process knows its threads by other numbers.
+static pid_t find_thread(pid_t pid, pid_t inner_tid)
 {
-    return rk_proc_status_number(tid, "Tgid") == pid;
+    if (rk_proc_inner_id(pid) == pid) {
+        return inner_tid;
+    }
+    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
+    RK_FOREACH_VALUE (const pid_t, tid, tids) {
+        if (rk_proc_inner_id(*tid) == inner_tid) {
+            return *tid;
+        }
+    }
+    return pid;
+}
+
+// Traces all threads of @process again, and catches up with the signals that it has handled.
+static void recall(RkTracer *tracer, RkWatched *process)
+{
+    RkFallback fallback;
+    rk_tracer_recall(tracer, process->pid, &fallback);
+    for (uint32_t i = 0; i < RK_FALLBACK_FAULTS; i++) {
+        const RkFallbackFault *fault =
+            &fallback.faults[(fallback.header.n_faults + i) % RK_FALLBACK_FAULTS];
+        if (fault->tid) {
+            RkTraceEvent event = {RK_TRACE_SIGNAL, process->pid,
+                                  find_thread(process->pid, fault->tid), .signal = fault->signal,
+                                  .registers = rk_registers_from_context(&fault->context)};
+            event.registers.thread_pointer = fault->thread_pointer;
+            rk_ending_note_signal(process, &event);
+        }
+    }
 }
 
 // Returns the process, if @call tells of its ending.
@@ -46,12 +75,24 @@ static RkWatched *take_call(const RkHappenings *happenings, RkLinkCall *call)
     if (kind == RK_LINK_FORK) {
         return NULL;
     }
+    if (kind == RK_LINK_ACCESS) {
+        if (rk_may_trace(call->pid)) {
+            rk_link_call_accept(call);
+        }
+        return NULL;
+    }
     if (kind == RK_LINK_RAISE) {
         adopt_traceback(rk_roster_find(roster, call->pid), call);
         return NULL;
     }
-    if (kind == RK_LINK_ABORT || kind == RK_LINK_LEAVE) {
+    if (kind == RK_LINK_ABORT || kind == RK_LINK_LEAVE || kind == RK_LINK_RECALL) {
         RkWatched *process = rk_roster_find(roster, call->pid);
+        if (process && roster->tracer) {
+            recall(roster->tracer, process);
+        }
+        if (kind == RK_LINK_RECALL) {
+            return NULL;
+        }
         if (process && happenings->on_rank_call) {
             happenings->on_rank_call(process, call, happenings->data);
             return NULL;
@@ -62,6 +103,9 @@ static RkWatched *take_call(const RkHappenings *happenings, RkLinkCall *call)
         roster, call->pid, kind == RK_LINK_HELLO ? RK_ADMIT_IF_RANK : RK_ADMIT_ALWAYS);
     if (process) {
         process->is_preloaded = kind != RK_LINK_WRAP;
+        if (roster->tracer) {
+            rk_tracer_set_fallback(roster->tracer, process->pid, call->message.fallback);
+        }
         if (kind == RK_LINK_LEDGER) {
             adopt_ledger(process, call);
         }
@@ -128,12 +172,11 @@ RkEnding rk_happenings_judge(const RkHappenings *happenings, RkModuleCache *modu
         return rk_ending_judge(process, &happenings->event, modules);
     }
     const RkLinkMessage *message = &happenings->call.message;
-    // In a PID namespace of its own a process knows its threads by other numbers.
-    pid_t tid = has_thread(process->pid, message->tid) ? message->tid : process->pid;
-    RkTraceEvent exit = {RK_TRACE_EXITING, process->pid, tid, W_EXITCODE(message->status, 0)};
+    pid_t tid = find_thread(process->pid, message->tid);
+    RkTracer *tracer = happenings->roster->tracer;
     return message->kind == RK_LINK_ABORT
-               ? rk_ending_judge_abort(process, tid, happenings->roster->tracer, modules)
-               : rk_ending_judge(process, &exit, modules);
+               ? rk_ending_judge_abort(process, tid, tracer, modules)
+               : rk_ending_judge_leave(process, tid, message->status, tracer, modules);
 }
 
 void rk_happenings_settle(RkHappenings *happenings)

@@ -63,6 +63,13 @@ static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request, v
         inspector->copy(snapshots, inspector->copy_data);
         return true;
     }
+    RK_FOREACH (RkSnapshot, snapshot, snapshots) {
+        // The threads that are left would be taken for the place of the failure.
+        if (inspector->dying && inspector->ending.is_unseen &&
+            snapshot->pid == inspector->dying->pid) {
+            snapshot->obstacle = rk_obstacle_from_state(snapshot->pid, NULL);
+        }
+    }
     if (!rk_tracer_copy(inspector->roster->tracer, snapshots, request->timeout_us, error)) {
         return false;
     }

@@ -1,6 +1,7 @@
 #include "agent/loans.h"
 
 #include "agent/connection.h"
+#include "agent/hosted_debugger.h"
 #include "base/link.h"
 #include "base/scoped.h"
 #include "net/local_socket.h"
@@ -96,6 +97,10 @@ bool rk_loans_serve(RkLoans *loans, RkInspector *inspector, bool is_exiting)
     if (!request) {
         return false;
     }
+    if (rk_message_is(request, "host")) {
+        rk_hosted_debugger_start(fd, request);
+        return false;
+    }
     const json_t *pids = json_object_get(request, "pids");
     json_t *ranks = json_array();
     for (size_t i = 0; i < json_array_size(pids); i++) {
@@ -139,19 +144,28 @@ bool rk_loans_review(RkLoans *loans, RkRoster *roster)
     return was_lent;
 }
 
+int rk_loans_connect(const RkJob *job)
+{
+    RK_FOREACH (const RkMember, member, job->members) {
+        size_t length = 0;
+        char *text = rk_proc_read(member->pid, "environ", &length);
+        g_autoptr(GBytes) environment = g_bytes_new_take(text, text ? length : 0);
+        const char *address = rk_environment_get(environment, RK_LINK_VARIABLE);
+        if (address) {
+            g_autofree char *name = name_socket(address);
+            return rk_local_connect(name, SOCK_STREAM);
+        }
+    }
+    return -1;
+}
+
 json_t *rk_borrow(const RkJob *job, int *connection)
 {
     json_t *pids = json_array();
-    g_autofree char *name = NULL;
     RK_FOREACH (const RkMember, member, job->members) {
         json_array_append_new(pids, json_integer(member->pid));
-        size_t length = 0;
-        char *text = name ? NULL : rk_proc_read(member->pid, "environ", &length);
-        g_autoptr(GBytes) environment = g_bytes_new_take(text, text ? length : 0);
-        const char *address = rk_environment_get(environment, RK_LINK_VARIABLE);
-        name = address ? name_socket(address) : name;
     }
-    *connection = name ? rk_local_connect(name, SOCK_STREAM) : -1;
+    *connection = rk_loans_connect(job);
     g_autoptr(json_t) loan =
         rk_channel_send(*connection, json_pack("{s:s, s:o}", "type", "borrow", "pids", pids), NULL)
             ? rk_channel_receive(*connection, g_get_monotonic_time() + LOAN_PATIENCE_US, NULL)

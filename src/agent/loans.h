@@ -3,7 +3,8 @@
  *
  *   borrow {pids} -> loan {ranks: [{pid, ledger, tid, reason, core}]}
  *
- * The ledger is a path that opens it. The last three are for a rank that is held at its failure. */
+ * The ledger is a path that opens it. The last three are for a rank that is held at its failure.
+ * The same socket takes the request of hosted_debugger.h. */
 #pragma once
 
 #include "agent/inspection.h"
@@ -29,6 +30,9 @@ bool rk_loans_serve(RkLoans *loans, RkInspector *inspector, bool is_exiting);
 
 /** Takes back what debuggers have left. Returns whether one was here since the last call. */
 bool rk_loans_review(RkLoans *loans, RkRoster *roster);
+
+/** Returns a connection to the agent of the run that holds @job, or -1. */
+int rk_loans_connect(const RkJob *job);
 
 /**
  * Asks the run that holds @job, if one does, for its ranks. Returns the "ranks" of the loan, or

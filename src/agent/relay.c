@@ -2,7 +2,10 @@
 
 #include "base/scoped.h"
 #include "net/local_socket.h"
+#include "target/tracer.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -15,17 +18,39 @@ struct RkRelay {
     int64_t patience_us;
 };
 
-char *rk_relay_address(pid_t agent)
+static char *make_address_prefix(void)
 {
     // Containers may share the abstract names, yet number their processes alike.
     struct stat space = {0};
     stat("/proc/self/ns/pid", &space);
-    return g_strdup_printf("rankle-run-%ju-%d", (uintmax_t)space.st_ino, agent);
+    return g_strdup_printf("rankle-run-%ju-", (uintmax_t)space.st_ino);
 }
 
-static int connect_to_tracer(pid_t pid)
+char *rk_relay_address(pid_t agent)
+{
+    g_autofree char *prefix = make_address_prefix();
+    return g_strdup_printf("%s%d", prefix, agent);
+}
+
+// Returns the agents, as pid_t, of all runs on this host.
+static GArray *list_agents(void)
+{
+    GArray *agents = g_array_new(false, false, sizeof(pid_t));
+    g_autofree char *prefix = make_address_prefix();
+    g_autofree char *sockets = rk_proc_read(getpid(), "net/unix", NULL);
+    for (char *at = sockets; at && (at = strstr(at, prefix));) {
+        pid_t agent = (pid_t)strtol(at + strlen(prefix), &at, 10);
+        g_array_append_val(agents, agent);
+    }
+    return agents;
+}
+
+static int connect_to_tracer(pid_t pid, const GArray *all_agents)
 {
     pid_t tracer = (pid_t)rk_proc_status_number(pid, "TracerPid");
+    RK_FOREACH_VALUE (const pid_t, agent, all_agents) {
+        tracer = tracer == 0 && rk_tracer_follows_untraced(*agent, pid) ? *agent : tracer;
+    }
     // The agent of `rankle debug` is the parent of the gdb that traces.
     pid_t agents[] = {tracer, tracer > 0 ? (pid_t)rk_proc_status_number(tracer, "PPid") : 0};
     int fd = -1;
@@ -38,7 +63,8 @@ static int connect_to_tracer(pid_t pid)
 
 bool rk_relay_is_held(pid_t pid)
 {
-    rk_autofd int fd = connect_to_tracer(pid);
+    g_autoptr(GArray) agents = list_agents();
+    rk_autofd int fd = connect_to_tracer(pid, agents);
     return fd >= 0;
 }
 
@@ -58,8 +84,9 @@ json_t *rk_relay_accept(int listener, int *asker)
 
 static int connect_to_holder(const RkJob *job, pid_t *member)
 {
+    g_autoptr(GArray) agents = list_agents();
     RK_FOREACH (const RkMember, candidate, job->members) {
-        int fd = connect_to_tracer(candidate->pid);
+        int fd = connect_to_tracer(candidate->pid, agents);
         if (fd >= 0) {
             *member = candidate->pid;
             return fd;

@@ -15,12 +15,36 @@ int64_t rk_count_oom_kills(void)
     return found ? strtoll(found + strlen(key), NULL, 10) : -1;
 }
 
-void rk_sigkill_measure(const RkWatchedJob *job, RkReport *report)
+// Its first thread may have ended before the others.
+static int64_t read_memory_bytes(pid_t pid, const char *key)
+{
+    RkProcStat stat;
+    return rk_proc_stat(pid, &stat)
+               ? 1024 * rk_proc_status_number(rk_proc_live_thread(pid, &stat), key)
+               : -1;
+}
+
+// If no thread of the first rank was stopped at its exit, its launcher may have killed the others.
+static bool is_first_held(const RkWatchedJob *job, const RkReport *report)
 {
     g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
     RK_FOREACH (const RkWatched, process, ranks) {
-        RkRankMemory memory = {process->rank, 1024 * rk_proc_status_number(process->pid, "VmRSS"),
-                               1024 * rk_proc_status_number(process->pid, "VmHWM")};
+        if (process->rank == g_array_index(report->failures, RkFailure, 0).rank) {
+            return read_memory_bytes(process->pid, "VmRSS") >= 0;
+        }
+    }
+    return false;
+}
+
+void rk_sigkill_measure(const RkWatchedJob *job, RkReport *report)
+{
+    if (!is_first_held(job, report)) {
+        return;
+    }
+    g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        RkRankMemory memory = {process->rank, read_memory_bytes(process->pid, "VmRSS"),
+                               read_memory_bytes(process->pid, "VmHWM")};
         if (!process->has_ended && memory.resident_bytes >= 0 && memory.peak_bytes >= 0) {
             g_array_append_val(report->memory, memory);
         }
@@ -30,10 +54,7 @@ void rk_sigkill_measure(const RkWatchedJob *job, RkReport *report)
 // The kernel leaves SIGKILL among a dying process's pending signals.
 static bool got_sigkill(pid_t pid)
 {
-    static const char key[] = "\nShdPnd:";
-    g_autofree char *status = rk_proc_read(pid, "status", NULL);
-    const char *found = status ? strstr(status, key) : NULL;
-    return found && strtoull(found + strlen(key), NULL, 16) >> (SIGKILL - 1) & 1;
+    return rk_proc_status_mask(pid, "ShdPnd") >> (SIGKILL - 1) & 1;
 }
 
 void rk_sigkill_explain(const RkWatchedJob *job, int64_t earlier_oom_kills, RkReport *report)
@@ -48,6 +69,9 @@ void rk_sigkill_explain(const RkWatchedJob *job, int64_t earlier_oom_kills, RkRe
     } else if (oom_kills >= 0) {
         first->advice = rk_text_intern("The kernel's OOM killer was not the cause. SIGKILL names "
                                        "no sender: it may be a user, a launcher or a scheduler.");
+    }
+    if (!is_first_held(job, report)) {
+        return;
     }
     RkFailure other = *first;
     uint32_t first_rank = first->rank;

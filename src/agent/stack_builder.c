@@ -123,6 +123,18 @@ static void reverse(GArray *frames)
     }
 }
 
+// The preload library's code that stands in for the kernel or the C library; see base/fallback.h.
+static bool is_fallback(const RkMachineFrame *machine)
+{
+    if (!machine->module ||
+        !rk_text_matches(rk_module_name(machine->module), "librankle-preload.*")) {
+        return false;
+    }
+    const RkFrame *frame =
+        rk_frames_at(rk_module_describe(machine->module, machine->address, false), 0);
+    return rk_text_matches(frame->function, "rk_fallback_* _exit _Exit");
+}
+
 // Fills @frames and @spans, innermost first. Returns why they end early, or NULL.
 static const char *walk(RkStackBuilder *builder, const RkThread *thread, GArray *frames,
                         GArray *spans)
@@ -131,8 +143,19 @@ static const char *walk(RkStackBuilder *builder, const RkThread *thread, GArray 
         rk_unwinder_start(builder->modules, builder->snapshot, &thread->registers);
     RkMachineFrame last = {0};
     size_t last_start = 0;
+    bool follows_fallback = false;
+    size_t n_handler_frames = 0, n_handler_spans = 0;
     do {
         const RkMachineFrame *machine = &unwinder.frame;
+        // The stack is shown as it would be without that code, and what that has called. A handler
+        // of the program's that has interrupted it stays.
+        follows_fallback = is_fallback(machine) || (follows_fallback && machine->signal);
+        if (follows_fallback) {
+            g_array_set_size(frames, n_handler_frames);
+            g_array_set_size(spans, n_handler_spans);
+            last = (RkMachineFrame){0};
+            continue;
+        }
         size_t start = frames->len;
         if (start && machine->module == last.module && machine->address == last.address &&
             machine->guessed == last.guessed) {
@@ -147,6 +170,10 @@ static const char *walk(RkStackBuilder *builder, const RkThread *thread, GArray 
         }
         g_array_append_vals(spans, &(RkSpan){rk_registers_sp(&machine->registers), frames->len - 1},
                             1);
+        if (machine->signal) {
+            n_handler_frames = frames->len;
+            n_handler_spans = spans->len;
+        }
         last = *machine;
         last_start = start;
     } while (rk_unwinder_step(&unwinder));

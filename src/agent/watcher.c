@@ -159,6 +159,7 @@ bool rk_watcher_run(RkConnection *connection, const json_t *message, RkWatcherRo
     bool is_home = json_is_true(json_object_get(message, "home"));
     RkWatcher watcher = {
         .connection = connection,
+        .greeting = message,
         .is_home = is_home,
         .roster = roster,
         .happenings = {roster, links, is_home ? watch_for_spread : NULL, &watcher},

@@ -29,6 +29,7 @@ typedef struct {
 
 struct RkWatcher {
     RkConnection *connection;
+    const json_t *greeting; /* The "watch" request. */
     bool is_home, is_closed;
     RkRoster *roster;
     RkHappenings happenings; /* The data of its callbacks is the watcher. */

@@ -20,6 +20,9 @@
 #define RK_LINK_GPU_PARENT "/tmp/"
 #define RK_LINK_GPU_SUFFIX ".gpu"
 
+/** Exists where the kernel has Yama. */
+#define RK_LINK_YAMA_FOLDER "/proc/sys/kernel/yama"
+
 /** A sender goes on after this long even so: a stuck agent must not hold up the job. */
 #define RK_LINK_PATIENCE_S 30
 
@@ -31,7 +34,11 @@ typedef enum {
     /* Python has an uncaught exception. The sender does not wait. It carries a file of texts that
      * end in a zero byte: the type, the message, then each frame's function, file and line. */
     RK_LINK_RAISE = 'R',
-    RK_LINK_LEAVE = 'X', /* It exits with a status, and must not be traced any longer. */
+    RK_LINK_LEAVE = 'X',  /* It exits with a status, and must not be traced any longer. */
+    RK_LINK_RECALL = 'C', /* It may be about to die, and must be traced again; see fallback.h. */
+    /* The agent replies only if it may trace the sender. A process can name just one tracer to
+     * Yama, and cannot ask whom it has named. So it asks this before it replaces its own choice. */
+    RK_LINK_ACCESS = 'T',
     RK_LINK_FORK = 'F',  /* It is a new child of a process that is being debugged. */
     RK_LINK_WAIT = 'P',  /* The agent's byte that is no reply yet, but asks for more patience. */
     RK_LINK_DEBUG = 'D', /* The agent's reply to a process that it debugs. */
@@ -42,4 +49,5 @@ typedef struct {
     uint8_t status;       /* Of RK_LINK_LEAVE. */
     int32_t tid;          /* The thread that sends it. */
     uint64_t python_hook; /* Where a Python interpreter has its RkPythonHook; else 0. */
+    uint64_t fallback;    /* Where the sender has its RkFallback, or 0. */
 } RkLinkMessage;

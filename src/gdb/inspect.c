@@ -8,6 +8,7 @@
 #include "gdb/positions.h"
 #include "gdb/stops.h"
 #include "gdb/vendor.h"
+#include "target/sleeping_thread.h"
 
 #include <string.h>
 

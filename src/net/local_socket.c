@@ -55,3 +55,9 @@ int rk_local_connect(const char *name, int type)
     }
     return fd;
 }
+
+pid_t rk_local_peer(int fd)
+{
+    pid_t peer = 0;
+    return is_own_user(fd, &peer) ? peer : 0;
+}

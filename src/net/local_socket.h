@@ -15,3 +15,6 @@ int rk_local_accept(int listener, pid_t *peer);
 
 /** Returns a connection, or -1 if no process of our own user listens at @name. */
 int rk_local_connect(const char *name, int type);
+
+/** Returns the process at the other end of @fd, or 0. */
+pid_t rk_local_peer(int fd);

@@ -77,6 +77,10 @@ add_preload_library(rankle-preload ${sources})
 set(helper ${CMAKE_CURRENT_SOURCE_DIR}/python_helper.py)
 set_source_files_properties(python_debug.c PROPERTIES
   OBJECT_DEPENDS ${helper} COMPILE_DEFINITIONS RK_PYTHON_HELPER="${helper}")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set_source_files_properties(fallback.c fallback_stacks.c PROPERTIES
+    COMPILE_OPTIONS -mgeneral-regs-only)
+endif()
 target_link_options(rankle-preload PRIVATE LINKER:-z,initfirst LINKER:--version-script=${exports})
 set_target_properties(rankle-preload PROPERTIES LINK_DEPENDS ${exports})
 

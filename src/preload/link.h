@@ -29,3 +29,6 @@ void rk_link_announce_abort(void);
 
 /** Tells the agent that the process exits with @status. Returns once it is no longer traced. */
 void rk_link_leave(int status);
+
+/** Returns once the agent traces all threads again. A signal handler may call it. */
+void rk_link_recall_agent(void);

@@ -1,4 +1,5 @@
 /* start.c: what happens as a program starts: meeting the agent, and peace with the sanitizers. */
+#include "preload/fallback.h"
 #include "preload/gpu_folder.h"
 #include "preload/link.h"
 #include "preload/python.h"
@@ -70,6 +71,7 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     if (standing == RK_DEBUGGED) {
         pthread_atfork(NULL, NULL, announce_fork);
     }
+    rk_fallback_prepare();
     return next(__lsan_do_leak_check ? run_main : main, argc, argv, init, fini, loader_fini,
                 stack_end);
 }

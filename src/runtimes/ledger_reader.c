@@ -337,7 +337,7 @@ RkRankLedger *rk_ledger_reader_copy(RkLedgerReader *reader, RkCopyDepth depth)
         rk_futex_history_update(reader->futexes, reader->pid);
     } else {
         // This copy follows a pause, from which threads may still be going back to sleep.
-        rk_find_live_handlers(reader->pid, reader->page->signal_handlers, copy);
+        rk_find_live_handlers(reader->pid, reader->page, copy);
     }
     return copy;
 }

@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "runtimes/frame_roles.h"
+#include "target/fallback_link.h"
 #include "target/maps.h"
 #include "target/proc.h"
 
@@ -60,11 +61,13 @@ static bool is_harmless(const RkMaps *maps, int number, uint64_t handler, bool i
     return BIT(number) & MESSAGE_SIGNALS ? rk_module_is_libc(module) : rk_module_is_runtime(module);
 }
 
-void rk_find_live_handlers(pid_t pid, const uint64_t handlers[RK_LEDGER_SIGNALS],
-                           RkRankLedger *ledger)
+void rk_find_live_handlers(pid_t pid, const RkLedgerPage *page, RkRankLedger *ledger)
 {
     uint64_t timed = read_timer_signals(pid);
     uint64_t caught = rk_proc_status_mask(pid, "SigCgt") & ~NEVER_SENT;
+    RkFallbackHeader fallback;
+    rk_fallback_read(pid, page->fallback, &fallback, sizeof fallback);
+    caught &= ~fallback.default_signals;
     // The others, such as SIGTERM, come from outside to end a job. But a child may send any.
     uint64_t expected = has_children(pid) ? UINT64_MAX : MESSAGE_SIGNALS | timed;
     bool is_main_in_mpi =
@@ -72,7 +75,7 @@ void rk_find_live_handlers(pid_t pid, const uint64_t handlers[RK_LEDGER_SIGNALS]
     g_autoptr(RkMaps) maps = rk_maps_read(pid);
     ledger->live_signal = timed & BIT(RK_TIMER_SIGNAL) ? RK_TIMER_SIGNAL : 0;
     for (int number = RK_LEDGER_SIGNALS; number >= 1; number--) {
-        uint64_t handler = handlers[number - 1];
+        uint64_t handler = page->signal_handlers[number - 1];
         if (!(caught & BIT(number)) || handler == RK_HANDLER_OF_MPI ||
             is_harmless(maps, number, handler, is_main_in_mpi)) {
             continue;

@@ -7,8 +7,7 @@
 #include <sys/types.h>
 
 /**
- * Sets @ledger's live_signal and outside_signal for its process @pid. @handlers is the table in the
- * rank's own ledger.
+ * Sets @ledger's live_signal and outside_signal for its process @pid. @page is the rank's own
+ * ledger.
  */
-void rk_find_live_handlers(pid_t pid, const uint64_t handlers[RK_LEDGER_SIGNALS],
-                           RkRankLedger *ledger);
+void rk_find_live_handlers(pid_t pid, const RkLedgerPage *page, RkRankLedger *ledger);

@@ -9,6 +9,7 @@
 #include "launchers/starter.h"
 #include "net/local_socket.h"
 #include "target/elf_handle.h"
+#include "target/yama.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -140,14 +141,25 @@ bool rk_launch_needs_wrapping(const char *program)
            !(file.st_mode & (S_ISUID | S_ISGID));
 }
 
+// Returns whether the agent replies. It is first named to Yama as our tracer if @admits_agent.
+static bool tell_agent(const char *address, RkLinkKind kind, bool admits_agent)
+{
+    rk_autofd int fd = rk_local_connect(address, SOCK_SEQPACKET);
+    RkLinkMessage message = {.kind = kind, .tid = getpid()};
+    pid_t agent = rk_local_peer(fd);
+    if (admits_agent && agent > 0) {
+        prctl(PR_SET_PTRACER, (unsigned long)agent, 0, 0, 0);
+    }
+    return send(fd, &message, sizeof message, MSG_NOSIGNAL) > 0 &&
+           poll(&(struct pollfd){fd, POLLIN}, 1, RK_LINK_PATIENCE_S * 1000) > 0 &&
+           read(fd, &(char){0}, 1) == 1;
+}
+
 static void greet_agent(const char *address)
 {
-    rk_autofd int fd = address ? rk_local_connect(address, SOCK_SEQPACKET) : -1;
-    RkLinkMessage message = {.kind = RK_LINK_WRAP, .tid = getpid()};
-    if (fd >= 0) {
-        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
-        send(fd, &message, sizeof message, MSG_NOSIGNAL);
-        poll(&(struct pollfd){fd, POLLIN}, 1, RK_LINK_PATIENCE_S * 1000);
+    if (address) {
+        tell_agent(address, RK_LINK_WRAP,
+                   !rk_yama_is_present() || !tell_agent(address, RK_LINK_ACCESS, false));
     }
 }
 

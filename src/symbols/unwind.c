@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "symbols/expression.h"
+#include "symbols/frame_pointer.h"
 
 enum {
     MAX_DEPTH = 1 << 20,
@@ -48,7 +49,7 @@ static bool give_up(RkUnwinder *unwinder, const char *problem)
 static bool give_up_unreadable(RkUnwinder *unwinder)
 {
     if (!rk_registers_has(&unwinder->frame.registers, rk_arch.frame_pointer)) {
-        return give_up(unwinder, "its callers are unknown: finding them takes a pause");
+        return give_up(unwinder, "its callers are unknown: finding them takes stopping the thread");
     }
     return give_up(unwinder,
                    unwinder->snapshot->core_path
@@ -75,15 +76,24 @@ static RuleResult apply_rule(Dwarf_Frame *rules, const RkExpressionContext *cont
     return rk_expression_fetch(context, ops, n_ops, value) ? RULE_RESTORED : RULE_UNREADABLE;
 }
 
+static bool compute_cfa(Dwarf_Frame *rules, RkExpressionContext *context)
+{
+    Dwarf_Op *ops;
+    size_t n_ops;
+    return dwarf_frame_cfa(rules, &ops, &n_ops) == 0 &&
+           rk_expression_compute(context, ops, n_ops, &context->cfa);
+}
+
 static bool step_by_rules(RkUnwinder *unwinder, RkRegisters *caller)
 {
     const RkRegisters *callee = &unwinder->frame.registers;
     RkExpressionContext context = {callee, unwinder->snapshot->memory, 0};
     int return_register = dwarf_frame_info(unwinder->rules, NULL, NULL, NULL);
-    Dwarf_Op *ops;
-    size_t n_ops;
-    bool has_cfa = dwarf_frame_cfa(unwinder->rules, &ops, &n_ops) == 0 &&
-                   rk_expression_compute(&context, ops, n_ops, &context.cfa);
+    bool has_cfa = compute_cfa(unwinder->rules, &context);
+    if (!has_cfa && !rk_registers_has(callee, rk_arch.frame_pointer) &&
+        rk_unwinder_find_frame_pointer(unwinder)) {
+        has_cfa = compute_cfa(unwinder->rules, &context);
+    }
 
     RuleResult result = apply_rule(unwinder->rules, &context, return_register, &caller->pc);
     if (result == RULE_UNDEFINED) {

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/ucontext.h>
 #include <sys/user.h>
 
 #define RK_N_REGISTERS 32
@@ -34,12 +35,16 @@ typedef struct {
     const char *kernel_registers; /* gdb's names for the words of user_regs_struct, in order; eflags
                                      is none that gdb can cast, and has a stand-in. */
     uint64_t red_zone;            /* Bytes below the stack pointer that a leaf function may use. */
+    bool unwinds_from_stack_alone; /* Given only the sp and pc, since calls push their return. */
 } RkArch;
 
 extern const RkArch rk_arch;
 
 /** Converts the kernel's NT_PRSTATUS register set. */
 RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel);
+
+/** Converts what a signal handler is given. */
+RkRegisters rk_registers_from_context(const mcontext_t *context);
 
 /** Returns argument @index, from 0 to 3, of the system call that the thread is in. */
 uint64_t rk_registers_call_argument(const RkRegisters *registers, unsigned index);
@@ -59,6 +64,21 @@ bool rk_system_call_from_kernel(const struct user_regs_struct *kernel, RkSystemC
 /** The reverse. With the number -1 the thread is in no call, and the kernel restarts nothing. */
 void rk_system_call_to_kernel(const RkSystemCall *call, struct user_regs_struct *kernel);
 
+/** Returns the few registers that are known of a thread that sleeps in @call. */
+RkRegisters rk_registers_from_call(const RkSystemCall *call, uint64_t sp, uint64_t pc);
+
+/** Makes a stopped thread go on at @pc, with the stack pointer @sp. */
+void rk_arch_jump(struct user_regs_struct *kernel, uint64_t pc, uint64_t sp);
+
+/**
+ * Takes a stopped thread out of its system call as the kernel would if no signal handler ran: one
+ * that is to be restarted is put back before its instruction.
+ */
+void rk_arch_leave_call(struct user_regs_struct *kernel);
+
+/** Returns the ucontext_t's address if the thread is about to start a signal handler, or 0. */
+uint64_t rk_arch_find_handler_context(const struct user_regs_struct *kernel);
+
 /** Reads the code of a process. */
 typedef bool (*RkCodeReader)(uint64_t address, void *buffer, size_t size, void *data);
 
@@ -67,6 +87,15 @@ typedef bool (*RkCodeReader)(uint64_t address, void *buffer, size_t size, void *
  * library, or 0.
  */
 uint64_t rk_arch_find_import(uint64_t pc, RkCodeReader read, void *data);
+
+/** Returns the address that the call that returns to @pc names in its instruction, or 0. */
+uint64_t rk_arch_find_direct_callee(uint64_t pc, RkCodeReader read, void *data);
+
+/**
+ * Tests whether the instruction before @pc sets the frame pointer. If so, *@size is the least that
+ * the stack pointer lies below it once the prologue has ended.
+ */
+bool rk_arch_read_frame_size(uint64_t pc, RkCodeReader read, void *data, uint64_t *size);
 
 static inline bool rk_registers_has(const RkRegisters *registers, uint64_t number)
 {

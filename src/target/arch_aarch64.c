@@ -3,6 +3,7 @@
 #ifdef __aarch64__
 
 #include <elf.h>
+#include <signal.h>
 
 const RkArch rk_arch = {
     .name = "AArch64",
@@ -33,6 +34,16 @@ RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel)
     return registers;
 }
 
+RkRegisters rk_registers_from_context(const mcontext_t *context)
+{
+    RkRegisters registers = {.pc = context->pc, .system_call = -1};
+    for (unsigned i = 0; i < rk_arch.stack_pointer; i++) {
+        rk_registers_set(&registers, i, context->regs[i]);
+    }
+    rk_registers_set(&registers, rk_arch.stack_pointer, context->sp);
+    return registers;
+}
+
 uint64_t rk_registers_call_argument(const RkRegisters *registers, unsigned index)
 {
     return registers->value[index];
@@ -49,20 +60,63 @@ void rk_system_call_to_kernel(const RkSystemCall *call, struct user_regs_struct 
     kernel->regs[0] = call->result;
 }
 
+RkRegisters rk_registers_from_call(const RkSystemCall *call, uint64_t sp, uint64_t pc)
+{
+    RkRegisters registers = {.pc = pc, .system_call = call->number};
+    rk_registers_set(&registers, rk_arch.stack_pointer, sp);
+    for (unsigned i = 0; call->number >= 0 && i < sizeof call->arguments / sizeof sp; i++) {
+        rk_registers_set(&registers, i, call->arguments[i]);
+    }
+    return registers;
+}
+
+void rk_arch_jump(struct user_regs_struct *kernel, uint64_t pc, uint64_t sp)
+{
+    kernel->pc = pc;
+    kernel->sp = sp;
+}
+
+// The kernel has done this before the thread stops.
+void rk_arch_leave_call(struct user_regs_struct *kernel)
+{
+    (void)kernel;
+}
+
+// The kernel's frame begins with the siginfo_t, and the ucontext_t follows.
+uint64_t rk_arch_find_handler_context(const struct user_regs_struct *kernel)
+{
+    uint64_t context = kernel->sp + sizeof(siginfo_t);
+    return kernel->regs[1] == kernel->sp && kernel->regs[2] == context ? context : 0;
+}
+
 static int64_t extend_sign(uint64_t value, unsigned bits)
 {
     return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
 
-// The call is a bl. Its PLT entry has adrp x16 and ldr x17, perhaps after a bti.
+// The call is a bl.
+uint64_t rk_arch_find_direct_callee(uint64_t pc, RkCodeReader read, void *data)
+{
+    uint32_t call;
+    return read(pc - sizeof call, &call, sizeof call, data) && call >> 26 == 0x25
+               ? pc - sizeof call + extend_sign(call, 26) * 4
+               : 0;
+}
+
+// The frame pointer lies at the bottom of a frame's fixed part: "mov x29, sp".
+bool rk_arch_read_frame_size(uint64_t pc, RkCodeReader read, void *data, uint64_t *size)
+{
+    uint32_t move;
+    *size = 0;
+    return read(pc - sizeof move, &move, sizeof move, data) && move == 0x910003fd;
+}
+
+// A PLT entry has adrp x16 and ldr x17, perhaps after a bti.
 uint64_t rk_arch_find_import(uint64_t pc, RkCodeReader read, void *data)
 {
-    uint32_t call, stub[3];
-    if (!read(pc - sizeof call, &call, sizeof call, data) || call >> 26 != 0x25) {
-        return 0;
-    }
-    uint64_t target = pc - sizeof call + extend_sign(call, 26) * 4;
-    if (!read(target, stub, sizeof stub, data)) {
+    uint32_t stub[3];
+    uint64_t target = rk_arch_find_direct_callee(pc, read, data);
+    if (!target || !read(target, stub, sizeof stub, data)) {
         return 0;
     }
     size_t at = stub[0] == 0xd503245f;

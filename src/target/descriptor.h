@@ -8,5 +8,12 @@
 /** Returns the type of @fd, such as S_IFSOCK or S_IFIFO, or 0. */
 mode_t rk_descriptor_type(pid_t pid, int fd);
 
+/** Tests whether @fd is a device that always has as much to read as is asked for, like /dev/zero.
+ */
+bool rk_descriptor_is_endless(pid_t pid, int fd);
+
+/** Tests whether @fd is open, and without O_NONBLOCK. */
+bool rk_descriptor_blocks(pid_t pid, int fd);
+
 /** Does getsockopt() at the level SOL_SOCKET. It needs Linux 5.6, and permission to trace @pid. */
 bool rk_descriptor_read_socket_option(pid_t pid, int fd, int option, void *value, size_t size);

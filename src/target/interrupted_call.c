@@ -162,3 +162,10 @@ RkCallTimeout rk_call_read_timeout(const RkSystemCall *call, pid_t pid)
     return (RkCallTimeout){read_duration_us(entry, call, pid),
                            connects_locally ? -EAGAIN : entry->expired_result};
 }
+
+bool rk_call_would_fail(const RkSystemCall *call, pid_t pid)
+{
+    const Entry *entry = find_entry(call->number);
+    return entry && ((entry->form != RECEIVE_OPTION && entry->form != SEND_OPTION) ||
+                     read_duration_us(entry, call, pid) != RK_TIMEOUT_NONE);
+}

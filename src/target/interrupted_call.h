@@ -33,6 +33,9 @@ bool rk_call_shorten_timeout(RkSystemCall *call, int64_t left_us, uint64_t times
 /** Tests whether a stop can make the call @number fail with EINTR. */
 bool rk_call_fails_after_stop(long number);
 
+/** Tests whether a stop would do so to @call, in which a thread of the process @pid sleeps. */
+bool rk_call_would_fail(const RkSystemCall *call, pid_t pid);
+
 /** Tests whether @call is such a call, and has the result EINTR or RK_RESULT_RESTART. */
 bool rk_call_was_interrupted(const RkSystemCall *call);
 

@@ -87,6 +87,16 @@ void rk_memory_copy(RkMemory *memory, uint64_t address, size_t size)
     }
 }
 
+void rk_memory_forget(RkMemory *memory, uint64_t address)
+{
+    GArray *segments = memory->segments;
+    const Segment *last =
+        segments->len ? &g_array_index(segments, Segment, segments->len - 1) : NULL;
+    if (last && address - last->address < last->size) {
+        g_array_remove_index(segments, segments->len - 1);
+    }
+}
+
 static int compare_segments(gconstpointer a, gconstpointer b)
 {
     const Segment *x = a, *y = b;
@@ -180,4 +190,10 @@ bool rk_memory_read_once(pid_t pid, uint64_t address, void *buffer, size_t size)
 {
     struct iovec local = {buffer, size}, remote = {GSIZE_TO_POINTER(address), size};
     return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+bool rk_memory_write_once(pid_t pid, uint64_t address, const void *buffer, size_t size)
+{
+    struct iovec local = {(void *)buffer, size}, remote = {GSIZE_TO_POINTER(address), size};
+    return process_vm_writev(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }

@@ -20,6 +20,9 @@ void rk_memory_add(RkMemory *memory, uint64_t address, GBytes *bytes);
 /** Copies up to @size bytes from the live process, and keeps them. */
 void rk_memory_copy(RkMemory *memory, uint64_t address, size_t size);
 
+/** Drops the newest copy if it holds @address. */
+void rk_memory_forget(RkMemory *memory, uint64_t address);
+
 /** Closes the descriptor that reading a live process opens; thousands of them would not fit. */
 void rk_memory_close(RkMemory *memory);
 
@@ -34,6 +37,9 @@ size_t rk_memory_read_constant(RkMemory *memory, uint64_t address, void *buffer,
 
 /** Reads all @size bytes from the live process @pid, and keeps nothing. */
 bool rk_memory_read_once(pid_t pid, uint64_t address, void *buffer, size_t size);
+
+/** Writes all @size bytes to the live process @pid, where it could write them itself. */
+bool rk_memory_write_once(pid_t pid, uint64_t address, const void *buffer, size_t size);
 
 /** Counts the calls of rk_memory_read() so far that the copies could not serve. */
 size_t rk_memory_late_reads(const RkMemory *memory);

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/scoped.h"
+#include "target/call_restart.h"
+#include "target/sleeping_thread.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -14,6 +16,7 @@
 #define WATCHDOG_MARGIN_S 10
 
 typedef enum {
+    ASLEEP, // In a call that a stop would break off. It is not traced.
     INTERRUPTED,
     STOPPED,
     RELEASED,
@@ -44,26 +47,36 @@ static Tracee *tracee_at(const Pause *pause, size_t index)
     return &g_array_index(pause->tracees, Tracee, index);
 }
 
+static void interrupt(Pause *pause, Tracee *tracee)
+{
+    // Not PTRACE_ATTACH: its SIGSTOP would outlive us. Not PTRACE_O_EXITKILL either.
+    tracee->state = ptrace(PTRACE_SEIZE, tracee->tid, NULL, NULL) == 0 ? INTERRUPTED : RELEASED;
+    if (tracee->state == INTERRUPTED) {
+        ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+    } else if (tracee->tid == pause->snapshot->live_tid && errno != ESRCH) {
+        pause->refused = true;
+    } else if (errno != ESRCH) {
+        g_array_append_val(pause->withheld, tracee->tid);
+    }
+}
+
 // Returns whether there was a thread that we had not met.
 static bool interrupt_new_threads(Pause *pause)
 {
-    g_autoptr(GArray) tids = rk_proc_list_threads(pause->snapshot->pid);
+    pid_t pid = pause->snapshot->pid;
+    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
     size_t known = pause->tracees->len;
-    for (size_t i = 0; i < tids->len; i++) {
-        Tracee tracee = {.tid = g_array_index(tids, pid_t, i), .state = INTERRUPTED};
+    for (size_t i = 0; i < tids->len && !pause->refused; i++) {
+        Tracee tracee = {.tid = g_array_index(tids, pid_t, i), .state = ASLEEP};
         if (!g_hash_table_add(pause->seen, GINT_TO_POINTER(tracee.tid))) {
             continue;
         }
-        // Not PTRACE_ATTACH: its SIGSTOP would outlive us. Not PTRACE_O_EXITKILL either.
-        if (ptrace(PTRACE_SEIZE, tracee.tid, NULL, NULL) == 0) {
-            ptrace(PTRACE_INTERRUPT, tracee.tid, NULL, NULL);
-            g_array_append_val(pause->tracees, tracee);
-        } else if (tracee.tid == pause->snapshot->live_tid && errno != ESRCH) {
-            pause->refused = true;
-            break;
-        } else if (errno != ESRCH) {
-            g_array_append_val(pause->withheld, tracee.tid);
+        // Another tracer is told of as for any thread: by the kernel's refusal.
+        if (!rk_thread_must_not_wake(pid, tracee.tid) ||
+            rk_proc_status_number(tracee.tid, "TracerPid") != 0) {
+            interrupt(pause, &tracee);
         }
+        g_array_append_vals(pause->tracees, &tracee, tracee.state != RELEASED);
     }
     return pause->tracees->len > known;
 }
@@ -76,7 +89,9 @@ static void poll_tracee(Tracee *tracee)
         tracee->state = RELEASED; // Another thread's exec took its place.
     } else if (info.si_pid && info.si_code == CLD_TRAPPED) {
         tracee->state = STOPPED;
-        tracee->signal = info.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : info.si_status;
+        tracee->signal = rk_stop_signal(info.si_status);
+        // It was running a moment ago, so its call has only just begun.
+        rk_call_restart(tracee->tid, info.si_status);
     } else if (info.si_pid) {
         // Its parent hears of the exit only once its tracer has.
         waitid(P_PID, tracee->tid, &info, WEXITED | WNOHANG | __WALL);
@@ -96,8 +111,14 @@ static size_t count_tracees(const Pause *pause, TraceeState state)
 static void copy_and_release(Pause *pause)
 {
     for (size_t i = 0; i < pause->tracees->len; i++) {
-        if (tracee_at(pause, i)->state == STOPPED) {
-            rk_snapshot_copy_stopped_thread(pause->snapshot, tracee_at(pause, i)->tid);
+        Tracee *tracee = tracee_at(pause, i);
+        if (tracee->state == STOPPED) {
+            rk_snapshot_copy_stopped_thread(pause->snapshot, tracee->tid);
+        } else if (tracee->state == ASLEEP) {
+            tracee->state = RELEASED;
+            if (!rk_snapshot_copy_sleeping_thread(pause->snapshot, tracee->tid)) {
+                interrupt(pause, tracee);
+            }
         }
     }
     rk_snapshot_finish_copying(pause->snapshot);
@@ -121,7 +142,7 @@ static bool advance(Pause *pause)
         }
     }
     bool is_overdue = g_get_monotonic_time() > pause->started_us + HOLD_US;
-    if (count_tracees(pause, STOPPED) > 0 &&
+    if (count_tracees(pause, STOPPED) + count_tracees(pause, ASLEEP) > 0 &&
         (is_overdue || (count_tracees(pause, INTERRUPTED) == 0 && !interrupt_new_threads(pause)))) {
         copy_and_release(pause);
     }

@@ -1,6 +1,7 @@
 /* pause.h: stops processes just long enough to copy their threads.
  *
- * Nothing here can leave a process stopped or lose it a signal, whenever we are killed. */
+ * Nothing here can leave a process stopped or lose it a signal, whenever we are killed. A thread
+ * whose system call a stop would break off is read where it sleeps; see sleeping_thread.h. */
 #pragma once
 
 #include "target/snapshot.h"

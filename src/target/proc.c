@@ -64,22 +64,30 @@ bool rk_proc_stat(pid_t pid, RkProcStat *stat)
     return true;
 }
 
-static uint64_t read_status_field(pid_t pid, const char *key, int base, uint64_t if_absent)
+static const char *find_field(const char *status, const char *key)
 {
-    g_autofree char *status = rk_proc_read(pid, "status", NULL);
     g_autofree char *label = g_strdup_printf("\n%s:", key);
     const char *found = status ? strstr(status, label) : NULL;
-    return found ? strtoull(found + strlen(label), NULL, base) : if_absent;
+    return found ? found + strlen(label) : NULL;
 }
 
 int64_t rk_proc_status_number(pid_t pid, const char *key)
 {
-    return (int64_t)read_status_field(pid, key, 10, UINT64_MAX);
+    g_autofree char *status = rk_proc_read(pid, "status", NULL);
+    const char *field = find_field(status, key);
+    return field ? strtoll(field, NULL, 10) : -1;
+}
+
+uint64_t rk_proc_status_field(const char *status, const char *key, int base)
+{
+    const char *field = find_field(status, key);
+    return field ? strtoull(field, NULL, base) : 0;
 }
 
 uint64_t rk_proc_status_mask(pid_t pid, const char *key)
 {
-    return read_status_field(pid, key, 16, 0);
+    g_autofree char *status = rk_proc_read(pid, "status", NULL);
+    return rk_proc_status_field(status, key, 16);
 }
 
 static GArray *list_numbers(const char *folder)

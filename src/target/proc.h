@@ -39,6 +39,9 @@ int64_t rk_proc_status_number(pid_t pid, const char *key);
 /** Returns the set of signals after "@key:" there, with signal N in bit N - 1; or 0. */
 uint64_t rk_proc_status_mask(pid_t pid, const char *key);
 
+/** Returns the number after "@key:" in @status, which has been read or is NULL; or 0. */
+uint64_t rk_proc_status_field(const char *status, const char *key, int base);
+
 /** Returns the ids of all processes, as pid_t, in rising order. */
 GArray *rk_proc_list_processes(void);
 

@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <elf.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -140,44 +139,4 @@ void rk_snapshot_finish_copying(RkSnapshot *snapshot)
         snapshot->rider.read = NULL;
     }
     rk_memory_close(snapshot->memory);
-}
-
-// @line is from /proc/PID/syscall: "running", or numbers that end in the sp and the pc.
-static bool parse_sleeping_registers(const char *line, RkRegisters *registers)
-{
-    g_auto(GStrv) words = g_strsplit(line, " ", -1);
-    size_t count = g_strv_length(words);
-    if (count < 3) {
-        return false;
-    }
-    *registers = (RkRegisters){.pc = strtoull(words[count - 1], NULL, 16), .system_call = -1};
-    rk_registers_set(registers, rk_arch.stack_pointer, strtoull(words[count - 2], NULL, 16));
-    return true;
-}
-
-void rk_snapshot_copy_without_pause(RkSnapshot *snapshot)
-{
-    g_autoptr(GArray) tids = rk_proc_list_threads(snapshot->pid);
-    for (size_t i = 0; i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, pid_t, i);
-        g_autofree char *line = rk_proc_read_line(tid, "syscall");
-        RkRegisters registers;
-        if (!line) {
-            continue;
-        }
-        if (!parse_sleeping_registers(line, &registers)) {
-            rk_snapshot_add_unread_thread(snapshot, tid, "it runs, so only a pause can show where");
-        } else if (registers.pc) {
-            rk_snapshot_add_thread(snapshot, tid, &registers);
-            g_autofree char *after = rk_proc_read_line(tid, "syscall");
-            if (g_strcmp0(line, after) != 0) {
-                g_array_set_size(snapshot->threads, snapshot->threads->len - 1);
-                rk_snapshot_add_unread_thread(snapshot, tid, "it woke while it was being read");
-            }
-        }
-    }
-    rk_snapshot_finish_copying(snapshot);
-    if (snapshot->threads->len == 0) {
-        snapshot->obstacle = rk_obstacle_from_refusal(snapshot->pid);
-    }
 }

@@ -67,10 +67,4 @@ void rk_snapshot_add_late_thread(RkSnapshot *snapshot, pid_t tid, int64_t waited
 /** Call once the threads are copied, before they resume. */
 void rk_snapshot_finish_copying(RkSnapshot *snapshot);
 
-/**
- * Copies all threads without stopping any. The kernel shows only the program counter and stack
- * pointer, and only of a thread that sleeps, so such stacks can be short or missing.
- */
-void rk_snapshot_copy_without_pause(RkSnapshot *snapshot);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkSnapshot, rk_snapshot_free)

@@ -1,154 +1,191 @@
 #include "target/tracer.h"
 
 #include "base/scoped.h"
-#include "target/pause.h"
+#include "target/exit_watch.h"
+#include "target/proc.h"
+#include "target/tracer_internal.h"
 
-#include <elf.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ptrace.h>
+#include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 
 enum {
     MAX_ROUTINE_STOPS = 256, // Per call, so that a storm of signals starves nothing else.
     RECHECK_MS = 5,
+    // Sampling the sleeping threads takes at most these fractions of the time: for each process,
+    // and for all together.
+    SAMPLE_SHARE_EACH = 500,
+    SAMPLE_SHARE_ALL = 50,
 };
 
 #define REMOVAL_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
+#define MIN_SAMPLE_GAP_US (100 * G_TIME_SPAN_MILLISECOND)
 
 struct RkTracer {
-    GHashTable *pids;
-    int fd;
-    pid_t held_tid; // The thread of the last event.
+    GHashTable *tracees;   // RkTracee, by process.
+    GHashTable *fallbacks; // Their addresses, by process. They outlast a loan to a debugger.
+    RkCallDeadlines *deadlines;
+    int signals, timer;
+    int exits; // An epoll set of the tracees' exit_fd, which gives them in the order of their ends.
+    int poller; // One of the three above.
+    int64_t sample_at_us;
+    pid_t held_pid, held_tid; // The thread of the last event.
     int held_stop;
+    RkSignalEffect held_effect;
 };
 
-// What the kernel says of a thread. A stop is a signal, with a ptrace event above its low byte.
-typedef struct {
-    pid_t tid; // 0 if nothing has happened.
-    bool has_ended;
-    int code; // The stop, or the status that it ended with.
-} Change;
+static void poll_for(int poller, int fd, pid_t pid)
+{
+    epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.u32 = pid}});
+}
 
 RkTracer *rk_tracer_new(void)
 {
     sigset_t stops;
     sigemptyset(&stops);
     sigaddset(&stops, SIGCHLD);
-    RkTracer *tracer = g_new(RkTracer, 1);
-    *tracer =
-        (RkTracer){g_hash_table_new(NULL, NULL), signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK)};
-    return tracer;
+    RkTracer tracer = {
+        .tracees = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_tracee_free),
+        .fallbacks = g_hash_table_new(NULL, NULL),
+        .deadlines = rk_call_deadlines_new(),
+        .signals = signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK),
+        .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+        .exits = epoll_create1(EPOLL_CLOEXEC),
+        .poller = epoll_create1(EPOLL_CLOEXEC),
+    };
+    poll_for(tracer.poller, tracer.signals, 0);
+    poll_for(tracer.poller, tracer.timer, 0);
+    poll_for(tracer.poller, tracer.exits, 0);
+    return g_memdup2(&tracer, sizeof tracer);
 }
 
 void rk_tracer_free(RkTracer *tracer)
 {
-    g_hash_table_unref(tracer->pids);
-    rk_close(&tracer->fd);
+    g_hash_table_unref(tracer->tracees);
+    g_hash_table_unref(tracer->fallbacks);
+    rk_call_deadlines_free(tracer->deadlines);
+    rk_close(&tracer->signals);
+    rk_close(&tracer->timer);
+    rk_close(&tracer->exits);
+    rk_close(&tracer->poller);
     g_free(tracer);
 }
 
 int rk_tracer_fd(const RkTracer *tracer)
 {
-    return tracer->fd;
+    return tracer->poller;
 }
 
-static bool follows(const RkTracer *tracer, pid_t pid)
+RkTracee *rk_tracer_find(const RkTracer *tracer, pid_t pid)
 {
-    return g_hash_table_contains(tracer->pids, GINT_TO_POINTER(pid));
+    return g_hash_table_lookup(tracer->tracees, GINT_TO_POINTER(pid));
 }
 
 bool rk_tracer_add(RkTracer *tracer, pid_t pid)
 {
-    // A thread that starts meanwhile is followed if its parent was, and else is in the next list.
-    for (bool is_growing = true; is_growing;) {
-        is_growing = false;
-        g_autoptr(GArray) tids = rk_proc_list_threads(pid);
-        RK_FOREACH_VALUE (const pid_t, tid, tids) {
-            if (ptrace(PTRACE_SEIZE, *tid, NULL, PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXIT) == 0) {
-                g_hash_table_add(tracer->pids, GINT_TO_POINTER(pid));
-                is_growing = true;
-            }
+    RkTracee *tracee = rk_tracee_new(pid, tracer->deadlines);
+    tracee->fallback =
+        GPOINTER_TO_SIZE(g_hash_table_lookup(tracer->fallbacks, GINT_TO_POINTER(pid)));
+    if (rk_tracee_seize(tracee) && !rk_tracer_find(tracer, pid)) {
+        g_hash_table_insert(tracer->tracees, GINT_TO_POINTER(pid), tracee);
+        (void)raise(SIGCHLD); // So that rk_tracer_next() sets the timer.
+    } else {
+        rk_tracee_free(tracee);
+    }
+    return rk_tracer_find(tracer, pid) != NULL;
+}
+
+void rk_tracer_set_fallback(RkTracer *tracer, pid_t pid, uint64_t address)
+{
+    RkTracee *tracee = rk_tracer_find(tracer, pid);
+    if (tracee) {
+        tracee->fallback = address;
+        g_hash_table_insert(tracer->fallbacks, GINT_TO_POINTER(pid), GSIZE_TO_POINTER(address));
+    }
+}
+
+static pid_t find_live_thread(pid_t pid)
+{
+    RkProcStat stat;
+    return rk_proc_stat(pid, &stat) ? rk_proc_live_thread(pid, &stat) : pid;
+}
+
+void rk_tracer_recall(RkTracer *tracer, pid_t pid, RkFallback *fallback)
+{
+    RkTracee *tracee = rk_tracer_find(tracer, pid);
+    rk_fallback_read(find_live_thread(pid), tracee ? tracee->fallback : 0, fallback,
+                     sizeof *fallback);
+    if (tracee) {
+        rk_tracee_recall(tracee);
+    }
+}
+
+bool rk_tracer_follows_untraced(pid_t tracer, pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd", tracer);
+    g_autofree char *wanted = g_strdup_printf("/proc/%d", pid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        g_autofree char *link = g_build_filename(path, name, NULL);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        if (g_strcmp0(target, wanted) == 0) {
+            return true;
         }
     }
-    return follows(tracer, pid);
+    return false;
 }
 
-// Looks at thread @tid, or with 0 at any. Returns false if we do not trace it.
-static bool peek(pid_t tid, Change *change)
-{
-    siginfo_t info = {0};
-    bool is_ours = waitid(tid ? P_PID : P_ALL, tid, &info,
-                          WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
-    *change = (Change){info.si_pid, info.si_pid && info.si_code != CLD_TRAPPED,
-                       info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0) : info.si_status};
-    return is_ours;
-}
-
-// Its parent hears of the exit only once its tracer has.
+// Its parent hears of the exit only once its tracer has. A child of our own may merely have
+// stopped.
 static void reap(pid_t tid)
 {
-    waitid(P_PID, tid, &(siginfo_t){0}, WEXITED | WNOHANG | __WALL);
+    waitid(P_PID, tid, &(siginfo_t){0}, WEXITED | WSTOPPED | WNOHANG | __WALL);
 }
 
-static bool is_group_stop(int stop)
+static void detach(RkTracer *tracer, pid_t tid, int stop)
 {
-    return stop >> 8 == PTRACE_EVENT_STOP && (stop & 0xff) != SIGTRAP;
+    rk_call_deadlines_forget(tracer->deadlines, tid);
+    if (stop == RK_STOP_SYSTEM_CALL) {
+        // Its call may have been interrupted, and cannot be restarted from this stop.
+        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+        ptrace(PTRACE_CONT, tid, NULL, NULL);
+    } else {
+        rk_call_restart(tid, stop);
+        ptrace(PTRACE_DETACH, tid, NULL, GINT_TO_POINTER(rk_stop_signal(stop)));
+    }
 }
 
-static void resume(pid_t tid, int stop, bool detach)
+void rk_tracer_resume(RkTracer *tracer, RkTracee *tracee, pid_t tid, int stop,
+                      RkSignalEffect effect)
 {
-    // PTRACE_LISTEN leaves a thread stopped, as after Ctrl-Z, until SIGCONT.
-    ptrace(detach                ? PTRACE_DETACH
-           : is_group_stop(stop) ? PTRACE_LISTEN
-                                 : PTRACE_CONT,
-           tid, NULL, GINT_TO_POINTER(stop >> 8 ? 0 : stop));
+    bool had_exit_fd = tracee->exit_fd >= 0;
+    rk_tracee_resume(tracee, tid, stop, effect);
+    if (!had_exit_fd && tracee->exit_fd >= 0) {
+        poll_for(tracer->exits, tracee->exit_fd, tracee->pid);
+    }
 }
 
 static void forget_signals(const RkTracer *tracer)
 {
     struct signalfd_siginfo unused;
-    while (read(tracer->fd, &unused, sizeof unused) > 0) {
+    while (read(tracer->signals, &unused, sizeof unused) > 0) {
     }
 }
 
-static void await_change(const RkTracer *tracer)
+void rk_tracer_await_change(const RkTracer *tracer)
 {
-    poll(&(struct pollfd){tracer->fd, POLLIN}, 1, RECHECK_MS);
+    poll(&(struct pollfd){tracer->signals, POLLIN}, 1, RECHECK_MS);
     forget_signals(tracer);
 }
 
-bool rk_thread_read_registers(pid_t tid, struct user_regs_struct *kernel)
-{
-    struct iovec vector = {kernel, sizeof *kernel};
-    return ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &vector) == 0 &&
-           vector.iov_len == sizeof *kernel;
-}
-
-static uint64_t status_field(const char *status, const char *label, int base)
-{
-    const char *found = status ? strstr(status, label) : NULL;
-    return found ? strtoull(found + strlen(label), NULL, base) : 0;
-}
-
 // SIGKILL may have moved the thread on to its exit meanwhile, which then shows as a SIGTRAP.
-static bool describe_signal(const char *status, int signal, RkTraceEvent *event)
+static bool describe_signal(int signal, RkSignalEffect effect, RkTraceEvent *event)
 {
-    static const int harmless[] = {SIGCHLD, SIGCONT, SIGURG,  SIGWINCH,
-                                   SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU};
-    for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++) {
-        if (signal == harmless[i]) {
-            return false;
-        }
-    }
-    uint64_t handled =
-        status_field(status, "\nSigCgt:", 16) | status_field(status, "\nSigIgn:", 16);
     event->kind = RK_TRACE_SIGNAL;
-    event->is_fatal = !(handled >> (signal - 1) & 1);
+    event->is_fatal = effect == RK_SIGNAL_FATAL;
     struct user_regs_struct kernel;
     if (rk_thread_read_registers(event->tid, &kernel)) {
         event->registers = rk_registers_from_kernel(&kernel);
@@ -157,46 +194,153 @@ static bool describe_signal(const char *status, int signal, RkTraceEvent *event)
            event->signal.si_signo == signal;
 }
 
-// A thread also ends by itself, or through another thread's exec or exit.
-static bool describe_exit(RkTraceEvent *event)
+// A thread also ends by itself, or through another thread's exec or exit. Only the last of these
+// gives it a status other than 0.
+static bool describe_exit(const RkTracee *tracee, RkTraceEvent *event)
 {
     unsigned long status = 0;
     struct user_regs_struct kernel;
     ptrace(PTRACE_GETEVENTMSG, event->tid, NULL, &status);
+    long call = rk_thread_read_registers(event->tid, &kernel)
+                    ? rk_registers_from_kernel(&kernel).system_call
+                    : SYS_exit;
     event->kind = RK_TRACE_EXITING;
     event->status = (int)status;
-    return WIFSIGNALED(event->status) ||
-           (rk_thread_read_registers(event->tid, &kernel) &&
-            rk_registers_from_kernel(&kernel).system_call == SYS_exit_group);
+    event->may_be_untraced = tracee->budget.was_exceeded && call != SYS_exit_group;
+    return WIFSIGNALED(event->status) || call == SYS_exit_group ||
+           (event->may_be_untraced && status && call != SYS_exit);
+}
+
+// Returns whether @pid was followed, and then fills @event.
+static bool take_end(RkTracer *tracer, pid_t pid, int status, RkTraceEvent *event)
+{
+    const RkTracee *tracee = rk_tracer_find(tracer, pid);
+    *event = (RkTraceEvent){RK_TRACE_ENDED, pid, pid, status,
+                            .may_be_untraced = tracee && tracee->budget.was_exceeded};
+    g_hash_table_remove(tracer->fallbacks, GINT_TO_POINTER(pid));
+    return g_hash_table_remove(tracer->tracees, GINT_TO_POINTER(pid));
 }
 
 // Returns whether @change is an @event; otherwise it deals with it.
-static bool take_change(RkTracer *tracer, const Change *change, RkTraceEvent *event)
+static bool take_change(RkTracer *tracer, const RkThreadChange *change, RkTraceEvent *event)
 {
+    pid_t tid = change->tid;
     if (change->has_ended) {
-        reap(change->tid);
-        *event = (RkTraceEvent){RK_TRACE_ENDED, change->tid, change->tid, change->code};
-        return g_hash_table_remove(tracer->pids, GINT_TO_POINTER(change->tid));
+        reap(tid);
+        rk_call_deadlines_forget(tracer->deadlines, tid);
+        return take_end(tracer, tid, change->code, event);
     }
-    g_autofree char *status = rk_proc_read(change->tid, "status", NULL);
-    *event = (RkTraceEvent){.pid = (pid_t)status_field(status, "\nTgid:", 10), .tid = change->tid};
-    // A process made by clone() comes to us like a thread.
-    bool is_stranger = !follows(tracer, event->pid);
-    int stop = change->code;
-    if (!is_stranger && (stop >> 8 == 0 ? describe_signal(status, stop, event)
-                                        : stop >> 8 == PTRACE_EVENT_EXIT && describe_exit(event))) {
-        tracer->held_tid = change->tid;
+    g_autofree char *status = rk_proc_read(tid, "status", NULL);
+    *event = (RkTraceEvent){.pid = (pid_t)rk_proc_status_field(status, "Tgid", 10), .tid = tid};
+    RkTracee *tracee = rk_tracer_find(tracer, event->pid);
+    int stop = change->code, signal = rk_stop_signal(stop);
+    if (!tracee) {
+        detach(tracer, tid, stop); // A process made by clone() comes to us like a thread.
+        return false;
+    }
+    RkSignalEffect effect = signal ? rk_signal_find_effect(status, signal) : RK_SIGNAL_UNHANDLED;
+    if (effect != RK_SIGNAL_UNHANDLED
+            ? describe_signal(signal, effect, event)
+            : stop >> 8 == PTRACE_EVENT_EXIT && describe_exit(tracee, event)) {
+        tracer->held_pid = event->pid;
+        tracer->held_tid = tid;
         tracer->held_stop = stop;
+        tracer->held_effect = effect;
         return true;
     }
-    resume(change->tid, stop, is_stranger);
+    rk_tracer_resume(tracer, tracee, tid, stop, effect);
     return false;
+}
+
+// For a process whose first thread is not traced, so that waitid() says nothing of it.
+static bool take_untraced_end(RkTracer *tracer, const RkTracee *tracee, RkTraceEvent *event)
+{
+    RkThreadChange change;
+    int status = 0;
+    if (rk_thread_peek(tracee->pid, &change) ||
+        !rk_exit_watch_has_ended(tracee->exit_fd, tracee->pid)) {
+        return false;
+    }
+    bool has_status = rk_exit_watch_read_status(tracee->exit_fd, tracee->pid, &status);
+    take_end(tracer, tracee->pid, status, event);
+    event->lacks_status = !has_status;
+    return true;
+}
+
+static bool has_traced_thread(pid_t pid)
+{
+    RkThreadChange change;
+    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
+    RK_FOREACH_VALUE (const pid_t, tid, tids) {
+        if (rk_thread_peek(*tid, &change)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A launcher sees a process's pipes close before that process has quite ended. So one that we could
+// not hold may be the reason why the process of @event is ending, and then it replaces @event.
+static void prefer_untraced_failure(RkTracer *tracer, RkTraceEvent *event)
+{
+    GHashTableIter tracees;
+    g_hash_table_iter_init(&tracees, tracer->tracees);
+    for (RkTracee *tracee; g_hash_table_iter_next(&tracees, NULL, (gpointer *)&tracee);) {
+        if (!tracee->seize_at_us || has_traced_thread(tracee->pid)) {
+            continue;
+        }
+        int status = rk_exit_watch_read_failure(tracee->pid);
+        if (status ? take_end(tracer, tracee->pid, status, event)
+                   : take_untraced_end(tracer, tracee, event)) {
+            tracer->held_tid = 0; // That thread stays stopped, and is the next event.
+            return;
+        }
+    }
+}
+
+static int64_t read_cpu_time_us(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
+}
+
+// Returns whether it has found an @event instead.
+static bool sample_threads(RkTracer *tracer, RkTraceEvent *event)
+{
+    int64_t started_us = read_cpu_time_us();
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(pid_t));
+    GHashTableIter tracees;
+    g_hash_table_iter_init(&tracees, tracer->tracees);
+    for (RkTracee *tracee; g_hash_table_iter_next(&tracees, NULL, (gpointer *)&tracee);) {
+        if (tracee->seize_at_us && take_untraced_end(tracer, tracee, event)) {
+            return true;
+        }
+        if (tracee->seize_at_us && g_get_monotonic_time() >= tracee->seize_at_us) {
+            rk_tracee_seize(tracee);
+        }
+        g_autoptr(GArray) tids = rk_proc_list_threads(tracee->pid);
+        g_array_append_vals(all, tids->data, tids->len);
+    }
+    rk_call_deadlines_sample(tracer->deadlines, all);
+    int64_t share = MAX(SAMPLE_SHARE_EACH / g_hash_table_size(tracer->tracees), SAMPLE_SHARE_ALL);
+    tracer->sample_at_us =
+        g_get_monotonic_time() + MAX(MIN_SAMPLE_GAP_US, share * (read_cpu_time_us() - started_us));
+    return false;
+}
+
+static void set_timer(const RkTracer *tracer)
+{
+    int64_t at_us = rk_call_deadlines_enforce(tracer->deadlines);
+    at_us = g_hash_table_size(tracer->tracees) ? MIN(at_us, tracer->sample_at_us + 1) : 0;
+    struct itimerspec time = {.it_value = {at_us / G_USEC_PER_SEC, at_us % G_USEC_PER_SEC * 1000}};
+    timerfd_settime(tracer->timer, TFD_TIMER_ABSTIME, &time, NULL);
 }
 
 void rk_tracer_hand_over(RkTracer *tracer, pid_t pid)
 {
-    if (tracer->held_tid && rk_proc_status_number(tracer->held_tid, "Tgid") == pid) {
-        resume(tracer->held_tid, SIGSTOP, true);
+    if (tracer->held_tid && tracer->held_pid == pid) {
+        ptrace(PTRACE_DETACH, tracer->held_tid, NULL, GINT_TO_POINTER(SIGSTOP));
         tracer->held_tid = 0;
     } else {
         kill(pid, SIGSTOP);
@@ -204,20 +348,39 @@ void rk_tracer_hand_over(RkTracer *tracer, pid_t pid)
     rk_tracer_remove(tracer, pid);
 }
 
-bool rk_tracer_next(RkTracer *tracer, RkTraceEvent *event)
+static void resume_held(RkTracer *tracer)
 {
-    Change change;
+    RkThreadChange change;
+    RkTracee *tracee = rk_tracer_find(tracer, tracer->held_pid);
     // SIGKILL may have moved it on to its exit, which is news.
-    if (tracer->held_tid && peek(tracer->held_tid, &change) && change.code == tracer->held_stop) {
-        resume(tracer->held_tid, tracer->held_stop, false);
+    if (tracee && tracer->held_tid && rk_thread_peek(tracer->held_tid, &change) &&
+        change.code == tracer->held_stop) {
+        rk_tracer_resume(tracer, tracee, tracer->held_tid, tracer->held_stop, tracer->held_effect);
     }
     tracer->held_tid = 0;
-    forget_signals(tracer);
+}
+
+// An untraced process comes first: its launcher may have seen it end, and be killing the others.
+static bool find_event(RkTracer *tracer, RkTraceEvent *event)
+{
+    struct epoll_event ended;
+    const RkTracee *tracee = epoll_wait(tracer->exits, &ended, 1, 0) > 0
+                                 ? rk_tracer_find(tracer, (pid_t)ended.data.u32)
+                                 : NULL;
+    if ((tracee && take_untraced_end(tracer, tracee, event)) ||
+        (g_get_monotonic_time() >= tracer->sample_at_us && g_hash_table_size(tracer->tracees) &&
+         sample_threads(tracer, event))) {
+        return true;
+    }
     for (size_t i = 0; i < MAX_ROUTINE_STOPS; i++) {
-        if (!peek(0, &change) || !change.tid) {
+        RkThreadChange change;
+        if (!rk_thread_peek(0, &change) || !change.tid) {
             return false;
         }
         if (take_change(tracer, &change, event)) {
+            if (event->kind == RK_TRACE_EXITING || event->is_fatal) {
+                prefer_untraced_failure(tracer, event);
+            }
             return true;
         }
     }
@@ -225,141 +388,35 @@ bool rk_tracer_next(RkTracer *tracer, RkTraceEvent *event)
     return false;
 }
 
+bool rk_tracer_next(RkTracer *tracer, RkTraceEvent *event)
+{
+    resume_held(tracer);
+    forget_signals(tracer);
+    bool has_event = find_event(tracer, event);
+    set_timer(tracer);
+    return has_event;
+}
+
 void rk_tracer_remove(RkTracer *tracer, pid_t pid)
 {
     int64_t deadline_us = g_get_monotonic_time() + REMOVAL_PATIENCE_US;
-    bool remains = g_hash_table_remove(tracer->pids, GINT_TO_POINTER(pid));
+    bool remains = g_hash_table_remove(tracer->tracees, GINT_TO_POINTER(pid));
     while (remains && g_get_monotonic_time() < deadline_us) {
         remains = false;
         g_autoptr(GArray) tids = rk_proc_list_threads(pid);
         RK_FOREACH_VALUE (const pid_t, tid, tids) {
-            Change change;
+            RkThreadChange change;
             RkProcStat stat;
-            if (peek(*tid, &change) && change.tid && !change.has_ended) {
-                resume(*tid, change.code, true);
+            if (rk_thread_peek(*tid, &change) && change.tid && !change.has_ended) {
+                detach(tracer, *tid, change.code);
                 remains = true; // It may have made a thread.
             } else if (ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL) == 0) {
                 remains |= rk_proc_stat(*tid, &stat) && stat.state != 'Z';
             }
         }
         if (remains) {
-            await_change(tracer);
+            rk_tracer_await_change(tracer);
         }
     }
     (void)raise(SIGCHLD);
-}
-
-// Fills @stopped, and interrupts the other threads. Returns whether to wait for one of those.
-static bool gather(pid_t pid, GArray *stopped, int64_t waited_us)
-{
-    bool waits = false;
-    g_array_set_size(stopped, 0);
-    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
-    RK_FOREACH_VALUE (const pid_t, tid, tids) {
-        Change change;
-        RkProcStat stat;
-        if (!peek(*tid, &change) || change.has_ended) {
-            continue;
-        }
-        if (change.tid) {
-            g_array_append_val(stopped, *tid);
-        } else if (ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL) == 0 && !waits) {
-            // One that is past its exit event will not stop again.
-            waits = waited_us == 0 || (rk_proc_stat(*tid, &stat) && !stat.exiting &&
-                                       (stat.state != 'D' || waited_us < RK_SLEEP_PATIENCE_US));
-        }
-    }
-    return waits;
-}
-
-static void resume_interrupted(const GArray *stopped)
-{
-    RK_FOREACH_VALUE (const pid_t, tid, stopped) {
-        Change change;
-        if (peek(*tid, &change) && change.code >> 8 == PTRACE_EVENT_STOP) {
-            resume(*tid, change.code, false);
-        }
-    }
-}
-
-void rk_tracer_hold(RkTracer *tracer, const GArray *pids, int64_t timeout_us, RkTracerVisit visit,
-                    void *data)
-{
-    g_autofree bool *done = g_new0(bool, pids->len);
-    g_autoptr(GArray) stopped = g_array_new(false, false, sizeof(pid_t));
-    int64_t started_us = g_get_monotonic_time();
-    // Never wait for one process: on a busy node each takes a turn of the scheduler to stop.
-    for (int64_t waited_us = 0, remain = 1; remain;
-         waited_us = g_get_monotonic_time() - started_us) {
-        remain = 0;
-        for (size_t i = 0; i < pids->len; i++) {
-            pid_t pid = g_array_index(pids, pid_t, i);
-            if (done[i] || !follows(tracer, pid)) {
-                continue;
-            }
-            done[i] = !gather(pid, stopped, waited_us) || waited_us > timeout_us;
-            if (done[i]) {
-                visit(i, stopped, data);
-                resume_interrupted(stopped);
-            }
-            remain += !done[i];
-        }
-        if (remain) {
-            await_change(tracer);
-        }
-    }
-    (void)raise(SIGCHLD); // For the stops that are left to rk_tracer_next().
-}
-
-typedef struct {
-    GPtrArray *snapshots;
-    int64_t started_us;
-} Copying;
-
-static void copy_process(size_t index, const GArray *stopped, void *data)
-{
-    const Copying *copying = data;
-    RkSnapshot *snapshot = copying->snapshots->pdata[index];
-    g_autoptr(GHashTable) copied = g_hash_table_new(NULL, NULL);
-    Change change = {0};
-    RK_FOREACH_VALUE (const pid_t, tid, stopped) {
-        rk_snapshot_copy_stopped_thread(snapshot, *tid);
-        g_hash_table_add(copied, GINT_TO_POINTER(*tid));
-        peek(*tid, &change);
-    }
-    rk_snapshot_finish_copying(snapshot);
-    g_autoptr(GArray) tids = rk_proc_list_threads(snapshot->pid);
-    RK_FOREACH_VALUE (const pid_t, tid, tids) {
-        RkProcStat stat;
-        if (!g_hash_table_contains(copied, GINT_TO_POINTER(*tid)) && rk_proc_stat(*tid, &stat) &&
-            !stat.exiting) {
-            rk_snapshot_add_late_thread(snapshot, *tid,
-                                        g_get_monotonic_time() - copying->started_us);
-        }
-    }
-    if (is_group_stop(change.code)) {
-        snapshot->obstacle = rk_obstacle_from_state(snapshot->pid, &(RkProcStat){.state = 'T'});
-    } else if (!snapshot->obstacle.cause && snapshot->threads->len == 0) {
-        snapshot->obstacle = rk_obstacle_from_state(snapshot->pid, NULL);
-    }
-}
-
-bool rk_tracer_copy(RkTracer *tracer, GPtrArray *snapshots, int64_t timeout_us, GError **error)
-{
-    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-    g_autoptr(GPtrArray) followed = g_ptr_array_new();
-    GPtrArray *others = g_ptr_array_new();
-    RK_FOREACH (RkSnapshot, snapshot, snapshots) {
-        bool is_followed = follows(tracer, snapshot->pid) && !snapshot->obstacle.cause;
-        g_ptr_array_add(is_followed ? followed : others, snapshot);
-        g_array_append_vals(pids, &snapshot->pid, is_followed);
-    }
-    rk_tracer_hold(tracer, pids, timeout_us, copy_process,
-                   &(Copying){followed, g_get_monotonic_time()});
-    if (others->len && !rk_pause_and_copy(others, timeout_us, error)) {
-        return false;
-    }
-    g_ptr_array_unref(others);
-    (void)raise(SIGCHLD);
-    return true;
 }

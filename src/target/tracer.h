@@ -2,17 +2,20 @@
  *
  * No stop is ever collected, only looked at and resumed. So if the tracer is killed, each thread
  * runs on and still takes the signal that it had stopped for. One thread must make all calls, with
- * SIGCHLD blocked, and the process must have no children of its own. */
+ * SIGCHLD blocked, and the tracer collects the process's own children as they end.
+ *
+ * The system calls that its stops interrupt are restarted (call_restart.h). Where stops come too
+ * often, some threads go untraced (tracee.h). */
 #pragma once
 
+#include "base/fallback.h"
+#include "target/ptrace_stop.h"
 #include "target/snapshot.h"
-
-#include <signal.h>
 
 typedef struct RkTracer RkTracer;
 
 typedef enum {
-    RK_TRACE_SIGNAL,  /* A thread is about to take a signal that by default ends the process. */
+    RK_TRACE_SIGNAL,  /* A thread is about to take a signal that it handles, or dies of. */
     RK_TRACE_EXITING, /* The process is ending, and can still be read. May come once per thread. */
     RK_TRACE_ENDED,   /* The process is gone. SIGKILL may bring this without the one before. */
 } RkTraceKind;
@@ -24,6 +27,8 @@ typedef struct {
     siginfo_t signal;      /* Only for a signal, as are the next two. */
     bool is_fatal;         /* The program neither handles nor ignores it. */
     RkRegisters registers; /* Of @tid. */
+    bool may_be_untraced;  /* The thread that ends the process may not be @tid, and was not seen. */
+    bool lacks_status;     /* Only for RK_TRACE_ENDED of a process that had no traced thread. */
 } RkTraceEvent;
 
 RkTracer *rk_tracer_new(void);
@@ -36,6 +41,18 @@ int rk_tracer_fd(const RkTracer *tracer);
 
 /** Follows all threads of @pid, without stopping any. Returns false if the kernel refuses. */
 bool rk_tracer_add(RkTracer *tracer, pid_t pid);
+
+/** Says where @pid has its RkFallback, or with 0 that it has none. */
+void rk_tracer_set_fallback(RkTracer *tracer, pid_t pid, uint64_t address);
+
+/** If @pid is followed, traces all its threads again, and reads its @fallback or gives zeroes. */
+void rk_tracer_recall(RkTracer *tracer, pid_t pid, RkFallback *fallback);
+
+/**
+ * Tests whether the tracer in process @tracer follows @pid with some threads untraced, so that
+ * TracerPid may not say so. It does not wait for that tracer.
+ */
+bool rk_tracer_follows_untraced(pid_t tracer, pid_t pid);
 
 /** Lets @pid go, and waits a moment for that to take effect. */
 void rk_tracer_remove(RkTracer *tracer, pid_t pid);
@@ -63,8 +80,5 @@ void rk_tracer_hold(RkTracer *tracer, const GArray *pids, int64_t timeout_us, Rk
 
 /** Like rk_pause_and_copy(), for processes that are followed and ones that are not. */
 bool rk_tracer_copy(RkTracer *tracer, GPtrArray *snapshots, int64_t timeout_us, GError **error);
-
-/** Reads the general registers of a stopped thread. Fails if it was killed, or is 32-bit. */
-bool rk_thread_read_registers(pid_t tid, struct user_regs_struct *kernel);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTracer, rk_tracer_free)
