@@ -1,14 +1,14 @@
 #include "recovery/injection.h"
 
-#include "base/scoped.h"
+#include "recovery/vdso.h"
 #include "target/arch.h"
-#include "target/maps.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
-    CODE_BYTES = 64,
     SYSCALL_BYTES = 2,
     USER_CODE_SEGMENT = 0x33, // That of 64-bit code.
 
@@ -39,9 +39,7 @@ __asm__(
     "iretq\n"
     ".org injected_code + 64\n"
     ".popsection");
-extern const uint8_t injected_code[CODE_BYTES] __attribute__((visibility("hidden")));
-
-static const uint8_t zeros[CODE_BYTES];
+extern const uint8_t injected_code[RK_VDSO_SLOT_BYTES] __attribute__((visibility("hidden")));
 
 bool rk_checkpoint_read(pid_t tid, RkCheckpoint *checkpoint)
 {
@@ -61,45 +59,15 @@ bool rk_checkpoint_read(pid_t tid, RkCheckpoint *checkpoint)
     return registers->cs == USER_CODE_SEGMENT;
 }
 
-uint64_t rk_injection_find_code(pid_t tid)
-{
-    g_autoptr(RkMaps) maps = rk_maps_read(tid);
-    RK_FOREACH_VALUE (const RkMapping, mapping, maps->mappings) {
-        if (g_strcmp0(mapping->path, "[vdso]") == 0) {
-            return mapping->end - CODE_BYTES;
-        }
-    }
-    return 0;
-}
-
-bool rk_injection_contains(uint64_t code, uint64_t pc)
-{
-    return code && pc - code < CODE_BYTES;
-}
-
-static bool holds(int memory, uint64_t address, const uint8_t expected[CODE_BYTES])
-{
-    uint8_t bytes[CODE_BYTES];
-    return pread(memory, bytes, CODE_BYTES, (off_t)address) == CODE_BYTES &&
-           memcmp(bytes, expected, CODE_BYTES) == 0;
-}
-
-static bool store(int memory, uint64_t address, const void *bytes, size_t size)
-{
-    return pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size;
-}
-
 void rk_injection_erase(int memory, uint64_t code)
 {
-    if (holds(memory, code, injected_code)) {
-        store(memory, code, zeros, CODE_BYTES);
-    }
+    rk_vdso_erase(memory, code, injected_code);
 }
 
 bool rk_injection_begin(RkInjection *injection, RkStopper stopper, int memory,
                         const RkCheckpoint *fallback)
 {
-    *injection = (RkInjection){stopper, memory, rk_injection_find_code(stopper.tid)};
+    *injection = (RkInjection){stopper, memory, rk_vdso_find(stopper.tid, RK_VDSO_INJECTION)};
     if (!rk_ptrace(PTRACE_GETREGS, stopper.tid, 0, &injection->registers) ||
         !rk_ptrace(PTRACE_GETSIGMASK, stopper.tid, sizeof(uint64_t), &injection->blocked_signals)) {
         return false;
@@ -107,10 +75,8 @@ bool rk_injection_begin(RkInjection *injection, RkStopper stopper, int memory,
     Frame frame = {fallback->blocked_signals, fallback->registers};
     uint64_t in_use = MIN(injection->registers.rsp, fallback->registers.rsp) - rk_arch.red_zone;
     injection->stack = (in_use - sizeof frame) / 16 * 16;
-    uint64_t code = injection->code;
-    return (holds(memory, code, zeros) || holds(memory, code, injected_code)) &&
-           store(memory, injection->stack, &frame, sizeof frame) &&
-           store(memory, code, injected_code, CODE_BYTES);
+    return pwrite(memory, &frame, sizeof frame, (off_t)injection->stack) == sizeof frame &&
+           rk_vdso_store(memory, injection->code, injected_code);
 }
 
 int64_t rk_injection_call(RkInjection *injection, long number, const uint64_t arguments[6])

@@ -20,13 +20,7 @@ typedef struct {
  */
 bool rk_checkpoint_read(pid_t tid, RkCheckpoint *checkpoint);
 
-/** Returns the address of those instructions in the process of @tid, or 0 if it has no vDSO. */
-uint64_t rk_injection_find_code(pid_t tid);
-
-/** Tests whether @pc is among the instructions at @code. */
-bool rk_injection_contains(uint64_t code, uint64_t pc);
-
-/** Erases the instructions at @code from @memory, if they are there. */
+/** Erases those instructions, at @code, from @memory, if they are there. */
 void rk_injection_erase(int memory, uint64_t code);
 
 /**

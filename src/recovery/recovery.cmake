@@ -16,7 +16,7 @@ function(rankle_embed_gdb_library)
   # gdb's copy of the code that it shares with Rankle has no sanitizers.
   add_library(rankle_gdb_shared OBJECT
     src/recovery/area.c src/recovery/handler.c src/recovery/injection.c src/recovery/repair.c
-    src/recovery/stopper.c
+    src/recovery/stopper.c src/recovery/vdso.c
     src/target/arch_x86_64.c src/target/descriptor.c src/target/interrupted_call.c
     src/target/maps.c src/target/memory.c src/target/proc.c)
   set_target_properties(rankle_gdb_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

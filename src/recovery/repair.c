@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "recovery/area.h"
 #include "recovery/handler.h"
+#include "recovery/vdso.h"
 #include "target/interrupted_call.h"
 #include "target/proc.h"
 
@@ -96,7 +97,7 @@ static void examine(Repair *repair, const Thread *thread)
     }
     rk_ptrace(PTRACE_SETREGS, thread->tid, 0, &registers);
     repair->needs_handler |= has_trap || is_in_area || is_displaced ||
-                             rk_injection_contains(repair->injected_code, registers.rip);
+                             registers.rip - repair->injected_code < RK_VDSO_SLOT_BYTES;
     repair->is_stopped_by_gdb |=
         (thread->code & 0xff) == SIGSTOP || pending & RK_SIGNAL_BIT(SIGSTOP);
 }
@@ -182,7 +183,7 @@ static bool repair_process(pid_t pid, bool stays_stopped, bool may_share_memory)
                      stays_stopped,
                      may_share_memory,
                      rk_area_open(tid),
-                     rk_injection_find_code(tid),
+                     rk_vdso_find(tid, RK_VDSO_INJECTION),
                      threads,
                      g_get_monotonic_time() + STOP_PATIENCE_US};
     if (repair.area.address) {
