@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "gdb/python_link.h"
+#include "gdb/stale_breakpoints.h"
 #include "recovery/repair.h"
 #include "target/proc.h"
 
@@ -40,7 +41,8 @@ static const char *describe_fate(const RkInferior *inferior)
         return " So has the rank.";
     }
     if (!inferior->has_handler) {
-        return " The rank runs on, and dies if it meets a breakpoint.";
+        return " The rank's breakpoints were taken out afterwards. It runs on by itself, unless it "
+               "had met one by then.";
     }
     return inferior->was_stopped
                ? " The rank has no breakpoint left in it, and stays stopped, as it was found."
@@ -57,6 +59,9 @@ void rk_orphans_take(RkGroup *group, bool has_quit)
                 !group->has_cores && (!has_quit || rk_repair_has_handler(inferior->pid));
             inferior->has_handler |=
                 inferior->state == RK_ATTACHING && rk_repair_has_handler(inferior->pid);
+            if (inferior->needs_repair && !inferior->has_handler && is_alive(inferior)) {
+                rk_stale_breakpoints_remove(inferior->pid);
+            }
             rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
         }
     }

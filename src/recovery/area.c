@@ -18,7 +18,8 @@ enum {
 RkArea rk_area_open(pid_t tid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", tid);
-    RkArea area = {open(path, O_RDWR | O_CLOEXEC)};
+    RkArea area = {open(path, O_RDWR | O_CLOEXEC),
+                   .pid = (pid_t)rk_proc_status_number(tid, "Tgid")};
     g_autoptr(RkMaps) maps = rk_maps_read(tid);
     RK_FOREACH_VALUE (const RkMapping, mapping, maps->mappings) {
         area.address = mapping->end - RK_AREA_CODE_BYTES;
@@ -171,11 +172,18 @@ void rk_area_restore_mask(const RkArea *area, pid_t tid)
     }
 }
 
+// A forked child has its parent's records, but not its threads.
+bool rk_area_is_call_running(const RkArea *area, size_t index)
+{
+    pid_t tid = (pid_t)rk_area_read_word(area, RK_AREA_ELEMENT(area, calls, index) +
+                                                   offsetof(RkCallRecord, running_in));
+    return tid && syscall(SYS_tgkill, area->pid, tid, 0) == 0;
+}
+
 bool rk_area_has_running_call(const RkArea *area)
 {
     for (size_t i = 0; i < RK_MAX_CALLS; i++) {
-        if (rk_area_read_word(area, RK_AREA_ELEMENT(area, calls, i) +
-                                        offsetof(RkCallRecord, is_running))) {
+        if (rk_area_is_call_running(area, i)) {
             return true;
         }
     }

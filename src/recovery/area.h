@@ -8,6 +8,7 @@
 typedef struct {
     int memory;       /* The open /proc/PID/mem, or -1. */
     uint64_t address; /* 0 if the process has no area. */
+    pid_t pid;
 } RkArea;
 
 /** The address of a member of RkAreaLayout in the process. */
@@ -38,7 +39,9 @@ bool rk_area_note_mask(const RkArea *area, pid_t tid, uint64_t signals);
  */
 void rk_area_restore_mask(const RkArea *area, pid_t tid);
 
-/** Tests whether a function that gdb has called will return into the area. */
+/** Tests whether a function that gdb has called will return into the area: that of one record, or
+ * any. */
+bool rk_area_is_call_running(const RkArea *area, size_t index);
 bool rk_area_has_running_call(const RkArea *area);
 
 /**

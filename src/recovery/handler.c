@@ -132,7 +132,7 @@ IN_AREA static void end_call(RkCallRecord *call, ucontext_t *context)
     if (size > XSTATE_HEADER) {
         copy_bytes(xstate + XSTATE_HEADER, call->xstate + XSTATE_HEADER, size - XSTATE_HEADER);
     }
-    call->is_running = false;
+    call->running_in = 0;
 }
 
 IN_AREA static RkDisplacedStep *find_own_step(RkAreaLayout *area)

@@ -52,7 +52,7 @@ typedef struct {
 
 /** A function that gdb calls in a thread. */
 typedef struct {
-    uint64_t is_running;
+    uint64_t running_in; /* The thread, by its id outside any container; 0 once it has returned. */
     RkCheckpoint checkpoint;
     uint64_t xstate_bytes;
     uint8_t xstate[RK_MAX_XSTATE_BYTES]; /* The vector registers, as XSAVE stores them. */

@@ -28,7 +28,7 @@ function(rankle_embed_gdb_library)
     set_target_properties(${target} PROPERTIES
       C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   endforeach()
-  target_link_libraries(rankle-gdb PRIVATE rankle_gdb_shared rt)
+  target_link_libraries(rankle-gdb PRIVATE rankle_gdb_shared rt pthread)
   # With -z now, a gdb that brings too old a GLib fails as it starts, and is started without this.
   target_link_options(rankle-gdb PRIVATE LINKER:--gc-sections,--strip-debug,-z,defs,-z,now)
 

@@ -37,8 +37,9 @@ static const char *const scripts[][8] = {
      "break *at_return if 0", "continue", "halt"},
     {"break do_round", "continue", "next 3", "step", "stepi 5", "finish", "continue"},
     {"watch watched if watched < 0", "break work if 0", "continue", "halt", "continue"},
-    {"break halve if is_negative(value, 100)", "continue", "halt", "print is_negative(1.5, 50000)",
-     "continue"},
+    {"print is_negative(1.5, 50000)",
+     "print is_negative(2, 0) + is_negative(3, 0) + is_negative(4, 0)", "break halve if value < 0",
+     "print is_negative(-1, 50000)", "continue"},
     {"break blocking_step if 0", "continue", "halt", "continue"},
     {"trace halve value", "continue", "release"},
 };
@@ -176,12 +177,16 @@ static void test_random_kills(void)
     }
 }
 
+static bool has_lost_ranks(Job *session)
+{
+    g_autofree char *status = steer(session, "status");
+    return *status == '!';
+}
+
 static void kill_gdb(Job *session, const char *news)
 {
-    pid_t gdb = find_victim(session, GDB);
-    kill(gdb, SIGKILL);
-    await(is_gone(gdb));
-    g_free(steer(session, "print 1")); // The agent has noticed when it answers.
+    kill(find_victim(session, GDB), SIGKILL);
+    await(has_lost_ranks(session));
     assert_steer(session, news, "status");
 }
 
@@ -282,6 +287,22 @@ static void test_stopped_job_stays_stopped(void)
     assert_code_untouched(sleeper->pid);
 }
 
+// As under a GPU's debugger.
+static void test_gdb_without_library(void)
+{
+    shell_ok(
+        "printf '#!/bin/sh\\nunset LD_PRELOAD; exec gdb \"$@\"\\n' >bare-gdb; chmod +x bare-gdb");
+    g_autoptr(Job) job = job_start("exec cat");
+    dprintf(job->input, "ready\n");
+    job_await_output(job, "ready", 1);
+    g_autoptr(Job) session = steer_start("--timeout 100ms --debugger ./bare-gdb %d", job->pid);
+    assert_steer(session, "Breakpoint 1", "break exit");
+    assert_steer(session, "Did not arrive", "continue");
+    kill_gdb(session, "breakpoints were taken out afterwards");
+    assert_code_untouched(job->pid);
+    g_assert_cmpint(job_finish(job), ==, 0);
+}
+
 static void test_launched_job_goes_on(void)
 {
     hang_job_build("openmpi", "survivor");
@@ -302,9 +323,11 @@ int main(int argc, char **argv)
     if (!g_str_equal(rk_arch.name, "x86-64")) {
         return suite_run();
     }
+    g_setenv("UCX_MEM_MMAP_HOOK_MODE", "none", true); // Or MPICH patches the code of libc.
     g_test_add_func("/gdb-killed", test_gdb_killed);
     g_test_add_func("/all-killed", test_all_killed);
     g_test_add_func("/stopped-job-stays-stopped", test_stopped_job_stays_stopped);
+    g_test_add_func("/gdb-without-library", test_gdb_without_library);
     g_test_add_func("/launched-job-goes-on", test_launched_job_goes_on);
     if (g_test_slow()) {
         g_test_add_func("/killed-in-call", test_killed_in_call);

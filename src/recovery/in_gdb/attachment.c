@@ -4,6 +4,7 @@
 #include "recovery/in_gdb/call_start.h"
 #include "recovery/in_gdb/checkpoint.h"
 #include "recovery/in_gdb/displaced_step.h"
+#include "recovery/in_gdb/function_call.h"
 #include "recovery/in_gdb/restart.h"
 #include "recovery/repair.h"
 
@@ -59,6 +60,9 @@ long rk_attachment_end(RkTracees *tracees, RkTracee *tracee, int number)
 {
     const RkTracedProcess *process = tracee->process;
     pid_t pid = process->pid;
+    if (rk_function_call_end_for_gdb(tracee)) {
+        number = 0;
+    }
     rk_checkpoint_release(tracee, PTRACE_DETACH, number);
     rk_displaced_step_forget(tracee);
     rk_restart_prepare(tracee);

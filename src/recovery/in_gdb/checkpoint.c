@@ -89,7 +89,9 @@ static bool needs_check(const RkTracee *tracee)
     if (!process->checked_us) {
         return process->is_attached;
     }
-    if (!process->area.address || (stop->code != SIGTRAP && stop->code != SIGSTOP)) {
+    // A single step begins at another stop, and changes no action unless it makes a system call.
+    bool is_trap = stop->code == SIGTRAP && stop->info.si_code != TRAP_TRACE;
+    if (!process->area.address || (!is_trap && stop->code != SIGSTOP)) {
         return false;
     }
     // An injection that is broken off restores only the general registers.

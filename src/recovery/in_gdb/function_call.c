@@ -57,25 +57,24 @@ static void begin_call(RkTracee *tracee, uint64_t stack_slot, uint64_t return_ad
         return;
     }
     process->calls[index] = (RkTracedCall){tracee->tid, true, stack_slot, return_address};
-    store_word(process, locate(process, index, offsetof(RkCallRecord, is_running)), true);
+    store_word(process, locate(process, index, offsetof(RkCallRecord, running_in)), tracee->tid);
     store_word(process, stack_slot, RK_AREA_ELEMENT(&process->area, call_returns, index));
 }
 
 void rk_function_call_take_resume(RkTracee *tracee, const struct user_regs_struct *registers)
 {
     RkTracedProcess *process = tracee->process;
-    // gdb's breakpoint lies in the part of the stack that it has taken for the call.
+    // gdb's return address lies in the part of the stack that it has taken for the call.
     uint64_t former_sp = tracee->stop.checkpoint.registers.rsp;
     uint64_t top =
         registers->rsp < former_sp ? rk_area_read_word(&process->area, registers->rsp) : 0;
-    if (top > registers->rsp && top < former_sp &&
-        (uint8_t)rk_area_read_word(&process->area, top) == RK_INT3) {
+    if (top > registers->rsp && top < former_sp) {
         begin_call(tracee, registers->rsp, top);
     }
     for (size_t i = 0; i < RK_MAX_CALLS; i++) {
         RkTracedCall *call = &process->calls[i];
         if (call->tid == tracee->tid && (!call->is_running || registers->rsp > call->stack_slot)) {
-            store_word(process, locate(process, i, offsetof(RkCallRecord, is_running)), false);
+            store_word(process, locate(process, i, offsetof(RkCallRecord, running_in)), 0);
             *call = (RkTracedCall){0};
         }
     }
@@ -135,6 +134,27 @@ void rk_function_call_show_return(const RkTracee *tracee)
                          RK_AREA_ELEMENT(&process->area, call_returns, index);
         rk_ptrace(PTRACE_SETREGS, tracee->tid, 0, &registers);
     }
+}
+
+bool rk_function_call_end_for_gdb(RkTracee *tracee)
+{
+    const RkTracedProcess *process = tracee->process;
+    const RkTraceeStop *stop = &tracee->stop;
+    struct user_regs_struct registers;
+    if (stop->call == RK_NONE || !process->calls[stop->call].is_running ||
+        !rk_ptrace(PTRACE_GETREGS, tracee->tid, 0, &registers) ||
+        (stop->has_new_registers &&
+         registers.rip - process->calls[stop->call].return_address > 1)) {
+        return false;
+    }
+    g_autofree RkCallRecord *record = g_new0(RkCallRecord, 1);
+    if (!rk_area_read(&process->area, locate(process, stop->call, 0), record, sizeof *record)) {
+        return false;
+    }
+    record->checkpoint.registers.orig_rax = -1; // An interrupted call has been wound back already.
+    rk_ptrace(PTRACE_SETREGSET, tracee->tid, NT_X86_XSTATE,
+              &(struct iovec){record->xstate, MIN(record->xstate_bytes, sizeof record->xstate)});
+    return rk_ptrace(PTRACE_SETREGS, tracee->tid, 0, &record->checkpoint.registers);
 }
 
 void rk_function_call_show_stack(const RkTracedProcess *process, uint64_t address, uint8_t *bytes,

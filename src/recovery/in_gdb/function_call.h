@@ -22,6 +22,12 @@ bool rk_function_call_take_stop(RkTracee *tracee);
 /** Moves a thread that has returned into the area to where gdb expects it. */
 void rk_function_call_show_return(const RkTracee *tracee);
 
+/**
+ * Restores the registers of a thread whose call has returned or failed, if gdb has not done so.
+ * Returns whether it did. gdb detaches without that when its input ends during a call.
+ */
+bool rk_function_call_end_for_gdb(RkTracee *tracee);
+
 /** Puts gdb's own return addresses into the @size @bytes that it has read at @address. */
 void rk_function_call_show_stack(const RkTracedProcess *process, uint64_t address, uint8_t *bytes,
                                  size_t size);

@@ -25,12 +25,21 @@ enum {
 // libc's functions have no parameter to pass these in.
 static RkTracees tracees;
 static pthread_t tracing_thread;
-static pid_t tracing_process;
 
 static bool is_tracing(void)
 {
-    return tracees.threads && pthread_equal(pthread_self(), tracing_thread) &&
-           getpid() == tracing_process;
+    return tracees.threads && pthread_equal(pthread_self(), tracing_thread);
+}
+
+static void forget_tracees(void)
+{
+    tracees = (RkTracees){0};
+}
+
+// A child of gdb, as for `shell`, traces nothing.
+__attribute__((constructor)) static void start(void)
+{
+    pthread_atfork(NULL, NULL, forget_tracees);
 }
 
 static void prepare_new_registers(RkTracee *tracee, bool are_vectors)
@@ -144,7 +153,6 @@ EXPORT long ptrace(enum __ptrace_request request, ...)
     RkTracee *tracee = is_tracing() ? rk_tracees_find(&tracees, tid) : NULL;
     if (request == PTRACE_ATTACH) {
         tracing_thread = pthread_self();
-        tracing_process = getpid();
     }
     long result = request == PTRACE_ATTACH      ? rk_attachment_begin(&tracees, tid)
                   : tracee && tracee->stop.code ? serve(tracee, request, address, data)

@@ -16,8 +16,7 @@ static void open_process(RkTracedProcess *process, pid_t pid, pid_t tid, bool is
     }
     rk_saved_code_load(process);
     for (size_t i = 0; i < RK_MAX_CALLS; i++) {
-        uint64_t record = RK_AREA_ELEMENT(&process->area, calls, i);
-        if (rk_area_read_word(&process->area, record + offsetof(RkCallRecord, is_running))) {
+        if (rk_area_is_call_running(&process->area, i)) {
             process->calls[i].tid = RK_NONE; // Taken, but by none of our calls.
         }
     }
