@@ -23,8 +23,9 @@ typedef struct {
     const char *note;
 } Row;
 
-// The top level has all commands of gdb 10 to 18, so that abbreviations are found as in gdb. Of the
-// subcommands it has those that differ from their parent, and aliases that could be taken for them.
+// The top level has all commands of gdb 13 and 18, so that abbreviations are found as in gdb. Of
+// the subcommands it has those that differ from their parent, and aliases that could be taken for
+// them.
 static const Row rows[] = {
     {"-", "python,py guile,gu source compile,expression maintenance,mt eval", RK_GDB_SCRIPT},
     {"-",
