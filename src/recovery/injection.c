@@ -91,8 +91,8 @@ int64_t rk_injection_call(RkInjection *injection, long number, const uint64_t ar
     injection->has_run = true;
     bool ok = rk_ptrace(PTRACE_SETREGS, stopper->tid, 0, &registers) &&
               rk_ptrace(PTRACE_SETSIGMASK, stopper->tid, sizeof(uint64_t), &(uint64_t){~0}) &&
-              rk_stopper_run_to(stopper, PTRACE_SYSCALL, RK_SYSCALL_STOP) &&
-              rk_stopper_run_to(stopper, PTRACE_SYSCALL, RK_SYSCALL_STOP) &&
+              rk_stopper_run_to(stopper, PTRACE_SYSCALL, RK_STOP_SYSTEM_CALL) &&
+              rk_stopper_run_to(stopper, PTRACE_SYSCALL, RK_STOP_SYSTEM_CALL) &&
               rk_ptrace(PTRACE_GETREGS, stopper->tid, 0, &registers);
     return ok ? (int64_t)registers.rax : -ESRCH;
 }

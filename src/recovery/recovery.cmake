@@ -18,7 +18,7 @@ function(rankle_embed_gdb_library)
     src/recovery/area.c src/recovery/handler.c src/recovery/injection.c src/recovery/repair.c
     src/recovery/stopper.c src/recovery/vdso.c
     src/target/arch_x86_64.c src/target/descriptor.c src/target/interrupted_call.c
-    src/target/maps.c src/target/memory.c src/target/proc.c)
+    src/target/maps.c src/target/memory.c src/target/partial_transfer.c src/target/proc.c)
   set_target_properties(rankle_gdb_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   file(GLOB sources CONFIGURE_DEPENDS src/recovery/in_gdb/*.c)
   add_library(rankle-gdb MODULE ${sources})

@@ -86,7 +86,7 @@ static void examine(Repair *repair, const Thread *thread)
     }
     rk_clear_debug_registers(thread->tid);
     restart_interrupted_call(&registers);
-    uint64_t pending = rk_read_signal_set(thread->tid, "SigPnd");
+    uint64_t pending = rk_proc_status_mask(thread->tid, "SigPnd");
     bool has_trap = thread->code == SIGTRAP || pending & RK_SIGNAL_BIT(SIGTRAP),
          is_in_area =
              repair->area.address && registers.rip - repair->area.address < RK_AREA_CODE_BYTES,

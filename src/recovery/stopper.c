@@ -2,7 +2,6 @@
 
 #include "target/proc.h"
 
-#include <string.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 #include <sys/wait.h>
@@ -16,14 +15,6 @@ enum {
 bool rk_ptrace(int request, pid_t tid, uint64_t address, void *data)
 {
     return syscall(SYS_ptrace, request, tid, address, data) == 0;
-}
-
-uint64_t rk_read_signal_set(pid_t tid, const char *key)
-{
-    g_autofree char *status = rk_proc_read(tid, "status", NULL),
-                    *label = g_strconcat("\n", key, ":", NULL);
-    const char *line = status ? strstr(status, label) : NULL;
-    return line ? g_ascii_strtoull(line + strlen(label), NULL, 16) : 0;
 }
 
 void rk_clear_debug_registers(pid_t tid)
@@ -64,7 +55,7 @@ static bool await_code(RkStopper *stopper, int request, int wanted)
     for (int code; (code = rk_stopper_await(stopper));) {
         siginfo_t info;
         bool is_signal = read_signal(stopper->tid, code, &info);
-        if (code == wanted && (is_signal || code == RK_SYSCALL_STOP)) {
+        if (code == wanted && (is_signal || code == RK_STOP_SYSTEM_CALL)) {
             return true;
         }
         stopper->deferred_signals |= is_signal ? RK_SIGNAL_BIT(code) : 0;

@@ -3,13 +3,9 @@
  * No stop is collected here, so the kernel still delivers its signal if the tracer dies. */
 #pragma once
 
-#include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/ptrace.h>
+#include "target/ptrace_stop.h"
 
-/** The code of a syscall-stop, under PTRACE_O_TRACESYSGOOD. */
-#define RK_SYSCALL_STOP (SIGTRAP | 0x80)
+#include <sys/types.h>
 
 #define RK_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
@@ -21,9 +17,6 @@ typedef struct {
 
 /** The system call, which gdb's copy of this code must reach without passing its own ptrace(). */
 bool rk_ptrace(int request, pid_t tid, uint64_t address, void *data);
-
-/** Returns a set such as "SigPnd" from /proc/@tid/status, or 0. */
-uint64_t rk_read_signal_set(pid_t tid, const char *key);
 
 /** Turns the hardware watchpoints and breakpoints of a stopped thread off. */
 void rk_clear_debug_registers(pid_t tid);

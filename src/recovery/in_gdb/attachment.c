@@ -6,6 +6,7 @@
 #include "recovery/in_gdb/displaced_step.h"
 #include "recovery/in_gdb/function_call.h"
 #include "recovery/in_gdb/restart.h"
+#include "recovery/in_gdb/transfer.h"
 #include "recovery/repair.h"
 
 // The agent gives up on a gdb that is silent for 5 s.
@@ -66,12 +67,16 @@ long rk_attachment_end(RkTracees *tracees, RkTracee *tracee, int number)
     rk_checkpoint_release(tracee, PTRACE_DETACH, number);
     rk_displaced_step_forget(tracee);
     rk_restart_prepare(tracee);
+    rk_transfer_take_resume(tracee, PTRACE_DETACH, number);
     rk_clear_debug_registers(tracee->tid);
     if (process->area.address && !rk_area_has_running_call(&process->area)) {
         rk_tracee_collect(tracee);
         rk_area_restore_mask(&process->area, tracee->tid);
     }
     // gdb detaches from the first thread last.
+    if (tracee->tid == pid && !process->shares_memory) {
+        rk_transfer_erase_code(process);
+    }
     bool is_done = tracee->tid != pid || !process->area.address || process->shares_memory ||
                    remove_area(tracee);
     if (!rk_ptrace(PTRACE_DETACH, tracee->tid, 0, GINT_TO_POINTER(number))) {

@@ -34,7 +34,10 @@ static bool is_same_call(const RkCallStart *before, const RkCallStart *now, int 
 void rk_call_start_sample(RkCallStart *start, pid_t tid)
 {
     RkCallStart now = read_call(tid);
-    if (!is_same_call(start, &now, 0)) {
+    // A thread that is not asleep may be on its way to the stop at which the last sample is needed.
+    RkProcStat stat;
+    if (*now.place && !is_same_call(start, &now, 0) && rk_proc_stat(tid, &stat) &&
+        stat.state == 'S') {
         *start = now;
     }
 }

@@ -3,6 +3,7 @@
 #include "recovery/in_gdb/displaced_step.h"
 #include "recovery/in_gdb/function_call.h"
 #include "recovery/in_gdb/saved_code.h"
+#include "target/proc.h"
 
 // A check takes the thread through three more stops.
 #define CHECK_US G_TIME_SPAN_SECOND
@@ -97,7 +98,7 @@ static bool needs_check(const RkTracee *tracee)
     // An injection that is broken off restores only the general registers.
     bool can_wait = stop->call != RK_NONE || stop->checkpoint.return_address;
     return (!can_wait && g_get_monotonic_time() > process->checked_us + CHECK_US) ||
-           rk_read_signal_set(tracee->tid, "SigCgt") != process->caught_signals;
+           rk_proc_status_mask(tracee->tid, "SigCgt") != process->caught_signals;
 }
 
 void rk_checkpoint_check_handler(RkTracee *tracee)
@@ -123,7 +124,7 @@ void rk_checkpoint_check_handler(RkTracee *tracee)
         }
     }
     process->checked_us = g_get_monotonic_time();
-    process->caught_signals = rk_read_signal_set(tracee->tid, "SigCgt");
+    process->caught_signals = rk_proc_status_mask(tracee->tid, "SigCgt");
 }
 
 void rk_checkpoint_unblock_trap(RkTracee *tracee)

@@ -6,6 +6,7 @@
 #include "recovery/in_gdb/function_call.h"
 #include "recovery/in_gdb/restart.h"
 #include "recovery/in_gdb/saved_code.h"
+#include "recovery/in_gdb/transfer.h"
 #include "recovery/in_gdb/waiting.h"
 
 #include <elf.h>
@@ -71,6 +72,7 @@ static long resume(RkTracee *tracee, int request, int number)
         rk_displaced_step_forget(tracee);
     }
     rk_checkpoint_release(tracee, request, number);
+    rk_transfer_take_resume(tracee, request, number);
     tracee->stop = (RkTraceeStop){.call = RK_NONE};
     tracee->request = request;
     if (!rk_restart_resume(tracee, number)) {

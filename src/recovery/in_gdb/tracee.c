@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "recovery/in_gdb/saved_code.h"
+#include "recovery/vdso.h"
 #include "target/proc.h"
 
 #include <sys/wait.h>
@@ -11,6 +12,7 @@ static void open_process(RkTracedProcess *process, pid_t pid, pid_t tid, bool is
 {
     *process = (RkTracedProcess){pid, rk_area_open(tid), is_attached,
                                  .saved_code = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    process->transfer_code = rk_vdso_find(tid, RK_VDSO_TRANSFER);
     if (!process->area.address) {
         return;
     }

@@ -29,6 +29,9 @@ typedef struct {
     uint64_t n_saved_code;  /* In the area. */
     uint64_t code_start, code_end; /* The mapping that had the last new breakpoint. */
 
+    uint64_t transfer_code;   /* See transfer.h. Its place in the vDSO. */
+    bool needs_transfer_code; /* A thread that gdb has detached from is there. */
+
     pid_t checkpoint_users[RK_MAX_CHECKPOINTS], step_users[RK_MAX_DISPLACED_STEPS];
     RkTracedCall calls[RK_MAX_CALLS];
 } RkTracedProcess;

@@ -3,6 +3,7 @@
 #include "recovery/in_gdb/checkpoint.h"
 #include "recovery/in_gdb/displaced_step.h"
 #include "recovery/in_gdb/restart.h"
+#include "recovery/in_gdb/transfer.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 static void take_signal_stop(RkTracee *tracee)
 {
     RkTraceeStop *stop = &tracee->stop;
+    rk_transfer_take_stop(tracee);
     rk_restart_take_stop(tracee);
     stop->is_for_signal = rk_checkpoint_read(tracee->tid, &stop->checkpoint);
     if (stop->is_for_signal) {
@@ -72,7 +74,7 @@ static bool take_stop(RkTracees *tracees, RkTracee *tracee, int code)
     if (tracee->phase == RK_TRACEE_ATTACHED) {
         code = take_first_stop(tracee, code);
     }
-    if (code == RK_SYSCALL_STOP) {
+    if (code == RK_STOP_SYSTEM_CALL) {
         rk_restart_take_syscall_stop(tracee);
         if (tracee->request != PTRACE_SYSCALL) {
             rk_restart_resume(tracee, 0);
@@ -83,7 +85,7 @@ static bool take_stop(RkTracees *tracees, RkTracee *tracee, int code)
     bool has_info = rk_ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &stop->info);
     if (code >> 8) {
         take_event(tracees, tracee, code >> 8);
-    } else if (has_info && code != RK_SYSCALL_STOP) {
+    } else if (has_info && code != RK_STOP_SYSTEM_CALL) {
         take_signal_stop(tracee);
     }
     tracee->phase = RK_TRACEE_KNOWN;
