@@ -148,7 +148,8 @@ void rk_checkpoint_release(RkTracee *tracee, int request, int number)
     struct user_regs_struct registers;
     if (rk_ptrace(PTRACE_GETREGS, tracee->tid, 0, &registers)) {
         rk_function_call_take_resume(tracee, &registers);
-        if (request == PTRACE_SINGLESTEP && stop->has_new_registers) {
+        // After a SIGSTOP that came late, gdb steps again from the copy without writing a register.
+        if (request == PTRACE_SINGLESTEP) {
             blocked |= rk_displaced_step_begin(tracee, &registers);
         }
     }
