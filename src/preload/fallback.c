@@ -287,6 +287,25 @@ __attribute__((visibility("default"))) void _exit(int status)
 
 __attribute__((visibility("default"), alias("_exit"), nothrow, leaf)) void _Exit(int status);
 
+// A sanitizer ends the process by a bare system call, right after this. Signals stay blocked.
+static void recall_before_death(void)
+{
+    if (is_own_process()) {
+        block_signals();
+        rk_link_recall_agent();
+    }
+}
+
+// This runs before the program could set a callback of its own, which then replaces ours.
+__attribute__((constructor)) static void set_death_callback(void)
+{
+    extern void __sanitizer_set_death_callback(void (*callback)(void))
+        __attribute__((weak, visibility("default")));
+    if (__sanitizer_set_death_callback) {
+        __sanitizer_set_death_callback(recall_before_death);
+    }
+}
+
 // The C library names its restorer to the kernel with any action, and so gives its address away.
 static void find_restorer(void)
 {

@@ -10,9 +10,9 @@ enum {
     NO_FALLBACK_FACTOR = 4,
 };
 
-// How far a process may spend ahead: at first enough to start a pool of 300 threads. One that has
-// exceeded its budget is likely to do so again each time that it is traced anew.
-#define FIRST_CREDIT_US (3 * G_TIME_SPAN_SECOND)
+// How far a process may spend ahead. One that has exceeded its budget is likely to do so again each
+// time that it is traced anew.
+#define FIRST_CREDIT_US G_TIME_SPAN_SECOND
 #define LATER_CREDIT_US (G_TIME_SPAN_SECOND / 4)
 
 bool rk_stop_budget_spend(RkStopBudget *budget, RkStopCost cost, bool has_no_fallback,

@@ -189,9 +189,14 @@ void rk_tracee_resume(RkTracee *tracee, pid_t tid, int stop, RkSignalEffect effe
     } else {
         follows_call = rk_call_deadlines_restart(tracee->deadlines, tracee->pid, tid, stop);
     }
-    if ((signal && effect != RK_SIGNAL_FATAL) || stop >> 8 == PTRACE_EVENT_CLONE) {
-        charge(tracee, tid, signal ? RK_COST_SIGNAL : RK_COST_THREAD);
+    if (signal && effect != RK_SIGNAL_FATAL) {
+        charge(tracee, tid, RK_COST_SIGNAL);
+    } else if (stop >> 8 == PTRACE_EVENT_CLONE && tracee->n_ended > 0) {
+        // Only a thread that replaces another counts: a pool, however large, starts just once.
+        tracee->n_ended--;
+        charge(tracee, tid, RK_COST_THREAD);
     } else if (stop >> 8 == PTRACE_EVENT_EXIT) {
+        tracee->n_ended++;
         set_plan(tracee, tid, PLAN_NONE);
     }
     bool detaches = stop == RK_STOP_INTERRUPT && follow_plan(tracee, tid);

@@ -17,6 +17,7 @@ typedef struct {
     int64_t seize_at_us;        /* When to look for such threads, or 0. */
     int exit_fd;                /* See exit_watch.h; -1 until the budget was exceeded. */
     int proc_fd;       /* The same for its folder in /proc; see rk_tracer_follows_untraced(). */
+    uint64_t n_ended;  /* Threads that have ended, and that no new one has replaced. */
     GHashTable *plans; /* What to do with a thread at its next RK_STOP_INTERRUPT. */
 } RkTracee;
 

@@ -96,6 +96,15 @@ static void test_fortran(void)
     assert_culprit("0", "flooded.f90", "fortran");
 }
 
+static void test_sanitizer(void)
+{
+    build_serial("sanitized", "-fsanitize=address");
+    g_autoptr(Output) job = hang_job_run("", "./sanitized fault");
+    assert_contains(job->err, "AddressSanitizer: SEGV");
+    assert_failure("crash signal", "nothing is mapped at address 0x10");
+    assert_culprit("0", OWN_FILE, "fault");
+}
+
 static void test_killed(const char *mpi, const void *data)
 {
     int number = GPOINTER_TO_INT(data);
@@ -229,6 +238,7 @@ int main(int argc, char **argv)
     g_test_add_func("/untraced/looks", test_looks);
     if (g_test_slow()) {
         g_test_add_data_func("/untraced/notices-nothing/ignored", "ignored", test_notices_nothing);
+        g_test_add_func("/untraced/sanitizer", test_sanitizer);
         g_test_add_func("/untraced/debug", test_debug);
     }
     g_test_add_func("/untraced/release", test_release);
