@@ -223,6 +223,7 @@ bool rk_steward_attach(RkSteward *steward, const json_t *request, GError **error
     }
     steward->size = job->size;
     g_autoptr(json_t) loans = rk_borrow(job, &steward->loan);
+    steward->crew->loan = steward->loan;
     RkWatchedJob *watched = rk_roster_add_job(steward->inspector->roster, job, ATTACHED_JOB);
     RK_FOREACH (const RkMember, member, job->members) {
         attach_member(steward, watched, member, loans);

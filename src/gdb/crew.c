@@ -27,6 +27,7 @@ RkCrew *rk_crew_new(const char *debugger)
         .vendors = g_hash_table_new(NULL, NULL),
         .groups = g_ptr_array_new_with_free_func((GDestroyNotify)rk_group_free),
         .inferiors = g_ptr_array_new_with_free_func((GDestroyNotify)rk_inferior_free),
+        .loan = -1,
         .poller = epoll_create1(EPOLL_CLOEXEC),
         .sources = rk_source_cache_new(),
         .wanted_libraries = g_hash_table_new(NULL, NULL),
@@ -120,7 +121,7 @@ static RkGroup *find_group(const RkInferior *inferior, const char *program, cons
             return group;
         }
     }
-    RkGroup *group = rk_group_start(debugger, program, core != NULL, error);
+    RkGroup *group = rk_group_start(debugger, program, core != NULL, crew->loan, error);
     if (group) {
         epoll_ctl(crew->poller, EPOLL_CTL_ADD, rk_gdb_fd(group->gdb),
                   &(struct epoll_event){EPOLLIN, {group}});

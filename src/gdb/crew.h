@@ -16,6 +16,9 @@ typedef struct RkCrew {
     GHashTable *vendors; /* See vendor.h. From an interned path to whose kernels it has. */
     GPtrArray *groups, *inferiors;
     int poller; /* Is readable when a gdb has printed something. */
+    /* The connection by which a run has lent the ranks, or -1; not ours to close. Each gdb keeps it
+     * open too, so that the run waits until that has left the ranks, even if we are killed. */
+    int loan;
     RkSourceCache *sources;
     GHashTable *wanted_libraries; /* See libraries.h. */
     GHashTable *breakpoints;      /* See breakpoints.h. */

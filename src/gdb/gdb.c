@@ -23,6 +23,7 @@ enum {
     MAX_CONSOLE_BYTES = 1 << 20,
     CHECK_MS = 500,
     EXIT_POLL_US = 1000,
+    KEPT_FD = 3,
 };
 
 struct RkGdb {
@@ -294,24 +295,25 @@ static GStrv make_environment(int library)
     return library < 0 ? environment : g_environ_setenv(environment, "LD_PRELOAD", list, true);
 }
 
-static RkGdb *start(const char *program, bool preloads, RkGdbListener listener, void *data,
-                    GError **error)
+static RkGdb *start(RkGdbOptions options, RkGdbListener listener, void *data, GError **error)
 {
+    const char *program = options.program;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         rk_fail_errno(error, "cannot connect to %s", program);
         return NULL;
     }
     RkGdb started = {.fd = ends[0],
-                     .library = preloads ? rk_recovery_open_library() : -1,
+                     .library = options.preloads ? rk_recovery_open_library() : -1,
                      .listener = listener,
                      .data = data};
     char *argv[] = {(char *)program, "--interpreter=mi3", "--nx", "--quiet", NULL};
     g_auto(GStrv) environment = make_environment(started.library);
-    bool ok = g_spawn_async_with_fds(NULL, argv, environment,
-                                     G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH |
-                                         G_SPAWN_STDERR_TO_DEV_NULL,
-                                     prepare_gdb, NULL, &started.pid, ends[1], ends[1], -1, NULL);
+    bool ok = g_spawn_async_with_pipes_and_fds(
+        NULL, (const char *const *)argv, (const char *const *)environment,
+        G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, prepare_gdb,
+        NULL, ends[1], ends[1], -1, &options.kept_fd, &(int){KEPT_FD}, options.kept_fd >= 0,
+        &started.pid, NULL, NULL, NULL, NULL);
     close(ends[1]);
     if (!ok) {
         close(ends[0]);
@@ -332,14 +334,13 @@ static RkGdb *start(const char *program, bool preloads, RkGdbListener listener, 
     return gdb;
 }
 
-RkGdb *rk_gdb_start(const char *program, bool preloads, RkGdbListener listener, void *data,
-                    GError **error)
+RkGdb *rk_gdb_start(RkGdbOptions options, RkGdbListener listener, void *data, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    RkGdb *gdb = start(program, preloads, listener, data, &failure);
+    RkGdb *gdb = start(options, listener, data, &failure);
     // A gdb that was killed has nothing against the library.
-    bool was_refused = preloads && g_error_matches(failure, RK_ERROR, RK_ERROR_SYSTEM);
-    return gdb ? gdb : start(program, preloads && !was_refused, listener, data, error);
+    options.preloads &= !g_error_matches(failure, RK_ERROR, RK_ERROR_SYSTEM);
+    return gdb ? gdb : start(options, listener, data, error);
 }
 
 uint64_t rk_gdb_version(const RkGdb *gdb)

@@ -28,12 +28,14 @@ typedef enum {
 /** A list of RkMiCall. It may be freed before they are done. */
 typedef GPtrArray RkMiBatch;
 
-/**
- * Starts @program. Fails if that is missing, no gdb, or too old. @listener gets the events. With
- * @preloads, it gets the library of recovery/library.h if it can load that.
- */
-RkGdb *rk_gdb_start(const char *program, bool preloads, RkGdbListener listener, void *data,
-                    GError **error);
+typedef struct {
+    const char *program;
+    bool preloads; /* It gets the library of recovery/library.h, if it can load that. */
+    int kept_fd;   /* It keeps a copy of this open until it ends. -1 for none. */
+} RkGdbOptions;
+
+/** Starts a gdb. Fails if that is missing, no gdb, or too old. @listener gets the events. */
+RkGdb *rk_gdb_start(RkGdbOptions options, RkGdbListener listener, void *data, GError **error);
 
 /** Returns the number before the first dot of its version. */
 uint64_t rk_gdb_version(const RkGdb *gdb);

@@ -53,7 +53,8 @@ static void forbid_harmful_calls(const RkGroup *group)
     }
 }
 
-RkGroup *rk_group_start(const char *debugger, const char *program, bool has_cores, GError **error)
+RkGroup *rk_group_start(const char *debugger, const char *program, bool has_cores, int loan,
+                        GError **error)
 {
     const RkVendor *vendor = rk_vendor_of_debugger(debugger);
     RkGroup *group = g_new(RkGroup, 1);
@@ -69,8 +70,8 @@ RkGroup *rk_group_start(const char *debugger, const char *program, bool has_core
                        .locations =
                            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
     // A vendor's gdb shares the rank with its GPU's driver, whose use of signals we do not know.
-    if (!(group->gdb =
-              rk_gdb_start(debugger, !has_cores && !vendor, rk_group_take_event, group, error))) {
+    RkGdbOptions options = {debugger, !has_cores && !vendor, loan};
+    if (!(group->gdb = rk_gdb_start(options, rk_group_take_event, group, error))) {
         rk_group_free(group);
         return NULL;
     }

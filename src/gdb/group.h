@@ -24,8 +24,9 @@ typedef struct {
     struct RkInferior *last_ended;
 } RkGroup;
 
-/** Starts @debugger and sets it up for the interned @program. */
-RkGroup *rk_group_start(const char *debugger, const char *program, bool has_cores, GError **error);
+/** Starts @debugger and sets it up for the interned @program. For @loan, see RkCrew. */
+RkGroup *rk_group_start(const char *debugger, const char *program, bool has_cores, int loan,
+                        GError **error);
 
 /** Frees neither its gdb nor its inferiors. */
 void rk_group_free(RkGroup *group);

@@ -10,8 +10,8 @@ function(rankle_embed_gdb_library)
     return()
   endif()
   # This code is copied into ranks, so the compiler must add no call and no constant data to it.
-  set_source_files_properties(src/recovery/handler.c PROPERTIES COMPILE_OPTIONS
-    "-O1;-fno-lto;-fno-builtin;-fno-jump-tables;-fno-stack-protector;-fno-sanitize=all;-fno-profile-arcs;-mgeneral-regs-only")
+  set_property(SOURCE src/recovery/handler.c PROPERTY COMPILE_OPTIONS -O1 -fno-lto -fno-builtin
+    -fno-jump-tables -fno-stack-protector -fno-sanitize=all -fno-profile-arcs -mgeneral-regs-only)
 
   # gdb's copy of the code that it shares with Rankle has no sanitizers.
   add_library(rankle_gdb_shared OBJECT
@@ -24,7 +24,9 @@ function(rankle_embed_gdb_library)
   add_library(rankle-gdb MODULE ${sources})
   foreach(target rankle_gdb_shared rankle-gdb)
     target_link_libraries(${target} PRIVATE rankle_warnings PkgConfig::GLIB)
-    target_compile_options(${target} PRIVATE -ffunction-sections -Wp,-U_FORTIFY_SOURCE)
+    # The library replaces pread64() and pwrite64(), and itself calls pread() and pwrite().
+    target_compile_options(${target} PRIVATE
+      -ffunction-sections -Wp,-U_FORTIFY_SOURCE,-U_FILE_OFFSET_BITS)
     set_target_properties(${target} PROPERTIES
       C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   endforeach()

@@ -57,7 +57,7 @@ static void ignore_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *event G_GNU
 
 static void test_abandoned_calls(void)
 {
-    RkGdb *gdb = rk_gdb_start("gdb", false, ignore_event, NULL, NULL);
+    RkGdb *gdb = rk_gdb_start((RkGdbOptions){"gdb", false, -1}, ignore_event, NULL, NULL);
     g_assert_nonnull(gdb);
     RkMiBatch *abandoned = rk_mi_batch_new();
     rk_gdb_send(gdb, abandoned, NULL, "-data-evaluate-expression 1");
