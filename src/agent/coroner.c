@@ -71,21 +71,47 @@ static RkReport *record(RkCoroner *coroner, RkRankSet *ranks)
     return report;
 }
 
-static bool has_script_given_up(const RkSuspicion *suspicion, const RkWatchedJob *job)
+static bool has_ended(pid_t pid)
 {
     RkProcStat stat;
-    return suspicion->report && g_str_equal(suspicion->job, job->id) &&
-           (!rk_proc_stat(suspicion->script, &stat) || stat.exiting);
+    return !rk_proc_stat(pid, &stat) || stat.exiting;
 }
 
-static void suspect(RkCoroner *coroner, const RkWatched *process)
+static bool has_script_given_up(const RkSuspicion *suspicion, const RkWatchedJob *job)
 {
+    return suspicion->report && !suspicion->needs_status && g_str_equal(suspicion->job, job->id) &&
+           has_ended(suspicion->script);
+}
+
+static bool is_beside_rank(const RkWatched *process)
+{
+    return !process->ledger && process->pid != process->root;
+}
+
+// A wrapper script stops a helper, such as a monitor, with `kill`. `timeout` is no script.
+static bool is_stopped_by_script(const RkWatched *process, const RkEnding *ending)
+{
+    pid_t sender = ending->fault.tid ? ending->fault.signal.si_pid : process->term_sender;
+    if (!is_beside_rank(process) || sender != process->root) {
+        return false;
+    }
+    g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(sender);
+    RkProcess *script = rk_process_tree_find(tree, sender);
+    return !script || rk_program_is_shell(rk_process_program(script)) || has_ended(sender);
+}
+
+static void suspect(RkCoroner *coroner, const RkWatched *process, bool needs_status)
+{
+    // What a script has left behind is not why it ended.
+    if (has_ended(process->root)) {
+        return;
+    }
     // Scripts run short programs just for their status. Those are no reason to pause other ranks.
     bool was_brief = g_get_monotonic_time() - process->since_us < BRIEF_LIFE_US;
     rk_coroner_clear(coroner);
-    coroner->suspicion =
-        (RkSuspicion){record(coroner, was_brief ? rk_rank_set_new_single(process->rank) : NULL),
-                      g_strdup(process->job->id), process->root, coroner->inspector->ending.status};
+    coroner->suspicion = (RkSuspicion){
+        record(coroner, was_brief ? rk_rank_set_new_single(process->rank) : NULL),
+        g_strdup(process->job->id), process->root, coroner->inspector->ending.status, needs_status};
 }
 
 // The program may have ignored it, and be ending well. The report's stacks will tell of it.
@@ -103,6 +129,7 @@ RkReport *rk_coroner_examine(RkCoroner *coroner)
     if (!job->has_failed && !process->is_judged && has_gpu_fault(process)) {
         ending.kind = RK_ENDING_FAILED;
     }
+    job->has_finished_rank |= ending.kind == RK_ENDING_WELL && process->ledger;
     if (job->has_failed || ending.kind == RK_ENDING_WELL) {
         // Exits and kills are what follows any failure. Only a fault is news.
         ending.failure.later = true;
@@ -110,9 +137,18 @@ RkReport *rk_coroner_examine(RkCoroner *coroner)
                    ? report_failure(job, ending.failure)
                    : NULL;
     }
+    bool is_kill = ending.kind != RK_ENDING_FAILED && ending.failure.signal;
+    if (is_kill && is_stopped_by_script(process, &ending)) {
+        return NULL;
+    }
+    // Once the ranks have finished, launchers and scripts clear away what else they ran.
+    if (is_kill && job->has_finished_rank && is_beside_rank(process)) {
+        suspect(coroner, process, true);
+        return NULL;
+    }
     bool is_explained = has_script_given_up(&coroner->suspicion, job);
     if (ending.kind == RK_ENDING_DOUBTFUL && !is_explained) {
-        suspect(coroner, process);
+        suspect(coroner, process, false);
         return NULL;
     }
     // Another rank's script may have given up for good, or merely have come to its end.

@@ -9,6 +9,7 @@ typedef struct {
     char *job;
     pid_t script;
     int status;
+    bool needs_status; /* It counts only if the launch ends with @status. */
 } RkSuspicion;
 
 typedef struct {

@@ -241,6 +241,17 @@ static bool has_left(const RkRoster *roster, pid_t pid)
     return ticks && ticks == rk_proc_start_ticks(pid);
 }
 
+// Another `rankle run`, `debug` or `check` in the launch needs its ranks for itself.
+static bool is_under_other_rankle(const RkProcess *process, const RkProcess *top)
+{
+    while (process != top && (process = process->parent)) {
+        if (g_str_equal(process->stat.name, "rankle")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // LeakSanitizer is at work in a process that has left, and in a child of that.
 void rk_roster_scan(RkRoster *roster, pid_t launch)
 {
@@ -250,6 +261,7 @@ void rk_roster_scan(RkRoster *roster, pid_t launch)
     RK_FOREACH (RkProcess, process, subtree) {
         if (!rk_roster_find(roster, process->pid) && !process->stat.exiting &&
             !has_left(roster, process->pid) && !has_left(roster, process->stat.parent) &&
+            !is_under_other_rankle(process, top) &&
             rk_proc_status_number(process->pid, "TracerPid") == 0 && is_wanted(roster, process)) {
             rk_roster_admit(roster, process->pid, RK_ADMIT_IF_RANK);
         }

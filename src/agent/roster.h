@@ -12,13 +12,14 @@
 #include "target/tracer.h"
 
 typedef struct {
-    char *id;             /* The same on every host that has ranks of it, and never used again. */
-    RkIdentity identity;  /* Its launcher is NULL if none that we know started the job. */
-    pid_t launcher_pid;   /* The parent of the ranks. */
-    GPtrArray *processes; /* RkWatched, oldest first. */
-    bool has_failed;      /* Whatever ends from now on is no longer the first. */
-    bool has_raised;      /* The same for exceptions. */
-    bool has_spread;      /* It has run a launcher that reaches other hosts. */
+    char *id;               /* The same on every host that has ranks of it, and never used again. */
+    RkIdentity identity;    /* Its launcher is NULL if none that we know started the job. */
+    pid_t launcher_pid;     /* The parent of the ranks. */
+    GPtrArray *processes;   /* RkWatched, oldest first. */
+    bool has_failed;        /* Whatever ends from now on is no longer the first. */
+    bool has_raised;        /* The same for exceptions. */
+    bool has_spread;        /* It has run a launcher that reaches other hosts. */
+    bool has_finished_rank; /* A process that had joined MPI has ended well. */
     RkJobLauncher launcher;
     int64_t since_us;
 } RkWatchedJob;

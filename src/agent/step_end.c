@@ -21,6 +21,9 @@ static bool is_launched_by(const RkWatchedJob *job, pid_t launcher)
 static void add_processes(GArray *pids, const RkWatchedJob *job)
 {
     RK_FOREACH (const RkWatched, process, job->processes) {
+        if (process->ledger) {
+            rk_ledger_reader_forbid_success(process->ledger);
+        }
         // A rank's wrapper is part of the step. What runs a program with no launcher is the script.
         if (!process->has_ended) {
             g_array_append_vals(pids, job->identity.launcher ? &process->root : &process->pid, 1);

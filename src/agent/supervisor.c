@@ -2,8 +2,8 @@
 
 #include "agent/coroner.h"
 #include "agent/loans.h"
-#include "agent/recovery.h"
 #include "agent/step_end.h"
+#include "agent/successor.h"
 #include "base/scoped.h"
 
 #include <poll.h>
@@ -16,7 +16,7 @@ typedef struct {
     RkLoans *loans;
     pid_t launch;
     int64_t scan_at_us, scan_gap_us;
-    RkRecovery recovery;
+    RkSuccessorSearch successor;
     GPtrArray *step_ends; // RkStepEnd, those under way.
 } Supervisor;
 
@@ -50,7 +50,7 @@ static void announce_ending(RkWatcher *watcher, const RkWatched *process, RkRepo
     Supervisor *supervisor = watcher->role;
     RkFailure failure = g_array_index(report->failures, RkFailure, 0);
     if (!failure.later) {
-        supervisor->recovery = rk_recovery_after(process);
+        supervisor->successor = rk_successor_search_after(process);
     }
     json_t *message = describe_failure(watcher, process->job->id, report);
     json_object_set_new(message, "launcher",
@@ -76,7 +76,7 @@ static json_t *answer_round(RkWatcher *watcher, const json_t *request, GError **
     if (!watcher->happenings.process) {
         rk_coroner_tick(&supervisor->coroner);
     }
-    rk_recovery_update(&supervisor->recovery, watcher->roster);
+    rk_successor_search_update(&supervisor->successor, watcher->roster);
     for (size_t i = supervisor->step_ends->len; i-- > 0;) {
         if (rk_step_end_poll(supervisor->step_ends->pdata[i], watcher->roster)) {
             g_ptr_array_remove_index(supervisor->step_ends, i);
@@ -94,7 +94,7 @@ static json_t *answer_stacks(RkWatcher *watcher, const json_t *request, GError *
     if (json_is_true(json_object_get(request, "failed"))) {
         rk_roster_mark_failed_elsewhere(watcher->roster, rk_message_text(request, "job"));
         supervisor->coroner.has_reported = true;
-        supervisor->recovery = rk_recovery_after_remote(rk_message_text(request, "job"));
+        supervisor->successor = rk_successor_search_after_remote(rk_message_text(request, "job"));
     }
     return rk_watcher_answer_stacks(watcher, request, error);
 }
@@ -143,10 +143,9 @@ static json_t *answer_finish(RkWatcher *watcher, const json_t *request,
     if (report) {
         announce(watcher, supervisor->coroner.suspicion.job, report);
     }
-    rk_recovery_update(&supervisor->recovery, watcher->roster);
+    rk_successor_search_update(&supervisor->successor, watcher->roster);
     return json_pack("{s:s, s:i, s:s*}", "type", "done", "size", watcher->roster->largest_size,
-                     "replaced",
-                     supervisor->recovery.has_successor ? supervisor->recovery.job : NULL);
+                     "replaced", supervisor->successor.is_found ? supervisor->successor.job : NULL);
 }
 
 static json_t *answer_end_step(RkWatcher *watcher, const json_t *request,

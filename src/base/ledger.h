@@ -158,6 +158,7 @@ typedef struct {
     RkLedgerThread threads[RK_LEDGER_THREADS];
     int32_t mpi_threads[RK_LEDGER_MPI_THREADS];  /* The ids of MPI's own threads, and zeros. */
     uint64_t signal_handlers[RK_LEDGER_SIGNALS]; /* By the signal's number, from 1. */
+    uint32_t is_being_ended;                     /* Set by the agent, which then sends SIGTERM. */
     uint64_t fallback;                           /* The address of its RkFallback. */
     RkLedgerComm comms[RK_LEDGER_COMMS];
     RkLedgerRequest requests[RK_LEDGER_REQUESTS];

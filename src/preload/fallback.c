@@ -5,6 +5,7 @@
 #include "preload/bare_call.h"
 #include "preload/fallback_stubs.h"
 #include "preload/link.h"
+#include "preload/recorder.h"
 
 #define BIT(number) (UINT64_C(1) << ((number)-1))
 
@@ -276,6 +277,7 @@ void rk_fallback_leave(int status, void *unused)
 
 __attribute__((visibility("default"))) void _exit(int status)
 {
+    status = rk_recorder_exit_status(status);
     rk_fallback_leave(status, NULL);
     if (next_exit) {
         next_exit(status);

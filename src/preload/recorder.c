@@ -3,6 +3,7 @@
 #include "preload/link.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,21 @@ static void leave_ledger_to_parent(void)
     rk_recorder.recording = rk_recorder.threaded = false;
     (void)mmap(rk_recorder.page, sizeof(RkLedgerPage), PROT_READ | PROT_WRITE,
                MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+int rk_recorder_exit_status(int status)
+{
+    return status == 0 && rk_recorder.page && rk_recorder.page->is_being_ended ? 128 + SIGTERM
+                                                                               : status;
+}
+
+// glibc lets an exit handler call exit(), and goes on with the remaining handlers.
+static void correct_exit_status(int status, void *unused)
+{
+    (void)unused;
+    if (rk_recorder_exit_status(status) != status) {
+        exit(rk_recorder_exit_status(status));
+    }
 }
 
 static RkLedgerPage *map_page(int fd)
@@ -66,6 +82,9 @@ void rk_recorder_open(void)
         }
         rk_recorder.page = page;
         pthread_atfork(NULL, NULL, leave_ledger_to_parent);
+        if (rk_libc_is_glibc()) {
+            on_exit(correct_exit_status, NULL);
+        }
         rk_link_share_ledger(fd);
     }
     close(fd);

@@ -62,6 +62,9 @@ extern _Thread_local RkThread rk_thread;
 /** Creates the ledger and hands it to the agent. Leaves rk_recorder.page NULL on failure. */
 void rk_recorder_open(void);
 
+/** Returns the status to exit with in place of @status: a rank that Rankle ends does not give 0. */
+int rk_recorder_exit_status(int status);
+
 /** Gives the calling thread its entry in the ledger. Returns false if none is left. */
 bool rk_recorder_adopt_thread(void);
 

@@ -86,6 +86,12 @@ int rk_ledger_reader_fd(const RkLedgerReader *reader)
     return reader->fd;
 }
 
+void rk_ledger_reader_forbid_success(const RkLedgerReader *reader)
+{
+    uint32_t yes = true;
+    (void)!pwrite(reader->fd, &yes, sizeof yes, offsetof(RkLedgerPage, is_being_ended));
+}
+
 bool rk_ledger_reader_is_mpi_thread(const RkLedgerReader *reader, pid_t tid)
 {
     for (size_t i = 0; i < RK_LEDGER_MPI_THREADS; i++) {

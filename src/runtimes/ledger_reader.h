@@ -23,6 +23,9 @@ void rk_ledger_reader_free(RkLedgerReader *reader);
 /** Returns @reader's own descriptor of the ledger. */
 int rk_ledger_reader_fd(const RkLedgerReader *reader);
 
+/** Makes the rank fail however it exits from now on, even from a handler for SIGTERM. */
+void rk_ledger_reader_forbid_success(const RkLedgerReader *reader);
+
 /** Tests whether MPI created the thread @tid, an id within the rank's PID namespace, for itself. */
 bool rk_ledger_reader_is_mpi_thread(const RkLedgerReader *reader, pid_t tid);
 

@@ -5,6 +5,8 @@
 #include "runtimes/frame_roles.h"
 #include "target/fallback_link.h"
 #include "target/maps.h"
+#include "target/memory.h"
+#include "target/plain_function.h"
 #include "target/proc.h"
 
 #include <signal.h>
@@ -61,6 +63,11 @@ static bool is_harmless(const RkMaps *maps, int number, uint64_t handler, bool i
     return BIT(number) & MESSAGE_SIGNALS ? rk_module_is_libc(module) : rk_module_is_runtime(module);
 }
 
+static bool read_code(uint64_t address, void *buffer, size_t size, void *pid)
+{
+    return rk_memory_read_once(*(const pid_t *)pid, address, buffer, size);
+}
+
 void rk_find_live_handlers(pid_t pid, const RkLedgerPage *page, RkRankLedger *ledger)
 {
     uint64_t timed = read_timer_signals(pid);
@@ -77,7 +84,8 @@ void rk_find_live_handlers(pid_t pid, const RkLedgerPage *page, RkRankLedger *le
     for (int number = RK_LEDGER_SIGNALS; number >= 1; number--) {
         uint64_t handler = page->signal_handlers[number - 1];
         if (!(caught & BIT(number)) || handler == RK_HANDLER_OF_MPI ||
-            is_harmless(maps, number, handler, is_main_in_mpi)) {
+            is_harmless(maps, number, handler, is_main_in_mpi) ||
+            rk_function_is_plain(handler, read_code, &pid)) {
             continue;
         }
         if (expected & BIT(number)) {

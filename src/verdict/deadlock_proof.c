@@ -139,6 +139,27 @@ static bool may_end_unaided(const RkMpiWaits *waits, uint32_t rank, const RkCall
     return !one_holds;
 }
 
+// A send that MPI would buffer has to wait if the rank's earlier messages fill the buffers. Then it
+// goes on once their receivers take them.
+static void add_backlog_edges(RkWaitGraph *graph, uint32_t node, const RkMpiWaits *waits,
+                              uint32_t rank)
+{
+    const GArray *strays = rk_message_tally_strays(waits->tally);
+    guint first = 0;
+    for (guint end = strays->len; first < end;) {
+        guint middle = (first + end) / 2;
+        if (g_array_index(strays, RkStray, middle).sender < rank) {
+            first = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    for (guint i = first; i < strays->len && g_array_index(strays, RkStray, i).sender == rank;
+         i++) {
+        rk_wait_graph_add_edge(graph, node, g_array_index(strays, RkStray, i).receiver);
+    }
+}
+
 // Returns the node of a blocked thread.
 //
 // A wait for all of several operations is held by any one that needs its other side. If there is
@@ -152,12 +173,17 @@ static uint32_t add_thread(RkWaitGraph *graph, const RkMpiWaits *waits, uint32_t
         return rk_wait_graph_add_node(graph, RK_NEEDS_NOTHING);
     }
     uint32_t node = rk_wait_graph_add_node(graph, needs_all ? RK_NEEDS_ALL : RK_NEEDS_ONE);
+    bool may_lack_buffers = false;
     RK_FOREACH_WAIT (wait, waits, rank) {
         if (wait->caller == caller && (!needs_all || wait->match == RK_MATCH_NEEDED)) {
             rk_wait_graph_add_edge(graph, node,
                                    wait->members ? waits->size + wait->members->index
                                                  : (uint32_t)wait->op->peer);
+            may_lack_buffers |= wait->op->kind == RK_OP_SEND && wait->op->bytes < PROMPT_BYTES;
         }
+    }
+    if (may_lack_buffers) {
+        add_backlog_edges(graph, node, waits, rank);
     }
     return node;
 }

@@ -35,6 +35,7 @@ static const Scenario deadlocked[] = {
     {"in-region", QUICK_OPENMPI},
     {"in-region-funneled", QUICK_NEITHER},
     {"logger-funneled", QUICK_NEITHER},
+    {"checkpoint-handler", QUICK_NEITHER},
     {"handlers-for-the-end", QUICK_NEITHER},
 };
 

@@ -136,6 +136,19 @@ static void test_large_message_beside_an_unmatched_one(void)
     assert_verdict(job, "likely stall 0-1", "may yet resolve");
 }
 
+// Rank 0's send may wait for the buffers that its messages to rank 2 hold.
+static void test_send_behind_a_backlog(void)
+{
+    g_autoptr(FakeJob) job = fake_job_new(3);
+    fake_wait(job, 0, "MPI_Send", RK_OP_SEND, 1, 1, 1000);
+    fake_receive(job, 1, 0, 2);
+    fake_channel(job, 0, 2, 0)->sent = 5000;
+    g_assert_cmpstr(fake_judge(job)->certainty, ==, "likely");
+    fake_channel(job, 2, 0, 0)->received = 5000;
+    fake_ledger(job, 2)->progress++;
+    assert_verdict(job, "proven deadlock 0-1", "for each other");
+}
+
 static void test_wait_for_one_or_all(void)
 {
     g_autoptr(FakeJob) job = fake_job_new(3);
@@ -369,6 +382,7 @@ int main(int argc, char **argv)
     g_test_add_func("/proof/tags-counted-together", test_tags_counted_together);
     g_test_add_func("/proof/small-sends", test_small_sends_prove_nothing);
     g_test_add_func("/proof/large-message", test_large_message_beside_an_unmatched_one);
+    g_test_add_func("/proof/backlog", test_send_behind_a_backlog);
     g_test_add_func("/proof/one-or-all", test_wait_for_one_or_all);
     g_test_add_func("/proof/gaps", test_gaps_spoil_a_proof);
     g_test_add_func("/proof/stopped", test_stopped_rank);

@@ -1,4 +1,4 @@
-/* recovery.h: tells whether something has run in the place of what failed last: a launcher's
+/* successor.h: tells whether something has run in the place of what failed last: a launcher's
  * restart, a script's next job, or the next program of the failed rank's wrapper. */
 #pragma once
 
@@ -10,14 +10,14 @@ typedef struct {
     bool is_parallel;
     pid_t root;   /* Of the failed rank; 0 if that is on another host. */
     bool had_mpi; /* The failed process had called MPI_Init. */
-    bool has_successor;
-} RkRecovery;
+    bool is_found;
+} RkSuccessorSearch;
 
 /** Returns the state just after @process has failed. */
-RkRecovery rk_recovery_after(const RkWatched *process);
+RkSuccessorSearch rk_successor_search_after(const RkWatched *process);
 
 /** The same for the parallel job @id, whose failure was on another host. */
-RkRecovery rk_recovery_after_remote(const char *id);
+RkSuccessorSearch rk_successor_search_after_remote(const char *id);
 
 /** Looks for a successor. Call it before the roster forgets the processes that have ended. */
-void rk_recovery_update(RkRecovery *recovery, const RkRoster *roster);
+void rk_successor_search_update(RkSuccessorSearch *search, const RkRoster *roster);
