@@ -46,9 +46,8 @@ static RkValue make_value(const RkOperand *operand, const GArray *pieces, RkLabe
         g_autofree char *pointer = find_pointer(piece->shape);
         if (pointer) {
             rk_notes_add(notes,
-                         "the field %s of %s is not compared, nor is any other pointer%s in it",
-                         pointer, operand->expression,
-                         piece->shape->is_fortran ? " or allocatable scalar" : "");
+                         "the field %s of %s is not compared, nor is any other pointer in it",
+                         pointer, operand->expression);
             break;
         }
     }

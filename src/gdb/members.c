@@ -275,8 +275,10 @@ static void add_member(RkValueQuery *query, Member member, const RkType *type)
     if (query->error) {
         return;
     }
-    if (type->form == RK_TYPE_POINTER || type->form == RK_TYPE_C_STRING ||
-        (!is_element && (type->is_reference || is_unassociated))) {
+    if (type->is_fortran_scalar && !is_element) {
+        add_container(query, member);
+    } else if (type->form == RK_TYPE_POINTER || type->form == RK_TYPE_C_STRING ||
+               (!is_element && (type->is_reference || is_unassociated))) {
         note_pointer(query->shape, member);
     } else if (type->form == RK_TYPE_VECTOR || type->form == RK_TYPE_STRING ||
                (type->is_allocatable && !is_element)) {

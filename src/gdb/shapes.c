@@ -12,13 +12,15 @@
 
 enum {
     MAX_TEXT_BYTES = 1 << 20,
+    MAX_DEPTH = 16, // Of containers within containers, as along a linked list.
 };
 
 // What the description of a value shares with those of the containers in it.
 typedef struct {
     RkInferior *inferior;
     GStringChunk *texts;
-    uint32_t n_containers;
+    GHashTable *targets; // The addresses that Fortran's scalars have led to.
+    uint32_t n_containers, depth;
 } Reading;
 
 // The array whose elements a shape's axes count. Only Fortran needs it, to name a later element.
@@ -212,13 +214,26 @@ static void check_axes(RkValueQuery *query)
     }
 }
 
-static Array describe(RkValueQuery *query, const char *expression)
+// Returns what a Fortran component leads to; or NULL if that is nothing, or has been read already.
+static const char *follow_scalar(Reading *reading, RkValueQuery *query, const char *expression)
+{
+    const char *target = rk_query_printf(query, "(*(%s))", expression);
+    uint64_t address = rk_query_address(query, target);
+    return address && g_hash_table_add(reading->targets, GSIZE_TO_POINTER(address)) ? target : NULL;
+}
+
+static Array describe(Reading *reading, RkValueQuery *query, const char *expression)
 {
     RkShape *shape = query->shape;
     expression = take_counts(query, expression);
     RkType type = rk_query_type(query, expression);
+    const char *target =
+        shape->name && type.is_fortran_scalar ? follow_scalar(reading, query, expression) : NULL;
+    if (target) {
+        type = rk_query_type(query, expression = target);
+    }
     Array array = {expression, type};
-    if (shape->name && type.form == RK_TYPE_UNBOUNDED) {
+    if (shape->name && (type.form == RK_TYPE_UNBOUNDED || type.is_fortran_scalar)) {
         g_array_append_vals(shape->axes, &(RkAxis){.lower = 1}, 1); // It is not allocated.
         type.name = "";
     }
@@ -302,9 +317,14 @@ static RkShape *read_shape(Reading *reading, const char *expression, const char 
     if (rk_frame_is_python(&reading->inferior->place)) {
         rk_query_fail(&query, "only values of C, C++ and Fortran can be compared");
     }
-    Array array = describe(&query, expression);
+    if (reading->depth > MAX_DEPTH) {
+        rk_query_fail(&query, "it lies too deep within the value; compare it by itself");
+    }
+    Array array = describe(reading, &query, expression);
     if (!query.error) {
+        reading->depth++;
         read_containers(reading, &query, &array);
+        reading->depth--;
         return g_steal_pointer(&shape);
     }
     if (!name && !query.is_optimized_out) {
@@ -324,5 +344,6 @@ static RkShape *read_shape(Reading *reading, const char *expression, const char 
 RkShape *rk_shape_read(RkInferior *inferior, const char *expression, GError **error)
 {
     g_autoptr(GStringChunk) texts = g_string_chunk_new(RK_PAGE_BYTES);
-    return read_shape(&(Reading){inferior, texts}, expression, NULL, error);
+    g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
+    return read_shape(&(Reading){inferior, texts, targets}, expression, NULL, error);
 }

@@ -113,6 +113,10 @@ RkType rk_type_parse(const char *printed, bool is_fortran)
             break;
         }
     }
+    type.is_fortran_scalar =
+        type.form == RK_TYPE_POINTER &&
+        matches("^PTR TO -> \\( (Type (?!c_|__)\\w+|\\w+\\(kind=\\d+\\)|character(\\*\\d+)?) \\)$",
+                text);
     if (!is_fortran) {
         refine_c_type(&type, printed, text);
     }

@@ -25,6 +25,7 @@ typedef struct {
     const char *space;   /* As RkShape has it. */
     const char *kind;    /* Of a number, as RkLeaf has it. */
     bool is_reference, is_allocatable, is_union, has_bases;
+    bool is_fortran_scalar; /* A pointer to data, which is how gfortran gives an allocatable too. */
 
     /* Of an array: all of Fortran's, or the first of C's. They lack their strides. */
     size_t n_axes;

@@ -99,6 +99,8 @@ static void test_fortran(void)
         {"one", "one%values\\(2,1\\) is 1 in rank 0, against 0"},
         {"sometimes", "sometimes%values is real.*\\(1,1\\) in rank 0, against empty"},
         {"fields", "fields\\(1,2\\)%values\\(2,1\\) is 1 "},
+        {"box", "box%scalar is [01] "},
+        {"chain(1)", "%next%next%id is [34] "},
         {"word", "is \"a\\\\0c\""},
     };
     static const Row incomplete[] = {
@@ -111,6 +113,8 @@ static void test_fortran(void)
     assert_incomplete(session, incomplete, G_N_ELEMENTS(incomplete));
     assert_steer(session, "^[^!]*Equal.*\n.*Note: the field %view",
                  "compare $a::viewing == $b::viewing");
+    assert_steer(session, "^[^!]*Equal", "compare $a::empty == $b::empty");
+    assert_steer(session, "^[^!]*Equal", "compare $a::ring == $b::ring");
 }
 
 static char *compare(int status, const char *arguments)
