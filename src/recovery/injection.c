@@ -25,7 +25,9 @@ typedef struct {
 
 __asm__(
     ".pushsection .rodata\n"
-    "injected_code: syscall\n"
+    ".globl rk_injected_code\n"
+    ".hidden rk_injected_code\n"
+    "rk_injected_code: syscall\n"
     "mov $14, %eax\n" // rt_sigprocmask(SIG_SETMASK, &frame->blocked_signals, NULL, 8)
     "mov $2, %edi\n"
     "mov %rsp, %rsi\n"
@@ -37,9 +39,9 @@ __asm__(
     ".endr\n"
     "add $8, %rsp\n" // orig_rax
     "iretq\n"
-    ".org injected_code + 64\n"
+    ".org rk_injected_code + 64\n"
     ".popsection");
-extern const uint8_t injected_code[RK_VDSO_SLOT_BYTES] __attribute__((visibility("hidden")));
+extern const uint8_t rk_injected_code[RK_VDSO_SLOT_BYTES] __attribute__((visibility("hidden")));
 
 bool rk_checkpoint_read(pid_t tid, RkCheckpoint *checkpoint)
 {
@@ -61,7 +63,7 @@ bool rk_checkpoint_read(pid_t tid, RkCheckpoint *checkpoint)
 
 void rk_injection_erase(int memory, uint64_t code)
 {
-    rk_vdso_erase(memory, code, injected_code);
+    rk_vdso_erase(memory, code, rk_injected_code);
 }
 
 bool rk_injection_begin(RkInjection *injection, RkStopper stopper, int memory,
@@ -76,7 +78,7 @@ bool rk_injection_begin(RkInjection *injection, RkStopper stopper, int memory,
     uint64_t in_use = MIN(injection->registers.rsp, fallback->registers.rsp) - rk_arch.red_zone;
     injection->stack = (in_use - sizeof frame) / 16 * 16;
     return pwrite(memory, &frame, sizeof frame, (off_t)injection->stack) == sizeof frame &&
-           rk_vdso_store(memory, injection->code, injected_code);
+           rk_vdso_store(memory, injection->code, rk_injected_code);
 }
 
 int64_t rk_injection_call(RkInjection *injection, long number, const uint64_t arguments[6])

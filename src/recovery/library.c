@@ -5,15 +5,19 @@
 #include <sys/mman.h>
 
 __asm__(".pushsection .rodata\n"
-        "library_start: .incbin \"" RK_GDB_LIBRARY "\"\n"
-        "library_end:\n"
+        ".globl rk_library_start, rk_library_end\n"
+        ".hidden rk_library_start\n"
+        ".hidden rk_library_end\n"
+        "rk_library_start: .incbin \"" RK_GDB_LIBRARY "\"\n"
+        "rk_library_end:\n"
         ".popsection");
-extern const char library_start[], library_end[];
+extern const char rk_library_start[], rk_library_end[];
 
 int rk_recovery_open_library(void)
 {
     int fd = memfd_create("librankle-gdb.so", MFD_CLOEXEC);
-    if (write(fd, library_start, library_end - library_start) != library_end - library_start) {
+    if (write(fd, rk_library_start, rk_library_end - rk_library_start) !=
+        rk_library_end - rk_library_start) {
         rk_close(&fd);
     }
     return fd;

@@ -13,7 +13,9 @@ enum {
 
 // The stack pointer is at an RkTransferFrame. An error only ends the transfer.
 __asm__(".pushsection .rodata\n"
-        "transfer_code: syscall\n"
+        ".globl rk_transfer_code\n"
+        ".hidden rk_transfer_code\n"
+        "rk_transfer_code: syscall\n"
         "test %rax, %rax\n"
         "jns 1f\n"
         "xor %eax, %eax\n"
@@ -25,9 +27,9 @@ __asm__(".pushsection .rodata\n"
         "mov 8(%rsp), %rcx\n"
         "pop %rsp\n"
         "jmp *%rcx\n"
-        ".org transfer_code + 64\n"
+        ".org rk_transfer_code + 64\n"
         ".popsection");
-extern const uint8_t transfer_code[RK_VDSO_SLOT_BYTES] __attribute__((visibility("hidden")));
+extern const uint8_t rk_transfer_code[RK_VDSO_SLOT_BYTES] __attribute__((visibility("hidden")));
 
 void rk_transfer_take_stop(const RkTracee *tracee)
 {
@@ -59,7 +61,7 @@ void rk_transfer_take_resume(const RkTracee *tracee, int request, int number)
     // A signal with a handler cuts the transfer short without a debugger too.
     if (rk_transfer_continue(process->pid, &registers, process->transfer_code + SYSCALL_BYTES) &&
         !(number && rk_proc_status_mask(tracee->tid, "SigCgt") & RK_SIGNAL_BIT(number)) &&
-        rk_vdso_store(process->area.memory, process->transfer_code, transfer_code)) {
+        rk_vdso_store(process->area.memory, process->transfer_code, rk_transfer_code)) {
         rk_ptrace(PTRACE_SETREGS, tracee->tid, 0, &registers);
     }
     process->needs_transfer_code |= request == PTRACE_DETACH &&
@@ -70,6 +72,6 @@ void rk_transfer_take_resume(const RkTracee *tracee, int request, int number)
 void rk_transfer_erase_code(const RkTracedProcess *process)
 {
     if (!process->needs_transfer_code) {
-        rk_vdso_erase(process->area.memory, process->transfer_code, transfer_code);
+        rk_vdso_erase(process->area.memory, process->transfer_code, rk_transfer_code);
     }
 }
