@@ -275,13 +275,11 @@ static void add_member(RkValueQuery *query, Member member, const RkType *type)
     if (query->error) {
         return;
     }
-    if (type->is_fortran_scalar && !is_element) {
-        add_container(query, member);
-    } else if (type->form == RK_TYPE_POINTER || type->form == RK_TYPE_C_STRING ||
-               (!is_element && (type->is_reference || is_unassociated))) {
+    bool is_held_apart = (type->is_allocatable || type->is_fortran_scalar) && !is_element;
+    if ((type->form == RK_TYPE_POINTER && !is_held_apart) || type->form == RK_TYPE_C_STRING ||
+        (!is_element && (type->is_reference || is_unassociated))) {
         note_pointer(query->shape, member);
-    } else if (type->form == RK_TYPE_VECTOR || type->form == RK_TYPE_STRING ||
-               (type->is_allocatable && !is_element)) {
+    } else if (type->form == RK_TYPE_VECTOR || type->form == RK_TYPE_STRING || is_held_apart) {
         add_container(query, member);
     } else if (type->form == RK_TYPE_INCOMPLETE) {
         omit(query, member,
