@@ -9,10 +9,13 @@
 
 #define BIT(number) (UINT64_C(1) << ((number)-1))
 
-// All signals whose default action ends the process, but SIGKILL and the C library's own two.
+// No program can catch the first two, and the others are the C library's own.
+#define UNTOUCHED_SIGNALS (BIT(SIGKILL) | BIT(SIGSTOP) | BIT(32) | BIT(33))
+
+// All signals whose default action ends the process.
 #define FATAL_SIGNALS                                                                              \
-    ~(BIT(SIGKILL) | BIT(SIGSTOP) | BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU) | BIT(SIGCONT) |    \
-      BIT(SIGCHLD) | BIT(SIGURG) | BIT(SIGWINCH) | BIT(32) | BIT(33))
+    ~(BIT(SIGSTOP) | BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU) | BIT(SIGCONT) | BIT(SIGCHLD) |    \
+      BIT(SIGURG) | BIT(SIGWINCH))
 
 // The agent needs to know of these even where the program handles them, and then exits.
 #define LOGGED_SIGNALS                                                                             \
@@ -75,9 +78,12 @@ static bool try_to_cover(int number)
     if (action.handler == rk_fallback_handle_signal) {
         return true;
     }
-    bool is_default = action.simple == SIG_DFL;
+    bool is_default = action.simple == SIG_DFL && FATAL_SIGNALS & BIT(number);
     mark_default(number, is_default);
-    if (action.simple == SIG_IGN || !(is_default || LOGGED_SIGNALS & BIT(number))) {
+    // The kernel would run a handler with SA_ONSTACK on our stack, where alone it has none.
+    bool has_handler = action.simple != SIG_DFL && action.simple != SIG_IGN;
+    if (!is_default &&
+        !(has_handler && (LOGGED_SIGNALS & BIT(number) || action.flags & SA_ONSTACK))) {
         return true;
     }
     programs_actions[number] = action;
@@ -96,7 +102,8 @@ static bool try_to_cover(int number)
 
 void rk_fallback_cover(int number)
 {
-    if (number >= 1 && number <= N_SIGNALS && FATAL_SIGNALS & BIT(number) && is_own_process()) {
+    if (number >= 1 && number <= N_SIGNALS && !(UNTOUCHED_SIGNALS & BIT(number)) &&
+        is_own_process()) {
         while (!try_to_cover(number)) {
         }
     }
@@ -232,7 +239,9 @@ __attribute__((noinline)) static RkHandler *take_signal(int number, siginfo_t *i
 {
     Action action = programs_actions[number];
     if (action.simple != SIG_DFL) {
-        log_signal(info, context);
+        if (LOGGED_SIGNALS & BIT(number)) {
+            log_signal(info, context);
+        }
         // The kernel has gone back to the default action, and kept the flags, which are ours.
         if (action.flags & SA_RESETHAND) {
             change_action(number, &(Action){{SIG_DFL}, action.flags, action.restorer, action.mask},

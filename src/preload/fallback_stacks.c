@@ -3,12 +3,14 @@
 #include "preload/fallback.h"
 
 #include <stddef.h>
+#include <sys/resource.h>
 
 enum {
     MAX_STACKS = 4096,
     GUARD_BYTES = 4096,
-    // The program's own handlers with SA_ONSTACK run here too, if it has no such stack itself.
-    STACK_BYTES = 256 * 1024,
+    // The program's handlers are moved to the thread's own stack. The largest signal frame has 11
+    // KiB.
+    STACK_BYTES = 64 * 1024,
 };
 
 // A stack belongs to the address of a thread's own variables. No two live threads share that, and
@@ -18,6 +20,7 @@ static struct {
 } stacks[MAX_STACKS];
 
 static _Thread_local void *own_stack;
+static bool has_address_limit;
 
 static void *map_stack(void)
 {
@@ -62,6 +65,9 @@ static void set_own_stack(ucontext_t *context)
 
 void rk_fallback_add_stack(ucontext_t *context)
 {
+    struct rlimit limit = {RLIM_INFINITY};
+    rk_bare_call(SYS_prlimit64, 0, RLIMIT_AS, 0, (uintptr_t)&limit);
+    has_address_limit = limit.rlim_cur != RLIM_INFINITY;
     stack_t old = {0};
     if (context) {
         old = context->uc_stack; // With SS_AUTODISARM, only this shows the program's own.
@@ -73,9 +79,12 @@ void rk_fallback_add_stack(ucontext_t *context)
     }
 }
 
+// Under `ulimit -v` a stack for each thread might take the room that the program needs.
 void rk_fallback_start_thread(void)
 {
-    set_own_stack(NULL);
+    if (!has_address_limit) {
+        set_own_stack(NULL);
+    }
 }
 
 bool rk_fallback_owns_stack(const stack_t *stack)
