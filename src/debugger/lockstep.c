@@ -21,6 +21,7 @@ typedef struct {
     RkDebugger *debugger;
     uint32_t first_breakpoint; // The first assertion's; the others follow.
     RkRankSet *breakpoints;
+    RkAnswers *pending; // Of ranks in which a breakpoint had no place when it was set.
     uint32_t difference_step;
     int64_t moved_us;
 } Run;
@@ -103,7 +104,9 @@ static bool plant(const Run *run, size_t index, size_t side, GError **error)
             return rk_fail(error, RK_ERROR_TARGET, "in $%s: %s", answer->app,
                            g_strdelimit(answer->text, "\n", ' '));
         }
-        if (advice && !strstr(answer->text, " is pending")) {
+        if (answer->pending) {
+            rk_answers_add(run->pending, answer);
+        } else if (advice) {
             rk_notes_add(run->lockstep->notes, "%s in $%s: %.*s", at, answer->app,
                          (int)strlen(advice) - 2, advice + 1);
         }
@@ -347,6 +350,34 @@ static bool check_visited(const Run *run, GError **error)
     return true;
 }
 
+// A rank whose code lacks the place, as one without debug information does, may pass it unseen.
+static void omit_unplaced(const Run *run)
+{
+    RK_FOREACH (const RkAnswer, pending, run->pending->items) {
+        g_autoptr(RkRankSet) ranks = rk_rank_set_copy(pending->ranks);
+        size_t place = pending->breakpoint - run->first_breakpoint,
+               side = pending->app == run->lockstep->apps[1]->name;
+        RK_FOREACH (const RkAnswer, later, run->debugger->log->items) {
+            if (later->app == pending->app && later->breakpoint == pending->breakpoint &&
+                !later->pending) {
+                rk_rank_set_remove_all(ranks, later->ranks);
+            }
+        }
+        RK_FOREACH (const RkTeam, team, run->lockstep->teams) {
+            if (team->visits[place] > 0) {
+                rk_rank_set_remove_all(ranks, team->ranks[side]);
+            }
+        }
+        if (!rk_rank_set_is_empty(ranks)) {
+            rk_labels_add(run->lockstep->omitted, ranks, "no-place",
+                          rk_text_intern_printf(
+                              "in $%s, no code was found for %s, so any visits went unseen; build "
+                              "with -g",
+                              pending->app, assertion_at(run->lockstep, place)->at[side]));
+        }
+    }
+}
+
 // A script may go on to run the program again, and only its first run has been compared.
 static void await_launch_end(const Run *run, const RkApp *app)
 {
@@ -377,7 +408,8 @@ bool rk_lockstep_run(RkLockstep *lockstep, RkDebugger *debugger, GError **error)
     g_autoptr(RkRankSet) breakpoints = rk_rank_set_new();
     g_autoptr(RkSelection) all =
         rk_selection_new_whole(&(GPtrArray){(gpointer *)lockstep->apps, 2});
-    Run run = {lockstep, debugger, debugger->last_breakpoint + 1, breakpoints};
+    g_autoptr(RkAnswers) pending = rk_answers_new();
+    Run run = {lockstep, debugger, debugger->last_breakpoint + 1, breakpoints, pending};
     debugger->last_breakpoint += lockstep->assertions->len;
     lockstep->difference = (RkDifference){0};
     for (size_t side = 0; side < 2; side++) {
@@ -405,6 +437,9 @@ bool rk_lockstep_run(RkLockstep *lockstep, RkDebugger *debugger, GError **error)
     if (ok) {
         resume(&run, all);
         ok = follow(&run, error) && check_visited(&run, error);
+    }
+    if (ok && !lockstep->difference.kind) {
+        omit_unplaced(&run);
     }
     for (size_t side = 0; side < 2; side++) {
         if (ok && !lockstep->difference.kind && lockstep->omitted->items->len == 0) {

@@ -222,6 +222,28 @@ static const char *follow_scalar(Reading *reading, RkValueQuery *query, const ch
     return address && g_hash_table_add(reading->targets, GSIZE_TO_POINTER(address)) ? target : NULL;
 }
 
+// Returns the whole object of which @expression may be a base, as its virtual table tells.
+static const char *find_full_object(RkValueQuery *query, const char *expression)
+{
+    const char *pointer = rk_query_printf(query, "&(%s)", expression),
+               *declared = rk_query_try(query, "with print object off -- output", pointer),
+               *real = rk_query_try(query, "with print object on -- output", pointer);
+    g_auto(GStrv) parts = g_regex_split_simple("^\\((?:const )?(.*) \\*[ a-z]*\\) 0x",
+                                               real ? real : "", G_REGEX_RAW, 0);
+    if (g_strcmp0(declared, real) == 0 || g_strv_length(parts) < 3) {
+        return expression;
+    }
+    const char *full = rk_query_printf(
+        query, strchr(parts[1], '(') ? "(*('%s' *)&(%s))" : "(*(%s *)&(%s))", parts[1], expression);
+    if (!rk_query_address(query, full)) {
+        rk_shape_omit(
+            query->shape, "",
+            rk_query_printf(query, "it is a %s, of which gdb shows only the base", parts[1]));
+        return expression;
+    }
+    return full;
+}
+
 static Array describe(Reading *reading, RkValueQuery *query, const char *expression)
 {
     RkShape *shape = query->shape;
@@ -229,7 +251,10 @@ static Array describe(Reading *reading, RkValueQuery *query, const char *express
     RkType type = rk_query_type(query, expression);
     const char *target =
         shape->name && type.is_fortran_scalar ? follow_scalar(reading, query, expression) : NULL;
-    if (target) {
+    if (type.form == RK_TYPE_RECORD && !shape->is_fortran && !shape->name && !shape->axes->len) {
+        target = find_full_object(query, expression);
+    }
+    if (target && target != expression) {
         type = rk_query_type(query, expression = target);
     }
     Array array = {expression, type};

@@ -69,6 +69,8 @@ static void test_cpp(gconstpointer data)
         {"grown", "grown.values is double\\[3\\] in rank 0, against double\\[2\\]"},
         {"mesh", "mesh.fields\\[1\\].values\\[1\\] is 5 in rank 0, against 4"},
         {"ragged", "ragged\\[2\\]\\[1\\] is 4 "},
+        {"body", "body.radius is 1 "},
+        {"some_body[0]", "radius is 1 "},
         {"row", "row\\[0\\] is 1 "},
     };
     static const Row incomplete[] = {
@@ -157,6 +159,16 @@ static void test_extra_ranks(void)
     assert_jq("report.json", VERDICT, "[\"incomplete\",\"unknown\",null,\"extra-ranks\",\"2\"]");
 }
 
+static void test_rank_without_the_place(void)
+{
+    shell_ok("cc -g \"$FIXTURES/heat.c\" -o serial && cc \"$FIXTURES/heat.c\" -o bare");
+    g_autofree char *arguments =
+        g_strdup_printf("--at %1$s --value step --against '%2$s' -- %2$s", place("heat.c", "step"),
+                        MPIRUN " 1 ./serial : -n 1 ./bare");
+    g_autofree char *text = compare(2, arguments);
+    assert_contains(text, "Left out: rank 1: in $run, no code was found for heat.c");
+}
+
 static void test_extra_ranks_at_prompt(void)
 {
     shell_ok(BUILD_MPI);
@@ -216,6 +228,7 @@ int main(int argc, char **argv)
     g_test_add_func("/members/fortran", test_fortran);
     g_test_add_func("/members/c", test_c_records);
     g_test_add_func("/extra-ranks", test_extra_ranks);
+    g_test_add_func("/rank-without-the-place", test_rank_without_the_place);
     g_test_add_func("/later-runs", test_later_runs);
     g_test_add_func("/same-file", test_same_file);
     const char *clang[] = {"clang++", ""};
