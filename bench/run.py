@@ -73,7 +73,9 @@ def stops() -> Iterator[Result]:
     program = build("busy", "gcc", "-pthread")
     ways = {"10000": "a 10 kHz timer", "50000": "a 50 kHz timer", "threads": "short threads"}
     for argument, label in ways.items():
-        values = with_and_without(lambda launch: float(run(launch)), [program, argument], 11)
+        # At 50 kHz the signals can take most of the processor, and what is left varies widely.
+        rounds = 41 if argument == "50000" else 11
+        values = with_and_without(lambda launch: float(run(launch)), [program, argument], rounds)
         yield overhead(f"slower with {label}", values, "us", target=5)
 
 

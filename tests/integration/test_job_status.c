@@ -63,7 +63,8 @@ static void test_launch(const char *mpi, const void *data)
     // The name is that of a launcher, as far as a pattern can tell.
     g_autofree char *script =
         g_strdup_printf("#!/bin/bash\nM=%s MPIRUN=mpirun.%s\n%s\n", mpi, mpi, launch->script);
-    g_assert_true(g_file_set_contents_full("mpirun_all", script, -1, 0, 0755, NULL));
+    g_assert_true(g_file_set_contents_full("mpirun_all", script, -1, G_FILE_SET_CONTENTS_CONSISTENT,
+                                           0755, NULL));
     g_autoptr(Output) job = hang_job_run(launch->options ? launch->options : "", "./mpirun_all");
     if (job->status != launch->status) {
         g_error("status %d, not %d:\n%s%s", job->status, launch->status, job->out, job->err);
