@@ -79,6 +79,13 @@ void rk_arch_leave_call(struct user_regs_struct *kernel);
 /** Returns the ucontext_t's address if the thread is about to start a signal handler, or 0. */
 uint64_t rk_arch_find_handler_context(const struct user_regs_struct *kernel);
 
+/**
+ * Tests whether the kernel has moved a stopped thread back to its system call instruction, to
+ * restart the call. What looks like the call's result is then its number. @stub follows such an
+ * instruction of ours.
+ */
+bool rk_arch_has_rewound_call(const struct user_regs_struct *kernel, uint64_t stub);
+
 /** Reads the code of a process. */
 typedef bool (*RkCodeReader)(uint64_t address, void *buffer, size_t size, void *data);
 

@@ -70,6 +70,12 @@ RkRegisters rk_registers_from_call(const RkSystemCall *call, uint64_t sp, uint64
     return registers;
 }
 
+bool rk_arch_has_rewound_call(const struct user_regs_struct *kernel, uint64_t stub)
+{
+    (void)kernel, (void)stub;
+    return false;
+}
+
 void rk_arch_jump(struct user_regs_struct *kernel, uint64_t pc, uint64_t sp)
 {
     kernel->pc = pc;

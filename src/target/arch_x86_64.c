@@ -98,6 +98,13 @@ RkRegisters rk_registers_from_call(const RkSystemCall *call, uint64_t sp, uint64
     return registers;
 }
 
+// The system call instruction leaves the address after it in rcx.
+bool rk_arch_has_rewound_call(const struct user_regs_struct *kernel, uint64_t stub)
+{
+    uint64_t next = kernel->rip + SYSCALL_BYTES;
+    return next == kernel->rcx || next == stub;
+}
+
 void rk_arch_jump(struct user_regs_struct *kernel, uint64_t pc, uint64_t sp)
 {
     kernel->rip = pc;

@@ -144,7 +144,8 @@ bool rk_transfer_continue(pid_t pid, struct user_regs_struct *kernel, uint64_t s
     RkSystemCall call;
     const Entry *entry = rk_system_call_from_kernel(kernel, &call) ? find_entry(call.number) : NULL;
     // The kernel never moves more than this at once.
-    if (!entry || call.result <= 0 || call.result > INT_MAX - RK_PAGE_BYTES) {
+    if (!entry || call.result <= 0 || call.result > INT_MAX - RK_PAGE_BYTES ||
+        rk_arch_has_rewound_call(kernel, stub)) {
         return false;
     }
     g_autofree Frame *frame = g_new0(Frame, 1);

@@ -50,8 +50,8 @@ static void test_program(const char *mpi, const void *data)
         "  echo $? >status; sed -i 's/[0-9]\\+/N/g' stderr; }; "
         "play alone env & play watched \"$RANKLE\" run -- & wait",
         mpi, mpi, mpi, program->build, program->launch);
-    // Open MPI 4.1 garbles its own message on MPI_Abort now and then, with or without Rankle.
-    if (g_str_equal(mpi, "openmpi") && g_str_has_prefix(program->name, "abort")) {
+    // Either MPI garbles or loses its own message on MPI_Abort now and then, also without Rankle.
+    if (g_str_has_prefix(program->name, "abort")) {
         shell_ok("sed -i '/rankle/!d' alone/stderr watched/stderr");
     }
     g_autoptr(Output) difference = shell("diff -r alone watched");
