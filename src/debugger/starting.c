@@ -80,10 +80,21 @@ static void plant_all(RkDebugger *debugger, RkApp *app, RkAnswers *answers)
     }
 }
 
+static bool has_agent(const RkApp *app)
+{
+    for (size_t i = 0; app->watch && i < app->watch->fleet->nodes->len; i++) {
+        if (rk_node_is_connected(app->watch->fleet->nodes->pdata[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // @count is how many ranks are to come, or 0 for all. Before the first, a launch may take any time.
 static void await_ranks(RkDebugger *debugger, const RkApp *app, uint32_t count)
 {
-    while (!debugger->is_interrupted && !debugger->is_over && (count || app->launcher)) {
+    while (!debugger->is_interrupted && !debugger->is_over &&
+           (count ? has_agent(app) : app->launcher != 0)) {
         g_autoptr(RkRankSet) come = rk_app_ranks_in(app, ANY_STATE);
         if ((app->size && rk_rank_set_count(come) >= (count ? count : app->size)) ||
             ((app->size || count) &&
@@ -99,6 +110,10 @@ static bool explain_failure(const RkDebugger *debugger, const RkApp *app, GError
 {
     RK_FOREACH (const RkAnswer, state, app->states->items) {
         return rk_fail(error, RK_ERROR_TARGET, "%s", state->text);
+    }
+    if (!app->plan.argv && !has_agent(app)) {
+        return rk_fail(error, RK_ERROR_TARGET,
+                       "Rankle's agent ended while it attached. The job goes on; try again");
     }
     if (debugger->is_interrupted || debugger->is_over || !app->plan.argv) {
         return rk_fail(error, RK_ERROR_TARGET, "given up before any rank had come");
