@@ -6,6 +6,7 @@
 #include "target/proc.h"
 
 #include <signal.h>
+#include <string.h>
 
 #define SPIN "mpirun.openmpi -n 3 ./steered.openmpi spin"
 
@@ -85,6 +86,12 @@ static void test_launched_job_ends(void)
     }
 }
 
+static bool tells_of_lost_gdb(Job *session)
+{
+    g_autofree char *reply = steer(session, "status");
+    return strstr(reply, "Its gdb has ended") != NULL;
+}
+
 // Two programs, and so two gdbs.
 static void test_gdb_fails(void)
 {
@@ -101,6 +108,7 @@ static void test_gdb_fails(void)
                  "p goes_on");
     kill(victim, SIGKILL);
     await(is_gone(victim));
+    await(tells_of_lost_gdb(session)); // That is told once its ranks have been repaired.
     assert_steer(session, "^\\[\\d\\] 1$", "p goes_on");
     assert_steer(session, "^!\\[\\d\\] Its gdb has ended", "status");
 }
