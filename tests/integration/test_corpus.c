@@ -54,6 +54,10 @@ static void test_program(const char *mpi, const void *data)
     if (g_str_has_prefix(program->name, "abort")) {
         shell_ok("sed -i '/rankle/!d' alone/stderr watched/stderr");
     }
+    // Both its ranks print a word and a line end, which MPICH passes on in any order.
+    if (g_str_has_prefix(program->name, "session")) {
+        shell_ok("sed -zi 's/\\n//g' alone/stdout watched/stdout");
+    }
     g_autoptr(Output) difference = shell("diff -r alone watched");
     g_assert_cmpstr(difference->out, ==, "");
     g_autofree char *status = shell_output("cat alone/status");
