@@ -43,52 +43,29 @@ if(RANKLE_SANITIZE OR RANKLE_FUZZ)
   target_link_options(rankle_options INTERFACE ${sanitizers})
 endif()
 
-# One library per folder of src/, each linked to the one before it. scripts/lint checks that
-# includes run the same way.
-set(below rankle_options)
-macro(rankle_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS src/${name}/${${name}_variant}*.c)
-  if(sources)
-    add_library(rankle_${name} STATIC ${sources})
-    target_link_libraries(rankle_${name} PUBLIC ${below} ${ARGN})
-    set(below rankle_${name})
-  endif()
-endmacro()
-
-rankle_layer(base)
-rankle_layer(model PkgConfig::JANSSON)
-rankle_layer(target PkgConfig::ELF)
-rankle_layer(symbols PkgConfig::DW stdc++) # libstdc++ has the C++ demangler
-rankle_layer(runtimes)
-rankle_layer(doctor)
-include(src/recovery/recovery.cmake)
-rankle_layer(recovery)
-rankle_embed_gdb_library()
-rankle_layer(gdb)
-rankle_layer(checkers)
-rankle_layer(launchers)
-rankle_layer(net PkgConfig::ZMQ)
-rankle_layer(agent)
-rankle_layer(verdict)
-rankle_layer(render m)
-rankle_layer(session)
-file(RELATIVE_PATH preload_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rankle)
-target_compile_definitions(rankle_session PRIVATE RK_PRELOAD_FOLDER="${preload_folder}")
-rankle_layer(compare)
-rankle_layer(debugger)
-rankle_layer(dap)
+# All but the ranks' libraries and the command line is one library, which the tests link too.
+# scripts/lint checks which folder may use which.
+include(src/node/recovery/recovery.cmake)
 include(page/page.cmake)
-rankle_layer(web)
+file(GLOB sources CONFIGURE_DEPENDS src/common/*/*.c src/node/*/*.c src/front_end/*/*.c)
+list(FILTER sources EXCLUDE REGEX /src/node/recovery/)
+file(GLOB variable_sources CONFIGURE_DEPENDS
+  src/node/recovery/${recovery_variant}*.c src/faces/dap/*.c src/faces/web/${web_variant}*.c)
+add_library(rankle_core STATIC ${sources} ${variable_sources})
+target_link_libraries(rankle_core PUBLIC rankle_options
+  PkgConfig::JANSSON PkgConfig::ELF PkgConfig::DW PkgConfig::ZMQ m
+  stdc++) # libstdc++ has the C++ demangler
+rankle_embed_gdb_library()
 rankle_embed_page()
-add_library(rankle_core INTERFACE)
-target_link_libraries(rankle_core INTERFACE ${below})
+file(RELATIVE_PATH preload_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rankle)
+target_compile_definitions(rankle_core PRIVATE RK_PRELOAD_FOLDER="${preload_folder}")
 
-file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/faces/cli/*.c)
 add_executable(rankle ${sources})
 target_link_libraries(rankle PRIVATE rankle_core PkgConfig::EDIT)
 install(TARGETS rankle)
 
-add_subdirectory(src/preload)
+add_subdirectory(src/rank)
 include(packaging/packaging.cmake)
 
 add_executable(many_nodes EXCLUDE_FROM_ALL bench/programs/many_nodes.c)

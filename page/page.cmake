@@ -23,8 +23,8 @@ function(rankle_embed_page)
       --outdir=${folder} --metafile=${folder}/inputs.json
     COMMAND node page/licences.js ${folder}/inputs.json ${folder}/page
     DEPENDS ${sources} package-lock.json WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
-  set_source_files_properties(src/web/page.c PROPERTIES OBJECT_DEPENDS "${bundle}"
+  set_source_files_properties(src/faces/web/page.c PROPERTIES OBJECT_DEPENDS "${bundle}"
     COMPILE_DEFINITIONS RK_PAGE_FOLDER="${folder}")
   install(FILES ${folder}/page DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences)
-  target_link_libraries(rankle_web PRIVATE PkgConfig::MHD)
+  target_link_libraries(rankle_core PRIVATE PkgConfig::MHD)
 endfunction()

@@ -1,4 +1,4 @@
-// What src/web/ sends. Ranks are texts such as "0-3,8".
+// What src/faces/web/ sends. Ranks are texts such as "0-3,8".
 
 export type RunState = "stopped" | "running" | "ended" | "released" | "lost";
 

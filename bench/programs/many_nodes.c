@@ -7,13 +7,13 @@
  * in random order. Prints the seconds from their text to the terminal's, the peak MB, and the
  * verdict.
  */
-#include "base/scoped.h"
-#include "model/report_json.h"
-#include "net/wire.h"
-#include "render/render.h"
-#include "session/harvest.h"
-#include "verdict/from_hosts.h"
-#include "verdict/verdict.h"
+#include "common/base/scoped.h"
+#include "common/model/report_json.h"
+#include "common/net/wire.h"
+#include "front_end/agents/report_gather.h"
+#include "front_end/render/render.h"
+#include "front_end/verdict/from_hosts.h"
+#include "front_end/verdict/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,19 +91,19 @@ int main(int argc, char **argv)
         order[i] = order[other];
         order[other] = i;
     }
-    g_autoptr(RkFleet) fleet = rk_fleet_new((RkProgress){0});
-    RkHarvest harvest = {fleet};
+    g_autoptr(RkAgents) agents = rk_agents_new((RkProgress){0});
+    RkReportGather gather = {agents};
     int64_t spent_us = 0;
     for (uint32_t i = 0; i < job.n_nodes; i++) {
         g_autoptr(GBytes) text = make_message(&job, order[i]);
         spent_us -= g_get_monotonic_time();
         json_t *message = rk_wire_decode(text);
-        rk_harvest_take(NULL, message, &harvest);
+        rk_report_gather_take(NULL, message, &gather);
         json_decref(message);
         spent_us += g_get_monotonic_time();
     }
     spent_us -= g_get_monotonic_time();
-    g_autoptr(RkReport) report = rk_harvest_finish(&harvest, 0, NULL, "absent", NULL);
+    g_autoptr(RkReport) report = rk_report_gather_finish(&gather, 0, NULL, "absent", NULL);
     rk_report_conclude(report);
     rk_report_suspect_hosts(report);
     g_autofree char *screen = rk_render_text(report, &(RkRenderOptions){0});

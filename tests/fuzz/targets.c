@@ -1,20 +1,20 @@
 /* targets.c: libFuzzer's way into each of Rankle's parsers. $RANKLE_FUZZ names one; scripts/fuzz
  * runs them. */
-#include "agent/stacks_request.h"
-#include "base/host_list.h"
-#include "base/scoped.h"
-#include "checkers/log_folder.h"
-#include "compare/layout.h"
-#include "debugger/commands.h"
-#include "debugger/variables.h"
-#include "gdb/mi.h"
-#include "model/rank_ledger.h"
-#include "net/wire.h"
-#include "runtimes/device_stacks.h"
-#include "runtimes/python_code.h"
-#include "symbols/statement.h"
-#include "target/core_file.h"
-#include "verdict/hang_watch.h"
+#include "common/base/host_list.h"
+#include "common/base/scoped.h"
+#include "common/model/rank_ledger.h"
+#include "common/net/wire.h"
+#include "common/protocol/stacks_request.h"
+#include "front_end/compare/layout.h"
+#include "front_end/session/commands.h"
+#include "front_end/session/variables.h"
+#include "front_end/verdict/hang_watch.h"
+#include "node/checkers/log_folder.h"
+#include "node/gdb/mi.h"
+#include "node/runtimes/device_stacks.h"
+#include "node/runtimes/python_code.h"
+#include "node/symbols/statement.h"
+#include "node/target/core_file.h"
 
 #include <string.h>
 
@@ -51,7 +51,7 @@ static void fuzz_words(const char *text, size_t size G_GNUC_UNUSED)
 // On a job that has ended, and without the commands that run programs or read files.
 static void fuzz_commands(const char *text, size_t size G_GNUC_UNUSED)
 {
-    g_autoptr(RkDebugger) debugger = rk_debugger_new(&(RkDebuggerOptions){0});
+    g_autoptr(RkSession) debugger = rk_session_new(&(RkSessionOptions){0});
     RkApp *app = rk_app_new("a");
     g_autoptr(RkRankSet) ranks = rk_rank_set_parse("0-7", app->size = 8, NULL);
     g_ptr_array_add(debugger->apps, app);
@@ -64,7 +64,7 @@ static void fuzz_commands(const char *text, size_t size G_GNUC_UNUSED)
                                  "decomposition|dimension|distribute|proc_grid|dim_order|build|"
                                  "assert|end|gpu|frame|info|set|help)( |$)",
                                  *line, G_REGEX_RAW, 0)) {
-            RkReply reply = rk_debugger_execute(debugger, *line);
+            RkReply reply = rk_session_execute(debugger, *line);
             rk_reply_clear(&reply);
         }
     }

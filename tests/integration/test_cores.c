@@ -1,8 +1,8 @@
 /* `rankle stacks` on core files: the kernel's and gcore's, whole or damaged. */
-#include "base/scoped.h"
+#include "common/base/scoped.h"
+#include "node/target/proc.h"
 #include "support/look.h"
 #include "support/survey.h"
-#include "target/proc.h"
 
 #include <elf.h>
 #include <signal.h>

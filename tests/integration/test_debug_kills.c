@@ -1,12 +1,12 @@
 /* A job survives SIGKILL of any of the debugger's processes, at any moment. */
-#include "base/scoped.h"
-#include "recovery/repair.h"
+#include "common/base/scoped.h"
+#include "node/recovery/repair.h"
+#include "node/target/arch.h"
+#include "node/target/proc.h"
 #include "support/hang_job.h"
 #include "support/python.h"
 #include "support/steer.h"
 #include "support/untouched.h"
-#include "target/arch.h"
-#include "target/proc.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* System calls end as they do without Rankle, whatever stops gdb takes their threads through. */
-#include "base/scoped.h"
+#include "common/base/scoped.h"
+#include "node/target/sleeping_thread.h"
 #include "support/hang_job.h"
 #include "support/steer.h"
-#include "target/sleeping_thread.h"
 
 #include <sys/syscall.h>
 

@@ -1,9 +1,9 @@
 /* How `rankle debug` meets a job, and how it leaves it. */
-#include "base/scoped.h"
+#include "common/base/scoped.h"
+#include "node/target/proc.h"
 #include "support/hang_job.h"
 #include "support/steer.h"
 #include "support/tmux.h"
-#include "target/proc.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Debug files are fetched only when asked for, and never while a rank is paused. */
-#include "base/scoped.h"
+#include "common/base/scoped.h"
 #include "support/look.h"
 
 #include <netinet/in.h>

@@ -1,5 +1,5 @@
 /* What `rankle stacks` and `rankle show` print, in every format, for real processes. */
-#include "render/screen.h"
+#include "front_end/render/screen.h"
 #include "support/look.h"
 #include "support/survey.h"
 

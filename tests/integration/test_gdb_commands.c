@@ -1,5 +1,5 @@
 /* The table of gdb's commands, against what real gdbs say of themselves. */
-#include "gdb/command_table.h"
+#include "node/gdb/command_table.h"
 #include "support/python.h"
 #include "support/shell.h"
 

@@ -1,5 +1,5 @@
 /* Random patterns of communication, each of which prints the right answer before it hangs. */
-#include "base/rank_set.h"
+#include "common/base/rank_set.h"
 #include "support/hang_job.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 // `rankle stacks` on synthetic dumps around nvcc's real code, with cuda-gdb as the oracle.
-#include "runtimes/device_stacks.h"
-#include "runtimes/kernel_names.h"
+#include "node/runtimes/device_stacks.h"
+#include "node/runtimes/kernel_names.h"
 #include "support/gpu.h"
 
 #include <string.h>
@@ -8,9 +8,9 @@
 #define CULPRIT ".verdict.culprits[0] | \"\\(.function) \\(.file[1:]):\\(.line)\""
 #define STACK(which) ".stacks[] | select(" which ") | [.frames[].function] | join(\" \")"
 
-static void read_dump(const char *build, const char *scene)
+static void read_dump(const char *build, const char *roles)
 {
-    gpu_write_dump(build, scene, "dump");
+    gpu_write_dump(build, roles, "dump");
     shell_ok("\"$RANKLE\" stacks dump --format json >report.json");
 }
 
@@ -50,8 +50,8 @@ static void test_stuck(gconstpointer build)
 {
     for (const char *const *driver = (const char *[]){"400", "590", "999", NULL}; *driver;
          driver++) {
-        g_autofree char *scene = g_strconcat("stuck --driver ", *driver, NULL);
-        read_dump(build, scene);
+        g_autofree char *roles = g_strconcat("stuck --driver ", *driver, NULL);
+        read_dump(build, roles);
         assert_summary("block 2 of kernel relay waits at a barrier for its thread 0");
         assert_culprit("peek", "peek");
         assert_jq("report.json", STACK(".threads == 1"), "relay await_flag peek");
@@ -144,10 +144,10 @@ static void test_against_cuda_gdb(gconstpointer architecture)
     shell_ok("PATH='" CUDA_PATH "':$PATH \"$TESTS/gpu/build-cubins\" . %s",
              (const char *)architecture);
     for (const char *const *build = (const char *[]){"G", "lineinfo", NULL}; *build; build++) {
-        for (const char *const *scene = (const char *[]){"fault", "stuck", NULL}; *scene; scene++) {
+        for (const char *const *roles = (const char *[]){"fault", "stuck", NULL}; *roles; roles++) {
             shell_ok("python3 \"$TESTS/gpu/synthesize.py\" kernels.%s.cubin %s dump && "
                      "\"$RANKLE\" stacks dump --format json >report.json",
-                     *build, *scene);
+                     *build, *roles);
             // It tells of a call that was inlined under -lineinfo as "FILE:LINE ... from
             // FILE:LINE".
             g_autofree char *theirs = shell_output(

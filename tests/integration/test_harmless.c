@@ -1,6 +1,6 @@
 /* `rankle stacks` never harms a job, and says why when it cannot read a rank. */
+#include "node/target/proc.h"
 #include "support/look.h"
-#include "target/proc.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>

@@ -2,7 +2,7 @@
 #include "support/check.h"
 #include "support/job.h"
 
-#include "session/run_folder.h"
+#include "front_end/storage/run_folder.h"
 
 #define RUN "\"$RANKLE\" run --dir out "
 #define CHECK_LEAK CHECK "--tool lsan "

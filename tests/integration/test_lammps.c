@@ -1,5 +1,5 @@
 /* A real application: Debian's LAMMPS is looked at in mid-run, and computes what it would have. */
-#include "base/scoped.h"
+#include "common/base/scoped.h"
 #include "support/look.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* System calls end as they do without Rankle, whatever stops their threads go through. */
 #include "support/hang_job.h"
 
-#include "target/proc.h"
+#include "node/target/proc.h"
 
 static void build(const char *name, const char *flags)
 {

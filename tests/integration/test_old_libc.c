@@ -11,7 +11,7 @@ static void assert_no_output(const char *command, const char *remedy)
 {
     g_autofree char *output = shell_output("%s", command);
     if (*output) {
-        g_error("%s; see src/preload/libc_compat.h:\n%s", remedy, output);
+        g_error("%s; see src/rank/preload/libc_compat.h:\n%s", remedy, output);
     }
 }
 

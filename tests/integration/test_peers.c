@@ -1,5 +1,5 @@
 /* Peers, tags and communicators in jobs that were started without Rankle. */
-#include "runtimes/open_mpi_layout.h"
+#include "node/runtimes/open_mpi_layout.h"
 #include "support/look.h"
 #include "support/survey.h"
 

@@ -1,7 +1,7 @@
 /* `rankle stacks` and `rankle release` on a job that `rankle run` holds. */
 #include "support/hang_job.h"
 
-#include "target/proc.h"
+#include "node/target/proc.h"
 
 static void test_stacks_has_the_proof(const char *mpi, G_GNUC_UNUSED const void *data)
 {

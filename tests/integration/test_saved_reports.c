@@ -1,6 +1,6 @@
 /* The reports in tests/reports were saved by the Rankle of their version, and are never changed.
  * Every later one must open them whole. */
-#include "model/report_json.h"
+#include "common/model/report_json.h"
 #include "support/shell.h"
 
 #define FOLDER RK_TEST_SOURCE_DIR "/reports/1"

@@ -2,7 +2,7 @@
 #include "support/hang_job.h"
 #include "support/tmux.h"
 
-#include "target/proc.h"
+#include "node/target/proc.h"
 
 #include <signal.h>
 

@@ -1,7 +1,7 @@
 /* A rank that is too costly to trace is left partly untraced, and its failure is still reported. */
 #include "support/hang_job.h"
 
-#include "target/proc.h"
+#include "node/target/proc.h"
 
 #include <signal.h>
 

@@ -1,7 +1,7 @@
 #include "support/fake_job.h"
 
-#include "base/scoped.h"
-#include "base/text.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 

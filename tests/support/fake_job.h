@@ -1,7 +1,7 @@
 /* fake_job.h: the ledgers and stacks of a job that never ran, and the verdict on them. */
 #pragma once
 
-#include "verdict/hang_watch.h"
+#include "front_end/verdict/hang_watch.h"
 
 /** The identity of MPI_COMM_WORLD, which every rank has. */
 #define FAKE_WORLD 1

@@ -1,7 +1,7 @@
 #include "support/job.h"
 
-#include "base/scoped.h"
-#include "target/proc.h"
+#include "common/base/scoped.h"
+#include "node/target/proc.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>

@@ -1,6 +1,6 @@
 #include "support/look.h"
 
-#include "target/proc.h"
+#include "node/target/proc.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* sketch.h: reports made up from a few words, for the pure functions of the model. */
 #pragma once
 
-#include "model/report.h"
+#include "common/model/report.h"
 
 /** Returns the set that @text must be. */
 RkRankSet *sketch_ranks(const char *text);

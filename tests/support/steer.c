@@ -1,6 +1,6 @@
 #include "support/steer.h"
 
-#include "model/json_fields.h"
+#include "common/model/json_fields.h"
 
 #include <stdio.h>
 #include <string.h>

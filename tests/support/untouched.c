@@ -1,7 +1,7 @@
 #include "support/untouched.h"
 
-#include "base/scoped.h"
-#include "target/maps.h"
+#include "common/base/scoped.h"
+#include "node/target/maps.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 // Seeded random decompositions of one array: a changed cell is found by global index and owner.
-#include "compare/values.h"
+#include "front_end/compare/values.h"
 
-#include "base/text.h"
+#include "common/base/text.h"
 
 #include <string.h>
 
@@ -175,12 +175,13 @@ static void test_open_grid(void)
         pieces[rank] = (RkPiece){rank, shape};
     }
     RkLayout layout;
-    g_auto(RkMosaic) mosaic = {0};
+    g_auto(RkDistributedArray) distributed = {0};
     g_assert_true(rk_layout_parse("block,block", &layout, NULL));
-    g_assert_true(rk_mosaic_init(&mosaic, pieces, G_N_ELEMENTS(pieces), layout, false, NULL));
-    g_assert_cmpint(mosaic.axes[0].layout.length, ==, 12);
-    g_assert_cmpint(mosaic.axes[1].layout.length, ==, 10);
-    g_assert_cmpuint(rk_mosaic_find_owner(&mosaic, (int64_t[]){4, 9})->rank, ==, 3);
+    g_assert_true(
+        rk_distributed_array_init(&distributed, pieces, G_N_ELEMENTS(pieces), layout, false, NULL));
+    g_assert_cmpint(distributed.axes[0].layout.length, ==, 12);
+    g_assert_cmpint(distributed.axes[1].layout.length, ==, 10);
+    g_assert_cmpuint(rk_distributed_array_find_owner(&distributed, (int64_t[]){4, 9})->rank, ==, 3);
 }
 
 static void test_clauses(void)

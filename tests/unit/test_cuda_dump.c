@@ -1,7 +1,7 @@
 /* Damage to a GPU dump that random changes would hardly ever make. */
-#include "base/error.h"
-#include "base/scoped.h"
-#include "runtimes/cuda_dump.h"
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "node/runtimes/cuda_dump.h"
 
 #include <elf.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* Runs random programs on a small model of MPI, in random order, and holds the proof against what
  * then happens: a rank that is called stuck never moves again, and a dead job is always proven. */
+#include "front_end/verdict/deadlock_proof.h"
 #include "support/fake_job.h"
-#include "verdict/deadlock_proof.h"
 
 enum {
     MAX_RANKS = 5,

@@ -1,8 +1,8 @@
 /* What peers, tags and communicators add to the verdict from stacks. */
-#include "render/render.h"
+#include "front_end/render/render.h"
+#include "front_end/verdict/verdict.h"
 #include "support/shell.h"
 #include "support/sketch.h"
-#include "verdict/verdict.h"
 
 #define WORLD "MPI_COMM_WORLD"
 #define PAIR "0 main:1 MPI_Send\n1 main:2 MPI_Recv"

@@ -1,6 +1,6 @@
 /* The verdict on ledgers that are made up: what is proven, who is blamed, and what spoils a proof.
  */
-#include "render/render.h"
+#include "front_end/render/render.h"
 #include "support/fake_job.h"
 #include "support/shell.h"
 

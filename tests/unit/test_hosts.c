@@ -1,13 +1,13 @@
 /* Lists of hosts, the merging of their reports, and when one is the suspect. */
-#include "base/error.h"
-#include "base/host_list.h"
-#include "base/scoped.h"
-#include "model/merger.h"
-#include "model/report_json.h"
+#include "common/base/error.h"
+#include "common/base/host_list.h"
+#include "common/base/scoped.h"
+#include "common/model/merger.h"
+#include "common/model/report_json.h"
+#include "front_end/verdict/from_hosts.h"
+#include "front_end/verdict/verdict.h"
 #include "support/shell.h"
 #include "support/sketch.h"
-#include "verdict/from_hosts.h"
-#include "verdict/verdict.h"
 
 static char *join(GPtrArray *names)
 {

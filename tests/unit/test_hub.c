@@ -1,9 +1,9 @@
 /* Who gets through the front end's port. All of it happens on the loopback interface. */
-#include "base/scoped.h"
-#include "net/channel.h"
-#include "net/hub.h"
-#include "net/uplink.h"
-#include "net/wire.h"
+#include "common/base/scoped.h"
+#include "common/net/channel.h"
+#include "common/net/hub.h"
+#include "common/net/uplink.h"
+#include "common/net/wire.h"
 
 #include <arpa/inet.h>
 #include <string.h>

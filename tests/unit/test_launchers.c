@@ -1,7 +1,7 @@
 /* What the launchers' layer does with files and commands that are not as they should be. */
-#include "base/error.h"
-#include "launchers/cuda_settings.h"
-#include "launchers/slurm.h"
+#include "common/base/error.h"
+#include "node/launchers/cuda_settings.h"
+#include "node/launchers/slurm.h"
 #include "support/shell.h"
 
 static void test_dump_folder_is_no_link(void)

@@ -1,7 +1,7 @@
 /* Reads ledgers that this process writes itself: sound ones, foreign ones and overwritten ones. */
-#include "base/error.h"
-#include "model/report_json.h"
-#include "runtimes/ledger_reader.h"
+#include "common/base/error.h"
+#include "common/model/report_json.h"
+#include "node/runtimes/ledger_reader.h"
 #include "support/fake_job.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* The syntax of GDB/MI, and what Rankle adds to expressions. */
-#include "debugger/expressions.h"
-#include "debugger/spread.h"
-#include "gdb/libraries.h"
-#include "gdb/types.h"
+#include "front_end/session/expressions.h"
+#include "front_end/session/value_stats.h"
+#include "node/gdb/libraries.h"
+#include "node/gdb/types.h"
 
 #include <math.h>
 
@@ -146,7 +146,7 @@ static void test_columns(void)
         g_autofree char *text = rank == 150 ? g_strdup("nan") : g_strdup_printf("%u", rank);
         rk_answers_add_rank(values, rank, (RkAnswer){.text = text});
     }
-    g_autoptr(GArray) columns = rk_spread_columns(values);
+    g_autoptr(GArray) columns = rk_value_stats_columns(values);
     g_assert_cmpuint(columns->len, ==, 64);
     g_assert_true(isnan(g_array_index(columns, RkColumn, 1).low));
     g_assert_cmpfloat(g_array_index(columns, RkColumn, 2).low, ==, 200);

@@ -1,8 +1,8 @@
 /* A handler that only sets variables is told from one that may act, as real compilers build them.
  */
+#include "node/target/memory.h"
+#include "node/target/plain_function.h"
 #include "support/shell.h"
-#include "target/memory.h"
-#include "target/plain_function.h"
 
 #include <dlfcn.h>
 #include <unistd.h>

@@ -1,10 +1,10 @@
 /* What no real interpreter shows on demand: stacks that disagree, damaged tables, and the frames of
  * TVM and MXNet, for which names from their bug reports stand in. */
-#include "base/scoped.h"
-#include "base/text.h"
-#include "runtimes/glue.h"
-#include "runtimes/python_code.h"
-#include "runtimes/python_stack.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/runtimes/glue.h"
+#include "node/runtimes/python_code.h"
+#include "node/runtimes/python_stack.h"
 
 #include <string.h>
 

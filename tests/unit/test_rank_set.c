@@ -1,5 +1,5 @@
 /* Rank sets, against a plain array of flags. */
-#include "base/error.h"
+#include "common/base/error.h"
 #include "support/sketch.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* The layout of each format, on made-up reports. */
-#include "render/screen.h"
+#include "front_end/render/screen.h"
+#include "front_end/verdict/verdict.h"
 #include "support/shell.h"
 #include "support/sketch.h"
-#include "verdict/verdict.h"
 
 enum {
     SEED = 3,

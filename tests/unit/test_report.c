@@ -1,9 +1,9 @@
 /* Merging, the JSON form and the folding of recursion, on random reports. */
-#include "base/scoped.h"
-#include "base/text.h"
-#include "render/render.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/render/render.h"
+#include "front_end/verdict/verdict.h"
 #include "support/sketch.h"
-#include "verdict/verdict.h"
 
 enum {
     SEED = 2,

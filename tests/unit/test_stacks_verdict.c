@@ -1,9 +1,9 @@
 /* The verdict that stacks alone allow. */
-#include "base/text.h"
+#include "common/base/text.h"
+#include "front_end/verdict/positions.h"
+#include "front_end/verdict/verdict.h"
 #include "support/shell.h"
 #include "support/sketch.h"
-#include "verdict/positions.h"
-#include "verdict/verdict.h"
 
 typedef struct {
     const char *name, *stacks;

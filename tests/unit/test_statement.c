@@ -1,5 +1,5 @@
 // The calls that are written in a statement.
-#include "symbols/statement.h"
+#include "node/symbols/statement.h"
 
 static const struct {
     const char *file, *source;

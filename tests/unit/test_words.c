@@ -1,9 +1,9 @@
 /* Durations, text from targets, and the names of functions and MPI calls. */
-#include "base/duration.h"
-#include "base/error.h"
-#include "base/text.h"
-#include "runtimes/mpi_calls.h"
-#include "symbols/names.h"
+#include "common/base/duration.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "node/runtimes/mpi_calls.h"
+#include "node/symbols/names.h"
 
 #include <string.h>
 

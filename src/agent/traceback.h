@@ -1,7 +1,0 @@
-/* traceback.h: reads the exception that a Python rank sends with RK_LINK_RAISE. */
-#pragma once
-
-#include "model/stack.h"
-
-/** Returns a stack with no ranks; or NULL if @fd holds none, or the user's Ctrl-C. */
-RkStack *rk_traceback_read(int fd);

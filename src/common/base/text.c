@@ -1,0 +1,94 @@
+#include "common/base/text.h"
+
+#include <string.h>
+
+enum {
+    MAX_TEXT_BYTES = 4096,
+};
+
+// Not g_intern_string(), which copies its whole table for each 2,048 texts and frees no old copy.
+const char *rk_text_intern(const char *bytes)
+{
+    static GMutex lock;
+    static GStringChunk *texts;
+    if (!bytes) {
+        return NULL;
+    }
+    g_autofree char *valid = g_utf8_make_valid(bytes, (gssize)strnlen(bytes, MAX_TEXT_BYTES));
+    g_mutex_lock(&lock);
+    texts = texts ? texts : g_string_chunk_new(MAX_TEXT_BYTES);
+    const char *text = g_string_chunk_insert_const(texts, valid);
+    g_mutex_unlock(&lock);
+    return text;
+}
+
+const char *rk_text_intern_printf(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    return rk_text_intern(text);
+}
+
+char *rk_text_printable(const char *bytes)
+{
+    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
+    GString *shown = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        switch (g_unichar_type(c)) {
+        case G_UNICODE_CONTROL:
+            g_string_append_printf(shown, "\\x%02x", c);
+            break;
+        case G_UNICODE_FORMAT:
+        case G_UNICODE_LINE_SEPARATOR:
+        case G_UNICODE_PARAGRAPH_SEPARATOR:
+        case G_UNICODE_UNASSIGNED:
+            g_string_append_printf(shown, "\\u%04x", c);
+            break;
+        default:
+            g_string_append_unichar(shown, c);
+        }
+    }
+    return g_string_free(shown, false);
+}
+
+char **rk_text_printable_lines(const char *bytes)
+{
+    char **lines = g_strsplit(bytes, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_autofree char *raw = *line;
+        *line =
+            line[1] || *raw ? rk_text_printable(g_strdelimit(g_strchomp(raw), "\t", ' ')) : NULL;
+    }
+    return lines;
+}
+
+const char *rk_text_basename(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool rk_text_matches(const char *text, const char *patterns)
+{
+    for (const char *word = patterns; text && word && *word;) {
+        size_t length = strcspn(word, " ");
+        bool is_prefix = word[length - 1] == '*';
+        if (strncmp(text, word, length - is_prefix) == 0 && (is_prefix || !text[length])) {
+            return true;
+        }
+        word += length + strspn(word + length, " ");
+    }
+    return false;
+}
+
+char *rk_text_bytes(int64_t bytes)
+{
+    // GLib joins number and unit with a no-break space, which a search in a log would not find.
+    g_autofree char *text = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+    GString *plain = g_string_new(text);
+    g_string_replace(plain, "\u00a0", " ", 0);
+    return g_string_free(plain, false);
+}

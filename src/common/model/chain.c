@@ -1,0 +1,133 @@
+#include "common/model/chain.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+
+static const RkField chain_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkChain, ranks), true},
+    {"fault", RK_FIELD_TEXT, offsetof(RkChain, fault)},
+    {"entry", RK_FIELD_U32, offsetof(RkChain, entry)},
+    {"aside", RK_FIELD_BOOL, offsetof(RkChain, aside)},
+    {NULL},
+};
+
+static const RkField link_fields[] = {
+    {"who", RK_FIELD_TEXT, offsetof(RkChainLink, who), true},
+    {"waits", RK_FIELD_TEXT, offsetof(RkChainLink, waits)},
+    {"call", RK_FIELD_TEXT, offsetof(RkChainLink, call)},
+    {NULL},
+};
+
+RkChain *rk_chain_new(void)
+{
+    RkChain *chain = g_new(RkChain, 1);
+    *chain = (RkChain){rk_rank_set_new(), g_array_new(false, true, sizeof(RkChainLink))};
+    return chain;
+}
+
+void rk_chain_free(RkChain *chain)
+{
+    if (chain) {
+        rk_rank_set_free(chain->ranks);
+        g_array_unref(chain->links);
+        g_free(chain);
+    }
+}
+
+GPtrArray *rk_chains_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)rk_chain_free);
+}
+
+static gboolean chain_equal(gconstpointer first, gconstpointer second)
+{
+    const RkChain *a = first, *b = second;
+    bool equal = a->fault == b->fault && a->entry == b->entry && a->aside == b->aside &&
+                 a->links->len == b->links->len;
+    for (size_t i = 0; equal && i < a->links->len; i++) {
+        const RkChainLink *x = rk_chain_link(a, i), *y = rk_chain_link(b, i);
+        equal = x->who == y->who && x->waits == y->waits && x->call == y->call &&
+                rk_frame_same_place(&x->place, &y->place);
+    }
+    return equal;
+}
+
+void rk_chains_add(GPtrArray *chains, const RkChain *chain)
+{
+    guint index;
+    if (g_ptr_array_find_with_equal_func(chains, chain, chain_equal, &index)) {
+        rk_rank_set_add_all(((RkChain *)chains->pdata[index])->ranks, chain->ranks);
+        return;
+    }
+    RkChain *copy = g_memdup2(chain, sizeof *chain);
+    copy->ranks = rk_rank_set_copy(chain->ranks);
+    copy->links = g_array_copy(chain->links);
+    g_ptr_array_add(chains, copy);
+}
+
+json_t *rk_chains_to_json(const GPtrArray *chains)
+{
+    json_t *list = json_array();
+    RK_FOREACH (const RkChain, chain, chains) {
+        json_t *object = rk_fields_to_json(chain_fields, chain), *links = json_array();
+        RK_FOREACH_VALUE (const RkChainLink, link, chain->links) {
+            json_t *entry = rk_fields_to_json(link_fields, link);
+            g_autoptr(json_t) place = rk_fields_to_json(rk_frame_fields, &link->place);
+            json_object_update(entry, place);
+            json_array_append_new(links, entry);
+        }
+        json_object_set_new(object, "links", links);
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static bool read_link(const json_t *json, void *links, GError **error)
+{
+    RkChainLink link = {0};
+    bool ok = rk_fields_from_json(link_fields, json, &link, error) &&
+              rk_fields_from_json(rk_frame_fields, json, &link.place, error);
+    g_array_append_val(links, link);
+    return ok;
+}
+
+bool rk_chain_read(const json_t *json, void *chains, GError **error)
+{
+    g_autoptr(RkChain) chain = rk_chain_new();
+    if (!rk_fields_from_json(chain_fields, json, chain, error) ||
+        !rk_json_read_list(json, "links", read_link, chain->links, error)) {
+        return false;
+    }
+    if (chain->entry >= chain->links->len) {
+        return rk_fail(error, RK_ERROR_FORMAT, "it has no link %u", chain->entry);
+    }
+    rk_chains_add(chains, chain);
+    return true;
+}
+
+const char *rk_wait_describe(const char *waits, const char *awaited)
+{
+    static const struct {
+        const char *waits, *alone, *with_awaited;
+    } phrases[] = {
+        {"mutex", "for a mutex", "for a mutex that %s holds"},
+        {"rwlock", "for a read-write lock", "for a read-write lock that %s holds"},
+        {"gil", "for the GIL", "for the GIL, which %s holds"},
+        {"python-lock", "for a Python lock", "for a Python lock that %s holds"},
+        {"join", "for a thread to end", "for %s to end"},
+        {"child", "for a child process to end", "for %s to end"},
+        {"barrier", "at an OpenMP barrier", "at an OpenMP barrier for %s"},
+        {"region", "at the end of an OpenMP region", "at the end of an OpenMP region for %s"},
+        {"gpu", "for the GPU", "for %s on the GPU"},
+        {"gpu-barrier", "at a barrier", "at a barrier for %s"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
+        if (g_strcmp0(waits, phrases[i].waits) == 0) {
+            g_autofree char *phrase = awaited ? g_strdup_printf(phrases[i].with_awaited, awaited)
+                                              : g_strdup(phrases[i].alone);
+            return rk_text_intern_printf("waits %s", phrase);
+        }
+    }
+    return rk_text_intern("waits");
+}

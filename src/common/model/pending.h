@@ -1,0 +1,28 @@
+/* pending.h: the messages and waits that a report lists. Strings are interned. */
+#pragma once
+
+#include "common/model/json_fields.h"
+
+/** A send or receive that has not completed, or messages that were sent and not received. */
+typedef struct {
+    uint32_t rank;
+    const char *operation; /* "send", "receive" or "probe". */
+    const char *call;      /* The call that began it. NULL if the sender is done with it. */
+    const char *communicator;
+    const char *state; /* "unmatched", "matched" or "unknown". */
+    int32_t peer, tag; /* -1 for any. */
+    int64_t bytes;     /* 0 if unknown. */
+    int64_t count;     /* How many messages this stands for. */
+} RkPending;
+
+/** An edge of the wait-for graph: each of @ranks waits for @awaited. */
+typedef struct {
+    RkRankSet *ranks, *awaited;
+    const char *call;
+    bool any; /* One of @awaited would do. */
+} RkWaitEdge;
+
+extern const RkField rk_pending_fields[], rk_wait_edge_fields[];
+
+/** Returns an empty array of RkWaitEdge, which owns their sets. */
+GArray *rk_wait_edges_new(void);

@@ -1,0 +1,187 @@
+#include "common/model/rank_ledger.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+
+static const RkField ledger_fields[] = {
+    {"rank", RK_FIELD_U32, offsetof(RkRankLedger, rank), true},
+    {"size", RK_FIELD_U32, offsetof(RkRankLedger, size)},
+    {"phase", RK_FIELD_U32, offsetof(RkRankLedger, phase)},
+    {"thread_level", RK_FIELD_U32, offsetof(RkRankLedger, thread_level)},
+    {"aborted", RK_FIELD_BOOL, offsetof(RkRankLedger, aborted)},
+    {"abort_code", RK_FIELD_I32, offsetof(RkRankLedger, abort_code)},
+    {"progress", RK_FIELD_I64, offsetof(RkRankLedger, progress)},
+    {"gaps", RK_FIELD_U32, offsetof(RkRankLedger, gaps)},
+    {"cpu_us", RK_FIELD_I64, offsetof(RkRankLedger, cpu_us)},
+    {"runnable", RK_FIELD_BOOL, offsetof(RkRankLedger, runnable)},
+    {"stopped", RK_FIELD_BOOL, offsetof(RkRankLedger, stopped)},
+    {"gone", RK_FIELD_BOOL, offsetof(RkRankLedger, gone)},
+    {"live_signal", RK_FIELD_I32, offsetof(RkRankLedger, live_signal)},
+    {"outside_signal", RK_FIELD_I32, offsetof(RkRankLedger, outside_signal)},
+    {"whole", RK_FIELD_BOOL, offsetof(RkRankLedger, whole)},
+    {NULL},
+};
+
+static const RkField caller_fields[] = {
+    {"tid", RK_FIELD_I32, offsetof(RkCaller, tid), true},
+    {"call", RK_FIELD_TEXT, offsetof(RkCaller, call)},
+    {"polled", RK_FIELD_TEXT, offsetof(RkCaller, polled)},
+    {"polls", RK_FIELD_I64, offsetof(RkCaller, polls)},
+    {"blocked", RK_FIELD_BOOL, offsetof(RkCaller, blocked)},
+    {"needs_one", RK_FIELD_BOOL, offsetof(RkCaller, needs_one)},
+    {NULL},
+};
+
+static const RkField operation_fields[] = {
+    {"call", RK_FIELD_TEXT, offsetof(RkOperation, call), true},
+    {"kind", RK_FIELD_U32, offsetof(RkOperation, kind), true},
+    {"comm", RK_FIELD_ADDRESS, offsetof(RkOperation, comm)},
+    {"peer", RK_FIELD_I32, offsetof(RkOperation, peer)},
+    {"tag", RK_FIELD_I32, offsetof(RkOperation, tag)},
+    {"bytes", RK_FIELD_I64, offsetof(RkOperation, bytes)},
+    {"number", RK_FIELD_I64, offsetof(RkOperation, number)},
+    {"tid", RK_FIELD_I32, offsetof(RkOperation, tid)},
+    {NULL},
+};
+
+static const RkField comm_fields[] = {
+    {"id", RK_FIELD_ADDRESS, offsetof(RkComm, id), true},
+    {"name", RK_FIELD_TEXT, offsetof(RkComm, name), true},
+    {"collectives", RK_FIELD_I64, offsetof(RkComm, collectives)},
+    {"gaps", RK_FIELD_U32, offsetof(RkComm, gaps)},
+    {NULL},
+};
+
+static const RkField run_fields[] = {
+    {"comm", RK_FIELD_ADDRESS, offsetof(RkMemberRun, comm), true},
+    {"first", RK_FIELD_U32, offsetof(RkMemberRun, first)},
+    {"stride", RK_FIELD_U32, offsetof(RkMemberRun, stride)},
+    {"count", RK_FIELD_U32, offsetof(RkMemberRun, count)},
+    {NULL},
+};
+
+static const RkField channel_fields[] = {
+    {"comm", RK_FIELD_ADDRESS, offsetof(RkChannel, comm), true},
+    {"peer", RK_FIELD_I32, offsetof(RkChannel, peer)},
+    {"tag", RK_FIELD_I32, offsetof(RkChannel, tag)},
+    {"sent", RK_FIELD_I64, offsetof(RkChannel, sent)},
+    {"received", RK_FIELD_I64, offsetof(RkChannel, received)},
+    {NULL},
+};
+
+static const struct {
+    const char *key;
+    size_t offset, element_bytes;
+    const RkField *fields;
+} tables[] = {
+    {"callers", offsetof(RkRankLedger, callers), sizeof(RkCaller), caller_fields},
+    {"operations", offsetof(RkRankLedger, operations), sizeof(RkOperation), operation_fields},
+    {"recent", offsetof(RkRankLedger, recent), sizeof(RkOperation), operation_fields},
+    {"comms", offsetof(RkRankLedger, comms), sizeof(RkComm), comm_fields},
+    {"members", offsetof(RkRankLedger, members), sizeof(RkMemberRun), run_fields},
+    {"channels", offsetof(RkRankLedger, channels), sizeof(RkChannel), channel_fields},
+};
+
+#define TABLE(ledger, i) G_STRUCT_MEMBER(GArray *, ledger, tables[i].offset)
+
+RkRankLedger *rk_rank_ledger_new(void)
+{
+    RkRankLedger *ledger = g_new0(RkRankLedger, 1);
+    ledger->rank = RK_NO_RANK;
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        TABLE(ledger, i) = g_array_new(false, true, tables[i].element_bytes);
+    }
+    return ledger;
+}
+
+void rk_rank_ledger_free(RkRankLedger *ledger)
+{
+    for (size_t i = 0; ledger && i < G_N_ELEMENTS(tables); i++) {
+        g_array_unref(TABLE(ledger, i));
+    }
+    g_free(ledger);
+}
+
+GPtrArray *rk_rank_ledgers_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)rk_rank_ledger_free);
+}
+
+const char *rk_rank_ledger_call(const RkRankLedger *ledger, int32_t tid)
+{
+    RK_FOREACH_VALUE (const RkCaller, caller, ledger->callers) {
+        if (caller->call && (!tid || caller->tid == tid)) {
+            return caller->call;
+        }
+    }
+    return NULL;
+}
+
+// Small enough that sums over a whole job cannot overflow, and more than any job can reach.
+static bool is_count(int64_t value)
+{
+    return value >= 0 && value < INT64_C(1) << 47;
+}
+
+static bool is_valid_operation(const RkOperation *op, uint32_t size)
+{
+    bool has_peer = op->peer >= 0 && (uint32_t)op->peer < size;
+    if (!is_count(op->number) || op->kind == RK_OP_NONE || op->kind > RK_OP_COLLECTIVE) {
+        return false;
+    }
+    if (op->kind == RK_OP_RECEIVE || op->kind == RK_OP_PROBE) {
+        return (has_peer || op->peer == RK_ANY) && op->tag >= RK_ANY;
+    }
+    return op->kind == RK_OP_UNKNOWN || op->kind == RK_OP_COLLECTIVE || (has_peer && op->tag >= 0);
+}
+
+bool rk_rank_ledger_is_valid(const RkRankLedger *ledger)
+{
+    uint32_t size = ledger->size;
+    bool valid = size <= RK_MAX_RANKS &&
+                 (size ? ledger->rank < size : ledger->rank == RK_NO_RANK) &&
+                 ledger->phase <= RK_PHASE_FINALIZED && ledger->cpu_us >= 0;
+    RK_FOREACH_VALUE (const RkCaller, caller, ledger->callers) {
+        valid = valid && (caller->call || !caller->blocked);
+    }
+    RK_FOREACH_VALUE (const RkOperation, op, ledger->operations) {
+        valid = valid && is_valid_operation(op, size);
+    }
+    RK_FOREACH_VALUE (const RkComm, comm, ledger->comms) {
+        valid = valid && is_count(comm->collectives);
+    }
+    RK_FOREACH_VALUE (const RkMemberRun, run, ledger->members) {
+        valid = valid && run->count && run->stride &&
+                run->first + (uint64_t)run->stride * (run->count - 1) < size;
+    }
+    RK_FOREACH_VALUE (const RkChannel, channel, ledger->channels) {
+        valid = valid && channel->peer >= 0 && (uint32_t)channel->peer < size &&
+                (channel->tag >= 0 || channel->tag == RK_OTHER_TAGS) && is_count(channel->sent) &&
+                is_count(channel->received);
+    }
+    return valid;
+}
+
+json_t *rk_rank_ledger_to_json(const RkRankLedger *ledger)
+{
+    json_t *json = rk_fields_to_json(ledger_fields, ledger);
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        if (TABLE(ledger, i)->len) {
+            json_object_set_new(json, tables[i].key,
+                                rk_array_to_json(tables[i].fields, TABLE(ledger, i)));
+        }
+    }
+    return json;
+}
+
+RkRankLedger *rk_rank_ledger_from_json(const json_t *json, GError **error)
+{
+    g_autoptr(RkRankLedger) ledger = rk_rank_ledger_new();
+    bool ok = rk_fields_from_json(ledger_fields, json, ledger, error);
+    for (size_t i = 0; ok && i < G_N_ELEMENTS(tables); i++) {
+        ok = rk_array_from_json(tables[i].fields, json, tables[i].key, TABLE(ledger, i), error);
+    }
+    ok = ok && (rk_rank_ledger_is_valid(ledger) ||
+                rk_fail(error, RK_ERROR_FORMAT, "a ledger holds an impossible rank, tag or count"));
+    return ok ? g_steal_pointer(&ledger) : NULL;
+}

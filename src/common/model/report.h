@@ -1,0 +1,68 @@
+/* report.h: all that one look at a job found. A node's part and the whole job's are the same type,
+ * so parts merge into parts. Strings are interned. */
+#pragma once
+
+#include "common/model/chain.h"
+#include "common/model/difference.h"
+#include "common/model/envelope.h"
+#include "common/model/failure.h"
+#include "common/model/finding.h"
+#include "common/model/labels.h"
+#include "common/model/pending.h"
+#include "common/model/stack.h"
+#include "common/model/verdict.h"
+
+typedef struct {
+    const char *outcome;   /* The job's last known state, or NULL. */
+    const char *launcher;  /* "Open MPI", or NULL for a plain process tree. */
+    uint32_t size;         /* Ranks in the job, read or not. */
+    RkVerdict *verdict;    /* NULL where there is nothing to say. */
+    GPtrArray *stacks;     /* RkStack, all distinct. Add with rk_report_add_stack(). */
+    GArray *failures;      /* RkFailure, the first one first where the order is known. */
+    GArray *memory;        /* RkRankMemory, if a rank got SIGKILL. */
+    GArray *envelopes;     /* RkEnvelope, of the point-to-point calls that the stacks are in. */
+    RkLabels *collectives; /* The text is the communicator of the call at rk_envelope_site(). */
+    RkLabels *hosts;       /* The text is the host's name. */
+    RkLabels *unreached;   /* The kind is the cause; the text explains it and gives the remedy. */
+    RkLabels *notes;       /* What else limits the result. */
+    GPtrArray *chains;     /* RkChain */
+    GArray *pending;       /* RkPending. Like the verdict, these two are the whole job's. */
+    GArray *waits;         /* RkWaitEdge */
+
+    const char *subject;               /* What `rankle doctor` has examined; NULL for a job. */
+    GArray *findings, *builds, *facts; /* See finding.h. */
+    const char *checker;               /* The tools whose logs it merges; else NULL. */
+    RkRankSet *checked;                /* The ranks that they ran on. */
+    GArray *noise;                     /* RkFinding */
+
+    bool is_comparison;
+    RkDifference difference; /* Of that. */
+
+    uint32_t samples;    /* How many looks were taken. The stacks are the last one's. */
+    int64_t interval_us; /* The time between them. */
+    RkRankSet *moving;   /* Ranks seen in more than one place. */
+
+    GHashTable *stack_index;
+} RkReport;
+
+RkReport *rk_report_new(void);
+void rk_report_free(RkReport *report);
+
+/** Takes @stack, and merges it into an equal one if there is one. */
+void rk_report_add_stack(RkReport *report, RkStack *stack);
+
+/** Adds @envelope. A collective's is kept once for all the ranks that have the same. */
+void rk_report_add_envelope(RkReport *report, const RkEnvelope *envelope);
+
+/** Adds what @part found to @report. Outcome and verdict, which are the whole job's, stay. */
+void rk_report_merge(RkReport *report, const RkReport *part);
+
+/** Puts hosts, unreached ranks, stacks and envelopes in an order that does not depend on the order
+ * of their arrival.
+ */
+void rk_report_sort(RkReport *report);
+
+/** Returns the ranks that have a stack of their own, not only a child's. */
+RkRankSet *rk_report_ranks_read(const RkReport *report);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkReport, rk_report_free)

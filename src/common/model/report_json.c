@@ -1,0 +1,375 @@
+#include "common/model/report_json.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+
+#include <stddef.h>
+
+#define FORMAT_NAME "rankle-report"
+#define FORMAT_VERSION 1
+
+static const RkField stack_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkStack, ranks), true},
+    {"app", RK_FIELD_TEXT, offsetof(RkStack, app)},
+    {"thread", RK_FIELD_TEXT, offsetof(RkStack, thread)},
+    {"threads", RK_FIELD_U32, offsetof(RkStack, threads)},
+    {"program", RK_FIELD_TEXT, offsetof(RkStack, program)},
+    {"pid", RK_FIELD_I32, offsetof(RkStack, pid)},
+    {"child", RK_FIELD_BOOL, offsetof(RkStack, child)},
+    {"failed", RK_FIELD_BOOL, offsetof(RkStack, failed)},
+    {"note", RK_FIELD_TEXT, offsetof(RkStack, note)},
+    {"waits", RK_FIELD_TEXT, offsetof(RkStack, waits)},
+    {"holds_gil", RK_FIELD_BOOL, offsetof(RkStack, holds_gil)},
+    {"mpi_thread", RK_FIELD_BOOL, offsetof(RkStack, mpi_thread)},
+    {"parked", RK_FIELD_BOOL, offsetof(RkStack, parked)},
+    {"exception", RK_FIELD_TEXT, offsetof(RkStack, exception)},
+    {NULL},
+};
+
+static const RkField party_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkParty, ranks), true},
+    {"text", RK_FIELD_TEXT, offsetof(RkParty, text)},
+    {NULL},
+};
+
+static const RkField verdict_fields[] = {
+    {"kind", RK_FIELD_TEXT, offsetof(RkVerdict, kind), true},
+    {"certainty", RK_FIELD_TEXT, offsetof(RkVerdict, certainty), true},
+    {"summary", RK_FIELD_TEXT, offsetof(RkVerdict, summary), true},
+    {"advice", RK_FIELD_TEXT, offsetof(RkVerdict, advice)},
+    {"host", RK_FIELD_TEXT, offsetof(RkVerdict, host)},
+    {NULL},
+};
+
+static const RkField failure_fields[] = {
+    {"rank", RK_FIELD_U32, offsetof(RkFailure, rank), true},
+    {"kind", RK_FIELD_TEXT, offsetof(RkFailure, kind), true},
+    {"signal", RK_FIELD_TEXT, offsetof(RkFailure, signal)},
+    {"text", RK_FIELD_TEXT, offsetof(RkFailure, text), true},
+    {"address", RK_FIELD_ADDRESS, offsetof(RkFailure, address)},
+    {"advice", RK_FIELD_TEXT, offsetof(RkFailure, advice)},
+    {"later", RK_FIELD_BOOL, offsetof(RkFailure, later)},
+    {"recovered", RK_FIELD_BOOL, offsetof(RkFailure, recovered)},
+    {NULL},
+};
+
+static const RkField memory_fields[] = {
+    {"rank", RK_FIELD_U32, offsetof(RkRankMemory, rank), true},
+    {"resident_bytes", RK_FIELD_I64, offsetof(RkRankMemory, resident_bytes), true},
+    {"peak_bytes", RK_FIELD_I64, offsetof(RkRankMemory, peak_bytes), true},
+    {NULL},
+};
+
+static const RkField unreached_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkLabel, ranks), true},
+    {"cause", RK_FIELD_TEXT, offsetof(RkLabel, kind)},
+    {"reason", RK_FIELD_TEXT, offsetof(RkLabel, text), true},
+    {NULL},
+};
+
+static const RkField note_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkLabel, ranks), true},
+    {"text", RK_FIELD_TEXT, offsetof(RkLabel, text), true},
+    {NULL},
+};
+
+static const RkField collective_fields[] = {
+    {"ranks", RK_FIELD_RANKS, offsetof(RkLabel, ranks), true},
+    {"site", RK_FIELD_TEXT, offsetof(RkLabel, kind), true},
+    {"communicator", RK_FIELD_TEXT, offsetof(RkLabel, text), true},
+    {NULL},
+};
+
+static const RkField report_fields[] = {
+    {"outcome", RK_FIELD_TEXT, offsetof(RkReport, outcome)},
+    {"size", RK_FIELD_U32, offsetof(RkReport, size), true},
+    {"launcher", RK_FIELD_TEXT, offsetof(RkReport, launcher)},
+    {"subject", RK_FIELD_TEXT, offsetof(RkReport, subject)},
+    {"checker", RK_FIELD_TEXT, offsetof(RkReport, checker)},
+    {"checked", RK_FIELD_RANKS, offsetof(RkReport, checked)},
+    {NULL},
+};
+
+static const RkField sampling_fields[] = {
+    {"samples", RK_FIELD_U32, offsetof(RkReport, samples), true},
+    {"interval_us", RK_FIELD_I64, offsetof(RkReport, interval_us), true},
+    {"moving", RK_FIELD_RANKS, offsetof(RkReport, moving), true},
+    {NULL},
+};
+
+static json_t *stacks_to_json(const GPtrArray *stacks)
+{
+    json_t *list = json_array();
+    RK_FOREACH (const RkStack, stack, stacks) {
+        json_t *object = rk_fields_to_json(stack_fields, stack);
+        if (stack->gpu.kernel) {
+            json_object_set_new(object, "gpu", rk_fields_to_json(rk_gpu_fields, &stack->gpu));
+        }
+        json_object_set_new(object, "frames", rk_array_to_json(rk_frame_fields, stack->frames));
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *parties_to_json(const GPtrArray *parties)
+{
+    json_t *list = json_array();
+    RK_FOREACH (const RkParty, party, parties) {
+        json_t *object = rk_fields_to_json(party_fields, party);
+        g_autoptr(json_t) place = rk_fields_to_json(rk_frame_fields, &party->place);
+        json_object_update(object, place);
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *verdict_to_json(const RkVerdict *verdict)
+{
+    if (!verdict) {
+        return json_null();
+    }
+    json_t *object = rk_fields_to_json(verdict_fields, verdict);
+    json_object_set_new(object, "culprits", parties_to_json(verdict->culprits));
+    json_object_set_new(object, "details", parties_to_json(verdict->details));
+    return object;
+}
+
+static json_t *labels_to_json(const RkLabels *labels, const RkField *fields)
+{
+    json_t *list = json_array();
+    RK_FOREACH (const RkLabel, label, labels->items) {
+        json_array_append_new(list, rk_fields_to_json(fields, label));
+    }
+    return list;
+}
+
+static json_t *hosts_to_json(const RkLabels *hosts)
+{
+    json_t *object = json_object();
+    RK_FOREACH (const RkLabel, host, hosts->items) {
+        json_object_set_new(object, host->text, rk_json_from_ranks(host->ranks));
+    }
+    return object;
+}
+
+static json_t *failures_to_json(const GArray *failures)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < failures->len; i++) {
+        const RkFailure *failure = &g_array_index(failures, RkFailure, i);
+        json_t *object = rk_fields_to_json(failure_fields, failure);
+        if (failure->has_address && !failure->address) {
+            json_object_set_new(object, "address", json_string("0x0"));
+        }
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *sampling_to_json(const RkReport *report)
+{
+    json_t *object = rk_fields_to_json(sampling_fields, report);
+    g_autoptr(RkRankSet) stuck = rk_report_ranks_read(report);
+    rk_rank_set_remove_all(stuck, report->moving);
+    json_object_set_new(object, "stuck", rk_json_from_ranks(stuck));
+    return object;
+}
+
+json_t *rk_report_to_json(const RkReport *report)
+{
+    json_t *json = json_pack("{s:s, s:i}", "format", FORMAT_NAME, "version", FORMAT_VERSION);
+    g_autoptr(json_t) head = rk_fields_to_json(report_fields, report);
+    json_object_update(json, head);
+    json_object_set_new(json, "verdict", verdict_to_json(report->verdict));
+    if (report->is_comparison) {
+        json_object_set_new(json, "difference", rk_difference_to_json(&report->difference));
+    }
+    if (report->failures->len) {
+        json_object_set_new(json, "failures", failures_to_json(report->failures));
+    }
+    if (report->memory->len) {
+        json_object_set_new(json, "memory", rk_array_to_json(memory_fields, report->memory));
+    }
+    if (report->samples > 1) {
+        json_object_set_new(json, "sampling", sampling_to_json(report));
+    }
+    if (report->pending->len || report->waits->len) {
+        json_object_set_new(json, "pending", rk_array_to_json(rk_pending_fields, report->pending));
+        json_object_set_new(json, "waits", rk_array_to_json(rk_wait_edge_fields, report->waits));
+    }
+    if (report->envelopes->len) {
+        json_object_set_new(json, "envelopes", rk_envelopes_to_json(report->envelopes));
+    }
+    if (report->collectives->items->len) {
+        json_object_set_new(json, "collectives",
+                            labels_to_json(report->collectives, collective_fields));
+    }
+    if (report->chains->len) {
+        json_object_set_new(json, "chains", rk_chains_to_json(report->chains));
+    }
+    json_object_set_new(json, "hosts", hosts_to_json(report->hosts));
+    json_object_set_new(json, "stacks", stacks_to_json(report->stacks));
+    json_object_set_new(json, "findings", rk_findings_to_json(report->findings));
+    if (report->checker) {
+        json_object_set_new(json, "noise", rk_findings_to_json(report->noise));
+    }
+    if (report->subject) {
+        json_object_set_new(json, "modules", rk_array_to_json(rk_build_fields, report->builds));
+        json_object_set_new(json, "facts", rk_array_to_json(rk_fact_fields, report->facts));
+    }
+    json_object_set_new(json, "unreached", labels_to_json(report->unreached, unreached_fields));
+    json_object_set_new(json, "notes", labels_to_json(report->notes, note_fields));
+    return json;
+}
+
+static bool read_stack(const json_t *json, void *report, GError **error)
+{
+    g_autoptr(RkStack) stack = rk_stack_new();
+    const json_t *gpu = json_object_get(json, "gpu");
+    if (!rk_fields_from_json(stack_fields, json, stack, error) ||
+        (gpu && !rk_fields_from_json(rk_gpu_fields, gpu, &stack->gpu, error)) ||
+        !rk_array_from_json(rk_frame_fields, json, "frames", stack->frames, error)) {
+        return false;
+    }
+    rk_frames_limit_depth(stack->frames);
+    stack->gpu.host_frames = MIN(stack->gpu.host_frames, stack->frames->len);
+    rk_report_add_stack(report, g_steal_pointer(&stack));
+    return true;
+}
+
+static bool read_party(const json_t *json, RkVerdict *verdict, bool is_culprit, GError **error)
+{
+    RkParty party = {.text = ""};
+    bool ok = rk_fields_from_json(party_fields, json, &party, error) &&
+              rk_fields_from_json(rk_frame_fields, json, &party.place, error);
+    if (ok && is_culprit) {
+        rk_verdict_add_culprit(verdict, party.ranks, &party.place);
+    } else if (ok) {
+        rk_verdict_add_detail(verdict, party.ranks, party.text, &party.place);
+    }
+    rk_rank_set_free(party.ranks);
+    return ok;
+}
+
+static bool read_culprit(const json_t *json, void *verdict, GError **error)
+{
+    return read_party(json, verdict, true, error);
+}
+
+static bool read_detail(const json_t *json, void *verdict, GError **error)
+{
+    return read_party(json, verdict, false, error);
+}
+
+static bool read_verdict(const json_t *json, RkReport *report, GError **error)
+{
+    if (!json || json_is_null(json)) {
+        return true;
+    }
+    report->verdict = rk_verdict_new(NULL, NULL, " ");
+    if (rk_fields_from_json(verdict_fields, json, report->verdict, error) &&
+        rk_json_read_list(json, "culprits", read_culprit, report->verdict, error) &&
+        rk_json_read_list(json, "details", read_detail, report->verdict, error)) {
+        return true;
+    }
+    g_prefix_error(error, "verdict: ");
+    return false;
+}
+
+static bool read_label(const json_t *json, const RkField *fields, RkLabels *labels, GError **error)
+{
+    RkLabel label = {0};
+    bool ok = rk_fields_from_json(fields, json, &label, error);
+    if (ok) {
+        rk_labels_add(labels, label.ranks, label.kind, label.text);
+    }
+    rk_rank_set_free(label.ranks);
+    return ok;
+}
+
+static bool read_unreached(const json_t *json, void *labels, GError **error)
+{
+    return read_label(json, unreached_fields, labels, error);
+}
+
+static bool read_collective(const json_t *json, void *labels, GError **error)
+{
+    return read_label(json, collective_fields, labels, error);
+}
+
+static bool read_note(const json_t *json, void *labels, GError **error)
+{
+    return read_label(json, note_fields, labels, error);
+}
+
+static bool read_failure(const json_t *json, void *failures, GError **error)
+{
+    RkFailure failure = {.has_address = json_object_get(json, "address") != NULL};
+    if (!rk_fields_from_json(failure_fields, json, &failure, error)) {
+        return false;
+    }
+    if (failure.rank >= RK_MAX_RANKS) {
+        return rk_fail(error, RK_ERROR_FORMAT, "there is no rank %u", failure.rank);
+    }
+    g_array_append_val(failures, failure);
+    return true;
+}
+
+static bool read_hosts(json_t *json, RkLabels *hosts, GError **error)
+{
+    const char *host;
+    json_t *value;
+    json_object_foreach (json, host, value) {
+        const char *text = json_string_value(value);
+        g_autoptr(RkRankSet) ranks = text ? rk_rank_set_parse(text, RK_MAX_RANKS, NULL) : NULL;
+        if (!ranks) {
+            return rk_fail(error, RK_ERROR_FORMAT, "hosts: \"%.60s\" has no set of ranks", host);
+        }
+        rk_labels_add(hosts, ranks, NULL, host);
+    }
+    return true;
+}
+
+static bool check_format(const json_t *json, GError **error)
+{
+    if (g_strcmp0(json_string_value(json_object_get(json, "format")), FORMAT_NAME) != 0) {
+        return rk_fail(error, RK_ERROR_FORMAT, "it lacks \"format\": \"" FORMAT_NAME "\"");
+    }
+    json_int_t version = json_integer_value(json_object_get(json, "version"));
+    if (version > FORMAT_VERSION) {
+        return rk_fail(error, RK_ERROR_FORMAT,
+                       "it has format version %" JSON_INTEGER_FORMAT
+                       ", and this Rankle reads up to %d; use a newer Rankle",
+                       version, FORMAT_VERSION);
+    }
+    return version >= 1 || rk_fail(error, RK_ERROR_FORMAT,
+                                   "it lacks a \"version\" such as 1, without quotes or a point");
+}
+
+RkReport *rk_report_from_json(const json_t *json, GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new();
+    const json_t *sampling = json_object_get(json, "sampling");
+    bool ok =
+        check_format(json, error) && rk_fields_from_json(report_fields, json, report, error) &&
+        (!sampling || rk_fields_from_json(sampling_fields, sampling, report, error)) &&
+        read_verdict(json_object_get(json, "verdict"), report, error) &&
+        rk_difference_from_json(json_object_get(json, "difference"), &report->difference, error) &&
+        read_hosts(json_object_get(json, "hosts"), report->hosts, error) &&
+        rk_json_read_list(json, "stacks", read_stack, report, error) &&
+        rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
+        rk_array_from_json(memory_fields, json, "memory", report->memory, error) &&
+        rk_json_read_list(json, "envelopes", rk_envelope_read, report->envelopes, error) &&
+        rk_json_read_list(json, "collectives", read_collective, report->collectives, error) &&
+        rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
+        rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
+        rk_json_read_list(json, "findings", rk_finding_read, report->findings, error) &&
+        rk_json_read_list(json, "noise", rk_finding_read, report->noise, error) &&
+        rk_array_from_json(rk_build_fields, json, "modules", report->builds, error) &&
+        rk_array_from_json(rk_fact_fields, json, "facts", report->facts, error) &&
+        rk_json_read_list(json, "chains", rk_chain_read, report->chains, error) &&
+        rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&
+        rk_json_read_list(json, "notes", read_note, report->notes, error);
+    report->is_comparison = json_object_get(json, "difference") != NULL;
+    return ok ? g_steal_pointer(&report) : NULL;
+}

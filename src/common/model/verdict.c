@@ -1,0 +1,73 @@
+#include "common/model/verdict.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+
+static void party_free(gpointer party)
+{
+    rk_rank_set_free(((RkParty *)party)->ranks);
+    g_free(party);
+}
+
+RkVerdict *rk_verdict_new(const char *kind, const char *certainty, const char *summary_format, ...)
+{
+    va_list args;
+    va_start(args, summary_format);
+    g_autofree char *summary = g_strdup_vprintf(summary_format, args);
+    va_end(args);
+    summary[0] = g_ascii_toupper(summary[0]);
+
+    RkVerdict *verdict = g_new(RkVerdict, 1);
+    *verdict = (RkVerdict){
+        .kind = rk_text_intern(kind),
+        .certainty = rk_text_intern(certainty),
+        .summary = rk_text_intern(summary),
+        .culprits = g_ptr_array_new_with_free_func(party_free),
+        .details = g_ptr_array_new_with_free_func(party_free),
+    };
+    return verdict;
+}
+
+void rk_verdict_free(RkVerdict *verdict)
+{
+    if (verdict) {
+        g_ptr_array_unref(verdict->culprits);
+        g_ptr_array_unref(verdict->details);
+        g_free(verdict);
+    }
+}
+
+static void add_party(GPtrArray *parties, const RkRankSet *ranks, const char *text,
+                      const RkFrame *place)
+{
+    RkParty added = {.text = rk_text_intern(text), .place = place ? *place : (RkFrame){0}};
+    added.place.repeats = added.place.period = 0;
+    RK_FOREACH (RkParty, party, parties) {
+        if (party->text == added.text && rk_frame_same_place(&party->place, &added.place)) {
+            rk_rank_set_add_all(party->ranks, ranks);
+            return;
+        }
+    }
+    added.ranks = rk_rank_set_copy(ranks);
+    g_ptr_array_add(parties, g_memdup2(&added, sizeof added));
+}
+
+void rk_verdict_add_culprit(RkVerdict *verdict, const RkRankSet *ranks, const RkFrame *place)
+{
+    add_party(verdict->culprits, ranks, NULL, place);
+}
+
+void rk_verdict_add_detail(RkVerdict *verdict, const RkRankSet *ranks, const char *text,
+                           const RkFrame *place)
+{
+    add_party(verdict->details, ranks, text, place);
+}
+
+RkRankSet *rk_verdict_culprit_ranks(const RkVerdict *verdict)
+{
+    RkRankSet *ranks = rk_rank_set_new();
+    for (size_t i = 0; verdict && i < verdict->culprits->len; i++) {
+        rk_rank_set_add_all(ranks, ((const RkParty *)verdict->culprits->pdata[i])->ranks);
+    }
+    return ranks;
+}

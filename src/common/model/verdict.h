@@ -1,0 +1,38 @@
+/* verdict.h: the conclusion of a report. Strings are interned. */
+#pragma once
+
+#include "common/base/rank_set.h"
+#include "common/model/frame.h"
+
+/** Some ranks, what they do, and where in the user's code. */
+typedef struct {
+    RkRankSet *ranks;
+    const char *text; /* Completes "rank 3 ...", such as "waits in MPI_Recv". NULL in a culprit. */
+    RkFrame place;    /* All zero if unknown. */
+} RkParty;
+
+typedef struct {
+    const char *kind;      /* A word for scripts; docs/report.md lists them. */
+    const char *certainty; /* "proven", "likely" or "unknown". */
+    const char *summary;   /* Whole sentences. */
+    const char *advice;    /* What to try next, or NULL. */
+    const char *host;      /* The node that is the suspect, or NULL. */
+    bool has_proof;        /* It tells of a deadlock that was proven before. Not saved. */
+    GPtrArray *culprits;   /* RkParty, one per place. */
+    GPtrArray *details;    /* RkParty: the evidence, culprits first. */
+} RkVerdict;
+
+/** The summary's first letter is made a capital. */
+RkVerdict *rk_verdict_new(const char *kind, const char *certainty, const char *summary_format, ...)
+    G_GNUC_PRINTF(3, 4);
+void rk_verdict_free(RkVerdict *verdict);
+
+/** Both add to an entry with the same text and place, if there is one. @place may be NULL. */
+void rk_verdict_add_culprit(RkVerdict *verdict, const RkRankSet *ranks, const RkFrame *place);
+void rk_verdict_add_detail(RkVerdict *verdict, const RkRankSet *ranks, const char *text,
+                           const RkFrame *place);
+
+/** Returns the ranks of all culprits. @verdict may be NULL. */
+RkRankSet *rk_verdict_culprit_ranks(const RkVerdict *verdict);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkVerdict, rk_verdict_free)

@@ -1,0 +1,136 @@
+#include "common/protocol/answers.h"
+
+#include "common/base/scoped.h"
+
+#include <stddef.h>
+
+// And "text", which may be longer than an interned string.
+static const RkField fields[] = {
+    {"app", RK_FIELD_TEXT, offsetof(RkAnswer, app)},
+    {"ranks", RK_FIELD_RANKS, offsetof(RkAnswer, ranks), true},
+    {"error", RK_FIELD_BOOL, offsetof(RkAnswer, error)},
+    {"state", RK_FIELD_TEXT, offsetof(RkAnswer, state)},
+    {"file", RK_FIELD_TEXT, offsetof(RkAnswer, file)},
+    {"line", RK_FIELD_U32, offsetof(RkAnswer, line)},
+    {"breakpoint", RK_FIELD_U32, offsetof(RkAnswer, breakpoint)},
+    {"pending", RK_FIELD_BOOL, offsetof(RkAnswer, pending)},
+    {NULL},
+};
+
+static void answer_free(gpointer data)
+{
+    RkAnswer *answer = data;
+    rk_rank_set_free(answer->ranks);
+    g_free(answer->text);
+    g_free(answer);
+}
+
+static guint answer_hash(gconstpointer answer)
+{
+    return g_str_hash(((const RkAnswer *)answer)->text);
+}
+
+static gboolean answer_equal(gconstpointer a, gconstpointer b)
+{
+    const RkAnswer *x = a, *y = b;
+    return x->error == y->error && x->app == y->app && x->state == y->state && x->file == y->file &&
+           x->line == y->line && g_str_equal(x->text, y->text);
+}
+
+RkAnswers *rk_answers_new(void)
+{
+    RkAnswers answers = {g_ptr_array_new_with_free_func(answer_free),
+                         g_hash_table_new(answer_hash, answer_equal)};
+    return g_memdup2(&answers, sizeof answers);
+}
+
+void rk_answers_free(RkAnswers *answers)
+{
+    g_hash_table_unref(answers->index);
+    g_ptr_array_unref(answers->items);
+    g_free(answers);
+}
+
+void rk_answers_add(RkAnswers *answers, const RkAnswer *answer)
+{
+    RkAnswer *equal = g_hash_table_lookup(answers->index, answer);
+    if (!equal) {
+        equal = g_memdup2(answer, sizeof *answer);
+        equal->ranks = rk_rank_set_new();
+        equal->text = g_utf8_make_valid(answer->text, -1);
+        g_ptr_array_add(answers->items, equal);
+        g_hash_table_add(answers->index, equal);
+    }
+    if (answer->ranks) {
+        rk_rank_set_add_all(equal->ranks, answer->ranks);
+    }
+}
+
+void rk_answers_add_rank(RkAnswers *answers, uint32_t rank, RkAnswer answer)
+{
+    g_autoptr(RkRankSet) ranks = rk_rank_set_new_single(rank);
+    answer.ranks = ranks;
+    rk_answers_add(answers, &answer);
+}
+
+void rk_answers_add_all(RkAnswers *answers, const RkAnswers *other)
+{
+    RK_FOREACH (const RkAnswer, answer, other->items) {
+        rk_answers_add(answers, answer);
+    }
+}
+
+void rk_answers_remove(RkAnswers *answers, const RkRankSet *ranks)
+{
+    for (size_t i = answers->items->len; i-- > 0;) {
+        RkAnswer *answer = answers->items->pdata[i];
+        rk_rank_set_remove_all(answer->ranks, ranks);
+        if (rk_rank_set_is_empty(answer->ranks)) {
+            g_hash_table_remove(answers->index, answer);
+            g_ptr_array_remove_index(answers->items, i);
+        }
+    }
+}
+
+void rk_answers_clear(RkAnswers *answers)
+{
+    g_hash_table_remove_all(answers->index);
+    g_ptr_array_set_size(answers->items, 0);
+}
+
+static int compare_answers(gconstpointer a, gconstpointer b)
+{
+    const RkAnswer *x = *(RkAnswer *const *)a, *y = *(RkAnswer *const *)b;
+    uint32_t first = rk_rank_set_next(x->ranks, 0), second = rk_rank_set_next(y->ranks, 0);
+    int order = g_strcmp0(x->app, y->app);
+    return order ? order : (first > second) - (first < second);
+}
+
+void rk_answers_sort(RkAnswers *answers)
+{
+    g_ptr_array_sort(answers->items, compare_answers);
+}
+
+json_t *rk_answers_to_json(const RkAnswers *answers)
+{
+    json_t *list = json_array();
+    RK_FOREACH (const RkAnswer, answer, answers->items) {
+        json_t *object = rk_fields_to_json(fields, answer);
+        json_object_set_new(object, "text", json_string(answer->text));
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+void rk_answers_add_json(RkAnswers *answers, const json_t *json, const char *app)
+{
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        const json_t *object = json_array_get(json, i);
+        RkAnswer answer = {.text = (char *)json_string_value(json_object_get(object, "text")),
+                           .app = app};
+        if (answer.text && rk_fields_from_json(fields, object, &answer, NULL)) {
+            rk_answers_add(answers, &answer);
+        }
+        rk_rank_set_free(answer.ranks);
+    }
+}

@@ -1,0 +1,46 @@
+/* answers.h: what ranks say to a debugger's command. Equal answers are kept once. */
+#pragma once
+
+#include "common/model/json_fields.h"
+
+typedef struct {
+    RkRankSet *ranks;
+    char *text;
+    bool error;
+    /* Interned, and NULL where they do not apply. */
+    const char *app;
+    const char *state; /* The ranks' new state: stopped, running, ended, released or lost. */
+    const char *file;
+    uint32_t line;
+    uint32_t breakpoint; /* That they have stopped at; without a state, that has been placed. */
+    bool pending;        /* That breakpoint has no place yet. */
+} RkAnswer;
+
+typedef struct {
+    GPtrArray *items; /* RkAnswer, in order of arrival. */
+    GHashTable *index;
+} RkAnswers;
+
+RkAnswers *rk_answers_new(void);
+void rk_answers_free(RkAnswers *answers);
+
+/** Adds a copy of @answer, or only its ranks if there is an equal one. */
+void rk_answers_add(RkAnswers *answers, const RkAnswer *answer);
+
+/** The same for @rank alone; @answer's own ranks are ignored. */
+void rk_answers_add_rank(RkAnswers *answers, uint32_t rank, RkAnswer answer);
+void rk_answers_add_all(RkAnswers *answers, const RkAnswers *other);
+
+/** Takes @ranks out of all answers, and drops those that this leaves empty. */
+void rk_answers_remove(RkAnswers *answers, const RkRankSet *ranks);
+void rk_answers_clear(RkAnswers *answers);
+
+/** Orders them by application and lowest rank. */
+void rk_answers_sort(RkAnswers *answers);
+
+json_t *rk_answers_to_json(const RkAnswers *answers);
+
+/** Adds the list @json, which may be NULL, as the answers of @app. */
+void rk_answers_add_json(RkAnswers *answers, const json_t *json, const char *app);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkAnswers, rk_answers_free)

@@ -1,7 +1,0 @@
-/* comparison_report.h: the report on a comparison of two runs. */
-#pragma once
-
-#include "debugger/lockstep.h"
-
-/** Returns it for @lockstep, which has run, with the stacks of the ranks that differ. */
-RkReport *rk_report_comparison(const RkLockstep *lockstep);

@@ -1,0 +1,151 @@
+#include "faces/cli/console.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/session/waits.h"
+
+#include <string.h>
+
+#define STRONG "\033[1m"
+#define ALERT "\033[1;31m"
+#define FAINT "\033[2m"
+#define PLAIN "\033[0m"
+
+enum {
+    MAX_SHOWN = 12,
+    MAX_RANK_CHARS = 48,
+    MAX_INDENT = 24,
+};
+
+static void make_room(const RkConsole *console)
+{
+    if (console->make_room) {
+        console->make_room(console->data);
+    }
+}
+
+static const char *paint(const RkConsole *console, const char *style)
+{
+    return console->render.colour ? style : "";
+}
+
+// The lines after the first begin with @indent spaces.
+static void print_lines(FILE *stream, const char *text, int indent)
+{
+    g_auto(GStrv) lines = rk_text_printable_lines(text);
+    for (char **line = lines; *line; line++) {
+        fprintf(stream, "%*s%s\n", line == lines ? 0 : indent, "", *line);
+    }
+    fputs(*lines ? "" : "\n", stream);
+}
+
+static void print_answer(const RkConsole *console, FILE *stream, const RkAnswer *answer,
+                         bool is_whole)
+{
+    g_autofree char *ranks =
+        rk_rank_set_format_short(answer->ranks, is_whole ? SIZE_MAX : MAX_RANK_CHARS);
+    g_autofree char *prefix =
+        *ranks
+            ? g_strdup_printf("%s[%s] ", console->session->apps->len > 1 ? answer->app : "", ranks)
+            : g_strdup(answer->error ? "rankle: " : "");
+    fprintf(stream, "%s%s%s", paint(console, answer->error ? ALERT : STRONG), prefix,
+            paint(console, PLAIN));
+    print_lines(stream, answer->text, (int)MIN(strlen(prefix), MAX_INDENT));
+}
+
+static void print_reply(const RkConsole *console, FILE *stream, const RkReply *reply)
+{
+    size_t n_shown = 0, n_left = 0;
+    if (reply->summary) {
+        print_lines(stream, reply->summary, 0);
+    }
+    RK_FOREACH (const RkAnswer, answer, reply->answers->items) {
+        if (reply->is_rendered) {
+            fprintf(stream, "%s\n", answer->text);
+        } else if (reply->is_report) {
+            print_lines(stream, answer->text, 0);
+        } else if (rk_reply_shows(reply, answer, n_shown < MAX_SHOWN)) {
+            n_shown += !answer->error;
+            print_answer(console, stream, answer, reply->is_whole);
+        } else {
+            n_left++;
+        }
+    }
+    if (n_left > 0) {
+        fprintf(stream, "%s(%zu %s; `values` lists all)%s\n", paint(console, FAINT), n_left,
+                reply->summary ? "different values" : "more", paint(console, PLAIN));
+    }
+    (void)fflush(stream);
+}
+
+static json_t *answers_to_json(const RkConsole *console, const RkAnswers *answers)
+{
+    json_t *list = rk_answers_to_json(answers);
+    for (size_t i = 0; console->session->apps->len < 2 && i < json_array_size(list); i++) {
+        json_object_del(json_array_get(list, i), "app");
+    }
+    return list;
+}
+
+static void print_json(const RkConsole *console, const char *line, const RkReply *reply,
+                       const RkAnswers *events)
+{
+    g_autofree char *command = g_utf8_make_valid(line, -1);
+    g_autoptr(json_t) object =
+        json_pack("{s:s, s:o, s:s*, s:o*}", "command", command, "results",
+                  answers_to_json(console, reply->answers), "summary", reply->summary, "events",
+                  events->items->len ? answers_to_json(console, events) : NULL);
+    json_dumpf(object, stdout, JSON_ENSURE_ASCII);
+    puts("");
+    (void)fflush(stdout);
+}
+
+void rk_console_show(RkConsole *console, const RkAnswers *answers)
+{
+    if (answers->items->len > 0) {
+        make_room(console);
+        print_reply(console, console->is_json ? stderr : stdout,
+                    &(RkReply){(RkAnswers *)answers, .is_whole = answers->items->len > MAX_SHOWN});
+    }
+}
+
+void rk_console_run(RkConsole *console, const char *line)
+{
+    RkSession *session = console->session;
+    g_auto(RkReply) reply = rk_session_execute(session, line);
+    g_autoptr(RkAnswers) events = rk_answers_new();
+    rk_take_events(session, events);
+    rk_reply_limit_depth(&reply, console->depth);
+    if (console->is_json) {
+        print_json(console, line, &reply, events);
+    } else {
+        print_reply(console, stdout, &reply);
+        rk_console_show(console, events);
+    }
+    console->has_failed |= reply.has_failed;
+    char *repeated = reply.repeats ? g_strdup(line) : NULL;
+    g_free(console->repeated);
+    console->repeated = repeated;
+    console->depth++;
+    for (char **next = reply.script; next && *next && !session->is_over; next++) {
+        rk_console_run(console, *next);
+    }
+    console->depth--;
+}
+
+void rk_console_show_output(const RkApp *app, const char *text, void *data)
+{
+    const RkConsole *console = data;
+    if (console->is_json && !isatty(STDERR_FILENO)) {
+        (void)fputs(text, stderr);
+        return;
+    }
+    make_room(console);
+    FILE *stream = console->is_json ? stderr : stdout;
+    g_auto(GStrv) lines = rk_text_printable_lines(text);
+    for (char **line = lines; *line; line++) {
+        fprintf(stream, "%s<%s>%s %s\n", paint(console, FAINT), app->name, paint(console, PLAIN),
+                *line);
+    }
+    (void)fflush(stream);
+}

@@ -1,0 +1,26 @@
+/* console.h: runs the debugger's commands, and prints what they and the job say. */
+#pragma once
+
+#include "front_end/session/commands.h"
+
+#include <stdio.h>
+
+typedef struct {
+    RkSession *session;
+    bool is_json;
+    RkRenderOptions render;
+    bool has_failed; /* Some command has. */
+    char *repeated;  /* What an empty line runs, or NULL. */
+    int depth;       /* Of command files within command files. */
+    /** Is called before anything is printed, unless NULL. */
+    void (*make_room)(void *data);
+    void *data;
+} RkConsole;
+
+void rk_console_run(RkConsole *console, const char *line);
+
+/** Prints what has happened between commands. */
+void rk_console_show(RkConsole *console, const RkAnswers *answers);
+
+/** For RkSessionOptions, with an RkConsole as @data. */
+void rk_console_show_output(const RkApp *app, const char *text, void *data);

@@ -1,0 +1,229 @@
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/base/streams.h"
+#include "common/base/text.h"
+#include "faces/cli/command.h"
+#include "faces/cli/output.h"
+#include "faces/cli/prompt.h"
+#include "faces/cli/where.h"
+#include "faces/web/web.h"
+#include "front_end/session/starting.h"
+#include "front_end/stacks/stacks.h"
+#include "node/target/core_file.h"
+
+#define DEFAULT_TIMEOUT_US G_TIME_SPAN_MINUTE
+
+typedef struct {
+    GPtrArray *commands; // Of -ex and -x, in their order.
+    char **launch, **targets;
+    char *session, *program, *format;
+    gboolean is_batch, is_web;
+    uint32_t port;
+    int64_t timeout_us;
+    RkWhereOptions where;
+} Arguments;
+
+static void arguments_clear(Arguments *arguments)
+{
+    g_ptr_array_unref(arguments->commands);
+    g_strfreev(arguments->targets);
+    g_free(arguments->session);
+    g_free(arguments->program);
+    g_free(arguments->format);
+    rk_where_options_clear(&arguments->where);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
+
+// Takes out what GOption cannot parse: gdb's one-dash options, and the launch line.
+static char **take_gdbs_options(char **argv, Arguments *arguments, GError **error)
+{
+    g_autoptr(GStrvBuilder) rest = g_strv_builder_new();
+    for (; *argv && !arguments->launch; argv++) {
+        if (rk_text_matches(*argv, "-- --args")) {
+            arguments->launch = argv + 1;
+        } else if (rk_text_matches(*argv, "-ex --ex") && argv[1]) {
+            g_ptr_array_add(arguments->commands, g_strdup(*++argv));
+        } else if (g_str_equal(*argv, "-x") && argv[1]) {
+            g_autofree char **lines = rk_script_read(*++argv, error);
+            if (!lines) {
+                return NULL;
+            }
+            for (char **line = lines; *line; line++) {
+                g_ptr_array_add(arguments->commands, *line);
+            }
+        } else {
+            g_strv_builder_add(rest, g_str_equal(*argv, "-batch") ? "--batch" : *argv);
+        }
+    }
+    return g_strv_builder_end(rest);
+}
+
+static bool parse(const RkCommand *command, char **argv, Arguments *arguments, GError **error)
+{
+    g_autofree char *timeout = NULL, *port = NULL;
+    const GOptionEntry entries[] = {
+        {"batch", 0, 0, G_OPTION_ARG_NONE, &arguments->is_batch,
+         "Run the commands of -ex and -x, and leave"},
+        {"web", 0, 0, G_OPTION_ARG_NONE, &arguments->is_web, "Show the job in a browser"},
+        {"port", 0, 0, G_OPTION_ARG_FILENAME, &port, "For --web (default: a free one)", "N"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &arguments->format,
+         "text (default), or json: a line for each command", "FORMAT"},
+        {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout,
+         "In batch mode, for ranks to stop (default 1m)", "TIME"},
+        {"debugger", 0, 0, G_OPTION_ARG_FILENAME, &arguments->session, "The gdb to use", "PROGRAM"},
+        {"program", 0, 0, G_OPTION_ARG_FILENAME, &arguments->program,
+         "The executable that is the rank", "NAME"},
+        {NULL},
+    };
+    g_auto(GStrv) rest = take_gdbs_options(argv, arguments, error);
+    arguments->targets =
+        rest ? rk_command_parse(command, rest,
+                                (const GOptionEntry *[]){entries, arguments->where.entries, NULL},
+                                error)
+             : NULL;
+    if (!arguments->targets ||
+        !rk_where_options_check(&arguments->where, arguments->targets, error) ||
+        !rk_option_parse_duration("--timeout", timeout, &arguments->timeout_us, error) ||
+        !rk_option_parse_count("--port", port, 1, &arguments->port, error)) {
+        return false;
+    }
+    if (arguments->is_web ? arguments->is_batch || arguments->format : port != NULL) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "--web goes with --port, and not with --batch or --format");
+    }
+    if (arguments->format && !rk_text_matches(arguments->format, "text json")) {
+        return rk_fail(error, RK_ERROR_USAGE, "--format: '%s' is neither text nor json",
+                       arguments->format);
+    }
+    if (arguments->launch &&
+        (arguments->targets[0] || arguments->where.where.job || arguments->where.hosts)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "name either a job that runs, or a launch line after --");
+    }
+    return !arguments->launch || arguments->launch[0] ||
+           rk_fail(error, RK_ERROR_USAGE,
+                   "give the launch line: rankle debug -- mpirun -n 4 ./app");
+}
+
+static bool has_command(const Arguments *arguments, const char *names)
+{
+    RK_FOREACH (const char, line, arguments->commands) {
+        g_autofree char *word = rk_take_word(line, &(const char *){NULL});
+        if (rk_text_matches(word, names)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool add_target(RkStacksRequest *request, const char *target, GError **error)
+{
+    if (g_file_test(target, G_FILE_TEST_IS_REGULAR) &&
+        g_file_test(target, G_FILE_TEST_IS_EXECUTABLE) && !rk_core_is_core_file(target)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "to launch a program, put -- before it: rankle debug -- %s", target);
+    }
+    return rk_stacks_add_target(request, target, error);
+}
+
+static bool start(RkSession *session, Arguments *arguments, RkAnswers *answers, GError **error)
+{
+    const RkWhere *where = &arguments->where.where;
+    bool is_named = arguments->launch || arguments->targets[0] || where->job || where->hosts;
+    if (!is_named && has_command(arguments, "launch attach source")) {
+        return true;
+    }
+    g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
+    for (char **target = arguments->targets; *target; target++) {
+        if (!add_target(request, *target, error)) {
+            return false;
+        }
+    }
+    RkApp *app = rk_session_obtain_app(session, NULL, error);
+    app->plan.argv = g_strdupv(arguments->launch);
+    app->plan.shares_stdin =
+        arguments->is_batch && !isatty(STDIN_FILENO) && !has_command(arguments, "input source");
+    g_autoptr(GError) failure = NULL;
+    bool ok = arguments->launch
+                  ? rk_session_launch(session, app, answers, &failure)
+                  : rk_session_attach(session, app, request, where, answers, &failure);
+    // With no job of the user's to be found, the session begins empty.
+    if (!ok && (is_named || failure->code != RK_ERROR_ABSENT)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    if (!ok && !arguments->is_batch) {
+        rk_session_say(answers, NULL, false,
+                       "No job of yours runs here. `launch $a{8} ./app` starts one, and `help` "
+                       "lists the commands.");
+    }
+    return true;
+}
+
+static int debug_in_browser(Arguments *arguments, RkSessionOptions options, GError **error)
+{
+    g_autoptr(RkWeb) web = rk_web_new(arguments->port, &options, error);
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    if (!web || !start(rk_web_debugger(web), arguments, answers, error)) {
+        return RK_EXIT_UNABLE;
+    }
+    rk_web_serve(web, answers, arguments->commands);
+    return RK_EXIT_DONE;
+}
+
+static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, GError **error)
+{
+    RkConsole console = {.is_json = rk_text_matches(arguments->format, "json")};
+    console.render = console.is_json ? (RkRenderOptions){0} : rk_output_terminal_options(stdout);
+    bool is_interactive =
+        !arguments->is_batch && !console.is_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    options.render = console.render;
+    options.show_output = rk_console_show_output;
+    options.data = &console;
+    options.forwarding = console.is_json ? RK_FORWARD_TO_STDERR : RK_FORWARD_TO_STDOUT;
+    options.is_patient = true;
+    g_autoptr(RkSession) session = console.session = rk_session_new(&options);
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    if (!start(session, arguments, answers, error)) {
+        return RK_EXIT_UNABLE;
+    }
+    rk_console_show(&console, answers);
+    for (size_t i = 0; i < arguments->commands->len && !session->is_over; i++) {
+        rk_console_run(&console, arguments->commands->pdata[i]);
+    }
+    session->options.is_batch = !is_interactive;
+    if (is_interactive) {
+        rk_prompt_run(&console);
+    } else if (!arguments->is_batch) {
+        rk_prompt_run_plainly(&console);
+    }
+    g_free(console.repeated);
+    return console.has_failed && !is_interactive ? RK_EXIT_UNABLE : RK_EXIT_DONE;
+}
+
+static int run_debug(const RkCommand *command, char **argv, GError **error)
+{
+    g_auto(Arguments) arguments = {g_ptr_array_new_with_free_func(g_free),
+                                   .timeout_us = DEFAULT_TIMEOUT_US};
+    rk_where_options_init(&arguments.where);
+    if (!parse(command, argv, &arguments, error)) {
+        return RK_EXIT_UNABLE;
+    }
+    rk_reserve_streams();
+    RkSessionOptions options = {{arguments.program, arguments.session ? arguments.session : "",
+                                 rk_progress_line_use(&(RkProgressLine){0})},
+                                .is_batch = true,
+                                .timeout_us = arguments.timeout_us};
+    return (arguments.is_web ? debug_in_browser : debug_at_prompt)(&arguments, options, error);
+}
+
+const RkCommand rk_command_debug = {
+    .name = "debug",
+    .arguments = "[-ex COMMAND]... [-x FILE] [TARGET... | -- LAUNCH...]",
+    .summary = "Steer all ranks from one prompt with gdb's commands, or from a browser",
+    .description =
+        "-ex runs a command, and -x those in a file. TARGET is as for `rankle stacks`.\n"
+        "LAUNCH is the line that you already type. At the prompt, `help` lists the commands.\n",
+    .run = run_debug,
+};

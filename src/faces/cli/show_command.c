@@ -1,0 +1,87 @@
+#include "common/base/error.h"
+#include "faces/cli/command.h"
+#include "faces/cli/output.h"
+#include "front_end/storage/report_names.h"
+#include "node/checkers/log_folder.h"
+
+static json_t *load(const char *path, GError **error)
+{
+    g_autofree char *text = NULL;
+    size_t length;
+    if (!g_file_get_contents(path, &text, &length, error)) {
+        return NULL;
+    }
+    // RFC 8259 lets a reader skip the byte order mark that Windows editors add.
+    size_t skip = g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
+    json_error_t problem;
+    json_t *json = json_loadb(text + skip, length - skip, 0, &problem);
+    if (!json) {
+        g_set_error(
+            error, RK_ERROR, RK_ERROR_FORMAT,
+            "%s is not a JSON report (line %d: %s); `rankle stacks --format json` saves one", path,
+            problem.line, problem.text);
+    }
+    return json;
+}
+
+static bool show_logs(const char *folder, const RkOutput *output, GError **error)
+{
+    g_auto(GStrv) logs = output->path ? rk_log_folder_list_inputs(folder) : NULL;
+    if (!rk_output_check_inputs(output, (const char *const *)logs, error)) {
+        return false;
+    }
+    g_autoptr(RkReport) merged = rk_log_folder_merge(folder, NULL, NULL, error);
+    return merged && rk_output_write_report(output, merged, error);
+}
+
+static bool show(const char *target, const RkOutput *output, GError **error)
+{
+    bool is_folder = g_file_test(target, G_FILE_TEST_IS_DIR);
+    g_autofree char *path = g_str_equal(target, "-") ? g_strdup("/dev/stdin")
+                            : is_folder ? g_build_filename(target, RK_REPORT_JSON, NULL)
+                                        : g_strdup(target);
+    if (is_folder && !g_str_equal(target, "-") && !g_file_test(path, G_FILE_TEST_EXISTS)) {
+        return show_logs(target, output, error);
+    }
+    if (!rk_output_check_inputs(output, (const char *[]){path, NULL}, error)) {
+        return false;
+    }
+    g_autoptr(json_t) json = load(path, error);
+    if (!json) {
+        return false;
+    }
+    g_autoptr(RkReport) report = rk_report_from_json(json, error);
+    if (!report) {
+        g_prefix_error(error, "%s is not a report that Rankle can read: ", target);
+        return false;
+    }
+    if (output->format->render != rk_render_json) {
+        return rk_output_write_report(output, report, error);
+    }
+    // As it was saved, with the keys that a later Rankle may have added.
+    g_autofree char *text = rk_render_json_document(json);
+    return rk_output_write_text(output, text, error);
+}
+
+static int run_show(const RkCommand *command, char **argv, GError **error)
+{
+    g_auto(RkOutput) output = {0};
+    rk_output_init(&output);
+    g_auto(GStrv) reports =
+        rk_command_parse(command, argv, (const GOptionEntry *[]){output.entries, NULL}, error);
+    bool ok =
+        reports && rk_output_check(&output, error) &&
+        (g_strv_length(reports) == 1 ||
+         rk_fail(error, RK_ERROR_USAGE, "name one report, as in `rankle show report.json`")) &&
+        show(reports[0], &output, error);
+    return ok ? RK_EXIT_DONE : RK_EXIT_UNABLE;
+}
+
+const RkCommand rk_command_show = {
+    .name = "show",
+    .arguments = "REPORT",
+    .summary = "Render a saved report",
+    .description = "REPORT is a JSON report, a folder that holds report.json, or - for stdin.\n"
+                   "Any other folder is read as checkers' logs, which are merged.\n",
+    .run = run_show,
+};

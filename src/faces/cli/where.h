@@ -1,0 +1,28 @@
+/* where.h: the options that name a job on other hosts, and the progress of waiting for those. */
+#pragma once
+
+#include "front_end/agents/job_search.h"
+
+typedef struct {
+    RkWhere where; /* Set by rk_where_options_check(). */
+    char *hosts;
+    GOptionEntry entries[3];
+} RkWhereOptions;
+
+/** Makes @options' entries the options that fill it. */
+void rk_where_options_init(RkWhereOptions *options);
+void rk_where_options_clear(RkWhereOptions *options);
+
+/** @targets are the command's other arguments. */
+bool rk_where_options_check(RkWhereOptions *options, char **targets, GError **error);
+
+/** Starts as zeros. */
+typedef struct {
+    int64_t show_at_us;
+    bool is_shown;
+} RkProgressLine;
+
+/** Returns what keeps @line up to date during a long wait, if stderr is a terminal. */
+RkProgress rk_progress_line_use(RkProgressLine *line);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkWhereOptions, rk_where_options_clear)

@@ -1,0 +1,233 @@
+#include "faces/web/http.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+
+#include <arpa/inet.h>
+#include <microhttpd.h>
+#include <string.h>
+#include <sys/random.h>
+
+enum {
+    TOKEN_BYTES = 24,
+    MAX_BODY_BYTES = 1 << 20,
+    IDLE_SECONDS = 60,
+};
+
+struct RkHttp {
+    struct MHD_Daemon *daemon;
+    uint16_t port;
+    char token[2 * TOKEN_BYTES + 1];
+    RkRequestHandler *handle;
+    void *data;
+};
+
+struct RkRequest {
+    struct MHD_Connection *connection;
+    GString *body;
+    json_t *parsed;
+    unsigned status;
+    struct MHD_Response *response;
+};
+
+// The editor component writes style sheets of its own.
+static const char *const headers[][2] = {
+    {"Content-Security-Policy",
+     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; connect-src 'self'; "
+     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+    {"X-Content-Type-Options", "nosniff"},
+    {"Referrer-Policy", "same-origin"},
+    {"Cache-Control", "no-store"},
+};
+
+static struct MHD_Response *make_response(const char *type, const char *text)
+{
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
+    g_autofree char *full_type = g_strconcat(type, "; charset=utf-8", NULL);
+    MHD_add_response_header(response, "Content-Type", full_type);
+    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
+        MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    }
+    return response;
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status,
+                              const char *reason)
+{
+    struct MHD_Response *response = make_response("text/plain", reason);
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+// Takes as long wherever they differ.
+static bool is_token(const RkHttp *http, const char *text)
+{
+    if (!text || strlen(text) != strlen(http->token)) {
+        return false;
+    }
+    unsigned difference = 0;
+    for (size_t i = 0; text[i]; i++) {
+        difference |= (unsigned char)text[i] ^ (unsigned char)http->token[i];
+    }
+    return difference == 0;
+}
+
+// The port is not checked, since ssh may forward another. The token is in no cookie, which a
+// browser would send to every other user's port too.
+static const char *find_objection(const RkHttp *http, struct MHD_Connection *connection)
+{
+    const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host"),
+               *origin = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Origin");
+    if (!host || !g_regex_match_simple("^(localhost|127\\.0\\.0\\.1|\\[::1\\])(:\\d+)?$", host,
+                                       G_REGEX_RAW, 0)) {
+        return "Rankle answers only as localhost; forward its port with ssh -L.\n";
+    }
+    g_autofree char *own = g_strconcat("http://", host, NULL);
+    if (origin && !g_str_equal(origin, own)) {
+        return "Rankle answers only its own page.\n";
+    }
+    return is_token(http, MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "token"))
+               ? NULL
+               : "The token is missing or wrong; open the whole address that Rankle has printed.\n";
+}
+
+// Is called for the headers, for each part of the body, for its end, and once more when resumed.
+static enum MHD_Result take_request(void *data, struct MHD_Connection *connection, const char *path,
+                                    const char *method, const char *version G_GNUC_UNUSED,
+                                    const char *bytes, size_t *size, void **own)
+{
+    const RkHttp *http = data;
+    RkRequest *request = *own;
+    if (!request) {
+        const char *objection = find_objection(http, connection);
+        *own = g_memdup2(&(RkRequest){connection, g_string_new(NULL)}, sizeof(RkRequest));
+        return objection ? refuse(connection, MHD_HTTP_FORBIDDEN, objection) : MHD_YES;
+    }
+    if (*size > 0) {
+        g_string_append_len(request->body, bytes,
+                            request->body->len > MAX_BODY_BYTES ? 0 : (gssize)*size);
+        *size = 0;
+        return MHD_YES;
+    }
+    if (request->response) {
+        return MHD_queue_response(connection, request->status, request->response);
+    }
+    if (!g_str_equal(method, "GET")) {
+        request->parsed = json_loadb(request->body->str, request->body->len, 0, NULL);
+        if (!json_is_object(request->parsed) || request->body->len > MAX_BODY_BYTES) {
+            return refuse(connection, MHD_HTTP_BAD_REQUEST,
+                          "Send a JSON object of at most 1 MiB.\n");
+        }
+    }
+    MHD_suspend_connection(connection);
+    http->handle(request, path, request->parsed, http->data);
+    return MHD_YES;
+}
+
+static void end_request(void *data G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
+                        void **own, enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
+{
+    g_autofree RkRequest *request = g_steal_pointer(own);
+    if (request) {
+        g_string_free(request->body, true);
+        json_decref(request->parsed);
+        g_clear_pointer(&request->response, MHD_destroy_response);
+    }
+}
+
+static int listen_on_loopback(uint32_t wanted, uint16_t *port, GError **error)
+{
+    if (wanted > UINT16_MAX) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "--port: the highest is %d", UINT16_MAX);
+        return -1;
+    }
+    struct sockaddr_in address = {AF_INET, htons(wanted), {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (listener < 0 ||
+        setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+        bind(listener, (struct sockaddr *)&address, size) != 0 ||
+        listen(listener, SOMAXCONN) != 0 ||
+        getsockname(listener, (struct sockaddr *)&address, &size) != 0) {
+        rk_fail_errno(error, "choose another --port, or none, since %u cannot be had", wanted);
+        rk_close(&listener);
+    }
+    *port = ntohs(address.sin_port);
+    return listener;
+}
+
+RkHttp *rk_http_new(uint32_t port, RkRequestHandler *handle, void *data, GError **error)
+{
+    g_autofree RkHttp *http = g_memdup2(&(RkHttp){.handle = handle, .data = data}, sizeof *http);
+    unsigned char secret[TOKEN_BYTES];
+    if (getentropy(secret, sizeof secret) != 0) {
+        rk_fail_errno(error, "cannot make a token");
+        return NULL;
+    }
+    for (size_t i = 0; i < sizeof secret; i++) {
+        g_snprintf(http->token + 2 * i, 3, "%02x", secret[i]);
+    }
+    int listener = listen_on_loopback(port, &http->port, error);
+    if (listener < 0) {
+        return NULL;
+    }
+    http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+                                    take_request, http, MHD_OPTION_LISTEN_SOCKET, listener,
+                                    MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL,
+                                    MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+    if (!http->daemon) {
+        rk_fail_errno(error, "cannot start the web server");
+        return NULL;
+    }
+    return g_steal_pointer(&http);
+}
+
+void rk_http_free(RkHttp *http)
+{
+    rk_http_run(http);
+    MHD_stop_daemon(http->daemon);
+    g_free(http);
+}
+
+uint16_t rk_http_port(const RkHttp *http)
+{
+    return http->port;
+}
+
+const char *rk_http_token(const RkHttp *http)
+{
+    return http->token;
+}
+
+int rk_http_fd(const RkHttp *http)
+{
+    return MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+}
+
+// The descriptor does not tell of work that is left over, but a timeout of 0 does. A stranger who
+// keeps sending must not keep the debugger waiting.
+void rk_http_run(RkHttp *http)
+{
+    int64_t deadline_us = g_get_monotonic_time() + 50 * G_TIME_SPAN_MILLISECOND;
+    MHD_UNSIGNED_LONG_LONG timeout;
+    do {
+        MHD_run(http->daemon);
+    } while (MHD_get_timeout(http->daemon, &timeout) == MHD_YES && timeout == 0 &&
+             g_get_monotonic_time() < deadline_us);
+}
+
+void rk_http_respond(RkRequest *request, unsigned status, const char *type, const char *text)
+{
+    request->status = status;
+    request->response = make_response(type, text);
+    MHD_resume_connection(request->connection);
+}
+
+void rk_http_respond_json(RkRequest *request, json_t *body)
+{
+    g_autofree char *text = json_dumps(body, JSON_COMPACT);
+    json_decref(body);
+    rk_http_respond(request, MHD_HTTP_OK, "application/json", text);
+}

@@ -1,0 +1,6 @@
+/* page.h: the page's files, which are built into the program. */
+#pragma once
+
+#include "faces/web/http.h"
+
+void rk_page_respond(RkRequest *request, const char *path, const char *token);

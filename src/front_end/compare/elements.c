@@ -1,0 +1,178 @@
+#include "front_end/compare/elements.h"
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "front_end/compare/texts.h"
+
+#include <math.h>
+#include <string.h>
+
+bool rk_tolerance_parse(const char *text, double *tolerance, GError **error)
+{
+    char *end;
+    double value = g_ascii_strtod(text, &end);
+    if (end == text || *end || !isfinite(value) || value < 0) {
+        return rk_fail(error, RK_ERROR_USAGE, "'%s' is no tolerance; write a number such as 1e-9",
+                       text);
+    }
+    *tolerance = value;
+    return true;
+}
+
+static const RkLeaf *leaf_at(const RkShape *shape, size_t index)
+{
+    return &g_array_index(shape->leaves, RkLeaf, index);
+}
+
+bool rk_elements_are_comparable(const RkShape *const shapes[2])
+{
+    bool is_so = shapes[0]->leaves->len == shapes[1]->leaves->len;
+    for (size_t i = 0; is_so && i < shapes[0]->leaves->len; i++) {
+        const RkLeaf *a = leaf_at(shapes[0], i), *b = leaf_at(shapes[1], i);
+        is_so = a->count == b->count && (*a->kind == 't') == (*b->kind == 't');
+    }
+    return is_so;
+}
+
+bool rk_elements_are_alike(const RkShape *const shapes[2])
+{
+    bool is_so = shapes[0]->element_bytes == shapes[1]->element_bytes &&
+                 shapes[0]->leaves->len == shapes[1]->leaves->len;
+    for (size_t i = 0; is_so && i < shapes[0]->leaves->len; i++) {
+        const RkLeaf *a = leaf_at(shapes[0], i), *b = leaf_at(shapes[1], i);
+        is_so = a->kind == b->kind && a->offset == b->offset && a->bytes == b->bytes &&
+                a->count == b->count && a->first_bit == b->first_bit && a->n_bits == b->n_bits;
+    }
+    return is_so;
+}
+
+static bool are_reals_of_two_sizes(const RkLeaf *a, const RkLeaf *b)
+{
+    return a->bytes != b->bytes && *a->kind == 'r' && *b->kind == 'r';
+}
+
+bool rk_elements_differ_in_precision(const RkShape *const shapes[2])
+{
+    for (size_t i = 0; i < MIN(shapes[0]->leaves->len, shapes[1]->leaves->len); i++) {
+        if (are_reals_of_two_sizes(leaf_at(shapes[0], i), leaf_at(shapes[1], i))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A long double holds each of the others exactly. Both processors are little-endian.
+static long double load(const RkLeaf *leaf, const char *at)
+{
+    union {
+        float narrow;
+        double wide;
+        long double widest;
+        unsigned __int128 bits; // A bit field of 64 bits may lie in 9 bytes.
+    } value = {.bits = 0};
+    if (leaf->bytes == sizeof value.wide) {
+        memcpy(&value, at, sizeof value.wide);
+    } else {
+        memcpy(&value, at, MIN(leaf->bytes, sizeof value));
+    }
+    if (*leaf->kind == 'r') {
+        return leaf->bytes == sizeof value.narrow ? value.narrow
+               : leaf->bytes == sizeof value.wide ? value.wide
+                                                  : value.widest;
+    }
+    unsigned unused = 64 - CLAMP(leaf->n_bits ? leaf->n_bits : 8 * leaf->bytes, 1, 64);
+    uint64_t highest = (uint64_t)(value.bits >> leaf->first_bit % 8) << unused;
+    return *leaf->kind == 'u' ? (long double)(highest >> unused)
+                              : (long double)((int64_t)highest >> unused);
+}
+
+// A value that is too large for the narrower type does not become its infinity.
+static long double round_to(long double value, uint32_t bytes)
+{
+    long double rounded = bytes == sizeof(float) ? (float)value : (double)value;
+    return isinf(rounded) ? value : rounded;
+}
+
+// Returns the error, or 0 if they are equal.
+static double measure(const RkLeaf *const leaves[2], const char *const at[2], RkTolerance tolerance)
+{
+    long double a = load(leaves[0], at[0]), b = load(leaves[1], at[1]);
+    bool are_reals[] = {*leaves[0]->kind == 'r', *leaves[1]->kind == 'r'};
+    // The wider one is rounded as the narrower has been.
+    if (are_reals_of_two_sizes(leaves[0], leaves[1])) {
+        a = round_to(a, MIN(leaves[0]->bytes, leaves[1]->bytes));
+        b = round_to(b, MIN(leaves[0]->bytes, leaves[1]->bytes));
+    }
+    if (a == b || (isnan(a) && isnan(b))) {
+        return 0;
+    }
+    long double error = a > b ? a - b : b - a;
+    if (!isfinite(error)) {
+        return INFINITY;
+    }
+    return (are_reals[0] || are_reals[1]) &&
+                   error <= tolerance.absolute + tolerance.relative * ABS(b)
+               ? 0
+               : MAX((double)error, DBL_TRUE_MIN);
+}
+
+// With the fewest digits that give the same number back.
+static const char *format_number(const RkLeaf *leaf, const char *at)
+{
+    long double value = load(leaf, at);
+    if (*leaf->kind == 'r' && leaf->bytes > sizeof(double)) {
+        return rk_text_intern_printf("%.*Lg", LDBL_DECIMAL_DIG, value);
+    }
+    char text[G_ASCII_DTOSTR_BUF_SIZE], format[8];
+    for (int digits = 6; *leaf->kind == 'r' && digits <= DBL_DECIMAL_DIG; digits++) {
+        g_snprintf(format, sizeof format, "%%.%dg", digits);
+        double back =
+            g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, (double)value), NULL);
+        if (digits == DBL_DECIMAL_DIG ||
+            (leaf->bytes == sizeof(float) ? (float)back : back) == value) {
+            return rk_text_intern(text);
+        }
+    }
+    return rk_text_intern_printf("%.0Lf", value);
+}
+
+static bool texts_differ(const RkShape *const shapes[2], const RkLeaf *const leaves[2],
+                         const char *const at[2], RkDifference *described)
+{
+    RkText texts[] = {{at[0], leaves[0]->bytes, true, shapes[0]->is_fortran},
+                      {at[1], leaves[1]->bytes, true, shapes[1]->is_fortran}};
+    return rk_texts_differ(texts, &(size_t){0}, described ? described->value : NULL);
+}
+
+bool rk_elements_differ(const RkShape *const shapes[2], const char *const elements[2],
+                        RkTolerance tolerance, double *largest_error, RkDifference *described)
+{
+    bool differs = false;
+    for (size_t i = 0; i < shapes[0]->leaves->len; i++) {
+        const RkLeaf *leaves[] = {leaf_at(shapes[0], i), leaf_at(shapes[1], i)};
+        for (size_t n = 0; n < leaves[0]->count; n++) {
+            const char *at[] = {elements[0] + leaves[0]->offset + n * leaves[0]->bytes,
+                                elements[1] + leaves[1]->offset + n * leaves[1]->bytes};
+            bool is_text = *leaves[0]->kind == 't';
+            double error = is_text ? 0 : measure(leaves, at, tolerance);
+            if (is_text ? !texts_differ(shapes, leaves, at, differs ? NULL : described)
+                        : error == 0) {
+                continue;
+            }
+            if (described && !differs) {
+                described->field =
+                    leaves[0]->count > 1
+                        ? rk_text_intern_printf(shapes[0]->is_fortran ? "%s(#%zu)" : "%s[%zu]",
+                                                leaves[0]->name, n + shapes[0]->is_fortran)
+                    : *leaves[0]->name ? leaves[0]->name
+                                       : NULL;
+                for (size_t side = 0; side < 2 && !is_text; side++) {
+                    described->value[side] = format_number(leaves[side], at[side]);
+                }
+            }
+            *largest_error = MAX(*largest_error, error);
+            differs = true;
+        }
+    }
+    return differs;
+}

@@ -1,0 +1,460 @@
+#include "front_end/compare/values.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/compare/texts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    TILE_BYTES = 1 << 20,
+    SQUARE_SIDE = 360, // Of a tile whose two sides are stored in opposite orders.
+};
+
+typedef struct {
+    const RkValue *values;
+    RkTolerance tolerance;
+    RkDifference *difference;
+    RkRankSet *differing;
+
+    // Of the two arrays at hand.
+    RkDistributedArray wholes[2];
+    bool is_reversed;  // The second's axes are the first's, backwards.
+    bool may_be_first; // No earlier pair has differed.
+} Comparison;
+
+static int64_t length_of(const RkDistributedArray *distributed, size_t axis)
+{
+    return distributed->axes[axis].layout.length;
+}
+
+static size_t other_axis(const Comparison *comparison, size_t axis)
+{
+    return comparison->is_reversed ? comparison->wholes[0].n_axes - 1 - axis : axis;
+}
+
+// Returns the axis of @distributed that varies @nth fastest.
+static size_t nth_axis(const RkDistributedArray *distributed, size_t nth)
+{
+    return distributed->is_fortran ? nth : distributed->n_axes - 1 - nth;
+}
+
+static const char *format_subscripts(const RkDistributedArray *distributed, const int64_t *index)
+{
+    const RkShape *shape = distributed->pieces->shape;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < distributed->n_axes; i++) {
+        // A whole array's bounds are taken to be those of its first piece.
+        int64_t lower = shape->axes->len == distributed->n_axes
+                            ? rk_shape_axis(shape, i)->lower + distributed->axes[i].layout.ghosts
+                            : 1;
+        if (shape->is_fortran) {
+            g_string_append_printf(text, "%c%" PRId64 "%s", i ? ',' : '(', index[i] + lower,
+                                   i + 1 == distributed->n_axes ? ")" : "");
+        } else {
+            g_string_append_printf(text, "[%" PRId64 "]", index[i]);
+        }
+    }
+    return shape->axes->len ? rk_text_intern(text->str) : NULL;
+}
+
+static void note_difference(Comparison *comparison, const RkTile *tile, int64_t position,
+                            const char *const elements[2])
+{
+    const RkDistributedArray *wholes = comparison->wholes;
+    RkDifference *difference = comparison->difference;
+    int64_t index[RK_MAX_DIMENSIONS], other[RK_MAX_DIMENSIONS], offset = 0;
+    for (size_t nth = wholes->n_axes; nth-- > 0;) {
+        size_t i = nth_axis(wholes, nth);
+        other[other_axis(comparison, i)] = index[i] =
+            tile->first[i] + position / tile->step[i] % tile->count[i];
+        offset = offset * length_of(wholes, i) + index[i];
+    }
+    uint32_t rank = rk_distributed_array_find_owner(wholes, index)->rank;
+    if (!rk_rank_set_contains(comparison->differing, rank)) {
+        rk_rank_set_add(comparison->differing, rank);
+    }
+    if (comparison->may_be_first && (difference->n_differing == 0 || offset < difference->index)) {
+        difference->index = offset;
+        difference->subscripts = format_subscripts(wholes, index);
+        difference->ranks[0] = rk_text_intern_printf("%u", rank);
+        difference->ranks[1] =
+            rk_text_intern_printf("%u", rk_distributed_array_find_owner(&wholes[1], other)->rank);
+        rk_elements_differ((const RkShape *[]){wholes[0].model, wholes[1].model}, elements,
+                           comparison->tolerance, &(double){0}, difference);
+    }
+    difference->n_differing++;
+}
+
+static bool compare_tile(Comparison *comparison, RkTile *tile, char *const buffers[2],
+                         GError **error)
+{
+    const RkDistributedArray *wholes = comparison->wholes;
+    const RkShape *shapes[] = {wholes[0].model, wholes[1].model};
+    RkTile other = {0};
+    int64_t count = 1;
+    for (size_t nth = 0; nth < wholes->n_axes; nth++) {
+        size_t i = nth_axis(wholes, nth), j = other_axis(comparison, i);
+        other.first[j] = tile->first[i];
+        other.count[j] = tile->count[i];
+        other.step[j] = tile->step[i] = count;
+        count *= tile->count[i];
+    }
+    if (!rk_distributed_array_gather(&wholes[0], tile, &comparison->values[0].reader, buffers[0],
+                                     error) ||
+        !rk_distributed_array_gather(&wholes[1], &other, &comparison->values[1].reader, buffers[1],
+                                     error)) {
+        return false;
+    }
+    comparison->difference->n_compared += count;
+    if (rk_elements_are_alike(shapes) &&
+        memcmp(buffers[0], buffers[1], count * shapes[0]->element_bytes) == 0) {
+        return true;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        const char *elements[] = {buffers[0] + i * shapes[0]->element_bytes,
+                                  buffers[1] + i * shapes[1]->element_bytes};
+        if (rk_elements_differ(shapes, elements, comparison->tolerance,
+                               &comparison->difference->largest_error, NULL)) {
+            note_difference(comparison, tile, i, elements);
+        }
+    }
+    return true;
+}
+
+static bool compare_distributed_arrays(Comparison *comparison, GError **error)
+{
+    const RkDistributedArray *wholes = comparison->wholes;
+    size_t n_axes = wholes->n_axes;
+    size_t bytes = MAX(MAX(wholes[0].model->element_bytes, wholes[1].model->element_bytes), 1);
+    size_t fastest = other_axis(comparison, nth_axis(&wholes[1], 0));
+    bool is_crossed = fastest != nth_axis(wholes, 0);
+    int64_t sides[RK_MAX_DIMENSIONS], n_tiles[RK_MAX_DIMENSIONS], at[RK_MAX_DIMENSIONS] = {0};
+    int64_t room = MAX(TILE_BYTES / bytes, 1), count = 1;
+    for (size_t nth = 0; nth < n_axes; nth++) {
+        size_t i = nth_axis(wholes, nth);
+        int64_t most = !is_crossed || i == fastest ? room : nth == 0 ? MIN(SQUARE_SIDE, room) : 1;
+        sides[i] = CLAMP(length_of(wholes, i), 1, most);
+        n_tiles[i] = (length_of(wholes, i) + sides[i] - 1) / sides[i];
+        room /= sides[i];
+        count *= n_tiles[i] ? sides[i] : 0;
+    }
+    g_autofree char *ours = g_malloc(count * bytes), *theirs = g_malloc(count * bytes);
+    for (bool has_more = count > 0; has_more;
+         has_more = rk_index_advance(at, n_tiles, n_axes, SIZE_MAX)) {
+        RkTile tile = {0};
+        for (size_t i = 0; i < n_axes; i++) {
+            tile.first[i] = at[i] * sides[i];
+            tile.count[i] = MIN(sides[i], length_of(wholes, i) - tile.first[i]);
+        }
+        if (!compare_tile(comparison, &tile, (char *[]){ours, theirs}, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const char *describe(const RkDistributedArray *distributed)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < distributed->n_axes; i++) {
+        g_string_append_printf(text, "%s%" PRId64, i ? " by " : "", length_of(distributed, i));
+    }
+    return distributed->n_pieces == 1 && !distributed->axes->layout.ghosts
+               ? rk_text_intern_printf("%s in rank %u", rk_shape_describe(distributed->model),
+                                       distributed->pieces->rank)
+               : rk_text_intern_printf("%s of %s in all", text->str, distributed->model->type);
+}
+
+// Subscripts are matched if they can be; else C's order is matched with Fortran's as it is stored.
+static bool match_distributed_arrays(Comparison *comparison, GError **error)
+{
+    const RkDistributedArray *wholes = comparison->wholes;
+    const RkShape *shapes[] = {wholes[0].model, wholes[1].model};
+    bool is_same = wholes[0].n_axes == wholes[1].n_axes,
+         is_reversed = is_same && wholes[0].is_fortran != wholes[1].is_fortran;
+    for (size_t i = 0; i < wholes->n_axes && (is_same || is_reversed); i++) {
+        is_same &= length_of(&wholes[0], i) == length_of(&wholes[1], i);
+        is_reversed &= length_of(&wholes[0], i) == length_of(&wholes[1], wholes->n_axes - 1 - i);
+    }
+    comparison->is_reversed = !is_same;
+    bool fits = (is_same || is_reversed) && !shapes[0]->text && !shapes[1]->text &&
+                (rk_shape_count(shapes[0]) == 0 || rk_elements_are_comparable(shapes));
+    return fits ? compare_distributed_arrays(comparison, error)
+                : rk_fail(error, RK_ERROR_USAGE, "it is %s, against %s", describe(&wholes[0]),
+                          describe(&wholes[1]));
+}
+
+static RkLayout layout_of_whole(const RkShape *shape)
+{
+    RkLayout layout = {MAX(shape->axes->len, 1), {{1, 1}}};
+    for (size_t i = 0; i < MIN(shape->axes->len, RK_MAX_DIMENSIONS); i++) {
+        layout.axes[i] = (RkLayoutAxis){rk_shape_axis(shape, i)->count, 1};
+    }
+    return layout;
+}
+
+static void note_whole_difference(Comparison *comparison, const RkPiece *const pieces[2],
+                                  int64_t index, const char *const values[2])
+{
+    RkDifference *difference = comparison->difference;
+    for (size_t side = 0; side < 2 && difference->n_differing == 0; side++) {
+        difference->index = index;
+        difference->ranks[side] = rk_text_intern_printf("%u", pieces[side]->rank);
+        difference->value[side] = values[side];
+    }
+    difference->n_differing++;
+    rk_rank_set_add(comparison->differing, pieces[0]->rank);
+}
+
+static void compare_texts(Comparison *comparison, const RkPiece *const pieces[2])
+{
+    RkDifference *difference = comparison->difference;
+    RkText texts[2];
+    for (size_t side = 0; side < 2; side++) {
+        const RkShape *shape = pieces[side]->shape;
+        texts[side] =
+            (RkText){shape->text->str, shape->text->len, shape->is_padded, shape->is_fortran};
+    }
+    size_t index;
+    const char *excerpts[2];
+    difference->n_compared++;
+    if (rk_texts_differ(texts, &index, excerpts)) {
+        note_whole_difference(comparison, pieces, (int64_t)index, excerpts);
+    }
+}
+
+static bool compare_arrays(Comparison *comparison, const RkPiece *const pieces[2], GError **error)
+{
+    bool ok = true;
+    for (size_t side = 0; side < 2 && ok; side++) {
+        // A row of elements takes the other's shape, as that is stored.
+        const RkShape *own = pieces[side]->shape, *other = pieces[!side]->shape;
+        const RkShape *model = own->axes->len == 1 && other->axes->len > 1 &&
+                                       rk_shape_count(own) == rk_shape_count(other)
+                                   ? other
+                                   : own;
+        ok = rk_distributed_array_init(&comparison->wholes[side], pieces[side], 1,
+                                       layout_of_whole(model), model->is_fortran, error);
+    }
+    comparison->may_be_first = comparison->difference->n_differing == 0;
+    ok = ok && match_distributed_arrays(comparison, error);
+    rk_distributed_array_clear(&comparison->wholes[0]);
+    rk_distributed_array_clear(&comparison->wholes[1]);
+    return ok;
+}
+
+// @path leads from the value to what is left out, as in "[2].index".
+static void omit(const RkValue *value, uint32_t rank, const char *path, const char *reason)
+{
+    rk_labels_add_rank(
+        value->omitted, rank, "not-compared",
+        rk_text_intern_printf("%s%s is not compared: %s", value->name, path, reason));
+}
+
+static void take_omissions(const RkValue *value, const RkPiece *piece, const char *path)
+{
+    RK_FOREACH_VALUE (const RkOmission, omission, piece->shape->omissions) {
+        g_autofree char *whole = g_strconcat(path, omission->name, NULL);
+        omit(value, piece->rank, whole, omission->reason);
+    }
+}
+
+static bool compare_pair(Comparison *comparison, const RkPiece *const pieces[2], const char *path,
+                         GError **error);
+
+static bool have_same_extents(const RkShape *a, const RkShape *b)
+{
+    bool is_so = rk_shape_count(a) == rk_shape_count(b);
+    for (size_t i = 0; is_so && a->is_fortran == b->is_fortran && rk_shape_count(a) > 0 &&
+                       i < MIN(a->axes->len, b->axes->len);
+         i++) {
+        is_so = rk_shape_axis(a, i)->count == rk_shape_axis(b, i)->count;
+    }
+    return is_so;
+}
+
+// Unlike the length of the value that the user has named, that of a container in it is data.
+static bool compare_part(Comparison *comparison, const RkPiece parts[2], const char *path,
+                         GError **error)
+{
+    const RkPiece *const pieces[] = {&parts[0], &parts[1]};
+    if (parts[0].shape->is_unreadable || parts[1].shape->is_unreadable ||
+        have_same_extents(parts[0].shape, parts[1].shape)) {
+        return compare_pair(comparison, pieces, path, error);
+    }
+    const char *values[2];
+    for (size_t side = 0; side < 2; side++) {
+        values[side] =
+            rk_shape_count(parts[side].shape) ? rk_shape_describe(parts[side].shape) : "empty";
+    }
+    comparison->difference->n_compared++;
+    note_whole_difference(comparison, pieces, 0, values);
+    return true;
+}
+
+static bool compare_parts(Comparison *comparison, const RkPiece *const pieces[2], const char *path,
+                          GError **error)
+{
+    const RkShape *ours = pieces[0]->shape, *theirs = pieces[1]->shape;
+    RkDifference *difference = comparison->difference;
+    // Parts are listed as their elements are stored, which C and Fortran do in opposite orders.
+    if (ours->parts->len != theirs->parts->len ||
+        (ours->parts->len > 0 && ours->is_fortran != theirs->is_fortran && ours->axes->len > 1)) {
+        omit(comparison->values, pieces[0]->rank, path,
+             "its containers cannot be matched with those in the other run");
+        return true;
+    }
+    for (size_t i = 0; i < ours->parts->len; i++) {
+        const RkPiece parts[] = {{pieces[0]->rank, ours->parts->pdata[i]},
+                                 {pieces[1]->rank, theirs->parts->pdata[i]}};
+        const char *name = parts->shape->name ? parts->shape->name : "";
+        g_autofree char *inner = g_strconcat(path, name, NULL);
+        bool was_equal = difference->n_differing == 0;
+        if (!compare_part(comparison, parts, inner, error)) {
+            g_prefix_error(error, "in %s, ", name);
+            return false;
+        }
+        if (was_equal && difference->n_differing > 0) {
+            difference->index = parts->shape->element;
+            difference->field = rk_text_intern_printf(
+                "%s%s%s", name, difference->subscripts ? difference->subscripts : "",
+                difference->field ? difference->field : "");
+            difference->subscripts = NULL;
+        }
+    }
+    return true;
+}
+
+static bool compare_pair(Comparison *comparison, const RkPiece *const pieces[2], const char *path,
+                         GError **error)
+{
+    const RkShape *ours = pieces[0]->shape, *theirs = pieces[1]->shape;
+    take_omissions(&comparison->values[0], pieces[0], path);
+    take_omissions(&comparison->values[1], pieces[1], path);
+    if (ours->is_unreadable || theirs->is_unreadable ||
+        (ours->name && rk_shape_count(ours) == 0 && rk_shape_count(theirs) == 0)) {
+        return true;
+    }
+    if (ours->text && theirs->text) {
+        compare_texts(comparison, pieces);
+        return true;
+    }
+    return compare_arrays(comparison, pieces, error) &&
+           compare_parts(comparison, pieces, path, error);
+}
+
+// A side that has no layout borrows the other's. If it is serial it may lack the ghost cells, or
+// have the axes the other way round.
+static bool lay_out(RkDistributedArray *distributed, const RkValue *own, const RkValue *other,
+                    GError **error)
+{
+    bool is_fortran = own->pieces->shape->is_fortran;
+    RkLayout layout =
+        own->layout.n_axes ? own->layout : rk_layout_adapt(other->layout, own->n_pieces);
+    if (own->layout.n_axes || own->n_pieces > 1) {
+        return rk_distributed_array_init(distributed, own->pieces, own->n_pieces, layout,
+                                         is_fortran, error);
+    }
+    for (unsigned way = 0; way < 4; way++) {
+        RkLayout tried = layout;
+        for (size_t i = 0; i < layout.n_axes; i++) {
+            tried.axes[i] = layout.axes[way & 2 ? layout.n_axes - 1 - i : i];
+            tried.axes[i].ghosts *= way & 1;
+        }
+        if (rk_distributed_array_init(distributed, own->pieces, 1, tried, is_fortran, NULL)) {
+            return true;
+        }
+        rk_distributed_array_clear(distributed);
+    }
+    return rk_distributed_array_init(distributed, own->pieces, 1,
+                                     layout_of_whole(own->pieces->shape), is_fortran, error);
+}
+
+// Returns whether all the pieces can be read.
+static bool take_omissions_of_whole(const RkValue *value)
+{
+    bool is_readable = true;
+    for (const RkPiece *piece = value->pieces; piece < value->pieces + value->n_pieces; piece++) {
+        take_omissions(value, piece, "");
+        is_readable &= !piece->shape->is_unreadable;
+        if (piece->shape->parts->len > 0) {
+            omit(value, piece->rank, "",
+                 "the containers in its elements are not read with a layout");
+        }
+    }
+    return is_readable;
+}
+
+// All pieces are read as if they had the type of one of them.
+static bool check_one_type(const RkDistributedArray *distributed, GError **error)
+{
+    for (const RkPiece *piece = distributed->pieces;
+         piece < distributed->pieces + distributed->n_pieces; piece++) {
+        if (rk_shape_count(piece->shape) > 0 &&
+            !rk_elements_are_alike((const RkShape *[]){distributed->model, piece->shape})) {
+            return rk_fail(error, RK_ERROR_USAGE, "it is %s in rank %u, but %s in another",
+                           piece->shape->type, piece->rank, distributed->model->type);
+        }
+    }
+    return true;
+}
+
+static bool compare_wholes(Comparison *comparison, GError **error)
+{
+    bool is_readable = take_omissions_of_whole(&comparison->values[0]);
+    if (!take_omissions_of_whole(&comparison->values[1]) || !is_readable) {
+        return true;
+    }
+    RkValue values[] = {comparison->values[0], comparison->values[1]};
+    size_t first = values[0].layout.n_axes == 0;
+    bool ok = lay_out(&comparison->wholes[first], &values[first], &values[!first], error);
+    for (size_t i = 0; ok && i < values[first].layout.n_axes; i++) {
+        values[first].layout.axes[i].length = length_of(&comparison->wholes[first], i);
+    }
+    if (ok && !lay_out(&comparison->wholes[!first], &values[!first], &values[first], error)) {
+        g_prefix_error(error, first ? "" : "in the other run, ");
+        ok = false;
+    }
+    comparison->may_be_first = true;
+    ok = ok && check_one_type(&comparison->wholes[0], error) &&
+         check_one_type(&comparison->wholes[1], error) &&
+         match_distributed_arrays(comparison, error);
+    rk_distributed_array_clear(&comparison->wholes[0]);
+    rk_distributed_array_clear(&comparison->wholes[1]);
+    return ok;
+}
+
+static bool has_arrays(const RkValue *value)
+{
+    bool has_any = false;
+    for (size_t i = 0; i < value->n_pieces; i++) {
+        has_any |= value->pieces[i].shape->axes->len > 0;
+    }
+    return has_any;
+}
+
+bool rk_values_compare(const RkValue values[2], RkTolerance tolerance, RkDifference *difference,
+                       GError **error)
+{
+    g_autoptr(RkRankSet) differing = rk_rank_set_new();
+    Comparison comparison = {values, tolerance, difference, differing};
+    bool is_whole = (values[0].layout.n_axes || values[1].layout.n_axes) &&
+                    (has_arrays(&values[0]) || has_arrays(&values[1]));
+    bool ok = !is_whole || compare_wholes(&comparison, error);
+    size_t n_pairs = is_whole ? 0 : MAX(values[0].n_pieces, values[1].n_pieces);
+    for (size_t i = 0; ok && i < n_pairs; i++) {
+        ok = compare_pair(&comparison,
+                          (const RkPiece *[]){&values[0].pieces[i < values[0].n_pieces ? i : 0],
+                                              &values[1].pieces[i < values[1].n_pieces ? i : 0]},
+                          "", error);
+    }
+    if (ok && difference->n_differing > 0) {
+        g_autofree char *ranks = rk_rank_set_format(differing);
+        difference->kind = rk_text_intern("value");
+        difference->differing_ranks = rk_text_intern(ranks);
+    }
+    return ok;
+}

@@ -1,0 +1,18 @@
+/* html_parts.h: the parts of the HTML report. */
+#pragma once
+
+#include "front_end/render/render.h"
+
+/** Appends one line of markup. Whatever the arguments hold becomes text. */
+void rk_html_put(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/** Appends @ranks as a badge, which stands out if all are among @culprits. */
+void rk_html_put_ranks(GString *page, const RkRankSet *ranks, const RkRankSet *culprits);
+
+/** Appends the file, the line and its text, as far as they are known. */
+void rk_html_put_place(GString *page, const RkFrame *frame);
+
+void rk_html_put_graph(GString *page, const RkReport *report, const RkRankSet *culprits);
+void rk_html_put_tree(GString *page, const RkReport *report, const RkRankSet *culprits,
+                      bool all_frames);
+void rk_html_put_findings(GString *page, const RkReport *report, bool all_frames);

@@ -1,0 +1,84 @@
+#include "front_end/render/text_locals.h"
+
+#include "common/base/scoped.h"
+#include "front_end/render/screen.h"
+
+enum {
+    MAX_VALUES = 3,
+    MAX_RANKS_CHARS = 24,
+    LINE_COLUMNS = 72,
+};
+
+static void line_clear(gpointer line)
+{
+    g_free(((RkLocalsLine *)line)->text);
+}
+
+static int compare_values(gconstpointer a, gconstpointer b)
+{
+    return rk_rank_set_compare((*(RkLabel *const *)a)->ranks, (*(RkLabel *const *)b)->ranks);
+}
+
+// The rarest values come first, and the commonest last.
+static RkLocalsLine format_differing(GPtrArray *values)
+{
+    g_ptr_array_sort(values, compare_values);
+    GString *text = g_string_new(NULL);
+    uint32_t total = 0, most = 0;
+    for (size_t i = 0; i < values->len; i++) {
+        const RkLabel *value = values->pdata[i];
+        total += most = rk_rank_set_count(value->ranks);
+        if (i + 1 < MAX_VALUES || i + 1 == values->len) {
+            g_autofree char *ranks = rk_rank_set_format_short(value->ranks, MAX_RANKS_CHARS);
+            g_string_append_printf(text, "%s%s=%s [%s]", i ? "  " : "", value->kind, value->text,
+                                   ranks);
+        } else if (i + 1 == MAX_VALUES) {
+            g_string_append_printf(text, "  (%u more)", values->len - MAX_VALUES);
+        }
+    }
+    return (RkLocalsLine){g_string_free(text, false), 2 * most > total};
+}
+
+static void flush(GArray *lines, GString *common)
+{
+    if (common->len) {
+        g_array_append_vals(lines, &(RkLocalsLine){g_strdup(common->str)}, 1);
+    }
+    g_string_truncate(common, 0);
+}
+
+GArray *rk_locals_format(const RkLabels *locals)
+{
+    GArray *lines = g_array_new(false, false, sizeof(RkLocalsLine));
+    g_array_set_clear_func(lines, line_clear);
+    g_autoptr(GPtrArray) variables =
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (RkLabel, label, locals->items) {
+        if (!g_hash_table_contains(by_name, label->kind)) {
+            g_ptr_array_add(variables, g_ptr_array_new());
+            g_hash_table_insert(by_name, (gpointer)label->kind,
+                                variables->pdata[variables->len - 1]);
+        }
+        g_ptr_array_add(g_hash_table_lookup(by_name, label->kind), label);
+    }
+    RK_FOREACH (GPtrArray, values, variables) {
+        if (values->len > 1) {
+            RkLocalsLine line = format_differing(values);
+            g_array_insert_val(lines, line.stands_out ? 0 : lines->len, line);
+        }
+    }
+    g_autoptr(GString) common = g_string_new(NULL);
+    RK_FOREACH (const GPtrArray, values, variables) {
+        const RkLabel *value = values->pdata[0];
+        if (values->len == 1) {
+            g_autofree char *pair = g_strdup_printf("%s=%s", value->kind, value->text);
+            if (rk_screen_measure(common->str) + rk_screen_measure(pair) > LINE_COLUMNS) {
+                flush(lines, common);
+            }
+            g_string_append_printf(common, "%s%s", common->len ? "  " : "", pair);
+        }
+    }
+    flush(lines, common);
+    return lines;
+}

@@ -1,0 +1,12 @@
+/* text_locals.h: the variables of one node of the tree, with those that differ between ranks. */
+#pragma once
+
+#include "common/model/labels.h"
+
+typedef struct {
+    char *text;
+    bool stands_out; /* A few ranks differ from a value that most have. */
+} RkLocalsLine;
+
+/** Returns RkLocalsLines for @locals, whose kind is a variable's name and whose text is a value. */
+GArray *rk_locals_format(const RkLabels *locals);

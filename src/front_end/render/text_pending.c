@@ -1,0 +1,157 @@
+#include "front_end/render/text_pending.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "common/rank_interface/ledger.h"
+#include "node/runtimes/mpi_calls.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_ROWS = 4,
+};
+
+/** Messages that differ in nothing but their ranks and peers. */
+typedef struct {
+    const RkPending *first;
+    RkRankSet *ranks, *peers;
+    int64_t count;
+    bool of_culprit;
+} Row;
+
+static void row_free(gpointer row)
+{
+    rk_rank_set_free(((Row *)row)->ranks);
+    rk_rank_set_free(((Row *)row)->peers);
+    g_free(row);
+}
+
+static bool is_unmatched(const Row *row)
+{
+    return g_str_equal(row->first->state, "unmatched");
+}
+
+static int compare_rows(gconstpointer a, gconstpointer b)
+{
+    const Row *x = *(Row *const *)a, *y = *(Row *const *)b;
+    int order = is_unmatched(y) - is_unmatched(x);
+    order = order ? order : y->of_culprit - x->of_culprit;
+    return order ? order : rk_rank_set_compare(x->ranks, y->ranks);
+}
+
+// With @each_rank, a row has one rank and one peer.
+static GPtrArray *make_rows(GArray *pending, const RkRankSet *culprits, bool each_rank)
+{
+    GPtrArray *rows = g_ptr_array_new_with_free_func(row_free);
+    g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    RK_FOREACH_VALUE (const RkPending, entry, pending) {
+        bool of_culprit = rk_rank_set_contains(culprits, entry->rank);
+        char *key =
+            g_strdup_printf("%p %p %p %p %d %" PRId64 " %d %u %d", entry->operation, entry->call,
+                            entry->state, entry->communicator, entry->tag, entry->bytes, of_culprit,
+                            each_rank ? entry->rank : 0, each_rank ? entry->peer : entry->peer < 0);
+        Row *row = g_hash_table_lookup(index, key);
+        if (!row) {
+            row = g_new(Row, 1);
+            *row = (Row){entry, rk_rank_set_new(), rk_rank_set_new(), .of_culprit = of_culprit};
+            g_ptr_array_add(rows, row);
+        }
+        g_hash_table_insert(index, key, row);
+        // A saved report may hold any number.
+        rk_rank_set_add(row->ranks, MIN(entry->rank, RK_MAX_RANKS - 1));
+        if (entry->peer >= 0) {
+            rk_rank_set_add(row->peers, MIN((uint32_t)entry->peer, RK_MAX_RANKS - 1));
+        }
+        row->count += CLAMP(entry->count, 0, INT64_MAX - row->count);
+    }
+    g_ptr_array_sort(rows, compare_rows);
+    return rows;
+}
+
+static char *describe_row(const Row *row)
+{
+    const RkPending *entry = row->first;
+    g_autofree char *who = rk_rank_set_describe(row->ranks);
+    g_autofree char *peers =
+        entry->peer < 0 ? g_strdup("any rank") : rk_rank_set_describe(row->peers);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s: %s %s %s (", who, entry->call ? entry->call : "sent",
+                    g_str_equal(entry->operation, "send") ? "to" : "from", peers);
+    g_string_append_printf(text, entry->tag == RK_ANY ? "any tag, " : "tag %d, ", entry->tag);
+    if (entry->bytes > 0) {
+        g_autofree char *size = rk_text_bytes(entry->bytes);
+        g_string_append_printf(text, "%s, ", size);
+    }
+    g_string_append_printf(text, "%s)", entry->communicator);
+    if (row->count > 1) {
+        g_string_append_printf(text, ", %" PRId64 " in all", row->count);
+    }
+    if (!g_str_equal(entry->state, "unknown")) {
+        g_string_append_printf(text, ", %s", entry->call ? entry->state : "not received");
+    }
+    return g_string_free(text, false);
+}
+
+void rk_screen_put_pending(RkScreen *screen, const RkReport *report, const RkRankSet *culprits)
+{
+    if (report->pending->len == 0) {
+        return;
+    }
+    bool all = screen->options->all_frames;
+    g_autoptr(GPtrArray) rows =
+        make_rows(report->pending, culprits, all || report->pending->len <= MAX_ROWS);
+    guint shown = all || rows->len <= MAX_ROWS ? rows->len : MAX_ROWS - 1;
+    rk_screen_put(screen, RK_STRONG, "Pending messages");
+    rk_screen_end_line(screen);
+    for (guint i = 0; i < shown; i++) {
+        g_autofree char *text = describe_row(rows->pdata[i]);
+        rk_screen_pad(screen, 2);
+        rk_screen_put_wrapped(screen, RK_PLAIN, text, 4);
+        rk_screen_end_line(screen);
+    }
+    rk_screen_put_remainder(screen, rows->len - shown);
+    rk_screen_end_paragraph(screen);
+}
+
+char *rk_render_queues(const RkReport *report, const RkRankSet *ranks, bool is_recorded,
+                       const RkRenderOptions *options)
+{
+    RkScreen screen = {.out = g_string_new(NULL), .options = options};
+    g_autoptr(RkReport) some = rk_report_new();
+    RK_FOREACH_VALUE (const RkPending, pending, report->pending) {
+        g_array_append_vals(some->pending, pending, rk_rank_set_contains(ranks, pending->rank));
+    }
+    RK_FOREACH_VALUE (const RkEnvelope, envelope, report->envelopes) {
+        RkPending pending = {
+            envelope->rank, envelope->operation,
+            envelope->call, envelope->communicator ? envelope->communicator : "some communicator",
+            "unknown",      envelope->peer,
+            envelope->tag};
+        g_array_append_vals(some->pending, &pending,
+                            !is_recorded && rk_rank_set_contains(ranks, pending.rank) &&
+                                pending.peer != RK_UNREAD && pending.tag != RK_UNREAD);
+    }
+    rk_screen_put_pending(&screen, some, ranks);
+    RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
+        RkMpiCall call;
+        g_autoptr(RkRankSet) waiting = rk_rank_set_copy(edge->ranks);
+        rk_rank_set_keep(waiting, ranks);
+        g_autofree char *who = rk_rank_set_describe(waiting),
+                        *whom = rk_rank_set_describe(edge->awaited);
+        if (!rk_rank_set_is_empty(waiting) && rk_mpi_call_from_function(edge->call, true, &call) &&
+            call.kind == RK_MPI_COLLECTIVE) {
+            rk_screen_put_sentence(
+                &screen, RK_PLAIN,
+                rk_text_intern_printf("%s: %s, not yet called by %s", who, edge->call, whom));
+        }
+    }
+    if (!is_recorded) {
+        rk_screen_put_sentence(
+            &screen, RK_FAINT,
+            "Only calls in progress can be read: MPI is not running, or the job was started "
+            "without Rankle.");
+    } else if (screen.out->len == 0) {
+        rk_screen_put_sentence(&screen, RK_PLAIN, "No MPI operation is pending.");
+    }
+    return g_string_free(screen.out, false);
+}

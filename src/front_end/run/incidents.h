@@ -1,0 +1,61 @@
+/* incidents.h: a run's failures and hangs: saved at once, and told when the user will see them. */
+#pragma once
+
+#include "front_end/storage/run_folder.h"
+#include "front_end/watch/watch.h"
+
+/** How a run speaks. None may write to stdout. */
+typedef struct {
+    void (*show_report)(const RkReport *report);
+    void (*say)(const char *sentence);
+    RkProgress progress;
+} RkVoice;
+
+typedef struct {
+    RkVoice voice;
+    RkRunFolder folder;
+    uint32_t cores_left;
+
+    /* The last incident. */
+    RkReport *report;   /* NULL if there has been none. */
+    const char *job;    /* Interned, as in every function here. */
+    int64_t show_at_us; /* 0 once it has been shown. */
+    GError *save_error;
+    uint32_t n_cores;
+    bool was_job_ended; /* By Rankle. */
+
+    /* The last MPI_Abort with code 0, or NULL; and whether the launch was that job's launcher. */
+    RkReport *deliberate;
+    bool is_deliberate_of_launch;
+} RkIncidents;
+
+void rk_incidents_clear(RkIncidents *incidents);
+
+/** Takes and saves @report on @job. It is due to be shown after @delay_us. */
+void rk_incidents_add(RkIncidents *incidents, const char *job, RkReport *report, int64_t delay_us);
+
+/** Returns the node of @rank in the last incident. */
+RkNode *rk_incidents_find_node(const RkIncidents *incidents, const RkAgents *agents, uint32_t rank);
+
+/** Has the agent write the cores for the last incident. */
+void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch);
+
+/** Adds @failure of @job to the last incident, if that is the job's. */
+void rk_incidents_add_later(RkIncidents *incidents, const char *job, const RkFailure *failure);
+
+/** Shows the last incident, if that is due. */
+void rk_incidents_show_due(RkIncidents *incidents);
+
+/**
+ * Takes the @report on a job that ended itself with success. It becomes an incident only if
+ * @is_of_launch, and the launch then gives another status.
+ */
+void rk_incidents_add_deliberate(RkIncidents *incidents, RkReport *report, bool is_of_launch);
+
+/**
+ * Has the last word on a launch that ended with @wait_status. Returns whether it recovered from its
+ * last incident.
+ */
+bool rk_incidents_finish(RkIncidents *incidents, const RkLaunchSummary *summary, int wait_status);
+
+void rk_incidents_say(const RkIncidents *incidents, const char *format, ...) G_GNUC_PRINTF(2, 3);

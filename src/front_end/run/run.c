@@ -1,0 +1,355 @@
+#include "front_end/run/run.h"
+
+#include "common/base/scoped.h"
+#include "common/base/streams.h"
+#include "common/base/text.h"
+#include "front_end/run/job_hold.h"
+#include "front_end/run/run_status.h"
+#include "front_end/watch/control_socket.h"
+#include "front_end/watch/failure_report.h"
+#include "front_end/watch/hang_check.h"
+#include "front_end/watch/launch.h"
+#include "front_end/watch/other_hosts.h"
+#include "node/launchers/cuda_settings.h"
+#include "node/launchers/launch_end.h"
+
+#include <sys/wait.h>
+
+#define ROUND_US (500 * G_TIME_SPAN_MILLISECOND)
+
+// A report waits this long for the launcher's own last words, so that the log ends with the cause.
+#define LAST_WORDS_US (3 * G_TIME_SPAN_SECOND)
+
+// For this long after Ctrl-C, ranks that exit or are killed do what the user asked for.
+#define INTERRUPTION_US (30 * G_TIME_SPAN_SECOND)
+
+#define STRAGGLER_PATIENCE_US G_TIME_SPAN_SECOND
+#define STRAGGLER_POLL_US (5 * G_TIME_SPAN_MILLISECOND)
+
+typedef struct {
+    const RkRunOptions *options;
+    RkWatch *watch;
+    RkSignalRelay *signals;
+    RkIncidents incidents;
+    RkHold hold;
+    RkOnHang on_hang;
+    int control;
+    pid_t launch;
+    int64_t round_at_us, interrupted_until_us;
+    RkRunStatus status;
+    bool is_reaped; // The launch is gone, so no debugger could find the job by it.
+} Run;
+
+static bool is_of_launchs_own_job(const Run *run, const RkNews *news)
+{
+    RkJobLauncher launcher = {0};
+    return rk_fields_from_json(rk_job_launcher_fields, json_object_get(news->message, "launcher"),
+                               &launcher, NULL) &&
+           rk_job_launcher_is(&launcher, news->node == run->watch->agents->home, run->launch);
+}
+
+static void take_failure(Run *run, const RkNews *news)
+{
+    // Reading the other nodes takes time, in which the launcher may go.
+    bool is_own = json_is_true(json_object_get(news->message, "parallel")) &&
+                  is_of_launchs_own_job(run, news);
+    g_autoptr(RkReport) report = rk_read_failure(run->watch, news);
+    if (!report) {
+        return;
+    }
+    const char *job = rk_text_intern(rk_message_text(news->message, "job"));
+    const RkFailure *failure = &g_array_index(report->failures, RkFailure, 0);
+    if (failure->later) {
+        rk_incidents_add_later(&run->incidents, job, failure);
+    } else if (json_is_true(json_object_get(news->message, "on_purpose"))) {
+        rk_incidents_add_deliberate(&run->incidents, g_steal_pointer(&report), is_own);
+    } else if (g_get_monotonic_time() > run->interrupted_until_us ||
+               g_str_equal(report->outcome, "crash")) {
+        bool is_termination = g_str_equal(failure->kind, "terminated");
+        run->status.has_own_job_failed |= is_own && !is_termination;
+        bool holds = run->options->debugs_crash && !run->hold.is_on && !run->is_reaped &&
+                     !g_str_equal(report->outcome, "killed") &&
+                     json_is_true(json_object_get(news->message, "held"));
+        rk_incidents_add(&run->incidents, job, g_steal_pointer(&report),
+                         is_termination || holds ? 0 : LAST_WORDS_US);
+        rk_incidents_write_cores(&run->incidents, run->watch);
+        if (holds) {
+            rk_hold_begin(&run->hold, &run->incidents, run->watch, run->launch,
+                          run->options->hold_us);
+        }
+    }
+}
+
+static void spread(Run *run, const RkNews *news)
+{
+    g_autoptr(GError) error = NULL;
+    if (!rk_watch_other_hosts(run->watch, news, &error)) {
+        rk_incidents_say(&run->incidents, "%s", error->message);
+    }
+}
+
+static void note_release(Run *run)
+{
+    rk_incidents_say(&run->incidents, "the job is released, and no longer watched");
+    rk_close(&run->control);
+}
+
+static void take_news(Run *run)
+{
+    for (RkNews *news; (news = g_queue_pop_head(&run->watch->agents->news)); rk_news_free(news)) {
+        if (rk_message_is(news->message, "failure")) {
+            take_failure(run, news);
+            if (run->hold.is_on) {
+                json_incref(news->message);
+                g_queue_push_tail(&run->hold.failures, g_memdup2(news, sizeof *news));
+            } else {
+                rk_watch_resume(run->watch, news);
+            }
+        } else if (rk_message_is(news->message, "vacated")) {
+            rk_watch_note_vacated(run->watch, news);
+        } else if (rk_message_is(news->message, "spread")) {
+            spread(run, news);
+        } else if (rk_control_socket_serve_remote(news, run->watch)) {
+            note_release(run);
+        }
+    }
+}
+
+// An agent that a rank has brought may end with that rank's step, which is no loss.
+static void tell_of_losses(Run *run)
+{
+    RK_FOREACH (RkNode, node, run->watch->agents->nodes) {
+        bool matters = g_strcmp0(node->cause, "no-agent") == 0 && node->host;
+        RK_FOREACH (const RkJobHistory, job, run->watch->jobs) {
+            matters |=
+                node->cause && !job->has_failed && g_hash_table_contains(job->placement, node);
+        }
+        if (matters && !node->is_loss_told) {
+            node->is_loss_told = true;
+            rk_incidents_say(&run->incidents, "%s %s; its ranks are not watched", node->name,
+                             node->reason);
+        } else if (node->is_loss_told && !node->cause) {
+            node->is_loss_told = false;
+            rk_incidents_say(&run->incidents, "%s answers again", node->name);
+        }
+    }
+}
+
+static void take_signals(Run *run)
+{
+    pid_t sender;
+    for (int number; (number = rk_signal_relay_next(run->signals, &sender));) {
+        if (run->hold.debugger && (number == SIGTTIN || number == SIGTTOU)) {
+            continue;
+        }
+        if ((number == SIGTERM || number == SIGINT) && !run->hold.debugger) {
+            rk_hold_end(&run->hold, run->watch);
+        }
+        if (number == SIGTERM) {
+            rk_watch_terminate(run->watch, number, sender);
+            take_news(run);
+        } else if (number == SIGINT) {
+            run->interrupted_until_us = g_get_monotonic_time() + INTERRUPTION_US;
+        } else if (number == SIGCONT && g_get_monotonic_time() > run->round_at_us + ROUND_US) {
+            // Time spent suspended is no standstill. Slurm also sends this before each SIGTERM.
+            g_ptr_array_set_size(run->watch->jobs, 0);
+        }
+        rk_signal_relay_forward(run->signals, number, run->launch);
+    }
+}
+
+// A job that is one step of a script is ended alone, and the script goes on.
+static void end_job(Run *run, const char *id)
+{
+    const RkJobHistory *job = rk_watch_find_job(run->watch, id);
+    if (!job) {
+        return;
+    }
+    run->incidents.was_job_ended |= run->incidents.job == id;
+    if (rk_job_launcher_is(&job->launcher, job->is_launcher_from_home, run->launch)) {
+        run->status.was_launch_ended = true;
+        rk_watch_dismiss(run->watch);
+        rk_close(&run->control);
+        rk_launch_end(run->launch);
+    } else {
+        rk_run_status_note_ended_step(&run->status, &job->launcher, run->launch);
+        rk_watch_end_step(run->watch, id);
+    }
+}
+
+static void keep_hold(Run *run)
+{
+    rk_watch_take_round(run->watch, false);
+    run->round_at_us = g_get_monotonic_time() + ROUND_US;
+    if (!rk_hold_is_over(&run->hold, run->watch)) {
+        return;
+    }
+    const RkReport *report = run->incidents.report;
+    bool was_visited = run->hold.was_visited;
+    rk_hold_end(&run->hold, run->watch);
+    // A job that has been released meanwhile is no longer ours to end.
+    if (was_visited || !rk_watch_is_on(run->watch)) {
+        g_ptr_array_set_size(run->watch->jobs, 0); // The user may have set it going again.
+        return;
+    }
+    rk_incidents_say(&run->incidents, "no debugger has joined");
+    if (report->failures->len == 0 && g_str_equal(report->verdict->certainty, "proven")) {
+        end_job(run, run->incidents.job);
+    }
+}
+
+static void check_for_lingering(Run *run)
+{
+    const char *job = rk_check_for_lingering(run->watch, run->options->hang_after_us);
+    if (!job) {
+        return;
+    }
+    bool ends = run->on_hang == RK_ON_HANG_KILL;
+    rk_incidents_say(
+        &run->incidents,
+        "the launcher has not ended the job after that failure, and the other ranks stand still%s",
+        ends ? "" : "; --on-hang kill would end it");
+    if (ends) {
+        end_job(run, job);
+    }
+}
+
+static void check_for_hang(Run *run)
+{
+    const char *job;
+    bool is_hung;
+    RkReport *report = rk_check_for_hang(run->watch, run->options->hang_after_us, &job, &is_hung);
+    run->round_at_us = g_get_monotonic_time() + ROUND_US;
+    if (!report) {
+        check_for_lingering(run);
+        return;
+    }
+    RkOnHang on_hang = run->on_hang;
+    bool ends =
+        (on_hang == RK_ON_HANG_KILL && is_hung) ||
+        (on_hang == RK_ON_HANG_DEFAULT && g_str_equal(report->verdict->certainty, "proven"));
+    rk_incidents_add(&run->incidents, job, report, ends ? LAST_WORDS_US : 0);
+    rk_incidents_write_cores(&run->incidents, run->watch);
+    if (ends) {
+        end_job(run, job);
+    } else if (on_hang == RK_ON_HANG_DEBUG && is_hung) {
+        run->on_hang = RK_ON_HANG_DEFAULT;
+        rk_hold_begin(&run->hold, &run->incidents, run->watch, run->launch, run->options->hold_us);
+    } else {
+        rk_incidents_say(&run->incidents, "the job goes on%s",
+                         is_hung ? "; --on-hang kill would end it" : "");
+    }
+}
+
+static void take_turn(Run *run)
+{
+    RkWatch *watch = run->watch;
+    struct pollfd sources[] = {{run->control, POLLIN}, {rk_signal_relay_fd(run->signals), POLLIN}};
+    rk_agents_poll(watch->agents, sources, G_N_ELEMENTS(sources), run->round_at_us);
+    take_signals(run);
+    take_news(run);
+    if (sources[0].revents && rk_control_socket_serve(run->control, watch)) {
+        note_release(run);
+    }
+    if (g_get_monotonic_time() >= run->round_at_us) {
+        (run->hold.is_on ? keep_hold : check_for_hang)(run);
+    }
+    take_news(run);
+    rk_incidents_show_due(&run->incidents);
+    if (!rk_watch_is_on(watch) && run->control >= 0) {
+        rk_watch_dismiss(watch);
+        rk_incidents_say(&run->incidents, "the agent has gone; the job goes on, no longer watched");
+        rk_close(&run->control);
+    }
+    tell_of_losses(run);
+}
+
+static bool has_unexplained_job(const RkWatch *watch)
+{
+    RK_FOREACH (const RkJobHistory, job, watch->jobs) {
+        if (job->is_parallel && !job->has_failed) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Told of a fatal error, Hydra may return before any of the ranks that it kills has ended.
+static void await_stragglers(Run *run)
+{
+    int64_t deadline_us = g_get_monotonic_time() + STRAGGLER_PATIENCE_US;
+    for (;; g_usleep(STRAGGLER_POLL_US)) {
+        rk_watch_take_round(run->watch, false);
+        take_news(run);
+        if (!has_unexplained_job(run->watch) || g_get_monotonic_time() > deadline_us) {
+            return;
+        }
+    }
+}
+
+static int follow(Run *run)
+{
+    rk_watch_ask(run->watch, run->watch->agents->home,
+                 json_pack("{s:s, s:i}", "type", "launched", "pid", run->launch), NULL);
+    run->round_at_us = g_get_monotonic_time() + ROUND_US;
+    int wait_status;
+    while (!rk_signal_relay_reap(run->signals, run->launch, &wait_status)) {
+        take_turn(run);
+    }
+    run->is_reaped = true;
+    rk_hold_end(&run->hold, run->watch);
+    int status = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+    if (status != 0) {
+        await_stragglers(run);
+    }
+    RkLaunchSummary summary = rk_watch_finish(run->watch, status, run->incidents.job);
+    take_news(run);
+    rk_watch_dismiss(run->watch);
+    bool has_recovered = rk_incidents_finish(&run->incidents, &summary, wait_status);
+    if (run->status.was_launch_ended) {
+        rk_incidents_say(&run->incidents, "the job was ended; --on-hang report would leave it");
+    } else if (run->status.n_ended_steps > 0) {
+        uint32_t count = run->status.n_ended_steps;
+        rk_incidents_say(&run->incidents, "%u hung step%s ended; --on-hang report would leave %s",
+                         count, count == 1 ? " was" : "s were", count == 1 ? "it" : "them");
+    }
+    return rk_run_status_choose(&run->status, wait_status, has_recovered);
+}
+
+static bool start(Run *run, int *status, GError **error)
+{
+    rk_reserve_streams();
+    bool wants_gpu_dumps = run->options->wants_gpu_dumps && !rk_cuda_has_own_settings();
+    if (run->options->wants_gpu_dumps && !wants_gpu_dumps) {
+        rk_incidents_say(&run->incidents,
+                         "--gpu-dumps: your own settings for CUDA's dumps are kept");
+    }
+    if (!rk_run_folder_init(&run->incidents.folder, run->options->folder, error) ||
+        !(run->signals = rk_signal_relay_new(error)) ||
+        !(run->watch = rk_watch_new(&(RkWatchOptions){run->options->program,
+                                                      .progress = run->incidents.voice.progress,
+                                                      .wants_gpu_dumps = wants_gpu_dumps},
+                                    error)) ||
+        (run->control = rk_control_socket_listen(run->watch, error)) < 0) {
+        return false;
+    }
+    g_auto(GStrv) environment = rk_launch_environment(run->watch->address, run->watch->ticket_path,
+                                                      run->watch->gpu_folder, error);
+    run->launch = environment ? rk_launch_start(run->options->launch, environment, run->signals,
+                                                status, error)
+                              : -1;
+    return run->launch > 0;
+}
+
+int rk_run(const RkRunOptions *options, RkVoice voice, GError **error)
+{
+    Run run = {options, .incidents = {voice, .cores_left = options->cores},
+               .on_hang = options->on_hang, .control = -1};
+    int status = RK_EXIT_OWN_FAILURE;
+    int wait_status = start(&run, &status, error) ? follow(&run) : W_EXITCODE(status, 0);
+    rk_close(&run.control);
+    g_clear_pointer(&run.watch, rk_watch_free);
+    g_clear_pointer(&run.signals, rk_signal_relay_free);
+    rk_incidents_clear(&run.incidents);
+    return wait_status;
+}

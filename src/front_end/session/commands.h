@@ -1,0 +1,92 @@
+/* commands.h: the debugger's commands. One table gives their dispatch, help and completion. */
+#pragma once
+
+#include "front_end/session/session.h"
+
+typedef struct {
+    RkAnswers *answers;
+    char *summary;    /* For a person, in place of the answers that are no errors; or NULL. */
+    bool is_report;   /* The answers are laid out already, and are shown without their ranks. */
+    bool is_rendered; /* And they are fit for a terminal already. */
+    bool is_whole;    /* None may be left out for length. */
+    bool repeats;     /* An empty line runs the command again. */
+    bool has_failed;  /* It was not understood, or could not be begun. */
+    char **script;    /* Lines that are to be run next, or NULL. */
+} RkReply;
+
+/** Runs one line. */
+RkReply rk_session_execute(RkSession *session, const char *line);
+
+/** The same on @ranks, or with NULL on all, whatever the focus is. */
+RkReply rk_session_execute_on(RkSession *session, const RkSelection *ranks, const char *line);
+
+/** Runs a line of a face's own, on @ranks or with NULL on the focus. Neither `values` nor the log
+ * has its answers. */
+RkReply rk_session_query(RkSession *session, const RkSelection *ranks, const char *line);
+void rk_reply_clear(RkReply *reply);
+
+/** Makes @reply a failure if it has a script, and @depth scripts too many are running already. */
+void rk_reply_limit_depth(RkReply *reply, int depth);
+
+/** Tests whether @answer of @reply is to be shown, given whether a face @has_room for more. */
+bool rk_reply_shows(const RkReply *reply, const RkAnswer *answer, bool has_room);
+
+/** Returns the lines of the command file @path, without comments and blank ones. */
+char **rk_script_read(const char *path, GError **error);
+
+/** Returns the words that can complete the last one of @line. */
+GPtrArray *rk_session_complete(RkSession *session, const char *line);
+
+/** What a command's handler is given. */
+typedef struct {
+    RkSession *session;
+    const char *name;         /* In full. */
+    const char *arguments;    /* With any /FORMAT, and without the scope. */
+    const RkSelection *ranks; /* The scope, or else the focus. */
+    bool is_everywhere;       /* Neither of those is set, or the scope is $all. */
+    RkReply *reply;
+    bool has_scope;
+    /* If @ranks are a part of a command's, and the parts may name the same file: all of them. */
+    const RkSelection *file_sharers;
+    int depth; /* How many commands have led to this one. */
+} RkInvocation;
+
+#define RK_NO_APP_YET "there is no application yet; `launch` or `attach` one, or see `help`"
+
+/** Runs @line in the place of @call: on its ranks unless @line has a scope, and into its reply. */
+bool rk_invocation_run_line(const RkInvocation *call, const char *line, GError **error);
+
+typedef struct {
+    const char *name, *aliases, *usage, *summary;
+    bool (*run)(const RkInvocation *call, GError **error);
+    enum {
+        RK_NEEDS_APP = 1 << 0,
+        RK_NEEDS_ARGUMENTS = 1 << 1,
+        RK_REPEATS = 1 << 2,
+        RK_HAS_OWN_SCOPES = 1 << 3,
+        RK_SETS_BPNUM = 1 << 4,
+    } flags;
+} RkDebugCommand;
+
+/** Each ends with a NULL name. */
+extern const RkDebugCommand rk_app_commands[], rk_set_commands[], rk_run_control_commands[],
+    rk_breakpoint_commands[], rk_look_commands[], rk_gpu_commands[];
+
+typedef struct {
+    const char *title;
+    const RkDebugCommand *commands;
+} RkChapter;
+
+/** Has all commands, and ends with a NULL title. */
+extern const RkChapter rk_debug_chapters[];
+
+/** Serves `info gpu WHAT`. */
+bool rk_list_gpu(const RkInvocation *call, const char *what, GError **error);
+
+/** Lines without a file are taken to be in the frame that the reply has shown last. */
+void rk_remember_places(const RkInvocation *call);
+
+/** Returns the first word of @text, and sets @rest to what follows it and any spaces. */
+char *rk_take_word(const char *text, const char **rest);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkReply, rk_reply_clear)

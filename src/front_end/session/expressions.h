@@ -1,0 +1,14 @@
+/* expressions.h: what Rankle adds to gdb's expressions, and their values across ranks. */
+#pragma once
+
+#include "front_end/session/session.h"
+
+/**
+ * Returns @expression in gdb's terms. A slice v[3..10] is rewritten, and so are isnan(), isinf()
+ * and isfinite(), which in C are macros that gdb cannot call.
+ */
+char *rk_expression_rewrite(const char *expression);
+
+/** Adds the value of "[/FORMAT] EXPRESSION" on each of @ranks. It enters no history. */
+void rk_evaluate(RkSession *session, const RkSelection *ranks, const char *arguments,
+                 RkAnswers *answers);

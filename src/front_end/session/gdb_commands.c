@@ -1,0 +1,186 @@
+#include "front_end/session/gdb_commands.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/gdb/command_table.h"
+#include "node/gdb/rank_file.h"
+
+#include <string.h>
+
+// Tests whether @part has each rank of its application that is stopped or running.
+static bool is_whole(const RkPart *part)
+{
+    g_autoptr(RkRankSet) live = rk_app_ranks_in(part->app, "stopped running");
+    return rk_rank_set_is_subset(live, part->ranks);
+}
+
+// Returns what stands between a file's name and the number of a rank of @app, or NULL if the file
+// is for one rank. Ranks that have ended count too, so that names do not change when they end.
+static char *format_file_mark(const RkInvocation *call, const RkApp *app)
+{
+    const RkSelection *ranks = call->file_sharers ? call->file_sharers : call->ranks;
+    if (ranks->len == 1 && rk_rank_set_count(g_array_index(ranks, RkPart, 0).ranks) == 1) {
+        return NULL;
+    }
+    return call->session->apps->len > 1 ? g_strdup_printf(".%s.", app->name) : g_strdup(".");
+}
+
+// Returns the live ranks that a command of @kind goes to.
+static RkSelection *choose_ranks(const RkInvocation *call, RkGdbCommandKind kind)
+{
+    g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
+    if (kind != RK_GDB_LOOKUP && kind != RK_GDB_ONCE) {
+        return g_steal_pointer(&live);
+    }
+    RkSelection *chosen = rk_selection_new();
+    RK_FOREACH_VALUE (const RkPart, part, live) {
+        g_autoptr(RkRankSet) ranks = kind == RK_GDB_LOOKUP
+                                         ? rk_app_ranks_in(part->app, "stopped running")
+                                         : rk_rank_set_new_single(rk_rank_set_next(part->ranks, 0));
+        if (kind == RK_GDB_LOOKUP || chosen->len == 0) {
+            rk_selection_add(chosen, part->app, ranks);
+        }
+    }
+    return chosen;
+}
+
+static void send_line(const RkInvocation *call, const RkSelection *ranks, const char *line)
+{
+    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+        g_autoptr(RkSelection) one_app = rk_selection_new();
+        g_autofree char *mark = format_file_mark(call, part->app);
+        rk_selection_add(one_app, part->app, part->ranks);
+        rk_session_steer(call->session, one_app,
+                         json_pack("{s:s, s:s, s:b, s:o, s:s*}", "op", "passthrough", "text", line,
+                                   "all", is_whole(part), "folder",
+                                   rk_json_from_path(call->session->folder), "mark", mark),
+                         call->reply->answers);
+    }
+    rk_remember_places(call);
+}
+
+static bool change_folder(const RkInvocation *call, const char *name, GError **error)
+{
+    g_autofree char *path = rk_rank_file_resolve(*name ? name : "~", call->session->folder);
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        return rk_fail(error, RK_ERROR_USAGE, "there is no folder %s", path);
+    }
+    g_free(call->session->folder);
+    call->session->folder = g_canonicalize_filename(path, NULL);
+    return true;
+}
+
+static bool check(const RkInvocation *call, const RkGdbCommand *command, GError **error)
+{
+    if (command->kind == RK_GDB_REFUSED) {
+        return rk_fail(error, RK_ERROR_USAGE, "gdb's `%s` cannot be used on a whole job: %s",
+                       command->name, command->note);
+    }
+    RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
+        if (command->kind == RK_GDB_EVERY_RANK && !is_whole(part)) {
+            return rk_fail(error, RK_ERROR_USAGE,
+                           "`%s` cannot differ between the ranks of an application; `focus all` "
+                           "first",
+                           command->name);
+        }
+    }
+    return true;
+}
+
+// gdb's own selection of a frame or thread would be forgotten at the next command.
+static bool is_rankles(const RkGdbCommand *command)
+{
+    return command->kind == RK_GDB_RANKLES ||
+           (command->kind == RK_GDB_SELECTS &&
+            (*command->arguments || !rk_text_matches(command->name, "frame thread")));
+}
+
+bool rk_pass_to_gdb(const RkInvocation *call, const char *line, GError **error)
+{
+    RkGdbCommand command = rk_gdb_command_parse(line);
+    if (is_rankles(&command)) {
+        // `set logging` shows the settings only if it has no arguments.
+        const char *arguments = g_str_equal(command.name, "show logging") ? "" : command.arguments;
+        g_autofree char *own =
+            g_strjoin(" ", command.note ? command.note : command.name, arguments, NULL);
+        return rk_invocation_run_line(call, g_strchomp(own), error);
+    }
+    if (call->session->apps->len == 0) {
+        return rk_fail(error, RK_ERROR_USAGE, RK_NO_APP_YET);
+    }
+    bool is_cd = g_str_equal(command.name, "cd");
+    if (!check(call, &command, error) ||
+        (is_cd && !change_folder(call, command.arguments, error))) {
+        return false;
+    }
+    g_autoptr(RkSelection) ranks = choose_ranks(call, command.kind);
+    g_autofree char *folder = g_utf8_make_valid(call->session->folder, -1),
+                    *text = is_cd ? g_strconcat("cd ", folder, NULL) : g_strdup(line);
+    send_line(call, ranks, text);
+    return ranks->len > 0 ||
+           rk_fail(error, RK_ERROR_USAGE,
+                   "`%.*s` would go to gdb, but no rank in focus is there to take it",
+                   (int)strcspn(line, " \t"), line);
+}
+
+bool rk_pass_call_to_gdb(const RkInvocation *call, GError **error)
+{
+    g_autofree char *line = g_strjoin(" ", call->name, call->arguments, NULL);
+    return rk_pass_to_gdb(call, g_strchomp(line), error);
+}
+
+// Tests whether the commands in @lines leave no doubt that each rank has a file of its own.
+static bool have_own_files(const RkAnswers *lines)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    RK_FOREACH (const RkAnswer, line, lines->items) {
+        RkGdbCommand command = rk_gdb_command_parse(line->text);
+        bool has_file = command.kind >= RK_GDB_WRITES_FILE && command.kind <= RK_GDB_READS_FILE;
+        if (!line->error &&
+            (!has_file || rk_rank_set_count(line->ranks) > 1 ||
+             !g_hash_table_add(names, rk_rank_file_take_name(&command, &(const char *){NULL})))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool rk_run_eval(const RkInvocation *call, GError **error)
+{
+    g_autoptr(RkAnswers) lines = rk_answers_new();
+    g_autofree char *question = g_strconcat("printf ", call->arguments, NULL);
+    g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
+    send_line(&(RkInvocation){call->session, .ranks = live, .reply = &(RkReply){lines}}, live,
+              question);
+    bool names_own_files = have_own_files(lines);
+    bool is_uniform = true;
+    RK_FOREACH (const RkAnswer, line, lines->items) {
+        is_uniform &=
+            !line->error && g_str_equal(line->text, ((RkAnswer *)*lines->items->pdata)->text);
+    }
+    RK_FOREACH (const RkAnswer, line, lines->items) {
+        if (line->error) {
+            rk_answers_add(call->reply->answers, line);
+            continue;
+        }
+        if (is_uniform) {
+            return rk_invocation_run_line(call, g_strstrip(line->text), error);
+        }
+        g_autoptr(RkSelection) ranks = rk_selection_new();
+        rk_selection_add(ranks, rk_apps_find(call->session->apps, line->app), line->ranks);
+        g_auto(RkReply) reply = {rk_answers_new()};
+        RkInvocation part = *call;
+        part.ranks = ranks;
+        part.is_everywhere = false;
+        part.reply = &reply;
+        part.file_sharers = names_own_files ? NULL : call->ranks;
+        bool ok = rk_invocation_run_line(&part, g_strstrip(line->text), error);
+        rk_answers_add_all(call->reply->answers, reply.answers);
+        if (!ok) {
+            return false;
+        }
+    }
+    return live->len > 0 ||
+           rk_fail(error, RK_ERROR_USAGE, "no rank in focus is stopped or running");
+}

@@ -1,0 +1,77 @@
+/* motion_commands.c: setting ranks going, and stopping them. */
+#include "front_end/session/commands.h"
+
+#include "common/base/error.h"
+#include "front_end/session/waits.h"
+
+static bool run_resume(const RkInvocation *call, GError **error)
+{
+    RkSession *session = call->session;
+    bool continues = g_str_equal(call->name, "continue");
+    bool takes_all = continues && g_str_equal(call->arguments, "-a");
+    if (continues && *call->arguments && !takes_all) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "continue takes only -a; `ignore` passes a breakpoint several times");
+    }
+    g_autoptr(RkSelection) ranks =
+        takes_all ? rk_selection_new_whole(session->apps) : rk_selection_copy(call->ranks);
+    g_autoptr(RkSelection) live = rk_selection_in(ranks, "stopped running");
+    if (live->len == 0) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "no rank in focus can run; `run` starts the job again");
+    }
+    rk_session_resume(session, live, call->name, takes_all ? "" : call->arguments,
+                      call->reply->answers);
+    rk_await_ranks(session, live, call->reply->answers);
+    return true;
+}
+
+static bool run_halt(const RkInvocation *call, GError **error G_GNUC_UNUSED)
+{
+    RkSession *session = call->session;
+    g_autoptr(RkSelection) ranks = g_str_equal(call->arguments, "-a")
+                                       ? rk_selection_new_whole(session->apps)
+                                       : rk_selection_copy(call->ranks);
+    rk_halt_ranks(session, ranks);
+    rk_take_events(session, call->reply->answers);
+    g_autoptr(RkSelection) late = rk_selection_in(ranks, "running");
+    rk_session_say(call->reply->answers, late, true,
+                   "Has not stopped yet; it may be held in the kernel.");
+    return true;
+}
+
+static bool run_wait(const RkInvocation *call, GError **error G_GNUC_UNUSED)
+{
+    RkSessionOptions *options = &call->session->options;
+    bool was_batch = options->is_batch;
+    options->is_batch = true;
+    rk_await_ranks(call->session, call->ranks, call->reply->answers);
+    options->is_batch = was_batch;
+    return true;
+}
+
+const RkDebugCommand rk_run_control_commands[] = {
+    {"continue", "c cont fg", "[-a]", "Resume; with -a, also the ranks that are not in focus",
+     run_resume, RK_NEEDS_APP | RK_REPEATS},
+    {"next", "n", "[COUNT]", "Run to the next line, over calls", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"step", "s", "[-plain] [COUNT] | NAME",
+     "Run into your code that the line calls, or into NAME; -plain is gdb's own", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"finish", "fin", "", "Run until the selected frame returns", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"until", "u", "[LOCATION]", "Run to a later line, as out of a loop", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"advance", "", "LOCATION", "Run to LOCATION, or until the frame returns", run_resume,
+     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+    {"nexti", "ni", "[COUNT]", "Run one instruction, over calls", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"stepi", "si", "[COUNT]", "Run one instruction", run_resume, RK_NEEDS_APP | RK_REPEATS},
+    {"jump", "j", "LOCATION", "Resume at LOCATION", run_resume, RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+    {"signal", "", "SIGNAL", "Resume with SIGNAL; with 0, without the one that stopped it",
+     run_resume, RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+    {"halt", "interrupt", "[-a]", "Stop the ranks that run, as Ctrl-C does for all", run_halt,
+     RK_NEEDS_APP},
+    {"wait", "", "", "Wait until the ranks have stopped or ended", run_wait, RK_NEEDS_APP},
+    {NULL},
+};

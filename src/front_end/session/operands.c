@@ -1,0 +1,125 @@
+#include "front_end/session/operands.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/session/value_bytes.h"
+#include "node/doctor/paths.h"
+
+#define ENTRY_PATIENCE_US G_TIME_SPAN_MINUTE
+
+void rk_notes_add(GPtrArray *notes, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find(notes, rk_text_intern(text), NULL)) {
+        g_ptr_array_add(notes, (gpointer)rk_text_intern(text));
+    }
+}
+
+void rk_omit_extra_ranks(RkLabels *omitted, const RkApp *app, const RkRankSet *ranks)
+{
+    rk_labels_add(omitted, ranks, "extra-ranks",
+                  rk_text_intern_printf("in $%s but not in the other run, and so not compared; a "
+                                        "layout matches runs of different sizes",
+                                        app->name));
+}
+
+// Returns the path of the first pointer in @shape, or NULL.
+static char *find_pointer(const RkShape *shape)
+{
+    char *path = g_strdup(shape->pointer);
+    for (size_t i = 0; !path && i < shape->parts->len; i++) {
+        const RkShape *part = shape->parts->pdata[i];
+        g_autofree char *inner = find_pointer(part);
+        path = inner ? g_strconcat(part->name ? part->name : "", inner, NULL) : NULL;
+    }
+    return path;
+}
+
+static RkValue make_value(const RkOperand *operand, const GArray *pieces, RkLabels *omitted,
+                          GPtrArray *notes)
+{
+    RK_FOREACH_VALUE (const RkPiece, piece, pieces) {
+        g_autofree char *pointer = find_pointer(piece->shape);
+        if (pointer) {
+            rk_notes_add(notes,
+                         "the field %s of %s is not compared, nor is any other pointer in it",
+                         pointer, operand->expression);
+            break;
+        }
+    }
+    const RkPiece *first = (const RkPiece *)pieces->data;
+    return (RkValue){first,
+                     pieces->len,
+                     operand->layout,
+                     rk_pieces_reader(operand->app, first),
+                     operand->expression,
+                     omitted};
+}
+
+static bool differ_in_precision(const RkShape *ours, const RkShape *theirs)
+{
+    bool is_so = rk_elements_differ_in_precision((const RkShape *[]){ours, theirs});
+    for (size_t i = 0; i < MIN(ours->parts->len, theirs->parts->len); i++) {
+        is_so |= differ_in_precision(ours->parts->pdata[i], theirs->parts->pdata[i]);
+    }
+    return is_so;
+}
+
+static RkSelection *select_at_headings(const RkPart *part)
+{
+    RkSelection *found = rk_selection_new();
+    RK_FOREACH (const RkAnswer, state, part->app->states->items) {
+        if (rk_text_matches(state->state, "stopped") && rk_path_is_fortran(state->file) &&
+            g_regex_match_simple("\\n\\d+  (?!end)[^!'\"]*\\b(subroutine|function) +\\w",
+                                 state->text, G_REGEX_CASELESS, 0)) {
+            g_autoptr(RkRankSet) ranks = rk_rank_set_copy(state->ranks);
+            rk_rank_set_keep(ranks, part->ranks);
+            rk_selection_add(found, part->app, ranks);
+        }
+    }
+    return found;
+}
+
+void rk_enter_procedures(RkSession *session, const RkPart *part)
+{
+    g_autoptr(RkSelection) ranks = select_at_headings(part);
+    if (ranks->len == 0) {
+        return;
+    }
+    g_autoptr(RkAnswers) unheard = rk_answers_new();
+    rk_session_resume(session, ranks, "next", "", unheard);
+    int64_t deadline_us = g_get_monotonic_time() + ENTRY_PATIENCE_US;
+    while (rk_selection_has_running(ranks) && !session->is_interrupted && !session->is_over &&
+           g_get_monotonic_time() < deadline_us) {
+        rk_session_poll(session, -1, deadline_us);
+    }
+}
+
+bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
+                         RkDifference *difference, RkLabels *omitted, GPtrArray *notes,
+                         GError **error)
+{
+    g_autoptr(GArray) ours =
+        rk_pieces_fetch(operands[0].app, operands[0].ranks, operands[0].expression, error);
+    g_autoptr(GArray) theirs =
+        ours ? rk_pieces_fetch(operands[1].app, operands[1].ranks, operands[1].expression, error)
+             : NULL;
+    if (!theirs || !rk_values_compare((RkValue[]){make_value(&operands[0], ours, omitted, notes),
+                                                  make_value(&operands[1], theirs, omitted, notes)},
+                                      tolerance, difference, error)) {
+        g_prefix_error(error, "%s cannot be compared: ", operands[0].expression);
+        return false;
+    }
+    if (differ_in_precision(((RkPiece *)ours->data)->shape, ((RkPiece *)theirs->data)->shape)) {
+        rk_notes_add(notes, "%s has reals of two precisions, which are compared at the lower one",
+                     operands[0].expression);
+    }
+    for (size_t side = 0; side < 2; side++) {
+        difference->expression[side] = rk_text_intern(operands[side].expression);
+    }
+    return true;
+}

@@ -1,0 +1,186 @@
+#include "front_end/session/selection.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+
+#include <string.h>
+
+static void part_clear(gpointer part)
+{
+    rk_rank_set_free(((RkPart *)part)->ranks);
+}
+
+RkSelection *rk_selection_new(void)
+{
+    RkSelection *selection = g_array_new(false, false, sizeof(RkPart));
+    g_array_set_clear_func(selection, part_clear);
+    return selection;
+}
+
+static void add_all(RkSelection *selection, const RkSelection *other)
+{
+    RK_FOREACH_VALUE (const RkPart, part, other) {
+        rk_selection_add(selection, part->app, part->ranks);
+    }
+}
+
+RkSelection *rk_selection_copy(const RkSelection *selection)
+{
+    RkSelection *copy = rk_selection_new();
+    add_all(copy, selection);
+    return copy;
+}
+
+static void add_whole(RkSelection *selection, RkApp *app)
+{
+    g_autoptr(RkRankSet) ranks = rk_app_all_ranks(app);
+    rk_selection_add(selection, app, ranks);
+}
+
+RkSelection *rk_selection_new_whole(const GPtrArray *apps)
+{
+    RkSelection *selection = rk_selection_new();
+    RK_FOREACH (RkApp, app, apps) {
+        add_whole(selection, app);
+    }
+    return selection;
+}
+
+const RkRankSet *rk_selection_ranks(const RkSelection *selection, const RkApp *app)
+{
+    RK_FOREACH_VALUE (const RkPart, part, selection) {
+        if (part->app == app) {
+            return part->ranks;
+        }
+    }
+    return NULL;
+}
+
+void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks)
+{
+    RkRankSet *known = (RkRankSet *)rk_selection_ranks(selection, app);
+    if (known) {
+        rk_rank_set_add_all(known, ranks);
+    } else if (!rk_rank_set_is_empty(ranks)) {
+        RkPart part = {app, rk_rank_set_copy(ranks)};
+        g_array_append_val(selection, part);
+    }
+}
+
+RkSelection *rk_selection_in(const RkSelection *selection, const char *states)
+{
+    RkSelection *some = rk_selection_new();
+    RK_FOREACH_VALUE (const RkPart, part, selection) {
+        g_autoptr(RkRankSet) ranks = rk_app_ranks_in(part->app, states);
+        rk_rank_set_keep(ranks, part->ranks);
+        rk_selection_add(some, part->app, ranks);
+    }
+    return some;
+}
+
+RkSelection *rk_selection_subtract(const RkSelection *a, const RkSelection *b)
+{
+    RkSelection *rest = rk_selection_new();
+    RK_FOREACH_VALUE (const RkPart, part, a) {
+        g_autoptr(RkRankSet) ranks = rk_rank_set_copy(part->ranks);
+        const RkRankSet *others = rk_selection_ranks(b, part->app);
+        if (others) {
+            rk_rank_set_remove_all(ranks, others);
+        }
+        rk_selection_add(rest, part->app, ranks);
+    }
+    return rest;
+}
+
+RkSelection *rk_selection_intersect(const RkSelection *a, const RkSelection *b)
+{
+    g_autoptr(RkSelection) only_in_a = rk_selection_subtract(a, b);
+    return rk_selection_subtract(a, only_in_a);
+}
+
+bool rk_selection_has_running(const RkSelection *selection)
+{
+    g_autoptr(RkSelection) running = rk_selection_in(selection, "running");
+    return running->len > 0;
+}
+
+RkApp *rk_apps_find(const GPtrArray *apps, const char *name)
+{
+    RK_FOREACH (RkApp, app, apps) {
+        if (g_str_equal(app->name, name)) {
+            return app;
+        }
+    }
+    return NULL;
+}
+
+static bool add_ranks(RkSelection *selection, RkApp *app, const char *text, GError **error)
+{
+    g_autoptr(RkRankSet) ranks = rk_rank_set_parse(text, app->size, error);
+    if (ranks) {
+        rk_selection_add(selection, app, ranks);
+    }
+    return ranks != NULL;
+}
+
+static bool add_item(RkSelection *selection, const char *name, const char *ranks,
+                     const GPtrArray *apps, GHashTable *sets, GError **error)
+{
+    RkApp *app = *name ? rk_apps_find(apps, name) : apps->len == 1 ? apps->pdata[0] : NULL;
+    if (app && *ranks && !g_str_equal(ranks, "*")) {
+        return add_ranks(selection, app, ranks, error);
+    }
+    if (app) {
+        add_whole(selection, app);
+        return true;
+    }
+    if (!*name) {
+        return rk_fail(error, RK_ERROR_USAGE, "say whose ranks these are, as in $a{%s}", ranks);
+    }
+    g_autoptr(RkSelection) whole = rk_selection_new_whole(apps);
+    const RkSelection *set = g_str_equal(name, "all") ? whole : g_hash_table_lookup(sets, name);
+    if (!set || *ranks) {
+        return rk_fail(error, RK_ERROR_USAGE, "there is no %s $%s; `viewset` lists them",
+                       *ranks ? "application" : "set", name);
+    }
+    add_all(selection, set);
+    return true;
+}
+
+RkSelection *rk_selection_parse(const char *text, const GPtrArray *apps, GHashTable *sets,
+                                GError **error)
+{
+    g_autoptr(RkSelection) selection = rk_selection_new();
+    g_autoptr(GRegex) item = g_regex_new(
+        "\\G\\s*(?:(?:\\$|(?=all\\b))(\\w+)(?:\\{([^{}]+)\\})?|(\\d[-\\d.:]*))\\s*(?:,(?!$)|$)",
+        G_REGEX_RAW, 0, NULL);
+    for (int at = 0; at == 0 || text[at];) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (!g_regex_match_full(item, text, -1, at, 0, &match, NULL)) {
+            g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
+                        "'%.60s' is not a set of ranks; write it like 0-3,8 or $a{1,3..5}", text);
+            return NULL;
+        }
+        g_auto(GStrv) parts = g_match_info_fetch_all(match);
+        guint count = g_strv_length(parts);
+        if (!add_item(selection, parts[1], count > 2 ? parts[count - 1] : "", apps, sets, error)) {
+            return NULL;
+        }
+        g_match_info_fetch_pos(match, 0, NULL, &at);
+    }
+    return g_steal_pointer(&selection);
+}
+
+char *rk_selection_format(const RkSelection *selection, bool names_apps, size_t max_chars)
+{
+    GString *text = g_string_new(NULL);
+    RK_FOREACH_VALUE (const RkPart, part, selection) {
+        g_autofree char *ranks = rk_rank_set_format_short(part->ranks, max_chars);
+        if (names_apps) {
+            g_string_append_printf(text, "%s$%s{%s}", text->len ? "," : "", part->app->name, ranks);
+        } else {
+            g_string_append(text, ranks);
+        }
+    }
+    return g_string_free(text, false);
+}

@@ -1,0 +1,48 @@
+/* selection.h: some ranks of some applications, as in `$a{0..3},$b`. */
+#pragma once
+
+#include "front_end/session/app.h"
+
+typedef struct {
+    RkApp *app;
+    RkRankSet *ranks;
+} RkPart;
+
+/** A list of RkPart, each of another application. */
+typedef GArray RkSelection;
+
+RkSelection *rk_selection_new(void);
+RkSelection *rk_selection_copy(const RkSelection *selection);
+
+/** Returns all ranks of @apps. */
+RkSelection *rk_selection_new_whole(const GPtrArray *apps);
+
+void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks);
+
+/** Returns those ranks of @selection whose state is among @states, such as "stopped running". */
+RkSelection *rk_selection_in(const RkSelection *selection, const char *states);
+
+/** Returns the ranks that are in both. */
+RkSelection *rk_selection_intersect(const RkSelection *a, const RkSelection *b);
+
+/** Returns the ranks of @a that are not in @b. */
+RkSelection *rk_selection_subtract(const RkSelection *a, const RkSelection *b);
+
+bool rk_selection_has_running(const RkSelection *selection);
+
+/** Returns the ranks of @app in @selection, or NULL. */
+const RkRankSet *rk_selection_ranks(const RkSelection *selection, const RkApp *app);
+
+/**
+ * Parses items such as `$all`, `$a`, `$a{1,3..5}`, `$set` or plain `0-3`, with commas between them.
+ * @sets maps names to RkSelections.
+ */
+RkSelection *rk_selection_parse(const char *text, const GPtrArray *apps, GHashTable *sets,
+                                GError **error);
+
+/** Returns "0-3", or if @names_apps is set "$a{0-3},$b{1}". Long sets are cut at @max_chars. */
+char *rk_selection_format(const RkSelection *selection, bool names_apps, size_t max_chars);
+
+RkApp *rk_apps_find(const GPtrArray *apps, const char *name);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkSelection, g_array_unref)

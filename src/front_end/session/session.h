@@ -1,0 +1,115 @@
+/* session.h: a debugging session: its applications, sets and breakpoints, and its main loop. The
+ * prompt and batch mode are thin faces on this and on commands.h. */
+#pragma once
+
+#include "front_end/render/render.h"
+#include "front_end/session/output_forwarder.h"
+#include "front_end/session/selection.h"
+
+typedef struct {
+    RkWatchOptions watch;
+    RkRenderOptions render;
+    bool is_batch;      /* A command that resumes ranks waits for them. */
+    int64_t timeout_us; /* For how long. */
+    /** Is given lines of the job's output. */
+    void (*show_output)(const RkApp *app, const char *text, void *data);
+    void *data;
+    RkForwarding forwarding; /* Of a released job's output, after the session. */
+    bool is_patient; /* Outside batch mode, a command that resumes ranks waits for a moment. */
+
+    bool labels_output;     /* Launchers are asked to say which rank has printed a line. */
+    bool outlives_terminal; /* SIGHUP does not end the session. */
+    /** If set, is called after every wait, and must not call the debugger. */
+    void (*serve)(void *data);
+    int served; /* With that, a descriptor that ends a wait. */
+} RkSessionOptions;
+
+typedef struct {
+    json_t *description; /* See node/control/breakpoints.h. */
+    RkSelection *ranks;  /* NULL for all, whichever applications there are. */
+    bool is_disabled;
+
+    /* What the ranks have last said of it. Texts are interned. */
+    bool is_placed;
+    const char *file; /* Without its folder; NULL if it has no one line. */
+    uint32_t line;
+    const char *advice; /* Why it cannot be hit, or has moved; or NULL. */
+} RkBreakpoint;
+
+typedef struct {
+    uint32_t number;
+    char *arguments;    /* As for print. */
+    RkSelection *ranks; /* NULL for all. */
+} RkDisplay;
+
+typedef struct RkComparing RkComparing;   /* See compare_commands.h. */
+typedef struct RkTranscript RkTranscript; /* See transcript.h. */
+
+typedef struct {
+    RkSessionOptions options;
+    RkComparing *comparing;
+    RkTranscript *transcript;
+    char *folder; /* For the files that commands name. `cd` changes it. */
+    GPtrArray *apps;
+    GHashTable *sets;   /* From a name to its RkSelection. */
+    RkSelection *focus; /* NULL for all. */
+    GPtrArray *breakpoints, *displays;
+    uint32_t last_breakpoint, last_display;
+    uint32_t bpnum; /* The breakpoint that the last such command has set; 0 if that failed. */
+
+    /* What has happened, until it is shown. */
+    RkAnswers *changes, *log;
+    RkAnswers *values; /* The last answers that were not shown in full. */
+    int64_t tell_at_us, check_at_us;
+    const char *told_waits; /* See waits.h. */
+    bool has_looked,
+        has_just_looked; /* At stacks: since ranks were resumed, and in the last check. */
+
+    int signals;
+    bool is_interrupted; /* Ctrl-C has come, and has not been acted on. */
+    bool has_hung_up;
+    bool is_over; /* The user has quit, or the terminal has gone. */
+} RkSession;
+
+/** Blocks the signals that a terminal sends, and takes them itself. */
+RkSession *rk_session_new(const RkSessionOptions *options);
+
+/** Ends the applications that were launched, and lets the others go. */
+void rk_session_free(RkSession *session);
+
+/** Waits until something happens, @other (or -1) is readable, or @deadline_us; and takes what has.
+ */
+bool rk_session_poll(RkSession *session, int other, int64_t deadline_us);
+
+/** Takes the news that has come already. */
+void rk_session_take_news(RkSession *session);
+
+RkSelection *rk_session_focus(const RkSession *session);
+
+/** Sends the steering @request, which it takes, to @ranks, and adds their sorted answers. */
+void rk_session_steer(RkSession *session, const RkSelection *ranks, json_t *request,
+                      RkAnswers *answers);
+
+/** Sets @ranks going with a command such as "next", and does not wait. Adds what they answer. */
+void rk_session_resume(RkSession *session, const RkSelection *ranks, const char *verb,
+                       const char *argument, RkAnswers *answers);
+
+/** The same as steering, for a request that needs stopped ranks. The others say what they are
+ * instead. */
+void rk_session_ask_stopped(RkSession *session, const RkSelection *ranks, json_t *request,
+                            RkAnswers *answers);
+
+/** Adds to @answers that @ranks say, or fail with, the formatted text. With NULL, Rankle says it.
+ */
+void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error, const char *format,
+                    ...) G_GNUC_PRINTF(4, 5);
+
+RkBreakpoint *rk_session_find_breakpoint(const RkSession *session, uint32_t number);
+
+/** Notes what @answers say of @breakpoint. */
+void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers);
+
+/** Returns "0-2 stopped, 3 running" for the focus, or NULL if there is no application. */
+char *rk_session_describe_state(const RkSession *session);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkSession, rk_session_free)

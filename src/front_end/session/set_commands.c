@@ -1,0 +1,167 @@
+/* set_commands.c: the focus, and named sets of ranks. */
+#include "front_end/session/commands.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/session/expressions.h"
+#include "node/gdb/mi.h"
+#include "node/runtimes/mpi_calls.h"
+#include "node/symbols/names.h"
+
+static void show_set(const RkInvocation *call, const char *name, const RkSelection *set)
+{
+    g_autofree char *text = rk_selection_format(set, true, SIZE_MAX);
+    rk_session_say(call->reply->answers, set->len == 1 ? set : NULL, false, "%s: %s", name,
+                   *text ? text : "no rank");
+    call->reply->is_report = true;
+}
+
+static bool run_focus(const RkInvocation *call, GError **error)
+{
+    RkSession *session = call->session;
+    if (*call->arguments) {
+        g_autoptr(RkSelection) focus =
+            rk_selection_parse(call->arguments, session->apps, session->sets, error);
+        if (!focus || focus->len == 0) {
+            return focus ? rk_fail(error, RK_ERROR_USAGE, "%s has no rank, so the focus stays",
+                                   call->arguments)
+                         : false;
+        }
+        g_clear_pointer(&session->focus, g_array_unref);
+        session->focus =
+            rk_text_matches(call->arguments, "all $all") ? NULL : g_steal_pointer(&focus);
+    }
+    g_autoptr(RkSelection) now = rk_session_focus(session);
+    show_set(call, "Focus", now);
+    return true;
+}
+
+static RkSelection *select_where(const RkInvocation *call, const char *condition, GError **error)
+{
+    g_autoptr(RkAnswers) values = rk_answers_new();
+    g_autofree char *negated = rk_mi_negate(condition);
+    rk_evaluate(call->session, call->ranks, negated, values);
+    g_autoptr(RkSelection) set = rk_selection_new();
+    bool has_value = false;
+    RK_FOREACH (const RkAnswer, value, values->items) {
+        has_value |= !value->error;
+        if (value->error) {
+            rk_answers_add(call->reply->answers, value);
+        } else if (!rk_mi_value_is_true(value->text)) {
+            rk_selection_add(set, rk_apps_find(call->session->apps, value->app), value->ranks);
+        }
+    }
+    if (!has_value) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
+                    "no rank could evaluate that, so the set is not defined");
+    }
+    return has_value ? g_steal_pointer(&set) : NULL;
+}
+
+static bool passes_through(const RkStack *stack, const char *place)
+{
+    RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
+        g_autofree char *line = rk_frame_format_line(frame);
+        RkMpiCall call;
+        if (g_strcmp0(line, place) == 0 || g_strcmp0(frame->function, place) == 0 ||
+            (frame->function && g_str_equal(rk_name_shorten(frame->function), place)) ||
+            (rk_mpi_call_from_function(frame->function, false, &call) &&
+             g_str_equal(call.name, place))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static RkSelection *select_at(const RkInvocation *call, const char *place, GError **error)
+{
+    g_autoptr(RkSelection) set = rk_selection_new();
+    RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
+        g_autoptr(RkReport) report = rk_app_look(part->app, part->ranks, false, error);
+        if (!report) {
+            return NULL;
+        }
+        RK_FOREACH (const RkStack, stack, report->stacks) {
+            if (!stack->child && passes_through(stack, place)) {
+                rk_selection_add(set, part->app, stack->ranks);
+            }
+        }
+    }
+    return g_steal_pointer(&set);
+}
+
+static bool run_defset(const RkInvocation *call, GError **error)
+{
+    RkSession *session = call->session;
+    const char *definition, *rest;
+    g_autofree char *name = rk_take_word(call->arguments, &definition),
+                    *word = rk_take_word(definition, &rest);
+    if (!g_regex_match_simple("^\\$\\w+$", name, 0, 0) || g_str_equal(name, "$all") ||
+        rk_apps_find(session->apps, name + 1)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "'%s' cannot name a set; write a free name such as $bad", name);
+    }
+    RkSelection *set = g_str_equal(word, "where")       ? select_where(call, rest, error)
+                       : rk_text_matches(word, "at in") ? select_at(call, rest, error)
+                       : rk_text_matches(word, "stopped running ended")
+                           ? rk_selection_in(call->ranks, word)
+                           : rk_selection_parse(definition, session->apps, session->sets, error);
+    if (set) {
+        bool has_errors = call->reply->answers->items->len > 0;
+        g_hash_table_insert(session->sets, g_strdup(name + 1), set);
+        show_set(call, name, set);
+        call->reply->is_report = !has_errors;
+    }
+    return set != NULL;
+}
+
+static bool view(const RkInvocation *call, const char *text, GError **error)
+{
+    g_autoptr(RkSelection) set =
+        rk_selection_parse(text, call->session->apps, call->session->sets, error);
+    if (set) {
+        show_set(call, text, set);
+    }
+    return set != NULL;
+}
+
+static bool run_viewset(const RkInvocation *call, GError **error)
+{
+    if (*call->arguments) {
+        return view(call, call->arguments, error);
+    }
+    g_autoptr(GPtrArray) names = rk_session_complete(call->session, "viewset $");
+    RK_FOREACH (const char, name, names) {
+        view(call, name, NULL);
+    }
+    return true;
+}
+
+static bool run_status(const RkInvocation *call, GError **error G_GNUC_UNUSED)
+{
+    RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
+        RK_FOREACH (const RkAnswer, state, part->app->states->items) {
+            RkAnswer some = *state;
+            g_autoptr(RkRankSet) ranks = some.ranks = rk_rank_set_copy(state->ranks);
+            rk_rank_set_keep(ranks, part->ranks);
+            if (!rk_rank_set_is_empty(ranks)) {
+                rk_answers_add(call->reply->answers, &some);
+            }
+        }
+    }
+    rk_answers_sort(call->reply->answers);
+    return true;
+}
+
+const RkDebugCommand rk_set_commands[] = {
+    {"focus", "", "[SET]", "Choose the ranks that commands go to: 0-3, $a{1,3..5}, $bad or $all",
+     run_focus, RK_NEEDS_APP},
+    {"defset", "", "$NAME SET | where CONDITION | at FUNCTION | at FILE:LINE | stopped | running",
+     "Name a set: by its ranks, a condition, or a place in the stacks", run_defset,
+     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
+    {"viewset", "", "[SET]", "Show a set, or all", run_viewset, RK_NEEDS_APP},
+    {"status", "", "", "Show who runs, and where the others have stopped", run_status,
+     RK_NEEDS_APP},
+    {NULL},
+};

@@ -1,0 +1,191 @@
+#include "front_end/session/starting.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/session/waits.h"
+
+#include <string.h>
+
+#define ANY_STATE "stopped running ended released lost"
+
+RkApp *rk_session_obtain_app(RkSession *session, const char *name, GError **error)
+{
+    g_autofree char *fresh = NULL;
+    for (unsigned i = 0; !name && (!fresh || rk_apps_find(session->apps, fresh)); i++) {
+        g_free(fresh);
+        fresh = i < 26 ? g_strdup_printf("%c", 'a' + i) : g_strdup_printf("a%u", i);
+    }
+    name = name ? name : fresh;
+    RkApp *app = rk_apps_find(session->apps, name);
+    g_autoptr(RkRankSet) live = app ? rk_app_ranks_in(app, "stopped running") : rk_rank_set_new();
+    if (!rk_rank_set_is_empty(live) || g_str_equal(name, "all") ||
+        g_hash_table_contains(session->sets, name)) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "$%s is in use; choose another name", name);
+        return NULL;
+    }
+    if (app) {
+        rk_app_leave(app);
+        rk_launch_plan_clear(&app->plan);
+    } else {
+        g_ptr_array_add(session->apps, app = rk_app_new(name));
+    }
+    return app;
+}
+
+void rk_session_plant(RkSession *session, RkBreakpoint *breakpoint, const RkSelection *ranks,
+                      RkAnswers *answers)
+{
+    json_t *request = json_copy(breakpoint->description);
+    bool watches = !rk_text_matches(rk_message_text(request, "kind"), "break catch");
+    json_object_set_new(request, "op", json_string(watches ? "watch" : "break"));
+    (watches ? rk_session_ask_stopped : rk_session_steer)(session, ranks, request, answers);
+    rk_breakpoint_note(breakpoint, answers);
+    if (breakpoint->is_disabled) {
+        rk_session_steer(session, ranks,
+                         json_pack("{s:s, s:O, s:s}", "op", "change", "number",
+                                   json_object_get(breakpoint->description, "number"), "text",
+                                   "disable"),
+                         answers);
+    }
+}
+
+// A watchpoint on a local variable cannot be set again, and says so.
+static void plant_all(RkSession *session, RkApp *app, RkAnswers *answers)
+{
+    g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped");
+    RK_FOREACH (RkBreakpoint, breakpoint, session->breakpoints) {
+        const RkRankSet *wanted =
+            breakpoint->ranks ? rk_selection_ranks(breakpoint->ranks, app) : stopped;
+        g_autoptr(RkSelection) ranks = rk_selection_new();
+        g_autoptr(RkAnswers) own = rk_answers_new();
+        if (wanted) {
+            rk_selection_add(ranks, app, wanted);
+            rk_session_plant(session, breakpoint, ranks, own);
+        }
+        RK_FOREACH (const RkAnswer, answer, own->items) {
+            g_autofree char *text = g_strdup_printf(
+                "Breakpoint %d is not set: %s",
+                (int)rk_message_number(breakpoint->description, "number"), answer->text);
+            if (answer->error) {
+                breakpoint->is_placed = false;
+                breakpoint->advice = rk_text_intern(text);
+            }
+            if (answer->error || strchr(answer->text, '\n')) {
+                rk_answers_add(answers,
+                               &(RkAnswer){answer->ranks, answer->error ? text : answer->text,
+                                           answer->error, app->name});
+            }
+        }
+    }
+}
+
+static bool has_agent(const RkApp *app)
+{
+    for (size_t i = 0; app->watch && i < app->watch->agents->nodes->len; i++) {
+        if (rk_node_is_connected(app->watch->agents->nodes->pdata[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// @count is how many ranks are to come, or 0 for all. Before the first, a launch may take any time.
+static void await_ranks(RkSession *session, const RkApp *app, uint32_t count)
+{
+    while (!session->is_interrupted && !session->is_over &&
+           (count ? has_agent(app) : app->launcher != 0)) {
+        g_autoptr(RkRankSet) come = rk_app_ranks_in(app, ANY_STATE);
+        if ((app->size && rk_rank_set_count(come) >= (count ? count : app->size)) ||
+            ((app->size || count) &&
+             g_get_monotonic_time() >
+                 app->changed_us + MAX(session->options.timeout_us, G_TIME_SPAN_MINUTE))) {
+            return;
+        }
+        rk_session_poll(session, -1, INT64_MAX);
+    }
+}
+
+static bool explain_failure(const RkSession *session, const RkApp *app, GError **error)
+{
+    RK_FOREACH (const RkAnswer, state, app->states->items) {
+        return rk_fail(error, RK_ERROR_TARGET, "%s", state->text);
+    }
+    if (!app->plan.argv && !has_agent(app)) {
+        return rk_fail(error, RK_ERROR_TARGET,
+                       "Rankle's agent ended while it attached. The job goes on; try again");
+    }
+    if (session->is_interrupted || session->is_over || !app->plan.argv) {
+        return rk_fail(error, RK_ERROR_TARGET, "given up before any rank had come");
+    }
+    return rk_fail(error, RK_ERROR_TARGET,
+                   "%s ended with status %d, and no rank had started. If its own output does not "
+                   "say why, name "
+                   "the program with --program, or if that is static put `rankle wrap` before it",
+                   app->plan.argv[0], rk_app_exit_status(app));
+}
+
+static void give_up(RkSession *session, RkApp *app)
+{
+    rk_session_take_news(session);
+    rk_app_leave(app);
+    g_autoptr(RkAnswers) all = session->changes;
+    session->changes = rk_answers_new();
+    RK_FOREACH (const RkAnswer, change, all->items) {
+        if (change->app != app->name) {
+            rk_answers_add(session->changes, change);
+        }
+    }
+    session->is_interrupted = false;
+    // Sets and breakpoints may refer to one that has had ranks before.
+    if (!app->was_started) {
+        g_ptr_array_remove(session->apps, app);
+    }
+}
+
+static bool conclude(RkSession *session, RkApp *app, uint32_t count, RkAnswers *answers,
+                     GError **error)
+{
+    await_ranks(session, app, count);
+    g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped"),
+                         come = rk_app_ranks_in(app, ANY_STATE);
+    if (rk_rank_set_is_empty(stopped)) {
+        explain_failure(session, app, error);
+        give_up(session, app);
+        return false;
+    }
+    app->was_started = true;
+    session->told_waits = NULL;
+    session->is_interrupted = false;
+    rk_take_events(session, answers);
+    g_autoptr(RkRankSet) missing = rk_app_all_ranks(app);
+    rk_rank_set_remove_all(missing, come);
+    if (!rk_rank_set_is_empty(missing)) {
+        rk_answers_add(answers, &(RkAnswer){missing, count ? "Not attached." : "Did not arrive.",
+                                            !count, app->name});
+    }
+    plant_all(session, app, answers);
+    return true;
+}
+
+bool rk_session_launch(RkSession *session, RkApp *app, RkAnswers *answers, GError **error)
+{
+    if (!rk_app_launch(app, &session->options.watch, session->options.labels_output, error)) {
+        give_up(session, app);
+        return false;
+    }
+    return conclude(session, app, 0, answers, error);
+}
+
+bool rk_session_attach(RkSession *session, RkApp *app, RkStacksRequest *request,
+                       const RkWhere *where, RkAnswers *answers, GError **error)
+{
+    const char *program = session->options.watch.program;
+    request->program = request->program ? request->program : g_strdup(program);
+    uint32_t count = rk_app_attach(app, request, where, &session->options.watch, error);
+    if (count == 0) {
+        give_up(session, app);
+        return false;
+    }
+    return conclude(session, app, count, answers, error);
+}

@@ -1,0 +1,18 @@
+/* starting.h: brings an application under the debugger, stopped, and with the breakpoints set. */
+#pragma once
+
+#include "front_end/session/session.h"
+
+/** Returns the application called @name, which must be over or new; with NULL, a new one. */
+RkApp *rk_session_obtain_app(RkSession *session, const char *name, GError **error);
+
+/** Carries out @app's plan, and adds where the ranks have stopped. */
+bool rk_session_launch(RkSession *session, RkApp *app, RkAnswers *answers, GError **error);
+
+/** The same for a job that runs already, or for cores. */
+bool rk_session_attach(RkSession *session, RkApp *app, RkStacksRequest *request,
+                       const RkWhere *where, RkAnswers *answers, GError **error);
+
+/** Sets @breakpoint in @ranks. */
+void rk_session_plant(RkSession *session, RkBreakpoint *breakpoint, const RkSelection *ranks,
+                      RkAnswers *answers);

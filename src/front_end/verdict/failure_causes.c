@@ -1,0 +1,116 @@
+#include "front_end/verdict/failure_causes.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/verdict/from_exception.h"
+#include "node/runtimes/failure_signs.h"
+#include "node/runtimes/frame_roles.h"
+
+bool rk_failure_is_kill(const RkFailure *failure)
+{
+    return rk_text_matches(failure->kind, "killed terminated out-of-memory");
+}
+
+static RkFailure describe(const RkFailureSign *sign, const RkStack *stack, uint32_t rank)
+{
+    RkActivity activity = rk_stack_activity(stack);
+    bool names_call = g_str_equal(sign->kind, "mpi-error") && activity.mpi &&
+                      !g_str_equal(activity.mpi_call.name, "MPI");
+    return (RkFailure){
+        .rank = rank,
+        .kind = rk_text_intern(sign->kind),
+        .text = names_call ? rk_text_intern_printf("%s in %s", sign->deed, activity.mpi_call.name)
+                           : rk_text_intern(sign->deed),
+        .advice = rk_text_intern(sign->advice),
+    };
+}
+
+static void explain(RkFailure *failure, const RkStack *stack)
+{
+    const RkFailureSign *sign = rk_stack_find_failure_sign(stack);
+    if (!sign || !(rk_text_matches(failure->kind, sign->explains) ||
+                   rk_text_matches(failure->signal, sign->explains))) {
+        return;
+    }
+    RkFailure cause = describe(sign, stack, failure->rank);
+    failure->text =
+        sign->ends_job ? cause.text : rk_text_intern_printf("%s and %s", cause.text, failure->text);
+    failure->kind = cause.kind;
+    failure->advice = cause.advice;
+}
+
+// What the ranks held in memory explains only a kill.
+static void replace_failures(RkReport *report, const GArray *causes)
+{
+    g_array_append_vals(g_array_set_size(report->failures, 0), causes->data, causes->len);
+    g_array_set_size(report->memory, 0);
+}
+
+// MPI tells the launcher before the rank ends, so the ranks that it kills may be the first to go.
+static void blame_job_enders(RkReport *report)
+{
+    g_autoptr(GArray) causes = g_array_new(false, true, sizeof(RkFailure));
+    RK_FOREACH (RkStack, stack, report->stacks) {
+        const RkFailureSign *sign = stack->child ? NULL : rk_stack_find_failure_sign(stack);
+        if (!sign || !sign->ends_job) {
+            continue;
+        }
+        stack->failed = true;
+        RK_FOREACH_RANK (rank, stack->ranks) {
+            RkFailure cause = describe(sign, stack, rank);
+            g_array_append_val(causes, cause);
+        }
+    }
+    if (causes->len > 0) {
+        replace_failures(report, causes);
+    }
+}
+
+// What a host does after its GPU's fault follows from that: an exception, an abort or an exit.
+static bool blame_gpus(RkReport *report)
+{
+    g_autoptr(GArray) faults = g_array_new(false, true, sizeof(RkFailure));
+    RK_FOREACH_VALUE (const RkFailure, failure, report->failures) {
+        if (g_str_equal(failure->kind, "gpu-fault")) {
+            g_array_append_vals(faults, failure, 1);
+        }
+    }
+    if (faults->len == 0) {
+        return false;
+    }
+    RK_FOREACH (RkStack, stack, report->stacks) {
+        stack->failed &= stack->gpu.kernel != NULL;
+    }
+    replace_failures(report, faults);
+    return true;
+}
+
+void rk_failures_find_causes(RkReport *report)
+{
+    if (blame_gpus(report)) {
+        return;
+    }
+    const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
+    const RkStack *traceback = rk_report_find_exception(report);
+    // The exception came before, and whatever ends the job now follows from it.
+    if (traceback && !g_str_equal(first->kind, "terminated")) {
+        RK_FOREACH (RkStack, stack, report->stacks) {
+            stack->failed = stack == traceback;
+        }
+        g_array_set_size(report->failures, 1);
+        g_array_index(report->failures, RkFailure, 0) = rk_failure_from_exception(traceback);
+        return;
+    }
+    if (rk_failure_is_kill(first) && !g_str_equal(first->kind, "out-of-memory")) {
+        blame_job_enders(report);
+        return;
+    }
+    RK_FOREACH_VALUE (RkFailure, failure, report->failures) {
+        RK_FOREACH (const RkStack, stack, report->stacks) {
+            if (stack->failed && rk_rank_set_contains(stack->ranks, failure->rank)) {
+                explain(failure, stack);
+                break;
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+#include "front_end/verdict/from_failure.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/verdict/failure_causes.h"
+#include "front_end/verdict/positions.h"
+
+#include <string.h>
+
+static const RkFrame *find_place(const GPtrArray *positions, uint32_t rank)
+{
+    static const RkFrame nowhere = {0};
+    RK_FOREACH (const RkPosition, position, positions) {
+        if (rk_rank_set_contains(position->ranks, rank)) {
+            return &position->place;
+        }
+    }
+    return &nowhere;
+}
+
+// Adds where the ranks are that @verdict does not name yet.
+static void add_others(RkVerdict *verdict, const GPtrArray *positions)
+{
+    g_autoptr(RkRankSet) named = rk_rank_set_new();
+    RK_FOREACH (const RkParty, detail, verdict->details) {
+        rk_rank_set_add_all(named, detail->ranks);
+    }
+    RK_FOREACH (const RkPosition, position, positions) {
+        g_autoptr(RkRankSet) ranks = rk_rank_set_copy(position->ranks);
+        rk_rank_set_remove_all(ranks, named);
+        RkPosition rest = *position;
+        rest.ranks = ranks;
+        if (!rk_rank_set_is_empty(ranks)) {
+            g_autofree char *text = rk_position_describe(&rest, NULL);
+            rk_verdict_add_detail(verdict, ranks, text, &position->place);
+        }
+    }
+}
+
+static RkVerdict *judge_termination(const RkFailure *failure, const RkVerdict *waits)
+{
+    RkVerdict *verdict = rk_verdict_new(failure->kind, waits ? "likely" : "proven",
+                                        "the job %s, and no rank had failed.%s%s", failure->text,
+                                        waits ? " " : "", waits ? waits->summary : "");
+    verdict->advice =
+        rk_text_intern("A scheduler does this at the time limit, and a launcher when "
+                       "it is told to stop or has lost a rank that Rankle does not watch.");
+    if (waits) {
+        verdict->has_proof = g_str_equal(waits->certainty, "proven");
+        RK_FOREACH (const RkParty, party, waits->culprits) {
+            rk_verdict_add_culprit(verdict, party->ranks, &party->place);
+        }
+        RK_FOREACH (const RkParty, party, waits->details) {
+            rk_verdict_add_detail(verdict, party->ranks, party->text, &party->place);
+        }
+    }
+    return verdict;
+}
+
+static char *conjugate(const char *text, const RkRankSet *ranks)
+{
+    return g_str_has_prefix(text, "was ")
+               ? g_strconcat(rk_agree(ranks, "was", "were"), strchr(text, ' '), NULL)
+               : g_strdup(text);
+}
+
+static char *describe_memory(const RkReport *report, uint32_t rank)
+{
+    const RkRankMemory *own = NULL, *largest = NULL;
+    int64_t total = 0;
+    RK_FOREACH_VALUE (const RkRankMemory, memory, report->memory) {
+        own = memory->rank == rank ? memory : own;
+        largest = !largest || memory->resident_bytes > largest->resident_bytes ? memory : largest;
+        total += memory->resident_bytes;
+    }
+    GString *text = g_string_new(NULL);
+    if (own && (own != largest || report->memory->len == 1)) {
+        g_autofree char *bytes = rk_text_bytes(own->resident_bytes);
+        g_string_append_printf(text, " Rank %u held %s of memory.", rank, bytes);
+    }
+    if (largest && report->memory->len > 1) {
+        g_autofree char *most = rk_text_bytes(largest->resident_bytes), *sum = rk_text_bytes(total);
+        g_string_append_printf(text, " Rank %u held the most memory, %s of the ranks' %s.",
+                               largest->rank, most, sum);
+    }
+    return g_string_free(text, false);
+}
+
+static RkVerdict *summarise(const RkReport *report, const GPtrArray *positions)
+{
+    const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
+    const RkFrame *place = find_place(positions, first->rank);
+    bool is_kill = rk_failure_is_kill(first);
+    g_autoptr(RkRankSet) alike = rk_rank_set_new();
+    RK_FOREACH_VALUE (const RkFailure, failure, report->failures) {
+        if (failure->text == first->text &&
+            (is_kill || rk_frame_same_place(place, find_place(positions, failure->rank)))) {
+            rk_rank_set_add(alike, failure->rank);
+        }
+    }
+    uint32_t count = rk_rank_set_count(alike);
+    g_autofree char *who = rk_rank_set_describe(alike), *what = conjugate(first->text, alike);
+    g_autofree char *where = is_kill && count > 1 ? g_strdup("") : rk_place_phrase(place);
+    g_autofree char *memory = describe_memory(report, first->rank);
+    RkVerdict *verdict = rk_verdict_new(
+        first->kind, g_str_equal(first->kind, "out-of-memory") ? "likely" : "proven",
+        "%s %s%s.%s%s", who, what, where,
+        count < report->failures->len ? " Others failed too, and nothing says which was first."
+                                      : "",
+        memory);
+    verdict->advice = first->advice;
+    return verdict;
+}
+
+static RkVerdict *judge_failures(const RkReport *report, const GPtrArray *positions)
+{
+    RkVerdict *verdict = summarise(report, positions);
+    RK_FOREACH_VALUE (const RkFailure, failure, report->failures) {
+        g_autoptr(RkRankSet) ranks = rk_rank_set_new_single(failure->rank);
+        const RkFrame *place = find_place(positions, failure->rank);
+        rk_verdict_add_culprit(verdict, ranks, place);
+        rk_verdict_add_detail(verdict, ranks, failure->text, place);
+    }
+    RK_FOREACH (RkParty, detail, verdict->details) {
+        g_autofree char *text = conjugate(detail->text, detail->ranks);
+        detail->text = rk_text_intern(text);
+    }
+    return verdict;
+}
+
+RkVerdict *rk_verdict_from_failure(const RkReport *report, const RkVerdict *waits)
+{
+    g_autoptr(GPtrArray) positions = rk_positions_find(report);
+    const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
+    RkVerdict *verdict = g_str_equal(first->kind, "terminated") ? judge_termination(first, waits)
+                                                                : judge_failures(report, positions);
+    add_others(verdict, positions);
+    return verdict;
+}

@@ -1,0 +1,90 @@
+#include "front_end/verdict/from_hosts.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/verdict/positions.h"
+
+// Returns the host that has all of @ranks, or NULL.
+static const char *find_common_host(const RkReport *report, const RkRankSet *ranks)
+{
+    const RkLabel *host = rk_labels_find(report->hosts, rk_rank_set_next(ranks, 0));
+    return host && rk_rank_set_is_subset(ranks, host->ranks) ? host->text : NULL;
+}
+
+// Returns the causes of unreached ranks that would explain the job's state better than its verdict.
+static const char *list_telling_losses(const RkReport *report)
+{
+    const RkVerdict *verdict = report->verdict;
+    if (report->failures->len > 0 && !verdict->has_proof) {
+        // A launcher ends the rest after a failure, which may have been where no agent saw it.
+        if (g_str_equal(verdict->kind, "killed") ||
+            (g_str_equal(verdict->kind, "terminated") && !verdict->culprits->len)) {
+            return "lost-node lost-agent";
+        }
+        // This is how the loss of a peer ends a rank. The loss of an agent ends none.
+        return rk_text_matches(verdict->kind, "terminated mpi-error exit exception") ? "lost-node"
+                                                                                     : "";
+    }
+    return verdict && (verdict->has_proof || g_str_equal(verdict->certainty, "proven") ||
+                       g_str_equal(verdict->kind, "exception"))
+               ? ""
+               : "lost-node lost-agent";
+}
+
+static bool blame_lost(RkReport *report)
+{
+    const char *causes = list_telling_losses(report);
+    g_autoptr(RkRankSet) lost = rk_labels_ranks(report->unreached, causes);
+    const RkLabel *first = rk_labels_find(report->unreached, rk_rank_set_next(lost, 0));
+    if (!first) {
+        return false;
+    }
+    g_autoptr(RkVerdict) old = report->verdict;
+    g_autofree char *who = rk_rank_set_describe(lost);
+    bool is_silent = g_str_equal(first->kind, "lost-node");
+    RkVerdict *verdict = report->verdict = rk_verdict_new(
+        "lost-node", "likely", "%s %s unreached: %s%s.%s%s", who, rk_agree(lost, "is", "are"),
+        first->text, rk_rank_set_equal(lost, first->ranks) ? "" : ", and other nodes are lost too",
+        report->failures->len ? " " : "", report->failures->len ? old->summary : "");
+    verdict->host = find_common_host(report, lost);
+    verdict->advice = rk_text_intern(
+        is_silent ? "Ranks wait for ever for those on a node that is down or cut off. Check the "
+                    "node, and keep the job off it."
+                  : "The node answered, so its ranks may still run. The OOM killer or a user may "
+                    "have ended the agent; `rankle stacks` starts a new one.");
+    rk_verdict_add_culprit(verdict, lost, NULL);
+    rk_verdict_add_detail(verdict, lost, rk_agree(lost, "is unreached", "are unreached"), NULL);
+    for (size_t i = 0; old && i < old->details->len; i++) {
+        const RkParty *detail = old->details->pdata[i];
+        if (!rk_rank_set_contains(lost, rk_rank_set_next(detail->ranks, 0))) {
+            rk_verdict_add_detail(verdict, detail->ranks, detail->text, &detail->place);
+        }
+    }
+    return true;
+}
+
+// One odd rank says nothing of its node, since it has to run somewhere.
+static void suspect_common_host(const RkReport *report, RkVerdict *verdict)
+{
+    g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(verdict);
+    const char *host = report->hosts->items->len > 1 && rk_rank_set_count(culprits) > 1
+                           ? find_common_host(report, culprits)
+                           : NULL;
+    if (!host) {
+        return;
+    }
+    // A proof rests on the program's own calls.
+    bool is_programs = verdict->has_proof || (g_str_equal(verdict->kind, "deadlock") &&
+                                              g_str_equal(verdict->certainty, "proven"));
+    verdict->host = is_programs ? NULL : host;
+    verdict->summary =
+        rk_text_intern_printf("%s All the odd ranks run on %s%s.", verdict->summary, host,
+                              is_programs ? "" : ", so that node is the suspect");
+}
+
+void rk_report_suspect_hosts(RkReport *report)
+{
+    if (!blame_lost(report) && report->verdict) {
+        suspect_common_host(report, report->verdict);
+    }
+}

@@ -1,0 +1,48 @@
+/* hang_watch.h: follows a job's ledgers over time, and says whether and why it hangs.
+ *
+ * Feed it a round about twice a second. When it wants stacks, or when a report is due anyway: take
+ * the stacks, let the ranks go, feed it another round, and ask for the verdict. That last round
+ * shows that the ranks did not move while their stacks were taken. */
+#pragma once
+
+#include "common/model/rank_ledger.h"
+#include "common/model/report.h"
+
+typedef struct RkHangWatch RkHangWatch;
+
+RkHangWatch *rk_hang_watch_new(void);
+void rk_hang_watch_free(RkHangWatch *watch);
+
+/**
+ * Keeps a reference to @round, the valid RkRankLedger of all ranks that answered, copied at about
+ * the monotonic time @now_us. Copying for a round must begin after the one before has arrived.
+ * A round that mixes the ranks of two launches gives no verdict.
+ */
+void rk_hang_watch_add_round(RkHangWatch *watch, GPtrArray *round, int64_t now_us);
+
+/** Returns for how long, at the last round, no rank had made progress. 0 if it had no ledgers. */
+int64_t rk_hang_watch_quiet_us(const RkHangWatch *watch);
+
+/**
+ * Tests whether only the stacks are missing for a proof. After they have spoiled one, it waits
+ * longer each time before it asks again.
+ */
+bool rk_hang_watch_wants_stacks(const RkHangWatch *watch);
+
+/**
+ * Returns the verdict on the last round and @report's stacks: a "deadlock", proven or likely, or a
+ * likely "stall". Returns NULL if the ledgers show no rank that waits for one that stands still.
+ */
+RkVerdict *rk_hang_watch_judge(RkHangWatch *watch, const RkReport *report);
+
+/**
+ * The same for a job that a debugger has stopped: a rank that is inside an MPI call is taken to
+ * wait there. Nothing is proven so, but a proof holds while no rank has
+ * made progress. It also sets @report's pending messages and wait-for edges.
+ */
+RkVerdict *rk_hang_watch_judge_paused(const RkHangWatch *watch, RkReport *report);
+
+/** Sets @report's pending messages and wait-for edges from the last round. */
+void rk_hang_watch_list_waits(const RkHangWatch *watch, RkReport *report);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkHangWatch, rk_hang_watch_free)

@@ -1,0 +1,98 @@
+#include "front_end/verdict/list_waits.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/verdict/comm_table.h"
+#include "front_end/verdict/wait_blame.h"
+
+static const char *const operation_words[RK_OP_COLLECTIVE + 1] = {
+    [RK_OP_SEND] = "send",       [RK_OP_SYNC_SEND] = "send", [RK_OP_BUFFERED_SEND] = "send",
+    [RK_OP_RECEIVE] = "receive", [RK_OP_PROBE] = "probe",
+};
+
+static const char *const match_words[] = {
+    [RK_MATCH_UNKNOWN] = "unknown",
+    [RK_MATCH_FOUND] = "matched",
+    [RK_MATCH_MISSING] = "unmatched",
+    [RK_MATCH_NEEDED] = "unmatched",
+};
+
+static int compare_ranks(gconstpointer a, gconstpointer b)
+{
+    uint32_t x = ((const RkPending *)a)->rank, y = ((const RkPending *)b)->rank;
+    return (x > y) - (x < y);
+}
+
+static void list_pending(const RkMpiWaits *waits, GArray *list)
+{
+    // Unmatched sends in progress, by envelope. They are among the strays too.
+    g_autoptr(GHashTable) listed = rk_comm_table_new();
+    RK_FOREACH_VALUE (const RkMpiWait, wait, waits->waits) {
+        const RkOperation *op = wait->op;
+        if (!operation_words[op->kind]) {
+            continue;
+        }
+        RkPending pending = {
+            .rank = wait->rank,
+            .operation = rk_text_intern(operation_words[op->kind]),
+            .call = op->call,
+            .communicator = rk_text_intern(wait->comm_name),
+            .state = rk_text_intern(match_words[wait->match]),
+            .peer = op->peer,
+            .tag = op->tag,
+            .bytes = MAX(op->bytes, 0),
+            .count = 1,
+        };
+        g_array_append_val(list, pending);
+        if (op->kind < RK_OP_RECEIVE && wait->match != RK_MATCH_FOUND) {
+            RkCommKey key = {op->comm, wait->rank, op->peer, op->tag};
+            ++*(int64_t *)rk_comm_table_obtain(listed, key, sizeof(int64_t));
+        }
+    }
+    RK_FOREACH_VALUE (const RkStray, stray, rk_message_tally_strays(waits->tally)) {
+        const int64_t *in_progress = rk_comm_table_find(
+            listed, (RkCommKey){stray->comm, stray->sender, stray->receiver, stray->tag});
+        RkPending pending = {
+            .rank = stray->sender,
+            .operation = rk_text_intern("send"),
+            .communicator = rk_mpi_waits_comm_name(waits, stray->sender, stray->comm),
+            .state = rk_text_intern("unmatched"),
+            .peer = (int32_t)stray->receiver,
+            .tag = stray->tag,
+            .count = stray->count - (in_progress ? *in_progress : 0),
+        };
+        if (pending.count > 0 && rk_mpi_waits_is_counted(waits, stray)) {
+            g_array_append_val(list, pending);
+        }
+    }
+    g_array_sort(list, compare_ranks);
+}
+
+static void list_edges(const RkMpiWaits *waits, GArray *edges)
+{
+    g_autoptr(GPtrArray) holding = rk_blame_holding_waits(waits);
+    g_autoptr(GHashTable) waiters = rk_comm_table_new();
+    RK_FOREACH (const RkMpiWait, wait, holding) {
+        const RkCaller *caller = wait->caller;
+        RkWaitEdge edge = {
+            .call = caller->polled ? caller->polled : caller->call,
+            .any = caller->needs_one || (wait->awaited && wait->op->kind != RK_OP_COLLECTIVE),
+        };
+        int64_t target = wait->awaited ? -1 - (int64_t)wait->awaited->index : wait->op->peer;
+        RkRankSet **ranks = rk_comm_table_obtain(
+            waiters, (RkCommKey){0, target, (intptr_t)edge.call, edge.any}, sizeof *ranks);
+        if (!*ranks) {
+            *ranks = edge.ranks = rk_rank_set_new();
+            edge.awaited = wait->awaited ? rk_rank_set_copy(wait->awaited->ranks)
+                                         : rk_rank_set_new_single(wait->op->peer);
+            g_array_append_val(edges, edge);
+        }
+        rk_rank_set_add(*ranks, wait->rank);
+    }
+}
+
+void rk_list_waits(const RkMpiWaits *waits, RkReport *report)
+{
+    list_pending(waits, g_array_set_size(report->pending, 0));
+    list_edges(waits, g_array_set_size(report->waits, 0));
+}

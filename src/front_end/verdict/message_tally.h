@@ -1,0 +1,40 @@
+/* message_tally.h: sets what all ranks have sent against what they have received and posted. */
+#pragma once
+
+#include "common/model/rank_ledger.h"
+
+/** What the counts say of an operation. A later value says more. */
+typedef enum {
+    RK_MATCH_UNKNOWN, /* The counts are missing or not exact. */
+    RK_MATCH_FOUND,   /* Its other side exists, or may. */
+    RK_MATCH_MISSING, /* It has no other side, though MPI may complete it without one. */
+    RK_MATCH_NEEDED,  /* It has no other side, and cannot complete without one. */
+} RkMatch;
+
+/** Messages with one envelope that were sent, and for which no receive is posted. */
+typedef struct {
+    uint64_t comm;
+    uint32_t sender, receiver;
+    int32_t tag;
+    int64_t count;
+} RkStray;
+
+typedef struct RkMessageTally RkMessageTally;
+
+/** Adds up @ledgers, an array of RkRankLedger that has one for each rank at most. */
+RkMessageTally *rk_message_tally_new(const GPtrArray *ledgers);
+void rk_message_tally_free(RkMessageTally *tally);
+
+/**
+ * Matches a send, receive or probe of @rank, supposing that both sides counted exactly. Pass each
+ * receive once, in the order of posting: an earlier one takes the message.
+ */
+RkMatch rk_message_tally_match(RkMessageTally *tally, uint32_t rank, const RkOperation *op);
+
+/** Returns all RkStray, by sender. */
+const GArray *rk_message_tally_strays(const RkMessageTally *tally);
+
+/** Returns a stray that receive @op of @rank would take but for its tag or communicator, or NULL.
+ */
+const RkStray *rk_message_tally_near_miss(const RkMessageTally *tally, uint32_t rank,
+                                          const RkOperation *op);

@@ -1,0 +1,65 @@
+/* mpi_waits.h: for every pending operation of a job, whom it waits for and whether it has a match.
+ * Everything here points into the ledgers, which must outlive it. */
+#pragma once
+
+#include "front_end/verdict/message_tally.h"
+
+/** A rank over the last rounds of collection. */
+typedef struct {
+    const RkRankLedger *ledger; /* NULL if the last round had none. */
+    bool still;                 /* The copy is whole, and the one before had the same progress. */
+    bool polling;               /* Its count of failed tests has risen lately. */
+    bool busy;                  /* It has used a processor lately. */
+    int64_t still_us;           /* For how long it has made no progress. */
+} RkRankState;
+
+/** Ranks that many operations refer to, kept once. */
+typedef struct {
+    RkRankSet *ranks;
+    uint32_t index; /* In RkMpiWaits.groups. */
+} RkMpiGroup;
+
+typedef struct {
+    uint32_t rank;
+    const RkOperation *op;
+    const RkCaller *caller; /* The thread that waits or polls for it, or NULL. */
+    RkMatch match;
+    const char *comm_name;
+    /* Both are NULL where op->peer says it all, and in an RK_OP_UNKNOWN. */
+    const RkMpiGroup *members; /* All whose action might complete it. */
+    const RkMpiGroup *awaited; /* Those of them who are to blame if it does not. */
+    /* A collective that another rank made in its place, or NULL. */
+    const RkOperation *rival;
+    const RkRankSet *rival_ranks;
+} RkMpiWait;
+
+typedef struct {
+    uint32_t size;
+    const RkRankState *ranks;
+    GArray *waits;     /* RkMpiWait, by rank. */
+    uint32_t *starts;  /* Where each rank's waits begin, and at [size] where all end. */
+    GPtrArray *groups; /* RkMpiGroup */
+    RkMessageTally *tally;
+    GHashTable *comms, *gatherings;
+} RkMpiWaits;
+
+/** Matches the operations of the @size @ranks, whose ledgers must be valid and of that size. */
+RkMpiWaits *rk_mpi_waits_new(const RkRankState *ranks, uint32_t size);
+void rk_mpi_waits_free(RkMpiWaits *waits);
+
+/** Returns what @rank calls the communicator @comm, or NULL if it has no such. */
+const char *rk_mpi_waits_comm_name(const RkMpiWaits *waits, uint32_t rank, uint64_t comm);
+
+/** Tests whether both sides of @stray have counted exactly, so that it is truly not received. */
+bool rk_mpi_waits_is_counted(const RkMpiWaits *waits, const RkStray *stray);
+
+/** Tests whether the whole of @ledger is exact enough for a proof to rest on it. */
+bool rk_ledger_is_exact(const RkRankLedger *ledger);
+
+// NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be parenthesised.
+#define RK_FOREACH_WAIT(wait, all, rank)                                                           \
+    for (const RkMpiWait *wait = &g_array_index((all)->waits, RkMpiWait, (all)->starts[rank]);     \
+         wait < &g_array_index((all)->waits, RkMpiWait, (all)->starts[(rank) + 1]); wait++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkMpiWaits, rk_mpi_waits_free)

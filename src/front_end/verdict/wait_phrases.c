@@ -1,0 +1,105 @@
+#include "front_end/verdict/wait_phrases.h"
+
+#include "common/base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+char *rk_phrase_call(const RkCaller *caller)
+{
+    return caller->polled ? g_strdup_printf("polls with %s", caller->polled)
+                          : g_strdup_printf("waits in %s", caller->call);
+}
+
+static void append_bytes(GString *text, int64_t bytes)
+{
+    if (bytes > 0) {
+        g_autofree char *size = rk_text_bytes(bytes);
+        g_string_append_printf(text, "%s, ", size);
+    }
+}
+
+char *rk_phrase_target(const RkMpiWait *wait, const char *awaited)
+{
+    const RkOperation *op = wait->op;
+    bool is_collective = op->kind == RK_OP_COLLECTIVE, is_send = op->kind < RK_OP_RECEIVE;
+    GString *text = g_string_new(NULL);
+    if (is_collective) {
+        g_string_printf(text, wait->match == RK_MATCH_FOUND ? "with %s (" : "for %s (", awaited);
+    } else if (op->peer == RK_ANY) {
+        g_string_printf(text, "for any rank (");
+    } else {
+        g_string_printf(text, "for rank %d%s (", op->peer, is_send ? " to receive" : "");
+    }
+    if (op->call != wait->caller->call && op->call != wait->caller->polled) {
+        g_string_append_printf(text, "%s, ", op->call);
+    }
+    if (is_collective) {
+        if (op->peer >= 0) {
+            g_string_append_printf(text, "root %d, ", op->peer);
+        }
+        append_bytes(text, op->bytes);
+        g_string_append_printf(text, "collective %" PRId64 " on ", op->number);
+    } else {
+        g_string_append_printf(text, op->tag == RK_ANY ? "any tag, " : "tag %d, ", op->tag);
+        append_bytes(text, is_send ? op->bytes : 0);
+    }
+    g_string_append_printf(text, "%s)", wait->comm_name);
+    return g_string_free(text, false);
+}
+
+char *rk_phrase_end(const RkRankState *state, const RkActivity *activity)
+{
+    const RkRankLedger *ledger = state->ledger;
+    if (!ledger) {
+        return g_strdup("has no record of its MPI calls");
+    }
+    if (ledger->phase == RK_PHASE_FINALIZED) {
+        return g_strdup(ledger->gone ? "has finalized and ended" : "has finalized");
+    }
+    if (ledger->gone || ledger->stopped) {
+        return g_strdup(ledger->gone ? "has ended without MPI_Finalize"
+                                     : "is stopped, or held in the kernel");
+    }
+    const char *call = rk_rank_ledger_call(ledger, 0);
+    if (!call && ledger->phase == RK_PHASE_FINALIZING) {
+        return g_strdup("is in MPI_Finalize");
+    }
+    if (call || activity->mpi) {
+        return g_strdup_printf("is in %s, where Rankle cannot tell whom it waits for",
+                               call ? call : activity->mpi_call.name);
+    }
+    return g_strdup(state->busy ? "runs outside MPI" : "sleeps outside MPI");
+}
+
+char *rk_phrase_collective(const RkOperation *op, const RkOperation *other)
+{
+    if (op->call != other->call) {
+        return g_strdup(op->call);
+    }
+    return op->peer != other->peer
+               ? g_strdup_printf("%s with root %d", op->call, op->peer)
+               : g_strdup_printf("%s with %" PRId64 " bytes", op->call, op->bytes);
+}
+
+char *rk_phrase_agree(const RkRankSet *ranks, const char *phrase)
+{
+    static const char *const irregular[][2] = {{"is ", "are "}, {"has ", "have "}};
+    if (rk_rank_set_count(ranks) == 1) {
+        return g_strdup(phrase);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(irregular); i++) {
+        if (g_str_has_prefix(phrase, irregular[i][0])) {
+            return g_strconcat(irregular[i][1], phrase + strlen(irregular[i][0]), NULL);
+        }
+    }
+    int length = (int)strcspn(phrase, " ");
+    return g_strdup_printf("%.*s%s", length - 1, phrase, phrase + length);
+}
+
+char *rk_phrase_clause(const RkRankSet *ranks, const char *phrase)
+{
+    g_autofree char *subject = rk_rank_set_describe(ranks);
+    g_autofree char *predicate = rk_phrase_agree(ranks, phrase);
+    return g_strdup_printf("%s %s", subject, predicate);
+}

@@ -1,0 +1,22 @@
+/* wait_phrases.h: words for what ranks do. A phrase completes "rank 3 ...". The caller frees it. */
+#pragma once
+
+#include "front_end/verdict/rank_threads.h"
+
+/** Returns "waits in MPI_Recv", or "polls with MPI_Test". */
+char *rk_phrase_call(const RkCaller *caller);
+
+/** Returns "for rank 4 (tag 7, MPI_COMM_WORLD)". @awaited names @wait's group, if it has one. */
+char *rk_phrase_target(const RkMpiWait *wait, const char *awaited);
+
+/** Returns the phrase for a rank that waits for no other, such as "sleeps outside MPI". */
+char *rk_phrase_end(const RkRankState *state, const RkActivity *activity);
+
+/** Returns "MPI_Bcast with root 1": the call of @op, and in what else it differs from @other. */
+char *rk_phrase_collective(const RkOperation *op, const RkOperation *other);
+
+/** Returns @phrase with its first word, a verb, in the number that @ranks need. */
+char *rk_phrase_agree(const RkRankSet *ranks, const char *phrase);
+
+/** Returns the clause "ranks 0-2 wait in MPI_Recv". */
+char *rk_phrase_clause(const RkRankSet *ranks, const char *phrase);

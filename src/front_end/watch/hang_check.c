@@ -1,0 +1,108 @@
+#include "front_end/watch/hang_check.h"
+
+#include "common/base/scoped.h"
+#include "front_end/verdict/from_hosts.h"
+#include "front_end/verdict/verdict.h"
+
+#define SAMPLES 3
+#define SAMPLE_INTERVAL_US (100 * G_TIME_SPAN_MILLISECOND)
+#define LOSS_QUIET_US (3 * G_TIME_SPAN_SECOND)
+
+// A job that is slow by nature has to stand still twice as long each time.
+static bool is_overdue(const RkJobHistory *job, int64_t hang_after_us)
+{
+    return job->quiet_us >= MAX(hang_after_us, 2 * job->last_standstill_us) && !job->is_reported;
+}
+
+static bool is_loss_due(const RkJobHistory *job)
+{
+    return job->has_lost_node && !job->is_loss_reported && job->quiet_us >= LOSS_QUIET_US;
+}
+
+static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
+{
+    bool has_parallel = false;
+    RK_FOREACH (RkJobHistory, job, watch->jobs) {
+        has_parallel |= job->is_parallel;
+        job->is_loss_reported &= job->has_lost_node;
+        if (job->quiet_us < job->last_standstill_us) {
+            job->is_reported = job->is_proven = false;
+        }
+    }
+    RK_FOREACH (RkJobHistory, job, watch->jobs) {
+        // A serial program that has company may be waiting for it, as a driver or a server does.
+        bool is_alone = !has_parallel;
+        RK_FOREACH (const RkJobHistory, other, watch->jobs) {
+            is_alone &= other->quiet_us >= hang_after_us;
+        }
+        if (!job->has_failed && !job->is_proven &&
+            (rk_hang_watch_wants_stacks(job->hang) || is_loss_due(job) ||
+             (is_overdue(job, hang_after_us) && (job->is_parallel || is_alone)))) {
+            return job;
+        }
+    }
+    return NULL;
+}
+
+static bool judge_look(RkJobHistory *job, const RkReport *report, int64_t hang_after_us)
+{
+    job->is_proven = report->verdict && g_str_equal(report->verdict->certainty, "proven");
+    if (job->is_proven) {
+        job->last_standstill_us = MAX(job->last_standstill_us, job->quiet_us);
+        return true;
+    }
+    if (!is_overdue(job, hang_after_us)) {
+        return false;
+    }
+    job->last_standstill_us = job->quiet_us;
+    // Without MPI's calls to count, a program that computes in silence is taken to be at work.
+    g_autoptr(RkRankSet) read = rk_report_ranks_read(report);
+    job->is_reported = job->in_mpi || !rk_rank_set_equal(read, report->moving);
+    return job->is_reported;
+}
+
+RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **id, bool *is_hung)
+{
+    rk_watch_take_round(watch, false);
+    RkJobHistory *job = watch->is_lent ? NULL : find_suspect(watch, hang_after_us);
+    if (watch->is_lent) {
+        g_ptr_array_set_size(watch->jobs, 0); // Time in a debugger is no standstill.
+    }
+    if (!job) {
+        return NULL;
+    }
+    *id = job->id;
+    g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
+    request->samples = job->in_mpi ? 1 : SAMPLES;
+    request->interval_us = SAMPLE_INTERVAL_US;
+    request->asks_gpus = is_overdue(job, hang_after_us);
+    g_autoptr(RkReport) report = rk_watch_look(watch, *id, request, NULL);
+    job = rk_watch_find_job(watch, *id);
+    if (!report || !job || job->has_failed) {
+        return NULL;
+    }
+    bool tells_loss = is_loss_due(job);
+    job->is_loss_reported |= tells_loss;
+    *is_hung = judge_look(job, report, hang_after_us);
+    if (!*is_hung && !tells_loss) {
+        return NULL;
+    }
+    if (!job->is_proven && report->failures->len == 0) {
+        rk_report_conclude_standstill(report, job->quiet_us, job->in_mpi);
+    }
+    rk_report_suspect_hosts(report);
+    return g_steal_pointer(&report);
+}
+
+const char *rk_check_for_lingering(RkWatch *watch, int64_t hang_after_us)
+{
+    RK_FOREACH (RkJobHistory, job, watch->jobs) {
+        if (job->has_failed && job->in_mpi && !job->is_lingering_reported &&
+            MIN(rk_hang_watch_quiet_us(job->aftermath),
+                g_get_monotonic_time() - job->io_changed_us) >= hang_after_us) {
+            job->is_lingering_reported = true;
+            return job->id;
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,38 @@
+/* launch.h: starts the user's command as a shell would, but with the preload library. */
+#pragma once
+
+#include "front_end/watch/signal_relay.h"
+
+enum {
+    RK_EXIT_CANNOT_EXECUTE = 126,
+    RK_EXIT_NOT_FOUND = 127,
+};
+
+/** Returns the folder that has Rankle's library @name, or NULL. */
+char *rk_launch_find_library(const char *name, GError **error);
+
+/** Returns our environment with @library preloaded, and with @settings: names and values in turn.
+ */
+char **rk_launch_preload(const char *library, const char *const *settings, GError **error);
+
+/** Returns our environment with what makes programs greet the agent at @address, or bring one by
+ * the ticket in @ticket_path; or NULL. CUDA is to write dumps into @gpu_folder, unless that is
+ * NULL. */
+char **rk_launch_environment(const char *address, const char *ticket_path, const char *gpu_folder,
+                             GError **error);
+
+/**
+ * Starts @argv with the signal state that @signals found, and leaves stdin and stdout to it.
+ * Returns its pid; or -1, having set @status as a shell would if the program is at fault.
+ */
+pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *signals, int *status,
+                      GError **error);
+
+/** Returns a report's outcome for a launch that has ended with @wait_status. Interned. */
+const char *rk_launch_outcome(int wait_status);
+
+/** Has the agent follow this process as a rank, and executes @argv. Returns a shell's status. */
+int rk_launch_wrapped(char **argv, GError **error);
+
+/** Tests whether @program is static, and so greets the agent only through `rankle wrap`. */
+bool rk_launch_needs_wrapping(const char *program);

@@ -1,0 +1,52 @@
+#include "front_end/watch/other_hosts.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/agents/deploy.h"
+#include "node/launchers/slurm.h"
+
+static void await_watching(RkAgents *agents)
+{
+    int64_t deadline_us = g_get_monotonic_time() + agents->silence_us;
+    RK_FOREACH (const RkNode, node, agents->nodes) {
+        while (node->n_owed > 0 && !node->cause && g_get_monotonic_time() < deadline_us) {
+            rk_agents_poll(agents, NULL, 0, deadline_us);
+        }
+    }
+}
+
+// Where this fails, the ranks still bring their own agents.
+static void deploy_in_job(RkWatch *watch, const char *job)
+{
+    g_auto(RkSlurmPlace) place = {0};
+    RkAgents *agents = watch->agents;
+    agents->progress = watch->progress;
+    if (rk_slurm_find_own(job, agents->silence_us, &place, NULL)) {
+        rk_agents_deploy(agents, rk_starter_choose(&rk_starter_slurm), place.job, place.hosts,
+                         NULL);
+    }
+    agents->progress = (RkProgress){0};
+    await_watching(agents);
+}
+
+static bool open_up(RkWatch *watch, const char *slurm_job, GError **error)
+{
+    bool is_first = !watch->agents->hub;
+    if (!rk_agents_listen(watch->agents, error)) {
+        return false;
+    }
+    if (slurm_job && rk_text_intern(slurm_job) != watch->slurm_job) {
+        watch->slurm_job = rk_text_intern(slurm_job);
+        deploy_in_job(watch, slurm_job);
+    }
+    return !is_first || rk_ticket_file_write(watch->agents, watch->ticket_path, error);
+}
+
+bool rk_watch_other_hosts(RkWatch *watch, const RkNews *news, GError **error)
+{
+    bool ok = !rk_watch_is_on(watch) ||
+              open_up(watch, rk_message_text(news->message, "slurm_job"), error);
+    g_prefix_error(error, "ranks on other hosts may go unwatched: ");
+    rk_watch_ask(watch, news->node, rk_message_new("proceed"), NULL);
+    return ok;
+}

@@ -1,0 +1,270 @@
+#include "node/agent/debug_state.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/agent/tracer_handoff.h"
+#include "node/control/python_breakpoints.h"
+#include "node/control/python_link.h"
+#include "node/control/run_control.h"
+#include "node/control/stops.h"
+#include "node/control/workers.h"
+#include "node/doctor/binary.h"
+#include "node/gdb/gpu.h"
+#include "node/gdb/inspect.h"
+#include "node/launchers/launch_end.h"
+#include "node/stacks/core_reader.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#define CHECK_US (500 * G_TIME_SPAN_MILLISECOND)
+#define ATTACHED_JOB "attached"
+
+static void copy_through_gdb(GPtrArray *snapshots, void *debug_state)
+{
+    rk_inspect_copy(((RkDebugState *)debug_state)->pool, snapshots);
+}
+
+static RkDeviceStacks read_device(pid_t pid, void *debug_state)
+{
+    return rk_gpu_read_stacks(rk_gdb_pool_find(((RkDebugState *)debug_state)->pool, pid));
+}
+
+static pid_t find_current(pid_t pid, void *debug_state)
+{
+    RkInferior *head = rk_gdb_pool_find(((RkDebugState *)debug_state)->pool, pid);
+    const RkInferior *speaker = head ? rk_workers_find_current(head) : NULL;
+    return speaker && speaker->state == RK_STOPPED ? speaker->pid : pid;
+}
+
+RkDebugState *rk_debug_state_new(const char *debugger, bool is_launch, RkJobReader *job_reader,
+                                 RkRankLinks *links)
+{
+    RkDebugState *debug_state = g_memdup2(
+        &(RkDebugState){rk_gdb_pool_new(debugger), job_reader, links, is_launch, .handoff = -1},
+        sizeof *debug_state);
+    job_reader->copy = copy_through_gdb;
+    job_reader->find_stand_in = find_current;
+    job_reader->read_device = read_device;
+    job_reader->copy_data = debug_state;
+    return debug_state;
+}
+
+void rk_debug_state_free(RkDebugState *debug_state)
+{
+    if (debug_state->is_launch) {
+        rk_gdb_pool_kill(debug_state->pool);
+    }
+    rk_gdb_pool_free(debug_state->pool);
+    // Its group may outlive it, and only once that is empty can another process get its id.
+    uint64_t ticks = rk_proc_start_ticks(debug_state->launch);
+    if (debug_state->is_launch && debug_state->launch &&
+        (!ticks || ticks == debug_state->launch_ticks)) {
+        rk_launch_end_with_group(debug_state->launch);
+    }
+    rk_close(&debug_state->handoff);
+    rk_stacks_request_free(debug_state->cores);
+    json_decref(debug_state->arguments);
+    g_free(debug_state->job);
+    g_free(debug_state);
+}
+
+static char *read_program(pid_t pid)
+{
+    char *path = rk_proc_read_link(pid, "exe");
+    return path ? path : g_strdup("");
+}
+
+static const char python_launchers[] = "[ /](torchrun|torch\\.distributed\\.(run|launch)) ";
+
+// A script runs many programs before the one that is meant.
+static bool is_meant(const RkDebugState *debug_state, const RkWatched *process, const char *program)
+{
+    if (debug_state->job && (!g_str_equal(debug_state->job, process->job->id) ||
+                             rk_gdb_pool_has_rank(debug_state->pool, process->rank))) {
+        return false;
+    }
+    g_autofree char *line = rk_proc_command_line(process->pid);
+    bool is_under_script = process->root != process->pid;
+    return debug_state->job_reader->process_table->program ||
+           (!(line && g_regex_match_simple(python_launchers, line, G_REGEX_RAW, 0)) &&
+            (!rk_program_is_systems(program) || !is_under_script ||
+             rk_text_matches(rk_text_basename(program), "python*")));
+}
+
+static json_t *read_arguments(pid_t pid)
+{
+    size_t length = 0;
+    g_autofree char *line = rk_proc_read(pid, "cmdline", &length);
+    json_t *arguments = json_array();
+    for (size_t at = line ? strlen(line) + 1 : 0; line && at < length;
+         at += strlen(line + at) + 1) {
+        json_array_append_new(arguments, rk_json_from_path(line + at));
+    }
+    return arguments;
+}
+
+static void take_new_rank(RkDebugState *debug_state, const RkWatched *process, RkLinkCall *call)
+{
+    g_autofree char *program = read_program(process->pid);
+    if (!debug_state->is_launch || !is_meant(debug_state, process, program)) {
+        debug_state->has_seen_rerun |=
+            debug_state->is_launch && rk_text_intern(program) == debug_state->program;
+        return;
+    }
+    if (!debug_state->job) {
+        debug_state->job = g_strdup(process->job->id);
+        debug_state->program = rk_text_intern(program);
+        debug_state->arguments = read_arguments(process->pid);
+    }
+    debug_state->size = MAX(debug_state->size, MAX(process->job->identity.size, process->rank + 1));
+    RkInferior *inferior =
+        rk_gdb_pool_add(debug_state->pool, process->rank, process->pid, program, NULL);
+    inferior->is_starting = inferior->is_launched = true;
+    inferior->python.hook = call->message.python_hook;
+    if (inferior->state == RK_ATTACHING) {
+        inferior->held_call = rk_link_call_hold(debug_state->links, call);
+    }
+}
+
+// A rank that is being debugged has executed another program, or its own again.
+static void take_new_program(RkInferior *inferior, const RkLinkCall *call)
+{
+    rk_python_connect(inferior, call->message.python_hook);
+    rk_python_send_orders(inferior);
+    if (inferior->is_starting) {
+        rk_python_request(inferior, 0, (RkPythonRequest){"start"});
+    }
+    send(call->connection, &(char){RK_LINK_DEBUG}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+bool rk_debug_state_take_child(RkDebugState *debug_state, RkLinkCall *call)
+{
+    RkInferior *head = rk_workers_find_parent(debug_state->pool, call->pid);
+    RkInferior *worker =
+        head ? rk_workers_adopt(head, call->pid) : rk_gdb_pool_find(debug_state->pool, call->pid);
+    if (!worker || worker == worker->head || worker->state >= RK_ENDED) {
+        return false;
+    }
+    // The search for children may have found it before it called, and gdb may even have it by now.
+    if (!head && worker->state != RK_ATTACHING) {
+        take_new_program(worker, call);
+    } else {
+        rk_close(&worker->held_call);
+        worker->python.hook = call->message.python_hook;
+        worker->held_call = rk_link_call_hold(debug_state->links, call);
+    }
+    return true;
+}
+
+void rk_debug_state_take_call(RkDebugState *debug_state, RkWatched *process, RkLinkCall *call)
+{
+    RkInferior *inferior = rk_gdb_pool_find(debug_state->pool, process->pid);
+    RkLinkKind kind = call->message.kind;
+    if (!inferior && (kind == RK_LINK_HELLO || kind == RK_LINK_WRAP)) {
+        take_new_rank(debug_state, process, call);
+    } else if (inferior && inferior->state == RK_RUNNING && inferior->is_launched &&
+               kind == RK_LINK_HELLO) {
+        take_new_program(inferior, call);
+    } else if (inferior && inferior->state == RK_RUNNING && kind == RK_LINK_ABORT) {
+        // Once MPI has told the launcher, there is nothing left to debug.
+        inferior->thread = rk_inspect_find_thread(inferior, call->message.tid, inferior->thread);
+        inferior->motion = rk_text_intern("finish"); // So that this thread is the one shown.
+        rk_run_control_halt(inferior, "Ending the job");
+        rk_run_control_pause(debug_state->pool, &(GPtrArray){(gpointer *)&inferior, 1});
+    }
+}
+
+static void open_core(uint32_t rank, const char *path, const char *executable, const char *reason,
+                      void *data)
+{
+    RkDebugState *debug_state = data;
+    const char *named = debug_state->cores->program;
+    const char *program = named && strchr(named, '/') ? named : executable;
+    if (!rk_gdb_pool_has_rank(debug_state->pool, rank)) {
+        rk_gdb_pool_add(debug_state->pool, rank, 0, program ? program : "", path)->halt = reason;
+    }
+}
+
+static void attach_member(RkDebugState *debug_state, RkWatchedJob *job, const RkMember *member,
+                          const json_t *handoffs)
+{
+    const json_t *handoff;
+    for (size_t i = 0; (handoff = json_array_get(handoffs, i)) &&
+                       rk_message_number(handoff, "pid") != member->pid;
+         i++) {
+    }
+    RkWatched *process =
+        rk_process_table_adopt(debug_state->job_reader->process_table, job, member);
+    const char *path = rk_message_text(handoff, "ledger");
+    rk_autofd int ledger = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    process->ledger = ledger >= 0 ? rk_ledger_reader_new(ledger, member->pid, NULL) : NULL;
+
+    g_autofree char *program = read_program(member->pid),
+                    *core = rk_json_to_path(json_object_get(handoff, "core"));
+    RkInferior *inferior =
+        rk_gdb_pool_add(debug_state->pool, member->rank, member->pid, program, core);
+    inferior->first_tid = (pid_t)rk_message_number(handoff, "tid");
+    inferior->halt =
+        rk_text_intern(inferior->first_tid ? rk_message_text(handoff, "reason") : "Stopped");
+}
+
+bool rk_debug_state_attach(RkDebugState *debug_state, const json_t *request, GError **error)
+{
+    g_autoptr(RkStacksRequest) what = rk_stacks_request_from_json(request, error);
+    if (!what) {
+        return false;
+    }
+    debug_state->job = g_strdup(ATTACHED_JOB);
+    if (what->cores->len > 0) {
+        debug_state->cores = g_steal_pointer(&what);
+        debug_state->size = rk_list_cores(debug_state->cores, open_core, debug_state, error);
+        return debug_state->size > 0;
+    }
+    g_autoptr(RkJob) job = rk_job_find(what->pids, what->key, what->program, error);
+    if (!job) {
+        return false;
+    }
+    debug_state->size = job->size;
+    g_autoptr(json_t) handoffs = rk_borrow(job, &debug_state->handoff);
+    debug_state->pool->handoff = debug_state->handoff;
+    RkWatchedJob *watched =
+        rk_process_table_add_job(debug_state->job_reader->process_table, job, ATTACHED_JOB);
+    RK_FOREACH (const RkMember, member, job->members) {
+        attach_member(debug_state, watched, member, handoffs);
+    }
+    return true;
+}
+
+json_t *rk_debug_state_tick(RkDebugState *debug_state)
+{
+    RkGdbPool *pool = debug_state->pool;
+    rk_gdb_pool_pump(pool, 0);
+    if (g_get_monotonic_time() >= debug_state->check_at_us) {
+        rk_gdb_pool_check(pool);
+        for (size_t i = 0; i < pool->inferiors->len; i++) {
+            rk_workers_find_new(pool->inferiors->pdata[i]);
+        }
+        debug_state->check_at_us = g_get_monotonic_time() + CHECK_US;
+    }
+    rk_gdb_pool_settle(pool);
+    g_autoptr(RkAnswers) changes = rk_answers_new();
+    rk_gdb_pool_take_news(pool, changes);
+    if (changes->items->len == 0 && pool->log->items->len == 0 && !debug_state->has_seen_rerun) {
+        return NULL;
+    }
+    json_t *message =
+        json_pack("{s:s, s:s, s:i, s:o*, s:o, s:o}", "type", "steered", "job", debug_state->job,
+                  "size", debug_state->size, "arguments", g_steal_pointer(&debug_state->arguments),
+                  "changes", rk_answers_to_json(changes), "log", rk_answers_to_json(pool->log));
+    json_object_set_new(message, "rerun", json_boolean(debug_state->has_seen_rerun));
+    debug_state->has_seen_rerun = false;
+    rk_answers_clear(pool->log);
+    return message;
+}
+
+int64_t rk_debug_state_deadline_us(const RkDebugState *debug_state)
+{
+    return MIN(rk_gdb_pool_settle_at_us(debug_state->pool), debug_state->check_at_us);
+}

@@ -1,0 +1,110 @@
+#include "node/checkers/checker.h"
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+
+#include <string.h>
+
+// Only where a value came from tells the user's unset buffer from the padding of MPI's headers.
+#define MEMCHECK "--leak-check=full --show-leak-kinds=definite --track-origins=yes"
+
+// Open MPI's stacks run through libraries that it unloads. DRD 3.19 fails an assertion with this.
+#define UNLOADED "--keep-debuginfo=yes"
+
+// The driver's own log of errors repeats each failed call, and does not name it.
+#define CUDA_MEMCHECK "--leak-check=full --report-api-errors=explicit"
+
+static const RkChecker checkers[] = {
+    {"memcheck", &rk_family_valgrind, "--tool=memcheck " MEMCHECK " " UNLOADED},
+    {"helgrind", &rk_family_valgrind, "--tool=helgrind " UNLOADED},
+    {"drd", &rk_family_valgrind, "--tool=drd"},
+    {"asan", &rk_family_sanitizer, "", "address", "__asan_init"},
+    {"lsan", &rk_family_sanitizer, "", "leak", "__lsan_do_leak_check __asan_init"},
+    {"tsan", &rk_family_sanitizer, "", "thread", "__tsan_init"},
+    {"ubsan", &rk_family_sanitizer, "", "undefined", "__ubsan_handle_*"},
+    {"cuda-memcheck", &rk_family_compute_sanitizer, "--tool=memcheck " CUDA_MEMCHECK},
+    {"racecheck", &rk_family_compute_sanitizer, "--tool=racecheck"},
+    {"initcheck", &rk_family_compute_sanitizer, "--tool=initcheck"},
+    {"synccheck", &rk_family_compute_sanitizer, "--tool=synccheck"},
+    {"gpu-api", &rk_family_gpu_api},
+};
+
+const RkChecker *rk_checker_find(const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(checkers); i++) {
+        if (g_strcmp0(name, checkers[i].name) == 0) {
+            return &checkers[i];
+        }
+        g_string_append_printf(names, i ? ", %s" : "%s", checkers[i].name);
+    }
+    if (name) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "there is no tool '%s'; choose from %s", name,
+                    names->str);
+    } else {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "give --tool, with one of %s", names->str);
+    }
+    return NULL;
+}
+
+const RkLogFormat *rk_checker_recognise(const char *head)
+{
+    const RkLogFormat *tried = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(checkers); i++) {
+        const RkLogFormat *format = checkers[i].family->log;
+        if (format != tried &&
+            g_regex_match_simple(format->signature, head, G_REGEX_RAW | G_REGEX_MULTILINE, 0)) {
+            return format;
+        }
+        tried = format;
+    }
+    return NULL;
+}
+
+bool rk_checker_is_installed(const RkChecker *checker, GError **error)
+{
+    const RkCheckerFamily *family = checker->family;
+    g_autofree char *path = family->program ? g_find_program_in_path(family->program) : NULL;
+    return !family->program || path ||
+           rk_fail(error, RK_ERROR_USAGE, "%s needs %s, which is not in PATH; install %s",
+                   checker->name, family->program, family->package);
+}
+
+void rk_check_start_add_options(RkCheckStart *start, const char *options)
+{
+    g_auto(GStrv) ours = g_strsplit(options, " ", -1);
+    for (char **option = ours; *option; option++) {
+        size_t length = strcspn(*option, "=");
+        bool is_overridden = false;
+        for (char **theirs = start->tool_args; *theirs; theirs++) {
+            is_overridden |=
+                strcspn(*theirs, "=") == length && strncmp(*theirs, *option, length) == 0;
+        }
+        if (!is_overridden) {
+            g_ptr_array_add(start->prefix, g_strdup(*option));
+        }
+    }
+}
+
+void rk_check_start_add_log(RkCheckStart *start, const char *name, const char *ending)
+{
+    g_autoptr(GString) stem = g_string_new(start->stem);
+    g_string_replace(stem, "%", "%%", 0);
+    g_ptr_array_add(start->prefix, g_strconcat(name, "=", stem->str, ending, NULL));
+    for (char **word = start->tool_args; *word; word++) {
+        g_ptr_array_add(start->prefix, g_strdup(*word));
+    }
+}
+
+bool rk_tool_args_avoid(char **tool_args, const char *patterns, GError **error)
+{
+    for (char **word = tool_args; *word; word++) {
+        if (rk_text_matches(*word, patterns)) {
+            return rk_fail(error, RK_ERROR_USAGE,
+                           "--tool-args: leave out '%s'; --tool and --dir choose the checker and "
+                           "the place of its logs",
+                           *word);
+        }
+    }
+    return true;
+}

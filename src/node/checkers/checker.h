@@ -1,0 +1,63 @@
+/* checker.h: the tools that `rankle check` can run a rank under. */
+#pragma once
+
+#include "node/checkers/log.h"
+
+/** How one rank is to be started. */
+typedef struct {
+    GPtrArray *prefix;  /* The words that go before the program's own. Owned. */
+    char **environment; /* Owned. */
+    char **tool_args;
+    const char *stem;           /* The path of its logs, less an ending. */
+    const char *library_folder; /* Where Rankle's own libraries are. */
+} RkCheckStart;
+
+typedef struct RkChecker RkChecker;
+
+/** What the checkers of one maker share. */
+typedef struct {
+    const char *program; /* What must be in PATH; NULL if the checker is in the rank itself. */
+    const char *package; /* Where to get that. */
+    void (*prepare)(const RkChecker *checker, RkCheckStart *start);
+    /** Changes the environment of a rank that --ranks leaves out. May be NULL. */
+    void (*exempt)(RkCheckStart *start);
+    /** Tests @tool_args. */
+    bool (*accepts)(char **tool_args, GError **error);
+    /**
+     * Tests whether the program with these @files, its own first, can be checked. May set *@caveat,
+     * to an interned clause. NULL if any can.
+     */
+    bool (*admits)(const RkChecker *checker, const GPtrArray *files, const char **caveat,
+                   GError **error);
+    const RkLogFormat *log;
+    const char *silence; /* What it means that a rank has no log. NULL: that it is clean. */
+} RkCheckerFamily;
+
+struct RkChecker {
+    const char *name;
+    const RkCheckerFamily *family;
+    const char *options; /* Ours, which the user's override. */
+    const char *flag;    /* For a sanitizer: what to build with, and the symbols that show it. */
+    const char *symbols;
+};
+
+extern const RkCheckerFamily rk_family_valgrind, rk_family_sanitizer, rk_family_compute_sanitizer,
+    rk_family_gpu_api;
+
+/** Fails with RK_ERROR_USAGE, listing the checkers. @name may be NULL. */
+const RkChecker *rk_checker_find(const char *name, GError **error);
+
+/** Returns the format of the log that begins with @head, or NULL. */
+const RkLogFormat *rk_checker_recognise(const char *head);
+
+/** Fails, naming the package, if @checker needs a program that is not in PATH. */
+bool rk_checker_is_installed(const RkChecker *checker, GError **error);
+
+/** Adds to the prefix those of the space-separated @options that the user's do not name. */
+void rk_check_start_add_options(RkCheckStart *start, const char *options);
+
+/** Adds the option @name for the log with @ending, and then the user's options. */
+void rk_check_start_add_log(RkCheckStart *start, const char *name, const char *ending);
+
+/** Fails if one of @tool_args matches @patterns, which are the options that Rankle must set. */
+bool rk_tool_args_avoid(char **tool_args, const char *patterns, GError **error);

@@ -1,0 +1,46 @@
+/* defect.h: one entry of a checker's log, as its reader builds it. */
+#pragma once
+
+#include "common/model/frame.h"
+
+/** The label of the host's stack at a kernel's launch. */
+#define RK_LAUNCH_LABEL "The kernel was launched at"
+
+/** What the rules on noise need to know of a kind. */
+typedef enum {
+    RK_DEFECT_OTHER,
+    RK_DEFECT_LEAK,
+    RK_DEFECT_ACCESS,    /* Of memory that is not, or no longer, there. */
+    RK_DEFECT_UNDEFINED, /* The use of a value that was never set. */
+    RK_DEFECT_RACE,
+    RK_DEFECT_LOCKING,
+    RK_DEFECT_PROBE,     /* A GPU call that only asks has failed, which is its way to say no. */
+    RK_DEFECT_AFTERMATH, /* It follows from an error on the GPU that is already reported. */
+} RkDefectClass;
+
+typedef struct {
+    char *label;      /* The checker's words. NULL for the defect's own stack. */
+    const char *role; /* See RkTrace. */
+    GArray *frames;   /* RkFrame, innermost first, with the module's whole path. */
+} RkLogStack;
+
+/** Texts that hold addresses or sizes are owned, not interned, so that they do not pile up. */
+typedef struct {
+    const char *tool, *kind; /* Interned. */
+    RkDefectClass class;
+    GString *message;
+    int64_t count;
+    GPtrArray *stacks; /* RkLogStack; its own comes first. */
+} RkDefect;
+
+/** Returns a defect that occurred once, and whose own stack is empty. */
+RkDefect *rk_defect_new(const char *tool, const char *kind, RkDefectClass class);
+void rk_defect_free(RkDefect *defect);
+
+/** Begins a related stack, whose role follows from its @label. */
+void rk_defect_add_stack(RkDefect *defect, const char *label);
+
+/** Returns the frames of the stack that was begun last. */
+GArray *rk_defect_frames(const RkDefect *defect);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDefect, rk_defect_free)

@@ -1,0 +1,48 @@
+/* log.h: a checker's log while it is being read, a line at a time. */
+#pragma once
+
+#include "node/checkers/tally.h"
+#include "node/doctor/binary.h"
+
+#include <stdio.h>
+
+enum {
+    RK_LOG_LINE_BYTES = 1 << 16,
+};
+
+typedef struct {
+    FILE *file;
+    uint32_t rank;
+    int64_t written_us;
+    RkTally *tally;
+    RkBinaryCache *binary_cache;
+
+    /* What the reader finds. Texts are interned. */
+    const char *tool;
+    const char *cut_short; /* Why there may be more than the log has, as a clause; or NULL. */
+    const char *damage;    /* Why it cannot be read on, as a clause; or NULL. */
+    GHashTable *rules;     /* Suppressions in the checker's own form, as a set of owned texts. */
+
+    char line[RK_LOG_LINE_BYTES];
+} RkLog;
+
+/** One kind of log. */
+typedef struct {
+    const char *signature; /* A regular expression that the start of such a log matches. */
+    void (*read)(RkLog *log);
+} RkLogFormat;
+
+/** The sanitizers' text, which gpu-api writes too. */
+extern const RkLogFormat rk_log_sanitizer;
+
+/** Returns the next line, as UTF-8 with its end, or NULL. A very long one comes in parts. */
+char *rk_log_next_line(RkLog *log);
+
+/** Counts *@defect, frees it and makes it NULL; unless it is. Returns as rk_tally_add() does. */
+guint rk_log_commit(RkLog *log, RkDefect **defect);
+
+/** Appends @frame to @frames. If it has only its module and offset, its line is looked up. */
+void rk_log_add_frame(RkLog *log, GArray *frames, RkFrame frame);
+
+/** Returns the groups of @regex in @text, padded with empty ones; or NULL if it does not match. */
+char **rk_log_match(const GRegex *regex, const char *text);

@@ -1,0 +1,216 @@
+#include "node/checkers/log_folder.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/checkers/checker.h"
+#include "node/checkers/log_list.h"
+#include "node/checkers/records.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    const char *folder;
+    RkReport *report;
+    RkTally *tally;
+    RkBinaryCache *binary_cache;
+    GHashTable *rules;
+    const RkChecker *checker; // NULL for the user's own logs.
+} Merge;
+
+static void add_label(RkLabels *labels, uint32_t rank, const char *cause, const char *text)
+{
+    g_autoptr(RkRankSet) ranks =
+        rank == RK_NO_RANK ? rk_rank_set_new() : rk_rank_set_new_single(rank);
+    rk_labels_add(labels, ranks, cause, text);
+}
+
+static void note_damage(Merge *merge, const char *name, uint32_t rank, const char *why)
+{
+    // The folder of Rankle's own logs is renamed when a newer check shares its parent.
+    g_autofree char *path = merge->checker ? g_strconcat("the log ", name, NULL)
+                                           : g_build_filename(merge->folder, name, NULL);
+    add_label(merge->report->unreached, rank, "unreadable-log",
+              rk_text_intern_printf("%s cannot be read: %s", path, why));
+}
+
+static void read_log(Merge *merge, const RkLogFile *file)
+{
+    RkReport *report = merge->report;
+    g_autofree char *path = g_build_filename(merge->folder, file->name, NULL);
+    FILE *stream = file->format ? fopen(path, "re") : NULL;
+    struct stat status = {0};
+    if (file->rank != RK_NO_RANK) {
+        report->size = MAX(report->size, file->rank + 1);
+    }
+    if (!stream) {
+        note_damage(merge, file->name, file->rank,
+                    file->format ? g_strerror(errno) : file->problem);
+        return;
+    }
+    fstat(fileno(stream), &status);
+    g_autofree RkLog *log = g_new(RkLog, 1);
+    *log = (RkLog){stream,       file->rank,          status.st_mtime * G_USEC_PER_SEC,
+                   merge->tally, merge->binary_cache, .rules = merge->rules};
+    file->format->read(log);
+    if (ferror(stream) || log->damage) {
+        note_damage(merge, file->name, file->rank, log->damage ? log->damage : g_strerror(errno));
+    } else if (log->cut_short) {
+        add_label(report->unreached, file->rank, "cut-short", log->cut_short);
+    }
+    (void)fclose(stream);
+    rk_rank_set_add(report->checked, file->rank);
+    if (!merge->checker && log->tool && !rk_text_matches(log->tool, report->checker)) {
+        report->checker = rk_text_intern_printf("%s%s%s", report->checker ? report->checker : "",
+                                                report->checker ? " and " : "", log->tool);
+    }
+}
+
+// What a record says that the logs cannot: that a log is missing, or a silent rank did not finish.
+static void read_record(Merge *merge, const char *name, GHashTable *stems, GHashTable *ends)
+{
+    RkReport *report = merge->report;
+    g_autofree char *path = g_build_filename(merge->folder, name, NULL);
+    g_autofree char *stem = g_strndup(name, strcspn(name, "."));
+    g_autoptr(GError) error = NULL;
+    RkRecord record = {0};
+    if (!rk_record_load(path, rk_record_fields, &record, &error) ||
+        MAX(record.rank, record.size) >= RK_MAX_RANKS) {
+        note_damage(merge, name, RK_NO_RANK, error ? error->message : "there is no such rank");
+        return;
+    }
+    report->size = MAX(report->size, MAX(record.size, record.rank + 1));
+    report->launcher = record.launcher ? record.launcher : report->launcher;
+    rk_labels_add_rank(report->hosts, record.rank, NULL, record.host);
+    const RkCheckerFamily *family = merge->checker->family;
+    if (record.caveat) {
+        add_label(report->notes, record.rank, NULL, record.caveat);
+    }
+    if (record.exempt) {
+        return;
+    }
+    if (record.refusal) {
+        add_label(report->unreached, record.rank, "refused", record.refusal);
+    } else if (family->silence && !g_hash_table_contains(stems, stem)) {
+        add_label(report->unreached, record.rank, "no-log", family->silence);
+    } else {
+        rk_rank_set_add(report->checked, record.rank);
+        if (!family->program && !g_hash_table_contains(ends, stem) &&
+            !rk_labels_find(report->unreached, record.rank)) {
+            add_label(report->unreached, record.rank, "cut-short",
+                      "it did not reach its end, where leaks and the like are reported");
+        }
+    }
+}
+
+static void note_absent(RkReport *report, const RkPlan *plan)
+{
+    g_autoptr(RkRankSet) absent = rk_rank_set_new(),
+                         told = rk_labels_ranks(report->unreached, NULL);
+    rk_rank_set_add_range(absent, 0, MAX(report->size, 1) - 1);
+    if (plan->ranks) {
+        g_autoptr(RkRankSet) beyond = rk_rank_set_copy(plan->ranks);
+        rk_rank_set_remove_all(beyond, absent);
+        if (report->size && !rk_rank_set_is_empty(beyond)) {
+            rk_labels_add(report->unreached, beyond, "absent",
+                          rk_text_intern_printf("--ranks goes beyond the job's %u", report->size));
+        }
+        rk_rank_set_keep(absent, plan->ranks);
+    }
+    rk_rank_set_remove_all(absent, report->checked);
+    rk_rank_set_remove_all(absent, told);
+    if (!rk_rank_set_is_empty(absent)) {
+        rk_labels_add(report->unreached, absent, "absent",
+                      "no program was seen to start; it must be linked dynamically, inherit "
+                      "LD_PRELOAD and reach the folder of --dir, and --program can name it");
+    }
+}
+
+static void read_folder(Merge *merge, const GPtrArray *names)
+{
+    g_autoptr(GPtrArray) logs = g_ptr_array_new(), records = g_ptr_array_new();
+    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) ends = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    RK_FOREACH (char, name, names) {
+        if (merge->checker && g_str_has_suffix(name, RK_END_ENDING)) {
+            g_hash_table_add(ends, g_strndup(name, strcspn(name, ".")));
+        } else if (!merge->checker || !g_str_has_suffix(name, RK_RECORD_ENDING)) {
+            g_hash_table_add(stems, g_strndup(name, strcspn(name, ".")));
+            g_ptr_array_add(logs, name);
+        } else if (!g_str_equal(name, RK_PLAN_NAME)) {
+            g_ptr_array_add(records, name);
+        }
+    }
+    const char *guess;
+    g_autoptr(GArray) files = rk_log_list_new(merge->folder, logs, &guess);
+    RK_FOREACH_VALUE (const RkLogFile, file, files) {
+        read_log(merge, file);
+    }
+    for (size_t i = 0; merge->checker && i < records->len; i++) {
+        read_record(merge, records->pdata[i], stems, ends);
+    }
+    if (guess) {
+        add_label(merge->report->notes, RK_NO_RANK, NULL, guess);
+    }
+}
+
+static void append_rules(GHashTable *set, GString *rules)
+{
+    g_autoptr(GList) texts = g_list_sort(g_hash_table_get_keys(set), (GCompareFunc)strcmp);
+    for (const GList *text = texts; rules && text; text = text->next) {
+        g_string_append_printf(rules, "%s\n", (char *)text->data);
+    }
+}
+
+RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions, GString *rules,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) names = rk_folder_list(folder, error);
+    if (!names) {
+        return NULL;
+    }
+    g_autofree char *plan_path = g_build_filename(folder, RK_PLAN_NAME, NULL);
+    g_auto(RkPlan) plan = {0};
+    g_autoptr(RkReport) report = rk_report_new();
+    g_autoptr(RkTally) tally = rk_tally_new();
+    g_autoptr(RkBinaryCache) binary_cache = rk_binary_cache_new();
+    g_autoptr(GHashTable) set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Merge merge = {folder, report, tally, binary_cache, set};
+    if (rk_record_load(plan_path, rk_plan_fields, &plan, NULL)) {
+        merge.checker = rk_checker_find(plan.tool, NULL);
+    }
+    read_folder(&merge, names);
+    if (merge.checker) {
+        report->checker = plan.tool;
+        note_absent(report, &plan);
+    } else if (rk_rank_set_is_empty(report->checked)) {
+        const RkLabel *first =
+            report->unreached->items->len ? report->unreached->items->pdata[0] : NULL;
+        g_set_error(error, RK_ERROR, RK_ERROR_FORMAT,
+                    "%s has neither a report.json nor a checker's log%s%s", folder,
+                    first ? "; " : "", first ? first->text : "");
+        return NULL;
+    }
+    report->checker = report->checker ? report->checker : rk_text_intern("a sanitizer");
+    rk_tally_finish(tally, suppressions, report);
+    rk_report_sort(report);
+    append_rules(set, rules);
+    return g_steal_pointer(&report);
+}
+
+char **rk_log_folder_list_inputs(const char *folder)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    g_autoptr(GPtrArray) names = rk_folder_list(folder, NULL);
+    g_autoptr(GArray) files = names ? rk_log_list_new(folder, names, &(const char *){0}) : NULL;
+    for (guint i = 0; files && i < files->len; i++) {
+        const RkLogFile *file = &g_array_index(files, RkLogFile, i);
+        g_autofree char *path = g_build_filename(folder, file->name, NULL);
+        if (file->format || file->rank != RK_NO_RANK || g_str_equal(file->name, RK_PLAN_NAME)) {
+            g_strv_builder_add(paths, path);
+        }
+    }
+    return g_strv_builder_end(paths);
+}

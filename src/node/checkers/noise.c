@@ -1,0 +1,122 @@
+#include "node/checkers/noise.h"
+
+#include "common/base/text.h"
+
+// What these allocate is the caller's to free.
+static const char constructors[] =
+    "MPI_Alloc_mem MPI_Op_create MPI_Info_create MPI_Info_dup MPI_Type_contiguous MPI_Type_vector "
+    "MPI_Type_indexed MPI_Type_dup MPI_Type_create_struct MPI_Type_create_subarray "
+    "MPI_Type_create_resized MPI_Type_create_darray MPI_Type_create_h* "
+    "MPI_Type_create_indexed_block";
+
+typedef struct {
+    RkDefectClass class;
+    RkOwner own;        // Of the defect's own stack.
+    RkOwner origin;     // Of where an undefined value came from.
+    RkOwner block;      // Of where the memory was allocated.
+    bool housekeeping;  // On this side or, in a race, on the other.
+    bool is_own_block;  // MPI allocated the memory in its housekeeping.
+    bool touches_users; // The user's code made the memory, the value or the other access, or took a
+                        // lock.
+} Evidence;
+
+static RkOwner owner_of(const RkOwnership *ownership)
+{
+    return rk_text_matches(ownership->mpi_call, constructors) ? RK_OWNER_USER : ownership->owner;
+}
+
+static Evidence weigh(const RkDefect *defect, const RkOwnership *owners)
+{
+    bool is_leak = defect->class == RK_DEFECT_LEAK;
+    Evidence evidence = {defect->class, is_leak ? owner_of(owners) : owners->owner,
+                         .housekeeping = owners->is_housekeeping};
+    for (size_t i = 1; i < defect->stacks->len; i++) {
+        const RkLogStack *stack = defect->stacks->pdata[i];
+        const char *role = owners[i].place ? stack->role : NULL;
+        RkOwner owner = owner_of(&owners[i]);
+        // Who started a thread says nothing of who took its locks.
+        bool is_telling =
+            role || (defect->class == RK_DEFECT_LOCKING && !strstr(stack->label, " created by "));
+        evidence.touches_users |= is_telling && owner == RK_OWNER_USER;
+        if (rk_text_matches(role, "origin")) {
+            evidence.origin = owner;
+        } else if (rk_text_matches(role, "allocated")) {
+            evidence.block = owner;
+            evidence.is_own_block = owners[i].is_housekeeping;
+        } else if (rk_text_matches(role, "access")) {
+            evidence.housekeeping |= owners[i].is_housekeeping;
+        }
+    }
+    return evidence;
+}
+
+// Being inside MPI is not enough, since that is where the user's bad buffer shows.
+static bool is_mpis(const Evidence *evidence)
+{
+    bool is_inside = evidence->own == RK_OWNER_MPI;
+    if (evidence->class == RK_DEFECT_UNDEFINED && evidence->origin != RK_OWNER_NONE) {
+        return is_inside && evidence->origin == RK_OWNER_MPI;
+    }
+    if (!is_inside || evidence->touches_users || evidence->block == RK_OWNER_PYTHON) {
+        return false;
+    }
+    // A program that has damaged the heap, or passed a wild pointer, often fails in MPI_Finalize.
+    if (evidence->class == RK_DEFECT_ACCESS) {
+        return evidence->housekeeping && evidence->is_own_block;
+    }
+    return evidence->class == RK_DEFECT_LEAK || evidence->class == RK_DEFECT_LOCKING ||
+           evidence->class == RK_DEFECT_PROBE || evidence->housekeeping ||
+           (evidence->class == RK_DEFECT_RACE && evidence->block == RK_OWNER_MPI);
+}
+
+// The interpreter does not free all at its end, and 3.11 multiplies an unset digit by zero.
+static bool is_pythons(const Evidence *evidence)
+{
+    return evidence->own == RK_OWNER_PYTHON &&
+           (evidence->class == RK_DEFECT_LEAK ||
+            (evidence->class == RK_DEFECT_UNDEFINED && evidence->origin == RK_OWNER_PYTHON));
+}
+
+static bool is_in(const RkLogStack *stack, size_t depth, const char *modules)
+{
+    const char *module =
+        depth < stack->frames->len ? rk_frames_at(stack->frames, depth)->module : NULL;
+    return module && rk_text_matches(rk_text_basename(module), modules);
+}
+
+// It calls no code of the user's, so all that is inside it is its own.
+static bool is_nccls(const RkDefect *defect)
+{
+    const RkLogStack *stack = defect->stacks->pdata[0];
+    for (size_t i = 0; defect->class == RK_DEFECT_PROBE && i < stack->frames->len; i++) {
+        if (is_in(stack, i, "libnccl.*")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// glibc 2.36 compares its copy of a path with "$ORIGIN" a word at a time, and so reads past its
+// end. Valgrind 3.19 does not replace that strncmp.
+static bool is_loaders(const RkDefect *defect)
+{
+    RkLogStack **stacks = (RkLogStack **)defect->stacks->pdata;
+    return g_str_equal(defect->kind, "InvalidRead") && defect->stacks->len == 2 &&
+           rk_text_matches(stacks[1]->role, "allocated") && is_in(stacks[0], 0, "ld-linux*") &&
+           is_in(stacks[1], 1, "ld-linux*");
+}
+
+const char *rk_noise_source(const RkDefect *defect, const RkOwnership *owners)
+{
+    if (defect->class == RK_DEFECT_AFTERMATH) {
+        return "aftermath";
+    }
+    if (is_nccls(defect)) {
+        return "NCCL";
+    }
+    if (is_loaders(defect)) {
+        return "loader";
+    }
+    Evidence evidence = weigh(defect, owners);
+    return is_mpis(&evidence) ? "MPI" : is_pythons(&evidence) ? "Python" : NULL;
+}

@@ -1,0 +1,193 @@
+#include "node/checkers/ownership.h"
+
+#include "common/base/text.h"
+#include "node/doctor/binary.h"
+#include "node/runtimes/frame_roles.h"
+#include "node/symbols/names.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <string.h>
+#include <unistd.h>
+
+// All tables are rk_text_matches() patterns.
+static const char under_mpi[] = "libucp.* libuct* libucs* libucm.* libucc.* libfabric.* libpsm* "
+                                "libinfinipath.* libhcoll.* libhwloc.* libevent*";
+static const char python_modules[] = "python python3 python3.* libpython3*";
+static const char tool_modules[] = "vgpreload_* librankle-* libcuda.* libcudart.* libamdhip64.* "
+                                   "libsanitizer-* libhsa-runtime* libnccl.*";
+static const char tool_functions[] = "__tsan* __lsan* __ubsan* ___interceptor_* __cuda* "
+                                     "__device_stub* __wrapper__device_stub_* libcudart_static_* "
+                                     "thrust::* cub::* cuda::std::*";
+static const char gpu_headers[] =
+    "cuda_runtime.h device_functions.* device_atomic_functions.* cooperative_groups.h cuda_fp16.* "
+    "cuda_bf16.* sm_* hip_runtime_api.h amd_hip_* tmpxft_*";
+
+typedef struct {
+    RkFrame key;
+    RkOwner owner;
+    const char *mpi_call;
+    bool is_runtime;
+} Opinion;
+
+struct RkJudge {
+    GHashTable *opinions;
+    void *libc;
+};
+
+static guint hash(gconstpointer frame)
+{
+    return rk_frame_hash(frame) + g_direct_hash(((const RkFrame *)frame)->module);
+}
+
+static gboolean equal(gconstpointer a, gconstpointer b)
+{
+    return rk_frame_same_place(a, b);
+}
+
+RkJudge *rk_judge_new(void)
+{
+    RkJudge judge = {g_hash_table_new_full(hash, equal, g_free, NULL), dlopen(LIBC_SO, RTLD_LAZY)};
+    return g_memdup2(&judge, sizeof judge);
+}
+
+void rk_judge_free(RkJudge *judge)
+{
+    g_hash_table_unref(judge->opinions);
+    dlclose(judge->libc);
+    g_free(judge);
+}
+
+// Clang links a sanitizer into the program, where its malloc and the like have no lines.
+static bool is_tools(const RkJudge *judge, const RkFrame *frame)
+{
+    const char *function = frame->function, *file = frame->file ? frame->file : "";
+    return rk_text_matches(frame->module, tool_modules) ||
+           rk_text_matches(function, tool_functions) ||
+           rk_text_matches(rk_text_basename(file), gpu_headers) || strstr(file, "compiler-rt/") ||
+           strstr(file, "/libsanitizer/") ||
+           (function && !frame->line &&
+            (rk_text_matches(function, "operator* cuda*") || dlsym(judge->libc, function)));
+}
+
+// Without the module, as in ASan's usual form, only the C library has sources that are relative
+// and not at hand.
+static bool is_users(const RkFrame *frame)
+{
+    bool has_source = frame->file && access(frame->file, F_OK) == 0;
+    if (!frame->module) {
+        return frame->file && !strstr(frame->file, "-packages/") &&
+               (has_source || g_path_is_absolute(frame->file));
+    }
+    return has_source ||
+           !(rk_path_is_systems(frame->module) || strstr(frame->module, "-packages/"));
+}
+
+static Opinion form_opinion(const RkJudge *judge, const RkFrame *key)
+{
+    RkFrame frame = *key;
+    frame.module = key->module ? rk_text_basename(key->module) : NULL;
+    // A template's signature starts with its result's type. Other functions keep theirs, so that
+    // the user's read(int) is not taken for the C library's.
+    if (key->function && strchr(key->function, '<')) {
+        const char *name = rk_name_from_signature(key->function);
+        frame.function = strchr(name, '<') ? name : key->function;
+    }
+    RkActivity activity = rk_stack_activity(&(RkStack){.frames = &(GArray){(char *)&frame, 1}});
+    Opinion opinion = {*key, .is_runtime = true};
+    if (activity.mpi || rk_text_matches(frame.module, under_mpi)) {
+        opinion.owner = RK_OWNER_MPI;
+        opinion.mpi_call = activity.mpi && g_str_has_prefix(activity.mpi_call.name, "MPI_")
+                               ? activity.mpi_call.name
+                               : NULL;
+    } else if (rk_text_matches(frame.module, python_modules)) {
+        opinion.owner = RK_OWNER_PYTHON;
+    } else if (!rk_frame_is_runtime(&frame) && !is_tools(judge, &frame)) {
+        opinion.owner = is_users(key) ? RK_OWNER_USER : RK_OWNER_NONE;
+        opinion.is_runtime = false;
+    }
+    return opinion;
+}
+
+static const Opinion *opinion_of(RkJudge *judge, const RkFrame *frame)
+{
+    RkFrame key = {frame->function, frame->file, frame->module, .line = frame->line != 0};
+    Opinion *opinion = g_hash_table_lookup(judge->opinions, &key);
+    if (!opinion) {
+        opinion = g_new(Opinion, 1);
+        *opinion = form_opinion(judge, &key);
+        g_hash_table_add(judge->opinions, opinion);
+    }
+    return opinion;
+}
+
+static bool is_bookend(const char *mpi_call)
+{
+    return rk_text_matches(mpi_call, "MPI_Init MPI_Init_thread MPI_Finalize");
+}
+
+// MPI loads libraries of any name as it starts. Only a callback into its caller is the user's,
+// and only one with a line: an unloaded library's address may be taken for any module's.
+static size_t skip_plugins(RkJudge *judge, const GArray *frames)
+{
+    size_t end = frames->len;
+    while (end > 0 && !is_bookend(opinion_of(judge, rk_frames_at(frames, end - 1))->mpi_call)) {
+        end--;
+    }
+    const char *caller = end < frames->len ? rk_frames_at(frames, end)->module : NULL;
+    size_t first = 0;
+    for (; first + 1 < end; first++) {
+        const RkFrame *frame = rk_frames_at(frames, first);
+        if (caller && frame->module == caller && frame->line &&
+            opinion_of(judge, frame)->owner == RK_OWNER_USER) {
+            break;
+        }
+    }
+    return first;
+}
+
+// Of frames that are equally good as the place, the innermost is taken.
+static int rate(const RkFrame *frame, const Opinion *opinion)
+{
+    return opinion->owner == RK_OWNER_USER ? 4 + (frame->line != 0)
+           : !opinion->is_runtime          ? 3
+           : opinion->mpi_call             ? 2
+                                           : opinion->owner != RK_OWNER_NONE;
+}
+
+// nvcc gives a kernel a host function of the same name and line, which only calls these.
+static bool is_kernel_stub(const RkFrame *frame)
+{
+    return rk_text_matches(frame[-1].function, "__device_stub__Z* __wrapper__device_stub_*");
+}
+
+RkOwnership rk_judge_stack(RkJudge *judge, const GArray *frames)
+{
+    RkOwnership result = {0};
+    bool has_user = false;
+    int best = -1;
+    for (size_t i = skip_plugins(judge, frames); i < frames->len; i++) {
+        const RkFrame *frame = rk_frames_at(frames, i);
+        const Opinion *opinion = opinion_of(judge, frame);
+        if (rate(frame, opinion) > best && !(i > 0 && is_kernel_stub(frame))) {
+            best = rate(frame, opinion);
+            result.place = frame;
+            result.has_line = frame->line && !opinion->is_runtime;
+        }
+        if (has_user) {
+            continue;
+        }
+        has_user = opinion->owner == RK_OWNER_USER;
+        if (result.owner != RK_OWNER_MPI && opinion->owner != RK_OWNER_NONE) {
+            result.owner = opinion->owner;
+        }
+        result.mpi_call = opinion->mpi_call ? opinion->mpi_call : result.mpi_call;
+    }
+    const RkFrame *outermost = frames->len ? rk_frames_at(frames, frames->len - 1) : NULL;
+    // A stack that the checker has cut short may have lost its MPI call.
+    bool is_own_thread = !has_user && !result.mpi_call && outermost &&
+                         opinion_of(judge, outermost)->owner == RK_OWNER_NONE;
+    result.is_housekeeping =
+        result.owner == RK_OWNER_MPI && (is_own_thread || is_bookend(result.mpi_call));
+    return result;
+}

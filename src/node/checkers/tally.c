@@ -1,0 +1,198 @@
+#include "node/checkers/tally.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/checkers/noise.h"
+#include "node/checkers/suppressions.h"
+#include "node/symbols/names.h"
+#include "node/symbols/source_text.h"
+
+#include <string.h>
+
+// Libraries are loaded at whole pages, so this much of an address is the same in every rank.
+#define PAGE_OFFSET_MASK 0xfff
+
+struct RkTally {
+    GArray *findings;
+    GHashTable *numbers; // From a key to the index of its finding.
+    RkJudge *judge;
+    RkSourceCache *sources;
+};
+
+RkTally *rk_tally_new(void)
+{
+    RkTally tally = {rk_findings_new(),
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), rk_judge_new(),
+                     rk_source_cache_new()};
+    return g_memdup2(&tally, sizeof tally);
+}
+
+void rk_tally_free(RkTally *tally)
+{
+    g_array_unref(tally->findings);
+    g_hash_table_unref(tally->numbers);
+    rk_judge_free(tally->judge);
+    rk_source_cache_free(tally->sources);
+    g_free(tally);
+}
+
+static char *name_place(const RkFrame *place)
+{
+    if (!place) {
+        return g_strdup("");
+    }
+    const char *module = place->module ? rk_text_basename(place->module) : "";
+    return place->file && place->line ? g_strdup_printf("%s:%u", place->file, place->line)
+           : place->function
+               ? g_strdup_printf("%s %s", module, place->function)
+               : g_strdup_printf("%s %x", module, (unsigned)(place->address & PAGE_OFFSET_MASK));
+}
+
+static char *make_key(const RkDefect *defect, const char *noise, const RkFrame *place,
+                      const RkFrame *other_place)
+{
+    g_autofree char *name = name_place(place);
+    g_autofree char *other = other_place ? name_place(other_place) : NULL;
+    return g_strjoin("\n", defect->tool, defect->kind, noise ? noise : "", name, other, NULL);
+}
+
+static RkFrame keep_frame(RkFrame frame)
+{
+    const char *name = frame.function;
+    if (name) {
+        frame.function = strchr(name, '(') ? rk_name_from_signature(name)
+                                           : rk_name_from_symbol(name, false, &frame.language);
+        frame.address = 0;
+    }
+    // GCC's sanitizers give a file as the compiler was given it.
+    if (frame.file && !g_path_is_absolute(frame.file) && access(frame.file, F_OK) == 0) {
+        g_autofree char *path = g_canonicalize_filename(frame.file, NULL);
+        frame.file = rk_text_intern(path);
+    }
+    frame.module = frame.module ? rk_text_intern(rk_text_basename(frame.module)) : NULL;
+    return frame;
+}
+
+static GArray *keep_traces(RkTally *tally, const RkDefect *defect, const RkOwnership *owners,
+                           int64_t written_us)
+{
+    GArray *traces = rk_traces_new();
+    for (size_t i = 0; i < defect->stacks->len; i++) {
+        const RkLogStack *stack = defect->stacks->pdata[i];
+        RkTrace trace = {rk_text_intern(stack->role), rk_text_intern(stack->label),
+                         rk_frames_new()};
+        for (size_t depth = stack->frames->len; depth-- > 0;) {
+            RkFrame frame = keep_frame(*rk_frames_at(stack->frames, depth));
+            if (rk_frames_at(stack->frames, depth) == owners[i].place) {
+                rk_source_cache_fill(tally->sources, &frame, 0, written_us);
+                trace.place = frame;
+            }
+            g_array_append_val(trace.frames, frame);
+        }
+        g_array_append_val(traces, trace);
+    }
+    return traces;
+}
+
+// Returns the places of a race's other accesses.
+static GPtrArray *list_other_accesses(const RkDefect *defect, const RkOwnership *owners)
+{
+    GPtrArray *places = g_ptr_array_new();
+    for (size_t i = 1; defect->class == RK_DEFECT_RACE && i < defect->stacks->len; i++) {
+        if (owners[i].place &&
+            rk_text_matches(((RkLogStack *)defect->stacks->pdata[i])->role, "access")) {
+            g_ptr_array_add(places, (gpointer)owners[i].place);
+        }
+    }
+    return places;
+}
+
+// Returns the index of the stack that has the place. In a library's kernel, such as Thrust's or
+// PyTorch's, only the launch tells one mistake from another.
+static size_t choose_stack(const RkDefect *defect, const RkOwnership *owners)
+{
+    bool wants_launch = !owners->has_line && defect->class != RK_DEFECT_RACE;
+    for (size_t i = 1; wants_launch && i < defect->stacks->len; i++) {
+        const RkLogStack *stack = defect->stacks->pdata[i];
+        if (owners[i].has_line && g_strcmp0(stack->label, RK_LAUNCH_LABEL) == 0) {
+            return i;
+        }
+    }
+    return 0;
+}
+
+static void put_launch_first(GArray *traces, size_t index)
+{
+    RkTrace *first = rk_traces_at(traces, 0), *other = rk_traces_at(traces, index), kernel = *first;
+    *first = *other;
+    first->label = NULL;
+    *other = kernel;
+    other->label = rk_text_intern("In the kernel");
+}
+
+guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_t written_us)
+{
+    g_autofree RkOwnership *owners = g_new(RkOwnership, defect->stacks->len);
+    for (size_t i = 0; i < defect->stacks->len; i++) {
+        owners[i] = rk_judge_stack(tally->judge, ((RkLogStack *)defect->stacks->pdata[i])->frames);
+    }
+    const char *noise = rk_noise_source(defect, owners);
+    size_t chosen = choose_stack(defect, owners);
+    const RkFrame *place = owners[chosen].place;
+    // Which of a race's two accesses came second is chance, so it is known by their pair too.
+    g_autoptr(GPtrArray) others = list_other_accesses(defect, owners);
+    gpointer number = NULL;
+    bool is_known = false;
+    RK_FOREACH (const RkFrame, other, others) {
+        g_autofree char *pair = make_key(defect, noise, place, other);
+        is_known = is_known || g_hash_table_lookup_extended(tally->numbers, pair, NULL, &number);
+    }
+    g_autofree char *key = make_key(defect, noise, place, NULL);
+    if (!is_known && !g_hash_table_lookup_extended(tally->numbers, key, NULL, &number)) {
+        RkFinding finding = {defect->tool,
+                             defect->kind,
+                             rk_text_intern(defect->message->str),
+                             .ranks = rk_rank_set_new(),
+                             .leak = defect->class == RK_DEFECT_LEAK,
+                             .noise = rk_text_intern(noise),
+                             .traces = keep_traces(tally, defect, owners, written_us)};
+        if (chosen) {
+            put_launch_first(finding.traces, chosen);
+        }
+        number = GUINT_TO_POINTER(tally->findings->len);
+        g_array_append_val(tally->findings, finding);
+        g_hash_table_insert(tally->numbers, g_steal_pointer(&key), number);
+        RK_FOREACH (const RkFrame, other, others) {
+            g_hash_table_insert(tally->numbers, make_key(defect, noise, other, place), number);
+        }
+    }
+    RkFinding *finding = &g_array_index(tally->findings, RkFinding, GPOINTER_TO_UINT(number));
+    rk_rank_set_add(finding->ranks, rank);
+    rk_tally_repeat(tally, GPOINTER_TO_UINT(number), defect->count);
+    return GPOINTER_TO_UINT(number);
+}
+
+void rk_tally_repeat(RkTally *tally, guint finding, int64_t count)
+{
+    int64_t *total = &g_array_index(tally->findings, RkFinding, finding).count;
+    *total += CLAMP(count, 0, INT64_MAX - *total);
+}
+
+// The sort is stable, so the rest stay in the order in which they happened.
+static int compare_findings(gconstpointer a, gconstpointer b)
+{
+    const RkFinding *x = a, *y = b;
+    return x->leak != y->leak ? x->leak - y->leak : rk_rank_set_compare(x->ranks, y->ranks);
+}
+
+void rk_tally_finish(RkTally *tally, const GPtrArray *suppressions, RkReport *report)
+{
+    g_array_sort(tally->findings, compare_findings);
+    RK_FOREACH_VALUE (RkFinding, finding, tally->findings) {
+        if (!finding->noise && suppressions && rk_suppressions_match(suppressions, finding)) {
+            finding->noise = rk_text_intern("suppressed");
+        }
+        g_array_append_vals(finding->noise ? report->noise : report->findings, finding, 1);
+        *finding = (RkFinding){0};
+    }
+}

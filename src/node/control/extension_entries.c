@@ -1,0 +1,127 @@
+#include "node/control/extension_entries.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "common/rank_interface/python_hook.h"
+#include "node/control/python_link.h"
+#include "node/gdb/libraries.h"
+#include "node/symbols/names.h"
+
+#include <string.h>
+
+enum {
+    MAX_EXTENSION_ENTRIES = 128, // Each takes gdb some milliseconds.
+};
+
+// As linker symbols. The last are Cython's special methods, which Python calls through its slots.
+static const char extension_entries[] =
+    "^_ZN8pybind1112cpp_function10dispatcherE[^.]*$|"
+    "^_ZN8nanobind6detailL?\\d+nb_func_vectorcall[^.]*$|"
+    "^__Pyx_CyFunction_(Vectorcall_[A-Z_]+|CallAsMethod)$|"
+    "^__pyx_pw_\\w+\\d__(init|cinit|call|getitem|setitem|len|i?add|i?sub|"
+    "i?mul|matmul)__$";
+
+static const RkBinary *open_users(const RkInferior *inferior, const RkLibrary *library)
+{
+    const RkBinary *binary =
+        library && !rk_path_is_systems(library->path)
+            ? rk_binary_cache_open(inferior->pool->binary_cache, library->path, NULL)
+            : NULL;
+    return binary && binary->units->len > 0 && !rk_binary_is_foreign(binary) ? binary : NULL;
+}
+
+bool rk_extension_entries_lead_to(RkInferior *inferior, uint64_t address)
+{
+    return open_users(inferior, rk_library_at(inferior, address)) != NULL;
+}
+
+// Returns the interned names of the doors in @binary.
+static const GPtrArray *list_extension_entries(RkGdbPool *pool, const RkBinary *binary)
+{
+    GPtrArray *names = g_hash_table_lookup(pool->extension_entries, binary);
+    if (names) {
+        return names;
+    }
+    g_hash_table_insert(pool->extension_entries, (gpointer)binary, names = g_ptr_array_new());
+    g_autoptr(GRegex) regex =
+        g_regex_new(extension_entries, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+    for (int i = 0, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
+        GElf_Sym symbol;
+        const char *name = dwfl_module_getsym(binary->module, i, &symbol, NULL), *language;
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+            g_regex_match(regex, name, 0, NULL)) {
+            g_ptr_array_add(names, (gpointer)rk_name_from_symbol(name, false, &language));
+        }
+    }
+    return names;
+}
+
+void rk_extension_entries_add(RkInferior *inferior, const char *name)
+{
+    GHashTable *open = inferior->instance->extension_entries;
+    if (g_hash_table_contains(open, name)) {
+        return;
+    }
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *arguments = g_strdup_printf("-f --qualified -- \"%s\"", name);
+    const RkMiCall *call = rk_inferior_send(inferior, batch, "-break-insert", arguments);
+    rk_mi_batch_await(batch);
+    g_hash_table_insert(
+        open, (gpointer)name,
+        GINT_TO_POINTER(rk_mi_number(json_object_get(call->result, "bkpt"), "number")));
+}
+
+void rk_extension_entries_open(RkInferior *inferior)
+{
+    uint64_t ranges[RK_PYTHON_MAX_RANGES][2] = {{0}};
+    size_t n_ranges = 0;
+    bool has_ffi = false;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
+        const RkBinary *binary = open_users(inferior, library);
+        if (binary && n_ranges < RK_PYTHON_MAX_RANGES) {
+            ranges[n_ranges][0] = library->start;
+            ranges[n_ranges++][1] = library->end;
+            g_ptr_array_extend(names, (GPtrArray *)list_extension_entries(inferior->pool, binary),
+                               NULL, NULL);
+        } else if (rk_text_matches(rk_text_basename(library->path), "libffi*")) {
+            rk_library_read(inferior, library);
+            has_ffi = true;
+        }
+    }
+    rk_python_write(inferior, offsetof(RkPythonHook, ranges), ranges, sizeof ranges);
+    if (has_ffi && n_ranges > 0) {
+        rk_extension_entries_add(inferior, rk_text_intern("ffi_call"));
+    }
+    for (size_t i = 0; i < MIN(names->len, MAX_EXTENSION_ENTRIES); i++) {
+        rk_extension_entries_add(inferior, names->pdata[i]);
+    }
+}
+
+static gboolean has_number(gpointer name G_GNUC_UNUSED, gpointer number, gpointer wanted)
+{
+    return number == wanted;
+}
+
+bool rk_extension_entries_are_hit(const RkInferior *inferior, const json_t *event)
+{
+    return g_hash_table_find(inferior->instance->extension_entries, has_number,
+                             GINT_TO_POINTER(rk_mi_number(event, "bkptno"))) != NULL;
+}
+
+static gboolean close_entry(gpointer name G_GNUC_UNUSED, gpointer number, gpointer gdb)
+{
+    rk_gdb_send(gdb, NULL, NULL, "-break-delete %d", GPOINTER_TO_INT(number));
+    return true;
+}
+
+void rk_extension_entries_close(RkInferior *inferior)
+{
+    RK_FOREACH (const RkInferior, other, inferior->instance->inferiors) {
+        if (other != inferior && other->walk && other->state == RK_RUNNING) {
+            return;
+        }
+    }
+    g_hash_table_foreach_remove(inferior->instance->extension_entries, close_entry,
+                                inferior->instance->gdb);
+}

@@ -1,0 +1,116 @@
+#include "node/control/python_link.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "common/rank_interface/python_hook.h"
+#include "node/gdb/inspect.h"
+#include "node/gdb/libraries.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+enum {
+    MAX_REPORT_BYTES = 1 << 20,
+};
+
+void rk_python_connect(RkInferior *inferior, uint64_t address)
+{
+    RkGdbInstance *instance = inferior->instance;
+    inferior->python.hook = address;
+    RkProcStat stat = {0};
+    rk_proc_stat(inferior->pid, &stat);
+    inferior->python.first_stack = stat.first_stack;
+    if (!address) {
+        return;
+    }
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    rk_inferior_type(inferior, batch, "sharedlibrary /librankle-preload");
+    if (!instance->has_python_stop) {
+        rk_inferior_send(inferior, batch, "-break-insert", "-f --qualified " RK_PYTHON_STOP);
+        instance->has_python_stop = true;
+    }
+    rk_mi_batch_await(batch);
+}
+
+const char *rk_python_find_obstacle(const RkInferior *inferior)
+{
+    return inferior->python.hook          ? NULL
+           : !inferior->head->is_launched ? "Rankle attached to this job; launch it with `rankle "
+                                            "debug -- COMMAND`"
+                                          : "Rankle has no hook in this program: it is not linked "
+                                            "to Python, or that is in development mode";
+}
+
+bool rk_python_write(const RkInferior *inferior, size_t offset, const void *bytes, size_t size)
+{
+    struct iovec local = {(void *)bytes, size},
+                 remote = {GSIZE_TO_POINTER(inferior->python.hook + offset), size};
+    // After an exec that gdb has yet to tell of, this address may be anything's.
+    RkProcStat stat;
+    return inferior->python.hook && rk_proc_stat(inferior->pid, &stat) &&
+           stat.first_stack == inferior->python.first_stack &&
+           process_vm_writev(inferior->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request)
+{
+    if (!inferior->python.hook) {
+        return false;
+    }
+    int32_t nobody = 0,
+            addressee = thread ? rk_proc_inner_id(rk_inspect_find_tid(inferior, thread)) : -1;
+    g_autofree char *text = g_strdup_printf(
+        "%s" RK_PYTHON_FIELD "%d" RK_PYTHON_FIELD "%s" RK_PYTHON_FIELD "%u" RK_PYTHON_FIELD "%u",
+        request.verb, request.level, request.argument ? request.argument : "", request.first_line,
+        request.last_line);
+    return strlen(text) < RK_PYTHON_TEXT_BYTES &&
+           rk_python_write(inferior, offsetof(RkPythonHook, addressee), &nobody, sizeof nobody) &&
+           rk_python_write(inferior, offsetof(RkPythonHook, request), text, strlen(text) + 1) &&
+           rk_python_write(inferior, offsetof(RkPythonHook, addressee), &addressee,
+                           sizeof addressee);
+}
+
+bool rk_python_is_reporting(const json_t *event)
+{
+    return rk_mi_text(event, "bkptno") &&
+           rk_text_matches(rk_mi_text(json_object_get(event, "frame"), "func"), RK_PYTHON_STOP);
+}
+
+json_t *rk_python_read_report(const RkInferior *inferior)
+{
+    g_autoptr(RkMemory) memory = rk_memory_new(inferior->pid);
+    uint64_t place[2] = {0};
+    rk_memory_read(memory, inferior->python.hook + offsetof(RkPythonHook, report), place,
+                   sizeof place);
+    size_t size = MIN(place[1], MAX_REPORT_BYTES);
+    g_autofree char *bytes = g_malloc(size + 1);
+    g_autofree char *text =
+        g_utf8_make_valid(bytes, (gssize)rk_memory_read_constant(memory, place[0], bytes, size));
+    g_auto(GStrv) records = g_strsplit(text, RK_PYTHON_RECORD, -1);
+    json_t *report = json_array();
+    for (char **record = records; *record; record++) {
+        g_auto(GStrv) fields = g_strsplit(*record, RK_PYTHON_FIELD, -1);
+        json_t *list = json_array();
+        for (char **field = fields; *field; field++) {
+            json_array_append_new(list, json_string(*field));
+        }
+        json_array_append_new(report, list);
+    }
+    return report;
+}
+
+const char *rk_python_field(const json_t *record, size_t index)
+{
+    const char *text = json_string_value(json_array_get(record, index));
+    return text ? text : "";
+}
+
+const json_t *rk_python_find_record(const json_t *report, const char *kind)
+{
+    for (size_t i = 0; i < json_array_size(report); i++) {
+        if (g_str_equal(rk_python_field(json_array_get(report, i), 0), kind)) {
+            return json_array_get(report, i);
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,38 @@
+/* python_link.h: the agent's end of common/rank_interface/python_hook.h. */
+#pragma once
+
+#include "node/gdb/gdb_pool.h"
+
+#define RK_PYTHON_FIELD "\x1f"
+#define RK_PYTHON_RECORD "\x1e"
+
+/** What rank/preload/python_helper.py is asked to do. Texts may be NULL. */
+typedef struct {
+    const char *verb, *argument;
+    int level; /* Of the Python frame. */
+    uint32_t first_line, last_line;
+} RkPythonRequest;
+
+/** Has gdb stop @inferior, which has a hook at @address, whenever that has something to report. */
+void rk_python_connect(RkInferior *inferior, uint64_t address);
+
+/** Returns why @inferior's Python cannot be steered, to follow "…, since "; or NULL. */
+const char *rk_python_find_obstacle(const RkInferior *inferior);
+
+/** Writes @size bytes at @offset into the hook. */
+bool rk_python_write(const RkInferior *inferior, size_t offset, const void *bytes, size_t size);
+
+/** Leaves @request for gdb's @thread, or with 0 for any. Does nothing if there is no hook. */
+bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request);
+
+/** Tests whether @event tells of a stop in the hook. */
+bool rk_python_is_reporting(const json_t *event);
+
+/** Returns the hook's last report, as a list of lists of texts. */
+json_t *rk_python_read_report(const RkInferior *inferior);
+
+/** Returns the field @index of a report's @record, or "". */
+const char *rk_python_field(const json_t *record, size_t index);
+
+/** Returns the first of @report's records of this @kind, or NULL. */
+const json_t *rk_python_find_record(const json_t *report, const char *kind);

@@ -1,0 +1,64 @@
+#include "node/doctor/linkage.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/target/elf_handle.h"
+
+#include <fcntl.h>
+
+static Elf *open_elf(const char *path, int *fd)
+{
+    *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    elf_version(EV_CURRENT);
+    return elf_begin(*fd, ELF_C_READ_MMAP, NULL);
+}
+
+RkSymbolUse rk_file_find_symbol(const char *path, const char *patterns)
+{
+    rk_autofd int fd = -1;
+    g_autoptr(Elf) elf = open_elf(path, &fd);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        bool has_symbols = gelf_getshdr(section, &header) &&
+                           (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB);
+        Elf_Data *data = has_symbols ? elf_getdata(section, NULL) : NULL;
+        GElf_Sym symbol;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            bool is_import = symbol.st_shndx == SHN_UNDEF;
+            if (!(is_import && GELF_ST_BIND(symbol.st_info) == STB_WEAK) &&
+                rk_text_matches(elf_strptr(elf, header.sh_link, symbol.st_name), patterns)) {
+                return is_import ? RK_SYMBOL_IMPORTED : RK_SYMBOL_DEFINED;
+            }
+        }
+    }
+    return RK_SYMBOL_ABSENT;
+}
+
+bool rk_file_has_section(const char *path, const char *names)
+{
+    rk_autofd int fd = -1;
+    g_autoptr(Elf) elf = open_elf(path, &fd);
+    return rk_elf_find_section(elf, names) != NULL;
+}
+
+bool rk_file_list_libraries(const char *path, GPtrArray *found, GPtrArray *missing, GError **error)
+{
+    g_autofree char *output = NULL;
+    if (!g_spawn_sync(NULL, (char *[]){"env", "LC_ALL=C", "ldd", (char *)path, NULL}, NULL,
+                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output, NULL,
+                      NULL, error)) {
+        return false;
+    }
+    g_autoptr(GRegex) entry = g_regex_new("^\\t(?:(.*) => )?(?:not found|(.*) \\(0x\\w+\\))$",
+                                          G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(entry, output, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_auto(GStrv) parts = g_match_info_fetch_all(match);
+        GPtrArray *list = parts[2] ? found : missing;
+        if (list) {
+            g_ptr_array_add(list, g_strdup(parts[2] ? parts[2] : parts[1]));
+        }
+    }
+    return true;
+}

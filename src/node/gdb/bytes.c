@@ -1,0 +1,63 @@
+#include "node/gdb/bytes.h"
+
+#include "common/base/error.h"
+#include "node/target/memory.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    VALUE_BYTES = 1 << 16, // gdb's max-value-size.
+};
+
+static bool read_through_gdb(RkInferior *inferior, uint64_t address, uint8_t *bytes, size_t size)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *arguments = g_strdup_printf("%" PRIu64 " %zu", address, size);
+    const RkMiCall *call = rk_inferior_send(inferior, batch, "-data-read-memory-bytes", arguments);
+    rk_mi_batch_await(batch);
+    const char *digits =
+        rk_mi_text(json_array_get(json_object_get(call->result, "memory"), 0), "contents");
+    bool is_whole = digits && strlen(digits) == 2 * size;
+    for (size_t i = 0; is_whole && i < size; i++) {
+        bytes[i] =
+            16 * g_ascii_xdigit_value(digits[2 * i]) + g_ascii_xdigit_value(digits[2 * i + 1]);
+    }
+    return is_whole;
+}
+
+// Only an expression can name one of cuda-gdb's address spaces.
+static bool read_space(RkInferior *inferior, const char *space, uint64_t address, uint8_t *bytes,
+                       size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        size_t end = MIN(size, done + VALUE_BYTES);
+        g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+        const RkMiCall *call =
+            rk_inferior_type(inferior, batch,
+                             "with print elements unlimited -- with print repeats unlimited -- "
+                             "output/x *(%s unsigned char *)%#" PRIx64 "@%zu",
+                             space, address + done, end - done);
+        rk_mi_batch_await(batch);
+        char *at = call->error ? NULL : call->console->str;
+        while (at && done < end && (at = strstr(at, "0x"))) {
+            bytes[done++] = g_ascii_strtoull(at, &at, 16);
+        }
+        if (done < end) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool rk_inferior_read(RkInferior *inferior, const char *space, uint64_t address, void *bytes,
+                      size_t size, GError **error)
+{
+    bool is_direct = !inferior->instance->has_cores && !inferior->gpu.block;
+    bool ok = space ? read_space(inferior, space, address, bytes, size)
+                    : (is_direct && rk_memory_read_once(inferior->pid, address, bytes, size)) ||
+                          read_through_gdb(inferior, address, bytes, size);
+    return ok ||
+           rk_fail(error, RK_ERROR_TARGET,
+                   "%zu bytes at %#" PRIx64 " cannot be read; is its length right?", size, address);
+}

@@ -1,0 +1,50 @@
+/* convenience.h: each rank's own convenience variables and value history.
+ *
+ * The ranks of one gdb would share both. So a rank's $NAME is kept in gdb under a name that no
+ * other rank uses, and a rank's history is a list of numbers in gdb's history. Expressions are
+ * rewritten to match. Registers and gdb's own variables and functions keep their names. */
+#pragma once
+
+#include "node/gdb/inferior.h"
+
+/**
+ * Returns the expression @text as gdb must be given it for @inferior. A reference to a value that
+ * the history lacks becomes void, and sets @error. May wait for gdb.
+ */
+char *rk_convenience_rewrite(RkInferior *inferior, const char *text, GError **error);
+
+/** The same for $1, $2 and so on alone, in the arguments of a command that Rankle does not know. */
+char *rk_history_rewrite(RkInferior *inferior, const char *text, GError **error);
+
+/** Returns the Python expression @text with the number @rank in place of $rank. */
+char *rk_convenience_expand_rank(const char *text, uint32_t rank);
+
+/** Tests whether @text names a variable, register or value of gdb's, other than $rank. */
+bool rk_convenience_is_used(const char *text);
+
+/**
+ * Copies @inferior's values of the variables @names to those names in gdb, for a command that uses
+ * them unrewritten; and back afterwards. NULL stands for all variables. Neither waits.
+ */
+void rk_convenience_load(RkInferior *inferior, const char *const *names);
+void rk_convenience_store(RkInferior *inferior, const char *const *names);
+
+/** Notes the variables that have appeared in gdb: as the ranks' own if @are_users, else as gdb's.
+ */
+void rk_convenience_find_new(RkInferior *inferior, bool are_users);
+
+/** Returns @inferior's own variables among gdb's @listing from `show convenience`. */
+char *rk_convenience_filter_listing(RkInferior *inferior, const char *listing);
+
+/** Adds gdb's value @name, such as "$57", to the history. NULL adds one that only Python has. */
+void rk_history_add(const RkInferior *inferior, const char *name);
+
+/** Adds each "$57 = " of gdb's @output to the history. Returns @output with the rank's numbers, or
+ * if @hides_numbers with none. */
+char *rk_history_take(const RkInferior *inferior, const char *output, bool hides_numbers);
+
+/** Makes gdb's own $ and $$ those of @inferior. Does not wait. */
+void rk_history_load(RkInferior *inferior);
+
+/** Returns the answer to `show values`, for the ten values around @middle, or with 0 the last. */
+char *rk_history_list(RkInferior *inferior, uint32_t middle);

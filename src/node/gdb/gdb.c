@@ -1,0 +1,398 @@
+#include "node/gdb/gdb.h"
+
+#include "common/base/duration.h"
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "node/doctor/machine.h"
+#include "node/recovery/library.h"
+#include "node/target/proc.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#define STALL_US (5 * G_TIME_SPAN_SECOND)
+// For one command, however busy gdb is. The front end waits longer.
+#define COMMAND_US (100 * G_TIME_SPAN_SECOND)
+
+enum {
+    MAX_CONSOLE_BYTES = 1 << 20,
+    CHECK_MS = 500,
+    EXIT_POLL_US = 1000,
+    KEPT_FD = 3,
+};
+
+struct RkGdb {
+    GPid pid;
+    int fd;                  // Its stdin and stdout.
+    int library;             // The file that it has preloaded, or -1.
+    GString *input, *output; // What it has yet to read, and its unfinished line.
+    GQueue calls;            // Those in progress, oldest first; NULL for one that nobody awaits.
+    uint32_t n_sent;
+    uint64_t version;
+    const char *call_refusal; // NULL unless calls were forbidden.
+    bool is_stalled;
+    int64_t answered_us, worked_us, cpu_ns;
+    RkGdbListener listener;
+    void *data;
+};
+
+static void call_free(gpointer data)
+{
+    RkMiCall *call = data;
+    GList *awaited = call->result || call->error ? NULL : g_queue_find(&call->gdb->calls, call);
+    if (awaited) {
+        awaited->data = NULL;
+    }
+    json_decref(call->result);
+    g_free(call->error);
+    g_string_free(call->console, true);
+    g_free(call);
+}
+
+RkMiBatch *rk_mi_batch_new(void)
+{
+    return g_ptr_array_new_with_free_func(call_free);
+}
+
+static char *describe_trouble(const RkGdb *gdb)
+{
+    return gdb->fd < 0 ? g_strdup("its gdb has ended")
+                       : g_strdup_printf("its gdb (process %d on %s) does not answer", gdb->pid,
+                                         g_get_host_name());
+}
+
+static void fail_calls(RkGdb *gdb)
+{
+    for (GList *link = gdb->calls.head; link; link = link->next) {
+        RkMiCall *call = g_steal_pointer(&link->data);
+        if (call) {
+            call->error = describe_trouble(gdb);
+        }
+    }
+}
+
+static void flush(RkGdb *gdb)
+{
+    ssize_t sent = send(gdb->fd, gdb->input->str, gdb->input->len, MSG_DONTWAIT | MSG_NOSIGNAL);
+    g_string_erase(gdb->input, 0, MAX(sent, 0));
+}
+
+RkMiCall *rk_gdb_send(RkGdb *gdb, RkMiBatch *batch, void *owner, const char *format, ...)
+{
+    RkMiCall *call = NULL;
+    if (batch) {
+        call = g_memdup2(&(RkMiCall){gdb, owner, .console = g_string_new(NULL)}, sizeof *call);
+        g_ptr_array_add(batch, call);
+    }
+    // It is not queued, or it would take effect at a time when nobody expects it.
+    if (gdb->fd < 0 || (gdb->is_stalled && call)) {
+        if (call) {
+            call->error = describe_trouble(gdb);
+        }
+        return call;
+    }
+    if (g_queue_is_empty(&gdb->calls)) {
+        gdb->answered_us = gdb->worked_us = g_get_monotonic_time();
+    }
+    g_queue_push_tail(&gdb->calls, call);
+    g_string_append_printf(gdb->input, "%u", ++gdb->n_sent);
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(gdb->input, format, arguments);
+    va_end(arguments);
+    g_string_append_c(gdb->input, '\n');
+    flush(gdb);
+    return call;
+}
+
+// cuda-gdb 13 does not answer a -target-attach that succeeds. The next answer shows that it is
+// done.
+static void pass_unanswered(RkGdb *gdb, uint32_t token)
+{
+    while (token <= gdb->n_sent && token > gdb->n_sent - gdb->calls.length + 1) {
+        RkMiCall *call = g_queue_pop_head(&gdb->calls);
+        if (call) {
+            call->result = json_object();
+        }
+    }
+}
+
+static void take_record(RkGdb *gdb, const RkMiRecord *record)
+{
+    pass_unanswered(gdb, record->kind == '^' ? record->token : 0);
+    RkMiCall *call = g_queue_peek_head(&gdb->calls);
+    bool is_oldest = gdb->calls.length > 0 && record->token == gdb->n_sent - gdb->calls.length + 1;
+    if (record->kind == '~' && call && call->console->len < MAX_CONSOLE_BYTES) {
+        g_string_append(call->console, json_string_value(record->values));
+    } else if (record->kind == '^' && is_oldest) {
+        g_queue_pop_head(&gdb->calls);
+        gdb->answered_us = g_get_monotonic_time();
+        gdb->is_stalled = false;
+        const char *message = rk_mi_text(record->values, "msg");
+        if (gdb->call_refusal && message && strstr(message, "may-call-functions is off")) {
+            message = gdb->call_refusal;
+        }
+        if (call && g_str_equal(record->name, "error")) {
+            call->error = g_strdup(message ? message : "gdb gave no reason");
+        } else if (call) {
+            call->result = json_incref(record->values);
+        }
+    } else if (record->kind != '~') {
+        // What came before was about this stop, in some other rank.
+        if (call && g_str_equal(record->name, "stopped")) {
+            g_string_truncate(call->console, 0);
+        }
+        gdb->listener(gdb, record, gdb->data);
+    }
+}
+
+void rk_gdb_pump(RkGdb *gdb)
+{
+    if (gdb->fd < 0) {
+        return;
+    }
+    char bytes[65536];
+    ssize_t size = recv(gdb->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    if (size == 0 || (size < 0 && errno != EAGAIN)) {
+        rk_close(&gdb->fd);
+        fail_calls(gdb);
+        return;
+    }
+    if (size > 0) {
+        gdb->worked_us = g_get_monotonic_time();
+        g_string_append_len(gdb->output, bytes, size);
+    }
+    char *line = gdb->output->str;
+    for (char *end; (end = memchr(line, '\n', gdb->output->str + gdb->output->len - line));
+         line = end + 1) {
+        *end = '\0';
+        RkMiRecord record;
+        if (rk_mi_parse(line, &record)) {
+            take_record(gdb, &record);
+            json_decref(record.values);
+        }
+    }
+    g_string_erase(gdb->output, 0, line - gdb->output->str);
+    if (gdb->input->len > 0) {
+        flush(gdb);
+    }
+}
+
+int rk_gdb_fd(const RkGdb *gdb)
+{
+    return gdb->fd;
+}
+
+// Reading symbols takes long and prints nothing.
+static void check_for_stall(RkGdb *gdb)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (now_us - gdb->worked_us < CHECK_MS * G_TIME_SPAN_MILLISECOND) {
+        return;
+    }
+    clockid_t clock;
+    struct timespec used = {0};
+    RkProcStat stat;
+    if (clock_getcpuclockid(gdb->pid, &clock) == 0) {
+        clock_gettime(clock, &used);
+    }
+    int64_t cpu_ns = used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
+    if (cpu_ns != gdb->cpu_ns || (rk_proc_stat(gdb->pid, &stat) && strchr("RD", stat.state))) {
+        gdb->worked_us = now_us;
+    }
+    gdb->cpu_ns = cpu_ns;
+    if (now_us - gdb->worked_us > STALL_US || now_us - gdb->answered_us > COMMAND_US) {
+        gdb->is_stalled = true;
+        fail_calls(gdb);
+        kill(gdb->pid, SIGINT); // It may wait for a function that the user called.
+    }
+}
+
+void rk_mi_batch_await(const RkMiBatch *batch)
+{
+    for (;;) {
+        g_autoptr(GPtrArray) busy = g_ptr_array_new();
+        g_autoptr(GArray) sources = g_array_new(false, false, sizeof(struct pollfd));
+        RK_FOREACH (const RkMiCall, call, batch) {
+            RkGdb *gdb = call->gdb;
+            if (!call->result && !call->error && !g_ptr_array_find(busy, gdb, NULL)) {
+                struct pollfd source = {gdb->fd, POLLIN | (gdb->input->len ? POLLOUT : 0)};
+                g_array_append_val(sources, source);
+                g_ptr_array_add(busy, gdb);
+            }
+        }
+        if (busy->len == 0) {
+            return;
+        }
+        poll((struct pollfd *)sources->data, sources->len, CHECK_MS);
+        for (size_t i = 0; i < busy->len; i++) {
+            if (g_array_index(sources, struct pollfd, i).revents) {
+                rk_gdb_pump(busy->pdata[i]);
+            } else {
+                check_for_stall(busy->pdata[i]);
+            }
+        }
+    }
+}
+
+static void prepare_gdb(gpointer unused G_GNUC_UNUSED)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    (void)signal(SIGPIPE, SIG_IGN); // It has to finish detaching after we have gone.
+}
+
+// Returns how a gdb that has closed its files has ended, which it does a moment later.
+static siginfo_t await_exit(const RkGdb *gdb, int64_t deadline_us)
+{
+    siginfo_t end = {0};
+    while (waitid(P_PID, gdb->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && !end.si_pid &&
+           g_get_monotonic_time() < deadline_us) {
+        g_usleep(EXIT_POLL_US);
+    }
+    return end;
+}
+
+static bool was_killed(const RkGdb *gdb)
+{
+    siginfo_t end =
+        gdb->fd < 0 ? await_exit(gdb, g_get_monotonic_time() + STALL_US) : (siginfo_t){0};
+    return end.si_code == CLD_KILLED && end.si_status == SIGKILL;
+}
+
+static bool check_version(RkGdb *gdb, const char *program, GError **error)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_gdb_send(gdb, batch, NULL, "-data-evaluate-expression $_gdb_major");
+    rk_mi_batch_await(batch);
+    gdb->version = rk_mi_number(call->result, "value");
+    if (was_killed(gdb)) {
+        return rk_fail(
+            error, RK_ERROR_TARGET,
+            "%s on %s was killed as it started; see whether that host is short of memory", program,
+            g_get_host_name());
+    }
+    return gdb->version >= RK_OLDEST_GDB ||
+           rk_fail(error, RK_ERROR_SYSTEM,
+                   "%s on %s is not gdb %d or later; name a newer one with --debugger", program,
+                   g_get_host_name(), RK_OLDEST_GDB);
+}
+
+static GStrv make_environment(int library)
+{
+    // With this, gdb's Python makes it write each byte by itself.
+    GStrv environment = g_environ_unsetenv(g_get_environ(), "PYTHONUNBUFFERED");
+    const char *others = g_getenv("LD_PRELOAD");
+    // Through our own descriptor, so that a script that starts gdb may close those it inherits.
+    g_autofree char *list = g_strdup_printf("%s%s/proc/%d/fd/%d", others ? others : "",
+                                            others ? ":" : "", getpid(), library);
+    return library < 0 ? environment : g_environ_setenv(environment, "LD_PRELOAD", list, true);
+}
+
+static RkGdb *start(RkGdbOptions options, RkGdbListener listener, void *data, GError **error)
+{
+    const char *program = options.program;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        rk_fail_errno(error, "cannot connect to %s", program);
+        return NULL;
+    }
+    RkGdb started = {.fd = ends[0],
+                     .library = options.preloads ? rk_recovery_open_library() : -1,
+                     .listener = listener,
+                     .data = data};
+    char *argv[] = {(char *)program, "--interpreter=mi3", "--nx", "--quiet", NULL};
+    g_auto(GStrv) environment = make_environment(started.library);
+    bool ok = g_spawn_async_with_pipes_and_fds(
+        NULL, (const char *const *)argv, (const char *const *)environment,
+        G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, prepare_gdb,
+        NULL, ends[1], ends[1], -1, &options.kept_fd, &(int){KEPT_FD}, options.kept_fd >= 0,
+        &started.pid, NULL, NULL, NULL, NULL);
+    close(ends[1]);
+    if (!ok) {
+        close(ends[0]);
+        rk_close(&started.library);
+        g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
+                    "%s is not to be found on %s; install it there, or name it with --debugger",
+                    program, g_get_host_name());
+        return NULL;
+    }
+    started.input = g_string_new(NULL);
+    started.output = g_string_new(NULL);
+    RkGdb *gdb = g_memdup2(&started, sizeof started);
+    if (!check_version(gdb, program, error)) {
+        kill(gdb->pid, SIGKILL);
+        rk_gdb_free(gdb);
+        return NULL;
+    }
+    return gdb;
+}
+
+RkGdb *rk_gdb_start(RkGdbOptions options, RkGdbListener listener, void *data, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    RkGdb *gdb = start(options, listener, data, &failure);
+    // A gdb that was killed has nothing against the library.
+    options.preloads &= !g_error_matches(failure, RK_ERROR, RK_ERROR_SYSTEM);
+    return gdb ? gdb : start(options, listener, data, error);
+}
+
+uint64_t rk_gdb_version(const RkGdb *gdb)
+{
+    return gdb->version;
+}
+
+void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal)
+{
+    gdb->call_refusal = refusal;
+    rk_gdb_send(gdb, NULL, NULL, "-gdb-set may-call-functions off");
+}
+
+void rk_gdb_hang_up(RkGdb *gdb)
+{
+    shutdown(gdb->fd, SHUT_WR);
+}
+
+void rk_gdb_kill(RkGdb *gdb)
+{
+    if (gdb->fd >= 0) {
+        kill(gdb->pid, SIGKILL);
+    }
+}
+
+RkGdbEnd rk_gdb_await_end(RkGdb *gdb, int64_t deadline_us)
+{
+    char bytes[4096];
+    while (gdb->fd >= 0) {
+        int patience_ms = gdb->is_stalled ? 0 : rk_duration_ms_until(deadline_us);
+        if (poll(&(struct pollfd){gdb->fd, POLLIN}, 1, patience_ms) <= 0) {
+            return RK_GDB_ALIVE;
+        }
+        if (read(gdb->fd, bytes, sizeof bytes) <= 0) {
+            rk_close(&gdb->fd);
+        }
+    }
+    siginfo_t end = await_exit(gdb, deadline_us);
+    if (!end.si_pid) {
+        return RK_GDB_ALIVE;
+    }
+    return end.si_code == CLD_EXITED && end.si_status == 0 ? RK_GDB_QUIT : RK_GDB_DIED;
+}
+
+void rk_gdb_free(RkGdb *gdb)
+{
+    rk_close(&gdb->fd);
+    rk_close(&gdb->library);
+    waitpid(gdb->pid, NULL, WNOHANG);
+    fail_calls(gdb);
+    g_queue_clear(&gdb->calls);
+    g_string_free(gdb->input, true);
+    g_string_free(gdb->output, true);
+    g_free(gdb);
+}

@@ -1,0 +1,76 @@
+/* gdb.h: one gdb process, and commands that run in several at once.
+ *
+ * If we end in any way, gdb reads the end of its input, takes its breakpoints out and detaches. For
+ * gdb's own death, see orphans.h. */
+#pragma once
+
+#include "node/gdb/mi.h"
+
+typedef struct RkGdb RkGdb;
+
+typedef void (*RkGdbListener)(RkGdb *gdb, const RkMiRecord *event, void *data);
+
+/** A command, and once it is done, its outcome. */
+typedef struct {
+    RkGdb *gdb;
+    void *owner;
+    json_t *result;   /* NULL if it failed. */
+    char *error;      /* NULL unless it failed. */
+    GString *console; /* What it printed. */
+} RkMiCall;
+
+typedef enum {
+    RK_GDB_ALIVE,
+    RK_GDB_QUIT, /* So it has detached. */
+    RK_GDB_DIED,
+} RkGdbEnd;
+
+/** A list of RkMiCall. It may be freed before they are done. */
+typedef GPtrArray RkMiBatch;
+
+typedef struct {
+    const char *program;
+    bool preloads; /* It gets the library of node/recovery/library.h, if it can load that. */
+    int kept_fd;   /* It keeps a copy of this open until it ends. -1 for none. */
+} RkGdbOptions;
+
+/** Starts a gdb. Fails if that is missing, no gdb, or too old. @listener gets the events. */
+RkGdb *rk_gdb_start(RkGdbOptions options, RkGdbListener listener, void *data, GError **error);
+
+/** Returns the number before the first dot of its version. */
+uint64_t rk_gdb_version(const RkGdb *gdb);
+
+/** Keeps @gdb from calling the program's functions. Who asks for it is told @refusal, a literal. */
+void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal);
+
+/** Asks @gdb to end, without waiting for that. */
+void rk_gdb_hang_up(RkGdb *gdb);
+
+/** Ends gdb at once. Its breakpoints stay in whatever it still traces. */
+void rk_gdb_kill(RkGdb *gdb);
+
+/**
+ * Gives a gdb that was hung up on until @deadline_us to end. Does not kill it, since it may hold
+ * breakpoints.
+ */
+RkGdbEnd rk_gdb_await_end(RkGdb *gdb, int64_t deadline_us);
+
+void rk_gdb_free(RkGdb *gdb);
+
+/** Returns what to poll before rk_gdb_pump(), or -1 once gdb has gone. */
+int rk_gdb_fd(const RkGdb *gdb);
+
+/** Takes what gdb has printed. Never waits. */
+void rk_gdb_pump(RkGdb *gdb);
+
+RkMiBatch *rk_mi_batch_new(void);
+
+/** Sends a command. Its call is added to @batch and returned; with no batch, nobody sees its end.
+ */
+RkMiCall *rk_gdb_send(RkGdb *gdb, RkMiBatch *batch, void *owner, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/** Waits for all of @batch. A gdb that has gone, or neither answers nor works, fails its calls. */
+void rk_mi_batch_await(const RkMiBatch *batch);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkMiBatch, g_ptr_array_unref)

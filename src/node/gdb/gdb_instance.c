@@ -1,0 +1,144 @@
+#include "node/gdb/gdb_instance.h"
+
+#include "common/base/scoped.h"
+#include "node/doctor/machine.h"
+#include "node/gdb/events.h"
+#include "node/gdb/libraries.h"
+#include "node/gdb/vendor.h"
+#include "node/runtimes/cuda_dump.h"
+
+#include <fcntl.h>
+
+static const char *const settings[] = {
+    "set confirm off",
+    "set width 0",
+    "set height 0",
+    "set style enabled off",
+    "set mi-async on",
+    "set print thread-events off",
+    "set print inferior-events off",
+    "set print frame-info location",
+    "set suppress-cli-notifications on",
+    "set debuginfod enabled off",
+    "set unwindonsignal on",
+    // The system's pretty-printers, for a gdb that was installed elsewhere.
+    "add-auto-load-scripts-directory /usr/share/gdb/auto-load",
+    "add-auto-load-safe-path /usr/share/gdb/auto-load",
+    // Launchers and schedulers send these, and a stop would keep them from ending the job.
+    "handle SIGTERM SIGCONT SIGUSR1 SIGUSR2 SIGHUP SIGPIPE nostop noprint pass",
+};
+
+static const char *const plain_settings[] = {
+    "set auto-solib-add off",
+    // At each dlopen gdb reads all libraries' names again, by default four bytes to a system call.
+    // It empties this cache at every event and command.
+    "mem 0 0 cache",
+    "set mem inaccessible-by-default off",
+    "set dcache line-size 4096",
+    NULL,
+};
+
+static const char *const vendor_settings[] = {"handle " RK_INTERRUPTION_NAME " stop nopass", NULL};
+
+// With AMX, gdb before 14 runs the function and then fails to put the registers back. The call's
+// breakpoint stays on the stack, where it overwrites what the program keeps there later. Trying a
+// write first is no safer: those versions mistake the layout of some of AMD's registers. A vendor's
+// gdb is left alone, since it makes calls of its own to attach and detach.
+static void forbid_harmful_calls(const RkGdbInstance *instance)
+{
+    if (!instance->vendor && rk_gdb_version(instance->gdb) < 14 && rk_machine_has_amx()) {
+        rk_gdb_forbid_calls(instance->gdb,
+                            "On a processor with AMX, a function call by this gdb would "
+                            "damage the rank; name gdb 14 or later with --debugger");
+    }
+}
+
+RkGdbInstance *rk_gdb_instance_start(const char *debugger, const char *program, bool has_cores,
+                                     int handoff, GError **error)
+{
+    const RkVendor *vendor = rk_vendor_of_debugger(debugger);
+    RkGdbInstance *instance = g_new(RkGdbInstance, 1);
+    *instance = (RkGdbInstance){
+        NULL,
+        program,
+        has_cores,
+        vendor,
+        .is_eager = vendor != NULL,
+        .inferiors = g_ptr_array_new(),
+        .moves = g_hash_table_new(NULL, NULL),
+        .extension_entries = g_hash_table_new(NULL, NULL),
+        .variables = g_hash_table_new(NULL, NULL),
+        .locations = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
+    // A vendor's gdb shares the rank with its GPU's driver, whose use of signals we do not know.
+    RkGdbOptions options = {debugger, !has_cores && !vendor, handoff};
+    if (!(instance->gdb = rk_gdb_start(options, rk_gdb_instance_take_event, instance, error))) {
+        rk_gdb_instance_free(instance);
+        return NULL;
+    }
+    // An older gdb lacks some of them, and does without.
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        rk_gdb_send(instance->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", settings[i]);
+    }
+    for (const char *const *own = vendor ? vendor_settings : plain_settings; *own; own++) {
+        rk_gdb_send(instance->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", *own);
+    }
+    rk_gdb_send(instance->gdb, NULL, NULL, "-gdb-set non-stop %s",
+                has_cores || vendor ? "off" : "on");
+    forbid_harmful_calls(instance);
+    return instance;
+}
+
+void rk_gdb_instance_free(RkGdbInstance *instance)
+{
+    g_ptr_array_unref(instance->inferiors);
+    g_hash_table_unref(instance->locations);
+    g_hash_table_unref(instance->moves);
+    g_hash_table_unref(instance->extension_entries);
+    g_hash_table_unref(instance->variables);
+    g_free(instance);
+}
+
+static void open_core(RkInferior *inferior, const char *core)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *program = rk_mi_quote(inferior->instance->program);
+    bool is_gpus = rk_cuda_dump_is_dump(core);
+    if (!is_gpus) {
+        rk_inferior_send(inferior, batch, "-file-exec-and-symbols", program);
+    }
+    // How gdb reads a file's name here changed in version 16. This one needs no quoting.
+    int fd = inferior->core_file = open(core, O_RDONLY | O_CLOEXEC);
+    const RkMiCall *call =
+        rk_inferior_type(inferior, batch, "%s /proc/%d/fd/%d",
+                         is_gpus ? "target cudacore" : "core-file", getpid(), fd);
+    rk_mi_batch_await(batch);
+    if (call->error) {
+        rk_inferior_change(inferior, RK_LOST, "gdb cannot open %s: %s", core, call->error);
+    }
+    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
+        thread->is_running = false;
+    }
+}
+
+void rk_gdb_instance_add(RkGdbInstance *instance, RkInferior *inferior, const char *core)
+{
+    inferior->instance = instance;
+    g_ptr_array_add(instance->inferiors, inferior);
+    inferior->number = (int)instance->inferiors->len;
+    if (inferior->number > 1) {
+        rk_gdb_send(instance->gdb, NULL, NULL,
+                    "-interpreter-exec console \"add-inferior -no-connection\"");
+    }
+    if (core) {
+        open_core(inferior, core);
+    } else {
+        rk_libraries_begin_attaching(instance);
+        inferior->attach = rk_mi_batch_new();
+        rk_gdb_send(instance->gdb, inferior->attach, inferior,
+                    "-target-attach --thread-group i%d %d", inferior->number, inferior->pid);
+        if (instance->vendor) {
+            rk_gdb_send(instance->gdb, NULL, NULL,
+                        "-gdb-show non-stop"); // For its answer; see gdb.c.
+        }
+    }
+}

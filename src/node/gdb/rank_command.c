@@ -1,0 +1,311 @@
+#include "node/gdb/rank_command.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/gdb/convenience.h"
+#include "node/gdb/frames.h"
+#include "node/gdb/libraries.h"
+#include "node/gdb/positions.h"
+#include "node/gdb/rank_file.h"
+#include "node/gdb/scripts.h"
+#include "node/gdb/settings.h"
+#include "node/gdb/signal_handling.h"
+
+#include <string.h>
+
+// The variables that gdb sets when it shows or finds an address or a line.
+static const char *const result_variables[] = {"_", "__", "numfound", NULL};
+
+// What a kind of command needs around it.
+enum {
+    HAS_EXPRESSIONS = 1 << 0,
+    SETS_VARIABLES = 1 << 1,
+    MOVES_IN_MEMORY = 1 << 2,
+    READS_SOURCE_POSITION = 1 << 3,
+    MOVES_IN_SOURCE = 1 << 4,
+    ADDS_TO_HISTORY = 1 << 5,
+    HAS_FILE = 1 << 6,
+};
+
+static const unsigned needs_by_kind[RK_GDB_REFUSED + 1] = {
+    [RK_GDB_SCRIPT] = MOVES_IN_MEMORY | READS_SOURCE_POSITION | ADDS_TO_HISTORY,
+    [RK_GDB_EXPRESSION] = HAS_EXPRESSIONS,
+    [RK_GDB_PRINT] = HAS_EXPRESSIONS | ADDS_TO_HISTORY,
+    [RK_GDB_FIND] = HAS_EXPRESSIONS | SETS_VARIABLES,
+    [RK_GDB_EXAMINE] = HAS_EXPRESSIONS | SETS_VARIABLES | MOVES_IN_MEMORY,
+    [RK_GDB_LIST] = HAS_EXPRESSIONS | READS_SOURCE_POSITION | MOVES_IN_SOURCE,
+    [RK_GDB_SEARCH] = SETS_VARIABLES | READS_SOURCE_POSITION | MOVES_IN_SOURCE,
+    [RK_GDB_INFO_LINE] = HAS_EXPRESSIONS | SETS_VARIABLES | MOVES_IN_MEMORY | READS_SOURCE_POSITION,
+    [RK_GDB_INFO_SOURCE] = HAS_EXPRESSIONS | READS_SOURCE_POSITION,
+    [RK_GDB_WRITES_FILE] = HAS_EXPRESSIONS | HAS_FILE,
+    [RK_GDB_WRITES_IMAGE] = HAS_FILE,
+    [RK_GDB_READS_FILE] = HAS_EXPRESSIONS | HAS_FILE,
+    [RK_GDB_RETURN] = HAS_EXPRESSIONS,
+    [RK_GDB_SELECTS] = HAS_EXPRESSIONS,
+};
+
+// What is the same for all ranks.
+typedef struct {
+    const char *wrappers, *line;
+    RkGdbCommand command;
+    unsigned needs;
+    const RkCommandContext *context;
+    RkMiBatch *batch;
+} Request;
+
+// The command in one rank. The calls are in the request's batch, or NULL.
+typedef struct {
+    RkOutcome *outcome;
+    RkRankFile *file;
+    const RkMiCall *call, *memory_position, *source_position;
+} Run;
+
+// Returns the arguments with the name of the rank's own file.
+static char *open_file(const Request *request, Run *run, GError **error)
+{
+    const RkInferior *inferior = run->outcome->inferior;
+    const char *rest;
+    g_autofree char *name = rk_rank_file_take_name(&request->command, &rest);
+    if (!*name && request->command.kind != RK_GDB_WRITES_IMAGE) {
+        return g_strdup(""); // gdb says what is missing.
+    }
+    bool is_log = g_str_has_prefix(request->command.name, "record");
+    g_autofree char *usual = g_strdup_printf(is_log ? "gdb_record.%d" : "core.%d", inferior->pid);
+    run->file = rk_rank_file_open(inferior, *name ? name : usual, request->command.kind,
+                                  request->context, error);
+    return run->file ? g_strconcat(run->file->path_for_gdb, rest, NULL) : NULL;
+}
+
+// Returns the arguments, with what gdb would otherwise take from another rank.
+static char *complete_arguments(const Request *request, Run *run, GError **error)
+{
+    RkInferior *inferior = run->outcome->inferior;
+    const char *arguments = request->command.arguments;
+    if (request->needs & HAS_FILE) {
+        return open_file(request, run, error);
+    }
+    // Without an expression, these take the last value of the history.
+    if (rk_text_matches(request->command.name, "print call ptype whatis") &&
+        g_regex_match_simple("^(-.*--\\s*)?(/\\w*)?\\s*$", arguments, G_REGEX_RAW, 0)) {
+        return g_strconcat(arguments, " $", NULL);
+    }
+    switch (request->command.kind) {
+    case RK_GDB_EXAMINE:
+        return rk_position_complete_examine(inferior, arguments, error);
+    case RK_GDB_INFO_LINE:
+        return *arguments ? g_strdup(arguments) : rk_position_find_info_line(inferior);
+    case RK_GDB_INFO_INFERIORS:
+        return g_strdup_printf("%d", inferior->number);
+    case RK_GDB_INFO_THREADS:
+        // Without a list, or with a number before a dot, gdb goes to other inferiors.
+        if (strchr(arguments, '.')) {
+            g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
+                        "A thread has one number in its rank; `focus` chooses the rank.");
+            return NULL;
+        }
+        return g_strconcat(arguments, strpbrk(arguments, G_CSET_DIGITS "*") ? "" : " *", NULL);
+    default:
+        return g_strdup(arguments);
+    }
+}
+
+// Returns the line that gdb is given for this rank.
+static char *compose_line(const Request *request, Run *run, GError **error)
+{
+    RkInferior *inferior = run->outcome->inferior;
+    g_autofree char *arguments = complete_arguments(request, run, error);
+    if (!arguments) {
+        return NULL;
+    }
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *own_arguments =
+        request->needs & HAS_EXPRESSIONS ? rk_convenience_rewrite(inferior, arguments, &failure)
+        : !*request->command.name        ? rk_history_rewrite(inferior, arguments, &failure)
+                                         : g_strdup(arguments);
+    if (failure) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    g_autofree char *wrappers = rk_convenience_rewrite(inferior, request->wrappers, NULL);
+    int name_length = (int)(request->command.arguments - request->line);
+    bool needs_space = !*request->command.arguments && *own_arguments;
+    g_autofree char *line = g_strdup_printf("%s%.*s%s%s", wrappers, name_length, request->line,
+                                            needs_space ? " " : "", own_arguments);
+    return rk_settings_apply(inferior, line);
+}
+
+static void begin(const Request *request, Run *run)
+{
+    RkInferior *inferior = run->outcome->inferior;
+    g_autoptr(GError) error = NULL;
+    g_autofree char *line = compose_line(request, run, &error);
+    if (error) {
+        rk_outcome_fail(run->outcome, "%s", error->message);
+        return;
+    }
+    if (request->needs & READS_SOURCE_POSITION) {
+        rk_position_restore_source(inferior);
+    }
+    if (request->needs & MOVES_IN_MEMORY) {
+        rk_position_restore_memory(inferior);
+    }
+    if (request->needs & SETS_VARIABLES) {
+        rk_convenience_load(inferior, result_variables);
+    }
+    run->call = request->command.kind == RK_GDB_SCRIPT
+                    ? rk_script_run(inferior, line, request->context, request->batch)
+                    : rk_inferior_type(inferior, request->batch, "%s", line);
+    if (request->needs & SETS_VARIABLES) {
+        rk_convenience_store(inferior, result_variables);
+    }
+    if (request->needs & MOVES_IN_MEMORY) {
+        run->memory_position = rk_position_ask_memory(inferior, request->batch);
+    }
+    if (request->needs & MOVES_IN_SOURCE) {
+        run->source_position = rk_position_ask_source(inferior, request->batch);
+    }
+}
+
+static gboolean mend_piece(const GMatchInfo *match, GString *result, gpointer unused G_GNUC_UNUSED)
+{
+    g_autofree char *quoted = g_match_info_fetch(match, 1),
+                    *text = quoted ? g_strcompress(quoted) : g_strdup("");
+    g_string_append(result, text);
+    return false;
+}
+
+// Under `with`, some settings announce each change. And gdb 18 prints what a command says under
+// `frame apply` or `thread apply` as records of its machine interface.
+static char *mend_output(const char *output)
+{
+    g_autoptr(GRegex) regex = g_regex_new(
+        "Output radix now set to .*\\n|Warning: the current language does not match this frame.\\n|"
+        "=memory-changed,.*\\n|~\"((?:\\\\.|[^\"\\\\\\n])*+)\"\\n",
+        G_REGEX_RAW, 0, NULL);
+    char *mended = g_regex_replace_eval(regex, output, -1, 0, 0, mend_piece, NULL, NULL);
+    return mended ? mended : g_strdup(output);
+}
+
+// Notes what the command has done to the rank's state. Returns its output as the user sees it.
+static char *take_output(const Request *request, const Run *run)
+{
+    RkInferior *inferior = run->outcome->inferior;
+    bool is_wrapped = *request->wrappers || request->command.kind == RK_GDB_SCRIPT ||
+                      inferior->head->user_state->settings->len > 0;
+    g_autofree char *output = (is_wrapped ? mend_output : g_strdup)(run->call->console->str);
+    if (run->memory_position) {
+        rk_position_take_memory(run->memory_position);
+    }
+    if (run->source_position) {
+        rk_position_take_source(run->source_position, output);
+    }
+    if (request->needs & ADDS_TO_HISTORY) {
+        return rk_history_take(inferior, output, request->context->hides_numbers);
+    }
+    switch (request->command.kind) {
+    case RK_GDB_INFO_LINE:
+        rk_position_take_info_line(inferior, output);
+        return g_strdup(output);
+    case RK_GDB_SHOW_CONVENIENCE:
+        return rk_convenience_filter_listing(inferior, output);
+    case RK_GDB_SHOW_VALUES:
+        return rk_history_list(inferior, g_ascii_strtoull(request->command.arguments, NULL, 10));
+    case RK_GDB_INFO_SIGNALS:
+        return rk_signal_handling_amend_listing(inferior, output);
+    case RK_GDB_RETURN:
+        g_ptr_array_unref(rk_places_choose(inferior->pool, &(GPtrArray){(gpointer *)&inferior, 1}));
+        run->outcome->has_moved = true;
+        return g_strdup("");
+    default:
+        return g_strdup(output);
+    }
+}
+
+// With @again, a rank whose error may come from unread symbols is added to that, and says nothing.
+static void finish(const Request *request, const Run *run, GPtrArray *again)
+{
+    const char *error = run->call ? run->call->error : run->outcome->error;
+    bool is_repeated = again && run->call && rk_error_wants_symbols(error);
+    // What a single command has printed before its error is only a fragment.
+    bool has_parts = request->command.kind == RK_GDB_SCRIPT || strstr(request->wrappers, " apply ");
+    g_autofree char *text =
+        run->call && !is_repeated && (!error || has_parts) ? take_output(request, run) : NULL;
+    g_autoptr(GString) output = g_string_new(text);
+    if (run->file) {
+        rk_rank_file_close(run->file, output, error != NULL);
+    }
+    g_string_append(run->outcome->output, output->str);
+    if (is_repeated) {
+        g_ptr_array_add(again, run->outcome);
+    } else if (error) {
+        rk_outcome_fail(run->outcome, "%s", error);
+    }
+}
+
+static void run_in_each(Request request, const GPtrArray *outcomes, GPtrArray *again)
+{
+    g_autoptr(RkMiBatch) batch = request.batch = rk_mi_batch_new();
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(Run));
+    RK_FOREACH (RkOutcome, outcome, outcomes) {
+        Run run = {outcome};
+        begin(&request, &run);
+        g_array_append_val(runs, run);
+    }
+    rk_mi_batch_await(batch);
+    RK_FOREACH_VALUE (const Run, run, runs) {
+        finish(&request, run, again);
+    }
+}
+
+static void read_stacks(const GPtrArray *outcomes)
+{
+    g_autoptr(GPtrArray) stopped = g_ptr_array_new();
+    RK_FOREACH (const RkOutcome, outcome, outcomes) {
+        if (outcome->inferior->state == RK_STOPPED) {
+            g_ptr_array_add(stopped, outcome->inferior);
+        }
+    }
+    g_ptr_array_unref(rk_libraries_read_stacks(stopped));
+}
+
+// A script is not repeated, since it may have changed the rank before it failed.
+static void read_symbols_after_script(const GPtrArray *outcomes)
+{
+    RK_FOREACH (RkOutcome, outcome, outcomes) {
+        bool lacks_symbols = false;
+        RK_FOREACH_VALUE (const RkLibrary, library, outcome->inferior->libraries) {
+            lacks_symbols |= !library->has_symbols;
+        }
+        if (lacks_symbols && outcome->error &&
+            (strstr(outcome->output->str, "No symbol") || strstr(outcome->error, "No symbol"))) {
+            rk_libraries_read_all(&(GPtrArray){(gpointer *)&outcome->inferior, 1});
+            g_autofree char *error = outcome->error;
+            outcome->error =
+                g_strconcat(error, "\nAll libraries' symbols are read now; try again.", NULL);
+        }
+    }
+}
+
+void rk_rank_command_run(const GPtrArray *outcomes, const char *wrappers, const char *line,
+                         const RkCommandContext *context)
+{
+    Request request = {wrappers, line, rk_gdb_command_parse(line), .context = context};
+    if (request.command.kind > RK_GDB_SELECTS) {
+        request.command.kind = RK_GDB_SCRIPT;
+    }
+    request.needs = needs_by_kind[request.command.kind];
+    if (context->needs_stack) {
+        read_stacks(outcomes);
+    }
+    if (request.command.kind == RK_GDB_SCRIPT) {
+        run_in_each(request, outcomes, NULL);
+        read_symbols_after_script(outcomes);
+        return;
+    }
+    g_autoptr(GPtrArray) again = g_ptr_array_new();
+    run_in_each(request, outcomes, again);
+    g_autoptr(GPtrArray) lacking = rk_outcomes_list_inferiors(again);
+    rk_libraries_read_all(lacking);
+    run_in_each(request, again, NULL);
+}

@@ -1,0 +1,100 @@
+#include "node/gdb/settings.h"
+
+#include "common/base/scoped.h"
+#include "node/gdb/convenience.h"
+
+#include <string.h>
+
+// Tests whether @outcomes has each live rank of @instance.
+static bool is_covered(const RkGdbInstance *instance, const GPtrArray *outcomes)
+{
+    int n_missing = 0;
+    RK_FOREACH (const RkInferior, inferior, instance->inferiors) {
+        n_missing += inferior == inferior->head && inferior->state < RK_ENDED;
+    }
+    RK_FOREACH (const RkOutcome, outcome, outcomes) {
+        n_missing -= outcome->inferior->instance == instance;
+    }
+    return n_missing <= 0;
+}
+
+void rk_settings_run_in_each_gdb(const GPtrArray *outcomes, const char *command)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autoptr(GHashTable) calls = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (const RkOutcome, outcome, outcomes) {
+        if (!g_hash_table_contains(calls, outcome->inferior->instance)) {
+            g_hash_table_insert(calls, outcome->inferior->instance,
+                                rk_inferior_type(outcome->inferior, batch, "%s", command));
+        }
+    }
+    rk_mi_batch_await(batch);
+    RK_FOREACH (RkOutcome, outcome, outcomes) {
+        rk_outcome_take_call(outcome, g_hash_table_lookup(calls, outcome->inferior->instance));
+    }
+}
+
+// A setting may be written in several ways, so an older value is not looked for. The last one wins.
+static void keep(const RkInferior *inferior, const char *prefix)
+{
+    GPtrArray *settings = inferior->head->user_state->settings;
+    guint index;
+    if (g_ptr_array_find_with_equal_func(settings, prefix, g_str_equal, &index)) {
+        g_ptr_array_remove_index(settings, index);
+    }
+    g_ptr_array_add(settings, g_strdup(prefix));
+}
+
+// With @is_optional, a setting that `with` does not take is passed over.
+static void change_own(RkOutcome *outcome, const char *arguments, bool is_optional)
+{
+    RkInferior *inferior = outcome->inferior;
+    g_autofree char *own = rk_convenience_rewrite(inferior, arguments, NULL),
+                    *prefix = g_strdup_printf("with %s -- ", own);
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_inferior_type(inferior, batch, "%secho", prefix);
+    rk_mi_batch_await(batch);
+    if (!call->error) {
+        keep(inferior, prefix);
+    } else if (!is_optional) {
+        rk_outcome_fail(outcome, "%s",
+                        strstr(call->error, "\"with\" command")
+                            ? "That setting cannot differ between ranks; `focus all` first."
+                            : call->error);
+    }
+}
+
+// A text such as the prompt may have a "$" too.
+static bool has_variable(const char *arguments)
+{
+    return g_regex_match_simple("\\s\\$\\w+$", arguments, G_REGEX_RAW, 0);
+}
+
+void rk_settings_change(const GPtrArray *outcomes, const char *arguments)
+{
+    g_autoptr(GPtrArray) covered = g_ptr_array_new();
+    RK_FOREACH (RkOutcome, outcome, outcomes) {
+        if (is_covered(outcome->inferior->instance, outcomes) && !has_variable(arguments)) {
+            g_ptr_array_add(covered, outcome);
+        } else {
+            change_own(outcome, arguments, false);
+        }
+    }
+    g_autofree char *command = g_strconcat("set ", arguments, NULL);
+    rk_settings_run_in_each_gdb(covered, command);
+    RK_FOREACH (RkOutcome, outcome, covered) {
+        // A value of the rank's own would hide the new one.
+        if (!outcome->error && outcome->inferior->head->user_state->settings->len > 0) {
+            change_own(outcome, arguments, true);
+        }
+    }
+}
+
+char *rk_settings_apply(const RkInferior *inferior, const char *command)
+{
+    GString *text = g_string_new(NULL);
+    RK_FOREACH (const char, prefix, inferior->head->user_state->settings) {
+        g_string_append(text, prefix);
+    }
+    return g_string_free(g_string_append(text, command), false);
+}

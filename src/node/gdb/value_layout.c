@@ -1,0 +1,374 @@
+#include "node/gdb/value_layout.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/doctor/paths.h"
+#include "node/gdb/bytes.h"
+#include "node/gdb/members.h"
+#include "node/target/memory.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_TEXT_BYTES = 1 << 20,
+    MAX_DEPTH = 16, // Of containers within containers, as along a linked list.
+};
+
+// What the description of a value shares with those of the containers in it.
+typedef struct {
+    RkInferior *inferior;
+    GStringChunk *texts;
+    GHashTable *targets; // The addresses that Fortran's scalars have led to.
+    uint32_t n_containers, depth;
+} Reading;
+
+// The array whose elements a shape's axes count. Only Fortran needs it, to name a later element.
+typedef struct {
+    const char *expression;
+    RkType type;
+} Array;
+
+// gdb prints enough digits to give the same number back.
+static void read_literal(RkValueQuery *query, const char *expression, const RkType *type)
+{
+    RkShape *shape = query->shape;
+    RkLeaf leaf = {rk_text_intern(""), type->kind, 0, sizeof shape->address, 1};
+    shape->is_literal = true;
+    shape->element_bytes = sizeof shape->address;
+    if (type->form != RK_TYPE_NUMBER) {
+        query->is_optimized_out = true;
+        rk_query_fail(query, "it is not in memory");
+    } else if (g_str_equal(type->kind, "real")) {
+        const char *text = rk_query_ask(query, "output", expression);
+        double value = g_ascii_strtod(text, NULL);
+        float narrow = (float)value;
+        uint32_t bytes = rk_query_size(query, expression);
+        leaf.bytes = bytes == sizeof narrow ? sizeof narrow : sizeof value;
+        memcpy(&shape->address, leaf.bytes == sizeof narrow ? (void *)&narrow : &value, leaf.bytes);
+        if (strchr(text, '<')) {
+            rk_query_fail(query, rk_query_printf(query, "it is %s", text));
+        } else if (bytes > sizeof value) {
+            rk_shape_omit(shape, "",
+                          "it is not in memory, so only the digits of a double are read");
+        }
+    } else {
+        shape->address = rk_query_integer(query, expression, g_str_equal(type->kind, "signed"));
+    }
+    g_array_append_val(shape->leaves, leaf);
+}
+
+static void read_text(RkValueQuery *query, uint64_t address, uint64_t limit, bool ends_at_nul)
+{
+    GString *text = query->shape->text = g_string_new(NULL);
+    char page[RK_PAGE_BYTES];
+    for (size_t size = 0, length = 0; length == size && text->len < limit && !query->error;) {
+        size = MIN(limit - text->len, sizeof page - (address + text->len) % sizeof page);
+        length = !rk_inferior_read(query->inferior, query->shape->space, address + text->len, page,
+                                   size, &query->error)
+                     ? 0
+                 : ends_at_nul ? strnlen(page, size)
+                               : size;
+        g_string_append_len(text, page, (gssize)length);
+        if (text->len > MAX_TEXT_BYTES) {
+            rk_query_fail(query, "that string is over 1 MiB long; compare it as s[0]@n");
+        }
+    }
+}
+
+// By libstdc++'s layout, since Clang leaves the members of std::string out of a program's debug
+// information. The old ABI keeps the length three words before the characters.
+static void read_std_string(RkValueQuery *query, const char *expression, const RkType *type)
+{
+    bool is_old = strstr(type->name, "std::basic_string<") != NULL;
+    if (!is_old && !strstr(type->name, "std::__cxx11::")) {
+        rk_query_fail(query, "only the std::string of libstdc++ can be read");
+    }
+    const char *length = rk_query_printf(
+        query, is_old ? "(*(unsigned long **)&(%s))[-3]" : "((unsigned long *)&(%s))[1]",
+        expression);
+    read_text(query,
+              rk_query_address(query, rk_query_printf(query, "**(char **)&(%s)", expression)),
+              rk_query_integer(query, length, false), false);
+}
+
+static void find_strides(RkValueQuery *query, const char *array, RkType *type)
+{
+    const char *first = rk_query_element(query, array, type, 0);
+    int64_t next = 1; // The offset of the second element along an axis.
+    for (size_t i = 0; i < type->n_axes; next *= type->axes[i++].count) {
+        if (type->axes[i].count > 1 && next > 0) {
+            type->axes[i].stride =
+                (int64_t)(rk_query_address(query, rk_query_element(query, array, type, next)) -
+                          rk_query_address(query, first));
+        }
+        if (type->axes[i].stride > INT64_MAX >> 8) {
+            rk_query_fail(query,
+                          "gdb cannot address a section that runs backwards; compare its target");
+        }
+    }
+}
+
+// Adds the axes of @expression and returns its first element, or NULL if it is no array.
+static const char *peel(RkValueQuery *query, const char *expression, RkType *type)
+{
+    RkShape *shape = query->shape;
+    if (type->form == RK_TYPE_STD_ARRAY) {
+        return rk_query_std_member(query, expression, "_M_elems", "__elems_");
+    }
+    if (type->form == RK_TYPE_VECTOR && shape->axes->len == 0) {
+        const char *begin = rk_query_std_member(query, expression, "_M_impl._M_start", "__begin_"),
+                   *end = rk_query_std_member(query, expression, "_M_impl._M_finish", "__end_");
+        RkAxis axis = {
+            rk_query_integer(query, rk_query_printf(query, "%s - %s", end, begin), true)};
+        g_array_append_val(shape->axes, axis);
+        return rk_query_printf(query, "*%s", begin);
+    }
+    if (type->form == RK_TYPE_CHARACTERS && shape->axes->len == 0 && !shape->is_fortran &&
+        type->axes[0].count > MAX_TEXT_BYTES) {
+        type->form = RK_TYPE_ARRAY;
+    }
+    if (type->form != RK_TYPE_ARRAY) {
+        return NULL;
+    }
+    if (shape->is_fortran) {
+        find_strides(query, expression, type);
+    }
+    g_array_append_vals(shape->axes, type->axes, type->n_axes);
+    return rk_query_element(query, expression, type, 0);
+}
+
+// gdb would read all of `p[0]@n` just to tell its type, so the counts are taken apart here.
+static const char *take_counts(RkValueQuery *query, const char *expression)
+{
+    g_autoptr(GRegex) regex = g_regex_new("^((?:[^@()]|(\\((?:[^()]|(?2))*\\)))+(?:@.*)?)@([^@]+)$",
+                                          G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex, expression, 0, &match)) {
+        return expression;
+    }
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    RkAxis axis = {rk_query_integer(query, parts[3], true), query->shape->is_fortran};
+    g_array_append_val(query->shape->axes, axis);
+    return take_counts(query, rk_query_printf(query, "%s", parts[1]));
+}
+
+static void describe_element(RkValueQuery *query, const char *expression, const RkType *type)
+{
+    RkShape *shape = query->shape;
+    query->element = expression;
+    rk_members_describe(query, type);
+    if (shape->leaves->len == 0 && shape->containers->len == 0) {
+        const char *hint = type->form == RK_TYPE_UNBOUNDED ? "; it is not allocated"
+                           : strchr(type->name, '*') ? "; for what a pointer leads to, write p[0]@n"
+                                                     : "";
+        // A container of pointers, within a record, needs only the note that pointers get.
+        if (!shape->name || !shape->pointer) {
+            rk_query_fail(query, rk_query_printf(query, "Rankle cannot compare the type %s%s",
+                                                 type->name, hint));
+        }
+    }
+}
+
+static void describe_contents(RkValueQuery *query, const char *expression, const RkType *type)
+{
+    RkShape *shape = query->shape;
+    bool is_scalar = shape->axes->len == 0;
+    bool may_be_bit_field = is_scalar && rk_text_matches(type->kind, "signed unsigned");
+    if (is_scalar && type->form == RK_TYPE_STRING) {
+        read_std_string(query, expression, type);
+    } else if (is_scalar && type->form == RK_TYPE_C_STRING) {
+        read_text(query, rk_query_address(query, rk_query_printf(query, "*(%s)", expression)),
+                  UINT64_MAX, true);
+    } else if (is_scalar && type->form == RK_TYPE_CHARACTERS) {
+        shape->is_padded = true;
+        read_text(query, rk_query_address(query, expression), rk_query_size(query, expression),
+                  false);
+    } else if (!may_be_bit_field && ((shape->address = rk_query_address(query, expression)) ||
+                                     type->form == RK_TYPE_OTHER || type->form == RK_TYPE_POINTER ||
+                                     type->form == RK_TYPE_UNBOUNDED)) {
+        describe_element(query, expression, type);
+    } else if (is_scalar) {
+        read_literal(query, expression, type);
+    } else {
+        rk_query_fail(query, "it is not in memory: its pointer is null, or it was optimised away");
+    }
+    int64_t stride = shape->element_bytes;
+    for (size_t i = shape->axes->len; i-- > 0;) {
+        RkAxis *axis = rk_shape_axis(shape, i);
+        axis->stride = axis->stride ? axis->stride : stride;
+        stride = axis->stride * axis->count;
+    }
+}
+
+static void check_axes(RkValueQuery *query)
+{
+    const RkShape *shape = query->shape;
+    RK_FOREACH_VALUE (const RkAxis, axis, shape->axes) {
+        if (axis->count < 0 || rk_shape_count(shape) > INT64_MAX >> 20) {
+            rk_query_fail(query, "its length makes no sense; it may not have been set yet");
+        }
+    }
+    if (shape->axes->len > RK_MAX_DIMENSIONS) {
+        rk_query_fail(query, "it has more than 8 dimensions; give it as one row, as in p[0]@n");
+    }
+}
+
+// Returns what a Fortran component leads to; or NULL if that is nothing, or has been read already.
+static const char *follow_scalar(Reading *reading, RkValueQuery *query, const char *expression)
+{
+    const char *target = rk_query_printf(query, "(*(%s))", expression);
+    uint64_t address = rk_query_address(query, target);
+    return address && g_hash_table_add(reading->targets, GSIZE_TO_POINTER(address)) ? target : NULL;
+}
+
+// Returns the whole object of which @expression may be a base, as its virtual table tells.
+static const char *find_full_object(RkValueQuery *query, const char *expression)
+{
+    const char *pointer = rk_query_printf(query, "&(%s)", expression),
+               *declared = rk_query_try(query, "with print object off -- output", pointer),
+               *real = rk_query_try(query, "with print object on -- output", pointer);
+    g_auto(GStrv) parts = g_regex_split_simple("^\\((?:const )?(.*) \\*[ a-z]*\\) 0x",
+                                               real ? real : "", G_REGEX_RAW, 0);
+    if (g_strcmp0(declared, real) == 0 || g_strv_length(parts) < 3) {
+        return expression;
+    }
+    const char *full = rk_query_printf(
+        query, strchr(parts[1], '(') ? "(*('%s' *)&(%s))" : "(*(%s *)&(%s))", parts[1], expression);
+    if (!rk_query_address(query, full)) {
+        rk_shape_omit(
+            query->shape, "",
+            rk_query_printf(query, "it is a %s, of which gdb shows only the base", parts[1]));
+        return expression;
+    }
+    return full;
+}
+
+static Array describe(Reading *reading, RkValueQuery *query, const char *expression)
+{
+    RkShape *shape = query->shape;
+    expression = take_counts(query, expression);
+    RkType type = rk_query_type(query, expression);
+    const char *target =
+        shape->name && type.is_fortran_scalar ? follow_scalar(reading, query, expression) : NULL;
+    if (type.form == RK_TYPE_RECORD && !shape->is_fortran && !shape->name && !shape->axes->len) {
+        target = find_full_object(query, expression);
+    }
+    if (target && target != expression) {
+        type = rk_query_type(query, expression = target);
+    }
+    Array array = {expression, type};
+    if (shape->name && (type.form == RK_TYPE_UNBOUNDED || type.is_fortran_scalar)) {
+        g_array_append_vals(shape->axes, &(RkAxis){.lower = 1}, 1); // It is not allocated.
+        type.name = "";
+    }
+    for (const char *element; shape->axes->len < RK_MAX_DIMENSIONS && !query->error &&
+                              rk_shape_count(shape) > 0 &&
+                              (element = peel(query, expression, &type));) {
+        expression = element;
+        type = rk_shape_count(shape) > 0 ? rk_query_type(query, expression) : (RkType){.name = ""};
+    }
+    shape->type = type.name;
+    shape->space = type.space;
+    shape->pid = type.space ? 0 : shape->pid;
+    check_axes(query);
+    if (rk_shape_count(shape) > 0 && !query->error) {
+        describe_contents(query, expression, &type);
+    }
+    return array;
+}
+
+static RkShape *read_shape(Reading *reading, const char *expression, const char *name,
+                           GError **error);
+
+// Returns the element at the offset @index, or NULL if it has no expression.
+static const char *name_element(RkValueQuery *query, const Array *array, const char *first,
+                                int64_t index)
+{
+    if (index == 0) {
+        return first;
+    }
+    if (!query->shape->is_fortran) {
+        return rk_query_printf(query, "(&(%s))[%" PRId64 "]", first, index);
+    }
+    return array->type.n_axes == query->shape->axes->len
+               ? rk_query_element(query, array->expression, &array->type, index)
+               : NULL;
+}
+
+static void read_containers(Reading *reading, RkValueQuery *query, const Array *array)
+{
+    RkShape *shape = query->shape;
+    const char *first = query->element;
+    for (int64_t i = 0; shape->containers->len > 0 && i < rk_shape_count(shape); i++) {
+        const char *subscripts =
+            rk_query_subscripts(query, (RkAxis *)shape->axes->data, shape->axes->len, i);
+        query->element = name_element(query, array, first, i);
+        RK_FOREACH_VALUE (const RkContainer, container, shape->containers) {
+            const char *name = rk_query_printf(query, "%s%s", subscripts, container->name);
+            if (!query->element || reading->n_containers >= RK_MAX_CONTAINERS) {
+                rk_shape_omit(shape, name,
+                              rk_query_printf(query,
+                                              "at most %u containers in one value are read, so "
+                                              "neither are those after it",
+                                              reading->n_containers));
+                return;
+            }
+            reading->n_containers++;
+            RkShape *part =
+                read_shape(reading, rk_query_expand(query, container->expression), name, NULL);
+            part->element = i;
+            g_ptr_array_add(shape->parts, part);
+        }
+    }
+}
+
+static RkShape *new_shape(const RkInferior *inferior, const char *name)
+{
+    RkShape *shape = rk_shape_new();
+    shape->name = rk_text_intern(name);
+    shape->type = rk_text_intern("");
+    shape->is_fortran = rk_path_is_fortran(inferior->place.file);
+    shape->pid = inferior->instance->has_cores || inferior->gpu.block ? 0 : inferior->pid;
+    return shape;
+}
+
+// With a @name it reads a container within another value, and then never fails.
+static RkShape *read_shape(Reading *reading, const char *expression, const char *name,
+                           GError **error)
+{
+    g_autoptr(RkShape) shape = new_shape(reading->inferior, name);
+    RkValueQuery query = {reading->inferior, shape, reading->texts};
+    if (rk_frame_is_python(&reading->inferior->place)) {
+        rk_query_fail(&query, "only values of C, C++ and Fortran can be compared");
+    }
+    if (reading->depth > MAX_DEPTH) {
+        rk_query_fail(&query, "it lies too deep within the value; compare it by itself");
+    }
+    Array array = describe(reading, &query, expression);
+    if (!query.error) {
+        reading->depth++;
+        read_containers(reading, &query, &array);
+        reading->depth--;
+        return g_steal_pointer(&shape);
+    }
+    if (!name && !query.is_optimized_out) {
+        g_propagate_error(error, query.error);
+        return NULL;
+    }
+    RkShape *unreadable = new_shape(reading->inferior, name);
+    unreadable->is_unreadable = true;
+    rk_shape_omit(unreadable, "",
+                  query.is_optimized_out
+                      ? "it is optimised out, or is not in memory; build with -O0"
+                      : query.error->message);
+    g_error_free(query.error);
+    return unreadable;
+}
+
+RkShape *rk_shape_read(RkInferior *inferior, const char *expression, GError **error)
+{
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(RK_PAGE_BYTES);
+    g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
+    return read_shape(&(Reading){inferior, texts, targets}, expression, NULL, error);
+}

@@ -1,0 +1,9 @@
+/* value_layout.h: asks gdb where a value is and what it is made of, so that it can be read as raw
+ * memory. It uses no Python, which cuda-gdb often lacks. */
+#pragma once
+
+#include "common/model/shape.h"
+#include "node/gdb/gdb_pool.h"
+
+/** Describes @expression in the stopped @inferior's selected frame. */
+RkShape *rk_shape_read(RkInferior *inferior, const char *expression, GError **error);

@@ -1,0 +1,125 @@
+#include "node/gdb/value_query.h"
+
+#include "common/base/error.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const char *rk_query_printf(const RkValueQuery *query, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return g_string_chunk_insert(query->texts, text);
+}
+
+const char *rk_query_expand(const RkValueQuery *query, const char *expression)
+{
+    const char *mark = query->element ? strstr(expression, RK_ELEMENT) : NULL;
+    return mark ? rk_query_printf(query, "%.*s%s%s", (int)(mark - expression), expression,
+                                  query->element, mark + 1)
+                : expression;
+}
+
+void rk_query_fail(RkValueQuery *query, const char *message)
+{
+    g_set_error_literal(query->error ? NULL : &query->error, RK_ERROR, RK_ERROR_TARGET, message);
+}
+
+static const char *ask(RkValueQuery *query, const char *command, const char *expression,
+                       bool may_be_refused)
+{
+    if (query->error) {
+        return "";
+    }
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_inferior_type(query->inferior, batch, "%s %s", command,
+                                            rk_query_expand(query, expression));
+    rk_mi_batch_await(batch);
+    query->is_optimized_out |=
+        strstr(call->error ? call->error : call->console->str, "optimized out") != NULL;
+    if (!call->error) {
+        return g_string_chunk_insert(query->texts, call->console->str);
+    }
+    if (may_be_refused) {
+        return NULL;
+    }
+    rk_query_fail(query, call->error);
+    return "";
+}
+
+const char *rk_query_ask(RkValueQuery *query, const char *command, const char *expression)
+{
+    return ask(query, command, expression, false);
+}
+
+const char *rk_query_try(RkValueQuery *query, const char *command, const char *expression)
+{
+    return ask(query, command, expression, true);
+}
+
+int64_t rk_query_integer(RkValueQuery *query, const char *expression, bool is_signed)
+{
+    const char *text = rk_query_ask(query, is_signed ? "output/d" : "output/u", expression),
+               *value = strrchr(text, ' ');
+    if (strchr(text, '<')) {
+        rk_query_fail(query,
+                      rk_query_printf(query, "%s is %s", rk_query_expand(query, expression), text));
+    }
+    return (int64_t)g_ascii_strtoull(value ? value : text, NULL, 10); // That takes a sign too.
+}
+
+uint64_t rk_query_address(RkValueQuery *query, const char *expression)
+{
+    const char *text = rk_query_try(query, "output/x", rk_query_printf(query, "&(%s)", expression));
+    return text && strstr(text, "0x") ? g_ascii_strtoull(strstr(text, "0x"), NULL, 16) : 0;
+}
+
+uint32_t rk_query_size(RkValueQuery *query, const char *expression)
+{
+    return rk_query_integer(query, rk_query_printf(query, "sizeof(%s)", expression), true);
+}
+
+RkType rk_query_type(RkValueQuery *query, const char *expression)
+{
+    GHashTable *known = query->inferior->pool->types;
+    const char *printed = rk_query_ask(query, "ptype/rmt", expression);
+    RkType *type = g_hash_table_lookup(known, printed);
+    if (!type) {
+        RkType parsed = rk_type_parse(printed, query->shape->is_fortran);
+        g_hash_table_insert(known, g_strdup(printed), type = g_memdup2(&parsed, sizeof parsed));
+    }
+    return *type;
+}
+
+const char *rk_query_std_member(RkValueQuery *query, const char *object, const char *gnu,
+                                const char *llvm)
+{
+    const char *member = rk_query_printf(query, "(%s).%s", object, gnu);
+    return rk_query_try(query, "whatis", member) ? member
+                                                 : rk_query_printf(query, "(%s).%s", object, llvm);
+}
+
+const char *rk_query_subscripts(const RkValueQuery *query, const RkAxis *axes, size_t n_axes,
+                                int64_t index)
+{
+    bool is_fortran = query->shape->is_fortran;
+    const char *text = "";
+    for (size_t nth = 0; nth < n_axes; nth++) {
+        const RkAxis *axis = &axes[is_fortran ? nth : n_axes - 1 - nth];
+        int64_t subscript = axis->lower + index % MAX(axis->count, 1);
+        index /= MAX(axis->count, 1);
+        text = is_fortran ? rk_query_printf(query, "%s%c%" PRId64 "%s", text, nth ? ',' : '(',
+                                            subscript, nth + 1 == n_axes ? ")" : "")
+                          : rk_query_printf(query, "[%" PRId64 "]%s", subscript, text);
+    }
+    return text;
+}
+
+const char *rk_query_element(const RkValueQuery *query, const char *array, const RkType *type,
+                             int64_t index)
+{
+    return rk_query_printf(query, query->shape->is_fortran ? "%s%s" : "(%s)%s", array,
+                           rk_query_subscripts(query, type->axes, type->n_axes, index));
+}

@@ -1,0 +1,20 @@
+/* absent.c: stands in for this folder on processors other than x86-64. */
+#include "node/recovery/library.h"
+#include "node/recovery/repair.h"
+
+#include <glib.h>
+
+int rk_recovery_open_library(void)
+{
+    return -1;
+}
+
+bool rk_repair_has_handler(G_GNUC_UNUSED pid_t pid)
+{
+    return false;
+}
+
+bool rk_repair(G_GNUC_UNUSED pid_t pid, G_GNUC_UNUSED bool stays_stopped)
+{
+    return true;
+}

@@ -1,0 +1,223 @@
+#include "node/recovery/area.h"
+
+#include "common/base/scoped.h"
+#include "node/recovery/handler.h"
+#include "node/target/maps.h"
+#include "node/target/proc.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+enum {
+    KERNEL_SA_RESTORER = 0x04000000,
+};
+
+RkArea rk_area_open(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", tid);
+    RkArea area = {open(path, O_RDWR | O_CLOEXEC),
+                   .pid = (pid_t)rk_proc_status_number(tid, "Tgid")};
+    g_autoptr(RkMaps) maps = rk_maps_read(tid);
+    RK_FOREACH_VALUE (const RkMapping, mapping, maps->mappings) {
+        area.address = mapping->end - RK_AREA_CODE_BYTES;
+        if (mapping->executable && !mapping->path &&
+            rk_area_read_word(&area, RK_AREA_AT(&area, magic)) == RK_AREA_MAGIC) {
+            return area;
+        }
+    }
+    area.address = 0;
+    return area;
+}
+
+void rk_area_close(RkArea *area)
+{
+    rk_close(&area->memory);
+}
+
+bool rk_area_read(const RkArea *area, uint64_t address, void *bytes, size_t size)
+{
+    return pread(area->memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+bool rk_area_write(const RkArea *area, uint64_t address, const void *bytes, size_t size)
+{
+    return pwrite(area->memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+uint64_t rk_area_read_word(const RkArea *area, uint64_t address)
+{
+    uint64_t word;
+    return rk_area_read(area, address, &word, sizeof word) ? word : 0;
+}
+
+static uint64_t find_entry_point(pid_t tid)
+{
+    size_t size = 0;
+    g_autofree Elf64_auxv_t *vector = (Elf64_auxv_t *)rk_proc_read(tid, "auxv", &size);
+    for (size_t i = 0; vector && i < size / sizeof *vector; i++) {
+        if (vector[i].a_type == AT_ENTRY) {
+            return vector[i].a_un.a_val;
+        }
+    }
+    return 0;
+}
+
+static uint64_t locate_copy(const RkArea *area, uintptr_t function)
+{
+    return area->address + function - (uintptr_t)__start_rankle_handler;
+}
+
+static bool fill(const RkArea *area, pid_t tid)
+{
+    g_autofree RkAreaLayout *layout = g_new0(RkAreaLayout, 1);
+    size_t code_bytes = __stop_rankle_handler - __start_rankle_handler;
+    g_assert(code_bytes <= sizeof layout->code);
+    memcpy(layout->code, __start_rankle_handler, code_bytes);
+    memset(layout->call_returns, RK_INT3, sizeof layout->call_returns);
+    layout->magic = RK_AREA_MAGIC;
+    // The kernel drops the handler if a trap finds SIGTRAP blocked, so that one stays open.
+    layout->own_action =
+        (RkSignalAction){locate_copy(area, (uintptr_t)rk_handler_take_trap),
+                         SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART | KERNEL_SA_RESTORER,
+                         locate_copy(area, (uintptr_t)rk_handler_return), ~RK_SIGNAL_BIT(SIGTRAP)};
+    g_strlcpy(layout->memory_path, "/proc/thread-self/mem", sizeof layout->memory_path);
+    layout->entry = find_entry_point(tid);
+    if (!rk_area_read(area, layout->entry, layout->entry_code, sizeof layout->entry_code)) {
+        layout->entry = 0;
+    }
+    return rk_area_write(area, area->address, layout, offsetof(RkAreaLayout, calls));
+}
+
+static void unmap(RkArea *area, RkInjection *injection)
+{
+    rk_injection_call(injection, SYS_munmap, (uint64_t[6]){area->address, sizeof(RkAreaLayout)});
+    area->address = 0;
+}
+
+static bool map(RkArea *area, RkInjection *injection)
+{
+    int64_t address =
+        rk_injection_call(injection, SYS_mmap,
+                          (uint64_t[6]){0, sizeof(RkAreaLayout), PROT_READ | PROT_WRITE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1});
+    area->address = MAX(address, 0);
+    if (area->address &&
+        (!fill(area, injection->stopper.tid) ||
+         rk_injection_call(injection, SYS_mprotect,
+                           (uint64_t[6]){address, RK_AREA_CODE_BYTES, PROT_READ | PROT_EXEC}))) {
+        unmap(area, injection);
+    }
+    return area->address != 0;
+}
+
+static bool set_action(RkInjection *injection, uint64_t action, uint64_t old_action)
+{
+    return rk_injection_call(injection, SYS_rt_sigaction,
+                             (uint64_t[6]){SIGTRAP, action, old_action, sizeof(uint64_t)}) == 0;
+}
+
+static bool read_action(const RkArea *area, RkInjection *injection, RkSignalAction *action)
+{
+    return set_action(injection, 0, RK_AREA_AT(area, current_action)) &&
+           rk_area_read(area, RK_AREA_AT(area, current_action), action, sizeof *action);
+}
+
+// The kernel resets only the handler. A program that saves and restores it changes the restorer.
+static bool is_own_action(const RkArea *area, const RkSignalAction *action)
+{
+    return action->handler - area->address < RK_AREA_CODE_BYTES ||
+           action->restorer - area->address < RK_AREA_CODE_BYTES;
+}
+
+bool rk_area_install(RkArea *area, RkInjection *injection)
+{
+    RkSignalAction current, own;
+    if ((!area->address && !map(area, injection)) || !read_action(area, injection, &current) ||
+        !rk_area_read(area, RK_AREA_AT(area, own_action), &own, sizeof own)) {
+        return false;
+    }
+    if (!is_own_action(area, &current)) {
+        rk_area_write(area, RK_AREA_AT(area, programs_action), &current, sizeof current);
+    }
+    return (current.handler == own.handler && current.flags == own.flags) ||
+           set_action(injection, RK_AREA_AT(area, own_action), 0);
+}
+
+bool rk_area_note_mask(const RkArea *area, pid_t tid, uint64_t signals)
+{
+    uint64_t count = rk_area_read_word(area, RK_AREA_AT(area, n_changed_masks));
+    return count < RK_MAX_CHANGED_MASKS &&
+           rk_area_write(area, RK_AREA_ELEMENT(area, changed_masks, count),
+                         &(RkChangedMask){tid, signals}, sizeof(RkChangedMask)) &&
+           rk_area_write(area, RK_AREA_AT(area, n_changed_masks), &(uint64_t){count + 1},
+                         sizeof count);
+}
+
+void rk_area_restore_mask(const RkArea *area, pid_t tid)
+{
+    size_t count =
+        MIN(rk_area_read_word(area, RK_AREA_AT(area, n_changed_masks)), RK_MAX_CHANGED_MASKS);
+    g_autofree RkChangedMask *masks = g_new0(RkChangedMask, count + 1);
+    uint64_t signals = 0;
+    rk_area_read(area, RK_AREA_AT(area, changed_masks), masks, count * sizeof *masks);
+    rk_ptrace(PTRACE_GETSIGMASK, tid, sizeof signals, &signals);
+    for (size_t i = 0; i < count; i++) {
+        if (masks[i].tid == (uint64_t)tid && masks[i].blocked_signals == signals) {
+            rk_ptrace(PTRACE_SETSIGMASK, tid, sizeof signals,
+                      &(uint64_t){signals | RK_SIGNAL_BIT(SIGTRAP)});
+        }
+    }
+}
+
+// A forked child has its parent's records, but not its threads.
+bool rk_area_is_call_running(const RkArea *area, size_t index)
+{
+    pid_t tid = (pid_t)rk_area_read_word(area, RK_AREA_ELEMENT(area, calls, index) +
+                                                   offsetof(RkCallRecord, running_in));
+    return tid && syscall(SYS_tgkill, area->pid, tid, 0) == 0;
+}
+
+bool rk_area_has_running_call(const RkArea *area)
+{
+    for (size_t i = 0; i < RK_MAX_CALLS; i++) {
+        if (rk_area_is_call_running(area, i)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void restore_entry_code(const RkArea *area)
+{
+    uint8_t saved[RK_ENTRY_CODE_BYTES], current[RK_ENTRY_CODE_BYTES];
+    uint64_t entry = rk_area_read_word(area, RK_AREA_AT(area, entry));
+    if (rk_area_read(area, RK_AREA_AT(area, entry_code), saved, sizeof saved) &&
+        rk_area_read(area, entry, current, sizeof current) &&
+        memcmp(saved, current, sizeof saved) != 0) {
+        rk_area_write(area, entry, saved, sizeof saved);
+    }
+}
+
+bool rk_area_remove(RkArea *area, RkStopper stopper)
+{
+    rk_handler_restore_code(area->memory, area->address);
+    restore_entry_code(area);
+    RkCheckpoint checkpoint;
+    RkInjection injection;
+    if (!rk_checkpoint_read(stopper.tid, &checkpoint) ||
+        !rk_injection_begin(&injection, stopper, area->memory, &checkpoint)) {
+        return false;
+    }
+    RkSignalAction current;
+    if (read_action(area, &injection, &current) &&
+        (!is_own_action(area, &current) ||
+         set_action(&injection, RK_AREA_AT(area, programs_action), 0)) &&
+        !rk_area_read_word(area, RK_AREA_AT(area, has_chained))) {
+        unmap(area, &injection);
+    }
+    rk_injection_end(&injection);
+    return true;
+}

@@ -1,0 +1,104 @@
+#include "node/recovery/in_gdb/call_start.h"
+
+#include "node/target/proc.h"
+
+#include <sched.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    PROCESSOR_FIELD = 37, // In /proc/TID/stat, counted from the end of the name.
+    CLOCK_ERROR = 1000, // The scheduler's clock is not adjusted, and drifts by less than 1 in this.
+};
+
+// A loop may be back in the very same call, but has slept once more by then.
+static RkCallStart read_call(pid_t tid)
+{
+    RkCallStart now = {0};
+    g_autofree char *place = rk_proc_read_line(tid, "syscall");
+    if (place && g_ascii_isdigit(*place) && rk_call_fails_after_stop(strtol(place, NULL, 10))) {
+        g_strlcpy(now.place, place, sizeof now.place);
+        now.n_sleeps = rk_proc_status_number(tid, "voluntary_ctxt_switches");
+    }
+    now.since_us = g_get_monotonic_time();
+    return now;
+}
+
+static bool is_same_call(const RkCallStart *before, const RkCallStart *now, int n_stops)
+{
+    return *now->place && g_str_equal(before->place, now->place) &&
+           before->n_sleeps + n_stops == now->n_sleeps;
+}
+
+void rk_call_start_sample(RkCallStart *start, pid_t tid)
+{
+    RkCallStart now = read_call(tid);
+    // A thread that is not asleep may be on its way to the stop at which the last sample is needed.
+    RkProcStat stat;
+    if (*now.place && !is_same_call(start, &now, 0) && rk_proc_stat(tid, &stat) &&
+        stat.state == 'S') {
+        *start = now;
+    }
+}
+
+// Returns when @tid last ran, by the scheduler's clock of its processor; or 0.
+static int64_t read_last_run_us(pid_t tid)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/sched", tid),
+                    *text = rk_proc_read(tid, name, NULL);
+    const char *line = text ? strstr(text, "\nse.exec_start") : NULL;
+    const char *colon = line ? strchr(line, ':') : NULL;
+    return colon ? (int64_t)(g_ascii_strtod(colon + 1, NULL) * G_TIME_SPAN_MILLISECOND) : 0;
+}
+
+static int read_processor(pid_t tid)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/stat", tid),
+                    *text = rk_proc_read(tid, name, NULL);
+    const char *end = text ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(end ? end : "", " ", -1);
+    return g_strv_length(fields) > PROCESSOR_FIELD ? (int)strtol(fields[PROCESSOR_FIELD], NULL, 10)
+                                                   : -1;
+}
+
+// Each processor has its own clock, which can be read only by running there.
+static int64_t read_scheduler_clock_us(int processor)
+{
+    cpu_set_t allowed, one;
+    CPU_ZERO(&one);
+    if (processor < 0 || processor >= CPU_SETSIZE ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+        return 0;
+    }
+    CPU_SET(processor, &one);
+    if (sched_setaffinity(0, sizeof one, &one) != 0) {
+        return 0;
+    }
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0}); // Brings it up to date.
+    int64_t now_us = read_last_run_us(getpid());
+    sched_setaffinity(0, sizeof allowed, &allowed);
+    return now_us;
+}
+
+RkCallStart rk_call_start_look_back(pid_t tid)
+{
+    RkCallStart before = read_call(tid);
+    int64_t last_run_us = *before.place ? read_last_run_us(tid) : 0;
+    int64_t clock_us = last_run_us ? read_scheduler_clock_us(read_processor(tid)) : 0;
+    RkCallStart now = read_call(tid);
+    if (clock_us > last_run_us && is_same_call(&before, &now, 0) &&
+        read_last_run_us(tid) == last_run_us) {
+        int64_t asleep_us = clock_us - last_run_us;
+        now.since_us -= asleep_us - asleep_us / CLOCK_ERROR;
+    }
+    return now;
+}
+
+int64_t rk_call_start_find_us(RkCallStart *start, pid_t tid)
+{
+    RkCallStart now = read_call(tid);
+    int64_t since_us = is_same_call(start, &now, 1) ? start->since_us : now.since_us;
+    *start = (RkCallStart){0};
+    return since_us;
+}

@@ -1,0 +1,163 @@
+#include "node/recovery/in_gdb/checkpoint.h"
+
+#include "node/recovery/in_gdb/displaced_step.h"
+#include "node/recovery/in_gdb/function_call.h"
+#include "node/recovery/in_gdb/saved_code.h"
+#include "node/target/proc.h"
+
+// A check takes the thread through three more stops.
+#define CHECK_US G_TIME_SPAN_SECOND
+
+static void set_blocked_signals(RkGdbTracee *tracee, uint64_t signals)
+{
+    rk_ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof signals, &signals);
+    tracee->stop.blocked_signals = signals;
+}
+
+// Returns the mark that names the checkpoint, or 0.
+static int store_checkpoint(RkGdbTracee *tracee)
+{
+    RkTracedProcess *process = tracee->process;
+    if (tracee->stop.call != RK_NONE) {
+        return RK_MARK_CALL + tracee->stop.call;
+    }
+    if (tracee->checkpoint_index == RK_NONE) {
+        tracee->checkpoint_index =
+            rk_claim_place(process->checkpoint_users, RK_MAX_CHECKPOINTS, tracee->tid);
+    }
+    int index = tracee->checkpoint_index;
+    return index != RK_NONE &&
+                   rk_area_write(&process->area,
+                                 RK_AREA_ELEMENT(&process->area, checkpoints, index),
+                                 &tracee->stop.checkpoint, sizeof tracee->stop.checkpoint)
+               ? RK_MARK_CHECKPOINT + index
+               : 0;
+}
+
+static void hold(RkGdbTracee *tracee)
+{
+    RkTraceeStop *stop = &tracee->stop;
+    int mark = tracee->process->area.address ? store_checkpoint(tracee) : 0;
+    if (!mark) {
+        return;
+    }
+    if (!stop->is_held && (stop->code != SIGTRAP || stop->is_replaced)) {
+        RkStopper stopper = rk_tracee_stopper(tracee);
+        set_blocked_signals(tracee, stop->checkpoint.blocked_signals & ~RK_SIGNAL_BIT(SIGTRAP));
+        if (!rk_stopper_send(&stopper, SIGTRAP, mark) ||
+            !rk_stopper_run_to(&stopper, PTRACE_CONT, SIGTRAP)) {
+            return;
+        }
+        rk_stopper_finish(&stopper);
+    }
+    siginfo_t marked = {.si_signo = SIGTRAP, .si_errno = mark, .si_code = SI_QUEUE};
+    stop->is_held = stop->is_replaced = rk_ptrace(PTRACE_SETSIGINFO, tracee->tid, 0, &marked);
+}
+
+void rk_checkpoint_hold(RkGdbTracee *tracee)
+{
+    const RkTraceeStop *stop = &tracee->stop;
+    if (stop->is_for_signal &&
+        (stop->is_held || stop->code == SIGTRAP || stop->code == SIGSTOP || stop->code == SIGINT)) {
+        hold(tracee);
+    }
+}
+
+void rk_checkpoint_take(RkGdbTracee *tracee)
+{
+    RkTraceeStop *stop = &tracee->stop;
+    struct user_regs_struct *registers = &stop->checkpoint.registers;
+    stop->blocked_signals = stop->checkpoint.blocked_signals;
+    bool was_displaced = rk_displaced_step_undo(tracee);
+    if (!was_displaced && stop->code == SIGTRAP && stop->info.si_code == SI_KERNEL &&
+        rk_saved_code_contains(tracee->process, registers->rip - 1)) {
+        registers->rip--;
+    }
+    if (rk_function_call_take_stop(tracee)) {
+        hold(tracee);
+        rk_function_call_show_return(tracee);
+    } else if (was_displaced || stop->code == SIGTRAP) {
+        rk_checkpoint_hold(tracee);
+    }
+    rk_displaced_step_forget(tracee);
+}
+
+// A trap that finds SIGTRAP blocked resets its action, and Fortran's runtime sets one of its own.
+static bool needs_check(const RkGdbTracee *tracee)
+{
+    const RkTracedProcess *process = tracee->process;
+    const RkTraceeStop *stop = &tracee->stop;
+    if (!process->checked_us) {
+        return process->is_attached;
+    }
+    // A single step begins at another stop, and changes no action unless it makes a system call.
+    bool is_trap = stop->code == SIGTRAP && stop->info.si_code != TRAP_TRACE;
+    if (!process->area.address || (!is_trap && stop->code != SIGSTOP)) {
+        return false;
+    }
+    // An injection that is broken off restores only the general registers.
+    bool can_wait = stop->call != RK_NONE || stop->checkpoint.return_address;
+    return (!can_wait && g_get_monotonic_time() > process->checked_us + CHECK_US) ||
+           rk_proc_status_mask(tracee->tid, "SigCgt") != process->caught_signals;
+}
+
+void rk_checkpoint_check_handler(RkGdbTracee *tracee)
+{
+    RkTracedProcess *process = tracee->process;
+    RkTraceeStop *stop = &tracee->stop;
+    RkInjection injection;
+    if (!needs_check(tracee)) {
+        return;
+    }
+    if (rk_injection_begin(&injection, rk_tracee_stopper(tracee), process->area.memory,
+                           &stop->checkpoint)) {
+        bool is_new = !process->area.address;
+        if (rk_area_install(&process->area, &injection) && is_new) {
+            rk_saved_code_store(process);
+        }
+        rk_injection_end(&injection);
+        bool needs_holding = stop->is_held || stop->code == SIGTRAP;
+        stop->is_replaced = true;
+        stop->is_held = false;
+        if (needs_holding) {
+            hold(tracee);
+        }
+    }
+    process->checked_us = g_get_monotonic_time();
+    process->caught_signals = rk_proc_status_mask(tracee->tid, "SigCgt");
+}
+
+void rk_checkpoint_unblock_trap(RkGdbTracee *tracee)
+{
+    const RkArea *area = &tracee->process->area;
+    uint64_t *signals = &tracee->stop.checkpoint.blocked_signals,
+             open = *signals & ~RK_SIGNAL_BIT(SIGTRAP);
+    if (open != *signals && area->address && rk_area_note_mask(area, tracee->tid, open)) {
+        *signals = open;
+        set_blocked_signals(tracee, open);
+    }
+}
+
+void rk_checkpoint_release(RkGdbTracee *tracee, int request, int number)
+{
+    RkTraceeStop *stop = &tracee->stop;
+    if (!stop->is_for_signal) {
+        return;
+    }
+    uint64_t blocked = stop->checkpoint.blocked_signals;
+    struct user_regs_struct registers;
+    if (rk_ptrace(PTRACE_GETREGS, tracee->tid, 0, &registers)) {
+        rk_function_call_take_resume(tracee, &registers);
+        // After a SIGSTOP that came late, gdb steps again from the copy without writing a register.
+        if (request == PTRACE_SINGLESTEP) {
+            blocked |= rk_displaced_step_begin(tracee, &registers);
+        }
+    }
+    if (blocked != stop->blocked_signals) {
+        set_blocked_signals(tracee, blocked);
+    }
+    if (stop->is_replaced && number) {
+        rk_tracee_collect(tracee);
+        rk_ptrace(PTRACE_SETSIGINFO, tracee->tid, 0, &stop->info);
+    }
+}

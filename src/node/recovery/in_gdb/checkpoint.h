@@ -1,0 +1,25 @@
+/* checkpoint.h: keeps a stopped thread safe while gdb changes its registers.
+ *
+ * The kernel delivers the signal of a stop that a dead tracer had not collected. So a thread is
+ * "held": it is left in an uncollected stop for a SIGTRAP, whose si_errno names a checkpoint in the
+ * area. If gdb dies, the handler loads that before the thread executes anything. Resuming the
+ * thread drops the signal, and with it the checkpoint, in one step. */
+#pragma once
+
+#include "node/recovery/in_gdb/tracee.h"
+
+/** Makes the checkpoint of a new stop for a signal, and holds the thread if it is not safe as it
+ * is. */
+void rk_checkpoint_take(RkGdbTracee *tracee);
+
+/** Holds the thread, unless that would lose a signal of the program's. */
+void rk_checkpoint_hold(RkGdbTracee *tracee);
+
+/** Installs the handler, or installs it again if the kernel or the program may have replaced it. */
+void rk_checkpoint_check_handler(RkGdbTracee *tracee);
+
+/** Unblocks SIGTRAP, which would otherwise kill the thread at a breakpoint after gdb's death. */
+void rk_checkpoint_unblock_trap(RkGdbTracee *tracee);
+
+/** Prepares the thread for gdb's @request to resume or detach it, with the signal @number. */
+void rk_checkpoint_release(RkGdbTracee *tracee, int request, int number);

@@ -1,0 +1,234 @@
+/* hooks.c: the functions of libc that the library replaces in gdb; see tracee.h. */
+#include "common/base/scoped.h"
+#include "node/recovery/in_gdb/attachment.h"
+#include "node/recovery/in_gdb/checkpoint.h"
+#include "node/recovery/in_gdb/displaced_step.h"
+#include "node/recovery/in_gdb/function_call.h"
+#include "node/recovery/in_gdb/restart.h"
+#include "node/recovery/in_gdb/saved_code.h"
+#include "node/recovery/in_gdb/transfer.h"
+#include "node/recovery/in_gdb/waiting.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+enum {
+    POLL_US = 50,
+};
+
+// libc's functions have no parameter to pass these in.
+static RkTracees tracees;
+static pthread_t tracing_thread;
+
+static bool is_tracing(void)
+{
+    return tracees.threads && pthread_equal(pthread_self(), tracing_thread);
+}
+
+static void forget_tracees(void)
+{
+    tracees = (RkTracees){0};
+}
+
+// A child of gdb, as for `shell`, traces nothing.
+__attribute__((constructor)) static void start(void)
+{
+    pthread_atfork(NULL, NULL, forget_tracees);
+}
+
+static void prepare_new_registers(RkGdbTracee *tracee, bool are_vectors)
+{
+    RkTraceeStop *stop = &tracee->stop;
+    if (are_vectors && stop->call == RK_NONE) {
+        rk_function_call_save(tracee);
+        rk_checkpoint_hold(tracee);
+    } else if (!stop->is_held) {
+        rk_checkpoint_hold(tracee);
+    }
+    stop->has_new_registers = true;
+}
+
+// gdb before 12 writes short stretches of memory by words.
+static void prepare_word(RkTracedProcess *process, uint64_t address, uint64_t word)
+{
+    uint64_t changed = rk_area_read_word(&process->area, address) ^ word;
+    unsigned shift = changed ? __builtin_ctzll(changed) / 8 * 8 : 0;
+    if (changed && changed >> shift <= UINT8_MAX && (uint8_t)(word >> shift) == RK_INT3) {
+        rk_saved_code_add(process, address + shift / 8);
+    }
+}
+
+static long resume(RkGdbTracee *tracee, int request, int number)
+{
+    // A displaced step of a system call goes on after the stop for that call's event.
+    if (!tracee->stop.is_for_signal && tracee->stop.has_new_registers) {
+        rk_displaced_step_forget(tracee);
+    }
+    rk_checkpoint_release(tracee, request, number);
+    rk_transfer_take_resume(tracee, request, number);
+    tracee->stop = (RkTraceeStop){.call = RK_NONE};
+    tracee->request = request;
+    if (!rk_restart_resume(tracee, number)) {
+        return -1;
+    }
+    rk_restart_schedule(&tracees);
+    return 0;
+}
+
+static long call_kernel(int request, pid_t tid, void *address, void *data)
+{
+    // The kernel stores the word that these read, where libc returns it.
+    if (request == PTRACE_PEEKTEXT || request == PTRACE_PEEKDATA || request == PTRACE_PEEKUSER) {
+        long word;
+        if (syscall(SYS_ptrace, request, tid, address, &word) != 0) {
+            return -1;
+        }
+        errno = 0;
+        return word;
+    }
+    return syscall(SYS_ptrace, request, tid, address, data);
+}
+
+// When two reasons to stop a thread meet, gdb can take its own SIGSTOP for the program's. Passed
+// on, that would leave the process stopped after gdb has gone.
+static int choose_signal(const RkGdbTracee *tracee, int number)
+{
+    const RkTraceeStop *stop = &tracee->stop;
+    bool is_foreign = stop->code == SIGSTOP && stop->info.si_pid && stop->info.si_pid != getpid();
+    return number == SIGSTOP && !is_foreign ? 0 : number;
+}
+
+static long serve(RkGdbTracee *tracee, int request, void *address, void *data)
+{
+    switch (request) {
+    case PTRACE_CONT:
+    case PTRACE_SINGLESTEP:
+    case PTRACE_SYSCALL:
+        return resume(tracee, request, choose_signal(tracee, GPOINTER_TO_INT(data)));
+    case PTRACE_DETACH:
+        return rk_attachment_end(&tracees, tracee, choose_signal(tracee, GPOINTER_TO_INT(data)));
+    case PTRACE_GETSIGINFO:
+        if (tracee->stop.is_replaced) {
+            memcpy(data, &tracee->stop.info, sizeof(siginfo_t));
+            return 0;
+        }
+        break;
+    case PTRACE_SETSIGINFO:
+        memcpy(&tracee->stop.info, data, sizeof(siginfo_t));
+        if (tracee->stop.is_replaced) {
+            return 0;
+        }
+        break;
+    case PTRACE_SETREGS:
+    case PTRACE_SETFPREGS:
+    case PTRACE_SETREGSET:
+        prepare_new_registers(tracee, request != PTRACE_SETREGS &&
+                                          GPOINTER_TO_SIZE(address) != NT_PRSTATUS);
+        break;
+    case PTRACE_POKETEXT:
+    case PTRACE_POKEDATA:
+        prepare_word(tracee->process, GPOINTER_TO_SIZE(address), GPOINTER_TO_SIZE(data));
+        break;
+    default:
+        break;
+    }
+    return call_kernel(request, tracee->tid, address, data);
+}
+
+EXPORT long ptrace(enum __ptrace_request request, ...)
+{
+    va_list arguments;
+    va_start(arguments, request);
+    pid_t tid = va_arg(arguments, pid_t);
+    void *address = va_arg(arguments, void *), *data = va_arg(arguments, void *);
+    va_end(arguments);
+
+    // gdb tells a failure by errno alone.
+    int former_errno = errno;
+    RkGdbTracee *tracee = is_tracing() ? rk_tracees_find(&tracees, tid) : NULL;
+    if (request == PTRACE_ATTACH) {
+        tracing_thread = pthread_self();
+    }
+    long result = request == PTRACE_ATTACH      ? rk_attachment_begin(&tracees, tid)
+                  : tracee && tracee->stop.code ? serve(tracee, request, address, data)
+                                                : call_kernel(request, tid, address, data);
+    errno = result == -1 ? errno : former_errno;
+    return result;
+}
+
+EXPORT pid_t waitpid(pid_t pid, int *stat_loc, int options)
+{
+    if (!is_tracing() || (pid != -1 && !rk_tracees_find(&tracees, pid))) {
+        return wait4(pid, stat_loc, options, NULL);
+    }
+    int former_errno = errno, status;
+    pid_t found;
+    while (!(found = rk_waiting_poll(&tracees, pid, options, &status)) && !(options & WNOHANG)) {
+        g_usleep(POLL_US);
+    }
+    if (found > 0 && !status) {
+        RkGdbTracee *tracee = rk_tracees_find(&tracees, found);
+        found = wait4(found, &status, options, NULL);
+        if (tracee && found > 0 && !WIFSTOPPED(status)) {
+            rk_tracees_remove(&tracees, tracee);
+        }
+    }
+    if (found > 0 && stat_loc) {
+        *stat_loc = status;
+    }
+    errno = found < 0 ? errno : former_errno;
+    return found;
+}
+
+// gdb opens /proc/PID/mem or /proc/PID/task/TID/mem.
+static RkTracedProcess *find_process(int fd)
+{
+    int former_errno = errno;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd),
+                    *path = g_file_read_link(link, NULL);
+    const RkGdbTracee *tracee = path && g_str_has_prefix(path, "/proc/") && strstr(path, "/mem")
+                                    ? rk_tracees_find(&tracees, (pid_t)strtol(path + 6, NULL, 10))
+                                    : NULL;
+    errno = former_errno;
+    return tracee ? tracee->process : NULL;
+}
+
+EXPORT ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
+{
+    RkTracedProcess *process =
+        n == 1 && *(const uint8_t *)buf == RK_INT3 && is_tracing() ? find_process(fd) : NULL;
+    if (process) {
+        rk_saved_code_add(process, offset);
+    }
+    return syscall(SYS_pwrite64, fd, buf, n, offset);
+}
+
+static bool has_running_call(void)
+{
+    RK_FOREACH (const RkGdbTracee, tracee, tracees.threads) {
+        for (size_t i = 0; tracee->tid == tracee->process->pid && i < RK_MAX_CALLS; i++) {
+            if (tracee->process->calls[i].is_running) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+EXPORT ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
+{
+    ssize_t size = syscall(SYS_pread64, fd, buf, nbytes, offset);
+    const RkTracedProcess *process =
+        size > 0 && is_tracing() && has_running_call() ? find_process(fd) : NULL;
+    if (process) {
+        rk_function_call_show_stack(process, offset, buf, size);
+    }
+    return size;
+}

@@ -1,0 +1,16 @@
+/* saved_code.h: records in the area what each of gdb's breakpoints replaces. */
+#pragma once
+
+#include "node/recovery/in_gdb/tracee.h"
+
+/** Call this before gdb writes an int3 to @address. */
+void rk_saved_code_add(RkTracedProcess *process, uint64_t address);
+
+/** Tests whether @address has, or has had, a breakpoint. */
+bool rk_saved_code_contains(const RkTracedProcess *process, uint64_t address);
+
+/** Reads the records of an area that the process already has. */
+void rk_saved_code_load(RkTracedProcess *process);
+
+/** Writes the records so far into a new area. */
+void rk_saved_code_store(RkTracedProcess *process);

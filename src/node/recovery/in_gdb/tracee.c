@@ -1,0 +1,125 @@
+#include "node/recovery/in_gdb/tracee.h"
+
+#include "common/base/scoped.h"
+#include "node/recovery/in_gdb/saved_code.h"
+#include "node/recovery/vdso.h"
+#include "node/target/proc.h"
+
+#include <sys/wait.h>
+
+// A process may have an area already: its parent's, or one that an earlier gdb had to leave.
+static void open_process(RkTracedProcess *process, pid_t pid, pid_t tid, bool is_attached)
+{
+    *process = (RkTracedProcess){pid, rk_area_open(tid), is_attached,
+                                 .saved_code = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    process->transfer_code = rk_vdso_find(tid, RK_VDSO_TRANSFER);
+    if (!process->area.address) {
+        return;
+    }
+    rk_saved_code_load(process);
+    for (size_t i = 0; i < RK_MAX_CALLS; i++) {
+        if (rk_area_is_call_running(&process->area, i)) {
+            process->calls[i].tid = RK_NONE; // Taken, but by none of our calls.
+        }
+    }
+}
+
+static void close_process(RkTracedProcess *process)
+{
+    rk_area_close(&process->area);
+    g_hash_table_unref(process->saved_code);
+}
+
+static RkTracedProcess *find_process(const RkTracees *tracees, pid_t pid)
+{
+    RK_FOREACH (const RkGdbTracee, tracee, tracees->threads) {
+        if (tracee->process->pid == pid) {
+            return tracee->process;
+        }
+    }
+    return NULL;
+}
+
+RkGdbTracee *rk_tracees_find(const RkTracees *tracees, pid_t tid)
+{
+    return tracees->by_tid ? g_hash_table_lookup(tracees->by_tid, GINT_TO_POINTER(tid)) : NULL;
+}
+
+RkGdbTracee *rk_tracees_add(RkTracees *tracees, pid_t tid)
+{
+    RkGdbTracee *tracee = rk_tracees_find(tracees, tid);
+    pid_t pid = tracee ? 0 : (pid_t)rk_proc_status_number(tid, "Tgid");
+    if (pid <= 0) {
+        return tracee;
+    }
+    if (!tracees->threads) {
+        *tracees = (RkTracees){g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
+    }
+    RkTracedProcess *process = find_process(tracees, pid);
+    if (!process) {
+        process = g_new(RkTracedProcess, 1);
+        open_process(process, pid, tid, false);
+    }
+    tracee = g_new(RkGdbTracee, 1);
+    *tracee = (RkGdbTracee){tid,
+                            process,
+                            .request = PTRACE_CONT,
+                            .stop.call = RK_NONE,
+                            .checkpoint_index = RK_NONE,
+                            .step_index = RK_NONE};
+    g_ptr_array_add(tracees->threads, tracee);
+    g_hash_table_insert(tracees->by_tid, GINT_TO_POINTER(tid), tracee);
+    return tracee;
+}
+
+static void free_place(pid_t *users, int index, pid_t tid)
+{
+    if (index != RK_NONE && users[index] == tid) {
+        users[index] = 0;
+    }
+}
+
+void rk_tracees_remove(RkTracees *tracees, RkGdbTracee *tracee)
+{
+    RkTracedProcess *process = tracee->process;
+    free_place(process->checkpoint_users, tracee->checkpoint_index, tracee->tid);
+    free_place(process->step_users, tracee->step_index, tracee->tid);
+    g_hash_table_remove(tracees->by_tid, GINT_TO_POINTER(tracee->tid));
+    g_ptr_array_remove(tracees->threads, tracee);
+    g_free(tracee);
+    if (!find_process(tracees, process->pid)) {
+        close_process(process);
+        g_free(process);
+    }
+}
+
+void rk_tracee_renew(RkGdbTracee *tracee)
+{
+    RkTracedProcess *process = tracee->process;
+    close_process(process);
+    open_process(process, process->pid, tracee->tid, process->is_attached);
+    tracee->checkpoint_index = tracee->step_index = RK_NONE;
+    tracee->restart = (RkRestart){0};
+}
+
+RkStopper rk_tracee_stopper(const RkGdbTracee *tracee)
+{
+    return (RkStopper){tracee->process->pid, tracee->tid, INT64_MAX};
+}
+
+void rk_tracee_collect(const RkGdbTracee *tracee)
+{
+    siginfo_t info;
+    waitid(P_PID, tracee->tid, &info, WSTOPPED | WNOHANG | __WALL);
+}
+
+int rk_claim_place(pid_t *users, size_t count, pid_t tid)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!users[i]) {
+            users[i] = tid;
+            return (int)i;
+        }
+    }
+    return RK_NONE;
+}

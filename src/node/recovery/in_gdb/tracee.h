@@ -1,0 +1,118 @@
+/* tracee.h: the threads and processes that this gdb traces.
+ *
+ * The files of this folder are a library that is preloaded into gdb. It stands between gdb and the
+ * kernel (hooks.c), so it sees every stop and every change, also those that GDB/MI does not tell
+ * of. gdb traces from its first thread only, so nothing here is thread-safe. */
+#pragma once
+
+#include "node/recovery/area.h"
+#include "node/target/interrupted_call.h"
+
+#define RK_NONE (-1)
+
+/** Our side of an RkCallRecord. */
+typedef struct {
+    pid_t tid; /* 0 if the record is free. */
+    bool is_running;
+    uint64_t stack_slot, return_address;
+} RkTracedCall;
+
+typedef struct {
+    pid_t pid;
+    RkArea area;
+    bool is_attached;   /* Else it is a child that gdb has only to take its breakpoints out of. */
+    bool shares_memory; /* With its parent, after vfork(). */
+    uint64_t caught_signals; /* When the handler was last checked. */
+    int64_t checked_us;      /* 0 before the first check. */
+
+    GHashTable *saved_code; /* From the address of each breakpoint so far to its RkSavedCode. */
+    uint64_t n_saved_code;  /* In the area. */
+    uint64_t code_start, code_end; /* The mapping that had the last new breakpoint. */
+
+    uint64_t transfer_code;   /* See transfer.h. Its place in the vDSO. */
+    bool needs_transfer_code; /* A thread that gdb has detached from is there. */
+
+    pid_t checkpoint_users[RK_MAX_CHECKPOINTS], step_users[RK_MAX_DISPLACED_STEPS];
+    RkTracedCall calls[RK_MAX_CALLS];
+} RkTracedProcess;
+
+typedef enum {
+    RK_RESTART_NONE,
+    RK_RESTART_PENDING,   /* The call was interrupted, and has yet to be entered again. */
+    RK_RESTART_WAITING,   /* The thread is in it again, and is followed. */
+    RK_RESTART_SHORTENED, /* It was restarted with arguments that no later call will have. */
+} RkRestartState;
+
+/** See restart.h. */
+typedef struct {
+    RkRestartState state;
+    RkSystemCall call;
+    uint64_t sp, pc;
+    bool is_in_libc;
+    int64_t deadline_us, expired_result; /* INT64_MAX for no deadline. */
+} RkRestart;
+
+/** See call_start.h. */
+typedef struct {
+    char place[256]; /* From /proc/TID/syscall; empty if the thread was in no such call. */
+    int64_t n_sleeps, since_us;
+} RkCallStart;
+
+/** What is known of a thread's current stop. */
+typedef struct {
+    int code;           /* As in si_status; 0 while the thread runs. */
+    bool is_for_signal; /* It is a signal-delivery-stop, and the next three are valid. */
+    siginfo_t info;     /* As gdb is to see it. */
+    RkCheckpoint checkpoint;
+    uint64_t blocked_signals; /* In the kernel now. The thread's own are in the checkpoint. */
+    bool is_replaced;         /* The kernel's stop is no longer the one that gdb was told of. */
+    bool is_held;             /* See checkpoint.h. */
+    bool has_new_registers;
+    int call; /* The record that has the checkpoint with the vector registers, or RK_NONE. */
+} RkTraceeStop;
+
+typedef enum {
+    RK_TRACEE_BORN,     /* A traced thread has created it, and it has not stopped yet. */
+    RK_TRACEE_ATTACHED, /* gdb has attached to it, and it has not stopped yet. */
+    RK_TRACEE_KNOWN,
+} RkTraceePhase;
+
+typedef struct {
+    pid_t tid;
+    RkTracedProcess *process;
+    RkTraceePhase phase;
+    int request; /* By which gdb has last resumed it. */
+    RkTraceeStop stop;
+    int checkpoint_index, step_index; /* In the area, or RK_NONE. */
+    RkDisplacedStep step;
+    RkRestart restart;
+    RkCallStart call_start;
+} RkGdbTracee;
+
+typedef struct {
+    GPtrArray *threads; /* RkGdbTracee */
+    GHashTable *by_tid;
+    size_t next_to_poll;
+    int64_t sample_at_us, wake_at_us; /* See restart.h. */
+    timer_t timer;
+    bool has_timer;
+} RkTracees;
+
+RkGdbTracee *rk_tracees_find(const RkTracees *tracees, pid_t tid);
+
+/** Returns the tracee @tid, which is added if it is new; or NULL if that thread is gone. */
+RkGdbTracee *rk_tracees_add(RkTracees *tracees, pid_t tid);
+
+/** Frees @tracee, and its process with the last thread. */
+void rk_tracees_remove(RkTracees *tracees, RkGdbTracee *tracee);
+
+/** Forgets all about the former program of @tracee, which has called exec. */
+void rk_tracee_renew(RkGdbTracee *tracee);
+
+RkStopper rk_tracee_stopper(const RkGdbTracee *tracee);
+
+/** Collects the current stop, so that its signal is dropped if gdb dies. */
+void rk_tracee_collect(const RkGdbTracee *tracee);
+
+/** Gives @tid the first free one of @count places in @users. Returns its index, or RK_NONE. */
+int rk_claim_place(pid_t *users, size_t count, pid_t tid);

@@ -1,0 +1,19 @@
+/* transfer.h: finishes the large writes and reads that a stop cuts short
+ * (node/target/partial_transfer.h).
+ *
+ * The thread moves the rest from a few instructions in the vDSO, which also work after a detach.
+ * While it is stopped it is back in its own code with the count so far, so gdb sees its real stack.
+ */
+#pragma once
+
+#include "node/recovery/in_gdb/tracee.h"
+
+/** Call this at each stop for a signal, before anything reads the registers. */
+void rk_transfer_take_stop(const RkGdbTracee *tracee);
+
+/** Call this last before gdb's @request, with the signal @number, resumes or detaches the thread.
+ */
+void rk_transfer_take_resume(const RkGdbTracee *tracee, int request, int number);
+
+/** Takes the instructions out of a process that gdb is leaving, unless a thread needs them. */
+void rk_transfer_erase_code(const RkTracedProcess *process);

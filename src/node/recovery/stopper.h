@@ -1,0 +1,37 @@
+/* stopper.h: takes one traced thread from one stop to the next, with no user code run between.
+ *
+ * No stop is collected here, so the kernel still delivers its signal if the tracer dies. */
+#pragma once
+
+#include "node/target/ptrace_stop.h"
+
+#include <sys/types.h>
+
+#define RK_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+typedef struct {
+    pid_t pid, tid;
+    int64_t deadline_us;
+    uint64_t deferred_signals; /* Those that came on the way, until they are sent again. */
+} RkStopper;
+
+/** The system call, which gdb's copy of this code must reach without passing its own ptrace(). */
+bool rk_ptrace(int request, pid_t tid, uint64_t address, void *data);
+
+/** Turns the hardware watchpoints and breakpoints of a stopped thread off. */
+void rk_clear_debug_registers(pid_t tid);
+
+/** Returns the code of the thread's next stop, as in si_status; or 0 if it ends or is too late. */
+int rk_stopper_await(const RkStopper *stopper);
+
+/** Resumes the stopped thread by @request until it stops with @code. */
+bool rk_stopper_run_to(RkStopper *stopper, int request, int code);
+
+/** Sends the thread the signal @number, with @mark in si_errno. */
+bool rk_stopper_send(const RkStopper *stopper, int number, int mark);
+
+/** Brings the thread to a signal-delivery-stop of SIGSTOP, from another stop or a system call. */
+bool rk_stopper_stop(RkStopper *stopper, bool is_stopped);
+
+/** Sends the deferred signals again. */
+void rk_stopper_finish(RkStopper *stopper);

@@ -1,0 +1,333 @@
+#include "node/runtimes/device_stacks.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/runtimes/frame_roles.h"
+#include "node/runtimes/kernel_names.h"
+#include "node/runtimes/waiter.h"
+#include "node/symbols/names.h"
+
+#include <string.h>
+
+enum {
+    INSTRUCTION_BYTES = 16,
+    MAX_SET_CHARS = 40,
+    ASSERTION = 12,
+};
+
+// By their numbers in cudadebugger.h. Each completes "rank 3 ...".
+static const char *const deeds[] = {
+    [4] = "ran an illegal instruction",
+    [5] = "went outside its shared or local memory",
+    [6] = "used a misaligned address",
+    [7] = "used an address in the wrong memory space",
+    [8] = "jumped to an invalid address",
+    [9] = "overflowed its stack",
+    [10] = "used an illegal address",
+    [ASSERTION] = "failed an assertion",
+    [14] = "used an illegal address",
+    [17] = "went outside its cluster's shared memory",
+    [18] = "used a block that is not in its cluster",
+    [19] = "overwrote its stack",
+    [23] = "jumped to a misaligned address",
+    [29] = "used an invalid address in constant memory",
+    [30] = "used an illegal address",
+    [35] = "overflowed its stack",
+};
+
+// Threads that are at the same place in the source.
+typedef struct {
+    RkStack *stack;
+    const RkCudaGroup *first;
+    GArray *members; // RkCudaThread
+} Crowd;
+
+static void crowd_clear(gpointer crowd)
+{
+    g_array_unref(((Crowd *)crowd)->members);
+}
+
+static RkCubin *find_cubin(const RkCudaDump *dump, uint64_t address)
+{
+    RK_FOREACH (RkCubin, cubin, dump->cubins) {
+        if (rk_cubin_find_symbol(cubin, address)) {
+            return cubin;
+        }
+    }
+    return NULL;
+}
+
+static const char *find_symbol(const RkCudaDump *dump, uint64_t address)
+{
+    const RkCubin *cubin = find_cubin(dump, address);
+    return cubin ? rk_cubin_find_symbol(cubin, address) : NULL;
+}
+
+static void describe(const RkCudaDump *dump, uint64_t address, GArray *frames)
+{
+    RkCubin *cubin = find_cubin(dump, address);
+    if (cubin) {
+        rk_cubin_describe(cubin, address,
+                          rk_kernel_name(rk_cubin_find_symbol(cubin, address)).function, frames);
+    } else {
+        g_array_append_vals(frames,
+                            &(RkFrame){.language = rk_text_intern("cuda"), .address = address}, 1);
+    }
+}
+
+// Returns the barrier's address, or 0. A thread that waits at one is seen on it, or just past it.
+static uint64_t find_barrier(const RkCudaDump *dump, const RkCudaGroup *group)
+{
+    uint64_t address = g_array_index(group->addresses, uint64_t, 0);
+    const RkCubin *cubin = find_cubin(dump, address);
+    if (group->is_running || group->exception) {
+        return 0;
+    }
+    if (cubin && rk_cubin_is_barrier(cubin, address)) {
+        return address;
+    }
+    if (cubin && rk_cubin_is_barrier(cubin, address - INSTRUCTION_BYTES)) {
+        return address - INSTRUCTION_BYTES;
+    }
+    return group->is_at_barrier ? address : 0;
+}
+
+static const char *format_dim(RkDim3 value, RkDim3 shape)
+{
+    return shape.y <= 1 && shape.z <= 1
+               ? rk_text_intern_printf("%u", value.x)
+               : rk_text_intern_printf("(%u,%u,%u)", value.x, value.y, value.z);
+}
+
+static RkStack *make_stack(const RkCudaDump *dump, const RkCudaGroup *group)
+{
+    RkStack *stack = rk_stack_new();
+    const uint64_t *addresses = (const uint64_t *)group->addresses->data;
+    uint64_t barrier = find_barrier(dump, group);
+    // A warp runs on for a while after its fault, and may even have returned.
+    bool has_left =
+        group->fault && find_symbol(dump, group->fault) != find_symbol(dump, addresses[0]);
+    for (size_t i = group->addresses->len; i-- > 1 && !has_left;) {
+        describe(dump, addresses[i] - INSTRUCTION_BYTES, stack->frames);
+    }
+    if (group->kernel || group->fault) {
+        describe(dump,
+                 group->fault ? group->fault
+                 : barrier    ? barrier
+                              : addresses[0],
+                 stack->frames);
+    }
+    stack->failed = group->exception != 0;
+    stack->gpu.at_barrier = barrier != 0;
+    stack->gpu.kernel = rk_text_intern("?");
+    if (group->kernel) {
+        const char *symbol = find_symbol(dump, group->kernel->entry);
+        RkKernelName name = symbol ? rk_kernel_name(symbol) : (RkKernelName){stack->gpu.kernel};
+        stack->gpu.kernel = name.function;
+        stack->gpu.region = name.region;
+        stack->gpu.grid = format_dim(group->kernel->grid, group->kernel->grid);
+        stack->gpu.block = format_dim(group->kernel->block, group->kernel->block);
+    }
+    return stack;
+}
+
+static int compare_dims(RkDim3 a, RkDim3 b)
+{
+    return a.z != b.z   ? (a.z > b.z) - (a.z < b.z)
+           : a.y != b.y ? (a.y > b.y) - (a.y < b.y)
+                        : (a.x > b.x) - (a.x < b.x);
+}
+
+static int compare_members(gconstpointer first, gconstpointer second)
+{
+    const RkCudaThread *a = first, *b = second;
+    int order = compare_dims(a->block, b->block);
+    return order ? order : compare_dims(a->thread, b->thread);
+}
+
+// Returns the blocks or the threads of @crowd: "0-3,8", or where that cannot be, their bounds.
+static const char *list_members(const Crowd *crowd, bool wants_blocks)
+{
+    RkDim3 shape = wants_blocks ? crowd->first->kernel->grid : crowd->first->kernel->block;
+    g_autoptr(RkRankSet) set = rk_rank_set_new();
+    const RkDim3 *least = NULL, *most = NULL;
+    RK_FOREACH_VALUE (const RkCudaThread, member, crowd->members) {
+        const RkDim3 *index = wants_blocks ? &member->block : &member->thread;
+        least = !least || compare_dims(*index, *least) < 0 ? index : least;
+        most = !most || compare_dims(*index, *most) > 0 ? index : most;
+        rk_rank_set_add(set, MIN(index->x, RK_MAX_RANKS - 1));
+    }
+    g_assert(least && most);
+    g_autofree char *text = rk_rank_set_format(set);
+    return compare_dims(*least, *most) == 0 ? format_dim(*least, shape)
+           : shape.y <= 1 && shape.z <= 1 && most->x < RK_MAX_RANKS && strlen(text) < MAX_SET_CHARS
+               ? rk_text_intern(text)
+               : rk_text_intern_printf("%s..%s", format_dim(*least, shape),
+                                       format_dim(*most, shape));
+}
+
+static GArray *gather(const RkCudaDump *dump, GPtrArray *stacks)
+{
+    GArray *crowds = g_array_new(false, false, sizeof(Crowd));
+    g_array_set_clear_func(crowds, crowd_clear);
+    RK_FOREACH (const RkCudaGroup, group, dump->groups) {
+        g_autoptr(RkStack) stack = make_stack(dump, group);
+        guint index = stacks->len;
+        if (!g_ptr_array_find_with_equal_func(stacks, stack, rk_stack_equal, &index)) {
+            Crowd crowd = {stack, group, g_array_new(false, false, sizeof(RkCudaThread))};
+            g_array_append_val(crowds, crowd);
+            g_ptr_array_add(stacks, g_steal_pointer(&stack));
+        }
+        g_array_append_vals(g_array_index(crowds, Crowd, index).members, group->members->data,
+                            group->members->len);
+    }
+    RK_FOREACH_VALUE (const Crowd, crowd, crowds) {
+        if (crowd->members->len > 0) {
+            g_array_sort(crowd->members, compare_members);
+            crowd->stack->threads = crowd->members->len;
+            crowd->stack->gpu.in_blocks = list_members(crowd, true);
+            crowd->stack->gpu.in_threads = list_members(crowd, false);
+        }
+    }
+    return crowds;
+}
+
+static RkCudaThread first_member(const Crowd *crowd)
+{
+    return g_array_index(crowd->members, RkCudaThread, 0);
+}
+
+static RkFailure describe_fault(const Crowd *crowd)
+{
+    const RkCudaGroup *group = crowd->first;
+    const RkGpuThreads *gpu = &crowd->stack->gpu;
+    const char *deed = group->exception < G_N_ELEMENTS(deeds) ? deeds[group->exception] : NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s on GPU %u, in ",
+                    deed ? deed : rk_text_intern_printf("raised exception %u", group->exception),
+                    group->device);
+    if (!group->kernel) {
+        g_string_append(text, "threads that had ended when it was seen");
+    } else if (crowd->members->len == 1) {
+        g_string_append_printf(text, "%s, block %s, thread %s", rk_gpu_name_kernel(gpu),
+                               gpu->in_blocks, gpu->in_threads);
+    } else {
+        // Most exceptions are a whole warp's, and do not say which thread raised them.
+        g_string_append_printf(text, "%s, block%s %s, %s of threads %s", rk_gpu_name_kernel(gpu),
+                               rk_gpu_is_several(gpu->in_blocks) ? "s" : "", gpu->in_blocks,
+                               group->exception == ASSERTION ? "each" : "one or more",
+                               gpu->in_threads);
+    }
+    return (RkFailure){
+        .kind = rk_text_intern("gpu-fault"),
+        .text = rk_text_intern(text->str),
+        .advice = rk_text_intern("Kernels run apart from the host, which learns of a fault only in "
+                                 "a later call; with CUDA_LAUNCH_BLOCKING=1 that is the launch."),
+    };
+}
+
+static bool has_block(const Crowd *crowd, RkDim3 block)
+{
+    RK_FOREACH_VALUE (const RkCudaThread, member, crowd->members) {
+        if (compare_dims(member->block, block) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Returns the largest crowd that waits at a barrier in the first block of @suspect, or NULL.
+static const Crowd *find_held_up(const GArray *crowds, const Crowd *suspect)
+{
+    const Crowd *found = NULL;
+    RK_FOREACH_VALUE (const Crowd, crowd, crowds) {
+        if (crowd->stack->gpu.at_barrier && !suspect->stack->gpu.at_barrier &&
+            crowd->first->kernel == suspect->first->kernel &&
+            has_block(crowd, first_member(suspect).block) &&
+            (!found || crowd->members->len > found->members->len)) {
+            found = crowd;
+        }
+    }
+    return found;
+}
+
+// Threads that others wait for come first, and threads that wait come last.
+static const Crowd *find_suspect(const GArray *crowds)
+{
+    const Crowd *best = NULL;
+    int best_rating = 0;
+    RK_FOREACH_VALUE (const Crowd, crowd, crowds) {
+        int rating = !crowd->stack->gpu.at_barrier + (find_held_up(crowds, crowd) != NULL);
+        if (!best || rating > best_rating ||
+            (rating == best_rating && crowd->members->len < best->members->len)) {
+            best = crowd;
+            best_rating = rating;
+        }
+    }
+    return best;
+}
+
+static void add_waiter(GArray *waiters, const Crowd *crowd, const char *who)
+{
+    const RkFrame *place = rk_stack_activity(crowd->stack).place;
+    RkWaiter waiter = {.tid = RK_DEVICE_TID - (pid_t)waiters->len,
+                       .who = who,
+                       .place = place ? *place : (RkFrame){0}};
+    if (crowd->stack->gpu.at_barrier) {
+        waiter.waits = rk_text_intern("gpu-barrier");
+        waiter.awaited = waiter.tid - 1;
+    }
+    g_array_append_val(waiters, waiter);
+}
+
+static void list_waiters(const GArray *crowds, GArray *waiters)
+{
+    const Crowd *suspect = find_suspect(crowds), *held = find_held_up(crowds, suspect);
+    const RkCudaKernel *kernel = suspect->first->kernel;
+    const char *thread = format_dim(first_member(suspect).thread, kernel->block),
+               *block = rk_text_intern_printf("block %s of %s",
+                                              format_dim(first_member(suspect).block, kernel->grid),
+                                              rk_gpu_name_kernel(&suspect->stack->gpu));
+    if (held) {
+        add_waiter(waiters, held, block);
+    }
+    add_waiter(waiters, suspect,
+               held ? rk_text_intern_printf("its thread %s", thread)
+                    : rk_text_intern_printf("thread %s in %s", thread, block));
+}
+
+static const char *check_lines(const RkStack *stack)
+{
+    RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
+        if (frame->line) {
+            return NULL;
+        }
+    }
+    return rk_text_intern_printf("%s has no lines; build it with nvcc's -lineinfo, or -G",
+                                 rk_gpu_name_kernel(&stack->gpu));
+}
+
+RkDeviceStacks rk_device_stacks_read(const RkCudaDump *dump)
+{
+    RkDeviceStacks device = {g_ptr_array_new_with_free_func((GDestroyNotify)rk_stack_free),
+                             .waiters = g_array_new(false, false, sizeof(RkWaiter))};
+    g_autoptr(GArray) crowds = gather(dump, device.stacks);
+    const Crowd *failed = NULL;
+    RK_FOREACH_VALUE (const Crowd, crowd, crowds) {
+        failed = !failed && crowd->stack->failed ? crowd : failed;
+    }
+    if (failed) {
+        device.fault = describe_fault(failed);
+    } else if (crowds->len > 0) {
+        list_waiters(crowds, device.waiters);
+    }
+    device.note = crowds->len == 0 ? rk_text_intern("no kernel was running on its GPU")
+                                   : check_lines((failed ? failed : find_suspect(crowds))->stack);
+    return device;
+}
+
+void rk_device_stacks_clear(RkDeviceStacks *device)
+{
+    g_clear_pointer(&device->stacks, g_ptr_array_unref);
+    g_clear_pointer(&device->waiters, g_array_unref);
+}

@@ -1,0 +1,97 @@
+#include "node/runtimes/live_handlers.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/runtimes/frame_roles.h"
+#include "node/target/fallback_link.h"
+#include "node/target/maps.h"
+#include "node/target/memory.h"
+#include "node/target/plain_function.h"
+#include "node/target/proc.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BIT(number) (UINT64_C(1) << ((number)-1))
+
+// Programs are told things by these, and by the real-time signals. They may come at any time.
+#define MESSAGE_SIGNALS                                                                            \
+    (BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGALRM) | BIT(SIGVTALRM) | BIT(SIGPROF) | BIT(SIGIO) |     \
+     ~(BIT(RK_TIMER_SIGNAL) - 1))
+
+// Only the program's own instructions raise these, and the C library keeps two for itself.
+#define NEVER_SENT                                                                                 \
+    (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGSYS) |         \
+     BIT(SIGABRT) | BIT(RK_TIMER_SIGNAL) | BIT(RK_TIMER_SIGNAL + 1))
+
+// The kernel lists POSIX timers without saying whether they are set, so all are taken to be.
+static uint64_t read_timer_signals(pid_t pid)
+{
+    static const char key[] = "\nsignal: ";
+    uint64_t signals = 0;
+    g_autofree char *text = rk_proc_read(pid, "timers", NULL);
+    for (char *at = text; at && (at = strstr(at, key));) {
+        long number = strtol(at + strlen(key), &at, 10);
+        signals |= number >= 1 && number <= RK_LEDGER_SIGNALS ? BIT(number) : 0;
+    }
+    return signals;
+}
+
+static bool has_children(pid_t pid)
+{
+    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
+    RK_FOREACH_VALUE (const pid_t, tid, tids) {
+        g_autofree char *name = g_strdup_printf("task/%d/children", *tid);
+        g_autofree char *children = rk_proc_read(pid, name, NULL);
+        if (children && *children) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_harmless(const RkMaps *maps, int number, uint64_t handler, bool is_main_in_mpi)
+{
+    const RkMapping *mapping = rk_maps_find(maps, handler);
+    const char *module = mapping && mapping->path ? rk_text_basename(mapping->path) : NULL;
+    if (rk_module_is_python(module)) {
+        return is_main_in_mpi; // It only sets a flag for the main thread.
+    }
+    // The C library's counts for gprof. UCX and Fortran's runtime print a backtrace on SIGHUP or
+    // SIGQUIT, with handlers that they install before MPI_Init.
+    return BIT(number) & MESSAGE_SIGNALS ? rk_module_is_libc(module) : rk_module_is_runtime(module);
+}
+
+static bool read_code(uint64_t address, void *buffer, size_t size, void *pid)
+{
+    return rk_memory_read_once(*(const pid_t *)pid, address, buffer, size);
+}
+
+void rk_find_live_handlers(pid_t pid, const RkLedgerPage *page, RkRankLedger *ledger)
+{
+    uint64_t timed = read_timer_signals(pid);
+    uint64_t caught = rk_proc_status_mask(pid, "SigCgt") & ~NEVER_SENT;
+    RkFallbackHeader fallback;
+    rk_fallback_read(pid, page->fallback, &fallback, sizeof fallback);
+    caught &= ~fallback.default_signals;
+    // The others, such as SIGTERM, come from outside to end a job. But a child may send any.
+    uint64_t expected = has_children(pid) ? UINT64_MAX : MESSAGE_SIGNALS | timed;
+    bool is_main_in_mpi =
+        ledger->phase == RK_PHASE_FINALIZING || rk_rank_ledger_call(ledger, rk_proc_inner_id(pid));
+    g_autoptr(RkMaps) maps = rk_maps_read(pid);
+    ledger->live_signal = timed & BIT(RK_TIMER_SIGNAL) ? RK_TIMER_SIGNAL : 0;
+    for (int number = RK_LEDGER_SIGNALS; number >= 1; number--) {
+        uint64_t handler = page->signal_handlers[number - 1];
+        if (!(caught & BIT(number)) || handler == RK_HANDLER_OF_MPI ||
+            is_harmless(maps, number, handler, is_main_in_mpi) ||
+            rk_function_is_plain(handler, read_code, &pid)) {
+            continue;
+        }
+        if (expected & BIT(number)) {
+            ledger->live_signal = number;
+        } else if (number != SIGINT) { // Every Python program catches Ctrl-C.
+            ledger->outside_signal = number;
+        }
+    }
+}

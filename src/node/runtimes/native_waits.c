@@ -1,0 +1,136 @@
+/* native_waits.c: waits in glibc's locks, for threads, children and GPUs, and in OpenMP's barriers.
+ */
+#include "node/runtimes/waiter.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/runtimes/frame_roles.h"
+#include "node/symbols/names.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+enum {
+    LOCKING_FRAMES = 8, // From the system call to the function that a program calls.
+    MUTEX_OWNER = 2,    // In ints from the start, where its futex is.
+    RWLOCK_WRITER = 4,  // In ints from the first of its two futexes.
+};
+
+#define BARRIERS                                                                                   \
+    "GOMP_barrier* GOMP_loop_end GOMP_sections_end GOMP_single_copy_* __kmpc_barrier "             \
+    "__kmpc_cancel_barrier __kmpc_end_reduce __kmpc_reduce"
+#define REGION_STARTS "GOMP_parallel* __kmpc_fork_call"
+
+static bool calls(const RkStack *stack, const char *part)
+{
+    for (size_t i = stack->frames->len, n = 0; i-- > 0 && n < LOCKING_FRAMES; n++) {
+        const RkFrame *frame = rk_frames_at(stack->frames, i);
+        if (frame->function && strstr(frame->function, part) && rk_frame_is_runtime(frame)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const RkThreadView *find_thread(const GArray *views, pid_t tid)
+{
+    RK_FOREACH_VALUE (const RkThreadView, view, views) {
+        if (view->waiter.tid == tid) {
+            return view;
+        }
+    }
+    return NULL;
+}
+
+static void set_lock(RkThreadView *view, const GArray *views, const char *waits, pid_t owner)
+{
+    // The owner of a lock in shared memory may be in another process.
+    bool is_private = rk_registers_call_argument(&view->thread->registers, 1) & FUTEX_PRIVATE_FLAG;
+    bool is_here = find_thread(views, owner);
+    view->waiter.waits = rk_text_intern(waits);
+    view->waiter.awaited = is_here ? owner : 0;
+    view->waiter.is_lost = owner > 0 && !is_here && is_private;
+}
+
+static void find_futex_wait(RkThreadView *view, const GArray *views)
+{
+    const RkThread *thread = view->thread;
+    uint64_t address = rk_registers_call_argument(&thread->registers, 0);
+    uint64_t command = rk_registers_call_argument(&thread->registers, 1) & FUTEX_CMD_MASK;
+    view->waiter.is_timed = rk_registers_call_argument(&thread->registers, 3) != 0;
+    if (calls(view->stack, "pthread_mutex_") || command == FUTEX_LOCK_PI) {
+        set_lock(view, views, "mutex", thread->futex[MUTEX_OWNER]);
+    } else if (calls(view->stack, "pthread_rwlock_")) {
+        set_lock(view, views, "rwlock", thread->futex[RWLOCK_WRITER - address % 8 / sizeof(int)]);
+    }
+    // pthread_join leaves no frame, but its futex is in the record that the other's pointer names.
+    RK_FOREACH_VALUE (const RkThreadView, other, views) {
+        uint64_t record = other->thread->registers.thread_pointer;
+        if (!view->waiter.waits && other != view && thread->futex[0] == other->waiter.tid &&
+            (record ? address - record < RK_PAGE_BYTES : calls(view->stack, "join"))) {
+            view->waiter.waits = rk_text_intern("join");
+            view->waiter.awaited = other->waiter.tid;
+        }
+    }
+}
+
+static void find_child_wait(RkThreadView *view)
+{
+    const RkRegisters *registers = &view->thread->registers;
+    bool has_type = registers->system_call == SYS_waitid;
+    pid_t pid = (pid_t)rk_registers_call_argument(registers, has_type);
+    view->waiter.waits = rk_text_intern("child");
+    view->waiter.awaited =
+        has_type && rk_registers_call_argument(registers, 0) != P_PID ? 0 : MAX(pid, 0);
+}
+
+static bool is_region(const RkFrame *frame)
+{
+    return frame->function &&
+           (strstr(frame->function, RK_REGION_MARK) || strstr(frame->function, ".omp_outlined"));
+}
+
+static void find_openmp_wait(RkThreadView *view)
+{
+    const GArray *frames = view->stack->frames;
+    const RkFrame *entry = NULL; // Into the OpenMP runtime, by which the thread is still there.
+    bool has_caller = false;
+    for (size_t i = 0; i < frames->len; i++) {
+        const RkFrame *frame = rk_frames_at(frames, i);
+        if (rk_module_is_openmp(frame->module) ||
+            rk_text_matches(frame->function, "GOMP_* gomp_* __kmp*")) {
+            entry = entry ? entry : frame;
+        } else if (!rk_frame_is_runtime(frame)) {
+            // What the runtime calls is a region's body, whatever its name.
+            if (is_region(frame) || (entry && !view->waiter.region)) {
+                view->waiter.region = rk_text_intern(is_region(frame) ? frame->function : "?");
+            }
+            entry = NULL;
+            has_caller = true;
+        }
+    }
+    if (entry && rk_text_matches(entry->function, BARRIERS)) {
+        view->waiter.waits = rk_text_intern("barrier");
+    } else if (entry && (!has_caller || rk_text_matches(entry->function, REGION_STARTS))) {
+        view->waiter.waits = rk_text_intern("region");
+    }
+}
+
+void rk_find_native_wait(RkThreadView *view, const GArray *views)
+{
+    long number = view->thread->registers.system_call;
+    find_openmp_wait(view);
+    if (rk_stack_find_gpu_wait(view->stack) >= 0) {
+        view->waiter.waits = rk_text_intern("gpu");
+    }
+    if (view->waiter.waits) {
+        return;
+    }
+    if (rk_thread_is_in_futex(view->thread)) {
+        find_futex_wait(view, views);
+    } else if (number == SYS_wait4 || number == SYS_waitid) {
+        find_child_wait(view);
+    }
+}

@@ -1,0 +1,125 @@
+#include "node/runtimes/python_values.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_EXAMINED = 512,
+    MAX_LOCALS_BYTES = 3000, // With one more value, this fits an interned text.
+    MAX_CHARACTERS = 48,
+    MAX_ELEMENTS = 4,
+};
+
+static void append_quoted(GString *text, const char *bytes)
+{
+    g_autofree char *printable = rk_text_printable(bytes);
+    g_string_append_printf(text, "'%s'", printable);
+}
+
+// With the fewest digits that give the same number back, as Python does.
+static void append_float(GString *text, double value)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    for (const char *const *format = (const char *[]){"%.15g", "%.16g", "%.17g", NULL}; *format;
+         format++) {
+        if (g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, *format, value), NULL) == value) {
+            break;
+        }
+    }
+    g_string_append_printf(text, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
+}
+
+static bool append_scalar(GString *text, RkHeap *heap, uint64_t object)
+{
+    int64_t integer;
+    double real;
+    g_autofree char *string = rk_heap_string(heap, object, MAX_CHARACTERS);
+    if (string) {
+        append_quoted(text, string);
+    } else if (rk_heap_is(heap, object, "NoneType")) {
+        g_string_append(text, "None");
+    } else if (rk_heap_is(heap, object, "bool") && rk_heap_integer(heap, object, &integer)) {
+        g_string_append(text, integer ? "True" : "False");
+    } else if (rk_heap_is(heap, object, "int") && rk_heap_integer(heap, object, &integer)) {
+        g_string_append_printf(text, "%" PRId64, integer);
+    } else if (rk_heap_is(heap, object, "float numpy.float64") &&
+               rk_heap_read(heap, object + heap->layout.header, &real, sizeof real)) {
+        append_float(text, real);
+    } else if (rk_heap_is(heap, object, "numpy.int64")) {
+        g_string_append_printf(text, "%" PRId64, (int64_t)rk_heap_member(heap, object, 0));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void append_sequence(GString *text, RkHeap *heap, uint64_t object, bool is_tuple)
+{
+    uint64_t size = rk_heap_member(heap, object, 0), items = rk_heap_member(heap, object, 1);
+    g_string_append_c(text, is_tuple ? '(' : '[');
+    for (size_t i = 0; i < MIN(size, MAX_ELEMENTS); i++) {
+        uint64_t item = is_tuple ? rk_heap_tuple_item(heap, object, i)
+                                 : rk_heap_word(heap, items + i * sizeof item);
+        g_string_append(text, i ? ", " : "");
+        if (!append_scalar(text, heap, item)) {
+            g_string_append(text, "…");
+        }
+    }
+    if (size > MAX_ELEMENTS) {
+        g_string_append_printf(text, ", … %" PRIu64 " in all", size);
+    }
+    g_string_append(text, !is_tuple ? "]" : size == 1 ? ",)" : ")");
+}
+
+static void append_variable(GString *text, RkHeap *heap, uint64_t name_object, uint64_t value)
+{
+    g_autofree char *name = rk_heap_string(heap, name_object, MAX_CHARACTERS);
+    if (!name || g_str_has_prefix(name, "__") || strpbrk(name, "=\n") ||
+        text->len > MAX_LOCALS_BYTES) {
+        return;
+    }
+    size_t before = text->len;
+    g_string_append_printf(text, "%s=", name);
+    value = rk_heap_is(heap, value, "cell") ? rk_heap_member(heap, value, 0) : value;
+    if (rk_heap_is(heap, value, "tuple list")) {
+        append_sequence(text, heap, value, rk_heap_is(heap, value, "tuple"));
+    } else if (!append_scalar(text, heap, value)) {
+        g_string_truncate(text, before);
+        return;
+    }
+    g_string_append_c(text, '\n');
+}
+
+uint64_t rk_python_local(RkHeap *heap, const RkPythonFrame *frame, size_t index)
+{
+    return rk_heap_slot(heap,
+                        frame->address + heap->layout.frame_locals + index * sizeof(uint64_t));
+}
+
+const char *rk_python_format_locals(RkHeap *heap, const RkPythonFrame *frame)
+{
+    const RkPythonLayout *layout = &heap->layout;
+    g_autoptr(GString) text = g_string_new(NULL);
+    // Up to 3.10 the variables that closures share are named apart, and follow the others.
+    const uint32_t lists[] = {layout->code_names, layout->code_cells};
+    for (size_t list = 0, slot = 0; list < G_N_ELEMENTS(lists) && lists[list]; list++) {
+        uint64_t names = rk_heap_word(heap, frame->code + lists[list]);
+        for (size_t i = 0; i < rk_heap_tuple_size(heap, names) && slot < MAX_EXAMINED; i++) {
+            append_variable(text, heap, rk_heap_tuple_item(heap, names, i),
+                            rk_python_local(heap, frame, slot++));
+        }
+    }
+    if (g_str_equal(frame->frame.function, "<module>")) {
+        g_autoptr(GArray) items =
+            rk_heap_dict_items(heap, rk_heap_word(heap, frame->address + layout->frame_globals));
+        // After `from x import *` the script's own come last.
+        g_array_remove_range(items, 0, items->len - MIN(items->len, MAX_EXAMINED));
+        RK_FOREACH_VALUE (const RkDictItem, item, items) {
+            append_variable(text, heap, item->key, item->value);
+        }
+    }
+    return text->len ? rk_text_intern(text->str) : NULL;
+}

@@ -1,0 +1,238 @@
+#include "node/stacks/core_reader.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/runtimes/wait_chains.h"
+#include "node/stacks/device_reader.h"
+#include "node/stacks/signal_failure.h"
+#include "node/stacks/stack_overflow.h"
+#include "node/target/core_file.h"
+
+#include <string.h>
+
+typedef struct {
+    RkCore *core; // Or else:
+    RkCudaDump *dump;
+    const char *path;
+    RkIdentity identities[RK_N_LAUNCHERS];
+    uint32_t rank;
+    bool is_numbered; // The rank is ours, not the launcher's.
+} Entry;
+
+static void entry_free(gpointer entry)
+{
+    rk_core_free(((Entry *)entry)->core);
+    rk_cuda_dump_free(((Entry *)entry)->dump);
+    g_free(entry);
+}
+
+// With no parents to ask, the innermost launcher is the one that tells the most cores apart.
+static size_t choose_launcher(const GPtrArray *entries)
+{
+    size_t best = 0, best_count = 0;
+    for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
+        g_autoptr(RkRankSet) ranks = rk_rank_set_new();
+        RK_FOREACH (const Entry, entry, entries) {
+            if (entry->identities[i].launcher) {
+                rk_rank_set_add(ranks, entry->identities[i].rank);
+            }
+        }
+        if (rk_rank_set_count(ranks) > best_count) {
+            best = i;
+            best_count = rk_rank_set_count(ranks);
+        }
+    }
+    return best;
+}
+
+// A GPU's dump has no environment. Those that `rankle run` saves have the rank in their names.
+static bool read_rank_in_name(Entry *entry)
+{
+    const char *mark = g_strrstr(rk_text_basename(entry->path), "rank");
+    if (!entry->dump || !mark || !g_ascii_isdigit(mark[strlen("rank")])) {
+        return false;
+    }
+    entry->rank = MIN(g_ascii_strtoull(mark + strlen("rank"), NULL, 10), RK_MAX_RANKS - 1);
+    return true;
+}
+
+// Returns the ranks that have a core.
+static RkRankSet *assign_ranks(GPtrArray *entries, RkReport *report)
+{
+    RkRankSet *taken = rk_rank_set_new();
+    size_t row = choose_launcher(entries);
+    RK_FOREACH (Entry, entry, entries) {
+        const RkIdentity *identity = &entry->identities[row];
+        entry->rank = identity->rank;
+        entry->is_numbered = !identity->launcher;
+        if (entry->is_numbered) {
+            continue;
+        }
+        if (rk_rank_set_contains(taken, entry->rank)) {
+            rk_labels_add_rank(report->notes, entry->rank, NULL,
+                               "several cores have this rank, as a child's or another run's would");
+        }
+        rk_rank_set_add(taken, entry->rank);
+        report->launcher = rk_text_intern(identity->launcher->name);
+        report->size = MAX(report->size, MAX(identity->size, entry->rank + 1));
+    }
+    RK_FOREACH (Entry, entry, entries) {
+        if (read_rank_in_name(entry)) {
+            entry->is_numbered = false;
+            rk_rank_set_add(taken, entry->rank);
+            report->size = MAX(report->size, entry->rank + 1);
+        }
+    }
+    uint32_t free_rank = 0;
+    RK_FOREACH (Entry, entry, entries) {
+        while (entry->is_numbered && rk_rank_set_contains(taken, free_rank)) {
+            free_rank++;
+        }
+        if (entry->is_numbered) {
+            entry->rank = free_rank;
+            rk_rank_set_add(taken, free_rank);
+            report->size = MAX(report->size, free_rank + 1);
+        }
+    }
+    return taken;
+}
+
+static void read_core(const Entry *entry, const RkStacksRequest *request, RkStackReader *reader,
+                      GArray *waiters, RkReport *report)
+{
+    const RkCore *core = entry->core;
+    RkSnapshot *snapshot = core->snapshot;
+    RkSubject subject = {.rank = entry->rank, .complete = request->complete, .waiters = waiters};
+    if (rk_signal_is_own_fault(&core->signal, snapshot->pid)) {
+        const RkThread *thread = &g_array_index(snapshot->threads, RkThread, 0);
+        RkFailure failure = rk_failure_from_signal(entry->rank, &core->signal);
+        rk_failure_explain_overflow(&failure,
+                                    &(RkFault){thread->tid, core->signal, thread->registers},
+                                    rk_stack_reader_modules(reader), snapshot);
+        g_array_append_val(report->failures, failure);
+        subject.failed_tid = thread->tid;
+    }
+    if (core->damage) {
+        rk_labels_add_rank(report->notes, entry->rank, NULL, core->damage);
+    }
+    RK_FOREACH_VALUE (RkThread, thread, snapshot->threads) {
+        rk_thread_copy_futex(thread, snapshot->memory);
+    }
+    rk_stack_reader_prepare(reader, snapshot, request->locals);
+    rk_snapshot_finish_copying(snapshot);
+    rk_stack_reader_read(reader, snapshot, &subject, report);
+}
+
+static void read_entry(const Entry *entry, const RkStacksRequest *request, RkStackReader *reader,
+                       RkReport *report)
+{
+    g_autoptr(GArray) waiters = g_array_new(false, false, sizeof(RkWaiter));
+    if (entry->core) {
+        read_core(entry, request, reader, waiters, report);
+    } else {
+        rk_device_read(rk_device_stacks_read(entry->dump),
+                       (RkDeviceOwner){entry->rank, .waiters = waiters},
+                       rk_stack_reader_sources(reader), report);
+    }
+    if (entry->is_numbered && (request->cores->len > 1 || (entry->core && entry->core->damage))) {
+        rk_labels_add_rank(
+            report->notes, entry->rank, NULL,
+            rk_text_intern_printf("%s names no rank, so Rankle chose this number", entry->path));
+    }
+    rk_chains_find(entry->rank, waiters, report->chains);
+}
+
+// A GPU's frames go under its host's, which must be there by then.
+static int compare_entries(gconstpointer a, gconstpointer b)
+{
+    return !(*(Entry *const *)a)->core - !(*(Entry *const *)b)->core;
+}
+
+// @ops may be NULL.
+static GPtrArray *open_entries(const RkStacksRequest *request, const RkSamplerOps *ops,
+                               RkReport *report, GError **error)
+{
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
+    g_autoptr(RkRankSet) nobody = rk_rank_set_new();
+    g_autoptr(GError) last_error = NULL;
+    RK_FOREACH (const char, path, request->cores) {
+        g_clear_error(&last_error);
+        Entry entry = {.path = path};
+        if (rk_cuda_dump_is_dump(path)) {
+            entry.dump = rk_cuda_dump_open(path, &last_error);
+        } else if ((entry.core = rk_core_open(path, &last_error))) {
+            rk_identities_read(entry.core->environment, entry.identities);
+        }
+        if (!last_error) {
+            g_ptr_array_add(entries, g_memdup2(&entry, sizeof entry));
+        } else {
+            rk_labels_add(report->notes, nobody, NULL, last_error->message);
+        }
+        if (ops) {
+            ops->progress(ops->data);
+        }
+    }
+    if (entries->len == 0) {
+        g_propagate_error(error, g_steal_pointer(&last_error));
+        return NULL;
+    }
+    g_ptr_array_sort(entries, compare_entries);
+    return g_steal_pointer(&entries);
+}
+
+uint32_t rk_list_cores(const RkStacksRequest *request, RkCoreVisit visit, void *data,
+                       GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new();
+    g_autoptr(GPtrArray) entries = open_entries(request, NULL, report, error);
+    if (!entries) {
+        return 0;
+    }
+    rk_rank_set_free(assign_ranks(entries, report));
+    RK_FOREACH (const Entry, entry, entries) {
+        if (entry->dump) {
+            visit(entry->rank, entry->path, NULL,
+                  rk_cuda_dump_has_fault(entry->dump) ? "Fault" : "Stopped", data);
+        }
+    }
+    RK_FOREACH (const Entry, entry, entries) {
+        const RkCore *core = entry->core;
+        if (!core) {
+            continue;
+        }
+        const char *signal = rk_signal_is_own_fault(&core->signal, core->snapshot->pid)
+                                 ? rk_failure_from_signal(entry->rank, &core->signal).signal
+                                 : NULL;
+        visit(entry->rank, entry->path, core->snapshot->executable,
+              signal ? rk_text_intern_printf("Died of %s", signal) : "Stopped", data);
+    }
+    return report->size;
+}
+
+RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,
+                        const RkSamplerOps *ops, GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new();
+    g_autoptr(GPtrArray) entries = open_entries(request, ops, report, error);
+    if (!entries) {
+        return NULL;
+    }
+    g_autoptr(RkRankSet) present = assign_ranks(entries, report);
+    if (!rk_request_check_ranks(request->ranks, report->size, error)) {
+        return NULL;
+    }
+    RK_FOREACH (const Entry, entry, entries) {
+        if (!request->ranks || rk_rank_set_contains(request->ranks, entry->rank)) {
+            read_entry(entry, request, reader, report);
+            ops->progress(ops->data);
+        }
+    }
+    g_autoptr(RkRankSet) missing = rk_rank_set_new();
+    rk_rank_set_add_range(missing, 0, report->size - 1);
+    rk_rank_set_remove_all(missing, present);
+    rk_rank_set_keep(missing, request->ranks ? request->ranks : missing);
+    if (!rk_rank_set_is_empty(missing)) {
+        rk_labels_add(report->unreached, missing, "absent", "no core file was given");
+    }
+    return g_steal_pointer(&report);
+}

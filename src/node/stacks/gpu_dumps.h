@@ -1,0 +1,34 @@
+/* gpu_dumps.h: finds the dumps that NVIDIA's driver has written for a live process, and asks for
+ * one.
+ */
+#pragma once
+
+#include "node/runtimes/cuda_dump.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    pid_t pid;
+    char *files, *pipes; /* Patterns for glob(). NULL as in RkCudaSettings. */
+    char *path;          /* Of the newest dump that has been seen, or NULL. */
+    int64_t written_us;  /* Its time. */
+    bool is_awaited;
+    bool is_ours; /* Rankle has made the settings, and removes the dumps that it has asked for. */
+    RkCudaDump *dump;    /* One that tells of a fault, or has come on request; or NULL. */
+    const char *problem; /* Why there is none although there should be. Interned. */
+} RkGpuDumps;
+
+/** Has a dump already if the process has had a fault. */
+RkGpuDumps rk_gpu_dumps_find(pid_t pid);
+void rk_gpu_dumps_clear(RkGpuDumps *dumps);
+
+/** Asks for a dump, unless there is one or that could harm the process. */
+void rk_gpu_dumps_request(RkGpuDumps *dumps);
+
+/** Returns whether it still waits for that dump. If @is_last, it gives up. */
+bool rk_gpu_dumps_poll(RkGpuDumps *dumps, bool is_last);
+
+/** Copies the dump of @pid's fault to @path. */
+bool rk_gpu_dumps_save(pid_t pid, const char *path, GError **error);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkGpuDumps, rk_gpu_dumps_clear)

@@ -1,0 +1,200 @@
+#include "node/stacks/stack_builder.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/runtimes/frame_roles.h"
+#include "node/runtimes/python_stack.h"
+#include "node/symbols/callee.h"
+#include "node/target/proc.h"
+
+#include <string.h>
+
+void rk_stack_builder_note(const RkStackBuilder *builder, const char *text)
+{
+    if (text) {
+        rk_labels_add_rank(builder->notes, builder->rank, NULL, text);
+    }
+}
+
+bool rk_quote_script(RkSourceCache *sources, RkFrame *frame, pid_t pid)
+{
+    if (!rk_frame_is_python(frame) || rk_frame_is_python_library(frame) || !frame->line ||
+        frame->file[0] == '<') {
+        return true;
+    }
+    // Python keeps a path as it was given.
+    g_autofree char *folder =
+        g_path_is_absolute(frame->file) ? NULL : rk_proc_read_link(pid, "cwd");
+    g_autofree char *path = folder ? g_build_filename(folder, frame->file, NULL) : NULL;
+    RkFrame located = {.file = path ? rk_text_intern(path) : frame->file, .line = frame->line};
+    bool is_current = rk_source_cache_fill(sources, &located, pid, rk_proc_started_us(pid));
+    frame->source = located.source;
+    return is_current;
+}
+
+static void quote_scripts(const RkStackBuilder *builder, GArray *frames)
+{
+    RK_FOREACH_VALUE (RkFrame, frame, frames) {
+        if (!rk_quote_script(builder->sources, frame, builder->snapshot->live_tid)) {
+            rk_stack_builder_note(
+                builder,
+                rk_text_intern_printf(
+                    "%s has changed since the process started, so its lines are not quoted",
+                    frame->file));
+        }
+    }
+}
+
+static void add_source(const RkStackBuilder *builder, RkFrame *frame, const RkModule *module)
+{
+    if (frame->line && !rk_frame_is_runtime(frame) &&
+        !rk_source_cache_fill(builder->sources, frame, builder->snapshot->live_tid,
+                              rk_module_modified_us(module))) {
+        rk_stack_builder_note(
+            builder, rk_text_intern_printf("%s has changed since %s was built, so its lines "
+                                           "are not quoted",
+                                           frame->file, frame->module));
+    }
+}
+
+// The extensions of the standard library are told only by their folder.
+static bool is_part_of_python(const RkStackBuilder *builder, const RkMachineFrame *machine)
+{
+    const RkMapping *mapping =
+        builder->interpreter ? rk_maps_find(builder->snapshot->maps, machine->registers.pc) : NULL;
+    return mapping && mapping->path && strstr(mapping->path, "/lib-dynload/");
+}
+
+// Appends the frames of @machine to @frames, innermost first.
+static void describe(RkStackBuilder *builder, const RkMachineFrame *machine, GArray *frames)
+{
+    RkModule *module = machine->module;
+    if (!module || machine->signal) {
+        RkFrame frame = {.module = module ? rk_module_name(module) : NULL,
+                         .function =
+                             machine->signal ? rk_text_intern("<signal handler called>") : NULL,
+                         .address = machine->signal ? 0 : machine->registers.pc,
+                         .signal = machine->signal,
+                         .guessed = machine->guessed};
+        g_array_append_val(frames, frame);
+        return;
+    }
+    bool is_glue = is_part_of_python(builder, machine);
+    bool is_runtime = is_glue || rk_module_is_runtime(rk_module_name(module));
+    const GArray *calls =
+        rk_module_describe(module, machine->address, builder->complete || !is_runtime);
+    rk_stack_builder_note(builder, rk_module_problem(module));
+    if (rk_module_name(module) == builder->program && rk_module_problem(module)) {
+        builder->is_program_explained = true;
+    }
+    for (size_t i = calls->len; i-- > 0;) {
+        RkFrame frame = *rk_frames_at(calls, i);
+        frame.guessed = machine->guessed;
+        frame.glue = is_glue;
+        if (!is_runtime) {
+            add_source(builder, &frame, module);
+        }
+        g_array_append_val(frames, frame);
+    }
+}
+
+// OpenMP's functions end in jumps, so only the call tells a barrier from a lock or a region's end.
+static void restore_openmp_call(const RkStackBuilder *builder, const RkMachineFrame *caller,
+                                GArray *frames)
+{
+    const RkFrame *callee = frames->len ? rk_frames_at(frames, frames->len - 1) : NULL;
+    if (!callee || !rk_module_is_openmp(callee->module) || !caller->module ||
+        rk_module_is_runtime(rk_module_name(caller->module))) {
+        return;
+    }
+    const RkFrame *called = rk_find_callee(builder->modules, builder->snapshot, caller);
+    if (called && called->function && called->function != callee->function &&
+        called->module == callee->module) {
+        g_array_append_vals(frames, called, 1);
+    }
+}
+
+static void reverse(GArray *frames)
+{
+    for (size_t i = 0; i < frames->len / 2; i++) {
+        RkFrame held = *rk_frames_at(frames, i);
+        *rk_frames_at(frames, i) = *rk_frames_at(frames, frames->len - 1 - i);
+        *rk_frames_at(frames, frames->len - 1 - i) = held;
+    }
+}
+
+// The preload library's code that stands in for the kernel or the C library; see
+// common/rank_interface/fallback.h.
+static bool is_fallback(const RkMachineFrame *machine)
+{
+    if (!machine->module ||
+        !rk_text_matches(rk_module_name(machine->module), "librankle-preload.*")) {
+        return false;
+    }
+    const RkFrame *frame =
+        rk_frames_at(rk_module_describe(machine->module, machine->address, false), 0);
+    return rk_text_matches(frame->function, "rk_fallback_* _exit _Exit");
+}
+
+// Fills @frames and @spans, innermost first. Returns why they end early, or NULL.
+static const char *walk(RkStackBuilder *builder, const RkThread *thread, GArray *frames,
+                        GArray *spans)
+{
+    RkUnwinder unwinder =
+        rk_unwinder_start(builder->modules, builder->snapshot, &thread->registers);
+    RkMachineFrame last = {0};
+    size_t last_start = 0;
+    bool follows_fallback = false;
+    size_t n_handler_frames = 0, n_handler_spans = 0;
+    do {
+        const RkMachineFrame *machine = &unwinder.frame;
+        // The stack is shown as it would be without that code, and what that has called. A handler
+        // of the program's that has interrupted it stays.
+        follows_fallback = is_fallback(machine) || (follows_fallback && machine->signal);
+        if (follows_fallback) {
+            g_array_set_size(frames, n_handler_frames);
+            g_array_set_size(spans, n_handler_spans);
+            last = (RkMachineFrame){0};
+            continue;
+        }
+        size_t start = frames->len;
+        if (start && machine->module == last.module && machine->address == last.address &&
+            machine->guessed == last.guessed) {
+            // Recursion, perhaps 100,000 deep.
+            g_array_set_size(frames, 2 * start - last_start);
+            memcpy(rk_frames_at(frames, start), rk_frames_at(frames, last_start),
+                   (start - last_start) * sizeof(RkFrame));
+        } else {
+            restore_openmp_call(builder, machine, frames);
+            start = frames->len;
+            describe(builder, machine, frames);
+        }
+        g_array_append_vals(spans, &(RkSpan){rk_registers_sp(&machine->registers), frames->len - 1},
+                            1);
+        if (machine->signal) {
+            n_handler_frames = frames->len;
+            n_handler_spans = spans->len;
+        }
+        last = *machine;
+        last_start = start;
+    } while (rk_unwinder_step(&unwinder));
+    return unwinder.problem;
+}
+
+void rk_stack_builder_unwind(RkStackBuilder *builder, const RkThread *thread,
+                             const RkPythonThread *python, RkStack *stack)
+{
+    RkMemory *memory = builder->snapshot->memory;
+    size_t late_before = rk_memory_late_reads(memory);
+    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(RkSpan));
+    stack->note = walk(builder, thread, stack->frames, spans);
+    const char *disorder = python ? rk_python_interleave(python, spans, stack->frames) : NULL;
+    stack->note = stack->note ? stack->note : disorder;
+    if (rk_memory_late_reads(memory) > late_before && !stack->note) {
+        stack->note = rk_text_intern("its outer frames were read after it had resumed");
+    }
+    reverse(stack->frames);
+    rk_frames_limit_depth(stack->frames);
+    rk_glue_mark(builder->glue, stack->frames, builder->interpreter);
+    quote_scripts(builder, stack->frames);
+}

@@ -1,0 +1,191 @@
+#include "node/stacks/stack_reader.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/runtimes/envelope_reader.h"
+#include "node/runtimes/frame_roles.h"
+#include "node/stacks/stack_builder.h"
+#include "node/stacks/thread_waits.h"
+#include "node/target/proc.h"
+
+struct RkStackReader {
+    RkModuleCache *modules;
+    RkSourceCache *sources;
+    RkGlue *glue;
+    RkEnvelopeReader *envelopes;
+    RkPythonFinder *python_finder;
+};
+
+RkStackReader *rk_stack_reader_new(const char *program)
+{
+    RkStackReader *reader = g_new(RkStackReader, 1);
+    *reader = (RkStackReader){rk_module_cache_new(program), rk_source_cache_new(), rk_glue_new()};
+    reader->python_finder = rk_python_finder_new(reader->modules);
+    reader->envelopes = rk_envelope_reader_new(reader->modules);
+    return reader;
+}
+
+void rk_stack_reader_free(RkStackReader *reader)
+{
+    if (reader) {
+        rk_envelope_reader_free(reader->envelopes);
+        rk_python_finder_free(reader->python_finder);
+        rk_glue_free(reader->glue);
+        rk_module_cache_free(reader->modules);
+        rk_source_cache_free(reader->sources);
+        g_free(reader);
+    }
+}
+
+RkModuleCache *rk_stack_reader_modules(const RkStackReader *reader)
+{
+    return reader->modules;
+}
+
+RkSourceCache *rk_stack_reader_sources(const RkStackReader *reader)
+{
+    return reader->sources;
+}
+
+static void capture_python(void *python, RkMemory *memory)
+{
+    rk_python_capture(python, memory);
+}
+
+void rk_stack_reader_prepare(RkStackReader *reader, RkSnapshot *snapshot, bool with_locals)
+{
+    RkInterpreter interpreter = snapshot->obstacle.cause
+                                    ? (RkInterpreter){0}
+                                    : rk_python_finder_find(reader->python_finder, snapshot);
+    if (interpreter.module) {
+        snapshot->rider = (RkRider){capture_python, rk_python_new(&interpreter, with_locals),
+                                    (GDestroyNotify)rk_python_free};
+    }
+}
+
+static const char *name_thread(const RkSnapshot *snapshot, pid_t tid, const char *process_name,
+                               const RkPythonThread *python)
+{
+    if (tid == snapshot->pid) {
+        return rk_text_intern("main");
+    }
+    g_autofree char *comm = process_name ? rk_proc_read_line(tid, "comm") : NULL;
+    const char *name = python && python->name               ? python->name
+                       : g_strcmp0(comm, process_name) != 0 ? comm
+                                                            : NULL;
+    return rk_text_intern(name && *name && !g_str_equal(name, "main") ? name : "thread");
+}
+
+static void check_for_lines(const RkStackBuilder *builder, const RkStack *stack)
+{
+    const RkFrame *place = rk_stack_activity(stack).place;
+    if (place && !place->line && place->module == stack->program && !place->guessed &&
+        !stack->child && !stack->note && !builder->is_program_explained) {
+        rk_stack_builder_note(
+            builder,
+            rk_text_intern_printf("%s has no line tables; build it with -g, or install its "
+                                  "debug package",
+                                  place->module));
+    }
+}
+
+// Returns the RkThreadViews of the process.
+static GArray *read_threads(RkStackBuilder *builder, const RkSubject *subject,
+                            const RkPython *python)
+{
+    const RkSnapshot *snapshot = builder->snapshot;
+    g_autofree char *process_name = snapshot->live_tid && snapshot->threads->len > 1
+                                        ? rk_proc_read_line(snapshot->pid, "comm")
+                                        : NULL;
+    bool is_contained = rk_thread_inner_id(snapshot, snapshot->pid) != snapshot->pid;
+    GArray *views = g_array_new(false, false, sizeof(RkThreadView));
+    RK_FOREACH_VALUE (const RkThread, thread, snapshot->threads) {
+        pid_t tid = is_contained ? rk_thread_inner_id(snapshot, thread->tid) : thread->tid;
+        const RkPythonThread *script = python ? rk_python_find_thread(python, thread, tid) : NULL;
+        RkStack *stack = rk_stack_new();
+        rk_rank_set_add(stack->ranks, subject->rank);
+        stack->thread = name_thread(snapshot, thread->tid, process_name, script);
+        stack->program = builder->program;
+        stack->pid = snapshot->pid;
+        stack->child = subject->child;
+        stack->failed = thread->tid == subject->failed_tid;
+        stack->holds_gil = script && script->holds_gil;
+        stack->mpi_thread = subject->ledger && rk_ledger_reader_is_mpi_thread(subject->ledger, tid);
+        stack->note = thread->problem;
+        if (!thread->problem) {
+            rk_stack_builder_unwind(builder, thread, script, stack);
+        }
+        g_array_append_vals(views, &(RkThreadView){thread, stack, {.tid = tid}}, 1);
+    }
+    return views;
+}
+
+void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
+                          const RkSubject *subject, RkReport *report)
+{
+    const char *path = snapshot->executable;
+    RkStackBuilder builder = {
+        reader->modules,   reader->sources,
+        reader->glue,      snapshot,
+        report->notes,     subject->rank,
+        subject->complete, rk_text_intern(path ? rk_text_basename(path) : NULL)};
+    g_array_set_size(subject->waiters, 0);
+    RkObstacle obstacle = snapshot->obstacle;
+    if (obstacle.cause) {
+        if (!subject->child) {
+            rk_labels_add_rank(report->unreached, subject->rank, obstacle.cause, obstacle.reason);
+        } else if (!g_str_equal(obstacle.cause, "exited")) {
+            rk_stack_builder_note(
+                &builder, rk_text_intern_printf("a child was not read: %s", obstacle.reason));
+        }
+        return;
+    }
+    RkPython *python = snapshot->rider.read ? NULL : snapshot->rider.data;
+    if (python) {
+        builder.interpreter = rk_module_name(python->interpreter.module);
+        rk_python_name_threads(python);
+        rk_stack_builder_note(&builder, python->interpreter.doubt);
+    }
+    rk_stack_builder_note(&builder, rk_glue_problem(reader->glue));
+    g_autoptr(GArray) views = read_threads(&builder, subject, python);
+    rk_find_thread_waits(snapshot, python, views, subject->waiters);
+    if (subject->ledger) {
+        rk_mark_parked_threads(views, rk_ledger_reader_futex_history(subject->ledger), snapshot,
+                               reader->modules);
+    }
+    RK_FOREACH_VALUE (const RkThreadView, view, views) {
+        g_autoptr(GArray) envelopes = g_array_new(false, true, sizeof(RkEnvelope));
+        rk_envelope_reader_read(reader->envelopes, snapshot, view->thread, view->stack, envelopes);
+        RK_FOREACH_VALUE (const RkEnvelope, envelope, envelopes) {
+            rk_report_add_envelope(report, envelope);
+        }
+        if (rk_stack_is_main(view->stack)) {
+            check_for_lines(&builder, view->stack);
+        }
+        rk_report_add_stack(report, view->stack);
+    }
+    rk_memory_close(snapshot->memory);
+}
+
+void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceback,
+                                   RkReport *report)
+{
+    RkStack *stack = rk_stack_copy(traceback);
+    rk_glue_mark(reader->glue, stack->frames, NULL);
+    RK_FOREACH_VALUE (RkFrame, frame, stack->frames) {
+        rk_quote_script(reader->sources, frame, stack->pid);
+    }
+    rk_report_add_stack(report, stack);
+}
+
+bool rk_stacks_need_second_look(const RkSnapshot *snapshot, const RkReport *report)
+{
+    bool is_doubtful = rk_memory_late_reads(snapshot->memory) > 0;
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
+            is_doubtful |= stack->note || (!frame->module && frame->address &&
+                                           !rk_maps_has_code(snapshot->maps, frame->address));
+        }
+    }
+    return is_doubtful;
+}

@@ -1,0 +1,50 @@
+/* stack_reader.h: turns snapshots into stacks with names and lines. */
+#pragma once
+
+#include "common/model/report.h"
+#include "node/runtimes/ledger_reader.h"
+#include "node/symbols/module_cache.h"
+#include "node/symbols/source_text.h"
+
+typedef struct RkStackReader RkStackReader;
+
+/** @program is as for rk_module_cache_new(). */
+RkStackReader *rk_stack_reader_new(const char *program);
+void rk_stack_reader_free(RkStackReader *reader);
+
+/** Returns the modules that @reader has parsed so far. It owns them. */
+RkModuleCache *rk_stack_reader_modules(const RkStackReader *reader);
+
+RkSourceCache *rk_stack_reader_sources(const RkStackReader *reader);
+
+/** Who a snapshot is of, and how much to find out. */
+typedef struct {
+    uint32_t rank;
+    bool child;                   /* A process that the rank started. */
+    bool complete;                /* Also find the lines of runtime frames. */
+    pid_t failed_tid;             /* The thread that failed, or 0. */
+    GArray *waiters;              /* Is set to the RkWaiter of each thread. */
+    const RkLedgerReader *ledger; /* NULL if its MPI calls are not recorded. */
+} RkSubject;
+
+/** Call before @snapshot is paused, so that what its runtimes keep outside the stacks is copied. */
+void rk_stack_reader_prepare(RkStackReader *reader, RkSnapshot *snapshot, bool with_locals);
+
+/**
+ * Adds each thread's stack to @report, with notes on what could not be had; or, if the snapshot has
+ * an obstacle, lists the rank as unreached.
+ */
+void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
+                          const RkSubject *subject, RkReport *report);
+
+/** Adds a copy of a Python @traceback to @report, with its source lines. */
+void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceback,
+                                   RkReport *report);
+
+/**
+ * Tests whether a second snapshot, with @snapshot as its earlier one, could improve on the stacks
+ * in @report: they went beyond what was copied, or into code loaded just before the pause.
+ */
+bool rk_stacks_need_second_look(const RkSnapshot *snapshot, const RkReport *report);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStackReader, rk_stack_reader_free)

@@ -1,0 +1,36 @@
+/* debug_info.h: functions, inlined calls and lines from a module's DWARF. */
+#pragma once
+
+#include "common/model/frame.h"
+
+#include <elfutils/libdw.h>
+
+typedef struct RkDebugInfo RkDebugInfo;
+
+/** @dwarf must outlive the result. Addresses are the DWARF's own. */
+RkDebugInfo *rk_debug_info_new(Dwarf *dwarf);
+void rk_debug_info_free(RkDebugInfo *info);
+
+/**
+ * Appends the frames at @address to @frames, outermost first: the function, then the calls inlined
+ * into it. @base holds what the symbol table knows, and fills in what the DWARF lacks.
+ *
+ * Returns: false, with nothing appended, if no unit covers @address.
+ */
+bool rk_debug_info_describe(RkDebugInfo *info, uint64_t address, const RkFrame *base,
+                            GArray *frames);
+
+/**
+ * An optimiser leaves lines of an inlined function outside that function's addresses. If @frame,
+ * the innermost at @address, has such a line, this gives it the last line of its own.
+ */
+void rk_debug_info_mend_line(RkDebugInfo *info, uint64_t address, RkFrame *frame);
+
+/** Returns the file that declares @function, as its line table spells it; or NULL. */
+const char *rk_debug_info_declaring_file(Dwarf_Die *function);
+
+/** Finds the function, not an inlined one, that holds @address. */
+bool rk_debug_info_find_function(RkDebugInfo *info, uint64_t address, Dwarf_Die *function);
+
+/** Returns the name of the first .dwo file that was needed and not found, or NULL. */
+const char *rk_debug_info_lost_file(const RkDebugInfo *info);

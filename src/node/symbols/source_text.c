@@ -1,0 +1,107 @@
+#include "node/symbols/source_text.h"
+
+#include "common/base/text.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    MAX_FILE_BYTES = 16 << 20,
+    MAX_LINE_BYTES = 200,
+};
+
+typedef struct {
+    int64_t modified_us;
+    char *text;        // NULL if the file cannot be read.
+    GHashTable *lines; // From a line's number to its interned text, for those asked for.
+} SourceFile;
+
+struct RkSourceCache {
+    GHashTable *files; // By interned path.
+};
+
+static void source_file_free(gpointer data)
+{
+    SourceFile *file = data;
+    g_free(file->text);
+    g_hash_table_unref(file->lines);
+    g_free(file);
+}
+
+RkSourceCache *rk_source_cache_new(void)
+{
+    RkSourceCache *cache = g_new(RkSourceCache, 1);
+    cache->files = g_hash_table_new_full(NULL, NULL, NULL, source_file_free);
+    return cache;
+}
+
+void rk_source_cache_free(RkSourceCache *cache)
+{
+    g_hash_table_unref(cache->files);
+    g_free(cache);
+}
+
+static SourceFile *source_file_read(const char *path, pid_t tid)
+{
+    SourceFile *file = g_new0(SourceFile, 1);
+    file->lines = g_hash_table_new(NULL, NULL);
+    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", tid, path);
+    const char *candidates[] = {inside, path};
+    for (size_t i = !tid; !file->text && i < G_N_ELEMENTS(candidates); i++) {
+        struct stat status;
+        if (stat(candidates[i], &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
+            status.st_size <= MAX_FILE_BYTES) {
+            file->modified_us =
+                status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+            g_file_get_contents(candidates[i], &file->text, NULL, NULL);
+        }
+    }
+    return file;
+}
+
+static const char *find_line(const char *text, uint32_t number)
+{
+    for (uint32_t at = 1; text && at < number; at++) {
+        text = strchr(text, '\n');
+        text = text ? text + 1 : NULL;
+    }
+    if (!text) {
+        return NULL;
+    }
+    text += strspn(text, " \t");
+    g_autofree char *line = g_strndup(text, MIN(strcspn(text, "\r\n"), MAX_LINE_BYTES));
+    return *g_strchomp(g_strdelimit(line, "\t", ' ')) ? rk_text_intern(line) : NULL;
+}
+
+static SourceFile *find_file(RkSourceCache *cache, const char *path, pid_t tid)
+{
+    SourceFile *file = g_hash_table_lookup(cache->files, path);
+    if (!file) {
+        file = source_file_read(path, tid);
+        g_hash_table_insert(cache->files, (gpointer)path, file);
+    }
+    return file;
+}
+
+const char *rk_source_cache_read(RkSourceCache *cache, const char *path, pid_t tid)
+{
+    return path && g_path_is_absolute(path) ? find_file(cache, path, tid)->text : NULL;
+}
+
+bool rk_source_cache_fill(RkSourceCache *cache, RkFrame *frame, pid_t tid, int64_t built_us)
+{
+    if (!frame->file || !g_path_is_absolute(frame->file)) {
+        return true;
+    }
+    SourceFile *file = find_file(cache, frame->file, tid);
+    if (built_us && file->modified_us > built_us + RK_COPY_SLACK_US) {
+        return false;
+    }
+    gpointer key = GUINT_TO_POINTER(frame->line), text;
+    if (!g_hash_table_lookup_extended(file->lines, key, NULL, &text)) {
+        text = (gpointer)find_line(file->text, frame->line);
+        g_hash_table_insert(file->lines, key, text);
+    }
+    frame->source = text;
+    return true;
+}

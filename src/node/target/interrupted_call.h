@@ -1,0 +1,46 @@
+/* interrupted_call.h: system calls that fail with EINTR after any stop, even though no signal
+ * handler ran (see signal(7)), and what a tracer must do so that the program does not notice. */
+#pragma once
+
+#include "node/target/arch.h"
+
+#include <sys/types.h>
+
+/**
+ * The kernel's ERESTARTNOHAND. Given as the result of a call, at a signal-delivery-stop or a
+ * PTRACE_EVENT_STOP, it makes the kernel start the call again with the same arguments, or return
+ * EINTR if a signal handler runs first. Both still happen if the tracer detaches or dies.
+ */
+#define RK_RESULT_RESTART (-514)
+
+#define RK_TIMEOUT_NONE (-1)
+#define RK_TIMEOUT_UNKNOWN (-2)
+
+/** How long a call waits, counted from its start. A restarted call waits all of that again. */
+typedef struct {
+    int64_t duration_us;    /* Or RK_TIMEOUT_NONE, or RK_TIMEOUT_UNKNOWN. */
+    int64_t expired_result; /* What the call returns when the time is up. */
+} RkCallTimeout;
+
+/**
+ * Changes the arguments of such a @call so that it waits for @left_us. The process has that as a
+ * struct timespec at @timespec. No call of the program's own has the new arguments.
+ *
+ * Returns: false if the arguments do not hold the call's timeout.
+ */
+bool rk_call_shorten_timeout(RkSystemCall *call, int64_t left_us, uint64_t timespec);
+
+/** Tests whether a stop can make the call @number fail with EINTR. */
+bool rk_call_fails_after_stop(long number);
+
+/** Tests whether a stop would do so to @call, in which a thread of the process @pid sleeps. */
+bool rk_call_would_fail(const RkSystemCall *call, pid_t pid);
+
+/** Tests whether @call is such a call, and has the result EINTR or RK_RESULT_RESTART. */
+bool rk_call_was_interrupted(const RkSystemCall *call);
+
+/**
+ * Returns the timeout of such a call of the process @pid, from its arguments, memory or socket.
+ * That of a socket is unknown before Linux 5.6.
+ */
+RkCallTimeout rk_call_read_timeout(const RkSystemCall *call, pid_t pid);

@@ -1,0 +1,205 @@
+#include "node/watch/event_source.h"
+
+#include "common/base/duration.h"
+#include "common/base/scoped.h"
+#include "node/stacks/traceback.h"
+#include "node/target/yama.h"
+
+#include <poll.h>
+
+enum {
+    MAX_IN_A_ROW = 256, // Then the front end has its turn.
+};
+
+static void adopt_ledger(RkWatched *process, const RkLinkCall *call)
+{
+    RkLedgerReader *ledger = rk_ledger_reader_new(call->passed, call->pid, NULL);
+    if (ledger) {
+        g_clear_pointer(&process->ledger, rk_ledger_reader_free);
+        process->ledger = ledger;
+    }
+}
+
+static void adopt_traceback(RkWatched *process, const RkLinkCall *call)
+{
+    if (process && !process->traceback && (process->traceback = rk_traceback_read(call->passed))) {
+        rk_rank_set_add(process->traceback->ranks, process->rank);
+        process->traceback->pid = process->pid;
+        process->traceback->failed = !process->job->has_raised;
+        process->job->has_raised = true;
+    }
+}
+
+// In a PID namespace of its own a process knows its threads by other numbers.
+static pid_t find_thread(pid_t pid, pid_t inner_tid)
+{
+    if (rk_proc_inner_id(pid) == pid) {
+        return inner_tid;
+    }
+    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
+    RK_FOREACH_VALUE (const pid_t, tid, tids) {
+        if (rk_proc_inner_id(*tid) == inner_tid) {
+            return *tid;
+        }
+    }
+    return pid;
+}
+
+// Traces all threads of @process again, and catches up with the signals that it has handled.
+static void recall(RkTracer *tracer, RkWatched *process)
+{
+    RkFallback fallback;
+    rk_tracer_recall(tracer, process->pid, &fallback);
+    for (uint32_t i = 0; i < RK_FALLBACK_FAULTS; i++) {
+        const RkFallbackFault *fault =
+            &fallback.faults[(fallback.header.n_faults + i) % RK_FALLBACK_FAULTS];
+        if (fault->tid) {
+            RkTraceEvent event = {RK_TRACE_SIGNAL, process->pid,
+                                  find_thread(process->pid, fault->tid), .signal = fault->signal,
+                                  .registers = rk_registers_from_context(&fault->context)};
+            event.registers.thread_pointer = fault->thread_pointer;
+            rk_exit_cause_note_signal(process, &event);
+        }
+    }
+}
+
+// Returns the process, if @call tells of its ending.
+static RkWatched *take_call(const RkEventSource *event_source, RkLinkCall *call)
+{
+    RkProcessTable *process_table = event_source->process_table;
+    RkLinkKind kind = call->message.kind;
+    if ((kind == RK_LINK_HELLO || kind == RK_LINK_FORK) && event_source->on_greeting &&
+        event_source->on_greeting(call, event_source->data)) {
+        return NULL;
+    }
+    if (kind == RK_LINK_FORK) {
+        return NULL;
+    }
+    if (kind == RK_LINK_ACCESS) {
+        if (rk_may_trace(call->pid)) {
+            rk_link_call_accept(call);
+        }
+        return NULL;
+    }
+    if (kind == RK_LINK_RAISE) {
+        adopt_traceback(rk_process_table_find(process_table, call->pid), call);
+        return NULL;
+    }
+    if (kind == RK_LINK_ABORT || kind == RK_LINK_LEAVE || kind == RK_LINK_RECALL) {
+        RkWatched *process = rk_process_table_find(process_table, call->pid);
+        if (process && process_table->tracer) {
+            recall(process_table->tracer, process);
+        }
+        if (kind == RK_LINK_RECALL) {
+            return NULL;
+        }
+        if (process && event_source->on_rank_call) {
+            event_source->on_rank_call(process, call, event_source->data);
+            return NULL;
+        }
+        return process && (kind == RK_LINK_LEAVE || process->ledger) ? process : NULL;
+    }
+    RkWatched *process = rk_process_table_admit(
+        process_table, call->pid, kind == RK_LINK_HELLO ? RK_ADMIT_IF_RANK : RK_ADMIT_ALWAYS);
+    if (process) {
+        process->is_preloaded = kind != RK_LINK_WRAP;
+        if (process_table->tracer) {
+            rk_tracer_set_fallback(process_table->tracer, process->pid, call->message.fallback);
+        }
+        if (kind == RK_LINK_LEDGER) {
+            adopt_ledger(process, call);
+        }
+        if (event_source->on_rank_call) {
+            event_source->on_rank_call(process, call, event_source->data);
+        }
+        rk_link_call_accept(call);
+    } else if (event_source->on_bystander) {
+        event_source->on_bystander(call, event_source->data);
+    }
+    return NULL;
+}
+
+// Returns the process, if @event is its ending.
+static RkWatched *take_event(RkProcessTable *process_table, const RkTraceEvent *event)
+{
+    RkWatched *process = rk_process_table_find(process_table, event->pid);
+    if (!process ||
+        (event->kind == RK_TRACE_SIGNAL && !rk_exit_cause_note_signal(process, event))) {
+        return NULL;
+    }
+    return !process->is_judged || event->kind == RK_TRACE_ENDED ? process : NULL;
+}
+
+// Calls come first: a process that shares its ledger does not wait, and may end at once.
+static bool take_one(RkEventSource *event_source)
+{
+    event_source->is_call = rk_rank_links_next(event_source->links, &event_source->call);
+    if (event_source->is_call) {
+        event_source->process = take_call(event_source, &event_source->call);
+        if (!event_source->process) {
+            rk_link_call_clear(&event_source->call);
+        }
+        return true;
+    }
+    bool has_event = event_source->process_table->tracer &&
+                     rk_tracer_next(event_source->process_table->tracer, &event_source->event);
+    event_source->process =
+        has_event ? take_event(event_source->process_table, &event_source->event) : NULL;
+    return has_event;
+}
+
+bool rk_event_source_await(RkEventSource *event_source, int other, int64_t deadline_us)
+{
+    const RkTracer *tracer = event_source->process_table->tracer;
+    struct pollfd sources[] = {{other, POLLIN},
+                               {event_source->wake_fd, POLLIN},
+                               {rk_rank_links_fd(event_source->links), POLLIN},
+                               {tracer ? rk_tracer_fd(tracer) : -1, POLLIN}};
+    poll(sources, G_N_ELEMENTS(sources),
+         event_source->has_backlog ? 0 : rk_duration_ms_until(deadline_us));
+    event_source->has_backlog = true;
+    for (size_t i = 0; i < MAX_IN_A_ROW && event_source->has_backlog && !event_source->process;
+         i++) {
+        event_source->has_backlog = take_one(event_source);
+    }
+    return sources[0].revents != 0;
+}
+
+RkExitCause rk_event_source_judge(const RkEventSource *event_source, RkModuleCache *modules)
+{
+    const RkWatched *process = event_source->process;
+    if (process->is_judged) {
+        return (RkExitCause){RK_EXIT_CAUSE_WELL};
+    }
+    if (!event_source->is_call) {
+        return rk_exit_cause_judge(process, &event_source->event, modules);
+    }
+    const RkLinkMessage *message = &event_source->call.message;
+    pid_t tid = find_thread(process->pid, message->tid);
+    RkTracer *tracer = event_source->process_table->tracer;
+    return message->kind == RK_LINK_ABORT
+               ? rk_exit_cause_judge_abort(process, tid, tracer, modules)
+               : rk_exit_cause_judge_leave(process, tid, message->status, tracer, modules);
+}
+
+void rk_event_source_settle(RkEventSource *event_source)
+{
+    RkWatched *process = g_steal_pointer(&event_source->process);
+    process->is_judged = true;
+    // A script that has run it goes on, and the exception is no cause of what comes later.
+    if (process->traceback && !process->job->has_failed) {
+        process->job->has_raised &= !process->traceback->failed;
+        g_clear_pointer(&process->traceback, rk_stack_free);
+    }
+    if (event_source->is_call ? event_source->call.message.kind == RK_LINK_LEAVE
+                              : event_source->event.kind == RK_TRACE_ENDED) {
+        rk_process_table_dismiss(event_source->process_table, process);
+    }
+    if (event_source->is_call && event_source->call.message.kind == RK_LINK_LEAVE) {
+        g_hash_table_insert(event_source->process_table->leavers, GINT_TO_POINTER(process->pid),
+                            GSIZE_TO_POINTER(rk_proc_start_ticks(process->pid)));
+    }
+    if (event_source->is_call) {
+        rk_link_call_clear(&event_source->call);
+    }
+}

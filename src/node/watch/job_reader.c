@@ -1,0 +1,254 @@
+#include "node/watch/job_reader.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "node/stacks/gpu_dumps.h"
+#include "node/target/core_writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define CORE_STOP_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
+#define MAX_CHILD_DEPTH 8
+
+static GPtrArray *list_ranks(const RkJobReader *job_reader, const RkWatchedJob *job)
+{
+    GPtrArray *ranks = rk_watched_job_list_ranks(job);
+    const RkWatched *dying = job_reader->dying;
+    for (size_t i = 0; dying && dying->job == job && i < ranks->len; i++) {
+        if (((RkWatched *)ranks->pdata[i])->rank == dying->rank) {
+            ranks->pdata[i] = (gpointer)dying;
+        }
+    }
+    return ranks;
+}
+
+static void add_children(const RkProcessTable *process_table, RkMember *member,
+                         const RkProcess *parent)
+{
+    RK_FOREACH (RkProcess, child, parent->children) {
+        // What a program launches is a job of its own.
+        if (!rk_process_table_find(process_table, child->pid) && !rk_process_is_launcher(child) &&
+            child->stat.state != 'Z') {
+            g_array_append_val(member->children, child->pid);
+            add_children(process_table, member, child);
+        }
+    }
+}
+
+static RkJob *describe_job(const RkJobReader *job_reader, const RkWatchedJob *watched,
+                           const GPtrArray *ranks)
+{
+    RkJob *job = rk_job_new(watched->identity.launcher, watched->identity.size);
+    g_autoptr(RkProcessTree) tree = rk_process_tree_read();
+    RK_FOREACH (const RkWatched, process, ranks) {
+        pid_t pid = job_reader->find_stand_in
+                        ? job_reader->find_stand_in(process->pid, job_reader->copy_data)
+                        : process->pid;
+        const RkProcess *live = process->has_ended ? NULL : rk_process_tree_find(tree, pid);
+        if (live) {
+            add_children(job_reader->process_table, rk_job_add_member(job, process->rank, pid),
+                         live);
+        } else {
+            job->size = MAX(job->size, process->rank + 1);
+            rk_labels_add_rank(job->missing, process->rank, "exited", "had already ended");
+        }
+    }
+    return job;
+}
+
+static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request, void *data,
+                         GError **error)
+{
+    const RkJobReader *job_reader = data;
+    if (job_reader->copy) {
+        job_reader->copy(snapshots, job_reader->copy_data);
+        return true;
+    }
+    RK_FOREACH (RkSnapshot, snapshot, snapshots) {
+        // The threads that are left would be taken for the place of the failure.
+        if (job_reader->dying && job_reader->ending.is_unseen &&
+            snapshot->pid == job_reader->dying->pid) {
+            snapshot->obstacle = rk_obstacle_from_state(snapshot->pid, NULL);
+        }
+    }
+    if (!rk_tracer_copy(job_reader->process_table->tracer, snapshots, request->timeout_us, error)) {
+        return false;
+    }
+    const RkFault *fault = job_reader->dying ? &job_reader->ending.fault : NULL;
+    RK_FOREACH (RkSnapshot, snapshot, snapshots) {
+        RK_FOREACH_VALUE (RkThread, thread, snapshot->threads) {
+            if (fault && thread->tid == fault->tid) {
+                thread->registers = fault->registers;
+            }
+        }
+    }
+    return true;
+}
+
+static void pass_progress(void *data)
+{
+    const RkJobReader *job_reader = data;
+    job_reader->progress(job_reader->data);
+}
+
+static void pass_wait(int64_t duration_us, void *data)
+{
+    const RkJobReader *job_reader = data;
+    job_reader->wait(duration_us, job_reader->data);
+}
+
+static RkDeviceStacks pass_read_device(pid_t pid, void *data)
+{
+    const RkJobReader *job_reader = data;
+    return job_reader->read_device(pid, job_reader->copy_data);
+}
+
+static const RkLedgerReader *find_ledger(pid_t pid, void *data)
+{
+    const RkWatched *process =
+        rk_process_table_find(((const RkJobReader *)data)->process_table, pid);
+    return process ? process->ledger : NULL;
+}
+
+static void note_losses(const RkWatched *process, RkReport *report)
+{
+    if (process->has_ended) {
+        return;
+    }
+    if (!process->is_preloaded) {
+        rk_labels_add_rank(
+            report->notes, process->rank, NULL,
+            "Rankle's library is not loaded, as in a static or set-uid program, so "
+            "MPI calls are not recorded: no deadlock can be proven, and an exit with "
+            "status 0 before MPI_Finalize is not seen");
+    }
+    if (!process->is_traced) {
+        rk_labels_add_rank(report->notes, process->rank, NULL,
+                           "Rankle may not trace it, so its failure would not be seen");
+    }
+}
+
+RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob *job,
+                                    const RkStacksRequest *request, GError **error)
+{
+    g_autoptr(GPtrArray) ranks = list_ranks(job_reader, job);
+    g_autoptr(RkJob) described = describe_job(job_reader, job, ranks);
+    RkSamplerOps ops = {copy_threads,
+                        pass_progress,
+                        job_reader,
+                        pass_wait,
+                        job_reader->dying ? job_reader->ending.tid : 0,
+                        job_reader->read_device ? pass_read_device : NULL,
+                        find_ledger};
+    RkReport *report = rk_sample_job(described, request, job_reader->reader, &ops, error);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        if (report && (!request->ranks || rk_rank_set_contains(request->ranks, process->rank))) {
+            if (!job_reader->copy) {
+                note_losses(process, report);
+            }
+            if (process->traceback) {
+                rk_stack_reader_add_traceback(job_reader->reader, process->traceback, report);
+            }
+        }
+    }
+    return report;
+}
+
+// A program that waits for a busy child is not stuck.
+static guint hash_io(pid_t pid, unsigned depth)
+{
+    g_autofree char *counters = rk_proc_read(pid, "io", NULL);
+    g_autofree char *name = g_strdup_printf("task/%d/children", pid);
+    g_autofree char *children = depth < MAX_CHILD_DEPTH ? rk_proc_read(pid, name, NULL) : NULL;
+    // Only bytes count. The calls, listed after them, also rise when a pause restarts a read.
+    char *calls = counters ? strstr(counters, "syscr") : NULL;
+    if (calls) {
+        *calls = '\0';
+    }
+    guint hash = pid + (counters ? g_str_hash(counters) : 0);
+    for (char *next = children; next && (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
+        hash += hash_io(pid, depth + 1);
+    }
+    return hash;
+}
+
+json_t *rk_job_reader_read_progress(const RkWatchedJob *job, RkCopyDepth depth)
+{
+    json_t *ledgers = json_array();
+    g_autoptr(RkRankSet) live = rk_rank_set_new();
+    guint io = 0;
+    bool in_mpi = false;
+    g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        g_autoptr(RkRankLedger) ledger =
+            process->ledger ? rk_ledger_reader_copy(process->ledger, depth) : NULL;
+        if (ledger) {
+            json_array_append_new(ledgers, rk_rank_ledger_to_json(ledger));
+        }
+        if (process->has_ended) {
+            continue;
+        }
+        rk_rank_set_add(live, process->rank);
+        if (ledger && ledger->phase != RK_PHASE_FINALIZED) {
+            in_mpi = true;
+        } else {
+            io += hash_io(process->pid, 0);
+        }
+    }
+    return json_pack("{s:s, s:o, s:b, s:b, s:b, s:I, s:o, s:o}", "job", job->id, "ranks",
+                     rk_json_from_ranks(live), "parallel", rk_watched_job_is_parallel(job),
+                     "failed", job->has_failed, "in_mpi", in_mpi, "io", (json_int_t)io, "ledgers",
+                     ledgers, "launcher",
+                     rk_fields_to_json(rk_job_launcher_fields, &job->launcher));
+}
+
+typedef struct {
+    RkCoreSource source;
+    const char *path;
+    GError **error;
+    bool was_held, is_written;
+} Dump;
+
+static void dump_process(size_t index G_GNUC_UNUSED, const GArray *stopped, void *data)
+{
+    Dump *dump = data;
+    dump->source.tids = stopped;
+    dump->was_held = stopped->len > 0;
+    dump->is_written = dump->was_held && rk_core_write(&dump->source, dump->path, dump->error);
+}
+
+bool rk_job_reader_write_core(RkJobReader *job_reader, const RkWatchedJob *job, uint32_t rank,
+                              const char *path, GError **error)
+{
+    Dump dump = {{.progress = job_reader->progress, .data = job_reader->data}, path, error};
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GPtrArray) ranks = list_ranks(job_reader, job);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        if (process->rank != rank || process->has_ended) {
+            continue;
+        }
+        g_array_append_val(pids, process->pid);
+        dump.source.pid = process->pid;
+        if (process == job_reader->dying) {
+            const RkFault *fault = &job_reader->ending.fault;
+            dump.source.first_tid = job_reader->ending.tid;
+            dump.source.signal = fault->tid ? &fault->signal : NULL;
+        }
+    }
+    rk_tracer_hold(job_reader->process_table->tracer, pids, CORE_STOP_PATIENCE_US, dump_process,
+                   &dump);
+    return dump.was_held ? dump.is_written
+                         : rk_fail(error, RK_ERROR_TARGET, "it has ended, or cannot be stopped");
+}
+
+bool rk_job_reader_save_gpu_dump(RkJobReader *job_reader, const RkWatchedJob *job, uint32_t rank,
+                                 const char *path, GError **error)
+{
+    pid_t pid = 0;
+    g_autoptr(GPtrArray) ranks = list_ranks(job_reader, job);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        pid = process->rank == rank && !process->has_ended ? process->pid : pid;
+    }
+    return rk_gpu_dumps_save(pid, path, error);
+}

@@ -1,0 +1,39 @@
+/* job_reader.h: reads the stacks, ledgers and memory of a job that the agent follows. */
+#pragma once
+
+#include "node/stacks/sampler.h"
+#include "node/watch/exit_cause.h"
+
+typedef struct {
+    RkProcessTable *process_table;
+    RkStackReader *reader;
+    /** As in RkSamplerOps. */
+    void (*progress)(void *data);
+    void (*wait)(int64_t duration_us, void *data);
+    void *data;
+    /** If set, fills the snapshots in place of the roster's tracer. */
+    void (*copy)(GPtrArray *snapshots, void *data);
+    /** If set, returns the process whose stacks are shown for the rank @pid. */
+    pid_t (*find_stand_in)(pid_t pid, void *data);
+    RkDeviceStacks (*read_device)(pid_t pid, void *data); /* As in RkSamplerOps. */
+    void *copy_data;                                      /* For those three. */
+
+    /* The process that is held at its end, or NULL; and how it ends. */
+    const RkWatched *dying;
+    RkExitCause ending;
+} RkJobReader;
+
+/** Returns the stacks of @job. The dying process stands for its rank, as it was at its fault. */
+RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob *job,
+                                    const RkStacksRequest *request, GError **error);
+
+/** Returns a JSON object with @job's id, its live ranks, its ledgers, and a number that changes
+ * with the I/O of those ranks whose progress no ledger shows. */
+json_t *rk_job_reader_read_progress(const RkWatchedJob *job, RkCopyDepth depth);
+
+bool rk_job_reader_write_core(RkJobReader *job_reader, const RkWatchedJob *job, uint32_t rank,
+                              const char *path, GError **error);
+
+/** Saves the dump of the fault on @rank's GPU. */
+bool rk_job_reader_save_gpu_dump(RkJobReader *job_reader, const RkWatchedJob *job, uint32_t rank,
+                                 const char *path, GError **error);

@@ -1,0 +1,95 @@
+# The libraries that are loaded into ranks. They take the warnings but not the sanitizers or GLib,
+# since they must fit into any program; see preload/libc_compat.h.
+include(CheckLinkerFlag)
+
+add_library(rankle_preload_options INTERFACE)
+target_link_libraries(rankle_preload_options INTERFACE rankle_warnings)
+# They lie on the path of every message, so a debug build optimises them too. Fortified calls, the
+# stack protector and other TLS models need symbols that musl lacks.
+target_compile_options(rankle_preload_options INTERFACE
+  -O2 -ftls-model=initial-exec -fno-stack-protector -Wp,-U_FORTIFY_SOURCE
+  "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/preload/libc_compat.h")
+target_link_options(rankle_preload_options INTERFACE LINKER:-z,defs LINKER:--as-needed)
+# Some distributions pack relocations by default, which needs the loader of glibc 2.36.
+check_linker_flag(C LINKER:--fatal-warnings,-z,nopack-relative-relocs RANKLE_CAN_UNPACK_RELOCATIONS)
+if(RANKLE_CAN_UNPACK_RELOCATIONS)
+  target_link_options(rankle_preload_options INTERFACE LINKER:-z,nopack-relative-relocs)
+endif()
+
+# glibc 2.34 moved libdl and libpthread into libc, and gave their functions a new version. Linking
+# against a stub of the old library records the old version and the old file, which every glibc
+# accepts. `.symver` would record libc as the file, and a loader before 2.30 then looks no further.
+# The stubs are not installed, and never loaded.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(base_version GLIBC_2.2.5)
+else()
+  set(base_version GLIBC_2.17)
+endif()
+function(link_as_in_old_glibc soname)
+  string(MAKE_C_IDENTIFIER stub_${soname} stub)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/${stub})
+  set(definitions "")
+  set(names_${base_version} "")
+  set(versions ${base_version})
+  foreach(entry ${ARGN})
+    # NAME@VERSION gives the version on x86-64. On AArch64 all have the base version.
+    string(REPLACE @ ";" parts ${entry}@${base_version})
+    list(GET parts 0 name)
+    list(GET parts 1 version)
+    if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+      set(version ${base_version})
+    endif()
+    string(APPEND definitions "void ${name}(void) {}\n")
+    string(APPEND names_${version} "${name}; ")
+    list(APPEND versions ${version})
+  endforeach()
+  list(REMOVE_DUPLICATES versions)
+  set(script "")
+  foreach(version ${versions})
+    string(APPEND script "${version} { global: ${names_${version}}};\n")
+  endforeach()
+  file(GENERATE OUTPUT ${stem}.c CONTENT "${definitions}")
+  file(GENERATE OUTPUT ${stem}.map CONTENT "${script}")
+  add_library(${stub} SHARED ${stem}.c)
+  target_compile_options(${stub} PRIVATE -fno-builtin)
+  target_link_options(${stub} PRIVATE LINKER:-soname,${soname} LINKER:--version-script=${stem}.map)
+  set_target_properties(${stub} PROPERTIES NO_SONAME ON LINK_DEPENDS ${stem}.map)
+  target_link_libraries(rankle_preload_options INTERFACE ${stub})
+endfunction()
+
+link_as_in_old_glibc(libdl.so.2
+  dladdr dladdr1@GLIBC_2.3.3 dlclose dlerror dlinfo@GLIBC_2.3.3 dlopen dlsym dlvsym)
+link_as_in_old_glibc(libpthread.so.0
+  pthread_attr_getstack pthread_getattr_np pthread_getspecific pthread_key_create
+  pthread_mutex_trylock pthread_once pthread_setspecific pthread_sigmask)
+
+function(add_preload_library name)
+  add_library(${name} MODULE ${ARGN})
+  target_link_libraries(${name} PRIVATE rankle_preload_options)
+  set_target_properties(${name} PROPERTIES
+    C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} SKIP_BUILD_RPATH ON)
+  install(TARGETS ${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/rankle)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS preload/*.c)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)
+add_preload_library(rankle-preload ${sources})
+set(helper ${CMAKE_CURRENT_SOURCE_DIR}/preload/python_helper.py)
+set_source_files_properties(preload/python_debug.c PROPERTIES
+  OBJECT_DEPENDS ${helper} COMPILE_DEFINITIONS RK_PYTHON_HELPER="${helper}")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set_source_files_properties(preload/fallback.c preload/fallback_stacks.c PROPERTIES
+    COMPILE_OPTIONS -mgeneral-regs-only)
+endif()
+target_link_options(rankle-preload PRIVATE LINKER:-z,initfirst LINKER:--version-script=${exports})
+set_target_properties(rankle-preload PROPERTIES LINK_DEPENDS ${exports})
+
+# Only `rankle check` loads these two.
+add_preload_library(rankle-check check/gate.c check/plugins.c preload/join.c)
+target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
+add_preload_library(rankle-gpu-api
+  gpu_api/blocks.c gpu_api/intercept.c gpu_api/journal.c gpu_api/rules.c)
+
+# Only `rankle compare` loads this one.
+add_preload_library(rankle-writes writes/log_writes.c)
+add_dependencies(rankle-preload rankle-check rankle-gpu-api rankle-writes)

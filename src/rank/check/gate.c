@@ -1,0 +1,129 @@
+/* gate.c: librankle-check.so, which has each rank execute itself anew under its checker. */
+#include "common/rank_interface/check_link.h"
+#include "common/rank_interface/link.h"
+#include "rank/preload/join.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    EXIT_UNABLE = 2,
+};
+
+// Kept from the start, since a program may clear its environment.
+static const char *end_path, *log_path;
+static long rank_pid;
+
+static long parse_pid(const char *digits)
+{
+    long pid = 0;
+    for (; digits && *digits; digits++) {
+        pid = pid * 10 + *digits - '0';
+    }
+    return pid;
+}
+
+static void ask(char *program, char **environment, long answer)
+{
+    long child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    if (child == 0) {
+        char *preload = rk_variable_find(environment, "LD_PRELOAD=");
+        if (preload) {
+            *preload = '\0';
+        }
+        syscall(SYS_dup3, answer, STDOUT_FILENO, 0);
+        syscall(SYS_execve, program, (char *[]){program, "check-rank", NULL}, environment);
+        syscall(SYS_exit_group, 1);
+    }
+    if (child > 0) {
+        syscall(SYS_wait4, child, NULL, 0, NULL);
+    }
+}
+
+static void obey(char *answer, long size)
+{
+    size_t n_words = 0, n_arguments = 0;
+    for (long i = 0; i < size; i++) {
+        n_words += !answer[i];
+    }
+    char *words[n_words + 2];
+    size_t n_settings = 0;
+    for (long i = 1; i + 1 < size; i++) {
+        if (!answer[i] && answer[i + 1] == RK_CHECK_ARGUMENT) {
+            words[n_arguments++] = answer + i + 2;
+        } else if (!answer[i]) {
+            words[n_arguments + 1 + n_settings++] = answer + i + 2;
+        }
+    }
+    words[n_arguments] = words[n_arguments + 1 + n_settings] = NULL;
+    if (answer[0] == RK_CHECK_EXECUTE) {
+        syscall(SYS_execve, answer + 1, words, words + n_arguments + 1);
+    }
+    syscall(SYS_exit_group, EXIT_UNABLE);
+}
+
+// Runs before the C library and the sanitizers have started, so it uses only system calls.
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+    (void)argc, (void)argv;
+    environment = rk_constructor_environment(environment);
+    rank_pid = parse_pid(rk_variable_find(environment, RK_CHECK_TAKEN_VARIABLE "="));
+    end_path = rk_variable_find(environment, RK_CHECK_END_VARIABLE "=");
+    log_path = rk_variable_find(environment, RK_CHECK_LOG_VARIABLE "=");
+    char *program = rk_variable_find(environment, RK_LINK_PROGRAM_VARIABLE "=");
+    if (!program || rank_pid == syscall(SYS_getpid)) {
+        return;
+    }
+    long fd = syscall(SYS_memfd_create, "rankle-check", 0);
+    ask(program, environment, fd);
+    long size = syscall(SYS_lseek, fd, 0, SEEK_END);
+    char *answer =
+        size > 0 ? (char *)syscall(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, fd, 0L) : MAP_FAILED;
+    syscall(SYS_close, fd);
+    if (answer != MAP_FAILED) {
+        obey(answer, size);
+    }
+}
+
+// ASan would refuse to run behind another library. This serves where a script sets ASAN_OPTIONS.
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+
+const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+// A sanitizer that finds nothing writes nothing, as does one that is killed.
+__attribute__((destructor)) static void mark_end(void)
+{
+    if (end_path && rank_pid == syscall(SYS_getpid)) {
+        syscall(SYS_close, syscall(SYS_openat, AT_FDCWD, end_path, O_CREAT | O_WRONLY, 0600));
+    }
+}
+
+// Beside ASan or TSan, GCC's UBSan (12.2) sets the other's log and itself writes to stderr. The
+// program calls this when all libraries have started, and the last call leaves no frame.
+typedef int StartMain(void *main, int argc, char **argv, void *init, void *fini, void *loader_fini,
+                      void *stack_end);
+__attribute__((visibility("default"))) StartMain __libc_start_main;
+
+int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini, void *loader_fini,
+                      void *stack_end)
+{
+    extern void __ubsan_handle_add_overflow(void) __attribute__((weak, visibility("default")));
+    void *ubsan = log_path && __ubsan_handle_add_overflow
+                      ? dlopen("libubsan.so.1", RTLD_LAZY | RTLD_NOLOAD)
+                      : NULL;
+    void (*set_path)(const char *) = ubsan ? dlsym(ubsan, "__sanitizer_set_report_path") : NULL;
+    static char path[4096];
+    if (set_path && snprintf(path, sizeof path, "%s.ubsan", log_path) < (int)sizeof path) {
+        set_path(path);
+    }
+    StartMain *next = (StartMain *)dlsym(RTLD_NEXT, "__libc_start_main");
+    return next(main, argc, argv, init, fini, loader_fini, stack_end);
+}

@@ -1,0 +1,208 @@
+/* The exported functions. Each call is taken under both its names, since Fortran bindings go
+ * straight to PMPI_, and passed on to the next function of the same name, which may be another
+ * tool's. Only the outermost call of a thread is recorded. */
+#include "rank/preload/blocking.h"
+#include "rank/preload/families.h"
+
+#include <errno.h>
+
+enum {
+    // Any value but MPI_SUCCESS; this is MPI_ERR_OTHER in the standard interface.
+    NO_MPI_ERROR = 16,
+};
+
+#define DESCRIBE(name, id, n, group, ...) [id] = {name, id, RK_FAMILY_##group, __VA_ARGS__},
+#define DESCRIBE_STANDARD(stem, ...) DESCRIBE("MPI_" #stem, RK_CALL_##stem, __VA_ARGS__)
+#define DESCRIBE_EXTENSION(stem, ...) DESCRIBE("MPIX_" #stem, RK_CALL_##stem, __VA_ARGS__)
+const RkCall rk_calls[RK_N_CALLS] = {RK_CALLS(DESCRIBE_STANDARD)
+                                         RK_EXTENSION_CALLS(DESCRIBE_EXTENSION)};
+
+static void (*const families[RK_N_FAMILIES])(RkVisit *visit) = {
+    [RK_FAMILY_SEND] = rk_enter_send,
+    [RK_FAMILY_RECEIVE] = rk_enter_receive,
+    [RK_FAMILY_SENDRECV] = rk_enter_sendrecv,
+    [RK_FAMILY_POLL_PROBE] = rk_enter_poll_probe,
+    [RK_FAMILY_POST] = rk_enter_post,
+    [RK_FAMILY_START] = rk_enter_start,
+    [RK_FAMILY_WAIT] = rk_enter_wait,
+    [RK_FAMILY_TEST] = rk_enter_test,
+    [RK_FAMILY_CANCEL] = rk_enter_cancel,
+    [RK_FAMILY_REQUEST_FREE] = rk_enter_request_free,
+    [RK_FAMILY_COLLECTIVE] = rk_enter_collective,
+    [RK_FAMILY_OPAQUE] = rk_enter_opaque,
+    [RK_FAMILY_INIT] = rk_enter_init,
+    [RK_FAMILY_SESSION_INIT] = rk_enter_session_init,
+    [RK_FAMILY_SESSION_FINALIZE] = rk_enter_session_finalize,
+    [RK_FAMILY_FINALIZE] = rk_enter_finalize,
+    [RK_FAMILY_ABORT] = rk_enter_abort,
+    [RK_FAMILY_COMM_FREE] = rk_enter_comm_free,
+    [RK_FAMILY_SET_NAME] = rk_enter_set_name,
+    [RK_FAMILY_TYPE_FREE] = rk_enter_type_free,
+};
+
+// Reached by a weak reference, in a program that has no MPI.
+static int no_mpi(void)
+{
+    return NO_MPI_ERROR;
+}
+
+static void *resolve(RkEntry *entry, const void *caller)
+{
+    int saved_errno = errno;
+    void *next = rk_abi_find_next(entry->symbol, caller);
+    __atomic_store_n(&entry->next, next, __ATOMIC_RELAXED);
+    errno = saved_errno;
+    return next ? next : (void *)no_mpi;
+}
+
+// A tool, or MPI itself, passes a call on under a PMPI_ name. Any other inner call comes from a
+// callback, or follows an exception that left the outer call without returning through us.
+static void enter_nested(const RkVisit *visit, const RkEntry *entry)
+{
+    const RkEntry *outer = rk_thread.outer;
+    RkFamily family = entry->call->family;
+    if (entry != outer && entry->symbol[0] == 'P' && family == outer->call->family) {
+        return;
+    }
+    rk_thread.slot->nested = true;
+    if (family == RK_FAMILY_START) {
+        // Its messages go uncounted, and it names no communicator.
+        rk_recorder_add_gap(RK_GAP_NESTED);
+    } else if (family != RK_FAMILY_TEST && family != RK_FAMILY_POLL_PROBE) {
+        rk_change_begin();
+        int comm = entry->call->comm ? rk_comms_find(visit) : RK_NO_SLOT;
+        if (comm >= 0) {
+            rk_recorder.page->comms[comm].gaps |= RK_GAP_NESTED;
+        }
+        rk_change_end();
+    }
+}
+
+// Returns the function to call.
+static void *enter(RkVisit *visit, RkEntry *entry, const void *caller)
+{
+    RkFamily family = entry->call->family;
+    void *next = __atomic_load_n(&entry->next, __ATOMIC_RELAXED);
+    visit->next = next ? next : resolve(entry, caller);
+    visit->caller = caller;
+    if (!rk_recorder.recording) {
+        if (family >= RK_FAMILY_INIT && family <= RK_FAMILY_SESSION_FINALIZE) {
+            families[family](visit);
+        }
+    } else if (family >= RK_FAMILY_INIT) {
+        families[family](visit);
+    } else if (rk_thread.outer) {
+        enter_nested(visit, entry);
+    } else if (rk_thread.slot || rk_recorder_adopt_thread()) {
+        rk_thread.outer = entry;
+        visit->outermost = true;
+        families[family](visit);
+    }
+    return visit->next;
+}
+
+RK_HOT void prepare(RkVisit *visit, const RkCall *call, RkWord *args)
+{
+    visit->call = call;
+    visit->args = args;
+    visit->leave = NULL;
+    visit->channel = NULL;
+    visit->outermost = false;
+}
+
+RK_HOT int leave_outermost(int result)
+{
+    rk_thread.outer = NULL;
+    if (RK_RARELY(result != 0)) {
+        rk_recorder_add_gap(RK_GAP_FAILED);
+    }
+    return result;
+}
+
+static int leave(RkVisit *visit, int result)
+{
+    if (visit->leave) {
+        visit->leave(visit, result == 0);
+    }
+    return visit->outermost ? leave_outermost(result) : result;
+}
+
+// Does what enter() does, for the usual send or receive, with no table read and no call made.
+// Returns NULL for anything else.
+RK_HOT void *enter_directly(RkVisit *visit, RkEntry *entry)
+{
+    RkFamily family = visit->call->family;
+    void *next = __atomic_load_n(&entry->next, __ATOMIC_RELAXED);
+    if (family > RK_FAMILY_RECEIVE ||
+        RK_RARELY(!next || !rk_recorder.recording || rk_thread.outer || !rk_thread.slot)) {
+        return NULL;
+    }
+    rk_thread.outer = entry;
+    if (family == RK_FAMILY_SEND) {
+        rk_enter_send(visit);
+    } else {
+        rk_enter_receive(visit);
+    }
+    return next;
+}
+
+RK_HOT int leave_directly(RkVisit *visit, int result)
+{
+    if (visit->call->family == RK_FAMILY_SEND) {
+        rk_leave_send(visit, result == 0);
+    } else {
+        rk_leave_receive(visit, result == 0);
+    }
+    return leave_outermost(result);
+}
+
+#define LIST_0(each, none) none
+#define LIST_1(each, none) each(1)
+#define LIST_2(each, none) LIST_1(each, none), each(2)
+#define LIST_3(each, none) LIST_2(each, none), each(3)
+#define LIST_4(each, none) LIST_3(each, none), each(4)
+#define LIST_5(each, none) LIST_4(each, none), each(5)
+#define LIST_6(each, none) LIST_5(each, none), each(6)
+#define LIST_7(each, none) LIST_6(each, none), each(7)
+#define LIST_8(each, none) LIST_7(each, none), each(8)
+#define LIST_9(each, none) LIST_8(each, none), each(9)
+#define LIST_10(each, none) LIST_9(each, none), each(10)
+#define LIST_11(each, none) LIST_10(each, none), each(11)
+#define LIST_12(each, none) LIST_11(each, none), each(12)
+#define PARAMETER(i) RkWord arg##i
+#define RECEIVED(i) arg##i
+#define PASSED(i) args[i]
+
+#define BEGIN_VISIT(id, n)                                                                         \
+    RkWord args[] = {0, LIST_##n(RECEIVED, )};                                                     \
+    RkVisit visit;                                                                                 \
+    prepare(&visit, &rk_calls[id], args)
+
+// The symbol gets a version that is not the default. The dynamic linker binds a program's calls to
+// it, but dlsym() passes it over, so a program that asks whether it has MPI gets the true answer.
+// The direct path has a visit of its own, whose address never escapes, so it stays in registers.
+#define EXPORT(function, id, n)                                                                    \
+    __attribute__((visibility("default"))) int function(LIST_##n(PARAMETER, void));                \
+    __asm__(".symver " #function "," #function "@RANKLE");                                         \
+    int function(LIST_##n(PARAMETER, void))                                                        \
+    {                                                                                              \
+        static RkEntry entry = {&rk_calls[id], #function};                                         \
+        int (*next)(LIST_##n(PARAMETER, void));                                                    \
+        {                                                                                          \
+            BEGIN_VISIT(id, n);                                                                    \
+            next = enter_directly(&visit, &entry);                                                 \
+            if (next) {                                                                            \
+                return leave_directly(&visit, next(LIST_##n(PASSED, )));                           \
+            }                                                                                      \
+        }                                                                                          \
+        BEGIN_VISIT(id, n);                                                                        \
+        next = enter(&visit, &entry, __builtin_return_address(0));                                 \
+        return leave(&visit, next(LIST_##n(PASSED, )));                                            \
+    }
+
+#define EXPORT_BOTH(stem, n, ...)                                                                  \
+    EXPORT(MPI_##stem, RK_CALL_##stem, n) EXPORT(PMPI_##stem, RK_CALL_##stem, n)
+RK_CALLS(EXPORT_BOTH)
+
+#define EXPORT_EXTENSION(stem, n, ...) EXPORT(MPIX_##stem, RK_CALL_##stem, n)
+RK_EXTENSION_CALLS(EXPORT_EXTENSION)

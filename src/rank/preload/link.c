@@ -1,0 +1,172 @@
+#include "rank/preload/link.h"
+
+#include "common/rank_interface/link.h"
+#include "rank/preload/fallback.h"
+#include "rank/preload/join.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+// Kept from the start, since a program may clear its environment.
+static struct sockaddr_un agent_address = {.sun_family = AF_UNIX};
+static size_t agent_address_bytes;
+static uint64_t hook_address;
+
+static void find_agent(char **environment)
+{
+    const char *at = rk_variable_find(environment, RK_LINK_VARIABLE "=");
+    size_t length = 1; // An abstract name begins with a zero byte.
+    while (at && *at && length < sizeof agent_address.sun_path) {
+        agent_address.sun_path[length++] = *at++;
+    }
+    agent_address_bytes = at ? offsetof(struct sockaddr_un, sun_path) + length : 0;
+}
+
+static bool connect_to_agent(long fd, pid_t *agent)
+{
+    struct timeval patience = {.tv_sec = RK_LINK_PATIENCE_S};
+    syscall(SYS_setsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    syscall(SYS_setsockopt, fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    struct ucred peer = {0};
+    socklen_t size = sizeof peer;
+    bool is_connected =
+        TEMP_FAILURE_RETRY(syscall(SYS_connect, fd, &agent_address, agent_address_bytes)) == 0 &&
+        syscall(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
+    *agent = peer.pid;
+    return is_connected && peer.uid == geteuid();
+}
+
+typedef enum {
+    NO_AGENT,
+    NO_REPLY,
+    REPLY,
+    DEBUG_REPLY,
+} Response;
+
+static Response await_reply(long fd)
+{
+    for (char reply; TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &reply, 1)) > 0;) {
+        if (reply != RK_LINK_WAIT) {
+            return reply == RK_LINK_DEBUG ? DEBUG_REPLY : REPLY;
+        }
+    }
+    return NO_REPLY;
+}
+
+// Yama then lets @tracer and its descendants trace this process, and no longer whoever it had
+// named.
+static void set_ptracer(pid_t tracer)
+{
+    int saved_errno = errno;
+    syscall(SYS_prctl, PR_SET_PTRACER, (unsigned long)tracer, 0, 0, 0);
+    errno = saved_errno;
+}
+
+// With a descriptor in @passed, it does not wait for a reply.
+static Response send_message(RkLinkMessage message, int passed, bool admits_agent)
+{
+    union {
+        struct cmsghdr header;
+        int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
+    } rights = {.header = {CMSG_LEN(sizeof passed), SOL_SOCKET, SCM_RIGHTS}};
+    rights.words[CMSG_LEN(0) / sizeof(int)] = passed;
+    struct msghdr envelope = {
+        .msg_iov = &(struct iovec){&message, sizeof message},
+        .msg_iovlen = 1,
+        .msg_control = passed < 0 ? NULL : &rights,
+        .msg_controllen = passed < 0 ? 0 : sizeof rights,
+    };
+    int saved_errno = errno;
+    message.tid = (int32_t)syscall(SYS_gettid);
+    message.python_hook = hook_address;
+    message.fallback = (uintptr_t)&rk_fallback;
+    pid_t agent = 0;
+    long fd =
+        agent_address_bytes ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
+    Response response = fd >= 0 && connect_to_agent(fd, &agent) ? NO_REPLY : NO_AGENT;
+    // An agent outside the process's PID namespace has no id here, and cannot be named.
+    if (response == NO_REPLY && admits_agent && agent > 0) {
+        set_ptracer(agent);
+    }
+    if (response == NO_REPLY &&
+        TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &envelope, MSG_NOSIGNAL)) > 0 && passed < 0) {
+        response = await_reply(fd);
+    }
+    if (fd >= 0) {
+        syscall(SYS_close, fd);
+    }
+    errno = saved_errno;
+    return response;
+}
+
+// The program, or MPI for its shared-memory transport, may have opened the process already. Without
+// Yama there is no such choice to keep, and no need to ask.
+static bool must_admit_agent(void)
+{
+    int saved_errno = errno;
+    bool has_yama = syscall(SYS_faccessat, AT_FDCWD, RK_LINK_YAMA_FOLDER, F_OK) == 0;
+    errno = saved_errno;
+    return !has_yama || send_message((RkLinkMessage){RK_LINK_ACCESS}, -1, false) != REPLY;
+}
+
+static Response tell_agent(RkLinkMessage message, int passed)
+{
+    return agent_address_bytes ? send_message(message, passed, must_admit_agent()) : NO_AGENT;
+}
+
+RkStanding rk_link_greet(char **environment, const void *python_hook)
+{
+    find_agent(environment);
+    if (!agent_address_bytes) {
+        return RK_BYSTANDER;
+    }
+    hook_address = (uintptr_t)python_hook;
+    bool admits_agent = must_admit_agent();
+    Response response = send_message((RkLinkMessage){RK_LINK_HELLO}, -1, admits_agent);
+    if (response == NO_AGENT && rk_join_run(environment)) {
+        admits_agent = must_admit_agent();
+        response = send_message((RkLinkMessage){RK_LINK_HELLO}, -1, admits_agent);
+    }
+    if (response == NO_REPLY && admits_agent) {
+        set_ptracer(0);
+    }
+    return response == DEBUG_REPLY ? RK_DEBUGGED : response == REPLY ? RK_WATCHED : RK_BYSTANDER;
+}
+
+void rk_link_announce_fork(void)
+{
+    // A new process has named no tracer yet.
+    send_message((RkLinkMessage){RK_LINK_FORK}, -1, true);
+}
+
+void rk_link_share_ledger(int fd)
+{
+    tell_agent((RkLinkMessage){RK_LINK_LEDGER}, fd);
+}
+
+void rk_link_share_exception(int fd)
+{
+    send_message((RkLinkMessage){RK_LINK_RAISE}, fd, false);
+}
+
+void rk_link_announce_abort(void)
+{
+    tell_agent((RkLinkMessage){RK_LINK_ABORT}, -1);
+}
+
+void rk_link_leave(int status)
+{
+    tell_agent((RkLinkMessage){RK_LINK_LEAVE, status}, -1);
+}
+
+void rk_link_recall_agent(void)
+{
+    tell_agent((RkLinkMessage){RK_LINK_RECALL}, -1);
+}

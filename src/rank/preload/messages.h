@@ -1,0 +1,67 @@
+/* messages.h: the record of one message, as blocking calls and requests share it. Inline, since it
+ * lies between a message's arrival and the reply. */
+#pragma once
+
+#include "rank/preload/comms.h"
+
+/**
+ * Describes in @op a message on the call's communicator, whose peer and tag are the arguments at
+ * @peer_at and the next position. Needs the lock.
+ */
+RK_HOT void rk_message_describe(RkLedgerOp *op, const RkVisit *visit, RkOpKind kind, int peer_at,
+                                int64_t bytes)
+{
+    const RkAbi *abi = &rk_recorder.abi;
+    int comm = rk_comms_find(visit);
+    int peer = rk_int_arg(visit, peer_at), tag = rk_int_arg(visit, peer_at + 1);
+    bool any_source = kind >= RK_OP_RECEIVE && peer == abi->any_source;
+    bool any_tag = kind >= RK_OP_RECEIVE && tag == abi->any_tag;
+    bool valid =
+        (any_tag || tag >= 0) && (any_source ? comm >= 0 : (uint32_t)peer < rk_last_comm.peers);
+    op->number = 0;
+    op->bytes = bytes;
+    op->peer = any_source ? RK_ANY : peer;
+    op->tag = any_tag ? RK_ANY : tag;
+    op->comm = comm;
+    op->call = visit->call->id;
+    op->kind = kind;
+    if (RK_RARELY(!valid)) {
+        op->comm = 0;
+        op->kind = peer == abi->proc_null ? RK_OP_NONE : RK_OP_UNKNOWN;
+    }
+}
+
+RK_HOT bool rk_message_is_wildcard(const RkLedgerOp *op)
+{
+    return op->kind == RK_OP_RECEIVE && (op->peer == RK_ANY || op->tag == RK_ANY);
+}
+
+/** Counts a send, or gives a receive its place in line. Needs an open change. */
+RK_HOT void rk_message_begin(RkLedgerOp *op)
+{
+    if (op->kind >= RK_OP_RECEIVE) {
+        op->number = ++rk_recorder.receives;
+    } else if (op->kind >= RK_OP_SEND) {
+        op->number = ++rk_comms_channel(op->comm, op->peer, op->tag)->sent;
+    }
+}
+
+/** Counts @op if it is a receive. Only a wildcard's @status is read. Needs an open change. */
+RK_HOT void rk_message_complete(const RkLedgerOp *op, RkWord status)
+{
+    if (op->kind != RK_OP_RECEIVE) {
+        return;
+    }
+    int peer = op->peer, tag = op->tag;
+    if (rk_message_is_wildcard(op)) {
+        const int *envelope = (const int *)(status + rk_recorder.abi.source_offset);
+        peer = envelope[0];
+        tag = envelope[1];
+        // The status of a cancelled receive holds no envelope.
+        if (peer < 0 || peer >= rk_recorder.page->comms[op->comm].peers || tag < 0) {
+            rk_recorder.page->comms[op->comm].gaps |= RK_GAP_CANCELLED;
+            return;
+        }
+    }
+    rk_comms_channel(op->comm, peer, tag)->received++;
+}

@@ -1,0 +1,254 @@
+#include "rank/preload/python_debug.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+// Only these stand in a stopped thread's stack, where their names tell that they are ours.
+#define EXPORTED __attribute__((visibility("default"), noinline))
+EXPORTED void rankle_python_stop(void);
+EXPORTED void rankle_python_serve(void);
+EXPORTED int rankle_python_consult(PyObject *frame, int event, PyObject *value);
+EXPORTED int rankle_python_trace(PyObject *unused, PyObject *frame, int event, PyObject *argument);
+EXPORTED int rankle_python_profile(PyObject *unused, PyObject *frame, int event,
+                                   PyObject *function);
+
+__asm__(".pushsection .rodata\n"
+        "rk_python_helper: .incbin \"" RK_PYTHON_HELPER "\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char rk_python_helper[] __attribute__((visibility("hidden")));
+
+enum {
+    NO_EVENT = -1,
+    FILTER_BYTES = 4096,
+    TURN_US = 1000,
+};
+
+RkPythonHook rk_python_hook;
+static volatile RkPythonHook *const hook = &rk_python_hook;
+
+// All under the GIL.
+static PyObject *serve, *get_profile;
+static bool has_started, is_holding;
+static uint32_t generation;
+static struct {
+    char lines[FILTER_BYTES];
+    const PyObject *target;
+    bool wants_calls, has_left;
+} filter;
+static PyObject *last_answer; // It keeps the report alive.
+
+static __thread bool is_consulting, is_profiling;
+
+void rankle_python_stop(void)
+{
+    __asm__ volatile("" ::: "memory");
+}
+
+static bool is_addressed(void)
+{
+    return hook->addressee && (hook->addressee < 0 || hook->addressee == gettid());
+}
+
+// Takes @value, a tuple. Returns the helper's answer, or NULL if that has raised an exception.
+static PyObject *ask_helper(PyObject *frame, int event, PyObject *value)
+{
+    bool has_orders = generation != hook->generation, has_request = is_addressed();
+    generation = hook->generation;
+    hook->addressee = has_request ? 0 : hook->addressee;
+    PyObject *none = Py_BuildValue("");
+    PyObject *answer =
+        PyObject_CallFunction(serve, "OiNyy", frame ? frame : none, event, value,
+                              has_orders ? rk_python_hook.orders[generation % 2] : NULL,
+                              has_request ? rk_python_hook.request : NULL);
+    Py_DecRef(none);
+    if (answer) {
+        memcpy(filter.lines, PyBytes_AsString(PyTuple_GetItem(answer, 1)), sizeof filter.lines);
+        filter.target = PyTuple_GetItem(answer, 2);
+        filter.wants_calls = PyLong_AsLong(PyTuple_GetItem(answer, 3));
+        filter.has_left = !PyLong_AsLong(PyTuple_GetItem(answer, 4));
+    }
+    return answer;
+}
+
+// Returns whether @answer, which it takes, has a report.
+static bool publish(PyObject *answer)
+{
+    PyObject *report = PyTuple_GetItem(answer, 0), *before = last_answer;
+    last_answer = answer;
+    Py_DecRef(before);
+    hook->report = (uintptr_t)PyBytes_AsString(report);
+    hook->report_bytes = PyBytes_Size(report);
+    return hook->report_bytes > 0;
+}
+
+// Only a profile function is told of calls to C. One of the program's own is left in its place.
+static void update_profile(void)
+{
+    bool is_wanted = filter.wants_calls && hook->ranges[0][0];
+    PyObject *own = is_wanted == is_profiling ? NULL : PyObject_CallFunction(get_profile, NULL);
+    PyObject *none = Py_BuildValue("");
+    if (own == none) {
+        PyEval_SetProfile(is_wanted ? rankle_python_profile : NULL, NULL);
+        is_profiling = is_wanted;
+    }
+    Py_DecRef(none);
+    Py_DecRef(own);
+}
+
+// There is one report, so one thread at a time stops.
+static void await_turn(void)
+{
+    while (is_holding) {
+        void *thread = PyEval_SaveThread();
+        usleep(TURN_US);
+        PyEval_RestoreThread(thread);
+    }
+}
+
+int rankle_python_consult(PyObject *frame, int event, PyObject *value)
+{
+    int saved_errno = errno;
+    is_consulting = true;
+    PyObject *answer = ask_helper(frame, event, value);
+    if (answer && PyBytes_Size(PyTuple_GetItem(answer, 0)) > 0) {
+        await_turn();
+        is_holding = true;
+        while (answer && publish(answer)) {
+            rankle_python_stop();
+            answer = ask_helper(frame, NO_EVENT, Py_BuildValue("()"));
+        }
+        is_holding = false;
+    } else {
+        Py_DecRef(answer);
+    }
+    // Signal handlers run in the helper too, and their KeyboardInterrupt is the program's.
+    bool has_raised = !answer && !PyErr_ExceptionMatches(PyExc_Exception);
+    if (!has_raised) {
+        PyErr_Clear();
+        update_profile();
+    }
+    is_consulting = false;
+    errno = saved_errno;
+    return has_raised ? -1 : 0;
+}
+
+void rankle_python_serve(void)
+{
+    int saved_errno = errno, state = PyGILState_Ensure();
+    bool was_consulting = is_consulting;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    is_consulting = true;
+    PyObject *answer = serve ? ask_helper(PyEval_GetFrame(), NO_EVENT, Py_BuildValue("()")) : NULL;
+    hook->report_bytes = 0;
+    if (answer) {
+        publish(answer);
+    }
+    is_consulting = was_consulting;
+    PyErr_Restore(type, value, traceback);
+    PyGILState_Release(state);
+    errno = saved_errno;
+}
+
+static PyObject *set_trace(PyTraceFunction function)
+{
+    bool was_consulting = is_consulting;
+    is_consulting = true;
+    PyEval_SetTrace(function, NULL);
+    is_consulting = was_consulting;
+    return Py_BuildValue("");
+}
+
+int rankle_python_trace(PyObject *unused, PyObject *frame, int event, PyObject *argument)
+{
+    (void)unused;
+    if (is_consulting) {
+        return 0;
+    }
+    if (filter.has_left) {
+        Py_DecRef(set_trace(NULL));
+        return 0;
+    }
+    bool matters =
+        generation != hook->generation || is_addressed() || frame == filter.target ||
+        (event == PY_TRACE_CALL && filter.wants_calls) ||
+        (event == PY_TRACE_LINE && filter.lines[PyFrame_GetLineNumber(frame) & (FILTER_BYTES - 1)]);
+    return matters ? rankle_python_consult(frame, event,
+                                           Py_BuildValue(argument ? "(O)" : "()", argument))
+                   : 0;
+}
+
+int rankle_python_profile(PyObject *unused, PyObject *frame, int event, PyObject *function)
+{
+    (void)unused;
+    if (event != PY_TRACE_C_CALL || is_consulting || !filter.wants_calls) {
+        return 0;
+    }
+    unsigned long address = (unsigned long)PyCFunction_GetFunction(function);
+    PyErr_Clear();
+    for (size_t i = 0; i < RK_PYTHON_MAX_RANGES && hook->ranges[i][0]; i++) {
+        if (address >= hook->ranges[i][0] && address < hook->ranges[i][1]) {
+            return rankle_python_consult(frame, event, Py_BuildValue("(Ok)", function, address));
+        }
+    }
+    return 0;
+}
+
+static PyObject *trace_this_thread(PyObject *self, PyObject *unused)
+{
+    (void)self, (void)unused;
+    return set_trace(rankle_python_trace);
+}
+
+static PyObject *store_locals(PyObject *self, PyObject *frame)
+{
+    (void)self;
+    if (PyFrame_LocalsToFast) {
+        PyFrame_LocalsToFast(frame, 0);
+    }
+    return Py_BuildValue("");
+}
+
+// If anything fails, the script runs as it would without us.
+static void start(void)
+{
+    static PyMethodDef own[] = {{"trace_this_thread", trace_this_thread, PY_ONE_ARGUMENT},
+                                {"store_locals", store_locals, PY_ONE_ARGUMENT}};
+    has_started = true;
+    PyObject *globals =
+        Py_BuildValue("{sssOsNsN}", "__name__", "rankle", "__builtins__", PyEval_GetBuiltins(),
+                      own[0].name, PyCFunction_NewEx(&own[0], NULL, NULL), own[1].name,
+                      PyCFunction_NewEx(&own[1], NULL, NULL));
+    PyObject *code = globals ? Py_CompileString(rk_python_helper, "<rankle>", PY_FILE_INPUT) : NULL;
+    PyObject *result = code ? PyEval_EvalCode(code, globals, globals) : NULL;
+    if (result) {
+        get_profile = PyObject_GetAttrString(PyDict_GetItemString(globals, "sys"), "getprofile");
+        serve = PyDict_GetItemString(globals, "serve");
+        Py_DecRef(set_trace(rankle_python_trace));
+    }
+    PyErr_Clear();
+    Py_DecRef(result);
+    Py_DecRef(code);
+}
+
+// The helper's objects must not meet those of a subinterpreter.
+static bool is_main_interpreter(void)
+{
+    return !PyInterpreterState_Get || PyInterpreterState_Get() == PyInterpreterState_Main();
+}
+
+void rk_python_debug_audit(const char *event, PyObject *arguments)
+{
+    bool is_exec = strcmp(event, "exec") == 0;
+    if (!has_started && ((is_exec && Py_IsInitialized() && !PyEval_GetFrame()) ||
+                         strcmp(event, "cpython.run_module") == 0)) {
+        start();
+    } else if (serve && !is_consulting && !filter.has_left && is_main_interpreter() &&
+               (is_exec || strcmp(event, "sys.settrace") == 0)) {
+        rankle_python_consult(PyEval_GetFrame(), NO_EVENT, Py_BuildValue("(sO)", event, arguments));
+        PyErr_Clear();
+    }
+}

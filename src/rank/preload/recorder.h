@@ -1,0 +1,170 @@
+/* recorder.h: the state behind the intercepted calls, and the rules for writing the ledger.
+ * MPI's interface has no room for a context, so this library's state is global. */
+#pragma once
+
+#include "rank/preload/abi.h"
+#include "rank/preload/calls.h"
+
+#include <pthread.h>
+
+#pragma GCC visibility push(hidden)
+
+/** For what lies between the arrival of a message and the reply. */
+#define RK_HOT static inline __attribute__((always_inline))
+#define RK_RARELY(condition) __builtin_expect(!!(condition), 0)
+
+typedef struct {
+    RkLedgerPage *page; /* NULL before MPI_Init, and under an MPI that we do not know. */
+    bool recording;     /* From the end of MPI_Init to the end of MPI_Finalize; not in a child. */
+    bool threaded;      /* MPI_THREAD_MULTIPLE. At the lower levels the program serialises. */
+    uint64_t receives;  /* How many have been posted. */
+    uint32_t types_freed;
+    RkAbi abi;
+    pthread_mutex_t lock;
+} RkRecorder;
+
+/** One exported function: a call under its MPI_ or its PMPI_ name. */
+typedef struct {
+    const RkCall *call;
+    const char *symbol;
+    void *next; /* What it stands in front of, once that has been looked up. */
+} RkEntry;
+
+typedef struct {
+    RkLedgerThread *slot; /* NULL until the thread's first recorded call. */
+    const RkEntry *outer; /* The recorded call in progress. */
+    RkWord datatype;      /* The last one used, with its size. */
+    int64_t datatype_bytes;
+    uint32_t types_freed;
+    RkStatus status; /* Lent to a wildcard receive whose caller wants none. */
+    void *scratch;   /* For the length of one call. */
+    size_t scratch_bytes;
+} RkRecordedThread;
+
+/** One call on its way through the library. */
+typedef struct RkVisit RkVisit;
+struct RkVisit {
+    const RkCall *call;
+    RkWord *args; /* From 1. What a family changes here is what MPI is given. */
+    const void *caller;
+    void *next; /* The function that the call is passed on to: MPI's, or another tool's. */
+    void (*leave)(RkVisit *visit, bool succeeded); /* Set on entry, if there is more to record. */
+    bool outermost;
+    int n_requests;
+    bool has_unknown_request;
+    RkLedgerOp op;
+    RkLedgerChannel *channel; /* Of a blocking receive that names its source and tag. */
+};
+
+extern RkRecorder rk_recorder;
+extern _Thread_local RkRecordedThread rk_thread;
+
+/** Creates the ledger and hands it to the agent. Leaves rk_recorder.page NULL on failure. */
+void rk_recorder_open(void);
+
+/** Returns the status to exit with in place of @status: a rank that Rankle ends does not give 0. */
+int rk_recorder_exit_status(int status);
+
+/** Gives the calling thread its entry in the ledger. Returns false if none is left. */
+bool rk_recorder_adopt_thread(void);
+
+/** Returns at least @bytes of the calling thread's own, or NULL. */
+void *rk_recorder_scratch(size_t bytes);
+
+/** Says that the rank's whole record is not exact. Takes the lock. */
+void rk_recorder_add_gap(RkGap gap);
+
+/** Guards the tables against other threads. Never held across a call into MPI. */
+RK_HOT void rk_lock(void)
+{
+    if (RK_RARELY(rk_recorder.threaded)) {
+        pthread_mutex_lock(&rk_recorder.lock);
+    }
+}
+
+RK_HOT void rk_unlock(void)
+{
+    if (RK_RARELY(rk_recorder.threaded)) {
+        pthread_mutex_unlock(&rk_recorder.lock);
+    }
+}
+
+/** Takes the lock and opens a change, which the reader sees whole and takes for progress. */
+RK_HOT void rk_change_begin(void)
+{
+    rk_lock();
+    uint64_t *version = &rk_recorder.page->header.version;
+    __atomic_store_n(version, *version + 1, __ATOMIC_RELAXED);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+RK_HOT void rk_change_end(void)
+{
+    uint64_t *version = &rk_recorder.page->header.version;
+    __atomic_store_n(version, *version + 1, __ATOMIC_RELEASE);
+    rk_unlock();
+}
+
+/** Shows the thread as inside @call, with no operations yet. Returns its entry. */
+RK_HOT RkLedgerThread *rk_show_call(const RkCall *call)
+{
+    RkLedgerThread *slot = rk_thread.slot;
+    slot->call = call->id;
+    slot->polled = slot->testing = slot->needs_one = slot->nested = 0;
+    slot->ops[0].kind = slot->ops[1].kind = RK_OP_NONE;
+    return slot;
+}
+
+/** Shows the thread as inside a call that never waits, such as a test. Needs no open change. */
+RK_HOT RkLedgerThread *rk_show_test(const RkCall *call)
+{
+    RkLedgerThread *slot = rk_thread.slot;
+    slot->testing = true;
+    __atomic_store_n(&slot->call, call->id, __ATOMIC_RELEASE);
+    return slot;
+}
+
+/** Shows the thread as having left a test that completed nothing. Needs no open change. */
+RK_HOT void rk_show_poll(const RkCall *call)
+{
+    RkLedgerThread *slot = rk_thread.slot;
+    slot->polls++;
+    slot->polled = call->id;
+    slot->call = RK_NO_CALL;
+}
+
+RK_HOT void rk_show_return(void)
+{
+    rk_thread.slot->call = rk_thread.slot->polled = RK_NO_CALL;
+}
+
+RK_HOT int rk_int_arg(const RkVisit *visit, int position)
+{
+    return (int)visit->args[position];
+}
+
+/** Returns the size of the data whose count is at @position. Call it without the lock. */
+RK_HOT int64_t rk_bytes_arg(const RkVisit *visit, int position)
+{
+    const RkAbi *abi = &rk_recorder.abi;
+    if (!position) {
+        return RK_ABSENT;
+    }
+    int64_t count =
+        visit->call->large ? (int64_t)visit->args[position] : rk_int_arg(visit, position);
+    RkWord datatype = visit->args[position + 1] & abi->handle_mask;
+    // A bad argument is for the user's call to report, not for our query.
+    if (RK_RARELY(count <= 0 || !datatype || datatype == abi->datatype_null)) {
+        return count == 0 ? 0 : RK_ABSENT;
+    }
+    uint32_t types_freed = __atomic_load_n(&rk_recorder.types_freed, __ATOMIC_RELAXED);
+    if (RK_RARELY(datatype != rk_thread.datatype || types_freed != rk_thread.types_freed)) {
+        rk_thread.datatype = datatype;
+        rk_thread.types_freed = types_freed;
+        abi->type_size_x(datatype, &rk_thread.datatype_bytes);
+    }
+    int64_t bytes;
+    return __builtin_mul_overflow(count, rk_thread.datatype_bytes, &bytes) ? RK_ABSENT : bytes;
+}
+
+#pragma GCC visibility pop

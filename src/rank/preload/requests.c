@@ -1,0 +1,286 @@
+/* Nonblocking and persistent requests, and the calls that complete them.
+ *
+ * A handle does not name one request. MPI gives the same handle to all sends that complete at once,
+ * and may reuse a completed one in another thread before we see the wait return. So a wait claims
+ * its entries on the way in, by unlinking them, and links again those that it leaves pending. */
+#include "rank/preload/families.h"
+#include "rank/preload/messages.h"
+
+static RkSlots slots = RK_SLOTS(RK_LEDGER_REQUESTS);
+static bool persistent[RK_LEDGER_REQUESTS];
+
+static RkWord handle_arg(const RkVisit *visit, int index)
+{
+    const RkAbi *abi = &rk_recorder.abi;
+    RkWord argument = visit->args[visit->call->request];
+    return visit->call->peeks ? argument & abi->handle_mask
+                              : rk_abi_handle_at(abi, argument, index);
+}
+
+static int count_requests(const RkVisit *visit)
+{
+    int count = visit->call->count ? rk_int_arg(visit, visit->call->count) : 1;
+    return count > 0 && visit->args[visit->call->request] ? count : 0;
+}
+
+static void add_gap(const RkLedgerOp *op, RkGap gap)
+{
+    if (op->kind > RK_OP_UNKNOWN) {
+        rk_recorder.page->comms[op->comm].gaps |= gap;
+    }
+}
+
+static void release(int slot)
+{
+    rk_recorder.page->requests[slot] = (RkLedgerRequest){0};
+    rk_slots_release(&slots, slot);
+}
+
+void rk_requests_add(const RkVisit *visit, const RkLedgerOp *op)
+{
+    int slot = rk_slots_take(&slots, handle_arg(visit, 0));
+    if (slot < 0) {
+        add_gap(op, RK_GAP_OVERFLOW);
+        return;
+    }
+    persistent[slot] = visit->call->persistent;
+    rk_recorder.page->requests[slot] = (RkLedgerRequest){.op = *op, .active = !persistent[slot]};
+    rk_recorder.page->header.n_requests = slots.touched;
+}
+
+static void leave_post(RkVisit *visit, bool succeeded)
+{
+    const RkCall *call = visit->call;
+    int64_t bytes = succeeded ? rk_bytes_arg(visit, call->count) : RK_ABSENT;
+    rk_change_begin();
+    if (succeeded) {
+        RkLedgerOp op = {0};
+        rk_message_describe(&op, visit, call->kind, call->peer, bytes);
+        if (!call->persistent) {
+            rk_message_begin(&op);
+        }
+        rk_requests_add(visit, &op);
+    }
+    rk_show_return();
+    rk_change_end();
+}
+
+// These calls never wait, so all is recorded in one change, after the message has left. Until then
+// the thread shows as in a test: one that can still act.
+void rk_enter_post(RkVisit *visit)
+{
+    rk_show_test(visit->call);
+    visit->leave = leave_post;
+}
+
+// Claims the call's requests. Their slots go to the thread's scratch memory, which also has room
+// for a status each. Returns whether any needs its status to be counted. Needs the lock.
+static bool claim(RkVisit *visit, bool awaited)
+{
+    RkLedgerPage *page = rk_recorder.page;
+    int count = count_requests(visit);
+    int *claimed = rk_recorder_scratch((count + 1) * (sizeof(RkStatus) + sizeof(RkWord)));
+    page->header.gaps |= claimed ? 0 : RK_GAP_OVERFLOW;
+    visit->n_requests = claimed ? count : 0;
+    visit->has_unknown_request = false;
+    bool has_wildcard = false;
+    for (int i = 0; i < visit->n_requests; i++) {
+        RkWord handle = handle_arg(visit, i);
+        bool is_null = handle == rk_recorder.abi.request_null;
+        claimed[i] = is_null ? RK_NO_SLOT : rk_slots_find(&slots, handle);
+        visit->has_unknown_request |= !is_null && claimed[i] < 0;
+        if (claimed[i] >= 0) {
+            RkLedgerRequest *request = &page->requests[claimed[i]];
+            rk_slots_unlink(&slots, claimed[i]);
+            request->thread = rk_thread.slot - page->threads + 1;
+            request->awaited = awaited;
+            has_wildcard |= rk_message_is_wildcard(&request->op);
+        }
+    }
+    return has_wildcard;
+}
+
+static void unclaim(const RkVisit *visit)
+{
+    const int *claimed = rk_thread.scratch;
+    for (int i = 0; i < visit->n_requests; i++) {
+        if (claimed[i] >= 0) {
+            rk_recorder.page->requests[claimed[i]].awaited = false;
+            rk_slots_link(&slots, claimed[i]);
+        }
+    }
+}
+
+static void leave_start(RkVisit *visit, bool succeeded)
+{
+    const int *claimed = rk_thread.scratch;
+    rk_change_begin();
+    for (int i = 0; succeeded && i < visit->n_requests; i++) {
+        if (claimed[i] >= 0) {
+            RkLedgerRequest *request = &rk_recorder.page->requests[claimed[i]];
+            request->active = true;
+            request->thread = 0;
+            rk_message_begin(&request->op);
+            // Open MPI returns a new handle if it still needs the old request for a buffered send.
+            slots.slots[claimed[i]].key = handle_arg(visit, i);
+        }
+    }
+    unclaim(visit);
+    rk_show_return();
+    rk_change_end();
+}
+
+void rk_enter_start(RkVisit *visit)
+{
+    rk_show_test(visit->call);
+    rk_lock();
+    claim(visit, false);
+    rk_unlock();
+    visit->leave = leave_start;
+}
+
+/** Which of a call's requests have completed: @n, the first ones unless there are @indices. */
+typedef struct {
+    int n;
+    const int *indices;
+} Completed;
+
+static Completed read_completed(const RkVisit *visit)
+{
+    const RkCall *call = visit->call;
+    if (call->peeks || (call->flag && !*(const int *)visit->args[call->flag])) {
+        return (Completed){0};
+    }
+    // MPI_UNDEFINED, which says that no request was active, is negative.
+    if (call->outcount) {
+        return (Completed){*(const int *)visit->args[call->outcount],
+                           (const int *)visit->args[call->outcount + 1]};
+    }
+    const int *index = (const int *)visit->args[call->index];
+    return (Completed){index ? *index >= 0 : visit->n_requests, index};
+}
+
+// Returns the place among the claimed of the @i-th completed request, or NULL if it is not one
+// that we know as active.
+static int *completed_slot(const RkVisit *visit, Completed completed, int i)
+{
+    int index = completed.indices ? completed.indices[i] : i;
+    int *slot = index < visit->n_requests ? (int *)rk_thread.scratch + index : NULL;
+    return slot && *slot >= 0 && rk_recorder.page->requests[*slot].active ? slot : NULL;
+}
+
+static void finish(RkVisit *visit, Completed completed)
+{
+    RkWord status = visit->args[visit->call->status];
+    rk_change_begin();
+    for (int i = 0; i < completed.n; i++, status += rk_recorder.abi.status_bytes) {
+        int *slot = completed_slot(visit, completed, i);
+        if (slot) {
+            RkLedgerRequest *request = &rk_recorder.page->requests[*slot];
+            rk_message_complete(&request->op, status);
+            request->active = false;
+            if (!persistent[*slot]) {
+                release(*slot);
+                *slot = RK_NO_SLOT;
+            }
+        }
+    }
+    unclaim(visit);
+    rk_show_return();
+    rk_change_end();
+}
+
+static void lend_statuses(RkVisit *visit)
+{
+    RkWord *statuses = &visit->args[visit->call->status];
+    if (*statuses == rk_recorder.abi.status_ignore) {
+        *statuses = (RkWord)((RkWord *)rk_thread.scratch + visit->n_requests);
+    }
+}
+
+static bool needs_one(const RkCall *call)
+{
+    return call->index || call->outcount;
+}
+
+static void leave_wait(RkVisit *visit, bool succeeded)
+{
+    finish(visit, succeeded ? read_completed(visit) : (Completed){0});
+}
+
+void rk_enter_wait(RkVisit *visit)
+{
+    rk_change_begin();
+    RkLedgerThread *slot = rk_show_call(visit->call);
+    slot->needs_one = needs_one(visit->call);
+    if (claim(visit, true)) {
+        lend_statuses(visit);
+    }
+    if (visit->has_unknown_request) {
+        slot->ops[0] = (RkLedgerOp){.kind = RK_OP_UNKNOWN, .call = visit->call->id};
+    }
+    rk_change_end();
+    visit->leave = leave_wait;
+}
+
+static void leave_test(RkVisit *visit, bool succeeded)
+{
+    Completed completed = succeeded ? read_completed(visit) : (Completed){0};
+    // A test of null or inactive requests succeeds too, and is no progress.
+    bool progressed = completed.n > 0 && visit->has_unknown_request;
+    for (int i = 0; i < completed.n && !progressed; i++) {
+        progressed = completed_slot(visit, completed, i);
+    }
+    if (progressed) {
+        finish(visit, completed);
+        return;
+    }
+    rk_lock();
+    unclaim(visit);
+    rk_unlock();
+    rk_show_poll(visit->call);
+}
+
+void rk_enter_test(RkVisit *visit)
+{
+    rk_show_test(visit->call)->needs_one = needs_one(visit->call);
+    rk_lock();
+    if (claim(visit, false)) {
+        lend_statuses(visit);
+    }
+    rk_unlock();
+    visit->leave = leave_test;
+}
+
+static int find_request(const RkVisit *visit)
+{
+    return count_requests(visit) ? rk_slots_find(&slots, handle_arg(visit, 0)) : RK_NO_SLOT;
+}
+
+void rk_enter_cancel(RkVisit *visit)
+{
+    rk_change_begin();
+    int slot = find_request(visit);
+    if (slot >= 0) {
+        add_gap(&rk_recorder.page->requests[slot].op, RK_GAP_CANCELLED);
+    } else {
+        // Another thread may have claimed it, so it can be on any communicator.
+        rk_recorder.page->header.gaps |= RK_GAP_CANCELLED;
+    }
+    rk_change_end();
+}
+
+void rk_enter_request_free(RkVisit *visit)
+{
+    rk_change_begin();
+    int slot = find_request(visit);
+    if (slot >= 0) {
+        const RkLedgerRequest *request = &rk_recorder.page->requests[slot];
+        if (request->active && request->op.kind == RK_OP_RECEIVE) {
+            add_gap(&request->op, RK_GAP_CANCELLED);
+        }
+        rk_slots_unlink(&slots, slot);
+        release(slot);
+    }
+    rk_change_end();
+}

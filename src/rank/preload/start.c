@@ -1,0 +1,77 @@
+/* start.c: what happens as a program starts: meeting the agent, and peace with the sanitizers. */
+#include "rank/preload/fallback.h"
+#include "rank/preload/gpu_folder.h"
+#include "rank/preload/link.h"
+#include "rank/preload/python.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+typedef int (*Main)(int argc, char **argv, char **environment);
+typedef int StartMain(Main main, int argc, char **argv, void *init, void *fini, void *loader_fini,
+                      void *stack_end);
+
+EXPORTED StartMain __libc_start_main;
+EXPORTED const char *__asan_default_options(void);
+
+static Main users_main;
+static RkStanding standing;
+static const RkPythonHook *python_hook;
+
+// Runs before every other library's constructor, so that a crash in one of those is seen.
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+    (void)argc;
+    environment = rk_constructor_environment(environment);
+    python_hook = rk_libc_is_glibc() ? rk_python_find_hook(argv, environment) : NULL;
+    standing = rk_link_greet(environment, python_hook);
+    rk_gpu_folder_check(environment); // By now the agent has tried to make it.
+}
+
+// ASan would refuse to run behind another library. This serves where a script sets ASAN_OPTIONS.
+const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+static void leave(int status, void *unused)
+{
+    (void)unused;
+    rk_link_leave(status);
+}
+
+static void announce_fork(void)
+{
+    rk_link_announce_fork();
+}
+
+static int run_main(int argc, char **argv, char **environment)
+{
+    if (rk_libc_is_glibc()) {
+        on_exit(leave, NULL);
+    }
+    return users_main(argc, argv, environment);
+}
+
+// LeakSanitizer traces the program's threads at exit, which it cannot while we do. Exit handlers
+// run in reverse, so ours comes before its own only if it is registered as late as main. Both calls
+// compile to jumps, and leave no frame in the user's stacks.
+int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, void *loader_fini,
+                      void *stack_end)
+{
+    extern void __lsan_do_leak_check(void) __attribute__((weak, visibility("default")));
+    StartMain *next = (StartMain *)dlsym(RTLD_NEXT, "__libc_start_main");
+    users_main = main;
+    if (standing != RK_BYSTANDER && python_hook) {
+        rk_python_add_hook(standing == RK_DEBUGGED);
+    }
+    if (standing == RK_DEBUGGED) {
+        pthread_atfork(NULL, NULL, announce_fork);
+    }
+    rk_fallback_prepare();
+    return next(__lsan_do_leak_check ? run_main : main, argc, argv, init, fini, loader_fini,
+                stack_end);
+}

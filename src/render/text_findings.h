@@ -1,6 +1,0 @@
-/* text_findings.h: a checker's findings for a person. */
-#pragma once
-
-#include "render/screen.h"
-
-void rk_screen_put_findings(RkScreen *screen, const RkReport *report);

@@ -1,7 +1,0 @@
-/* torch_calls.h: recognises the calls of torch.distributed that wait for other ranks. */
-#pragma once
-
-#include "model/frame.h"
-#include "runtimes/mpi_calls.h"
-
-bool rk_torch_call_from_frame(const RkFrame *frame, RkMpiCall *call);

@@ -1,7 +1,0 @@
-/* from_chains.h: carries a verdict on ranks down to the thread or child that holds each one up. */
-#pragma once
-
-#include "model/report.h"
-
-/** Takes @verdict, which may be NULL, and returns it or a better one. */
-RkVerdict *rk_verdict_follow_chains(RkVerdict *verdict, const RkReport *report);

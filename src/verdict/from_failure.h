@@ -1,7 +1,0 @@
-/* from_failure.h: the verdict on a job in which a rank has failed. */
-#pragma once
-
-#include "model/report.h"
-
-/** @waits, which may be NULL, says who held up whom. It is used if the whole job was ended. */
-RkVerdict *rk_verdict_from_failure(const RkReport *report, const RkVerdict *waits);

@@ -1,6 +1,0 @@
-/* page.h: the page's files, which are built into the program. */
-#pragma once
-
-#include "web/http.h"
-
-void rk_page_respond(RkRequest *request, const char *path, const char *token);
