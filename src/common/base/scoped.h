@@ -31,3 +31,18 @@ static inline void rk_close(int *fd)
     for (Type *item = (Type *)(array)->data; item && item < (Type *)(array)->data + (array)->len;  \
          item++)
 // NOLINTEND(bugprone-macro-parentheses)
+
+/** Returns a new GPtrArray of the @count pointers at @items. It does not own what they point to. */
+static inline GPtrArray *rk_list_from(const void *const *items, size_t count)
+{
+    GPtrArray *list = g_ptr_array_sized_new(count);
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(list, (gpointer)items[i]);
+    }
+    return list;
+}
+
+/** The same for the pointers that are given as arguments. */
+#define RK_LIST(...)                                                                               \
+    rk_list_from((const void *[]){__VA_ARGS__},                                                    \
+                 sizeof((const void *[]){__VA_ARGS__}) / sizeof(void *))
