@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 json_t *rk_json_from_ranks(const RkRankSet *ranks)
@@ -57,6 +58,46 @@ static const char *pairs_from_json(const json_t *object)
     return json_is_object(object) ? rk_text_intern(pairs->str) : NULL;
 }
 
+static json_t *string_to_json(const char *string)
+{
+    g_autofree char *valid = string ? g_utf8_make_valid(string, -1) : NULL;
+    return json_string_nocheck(valid);
+}
+
+static json_t *strings_to_json(const RkField *field, char *const *strings)
+{
+    json_t *list = strings || field->required ? json_array() : NULL;
+    for (; strings && *strings; strings++) {
+        json_array_append_new(list, field->type == RK_FIELD_PATHS ? rk_json_from_path(*strings)
+                                                                  : string_to_json(*strings));
+    }
+    return list;
+}
+
+static json_t *real_to_json(double value, bool required)
+{
+    if (!isfinite(value)) {
+        return json_string(isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
+    }
+    return value != 0 || signbit(value) || required ? json_real(value) : NULL;
+}
+
+static json_t *bytes_to_json(GBytes *bytes)
+{
+    g_autofree char *text =
+        bytes ? g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
+    return json_string_nocheck(text);
+}
+
+static json_t *list_to_json(const RkField *field, const GPtrArray *items)
+{
+    json_t *list = (items && items->len > 0) || field->required ? json_array() : NULL;
+    for (size_t i = 0; items && i < items->len; i++) {
+        json_array_append_new(list, rk_fields_to_json(field->schema->fields, items->pdata[i]));
+    }
+    return list;
+}
+
 static json_t *value_to_json(const RkField *field, const void *value)
 {
     switch (field->type) {
@@ -83,6 +124,25 @@ static json_t *value_to_json(const RkField *field, const void *value)
         bool shown = ranks && (field->required || !rk_rank_set_is_empty(ranks));
         return shown ? rk_json_from_ranks(ranks) : NULL;
     }
+    case RK_FIELD_REAL:
+        return real_to_json(*(const double *)value, field->required);
+    case RK_FIELD_ENUM:
+        return json_string(field->enumeration->values[*(const int *)value]);
+    case RK_FIELD_STRING:
+        return string_to_json(*(char *const *)value);
+    case RK_FIELD_STRINGS:
+    case RK_FIELD_PATHS:
+        return strings_to_json(field, *(char **const *)value);
+    case RK_FIELD_BYTES:
+        return bytes_to_json(*(GBytes *const *)value);
+    case RK_FIELD_STRUCT:
+        return rk_fields_to_json(field->schema->fields, value);
+    case RK_FIELD_POINTER:
+        return *(void *const *)value
+                   ? rk_fields_to_json(field->schema->fields, *(void *const *)value)
+                   : NULL;
+    case RK_FIELD_LIST:
+        return list_to_json(field, *(GPtrArray *const *)value);
     }
     g_assert_not_reached();
 }
@@ -105,11 +165,74 @@ static bool is_integer_within(const json_t *json, json_int_t low, json_int_t hig
            json_integer_value(json) <= high;
 }
 
-// Returns what @json should have been, or NULL if it was that.
-static const char *value_from_json(RkFieldType type, const json_t *json, void *value)
+static bool strings_from_json(const RkField *field, const json_t *list, char ***strings)
+{
+    g_strfreev(*strings);
+    *strings = g_new0(char *, json_array_size(list) + 1);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *json = json_array_get(list, i);
+        (*strings)[i] = field->type == RK_FIELD_PATHS ? rk_json_to_path(json)
+                                                      : g_strdup(json_string_value(json));
+        if (!(*strings)[i]) {
+            return false;
+        }
+    }
+    return json_is_array(list);
+}
+
+static bool real_from_json(const json_t *json, double *value)
 {
     const char *text = json_string_value(json);
-    switch (type) {
+    *value = text ? g_ascii_strtod(text, NULL) : json_number_value(json);
+    return text ? !isfinite(*value) : json_is_number(json);
+}
+
+static bool bytes_from_json(const char *text, GBytes **bytes)
+{
+    size_t size = 0;
+    guchar *data = text ? g_base64_decode(text, &size) : NULL;
+    g_clear_pointer(bytes, g_bytes_unref);
+    *bytes = g_bytes_new_take(data, size);
+    return text != NULL;
+}
+
+typedef struct {
+    const RkSchema *schema;
+    GPtrArray **list;
+} ListTarget;
+
+static bool append_item(const json_t *json, void *data, GError **error)
+{
+    const ListTarget *target = data;
+    void *item = rk_schema_list_add(target->schema, target->list);
+    return rk_fields_from_json(target->schema->fields, json, item, error);
+}
+
+// Reads a field that has a schema of its own from @object, which has the field's key.
+static bool nested_from_json(const RkField *field, const json_t *object, void *value,
+                             GError **error)
+{
+    if (field->type == RK_FIELD_LIST) {
+        return rk_json_read_list(object, field->key, append_item,
+                                 &(ListTarget){field->schema, value}, error);
+    }
+    if (field->type == RK_FIELD_POINTER) {
+        rk_schema_free(field->schema, *(void **)value);
+        value = *(void **)value = g_malloc0(field->schema->size);
+    }
+    if (!rk_fields_from_json(field->schema->fields, json_object_get(object, field->key), value,
+                             error)) {
+        g_prefix_error(error, "%s: ", field->key);
+        return false;
+    }
+    return true;
+}
+
+// Returns what @json should have been, or NULL if it was that.
+static const char *value_from_json(const RkField *field, const json_t *json, void *value)
+{
+    const char *text = json_string_value(json);
+    switch (field->type) {
     case RK_FIELD_TEXT:
         *(const char **)value = rk_text_intern(text);
         return text ? NULL : "a string";
@@ -145,6 +268,25 @@ static const char *value_from_json(RkFieldType type, const json_t *json, void *v
         *(RkRankSet **)value = ranks;
         return NULL;
     }
+    case RK_FIELD_REAL:
+        return real_from_json(json, value) ? NULL : "a number";
+    case RK_FIELD_ENUM: {
+        int number = rk_enum_parse(field->enumeration, text);
+        *(int *)value = MAX(number, 0);
+        return number >= 0 ? NULL : "one of the names that this version knows";
+    }
+    case RK_FIELD_STRING:
+        g_free(*(char **)value);
+        return (*(char **)value = g_strdup(text)) ? NULL : "a string";
+    case RK_FIELD_STRINGS:
+    case RK_FIELD_PATHS:
+        return strings_from_json(field, json, value) ? NULL : "a list of strings";
+    case RK_FIELD_BYTES:
+        return bytes_from_json(text, value) ? NULL : "a string";
+    case RK_FIELD_STRUCT:
+    case RK_FIELD_POINTER:
+    case RK_FIELD_LIST:
+        break;
     }
     g_assert_not_reached();
 }
@@ -162,12 +304,26 @@ bool rk_fields_from_json(const RkField *fields, const json_t *object, void *targ
             }
             continue;
         }
-        const char *wanted = value_from_json(field->type, json, (char *)target + field->offset);
+        void *value = (char *)target + field->offset;
+        if (field->schema && !nested_from_json(field, object, value, error)) {
+            return false;
+        }
+        const char *wanted = field->schema ? NULL : value_from_json(field, json, value);
         if (wanted) {
             return rk_fail(error, RK_ERROR_FORMAT, "\"%s\" is not %s", field->key, wanted);
         }
     }
     return true;
+}
+
+void *rk_schema_from_json(const RkSchema *schema, const json_t *object, GError **error)
+{
+    void *target = g_malloc0(schema->size);
+    if (!rk_fields_from_json(schema->fields, object, target, error)) {
+        rk_schema_free(schema, target);
+        return NULL;
+    }
+    return target;
 }
 
 bool rk_json_read_list(const json_t *object, const char *key, RkJsonReader read, void *target,
