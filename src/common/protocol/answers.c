@@ -1,8 +1,17 @@
 #include "common/protocol/answers.h"
 
 #include "common/base/scoped.h"
+#include "common/protocol/breakpoint_messages.h"
+#include "common/protocol/command_messages.h"
+#include "common/protocol/inspect_messages.h"
+#include "common/protocol/run_messages.h"
+#include "common/protocol/value_messages.h"
 
 #include <stddef.h>
+
+const RkSchema *const *const rk_answer_schemas[] = {rk_run_answers,     rk_breakpoint_answers,
+                                                    rk_inspect_answers, rk_value_answers,
+                                                    rk_command_answers, NULL};
 
 // And "text", which may be longer than an interned string.
 static const RkField fields[] = {
@@ -22,19 +31,23 @@ static void answer_free(gpointer data)
     RkAnswer *answer = data;
     rk_rank_set_free(answer->ranks);
     g_free(answer->text);
+    rk_schema_free(answer->schema, answer->body);
     g_free(answer);
 }
 
-static guint answer_hash(gconstpointer answer)
+static guint answer_hash(gconstpointer data)
 {
-    return g_str_hash(((const RkAnswer *)answer)->text);
+    const RkAnswer *answer = data;
+    return answer->schema ? rk_schema_hash(answer->schema, answer->body) : g_str_hash(answer->text);
 }
 
 static gboolean answer_equal(gconstpointer a, gconstpointer b)
 {
     const RkAnswer *x = a, *y = b;
     return x->error == y->error && x->app == y->app && x->state == y->state && x->file == y->file &&
-           x->line == y->line && g_str_equal(x->text, y->text);
+           x->line == y->line && x->schema == y->schema &&
+           (x->schema ? rk_schema_equal(x->schema, x->body, y->body)
+                      : g_str_equal(x->text, y->text));
 }
 
 RkAnswers *rk_answers_new(void)
@@ -57,7 +70,8 @@ void rk_answers_add(RkAnswers *answers, const RkAnswer *answer)
     if (!equal) {
         equal = g_memdup2(answer, sizeof *answer);
         equal->ranks = rk_rank_set_new();
-        equal->text = g_utf8_make_valid(answer->text, -1);
+        equal->text = g_utf8_make_valid(answer->text ? answer->text : "", -1);
+        equal->body = rk_schema_copy(answer->schema, answer->body);
         g_ptr_array_add(answers->items, equal);
         g_hash_table_add(answers->index, equal);
     }
@@ -117,9 +131,26 @@ json_t *rk_answers_to_json(const RkAnswers *answers)
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         json_t *object = rk_fields_to_json(fields, answer);
         json_object_set_new(object, "text", json_string(answer->text));
+        if (answer->schema) {
+            json_object_set_new(object, "type", json_string(answer->schema->name));
+            json_object_set_new(object, "body",
+                                rk_fields_to_json(answer->schema->fields, answer->body));
+        }
         json_array_append_new(list, object);
     }
     return list;
+}
+
+static const RkSchema *find_schema(const char *name)
+{
+    for (const RkSchema *const *const *list = rk_answer_schemas; name && *list; list++) {
+        for (const RkSchema *const *schema = *list; *schema; schema++) {
+            if (g_str_equal((*schema)->name, name)) {
+                return *schema;
+            }
+        }
+    }
+    return NULL;
 }
 
 void rk_answers_add_json(RkAnswers *answers, const json_t *json, const char *app)
@@ -128,9 +159,15 @@ void rk_answers_add_json(RkAnswers *answers, const json_t *json, const char *app
         const json_t *object = json_array_get(json, i);
         RkAnswer answer = {.text = (char *)json_string_value(json_object_get(object, "text")),
                            .app = app};
-        if (answer.text && rk_fields_from_json(fields, object, &answer, NULL)) {
+        answer.schema = find_schema(json_string_value(json_object_get(object, "type")));
+        if (answer.schema) {
+            answer.body = rk_schema_from_json(answer.schema, json_object_get(object, "body"), NULL);
+        }
+        if (answer.text && !answer.schema == !answer.body &&
+            rk_fields_from_json(fields, object, &answer, NULL)) {
             rk_answers_add(answers, &answer);
         }
         rk_rank_set_free(answer.ranks);
+        rk_schema_free(answer.schema, answer.body);
     }
 }

@@ -12,9 +12,20 @@ typedef struct {
     const char *state; /* The ranks' new state: stopped, running, ended, released or lost. */
     const char *file;
     uint32_t line;
-    uint32_t breakpoint; /* That they have stopped at; without a state, that has been placed. */
-    bool pending;        /* That breakpoint has no place yet. */
+    uint32_t breakpoint;    /* That they have stopped at; without a state, that has been placed. */
+    bool pending;           /* That breakpoint has no place yet. */
+    const RkSchema *schema; /* One of those in the *_messages.h files. */
+    void *body;             /* A struct of that schema. */
 } RkAnswer;
+
+/** Returns the body of @answer if it is of @schema, and otherwise NULL. */
+static inline const void *rk_answer_as(const RkAnswer *answer, const RkSchema *schema)
+{
+    return answer->schema == schema ? answer->body : NULL;
+}
+
+/** Lists of the schemas that an answer can have. Each ends in NULL, and so does this. */
+extern const RkSchema *const *const rk_answer_schemas[];
 
 typedef struct {
     GPtrArray *items; /* RkAnswer, in order of arrival. */

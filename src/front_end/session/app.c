@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/answer_text.h"
 #include "front_end/stacks/stacks.h"
 #include "front_end/verdict/from_hosts.h"
 #include "front_end/watch/control_socket.h"
@@ -211,6 +212,7 @@ static void take_steered(RkApp *app, const RkNews *news, RkAnswers *changes, RkA
     }
     g_autoptr(RkAnswers) own = rk_answers_new();
     rk_answers_add_json(own, json_object_get(news->message, "changes"), app->name);
+    rk_answers_describe(own);
     RK_FOREACH (const RkAnswer, answer, own->items) {
         RkRankSet *placed = g_hash_table_lookup(app->placement, news->node);
         if (!placed) {
@@ -220,6 +222,7 @@ static void take_steered(RkApp *app, const RkNews *news, RkAnswers *changes, RkA
     }
     apply(app, own, changes);
     rk_answers_add_json(log, json_object_get(news->message, "log"), app->name);
+    rk_answers_describe(log);
 }
 
 // A silent node may come back, so its ranks keep their states.
@@ -292,6 +295,7 @@ static void take_results(RkNode *node G_GNUC_UNUSED, json_t *answer, void *data)
 {
     const Steering *steering = data;
     rk_answers_add_json(steering->answers, json_object_get(answer, "results"), steering->app->name);
+    rk_answers_describe(steering->answers);
     if (rk_message_is(answer, "error")) {
         rk_answers_add(steering->answers,
                        &(RkAnswer){.text = (char *)rk_message_text(answer, "message"),

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/doctor/machine.h"
+#include "node/gdb/backends.h"
 #include "node/gdb/events.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/vendor.h"
@@ -123,6 +124,7 @@ static void open_core(RkInferior *inferior, const char *core)
 void rk_gdb_instance_add(RkGdbInstance *instance, RkInferior *inferior, const char *core)
 {
     inferior->instance = instance;
+    inferior->backend = &rk_backend_gdb;
     g_ptr_array_add(instance->inferiors, inferior);
     inferior->number = (int)instance->inferiors->len;
     if (inferior->number > 1) {

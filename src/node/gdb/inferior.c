@@ -175,6 +175,20 @@ json_t *rk_inferior_ask(const RkInferior *inferior, const char *format, ...)
     return json_incref(call->result);
 }
 
+void rk_inferior_reply(const RkInferior *inferior, RkAnswers *answers, const RkSchema *schema,
+                       const void *body)
+{
+    rk_answers_add_rank(answers, inferior->rank,
+                        (RkAnswer){.schema = schema, .body = (void *)body});
+}
+
+void rk_inferior_refuse(const RkInferior *inferior, RkAnswers *answers, const RkSchema *schema,
+                        const void *body)
+{
+    rk_answers_add_rank(answers, inferior->rank,
+                        (RkAnswer){.error = true, .schema = schema, .body = (void *)body});
+}
+
 void rk_inferior_answer(const RkInferior *inferior, RkAnswers *answers, bool is_error,
                         const char *format, ...)
 {

@@ -3,6 +3,7 @@
 
 #include "common/model/frame.h"
 #include "common/protocol/answers.h"
+#include "node/backend/backend.h"
 #include "node/gdb/gdb_instance.h"
 #include "node/gdb/user_state.h"
 
@@ -44,11 +45,12 @@ typedef struct {
     bool is_displaced; /* By a trace function of the program's. */
 } RkPythonState;
 
-typedef struct RkInferior {
+struct RkInferior {
     uint32_t rank;
-    pid_t pid;               /* 0 for a core alone. */
-    int number;              /* In its gdb. */
-    RkGdbInstance *instance; /* NULL if no gdb could be started. */
+    pid_t pid;                /* 0 for a core alone. */
+    int number;               /* In its gdb. */
+    RkGdbInstance *instance;  /* NULL if no gdb could be started. */
+    const RkBackend *backend; /* Likewise. */
     struct RkGdbPool *pool;
     uint64_t start_ticks;
     RkRunState state;
@@ -105,7 +107,7 @@ typedef struct RkInferior {
 
     uint32_t hit; /* The breakpoint that it is stopping at, until that has been told; else 0. */
     char *news;   /* Its last change in words, until that has been told; else NULL. */
-} RkInferior;
+};
 
 /** Adds one to @pool, which then owns it. It has no group yet. Takes @breakpoints. */
 RkInferior *rk_inferior_new(struct RkGdbPool *pool, uint32_t rank, pid_t pid, GArray *breakpoints);
@@ -144,6 +146,14 @@ RkMiCall *rk_inferior_type(RkInferior *inferior, RkMiBatch *batch, const char *f
 
 /** Sends an MI command as it is, and waits. Returns its result, which the caller frees; or NULL. */
 json_t *rk_inferior_ask(const RkInferior *inferior, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/** Adds to @answers that @inferior answers with a copy of @body, a struct of @schema. */
+void rk_inferior_reply(const RkInferior *inferior, RkAnswers *answers, const RkSchema *schema,
+                       const void *body);
+
+/** The same for an answer that says why the request has failed. */
+void rk_inferior_refuse(const RkInferior *inferior, RkAnswers *answers, const RkSchema *schema,
+                        const void *body);
 
 /** Adds to @answers that @inferior says, or fails with, the formatted text. */
 void rk_inferior_answer(const RkInferior *inferior, RkAnswers *answers, bool is_error,

@@ -1,0 +1,7 @@
+/* breakpoint_ops.h: how a back end is told to insert and remove breakpoints. */
+#pragma once
+
+#include "node/backend/backend.h"
+
+struct RkBreakpointOps {
+};

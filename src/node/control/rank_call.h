@@ -1,0 +1,28 @@
+/* rank_call.h: one request of the debugger's, on its way to the code that serves it. */
+#pragma once
+
+#include "node/gdb/gdb_pool.h"
+
+typedef struct {
+    RkGdbPool *pool;
+    const GPtrArray *inferiors; /* Those that the request is for, and that can serve it. */
+    const void *body;           /* A struct of the handler's schema. */
+    RkAnswers *answers;
+    bool *is_launch; /* Whether the job ends with the session. */
+
+    json_t *request;
+    const char *text, *argument;
+    int number;
+} RkRankCall;
+
+/** A table of these ends with a NULL @run. */
+typedef struct {
+    const char *name; /* NULL if it has a schema. */
+    void (*run)(const RkRankCall *call);
+    bool needs_stop;
+    bool is_for_parents; /* It is for a rank's own process, even while a worker has stopped. */
+    const RkSchema *schema;
+} RkRankHandler;
+
+extern const RkRankHandler rk_run_handlers[], rk_breakpoint_handlers[], rk_inspect_handlers[],
+    rk_value_handlers[], rk_command_handlers[];

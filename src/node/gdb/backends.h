@@ -1,0 +1,13 @@
+/* backends.h: gdb and its vendors' variants, as back ends. */
+#pragma once
+
+#include "node/backend/backend.h"
+
+extern const RkBackend rk_backend_gdb;
+
+/* The parts of those tables. */
+extern const RkRunOps rk_gdb_run_ops;
+extern const RkBreakpointOps rk_gdb_breakpoint_ops;
+extern const RkInspectOps rk_gdb_inspect_ops;
+extern const RkValueOps rk_gdb_value_ops;
+extern const RkCommandOps rk_gdb_command_ops;
