@@ -1,0 +1,7 @@
+/* python_text.h: words that several answers about Python share. */
+#pragma once
+
+#include "common/protocol/python_obstacle.h"
+
+/** Returns a clause to follow "…, since ". */
+const char *rk_python_obstacle_describe(RkPythonObstacle obstacle);
