@@ -1,7 +1,182 @@
-/* breakpoint_messages.h: requests and answers about breakpoints, watchpoints and tracepoints. */
+/* breakpoint_messages.h: requests and answers about breakpoints, watchpoints and tracepoints.
+ *
+ * As in gdb, "breakpoint" covers all of them. A breakpoint has one number in the whole job. */
 #pragma once
 
-#include "common/model/schema.h"
+#include "common/model/diagnostic.h"
+
+/** In JSON, each has the name of the command that sets it. */
+typedef enum {
+    RK_BREAKPOINT_BREAK,
+    RK_BREAKPOINT_TRACE,   /* Logs the values of expressions, and does not stop. */
+    RK_BREAKPOINT_DPRINTF, /* Logs a formatted text, and does not stop. */
+    RK_BREAKPOINT_CATCH,
+    RK_BREAKPOINT_WATCH,
+    RK_BREAKPOINT_READ_WATCH,
+    RK_BREAKPOINT_ACCESS_WATCH,
+} RkBreakpointKind;
+
+extern const RkEnum rk_breakpoint_kinds;
+
+/** Tests whether a breakpoint of this @kind is set at a function, a line or an address. */
+static inline bool rk_breakpoint_kind_is_in_code(RkBreakpointKind kind)
+{
+    return kind <= RK_BREAKPOINT_DPRINTF;
+}
+
+static inline bool rk_breakpoint_kind_is_tracepoint(RkBreakpointKind kind)
+{
+    return kind == RK_BREAKPOINT_TRACE || kind == RK_BREAKPOINT_DPRINTF;
+}
+
+static inline bool rk_breakpoint_kind_is_watchpoint(RkBreakpointKind kind)
+{
+    return kind >= RK_BREAKPOINT_WATCH;
+}
+
+/** A breakpoint as the user asks for it. */
+typedef struct {
+    uint32_t number;
+    RkBreakpointKind kind;
+    char *location;     /* A catchpoint's event, or a watchpoint's expression. */
+    char *condition;    /* NULL for none. */
+    bool is_temporary;  /* Each rank deletes it when it first stops there. */
+    char **expressions; /* What a tracepoint logs; for a dprintf, one item with all arguments. */
+} RkBreakpointSpec;
+
+extern const RkSchema rk_breakpoint_spec_schema;
+
+/* Requests */
+
+/** Is answered with an RkBreakpointStatus, an RkBreakpointUnsupported or gdb's error. */
+typedef struct {
+    RkBreakpointSpec spec;
+} RkAddBreakpoint;
+
+/** The same for a watchpoint, which only a stopped rank can take. */
+typedef RkAddBreakpoint RkAddWatchpoint;
+
+typedef enum {
+    RK_BREAKPOINT_ENABLE,
+    RK_BREAKPOINT_DISABLE,
+    RK_BREAKPOINT_DELETE,
+    RK_BREAKPOINT_SET_CONDITION,
+    RK_BREAKPOINT_SET_IGNORE_COUNT,
+} RkBreakpointChange;
+
+/** Is answered only with errors. */
+typedef struct {
+    uint32_t number;
+    RkBreakpointChange change;
+    char *condition; /* NULL removes it. */
+    uint32_t ignore_count;
+} RkChangeBreakpoint;
+
+/** Is answered with an RkHitCount by each rank that still has the breakpoint. */
+typedef struct {
+    uint32_t number;
+} RkCountHits;
+
+/** Is answered, once for each gdb, with an RkMatchingFunction for each function that matches. */
+typedef struct {
+    char *file; /* The end of their source file's path, or NULL for any. */
+    char *regex;
+} RkListFunctions;
+
+extern const RkSchema rk_add_breakpoint_schema, rk_add_watchpoint_schema,
+    rk_change_breakpoint_schema, rk_count_hits_schema, rk_list_functions_schema;
+
+/* Answers */
+
+typedef enum {
+    RK_BREAKPOINT_PENDING,       /* Nothing that is loaded has its location. */
+    RK_BREAKPOINT_AWAITS_PYTHON, /* Pending, until the rank next runs a line of Python. */
+    RK_BREAKPOINT_PLACED,
+    RK_BREAKPOINT_IN_KERNEL, /* Placed, as soon as the GPU loads its kernel. */
+    RK_BREAKPOINT_REFUSED,   /* Its line has no code and never will, so the rank has dropped it. */
+} RkBreakpointState;
+
+static inline bool rk_breakpoint_state_is_pending(RkBreakpointState state)
+{
+    return state <= RK_BREAKPOINT_AWAITS_PYTHON;
+}
+
+/** Where a breakpoint is in some ranks. It is an error if the state is RK_BREAKPOINT_REFUSED. */
+typedef struct {
+    uint32_t number;
+    RkBreakpointKind kind;
+    char *location; /* As in its RkBreakpointSpec. */
+    RkBreakpointState state;
+    bool is_update; /* It comes in the log, since the rank has loaded more code. */
+    /* Where it is placed, which may be past the line asked for. The file is interned and has no
+     * folder; it is NULL if the breakpoint is on several lines, or on none. */
+    const char *file;
+    uint32_t line;
+    GPtrArray *diagnostics; /* RkDiagnostic: why it cannot be hit, or has moved. May be NULL. */
+    bool may_be_python;     /* The location is not found, and may name a function in Python. */
+} RkBreakpointStatus;
+
+typedef enum {
+    RK_UNSUPPORTED_PYTHON_DPRINTF,
+    RK_UNSUPPORTED_PYTHON_ATTACHED, /* Only a launched job has the hook in its Python. */
+    RK_UNSUPPORTED_PYTHON_NO_HOOK,
+    RK_UNSUPPORTED_PYTHON_FULL, /* The hook has no room for more breakpoints. */
+} RkUnsupportedReason;
+
+/** An error: the rank cannot take such a breakpoint, wherever it is. */
+typedef struct {
+    RkUnsupportedReason reason;
+} RkBreakpointUnsupported;
+
+typedef enum {
+    RK_NEVER_PLACED,
+    RK_NEVER_REACHED,
+    RK_NEVER_TRUE,                   /* It was reached, and its condition was false each time. */
+    RK_NEVER_REACHED_OR_TRUE,        /* A vendor's gdb tested the condition, and does not say. */
+    RK_NEVER_REACHED_OR_TRUE_PYTHON, /* Likewise the hook in Python. */
+    RK_NEVER_IMPORTED,
+    RK_NEVER_TRACED, /* The program replaced the hook with a trace function of its own. */
+} RkNeverHitReason;
+
+/** Comes in the log when a rank ends without having hit an enabled breakpoint. */
+typedef struct {
+    uint32_t number;
+    RkBreakpointKind kind;
+    char *location;
+    RkNeverHitReason reason;
+    uint32_t n_reached;     /* With RK_NEVER_TRUE. */
+    GPtrArray *diagnostics; /* RkDiagnostic. May be NULL. */
+    /* Where it may have been passed unseen. */
+    char **unfollowed_children; /* Their programs' names. May be NULL. */
+    bool may_predate_attach;
+} RkBreakpointNeverHit;
+
+typedef struct {
+    uint32_t number;
+    uint32_t n_hits, n_to_ignore;
+} RkHitCount;
+
+/** Has either a value or an error, in the words of gdb or Python. */
+typedef struct {
+    char *expression, *value, *error;
+} RkTracedValue;
+
+/** Comes in the log for each hit of a tracepoint. */
+typedef struct {
+    uint32_t number;
+    uint32_t hit;      /* Counts from 1 in each rank. */
+    GPtrArray *values; /* RkTracedValue. May be NULL. */
+    char *output;      /* What a dprintf has printed, or gdb's error; else NULL. */
+} RkTraceHit;
+
+/** A function with debug information. Both are interned, and the file has no folder. */
+typedef struct {
+    const char *file, *function;
+} RkMatchingFunction;
+
+extern const RkSchema rk_breakpoint_status_schema, rk_breakpoint_unsupported_schema,
+    rk_breakpoint_never_hit_schema, rk_hit_count_schema, rk_traced_value_schema,
+    rk_trace_hit_schema, rk_matching_function_schema;
 
 /** The schemas of the answers above, ending in NULL. */
 extern const RkSchema *const rk_breakpoint_answers[];

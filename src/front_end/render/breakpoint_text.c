@@ -1,7 +1,177 @@
-/* breakpoint_text.c: the words for the answers of breakpoint_messages.h. */
-#include "common/protocol/breakpoint_messages.h"
+#include "front_end/render/breakpoint_text.h"
+
+#include "front_end/render/diagnostic_text.h"
 #include "front_end/render/wording.h"
 
+#include <string.h>
+
+const char *rk_breakpoint_kind_title(RkBreakpointKind kind)
+{
+    return rk_breakpoint_kind_is_tracepoint(kind)   ? "Tracepoint"
+           : rk_breakpoint_kind_is_watchpoint(kind) ? "Watchpoint"
+           : kind == RK_BREAKPOINT_CATCH            ? "Catchpoint"
+                                                    : "Breakpoint";
+}
+
+// Frees @lines, each of which begins with a newline. Returns them without the first one, or NULL.
+static char *finish_advice(GString *lines)
+{
+    bool is_empty = lines->len == 0;
+    return g_string_free(is_empty ? lines : g_string_erase(lines, 0, 1), is_empty);
+}
+
+static void append_status_advice(const RkBreakpointStatus *status, GString *text)
+{
+    rk_diagnostics_append_lines(status->diagnostics, text);
+    if (status->may_be_python) {
+        const char *dot = strrchr(status->location, '.');
+        g_string_append_printf(text, "\nFor a Python function, write FILE.py:%s.",
+                               dot ? dot + 1 : status->location);
+    }
+}
+
+char *rk_breakpoint_status_advice(const RkBreakpointStatus *status)
+{
+    GString *lines = g_string_new(NULL);
+    append_status_advice(status, lines);
+    return finish_advice(lines);
+}
+
+static const char *describe_state(const RkBreakpointStatus *status)
+{
+    switch (status->state) {
+    case RK_BREAKPOINT_PENDING:
+        return status->is_update ? " is still pending."
+               : rk_list_length(status->diagnostics) > 0
+                   ? " is pending."
+                   : " is pending: nothing that is loaded so far has that place";
+    case RK_BREAKPOINT_AWAITS_PYTHON:
+        return " is pending until the next Python line runs.";
+    case RK_BREAKPOINT_IN_KERNEL:
+        return ", once its kernel is loaded";
+    default:
+        return "";
+    }
+}
+
+static void describe_status(const void *body, GString *text)
+{
+    const RkBreakpointStatus *status = body;
+    const char *title = rk_breakpoint_kind_title(status->kind);
+    if (status->state == RK_BREAKPOINT_REFUSED) {
+        g_string_append_printf(text, "Nothing can stop at %s.", status->location);
+    } else if (!rk_breakpoint_kind_is_in_code(status->kind)) {
+        g_string_append_printf(text, "%s %u: %s", title, status->number, status->location);
+    } else {
+        bool has_arrived = status->is_update && !rk_breakpoint_state_is_pending(status->state);
+        g_autofree char *line =
+            status->file ? g_strdup_printf("%s:%u", status->file, status->line) : NULL;
+        g_string_append_printf(text, "%s %u %s %s%s", title, status->number,
+                               has_arrived ? "is now at" : "at", line ? line : status->location,
+                               describe_state(status));
+    }
+    append_status_advice(status, text);
+}
+
+static void describe_unsupported(const void *body, GString *text)
+{
+    static const char *const reasons[] = {
+        [RK_UNSUPPORTED_PYTHON_DPRINTF] = "Python has no printf; use `trace`.",
+        [RK_UNSUPPORTED_PYTHON_ATTACHED] =
+            ("It cannot stop at Python lines, since Rankle attached to this job; launch it with "
+             "`rankle debug -- COMMAND`."),
+        [RK_UNSUPPORTED_PYTHON_NO_HOOK] =
+            ("It cannot stop at Python lines, since Rankle has no hook in this program: it is not "
+             "linked to Python, or that is in development mode."),
+        [RK_UNSUPPORTED_PYTHON_FULL] = "Its Python has no room for more breakpoints; delete some.",
+    };
+    g_string_append(text, reasons[((const RkBreakpointUnsupported *)body)->reason]);
+}
+
+static void append_never_hit_advice(const RkBreakpointNeverHit *never_hit, GString *text)
+{
+    rk_diagnostics_append_lines(never_hit->diagnostics, text);
+    if (never_hit->unfollowed_children && *never_hit->unfollowed_children) {
+        g_autofree char *names = g_strjoinv(", ", never_hit->unfollowed_children);
+        g_string_append_printf(text,
+                               "\nIt may have run in a child that was not followed: %s. Debug "
+                               "another program with --program NAME.",
+                               names);
+    }
+    if (never_hit->may_predate_attach) {
+        g_string_append(text,
+                        "\nIt may have run before Rankle attached, or in a short-lived "
+                        "forked child. In a job that `rankle debug` launches, both are seen.");
+    }
+}
+
+char *rk_breakpoint_never_hit_advice(const RkBreakpointNeverHit *never_hit)
+{
+    GString *lines = g_string_new(NULL);
+    append_never_hit_advice(never_hit, lines);
+    return finish_advice(lines);
+}
+
+static void describe_never_hit(const void *body, GString *text)
+{
+    static const char *const reasons[] = {
+        [RK_NEVER_PLACED] = ".",
+        [RK_NEVER_REACHED] = ": it was in place, but not reached after it was set.",
+        [RK_NEVER_REACHED_OR_TRUE] = ": it was not reached, or its condition was false.",
+        [RK_NEVER_REACHED_OR_TRUE_PYTHON] =
+            ": it was not reached after it was set, or its condition was false.",
+        [RK_NEVER_IMPORTED] = ": that file was never imported.",
+        [RK_NEVER_TRACED] = ": the program had set a trace function of its own.",
+    };
+    const RkBreakpointNeverHit *never_hit = body;
+    g_string_append_printf(text, "%s %u at %s was never hit",
+                           rk_breakpoint_kind_title(never_hit->kind), never_hit->number,
+                           never_hit->location);
+    if (never_hit->reason == RK_NEVER_TRUE) {
+        g_string_append_printf(text, ": it was reached %u time%s, but its condition was false.",
+                               never_hit->n_reached, never_hit->n_reached == 1 ? "" : "s");
+    } else {
+        g_string_append(text, reasons[never_hit->reason]);
+    }
+    append_never_hit_advice(never_hit, text);
+}
+
+static void describe_hit_count(const void *body, GString *text)
+{
+    const RkHitCount *count = body;
+    g_string_append_printf(text, "hit %u time%s", count->n_hits, count->n_hits == 1 ? "" : "s");
+    if (count->n_to_ignore) {
+        g_string_append_printf(text, ", ignores the next %u", count->n_to_ignore);
+    }
+}
+
+static void describe_trace_hit(const void *body, GString *text)
+{
+    const RkTraceHit *hit = body;
+    g_string_append_printf(text, "Trace %u, hit %u", hit->number, hit->hit);
+    if (hit->output) {
+        g_string_append_printf(text, ": %s", hit->output);
+    }
+    for (size_t i = 0; i < rk_list_length(hit->values); i++) {
+        const RkTracedValue *traced = hit->values->pdata[i];
+        const char *result = traced->error ? traced->error : traced->value;
+        g_string_append_printf(text, "%s %s%s %s", i ? "," : ":", traced->expression,
+                               traced->error ? ":" : " =", result ? result : "");
+    }
+}
+
+static void describe_matching_function(const void *body, GString *text)
+{
+    const RkMatchingFunction *match = body;
+    g_string_append_printf(text, "%s:%s", match->file, match->function);
+}
+
 const RkWording rk_breakpoint_wordings[] = {
+    {&rk_breakpoint_status_schema, describe_status},
+    {&rk_breakpoint_unsupported_schema, describe_unsupported},
+    {&rk_breakpoint_never_hit_schema, describe_never_hit},
+    {&rk_hit_count_schema, describe_hit_count},
+    {&rk_trace_hit_schema, describe_trace_hit},
+    {&rk_matching_function_schema, describe_matching_function},
     {NULL},
 };
