@@ -5,13 +5,18 @@
 #include "common/protocol/command_messages.h"
 #include "common/protocol/inspect_messages.h"
 #include "common/protocol/run_messages.h"
+#include "common/protocol/session_messages.h"
 #include "common/protocol/value_messages.h"
 
 #include <stddef.h>
 
-const RkSchema *const *const rk_answer_schemas[] = {rk_run_answers,     rk_breakpoint_answers,
-                                                    rk_inspect_answers, rk_value_answers,
-                                                    rk_command_answers, NULL};
+const RkSchema *const *const rk_answer_schemas[] = {rk_run_answers,
+                                                    rk_breakpoint_answers,
+                                                    rk_inspect_answers,
+                                                    rk_value_answers,
+                                                    rk_command_answers,
+                                                    rk_session_answers,
+                                                    NULL};
 
 // And "text", which may be longer than an interned string.
 static const RkField fields[] = {

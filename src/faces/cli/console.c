@@ -2,6 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/commands/script.h"
+#include "front_end/render/answer_lines.h"
 #include "front_end/session/waits.h"
 
 #include <string.h>
@@ -39,18 +41,19 @@ static void print_lines(FILE *stream, const char *text, int indent)
     fputs(*lines ? "" : "\n", stream);
 }
 
-static void print_answer(const RkConsole *console, FILE *stream, const RkAnswer *answer,
+static void print_answer(const RkConsole *console, FILE *stream, const RkAnswerLine *line,
                          bool is_whole)
 {
+    const RkAnswer *answer = line->answer;
     g_autofree char *ranks =
-        rk_rank_set_format_short(answer->ranks, is_whole ? SIZE_MAX : MAX_RANK_CHARS);
+        rk_rank_set_format_short(line->ranks, is_whole ? SIZE_MAX : MAX_RANK_CHARS);
     g_autofree char *prefix =
         *ranks
             ? g_strdup_printf("%s[%s] ", console->session->apps->len > 1 ? answer->app : "", ranks)
             : g_strdup(answer->error ? "rankle: " : "");
     fprintf(stream, "%s%s%s", paint(console, answer->error ? ALERT : STRONG), prefix,
             paint(console, PLAIN));
-    print_lines(stream, answer->text, (int)MIN(strlen(prefix), MAX_INDENT));
+    print_lines(stream, line->text, (int)MIN(strlen(prefix), MAX_INDENT));
 }
 
 static void print_reply(const RkConsole *console, FILE *stream, const RkReply *reply)
@@ -59,14 +62,15 @@ static void print_reply(const RkConsole *console, FILE *stream, const RkReply *r
     if (reply->summary) {
         print_lines(stream, reply->summary, 0);
     }
-    RK_FOREACH (const RkAnswer, answer, reply->answers->items) {
+    g_autoptr(GPtrArray) lines = rk_answer_lines_new(reply->answers);
+    RK_FOREACH (const RkAnswerLine, line, lines) {
         if (reply->is_rendered) {
-            fprintf(stream, "%s\n", answer->text);
+            fprintf(stream, "%s\n", line->text);
         } else if (reply->is_report) {
-            print_lines(stream, answer->text, 0);
-        } else if (rk_reply_shows(reply, answer, n_shown < MAX_SHOWN)) {
-            n_shown += !answer->error;
-            print_answer(console, stream, answer, reply->is_whole);
+            print_lines(stream, line->text, 0);
+        } else if (rk_reply_shows(reply, line->answer, n_shown < MAX_SHOWN)) {
+            n_shown += !line->answer->error;
+            print_answer(console, stream, line, reply->is_whole);
         } else {
             n_left++;
         }
@@ -80,9 +84,10 @@ static void print_reply(const RkConsole *console, FILE *stream, const RkReply *r
 
 static json_t *answers_to_json(const RkConsole *console, const RkAnswers *answers)
 {
-    json_t *list = rk_answers_to_json(answers);
-    for (size_t i = 0; console->session->apps->len < 2 && i < json_array_size(list); i++) {
-        json_object_del(json_array_get(list, i), "app");
+    g_autoptr(GPtrArray) lines = rk_answer_lines_new(answers);
+    json_t *list = json_array();
+    RK_FOREACH (const RkAnswerLine, line, lines) {
+        json_array_append_new(list, rk_answer_line_to_json(line, console->session->apps->len > 1));
     }
     return list;
 }
@@ -109,28 +114,28 @@ void rk_console_show(RkConsole *console, const RkAnswers *answers)
     }
 }
 
-void rk_console_run(RkConsole *console, const char *line)
+static void show_reply(const char *line, const RkReply *reply, void *data)
 {
-    RkSession *session = console->session;
-    g_auto(RkReply) reply = rk_session_execute(session, line);
+    RkConsole *console = data;
     g_autoptr(RkAnswers) events = rk_answers_new();
-    rk_take_events(session, events);
-    rk_reply_limit_depth(&reply, console->depth);
+    rk_take_events(console->session, events);
     if (console->is_json) {
-        print_json(console, line, &reply, events);
+        print_json(console, line, reply, events);
     } else {
-        print_reply(console, stdout, &reply);
+        print_reply(console, stdout, reply);
         rk_console_show(console, events);
     }
-    console->has_failed |= reply.has_failed;
-    char *repeated = reply.repeats ? g_strdup(line) : NULL;
+    console->has_failed |= reply->has_failed;
+    char *repeated = reply->repeats ? g_strdup(line) : NULL;
     g_free(console->repeated);
     console->repeated = repeated;
-    console->depth++;
-    for (char **next = reply.script; next && *next && !session->is_over; next++) {
-        rk_console_run(console, *next);
-    }
-    console->depth--;
+}
+
+void rk_console_run(RkConsole *console, const char *line)
+{
+    rk_script_runner_run(
+        &(RkScriptRunner){console->session, console->is_batch, .show = show_reply, .data = console},
+        NULL, line);
 }
 
 void rk_console_show_output(const RkApp *app, const char *text, void *data)

@@ -11,7 +11,7 @@ typedef struct {
     RkRenderOptions render;
     bool has_failed; /* Some command has. */
     char *repeated;  /* What an empty line runs, or NULL. */
-    int depth;       /* Of command files within command files. */
+    bool is_batch;   /* See RkInvocation. */
     /** Is called before anything is printed, unless NULL. */
     void (*make_room)(void *data);
     void *data;

@@ -174,7 +174,7 @@ static int debug_in_browser(Arguments *arguments, RkSessionOptions options, GErr
 
 static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, GError **error)
 {
-    RkConsole console = {.is_json = rk_text_matches(arguments->format, "json")};
+    RkConsole console = {.is_json = rk_text_matches(arguments->format, "json"), .is_batch = true};
     console.render = console.is_json ? (RkRenderOptions){0} : rk_output_terminal_options(stdout);
     bool is_interactive =
         !arguments->is_batch && !console.is_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
@@ -192,7 +192,7 @@ static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, GErro
     for (size_t i = 0; i < arguments->commands->len && !session->is_over; i++) {
         rk_console_run(&console, arguments->commands->pdata[i]);
     }
-    session->options.is_batch = !is_interactive;
+    console.is_batch = !is_interactive;
     if (is_interactive) {
         rk_prompt_run(&console);
     } else if (!arguments->is_batch) {

@@ -3,13 +3,13 @@
 #include "common/base/scoped.h"
 #include "front_end/render/wording.h"
 
-static const RkWording *const tables[] = {rk_run_wordings, rk_breakpoint_wordings,
+static const RkWording *const tables[] = {rk_run_wordings,     rk_breakpoint_wordings,
                                           rk_inspect_wordings, rk_value_wordings,
-                                          rk_command_wordings};
+                                          rk_command_wordings, rk_session_wordings};
 
 char *rk_answer_describe(const RkAnswer *answer)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(answer->schema ? NULL : answer->text);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         for (const RkWording *wording = tables[i]; wording->schema; wording++) {
             if (wording->schema == answer->schema) {

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/protocol/rank_request.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/stacks/stacks.h"
 #include "front_end/verdict/from_hosts.h"
@@ -344,4 +345,28 @@ RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GErr
         rk_report_suspect_hosts(report);
     }
     return report;
+}
+
+bool rk_answer_has_state(const RkAnswer *answer, RkRankStates states)
+{
+    const RkEnum names = RK_ENUM(State, "stopped", "running", "ended", "released", "lost");
+    int state = rk_enum_parse(&names, answer->state);
+    return state >= 0 && (states & 1U << state);
+}
+
+RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRankStates states)
+{
+    g_autoptr(GPtrArray) sets = g_ptr_array_new();
+    RK_FOREACH (const RkAnswer, answer, app->states->items) {
+        if (rk_answer_has_state(answer, states)) {
+            g_ptr_array_add(sets, answer->ranks);
+        }
+    }
+    return rk_rank_set_join((const RkRankSet **)sets->pdata, sets->len);
+}
+
+void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
+                RkAnswers *answers)
+{
+    rk_app_steer(app, ranks, rk_rank_request_new(schema, body), answers);
 }

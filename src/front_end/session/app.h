@@ -7,6 +7,20 @@
 #include "front_end/watch/watch.h"
 #include "node/launchers/labeller.h"
 
+/** A set of the states that a rank can be in. */
+typedef enum {
+    RK_IS_STOPPED = 1 << 0,
+    RK_IS_RUNNING = 1 << 1,
+    RK_IS_ENDED = 1 << 2,
+    RK_IS_RELEASED = 1 << 3,
+    RK_IS_LOST = 1 << 4,
+    RK_IS_LIVE = RK_IS_STOPPED | RK_IS_RUNNING,
+    RK_IS_ANY = RK_IS_LIVE | RK_IS_ENDED | RK_IS_RELEASED | RK_IS_LOST,
+} RkRankStates;
+
+/** Tests whether @answer says that its ranks are now in one of @states. */
+bool rk_answer_has_state(const RkAnswer *answer, RkRankStates states);
+
 /** How to launch it. */
 typedef struct {
     char **argv;
@@ -70,3 +84,9 @@ void rk_app_steer(RkApp *app, const RkRankSet *ranks, json_t *request, RkAnswers
 
 /** Returns the concluded report on those of @ranks that are alive. */
 RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error);
+
+RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRankStates states);
+
+/** Sends the request @body, a struct of @schema, to @ranks, and adds what they answer. */
+void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
+                RkAnswers *answers);

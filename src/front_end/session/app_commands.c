@@ -204,7 +204,7 @@ static bool run_again(const RkInvocation *call, GError **error)
     g_autoptr(RkSelection) ranks = rk_selection_new_whole(apps);
     if (goes_on) {
         rk_session_resume(session, ranks, "continue", "", call->reply->answers);
-        rk_await_ranks(session, ranks, call->reply->answers);
+        rk_session_await_ranks(session, ranks, call->is_batch, call->reply->answers);
     }
     return true;
 }

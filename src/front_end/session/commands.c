@@ -269,7 +269,8 @@ static bool dispatch(RkSession *session, const char *line, RkReply *reply, GErro
         return rk_comparing_take_line(&(RkInvocation){session, "", line, .reply = reply}, error);
     }
     g_autoptr(RkSelection) focus = rk_session_focus(session);
-    RkInvocation call = {session, .ranks = focus, .is_everywhere = !session->focus, .reply = reply};
+    RkInvocation call = {session, .ranks = focus, .is_everywhere = !session->focus, .reply = reply,
+                         .is_batch = session->options.is_batch};
     return rk_invocation_run_line(&call, line, error);
 }
 
@@ -290,6 +291,17 @@ RkReply rk_session_execute(RkSession *session, const char *line)
         rk_answers_add_all(session->values, reply.answers);
     }
     rk_transcript_end_command(session, &reply);
+    return reply;
+}
+
+RkReply rk_session_run_line(RkSession *session, const RkSelection *ranks, const char *line,
+                            bool is_batch)
+{
+    bool was_batch = session->options.is_batch;
+    session->options.is_batch = is_batch;
+    RkReply reply =
+        ranks ? rk_session_execute_on(session, ranks, line) : rk_session_execute(session, line);
+    session->options.is_batch = was_batch;
     return reply;
 }
 

@@ -14,6 +14,10 @@ typedef struct {
     char **script;    /* Lines that are to be run next, or NULL. */
 } RkReply;
 
+/** Runs one line on @ranks, or with NULL on the focus. See RkInvocation for @is_batch. */
+RkReply rk_session_run_line(RkSession *session, const RkSelection *ranks, const char *line,
+                            bool is_batch);
+
 /** Runs one line. */
 RkReply rk_session_execute(RkSession *session, const char *line);
 
@@ -48,7 +52,8 @@ typedef struct {
     bool has_scope;
     /* If @ranks are a part of a command's, and the parts may name the same file: all of them. */
     const RkSelection *file_sharers;
-    int depth; /* How many commands have led to this one. */
+    int depth;     /* How many commands have led to this one. */
+    bool is_batch; /* A command that resumes ranks waits for them, up to the session's timeout. */
 } RkInvocation;
 
 #define RK_NO_APP_YET "there is no application yet; `launch` or `attach` one, or see `help`"

@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "front_end/render/answer_text.h"
 
 #include <string.h>
 
@@ -78,6 +79,17 @@ RkSelection *rk_selection_in(const RkSelection *selection, const char *states)
     return some;
 }
 
+RkSelection *rk_selection_in_state(const RkSelection *selection, RkRankStates states)
+{
+    RkSelection *some = rk_selection_new();
+    RK_FOREACH_VALUE (const RkPart, part, selection) {
+        g_autoptr(RkRankSet) ranks = rk_app_ranks_in_state(part->app, states);
+        rk_rank_set_keep(ranks, part->ranks);
+        rk_selection_add(some, part->app, ranks);
+    }
+    return some;
+}
+
 RkSelection *rk_selection_subtract(const RkSelection *a, const RkSelection *b)
 {
     RkSelection *rest = rk_selection_new();
@@ -102,6 +114,32 @@ bool rk_selection_has_running(const RkSelection *selection)
 {
     g_autoptr(RkSelection) running = rk_selection_in(selection, "running");
     return running->len > 0;
+}
+
+static void add_answer(const RkSelection *ranks, RkAnswer answer, RkAnswers *answers)
+{
+    if (!ranks) {
+        rk_answers_add(answers, &answer);
+    }
+    for (size_t i = 0; ranks && i < ranks->len; i++) {
+        const RkPart *part = &g_array_index(ranks, RkPart, i);
+        answer.ranks = part->ranks;
+        answer.app = part->app->name;
+        rk_answers_add(answers, &answer);
+    }
+    rk_answers_describe(answers);
+}
+
+void rk_selection_reply(const RkSelection *ranks, const RkSchema *schema, const void *body,
+                        RkAnswers *answers)
+{
+    add_answer(ranks, (RkAnswer){.schema = schema, .body = (void *)body}, answers);
+}
+
+void rk_selection_refuse(const RkSelection *ranks, const RkSchema *schema, const void *body,
+                         RkAnswers *answers)
+{
+    add_answer(ranks, (RkAnswer){.error = true, .schema = schema, .body = (void *)body}, answers);
 }
 
 RkApp *rk_apps_find(const GPtrArray *apps, const char *name)

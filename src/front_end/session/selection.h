@@ -22,6 +22,9 @@ void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks
 /** Returns those ranks of @selection whose state is among @states, such as "stopped running". */
 RkSelection *rk_selection_in(const RkSelection *selection, const char *states);
 
+/** Returns those ranks of @selection that are in one of @states. */
+RkSelection *rk_selection_in_state(const RkSelection *selection, RkRankStates states);
+
 /** Returns the ranks that are in both. */
 RkSelection *rk_selection_intersect(const RkSelection *a, const RkSelection *b);
 
@@ -42,6 +45,17 @@ RkSelection *rk_selection_parse(const char *text, const GPtrArray *apps, GHashTa
 
 /** Returns "0-3", or if @names_apps is set "$a{0-3},$b{1}". Long sets are cut at @max_chars. */
 char *rk_selection_format(const RkSelection *selection, bool names_apps, size_t max_chars);
+
+/**
+ * Adds @body, a struct of @schema, to @answers on behalf of @ranks. With NULL for @ranks it is an
+ * answer of Rankle's own.
+ */
+void rk_selection_reply(const RkSelection *ranks, const RkSchema *schema, const void *body,
+                        RkAnswers *answers);
+
+/** The same for an error. */
+void rk_selection_refuse(const RkSelection *ranks, const RkSchema *schema, const void *body,
+                         RkAnswers *answers);
 
 RkApp *rk_apps_find(const GPtrArray *apps, const char *name);
 

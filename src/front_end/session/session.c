@@ -3,6 +3,7 @@
 #include "common/base/duration.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/protocol/rank_request.h"
 #include "front_end/session/compare_commands.h"
 #include "front_end/session/transcript.h"
 #include "front_end/watch/control_socket.h"
@@ -125,8 +126,8 @@ bool rk_session_poll(RkSession *session, int other, int64_t deadline_us)
         }
         g_array_append_vals(sources, own, app->watch ? G_N_ELEMENTS(own) : 1);
     }
-    poll((struct pollfd *)sources->data, sources->len,
-         rk_duration_ms_until(MIN(deadline_us, g_get_monotonic_time() + TICK_US)));
+    rk_wait((RkWakeUp){(GPollFD *)sources->data, sources->len, &session->changed, true},
+            MIN(deadline_us, g_get_monotonic_time() + TICK_US));
     RK_FOREACH (const RkApp, app, session->apps) {
         if (app->control >= 0) {
             rk_control_socket_serve(app->control, app->watch);
@@ -251,4 +252,100 @@ char *rk_session_describe_state(const RkSession *session)
         }
     }
     return g_string_free(text, text->len == 0);
+}
+
+void rk_session_set_programs(RkSession *session, const char *debugger, const char *program)
+{
+    session->options.watch.debugger = rk_text_intern(debugger);
+    session->options.watch.program = rk_text_intern(program);
+}
+
+void rk_session_outlive_terminal(RkSession *session)
+{
+    session->options.outlives_terminal = true;
+}
+
+struct RkTurn {
+    RkSession *session;
+};
+
+RkTurn *rk_session_take_turn(RkSession *session)
+{
+    rk_lock_take(&session->turn);
+    return g_memdup2(&(RkTurn){session}, sizeof(RkTurn));
+}
+
+void rk_turn_end(RkTurn *turn)
+{
+    RkSession *session = turn->session;
+    if (session->is_interrupt_for_turn) {
+        rk_session_take_interrupt(session);
+    }
+    rk_lock_release(&session->turn);
+    g_free(turn);
+}
+
+void rk_session_interrupt(RkSession *session)
+{
+    if (rk_lock_is_taken(&session->turn) && !session->is_interrupted) {
+        session->is_interrupted = session->is_interrupt_for_turn = true;
+        rk_condition_notify(&session->changed);
+    }
+}
+
+void rk_session_quit(RkSession *session)
+{
+    session->is_over = true;
+    rk_condition_notify(&session->changed);
+}
+
+bool rk_session_is_cancelled(const RkSession *session)
+{
+    return session->is_interrupted || session->is_over;
+}
+
+bool rk_session_take_interrupt(RkSession *session)
+{
+    bool was_interrupted = session->is_interrupted;
+    session->is_interrupted = session->is_interrupt_for_turn = false;
+    return was_interrupted;
+}
+
+void rk_session_wait(RkSession *session, int64_t deadline_us)
+{
+    rk_session_poll(session, -1, deadline_us);
+}
+
+bool rk_session_wait_for_fd(RkSession *session, int fd, int64_t deadline_us)
+{
+    return rk_session_poll(session, fd, deadline_us);
+}
+
+void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
+                    const void *body, RkAnswers *answers)
+{
+    rk_session_steer(session, ranks, rk_rank_request_new(schema, body), answers);
+}
+
+void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
+                                  const RkSchema *schema, const void *body, RkAnswers *answers)
+{
+    rk_session_ask_stopped(session, ranks, rk_rank_request_new(schema, body), answers);
+}
+
+void rk_session_ask_to_resume(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
+                              const void *body, RkAnswers *answers)
+{
+    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+        part->app->has_moved = true;
+    }
+    session->told_waits = NULL;
+    session->has_looked = false;
+    rk_session_ask(session, ranks, schema, body, answers);
+}
+
+void rk_session_post(RkSession *session, const RkAnswers *answers)
+{
+    rk_answers_add_all(session->log, answers);
+    rk_condition_notify(&session->changed);
 }

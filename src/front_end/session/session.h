@@ -2,6 +2,8 @@
  * prompt and batch mode are thin faces on this and on commands.h. */
 #pragma once
 
+#include "common/base/task.h"
+#include "common/protocol/session_messages.h"
 #include "front_end/render/render.h"
 #include "front_end/session/output_forwarder.h"
 #include "front_end/session/selection.h"
@@ -68,7 +70,10 @@ typedef struct {
     int signals;
     bool is_interrupted; /* Ctrl-C has come, and has not been acted on. */
     bool has_hung_up;
-    bool is_over; /* The user has quit, or the terminal has gone. */
+    bool is_over;               /* The user has quit, or the terminal has gone. */
+    bool is_interrupt_for_turn; /* It ends with the turn, whether or not it was acted on. */
+    RkLock turn;
+    RkCondition changed; /* Is notified whenever anything in the session may have changed. */
 } RkSession;
 
 /** Blocks the signals that a terminal sends, and takes them itself. */
@@ -76,6 +81,51 @@ RkSession *rk_session_new(const RkSessionOptions *options);
 
 /** Ends the applications that were launched, and lets the others go. */
 void rk_session_free(RkSession *session);
+
+/** Sets the gdb ("" for one that fits) and the rank's executable (or NULL) for later jobs. */
+void rk_session_set_programs(RkSession *session, const char *debugger, const char *program);
+
+/** From now on, SIGHUP does not end the session. */
+void rk_session_outlive_terminal(RkSession *session);
+
+/** The right to use the session. A face with several tasks takes it around each piece of work. */
+typedef struct RkTurn RkTurn;
+
+RkTurn *rk_session_take_turn(RkSession *session);
+void rk_turn_end(RkTurn *turn);
+
+/** Interrupts the work that has the turn, if there is any, as Ctrl-C would. */
+void rk_session_interrupt(RkSession *session);
+
+/** Makes the session over: all waits end, and the faces return. */
+void rk_session_quit(RkSession *session);
+
+/** Tests whether a wait should end, since the user has interrupted it or the session is over. */
+bool rk_session_is_cancelled(const RkSession *session);
+
+/** Returns whether the user has interrupted, which the caller then acts on. */
+bool rk_session_take_interrupt(RkSession *session);
+
+/** Waits until anything in the session changes, or until @deadline_us. Call it in a loop. */
+void rk_session_wait(RkSession *session, int64_t deadline_us);
+
+/** The same, but also until @fd is readable. Returns whether it is. */
+bool rk_session_wait_for_fd(RkSession *session, int fd, int64_t deadline_us);
+
+/** Sends the request @body, a struct of @schema, to @ranks, and adds their sorted answers. */
+void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
+                    const void *body, RkAnswers *answers);
+
+/** The same for a request that needs stopped ranks. The others get an RkNotice of their state. */
+void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
+                                  const RkSchema *schema, const void *body, RkAnswers *answers);
+
+/** The same as rk_session_ask(), for a request that resumes @ranks. It does not wait for a stop. */
+void rk_session_ask_to_resume(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
+                              const void *body, RkAnswers *answers);
+
+/** Has @answers shown with the next events, for a face that has no reply to put them in. */
+void rk_session_post(RkSession *session, const RkAnswers *answers);
 
 /** Waits until something happens, @other (or -1) is readable, or @deadline_us; and takes what has.
  */
@@ -113,3 +163,4 @@ void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers);
 char *rk_session_describe_state(const RkSession *session);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkSession, rk_session_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTurn, rk_turn_end)

@@ -3,14 +3,13 @@
 #include "common/base/duration.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/answer_text.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/transcript.h"
 #include "front_end/session/value_stats.h"
 #include "front_end/verdict/positions.h"
 
 #include <string.h>
-
-#define DEADLOCK "Deadlock (proven): "
 
 #define PROMPT_PATIENCE_US (1500 * G_TIME_SPAN_MILLISECOND)
 #define HALT_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
@@ -23,10 +22,12 @@
 // Before ranks are paused to see where they wait, where no record of MPI calls says it.
 #define LOOK_QUIET_US (2 * G_TIME_SPAN_SECOND)
 
-static void say_waiting(const RkApp *app, RkRankSet *ranks, RkAnswers *answers, const char *text)
+static void say_waiting(const RkApp *app, RkRankSet *ranks, RkAnswers *answers,
+                        const RkSchema *schema, void *body)
 {
-    rk_answers_add(answers, &(RkAnswer){ranks, (char *)text, .app = app->name,
-                                        .state = rk_text_intern("running")});
+    rk_answers_add(answers, &(RkAnswer){ranks, .app = app->name, .state = rk_text_intern("running"),
+                                        .schema = schema, .body = body});
+    rk_answers_describe(answers);
 }
 
 // Adds to @held the ranks of @edge if they wait for some in it. Returns whether that is news.
@@ -46,13 +47,8 @@ static bool follow_edge(const RkApp *app, const RkWaitEdge *edge, const RkRankSe
     }
     g_autoptr(RkRankSet) direct = rk_rank_set_copy(culprits);
     rk_rank_set_keep(direct, stopped);
-    g_autofree char *who = rk_rank_set_describe(direct);
-    say_waiting(app, waiting, answers,
-                rk_rank_set_is_empty(direct)
-                    ? rk_text_intern_printf(
-                          "Waiting in %s, behind ranks that wait for stopped ones.", edge->call)
-                    : rk_text_intern_printf("Waiting in %s for %s, which %s stopped.", edge->call,
-                                            who, rk_agree(direct, "is", "are")));
+    say_waiting(app, waiting, answers, &rk_blocked_wait_schema,
+                &(RkBlockedWait){edge->call, direct});
     rk_rank_set_add_all(held, waiting);
     return true;
 }
@@ -76,15 +72,13 @@ static void find_by_stacks(RkApp *app, const RkRankSet *running, const RkRankSet
 {
     g_autoptr(RkReport) report = rk_app_look(app, running, false, NULL);
     g_autoptr(GPtrArray) positions = report ? rk_positions_find(report) : g_ptr_array_new();
-    g_autofree char *who = rk_rank_set_describe(stopped);
     RK_FOREACH (const RkPosition, position, positions) {
         if (position->in_mpi && position->kind != RK_MPI_OTHER) {
             if (stand_still || position->kind == RK_MPI_FINALIZE) {
                 rk_rank_set_add_all(held, position->ranks);
             }
-            say_waiting(app, position->ranks, answers,
-                        rk_text_intern_printf("Waiting in %s, perhaps for %s, which %s stopped.",
-                                              position->call, who, rk_agree(stopped, "is", "are")));
+            say_waiting(app, position->ranks, answers, &rk_blocked_wait_schema,
+                        &(RkBlockedWait){position->call, (RkRankSet *)stopped, true});
         }
     }
 }
@@ -100,8 +94,8 @@ static void find_deadlock(RkApp *app, RkRankSet *held, RkAnswers *answers)
         RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
             rk_rank_set_add_all(stuck, edge->ranks);
         }
-        say_waiting(app, stuck, answers,
-                    rk_text_intern_printf(DEADLOCK "%s `why` says more.", verdict->summary));
+        say_waiting(app, stuck, answers, &rk_deadlock_schema,
+                    &(RkDeadlock){(char *)verdict->summary});
         rk_rank_set_add_all(held, stuck);
     }
 }
@@ -207,10 +201,16 @@ static void await_launchers(RkSession *session, const RkSelection *ranks)
 
 void rk_await_ranks(RkSession *session, const RkSelection *ranks, RkAnswers *answers)
 {
+    rk_session_await_ranks(session, ranks, session->options.is_batch, answers);
+}
+
+void rk_session_await_ranks(RkSession *session, const RkSelection *ranks, bool is_batch,
+                            RkAnswers *answers)
+{
     const RkSessionOptions *options = &session->options;
     int64_t now_us = g_get_monotonic_time(), check_at_us = now_us + CHECK_US;
-    int64_t deadline_us = now_us + (options->is_batch ? options->timeout_us
-                                                      : options->is_patient * PROMPT_PATIENCE_US);
+    int64_t deadline_us =
+        now_us + (is_batch ? options->timeout_us : options->is_patient * PROMPT_PATIENCE_US);
     g_autoptr(RkAnswers) waits = rk_answers_new();
     session->told_waits = NULL;
     session->has_looked = false;
@@ -243,7 +243,7 @@ void rk_await_ranks(RkSession *session, const RkSelection *ranks, RkAnswers *ans
     if (late->len > 0) {
         rk_answers_add_all(answers, waits);
     }
-    if (options->is_batch) {
+    if (is_batch) {
         g_autofree char *time = rk_duration_format(options->timeout_us);
         rk_session_say(answers, late, true,
                        g_get_monotonic_time() < deadline_us
@@ -344,5 +344,5 @@ bool rk_gather_events(RkSession *session, RkAnswers *answers)
 
 bool rk_wait_is_deadlock(const RkAnswer *wait)
 {
-    return rk_text_matches(wait->state, "running") && g_str_has_prefix(wait->text, DEADLOCK);
+    return wait->schema == &rk_deadlock_schema;
 }

@@ -1,0 +1,34 @@
+#include "common/protocol/session_messages.h"
+
+const RkSchema rk_remark_schema = RK_SCHEMA(Remark, RK_FIELD(RkRemark, text, STRING, true));
+
+static const RkEnum notice_kinds =
+    RK_ENUM(NoticeKind, "is-running", "has-ended", "is-released", "is-lost", "not-attached",
+            "not-started", "not-halted", "still-running", "timed-out", "interrupted");
+
+const RkSchema rk_notice_schema =
+    RK_SCHEMA(Notice, RK_FIELD(RkNotice, kind, ENUM, .enumeration = &notice_kinds),
+              RK_FIELD(RkNotice, timeout_us, I64));
+
+const RkSchema rk_blocked_wait_schema = RK_SCHEMA(
+    BlockedWait, RK_FIELD(RkBlockedWait, call, TEXT, true),
+    RK_FIELD(RkBlockedWait, stopped, RANKS, true), RK_FIELD(RkBlockedWait, is_guess, BOOL));
+
+const RkSchema rk_deadlock_schema =
+    RK_SCHEMA(Deadlock, RK_FIELD(RkDeadlock, summary, STRING, true));
+
+const RkSchema rk_node_loss_schema =
+    RK_SCHEMA(NodeLoss, RK_FIELD(RkNodeLoss, node, TEXT, true), RK_FIELD(RkNodeLoss, reason, TEXT),
+              RK_FIELD(RkNodeLoss, is_final, BOOL));
+
+const RkSchema rk_app_left_schema = RK_SCHEMA(AppLeft, RK_FIELD(RkAppLeft, was_killed, BOOL));
+
+const RkSchema rk_display_value_schema = RK_SCHEMA(
+    DisplayValue, RK_FIELD(RkDisplayValue, number, U32, true),
+    RK_FIELD(RkDisplayValue, expression, STRING, true),
+    RK_FIELD(RkDisplayValue, value, STRING, true), RK_FIELD(RkDisplayValue, is_summary, BOOL));
+
+const RkSchema *const rk_session_answers[] = {
+    &rk_remark_schema,    &rk_notice_schema,   &rk_blocked_wait_schema,  &rk_deadlock_schema,
+    &rk_node_loss_schema, &rk_app_left_schema, &rk_display_value_schema, NULL,
+};

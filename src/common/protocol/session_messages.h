@@ -1,0 +1,67 @@
+/* session_messages.h: the answers that the front end gives on behalf of ranks. No agent sends them.
+ */
+#pragma once
+
+#include "common/model/schema.h"
+
+/** Help, a usage error or a report: words that a command has made, and that no code reads. */
+typedef struct {
+    char *text;
+} RkRemark;
+
+/** Why ranks have not done what a command asks. */
+typedef enum {
+    RK_NOTICE_IS_RUNNING, /* These four are for a command that needs stopped ranks. */
+    RK_NOTICE_HAS_ENDED,
+    RK_NOTICE_IS_RELEASED,
+    RK_NOTICE_IS_LOST,
+    RK_NOTICE_NOT_ATTACHED,
+    RK_NOTICE_NOT_STARTED,   /* They did not reach their start after the launch. */
+    RK_NOTICE_NOT_HALTED,    /* They still run after `halt`. */
+    RK_NOTICE_STILL_RUNNING, /* The wait for them has ended early, as when they are blocked. */
+    RK_NOTICE_TIMED_OUT,     /* They still run after @timeout_us. */
+    RK_NOTICE_INTERRUPTED,   /* They had not answered when the user interrupted the command. */
+} RkNoticeKind;
+
+typedef struct {
+    RkNoticeKind kind;
+    int64_t timeout_us;
+} RkNotice;
+
+/** Running ranks wait in an MPI call that stopped ranks keep from returning. */
+typedef struct {
+    const char *call;
+    RkRankSet *stopped; /* Empty if they wait for running ranks, which wait for stopped ones. */
+    bool is_guess;      /* Only their stacks are known, and not whom the call waits for. */
+} RkBlockedWait;
+
+/** Running ranks are proven to wait for each other. */
+typedef struct {
+    char *summary; /* The verdict's. */
+} RkDeadlock;
+
+/** The ranks' node does not answer. */
+typedef struct {
+    const char *node;
+    const char *reason; /* See RkNode. */
+    bool is_final;      /* Its agent has gone, so the ranks are lost. */
+} RkNodeLoss;
+
+/** The session has left ranks that were still alive. */
+typedef struct {
+    bool was_killed; /* Otherwise they were released. */
+} RkAppLeft;
+
+/** The value of one of the expressions that `display` shows at each stop. */
+typedef struct {
+    uint32_t number;
+    char *expression;
+    char *value;
+    bool is_summary; /* @value sums up the numbers of many ranks. */
+} RkDisplayValue;
+
+extern const RkSchema rk_remark_schema, rk_notice_schema, rk_blocked_wait_schema,
+    rk_deadlock_schema, rk_node_loss_schema, rk_app_left_schema, rk_display_value_schema;
+
+/** The schemas of the answers above, ending in NULL. */
+extern const RkSchema *const rk_session_answers[];

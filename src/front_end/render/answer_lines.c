@@ -1,0 +1,69 @@
+#include "front_end/render/answer_lines.h"
+
+#include "common/base/scoped.h"
+#include "front_end/render/answer_text.h"
+
+static void line_free(gpointer data)
+{
+    RkAnswerLine *line = data;
+    rk_rank_set_free(line->ranks);
+    g_free(line->text);
+    g_free(line);
+}
+
+static guint line_hash(gconstpointer line)
+{
+    return g_str_hash(((const RkAnswerLine *)line)->text);
+}
+
+// The words name a file without its folder, so they can be the same for two places.
+static gboolean line_equal(gconstpointer a, gconstpointer b)
+{
+    const RkAnswerLine *first = a, *second = b;
+    const RkAnswer *x = first->answer, *y = second->answer;
+    return x->error == y->error && x->app == y->app && x->state == y->state && x->file == y->file &&
+           x->line == y->line && g_str_equal(first->text, second->text);
+}
+
+GPtrArray *rk_answer_lines_new(const RkAnswers *answers)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
+    g_autoptr(GHashTable) index = g_hash_table_new(line_hash, line_equal);
+    RK_FOREACH (const RkAnswer, answer, answers->items) {
+        g_autofree char *words = rk_answer_describe(answer);
+        RkAnswerLine line = {.text = g_utf8_make_valid(words, -1), .answer = answer};
+        RkAnswerLine *same = g_hash_table_lookup(index, &line);
+        if (same) {
+            rk_rank_set_add_all(same->ranks, answer->ranks);
+            g_free(line.text);
+            continue;
+        }
+        line.ranks = rk_rank_set_copy(answer->ranks);
+        g_ptr_array_add(lines, g_memdup2(&line, sizeof line));
+        g_hash_table_add(index, lines->pdata[lines->len - 1]);
+    }
+    return lines;
+}
+
+json_t *rk_answer_line_to_json(const RkAnswerLine *line, bool names_app)
+{
+    const RkAnswer *answer = line->answer;
+    return json_pack("{s:s*, s:o, s:o*, s:s*, s:s*, s:o*, s:o*, s:o*, s:s}", "app",
+                     names_app ? answer->app : NULL, "ranks", rk_json_from_ranks(line->ranks),
+                     "error", answer->error ? json_true() : NULL, "state", answer->state, "file",
+                     answer->file, "line", answer->line ? json_integer(answer->line) : NULL,
+                     "breakpoint", answer->breakpoint ? json_integer(answer->breakpoint) : NULL,
+                     "pending", answer->pending ? json_true() : NULL, "text", line->text);
+}
+
+json_t *rk_answer_line_to_typed_json(const RkAnswerLine *line)
+{
+    const RkAnswer *answer = line->answer;
+    json_t *object = rk_answer_line_to_json(line, true);
+    if (answer->schema) {
+        json_object_set_new(object, "type", json_string(answer->schema->name));
+        json_object_set_new(object, "body",
+                            rk_fields_to_json(answer->schema->fields, answer->body));
+    }
+    return object;
+}

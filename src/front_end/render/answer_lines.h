@@ -1,0 +1,19 @@
+/* answer_lines.h: answers as they are shown. Those that have the same words become one line. */
+#pragma once
+
+#include "common/protocol/answers.h"
+
+typedef struct {
+    RkRankSet *ranks;       /* Of all answers that have these words. */
+    char *text;             /* Valid UTF-8. It may have several lines. */
+    const RkAnswer *answer; /* The first of them, for its application, error flag and body. */
+} RkAnswerLine;
+
+/** Returns the RkAnswerLines for @answers, in their order. They point into @answers. */
+GPtrArray *rk_answer_lines_new(const RkAnswers *answers);
+
+/** Returns @line as a result of batch mode; see "Scripts" in docs/debug.md. */
+json_t *rk_answer_line_to_json(const RkAnswerLine *line, bool names_app);
+
+/** The same with its application, and with the keys "type" and "body" for the typed answer. */
+json_t *rk_answer_line_to_typed_json(const RkAnswerLine *line);
