@@ -58,6 +58,9 @@ typedef enum {
     RK_REMARK_NO_VARIABLES,
     RK_REMARK_PYTHON_VALUE,
     RK_REMARK_SYMBOLS_READ,
+    RK_REMARK_NOT_IN_GPU_DUMP,
+    RK_REMARK_NOT_IN_GPU_REGISTER,
+    RK_REMARK_KERNEL_WITHOUT_VARIABLES, /* The compiler's flags that it needs. */
 
     /* The rest say why a command has failed. */
     RK_REMARK_WITH_USAGE,
@@ -103,7 +106,7 @@ typedef struct {
 /** The answer to a command on which Rankle has remarks of its own. */
 typedef struct {
     GPtrArray *output; /* RkCommandRemark, in the order in which they were printed. */
-    GPtrArray *errors; /* RkCommandRemark. Each has a line of its own, after the output. */
+    GPtrArray *notes;  /* RkCommandRemark: the error, and advice. Each has a line of its own. */
 } RkCommandOutput;
 
 extern const RkSchema rk_frame_command_request_schema, rk_print_request_schema,

@@ -57,6 +57,13 @@ static const char *find_format(RkRemarkKind kind)
         return "<a Python value>";
     case RK_REMARK_SYMBOLS_READ:
         return "All libraries' symbols are read now; try again.";
+    case RK_REMARK_NOT_IN_GPU_DUMP:
+        return "The dump lacks that memory; the light ones that Rankle asks for have only "
+               "registers.";
+    case RK_REMARK_NOT_IN_GPU_REGISTER:
+        return "That value is unavailable: a GPU keeps it in a register only while it is needed.";
+    case RK_REMARK_KERNEL_WITHOUT_VARIABLES:
+        return "A kernel has variables only if it was built with %s.";
     case RK_REMARK_WITH_USAGE:
         return "Write: with SETTING [VALUE] -- COMMAND";
     case RK_REMARK_FRAME_APPLY_USAGE:
@@ -143,11 +150,11 @@ static void describe_output(const void *body, GString *text)
     for (size_t i = 0; i < rk_list_length(command->output); i++) {
         describe_remark(command->output->pdata[i], text);
     }
-    for (size_t i = 0; i < rk_list_length(command->errors); i++) {
+    for (size_t i = 0; i < rk_list_length(command->notes); i++) {
         if (text->len > 0 && text->str[text->len - 1] != '\n') {
             g_string_append_c(text, '\n');
         }
-        describe_remark(command->errors->pdata[i], text);
+        describe_remark(command->notes->pdata[i], text);
     }
 }
 

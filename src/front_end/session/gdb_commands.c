@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/command_text.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
 
@@ -75,7 +76,7 @@ static bool check(const RkInvocation *call, const RkGdbCommand *command, GError 
 {
     if (command->kind == RK_GDB_REFUSED) {
         return rk_fail(error, RK_ERROR_USAGE, "gdb's `%s` cannot be used on a whole job: %s",
-                       command->name, command->note);
+                       command->name, rk_refusal_reason_describe(command->refusal));
     }
     RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
         if (command->kind == RK_GDB_EVERY_RANK && !is_whole(part)) {

@@ -1,7 +1,32 @@
-/* command_ops.h: how a back end is told to run the user's own commands. */
+/* command_ops.h: how a back end runs the commands that the user has written for it. */
 #pragma once
 
-#include "node/backend/backend.h"
+#include "node/backend/command_outcome.h"
+
+typedef struct {
+    bool needs_stack;      /* The symbols of the libraries on the stack are to be read first. */
+    bool hides_numbers;    /* A value is shown without its number in the history. */
+    bool is_for_all;       /* The command goes to all ranks of the application. */
+    const char *folder;    /* For relative file names; NULL for the debugger's own. */
+    const char *file_mark; /* Stands between a file's name and the rank; NULL for one rank alone. */
+
+    /** Waits until every thread of the stopped @inferiors has stopped. */
+    void (*pause)(const GPtrArray *inferiors);
+    /** Selects a frame in @inferior, whose stack a command has changed. */
+    void (*choose_frame)(RkInferior *inferior);
+} RkCommandContext;
 
 struct RkCommandOps {
+    /** Runs @line for each RkOutcome, so that it sees and changes only that one's rank. */
+    void (*run)(const GPtrArray *outcomes, const char *line, const RkCommandContext *context);
+
+    /** Tests whether @text names a variable, register or earlier value of the debugger's, other
+     * than $rank. */
+    bool (*names_own_variable)(const char *text);
+
+    /** Returns the Python expression @text with the number @rank in place of $rank. */
+    char *(*expand_rank)(const char *text, uint32_t rank);
+
+    /** Gives the next number of the rank's history to a value that only Python has. */
+    void (*count_python_value)(const RkInferior *inferior);
 };

@@ -1,77 +1,143 @@
-/* command_requests.c: serves the requests about gdb's own commands. */
+/* command_requests.c: serves the requests of protocol/command_messages.h. */
 #include "common/base/scoped.h"
 #include "common/net/channel.h"
+#include "node/backend/command_ops.h"
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
-#include "node/gdb/convenience.h"
+#include "node/control/run_control.h"
+#include "node/gdb/frames.h"
 #include "node/gdb/gpu.h"
-#include "node/gdb/user_command.h"
+#include "node/gdb/vendor.h"
 
 #include <string.h>
 
-static void run_in_gdb(const RkRankCall *call, const GPtrArray *inferiors, const char *line,
-                       const RkCommandContext *context)
+static const RkCommandOps *find_ops(const GPtrArray *inferiors)
 {
-    g_autoptr(GPtrArray) outcomes = rk_outcomes_new(inferiors);
-    rk_user_command_run(outcomes, line, context, 0);
-    rk_outcomes_answer(outcomes, call->answers);
+    return ((const RkInferior *)inferiors->pdata[0])->backend->command;
 }
 
-// Returns the inferiors for which the command is gdb's.
-static GPtrArray *run_in_python(const RkRankCall *call)
+// Adds a note on why a kernel's variable cannot be shown, if the debugger says that it cannot.
+static void explain_gpu_value(RkOutcome *outcome, const char *text)
 {
-    if (rk_convenience_is_used(call->text)) {
+    const RkInferior *inferior = outcome->inferior;
+    if (inferior->instance->has_cores && strstr(text, "CUDBG_ERROR")) {
+        rk_outcome_note(outcome, rk_remark(RK_REMARK_NOT_IN_GPU_DUMP, NULL));
+    } else if (strstr(text, "<optimized out>") || strstr(text, "<unavailable>")) {
+        rk_outcome_note(outcome, rk_remark(RK_REMARK_NOT_IN_GPU_REGISTER, NULL));
+    } else if (g_str_has_prefix(text, "No symbol") || g_str_has_prefix(text, "No locals")) {
+        rk_outcome_note(
+            outcome,
+            rk_remark(RK_REMARK_KERNEL_WITHOUT_VARIABLES,
+                      inferior->instance->vendor == &rk_vendor_cuda ? "nvcc's -G" : "-g -O0"));
+    }
+}
+
+static void reply(RkOutcome *outcome, RkAnswers *answers)
+{
+    RkInferior *inferior = outcome->inferior;
+    g_autofree char *text = g_strchomp(rk_outcome_join_text(outcome));
+    if (inferior->gpu.block) {
+        explain_gpu_value(outcome, text);
+    }
+    __auto_type add = outcome->has_failed ? rk_inferior_refuse : rk_inferior_reply;
+    if (!rk_outcome_is_plain(outcome)) {
+        add(inferior, answers, &rk_command_output_schema, &outcome->printed);
+    } else if (outcome->has_failed || outcome->n_bytes > 0) {
+        add(inferior, answers, &rk_debugger_text_schema, &(RkDebuggerText){text});
+    }
+    if (outcome->has_changed_frame) {
+        rk_place_tell(inferior, answers);
+    }
+}
+
+static void pause_threads(const GPtrArray *inferiors)
+{
+    rk_run_control_pause(((RkInferior *)inferiors->pdata[0])->pool, inferiors);
+}
+
+static void choose_frame(RkInferior *inferior)
+{
+    g_autoptr(GPtrArray) one = RK_LIST(inferior);
+    g_ptr_array_unref(rk_places_choose(inferior->pool, one));
+}
+
+static void run_in_debugger(const GPtrArray *inferiors, const char *line, RkCommandContext context,
+                            RkAnswers *answers)
+{
+    if (inferiors->len == 0) {
+        return;
+    }
+    context.pause = pause_threads;
+    context.choose_frame = choose_frame;
+    g_autoptr(GPtrArray) outcomes = rk_outcomes_new(inferiors);
+    find_ops(inferiors)->run(outcomes, line, &context);
+    RK_FOREACH (RkOutcome, outcome, outcomes) {
+        reply(outcome, answers);
+    }
+}
+
+// Runs @line in the ranks whose selected frame is Python's. Returns the other inferiors.
+static GPtrArray *run_in_python(const RkRankCall *call, const char *line)
+{
+    if (call->inferiors->len == 0 || find_ops(call->inferiors)->names_own_variable(line)) {
         return g_ptr_array_copy((GPtrArray *)call->inferiors, NULL, NULL);
     }
-    if (!strchr(call->text, '$')) {
-        return rk_python_run_command(call->inferiors, call->text, call->answers);
+    if (!strchr(line, '$')) {
+        return rk_python_run_command(call->inferiors, line, call->answers);
     }
     GPtrArray *native = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, call->inferiors) {
-        g_autofree char *text = rk_convenience_expand_rank(call->text, inferior->rank);
-        g_ptr_array_extend_and_steal(
-            native,
-            rk_python_run_command(&(GPtrArray){(gpointer *)&inferior, 1}, text, call->answers));
+        g_autofree char *own_line = inferior->backend->command->expand_rank(line, inferior->rank);
+        g_autoptr(GPtrArray) one = RK_LIST(inferior);
+        g_ptr_array_extend_and_steal(native, rk_python_run_command(one, own_line, call->answers));
     }
     return native;
 }
 
-static void run_command(const RkRankCall *call)
+static void run_in_frame(const RkRankCall *call)
 {
-    g_autoptr(GPtrArray) native = run_in_python(call);
-    run_in_gdb(call, native, call->text, &(RkCommandContext){0});
+    const char *line = call->body ? ((const RkFrameCommandRequest *)call->body)->line : call->text;
+    g_autoptr(GPtrArray) native = run_in_python(call, line);
+    run_in_debugger(native, line, (RkCommandContext){0}, call->answers);
 }
 
 static void print_value(const RkRankCall *call)
 {
-    g_autofree char *output = g_strconcat("output ", call->text, NULL),
-                    *print = g_strconcat("print ", call->text, NULL);
-    RkRankCall for_python = *call;
-    for_python.text = output;
-    g_autoptr(GPtrArray) native = run_in_python(&for_python);
+    const char *arguments =
+        call->body ? ((const RkPrintRequest *)call->body)->arguments : call->text;
+    g_autofree char *output = g_strconcat("output ", arguments, NULL),
+                    *print = g_strconcat("print ", arguments, NULL);
+    g_autoptr(GPtrArray) native = run_in_python(call, output);
     RK_FOREACH (RkInferior, inferior, call->inferiors) {
         if (rk_frame_is_python(&inferior->place) && !g_ptr_array_find(native, inferior, NULL)) {
-            rk_history_add(inferior, NULL);
+            inferior->backend->command->count_python_value(inferior);
         }
     }
-    run_in_gdb(call, native, print, &(RkCommandContext){.hides_numbers = true});
+    run_in_debugger(native, print, (RkCommandContext){.hides_numbers = true}, call->answers);
 }
 
 static void pass_through(const RkRankCall *call)
 {
-    g_autoptr(GPtrArray) others = rk_gpu_run_command(call->inferiors, call->text, call->answers);
     g_autofree char *folder = rk_json_to_path(json_object_get(call->request, "folder"));
-    run_in_gdb(
-        call, others, call->text,
-        &(RkCommandContext){.needs_stack = true,
-                            .is_for_all = json_is_true(json_object_get(call->request, "all")),
-                            .folder = folder,
-                            .file_mark = rk_message_text(call->request, "mark")});
+    RkPassThroughRequest old = {(char *)call->text,
+                                json_is_true(json_object_get(call->request, "all")), folder,
+                                (char *)rk_message_text(call->request, "mark")};
+    const RkPassThroughRequest *request = call->body ? call->body : &old;
+    g_autoptr(GPtrArray) others = rk_gpu_run_command(call->inferiors, request->line, call->answers);
+    run_in_debugger(others, request->line,
+                    (RkCommandContext){.needs_stack = true,
+                                       .is_for_all = request->is_for_all,
+                                       .folder = request->folder,
+                                       .file_mark = request->file_mark},
+                    call->answers);
 }
 
 const RkRankHandler rk_command_handlers[] = {
-    {"command", run_command, true},
+    {"command", run_in_frame, true},
     {"print", print_value, true},
     {"passthrough", pass_through},
+    {.schema = &rk_frame_command_request_schema, .run = run_in_frame, .needs_stop = true},
+    {.schema = &rk_print_request_schema, .run = print_value, .needs_stop = true},
+    {.schema = &rk_pass_through_request_schema, .run = pass_through},
     {NULL},
 };

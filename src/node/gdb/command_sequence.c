@@ -2,6 +2,7 @@
 #include "node/gdb/command_sequence.h"
 
 #include "common/base/scoped.h"
+#include "common/base/task.h"
 #include "common/base/text.h"
 #include "node/gdb/rank_command.h"
 #include "node/gdb/rank_file.h"
@@ -79,13 +80,6 @@ static char **find_end(char **line, char ***alternative)
     return line;
 }
 
-static void fail_all(const GPtrArray *outcomes, const char *message)
-{
-    RK_FOREACH (RkOutcome, outcome, outcomes) {
-        rk_outcome_fail(outcome, "%s", message);
-    }
-}
-
 typedef struct {
     char **arguments;
     bool lacks_one;
@@ -118,7 +112,7 @@ static char *substitute(const Sequence *sequence, const GPtrArray *outcomes, con
     char *text =
         g_regex_replace_eval(regex, line, -1, 0, 0, substitute_argument, &substitution, NULL);
     if (substitution.lacks_one) {
-        fail_all(outcomes, "The command needs more arguments; `show user` shows it.");
+        rk_outcomes_fail(outcomes, rk_remark(RK_REMARK_MISSING_ARGUMENT, NULL));
         g_clear_pointer(&text, g_free);
     }
     return text;
@@ -132,8 +126,8 @@ static GPtrArray *ask(const Sequence *sequence, const GPtrArray *outcomes, const
     rk_rank_command_run(replies, "", line, &sequence->context);
     for (size_t i = 0; i < replies->len; i++) {
         const RkOutcome *reply = replies->pdata[i];
-        if (reply->error) {
-            rk_outcome_fail(outcomes->pdata[i], "%s", reply->error);
+        if (reply->has_failed) {
+            rk_outcome_fail(outcomes->pdata[i], *rk_outcome_cause(reply));
         }
     }
     return replies;
@@ -155,15 +149,18 @@ static GPtrArray *test(const Sequence *sequence, const GPtrArray *outcomes, cons
     g_autoptr(GPtrArray) replies = ask(sequence, outcomes, question);
     for (size_t i = 0; i < replies->len; i++) {
         const RkOutcome *reply = replies->pdata[i];
-        if (!reply->error) {
-            g_ptr_array_add(rk_mi_value_is_true(reply->output->str) ? others : holding,
-                            outcomes->pdata[i]);
+        if (!reply->has_failed) {
+            g_autofree char *value = rk_outcome_join_text(reply);
+            g_ptr_array_add(rk_mi_value_is_true(value) ? others : holding, outcomes->pdata[i]);
         }
     }
     return holding;
 }
 
 static void run_command(const Sequence *sequence, const GPtrArray *outcomes, const char *line);
+
+static void run_nested(const GPtrArray *outcomes, const char *line, const RkCommandContext *context,
+                       unsigned depth);
 
 static void run_eval(const Sequence *sequence, const GPtrArray *outcomes, const char *arguments)
 {
@@ -173,15 +170,16 @@ static void run_eval(const Sequence *sequence, const GPtrArray *outcomes, const 
     inner.depth++;
     for (size_t i = 0; i < replies->len; i++) {
         const RkOutcome *reply = replies->pdata[i];
-        if (!reply->error) {
-            run_command(&inner, &(GPtrArray){&outcomes->pdata[i], 1},
-                        g_strstrip(reply->output->str));
+        if (!reply->has_failed) {
+            g_autoptr(GPtrArray) one = RK_LIST(outcomes->pdata[i]);
+            g_autofree char *line = rk_outcome_join_text(reply);
+            run_command(&inner, one, g_strstrip(line));
         }
     }
 }
 
-// A file such as ~/.gdbinit has these for a gdb that starts the program, and its rest is of use
-// without them.
+// Files such as ~/.gdbinit have these commands for a gdb that starts the program itself. They are
+// skipped, since the rest of such a file is useful without them.
 static bool is_dispensable(const RkGdbCommand *command)
 {
     return (command->kind == RK_GDB_REFUSED || command->kind == RK_GDB_RANKLES) &&
@@ -192,7 +190,7 @@ static bool is_dispensable(const RkGdbCommand *command)
 static void leave_out(const GPtrArray *outcomes, const char *line)
 {
     RK_FOREACH (RkOutcome, outcome, outcomes) {
-        g_string_append_printf(outcome->output, "Left out, since Rankle must do it: %s\n", line);
+        rk_outcome_remark(outcome, rk_remark(RK_REMARK_LEFT_OUT, line));
     }
 }
 
@@ -204,7 +202,9 @@ static void run_command(const Sequence *sequence, const GPtrArray *outcomes, con
     }
     RkGdbCommand command = rk_gdb_command_parse(text);
     if (sequence->depth > MAX_DEPTH) {
-        fail_all(outcomes, "Commands are nested too deeply; one may be running itself.");
+        rk_outcomes_fail(outcomes, rk_remark(RK_REMARK_NESTED_TOO_DEEPLY, NULL));
+    } else if (rk_task_is_cancelled()) {
+        rk_outcomes_fail(outcomes, rk_remark(RK_REMARK_INTERRUPTED, NULL));
     } else if (rk_text_matches(text, "loop_break loop_continue") && sequence->leaving) {
         g_ptr_array_extend(g_str_equal(text, "loop_break") ? sequence->leaving : sequence->skipping,
                            (GPtrArray *)outcomes, NULL, NULL);
@@ -213,7 +213,7 @@ static void run_command(const Sequence *sequence, const GPtrArray *outcomes, con
     } else if (sequence->is_file && is_dispensable(&command)) {
         leave_out(outcomes, text);
     } else {
-        rk_user_command_run(outcomes, text, &sequence->context, sequence->depth + 1);
+        run_nested(outcomes, text, &sequence->context, sequence->depth + 1);
     }
 }
 
@@ -252,11 +252,12 @@ static void run_loop(const Sequence *sequence, const GPtrArray *outcomes, char *
         g_ptr_array_set_size(skipping, 0);
         g_ptr_array_set_size(looping, 0);
         RK_FOREACH (RkOutcome, outcome, holding) {
-            if (g_get_monotonic_time() > deadline_us ||
-                outcome->output->len > MAX_LOOP_OUTPUT_BYTES) {
-                rk_outcome_fail(outcome, "The loop is given up after a minute or 1 MiB of output.");
+            if (g_get_monotonic_time() > deadline_us || outcome->n_bytes > MAX_LOOP_OUTPUT_BYTES) {
+                rk_outcome_fail(outcome, rk_remark(RK_REMARK_LOOP_LIMIT, NULL));
+            } else if (rk_task_is_cancelled()) {
+                rk_outcome_fail(outcome, rk_remark(RK_REMARK_INTERRUPTED, NULL));
             }
-            if (!outcome->error && !g_ptr_array_find(leaving, outcome, NULL)) {
+            if (!outcome->has_failed && !g_ptr_array_find(leaving, outcome, NULL)) {
                 g_ptr_array_add(looping, outcome);
             }
         }
@@ -376,14 +377,15 @@ static void read_file(Sequence *sequence, const char *arguments)
     }
 }
 
-bool rk_command_sequence_try(const GPtrArray *outcomes, const char *line,
-                             const RkCommandContext *context, unsigned depth)
+// @depth is how many command files and defined commands are running already.
+static void run_nested(const GPtrArray *outcomes, const char *line, const RkCommandContext *context,
+                       unsigned depth)
 {
     Sequence sequence = {.context = *context, .depth = depth};
     RkGdbCommand command = rk_gdb_command_parse(line);
     if (g_str_equal(command.name, "eval")) {
         run_command(&sequence, outcomes, line);
-        return true;
+        return;
     }
     if (g_str_equal(command.name, "source")) {
         read_file(&sequence, command.arguments);
@@ -393,8 +395,15 @@ bool rk_command_sequence_try(const GPtrArray *outcomes, const char *line,
     g_auto(GStrv) lines = sequence.lines;
     if (lines) {
         run_lines(&sequence, outcomes, lines, lines + g_strv_length(lines));
+    } else {
+        rk_user_command_run(outcomes, line, context);
     }
     g_strfreev(sequence.arguments);
-    return lines != NULL;
+}
+
+void rk_command_sequence_run(const GPtrArray *outcomes, const char *line,
+                             const RkCommandContext *context)
+{
+    run_nested(outcomes, line, context, 0);
 }
 // NOLINTEND(misc-no-recursion)

@@ -6,21 +6,14 @@
 
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-"
 
-#define CHANGES_INFERIORS                                                                          \
-    "each rank is an inferior that Rankle keeps; use `focus`, `launch`, `attach` or `release`"
-#define READS_LINES "it reads further lines; put them in a file, and use `gdb source FILE`"
-#define NEEDS_TERMINAL "gdb has no terminal here; use `list`, `shell` or `rankle debug --web`"
-#define NEEDS_STUB "it needs a remote stub; `trace` logs values and goes on"
-#define RUNS_BACKWARDS "gdb cannot go back in a rank that talks to others; `run` starts again"
-#define UNCOUNTED_BREAKPOINT "Rankle could not keep such a breakpoint for each rank; use "
-
 typedef struct {
     // The full name of the command whose subcommands these are, with dots for spaces, as
     // rk_text_matches() patterns. "-" stands for the top level.
     const char *parents;
-    const char *names; // Spaces part the commands, and commas a command's name from its aliases.
+    const char *names; // Separated by spaces. A name's aliases follow it after commas.
     RkGdbCommandKind kind;
     const char *note;
+    RkRefusalReason refusal;
 } Row;
 
 // The top level has all commands of gdb 13 and 18, so that abbreviations are found as in gdb. Of
@@ -67,33 +60,30 @@ static const Row rows[] = {
      "shell,! signal step,s stepi,si tcatch trace,tp,tr,tra,trac undisplay until,u watch",
      RK_GDB_RANKLES},
     {"-", "attach break,b,br,bre,brea detach kill,k quit,q,exit run,r start tbreak", RK_GDB_REFUSED,
-     "Rankle has its own; type it without `gdb`"},
+     .refusal = RK_REFUSED_RANKLE_HAS_IT},
     {"-",
      "add-inferior clone-inferior core-file disconnect exec-file file inferior remove-inferiors "
      "starti target",
-     RK_GDB_REFUSED, CHANGES_INFERIORS},
-    {"-", "define document if while", RK_GDB_REFUSED, READS_LINES},
-    {"-", "commands end", RK_GDB_REFUSED,
-     "it reads further lines; `trace` logs values at a breakpoint, and `display` at a stop"},
+     RK_GDB_REFUSED, .refusal = RK_REFUSED_CHANGES_INFERIORS},
+    {"-", "define document if while", RK_GDB_REFUSED, .refusal = RK_REFUSED_READS_LINES},
+    {"-", "commands end", RK_GDB_REFUSED, .refusal = RK_REFUSED_READS_COMMANDS},
     {"-", "explore guile-repl,gr python-interactive,pi", RK_GDB_REFUSED,
-     "it asks questions on gdb's terminal; use `print`, or `python` with one line"},
+     .refusal = RK_REFUSED_ASKS_QUESTIONS},
     {"-", "edit focus,fs layout refresh tabset tui update winheight,wh + - < >", RK_GDB_REFUSED,
-     NEEDS_TERMINAL},
-    {"-", "interpreter-exec new-ui", RK_GDB_REFUSED,
-     "it would get round Rankle's record of the ranks; type the command itself"},
-    {"-", "nosharedlibrary", RK_GDB_REFUSED,
-     "Rankle reads libraries' symbols as they are needed; `info sharedlibrary` shows which"},
-    {"-", "task", RK_GDB_REFUSED, "Rankle knows Ada's tasks only as threads; use `thread`"},
-    {"-", "hbreak break-range", RK_GDB_REFUSED, UNCOUNTED_BREAKPOINT "`break`"},
-    {"-", "thbreak", RK_GDB_REFUSED, UNCOUNTED_BREAKPOINT "`tbreak`"},
+     .refusal = RK_REFUSED_NEEDS_TERMINAL},
+    {"-", "interpreter-exec new-ui", RK_GDB_REFUSED, .refusal = RK_REFUSED_BYPASSES_RANKLE},
+    {"-", "nosharedlibrary", RK_GDB_REFUSED, .refusal = RK_REFUSED_DROPS_SYMBOLS},
+    {"-", "task", RK_GDB_REFUSED, .refusal = RK_REFUSED_ADA_TASKS},
+    {"-", "hbreak break-range", RK_GDB_REFUSED, .refusal = RK_REFUSED_USE_BREAK},
+    {"-", "thbreak", RK_GDB_REFUSED, .refusal = RK_REFUSED_USE_TBREAK},
     {"-",
      "actions collect flash-erase ftrace load monitor passcount remote strace tdump teval tfind "
      "tsave tstart tstatus tstop tvariable while-stepping,ws,stepping",
-     RK_GDB_REFUSED, NEEDS_STUB},
+     RK_GDB_REFUSED, .refusal = RK_REFUSED_NEEDS_STUB},
     {"-",
      "bookmark checkpoint goto-bookmark restart reverse-continue,rc reverse-finish reverse-next,rn "
      "reverse-nexti,rni reverse-step,rs reverse-stepi,rsi",
-     RK_GDB_REFUSED, RUNS_BACKWARDS},
+     RK_GDB_REFUSED, .refusal = RK_REFUSED_RUNS_BACKWARDS},
 
     {"dump append", "binary", RK_GDB_EXPRESSION},
     {"dump", "ihex srec tekhex verilog", RK_GDB_EXPRESSION},
@@ -101,7 +91,7 @@ static const Row rows[] = {
      "memory value", RK_GDB_WRITES_FILE},
     {"record", "save", RK_GDB_WRITES_IMAGE},
     {"record", "stop,s", RK_GDB_PLAIN},
-    {"record", "full goto", RK_GDB_REFUSED, RUNS_BACKWARDS},
+    {"record", "full goto", RK_GDB_REFUSED, .refusal = RK_REFUSED_RUNS_BACKWARDS},
     {"save", "gdb-index history skip user", RK_GDB_ONCE},
     {"macro", "define undef", RK_GDB_EVERY_RANK},
     {"overlay", "auto manual off", RK_GDB_EVERY_RANK},
@@ -114,9 +104,9 @@ static const Row rows[] = {
     {"delete", "breakpoints", RK_GDB_RANKLES, "delete"},
     {"enable", "breakpoints", RK_GDB_RANKLES, "enable"},
     {"disable", "breakpoints", RK_GDB_RANKLES, "disable"},
-    {"enable disable", "display", RK_GDB_REFUSED, "Rankle keeps the displays; use `undisplay`"},
+    {"enable disable", "display", RK_GDB_REFUSED, .refusal = RK_REFUSED_DISPLAYS},
     {"enable enable.breakpoints", "count delete once", RK_GDB_REFUSED,
-     UNCOUNTED_BREAKPOINT "`tbreak` or `ignore`"},
+     .refusal = RK_REFUSED_USE_TBREAK_OR_IGNORE},
     {"delete enable disable", "mem skip", RK_GDB_EVERY_RANK},
     {"enable disable",
      "frame-filter missing-debug-handler missing-objfile-handler pretty-printer probes "
@@ -152,11 +142,11 @@ static const Row rows[] = {
      "stop-on-solib-events",
      RK_GDB_EVERY_RANK},
     {"set", "detach-on-fork follow-exec-mode follow-fork-mode", RK_GDB_REFUSED,
-     "Rankle follows a rank's children by itself while that has breakpoints; use `break`"},
+     .refusal = RK_REFUSED_FOLLOWS_FORKS},
     {"set",
      "exec-direction may-insert-breakpoints may-interrupt mi-async non-stop observer "
      "schedule-multiple",
-     RK_GDB_REFUSED, "Rankle needs it as it is to stop and resume each rank; use `focus`"},
+     RK_GDB_REFUSED, .refusal = RK_REFUSED_RUN_CONTROL_SETTING},
 };
 
 // Tests @word against @spellings, which are a command's name and its aliases.
@@ -206,6 +196,7 @@ static bool descend(RkGdbCommand *command)
         g_strlcat(command->name, name, sizeof command->name);
         command->kind = row->kind;
         command->note = row->note;
+        command->refusal = row->refusal;
         command->arguments = text + length + strspn(text + length, " \t");
     }
     return row != NULL;
@@ -233,7 +224,7 @@ RkGdbCommand rk_gdb_command_parse(const char *line)
     }
     if (!*command.arguments && rk_text_matches(command.name, "python guile compile")) {
         command.kind = RK_GDB_REFUSED;
-        command.note = READS_LINES;
+        command.refusal = RK_REFUSED_READS_LINES;
     }
     return command;
 }

@@ -1,8 +1,7 @@
 /* command_table.h: gdb's commands, sorted by what it takes to run them for one rank alone. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "common/protocol/command_messages.h"
 
 typedef enum {
     /* These run in each rank. */
@@ -50,9 +49,10 @@ typedef struct {
     RkGdbCommandKind kind;
     char name[64];         /* In full, such as "info line"; "" if the table lacks it. */
     const char *arguments; /* Points into the line, after the name and any spaces. */
-    /* Why it is refused, with the remedy; Rankle's name for it, if that differs; or what stands for
-     * the name of a command that runs another. May be NULL. */
+    /* Rankle's name for it, if that differs; or for an alias such as `taas`, the arguments that it
+     * stands for. May be NULL. */
     const char *note;
+    RkRefusalReason refusal;
 } RkGdbCommand;
 
 /** Finds the command that @line begins with, by any abbreviation or alias that gdb takes. */

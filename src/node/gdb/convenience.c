@@ -1,6 +1,5 @@
 #include "node/gdb/convenience.h"
 
-#include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 
@@ -85,7 +84,7 @@ static void define_rank_variable(RkInferior *inferior)
 }
 
 // @reference is what follows the first "$" of $, $$, $$N or $N.
-static char *resolve_history(const RkInferior *inferior, const char *reference, GError **error)
+static char *resolve_history(const RkInferior *inferior, const char *reference, RkOutcome *outcome)
 {
     const GArray *history = inferior->head->user_state->history;
     bool counts_back = *reference == '$';
@@ -93,12 +92,9 @@ static char *resolve_history(const RkInferior *inferior, const char *reference, 
         g_str_equal(reference, "$") ? 1 : g_ascii_strtoull(reference + counts_back, NULL, 10);
     guint64 position = number && !counts_back ? number : history->len - MIN(number, history->len);
     if (position < 1 || position > history->len) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
-                    "There is no $%s in this rank's history; `show values` lists it.", reference);
+        rk_outcome_fail(outcome, rk_remark(RK_REMARK_NOT_IN_HISTORY, reference));
     } else if (g_array_index(history, uint32_t, position - 1) == NOT_IN_GDB) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
-                    "$%s was a Python value, and is not kept; write its expression again.",
-                    reference);
+        rk_outcome_fail(outcome, rk_remark(RK_REMARK_PYTHON_IN_HISTORY, reference));
     } else {
         return g_strdup_printf("$%u", g_array_index(history, uint32_t, position - 1));
     }
@@ -124,7 +120,7 @@ static char *replace_tokens(const char *text, GRegexEvalCallback replace, void *
 typedef struct {
     RkInferior *inferior;
     bool takes_only_numbers;
-    GError *error;
+    RkOutcome *outcome;
 } Rewriting;
 
 static gboolean rewrite_token(const GMatchInfo *token, GString *result, gpointer data)
@@ -139,7 +135,7 @@ static gboolean rewrite_token(const GMatchInfo *token, GString *result, gpointer
         define_rank_variable(inferior);
     }
     if (name && !name[strspn(name, "$" G_CSET_DIGITS)]) {
-        replacement = resolve_history(inferior, name, rewriting->error ? NULL : &rewriting->error);
+        replacement = resolve_history(inferior, name, rewriting->outcome);
     } else if (name && is_renamed(inferior) && is_users(inferior, name)) {
         replacement = format_storage(inferior, name);
     } else {
@@ -149,23 +145,14 @@ static gboolean rewrite_token(const GMatchInfo *token, GString *result, gpointer
     return false;
 }
 
-static char *rewrite(Rewriting rewriting, const char *text, GError **error)
+char *rk_convenience_rewrite(RkInferior *inferior, const char *text, RkOutcome *outcome)
 {
-    char *rewritten = replace_tokens(text, rewrite_token, &rewriting);
-    if (rewriting.error) {
-        g_propagate_error(error, rewriting.error);
-    }
-    return rewritten;
+    return replace_tokens(text, rewrite_token, &(Rewriting){inferior, false, outcome});
 }
 
-char *rk_convenience_rewrite(RkInferior *inferior, const char *text, GError **error)
+char *rk_history_rewrite(RkInferior *inferior, const char *text, RkOutcome *outcome)
 {
-    return rewrite((Rewriting){inferior}, text, error);
-}
-
-char *rk_history_rewrite(RkInferior *inferior, const char *text, GError **error)
-{
-    return rewrite((Rewriting){inferior, .takes_only_numbers = true}, text, error);
+    return replace_tokens(text, rewrite_token, &(Rewriting){inferior, true, outcome});
 }
 
 static gboolean expand_token(const GMatchInfo *token, GString *result, gpointer rank)
@@ -259,12 +246,12 @@ void rk_convenience_find_new(RkInferior *inferior, bool are_users)
     }
 }
 
-char *rk_convenience_filter_listing(RkInferior *inferior, const char *listing)
+void rk_convenience_list(RkOutcome *outcome, const char *listing)
 {
-    g_autofree char *own_prefix = format_storage(inferior, "");
+    g_autofree char *own_prefix = format_storage(outcome->inferior, "");
     g_autoptr(GRegex) regex = listed_variable_regex_new();
     g_autoptr(GMatchInfo) match = NULL;
-    GString *text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
     for (g_regex_match(regex, listing, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_auto(GStrv) parts = g_match_info_fetch_all(match);
@@ -272,7 +259,8 @@ char *rk_convenience_filter_listing(RkInferior *inferior, const char *listing)
             g_string_append_printf(text, "$%s\n", parts[0] + strlen(own_prefix));
         }
     }
-    return g_string_free(g_string_append(text, text->len ? "" : "No variable is set."), false);
+    rk_outcome_remark(outcome, text->len ? rk_remark(RK_REMARK_TEXT, text->str)
+                                         : rk_remark(RK_REMARK_NO_VARIABLES, NULL));
 }
 
 void rk_history_add(const RkInferior *inferior, const char *name)
@@ -316,22 +304,25 @@ void rk_history_load(RkInferior *inferior)
     }
 }
 
-char *rk_history_list(RkInferior *inferior, uint32_t middle)
+void rk_history_list(RkOutcome *outcome, uint32_t middle)
 {
+    RkInferior *inferior = outcome->inferior;
     const GArray *history = inferior->head->user_state->history;
     uint32_t first = middle ? MAX(middle, LISTED_VALUES / 2 + 1) - LISTED_VALUES / 2
                             : MAX(history->len, LISTED_VALUES) - LISTED_VALUES + 1;
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    GString *text = g_string_new(NULL);
     for (uint32_t i = first; i < first + LISTED_VALUES && i <= history->len; i++) {
         uint32_t number = g_array_index(history, uint32_t, i - 1);
         const RkMiCall *call =
             number == NOT_IN_GDB ? NULL : rk_inferior_type(inferior, batch, "output $%u", number);
         rk_mi_batch_await(batch);
-        g_string_append_printf(text, "$%u = %s\n", i,
-                               !call         ? "<a Python value>"
-                               : call->error ? call->error
-                                             : call->console->str);
+        g_autofree char *name = g_strdup_printf("$%u = ", i);
+        rk_outcome_print(outcome, name);
+        if (call) {
+            rk_outcome_print(outcome, call->error ? call->error : call->console->str);
+        } else {
+            rk_outcome_remark(outcome, rk_remark(RK_REMARK_PYTHON_VALUE, NULL));
+        }
+        rk_outcome_print(outcome, "\n");
     }
-    return g_string_free(text, false);
 }

@@ -5,16 +5,17 @@
  * rewritten to match. Registers and gdb's own variables and functions keep their names. */
 #pragma once
 
+#include "node/backend/command_outcome.h"
 #include "node/gdb/inferior.h"
 
 /**
  * Returns the expression @text as gdb must be given it for @inferior. A reference to a value that
- * the history lacks becomes void, and sets @error. May wait for gdb.
+ * the history lacks becomes void, and makes @outcome fail unless that is NULL. May wait for gdb.
  */
-char *rk_convenience_rewrite(RkInferior *inferior, const char *text, GError **error);
+char *rk_convenience_rewrite(RkInferior *inferior, const char *text, RkOutcome *outcome);
 
 /** The same for $1, $2 and so on alone, in the arguments of a command that Rankle does not know. */
-char *rk_history_rewrite(RkInferior *inferior, const char *text, GError **error);
+char *rk_history_rewrite(RkInferior *inferior, const char *text, RkOutcome *outcome);
 
 /** Returns the Python expression @text with the number @rank in place of $rank. */
 char *rk_convenience_expand_rank(const char *text, uint32_t rank);
@@ -33,8 +34,8 @@ void rk_convenience_store(RkInferior *inferior, const char *const *names);
  */
 void rk_convenience_find_new(RkInferior *inferior, bool are_users);
 
-/** Returns @inferior's own variables among gdb's @listing from `show convenience`. */
-char *rk_convenience_filter_listing(RkInferior *inferior, const char *listing);
+/** Prints the rank's own variables among gdb's @listing from `show convenience`. */
+void rk_convenience_list(RkOutcome *outcome, const char *listing);
 
 /** Adds gdb's value @name, such as "$57", to the history. NULL adds one that only Python has. */
 void rk_history_add(const RkInferior *inferior, const char *name);
@@ -46,5 +47,5 @@ char *rk_history_take(const RkInferior *inferior, const char *output, bool hides
 /** Makes gdb's own $ and $$ those of @inferior. Does not wait. */
 void rk_history_load(RkInferior *inferior);
 
-/** Returns the answer to `show values`, for the ten values around @middle, or with 0 the last. */
-char *rk_history_list(RkInferior *inferior, uint32_t middle);
+/** Serves `show values`, for the ten values around @middle, or with 0 the last. */
+void rk_history_list(RkOutcome *outcome, uint32_t middle);

@@ -1,6 +1,5 @@
 #include "node/gdb/positions.h"
 
-#include "common/base/error.h"
 #include "common/base/text.h"
 
 #include <inttypes.h>
@@ -55,7 +54,7 @@ static void note_format(RkMemoryPosition *position, const char *letters)
     }
 }
 
-char *rk_position_complete_examine(RkInferior *inferior, const char *arguments, GError **error)
+char *rk_position_complete_examine(RkInferior *inferior, const char *arguments)
 {
     RkMemoryPosition *position = &inferior->head->user_state->memory;
     size_t length =
@@ -64,8 +63,6 @@ char *rk_position_complete_examine(RkInferior *inferior, const char *arguments, 
         return g_strdup(arguments);
     }
     if (!arguments[length + strspn(arguments + length, " \t")] && !position->has_address) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
-                    "No memory of this rank has been shown yet; give an address.");
         return NULL;
     }
     if (!*arguments) {

@@ -14,8 +14,8 @@ RkMiCall *rk_position_ask_memory(RkInferior *inferior, RkMiBatch *batch);
 void rk_position_take_memory(const RkMiCall *call);
 
 /** Notes the format in the @arguments of `x`. Returns them with what they leave to the rank's
- * position, or NULL with @error if that has none. */
-char *rk_position_complete_examine(RkInferior *inferior, const char *arguments, GError **error);
+ * position, or NULL if they need that position and there is none. */
+char *rk_position_complete_examine(RkInferior *inferior, const char *arguments);
 
 /** Restores the position in the source. Does not wait. */
 void rk_position_restore_source(RkInferior *inferior);

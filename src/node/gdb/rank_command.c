@@ -1,10 +1,8 @@
 #include "node/gdb/rank_command.h"
 
-#include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/gdb/convenience.h"
-#include "node/gdb/frames.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/positions.h"
 #include "node/gdb/rank_file.h"
@@ -62,7 +60,7 @@ typedef struct {
 } Run;
 
 // Returns the arguments with the name of the rank's own file.
-static char *open_file(const Request *request, Run *run, GError **error)
+static char *open_file(const Request *request, Run *run)
 {
     const RkInferior *inferior = run->outcome->inferior;
     const char *rest;
@@ -72,18 +70,18 @@ static char *open_file(const Request *request, Run *run, GError **error)
     }
     bool is_log = g_str_has_prefix(request->command.name, "record");
     g_autofree char *usual = g_strdup_printf(is_log ? "gdb_record.%d" : "core.%d", inferior->pid);
-    run->file = rk_rank_file_open(inferior, *name ? name : usual, request->command.kind,
-                                  request->context, error);
+    run->file = rk_rank_file_open(run->outcome, *name ? name : usual, request->command.kind,
+                                  request->context);
     return run->file ? g_strconcat(run->file->path_for_gdb, rest, NULL) : NULL;
 }
 
 // Returns the arguments, with what gdb would otherwise take from another rank.
-static char *complete_arguments(const Request *request, Run *run, GError **error)
+static char *complete_arguments(const Request *request, Run *run)
 {
     RkInferior *inferior = run->outcome->inferior;
     const char *arguments = request->command.arguments;
     if (request->needs & HAS_FILE) {
-        return open_file(request, run, error);
+        return open_file(request, run);
     }
     // Without an expression, these take the last value of the history.
     if (rk_text_matches(request->command.name, "print call ptype whatis") &&
@@ -91,8 +89,13 @@ static char *complete_arguments(const Request *request, Run *run, GError **error
         return g_strconcat(arguments, " $", NULL);
     }
     switch (request->command.kind) {
-    case RK_GDB_EXAMINE:
-        return rk_position_complete_examine(inferior, arguments, error);
+    case RK_GDB_EXAMINE: {
+        char *completed = rk_position_complete_examine(inferior, arguments);
+        if (!completed) {
+            rk_outcome_fail(run->outcome, rk_remark(RK_REMARK_NO_MEMORY_POSITION, NULL));
+        }
+        return completed;
+    }
     case RK_GDB_INFO_LINE:
         return *arguments ? g_strdup(arguments) : rk_position_find_info_line(inferior);
     case RK_GDB_INFO_INFERIORS:
@@ -100,8 +103,7 @@ static char *complete_arguments(const Request *request, Run *run, GError **error
     case RK_GDB_INFO_THREADS:
         // Without a list, or with a number before a dot, gdb goes to other inferiors.
         if (strchr(arguments, '.')) {
-            g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
-                        "A thread has one number in its rank; `focus` chooses the rank.");
+            rk_outcome_fail(run->outcome, rk_remark(RK_REMARK_QUALIFIED_THREAD, NULL));
             return NULL;
         }
         return g_strconcat(arguments, strpbrk(arguments, G_CSET_DIGITS "*") ? "" : " *", NULL);
@@ -111,20 +113,18 @@ static char *complete_arguments(const Request *request, Run *run, GError **error
 }
 
 // Returns the line that gdb is given for this rank.
-static char *compose_line(const Request *request, Run *run, GError **error)
+static char *compose_line(const Request *request, Run *run)
 {
     RkInferior *inferior = run->outcome->inferior;
-    g_autofree char *arguments = complete_arguments(request, run, error);
+    g_autofree char *arguments = complete_arguments(request, run);
     if (!arguments) {
         return NULL;
     }
-    g_autoptr(GError) failure = NULL;
     g_autofree char *own_arguments =
-        request->needs & HAS_EXPRESSIONS ? rk_convenience_rewrite(inferior, arguments, &failure)
-        : !*request->command.name        ? rk_history_rewrite(inferior, arguments, &failure)
+        request->needs & HAS_EXPRESSIONS ? rk_convenience_rewrite(inferior, arguments, run->outcome)
+        : !*request->command.name        ? rk_history_rewrite(inferior, arguments, run->outcome)
                                          : g_strdup(arguments);
-    if (failure) {
-        g_propagate_error(error, g_steal_pointer(&failure));
+    if (run->outcome->has_failed) {
         return NULL;
     }
     g_autofree char *wrappers = rk_convenience_rewrite(inferior, request->wrappers, NULL);
@@ -138,10 +138,8 @@ static char *compose_line(const Request *request, Run *run, GError **error)
 static void begin(const Request *request, Run *run)
 {
     RkInferior *inferior = run->outcome->inferior;
-    g_autoptr(GError) error = NULL;
-    g_autofree char *line = compose_line(request, run, &error);
-    if (error) {
-        rk_outcome_fail(run->outcome, "%s", error->message);
+    g_autofree char *line = compose_line(request, run);
+    if (!line) {
         return;
     }
     if (request->needs & READS_SOURCE_POSITION) {
@@ -154,7 +152,7 @@ static void begin(const Request *request, Run *run)
         rk_convenience_load(inferior, result_variables);
     }
     run->call = request->command.kind == RK_GDB_SCRIPT
-                    ? rk_script_run(inferior, line, request->context, request->batch)
+                    ? rk_script_run(run->outcome, line, request->context, request->batch)
                     : rk_inferior_type(inferior, request->batch, "%s", line);
     if (request->needs & SETS_VARIABLES) {
         rk_convenience_store(inferior, result_variables);
@@ -167,7 +165,7 @@ static void begin(const Request *request, Run *run)
     }
 }
 
-static gboolean mend_piece(const GMatchInfo *match, GString *result, gpointer unused G_GNUC_UNUSED)
+static gboolean clean_piece(const GMatchInfo *match, GString *result, gpointer unused G_GNUC_UNUSED)
 {
     g_autofree char *quoted = g_match_info_fetch(match, 1),
                     *text = quoted ? g_strcompress(quoted) : g_strdup("");
@@ -177,14 +175,14 @@ static gboolean mend_piece(const GMatchInfo *match, GString *result, gpointer un
 
 // Under `with`, some settings announce each change. And gdb 18 prints what a command says under
 // `frame apply` or `thread apply` as records of its machine interface.
-static char *mend_output(const char *output)
+static char *clean_output(const char *output)
 {
     g_autoptr(GRegex) regex = g_regex_new(
         "Output radix now set to .*\\n|Warning: the current language does not match this frame.\\n|"
         "=memory-changed,.*\\n|~\"((?:\\\\.|[^\"\\\\\\n])*+)\"\\n",
         G_REGEX_RAW, 0, NULL);
-    char *mended = g_regex_replace_eval(regex, output, -1, 0, 0, mend_piece, NULL, NULL);
-    return mended ? mended : g_strdup(output);
+    char *cleaned = g_regex_replace_eval(regex, output, -1, 0, 0, clean_piece, NULL, NULL);
+    return cleaned ? cleaned : g_strdup(output);
 }
 
 // Notes what the command has done to the rank's state. Returns its output as the user sees it.
@@ -193,7 +191,7 @@ static char *take_output(const Request *request, const Run *run)
     RkInferior *inferior = run->outcome->inferior;
     bool is_wrapped = *request->wrappers || request->command.kind == RK_GDB_SCRIPT ||
                       inferior->head->user_state->settings->len > 0;
-    g_autofree char *output = (is_wrapped ? mend_output : g_strdup)(run->call->console->str);
+    g_autofree char *output = (is_wrapped ? clean_output : g_strdup)(run->call->console->str);
     if (run->memory_position) {
         rk_position_take_memory(run->memory_position);
     }
@@ -208,14 +206,16 @@ static char *take_output(const Request *request, const Run *run)
         rk_position_take_info_line(inferior, output);
         return g_strdup(output);
     case RK_GDB_SHOW_CONVENIENCE:
-        return rk_convenience_filter_listing(inferior, output);
+        rk_convenience_list(run->outcome, output);
+        return g_strdup("");
     case RK_GDB_SHOW_VALUES:
-        return rk_history_list(inferior, g_ascii_strtoull(request->command.arguments, NULL, 10));
+        rk_history_list(run->outcome, g_ascii_strtoull(request->command.arguments, NULL, 10));
+        return g_strdup("");
     case RK_GDB_INFO_SIGNALS:
         return rk_signal_handling_amend_listing(inferior, output);
     case RK_GDB_RETURN:
-        g_ptr_array_unref(rk_places_choose(inferior->pool, &(GPtrArray){(gpointer *)&inferior, 1}));
-        run->outcome->has_moved = true;
+        request->context->choose_frame(inferior);
+        run->outcome->has_changed_frame = true;
         return g_strdup("");
     default:
         return g_strdup(output);
@@ -225,21 +225,22 @@ static char *take_output(const Request *request, const Run *run)
 // With @again, a rank whose error may come from unread symbols is added to that, and says nothing.
 static void finish(const Request *request, const Run *run, GPtrArray *again)
 {
-    const char *error = run->call ? run->call->error : run->outcome->error;
+    const char *error = run->call ? run->call->error : NULL;
     bool is_repeated = again && run->call && rk_error_wants_symbols(error);
     // What a single command has printed before its error is only a fragment.
     bool has_parts = request->command.kind == RK_GDB_SCRIPT || strstr(request->wrappers, " apply ");
     g_autofree char *text =
         run->call && !is_repeated && (!error || has_parts) ? take_output(request, run) : NULL;
-    g_autoptr(GString) output = g_string_new(text);
     if (run->file) {
-        rk_rank_file_close(run->file, output, error != NULL);
+        rk_rank_file_close(run->file, run->outcome, text ? text : "",
+                           error || run->outcome->has_failed);
+    } else if (text) {
+        rk_outcome_print(run->outcome, text);
     }
-    g_string_append(run->outcome->output, output->str);
     if (is_repeated) {
         g_ptr_array_add(again, run->outcome);
     } else if (error) {
-        rk_outcome_fail(run->outcome, "%s", error);
+        rk_outcome_fail(run->outcome, rk_remark(RK_REMARK_TEXT, error));
     }
 }
 
@@ -277,12 +278,12 @@ static void read_symbols_after_script(const GPtrArray *outcomes)
         RK_FOREACH_VALUE (const RkLibrary, library, outcome->inferior->libraries) {
             lacks_symbols |= !library->has_symbols;
         }
-        if (lacks_symbols && outcome->error &&
-            (strstr(outcome->output->str, "No symbol") || strstr(outcome->error, "No symbol"))) {
-            rk_libraries_read_all(&(GPtrArray){(gpointer *)&outcome->inferior, 1});
-            g_autofree char *error = outcome->error;
-            outcome->error =
-                g_strconcat(error, "\nAll libraries' symbols are read now; try again.", NULL);
+        g_autofree char *text =
+            lacks_symbols && outcome->has_failed ? rk_outcome_join_text(outcome) : NULL;
+        if (text && strstr(text, "No symbol")) {
+            g_autoptr(GPtrArray) one = RK_LIST(outcome->inferior);
+            rk_libraries_read_all(one);
+            rk_outcome_note(outcome, rk_remark(RK_REMARK_SYMBOLS_READ, NULL));
         }
     }
 }

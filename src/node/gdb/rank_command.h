@@ -1,7 +1,8 @@
 /* rank_command.h: runs one of gdb's commands in each rank, with that rank's own state. */
 #pragma once
 
-#include "node/gdb/outcome.h"
+#include "node/backend/command_ops.h"
+#include "node/gdb/inferior.h"
 
 /**
  * Runs @line in the selected thread and frame for each of @outcomes. It must be of a kind that runs

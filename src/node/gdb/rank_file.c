@@ -1,7 +1,7 @@
 #include "node/gdb/rank_file.h"
 
-#include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,12 +46,12 @@ static int open_for_writing(const char *path, bool *is_new)
     return fd >= 0 || errno != EEXIST ? fd : open(path, flags | O_CREAT, 0666);
 }
 
-RkRankFile *rk_rank_file_open(const RkInferior *inferior, const char *name, RkGdbCommandKind kind,
-                              const RkCommandContext *context, GError **error)
+RkRankFile *rk_rank_file_open(RkOutcome *outcome, const char *name, RkGdbCommandKind kind,
+                              const RkCommandContext *context)
 {
     const char *mark = context->file_mark ? context->file_mark : ".";
     g_autofree char *path = rk_rank_file_resolve(name, context->folder),
-                    *own_path = g_strdup_printf("%s%s%u", path, mark, inferior->rank);
+                    *own_path = g_strdup_printf("%s%s%u", path, mark, outcome->inferior->rank);
     bool reads = kind == RK_GDB_READS_FILE;
     bool is_own =
         reads ? reads_own_file(path, own_path, context->file_mark) : context->file_mark != NULL;
@@ -61,8 +61,9 @@ RkRankFile *rk_rank_file_open(const RkInferior *inferior, const char *name, RkGd
     int reason = errno;
     g_autofree char *shown_path = is_own ? g_strconcat(name, mark, "RANK", NULL) : g_strdup(name);
     if (file.fd < 0) {
-        g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM, "Cannot %s %s on %s: %s.",
-                    reads ? "read" : "write", shown_path, g_get_host_name(), g_strerror(reason));
+        rk_outcome_fail(outcome,
+                        (RkCommandRemark){reads ? RK_REMARK_CANNOT_READ : RK_REMARK_CANNOT_WRITE,
+                                          shown_path, reason, rk_text_intern(g_get_host_name())});
         return NULL;
     }
     file.path = g_strdup(is_own ? own_path : path);
@@ -71,13 +72,15 @@ RkRankFile *rk_rank_file_open(const RkInferior *inferior, const char *name, RkGd
     return g_memdup2(&file, sizeof file);
 }
 
-void rk_rank_file_close(RkRankFile *file, GString *output, bool has_failed)
+void rk_rank_file_close(RkRankFile *file, RkOutcome *outcome, const char *output, bool has_failed)
 {
-    bool is_named = g_string_replace(output, file->path_for_gdb, file->shown_path, 0) > 0;
+    g_autoptr(GString) text = g_string_new(output);
+    bool is_named = g_string_replace(text, file->path_for_gdb, file->shown_path, 0) > 0;
+    rk_outcome_print(outcome, text->str);
     if (has_failed && file->is_new) {
         unlink(file->path);
     } else if (!has_failed && file->is_announced && !is_named) {
-        g_string_append_printf(output, "Saved %s\n", file->shown_path);
+        rk_outcome_remark(outcome, rk_remark(RK_REMARK_SAVED, file->shown_path));
     }
     rk_close(&file->fd);
     g_free(file->path);

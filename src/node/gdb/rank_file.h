@@ -5,8 +5,9 @@
  */
 #pragma once
 
+#include "node/backend/command_ops.h"
 #include "node/gdb/command_table.h"
-#include "node/gdb/outcome.h"
+#include "node/gdb/inferior.h"
 
 typedef struct {
     int fd;
@@ -23,10 +24,11 @@ char *rk_rank_file_take_name(const RkGdbCommand *command, const char **rest);
 /** Returns the absolute path of @name, which may begin with "~/". @folder may be NULL. */
 char *rk_rank_file_resolve(const char *name, const char *folder);
 
-/** Opens the file that @name stands for in @inferior, as a command of @kind needs it. */
-RkRankFile *rk_rank_file_open(const RkInferior *inferior, const char *name, RkGdbCommandKind kind,
-                              const RkCommandContext *context, GError **error);
+/** Opens the file that @name stands for in the rank of @outcome, as a command of @kind needs it.
+ * Otherwise makes @outcome fail, and returns NULL. */
+RkRankFile *rk_rank_file_open(RkOutcome *outcome, const char *name, RkGdbCommandKind kind,
+                              const RkCommandContext *context);
 
-/** Puts the file's name into gdb's @output, and frees @file. If the command @has_failed, a new file
- * is removed. */
-void rk_rank_file_close(RkRankFile *file, GString *output, bool has_failed);
+/** Adds gdb's @output to @outcome, with the file's name put in, and frees @file. If the command
+ * @has_failed, a new file is removed. */
+void rk_rank_file_close(RkRankFile *file, RkOutcome *outcome, const char *output, bool has_failed);

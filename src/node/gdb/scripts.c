@@ -24,30 +24,25 @@ enum {
 static const struct {
     unsigned circumstance;
     const char *commands; // With commas between them.
-    const char *reason;
+    RkRemarkKind remark;
 } refusals[] = {
     {IN_SCRIPT,
      "add-inferior,attach,clone-inferior,continue,core-file,detach,detach inferiors,disconnect,"
      "exec-file,file,inferior,interrupt,kill,kill inferiors,quit,remove-inferiors,run,start,starti",
-     "would act on gdb's inferiors without Rankle's knowledge; type it at the prompt, or put it in "
-     "a "
-     "file for `source`"},
+     RK_REMARK_SCRIPT_ON_INFERIORS},
     {IN_SCRIPT,
      "awatch,break,catch catch,catch throw,clear,commands,condition,delete,delete breakpoints,"
      "disable,disable breakpoints,display,dprintf,enable,enable breakpoints,hbreak,ignore,rbreak,"
      "rwatch,save breakpoints,set logging enabled,set logging on,tbreak,thbreak,watch",
-     "would act on all ranks of a gdb without Rankle's knowledge; type it at the prompt, or put it "
-     "in a file for `source`"},
-    {FOR_SEVERAL_RANKS, "make,pipe,shell",
-     "would run once for each rank; type it at the prompt, or `focus` on one rank"},
+     RK_REMARK_SCRIPT_ON_ALL_RANKS},
+    {FOR_SEVERAL_RANKS, "make,pipe,shell", RK_REMARK_SCRIPT_REPEATS_SHELL},
     {FOR_SEVERAL_RANKS,
      "append binary memory,append binary value,append memory,append value,dump binary memory,"
      "dump binary value,dump ihex memory,dump ihex value,dump memory,dump srec memory,"
      "dump srec value,dump tekhex memory,dump tekhex value,dump value,dump verilog memory,"
      "dump verilog value,generate-core-file,record save",
-     "might write all ranks to one file; type it at the prompt, or `focus` on one rank"},
-    {NOT_FOR_ALL_RANKS, "handle,skip,skip file,skip function",
-     "would change ranks that are not in focus; type it at the prompt, or `focus all`"},
+     RK_REMARK_SCRIPT_SHARES_FILE},
+    {NOT_FOR_ALL_RANKS, "handle,skip,skip file,skip function", RK_REMARK_SCRIPT_BEYOND_FOCUS},
 };
 
 // All ranks' scripts run in the one module __main__. So while a rank's script runs, that module has
@@ -162,7 +157,7 @@ static void prepare_gdb(RkInferior *inferior)
 }
 
 // Python reports a hook's error in its own output, and then fails with other words.
-static void explain_refusal(RkMiCall *call)
+static void explain_refusal(RkOutcome *outcome, const RkMiCall *call)
 {
     g_autoptr(GRegex) regex = g_regex_new(REFUSAL "(\\d)-([\\w-]+)", G_REGEX_RAW, 0, NULL);
     g_autofree char *text = g_strconcat(call->console->str, call->error, NULL);
@@ -176,9 +171,7 @@ static void explain_refusal(RkMiCall *call)
     if (traceback) {
         g_string_truncate(call->console, traceback - call->console->str);
     }
-    g_free(call->error);
-    call->error = g_strdup_printf("In a script, `%s` %s.", g_strdelimit(parts[2], "_", ' '),
-                                  refusals[index].reason);
+    rk_outcome_fail(outcome, rk_remark(refusals[index].remark, g_strdelimit(parts[2], "_", ' ')));
 }
 
 static void enter_python(RkInferior *inferior)
@@ -191,9 +184,10 @@ static void enter_python(RkInferior *inferior)
                      history->str);
 }
 
-RkMiCall *rk_script_run(RkInferior *inferior, const char *line, const RkCommandContext *context,
+RkMiCall *rk_script_run(RkOutcome *outcome, const char *line, const RkCommandContext *context,
                         RkMiBatch *batch)
 {
+    RkInferior *inferior = outcome->inferior;
     if (!inferior->instance->has_script_hooks) {
         prepare_gdb(inferior);
     }
@@ -208,6 +202,6 @@ RkMiCall *rk_script_run(RkInferior *inferior, const char *line, const RkCommandC
     rk_mi_batch_await(batch);
     rk_convenience_find_new(inferior, true);
     rk_convenience_store(inferior, NULL);
-    explain_refusal(call);
+    explain_refusal(outcome, call);
     return call;
 }

@@ -5,10 +5,12 @@
  * and gdb's hooks refuse the commands that would reach other ranks or mislead Rankle. */
 #pragma once
 
-#include "node/gdb/outcome.h"
+#include "node/backend/command_ops.h"
+#include "node/gdb/inferior.h"
 
-/** Runs @line and waits for it. Returns its call, which it has added to @batch. */
-RkMiCall *rk_script_run(RkInferior *inferior, const char *line, const RkCommandContext *context,
+/** Runs @line and waits for it. Returns its call, which it has added to @batch. Makes @outcome fail
+ * if a hook has refused a command. */
+RkMiCall *rk_script_run(RkOutcome *outcome, const char *line, const RkCommandContext *context,
                         RkMiBatch *batch);
 
 /** Returns gdb's command to read @text, which may have several lines. It works until the caller

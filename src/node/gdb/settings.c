@@ -30,7 +30,12 @@ void rk_settings_run_in_each_gdb(const GPtrArray *outcomes, const char *command)
     }
     rk_mi_batch_await(batch);
     RK_FOREACH (RkOutcome, outcome, outcomes) {
-        rk_outcome_take_call(outcome, g_hash_table_lookup(calls, outcome->inferior->instance));
+        const RkMiCall *call = g_hash_table_lookup(calls, outcome->inferior->instance);
+        if (call->error) {
+            rk_outcome_fail(outcome, rk_remark(RK_REMARK_TEXT, call->error));
+        } else {
+            rk_outcome_print(outcome, call->console->str);
+        }
     }
 }
 
@@ -57,10 +62,9 @@ static void change_own(RkOutcome *outcome, const char *arguments, bool is_option
     if (!call->error) {
         keep(inferior, prefix);
     } else if (!is_optional) {
-        rk_outcome_fail(outcome, "%s",
-                        strstr(call->error, "\"with\" command")
-                            ? "That setting cannot differ between ranks; `focus all` first."
-                            : call->error);
+        bool is_global = strstr(call->error, "\"with\" command") != NULL;
+        rk_outcome_fail(outcome, is_global ? rk_remark(RK_REMARK_SETTING_NEEDS_ALL_RANKS, NULL)
+                                           : rk_remark(RK_REMARK_TEXT, call->error));
     }
 }
 
@@ -84,7 +88,7 @@ void rk_settings_change(const GPtrArray *outcomes, const char *arguments)
     rk_settings_run_in_each_gdb(covered, command);
     RK_FOREACH (RkOutcome, outcome, covered) {
         // A value of the rank's own would hide the new one.
-        if (!outcome->error && outcome->inferior->head->user_state->settings->len > 0) {
+        if (!outcome->has_failed && outcome->inferior->head->user_state->settings->len > 0) {
             change_own(outcome, arguments, true);
         }
     }

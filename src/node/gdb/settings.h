@@ -4,7 +4,8 @@
  * and its commands run under gdb's `with`. */
 #pragma once
 
-#include "node/gdb/outcome.h"
+#include "node/backend/command_ops.h"
+#include "node/gdb/inferior.h"
 
 /** Serves `set`, whose @arguments are a setting and its value. */
 void rk_settings_change(const GPtrArray *outcomes, const char *arguments);

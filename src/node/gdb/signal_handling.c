@@ -1,6 +1,5 @@
 #include "node/gdb/signal_handling.h"
 
-#include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 
@@ -123,20 +122,22 @@ static bool take_signals(GArray *signals, const char *word)
     return has_any;
 }
 
-static bool parse_arguments(GArray *signals, const char *arguments, GError **error)
+static bool parse_arguments(GArray *signals, const char *arguments, const GPtrArray *outcomes)
 {
     g_auto(GStrv) words = g_strsplit_set(arguments, " \t", -1);
     for (char **word = words; *word; word++) {
         if (**word && !take_action(signals, *word) && !take_signals(signals, *word)) {
-            return rk_fail(error, RK_ERROR_USAGE,
-                           "'%s' is no signal or action; write it like: handle SIGUSR1 nostop pass",
-                           *word);
+            rk_outcomes_fail(outcomes, rk_remark(RK_REMARK_UNKNOWN_SIGNAL, *word));
+            return false;
         }
     }
-    return *words || rk_fail(error, RK_ERROR_USAGE, "Write: handle SIGNAL... ACTION...");
+    if (!*words) {
+        rk_outcomes_fail(outcomes, rk_remark(RK_REMARK_HANDLE_USAGE, NULL));
+    }
+    return *words != NULL;
 }
 
-// @asked has the heads of the ranks that the command is for.
+// @asked has the own processes of the ranks that the command is for.
 static void change_signal(const RkGdbInstance *instance, GHashTable *asked, Signal *signal)
 {
     unsigned in_any = 0, in_all = ~0U;
@@ -164,48 +165,45 @@ static void change_signal(const RkGdbInstance *instance, GHashTable *asked, Sign
                 signal->entry & PASSES ? "pass" : "nopass");
 }
 
-// Returns the table of @leader's gdb.
-static GArray *change_in_gdb(RkInferior *leader, GHashTable *asked, const char *arguments,
-                             GError **error)
+// Serves the command for those of @outcomes that share a gdb with @first.
+static void change_in_gdb(const RkOutcome *first, const GPtrArray *outcomes, const char *arguments)
 {
+    const RkGdbInstance *instance = first->inferior->instance;
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (RkOutcome, outcome, outcomes) {
+        if (outcome->inferior->instance == instance) {
+            g_ptr_array_add(own, outcome);
+            g_hash_table_add(asked, outcome->inferior->head);
+        }
+    }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_inferior_type(leader, batch, "info signals");
+    const RkMiCall *call = rk_inferior_type(first->inferior, batch, "info signals");
     rk_mi_batch_await(batch);
     g_autoptr(GArray) signals = parse_listing(call->console->str);
     if (call->error) {
-        g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET, call->error);
+        rk_outcomes_fail(own, rk_remark(RK_REMARK_TEXT, call->error));
     }
-    if (call->error || !parse_arguments(signals, arguments, error)) {
-        return NULL;
+    if (call->error || !parse_arguments(signals, arguments, own)) {
+        return;
     }
     RK_FOREACH_VALUE (Signal, signal, signals) {
         if (signal->is_named) {
-            change_signal(leader->instance, asked, signal);
+            change_signal(instance, asked, signal);
         }
     }
-    return g_steal_pointer(&signals);
+    RK_FOREACH (RkOutcome, outcome, own) {
+        g_autofree char *text = format_listing(outcome->inferior, signals, false);
+        rk_outcome_print(outcome, text);
+    }
 }
 
 void rk_signal_handling_change(const GPtrArray *outcomes, const char *arguments)
 {
-    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL),
-                          changed = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) changed = g_hash_table_new(NULL, NULL);
     RK_FOREACH (const RkOutcome, outcome, outcomes) {
-        g_hash_table_add(asked, outcome->inferior->head);
-    }
-    RK_FOREACH (const RkOutcome, leader, outcomes) {
-        if (!g_hash_table_add(changed, leader->inferior->instance)) {
-            continue;
-        }
-        g_autoptr(GError) error = NULL;
-        g_autoptr(GArray) signals = change_in_gdb(leader->inferior, asked, arguments, &error);
-        RK_FOREACH (RkOutcome, outcome, outcomes) {
-            if (outcome->inferior->instance == leader->inferior->instance && signals) {
-                g_autofree char *text = format_listing(outcome->inferior, signals, false);
-                g_string_append(outcome->output, text);
-            } else if (outcome->inferior->instance == leader->inferior->instance) {
-                rk_outcome_fail(outcome, "%s", error->message);
-            }
+        if (g_hash_table_add(changed, outcome->inferior->instance)) {
+            change_in_gdb(outcome, outcomes, arguments);
         }
     }
 }

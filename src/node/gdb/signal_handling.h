@@ -4,7 +4,8 @@
  * is told to stop at it, and each rank's own entry then decides what becomes of that stop. */
 #pragma once
 
-#include "node/gdb/outcome.h"
+#include "node/backend/command_ops.h"
+#include "node/gdb/inferior.h"
 
 /** Serves `handle` with its @arguments, for a list of RkOutcome. */
 void rk_signal_handling_change(const GPtrArray *outcomes, const char *arguments);

@@ -1,8 +1,6 @@
 #include "node/gdb/thread_commands.h"
 
-#include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "node/control/run_control.h"
 #include "node/gdb/gpu.h"
 
 #include <string.h>
@@ -36,7 +34,7 @@ static bool take_word(RkThreadApply *apply, const char *word, bool *has_threads)
     return flag && (*flag = true);
 }
 
-const char *rk_thread_apply_parse(const char *arguments, RkThreadApply *apply, GError **error)
+const char *rk_thread_apply_parse(const char *arguments, RkThreadApply *apply)
 {
     *apply = (RkThreadApply){g_array_new(false, false, sizeof(uint32_t))};
     bool has_threads = false;
@@ -50,13 +48,7 @@ const char *rk_thread_apply_parse(const char *arguments, RkThreadApply *apply, G
         rest += strlen(word);
         rest += strspn(rest, " \t");
     }
-    if (!has_threads || !*rest || g_ascii_isdigit(*rest)) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
-                    "Write: thread apply all COMMAND, or with numbers from `info threads` in place "
-                    "of all. `focus` chooses the ranks.");
-        return NULL;
-    }
-    return rest;
+    return has_threads && *rest && !g_ascii_isdigit(*rest) ? rest : NULL;
 }
 
 void rk_thread_apply_clear(RkThreadApply *apply)
@@ -64,61 +56,81 @@ void rk_thread_apply_clear(RkThreadApply *apply)
     g_clear_pointer(&apply->numbers, g_array_unref);
 }
 
-// One rank's way through its threads.
+// The progress of `thread apply` through one rank's threads.
 typedef struct {
     RkOutcome *outcome;
     GArray *ids;       // gdb's, of the threads that it had at the beginning.
     int thread, frame; // Those that were selected then.
     bool has_missed;   // It has been told that it lacks a thread of the list.
-} Tour;
+} Traversal;
 
 // Returns the number of the thread that has @turn, counted from 0; or 0 if there is none.
-static uint32_t find_number(const RkThreadApply *apply, const Tour *tour, uint32_t turn)
+static uint32_t find_number(const RkThreadApply *apply, const Traversal *traversal, uint32_t turn)
 {
     if (apply->numbers->len > 0) {
         return turn < apply->numbers->len ? g_array_index(apply->numbers, uint32_t, turn) : 0;
     }
-    return turn >= tour->ids->len ? 0 : apply->is_ascending ? turn + 1 : tour->ids->len - turn;
+    return turn >= traversal->ids->len ? 0
+           : apply->is_ascending       ? turn + 1
+                                       : traversal->ids->len - turn;
 }
 
+static bool is_mid_line(const RkOutcome *outcome)
+{
+    const GPtrArray *pieces = outcome->printed.output;
+    const RkCommandRemark *last = pieces ? pieces->pdata[pieces->len - 1] : NULL;
+    return last && (last->kind == RK_REMARK_TEXT ? !g_str_has_suffix(last->subject, "\n")
+                                                 : last->kind == RK_REMARK_NO_VARIABLES);
+}
+
+// Adds what the thread @number has printed, @own, to its rank's outcome, in gdb's layout.
 static void take_outcome(const RkThreadApply *apply, RkOutcome *whole, const RkOutcome *own,
                          uint32_t number)
 {
-    GString *output = whole->output;
-    if (apply->is_silent_on_error && (own->error || own->output->len == 0)) {
+    if (apply->is_silent_on_error && (own->has_failed || !own->printed.output)) {
         return;
     }
     if (!apply->is_quiet) {
-        bool is_mid_line = output->len > 0 && !g_str_has_suffix(output->str, "\n");
-        g_string_append_printf(output, "%sThread %u:\n", is_mid_line ? "\n" : "", number);
+        g_autofree char *heading =
+            g_strdup_printf("%sThread %u:\n", is_mid_line(whole) ? "\n" : "", number);
+        rk_outcome_print(whole, heading);
     }
-    g_string_append(output, own->output->str);
-    if (own->error && apply->goes_on_after_error) {
-        g_string_append_printf(output, "%s\n", own->error);
-    } else if (own->error) {
-        rk_outcome_fail(whole, "%s", own->error);
+    for (size_t i = 0; i < rk_list_length(own->printed.output); i++) {
+        rk_outcome_remark(whole, *(const RkCommandRemark *)own->printed.output->pdata[i]);
     }
+    for (size_t i = 0; i < rk_list_length(own->printed.notes); i++) {
+        const RkCommandRemark *note = own->printed.notes->pdata[i];
+        if (apply->goes_on_after_error) {
+            rk_outcome_remark(whole, *note);
+            rk_outcome_print(whole, "\n");
+        } else {
+            rk_outcome_note(whole, *note);
+        }
+    }
+    whole->has_failed |= own->has_failed && !apply->goes_on_after_error;
 }
 
 // Returns false if no rank has a thread left.
-static bool take_turn(const RkThreadApply *apply, const GArray *tours, uint32_t turn,
+static bool take_turn(const RkThreadApply *apply, const GArray *traversals, uint32_t turn,
                       void (*run)(const GPtrArray *outcomes, void *data), void *data)
 {
     g_autoptr(GPtrArray) taking = g_ptr_array_new(), inferiors = g_ptr_array_new();
     bool has_any = false;
-    RK_FOREACH_VALUE (Tour, tour, tours) {
-        uint32_t number = tour->outcome->error ? 0 : find_number(apply, tour, turn);
-        RkInferior *inferior = tour->outcome->inferior;
+    RK_FOREACH_VALUE (Traversal, traversal, traversals) {
+        uint32_t number = traversal->outcome->has_failed ? 0 : find_number(apply, traversal, turn);
+        RkInferior *inferior = traversal->outcome->inferior;
         has_any |= number != 0;
-        if (number > tour->ids->len) {
-            g_string_append_printf(tour->outcome->output,
-                                   tour->has_missed ? "" : "There is no thread %u or later.\n",
-                                   tour->ids->len + 1);
-            tour->has_missed = true;
+        if (number > traversal->ids->len) {
+            if (!traversal->has_missed) {
+                rk_outcome_remark(
+                    traversal->outcome,
+                    (RkCommandRemark){RK_REMARK_NO_SUCH_THREAD, .number = traversal->ids->len + 1});
+            }
+            traversal->has_missed = true;
         } else if (number) {
-            inferior->thread = g_array_index(tour->ids, int, number - 1);
+            inferior->thread = g_array_index(traversal->ids, int, number - 1);
             inferior->frame = 0;
-            g_ptr_array_add(taking, tour);
+            g_ptr_array_add(taking, traversal);
             g_ptr_array_add(inferiors, inferior);
         }
     }
@@ -127,39 +139,41 @@ static bool take_turn(const RkThreadApply *apply, const GArray *tours, uint32_t 
         run(outcomes, data);
     }
     for (size_t i = 0; i < taking->len; i++) {
-        const Tour *tour = taking->pdata[i];
-        take_outcome(apply, tour->outcome, outcomes->pdata[i], find_number(apply, tour, turn));
+        const Traversal *traversal = taking->pdata[i];
+        take_outcome(apply, traversal->outcome, outcomes->pdata[i],
+                     find_number(apply, traversal, turn));
     }
     return has_any;
 }
 
-static Tour begin_tour(RkOutcome *outcome)
+static Traversal begin_traversal(RkOutcome *outcome)
 {
     RkInferior *inferior = outcome->inferior;
-    Tour tour = {outcome, g_array_new(false, false, sizeof(int)), inferior->thread,
-                 inferior->frame};
+    Traversal traversal = {outcome, g_array_new(false, false, sizeof(int)), inferior->thread,
+                           inferior->frame};
     rk_gpu_leave(inferior);
     RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
-        g_array_append_val(tour.ids, thread->id);
+        g_array_append_val(traversal.ids, thread->id);
     }
-    return tour;
+    return traversal;
 }
 
-static void end_tour(Tour *tour)
+static void end_traversal(Traversal *traversal)
 {
-    RkInferior *inferior = tour->outcome->inferior;
-    inferior->thread = tour->thread;
-    inferior->frame = tour->frame;
+    RkInferior *inferior = traversal->outcome->inferior;
+    inferior->thread = traversal->thread;
+    inferior->frame = traversal->frame;
     rk_gpu_restore_focus(inferior);
-    g_array_unref(tour->ids);
+    g_array_unref(traversal->ids);
 }
 
 void rk_thread_apply_run(const RkThreadApply *apply, const GPtrArray *outcomes,
+                         const RkCommandContext *context,
                          void (*run)(const GPtrArray *outcomes, void *data), void *data)
 {
     RK_FOREACH (RkOutcome, outcome, outcomes) {
         if (outcome->inferior->state != RK_STOPPED) {
-            rk_outcome_fail(outcome, "Running; `halt` stops it.");
+            rk_outcome_fail(outcome, rk_remark(RK_REMARK_RUNNING, NULL));
         }
     }
     g_autoptr(GPtrArray) stopped = rk_outcomes_list_sound(outcomes),
@@ -168,14 +182,14 @@ void rk_thread_apply_run(const RkThreadApply *apply, const GPtrArray *outcomes,
         return;
     }
     // The other threads of a rank that has just stopped may not have stopped yet.
-    rk_run_control_pause(((RkInferior *)inferiors->pdata[0])->pool, inferiors);
-    g_autoptr(GArray) tours = g_array_new(false, false, sizeof(Tour));
-    g_array_set_clear_func(tours, (GDestroyNotify)end_tour);
+    context->pause(inferiors);
+    g_autoptr(GArray) traversals = g_array_new(false, false, sizeof(Traversal));
+    g_array_set_clear_func(traversals, (GDestroyNotify)end_traversal);
     RK_FOREACH (RkOutcome, outcome, stopped) {
-        Tour tour = begin_tour(outcome);
-        g_array_append_val(tours, tour);
+        Traversal traversal = begin_traversal(outcome);
+        g_array_append_val(traversals, traversal);
     }
-    for (uint32_t turn = 0; take_turn(apply, tours, turn, run, data); turn++) {
+    for (uint32_t turn = 0; take_turn(apply, traversals, turn, run, data); turn++) {
     }
 }
 
@@ -189,22 +203,22 @@ static void find_threads(RkOutcome *outcome, const GRegex *regex)
         rk_gdb_send(inferior->instance->gdb, batch, NULL, "-thread-info %d", thread->id);
     }
     rk_mi_batch_await(batch);
-    size_t length_before = outcome->output->len;
+    g_autoptr(GString) found = g_string_new(NULL); // In the words of gdb's own command.
     for (size_t i = 0; i < batch->len; i++) {
         const RkMiCall *call = batch->pdata[i];
         const json_t *thread = json_array_get(json_object_get(call->result, "threads"), 0);
         for (size_t j = 0; j < G_N_ELEMENTS(fields); j++) {
             const char *text = rk_mi_text(thread, fields[j][0]);
             if (text && g_regex_match(regex, text, 0, NULL)) {
-                g_string_append_printf(outcome->output, "Thread %zu has %s '%s'\n", i + 1,
-                                       fields[j][1], text);
+                g_string_append_printf(found, "Thread %zu has %s '%s'\n", i + 1, fields[j][1],
+                                       text);
             }
         }
     }
-    if (outcome->output->len == length_before) {
-        g_string_append_printf(outcome->output, "No threads match '%s'\n",
-                               g_regex_get_pattern(regex));
+    if (found->len == 0) {
+        g_string_append_printf(found, "No threads match '%s'\n", g_regex_get_pattern(regex));
     }
+    rk_outcome_print(outcome, found->str);
 }
 
 void rk_thread_find(const GPtrArray *outcomes, const char *pattern)
@@ -214,7 +228,7 @@ void rk_thread_find(const GPtrArray *outcomes, const char *pattern)
         if (regex) {
             find_threads(outcome, regex);
         } else {
-            rk_outcome_fail(outcome, "Write: thread find REGULAR-EXPRESSION");
+            rk_outcome_fail(outcome, rk_remark(RK_REMARK_THREAD_FIND_USAGE, NULL));
         }
     }
 }

@@ -1,8 +1,6 @@
 #include "node/gdb/user_command.h"
 
-#include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "node/gdb/command_sequence.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_command.h"
 #include "node/gdb/settings.h"
@@ -11,13 +9,14 @@
 
 #include <string.h>
 
-// A line without the commands that run its innermost one.
+// A line, split into its innermost command and the commands that wrap that one.
 typedef struct {
     GString *wrappers;     // Those `with` and `frame apply`, as gdb takes them.
     RkThreadApply threads; // Without numbers unless there is a `thread apply`.
     char *line;
     RkGdbCommand command;
     RkCommandContext context;
+    const GPtrArray *outcomes;
 } Unwrapped;
 
 static void unwrapped_clear(Unwrapped *unwrapped)
@@ -31,14 +30,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Unwrapped, unwrapped_clear)
 
 // Moves what @pattern matches at the start of @arguments into the wrappers. Returns the rest.
 static const char *take_wrapper(Unwrapped *unwrapped, const char *name, const char *arguments,
-                                const char *pattern, const char *usage, GError **error)
+                                const char *pattern, RkRemarkKind usage)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     int length = 0;
     if (!g_regex_match(regex, arguments, 0, &match) ||
         !g_match_info_fetch_pos(match, 0, NULL, &length) || !arguments[length]) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "Write: %s %s", name, usage);
+        rk_outcomes_fail(unwrapped->outcomes, rk_remark(usage, NULL));
         return NULL;
     }
     g_string_append_printf(unwrapped->wrappers, "%s %.*s", name, length, arguments);
@@ -46,7 +45,7 @@ static const char *take_wrapper(Unwrapped *unwrapped, const char *name, const ch
 }
 
 // Takes the outermost command off the line.
-static bool unwrap(Unwrapped *unwrapped, GError **error)
+static bool unwrap(Unwrapped *unwrapped)
 {
     const RkGdbCommand *command = &unwrapped->command;
     g_autofree char *arguments = command->note
@@ -54,17 +53,19 @@ static bool unwrap(Unwrapped *unwrapped, GError **error)
                                      : g_strdup(command->arguments);
     const char *inner = NULL;
     if (command->kind == RK_GDB_WITH) {
-        inner = take_wrapper(unwrapped, "with", arguments, ".*?\\s--\\s+",
-                             "SETTING [VALUE] -- COMMAND", error);
+        inner = take_wrapper(unwrapped, "with", arguments, ".*?\\s--\\s+", RK_REMARK_WITH_USAGE);
     } else if (command->kind == RK_GDB_FRAME_APPLY) {
         inner = take_wrapper(unwrapped, "frame apply", arguments,
                              "(a\\w*|l\\w*(\\s+[$\\d][-$\\w]*)++|-?[$\\d]\\w*)\\s++"
                              "(-[a-z][-a-z]*\\s+((on|off)\\s+)?)*+(--\\s+)?+",
-                             "all | COUNT | level LEVEL... [FLAG...] COMMAND", error);
+                             RK_REMARK_FRAME_APPLY_USAGE);
     } else if (unwrapped->threads.numbers) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "Write only one `thread apply`.");
+        rk_outcomes_fail(unwrapped->outcomes, rk_remark(RK_REMARK_SECOND_THREAD_APPLY, NULL));
     } else {
-        inner = rk_thread_apply_parse(arguments, &unwrapped->threads, error);
+        inner = rk_thread_apply_parse(arguments, &unwrapped->threads);
+        if (!inner) {
+            rk_outcomes_fail(unwrapped->outcomes, rk_remark(RK_REMARK_THREAD_APPLY_USAGE, NULL));
+        }
     }
     if (inner) {
         g_free(unwrapped->line);
@@ -74,31 +75,30 @@ static bool unwrap(Unwrapped *unwrapped, GError **error)
     return inner != NULL;
 }
 
-static bool unwrap_all(Unwrapped *unwrapped, GError **error)
+static bool unwrap_all(Unwrapped *unwrapped)
 {
     const RkGdbCommand *command = &unwrapped->command;
     bool is_wrapped = false;
     while (command->kind >= RK_GDB_WITH && command->kind <= RK_GDB_FRAME_APPLY) {
-        if (!unwrap(unwrapped, error)) {
+        if (!unwrap(unwrapped)) {
             return false;
         }
         is_wrapped = true;
     }
-    if (command->kind == RK_GDB_REFUSED) {
-        return rk_fail(error, RK_ERROR_USAGE, "gdb's `%s` cannot be used on a whole job: %s.",
-                       command->name, command->note);
-    }
-    if (command->kind == RK_GDB_EVERY_RANK && !unwrapped->context.is_for_all) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       "`%s` cannot differ between ranks; `focus all` first.", command->name);
-    }
     bool is_for_each_thread = command->kind <= RK_GDB_SELECTS &&
                               command->kind != RK_GDB_THREAD_FIND && command->kind != RK_GDB_RETURN;
-    return !is_wrapped || is_for_each_thread ||
-           rk_fail(error, RK_ERROR_USAGE,
-                   "`%s` is for whole ranks, and cannot run under `with` or `apply`; type it by "
-                   "itself.",
-                   command->name);
+    RkCommandRemark refusal = {.subject = (char *)command->name, .reason = command->refusal};
+    if (command->kind == RK_GDB_REFUSED) {
+        refusal.kind = RK_REMARK_REFUSED;
+    } else if (command->kind == RK_GDB_EVERY_RANK && !unwrapped->context.is_for_all) {
+        refusal.kind = RK_REMARK_NEEDS_ALL_RANKS;
+    } else if (is_wrapped && !is_for_each_thread) {
+        refusal.kind = RK_REMARK_NEEDS_OWN_LINE;
+    } else {
+        return true;
+    }
+    rk_outcomes_fail(unwrapped->outcomes, refusal);
+    return false;
 }
 
 static void run_unwrapped(const GPtrArray *outcomes, void *data)
@@ -108,21 +108,18 @@ static void run_unwrapped(const GPtrArray *outcomes, void *data)
 }
 
 void rk_user_command_run(const GPtrArray *outcomes, const char *line,
-                         const RkCommandContext *context, unsigned depth)
+                         const RkCommandContext *context)
 {
-    g_auto(Unwrapped) unwrapped = {g_string_new(NULL), .line = g_strdup(line), .context = *context};
+    g_auto(Unwrapped) unwrapped = {g_string_new(NULL), .line = g_strdup(line), .context = *context,
+                                   .outcomes = outcomes};
     unwrapped.command = rk_gdb_command_parse(unwrapped.line);
-    g_autoptr(GError) error = NULL;
-    if (!unwrap_all(&unwrapped, &error)) {
-        RK_FOREACH (RkOutcome, outcome, outcomes) {
-            rk_outcome_fail(outcome, "%s", error->message);
-        }
+    if (!unwrap_all(&unwrapped)) {
         return;
     }
     const RkGdbCommand *command = &unwrapped.command;
     if (unwrapped.threads.numbers) {
         unwrapped.context.needs_stack = true;
-        rk_thread_apply_run(&unwrapped.threads, outcomes, run_unwrapped, &unwrapped);
+        rk_thread_apply_run(&unwrapped.threads, outcomes, context, run_unwrapped, &unwrapped);
     } else if (command->kind == RK_GDB_THREAD_FIND) {
         rk_thread_find(outcomes, command->arguments);
     } else if (command->kind == RK_GDB_SETTING) {
@@ -132,8 +129,7 @@ void rk_user_command_run(const GPtrArray *outcomes, const char *line,
         rk_signal_handling_change(outcomes, command->arguments);
     } else if (command->kind >= RK_GDB_LOOKUP && command->kind <= RK_GDB_ONCE) {
         rk_settings_run_in_each_gdb(outcomes, line);
-    } else if (command->kind != RK_GDB_SCRIPT || unwrapped.wrappers->len > 0 ||
-               !rk_command_sequence_try(outcomes, line, context, depth)) {
+    } else {
         run_unwrapped(outcomes, &unwrapped);
     }
 }

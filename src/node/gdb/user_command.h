@@ -2,8 +2,12 @@
  * the ranks that it is for. Lists are of RkOutcome. */
 #pragma once
 
-#include "node/gdb/outcome.h"
+#include "node/backend/command_ops.h"
+#include "node/gdb/inferior.h"
 
-/** @depth is how many command files and defined commands are running already. */
+/**
+ * Runs @line, which is one command, perhaps under `with`, `thread apply` or `frame apply`. For a
+ * line that may stand for several, see command_sequence.h.
+ */
 void rk_user_command_run(const GPtrArray *outcomes, const char *line,
-                         const RkCommandContext *context, unsigned depth);
+                         const RkCommandContext *context);
