@@ -45,7 +45,7 @@ typedef struct {
     const char *node;
     const char *reason; /* See RkNode. */
     bool is_final;      /* Its agent has gone, so the ranks are lost. */
-} RkNodeLoss;
+} RkUnreachableNode;
 
 /** The session has left ranks that were still alive. */
 typedef struct {
@@ -61,7 +61,7 @@ typedef struct {
 } RkDisplayValue;
 
 extern const RkSchema rk_remark_schema, rk_notice_schema, rk_blocked_wait_schema,
-    rk_deadlock_schema, rk_node_loss_schema, rk_app_left_schema, rk_display_value_schema;
+    rk_deadlock_schema, rk_unreachable_node_schema, rk_app_left_schema, rk_display_value_schema;
 
 /** The schemas of the answers above, ending in NULL. */
 extern const RkSchema *const rk_session_answers[];

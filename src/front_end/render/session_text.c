@@ -51,9 +51,9 @@ static void describe_deadlock(const void *body, GString *text)
                            ((const RkDeadlock *)body)->summary);
 }
 
-static void describe_node_loss(const void *body, GString *text)
+static void describe_unreachable_node(const void *body, GString *text)
 {
-    const RkNodeLoss *loss = body;
+    const RkUnreachableNode *loss = body;
     g_string_append_printf(text, "%s %s.", loss->node,
                            loss->reason ? loss->reason : "has no agent");
 }
@@ -75,7 +75,7 @@ const RkWording rk_session_wordings[] = {
     {&rk_notice_schema, describe_notice},
     {&rk_blocked_wait_schema, describe_blocked_wait},
     {&rk_deadlock_schema, describe_deadlock},
-    {&rk_node_loss_schema, describe_node_loss},
+    {&rk_unreachable_node_schema, describe_unreachable_node},
     {&rk_app_left_schema, describe_app_left},
     {&rk_display_value_schema, describe_display_value},
     {NULL},
