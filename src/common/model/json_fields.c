@@ -135,6 +135,8 @@ static json_t *value_to_json(const RkField *field, const void *value)
         return strings_to_json(field, *(char **const *)value);
     case RK_FIELD_BYTES:
         return bytes_to_json(*(GBytes *const *)value);
+    case RK_FIELD_JSON:
+        return json_incref(*(json_t *const *)value);
     case RK_FIELD_STRUCT:
         return rk_fields_to_json(field->schema->fields, value);
     case RK_FIELD_POINTER:
@@ -283,6 +285,10 @@ static const char *value_from_json(const RkField *field, const json_t *json, voi
         return strings_from_json(field, json, value) ? NULL : "a list of strings";
     case RK_FIELD_BYTES:
         return bytes_from_json(text, value) ? NULL : "a string";
+    case RK_FIELD_JSON:
+        json_decref(*(json_t **)value);
+        *(json_t **)value = json_incref((json_t *)json);
+        return NULL;
     case RK_FIELD_STRUCT:
     case RK_FIELD_POINTER:
     case RK_FIELD_LIST:

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 
+#include <jansson.h>
 #include <string.h>
 
 // The field of a struct, as a value of the C type that its RkFieldType stands for.
@@ -55,6 +56,9 @@ static void deepen(const RkSchema *schema, void *target)
         case RK_FIELD_BYTES:
             *owned = *owned ? g_bytes_ref(*owned) : NULL;
             break;
+        case RK_FIELD_JSON:
+            json_incref(*owned);
+            break;
         case RK_FIELD_STRUCT:
             deepen(field->schema, owned);
             break;
@@ -97,6 +101,9 @@ void rk_schema_clear(const RkSchema *schema, void *target)
             break;
         case RK_FIELD_BYTES:
             g_bytes_unref(g_steal_pointer(owned));
+            break;
+        case RK_FIELD_JSON:
+            json_decref(g_steal_pointer(owned));
             break;
         case RK_FIELD_STRUCT:
             rk_schema_clear(field->schema, owned);
@@ -174,6 +181,8 @@ static bool are_fields_equal(const RkField *field, const void *a, const void *b)
         return rk_rank_set_equal(x, y);
     case RK_FIELD_BYTES:
         return g_bytes_equal(x, y);
+    case RK_FIELD_JSON:
+        return json_equal(x, y);
     case RK_FIELD_POINTER:
         return rk_schema_equal(field->schema, x, y);
     default:
@@ -221,6 +230,8 @@ static guint hash_field(const RkField *field, const void *source)
         return rk_rank_set_next(pointee, 0);
     case RK_FIELD_BYTES:
         return g_bytes_hash(pointee);
+    case RK_FIELD_JSON:
+        return json_typeof((const json_t *)pointee);
     case RK_FIELD_STRUCT:
     case RK_FIELD_POINTER:
         return rk_schema_hash(field->schema, pointee);

@@ -22,6 +22,7 @@ typedef enum {
     RK_FIELD_STRINGS, /* char **, owned by the struct, ending in NULL */
     RK_FIELD_PATHS,   /* The same, but each travels as a path does */
     RK_FIELD_BYTES,   /* GBytes *, owned by the struct, as Base64 */
+    RK_FIELD_JSON,    /* json_t *, a reference that the struct owns; travels as it is */
     RK_FIELD_STRUCT,  /* A struct of the field's schema, embedded */
     RK_FIELD_POINTER, /* A pointer to a struct of the field's schema, owned; or NULL */
     RK_FIELD_LIST,    /* GPtrArray * of such pointers, owned; NULL is empty */
@@ -43,6 +44,7 @@ typedef struct {
     bool required; /* Otherwise it is left out when zero, NULL or empty. An enum never is. */
     const RkSchema *schema;    /* For a struct, a pointer or a list. */
     const RkEnum *enumeration; /* For an enum. */
+    const char *typescript;    /* For JSON: its type in the page. */
 } RkField;
 
 /** Describes a struct. */
