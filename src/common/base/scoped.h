@@ -4,11 +4,18 @@
 #include <glib.h>
 #include <unistd.h>
 
-/** Runs the next statement with `Type *item` set to each element of the GPtrArray @array. */
+/** Returns the length of @list, for which NULL is an empty one. */
+static inline size_t rk_list_length(const GPtrArray *list)
+{
+    return list ? list->len : 0;
+}
+
+/** Runs the next statement with `Type *item` set to each element of the GPtrArray @array, which may
+ * be NULL. */
 // NOLINTBEGIN(bugprone-macro-parentheses): a type and a declared name cannot be parenthesised.
 #define RK_FOREACH(Type, item, array)                                                              \
     for (Type * item, *item##_index = NULL;                                                        \
-         GPOINTER_TO_SIZE(item##_index) < (array)->len &&                                          \
+         GPOINTER_TO_SIZE(item##_index) < rk_list_length(array) &&                                 \
          (item = (array)->pdata[GPOINTER_TO_SIZE(item##_index)], 1);                               \
          item##_index = GSIZE_TO_POINTER(GPOINTER_TO_SIZE(item##_index) + 1))
 // NOLINTEND(bugprone-macro-parentheses)

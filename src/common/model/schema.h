@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/rank_set.h"
+#include "common/base/scoped.h"
 
 #include <stddef.h>
 
@@ -87,9 +88,3 @@ guint rk_schema_hash(const RkSchema *schema, const void *source);
  * the struct. Such a list has no free function: it is freed with the struct that has it.
  */
 void *rk_schema_list_add(const RkSchema *schema, GPtrArray **list);
-
-/** The length of an RK_FIELD_LIST. */
-static inline size_t rk_list_length(const GPtrArray *list)
-{
-    return list ? list->len : 0;
-}

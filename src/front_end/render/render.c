@@ -2,8 +2,6 @@
 
 #include "common/base/error.h"
 
-#include <stdlib.h>
-
 static const RkFormat formats[] = {
     {"text", rk_render_text, false}, {"json", rk_render_json, true},
     {"dot", rk_render_dot, false},   {"folded", rk_render_folded, false},
@@ -22,16 +20,6 @@ const RkFormat *rk_format_find(const char *name, GError **error)
     g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "there is no format '%s'; choose from %s", name,
                 names->str);
     return NULL;
-}
-
-char *rk_render_json_document(const json_t *json)
-{
-    // In ASCII, so that a target's control characters stay harmless when the file is printed.
-    char *text = json_dumps(json, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    GString *document = g_string_new(text);
-    free(text);
-    g_string_replace(document, "\x7f", "\\u007f", 0);
-    return g_string_free(g_string_append_c(document, '\n'), false);
 }
 
 char *rk_render_json(const RkReport *report, const RkRenderOptions *options G_GNUC_UNUSED)

@@ -148,8 +148,9 @@ static void put_heading(RkScreen *screen, const RkReport *report)
     RK_FOREACH (const RkLabel, host, report->hosts->items) {
         g_ptr_array_add(hosts, (gpointer)host->text);
     }
-    g_autofree char *list = rk_host_list_format(hosts, MAX_HOST_CHARS);
-    if (strstr(list, "…")) {
+    g_autofree char *list = rk_host_list_format(hosts, MAX_HOST_CHARS),
+                    *whole = rk_host_list_format(hosts, SIZE_MAX);
+    if (!g_str_equal(list, whole)) {
         g_string_append_printf(text, " on %u hosts", hosts->len);
     } else if (hosts->len > 0) {
         g_string_append_printf(text, " on %s", list);

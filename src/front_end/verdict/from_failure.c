@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "front_end/verdict/failure_causes.h"
 #include "front_end/verdict/positions.h"
+#include "front_end/verdict/wait_phrases.h"
 
 #include <string.h>
 
@@ -57,13 +58,6 @@ static RkVerdict *judge_termination(const RkFailure *failure, const RkVerdict *w
     return verdict;
 }
 
-static char *conjugate(const char *text, const RkRankSet *ranks)
-{
-    return g_str_has_prefix(text, "was ")
-               ? g_strconcat(rk_agree(ranks, "was", "were"), strchr(text, ' '), NULL)
-               : g_strdup(text);
-}
-
 static char *describe_memory(const RkReport *report, uint32_t rank)
 {
     const RkRankMemory *own = NULL, *largest = NULL;
@@ -99,7 +93,7 @@ static RkVerdict *summarise(const RkReport *report, const GPtrArray *positions)
         }
     }
     uint32_t count = rk_rank_set_count(alike);
-    g_autofree char *who = rk_rank_set_describe(alike), *what = conjugate(first->text, alike);
+    g_autofree char *who = rk_rank_set_describe(alike), *what = rk_phrase_agree(alike, first->text);
     g_autofree char *where = is_kill && count > 1 ? g_strdup("") : rk_place_phrase(place);
     g_autofree char *memory = describe_memory(report, first->rank);
     RkVerdict *verdict = rk_verdict_new(
@@ -122,7 +116,7 @@ static RkVerdict *judge_failures(const RkReport *report, const GPtrArray *positi
         rk_verdict_add_detail(verdict, ranks, failure->text, place);
     }
     RK_FOREACH (RkParty, detail, verdict->details) {
-        g_autofree char *text = conjugate(detail->text, detail->ranks);
+        g_autofree char *text = rk_phrase_agree(detail->ranks, detail->text);
         detail->text = rk_text_intern(text);
     }
     return verdict;

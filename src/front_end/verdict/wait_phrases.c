@@ -84,7 +84,8 @@ char *rk_phrase_collective(const RkOperation *op, const RkOperation *other)
 
 char *rk_phrase_agree(const RkRankSet *ranks, const char *phrase)
 {
-    static const char *const irregular[][2] = {{"is ", "are "}, {"has ", "have "}};
+    static const char *const irregular[][2] = {
+        {"is ", "are "}, {"was ", "were "}, {"has ", "have "}};
     if (rk_rank_set_count(ranks) == 1) {
         return g_strdup(phrase);
     }
@@ -94,7 +95,8 @@ char *rk_phrase_agree(const RkRankSet *ranks, const char *phrase)
         }
     }
     int length = (int)strcspn(phrase, " ");
-    return g_strdup_printf("%.*s%s", length - 1, phrase, phrase + length);
+    bool is_present_tense = phrase[length - 1] == 's';
+    return g_strdup_printf("%.*s%s", length - is_present_tense, phrase, phrase + length);
 }
 
 char *rk_phrase_clause(const RkRankSet *ranks, const char *phrase)

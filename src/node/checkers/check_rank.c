@@ -6,8 +6,7 @@
 #include "node/checkers/checker.h"
 #include "node/checkers/program_files.h"
 #include "node/checkers/records.h"
-#include "node/doctor/binary.h"
-#include "node/launchers/process_tree.h"
+#include "node/launchers/rank_choice.h"
 
 #include <string.h>
 
@@ -20,19 +19,11 @@ typedef struct {
     char *executable;
 } Candidate;
 
-static bool is_front_end(const RkPlan *plan, const RkProcess *process)
+// Returns NULL on another host, where some other process may have the same id.
+static const RkProcess *find_front_end(const RkPlan *plan, const RkProcessTree *tree)
 {
-    return process && process->pid == plan->front_end &&
-           (int64_t)process->stat.start_ticks == plan->front_end_ticks;
-}
-
-// Variables that Rankle itself was started with, as in an interactive allocation, make no rank.
-static RkProcess *find_root(const RkPlan *plan, RkProcess *process)
-{
-    while (process && !is_front_end(plan, process) && !rk_process_own_identity(process)) {
-        process = process->parent;
-    }
-    return is_front_end(plan, process) ? NULL : process;
+    const RkProcess *process = rk_process_tree_find(tree, plan->front_end);
+    return process && (int64_t)process->stat.start_ticks == plan->front_end_ticks ? process : NULL;
 }
 
 // A serial program that has been taken may still launch a job.
@@ -47,22 +38,6 @@ static bool is_child_of_rank(const Candidate *candidate)
         }
     }
     return taken != NULL;
-}
-
-// Unlike a watcher, a checker is too costly and too loud for every `date` that a script runs.
-static bool is_rank(const Candidate *candidate)
-{
-    RkProcess *process = candidate->process;
-    if (is_child_of_rank(candidate)) {
-        return false;
-    }
-    if (candidate->plan.program) {
-        return rk_process_is_named(process, candidate->plan.program);
-    }
-    return !rk_process_is_wrapper(process) &&
-           (process == candidate->root || candidate->is_launch ||
-            !rk_program_is_systems(candidate->executable) ||
-            rk_program_is_python(rk_process_program(process)) || rk_process_has_mpi(process));
 }
 
 static char **read_list(pid_t pid, const char *name)
@@ -184,9 +159,12 @@ GString *rk_check_rank(GError **error)
                                    ? rk_checker_find(candidate.plan.tool, NULL)
                                    : NULL;
     if (checker && candidate.process && executable) {
-        candidate.root = find_root(&candidate.plan, candidate.process);
-        candidate.is_launch = is_front_end(&candidate.plan, candidate.process->parent);
-        if (is_rank(&candidate) && !take(&candidate, checker, answer, error)) {
+        RkRankChoice choice = {candidate.plan.program, find_front_end(&candidate.plan, tree)};
+        candidate.root = rk_rank_choice_find_root(choice, candidate.process);
+        candidate.is_launch = choice.front_end && candidate.process->parent == choice.front_end;
+        if (!is_child_of_rank(&candidate) &&
+            rk_rank_choice_is_users_program(choice, candidate.process) &&
+            !take(&candidate, checker, answer, error)) {
             add_word(answer, RK_CHECK_REFUSE, "");
         }
     }

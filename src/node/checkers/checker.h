@@ -1,16 +1,8 @@
 /* checker.h: the tools that `rankle check` can run a rank under. */
 #pragma once
 
+#include "node/checkers/check_start.h"
 #include "node/checkers/log.h"
-
-/** How one rank is to be started. */
-typedef struct {
-    GPtrArray *prefix;  /* The words that go before the program's own. Owned. */
-    char **environment; /* Owned. */
-    char **tool_args;
-    const char *stem;           /* The path of its logs, less an ending. */
-    const char *library_folder; /* Where Rankle's own libraries are. */
-} RkCheckStart;
 
 typedef struct RkChecker RkChecker;
 
@@ -52,12 +44,3 @@ const RkLogFormat *rk_checker_recognise(const char *head);
 
 /** Fails, naming the package, if @checker needs a program that is not in PATH. */
 bool rk_checker_is_installed(const RkChecker *checker, GError **error);
-
-/** Adds to the prefix those of the space-separated @options that the user's do not name. */
-void rk_check_start_add_options(RkCheckStart *start, const char *options);
-
-/** Adds the option @name for the log with @ending, and then the user's options. */
-void rk_check_start_add_log(RkCheckStart *start, const char *name, const char *ending);
-
-/** Fails if one of @tool_args matches @patterns, which are the options that Rankle must set. */
-bool rk_tool_args_avoid(char **tool_args, const char *patterns, GError **error);

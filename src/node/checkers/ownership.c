@@ -1,7 +1,7 @@
 #include "node/checkers/ownership.h"
 
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
-#include "node/doctor/binary.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/symbols/names.h"
 
@@ -80,7 +80,7 @@ static bool is_users(const RkFrame *frame)
                (has_source || g_path_is_absolute(frame->file));
     }
     return has_source ||
-           !(rk_path_is_systems(frame->module) || strstr(frame->module, "-packages/"));
+           !(rk_path_is_system_library(frame->module) || strstr(frame->module, "-packages/"));
 }
 
 static Opinion form_opinion(const RkJudge *judge, const RkFrame *key)
@@ -93,7 +93,8 @@ static Opinion form_opinion(const RkJudge *judge, const RkFrame *key)
         const char *name = rk_name_from_signature(key->function);
         frame.function = strchr(name, '<') ? name : key->function;
     }
-    RkActivity activity = rk_stack_activity(&(RkStack){.frames = &(GArray){(char *)&frame, 1}});
+    g_autoptr(GArray) frames = g_array_append_val(rk_frames_new(), frame);
+    RkActivity activity = rk_stack_activity(&(RkStack){.frames = frames});
     Opinion opinion = {*key, .is_runtime = true};
     if (activity.mpi || rk_text_matches(frame.module, under_mpi)) {
         opinion.owner = RK_OWNER_MPI;

@@ -1,6 +1,7 @@
 #include "node/runtimes/frame_roles.h"
 
 #include "common/base/scoped.h"
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/runtimes/torch_calls.h"
 
@@ -43,8 +44,6 @@ static const char runtime_functions[] = "__libc_* _gfortran_* GOMP_* gomp_* __km
                                         "__asan* __sanitizer* __interceptor_* std::* __gnu_cxx::*";
 static const char startup_functions[] =
     "_start __libc_start_* start_thread clone clone3 __clone __clone3 thread_start";
-
-static const char system_headers[] = "/usr/include/* /usr/lib/gcc/* /usr/lib/llvm*";
 
 // The C library's public functions that jump to these, and so leave no frame of their own.
 static const struct {
@@ -137,8 +136,7 @@ bool rk_frame_is_runtime(const RkFrame *frame)
     }
     return frame->signal || rk_module_is_runtime(frame->module) || is_mpi(frame) ||
            is_startup(frame) || rk_text_matches(frame->function, runtime_functions) ||
-           rk_text_matches(frame->file, system_headers) ||
-           (frame->file && strstr(frame->file, "/include/c++/")) || is_gpu_runtime(frame);
+           rk_path_is_system_header(frame->file) || is_gpu_runtime(frame);
 }
 
 int rk_stack_find_gpu_wait(const RkStack *stack)

@@ -35,15 +35,17 @@ static bool find_prologue(const RkMachineFrame *frame, Prologue *prologue)
     return false;
 }
 
-// Tests whether the frames from @caller outwards make sense. What an earlier call by the function
-// with @prologue has left on the stack does too, but leads through that function: *@recurs.
-static bool check_callers(RkUnwinder caller, const Prologue *prologue, bool *recurs)
+// Tests whether the stack can be unwound from @caller outwards. Stale frames from an earlier call
+// made by the function with @prologue pass that test too. They lead through the same function
+// again, so *@recurs is set if any frame is that function's.
+static bool check_callers(RkUnwinder caller, bool (*step)(RkUnwinder *), const Prologue *prologue,
+                          bool *recurs)
 {
     size_t depth = 0;
     do {
         Prologue other;
         *recurs |= caller.rules && find_prologue(&caller.frame, &other) && other.pc == prologue->pc;
-    } while (++depth < MAX_CHECKED_FRAMES && caller.rules && rk_unwinder_step(&caller));
+    } while (++depth < MAX_CHECKED_FRAMES && caller.rules && step(&caller));
     return !caller.problem;
 }
 
@@ -59,7 +61,7 @@ static uint64_t find_target(const RkUnwinder *caller)
 
 // A frame pointer points to the caller's, with the return address after it. Most frames have the
 // size that the prologue gives them. A larger one may hold such pairs that earlier calls left.
-bool rk_unwinder_find_frame_pointer(RkUnwinder *unwinder)
+bool rk_unwinder_find_frame_pointer(RkUnwinder *unwinder, bool (*step)(RkUnwinder *))
 {
     RkMachineFrame *frame = &unwinder->frame;
     const RkSnapshot *snapshot = unwinder->snapshot;
@@ -75,8 +77,8 @@ bool rk_unwinder_find_frame_pointer(RkUnwinder *unwinder)
         RkUnwinder caller = *unwinder;
         rk_registers_set(&caller.frame.registers, rk_arch.frame_pointer, at);
         bool recurs = false;
-        if (!rk_maps_has_code(snapshot->maps, pair[1]) || !rk_unwinder_step(&caller) ||
-            !caller.rules || !check_callers(caller, &prologue, &recurs)) {
+        if (!rk_maps_has_code(snapshot->maps, pair[1]) || !step(&caller) || !caller.rules ||
+            !check_callers(caller, step, &prologue, &recurs)) {
             continue;
         }
         uint64_t target = find_target(&caller);

@@ -91,7 +91,7 @@ static bool step_by_rules(RkUnwinder *unwinder, RkRegisters *caller)
     int return_register = dwarf_frame_info(unwinder->rules, NULL, NULL, NULL);
     bool has_cfa = compute_cfa(unwinder->rules, &context);
     if (!has_cfa && !rk_registers_has(callee, rk_arch.frame_pointer) &&
-        rk_unwinder_find_frame_pointer(unwinder)) {
+        rk_unwinder_find_frame_pointer(unwinder, rk_unwinder_step)) {
         has_cfa = compute_cfa(unwinder->rules, &context);
     }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/launchers/rank_choice.h"
 
 #include <errno.h>
 
@@ -23,36 +24,36 @@ static void job_free(gpointer data)
 
 RkProcessTable *rk_process_table_new(const char *program, pid_t front_end, bool traces)
 {
-    RkProcessTable *process_table = g_new(RkProcessTable, 1);
-    *process_table = (RkProcessTable){traces ? rk_tracer_new() : NULL,
-                                      g_strdup(program),
-                                      front_end,
-                                      g_ptr_array_new_with_free_func(job_free),
-                                      g_hash_table_new(NULL, NULL),
-                                      g_hash_table_new(NULL, NULL),
-                                      .leavers = g_hash_table_new(NULL, NULL)};
-    return process_table;
+    RkProcessTable *table = g_new(RkProcessTable, 1);
+    *table = (RkProcessTable){traces ? rk_tracer_new() : NULL,
+                              g_strdup(program),
+                              front_end,
+                              g_ptr_array_new_with_free_func(job_free),
+                              g_hash_table_new(NULL, NULL),
+                              g_hash_table_new(NULL, NULL),
+                              .leavers = g_hash_table_new(NULL, NULL)};
+    return table;
 }
 
-void rk_process_table_free(RkProcessTable *process_table)
+void rk_process_table_free(RkProcessTable *table)
 {
-    g_clear_pointer(&process_table->tracer, rk_tracer_free);
-    g_free(process_table->program);
-    g_ptr_array_unref(process_table->jobs);
-    g_hash_table_unref(process_table->by_pid);
-    g_hash_table_unref(process_table->key_counts);
-    g_hash_table_unref(process_table->leavers);
-    g_free(process_table);
+    g_clear_pointer(&table->tracer, rk_tracer_free);
+    g_free(table->program);
+    g_ptr_array_unref(table->jobs);
+    g_hash_table_unref(table->by_pid);
+    g_hash_table_unref(table->key_counts);
+    g_hash_table_unref(table->leavers);
+    g_free(table);
 }
 
-RkWatched *rk_process_table_find(const RkProcessTable *process_table, pid_t pid)
+RkWatched *rk_process_table_find(const RkProcessTable *table, pid_t pid)
 {
-    return g_hash_table_lookup(process_table->by_pid, GINT_TO_POINTER(pid));
+    return g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
 }
 
-RkWatchedJob *rk_process_table_find_job(const RkProcessTable *process_table, const char *id)
+RkWatchedJob *rk_process_table_find_job(const RkProcessTable *table, const char *id)
 {
-    RK_FOREACH (RkWatchedJob, job, process_table->jobs) {
+    RK_FOREACH (RkWatchedJob, job, table->jobs) {
         if (g_strcmp0(job->id, id) == 0) {
             return job;
         }
@@ -87,23 +88,23 @@ static bool has_room(const RkWatchedJob *job, uint32_t rank, pid_t root)
 }
 
 // Hosts agree on it because they see the jobs with one key, such as restarts, in the same order.
-static char *make_id(RkProcessTable *process_table, const RkIdentity *identity, pid_t launcher_pid)
+static char *make_id(RkProcessTable *table, const RkIdentity *identity, pid_t launcher_pid)
 {
     const char *key = identity->launcher || identity->size > 1
                           ? rk_identity_job_key(identity, launcher_pid)
                           : rk_text_intern(g_get_host_name());
-    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(process_table->key_counts, key)) + 1;
-    g_hash_table_insert(process_table->key_counts, (gpointer)key, GUINT_TO_POINTER(count));
+    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(table->key_counts, key)) + 1;
+    g_hash_table_insert(table->key_counts, (gpointer)key, GUINT_TO_POINTER(count));
     return g_strdup_printf("%s #%u", key, count);
 }
 
 // @root is the process at which a launcher gave @identity, or NULL if none that we know did.
-static void place(RkProcessTable *process_table, RkWatched *process, const RkIdentity *identity,
+static void place(RkProcessTable *table, RkWatched *process, const RkIdentity *identity,
                   pid_t launcher_pid, RkProcess *root)
 {
     process->job = NULL;
     process->rank = identity->rank;
-    RK_FOREACH (RkWatchedJob, job, process_table->jobs) {
+    RK_FOREACH (RkWatchedJob, job, table->jobs) {
         const RkIdentity *known = &job->identity;
         // Under srun each of a host's nodes or steps has a parent of its own, but they share an id.
         bool is_remote = identity->launcher && identity->launcher->is_remote && identity->job_id;
@@ -116,105 +117,94 @@ static void place(RkProcessTable *process_table, RkWatched *process, const RkIde
     }
     if (!process->job) {
         process->job = g_new(RkWatchedJob, 1);
-        *process->job = (RkWatchedJob){make_id(process_table, identity, launcher_pid), *identity,
+        *process->job = (RkWatchedJob){make_id(table, identity, launcher_pid), *identity,
                                        launcher_pid, g_ptr_array_new_with_free_func(watched_free),
                                        .since_us = process->since_us};
         process->job->launcher = root ? rk_job_launcher_find(root)
                                       : (RkJobLauncher){identity->size > 1 ? 0 : process->pid};
-        g_ptr_array_add(process_table->jobs, process->job);
+        g_ptr_array_add(table->jobs, process->job);
     }
     g_ptr_array_add(process->job->processes, process);
-    process_table->largest_size =
-        MAX(process_table->largest_size, MAX(identity->size, identity->rank + 1));
+    table->largest_size = MAX(table->largest_size, MAX(identity->size, identity->rank + 1));
 }
 
-static void move(RkProcessTable *process_table, RkWatched *process, const RkIdentity *identity,
+static void move(RkProcessTable *table, RkWatched *process, const RkIdentity *identity,
                  pid_t launcher_pid, RkProcess *root)
 {
     guint at = 0;
     g_ptr_array_find(process->job->processes, process, &at);
     g_ptr_array_steal_index(process->job->processes, at);
-    place(process_table, process, identity, launcher_pid, root);
+    place(table, process, identity, launcher_pid, root);
 }
 
-// Variables that Rankle itself was started with, as in an interactive allocation, make no rank.
-static RkProcess *find_root(const RkProcessTable *process_table, const RkProcessTree *tree,
-                            RkProcess *process)
+static RkRankChoice make_choice(const RkProcessTable *table, const RkProcessTree *tree)
 {
-    RkProcess *root = rk_process_find_rank_root(process);
-    const RkProcess *front_end = rk_process_tree_find(tree, process_table->front_end);
-    return root && !rk_process_is_within(front_end, root) ? root : NULL;
+    return (RkRankChoice){table->program, rk_process_tree_find(tree, table->front_end)};
 }
 
-static bool is_child_of_rank(const RkProcessTable *process_table, const RkProcess *process,
+static bool is_child_of_rank(const RkProcessTable *table, const RkProcess *process,
                              const RkProcess *root)
 {
     while (process != root && (process = process->parent)) {
-        if (rk_process_table_find(process_table, process->pid)) {
+        if (rk_process_table_find(table, process->pid)) {
             return true;
         }
     }
     return false;
 }
 
-static bool is_wanted(const RkProcessTable *process_table, RkProcess *process)
-{
-    return process_table->program ? rk_process_is_named(process, process_table->program)
-                                  : !rk_process_is_wrapper(process);
-}
-
-static RkWatched *admit(RkProcessTable *process_table, RkProcess *process, RkProcess *root)
+static RkWatched *admit(RkProcessTable *table, RkProcess *process, RkProcess *root)
 {
     // Without a launcher, the shell that runs a program decides what its failure means.
     const RkProcess *top = root ? root : process;
-    bool is_launch = process->stat.parent == process_table->front_end;
+    bool is_launch = process->stat.parent == table->front_end;
     RkWatched *watched = g_new(RkWatched, 1);
     *watched = (RkWatched){
         .pid = process->pid,
         .root = root || is_launch ? top->pid : top->stat.parent,
         .since_us = g_get_monotonic_time(),
-        .is_traced = process_table->tracer && rk_tracer_add(process_table->tracer, process->pid),
+        .is_traced = table->tracer && rk_tracer_add(table->tracer, process->pid),
     };
-    place(process_table, watched, root ? rk_process_own_identity(root) : &(RkIdentity){.size = 1},
+    place(table, watched, root ? rk_process_own_identity(root) : &(RkIdentity){.size = 1},
           top->stat.parent, root);
-    g_hash_table_insert(process_table->by_pid, GINT_TO_POINTER(watched->pid), watched);
+    g_hash_table_insert(table->by_pid, GINT_TO_POINTER(watched->pid), watched);
     return watched;
 }
 
-RkWatched *rk_process_table_admit(RkProcessTable *process_table, pid_t pid, RkAdmission admission)
+RkWatched *rk_process_table_admit(RkProcessTable *table, pid_t pid, RkAdmission admission)
 {
-    RkWatched *known = rk_process_table_find(process_table, pid);
+    RkWatched *known = rk_process_table_find(table, pid);
     if (known && admission == RK_ADMIT_ALWAYS) {
         return known;
     }
     g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(pid);
     RkProcess *process = rk_process_tree_find(tree, pid);
-    if (!process || (admission == RK_ADMIT_IF_RANK && !is_wanted(process_table, process))) {
+    if (!process || (admission == RK_ADMIT_IF_RANK &&
+                     !rk_rank_choice_may_be_rank(make_choice(table, tree), process))) {
         if (known) {
-            rk_process_table_dismiss(process_table, known); // It has become a shell or a launcher.
+            rk_process_table_dismiss(table, known); // It has become a shell or a launcher.
         }
         return NULL;
     }
-    RkProcess *root = find_root(process_table, tree, process);
+    RkProcess *root = rk_rank_choice_find_root(make_choice(table, tree), process);
     if (known) {
         known->faults = (RkFaultLog){0};
         // A scan may have met it between a launcher's fork and the exec that makes it a rank.
         if (root && !rk_watched_job_is_parallel(known->job)) {
             known->root = root->pid;
-            move(process_table, known, rk_process_own_identity(root), root->stat.parent, root);
+            move(table, known, rk_process_own_identity(root), root->stat.parent, root);
         }
         return known;
     }
     if (process->stat.has_no_program && process->stat.state != 'Z') {
         return NULL;
     }
-    return admission == RK_ADMIT_ALWAYS || !is_child_of_rank(process_table, process, root)
-               ? admit(process_table, process, root)
+    return admission == RK_ADMIT_ALWAYS || !is_child_of_rank(table, process, root)
+               ? admit(table, process, root)
                : NULL;
 }
 
-RkWatchedJob *rk_process_table_add_job(RkProcessTable *process_table, const RkJob *found,
-                                       const char *id)
+RkWatchedJob *rk_process_table_add_job(RkProcessTable *table, const RkJob *found, const char *id)
 {
     RkWatchedJob job = {g_strdup(id),
                         {.size = found->size},
@@ -225,24 +215,22 @@ RkWatchedJob *rk_process_table_add_job(RkProcessTable *process_table, const RkJo
             job.identity.launcher = &rk_launchers[i];
         }
     }
-    g_ptr_array_add(process_table->jobs, g_memdup2(&job, sizeof job));
-    return process_table->jobs->pdata[process_table->jobs->len - 1];
+    g_ptr_array_add(table->jobs, g_memdup2(&job, sizeof job));
+    return table->jobs->pdata[table->jobs->len - 1];
 }
 
-RkWatched *rk_process_table_adopt(RkProcessTable *process_table, RkWatchedJob *job,
-                                  const RkMember *member)
+RkWatched *rk_process_table_adopt(RkProcessTable *table, RkWatchedJob *job, const RkMember *member)
 {
     RkWatched *process =
         g_memdup2(&(RkWatched){job, member->rank, member->pid, member->pid}, sizeof *process);
     g_ptr_array_add(job->processes, process);
-    g_hash_table_insert(process_table->by_pid, GINT_TO_POINTER(process->pid), process);
+    g_hash_table_insert(table->by_pid, GINT_TO_POINTER(process->pid), process);
     return process;
 }
 
-static bool has_left(const RkProcessTable *process_table, pid_t pid)
+static bool has_left(const RkProcessTable *table, pid_t pid)
 {
-    size_t ticks =
-        GPOINTER_TO_SIZE(g_hash_table_lookup(process_table->leavers, GINT_TO_POINTER(pid)));
+    size_t ticks = GPOINTER_TO_SIZE(g_hash_table_lookup(table->leavers, GINT_TO_POINTER(pid)));
     return ticks && ticks == rk_proc_start_ticks(pid);
 }
 
@@ -258,39 +246,38 @@ static bool is_under_other_rankle(const RkProcess *process, const RkProcess *top
 }
 
 // LeakSanitizer is at work in a process that has left, and in a child of that.
-void rk_process_table_scan(RkProcessTable *process_table, pid_t launch)
+void rk_process_table_scan(RkProcessTable *table, pid_t launch)
 {
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
     RkProcess *top = rk_process_tree_find(tree, launch);
     g_autoptr(GPtrArray) subtree = top ? rk_process_list_subtree(top) : g_ptr_array_new();
     RK_FOREACH (RkProcess, process, subtree) {
-        if (!rk_process_table_find(process_table, process->pid) && !process->stat.exiting &&
-            !has_left(process_table, process->pid) &&
-            !has_left(process_table, process->stat.parent) &&
+        if (!rk_process_table_find(table, process->pid) && !process->stat.exiting &&
+            !has_left(table, process->pid) && !has_left(table, process->stat.parent) &&
             !is_under_other_rankle(process, top) &&
             rk_proc_status_number(process->pid, "TracerPid") == 0 &&
-            is_wanted(process_table, process)) {
-            rk_process_table_admit(process_table, process->pid, RK_ADMIT_IF_RANK);
+            rk_rank_choice_may_be_rank(make_choice(table, tree), process)) {
+            rk_process_table_admit(table, process->pid, RK_ADMIT_IF_RANK);
         }
     }
 }
 
-void rk_process_table_dismiss(RkProcessTable *process_table, RkWatched *process)
+void rk_process_table_dismiss(RkProcessTable *table, RkWatched *process)
 {
-    if (process_table->tracer) {
-        rk_tracer_remove(process_table->tracer, process->pid);
+    if (table->tracer) {
+        rk_tracer_remove(table->tracer, process->pid);
     }
-    g_hash_table_remove(process_table->by_pid, GINT_TO_POINTER(process->pid));
+    g_hash_table_remove(table->by_pid, GINT_TO_POINTER(process->pid));
     process->has_ended = true;
 }
 
 // Returns the serial jobs that @pid runs under.
-static GPtrArray *list_drivers(const RkProcessTable *process_table, pid_t pid)
+static GPtrArray *list_drivers(const RkProcessTable *table, pid_t pid)
 {
     GPtrArray *drivers = g_ptr_array_new();
     g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(pid);
     for (const RkProcess *above = rk_process_tree_find(tree, pid); above; above = above->parent) {
-        const RkWatched *driver = rk_process_table_find(process_table, above->pid);
+        const RkWatched *driver = rk_process_table_find(table, above->pid);
         if (driver && !rk_watched_job_is_parallel(driver->job)) {
             g_ptr_array_add(drivers, driver->job);
         }
@@ -298,31 +285,31 @@ static GPtrArray *list_drivers(const RkProcessTable *process_table, pid_t pid)
     return drivers;
 }
 
-void rk_process_table_mark_failed(RkProcessTable *process_table, RkWatchedJob *job)
+void rk_process_table_mark_failed(RkProcessTable *table, RkWatchedJob *job)
 {
     job->has_failed = true;
-    g_autoptr(GPtrArray) drivers = list_drivers(process_table, job->launcher_pid);
+    g_autoptr(GPtrArray) drivers = list_drivers(table, job->launcher_pid);
     RK_FOREACH (RkWatchedJob, driver, drivers) {
         driver->has_failed = true;
     }
 }
 
-void rk_process_table_note_spread(RkProcessTable *process_table, pid_t pid)
+void rk_process_table_note_spread(RkProcessTable *table, pid_t pid)
 {
-    g_autoptr(GPtrArray) drivers = list_drivers(process_table, pid);
+    g_autoptr(GPtrArray) drivers = list_drivers(table, pid);
     RK_FOREACH (RkWatchedJob, driver, drivers) {
         driver->has_spread = true;
     }
 }
 
-void rk_process_table_mark_failed_elsewhere(RkProcessTable *process_table, const char *id)
+void rk_process_table_mark_failed_elsewhere(RkProcessTable *table, const char *id)
 {
-    RK_FOREACH (RkWatchedJob, job, process_table->jobs) {
+    RK_FOREACH (RkWatchedJob, job, table->jobs) {
         job->has_failed |= job->has_spread || g_strcmp0(job->id, id) == 0;
     }
 }
 
-static void renumber(RkProcessTable *process_table, RkWatchedJob *job)
+static void renumber(RkProcessTable *table, RkWatchedJob *job)
 {
     RkWatched *process = job->processes->len == 1 ? job->processes->pdata[0] : NULL;
     if (rk_watched_job_is_parallel(job) || !process || !process->ledger) {
@@ -330,8 +317,7 @@ static void renumber(RkProcessTable *process_table, RkWatchedJob *job)
     }
     g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, RK_COPY_IF_STILL);
     if (ledger->size > 1) {
-        move(process_table, process, &(RkIdentity){.rank = ledger->rank, .size = ledger->size}, 0,
-             NULL);
+        move(table, process, &(RkIdentity){.rank = ledger->rank, .size = ledger->size}, 0, NULL);
     }
 }
 
@@ -341,16 +327,16 @@ static bool is_gone(pid_t pid)
     return kill(pid, 0) != 0 && errno == ESRCH;
 }
 
-void rk_process_table_tidy(RkProcessTable *process_table)
+void rk_process_table_tidy(RkProcessTable *table)
 {
-    for (size_t i = process_table->jobs->len; i-- > 0;) {
-        RkWatchedJob *job = process_table->jobs->pdata[i];
-        renumber(process_table, job);
+    for (size_t i = table->jobs->len; i-- > 0;) {
+        RkWatchedJob *job = table->jobs->pdata[i];
+        renumber(table, job);
         g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
         for (size_t j = job->processes->len; j-- > 0;) {
             RkWatched *process = job->processes->pdata[j];
             if (!process->has_ended && !process->is_traced && is_gone(process->pid)) {
-                rk_process_table_dismiss(process_table, process);
+                rk_process_table_dismiss(table, process);
             }
             // The others may still wait for a rank that has ended.
             if (process->has_ended && !g_ptr_array_find(ranks, process, NULL)) {
@@ -360,7 +346,7 @@ void rk_process_table_tidy(RkProcessTable *process_table)
         // Between two programs of a wrapper script, a job has none.
         if (!rk_watched_job_is_live(job) &&
             (!job->identity.launcher || is_gone(job->launcher_pid))) {
-            g_ptr_array_remove_index(process_table->jobs, i);
+            g_ptr_array_remove_index(table->jobs, i);
         }
     }
 }

@@ -54,7 +54,7 @@ typedef struct {
 } RkProcessTable;
 
 RkProcessTable *rk_process_table_new(const char *program, pid_t front_end, bool traces);
-void rk_process_table_free(RkProcessTable *process_table);
+void rk_process_table_free(RkProcessTable *table);
 
 typedef enum {
     RK_ADMIT_IF_RANK, /* Unless it is a wrapper, or a rank's child. */
@@ -62,38 +62,36 @@ typedef enum {
 } RkAdmission;
 
 /** Starts to follow @pid as a rank. Returns it, or NULL if it is none. The roster owns it. */
-RkWatched *rk_process_table_admit(RkProcessTable *process_table, pid_t pid, RkAdmission admission);
+RkWatched *rk_process_table_admit(RkProcessTable *table, pid_t pid, RkAdmission admission);
 
 /** Adds a job with no processes yet, for @found. The roster owns it. */
-RkWatchedJob *rk_process_table_add_job(RkProcessTable *process_table, const RkJob *found,
-                                       const char *id);
+RkWatchedJob *rk_process_table_add_job(RkProcessTable *table, const RkJob *found, const char *id);
 
 /** Adds @member to @job, without tracing it. */
-RkWatched *rk_process_table_adopt(RkProcessTable *process_table, RkWatchedJob *job,
-                                  const RkMember *member);
+RkWatched *rk_process_table_adopt(RkProcessTable *table, RkWatchedJob *job, const RkMember *member);
 
 /** Admits the ranks under process @launch that did not announce themselves. */
-void rk_process_table_scan(RkProcessTable *process_table, pid_t launch);
+void rk_process_table_scan(RkProcessTable *table, pid_t launch);
 
 /** Returns the live process @pid, or NULL. */
-RkWatched *rk_process_table_find(const RkProcessTable *process_table, pid_t pid);
-RkWatchedJob *rk_process_table_find_job(const RkProcessTable *process_table, const char *id);
+RkWatched *rk_process_table_find(const RkProcessTable *table, pid_t pid);
+RkWatchedJob *rk_process_table_find_job(const RkProcessTable *table, const char *id);
 
 /** Stops following @process, which has ended or is to be left alone. */
-void rk_process_table_dismiss(RkProcessTable *process_table, RkWatched *process);
+void rk_process_table_dismiss(RkProcessTable *table, RkWatched *process);
 
 /** Marks @job as failed, and with it the programs that launched it, which can only pass that on. */
-void rk_process_table_mark_failed(RkProcessTable *process_table, RkWatchedJob *job);
+void rk_process_table_mark_failed(RkProcessTable *table, RkWatchedJob *job);
 
 /** Notes that the launcher @pid is about to reach other hosts. */
-void rk_process_table_note_spread(RkProcessTable *process_table, pid_t pid);
+void rk_process_table_note_spread(RkProcessTable *table, pid_t pid);
 
 /** The same as rk_process_table_mark_failed(), for the job @id, whose failure was on another host.
  */
-void rk_process_table_mark_failed_elsewhere(RkProcessTable *process_table, const char *id);
+void rk_process_table_mark_failed_elsewhere(RkProcessTable *table, const char *id);
 
 /** Frees what has ended, and gives MPI's numbers to ranks that no known launcher numbered. */
-void rk_process_table_tidy(RkProcessTable *process_table);
+void rk_process_table_tidy(RkProcessTable *table);
 
 /** Returns for each rank the RkWatched that stands for it: the one with MPI, else the newest. */
 GPtrArray *rk_watched_job_list_ranks(const RkWatchedJob *job);

@@ -1,0 +1,45 @@
+#include "node/checkers/check_start.h"
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+
+#include <string.h>
+
+void rk_check_start_add_options(RkCheckStart *start, const char *options)
+{
+    g_auto(GStrv) ours = g_strsplit(options, " ", -1);
+    for (char **option = ours; *option; option++) {
+        size_t length = strcspn(*option, "=");
+        bool is_overridden = false;
+        for (char **theirs = start->tool_args; *theirs; theirs++) {
+            is_overridden |=
+                strcspn(*theirs, "=") == length && strncmp(*theirs, *option, length) == 0;
+        }
+        if (!is_overridden) {
+            g_ptr_array_add(start->prefix, g_strdup(*option));
+        }
+    }
+}
+
+void rk_check_start_add_log(RkCheckStart *start, const char *name, const char *ending)
+{
+    g_autoptr(GString) stem = g_string_new(start->stem);
+    g_string_replace(stem, "%", "%%", 0);
+    g_ptr_array_add(start->prefix, g_strconcat(name, "=", stem->str, ending, NULL));
+    for (char **word = start->tool_args; *word; word++) {
+        g_ptr_array_add(start->prefix, g_strdup(*word));
+    }
+}
+
+bool rk_tool_args_avoid(char **tool_args, const char *patterns, GError **error)
+{
+    for (char **word = tool_args; *word; word++) {
+        if (rk_text_matches(*word, patterns)) {
+            return rk_fail(error, RK_ERROR_USAGE,
+                           "--tool-args: leave out '%s'; --tool and --dir choose the checker and "
+                           "the place of its logs",
+                           *word);
+        }
+    }
+    return true;
+}
