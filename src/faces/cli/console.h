@@ -9,10 +9,10 @@ typedef struct {
     RkSession *session;
     bool is_json;
     RkRenderOptions render;
-    bool has_failed; /* Some command has. */
+    bool has_failed; /* Some command has failed. */
     char *repeated;  /* What an empty line runs, or NULL. */
     bool is_batch;   /* See RkInvocation. */
-    /** Is called before anything is printed, unless NULL. */
+    /** Erases the prompt before anything is printed, unless NULL. */
     void (*make_room)(void *data);
     void *data;
 } RkConsole;

@@ -16,7 +16,7 @@
 typedef struct {
     GPtrArray *commands; // Of -ex and -x, in their order.
     char **launch, **targets;
-    char *session, *program, *format;
+    char *debugger, *program, *format;
     gboolean is_batch, is_web;
     uint32_t port;
     int64_t timeout_us;
@@ -27,7 +27,7 @@ static void arguments_clear(Arguments *arguments)
 {
     g_ptr_array_unref(arguments->commands);
     g_strfreev(arguments->targets);
-    g_free(arguments->session);
+    g_free(arguments->debugger);
     g_free(arguments->program);
     g_free(arguments->format);
     rk_where_options_clear(&arguments->where);
@@ -71,7 +71,8 @@ static bool parse(const RkCommand *command, char **argv, Arguments *arguments, G
          "text (default), or json: a line for each command", "FORMAT"},
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout,
          "In batch mode, for ranks to stop (default 1m)", "TIME"},
-        {"debugger", 0, 0, G_OPTION_ARG_FILENAME, &arguments->session, "The gdb to use", "PROGRAM"},
+        {"debugger", 0, 0, G_OPTION_ARG_FILENAME, &arguments->debugger, "The gdb to use",
+         "PROGRAM"},
         {"program", 0, 0, G_OPTION_ARG_FILENAME, &arguments->program,
          "The executable that is the rank", "NAME"},
         {NULL},
@@ -211,7 +212,7 @@ static int run_debug(const RkCommand *command, char **argv, GError **error)
         return RK_EXIT_UNABLE;
     }
     rk_reserve_streams();
-    RkSessionOptions options = {{arguments.program, arguments.session ? arguments.session : "",
+    RkSessionOptions options = {{arguments.program, arguments.debugger ? arguments.debugger : "",
                                  rk_progress_line_use(&(RkProgressLine){0})},
                                 .is_batch = true,
                                 .timeout_us = arguments.timeout_us};

@@ -68,7 +68,7 @@ static bool await_key(Prompt *prompt)
 {
     RkSession *session = prompt->console->session;
     for (bool has_key = false; !has_key && !session->is_over;) {
-        has_key = rk_session_poll(session, STDIN_FILENO, INT64_MAX);
+        has_key = rk_session_wait_for_fd(session, STDIN_FILENO, RK_NO_DEADLINE);
         if (session->is_interrupted) {
             take_interruption(prompt);
         }
@@ -178,11 +178,13 @@ void rk_prompt_run_plainly(RkConsole *console)
     g_autoptr(GString) line = g_string_new(NULL);
     for (bool is_open = true; is_open && !session->is_over;) {
         char byte = '\0';
-        if (rk_session_poll(session, STDIN_FILENO, INT64_MAX)) {
+        if (rk_session_wait_for_fd(session, STDIN_FILENO, RK_NO_DEADLINE)) {
             is_open = read(STDIN_FILENO, &byte, 1) == 1;
             g_string_append_c(line, byte);
         }
-        session->is_over |= session->is_interrupted;
+        if (session->is_interrupted) {
+            rk_session_quit(session);
+        }
         if (byte == '\n' || !is_open) {
             if (*g_strstrip(line->str)) {
                 rk_console_run(console, line->str);

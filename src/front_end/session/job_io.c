@@ -65,6 +65,24 @@ void rk_job_io_clear(RkJobIo *io)
     *io = (RkJobIo){-1, -1};
 }
 
+void rk_job_io_wait(RkJobIo *io)
+{
+    bool has_input = io->unsent && io->unsent->len > 0;
+    bool has_unfinished = io->unfinished && io->unfinished->len > 0;
+    GPollFD fds[] = {{io->output, G_IO_IN | G_IO_HUP | G_IO_ERR},
+                     {has_input ? io->input : -1, G_IO_OUT | G_IO_HUP | G_IO_ERR}};
+    rk_wait((RkWakeUp){fds, G_N_ELEMENTS(fds), &io->changed, .is_cancellable = true},
+            has_unfinished ? io->read_us + LINE_PATIENCE_US : RK_NO_DEADLINE);
+}
+
+void rk_job_io_send(RkJobIo *io, const char *bytes, size_t size, bool is_last)
+{
+    g_string_append_len(io->unsent, bytes, (gssize)size);
+    io->ends_input = is_last;
+    rk_job_io_flush(io);
+    rk_condition_notify(&io->changed);
+}
+
 void rk_job_io_flush(RkJobIo *io)
 {
     if (io->input < 0) {
@@ -106,10 +124,11 @@ static GString *read_from_terminal(RkJobIo *io, bool is_last)
     }
     const char *end = memrchr(text->str, '\n', text->len);
     bool takes_all = is_last || io->output < 0 || (!end && text->len >= MAX_READ_BYTES) ||
-                     g_get_monotonic_time() > io->read_us + LINE_PATIENCE_US;
+                     g_get_monotonic_time() >= io->read_us + LINE_PATIENCE_US;
     gssize length = takes_all ? (gssize)text->len : end ? end + 1 - text->str : 0;
     GString *lines = length ? g_string_new_len(text->str, length) : NULL;
     g_string_erase(text, 0, length);
+    rk_condition_notify(&io->changed);
     return lines;
 }
 

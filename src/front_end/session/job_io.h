@@ -1,17 +1,17 @@
 /* job_io.h: a launched job's input and output, which never touch the user's terminal directly. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/base/task.h"
 
 typedef struct {
-    int input;  /* Writes to its stdin; -1 if that is closed, or is ours. */
-    int output; /* A pseudo-terminal, so that its lines come as they are printed; or -1. */
-    GString *unsent, *unfinished;
-    bool ends_input; /* Once all is sent. */
-    int64_t read_us;
-    bool is_forwarded; /* Then @output is a socket instead; see output_forwarder.h. */
+    int input;  /* Writes to the job's stdin; -1 if that is closed, or is shared with Rankle. */
+    int output; /* A pseudo-terminal, so that the job's lines come as they are printed; or -1. */
+    GString *unsent;     /* Input that the job has not taken yet. */
+    GString *unfinished; /* Output that has been read, and has no newline yet. */
+    bool ends_input;     /* The job's stdin is closed once all input is sent. */
+    int64_t read_us;     /* When output last came. */
+    bool is_forwarded;   /* Then @output is a socket instead; see output_forwarder.h. */
+    RkCondition changed; /* Ends rk_job_io_wait(), since there is now other work to wait for. */
 } RkJobIo;
 
 /**
@@ -20,14 +20,22 @@ typedef struct {
  */
 GPid rk_job_io_start(RkJobIo *io, char **argv, char **environment, const char *folder,
                      bool shares_stdin, GError **error);
+
+/** Closes the descriptors. No task may be waiting on @io. */
 void rk_job_io_clear(RkJobIo *io);
 
-/** Sends what is unsent, as far as the job takes it. */
+/** Waits until rk_job_io_flush() or rk_job_io_read() has work to do, or the task is cancelled. */
+void rk_job_io_wait(RkJobIo *io);
+
+/** Queues @size @bytes for the job's stdin. With @is_last, that is closed after them. */
+void rk_job_io_send(RkJobIo *io, const char *bytes, size_t size, bool is_last);
+
+/** Writes the queued input, as far as the job takes it. */
 void rk_job_io_flush(RkJobIo *io);
 
 /**
- * Returns whole lines of output, or an unfinished one that has waited or with @is_last; or NULL.
- * Call rk_job_io_acknowledge() after showing them.
+ * Returns whole lines of output, or NULL. An unfinished line is returned once it has waited for a
+ * moment, or with @is_last. Call rk_job_io_acknowledge() after showing them.
  */
 GString *rk_job_io_read(RkJobIo *io, bool is_last);
 void rk_job_io_acknowledge(const RkJobIo *io);

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 
@@ -14,13 +13,11 @@ enum {
     // The descriptors that the forwarder is started with.
     TERMINAL_FD = 3,
     SESSION_FD = 4,
-    // How often it looks whether an unfinished line has waited long enough.
-    TICK_MS = 100,
 };
 
 typedef struct {
     const char *app, *file;
-    int session;     // -1 once that has gone.
+    int session;     // The socket to the session; -1 once the session has gone.
     int stream;      // Our stdout or stderr; -1 if there is none, or it has broken.
     int opened_file; // -1 until it is needed.
     bool marks_lines;
@@ -58,7 +55,7 @@ bool rk_output_forwarder_start(RkJobIo *io, const char *app, const char *file,
     }
     g_autofree char *number = g_strdup_printf("%d", forwarding);
     const char *argv[] = {"/proc/self/exe", "rankle", "forward-output", number, app, file, NULL};
-    // A stream that it holds without need would keep the reader of our output waiting.
+    // The reader of our stdout or stderr waits for as long as the forwarder holds that stream.
     GSpawnFlags flags = G_SPAWN_FILE_AND_ARGV_ZERO |
                         (forwarding == RK_FORWARD_TO_STDOUT ? 0 : G_SPAWN_STDOUT_TO_DEV_NULL) |
                         (forwarding == RK_FORWARD_TO_STDERR ? 0 : G_SPAWN_STDERR_TO_DEV_NULL);
@@ -73,6 +70,7 @@ bool rk_output_forwarder_start(RkJobIo *io, const char *app, const char *file,
     }
     io->is_forwarded = true;
     g_string_truncate(io->unfinished, 0);
+    rk_condition_notify(&io->changed);
     return true;
 }
 
@@ -86,7 +84,7 @@ static size_t write_all(int fd, const char *bytes, size_t size)
             break;
         }
         if (written < 0) {
-            poll(&(struct pollfd){fd, POLLOUT}, 1, -1);
+            rk_wait_for_fd(fd, G_IO_OUT, RK_NO_DEADLINE);
         }
         done += MAX(written, 0);
     }
@@ -151,7 +149,7 @@ bool rk_output_forwarder_run(char **arguments, GError **error)
     RkJobIo io = {-1, TERMINAL_FD, g_string_new(NULL), unfinished,
                   .read_us = g_get_monotonic_time()};
     while (io.output >= 0 || io.unfinished->len > 0) {
-        poll(&(struct pollfd){io.output, POLLIN}, 1, io.unfinished->len > 0 ? TICK_MS : -1);
+        rk_job_io_wait(&io);
         g_autoptr(GString) output = rk_job_io_read(&io, false);
         if (output && forwarding == RK_FORWARD_TO_FILE) {
             print_output(&forwarder, output);

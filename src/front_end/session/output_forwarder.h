@@ -23,5 +23,6 @@ char *rk_output_forwarder_name_file(const char *app, GPid launcher);
 bool rk_output_forwarder_start(RkJobIo *io, const char *app, const char *file,
                                RkForwarding forwarding, GError **error);
 
-/** Is that process, until the job's output ends. Takes the arguments that it was started with. */
+/** Runs the forwarder, until the job's output ends. Takes the arguments that it was started with.
+ */
 bool rk_output_forwarder_run(char **arguments, GError **error);

@@ -112,7 +112,7 @@ RkSelection *rk_selection_intersect(const RkSelection *a, const RkSelection *b)
 
 bool rk_selection_has_running(const RkSelection *selection)
 {
-    g_autoptr(RkSelection) running = rk_selection_in(selection, "running");
+    g_autoptr(RkSelection) running = rk_selection_in_state(selection, RK_IS_RUNNING);
     return running->len > 0;
 }
 
@@ -221,4 +221,17 @@ char *rk_selection_format(const RkSelection *selection, bool names_apps, size_t 
         }
     }
     return g_string_free(text, false);
+}
+
+GPtrArray *rk_selection_list_names(const GPtrArray *apps, GHashTable *sets)
+{
+    g_autoptr(GList) names = g_list_prepend(g_hash_table_get_keys(sets), "all");
+    RK_FOREACH (const RkApp, app, apps) {
+        names = g_list_prepend(names, (gpointer)app->name);
+    }
+    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    for (const GList *name = names; name; name = name->next) {
+        g_ptr_array_add(words, g_strconcat("$", name->data, NULL));
+    }
+    return words;
 }

@@ -57,6 +57,9 @@ void rk_selection_reply(const RkSelection *ranks, const RkSchema *schema, const 
 void rk_selection_refuse(const RkSelection *ranks, const RkSchema *schema, const void *body,
                          RkAnswers *answers);
 
+/** Returns the names that rk_selection_parse() knows, such as "$all". */
+GPtrArray *rk_selection_list_names(const GPtrArray *apps, GHashTable *sets);
+
 RkApp *rk_apps_find(const GPtrArray *apps, const char *name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkSelection, g_array_unref)

@@ -1,4 +1,4 @@
-#include "front_end/session/shell_commands.h"
+#include "front_end/commands/shell_commands.h"
 
 #include "common/base/error.h"
 #include "front_end/session/transcript.h"
@@ -13,10 +13,10 @@ static bool run_in_shell(const RkInvocation *call, const char *line, const char 
     g_autofree char *folder = g_shell_quote(session->folder),
                     *command = g_strdup_printf("exec 2>&1; cd %s; %s", folder, line);
     g_autoptr(RkChild) child = rk_child_start((char *[]){"sh", "-c", command, NULL}, input, error);
-    while (child && !rk_child_await(child, 0) && !session->is_interrupted && !session->is_over) {
-        rk_session_poll(session, -1, INT64_MAX);
+    while (child && !rk_child_await(child, 0) && !rk_session_is_cancelled(session)) {
+        rk_session_wait(session, RK_NO_DEADLINE);
     }
-    session->is_interrupted = false;
+    rk_session_take_interrupt(session);
     g_autofree char *output = child ? rk_child_read(child->out) : NULL;
     if (output && *output) {
         rk_session_say(call->reply->answers, NULL, child->wait_status != 0, "%s", output);

@@ -32,10 +32,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Line, line_clear)
 static bool parse_line(const RkInvocation *call, const GOptionEntry *entries, Line *line,
                        GError **error)
 {
-    g_autoptr(GRegex) head = g_regex_new("^\\$(\\w+)(?:\\{(\\d+)\\})?(?:\\s+|$)", 0, 0, NULL);
+    g_autoptr(GRegex) prefix = g_regex_new("^\\$(\\w+)(?:\\{(\\d+)\\})?(?:\\s+|$)", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     int length = 0;
-    if (g_regex_match(head, call->arguments, 0, &match)) {
+    if (g_regex_match(prefix, call->arguments, 0, &match)) {
         line->name = g_match_info_fetch(match, 1);
         line->count = g_match_info_get_match_count(match) > 2 ? g_match_info_fetch(match, 2) : NULL;
         g_match_info_fetch_pos(match, 0, NULL, &length);
@@ -43,7 +43,7 @@ static bool parse_line(const RkInvocation *call, const GOptionEntry *entries, Li
     g_autofree char *text = g_strjoin(" ", call->name, call->arguments + length, NULL);
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, false);
-    // What is not ours is the program's, and so is everything after a launcher's name.
+    // Unknown options belong to the program, and so does everything after a launcher's name.
     g_option_context_set_ignore_unknown_options(context, true);
     g_option_context_set_strict_posix(context, !line->count && g_str_equal(call->name, "launch"));
     g_option_context_add_main_entries(context, entries, NULL);
@@ -138,7 +138,8 @@ static bool run_attach(const RkInvocation *call, GError **error)
                                     call->reply->answers, error);
 }
 
-// The program's arguments are those at the end of the line; if they are not, a script has the say.
+// Replaces the program's arguments, which end the launch line. If the line ends otherwise, it runs
+// a script that makes the arguments, and the script's own arguments are replaced.
 static bool replace_arguments(RkApp *app, const char *text, GError **error)
 {
     guint length = g_strv_length(app->plan.argv),
@@ -167,8 +168,8 @@ static bool replace_arguments(RkApp *app, const char *text, GError **error)
 static bool run_again(const RkInvocation *call, GError **error)
 {
     RkSession *session = call->session;
-    bool goes_on = g_str_equal(call->name, "run");
-    if (!goes_on && rk_is_script(session, call->arguments)) {
+    bool resumes = g_str_equal(call->name, "run");
+    if (!resumes && rk_is_script(session, call->arguments)) {
         return rk_start_script(call, error);
     }
     g_autoptr(GPtrArray) apps = g_ptr_array_new();
@@ -187,9 +188,9 @@ static bool run_again(const RkInvocation *call, GError **error)
         if (*call->arguments && !replace_arguments(app, call->arguments, error)) {
             return false;
         }
-        g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped");
+        g_autoptr(RkRankSet) stopped = rk_app_ranks_in_state(app, RK_IS_STOPPED);
         if (app->has_moved || rk_rank_set_count(stopped) < app->size || *call->arguments ||
-            !app->watch || !goes_on) {
+            !app->watch || !resumes) {
             rk_app_leave(app);
             if (!rk_session_launch(session, app, arrivals, error)) {
                 return false;
@@ -197,12 +198,12 @@ static bool run_again(const RkInvocation *call, GError **error)
         }
     }
     RK_FOREACH (const RkAnswer, arrival, arrivals->items) {
-        if (arrival->error || !goes_on) {
+        if (arrival->error || !resumes) {
             rk_answers_add(call->reply->answers, arrival);
         }
     }
     g_autoptr(RkSelection) ranks = rk_selection_new_whole(apps);
-    if (goes_on) {
+    if (resumes) {
         rk_session_resume(session, ranks, "continue", "", call->reply->answers);
         rk_session_await_ranks(session, ranks, call->is_batch, call->reply->answers);
     }
@@ -215,7 +216,7 @@ static RkSelection *choose_ranks(const RkInvocation *call, const char *text, GEr
                  : rk_selection_copy(call->ranks);
 }
 
-// Lets a job of which no rank is held any more outlive the session.
+// Lets a job outlive the session, once all its ranks have been released or have ended.
 static void disown(const RkInvocation *call, RkApp *app, const RkRankSet *none)
 {
     RkForwarding forwarding = call->session->options.forwarding;
@@ -244,7 +245,7 @@ static bool run_release(const RkInvocation *call, GError **error)
     rk_session_steer(call->session, ranks, json_pack("{s:s}", "op", "release"),
                      call->reply->answers);
     RK_FOREACH_VALUE (const RkPart, part, ranks) {
-        g_autoptr(RkRankSet) live = rk_app_ranks_in(part->app, "stopped running");
+        g_autoptr(RkRankSet) live = rk_app_ranks_in_state(part->app, RK_IS_LIVE);
         if (rk_rank_set_is_empty(live)) {
             disown(call, part->app, live);
         }
@@ -295,15 +296,15 @@ static bool run_input(const RkInvocation *call, GError **error)
     g_autofree char *contents = NULL;
     size_t size;
     if (g_str_equal(text, "-eof")) {
-        io->ends_input = true;
+        rk_job_io_send(io, "", 0, true);
     } else if (!g_str_has_prefix(text, "< ")) {
-        g_string_append_printf(io->unsent, "%s\n", text);
+        contents = g_strconcat(text, "\n", NULL);
+        rk_job_io_send(io, contents, strlen(contents), false);
     } else if (g_file_get_contents(text + 2, &contents, &size, error)) {
-        g_string_append_len(io->unsent, contents, (gssize)size);
+        rk_job_io_send(io, contents, size, false);
     } else {
         return false;
     }
-    rk_job_io_flush(io);
     return true;
 }
 

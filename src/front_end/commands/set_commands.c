@@ -102,10 +102,14 @@ static bool run_defset(const RkInvocation *call, GError **error)
         return rk_fail(error, RK_ERROR_USAGE,
                        "'%s' cannot name a set; write a free name such as $bad", name);
     }
+    RkRankStates state = g_str_equal(word, "stopped")   ? RK_IS_STOPPED
+                         : g_str_equal(word, "running") ? RK_IS_RUNNING
+                         : g_str_equal(word, "ended")   ? RK_IS_ENDED
+                                                        : 0;
     RkSelection *set = g_str_equal(word, "where")       ? select_where(call, rest, error)
                        : rk_text_matches(word, "at in") ? select_at(call, rest, error)
-                       : rk_text_matches(word, "stopped running ended")
-                           ? rk_selection_in(call->ranks, word)
+                       : state
+                           ? rk_selection_in_state(call->ranks, state)
                            : rk_selection_parse(definition, session->apps, session->sets, error);
     if (set) {
         bool has_errors = call->reply->answers->items->len > 0;
@@ -131,7 +135,7 @@ static bool run_viewset(const RkInvocation *call, GError **error)
     if (*call->arguments) {
         return view(call, call->arguments, error);
     }
-    g_autoptr(GPtrArray) names = rk_session_complete(call->session, "viewset $");
+    g_autoptr(GPtrArray) names = rk_selection_list_names(call->session->apps, call->session->sets);
     RK_FOREACH (const char, name, names) {
         view(call, name, NULL);
     }
