@@ -4,6 +4,8 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/inspect_text.h"
+#include "front_end/session/inspection.h"
 
 #include <string.h>
 
@@ -22,7 +24,7 @@ static void add_thread(GPtrArray *threads, RkApp *app, size_t app_index, const R
     g_ptr_array_add(threads, g_memdup2(&thread, sizeof thread));
 }
 
-static GPtrArray *group_ranks(const RkSession *session)
+static GPtrArray *group_ranks(RkSession *session)
 {
     GPtrArray *threads = g_ptr_array_new_with_free_func((GDestroyNotify)thread_free);
     for (size_t i = 0; i < session->apps->len; i++) {
@@ -30,11 +32,21 @@ static GPtrArray *group_ranks(const RkSession *session)
         g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped"),
                              running = rk_app_ranks_in(app, "running");
         g_autoptr(RkAnswers) stacks = rk_answers_new();
-        rk_app_steer(app, stopped, json_pack("{s:s}", "op", "stack"), stacks);
-        rk_answers_sort(stacks);
+        g_autoptr(RkSelection) ranks = rk_selection_new();
+        rk_selection_add(ranks, app, stopped);
+        rk_session_list(session, ranks, RK_LIST_FRAMES, stacks);
         RK_FOREACH (const RkAnswer, stack, stacks->items) {
-            json_t *frames = json_loads(stack->text, 0, NULL);
-            add_thread(threads, app, i, stack->ranks, frames ? frames : json_array());
+            const RkFrameList *list = rk_answer_as(stack, &rk_frame_list_schema);
+            json_t *frames = json_array();
+            for (size_t j = 0; list && j < rk_list_length(list->frames); j++) {
+                const RkPlace *place = list->frames->pdata[j];
+                g_autofree char *name = rk_frame_list_label(list, j);
+                json_array_append_new(
+                    frames, json_pack("{s:s, s:s*, s:i}", "name", name, "file",
+                                      place->file && *place->file != '<' ? place->file : NULL,
+                                      "line", place->line));
+            }
+            add_thread(threads, app, i, stack->ranks, frames);
         }
         if (!rk_rank_set_is_empty(running)) {
             add_thread(threads, app, i, running, NULL);

@@ -4,6 +4,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/session/inspection.h"
 
 #include <sys/stat.h>
 
@@ -21,11 +22,9 @@ void rk_web_state_name_file(RkWebState *web_state, const char *file)
 json_t *rk_ask_files(RkWebState *web_state, const json_t *question G_GNUC_UNUSED,
                      GError **error G_GNUC_UNUSED)
 {
-    g_autoptr(RkSelection) all = rk_selection_new_whole(web_state->session->apps);
-    g_autoptr(RkAnswers) answers = rk_answers_new();
-    rk_session_steer(web_state->session, all, json_pack("{s:s}", "op", "sources"), answers);
-    RK_FOREACH (const RkAnswer, answer, answers->items) {
-        rk_web_state_name_file(web_state, answer->error ? NULL : answer->text);
+    g_autoptr(GPtrArray) paths = rk_session_list_source_files(web_state->session);
+    RK_FOREACH (const char, path, paths) {
+        rk_web_state_name_file(web_state, path);
     }
     g_autoptr(GList) files = g_hash_table_get_keys(web_state->files);
     json_t *list = json_array();

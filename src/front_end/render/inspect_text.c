@@ -1,7 +1,260 @@
-/* inspect_text.c: the words for the answers of inspect_messages.h. */
-#include "common/protocol/inspect_messages.h"
+#include "front_end/render/inspect_text.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "common/model/gpu_threads.h"
 #include "front_end/render/wording.h"
 
+#include <inttypes.h>
+#include <string.h>
+
+static const char *name_function(const RkPlace *place)
+{
+    return place->function ? place->function : "unknown code";
+}
+
+void rk_place_append(GString *text, const RkPlace *place)
+{
+    g_string_append(text, name_function(place));
+    if (place->file && place->line) {
+        g_string_append_printf(text, " at %s:%u", rk_text_basename(place->file), place->line);
+    } else if (place->module) {
+        g_string_append_printf(text, " in %s", place->module);
+    }
+    if (place->source) {
+        g_string_append_printf(text, "\n%u  %s", place->line, place->source);
+    }
+}
+
+void rk_gpu_focus_append(GString *text, const RkGpuFocus *focus)
+{
+    g_string_append_printf(text, "block %s, thread %s", focus->block,
+                           focus->thread ? focus->thread : "?");
+}
+
+void rk_gpu_advice_append(GString *text, RkGpuAdvice advice)
+{
+    static const char *const words[] = {
+        [RK_GPU_ADVICE_IMPRECISE_FAULT] =
+            "The fault may have been on an earlier line. To stop on its own, `start` again, "
+            "`set amdgpu precise-memory on` and `continue`; that is slower.",
+        [RK_GPU_ADVICE_NO_LINES_CUDA] = "This kernel has no lines; build it with nvcc's -G.",
+        [RK_GPU_ADVICE_NO_LINES_ROCM] = "This kernel has no lines; build it with -g -O0.",
+        [RK_GPU_ADVICE_NO_VARIABLES_CUDA] =
+            "A kernel has variables only if it was built with nvcc's -G.",
+        [RK_GPU_ADVICE_NO_VARIABLES_ROCM] =
+            "A kernel has variables only if it was built with -g -O0.",
+        [RK_GPU_ADVICE_VALUE_UNAVAILABLE] =
+            "That value is unavailable: a GPU keeps it in a register only while it is needed.",
+        [RK_GPU_ADVICE_NOT_IN_DUMP] =
+            "The dump lacks that memory; the light ones that Rankle asks for have only registers.",
+    };
+    if (advice != RK_GPU_ADVICE_NONE) {
+        g_string_append_printf(text, "\n%s", words[advice]);
+    }
+}
+
+void rk_handoff_append(GString *text, const RkHandoff *handoff)
+{
+    g_string_append_printf(text,
+                           "%s gives the work to another thread, where `step` cannot follow. ",
+                           handoff->function);
+    if (handoff->work_function) {
+        g_string_append_printf(text, "`break %s` and `continue` stop there",
+                               handoff->work_function);
+    } else if (handoff->work_file) {
+        g_string_append_printf(text, "`break %s:%u` and `continue` stop there",
+                               rk_text_basename(handoff->work_file), handoff->work_line);
+    } else {
+        g_string_append(text, "Set a breakpoint in the function that it is given, and `continue`");
+    }
+    g_string_append(text, "; `next` goes on here.");
+    if (handoff->is_mxnet) {
+        g_string_append(text, " With MXNET_ENGINE_TYPE=NaiveEngine it stays in this thread.");
+    }
+}
+
+char *rk_frame_list_label(const RkFrameList *list, size_t index)
+{
+    const char *function = name_function(list->frames->pdata[index]);
+    return index == 0 && list->callee ? g_strdup_printf("%s, in %s", function, list->callee)
+                                      : g_strdup(function);
+}
+
+static void describe_selected_frame(const void *body, GString *text)
+{
+    rk_place_append(text, &((const RkSelectedFrame *)body)->place);
+}
+
+static void describe_frame_list(const void *body, GString *text)
+{
+    const RkFrameList *list = body;
+    for (size_t i = 0; i < rk_list_length(list->frames); i++) {
+        rk_place_append(text, list->frames->pdata[i]);
+        g_string_append_c(text, '\n');
+    }
+}
+
+static void describe_thread_list(const void *body, GString *text)
+{
+    const RkThreadList *list = body;
+    for (size_t i = 0; i < rk_list_length(list->threads); i++) {
+        const RkListedThread *thread = list->threads->pdata[i];
+        g_string_append_printf(text, "%c %u  ", thread->is_selected ? '*' : ' ', thread->number);
+        rk_place_append(text, &thread->place);
+        g_string_append_c(text, '\n');
+    }
+}
+
+static void describe_source_listing(const void *body, GString *text)
+{
+    const RkSourceListing *listing = body;
+    for (uint32_t i = 0; listing->lines && listing->lines[i]; i++) {
+        uint32_t line = listing->first_line + i;
+        g_string_append_printf(text, "%c%4u  %s\n", line == listing->selected_line ? '>' : ' ',
+                               line, listing->lines[i]);
+    }
+}
+
+static void describe_source_file(const void *body, GString *text)
+{
+    g_string_append(text, ((const RkSourceFile *)body)->path);
+}
+
+static void describe_line_calls(const void *body, GString *text)
+{
+    const GPtrArray *calls = ((const RkLineCalls *)body)->calls;
+    if (rk_list_length(calls) == 0) {
+        g_string_append(text, "No call is written on this line.");
+        return;
+    }
+    int width = 0;
+    RK_FOREACH (const RkLineCall, call, calls) {
+        width = MAX(width, (int)strlen(call->name));
+    }
+    RK_FOREACH (const RkLineCall, call, calls) {
+        g_string_append_printf(text, "%-*s  %s\n", width, call->name, call->text);
+    }
+}
+
+static void describe_gpu_selection(const void *body, GString *text)
+{
+    const RkGpuSelection *selection = body;
+    if (selection->focus.block) {
+        g_string_append(text, "On the GPU in ");
+        rk_gpu_focus_append(text, &selection->focus);
+    } else {
+        g_string_append(text, "On the host");
+    }
+    g_string_append(text, ", ");
+    rk_place_append(text, &selection->place);
+}
+
+static void describe_gpu_device_list(const void *body, GString *text)
+{
+    const GPtrArray *devices = ((const RkGpuDeviceList *)body)->devices;
+    if (rk_list_length(devices) == 0) {
+        g_string_append(text, "No GPU is in use yet.");
+        return;
+    }
+    RK_FOREACH (const RkGpuDevice, device, devices) {
+        g_string_append_printf(text, "GPU %s  %s (%s), %s %s\n", device->number, device->name,
+                               device->architecture,
+                               device->cores ? device->cores : device->multiprocessors,
+                               device->cores ? "cores" : "multiprocessors");
+    }
+}
+
+static void describe_gpu_kernel_list(const void *body, GString *text)
+{
+    const GPtrArray *kernels = ((const RkGpuKernelList *)body)->kernels;
+    if (rk_list_length(kernels) == 0) {
+        g_string_append(text, "No kernel is running.");
+        return;
+    }
+    RK_FOREACH (const RkGpuKernel, kernel, kernels) {
+        g_string_append_printf(text, "%s <<<%s, %s>>>, %" PRId64 " of %" PRId64 " blocks running\n",
+                               kernel->name, kernel->grid, kernel->block, kernel->running_blocks,
+                               kernel->blocks);
+    }
+}
+
+static void describe_gpu_threads_at(const void *body, GString *text)
+{
+    const RkGpuThreadsAt *threads = body;
+    g_string_append_printf(text, "%s: %u thread%s in ",
+                           rk_gpu_name_kernel(&(RkGpuThreads){threads->kernel, threads->region}),
+                           threads->count, threads->count == 1 ? "" : "s");
+    rk_place_append(text, &threads->place);
+    if (threads->first.block) {
+        g_string_append_printf(
+            text, threads->count > 1 ? " (from block %s, thread %s)" : " (block %s: thread %s)",
+            threads->first.block, threads->first.thread);
+    } else {
+        g_string_append(text, " (no lane is active)");
+    }
+}
+
+static void describe_gpu_places_omitted(const void *body, GString *text)
+{
+    g_string_append_printf(text, "Note: only %u places on its GPU are shown.",
+                           ((const RkGpuPlacesOmitted *)body)->shown);
+}
+
+static void describe_inspect_refusal(const void *body, GString *text)
+{
+    const RkInspectRefusal *refusal = body;
+    const char *name = refusal->name ? refusal->name : "";
+    switch (refusal->problem) {
+    case RK_INSPECT_NO_INNER_FRAME:
+        g_string_append(text, "There is no frame that far in.");
+        break;
+    case RK_INSPECT_NO_OUTER_FRAME:
+        g_string_append(text, "There is no frame that far out.");
+        break;
+    case RK_INSPECT_NO_FRAME_AT:
+        g_string_append_printf(text, "No frame is in %s.", name);
+        break;
+    case RK_INSPECT_NO_THREAD:
+        g_string_append_printf(text, "There is no thread %u; `info threads` lists them.",
+                               refusal->number);
+        break;
+    case RK_INSPECT_NO_LINES:
+        g_string_append(text, "This frame has no lines; build with -g.");
+        break;
+    case RK_INSPECT_UNREADABLE_FILE:
+        g_string_append_printf(
+            text, "%s cannot be read; if it has moved, use `set substitute-path`.", name);
+        break;
+    case RK_INSPECT_PAST_END:
+        g_string_append_printf(text, "%s has only %u lines.", name, refusal->number);
+        break;
+    case RK_INSPECT_NO_SOURCE_FOR_CALLS:
+        g_string_append(text, "The calls are read from the source, and this frame has none.");
+        break;
+    case RK_INSPECT_NO_GPU_SUPPORT:
+        g_string_append(text,
+                        "Its debugger knows no GPUs; start with --debugger cuda-gdb or rocgdb.");
+        break;
+    case RK_INSPECT_NO_GPU_THREAD:
+        g_string_append(
+            text, "No such thread is on the GPU now; `info gpu threads` lists those that are.");
+        break;
+    }
+}
+
 const RkWording rk_inspect_wordings[] = {
+    {&rk_selected_frame_schema, describe_selected_frame},
+    {&rk_frame_list_schema, describe_frame_list},
+    {&rk_thread_list_schema, describe_thread_list},
+    {&rk_source_listing_schema, describe_source_listing},
+    {&rk_source_file_schema, describe_source_file},
+    {&rk_line_calls_schema, describe_line_calls},
+    {&rk_gpu_selection_schema, describe_gpu_selection},
+    {&rk_gpu_device_list_schema, describe_gpu_device_list},
+    {&rk_gpu_kernel_list_schema, describe_gpu_kernel_list},
+    {&rk_gpu_threads_at_schema, describe_gpu_threads_at},
+    {&rk_gpu_places_omitted_schema, describe_gpu_places_omitted},
+    {&rk_inspect_refusal_schema, describe_inspect_refusal},
     {NULL},
 };

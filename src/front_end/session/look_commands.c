@@ -7,6 +7,7 @@
 #include "front_end/session/compare_commands.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/gdb_commands.h"
+#include "front_end/session/inspection.h"
 #include "front_end/session/value_stats.h"
 #include "node/gdb/command_table.h"
 
@@ -108,13 +109,7 @@ static bool parse_count(const char *text, int fallback, int *count)
 
 void rk_remember_places(const RkInvocation *call)
 {
-    RK_FOREACH (const RkAnswer, answer, call->reply->answers->items) {
-        if (answer->state) {
-            RkApp *app = rk_apps_find(call->session->apps, answer->app);
-            rk_answers_remove(app->states, answer->ranks);
-            rk_answers_add(app->states, answer);
-        }
-    }
+    rk_session_remember_frames(call->session, call->reply->answers);
 }
 
 // Serves frame, up and down.
@@ -125,17 +120,19 @@ static bool run_frame(const RkInvocation *call, GError **error)
         rk_text_matches(call->arguments, "function* level*") && strchr(call->arguments, ' ');
     const char *which = has_keyword ? strchr(call->arguments, ' ') + 1 : call->arguments;
     int count;
+    RkSelectFrame request;
     if (parse_count(which, !is_frame, &count)) {
-        ask(call, is_frame && *call->arguments ? "frame" : "up", "",
-            g_str_equal(call->name, "down") ? -count : count);
+        request =
+            (RkSelectFrame){is_frame && *call->arguments ? RK_FRAME_AT_LEVEL : RK_FRAME_OUTWARDS,
+                            g_str_equal(call->name, "down") ? -count : count};
     } else if (!is_frame) {
         return rk_fail(error, RK_ERROR_USAGE, "write: %s [COUNT]", call->name);
     } else if (find_gdb_kind(call) == RK_GDB_FRAME_APPLY) {
         return rk_pass_call_to_gdb(call, error);
     } else {
-        ask(call, "function", which, 0);
+        request = (RkSelectFrame){RK_FRAME_AT_PLACE, .place = (char *)which};
     }
-    rk_remember_places(call);
+    rk_session_select_frame(call->session, call->ranks, &request, call->reply->answers);
     return true;
 }
 
@@ -149,8 +146,11 @@ static bool run_thread(const RkInvocation *call, GError **error)
                              "the ranks")
                    : rk_pass_call_to_gdb(call, error);
     }
-    ask(call, *call->arguments ? "thread" : "threads", "", number);
-    rk_remember_places(call);
+    if (*call->arguments) {
+        rk_session_select_thread(call->session, call->ranks, number, call->reply->answers);
+    } else {
+        rk_session_list(call->session, call->ranks, RK_LIST_THREADS, call->reply->answers);
+    }
     return true;
 }
 
@@ -162,7 +162,7 @@ static bool run_list(const RkInvocation *call, GError **error)
         return rk_pass_call_to_gdb(call, error);
     }
     call->reply->repeats = line == 0;
-    ask(call, "list", "", line);
+    rk_session_list_source(call->session, call->ranks, line, call->reply->answers);
     return true;
 }
 
@@ -180,9 +180,9 @@ static bool run_info(const RkInvocation *call, GError **error)
         return rk_list_breakpoints(call, rest, error);
     }
     if (strlen(topic) > 1 && g_str_has_prefix("threads", topic)) {
-        ask(call, "threads", "", 0);
+        rk_session_list(call->session, call->ranks, RK_LIST_THREADS, call->reply->answers);
     } else if (rk_text_matches(topic, "call calls")) {
-        ask(call, "calls", "", 0);
+        rk_session_list(call->session, call->ranks, RK_LIST_CALLS, call->reply->answers);
     } else if (rk_text_matches(topic, "lo loc local locals ar arg args")) {
         ask(call, "command", *topic == 'l' ? "info locals" : "info args", 0);
     } else {

@@ -1,63 +1,24 @@
 /* inspect_requests.c: serves the requests about frames, threads, source files and GPU kernels. */
+#include "common/base/scoped.h"
+#include "node/control/frame_selection.h"
 #include "node/control/line_calls.h"
 #include "node/control/rank_call.h"
 #include "node/control/run_control.h"
-#include "node/gdb/frames.h"
+#include "node/control/source_listing.h"
+#include "node/control/thread_selection.h"
+#include "node/control/user_libraries.h"
 #include "node/gdb/gpu.h"
-#include "node/gdb/inspect.h"
-#include "node/gdb/libraries.h"
-#include "node/gdb/threads.h"
 
 static void select_frame(const RkRankCall *call)
 {
-    rk_places_move(call->pool, call->inferiors, call->number, false, call->answers);
-}
-
-static void move_up(const RkRankCall *call)
-{
-    rk_places_move(call->pool, call->inferiors, call->number, true, call->answers);
-}
-
-static void select_function(const RkRankCall *call)
-{
-    rk_places_move_to(call->inferiors, call->text, call->answers);
-}
-
-static void list_frames(const RkRankCall *call)
-{
-    rk_places_list(call->inferiors, call->answers);
-}
-
-static void select_depth(const RkRankCall *call)
-{
-    rk_places_move_to_depth(call->pool, call->inferiors, call->number);
+    rk_frames_select(call->inferiors, call->body, call->answers);
 }
 
 static void select_thread(const RkRankCall *call)
 {
+    const RkSelectThread *request = call->body;
     rk_run_control_pause(call->pool, call->inferiors);
-    rk_threads_select(call->pool, call->inferiors, call->number, call->answers);
-}
-
-static void list_threads(const RkRankCall *call)
-{
-    rk_run_control_pause(call->pool, call->inferiors);
-    rk_threads_list(call->inferiors, call->answers);
-}
-
-static void list_source(const RkRankCall *call)
-{
-    rk_inspect_list(call->inferiors, call->number, call->answers);
-}
-
-static void list_sources(const RkRankCall *call)
-{
-    rk_libraries_list_sources(call->inferiors, call->answers);
-}
-
-static void list_calls(const RkRankCall *call)
-{
-    rk_calls_list(call->inferiors, call->answers);
+    rk_threads_select(call->inferiors, request->number, call->answers);
 }
 
 static void select_gpu_thread(const RkRankCall *call)
@@ -65,22 +26,61 @@ static void select_gpu_thread(const RkRankCall *call)
     rk_gpu_select(call->inferiors, call->text, call->argument, call->answers);
 }
 
+static void list_source(const RkRankCall *call)
+{
+    const RkListSource *request = call->body;
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        rk_source_list(inferior, request->line, call->answers);
+    }
+}
+
+static void list_source_files(const RkRankCall *call)
+{
+    rk_libraries_list_sources(call->inferiors, call->answers);
+}
+
+static void list_items(const RkRankCall *call)
+{
+    RkListTopic topic = ((const RkListItems *)call->body)->topic;
+    switch (topic) {
+    case RK_LIST_FRAMES:
+        rk_frames_list(call->inferiors, call->answers);
+        break;
+    case RK_LIST_THREADS:
+        rk_run_control_pause(call->pool, call->inferiors);
+        rk_threads_list(call->inferiors, call->answers);
+        break;
+    case RK_LIST_CALLS:
+        RK_FOREACH (RkInferior, inferior, call->inferiors) {
+            rk_calls_list(inferior, call->answers);
+        }
+        break;
+    case RK_LIST_GPU_DEVICES:
+    case RK_LIST_GPU_KERNELS:
+    case RK_LIST_GPU_THREADS:
+        break;
+    }
+}
+
 static void list_gpu(const RkRankCall *call)
 {
     rk_gpu_list(call->inferiors, call->text, call->answers);
 }
 
+// Old form.
+static void select_depth(const RkRankCall *call)
+{
+    rk_frames_select(call->inferiors, &(RkSelectFrame){RK_FRAME_IN_LIST, call->number},
+                     call->answers);
+}
+
 const RkRankHandler rk_inspect_handlers[] = {
-    {"frame", select_frame, true},
-    {"up", move_up, true},
-    {"function", select_function, true},
-    {"stack", list_frames, true},
+    {.run = select_frame, .needs_stop = true, .schema = &rk_select_frame_schema},
+    {.run = select_thread, .needs_stop = true, .schema = &rk_select_thread_schema},
+    {.run = list_source, .needs_stop = true, .schema = &rk_list_source_schema},
+    {.run = list_source_files, .schema = &rk_list_source_files_schema},
+    {.run = list_items, .needs_stop = true, .schema = &rk_list_items_schema},
     {"depth", select_depth, true},
-    {"thread", select_thread, true},
-    {"threads", list_threads, true},
-    {"list", list_source, true},
-    {"sources", list_sources},
-    {"calls", list_calls, true},
     {"gpu", select_gpu_thread, true},
     {"gpu-list", list_gpu, true},
     {NULL},

@@ -1,30 +1,30 @@
-/* line_calls.h: the calls on the line where an inferior stands. */
+/* line_calls.h: the calls on the line where an inferior is stopped, read from its source. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/control/native_frames.h"
 #include "node/symbols/statement.h"
 
 /** Reads the statement at @place, a frame of @inferior. */
 RkStatement rk_calls_read(const RkInferior *inferior, const RkFrame *place);
 
-/** Answers with the calls on each of the stopped @inferiors' selected line. */
-void rk_calls_list(const GPtrArray *inferiors, RkAnswers *answers);
+/** Answers with the calls on the selected line. */
+void rk_calls_list(RkInferior *inferior, RkAnswers *answers);
 
 /**
- * Tests whether the next call after @address is one of @statement, in @file. An optimiser puts
- * instructions of other lines before it.
+ * Tests whether the next call instruction after @address belongs to @statement, in @file. An
+ * optimiser puts instructions of other lines before it.
  */
 bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const char *file,
                       const RkStatement *statement);
 
 /** The one call that `step NAME` is to enter. Texts are interned. */
 typedef struct {
-    const char *name;    /* NULL for any. */
-    const char *pointee; /* The function that a pointer of that name holds, or NULL. */
-    bool is_object;      /* The name is that of a function object. */
-    uint64_t address;    /* Of that object, or 0. */
-    bool has_rivals;     /* The statement has other calls. */
-    bool is_doubtful;    /* One of those may have been taken for it. */
+    const char *name;     /* NULL for any. */
+    const char *pointee;  /* The function that a pointer of that name holds, or NULL. */
+    bool is_object;       /* The name is that of a function object. */
+    uint64_t address;     /* Of that object, or 0. */
+    bool has_other_calls; /* In the same statement. */
+    bool is_doubtful;     /* One of the other calls may have been mistaken for this one. */
 } RkCallChoice;
 
 /** Tests whether @name is written in the selected statement, or is a function at all. */
@@ -33,12 +33,16 @@ bool rk_call_may_be_meant(RkInferior *inferior, const char *name);
 /** Finds out what @name stands for in @statement, the selected frame's. */
 RkCallChoice rk_call_choose(RkInferior *inferior, const RkStatement *statement, const char *name);
 
-/** Tests whether @choice is the call of gdb's @frame, whose arguments may be missing. */
-bool rk_call_is_chosen(RkCallChoice *choice, const json_t *frame);
+/** Tests whether @frame is that of the chosen call. Sets whether @choice is doubtful. */
+bool rk_call_choice_matches(RkCallChoice *choice, const RkNativeFrame *frame);
 
 /**
- * Says that the function at @level of gdb's @frames gives work to another thread, and offers a
- * breakpoint from what its callers up to @last_level have written. Interned.
+ * Describes the call at @level of @stack, which gives work to another thread. Looks for that work
+ * in the source of its callers, out to @last_level.
  */
+RkHandoff rk_call_describe_handoff(const RkNativeStack *stack, size_t level, size_t last_level);
+
+/* Old forms. */
+bool rk_call_is_chosen(RkCallChoice *choice, const json_t *frame);
 const char *rk_call_explain_handoff(RkInferior *inferior, const json_t *frames, size_t level,
                                     size_t last_level);

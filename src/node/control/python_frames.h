@@ -1,39 +1,43 @@
-/* python_frames.h: a stopped thread's Python frames among gdb's. They are read from its memory, so
- * this needs no hook. */
+/* python_frames.h: a stopped thread's Python frames among its native ones. They are read from its
+ * memory, so this works without Rankle's hook in the interpreter. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/control/native_frames.h"
 
 typedef struct {
     RkFrame frame;
-    int level;        /* gdb's; for a Python frame, that of the interpreter's under it. */
-    int python_level; /* -1 for a native frame. */
+    RkNativeFrame native; /* For a Python frame, the interpreter's frame that runs it. */
+    int python_level;     /* Among Python's frames. -1 for a native frame. */
 } RkMixedFrame;
 
 typedef struct {
-    json_t *listed; /* gdb's frames. */
     GArray *frames; /* RkMixedFrame, innermost first. */
     bool has_python;
-    bool has_threads;        /* Python has others. */
+    bool has_threads;        /* Python has other threads than this one. */
     bool ends_in_users_code; /* The innermost frame is native, and the user's. */
 } RkMixedStack;
 
-/** Reads the selected thread's stack. @listed are gdb's frames, or NULL to ask for them. */
-RkMixedStack rk_mixed_stack_read(RkInferior *inferior, const json_t *listed);
+RkMixedStack rk_mixed_stack_from_native(const RkNativeStack *native);
+
+/** Reads the selected thread's stack. */
+RkMixedStack rk_mixed_stack_read_selected(RkInferior *inferior);
 void rk_mixed_stack_clear(RkMixedStack *stack);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkMixedStack, rk_mixed_stack_clear)
 
 /** Returns NULL if the selected frame is not in @stack. */
 const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,
                                                  const RkInferior *inferior);
 
-/** Returns the level of the innermost of gdb's @frames that runs Python code, or -1. */
-int rk_python_find_evaluator(const json_t *frames);
+/** Returns the level of the innermost frame in which the interpreter runs Python code, or -1. */
+int rk_native_stack_find_python(const RkNativeStack *stack);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkMixedStack, rk_mixed_stack_clear)
-
-/** Returns gdb's level of the user's native code, if that has called the selected Python frame;
- * else 0. */
+/** Returns the level of the user's native frame that has called the selected Python frame, or 0. */
 int rk_python_find_native_caller(RkInferior *inferior);
 
 /** Tests whether the selected native frame has called Python, which has yet to return. */
 bool rk_python_is_further_in(RkInferior *inferior);
+
+/* Old forms. */
+int rk_python_find_evaluator(const json_t *frames);
+#define rk_mixed_stack_read(inferior, unused) rk_mixed_stack_read_selected(inferior)

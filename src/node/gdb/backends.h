@@ -3,7 +3,10 @@
 
 #include "node/backend/backend.h"
 
-extern const RkBackend rk_backend_gdb;
+extern const RkBackend rk_backend_gdb, rk_backend_cuda, rk_backend_rocm;
+
+/** Returns the back end that drives the program @debugger. */
+const RkBackend *rk_backend_of_debugger(const char *debugger);
 
 /* The parts of those tables. */
 extern const RkRunOps rk_gdb_run_ops;

@@ -1,76 +1,149 @@
 #include "node/gdb/threads.h"
 
 #include "common/base/scoped.h"
-#include "node/gdb/frames.h"
+#include "common/base/text.h"
 #include "node/gdb/gpu.h"
-#include "node/gdb/inspect.h"
-#include "node/gdb/libraries.h"
+#include "node/gdb/vendor.h"
 
-void rk_threads_select(RkGdbPool *pool, const GPtrArray *inferiors, uint32_t number,
-                       RkAnswers *answers)
+#include <string.h>
+
+static RkMiCall *ask_identity(RkInferior *inferior, int thread, RkMiBatch *batch)
 {
-    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    return rk_gdb_send(inferior->instance->gdb, batch, inferior, "-thread-info %d", thread);
+}
+
+// gdb calls a thread "Thread 0x7f... (LWP 12)", "LWP 12", "Thread 10.12" or "process 10".
+static pid_t read_tid(const RkMiCall *call)
+{
+    const char *name =
+        rk_mi_text(json_array_get(json_object_get(call->result, "threads"), 0), "target-id");
+    g_autoptr(GRegex) regex = g_regex_new("(?:LWP |process |Thread \\d+\\.)(\\d+)", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *number =
+        name && g_regex_match(regex, name, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    return number ? (pid_t)g_ascii_strtoll(number, NULL, 10) : 0;
+}
+
+pid_t rk_gdb_find_tid(RkInferior *inferior, int thread)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = ask_identity(inferior, thread, batch);
+    rk_mi_batch_await(batch);
+    return read_tid(call);
+}
+
+int rk_gdb_find_thread(RkInferior *inferior, pid_t tid, int fallback)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
+        if (tid) {
+            ask_identity(inferior, thread->id, batch);
+        }
+    }
+    rk_mi_batch_await(batch);
+    RK_FOREACH (const RkMiCall, call, batch) {
+        if (read_tid(call) == tid) {
+            return (int)rk_mi_number(json_array_get(json_object_get(call->result, "threads"), 0),
+                                     "id");
+        }
+    }
+    return fallback;
+}
+
+void rk_inspect_find_waves(RkInferior *inferior)
+{
+    g_autoptr(json_t) result = inferior->instance->vendor == &rk_vendor_rocm
+                                   ? rk_inferior_ask(inferior, "-thread-info")
+                                   : NULL;
+    const json_t *threads = json_object_get(result, "threads");
+    for (size_t i = 0; i < json_array_size(threads); i++) {
+        const json_t *listed = json_array_get(threads, i);
+        RkGdbThread *thread = rk_inferior_find_thread(inferior, (int)rk_mi_number(listed, "id"));
+        if (thread) {
+            thread->is_wave = rk_text_matches(rk_mi_text(listed, "target-id"), "AMDGPU*");
+        }
+    }
+}
+
+// Returns a command that prints all registers as one list, in the order of the kernel's register
+// set.
+static char *quote_register_list(void)
+{
+    g_auto(GStrv) names = g_strsplit(rk_arch.kernel_registers, " ", -1);
+    g_autofree char *list = g_strjoinv(",(long)$", names);
+    return g_strdup_printf("\"output/x {(long)$%s}\"", list);
+}
+
+static void ask_registers(RkInferior *inferior, RkMiBatch *batch)
+{
+    g_autofree char *command = quote_register_list();
+    rk_inspect_find_waves(inferior);
+    rk_gpu_leave(inferior);
+    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
+        if (thread->is_wave) {
+            continue;
+        }
+        ask_identity(inferior, thread->id, batch);
+        rk_gdb_send(inferior->instance->gdb, batch, inferior,
+                    "-interpreter-exec --language c --thread %d --frame 0 console %s", thread->id,
+                    command);
+    }
+}
+
+static void copy_thread(RkSnapshot *snapshot, const RkMiCall *identity, const RkMiCall *values)
+{
+    pid_t tid = read_tid(identity);
+    if (values->error) {
+        rk_snapshot_add_unread_thread(snapshot, tid, rk_text_intern(values->error));
+        return;
+    }
+    union {
+        struct user_regs_struct kernel;
+        uint64_t words[sizeof(struct user_regs_struct) / sizeof(uint64_t)];
+    } registers = {0};
+    char *at = values->console->str;
+    for (size_t i = 0; i < G_N_ELEMENTS(registers.words) && (at = strstr(at, "0x")); i++) {
+        registers.words[i] = g_ascii_strtoull(at, &at, 16);
+    }
+    RkRegisters converted = rk_registers_from_kernel(&registers.kernel);
+    rk_snapshot_add_thread(snapshot, tid, &converted);
+}
+
+void rk_gdb_copy_threads(const GPtrArray *inferiors, const GPtrArray *snapshots)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        if (number >= 1 && number <= inferior->threads->len) {
-            inferior->thread = g_array_index(inferior->threads, RkGdbThread, number - 1).id;
-            rk_gpu_leave(inferior);
-            rk_gpu_read_focus(inferior);
-            g_ptr_array_add(chosen, inferior);
+        ask_registers(inferior, batch);
+    }
+    rk_mi_batch_await(batch);
+    size_t index = 0;
+    for (size_t i = 0; i < batch->len; i += 2) {
+        const RkMiCall *identity = batch->pdata[i];
+        while (inferiors->pdata[index] != identity->owner) {
+            index++;
+        }
+        RkSnapshot *snapshot = snapshots->pdata[index];
+        if (identity->error) {
+            snapshot->obstacle =
+                (RkObstacle){rk_text_intern("timeout"), rk_text_intern(identity->error)};
         } else {
-            rk_inferior_answer(inferior, answers, true,
-                               "There is no thread %u; `info threads` lists them.", number);
+            copy_thread(snapshot, identity, batch->pdata[i + 1]);
         }
     }
-    g_ptr_array_unref(rk_places_choose(pool, chosen));
-    RK_FOREACH (RkInferior, inferior, chosen) {
-        rk_place_tell(inferior, answers);
-    }
-}
-
-// Appends a line for the thread @index of each inferior that has so many. Returns false if none
-// has.
-static bool list_thread(const GPtrArray *inferiors, size_t index, GHashTable *texts)
-{
-    g_autoptr(GPtrArray) having = g_ptr_array_new();
-    g_autoptr(GArray) selected = g_array_new(false, false, sizeof(int));
-    bool has_more = false;
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        has_more |= index < inferior->threads->len;
-        if (index < inferior->threads->len &&
-            !g_array_index(inferior->threads, RkGdbThread, index).is_wave) {
-            g_ptr_array_add(having, inferior);
-            g_array_append_val(selected, inferior->thread);
-            inferior->thread = g_array_index(inferior->threads, RkGdbThread, index).id;
-        }
-    }
-    g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(having);
-    for (size_t i = 0; i < having->len; i++) {
-        RkInferior *inferior = having->pdata[i];
-        GString *text = g_hash_table_lookup(texts, inferior);
-        g_string_append_printf(text, "%c %zu  ",
-                               inferior->thread == g_array_index(selected, int, i) ? '*' : ' ',
-                               index + 1);
-        rk_place_append_users(text, inferior,
-                              json_object_get(((RkMiCall *)stacks->pdata[i])->result, "stack"));
-        g_string_append_c(text, '\n');
-        inferior->thread = g_array_index(selected, int, i);
-    }
-    return has_more;
-}
-
-void rk_threads_list(const GPtrArray *inferiors, RkAnswers *answers)
-{
-    g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL);
-    RK_FOREACH (RkInferior, inferior, inferiors) {
-        g_hash_table_insert(texts, inferior, g_string_new(NULL));
-        rk_inspect_find_waves(inferior);
-        rk_gpu_leave(inferior);
-    }
-    for (size_t index = 0; list_thread(inferiors, index, texts); index++) {
-    }
-    RK_FOREACH (RkInferior, inferior, inferiors) {
-        g_autofree char *text = g_string_free(g_hash_table_lookup(texts, inferior), false);
-        rk_inferior_answer(inferior, answers, false, "%s", text);
         rk_gpu_restore_focus(inferior);
     }
+}
+
+void rk_gdb_synchronise(const GPtrArray *inferiors)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (const RkInferior, inferior, inferiors) {
+        // gdb answers in order, so any harmless command will do.
+        if (g_hash_table_add(asked, inferior->instance)) {
+            rk_gdb_send(inferior->instance->gdb, batch, NULL, "-gdb-show non-stop");
+        }
+    }
+    rk_mi_batch_await(batch);
 }

@@ -1,10 +1,11 @@
-/* threads.h: the user's `thread` and `info threads`. Lists are of stopped RkInferior. */
+/* threads.h: asks gdb for the kernel's ids and the registers of threads. See RkInspectOps. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/backend/inspect_ops.h"
 
-/** Selects the thread @number, counted from 1 in the order of rk_threads_list(). */
-void rk_threads_select(RkGdbPool *pool, const GPtrArray *inferiors, uint32_t number,
-                       RkAnswers *answers);
+pid_t rk_gdb_find_tid(RkInferior *inferior, int thread);
+int rk_gdb_find_thread(RkInferior *inferior, pid_t tid, int fallback);
+void rk_gdb_copy_threads(const GPtrArray *inferiors, const GPtrArray *snapshots);
+void rk_gdb_synchronise(const GPtrArray *inferiors);
 
-void rk_threads_list(const GPtrArray *inferiors, RkAnswers *answers);
+void rk_inspect_find_waves(RkInferior *inferior);

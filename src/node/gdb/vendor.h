@@ -4,12 +4,8 @@
  * kernel's. */
 #pragma once
 
+#include "common/protocol/inspect_messages.h"
 #include "node/gdb/gdb_pool.h"
-
-/** Indices as the user writes them, such as "12" or "(1,2,0)". */
-typedef struct {
-    const char *block, *thread;
-} RkGpuFocus;
 
 /** Threads of one kernel that are at one place. */
 typedef struct {

@@ -1,0 +1,66 @@
+#include "node/control/native_frames.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/control/user_libraries.h"
+#include "node/doctor/paths.h"
+#include "node/runtimes/frame_roles.h"
+#include "node/stacks/frame_details.h"
+#include "node/symbols/names.h"
+
+GPtrArray *rk_native_stacks_read(const GPtrArray *inferiors)
+{
+    GPtrArray *stacks = rk_native_stacks_new(inferiors);
+    if (inferiors->len > 0) {
+        ((RkInferior *)inferiors->pdata[0])->backend->inspect->list_frames(stacks);
+    }
+    return stacks;
+}
+
+RkNativeStack *rk_native_stack_read(RkInferior *inferior)
+{
+    RkNativeStack *stack = rk_native_stack_new(inferior, inferior->thread);
+    g_autoptr(GPtrArray) stacks = RK_LIST(stack);
+    inferior->backend->inspect->list_frames(stacks);
+    return stack;
+}
+
+// Corrects the line from the debug information. That is slow, so it is done only during a smart
+// step, or if the line is in a header.
+static void mend_line(const RkInferior *inferior, uint64_t address, RkFrame *frame)
+{
+    RkFrame named = {frame->function, .module = frame->module};
+    bool matters = frame->function && frame->line && !rk_frame_is_runtime(&named) &&
+                   (inferior->walk || rk_path_is_header(frame->file));
+    RkDebugInfo *info = matters ? rk_library_find_debug_info(inferior, &address) : NULL;
+    if (info) {
+        rk_debug_info_mend_line(info, address, frame);
+    }
+}
+
+RkFrame rk_frame_from_native(const RkInferior *inferior, const RkNativeFrame *native)
+{
+    const char *path = rk_library_path_at(inferior, native->address);
+    g_autoptr(GArray) frames = rk_frames_new();
+    g_array_set_size(frames, 1);
+    RkFrame *frame = rk_frames_at(frames, 0);
+    *frame = (RkFrame){native->function, native->file, rk_text_intern(rk_text_basename(path)),
+                       .line = native->line, .glue = rk_path_is_python_glue(path)};
+    if (native->level == 0) {
+        mend_line(inferior, native->address, frame);
+    }
+    rk_glue_mark(inferior->pool->glue, frames, NULL);
+    return *frame;
+}
+
+bool rk_native_frame_is_users(const RkInferior *inferior, const RkNativeFrame *native)
+{
+    RkFrame frame = rk_frame_from_native(inferior, native);
+    return rk_frame_is_users_line(&frame);
+}
+
+RkPlace rk_place_from_frame(const RkFrame *frame)
+{
+    return (RkPlace){frame->function ? rk_name_shorten(frame->function) : NULL, frame->file,
+                     frame->line, frame->file && frame->line ? NULL : frame->module, frame->source};
+}

@@ -1,0 +1,22 @@
+/* native_frames.h: reads a stopped thread's native frames, and completes them with what Rankle
+ * knows: the module, the glue rules and its own reading of the line tables. */
+#pragma once
+
+#include "common/protocol/inspect_messages.h"
+#include "node/backend/inspect_ops.h"
+#include "node/gdb/gdb_pool.h"
+
+/** Returns a list that owns the RkNativeStack of the selected thread of each of @inferiors. */
+GPtrArray *rk_native_stacks_read(const GPtrArray *inferiors);
+
+/** The same for one inferior. */
+RkNativeStack *rk_native_stack_read(RkInferior *inferior);
+
+/** Returns @native as a frame of the model, without its source. */
+RkFrame rk_frame_from_native(const RkInferior *inferior, const RkNativeFrame *native);
+
+/** Tests whether @native is in the user's own code, and has a line. */
+bool rk_native_frame_is_users(const RkInferior *inferior, const RkNativeFrame *native);
+
+/** Returns @frame as an answer has it. */
+RkPlace rk_place_from_frame(const RkFrame *frame);

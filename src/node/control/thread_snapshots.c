@@ -1,0 +1,49 @@
+#include "node/control/thread_snapshots.h"
+
+#include "common/base/scoped.h"
+#include "node/backend/inspect_ops.h"
+#include "node/control/run_control.h"
+#include "node/control/stops.h"
+#include "node/target/sleeping_thread.h"
+
+RkInferior *rk_snapshot_find_inferior(const RkGdbPool *pool, RkSnapshot *snapshot)
+{
+    RkInferior *inferior = rk_gdb_pool_find(pool, snapshot->pid);
+    if (inferior && (inferior->state == RK_RUNNING || inferior->state == RK_STOPPED)) {
+        snapshot->obstacle = (RkObstacle){0};
+        return inferior;
+    }
+    if (!snapshot->obstacle.cause) {
+        rk_snapshot_copy_without_pause(snapshot);
+    }
+    return NULL;
+}
+
+void rk_snapshots_copy_inferiors(const GPtrArray *inferiors, const GPtrArray *snapshots)
+{
+    if (inferiors->len == 0) {
+        return;
+    }
+    const RkInferior *first = inferiors->pdata[0];
+    rk_run_control_pause(first->pool, inferiors);
+    first->backend->inspect->copy_threads(inferiors, snapshots);
+    RK_FOREACH (RkSnapshot, snapshot, snapshots) {
+        rk_snapshot_finish_copying(snapshot);
+    }
+    // The proof of a deadlock needs to see the ranks running again.
+    rk_gdb_pool_settle(first->pool);
+    first->backend->inspect->synchronise(inferiors);
+}
+
+void rk_snapshots_copy(RkGdbPool *pool, GPtrArray *snapshots)
+{
+    g_autoptr(GPtrArray) inferiors = g_ptr_array_new(), theirs = g_ptr_array_new();
+    RK_FOREACH (RkSnapshot, snapshot, snapshots) {
+        RkInferior *inferior = rk_snapshot_find_inferior(pool, snapshot);
+        if (inferior) {
+            g_ptr_array_add(inferiors, inferior);
+            g_ptr_array_add(theirs, snapshot);
+        }
+    }
+    rk_snapshots_copy_inferiors(inferiors, theirs);
+}

@@ -1,0 +1,100 @@
+#include "node/control/user_libraries.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "common/protocol/inspect_messages.h"
+#include "node/doctor/linkage.h"
+#include "node/runtimes/frame_roles.h"
+#include "node/target/maps.h"
+
+bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
+                          const RkBinary *binary, uint64_t *bias)
+{
+    g_autoptr(RkMaps) maps = rk_maps_read(inferior->pid);
+    const RkMapping *mapping = library ? rk_maps_find(maps, library->end - 1) : NULL;
+    g_autofree char *real = realpath(binary->path, NULL);
+    RK_FOREACH_VALUE (const RkMapping, other, maps->mappings) {
+        mapping = other->executable && g_strcmp0(other->path, real) == 0 ? other : mapping;
+    }
+    const RkMapping *header = mapping ? rk_maps_find_header(maps, mapping) : NULL;
+    Dwarf_Addr start = 0;
+    dwfl_module_info(binary->module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
+    *bias = header ? header->start - start : 0;
+    // The line tables of a file that has been built again say nothing of this process.
+    return header && !header->deleted && g_strcmp0(header->path, real) == 0;
+}
+
+RkDebugInfo *rk_library_find_debug_info(const RkInferior *inferior, uint64_t *address)
+{
+    const RkLibrary *library = rk_library_at(inferior, *address);
+    const char *path = library ? library->path : inferior->instance->program;
+    const RkBinary *binary = rk_path_is_systems(path) || inferior->instance->has_cores
+                                 ? NULL
+                                 : rk_binary_cache_open(inferior->pool->binary_cache, path, NULL);
+    uint64_t bias;
+    if (!binary || !binary->debug_info || !rk_library_find_bias(inferior, library, binary, &bias)) {
+        return NULL;
+    }
+    *address -= bias;
+    return binary->debug_info;
+}
+
+// A library that the user has built contains debug information, or links to a separate debug file.
+// One that we cannot read, as in a container, counts too: the debugger may be able to read it.
+static bool may_be_users(const char *path)
+{
+    bool is_systems = rk_text_matches(path, "/lib/* /lib64/* /usr/lib/* /usr/lib64/*");
+    return access(path, R_OK) != 0 ||
+           rk_file_has_section(path, is_systems ? ".debug_info"
+                                                : ".debug_info .zdebug_info .gnu_debuglink");
+}
+
+static bool is_wanted(RkGdbPool *pool, const char *path)
+{
+    gpointer answer;
+    if (!g_hash_table_lookup_extended(pool->wanted_libraries, path, NULL, &answer)) {
+        const char *name = rk_text_basename(path);
+        answer = GINT_TO_POINTER(rk_text_matches(name, "libstdc++.* libc++.*") ||
+                                 (!rk_module_is_runtime(name) && may_be_users(path)));
+        g_hash_table_insert(pool->wanted_libraries, (gpointer)path, answer);
+    }
+    return answer != NULL;
+}
+
+void rk_libraries_read_users(RkGdbPool *pool, RkInferior *inferior)
+{
+    RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
+        if (!library->has_symbols && is_wanted(pool, library->path)) {
+            inferior->backend->inspect->read_symbols(inferior, library);
+        }
+    }
+}
+
+static void list_sources(const RkInferior *inferior, const char *path, RkAnswers *answers)
+{
+    const RkBinary *binary = rk_path_is_systems(path)
+                                 ? NULL
+                                 : rk_binary_cache_open(inferior->pool->binary_cache, path, NULL);
+    g_autoptr(GHashTable) sources = binary ? rk_binary_list_sources(binary) : NULL;
+    g_autoptr(GList) files = sources ? g_hash_table_get_keys(sources) : NULL;
+    for (const GList *file = files; file; file = file->next) {
+        if (!rk_text_matches(file->data, "/usr/include/* /usr/lib/*")) {
+            rk_inferior_reply(inferior, answers, &rk_source_file_schema,
+                              &(RkSourceFile){rk_text_intern(file->data)});
+        }
+    }
+}
+
+void rk_libraries_list_sources(const GPtrArray *inferiors, RkAnswers *answers)
+{
+    g_autoptr(GHashTable) programs = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (const RkInferior, inferior, inferiors) {
+        if (!g_hash_table_add(programs, (gpointer)inferior->instance->program)) {
+            continue;
+        }
+        list_sources(inferior, inferior->instance->program, answers);
+        RK_FOREACH_VALUE (const RkLibrary, library, inferior->libraries) {
+            list_sources(inferior, library->path, answers);
+        }
+    }
+}
