@@ -1,5 +1,5 @@
 // Prints how many milliseconds the page takes to draw an update, for each job given as SIZE:PLACES.
-// The page is the real one. A job of one rank serves it, and the news and answers are made up here.
+// The page is the real one. A job of one rank serves it, and the updates and answers are made up here.
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 require("../tests/support/scratch");
@@ -27,7 +27,7 @@ function simulate(size, places, epoch) {
   const spread = Array.from({ length: Math.min(size, 64) }, (_, x) => [x, x + epoch]);
   const variable = { ranks: "", text: `min ${epoch}`, spread, omitted: 0 };
   return {
-    news: {
+    updates: {
       version: epoch,
       number: epoch * places,
       state: {
@@ -37,11 +37,9 @@ function simulate(size, places, epoch) {
         sets: {},
         notes: {},
       },
-      books: {
-        prompt: groups.map((group, place) => ({ ...group, number: epoch * places + place })),
-        output: [],
-        trace: [],
-      },
+      prompt: groups.map((group, place) => ({ ...group, number: epoch * places + place })),
+      output: [],
+      trace: [],
     },
     stacks: {
       trees: {
@@ -82,9 +80,9 @@ async function measure(browser, url, size, places) {
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 } });
   let answers, release;
   await page.addInitScript(instrument);
-  await page.route(/\/(news|stacks|variables|files|source)\?/, async (route) => {
+  await page.route(/\/(updates|stacks|variables|files|source)\?/, async (route) => {
     const path = new URL(route.request().url()).pathname.slice(1);
-    if (path === "news") await new Promise((resolve) => (release = resolve));
+    if (path === "updates") await new Promise((resolve) => (release = resolve));
     await route.fulfill({ json: answers[path] });
   });
   await page.goto(url.href);

@@ -1,8 +1,8 @@
 // The ranks that are in one state at one place.
-import type { Answer, RunState, State } from "./protocol";
+import type { Answer, SessionSummary } from "./messages";
 import { formatRanks, parseRanks } from "./rankSets";
 
-export type Look = RunState | "hit" | "fault";
+export type Look = NonNullable<Answer["state"]> | "hit" | "fault";
 
 export interface Group {
   app: string;
@@ -27,7 +27,7 @@ function lookOf({ state = "lost", text, breakpoint }: Answer): Look {
   return state === "stopped" && breakpoint ? "hit" : state;
 }
 
-function findGroups(state: State): Group[] {
+function findGroups(state: SessionSummary): Group[] {
   const groups = new Map<string, Group>();
   for (const { name: app, states } of state.apps) {
     for (const answer of states) {
@@ -71,20 +71,20 @@ function findGroups(state: State): Group[] {
   return sorted;
 }
 
-const known = new WeakMap<State, Group[]>();
+const known = new WeakMap<SessionSummary, Group[]>();
 
 /** Returns them with the most telling first, and among equals the smallest. */
-export function groupsOf(state: State): Group[] {
+export function groupsOf(state: SessionSummary): Group[] {
   const groups = known.get(state) ?? findGroups(state);
   known.set(state, groups);
   return groups;
 }
 
-export function hasInFocus(state: State, ...looks: Look[]): boolean {
+export function hasInFocus(state: SessionSummary, ...looks: Look[]): boolean {
   return groupsOf(state).some((group) => group.inFocus && looks.includes(group.look));
 }
 
-export function hasStopped(state: State): boolean {
+export function hasStopped(state: SessionSummary): boolean {
   return hasInFocus(state, "stopped", "hit", "fault");
 }
 

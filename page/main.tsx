@@ -1,10 +1,10 @@
 // The page of `rankle debug --web`.
 import { type JSX, render } from "preact";
 import { ArrayView } from "./ArrayView";
-import { Output, Prompt, Trace } from "./books";
 import { Breakpoints } from "./Breakpoints";
 import { Compare } from "./Compare";
 import { Gpu } from "./Gpu";
+import { Output, Prompt, Trace } from "./logs";
 import { Ranks } from "./Ranks";
 import { listen, note, run, session, update } from "./session";
 import { Source, useFollowing } from "./Source";
@@ -67,7 +67,7 @@ function Notices(): JSX.Element {
       {LINKS[link] && <p>{LINKS[link]}</p>}
       {state.deadlock && notes.view !== "Verdict" && (
         <p>
-          <span>{state.deadlock.replace(/ `why`.*/, "")}</span>
+          <span>Deadlock (proven): {state.deadlock}</span>
           <button onClick={() => note({ view: "Verdict" })}>Show why</button>
         </p>
       )}

@@ -18,6 +18,7 @@ function(rankle_embed_page)
   set(folder ${PROJECT_BINARY_DIR}/page)
   set(bundle ${folder}/main.js ${folder}/main.css)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS page/*.ts page/*.tsx page/*.css)
+  list(FILTER sources EXCLUDE REGEX /messages.ts$)
   add_custom_command(OUTPUT ${bundle}
     COMMAND ${esbuild} page/main.tsx --bundle --minify --target=es2022 --log-level=warning
       --outdir=${folder} --metafile=${folder}/inputs.json
@@ -27,4 +28,12 @@ function(rankle_embed_page)
     COMPILE_DEFINITIONS RK_PAGE_FOLDER="${folder}")
   install(FILES ${folder}/page DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences)
   target_link_libraries(rankle_core PRIVATE PkgConfig::MHD)
+
+  # The program writes the page's types. Only the type checker reads them: esbuild drops an
+  # `import type`. So a build without tests leaves the source folder alone.
+  if(RANKLE_TESTS)
+    set(by_default ALL)
+  endif()
+  add_custom_target(page_types ${by_default}
+    COMMAND rankle describe messages ${PROJECT_SOURCE_DIR}/page VERBATIM)
 endfunction()

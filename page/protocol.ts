@@ -1,70 +1,12 @@
-// What src/faces/web/ sends. Ranks are texts such as "0-3,8".
-
-export type RunState = "stopped" | "running" | "ended" | "released" | "lost";
-
-export interface Answer {
-  text: string;
-  app?: string;
-  ranks?: string;
-  error?: boolean;
-  state?: RunState;
-  file?: string;
-  line?: number;
-  breakpoint?: number;
-}
-
-export interface Entry extends Partial<Answer> {
-  number: number;
-  command?: string;
-}
-
-/** Ranks by the name of their application. */
-export type Selection = Record<string, string>;
-
-export interface App {
-  name: string;
-  size: number;
-  launch?: string;
-  takesInput: boolean;
-  states: Answer[];
-}
-
-export interface Breakpoint {
-  number: number;
-  kind: string;
-  location: string;
-  condition?: string | null;
-  temporary: boolean;
-  trace?: string[];
-  disabled: boolean;
-  placed: boolean;
-  /** Without its folder. */
-  file?: string;
-  line: number;
-  advice?: string;
-  ranks?: Selection;
-}
-
-export interface State {
-  epoch: number;
-  apps: App[];
-  breakpoints: Breakpoint[];
-  sets: Record<string, Selection>;
-  focus?: Selection;
-  deadlock?: string;
-  notes: object;
-}
-
-export type Book = "prompt" | "output" | "trace";
-
-export interface News {
-  version: number;
-  number: number;
-  state?: State;
-  books: Record<Book, Entry[]>;
-  busy?: string;
-  over: boolean;
-}
+// Hand-written types that are going away. Import from "./messages" instead.
+import type { Endpoints } from "./messages";
+export type {
+  Answer,
+  Entry,
+  Selection,
+  AppSummary as App,
+  WebBreakpoint as Breakpoint,
+} from "./messages";
 
 export interface StackNode {
   label?: string;
@@ -127,13 +69,7 @@ export interface Pieces {
 }
 
 /** Each path's question and response. */
-export interface Paths {
-  news: [{ version: number; number: number }, News];
-  notes: [object, object];
-  interrupt: [object, object];
-  run: [{ line: string; ranks?: string }, { over: boolean; said: Entry[] }];
-  look: [{ line: string }, { answers: Answer[] }];
-  completions: [{ line: string }, { words: string[] }];
+interface Untyped {
   stacks: [{ all: boolean }, { trees: Record<string, StackNode> }];
   verdict: [object, { verdicts: Record<string, string> }];
   files: [object, { files: string[] }];
@@ -144,3 +80,5 @@ export interface Paths {
     { watches: Variable[]; locals: Variable[] },
   ];
 }
+
+export type Paths = Omit<Untyped, keyof Endpoints> & Endpoints;

@@ -1,5 +1,5 @@
 // Sets of ranks, as the server writes them.
-import type { Selection } from "./protocol";
+import type { Selection } from "./messages";
 
 export function parseRanks(text = ""): number[] {
   const ranks: number[] = [];

@@ -1,10 +1,12 @@
 // The page's copy of the session. The server has the original, so a reload loses nothing.
-import type { Book, Entry, News, Paths, State } from "./protocol";
+import type { Entry, SessionSummary, Update } from "./messages";
+import type { Paths } from "./protocol";
 import { extendTraceLog } from "./traceLog";
 
 const MAX_ENTRIES = 20_000;
 const RETRY_MS = 1000;
 const PAUSE_MS = 25;
+const CHANNELS = ["prompt", "output", "trace"] as const;
 
 const defaultNotes = {
   theme: "",
@@ -20,8 +22,8 @@ const defaultNotes = {
 type Notes = typeof defaultNotes;
 
 export const session = {
-  state: { epoch: -1, apps: [], breakpoints: [], sets: {}, notes: {} } as State,
-  books: { prompt: [], output: [], trace: [] } as Record<Book, Entry[]>,
+  state: { epoch: -1, apps: [], breakpoints: [], sets: {}, notes: {} } as SessionSummary,
+  logs: { prompt: [], output: [], trace: [] } as Record<(typeof CHANNELS)[number], Entry[]>,
   notes: defaultNotes,
   link: "connecting" as "connecting" | "up" | "down" | "over",
   busy: undefined as string | undefined,
@@ -52,14 +54,14 @@ export async function ask<P extends keyof Paths>(
   return body;
 }
 
-// Notes that could not be sent go with the next news.
+// Notes that could not be sent are sent again after the next update.
 let unsent: Partial<Notes> = {};
 
 function sendNotes(): void {
   const sent = unsent;
   unsent = {};
   if (Object.keys(sent).length > 0)
-    ask("notes", sent).catch(() => (unsent = { ...sent, ...unsent }));
+    ask("notes", { changes: sent }).catch(() => (unsent = { ...sent, ...unsent }));
 }
 
 export function note(changes: Partial<Notes>): void {
@@ -92,20 +94,20 @@ export function halt(): void {
   else run("halt");
 }
 
-function take(news: News): void {
-  for (const book of Object.keys(news.books) as Book[]) {
-    const [log, more] = [session.books[book], news.books[book]];
+function apply(latest: Update): void {
+  for (const channel of CHANNELS) {
+    const [log, more] = [session.logs[channel], latest[channel]];
     if (more.length > 0) {
-      const whole = book === "trace" ? extendTraceLog(log, more) : log.concat(more);
-      session.books[book] = whole.slice(-MAX_ENTRIES);
+      const whole = channel === "trace" ? extendTraceLog(log, more) : log.concat(more);
+      session.logs[channel] = whole.slice(-MAX_ENTRIES);
     }
   }
   const isFirst = session.state.epoch < 0;
   update({
-    state: news.state ?? session.state,
-    notes: isFirst ? { ...defaultNotes, ...news.state?.notes } : session.notes,
-    busy: news.busy,
-    link: news.over ? "over" : "up",
+    state: latest.state ?? session.state,
+    notes: isFirst ? { ...defaultNotes, ...latest.state?.notes } : session.notes,
+    busy: latest.busy,
+    link: latest.over ? "over" : "up",
   });
 }
 
@@ -113,16 +115,16 @@ const isOver = (): boolean => session.link === "over";
 
 export async function listen(): Promise<void> {
   for (let version = 0, number = 0; !isOver();) {
-    const news = await ask("news", { version, number }).catch(() => undefined);
+    const latest = await ask("updates", { version, number }).catch(() => undefined);
     if (isOver()) break;
-    if (news) {
-      ({ version, number } = news);
-      take(news);
+    if (latest) {
+      ({ version, number } = latest);
+      apply(latest);
       sendNotes();
     } else {
       version = 0; // So that the next response comes at once.
       update({ link: "down" });
     }
-    await new Promise((resolve) => setTimeout(resolve, news ? PAUSE_MS : RETRY_MS));
+    await new Promise((resolve) => setTimeout(resolve, latest ? PAUSE_MS : RETRY_MS));
   }
 }

@@ -2,7 +2,7 @@
 import type { ComponentChildren, JSX, RefObject } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { type Group, paintOf } from "./groups";
-import type { Answer } from "./protocol";
+import type { WebAnswer } from "./messages";
 import { parseRanks, shorten } from "./rankSets";
 import { run, session } from "./session";
 import type { Reply } from "./useAsk";
@@ -115,7 +115,7 @@ export function Shown<T>({
   );
 }
 
-export function Line({ app, ranks, text, error }: Partial<Answer>): JSX.Element {
+export function Line({ app, ranks, text, error }: Partial<WebAnswer>): JSX.Element {
   return (
     <div class={error ? "line error" : "line"}>
       <Badge app={app} ranks={ranks} look={error ? "fault" : ""} />

@@ -226,8 +226,8 @@ static void test_page_output(void)
     shell_ok("echo 'int main(void) { puts(getenv(\"SLURM_PROCID\")); }' | "
              "cc -g -include stdio.h -include stdlib.h -x c - -o own && cp "
              "\"$FIXTURES/web_client.py\" .");
-    output_free(login("python3 web_client.py srun -N 2 -n 4 ./own >news.json"));
-    assert_jq("news.json", "[.books.output[] | .ranks + .text] | sort",
+    output_free(login("python3 web_client.py srun -N 2 -n 4 ./own >update.json"));
+    assert_jq("update.json", "[.output[] | .ranks + .text] | sort",
               "[\"00\",\"11\",\"22\",\"33\"]");
     cluster_await_idle();
 }

@@ -117,7 +117,7 @@ test(
     await ask(url, "/run", { line: "continue" });
     const waiting = ask(url, "/run", { line: "wait" });
     for (let news = {}; news.busy !== "wait";) {
-      news = await ask(url, "/news", { version: news.version, number: news.number });
+      news = await ask(url, "/updates", { version: news.version, number: news.number });
     }
     await ask(url, "/interrupt", {});
     assert.match((await waiting).said[0].text, /^Halted/);

@@ -7,22 +7,6 @@ enum {
     MAX_COUNT = 1000000,
 };
 
-const RkCommand *const rk_commands[] = {&rk_command_stacks,
-                                        &rk_command_run,
-                                        &rk_command_debug,
-                                        &rk_command_check,
-                                        &rk_command_compare,
-                                        &rk_command_doctor,
-                                        &rk_command_dap,
-                                        &rk_command_show,
-                                        &rk_command_release,
-                                        &rk_command_wrap,
-                                        &rk_command_agent,
-                                        &rk_command_check_rank,
-                                        &rk_command_describe,
-                                        &rk_command_forward_output,
-                                        NULL};
-
 static void list_options(const GOptionEntry *const *tables, GArray *options)
 {
     for (; *tables; tables++) {

@@ -1,7 +1,7 @@
 #include "common/base/error.h"
 #include "common/base/streams.h"
 #include "faces/cli/command.h"
-#include "faces/dap/adapter.h"
+#include "faces/dap/server.h"
 
 #include <unistd.h>
 

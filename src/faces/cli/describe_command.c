@@ -1,10 +1,11 @@
-/* describe_command.c: man pages, bash's completion and the reference, made from the command tables.
- */
-#include "faces/cli/command.h"
+/* describe_command.c: man pages, bash's completion, the reference and the page's types, all made
+ * from the program's own tables. */
+#include "faces/cli/command_table.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "faces/cli/output.h"
+#include "faces/web/web.h"
 #include "front_end/session/commands.h"
 
 #include <string.h>
@@ -181,8 +182,11 @@ static int run_describe(const RkCommand *command G_GNUC_UNUSED, char **argv, GEr
     } else if (g_strcmp0(argv[1], "manual") == 0 && argv[2]) {
         put_completion(out);
         ok = write_file(argv[2], "rankle.bash", out, error) && write_man_pages(argv[2], error);
+    } else if (g_strcmp0(argv[1], "messages") == 0 && argv[2]) {
+        ok = rk_web_describe_messages(out, error) && write_file(argv[2], "messages.ts", out, error);
     } else {
-        ok = rk_fail(error, RK_ERROR_USAGE, "write: rankle describe reference | manual FOLDER");
+        ok = rk_fail(error, RK_ERROR_USAGE,
+                     "write: rankle describe reference | manual FOLDER | messages FOLDER");
     }
     return ok ? RK_EXIT_DONE : RK_EXIT_UNABLE;
 }

@@ -1,6 +1,6 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "faces/cli/command.h"
+#include "faces/cli/command_table.h"
 
 #include <locale.h>
 #include <stdio.h>
@@ -18,12 +18,21 @@ static void print_usage(FILE *stream)
           stream);
 }
 
-static int run_command(char **argv, GError **error)
+static const RkCommand *find_command(const char *name)
 {
     for (size_t i = 0; rk_commands[i]; i++) {
-        if (g_str_equal(argv[0], rk_commands[i]->name)) {
-            return rk_commands[i]->run(rk_commands[i], argv, error);
+        if (g_str_equal(name, rk_commands[i]->name)) {
+            return rk_commands[i];
         }
+    }
+    return g_str_equal(name, rk_command_describe.name) ? &rk_command_describe : NULL;
+}
+
+static int run_command(char **argv, GError **error)
+{
+    const RkCommand *command = find_command(argv[0]);
+    if (command) {
+        return command->run(command, argv, error);
     }
     g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "there is no command '%s'; see `rankle --help`",
                 argv[0]);

@@ -7,13 +7,13 @@
 #include "front_end/session/variables.h"
 
 typedef struct {
-    int id; /* By its lowest rank, so that it lasts from step to step. */
+    int id; /* Follows from its lowest rank, and so stays the same from step to step. */
     RkApp *app;
     RkRankSet *ranks;
     json_t *frames; /* As the agent's "stack" gives them; NULL while it runs. */
 } RkDapThread;
 
-/** What a number stands for that the editor has been given, until those ranks move. */
+/** A frame or a variable that the editor knows by a number, until its ranks are resumed. */
 typedef struct {
     RkSelection *ranks;
     int depth;            /* Of the frame; -1 for whichever is selected. */
@@ -34,6 +34,12 @@ typedef struct {
     bool has_chosen_frames;
 } RkAdapter;
 
+/** Makes all but the session and the handles. */
+void rk_dap_adapter_init(RkAdapter *adapter);
+
+/** Frees all but the session. */
+void rk_dap_adapter_clear(RkAdapter *adapter);
+
 /** Returns the response's body, or NULL for none. */
 typedef json_t *RkDapHandler(RkAdapter *adapter, const json_t *arguments, GError **error);
 
@@ -45,10 +51,7 @@ RkDapHandler rk_dap_set_breakpoints, rk_dap_set_function_breakpoints,
     rk_dap_set_exception_breakpoints;
 RkDapHandler rk_dap_list_scopes, rk_dap_list_variables, rk_dap_set_variable, rk_dap_evaluate;
 
-/** Serves an editor until it leaves. */
-bool rk_dap_serve(GError **error);
-
-/** Returns a line "[RANKS] TEXT" for each; or only for those that are errors. */
+/** Returns a line "[RANKS] TEXT" for each of @answers, or with @only_errors for each error. */
 char *rk_dap_format(const RkAdapter *adapter, const RkAnswers *answers, bool only_errors);
 
 /** Returns @text as JSON, fit to be shown on one line. */
@@ -66,11 +69,10 @@ void rk_dap_mark_running(RkAdapter *adapter, RkDapThread *thread);
 /** Tells the editor of the breakpoints whose place or advice has changed. */
 void rk_dap_update_breakpoints(RkAdapter *adapter);
 
-/** Returns the new handle's number. Takes @variable. */
+/* These are going away: see handles.h. */
 int rk_dap_add_handle(RkAdapter *adapter, const RkSelection *ranks, int depth,
                       RkVariable *variable);
 void rk_dap_handle_free(RkDapHandle *handle);
 
-/** Returns the handle whose number is @key's value, and selects its frame. */
 RkDapHandle *rk_dap_enter(RkAdapter *adapter, const json_t *arguments, const char *key,
                           GError **error);

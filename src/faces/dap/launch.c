@@ -1,14 +1,12 @@
-/* launch.c: launching, attaching, and the editor's console. */
+/* launch.c: launching and attaching. */
 #include "faces/dap/adapter.h"
 
 #include "common/base/error.h"
-#include "common/base/scoped.h"
-#include "common/base/text.h"
 #include "front_end/session/starting.h"
 
-#include <string.h>
-
-static void begin(RkAdapter *adapter, GError **error)
+// The job runs, or shows its first stop, once it has started and the editor has set its
+// breakpoints.
+static void begin_if_ready(RkAdapter *adapter, GError **error)
 {
     if (!adapter->is_started || !adapter->is_configured) {
         return;
@@ -25,35 +23,34 @@ json_t *rk_dap_finish_configuring(RkAdapter *adapter, const json_t *arguments G_
                                   GError **error)
 {
     adapter->is_configured = true;
-    begin(adapter, error);
+    begin_if_ready(adapter, error);
     return NULL;
 }
 
 static bool prepare(RkAdapter *adapter, const json_t *arguments, bool stops_by_default,
                     GError **error)
 {
-    RkWatchOptions *options = &adapter->session->options.watch;
     const char *gdb = rk_message_text(arguments, "debugger");
     const json_t *stops = json_object_get(arguments, "stopOnEntry");
-    options->debugger = rk_text_intern(gdb ? gdb : "");
-    options->program = rk_text_intern(rk_message_text(arguments, "rankProgram"));
+    rk_session_set_programs(adapter->session, gdb ? gdb : "",
+                            rk_message_text(arguments, "rankProgram"));
     adapter->stops_at_entry = stops ? json_is_true(stops) : stops_by_default;
     return !adapter->is_started ||
            rk_fail(error, RK_ERROR_USAGE,
                    "this session has its job; `launch` in the console adds one");
 }
 
-static void take_start(RkAdapter *adapter, const RkAnswers *answers, GError **error)
+static void report_start(RkAdapter *adapter, const RkAnswers *answers, GError **error)
 {
     g_autofree char *text = rk_dap_format(adapter, answers, false);
     rk_wire_print(&adapter->wire, "console", text);
     adapter->is_started = true;
     rk_dap_update_breakpoints(adapter);
     rk_dap_update_threads(adapter, NULL, NULL);
-    begin(adapter, error);
+    begin_if_ready(adapter, error);
 }
 
-// A text is split as a shell would.
+// @value is a list of words, or one string that is split as a shell would split it.
 static bool add_words(GStrvBuilder *words, const json_t *value, GError **error)
 {
     for (size_t i = 0; i < json_array_size(value); i++) {
@@ -98,11 +95,12 @@ json_t *rk_dap_launch(RkAdapter *adapter, const json_t *arguments, GError **erro
                      : NULL;
     if (app && read_plan(arguments, &app->plan, error) &&
         rk_session_launch(adapter->session, app, answers, error)) {
-        take_start(adapter, answers, error);
+        report_start(adapter, answers, error);
     }
     return NULL;
 }
 
+// "target" is a process id, or any arguments that the command `attach` takes.
 json_t *rk_dap_attach(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
     const json_t *target = json_object_get(arguments, "target");
@@ -113,59 +111,12 @@ json_t *rk_dap_attach(RkAdapter *adapter, const json_t *arguments, GError **erro
     if (!prepare(adapter, arguments, true, error)) {
         return NULL;
     }
-    g_auto(RkReply) reply = rk_session_execute_on(adapter->session, NULL, line);
+    g_auto(RkReply) reply = rk_session_run_line(adapter->session, NULL, line, false);
     g_autofree char *failure = rk_dap_format(adapter, reply.answers, true);
     if (reply.has_failed) {
         g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET, failure);
     } else {
-        take_start(adapter, reply.answers, error);
+        report_start(adapter, reply.answers, error);
     }
     return NULL;
-}
-
-static void run_line(RkAdapter *adapter, const char *line, bool is_nested)
-{
-    g_auto(RkReply) reply = rk_session_execute(adapter->session, line);
-    g_autofree char *text = rk_dap_format(adapter, reply.answers, reply.summary || reply.is_report);
-    const char *category = reply.has_failed ? "stderr" : "console";
-    if (reply.summary) {
-        rk_wire_print(&adapter->wire, category, reply.summary);
-    }
-    for (size_t i = 0; reply.is_report && i < reply.answers->items->len; i++) {
-        rk_wire_print(&adapter->wire, category, ((RkAnswer *)reply.answers->items->pdata[i])->text);
-    }
-    if (*text) {
-        rk_wire_print(&adapter->wire, category, text);
-    }
-    rk_dap_update_breakpoints(adapter);
-    rk_dap_update_threads(adapter, reply.answers, NULL);
-    if (reply.script && is_nested) {
-        rk_wire_print(&adapter->wire, "stderr", "In an editor, a command file cannot run another.");
-    }
-    for (char **next = is_nested ? NULL : reply.script; next && *next; next++) {
-        run_line(adapter, *next, true);
-    }
-}
-
-json_t *rk_dap_run_command(RkAdapter *adapter, const json_t *arguments,
-                           GError **error G_GNUC_UNUSED)
-{
-    g_auto(GStrv) lines = g_strsplit(rk_message_text(arguments, "expression"), "\n", -1);
-    // A frame that has gone since the editor chose it is no reason to refuse `halt`.
-    (void)rk_dap_enter(adapter, arguments, "frameId", NULL);
-    for (char **line = lines; *line; line++) {
-        run_line(adapter, *line, false);
-    }
-    return json_pack("{s:s, s:i}", "result", "", "variablesReference", 0);
-}
-
-json_t *rk_dap_complete(RkAdapter *adapter, const json_t *arguments, GError **error G_GNUC_UNUSED)
-{
-    const char *text = rk_message_text(arguments, "text");
-    g_autoptr(GPtrArray) words = rk_session_complete(adapter->session, text ? text : "");
-    json_t *targets = json_array();
-    RK_FOREACH (const char, word, words) {
-        json_array_append_new(targets, json_pack("{s:o}", "label", rk_dap_label(word)));
-    }
-    return json_pack("{s:o}", "targets", targets);
 }

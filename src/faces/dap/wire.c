@@ -1,6 +1,7 @@
 #include "faces/dap/wire.h"
 
 #include "common/base/error.h"
+#include "common/base/task.h"
 #include "common/base/text.h"
 
 #include <stdio.h>
@@ -12,15 +13,22 @@ enum {
     MAX_MESSAGE_BYTES = 16 << 20,
 };
 
-bool rk_wire_read(RkWire *wire)
+// Returns false at the end of stdin, and when the task is cancelled.
+static bool read_more(RkWire *wire)
 {
+    GPollFD input = {STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR};
+    if (!rk_wait((RkWakeUp){&input, 1, .is_cancellable = true}, RK_NO_DEADLINE) ||
+        rk_task_is_cancelled()) {
+        return false;
+    }
     char bytes[BUFSIZ];
     ssize_t count = read(STDIN_FILENO, bytes, sizeof bytes);
     g_string_append_len(wire->unread, bytes, MAX(count, 0));
     return count > 0;
 }
 
-json_t *rk_wire_take(RkWire *wire, GError **error)
+// NULL without an error means that no whole message has been read yet.
+static json_t *take_message(RkWire *wire, GError **error)
 {
     static const char field[] = "Content-Length:";
     const char *text = wire->unread->str, *end = strstr(text, "\r\n\r\n");
@@ -49,6 +57,19 @@ json_t *rk_wire_take(RkWire *wire, GError **error)
     return message;
 }
 
+json_t *rk_wire_read(RkWire *wire, GError **error)
+{
+    GError *failure = NULL;
+    json_t *message = take_message(wire, &failure);
+    while (!message && !failure && read_more(wire)) {
+        message = take_message(wire, &failure);
+    }
+    if (failure) {
+        g_propagate_error(error, failure);
+    }
+    return message;
+}
+
 static void send_message(RkWire *wire, json_t *message)
 {
     json_object_set_new(message, "seq", json_integer(++wire->last_number));
@@ -61,10 +82,19 @@ void rk_wire_respond(RkWire *wire, const json_t *request, json_t *body, const GE
 {
     g_autofree char *reason = error ? g_utf8_make_valid(error->message, -1) : NULL;
     g_autoptr(json_t) response =
-        json_pack("{s:s, s:O?, s:O?, s:b, s:s*, s:o*}", "type", "response", "request_seq",
+        json_pack("{s:s, s:O?, s:O?, s:b, s:s*, s:O*}", "type", "response", "request_seq",
                   json_object_get(request, "seq"), "command", json_object_get(request, "command"),
                   "success", !error, "message", reason, "body", body);
     send_message(wire, response);
+}
+
+void rk_wire_hold_events(RkWire *wire)
+{
+    wire->held = json_array();
+}
+
+void rk_wire_release_events(RkWire *wire)
+{
     g_autoptr(json_t) events = g_steal_pointer(&wire->held);
     for (size_t i = 0; i < json_array_size(events); i++) {
         send_message(wire, json_array_get(events, i));

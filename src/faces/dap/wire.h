@@ -4,20 +4,26 @@
 #include "common/model/json_fields.h"
 
 typedef struct {
-    GString *unread;
+    GString *unread; /* The start of the next message. */
     json_int_t last_number;
-    json_t *held; /* If set, events collect here, to follow the response that is being made. */
+    json_t *held; /* Events that are held back, or NULL. */
 } RkWire;
 
-/** Reads what stdin has. Returns false at its end. */
-bool rk_wire_read(RkWire *wire);
+/**
+ * Waits for the next message. Returns NULL without an error at the end of stdin, and when the task
+ * is cancelled.
+ */
+json_t *rk_wire_read(RkWire *wire, GError **error);
 
-/** Returns the next whole message. NULL without an error means that there is none yet. */
-json_t *rk_wire_take(RkWire *wire, GError **error);
-
-/** These take @body, which may be NULL. With an @error, the response is a failure. */
+/** @body may be NULL. With an @error, the response is a failure. */
 void rk_wire_respond(RkWire *wire, const json_t *request, json_t *body, const GError *error);
+
+/** Sends an event. Takes @body, which may be NULL. */
 void rk_wire_emit(RkWire *wire, const char *event, json_t *body);
 
 /** Shows @text and a line end, with control characters spelled out. */
 void rk_wire_print(RkWire *wire, const char *category, const char *text);
+
+/** Editors expect a response before the events that its request causes, so those are held back. */
+void rk_wire_hold_events(RkWire *wire);
+void rk_wire_release_events(RkWire *wire);

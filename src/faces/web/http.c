@@ -2,11 +2,14 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/task.h"
 
 #include <arpa/inet.h>
 #include <microhttpd.h>
 #include <string.h>
 #include <sys/random.h>
+
+#define FLUSH_US (50 * G_TIME_SPAN_MILLISECOND)
 
 enum {
     TOKEN_BYTES = 24,
@@ -20,11 +23,16 @@ struct RkHttp {
     char token[2 * TOKEN_BYTES + 1];
     RkRequestHandler *handle;
     void *data;
+    RkTask *server;
+    GPtrArray *handlers;       // RkTask, one for each request that is being served.
+    RkCondition has_responded; // Wakes the server.
 };
 
 struct RkRequest {
+    RkHttp *http;
     struct MHD_Connection *connection;
     GString *body;
+    const char *path;
     json_t *parsed;
     unsigned status;
     struct MHD_Response *response;
@@ -61,7 +69,7 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
     return result;
 }
 
-// Takes as long wherever they differ.
+// Takes the same time wherever @text differs from the token, so that timing reveals nothing.
 static bool is_token(const RkHttp *http, const char *text)
 {
     if (!text || strlen(text) != strlen(http->token)) {
@@ -93,16 +101,23 @@ static const char *find_objection(const RkHttp *http, struct MHD_Connection *con
                : "The token is missing or wrong; open the whole address that Rankle has printed.\n";
 }
 
+// libmicrohttpd keeps the request and its path for as long as the connection is suspended.
+static void run_handler(void *data)
+{
+    RkRequest *request = data;
+    request->http->handle(request, request->path, request->parsed, request->http->data);
+}
+
 // Is called for the headers, for each part of the body, for its end, and once more when resumed.
 static enum MHD_Result take_request(void *data, struct MHD_Connection *connection, const char *path,
                                     const char *method, const char *version G_GNUC_UNUSED,
                                     const char *bytes, size_t *size, void **own)
 {
-    const RkHttp *http = data;
+    RkHttp *http = data;
     RkRequest *request = *own;
     if (!request) {
         const char *objection = find_objection(http, connection);
-        *own = g_memdup2(&(RkRequest){connection, g_string_new(NULL)}, sizeof(RkRequest));
+        *own = g_memdup2(&(RkRequest){http, connection, g_string_new(NULL)}, sizeof(RkRequest));
         return objection ? refuse(connection, MHD_HTTP_FORBIDDEN, objection) : MHD_YES;
     }
     if (*size > 0) {
@@ -122,7 +137,8 @@ static enum MHD_Result take_request(void *data, struct MHD_Connection *connectio
         }
     }
     MHD_suspend_connection(connection);
-    http->handle(request, path, request->parsed, http->data);
+    request->path = path;
+    g_ptr_array_add(http->handlers, rk_task_start(run_handler, request));
     return MHD_YES;
 }
 
@@ -158,6 +174,47 @@ static int listen_on_loopback(uint32_t wanted, uint16_t *port, GError **error)
     return listener;
 }
 
+// Returns when libmicrohttpd must run again even if its descriptor stays silent.
+static int64_t run_daemon(RkHttp *http)
+{
+    MHD_run(http->daemon);
+    MHD_UNSIGNED_LONG_LONG timeout_ms;
+    return MHD_get_timeout(http->daemon, &timeout_ms) == MHD_YES
+               ? g_get_monotonic_time() + (int64_t)timeout_ms * G_TIME_SPAN_MILLISECOND
+               : RK_NO_DEADLINE;
+}
+
+static void join_returned_handlers(RkHttp *http)
+{
+    for (size_t i = http->handlers->len; i-- > 0;) {
+        if (rk_task_has_returned(http->handlers->pdata[i])) {
+            rk_task_join(g_ptr_array_remove_index_fast(http->handlers, i));
+        }
+    }
+}
+
+// Once cancelled, it goes on until no connection is suspended, as MHD_stop_daemon() demands, and
+// for a moment more while responses are being sent.
+static void run_server(void *data)
+{
+    RkHttp *http = data;
+    GPollFD ready = {MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+                     G_IO_IN};
+    for (int64_t flush_until_us = 0;;) {
+        join_returned_handlers(http);
+        int64_t deadline_us = run_daemon(http), now_us = g_get_monotonic_time();
+        bool is_closing = rk_task_is_cancelled();
+        if (is_closing && http->handlers->len == 0) {
+            flush_until_us = flush_until_us ? flush_until_us : now_us + FLUSH_US;
+            if (deadline_us > now_us || now_us > flush_until_us) {
+                return;
+            }
+        }
+        rk_wait((RkWakeUp){&ready, 1, &http->has_responded, .is_cancellable = !is_closing},
+                deadline_us);
+    }
+}
+
 RkHttp *rk_http_new(uint32_t port, RkRequestHandler *handle, void *data, GError **error)
 {
     g_autofree RkHttp *http = g_memdup2(&(RkHttp){.handle = handle, .data = data}, sizeof *http);
@@ -181,12 +238,15 @@ RkHttp *rk_http_new(uint32_t port, RkRequestHandler *handle, void *data, GError 
         rk_fail_errno(error, "cannot start the web server");
         return NULL;
     }
+    http->handlers = g_ptr_array_new();
+    http->server = rk_task_start(run_server, http);
     return g_steal_pointer(&http);
 }
 
 void rk_http_free(RkHttp *http)
 {
-    rk_http_run(http);
+    rk_task_stop(http->server);
+    g_ptr_array_unref(http->handlers);
     MHD_stop_daemon(http->daemon);
     g_free(http);
 }
@@ -201,28 +261,12 @@ const char *rk_http_token(const RkHttp *http)
     return http->token;
 }
 
-int rk_http_fd(const RkHttp *http)
-{
-    return MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-}
-
-// The descriptor does not tell of work that is left over, but a timeout of 0 does. A stranger who
-// keeps sending must not keep the debugger waiting.
-void rk_http_run(RkHttp *http)
-{
-    int64_t deadline_us = g_get_monotonic_time() + 50 * G_TIME_SPAN_MILLISECOND;
-    MHD_UNSIGNED_LONG_LONG timeout;
-    do {
-        MHD_run(http->daemon);
-    } while (MHD_get_timeout(http->daemon, &timeout) == MHD_YES && timeout == 0 &&
-             g_get_monotonic_time() < deadline_us);
-}
-
 void rk_http_respond(RkRequest *request, unsigned status, const char *type, const char *text)
 {
     request->status = status;
     request->response = make_response(type, text);
     MHD_resume_connection(request->connection);
+    rk_condition_notify(&request->http->has_responded);
 }
 
 void rk_http_respond_json(RkRequest *request, json_t *body)

@@ -1,43 +1,68 @@
 #include "faces/web/session_log.h"
 
-#include "common/base/text.h"
-
 enum {
-    MAX_ENTRIES = 20000, // In a book.
+    MAX_ENTRIES = 20000, // In one channel.
 };
 
-static const char *const names[RK_N_BOOKS] = {"prompt", "output", "trace"};
+typedef struct {
+    int64_t number;
+    bool is_command; // The text is a command line that has been run.
+} RkLogEntry;
+
+const RkSchema rk_log_entry_schema = RK_SCHEMA(LogEntry, RK_FIELD(RkLogEntry, number, I64, true),
+                                               RK_FIELD(RkLogEntry, is_command, BOOL));
 
 static void entry_free(gpointer entry)
 {
     json_decref(entry);
 }
 
-void rk_journal_clear(RkJournal *journal)
+void rk_session_log_clear(RkSessionLog *log)
 {
-    for (size_t i = 0; i < RK_N_BOOKS; i++) {
-        g_queue_clear_full(&journal->books[i], entry_free);
+    for (size_t i = 0; i < RK_N_LOG_CHANNELS; i++) {
+        g_queue_clear_full(&log->channels[i], entry_free);
     }
 }
 
-void rk_journal_add(RkJournal *journal, RkBook book, json_t *entry)
+// Takes @entry.
+static void add_entry(RkSessionLog *log, RkLogChannel channel, json_t *entry, bool is_command)
 {
-    json_object_set_new(entry, "number", json_integer(++journal->last_number));
-    g_queue_push_tail(&journal->books[book], entry);
-    if (journal->books[book].length > MAX_ENTRIES) {
-        entry_free(g_queue_pop_head(&journal->books[book]));
+    GQueue *entries = &log->channels[channel];
+    json_object_update_new(entry, rk_fields_to_json(rk_log_entry_schema.fields,
+                                                    &(RkLogEntry){++log->last_number, is_command}));
+    g_queue_push_tail(entries, entry);
+    if (entries->length > MAX_ENTRIES) {
+        entry_free(g_queue_pop_head(entries));
     }
 }
 
-void rk_journal_add_answers(RkJournal *journal, const RkAnswers *answers)
+static json_t *text_to_json(const char *text, RkWebAnswer answer)
 {
-    g_autoptr(json_t) list = rk_answers_to_printable_json(answers);
-    for (size_t i = 0; i < answers->items->len; i++) {
-        const RkAnswer *answer = answers->items->pdata[i];
-        bool is_trace = g_regex_match_simple("^Trace \\d+, hit", answer->text, 0, 0);
-        rk_journal_add(journal, is_trace ? RK_BOOK_TRACE : RK_BOOK_PROMPT,
-                       json_incref(json_array_get(list, i)));
-    }
+    g_autofree char *printable = rk_web_printable(text);
+    answer.text = printable;
+    return rk_fields_to_json(rk_web_answer_schema.fields, &answer);
+}
+
+void rk_session_log_add(RkSessionLog *log, RkLogChannel channel, const RkAnswerLine *line)
+{
+    add_entry(log, channel, rk_web_answer_to_json(line), false);
+}
+
+void rk_session_log_add_text(RkSessionLog *log, const char *text)
+{
+    add_entry(log, RK_LOG_PROMPT, text_to_json(text, (RkWebAnswer){0}), false);
+}
+
+void rk_session_log_add_output(RkSessionLog *log, const char *app, uint32_t rank, const char *text)
+{
+    g_autoptr(RkRankSet) ranks = rank == RK_NO_RANK ? NULL : rk_rank_set_new_single(rank);
+    add_entry(log, RK_LOG_OUTPUT, text_to_json(text, (RkWebAnswer){.app = app, .ranks = ranks}),
+              false);
+}
+
+void rk_session_log_add_command(RkSessionLog *log, const char *line)
+{
+    add_entry(log, RK_LOG_PROMPT, text_to_json(line, (RkWebAnswer){0}), true);
 }
 
 static int64_t number_of(const GList *link)
@@ -45,37 +70,16 @@ static int64_t number_of(const GList *link)
     return json_integer_value(json_object_get(link->data, "number"));
 }
 
-json_t *rk_journal_since(const RkJournal *journal, int64_t number)
+json_t *rk_session_log_since(const RkSessionLog *log, RkLogChannel channel, int64_t number)
 {
-    json_t *books = json_object();
-    for (size_t i = 0; i < RK_N_BOOKS; i++) {
-        const GList *first = NULL;
-        for (const GList *link = journal->books[i].tail; link && number_of(link) > number;
-             link = link->prev) {
-            first = link;
-        }
-        json_t *entries = json_array();
-        for (const GList *link = first; link; link = link->next) {
-            json_array_append(entries, link->data);
-        }
-        json_object_set_new(books, names[i], entries);
+    const GList *first = NULL;
+    for (const GList *link = log->channels[channel].tail; link && number_of(link) > number;
+         link = link->prev) {
+        first = link;
     }
-    return books;
-}
-
-json_t *rk_json_printable(const char *text)
-{
-    g_auto(GStrv) lines = rk_text_printable_lines(text);
-    g_autofree char *joined = g_strjoinv("\n", lines);
-    return json_string(joined);
-}
-
-json_t *rk_answers_to_printable_json(const RkAnswers *answers)
-{
-    json_t *list = rk_answers_to_json(answers);
-    for (size_t i = 0; i < answers->items->len; i++) {
-        const RkAnswer *answer = answers->items->pdata[i];
-        json_object_set_new(json_array_get(list, i), "text", rk_json_printable(answer->text));
+    json_t *entries = json_array();
+    for (const GList *link = first; link; link = link->next) {
+        json_array_append(entries, link->data);
     }
-    return list;
+    return entries;
 }

@@ -1,35 +1,40 @@
-/* session_log.h: all that has been said in a session, so that a page that comes late misses
- * nothing. */
+/* session_log.h: all that a session has printed, so that a page that opens late misses nothing. */
 #pragma once
 
-#include "common/protocol/answers.h"
+#include "faces/web/web_messages.h"
 
-/** Each keeps its own last entries, so that a flood in one costs the others nothing. */
+/** Each channel keeps its own last entries, so that a flood in one does not empty the others. */
 typedef enum {
-    RK_BOOK_PROMPT,
-    RK_BOOK_OUTPUT,
-    RK_BOOK_TRACE,
-    RK_N_BOOKS,
-} RkBook;
+    RK_LOG_PROMPT, /* Commands, their answers, and the events between commands. */
+    RK_LOG_OUTPUT, /* What the job prints. */
+    RK_LOG_TRACE,  /* Hits of tracepoints. */
+    RK_N_LOG_CHANNELS,
+} RkLogChannel;
 
+/** All zeros is an empty log. */
 typedef struct {
-    GQueue books[RK_N_BOOKS];
-    int64_t last_number;
-} RkJournal;
+    GQueue channels[RK_N_LOG_CHANNELS];
+    int64_t last_number; /* Entries are numbered across all channels. */
+} RkSessionLog;
 
-void rk_journal_clear(RkJournal *journal);
+/** Describes what an entry has besides an answer's fields. In the page, `Entry` has both. */
+extern const RkSchema rk_log_entry_schema;
 
-/** Takes the object @entry, and numbers it. */
-void rk_journal_add(RkJournal *journal, RkBook book, json_t *entry);
+void rk_session_log_clear(RkSessionLog *log);
+void rk_session_log_add(RkSessionLog *log, RkLogChannel channel, const RkAnswerLine *line);
 
-/** Tracepoints' answers go into their own book, and the others into the prompt's. */
-void rk_journal_add_answers(RkJournal *journal, const RkAnswers *answers);
+/** Adds plain @text to the prompt's channel. */
+void rk_session_log_add_text(RkSessionLog *log, const char *text);
 
-/** Returns, by the books' names, the entries whose numbers are above @number. */
-json_t *rk_journal_since(const RkJournal *journal, int64_t number);
+/** Adds a line that @rank of @app has printed. @rank may be RK_NO_RANK. */
+void rk_session_log_add_output(RkSessionLog *log, const char *app, uint32_t rank, const char *text);
 
-/** Returns @text with its lines, and with control and direction characters spelled out. */
-json_t *rk_json_printable(const char *text);
+/** Adds the command @line to the prompt's channel. */
+void rk_session_log_add_command(RkSessionLog *log, const char *line);
 
-/** Like rk_answers_to_json(), with such texts. */
-json_t *rk_answers_to_printable_json(const RkAnswers *answers);
+/** Returns a list of the entries of @channel whose numbers are above @number. */
+json_t *rk_session_log_since(const RkSessionLog *log, RkLogChannel channel, int64_t number);
+
+/** A field of the type json_t *, for such a list. */
+#define RK_ENTRIES_FIELD(Struct, member)                                                           \
+    RK_FIELD(Struct, member, JSON, true, .typescript = "Entry[]")

@@ -14,4 +14,7 @@ RkSession *rk_web_debugger(const RkWeb *web);
 /** Prints the address, shows @answers, runs @commands, and serves pages until the user quits. */
 void rk_web_serve(RkWeb *web, const RkAnswers *answers, const GPtrArray *commands);
 
+/** Appends the page's TypeScript types to @out. Fails in a build that has no page. */
+bool rk_web_describe_messages(GString *out, GError **error);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkWeb, rk_web_free)

@@ -3,12 +3,22 @@
 
 #include "common/base/error.h"
 
+static bool refuse(GError **error)
+{
+    return rk_fail(error, RK_ERROR_USAGE,
+                   "this Rankle was built without its page; install Node 18, npm and "
+                   "libmicrohttpd's headers, and run make again");
+}
+
+bool rk_web_describe_messages(GString *out G_GNUC_UNUSED, GError **error)
+{
+    return refuse(error);
+}
+
 RkWeb *rk_web_new(uint32_t port G_GNUC_UNUSED, const RkSessionOptions *options G_GNUC_UNUSED,
                   GError **error)
 {
-    g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
-                "this Rankle was built without its page; install Node 18, npm and libmicrohttpd's "
-                "headers, and run make again");
+    refuse(error);
     return NULL;
 }
 

@@ -1,7 +1,7 @@
 // The prompt, the job's output and the trace log.
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Entry } from "./protocol";
+import type { Entry } from "./messages";
 import { parseRanks } from "./rankSets";
 import { ask, attempt, halt, run, session, update } from "./session";
 import { Empty, Field, Line } from "./widgets";
@@ -16,11 +16,11 @@ function Log({ entries, empty }: { entries: Entry[]; empty: string }): JSX.Eleme
   const lines = useMemo(
     () =>
       entries.slice(-count).map((entry) =>
-        entry.command === undefined ? (
+        !entry.is_command ? (
           <Line key={entry.number} {...entry} />
         ) : (
           <pre key={entry.number} class="command">
-            {entry.command}
+            {entry.text}
           </pre>
         ),
       ),
@@ -72,7 +72,7 @@ export function Prompt(): JSX.Element {
 
   function onKeyDown(event: JSX.TargetedKeyboardEvent<HTMLInputElement>): void {
     const input = event.currentTarget;
-    const past = session.books.prompt.flatMap(({ command }) => command ?? []);
+    const past = session.logs.prompt.flatMap(({ is_command, text }) => (is_command ? [text] : []));
     if (event.key === "Enter" && input.value.trim()) {
       update({ complaint: "" });
       void attempt(input.value);
@@ -96,7 +96,7 @@ export function Prompt(): JSX.Element {
 
   return (
     <>
-      <Log entries={session.books.prompt} empty="" />
+      <Log entries={session.logs.prompt} empty="" />
       {offers.length > 0 && <pre class="tools faint">{offers.slice(0, 40).join("  ")}</pre>}
       <div class="tools foot prompt">
         <input
@@ -128,13 +128,13 @@ function useInFocus(entries: Entry[]): Entry[] {
 
 export function Output(): JSX.Element {
   const { apps, focus } = session.state;
-  const app = apps.find(({ name, takesInput }) => takesInput && (!focus || name in focus));
+  const app = apps.find(({ name, takes_input }) => takes_input && (!focus || name in focus));
   const empty = apps.some(({ launch }) => launch)
     ? "The ranks in focus have printed nothing."
     : "A job that Rankle has not launched prints where it did before.";
   return (
     <>
-      <Log entries={useInFocus(session.books.output)} empty={empty} />
+      <Log entries={useInFocus(session.logs.output)} empty={empty} />
       <div class="tools foot">
         <Field
           hint="A line of input"
@@ -152,7 +152,7 @@ export function Output(): JSX.Element {
 export function Trace(): JSX.Element {
   return (
     <Log
-      entries={useInFocus(session.books.trace)}
+      entries={useInFocus(session.logs.trace)}
       empty="No tracepoint has been passed by the ranks in focus."
     />
   );

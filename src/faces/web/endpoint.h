@@ -1,0 +1,23 @@
+/* endpoint.h: what the page can request. Each endpoint is a path, with one struct for the request
+ * and one for the response. The page's TypeScript types are generated from these tables. */
+#pragma once
+
+#include "faces/web/web_state.h"
+
+typedef struct {
+    const char *path; /* Without the leading slash. */
+    const RkSchema *request, *response;
+    /**
+     * Fills in @response, which starts as zeros and is freed by the caller. In @request, a field
+     * that was missing or malformed is zero, except that a required string is then "" and a
+     * required list of strings is empty.
+     */
+    bool (*serve)(RkWebState *state, const void *request, void *response, GError **error);
+    /** It never waits for the job, and so is served at once, even while a command runs. */
+    bool is_immediate;
+    RkAsk *untyped; /* In place of the schemas and serve(). */
+} RkWebEndpoint;
+
+/** Each ends with a NULL path. */
+extern const RkWebEndpoint rk_web_session_endpoints[], rk_web_breakpoint_endpoints[],
+    rk_web_inspect_endpoints[], rk_web_value_endpoints[];

@@ -1,0 +1,77 @@
+#include "faces/web/session_summary.h"
+
+#include "common/base/scoped.h"
+#include "faces/web/breakpoint_endpoints.h"
+
+typedef struct {
+    const char *name;
+    uint32_t size;
+    char *launch; // NULL if it was attached to.
+    bool takes_input;
+    json_t *states;
+} RkAppSummary;
+
+struct RkSessionSummary {
+    int64_t epoch;
+    GPtrArray *apps, *breakpoints;
+    json_t *sets, *focus, *notes;
+    char *deadlock; // The summary of a proven one.
+};
+
+static const RkSchema app_schema =
+    RK_SCHEMA(AppSummary, RK_FIELD(RkAppSummary, name, TEXT, true),
+              RK_FIELD(RkAppSummary, size, U32, true), RK_FIELD(RkAppSummary, launch, STRING),
+              RK_FIELD(RkAppSummary, takes_input, BOOL), RK_ANSWERS_FIELD(RkAppSummary, states));
+
+const RkSchema rk_session_summary_schema = RK_SCHEMA(
+    SessionSummary, RK_FIELD(RkSessionSummary, epoch, I64, true),
+    RK_FIELD(RkSessionSummary, apps, LIST, true, .schema = &app_schema),
+    RK_FIELD(RkSessionSummary, breakpoints, LIST, true, .schema = &rk_web_breakpoint_schema),
+    RK_FIELD(RkSessionSummary, sets, JSON, true, .typescript = "Record<string, Selection>"),
+    RK_SELECTION_FIELD(RkSessionSummary, focus),
+    RK_FIELD(RkSessionSummary, notes, JSON, true, .typescript = "object"),
+    RK_FIELD(RkSessionSummary, deadlock, STRING));
+
+static RkAppSummary summarise_app(RkWebState *state, const RkApp *app)
+{
+    json_t *states = rk_web_answers_to_json(app->states);
+    for (size_t i = 0; i < json_array_size(states); i++) {
+        rk_web_allow_file(state,
+                          json_string_value(json_object_get(json_array_get(states, i), "file")));
+    }
+    g_autofree char *line = app->plan.argv ? g_strjoinv(" ", app->plan.argv) : NULL;
+    return (RkAppSummary){app->name, app->size, rk_web_printable(line), app->io.input >= 0, states};
+}
+
+static json_t *sets_to_json(GHashTable *sets)
+{
+    json_t *object = json_object();
+    g_autoptr(GList) names = g_hash_table_get_keys(sets);
+    for (const GList *name = names; name; name = name->next) {
+        json_object_set_new(object, name->data,
+                            rk_web_selection_to_json(g_hash_table_lookup(sets, name->data)));
+    }
+    return object;
+}
+
+RkSessionSummary *rk_session_summary_new(RkWebState *state)
+{
+    const RkSession *session = state->session;
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
+                           live = rk_selection_in_state(all, RK_IS_LIVE);
+    if (live->len == 0) {
+        rk_web_state_set_deadlock(state, NULL);
+    }
+    RkSessionSummary summary = {
+        state->epoch,
+        .breakpoints = rk_web_list_breakpoints(session),
+        .sets = sets_to_json(session->sets),
+        .focus = rk_web_selection_to_json(session->focus),
+        .notes = json_incref(state->notes),
+        .deadlock = state->deadlock ? rk_web_printable(state->deadlock->summary) : NULL};
+    RK_FOREACH (const RkApp, app, session->apps) {
+        RkAppSummary *item = rk_schema_list_add(&app_schema, &summary.apps);
+        *item = summarise_app(state, app);
+    }
+    return g_memdup2(&summary, sizeof summary);
+}

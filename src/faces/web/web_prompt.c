@@ -1,0 +1,81 @@
+#include "faces/web/web_prompt.h"
+
+#include "common/base/scoped.h"
+#include "common/protocol/breakpoint_messages.h"
+#include "front_end/commands/script.h"
+
+enum {
+    MAX_SHOWN = 64, // Lines of one reply.
+};
+
+static void log_line(RkWebState *state, const RkAnswerLine *line)
+{
+    bool is_trace = rk_answer_as(line->answer, &rk_trace_hit_schema) ||
+                    g_regex_match_simple("^Trace \\d+, hit", line->text, 0, 0);
+    rk_session_log_add(&state->log, is_trace ? RK_LOG_TRACE : RK_LOG_PROMPT, line);
+    const RkDeadlock *deadlock = rk_answer_as(line->answer, &rk_deadlock_schema);
+    if (deadlock) {
+        rk_web_state_set_deadlock(state, deadlock);
+        state->epoch++;
+    }
+}
+
+void rk_web_prompt_show(RkWebState *state, const RkAnswers *answers)
+{
+    g_autoptr(GPtrArray) lines = rk_answer_lines_new(answers);
+    RK_FOREACH (const RkAnswerLine, line, lines) {
+        log_line(state, line);
+    }
+    if (lines->len > 0) {
+        rk_web_state_mark_changed(state);
+    }
+}
+
+static void log_command(const char *command, void *data)
+{
+    RkWebState *state = data;
+    rk_session_log_add_command(&state->log, command);
+    rk_web_state_mark_changed(state);
+}
+
+static void log_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, void *data)
+{
+    RkWebState *state = data;
+    if (!state->session->told_waits) {
+        rk_web_state_set_deadlock(state, NULL);
+    }
+    if (reply->summary) {
+        rk_session_log_add_text(&state->log, reply->summary);
+    }
+    size_t n_shown = 0, n_omitted = 0;
+    g_autoptr(GPtrArray) lines = rk_answer_lines_new(reply->answers);
+    RK_FOREACH (const RkAnswerLine, line, lines) {
+        if (reply->is_report) {
+            rk_session_log_add_text(&state->log, line->text);
+        } else if (rk_reply_shows(reply, line->answer, n_shown < MAX_SHOWN)) {
+            log_line(state, line);
+            n_shown++;
+        } else {
+            n_omitted++;
+        }
+    }
+    if (n_omitted > 0) {
+        g_autofree char *text = g_strdup_printf("(%zu more; `values` lists all)", n_omitted);
+        rk_session_log_add_text(&state->log, text);
+    }
+    state->epoch++;
+}
+
+void rk_web_prompt_run(RkWebState *state, const RkSelection *ranks, const char *line, bool is_batch)
+{
+    RkScriptRunner runner = {.session = state->session,
+                             .is_batch = is_batch,
+                             .files_are_batch = true,
+                             .begin = log_command,
+                             .show = log_reply,
+                             .data = state};
+    state->command = g_strdup(line);
+    rk_script_runner_run(&runner, ranks, line);
+    g_clear_pointer(&state->command, g_free);
+    rk_web_state_mark_changed(state);
+}
