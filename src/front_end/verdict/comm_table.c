@@ -16,7 +16,7 @@ static gboolean keys_equal(gconstpointer a, gconstpointer b)
 
 GHashTable *rk_comm_table_new(void)
 {
-    // A value lies behind its key, in the same block.
+    // Each value is stored right after its key, in one allocation.
     return g_hash_table_new_full(hash_key, keys_equal, g_free, NULL);
 }
 

@@ -6,9 +6,11 @@
 #include "node/stacks/signal_failure.h"
 
 enum {
-    // Every MPI buffers a send of this size. If one stands still, the network holds it up.
+    // Every MPI buffers a send of this size. If such a send does not complete, the network is slow,
+    // and the receiver is not to blame.
     ALWAYS_EAGER_BYTES = 256,
-    // A matched message above this size may be what a wait still moves, for however long.
+    // A rank may still be transferring a matched message above this size, however long it has
+    // waited.
     PROMPT_BYTES = 1 << 20,
 };
 
@@ -120,7 +122,8 @@ bool rk_deadlock_is_surely_eager(const RkMpiWait *wait)
            op->bytes <= ALWAYS_EAGER_BYTES;
 }
 
-// Tests whether a thread may leave a wait in which no operation surely holds it.
+// Tests whether a thread's wait may end without another rank's help, when none of its operations is
+// known to need one.
 static bool may_end_unaided(const RkMpiWaits *waits, uint32_t rank, const RkCaller *caller)
 {
     bool one_holds = false;
@@ -202,7 +205,7 @@ static RkWaitGraph *build_graph(const RkMpiWaits *waits, const RkRankThreads *th
         if (rk_deadlock_doubt(waits, threads, rank)) {
             continue;
         }
-        // A rank that finalizes has no blocked thread, and so never acts again.
+        // A rank in MPI_Finalize gets no edge to a thread, so the graph counts it as unable to act.
         rk_wait_graph_set_rule(graph, rank, RK_NEEDS_ONE);
         RK_FOREACH_VALUE (const RkCaller, caller, waits->ranks[rank].ledger->callers) {
             if (caller->blocked) {

@@ -15,14 +15,14 @@ RkRankSet *rk_deadlock_find_stuck(const RkMpiWaits *waits, const RkRankThreads *
 /** Returns why @rank may still act, completing "rank 3 ...", or NULL. @threads may be NULL. */
 const char *rk_deadlock_doubt(const RkMpiWaits *waits, const RkRankThreads *threads, uint32_t rank);
 
-/** Returns the first of the RkGap in @gaps that spoils a proof, in the same form, or NULL. */
+/** Returns words, in the same form, for the first RkGap in @gaps that prevents a proof; or NULL. */
 const char *rk_deadlock_describe_gaps(uint32_t gaps);
 
 /** Returns the most bytes that MPI may still be moving for one of the @stuck ranks, or 0 if their
  * arrival could release nobody. */
 int64_t rk_deadlock_bytes_under_way(const RkMpiWaits *waits, const RkRankSet *stuck);
 
-/** Returns the most that is known of any operation that @caller of @rank waits for. */
+/** Returns the highest RkMatch among the operations that @caller of @rank waits for. */
 RkMatch rk_deadlock_firmest_match(const RkMpiWaits *waits, uint32_t rank, const RkCaller *caller);
 
 /** Tests whether @wait is a send so small that MPI completes it without its receive. */

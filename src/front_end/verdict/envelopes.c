@@ -5,7 +5,7 @@
 
 enum {
     MAX_GROUPS = 4,
-    MAX_LISTED = 3, // Messages of one rank, or ranks of a summary.
+    MAX_LISTED = 3, // How many of a rank's messages, or of a summary's ranks, are named.
 };
 
 struct RkEnvelopeIndex {
@@ -86,7 +86,8 @@ RkRankSet *rk_envelope_index_peers(const RkEnvelopeIndex *index, const RkRankSet
     return g_steal_pointer(&peers);
 }
 
-// What is unknown could be anything. Ranks name other communicators than the world differently.
+// An unknown peer or tag matches any. Ranks have different names for one communicator, so only
+// MPI_COMM_WORLD can be told from the others.
 static bool may_match(const RkEnvelope *send, const RkEnvelope *receive)
 {
     bool has_comms = send->communicator && receive->communicator;

@@ -17,7 +17,8 @@ typedef struct {
     const RkMpiWaits *waits;
     const RkRankThreads *threads;
     const RkBlame *blame;
-    uint32_t *first_wait;   // For each rank, 1 + the index of its first in RkBlame.waits, or 0.
+    // For each rank, 1 + the index of its first wait in RkBlame.waits; or 0.
+    uint32_t *first_wait;
     GPtrArray *group_names; // By RkMpiGroup.index, filled when needed.
 } Story;
 
@@ -166,7 +167,7 @@ static const char *doubt_wait(const Story *story, const RkMpiWait *wait)
     return wait->match == RK_MATCH_FOUND ? "has found its match, so data may be under way" : NULL;
 }
 
-// Says what keeps a cycle from being a deadlock.
+// Says why the cycle of waits is not proven to be a deadlock.
 static char *describe_doubt(const Story *story)
 {
     RK_FOREACH (const RkMpiWait, wait, story->blame->waits) {

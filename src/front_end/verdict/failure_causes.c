@@ -19,8 +19,9 @@ static RkFailure describe(const RkFailureSign *sign, const RkStack *stack, uint3
     return (RkFailure){
         .rank = rank,
         .kind = rk_text_intern(sign->kind),
-        .text = names_call ? rk_text_intern_printf("%s in %s", sign->deed, activity.mpi_call.name)
-                           : rk_text_intern(sign->deed),
+        .text = names_call
+                    ? rk_text_intern_printf("%s in %s", sign->description, activity.mpi_call.name)
+                    : rk_text_intern(sign->description),
         .advice = rk_text_intern(sign->advice),
     };
 }
@@ -39,14 +40,15 @@ static void explain(RkFailure *failure, const RkStack *stack)
     failure->advice = cause.advice;
 }
 
-// What the ranks held in memory explains only a kill.
+// The figures on memory are dropped too, since they are only shown to explain a kill.
 static void replace_failures(RkReport *report, const GArray *causes)
 {
     g_array_append_vals(g_array_set_size(report->failures, 0), causes->data, causes->len);
     g_array_set_size(report->memory, 0);
 }
 
-// MPI tells the launcher before the rank ends, so the ranks that it kills may be the first to go.
+// A rank that aborts tells the launcher before it exits. The launcher then kills the other ranks,
+// which may therefore end before the one that is to blame.
 static void blame_job_enders(RkReport *report)
 {
     g_autoptr(GArray) causes = g_array_new(false, true, sizeof(RkFailure));
@@ -66,7 +68,8 @@ static void blame_job_enders(RkReport *report)
     }
 }
 
-// What a host does after its GPU's fault follows from that: an exception, an abort or an exit.
+// An exception, abort or exit on the host after a GPU fault is a consequence, so only the GPU
+// faults are kept.
 static bool blame_gpus(RkReport *report)
 {
     g_autoptr(GArray) faults = g_array_new(false, true, sizeof(RkFailure));
@@ -92,7 +95,7 @@ void rk_failures_find_causes(RkReport *report)
     }
     const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
     const RkStack *traceback = rk_report_find_exception(report);
-    // The exception came before, and whatever ends the job now follows from it.
+    // The Python exception came first, so the failure that ends the job is its consequence.
     if (traceback && !g_str_equal(first->kind, "terminated")) {
         RK_FOREACH (RkStack, stack, report->stacks) {
             stack->failed = stack == traceback;

@@ -4,9 +4,9 @@
 #include "common/model/report.h"
 
 /**
- * Names the deed behind an abort or exit. A GPU's fault or Python's uncaught exception replaces the
- * failures that follow from it. So does the deed of a rank that was ending the job through MPI
- * while ranks were killed. @report must have a failure.
+ * Finds what led to an abort or exit, such as a failed assertion. A GPU fault or an uncaught Python
+ * exception replaces the failures that follow from it. So does a rank's MPI_Abort or fatal MPI
+ * error, if other ranks were killed meanwhile. @report must have a failure.
  */
 void rk_failures_find_causes(RkReport *report);
 

@@ -5,7 +5,7 @@
 #include "node/symbols/names.h"
 
 enum {
-    MAX_TOLD = 2, // Different chains. The report has all.
+    MAX_DESCRIBED = 2, // How many different chains the summary describes. The report has all.
 };
 
 static const struct {
@@ -71,7 +71,8 @@ static const char *advise(const RkChain *chain, const char *usual)
 }
 
 // Appends the sentence on @chain in @ranks to @summary, and its links to @verdict.
-static void tell(RkVerdict *verdict, GString *summary, const RkChain *chain, const RkRankSet *ranks)
+static void describe_chain(RkVerdict *verdict, GString *summary, const RkChain *chain,
+                           const RkRankSet *ranks)
 {
     g_autofree char *who = rk_rank_set_describe(ranks);
     g_string_append_printf(summary, " In %s, ", who);
@@ -91,12 +92,12 @@ static void tell(RkVerdict *verdict, GString *summary, const RkChain *chain, con
     g_string_append_c(summary, '.');
 }
 
-// Adds what @parties say of ranks other than @told.
-static void add_rest(RkVerdict *verdict, const GPtrArray *parties, const RkRankSet *told)
+// Adds what @parties say of ranks other than @described.
+static void add_rest(RkVerdict *verdict, const GPtrArray *parties, const RkRankSet *described)
 {
     RK_FOREACH (const RkParty, party, parties) {
         g_autoptr(RkRankSet) ranks = rk_rank_set_copy(party->ranks);
-        rk_rank_set_remove_all(ranks, told);
+        rk_rank_set_remove_all(ranks, described);
         if (rk_rank_set_is_empty(ranks)) {
             continue;
         }
@@ -108,8 +109,8 @@ static void add_rest(RkVerdict *verdict, const GPtrArray *parties, const RkRankS
     }
 }
 
-// Returns the ranks whose threads will never go on. A fault aside counts in a rank that is blamed
-// already, or where no rank is.
+// Returns the ranks with threads that will never go on. A deadlock among side threads counts only
+// in a rank that is in @blamed already, or if no rank is blamed.
 static RkRankSet *find_stuck(const RkReport *report, const RkRankSet *blamed)
 {
     RkRankSet *stuck = rk_rank_set_new();
@@ -125,12 +126,13 @@ static RkRankSet *find_stuck(const RkReport *report, const RkRankSet *blamed)
     return stuck;
 }
 
-// Where no rank is blamed. A healthy job waits for kernels too, so they are to blame only in a job
-// that stands still, or if part of a block holds up the rest.
-static RkVerdict *tell_of_kernels(RkVerdict *verdict, const RkReport *report)
+// For a verdict without a culprit: adds the kernels that ranks wait for. A healthy job waits for
+// kernels too, so they are blamed only if the job has stalled, or if some threads of a block wait
+// at a barrier for the others.
+static RkVerdict *add_kernel_waits(RkVerdict *verdict, const RkReport *report)
 {
     g_autoptr(GString) summary = g_string_new(verdict ? verdict->summary : NULL);
-    size_t n_told = 0;
+    size_t n_described = 0;
     RK_FOREACH (const RkChain, chain, report->chains) {
         if (!has_wait(chain, "gpu*") || (verdict && g_str_equal(verdict->kind, "progress"))) {
             continue;
@@ -139,13 +141,13 @@ static RkVerdict *tell_of_kernels(RkVerdict *verdict, const RkReport *report)
         if (has_wait(chain, "gpu-barrier") && g_str_equal(verdict->kind, "undecided")) {
             verdict->kind = rk_text_intern("stall");
             verdict->certainty = rk_text_intern("likely");
-            g_string_truncate(summary, n_told ? summary->len : 0);
+            g_string_truncate(summary, n_described ? summary->len : 0);
         }
         if (g_str_equal(verdict->kind, "stall")) {
             rk_verdict_add_culprit(verdict, chain->ranks, find_place(chain));
         }
-        if (n_told++ < MAX_TOLD) {
-            tell(verdict, summary, chain, chain->ranks);
+        if (n_described++ < MAX_DESCRIBED) {
+            describe_chain(verdict, summary, chain, chain->ranks);
         }
         verdict->summary = rk_text_intern(summary->str + (summary->str[0] == ' '));
     }
@@ -162,16 +164,16 @@ RkVerdict *rk_verdict_follow_chains(RkVerdict *verdict, const RkReport *report)
     g_autoptr(RkRankSet) stuck = find_stuck(report, blamed);
     bool is_deadlock = !rk_rank_set_is_empty(stuck);
     if (!is_deadlock && (!old || rk_rank_set_is_empty(blamed))) {
-        return tell_of_kernels(g_steal_pointer(&old), report);
+        return add_kernel_waits(g_steal_pointer(&old), report);
     }
-    g_autoptr(RkRankSet) told = rk_rank_set_new();
+    g_autoptr(RkRankSet) described = rk_rank_set_new();
     bool keeps_summary =
         !is_deadlock || (old && rk_rank_set_is_subset(blamed, stuck) && report->size > 1 &&
                          !rk_rank_set_is_empty(blamed) && !g_str_equal(old->kind, "outlier"));
     g_autoptr(GString) summary = g_string_new(keeps_summary ? old->summary : NULL);
     verdict = rk_verdict_new(is_deadlock ? "deadlock" : old->kind, "likely", " ");
     verdict->advice = old ? old->advice : NULL;
-    size_t n_told = 0;
+    size_t n_described = 0;
     RK_FOREACH (const RkChain, chain, report->chains) {
         g_autoptr(RkRankSet) ranks = rk_rank_set_copy(chain->ranks);
         rk_rank_set_keep(ranks, is_deadlock ? stuck : blamed);
@@ -179,16 +181,16 @@ RkVerdict *rk_verdict_follow_chains(RkVerdict *verdict, const RkReport *report)
             continue;
         }
         rk_verdict_add_culprit(verdict, ranks, find_place(chain));
-        if (n_told++ < MAX_TOLD) {
-            tell(verdict, summary, chain, ranks);
+        if (n_described++ < MAX_DESCRIBED) {
+            describe_chain(verdict, summary, chain, ranks);
         }
-        rk_rank_set_add_all(told, ranks);
+        rk_rank_set_add_all(described, ranks);
     }
     if (old) {
-        add_rest(verdict, old->details, told);
+        add_rest(verdict, old->details, described);
     }
     if (!is_deadlock) {
-        add_rest(verdict, old->culprits, told);
+        add_rest(verdict, old->culprits, described);
     }
     verdict->summary = rk_text_intern(g_strchug(summary->str));
     return verdict;

@@ -1,4 +1,5 @@
-/* from_chains.h: carries a verdict on ranks down to the thread or child that holds each one up. */
+/* from_chains.h: extends a verdict on ranks to the thread or child process that holds each one
+ * up. */
 #pragma once
 
 #include "common/model/report.h"

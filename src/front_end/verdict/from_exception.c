@@ -8,7 +8,8 @@
 
 const RkStack *rk_report_find_exception(const RkReport *report)
 {
-    // Each host has a first of its own. One raised by a communication call may be the consequence.
+    // Each host marks its own first exception. One that a communication call raised is probably the
+    // consequence of another, so it is the last choice.
     const RkStack *found = NULL;
     RK_FOREACH (const RkStack, stack, report->stacks) {
         if (stack->exception && stack->failed &&
@@ -95,7 +96,7 @@ RkVerdict *rk_verdict_blame_leavers(RkVerdict *verdict, const RkReport *report)
                        rk_rank_set_next(traceback->ranks, 0), activity.mpi_call.name, where);
     verdict->advice = rk_text_intern("Every rank must make the same calls. Look for a branch, or a "
                                      "data set that gives one rank fewer batches.");
-    // They have no line of their own any more; this is the call that they did not make.
+    // These ranks have exited, so they are shown at the call that they failed to make.
     rk_verdict_add_culprit(verdict, leavers, activity.place);
     rk_verdict_add_detail(verdict, leavers, "left without making this call", activity.place);
     add_other_details(verdict, old, leavers);

@@ -21,7 +21,8 @@ static const char *list_telling_losses(const RkReport *report)
             (g_str_equal(verdict->kind, "terminated") && !verdict->culprits->len)) {
             return "lost-node lost-agent";
         }
-        // This is how the loss of a peer ends a rank. The loss of an agent ends none.
+        // A rank ends in these ways when its peer's node goes down. Losing only an agent ends no
+        // rank.
         return rk_text_matches(verdict->kind, "terminated mpi-error exit exception") ? "lost-node"
                                                                                      : "";
     }
@@ -63,7 +64,7 @@ static bool blame_lost(RkReport *report)
     return true;
 }
 
-// One odd rank says nothing of its node, since it has to run somewhere.
+// A host is suspected only if it has several culprits, since a single one has to run somewhere.
 static void suspect_common_host(const RkReport *report, RkVerdict *verdict)
 {
     g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(verdict);
@@ -73,7 +74,7 @@ static void suspect_common_host(const RkReport *report, RkVerdict *verdict)
     if (!host) {
         return;
     }
-    // A proof rests on the program's own calls.
+    // A proven deadlock follows from the program's own calls, so the host is not to blame.
     bool is_programs = verdict->has_proof || (g_str_equal(verdict->kind, "deadlock") &&
                                               g_str_equal(verdict->certainty, "proven"));
     verdict->host = is_programs ? NULL : host;

@@ -71,8 +71,9 @@ static bool could_match(const RkRankRoles *roles)
            !rk_envelope_index_rules_out_match(roles->envelopes, roles->ranks[RK_PAIRED]);
 }
 
-// Returns the active ranks that others may be waiting for. One that is stuck is likelier than one
-// that moves, and one that moved into the very call that the others are in is not absent.
+// Returns the ranks that wait for nobody, and that others may be waiting for. A rank that stands
+// still is preferred to one that moves. A rank that has since entered the call in which the others
+// wait is left out.
 static RkRankSet *find_absentees(const RkRankRoles *roles)
 {
     RkRankSet *absent = rk_rank_set_copy(roles->ranks[RK_ACTIVE]);
@@ -155,7 +156,8 @@ static const char *say_mismatch(const RkRankRoles *roles)
                              : "";
 }
 
-// All wait. The culprits are the smallest group by call site, or all such on a tie.
+// For a job in which all ranks wait. The culprits are the smallest group of ranks at one call site,
+// or on a tie all such groups.
 static RkVerdict *judge_cycle(const RkRankRoles *roles)
 {
     if (rk_rank_set_count(roles->waiting) < roles->n_read) {
@@ -237,7 +239,7 @@ static RkVerdict *judge_undecided(const RkRankRoles *roles)
 
 RkVerdict *rk_verdict_from_stacks(const RkReport *report)
 {
-    // The first that applies decides.
+    // The first of these that returns a verdict decides.
     static RkVerdict *(*const judges[])(const RkRankRoles *) = {
         judge_progress,           judge_halted,   judge_absentees, judge_cycle,
         judge_stuck_among_moving, judge_outliers, judge_undecided,

@@ -103,7 +103,8 @@ static bool update_rank(RkHangWatch *watch, uint32_t rank, const RkRankLedger *n
         return old.still;
     }
     int64_t cpu_us = CLAMP(now->cpu_us - before->cpu_us, 0, interval_us);
-    // A rank that sleeps is free to run; one that wants a processor ran only while it had one.
+    // A sleeping rank could have run at any time, so all its time counts. For a runnable rank only
+    // its processor time counts, since it may have been waiting for a core.
     bool wants_cpu = now->runnable || before->runnable || !before->whole;
     history->ran_us = now->stopped || before->stopped ? 0 : wants_cpu ? cpu_us : interval_us;
     if (count_polls(now) != count_polls(before)) {
@@ -129,7 +130,8 @@ static void find_stuck(RkHangWatch *watch, int64_t interval_us)
     watch->run_needed_us =
         PROOF_RUN_US + rk_deadlock_bytes_under_way(waits, watch->stuck) / SLOWEST_BYTES_PER_US;
 
-    // A rank that has just come to wait may be the one that the others needed inside MPI.
+    // The wait for a proof starts again when a rank joins the stuck ones, since MPI may have needed
+    // that rank inside a call to make progress.
     if (!rk_rank_set_is_subset(watch->stuck, before)) {
         watch->stuck_since_us = watch->now_us - interval_us;
         RK_FOREACH_RANK (rank, watch->stuck) {
@@ -179,8 +181,9 @@ void rk_hang_watch_add_round(RkHangWatch *watch, GPtrArray *round, int64_t now_u
     RK_FOREACH_RANK (rank, watch->stuck) {
         watch->history[rank].proof_ran_us += watch->history[rank].ran_us;
     }
-    // A program whose threads keep spoiling the proof is paused ever more rarely, until it has gone
-    // without a suspicion for as long as the longest pause.
+    // If the stacks keep showing a thread that prevents the proof, they are sampled ever more
+    // rarely. The interval is reset once no rank has seemed stuck for as long as the longest
+    // interval.
     if (rk_rank_set_is_empty(watch->stuck) && now_us > watch->retry_at_us + LAST_RETRY_US) {
         watch->retry_us = 0;
     }

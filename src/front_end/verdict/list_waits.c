@@ -25,7 +25,8 @@ static int compare_ranks(gconstpointer a, gconstpointer b)
 
 static void list_pending(const RkMpiWaits *waits, GArray *list)
 {
-    // Unmatched sends in progress, by envelope. They are among the strays too.
+    // The unmatched sends that are in progress, by envelope. The tally of unreceived messages has
+    // them too, and they must not be listed twice.
     g_autoptr(GHashTable) listed = rk_comm_table_new();
     RK_FOREACH_VALUE (const RkMpiWait, wait, waits->waits) {
         const RkOperation *op = wait->op;

@@ -59,7 +59,8 @@ static void settle(RkMessageTally *tally, uint64_t comm, uint32_t receiver, uint
     const Counts *exact = counts_at(tally, comm, receiver, sender, tag);
     Counts *pair = counts_at(tally, comm, receiver, sender, RK_ANY);
     int64_t balance = pair->blurred ? pair->sent - pair->received : exact->sent - exact->received;
-    // More received than sent: the sender has moved on since its copy, or sends past our record.
+    // More messages were received than sent if the sender went on after its ledger was copied, or
+    // sends through calls that are not recorded.
     if (balance < 0 || (balance > 0 && pair->blurred)) {
         pair->vague = counts_at(tally, comm, receiver, RK_ANY, RK_ANY)->vague = true;
     } else if (balance > 0) {
@@ -103,7 +104,8 @@ static void add_stray(RkMessageTally *tally, uint32_t sender, const RkChannel *c
     }
 }
 
-// Each envelope is settled once: from its sender's side, or else from its receiver's.
+// Each envelope is counted once: from its sender's ledger if that has it, and otherwise from its
+// receiver's.
 static void settle_ledger(RkMessageTally *tally, const RkRankLedger *ledger)
 {
     RK_FOREACH_VALUE (const RkChannel, channel, ledger->channels) {

@@ -1,9 +1,12 @@
-/* message_tally.h: sets what all ranks have sent against what they have received and posted. */
+/* message_tally.h: compares what all ranks have sent with what they have received and posted. */
 #pragma once
 
 #include "common/model/rank_ledger.h"
 
-/** What the counts say of an operation. A later value says more. */
+/**
+ * Whether the counts show an operation's other side. Higher values are stronger evidence that it is
+ * stuck.
+ */
 typedef enum {
     RK_MATCH_UNKNOWN, /* The counts are missing or not exact. */
     RK_MATCH_FOUND,   /* Its other side exists, or may. */

@@ -30,7 +30,8 @@ typedef struct {
 
 bool rk_ledger_is_exact(const RkRankLedger *ledger)
 {
-    // Other worlds are reached only through communicators that are not recorded at all.
+    // Calls to spawned or connected jobs use communicators that are not recorded, so that gap
+    // leaves the counts exact.
     return ledger->whole && !(ledger->gaps & ~RK_GAP_CONNECTED);
 }
 

@@ -26,10 +26,12 @@ static int compare_positions(gconstpointer a, gconstpointer b)
     return rk_rank_set_compare((*(RkPosition *const *)a)->ranks, (*(RkPosition *const *)b)->ranks);
 }
 
-// The lower, the more a thread says about its rank.
+// The thread with the lowest of these values gives its rank's position.
 enum {
     SAYS_FAILED,
-    SAYS_MAIN_WORKS, // Whatever another thread waits for, as a listener does all its life.
+    // A main thread that computes comes before a thread in MPI, which may be a listener that always
+    // waits.
+    SAYS_MAIN_WORKS,
     SAYS_MPI,
     SAYS_MAIN,
     SAYS_USER_CODE,

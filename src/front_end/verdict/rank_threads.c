@@ -15,7 +15,7 @@ static bool may_be_users(const RkFrame *frame)
 static bool is_held_by_mpi(const RkStack *stack, const RkFrame *mpi, bool finalizes)
 {
     bool held = true, follows_preload = false;
-    const char *library = NULL; // The one that the call was passed on to.
+    const char *library = NULL; // The library to which Rankle's wrapper passed the call.
     for (const RkFrame *frame = mpi; frame < rk_frames_at(stack->frames, stack->frames->len);
          frame++) {
         bool is_preload = rk_text_matches(frame->module, "librankle-preload.*");
@@ -25,7 +25,8 @@ static bool is_held_by_mpi(const RkStack *stack, const RkFrame *mpi, bool finali
                               ? !rk_module_is_runtime(frame->module)
                               : rk_frame_is_python(frame) ||
                                     (frame->module == stack->program && may_be_users(frame));
-        // MPI calls no other library with a name like its own, but a program's may have one.
+        // MPI does not call a second library with an MPI-like name, so such a library may be the
+        // program's.
         library = follows_preload ? frame->module : library;
         is_foreign |= finalizes && library && frame->module != library &&
                       rk_module_is_mpi_interface(frame->module);
@@ -54,7 +55,7 @@ static bool has_caller_outside_mpi(const RkRankLedger *ledger)
     return outside > (ledger->phase == RK_PHASE_FINALIZING);
 }
 
-/** What a rank's threads are at, apart from those that wait in recorded calls. */
+/** What a rank's threads are doing, apart from those that wait in recorded calls. */
 typedef struct {
     bool is_free;       // One is neither parked nor MPI's own, and so may go on by itself.
     bool is_in_mpi;     // One is in an MPI call that the ledger does not have.

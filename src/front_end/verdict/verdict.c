@@ -29,7 +29,7 @@ void rk_report_conclude(RkReport *report)
     rk_report_sort(report);
     rk_verdict_free(report->verdict);
     report->verdict = rk_verdict_deepen(rk_verdict_from_stacks(report), report);
-    // One look cannot tell a hang from a slow moment.
+    // One sample cannot tell a hang from a slow moment.
     report->outcome =
         rk_text_intern(report->samples > 1 && tells_of_hang(report->verdict) ? "hang" : "running");
 }

@@ -16,7 +16,7 @@ void rk_report_add_later_failure(RkReport *report, const RkFailure *failure);
 void rk_report_conclude_standstill(RkReport *report, int64_t quiet_us, bool in_mpi);
 
 /**
- * Takes @verdict on who waits for which rank, which may be NULL. Returns it, or one that goes on to
- * the thread, lock or exception inside those ranks.
+ * Takes @verdict on which rank waits for which; it may be NULL. Returns it, or a verdict that also
+ * names the thread, lock or exception inside those ranks.
  */
 RkVerdict *rk_verdict_deepen(RkVerdict *verdict, const RkReport *report);

@@ -41,7 +41,8 @@ static uint32_t target_of(const RkMpiWaits *waits, const RkMpiWait *wait)
     return wait->awaited ? waits->size + wait->awaited->index : (uint32_t)wait->op->peer;
 }
 
-// Among stuck ranks, a wait that a running rank may yet satisfy is not what holds them.
+// When the ranks are known to be stuck, a wait that a running rank could still satisfy is not the
+// cause, and is left out.
 static GPtrArray *choose_waits(const RkMpiWaits *waits, const RkRankSet *stuck)
 {
     g_autoptr(GPtrArray) holding = rk_blame_holding_waits(waits);
@@ -82,8 +83,8 @@ static RkWaitPosition *find_positions(const RkMpiWaits *waits, const GPtrArray *
     return rk_wait_graph_find_positions(graph);
 }
 
-// A receive from any rank also waits for every rank that has finished. That is no reason to blame
-// those while a cycle is stuck, so they are set apart unless another wait names them.
+// A receive from MPI_ANY_SOURCE also waits for every rank that has finished. While there is a
+// cycle, those ranks are not blamed unless another wait names them.
 static void excuse_bystanders(const RkMpiWaits *waits, const GPtrArray *chosen,
                               RkWaitPosition *positions)
 {
@@ -110,7 +111,7 @@ static bool is_moving(const RkRankState *state)
     return state->ledger && !state->still && state->still_us == 0;
 }
 
-// Returns for each node whether those who wait for it are part of the fault. Fills @ends.
+// Returns for each node whether the ranks that wait for it are part of the fault. Fills @ends.
 static bool *mark_fault(const RkMpiWaits *waits, const RkWaitPosition *positions, RkRankSet *ends)
 {
     bool *at_fault = g_new0(bool, waits->size + waits->groups->len);

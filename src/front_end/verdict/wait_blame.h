@@ -1,4 +1,5 @@
-/* wait_blame.h: follows the waits to where they end, and leaves out the ranks behind. */
+/* wait_blame.h: follows the waits to the ranks where they end. Ranks that merely wait behind others
+ * are left out. */
 #pragma once
 
 #include "front_end/verdict/rank_threads.h"
@@ -11,8 +12,8 @@ typedef struct {
 } RkBlame;
 
 /**
- * Returns the RkMpiWait that hold their threads up, by rank: of each thread's operations, those of
- * which the most is known.
+ * Returns the RkMpiWaits that block their threads, by rank. Of each thread's operations, these are
+ * the ones with the highest RkMatch.
  */
 GPtrArray *rk_blame_holding_waits(const RkMpiWaits *waits);
 

@@ -91,7 +91,7 @@ static char *find_unbuffered_sends(const RkMpiWaits *waits, const RkBlame *blame
                            size);
 }
 
-// The first that any wait shows is the one reported.
+// The first of these mistakes that any wait shows is the one reported.
 static const struct {
     char *(*find)(const RkMpiWaits *waits, const RkBlame *blame, const RkMpiWait *wait);
     const char *advice;

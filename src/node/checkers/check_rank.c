@@ -26,7 +26,8 @@ static const RkProcess *find_front_end(const RkPlan *plan, const RkProcessTree *
     return process && (int64_t)process->stat.start_ticks == plan->front_end_ticks ? process : NULL;
 }
 
-// A serial program that has been taken may still launch a job.
+// Tests whether an ancestor within the same rank is being checked already. A checked serial program
+// may still launch a job, whose ranks are then checked themselves.
 static bool is_child_of_rank(const Candidate *candidate)
 {
     const char *taken = g_getenv(RK_CHECK_TAKEN_VARIABLE);
@@ -57,7 +58,8 @@ static void add_word(GString *answer, RkCheckWord kind, const char *word)
     g_string_append_printf(answer, "%c%s%c", kind, word, '\0');
 }
 
-// A checker finds the program by its first word, and so does Python its virtual environment.
+// Keeps the program's first word if that leads to the executable, since the checker starts the
+// program by that word, and Python finds its virtual environment by it.
 static const char *name_program(const Candidate *candidate, const char *first_word)
 {
     g_autofree char *found = first_word ? g_find_program_in_path(first_word) : NULL;

@@ -2,10 +2,12 @@
 
 #include "common/base/error.h"
 
-// Only where a value came from tells the user's unset buffer from the padding of MPI's headers.
+// --track-origins is needed, since only an unset value's origin tells the user's buffer from the
+// padding in MPI's headers.
 #define MEMCHECK "--leak-check=full --show-leak-kinds=definite --track-origins=yes"
 
-// Open MPI's stacks run through libraries that it unloads. DRD 3.19 fails an assertion with this.
+// Open MPI unloads libraries that appear in its stacks, so their debug information is kept. DRD
+// 3.19 fails an assertion with this option.
 #define UNLOADED "--keep-debuginfo=yes"
 
 // The driver's own log of errors repeats each failed call, and does not name it.

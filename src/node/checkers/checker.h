@@ -22,13 +22,14 @@ typedef struct {
     bool (*admits)(const RkChecker *checker, const GPtrArray *files, const char **caveat,
                    GError **error);
     const RkLogFormat *log;
-    const char *silence; /* What it means that a rank has no log. NULL: that it is clean. */
+    /* The words for a rank without a log; NULL if that means that the rank is clean. */
+    const char *silence;
 } RkCheckerFamily;
 
 struct RkChecker {
     const char *name;
     const RkCheckerFamily *family;
-    const char *options; /* Ours, which the user's override. */
+    const char *options; /* Rankle's own options. The user's override them. */
     const char *flag;    /* For a sanitizer: what to build with, and the symbols that show it. */
     const char *symbols;
 };

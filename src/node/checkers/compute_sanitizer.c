@@ -9,7 +9,8 @@
 #define PROGRAM "compute-sanitizer"
 #define PREFIX "========= "
 
-// Calls that only ask. MPI and NCCL learn from their failure what a pointer or a device is.
+// Queries whose failure is a normal answer. MPI and NCCL use them to learn what kind a pointer or
+// device is.
 #define PROBES                                                                                     \
     "cu(da)?(PointerGetAttribute|FuncGetAttribute|GetLastError|GetProcAddress|CtxGet|"             \
     "MemRetainAllocationHandle|MemGetAddressRange)"
@@ -37,7 +38,8 @@ static const struct {
     {"^Uninitialized |^Host API (uninitialized )?memory access", "initcheck", "uninitialized"},
     {"^Unused .*memory in allocation", "initcheck", "unused-memory"},
     {"^Barrier error|^Warpgroup MMA sequence error", "synccheck", "barrier"},
-    // An exception of the hardware, if it has a place in a kernel. Else the tool speaks of itself.
+    // Any other entry is a hardware exception if it has a place in a kernel, and otherwise a
+    // message about the tool itself.
     {"", PROGRAM, "error"},
 };
 
@@ -117,7 +119,7 @@ static bool read_host_frame(Reader *reader, const char *line)
     if (!g_regex_match(reader->patterns[HOST_FRAME], line, 0, &match)) {
         return false;
     }
-    uint64_t offset = fetch_number(match, "offset"); // That of the return.
+    uint64_t offset = fetch_number(match, "offset"); // The offset is that of the return address.
     RkFrame *frame = &reader->host_frame;
     *frame = fetch_frame(match);
     frame->module = fetch_text(match, "module");
@@ -174,11 +176,13 @@ static void add_line(Reader *reader, const char *line)
     }
 }
 
-// One mistake is one finding, whatever fails because of it.
+// Calls that fail because of an earlier fault are classed as its aftermath, so that one mistake
+// gives one finding.
 static RkDefectClass classify(Reader *reader, const char *line, RkDefectClass class)
 {
     if (class == RK_DEFECT_AFTERMATH) {
-        // Where the tool has not reported the fault, the first call that fails is all there is.
+        // If the tool has not reported the fault itself, the first call that fails is the only
+        // evidence, and is kept.
         bool is_first = !reader->has_faulted;
         reader->has_faulted = reader->has_lost_context = true;
         return is_first ? RK_DEFECT_ACCESS : class;
@@ -278,7 +282,8 @@ static void read_log(RkLog *log)
     }
 }
 
-// Release 2025.1 began to strip paths, and those before it refuse the option against that.
+// From release 2025.1 on the tool strips folders from paths unless an option says otherwise. Older
+// releases refuse that option.
 static bool strips_paths(void)
 {
     g_autofree char *help = NULL;
@@ -291,8 +296,8 @@ static bool strips_paths(void)
 static void prepare(const RkChecker *checker, RkCheckStart *start)
 {
     rk_check_start_add_options(start, checker->options);
-    // One bad kernel would use up the default of 100 entries, and each rank of a node takes one of
-    // by default 10 ports.
+    // One bad kernel would use up the default limit of 100 entries. Each rank on a node also takes
+    // a port, of which there are 10 by default.
     rk_check_start_add_options(start, "--print-limit=10000 --max-connections=512");
     if (strips_paths()) {
         rk_check_start_add_options(start, "--strip-paths=no");

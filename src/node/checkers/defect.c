@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-// The first whose words are in the label decides.
+// The first row whose words occur in the label decides.
 static const struct {
     const char *words, *role;
 } roles[] = {

@@ -14,7 +14,7 @@ typedef enum {
     RK_DEFECT_UNDEFINED, /* The use of a value that was never set. */
     RK_DEFECT_RACE,
     RK_DEFECT_LOCKING,
-    RK_DEFECT_PROBE,     /* A GPU call that only asks has failed, which is its way to say no. */
+    RK_DEFECT_PROBE,     /* A query to the GPU's runtime has failed, which is a normal answer. */
     RK_DEFECT_AFTERMATH, /* It follows from an error on the GPU that is already reported. */
 } RkDefectClass;
 

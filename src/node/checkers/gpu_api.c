@@ -16,7 +16,8 @@
 
 static void prepare(const RkChecker *checker G_GNUC_UNUSED, RkCheckStart *start)
 {
-    // A folder with a space is in LD_LIBRARY_PATH already.
+    // LD_PRELOAD cannot hold a path with a space. Such a folder is in LD_LIBRARY_PATH instead, so
+    // the bare name is enough.
     const char *folder = strchr(start->library_folder, ' ') ? "" : start->library_folder;
     g_autofree char *path = g_build_filename(folder, LIBRARY, NULL);
     g_autofree char *preload =

@@ -38,7 +38,10 @@ extern const RkLogFormat rk_log_sanitizer;
 /** Returns the next line, as UTF-8 with its end, or NULL. A very long one comes in parts. */
 char *rk_log_next_line(RkLog *log);
 
-/** Counts *@defect, frees it and makes it NULL; unless it is. Returns as rk_tally_add() does. */
+/**
+ * Unless *@defect is NULL: counts it, frees it, and makes it NULL. Returns what rk_tally_add()
+ * returns.
+ */
 guint rk_log_commit(RkLog *log, RkDefect **defect);
 
 /** Appends @frame to @frames. If it has only its module and offset, its line is looked up. */

@@ -68,7 +68,8 @@ static void read_log(Merge *merge, const RkLogFile *file)
     }
 }
 
-// What a record says that the logs cannot: that a log is missing, or a silent rank did not finish.
+// A rank's record shows what its logs cannot: that a log is missing, or that a rank without
+// findings did not finish.
 static void read_record(Merge *merge, const char *name, GHashTable *stems, GHashTable *ends)
 {
     RkReport *report = merge->report;

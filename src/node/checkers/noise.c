@@ -11,11 +11,12 @@ static const char constructors[] =
 
 typedef struct {
     RkDefectClass class;
-    RkOwner own;        // Of the defect's own stack.
-    RkOwner origin;     // Of where an undefined value came from.
-    RkOwner block;      // Of where the memory was allocated.
-    bool housekeeping;  // On this side or, in a race, on the other.
-    bool is_own_block;  // MPI allocated the memory in its housekeeping.
+    RkOwner own;       // Of the defect's own stack.
+    RkOwner origin;    // Of where an undefined value came from.
+    RkOwner block;     // Of where the memory was allocated.
+    bool housekeeping; // On this side or, in a race, on the other.
+    // MPI allocated the memory for itself, as it started or ended, or in a thread of its own.
+    bool is_own_block;
     bool touches_users; // The user's code made the memory, the value or the other access, or took a
                         // lock.
 } Evidence;
@@ -50,7 +51,8 @@ static Evidence weigh(const RkDefect *defect, const RkOwnership *owners)
     return evidence;
 }
 
-// Being inside MPI is not enough, since that is where the user's bad buffer shows.
+// A defect inside MPI is not noise for that reason alone, since a bad buffer of the user's also
+// shows there.
 static bool is_mpis(const Evidence *evidence)
 {
     bool is_inside = evidence->own == RK_OWNER_MPI;
@@ -69,7 +71,7 @@ static bool is_mpis(const Evidence *evidence)
            (evidence->class == RK_DEFECT_RACE && evidence->block == RK_OWNER_MPI);
 }
 
-// The interpreter does not free all at its end, and 3.11 multiplies an unset digit by zero.
+// CPython does not free everything when it exits, and 3.11 multiplies an unset digit by zero.
 static bool is_pythons(const Evidence *evidence)
 {
     return evidence->own == RK_OWNER_PYTHON &&
@@ -84,7 +86,7 @@ static bool is_in(const RkLogStack *stack, size_t depth, const char *modules)
     return module && rk_text_matches(rk_text_basename(module), modules);
 }
 
-// It calls no code of the user's, so all that is inside it is its own.
+// NCCL calls no code of the user's, so any defect inside it is NCCL's own.
 static bool is_nccls(const RkDefect *defect)
 {
     const RkLogStack *stack = defect->stacks->pdata[0];

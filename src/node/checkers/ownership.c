@@ -70,8 +70,8 @@ static bool is_tools(const RkJudge *judge, const RkFrame *frame)
             (rk_text_matches(function, "operator* cuda*") || dlsym(judge->libc, function)));
 }
 
-// Without the module, as in ASan's usual form, only the C library has sources that are relative
-// and not at hand.
+// ASan's usual format names no module. Then a relative source path that does not exist here is
+// taken for the C library's.
 static bool is_users(const RkFrame *frame)
 {
     bool has_source = frame->file && access(frame->file, F_OK) == 0;
@@ -127,8 +127,9 @@ static bool is_bookend(const char *mpi_call)
     return rk_text_matches(mpi_call, "MPI_Init MPI_Init_thread MPI_Finalize");
 }
 
-// MPI loads libraries of any name as it starts. Only a callback into its caller is the user's,
-// and only one with a line: an unloaded library's address may be taken for any module's.
+// MPI loads plug-ins of any name as it starts, so frames inside MPI count as MPI's. The exception
+// is a callback into the module that called MPI, and only if it has a line, since the checker may
+// give an unloaded library's address to any module.
 static size_t skip_plugins(RkJudge *judge, const GArray *frames)
 {
     size_t end = frames->len;

@@ -13,12 +13,13 @@ typedef enum {
 typedef struct {
     RkOwner owner;        /* MPI's, if the user's code got here through it. */
     const char *mpi_call; /* Such as "MPI_Send"; NULL in one of MPI's own threads. */
-    bool is_housekeeping; /* MPI starts, ends or runs its own thread: it has no user's buffer. */
+    /* MPI is starting, ending or in its own thread, and so has no buffer of the user's. */
+    bool is_housekeeping;
     bool has_line;        /* The place is a line, and none of a runtime's. */
     const RkFrame *place; /* The user's innermost frame, or the best there is. NULL if empty. */
 } RkOwnership;
 
-/** Remembers its opinion of each function. */
+/** Decides whose code each function is, and caches that. */
 typedef struct RkJudge RkJudge;
 
 RkJudge *rk_judge_new(void);

@@ -6,11 +6,6 @@
 #include "node/target/maps.h"
 #include "node/target/proc.h"
 
-bool rk_program_is_python(const char *name)
-{
-    return rk_text_matches(name, "python python3 python3.*");
-}
-
 static void add_file(GPtrArray *files, const char *path)
 {
     gpointer interned = (gpointer)rk_text_intern(path);

@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-bool rk_program_is_python(const char *name);
-
 /** These return interned paths: the executable, then its libraries. */
 GPtrArray *rk_program_files_of_process(pid_t pid);
 GPtrArray *rk_program_files_of_path(const char *path);

@@ -15,7 +15,9 @@ typedef struct {
     const char *program; /* Of --program, or NULL. */
     RkRankSet *ranks;    /* Of --ranks, or NULL. */
     char *library_folder;
-    int32_t front_end; /* Its id, and with that its start, which tell it on any host. */
+    /* The front end's pid. With its start time, that tells it from a process with the same pid on
+     * another host. */
+    int32_t front_end;
     int64_t front_end_ticks;
 } RkPlan;
 

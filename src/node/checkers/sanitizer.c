@@ -6,11 +6,13 @@
 #include "node/checkers/checker.h"
 #include "node/checkers/program_files.h"
 #include "node/doctor/linkage.h"
+#include "node/launchers/launcher.h"
 
 #include <string.h>
 
-// A status other than 0 for a leak would make the launcher kill ranks that are still checking. The
-// quick unwinder stops inside MPI, and then cannot tell whose a leak is.
+// exitcode=0, since a failing status for a leak would make the launcher kill ranks that are still
+// checking. The fast unwinder is off, since it stops inside MPI, and then a leak's owner is
+// unknown.
 #define COMMON "exitcode=0:abort_on_error=1:print_suppressions=0:fast_unwind_on_malloc=0"
 
 // One build may have several sanitizers, and which variable wins varies. So all are set.

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-// What begins a defect. The groups are the message and the count. Without a kind, the first
-// words give it.
+// The patterns of a defect's first line. Their groups are the message and the count. Where a row
+// has no kind, the message's first words give it.
 static const struct {
     const char *pattern, *tool, *kind;
 } openings[] = {
@@ -67,7 +67,8 @@ static const char *intern_known(const char *text)
     return *text && !g_str_equal(text, "<null>") ? rk_text_intern(text) : NULL;
 }
 
-// Only the file system tells a space in a relative path from one in the name before it.
+// A relative path may contain spaces, and so may the function's name before it. The boundary is
+// found by testing which path exists.
 static void widen_path(char *function, char **path)
 {
     for (char *space = function; **path != '/' && (space = strchr(space, ' ')); space++) {
@@ -123,7 +124,7 @@ static void add_frame(Reader *reader, const char *line)
     g_array_append_vals(rk_defect_frames(defect), frames->data, frames->len);
 }
 
-// Words that come right after others go on with them, as ASan's "freed by thread T0 here".
+// Consecutive lines of text are joined, as for ASan's "freed by thread T0 here".
 static void add_words(Reader *reader, const char *line)
 {
     const char *words = g_str_has_prefix(line, "==") ? strstr(line + 2, "==") : NULL;

@@ -139,7 +139,8 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
     const char *noise = rk_noise_source(defect, owners);
     size_t chosen = choose_stack(defect, owners);
     const RkFrame *place = owners[chosen].place;
-    // Which of a race's two accesses came second is chance, so it is known by their pair too.
+    // Which of a race's two accesses is reported as the second is chance, so a race is also
+    // identified by the pair of places.
     g_autoptr(GPtrArray) others = list_other_accesses(defect, owners);
     gpointer number = NULL;
     bool is_known = false;

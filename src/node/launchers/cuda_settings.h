@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/** Those that rk_cuda_ask_for_dumps() sets. Ends in NULL. */
+/** The variables that rk_cuda_ask_for_dumps() sets. Ends in NULL. */
 extern const char *const rk_cuda_variables[];
 
 /** Each of a run's hosts has a folder for them, named after the agent's @address. */
@@ -22,8 +22,10 @@ char **rk_cuda_ask_for_dumps(char **environment, const char *folder);
 /** Patterns for file names, in which %p is the process, %h the host and %t a time. */
 typedef struct {
     const char *file; /* NULL if no dumps are written, or they go to a program. */
-    const char *pipe; /* NULL unless a request is harmless: it is light, and ends nothing. */
-    bool is_ours;     /* rk_cuda_ask_for_dumps() has made them. */
+    /* NULL unless asking for a dump is harmless: the dump is lightweight, and the process goes
+     * on. */
+    const char *pipe;
+    bool is_ours; /* rk_cuda_ask_for_dumps() has made them. */
 } RkCudaSettings;
 
 /** The result points into @environment. */

@@ -69,7 +69,8 @@ static RkMember *add_member(RkJob *job, uint32_t rank, RkProcess *root, const ch
     return member;
 }
 
-// A rank that has exited, is locked or is not ours shows no environment, and so no number.
+// A rank's number is in its environment, which cannot be read if the rank has exited, has its
+// memory locked, or is another user's.
 static void explain_missing(RkJob *job, const RkRankGroup *group)
 {
     g_autoptr(RkRankSet) missing = rk_rank_set_new();
@@ -340,7 +341,8 @@ static int compare_members(gconstpointer a, gconstpointer b)
     return (int)(*(RkMember *const *)a)->rank - (int)(*(RkMember *const *)b)->rank;
 }
 
-// If a file system hangs, every rank may be locked, and then none shows that it is one.
+// A hung file system may leave every rank's memory locked. Then no process can be recognised as a
+// rank.
 static void mention_locked(const Search *search, const GPtrArray *locked, GError **error)
 {
     RK_FOREACH (RkProcess, process, locked) {

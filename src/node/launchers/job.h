@@ -31,7 +31,7 @@ typedef struct {
  */
 RkJob *rk_job_find(const GArray *pids, const char *key, const char *program, GError **error);
 
-/** Returns the ranks of @group alone, with no word on others. */
+/** Returns a job with just the ranks of @group. Other ranks are not listed as missing. */
 RkJob *rk_job_from_group(const RkRankGroup *group, const char *program);
 
 /** Returns a job with no members. @launcher may be NULL. */

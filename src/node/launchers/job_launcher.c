@@ -33,7 +33,8 @@ bool rk_process_is_launch_command(pid_t pid)
 static RkProcess *find_command(const RkProcess *root, const RkLauncher *kind)
 {
     RkProcess *above = root->parent;
-    // As `python -m torch.distributed.run` does, such a launcher may run under any name.
+    // A launcher without daemons is the ranks' parent, whatever its name, as with `python -m
+    // torch.distributed.run`.
     if (above && kind->commands && !kind->daemons && !rk_process_is_wrapper(above)) {
         return above;
     }

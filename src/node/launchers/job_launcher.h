@@ -9,9 +9,10 @@ typedef struct {
     /* The command, such as mpirun, if the ranks descend from it on this host; else 0. Of a serial
      * program, the program. */
     int32_t pid;
-    uint32_t port;        /* On which the command listens, if the ranks are told; else 0. */
-    const char *commands; /* Failing those, the patterns of its name; or NULL. Interned. */
-    bool exits_with_one;  /* As in RkLauncher. */
+    uint32_t port; /* The TCP port on which the command listens, if the ranks know it; else 0. */
+    /* Without a pid or port: the patterns of the command's name; or NULL. Interned. */
+    const char *commands;
+    bool exits_with_one; /* As in RkLauncher. */
 } RkJobLauncher;
 
 extern const RkField rk_job_launcher_fields[];

@@ -188,3 +188,8 @@ bool rk_program_is_wrapper(const char *name)
     return rk_program_is_shell(name) || rk_text_matches(name, wrappers_and_filters) ||
            rk_text_matches(name, remote_starters) || rk_program_is_launcher(name);
 }
+
+bool rk_program_is_python(const char *name)
+{
+    return rk_text_matches(name, "python python3 python3.*");
+}

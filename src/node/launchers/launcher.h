@@ -20,10 +20,15 @@ typedef struct {
     bool is_remote;        /* The ranks do not descend from the command. */
     const char *port;      /* The variable with the TCP port on which the command listens. */
     const char *id_option; /* The daemon's option that tells jobs apart, where no variable does. */
-    bool exits_with_one;   /* If a signal ends a rank. The others give a status that names it. */
+    /* It exits with 1 if a signal ends a rank. Other launchers give a status that names the
+     * signal. */
+    bool exits_with_one;
 } RkLauncher;
 
-/** Where several claim a process at once, the earlier one is the inner or the more exact. */
+/**
+ * If several launchers' variables are set in a process, the earlier entry is the inner launcher, or
+ * the more exact match.
+ */
 extern const RkLauncher rk_launchers[RK_N_LAUNCHERS];
 
 /** What one launcher's variables say of a process. */
@@ -61,3 +66,5 @@ bool rk_program_is_shell(const char *name);
 /** Tests whether it is a launcher, a shell or a filter, and so not what the user means by a rank.
  */
 bool rk_program_is_wrapper(const char *name);
+
+bool rk_program_is_python(const char *name);

@@ -57,7 +57,7 @@ static RkProcessTree *link_processes(RkProcessTree *tree)
     RK_FOREACH (RkProcess, process, tree->processes) {
         RkProcess *parent =
             g_hash_table_lookup(tree->by_pid, GINT_TO_POINTER(process->stat.parent));
-        // An id reused while we read could close a loop.
+        // A pid that was reused while the tree was read could make a process its own ancestor.
         if (parent && !rk_process_is_within(parent, process)) {
             process->parent = parent;
             g_ptr_array_add(parent->children, process);
@@ -218,8 +218,9 @@ bool rk_process_has_mpi(const RkProcess *process)
     return false;
 }
 
-// Users call their programs "flux" and "sort" too. MPI tells those from their namesakes, unless it
-// came with a preloaded profiler, and so is in the parent or child too.
+// Users also call their programs "flux" or "sort". Such a program is recognised by having MPI
+// loaded, unless MPI came with a preloaded profiler, which shows in its parent or child having MPI
+// too.
 static bool is_users_namesake(const RkProcess *process)
 {
     const RkProcess *child = process->children->len ? process->children->pdata[0] : NULL;
@@ -267,7 +268,8 @@ const RkIdentity *rk_process_own_identity(RkProcess *process)
     rk_process_environment(process);
     const RkProcess *parent = process->parent;
     if (parent && parent->is_locked && !rk_program_is_launcher(parent->stat.name)) {
-        return NULL; // Or the child of a locked rank would pass for that rank.
+        // The parent's environment is unreadable, so this may only be a rank's child.
+        return NULL;
     }
     for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
         const RkIdentity *identity = &process->identities[i];

@@ -1,7 +1,6 @@
 #include "node/launchers/rank_choice.h"
 
 #include "common/base/system_paths.h"
-#include "node/checkers/program_files.h"
 
 RkProcess *rk_rank_choice_find_root(RkRankChoice choice, RkProcess *process)
 {

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-// Of a line of squeue's. The name comes last, since it may hold anything.
+// The format of squeue's lines. The name comes last, since it may contain any character.
 #define JOB_FORMAT "--format=%A|%U|%T|%N|%i|%j"
 enum {
     RAW_ID,

@@ -11,7 +11,7 @@ typedef struct {
      */
     const char *command;
     bool has_shell;  /* A shell on the other host reads the agent's words. */
-    bool is_fragile; /* One dead host keeps it from starting an agent on any. */
+    bool is_fragile; /* If one host is down, it starts no agent on any. */
     bool needs_file; /* It may not pass on its stdin. */
 } RkStarter;
 

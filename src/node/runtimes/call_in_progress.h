@@ -12,10 +12,13 @@ typedef struct {
     RkMpiCall call;
     RkMachineFrame frames[RK_MAX_CALL_FRAMES]; /* Innermost first. */
     size_t n_frames;
-    size_t caller; /* The frame that called MPI. It has at least one before it. */
+    size_t caller; /* The index of the frame that called MPI; at least 1. */
 } RkCallInProgress;
 
-/** Fills in the frames of @self, which has the rest. Fails unless they hold the call for sure. */
+/**
+ * Unwinds the thread into @self, whose other fields must be set. Fails unless the frames surely
+ * include the MPI call and its caller.
+ */
 bool rk_call_in_progress_unwind(RkCallInProgress *self, RkModuleCache *modules,
                                 const RkThread *thread);
 

@@ -20,7 +20,7 @@
 enum {
     MAX_CALLS = 1024,
     LAST_BARRIER_SCOPE = 5,
-    // The entries of the first drivers, which later ones extend.
+    // The sizes of the entries in the oldest drivers. Later drivers add fields at the end.
     LEAST_GRID_BYTES = 104,
     LEAST_BLOCK_BYTES = 24,
     LEAST_WARP_BYTES = 32,

@@ -16,7 +16,7 @@ enum {
 };
 
 // By their numbers in cudadebugger.h. Each completes "rank 3 ...".
-static const char *const deeds[] = {
+static const char *const descriptions[] = {
     [4] = "ran an illegal instruction",
     [5] = "went outside its shared or local memory",
     [6] = "used a misaligned address",
@@ -40,11 +40,11 @@ typedef struct {
     RkStack *stack;
     const RkCudaGroup *first;
     GArray *members; // RkCudaThread
-} Crowd;
+} ThreadGroup;
 
-static void crowd_clear(gpointer crowd)
+static void thread_group_clear(gpointer thread_group)
 {
-    g_array_unref(((Crowd *)crowd)->members);
+    g_array_unref(((ThreadGroup *)thread_group)->members);
 }
 
 static RkCubin *find_cubin(const RkCudaDump *dump, uint64_t address)
@@ -104,7 +104,8 @@ static RkStack *make_stack(const RkCudaDump *dump, const RkCudaGroup *group)
     RkStack *stack = rk_stack_new();
     const uint64_t *addresses = (const uint64_t *)group->addresses->data;
     uint64_t barrier = find_barrier(dump, group);
-    // A warp runs on for a while after its fault, and may even have returned.
+    // Exceptions are imprecise: a warp runs on for a while after its fault, and may even have
+    // returned from the function.
     bool has_left =
         group->fault && find_symbol(dump, group->fault) != find_symbol(dump, addresses[0]);
     for (size_t i = group->addresses->len; i-- > 1 && !has_left;) {
@@ -145,13 +146,15 @@ static int compare_members(gconstpointer first, gconstpointer second)
     return order ? order : compare_dims(a->thread, b->thread);
 }
 
-// Returns the blocks or the threads of @crowd: "0-3,8", or where that cannot be, their bounds.
-static const char *list_members(const Crowd *crowd, bool wants_blocks)
+// Returns the blocks or the threads of @thread_group as a list such as "0-3,8" or, if they do not
+// fit that form, as their bounds.
+static const char *list_members(const ThreadGroup *thread_group, bool wants_blocks)
 {
-    RkDim3 shape = wants_blocks ? crowd->first->kernel->grid : crowd->first->kernel->block;
+    RkDim3 shape =
+        wants_blocks ? thread_group->first->kernel->grid : thread_group->first->kernel->block;
     g_autoptr(RkRankSet) set = rk_rank_set_new();
     const RkDim3 *least = NULL, *most = NULL;
-    RK_FOREACH_VALUE (const RkCudaThread, member, crowd->members) {
+    RK_FOREACH_VALUE (const RkCudaThread, member, thread_group->members) {
         const RkDim3 *index = wants_blocks ? &member->block : &member->thread;
         least = !least || compare_dims(*index, *least) < 0 ? index : least;
         most = !most || compare_dims(*index, *most) > 0 ? index : most;
@@ -168,47 +171,49 @@ static const char *list_members(const Crowd *crowd, bool wants_blocks)
 
 static GArray *gather(const RkCudaDump *dump, GPtrArray *stacks)
 {
-    GArray *crowds = g_array_new(false, false, sizeof(Crowd));
-    g_array_set_clear_func(crowds, crowd_clear);
+    GArray *thread_groups = g_array_new(false, false, sizeof(ThreadGroup));
+    g_array_set_clear_func(thread_groups, thread_group_clear);
     RK_FOREACH (const RkCudaGroup, group, dump->groups) {
         g_autoptr(RkStack) stack = make_stack(dump, group);
         guint index = stacks->len;
         if (!g_ptr_array_find_with_equal_func(stacks, stack, rk_stack_equal, &index)) {
-            Crowd crowd = {stack, group, g_array_new(false, false, sizeof(RkCudaThread))};
-            g_array_append_val(crowds, crowd);
+            ThreadGroup thread_group = {stack, group,
+                                        g_array_new(false, false, sizeof(RkCudaThread))};
+            g_array_append_val(thread_groups, thread_group);
             g_ptr_array_add(stacks, g_steal_pointer(&stack));
         }
-        g_array_append_vals(g_array_index(crowds, Crowd, index).members, group->members->data,
-                            group->members->len);
+        g_array_append_vals(g_array_index(thread_groups, ThreadGroup, index).members,
+                            group->members->data, group->members->len);
     }
-    RK_FOREACH_VALUE (const Crowd, crowd, crowds) {
-        if (crowd->members->len > 0) {
-            g_array_sort(crowd->members, compare_members);
-            crowd->stack->threads = crowd->members->len;
-            crowd->stack->gpu.in_blocks = list_members(crowd, true);
-            crowd->stack->gpu.in_threads = list_members(crowd, false);
+    RK_FOREACH_VALUE (const ThreadGroup, thread_group, thread_groups) {
+        if (thread_group->members->len > 0) {
+            g_array_sort(thread_group->members, compare_members);
+            thread_group->stack->threads = thread_group->members->len;
+            thread_group->stack->gpu.in_blocks = list_members(thread_group, true);
+            thread_group->stack->gpu.in_threads = list_members(thread_group, false);
         }
     }
-    return crowds;
+    return thread_groups;
 }
 
-static RkCudaThread first_member(const Crowd *crowd)
+static RkCudaThread first_member(const ThreadGroup *thread_group)
 {
-    return g_array_index(crowd->members, RkCudaThread, 0);
+    return g_array_index(thread_group->members, RkCudaThread, 0);
 }
 
-static RkFailure describe_fault(const Crowd *crowd)
+static RkFailure describe_fault(const ThreadGroup *thread_group)
 {
-    const RkCudaGroup *group = crowd->first;
-    const RkGpuThreads *gpu = &crowd->stack->gpu;
-    const char *deed = group->exception < G_N_ELEMENTS(deeds) ? deeds[group->exception] : NULL;
+    const RkCudaGroup *group = thread_group->first;
+    const RkGpuThreads *gpu = &thread_group->stack->gpu;
+    const char *deed =
+        group->exception < G_N_ELEMENTS(descriptions) ? descriptions[group->exception] : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s on GPU %u, in ",
                     deed ? deed : rk_text_intern_printf("raised exception %u", group->exception),
                     group->device);
     if (!group->kernel) {
         g_string_append(text, "threads that had ended when it was seen");
-    } else if (crowd->members->len == 1) {
+    } else if (thread_group->members->len == 1) {
         g_string_append_printf(text, "%s, block %s, thread %s", rk_gpu_name_kernel(gpu),
                                gpu->in_blocks, gpu->in_threads);
     } else {
@@ -226,9 +231,9 @@ static RkFailure describe_fault(const Crowd *crowd)
     };
 }
 
-static bool has_block(const Crowd *crowd, RkDim3 block)
+static bool has_block(const ThreadGroup *thread_group, RkDim3 block)
 {
-    RK_FOREACH_VALUE (const RkCudaThread, member, crowd->members) {
+    RK_FOREACH_VALUE (const RkCudaThread, member, thread_group->members) {
         if (compare_dims(member->block, block) == 0) {
             return true;
         }
@@ -236,53 +241,57 @@ static bool has_block(const Crowd *crowd, RkDim3 block)
     return false;
 }
 
-// Returns the largest crowd that waits at a barrier in the first block of @suspect, or NULL.
-static const Crowd *find_held_up(const GArray *crowds, const Crowd *suspect)
+// Returns the largest group of threads that waits at a barrier in the first block of @suspect, or
+// NULL.
+static const ThreadGroup *find_held_up(const GArray *thread_groups, const ThreadGroup *suspect)
 {
-    const Crowd *found = NULL;
-    RK_FOREACH_VALUE (const Crowd, crowd, crowds) {
-        if (crowd->stack->gpu.at_barrier && !suspect->stack->gpu.at_barrier &&
-            crowd->first->kernel == suspect->first->kernel &&
-            has_block(crowd, first_member(suspect).block) &&
-            (!found || crowd->members->len > found->members->len)) {
-            found = crowd;
+    const ThreadGroup *found = NULL;
+    RK_FOREACH_VALUE (const ThreadGroup, thread_group, thread_groups) {
+        if (thread_group->stack->gpu.at_barrier && !suspect->stack->gpu.at_barrier &&
+            thread_group->first->kernel == suspect->first->kernel &&
+            has_block(thread_group, first_member(suspect).block) &&
+            (!found || thread_group->members->len > found->members->len)) {
+            found = thread_group;
         }
     }
     return found;
 }
 
-// Threads that others wait for come first, and threads that wait come last.
-static const Crowd *find_suspect(const GArray *crowds)
+// Returns the group that most likely holds the kernel up. Threads that others wait for are
+// preferred, and threads that wait themselves come last.
+static const ThreadGroup *find_suspect(const GArray *thread_groups)
 {
-    const Crowd *best = NULL;
+    const ThreadGroup *best = NULL;
     int best_rating = 0;
-    RK_FOREACH_VALUE (const Crowd, crowd, crowds) {
-        int rating = !crowd->stack->gpu.at_barrier + (find_held_up(crowds, crowd) != NULL);
+    RK_FOREACH_VALUE (const ThreadGroup, thread_group, thread_groups) {
+        int rating = !thread_group->stack->gpu.at_barrier +
+                     (find_held_up(thread_groups, thread_group) != NULL);
         if (!best || rating > best_rating ||
-            (rating == best_rating && crowd->members->len < best->members->len)) {
-            best = crowd;
+            (rating == best_rating && thread_group->members->len < best->members->len)) {
+            best = thread_group;
             best_rating = rating;
         }
     }
     return best;
 }
 
-static void add_waiter(GArray *waiters, const Crowd *crowd, const char *who)
+static void add_waiter(GArray *waiters, const ThreadGroup *thread_group, const char *who)
 {
-    const RkFrame *place = rk_stack_activity(crowd->stack).place;
+    const RkFrame *place = rk_stack_activity(thread_group->stack).place;
     RkWaiter waiter = {.tid = RK_DEVICE_TID - (pid_t)waiters->len,
                        .who = who,
                        .place = place ? *place : (RkFrame){0}};
-    if (crowd->stack->gpu.at_barrier) {
+    if (thread_group->stack->gpu.at_barrier) {
         waiter.waits = rk_text_intern("gpu-barrier");
         waiter.awaited = waiter.tid - 1;
     }
     g_array_append_val(waiters, waiter);
 }
 
-static void list_waiters(const GArray *crowds, GArray *waiters)
+static void list_waiters(const GArray *thread_groups, GArray *waiters)
 {
-    const Crowd *suspect = find_suspect(crowds), *held = find_held_up(crowds, suspect);
+    const ThreadGroup *suspect = find_suspect(thread_groups),
+                      *held = find_held_up(thread_groups, suspect);
     const RkCudaKernel *kernel = suspect->first->kernel;
     const char *thread = format_dim(first_member(suspect).thread, kernel->block),
                *block = rk_text_intern_printf("block %s of %s",
@@ -311,18 +320,19 @@ RkDeviceStacks rk_device_stacks_read(const RkCudaDump *dump)
 {
     RkDeviceStacks device = {g_ptr_array_new_with_free_func((GDestroyNotify)rk_stack_free),
                              .waiters = g_array_new(false, false, sizeof(RkWaiter))};
-    g_autoptr(GArray) crowds = gather(dump, device.stacks);
-    const Crowd *failed = NULL;
-    RK_FOREACH_VALUE (const Crowd, crowd, crowds) {
-        failed = !failed && crowd->stack->failed ? crowd : failed;
+    g_autoptr(GArray) thread_groups = gather(dump, device.stacks);
+    const ThreadGroup *failed = NULL;
+    RK_FOREACH_VALUE (const ThreadGroup, thread_group, thread_groups) {
+        failed = !failed && thread_group->stack->failed ? thread_group : failed;
     }
     if (failed) {
         device.fault = describe_fault(failed);
-    } else if (crowds->len > 0) {
-        list_waiters(crowds, device.waiters);
+    } else if (thread_groups->len > 0) {
+        list_waiters(thread_groups, device.waiters);
     }
-    device.note = crowds->len == 0 ? rk_text_intern("no kernel was running on its GPU")
-                                   : check_lines((failed ? failed : find_suspect(crowds))->stack);
+    device.note = thread_groups->len == 0
+                      ? rk_text_intern("no kernel was running on its GPU")
+                      : check_lines((failed ? failed : find_suspect(thread_groups))->stack);
     return device;
 }
 

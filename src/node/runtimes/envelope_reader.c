@@ -39,7 +39,8 @@ struct RkEnvelopeReader {
     GHashTable *open_mpis; // From a module to its RkOpenMpi, or to NULL.
 };
 
-// The MPI under one call. If it is neither of the two, the meaning of its constants is unknown.
+// The MPI library that serves one call. Unless it is Open MPI or MPICH, the values of its constants
+// are unknown.
 typedef struct {
     const RkCallInProgress *call;
     bool is_mpich;

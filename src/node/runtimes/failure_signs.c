@@ -4,7 +4,7 @@
 
 #define SEE_OUTPUT(whose) whose " message is in the job's output."
 
-// The most telling first.
+// The most specific come first.
 static const RkFailureSign signs[] = {
     {"MPI_Abort PMPI_Abort", "exit SIGABRT", "mpi-abort", "called MPI_Abort", NULL, true},
     {"MPIR_Err_return_* MPIR_Handle_fatal_error ompi_mpi_errors_are_fatal_* ompi_mpi_abort",

@@ -157,7 +157,8 @@ bool rk_frame_is_users(const RkStack *stack, const RkFrame *frame)
            !rk_frame_is_runtime(frame) && !rk_frame_is_python_library(frame);
 }
 
-// Returns the index after the run of frames that MPI was entered by at @entry, and what it called.
+// @entry is the frame by which the thread entered MPI. Returns the index after the last frame that
+// still belongs to MPI.
 static size_t end_of_mpi(const RkStack *stack, size_t entry)
 {
     size_t end = entry + 1;
@@ -194,7 +195,8 @@ static size_t depth_before_runtime_handler(const RkStack *stack)
     return depth;
 }
 
-// Under a script, a library may have lines and yet not be the user's; its source would be at hand.
+// Below Python code, a native library may have line tables and yet not be the user's. It counts as
+// the user's only if its source file can be read.
 static bool is_better_place(const RkFrame *frame, const RkFrame *best)
 {
     bool is_under_script = best && rk_frame_is_python(best) && !rk_frame_is_python(frame);
@@ -291,7 +293,8 @@ static bool has_python(const RkStack *stack)
 
 GArray *rk_stack_essential_frames(const RkStack *stack)
 {
-    // Without Python's frames, the interpreter's are all that tell of it.
+    // If the Python frames could not be read, the interpreter's native frames are kept, since
+    // nothing else shows that Python runs.
     const char *kept_glue = has_python(stack) ? "" : python_modules;
     GArray *shown = rk_frames_new();
     bool in_runtime = false, has_users = false;
@@ -313,7 +316,8 @@ GArray *rk_stack_essential_frames(const RkStack *stack)
         } else if (!is_runtime || frame.signal) {
             g_array_append_val(shown, frame);
         } else if (frame.function && (!in_runtime || !has_users)) {
-            // Which line of the C library waits is no reason for ranks to part.
+            // The line is dropped, so that ranks that wait at different lines of the C library are
+            // merged.
             frame = (RkFrame){.function = rk_runtime_public_name(frame.function)};
             g_array_append_val(shown, frame);
         } else if (!in_runtime) {

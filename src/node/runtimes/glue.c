@@ -15,8 +15,8 @@ typedef enum {
 
 static const char *const field_names[N_FIELDS] = {"function", "module", "file"};
 
-// A binding's templates are named by their file, never by their function: without line tables the
-// user's own code is inlined into them, and they are all that shows of it.
+// A binding library's templates are recognised by their file, never by their function's name. The
+// user's code is inlined into them, and without line tables their frame is its only trace.
 static const struct {
     Field field;
     const char *patterns;
@@ -171,7 +171,8 @@ static bool is_python_glue(const RkFrame *frame)
     return false;
 }
 
-// Cython's wrapper is the user's function too, unless that has a frame of its own.
+// Cython inlines the user's function into its wrapper. So the wrapper is glue only if the user's
+// function has a frame of its own.
 static bool is_bare_wrapper(const RkFrame *frame, const RkFrame *callee)
 {
     return callee && rk_text_matches(frame->function, "__pyx_pw_* __pyx_pf_*") &&

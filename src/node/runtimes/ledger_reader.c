@@ -20,7 +20,7 @@ struct RkLedgerReader {
     const RkLedgerPage *page;
     int fd;
     pid_t pid;
-    bool gone; // Remembered, since another process may get the id.
+    bool gone; // The process has ended. That is remembered, since another one may get its pid.
     uint64_t last_version;
     RkFutexHistory *futexes; // Since the rank last made progress.
     const char *call_names[RK_LEDGER_CALLS];
@@ -280,7 +280,7 @@ static RkRankLedger *try_copy(const RkLedgerReader *reader, bool whole)
     return version % 2 == 0 && load_version(reader) == version ? g_steal_pointer(&copy) : NULL;
 }
 
-// Keeps of a ledger that makes no sense what still does.
+// Returns what is still usable of a ledger that is inconsistent.
 static RkRankLedger *salvage(const RkLedgerReader *reader)
 {
     RkRankLedger *copy = try_copy(reader, false);

@@ -15,7 +15,8 @@
 
 #define BIT(number) (UINT64_C(1) << ((number)-1))
 
-// Programs are told things by these, and by the real-time signals. They may come at any time.
+// Signals that programs use as messages, as they do the real-time signals. They may come at any
+// time.
 #define MESSAGE_SIGNALS                                                                            \
     (BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGALRM) | BIT(SIGVTALRM) | BIT(SIGPROF) | BIT(SIGIO) |     \
      ~(BIT(RK_TIMER_SIGNAL) - 1))

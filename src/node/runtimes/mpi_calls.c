@@ -73,7 +73,8 @@ bool rk_mpi_call_from_function(const char *function, bool in_mpi_library, RkMpiC
     while (row < G_N_ELEMENTS(calls) && !rk_text_matches(stem, calls[row].names)) {
         row++;
     }
-    // No binding spells a call as a user's own wrapper would, in plain lower case.
+    // A plain lower-case name such as mpi_send is probably the user's own wrapper, since no binding
+    // spells a call that way.
     bool is_plain = g_str_has_prefix(function, "mpi_") && g_str_equal(function, lower);
     if (!in_mpi_library && !g_str_has_prefix(function, "PMPI_") &&
         (row == G_N_ELEMENTS(calls) || is_plain)) {

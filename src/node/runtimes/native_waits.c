@@ -65,7 +65,8 @@ static void find_futex_wait(RkThreadView *view, const GArray *views)
     } else if (calls(view->stack, "pthread_rwlock_")) {
         set_lock(view, views, "rwlock", thread->futex[RWLOCK_WRITER - address % 8 / sizeof(int)]);
     }
-    // pthread_join leaves no frame, but its futex is in the record that the other's pointer names.
+    // pthread_join leaves no frame. It is recognised by its futex, which lies in the descriptor
+    // that the joined thread's thread pointer points to.
     RK_FOREACH_VALUE (const RkThreadView, other, views) {
         uint64_t record = other->thread->registers.thread_pointer;
         if (!view->waiter.waits && other != view && thread->futex[0] == other->waiter.tid &&
@@ -95,7 +96,8 @@ static bool is_region(const RkFrame *frame)
 static void find_openmp_wait(RkThreadView *view)
 {
     const GArray *frames = view->stack->frames;
-    const RkFrame *entry = NULL; // Into the OpenMP runtime, by which the thread is still there.
+    // The frame by which the thread entered the OpenMP runtime, if it has not left that since.
+    const RkFrame *entry = NULL;
     bool has_caller = false;
     for (size_t i = 0; i < frames->len; i++) {
         const RkFrame *frame = rk_frames_at(frames, i);

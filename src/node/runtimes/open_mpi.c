@@ -132,7 +132,8 @@ static uint64_t instance_size(const Reader *reader, Symbol class)
     return read_word(reader, locate(reader, class) + reader->layout->class.instance_size);
 }
 
-// Options of configure change the structures. Their classes know their real sizes.
+// Open MPI's configure options change its structures. So the layout is checked against the sizes
+// that its class descriptors record.
 static bool fits_layout(const Reader *reader)
 {
     const RkOpenMpiLayout *layout = reader->layout;
@@ -208,7 +209,8 @@ static bool find_held(const Reader *reader, Request *held)
     return false;
 }
 
-// A thread that waits for several requests points each at an object among its own frames.
+// A thread that waits for several requests makes each of them point to one object on its stack.
+// That pointer identifies its requests.
 static void find_in_chunk(const Reader *reader, uint64_t first, size_t count, size_t stride,
                           GArray *requests)
 {
@@ -361,8 +363,8 @@ void rk_open_mpi_read_envelopes(const RkOpenMpi *library, uint64_t bias,
             g_array_append_val(envelopes, envelope);
         }
     }
-    // The rank has run on since the pause. Requests are numbered, so equal readings on both sides
-    // of a look at the stack show that they were pending while it was in this call.
+    // The rank has run on since the pause. Requests have sequence numbers, so if they read the same
+    // before and after the stack is checked, they were pending during this call.
     if (!rk_call_in_progress_lasts(call) || !is_unchanged(&reader, requests)) {
         g_array_set_size(envelopes, before);
     }

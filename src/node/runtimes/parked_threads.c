@@ -87,7 +87,8 @@ void rk_futex_history_update(RkFutexHistory *history, pid_t pid)
     }
 }
 
-// Whoever wakes a thread changes its futex first, so one that is about to run does not pass.
+// A futex's value is changed before its waiter is woken. So a thread that is about to run fails
+// this test.
 static bool has_settled(const RkThread *thread, const RkFutexHistory *history)
 {
     uint64_t arguments[N_FUTEX_ARGUMENTS];

@@ -46,7 +46,7 @@ void rk_python_finder_free(RkPythonFinder *finder)
 
 static Knowledge examine_file(RkModule *module)
 {
-    // Every interpreter reads this variable, and hardly anything else has reason to name it.
+    // Every CPython reads this environment variable, and hardly any other file contains its name.
     static const char mark[] = "PYTHONMALLOCSTATS";
     Elf *elf = rk_module_elf(module);
     GElf_Shdr header;

@@ -141,7 +141,8 @@ char *rk_heap_string(RkHeap *heap, uint64_t object, size_t max_characters)
         gunichar character = 0;
         memcpy(&character, units + i * width, width);
         if (character >= 0xdc80 && character <= 0xdcff) {
-            g_string_append_c(text, (char)character); // How Python holds a path that is no UTF-8.
+            // A lone surrogate is how Python holds a byte of a path that is not UTF-8.
+            g_string_append_c(text, (char)character);
         } else {
             g_string_append_unichar(text, character && g_unichar_validate(character) ? character
                                                                                      : 0xfffd);

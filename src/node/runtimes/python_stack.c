@@ -27,7 +27,9 @@ static void append_python(GArray *merged, const GArray *python, size_t first, si
     }
 }
 
-// An anchor tells the machine frame even in a stripped interpreter. Without, they are counted.
+// Puts each run of Python frames at its native frame. A run's anchor, an address on the native
+// stack, identifies that frame even in a stripped interpreter. Without anchors, runs are matched to
+// the evaluator's frames in order.
 static bool merge_in_order(const GArray *python, const GArray *spans, const GArray *native,
                            GArray *merged)
 {

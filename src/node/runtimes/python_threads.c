@@ -20,7 +20,7 @@ typedef struct {
     RkPython *python;
     RkHeap *heap;
     const RkPythonLayout *layout;
-    GHashTable *seen;   // Every list may have become a ring.
+    GHashTable *seen;   // The addresses visited so far, since a damaged list may be circular.
     GHashTable *places; // From a code object and an offset to the RkFrame, for recursion's sake.
     size_t n_frames, locals_left, table_bytes;
 } Capture;
@@ -245,7 +245,7 @@ void rk_python_name_threads(RkPython *python)
 const RkPythonThread *rk_python_find_thread(const RkPython *python, const RkThread *thread,
                                             pid_t tid)
 {
-    // The handle is the surer sign: it stays right after a fork.
+    // The pthread_t is compared first, since unlike the thread id it is still right after a fork.
     uint64_t handle = thread->registers.thread_pointer;
     RK_FOREACH (const RkPythonThread, known, python->threads) {
         if (handle ? known->handle == handle : known->tid == (uint64_t)tid) {

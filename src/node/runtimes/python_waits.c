@@ -157,9 +157,10 @@ static bool find_gil_wait(const Search *search, RkThreadView *view)
         if (futex - gil->address < search->heap->layout.gil_size) {
             view->waiter.waits = rk_text_intern("gil");
             view->waiter.awaited = tid_of(search, gil->holder);
-            // The holder too comes here, for a moment, as it hands the GIL over.
+            // The GIL's holder also waits here for a moment, as it hands the GIL over.
             view->waiter.awaited *= view->waiter.awaited != view->waiter.tid;
-            view->waiter.is_timed = view->waiter.is_lost = false; // It tries again for ever.
+            // The wait for the GIL has a timeout, but is repeated for ever.
+            view->waiter.is_timed = view->waiter.is_lost = false;
             return true;
         }
     }

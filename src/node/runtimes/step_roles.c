@@ -71,7 +71,8 @@ RkStepRole rk_step_role(const RkFrame *frame)
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
         if ((rules[i].is_for_users || !is_users) &&
             g_regex_match_simple(rules[i].pattern, plain, 0, 0)) {
-            // Without lines it would take an instruction at a time, so it must be known as glue.
+            // Code without lines is stepped through an instruction at a time, which is worth it
+            // only for known glue.
             return rules[i].role == RK_STEP_PASSAGE && !frame->line && !frame->glue ? RK_STEP_LEAF
                                                                                     : rules[i].role;
         }

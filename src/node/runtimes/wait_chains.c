@@ -50,7 +50,7 @@ const RkWaiter *rk_waiter_find_awaited(const RkWaiter *waiter, const GArray *wai
     return best;
 }
 
-// For a waiter that has nobody to wait for.
+// Returns why @waiter will never go on, when the thread that it waits for cannot be found; or NULL.
 static const char *find_fault(const RkWaiter *waiter, const GArray *waiters)
 {
     if (waiter->is_lost && !waiter->is_timed) {

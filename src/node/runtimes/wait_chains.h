@@ -8,8 +8,8 @@
 const RkWaiter *rk_waiter_find_awaited(const RkWaiter *waiter, const GArray *waiters);
 
 /**
- * Adds to @chains the chain from the main thread of @rank, whose threads and children's threads
- * are @waiters. If that is blocked with no fault in sight, a fault among the others takes its
- * place.
+ * Adds to @chains the chain of waits that starts at the main thread of @rank. @waiters are the
+ * threads of the rank and of its children. If the main thread is blocked and its chain shows no
+ * fault, a faulty chain among the other threads is added instead.
  */
 void rk_chains_find(uint32_t rank, const GArray *waiters, GPtrArray *chains);

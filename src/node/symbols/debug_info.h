@@ -21,8 +21,9 @@ bool rk_debug_info_describe(RkDebugInfo *info, uint64_t address, const RkFrame *
                             GArray *frames);
 
 /**
- * An optimiser leaves lines of an inlined function outside that function's addresses. If @frame,
- * the innermost at @address, has such a line, this gives it the last line of its own.
+ * An optimiser may give code the line of an inlined function although the code lies outside that
+ * function's addresses. If @frame, the innermost at @address, has such a line, it gets the last
+ * line of its own function instead.
  */
 void rk_debug_info_mend_line(RkDebugInfo *info, uint64_t address, RkFrame *frame);
 

@@ -59,8 +59,9 @@ static uint64_t find_target(const RkUnwinder *caller)
     return direct ? direct + frame->registers.pc - pc : imported;
 }
 
-// A frame pointer points to the caller's, with the return address after it. Most frames have the
-// size that the prologue gives them. A larger one may hold such pairs that earlier calls left.
+// Searches the stack for the pair that a frame pointer points to: the caller's frame pointer, and
+// then the return address. Most frames have the size that the prologue gives them. A larger one may
+// also hold stale pairs from earlier calls.
 bool rk_unwinder_find_frame_pointer(RkUnwinder *unwinder, bool (*step)(RkUnwinder *))
 {
     RkMachineFrame *frame = &unwinder->frame;

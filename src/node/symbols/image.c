@@ -164,8 +164,9 @@ static bool has_inode(const char *path, uint64_t inode)
     return stat(path, &file) == 0 && file.st_ino == inode;
 }
 
-// With no first page to compare, a live process has ended or unloaded the file since the pause,
-// and the inode tells. For a core, only the file's own path is a fair guess.
+// Without the file's first page there is nothing to compare. A live process has then ended or
+// unloaded the file since the pause, and the inode identifies the file. For a core file, only the
+// recorded path is trusted.
 static bool needs_no_comparison(const RkSnapshot *snapshot, const RkMapping *header,
                                 const char *path)
 {

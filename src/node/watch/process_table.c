@@ -87,7 +87,8 @@ static bool has_room(const RkWatchedJob *job, uint32_t rank, pid_t root)
     return true;
 }
 
-// Hosts agree on it because they see the jobs with one key, such as restarts, in the same order.
+// All hosts make the same id, because they see the jobs that share a key, such as restarts, in the
+// same order.
 static char *make_id(RkProcessTable *table, const RkIdentity *identity, pid_t launcher_pid)
 {
     const char *key = identity->launcher || identity->size > 1
@@ -245,7 +246,8 @@ static bool is_under_other_rankle(const RkProcess *process, const RkProcess *top
     return false;
 }
 
-// LeakSanitizer is at work in a process that has left, and in a child of that.
+// A process that has asked to be detached is running LeakSanitizer, which fails under ptrace. So
+// neither it nor its child is traced again.
 void rk_process_table_scan(RkProcessTable *table, pid_t launch)
 {
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
@@ -343,7 +345,7 @@ void rk_process_table_tidy(RkProcessTable *table)
                 g_ptr_array_remove_index(job->processes, j);
             }
         }
-        // Between two programs of a wrapper script, a job has none.
+        // A job has no live process while a rank's wrapper script is between two programs.
         if (!rk_watched_job_is_live(job) &&
             (!job->identity.launcher || is_gone(job->launcher_pid))) {
             g_ptr_array_remove_index(table->jobs, i);

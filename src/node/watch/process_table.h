@@ -16,8 +16,8 @@ typedef struct {
     RkIdentity identity;    /* Its launcher is NULL if none that we know started the job. */
     pid_t launcher_pid;     /* The parent of the ranks. */
     GPtrArray *processes;   /* RkWatched, oldest first. */
-    bool has_failed;        /* Whatever ends from now on is no longer the first. */
-    bool has_raised;        /* The same for exceptions. */
+    bool has_failed;        /* A rank has failed, so no later exit is the job's first failure. */
+    bool has_raised;        /* A rank has raised an uncaught Python exception. */
     bool has_spread;        /* It has run a launcher that reaches other hosts. */
     bool has_finished_rank; /* A process that had joined MPI has ended well. */
     RkJobLauncher launcher;
@@ -31,9 +31,9 @@ typedef struct {
     pid_t root; /* The process that was launched as the rank: this one, or a wrapper around it. */
     int64_t since_us;
     bool is_traced;
-    bool is_lent; /* To a debugger; it is traced again afterwards. */
+    bool is_lent; /* A debugger has it; it is traced again afterwards. */
     bool is_preloaded;
-    bool is_judged; /* It is ending, and that has been dealt with. */
+    bool is_judged; /* It is exiting, and the cause has been classified. */
     bool has_ended;
     pid_t term_sender;  /* Who sent the last SIGTERM that it handled, or 0. */
     RkStack *traceback; /* Of its uncaught Python exception, or NULL. */
@@ -48,9 +48,10 @@ typedef struct {
     GPtrArray *jobs;  /* RkWatchedJob that have not ended. */
     GHashTable *by_pid;
     GHashTable *key_counts; /* How many jobs have had each key. */
-    uint32_t largest_size;  /* Ever. */
+    uint32_t largest_size;  /* Of any job so far. */
     GHashTable
-        *leavers; /* From the id of each process that has asked to be let go, to its start. */
+        /* From the pid of each process that has asked to be detached, to its start time. */
+        *leavers;
 } RkProcessTable;
 
 RkProcessTable *rk_process_table_new(const char *program, pid_t front_end, bool traces);
@@ -61,10 +62,10 @@ typedef enum {
     RK_ADMIT_ALWAYS,
 } RkAdmission;
 
-/** Starts to follow @pid as a rank. Returns it, or NULL if it is none. The roster owns it. */
+/** Starts to follow @pid as a rank. Returns it, or NULL if it is none. The table owns it. */
 RkWatched *rk_process_table_admit(RkProcessTable *table, pid_t pid, RkAdmission admission);
 
-/** Adds a job with no processes yet, for @found. The roster owns it. */
+/** Adds a job with no processes yet, for @found. The table owns it. */
 RkWatchedJob *rk_process_table_add_job(RkProcessTable *table, const RkJob *found, const char *id);
 
 /** Adds @member to @job, without tracing it. */

@@ -24,7 +24,8 @@ static void add_processes(GArray *pids, const RkWatchedJob *job)
         if (process->ledger) {
             rk_ledger_reader_forbid_success(process->ledger);
         }
-        // A rank's wrapper is part of the step. What runs a program with no launcher is the script.
+        // A rank's wrapper is ended with the step. The parent of a serial program is the user's
+        // script, and is left alone.
         if (!process->has_ended) {
             g_array_append_vals(pids, job->identity.launcher ? &process->root : &process->pid, 1);
         }
@@ -46,7 +47,8 @@ RkStepEnd *rk_step_end_begin(RkProcessTable *process_table, RkWatchedJob *job)
     return g_memdup2(&end, sizeof end);
 }
 
-// torchrun may start its workers anew, and those are not dead.
+// torchrun may restart its workers. The new ones are not deadlocked, so the launcher is then left
+// alone.
 static bool has_started_anew(const RkProcessTable *process_table, pid_t launcher)
 {
     RK_FOREACH (const RkWatchedJob, job, process_table->jobs) {

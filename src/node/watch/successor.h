@@ -19,5 +19,7 @@ RkSuccessorSearch rk_successor_search_after(const RkWatched *process);
 /** The same for the parallel job @id, whose failure was on another host. */
 RkSuccessorSearch rk_successor_search_after_remote(const char *id);
 
-/** Looks for a successor. Call it before the roster forgets the processes that have ended. */
+/**
+ * Looks for a successor. Call it before the process table forgets the processes that have ended.
+ */
 void rk_successor_search_update(RkSuccessorSearch *search, const RkProcessTable *process_table);
