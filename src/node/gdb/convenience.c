@@ -22,7 +22,7 @@ enum {
 // A vendor's gdb has one rank, and registers that come and go with the selected thread.
 static bool is_renamed(const RkInferior *inferior)
 {
-    return !inferior->instance->vendor;
+    return !inferior->backend->gpu;
 }
 
 static char *format_storage(const RkInferior *inferior, const char *name)

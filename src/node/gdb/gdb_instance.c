@@ -29,25 +29,14 @@ static const char *const settings[] = {
     "handle SIGTERM SIGCONT SIGUSR1 SIGUSR2 SIGHUP SIGPIPE nostop noprint pass",
 };
 
-static const char *const plain_settings[] = {
-    "set auto-solib-add off",
-    // At each dlopen gdb reads all libraries' names again, by default four bytes to a system call.
-    // It empties this cache at every event and command.
-    "mem 0 0 cache",
-    "set mem inaccessible-by-default off",
-    "set dcache line-size 4096",
-    NULL,
-};
-
-static const char *const vendor_settings[] = {"handle " RK_INTERRUPTION_NAME " stop nopass", NULL};
-
 // With AMX, gdb before 14 runs the function and then fails to put the registers back. The call's
 // breakpoint stays on the stack, where it overwrites what the program keeps there later. Trying a
 // write first is no safer: those versions mistake the layout of some of AMD's registers. A vendor's
 // gdb is left alone, since it makes calls of its own to attach and detach.
 static void forbid_harmful_calls(const RkGdbInstance *instance)
 {
-    if (!instance->vendor && rk_gdb_version(instance->gdb) < 14 && rk_machine_has_amx()) {
+    if (!instance->backend->traits.calls_functions && rk_gdb_version(instance->gdb) < 14 &&
+        rk_machine_has_amx()) {
         rk_gdb_forbid_calls(instance->gdb,
                             "On a processor with AMX, a function call by this gdb would "
                             "damage the rank; name gdb 14 or later with --debugger");
@@ -58,20 +47,21 @@ RkGdbInstance *rk_gdb_instance_start(const char *debugger, const char *program, 
                                      int handoff, GError **error)
 {
     const RkVendor *vendor = rk_vendor_of_debugger(debugger);
+    const RkBackend *backend = rk_backend_of_debugger(debugger);
     RkGdbInstance *instance = g_new(RkGdbInstance, 1);
     *instance = (RkGdbInstance){
         NULL,
         program,
         has_cores,
         vendor,
-        .is_eager = vendor != NULL,
+        .backend = backend,
+        .is_eager = backend->traits.reads_symbols_eagerly,
         .inferiors = g_ptr_array_new(),
         .moves = g_hash_table_new(NULL, NULL),
         .extension_entries = g_hash_table_new(NULL, NULL),
         .variables = g_hash_table_new(NULL, NULL),
         .locations = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
-    // A vendor's gdb shares the rank with its GPU's driver, whose use of signals we do not know.
-    RkGdbOptions options = {debugger, !has_cores && !vendor, handoff};
+    RkGdbOptions options = {debugger, !has_cores && backend->traits.preloads_recovery, handoff};
     if (!(instance->gdb = rk_gdb_start(options, rk_gdb_instance_take_event, instance, error))) {
         rk_gdb_instance_free(instance);
         return NULL;
@@ -80,11 +70,11 @@ RkGdbInstance *rk_gdb_instance_start(const char *debugger, const char *program, 
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         rk_gdb_send(instance->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", settings[i]);
     }
-    for (const char *const *own = vendor ? vendor_settings : plain_settings; *own; own++) {
+    for (const char *const *own = backend->traits.settings; *own; own++) {
         rk_gdb_send(instance->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", *own);
     }
     rk_gdb_send(instance->gdb, NULL, NULL, "-gdb-set non-stop %s",
-                has_cores || vendor ? "off" : "on");
+                has_cores || backend->traits.is_all_stop ? "off" : "on");
     forbid_harmful_calls(instance);
     return instance;
 }
@@ -124,7 +114,7 @@ static void open_core(RkInferior *inferior, const char *core)
 void rk_gdb_instance_add(RkGdbInstance *instance, RkInferior *inferior, const char *core)
 {
     inferior->instance = instance;
-    inferior->backend = &rk_backend_gdb;
+    inferior->backend = instance->backend;
     g_ptr_array_add(instance->inferiors, inferior);
     inferior->number = (int)instance->inferiors->len;
     if (inferior->number > 1) {
@@ -138,7 +128,7 @@ void rk_gdb_instance_add(RkGdbInstance *instance, RkInferior *inferior, const ch
         inferior->attach = rk_mi_batch_new();
         rk_gdb_send(instance->gdb, inferior->attach, inferior,
                     "-target-attach --thread-group i%d %d", inferior->number, inferior->pid);
-        if (instance->vendor) {
+        if (instance->backend->gpu) {
             rk_gdb_send(instance->gdb, NULL, NULL,
                         "-gdb-show non-stop"); // For its answer; see gdb.c.
         }

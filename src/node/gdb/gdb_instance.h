@@ -1,6 +1,7 @@
 /* gdb_instance.h: one gdb, and the inferiors that it has. They all run the same program. */
 #pragma once
 
+#include "node/backend/backend.h"
 #include "node/gdb/gdb.h"
 
 struct RkInferior;
@@ -23,6 +24,7 @@ typedef struct {
     bool has_python_stop;     /* That breakpoint has been set. */
     bool stops_without_lines; /* gdb's step-mode. */
     struct RkInferior *last_ended;
+    const RkBackend *backend;
 } RkGdbInstance;
 
 /** Starts @debugger and sets it up for the interned @program. For @handoff, see RkGdbPool. */

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/model/shape.h"
 #include "node/control/breakpoints.h"
+#include "node/gdb/backends.h"
 #include "node/gdb/orphans.h"
 #include "node/gdb/vendor.h"
 #include "node/runtimes/cuda_dump.h"
@@ -14,11 +15,6 @@
 #include <sys/epoll.h>
 
 #define EXIT_PATIENCE_US (20 * G_TIME_SPAN_SECOND)
-
-enum {
-    // Fewer gdbs take less memory, but each does work for all its inferiors at every stop.
-    GROUP_SIZE = 16,
-};
 
 RkGdbPool *rk_gdb_pool_new(const char *debugger)
 {
@@ -117,8 +113,9 @@ static RkGdbInstance *find_group(const RkInferior *inferior, const char *program
     const char *debugger = choose_debugger(inferior, core);
     RK_FOREACH (RkGdbInstance, instance, pool->instances) {
         if (instance->program == program && instance->has_cores == (core != NULL) &&
-            !instance->vendor && !rk_vendor_of_debugger(debugger) &&
-            instance->inferiors->len < GROUP_SIZE && rk_gdb_fd(instance->gdb) >= 0) {
+            instance->backend == rk_backend_of_debugger(debugger) &&
+            instance->inferiors->len < instance->backend->traits.max_inferiors &&
+            rk_gdb_fd(instance->gdb) >= 0) {
             return instance;
         }
     }

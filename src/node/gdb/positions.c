@@ -8,7 +8,7 @@
 // A vendor's gdb has one rank. Its own position knows the GPU's address space, which ours does not.
 static bool keeps_memory_position(const RkInferior *inferior)
 {
-    return !inferior->instance->vendor;
+    return !inferior->backend->gpu;
 }
 
 void rk_position_restore_memory(RkInferior *inferior)

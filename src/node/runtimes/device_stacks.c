@@ -205,11 +205,12 @@ static RkFailure describe_fault(const ThreadGroup *thread_group)
 {
     const RkCudaGroup *group = thread_group->first;
     const RkGpuThreads *gpu = &thread_group->stack->gpu;
-    const char *deed =
+    const char *description =
         group->exception < G_N_ELEMENTS(descriptions) ? descriptions[group->exception] : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s on GPU %u, in ",
-                    deed ? deed : rk_text_intern_printf("raised exception %u", group->exception),
+                    description ? description
+                                : rk_text_intern_printf("raised exception %u", group->exception),
                     group->device);
     if (!group->kernel) {
         g_string_append(text, "threads that had ended when it was seen");
