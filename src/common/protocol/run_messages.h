@@ -2,6 +2,202 @@
 #pragma once
 
 #include "common/model/schema.h"
+#include "common/protocol/inspect_messages.h"
+#include "common/protocol/python_obstacle.h"
+
+/* Requests. */
+
+/** The names of these are those of gdb's commands. */
+typedef enum {
+    RK_RESUME_CONTINUE,
+    RK_RESUME_JUMP,
+    RK_RESUME_SIGNAL,
+    /* The rest are steps, which end by themselves. */
+    RK_RESUME_NEXT,
+    RK_RESUME_STEP,
+    RK_RESUME_NEXTI,
+    RK_RESUME_STEPI,
+    RK_RESUME_FINISH,
+    RK_RESUME_UNTIL,
+    RK_RESUME_ADVANCE,
+} RkResumeVerb;
+
+/** Tests whether @verb can be given a count. */
+bool rk_resume_verb_takes_count(RkResumeVerb verb);
+
+/** Resumes stopped ranks. Only those that cannot be resumed answer. */
+typedef struct {
+    RkResumeVerb verb;
+    uint32_t count; /* How many steps to make. 0 means one. */
+    char *target;   /* A location, a signal or the function to step into, as typed. May be NULL. */
+    bool is_plain;  /* `step` enters any function that has lines, as gdb's own does. */
+} RkResume;
+
+/** Sets @resume's count if its verb takes one and @argument is one; else its target, to a copy. */
+void rk_resume_set_argument(RkResume *resume, const char *argument);
+
+/** Sends a signal to each rank. SIGKILL goes to its worker processes too. */
+typedef struct {
+    int32_t signal;
+} RkKill;
+
+extern const RkEnum rk_resume_verb_enum;
+extern const RkSchema rk_resume_schema, rk_kill_schema;
+
+/**
+ * Requests without fields. Halt stops running ranks. Release detaches from ranks, which go on by
+ * themselves. Disown lets a launched job outlive the session.
+ */
+extern const RkSchema rk_halt_schema, rk_release_schema, rk_disown_schema;
+
+/* Changes of state, which a node sends unasked. */
+
+typedef enum {
+    RK_ATTACHING,
+    RK_RUNNING,
+    RK_STOPPED,
+    /* The rest are final. */
+    RK_ENDED,
+    RK_RELEASED,
+    RK_LOST,
+} RkRunState;
+
+/** Returns the interned name that users see. A rank that is being attached to is "running". */
+const char *rk_run_state_name(RkRunState state);
+
+/** The fields of RkStop that a reason sets are named after it. */
+typedef enum {
+    RK_STOP_STEP,             /* A step has ended. */
+    RK_STOP_BREAKPOINT,       /* breakpoint, condition_error */
+    RK_STOP_CATCHPOINT,       /* The same. */
+    RK_STOP_WATCHPOINT,       /* The same, and old_value and value. */
+    RK_STOP_WATCHPOINT_SCOPE, /* breakpoint: its variable has gone, and so it is deleted. */
+    RK_STOP_SIGNAL,           /* signal, and its meaning in detail. */
+    RK_STOP_HALT,             /* The user has asked for it. */
+    RK_STOP_START,            /* A launched rank has reached the start of its program. */
+    RK_STOP_BEFORE_START,     /* It cannot be run to there, since main has no symbol. */
+    RK_STOP_ATTACH,           /* It was attached to, or its core file was opened. */
+    RK_STOP_ABORT,            /* It is about to end the job, as by MPI_Abort. */
+    /* `rankle run` has held it at its failure, such as a crash or an uncaught Python exception.
+     * detail is the text of that RkFailure, with a capital letter. */
+    RK_STOP_FAILURE,
+    RK_STOP_FATAL_SIGNAL, /* signal: the one that has made its core file. */
+    RK_STOP_GPU_FAULT,    /* Its GPU's core file records one. */
+    RK_STOP_EVALUATED,    /* detail: the late result of a Python expression. */
+    RK_STOP_OTHER,        /* detail: the debugger's own name for the reason. */
+} RkStopReason;
+
+/** Why a step has not ended where the user may expect. */
+typedef enum {
+    RK_REMARK_NONE,
+    RK_REMARK_NOT_CALLED,       /* function: what `step NAME` has asked for. */
+    RK_REMARK_NO_LINE_TABLES,   /* function, in module, was passed over. */
+    RK_REMARK_AMBIGUOUS_OBJECT, /* It may have entered another function object than was named. */
+    RK_REMARK_TOO_MANY_STEPS,
+    RK_REMARK_OTHER_THREAD, /* handoff */
+} RkStepRemarkKind;
+
+typedef struct {
+    RkStepRemarkKind kind;
+    char *function;
+    const char *module;
+    RkHandoff handoff;
+} RkStepRemark;
+
+/** Why and where a rank has stopped. What does not apply is NULL or 0. */
+typedef struct {
+    RkStopReason reason;
+    uint32_t breakpoint;
+    const char *signal; /* Such as "SIGSEGV". */
+    char *detail;
+    char *condition_error;   /* Why the breakpoint's condition could not be tested. */
+    char *old_value, *value; /* Of a watched expression. There is no old one after a read. */
+    char *returned;          /* The value of the function that `finish` has left. */
+    RkStepRemark remark;
+
+    RkPlace place;      /* Of the selected frame. */
+    const char *callee; /* The function, not the user's own, that this frame has called. */
+    bool is_in_worker;  /* It is a child process of the rank that has stopped. */
+    RkGpuFocus gpu;
+    RkGpuAdvice gpu_advice;
+} RkStop;
+
+typedef enum {
+    RK_END_UNKNOWN, /* It has ended, and its status was not reported. */
+    RK_END_EXITED,  /* status */
+    RK_END_SIGNAL,  /* signal */
+    RK_END_KILLED,  /* At the user's request. */
+    /* The rest say why a rank is lost. */
+    RK_END_OBSTACLE,       /* detail: an RkObstacle's reason, or why no debugger could start. */
+    RK_END_CANNOT_ATTACH,  /* detail */
+    RK_END_CANNOT_OPEN,    /* path, detail */
+    RK_END_NOT_RELEASED,   /* A worker process could not be detached from. */
+    RK_END_DEBUGGER_ENDED, /* fate */
+} RkEndReason;
+
+/** What has become of a rank whose debugger has ended. */
+typedef enum {
+    RK_FATE_CORE_FILE,
+    RK_FATE_ENDED,
+    RK_FATE_REPAIRED_LATE, /* It may have met a breakpoint before that was taken out. */
+    RK_FATE_LEFT_STOPPED,
+    RK_FATE_RUNS_ON,
+} RkOrphanFate;
+
+/** How a rank has ended, or was lost. */
+typedef struct {
+    RkEndReason reason;
+    int32_t status;
+    const char *signal;
+    char *path, *detail;
+    RkOrphanFate fate;
+} RkEnd;
+
+typedef struct {
+    RkRunState state;
+    RkStop *stop; /* Set if it is stopped. */
+    RkEnd *end;   /* Set if it has ended or is lost. */
+} RkStateChange;
+
+/** A stop's returned value by itself, so that ranks with different ones can share the stop. */
+typedef struct {
+    char *value;
+} RkReturnedValue;
+
+extern const RkEnum rk_run_state_enum;
+extern const RkSchema rk_step_remark_schema, rk_stop_schema, rk_end_schema, rk_state_change_schema,
+    rk_returned_value_schema;
+
+/* Other answers. */
+
+typedef enum {
+    RK_RUN_REFUSAL_CORE_FILE,
+    RK_RUN_REFUSAL_NO_SUCH_CALL,   /* detail: the name. */
+    RK_RUN_REFUSAL_NO_PYTHON_HOOK, /* obstacle */
+    RK_RUN_REFUSAL_NOT_FOR_PYTHON, /* The verb does not work in a Python frame. */
+    RK_RUN_REFUSAL_NOT_RELEASED,   /* detail: the debugger's error. */
+} RkRunRefusalKind;
+
+typedef struct {
+    RkRunRefusalKind kind;
+    char *detail;
+    RkPythonObstacle obstacle;
+} RkRunRefusal;
+
+typedef enum {
+    RK_RUN_NOTICE_NO_GPU_DEBUGGER,    /* It has kernels, but the debugger name is not in PATH. */
+    RK_RUN_NOTICE_GPU_RUNTIME_LOADED, /* Under a plain gdb. name is the debugger for that GPU. */
+    RK_RUN_NOTICE_GPU_UNAVAILABLE,    /* To the debugger name. */
+    RK_RUN_NOTICE_TRACE_REPLACED,     /* The Python code at name has called sys.settrace(). */
+} RkRunNoticeKind;
+
+/** Something that limits how a rank can be debugged. It goes to the log. */
+typedef struct {
+    RkRunNoticeKind kind;
+    const char *name;
+} RkRunNotice;
+
+extern const RkSchema rk_run_refusal_schema, rk_run_notice_schema;
 
 /** The schemas of the answers above, ending in NULL. */
 extern const RkSchema *const rk_run_answers[];

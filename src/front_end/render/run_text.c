@@ -1,7 +1,261 @@
 /* run_text.c: the words for the answers of run_messages.h. */
 #include "common/protocol/run_messages.h"
+#include "front_end/render/inspect_text.h"
+#include "front_end/render/python_text.h"
 #include "front_end/render/wording.h"
 
+static const char *or_unknown(const char *text)
+{
+    return text ? text : "?";
+}
+
+// Appends nothing for the end of a step.
+static void append_reason(GString *text, const RkStop *stop)
+{
+    switch (stop->reason) {
+    case RK_STOP_STEP:
+        break;
+    case RK_STOP_BREAKPOINT:
+        g_string_append_printf(text, "Breakpoint %u", stop->breakpoint);
+        break;
+    case RK_STOP_CATCHPOINT:
+        g_string_append_printf(text, "Catchpoint %u", stop->breakpoint);
+        break;
+    case RK_STOP_WATCHPOINT:
+        g_string_append_printf(text, "Watchpoint %u", stop->breakpoint);
+        break;
+    case RK_STOP_WATCHPOINT_SCOPE:
+        g_string_append_printf(text, "Watchpoint %u is out of scope, and deleted",
+                               stop->breakpoint);
+        break;
+    case RK_STOP_SIGNAL:
+        g_string_append_printf(text, "%s (%s)", or_unknown(stop->signal), or_unknown(stop->detail));
+        break;
+    case RK_STOP_HALT:
+        g_string_append(text, "Halted");
+        break;
+    case RK_STOP_START:
+        g_string_append(text, "At the start");
+        break;
+    case RK_STOP_BEFORE_START:
+        g_string_append(text, "Held before main, which has no symbol");
+        break;
+    case RK_STOP_ATTACH:
+        g_string_append(text, "Stopped");
+        break;
+    case RK_STOP_ABORT:
+        g_string_append(text, "Ending the job");
+        break;
+    case RK_STOP_FATAL_SIGNAL:
+        g_string_append_printf(text, "Died of %s", or_unknown(stop->signal));
+        break;
+    case RK_STOP_GPU_FAULT:
+        g_string_append(text, "Fault");
+        break;
+    case RK_STOP_EVALUATED:
+        g_string_append(text, "Evaluated");
+        break;
+    case RK_STOP_FAILURE:
+    case RK_STOP_OTHER:
+        g_string_append(text, or_unknown(stop->detail));
+        break;
+    }
+}
+
+// Appends what comes before the place, such as "Halted in MPI_Recv, called by ".
+static void append_introduction(GString *text, const RkStop *stop)
+{
+    bool has_reason = stop->reason != RK_STOP_STEP;
+    append_reason(text, stop);
+    if (stop->is_in_worker && has_reason) {
+        g_string_append(text, stop->callee ? " in a worker process," : " in a worker process");
+    }
+    if (stop->gpu.block) {
+        g_string_append(text, has_reason ? " on the GPU in " : "On the GPU in ");
+        rk_gpu_focus_append(text, &stop->gpu);
+        g_string_append(text, ", ");
+    } else if (stop->callee) {
+        g_string_append_printf(text, "%s %s, called by ", has_reason ? " in" : "In", stop->callee);
+    } else if (has_reason) {
+        g_string_append(text, ", ");
+    }
+}
+
+static void append_remark(GString *text, const RkStepRemark *remark)
+{
+    switch (remark->kind) {
+    case RK_REMARK_NONE:
+        break;
+    case RK_REMARK_NOT_CALLED:
+        g_string_append_printf(text, "\n%s was not entered: it was not called, or has no lines.",
+                               or_unknown(remark->function));
+        break;
+    case RK_REMARK_NO_LINE_TABLES:
+        g_string_append_printf(
+            text, "\n%s was not entered: %s has no line tables for it. Build that with -g.",
+            or_unknown(remark->function), or_unknown(remark->module));
+        break;
+    case RK_REMARK_AMBIGUOUS_OBJECT:
+        g_string_append(text, "\nThe optimiser has hidden which function object this is; it may be "
+                              "another of that line's.");
+        break;
+    case RK_REMARK_TOO_MANY_STEPS:
+        g_string_append(text,
+                        "\nThis line takes too many steps, so not all its calls were entered.");
+        break;
+    case RK_REMARK_OTHER_THREAD:
+        g_string_append_c(text, '\n');
+        rk_handoff_append(text, &remark->handoff);
+        break;
+    }
+}
+
+static void describe_returned_value(const void *body, GString *text)
+{
+    g_string_append_printf(text, "Value returned is %s", ((const RkReturnedValue *)body)->value);
+}
+
+static void append_values(GString *text, const RkStop *stop)
+{
+    if (stop->condition_error) {
+        g_string_append_printf(text, "\nIts condition cannot be tested: %s", stop->condition_error);
+    } else if (stop->old_value) {
+        g_string_append_printf(text, "\nOld value = %s\nNew value = %s", stop->old_value,
+                               or_unknown(stop->value));
+    } else if (stop->value) {
+        g_string_append_printf(text, "\nValue = %s", stop->value);
+    } else if (stop->returned) {
+        g_string_append_c(text, '\n');
+        describe_returned_value(&(RkReturnedValue){stop->returned}, text);
+    } else if (stop->reason == RK_STOP_EVALUATED) {
+        g_string_append_printf(text, "\n%s", stop->detail ? stop->detail : "");
+    }
+}
+
+static void append_stop(GString *text, const RkStop *stop)
+{
+    append_introduction(text, stop);
+    rk_place_append(text, &stop->place);
+    append_values(text, stop);
+    append_remark(text, &stop->remark);
+    rk_gpu_advice_append(text, stop->gpu_advice);
+}
+
+static void append_end(GString *text, const RkEnd *end)
+{
+    static const char *const fates[] = {
+        [RK_FATE_CORE_FILE] = "",
+        [RK_FATE_ENDED] = " So has the rank.",
+        [RK_FATE_REPAIRED_LATE] = " The rank's breakpoints were taken out afterwards. It runs on "
+                                  "by itself, unless it had met one by then.",
+        [RK_FATE_LEFT_STOPPED] =
+            " The rank has no breakpoint left in it, and stays stopped, as it was found.",
+        [RK_FATE_RUNS_ON] = " The rank runs on by itself, with no breakpoint left in it.",
+    };
+    switch (end->reason) {
+    case RK_END_UNKNOWN:
+        g_string_append(text, "Ended");
+        break;
+    case RK_END_EXITED:
+        g_string_append_printf(text, "Exited with status %d", end->status);
+        break;
+    case RK_END_SIGNAL:
+        g_string_append_printf(text, "Died of %s", or_unknown(end->signal));
+        break;
+    case RK_END_KILLED:
+        g_string_append(text, "Killed");
+        break;
+    case RK_END_OBSTACLE:
+        g_string_append(text, or_unknown(end->detail));
+        break;
+    case RK_END_CANNOT_ATTACH:
+        g_string_append_printf(text, "gdb cannot attach: %s", or_unknown(end->detail));
+        break;
+    case RK_END_CANNOT_OPEN:
+        g_string_append_printf(text, "gdb cannot open %s: %s", or_unknown(end->path),
+                               or_unknown(end->detail));
+        break;
+    case RK_END_NOT_RELEASED:
+        g_string_append(text, "Not released");
+        break;
+    case RK_END_DEBUGGER_ENDED:
+        g_string_append_printf(text, "Its gdb has ended.%s", fates[end->fate]);
+        break;
+    }
+}
+
+static void describe_change(const void *body, GString *text)
+{
+    const RkStateChange *change = body;
+    if (change->stop) {
+        append_stop(text, change->stop);
+    } else if (change->end) {
+        append_end(text, change->end);
+    } else {
+        g_string_append(text, change->state == RK_RELEASED ? "Released" : "Running");
+    }
+}
+
+static void describe_refusal(const void *body, GString *text)
+{
+    const RkRunRefusal *refusal = body;
+    switch (refusal->kind) {
+    case RK_RUN_REFUSAL_CORE_FILE:
+        g_string_append(text, "This is a core file, which cannot run.");
+        break;
+    case RK_RUN_REFUSAL_NO_SUCH_CALL:
+        g_string_append_printf(text, "Nothing here is called %s; `info calls` lists this line's.",
+                               or_unknown(refusal->detail));
+        break;
+    case RK_RUN_REFUSAL_NO_PYTHON_HOOK:
+        g_string_append_printf(
+            text, "It cannot step by Python lines, since %s. `frame 0` selects native code.",
+            rk_python_obstacle_describe(refusal->obstacle));
+        break;
+    case RK_RUN_REFUSAL_NOT_FOR_PYTHON:
+        g_string_append(
+            text, "That does not work in a Python frame; use `tbreak FILE:LINE` and `continue`.");
+        break;
+    case RK_RUN_REFUSAL_NOT_RELEASED:
+        g_string_append_printf(text, "Not released: %s", or_unknown(refusal->detail));
+        break;
+    }
+}
+
+static void describe_notice(const void *body, GString *text)
+{
+    const RkRunNotice *notice = body;
+    switch (notice->kind) {
+    case RK_RUN_NOTICE_NO_GPU_DEBUGGER:
+        g_string_append_printf(
+            text, "It has kernels, but %s is not in PATH, so only its host's code can be debugged.",
+            notice->name);
+        break;
+    case RK_RUN_NOTICE_GPU_RUNTIME_LOADED:
+        g_string_append_printf(
+            text, "It has loaded a GPU's runtime. To stop in kernels, start with --debugger %s.",
+            notice->name);
+        break;
+    case RK_RUN_NOTICE_GPU_UNAVAILABLE:
+        g_string_append_printf(text,
+                               "%s cannot debug this rank's kernels. Some GPUs serve only one "
+                               "debugger, or none while they drive a display: give each rank a GPU "
+                               "of its own, or attach to one of those that share it.",
+                               notice->name);
+        break;
+    case RK_RUN_NOTICE_TRACE_REPLACED:
+        g_string_append_printf(text,
+                               "%s calls sys.settrace(), so that thread no longer stops at Python "
+                               "lines. Run without coverage tools and other debuggers.",
+                               notice->name);
+        break;
+    }
+}
+
 const RkWording rk_run_wordings[] = {
+    {&rk_state_change_schema, describe_change},
+    {&rk_returned_value_schema, describe_returned_value},
+    {&rk_run_refusal_schema, describe_refusal},
+    {&rk_run_notice_schema, describe_notice},
     {NULL},
 };

@@ -51,11 +51,35 @@ static void send_signal(const RkRankCall *call)
     }
 }
 
+static void resume_typed(const RkRankCall *call)
+{
+    const RkResume *request = call->body;
+    g_autofree char *count = g_strdup_printf("%u", request->count);
+    g_autofree char *argument = g_strconcat(request->is_plain ? "-plain " : "",
+                                            request->count ? count : request->target, NULL);
+    RkRankCall untyped = *call;
+    untyped.text = rk_resume_verb_enum.values[request->verb];
+    untyped.argument = argument;
+    resume(&untyped);
+}
+
+static void kill_typed(const RkRankCall *call)
+{
+    RkRankCall untyped = *call;
+    untyped.number = ((const RkKill *)call->body)->signal;
+    send_signal(&untyped);
+}
+
 const RkRankHandler rk_run_handlers[] = {
     {"resume", resume, true},
     {"halt", halt},
     {"release", release, .is_for_parents = true},
     {"disown", disown},
     {"kill", send_signal, .is_for_parents = true},
+    {.run = resume_typed, .needs_stop = true, .schema = &rk_resume_schema},
+    {.run = halt, .schema = &rk_halt_schema},
+    {.run = release, .is_for_parents = true, .schema = &rk_release_schema},
+    {.run = disown, .schema = &rk_disown_schema},
+    {.run = kill_typed, .is_for_parents = true, .schema = &rk_kill_schema},
     {NULL},
 };

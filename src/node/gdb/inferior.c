@@ -87,13 +87,6 @@ bool rk_inferior_kill(const RkInferior *inferior, int number)
            kill(inferior->pid, number) == 0;
 }
 
-const char *rk_run_state_name(RkRunState state)
-{
-    static const char *const names[] = {"running", "running",  "stopped",
-                                        "ended",   "released", "lost"};
-    return rk_text_intern(names[state]);
-}
-
 void rk_inferior_change(RkInferior *inferior, RkRunState state, const char *format, ...)
 {
     va_list arguments;

@@ -3,21 +3,12 @@
 
 #include "common/model/frame.h"
 #include "common/protocol/answers.h"
+#include "common/protocol/run_messages.h"
 #include "node/backend/backend.h"
 #include "node/gdb/gdb_instance.h"
 #include "node/gdb/user_state.h"
 
 #include <sys/types.h>
-
-typedef enum {
-    RK_ATTACHING,
-    RK_RUNNING,
-    RK_STOPPED,
-    /* The rest are final. */
-    RK_ENDED,
-    RK_RELEASED,
-    RK_LOST,
-} RkRunState;
 
 typedef struct {
     int id; /* gdb's, over all inferiors. */
@@ -125,9 +116,6 @@ void rk_inferior_tell_once(const RkInferior *inferior, const char *format, ...) 
 
 /** Sends the signal @number, if the process is still there. */
 bool rk_inferior_kill(const RkInferior *inferior, int number);
-
-/** Returns "stopped" or the like. */
-const char *rk_run_state_name(RkRunState state);
 
 RkGdbThread *rk_inferior_find_thread(const RkInferior *inferior, int id);
 

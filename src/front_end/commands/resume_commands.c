@@ -1,8 +1,24 @@
-/* motion_commands.c: setting ranks going, and stopping them. */
+/* resume_commands.c: the commands that resume ranks, halt them and wait for them. */
 #include "front_end/session/commands.h"
 
 #include "common/base/error.h"
+#include "front_end/session/resuming.h"
 #include "front_end/session/waits.h"
+
+#include <string.h>
+
+#define PLAIN "-plain"
+
+// The caller frees its target.
+static RkResume parse_resume(const RkInvocation *call)
+{
+    RkResume resume = {rk_enum_parse(&rk_resume_verb_enum, call->name)};
+    const char *argument = resume.verb == RK_RESUME_CONTINUE ? "" : call->arguments;
+    resume.is_plain = resume.verb == RK_RESUME_STEP && g_str_has_prefix(argument, PLAIN);
+    argument += resume.is_plain ? strlen(PLAIN) : 0;
+    rk_resume_set_argument(&resume, argument + strspn(argument, " "));
+    return resume;
+}
 
 static bool run_resume(const RkInvocation *call, GError **error)
 {
@@ -15,14 +31,15 @@ static bool run_resume(const RkInvocation *call, GError **error)
     }
     g_autoptr(RkSelection) ranks =
         takes_all ? rk_selection_new_whole(session->apps) : rk_selection_copy(call->ranks);
-    g_autoptr(RkSelection) live = rk_selection_in(ranks, "stopped running");
+    g_autoptr(RkSelection) live = rk_selection_in_state(ranks, RK_IS_LIVE);
     if (live->len == 0) {
         return rk_fail(error, RK_ERROR_USAGE,
                        "no rank in focus can run; `run` starts the job again");
     }
-    rk_session_resume(session, live, call->name, takes_all ? "" : call->arguments,
-                      call->reply->answers);
-    rk_await_ranks(session, live, call->reply->answers);
+    RkResume resume = parse_resume(call);
+    rk_resume_ranks(session, live, &resume, call->reply->answers);
+    g_free(resume.target);
+    rk_session_await_ranks(session, live, call->is_batch, call->reply->answers);
     return true;
 }
 
@@ -34,19 +51,15 @@ static bool run_halt(const RkInvocation *call, GError **error G_GNUC_UNUSED)
                                        : rk_selection_copy(call->ranks);
     rk_halt_ranks(session, ranks);
     rk_take_events(session, call->reply->answers);
-    g_autoptr(RkSelection) late = rk_selection_in(ranks, "running");
-    rk_session_say(call->reply->answers, late, true,
-                   "Has not stopped yet; it may be held in the kernel.");
+    g_autoptr(RkSelection) late = rk_selection_in_state(ranks, RK_IS_RUNNING);
+    rk_selection_refuse(late, &rk_notice_schema, &(RkNotice){RK_NOTICE_NOT_HALTED},
+                        call->reply->answers);
     return true;
 }
 
 static bool run_wait(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 {
-    RkSessionOptions *options = &call->session->options;
-    bool was_batch = options->is_batch;
-    options->is_batch = true;
-    rk_await_ranks(call->session, call->ranks, call->reply->answers);
-    options->is_batch = was_batch;
+    rk_session_await_ranks(call->session, call->ranks, true, call->reply->answers);
     return true;
 }
 

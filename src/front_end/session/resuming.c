@@ -1,0 +1,40 @@
+#include "front_end/session/resuming.h"
+
+#include "front_end/render/answer_text.h"
+
+void rk_resume_ranks(RkSession *session, const RkSelection *ranks, const RkResume *resume,
+                     RkAnswers *answers)
+{
+    rk_session_ask_to_resume(session, ranks, &rk_resume_schema, resume, answers);
+}
+
+void rk_interrupt_ranks(RkSession *session, const RkSelection *ranks)
+{
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    rk_session_ask(session, ranks, &rk_halt_schema, NULL, answers);
+    rk_session_post(session, answers);
+}
+
+static void add_described(RkAnswers *answers, RkAnswer answer)
+{
+    g_autofree char *text = answer.text = rk_answer_describe(&answer);
+    rk_answers_add(answers, &answer);
+}
+
+void rk_split_returned_value(const RkAnswer *change, RkAnswers *changes, RkAnswers *values)
+{
+    const RkStateChange *body = rk_answer_as(change, &rk_state_change_schema);
+    if (!body || !body->stop || !body->stop->returned) {
+        rk_answers_add(changes, change);
+        return;
+    }
+    RkStop stop = *body->stop;
+    RkReturnedValue value = {g_steal_pointer(&stop.returned)};
+    RkAnswer shared = *change;
+    shared.body = &(RkStateChange){.state = body->state, .stop = &stop};
+    add_described(changes, shared);
+    add_described(values, (RkAnswer){.ranks = change->ranks,
+                                     .app = change->app,
+                                     .schema = &rk_returned_value_schema,
+                                     .body = &value});
+}
