@@ -23,10 +23,12 @@ endforeach()
 set_tests_properties(test_check test_cluster_run test_cluster_stacks test_compare test_harmless
   PROPERTIES COST 1000)
 
-foreach(source editor/dap web/guards web/page)
-  get_filename_component(name ${source} NAME)
-  add_test(NAME test_${name}
-    COMMAND node --test-reporter=tap ${CMAKE_CURRENT_SOURCE_DIR}/${source}.test.js)
+add_test(NAME test_structure COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/unit/test_structure.py)
+
+file(GLOB sources CONFIGURE_DEPENDS editor/*.test.js web/*.test.js)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME test_${name} COMMAND node --test-reporter=tap ${source})
   set_tests_properties(test_${name} PROPERTIES LABELS integration TIMEOUT 900
     ENVIRONMENT RANKLE=$<TARGET_FILE:rankle>)
 endforeach()

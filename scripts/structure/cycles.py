@@ -25,8 +25,8 @@ def list_objects(build: Path) -> Dict[str, str]:
 
 def read_uses(build: Path) -> Uses:
     sources = list_objects(build)
-    listing = subprocess.run(["nm", "--portability", "--print-file-name", "--extern-only", *sources],
-                             check=True, capture_output=True, text=True).stdout
+    command = ["nm", "--portability", "--print-file-name", "--extern-only", *sources]
+    listing = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     defined_in: Dict[str, Set[str]] = defaultdict(set)
     needs = []
     for line in listing.splitlines():
@@ -60,7 +60,7 @@ def find_circles(uses: Uses) -> List[List[str]]:
     reachable = {source: find_reachable(uses, source) for source in uses}
     circles = {tuple(sorted(other for other in reached if source in reachable.get(other, ())))
                for source, reached in reachable.items() if source in reached}
-    return sorted(map(list, circles))
+    return sorted(list(circle) for circle in circles)
 
 
 def check(build: Path) -> Iterator[str]:
