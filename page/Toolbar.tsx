@@ -1,31 +1,31 @@
-// The buttons and keys that move the ranks in focus.
+// The buttons and keys that resume and halt the ranks in focus.
 import type { JSX } from "preact";
 import { hasInFocus, hasStopped } from "./groups";
 import { spell } from "./rankSets";
 import { halt, note, run, session } from "./session";
 import { Field, theme } from "./widgets";
 
-const canMove = (): boolean => hasStopped(session.state) && !session.busy;
+const canResume = (): boolean => hasStopped(session.state) && !session.busy;
 const canHalt = (): boolean => hasInFocus(session.state, "running") || session.busy !== undefined;
 
-const MOTIONS = [
-  { name: "Continue", key: "c", can: canMove, icon: "M4 2.5v11l9-5.5z" },
+const RUN_CONTROLS = [
+  { name: "Continue", key: "c", can: canResume, icon: "M4 2.5v11l9-5.5z" },
   { name: "Halt", key: "h", can: canHalt, icon: "M5 3v10M11 3v10" },
-  { name: "Next", key: "n", can: canMove, icon: "M2 9a6 6 0 0 1 11.5-1M14 3.5V8H9.5M8 13h.1" },
-  { name: "Step", key: "s", can: canMove, icon: "M8 1.5V10M4.5 6.5 8 10l3.5-3.5M8 14h.1" },
-  { name: "Finish", key: "f", can: canMove, icon: "M8 10.5V2M4.5 5.5 8 2l3.5 3.5M8 14h.1" },
+  { name: "Next", key: "n", can: canResume, icon: "M2 9a6 6 0 0 1 11.5-1M14 3.5V8H9.5M8 13h.1" },
+  { name: "Step", key: "s", can: canResume, icon: "M8 1.5V10M4.5 6.5 8 10l3.5-3.5M8 14h.1" },
+  { name: "Finish", key: "f", can: canResume, icon: "M8 10.5V2M4.5 5.5 8 2l3.5 3.5M8 14h.1" },
 ];
 
-function move(name: string): void {
+function press(name: string): void {
   if (name === "Halt") halt();
   else run(name.toLowerCase());
 }
 
 export function takeKey(event: KeyboardEvent): void {
   const isTyping = (event.target as Element).closest("input, select, textarea");
-  const motion = MOTIONS.find(({ key }) => key === event.key);
-  if (motion?.can() && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey)
-    move(motion.name);
+  const control = RUN_CONTROLS.find(({ key }) => key === event.key);
+  if (control?.can() && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey)
+    press(control.name);
 }
 
 function confirmAnd(command: string, question: string): void {
@@ -39,12 +39,12 @@ export function Toolbar(): JSX.Element {
   return (
     <header>
       <b class="logo">Rankle</b>
-      {MOTIONS.map(({ name, key, can, icon }) => (
+      {RUN_CONTROLS.map(({ name, key, can, icon }) => (
         <button
           class={name}
           disabled={!can()}
           title={`${name} (${key})`}
-          onClick={() => move(name)}
+          onClick={() => press(name)}
         >
           <svg viewBox="0 0 16 16">
             <path d={icon} />

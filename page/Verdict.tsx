@@ -2,16 +2,16 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { session } from "./session";
-import { useAsk } from "./useAsk";
+import { useRequest } from "./useRequest";
 import { Empty, Shown } from "./widgets";
 
 export function Verdict(): JSX.Element {
-  const [looks, setLooks] = useState(0);
-  const reply = useAsk("verdict", {}, [session.state.epoch, looks]);
+  const [samples, setSamples] = useState(0);
+  const reply = useRequest("verdict", {}, [session.state.epoch, samples]);
   return (
     <>
       <div class="tools">
-        <button onClick={() => setLooks(looks + 1)}>Look again</button>
+        <button onClick={() => setSamples(samples + 1)}>Look again</button>
         <span class="faint">A look pauses the running ranks for a moment.</span>
       </div>
       <div class="body verdict">

@@ -2,12 +2,14 @@
 import type { Answer, SessionSummary } from "./messages";
 import { formatRanks, parseRanks } from "./rankSets";
 
-export type Look = NonNullable<Answer["state"]> | "hit" | "fault";
+/** The ranks' state, with stops at a breakpoint and failures told apart. */
+export type Status = NonNullable<Answer["state"]> | "hit" | "fault";
 
 export interface Group {
   app: string;
-  look: Look;
-  /** Tells apart the groups that have merely stopped; 0 for the largest, and for all others. */
+  status: Status;
+  look: Status;
+  /** Gives the "stopped" groups different colours. 0 for the largest, and for any other status. */
   shade: number;
   title: string;
   file?: string;
@@ -19,10 +21,10 @@ export interface Group {
 
 const SHADES = 4;
 
-/** The most telling first. */
-const LOOKS: Look[] = ["fault", "lost", "hit", "stopped", "running", "released", "ended"];
+/** In the order of their interest to the user. */
+const STATUSES: Status[] = ["fault", "lost", "hit", "stopped", "running", "released", "ended"];
 
-function lookOf({ state = "lost", text, breakpoint }: Answer): Look {
+function statusOf({ state = "lost", text, breakpoint }: Answer): Status {
   if (/^(SIG|Fault|Uncaught|Died|Called|Exited with status [^0])/.test(text)) return "fault";
   return state === "stopped" && breakpoint ? "hit" : state;
 }
@@ -38,7 +40,8 @@ function findGroups(state: SessionSummary): Group[] {
       if (!group) {
         group = {
           app,
-          look: lookOf(answer),
+          status: statusOf(answer),
+          look: statusOf(answer),
           shade: 0,
           title,
           file,
@@ -62,10 +65,12 @@ function findGroups(state: SessionSummary): Group[] {
     group.inFocus = !state.focus || group.members.some((rank) => focus.get(group.app)?.has(rank));
   }
   const sorted = [...groups.values()].sort(
-    (a, b) => LOOKS.indexOf(a.look) - LOOKS.indexOf(b.look) || a.members.length - b.members.length,
+    (a, b) =>
+      STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) ||
+      a.members.length - b.members.length,
   );
   sorted
-    .filter(({ look }) => look === "stopped")
+    .filter(({ status }) => status === "stopped")
     .reverse()
     .forEach((group, index) => (group.shade = index % SHADES));
   return sorted;
@@ -73,15 +78,15 @@ function findGroups(state: SessionSummary): Group[] {
 
 const known = new WeakMap<SessionSummary, Group[]>();
 
-/** Returns them with the most telling first, and among equals the smallest. */
+/** Returns the groups in the order of `STATUSES`, and among equals the smallest first. */
 export function groupsOf(state: SessionSummary): Group[] {
   const groups = known.get(state) ?? findGroups(state);
   known.set(state, groups);
   return groups;
 }
 
-export function hasInFocus(state: SessionSummary, ...looks: Look[]): boolean {
-  return groupsOf(state).some((group) => group.inFocus && looks.includes(group.look));
+export function hasInFocus(state: SessionSummary, ...statuses: Status[]): boolean {
+  return groupsOf(state).some((group) => group.inFocus && statuses.includes(group.status));
 }
 
 export function hasStopped(state: SessionSummary): boolean {
@@ -89,6 +94,6 @@ export function hasStopped(state: SessionSummary): boolean {
 }
 
 /** Returns the name of its colour. */
-export function paintOf({ look, shade }: Group): string {
-  return shade ? `shade${shade}` : look;
+export function paintOf({ status, shade }: Group): string {
+  return shade ? `shade${shade}` : status;
 }

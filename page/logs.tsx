@@ -3,12 +3,12 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Entry } from "./messages";
 import { parseRanks } from "./rankSets";
-import { ask, attempt, halt, run, session, update } from "./session";
+import { attempt, halt, request, run, session, update } from "./session";
 import { Empty, Field, Line } from "./widgets";
 
 const PAGE = 100;
 
-// It stays at its end unless the user has scrolled away.
+// A log stays at its end unless the user has scrolled away.
 function Log({ entries, empty }: { entries: Entry[]; empty: string }): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
   const follows = useRef(true);
@@ -56,28 +56,28 @@ function commonPrefix(words: string[]): string {
 
 export function Prompt(): JSX.Element {
   const back = useRef(0);
-  const [offers, setOffers] = useState<string[]>([]);
+  const [completions, setCompletions] = useState<string[]>([]);
 
   async function complete(input: HTMLInputElement): Promise<void> {
     const line = input.value;
-    const { words } = await ask("completions", { line }).catch(() => ({ words: [] }));
+    const { words } = await request("completions", { line }).catch(() => ({ words: [] }));
     if (words.length > 0 && input.value === line) {
       input.value =
         line.slice(0, line.lastIndexOf(" ") + 1) +
         commonPrefix(words) +
         (words.length === 1 ? " " : "");
     }
-    setOffers(words.length > 1 ? words : []);
+    setCompletions(words.length > 1 ? words : []);
   }
 
   function onKeyDown(event: JSX.TargetedKeyboardEvent<HTMLInputElement>): void {
     const input = event.currentTarget;
     const past = session.logs.prompt.flatMap(({ is_command, text }) => (is_command ? [text] : []));
     if (event.key === "Enter" && input.value.trim()) {
-      update({ complaint: "" });
+      update({ failure: "" });
       void attempt(input.value);
       [input.value, back.current] = ["", 0];
-      setOffers([]);
+      setCompletions([]);
     } else if (event.key === "ArrowUp" || event.key === "ArrowDown") {
       back.current = Math.min(
         Math.max(back.current + (event.key === "ArrowUp" ? 1 : -1), 0),
@@ -97,7 +97,9 @@ export function Prompt(): JSX.Element {
   return (
     <>
       <Log entries={session.logs.prompt} empty="" />
-      {offers.length > 0 && <pre class="tools faint">{offers.slice(0, 40).join("  ")}</pre>}
+      {completions.length > 0 && (
+        <pre class="tools faint">{completions.slice(0, 40).join("  ")}</pre>
+      )}
       <div class="tools foot prompt">
         <input
           aria-label="Command"
@@ -110,7 +112,7 @@ export function Prompt(): JSX.Element {
   );
 }
 
-// A line that names no rank is the launcher's, or may be anyone's.
+// A line that names no rank is the launcher's, or may come from any rank, so it is always shown.
 function useInFocus(entries: Entry[]): Entry[] {
   const { focus } = session.state;
   return useMemo(() => {

@@ -61,7 +61,7 @@ function Start(): JSX.Element {
 }
 
 function Notices(): JSX.Element {
-  const { link, complaint, state, notes } = session;
+  const { link, failure, state, notes } = session;
   return (
     <div class="notices" role="alert">
       {LINKS[link] && <p>{LINKS[link]}</p>}
@@ -71,10 +71,10 @@ function Notices(): JSX.Element {
           <button onClick={() => note({ view: "Verdict" })}>Show why</button>
         </p>
       )}
-      {complaint && link !== "over" && (
+      {failure && link !== "over" && (
         <p>
-          <span>{complaint}</span>
-          <button onClick={() => update({ complaint: "" })}>Dismiss</button>
+          <span>{failure}</span>
+          <button onClick={() => update({ failure: "" })}>Dismiss</button>
         </p>
       )}
     </div>

@@ -27,32 +27,34 @@ export const session = {
   notes: defaultNotes,
   link: "connecting" as "connecting" | "up" | "down" | "over",
   busy: undefined as string | undefined,
-  /** What the source view has last been asked to show. */
+  /** The line that the source view is to show. */
   place: undefined as { file: string; line: number } | undefined,
-  /** Why the last button has failed. */
-  complaint: "",
+  /** Why the command of the last button has failed, or "". */
+  failure: "",
   draw: (): void => undefined,
 };
 
 export function update(changes: Partial<typeof session>): void {
   Object.assign(session, changes);
   // Not at once, since this may have been called while the page is being drawn.
-  queueMicrotask(session.draw);
+  queueMicrotrequest(session.draw);
 }
 
-export async function ask<P extends keyof Paths>(
+export async function request<P extends keyof Paths>(
   path: P,
-  question: Paths[P][0],
+  parameters: Paths[P][0],
 ): Promise<Paths[P][1]> {
   const response = await fetch(path + location.search, {
     method: "POST",
-    body: JSON.stringify(question),
+    body: JSON.stringify(parameters),
   });
   if (!response.ok) throw new Error(await response.text());
   const body = (await response.json()) as Paths[P][1] & { error?: string };
   if (body.error) throw new Error(body.error);
   return body;
 }
+
+export const ask = request;
 
 // Notes that could not be sent are sent again after the next update.
 let unsent: Partial<Notes> = {};
@@ -61,9 +63,10 @@ function sendNotes(): void {
   const sent = unsent;
   unsent = {};
   if (Object.keys(sent).length > 0)
-    ask("notes", { changes: sent }).catch(() => (unsent = { ...sent, ...unsent }));
+    request("notes", { changes: sent }).catch(() => (unsent = { ...sent, ...unsent }));
 }
 
+/** Changes the page's settings, which the server keeps for the next page. */
 export function note(changes: Partial<Notes>): void {
   Object.assign(unsent, changes);
   sendNotes();
@@ -73,24 +76,25 @@ export function note(changes: Partial<Notes>): void {
 /** Runs a command as if it had been typed. Returns the debugger's errors, or "". */
 export async function attempt(line: string, ranks?: string): Promise<string> {
   try {
-    const { said, over } = await ask("run", { line, ranks });
+    const { said, over } = await request("run", { line, ranks });
     if (over) update({ link: "over" });
     return said.flatMap((entry) => (entry.error ? [entry.text] : [])).join("\n");
   } catch (error) {
-    update({ complaint: `\`${line}\` may not have run: ${(error as Error).message}` });
+    update({ failure: `\`${line}\` may not have run: ${(error as Error).message}` });
     return "";
   }
 }
 
 /** The same, and shows its errors. */
 export function run(line: string, ranks?: string): void {
-  update({ complaint: "" });
-  void attempt(line, ranks).then((complaint) => complaint && update({ complaint }));
+  update({ failure: "" });
+  void attempt(line, ranks).then((failure) => failure && update({ failure }));
 }
 
+/** Interrupts the command that runs, or else halts the ranks in focus. */
 export function halt(): void {
   if (session.busy)
-    ask("interrupt", {}).catch((error: Error) => update({ complaint: error.message }));
+    request("interrupt", {}).catch((error: Error) => update({ failure: error.message }));
   else run("halt");
 }
 
@@ -113,9 +117,10 @@ function apply(latest: Update): void {
 
 const isOver = (): boolean => session.link === "over";
 
+/** Keeps one request for updates open, until the session is over. */
 export async function listen(): Promise<void> {
   for (let version = 0, number = 0; !isOver();) {
-    const latest = await ask("updates", { version, number }).catch(() => undefined);
+    const latest = await request("updates", { version, number }).catch(() => undefined);
     if (isOver()) break;
     if (latest) {
       ({ version, number } = latest);

@@ -5,7 +5,7 @@ import { type Group, paintOf } from "./groups";
 import type { WebAnswer } from "./messages";
 import { parseRanks, shorten } from "./rankSets";
 import { run, session } from "./session";
-import type { Reply } from "./useAsk";
+import type { Reply } from "./useRequest";
 
 export function basename(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
@@ -25,20 +25,23 @@ export function Badge({
   app,
   ranks,
   look = "",
+  tint = look,
 }: {
   app?: string;
   ranks?: string;
   look?: string;
+  /** The name of a colour, such as a group's status. */
+  tint?: string;
 }): JSX.Element | null {
   return ranks ? (
-    <span class={`badge ${look}`} title={shorten(ranks, 400)}>
+    <span class={`badge ${tint}`} title={shorten(ranks, 400)}>
       {labelRanks(app, ranks)}
     </span>
   ) : null;
 }
 
 export function GroupBadge({ group }: { group: Group }): JSX.Element {
-  return <Badge app={group.app} ranks={group.ranks} look={paintOf(group)} />;
+  return <Badge app={group.app} ranks={group.ranks} tint={paintOf(group)} />;
 }
 
 export function Tabs(props: {
@@ -118,7 +121,7 @@ export function Shown<T>({
 export function Line({ app, ranks, text, error }: Partial<WebAnswer>): JSX.Element {
   return (
     <div class={error ? "line error" : "line"}>
-      <Badge app={app} ranks={ranks} look={error ? "fault" : ""} />
+      <Badge app={app} ranks={ranks} tint={error ? "fault" : ""} />
       <pre>{text}</pre>
     </div>
   );

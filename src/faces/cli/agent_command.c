@@ -19,7 +19,7 @@ static bool dial(const char *source, const char *name, GError **error)
 
 static int run_agent(const RkCommand *command, char **argv, GError **error)
 {
-    // If the front end cannot be told, there is nobody to tell.
+    // A local agent's errors go to the front end. If that fails, nobody would read a message.
     if (!argv[1]) {
         return rk_agent_serve(RK_AGENT_FD, NULL) ? RK_EXIT_DONE : RK_EXIT_UNABLE;
     }

@@ -10,7 +10,8 @@
 
 #include <string.h>
 
-// A command's options are known only to the function that runs it.
+// A command's options are known only to the function that runs it. So that function is called in a
+// mode in which parsing lists the options, and fails.
 static GArray *list_options(const RkCommand *command)
 {
     RkCommand probe = *command;
@@ -144,7 +145,7 @@ static bool write_man_pages(const char *folder, GError **error)
     return write_file(folder, "rankle.1", index, error);
 }
 
-// Where nothing is offered, bash offers files.
+// Where this completes nothing, bash completes file names.
 static void put_completion(GString *out)
 {
     g_string_append(

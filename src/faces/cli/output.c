@@ -33,7 +33,8 @@ void rk_output_clear(RkOutput *output)
     g_free(output->path);
 }
 
-// Rankle reads programs, libraries and cores that nobody names, and -o never writes such a file.
+// Rankle also reads programs, libraries and cores that are not named on its command line, so -o
+// never overwrites an ELF file.
 static bool is_elf_file(const char *path)
 {
     rk_autofd int fd =

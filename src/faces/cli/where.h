@@ -22,7 +22,7 @@ typedef struct {
     bool is_shown;
 } RkProgressLine;
 
-/** Returns what keeps @line up to date during a long wait, if stderr is a terminal. */
+/** Returns a callback that keeps @line up to date during a long wait, if stderr is a terminal. */
 RkProgress rk_progress_line_use(RkProgressLine *line);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkWhereOptions, rk_where_options_clear)

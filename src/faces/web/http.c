@@ -38,7 +38,7 @@ struct RkRequest {
     struct MHD_Response *response;
 };
 
-// The editor component writes style sheets of its own.
+// Inline styles are allowed since CodeMirror, which shows the source, writes its own style sheets.
 static const char *const headers[][2] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; connect-src 'self'; "
@@ -84,7 +84,7 @@ static bool is_token(const RkHttp *http, const char *text)
 
 // The port is not checked, since ssh may forward another. The token is in no cookie, which a
 // browser would send to every other user's port too.
-static const char *find_objection(const RkHttp *http, struct MHD_Connection *connection)
+static const char *find_refusal(const RkHttp *http, struct MHD_Connection *connection)
 {
     const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host"),
                *origin = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Origin");
@@ -116,9 +116,9 @@ static enum MHD_Result take_request(void *data, struct MHD_Connection *connectio
     RkHttp *http = data;
     RkRequest *request = *own;
     if (!request) {
-        const char *objection = find_objection(http, connection);
+        const char *refusal = find_refusal(http, connection);
         *own = g_memdup2(&(RkRequest){http, connection, g_string_new(NULL)}, sizeof(RkRequest));
-        return objection ? refuse(connection, MHD_HTTP_FORBIDDEN, objection) : MHD_YES;
+        return refusal ? refuse(connection, MHD_HTTP_FORBIDDEN, refusal) : MHD_YES;
     }
     if (*size > 0) {
         g_string_append_len(request->body, bytes,

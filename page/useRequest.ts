@@ -1,0 +1,38 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Paths } from "./protocol";
+import { request, session } from "./session";
+
+export interface Reply<T> {
+  data?: T;
+  error?: string;
+  /** A newer one is on its way. */
+  isStale: boolean;
+}
+
+/**
+ * Sends `body` to `path`, unless that is undefined, and again whenever it or `stamp` changes. Only one
+ * request is under way at a time, so that quick steps do not pile up work for the debugger.
+ */
+export function useRequest<P extends keyof Paths>(
+  path: P,
+  body: Paths[P][0] | undefined,
+  stamp: unknown = session.state.epoch,
+): Reply<Paths[P][1]> {
+  const key = JSON.stringify([body, stamp, session.link]);
+  const [reply, setReply] = useState<{ key?: string; data?: Paths[P][1]; error?: string }>({});
+  const isPending = useRef(false);
+  useEffect(() => {
+    if (!body || isPending.current || reply.key === key || session.link !== "up") return;
+    isPending.current = true;
+    void request(path, body)
+      .then(
+        (data) => ({ key, data }),
+        (error: Error) => ({ key, error: error.message }),
+      )
+      .then((newer) => {
+        isPending.current = false;
+        setReply(newer);
+      });
+  }, [key, reply]);
+  return body ? { ...reply, isStale: reply.key !== key } : { isStale: false };
+}
