@@ -37,7 +37,7 @@ export const session = {
 export function update(changes: Partial<typeof session>): void {
   Object.assign(session, changes);
   // Not at once, since this may have been called while the page is being drawn.
-  queueMicrotrequest(session.draw);
+  queueMicrotask(session.draw);
 }
 
 export async function request<P extends keyof Paths>(
