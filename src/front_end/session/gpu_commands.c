@@ -2,6 +2,7 @@
 #include "front_end/session/commands.h"
 
 #include "common/base/error.h"
+#include "front_end/session/inspection.h"
 
 #define INDEX "(\\d{1,10}|\\(\\d{1,10}(?:, *\\d{1,10}){0,2}\\)|\\d{1,10}(?:,\\d{1,10}){1,2})"
 
@@ -15,22 +16,24 @@ static bool run_gpu(const RkInvocation *call, GError **error)
                        "write: gpu [block INDEX] [thread INDEX], where INDEX is 12 or (1,2,0)");
     }
     g_auto(GStrv) parts = g_match_info_fetch_all(match);
-    rk_session_ask_stopped(
-        call->session, call->ranks,
-        json_pack("{s:s, s:s, s:s}", "op", "gpu", "text", parts[1], "argument", parts[2]),
-        call->reply->answers);
-    rk_remember_places(call);
+    RkSelectGpuThread request = {*parts[1] ? parts[1] : NULL, *parts[2] ? parts[2] : NULL};
+    rk_session_select_gpu_thread(call->session, call->ranks, &request, call->reply->answers);
     return true;
 }
 
 bool rk_list_gpu(const RkInvocation *call, const char *what, GError **error)
 {
-    for (const char *const *topic = (const char *[]){"kernels", "threads", "devices", NULL}; *topic;
-         topic++) {
-        if (g_str_has_prefix(*topic, what)) {
-            rk_session_ask_stopped(call->session, call->ranks,
-                                   json_pack("{s:s, s:s}", "op", "gpu-list", "text", *topic),
-                                   call->reply->answers);
+    static const struct {
+        const char *name;
+        RkListTopic topic;
+    } topics[] = {
+        {"kernels", RK_LIST_GPU_KERNELS},
+        {"threads", RK_LIST_GPU_THREADS},
+        {"devices", RK_LIST_GPU_DEVICES},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(topics); i++) {
+        if (g_str_has_prefix(topics[i].name, what)) {
+            rk_session_list(call->session, call->ranks, topics[i].topic, call->reply->answers);
             return true;
         }
     }

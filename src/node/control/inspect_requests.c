@@ -1,13 +1,13 @@
 /* inspect_requests.c: serves the requests about frames, threads, source files and GPU kernels. */
 #include "common/base/scoped.h"
 #include "node/control/frame_selection.h"
+#include "node/control/gpu_threads.h"
 #include "node/control/line_calls.h"
 #include "node/control/rank_call.h"
 #include "node/control/run_control.h"
 #include "node/control/source_listing.h"
 #include "node/control/thread_selection.h"
 #include "node/control/user_libraries.h"
-#include "node/gdb/gpu.h"
 
 static void select_frame(const RkRankCall *call)
 {
@@ -23,7 +23,9 @@ static void select_thread(const RkRankCall *call)
 
 static void select_gpu_thread(const RkRankCall *call)
 {
-    rk_gpu_select(call->inferiors, call->text, call->argument, call->answers);
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        rk_gpu_select(inferior, call->body, call->answers);
+    }
 }
 
 static void list_source(const RkRankCall *call)
@@ -58,13 +60,11 @@ static void list_items(const RkRankCall *call)
     case RK_LIST_GPU_DEVICES:
     case RK_LIST_GPU_KERNELS:
     case RK_LIST_GPU_THREADS:
+        RK_FOREACH (RkInferior, inferior, call->inferiors) {
+            rk_gpu_list(inferior, topic, call->answers);
+        }
         break;
     }
-}
-
-static void list_gpu(const RkRankCall *call)
-{
-    rk_gpu_list(call->inferiors, call->text, call->answers);
 }
 
 // Old form.
@@ -77,11 +77,10 @@ static void select_depth(const RkRankCall *call)
 const RkRankHandler rk_inspect_handlers[] = {
     {.run = select_frame, .needs_stop = true, .schema = &rk_select_frame_schema},
     {.run = select_thread, .needs_stop = true, .schema = &rk_select_thread_schema},
+    {.run = select_gpu_thread, .needs_stop = true, .schema = &rk_select_gpu_thread_schema},
     {.run = list_source, .needs_stop = true, .schema = &rk_list_source_schema},
     {.run = list_source_files, .schema = &rk_list_source_files_schema},
     {.run = list_items, .needs_stop = true, .schema = &rk_list_items_schema},
     {"depth", select_depth, true},
-    {"gpu", select_gpu_thread, true},
-    {"gpu-list", list_gpu, true},
     {NULL},
 };

@@ -1,10 +1,9 @@
 #include "node/control/thread_selection.h"
 
 #include "common/base/scoped.h"
+#include "node/backend/gpu.h"
 #include "node/control/frame_selection.h"
 #include "node/control/shown_frames.h"
-#include "node/gdb/gpu.h"
-#include "node/gdb/threads.h"
 
 void rk_threads_select(const GPtrArray *inferiors, uint32_t number, RkAnswers *answers)
 {
@@ -69,7 +68,7 @@ void rk_threads_list(const GPtrArray *inferiors, RkAnswers *answers)
 {
     g_autofree RkThreadList *lists = g_new0(RkThreadList, inferiors->len);
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        rk_inspect_find_waves(inferior);
+        rk_gpu_mark_waves(inferior);
         rk_gpu_leave(inferior);
     }
     for (uint32_t index = 0; list_thread(inferiors, index, lists); index++) {

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 
 enum {
+    // Fewer gdbs take less memory, but each one works for all its inferiors at every stop.
     RANKS_PER_GDB = 16,
 };
 
@@ -39,13 +40,13 @@ const RkBackend rk_backend_gdb = {
 const RkBackend rk_backend_cuda = {
     {"cuda-gdb", VENDOR_TRAITS},
     GDB_OPS,
-    .gpu = (const RkGpuOps *)&rk_vendor_cuda,
+    .gpu = &rk_vendor_cuda.ops,
 };
 
 const RkBackend rk_backend_rocm = {
     {"rocgdb", VENDOR_TRAITS, .locks_scheduler = true},
     GDB_OPS,
-    .gpu = (const RkGpuOps *)&rk_vendor_rocm,
+    .gpu = &rk_vendor_rocm.ops,
 };
 
 static const RkBackend *const vendors[] = {&rk_backend_cuda, &rk_backend_rocm};

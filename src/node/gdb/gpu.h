@@ -1,36 +1,23 @@
-/* gpu.h: a rank's GPU at the prompt, in the same words for every vendor. Lists are of stopped
- * RkInferiors. */
+/* gpu.h: old forms of backend/gpu.h and control/gpu_threads.h. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
-#include "node/runtimes/device_stacks.h"
+#include "common/base/text.h"
+#include "front_end/render/inspect_text.h"
+#include "node/backend/gpu.h"
+#include "node/control/gpu_threads.h"
 
-/** Notes whether the selected thread is a kernel's, and which. */
-void rk_gpu_read_focus(RkInferior *inferior);
+static inline const char *rk_gpu_describe_focus(const RkInferior *inferior)
+{
+    return inferior->gpu.block
+               ? rk_text_intern_printf("block %s, thread %s", inferior->gpu.block,
+                                       inferior->gpu.thread ? inferior->gpu.thread : "?")
+               : NULL;
+}
 
-/** Has commands reach the host's threads; and then that thread again. */
-void rk_gpu_leave(RkInferior *inferior);
-void rk_gpu_restore_focus(RkInferior *inferior);
-
-/** Returns "block 12, thread 22", or NULL on the host. Interned. */
-const char *rk_gpu_describe_focus(const RkInferior *inferior);
-
-/** Selects a @block and @thread, either of which may be "". With neither, it tells the selection.
- */
-void rk_gpu_select(const GPtrArray *inferiors, const char *block, const char *thread,
-                   RkAnswers *answers);
-
-/** Runs @command where it is the vendor's own to select a thread. Returns the other inferiors. */
-GPtrArray *rk_gpu_run_command(const GPtrArray *inferiors, const char *command, RkAnswers *answers);
-
-/** Lists the "devices", "kernels" or "threads". */
-void rk_gpu_list(const GPtrArray *inferiors, const char *what, RkAnswers *answers);
-
-/** Returns the kernels' stacks, which are none unless it is stopped and has a vendor's gdb. */
-RkDeviceStacks rk_gpu_read_stacks(RkInferior *inferior);
-
-/** Returns what to add to gdb's @answer about a value on the GPU, or "". */
-const char *rk_gpu_explain_value(const RkInferior *inferior, const char *answer);
-
-/** Returns what to add to a stop on the GPU, which came of @reason; or NULL. */
-const char *rk_gpu_explain_stop(RkInferior *inferior, const char *reason);
+static inline const char *rk_gpu_explain_stop(RkInferior *inferior, const char *reason)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    rk_gpu_advice_append(
+        text, rk_gpu_advise_on_stop(inferior, rk_text_matches(reason, "SIGSEGV* SIGBUS*")));
+    return text->len ? rk_text_intern(text->str + 1) : NULL;
+}

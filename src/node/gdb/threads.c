@@ -2,8 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "node/gdb/gpu.h"
-#include "node/gdb/vendor.h"
+#include "node/backend/gpu.h"
 
 #include <string.h>
 
@@ -50,21 +49,6 @@ int rk_gdb_find_thread(RkInferior *inferior, pid_t tid, int fallback)
     return fallback;
 }
 
-void rk_inspect_find_waves(RkInferior *inferior)
-{
-    g_autoptr(json_t) result = inferior->instance->vendor == &rk_vendor_rocm
-                                   ? rk_inferior_ask(inferior, "-thread-info")
-                                   : NULL;
-    const json_t *threads = json_object_get(result, "threads");
-    for (size_t i = 0; i < json_array_size(threads); i++) {
-        const json_t *listed = json_array_get(threads, i);
-        RkGdbThread *thread = rk_inferior_find_thread(inferior, (int)rk_mi_number(listed, "id"));
-        if (thread) {
-            thread->is_wave = rk_text_matches(rk_mi_text(listed, "target-id"), "AMDGPU*");
-        }
-    }
-}
-
 // Returns a command that prints all registers as one list, in the order of the kernel's register
 // set.
 static char *quote_register_list(void)
@@ -77,7 +61,7 @@ static char *quote_register_list(void)
 static void ask_registers(RkInferior *inferior, RkMiBatch *batch)
 {
     g_autofree char *command = quote_register_list();
-    rk_inspect_find_waves(inferior);
+    rk_gpu_mark_waves(inferior);
     rk_gpu_leave(inferior);
     RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
         if (thread->is_wave) {

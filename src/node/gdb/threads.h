@@ -7,5 +7,3 @@ pid_t rk_gdb_find_tid(RkInferior *inferior, int thread);
 int rk_gdb_find_thread(RkInferior *inferior, pid_t tid, int fallback);
 void rk_gdb_copy_threads(const GPtrArray *inferiors, const GPtrArray *snapshots);
 void rk_gdb_synchronise(const GPtrArray *inferiors);
-
-void rk_inspect_find_waves(RkInferior *inferior);

@@ -4,9 +4,6 @@
 #include "node/doctor/linkage.h"
 #include "node/target/maps.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 static const RkVendor *const vendors[] = {&rk_vendor_cuda, &rk_vendor_rocm};
 
 const RkVendor *rk_vendor_of_debugger(const char *debugger)
@@ -39,7 +36,7 @@ static const RkVendor *find_kernels(const char *path)
     return NULL;
 }
 
-// A runtime alone says little, since an MPI that knows GPUs loads it into every program.
+// A loaded runtime proves nothing, since a GPU-aware MPI loads one into every program.
 const RkVendor *rk_vendor_of_process(RkGdbPool *pool, pid_t pid)
 {
     g_autoptr(RkMaps) maps = rk_maps_read(pid);
@@ -56,46 +53,4 @@ const RkVendor *rk_vendor_of_process(RkGdbPool *pool, pid_t pid)
         }
     }
     return NULL;
-}
-
-void rk_vendor_read_index(const char *text, uint64_t index[3])
-{
-    char *at = (char *)(text ? text : "");
-    for (size_t i = 0; i < 3; i++) {
-        at += strcspn(at, G_CSET_DIGITS);
-        index[i] = g_ascii_strtoull(at, &at, 10);
-    }
-}
-
-static const char *format(const uint64_t value[3], uint64_t usual)
-{
-    return value[1] == usual && value[2] == usual
-               ? rk_text_intern_printf("%" PRIu64, value[0])
-               : rk_text_intern_printf("(%" PRIu64 ",%" PRIu64 ",%" PRIu64 ")", value[0], value[1],
-                                       value[2]);
-}
-
-const char *rk_vendor_format_index(const char *text)
-{
-    uint64_t index[3];
-    rk_vendor_read_index(text, index);
-    return format(index, 0);
-}
-
-static const char *format_shape(const uint64_t shape[3])
-{
-    return format(shape, 1);
-}
-
-void rk_vendor_describe_kernel(GString *text, const char *call, const uint64_t grid[3],
-                               const uint64_t block[3], uint64_t n_running_blocks)
-{
-    size_t length = strcspn(call, "(");
-    while (g_str_has_prefix(call + length, "(anonymous ")) {
-        length += 1 + strcspn(call + length + 1, "(");
-    }
-    g_string_append_printf(
-        text, "%.*s <<<%s, %s>>>, %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " blocks running\n",
-        (int)length, call, format_shape(grid), format_shape(block), n_running_blocks,
-        grid[0] * MAX(grid[1], 1) * MAX(grid[2], 1));
 }

@@ -1,9 +1,11 @@
-/* vendor_cuda.c: cuda-gdb. A kernel's threads are none of gdb's; a "focus" lies over the host's
- * thread, and stays until a command names another of those. */
+/* vendor_cuda.c: cuda-gdb. A kernel's threads are not among gdb's threads. Selecting one sets a
+ * "focus", which overrides the selected host thread until a command names another host thread. */
 #include "node/gdb/vendor.h"
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/gpu_indices.h"
+#include "node/gdb/stack_listing.h"
 
 static const char *get(const json_t *row, const char *key)
 {
@@ -19,8 +21,8 @@ static RkGpuFocus read_focus(RkInferior *inferior)
         return (RkGpuFocus){0};
     }
     inferior->gpu.kernel = (int)rk_mi_number(focus, "kernel");
-    return (RkGpuFocus){rk_vendor_format_index(get(focus, "blockIdx")),
-                        rk_vendor_format_index(get(focus, "threadIdx"))};
+    return (RkGpuFocus){rk_gpu_index_intern(get(focus, "blockIdx")),
+                        rk_gpu_index_intern(get(focus, "threadIdx"))};
 }
 
 static bool switch_focus(RkInferior *inferior, int kernel, RkGpuFocus wanted)
@@ -33,11 +35,26 @@ static bool switch_focus(RkInferior *inferior, int kernel, RkGpuFocus wanted)
     return result != NULL;
 }
 
-static const char *select_thread(RkInferior *inferior, RkGpuFocus wanted)
+static bool select_thread(RkInferior *inferior, RkGpuFocus wanted)
 {
-    return switch_focus(inferior, inferior->gpu.block ? inferior->gpu.kernel : -1, wanted)
-               ? NULL
-               : "No such thread is on the GPU now";
+    return switch_focus(inferior, inferior->gpu.block ? inferior->gpu.kernel : -1, wanted);
+}
+
+static void select_host(RkInferior *inferior)
+{
+    json_decref(rk_inferior_ask(inferior, "-thread-select %d", inferior->thread));
+}
+
+// It is sent without --thread, since cuda-gdb undoes a change of focus after a command with that.
+static char *run_focus_command(RkInferior *inferior, const char *line, bool *has_failed)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *quoted = rk_mi_quote(line);
+    const RkMiCall *call =
+        rk_gdb_send(inferior->instance->gdb, batch, NULL, "-interpreter-exec console %s", quoted);
+    rk_mi_batch_await(batch);
+    *has_failed = call->error != NULL;
+    return g_strdup(call->error ? call->error : call->console->str);
 }
 
 // The result has one table, whose name depends on cuda-gdb's settings.
@@ -47,13 +64,16 @@ static json_t *list_rows(RkInferior *inferior, const char *what)
     return json_incref(json_object_get(json_object_iter_value(json_object_iter(result)), "body"));
 }
 
-static void list_devices(RkInferior *inferior, GString *text)
+static void list_devices(RkInferior *inferior, RkGpuDeviceList *devices)
 {
     g_autoptr(json_t) rows = list_rows(inferior, "devices");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        g_string_append_printf(text, "GPU %s  %s (%s), %s multiprocessors\n", get(row, "device"),
-                               get(row, "name"), get(row, "sm_type"), get(row, "num_sms"));
+        RkGpuDevice *device = rk_schema_list_add(&rk_gpu_device_schema, &devices->devices);
+        *device =
+            (RkGpuDevice){rk_text_intern(get(row, "device")), rk_text_intern(get(row, "name")),
+                          rk_text_intern(get(row, "sm_type")),
+                          .multiprocessors = rk_text_intern(get(row, "num_sms"))};
     }
 }
 
@@ -68,55 +88,64 @@ static uint64_t count_blocks(const json_t *rows, uint64_t kernel)
     return count;
 }
 
-static void list_kernels(RkInferior *inferior, GString *text)
+static void list_kernels(RkInferior *inferior, RkGpuKernelList *kernels)
 {
     g_autoptr(json_t) rows = list_rows(inferior, "kernels"),
                       blocks = list_rows(inferior, "blocks kernel all");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         uint64_t grid[3], block[3];
-        rk_vendor_read_index(get(row, "gridDim"), grid);
-        rk_vendor_read_index(get(row, "blockDim"), block);
-        rk_vendor_describe_kernel(text, get(row, "invocation"), grid, block,
-                                  count_blocks(blocks, rk_mi_number(row, "kernel")));
+        rk_gpu_index_read(get(row, "gridDim"), grid);
+        rk_gpu_index_read(get(row, "blockDim"), block);
+        rk_gpu_kernel_list_add(kernels, get(row, "invocation"), grid, block,
+                               count_blocks(blocks, rk_mi_number(row, "kernel")));
     }
 }
 
 // A row is a range of threads at one address.
-static void list_crowds(RkInferior *inferior, GArray *crowds)
+static void list_thread_groups(RkInferior *inferior, GArray *groups)
 {
     g_autoptr(json_t) rows = list_rows(inferior, "threads");
-    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        const char *place =
-            rk_text_intern_printf("%s %s %s", get(row, "kernel"), get(row, "filename"),
-                                  get(row, rk_mi_number(row, "line") ? "line" : "virtual_pc"));
+        g_autofree char *place =
+            g_strdup_printf("%s %s %s", get(row, "kernel"), get(row, "filename"),
+                            get(row, rk_mi_number(row, "line") ? "line" : "virtual_pc"));
         guint index;
-        RkGpuThreadGroup crowd = {{rk_vendor_format_index(get(row, "from_blockIdx")),
-                                   rk_vendor_format_index(get(row, "from_threadIdx"))},
+        RkGpuThreadGroup group = {{rk_gpu_index_intern(get(row, "from_blockIdx")),
+                                   rk_gpu_index_intern(get(row, "from_threadIdx"))},
                                   rk_mi_number(row, "count")};
-        if (g_ptr_array_find(places, place, &index)) {
-            g_array_index(crowds, RkGpuThreadGroup, index).count += crowd.count;
+        if (g_ptr_array_find_with_equal_func(places, place, g_str_equal, &index)) {
+            g_array_index(groups, RkGpuThreadGroup, index).count += group.count;
         } else if (places->len < RK_MAX_GPU_THREAD_GROUPS &&
-                   switch_focus(inferior, (int)rk_mi_number(row, "kernel"), crowd.first)) {
+                   switch_focus(inferior, (int)rk_mi_number(row, "kernel"), group.first)) {
             g_autoptr(json_t) result = rk_inferior_ask(inferior, "-stack-list-frames");
-            crowd.frames = json_incref(json_object_get(result, "stack"));
-            g_array_append_val(crowds, crowd);
-            g_ptr_array_add(places, (gpointer)place);
+            group.stack = rk_native_stack_new(inferior, inferior->thread);
+            rk_native_stack_from_mi(group.stack, result);
+            g_array_append_val(groups, group);
+            g_ptr_array_add(places, g_steal_pointer(&place));
         }
     }
 }
 
 const RkVendor rk_vendor_cuda = {
     .program = "cuda-gdb",
-    .language = "cuda",
     .section = ".nv_fatbin",
     .libraries = "libcudart.* libcudart-*",
     .refusal = "DEVICES_WATCHDOGGED|ATTACH_NOT_POSSIBLE|is already using device",
-    .read_focus = read_focus,
-    .select = select_thread,
-    .list_devices = list_devices,
-    .list_kernels = list_kernels,
-    .list_crowds = list_crowds,
+    .ops =
+        {
+            .language = "cuda",
+            .refusal = "DEVICES_WATCHDOGGED|ATTACH_NOT_POSSIBLE|is already using device",
+            .without_lines = RK_GPU_ADVICE_NO_LINES_CUDA,
+            .without_variables = RK_GPU_ADVICE_NO_VARIABLES_CUDA,
+            .read_focus = read_focus,
+            .select = select_thread,
+            .run_focus_command = run_focus_command,
+            .list_devices = list_devices,
+            .list_kernels = list_kernels,
+            .list_thread_groups = list_thread_groups,
+            .select_host = select_host,
+        },
 };

@@ -4,6 +4,8 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/gpu_indices.h"
+#include "node/gdb/stack_listing.h"
 
 #include <string.h>
 
@@ -13,8 +15,8 @@ static RkGpuFocus read_name(const json_t *described)
     const char *name = rk_mi_text(described, "target-id");
     const char *block = rk_text_matches(name, "AMDGPU*") ? strchr(name, '(') : NULL,
                *thread = block ? strchr(block, '[') : NULL;
-    return (RkGpuFocus){block ? rk_vendor_format_index(block) : NULL,
-                        thread ? rk_vendor_format_index(thread) : NULL};
+    return (RkGpuFocus){block ? rk_gpu_index_intern(block) : NULL,
+                        thread ? rk_gpu_index_intern(thread) : NULL};
 }
 
 static json_t *list(RkInferior *inferior, const char *key, const char *command, int thread)
@@ -48,7 +50,7 @@ static bool select_lane(RkInferior *inferior, int wave, const char *thread)
     g_autoptr(json_t) lanes = list(inferior, "lanes", "-lane-info", wave);
     for (size_t i = 0; i < json_array_size(lanes); i++) {
         const json_t *lane = json_array_get(lanes, i);
-        if (thread ? read_name(lane).thread == thread : is_active(lane)) {
+        if (thread ? g_strcmp0(read_name(lane).thread, thread) == 0 : is_active(lane)) {
             g_autoptr(json_t) result = rk_inferior_ask(inferior, "-thread-select -l %d %d",
                                                        (int)rk_mi_number(lane, "id"), wave);
             inferior->thread = result ? wave : inferior->thread;
@@ -58,19 +60,46 @@ static bool select_lane(RkInferior *inferior, int wave, const char *thread)
     return false;
 }
 
-static const char *select_thread(RkInferior *inferior, RkGpuFocus wanted)
+static bool select_thread(RkInferior *inferior, RkGpuFocus wanted)
 {
     g_autoptr(json_t) threads = list(inferior, "threads", "-thread-info", 0);
     const char *block = wanted.block ? wanted.block : inferior->gpu.block;
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *wave = json_array_get(threads, i);
         const char *own = read_name(wave).block;
-        if (own && (!block || own == block) &&
+        if (own && (!block || g_str_equal(own, block)) &&
             select_lane(inferior, (int)rk_mi_number(wave, "id"), wanted.thread)) {
-            return NULL;
+            return true;
         }
     }
-    return "No such thread is on the GPU now";
+    return false;
+}
+
+static char *run_focus_command(RkInferior *inferior, const char *line, bool *has_failed)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_inferior_type(inferior, batch, "%s", line);
+    rk_mi_batch_await(batch);
+    *has_failed = call->error != NULL;
+    return g_strdup(call->error ? call->error : call->console->str);
+}
+
+static void mark_waves(RkInferior *inferior)
+{
+    g_autoptr(json_t) threads = list(inferior, "threads", "-thread-info", 0);
+    for (size_t i = 0; i < json_array_size(threads); i++) {
+        const json_t *listed = json_array_get(threads, i);
+        RkGdbThread *thread = rk_inferior_find_thread(inferior, (int)rk_mi_number(listed, "id"));
+        if (thread) {
+            thread->is_wave = rk_text_matches(rk_mi_text(listed, "target-id"), "AMDGPU*");
+        }
+    }
+}
+
+static bool reports_faults_late(RkInferior *inferior)
+{
+    g_autoptr(json_t) precise = rk_inferior_ask(inferior, "-gdb-show amdgpu precise-memory");
+    return !rk_text_matches(rk_mi_text(precise, "value"), "on");
 }
 
 // Returns a text, or a list's texts with commas between them.
@@ -81,14 +110,14 @@ static const char *get(const json_t *row, const char *key, const char *other_key
     return rk_text_intern(joined ? joined : json_is_string(value) ? json_string_value(value) : "?");
 }
 
-static void list_devices(RkInferior *inferior, GString *text)
+static void list_devices(RkInferior *inferior, RkGpuDeviceList *devices)
 {
     g_autoptr(json_t) agents = list(inferior, "agents", "-agent-info", 0);
     for (size_t i = 0; i < json_array_size(agents); i++) {
         const json_t *row = json_array_get(agents, i);
-        g_string_append_printf(text, "GPU %zu  %s (%s), %s cores\n", i,
-                               get(row, "name", "device-name"), get(row, "architecture", ""),
-                               get(row, "cores", ""));
+        RkGpuDevice *device = rk_schema_list_add(&rk_gpu_device_schema, &devices->devices);
+        *device = (RkGpuDevice){rk_text_intern_printf("%zu", i), get(row, "name", "device-name"),
+                                get(row, "architecture", ""), .cores = get(row, "cores", "")};
     }
 }
 
@@ -108,21 +137,21 @@ static uint64_t count_blocks(const json_t *threads, const json_t *dispatch)
     return g_hash_table_size(blocks);
 }
 
-static void list_kernels(RkInferior *inferior, GString *text)
+static void list_kernels(RkInferior *inferior, RkGpuKernelList *kernels)
 {
     g_autoptr(json_t) dispatches = list(inferior, "dispatches", "-dispatch-info", 0),
                       threads = list(inferior, "threads", "-thread-info", 0);
     for (size_t i = 0; i < json_array_size(dispatches); i++) {
         const json_t *row = json_array_get(dispatches, i);
         uint64_t grid[3], block[3];
-        rk_vendor_read_index(get(row, "grid", ""), grid);
-        rk_vendor_read_index(get(row, "workgroup", ""), block);
-        // Its grid counts threads, where a launch's counts blocks.
+        rk_gpu_index_read(get(row, "grid", ""), grid);
+        rk_gpu_index_read(get(row, "workgroup", ""), block);
+        // A dispatch's grid counts threads, whereas a launch's grid counts blocks.
         for (size_t axis = 0; axis < 3; axis++) {
             grid[axis] = block[axis] ? (grid[axis] + block[axis] - 1) / block[axis] : 0;
         }
-        rk_vendor_describe_kernel(text, get(row, "kernel-function", "function"), grid, block,
-                                  count_blocks(threads, row));
+        rk_gpu_kernel_list_add(kernels, get(row, "kernel-function", "function"), grid, block,
+                               count_blocks(threads, row));
     }
 }
 
@@ -130,46 +159,58 @@ static void list_kernels(RkInferior *inferior, GString *text)
 static RkGpuThreadGroup count_lanes(RkInferior *inferior, int wave)
 {
     g_autoptr(json_t) lanes = list(inferior, "lanes", "-lane-info", wave);
-    RkGpuThreadGroup crowd = {0};
+    RkGpuThreadGroup group = {0};
     for (size_t i = 0; i < json_array_size(lanes); i++) {
         const json_t *lane = json_array_get(lanes, i);
-        crowd.first = !crowd.first.thread && is_active(lane) ? read_name(lane) : crowd.first;
-        crowd.count += !rk_text_matches(rk_mi_text(lane, "state"), "U unused");
+        group.first = !group.first.thread && is_active(lane) ? read_name(lane) : group.first;
+        group.count += !rk_text_matches(rk_mi_text(lane, "state"), "U unused");
     }
-    return crowd;
+    return group;
 }
 
-static void list_crowds(RkInferior *inferior, GArray *crowds)
+static void list_thread_groups(RkInferior *inferior, GArray *groups)
 {
     g_autoptr(json_t) threads = list(inferior, "threads", "-thread-info", 0);
-    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *wave = json_array_get(threads, i), *frame = json_object_get(wave, "frame");
         int id = (int)rk_mi_number(wave, "id");
-        const char *place =
-            rk_text_intern_printf("%s %s", get(frame, "func", ""), get(frame, "line", "addr"));
-        RkGpuThreadGroup crowd =
+        g_autofree char *place =
+            g_strdup_printf("%s %s", get(frame, "func", ""), get(frame, "line", "addr"));
+        RkGpuThreadGroup group =
             read_name(wave).block ? count_lanes(inferior, id) : (RkGpuThreadGroup){0};
         guint index;
-        if (crowd.count && g_ptr_array_find(places, place, &index)) {
-            g_array_index(crowds, RkGpuThreadGroup, index).count += crowd.count;
-        } else if (crowd.count && places->len < RK_MAX_GPU_THREAD_GROUPS) {
-            crowd.frames = list(inferior, "stack", "-stack-list-frames", id);
-            g_array_append_val(crowds, crowd);
-            g_ptr_array_add(places, (gpointer)place);
+        if (group.count && g_ptr_array_find_with_equal_func(places, place, g_str_equal, &index)) {
+            g_array_index(groups, RkGpuThreadGroup, index).count += group.count;
+        } else if (group.count && places->len < RK_MAX_GPU_THREAD_GROUPS) {
+            g_autoptr(json_t) result =
+                rk_inferior_ask(inferior, "-stack-list-frames --thread %d", id);
+            group.stack = rk_native_stack_new(inferior, id);
+            rk_native_stack_from_mi(group.stack, result);
+            g_array_append_val(groups, group);
+            g_ptr_array_add(places, g_steal_pointer(&place));
         }
     }
 }
 
 const RkVendor rk_vendor_rocm = {
     .program = "rocgdb",
-    .language = "hip",
     .section = ".hip_fatbin",
     .libraries = "libamdhip64*",
     .refusal = "unable to enable GPU debugging",
-    .read_focus = read_focus,
-    .select = select_thread,
-    .list_devices = list_devices,
-    .list_kernels = list_kernels,
-    .list_crowds = list_crowds,
+    .ops =
+        {
+            .language = "hip",
+            .refusal = "unable to enable GPU debugging",
+            .without_lines = RK_GPU_ADVICE_NO_LINES_ROCM,
+            .without_variables = RK_GPU_ADVICE_NO_VARIABLES_ROCM,
+            .read_focus = read_focus,
+            .select = select_thread,
+            .run_focus_command = run_focus_command,
+            .list_devices = list_devices,
+            .list_kernels = list_kernels,
+            .list_thread_groups = list_thread_groups,
+            .mark_waves = mark_waves,
+            .reports_faults_late = reports_faults_late,
+        },
 };
