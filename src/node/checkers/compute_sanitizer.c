@@ -138,6 +138,7 @@ static bool read_device_frame(Reader *reader, const char *line)
     }
     RkDefect *defect = reader->defect;
     if (rk_defect_frames(defect)->len && !g_str_has_prefix(line, "Device Frame")) {
+        // "Write" is one of the tool's own words.
         rk_defect_add_stack(defect, strstr(line, "Write ") ? "The other access, a write"
                                                            : "The other access, a read");
     }

@@ -165,33 +165,14 @@ static void begin(const Request *request, Run *run)
     }
 }
 
-static gboolean clean_piece(const GMatchInfo *match, GString *result, gpointer unused G_GNUC_UNUSED)
-{
-    g_autofree char *quoted = g_match_info_fetch(match, 1),
-                    *text = quoted ? g_strcompress(quoted) : g_strdup("");
-    g_string_append(result, text);
-    return false;
-}
-
-// Under `with`, some settings announce each change. And gdb 18 prints what a command says under
-// `frame apply` or `thread apply` as records of its machine interface.
-static char *clean_output(const char *output)
-{
-    g_autoptr(GRegex) regex = g_regex_new(
-        "Output radix now set to .*\\n|Warning: the current language does not match this frame.\\n|"
-        "=memory-changed,.*\\n|~\"((?:\\\\.|[^\"\\\\\\n])*+)\"\\n",
-        G_REGEX_RAW, 0, NULL);
-    char *cleaned = g_regex_replace_eval(regex, output, -1, 0, 0, clean_piece, NULL, NULL);
-    return cleaned ? cleaned : g_strdup(output);
-}
-
 // Notes what the command has done to the rank's state. Returns its output as the user sees it.
 static char *take_output(const Request *request, const Run *run)
 {
     RkInferior *inferior = run->outcome->inferior;
     bool is_wrapped = *request->wrappers || request->command.kind == RK_GDB_SCRIPT ||
                       inferior->head->user_state->settings->len > 0;
-    g_autofree char *output = (is_wrapped ? clean_output : g_strdup)(run->call->console->str);
+    g_autofree char *output =
+        (is_wrapped ? rk_settings_clean_output : g_strdup)(run->call->console->str);
     if (run->memory_position) {
         rk_position_take_memory(run->memory_position);
     }

@@ -102,3 +102,23 @@ char *rk_settings_apply(const RkInferior *inferior, const char *command)
     }
     return g_string_free(g_string_append(text, command), false);
 }
+
+static gboolean clean_piece(const GMatchInfo *match, GString *result, gpointer unused G_GNUC_UNUSED)
+{
+    g_autofree char *quoted = g_match_info_fetch(match, 1),
+                    *text = quoted ? g_strcompress(quoted) : g_strdup("");
+    g_string_append(result, text);
+    return false;
+}
+
+// Under `with`, some settings announce each change. And gdb 18 prints what a command says under
+// `frame apply` or `thread apply` as records of its machine interface.
+char *rk_settings_clean_output(const char *output)
+{
+    g_autoptr(GRegex) regex = g_regex_new(
+        "Output radix now set to .*\\n|Warning: the current language does not match this frame.\\n|"
+        "=memory-changed,.*\\n|~\"((?:\\\\.|[^\"\\\\\\n])*+)\"\\n",
+        G_REGEX_RAW, 0, NULL);
+    char *cleaned = g_regex_replace_eval(regex, output, -1, 0, 0, clean_piece, NULL, NULL);
+    return cleaned ? cleaned : g_strdup(output);
+}

@@ -15,3 +15,6 @@ char *rk_settings_apply(const RkInferior *inferior, const char *command);
 
 /** Runs @command once in each gdb, whose ranks all take its output. */
 void rk_settings_run_in_each_gdb(const GPtrArray *outcomes, const char *command);
+
+/** Returns the @output of a command that ran under `with` or `apply`, without what those add. */
+char *rk_settings_clean_output(const char *output);
