@@ -1,39 +1,37 @@
 // Devices, kernels and their threads.
 import type { JSX } from "preact";
-import type { Answer } from "./protocol";
+import type { Answer, ListTopic } from "./messages";
 import { run } from "./session";
-import { useAsk } from "./useAsk";
+import { useRequest } from "./useRequest";
 import { Badge, Field, Line, Shown } from "./widgets";
 
-function Kernels({ app, ranks, text }: Answer): JSX.Element {
+function Kernels(answer: Answer): JSX.Element {
+  if (answer.type !== "GpuKernelList" || answer.body.kernels.length === 0)
+    return <Line {...answer} />;
   return (
     <>
-      {text.split("\n").map((line) => {
-        const [, kernel, running, all] = /^(.*), (\d+) of (\d+) blocks running$/.exec(line) ?? [];
-        return kernel ? (
-          <div class="line">
-            <Badge app={app} ranks={ranks} />
-            <pre>{kernel}</pre>
-            <progress value={Number(running)} max={Number(all)} />
-            <span class="faint">
-              {running} of {all} blocks running
-            </span>
-          </div>
-        ) : (
-          <Line app={app} ranks={ranks} text={line} />
-        );
-      })}
+      {answer.body.kernels.map(({ name, grid, block, running_blocks, blocks }) => (
+        <div class="line">
+          <Badge app={answer.app} ranks={answer.ranks} />
+          <pre>{`${name} <<<${grid}, ${block}>>>`}</pre>
+          <progress value={running_blocks} max={blocks} />
+          <span class="faint">
+            {running_blocks} of {blocks} blocks running
+          </span>
+        </div>
+      ))}
     </>
   );
 }
 
-function Crowd(answer: Answer): JSX.Element {
-  const [, block, thread] =
-    /block (\d+|\([\d,]+\)), thread (\d+|\([\d,]+\))/.exec(answer.text) ?? [];
-  return block ? (
+function ThreadGroup(answer: Answer): JSX.Element {
+  const first = answer.type === "GpuThreadsAt" ? answer.body.first : undefined;
+  return first?.block ? (
     <button
       class="row"
-      onClick={() => run(`gpu block ${block} thread ${thread}`, `$${answer.app}{${answer.ranks}}`)}
+      onClick={() =>
+        run(`gpu block ${first.block} thread ${first.thread}`, `$${answer.app}{${answer.ranks}}`)
+      }
     >
       <Line {...answer} />
     </button>
@@ -43,24 +41,24 @@ function Crowd(answer: Answer): JSX.Element {
 }
 
 function Listing({
-  line,
+  topic,
   Item,
 }: {
-  line: string;
+  topic: ListTopic;
   Item: (answer: Answer) => JSX.Element;
 }): JSX.Element {
   return (
-    <Shown reply={useAsk("look", { line })}>
+    <Shown reply={useRequest("list", { topic })}>
       {({ answers }) => answers.map((answer) => <Item {...answer} />)}
     </Shown>
   );
 }
 
 export function Gpu(): JSX.Element {
-  const reply = useAsk("look", { line: "gpu" });
+  const reply = useRequest("gpu", {});
   const answers = reply.data?.answers ?? [];
-  const [, block = "", thread = ""] =
-    /^On the GPU in block (\S+), thread (\S+),/.exec(answers[0]?.text ?? "") ?? [];
+  const [first] = answers;
+  const { block = "", thread = "" } = first?.type === "GpuSelection" ? first.body.focus : {};
   const hasGpu = answers.some(({ error }) => !error);
   return (
     <>
@@ -90,11 +88,11 @@ export function Gpu(): JSX.Element {
         {hasGpu && (
           <>
             <h3>Devices</h3>
-            <Listing line="info gpu devices" Item={Line} />
+            <Listing topic="gpu_devices" Item={Line} />
             <h3>Kernels</h3>
-            <Listing line="info gpu kernels" Item={Kernels} />
+            <Listing topic="gpu_kernels" Item={Kernels} />
             <h3>Threads, by place</h3>
-            <Listing line="info gpu threads" Item={Crowd} />
+            <Listing topic="gpu_threads" Item={ThreadGroup} />
           </>
         )}
       </div>

@@ -1,9 +1,9 @@
 // The merged stacks of the stopped ranks, and their threads.
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { StackNode } from "./protocol";
+import type { Answer, Place, StackNode } from "./messages";
 import { attempt, note, run, session, update } from "./session";
-import { useAsk } from "./useAsk";
+import { useRequest } from "./useRequest";
 import { Badge, basename, Empty, Shown } from "./widgets";
 
 const MAX_OPEN_BRANCHES = 8;
@@ -92,12 +92,12 @@ export function Stacks(): JSX.Element {
   const [all, setAll] = useState(false);
   return (
     <div class="body">
-      <Shown reply={useAsk("stacks", { all })}>
+      <Shown reply={useRequest("stacks", { all })}>
         {({ trees }) =>
-          Object.keys(trees).length === 0 ? (
+          trees.length === 0 ? (
             <Empty>No rank is stopped.</Empty>
           ) : (
-            Object.entries(trees).map(([app, root]) => <Branches app={app} parent={root} />)
+            trees.map(({ app, root }) => <Branches app={app} parent={root} />)
           )
         }
       </Shown>
@@ -109,31 +109,37 @@ export function Stacks(): JSX.Element {
   );
 }
 
+function describePlace({ function: name = "unknown code", file, line, module }: Place): string {
+  return file && line ? `${name} at ${basename(file)}:${line}` : `${name} in ${module}`;
+}
+
+function ThreadList(answer: Answer): JSX.Element {
+  const { app, ranks } = answer;
+  return (
+    <div class="threads">
+      <Badge app={app} ranks={ranks} />
+      {answer.type === "ThreadList" ? (
+        answer.body.threads.map(({ number, is_selected, place }) => (
+          <button
+            class="row"
+            aria-current={is_selected}
+            onClick={() => run(`thread ${number}`, `$${app}{${ranks}}`)}
+          >
+            <small>{number}</small> <span class="function">{describePlace(place)}</span>
+          </button>
+        ))
+      ) : (
+        <p class="faint">{answer.text}</p>
+      )}
+    </div>
+  );
+}
+
 export function Threads(): JSX.Element {
   return (
     <div class="body">
-      <Shown reply={useAsk("look", { line: "info threads" })}>
-        {({ answers }) =>
-          answers.map(({ app, ranks, text }) => (
-            <div class="threads">
-              <Badge app={app} ranks={ranks} />
-              {text.split("\n").map((line) => {
-                const [, mark, number, place] = /^([* ]) (\d+) {2}(.*)/.exec(line) ?? [];
-                return number ? (
-                  <button
-                    class="row"
-                    aria-current={mark === "*"}
-                    onClick={() => run(`thread ${number}`, `$${app}{${ranks}}`)}
-                  >
-                    <small>{number}</small> <span class="function">{place}</span>
-                  </button>
-                ) : (
-                  <p class="faint">{line}</p>
-                );
-              })}
-            </div>
-          ))
-        }
+      <Shown reply={useRequest("list", { topic: "threads" })}>
+        {({ answers }) => answers.map((answer) => <ThreadList {...answer} />)}
       </Shown>
     </div>
   );

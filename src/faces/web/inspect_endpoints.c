@@ -1,10 +1,53 @@
 /* inspect_endpoints.c: the page's requests for stacks, threads, GPUs and source files. */
+#include "common/base/error.h"
 #include "faces/web/endpoint.h"
+#include "faces/web/sources.h"
+#include "faces/web/stacks.h"
+#include "faces/web/web_messages.h"
+#include "front_end/session/inspection.h"
+
+static RkSelection *find_focus(const RkWebState *state, GError **error)
+{
+    if (state->session->apps->len == 0) {
+        g_set_error_literal(error, RK_ERROR, RK_ERROR_USAGE, RK_NO_APP_YET);
+        return NULL;
+    }
+    return rk_session_focus(state->session);
+}
+
+// Returns one list of each rank in focus.
+static bool serve_list(RkWebState *state, const void *request, void *response, GError **error)
+{
+    g_autoptr(RkSelection) ranks = find_focus(state, error);
+    if (!ranks) {
+        return false;
+    }
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    rk_session_list(state->session, ranks, ((const RkListItems *)request)->topic, answers);
+    ((RkWebAnswers *)response)->answers = rk_web_answers_to_json(answers);
+    return true;
+}
+
+// Returns which GPU thread each rank in focus has selected.
+static bool serve_gpu_selection(RkWebState *state, const void *request G_GNUC_UNUSED,
+                                void *response, GError **error)
+{
+    g_autoptr(RkSelection) ranks = find_focus(state, error);
+    if (!ranks) {
+        return false;
+    }
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    rk_session_select_gpu_thread(state->session, ranks, &(RkSelectGpuThread){0}, answers);
+    ((RkWebAnswers *)response)->answers = rk_web_answers_to_json(answers);
+    return true;
+}
 
 const RkWebEndpoint rk_web_inspect_endpoints[] = {
-    {"stacks", .untyped = rk_ask_stacks},
-    {"verdict", .untyped = rk_ask_verdict},
-    {"files", .untyped = rk_ask_files},
-    {"source", .untyped = rk_ask_source},
+    {"stacks", &rk_web_stacks_request_schema, &rk_web_stacks_schema, rk_web_serve_stacks},
+    {"verdict", &rk_web_empty_schema, &rk_web_verdicts_schema, rk_web_serve_verdicts},
+    {"list", &rk_list_items_schema, &rk_web_answers_schema, serve_list},
+    {"gpu", &rk_web_empty_schema, &rk_web_answers_schema, serve_gpu_selection},
+    {"files", &rk_web_empty_schema, &rk_web_files_schema, rk_web_serve_files},
+    {"source", &rk_web_source_request_schema, &rk_web_source_schema, rk_web_serve_source},
     {NULL},
 };

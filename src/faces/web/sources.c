@@ -1,9 +1,7 @@
-/* sources.c: the job's source files, and no others. */
-#include "faces/web/web_state.h"
+#include "faces/web/sources.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "common/base/text.h"
 #include "front_end/session/inspection.h"
 
 #include <sys/stat.h>
@@ -12,46 +10,61 @@ enum {
     MAX_SOURCE_BYTES = 16 << 20,
 };
 
-void rk_web_state_name_file(RkWebState *web_state, const char *file)
-{
-    if (file && g_path_is_absolute(file)) {
-        g_hash_table_add(web_state->files, (gpointer)rk_text_intern(file));
-    }
-}
+typedef struct {
+    char **files;
+} RkSourcePaths;
 
-json_t *rk_ask_files(RkWebState *web_state, const json_t *question G_GNUC_UNUSED,
-                     GError **error G_GNUC_UNUSED)
+typedef struct {
+    char *file;
+} RkSourceQuery;
+
+typedef struct {
+    char *file, *text;
+} RkSourceContents;
+
+const RkSchema rk_web_files_schema =
+    RK_SCHEMA(SourcePaths, RK_FIELD(RkSourcePaths, files, STRINGS, true));
+
+const RkSchema rk_web_source_request_schema =
+    RK_SCHEMA(SourceQuery, RK_FIELD(RkSourceQuery, file, STRING, true));
+
+const RkSchema rk_web_source_schema =
+    RK_SCHEMA(SourceContents, RK_FIELD(RkSourceContents, file, STRING, true),
+              RK_FIELD(RkSourceContents, text, STRING, true));
+
+bool rk_web_serve_files(RkWebState *state, const void *request G_GNUC_UNUSED, void *response,
+                        GError **error G_GNUC_UNUSED)
 {
-    g_autoptr(GPtrArray) paths = rk_session_list_source_files(web_state->session);
+    g_autoptr(GPtrArray) paths = rk_session_list_source_files(state->session);
     RK_FOREACH (const char, path, paths) {
-        rk_web_state_name_file(web_state, path);
+        rk_web_allow_file(state, path);
     }
-    g_autoptr(GList) files = g_hash_table_get_keys(web_state->files);
-    json_t *list = json_array();
-    for (const GList *file = files; file; file = file->next) {
-        json_array_append_new(list, json_string(file->data));
-    }
-    return json_pack("{s:o}", "files", list);
+    g_autofree char **allowed = (char **)g_hash_table_get_keys_as_array(state->files, NULL);
+    ((RkSourcePaths *)response)->files = g_strdupv(allowed);
+    return true;
 }
 
-json_t *rk_ask_source(RkWebState *web_state, const json_t *question, GError **error)
+bool rk_web_serve_source(RkWebState *state, const void *request, void *response, GError **error)
 {
-    const char *path = rk_question_text(question, "file");
+    const char *path = ((const RkSourceQuery *)request)->file;
+    if (!g_hash_table_contains(state->files, path)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "the job's debug information does not name that file");
+    }
     struct stat file;
+    if (stat(path, &file) != 0) {
+        return rk_fail_errno(
+            error, "if the sources have moved, use `set substitute-path FROM TO`; %s", path);
+    }
+    if (!S_ISREG(file.st_mode) || file.st_size > MAX_SOURCE_BYTES) {
+        return rk_fail(error, RK_ERROR_FORMAT, "%s is no plain file of at most 16 MiB", path);
+    }
     g_autofree char *bytes = NULL;
     size_t size;
-    if (!g_hash_table_contains(web_state->files, path)) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
-                    "the job's debug information does not name that file");
-    } else if (stat(path, &file) != 0) {
-        rk_fail_errno(error, "if the sources have moved, use `set substitute-path FROM TO`; %s",
-                      path);
-    } else if (!S_ISREG(file.st_mode) || file.st_size > MAX_SOURCE_BYTES) {
-        g_set_error(error, RK_ERROR, RK_ERROR_FORMAT, "%s is no plain file of at most 16 MiB",
-                    path);
-    } else if (g_file_get_contents(path, &bytes, &size, error)) {
-        g_autofree char *text = g_utf8_make_valid(bytes, (gssize)size);
-        return json_pack("{s:s, s:s}", "file", path, "text", text);
+    if (!g_file_get_contents(path, &bytes, &size, error)) {
+        return false;
     }
-    return NULL;
+    *(RkSourceContents *)response =
+        (RkSourceContents){g_strdup(path), g_utf8_make_valid(bytes, (gssize)size)};
+    return true;
 }

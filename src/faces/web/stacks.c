@@ -1,5 +1,4 @@
-/* stacks.c: the stack tree and the verdict. */
-#include "faces/web/web_state.h"
+#include "faces/web/stacks.h"
 
 #include "common/base/scoped.h"
 #include "front_end/render/tree.h"
@@ -9,59 +8,116 @@ enum {
     MAX_DEPTH = 400,
 };
 
-static json_t *describe_node(RkWebState *web_state, const RkTreeNode *node, bool all_frames,
-                             int depth)
+typedef struct {
+    bool all; // Include libraries' frames and idle threads.
+} RkStacksQuery;
+
+typedef struct {
+    char *label; // NULL for the root.
+    bool heading;
+    const char *file, *language;
+    uint32_t line;
+    RkRankSet *ranks;
+    uint32_t threads, repeats;
+    bool gpu;
+    GPtrArray *children; // RkStackNode
+    uint32_t omitted;    // The number of further children.
+} RkStackNode;
+
+typedef struct {
+    const char *app;
+    RkStackNode root;
+} RkStackTree;
+
+typedef struct {
+    GPtrArray *trees; // RkStackTree
+} RkStackTrees;
+
+typedef struct {
+    json_t *verdicts; // From an application's name to HTML.
+} RkVerdicts;
+
+const RkSchema rk_web_stacks_request_schema =
+    RK_SCHEMA(StacksQuery, RK_FIELD(RkStacksQuery, all, BOOL));
+
+static const RkSchema node_schema;
+static const RkSchema node_schema =
+    RK_SCHEMA(StackNode, RK_FIELD(RkStackNode, label, STRING),
+              RK_FIELD(RkStackNode, heading, BOOL, true), RK_FIELD(RkStackNode, file, TEXT),
+              RK_FIELD(RkStackNode, language, TEXT), RK_FIELD(RkStackNode, line, U32, true),
+              RK_FIELD(RkStackNode, ranks, RANKS, true), RK_FIELD(RkStackNode, threads, U32, true),
+              RK_FIELD(RkStackNode, repeats, U32, true), RK_FIELD(RkStackNode, gpu, BOOL, true),
+              RK_FIELD(RkStackNode, children, LIST, true, &node_schema),
+              RK_FIELD(RkStackNode, omitted, U32, true));
+
+static const RkSchema tree_schema =
+    RK_SCHEMA(StackTree, RK_FIELD(RkStackTree, app, TEXT, true),
+              RK_FIELD(RkStackTree, root, STRUCT, true, &node_schema));
+
+const RkSchema rk_web_stacks_schema =
+    RK_SCHEMA(StackTrees, RK_FIELD(RkStackTrees, trees, LIST, true, &tree_schema));
+
+const RkSchema rk_web_verdicts_schema = RK_SCHEMA(
+    Verdicts, RK_FIELD(RkVerdicts, verdicts, JSON, true, .typescript = "Record<string, string>"));
+
+static RkStackNode describe_node(RkWebState *state, const RkTreeNode *node, bool all_frames,
+                                 int depth)
 {
-    json_t *children = json_array();
-    for (size_t i = 0; i < MIN(node->children->len, MAX_BRANCHES) && depth < MAX_DEPTH; i++) {
-        json_array_append_new(
-            children, describe_node(web_state, node->children->pdata[i], all_frames, depth + 1));
+    RkStackNode described = {
+        .label = node->parent ? rk_tree_node_label(node, all_frames) : NULL,
+        .heading = node->heading != NULL,
+        .file = node->frame.file,
+        .language = node->frame.language,
+        .line = node->frame.line,
+        .ranks = rk_rank_set_copy(node->ranks),
+        .threads = node->threads,
+        .repeats = node->max_repeats,
+        .gpu = node->is_on_gpu,
+    };
+    size_t count = depth < MAX_DEPTH ? MIN(node->children->len, MAX_BRANCHES) : 0;
+    for (size_t i = 0; i < count; i++) {
+        RkStackNode *child = rk_schema_list_add(&node_schema, &described.children);
+        *child = describe_node(state, node->children->pdata[i], all_frames, depth + 1);
     }
-    const RkFrame *frame = &node->frame;
-    g_autofree char *label = node->parent ? rk_tree_node_label(node, all_frames) : NULL;
-    rk_web_state_name_file(web_state, frame->file);
-    return json_pack("{s:s*, s:b, s:s*, s:i, s:s*, s:o, s:i, s:b, s:i, s:o, s:i}", "label", label,
-                     "heading", node->heading != NULL, "file", frame->file, "line", frame->line,
-                     "language", frame->language, "ranks", rk_json_from_ranks(node->ranks),
-                     "threads", node->threads, "gpu", node->is_on_gpu, "repeats", node->max_repeats,
-                     "children", children, "omitted",
-                     (int)(node->children->len - json_array_size(children)));
+    described.omitted = node->children->len - count;
+    rk_web_allow_file(state, node->frame.file);
+    return described;
 }
 
-// Ranks that run are left alone, since a look pauses them.
-json_t *rk_ask_stacks(RkWebState *web_state, const json_t *question, GError **error)
+// Running ranks are left out, since sampling them would pause them.
+bool rk_web_serve_stacks(RkWebState *state, const void *request, void *response, GError **error)
 {
-    bool all_frames = json_is_true(json_object_get(question, "all"));
-    g_autoptr(RkSelection) all = rk_selection_new_whole(web_state->session->apps),
-                           stopped = rk_selection_in(all, "stopped");
-    g_autoptr(json_t) trees = json_object();
+    bool all_frames = ((const RkStacksQuery *)request)->all;
+    g_autoptr(RkSelection) all = rk_selection_new_whole(state->session->apps),
+                           stopped = rk_selection_in_state(all, RK_IS_STOPPED);
     RK_FOREACH_VALUE (const RkPart, part, stopped) {
         g_autoptr(RkReport) report = rk_app_look(part->app, part->ranks, all_frames, error);
         if (!report) {
-            return NULL;
+            return false;
         }
         g_autoptr(RkTree) tree = rk_tree_new(report, all_frames);
-        json_object_set_new(trees, part->app->name,
-                            describe_node(web_state, tree->root, all_frames, 0));
+        RkStackTree *added = rk_schema_list_add(&tree_schema, &((RkStackTrees *)response)->trees);
+        *added = (RkStackTree){part->app->name, describe_node(state, tree->root, all_frames, 0)};
     }
-    return json_pack("{s:O}", "trees", trees);
+    return true;
 }
 
-json_t *rk_ask_verdict(RkWebState *web_state, const json_t *question G_GNUC_UNUSED, GError **error)
+bool rk_web_serve_verdicts(RkWebState *state, const void *request G_GNUC_UNUSED, void *response,
+                           GError **error)
 {
-    g_autoptr(json_t) verdicts = json_object();
-    RK_FOREACH (RkApp, app, web_state->session->apps) {
-        g_autoptr(RkRankSet) live = rk_app_ranks_in(app, "stopped running"),
+    json_t *verdicts = ((RkVerdicts *)response)->verdicts = json_object();
+    RK_FOREACH (RkApp, app, state->session->apps) {
+        g_autoptr(RkRankSet) live = rk_app_ranks_in_state(app, RK_IS_LIVE),
                              all = rk_app_all_ranks(app);
         if (rk_rank_set_is_empty(live)) {
             continue;
         }
         g_autoptr(RkReport) report = rk_app_look(app, all, false, error);
         if (!report) {
-            return NULL;
+            return false;
         }
         g_autofree char *markup = rk_render_html_verdict(report);
         json_object_set_new(verdicts, app->name, json_string(markup));
     }
-    return json_pack("{s:O}", "verdicts", verdicts);
+    return true;
 }

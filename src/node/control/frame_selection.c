@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/control/shown_frames.h"
+#include "node/stacks/frame_details.h"
 
 #include <sys/stat.h>
 
@@ -20,8 +21,8 @@ void rk_frame_select(RkInferior *inferior, const RkNativeFrame *frame)
     if (place.line) {
         struct stat built = {0};
         stat(rk_library_path_at(inferior, frame->address), &built);
-        rk_source_cache_fill(inferior->pool->sources, &place, inferior->pid,
-                             built.st_mtime * G_USEC_PER_SEC);
+        rk_frame_quote(inferior->pool->sources, &place, inferior->pid,
+                       built.st_mtime * G_USEC_PER_SEC);
     }
     set_place(inferior, &place, frame->level);
 }
@@ -37,8 +38,7 @@ void rk_frame_select_python(RkInferior *inferior, const RkFrame *frame, int leve
 {
     RkFrame place = *frame;
     place.file = locate(inferior, frame->file);
-    rk_source_cache_fill(inferior->pool->sources, &place, inferior->pid,
-                         rk_proc_started_us(inferior->pid));
+    rk_frame_quote(inferior->pool->sources, &place, inferior->pid, 0);
     set_place(inferior, &place, 0);
     inferior->python.level = level;
 }

@@ -4,8 +4,8 @@
 #include "common/base/text.h"
 #include "node/control/extension_entries.h"
 #include "node/gdb/stack_listing.h"
-#include "node/runtimes/python_stack.h"
 #include "node/runtimes/step_roles.h"
+#include "node/stacks/frame_details.h"
 
 int rk_python_find_evaluator(const json_t *frames)
 {
@@ -25,52 +25,67 @@ int rk_native_stack_find_python(const RkNativeStack *stack)
     return -1;
 }
 
-// Inserts Python's frames among @frames, which are those of @native. Returns the number of
-// Python's threads.
-static size_t insert_python(const RkNativeStack *native, GArray *frames)
+// Returns the interpreter's threads as they are now, or NULL if @native runs no Python.
+static RkPython *read_python(const RkNativeStack *native)
 {
-    RkInferior *inferior = native->inferior;
-    const RkInspectOps *ops = inferior->backend->inspect;
+    const RkInferior *inferior = native->inferior;
+    if (inferior->instance->has_cores || rk_native_stack_find_python(native) < 0) {
+        return NULL;
+    }
     g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(inferior->pid);
     RkInterpreter interpreter = snapshot->maps && snapshot->memory
                                     ? rk_python_finder_find(inferior->pool->pythons, snapshot)
                                     : (RkInterpreter){0};
-    if (!interpreter.module) {
-        return 0;
+    RkPython *python = interpreter.module ? rk_python_new(&interpreter, true) : NULL;
+    if (python) {
+        rk_python_capture(python, snapshot->memory);
     }
-    g_autoptr(RkPython) python = rk_python_new(&interpreter, true);
-    g_autofree uint64_t *pointers = g_new(uint64_t, frames->len);
-    RkThread host = {.registers.thread_pointer = ops->read_stack_pointers(native, pointers)};
-    pid_t tid = rk_proc_inner_id(ops->find_tid(inferior, native->thread));
-    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(RkSpan));
-    for (size_t level = 0; level < frames->len; level++) {
+    return python;
+}
+
+// Returns the thread of @python that has the stack @native, or NULL. Appends the frames' @spans.
+static const RkPythonThread *find_thread(const RkPython *python, const RkNativeStack *native,
+                                         GArray *spans)
+{
+    const RkInspectOps *ops = native->inferior->backend->inspect;
+    g_autofree uint64_t *pointers = g_new(uint64_t, native->frames->len);
+    RkThread thread = {.registers.thread_pointer = ops->read_stack_pointers(native, pointers)};
+    for (size_t level = 0; level < native->frames->len; level++) {
         g_array_append_vals(spans, &(RkSpan){pointers[level], level}, 1);
     }
-    rk_python_capture(python, snapshot->memory);
-    const RkPythonThread *thread = rk_python_find_thread(python, &host, tid);
-    if (thread) {
-        rk_python_interleave(thread, spans, frames);
+    return rk_python_find_thread(python, &thread,
+                                 rk_proc_inner_id(ops->find_tid(native->inferior, native->thread)));
+}
+
+// Returns the RkFrames of @native and of @python, which may be NULL; outermost first.
+static GArray *merge_frames(const RkNativeStack *native, const RkPython *python)
+{
+    GArray *frames = rk_frames_new();
+    RK_FOREACH_VALUE (const RkNativeFrame, listed, native->frames) {
+        RkFrame frame = rk_frame_from_native(native->inferior, listed);
+        g_array_append_val(frames, frame);
     }
-    return python->threads->len;
+    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(RkSpan));
+    RkFrameMerge merge = {native->inferior->pool->glue, .spans = spans};
+    if (python) {
+        merge.interpreter = rk_module_name(python->interpreter.module);
+        merge.python = find_thread(python, native, spans);
+    }
+    rk_frames_merge(frames, &merge);
+    return frames;
 }
 
 RkMixedStack rk_mixed_stack_from_native(const RkNativeStack *native)
 {
-    RkInferior *inferior = native->inferior;
+    g_autoptr(RkPython) python = read_python(native);
+    g_autoptr(GArray) frames = merge_frames(native, python);
     RkMixedStack stack = {g_array_new(false, false, sizeof(RkMixedFrame)),
-                          .ends_in_users_code =
-                              rk_native_frame_is_users(inferior, rk_native_stack_at(native, 0))};
-    g_autoptr(GArray) frames = rk_frames_new();
-    RK_FOREACH_VALUE (const RkNativeFrame, listed, native->frames) {
-        RkFrame frame = rk_frame_from_native(inferior, listed);
-        g_array_append_val(frames, frame);
-    }
-    if (!inferior->instance->has_cores && rk_native_stack_find_python(native) >= 0) {
-        stack.has_threads = insert_python(native, frames) > 1;
-        rk_glue_mark(inferior->pool->glue, frames, NULL);
-    }
+                          .has_threads = python && python->threads->len > 1,
+                          .ends_in_users_code = rk_native_frame_is_users(
+                              native->inferior, rk_native_stack_at(native, 0))};
     int level = 0, python_level = 0;
-    RK_FOREACH_VALUE (const RkFrame, frame, frames) {
+    for (size_t i = frames->len; i-- > 0;) {
+        const RkFrame *frame = rk_frames_at(frames, i);
         bool is_python = rk_frame_is_python(frame);
         RkMixedFrame mixed = {*frame, *rk_native_stack_at(native, level),
                               is_python ? python_level : -1};

@@ -10,7 +10,7 @@ const RkMixedFrame *rk_mixed_stack_find_users(const RkMixedStack *stack)
 {
     const RkMixedFrame *in_library = NULL, *without_lines = NULL;
     RK_FOREACH_VALUE (const RkMixedFrame, mixed, stack->frames) {
-        if (rk_frame_is_users_line(&mixed->frame) && !rk_frame_is_python_library(&mixed->frame)) {
+        if (rk_frame_is_own_line(&mixed->frame)) {
             return mixed;
         }
         in_library = !in_library && rk_frame_is_users_line(&mixed->frame) ? mixed : in_library;

@@ -11,12 +11,12 @@
 #include <string.h>
 
 typedef struct {
-    RkCore *core; // Or else:
+    RkCore *core; // NULL for a GPU's dump.
     RkCudaDump *dump;
     const char *path;
     RkIdentity identities[RK_N_LAUNCHERS];
     uint32_t rank;
-    bool is_numbered; // The rank is ours, not the launcher's.
+    bool is_numbered; // Rankle has chosen the rank, since no launcher gave one.
 } Entry;
 
 static void entry_free(gpointer entry)
@@ -26,7 +26,8 @@ static void entry_free(gpointer entry)
     g_free(entry);
 }
 
-// With no parents to ask, the innermost launcher is the one that tells the most cores apart.
+// Nested launchers each leave a rank in the environment. A core has no parent process to show which
+// is the innermost, so the one that gives the most distinct ranks is taken.
 static size_t choose_launcher(const GPtrArray *entries)
 {
     size_t best = 0, best_count = 0;
@@ -142,7 +143,7 @@ static void read_entry(const Entry *entry, const RkStacksRequest *request, RkSta
     rk_chains_find(entry->rank, waiters, report->chains);
 }
 
-// A GPU's frames go under its host's, which must be there by then.
+// Puts GPU dumps last, since their frames are joined to the host's stacks in the report.
 static int compare_entries(gconstpointer a, gconstpointer b)
 {
     return !(*(Entry *const *)a)->core - !(*(Entry *const *)b)->core;

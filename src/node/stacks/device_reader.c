@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/runtimes/waiter.h"
+#include "node/stacks/frame_details.h"
 #include "node/target/proc.h"
 
 // Returns a thread of @rank that waits for the device, the main one if it does; else any; or NULL.
@@ -22,7 +23,7 @@ static const RkStack *find_host(const RkReport *report, uint32_t rank)
     return found;
 }
 
-// The host's frames end at the call that it made.
+// Puts the host's frames, up to its call into the GPU's runtime, before the kernel's.
 static void put_under_host(RkStack *stack, const RkStack *host)
 {
     uint32_t count = rk_stack_find_gpu_wait(host) + 1;
@@ -33,8 +34,8 @@ static void put_under_host(RkStack *stack, const RkStack *host)
 
 static void quote(RkSourceCache *sources, RkFrame *frame, pid_t pid)
 {
-    if (frame->line && !rk_frame_is_runtime(frame)) {
-        rk_source_cache_fill(sources, frame, pid, rk_proc_started_us(pid));
+    if (rk_frame_is_users_line(frame)) {
+        rk_frame_quote(sources, frame, pid, rk_proc_started_us(pid));
     }
 }
 

@@ -16,8 +16,8 @@ static bool same_frame(const RkRegisters *a, const RkRegisters *b)
 
 void rk_fault_log_add(RkFaultLog *log, const RkFault *fault)
 {
-    // An instruction that faults again has been retried. One whose signal was raised again, or
-    // could not be delivered, has not, and only the first sight of it has the address.
+    // A new fault at the same instruction replaces the old entry. A signal that was only raised
+    // again, or could not be delivered, does not: it lacks the faulting address.
     for (RkFault *old = log->faults; old < log->faults + RK_FAULTS_KEPT; old++) {
         if (old->tid == fault->tid && same_frame(&old->registers, &fault->registers)) {
             if (fault->signal.si_code > 0 && fault->signal.si_code != SI_KERNEL) {

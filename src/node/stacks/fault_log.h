@@ -1,7 +1,7 @@
 /* fault_log.h: a process's last faults, and which of them it is dying of.
  *
- * A runtime's handler may mend a fault, or print a backtrace and then raise it again or exit. Only
- * a fault whose frame is still on the dying thread's stack is the cause. */
+ * A runtime's handler may recover from a fault, or print a backtrace and then raise it again or
+ * exit. Only a fault whose frame is still on the dying thread's stack is the cause. */
 #pragma once
 
 #include "node/symbols/module_cache.h"

@@ -11,21 +11,21 @@ typedef struct {
     pid_t pid;
     char *files, *pipes; /* Patterns for glob(). NULL as in RkCudaSettings. */
     char *path;          /* Of the newest dump that has been seen, or NULL. */
-    int64_t written_us;  /* Its time. */
+    int64_t written_us;  /* When that dump was written. */
     bool is_awaited;
     bool is_ours; /* Rankle has made the settings, and removes the dumps that it has asked for. */
-    RkCudaDump *dump;    /* One that tells of a fault, or has come on request; or NULL. */
+    RkCudaDump *dump;    /* One that records a fault, or was requested; or NULL. */
     const char *problem; /* Why there is none although there should be. Interned. */
 } RkGpuDumps;
 
-/** Has a dump already if the process has had a fault. */
+/** Reads the dump settings of @pid. If its GPU has faulted, the result has that dump. */
 RkGpuDumps rk_gpu_dumps_find(pid_t pid);
 void rk_gpu_dumps_clear(RkGpuDumps *dumps);
 
 /** Asks for a dump, unless there is one or that could harm the process. */
 void rk_gpu_dumps_request(RkGpuDumps *dumps);
 
-/** Returns whether it still waits for that dump. If @is_last, it gives up. */
+/** Returns whether the requested dump is still awaited. With @is_last, stops waiting. */
 bool rk_gpu_dumps_poll(RkGpuDumps *dumps, bool is_last);
 
 /** Copies the dump of @pid's fault to @path. */

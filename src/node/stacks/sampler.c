@@ -150,7 +150,7 @@ static void read_gpus(const Sampler *sampler, const GPtrArray *tasks, RkReport *
     }
 }
 
-// A rank's tasks stand together.
+// @tasks has each rank's own process, followed by its children.
 static void find_chains(const GPtrArray *tasks, RkReport *report)
 {
     g_autoptr(GArray) waiters = g_array_new(false, false, sizeof(RkWaiter));
@@ -183,7 +183,7 @@ static RkReport *take_sample(const Sampler *sampler, const RkJob *job, bool is_l
     return g_steal_pointer(&report);
 }
 
-// Returns for each rank a sum of where its threads are. Spinning inside MPI is no movement.
+// Returns for each rank a hash of where its threads are. Spinning inside MPI does not change it.
 static GHashTable *list_positions(const RkReport *report)
 {
     GHashTable *positions = g_hash_table_new(NULL, NULL);

@@ -1,4 +1,4 @@
-/* sampler.h: looks at a live job once or several times, and tells which ranks move. */
+/* sampler.h: samples a live job's stacks once or several times, and finds which ranks move. */
 #pragma once
 
 #include "common/protocol/stacks_request.h"
@@ -9,7 +9,7 @@
 typedef struct {
     /** Fills prepared RkSnapshots with their threads, as rk_pause_and_copy() does. */
     bool (*copy)(GPtrArray *snapshots, const RkStacksRequest *request, void *data, GError **error);
-    /** Called after each process, so that a slow look can be told from a dead one. */
+    /** Called after each process, to show that a slow sample is still making progress. */
     void (*progress)(void *data);
     void *data;
     /** Passes the time between two samples. NULL: sleep. */

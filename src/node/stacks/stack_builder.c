@@ -3,9 +3,8 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/runtimes/frame_roles.h"
-#include "node/runtimes/python_stack.h"
+#include "node/stacks/frame_details.h"
 #include "node/symbols/callee.h"
-#include "node/target/proc.h"
 
 #include <string.h>
 
@@ -16,26 +15,10 @@ void rk_stack_builder_note(const RkStackBuilder *builder, const char *text)
     }
 }
 
-bool rk_quote_script(RkSourceCache *sources, RkFrame *frame, pid_t pid)
-{
-    if (!rk_frame_is_python(frame) || rk_frame_is_python_library(frame) || !frame->line ||
-        frame->file[0] == '<') {
-        return true;
-    }
-    // Python keeps a path as it was given.
-    g_autofree char *folder =
-        g_path_is_absolute(frame->file) ? NULL : rk_proc_read_link(pid, "cwd");
-    g_autofree char *path = folder ? g_build_filename(folder, frame->file, NULL) : NULL;
-    RkFrame located = {.file = path ? rk_text_intern(path) : frame->file, .line = frame->line};
-    bool is_current = rk_source_cache_fill(sources, &located, pid, rk_proc_started_us(pid));
-    frame->source = located.source;
-    return is_current;
-}
-
 static void quote_scripts(const RkStackBuilder *builder, GArray *frames)
 {
     RK_FOREACH_VALUE (RkFrame, frame, frames) {
-        if (!rk_quote_script(builder->sources, frame, builder->snapshot->live_tid)) {
+        if (!rk_frame_quote_script(builder->sources, frame, builder->snapshot->live_tid)) {
             rk_stack_builder_note(
                 builder,
                 rk_text_intern_printf(
@@ -47,9 +30,9 @@ static void quote_scripts(const RkStackBuilder *builder, GArray *frames)
 
 static void add_source(const RkStackBuilder *builder, RkFrame *frame, const RkModule *module)
 {
-    if (frame->line && !rk_frame_is_runtime(frame) &&
-        !rk_source_cache_fill(builder->sources, frame, builder->snapshot->live_tid,
-                              rk_module_modified_us(module))) {
+    if (rk_frame_is_users_line(frame) &&
+        !rk_frame_quote(builder->sources, frame, builder->snapshot->live_tid,
+                        rk_module_modified_us(module))) {
         rk_stack_builder_note(
             builder, rk_text_intern_printf("%s has changed since %s was built, so its lines "
                                            "are not quoted",
@@ -57,12 +40,11 @@ static void add_source(const RkStackBuilder *builder, RkFrame *frame, const RkMo
     }
 }
 
-// The extensions of the standard library are told only by their folder.
 static bool is_part_of_python(const RkStackBuilder *builder, const RkMachineFrame *machine)
 {
     const RkMapping *mapping =
         builder->interpreter ? rk_maps_find(builder->snapshot->maps, machine->registers.pc) : NULL;
-    return mapping && mapping->path && strstr(mapping->path, "/lib-dynload/");
+    return mapping && rk_path_is_python_glue(mapping->path);
 }
 
 // Appends the frames of @machine to @frames, innermost first.
@@ -98,7 +80,8 @@ static void describe(RkStackBuilder *builder, const RkMachineFrame *machine, GAr
     }
 }
 
-// OpenMP's functions end in jumps, so only the call tells a barrier from a lock or a region's end.
+// OpenMP's entry points end in tail calls, and so are missing from the stack. Only the caller's
+// call instruction shows whether the thread is at a barrier, a lock or the end of a region.
 static void restore_openmp_call(const RkStackBuilder *builder, const RkMachineFrame *caller,
                                 GArray *frames)
 {
@@ -111,15 +94,6 @@ static void restore_openmp_call(const RkStackBuilder *builder, const RkMachineFr
     if (called && called->function && called->function != callee->function &&
         called->module == callee->module) {
         g_array_append_vals(frames, called, 1);
-    }
-}
-
-static void reverse(GArray *frames)
-{
-    for (size_t i = 0; i < frames->len / 2; i++) {
-        RkFrame held = *rk_frames_at(frames, i);
-        *rk_frames_at(frames, i) = *rk_frames_at(frames, frames->len - 1 - i);
-        *rk_frames_at(frames, frames->len - 1 - i) = held;
     }
 }
 
@@ -137,8 +111,8 @@ static bool is_fallback(const RkMachineFrame *machine)
 }
 
 // Fills @frames and @spans, innermost first. Returns why they end early, or NULL.
-static const char *walk(RkStackBuilder *builder, const RkThread *thread, GArray *frames,
-                        GArray *spans)
+static const char *unwind(RkStackBuilder *builder, const RkThread *thread, GArray *frames,
+                          GArray *spans)
 {
     RkUnwinder unwinder =
         rk_unwinder_start(builder->modules, builder->snapshot, &thread->registers);
@@ -148,8 +122,8 @@ static const char *walk(RkStackBuilder *builder, const RkThread *thread, GArray 
     size_t n_handler_frames = 0, n_handler_spans = 0;
     do {
         const RkMachineFrame *machine = &unwinder.frame;
-        // The stack is shown as it would be without that code, and what that has called. A handler
-        // of the program's that has interrupted it stays.
+        // The fallback code and its callees are left out. The frames of a signal handler of the
+        // program's that has interrupted that code are kept.
         follows_fallback = is_fallback(machine) || (follows_fallback && machine->signal);
         if (follows_fallback) {
             g_array_set_size(frames, n_handler_frames);
@@ -160,7 +134,7 @@ static const char *walk(RkStackBuilder *builder, const RkThread *thread, GArray 
         size_t start = frames->len;
         if (start && machine->module == last.module && machine->address == last.address &&
             machine->guessed == last.guessed) {
-            // Recursion, perhaps 100,000 deep.
+            // A recursion may be 100,000 deep, so the last frames are copied rather than looked up.
             g_array_set_size(frames, 2 * start - last_start);
             memcpy(rk_frames_at(frames, start), rk_frames_at(frames, last_start),
                    (start - last_start) * sizeof(RkFrame));
@@ -187,14 +161,13 @@ void rk_stack_builder_unwind(RkStackBuilder *builder, const RkThread *thread,
     RkMemory *memory = builder->snapshot->memory;
     size_t late_before = rk_memory_late_reads(memory);
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(RkSpan));
-    stack->note = walk(builder, thread, stack->frames, spans);
-    const char *disorder = python ? rk_python_interleave(python, spans, stack->frames) : NULL;
+    stack->note = unwind(builder, thread, stack->frames, spans);
+    const char *disorder =
+        rk_frames_merge(stack->frames, &(RkFrameMerge){builder->glue, builder->interpreter, python,
+                                                       spans, .limits_depth = true});
     stack->note = stack->note ? stack->note : disorder;
     if (rk_memory_late_reads(memory) > late_before && !stack->note) {
         stack->note = rk_text_intern("its outer frames were read after it had resumed");
     }
-    reverse(stack->frames);
-    rk_frames_limit_depth(stack->frames);
-    rk_glue_mark(builder->glue, stack->frames, builder->interpreter);
     quote_scripts(builder, stack->frames);
 }

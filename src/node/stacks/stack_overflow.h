@@ -1,4 +1,4 @@
-/* stack_overflow.h: tells a fault that came from running off the end of a stack. */
+/* stack_overflow.h: recognises a fault that came from running off the end of a stack. */
 #pragma once
 
 #include "common/model/failure.h"

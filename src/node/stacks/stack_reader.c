@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/runtimes/envelope_reader.h"
 #include "node/runtimes/frame_roles.h"
+#include "node/stacks/frame_details.h"
 #include "node/stacks/stack_builder.h"
 #include "node/stacks/thread_waits.h"
 #include "node/target/proc.h"
@@ -173,7 +174,7 @@ void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceba
     RkStack *stack = rk_stack_copy(traceback);
     rk_glue_mark(reader->glue, stack->frames, NULL);
     RK_FOREACH_VALUE (RkFrame, frame, stack->frames) {
-        rk_quote_script(reader->sources, frame, stack->pid);
+        rk_frame_quote_script(reader->sources, frame, stack->pid);
     }
     rk_report_add_stack(report, stack);
 }

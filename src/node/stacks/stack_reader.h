@@ -31,8 +31,8 @@ typedef struct {
 void rk_stack_reader_prepare(RkStackReader *reader, RkSnapshot *snapshot, bool with_locals);
 
 /**
- * Adds each thread's stack to @report, with notes on what could not be had; or, if the snapshot has
- * an obstacle, lists the rank as unreached.
+ * Adds each thread's stack to @report, with notes on what could not be read; or, if the snapshot
+ * has an obstacle, lists the rank as unreached.
  */
 void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
                           const RkSubject *subject, RkReport *report);

@@ -80,7 +80,7 @@ void rk_find_thread_waits(const RkSnapshot *snapshot, const RkPython *python, GA
         g_array_append_val(waiters, view->waiter);
     }
     RK_FOREACH_VALUE (const RkThreadView, view, views) {
-        // The frames of these say it all.
+        // These kinds of wait are plain from the frames, and need no remark.
         if (view->waiter.waits &&
             !rk_text_matches(view->waiter.waits, "child barrier region gpu")) {
             const RkWaiter *awaited = rk_waiter_find_awaited(&view->waiter, waiters);
