@@ -113,7 +113,7 @@ GPtrArray *rk_host_list_read_file(const char *path, GError **error)
 
 typedef struct {
     const char *name;
-    int stem, width; // The lengths of what precedes its last digits, and of those.
+    int stem, width; // The lengths of the name without its final digits, and of those digits.
     unsigned number;
 } Numbered;
 

@@ -4,9 +4,9 @@
 #include <glib.h>
 
 /**
- * Expands @text, in which commas or white space part the names. Each name comes once, in order.
- *
- * Returns: the names, or NULL with RK_ERROR_USAGE. None can pass for an option or for shell syntax.
+ * Expands @text, whose names are separated by commas or white space. Each name comes once, in
+ * order. No name can be mistaken for an option or for shell syntax. Returns the names, or NULL with
+ * RK_ERROR_USAGE.
  */
 GPtrArray *rk_host_list_parse(const char *text, GError **error);
 

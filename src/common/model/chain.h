@@ -19,7 +19,8 @@ typedef struct {
     /* Why the last waits for ever: "cycle", "orphan", "fork" or "barrier". NULL if it may go on. */
     const char *fault;
     uint32_t entry; /* In a cycle, the link that the last one waits for. */
-    bool aside;     /* It does not start at the main thread, which is blocked for another reason. */
+    /* The chain is among other threads. The main thread is blocked for another reason. */
+    bool aside;
 } RkChain;
 
 RkChain *rk_chain_new(void);

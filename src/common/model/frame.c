@@ -32,7 +32,8 @@ const RkField rk_frame_fields[] = {
 
 GArray *rk_frames_new(void)
 {
-    // With room, since even the address of an empty array's end may not be taken from NULL.
+    // The array is given storage at once, since pointer arithmetic on NULL is undefined even for an
+    // empty array.
     return g_array_sized_new(false, true, sizeof(RkFrame), 1);
 }
 
@@ -120,7 +121,8 @@ static size_t group_boundary(const GArray *frames, size_t index)
     for (size_t back = 1; back < MAX_PERIOD; back++) {
         const RkFrame *frame = rk_frames_at(frames, index - back);
         if (frame->repeats && frame->period > back) {
-            return index - back + MIN(frame->period, MAX_PERIOD); // A file may say anything.
+            // A saved report may hold any period, so it is limited to the frames that there are.
+            return index - back + MIN(frame->period, MAX_PERIOD);
         }
     }
     return index;

@@ -13,7 +13,7 @@ typedef struct {
     const char *locals;   /* A line "name=value" for each of its simple variables. */
     uint64_t address;     /* Only where the function is unknown. Within the module, if any. */
     uint32_t line;
-    uint32_t repeats; /* If not 0, the @period frames from this one on stand that many times. */
+    uint32_t repeats; /* If not 0, the @period frames from this one on repeat that many times. */
     uint32_t period;
     uint32_t omitted; /* If not 0, this is no frame but stands for that many. */
     bool inlined;     /* Inlined into the frame before it. */

@@ -13,7 +13,8 @@ typedef struct {
      * ranks. */
     const char *in_blocks, *in_threads;
     bool at_barrier;
-    uint32_t host_frames; /* So many of the frames are of the host's thread that waits for it. */
+    /* How many frames are those of the host thread that waits for the kernel. */
+    uint32_t host_frames;
 } RkGpuThreads;
 
 extern const RkField rk_gpu_fields[];

@@ -60,7 +60,8 @@ typedef struct {
     bool stopped;  /* A thread is held by a signal, a debugger or the kernel. */
     bool gone;     /* The process has ended. */
 
-    /* Signals for which the program has a handler, or 0. Known only in the copy after a look. */
+    /* Signals for which the program has a handler, or 0. Known only in the copy that follows a
+     * sample of the stacks. */
     int32_t live_signal;    /* One that may yet come; or RK_TIMER_SIGNAL. */
     int32_t outside_signal; /* One that comes only to end the job, such as SIGTERM. */
 

@@ -1,5 +1,5 @@
-/* report.h: all that one look at a job found. A node's part and the whole job's are the same type,
- * so parts merge into parts. Strings are interned. */
+/* report.h: all that is known of a job at one time. A node's part and the whole job's are the same
+ * type, so parts merge into parts. Strings are interned. */
 #pragma once
 
 #include "common/model/chain.h"
@@ -38,7 +38,7 @@ typedef struct {
     bool is_comparison;
     RkDifference difference; /* Of that. */
 
-    uint32_t samples;    /* How many looks were taken. The stacks are the last one's. */
+    uint32_t samples;    /* How many samples were taken. The stacks are the last one's. */
     int64_t interval_us; /* The time between them. */
     RkRankSet *moving;   /* Ranks seen in more than one place. */
 

@@ -76,7 +76,7 @@ static GArray *list_boxes(const RkReport *report, const RkRankSet *culprits, RkR
     return g_array_set_size(boxes, boxes->len - rk_rank_set_is_empty(rest.ranks));
 }
 
-// Sets @point to where the way from @box's middle to (@x, @y) leaves the box.
+// Sets @point to where the line from @box's centre to (@x, @y) crosses the box's edge.
 static void find_exit(const Box *box, int x, int y, int point[2])
 {
     double dx = x - box->x, dy = y - box->y;

@@ -90,7 +90,7 @@ static char *format_title(const RkReport *report)
     if (!g_str_equal(verdict->certainty, "unknown") && !report->is_comparison) {
         g_string_append_printf(title, " (%s)", verdict->certainty);
     }
-    // A healthy job passes through such states all the time.
+    // A healthy job is briefly in such states all the time, so one sample must be read with care.
     if (g_strcmp0(report->outcome, "running") == 0 && g_str_equal(verdict->certainty, "likely") &&
         rk_text_matches(verdict->kind, "deadlock stall")) {
         g_string_append(title, ", if the job is stuck");

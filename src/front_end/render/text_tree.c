@@ -7,7 +7,7 @@ enum {
     MAX_ROWS = 28, // So that a large job fits a screen.
     FEW_PATHS = 8, // So many are shown whatever room they take.
     MIN_PATHS = 3,
-    MAX_INDENT = 36, // Past this an only child stands right under its parent.
+    MAX_INDENT = 36, // Beyond this indent, an only child is drawn directly below its parent.
     MAX_RANKS_COLUMN = 76,
     MIN_RANKS_ROOM = 22,
     UNBOUNDED_RANKS_CHARS = 200,
@@ -94,7 +94,7 @@ static void lay_out_node(Layout *layout, const RkTreeNode *node, const char *pre
     }
     g_autofree char *inner = g_strconcat(prefix, is_flat ? "" : is_last ? "   " : "│  ", NULL);
     const char *rail = node->children->len ? "│  " : "   ";
-    // Threads and children are not where ranks part.
+    // A heading for a thread or a child process is not a point where the ranks' stacks diverge.
     bool has_rival = parts && !((const RkTreeNode *)parent->children->pdata[1])->heading;
     if (has_rival && node->frame.source) {
         add_row(layout, inner, rail, RK_FAINT, node->frame.source);

@@ -118,7 +118,8 @@ static char *substitute(const Sequence *sequence, const GPtrArray *outcomes, con
     return text;
 }
 
-// Returns what @line prints in each rank of @outcomes, in their order. Those take its errors.
+// Returns what @line prints in each rank of @outcomes, in their order. An error makes that rank's
+// entry of @outcomes fail.
 static GPtrArray *ask(const Sequence *sequence, const GPtrArray *outcomes, const char *line)
 {
     g_autoptr(GPtrArray) inferiors = rk_outcomes_list_inferiors(outcomes);
@@ -349,8 +350,9 @@ static char *ask_body(RkInferior *inferior, const char *line, size_t length)
                                                                : NULL;
 }
 
-// gdb does not say how many words of @line are the command's name. They are the fewest that give
-// the same body as the whole line.
+// Reads the body and arguments of the defined command that @line calls. gdb does not say how many
+// words of @line are the command's name, so the name is taken to be the fewest words that give the
+// same body as the whole line.
 static void read_definition(Sequence *sequence, RkInferior *inferior, const char *line)
 {
     g_autofree char *body = ask_body(inferior, line, strlen(line));

@@ -44,9 +44,10 @@ static void classify(RkGdbInstance *instance, const char *name, bool is_users)
                         GINT_TO_POINTER(is_users));
 }
 
-// Whatever has a value before the user has given it one is gdb's: a register, a function or one of
-// its own variables. So is what gdb fails to read, unless it fails to read a variable that is known
-// to be void as well; then the answer is not remembered.
+// Tests whether $@name is the user's variable. A name that has a value before the user sets it is
+// gdb's: a register, a function or a built-in variable. A name that gdb fails to read counts as
+// gdb's too. The answer is cached, unless gdb also fails to read a variable that is known to be
+// void.
 static bool is_users(RkInferior *inferior, const char *name)
 {
     gpointer known;

@@ -203,7 +203,8 @@ static char *take_output(const Request *request, const Run *run)
     }
 }
 
-// With @again, a rank whose error may come from unread symbols is added to that, and says nothing.
+// If @again is given, a rank whose error may come from unread symbols is added to that list, to be
+// tried again, and prints nothing now.
 static void finish(const Request *request, const Run *run, GPtrArray *again)
 {
     const char *error = run->call ? run->call->error : NULL;

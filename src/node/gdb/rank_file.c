@@ -28,8 +28,8 @@ char *rk_rank_file_resolve(const char *name, const char *folder)
                                     : g_build_filename(folder ? folder : own_folder, name, NULL);
 }
 
-// Several ranks read their own files if they have any, and one rank reads the very file that is
-// named if that is there. Otherwise they fall back on the other name.
+// With several ranks, each prefers FILE.RANK. A single rank prefers FILE. If the preferred file is
+// missing and the other exists, the other is read.
 static bool reads_own_file(const char *path, const char *own_path, bool is_one_of_several)
 {
     return is_one_of_several

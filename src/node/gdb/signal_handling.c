@@ -64,7 +64,7 @@ static unsigned find_entry(const RkInferior *inferior, const Signal *signal)
     return own ? own : signal->entry;
 }
 
-// It has gdb's layout.
+// Returns the table in the layout of gdb's `info signals`.
 static char *format_listing(const RkInferior *inferior, const GArray *signals, bool has_all)
 {
     GString *text = g_string_new("Signal        Stop\tPrint\tPass to program\tDescription\n");
