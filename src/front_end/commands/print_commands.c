@@ -1,0 +1,92 @@
+#include "front_end/commands/print_commands.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/protocol/command_messages.h"
+#include "front_end/session/expressions.h"
+#include "front_end/session/value_stats.h"
+
+void rk_run_in_frame(const RkInvocation *call, const char *line)
+{
+    rk_session_ask_stopped_ranks(call->session, call->ranks, &rk_frame_command_request_schema,
+                                 &(RkFrameCommandRequest){(char *)line}, call->reply->answers);
+}
+
+bool rk_run_print(const RkInvocation *call, GError **error G_GNUC_UNUSED)
+{
+    if (g_str_equal(call->name, "print")) {
+        g_autofree char *expression = rk_expression_rewrite(call->arguments);
+        rk_session_ask_stopped_ranks(call->session, call->ranks, &rk_print_request_schema,
+                                     &(RkPrintRequest){expression}, call->reply->answers);
+    } else {
+        rk_evaluate(call->session, call->ranks, call->arguments, call->reply->answers);
+    }
+    call->reply->summary = rk_summarise_numbers(call->reply->answers, call->session->apps->len > 1);
+    return true;
+}
+
+bool rk_run_values(const RkInvocation *call, GError **error G_GNUC_UNUSED)
+{
+    if (*call->arguments) {
+        rk_evaluate(call->session, call->ranks, call->arguments, call->reply->answers);
+    } else {
+        rk_answers_add_all(call->reply->answers, call->session->values);
+    }
+    return call->reply->is_whole = true;
+}
+
+bool rk_run_examine(const RkInvocation *call, GError **error G_GNUC_UNUSED)
+{
+    g_autofree char *line = g_strconcat("x ", call->arguments, NULL);
+    rk_run_in_frame(call, line);
+    return true;
+}
+
+bool rk_run_assign(const RkInvocation *call, GError **error)
+{
+    const char *value;
+    g_autofree char *name = rk_take_word(call->arguments, &value),
+                    *line = g_strdup_printf("set var %s = %s", name, value);
+    if (!*value) {
+        return rk_fail(error, RK_ERROR_USAGE, "write: assign NAME VALUE");
+    }
+    rk_run_in_frame(call, line);
+    return true;
+}
+
+bool rk_run_display(const RkInvocation *call, GError **error G_GNUC_UNUSED)
+{
+    RkSession *session = call->session;
+    if (*call->arguments) {
+        RkDisplay display = {++session->last_display, g_strdup(call->arguments),
+                             call->is_everywhere ? NULL : rk_selection_copy(call->ranks)};
+        g_ptr_array_add(session->displays, g_memdup2(&display, sizeof display));
+        return rk_run_print(call, error);
+    }
+    RK_FOREACH (const RkDisplay, display, session->displays) {
+        rk_session_say(call->reply->answers, display->ranks, false, "%u: %s", display->number,
+                       display->arguments);
+    }
+    return true;
+}
+
+bool rk_run_undisplay(const RkInvocation *call, GError **error)
+{
+    GPtrArray *displays = call->session->displays;
+    guint before = displays->len;
+    for (size_t i = before; i-- > 0;) {
+        if (!*call->arguments || ((RkDisplay *)displays->pdata[i])->number ==
+                                     g_ascii_strtoull(call->arguments, NULL, 10)) {
+            g_ptr_array_remove_index(displays, i);
+        }
+    }
+    return displays->len < before ||
+           rk_fail(error, RK_ERROR_USAGE, "there is no such display; `display` lists them");
+}
+
+bool rk_run_variables(const RkInvocation *call, GError **error G_GNUC_UNUSED)
+{
+    g_autofree char *line = g_strconcat("info ", call->name, NULL);
+    rk_run_in_frame(call, line);
+    return true;
+}

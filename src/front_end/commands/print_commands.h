@@ -1,0 +1,20 @@
+/* print_commands.h: the commands that show and change values. inspect_commands.c has their table.
+ */
+#pragma once
+
+#include "front_end/session/commands.h"
+
+/** Serves `print` and `output`. Only the value of `print` enters each rank's history. */
+bool rk_run_print(const RkInvocation *call, GError **error);
+
+bool rk_run_values(const RkInvocation *call, GError **error);
+bool rk_run_examine(const RkInvocation *call, GError **error);
+bool rk_run_assign(const RkInvocation *call, GError **error);
+bool rk_run_display(const RkInvocation *call, GError **error);
+bool rk_run_undisplay(const RkInvocation *call, GError **error);
+
+/** Serves `locals` and `args`. */
+bool rk_run_variables(const RkInvocation *call, GError **error);
+
+/** Runs gdb's command @line in the selected frame of each of @call's ranks, even a Python frame. */
+void rk_run_in_frame(const RkInvocation *call, const char *line);
