@@ -1,25 +1,35 @@
 // Breakpoints, tracepoints and watchpoints.
 import type { JSX } from "preact";
-import type { Breakpoint } from "./protocol";
+import type { WebHitCount } from "./messages";
 import { run, session } from "./session";
 import { dotOf } from "./Source";
-import { useAsk } from "./useAsk";
-import { Badge, basename, Empty, Field } from "./widgets";
+import { useRequest } from "./useRequest";
+import { Badge, Empty, Field } from "./widgets";
 
-function describe({ kind, location, trace, temporary }: Breakpoint): string {
-  const place = /^'?\//.test(location) ? basename(location).replace("':", ":") : location;
-  return [trace ? "trace" : temporary ? "tbreak" : kind, place, trace?.join(", ")].join(" ");
+const MAX_COUNTS = 3; // For one breakpoint.
+
+function Hits({ counts }: { counts: WebHitCount[] }): JSX.Element {
+  return (
+    <>
+      {counts.length === 0 && <small>in no rank now</small>}
+      {counts.slice(0, MAX_COUNTS).map(({ app, ranks, hits }) => (
+        <small>
+          <Badge app={app} ranks={ranks} /> hit {hits} {hits === 1 ? "time" : "times"}
+        </small>
+      ))}
+    </>
+  );
 }
 
 export function Breakpoints(): JSX.Element {
   const { breakpoints } = session.state;
-  const counts = useAsk("look", { line: "info break" }).data?.answers ?? [];
+  const counts = useRequest("hits", {}).data?.counts;
   return (
     <>
       <div class="body">
         {breakpoints.length === 0 && <Empty>There are no breakpoints.</Empty>}
         {breakpoints.map((breakpoint) => {
-          const { number, disabled, condition, advice } = breakpoint;
+          const { number, label, disabled, condition, advice } = breakpoint;
           return (
             <div key={number} class="breakpoint">
               <div class="row">
@@ -31,17 +41,9 @@ export function Breakpoints(): JSX.Element {
                 />
                 <span class={`dot ${dotOf(breakpoint)}`} />
                 <span class="function">
-                  {number} {describe(breakpoint)}
+                  {number} {label}
                 </span>
-                {counts
-                  .filter(({ text }) => text.startsWith(`${number} `))
-                  .slice(0, 3)
-                  .map(({ app, ranks, text }) => (
-                    <small>
-                      <Badge app={app} ranks={ranks} />{" "}
-                      {/hit \d+ times?|in no rank now/.exec(text)?.[0]}
-                    </small>
-                  ))}
+                {counts && <Hits counts={counts.filter((count) => count.number === number)} />}
                 <Field
                   hint="Condition"
                   value={condition ?? ""}

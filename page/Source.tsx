@@ -5,7 +5,7 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import { createEditor, type Mark, reveal, showMarks } from "./editor";
 import { groupsOf, hasStopped } from "./groups";
 import { outline } from "./languages";
-import type { Breakpoint } from "./protocol";
+import type { WebBreakpoint } from "./messages";
 import { ask, attempt, session, update } from "./session";
 import { useAsk } from "./useAsk";
 import { Value } from "./Variables";
@@ -13,17 +13,15 @@ import { basename, Empty, Field, GroupBadge } from "./widgets";
 
 const MAX_BADGES = 2; // On one line.
 
-export function dotOf({ trace, disabled, placed }: Breakpoint): string {
-  return `${trace ? "trace" : ""} ${disabled ? "disabled" : placed ? "" : "pending"}`;
+/** Returns the classes of the dot that stands for a breakpoint. */
+export function dotOf({ kind, disabled, placed }: WebBreakpoint): string {
+  const logs = kind === "trace" || kind === "dprintf";
+  return `${logs ? "trace" : ""} ${disabled ? "disabled" : placed ? "" : "pending"}`;
 }
 
-/** Returns the line of `file` on which the breakpoint is, or is wanted; or 0. */
-export function lineOf(breakpoint: Breakpoint, file: string): number {
-  const [, asked, line] = /^'?(.*?)'?:(\d+)$/.exec(breakpoint.location) ?? [];
-  const path = asked ?? breakpoint.file;
-  return path && (file === path || file.endsWith(`/${path}`))
-    ? breakpoint.line || Number(line ?? 0)
-    : 0;
+/** Returns the line of the file at `path` on which the breakpoint is, or is wanted; or 0. */
+export function lineOf({ file, line = 0 }: WebBreakpoint, path: string): number {
+  return file && (path === file || path.endsWith(`/${file}`)) ? line : 0;
 }
 
 function listMarks(file: string): Mark[] {

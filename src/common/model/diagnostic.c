@@ -2,7 +2,7 @@
 
 #include "common/base/scoped.h"
 
-static const RkEnum kinds = RK_ENUM(
+const RkEnum rk_diagnostic_kinds = RK_ENUM(
     DiagnosticKind, "unreadable-debug-info", "no-line-tables", "may-lack-line-tables",
     "partial-line-tables", "no-device-lines", "no-device-debug-info", "other-copy", "replaced",
     "missing-library", "not-loaded", "never-loaded", "stale-source", "moved-source",
@@ -10,7 +10,7 @@ static const RkEnum kinds = RK_ENUM(
     "never-emitted", "other-name", "no-function", "not-in-build", "no-python-file", "from-python");
 
 const RkSchema rk_diagnostic_schema =
-    RK_SCHEMA(Diagnostic, RK_FIELD(RkDiagnostic, kind, ENUM, .enumeration = &kinds),
+    RK_SCHEMA(Diagnostic, RK_FIELD(RkDiagnostic, kind, ENUM, .enumeration = &rk_diagnostic_kinds),
               RK_FIELD(RkDiagnostic, binary, TEXT), RK_FIELD(RkDiagnostic, other_binary, TEXT),
               RK_FIELD(RkDiagnostic, subject, STRING), RK_FIELD(RkDiagnostic, file, TEXT),
               RK_FIELD(RkDiagnostic, function, TEXT), RK_FIELD(RkDiagnostic, line, U32),

@@ -47,6 +47,8 @@ typedef enum {
     RK_DIAGNOSTIC_FROM_PYTHON, /* detail: what the hook in the rank's Python says of a location */
 } RkDiagnosticKind;
 
+extern const RkEnum rk_diagnostic_kinds;
+
 /** The `const char *` fields are interned. */
 typedef struct {
     RkDiagnosticKind kind;

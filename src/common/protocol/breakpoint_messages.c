@@ -9,12 +9,15 @@ static const RkEnum changes =
 static const RkEnum states =
     RK_ENUM(BreakpointState, "pending", "awaits-python", "placed", "in-kernel", "refused");
 
-static const RkEnum unsupported_reasons = RK_ENUM(
-    UnsupportedReason, "python-dprintf", "python-attached", "python-no-hook", "python-full");
+static const RkEnum unsupported_reasons =
+    RK_ENUM(UnsupportedReason, "python-dprintf", "python-no-hook", "python-full");
 
 static const RkEnum never_hit_reasons =
     RK_ENUM(NeverHitReason, "never-placed", "never-reached", "never-true", "never-reached-or-true",
             "never-reached-or-true-python", "never-imported", "never-traced");
+
+static const RkEnum notice_kinds = RK_ENUM(BreakpointNoticeKind, "deferred", "not-set", "deleted",
+                                           "will-ignore", "none-set", "saved", "saved-tracepoints");
 
 const RkSchema rk_breakpoint_spec_schema = RK_SCHEMA(
     BreakpointSpec, RK_FIELD(RkBreakpointSpec, number, U32, .required = true),
@@ -54,9 +57,10 @@ const RkSchema rk_breakpoint_status_schema =
               RK_FIELD(RkBreakpointStatus, diagnostics, LIST, .schema = &rk_diagnostic_schema),
               RK_FIELD(RkBreakpointStatus, may_be_python, BOOL));
 
-const RkSchema rk_breakpoint_unsupported_schema =
-    RK_SCHEMA(BreakpointUnsupported,
-              RK_FIELD(RkBreakpointUnsupported, reason, ENUM, .enumeration = &unsupported_reasons));
+const RkSchema rk_breakpoint_unsupported_schema = RK_SCHEMA(
+    BreakpointUnsupported,
+    RK_FIELD(RkBreakpointUnsupported, reason, ENUM, .enumeration = &unsupported_reasons),
+    RK_FIELD(RkBreakpointUnsupported, obstacle, ENUM, .enumeration = &rk_python_obstacle_enum));
 
 const RkSchema rk_breakpoint_never_hit_schema =
     RK_SCHEMA(BreakpointNeverHit, RK_FIELD(RkBreakpointNeverHit, number, U32, .required = true),
@@ -86,10 +90,24 @@ const RkSchema rk_matching_function_schema =
     RK_SCHEMA(MatchingFunction, RK_FIELD(RkMatchingFunction, file, TEXT, .required = true),
               RK_FIELD(RkMatchingFunction, function, TEXT, .required = true));
 
+const RkSchema rk_breakpoint_notice_schema = RK_SCHEMA(
+    BreakpointNotice, RK_FIELD(RkBreakpointNotice, kind, ENUM, .enumeration = &notice_kinds),
+    RK_FIELD(RkBreakpointNotice, number, U32), RK_FIELD(RkBreakpointNotice, count, U32),
+    RK_FIELD(RkBreakpointNotice, detail, STRING));
+
+const RkSchema rk_breakpoint_listing_schema =
+    RK_SCHEMA(BreakpointListing,
+              RK_FIELD(RkBreakpointListing, spec, STRUCT, .required = true,
+                       .schema = &rk_breakpoint_spec_schema),
+              RK_FIELD(RkBreakpointListing, is_disabled, BOOL),
+              RK_FIELD(RkBreakpointListing, count, POINTER, .schema = &rk_hit_count_schema));
+
 const RkSchema *const rk_breakpoint_answers[] = {&rk_breakpoint_status_schema,
                                                  &rk_breakpoint_unsupported_schema,
                                                  &rk_breakpoint_never_hit_schema,
                                                  &rk_hit_count_schema,
                                                  &rk_trace_hit_schema,
                                                  &rk_matching_function_schema,
+                                                 &rk_breakpoint_notice_schema,
+                                                 &rk_breakpoint_listing_schema,
                                                  NULL};

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/model/diagnostic.h"
+#include "common/protocol/python_obstacle.h"
 
 /** In JSON, each has the name of the command that sets it. */
 typedef enum {
@@ -116,9 +117,13 @@ typedef struct {
     bool may_be_python;     /* The location is not found, and may name a function in Python. */
 } RkBreakpointStatus;
 
+static inline bool rk_breakpoint_status_has_advice(const RkBreakpointStatus *status)
+{
+    return rk_list_length(status->diagnostics) > 0 || status->may_be_python;
+}
+
 typedef enum {
     RK_UNSUPPORTED_PYTHON_DPRINTF,
-    RK_UNSUPPORTED_PYTHON_ATTACHED, /* Only a launched job has the hook in its Python. */
     RK_UNSUPPORTED_PYTHON_NO_HOOK,
     RK_UNSUPPORTED_PYTHON_FULL, /* The hook has no room for more breakpoints. */
 } RkUnsupportedReason;
@@ -126,6 +131,7 @@ typedef enum {
 /** An error: the rank cannot take such a breakpoint, wherever it is. */
 typedef struct {
     RkUnsupportedReason reason;
+    RkPythonObstacle obstacle; /* With RK_UNSUPPORTED_PYTHON_NO_HOOK. */
 } RkBreakpointUnsupported;
 
 typedef enum {
@@ -177,6 +183,33 @@ typedef struct {
 extern const RkSchema rk_breakpoint_status_schema, rk_breakpoint_unsupported_schema,
     rk_breakpoint_never_hit_schema, rk_hit_count_schema, rk_traced_value_schema,
     rk_trace_hit_schema, rk_matching_function_schema;
+
+/* Answers that the front end makes */
+
+typedef enum {
+    RK_BREAKPOINT_NOTICE_DEFERRED,    /* number: it is set once the job starts */
+    RK_BREAKPOINT_NOTICE_NOT_SET,     /* number, detail: why ranks that have started refuse it */
+    RK_BREAKPOINT_NOTICE_DELETED,     /* number */
+    RK_BREAKPOINT_NOTICE_WILL_IGNORE, /* number, count */
+    RK_BREAKPOINT_NOTICE_NONE_SET,
+    RK_BREAKPOINT_NOTICE_SAVED,             /* count, detail: the file's name */
+    RK_BREAKPOINT_NOTICE_SAVED_TRACEPOINTS, /* Likewise. */
+} RkBreakpointNoticeKind;
+
+typedef struct {
+    RkBreakpointNoticeKind kind;
+    uint32_t number, count;
+    char *detail;
+} RkBreakpointNotice;
+
+/** A line of `info break`. */
+typedef struct {
+    RkBreakpointSpec spec;
+    bool is_disabled;
+    RkHitCount *count; /* NULL if no rank has the breakpoint now. */
+} RkBreakpointListing;
+
+extern const RkSchema rk_breakpoint_notice_schema, rk_breakpoint_listing_schema;
 
 /** The schemas of the answers above, ending in NULL. */
 extern const RkSchema *const rk_breakpoint_answers[];

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "faces/cli/command.h"
 #include "faces/cli/output.h"
+#include "front_end/render/doctor_report.h"
 #include "node/doctor/examination.h"
 #include "node/doctor/machine.h"
 #include "node/launchers/launcher.h"
@@ -35,6 +36,17 @@ static bool check_inputs(const char *target, const char *location, const RkOutpu
     return rk_output_check_inputs(output, (const char *const *)inputs, error);
 }
 
+// With no @target, examines this machine.
+static RkReport *examine(const char *target, const char *location, GError **error)
+{
+    if (!target) {
+        g_autoptr(RkMachineExamination) machine = rk_examine_machine();
+        return rk_report_from_machine(machine);
+    }
+    g_autoptr(RkExamination) examination = rk_examine(target, location, error);
+    return examination ? rk_report_from_examination(examination) : NULL;
+}
+
 static int run_doctor(const RkCommand *command, char **argv, GError **error)
 {
     g_auto(RkOutput) output = {0};
@@ -54,8 +66,7 @@ static int run_doctor(const RkCommand *command, char **argv, GError **error)
         !check_inputs(targets[0], location, &output, error)) {
         return RK_EXIT_UNABLE;
     }
-    g_autoptr(RkReport) report =
-        targets[0] ? rk_examine(targets[0], location, error) : rk_examine_machine();
+    g_autoptr(RkReport) report = examine(targets[0], location, error);
     if (!report || !rk_output_write_report(&output, report, error)) {
         return RK_EXIT_UNABLE;
     }

@@ -1,15 +1,20 @@
-/* breakpoints.c: the editor sends all breakpoints of a file each time. Those that stay are left
- * alone. */
+/* breakpoints.c: the editor's breakpoints, as the job's.
+ *
+ * The editor sends all breakpoints of a file each time that one changes. Those that it has sent
+ * before are left alone, so that they keep their numbers and hit counts. */
 #include "faces/dap/adapter.h"
 
 #include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "front_end/session/job_breakpoints.h"
 
 #include <string.h>
 
+// Brings @state, which is a Breakpoint of the Debug Adapter Protocol, up to date.
 static void refresh(const RkAdapter *adapter, json_t *state)
 {
     const RkBreakpoint *breakpoint =
-        rk_session_find_breakpoint(adapter->session, rk_message_number(state, "id"));
+        rk_breakpoint_table_find(adapter->session->breakpoints, rk_message_number(state, "id"));
     if (!breakpoint) {
         return;
     }
@@ -26,10 +31,10 @@ static void refresh(const RkAdapter *adapter, json_t *state)
 
 void rk_dap_update_breakpoints(RkAdapter *adapter)
 {
-    const char *owner, *command;
+    const char *owner, *key;
     json_t *group, *state;
     json_object_foreach (adapter->breakpoints, owner, group) {
-        json_object_foreach (group, command, state) {
+        json_object_foreach (group, key, state) {
             g_autoptr(json_t) before = json_copy(state);
             refresh(adapter, state);
             if (!json_equal(before, state)) {
@@ -41,64 +46,101 @@ void rk_dap_update_breakpoints(RkAdapter *adapter)
     }
 }
 
-static json_t *plant(RkAdapter *adapter, const char *command, const json_t *wish)
+static void spec_free(gpointer spec)
 {
-    uint32_t before = adapter->session->last_breakpoint;
-    g_auto(RkReply) reply = rk_session_execute_on(adapter->session, NULL, command);
-    json_t *state =
-        json_pack("{s:b, s:O*}", "verified", false, "line", json_object_get(wish, "line"));
-    if (adapter->session->last_breakpoint == before) {
-        g_autofree char *failure =
-            g_strdelimit(rk_dap_format(adapter, reply.answers, true), "\n", ' ');
-        json_object_set_new(state, "message", rk_dap_label(failure));
-        return state;
-    }
-    json_object_set_new(state, "id", json_integer(adapter->session->last_breakpoint));
-    refresh(adapter, state);
-    return state;
+    rk_schema_free(&rk_breakpoint_spec_schema, spec);
 }
 
 // A log point's expressions stand in braces.
-static char *format_command(const char *location, const json_t *wish)
+static char **list_expressions(const char *message)
 {
-    const char *message = rk_message_text(wish, "logMessage"),
-               *condition = rk_message_text(wish, "condition");
-    GString *command = g_string_new(NULL);
-    g_string_printf(command, "%s %s", message ? "trace" : "break", location);
-    g_auto(GStrv) pieces = g_strsplit_set(message ? message : "", "{}", -1);
-    for (size_t i = 1; i < g_strv_length(pieces); i += 2) {
-        g_string_append_printf(command, " %s,", pieces[i]);
+    g_auto(GStrv) pieces = g_strsplit_set(message, "{}", -1);
+    size_t n_pieces = g_strv_length(pieces);
+    char **expressions = g_new0(char *, n_pieces / 2 + 1);
+    for (size_t i = 1, count = 0; i < n_pieces; i += 2) {
+        if (*g_strstrip(pieces[i])) {
+            expressions[count++] = g_strdup(pieces[i]);
+        }
     }
-    if (condition && *condition) {
-        g_string_append_printf(command, " if %s", condition);
-    }
-    return g_string_free(command, false);
+    return expressions;
 }
 
-// Makes @owner's breakpoints those that @commands set, one for each of @wishes.
-static json_t *replace(RkAdapter *adapter, const char *owner, const GPtrArray *commands,
-                       const json_t *wishes)
+// @request is a SourceBreakpoint or a FunctionBreakpoint of the protocol.
+static RkBreakpointSpec *read_spec(const char *location, const json_t *request)
 {
+    const char *message = rk_message_text(request, "logMessage"),
+               *condition = rk_message_text(request, "condition");
+    RkBreakpointSpec spec = {.kind = message ? RK_BREAKPOINT_TRACE : RK_BREAKPOINT_BREAK,
+                             .location = g_strdup(location),
+                             .condition = condition && *condition ? g_strdup(condition) : NULL,
+                             .expressions = message ? list_expressions(message) : NULL};
+    return g_memdup2(&spec, sizeof spec);
+}
+
+// Returns a text that is equal for equal specs.
+static char *make_key(const RkBreakpointSpec *spec)
+{
+    g_autoptr(json_t) json = rk_fields_to_json(rk_breakpoint_spec_schema.fields, spec);
+    return json_dumps(json, JSON_COMPACT);
+}
+
+// Returns the new breakpoint's state, which has no id if the ranks have refused it.
+static json_t *add_breakpoint(RkAdapter *adapter, const RkBreakpointSpec *spec,
+                              const json_t *request)
+{
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    const RkBreakpoint *breakpoint =
+        rk_session_add_breakpoint(adapter->session, spec, NULL, answers);
+    json_t *state =
+        json_pack("{s:b, s:O*}", "verified", false, "line", json_object_get(request, "line"));
+    if (breakpoint) {
+        json_object_set_new(state, "id", json_integer(breakpoint->spec.number));
+        refresh(adapter, state);
+    } else {
+        g_autofree char *failure = g_strdelimit(rk_dap_format(adapter, answers, true), "\n", ' ');
+        json_object_set_new(state, "message", rk_dap_label(failure));
+    }
+    return state;
+}
+
+// The user may have deleted it in the editor's console already.
+static void delete_breakpoint(RkAdapter *adapter, const json_t *state)
+{
+    RkBreakpoint *breakpoint =
+        rk_breakpoint_table_find(adapter->session->breakpoints, rk_message_number(state, "id"));
+    g_autoptr(RkAnswers) unused = rk_answers_new();
+    if (breakpoint) {
+        rk_session_delete_breakpoint(adapter->session, breakpoint, NULL, unused);
+    }
+}
+
+// Makes @specs the breakpoints of @owner, which is a file or a kind. @requests has the editor's
+// form of each, or is NULL. Returns the response.
+static json_t *replace(RkAdapter *adapter, const char *owner, const GPtrArray *specs,
+                       const json_t *requests)
+{
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(free);
+    RK_FOREACH (const RkBreakpointSpec, spec, specs) {
+        g_ptr_array_add(keys, make_key(spec));
+    }
     json_t *old = json_object_get(adapter->breakpoints, owner), *group = json_object(),
            *list = json_array(), *state;
-    const char *command;
-    json_object_foreach (old, command, state) {
+    const char *key;
+    json_object_foreach (old, key, state) {
         if (json_object_get(state, "id") &&
-            g_ptr_array_find_with_equal_func((GPtrArray *)commands, command, g_str_equal, NULL)) {
-            json_object_set(group, command, state);
-        } else if (json_object_get(state, "id")) {
-            g_autofree char *line =
-                g_strdup_printf("delete %d", (int)rk_message_number(state, "id"));
-            RkReply reply = rk_session_execute_on(adapter->session, NULL, line);
-            rk_reply_clear(&reply);
+            g_ptr_array_find_with_equal_func(keys, key, g_str_equal, NULL)) {
+            json_object_set(group, key, state);
+        } else {
+            delete_breakpoint(adapter, state);
         }
     }
-    for (size_t i = 0; i < commands->len; i++) {
-        if (!json_object_get(group, commands->pdata[i])) {
-            json_object_set_new(group, commands->pdata[i],
-                                plant(adapter, commands->pdata[i], json_array_get(wishes, i)));
+    for (size_t i = 0; i < specs->len; i++) {
+        if (!json_object_get(group, keys->pdata[i])) {
+            json_object_set_new(
+                group, keys->pdata[i],
+                add_breakpoint(adapter, specs->pdata[i], json_array_get(requests, i)));
         }
-        json_array_append(list, json_object_get(group, commands->pdata[i]));
+        json_array_append(list, json_object_get(group, keys->pdata[i]));
     }
     json_object_set_new(adapter->breakpoints, owner, group);
     return json_pack("{s:o}", "breakpoints", list);
@@ -107,40 +149,41 @@ static json_t *replace(RkAdapter *adapter, const char *owner, const GPtrArray *c
 json_t *rk_dap_set_breakpoints(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
     const char *path = rk_message_text(json_object_get(arguments, "source"), "path");
-    const json_t *wishes = json_object_get(arguments, "breakpoints");
+    const json_t *requests = json_object_get(arguments, "breakpoints");
     if (!path) {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "a breakpoint needs a file with a path");
         return NULL;
     }
-    g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < json_array_size(wishes); i++) {
-        const json_t *wish = json_array_get(wishes, i);
+    g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(spec_free);
+    for (size_t i = 0; i < json_array_size(requests); i++) {
+        const json_t *request = json_array_get(requests, i);
         g_autofree char *location =
             g_strdup_printf(strchr(path, ' ') ? "'%s':%d" : "%s:%d", path,
-                            (int)rk_message_number(wish, "line") + adapter->line_offset);
-        g_ptr_array_add(commands, format_command(location, wish));
+                            (int)rk_message_number(request, "line") + adapter->line_offset);
+        g_ptr_array_add(specs, read_spec(location, request));
     }
-    return replace(adapter, path, commands, wishes);
+    return replace(adapter, path, specs, requests);
 }
 
 json_t *rk_dap_set_function_breakpoints(RkAdapter *adapter, const json_t *arguments,
                                         GError **error G_GNUC_UNUSED)
 {
-    const json_t *wishes = json_object_get(arguments, "breakpoints");
-    g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < json_array_size(wishes); i++) {
-        const char *name = rk_message_text(json_array_get(wishes, i), "name");
-        g_ptr_array_add(commands, format_command(name ? name : "", json_array_get(wishes, i)));
+    const json_t *requests = json_object_get(arguments, "breakpoints");
+    g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(spec_free);
+    for (size_t i = 0; i < json_array_size(requests); i++) {
+        const char *name = rk_message_text(json_array_get(requests, i), "name");
+        g_ptr_array_add(specs, read_spec(name ? name : "", json_array_get(requests, i)));
     }
-    return replace(adapter, "<functions>", commands, wishes);
+    return replace(adapter, "<functions>", specs, requests);
 }
 
 json_t *rk_dap_set_exception_breakpoints(RkAdapter *adapter, const json_t *arguments,
                                          GError **error G_GNUC_UNUSED)
 {
-    const char *command = "catch throw";
-    return replace(adapter, "<exceptions>",
-                   &(GPtrArray){(gpointer *)&command,
-                                json_array_size(json_object_get(arguments, "filters")) > 0},
-                   NULL);
+    RkBreakpointSpec catch_throw = {.kind = RK_BREAKPOINT_CATCH, .location = "throw"};
+    g_autoptr(GPtrArray) specs = g_ptr_array_new();
+    if (json_array_size(json_object_get(arguments, "filters")) > 0) {
+        g_ptr_array_add(specs, &catch_throw);
+    }
+    return replace(adapter, "<exceptions>", specs, NULL);
 }

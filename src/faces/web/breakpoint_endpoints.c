@@ -1,12 +1,19 @@
 #include "faces/web/breakpoint_endpoints.h"
 
 #include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/render/breakpoint_text.h"
+#include "front_end/session/job_breakpoints.h"
+#include "node/doctor/location_lookup.h"
 
 typedef struct {
     uint32_t number;
-    char *kind, *location, *condition, **trace;
-    bool temporary, disabled, placed;
-    const char *file; // Without its folder.
+    RkBreakpointKind kind;
+    char *label; // The command that sets it, without its condition.
+    char *condition;
+    bool disabled, placed;
+    // Where it is, or is wanted. The file is a path, or the last parts of one.
+    const char *file;
     uint32_t line;
     char *advice;
     json_t *ranks;
@@ -14,29 +21,98 @@ typedef struct {
 
 const RkSchema rk_web_breakpoint_schema = RK_SCHEMA(
     WebBreakpoint, RK_FIELD(RkWebBreakpoint, number, U32, true),
-    RK_FIELD(RkWebBreakpoint, kind, STRING, true),
-    RK_FIELD(RkWebBreakpoint, location, STRING, true), RK_FIELD(RkWebBreakpoint, condition, STRING),
-    RK_FIELD(RkWebBreakpoint, trace, STRINGS), RK_FIELD(RkWebBreakpoint, temporary, BOOL),
+    RK_FIELD(RkWebBreakpoint, kind, ENUM, .enumeration = &rk_breakpoint_kinds),
+    RK_FIELD(RkWebBreakpoint, label, STRING, true), RK_FIELD(RkWebBreakpoint, condition, STRING),
     RK_FIELD(RkWebBreakpoint, disabled, BOOL), RK_FIELD(RkWebBreakpoint, placed, BOOL),
     RK_FIELD(RkWebBreakpoint, file, TEXT), RK_FIELD(RkWebBreakpoint, line, U32),
     RK_FIELD(RkWebBreakpoint, advice, STRING), RK_SELECTION_FIELD(RkWebBreakpoint, ranks));
+
+// @location is the breakpoint's, or zeros if it has no such form.
+static char *make_label(const RkBreakpointSpec *spec, RkLocation location)
+{
+    g_autofree char *line =
+        location.line && *location.file == '/'
+            ? g_strdup_printf("%s:%u", rk_text_basename(location.file), location.line)
+            : NULL;
+    RkBreakpointSpec shown = *spec;
+    shown.location = line ? line : spec->location;
+    shown.condition = NULL;
+    g_autofree char *arguments = rk_breakpoint_format_arguments(&shown, false),
+                    *label = g_strjoin(" ", rk_breakpoint_command_name(spec), arguments, NULL);
+    return rk_web_printable(label);
+}
+
+static RkWebBreakpoint describe(const RkBreakpoint *breakpoint)
+{
+    const RkBreakpointSpec *spec = &breakpoint->spec;
+    RkLocation asked;
+    if (!rk_breakpoint_kind_is_in_code(spec->kind) || !rk_location_parse(spec->location, &asked)) {
+        asked = (RkLocation){0};
+    }
+    return (RkWebBreakpoint){
+        .number = spec->number,
+        .kind = spec->kind,
+        .label = make_label(spec, asked),
+        .condition = g_strdup(spec->condition),
+        .disabled = breakpoint->is_disabled,
+        .placed = breakpoint->is_placed,
+        .file = asked.line ? asked.file : breakpoint->file,
+        .line = breakpoint->line ? breakpoint->line : asked.line,
+        .advice = rk_web_printable(breakpoint->advice),
+        .ranks = rk_web_selection_to_json(breakpoint->ranks),
+    };
+}
 
 GPtrArray *rk_web_list_breakpoints(const RkSession *session)
 {
     GPtrArray *list = NULL;
     RK_FOREACH (const RkBreakpoint, breakpoint, session->breakpoints) {
-        RkWebBreakpoint *item = rk_schema_list_add(&rk_web_breakpoint_schema, &list);
-        rk_fields_from_json(rk_web_breakpoint_schema.fields, breakpoint->description, item, NULL);
-        item->disabled = breakpoint->is_disabled;
-        item->placed = breakpoint->is_placed;
-        item->file = breakpoint->file;
-        item->line = breakpoint->line;
-        item->advice = rk_web_printable(breakpoint->advice);
-        item->ranks = rk_web_selection_to_json(breakpoint->ranks);
+        *(RkWebBreakpoint *)rk_schema_list_add(&rk_web_breakpoint_schema, &list) =
+            describe(breakpoint);
     }
     return list;
 }
 
+// How often each of some ranks has hit one breakpoint.
+typedef struct {
+    uint32_t number;
+    const char *app;
+    RkRankSet *ranks;
+    uint32_t hits;
+} RkWebHitCount;
+
+typedef struct {
+    GPtrArray *counts;
+} RkWebHitCounts;
+
+static const RkSchema hit_count_schema =
+    RK_SCHEMA(WebHitCount, RK_FIELD(RkWebHitCount, number, U32, true),
+              RK_FIELD(RkWebHitCount, app, TEXT, true), RK_FIELD(RkWebHitCount, ranks, RANKS, true),
+              RK_FIELD(RkWebHitCount, hits, U32, true));
+
+static const RkSchema hit_counts_schema = RK_SCHEMA(
+    WebHitCounts, RK_FIELD(RkWebHitCounts, counts, LIST, true, .schema = &hit_count_schema));
+
+static bool count_hits(RkWebState *state, const void *request G_GNUC_UNUSED, void *response,
+                       GError **error G_GNUC_UNUSED)
+{
+    RkWebHitCounts *result = response;
+    RK_FOREACH (const RkBreakpoint, breakpoint, state->session->breakpoints) {
+        g_autoptr(RkAnswers) answers =
+            rk_session_count_hits(state->session, breakpoint->spec.number);
+        RK_FOREACH (const RkAnswer, answer, answers->items) {
+            const RkHitCount *count = rk_answer_as(answer, &rk_hit_count_schema);
+            if (count) {
+                *(RkWebHitCount *)rk_schema_list_add(&hit_count_schema, &result->counts) =
+                    (RkWebHitCount){count->number, answer->app, rk_rank_set_copy(answer->ranks),
+                                    count->n_hits};
+            }
+        }
+    }
+    return true;
+}
+
 const RkWebEndpoint rk_web_breakpoint_endpoints[] = {
+    {"hits", &rk_web_empty_schema, &hit_counts_schema, count_hits},
     {NULL},
 };

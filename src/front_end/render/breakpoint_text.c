@@ -1,6 +1,8 @@
 #include "front_end/render/breakpoint_text.h"
 
+#include "common/base/text.h"
 #include "front_end/render/diagnostic_text.h"
+#include "front_end/render/python_text.h"
 #include "front_end/render/wording.h"
 
 #include <string.h>
@@ -11,6 +13,33 @@ const char *rk_breakpoint_kind_title(RkBreakpointKind kind)
            : rk_breakpoint_kind_is_watchpoint(kind) ? "Watchpoint"
            : kind == RK_BREAKPOINT_CATCH            ? "Catchpoint"
                                                     : "Breakpoint";
+}
+
+const char *rk_breakpoint_command_name(const RkBreakpointSpec *spec)
+{
+    return !spec->is_temporary                 ? rk_breakpoint_kinds.values[spec->kind]
+           : spec->kind == RK_BREAKPOINT_CATCH ? "tcatch"
+                                               : "tbreak";
+}
+
+char *rk_breakpoint_format_arguments(const RkBreakpointSpec *spec, bool is_exact)
+{
+    const char *location = spec->location;
+    GString *text =
+        g_string_new(*location == '/' && !is_exact ? rk_text_basename(location) : location);
+    size_t count = spec->expressions ? g_strv_length(spec->expressions) : 0;
+    for (size_t i = 0; i < count; i++) {
+        g_string_append_printf(text, "%s %s", i || spec->kind == RK_BREAKPOINT_DPRINTF ? "," : "",
+                               spec->expressions[i]);
+    }
+    // If there were no comma at all, `trace` would split the expression at its spaces.
+    if (is_exact && count == 1 && spec->kind == RK_BREAKPOINT_TRACE) {
+        g_string_append_c(text, ',');
+    }
+    if (spec->condition) {
+        g_string_append_printf(text, " if %s", spec->condition);
+    }
+    return g_string_free(text, false);
 }
 
 // Frees @lines, each of which begins with a newline. Returns them without the first one, or NULL.
@@ -75,17 +104,19 @@ static void describe_status(const void *body, GString *text)
 
 static void describe_unsupported(const void *body, GString *text)
 {
-    static const char *const reasons[] = {
-        [RK_UNSUPPORTED_PYTHON_DPRINTF] = "Python has no printf; use `trace`.",
-        [RK_UNSUPPORTED_PYTHON_ATTACHED] =
-            ("It cannot stop at Python lines, since Rankle attached to this job; launch it with "
-             "`rankle debug -- COMMAND`."),
-        [RK_UNSUPPORTED_PYTHON_NO_HOOK] =
-            ("It cannot stop at Python lines, since Rankle has no hook in this program: it is not "
-             "linked to Python, or that is in development mode."),
-        [RK_UNSUPPORTED_PYTHON_FULL] = "Its Python has no room for more breakpoints; delete some.",
-    };
-    g_string_append(text, reasons[((const RkBreakpointUnsupported *)body)->reason]);
+    const RkBreakpointUnsupported *unsupported = body;
+    switch (unsupported->reason) {
+    case RK_UNSUPPORTED_PYTHON_DPRINTF:
+        g_string_append(text, "Python has no printf; use `trace`.");
+        break;
+    case RK_UNSUPPORTED_PYTHON_NO_HOOK:
+        g_string_append_printf(text, "It cannot stop at Python lines, since %s.",
+                               rk_python_obstacle_describe(unsupported->obstacle));
+        break;
+    case RK_UNSUPPORTED_PYTHON_FULL:
+        g_string_append(text, "Its Python has no room for more breakpoints; delete some.");
+        break;
+    }
 }
 
 static void append_never_hit_advice(const RkBreakpointNeverHit *never_hit, GString *text)
@@ -166,6 +197,52 @@ static void describe_matching_function(const void *body, GString *text)
     g_string_append_printf(text, "%s:%s", match->file, match->function);
 }
 
+static void describe_notice(const void *body, GString *text)
+{
+    const RkBreakpointNotice *notice = body;
+    switch (notice->kind) {
+    case RK_BREAKPOINT_NOTICE_DEFERRED:
+        g_string_append_printf(text, "Breakpoint %u will be set when the job starts.",
+                               notice->number);
+        break;
+    case RK_BREAKPOINT_NOTICE_NOT_SET:
+        g_string_append_printf(text, "Breakpoint %u is not set: %s", notice->number,
+                               notice->detail);
+        break;
+    case RK_BREAKPOINT_NOTICE_DELETED:
+        g_string_append_printf(text, "Deleted breakpoint %u.", notice->number);
+        break;
+    case RK_BREAKPOINT_NOTICE_WILL_IGNORE:
+        g_string_append_printf(text, "Will ignore the next %u hits of breakpoint %u.",
+                               notice->count, notice->number);
+        break;
+    case RK_BREAKPOINT_NOTICE_NONE_SET:
+        g_string_append(text, "There are no breakpoints.");
+        break;
+    case RK_BREAKPOINT_NOTICE_SAVED:
+    case RK_BREAKPOINT_NOTICE_SAVED_TRACEPOINTS:
+        g_string_append_printf(text, "Saved %u %s%s to %s.", notice->count,
+                               notice->kind == RK_BREAKPOINT_NOTICE_SAVED ? "breakpoint"
+                                                                          : "tracepoint",
+                               notice->count == 1 ? "" : "s", notice->detail);
+        break;
+    }
+}
+
+static void describe_listing(const void *body, GString *text)
+{
+    const RkBreakpointListing *listing = body;
+    g_autofree char *arguments = rk_breakpoint_format_arguments(&listing->spec, false);
+    g_string_append_printf(text, "%u  %s %s%s, ", listing->spec.number,
+                           rk_breakpoint_command_name(&listing->spec), arguments,
+                           listing->is_disabled ? " (disabled)" : "");
+    if (listing->count) {
+        describe_hit_count(listing->count, text);
+    } else {
+        g_string_append(text, "in no rank now");
+    }
+}
+
 const RkWording rk_breakpoint_wordings[] = {
     {&rk_breakpoint_status_schema, describe_status},
     {&rk_breakpoint_unsupported_schema, describe_unsupported},
@@ -173,5 +250,7 @@ const RkWording rk_breakpoint_wordings[] = {
     {&rk_hit_count_schema, describe_hit_count},
     {&rk_trace_hit_schema, describe_trace_hit},
     {&rk_matching_function_schema, describe_matching_function},
+    {&rk_breakpoint_notice_schema, describe_notice},
+    {&rk_breakpoint_listing_schema, describe_listing},
     {NULL},
 };

@@ -57,7 +57,9 @@ static void put_builds(RkScreen *screen, const RkReport *report)
                                   build->optimisation ? build->optimisation : "level unknown",
                                   build->cuda ? ", CUDA: " : "", build->cuda ? build->cuda : ""),
             build->path};
-        g_ptr_array_extend(cells, &(GPtrArray){(gpointer *)row, G_N_ELEMENTS(row)}, NULL, NULL);
+        for (size_t i = 0; i < G_N_ELEMENTS(row); i++) {
+            g_ptr_array_add(cells, (gpointer)row[i]);
+        }
     }
     put_table(screen, cells, 3);
     if (n_hidden) {

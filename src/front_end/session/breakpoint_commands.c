@@ -3,10 +3,9 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/session/expressions.h"
 #include "front_end/session/gdb_commands.h"
+#include "front_end/session/job_breakpoints.h"
 #include "front_end/session/saved_breakpoints.h"
-#include "front_end/session/starting.h"
 #include "node/gdb/command_table.h"
 
 #include <string.h>
@@ -15,12 +14,13 @@ enum {
     MAX_RBREAK_FUNCTIONS = 1000,
 };
 
-static int number_of(const RkBreakpoint *breakpoint)
+static char *format_location(const char *file, const char *line_or_function)
 {
-    return (int)rk_message_number(breakpoint->description, "number");
+    return g_strdup_printf(strchr(file, ' ') ? "'%s':%s" : "%s:%s", file, line_or_function);
 }
 
-// A breakpoint is one place in the whole job, wherever each rank happens to be.
+// Turns "", "12" or "+2" into FILE:LINE. A breakpoint has one location in the whole job, so the
+// ranks must agree on what that is relative to.
 static char *resolve_location(const RkInvocation *call, const char *location, GError **error)
 {
     if (!g_regex_match_simple("^([-+]?\\d+)?$", location, 0, 0)) {
@@ -46,11 +46,10 @@ static char *resolve_location(const RkInvocation *call, const char *location, GE
                     "no rank is stopped on a line, so write FILE:LINE");
         return NULL;
     }
-    gint64 line =
-        g_ascii_strtoll(location, NULL, 10) + (g_ascii_isdigit(*location) ? 0 : here->line);
-    return g_strdup_printf(strchr(here->file, ' ') ? "'%s':%" G_GINT64_FORMAT
-                                                   : "%s:%" G_GINT64_FORMAT,
-                           here->file, line);
+    g_autofree char *line =
+        g_strdup_printf("%" G_GINT64_FORMAT, g_ascii_strtoll(location, NULL, 10) +
+                                                 (g_ascii_isdigit(*location) ? 0 : here->line));
+    return format_location(here->file, line);
 }
 
 // Returns the length of @text up to the first of @separators that is outside all brackets.
@@ -64,23 +63,23 @@ static size_t measure_item(const char *text, const char *separators)
     return length;
 }
 
-// Commas part them if there are any; else spaces do.
-static json_t *split_expressions(const char *text)
+// Splits at the commas if there are any, and otherwise at the spaces.
+static char **split_expressions(const char *text)
 {
     const char *separators = text[measure_item(text, ",")] ? "," : " \t";
-    json_t *list = json_array();
+    GPtrArray *list = g_ptr_array_new();
     for (size_t length; *text; text += length + (text[length] != '\0')) {
         length = measure_item(text, separators);
-        g_autofree char *item = g_strstrip(g_strndup(text, length)),
-                        *expression = rk_expression_rewrite(item);
+        g_autofree char *expression = g_strstrip(g_strndup(text, length));
         if (*expression) {
-            json_array_append_new(list, json_string(expression));
+            g_ptr_array_add(list, g_steal_pointer(&expression));
         }
     }
-    return list;
+    g_ptr_array_add(list, NULL);
+    return (char **)g_ptr_array_free(list, false);
 }
 
-// A location is one word, but for a file's name in quotes.
+// A location is one word, except that a file's name in quotes may have spaces.
 static char *take_location(const char *text, const char **rest)
 {
     const char *closing_quote = *text == '\'' ? strchr(text + 1, '\'') : NULL;
@@ -88,18 +87,16 @@ static char *take_location(const char *text, const char **rest)
     return g_strndup(text, (closing_quote ? closing_quote - text : 0) + strlen(end));
 }
 
-// Sets @values to what a tracepoint logs, or for other commands to NULL. Returns the rest of @text.
-static char *take_traced_values(const char *command, const char *text, json_t **values,
-                                GError **error)
+// Sets a tracepoint's expressions in @spec. Returns the location that @text begins with.
+static char *take_expressions(const char *text, RkBreakpointSpec *spec, GError **error)
 {
-    *values = NULL;
-    if (g_str_equal(command, "trace")) {
+    if (spec->kind == RK_BREAKPOINT_TRACE) {
         const char *expressions;
         char *location = take_location(text, &expressions);
-        *values = split_expressions(expressions);
+        spec->expressions = split_expressions(expressions);
         return location;
     }
-    if (!g_str_equal(command, "dprintf")) {
+    if (spec->kind != RK_BREAKPOINT_DPRINTF) {
         return g_strdup(text);
     }
     g_auto(GStrv) parts = g_regex_split_simple("^(.*?)\\s*,\\s*(?=\")", text, 0, 0);
@@ -108,104 +105,80 @@ static char *take_traced_values(const char *command, const char *text, json_t **
                     "write: dprintf LOCATION,\"FORMAT\",EXPRESSION...");
         return NULL;
     }
-    *values = json_pack("[s]", parts[2]);
+    spec->expressions = g_strdupv(&parts[2]);
     return g_strdup(parts[1]);
 }
 
-static json_t *describe(const RkInvocation *call, GError **error)
+// The caller clears @spec, even after a failure.
+static bool parse_spec(const RkInvocation *call, RkBreakpointSpec *spec, GError **error)
 {
+    spec->is_temporary = rk_text_matches(call->name, "tbreak tcatch");
+    spec->kind = rk_enum_parse(&rk_breakpoint_kinds, call->name + spec->is_temporary);
     // A condition in Python may have an `if` of its own, and so may a text in quotes.
     g_autoptr(GRegex) word_if = g_regex_new(
         "\"(?:\\\\.|[^\"\\\\])*\"(*SKIP)(*FAIL)|(?:^|\\s+)if(?:\\s+|(?=\\())", 0, 0, NULL);
     g_auto(GStrv) parts = g_regex_split_full(word_if, call->arguments, -1, 0, 0, 2, NULL);
-    g_autoptr(json_t) values = NULL;
-    g_autofree char *place =
-        take_traced_values(call->name, parts[0] ? parts[0] : "", &values, error);
-    bool breaks = values || rk_text_matches(call->name, "break tbreak");
-    g_autofree char *location = !place   ? NULL
-                                : breaks ? resolve_location(call, place, error)
-                                         : rk_expression_rewrite(place);
-    g_autofree char *condition = parts[0] && parts[1] ? rk_expression_rewrite(parts[1]) : NULL;
-    const char *kind = breaks ? "break" : g_str_equal(call->name, "tcatch") ? "catch" : call->name;
-    return location ? json_pack("{s:i, s:s, s:s, s:s*, s:b, s:O*, s:b}", "number",
-                                call->session->last_breakpoint + 1, "kind", kind, "location",
-                                location, "condition", condition, "temporary",
-                                rk_text_matches(call->name, "tbreak tcatch"), "trace", values,
-                                "formatted", g_str_equal(call->name, "dprintf"))
-                    : NULL;
+    spec->condition = parts[0] ? g_strdup(parts[1]) : NULL;
+    g_autofree char *location = take_expressions(parts[0] ? parts[0] : "", spec, error);
+    spec->location = location && rk_breakpoint_kind_is_in_code(spec->kind)
+                         ? resolve_location(call, location, error)
+                         : g_steal_pointer(&location);
+    return spec->location != NULL;
+}
+
+static void add_breakpoint(const RkInvocation *call, const RkBreakpointSpec *spec)
+{
+    rk_session_add_breakpoint(call->session, spec, call->is_everywhere ? NULL : call->ranks,
+                              call->reply->answers);
 }
 
 static bool run_break(const RkInvocation *call, GError **error)
 {
-    RkSession *session = call->session;
-    RkBreakpoint breakpoint = {describe(call, error)};
-    if (!breakpoint.description) {
-        return false;
+    RkBreakpointSpec spec = {0};
+    bool ok = parse_spec(call, &spec, error);
+    if (ok) {
+        add_breakpoint(call, &spec);
     }
-    g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
-    rk_session_plant(session, &breakpoint, live, call->reply->answers);
-    bool is_set = live->len == 0;
-    RK_FOREACH (const RkAnswer, answer, call->reply->answers->items) {
-        is_set |= !answer->error;
-    }
-    if (!is_set) {
-        json_decref(breakpoint.description);
-        return true;
-    }
-    if (live->len == 0) {
-        breakpoint.advice = rk_text_intern_printf("Breakpoint %d will be set when the job starts.",
-                                                  number_of(&breakpoint));
-        rk_session_say(call->reply->answers, NULL, false, "%s", breakpoint.advice);
-    }
-    breakpoint.is_placed |= !breakpoint.advice; // A watchpoint has no place to tell of.
-    session->bpnum = ++session->last_breakpoint;
-    breakpoint.ranks = call->is_everywhere ? NULL : rk_selection_copy(call->ranks);
-    g_ptr_array_add(session->breakpoints, g_memdup2(&breakpoint, sizeof breakpoint));
-    return true;
+    rk_schema_clear(&rk_breakpoint_spec_schema, &spec);
+    return ok;
+}
+
+// @pattern is "[FILE:]REGEX". Two colons are C++'s, and part of the REGEX.
+static RkAnswers *list_functions(const RkInvocation *call, const char *pattern)
+{
+    const char *colon = strchr(pattern, ':');
+    bool has_file = colon && colon[1] != ':';
+    g_autofree char *file = has_file ? g_strndup(pattern, colon - pattern) : NULL;
+    g_autoptr(RkSelection) live = rk_selection_in_state(call->ranks, RK_IS_LIVE);
+    RkAnswers *functions = rk_answers_new();
+    rk_session_ask(call->session, live, &rk_list_functions_schema,
+                   &(RkListFunctions){file, (char *)(has_file ? colon + 1 : pattern)}, functions);
+    return functions;
 }
 
 static bool run_rbreak(const RkInvocation *call, GError **error)
 {
-    g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
-    g_autoptr(RkAnswers) functions = rk_answers_new();
-    rk_session_steer(call->session, live,
-                     json_pack("{s:s, s:s}", "op", "functions", "text", call->arguments),
-                     functions);
+    g_autoptr(RkAnswers) functions = list_functions(call, call->arguments);
     if (functions->items->len == 0 || functions->items->len > MAX_RBREAK_FUNCTIONS) {
         return rk_fail(error, RK_ERROR_USAGE,
                        "%u functions with debug information match, and 1 to %d must; `info "
                        "functions REGEX` lists them",
                        functions->items->len, MAX_RBREAK_FUNCTIONS);
     }
-    g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
-    RK_FOREACH (const RkAnswer, function, functions->items) {
-        g_auto(RkReply) reply = {rk_answers_new()};
-        RkInvocation one = *call;
-        one.name = "break";
-        one.arguments = function->text;
-        one.reply = &reply;
-        if (function->error) {
-            rk_answers_add(reply.answers, function);
-        } else if (g_hash_table_add(done, function->text) && !run_break(&one, error)) {
-            return false;
+    g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    RK_FOREACH (const RkAnswer, answer, functions->items) {
+        const RkMatchingFunction *match = rk_answer_as(answer, &rk_matching_function_schema);
+        char *location = match ? format_location(match->file, match->function) : NULL;
+        if (!match) {
+            rk_answers_add(call->reply->answers, answer);
+        } else if (g_hash_table_add(done, location)) {
+            add_breakpoint(call, &(RkBreakpointSpec){.location = location});
         }
-        rk_answers_add_all(call->reply->answers, reply.answers);
     }
     return true;
 }
 
-// With no @ranks, in all.
-static void change(const RkInvocation *call, const RkBreakpoint *breakpoint,
-                   const RkSelection *ranks, const char *how, const char *value)
-{
-    g_autoptr(RkSelection) all = rk_selection_new_whole(call->session->apps);
-    rk_session_steer(call->session, ranks ? ranks : all,
-                     json_pack("{s:s, s:i, s:s, s:s}", "op", "change", "number",
-                               number_of(breakpoint), "text", how, "argument", value),
-                     call->reply->answers);
-}
-
-// With an empty @text, all.
+// Returns the breakpoints whose numbers @text lists, or all if it is empty.
 static GPtrArray *find_breakpoints(const RkSession *session, const char *text, GError **error)
 {
     g_autofree char *list = g_str_equal(text, "$bpnum") ? g_strdup_printf("%u", session->bpnum)
@@ -213,7 +186,7 @@ static GPtrArray *find_breakpoints(const RkSession *session, const char *text, G
     g_autoptr(RkRankSet) numbers = rk_rank_set_parse(list, RK_MAX_RANKS, NULL);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     RK_FOREACH (RkBreakpoint, breakpoint, session->breakpoints) {
-        if (numbers && (!*text || rk_rank_set_contains(numbers, number_of(breakpoint)))) {
+        if (numbers && (!*text || rk_rank_set_contains(numbers, breakpoint->spec.number))) {
             g_ptr_array_add(found, breakpoint);
         }
     }
@@ -228,20 +201,17 @@ static GPtrArray *find_breakpoints(const RkSession *session, const char *text, G
 // With a scope, the other ranks keep the breakpoint.
 static void delete_breakpoint(const RkInvocation *call, RkBreakpoint *breakpoint)
 {
-    g_autoptr(RkSelection) all = rk_selection_new_whole(call->session->apps);
-    const RkSelection *ranks = call->has_scope ? call->ranks : all;
-    change(call, breakpoint, ranks, "delete", "");
-    g_autoptr(RkSelection) rest =
-        rk_selection_subtract(breakpoint->ranks ? breakpoint->ranks : all, ranks);
-    if (call->has_scope && rest->len > 0) {
-        g_clear_pointer(&breakpoint->ranks, g_array_unref);
-        breakpoint->ranks = g_steal_pointer(&rest);
-    } else {
-        g_ptr_array_remove(call->session->breakpoints, breakpoint);
-    }
+    rk_session_delete_breakpoint(call->session, breakpoint, call->has_scope ? call->ranks : NULL,
+                                 call->reply->answers);
 }
 
-// A breakpoint has one condition and one switch for all of its ranks.
+static void add_notice(const RkInvocation *call, RkBreakpointNotice notice)
+{
+    rk_selection_reply(NULL, &rk_breakpoint_notice_schema, &notice, call->reply->answers);
+}
+
+// Fails if the scope leaves out ranks of @breakpoints, which share their condition and are enabled
+// or disabled together.
 static bool check_scope(const RkInvocation *call, const GPtrArray *breakpoints, GError **error)
 {
     g_autoptr(RkSelection) all = rk_selection_new_whole(call->session->apps);
@@ -250,9 +220,9 @@ static bool check_scope(const RkInvocation *call, const GPtrArray *breakpoints, 
             rk_selection_subtract(breakpoint->ranks ? breakpoint->ranks : all, call->ranks);
         if (call->has_scope && others->len > 0) {
             return rk_fail(error, RK_ERROR_USAGE,
-                           "`%s` is for all ranks of breakpoint %d; `delete SET::%d` takes some "
+                           "`%s` is for all ranks of breakpoint %u; `delete SET::%u` takes some "
                            "out, and a condition can test $rank",
-                           call->name, number_of(breakpoint), number_of(breakpoint));
+                           call->name, breakpoint->spec.number, breakpoint->spec.number);
         }
     }
     return true;
@@ -274,8 +244,8 @@ static bool run_switch(const RkInvocation *call, GError **error)
         if (deletes) {
             delete_breakpoint(call, breakpoint);
         } else {
-            change(call, breakpoint, NULL, call->name, "");
-            breakpoint->is_disabled = g_str_equal(call->name, "disable");
+            rk_session_enable_breakpoint(call->session, breakpoint,
+                                         g_str_equal(call->name, "enable"), call->reply->answers);
         }
     }
     return true;
@@ -283,22 +253,22 @@ static bool run_switch(const RkInvocation *call, GError **error)
 
 static bool is_at(const RkBreakpoint *breakpoint, const char *location)
 {
-    const char *written = rk_message_text(breakpoint->description, "location");
     g_autofree char *place =
         breakpoint->file ? g_strdup_printf("%s:%u", breakpoint->file, breakpoint->line) : NULL;
-    return rk_text_matches(rk_message_text(breakpoint->description, "kind"), "break") &&
-           (g_str_equal(written, location) || g_strcmp0(place, rk_text_basename(location)) == 0);
+    return rk_breakpoint_kind_is_in_code(breakpoint->spec.kind) &&
+           (g_str_equal(breakpoint->spec.location, location) ||
+            g_strcmp0(place, rk_text_basename(location)) == 0);
 }
 
 static bool run_clear(const RkInvocation *call, GError **error)
 {
     g_autofree char *location = resolve_location(call, call->arguments, error);
     g_autoptr(GPtrArray) all = find_breakpoints(call->session, "", NULL);
-    for (size_t i = 0; location && i < all->len; i++) {
-        if (is_at(all->pdata[i], location)) {
-            rk_session_say(call->reply->answers, NULL, false, "Deleted breakpoint %d.",
-                           number_of(all->pdata[i]));
-            delete_breakpoint(call, all->pdata[i]);
+    RK_FOREACH (RkBreakpoint, breakpoint, all) {
+        if (location && is_at(breakpoint, location)) {
+            add_notice(call,
+                       (RkBreakpointNotice){RK_BREAKPOINT_NOTICE_DELETED, breakpoint->spec.number});
+            delete_breakpoint(call, breakpoint);
         }
     }
     return location && (call->reply->answers->items->len > 0 ||
@@ -308,106 +278,64 @@ static bool run_clear(const RkInvocation *call, GError **error)
 
 static bool run_condition(const RkInvocation *call, GError **error)
 {
-    const char *text;
-    g_autofree char *number = rk_take_word(call->arguments, &text),
-                    *condition = rk_expression_rewrite(text);
+    const char *condition;
+    g_autofree char *number = rk_take_word(call->arguments, &condition);
     g_autoptr(GPtrArray) breakpoints = find_breakpoints(call->session, number, error);
     if (!breakpoints || !check_scope(call, breakpoints, error)) {
         return false;
     }
-    RK_FOREACH (const RkBreakpoint, breakpoint, breakpoints) {
-        change(call, breakpoint, NULL, "condition", condition);
-        if (call->reply->answers->items->len == 0) {
-            json_object_set_new(breakpoint->description, "condition",
-                                *condition ? json_string(condition) : json_null());
-        }
+    RK_FOREACH (RkBreakpoint, breakpoint, breakpoints) {
+        rk_session_set_condition(call->session, breakpoint, condition, call->reply->answers);
     }
     return true;
 }
 
 static bool run_ignore(const RkInvocation *call, GError **error)
 {
-    const char *count;
-    g_autofree char *number = rk_take_word(call->arguments, &count);
-    if (!g_ascii_string_to_unsigned(count, 10, 0, G_MAXUINT32, NULL, NULL)) {
+    const char *rest;
+    g_autofree char *number = rk_take_word(call->arguments, &rest);
+    guint64 count;
+    if (!g_ascii_string_to_unsigned(rest, 10, 0, G_MAXUINT32, &count, NULL)) {
         return rk_fail(error, RK_ERROR_USAGE, "write: ignore NUMBER COUNT");
     }
     g_autoptr(GPtrArray) breakpoints = find_breakpoints(call->session, number, error);
     for (size_t i = 0; breakpoints && i < breakpoints->len; i++) {
-        change(call, breakpoints->pdata[i], call->ranks, "ignore", count);
-        rk_session_say(call->reply->answers, call->ranks, false,
-                       "Will ignore the next %s hits of breakpoint %d.", count,
-                       number_of(breakpoints->pdata[i]));
+        rk_session_set_ignore_count(call->session, breakpoints->pdata[i], call->ranks, count,
+                                    call->reply->answers);
     }
     return breakpoints != NULL;
 }
 
-static bool is_formatted(const RkBreakpoint *breakpoint)
+static void list_breakpoint(const RkInvocation *call, const RkBreakpoint *breakpoint)
 {
-    return json_is_true(json_object_get(breakpoint->description, "formatted"));
-}
-
-const char *rk_breakpoint_command_name(const RkBreakpoint *breakpoint)
-{
-    const char *kind = rk_message_text(breakpoint->description, "kind");
-    if (json_is_true(json_object_get(breakpoint->description, "temporary"))) {
-        return g_str_equal(kind, "catch") ? "tcatch" : "tbreak";
+    g_autoptr(RkAnswers) counts = rk_session_count_hits(call->session, breakpoint->spec.number);
+    RkBreakpointListing listing = {breakpoint->spec, breakpoint->is_disabled};
+    if (counts->items->len == 0) {
+        rk_selection_reply(NULL, &rk_breakpoint_listing_schema, &listing, call->reply->answers);
     }
-    return is_formatted(breakpoint)                            ? "dprintf"
-           : json_object_get(breakpoint->description, "trace") ? "trace"
-                                                               : kind;
-}
-
-char *rk_breakpoint_format_arguments(const RkBreakpoint *breakpoint, bool is_exact)
-{
-    const json_t *trace = json_object_get(breakpoint->description, "trace");
-    const char *condition = rk_message_text(breakpoint->description, "condition"),
-               *location = rk_message_text(breakpoint->description, "location");
-    GString *text =
-        g_string_new(*location == '/' && !is_exact ? rk_text_basename(location) : location);
-    for (size_t i = 0; i < json_array_size(trace); i++) {
-        g_string_append_printf(text, "%s %s", i || is_formatted(breakpoint) ? "," : "",
-                               json_string_value(json_array_get(trace, i)));
+    RK_FOREACH (const RkAnswer, answer, counts->items) {
+        listing.count = (RkHitCount *)rk_answer_as(answer, &rk_hit_count_schema);
+        if (!listing.count) {
+            rk_answers_add(call->reply->answers, answer);
+            continue;
+        }
+        g_autoptr(RkSelection) ranks = rk_selection_new();
+        rk_selection_add(ranks, rk_apps_find(call->session->apps, answer->app), answer->ranks);
+        rk_selection_reply(ranks, &rk_breakpoint_listing_schema, &listing, call->reply->answers);
     }
-    // Without any comma, the spaces in an expression would part it.
-    if (is_exact && json_array_size(trace) == 1 && !is_formatted(breakpoint)) {
-        g_string_append_c(text, ',');
-    }
-    if (condition) {
-        g_string_append_printf(text, " if %s", condition);
-    }
-    return g_string_free(text, false);
 }
 
 bool rk_list_breakpoints(const RkInvocation *call, const char *numbers, GError **error)
 {
-    RkSession *session = call->session;
-    g_autoptr(GPtrArray) breakpoints = find_breakpoints(session, numbers, error);
+    g_autoptr(GPtrArray) breakpoints = find_breakpoints(call->session, numbers, error);
     if (!breakpoints) {
         return false;
     }
-    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
-                           live = rk_selection_in(all, "stopped running");
     RK_FOREACH (const RkBreakpoint, breakpoint, breakpoints) {
-        g_autofree char *arguments = rk_breakpoint_format_arguments(breakpoint, false);
-        g_autofree char *title = g_strdup_printf("%d  %s %s%s", number_of(breakpoint),
-                                                 rk_breakpoint_command_name(breakpoint), arguments,
-                                                 breakpoint->is_disabled ? " (disabled)" : "");
-        g_autoptr(RkAnswers) counts = rk_answers_new();
-        rk_session_steer(session, live,
-                         json_pack("{s:s, s:i}", "op", "count", "number", number_of(breakpoint)),
-                         counts);
-        RK_FOREACH (const RkAnswer, count, counts->items) {
-            g_autofree char *text = g_strdup_printf("%s, %s", title, count->text);
-            rk_answers_add(call->reply->answers,
-                           &(RkAnswer){count->ranks, text, .app = count->app});
-        }
-        if (counts->items->len == 0) {
-            rk_session_say(call->reply->answers, NULL, false, "%s, in no rank now", title);
-        }
+        list_breakpoint(call, breakpoint);
     }
-    if (session->breakpoints->len == 0) {
-        rk_session_say(call->reply->answers, NULL, false, "There are no breakpoints.");
+    if (call->session->breakpoints->len == 0) {
+        add_notice(call, (RkBreakpointNotice){RK_BREAKPOINT_NOTICE_NONE_SET});
     }
     return call->reply->is_whole = true;
 }

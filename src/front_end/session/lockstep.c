@@ -1,4 +1,6 @@
 #include "front_end/session/lockstep.h"
+#include "front_end/render/breakpoint_text.h"
+#include "front_end/session/job_breakpoints.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
@@ -92,23 +94,23 @@ static void form_teams(RkLockstep *lockstep)
 static bool plant(const Run *run, size_t index, size_t side, GError **error)
 {
     const char *at = assertion_at(run->lockstep, index)->at[side];
-    g_autoptr(json_t) description =
-        json_pack("{s:I, s:s, s:s}", "number", (json_int_t)run->first_breakpoint + index, "kind",
-                  "break", "location", at);
     g_autoptr(RkSelection) ranks = rk_teams_select(run->lockstep->teams, side);
     g_autoptr(RkAnswers) answers = rk_answers_new();
-    rk_session_plant(run->session, &(RkBreakpoint){description}, ranks, answers);
+    rk_session_add_internal_breakpoint(run->session, run->first_breakpoint + index, at, ranks,
+                                       answers);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
-        const char *advice = strchr(answer->text, '\n');
-        if (answer->error) {
+        const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
+        if (answer->error || !status) {
             return rk_fail(error, RK_ERROR_TARGET, "in $%s: %s", answer->app,
                            g_strdelimit(answer->text, "\n", ' '));
         }
-        if (answer->pending) {
+        g_autofree char *advice = rk_breakpoint_status_advice(status);
+        if (rk_breakpoint_state_is_pending(status->state)) {
             rk_answers_add(run->pending, answer);
         } else if (advice) {
+            // A note has no full stop of its own.
             rk_notes_add(run->lockstep->notes, "%s in $%s: %.*s", at, answer->app,
-                         (int)strlen(advice) - 2, advice + 1);
+                         (int)strlen(advice) - 1, advice);
         }
     }
     return true;
@@ -183,14 +185,25 @@ static bool compare_visit(Run *run, const GPtrArray *teams, size_t place, GError
 
 static bool fail_unvisited(const Run *run, size_t place, size_t side, GError **error)
 {
-    const char *advice = NULL, *app = run->lockstep->apps[side]->name;
-    g_autofree char *title = g_strdup_printf("Breakpoint %zu at", run->first_breakpoint + place);
-    RK_FOREACH (RkAnswer, answer, run->session->log->items) {
-        if (answer->app == app && g_str_has_prefix(answer->text, title)) {
-            advice = strchr(answer->text, '\n') ? strchr(answer->text, '\n') : advice;
+    const char *app = run->lockstep->apps[side]->name;
+    uint32_t number = run->first_breakpoint + place;
+    g_autofree char *advice = NULL;
+    RK_FOREACH (const RkAnswer, answer, run->session->log->items) {
+        const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
+        const RkBreakpointNeverHit *never_hit =
+            rk_answer_as(answer, &rk_breakpoint_never_hit_schema);
+        char *latest =
+            answer->app != app                         ? NULL
+            : never_hit && never_hit->number == number ? rk_breakpoint_never_hit_advice(never_hit)
+            : status && status->number == number && rk_breakpoint_state_is_pending(status->state)
+                ? rk_breakpoint_status_advice(status)
+                : NULL;
+        if (latest) {
+            g_free(advice);
+            advice = g_strdelimit(latest, "\n", ' ');
         }
     }
-    g_autofree char *line = g_strdelimit(g_strdup(advice ? advice : ""), "\n", ' ');
+    g_autofree char *line = advice ? g_strconcat(" ", advice, NULL) : g_strdup("");
     return rk_fail(error, RK_ERROR_TARGET, "$%s never reached %s, so nothing was compared there.%s",
                    app, assertion_at(run->lockstep, place)->at[side], line);
 }
@@ -355,11 +368,13 @@ static void omit_unplaced(const Run *run)
 {
     RK_FOREACH (const RkAnswer, pending, run->pending->items) {
         g_autoptr(RkRankSet) ranks = rk_rank_set_copy(pending->ranks);
-        size_t place = pending->breakpoint - run->first_breakpoint,
+        uint32_t number = ((const RkBreakpointStatus *)pending->body)->number;
+        size_t place = number - run->first_breakpoint,
                side = pending->app == run->lockstep->apps[1]->name;
         RK_FOREACH (const RkAnswer, later, run->session->log->items) {
-            if (later->app == pending->app && later->breakpoint == pending->breakpoint &&
-                !later->pending) {
+            const RkBreakpointStatus *status = rk_answer_as(later, &rk_breakpoint_status_schema);
+            if (later->app == pending->app && status && status->number == number && !later->error &&
+                !rk_breakpoint_state_is_pending(status->state)) {
                 rk_rank_set_remove_all(ranks, later->ranks);
             }
         }
@@ -409,8 +424,9 @@ bool rk_lockstep_run(RkLockstep *lockstep, RkSession *session, GError **error)
     g_autoptr(RkSelection) all =
         rk_selection_new_whole(&(GPtrArray){(gpointer *)lockstep->apps, 2});
     g_autoptr(RkAnswers) pending = rk_answers_new();
-    Run run = {lockstep, session, session->last_breakpoint + 1, breakpoints, pending};
-    session->last_breakpoint += lockstep->assertions->len;
+    Run run = {lockstep, session,
+               rk_session_reserve_breakpoint_numbers(session, lockstep->assertions->len),
+               breakpoints, pending};
     lockstep->difference = (RkDifference){0};
     for (size_t side = 0; side < 2; side++) {
         RkApp *app = lockstep->apps[side];
@@ -448,10 +464,7 @@ bool rk_lockstep_run(RkLockstep *lockstep, RkSession *session, GError **error)
     }
     rk_halt_ranks(session, all);
     RK_FOREACH_RANK (number, breakpoints) {
-        rk_session_steer(
-            session, all,
-            json_pack("{s:s, s:i, s:s}", "op", "change", "number", number, "text", "delete"),
-            session->log);
+        rk_session_delete_internal_breakpoint(session, number, all);
     }
     rk_answers_clear(session->changes);
     rk_answers_clear(session->log);

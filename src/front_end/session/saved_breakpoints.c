@@ -2,43 +2,26 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "front_end/session/breakpoint_commands.h"
+#include "front_end/render/breakpoint_text.h"
 #include "front_end/session/gdb_commands.h"
+#include "front_end/session/job_breakpoints.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
 
 #include <string.h>
 
-static RkSelection *list_live_ranks(const RkSession *session)
-{
-    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
-    return rk_selection_in(all, "stopped running");
-}
-
-// Returns what the live ranks answer to the steering @operation on @breakpoint.
-static RkAnswers *ask(RkSession *session, const RkBreakpoint *breakpoint, const char *operation)
-{
-    g_autoptr(RkSelection) live = list_live_ranks(session);
-    RkAnswers *answers = rk_answers_new();
-    rk_session_steer(session, live,
-                     json_pack("{s:s, s:O}", "op", operation, "number",
-                               json_object_get(breakpoint->description, "number")),
-                     answers);
-    return answers;
-}
-
 // Returns the ranks to write before "::", or NULL if there are none. They are always written, since
 // the focus may be any when the file is read. A rank that has used a temporary breakpoint up, or
 // has left a watchpoint's scope, is not among them.
-static char *format_scope(RkSession *session, const RkBreakpoint *breakpoint)
+static char *format_scope(const RkSession *session, const RkBreakpoint *breakpoint,
+                          const RkAnswers *counts)
 {
-    g_autoptr(RkAnswers) counts = ask(session, breakpoint, "count");
     g_autoptr(RkSelection) having = rk_selection_new();
     RK_FOREACH (const RkAnswer, count, counts->items) {
         rk_selection_add(having, rk_apps_find(session->apps, count->app), count->ranks);
     }
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
-                           live = list_live_ranks(session),
+                           live = rk_selection_in_state(all, RK_IS_LIVE),
                            lacking = rk_selection_subtract(live, having);
     if (!breakpoint->ranks && lacking->len == 0) {
         return g_strdup("$all");
@@ -48,19 +31,37 @@ static char *format_scope(RkSession *session, const RkBreakpoint *breakpoint)
     return ranks->len > 0 ? rk_selection_format(ranks, true, SIZE_MAX) : NULL;
 }
 
-static void append_ignore_counts(RkSession *session, const RkBreakpoint *breakpoint, GString *text)
+// Returns those of @counts that have hits to ignore, merged by that number alone; and the errors.
+static RkAnswers *merge_ignore_counts(const RkAnswers *counts)
 {
-    g_autoptr(RkAnswers) counts = ask(session, breakpoint, "ignored");
-    RK_FOREACH (const RkAnswer, count, counts->items) {
-        g_autofree char *ranks = rk_rank_set_format(count->ranks);
-        const RkApp *app = count->error ? NULL : rk_apps_find(session->apps, count->app);
-        if (!app) {
+    RkAnswers *merged = rk_answers_new();
+    RK_FOREACH (const RkAnswer, answer, counts->items) {
+        const RkHitCount *count = rk_answer_as(answer, &rk_hit_count_schema);
+        if (!count) {
+            rk_answers_add(merged, answer);
+        } else if (count->n_to_ignore > 0) {
+            RkAnswer without_hits = *answer;
+            without_hits.body = &(RkHitCount){.n_to_ignore = count->n_to_ignore};
+            rk_answers_add(merged, &without_hits);
+        }
+    }
+    return merged;
+}
+
+static void append_ignore_counts(const RkSession *session, const RkAnswers *counts, GString *text)
+{
+    g_autoptr(RkAnswers) merged = merge_ignore_counts(counts);
+    RK_FOREACH (const RkAnswer, answer, merged->items) {
+        g_autofree char *ranks = rk_rank_set_format(answer->ranks);
+        const RkHitCount *count = rk_answer_as(answer, &rk_hit_count_schema);
+        const RkApp *app = rk_apps_find(session->apps, answer->app);
+        if (!count || !app) {
             g_string_append_printf(text, "# The ignore count of ranks %s is not known.\n", ranks);
-        } else if (rk_rank_set_count(count->ranks) == app->size) {
-            g_string_append_printf(text, "ignore $%s::$bpnum %s\n", app->name, count->text);
+        } else if (rk_rank_set_count(answer->ranks) == app->size) {
+            g_string_append_printf(text, "ignore $%s::$bpnum %u\n", app->name, count->n_to_ignore);
         } else {
-            g_string_append_printf(text, "ignore $%s{%s}::$bpnum %s\n", app->name, ranks,
-                                   count->text);
+            g_string_append_printf(text, "ignore $%s{%s}::$bpnum %u\n", app->name, ranks,
+                                   count->n_to_ignore);
         }
     }
 }
@@ -68,14 +69,15 @@ static void append_ignore_counts(RkSession *session, const RkBreakpoint *breakpo
 // Returns false if no rank has the breakpoint any more.
 static bool append_breakpoint(RkSession *session, const RkBreakpoint *breakpoint, GString *text)
 {
-    g_autofree char *scope = format_scope(session, breakpoint),
-                    *arguments = rk_breakpoint_format_arguments(breakpoint, true);
+    g_autoptr(RkAnswers) counts = rk_session_count_hits(session, breakpoint->spec.number);
+    g_autofree char *scope = format_scope(session, breakpoint, counts),
+                    *arguments = rk_breakpoint_format_arguments(&breakpoint->spec, true);
     if (!scope) {
         return false;
     }
-    g_string_append_printf(text, "%s %s::%s\n", rk_breakpoint_command_name(breakpoint), scope,
-                           arguments);
-    append_ignore_counts(session, breakpoint, text);
+    g_string_append_printf(text, "%s %s::%s\n", rk_breakpoint_command_name(&breakpoint->spec),
+                           scope, arguments);
+    append_ignore_counts(session, counts, text);
     if (breakpoint->is_disabled) {
         g_string_append(text, "disable $bpnum\n");
     }
@@ -89,21 +91,23 @@ static bool save(const RkInvocation *call, bool takes_only_traces, const char *n
         g_string_new("# Breakpoints for `source` at Rankle's prompt, or for `rankle debug -x`.\n");
     unsigned count = 0;
     RK_FOREACH (const RkBreakpoint, breakpoint, session->breakpoints) {
-        if (!takes_only_traces || json_object_get(breakpoint->description, "trace")) {
+        if (!takes_only_traces || rk_breakpoint_kind_is_tracepoint(breakpoint->spec.kind)) {
             count += append_breakpoint(session, breakpoint, text);
         }
     }
-    const char *noun = takes_only_traces ? "tracepoint" : "breakpoint";
     if (count == 0) {
-        return rk_fail(error, RK_ERROR_USAGE, "there is no %s to save", noun);
+        return rk_fail(error, RK_ERROR_USAGE, "there is no %s to save",
+                       takes_only_traces ? "tracepoint" : "breakpoint");
     }
     g_autofree char *path = rk_rank_file_resolve(name, session->folder);
     if (!g_file_set_contents_full(path, text->str, (gssize)text->len, G_FILE_SET_CONTENTS_NONE,
                                   0666, error)) {
         return false;
     }
-    rk_session_say(call->reply->answers, NULL, false, "Saved %u %s%s to %s.", count, noun,
-                   count == 1 ? "" : "s", name);
+    RkBreakpointNotice notice = {takes_only_traces ? RK_BREAKPOINT_NOTICE_SAVED_TRACEPOINTS
+                                                   : RK_BREAKPOINT_NOTICE_SAVED,
+                                 .count = count, .detail = (char *)name};
+    rk_selection_reply(NULL, &rk_breakpoint_notice_schema, &notice, call->reply->answers);
     return true;
 }
 

@@ -18,14 +18,6 @@ enum {
     MAX_STATE_CHARS = 16,
 };
 
-static void breakpoint_free(gpointer data)
-{
-    RkBreakpoint *breakpoint = data;
-    json_decref(breakpoint->description);
-    g_clear_pointer(&breakpoint->ranks, g_array_unref);
-    g_free(breakpoint);
-}
-
 static void display_free(gpointer data)
 {
     RkDisplay *display = data;
@@ -51,7 +43,7 @@ RkSession *rk_session_new(const RkSessionOptions *options)
         .apps = g_ptr_array_new_with_free_func((GDestroyNotify)rk_app_free),
         .sets =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
-        .breakpoints = g_ptr_array_new_with_free_func(breakpoint_free),
+        .breakpoints = rk_breakpoint_table_new(),
         .displays = g_ptr_array_new_with_free_func(display_free),
         .changes = rk_answers_new(),
         .log = rk_answers_new(),
@@ -202,36 +194,6 @@ void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error,
     }
     RK_FOREACH_VALUE (const RkPart, part, ranks) {
         rk_answers_add(answers, &(RkAnswer){part->ranks, text, is_error, part->app->name});
-    }
-}
-
-RkBreakpoint *rk_session_find_breakpoint(const RkSession *session, uint32_t number)
-{
-    RK_FOREACH (RkBreakpoint, breakpoint, session->breakpoints) {
-        if (rk_message_number(breakpoint->description, "number") == number) {
-            return breakpoint;
-        }
-    }
-    return NULL;
-}
-
-void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers)
-{
-    RK_FOREACH (const RkAnswer, answer, answers->items) {
-        if (answer->breakpoint != rk_message_number(breakpoint->description, "number")) {
-            continue;
-        }
-        if (answer->state) {
-            breakpoint->advice = breakpoint->is_placed ? breakpoint->advice : NULL;
-            breakpoint->is_placed = true;
-            continue;
-        }
-        // Advice comes on further lines.
-        bool has_advice = answer->pending || strchr(answer->text, '\n');
-        breakpoint->is_placed = !answer->pending;
-        breakpoint->file = answer->file;
-        breakpoint->line = answer->line;
-        breakpoint->advice = has_advice ? rk_text_intern(answer->text) : NULL;
     }
 }
 

@@ -5,6 +5,7 @@
 #include "common/base/task.h"
 #include "common/protocol/session_messages.h"
 #include "front_end/render/render.h"
+#include "front_end/session/breakpoint_table.h"
 #include "front_end/session/output_forwarder.h"
 #include "front_end/session/selection.h"
 
@@ -25,18 +26,6 @@ typedef struct {
     void (*serve)(void *data);
     int served; /* With that, a descriptor that ends a wait. */
 } RkSessionOptions;
-
-typedef struct {
-    json_t *description; /* See node/control/breakpoints.h. */
-    RkSelection *ranks;  /* NULL for all, whichever applications there are. */
-    bool is_disabled;
-
-    /* What the ranks have last said of it. Texts are interned. */
-    bool is_placed;
-    const char *file; /* Without its folder; NULL if it has no one line. */
-    uint32_t line;
-    const char *advice; /* Why it cannot be hit, or has moved; or NULL. */
-} RkBreakpoint;
 
 typedef struct {
     uint32_t number;
@@ -153,11 +142,6 @@ void rk_session_ask_stopped(RkSession *session, const RkSelection *ranks, json_t
  */
 void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error, const char *format,
                     ...) G_GNUC_PRINTF(4, 5);
-
-RkBreakpoint *rk_session_find_breakpoint(const RkSession *session, uint32_t number);
-
-/** Notes what @answers say of @breakpoint. */
-void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers);
 
 /** Returns "0-2 stopped, 3 running" for the focus, or NULL if there is no application. */
 char *rk_session_describe_state(const RkSession *session);

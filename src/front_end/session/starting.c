@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/session/job_breakpoints.h"
 #include "front_end/session/waits.h"
 
 #include <string.h>
@@ -31,53 +32,6 @@ RkApp *rk_session_obtain_app(RkSession *session, const char *name, GError **erro
         g_ptr_array_add(session->apps, app = rk_app_new(name));
     }
     return app;
-}
-
-void rk_session_plant(RkSession *session, RkBreakpoint *breakpoint, const RkSelection *ranks,
-                      RkAnswers *answers)
-{
-    json_t *request = json_copy(breakpoint->description);
-    bool watches = !rk_text_matches(rk_message_text(request, "kind"), "break catch");
-    json_object_set_new(request, "op", json_string(watches ? "watch" : "break"));
-    (watches ? rk_session_ask_stopped : rk_session_steer)(session, ranks, request, answers);
-    rk_breakpoint_note(breakpoint, answers);
-    if (breakpoint->is_disabled) {
-        rk_session_steer(session, ranks,
-                         json_pack("{s:s, s:O, s:s}", "op", "change", "number",
-                                   json_object_get(breakpoint->description, "number"), "text",
-                                   "disable"),
-                         answers);
-    }
-}
-
-// A watchpoint on a local variable cannot be set again, and says so.
-static void plant_all(RkSession *session, RkApp *app, RkAnswers *answers)
-{
-    g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped");
-    RK_FOREACH (RkBreakpoint, breakpoint, session->breakpoints) {
-        const RkRankSet *wanted =
-            breakpoint->ranks ? rk_selection_ranks(breakpoint->ranks, app) : stopped;
-        g_autoptr(RkSelection) ranks = rk_selection_new();
-        g_autoptr(RkAnswers) own = rk_answers_new();
-        if (wanted) {
-            rk_selection_add(ranks, app, wanted);
-            rk_session_plant(session, breakpoint, ranks, own);
-        }
-        RK_FOREACH (const RkAnswer, answer, own->items) {
-            g_autofree char *text = g_strdup_printf(
-                "Breakpoint %d is not set: %s",
-                (int)rk_message_number(breakpoint->description, "number"), answer->text);
-            if (answer->error) {
-                breakpoint->is_placed = false;
-                breakpoint->advice = rk_text_intern(text);
-            }
-            if (answer->error || strchr(answer->text, '\n')) {
-                rk_answers_add(answers,
-                               &(RkAnswer){answer->ranks, answer->error ? text : answer->text,
-                                           answer->error, app->name});
-            }
-        }
-    }
 }
 
 static bool has_agent(const RkApp *app)
@@ -164,7 +118,7 @@ static bool conclude(RkSession *session, RkApp *app, uint32_t count, RkAnswers *
         rk_answers_add(answers, &(RkAnswer){missing, count ? "Not attached." : "Did not arrive.",
                                             !count, app->name});
     }
-    plant_all(session, app, answers);
+    rk_session_restore_breakpoints(session, app, answers);
     return true;
 }
 

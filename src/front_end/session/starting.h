@@ -12,7 +12,3 @@ bool rk_session_launch(RkSession *session, RkApp *app, RkAnswers *answers, GErro
 /** The same for a job that runs already, or for cores. */
 bool rk_session_attach(RkSession *session, RkApp *app, RkStacksRequest *request,
                        const RkWhere *where, RkAnswers *answers, GError **error);
-
-/** Sets @breakpoint in @ranks. */
-void rk_session_plant(RkSession *session, RkBreakpoint *breakpoint, const RkSelection *ranks,
-                      RkAnswers *answers);

@@ -1,7 +1,115 @@
-/* breakpoint_ops.h: how a back end is told to insert and remove breakpoints. */
+/* breakpoint_ops.h: how a back end is told to insert and remove breakpoints.
+ *
+ * One debugger has several inferiors, and most of its breakpoints are in all of them. A `number`
+ * here is the debugger's own, and not the job's. Lists of inferiors may span several debuggers,
+ * which then work at the same time. */
 #pragma once
 
+#include "common/protocol/breakpoint_messages.h"
 #include "node/backend/backend.h"
 
+/** One of the addresses at which a breakpoint is in one inferior. */
+typedef struct {
+    int index;        /* Among all locations of that breakpoint, from 1. */
+    uint64_t address; /* 0 while it is pending. */
+    const char *file; /* Interned; NULL without line information. */
+    uint32_t line;
+} RkBackendLocation;
+
+/** What a debugger has made of a new breakpoint. */
+typedef struct {
+    RkInferior *inferior; /* Through which it was inserted. */
+    bool is_shared;       /* It is in all inferiors of that one's debugger. */
+    int number;
+    char *error; /* In the debugger's words; NULL unless it has refused. */
+} RkInsertion;
+
+/** One inferior's part of a change to a breakpoint. */
+typedef struct {
+    RkInferior *inferior;
+    int number;
+    char *error; /* Is set if the debugger refuses. The caller frees it. */
+} RkBreakpointEdit;
+
+/** Events that stop an inferior only once they are asked for. */
+typedef enum {
+    RK_CATCH_LOAD = 1 << 0, /* Of a library that is not the system's. */
+    RK_CATCH_UNLOAD = 1 << 1,
+    RK_CATCH_EXEC = 1 << 2,
+} RkCatchEvent;
+
+/** An entry in the result of list_functions(). It has an error, or else a path and a name. */
+typedef struct {
+    RkInferior *inferior;
+    const char *path, *name; /* Interned. */
+    char *error;
+} RkFoundFunction;
+
+typedef enum {
+    RK_EVALUATE_VALUE,
+    RK_EVALUATE_CONDITION,
+    RK_EVALUATE_PRINTF, /* The expression is the arguments of a printf. */
+} RkEvaluationKind;
+
+/** An expression that has been sent to a debugger. */
+typedef struct RkEvaluation RkEvaluation;
+
+/** The caller frees both texts. */
+typedef struct {
+    char *text;   /* The value, or what printf has printed. NULL for a condition, or an error. */
+    bool is_true; /* For a condition. */
+    char *error;
+} RkEvaluationResult;
+
 struct RkBreakpointOps {
+    /**
+     * Inserts @spec for all of @inferiors, and leaves it pending if its location is unknown. Checks
+     * its condition. Returns an array of RkInsertion that frees their errors: one for each
+     * debugger, or for each inferior if the breakpoint cannot be shared.
+     */
+    GArray *(*insert)(const GPtrArray *inferiors, const RkBreakpointSpec *spec);
+
+    /** Inserts a shared breakpoint at the function with just this @name. Returns 0 if none has. */
+    int (*insert_at_function)(RkInferior *inferior, const char *name);
+
+    /** Inserts a breakpoint in @inferior alone. Returns its number, or 0. */
+    int (*insert_at_address)(RkInferior *inferior, uint64_t address);
+
+    /**
+     * Tests whether the debugger itself tests the condition of such a breakpoint. If not, it
+     * reports every hit, and the caller evaluates the condition.
+     */
+    bool (*tests_condition)(const RkInferior *inferior, RkBreakpointKind kind);
+
+    /** Applies @change, which enables, disables or sets a condition, to each RkBreakpointEdit. */
+    void (*change)(GArray *edits, RkBreakpointKind kind, const RkChangeBreakpoint *change);
+
+    /** Returns, for each debugger, an RkFoundFunction for each match. The array frees the errors.
+     */
+    GArray *(*list_functions)(const GPtrArray *inferiors, const char *regex);
+
+    /** Waits for @evaluation, and frees it. */
+    RkEvaluationResult (*finish_evaluation)(RkEvaluation *evaluation);
+
+    /* The rest do not wait. */
+
+    /** Begins to evaluate one of a breakpoint's expressions in the innermost frame of @thread. */
+    RkEvaluation *(*begin_evaluation)(RkInferior *inferior, int thread, RkEvaluationKind kind,
+                                      const char *expression);
+
+    /** Deletes the breakpoint from all inferiors of @inferior's debugger. */
+    void (*remove)(const RkInferior *inferior, int number);
+
+    /** Returns the RkBackendLocations that the breakpoint has in @inferior. */
+    GArray *(*list_locations)(const RkInferior *inferior, int number);
+    void (*disable_location)(const RkInferior *inferior, int number, int index);
+
+    /** Disables the locations that a shared breakpoint has in @inferior, if the debugger can. */
+    void (*disable_in_inferior)(const RkInferior *inferior, int number);
+
+    /** Has @inferior stop at each such @event from now on. Asking again does nothing. */
+    void (*catch_event)(RkInferior *inferior, RkCatchEvent event);
+
+    /** Has the sources that were built in the interned folder @from read from @to. */
+    void (*map_sources)(const RkInferior *inferior, const char *from, const char *to);
 };

@@ -3,34 +3,35 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/control/breakpoint_locations.h"
-#include "node/control/python_breakpoints.h"
-#include "node/doctor/causes.h"
 #include "node/doctor/diagnosis.h"
-#include "node/gdb/libraries.h"
 
 #include <string.h>
 
-// Any path outside /lib and /usr/lib, as a basic regular expression. MPI loads dozens from there.
-#define NOT_SYSTEMS                                                                                \
-    "^\\([^/]\\|/[^lu]\\|/l[^i]\\|/li[^b]\\|/u[^s]\\|/us[^r]\\|/usr[^/]\\|/usr/[^l]\\|/usr/"       \
-    "l[^i]\\)"
-
-// One breakpoint in one inferior.
+// What is found of one breakpoint in one inferior.
 typedef struct {
     RkInferior *inferior;
-    const RkBreakpointUse *use;
-    const char *title, *asked;
-    GArray *findings;
+    RkRankBreakpoint *breakpoint;
+    RkBreakpointStatus status; // Owns only its diagnostics.
     RkDiagnosis diagnosis;
-    const char *place; // Where it can be hit, or NULL. Interned.
 } Review;
 
 static void review_clear(Review *review)
 {
-    g_array_unref(review->findings);
+    g_ptr_array_unref(review->status.diagnostics);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Review, review_clear)
+
+static bool is_placed(const Review *review)
+{
+    return review->status.state == RK_BREAKPOINT_PLACED ||
+           review->status.state == RK_BREAKPOINT_IN_KERNEL;
+}
+
+static bool has_diagnostic(const Review *review, RkDiagnosticKind kind)
+{
+    return rk_diagnostics_have(review->status.diagnostics, kind);
+}
 
 static void add_binary(const RkInferior *inferior, const char *path, GPtrArray *binaries)
 {
@@ -59,271 +60,236 @@ static void diagnose(Review *review, RkLocation location)
     }
     RkDiagnosisInput input = {inferior->pool->binary_cache, binaries, inferior->folder, true,
                               has_ended};
-    review->diagnosis = rk_diagnose(&input, location, review->findings);
-}
-
-static void map_sources(RkGdbInstance *instance, RkMove move)
-{
-    if (move.from && g_hash_table_add(instance->moves, (gpointer)move.from)) {
-        g_autofree char *from = g_shell_quote(move.from), *to = g_shell_quote(move.to),
-                        *command = g_strdup_printf("set substitute-path %s %s", from, to),
-                        *quoted = rk_mi_quote(command);
-        rk_gdb_send(instance->gdb, NULL, NULL, "-interpreter-exec console %s", quoted);
+    review->diagnosis = rk_diagnose(&input, location, review->status.diagnostics);
+    RkMove move = review->diagnosis.move;
+    if (move.from) {
+        inferior->backend->breakpoint->map_sources(inferior, move.from, move.to);
     }
 }
 
-static const char *name_place(const Review *review)
+// Notes that the breakpoint is on this line. @path is NULL for code without lines.
+static void add_line(RkBreakpointStatus *status, const char *path, uint32_t line)
+{
+    const char *file = path ? rk_text_intern(rk_text_basename(path)) : NULL;
+    bool is_only_line =
+        status->state != RK_BREAKPOINT_PLACED || (status->file == file && status->line == line);
+    status->state = RK_BREAKPOINT_PLACED;
+    status->file = is_only_line ? file : NULL;
+    status->line = status->file ? line : 0;
+}
+
+static void find_lines(Review *review)
 {
     const RkInferior *inferior = review->inferior;
-    const char *place = NULL;
-    g_autoptr(json_t) locations = rk_breakpoint_list_locations(inferior, review->use->gdb_number);
-    for (size_t i = 0; i < json_array_size(locations); i++) {
-        const json_t *location = json_array_get(locations, i);
-        const char *file = rk_mi_text(location, "file");
-        const char *own = file ? rk_text_intern_printf("%s:%s", rk_text_basename(file),
-                                                       rk_mi_text(location, "line"))
-                               : review->asked;
-        uint64_t address = rk_mi_number(location, "addr");
-        if (address && !rk_corrected_location_find(inferior, review->use->number, address)) {
-            place = !place || place == own ? own : review->asked;
+    uint32_t number = review->status.number;
+    g_autoptr(GArray) locations =
+        inferior->backend->breakpoint->list_locations(inferior, review->breakpoint->backend_number);
+    RK_FOREACH_VALUE (const RkBackendLocation, location, locations) {
+        if (location->address && !rk_corrected_location_find(inferior, number, location->address)) {
+            add_line(&review->status, location->file, location->line);
         }
     }
     const RkLocationLookup *lookup = review->diagnosis.lookup;
-    return !place && lookup && rk_corrected_locations_have_added(inferior, review->use->number)
-               ? rk_text_intern_printf("%s:%u", rk_text_basename(lookup->file), lookup->line)
-               : place;
+    if (!is_placed(review) && lookup && rk_corrected_locations_have_added(inferior, number)) {
+        add_line(&review->status, lookup->file, lookup->line);
+    }
 }
 
-// Drops the findings that gdb's own place has overtaken.
-static void weigh(Review *review)
+// The diagnostics come from Rankle's own reading of the user's binaries. gdb may have placed the
+// breakpoint all the same, in a library of the system's, or on another line, past a prologue.
+static void drop_disproved_diagnostics(Review *review)
 {
     const RkLocationLookup *lookup = review->diagnosis.lookup;
-    const char *line = lookup ? rk_text_intern_printf(":%u", lookup->line) : NULL;
-    for (size_t i = review->findings->len; review->place && i-- > 0;) {
-        const char *kind = g_array_index(review->findings, RkFinding, i).kind;
-        // gdb also knows the system's libraries, and moves past a function's prologue.
+    GPtrArray *diagnostics = review->status.diagnostics;
+    for (size_t i = diagnostics->len; is_placed(review) && i-- > 0;) {
+        const RkDiagnostic *diagnostic = diagnostics->pdata[i];
         if (!lookup ||
-            (g_str_equal(kind, "line-moved") && !g_str_has_suffix(review->place, line))) {
-            g_array_remove_index(review->findings, i);
+            (diagnostic->kind == RK_DIAGNOSTIC_LINE_MOVED && review->status.line != lookup->line)) {
+            g_ptr_array_remove_index(diagnostics, i);
         }
     }
 }
 
-static bool has_finding(const Review *review, const char *kinds)
+// Rankle reads only the host's line tables. So a line that seems to have no code may be in a
+// kernel, where a vendor's gdb can stop.
+static bool may_be_in_kernel(const Review *review)
 {
-    RK_FOREACH_VALUE (const RkFinding, finding, review->findings) {
-        if (rk_text_matches(finding->kind, kinds)) {
-            return true;
-        }
-    }
-    return false;
+    return review->inferior->backend->gpu && (has_diagnostic(review, RK_DIAGNOSTIC_DEVICE_CODE) ||
+                                              has_diagnostic(review, RK_DIAGNOSTIC_NEVER_EMITTED) ||
+                                              has_diagnostic(review, RK_DIAGNOSTIC_OPTIMISED_AWAY));
 }
 
-// The line tables that Rankle reads are the host's. A kernel's are left to the vendor's gdb.
-static bool leave_to_vendor(Review *review)
+static void leave_to_vendor(Review *review)
 {
     const RkBinary *binary = review->diagnosis.binary;
-    if (!review->inferior->instance->vendor ||
-        !has_finding(review, "device-code never-emitted optimised-away")) {
+    const char *flag = binary->device.flag;
+    review->status.state = RK_BREAKPOINT_IN_KERNEL;
+    review->diagnosis.lookup = NULL;
+    g_ptr_array_set_size(review->status.diagnostics, 0);
+    if (flag && !g_str_equal(flag, "-G")) {
+        rk_diagnostics_add(review->status.diagnostics,
+                           &(RkDiagnostic){RK_DIAGNOSTIC_NO_DEVICE_DEBUG_INFO,
+                                           rk_text_intern(binary->path),
+                                           .flag = *flag == '-' ? flag : NULL});
+    }
+}
+
+// Also corrects gdb's locations for the breakpoint.
+static Review examine(RkInferior *inferior, RkRankBreakpoint *breakpoint)
+{
+    Review review = {inferior, breakpoint,
+                     rk_breakpoint_status_of(&breakpoint->spec, RK_BREAKPOINT_PENDING)};
+    review.status.diagnostics = rk_diagnostics_new();
+    RkLocation location;
+    if (!inferior->instance->has_cores && rk_location_parse(breakpoint->spec.location, &location)) {
+        diagnose(&review, location);
+        if (may_be_in_kernel(&review)) {
+            leave_to_vendor(&review);
+            return review;
+        }
+        if (!location.function && inferior->state < RK_ENDED) {
+            rk_breakpoint_correct_locations(inferior, breakpoint, &review.diagnosis.location);
+        }
+    }
+    find_lines(&review);
+    drop_disproved_diagnostics(&review);
+    return review;
+}
+
+// Notes that the front end is told what @review has found. Returns whether any of that is new to
+// it.
+static bool note_reported(const Review *review)
+{
+    RkRankBreakpoint *breakpoint = review->breakpoint;
+    bool is_new = is_placed(review) && !breakpoint->was_placed;
+    breakpoint->was_placed |= is_placed(review);
+    RK_FOREACH (const RkDiagnostic, diagnostic, review->status.diagnostics) {
+        is_new |= rk_diagnostics_add(breakpoint->reported, diagnostic);
+    }
+    return is_new;
+}
+
+// A header's line is refused only if it has no statement, since a later library may have its code.
+static bool can_never_be_hit(const Review *review)
+{
+    const RkLocationLookup *lookup = review->diagnosis.lookup;
+    return !is_placed(review) && lookup && lookup->state == RK_LOOKUP_EMPTY &&
+           (!rk_path_is_header(lookup->file) || has_diagnostic(review, RK_DIAGNOSTIC_NO_CODE));
+}
+
+bool rk_diagnose_new_breakpoint(RkInferior *inferior, uint32_t number, RkAnswers *answers)
+{
+    g_auto(Review) review = examine(inferior, rk_breakpoint_find(inferior, number));
+    RkBreakpointStatus *status = &review.status;
+    status->may_be_python =
+        !is_placed(&review) && inferior->python.hook && !strchr(status->location, ':');
+    status->state = can_never_be_hit(&review) ? RK_BREAKPOINT_REFUSED : status->state;
+    note_reported(&review);
+    rk_breakpoint_report(inferior, status, answers);
+    if (status->state == RK_BREAKPOINT_REFUSED) {
         return false;
     }
-    g_array_set_size(review->findings, 0);
-    review->diagnosis.lookup = NULL;
-    if (binary->device.flag && !g_str_equal(binary->device.flag, "-G")) {
-        rk_cause_add(review->findings, "no-device-lines", binary, "Rebuild it with nvcc's -G.",
-                     "The kernels of %s lack -G, so %s.", binary->name,
-                     *binary->device.flag == '-' ? "they have lines but no variables"
-                                                 : "nothing can stop on their lines");
+    inferior->backend->breakpoint->catch_event(inferior, RK_CATCH_LOAD);
+    RK_FOREACH (RkInferior, worker, inferior->workers) {
+        if (worker->state != RK_ATTACHING) {
+            rk_diagnose_after_load(worker, false);
+        }
     }
     return true;
 }
 
-static Review examine(RkInferior *inferior, const RkBreakpointUse *use)
+static bool is_in_compiled_code(const RkRankBreakpoint *breakpoint)
 {
-    const json_t *description = rk_breakpoint_describe(inferior, use);
-    Review review = {inferior, use,
-                     json_object_get(description, "trace") ? "Tracepoint" : "Breakpoint",
-                     rk_text_intern(rk_mi_text(description, "location")),
-                     g_array_new(false, false, sizeof(RkFinding))};
-    RkLocation location;
-    if (!inferior->instance->has_cores && rk_location_parse(review.asked, &location)) {
-        diagnose(&review, location);
-        map_sources(inferior->instance, review.diagnosis.move);
-        if (leave_to_vendor(&review)) {
-            review.place = rk_text_intern_printf("%s, once its kernel is loaded", review.asked);
-            return review;
-        }
-        if (!location.function && inferior->state < RK_ENDED) {
-            rk_breakpoint_correct_locations(inferior, use, &review.diagnosis.location);
-        }
-    }
-    review.place = name_place(&review);
-    weigh(&review);
-    return review;
+    return breakpoint->backend_number && breakpoint->spec.number != RK_START_BREAKPOINT &&
+           rk_breakpoint_kind_is_in_code(breakpoint->spec.kind);
 }
 
-// Tests whether @text is news of this breakpoint.
-static bool is_news(const Review *review, const char *text)
+static void log_if_changed(RkInferior *inferior, RkRankBreakpoint *breakpoint)
 {
-    return g_hash_table_add(review->inferior->head->told,
-                            (gpointer)rk_text_intern_printf("%u %s", review->use->number, text));
-}
-
-// Returns whether any of them is news.
-static bool append_findings(const Review *review, GString *text)
-{
-    bool has_news = false;
-    RK_FOREACH_VALUE (const RkFinding, finding, review->findings) {
-        has_news |= is_news(review, finding->message);
-        g_string_append_printf(text, "\n%s%s%s", finding->message, finding->remedy ? " " : "",
-                               finding->remedy ? finding->remedy : "");
-    }
-    return has_news;
-}
-
-static void watch_loads(RkInferior *inferior)
-{
-    if (inferior->instance->is_eager && !inferior->instance->has_cores) {
-        rk_inferior_catch(inferior, &inferior->catches_loads, "load " NOT_SYSTEMS);
-    }
-}
-
-bool rk_diagnose_new_breakpoint(RkInferior *inferior, const RkBreakpointUse *use,
-                                RkAnswers *answers)
-{
-    g_auto(Review) review = examine(inferior, use);
-    const RkLocationLookup *lookup = review.diagnosis.lookup;
-    // Another library may yet bring code of a header.
-    bool is_refused = !review.place && lookup && lookup->state == RK_LOOKUP_EMPTY &&
-                      (!rk_path_is_header(lookup->file) || has_finding(&review, "no-code"));
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (is_refused) {
-        g_string_printf(text, "Nothing can stop at %s.", review.asked);
-    } else {
-        g_string_printf(text, "%s %u at %s%s", review.title, use->number,
-                        review.place ? review.place : review.asked,
-                        review.place           ? ""
-                        : review.findings->len ? " is pending."
-                                               : " is pending: nothing that is loaded so far has "
-                                                 "that place");
-        watch_loads(inferior);
-        if (review.place) {
-            is_news(&review, "placed");
-        }
-    }
-    append_findings(&review, text);
-    if (!review.place && inferior->python.hook && !strchr(review.asked, ':')) {
-        g_string_append_printf(text, "\nFor a Python function, write FILE.py:%s.",
-                               strrchr(review.asked, '.') ? strrchr(review.asked, '.') + 1
-                                                          : review.asked);
-    }
-    if (is_refused) {
-        rk_inferior_answer(inferior, answers, true, "%s", text->str);
-    } else {
-        rk_breakpoint_tell(inferior, use, review.place, text->str, answers);
-    }
-    RK_FOREACH (RkInferior, worker, inferior->workers) {
-        if (!is_refused && worker->state != RK_ATTACHING) {
-            rk_diagnose_after_load(worker, false);
-        }
-    }
-    return !is_refused;
-}
-
-static bool is_at_location(const RkInferior *inferior, const RkBreakpointUse *use)
-{
-    return use->gdb_number &&
-           rk_text_matches(rk_mi_text(rk_breakpoint_describe(inferior, use), "kind"), "break");
-}
-
-static void tell_if_changed(RkInferior *inferior, const RkBreakpointUse *use)
-{
-    g_auto(Review) review = examine(inferior, use);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s %u %s %s%s", review.title, use->number,
-                    review.place ? "is now at" : "at", review.place ? review.place : review.asked,
-                    review.place ? "" : " is still pending.");
-    // While libraries keep coming, only one that has the place, or should have, is worth a word.
-    if (!review.place && !review.diagnosis.lookup && !has_finding(&review, "other-copy")) {
-        return;
-    }
-    bool is_newly_placed = review.place && is_news(&review, "placed");
-    if (append_findings(&review, text) || is_newly_placed) {
-        rk_breakpoint_tell(inferior, use, review.place, text->str, inferior->pool->log);
+    g_auto(Review) review = examine(inferior, breakpoint);
+    review.status.is_update = true;
+    // Many libraries are loaded. Only one that has the location, or should have it, is reported.
+    bool is_relevant = is_placed(&review) || review.diagnosis.lookup ||
+                       has_diagnostic(&review, RK_DIAGNOSTIC_OTHER_COPY);
+    if (is_relevant && note_reported(&review)) {
+        rk_breakpoint_report(inferior, &review.status, inferior->pool->log);
     }
 }
 
 void rk_diagnose_after_load(RkInferior *inferior, bool is_new_program)
 {
     (is_new_program ? rk_corrected_locations_clear : rk_corrected_locations_prune)(inferior);
-    RK_FOREACH_VALUE (const RkBreakpointUse, use, inferior->breakpoints) {
-        if (is_at_location(inferior, use)) {
-            watch_loads(inferior);
-            tell_if_changed(inferior, use);
+    RK_FOREACH_VALUE (RkRankBreakpoint, breakpoint, inferior->breakpoints) {
+        if (is_in_compiled_code(breakpoint)) {
+            inferior->backend->breakpoint->catch_event(inferior, RK_CATCH_LOAD);
+            log_if_changed(inferior, breakpoint);
         }
     }
 }
 
-static void append_doubts(const RkInferior *inferior, GString *text)
+static RkNeverHitReason find_reason(const Review *review)
 {
-    for (size_t i = 0; i < inferior->unfollowed->len; i++) {
-        g_string_append_printf(text, "%s%s",
-                               i ? ", " : "\nIt may have run in a child that was not followed: ",
-                               (const char *)inferior->unfollowed->pdata[i]);
+    const RkRankBreakpoint *breakpoint = review->breakpoint;
+    const RkLocationLookup *lookup = review->diagnosis.lookup;
+    if (breakpoint->spec.condition && is_placed(review) &&
+        review->inferior->backend->breakpoint->tests_condition(review->inferior,
+                                                               breakpoint->spec.kind)) {
+        return RK_NEVER_REACHED_OR_TRUE;
     }
-    if (inferior->unfollowed->len > 0) {
-        g_string_append(text, ". Debug another program with --program NAME.");
+    if (breakpoint->n_reached) {
+        return RK_NEVER_TRUE;
     }
-    if (!inferior->is_launched) {
-        g_string_append(text,
-                        "\nIt may have run before Rankle attached, or in a short-lived "
-                        "forked child. In a job that `rankle debug` launches, both are seen.");
-    }
+    return breakpoint->was_placed || (lookup && lookup->state >= RK_LOOKUP_MOVED &&
+                                      !has_diagnostic(review, RK_DIAGNOSTIC_OTHER_NAME))
+               ? RK_NEVER_REACHED
+               : RK_NEVER_PLACED;
 }
 
-static void explain_silence(RkInferior *inferior, const RkBreakpointUse *use)
+static void log_never_hit(RkInferior *inferior, RkRankBreakpoint *breakpoint)
 {
-    g_auto(Review) review = examine(inferior, use);
-    g_autoptr(GString) text = g_string_new(NULL);
-    const RkLocationLookup *lookup = review.diagnosis.lookup;
-    g_string_printf(text, "%s %u at %s was never hit", review.title, use->number, review.asked);
-    if (inferior->instance->vendor &&
-        rk_mi_text(rk_breakpoint_describe(inferior, use), "condition") && review.place) {
-        g_string_append(text, ": it was not reached, or its condition was false.");
-        append_findings(&review, text);
-    } else if (use->n_reached) {
-        g_string_append_printf(text, ": it was reached %u time%s, but its condition was false.",
-                               use->n_reached, use->n_reached == 1 ? "" : "s");
-    } else if (!is_news(&review, "placed") || (lookup && lookup->state >= RK_LOOKUP_MOVED &&
-                                               !has_finding(&review, "other-name"))) {
-        g_string_append(text, ": it was in place, but not reached after it was set.");
-        append_findings(&review, text);
-        append_doubts(inferior, text);
+    g_auto(Review) review = examine(inferior, breakpoint);
+    const RkBreakpointSpec *spec = &breakpoint->spec;
+    RkBreakpointNeverHit never_hit = {spec->number, spec->kind, spec->location,
+                                      find_reason(&review)};
+    if (never_hit.reason == RK_NEVER_TRUE) {
+        never_hit.n_reached = breakpoint->n_reached;
     } else {
-        g_string_append_c(text, '.');
-        append_findings(&review, text);
-        if (inferior->unfollowed->len > 0) {
-            append_doubts(inferior, text);
-        }
+        never_hit.diagnostics = review.status.diagnostics;
     }
-    rk_inferior_answer(inferior, inferior->pool->log, false, "%s", text->str);
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
+    if (never_hit.reason == RK_NEVER_REACHED ||
+        (never_hit.reason == RK_NEVER_PLACED && inferior->unfollowed->len > 0)) {
+        g_ptr_array_extend(children, inferior->unfollowed, NULL, NULL);
+        g_ptr_array_add(children, NULL);
+        never_hit.unfollowed_children = (char **)children->pdata;
+        never_hit.may_predate_attach = !inferior->is_launched;
+    }
+    rk_inferior_reply(inferior, inferior->pool->log, &rk_breakpoint_never_hit_schema, &never_hit);
+}
+
+static void log_never_hit_in_python(const RkInferior *inferior, const RkRankBreakpoint *breakpoint)
+{
+    const RkBreakpointSpec *spec = &breakpoint->spec;
+    RkBreakpointNeverHit never_hit = {spec->number, spec->kind, spec->location,
+                                      inferior->python.is_displaced ? RK_NEVER_TRACED
+                                      : !breakpoint->was_placed     ? RK_NEVER_IMPORTED
+                                      : spec->condition ? RK_NEVER_REACHED_OR_TRUE_PYTHON
+                                                        : RK_NEVER_REACHED};
+    rk_inferior_reply(inferior, inferior->pool->log, &rk_breakpoint_never_hit_schema, &never_hit);
 }
 
 void rk_diagnose_after_exit(RkInferior *inferior)
 {
     inferior->needs_review = false;
     rk_corrected_locations_clear(inferior);
-    RK_FOREACH_VALUE (const RkBreakpointUse, use, inferior->breakpoints) {
-        if (inferior != inferior->head || use->n_hits || use->is_disabled) {
+    RK_FOREACH_VALUE (RkRankBreakpoint, breakpoint, inferior->breakpoints) {
+        if (inferior != inferior->head || breakpoint->n_hits || breakpoint->is_disabled) {
             continue;
         }
-        if (!use->gdb_number) {
-            rk_inferior_answer(inferior, inferior->pool->log, false,
-                               "Breakpoint %u at %s was never hit: %s", use->number,
-                               rk_mi_text(rk_breakpoint_describe(inferior, use), "location"),
-                               rk_python_explain_silence(inferior, use));
-        } else if (is_at_location(inferior, use)) {
-            explain_silence(inferior, use);
+        if (!breakpoint->backend_number) {
+            log_never_hit_in_python(inferior, breakpoint);
+        } else if (is_in_compiled_code(breakpoint)) {
+            log_never_hit(inferior, breakpoint);
         }
     }
 }

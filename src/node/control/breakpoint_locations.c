@@ -2,16 +2,15 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "node/gdb/libraries.h"
+#include "node/backend/breakpoint_ops.h"
+#include "node/control/user_libraries.h"
 #include "node/symbols/names.h"
-
-#include <string.h>
 
 // One breakpoint in one binary.
 typedef struct {
     RkInferior *inferior;
-    const RkBreakpointUse *use;
-    const RkLibrary *library; // NULL for the program. Waiting for gdb may move it.
+    const RkRankBreakpoint *breakpoint;
+    const RkLibrary *library; // NULL for the program. Stale after a wait for gdb.
     const char *library_path;
     RkBinary *binary;
     const RkLocationLookup *lookup;
@@ -20,9 +19,9 @@ typedef struct {
 const RkCorrectedLocation *rk_corrected_location_find(const RkInferior *inferior, uint32_t number,
                                                       uint64_t address)
 {
-    RK_FOREACH_VALUE (const RkCorrectedLocation, placement, inferior->placements) {
-        if (placement->number == number && placement->address == address) {
-            return placement;
+    RK_FOREACH_VALUE (const RkCorrectedLocation, correction, inferior->placements) {
+        if (correction->number == number && correction->address == address) {
+            return correction;
         }
     }
     return NULL;
@@ -30,16 +29,17 @@ const RkCorrectedLocation *rk_corrected_location_find(const RkInferior *inferior
 
 bool rk_corrected_locations_have_added(const RkInferior *inferior, uint32_t number)
 {
-    RK_FOREACH_VALUE (const RkCorrectedLocation, placement, inferior->placements) {
-        if (placement->number == number && placement->gdb_number) {
+    RK_FOREACH_VALUE (const RkCorrectedLocation, correction, inferior->placements) {
+        if (correction->number == number && correction->backend_number) {
             return true;
         }
     }
     return false;
 }
 
-// From a function's first lines gdb moves past the prologue, and that is right. In optimised code
-// it may take whole statements for the prologue.
+// Tests whether gdb's @address will do for the line. gdb rightly moves a breakpoint on a function's
+// first lines past the prologue, but in optimised code it may take whole statements for the
+// prologue.
 static bool is_as_good(const Site *site, uint64_t address)
 {
     RK_FOREACH_VALUE (const uint64_t, own, site->lookup->sites) {
@@ -61,60 +61,54 @@ static bool is_as_good(const Site *site, uint64_t address)
     return false;
 }
 
-static void note(const Site *site, uint64_t address, int gdb_number)
+static void note(const Site *site, uint64_t address, int backend_number)
 {
-    RkCorrectedLocation placement = {site->use->number, address, gdb_number, site->library_path};
-    g_array_append_val(site->inferior->placements, placement);
+    RkCorrectedLocation correction = {site->breakpoint->spec.number, address, backend_number,
+                                      site->library_path};
+    g_array_append_val(site->inferior->placements, correction);
 }
 
-// gdb puts an address into each of its inferiors, where it may be the middle of an instruction. So
-// the others are given a harmless one.
 static void add(const Site *site, uint64_t address)
 {
     RkInferior *inferior = site->inferior;
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    g_autofree char *arguments = g_strdup_printf(
-        "--language c -- \"*($_inferior == %d ? %#" G_GINT64_MODIFIER "x : (long)&abort)\"",
-        inferior->number, address);
-    rk_inferior_catch(inferior, &inferior->catches_execs, "exec");
-    rk_inferior_catch(inferior, &inferior->catches_unloads, "unload");
-    const RkMiCall *call = rk_inferior_send(inferior, batch, "-break-insert", arguments);
-    rk_mi_batch_await(batch);
-    note(site, address, (int)rk_mi_number(json_object_get(call->result, "bkpt"), "number"));
+    const RkBreakpointOps *ops = inferior->backend->breakpoint;
+    // After either event the address may be another function's, and the location must go.
+    ops->catch_event(inferior, RK_CATCH_EXEC);
+    ops->catch_event(inferior, RK_CATCH_UNLOAD);
+    note(site, address, ops->insert_at_address(inferior, address));
 }
 
-// Returns whether any of gdb's places is right.
+// Disables gdb's wrong locations in the binary. Returns whether any is right.
 static bool check_locations(const Site *site)
 {
     RkInferior *inferior = site->inferior;
+    const RkBreakpointOps *ops = inferior->backend->breakpoint;
+    int backend_number = site->breakpoint->backend_number;
     bool has_code = site->lookup->state >= RK_LOOKUP_MOVED, has_right = false;
-    g_autoptr(json_t) locations = rk_breakpoint_list_locations(inferior, site->use->gdb_number);
-    for (size_t i = 0; i < json_array_size(locations); i++) {
-        const json_t *location = json_array_get(locations, i);
-        uint64_t address = rk_mi_number(location, "addr"), bias;
+    g_autoptr(GArray) locations = ops->list_locations(inferior, backend_number);
+    RK_FOREACH_VALUE (const RkBackendLocation, location, locations) {
+        uint64_t address = location->address, bias;
         if (rk_library_at(inferior, address) != site->library ||
-            rk_corrected_location_find(inferior, site->use->number, address)) {
+            rk_corrected_location_find(inferior, site->breakpoint->spec.number, address)) {
             continue;
         }
-        if (has_code && (rk_mi_number(location, "line") == site->lookup->line ||
+        if (has_code && (location->line == site->lookup->line ||
                          !rk_library_find_bias(inferior, site->library, site->binary, &bias) ||
                          is_as_good(site, address - bias))) {
             has_right = true;
             continue;
         }
-        const char *name = rk_mi_text(location, "number");
-        rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-break-disable %s%s", name,
-                    strchr(name, '.') ? "" : ".1");
+        ops->disable_location(inferior, backend_number, location->index);
         note(site, address, 0);
     }
     return has_right;
 }
 
-static void correct(RkInferior *inferior, const RkBreakpointUse *use, const RkLocation *location,
-                    const RkLibrary *library)
+static void correct(RkInferior *inferior, const RkRankBreakpoint *breakpoint,
+                    const RkLocation *location, const RkLibrary *library)
 {
     const char *path = library ? library->path : inferior->instance->program;
-    Site site = {inferior, use, library, library ? library->path : NULL};
+    Site site = {inferior, breakpoint, library, library ? library->path : NULL};
     if (rk_path_is_systems(path) ||
         !(site.binary = rk_binary_cache_open(inferior->pool->binary_cache, path, NULL))) {
         return;
@@ -127,27 +121,28 @@ static void correct(RkInferior *inferior, const RkBreakpointUse *use, const RkLo
         return;
     }
     RK_FOREACH_VALUE (const uint64_t, address, site.lookup->sites) {
-        if (!rk_corrected_location_find(inferior, use->number, *address + bias)) {
+        if (!rk_corrected_location_find(inferior, breakpoint->spec.number, *address + bias)) {
             add(&site, *address + bias);
         }
     }
 }
 
-void rk_breakpoint_correct_locations(RkInferior *inferior, const RkBreakpointUse *use,
+void rk_breakpoint_correct_locations(RkInferior *inferior, const RkRankBreakpoint *breakpoint,
                                      const RkLocation *location)
 {
-    correct(inferior, use, location, NULL);
-    // Waiting for gdb may change the list.
+    correct(inferior, breakpoint, location, NULL);
+    // By index, since a library may be loaded during a wait for gdb.
     for (size_t i = 0; i < inferior->libraries->len; i++) {
-        correct(inferior, use, location, &g_array_index(inferior->libraries, RkLibrary, i));
+        correct(inferior, breakpoint, location, &g_array_index(inferior->libraries, RkLibrary, i));
     }
 }
 
-static void forget(RkInferior *inferior, size_t index)
+static void undo(RkInferior *inferior, size_t index)
 {
-    int gdb_number = g_array_index(inferior->placements, RkCorrectedLocation, index).gdb_number;
-    if (gdb_number) {
-        rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-break-delete %d", gdb_number);
+    int backend_number =
+        g_array_index(inferior->placements, RkCorrectedLocation, index).backend_number;
+    if (backend_number) {
+        inferior->backend->breakpoint->remove(inferior, backend_number);
     }
     g_array_remove_index_fast(inferior->placements, index);
 }
@@ -156,7 +151,7 @@ void rk_corrected_locations_drop(RkInferior *head, uint32_t number)
 {
     for (size_t i = head->placements->len; i-- > 0;) {
         if (g_array_index(head->placements, RkCorrectedLocation, i).number == number) {
-            forget(head, i);
+            undo(head, i);
         }
     }
     RK_FOREACH (RkInferior, worker, head->workers) {
@@ -167,11 +162,11 @@ void rk_corrected_locations_drop(RkInferior *head, uint32_t number)
 void rk_corrected_locations_prune(RkInferior *inferior)
 {
     for (size_t i = inferior->placements->len; i-- > 0;) {
-        const RkCorrectedLocation *placement =
+        const RkCorrectedLocation *correction =
             &g_array_index(inferior->placements, RkCorrectedLocation, i);
-        const RkLibrary *library = rk_library_at(inferior, placement->address);
-        if (placement->path != (library ? library->path : NULL)) {
-            forget(inferior, i);
+        const RkLibrary *library = rk_library_at(inferior, correction->address);
+        if (correction->path != (library ? library->path : NULL)) {
+            undo(inferior, i);
         }
     }
 }
@@ -179,6 +174,6 @@ void rk_corrected_locations_prune(RkInferior *inferior)
 void rk_corrected_locations_clear(RkInferior *inferior)
 {
     while (inferior->placements->len > 0) {
-        forget(inferior, 0);
+        undo(inferior, 0);
     }
 }

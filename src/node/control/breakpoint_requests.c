@@ -1,12 +1,16 @@
 /* breakpoint_requests.c: serves the requests about breakpoints, watchpoints and tracepoints. */
 #include "common/base/scoped.h"
-#include "node/control/breakpoints.h"
+#include "common/base/text.h"
+#include "common/protocol/command_messages.h"
+#include "node/control/new_breakpoint.h"
 #include "node/control/rank_call.h"
+#include "node/control/user_libraries.h"
 #include "node/control/workers.h"
 
 static void add_breakpoint(const RkRankCall *call)
 {
-    rk_breakpoint_add(call->pool, call->inferiors, call->request, call->answers);
+    const RkAddBreakpoint *request = call->body;
+    rk_breakpoint_add(call->inferiors, &request->spec, call->answers);
     RK_FOREACH (const RkInferior, inferior, call->inferiors) {
         rk_workers_find_new(inferior->head);
     }
@@ -14,36 +18,53 @@ static void add_breakpoint(const RkRankCall *call)
 
 static void change_breakpoint(const RkRankCall *call)
 {
-    rk_breakpoint_change(call->pool, call->inferiors, call->number, call->text, call->argument,
-                         call->answers);
+    rk_breakpoint_change(call->inferiors, call->body, call->answers);
 }
 
 static void count_hits(const RkRankCall *call)
 {
-    rk_breakpoint_count(call->inferiors, call->number, call->answers);
+    uint32_t number = ((const RkCountHits *)call->body)->number;
+    RK_FOREACH (const RkInferior, inferior, call->inferiors) {
+        const RkRankBreakpoint *breakpoint = rk_breakpoint_find(inferior, number);
+        if (breakpoint) {
+            rk_inferior_reply(inferior, call->answers, &rk_hit_count_schema,
+                              &(RkHitCount){number, breakpoint->n_hits, breakpoint->n_to_ignore});
+        }
+    }
 }
 
 static void list_functions(const RkRankCall *call)
 {
-    rk_breakpoint_list_functions(call->inferiors, call->text, call->answers);
-}
-
-static void count_ignored(const RkRankCall *call)
-{
-    RK_FOREACH (const RkInferior, inferior, call->inferiors) {
-        const RkBreakpointUse *use = rk_breakpoint_find(inferior, call->number);
-        if (use && use->n_to_ignore > 0) {
-            rk_inferior_answer(inferior, call->answers, false, "%u", use->n_to_ignore);
+    const RkListFunctions *request = call->body;
+    if (call->inferiors->len == 0) {
+        return;
+    }
+    g_autofree char *suffix =
+        request->file ? g_strconcat(*request->file == '/' ? "" : "/", request->file, NULL) : NULL;
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        rk_libraries_read_users(call->pool, inferior);
+    }
+    const RkInferior *first = call->inferiors->pdata[0];
+    g_autoptr(GArray) functions =
+        first->backend->breakpoint->list_functions(call->inferiors, request->regex);
+    RK_FOREACH_VALUE (const RkFoundFunction, function, functions) {
+        if (function->error) {
+            rk_inferior_refuse(function->inferior, call->answers, &rk_debugger_text_schema,
+                               &(RkDebuggerText){function->error});
+        } else if (!suffix || g_str_has_suffix(function->path, suffix)) {
+            RkMatchingFunction match = {rk_text_intern(rk_text_basename(function->path)),
+                                        function->name};
+            rk_inferior_reply(function->inferior, call->answers, &rk_matching_function_schema,
+                              &match);
         }
     }
 }
 
 const RkRankHandler rk_breakpoint_handlers[] = {
-    {"break", add_breakpoint},
-    {"watch", add_breakpoint, true},
-    {"change", change_breakpoint},
-    {"count", count_hits},
-    {"functions", list_functions},
-    {"ignored", count_ignored},
+    {.schema = &rk_add_breakpoint_schema, .run = add_breakpoint},
+    {.schema = &rk_add_watchpoint_schema, .run = add_breakpoint, .needs_stop = true},
+    {.schema = &rk_change_breakpoint_schema, .run = change_breakpoint},
+    {.schema = &rk_count_hits_schema, .run = count_hits},
+    {.schema = &rk_list_functions_schema, .run = list_functions},
     {NULL},
 };

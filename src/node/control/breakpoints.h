@@ -1,61 +1,41 @@
-/* breakpoints.h: the job's breakpoints in this host's gdbs. Lists are of RkInferior.
+/* breakpoints.h: the job's breakpoints in this host's ranks. Lists are of RkInferior.
  *
- * A gdb's breakpoint is in all of its inferiors, and counts their hits together. So we decide which
- * hits count, and keep each rank's ignore count ourselves.
- * We test conditions too: gdb 13 looks their names up in one inferior, at the addresses of all.
- *
- * A breakpoint is described by {number, kind, location, condition, temporary, trace, formatted}.
- * The kind is "break", "catch", "watch", "rwatch" or "awatch", and trace is a list of expressions.
- * With formatted, its one item is the arguments of a printf. */
+ * A gdb's breakpoint is in all of its inferiors, and counts their hits together. So each rank has
+ * an RkRankBreakpoint of its own, with its counts, and hits.h decides which hits stop it.
+ * new_breakpoint.h adds breakpoints; this file changes and removes them. */
 #pragma once
 
+#include "node/backend/breakpoint_ops.h"
+#include "node/backend/rank_breakpoints.h"
 #include "node/gdb/gdb_pool.h"
 
-/** The number of the breakpoint at the start of the program. */
-#define RK_START_BREAKPOINT 0
+/** Returns @inferior's breakpoint with this @number, or NULL. */
+RkRankBreakpoint *rk_breakpoint_find(const RkInferior *inferior, uint32_t number);
 
-/** One breakpoint in one rank. */
-typedef struct {
-    uint32_t number;
-    int gdb_number;     /* 0 for one in Python. */
-    uint32_t n_reached; /* Whether or not its condition was true. */
-    uint32_t n_hits, n_to_ignore;
-    const char *condition; /* Interned; NULL if it has none, or gdb tests it. */
-    bool is_disabled;
-    bool is_placed; /* The hook has found its Python file. */
-} RkBreakpointUse;
-
-void rk_breakpoint_add(RkGdbPool *pool, const GPtrArray *inferiors, json_t *description,
-                       RkAnswers *answers);
+/** Tests whether @head's rank has a breakpoint that its child processes could hit. */
+bool rk_breakpoints_concern_children(const RkInferior *head);
 
 /** Makes @inferior stop at the start of the user's program. Returns false if that has no symbol. */
 bool rk_breakpoint_add_start(RkGdbPool *pool, RkInferior *inferior);
 
-/** @change is "enable", "disable", "delete", "condition" or "ignore"; the last two take a @value.
- */
-void rk_breakpoint_change(RkGdbPool *pool, const GPtrArray *inferiors, uint32_t number,
-                          const char *change, const char *value, RkAnswers *answers);
+/** Adds only errors to @answers. */
+void rk_breakpoint_change(const GPtrArray *inferiors, const RkChangeBreakpoint *change,
+                          RkAnswers *answers);
 
-/** Answers with how often each rank has hit the breakpoint @number, unless it has it no more. */
-void rk_breakpoint_count(const GPtrArray *inferiors, uint32_t number, RkAnswers *answers);
+/** Takes the breakpoint @number out of @inferior's rank. Pointers to its breakpoints go stale. */
+void rk_breakpoint_remove(RkInferior *inferior, uint32_t number);
 
-/** Answers, once for each gdb, with the location of each function that has debug information and
- * matches @pattern, which is `rbreak`'s "[FILE:]REGEX". */
-void rk_breakpoint_list_functions(const GPtrArray *inferiors, const char *pattern,
-                                  RkAnswers *answers);
+/** Takes out all that breakpoints have put into @inferior, before it is released. */
+void rk_breakpoints_remove_all(RkInferior *inferior);
 
-/** Returns the use of the breakpoint @number in @inferior, or NULL if it has none. */
-RkBreakpointUse *rk_breakpoint_find(const RkInferior *inferior, uint32_t number);
+/** Returns the status of a breakpoint that is as @spec says, and has no line or diagnostics. */
+RkBreakpointStatus rk_breakpoint_status_of(const RkBreakpointSpec *spec, RkBreakpointState state);
 
-/** Returns @use's description. */
+/** Adds @status to @answers on behalf of @inferior; as an error if the breakpoint is refused. */
+void rk_breakpoint_report(const RkInferior *inferior, const RkBreakpointStatus *status,
+                          RkAnswers *answers);
+
+/* Old forms, until their callers have switched. */
+typedef RkRankBreakpoint RkBreakpointUse;
 json_t *rk_breakpoint_describe(const RkInferior *inferior, const RkBreakpointUse *use);
-
-/** Returns a list with gdb's description of each place that @gdb_number has in @inferior. */
-json_t *rk_breakpoint_list_locations(const RkInferior *inferior, int gdb_number);
-
-/** Takes @use, which is invalid afterwards, out of @inferior. */
-void rk_breakpoint_retire(RkInferior *inferior, RkBreakpointUse *use);
-
-/** Answers with @text, which says that @use is at @place, or if that is NULL is pending. */
-void rk_breakpoint_tell(const RkInferior *inferior, const RkBreakpointUse *use, const char *place,
-                        const char *text, RkAnswers *answers);
+#define rk_breakpoint_retire(inferior, use) rk_breakpoint_remove(inferior, (use)->spec.number)

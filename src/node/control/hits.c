@@ -21,8 +21,8 @@ typedef struct {
 // One hit of a tracepoint.
 typedef struct {
     RkInferior *inferior;
-    char *title;
-    const json_t *expressions;
+    RkTraceHit hit;
+    char **expressions;
     RkMiBatch *values;
     bool is_formatted;
 } Trace;
@@ -65,8 +65,8 @@ bool rk_event_is_hit(const json_t *event)
 // gdb names only the first of several breakpoints at one address.
 static bool is_hit(const Hit *hit, const RkBreakpointUse *use)
 {
-    bool is_named = use->gdb_number == find_breakpoint(hit->event);
-    if (use->is_disabled || !use->gdb_number ||
+    bool is_named = use->backend_number == find_breakpoint(hit->event);
+    if (use->is_disabled || !use->backend_number ||
         !rk_text_matches(rk_mi_text(hit->event, "reason"), "breakpoint-hit")) {
         return is_named && !use->is_disabled;
     }
@@ -78,22 +78,30 @@ static bool is_hit(const Hit *hit, const RkBreakpointUse *use)
     }
     // The same goes for the stub through which a library without debug information is called.
     const char *function = rk_mi_text(json_object_get(hit->event, "frame"), "func"),
-               *asked = rk_mi_text(rk_breakpoint_describe(hit->inferior, use), "location");
+               *asked = use->spec.location;
     if (function && asked && g_str_has_suffix(function, "@plt") && !strpbrk(asked, "@*")) {
         return false;
     }
     const RkCorrectedLocation *placement =
-        rk_corrected_location_find(hit->inferior, use->number, address);
+        rk_corrected_location_find(hit->inferior, use->spec.number, address);
     if (placement || is_named) {
-        return !placement || placement->gdb_number;
+        return !placement || placement->backend_number;
     }
-    g_autoptr(json_t) locations = rk_breakpoint_list_locations(hit->inferior, use->gdb_number);
-    for (size_t i = 0; i < json_array_size(locations); i++) {
-        if (rk_mi_number(json_array_get(locations, i), "addr") == address) {
+    g_autoptr(GArray) locations =
+        hit->inferior->backend->breakpoint->list_locations(hit->inferior, use->backend_number);
+    RK_FOREACH_VALUE (const RkBackendLocation, location, locations) {
+        if (location->address == address) {
             return true;
         }
     }
     return false;
+}
+
+static const char *own_condition(const RkInferior *inferior, const RkRankBreakpoint *use)
+{
+    return inferior->backend->breakpoint->tests_condition(inferior, use->spec.kind)
+               ? NULL
+               : rk_text_intern(use->spec.condition);
 }
 
 static RkMiCall *evaluate(const Hit *hit, RkMiBatch *batch, const char *expression)
@@ -111,10 +119,10 @@ static bool test_conditions(const Hit *hit)
     g_autoptr(json_t) outcomes = json_object();
     size_t n_before = hits->tests->len;
     RK_FOREACH_VALUE (const RkBreakpointUse, use, hit->inferior->breakpoints) {
-        if (use->condition && is_hit(hit, use)) {
-            g_autofree char *negated = rk_mi_negate(use->condition);
-            Test test = {hit->inferior, hit->thread, json_incref(outcomes), use->condition,
-                         evaluate(hit, hits->calls, negated)};
+        if (own_condition(hit->inferior, use) && is_hit(hit, use)) {
+            g_autofree char *negated = rk_mi_negate(own_condition(hit->inferior, use));
+            Test test = {hit->inferior, hit->thread, json_incref(outcomes),
+                         own_condition(hit->inferior, use), evaluate(hit, hits->calls, negated)};
             g_array_append_val(hits->tests, test);
         }
     }
@@ -136,15 +144,15 @@ static RkMiCall *format_values(const Hit *hit, RkMiBatch *batch, const char *arg
                        "-interpreter-exec --thread %d --frame 0 console %s", hit->thread, quoted);
 }
 
-static void log_hit(const Hit *hit, const RkBreakpointUse *use, const json_t *description)
+static void log_hit(const Hit *hit, const RkBreakpointUse *use)
 {
-    const json_t *expressions = json_object_get(description, "trace");
-    Trace trace = {hit->inferior, g_strdup_printf("Trace %u, hit %u", use->number, use->n_hits),
-                   expressions, rk_mi_batch_new(),
-                   json_is_true(json_object_get(description, "formatted"))};
-    for (size_t i = 0; i < json_array_size(expressions); i++) {
-        (trace.is_formatted ? format_values : evaluate)(
-            hit, trace.values, json_string_value(json_array_get(expressions, i)));
+    Trace trace = {hit->inferior,
+                   {use->spec.number, use->n_hits},
+                   g_strdupv(use->spec.expressions),
+                   rk_mi_batch_new(),
+                   use->spec.kind == RK_BREAKPOINT_DPRINTF};
+    for (size_t i = 0; trace.expressions && trace.expressions[i]; i++) {
+        (trace.is_formatted ? format_values : evaluate)(hit, trace.values, trace.expressions[i]);
     }
     g_array_append_val(hit->pass->hits->traces, trace);
 }
@@ -162,26 +170,24 @@ static char *describe_values(const json_t *event)
 char *rk_hits_count(RkInferior *inferior, RkBreakpointUse *use, bool is_out_of_scope,
                     bool *is_traced)
 {
-    const json_t *description = rk_breakpoint_describe(inferior, use);
     use->n_hits++;
     if (!is_out_of_scope && use->n_to_ignore > 0) {
         use->n_to_ignore--;
         return NULL;
     }
-    if (json_object_get(description, "trace")) {
+    if (rk_breakpoint_kind_is_tracepoint(use->spec.kind)) {
         *is_traced = true;
         return NULL;
     }
-    const char *kind = rk_mi_text(description, "kind");
-    const char *title = rk_text_matches(kind, "break")   ? "Breakpoint"
-                        : rk_text_matches(kind, "catch") ? "Catchpoint"
-                                                         : "Watchpoint";
-    char *reason = use->number == RK_START_BREAKPOINT
+    const char *title = use->spec.kind == RK_BREAKPOINT_BREAK   ? "Breakpoint"
+                        : use->spec.kind == RK_BREAKPOINT_CATCH ? "Catchpoint"
+                                                                : "Watchpoint";
+    char *reason = use->spec.number == RK_START_BREAKPOINT
                        ? g_strdup("At the start")
-                       : g_strdup_printf("%s %u%s", title, use->number,
+                       : g_strdup_printf("%s %u%s", title, use->spec.number,
                                          is_out_of_scope ? " is out of scope, and deleted" : "");
-    inferior->hit = use->number == RK_START_BREAKPOINT ? 0 : use->number;
-    if (is_out_of_scope || json_is_true(json_object_get(description, "temporary"))) {
+    inferior->hit = use->spec.number == RK_START_BREAKPOINT ? 0 : use->spec.number;
+    if (is_out_of_scope || use->spec.is_temporary) {
         rk_breakpoint_retire(inferior, use);
     }
     return reason;
@@ -198,7 +204,9 @@ void rk_hits_take(RkStopRound *pass, RkInferior *inferior, int thread, const jso
     const char *problem = NULL;
     for (size_t i = inferior->breakpoints->len; i-- > 0;) {
         RkBreakpointUse *use = &g_array_index(inferior->breakpoints, RkBreakpointUse, i);
-        const json_t *outcome = use->condition ? json_object_get(outcomes, use->condition) : NULL;
+        const json_t *outcome = own_condition(inferior, use)
+                                    ? json_object_get(outcomes, own_condition(inferior, use))
+                                    : NULL;
         if (!is_hit(&hit, use)) {
             continue;
         }
@@ -209,7 +217,7 @@ void rk_hits_take(RkStopRound *pass, RkInferior *inferior, int thread, const jso
                 ? NULL
                 : rk_hits_count(inferior, use, rk_mi_text(event, "wpnum") != NULL, &is_traced);
         if (is_traced) {
-            log_hit(&hit, use, rk_breakpoint_describe(inferior, use));
+            log_hit(&hit, use);
         }
         if (own) {
             g_free(reason);
@@ -243,19 +251,20 @@ static void note_outcome(const Test *test)
 static void tell_trace(const Trace *trace, RkAnswers *log)
 {
     rk_mi_batch_await(trace->values);
-    g_autoptr(GString) text = g_string_new_len(trace->title, -1);
+    RkTraceHit hit = trace->hit;
     for (size_t i = 0; i < trace->values->len; i++) {
         const RkMiCall *call = trace->values->pdata[i];
         if (trace->is_formatted) {
-            g_string_append_printf(text, ": %s", call->error ? call->error : call->console->str);
+            hit.output = g_strdup(call->error ? call->error : call->console->str);
             continue;
         }
-        g_string_append_printf(text, call->error ? "%s %s: %s" : "%s %s = %s", i ? "," : ":",
-                               json_string_value(json_array_get(trace->expressions, i)),
-                               call->error ? call->error : rk_mi_text(call->result, "value"));
+        *(RkTracedValue *)rk_schema_list_add(&rk_traced_value_schema, &hit.values) =
+            (RkTracedValue){g_strdup(trace->expressions[i]),
+                            g_strdup(rk_mi_text(call->result, "value")), g_strdup(call->error)};
     }
-    rk_inferior_answer(trace->inferior, log, false, "%s", text->str);
-    g_free(trace->title);
+    rk_inferior_reply(trace->inferior, log, &rk_trace_hit_schema, &hit);
+    rk_schema_clear(&rk_trace_hit_schema, &hit);
+    g_strfreev(trace->expressions);
     g_ptr_array_unref(trace->values);
 }
 

@@ -2,8 +2,9 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
-#include "node/doctor/paths.h"
+#include "node/doctor/file_kinds.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/symbols/debug_file.h"
 #include "node/symbols/source_text.h"
@@ -83,7 +84,8 @@ static void read_units(RkBinary *binary, Dwarf *dwarf)
     }
 }
 
-// Tests whether the source @name, which follows @before, is of what the compiler links in.
+// Tests whether the source file @name belongs to code that the compiler links in by itself. @before
+// is the source file that precedes it in the symbol table.
 static bool is_toolchains(const RkBinary *binary, const char *name, const char *before)
 {
     return rk_text_matches(name, "crtstuff.c abi-note.c elf-init.c static-reloc.c offloadstuff.c "
@@ -277,13 +279,13 @@ const GPtrArray *rk_binary_cache_browse(RkBinaryCache *binary_cache, const char 
 
 bool rk_path_is_systems(const char *path)
 {
-    return rk_module_is_runtime(rk_text_basename(path)) || strstr(path, "/lib-dynload/") ||
-           rk_text_matches(path, "/lib/* /lib64/* /usr/lib/* /usr/lib64/*");
+    return rk_module_is_runtime(rk_text_basename(path)) || rk_path_is_python_stdlib_module(path) ||
+           rk_path_is_system_library(path);
 }
 
 bool rk_program_is_systems(const char *path)
 {
-    return rk_text_matches(path, "/bin/* /sbin/* /usr/bin/* /usr/sbin/* /usr/lib/* /usr/libexec/*");
+    return rk_path_is_system_program(path);
 }
 
 static bool is_in_conda_environment(const char *path)

@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/doctor/causes.h"
 #include "node/doctor/diagnosis.h"
@@ -21,7 +22,7 @@ static void add_binary(RkBinaryCache *binary_cache, const char *path, GPtrArray 
 }
 
 static bool list_mapped(RkBinaryCache *binary_cache, pid_t pid, GPtrArray *binaries,
-                        GArray *findings, GError **error)
+                        GPtrArray *diagnostics, GError **error)
 {
     RkProcStat stat;
     if (!rk_proc_stat(pid, &stat)) {
@@ -35,9 +36,8 @@ static bool list_mapped(RkBinaryCache *binary_cache, pid_t pid, GPtrArray *binar
         if (!mapping->deleted) {
             add_binary(binary_cache, mapping->path, binaries);
         } else if (!rk_text_matches(mapping->path, "/memfd:* /dev/*")) {
-            rk_cause_add(findings, "replaced", NULL, "Start the program again.",
-                         "%s has been rebuilt or removed since the process loaded it.",
-                         mapping->path);
+            rk_diagnostics_add(diagnostics, &(RkDiagnostic){RK_DIAGNOSTIC_REPLACED,
+                                                            rk_text_intern(mapping->path)});
         }
     }
     return maps->mappings->len > 0 || rk_fail(error, RK_ERROR_TARGET, "cannot read process %d: %s",
@@ -45,7 +45,7 @@ static bool list_mapped(RkBinaryCache *binary_cache, pid_t pid, GPtrArray *binar
 }
 
 static bool list_linked(RkBinaryCache *binary_cache, const char *target, GPtrArray *binaries,
-                        GArray *findings, GError **error)
+                        GPtrArray *diagnostics, GError **error)
 {
     g_autofree char *found = access(target, F_OK) == 0 ? NULL : g_find_program_in_path(target);
     RkBinary *first = rk_binary_cache_open(binary_cache, found ? found : target, error);
@@ -59,20 +59,21 @@ static bool list_linked(RkBinaryCache *binary_cache, const char *target, GPtrArr
         add_binary(binary_cache, path, binaries);
     }
     RK_FOREACH (const char, name, missing) {
-        rk_cause_add(findings, "missing-library", first,
-                     "Name its folder: export LD_LIBRARY_PATH=FOLDER:$LD_LIBRARY_PATH",
-                     "%s needs %s, which the loader does not find.", first->name, name);
+        rk_cause_add(
+            diagnostics, first,
+            (RkDiagnostic){RK_DIAGNOSTIC_MISSING_LIBRARY, .other_binary = rk_text_intern(name)});
     }
     return true;
 }
 
-static void check_sources(const RkDiagnosisInput *input, const RkBinary *binary, GArray *findings)
+static void check_sources(const RkDiagnosisInput *input, const RkBinary *binary,
+                          GPtrArray *diagnostics)
 {
     g_autoptr(GHashTable) sources = rk_binary_list_sources(binary);
     g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(sources), (GCompareFunc)g_strcmp0);
     g_autoptr(GPtrArray) stale = g_ptr_array_new();
     for (const GList *path = paths; path; path = path->next) {
-        const char *file = g_str_has_prefix(path->data, "/usr/")
+        const char *file = rk_path_is_installed_source(path->data)
                                ? NULL
                                : rk_source_locate(binary, path->data, input->folder, NULL).file;
         if (file && rk_binary_is_older(binary, file)) {
@@ -80,41 +81,44 @@ static void check_sources(const RkDiagnosisInput *input, const RkBinary *binary,
         }
     }
     if (stale->len > 0) {
-        rk_cause_stale(findings, binary, stale->pdata[0], stale->len - 1);
+        rk_cause_add(diagnostics, binary,
+                     (RkDiagnostic){RK_DIAGNOSTIC_STALE_SOURCE, .file = stale->pdata[0],
+                                    .n_more = stale->len - 1});
     }
 }
 
-static void check_binary(const RkDiagnosisInput *input, const RkBinary *binary, GArray *findings)
+static void check_binary(const RkDiagnosisInput *input, const RkBinary *binary,
+                         GPtrArray *diagnostics)
 {
     if (binary->problem || binary->units->len == 0 || binary->bare_files->len > 0) {
-        rk_cause_no_lines(findings, binary, NULL);
+        rk_cause_no_lines(diagnostics, binary, NULL);
     }
     if (g_strcmp0(binary->device.flag, "neither") == 0) {
-        rk_cause_no_device_lines(findings, binary, NULL);
+        rk_cause_add(diagnostics, binary, (RkDiagnostic){RK_DIAGNOSTIC_NO_DEVICE_LINES});
     }
-    check_sources(input, binary, findings);
+    check_sources(input, binary, diagnostics);
 }
 
-static void check_location(const RkDiagnosisInput *input, RkLocation location, RkReport *report)
+static void check_location(const RkDiagnosisInput *input, RkLocation location,
+                           RkExamination *examination)
 {
-    RkDiagnosis result = rk_diagnose(input, location, report->findings);
+    RkDiagnosis result = rk_diagnose(input, location, examination->diagnostics);
     const RkLocationLookup *lookup = result.lookup;
     const char *name = lookup && lookup->file ? rk_text_intern(rk_text_basename(lookup->file)) : "";
     if (lookup && lookup->state >= RK_LOOKUP_MOVED) {
-        RkFact fact = {rk_text_intern("breakpoint"),
-                       rk_text_intern_printf("%s:%u in %s, of %s", lookup->file, lookup->line,
-                                             lookup->function ? rk_name_shorten(lookup->function)
-                                                              : "unknown code",
-                                             result.binary->name)};
-        g_array_append_val(report->facts, fact);
+        examination->binary = rk_text_intern(result.binary->path);
+        examination->file = lookup->file;
+        examination->line = lookup->line;
+        examination->function = lookup->function ? rk_name_shorten(lookup->function) : NULL;
     }
     if (lookup && result.binary->device.flag && g_str_has_suffix(name, ".cu") &&
         !g_ptr_array_find(result.binary->device.files, name, NULL)) {
-        rk_cause_no_device_lines(report->findings, result.binary, name);
+        rk_cause_add(examination->diagnostics, result.binary,
+                     (RkDiagnostic){RK_DIAGNOSTIC_NO_DEVICE_LINES, .file = name});
     }
 }
 
-RkReport *rk_examine(const char *target, const char *location, GError **error)
+RkExamination *rk_examine(const char *target, const char *location, GError **error)
 {
     RkLocation parsed = {0};
     if (location && (!rk_location_parse(location, &parsed) ||
@@ -124,36 +128,37 @@ RkReport *rk_examine(const char *target, const char *location, GError **error)
         return NULL;
     }
     g_autoptr(RkBinaryCache) binary_cache = rk_binary_cache_new();
-    g_autoptr(RkReport) report = rk_report_new();
+    g_autoptr(RkExamination) examination = rk_examination_new();
     g_autoptr(GPtrArray) binaries = g_ptr_array_new(), users = g_ptr_array_new();
     guint64 pid = 0;
     if (g_ascii_string_to_unsigned(target, 10, 1, G_MAXINT32, &pid, NULL)
-            ? !list_mapped(binary_cache, (pid_t)pid, binaries, report->findings, error)
-            : !list_linked(binary_cache, target, binaries, report->findings, error)) {
+            ? !list_mapped(binary_cache, (pid_t)pid, binaries, examination->diagnostics, error)
+            : !list_linked(binary_cache, target, binaries, examination->diagnostics, error)) {
         return NULL;
     }
-    report->subject = rk_text_intern_printf("%s%s%s%s", location ? location : "",
-                                            location ? " in " : "", pid ? "process " : "", target);
+    examination->target = g_strdup(target);
+    examination->is_process = pid != 0;
+    examination->location = g_strdup(location);
     g_autofree char *folder = g_get_current_dir();
     RkDiagnosisInput input = {binary_cache, users, folder};
     RK_FOREACH (RkBinary, binary, binaries) {
         RkBuild build = rk_binary_describe(binary);
         bool is_named = !pid && binary == binaries->pdata[0];
         build.system &= !is_named;
-        g_array_append_val(report->builds, build);
+        g_array_append_val(examination->builds, build);
         if (is_named || parsed.function || !rk_path_is_systems(binary->path)) {
             g_ptr_array_add(users, binary);
         }
         if (!location && !build.system) {
-            check_binary(&input, binary, report->findings);
+            check_binary(&input, binary, examination->diagnostics);
             if (!is_named) {
-                rk_cause_other_copy(report->findings, binary,
+                rk_cause_other_copy(examination->diagnostics, binary,
                                     rk_binary_cache_browse(binary_cache, folder));
             }
         }
     }
     if (location) {
-        check_location(&input, parsed, report);
+        check_location(&input, parsed, examination);
     }
-    return g_steal_pointer(&report);
+    return g_steal_pointer(&examination);
 }

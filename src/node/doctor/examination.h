@@ -1,8 +1,8 @@
 /* examination.h: `rankle doctor` on a program, a library or a process. */
 #pragma once
 
-#include "common/model/report.h"
+#include "common/model/examination.h"
 
 /** @target is a path, a command or a process id. @location, which may be NULL, is a breakpoint's.
  */
-RkReport *rk_examine(const char *target, const char *location, GError **error);
+RkExamination *rk_examine(const char *target, const char *location, GError **error);

@@ -2,7 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "node/doctor/paths.h"
+#include "node/doctor/file_kinds.h"
 #include "node/symbols/names.h"
 
 #include <dwarf.h>
@@ -16,7 +16,7 @@ typedef struct {
     const RkLocation *location;
     RkLocationLookup *lookup;
     const RkUnit *unit;  // The one being read.
-    GArray *addresses;   // Those of the spot's line.
+    GArray *addresses;   // Those of the lookup's line.
     uint32_t next_start; // The first later line on which a function with code begins.
 } Search;
 

@@ -1,12 +1,9 @@
 /* machine.h: `rankle doctor` on this machine's settings and tools. */
 #pragma once
 
-#include "common/model/report.h"
+#include "common/model/examination.h"
 
-/** The first gdb that can have a core beside another target. */
-#define RK_OLDEST_GDB 10
-
-RkReport *rk_examine_machine(void);
+RkMachineExamination *rk_examine_machine(void);
 
 /** Returns whether the processors have Intel's matrix registers, and the kernel saves them. */
 bool rk_machine_has_amx(void);

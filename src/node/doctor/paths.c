@@ -1,6 +1,7 @@
 #include "node/doctor/paths.h"
 
 #include "common/base/scoped.h"
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 
 #include <string.h>
@@ -43,7 +44,7 @@ RkMove rk_source_locate(const RkBinary *binary, const char *file, const char *fo
     size_t n_named = roots->len, kept = measure_build_folder(binary, file);
     add_folders_above(roots, binary->path);
     for (const char *tail = strchr(file, '/'); tail; tail = strchr(tail + 1, '/')) {
-        // Far from the user's folder, a file that shares only part of the path is a stranger.
+        // Above the binary, a file counts only if its whole path from the build folder matches.
         for (size_t i = 0; i < ((size_t)(tail - file) > kept ? n_named : roots->len); i++) {
             const char *root = roots->pdata[i];
             g_autofree char *path = g_build_filename(root, tail, NULL);
@@ -65,7 +66,7 @@ static GPtrArray *list_sources(const GPtrArray *binaries)
         g_autoptr(GList) paths =
             g_list_sort(g_hash_table_get_keys(sources), (GCompareFunc)g_strcmp0);
         for (const GList *path = paths; path; path = path->next) {
-            if (!g_str_has_prefix(path->data, "/usr/") && g_hash_table_add(seen, path->data)) {
+            if (!rk_path_is_installed_source(path->data) && g_hash_table_add(seen, path->data)) {
                 g_ptr_array_add(all, path->data);
             }
         }
@@ -119,33 +120,18 @@ static bool is_near(const char *a, const char *b, int typos)
                          is_near(a + 1, b + 1, typos - 1));
 }
 
-char *rk_source_list_near_matches(const GPtrArray *binaries, const char *asked)
+char **rk_source_list_near_matches(const GPtrArray *binaries, const char *asked)
 {
     g_autoptr(GPtrArray) sources = list_sources(binaries);
-    GString *text = g_string_new(NULL);
-    for (int typos = 0, count = 0; typos <= MAX_TYPOS && count == 0; typos++) {
-        RK_FOREACH (const char, source, sources) {
-            if (is_near(rk_text_basename(source), rk_text_basename(asked), typos) &&
-                count++ < MAX_MATCHES) {
-                g_string_append_printf(text, "%s%s", text->len ? " or " : "", source);
+    char *matches[MAX_MATCHES + 1] = {NULL};
+    size_t count = 0;
+    for (int typos = 0; typos <= MAX_TYPOS && count == 0; typos++) {
+        RK_FOREACH (char, source, sources) {
+            if (count < MAX_MATCHES &&
+                is_near(rk_text_basename(source), rk_text_basename(asked), typos)) {
+                matches[count++] = source;
             }
         }
     }
-    return g_string_free(text, text->len == 0);
-}
-
-bool rk_path_is_header(const char *file)
-{
-    return g_regex_match_simple("\\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)$", file, G_REGEX_RAW, 0);
-}
-
-bool rk_path_is_source(const char *file)
-{
-    return file && g_regex_match_simple("\\.(c|cc|cpp|cxx|cu|f\\d*|for)$", file,
-                                        G_REGEX_RAW | G_REGEX_CASELESS, 0);
-}
-
-bool rk_path_is_fortran(const char *file)
-{
-    return file && g_regex_match_simple("\\.(f\\d*|for)$", file, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+    return count > 0 ? g_strdupv(matches) : NULL;
 }

@@ -1,6 +1,7 @@
 /* paths.h: source files that a binary knows by another path than the user does. */
 #pragma once
 
+#include "node/doctor/file_kinds.h"
 #include "node/doctor/location_lookup.h"
 
 /** A source tree that is no longer where it was built. Texts are interned. */
@@ -22,13 +23,5 @@ RkMove rk_source_locate(const RkBinary *binary, const char *file, const char *fo
  */
 const char *rk_source_find_alias(const GPtrArray *binaries, const char *path);
 
-/** Returns the source files of @binaries with the name of @asked, or nearly; or NULL. */
-char *rk_source_list_near_matches(const GPtrArray *binaries, const char *asked);
-
-bool rk_path_is_header(const char *file);
-
-/** Tests whether @file, which may be NULL, is one that a compiler is given. */
-bool rk_path_is_source(const char *file);
-
-/** @file may be NULL. */
-bool rk_path_is_fortran(const char *file);
+/** Returns a few source files of @binaries with the name of @asked, or nearly; or NULL. */
+char **rk_source_list_near_matches(const GPtrArray *binaries, const char *asked);

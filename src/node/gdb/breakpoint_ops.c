@@ -1,5 +1,190 @@
 /* breakpoint_ops.c: backend/breakpoint_ops.h in GDB/MI. */
 #include "node/backend/breakpoint_ops.h"
-#include "node/gdb/backends.h"
 
-const RkBreakpointOps rk_gdb_breakpoint_ops = {};
+#include "common/base/scoped.h"
+#include "common/base/system_paths.h"
+#include "common/base/text.h"
+#include "node/gdb/backends.h"
+#include "node/gdb/breakpoint_insertion.h"
+#include "node/gdb/convenience.h"
+
+struct RkEvaluation {
+    RkEvaluationKind kind;
+    RkMiBatch *batch; // Has one call.
+};
+
+static void send_change(const RkBreakpointEdit *edit, RkBreakpointKind kind,
+                        const RkChangeBreakpoint *change, RkMiBatch *batch)
+{
+    RkInferior *inferior = edit->inferior;
+    if (change->change != RK_BREAKPOINT_SET_CONDITION) {
+        rk_inferior_type(inferior, batch, "%s %d",
+                         change->change == RK_BREAKPOINT_ENABLE ? "enable" : "disable",
+                         edit->number);
+        return;
+    }
+    g_autofree char *condition =
+        rk_convenience_rewrite(inferior, change->condition ? change->condition : "", NULL);
+    rk_inferior_type(inferior, batch, "condition %d %s", edit->number, condition);
+    // gdb was given the condition only so that it would report a mistake in it.
+    if (!rk_gdb_breakpoint_tests_condition(inferior, kind)) {
+        rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-break-condition %d", edit->number);
+    }
+}
+
+static void change_breakpoints(GArray *edits, RkBreakpointKind kind,
+                               const RkChangeBreakpoint *change)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RK_FOREACH_VALUE (const RkBreakpointEdit, edit, edits) {
+        send_change(edit, kind, change, batch);
+    }
+    rk_mi_batch_await(batch);
+    for (size_t i = 0; i < edits->len; i++) {
+        g_array_index(edits, RkBreakpointEdit, i).error =
+            g_strdup(((const RkMiCall *)batch->pdata[i])->error);
+    }
+}
+
+static void read_functions(const RkMiCall *call, GArray *functions)
+{
+    if (call->error) {
+        RkFoundFunction failure = {call->owner, .error = g_strdup(call->error)};
+        g_array_append_val(functions, failure);
+    }
+    const json_t *files = json_object_get(json_object_get(call->result, "symbols"), "debug");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const json_t *file = json_array_get(files, i), *symbols = json_object_get(file, "symbols");
+        for (size_t j = 0; j < json_array_size(symbols); j++) {
+            RkFoundFunction function = {
+                call->owner, rk_text_intern(rk_mi_text(file, "fullname")),
+                rk_text_intern(rk_mi_text(json_array_get(symbols, j), "name"))};
+            g_array_append_vals(functions, &function, function.path && function.name);
+        }
+    }
+}
+
+static void found_function_clear(gpointer function)
+{
+    g_free(((RkFoundFunction *)function)->error);
+}
+
+static GArray *list_functions(const GPtrArray *inferiors, const char *regex)
+{
+    g_autofree char *quoted = rk_mi_quote(regex), *arguments = g_strconcat("--name ", quoted, NULL);
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autoptr(GHashTable) instances = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        if (g_hash_table_add(instances, inferior->instance)) {
+            rk_inferior_send(inferior, batch, "-symbol-info-functions", arguments);
+        }
+    }
+    rk_mi_batch_await(batch);
+    GArray *functions = g_array_new(false, false, sizeof(RkFoundFunction));
+    g_array_set_clear_func(functions, found_function_clear);
+    RK_FOREACH (const RkMiCall, call, batch) {
+        read_functions(call, functions);
+    }
+    return functions;
+}
+
+static RkEvaluation *begin_evaluation(RkInferior *inferior, int thread, RkEvaluationKind kind,
+                                      const char *expression)
+{
+    // Its negation is a comparison, which gdb prints as true or false whatever the condition's
+    // type.
+    g_autofree char *negated = kind == RK_EVALUATE_CONDITION ? rk_mi_negate(expression) : NULL,
+                    *own = rk_convenience_rewrite(inferior, negated ? negated : expression, NULL),
+                    *text = g_strconcat(kind == RK_EVALUATE_PRINTF ? "printf " : "", own, NULL),
+                    *quoted = rk_mi_quote(text);
+    RkEvaluation evaluation = {kind, rk_mi_batch_new()};
+    rk_gdb_send(inferior->instance->gdb, evaluation.batch, NULL,
+                kind == RK_EVALUATE_PRINTF ? "-interpreter-exec --thread %d --frame 0 console %s"
+                                           : "-data-evaluate-expression --thread %d --frame 0 %s",
+                thread, quoted);
+    return g_memdup2(&evaluation, sizeof evaluation);
+}
+
+static RkEvaluationResult finish_evaluation(RkEvaluation *evaluation)
+{
+    RkEvaluationKind kind = evaluation->kind;
+    g_autoptr(RkMiBatch) batch = evaluation->batch;
+    g_free(evaluation);
+    rk_mi_batch_await(batch);
+    const RkMiCall *call = batch->pdata[0];
+    if (call->error) {
+        return (RkEvaluationResult){.error = g_strdup(call->error)};
+    }
+    const char *value = rk_mi_text(call->result, "value");
+    return kind == RK_EVALUATE_CONDITION
+               ? (RkEvaluationResult){.is_true = !rk_mi_value_is_true(value)}
+               : (RkEvaluationResult){
+                     g_strdup(kind == RK_EVALUATE_PRINTF ? call->console->str : value)};
+}
+
+static void remove_breakpoint(const RkInferior *inferior, int number)
+{
+    rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-break-delete %d", number);
+}
+
+static void disable_location(const RkInferior *inferior, int number, int index)
+{
+    rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-break-disable %d.%d", number, index);
+}
+
+static void disable_in_inferior(const RkInferior *inferior, int number)
+{
+    // A breakpoint with a single location, such as a catchpoint, has it for all inferiors.
+    const json_t *whole =
+        g_hash_table_lookup(inferior->instance->locations, GINT_TO_POINTER(number));
+    if (!json_object_get(whole, "locations")) {
+        return;
+    }
+    g_autoptr(GArray) locations = rk_gdb_breakpoint_list_locations(inferior, number);
+    RK_FOREACH_VALUE (const RkBackendLocation, location, locations) {
+        disable_location(inferior, number, location->index);
+    }
+}
+
+static void catch_event(RkInferior *inferior, RkCatchEvent event)
+{
+    if (event == RK_CATCH_EXEC) {
+        rk_inferior_catch(inferior, &inferior->catches_execs, "exec");
+    } else if (event == RK_CATCH_UNLOAD) {
+        rk_inferior_catch(inferior, &inferior->catches_unloads, "unload");
+    } else if (!inferior->catches_loads && inferior->instance->is_eager &&
+               !inferior->instance->has_cores) {
+        // MPI loads dozens of the system's libraries. And until gdb reads symbols eagerly, none of
+        // its breakpoints can be in a library.
+        g_autofree char *regex = rk_user_library_regex(), *load = g_strconcat("load ", regex, NULL);
+        rk_inferior_catch(inferior, &inferior->catches_loads, load);
+    }
+}
+
+static void map_sources(const RkInferior *inferior, const char *from, const char *to)
+{
+    if (g_hash_table_add(inferior->instance->moves, (gpointer)from)) {
+        g_autofree char *quoted_from = g_shell_quote(from), *quoted_to = g_shell_quote(to),
+                        *command =
+                            g_strdup_printf("set substitute-path %s %s", quoted_from, quoted_to),
+                        *quoted = rk_mi_quote(command);
+        rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-interpreter-exec console %s", quoted);
+    }
+}
+
+const RkBreakpointOps rk_gdb_breakpoint_ops = {
+    .insert = rk_gdb_breakpoint_insert,
+    .insert_at_function = rk_gdb_breakpoint_insert_at_function,
+    .insert_at_address = rk_gdb_breakpoint_insert_at_address,
+    .tests_condition = rk_gdb_breakpoint_tests_condition,
+    .change = change_breakpoints,
+    .list_functions = list_functions,
+    .finish_evaluation = finish_evaluation,
+    .begin_evaluation = begin_evaluation,
+    .remove = remove_breakpoint,
+    .list_locations = rk_gdb_breakpoint_list_locations,
+    .disable_location = disable_location,
+    .disable_in_inferior = disable_in_inferior,
+    .catch_event = catch_event,
+    .map_sources = map_sources,
+};

@@ -1,0 +1,58 @@
+/* examination.h: what `rankle doctor` finds, before render/doctor_report.h puts it into words. */
+#pragma once
+
+#include "common/model/diagnostic.h"
+#include "common/model/finding.h"
+
+/** Of a program, a library or a process. */
+typedef struct {
+    char *target; /* As the user named it. */
+    bool is_process;
+    char *location;         /* Of the breakpoint that the user asked about, or NULL. */
+    GPtrArray *diagnostics; /* RkDiagnostic */
+    GArray *builds;         /* RkBuild */
+
+    /* Where that breakpoint would be. All are interned; @binary is NULL if it cannot be hit. */
+    const char *binary, *file, *function;
+    uint32_t line;
+} RkExamination;
+
+RkExamination *rk_examination_new(void);
+void rk_examination_free(RkExamination *examination);
+
+typedef enum {
+    RK_TOOL_GDB,
+    RK_TOOL_CUDA_GDB,
+    RK_TOOL_ROCGDB,
+    RK_TOOL_VALGRIND,
+    RK_TOOL_COMPUTE_SANITIZER,
+    RK_TOOL_LAUNCHER,
+    RK_N_TOOLS,
+} RkToolKind;
+
+typedef struct {
+    const char *programs; /* The names that were looked for, with spaces between them. */
+    GPtrArray *paths;     /* Of those that were found. */
+    bool is_needed;       /* Always, or since the machine has the device that it is for. */
+} RkTool;
+
+/** The first gdb that can have a core beside another target. */
+#define RK_OLDEST_GDB 10
+
+/** Of this machine's settings and tools. */
+typedef struct {
+    const char *host;
+    uint32_t ptrace_scope;    /* kernel.yama.ptrace_scope; 0 without Yama. */
+    int64_t core_limit_bytes; /* -1 for no limit. */
+    bool is_hard_core_limit_zero;
+    char *core_pattern;
+    bool cores_are_piped;  /* To a program. */
+    bool cores_share_name; /* Their name has no process id in it. */
+    RkTool tools[RK_N_TOOLS];
+    bool is_gdb_old; /* It is older than RK_OLDEST_GDB, or does not start. */
+} RkMachineExamination;
+
+void rk_machine_examination_free(RkMachineExamination *machine);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkExamination, rk_examination_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkMachineExamination, rk_machine_examination_free)

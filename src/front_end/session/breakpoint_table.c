@@ -1,0 +1,54 @@
+#include "front_end/session/breakpoint_table.h"
+
+#include "common/base/scoped.h"
+#include "front_end/render/answer_text.h"
+
+GPtrArray *rk_breakpoint_table_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)rk_breakpoint_free);
+}
+
+RkBreakpoint *rk_breakpoint_table_find(const GPtrArray *table, uint32_t number)
+{
+    RK_FOREACH (RkBreakpoint, breakpoint, table) {
+        if (breakpoint->spec.number == number) {
+            return breakpoint;
+        }
+    }
+    return NULL;
+}
+
+RkBreakpoint *rk_breakpoint_new(const RkBreakpointSpec *spec, const RkSelection *ranks)
+{
+    g_autofree RkBreakpointSpec *copy = rk_schema_copy(&rk_breakpoint_spec_schema, spec);
+    RkBreakpoint breakpoint = {*copy, ranks ? rk_selection_copy(ranks) : NULL};
+    return g_memdup2(&breakpoint, sizeof breakpoint);
+}
+
+void rk_breakpoint_free(RkBreakpoint *breakpoint)
+{
+    rk_schema_clear(&rk_breakpoint_spec_schema, &breakpoint->spec);
+    g_clear_pointer(&breakpoint->ranks, g_array_unref);
+    g_free(breakpoint->advice);
+    g_free(breakpoint);
+}
+
+void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers)
+{
+    RK_FOREACH (const RkAnswer, answer, answers->items) {
+        const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
+        if (status && status->number == breakpoint->spec.number && !answer->error) {
+            breakpoint->is_placed = !rk_breakpoint_state_is_pending(status->state);
+            breakpoint->file = status->file;
+            breakpoint->line = status->line;
+            g_free(breakpoint->advice);
+            breakpoint->advice = !breakpoint->is_placed || rk_breakpoint_status_has_advice(status)
+                                     ? rk_answer_describe(answer)
+                                     : NULL;
+        } else if (answer->state && answer->breakpoint == breakpoint->spec.number &&
+                   !breakpoint->is_placed) {
+            breakpoint->is_placed = true;
+            g_clear_pointer(&breakpoint->advice, g_free);
+        }
+    }
+}

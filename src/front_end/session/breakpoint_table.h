@@ -1,0 +1,33 @@
+/* breakpoint_table.h: the job's breakpoints, and what the ranks have last said of each.
+ *
+ * This is only the data. job_breakpoints.h sets and changes breakpoints. */
+#pragma once
+
+#include "common/protocol/breakpoint_messages.h"
+#include "front_end/session/selection.h"
+
+typedef struct {
+    RkBreakpointSpec spec;
+    RkSelection *ranks; /* NULL for all, whichever applications there are. */
+    bool is_disabled;
+
+    bool is_placed;
+    const char *file; /* Interned, and without its folder. NULL unless it is on a single line. */
+    uint32_t line;
+    char *advice; /* Why it cannot be hit, or has moved, in words for the user; or NULL. */
+} RkBreakpoint;
+
+/** Returns an empty list of RkBreakpoint, which owns its items. */
+GPtrArray *rk_breakpoint_table_new(void);
+
+/** Returns NULL if no breakpoint in @table has this @number. */
+RkBreakpoint *rk_breakpoint_table_find(const GPtrArray *table, uint32_t number);
+
+/** Copies @spec, and @ranks, which may be NULL. */
+RkBreakpoint *rk_breakpoint_new(const RkBreakpointSpec *spec, const RkSelection *ranks);
+void rk_breakpoint_free(RkBreakpoint *breakpoint);
+
+/** Updates @breakpoint from those of @answers that say where it is, or that it has been hit. */
+void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkBreakpoint, rk_breakpoint_free)

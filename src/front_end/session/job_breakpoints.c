@@ -1,0 +1,208 @@
+#include "front_end/session/job_breakpoints.h"
+
+#include "common/base/scoped.h"
+#include "front_end/render/answer_text.h"
+#include "front_end/session/expressions.h"
+
+static void insert(RkSession *session, const RkBreakpointSpec *spec, const RkSelection *ranks,
+                   RkAnswers *answers)
+{
+    RkAddBreakpoint request = {*spec};
+    if (rk_breakpoint_kind_is_watchpoint(spec->kind)) {
+        rk_session_ask_stopped_ranks(session, ranks, &rk_add_watchpoint_schema, &request, answers);
+    } else {
+        rk_session_ask(session, ranks, &rk_add_breakpoint_schema, &request, answers);
+    }
+}
+
+// With no @ranks, in all.
+static void change(RkSession *session, const RkSelection *ranks, RkChangeBreakpoint request,
+                   RkAnswers *answers)
+{
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
+    rk_session_ask(session, ranks ? ranks : all, &rk_change_breakpoint_schema, &request, answers);
+}
+
+static void rewrite(char **expression)
+{
+    g_autofree char *written = *expression;
+    *expression = written ? rk_expression_rewrite(written) : NULL;
+}
+
+static void rewrite_expressions(RkBreakpointSpec *spec)
+{
+    rewrite(&spec->condition);
+    if (rk_breakpoint_kind_is_watchpoint(spec->kind)) {
+        rewrite(&spec->location);
+    }
+    for (size_t i = 0;
+         spec->kind == RK_BREAKPOINT_TRACE && spec->expressions && spec->expressions[i]; i++) {
+        rewrite(&spec->expressions[i]);
+    }
+}
+
+static void set_advice(RkBreakpoint *breakpoint, const RkBreakpointNotice *notice)
+{
+    g_free(breakpoint->advice);
+    breakpoint->advice = rk_answer_describe(
+        &(RkAnswer){.schema = &rk_breakpoint_notice_schema, .body = (void *)notice});
+    breakpoint->is_placed = false;
+}
+
+RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSpec *spec,
+                                        const RkSelection *ranks, RkAnswers *answers)
+{
+    g_autoptr(RkBreakpoint) breakpoint = rk_breakpoint_new(spec, ranks);
+    uint32_t number = breakpoint->spec.number = session->last_breakpoint + 1;
+    rewrite_expressions(&breakpoint->spec);
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
+                           live = rk_selection_in_state(ranks ? ranks : all, RK_IS_LIVE);
+    g_autoptr(RkAnswers) own = rk_answers_new();
+    if (live->len == 0) {
+        RkBreakpointNotice notice = {RK_BREAKPOINT_NOTICE_DEFERRED, number};
+        set_advice(breakpoint, &notice);
+        rk_selection_reply(NULL, &rk_breakpoint_notice_schema, &notice, own);
+    } else {
+        insert(session, &breakpoint->spec, live, own);
+        rk_breakpoint_note(breakpoint, own);
+    }
+    rk_answers_add_all(answers, own);
+    RK_FOREACH (const RkAnswer, answer, own->items) {
+        if (!answer->error) {
+            session->bpnum = session->last_breakpoint = number;
+            g_ptr_array_add(session->breakpoints, breakpoint);
+            return g_steal_pointer(&breakpoint);
+        }
+    }
+    return NULL;
+}
+
+void rk_session_delete_breakpoint(RkSession *session, RkBreakpoint *breakpoint,
+                                  const RkSelection *ranks, RkAnswers *answers)
+{
+    change(session, ranks, (RkChangeBreakpoint){breakpoint->spec.number, RK_BREAKPOINT_DELETE},
+           answers);
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
+                           rest = rk_selection_subtract(breakpoint->ranks ? breakpoint->ranks : all,
+                                                        ranks ? ranks : all);
+    if (ranks && rest->len > 0) {
+        g_clear_pointer(&breakpoint->ranks, g_array_unref);
+        breakpoint->ranks = g_steal_pointer(&rest);
+    } else {
+        g_ptr_array_remove(session->breakpoints, breakpoint);
+    }
+}
+
+void rk_session_enable_breakpoint(RkSession *session, RkBreakpoint *breakpoint, bool is_enabled,
+                                  RkAnswers *answers)
+{
+    change(session, NULL,
+           (RkChangeBreakpoint){breakpoint->spec.number,
+                                is_enabled ? RK_BREAKPOINT_ENABLE : RK_BREAKPOINT_DISABLE},
+           answers);
+    breakpoint->is_disabled = !is_enabled;
+}
+
+void rk_session_set_condition(RkSession *session, RkBreakpoint *breakpoint, const char *condition,
+                              RkAnswers *answers)
+{
+    g_autofree char *rewritten = *condition ? rk_expression_rewrite(condition) : NULL;
+    g_autoptr(RkAnswers) errors = rk_answers_new();
+    change(session, NULL,
+           (RkChangeBreakpoint){breakpoint->spec.number, RK_BREAKPOINT_SET_CONDITION, rewritten},
+           errors);
+    if (errors->items->len == 0) {
+        g_free(breakpoint->spec.condition);
+        breakpoint->spec.condition = g_steal_pointer(&rewritten);
+    }
+    rk_answers_add_all(answers, errors);
+}
+
+void rk_session_set_ignore_count(RkSession *session, const RkBreakpoint *breakpoint,
+                                 const RkSelection *ranks, uint32_t count, RkAnswers *answers)
+{
+    uint32_t number = breakpoint->spec.number;
+    change(session, ranks,
+           (RkChangeBreakpoint){number, RK_BREAKPOINT_SET_IGNORE_COUNT, .ignore_count = count},
+           answers);
+    rk_selection_reply(ranks, &rk_breakpoint_notice_schema,
+                       &(RkBreakpointNotice){RK_BREAKPOINT_NOTICE_WILL_IGNORE, number, count},
+                       answers);
+}
+
+RkAnswers *rk_session_count_hits(RkSession *session, uint32_t number)
+{
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
+                           live = rk_selection_in_state(all, RK_IS_LIVE);
+    RkAnswers *counts = rk_answers_new();
+    rk_session_ask(session, live, &rk_count_hits_schema, &(RkCountHits){number}, counts);
+    return counts;
+}
+
+static void report_not_set(RkBreakpoint *breakpoint, RkApp *app, const RkAnswer *error,
+                           RkAnswers *answers)
+{
+    g_autofree char *reason = rk_answer_describe(error);
+    RkBreakpointNotice notice = {RK_BREAKPOINT_NOTICE_NOT_SET, breakpoint->spec.number,
+                                 .detail = error->schema ? reason : error->text};
+    g_autoptr(RkSelection) ranks = rk_selection_new();
+    rk_selection_add(ranks, app, error->ranks);
+    set_advice(breakpoint, &notice);
+    rk_selection_refuse(ranks, &rk_breakpoint_notice_schema, &notice, answers);
+}
+
+// This fails for a watchpoint on a local variable, which is out of scope at the start.
+static void restore(RkSession *session, RkBreakpoint *breakpoint, RkApp *app,
+                    const RkRankSet *wanted, RkAnswers *answers)
+{
+    g_autoptr(RkSelection) ranks = rk_selection_new();
+    rk_selection_add(ranks, app, wanted);
+    g_autoptr(RkAnswers) own = rk_answers_new();
+    insert(session, &breakpoint->spec, ranks, own);
+    rk_breakpoint_note(breakpoint, own);
+    if (breakpoint->is_disabled) {
+        change(session, ranks, (RkChangeBreakpoint){breakpoint->spec.number, RK_BREAKPOINT_DISABLE},
+               own);
+    }
+    RK_FOREACH (const RkAnswer, answer, own->items) {
+        const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
+        if (answer->error) {
+            report_not_set(breakpoint, app, answer, answers);
+        } else if (status && rk_breakpoint_status_has_advice(status)) {
+            rk_answers_add(answers, answer);
+        }
+    }
+}
+
+void rk_session_restore_breakpoints(RkSession *session, RkApp *app, RkAnswers *answers)
+{
+    g_autoptr(RkRankSet) stopped = rk_app_ranks_in_state(app, RK_IS_STOPPED);
+    RK_FOREACH (RkBreakpoint, breakpoint, session->breakpoints) {
+        const RkRankSet *wanted =
+            breakpoint->ranks ? rk_selection_ranks(breakpoint->ranks, app) : stopped;
+        if (wanted) {
+            restore(session, breakpoint, app, wanted, answers);
+        }
+    }
+}
+
+uint32_t rk_session_reserve_breakpoint_numbers(RkSession *session, uint32_t count)
+{
+    uint32_t first = session->last_breakpoint + 1;
+    session->last_breakpoint += count;
+    return first;
+}
+
+void rk_session_add_internal_breakpoint(RkSession *session, uint32_t number, const char *location,
+                                        const RkSelection *ranks, RkAnswers *answers)
+{
+    insert(session, &(RkBreakpointSpec){number, RK_BREAKPOINT_BREAK, (char *)location}, ranks,
+           answers);
+}
+
+void rk_session_delete_internal_breakpoint(RkSession *session, uint32_t number,
+                                           const RkSelection *ranks)
+{
+    g_autoptr(RkAnswers) unused = rk_answers_new();
+    change(session, ranks, (RkChangeBreakpoint){number, RK_BREAKPOINT_DELETE}, unused);
+}

@@ -1,0 +1,120 @@
+#include "node/control/new_breakpoint.h"
+
+#include "common/base/scoped.h"
+#include "common/protocol/command_messages.h"
+#include "node/control/breakpoint_diagnosis.h"
+#include "node/control/python_orders.h"
+#include "node/control/python_values.h"
+#include "node/control/user_libraries.h"
+
+static void report_state(const RkInferior *inferior, const RkBreakpointSpec *spec,
+                         RkBreakpointState state, RkAnswers *answers)
+{
+    RkBreakpointStatus status = rk_breakpoint_status_of(spec, state);
+    rk_breakpoint_report(inferior, &status, answers);
+}
+
+// Returns false, and sets @unsupported, if @inferior's Python cannot take the breakpoint.
+static bool give_to_python(RkInferior *inferior, const RkBreakpointSpec *spec,
+                           RkBreakpointUnsupported *unsupported)
+{
+    if (spec->kind == RK_BREAKPOINT_DPRINTF) {
+        unsupported->reason = RK_UNSUPPORTED_PYTHON_DPRINTF;
+        return false;
+    }
+    if (!inferior->python.hook) {
+        unsupported->reason = RK_UNSUPPORTED_PYTHON_NO_HOOK;
+        unsupported->obstacle =
+            inferior->head->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK : RK_PYTHON_OBSTACLE_ATTACHED;
+        return false;
+    }
+    rk_rank_breakpoints_add(inferior->breakpoints, spec, 0);
+    if (!rk_python_send_orders(inferior->head)) {
+        rk_breakpoint_remove(inferior, spec->number);
+        unsupported->reason = RK_UNSUPPORTED_PYTHON_FULL;
+        return false;
+    }
+    return true;
+}
+
+static void add_in_python(const GPtrArray *inferiors, const RkBreakpointSpec *spec,
+                          RkAnswers *answers)
+{
+    g_autoptr(GPtrArray) held = g_ptr_array_new();
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        RkBreakpointUnsupported unsupported = {0};
+        if (!give_to_python(inferior, spec, &unsupported)) {
+            rk_inferior_refuse(inferior, answers, &rk_breakpoint_unsupported_schema, &unsupported);
+        } else if (rk_python_is_held(inferior)) {
+            g_ptr_array_add(held, inferior);
+        } else {
+            report_state(inferior, spec, RK_BREAKPOINT_AWAITS_PYTHON, answers);
+        }
+    }
+    // A rank that is stopped in the hook can say at once where the breakpoint is.
+    rk_python_ask(held, "sync", "", answers);
+}
+
+// Returns the inferiors whose ranks are to have the breakpoint of @insertion, and disables it in
+// other ranks. @heads has the main process of each rank that was asked.
+static GPtrArray *choose_holders(const RkInsertion *insertion, GHashTable *heads)
+{
+    GPtrArray *holders = g_ptr_array_new();
+    RK_FOREACH (RkInferior, inferior, insertion->inferior->instance->inferiors) {
+        if (insertion->is_shared ? g_hash_table_contains(heads, inferior)
+                                 : inferior == insertion->inferior) {
+            g_ptr_array_add(holders, inferior);
+        } else if (insertion->is_shared && !g_hash_table_contains(heads, inferior->head)) {
+            inferior->backend->breakpoint->disable_in_inferior(inferior, insertion->number);
+        }
+    }
+    return holders;
+}
+
+static void give_to_holders(const RkInsertion *insertion, const RkBreakpointSpec *spec,
+                            const GPtrArray *holders, RkAnswers *answers)
+{
+    // gdb's breakpoint is deleted with the last rank that has it. So every rank must have it before
+    // the first one can refuse it.
+    RK_FOREACH (RkInferior, inferior, holders) {
+        rk_rank_breakpoints_add(inferior->breakpoints, spec, insertion->number);
+    }
+    RK_FOREACH (RkInferior, inferior, holders) {
+        if (!rk_breakpoint_kind_is_in_code(spec->kind)) {
+            report_state(inferior, spec, RK_BREAKPOINT_PLACED, answers);
+        } else if (!rk_diagnose_new_breakpoint(inferior, spec->number, answers)) {
+            rk_breakpoint_remove(inferior, spec->number);
+        }
+    }
+}
+
+static void add_in_backend(const GPtrArray *inferiors, const RkBreakpointSpec *spec,
+                           RkAnswers *answers)
+{
+    g_autoptr(GHashTable) heads = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        rk_libraries_read_users(inferior->pool, inferior);
+        g_hash_table_add(heads, inferior->head);
+    }
+    const RkInferior *first = inferiors->pdata[0];
+    g_autoptr(GArray) insertions = first->backend->breakpoint->insert(inferiors, spec);
+    RK_FOREACH_VALUE (const RkInsertion, insertion, insertions) {
+        g_autoptr(GPtrArray) holders = choose_holders(insertion, heads);
+        if (!insertion->error) {
+            give_to_holders(insertion, spec, holders, answers);
+            continue;
+        }
+        RK_FOREACH (const RkInferior, inferior, holders) {
+            rk_inferior_refuse(inferior, answers, &rk_debugger_text_schema,
+                               &(RkDebuggerText){insertion->error});
+        }
+    }
+}
+
+void rk_breakpoint_add(const GPtrArray *inferiors, const RkBreakpointSpec *spec, RkAnswers *answers)
+{
+    if (inferiors->len > 0) {
+        (rk_location_is_in_python(spec->location) ? add_in_python : add_in_backend)(inferiors, spec,
+                                                                                    answers);
+    }
+}

@@ -1,0 +1,11 @@
+/* breakpoint_insertion.h: makes breakpoints in gdb, for the operations of backend/breakpoint_ops.h
+ * that have the same names. */
+#pragma once
+
+#include "node/backend/breakpoint_ops.h"
+
+GArray *rk_gdb_breakpoint_insert(const GPtrArray *inferiors, const RkBreakpointSpec *spec);
+int rk_gdb_breakpoint_insert_at_function(RkInferior *inferior, const char *name);
+int rk_gdb_breakpoint_insert_at_address(RkInferior *inferior, uint64_t address);
+bool rk_gdb_breakpoint_tests_condition(const RkInferior *inferior, RkBreakpointKind kind);
+GArray *rk_gdb_breakpoint_list_locations(const RkInferior *inferior, int number);
