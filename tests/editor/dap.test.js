@@ -5,83 +5,13 @@ const { once } = require("node:events");
 const fs = require("node:fs");
 const path = require("node:path");
 const { test } = require("node:test");
-const { DebugClient } = require("@vscode/debugadapter-testsupport");
+const { Editor, options } = require("../support/editor");
 const { fixture, lineOf, root, scratch } = require("../support/scratch");
 
 const heat = path.join(root, "examples", "heat.c");
 const compared = fixture("compared.cpp");
-const options = { timeout: 90_000 };
 
 execFileSync("mpicc.openmpi", ["-g", heat, "-o", "heat"]);
-
-class Editor extends DebugClient {
-  output = "";
-
-  static async open(t) {
-    const editor = new Editor();
-    const adapter = spawn(process.env.RANKLE, ["dap"], { stdio: ["pipe", "pipe", "inherit"] });
-    editor.ended = once(adapter, "exit");
-    editor.defaultTimeout = options.timeout;
-    editor.connect(adapter.stdout, adapter.stdin);
-    editor.on("output", (event) => (editor.output += event.body.output));
-    t.after(async () => {
-      adapter.stdin.end();
-      assert.deepEqual(await editor.ended, [0, null]);
-    });
-    await editor.initializeRequest();
-    return editor;
-  }
-
-  async ask(command, parameters) {
-    return (await this.send(command, parameters)).body;
-  }
-
-  async breakAt(file, ...breakpoints) {
-    return (await this.ask("setBreakpoints", { source: { path: file }, breakpoints })).breakpoints;
-  }
-
-  // Sends a request, and returns the next stop after which `names` are the threads and none runs.
-  async move(command, parameters, names) {
-    const stops = [];
-    const deadline = Date.now() + 60_000;
-    const note = (event) => stops.push(event.body);
-    this.on("stopped", note);
-    await this.ask(command, parameters);
-    for (;;) {
-      const { threads } = await this.ask("threads");
-      const stacks = await Promise.all(threads.map(({ id }) => this.frames(id).catch(() => [])));
-      const shown = threads.map(({ name }) => name).join("; ");
-      if (stops.length && stacks.every((frames) => frames.length) && shown === names) {
-        this.off("stopped", note);
-        return stops.at(-1);
-      }
-      await new Promise((resolve) => setTimeout(resolve, 50));
-      assert.ok(Date.now() < deadline, `${command} gave ${shown}:\n${this.output}`);
-    }
-  }
-
-  async frames(threadId) {
-    return (await this.ask("stackTrace", { threadId })).stackFrames;
-  }
-
-  async places(threadId) {
-    return (await this.frames(threadId)).map(({ name, line }) => `${name}:${line}`);
-  }
-
-  async open(variablesReference) {
-    const { variables } = await this.ask("variables", { variablesReference });
-    return Object.fromEntries(variables.map((variable) => [variable.name, variable]));
-  }
-
-  async locals(frame) {
-    const { scopes } = await this.ask("scopes", { frameId: frame.id });
-    return this.open(scopes[0].variablesReference);
-  }
-
-  watch(frame, expression) {
-    return this.ask("evaluate", { expression, frameId: frame.id, context: "watch" });
-  }
-}
 
 test("eight ranks: breakpoint, step, values and a deadlock", options, async (t) => {
   const editor = await Editor.open(t);
@@ -203,6 +133,17 @@ test("attaching, pausing, and leaving the job as it was", options, async (t) => 
     execFileSync(process.env.RANKLE, ["stacks", "--format", "json", `${job.pid}`]),
   );
   assert.deepEqual([report.size, report.unreached], [5, []]);
+});
+
+test("a command file can run another", options, async (t) => {
+  fs.writeFileSync("outer.gdb", "source inner.gdb\nprint 2\n");
+  fs.writeFileSync("inner.gdb", "print 1\n");
+  const editor = await Editor.open(t);
+  await editor.launchRequest({ program: "./heat", stopOnEntry: true });
+  await editor.move("configurationDone", {}, "rank 0");
+  await editor.ask("evaluate", { expression: "source outer.gdb", context: "repl" });
+  await editor.ask("threads");
+  assert.match(editor.output, /\[0\] 1\n\[0\] 2\n$/);
 });
 
 test("bad requests get reasons", options, async (t) => {

@@ -24,7 +24,7 @@ static json_t *call_endpoint(RkWeb *web, const char *path, const json_t *body, G
 {
     const RkWebEndpoint *endpoint = rk_web_endpoint_find(path);
     if (!endpoint) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "there is no such question");
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "there is no such request");
         return NULL;
     }
     g_autoptr(RkTurn) turn =
