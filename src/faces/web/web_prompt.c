@@ -10,8 +10,7 @@ enum {
 
 static void log_line(RkWebState *state, const RkAnswerLine *line)
 {
-    bool is_trace = rk_answer_as(line->answer, &rk_trace_hit_schema) ||
-                    g_regex_match_simple("^Trace \\d+, hit", line->text, 0, 0);
+    bool is_trace = rk_answer_as(line->answer, &rk_trace_hit_schema) != NULL;
     rk_session_log_add(&state->log, is_trace ? RK_LOG_TRACE : RK_LOG_PROMPT, line);
     const RkDeadlock *deadlock = rk_answer_as(line->answer, &rk_deadlock_schema);
     if (deadlock) {
