@@ -78,8 +78,8 @@ set(helper ${CMAKE_CURRENT_SOURCE_DIR}/preload/python_helper.py)
 set_source_files_properties(preload/python_debug.c PROPERTIES
   OBJECT_DEPENDS ${helper} COMPILE_DEFINITIONS RK_PYTHON_HELPER="${helper}")
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  set_source_files_properties(preload/fallback.c preload/fallback_stacks.c PROPERTIES
-    COMPILE_OPTIONS -mgeneral-regs-only)
+  set_source_files_properties(preload/fallback.c preload/fallback_stacks.c preload/fallback_state.c
+    PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
 endif()
 target_link_options(rankle-preload PRIVATE LINKER:-z,initfirst LINKER:--version-script=${exports})
 set_target_properties(rankle-preload PROPERTIES LINK_DEPENDS ${exports})

@@ -29,7 +29,8 @@ static const Failure mpi_failures[] = {
     {"assert", "timer", QUICK_NEITHER, "crash assertion", "failed an assertion"},
     {"overflow", "timer", QUICK_NEITHER, "crash stack-overflow", "the limit is 2.0 MiB"},
     {"mpi-abort", "timer", QUICK_MPICH, "crash mpi-abort", "called MPI_Abort with code 7"},
-    {"mpi-error", "timer", QUICK_NEITHER, "crash mpi-error", "had a fatal MPI error in MPI_Send"},
+    {"mpi-error", "timer", QUICK_MPICH, "crash mpi-error", "had a fatal MPI error in MPI_Send"},
+    {"mpi-error", "fast", QUICK_NEITHER, "crash mpi-error", "had a fatal MPI error in MPI_Send"},
     {"exit", "timer", QUICK_MPICH, "exit exit", "exited with status 3 without MPI_Finalize"},
     {"exit", "threads", QUICK_NEITHER, "exit exit", "exited with status 3 without MPI_Finalize"},
     {"exit-0", "timer", QUICK_NEITHER, "exit exit", "exited with status 0 without MPI_Finalize"},
@@ -43,6 +44,7 @@ static const Failure serial_failures[] = {
     {"handler-overflow", "timer", 0, "crash stack-overflow", "stack overflow", "overflow"},
     {"handler-exits", "timer", 0, "crash signal", "nothing is mapped at address 0x10"},
     {"exit-at-once", "fast", 0, "exit exit", "exited with status 4"},
+    {"quick-exit", "fast", 0, "exit exit", "exited with status 5"},
     {"mended", "timer", 0, "crash signal", "nothing is mapped at address 0x10"},
 };
 
@@ -114,6 +116,21 @@ static void test_killed(const char *mpi, const void *data)
     g_assert_cmpint(job_finish(job), !=, 0);
     assert_failure("killed killed", number == SIGKILL ? "^Rank 1 was killed by SIGKILL"
                                                       : "^Rank 1 was killed by SIGUSR2 from ");
+}
+
+// srun answers Open MPI's request to end the job with SIGKILL. Here the rank waits for the test's.
+static void test_killed_in_fatal_error(void)
+{
+    build_mpi("openmpi");
+    g_autoptr(Job) job =
+        hang_job_start("", "env OMPI_MCA_opal_abort_delay=-1 " MPI_JOB " >log 2>&1", "timer",
+                       "openmpi", "openmpi", "mpi-error");
+    shell_ok(
+        "until pid=$(grep -Pos '(?<=:)[0-9]+(?=\\] Looping forever)' log); do sleep 0.01; done; "
+        "kill -KILL $((10#$pid))");
+    g_assert_cmpint(job_finish(job), !=, 0);
+    assert_failure("crash mpi-error", "had a fatal MPI error in MPI_Send");
+    assert_culprit("1", MPI_FILE, "mpi-error");
 }
 
 // The kernel shows the fallback handlers as the rank's own, which could yet send a message.
@@ -239,6 +256,7 @@ int main(int argc, char **argv)
     if (g_test_slow()) {
         g_test_add_data_func("/untraced/notices-nothing/ignored", "ignored", test_notices_nothing);
         g_test_add_func("/untraced/sanitizer", test_sanitizer);
+        g_test_add_func("/untraced/killed-in-fatal-error", test_killed_in_fatal_error);
         g_test_add_func("/untraced/debug", test_debug);
     }
     g_test_add_func("/untraced/release", test_release);

@@ -2,6 +2,8 @@
 // constant data and no function outside the section; recovery.cmake has the flags for that.
 #include "node/recovery/handler.h"
 
+#include "common/rank_interface/bare_call.h"
+
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -33,16 +35,6 @@ __asm__(".pushsection rankle_handler, \"ax\", @progbits\n"
         "int3\n" // So that a thread in that call is still inside the section.
         ".popsection");
 
-IN_AREA static long call_kernel(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
-{
-    register uint64_t r10 __asm__("r10") = d;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
 IN_AREA static void copy_bytes(void *to, const void *from, size_t size)
 {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
@@ -50,7 +42,7 @@ IN_AREA static void copy_bytes(void *to, const void *from, size_t size)
 
 IN_AREA static bool read_word(int memory, uint64_t address, uint64_t *word)
 {
-    return call_kernel(SYS_pread64, memory, (uint64_t)word, sizeof *word, address) == sizeof *word;
+    return rk_bare_call(SYS_pread64, memory, (uint64_t)word, sizeof *word, address) == sizeof *word;
 }
 
 IN_AREA bool rk_handler_is_same_code(uint64_t saved, uint64_t current)
@@ -77,7 +69,7 @@ IN_AREA void rk_handler_restore_code(int memory, uint64_t area)
             read_word(memory, address - address % 8, &current) &&
             (uint8_t)(current >> address % 8 * 8) == RK_INT3 &&
             rk_handler_is_same_code(saved, current)) {
-            call_kernel(SYS_pwrite64, memory, (uint64_t)&saved + address % 8, 1, address);
+            rk_bare_call(SYS_pwrite64, memory, (uint64_t)&saved + address % 8, 1, address);
         }
     }
 }
@@ -137,7 +129,7 @@ IN_AREA static void end_call(RkCallRecord *call, ucontext_t *context)
 
 IN_AREA static RkDisplacedStep *find_own_step(RkAreaLayout *area)
 {
-    long tid = call_kernel(SYS_gettid, 0, 0, 0, 0);
+    long tid = rk_bare_call(SYS_gettid, 0, 0, 0, 0);
     for (size_t i = 0; i < RK_MAX_DISPLACED_STEPS; i++) {
         if (area->steps[i].tid == tid) {
             return &area->steps[i];
@@ -192,15 +184,15 @@ IN_AREA static void pass_to_program(RkAreaLayout *area, siginfo_t *info, void *c
 {
     uint64_t handler = area->programs_action.handler;
     if (handler == (uint64_t)SIG_DFL) {
-        call_kernel(SYS_rt_sigaction, SIGTRAP, (uint64_t)&area->programs_action, 0,
-                    sizeof(uint64_t));
-        call_kernel(SYS_tkill, call_kernel(SYS_gettid, 0, 0, 0, 0), SIGTRAP, 0, 0);
+        rk_bare_call(SYS_rt_sigaction, SIGTRAP, (uint64_t)&area->programs_action, 0,
+                     sizeof(uint64_t));
+        rk_bare_call(SYS_tkill, rk_bare_call(SYS_gettid, 0, 0, 0, 0), SIGTRAP, 0, 0);
     } else if (handler != (uint64_t)SIG_IGN) {
         area->has_chained = true;
         uint64_t blocked = 0;
         copy_bytes(&blocked, &((ucontext_t *)context)->uc_sigmask, sizeof blocked);
         blocked |= area->programs_action.mask;
-        call_kernel(SYS_rt_sigprocmask, SIG_SETMASK, (uint64_t)&blocked, 0, sizeof blocked);
+        rk_bare_call(SYS_rt_sigprocmask, SIG_SETMASK, (uint64_t)&blocked, 0, sizeof blocked);
         ((void (*)(int, siginfo_t *, void *))handler)(SIGTRAP, info, context);
     }
 }
@@ -218,15 +210,15 @@ IN_AREA void rk_handler_take_trap(__attribute__((unused)) int number, siginfo_t 
     if (info->si_code == TRAP_HWBKPT) {
         return;
     }
-    long memory = call_kernel(SYS_open, (uint64_t)area->memory_path, O_RDWR | O_CLOEXEC, 0, 0);
+    long memory = rk_bare_call(SYS_open, (uint64_t)area->memory_path, O_RDWR | O_CLOEXEC, 0, 0);
     if (memory >= 0) {
         rk_handler_restore_code((int)memory, (uint64_t)area);
-        call_kernel(SYS_close, memory, 0, 0, 0);
+        rk_bare_call(SYS_close, memory, 0, 0, 0);
     } else {
         // The thread comes back here until the agent has taken the breakpoint out.
         struct timespec pause;
         pause.tv_sec = 0;
         pause.tv_nsec = RETRY_NS;
-        call_kernel(SYS_nanosleep, (uint64_t)&pause, 0, 0, 0);
+        rk_bare_call(SYS_nanosleep, (uint64_t)&pause, 0, 0, 0);
     }
 }

@@ -3,11 +3,10 @@
  * No stop is collected here, so the kernel still delivers its signal if the tracer dies. */
 #pragma once
 
+#include "common/rank_interface/signal_set.h"
 #include "node/target/ptrace_stop.h"
 
 #include <sys/types.h>
-
-#define RK_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 typedef struct {
     pid_t pid, tid;

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/rank_interface/signal_set.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/target/fallback_link.h"
 #include "node/target/maps.h"
@@ -13,18 +14,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BIT(number) (UINT64_C(1) << ((number)-1))
-
 // Signals that programs use as messages, as they do the real-time signals. They may come at any
 // time.
 #define MESSAGE_SIGNALS                                                                            \
-    (BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGALRM) | BIT(SIGVTALRM) | BIT(SIGPROF) | BIT(SIGIO) |     \
-     ~(BIT(RK_TIMER_SIGNAL) - 1))
+    (RK_SIGNAL_BIT(SIGUSR1) | RK_SIGNAL_BIT(SIGUSR2) | RK_SIGNAL_BIT(SIGALRM) |                    \
+     RK_SIGNAL_BIT(SIGVTALRM) | RK_SIGNAL_BIT(SIGPROF) | RK_SIGNAL_BIT(SIGIO) |                    \
+     ~(RK_SIGNAL_BIT(RK_TIMER_SIGNAL) - 1))
 
 // Only the program's own instructions raise these, and the C library keeps two for itself.
 #define NEVER_SENT                                                                                 \
-    (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGSYS) |         \
-     BIT(SIGABRT) | BIT(RK_TIMER_SIGNAL) | BIT(RK_TIMER_SIGNAL + 1))
+    (RK_SIGNAL_BIT(SIGSEGV) | RK_SIGNAL_BIT(SIGBUS) | RK_SIGNAL_BIT(SIGFPE) |                      \
+     RK_SIGNAL_BIT(SIGILL) | RK_SIGNAL_BIT(SIGTRAP) | RK_SIGNAL_BIT(SIGSYS) |                      \
+     RK_SIGNAL_BIT(SIGABRT) | RK_SIGNAL_BIT(RK_TIMER_SIGNAL) | RK_SIGNAL_BIT(RK_TIMER_SIGNAL + 1))
 
 // The kernel lists POSIX timers without saying whether they are set, so all are taken to be.
 static uint64_t read_timer_signals(pid_t pid)
@@ -34,7 +35,7 @@ static uint64_t read_timer_signals(pid_t pid)
     g_autofree char *text = rk_proc_read(pid, "timers", NULL);
     for (char *at = text; at && (at = strstr(at, key));) {
         long number = strtol(at + strlen(key), &at, 10);
-        signals |= number >= 1 && number <= RK_LEDGER_SIGNALS ? BIT(number) : 0;
+        signals |= number >= 1 && number <= RK_LEDGER_SIGNALS ? RK_SIGNAL_BIT(number) : 0;
     }
     return signals;
 }
@@ -61,7 +62,8 @@ static bool is_harmless(const RkMaps *maps, int number, uint64_t handler, bool i
     }
     // The C library's counts for gprof. UCX and Fortran's runtime print a backtrace on SIGHUP or
     // SIGQUIT, with handlers that they install before MPI_Init.
-    return BIT(number) & MESSAGE_SIGNALS ? rk_module_is_libc(module) : rk_module_is_runtime(module);
+    return RK_SIGNAL_BIT(number) & MESSAGE_SIGNALS ? rk_module_is_libc(module)
+                                                   : rk_module_is_runtime(module);
 }
 
 static bool read_code(uint64_t address, void *buffer, size_t size, void *pid)
@@ -81,15 +83,15 @@ void rk_find_live_handlers(pid_t pid, const RkLedgerPage *page, RkRankLedger *le
     bool is_main_in_mpi =
         ledger->phase == RK_PHASE_FINALIZING || rk_rank_ledger_call(ledger, rk_proc_inner_id(pid));
     g_autoptr(RkMaps) maps = rk_maps_read(pid);
-    ledger->live_signal = timed & BIT(RK_TIMER_SIGNAL) ? RK_TIMER_SIGNAL : 0;
+    ledger->live_signal = timed & RK_SIGNAL_BIT(RK_TIMER_SIGNAL) ? RK_TIMER_SIGNAL : 0;
     for (int number = RK_LEDGER_SIGNALS; number >= 1; number--) {
         uint64_t handler = page->signal_handlers[number - 1];
-        if (!(caught & BIT(number)) || handler == RK_HANDLER_OF_MPI ||
+        if (!(caught & RK_SIGNAL_BIT(number)) || handler == RK_HANDLER_OF_MPI ||
             is_harmless(maps, number, handler, is_main_in_mpi) ||
             rk_function_is_plain(handler, read_code, &pid)) {
             continue;
         }
-        if (expected & BIT(number)) {
+        if (expected & RK_SIGNAL_BIT(number)) {
             ledger->live_signal = number;
         } else if (number != SIGINT) { // Every Python program catches Ctrl-C.
             ledger->outside_signal = number;

@@ -1,6 +1,7 @@
 #include "node/target/tracee.h"
 
 #include "common/base/scoped.h"
+#include "common/rank_interface/signal_set.h"
 #include "node/target/exit_watch.h"
 #include "node/target/partial_transfer.h"
 #include "node/target/sleeping_thread.h"
@@ -103,7 +104,7 @@ RkSignalEffect rk_signal_find_effect(const char *status, int signal)
 {
     static const int harmless[] = {SIGCHLD, SIGCONT, SIGURG,  SIGWINCH,
                                    SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU};
-    uint64_t bit = UINT64_C(1) << (signal - 1);
+    uint64_t bit = RK_SIGNAL_BIT(signal);
     bool is_harmless = rk_proc_status_field(status, "SigIgn", 16) & bit;
     for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++) {
         is_harmless |= signal == harmless[i];

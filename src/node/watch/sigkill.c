@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/rank_interface/signal_set.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,7 +55,7 @@ void rk_sigkill_measure(const RkWatchedJob *job, RkReport *report)
 // The kernel leaves SIGKILL among a dying process's pending signals.
 static bool got_sigkill(pid_t pid)
 {
-    return rk_proc_status_mask(pid, "ShdPnd") >> (SIGKILL - 1) & 1;
+    return rk_proc_status_mask(pid, "ShdPnd") & RK_SIGNAL_BIT(SIGKILL);
 }
 
 void rk_sigkill_explain(const RkWatchedJob *job, int64_t earlier_oom_kills, RkReport *report)

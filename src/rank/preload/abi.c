@@ -143,15 +143,33 @@ static bool choose_constants(RkAbi *abi, const char *library)
     return own_symbol(library, "MPIR_Dup_fn");
 }
 
+// A callback of dl_iterate_phdr(). Returns whether @object is the MPI library.
+static int find_code(struct dl_phdr_info *object, size_t size, void *data)
+{
+    (void)size;
+    RkAbi *abi = data;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD &&
+            (uintptr_t)abi->comm_get_parent - start < segment->p_memsz) {
+            abi->code_start = start;
+            abi->code_bytes = segment->p_memsz;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool rk_abi_detect(RkAbi *abi, const void *caller)
 {
     const char *library = object_of(rk_abi_find_next("PMPI_Comm_get_parent", caller));
     bool known = library && choose_constants(abi, library) && import(abi, queries, library, false);
     dlerror();
-    return known;
+    return known && dl_iterate_phdr(find_code, abi);
 }
 
-bool rk_abi_owns(const RkAbi *abi, const void *function)
+bool rk_abi_owns(const RkAbi *abi, const void *address)
 {
-    return object_of(function) == object_of((const void *)abi->comm_get_parent);
+    return (uintptr_t)address - abi->code_start < abi->code_bytes;
 }

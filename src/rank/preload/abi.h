@@ -16,6 +16,7 @@ typedef struct {
     RkWord comm_world, comm_self, comm_null, request_null, datatype_null, status_ignore;
     int any_source, any_tag, proc_null, thread_multiple;
     size_t status_bytes, source_offset; /* MPI_TAG follows MPI_SOURCE. */
+    uintptr_t code_start, code_bytes;   /* The MPI library's code. */
 
     /* Local queries, which go straight to the library. */
     int (*comm_rank)(RkWord comm, int *rank);
@@ -42,8 +43,8 @@ void *rk_abi_find_next(const char *name, const void *caller);
 /** Fills @abi for the MPI that @caller uses. Returns false if that is none that we know. */
 bool rk_abi_detect(RkAbi *abi, const void *caller);
 
-/** Tests whether @function is in the MPI library that @abi was filled for, and not in a tool. */
-bool rk_abi_owns(const RkAbi *abi, const void *function);
+/** Tests whether @address is in the MPI library that @abi was filled for, and not in a tool. */
+bool rk_abi_owns(const RkAbi *abi, const void *address);
 
 /** Returns element @index of the array of handles at @address. */
 static inline RkWord rk_abi_handle_at(const RkAbi *abi, RkWord address, size_t index)

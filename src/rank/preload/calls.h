@@ -193,5 +193,3 @@ typedef enum {
 } RkCallId;
 
 _Static_assert((int)RK_N_CALLS <= (int)RK_LEDGER_CALLS, "a call's id must fit a byte");
-
-extern const RkCall rk_calls[RK_N_CALLS];

@@ -2,25 +2,27 @@
  */
 #include "rank/preload/fallback.h"
 
-#include "rank/preload/bare_call.h"
-#include "rank/preload/fallback_stubs.h"
+#include "common/rank_interface/bare_call.h"
+#include "common/rank_interface/signal_set.h"
+#include "rank/preload/fallback_stacks.h"
 #include "rank/preload/link.h"
-#include "rank/preload/recorder.h"
-
-#define BIT(number) (UINT64_C(1) << ((number)-1))
+#include "rank/preload/signal_frame.h"
 
 // No program can catch the first two, and the others are the C library's own.
-#define UNTOUCHED_SIGNALS (BIT(SIGKILL) | BIT(SIGSTOP) | BIT(32) | BIT(33))
+#define UNTOUCHED_SIGNALS                                                                          \
+    (RK_SIGNAL_BIT(SIGKILL) | RK_SIGNAL_BIT(SIGSTOP) | RK_SIGNAL_BIT(32) | RK_SIGNAL_BIT(33))
 
 // All signals whose default action ends the process.
 #define FATAL_SIGNALS                                                                              \
-    ~(BIT(SIGSTOP) | BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU) | BIT(SIGCONT) | BIT(SIGCHLD) |    \
-      BIT(SIGURG) | BIT(SIGWINCH))
+    ~(RK_SIGNAL_BIT(SIGSTOP) | RK_SIGNAL_BIT(SIGTSTP) | RK_SIGNAL_BIT(SIGTTIN) |                   \
+      RK_SIGNAL_BIT(SIGTTOU) | RK_SIGNAL_BIT(SIGCONT) | RK_SIGNAL_BIT(SIGCHLD) |                   \
+      RK_SIGNAL_BIT(SIGURG) | RK_SIGNAL_BIT(SIGWINCH))
 
 // The agent needs to know of these even where the program handles them, and then exits.
 #define LOGGED_SIGNALS                                                                             \
-    (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGSYS) |         \
-     BIT(SIGABRT) | BIT(SIGTERM))
+    (RK_SIGNAL_BIT(SIGSEGV) | RK_SIGNAL_BIT(SIGBUS) | RK_SIGNAL_BIT(SIGFPE) |                      \
+     RK_SIGNAL_BIT(SIGILL) | RK_SIGNAL_BIT(SIGTRAP) | RK_SIGNAL_BIT(SIGSYS) |                      \
+     RK_SIGNAL_BIT(SIGABRT) | RK_SIGNAL_BIT(SIGTERM))
 
 enum {
     N_SIGNALS = 64,
@@ -40,11 +42,8 @@ typedef struct {
     uint64_t mask;
 } Action;
 
-RkFallback rk_fallback;
-
 static Action programs_actions[N_SIGNALS + 1]; // For the signals that have our handler.
 static void (*libc_restorer)(void);            // Debuggers and unwinders know only this one.
-static void (*next_exit)(int status);          // A sanitizer has its own.
 
 // Exported names are for Rankle's stacks, which leave these frames out.
 __attribute__((visibility("protected"))) RkHandler rk_fallback_handle_signal;
@@ -54,19 +53,14 @@ static void change_action(int number, const Action *action, Action *old)
     rk_bare_call(SYS_rt_sigaction, number, (uintptr_t)action, (uintptr_t)old, sizeof old->mask);
 }
 
-// A child of vfork() shares our variables, but has actions of its own.
-static bool is_own_process(void)
-{
-    return rk_fallback_is_installed() &&
-           rk_fallback.header.installed_in == rk_bare_call(SYS_getpid, 0, 0, 0, 0);
-}
-
 static void mark_default(int number, bool is_default)
 {
     if (is_default) {
-        __atomic_or_fetch(&rk_fallback.header.default_signals, BIT(number), __ATOMIC_RELAXED);
+        __atomic_or_fetch(&rk_fallback.header.default_signals, RK_SIGNAL_BIT(number),
+                          __ATOMIC_RELAXED);
     } else {
-        __atomic_and_fetch(&rk_fallback.header.default_signals, ~BIT(number), __ATOMIC_RELAXED);
+        __atomic_and_fetch(&rk_fallback.header.default_signals, ~RK_SIGNAL_BIT(number),
+                           __ATOMIC_RELAXED);
     }
 }
 
@@ -78,12 +72,12 @@ static bool try_to_cover(int number)
     if (action.handler == rk_fallback_handle_signal) {
         return true;
     }
-    bool is_default = action.simple == SIG_DFL && FATAL_SIGNALS & BIT(number);
+    bool is_default = action.simple == SIG_DFL && FATAL_SIGNALS & RK_SIGNAL_BIT(number);
     mark_default(number, is_default);
     // The kernel would run a handler with SA_ONSTACK on our stack, where alone it has none.
     bool has_handler = action.simple != SIG_DFL && action.simple != SIG_IGN;
     if (!is_default &&
-        !(has_handler && (LOGGED_SIGNALS & BIT(number) || action.flags & SA_ONSTACK))) {
+        !(has_handler && (LOGGED_SIGNALS & RK_SIGNAL_BIT(number) || action.flags & SA_ONSTACK))) {
         return true;
     }
     programs_actions[number] = action;
@@ -102,8 +96,8 @@ static bool try_to_cover(int number)
 
 void rk_fallback_cover(int number)
 {
-    if (number >= 1 && number <= N_SIGNALS && !(UNTOUCHED_SIGNALS & BIT(number)) &&
-        is_own_process()) {
+    if (number >= 1 && number <= N_SIGNALS && !(UNTOUCHED_SIGNALS & RK_SIGNAL_BIT(number)) &&
+        rk_fallback_is_installed_here()) {
         while (!try_to_cover(number)) {
         }
     }
@@ -150,26 +144,12 @@ static void uninstall(void)
     rk_fallback.header.installed_in = 0;
 }
 
-// No handler may run meanwhile: once the thread is traced again, a fast timer's would never end.
-static uint64_t block_signals(void)
-{
-    uint64_t old = 0;
-    rk_bare_call(SYS_rt_sigprocmask, SIG_SETMASK, (uintptr_t) & (uint64_t){UINT64_MAX},
-                 (uintptr_t)&old, sizeof old);
-    return old;
-}
-
-static void restore_signals(uint64_t mask)
-{
-    rk_bare_call(SYS_rt_sigprocmask, SIG_SETMASK, (uintptr_t)&mask, 0, sizeof mask);
-}
-
 // The same signal comes again as the handler returns. The agent then sees it as in a thread that it
 // has traced all along, and a core file has the registers of the fault.
 static void take_default_action(int number, const siginfo_t *info, ucontext_t *context)
 {
-    block_signals();
-    if (is_own_process()) {
+    rk_fallback_block_signals();
+    if (rk_fallback_is_installed_here()) {
         rk_link_recall_agent();
     }
     change_action(number, &(Action){.simple = SIG_DFL}, NULL);
@@ -239,7 +219,7 @@ __attribute__((noinline)) static RkHandler *take_signal(int number, siginfo_t *i
 {
     Action action = programs_actions[number];
     if (action.simple != SIG_DFL) {
-        if (LOGGED_SIGNALS & BIT(number)) {
+        if (LOGGED_SIGNALS & RK_SIGNAL_BIT(number)) {
             log_signal(info, context);
         }
         // The kernel has gone back to the default action, and kept the flags, which are ours.
@@ -249,10 +229,10 @@ __attribute__((noinline)) static RkHandler *take_signal(int number, siginfo_t *i
             rk_fallback_cover(number);
         }
         // If the handler returns, abort() sets the default action by a way that we do not see.
-        if (number == SIGABRT && is_own_process()) {
-            uint64_t mask = block_signals();
+        if (number == SIGABRT && rk_fallback_is_installed_here()) {
+            uint64_t mask = rk_fallback_block_signals();
             rk_link_recall_agent();
-            restore_signals(mask);
+            rk_fallback_set_signal_mask(mask);
         }
         bool is_from_kernel = caller == (void *)action.restorer;
         if (!is_from_kernel || return_to_own_stack(number, info, context, &action)) {
@@ -272,51 +252,6 @@ void rk_fallback_handle_signal(int number, siginfo_t *info, void *context)
     }
 }
 
-__attribute__((visibility("protected"))) void rk_fallback_leave(int status, void *unused);
-
-void rk_fallback_leave(int status, void *unused)
-{
-    (void)unused;
-    if (is_own_process()) {
-        uint64_t mask = block_signals();
-        rk_link_leave(status);
-        restore_signals(mask);
-    }
-}
-
-__attribute__((visibility("default"))) void _exit(int status)
-{
-    status = rk_recorder_exit_status(status);
-    rk_fallback_leave(status, NULL);
-    if (next_exit) {
-        next_exit(status);
-    }
-    for (;;) {
-        rk_bare_call(SYS_exit_group, status, 0, 0, 0);
-    }
-}
-
-__attribute__((visibility("default"), alias("_exit"), nothrow, leaf)) void _Exit(int status);
-
-// A sanitizer ends the process by a bare system call, right after this. Signals stay blocked.
-static void recall_before_death(void)
-{
-    if (is_own_process()) {
-        block_signals();
-        rk_link_recall_agent();
-    }
-}
-
-// This runs before the program could set a callback of its own, which then replaces ours.
-__attribute__((constructor)) static void set_death_callback(void)
-{
-    extern void __sanitizer_set_death_callback(void (*callback)(void))
-        __attribute__((weak, visibility("default")));
-    if (__sanitizer_set_death_callback) {
-        __sanitizer_set_death_callback(recall_before_death);
-    }
-}
-
 // The C library names its restorer to the kernel with any action, and so gives its address away.
 static void find_restorer(void)
 {
@@ -329,15 +264,12 @@ static void find_restorer(void)
     }
 }
 
-void rk_fallback_prepare(void)
+bool rk_fallback_prepare(void)
 {
-    next_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
     find_restorer();
-    if (libc_restorer && rk_libc_is_glibc()) {
-        // Exit handlers run in reverse, so this one comes after the program's, and all destructors.
-        on_exit(rk_fallback_leave, NULL);
-        pthread_atfork(NULL, NULL, uninstall);
-        rk_fallback_offer_stubs(&rk_fallback.header);
-        rk_fallback.header.magic = RK_FALLBACK_MAGIC;
+    if (!libc_restorer || !rk_libc_is_glibc()) {
+        return false;
     }
+    pthread_atfork(NULL, NULL, uninstall);
+    return true;
 }

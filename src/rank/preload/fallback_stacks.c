@@ -1,6 +1,7 @@
-/* The stacks that the fallback handlers run on. Compiled without vector registers. */
-#include "rank/preload/bare_call.h"
-#include "rank/preload/fallback.h"
+/* Compiled without vector registers, which the install stub does not save. */
+#include "rank/preload/fallback_stacks.h"
+
+#include "common/rank_interface/bare_call.h"
 
 #include <stddef.h>
 #include <sys/resource.h>

@@ -1,13 +1,8 @@
 #include "rank/preload/fallback_stubs.h"
 
+#include "rank/preload/fallback_state.h"
+
 #ifdef __x86_64__
-
-#include <string.h>
-
-enum {
-    RED_ZONE_BYTES = 128,
-    FRAME_ALIGNMENT = 64, // Of the vector registers in a signal frame.
-};
 
 #define SAVE(name) "push %" name "\n .cfi_adjust_cfa_offset 8\n .cfi_rel_offset %" name ", 0\n"
 #define RESTORE(name) "pop %" name "\n .cfi_adjust_cfa_offset -8\n .cfi_restore %" name "\n"
@@ -49,7 +44,7 @@ __asm__(".text\n" FUNCTION("rk_fallback_transfer_stub") //
 extern const char rk_install_entry[] __attribute__((visibility("hidden")));
 extern const char rk_transfer_entry[] __attribute__((visibility("hidden")));
 
-void rk_fallback_offer_stubs(RkFallbackHeader *header)
+static void offer_stubs(RkFallbackHeader *header)
 {
     // A shadow stack would refuse the install stub's return. Without one, rdssp does nothing.
     uint64_t shadow_stack = 0;
@@ -58,43 +53,12 @@ void rk_fallback_offer_stubs(RkFallbackHeader *header)
     header->transfer_stub = (uintptr_t)rk_transfer_entry;
 }
 
-uintptr_t rk_context_stack_pointer(const ucontext_t *context)
-{
-    return context->uc_mcontext.gregs[REG_RSP];
-}
-
-// The frame is a return address, the context, the siginfo_t and the vector registers.
-intptr_t rk_signal_frame_find_shift(const ucontext_t *context, uintptr_t *start, size_t *size)
-{
-    uintptr_t end = (uintptr_t)context->uc_stack.ss_sp + context->uc_stack.ss_size;
-    *start = (uintptr_t)context - sizeof(void *);
-    *size = end - *start;
-    return (intptr_t)(rk_context_stack_pointer(context) - RED_ZONE_BYTES - end) & -FRAME_ALIGNMENT;
-}
-
-void rk_signal_frame_move(int number, siginfo_t *info, ucontext_t *context, RkHandler *handler,
-                          intptr_t shift)
-{
-    uintptr_t start;
-    size_t size;
-    rk_signal_frame_find_shift(context, &start, &size);
-    ucontext_t *moved = (ucontext_t *)((char *)context + shift);
-    char *frame = (char *)moved - sizeof(void *);
-    memcpy(frame, frame - shift, size);
-    moved->uc_mcontext.fpregs = (fpregset_t)((char *)context->uc_mcontext.fpregs + shift);
-    __asm__ volatile("mov %0, %%rsp\n jmp *%1"
-                     :
-                     : "r"(frame), "r"(handler), "D"(number), "S"((char *)info + shift), "d"(moved)
-                     : "memory");
-    __builtin_unreachable();
-}
-
-#else
-
-// With no stub on offer the handlers are never installed, so the other functions are not reached.
-void rk_fallback_offer_stubs(RkFallbackHeader *header)
-{
-    (void)header;
-}
-
 #endif
+
+void rk_fallback_offer(void)
+{
+#ifdef __x86_64__
+    offer_stubs(&rk_fallback.header);
+#endif
+    rk_fallback.header.magic = RK_FALLBACK_MAGIC;
+}

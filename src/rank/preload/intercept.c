@@ -14,8 +14,9 @@ enum {
 #define DESCRIBE(name, id, n, group, ...) [id] = {name, id, RK_FAMILY_##group, __VA_ARGS__},
 #define DESCRIBE_STANDARD(stem, ...) DESCRIBE("MPI_" #stem, RK_CALL_##stem, __VA_ARGS__)
 #define DESCRIBE_EXTENSION(stem, ...) DESCRIBE("MPIX_" #stem, RK_CALL_##stem, __VA_ARGS__)
-const RkCall rk_calls[RK_N_CALLS] = {RK_CALLS(DESCRIBE_STANDARD)
-                                         RK_EXTENSION_CALLS(DESCRIBE_EXTENSION)};
+// The table is in this file so that the compiler can fold its fields into each exported function.
+static const RkCall calls[RK_N_CALLS] = {RK_CALLS(DESCRIBE_STANDARD)
+                                             RK_EXTENSION_CALLS(DESCRIBE_EXTENSION)};
 
 static void (*const families[RK_N_FAMILIES])(RkVisit *visit) = {
     [RK_FAMILY_SEND] = rk_enter_send,
@@ -176,7 +177,7 @@ RK_HOT int leave_directly(RkVisit *visit, int result)
 #define BEGIN_VISIT(id, n)                                                                         \
     RkWord args[] = {0, LIST_##n(RECEIVED, )};                                                     \
     RkVisit visit;                                                                                 \
-    prepare(&visit, &rk_calls[id], args)
+    prepare(&visit, &calls[id], args)
 
 // The symbol gets a version that is not the default. The dynamic linker binds a program's calls to
 // it, but dlsym() passes it over, so a program that asks whether it has MPI gets the true answer.
@@ -186,7 +187,7 @@ RK_HOT int leave_directly(RkVisit *visit, int result)
     __asm__(".symver " #function "," #function "@RANKLE");                                         \
     int function(LIST_##n(PARAMETER, void))                                                        \
     {                                                                                              \
-        static RkEntry entry = {&rk_calls[id], #function};                                         \
+        static RkEntry entry = {&calls[id], #function};                                            \
         int (*next)(LIST_##n(PARAMETER, void));                                                    \
         {                                                                                          \
             BEGIN_VISIT(id, n);                                                                    \

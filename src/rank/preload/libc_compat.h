@@ -45,3 +45,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
                       void *library) __attribute__((weak, visibility("default")));
 #define pthread_atfork(prepare, parent, child)                                                     \
     (__register_atfork ? __register_atfork((prepare), (parent), (child), NULL) : 0)
+
+// The same holds for at_quick_exit().
+int __cxa_at_quick_exit(void (*handler)(void), void *library)
+    __attribute__((weak, visibility("default")));

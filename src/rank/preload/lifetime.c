@@ -51,7 +51,7 @@ static void leave_init(RkVisit *visit, bool succeeded)
 void rk_enter_init(RkVisit *visit)
 {
     if (!rk_recorder.page && rk_abi_detect(&rk_recorder.abi, visit->caller)) {
-        rk_recorder_open();
+        rk_recorder_open(visit->call - visit->call->id); // A call's id is its index in the table.
         rk_signal_handlers_record_all();
     }
     if (!rk_recorder.page) {

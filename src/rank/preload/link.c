@@ -1,7 +1,7 @@
 #include "rank/preload/link.h"
 
 #include "common/rank_interface/link.h"
-#include "rank/preload/fallback.h"
+#include "rank/preload/fallback_state.h"
 #include "rank/preload/join.h"
 
 #include <errno.h>

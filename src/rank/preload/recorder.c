@@ -64,7 +64,7 @@ static RkLedgerPage *map_page(int fd)
     return page == MAP_FAILED ? NULL : page;
 }
 
-void rk_recorder_open(void)
+void rk_recorder_open(const RkCall calls[RK_N_CALLS])
 {
     int fd = memfd_create("rankle-ledger", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0) {
@@ -76,7 +76,7 @@ void rk_recorder_open(void)
         madvise(page, sizeof *page, MADV_DONTDUMP);
         page->header.magic = RK_LEDGER_MAGIC;
         for (int id = RK_NO_CALL + 1; id < RK_N_CALLS; id++) {
-            const RkCall *call = &rk_calls[id];
+            const RkCall *call = &calls[id];
             int length = (int)(strlen(call->name) - (call->large ? strlen("_c") : 0));
             snprintf(page->call_names[id], RK_LEDGER_NAME_BYTES, "%.*s", length, call->name);
         }

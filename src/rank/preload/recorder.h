@@ -59,8 +59,11 @@ struct RkVisit {
 extern RkRecorder rk_recorder;
 extern _Thread_local RkRecordedThread rk_thread;
 
-/** Creates the ledger and hands it to the agent. Leaves rk_recorder.page NULL on failure. */
-void rk_recorder_open(void);
+/**
+ * Creates the ledger, with the names of @calls, and hands it to the agent. Leaves rk_recorder.page
+ * NULL on failure.
+ */
+void rk_recorder_open(const RkCall calls[RK_N_CALLS]);
 
 /** Returns the status to exit with in place of @status: a rank that Rankle ends does not give 0. */
 int rk_recorder_exit_status(int status);

@@ -1,5 +1,8 @@
 /* start.c: what happens as a program starts: meeting the agent, and peace with the sanitizers. */
 #include "rank/preload/fallback.h"
+#include "rank/preload/fallback_exits.h"
+#include "rank/preload/fallback_stubs.h"
+#include "rank/preload/fatal_errors.h"
 #include "rank/preload/gpu_folder.h"
 #include "rank/preload/link.h"
 #include "rank/preload/python.h"
@@ -71,7 +74,11 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     if (standing == RK_DEBUGGED) {
         pthread_atfork(NULL, NULL, announce_fork);
     }
-    rk_fallback_prepare();
+    rk_fatal_errors_prepare();
+    rk_fallback_prepare_exits();
+    if (rk_fallback_prepare()) {
+        rk_fallback_offer();
+    }
     return next(__lsan_do_leak_check ? run_main : main, argc, argv, init, fini, loader_fini,
                 stack_end);
 }

@@ -1,6 +1,6 @@
 #include "rank/preload/threads.h"
 
-#include "rank/preload/fallback.h"
+#include "rank/preload/fallback_stacks.h"
 #include "rank/preload/recorder.h"
 
 enum {
