@@ -10,6 +10,7 @@
 #include "common/base/scoped.h"
 #include "common/model/report_json.h"
 #include "common/net/wire.h"
+#include "common/protocol/report_message.h"
 #include "front_end/agents/report_gather.h"
 #include "front_end/render/render.h"
 #include "front_end/verdict/from_hosts.h"
@@ -70,7 +71,8 @@ static GBytes *make_message(const Job *job, uint32_t node)
         rk_labels_add_rank(part->hosts, rank, NULL, host);
     }
     fill(part, job->real, (RkRankSet **)cast->pdata);
-    char *text = rk_wire_encode(rk_message_from_report(part));
+    g_autoptr(RkMessage) message = rk_message_from_report(part);
+    char *text = rk_wire_encode(message);
     return g_bytes_new_take(text, strlen(text));
 }
 
@@ -97,9 +99,9 @@ int main(int argc, char **argv)
     for (uint32_t i = 0; i < job.n_nodes; i++) {
         g_autoptr(GBytes) text = make_message(&job, order[i]);
         spent_us -= g_get_monotonic_time();
-        json_t *message = rk_wire_decode(text);
-        rk_report_gather_take(NULL, message, &gather);
-        json_decref(message);
+        RkMessage *message = rk_wire_read_message(text);
+        rk_report_gather_merge(NULL, message, &gather);
+        rk_message_free(message);
         spent_us += g_get_monotonic_time();
     }
     spent_us -= g_get_monotonic_time();

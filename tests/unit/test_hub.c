@@ -12,34 +12,48 @@
 
 typedef struct {
     RkHub *hub;
-    GThread *thread;
-    GAsyncQueue *types; // Of the messages that have arrived.
+    RkTask *reader;
+    GQueue ids; // Of the messages that have arrived.
+    RkCondition arrived;
 } Port;
 
-static gpointer serve(gpointer data)
+enum {
+    LAST_ID = -1,
+};
+
+static void read_hub(void *data)
 {
     Port *port = data;
-    for (bool goes_on = true; goes_on;) {
+    while (!rk_task_is_cancelled()) {
         g_autoptr(GBytes) sender = NULL;
-        g_autoptr(json_t) message = rk_hub_next(port->hub, &sender);
+        g_autoptr(RkMessage) message = rk_hub_next(port->hub, &sender);
         if (message) {
-            goes_on = !rk_message_is(message, "last");
-            g_async_queue_push(port->types,
-                               g_strdup(json_string_value(json_object_get(message, "type"))));
+            g_queue_push_tail(&port->ids, GINT_TO_POINTER(message->id));
+            rk_condition_notify(&port->arrived);
         } else {
-            struct pollfd sources[RK_HUB_N_FDS];
-            rk_hub_get_fds(port->hub, sources);
-            poll(sources, RK_HUB_N_FDS, -1);
+            rk_hub_wait(port->hub);
         }
     }
-    return NULL;
 }
 
 static void open_port(Port *port, gconstpointer unused G_GNUC_UNUSED)
 {
-    *port = (Port){rk_hub_open(NULL), .types = g_async_queue_new_full(g_free)};
+    *port = (Port){rk_hub_open(NULL), rk_task_start(read_hub, port)};
     g_assert_nonnull(port->hub);
-    port->thread = g_thread_new("hub", serve, port);
+}
+
+static void send_id(RkUplink *uplink, int id)
+{
+    rk_uplink_send(
+        uplink, rk_message_address(rk_message_pack(&rk_done_schema, NULL), RK_MESSAGE_REPLY, id));
+}
+
+static int receive_id(Port *port)
+{
+    while (g_queue_is_empty(&port->ids)) {
+        g_assert_true(rk_condition_wait(&port->arrived, g_get_monotonic_time() + PATIENCE_US));
+    }
+    return GPOINTER_TO_INT(g_queue_pop_head(&port->ids));
 }
 
 static RkUplink *dial(const RkTicket *ticket)
@@ -52,14 +66,12 @@ static void close_port(Port *port, gconstpointer unused G_GNUC_UNUSED)
 {
     g_autoptr(RkUplink) uplink = dial(rk_hub_ticket(port->hub));
     g_assert_nonnull(uplink);
-    rk_uplink_send(uplink, json_pack("{s:s}", "type", "last"));
-    g_autofree char *first = g_async_queue_timeout_pop(port->types, PATIENCE_US);
-    g_assert_cmpstr(first, ==, "last");
-    g_thread_join(port->thread);
+    send_id(uplink, LAST_ID);
+    g_assert_cmpint(receive_id(port), ==, LAST_ID);
+    rk_task_stop(port->reader);
     rk_hub_free(port->hub);
-    g_async_queue_unref(port->types);
     for (int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US; !rk_uplink_is_closed(uplink);
-         g_usleep(1000)) {
+         rk_uplink_wait(uplink, deadline_us)) {
         g_assert_cmpint(g_get_monotonic_time(), <, deadline_us);
     }
 }
@@ -115,13 +127,16 @@ static void test_bad_messages_with_the_key(Port *port, gconstpointer unused G_GN
     g_autofree char *endpoint = g_strdup_printf("tcp://127.0.0.1:%u", ticket->port);
     zmq_connect(dealer, endpoint);
     g_autofree char *deep = g_strnfill(100000, '['), *spaces = g_strnfill(RK_WIRE_MAX_BYTES, ' ');
-    g_autofree char *oversized = g_strconcat("{\"type\":\"oversized\"}", spaces, NULL);
+    g_autofree char *oversized =
+        g_strconcat("{\"type\":\"Done\",\"role\":\"reply\",\"body\":{}}", spaces, NULL);
     const char *const texts[] = {"", "\xff", "[]", "{\"type\":1}", deep, oversized};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         zmq_send(dealer, texts[i], strlen(texts[i]), 0);
     }
-    g_assert_cmpint(zmq_poll(&(zmq_pollitem_t){monitor, 0, ZMQ_POLLIN}, 1, PATIENCE_US / 1000), ==,
-                    1);
+    for (int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
+         zmq_poll(&(zmq_pollitem_t){monitor, 0, ZMQ_POLLIN}, 1, 0) == 0;) {
+        g_assert_true(rk_wait_for_fd(rk_wire_fd(monitor), G_IO_IN, deadline_us));
+    }
     zmq_socket_monitor(dealer, NULL, 0);
     zmq_close(monitor);
     zmq_close(dealer);
@@ -135,12 +150,10 @@ static void test_burst(Port *port, gconstpointer unused G_GNUC_UNUSED)
     }; // Far more than ZeroMQ queues by default.
     g_autoptr(RkUplink) uplink = dial(rk_hub_ticket(port->hub));
     for (int i = 0; i < N_MESSAGES; i++) {
-        rk_uplink_send(uplink, json_pack("{s:o}", "type", json_sprintf("%d", i)));
+        send_id(uplink, i);
     }
     for (int i = 0; i < N_MESSAGES; i++) {
-        g_autofree char *type = g_async_queue_timeout_pop(port->types, PATIENCE_US),
-                        *expected = g_strdup_printf("%d", i);
-        g_assert_cmpstr(type, ==, expected);
+        g_assert_cmpint(receive_id(port), ==, i);
     }
 }
 

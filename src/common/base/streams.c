@@ -21,3 +21,13 @@ void rk_raise_file_limit(void)
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
 }
+
+bool rk_fd_is_ready(int fd, short events)
+{
+    return rk_fd_block_until_ready(fd, events, 0);
+}
+
+bool rk_fd_block_until_ready(int fd, short events, int timeout_ms)
+{
+    return poll(&(struct pollfd){fd, events}, 1, timeout_ms) > 0;
+}

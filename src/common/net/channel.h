@@ -1,35 +1,42 @@
-/* channel.h: JSON messages over a connected stream socket. Each has a "type". */
+/* channel.h: messages over a connected stream socket. All waits are a task's (common/base/task.h).
+ */
 #pragma once
 
-#include "common/model/json_fields.h"
+#include "common/base/task.h"
+#include "common/protocol/message.h"
+
+/** A socket that several tasks write to. They take turns, so that messages never interleave. */
+typedef struct {
+    int fd;
+    RkLock write_lock;
+    int64_t progress_sent_us;
+} RkConnection;
 
 /** Sends @message, which it takes. Gives up on a peer that reads nothing for a minute. */
-bool rk_channel_send(int fd, json_t *message, GError **error);
+bool rk_connection_send(RkConnection *connection, RkMessage *message);
+
+/** The same for the @text of rk_message_encode(). */
+bool rk_connection_send_text(RkConnection *connection, const char *text);
 
 /**
- * Waits for a message until the monotonic time @deadline_us.
+ * Shows the peer that work goes on, at most a few times a second. @connection is an RkConnection.
+ * It never lets other tasks run, so it may be called while ranks are paused.
+ */
+void rk_connection_send_progress(void *connection);
+
+/** Like rk_connection_send(), for a socket that only one task writes to. */
+bool rk_channel_send(int fd, RkMessage *message);
+
+/**
+ * Waits for a message until @deadline_us, or until the task is cancelled.
  *
  * Returns: NULL with RK_ERROR_TIMEOUT, with RK_ERROR_SYSTEM if the peer has gone, or with
  * RK_ERROR_FORMAT.
  */
-json_t *rk_channel_receive(int fd, int64_t deadline_us, GError **error);
+RkMessage *rk_channel_receive(int fd, int64_t deadline_us, GError **error);
 
-/** Returns a message that has nothing but its @type. */
-json_t *rk_message_new(const char *type);
+/** Returns the text @object[@key] of a JSON object, or NULL. */
+const char *rk_message_text(const json_t *object, const char *key);
 
-/** Returns NULL unless the @size bytes at @text are a message. */
-json_t *rk_message_parse(const char *text, size_t size);
-
-bool rk_message_is(const json_t *message, const char *type);
-
-/** Returns the text @message[@key], or NULL. */
-const char *rk_message_text(const json_t *message, const char *key);
-
-/** Returns the number @message[@key], or 0. */
-int64_t rk_message_number(const json_t *message, const char *key);
-
-/** Returns a message of type "error", which rk_message_propagate_error() turns back into one. */
-json_t *rk_message_from_error(const GError *error);
-
-/** Sets @error and returns true if @message is of type "error". */
-bool rk_message_propagate_error(const json_t *message, GError **error);
+/** Returns the number @object[@key], or 0. */
+int64_t rk_message_number(const json_t *object, const char *key);

@@ -1,6 +1,7 @@
 #include "common/net/hub.h"
 
 #include "common/base/error.h"
+#include "common/base/task.h"
 #include "common/base/text.h"
 #include "common/net/wire.h"
 
@@ -28,8 +29,9 @@ enum {
 struct RkHub {
     void *context;
     void *router;
-    void *gate; // Without this ZAP handler, CURVE would let in any client key.
+    void *authenticator; // Without this ZAP handler, CURVE would let in any client key.
     RkTicket ticket;
+    RkCondition has_sent; // See rk_wire_fd().
 };
 
 static bool is_usable(const struct ifaddrs *entry, int family, const char *interface)
@@ -42,7 +44,7 @@ static bool is_usable(const struct ifaddrs *entry, int family, const char *inter
     return interface ? g_str_equal(entry->ifa_name, interface) : !(entry->ifa_flags & IFF_LOOPBACK);
 }
 
-// Appends them as ZeroMQ writes them in an endpoint.
+// Appends this host's addresses, written as ZeroMQ takes them in an endpoint.
 static void list_addresses(int family, const char *interface, GPtrArray *addresses)
 {
     struct ifaddrs *entries = NULL;
@@ -101,7 +103,7 @@ static bool make_keys(RkHub *hub, GError **error)
     rk_wire_set(hub->router, ZMQ_CURVE_SERVER, true);
     bool ok = zmq_setsockopt(hub->router, ZMQ_CURVE_SECRETKEY, secret_key, Z85_KEY_BYTES) == 0 &&
               zmq_setsockopt(hub->router, ZMQ_ZAP_DOMAIN, "rankle", strlen("rankle")) == 0 &&
-              zmq_bind(hub->gate, ZAP_ENDPOINT) == 0 &&
+              zmq_bind(hub->authenticator, ZAP_ENDPOINT) == 0 &&
               zmq_curve_keypair(public_key, secret_key) == 0;
     hub->ticket.public_key = rk_text_intern(public_key);
     hub->ticket.secret_key = rk_text_intern(secret_key);
@@ -127,7 +129,7 @@ RkHub *rk_hub_open(GError **error)
 void rk_hub_free(RkHub *hub)
 {
     zmq_close(hub->router);
-    zmq_close(hub->gate);
+    zmq_close(hub->authenticator);
     zmq_ctx_term(hub->context);
     g_free(hub);
 }
@@ -140,7 +142,7 @@ const RkTicket *rk_hub_ticket(const RkHub *hub)
 void rk_hub_get_fds(const RkHub *hub, struct pollfd fds[RK_HUB_N_FDS])
 {
     fds[0] = (struct pollfd){rk_wire_fd(hub->router), POLLIN};
-    fds[1] = (struct pollfd){rk_wire_fd(hub->gate), POLLIN};
+    fds[1] = (struct pollfd){rk_wire_fd(hub->authenticator), POLLIN};
 }
 
 static bool send_bytes(void *socket, GBytes *bytes)
@@ -156,17 +158,24 @@ static void check_client(RkHub *hub, const GPtrArray *request)
     g_autoptr(GBytes) known = g_bytes_new(key, sizeof key);
     bool is_known =
         request->len > ZAP_CLIENT_KEY && g_bytes_equal(request->pdata[ZAP_CLIENT_KEY], known);
-    zmq_send(hub->gate, "1.0", strlen("1.0"), ZMQ_SNDMORE);
-    send_bytes(hub->gate, request->pdata[ZAP_REQUEST_ID]);
-    zmq_send(hub->gate, is_known ? "200" : "400", strlen("200"), ZMQ_SNDMORE);
-    zmq_send(hub->gate, "", 0, ZMQ_SNDMORE); // The status in words,
-    zmq_send(hub->gate, "", 0, ZMQ_SNDMORE); // the user,
-    zmq_send(hub->gate, "", 0, 0);           // and other properties.
+    zmq_send(hub->authenticator, "1.0", strlen("1.0"), ZMQ_SNDMORE);
+    send_bytes(hub->authenticator, request->pdata[ZAP_REQUEST_ID]);
+    zmq_send(hub->authenticator, is_known ? "200" : "400", strlen("200"), ZMQ_SNDMORE);
+    zmq_send(hub->authenticator, "", 0, ZMQ_SNDMORE); // The status in words,
+    zmq_send(hub->authenticator, "", 0, ZMQ_SNDMORE); // the user,
+    zmq_send(hub->authenticator, "", 0, 0);           // and other properties.
 }
 
-json_t *rk_hub_next(RkHub *hub, GBytes **sender)
+void rk_hub_wait(RkHub *hub)
 {
-    for (GPtrArray *request; (request = rk_wire_receive(hub->gate)); g_ptr_array_unref(request)) {
+    GPollFD fds[] = {{rk_wire_fd(hub->router), G_IO_IN}, {rk_wire_fd(hub->authenticator), G_IO_IN}};
+    rk_wait((RkWakeUp){fds, G_N_ELEMENTS(fds), &hub->has_sent, true}, RK_NO_DEADLINE);
+}
+
+RkMessage *rk_hub_next(RkHub *hub, GBytes **sender)
+{
+    for (GPtrArray *request; (request = rk_wire_receive(hub->authenticator));
+         g_ptr_array_unref(request)) {
         check_client(hub, request);
     }
     for (;;) {
@@ -174,7 +183,7 @@ json_t *rk_hub_next(RkHub *hub, GBytes **sender)
         if (!frames) {
             return NULL;
         }
-        json_t *message = frames->len == 2 ? rk_wire_decode(frames->pdata[1]) : NULL;
+        RkMessage *message = frames->len == 2 ? rk_wire_read_message(frames->pdata[1]) : NULL;
         if (message) {
             *sender = g_bytes_ref(frames->pdata[0]);
             return message;
@@ -184,6 +193,7 @@ json_t *rk_hub_next(RkHub *hub, GBytes **sender)
 
 bool rk_hub_send(RkHub *hub, GBytes *peer, const char *text)
 {
+    rk_condition_notify(&hub->has_sent);
     return send_bytes(hub->router, peer) &&
            zmq_send(hub->router, text, strlen(text), ZMQ_DONTWAIT) >= 0;
 }

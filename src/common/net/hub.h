@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/net/ticket.h"
+#include "common/protocol/message.h"
 
 #include <poll.h>
 
@@ -22,7 +23,10 @@ const RkTicket *rk_hub_ticket(const RkHub *hub);
 void rk_hub_get_fds(const RkHub *hub, struct pollfd fds[RK_HUB_N_FDS]);
 
 /** Returns the next message and sets its @sender, which the caller frees; or NULL. Never waits. */
-json_t *rk_hub_next(RkHub *hub, GBytes **sender);
+RkMessage *rk_hub_next(RkHub *hub, GBytes **sender);
+
+/** Once rk_hub_next() has returned NULL: waits until it may have more, or the task is cancelled. */
+void rk_hub_wait(RkHub *hub);
 
 /** Queues @text from rk_wire_encode(). Returns false if the connection to @peer has closed. */
 bool rk_hub_send(RkHub *hub, GBytes *peer, const char *text);

@@ -1,11 +1,11 @@
 #include "common/net/ticket.h"
 
-#include "common/base/duration.h"
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/streams.h"
+#include "common/base/task.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <stddef.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,13 +31,20 @@ char *rk_ticket_format(const RkTicket *ticket)
     return g_strconcat(text, "\n", NULL);
 }
 
+// Once the deadline has passed this does not touch the event loop, which rk_ticket_load() relies
+// on.
+static bool await_byte(int fd, int64_t deadline_us)
+{
+    return rk_fd_is_ready(fd, POLLIN) ||
+           (g_get_monotonic_time() < deadline_us && rk_wait_for_fd(fd, G_IO_IN, deadline_us));
+}
+
 bool rk_ticket_read(int fd, int64_t deadline_us, RkTicket *ticket, GError **error)
 {
     char line[MAX_BYTES];
     size_t size = 0;
-    while (size < sizeof line &&
-           poll(&(struct pollfd){fd, POLLIN}, 1, rk_duration_ms_until(deadline_us)) > 0 &&
-           read(fd, &line[size], 1) == 1 && line[size] != '\n') {
+    while (size < sizeof line && await_byte(fd, deadline_us) && read(fd, &line[size], 1) == 1 &&
+           line[size] != '\n') {
         size++;
     }
     g_autoptr(json_t) json = json_loadb(line, size, 0, NULL);

@@ -21,5 +21,5 @@ char *rk_ticket_format(const RkTicket *ticket);
 /** Reads one line from @fd, and no more. */
 bool rk_ticket_read(int fd, int64_t deadline_us, RkTicket *ticket, GError **error);
 
-/** Reads the file @path, which must be the user's own and closed to others. */
+/** Reads the file @path, which must be the user's own and closed to others. Never waits. */
 bool rk_ticket_load(const char *path, RkTicket *ticket, GError **error);

@@ -1,11 +1,9 @@
-/* uplink.h: an agent's connection to the hub on another host. It is made once, and never mended. */
+/* uplink.h: an agent's connection to the hub on another host. If it breaks, it is not made again.
+ */
 #pragma once
 
 #include "common/net/ticket.h"
-
-#include <poll.h>
-
-#define RK_UPLINK_N_FDS 2
+#include "common/protocol/message.h"
 
 typedef struct RkUplink RkUplink;
 
@@ -15,16 +13,19 @@ RkUplink *rk_uplink_dial(const RkTicket *ticket, int64_t deadline_us, GError **e
 /** Waits a moment for what was sent to leave. */
 void rk_uplink_free(RkUplink *uplink);
 
-/** Sets what to poll, which is safe only right after rk_uplink_next() has returned NULL. */
-void rk_uplink_get_fds(const RkUplink *uplink, struct pollfd fds[RK_UPLINK_N_FDS]);
-
 /** Returns the next message, or NULL. Never waits. */
-json_t *rk_uplink_next(RkUplink *uplink);
+RkMessage *rk_uplink_next(RkUplink *uplink);
+
+/**
+ * Once rk_uplink_next() and rk_uplink_is_closed() have nothing new: waits until they may have, or
+ * until another task sends.
+ */
+void rk_uplink_wait(RkUplink *uplink, int64_t deadline_us);
 
 /** Tests whether the front end has gone, or its host has been silent for half a minute. */
 bool rk_uplink_is_closed(RkUplink *uplink);
 
 /** Queues @message, which it takes. */
-void rk_uplink_send(RkUplink *uplink, json_t *message);
+void rk_uplink_send(RkUplink *uplink, RkMessage *message);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkUplink, rk_uplink_free)

@@ -1,7 +1,6 @@
 #include "common/net/wire.h"
 
 #include "common/base/error.h"
-#include "common/net/channel.h"
 
 #include <string.h>
 
@@ -36,22 +35,28 @@ int rk_wire_fd(void *socket)
     return fd;
 }
 
-char *rk_wire_encode(json_t *message)
+char *rk_wire_encode(const RkMessage *message)
 {
-    g_autofree char *text = json_dumps(message, JSON_COMPACT);
-    json_decref(message);
+    g_autofree char *text = rk_message_encode(message);
     // CURVE adds a few bytes.
     if (text && strlen(text) < RK_WIRE_MAX_BYTES - 1024) {
         return g_steal_pointer(&text);
     }
     g_autoptr(GError) error = g_error_new(RK_ERROR, RK_ERROR_FORMAT,
                                           "the answer is too large to send; try fewer --ranks");
-    return rk_wire_encode(rk_message_from_error(error));
+    g_autoptr(RkMessage) refusal = rk_message_pack_error(error);
+    return rk_message_encode(rk_message_address(refusal, message->role, message->id));
 }
 
 json_t *rk_wire_decode(GBytes *frame)
 {
-    return rk_message_parse(g_bytes_get_data(frame, NULL), g_bytes_get_size(frame));
+    return json_loadb(g_bytes_get_data(frame, NULL), g_bytes_get_size(frame), 0, NULL);
+}
+
+RkMessage *rk_wire_read_message(GBytes *frame)
+{
+    g_autoptr(json_t) json = rk_wire_decode(frame);
+    return rk_message_from_json(json);
 }
 
 GPtrArray *rk_wire_receive(void *socket)

@@ -1,7 +1,7 @@
-/* wire.h: JSON messages over a ZeroMQ socket, as hub and uplink share them. */
+/* wire.h: messages over a ZeroMQ socket: what the hub and the uplink share. */
 #pragma once
 
-#include "common/model/json_fields.h"
+#include "common/protocol/message.h"
 
 #include <zmq.h>
 
@@ -15,14 +15,20 @@ void *rk_wire_open(void *context, int type);
 /** Sets a numeric option. */
 void rk_wire_set(void *socket, int option, int value);
 
-/** Returns the descriptor to poll. It tells only of changes: take all that waits before polling. */
+/**
+ * Returns the descriptor to wait for. It is edge-triggered, and any use of @socket may consume the
+ * edge. So receive all that is queued before each wait, and again after each send.
+ */
 int rk_wire_fd(void *socket);
 
-/** Returns the text of @message, which it takes, or of an error if that is too large. */
-char *rk_wire_encode(json_t *message);
+/** Returns the text of @message, or of an error in its place if the text is too large. */
+char *rk_wire_encode(const RkMessage *message);
+
+/** Returns the JSON in @frame, or NULL. */
+json_t *rk_wire_decode(GBytes *frame);
 
 /** Returns NULL unless @frame holds a message. */
-json_t *rk_wire_decode(GBytes *frame);
+RkMessage *rk_wire_read_message(GBytes *frame);
 
 /** Returns the frames of the next message, as GBytes, or NULL if none waits. */
 GPtrArray *rk_wire_receive(void *socket);

@@ -18,7 +18,7 @@ static const RkField fields[] = {
     {"asks_gpus", RK_FIELD_BOOL, offsetof(RkStacksRequest, asks_gpus)},
     {"key", RK_FIELD_TEXT, offsetof(RkStacksRequest, key)},
     {"is_part", RK_FIELD_BOOL, offsetof(RkStacksRequest, is_part)},
-    {"wants_leads", RK_FIELD_BOOL, offsetof(RkStacksRequest, wants_leads)},
+    {"wants_hints", RK_FIELD_BOOL, offsetof(RkStacksRequest, wants_hints)},
     {NULL},
 };
 
@@ -55,7 +55,6 @@ json_t *rk_stacks_request_to_json(const RkStacksRequest *request)
     RK_FOREACH (const char, path, request->cores) {
         json_array_append_new(cores, rk_json_from_path(path));
     }
-    json_object_set_new(json, "type", json_string("stacks"));
     json_object_set_new(json, "pids", pids);
     json_object_set_new(json, "cores", cores);
     return json;

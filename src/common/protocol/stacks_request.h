@@ -1,4 +1,4 @@
-/* stacks_request.h: what the front end asks an agent to look at, and how. */
+/* stacks_request.h: which job's stacks an agent is to read, and how. */
 #pragma once
 
 #include "common/model/json_fields.h"
@@ -22,7 +22,7 @@ typedef struct {
 
     const char *key; /* The job, as rk_identity_job_key() gives it; or NULL. */
     bool is_part;    /* Other hosts are asked too, so the ranks that are not here go unmentioned. */
-    bool wants_leads; /* If ranks may be on other hosts, the answer is rk_discover_leads()'s. */
+    bool wants_hints; /* If ranks may be on other hosts, the reply is an RkJobHints. */
 } RkStacksRequest;
 
 /** Returns a request with the defaults. */

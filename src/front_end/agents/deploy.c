@@ -10,21 +10,23 @@
 
 #define TICK_US (20 * G_TIME_SPAN_MILLISECOND)
 
-// sshd and jump hosts drop connections that arrive in a crowd.
-#define CROWD_US G_TIME_SPAN_SECOND
+// sshd and jump hosts drop connections if too many arrive at once. So at most MAX_CONNECTING
+// starters may be younger than this and still without their agents.
+#define CONNECTING_US G_TIME_SPAN_SECOND
 
-// After this long with no call, a fragile starter's missing hosts are tried in smaller groups.
+// After this long with no new connection, a fragile starter's missing hosts are tried in smaller
+// groups.
 #define STUCK_US (2 * G_TIME_SPAN_SECOND)
 
 enum {
-    MAX_CROWD = 64,
+    MAX_CONNECTING = 64,
     MAX_GROUPS = 16,
 };
 
 // One run of the starter.
 typedef struct {
     GPtrArray *nodes;
-    RkChild *child; // The fleet's. NULL until it is started.
+    RkChild *child; // Owned by the RkAgents. NULL until it is started.
     int64_t started_us;
     bool is_settled; // It has ended, or its missing nodes have been handed on.
     bool is_retry;
@@ -36,8 +38,8 @@ typedef struct {
     const char *job;
     char *program, *ticket, *ticket_path;
     GPtrArray *nodes, *attempts;
-    uint32_t n_called;
-    int64_t called_us, deadline_us;
+    uint32_t n_connected;
+    int64_t connected_us, deadline_us;
 } Deployment;
 
 static void attempt_free(gpointer attempt)
@@ -68,7 +70,7 @@ bool rk_ticket_file_write(const RkAgents *agents, const char *path, GError **err
 
 static bool is_missing(const RkNode *node)
 {
-    return !node->host && !node->cause;
+    return !node->host && !node->loss;
 }
 
 static GPtrArray *list_missing(const GPtrArray *nodes)
@@ -121,7 +123,7 @@ static bool start(Deployment *deployment, Attempt *attempt, GError **error)
 }
 
 // Returns what @node's own agent has printed in @text, or NULL.
-static char *find_agents_words(const char *text, const RkNode *node)
+static char *find_agents_error(const char *text, const RkNode *node)
 {
     g_autofree char *name = g_regex_escape_string(node->name, -1);
     g_autofree char *pattern = g_strdup_printf("^rankle: %s(?:\\.\\S*)?: ([^\\r\\n]+)", name);
@@ -134,7 +136,7 @@ static void give_up(const Deployment *deployment, const Attempt *attempt, const 
 {
     g_autofree char *text = rk_child_read(attempt->child->err);
     RK_FOREACH (RkNode, node, missing) {
-        g_autofree char *words = find_agents_words(text, node);
+        g_autofree char *words = find_agents_error(text, node);
         if (!words && attempt->child->pid) {
             rk_node_mark_silent(node, deployment->agents->silence_us);
             continue;
@@ -144,21 +146,22 @@ static void give_up(const Deployment *deployment, const Attempt *attempt, const 
                         : g_strdup("its starter ended without a word");
         words[strlen(words) - g_str_has_suffix(words, ".")] = '\0';
         bool is_dead = rk_starter_tells_of_dead_host(words);
-        node->cause = rk_text_intern(is_dead ? "lost-node" : "no-agent");
+        node->loss = is_dead ? RK_LOSS_NODE : RK_LOSS_NO_AGENT;
         node->reason =
             rk_text_intern_printf(is_dead ? "cannot be reached (%s)" : "got no agent (%s)", words);
     }
 }
 
-static void follow(Deployment *deployment, Attempt *attempt, int64_t now_us)
+static void check_attempt(Deployment *deployment, Attempt *attempt, int64_t now_us)
 {
     bool has_ended = rk_child_await(attempt->child, 0);
-    bool is_stuck = now_us - MAX(attempt->started_us, deployment->called_us) >= STUCK_US;
+    bool is_stuck = now_us - MAX(attempt->started_us, deployment->connected_us) >= STUCK_US;
     bool is_over = now_us >= deployment->deadline_us;
     g_autoptr(GPtrArray) missing = list_missing(attempt->nodes);
-    // What fails everywhere is not a dead host's doing, and is not tried ever more often.
+    // If a retry also brings no agent at all, no single dead host is the cause, and splitting
+    // stops.
     bool can_split = deployment->starter.is_fragile && attempt->nodes->len > 1 && !is_over &&
-                     (!attempt->is_retry || deployment->n_called > 0);
+                     (!attempt->is_retry || deployment->n_connected > 0);
     // A site's command may leave its agents running, and return.
     bool has_failed = has_ended && attempt->child->wait_status != 0;
     if (missing->len > 0 && can_split && (has_failed || is_stuck)) {
@@ -171,53 +174,54 @@ static void follow(Deployment *deployment, Attempt *attempt, int64_t now_us)
     attempt->is_settled = true;
 }
 
-static bool take_turn(Deployment *deployment, GError **error)
+static bool advance_attempts(Deployment *deployment, GError **error)
 {
     int64_t now_us = g_get_monotonic_time();
-    size_t crowd = 0;
+    size_t n_connecting = 0;
     RK_FOREACH (Attempt, attempt, deployment->attempts) {
-        if (!attempt->child && crowd < MAX_CROWD && !start(deployment, attempt, error)) {
+        if (!attempt->child && n_connecting < MAX_CONNECTING &&
+            !start(deployment, attempt, error)) {
             return false;
         }
         if (attempt->child && !attempt->is_settled) {
-            follow(deployment, attempt, now_us);
-            crowd += !attempt->is_settled && now_us - attempt->started_us < CROWD_US;
+            check_attempt(deployment, attempt, now_us);
+            n_connecting += !attempt->is_settled && now_us - attempt->started_us < CONNECTING_US;
         }
     }
     return true;
 }
 
-// Returns how many nodes have neither called nor been given up.
-static uint32_t take_stock(Deployment *deployment)
+// Returns how many nodes have neither connected nor been given up.
+static uint32_t count_missing(Deployment *deployment)
 {
-    uint32_t n_called = 0, n_missing = 0;
+    uint32_t n_connected = 0, n_missing = 0;
     RK_FOREACH (const RkNode, node, deployment->nodes) {
-        n_called += node->host != NULL;
+        n_connected += node->host != NULL;
         n_missing += is_missing(node);
     }
-    if (n_called > deployment->n_called) {
-        deployment->called_us = g_get_monotonic_time();
-        deployment->deadline_us = MAX(deployment->deadline_us,
-                                      deployment->called_us + deployment->agents->silence_us / 2);
+    if (n_connected > deployment->n_connected) {
+        deployment->connected_us = g_get_monotonic_time();
+        deployment->deadline_us = MAX(
+            deployment->deadline_us, deployment->connected_us + deployment->agents->silence_us / 2);
     }
-    deployment->n_called = n_called;
+    deployment->n_connected = n_connected;
     return n_missing;
 }
 
-static bool await_calls(Deployment *deployment, GError **error)
+static bool await_connections(Deployment *deployment, GError **error)
 {
     RkAgents *agents = deployment->agents;
     bool ok = true;
-    int64_t turn_at_us = 0;
+    int64_t tick_at_us = 0;
     for (uint32_t n_missing = deployment->nodes->len; n_missing > 0;) {
-        if (g_get_monotonic_time() >= turn_at_us) {
-            ok = take_turn(deployment, error);
-            turn_at_us = g_get_monotonic_time() + TICK_US;
+        if (g_get_monotonic_time() >= tick_at_us) {
+            ok = advance_attempts(deployment, error);
+            tick_at_us = g_get_monotonic_time() + TICK_US;
         }
-        rk_agents_poll(agents, NULL, 0, turn_at_us);
-        n_missing = ok ? take_stock(deployment) : 0;
+        rk_condition_wait(&agents->changed, tick_at_us);
+        n_missing = ok ? count_missing(deployment) : 0;
         if (agents->progress.show) {
-            agents->progress.show(n_missing ? deployment->n_called : deployment->nodes->len,
+            agents->progress.show(n_missing ? deployment->n_connected : deployment->nodes->len,
                                   deployment->nodes->len, agents->progress.data);
         }
     }
@@ -248,8 +252,8 @@ bool rk_agents_deploy(RkAgents *agents, RkStarter starter, const char *job, cons
     }
     Deployment deployment = {agents, starter, job, program, ticket, path, nodes, attempts};
     plan(&deployment, nodes, rk_starter_is_per_host(&starter) ? nodes->len : 1, false);
-    bool ok =
-        (!path || rk_ticket_file_write(agents, path, error)) && await_calls(&deployment, error);
+    bool ok = (!path || rk_ticket_file_write(agents, path, error)) &&
+              await_connections(&deployment, error);
     if (path) {
         unlink(path);
     }

@@ -1,4 +1,4 @@
-/* deploy.h: has agents started on other hosts, and waits for their calls. */
+/* deploy.h: has agents started on other hosts, and waits for them to connect. */
 #pragma once
 
 #include "front_end/agents/agents.h"

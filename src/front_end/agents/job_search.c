@@ -10,15 +10,15 @@
 
 #include <netdb.h>
 
-#define SURVEY_PATIENCE_US G_TIME_SPAN_MINUTE
+#define LIST_PATIENCE_US G_TIME_SPAN_MINUTE
 
-// One job, as the nodes have told of it.
+// One job, put together from the parts that the nodes have listed.
 typedef struct {
     RkFoundJob *found;
     const char *launcher, *command, *step;
     uint32_t n_seen;
     bool fits;
-    json_t *links;
+    GArray *links; // RkTcpLink.
 } Candidate;
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     // What the job must have, where set. A step or a link need show on one of its nodes only.
     const char *key;
     RkSlurmPlace slurm;
-    GHashTable *near_ends; // Of the launcher's links, each with its far end.
+    GHashTable *near_ends; // The launcher's links as its peers see them: near end to far end.
 
     GPtrArray *candidates;
     GHashTable *known_peers; // Addresses that an agent was asked for at, or that one has.
@@ -46,90 +46,91 @@ static void candidate_free(gpointer data)
 {
     Candidate *candidate = data;
     rk_found_job_free(candidate->found);
-    json_decref(candidate->links);
+    g_array_unref(candidate->links);
     g_free(candidate);
 }
 
-static const char *get_text(const json_t *json, const char *key)
+static GArray *links_new(void)
 {
-    return rk_text_intern(rk_message_text(json, key));
+    return g_array_new(false, false, sizeof(RkTcpLink));
 }
 
-static Candidate *find_candidate(Search *search, const json_t *json)
+static void append_links(GArray *links, const GPtrArray *more)
 {
-    const char *key = get_text(json, "key");
+    RK_FOREACH (const RkTcpLink, link, more) {
+        g_array_append_vals(links, link, 1);
+    }
+}
+
+static Candidate *find_candidate(Search *search, const RkJobPart *part)
+{
     RK_FOREACH (Candidate, candidate, search->candidates) {
-        if (key && candidate->found->key == key) {
+        if (part->key && candidate->found->key == part->key) {
             return candidate;
         }
     }
-    RkFoundJob found = {key, (pid_t)rk_message_number(json, "pid"), rk_message_number(json, "size"),
-                        g_ptr_array_new(), rk_node_ranks_new()};
+    RkFoundJob found = {part->key, part->script, part->size, g_ptr_array_new(),
+                        rk_node_ranks_new()};
     Candidate *candidate = g_new(Candidate, 1);
-    *candidate = (Candidate){g_memdup2(&found, sizeof found), get_text(json, "launcher"),
-                             get_text(json, "command"), .links = json_array()};
+    *candidate = (Candidate){g_memdup2(&found, sizeof found), part->launcher, part->command,
+                             .links = links_new()};
     g_ptr_array_add(search->candidates, candidate);
     return candidate;
 }
 
-static bool is_linked_to_launcher(const Search *search, const json_t *links)
+static bool is_linked_to_launcher(const Search *search, const RkJobPart *part)
 {
-    for (size_t i = 0; i < json_array_size(links); i++) {
-        const json_t *link = json_array_get(links, i);
-        if (g_hash_table_lookup(search->near_ends, get_text(link, "near")) ==
-            get_text(link, "far")) {
+    RK_FOREACH (const RkTcpLink, link, part->links) {
+        if (g_hash_table_lookup(search->near_ends, link->near_end) == link->far_end) {
             return true;
         }
     }
     return false;
 }
 
-static void take_sighting(Search *search, RkNode *node, const json_t *json)
+static void add_part(Search *search, RkNode *node, const RkJobPart *part)
 {
-    const char *step = get_text(json, "slurm_step");
-    if ((search->slurm.job && search->slurm.job != get_text(json, "slurm_job")) ||
-        (search->key && search->key != get_text(json, "key"))) {
+    if ((search->slurm.job && search->slurm.job != part->slurm_job) ||
+        (search->key && search->key != part->key)) {
         return;
     }
-    Candidate *candidate = find_candidate(search, json);
+    Candidate *candidate = find_candidate(search, part);
     RkFoundJob *found = candidate->found;
-    json_t *links = json_object_get(json, "links");
-    candidate->step = candidate->step ? candidate->step : step;
-    candidate->fits |= search->slurm.step  ? search->slurm.step == step
-                       : search->near_ends ? is_linked_to_launcher(search, links)
+    candidate->step = candidate->step ? candidate->step : part->slurm_step;
+    candidate->fits |= search->slurm.step  ? search->slurm.step == part->slurm_step
+                       : search->near_ends ? is_linked_to_launcher(search, part)
                                            : true;
-    json_array_extend(candidate->links, links);
+    append_links(candidate->links, part->links);
     if (!g_hash_table_contains(found->placement, node)) {
         g_ptr_array_add(found->nodes, node);
     }
-    rk_node_ranks_set(found->placement, node, rk_message_text(json, "ranks"));
-    const RkRankSet *ranks = g_hash_table_lookup(found->placement, node);
-    candidate->n_seen += ranks ? rk_rank_set_count(ranks) : 0;
-    if (!found->held_at && json_is_true(json_object_get(json, "held"))) {
+    rk_node_ranks_set(found->placement, node, part->ranks);
+    candidate->n_seen += part->ranks ? rk_rank_set_count(part->ranks) : 0;
+    if (!found->held_at && part->is_held) {
         found->held_at = node;
     }
 }
 
-static void take_survey(RkNode *node, json_t *answer, void *search)
+static void merge_job_list(RkNode *node, RkMessage *reply, void *search)
 {
-    const json_t *jobs = json_object_get(answer, "jobs");
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        take_sighting(search, node, json_array_get(jobs, i));
+    const RkJobList *list = rk_message_as(reply, &rk_job_list_schema);
+    RK_FOREACH (const RkJobPart, part, list ? list->parts : NULL) {
+        add_part(search, node, part);
     }
 }
 
 // Asks the nodes from number @first on.
-static void survey(Search *search, size_t first)
+static void list_jobs(Search *search, size_t first)
 {
     const GPtrArray *all = search->agents->nodes;
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     for (size_t i = first; i < all->len; i++) {
         g_ptr_array_add(nodes, all->pdata[i]);
     }
-    rk_agents_gather(
-        search->agents, nodes,
-        json_pack("{s:s, s:o*}", "type", "jobs", "program", rk_json_from_path(search->program)),
-        SURVEY_PATIENCE_US, take_survey, search);
+    RkListJobsRequest request = {(char *)search->program};
+    rk_agents_request(search->agents,
+                      &(RkAgentRequest){&rk_list_jobs_request_schema, &request, LIST_PATIENCE_US,
+                                        merge_job_list, search, nodes});
 }
 
 static bool visit(Search *search, const RkStarter *starter, const char *job, const GPtrArray *hosts,
@@ -139,7 +140,7 @@ static bool visit(Search *search, const RkStarter *starter, const char *job, con
     if (!rk_agents_deploy(search->agents, rk_starter_choose(starter), job, hosts, error)) {
         return false;
     }
-    survey(search, first);
+    list_jobs(search, first);
     return true;
 }
 
@@ -156,23 +157,22 @@ static char *name_address(const char *address)
     return g_strdup(valid ? valid->pdata[0] : address);
 }
 
-static GPtrArray *list_new_peers(const Search *search, const json_t *links)
+static GPtrArray *list_new_peers(const Search *search, const GArray *links)
 {
     GPtrArray *hosts = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < json_array_size(links); i++) {
-        g_hash_table_add(search->known_peers, (gpointer)get_text(json_array_get(links, i), "own"));
+    RK_FOREACH_VALUE (const RkTcpLink, link, links) {
+        g_hash_table_add(search->known_peers, (gpointer)link->near_address);
     }
-    for (size_t i = 0; i < json_array_size(links); i++) {
-        const char *peer = get_text(json_array_get(links, i), "peer");
-        if (peer && g_hash_table_add(search->known_peers, (gpointer)peer)) {
-            g_ptr_array_add(hosts, name_address(peer));
+    RK_FOREACH_VALUE (const RkTcpLink, link, links) {
+        if (g_hash_table_add(search->known_peers, (gpointer)link->far_address)) {
+            g_ptr_array_add(hosts, name_address(link->far_address));
         }
     }
     return hosts;
 }
 
 // A launcher's daemons may form a tree, of which it sees only the top.
-static bool follow_links(Search *search, const json_t *links, GError **error)
+static bool follow_links(Search *search, const GArray *links, GError **error)
 {
     while (links) {
         g_autoptr(GPtrArray) hosts = list_new_peers(search, links);
@@ -197,27 +197,27 @@ static bool visit_slurm_job(Search *search, GError **error)
     return visit(search, &rk_starter_slurm, search->slurm.job, search->slurm.hosts, error);
 }
 
-static bool follow_leads(Search *search, const json_t *leads, GError **error)
+static bool follow_hints(Search *search, const RkJobHints *hints, GError **error)
 {
     int64_t patience_us = search->agents->silence_us;
-    const json_t *links = json_object_get(leads, "links");
-    const char *job = rk_message_text(leads, "slurm_job");
-    pid_t srun = (pid_t)rk_message_number(leads, "srun");
-    search->key = get_text(leads, "key");
-    if (srun) {
-        return rk_slurm_find_step_of(srun, patience_us, &search->slurm, error) &&
+    search->key = hints->key;
+    if (hints->srun) {
+        return rk_slurm_find_step_of(hints->srun, patience_us, &search->slurm, error) &&
                visit_slurm_job(search, error);
     }
-    if (job || (!search->key && !rk_message_number(leads, "launcher"))) {
-        return rk_slurm_find_own(job, patience_us, &search->slurm, error) &&
+    if (hints->slurm_job || (!hints->key && !hints->launcher)) {
+        return rk_slurm_find_own(hints->slurm_job, patience_us, &search->slurm, error) &&
                visit_slurm_job(search, error);
     }
-    search->near_ends = search->key ? NULL : g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; search->near_ends && i < json_array_size(links); i++) {
-        const json_t *link = json_array_get(links, i);
-        g_hash_table_insert(search->near_ends, (gpointer)get_text(link, "far"),
-                            (gpointer)get_text(link, "near"));
+    if (!hints->key) {
+        search->near_ends = g_hash_table_new(NULL, NULL);
+        RK_FOREACH (const RkTcpLink, link, hints->links) {
+            g_hash_table_insert(search->near_ends, (gpointer)link->far_end,
+                                (gpointer)link->near_end);
+        }
     }
+    g_autoptr(GArray) links = links_new();
+    append_links(links, hints->links);
     return follow_links(search, links, error);
 }
 
@@ -269,7 +269,7 @@ static RkFoundJob *choose(const Search *search, GError **error)
                     count, list->str);
         return NULL;
     }
-    g_autofree char *lost = rk_agents_describe_strangers(search->agents);
+    g_autofree char *lost = rk_agents_describe_unreached(search->agents);
     if (!chosen) {
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "no ranks of %s were found%s%s",
                     search->program ? search->program : "yours",
@@ -279,13 +279,13 @@ static RkFoundJob *choose(const Search *search, GError **error)
     return chosen ? g_steal_pointer(&chosen->found) : NULL;
 }
 
-RkFoundJob *rk_search_job(RkAgents *agents, const RkWhere *where, const json_t *leads,
+RkFoundJob *rk_search_job(RkAgents *agents, const RkWhere *where, const RkJobHints *hints,
                           const char *program, GError **error)
 {
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(candidate_free);
     g_autoptr(GHashTable) peers = g_hash_table_new(NULL, NULL);
     Search search = {agents, program, .candidates = candidates, .known_peers = peers};
-    bool ok = where ? follow_user(&search, where, error) : follow_leads(&search, leads, error);
+    bool ok = where ? follow_user(&search, where, error) : follow_hints(&search, hints, error);
     RkFoundJob *job = ok ? choose(&search, error) : NULL;
     rk_slurm_place_clear(&search.slurm);
     g_clear_pointer(&search.near_ends, g_hash_table_unref);

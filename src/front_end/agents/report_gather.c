@@ -4,39 +4,29 @@
 #include "common/base/host_list.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/protocol/report_message.h"
 
 enum {
     MAX_REASONS = 3,
     MAX_LIST_CHARS = 100,
 };
 
-GHashTable *rk_node_ranks_new(void)
-{
-    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_rank_set_free);
-}
-
-void rk_node_ranks_set(GHashTable *placement, RkNode *node, const char *ranks)
-{
-    g_hash_table_insert(placement, node, rk_rank_set_parse(ranks ? ranks : "", RK_MAX_RANKS, NULL));
-}
-
 static const RkRankSet *find_ranks(const RkReportGather *gather, const RkNode *node)
 {
     return gather->placement ? g_hash_table_lookup(gather->placement, node) : NULL;
 }
 
-void rk_report_gather_take(RkNode *node, json_t *answer, void *data)
+void rk_report_gather_merge(RkNode *node, RkMessage *reply, void *data)
 {
     RkReportGather *gather = data;
     g_autoptr(GError) error = NULL;
-    RkReport *part =
-        rk_message_propagate_error(answer, &error) ? NULL : rk_message_to_report(answer, &error);
+    RkReport *part = rk_message_to_report(reply, &error);
     const RkRankSet *ranks = find_ranks(gather, node);
     if (!part && ranks && error->code != RK_ERROR_ABSENT && gather->agents->nodes->len > 1) {
         part = rk_report_new();
         rk_labels_add(part->hosts, ranks, NULL, node->host);
         rk_labels_add(
-            part->unreached, ranks, "no-agent",
+            part->unreached, ranks, rk_node_loss_enum.values[RK_LOSS_NO_AGENT],
             rk_text_intern_printf("the agent on %s failed: %s", node->name, error->message));
     }
     if (part) {
@@ -46,16 +36,16 @@ void rk_report_gather_take(RkNode *node, json_t *answer, void *data)
     }
 }
 
-static bool is_stranger(const RkNode *node)
+static bool was_never_reached(const RkNode *node)
 {
-    return node->cause && !node->has_answered;
+    return node->loss && !node->has_answered;
 }
 
-char *rk_agents_describe_strangers(const RkAgents *agents)
+char *rk_agents_describe_unreached(const RkAgents *agents)
 {
     g_autoptr(GPtrArray) reasons = g_ptr_array_new();
     RK_FOREACH (const RkNode, node, agents->nodes) {
-        if (is_stranger(node) && reasons->len <= MAX_REASONS &&
+        if (was_never_reached(node) && reasons->len <= MAX_REASONS &&
             !g_ptr_array_find(reasons, node->reason, NULL)) {
             g_ptr_array_add(reasons, (gpointer)node->reason);
         }
@@ -64,7 +54,7 @@ char *rk_agents_describe_strangers(const RkAgents *agents)
     for (size_t i = 0; i < MIN(reasons->len, MAX_REASONS); i++) {
         g_autoptr(GPtrArray) names = g_ptr_array_new();
         RK_FOREACH (const RkNode, node, agents->nodes) {
-            if (is_stranger(node) && node->reason == reasons->pdata[i]) {
+            if (was_never_reached(node) && node->reason == reasons->pdata[i]) {
                 g_ptr_array_add(names, (gpointer)node->name);
             }
         }
@@ -78,37 +68,38 @@ char *rk_agents_describe_strangers(const RkAgents *agents)
 static void blame_known_nodes(const RkReportGather *gather, RkRankSet *missing, RkReport *report)
 {
     RK_FOREACH (const RkNode, node, gather->agents->nodes) {
-        const RkRankSet *known = node->cause ? find_ranks(gather, node) : NULL;
+        const RkRankSet *known = node->loss ? find_ranks(gather, node) : NULL;
         g_autoptr(RkRankSet) ranks = known ? rk_rank_set_copy(known) : rk_rank_set_new();
         if (known) {
             rk_rank_set_keep(ranks, missing);
         }
         if (!rk_rank_set_is_empty(ranks)) {
             rk_labels_add(report->hosts, ranks, NULL, node->host);
-            rk_labels_add(report->unreached, ranks, node->cause,
+            rk_labels_add(report->unreached, ranks, rk_node_loss_enum.values[node->loss],
                           rk_text_intern_printf("%s %s", node->name, node->reason));
             rk_rank_set_remove_all(missing, ranks);
         }
     }
 }
 
-// Which of several such nodes has which ranks is not known.
-static bool blame_strangers(const RkAgents *agents, const RkRankSet *missing, RkReport *report)
+// Of nodes that never answered, it is not known which has which ranks.
+static bool blame_unreached_nodes(const RkAgents *agents, const RkRankSet *missing,
+                                  RkReport *report)
 {
     const RkNode *worst = NULL;
     size_t count = 0;
     RK_FOREACH (const RkNode, node, agents->nodes) {
-        if (is_stranger(node)) {
-            worst = worst && g_str_equal(node->cause, "no-agent") ? worst : node;
+        if (was_never_reached(node)) {
+            worst = worst && node->loss == RK_LOSS_NO_AGENT ? worst : node;
             count++;
         }
     }
-    if (count == 1 && !g_str_equal(worst->cause, "no-agent")) {
+    if (count == 1 && worst->loss != RK_LOSS_NO_AGENT) {
         rk_labels_add(report->hosts, missing, NULL, worst->name);
     }
     if (worst) {
-        g_autofree char *reason = rk_agents_describe_strangers(agents);
-        rk_labels_add(report->unreached, missing, worst->cause, reason);
+        g_autofree char *reason = rk_agents_describe_unreached(agents);
+        rk_labels_add(report->unreached, missing, rk_node_loss_enum.values[worst->loss], reason);
     }
     return worst != NULL;
 }
@@ -118,7 +109,7 @@ static uint32_t find_end_of_lost(const RkReportGather *gather)
 {
     uint32_t end = 0;
     RK_FOREACH (const RkNode, node, gather->agents->nodes) {
-        const RkRankSet *known = node->cause ? find_ranks(gather, node) : NULL;
+        const RkRankSet *known = node->loss ? find_ranks(gather, node) : NULL;
         while (known && rk_rank_set_next(known, end) != RK_NO_RANK) {
             end = rk_rank_set_next(known, end) + 1;
         }
@@ -152,7 +143,7 @@ RkReport *rk_report_gather_finish(RkReportGather *gather, uint32_t size, const R
     rk_rank_set_remove_all(missing, placed);
     rk_rank_set_remove_all(missing, excused);
     blame_known_nodes(gather, missing, report);
-    if (!rk_rank_set_is_empty(missing) && !blame_strangers(gather->agents, missing, report)) {
+    if (!rk_rank_set_is_empty(missing) && !blame_unreached_nodes(gather->agents, missing, report)) {
         rk_labels_add(report->unreached, missing, "absent", absent);
     }
     return g_steal_pointer(&report);

@@ -4,23 +4,18 @@
 
 #include "common/model/merger.h"
 #include "common/protocol/stacks_request.h"
-#include "front_end/agents/agents.h"
+#include "front_end/agents/request.h"
 
 /** Starts as zeros, but for its first two fields. */
 typedef struct {
     const RkAgents *agents;
-    GHashTable *placement; /* From RkNode to the RkRankSet known to be there. May be NULL. */
+    GHashTable *placement; /* See rk_node_ranks_new(). May be NULL. */
     RkMerger merger;
     GError *error; /* Of the first node that gave one. */
 } RkReportGather;
 
-GHashTable *rk_node_ranks_new(void);
-
-/** Notes that @node has the ranks in the text @ranks. */
-void rk_node_ranks_set(GHashTable *placement, RkNode *node, const char *ranks);
-
-/** An RkTakeAnswer for "report" and "error", whose data is an RkReportGather. */
-void rk_report_gather_take(RkNode *node, json_t *answer, void *data);
+/** An RkMergeReply for RkReportReply, whose result is an RkReportGather. */
+void rk_report_gather_merge(RkNode *node, RkMessage *reply, void *data);
 
 /**
  * Returns the whole report on a job of at least @size ranks, of which @wanted (NULL for all) were
@@ -30,4 +25,4 @@ RkReport *rk_report_gather_finish(RkReportGather *gather, uint32_t size, const R
                                   const char *absent, GError **error);
 
 /** Returns "node[3,5] did not answer ..." for the lost nodes that never answered, or NULL. */
-char *rk_agents_describe_strangers(const RkAgents *agents);
+char *rk_agents_describe_unreached(const RkAgents *agents);

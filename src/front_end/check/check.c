@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/same_file.h"
 #include "common/base/streams.h"
+#include "common/base/task.h"
 #include "common/base/text.h"
 #include "common/rank_interface/check_link.h"
 #include "front_end/storage/run_folder.h"
@@ -18,7 +19,6 @@
 #include "node/target/proc.h"
 
 #include <glib/gstdio.h>
-#include <poll.h>
 #include <string.h>
 
 #define GATE_NAME "librankle-check.so"
@@ -93,7 +93,7 @@ static bool run_job(char **launch, const char *logs, int *wait_status, GError **
     g_autoptr(RkSignalRelay) signals = environment ? rk_signal_relay_new(error) : NULL;
     pid_t pid = signals ? rk_launch_start(launch, environment, signals, &(int){0}, error) : -1;
     while (pid > 0 && !rk_signal_relay_reap(signals, pid, wait_status)) {
-        poll(&(struct pollfd){rk_signal_relay_fd(signals), POLLIN}, 1, -1);
+        rk_wait_for_fd(rk_signal_relay_fd(signals), G_IO_IN, RK_NO_DEADLINE);
         for (int number; (number = rk_signal_relay_next(signals, &(pid_t){0}));) {
             rk_signal_relay_forward(signals, number, pid);
         }

@@ -86,7 +86,7 @@ RkNode *rk_incidents_find_node(const RkIncidents *incidents, const RkAgents *age
             return node;
         }
     }
-    return agents->home;
+    return agents->local_node;
 }
 
 static bool ask_for_file(RkIncidents *incidents, RkWatch *watch, uint32_t rank, bool is_gpus)
@@ -94,9 +94,8 @@ static bool ask_for_file(RkIncidents *incidents, RkWatch *watch, uint32_t rank, 
     g_autofree char *path = rk_run_folder_core_path(&incidents->folder, rank, is_gpus);
     g_autoptr(GError) error = NULL;
     if (!rk_watch_ask(watch, rk_incidents_find_node(incidents, watch->agents, rank),
-                      json_pack("{s:s, s:s, s:i, s:o, s:b}", "type", "core", "job", incidents->job,
-                                "rank", rank, "path", rk_json_from_path(path), "gpu", is_gpus),
-                      &error) ||
+                      &rk_core_request_schema,
+                      &(RkCoreRequest){incidents->job, rank, path, is_gpus}, &error) ||
         !rk_run_folder_publish_cores(&incidents->folder, &error)) {
         rk_incidents_say(incidents, "no %s of rank %u: %s", is_gpus ? "GPU dump" : "core", rank,
                          error->message);

@@ -8,7 +8,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-// In a group of its own, it alone gets the keys and Ctrl-C, although the launcher reads there too.
+// In a foreground process group of its own, the debugger alone gets the keys and Ctrl-C, although
+// the launcher reads the terminal too.
 static void take_terminal(gpointer unused G_GNUC_UNUSED)
 {
     setpgid(0, 0);
@@ -53,9 +54,7 @@ static void prepare_for_core(RkIncidents *incidents, RkWatch *watch)
             &incidents->folder, g_array_index(failures, RkFailure, 0).rank, false);
         RkNode *node = rk_incidents_find_node(incidents, watch->agents,
                                               g_array_index(failures, RkFailure, 0).rank);
-        rk_watch_ask(watch, node,
-                     json_pack("{s:s, s:o}", "type", "hold", "path", rk_json_from_path(path)),
-                     NULL);
+        rk_watch_ask(watch, node, &rk_hold_request_schema, &(RkHoldRequest){path}, NULL);
     }
 }
 
@@ -74,12 +73,12 @@ void rk_hold_begin(RkHold *hold, RkIncidents *incidents, RkWatch *watch, pid_t l
 
 bool rk_hold_is_over(RkHold *hold, const RkWatch *watch)
 {
-    hold->was_visited |= watch->is_lent || hold->debugger;
+    hold->was_visited |= watch->had_debugger || hold->debugger;
     if (hold->debugger) {
         siginfo_t end = {0};
         return waitid(P_PID, hold->debugger, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid;
     }
-    return !watch->is_lent && (hold->was_visited || g_get_monotonic_time() >= hold->until_us);
+    return !watch->had_debugger && (hold->was_visited || g_get_monotonic_time() >= hold->until_us);
 }
 
 void rk_hold_end(RkHold *hold, RkWatch *watch)
@@ -89,8 +88,8 @@ void rk_hold_end(RkHold *hold, RkWatch *watch)
         tcsetpgrp(hold->terminal, getpgrp());
         kill(0, SIGCONT); // Whoever has read the terminal meanwhile was stopped for it.
     }
-    for (RkNews *news; (news = g_queue_pop_head(&hold->failures)); rk_news_free(news)) {
-        rk_watch_resume(watch, news);
+    for (RkNode *node; (node = g_queue_pop_head(&hold->nodes));) {
+        rk_watch_resume(watch, node);
     }
     if (hold->is_on) {
         rk_close(&hold->terminal);

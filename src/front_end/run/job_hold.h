@@ -10,7 +10,7 @@ typedef struct {
     int64_t until_us; /* For one to come. */
     pid_t debugger;   /* The one on our own terminal, or 0. */
     int terminal;
-    GQueue failures; /* The RkNews of the ranks that are held. */
+    GQueue nodes; /* The RkNode of each failed rank that is held. */
 } RkHold;
 
 /**

@@ -17,8 +17,8 @@
 
 #define ROUND_US (500 * G_TIME_SPAN_MILLISECOND)
 
-// A report waits this long for the launcher's own last words, so that the log ends with the cause.
-#define LAST_WORDS_US (3 * G_TIME_SPAN_SECOND)
+// A report waits this long for the launcher's own messages, so that the log ends with the cause.
+#define LAUNCHER_OUTPUT_US (3 * G_TIME_SPAN_SECOND)
 
 // For this long after Ctrl-C, ranks that exit or are killed do what the user asked for.
 #define INTERRUPTION_US (30 * G_TIME_SPAN_SECOND)
@@ -40,38 +40,35 @@ typedef struct {
     bool is_reaped; // The launch is gone, so no debugger could find the job by it.
 } Run;
 
-static bool is_of_launchs_own_job(const Run *run, const RkNews *news)
+static bool is_of_launchs_own_job(const Run *run, const RkNode *node, const RkFailureEvent *event)
 {
     RkJobLauncher launcher = {0};
-    return rk_fields_from_json(rk_job_launcher_fields, json_object_get(news->message, "launcher"),
-                               &launcher, NULL) &&
-           rk_job_launcher_is(&launcher, news->node == run->watch->agents->home, run->launch);
+    return rk_fields_from_json(rk_job_launcher_fields, event->launcher, &launcher, NULL) &&
+           rk_job_launcher_is(&launcher, node == run->watch->agents->local_node, run->launch);
 }
 
-static void take_failure(Run *run, const RkNews *news)
+static void report_failure(Run *run, RkNode *node, const RkFailureEvent *event)
 {
-    // Reading the other nodes takes time, in which the launcher may go.
-    bool is_own = json_is_true(json_object_get(news->message, "parallel")) &&
-                  is_of_launchs_own_job(run, news);
-    g_autoptr(RkReport) report = rk_read_failure(run->watch, news);
+    // This is tested first, since the launcher may end while the other nodes are being read.
+    bool is_own = event->is_parallel && is_of_launchs_own_job(run, node, event);
+    g_autoptr(RkReport) report = rk_read_failure(run->watch, node, event);
     if (!report) {
         return;
     }
-    const char *job = rk_text_intern(rk_message_text(news->message, "job"));
+    const char *job = event->job;
     const RkFailure *failure = &g_array_index(report->failures, RkFailure, 0);
     if (failure->later) {
         rk_incidents_add_later(&run->incidents, job, failure);
-    } else if (json_is_true(json_object_get(news->message, "on_purpose"))) {
+    } else if (event->is_deliberate) {
         rk_incidents_add_deliberate(&run->incidents, g_steal_pointer(&report), is_own);
     } else if (g_get_monotonic_time() > run->interrupted_until_us ||
                g_str_equal(report->outcome, "crash")) {
         bool is_termination = g_str_equal(failure->kind, "terminated");
         run->status.has_own_job_failed |= is_own && !is_termination;
         bool holds = run->options->debugs_crash && !run->hold.is_on && !run->is_reaped &&
-                     !g_str_equal(report->outcome, "killed") &&
-                     json_is_true(json_object_get(news->message, "held"));
+                     !g_str_equal(report->outcome, "killed") && event->is_held;
         rk_incidents_add(&run->incidents, job, g_steal_pointer(&report),
-                         is_termination || holds ? 0 : LAST_WORDS_US);
+                         is_termination || holds ? 0 : LAUNCHER_OUTPUT_US);
         rk_incidents_write_cores(&run->incidents, run->watch);
         if (holds) {
             rk_hold_begin(&run->hold, &run->incidents, run->watch, run->launch,
@@ -80,10 +77,10 @@ static void take_failure(Run *run, const RkNews *news)
     }
 }
 
-static void spread(Run *run, const RkNews *news)
+static void watch_other_hosts(Run *run, const RkRemoteLaunchEvent *event)
 {
     g_autoptr(GError) error = NULL;
-    if (!rk_watch_other_hosts(run->watch, news, &error)) {
+    if (!rk_watch_other_hosts(run->watch, event, &error)) {
         rk_incidents_say(&run->incidents, "%s", error->message);
     }
 }
@@ -94,42 +91,59 @@ static void note_release(Run *run)
     rk_close(&run->control);
 }
 
-static void take_news(Run *run)
+static void take_failure(Run *run, const RkNodeEvent *event, const RkFailureEvent *failure)
 {
-    for (RkNews *news; (news = g_queue_pop_head(&run->watch->agents->news)); rk_news_free(news)) {
-        if (rk_message_is(news->message, "failure")) {
-            take_failure(run, news);
-            if (run->hold.is_on) {
-                json_incref(news->message);
-                g_queue_push_tail(&run->hold.failures, g_memdup2(news, sizeof *news));
-            } else {
-                rk_watch_resume(run->watch, news);
-            }
-        } else if (rk_message_is(news->message, "vacated")) {
-            rk_watch_note_vacated(run->watch, news);
-        } else if (rk_message_is(news->message, "spread")) {
-            spread(run, news);
-        } else if (rk_control_socket_serve_remote(news, run->watch)) {
-            note_release(run);
-        }
+    if (!event->is_consumed) {
+        report_failure(run, event->node, failure);
+    }
+    if (failure->is_held && run->hold.is_on) {
+        g_queue_push_tail(&run->hold.nodes, event->node);
+    } else if (failure->is_held) {
+        rk_watch_resume(run->watch, event->node);
     }
 }
 
-// An agent that a rank has brought may end with that rank's step, which is no loss.
-static void tell_of_losses(Run *run)
+static void take_event(Run *run, const RkNodeEvent *event)
+{
+    const RkFailureEvent *failure = rk_message_as(event->message, &rk_failure_event_schema);
+    const RkLastRankEvent *last_rank = rk_message_as(event->message, &rk_last_rank_event_schema);
+    const RkRemoteLaunchEvent *launch =
+        rk_message_as(event->message, &rk_remote_launch_event_schema);
+    if (failure) {
+        take_failure(run, event, failure);
+    } else if (last_rank) {
+        rk_watch_note_last_rank(run->watch, event->node, last_rank);
+    } else if (launch) {
+        watch_other_hosts(run, launch);
+    } else if (event->message->role == RK_MESSAGE_REQUEST &&
+               rk_control_socket_serve_remote(event, run->watch)) {
+        note_release(run);
+    }
+}
+
+static void take_events(Run *run)
+{
+    GQueue *events = &run->watch->agents->events;
+    for (RkNodeEvent *event; (event = g_queue_pop_head(events)); rk_node_event_free(event)) {
+        take_event(run, event);
+    }
+}
+
+// An agent that a rank has started may end with that rank's step, which is no loss.
+static void report_losses(Run *run)
 {
     RK_FOREACH (RkNode, node, run->watch->agents->nodes) {
-        bool matters = g_strcmp0(node->cause, "no-agent") == 0 && node->host;
+        bool matters = node->loss == RK_LOSS_NO_AGENT && node->host;
         RK_FOREACH (const RkJobHistory, job, run->watch->jobs) {
             matters |=
-                node->cause && !job->has_failed && g_hash_table_contains(job->placement, node);
+                node->loss && !job->has_failed && g_hash_table_contains(job->placement, node);
         }
-        if (matters && !node->is_loss_told) {
-            node->is_loss_told = true;
+        if (matters && !node->is_loss_reported) {
+            node->is_loss_reported = true;
             rk_incidents_say(&run->incidents, "%s %s; its ranks are not watched", node->name,
                              node->reason);
-        } else if (node->is_loss_told && !node->cause) {
-            node->is_loss_told = false;
+        } else if (node->is_loss_reported && !node->loss) {
+            node->is_loss_reported = false;
             rk_incidents_say(&run->incidents, "%s answers again", node->name);
         }
     }
@@ -147,7 +161,7 @@ static void take_signals(Run *run)
         }
         if (number == SIGTERM) {
             rk_watch_terminate(run->watch, number, sender);
-            take_news(run);
+            take_events(run);
         } else if (number == SIGINT) {
             run->interrupted_until_us = g_get_monotonic_time() + INTERRUPTION_US;
         } else if (number == SIGCONT && g_get_monotonic_time() > run->round_at_us + ROUND_US) {
@@ -166,7 +180,7 @@ static void end_job(Run *run, const char *id)
         return;
     }
     run->incidents.was_job_ended |= run->incidents.job == id;
-    if (rk_job_launcher_is(&job->launcher, job->is_launcher_from_home, run->launch)) {
+    if (rk_job_launcher_is(&job->launcher, job->is_launcher_local, run->launch)) {
         run->status.was_launch_ended = true;
         rk_watch_dismiss(run->watch);
         rk_close(&run->control);
@@ -228,7 +242,7 @@ static void check_for_hang(Run *run)
     bool ends =
         (on_hang == RK_ON_HANG_KILL && is_hung) ||
         (on_hang == RK_ON_HANG_DEFAULT && g_str_equal(report->verdict->certainty, "proven"));
-    rk_incidents_add(&run->incidents, job, report, ends ? LAST_WORDS_US : 0);
+    rk_incidents_add(&run->incidents, job, report, ends ? LAUNCHER_OUTPUT_US : 0);
     rk_incidents_write_cores(&run->incidents, run->watch);
     if (ends) {
         end_job(run, job);
@@ -241,27 +255,28 @@ static void check_for_hang(Run *run)
     }
 }
 
-static void take_turn(Run *run)
+static void wait_and_act(Run *run)
 {
     RkWatch *watch = run->watch;
-    struct pollfd sources[] = {{run->control, POLLIN}, {rk_signal_relay_fd(run->signals), POLLIN}};
-    rk_agents_poll(watch->agents, sources, G_N_ELEMENTS(sources), run->round_at_us);
+    GPollFD fds[] = {{run->control, G_IO_IN}, {rk_signal_relay_fd(run->signals), G_IO_IN}};
+    rk_wait((RkWakeUp){fds, G_N_ELEMENTS(fds), &watch->agents->changed},
+            watch->agents->events.length > 0 ? 0 : run->round_at_us);
     take_signals(run);
-    take_news(run);
-    if (sources[0].revents && rk_control_socket_serve(run->control, watch)) {
+    take_events(run);
+    if (fds[0].revents && rk_control_socket_serve(run->control, watch)) {
         note_release(run);
     }
     if (g_get_monotonic_time() >= run->round_at_us) {
         (run->hold.is_on ? keep_hold : check_for_hang)(run);
     }
-    take_news(run);
+    take_events(run);
     rk_incidents_show_due(&run->incidents);
     if (!rk_watch_is_on(watch) && run->control >= 0) {
         rk_watch_dismiss(watch);
         rk_incidents_say(&run->incidents, "the agent has gone; the job goes on, no longer watched");
         rk_close(&run->control);
     }
-    tell_of_losses(run);
+    report_losses(run);
 }
 
 static bool has_unexplained_job(const RkWatch *watch)
@@ -274,13 +289,13 @@ static bool has_unexplained_job(const RkWatch *watch)
     return false;
 }
 
-// Told of a fatal error, Hydra may return before any of the ranks that it kills has ended.
+// After a fatal MPI error, Hydra may return before any of the ranks that it kills has ended.
 static void await_stragglers(Run *run)
 {
     int64_t deadline_us = g_get_monotonic_time() + STRAGGLER_PATIENCE_US;
-    for (;; g_usleep(STRAGGLER_POLL_US)) {
+    for (;; rk_sleep_until(g_get_monotonic_time() + STRAGGLER_POLL_US)) {
         rk_watch_take_round(run->watch, false);
-        take_news(run);
+        take_events(run);
         if (!has_unexplained_job(run->watch) || g_get_monotonic_time() > deadline_us) {
             return;
         }
@@ -289,12 +304,11 @@ static void await_stragglers(Run *run)
 
 static int follow(Run *run)
 {
-    rk_watch_ask(run->watch, run->watch->agents->home,
-                 json_pack("{s:s, s:i}", "type", "launched", "pid", run->launch), NULL);
+    rk_watch_note_launched(run->watch, run->launch, NULL);
     run->round_at_us = g_get_monotonic_time() + ROUND_US;
     int wait_status;
     while (!rk_signal_relay_reap(run->signals, run->launch, &wait_status)) {
-        take_turn(run);
+        wait_and_act(run);
     }
     run->is_reaped = true;
     rk_hold_end(&run->hold, run->watch);
@@ -303,7 +317,7 @@ static int follow(Run *run)
         await_stragglers(run);
     }
     RkLaunchSummary summary = rk_watch_finish(run->watch, status, run->incidents.job);
-    take_news(run);
+    take_events(run);
     rk_watch_dismiss(run->watch);
     bool has_recovered = rk_incidents_finish(&run->incidents, &summary, wait_status);
     if (run->status.was_launch_ended) {

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/protocol/debug_messages.h"
 #include "common/protocol/rank_request.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/stacks/stacks.h"
@@ -103,9 +104,7 @@ bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output
     app->launcher = environment ? rk_job_io_start(&app->io, argv, environment, plan->folder,
                                                   plan->shares_stdin, error)
                                 : 0;
-    return app->launcher &&
-           rk_watch_ask(watch, watch->agents->home,
-                        json_pack("{s:s, s:i}", "type", "launched", "pid", app->launcher), error);
+    return app->launcher && rk_watch_note_launched(watch, app->launcher, error);
 }
 
 int rk_app_exit_status(const RkApp *app)
@@ -119,11 +118,12 @@ typedef struct {
     GError *error;
 } Attachment;
 
-static void take_attachment(RkNode *node G_GNUC_UNUSED, json_t *answer, void *data)
+static void merge_attachment(RkNode *node G_GNUC_UNUSED, RkMessage *message, void *data)
 {
     Attachment *attachment = data;
-    attachment->count += rk_message_number(answer, "count");
-    rk_message_propagate_error(answer, attachment->error ? NULL : &attachment->error);
+    const RkAttachReply *reply = rk_message_read(message, &rk_attach_reply_schema,
+                                                 attachment->error ? NULL : &attachment->error);
+    attachment->count += reply ? reply->n_ranks : 0;
 }
 
 uint32_t rk_app_attach(RkApp *app, RkStacksRequest *request, const RkWhere *where,
@@ -136,10 +136,11 @@ uint32_t rk_app_attach(RkApp *app, RkStacksRequest *request, const RkWhere *wher
     }
     begin(app, rk_watch_adopt(agents, options));
     app->has_moved = true;
-    json_t *question = rk_stacks_request_to_json(request);
-    json_object_set_new(question, "type", json_string("attach"));
+    g_autoptr(json_t) job = rk_stacks_request_to_json(request);
     Attachment attachment = {0};
-    rk_agents_gather(agents, nodes, question, RK_AGENT_PATIENCE_US, take_attachment, &attachment);
+    rk_agents_request(agents, &(RkAgentRequest){&rk_attach_request_schema, &(RkAttachRequest){job},
+                                                RK_AGENT_PATIENCE_US, merge_attachment, &attachment,
+                                                nodes});
     if (attachment.count == 0) {
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "%s",
                     attachment.error ? attachment.error->message : "no rank of that job is left");
@@ -192,37 +193,33 @@ static void apply(RkApp *app, const RkAnswers *news, RkAnswers *changes)
     }
 }
 
-static void take_steered(RkApp *app, const RkNews *news, RkAnswers *changes, RkAnswers *log)
+static void take_rank_events(RkApp *app, RkNode *node, const RkRankEvents *events,
+                             RkAnswers *changes, RkAnswers *log)
 {
-    const char *job = rk_text_intern(rk_message_text(news->message, "job"));
-    const json_t *arguments = json_object_get(news->message, "arguments");
-    app->job = app->job ? app->job : job;
-    app->has_rerun |= job != app->job || json_is_true(json_object_get(news->message, "rerun"));
-    if (job != app->job) {
+    app->job = app->job ? app->job : events->job;
+    app->has_rerun |= events->job != app->job || events->has_rerun;
+    if (events->job != app->job) {
         // Another host has taken a later job of the same script for the one that is meant.
-        rk_agents_tell(app->watch->agents, news->node, json_pack("{s:s}", "type", "bye"));
+        rk_agents_dismiss_remote(app->watch->agents, node);
         return;
     }
-    app->size = MAX(app->size, rk_message_number(news->message, "size"));
-    if (arguments) {
+    app->size = MAX(app->size, events->size);
+    if (events->arguments) {
         g_strfreev(app->arguments);
-        app->arguments = g_new0(char *, json_array_size(arguments) + 1);
-        for (size_t i = 0; i < json_array_size(arguments); i++) {
-            app->arguments[i] = rk_json_to_path(json_array_get(arguments, i));
-        }
+        app->arguments = g_strdupv(events->arguments);
     }
     g_autoptr(RkAnswers) own = rk_answers_new();
-    rk_answers_add_json(own, json_object_get(news->message, "changes"), app->name);
+    rk_answers_add_json(own, events->changes, app->name);
     rk_answers_describe(own);
     RK_FOREACH (const RkAnswer, answer, own->items) {
-        RkRankSet *placed = g_hash_table_lookup(app->placement, news->node);
+        RkRankSet *placed = g_hash_table_lookup(app->placement, node);
         if (!placed) {
-            g_hash_table_insert(app->placement, news->node, placed = rk_rank_set_new());
+            g_hash_table_insert(app->placement, node, placed = rk_rank_set_new());
         }
         rk_rank_set_add_all(placed, answer->ranks);
     }
     apply(app, own, changes);
-    rk_answers_add_json(log, json_object_get(news->message, "log"), app->name);
+    rk_answers_add_json(log, events->log, app->name);
     rk_answers_describe(log);
 }
 
@@ -250,13 +247,17 @@ static void note_lost_nodes(RkApp *app, RkAnswers *changes)
 void rk_app_take_news(RkApp *app, RkAnswers *changes, RkAnswers *log)
 {
     RkWatch *watch = app->watch;
-    for (RkNews *news; (news = g_queue_pop_head(&watch->agents->news)); rk_news_free(news)) {
+    for (RkNodeEvent *event; (event = g_queue_pop_head(&watch->agents->events));
+         rk_node_event_free(event)) {
         g_autoptr(GError) error = NULL;
-        if (rk_message_is(news->message, "steered")) {
-            take_steered(app, news, changes, log);
-        } else if (rk_message_is(news->message, "control")) {
-            rk_control_socket_serve_remote(news, watch);
-        } else if (!rk_watch_other_hosts(watch, news, &error)) {
+        const RkRankEvents *events = rk_message_as(event->message, &rk_rank_events_schema);
+        const RkRemoteLaunchEvent *launch =
+            rk_message_as(event->message, &rk_remote_launch_event_schema);
+        if (events) {
+            take_rank_events(app, event->node, events, changes, log);
+        } else if (event->message->role == RK_MESSAGE_REQUEST) {
+            rk_control_socket_serve_remote(event, watch);
+        } else if (launch && !rk_watch_other_hosts(watch, launch, &error)) {
             rk_answers_add(changes,
                            &(RkAnswer){.text = error->message, .error = true, .app = app->name});
         }
@@ -292,16 +293,18 @@ typedef struct {
     RkAnswers *answers;
 } Steering;
 
-static void take_results(RkNode *node G_GNUC_UNUSED, json_t *answer, void *data)
+static void merge_answers(RkNode *node G_GNUC_UNUSED, RkMessage *message, void *data)
 {
     const Steering *steering = data;
-    rk_answers_add_json(steering->answers, json_object_get(answer, "results"), steering->app->name);
-    rk_answers_describe(steering->answers);
-    if (rk_message_is(answer, "error")) {
-        rk_answers_add(steering->answers,
-                       &(RkAnswer){.text = (char *)rk_message_text(answer, "message"),
-                                   .error = true,
-                                   .app = steering->app->name});
+    g_autoptr(GError) error = NULL;
+    const RkRankReply *reply = rk_message_read(message, &rk_rank_reply_schema, &error);
+    if (reply) {
+        rk_answers_add_json(steering->answers, reply->answers, steering->app->name);
+        rk_answers_describe(steering->answers);
+    } else {
+        rk_answers_add(
+            steering->answers,
+            &(RkAnswer){.text = error->message, .error = true, .app = steering->app->name});
     }
 }
 
@@ -312,12 +315,13 @@ void rk_app_steer(RkApp *app, const RkRankSet *ranks, json_t *request, RkAnswers
         return;
     }
     RkAgents *agents = app->watch->agents;
-    json_object_set_new(request, "type", json_string("steer"));
-    json_object_set_new(request, "ranks", rk_json_from_ranks(ranks));
-    rk_agents_gather(agents, agents->nodes, request, RK_AGENT_PATIENCE_US, take_results,
-                     &(Steering){app, answers});
+    rk_agents_request(agents,
+                      &(RkAgentRequest){&rk_rank_operation_schema, &(RkRankOperation){request},
+                                        RK_AGENT_PATIENCE_US, merge_answers,
+                                        &(Steering){app, answers}, .ranks = ranks});
+    json_decref(request);
     RK_FOREACH (const RkNode, node, agents->nodes) {
-        const RkRankSet *placed = node->cause ? g_hash_table_lookup(app->placement, node) : NULL;
+        const RkRankSet *placed = node->loss ? g_hash_table_lookup(app->placement, node) : NULL;
         if (placed && rk_rank_set_intersects(ranks, placed)) {
             g_autoptr(RkRankSet) unreached = rk_rank_set_copy(ranks);
             rk_rank_set_keep(unreached, placed);
@@ -340,7 +344,7 @@ RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GErr
     }
     // With the one that the look takes, this shows who stands still.
     rk_watch_take_round(app->watch, true);
-    RkReport *report = rk_watch_look(app->watch, app->job, request, error);
+    RkReport *report = rk_watch_sample(app->watch, app->job, request, error);
     if (report) {
         rk_report_suspect_hosts(report);
     }

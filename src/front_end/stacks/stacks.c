@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/protocol/report_message.h"
 #include "front_end/agents/report_gather.h"
 #include "front_end/storage/report_names.h"
 #include "front_end/verdict/from_hosts.h"
@@ -68,19 +69,19 @@ bool rk_stacks_add_target(RkStacksRequest *request, const char *target, GError *
 typedef struct {
     RkAgents *agents;
     RkStacksRequest *request;
-    const char *type;
-    RkFoundJob *job; // Set if it spans hosts.
-    GError *detour;  // Why the other hosts that the job may have were not reached.
-} Errand;
+    RkJobAction action;
+    RkFoundJob *job;      // Set if it spans hosts.
+    GError *search_error; // Why the other hosts that the job may have were not reached.
+} Query;
 
-static void errand_clear(Errand *errand)
+static void query_clear(Query *query)
 {
-    rk_found_job_free(errand->job);
-    g_clear_error(&errand->detour);
-    g_clear_pointer(&errand->agents, rk_agents_free);
+    rk_found_job_free(query->job);
+    g_clear_error(&query->search_error);
+    g_clear_pointer(&query->agents, rk_agents_free);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Errand, errand_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Query, query_clear)
 
 static int64_t find_patience_us(const RkStacksRequest *request)
 {
@@ -88,87 +89,86 @@ static int64_t find_patience_us(const RkStacksRequest *request)
            (request->debuginfod ? DOWNLOAD_PATIENCE_US : LOADING_PATIENCE_US);
 }
 
-static json_t *make_question(const Errand *errand)
+static RkMessage *ask(const Query *query, RkNode *node, GError **error)
 {
-    json_t *message = rk_stacks_request_to_json(errand->request);
-    json_object_set_new(message, "type", json_string(errand->type));
-    return message;
+    g_autoptr(json_t) options = rk_stacks_request_to_json(query->request);
+    return rk_agents_call(query->agents, node, &rk_job_request_schema,
+                          &(RkJobRequest){query->action, options}, find_patience_us(query->request),
+                          error);
 }
 
-static json_t *ask(const Errand *errand, RkNode *node, GError **error)
+// Returns this host's reply. With neither that nor an error, the job was found on several hosts.
+static RkMessage *ask_local_agent(Query *query, GError **error)
 {
-    return rk_agents_call(errand->agents, node, make_question(errand),
-                          find_patience_us(errand->request), error);
-}
-
-// Returns this host's answer. With neither that nor an error, the job was found on several hosts.
-static json_t *ask_at_home(Errand *errand, GError **error)
-{
-    RkStacksRequest *request = errand->request;
-    RkAgents *agents = errand->agents;
-    request->wants_leads = true;
-    g_autoptr(json_t) answer =
-        rk_agents_add_home(agents, error) ? ask(errand, agents->home, error) : NULL;
-    request->wants_leads = false;
-    if (!rk_message_is(answer, "leads")) {
-        return g_steal_pointer(&answer);
+    RkStacksRequest *request = query->request;
+    RkAgents *agents = query->agents;
+    request->wants_hints = true;
+    g_autoptr(RkMessage) reply =
+        rk_agents_start_local(agents, error) ? ask(query, agents->local_node, error) : NULL;
+    request->wants_hints = false;
+    const RkJobHints *hints = rk_message_as(reply, &rk_job_hints_schema);
+    if (!hints) {
+        return g_steal_pointer(&reply);
     }
-    bool has_ranks = json_object_get(answer, "key") != NULL;
-    if (has_ranks || request->pids->len == 0 || rk_message_number(answer, "launcher")) {
-        errand->job = rk_search_job(agents, NULL, answer, request->program, &errand->detour);
+    bool has_ranks = hints->key != NULL;
+    if (has_ranks || request->pids->len == 0 || hints->launcher) {
+        query->job = rk_search_job(agents, NULL, hints, request->program, &query->search_error);
     }
-    if (errand->job) {
+    if (query->job) {
         return NULL;
     }
-    bool is_specific = rk_message_number(answer, "srun") || agents->nodes->len > 1 ||
-                       g_error_matches(errand->detour, RK_ERROR, RK_ERROR_USAGE);
-    if (!has_ranks && errand->detour && is_specific) {
-        g_propagate_error(error, g_steal_pointer(&errand->detour));
+    bool is_specific = hints->srun || agents->nodes->len > 1 ||
+                       g_error_matches(query->search_error, RK_ERROR, RK_ERROR_USAGE);
+    if (!has_ranks && query->search_error && is_specific) {
+        g_propagate_error(error, g_steal_pointer(&query->search_error));
         return NULL;
     }
-    if (!json_object_get(answer, "slurm_job") && !agents->hub) {
-        g_clear_error(&errand->detour);
+    if (!hints->slurm_job && !agents->hub) {
+        g_clear_error(&query->search_error);
     }
-    return ask(errand, agents->home, error);
+    return ask(query, agents->local_node, error);
 }
 
-// Returns the answer if one agent can give it; else leaves the job's nodes to be asked, or fails.
-static json_t *run_errand(Errand *errand, const RkWhere *where, GError **error)
+// Returns the reply if one agent can give it; else leaves the job's nodes to be asked, or fails.
+static RkMessage *find_and_ask(Query *query, const RkWhere *where, GError **error)
 {
-    RkStacksRequest *request = errand->request;
-    errand->agents->silence_us = MAX(request->timeout_us, LEAST_SILENCE_US);
-    json_t *answer = NULL;
+    RkStacksRequest *request = query->request;
+    query->agents->silence_us = MAX(request->timeout_us, LEAST_SILENCE_US);
+    RkMessage *reply = NULL;
     if (where->job || where->hosts) {
-        errand->job = rk_search_job(errand->agents, where, NULL, request->program, error);
+        query->job = rk_search_job(query->agents, where, NULL, request->program, error);
     } else {
-        answer = ask_at_home(errand, error);
+        reply = ask_local_agent(query, error);
     }
-    const RkFoundJob *job = errand->job;
+    const RkFoundJob *job = query->job;
     if (!job) {
-        return answer;
+        return reply;
     }
     request->key = job->key;
     g_array_set_size(request->pids, 0);
     g_array_append_vals(request->pids, &job->script, job->script != 0);
     request->is_part =
-        job->key && g_str_equal(errand->type, "stacks") && (!job->held_at || request->no_pause);
-    return request->is_part
-               ? NULL
-               : ask(errand, job->held_at ? job->held_at : job->nodes->pdata[0], error);
+        job->key && query->action == RK_JOB_READ_STACKS && (!job->held_at || request->no_pause);
+    return request->is_part ? NULL
+                            : ask(query, job->held_at ? job->held_at : job->nodes->pdata[0], error);
 }
 
-static RkReport *ask_all(const Errand *errand, GError **error)
+static RkReport *ask_all(const Query *query, GError **error)
 {
-    const RkFoundJob *job = errand->job;
-    RkReportGather gather = {errand->agents, job->placement};
-    rk_agents_gather(errand->agents, job->nodes, make_question(errand),
-                     find_patience_us(errand->request), rk_report_gather_take, &gather);
+    const RkFoundJob *job = query->job;
+    RkReportGather gather = {query->agents, job->placement};
+    g_autoptr(json_t) options = rk_stacks_request_to_json(query->request);
+    rk_agents_request(query->agents,
+                      &(RkAgentRequest){&rk_job_request_schema,
+                                        &(RkJobRequest){query->action, options},
+                                        find_patience_us(query->request), rk_report_gather_merge,
+                                        &gather, job->nodes});
     RkReport *report =
-        rk_report_gather_finish(&gather, job->size, errand->request->ranks,
+        rk_report_gather_finish(&gather, job->size, query->request->ranks,
                                 "no process on the hosts that were asked; it has ended, "
                                 "has yet to start, or runs on another host",
                                 error);
-    g_autofree char *lost = rk_agents_describe_strangers(errand->agents);
+    g_autofree char *lost = rk_agents_describe_unreached(query->agents);
     g_autoptr(RkRankSet) none = rk_rank_set_new();
     if (report && lost && report->unreached->items->len == 0) {
         rk_labels_add(report->notes, none, NULL, lost);
@@ -179,15 +179,15 @@ static RkReport *ask_all(const Errand *errand, GError **error)
 RkReport *rk_stacks_collect(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
                             GError **error)
 {
-    g_auto(Errand) errand = {rk_agents_new(progress), request, "stacks"};
-    g_autoptr(json_t) answer = run_errand(&errand, where, error);
-    RkReport *report = errand.job && request->is_part ? ask_all(&errand, error)
-                                                      : rk_message_to_report(answer, error);
-    if (report && errand.detour) {
+    g_auto(Query) query = {rk_agents_new(progress), request, RK_JOB_READ_STACKS};
+    g_autoptr(RkMessage) reply = find_and_ask(&query, where, error);
+    RkReport *report =
+        query.job && request->is_part ? ask_all(&query, error) : rk_message_to_report(reply, error);
+    if (report && query.search_error) {
         g_autoptr(RkRankSet) absent = rk_labels_ranks(report->unreached, "absent");
-        rk_labels_add(
-            report->notes, absent, NULL,
-            rk_text_intern_printf("not looked for on other hosts: %s", errand.detour->message));
+        rk_labels_add(report->notes, absent, NULL,
+                      rk_text_intern_printf("not looked for on other hosts: %s",
+                                            query.search_error->message));
     }
     // A run that holds the job has concluded already, from more than the stacks.
     if (report && !report->outcome) {
@@ -200,23 +200,23 @@ RkReport *rk_stacks_collect(RkStacksRequest *request, const RkWhere *where, RkPr
 RkAgents *rk_stacks_find(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
                          GPtrArray *nodes, GError **error)
 {
-    g_auto(Errand) errand = {rk_agents_new(progress), request, "find"};
-    g_autoptr(json_t) answer = request->cores->len ? NULL : run_errand(&errand, where, error);
-    if (request->cores->len ? !rk_agents_add_home(errand.agents, error) : !answer) {
+    g_auto(Query) query = {rk_agents_new(progress), request, RK_JOB_FIND};
+    g_autoptr(RkMessage) reply = request->cores->len ? NULL : find_and_ask(&query, where, error);
+    if (request->cores->len ? !rk_agents_start_local(query.agents, error) : !reply) {
         return NULL;
     }
-    if (errand.job) {
-        g_ptr_array_extend(nodes, errand.job->nodes, NULL, NULL);
+    if (query.job) {
+        g_ptr_array_extend(nodes, query.job->nodes, NULL, NULL);
     } else {
-        g_ptr_array_add(nodes, errand.agents->home);
+        g_ptr_array_add(nodes, query.agents->local_node);
     }
-    return g_steal_pointer(&errand.agents);
+    return g_steal_pointer(&query.agents);
 }
 
 bool rk_stacks_release(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
                        GError **error)
 {
-    g_auto(Errand) errand = {rk_agents_new(progress), request, "release"};
-    g_autoptr(json_t) answer = run_errand(&errand, where, error);
-    return answer != NULL;
+    g_auto(Query) query = {rk_agents_new(progress), request, RK_JOB_RELEASE};
+    g_autoptr(RkMessage) reply = find_and_ask(&query, where, error);
+    return reply != NULL;
 }

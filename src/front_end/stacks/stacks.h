@@ -1,6 +1,7 @@
-/* stacks.h: the job's side of `rankle stacks`. */
+/* stacks.h: the front end of `rankle stacks`. */
 #pragma once
 
+#include "common/model/report.h"
 #include "common/protocol/stacks_request.h"
 #include "front_end/agents/job_search.h"
 

@@ -10,93 +10,98 @@
 
 #define PROGRESS_PERIOD_US G_TIME_SPAN_SECOND
 
+// Another invocation of Rankle, which waits for a reply.
 typedef struct {
     RkWatch *watch;
-    RkNode *node; // On which it has asked.
-    int fd;       // Its connection, if that is this host.
-    int64_t told_us;
-} Asker;
+    RkNode *node;            // On which it has asked.
+    RkConnection connection; // Its descriptor is -1 unless that is this host.
+} Client;
 
 int rk_control_socket_listen(const RkWatch *watch, GError **error)
 {
-    g_autofree char *address = rk_run_client_address(watch->agents->home->local->pid);
+    g_autofree char *address = rk_run_client_address(watch->agents->local_node->local->pid);
     return rk_local_listen(address, SOCK_STREAM, error);
 }
 
-static RkReport *look(RkWatch *watch, RkNode *node, const json_t *message, GError **error)
+static RkReport *sample(RkWatch *watch, RkNode *node, const RkRunRequest *request, GError **error)
 {
-    g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, error);
-    if (request && request->debuginfod) {
+    g_autoptr(RkStacksRequest) options =
+        rk_stacks_request_from_json(request->request.options, error);
+    if (options && options->debuginfod) {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
                     "`rankle run` holds this job, and does not keep it waiting for a server; leave "
                     "out --debuginfod, or use `rankle release` first");
         return NULL;
     }
-    g_autoptr(json_t) place =
-        request ? rk_watch_call(watch, node,
-                                json_pack("{s:s, s:I}", "type", "locate", "member",
-                                          (json_int_t)rk_message_number(message, "member")),
-                                error)
+    g_autoptr(RkMessage) reply =
+        options ? rk_agents_call(watch->agents, node, &rk_locate_request_schema,
+                                 &(RkLocateRequest){request->member}, RK_AGENT_PATIENCE_US, error)
                 : NULL;
-    RkReport *report =
-        place ? rk_watch_look(watch, rk_message_text(place, "job"), request, error) : NULL;
+    const RkLocateReply *place = rk_message_read(reply, &rk_locate_reply_schema, error);
+    RkReport *report = place ? rk_watch_sample(watch, place->job, options, error) : NULL;
     if (report) {
         rk_report_suspect_hosts(report);
     }
     return report;
 }
 
-static void reply(const Asker *asker, json_t *answer)
+static void send_to_client(Client *client, RkMessage *message)
 {
-    if (asker->fd >= 0) {
-        rk_channel_send(asker->fd, answer, NULL);
+    if (client->connection.fd >= 0) {
+        rk_connection_send(&client->connection, message);
     } else {
-        rk_agents_tell(asker->watch->agents, asker->node,
-                       json_pack("{s:s, s:o}", "type", "reply", "answer", answer));
+        rk_agents_send(client->watch->agents, client->node, message);
     }
 }
 
-static void reassure(uint32_t answered G_GNUC_UNUSED, uint32_t asked G_GNUC_UNUSED, void *data)
+static void reply(Client *client, RkMessage *message)
 {
-    Asker *asker = data;
-    if (g_get_monotonic_time() > asker->told_us + PROGRESS_PERIOD_US) {
-        reply(asker, rk_message_new("progress"));
-        asker->told_us = g_get_monotonic_time();
+    send_to_client(client, rk_message_address(message, RK_MESSAGE_REPLY, 0));
+}
+
+// A task.
+static void send_progress(void *client)
+{
+    for (;;) {
+        rk_wait((RkWakeUp){.is_cancellable = true}, g_get_monotonic_time() + PROGRESS_PERIOD_US);
+        if (rk_task_is_cancelled()) {
+            return;
+        }
+        send_to_client(client, rk_run_client_progress());
     }
 }
 
-static bool serve(Asker *asker, const json_t *message)
+// Returns whether it has released the job.
+static bool serve(Client *client, RkMessage *message)
 {
-    RkWatch *watch = asker->watch;
-    if (rk_message_is(message, "release") && watch->is_steering) {
-        g_autoptr(GError) refusal =
-            g_error_new(RK_ERROR, RK_ERROR_USAGE,
-                        "`rankle debug` holds that job; type `release` at its prompt");
-        reply(asker, rk_message_from_error(refusal));
-        return false;
-    }
-    if (rk_message_is(message, "release")) {
+    RkWatch *watch = client->watch;
+    g_autoptr(GError) error = NULL;
+    const RkRunRequest *request = rk_message_read(message, &rk_run_request_schema, &error);
+    g_autoptr(RkReport) report = NULL;
+    if (request && request->request.action != RK_JOB_RELEASE) {
+        G_GNUC_UNUSED g_autoptr(RkTask) progress = rk_task_start(send_progress, client);
+        report = sample(watch, client->node, request, &error);
+    } else if (request && watch->is_debugger) {
+        g_set_error(&error, RK_ERROR, RK_ERROR_USAGE,
+                    "`rankle debug` holds that job; type `release` at its prompt");
+    } else if (request) {
         rk_watch_dismiss(watch);
-        // Another host's asker hears it from its bridge, as that ends.
-        reply(asker, rk_message_new("done"));
+        // A client on another host gets this reply from its proxy, as the proxy ends.
+        reply(client, rk_message_pack(&rk_done_schema, NULL));
         return true;
     }
-    g_autoptr(GError) error = NULL;
-    watch->agents->progress = (RkProgress){reassure, asker};
-    g_autoptr(RkReport) report = look(watch, asker->node, message, &error);
-    watch->agents->progress = (RkProgress){0};
-    reply(asker, report ? rk_message_from_report(report) : rk_message_from_error(error));
+    reply(client, report ? rk_message_from_report(report) : rk_message_pack_error(error));
     return false;
 }
 
 bool rk_control_socket_serve(int listener, RkWatch *watch)
 {
     rk_autofd int fd = -1;
-    g_autoptr(json_t) message = rk_run_client_accept(listener, &fd);
-    return message && serve(&(Asker){watch, watch->agents->home, fd}, message);
+    g_autoptr(RkMessage) message = rk_run_client_accept(listener, &fd);
+    return message && serve(&(Client){watch, watch->agents->local_node, {fd}}, message);
 }
 
-bool rk_control_socket_serve_remote(const RkNews *news, RkWatch *watch)
+bool rk_control_socket_serve_remote(const RkNodeEvent *event, RkWatch *watch)
 {
-    return serve(&(Asker){watch, news->node, -1}, json_object_get(news->message, "request"));
+    return serve(&(Client){watch, event->node, {-1}}, event->message);
 }

@@ -10,5 +10,5 @@ int rk_control_socket_listen(const RkWatch *watch, GError **error);
 /** Serves one waiting request. Returns whether it has released the job. */
 bool rk_control_socket_serve(int listener, RkWatch *watch);
 
-/** The same for the request that another host has passed on in @news. */
-bool rk_control_socket_serve_remote(const RkNews *news, RkWatch *watch);
+/** The same for an @event of role RK_MESSAGE_REQUEST, which another host has passed on. */
+bool rk_control_socket_serve_remote(const RkNodeEvent *event, RkWatch *watch);

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/model/report_json.h"
 #include "front_end/verdict/failure_causes.h"
 #include "front_end/verdict/from_hosts.h"
 #include "front_end/verdict/verdict.h"
@@ -16,9 +17,9 @@ typedef enum {
 typedef struct {
     RkWatch *watch;
     const char *id;
-    GHashTable *announced; // From an RkNode to its RkReport, which the harvest takes in the end.
+    GHashTable *announced; // From an RkNode to its RkReport, which goes to the gather in the end.
     RkReportGather gather;
-} Inquest;
+} Collection;
 
 static const RkFailure *first_failure(const RkReport *report)
 {
@@ -33,57 +34,60 @@ static Weight weigh(const RkReport *report)
                                            : FAULT;
 }
 
-static RkReport *read_report(const RkNews *news)
+static RkReport *read_report(const RkFailureEvent *failure)
 {
-    g_autoptr(RkReport) report = rk_message_to_report(news->message, NULL);
+    g_autoptr(RkReport) report = failure ? rk_report_from_json(failure->report, NULL) : NULL;
     return report && report->failures->len > 0 ? g_steal_pointer(&report) : NULL;
 }
 
-// The news stays in the queue, so that its rank is let go in its turn.
-static void take_announcements(Inquest *inquest)
+// Takes the reports of the job's other failure events. The events stay in the queue, so that their
+// ranks are resumed in their turn.
+static void take_announcements(Collection *collection)
 {
-    for (GList *link = inquest->watch->agents->news.head; link; link = link->next) {
-        RkNews *news = link->data;
-        if (!rk_message_is(news->message, "failure") ||
-            g_strcmp0(rk_message_text(news->message, "job"), inquest->id) != 0 ||
-            g_hash_table_contains(inquest->announced, news->node)) {
+    for (GList *link = collection->watch->agents->events.head; link; link = link->next) {
+        RkNodeEvent *event = link->data;
+        const RkFailureEvent *failure = rk_message_as(event->message, &rk_failure_event_schema);
+        if (!failure || failure->job != collection->id ||
+            g_hash_table_contains(collection->announced, event->node)) {
             continue;
         }
-        g_autoptr(RkReport) report = read_report(news);
+        g_autoptr(RkReport) report = read_report(failure);
         if (report && !first_failure(report)->later) {
-            g_hash_table_insert(inquest->announced, news->node, g_steal_pointer(&report));
-            json_object_del(news->message, "report");
+            g_hash_table_insert(collection->announced, event->node, g_steal_pointer(&report));
+            event->is_consumed = true;
         }
     }
 }
 
-// An agent answers after its own announcement, which has the better stacks.
-static void take_stacks(RkNode *node, json_t *answer, void *data)
+// An agent that has a failure of its own sends that event before its reply, with better stacks.
+static void merge_stacks(RkNode *node, RkMessage *reply, void *data)
 {
-    Inquest *inquest = data;
-    take_announcements(inquest);
-    if (!g_hash_table_contains(inquest->announced, node)) {
-        rk_report_gather_take(node, answer, &inquest->gather);
+    Collection *collection = data;
+    take_announcements(collection);
+    if (!g_hash_table_contains(collection->announced, node)) {
+        rk_report_gather_merge(node, reply, &collection->gather);
     }
 }
 
-static void read_other_nodes(Inquest *inquest)
+static void read_other_nodes(Collection *collection)
 {
-    RkAgents *agents = inquest->watch->agents;
+    RkAgents *agents = collection->watch->agents;
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     RK_FOREACH (RkNode, node, agents->nodes) {
-        if (!g_hash_table_contains(inquest->announced, node)) {
+        if (!g_hash_table_contains(collection->announced, node)) {
             g_ptr_array_add(others, node);
         }
     }
     g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
     request->timeout_us = RK_FAILURE_TIMEOUT_US;
-    json_t *question = rk_stacks_request_to_json(request);
-    json_object_set_new(question, "job", json_string(inquest->id));
-    json_object_set_new(question, "failed", json_true());
-    rk_agents_gather(agents, others, question, RK_AGENT_PATIENCE_US, take_stacks, inquest);
+    g_autoptr(json_t) options = rk_stacks_request_to_json(request);
+    RkSampleRequest sample = {collection->id, options, .has_failed_elsewhere = true};
+    rk_agents_request(agents,
+                      &(RkAgentRequest){&rk_sample_request_schema, &sample, RK_AGENT_PATIENCE_US,
+                                        merge_stacks, collection, others});
 }
 
+// Makes a report whose failure is only a consequence into a plain sample of its stacks.
 static void demote(RkReport *report)
 {
     g_array_set_size(report->failures, 0);
@@ -93,35 +97,35 @@ static void demote(RkReport *report)
     }
 }
 
-static void merge_announcements(Inquest *inquest, RkNode *first)
+static void merge_announcements(Collection *collection, RkNode *first)
 {
     g_autoptr(GPtrArray) reports = g_ptr_array_new();
     Weight heaviest = TERMINATION;
-    RK_FOREACH (RkNode, node, inquest->watch->agents->nodes) {
-        RkReport *report = g_hash_table_lookup(inquest->announced, node);
+    RK_FOREACH (RkNode, node, collection->watch->agents->nodes) {
+        RkReport *report = g_hash_table_lookup(collection->announced, node);
         if (report) {
             g_ptr_array_insert(reports, node == first ? 0 : -1, report);
             heaviest = MAX(heaviest, weigh(report));
         }
     }
-    bool is_told = false;
+    bool is_listed = false;
     RK_FOREACH (RkReport, report, reports) {
-        // A termination is the whole job's, and is told once.
-        if (weigh(report) < heaviest || (heaviest == TERMINATION && is_told)) {
+        // Every node reports the same termination, which is listed only once.
+        if (weigh(report) < heaviest || (heaviest == TERMINATION && is_listed)) {
             demote(report);
         }
-        is_told = true;
-        rk_merger_add(&inquest->gather.merger, report);
+        is_listed = true;
+        rk_merger_add(&collection->gather.merger, report);
     }
 }
 
-RkReport *rk_read_failure(RkWatch *watch, const RkNews *news)
+RkReport *rk_read_failure(RkWatch *watch, RkNode *node, const RkFailureEvent *event)
 {
-    g_autoptr(RkReport) own = read_report(news);
-    const char *id = rk_text_intern(rk_message_text(news->message, "job"));
-    if (!own || !id) {
+    g_autoptr(RkReport) own = read_report(event);
+    if (!own) {
         return NULL;
     }
+    const char *id = event->job;
     if (!g_hash_table_add(watch->failed_jobs, (gpointer)id) || first_failure(own)->later) {
         RkFailure *failure = &g_array_index(own->failures, RkFailure, 0);
         failure->later = true;
@@ -129,14 +133,14 @@ RkReport *rk_read_failure(RkWatch *watch, const RkNews *news)
     }
     const RkJobHistory *job = rk_watch_find_job(watch, id);
     g_autoptr(GHashTable) announced = g_hash_table_new(NULL, NULL);
-    Inquest inquest = {watch, id, announced, {watch->agents, job ? job->placement : NULL}};
-    g_hash_table_insert(announced, news->node, g_steal_pointer(&own));
-    take_announcements(&inquest);
-    if (json_is_true(json_object_get(news->message, "parallel"))) {
-        read_other_nodes(&inquest);
+    Collection collection = {watch, id, announced, {watch->agents, job ? job->placement : NULL}};
+    g_hash_table_insert(announced, node, g_steal_pointer(&own));
+    take_announcements(&collection);
+    if (event->is_parallel) {
+        read_other_nodes(&collection);
     }
-    merge_announcements(&inquest, news->node);
-    RkReport *report = rk_report_gather_finish(&inquest.gather, 0, NULL, RK_UNSEEN_REASON, NULL);
+    merge_announcements(&collection, node);
+    RkReport *report = rk_report_gather_finish(&collection.gather, 0, NULL, RK_UNSEEN_REASON, NULL);
     bool is_termination = weigh(report) == TERMINATION;
     rk_report_conclude_failure(report, is_termination ? rk_watch_judge_waits(job, report) : NULL);
     rk_report_suspect_hosts(report);

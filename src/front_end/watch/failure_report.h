@@ -1,4 +1,4 @@
-/* failure_report.h: makes one node's news of a failure into a report on the whole job. */
+/* failure_report.h: makes one node's failure event into a report on the whole job. */
 #pragma once
 
 #include "front_end/watch/watch.h"
@@ -7,7 +7,7 @@
  * Reads the job's other nodes while the failed rank is held. Failures that those have announced
  * meanwhile count as simultaneous, and a kill among them as the consequence of any other.
  *
- * Returns: the concluded report, or NULL if @news is damaged. If the job had failed before, it has
+ * Returns: the concluded report, or NULL if @event is damaged. If the job had failed before, it has
  * nothing but the failure, marked as later.
  */
-RkReport *rk_read_failure(RkWatch *watch, const RkNews *news);
+RkReport *rk_read_failure(RkWatch *watch, RkNode *node, const RkFailureEvent *event);

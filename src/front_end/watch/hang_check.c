@@ -30,7 +30,7 @@ static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
         }
     }
     RK_FOREACH (RkJobHistory, job, watch->jobs) {
-        // A serial program that has company may be waiting for it, as a driver or a server does.
+        // A serial program may be waiting for another job, as a driver or a server does.
         bool is_alone = !has_parallel;
         RK_FOREACH (const RkJobHistory, other, watch->jobs) {
             is_alone &= other->quiet_us >= hang_after_us;
@@ -44,7 +44,7 @@ static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
     return NULL;
 }
 
-static bool judge_look(RkJobHistory *job, const RkReport *report, int64_t hang_after_us)
+static bool judge_sample(RkJobHistory *job, const RkReport *report, int64_t hang_after_us)
 {
     job->is_proven = report->verdict && g_str_equal(report->verdict->certainty, "proven");
     if (job->is_proven) {
@@ -64,8 +64,8 @@ static bool judge_look(RkJobHistory *job, const RkReport *report, int64_t hang_a
 RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **id, bool *is_hung)
 {
     rk_watch_take_round(watch, false);
-    RkJobHistory *job = watch->is_lent ? NULL : find_suspect(watch, hang_after_us);
-    if (watch->is_lent) {
+    RkJobHistory *job = watch->had_debugger ? NULL : find_suspect(watch, hang_after_us);
+    if (watch->had_debugger) {
         g_ptr_array_set_size(watch->jobs, 0); // Time in a debugger is no standstill.
     }
     if (!job) {
@@ -76,15 +76,15 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
     request->samples = job->in_mpi ? 1 : SAMPLES;
     request->interval_us = SAMPLE_INTERVAL_US;
     request->asks_gpus = is_overdue(job, hang_after_us);
-    g_autoptr(RkReport) report = rk_watch_look(watch, *id, request, NULL);
+    g_autoptr(RkReport) report = rk_watch_sample(watch, *id, request, NULL);
     job = rk_watch_find_job(watch, *id);
     if (!report || !job || job->has_failed) {
         return NULL;
     }
-    bool tells_loss = is_loss_due(job);
-    job->is_loss_reported |= tells_loss;
-    *is_hung = judge_look(job, report, hang_after_us);
-    if (!*is_hung && !tells_loss) {
+    bool reports_loss = is_loss_due(job);
+    job->is_loss_reported |= reports_loss;
+    *is_hung = judge_sample(job, report, hang_after_us);
+    if (!*is_hung && !reports_loss) {
         return NULL;
     }
     if (!job->is_proven && report->failures->len == 0) {

@@ -1,4 +1,4 @@
-/* hang_check.h: decides when a watched job is looked at, and which looks are worth a report. */
+/* hang_check.h: decides when a watched job is sampled, and which samples are worth a report. */
 #pragma once
 
 #include "front_end/watch/watch.h"

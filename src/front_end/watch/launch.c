@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/streams.h"
 #include "common/base/text.h"
 #include "common/net/local_socket.h"
 #include "common/rank_interface/check_link.h"
@@ -13,7 +14,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -141,8 +141,9 @@ bool rk_launch_needs_wrapping(const char *program)
            !(file.st_mode & (S_ISUID | S_ISGID));
 }
 
-// Returns whether the agent replies. It is first named to Yama as our tracer if @admits_agent.
-static bool tell_agent(const char *address, RkLinkKind kind, bool admits_agent)
+// Returns whether the agent replies. If @admits_agent, the agent is first named to Yama as our
+// tracer. This runs between fork and exec, where the parent's event loop must not.
+static bool call_agent(const char *address, RkLinkKind kind, bool admits_agent)
 {
     rk_autofd int fd = rk_local_connect(address, SOCK_SEQPACKET);
     RkLinkMessage message = {.kind = kind, .tid = getpid()};
@@ -151,15 +152,15 @@ static bool tell_agent(const char *address, RkLinkKind kind, bool admits_agent)
         prctl(PR_SET_PTRACER, (unsigned long)agent, 0, 0, 0);
     }
     return send(fd, &message, sizeof message, MSG_NOSIGNAL) > 0 &&
-           poll(&(struct pollfd){fd, POLLIN}, 1, RK_LINK_PATIENCE_S * 1000) > 0 &&
+           rk_fd_block_until_ready(fd, POLLIN, RK_LINK_PATIENCE_S * 1000) &&
            read(fd, &(char){0}, 1) == 1;
 }
 
 static void greet_agent(const char *address)
 {
     if (address) {
-        tell_agent(address, RK_LINK_WRAP,
-                   !rk_yama_is_present() || !tell_agent(address, RK_LINK_ACCESS, false));
+        call_agent(address, RK_LINK_WRAP,
+                   !rk_yama_is_present() || !call_agent(address, RK_LINK_ACCESS, false));
     }
 }
 

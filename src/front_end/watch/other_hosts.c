@@ -9,13 +9,13 @@ static void await_watching(RkAgents *agents)
 {
     int64_t deadline_us = g_get_monotonic_time() + agents->silence_us;
     RK_FOREACH (const RkNode, node, agents->nodes) {
-        while (node->n_owed > 0 && !node->cause && g_get_monotonic_time() < deadline_us) {
-            rk_agents_poll(agents, NULL, 0, deadline_us);
+        while (node->n_owed > 0 && !node->loss && g_get_monotonic_time() < deadline_us) {
+            rk_condition_wait(&agents->changed, deadline_us);
         }
     }
 }
 
-// Where this fails, the ranks still bring their own agents.
+// Where this fails, the ranks still start their own agents.
 static void deploy_in_job(RkWatch *watch, const char *job)
 {
     g_auto(RkSlurmPlace) place = {0};
@@ -29,7 +29,7 @@ static void deploy_in_job(RkWatch *watch, const char *job)
     await_watching(agents);
 }
 
-static bool open_up(RkWatch *watch, const char *slurm_job, GError **error)
+static bool prepare_for_agents(RkWatch *watch, const char *slurm_job, GError **error)
 {
     bool is_first = !watch->agents->hub;
     if (!rk_agents_listen(watch->agents, error)) {
@@ -42,11 +42,10 @@ static bool open_up(RkWatch *watch, const char *slurm_job, GError **error)
     return !is_first || rk_ticket_file_write(watch->agents, watch->ticket_path, error);
 }
 
-bool rk_watch_other_hosts(RkWatch *watch, const RkNews *news, GError **error)
+bool rk_watch_other_hosts(RkWatch *watch, const RkRemoteLaunchEvent *event, GError **error)
 {
-    bool ok = !rk_watch_is_on(watch) ||
-              open_up(watch, rk_message_text(news->message, "slurm_job"), error);
+    bool ok = !rk_watch_is_on(watch) || prepare_for_agents(watch, event->slurm_job, error);
     g_prefix_error(error, "ranks on other hosts may go unwatched: ");
-    rk_watch_ask(watch, news->node, rk_message_new("proceed"), NULL);
+    rk_watch_ask(watch, watch->agents->local_node, &rk_proceed_request_schema, NULL, NULL);
     return ok;
 }

@@ -4,8 +4,8 @@
 #include "front_end/watch/watch.h"
 
 /**
- * Opens the port and writes the ticket's file, by which a host's first rank can bring its agent.
+ * Opens the port and writes the ticket's file, by which a host's first rank can start its agent.
  * In a Slurm job, starts all agents now, outside the step of the ranks. Then lets the launcher
- * that @news tells of proceed.
+ * of @event proceed.
  */
-bool rk_watch_other_hosts(RkWatch *watch, const RkNews *news, GError **error);
+bool rk_watch_other_hosts(RkWatch *watch, const RkRemoteLaunchEvent *event, GError **error);

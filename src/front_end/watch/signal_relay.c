@@ -1,11 +1,11 @@
 #include "front_end/watch/signal_relay.h"
 
-#include "common/base/duration.h"
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/streams.h"
+#include "common/base/task.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -21,22 +21,23 @@ struct RkSignalRelay {
     sigset_t first_mask;
     struct sigaction first_child_action;
     pid_t witness;
-    int testimony; // A byte for each signal that the witness gets.
+    int witness_pipe; // A byte for each signal that the witness gets.
     int64_t witnessed_us[NSIG];
     bool expects_stop;
 };
 
-static void be_witness(pid_t parent, int testimony)
+// Runs in a forked child, which uses neither GLib nor the event loop.
+static void run_witness(pid_t parent, int witness_pipe)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "signal-witness");
-    dup2(testimony, 0);
+    dup2(witness_pipe, 0);
     closefrom(1);
     sigset_t all;
     sigfillset(&all);
-    for (bool is_heard = getppid() == parent; is_heard;) {
+    for (bool has_parent = getppid() == parent; has_parent;) {
         int number = sigwaitinfo(&all, NULL);
-        is_heard = number < 0 || write(0, &(uint8_t){number}, 1) == 1;
+        has_parent = number < 0 || write(0, &(uint8_t){number}, 1) == 1;
     }
     _exit(0);
 }
@@ -53,11 +54,11 @@ RkSignalRelay *rk_signal_relay_new(GError **error)
     pid_t self = getpid();
     relay->witness = relay->fd >= 0 && pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (relay->witness == 0) {
-        be_witness(self, ends[1]);
+        run_witness(self, ends[1]);
     }
     bool ok = relay->witness > 0 || rk_fail_errno(error, "cannot prepare to pass signals on");
     rk_close(&ends[1]);
-    relay->testimony = ends[0];
+    relay->witness_pipe = ends[0];
     return ok ? g_steal_pointer(&relay) : NULL;
 }
 
@@ -68,7 +69,7 @@ void rk_signal_relay_free(RkSignalRelay *relay)
         waitpid(relay->witness, NULL, 0);
     }
     rk_close(&relay->fd);
-    rk_close(&relay->testimony);
+    rk_close(&relay->witness_pipe);
     g_free(relay);
 }
 
@@ -98,12 +99,13 @@ static bool was_sent_to_all(RkSignalRelay *relay, int number)
     int64_t now_us = g_get_monotonic_time(), deadline_us = now_us + WITNESS_PATIENCE_US;
     int64_t *witnessed_us = relay->witnessed_us;
     for (;;) {
-        // Two that came to us together count as one, so all that the witness has had go with it.
+        // The kernel merges equal signals that are pending together, so one of ours may stand for
+        // several of the witness's. All that are in the pipe are therefore used up.
         bool is_known = witnessed_us[number] && witnessed_us[number] > now_us - WITNESS_MEMORY_US;
+        bool is_readable = is_known ? rk_fd_is_ready(relay->witness_pipe, POLLIN)
+                                    : rk_wait_for_fd(relay->witness_pipe, G_IO_IN, deadline_us);
         uint8_t seen;
-        if (poll(&(struct pollfd){relay->testimony, POLLIN}, 1,
-                 is_known ? 0 : rk_duration_ms_until(deadline_us)) <= 0 ||
-            read(relay->testimony, &seen, 1) != 1) {
+        if (!is_readable || read(relay->witness_pipe, &seen, 1) != 1) {
             witnessed_us[number] = 0;
             return is_known;
         }

@@ -9,7 +9,7 @@
 #include "node/launchers/cuda_settings.h"
 
 // A job that has stood still for less may be between two messages.
-#define TELLING_QUIET_US (2 * G_TIME_SPAN_SECOND)
+#define STANDSTILL_US (2 * G_TIME_SPAN_SECOND)
 
 // What the nodes say of one job in a round.
 typedef struct {
@@ -42,24 +42,27 @@ static RkWatch *make_watch(RkAgents *agents, const RkWatchOptions *options, bool
                        .jobs = g_ptr_array_new_with_free_func(job_free),
                        g_hash_table_new(NULL, NULL),
                        .progress = options->progress,
-                       .is_steering = options->debugger};
+                       .is_debugger = options->debugger};
+    watch->gpu_folder = options->wants_gpu_dumps ? rk_cuda_dump_folder(watch->address) : NULL;
+    RkWatchRequest request = {watch->address, (char *)options->program, (char *)options->debugger,
+                              watch->gpu_folder, is_launch};
     agents->progress = (RkProgress){0};
-    agents->greeting =
-        json_pack("{s:s, s:s, s:o*, s:o*, s:b}", "type", "watch", "address", watch->address,
-                  "program", rk_json_from_path(options->program), "debugger",
-                  rk_json_from_path(options->debugger), "launch", is_launch);
-    if (options->wants_gpu_dumps) {
-        watch->gpu_folder = rk_cuda_dump_folder(watch->address);
-        json_object_set_new(agents->greeting, "gpu_folder", json_string(watch->gpu_folder));
-    }
+    agents->greeting = rk_message_pack(&rk_watch_request_schema, &request);
     return watch;
+}
+
+static void ask_all(RkWatch *watch, const RkSchema *schema, const void *body, RkMergeReply merge,
+                    void *result)
+{
+    rk_agents_request(watch->agents,
+                      &(RkAgentRequest){schema, body, RK_AGENT_PATIENCE_US, merge, result});
 }
 
 RkWatch *rk_watch_adopt(RkAgents *agents, const RkWatchOptions *options)
 {
     RkWatch *watch = make_watch(agents, options, false);
-    rk_agents_gather(agents, agents->nodes, json_incref(agents->greeting), RK_AGENT_PATIENCE_US,
-                     NULL, NULL);
+    ask_all(watch, &rk_watch_request_schema,
+            rk_message_as(agents->greeting, &rk_watch_request_schema), NULL, NULL);
     return watch;
 }
 
@@ -67,12 +70,14 @@ RkWatch *rk_watch_new(const RkWatchOptions *options, GError **error)
 {
     RkAgents *agents = rk_agents_new((RkProgress){0});
     g_autoptr(RkWatch) watch = make_watch(agents, options, true);
-    if (!rk_agents_add_home(agents, error)) {
-        return NULL;
-    }
-    json_t *greeting = json_copy(agents->greeting);
-    json_object_set_new(greeting, "home", json_true());
-    return rk_watch_ask(watch, agents->home, greeting, error) ? g_steal_pointer(&watch) : NULL;
+    const RkWatchRequest *common = rk_message_as(agents->greeting, &rk_watch_request_schema);
+    RkWatchRequest request = *common;
+    request.is_local = true;
+    return rk_agents_start_local(agents, error) &&
+                   rk_watch_ask(watch, agents->local_node, &rk_watch_request_schema, &request,
+                                error)
+               ? g_steal_pointer(&watch)
+               : NULL;
 }
 
 void rk_watch_free(RkWatch *watch)
@@ -96,41 +101,36 @@ void rk_watch_dismiss(RkWatch *watch)
         unlink(watch->ticket_path);
     }
     rk_agents_dismiss(watch->agents);
+    G_GNUC_UNUSED g_autoptr(RkLock) turn = rk_lock_take(&watch->jobs_lock);
     g_ptr_array_set_size(watch->jobs, 0);
 }
 
 bool rk_watch_is_on(const RkWatch *watch)
 {
-    return watch->agents->home && rk_node_is_connected(watch->agents->home);
+    return watch->agents->local_node && rk_node_is_connected(watch->agents->local_node);
 }
 
-json_t *rk_watch_call(RkWatch *watch, RkNode *node, json_t *request, GError **error)
+bool rk_watch_ask(RkWatch *watch, RkNode *node, const RkSchema *schema, const void *body,
+                  GError **error)
 {
-    return rk_agents_call(watch->agents, node, request, RK_AGENT_PATIENCE_US, error);
+    g_autoptr(RkMessage) reply =
+        rk_agents_call(watch->agents, node, schema, body, RK_AGENT_PATIENCE_US, error);
+    return reply != NULL;
 }
 
-bool rk_watch_ask(RkWatch *watch, RkNode *node, json_t *request, GError **error)
+bool rk_watch_note_launched(RkWatch *watch, pid_t launch, GError **error)
 {
-    g_autoptr(json_t) answer = rk_watch_call(watch, node, request, error);
-    return answer != NULL;
-}
-
-static void ask_all(RkWatch *watch, json_t *request, RkTakeAnswer take, void *data)
-{
-    int64_t patience_us = RK_AGENT_PATIENCE_US + rk_message_number(request, "interval_us") +
-                          rk_message_number(request, "timeout_us");
-    rk_agents_gather(watch->agents, watch->agents->nodes, request, patience_us, take, data);
+    return rk_watch_ask(watch, watch->agents->local_node, &rk_launched_request_schema,
+                        &(RkLaunchedRequest){launch}, error);
 }
 
 void rk_watch_terminate(RkWatch *watch, int signal, pid_t sender)
 {
-    bool has_parallel = false;
+    RkTerminateRequest request = {signal, sender};
     RK_FOREACH (const RkJobHistory, job, watch->jobs) {
-        has_parallel |= job->is_parallel;
+        request.has_parallel_job |= job->is_parallel;
     }
-    json_t *request = json_pack("{s:s, s:i, s:i, s:b}", "type", "terminate", "signal", signal,
-                                "sender", sender, "parallel", has_parallel);
-    ask_all(watch, request, NULL, NULL);
+    ask_all(watch, &rk_terminate_request_schema, &request, NULL, NULL);
 }
 
 typedef struct {
@@ -138,33 +138,32 @@ typedef struct {
     RkLaunchSummary summary;
 } Finish;
 
-static void take_summary(RkNode *node G_GNUC_UNUSED, json_t *answer, void *data)
+static void merge_finish(RkNode *node G_GNUC_UNUSED, RkMessage *message, void *result)
 {
-    Finish *finish = data;
-    finish->summary.size = MAX(finish->summary.size, rk_message_number(answer, "size"));
-    finish->summary.was_job_replaced |=
-        finish->failed_job &&
-        g_strcmp0(rk_message_text(answer, "replaced"), finish->failed_job) == 0;
+    Finish *finish = result;
+    const RkFinishReply *reply = rk_message_as(message, &rk_finish_reply_schema);
+    if (reply) {
+        finish->summary.size = MAX(finish->summary.size, reply->size);
+        finish->summary.was_job_replaced |=
+            finish->failed_job && g_strcmp0(reply->replaced_job, finish->failed_job) == 0;
+    }
 }
 
 RkLaunchSummary rk_watch_finish(RkWatch *watch, int status, const char *failed_job)
 {
     Finish finish = {failed_job};
-    ask_all(watch, json_pack("{s:s, s:i}", "type", "finish", "status", status), take_summary,
-            &finish);
+    ask_all(watch, &rk_finish_request_schema, &(RkFinishRequest){status}, merge_finish, &finish);
     return finish.summary;
 }
 
 void rk_watch_end_step(RkWatch *watch, const char *id)
 {
-    ask_all(watch, json_pack("{s:s, s:s}", "type", "end-step", "job", id), NULL, NULL);
+    ask_all(watch, &rk_end_step_request_schema, &(RkEndStepRequest){id}, NULL, NULL);
 }
 
-void rk_watch_resume(RkWatch *watch, const RkNews *news)
+void rk_watch_resume(RkWatch *watch, RkNode *node)
 {
-    if (json_is_true(json_object_get(news->message, "held"))) {
-        rk_agents_tell(watch->agents, news->node, rk_message_new("resume"));
-    }
+    rk_agents_send(watch->agents, node, rk_message_pack(&rk_resume_event_schema, NULL));
 }
 
 RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id)
@@ -177,21 +176,12 @@ RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id)
     return NULL;
 }
 
-void rk_watch_note_vacated(RkWatch *watch, const RkNews *news)
+void rk_watch_note_last_rank(RkWatch *watch, RkNode *node, const RkLastRankEvent *event)
 {
-    RkJobHistory *job = rk_watch_find_job(watch, rk_message_text(news->message, "job"));
+    RkJobHistory *job = rk_watch_find_job(watch, event->job);
     if (job) {
-        g_hash_table_remove(job->placement, news->node);
+        g_hash_table_remove(job->placement, node);
     }
-}
-
-static bool read_ledger(const json_t *json, void *ledgers, GError **error G_GNUC_UNUSED)
-{
-    RkRankLedger *ledger = rk_rank_ledger_from_json(json, NULL);
-    if (ledger) {
-        g_ptr_array_add(ledgers, ledger);
-    }
-    return true;
 }
 
 static void tally_free(gpointer tally)
@@ -210,50 +200,55 @@ static Tally *find_tally(const Round *round, RkJobHistory *job)
     return tally;
 }
 
-static void take_part(const Round *round, RkNode *node, const json_t *json)
+static void add_progress(const Round *round, RkNode *node, const RkJobProgress *progress)
 {
-    const char *id = rk_message_text(json, "job");
-    RkJobHistory *job = rk_watch_find_job(round->watch, id);
+    RkJobHistory *job = rk_watch_find_job(round->watch, progress->job);
     if (!job) {
         job = g_new(RkJobHistory, 1);
-        *job = (RkJobHistory){rk_text_intern(id), rk_node_ranks_new(), .hang = rk_hang_watch_new(),
+        *job = (RkJobHistory){progress->job, rk_node_ranks_new(), .hang = rk_hang_watch_new(),
                               .aftermath = rk_hang_watch_new(), .io = -1};
         g_ptr_array_add(round->watch->jobs, job);
     }
-    rk_node_ranks_set(job->placement, node, rk_message_text(json, "ranks"));
-    if (!job->is_launcher_from_home) {
+    rk_node_ranks_set(job->placement, node, progress->ranks);
+    if (!job->is_launcher_local) {
         job->launcher = (RkJobLauncher){0};
-        rk_fields_from_json(rk_job_launcher_fields, json_object_get(json, "launcher"),
-                            &job->launcher, NULL);
-        job->is_launcher_from_home = node == round->watch->agents->home;
+        rk_fields_from_json(rk_job_launcher_fields, progress->launcher, &job->launcher, NULL);
+        job->is_launcher_local = node == round->watch->agents->local_node;
     }
     Tally *tally = find_tally(round, job);
-    tally->is_parallel |= json_is_true(json_object_get(json, "parallel"));
-    tally->has_failed |= json_is_true(json_object_get(json, "failed"));
-    tally->in_mpi |= json_is_true(json_object_get(json, "in_mpi"));
-    tally->io += rk_message_number(json, "io");
-    rk_json_read_list(json, "ledgers", read_ledger, tally->ledgers, NULL);
+    tally->is_parallel |= progress->is_parallel;
+    tally->has_failed |= progress->has_failed;
+    tally->in_mpi |= progress->in_mpi;
+    tally->io += progress->io_hash;
+    for (size_t i = 0; i < json_array_size(progress->ledgers); i++) {
+        RkRankLedger *ledger = rk_rank_ledger_from_json(json_array_get(progress->ledgers, i), NULL);
+        if (ledger) {
+            g_ptr_array_add(tally->ledgers, ledger);
+        }
+    }
 }
 
-static void take_parts(RkNode *node, json_t *answer, void *data)
+static void merge_round(RkNode *node, RkMessage *message, void *result)
 {
-    const Round *round = data;
+    const Round *round = result;
     RK_FOREACH (RkJobHistory, job, round->watch->jobs) {
         g_hash_table_remove(job->placement, node);
     }
-    round->watch->is_lent |= json_is_true(json_object_get(answer, "lent"));
-    const json_t *list = json_object_get(answer, "jobs");
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        take_part(round, node, json_array_get(list, i));
+    const RkRoundReply *reply = rk_message_as(message, &rk_round_reply_schema);
+    if (reply) {
+        round->watch->had_debugger |= reply->had_debugger;
+        RK_FOREACH (const RkJobProgress, progress, reply->jobs) {
+            add_progress(round, node, progress);
+        }
     }
 }
 
-static bool has_lost_node(const RkJobHistory *job, const char *causes)
+static bool has_node_with_loss(const RkJobHistory *job, RkNodeLoss loss)
 {
     GHashTableIter nodes;
     g_hash_table_iter_init(&nodes, job->placement);
     for (gpointer node; g_hash_table_iter_next(&nodes, &node, NULL);) {
-        if (rk_text_matches(((RkNode *)node)->cause, causes)) {
+        if (((RkNode *)node)->loss == loss) {
             return true;
         }
     }
@@ -264,7 +259,8 @@ static void update_job(RkJobHistory *job, const Tally *tally, int64_t now_us)
 {
     job->is_parallel |= tally->is_parallel;
     job->has_failed = tally->has_failed;
-    job->has_lost_node = has_lost_node(job, "lost-*");
+    job->has_lost_node =
+        has_node_with_loss(job, RK_LOSS_NODE) || has_node_with_loss(job, RK_LOSS_AGENT);
     job->in_mpi = tally->in_mpi;
     if (job->io != tally->io) {
         job->io = tally->io;
@@ -276,42 +272,71 @@ static void update_job(RkJobHistory *job, const Tally *tally, int64_t now_us)
                         job->in_mpi ? rk_hang_watch_quiet_us(job->hang) : INT64_MAX);
 }
 
-void rk_watch_take_round(RkWatch *watch, bool whole)
+// The caller holds the lock on the jobs.
+static bool take_round(RkWatch *watch, bool whole)
 {
     g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, tally_free);
     Round round = {watch, tallies};
-    watch->is_lent = false;
-    ask_all(watch, json_pack("{s:s, s:b}", "type", "round", "whole", whole), take_parts, &round);
+    watch->had_debugger = false;
+    if (!rk_agents_request(watch->agents,
+                           &(RkAgentRequest){&rk_round_request_schema, &(RkRoundRequest){whole},
+                                             RK_AGENT_PATIENCE_US, merge_round, &round,
+                                             .is_cancellable = true})) {
+        return false;
+    }
     for (size_t i = watch->jobs->len; i-- > 0;) {
         RkJobHistory *job = watch->jobs->pdata[i];
-        if (g_hash_table_contains(tallies, job) || has_lost_node(job, "lost-node")) {
+        if (g_hash_table_contains(tallies, job) || has_node_with_loss(job, RK_LOSS_NODE)) {
             update_job(job, find_tally(&round, job), g_get_monotonic_time());
         } else {
             g_ptr_array_remove_index(watch->jobs, i);
         }
     }
+    return true;
 }
 
-RkReport *rk_watch_look(RkWatch *watch, const char *id, const RkStacksRequest *request,
-                        GError **error)
+void rk_watch_take_round(RkWatch *watch, bool whole)
 {
-    json_t *question = rk_stacks_request_to_json(request);
-    json_object_set_new(question, "job", json_string(id));
-    json_object_set_new(question, "is_part", json_true());
+    G_GNUC_UNUSED g_autoptr(RkLock) turn = rk_lock_take(&watch->jobs_lock);
+    take_round(watch, whole);
+}
+
+// Returns the merged stacks of job @id, and then takes a round. The caller holds the lock on the
+// jobs.
+static RkReport *gather_stacks(RkWatch *watch, const char *id, RkStacksRequest request,
+                               GError **error)
+{
+    request.is_part = true;
+    g_autoptr(json_t) options = rk_stacks_request_to_json(&request);
     const RkJobHistory *job = rk_watch_find_job(watch, id);
     RkReportGather gather = {watch->agents, job ? job->placement : NULL};
-    ask_all(watch, question, rk_report_gather_take, &gather);
-    RkReport *report = rk_report_gather_finish(&gather, 0, request->ranks, RK_UNSEEN_REASON, error);
+    bool is_complete = rk_agents_request(
+        watch->agents,
+        &(RkAgentRequest){&rk_sample_request_schema, &(RkSampleRequest){id, options},
+                          RK_AGENT_PATIENCE_US + request.interval_us + request.timeout_us,
+                          rk_report_gather_merge, &gather, .is_cancellable = true});
+    g_autoptr(RkReport) report = rk_report_gather_finish(
+        &gather, 0, request.ranks, RK_UNSEEN_REASON, is_complete ? error : NULL);
+    if (!is_complete || (report && !take_round(watch, true))) {
+        g_set_error(error, RK_ERROR, RK_ERROR_TIMEOUT, "interrupted before all hosts had answered");
+        return NULL;
+    }
+    return g_steal_pointer(&report);
+}
+
+RkReport *rk_watch_sample(RkWatch *watch, const char *id, const RkStacksRequest *request,
+                          GError **error)
+{
+    G_GNUC_UNUSED g_autoptr(RkLock) turn = rk_lock_take(&watch->jobs_lock);
+    RkReport *report = gather_stacks(watch, id, *request, error);
     if (!report) {
         return NULL;
     }
     rk_report_conclude(report);
-    rk_watch_take_round(watch, true);
-    job = rk_watch_find_job(watch, id);
-    job =
-        report->failures->len > 0 ? NULL : job; // A GPU's fault says more than the waits after it.
+    // A GPU's fault says more than the waits that follow from it.
+    const RkJobHistory *job = report->failures->len > 0 ? NULL : rk_watch_find_job(watch, id);
     RkVerdict *verdict = job && job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;
-    bool is_paused = watch->is_steering && job && job->in_mpi &&
+    bool is_paused = watch->is_debugger && job && job->in_mpi &&
                      !(verdict && g_str_equal(verdict->certainty, "proven"));
     if (is_paused) {
         rk_verdict_free(verdict);
@@ -320,7 +345,7 @@ RkReport *rk_watch_look(RkWatch *watch, const char *id, const RkStacksRequest *r
     if (verdict) {
         rk_verdict_free(report->verdict);
         report->verdict = verdict = rk_verdict_deepen(verdict, report);
-        bool hangs = g_str_equal(verdict->certainty, "proven") || job->quiet_us >= TELLING_QUIET_US;
+        bool hangs = g_str_equal(verdict->certainty, "proven") || job->quiet_us >= STANDSTILL_US;
         report->outcome = rk_text_intern(hangs ? "hang" : "running");
     }
     if (job && !is_paused) {
@@ -329,10 +354,10 @@ RkReport *rk_watch_look(RkWatch *watch, const char *id, const RkStacksRequest *r
     return report;
 }
 
-// That is known only of a job that had stood still.
+// Who waits for whom is known only of a job that had stood still.
 RkVerdict *rk_watch_judge_waits(const RkJobHistory *job, RkReport *report)
 {
-    if (!job || job->quiet_us < TELLING_QUIET_US) {
+    if (!job || job->quiet_us < STANDSTILL_US) {
         return NULL;
     }
     g_autoptr(RkVerdict) verdict = job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;

@@ -2,6 +2,7 @@
  * time. */
 #pragma once
 
+#include "common/protocol/watch_messages.h"
 #include "front_end/agents/report_gather.h"
 #include "front_end/verdict/hang_watch.h"
 #include "node/launchers/job_launcher.h"
@@ -14,11 +15,10 @@
     "which needs `rankle wrap` before it"
 
 typedef struct {
-    const char *id; /* Interned. */
-    GHashTable *
-        placement; /* The ranks that were live when each node last answered; see report_gather.h. */
+    const char *id;         /* Interned. */
+    GHashTable *placement;  /* The ranks that were alive when each node last answered. */
     RkJobLauncher launcher; /* As this host's agent sees it, or failing that another's. */
-    bool is_launcher_from_home;
+    bool is_launcher_local;
     bool has_lost_node;
     bool is_parallel, has_failed;
     bool in_mpi; /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
@@ -39,9 +39,10 @@ typedef struct {
     GPtrArray *jobs;             /* RkJobHistory of those that were live in the last round. */
     GHashTable *failed_jobs;     /* Their interned ids. */
     const char *slurm_job;       /* The last one in which agents were started. */
-    RkProgress progress;         /* Of that. */
-    bool is_steering;            /* For `rankle debug`. */
-    bool is_lent;                /* A debugger had ranks between the last two rounds. */
+    RkProgress progress;         /* Shown while agents are started. */
+    bool is_debugger;            /* For `rankle debug`. */
+    bool had_debugger;           /* A debugger had ranks between the last two rounds. */
+    RkLock jobs_lock;
 } RkWatch;
 
 typedef struct {
@@ -65,11 +66,12 @@ void rk_watch_dismiss(RkWatch *watch);
 /** Tests whether this host's agent is there. */
 bool rk_watch_is_on(const RkWatch *watch);
 
-/** Sends @request, which it takes, to @node, and returns the answer. */
-json_t *rk_watch_call(RkWatch *watch, RkNode *node, json_t *request, GError **error);
+/** Sends the request with the struct of @schema at @body to @node. Returns whether it succeeds. */
+bool rk_watch_ask(RkWatch *watch, RkNode *node, const RkSchema *schema, const void *body,
+                  GError **error);
 
-/** The same, where only success matters. */
-bool rk_watch_ask(RkWatch *watch, RkNode *node, json_t *request, GError **error);
+/** Tells this host's agent of the process @launch that the front end has started. */
+bool rk_watch_note_launched(RkWatch *watch, pid_t launch, GError **error);
 
 /** Has every agent announce that its jobs are being ended by @signal from the process @sender. */
 void rk_watch_terminate(RkWatch *watch, int signal, pid_t sender);
@@ -86,20 +88,22 @@ RkLaunchSummary rk_watch_finish(RkWatch *watch, int status, const char *failed_j
 /** Has every agent end its ranks of the job @id, and nothing else. Rounds carry that through. */
 void rk_watch_end_step(RkWatch *watch, const char *id);
 
-/** Lets the process go on whose failure @news told of. */
-void rk_watch_resume(RkWatch *watch, const RkNews *news);
+/** Lets the failed process go on that is held on @node. */
+void rk_watch_resume(RkWatch *watch, RkNode *node);
 
-/** Takes the @news that a node has no more ranks of a job. */
-void rk_watch_note_vacated(RkWatch *watch, const RkNews *news);
+void rk_watch_note_last_rank(RkWatch *watch, RkNode *node, const RkLastRankEvent *event);
 
-/** Brings @watch's jobs up to date, and frees those that have ended. */
+/**
+ * Brings @watch's jobs up to date, and frees those that have ended. Tasks take turns at this and at
+ * rk_watch_sample(), and both end early if the task is cancelled.
+ */
 void rk_watch_take_round(RkWatch *watch, bool whole);
 
 RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id);
 
 /** Returns the report on where job @id is now, concluded but for its hosts. It takes a round. */
-RkReport *rk_watch_look(RkWatch *watch, const char *id, const RkStacksRequest *request,
-                        GError **error);
+RkReport *rk_watch_sample(RkWatch *watch, const char *id, const RkStacksRequest *request,
+                          GError **error);
 
 /** Returns who held up whom in @job, which may be NULL, and lists that in @report; or NULL. */
 RkVerdict *rk_watch_judge_waits(const RkJobHistory *job, RkReport *report);

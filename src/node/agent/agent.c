@@ -26,8 +26,8 @@ static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request,
     return true;
 }
 
-static json_t *read_stacks(const RkStacksRequest *request, const RkJob *job,
-                           RkConnection *connection, GError **error)
+static RkMessage *read_stacks(const RkStacksRequest *request, const RkJob *job,
+                              RkConnection *connection, GError **error)
 {
     // libdwfl obeys this variable unasked, and by default waits 90 s for a dead server per module.
     if (!request->debuginfod) {
@@ -39,64 +39,91 @@ static json_t *read_stacks(const RkStacksRequest *request, const RkJob *job,
     g_autoptr(RkStackReader) reader = rk_stack_reader_new(request->program);
     g_autoptr(RkReport) report = job ? rk_sample_job(job, request, reader, &ops, error)
                                      : rk_read_cores(request, reader, &ops, error);
-    return report ? rk_message_from_report(report) : NULL;
+    return rk_message_from_report(report);
 }
 
-// Serves "stacks", "release", and "find", which only checks that the job is there.
-static json_t *answer_on_job(const json_t *message, RkConnection *connection, GError **error)
+static RkMessage *serve_job_request(const RkJobRequest *asked, RkConnection *connection,
+                                    GError **error)
 {
-    g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, error);
+    g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(asked->options, error);
     if (!request || request->cores->len > 0) {
         return request ? read_stacks(request, NULL, connection, error) : NULL;
     }
     g_autoptr(GError) failure = NULL;
     g_autoptr(RkJob) job = rk_job_find(request->pids, request->key, request->program, &failure);
-    if (!job && request->wants_leads && failure->code == RK_ERROR_ABSENT) {
-        return rk_discover_leads(request->pids, NULL, error);
+    if (!job && request->wants_hints && failure->code == RK_ERROR_ABSENT) {
+        return rk_discover_hints(request->pids, NULL, error);
     }
     if (!job) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;
     }
-    bool wants_leads = request->wants_leads && job->is_part && job->members->len > 0;
-    if (rk_message_is(message, "find")) {
-        return wants_leads ? rk_discover_leads(request->pids, job, error) : rk_message_new("jobs");
+    bool wants_hints = request->wants_hints && job->is_part && job->members->len > 0;
+    if (asked->action == RK_JOB_FIND) {
+        return wants_hints ? rk_discover_hints(request->pids, job, error)
+                           : rk_message_pack(&rk_done_schema, NULL);
     }
-    g_autoptr(RkRunClient) relay = request->no_pause ? NULL : rk_run_client_open(job, message);
-    if (relay) {
-        return rk_run_client_await(relay, connection, error);
+    rk_autofd int run = request->no_pause ? -1 : rk_run_client_send(job, asked);
+    if (run >= 0) {
+        return rk_run_client_await(run, request->interval_us + request->timeout_us, connection,
+                                   error);
     }
-    // A part must not pass for the whole, which only the run can give.
-    if (rk_message_is(message, "release") || (request->key && !request->is_part)) {
+    // This host's part must not pass for the whole job, which only the run can give.
+    if (asked->action == RK_JOB_RELEASE || (request->key && !request->is_part)) {
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET,
                     "no `rankle run` of yours answers for that job; it was not started under one, "
                     "is released already, is busy, or is stopped and needs `fg`");
         return NULL;
     }
-    return wants_leads ? rk_discover_leads(request->pids, job, error)
+    return wants_hints ? rk_discover_hints(request->pids, job, error)
                        : read_stacks(request, job, connection, error);
+}
+
+static RkMessage *serve_request(RkMessage *message, RkConnection *connection)
+{
+    const RkListJobsRequest *listing = rk_message_as(message, &rk_list_jobs_request_schema);
+    if (listing) {
+        return rk_discover_jobs(listing->program);
+    }
+    g_autoptr(GError) error = NULL;
+    const RkJobRequest *request = rk_message_read(message, &rk_job_request_schema, &error);
+    RkMessage *reply = request ? serve_job_request(request, connection, &error) : NULL;
+    return reply ? reply : rk_message_pack_error(error);
+}
+
+// Tests whether @reply only helps to find the job, so that another request will follow.
+static bool is_preliminary(RkMessage *request, const RkMessage *reply)
+{
+    const RkJobRequest *asked = rk_message_as(request, &rk_job_request_schema);
+    return rk_message_has_type(reply, &rk_job_list_schema) ||
+           rk_message_has_type(reply, &rk_job_hints_schema) ||
+           (rk_message_has_type(reply, &rk_done_schema) && asked->action == RK_JOB_FIND);
 }
 
 bool rk_agent_serve(int fd, GError **error)
 {
     signal(SIGCHLD, SIG_DFL); // If it is ignored, the kernel does not announce a tracee's stops.
     for (bool goes_on = true; goes_on;) {
-        g_autoptr(json_t) message =
+        g_autoptr(RkMessage) message =
             rk_channel_receive(fd, g_get_monotonic_time() + G_TIME_SPAN_HOUR, error);
-        RkConnection connection = {fd, g_get_monotonic_time()};
-        if (!message || rk_message_is(message, "watch")) {
-            RkRequestServerRole role =
-                json_object_get(message, "debugger") ? rk_serve_debugger : rk_serve_run;
-            return message && rk_request_server_run(&connection, message, role, error);
-        }
-        g_autoptr(GError) failure = NULL;
-        g_autofree char *program = rk_json_to_path(json_object_get(message, "program"));
-        json_t *answer = rk_message_is(message, "jobs")
-                             ? rk_discover_jobs(program)
-                             : answer_on_job(message, &connection, &failure);
-        goes_on = rk_message_is(answer, "jobs") || rk_message_is(answer, "leads");
-        if (!rk_channel_send(fd, answer ? answer : rk_message_from_error(failure), error)) {
+        if (!message) {
             return false;
+        }
+        if (message->role != RK_MESSAGE_REQUEST) {
+            continue; // A cancellation that has come after the reply.
+        }
+        RkConnection connection = {fd, .progress_sent_us = g_get_monotonic_time()};
+        const RkWatchRequest *watch = rk_message_as(message, &rk_watch_request_schema);
+        if (watch) {
+            rk_request_server_run(&connection, message,
+                                  watch->debugger ? rk_serve_debugger : rk_serve_run);
+            return true;
+        }
+        RkMessage *reply = serve_request(message, &connection);
+        goes_on = is_preliminary(message, reply);
+        if (!rk_connection_send(&connection,
+                                rk_message_address(reply, RK_MESSAGE_REPLY, message->id))) {
+            return rk_fail(error, RK_ERROR_SYSTEM, "the front end has gone");
         }
     }
     return true;

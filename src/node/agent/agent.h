@@ -8,9 +8,8 @@
 #define RK_AGENT_FD 3
 
 /**
- * Answers one request on @fd: with "progress" messages while it works, then a "report" or an
- * "error". An answer from job_discovery.h may be followed by another request. A "watch" lasts for a
- * whole run (see request_server.h). The process must exit afterwards. Fails only if the front end
- * cannot be told.
+ * Serves the front end on @fd. Any requests that find a job (common/protocol/job_messages.h) are
+ * followed by one that reads or releases it, or by an RkWatchRequest, which lasts for a whole run
+ * (request_server.h). The process must exit afterwards. Fails only if the front end has gone.
  */
 bool rk_agent_serve(int fd, GError **error);

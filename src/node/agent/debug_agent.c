@@ -1,98 +1,131 @@
 #include "node/agent/debug_agent.h"
 
+#include "common/protocol/debug_messages.h"
 #include "node/agent/debug_requests.h"
 #include "node/agent/hosted_debugger.h"
 #include "node/stacks/core_reader.h"
 
 #include <sys/prctl.h>
 
+typedef struct {
+    RkDebugState *state;
+    RkCondition changed; // A request or a rank's call may have left work for the next tick.
+} DebugAgent;
+
 static void tick(RkRequestServer *server)
 {
-    json_t *news = rk_debug_state_tick(server->role);
-    if (news) {
-        rk_request_server_send(server, news);
+    DebugAgent *agent = server->role;
+    RkRankEvents events = {0};
+    if (rk_debug_state_tick(agent->state, &events)) {
+        rk_request_server_send_event(server, &rk_rank_events_schema, &events);
+        rk_schema_clear(&rk_rank_events_schema, &events);
     }
 }
 
-static json_t *answer_launched(RkRequestServer *server, const json_t *request,
-                               GError **error G_GNUC_UNUSED)
+// A task.
+static void follow_gdbs(void *data)
 {
-    RkDebugState *debug_state = server->role;
-    debug_state->launch = (pid_t)rk_message_number(request, "pid");
+    RkRequestServer *server = data;
+    DebugAgent *agent = server->role;
+    while (!rk_task_is_cancelled()) {
+        tick(server);
+        rk_wait(
+            (RkWakeUp){&(GPollFD){agent->state->pool->poller, G_IO_IN}, 1, &agent->changed, true},
+            rk_debug_state_deadline_us(agent->state));
+    }
+}
+
+// Returns the state for a caller that is going to change it.
+static RkDebugState *use_state(RkRequestServer *server)
+{
+    DebugAgent *agent = server->role;
+    rk_condition_notify(&agent->changed);
+    return agent->state;
+}
+
+static RkMessage *serve_launched(const RkServedRequest *request, GError **error G_GNUC_UNUSED)
+{
+    RkDebugState *debug_state = use_state(request->server);
+    const RkLaunchedRequest *launched = request->body;
+    debug_state->launch = launched->pid;
     debug_state->launch_ticks = rk_proc_start_ticks(debug_state->launch);
-    return rk_message_new("done");
+    return rk_message_pack(&rk_done_schema, NULL);
 }
 
-static json_t *answer_attach(RkRequestServer *server, const json_t *request, GError **error)
+static RkMessage *serve_attach(const RkServedRequest *request, GError **error)
 {
-    RkDebugState *debug_state = server->role;
-    if (rk_hosted_debugger_serve(server->connection, server->greeting, request)) {
-        server->is_closed = true;
-        return rk_message_new("done");
+    const RkAttachRequest *attach = request->body;
+    g_autoptr(RkStacksRequest) job = rk_stacks_request_from_json(attach->options, error);
+    if (!job) {
+        return NULL;
     }
-    return rk_debug_state_attach(debug_state, request, error)
-               ? json_pack("{s:s, s:i}", "type", "done", "count", debug_state->pool->inferiors->len)
-               : NULL;
+    // The front end has had the hosted agent's reply, and ignores this one.
+    if (rk_hosted_debugger_serve(request, job)) {
+        return rk_message_pack(&rk_done_schema, NULL);
+    }
+    if (!rk_debug_state_attach(use_state(request->server), g_steal_pointer(&job), error)) {
+        return NULL;
+    }
+    RkAttachReply reply = {use_state(request->server)->pool->inferiors->len};
+    return rk_message_pack(&rk_attach_reply_schema, &reply);
 }
 
-// The changes that it has made come before the answer.
-static json_t *answer_steer(RkRequestServer *server, const json_t *request, GError **error)
+static RkMessage *serve_operation(const RkServedRequest *request, GError **error)
 {
-    json_t *answer = rk_steer(server->role, (json_t *)request, error);
-    tick(server);
-    return answer;
+    const RkRankOperation *operation = request->body;
+    RkRankSet *ranks = request->message->ranks;
+    g_autoptr(json_t) answers =
+        rk_steer(use_state(request->server), ranks, operation->operation, error);
+    tick(request->server);
+    return answers ? rk_message_pack(&rk_rank_reply_schema, &(RkRankReply){.answers = answers})
+                   : NULL;
 }
 
-static json_t *answer_stacks(RkRequestServer *server, const json_t *request, GError **error)
+static RkMessage *serve_sample(const RkServedRequest *request, GError **error)
 {
-    const RkDebugState *debug_state = server->role;
+    RkRequestServer *server = request->server;
+    const RkDebugState *debug_state = use_state(server);
     if (!debug_state->cores) {
-        return rk_request_server_answer_stacks(server, request, error);
+        return rk_request_server_sample(request, error);
     }
     RkSamplerOps ops = {.progress = rk_connection_send_progress, .data = server->connection};
     g_autoptr(RkReport) report =
         rk_read_cores(debug_state->cores, server->job_reader.reader, &ops, error);
-    return report ? rk_message_from_report(report) : NULL;
+    return rk_message_from_report(report);
 }
 
-static const RkHandler handlers[] = {
-    {"launched", answer_launched},
-    {"attach", answer_attach},
-    {"steer", answer_steer},
-    {"stacks", answer_stacks},
+static const RkRequestHandler handlers[] = {
+    {&rk_launched_request_schema, serve_launched},
+    {&rk_attach_request_schema, serve_attach},
+    {&rk_rank_operation_schema, serve_operation},
+    {&rk_sample_request_schema, serve_sample},
     {NULL},
 };
 
 static void pass_to_debug_state(RkWatched *process, RkLinkCall *call, void *server)
 {
-    rk_debug_state_take_call(((RkRequestServer *)server)->role, process, call);
+    rk_debug_state_take_call(use_state(server), process, call);
 }
 
 static bool greet_worker(RkLinkCall *call, void *server)
 {
-    return rk_debug_state_take_child(((RkRequestServer *)server)->role, call);
+    return rk_debug_state_take_child(use_state(server), call);
 }
 
-void rk_serve_debugger(RkRequestServer *server, const json_t *message)
+void rk_serve_debugger(RkRequestServer *server)
 {
     // It must outlive the front end, to take the breakpoints out or to end the job.
     prctl(PR_SET_PDEATHSIG, 0);
     RkEventSource *event_source = &server->event_source;
-    g_autofree char *debugger = rk_json_to_path(json_object_get(message, "debugger"));
-    RkDebugState *debug_state =
-        rk_debug_state_new(debugger, json_is_true(json_object_get(message, "launch")),
-                           &server->job_reader, event_source->links);
-    server->role = debug_state;
+    DebugAgent agent = {rk_debug_state_new(server->watch->debugger, server->watch->is_launch,
+                                           &server->job_reader, event_source->links)};
+    server->role = &agent;
     server->handlers = handlers;
     event_source->on_rank_call = pass_to_debug_state;
     event_source->on_greeting = greet_worker;
-    event_source->wake_fd = debug_state->pool->poller;
-    while (!server->is_closed) {
-        if (rk_event_source_await(event_source, server->connection->fd,
-                                  rk_debug_state_deadline_us(debug_state))) {
-            rk_request_server_serve(server);
-        }
-        tick(server);
-    }
-    rk_debug_state_free(debug_state);
+    RkTask *follower = rk_task_start(follow_gdbs, server);
+    rk_request_server_serve_concurrently(server);
+    rk_task_stop(follower);
+    rk_debug_state_free(agent.state);
+    server->role = NULL;
 }

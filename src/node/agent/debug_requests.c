@@ -21,10 +21,9 @@ static const RkRankHandler *find_handler(const char *name)
 }
 
 // The front end tells the user of the ranks that are left out.
-static GPtrArray *select_inferiors(const RkGdbPool *pool, const char *text, bool needs_stop,
+static GPtrArray *select_inferiors(const RkGdbPool *pool, const RkRankSet *ranks, bool needs_stop,
                                    bool is_for_parents)
 {
-    g_autoptr(RkRankSet) ranks = rk_rank_set_parse(text ? text : "", RK_MAX_RANKS, NULL);
     GPtrArray *inferiors = g_ptr_array_new();
     RK_FOREACH (RkInferior, head, pool->inferiors) {
         RkInferior *inferior = is_for_parents ? head : rk_workers_find_current(head);
@@ -36,7 +35,7 @@ static GPtrArray *select_inferiors(const RkGdbPool *pool, const char *text, bool
     return inferiors;
 }
 
-json_t *rk_steer(RkDebugState *debug_state, json_t *request, GError **error)
+json_t *rk_steer(RkDebugState *debug_state, const RkRankSet *ranks, json_t *request, GError **error)
 {
     const RkRankHandler *handler = find_handler(rk_message_text(request, "op"));
     if (!handler) {
@@ -50,8 +49,7 @@ json_t *rk_steer(RkDebugState *debug_state, json_t *request, GError **error)
         return NULL;
     }
     g_autoptr(GPtrArray) inferiors =
-        select_inferiors(debug_state->pool, rk_message_text(request, "ranks"), handler->needs_stop,
-                         handler->is_for_parents);
+        select_inferiors(debug_state->pool, ranks, handler->needs_stop, handler->is_for_parents);
     g_autoptr(RkAnswers) answers = rk_answers_new();
     const char *text = rk_message_text(request, "text"),
                *argument = rk_message_text(request, "argument");
@@ -59,5 +57,5 @@ json_t *rk_steer(RkDebugState *debug_state, json_t *request, GError **error)
                                request, text ? text : "", argument ? argument : "",
                                (int)rk_message_number(request, "number")});
     rk_schema_free(handler->schema, body);
-    return json_pack("{s:s, s:o}", "type", "results", "results", rk_answers_to_json(answers));
+    return rk_answers_to_json(answers);
 }

@@ -18,5 +18,6 @@
 
 #include "node/agent/debug_state.h"
 
-/** Returns the "results". */
-json_t *rk_steer(RkDebugState *debug_state, json_t *request, GError **error);
+/** Returns the answers of @ranks, which may be NULL for none. */
+json_t *rk_steer(RkDebugState *debug_state, const RkRankSet *ranks, json_t *request,
+                 GError **error);

@@ -2,7 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "node/agent/tracer_handoff.h"
+#include "node/agent/handoff_client.h"
 #include "node/control/python_breakpoints.h"
 #include "node/control/python_link.h"
 #include "node/control/run_control.h"
@@ -65,7 +65,7 @@ void rk_debug_state_free(RkDebugState *debug_state)
     }
     rk_close(&debug_state->handoff);
     rk_stacks_request_free(debug_state->cores);
-    json_decref(debug_state->arguments);
+    g_strfreev(debug_state->arguments);
     g_free(debug_state->job);
     g_free(debug_state);
 }
@@ -93,16 +93,16 @@ static bool is_meant(const RkDebugState *debug_state, const RkWatched *process, 
              rk_text_matches(rk_text_basename(program), "python*")));
 }
 
-static json_t *read_arguments(pid_t pid)
+static char **read_arguments(pid_t pid)
 {
     size_t length = 0;
     g_autofree char *line = rk_proc_read(pid, "cmdline", &length);
-    json_t *arguments = json_array();
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
     for (size_t at = line ? strlen(line) + 1 : 0; line && at < length;
          at += strlen(line + at) + 1) {
-        json_array_append_new(arguments, rk_json_from_path(line + at));
+        g_strv_builder_add(arguments, line + at);
     }
-    return arguments;
+    return g_strv_builder_end(arguments);
 }
 
 static void take_new_rank(RkDebugState *debug_state, const RkWatched *process, RkLinkCall *call)
@@ -188,34 +188,25 @@ static void open_core(uint32_t rank, const char *path, const char *executable, c
 }
 
 static void attach_member(RkDebugState *debug_state, RkWatchedJob *job, const RkMember *member,
-                          const json_t *handoffs)
+                          const RkHandoffList *handoffs)
 {
-    const json_t *handoff;
-    for (size_t i = 0; (handoff = json_array_get(handoffs, i)) &&
-                       rk_message_number(handoff, "pid") != member->pid;
-         i++) {
-    }
+    RkHandoffProcess handoff = rk_handoff_find(handoffs, member->pid);
     RkWatched *process =
         rk_process_table_adopt(debug_state->job_reader->process_table, job, member);
-    const char *path = rk_message_text(handoff, "ledger");
-    rk_autofd int ledger = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    rk_autofd int ledger =
+        handoff.ledger_path ? open(handoff.ledger_path, O_RDONLY | O_CLOEXEC) : -1;
     process->ledger = ledger >= 0 ? rk_ledger_reader_new(ledger, member->pid, NULL) : NULL;
 
-    g_autofree char *program = read_program(member->pid),
-                    *core = rk_json_to_path(json_object_get(handoff, "core"));
+    g_autofree char *program = read_program(member->pid);
     RkInferior *inferior =
-        rk_gdb_pool_add(debug_state->pool, member->rank, member->pid, program, core);
-    inferior->first_tid = (pid_t)rk_message_number(handoff, "tid");
-    inferior->halt =
-        rk_text_intern(inferior->first_tid ? rk_message_text(handoff, "reason") : "Stopped");
+        rk_gdb_pool_add(debug_state->pool, member->rank, member->pid, program, handoff.core_path);
+    inferior->first_tid = handoff.failed_tid;
+    inferior->halt = rk_text_intern(inferior->first_tid ? handoff.reason : "Stopped");
 }
 
-bool rk_debug_state_attach(RkDebugState *debug_state, const json_t *request, GError **error)
+bool rk_debug_state_attach(RkDebugState *debug_state, RkStacksRequest *request, GError **error)
 {
-    g_autoptr(RkStacksRequest) what = rk_stacks_request_from_json(request, error);
-    if (!what) {
-        return false;
-    }
+    g_autoptr(RkStacksRequest) what = request;
     debug_state->job = g_strdup(ATTACHED_JOB);
     if (what->cores->len > 0) {
         debug_state->cores = g_steal_pointer(&what);
@@ -227,17 +218,21 @@ bool rk_debug_state_attach(RkDebugState *debug_state, const json_t *request, GEr
         return false;
     }
     debug_state->size = job->size;
-    g_autoptr(json_t) handoffs = rk_borrow(job, &debug_state->handoff);
+    RkHandoffList *handoffs = rk_handoff_request(job, &debug_state->handoff, error);
+    if (!handoffs) {
+        return false;
+    }
     debug_state->pool->handoff = debug_state->handoff;
     RkWatchedJob *watched =
         rk_process_table_add_job(debug_state->job_reader->process_table, job, ATTACHED_JOB);
     RK_FOREACH (const RkMember, member, job->members) {
         attach_member(debug_state, watched, member, handoffs);
     }
+    rk_schema_free(&rk_handoff_list_schema, handoffs);
     return true;
 }
 
-json_t *rk_debug_state_tick(RkDebugState *debug_state)
+bool rk_debug_state_tick(RkDebugState *debug_state, RkRankEvents *events)
 {
     RkGdbPool *pool = debug_state->pool;
     rk_gdb_pool_pump(pool, 0);
@@ -252,16 +247,17 @@ json_t *rk_debug_state_tick(RkDebugState *debug_state)
     g_autoptr(RkAnswers) changes = rk_answers_new();
     rk_gdb_pool_take_news(pool, changes);
     if (changes->items->len == 0 && pool->log->items->len == 0 && !debug_state->has_seen_rerun) {
-        return NULL;
+        return false;
     }
-    json_t *message =
-        json_pack("{s:s, s:s, s:i, s:o*, s:o, s:o}", "type", "steered", "job", debug_state->job,
-                  "size", debug_state->size, "arguments", g_steal_pointer(&debug_state->arguments),
-                  "changes", rk_answers_to_json(changes), "log", rk_answers_to_json(pool->log));
-    json_object_set_new(message, "rerun", json_boolean(debug_state->has_seen_rerun));
+    *events = (RkRankEvents){debug_state->job,
+                             debug_state->size,
+                             g_steal_pointer(&debug_state->arguments),
+                             rk_answers_to_json(changes),
+                             rk_answers_to_json(pool->log),
+                             debug_state->has_seen_rerun};
     debug_state->has_seen_rerun = false;
     rk_answers_clear(pool->log);
-    return message;
+    return true;
 }
 
 int64_t rk_debug_state_deadline_us(const RkDebugState *debug_state)

@@ -1,7 +1,8 @@
 /* debug_state.h: gives one job's ranks to gdb, where a run's agent would trace them. */
 #pragma once
 
-#include "node/agent/connection.h"
+#include "common/net/channel.h"
+#include "common/protocol/debug_messages.h"
 #include "node/gdb/gdb_pool.h"
 #include "node/watch/job_reader.h"
 #include "node/watch/rank_links.h"
@@ -15,7 +16,7 @@ typedef struct {
     uint64_t launch_ticks;
     char *job; /* Its id; NULL until the first rank has come. */
     uint32_t size;
-    json_t *arguments;      /* Those of the first rank. */
+    char **arguments;       /* Those of the first rank. */
     RkStacksRequest *cores; /* Set if the job is only core files. */
     int handoff;            /* See tracer_handoff.h. */
     int64_t check_at_us;
@@ -35,10 +36,11 @@ bool rk_debug_state_take_child(RkDebugState *debug_state, RkLinkCall *call);
 /** Deals with the @call of @process, which it may hold. */
 void rk_debug_state_take_call(RkDebugState *debug_state, RkWatched *process, RkLinkCall *call);
 
-bool rk_debug_state_attach(RkDebugState *debug_state, const json_t *request, GError **error);
+/** Attaches to the job that @request names. Takes @request. */
+bool rk_debug_state_attach(RkDebugState *debug_state, RkStacksRequest *request, GError **error);
 
-/** Acts on what the gdbs have said. Returns a "steered" message, or NULL if there is no news. */
-json_t *rk_debug_state_tick(RkDebugState *debug_state);
+/** Acts on what the gdbs have said. Returns whether it has filled in @events. */
+bool rk_debug_state_tick(RkDebugState *debug_state, RkRankEvents *events);
 
 /** Returns when the next tick is due, if no gdb speaks before. */
 int64_t rk_debug_state_deadline_us(const RkDebugState *debug_state);

@@ -9,22 +9,20 @@
 
 #include <string.h>
 
-static json_t *list_links(const RkProcess *process)
+// Adds the TCP connections of @process, which may be NULL, to other hosts.
+static void add_links(const RkProcess *process, GPtrArray **links)
 {
-    json_t *links = json_array();
     g_autoptr(GArray) sockets = process ? rk_tcp_list(process->pid) : NULL;
     for (size_t i = 0; sockets && i < sockets->len; i++) {
         const RkTcpSocket *socket = &g_array_index(sockets, RkTcpSocket, i);
         const RkTcpEnd *near = &socket->near, *far = &socket->far;
         if (far->port && !g_str_equal(near->address, far->address)) {
-            json_array_append_new(links,
-                                  json_pack("{s:o, s:o, s:s, s:s}", "near",
-                                            json_sprintf("%s %u", near->address, near->port), "far",
-                                            json_sprintf("%s %u", far->address, far->port), "own",
-                                            near->address, "peer", far->address));
+            RkTcpLink *link = rk_schema_list_add(&rk_tcp_link_schema, links);
+            *link = (RkTcpLink){rk_text_intern(near->address), rk_text_intern(far->address),
+                                rk_text_intern_printf("%s %u", near->address, near->port),
+                                rk_text_intern_printf("%s %u", far->address, far->port)};
         }
     }
-    return links;
 }
 
 static const char *get_variable(RkProcess *process, const char *name)
@@ -39,20 +37,26 @@ static const char *get_command(const RkProcess *process)
     return rk_text_intern_printf("%.100s", shown);
 }
 
-static json_t *describe_group(const RkRankGroup *group, const char *program)
+static void add_group(const RkRankGroup *group, const char *program, RkJobList *list)
 {
     g_autoptr(RkJob) job = rk_job_from_group(group, program);
     if (job->members->len == 0) {
-        return NULL;
+        return;
     }
     RkProcess *root = group->roots->pdata[0];
     const RkMember *member = job->members->pdata[0];
-    return json_pack("{s:s, s:s, s:i, s:o, s:s, s:s*, s:s*, s:b, s:o}", "key", job->key, "launcher",
-                     job->launcher, "size", job->size, "ranks", rk_json_from_ranks(group->ranks),
-                     "command", get_command(rk_rank_group_program(group)), "slurm_job",
-                     get_variable(root, "SLURM_JOB_ID"), "slurm_step",
-                     get_variable(root, "SLURM_STEP_ID"), "held",
-                     rk_run_client_is_held(member->pid), "links", list_links(group->launcher));
+    RkJobPart *part = rk_schema_list_add(&rk_job_part_schema, &list->parts);
+    *part = (RkJobPart){
+        .key = rk_text_intern(job->key),
+        .launcher = rk_text_intern(job->launcher),
+        .command = get_command(rk_rank_group_program(group)),
+        .slurm_job = get_variable(root, "SLURM_JOB_ID"),
+        .slurm_step = get_variable(root, "SLURM_STEP_ID"),
+        .size = job->size,
+        .ranks = rk_rank_set_copy(group->ranks),
+        .is_held = rk_run_client_is_held(member->pid),
+    };
+    add_links(group->launcher, &part->links);
 }
 
 static bool is_batch_script(RkProcess *process)
@@ -61,24 +65,25 @@ static bool is_batch_script(RkProcess *process)
            get_variable(process, "SLURM_JOB_ID") && !get_variable(process, "SLURM_STEP_ID");
 }
 
-json_t *rk_discover_jobs(const char *program)
+RkMessage *rk_discover_jobs(const char *program)
 {
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
     g_ptr_array_unref(rk_process_tree_find_locked(tree));
     g_autoptr(GPtrArray) own = rk_process_tree_list_own(tree);
     g_autoptr(GPtrArray) groups = rk_rank_groups_find(own);
-    json_t *jobs = json_array();
+    RkJobList list = {0};
     RK_FOREACH (const RkRankGroup, group, groups) {
-        json_array_append_new(jobs, describe_group(group, program));
+        add_group(group, program, &list);
     }
     RK_FOREACH (RkProcess, process, own) {
         if (is_batch_script(process)) {
-            json_array_append_new(jobs, json_pack("{s:s, s:s, s:i}", "slurm_job",
-                                                  get_variable(process, "SLURM_JOB_ID"),
-                                                  "slurm_step", "batch", "pid", process->pid));
+            RkJobPart *part = rk_schema_list_add(&rk_job_part_schema, &list.parts);
+            *part = (RkJobPart){.slurm_job = get_variable(process, "SLURM_JOB_ID"),
+                                .slurm_step = "batch",
+                                .script = process->pid};
         }
     }
-    return json_pack("{s:s, s:o}", "type", "jobs", "jobs", jobs);
+    return rk_message_pack_and_clear(&rk_job_list_schema, &list);
 }
 
 // Adds the outermost launchers from @process down.
@@ -138,22 +143,27 @@ static pid_t find_srun(RkProcess *launcher)
     return 0;
 }
 
-json_t *rk_discover_leads(const GArray *pids, const RkJob *job, GError **error)
+RkMessage *rk_discover_hints(const GArray *pids, const RkJob *job, GError **error)
 {
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
     g_ptr_array_unref(rk_process_tree_find_locked(tree));
+    RkJobHints hints = {0};
     if (job) {
         RkProcess *rank = rk_process_tree_find(tree, ((RkMember *)job->members->pdata[0])->pid);
-        return json_pack("{s:s, s:s, s:s*, s:o}", "type", "leads", "key", job->key, "slurm_job",
-                         rank ? get_variable(rank, "SLURM_JOB_ID") : NULL, "links",
-                         list_links(rk_process_tree_find(tree, job->launcher_pid)));
+        hints.key = rk_text_intern(job->key);
+        hints.slurm_job = rank ? get_variable(rank, "SLURM_JOB_ID") : NULL;
+        add_links(rk_process_tree_find(tree, job->launcher_pid), &hints.links);
+        return rk_message_pack_and_clear(&rk_job_hints_schema, &hints);
     }
     g_autoptr(GPtrArray) launchers = list_launchers(tree, pids);
     if (!check_is_one(launchers, error)) {
         return NULL;
     }
-    RkProcess *launcher = launchers->len ? launchers->pdata[0] : NULL;
-    return json_pack("{s:s, s:i, s:i, s:o}", "type", "leads", "launcher",
-                     launcher ? launcher->pid : 0, "srun", launcher ? find_srun(launcher) : 0,
-                     "links", list_links(launcher));
+    if (launchers->len > 0) {
+        RkProcess *launcher = launchers->pdata[0];
+        hints.launcher = launcher->pid;
+        hints.srun = find_srun(launcher);
+        add_links(launcher, &hints.links);
+    }
+    return rk_message_pack_and_clear(&rk_job_hints_schema, &hints);
 }

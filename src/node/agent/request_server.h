@@ -1,18 +1,10 @@
 /* request_server.h: what the agents of `rankle run` (run_agent.h) and of `rankle debug`
- * (debug_agent.h) share. It learns of the ranks as they start, and answers the front end.
- *
- *   watch {address, program, home, gpu_folder} -> watching    home: this is the front end's host
- *   round {whole}   -> round {jobs}    see rk_job_reader_read_progress()
- *   locate {member} -> done {job}
- *   stacks {job, ...} -> report        see stacks_request.h
- *   proceed         -> done
- *
- * Any answer may be an "error", and "progress" may come before it. At home the agent may send
- * spread {slurm_job}: a launcher is about to reach other hosts, and waits for "proceed". The front
- * end closes the channel to let all processes go. */
+ * (debug_agent.h) share. The server learns of the ranks as they start, and serves the front end's
+ * requests (common/protocol/watch_messages.h) until the front end closes the connection. */
 #pragma once
 
-#include "node/agent/connection.h"
+#include "common/net/channel.h"
+#include "common/protocol/watch_messages.h"
 #include "node/watch/event_source.h"
 #include "node/watch/job_reader.h"
 
@@ -21,45 +13,70 @@
 
 typedef struct RkRequestServer RkRequestServer;
 
-/** A table of these ends with a NULL type. */
+/** A request while it is being served. */
 typedef struct {
-    const char *type;
-    json_t *(*answer)(RkRequestServer *server, const json_t *request, GError **error);
-} RkHandler;
+    RkRequestServer *server;
+    RkMessage *message; /* Has the ranks that the request is for. */
+    const void *body;   /* A struct of the handler's schema. */
+} RkServedRequest;
+
+/** A table of these ends with a NULL schema. */
+typedef struct {
+    const RkSchema *schema;
+    /** Returns the last reply, from rk_message_pack(); or NULL with @error. */
+    RkMessage *(*serve)(const RkServedRequest *request, GError **error);
+} RkRequestHandler;
 
 struct RkRequestServer {
     RkConnection *connection;
-    const json_t *greeting; /* The "watch" request. */
-    bool is_home, is_closed;
+    const RkWatchRequest *watch; /* The request that began it all. */
+    bool is_closed;
     RkProcessTable *process_table;
-    RkEventSource event_source; /* The data of its callbacks is the watcher. */
+    RkEventSource event_source; /* The data of its callbacks is this server. */
     RkJobReader job_reader;
-    GArray *gate; /* The connections of launchers that wait for the front end to open its port. */
+    RkLock jobs_lock;       /* While this is held, no round frees ended jobs and processes. */
+    GArray *held_launchers; /* The connections of those that wait for the front end's port. */
+    RkConnection *delegate; /* If set, gets all messages instead; see hosted_debugger.h. */
 
     /* Set by the role. */
-    const RkHandler *handlers; /* They go before the watcher's own. */
+    const RkRequestHandler *handlers; /* They go before the server's own. */
     void *role;
 };
 
-/** Serves the front end until @server is closed. @message is the "watch" request. */
-typedef void (*RkRequestServerRole)(RkRequestServer *server, const json_t *message);
+/** Serves the front end until @server is closed. */
+typedef void (*RkRequestServerRole)(RkRequestServer *server);
 
-/** Answers the "watch" request @message, and leaves the rest to @role. */
-bool rk_request_server_run(RkConnection *connection, const json_t *message,
-                           RkRequestServerRole role, GError **error);
+/** Answers the RkWatchRequest @message, and leaves the rest to @role. */
+void rk_request_server_run(RkConnection *connection, RkMessage *message, RkRequestServerRole role);
 
-/** Sends @message, which it takes. */
-void rk_request_server_send(RkRequestServer *server, json_t *message);
+/**
+ * Serves each request in a task of its own, which is cancelled if the front end cancels the
+ * request. A further task runs the event source, and so its callbacks. Once the connection has
+ * closed, cancels all these tasks, and returns when they have.
+ */
+void rk_request_server_serve_concurrently(RkRequestServer *server);
 
-/** Answers one request. Returns false if none came, or one that has no answer, as "resume". */
-bool rk_request_server_serve(RkRequestServer *server);
+/** Ends the service, as if the front end had closed the connection. */
+void rk_request_server_close(RkRequestServer *server);
 
-/** Returns the job that @request names. */
-RkWatchedJob *rk_request_server_find_job(const RkRequestServer *server, const json_t *request,
+/** For a role that serves one request at a time: returns the next message, or NULL. */
+RkMessage *rk_request_server_receive(RkRequestServer *server);
+
+/** Serves the request @message in the calling task, and sends the reply. */
+void rk_request_server_serve(RkRequestServer *server, RkMessage *message);
+
+/** Sends the event with the struct of @schema at @body. Waits if the connection is busy. */
+void rk_request_server_send_event(RkRequestServer *server, const RkSchema *schema,
+                                  const void *body);
+
+/** The same for a reply to @request that is not its last. */
+void rk_served_request_send_partial(const RkServedRequest *request, const RkSchema *schema,
+                                    const void *body);
+
+/** Returns the job @id. */
+RkWatchedJob *rk_request_server_find_job(const RkRequestServer *server, const char *id,
                                          GError **error);
 
-/** The watcher's own handlers, for a role that adds to them. */
-json_t *rk_request_server_answer_round(RkRequestServer *server, const json_t *request,
-                                       GError **error);
-json_t *rk_request_server_answer_stacks(RkRequestServer *server, const json_t *request,
-                                        GError **error);
+/** The server's own handling of RkRoundRequest and RkSampleRequest, for a role that adds to it. */
+RkRoundReply rk_request_server_take_round(RkRequestServer *server, const RkRoundRequest *request);
+RkMessage *rk_request_server_sample(const RkServedRequest *request, GError **error);

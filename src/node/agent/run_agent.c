@@ -1,40 +1,36 @@
 #include "node/agent/run_agent.h"
 
 #include "common/base/scoped.h"
+#include "common/model/report_json.h"
 #include "node/agent/tracer_handoff.h"
 #include "node/watch/first_failure.h"
 #include "node/watch/step_end.h"
 #include "node/watch/successor.h"
 
-#include <poll.h>
-
 #define FIRST_SCAN_US (50 * G_TIME_SPAN_MILLISECOND)
 #define LAST_SCAN_US (10 * G_TIME_SPAN_SECOND)
+
+// A process that is held in a call to its agent gives up unless it hears from the agent.
+#define REASSURE_US (RK_LINK_PATIENCE_S * G_TIME_SPAN_SECOND / 3)
 
 typedef struct {
     RkFirstFailure first_failure;
     RkHandoffs *handoffs;
     pid_t launch;
     int64_t scan_at_us, scan_gap_us;
+    int64_t hold_until_us; // For the failed process that is held, if the front end stays silent.
     RkSuccessorSearch successor;
     GPtrArray *step_ends; // RkStepEnd, those under way.
-} Supervisor;
+} RunAgent;
 
-// Returns the message that tells of a failure in @job. Takes @report.
-static json_t *describe_failure(const RkRequestServer *server, const char *job, RkReport *report)
+// Completes @event with @report, which it takes, and sends it.
+static void send_failure(RkRequestServer *server, RkFailureEvent event, RkReport *report)
 {
-    json_t *message = rk_message_from_report(report);
-    json_object_set_new(message, "type", json_string("failure"));
-    json_object_set_new(message, "job", json_string(job));
-    json_object_set_new(message, "parallel", json_boolean(report->launcher || report->size > 1));
-    json_object_set_new(message, "held", json_boolean(server->job_reader.dying));
+    g_autoptr(json_t) json = event.report = rk_report_to_json(report);
+    event.is_parallel = report->launcher || report->size > 1;
+    event.is_held = server->job_reader.dying != NULL;
     rk_report_free(report);
-    return message;
-}
-
-static void announce(RkRequestServer *server, const char *job, RkReport *report)
-{
-    rk_request_server_send(server, describe_failure(server, job, report));
+    rk_request_server_send_event(server, &rk_failure_event_schema, &event);
 }
 
 // MPI_Abort with code 0 is a program's way to end all its ranks with success.
@@ -47,77 +43,75 @@ static bool ends_job_on_purpose(const RkWatched *process, const RkFailure *failu
 
 static void announce_ending(RkRequestServer *server, const RkWatched *process, RkReport *report)
 {
-    Supervisor *supervisor = server->role;
+    RunAgent *agent = server->role;
     RkFailure failure = g_array_index(report->failures, RkFailure, 0);
     if (!failure.later) {
-        supervisor->successor = rk_successor_search_after(process);
+        agent->successor = rk_successor_search_after(process);
     }
-    json_t *message = describe_failure(server, process->job->id, report);
-    json_object_set_new(message, "launcher",
-                        rk_fields_to_json(rk_job_launcher_fields, &process->job->launcher));
-    json_object_set_new(message, "on_purpose",
-                        json_boolean(ends_job_on_purpose(process, &failure)));
-    rk_request_server_send(server, message);
+    g_autoptr(json_t) launcher = rk_fields_to_json(rk_job_launcher_fields, &process->job->launcher);
+    send_failure(server,
+                 (RkFailureEvent){process->job->id, .launcher = launcher,
+                                  .is_deliberate = ends_job_on_purpose(process, &failure)},
+                 report);
 }
 
-static json_t *answer_launched(RkRequestServer *server, const json_t *request,
-                               GError **error G_GNUC_UNUSED)
+static RkMessage *serve_launched(const RkServedRequest *request, GError **error G_GNUC_UNUSED)
 {
-    Supervisor *supervisor = server->role;
-    supervisor->launch = (pid_t)rk_message_number(request, "pid");
-    supervisor->scan_gap_us = FIRST_SCAN_US;
-    supervisor->scan_at_us = g_get_monotonic_time() + FIRST_SCAN_US;
-    return rk_message_new("done");
+    RunAgent *agent = request->server->role;
+    const RkLaunchedRequest *launched = request->body;
+    agent->launch = launched->pid;
+    agent->scan_gap_us = FIRST_SCAN_US;
+    agent->scan_at_us = g_get_monotonic_time() + FIRST_SCAN_US;
+    return rk_message_pack(&rk_done_schema, NULL);
 }
 
-static json_t *answer_round(RkRequestServer *server, const json_t *request, GError **error)
+static RkMessage *serve_round(const RkServedRequest *request, GError **error G_GNUC_UNUSED)
 {
-    Supervisor *supervisor = server->role;
+    RkRequestServer *server = request->server;
+    RunAgent *agent = server->role;
     if (!server->event_source.process) {
-        rk_first_failure_tick(&supervisor->first_failure);
+        rk_first_failure_tick(&agent->first_failure);
     }
-    rk_successor_search_update(&supervisor->successor, server->process_table);
-    for (size_t i = supervisor->step_ends->len; i-- > 0;) {
-        if (rk_step_end_poll(supervisor->step_ends->pdata[i], server->process_table)) {
-            g_ptr_array_remove_index(supervisor->step_ends, i);
+    rk_successor_search_update(&agent->successor, server->process_table);
+    for (size_t i = agent->step_ends->len; i-- > 0;) {
+        if (rk_step_end_poll(agent->step_ends->pdata[i], server->process_table)) {
+            g_ptr_array_remove_index(agent->step_ends, i);
         }
     }
-    json_t *answer = rk_request_server_answer_round(server, request, error);
-    bool is_lent = rk_handoffs_review(supervisor->handoffs, server->process_table);
-    json_object_set_new(answer, "lent", json_boolean(is_lent));
-    return answer;
+    RkRoundReply reply = rk_request_server_take_round(server, request->body);
+    reply.had_debugger = rk_handoffs_review(agent->handoffs, server->process_table);
+    return rk_message_pack_and_clear(&rk_round_reply_schema, &reply);
 }
 
-static json_t *answer_stacks(RkRequestServer *server, const json_t *request, GError **error)
+static RkMessage *serve_sample(const RkServedRequest *request, GError **error)
 {
-    Supervisor *supervisor = server->role;
-    if (json_is_true(json_object_get(request, "failed"))) {
-        rk_process_table_mark_failed_elsewhere(server->process_table,
-                                               rk_message_text(request, "job"));
-        supervisor->first_failure.has_reported = true;
-        supervisor->successor = rk_successor_search_after_remote(rk_message_text(request, "job"));
+    RunAgent *agent = request->server->role;
+    const RkSampleRequest *sample = request->body;
+    if (sample->has_failed_elsewhere) {
+        rk_process_table_mark_failed_elsewhere(request->server->process_table, sample->job);
+        agent->first_failure.has_reported = true;
+        agent->successor = rk_successor_search_after_remote(sample->job);
     }
-    return rk_request_server_answer_stacks(server, request, error);
+    return rk_request_server_sample(request, error);
 }
 
-static json_t *answer_core(RkRequestServer *server, const json_t *request, GError **error)
+static RkMessage *serve_core(const RkServedRequest *request, GError **error)
 {
-    const RkWatchedJob *job = rk_request_server_find_job(server, request, error);
-    g_autofree char *path = rk_json_to_path(json_object_get(request, "path"));
-    bool is_gpus = json_is_true(json_object_get(request, "gpu"));
-    return job && (is_gpus ? rk_job_reader_save_gpu_dump : rk_job_reader_write_core)(
-                      &server->job_reader, job, rk_message_number(request, "rank"), path, error)
-               ? rk_message_new("done")
+    const RkCoreRequest *core = request->body;
+    const RkWatchedJob *job = rk_request_server_find_job(request->server, core->job, error);
+    return job && (core->is_gpu_dump ? rk_job_reader_save_gpu_dump : rk_job_reader_write_core)(
+                      &request->server->job_reader, job, core->rank, core->path, error)
+               ? rk_message_pack(&rk_done_schema, NULL)
                : NULL;
 }
 
-static json_t *answer_terminate(RkRequestServer *server, const json_t *request,
-                                GError **error G_GNUC_UNUSED)
+static RkMessage *serve_terminate(const RkServedRequest *request, GError **error G_GNUC_UNUSED)
 {
-    Supervisor *supervisor = server->role;
-    RkFailure failure = rk_failure_from_termination((int)rk_message_number(request, "signal"),
-                                                    (pid_t)rk_message_number(request, "sender"));
-    bool has_parallel = json_is_true(json_object_get(request, "parallel"));
+    RkRequestServer *server = request->server;
+    RunAgent *agent = server->role;
+    const RkTerminateRequest *termination = request->body;
+    RkFailure failure = rk_failure_from_termination(termination->signal, termination->sender);
+    bool has_parallel = termination->has_parallel_job;
     RK_FOREACH (const RkWatchedJob, job, server->process_table->jobs) {
         has_parallel |= rk_watched_job_is_live(job) && rk_watched_job_is_parallel(job);
     }
@@ -128,151 +122,186 @@ static json_t *answer_terminate(RkRequestServer *server, const json_t *request,
         job->has_failed = true;
         // A serial program beside a parallel job is its driver or helper.
         if (rk_watched_job_is_parallel(job) == has_parallel) {
-            announce(
-                server, job->id,
-                rk_first_failure_examine_termination(&supervisor->first_failure, job, failure));
+            send_failure(server, (RkFailureEvent){job->id},
+                         rk_first_failure_examine_termination(&agent->first_failure, job, failure));
         }
     }
-    return rk_message_new("done");
+    return rk_message_pack(&rk_done_schema, NULL);
 }
 
-static json_t *answer_finish(RkRequestServer *server, const json_t *request,
-                             GError **error G_GNUC_UNUSED)
+static RkMessage *serve_finish(const RkServedRequest *request, GError **error G_GNUC_UNUSED)
 {
-    Supervisor *supervisor = server->role;
-    RkReport *report = rk_first_failure_conclude(&supervisor->first_failure,
-                                                 (int)rk_message_number(request, "status"));
+    RkRequestServer *server = request->server;
+    RunAgent *agent = server->role;
+    const RkFinishRequest *finish = request->body;
+    RkReport *report = rk_first_failure_conclude(&agent->first_failure, finish->status);
     if (report) {
-        announce(server, supervisor->first_failure.suspicion.job, report);
+        send_failure(server, (RkFailureEvent){agent->first_failure.suspicion.job}, report);
     }
-    rk_successor_search_update(&supervisor->successor, server->process_table);
-    return json_pack("{s:s, s:i, s:s*}", "type", "done", "size",
-                     server->process_table->largest_size, "replaced",
-                     supervisor->successor.is_found ? supervisor->successor.job : NULL);
+    rk_successor_search_update(&agent->successor, server->process_table);
+    RkFinishReply reply = {server->process_table->largest_size,
+                           agent->successor.is_found ? agent->successor.job : NULL};
+    return rk_message_pack(&rk_finish_reply_schema, &reply);
 }
 
-static json_t *answer_end_step(RkRequestServer *server, const json_t *request,
-                               GError **error G_GNUC_UNUSED)
+static RkMessage *serve_end_step(const RkServedRequest *request, GError **error G_GNUC_UNUSED)
 {
-    Supervisor *supervisor = server->role;
-    const char *id = rk_message_text(request, "job");
-    RkWatchedJob *job = rk_process_table_find_job(server->process_table, id);
+    RunAgent *agent = request->server->role;
+    RkProcessTable *process_table = request->server->process_table;
+    const RkEndStepRequest *step = request->body;
+    RkWatchedJob *job = rk_process_table_find_job(process_table, step->job);
     if (job) {
-        g_ptr_array_add(supervisor->step_ends, rk_step_end_begin(server->process_table, job));
+        g_ptr_array_add(agent->step_ends, rk_step_end_begin(process_table, job));
     }
-    // Neither a driver's failure from now on nor an earlier doubt explains the launch's status.
-    rk_process_table_mark_failed_elsewhere(server->process_table, id);
-    supervisor->first_failure.has_reported = true;
-    return rk_message_new("done");
+    // Rankle itself causes the status that the launch now gives. So no failure is reported to
+    // explain it: neither that of the step's driver, nor one that was suspected earlier.
+    rk_process_table_mark_failed_elsewhere(process_table, step->job);
+    agent->first_failure.has_reported = true;
+    return rk_message_pack(&rk_done_schema, NULL);
 }
 
-static json_t *answer_hold(RkRequestServer *server, const json_t *request,
-                           GError **error G_GNUC_UNUSED)
+static RkMessage *serve_hold(const RkServedRequest *request, GError **error G_GNUC_UNUSED)
 {
-    Supervisor *supervisor = server->role;
-    g_autofree char *path = rk_json_to_path(json_object_get(request, "path"));
-    rk_handoffs_set_core_path(supervisor->handoffs, path);
-    return rk_message_new("done");
+    RunAgent *agent = request->server->role;
+    const RkHoldRequest *hold = request->body;
+    rk_handoffs_set_core_path(agent->handoffs, hold->core_path);
+    return rk_message_pack(&rk_done_schema, NULL);
 }
 
-static const RkHandler handlers[] = {
-    {"launched", answer_launched}, {"round", answer_round},         {"stacks", answer_stacks},
-    {"core", answer_core},         {"terminate", answer_terminate}, {"finish", answer_finish},
-    {"hold", answer_hold},         {"end-step", answer_end_step},   {NULL},
+static const RkRequestHandler handlers[] = {
+    {&rk_launched_request_schema, serve_launched},
+    {&rk_round_request_schema, serve_round},
+    {&rk_sample_request_schema, serve_sample},
+    {&rk_core_request_schema, serve_core},
+    {&rk_terminate_request_schema, serve_terminate},
+    {&rk_finish_request_schema, serve_finish},
+    {&rk_hold_request_schema, serve_hold},
+    {&rk_end_step_request_schema, serve_end_step},
+    {NULL},
 };
 
-// Until the front end says "resume" or falls silent, or a debugger takes the process.
-static void hold_ending(RkRequestServer *server)
-{
-    Supervisor *supervisor = server->role;
-    const RkEventSource *event_source = &server->event_source;
-    bool is_exiting = !event_source->is_call && event_source->event.kind != RK_TRACE_SIGNAL;
-    struct pollfd sources[] = {{server->connection->fd, POLLIN},
-                               {rk_handoffs_fd(supervisor->handoffs), POLLIN}};
-    int64_t deadline_us = g_get_monotonic_time() + RK_FRONT_END_PATIENCE_US;
-    while (!server->is_closed && g_get_monotonic_time() < deadline_us) {
-        if (event_source->is_call) {
-            rk_link_call_reassure(&event_source->call);
-        }
-        if (poll(sources, G_N_ELEMENTS(sources), RK_LINK_PATIENCE_S * 1000 / 3) <= 0) {
-            continue;
-        }
-        if (sources[0].revents
-                ? !rk_request_server_serve(server)
-                : rk_handoffs_serve(supervisor->handoffs, &server->job_reader, is_exiting)) {
-            return;
-        }
-        deadline_us = g_get_monotonic_time() + RK_FRONT_END_PATIENCE_US;
-    }
-}
-
-// An agent that a rank has brought is killed with that rank's step, and must not be missed then.
-static void tell_if_last(RkRequestServer *server, const RkWatched *process)
+// An agent that a rank has started is killed with that rank's step. The front end must know that no
+// rank is left here, or it would report the node as lost.
+static void announce_if_last(RkRequestServer *server, const RkWatched *process)
 {
     RK_FOREACH (const RkWatched, other, process->job->processes) {
         if (other != process && !other->has_ended && !other->is_judged) {
             return;
         }
     }
-    if (rk_watched_job_is_parallel(process->job) && !server->is_home) {
-        rk_request_server_send(server,
-                               json_pack("{s:s, s:s}", "type", "vacated", "job", process->job->id));
+    if (rk_watched_job_is_parallel(process->job) && !server->watch->is_local) {
+        rk_request_server_send_event(server, &rk_last_rank_event_schema,
+                                     &(RkLastRankEvent){process->job->id});
     }
 }
 
-static void attend_ending(RkRequestServer *server)
+static void let_process_end(RkRequestServer *server)
 {
-    Supervisor *supervisor = server->role;
+    server->job_reader.dying = NULL;
+    announce_if_last(server, server->event_source.process);
+    rk_event_source_settle(&server->event_source);
+}
+
+// If the ending is a failure to report, the process is held from now on.
+static void examine_ending(RkRequestServer *server)
+{
+    RunAgent *agent = server->role;
     RkJobReader *job_reader = &server->job_reader;
-    const RkWatched *process = server->event_source.process;
     job_reader->ending =
         rk_event_source_judge(&server->event_source, rk_stack_reader_modules(job_reader->reader));
-    job_reader->dying = process;
-    RkReport *report = rk_first_failure_examine(&supervisor->first_failure);
+    job_reader->dying = server->event_source.process;
+    RkReport *report = rk_first_failure_examine(&agent->first_failure);
     if (report) {
-        announce_ending(server, process, report);
-        hold_ending(server);
+        announce_ending(server, job_reader->dying, report);
+        agent->hold_until_us = g_get_monotonic_time() + RK_FRONT_END_PATIENCE_US;
+    } else {
+        let_process_end(server);
     }
-    job_reader->dying = NULL;
-    tell_if_last(server, process);
-    rk_event_source_settle(&server->event_source);
 }
 
 // Ranks that the preload does not reach cannot announce themselves.
 static void scan_if_due(RkRequestServer *server)
 {
-    Supervisor *supervisor = server->role;
-    if (supervisor->launch && g_get_monotonic_time() >= supervisor->scan_at_us) {
-        rk_process_table_scan(server->process_table, supervisor->launch);
-        supervisor->scan_gap_us = MIN(2 * supervisor->scan_gap_us, LAST_SCAN_US);
-        supervisor->scan_at_us = g_get_monotonic_time() + supervisor->scan_gap_us;
+    RunAgent *agent = server->role;
+    if (agent->launch && g_get_monotonic_time() >= agent->scan_at_us) {
+        rk_process_table_scan(server->process_table, agent->launch);
+        agent->scan_gap_us = MIN(2 * agent->scan_gap_us, LAST_SCAN_US);
+        agent->scan_at_us = g_get_monotonic_time() + agent->scan_gap_us;
     }
 }
 
-void rk_serve_run(RkRequestServer *server, const json_t *message)
+// Returns whether the front end's next message lets a held process go on.
+static bool serve_front_end(RkRequestServer *server)
 {
-    g_autoptr(RkHandoffs) handoffs = rk_handoffs_new(rk_message_text(message, "address"));
+    g_autoptr(RkMessage) message = rk_request_server_receive(server);
+    if (message && message->role == RK_MESSAGE_REQUEST) {
+        rk_request_server_serve(server, message);
+    }
+    return !message || rk_message_has_type(message, &rk_resume_event_schema);
+}
+
+enum {
+    FRONT_END,
+    DEBUGGER,
+    N_CLIENTS,
+};
+
+// The tracer's events wait meanwhile, since taking the next one would resume the failed thread. The
+// hold ends when the front end resumes the process or falls silent, or a debugger takes the
+// process.
+static void serve_during_hold(RkRequestServer *server, GPollFD clients[N_CLIENTS])
+{
+    RunAgent *agent = server->role;
+    const RkEventSource *event_source = &server->event_source;
+    if (event_source->is_call) {
+        rk_link_call_reassure(&event_source->call);
+    }
+    bool is_over = false;
+    if (rk_wait((RkWakeUp){clients, N_CLIENTS}, g_get_monotonic_time() + REASSURE_US)) {
+        bool is_exiting = !event_source->is_call && event_source->event.kind != RK_TRACE_SIGNAL;
+        is_over = clients[FRONT_END].revents
+                      ? serve_front_end(server)
+                      : rk_handoffs_serve(agent->handoffs, &server->job_reader, is_exiting);
+        agent->hold_until_us = g_get_monotonic_time() + RK_FRONT_END_PATIENCE_US;
+    }
+    if (is_over || server->is_closed || g_get_monotonic_time() >= agent->hold_until_us) {
+        let_process_end(server);
+    }
+}
+
+// An ending goes before a request, so that a reply accounts for all that has happened until then.
+static void serve_next(RkRequestServer *server, GPollFD clients[N_CLIENTS])
+{
+    RunAgent *agent = server->role;
+    rk_event_source_await(&server->event_source, clients, N_CLIENTS,
+                          agent->launch ? agent->scan_at_us
+                                        : g_get_monotonic_time() + LAST_SCAN_US);
+    if (server->event_source.process) {
+        examine_ending(server);
+    } else if (clients[FRONT_END].revents) {
+        serve_front_end(server);
+    } else if (clients[DEBUGGER].revents) {
+        rk_handoffs_serve(agent->handoffs, &server->job_reader, false);
+    } else {
+        scan_if_due(server);
+    }
+}
+
+// One task does all the work, so that requests, debuggers and the tracer's events take turns.
+void rk_serve_run(RkRequestServer *server)
+{
+    g_autoptr(RkHandoffs) handoffs = rk_handoffs_new(server->watch->address);
     g_autoptr(GPtrArray) step_ends =
         g_ptr_array_new_with_free_func((GDestroyNotify)rk_step_end_free);
-    Supervisor supervisor = {.handoffs = handoffs, .step_ends = step_ends};
-    rk_first_failure_init(&supervisor.first_failure, &server->job_reader);
-    server->role = &supervisor;
+    RunAgent agent = {.handoffs = handoffs, .step_ends = step_ends};
+    rk_first_failure_init(&agent.first_failure, &server->job_reader);
+    server->role = &agent;
     server->handlers = handlers;
-    server->event_source.wake_fd = rk_handoffs_fd(handoffs);
-    while (!server->is_closed) {
-        int64_t deadline_us =
-            supervisor.launch ? supervisor.scan_at_us : g_get_monotonic_time() + LAST_SCAN_US;
-        bool is_asked =
-            rk_event_source_await(&server->event_source, server->connection->fd, deadline_us);
-        if (server->event_source.process) {
-            attend_ending(server);
-        } else if (is_asked) {
-            rk_request_server_serve(server);
-        } else {
-            rk_handoffs_serve(handoffs, &server->job_reader, false);
-            scan_if_due(server);
-        }
+    GPollFD clients[N_CLIENTS] = {[FRONT_END] = {server->connection->fd, G_IO_IN | G_IO_HUP},
+                                  [DEBUGGER] = {rk_handoffs_fd(handoffs), G_IO_IN}};
+    while (!server->is_closed || server->job_reader.dying) {
+        (server->job_reader.dying ? serve_during_hold : serve_next)(server, clients);
     }
-    rk_first_failure_clear(&supervisor.first_failure);
+    rk_first_failure_clear(&agent.first_failure);
     server->role = NULL;
 }

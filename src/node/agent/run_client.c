@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/net/local_socket.h"
+#include "common/protocol/connection_messages.h"
 #include "node/target/tracer.h"
 
 #include <stdlib.h>
@@ -10,13 +11,8 @@
 #include <sys/stat.h>
 
 #define REQUEST_PATIENCE_US (2 * G_TIME_SPAN_SECOND)
-#define GREETING_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
-#define ANSWER_PATIENCE_US (2 * G_TIME_SPAN_MINUTE)
-
-struct RkRunClient {
-    int fd;
-    int64_t patience_us;
-};
+#define ACKNOWLEDGEMENT_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
+#define REPLY_PATIENCE_US (2 * G_TIME_SPAN_MINUTE)
 
 static char *make_address_prefix(void)
 {
@@ -68,17 +64,28 @@ bool rk_run_client_is_held(pid_t pid)
     return fd >= 0;
 }
 
-json_t *rk_run_client_accept(int listener, int *asker)
+RkMessage *rk_run_client_progress(void)
 {
-    *asker = rk_local_accept(listener, &(pid_t){0});
-    g_autoptr(json_t) request =
-        *asker >= 0 ? rk_channel_receive(*asker, g_get_monotonic_time() + REQUEST_PATIENCE_US, NULL)
-                    : NULL;
-    // The greeting fails if the asker has given up meanwhile.
-    if (!request || !rk_channel_send(*asker, rk_message_new("progress"), NULL)) {
-        rk_close(asker);
+    return rk_message_address(rk_message_pack(&rk_progress_schema, NULL), RK_MESSAGE_PARTIAL, 0);
+}
+
+RkMessage *rk_run_client_accept(int listener, int *client)
+{
+    rk_autofd int fd = rk_local_accept(listener, &(pid_t){0});
+    g_autoptr(RkMessage) request =
+        fd >= 0 ? rk_channel_receive(fd, g_get_monotonic_time() + REQUEST_PATIENCE_US, NULL) : NULL;
+    // The acknowledgement fails if the client has given up meanwhile.
+    if (!request || !rk_channel_send(fd, rk_run_client_progress())) {
         return NULL;
     }
+    g_autoptr(GError) error = NULL;
+    if (!rk_message_check_version(request, &error) ||
+        !rk_message_read(request, &rk_run_request_schema, &error)) {
+        rk_channel_send(fd, rk_message_address(rk_message_pack_error(error), RK_MESSAGE_REPLY, 0));
+        return NULL;
+    }
+    *client = fd;
+    fd = -1;
     return g_steal_pointer(&request);
 }
 
@@ -95,45 +102,33 @@ static int connect_to_holder(const RkJob *job, pid_t *member)
     return -1;
 }
 
-RkRunClient *rk_run_client_open(const RkJob *job, const json_t *request)
+int rk_run_client_send(const RkJob *job, const RkJobRequest *request)
 {
-    pid_t member = 0;
-    g_autoptr(RkRunClient) relay = g_new(RkRunClient, 1);
-    *relay = (RkRunClient){connect_to_holder(job, &member),
-                           ANSWER_PATIENCE_US + rk_message_number(request, "interval_us") +
-                               rk_message_number(request, "timeout_us")};
-    if (relay->fd < 0) {
-        return NULL;
-    }
-    json_t *copy = json_deep_copy(request);
-    json_object_set_new(copy, "member", json_integer(member));
-    g_autoptr(json_t) greeting =
-        rk_channel_send(relay->fd, copy, NULL)
-            ? rk_channel_receive(relay->fd, g_get_monotonic_time() + GREETING_PATIENCE_US, NULL)
+    RkRunRequest body = {.request = *request};
+    int fd = connect_to_holder(job, &body.member);
+    g_autoptr(RkMessage) acknowledgement =
+        fd >= 0 &&
+                rk_channel_send(fd, rk_message_pack_external_request(&rk_run_request_schema, &body))
+            ? rk_channel_receive(fd, g_get_monotonic_time() + ACKNOWLEDGEMENT_PATIENCE_US, NULL)
             : NULL;
-    return greeting ? g_steal_pointer(&relay) : NULL;
+    if (!acknowledgement) {
+        rk_close(&fd);
+    }
+    return fd;
 }
 
-void rk_run_client_free(RkRunClient *relay)
-{
-    rk_close(&relay->fd);
-    g_free(relay);
-}
-
-json_t *rk_run_client_await(RkRunClient *relay, RkConnection *asker, GError **error)
+RkMessage *rk_run_client_await(int fd, int64_t work_us, RkConnection *front_end, GError **error)
 {
     for (;;) {
-        g_autoptr(json_t) message =
-            rk_channel_receive(relay->fd, g_get_monotonic_time() + relay->patience_us, error);
+        g_autoptr(RkMessage) message =
+            rk_channel_receive(fd, g_get_monotonic_time() + REPLY_PATIENCE_US + work_us, error);
         if (!message) {
             g_prefix_error(error, "the `rankle run` that holds the job did not finish: ");
             return NULL;
         }
-        if (!rk_message_is(message, "progress")) {
-            return rk_message_propagate_error(message, error) ? NULL : g_steal_pointer(&message);
+        if (message->role == RK_MESSAGE_REPLY) {
+            return g_steal_pointer(&message);
         }
-        if (asker) {
-            rk_connection_send_progress(asker);
-        }
+        rk_connection_send_progress(front_end);
     }
 }

@@ -1,29 +1,31 @@
 /* run_client.h: passes a request on to the `rankle run` that holds a job, since a process has only
- * one tracer. */
+ * one tracer. The run's front end listens on its own host, and its proxies on the others. */
 #pragma once
 
-#include "node/agent/connection.h"
+#include "common/net/channel.h"
+#include "common/protocol/job_messages.h"
 #include "node/launchers/job.h"
 
-typedef struct RkRunClient RkRunClient;
-
-/** Returns the name of the socket at which the parent of the supervising @agent listens. */
+/** Returns the name of the socket at which the parent of the run's @agent listens. */
 char *rk_run_client_address(pid_t agent);
 
 /** Tests whether a run of the user's traces @pid, and takes requests. */
 bool rk_run_client_is_held(pid_t pid);
 
-/** Returns the next request at @listener, having greeted its sender and set @asker; or NULL. */
-json_t *rk_run_client_accept(int listener, int *asker);
+/** Returns a connection if a run holds @job and acknowledges @request promptly; else -1. */
+int rk_run_client_send(const RkJob *job, const RkJobRequest *request);
 
 /**
- * Sends @request, with one of @job's processes added as "member". Returns NULL unless a run holds
- * @job and takes the request promptly.
+ * Returns the run's reply on the connection @fd, which may be an error. The request itself asks for
+ * waits of @work_us. Signs of progress are passed on to @front_end.
  */
-RkRunClient *rk_run_client_open(const RkJob *job, const json_t *request);
-void rk_run_client_free(RkRunClient *relay);
+RkMessage *rk_run_client_await(int fd, int64_t work_us, RkConnection *front_end, GError **error);
 
-/** Returns the answer. Progress is passed on to @asker, which may be NULL. */
-json_t *rk_run_client_await(RkRunClient *relay, RkConnection *asker, GError **error);
+/**
+ * In the run: returns the next valid RkRunRequest at @listener, having acknowledged it and set the
+ * connection @client; or NULL.
+ */
+RkMessage *rk_run_client_accept(int listener, int *client);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkRunClient, rk_run_client_free)
+/** In the run: returns the partial reply that keeps a client waiting. */
+RkMessage *rk_run_client_progress(void);

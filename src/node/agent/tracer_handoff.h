@@ -1,18 +1,13 @@
-/* tracer_handoff.h: a run's agent lends its ranks to a debugger's agent on the same host, and takes
- * them back when that one's connection closes.
- *
- *   borrow {pids} -> loan {ranks: [{pid, ledger, tid, reason, core}]}
- *
- * The ledger is a path that opens it. The last three are for a rank that is held at its failure.
- * The same socket takes the request of hosted_debugger.h. */
+/* tracer_handoff.h: a process has only one tracer. So the agent of `rankle run` stops tracing the
+ * ranks that a debugger's agent on the same host asks for (handoff_client.h), and traces them again
+ * when that agent's connection closes. */
 #pragma once
 
-#include "common/model/json_fields.h"
 #include "node/watch/job_reader.h"
 
 typedef struct RkHandoffs RkHandoffs;
 
-/** @address is the value of RK_LINK_VARIABLE. Failing to listen there only means no loans. */
+/** @address is the value of RK_LINK_VARIABLE. If listening fails, no debugger can join. */
 RkHandoffs *rk_handoffs_new(const char *address);
 void rk_handoffs_free(RkHandoffs *handoffs);
 
@@ -23,21 +18,14 @@ int rk_handoffs_fd(const RkHandoffs *handoffs);
 void rk_handoffs_set_core_path(RkHandoffs *handoffs, const char *path);
 
 /**
- * Serves a debugger that asks. @is_exiting says that the inspector's dying process needs a core.
- * Returns whether that process has been handed over instead, and so is held no longer.
+ * Serves a debugger that asks. @is_exiting says that the dying process of @job_reader is too far
+ * gone to attach to, so that the debugger gets its core file. Returns whether the dying process has
+ * been handed over, and so is held no longer.
  */
 bool rk_handoffs_serve(RkHandoffs *handoffs, RkJobReader *job_reader, bool is_exiting);
 
-/** Takes back what debuggers have left. Returns whether one was here since the last call. */
+/** Traces the ranks again if all debuggers have left. Returns whether one was here since the last
+ * call. */
 bool rk_handoffs_review(RkHandoffs *handoffs, RkProcessTable *process_table);
-
-/** Returns a connection to the agent of the run that holds @job, or -1. */
-int rk_handoffs_connect(const RkJob *job);
-
-/**
- * Asks the run that holds @job, if one does, for its ranks. Returns the "ranks" of the loan, or
- * NULL; it lasts until *@connection is closed.
- */
-json_t *rk_borrow(const RkJob *job, int *connection);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkHandoffs, rk_handoffs_free)

@@ -2,13 +2,16 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/task.h"
 #include "common/base/text.h"
+#include "node/target/exit_watch.h"
 
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+// Where the kernel has no descriptor for the end of a process.
 #define POLL_US (2 * G_TIME_SPAN_MILLISECOND)
 
 static char **make_environment(void)
@@ -56,16 +59,22 @@ RkChild *rk_child_start(char **argv, const char *input, GError **error)
     return g_steal_pointer(&child);
 }
 
+static bool reap(RkChild *child)
+{
+    if (child->pid && waitpid(child->pid, &child->wait_status, WNOHANG) != 0) {
+        child->pid = 0;
+    }
+    return !child->pid;
+}
+
 bool rk_child_await(RkChild *child, int64_t deadline_us)
 {
-    while (child->pid && waitpid(child->pid, &child->wait_status, WNOHANG) == 0) {
-        if (g_get_monotonic_time() >= deadline_us) {
-            return false;
-        }
-        g_usleep(POLL_US);
+    while (!reap(child) && g_get_monotonic_time() < deadline_us && !rk_task_is_cancelled()) {
+        rk_autofd int end = rk_exit_watch_open(child->pid);
+        rk_wait((RkWakeUp){&(GPollFD){end, G_IO_IN}, 1, .is_cancellable = true},
+                end >= 0 ? deadline_us : MIN(deadline_us, g_get_monotonic_time() + POLL_US));
     }
-    child->pid = 0;
-    return true;
+    return !child->pid;
 }
 
 char *rk_child_read(int fd)

@@ -18,7 +18,7 @@ typedef struct {
  */
 RkChild *rk_child_start(char **argv, const char *input, GError **error);
 
-/** Waits until @deadline_us for @child to end, and says whether it has. */
+/** Waits for @child to end, until @deadline_us or a cancellation. Returns whether it has ended. */
 bool rk_child_await(RkChild *child, int64_t deadline_us);
 
 /** Returns what it has printed to @fd, which is its out or err. */

@@ -10,9 +10,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum {
-    EXIT_PATIENCE_MS = 2000,
-};
+#define EXIT_PATIENCE_US (2 * G_TIME_SPAN_SECOND)
 
 static void prepare_agent(gpointer front_end)
 {
@@ -34,13 +32,13 @@ RkLocalAgent *rk_local_agent_start(GError **error)
     rk_autofd int theirs = ends[1];
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
     const char *argv[] = {self, "agent", NULL};
-    RkLocalAgent agent = {.fd = ends[0], .patience_ms = EXIT_PATIENCE_MS};
+    RkLocalAgent agent = {.connection.fd = ends[0], .patience_us = EXIT_PATIENCE_US};
     if (!self || !g_spawn_async_with_pipes_and_fds(
                      NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
                      prepare_agent, GINT_TO_POINTER(getpid()), -1, -1, -1, &theirs,
                      &(int){RK_AGENT_FD}, 1, &agent.pid, NULL, NULL, NULL, error)) {
         g_prefix_error(error, "cannot start an agent: ");
-        close(agent.fd);
+        close(ends[0]);
         return NULL;
     }
     return g_memdup2(&agent, sizeof agent);
@@ -51,13 +49,17 @@ void rk_local_agent_free(RkLocalAgent *agent)
     if (!agent) {
         return;
     }
-    // Its end of the channel closes when it exits. One stuck in the kernel is not waited for.
-    shutdown(agent->fd, SHUT_WR);
-    if (poll(&(struct pollfd){agent->fd, POLLRDHUP}, 1, agent->patience_ms) > 0) {
+    // The agent's end of the connection closes when it exits.
+    int fd = agent->connection.fd;
+    shutdown(fd, SHUT_WR);
+    if (rk_wait_for_fd(fd, POLLRDHUP, g_get_monotonic_time() + agent->patience_us)) {
         waitpid(agent->pid, NULL, 0);
     } else {
-        kill(agent->pid, SIGKILL);
+        kill(agent->pid, SIGKILL); // It may be stuck in the kernel, so it is not waited for.
     }
-    close(agent->fd);
+    // This wakes a task that is still writing, which must leave before the connection is freed.
+    shutdown(fd, SHUT_RDWR);
+    rk_lock_release(rk_lock_take(&agent->connection.write_lock));
+    close(fd);
     g_free(agent);
 }

@@ -5,6 +5,8 @@
 #include "common/base/text.h"
 #include "common/net/local_socket.h"
 #include "common/net/uplink.h"
+#include "common/protocol/connection_messages.h"
+#include "common/protocol/watch_messages.h"
 #include "node/agent/run_client.h"
 #include "node/transport/local_agent.h"
 
@@ -13,20 +15,23 @@
 
 #define DIAL_PATIENCE_US (8 * G_TIME_SPAN_SECOND)
 
-enum {
-    DETACH_PATIENCE_MS = 25000, // When we end, a scheduler kills the gdbs too.
-};
+// For the gdbs to detach. Once the proxy has ended, a scheduler kills them too.
+#define DETACH_PATIENCE_US (25 * G_TIME_SPAN_SECOND)
 
 typedef struct {
     const RkNodeProxyOptions *options;
     RkUplink *uplink;
     RkLocalAgent *agent;
-    int listener; // For requests to the run that holds this host's ranks.
-    int asker;    // Whose request is with the front end.
-    bool asks_release;
-    bool is_watching, has_answered; // An agent that does not watch ends after its last answer.
+    bool is_watching, has_replied; // An agent that does not watch ends after its last reply.
     bool is_done;
-} Bridge;
+
+    // Other invocations of Rankle on this host make requests of the run; see run_client.h.
+    RkTask *acceptor;
+    int listener;
+    int client; // The one whose request is with the front end, or -1.
+    bool client_asks_release;
+    RkCondition client_served;
+} Proxy;
 
 const char *rk_host_id(void)
 {
@@ -35,84 +40,97 @@ const char *rk_host_id(void)
     return rk_text_intern_printf("%s %s", boot ? boot : g_get_host_name(), space ? space : "");
 }
 
-static void begin_watch(Bridge *bridge)
+// A task. It passes on one request at a time.
+static void accept_clients(void *data)
 {
+    Proxy *proxy = data;
+    while (!rk_task_is_cancelled()) {
+        GPollFD listener = {proxy->client < 0 ? proxy->listener : -1, G_IO_IN};
+        rk_wait((RkWakeUp){&listener, 1, &proxy->client_served, true}, RK_NO_DEADLINE);
+        RkMessage *message = listener.revents && !rk_task_is_cancelled()
+                                 ? rk_run_client_accept(proxy->listener, &proxy->client)
+                                 : NULL;
+        if (message) {
+            const RkRunRequest *request = rk_message_as(message, &rk_run_request_schema);
+            proxy->client_asks_release = request->request.action == RK_JOB_RELEASE;
+            rk_uplink_send(proxy->uplink, message);
+        }
+    }
+}
+
+static void begin_watch(Proxy *proxy)
+{
+    proxy->is_watching = true;
     // A scheduler signals every process of the job, and the agent has to describe the others' end.
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
-    g_autofree char *address = rk_run_client_address(bridge->agent->pid);
-    bridge->listener = rk_local_listen(address, SOCK_STREAM, NULL);
-    if (bridge->options->on_watching) {
-        bridge->options->on_watching(bridge->options->data);
+    g_autofree char *address = rk_run_client_address(proxy->agent->pid);
+    proxy->listener = rk_local_listen(address, SOCK_STREAM, NULL);
+    proxy->acceptor = rk_task_start(accept_clients, proxy);
+    if (proxy->options->on_watching) {
+        proxy->options->on_watching(proxy->options->data);
     }
 }
 
-static void take_from_front_end(Bridge *bridge, json_t *message)
+// A task.
+static void read_agent(void *data)
 {
-    if (rk_message_is(message, "ping")) {
-        rk_uplink_send(bridge->uplink, rk_message_new("pong"));
-    } else if (rk_message_is(message, "bye")) {
-        bridge->is_done = true;
-    } else if (rk_message_is(message, "reply")) {
-        json_t *answer = json_object_get(message, "answer");
-        rk_channel_send(bridge->asker, json_incref(answer), NULL);
-        if (!rk_message_is(answer, "progress")) {
-            rk_close(&bridge->asker);
+    Proxy *proxy = data;
+    int fd = proxy->agent->connection.fd;
+    for (RkMessage *message; (message = rk_channel_receive(fd, RK_NO_DEADLINE, NULL));) {
+        if (rk_message_has_type(message, &rk_watching_schema) && !proxy->is_watching) {
+            begin_watch(proxy);
         }
-    } else {
-        if (json_object_get(message, "debugger")) {
-            bridge->agent->patience_ms = DETACH_PATIENCE_MS;
+        proxy->has_replied = message->role == RK_MESSAGE_REPLY;
+        rk_uplink_send(proxy->uplink, message);
+        rk_task_yield();
+        if (rk_task_is_cancelled()) {
+            break;
         }
-        bridge->has_answered = false;
-        rk_channel_send(bridge->agent->fd, json_incref(message), NULL);
+    }
+    if (!proxy->is_done) {
+        proxy->is_done = true;
+        RkAgentEnded end = {proxy->has_replied && !proxy->is_watching};
+        rk_uplink_send(proxy->uplink, rk_connection_message_new(&rk_agent_ended_schema, &end));
     }
 }
 
-static void take_from_agent(Bridge *bridge)
+static void pass_to_client(Proxy *proxy, RkMessage *message)
 {
-    json_t *message =
-        rk_channel_receive(bridge->agent->fd, g_get_monotonic_time() + G_TIME_SPAN_MINUTE, NULL);
-    if (rk_message_is(message, "watching")) {
-        bridge->is_watching = true;
-        begin_watch(bridge);
-    }
-    if (message) {
-        bridge->has_answered = !rk_message_is(message, "progress");
-        rk_uplink_send(bridge->uplink, message);
-        return;
-    }
-    bridge->is_done = true;
-    bool is_expected = bridge->has_answered && !bridge->is_watching;
-    rk_uplink_send(bridge->uplink, rk_message_new(is_expected ? "finished" : "gone"));
-}
-
-static void take_from_asker(Bridge *bridge)
-{
-    json_t *request = rk_run_client_accept(bridge->listener, &bridge->asker);
-    bridge->asks_release = rk_message_is(request, "release");
-    if (request) {
-        rk_uplink_send(bridge->uplink,
-                       json_pack("{s:s, s:o}", "type", "control", "request", request));
+    bool is_last = message->role == RK_MESSAGE_REPLY;
+    rk_channel_send(proxy->client, message);
+    if (is_last) {
+        rk_close(&proxy->client);
+        rk_condition_notify(&proxy->client_served);
     }
 }
 
-static void take_turn(Bridge *bridge)
+static void pass_to_agent(Proxy *proxy, RkMessage *message)
 {
-    for (json_t *message; (message = rk_uplink_next(bridge->uplink)); json_decref(message)) {
-        take_from_front_end(bridge, message);
+    const RkWatchRequest *watch = rk_message_as(message, &rk_watch_request_schema);
+    if (watch && watch->debugger) {
+        proxy->agent->patience_us = DETACH_PATIENCE_US;
     }
-    bridge->is_done |= rk_uplink_is_closed(bridge->uplink);
-    struct pollfd sources[2 + RK_UPLINK_N_FDS] = {
-        {bridge->agent->fd, POLLIN}, {bridge->asker < 0 ? bridge->listener : -1, POLLIN}};
-    rk_uplink_get_fds(bridge->uplink, &sources[2]);
-    if (bridge->is_done || poll(sources, G_N_ELEMENTS(sources), -1) <= 0) {
-        return;
-    }
-    if (sources[0].revents) {
-        take_from_agent(bridge);
-    } else if (sources[1].revents) {
-        take_from_asker(bridge);
+    proxy->has_replied = false;
+    rk_connection_send(&proxy->agent->connection, message);
+}
+
+static void read_front_end(Proxy *proxy)
+{
+    while (!proxy->is_done) {
+        g_autoptr(RkMessage) message = rk_uplink_next(proxy->uplink);
+        if (!message && rk_uplink_is_closed(proxy->uplink)) {
+            proxy->is_done = true;
+        } else if (!message) {
+            rk_uplink_wait(proxy->uplink, RK_NO_DEADLINE);
+        } else if (rk_message_has_type(message, &rk_ping_schema)) {
+            rk_uplink_send(proxy->uplink, rk_connection_message_new(&rk_pong_schema, NULL));
+        } else if (message->role == RK_MESSAGE_PARTIAL || message->role == RK_MESSAGE_REPLY) {
+            pass_to_client(proxy, g_steal_pointer(&message));
+        } else if (!(proxy->is_done = rk_message_has_type(message, &rk_bye_schema))) {
+            pass_to_agent(proxy, g_steal_pointer(&message));
+        }
     }
 }
 
@@ -124,21 +142,24 @@ bool rk_node_proxy_serve(const RkTicket *ticket, const RkNodeProxyOptions *optio
     if (!uplink) {
         return false;
     }
-    rk_uplink_send(uplink, json_pack("{s:s, s:s, s:s*, s:s, s:s}", "type", "hello", "version",
-                                     RK_VERSION, "name", rk_text_intern(options->name), "host",
-                                     rk_text_intern(g_get_host_name()), "host_id", rk_host_id()));
+    RkHello hello = {RK_VERSION, rk_text_intern(options->name), rk_text_intern(g_get_host_name()),
+                     rk_host_id()};
+    rk_uplink_send(uplink, rk_connection_message_new(&rk_hello_schema, &hello));
     if (!g_str_equal(ticket->version, RK_VERSION)) {
         return rk_fail(error, RK_ERROR_USAGE, RK_VERSION_MISMATCH, RK_VERSION, ticket->version);
     }
-    Bridge bridge = {options, uplink, agent, -1, -1};
-    while (!bridge.is_done) {
-        take_turn(&bridge);
-    }
+    Proxy proxy = {options, uplink, agent, .listener = -1, .client = -1};
+    RkTask *agent_reader = rk_task_start(read_agent, &proxy);
+    read_front_end(&proxy);
+    rk_task_stop(agent_reader);
+    rk_task_stop(proxy.acceptor);
     g_clear_pointer(&agent, rk_local_agent_free);
-    if (bridge.asks_release && bridge.asker >= 0) {
-        rk_channel_send(bridge.asker, rk_message_new("done"), NULL);
+    // The front end has released the job by ending all agents, and so cannot reply itself.
+    if (proxy.client_asks_release && proxy.client >= 0) {
+        pass_to_client(&proxy, rk_message_address(rk_message_pack(&rk_done_schema, NULL),
+                                                  RK_MESSAGE_REPLY, 0));
     }
-    rk_close(&bridge.listener);
-    rk_close(&bridge.asker);
+    rk_close(&proxy.listener);
+    rk_close(&proxy.client);
     return true;
 }

@@ -1,12 +1,6 @@
-/* node_proxy.h: an agent on another host than the front end. The bridge has the network connection,
- * and passes messages to and from an ordinary agent, its child. So it can answer for the host while
- * that agent is busy.
- *
- *   hello {version, name, host, host_id}   its first message; "bye" turns it away
- *   ping -> pong
- *   finished, gone                         its agent has ended: after its last answer, or not
- *   control {request} -> reply {answer}... a request for the run (see run_client.h), and its
- * answers */
+/* node_proxy.h: an agent on another host than the front end. The proxy has the network connection,
+ * and passes messages to and from an ordinary agent, its child. So it can answer the front end's
+ * pings while that agent is busy. Its own messages are in common/protocol/connection_messages.h. */
 #pragma once
 
 #include "common/net/ticket.h"

@@ -1,14 +1,11 @@
 #include "node/watch/event_source.h"
 
-#include "common/base/duration.h"
 #include "common/base/scoped.h"
 #include "node/stacks/traceback.h"
 #include "node/target/yama.h"
 
-#include <poll.h>
-
 enum {
-    MAX_IN_A_ROW = 256, // Then the front end has its turn.
+    MAX_IN_A_ROW = 256, // Events that are taken at once, before requests get a turn.
 };
 
 static void adopt_ledger(RkWatched *process, const RkLinkCall *call)
@@ -148,21 +145,26 @@ static bool take_one(RkEventSource *event_source)
     return has_event;
 }
 
-bool rk_event_source_await(RkEventSource *event_source, int other, int64_t deadline_us)
+void rk_event_source_await(RkEventSource *event_source, GPollFD *others, size_t n_others,
+                           int64_t deadline_us)
 {
     const RkTracer *tracer = event_source->process_table->tracer;
-    struct pollfd sources[] = {{other, POLLIN},
-                               {event_source->wake_fd, POLLIN},
-                               {rk_rank_links_fd(event_source->links), POLLIN},
-                               {tracer ? rk_tracer_fd(tracer) : -1, POLLIN}};
-    poll(sources, G_N_ELEMENTS(sources),
-         event_source->has_backlog ? 0 : rk_duration_ms_until(deadline_us));
+    GPollFD *fds = g_newa(GPollFD, n_others + 2);
+    for (size_t i = 0; i < n_others; i++) {
+        fds[i] = others[i];
+    }
+    fds[n_others] = (GPollFD){rk_rank_links_fd(event_source->links), G_IO_IN};
+    fds[n_others + 1] = (GPollFD){tracer ? rk_tracer_fd(tracer) : -1, G_IO_IN};
+    rk_wait((RkWakeUp){fds, n_others + 2, .is_cancellable = true},
+            event_source->has_backlog ? 0 : deadline_us);
+    for (size_t i = 0; i < n_others; i++) {
+        others[i] = fds[i];
+    }
     event_source->has_backlog = true;
     for (size_t i = 0; i < MAX_IN_A_ROW && event_source->has_backlog && !event_source->process;
          i++) {
         event_source->has_backlog = take_one(event_source);
     }
-    return sources[0].revents != 0;
 }
 
 RkExitCause rk_event_source_judge(const RkEventSource *event_source, RkModuleCache *modules)

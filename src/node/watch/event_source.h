@@ -1,7 +1,8 @@
-/* event_source.h: takes what processes say and what the tracer sees, and deals with all of it but
- * their endings. */
+/* event_source.h: takes the messages of the job's processes and the events of the tracer. It
+ * handles all of them itself, except that a process is ending: that is left to the caller. */
 #pragma once
 
+#include "common/base/task.h"
 #include "node/watch/exit_cause.h"
 #include "node/watch/rank_links.h"
 
@@ -16,8 +17,7 @@ typedef struct {
     /** If set, is given each program and child that starts. Returns whether it has dealt with it.
      */
     bool (*on_greeting)(RkLinkCall *call, void *data);
-    int wake_fd; /* Ends a wait too. */
-    bool has_backlog;
+    bool has_backlog; /* More may be queued than the last call has taken. */
 
     /* The process whose ending waits to be settled, or NULL. Until then nothing else is taken. */
     RkWatched *process;
@@ -27,10 +27,11 @@ typedef struct {
 } RkEventSource;
 
 /**
- * Waits until something happens, the descriptor @other (or -1) is readable, or @deadline_us has
- * come, and takes what has happened. Returns whether @other is readable.
+ * Waits until something happens, one of @others is ready, @deadline_us has come or the task is
+ * cancelled; and takes what has happened. Sets the `revents` of @others.
  */
-bool rk_event_source_await(RkEventSource *event_source, int other, int64_t deadline_us);
+void rk_event_source_await(RkEventSource *event_source, GPollFD *others, size_t n_others,
+                           int64_t deadline_us);
 
 /** Judges the ending that waits. */
 RkExitCause rk_event_source_judge(const RkEventSource *event_source, RkModuleCache *modules);

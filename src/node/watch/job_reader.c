@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 #include "node/stacks/gpu_dumps.h"
 #include "node/target/core_writer.h"
 
@@ -173,34 +174,34 @@ static guint hash_io(pid_t pid, unsigned depth)
     return hash;
 }
 
-json_t *rk_job_reader_read_progress(const RkWatchedJob *job, RkCopyDepth depth)
+void rk_job_reader_read_progress(const RkWatchedJob *job, RkCopyDepth depth,
+                                 RkJobProgress *progress)
 {
-    json_t *ledgers = json_array();
-    g_autoptr(RkRankSet) live = rk_rank_set_new();
-    guint io = 0;
-    bool in_mpi = false;
+    *progress = (RkJobProgress){
+        .job = rk_text_intern(job->id),
+        .ranks = rk_rank_set_new(),
+        .is_parallel = rk_watched_job_is_parallel(job),
+        .has_failed = job->has_failed,
+        .ledgers = json_array(),
+        .launcher = rk_fields_to_json(rk_job_launcher_fields, &job->launcher),
+    };
     g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
     RK_FOREACH (const RkWatched, process, ranks) {
         g_autoptr(RkRankLedger) ledger =
             process->ledger ? rk_ledger_reader_copy(process->ledger, depth) : NULL;
         if (ledger) {
-            json_array_append_new(ledgers, rk_rank_ledger_to_json(ledger));
+            json_array_append_new(progress->ledgers, rk_rank_ledger_to_json(ledger));
         }
         if (process->has_ended) {
             continue;
         }
-        rk_rank_set_add(live, process->rank);
+        rk_rank_set_add(progress->ranks, process->rank);
         if (ledger && ledger->phase != RK_PHASE_FINALIZED) {
-            in_mpi = true;
+            progress->in_mpi = true;
         } else {
-            io += hash_io(process->pid, 0);
+            progress->io_hash += hash_io(process->pid, 0);
         }
     }
-    return json_pack("{s:s, s:o, s:b, s:b, s:b, s:I, s:o, s:o}", "job", job->id, "ranks",
-                     rk_json_from_ranks(live), "parallel", rk_watched_job_is_parallel(job),
-                     "failed", job->has_failed, "in_mpi", in_mpi, "io", (json_int_t)io, "ledgers",
-                     ledgers, "launcher",
-                     rk_fields_to_json(rk_job_launcher_fields, &job->launcher));
 }
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* job_reader.h: reads the stacks, ledgers and memory of a job that the agent follows. */
 #pragma once
 
+#include "common/protocol/watch_messages.h"
 #include "node/stacks/sampler.h"
 #include "node/watch/exit_cause.h"
 
@@ -11,7 +12,7 @@ typedef struct {
     void (*progress)(void *data);
     void (*wait)(int64_t duration_us, void *data);
     void *data;
-    /** If set, fills the snapshots in place of the roster's tracer. */
+    /** If set, fills the snapshots in place of the process table's tracer. */
     void (*copy)(GPtrArray *snapshots, void *data);
     /** If set, returns the process whose stacks are shown for the rank @pid. */
     pid_t (*find_stand_in)(pid_t pid, void *data);
@@ -27,9 +28,9 @@ typedef struct {
 RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob *job,
                                     const RkStacksRequest *request, GError **error);
 
-/** Returns a JSON object with @job's id, its live ranks, its ledgers, and a number that changes
- * with the I/O of those ranks whose progress no ledger shows. */
-json_t *rk_job_reader_read_progress(const RkWatchedJob *job, RkCopyDepth depth);
+/** Fills in @progress, which the caller clears. */
+void rk_job_reader_read_progress(const RkWatchedJob *job, RkCopyDepth depth,
+                                 RkJobProgress *progress);
 
 bool rk_job_reader_write_core(RkJobReader *job_reader, const RkWatchedJob *job, uint32_t rank,
                               const char *path, GError **error);

@@ -1,0 +1,18 @@
+#include "common/protocol/debug_messages.h"
+
+const RkSchema rk_attach_request_schema =
+    RK_SCHEMA(AttachRequest, RK_FIELD(RkAttachRequest, options, JSON, true));
+
+const RkSchema rk_attach_reply_schema =
+    RK_SCHEMA(AttachReply, RK_FIELD(RkAttachReply, n_ranks, U32));
+
+const RkSchema rk_rank_operation_schema =
+    RK_SCHEMA(RankOperation, RK_FIELD(RkRankOperation, operation, JSON, true));
+
+const RkSchema rk_rank_reply_schema = RK_SCHEMA(RankReply, RK_FIELD(RkRankReply, served, RANKS),
+                                                RK_FIELD(RkRankReply, answers, JSON));
+
+const RkSchema rk_rank_events_schema =
+    RK_SCHEMA(RankEvents, RK_FIELD(RkRankEvents, job, TEXT), RK_FIELD(RkRankEvents, size, U32),
+              RK_FIELD(RkRankEvents, arguments, PATHS), RK_FIELD(RkRankEvents, changes, JSON),
+              RK_FIELD(RkRankEvents, log, JSON), RK_FIELD(RkRankEvents, has_rerun, BOOL));
