@@ -2,9 +2,9 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/model/location.h"
 #include "front_end/render/breakpoint_text.h"
 #include "front_end/session/job_breakpoints.h"
-#include "node/doctor/location_lookup.h"
 
 typedef struct {
     uint32_t number;

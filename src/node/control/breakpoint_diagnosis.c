@@ -122,15 +122,16 @@ static bool may_be_in_kernel(const Review *review)
 static void leave_to_vendor(Review *review)
 {
     const RkBinary *binary = review->diagnosis.binary;
-    const char *flag = binary->device.flag;
+    RkDeviceCodeLevel level = binary->device.level;
     review->status.state = RK_BREAKPOINT_IN_KERNEL;
     review->diagnosis.lookup = NULL;
     g_ptr_array_set_size(review->status.diagnostics, 0);
-    if (flag && !g_str_equal(flag, "-G")) {
-        rk_diagnostics_add(review->status.diagnostics,
-                           &(RkDiagnostic){RK_DIAGNOSTIC_NO_DEVICE_DEBUG_INFO,
-                                           rk_text_intern(binary->path),
-                                           .flag = *flag == '-' ? flag : NULL});
+    if (level == RK_DEVICE_CODE_BARE || level == RK_DEVICE_CODE_WITH_LINES) {
+        rk_diagnostics_add(
+            review->status.diagnostics,
+            &(RkDiagnostic){RK_DIAGNOSTIC_NO_DEVICE_DEBUG_INFO, rk_text_intern(binary->path),
+                            .flag = level == RK_DEVICE_CODE_WITH_LINES ? rk_text_intern("-lineinfo")
+                                                                       : NULL});
     }
 }
 

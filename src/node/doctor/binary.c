@@ -16,7 +16,7 @@
 
 struct RkBinaryCache {
     GHashTable *binaries; // By path.
-    GHashTable *folders;  // From one that has been browsed to its binaries.
+    GHashTable *folders;  // From each folder that has been browsed to its binaries.
     GPtrArray *outdated;  // Binaries whose files have changed since.
 };
 
@@ -91,7 +91,7 @@ static bool is_toolchains(const RkBinary *binary, const char *name, const char *
     return rk_text_matches(name, "crtstuff.c abi-note.c elf-init.c static-reloc.c offloadstuff.c "
                                  "crtfastmath.c") ||
            (g_str_equal(name, "init.c") && rk_text_matches(before, "abi-note.c crt1.o Scrt1.o")) ||
-           (binary->device.flag &&
+           (binary->device.level != RK_DEVICE_CODE_ABSENT &&
             rk_text_matches(name, "tmpxft_* cudart* cuda_runtime* cuos* generated_* "
                                   "tools_runtime_* runtime_error_table.cpp"));
 }
@@ -136,7 +136,8 @@ static void binary_free(gpointer data)
     }
 }
 
-// libdwfl would ask the servers in DEBUGINFOD_URLS, which a job that we start must still inherit.
+// Hides DEBUGINFOD_URLS from libdwfl, which would ask those servers. The variable is put back,
+// since a job that we start must inherit it.
 static int find_local_debug_file(Dwfl_Module *module, void **data, const char *name,
                                  Dwarf_Addr base, const char *file, const char *link, GElf_Word crc,
                                  char **found)
@@ -323,6 +324,9 @@ static bool has_types(Dwarf_Die unit)
 
 RkBuild rk_binary_describe(const RkBinary *binary)
 {
+    static const char *const cuda_flags[] = {[RK_DEVICE_CODE_BARE] = "neither",
+                                             [RK_DEVICE_CODE_WITH_LINES] = "-lineinfo",
+                                             [RK_DEVICE_CODE_WITH_DEBUG] = "-G"};
     g_autoptr(GPtrArray) levels = g_ptr_array_new();
     bool is_full = false;
     RK_FOREACH_VALUE (const RkUnit, unit, binary->units) {
@@ -338,7 +342,8 @@ RkBuild rk_binary_describe(const RkBinary *binary)
                                     : binary->bare_files->len ? "partial"
                                     : is_full                 ? "full"
                                                               : "lines"),
-                     *level ? rk_text_intern(level) : NULL, binary->device.flag,
+                     *level ? rk_text_intern(level) : NULL,
+                     rk_text_intern(cuda_flags[binary->device.level]),
                      rk_binary_is_foreign(binary)};
 }
 

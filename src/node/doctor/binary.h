@@ -45,10 +45,12 @@ RkBinary *rk_binary_cache_open(RkBinaryCache *binary_cache, const char *path, GE
 /** Has @path opened anew if it has been built again. The old RkBinary stays valid. */
 void rk_binary_cache_refresh(RkBinaryCache *binary_cache, const char *path);
 
-/** Returns the RkBinaries of the shared libraries under @folder, as far as a second finds them. */
+/** Returns the RkBinaries of the shared libraries under @folder, as many as a search of one second
+ * finds. */
 const GPtrArray *rk_binary_cache_browse(RkBinaryCache *binary_cache, const char *folder);
 
-/** Tests whether @path belongs to the system, to a runtime or to Python's own library. */
+/** Tests whether the library @path belongs to the system, to a runtime such as MPI wherever that is
+ * installed, or to Python's standard library. */
 bool rk_path_is_systems(const char *path);
 
 /** Tests whether the executable @path is one of the system's commands. */

@@ -35,11 +35,10 @@ static void read_entries(const char *at, size_t size, RkDeviceCode *code)
             (uint64_t)entry.name_offset + entry.name_bytes > entry.header_bytes) {
             return;
         }
-        if (entry.flags & ENTRY_IS_DEBUG) {
-            code->flag = rk_text_intern("-G");
-        } else if (g_strcmp0(code->flag, "-G") != 0 && (entry.name_bytes || !code->flag)) {
-            code->flag = rk_text_intern(entry.name_bytes ? "-lineinfo" : "neither");
-        }
+        RkDeviceCodeLevel level = entry.flags & ENTRY_IS_DEBUG ? RK_DEVICE_CODE_WITH_DEBUG
+                                  : entry.name_bytes           ? RK_DEVICE_CODE_WITH_LINES
+                                                               : RK_DEVICE_CODE_BARE;
+        code->level = MAX(code->level, level);
         g_autofree char *name = g_strndup(at + entry.name_offset, entry.name_bytes);
         if (*name) {
             g_ptr_array_add(code->files, (gpointer)rk_text_intern(rk_text_basename(name)));

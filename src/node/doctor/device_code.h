@@ -4,10 +4,17 @@
 #include <gelf.h>
 #include <glib.h>
 
-/** Texts are interned. */
+/** How much debug information device code has, from least to most. */
+typedef enum {
+    RK_DEVICE_CODE_ABSENT,
+    RK_DEVICE_CODE_BARE,
+    RK_DEVICE_CODE_WITH_LINES, /* From -lineinfo. */
+    RK_DEVICE_CODE_WITH_DEBUG, /* From -G. */
+} RkDeviceCodeLevel;
+
 typedef struct {
-    const char *flag; /* The best that any of it has: "-G", "-lineinfo" or "neither". Else NULL. */
-    GPtrArray *files; /* The names of the source files that have one of the first two. */
+    RkDeviceCodeLevel level; /* The best that any of it has. */
+    GPtrArray *files;        /* The interned names of the source files that have lines. */
 } RkDeviceCode;
 
 RkDeviceCode rk_device_code_read(Elf *elf);

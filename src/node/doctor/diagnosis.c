@@ -53,7 +53,8 @@ static bool explain_device_code(const Case *own)
 {
     const RkDiagnosis *result = &own->result;
     const char *file = result->lookup->file;
-    if (!result->binary->device.flag || !rk_text_matches(strrchr(file, '.'), ".cu .cuh") ||
+    if (result->binary->device.level == RK_DEVICE_CODE_ABSENT ||
+        !rk_text_matches(strrchr(file, '.'), ".cu .cuh") ||
         !has_statement(result->move.file, result->location.line)) {
         return false;
     }
@@ -155,8 +156,8 @@ static const RkBinary *find_opaque(const Case *own)
     const RkBinary *newest = NULL;
     const char *file = own->result.location.file;
     RK_FOREACH (const RkBinary, binary, own->input->binaries) {
-        bool may_hide =
-            binary->is_stripped || !file || rk_path_is_header(file) || binary->device.flag;
+        bool may_hide = binary->is_stripped || !file || rk_path_is_header(file) ||
+                        binary->device.level != RK_DEVICE_CODE_ABSENT;
         if (binary->units->len == 0 && may_hide && !rk_path_is_systems(binary->path) &&
             (!newest || binary->modified_us > newest->modified_us)) {
             newest = binary;

@@ -93,7 +93,7 @@ static void check_binary(const RkDiagnosisInput *input, const RkBinary *binary,
     if (binary->problem || binary->units->len == 0 || binary->bare_files->len > 0) {
         rk_cause_no_lines(diagnostics, binary, NULL);
     }
-    if (g_strcmp0(binary->device.flag, "neither") == 0) {
+    if (binary->device.level == RK_DEVICE_CODE_BARE) {
         rk_cause_add(diagnostics, binary, (RkDiagnostic){RK_DIAGNOSTIC_NO_DEVICE_LINES});
     }
     check_sources(input, binary, diagnostics);
@@ -111,7 +111,8 @@ static void check_location(const RkDiagnosisInput *input, RkLocation location,
         examination->line = lookup->line;
         examination->function = lookup->function ? rk_name_shorten(lookup->function) : NULL;
     }
-    if (lookup && result.binary->device.flag && g_str_has_suffix(name, ".cu") &&
+    if (lookup && result.binary->device.level != RK_DEVICE_CODE_ABSENT &&
+        g_str_has_suffix(name, ".cu") &&
         !g_ptr_array_find(result.binary->device.files, name, NULL)) {
         rk_cause_add(examination->diagnostics, result.binary,
                      (RkDiagnostic){RK_DIAGNOSTIC_NO_DEVICE_LINES, .file = name});

@@ -49,6 +49,7 @@ bool rk_file_list_libraries(const char *path, GPtrArray *found, GPtrArray *missi
                       NULL, error)) {
         return false;
     }
+    // These are ldd's own words.
     g_autoptr(GRegex) entry = g_regex_new("^\\t(?:(.*) => )?(?:not found|(.*) \\(0x\\w+\\))$",
                                           G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;

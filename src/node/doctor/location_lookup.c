@@ -20,25 +20,6 @@ typedef struct {
     uint32_t next_start; // The first later line on which a function with code begins.
 } Search;
 
-bool rk_location_parse(const char *text, RkLocation *location)
-{
-    g_autoptr(GRegex) regex = g_regex_new("^(?:(?|'([^']+)'|\"([^\"]+)\"|([^-*'\":][^:]*)):(?!:))?("
-                                          "?:(\\d{1,9})|([\\w:~]+(?:\\.\\w+)*))$",
-                                          G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(regex, text, 0, &match)) {
-        return false;
-    }
-    g_auto(GStrv) parts = g_match_info_fetch_all(match);
-    const char *file = parts[1];
-    while (rk_text_matches(file, "./* ../*")) {
-        file = strchr(file, '/') + 1;
-    }
-    *location = (RkLocation){*file ? rk_text_intern(file) : NULL, rk_text_intern(parts[3]),
-                             g_ascii_strtoull(parts[2], NULL, 10)};
-    return location->function || (location->file && location->line);
-}
-
 // Tests whether @asked, a whole path or its last parts, names @path.
 static bool ends_in(const char *path, const char *asked)
 {
@@ -114,7 +95,8 @@ static bool read_rows(Search *search)
     return true;
 }
 
-// A lambda, or a region that the compiler has made a function of, is part of the one around it.
+// Notes where @function begins, if that is after the line asked for. A lambda, or a region that the
+// compiler has outlined, counts as part of the function around it.
 static int note_start(Dwarf_Die *function, void *data)
 {
     Search *search = data;
@@ -139,7 +121,8 @@ static int compare_addresses(gconstpointer a, gconstpointer b)
            (*(const Dwarf_Addr *)a < *(const Dwarf_Addr *)b);
 }
 
-// The innermost frame at an address may be a callee that was inlined into the line.
+// Keeps the lowest of @addresses in each copy of the line, and finds the line's function. The
+// innermost frame at an address may be a callee that was inlined into the line.
 static void find_sites(RkBinary *binary, GArray *addresses, RkLocationLookup *lookup)
 {
     const char *outermost = NULL;
@@ -271,6 +254,7 @@ const RkLocationLookup *rk_location_look_up(RkBinary *binary, const RkLocation *
     if (!location->function || lookup->state != RK_LOOKUP_ABSENT) {
         return lookup;
     }
+    // Fortran ignores case, and its symbols are in lower case.
     g_autofree char *lower = g_ascii_strdown(location->function, -1);
     const RkLocationLookup *other =
         find_as_spelt(binary, &(RkLocation){.function = rk_text_intern(lower)});

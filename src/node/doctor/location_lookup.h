@@ -2,16 +2,8 @@
  * symbols. */
 #pragma once
 
+#include "common/model/location.h"
 #include "node/doctor/binary.h"
-
-/** Texts are interned. It has a file and a line, or a function. */
-typedef struct {
-    const char *file, *function;
-    uint32_t line;
-} RkLocation;
-
-/** Reads FILE:LINE, FUNCTION or FILE:FUNCTION. Returns false for gdb's other forms. */
-bool rk_location_parse(const char *text, RkLocation *location);
 
 /** Texts are interned. */
 typedef struct {
