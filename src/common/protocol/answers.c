@@ -117,6 +117,17 @@ void rk_answers_clear(RkAnswers *answers)
     g_ptr_array_set_size(answers->items, 0);
 }
 
+bool rk_answers_equal(const RkAnswers *a, const RkAnswers *b)
+{
+    RK_FOREACH (const RkAnswer, answer, a->items) {
+        const RkAnswer *other = g_hash_table_lookup(b->index, answer);
+        if (!other || !rk_rank_set_equal(answer->ranks, other->ranks)) {
+            return false;
+        }
+    }
+    return a->items->len == b->items->len;
+}
+
 static int compare_answers(gconstpointer a, gconstpointer b)
 {
     const RkAnswer *x = *(RkAnswer *const *)a, *y = *(RkAnswer *const *)b;

@@ -46,6 +46,9 @@ void rk_answers_add_all(RkAnswers *answers, const RkAnswers *other);
 void rk_answers_remove(RkAnswers *answers, const RkRankSet *ranks);
 void rk_answers_clear(RkAnswers *answers);
 
+/** Tests whether both have the same answers, for the same ranks. */
+bool rk_answers_equal(const RkAnswers *a, const RkAnswers *b);
+
 /** Orders them by application and lowest rank. */
 void rk_answers_sort(RkAnswers *answers);
 

@@ -1,7 +1,7 @@
 /* console.h: runs the debugger's commands, and prints what they and the job say. */
 #pragma once
 
-#include "front_end/session/commands.h"
+#include "front_end/commands/interpreter.h"
 
 #include <stdio.h>
 

@@ -7,6 +7,7 @@
 #include "faces/cli/prompt.h"
 #include "faces/cli/where.h"
 #include "faces/web/web.h"
+#include "front_end/commands/command_file.h"
 #include "front_end/session/starting.h"
 #include "front_end/stacks/stacks.h"
 #include "node/target/core_file.h"
@@ -45,7 +46,7 @@ static char **take_gdbs_options(char **argv, Arguments *arguments, GError **erro
         } else if (rk_text_matches(*argv, "-ex --ex") && argv[1]) {
             g_ptr_array_add(arguments->commands, g_strdup(*++argv));
         } else if (g_str_equal(*argv, "-x") && argv[1]) {
-            g_autofree char **lines = rk_script_read(*++argv, error);
+            g_autofree char **lines = rk_command_file_read(*++argv, error);
             if (!lines) {
                 return NULL;
             }

@@ -1,6 +1,8 @@
 #include "faces/cli/prompt.h"
 
 #include "common/base/scoped.h"
+#include "front_end/commands/completion.h"
+#include "front_end/session/compare_commands.h"
 #include "front_end/session/waits.h"
 
 #include <histedit.h>
@@ -12,6 +14,7 @@
 enum {
     HISTORY_LINES = 1000,
     MAX_COMPLETIONS = 60,
+    MAX_STATE_CHARS = 16,
 };
 
 typedef struct {
@@ -27,10 +30,36 @@ static Prompt *find_prompt(EditLine *editor)
     return prompt;
 }
 
+// Returns "0-2 stopped, 3 running" for the focus, or NULL if there is no application.
+static char *describe_state(const RkSession *session)
+{
+    static const struct {
+        RkRankStates state;
+        const char *name;
+    } states[] = {{RK_IS_STOPPED, "stopped"},
+                  {RK_IS_RUNNING, "running"},
+                  {RK_IS_ENDED, "ended"},
+                  {RK_IS_RELEASED, "released"},
+                  {RK_IS_LOST, "lost"}};
+    if (rk_comparing_is_in_block(session->comparing)) {
+        return g_strdup("until `end`");
+    }
+    g_autoptr(RkSelection) focus = rk_session_focus(session);
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
+        g_autoptr(RkSelection) some = rk_selection_in_state(focus, states[i].state);
+        g_autofree char *ranks = rk_selection_format(some, session->apps->len > 1, MAX_STATE_CHARS);
+        if (*ranks) {
+            g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", ranks, states[i].name);
+        }
+    }
+    return g_string_free(text, text->len == 0);
+}
+
 static char *format_prompt(EditLine *editor)
 {
     Prompt *prompt = find_prompt(editor);
-    g_autofree char *state = rk_session_describe_state(prompt->console->session);
+    g_autofree char *state = describe_state(prompt->console->session);
     g_autofree char *text =
         g_strdup_printf("rankle%s%s%s> ", state ? " [" : "", state ? state : "", state ? "]" : "");
     // libedit may still hold the text from the call before.

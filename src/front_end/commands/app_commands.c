@@ -1,5 +1,5 @@
 /* app_commands.c: starting, ending and feeding applications. */
-#include "front_end/session/commands.h"
+#include "front_end/commands/invocation.h"
 
 #include "common/base/error.h"
 #include "common/base/host_list.h"

@@ -2,7 +2,7 @@
  * prompt, the editor and the page all use this. */
 #pragma once
 
-#include "front_end/session/commands.h"
+#include "front_end/commands/interpreter.h"
 
 typedef struct {
     RkSession *session;

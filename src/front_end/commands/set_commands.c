@@ -1,5 +1,5 @@
 /* set_commands.c: the focus, and named sets of ranks. */
-#include "front_end/session/commands.h"
+#include "front_end/commands/invocation.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"

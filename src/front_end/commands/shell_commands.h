@@ -1,7 +1,7 @@
 /* shell_commands.h: the commands that run a shell, once and on this host. */
 #pragma once
 
-#include "front_end/session/commands.h"
+#include "front_end/commands/invocation.h"
 
 /** Serves `shell` and `make`. */
 bool rk_run_shell(const RkInvocation *call, GError **error);

@@ -1,5 +1,9 @@
-/* session.h: a debugging session: its applications, sets and breakpoints, and its main loop. The
- * prompt and batch mode are thin faces on this and on commands.h. */
+/* session.h: a debugging session: its applications, sets, breakpoints and displays.
+ *
+ * Tasks (common/base/task.h) take the signals, the jobs' output and the agents' events, and so keep
+ * the session up to date whenever anything waits. A command is plain code that asks ranks and then
+ * waits for the session to change. The faces read RkSession's fields, and change them only through
+ * functions. */
 #pragma once
 
 #include "common/base/task.h"
@@ -13,15 +17,15 @@ typedef struct {
     RkWatchOptions watch;
     RkRenderOptions render;
     bool is_batch;      /* A command that resumes ranks waits for them. */
-    int64_t timeout_us; /* For how long. */
+    int64_t timeout_us; /* How long a command in batch mode waits for ranks. */
     /** Is given lines of the job's output. */
     void (*show_output)(const RkApp *app, const char *text, void *data);
     void *data;
     RkForwarding forwarding; /* Of a released job's output, after the session. */
     bool is_patient; /* Outside batch mode, a command that resumes ranks waits for a moment. */
 
-    bool labels_output;     /* Launchers are asked to say which rank has printed a line. */
     bool outlives_terminal; /* SIGHUP does not end the session. */
+    bool labels_output;     /* Launchers are asked to say which rank has printed a line. */
     /** If set, is called after every wait, and must not call the debugger. */
     void (*serve)(void *data);
     int served; /* With that, a descriptor that ends a wait. */
@@ -36,7 +40,7 @@ typedef struct {
 typedef struct RkComparing RkComparing;   /* See compare_commands.h. */
 typedef struct RkTranscript RkTranscript; /* See transcript.h. */
 
-typedef struct {
+typedef struct RkSession {
     RkSessionOptions options;
     RkComparing *comparing;
     RkTranscript *transcript;
@@ -48,19 +52,26 @@ typedef struct {
     uint32_t last_breakpoint, last_display;
     uint32_t bpnum; /* The breakpoint that the last such command has set; 0 if that failed. */
 
-    /* What has happened, until it is shown. */
-    RkAnswers *changes, *log;
-    RkAnswers *values; /* The last answers that were not shown in full. */
-    int64_t tell_at_us, check_at_us;
-    const char *told_waits; /* See waits.h. */
-    bool has_looked,
-        has_just_looked; /* At stacks: since ranks were resumed, and in the last check. */
+    /* The events that have not been shown yet; see events.h. */
+    RkAnswers *changes; /* Of the ranks' states. */
+    RkAnswers *log;     /* All others, such as the hits of tracepoints. */
+    int64_t show_at_us; /* When an idle face is given them, though other ranks still run; or 0. */
+
+    RkAnswers *values;  /* The last answers that were not shown in full. */
+    uint32_t n_resumes; /* How often ranks have been resumed or started. */
+
+    /* The search for blocked ranks, since ranks were last resumed; see blocked_ranks.h. */
+    int64_t check_at_us;
+    RkAnswers *shown_waits;
+    const char *told_waits;
+    bool has_sampled;
 
     int signals;
     bool is_interrupted; /* Ctrl-C has come, and has not been acted on. */
     bool has_hung_up;
     bool is_over;               /* The user has quit, or the terminal has gone. */
     bool is_interrupt_for_turn; /* It ends with the turn, whether or not it was acted on. */
+    bool has_cut_short;         /* The interrupt has ended a request of the current command. */
     RkLock turn;
     RkCondition changed; /* Is notified whenever anything in the session may have changed. */
 } RkSession;
@@ -95,13 +106,19 @@ bool rk_session_is_cancelled(const RkSession *session);
 /** Returns whether the user has interrupted, which the caller then acts on. */
 bool rk_session_take_interrupt(RkSession *session);
 
-/** Waits until anything in the session changes, or until @deadline_us. Call it in a loop. */
+/**
+ * Waits until anything in the session changes, until @deadline_us, or until the task is cancelled.
+ * It also returns every 100 ms, so that the caller's loop can check timers of its own.
+ */
 void rk_session_wait(RkSession *session, int64_t deadline_us);
 
 /** The same, but also until @fd is readable. Returns whether it is. */
 bool rk_session_wait_for_fd(RkSession *session, int fd, int64_t deadline_us);
 
-/** Sends the request @body, a struct of @schema, to @ranks, and adds their sorted answers. */
+/**
+ * Sends the request @body, a struct of @schema, to @ranks, and adds their sorted answers. If the
+ * user interrupts, the ranks that have not answered get an RkNotice.
+ */
 void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
                     const void *body, RkAnswers *answers);
 
@@ -113,6 +130,9 @@ void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
 void rk_session_ask_to_resume(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
                               const void *body, RkAnswers *answers);
 
+/** Notes that ranks run again, so that what is known of their waits no longer holds. */
+void rk_session_note_resume(RkSession *session);
+
 /** Has @answers shown with the next events, for a face that has no reply to put them in. */
 void rk_session_post(RkSession *session, const RkAnswers *answers);
 
@@ -120,8 +140,10 @@ void rk_session_post(RkSession *session, const RkAnswers *answers);
  */
 bool rk_session_poll(RkSession *session, int other, int64_t deadline_us);
 
-/** Takes the news that has come already. */
-void rk_session_take_news(RkSession *session);
+/** Takes the output and the events that have come already, without waiting for their tasks. */
+void rk_session_catch_up(RkSession *session);
+
+void rk_app_show_output(const RkSession *session, RkApp *app, bool is_last);
 
 RkSelection *rk_session_focus(const RkSession *session);
 
@@ -138,13 +160,12 @@ void rk_session_resume(RkSession *session, const RkSelection *ranks, const char 
 void rk_session_ask_stopped(RkSession *session, const RkSelection *ranks, json_t *request,
                             RkAnswers *answers);
 
-/** Adds to @answers that @ranks say, or fail with, the formatted text. With NULL, Rankle says it.
+/**
+ * Adds an RkRemark with the formatted text, on behalf of @ranks or with NULL of Rankle. It is for
+ * help, usage and reports. Facts about ranks get a typed answer; see rk_selection_reply().
  */
 void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error, const char *format,
                     ...) G_GNUC_PRINTF(4, 5);
-
-/** Returns "0-2 stopped, 3 running" for the focus, or NULL if there is no application. */
-char *rk_session_describe_state(const RkSession *session);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkSession, rk_session_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTurn, rk_turn_end)

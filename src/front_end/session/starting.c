@@ -3,12 +3,11 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/answer_text.h"
+#include "front_end/session/events.h"
 #include "front_end/session/job_breakpoints.h"
-#include "front_end/session/waits.h"
 
 #include <string.h>
-
-#define ANY_STATE "stopped running ended released lost"
 
 RkApp *rk_session_obtain_app(RkSession *session, const char *name, GError **error)
 {
@@ -19,7 +18,7 @@ RkApp *rk_session_obtain_app(RkSession *session, const char *name, GError **erro
     }
     name = name ? name : fresh;
     RkApp *app = rk_apps_find(session->apps, name);
-    g_autoptr(RkRankSet) live = app ? rk_app_ranks_in(app, "stopped running") : rk_rank_set_new();
+    g_autoptr(RkRankSet) live = app ? rk_app_ranks_in_state(app, RK_IS_LIVE) : rk_rank_set_new();
     if (!rk_rank_set_is_empty(live) || g_str_equal(name, "all") ||
         g_hash_table_contains(session->sets, name)) {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "$%s is in use; choose another name", name);
@@ -47,29 +46,29 @@ static bool has_agent(const RkApp *app)
 // @count is how many ranks are to come, or 0 for all. Before the first, a launch may take any time.
 static void await_ranks(RkSession *session, const RkApp *app, uint32_t count)
 {
-    while (!session->is_interrupted && !session->is_over &&
-           (count ? has_agent(app) : app->launcher != 0)) {
-        g_autoptr(RkRankSet) come = rk_app_ranks_in(app, ANY_STATE);
-        if ((app->size && rk_rank_set_count(come) >= (count ? count : app->size)) ||
+    while (!rk_session_is_cancelled(session) && (count ? has_agent(app) : app->launcher != 0)) {
+        g_autoptr(RkRankSet) arrived = rk_app_ranks_in_state(app, RK_IS_ANY);
+        if ((app->size && rk_rank_set_count(arrived) >= (count ? count : app->size)) ||
             ((app->size || count) &&
              g_get_monotonic_time() >
                  app->changed_us + MAX(session->options.timeout_us, G_TIME_SPAN_MINUTE))) {
             return;
         }
-        rk_session_poll(session, -1, INT64_MAX);
+        rk_session_wait(session, RK_NO_DEADLINE);
     }
 }
 
 static bool explain_failure(const RkSession *session, const RkApp *app, GError **error)
 {
     RK_FOREACH (const RkAnswer, state, app->states->items) {
-        return rk_fail(error, RK_ERROR_TARGET, "%s", state->text);
+        g_autofree char *text = rk_answer_describe(state);
+        return rk_fail(error, RK_ERROR_TARGET, "%s", text);
     }
     if (!app->plan.argv && !has_agent(app)) {
         return rk_fail(error, RK_ERROR_TARGET,
                        "Rankle's agent ended while it attached. The job goes on; try again");
     }
-    if (session->is_interrupted || session->is_over || !app->plan.argv) {
+    if (rk_session_is_cancelled(session) || !app->plan.argv) {
         return rk_fail(error, RK_ERROR_TARGET, "given up before any rank had come");
     }
     return rk_fail(error, RK_ERROR_TARGET,
@@ -81,7 +80,7 @@ static bool explain_failure(const RkSession *session, const RkApp *app, GError *
 
 static void give_up(RkSession *session, RkApp *app)
 {
-    rk_session_take_news(session);
+    rk_session_catch_up(session);
     rk_app_leave(app);
     g_autoptr(RkAnswers) all = session->changes;
     session->changes = rk_answers_new();
@@ -90,33 +89,36 @@ static void give_up(RkSession *session, RkApp *app)
             rk_answers_add(session->changes, change);
         }
     }
-    session->is_interrupted = false;
-    // Sets and breakpoints may refer to one that has had ranks before.
+    rk_session_take_interrupt(session);
+    // An application that has had ranks before stays, since sets and breakpoints may refer to it.
     if (!app->was_started) {
         g_ptr_array_remove(session->apps, app);
     }
 }
 
-static bool conclude(RkSession *session, RkApp *app, uint32_t count, RkAnswers *answers,
-                     GError **error)
+static bool finish_start(RkSession *session, RkApp *app, uint32_t count, RkAnswers *answers,
+                         GError **error)
 {
     await_ranks(session, app, count);
-    g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped"),
-                         come = rk_app_ranks_in(app, ANY_STATE);
+    g_autoptr(RkRankSet) stopped = rk_app_ranks_in_state(app, RK_IS_STOPPED),
+                         arrived = rk_app_ranks_in_state(app, RK_IS_ANY);
     if (rk_rank_set_is_empty(stopped)) {
         explain_failure(session, app, error);
         give_up(session, app);
         return false;
     }
     app->was_started = true;
-    session->told_waits = NULL;
-    session->is_interrupted = false;
+    rk_session_note_resume(session);
+    rk_session_take_interrupt(session);
     rk_take_events(session, answers);
     g_autoptr(RkRankSet) missing = rk_app_all_ranks(app);
-    rk_rank_set_remove_all(missing, come);
-    if (!rk_rank_set_is_empty(missing)) {
-        rk_answers_add(answers, &(RkAnswer){missing, count ? "Not attached." : "Did not arrive.",
-                                            !count, app->name});
+    rk_rank_set_remove_all(missing, arrived);
+    g_autoptr(RkSelection) absent = rk_selection_new();
+    rk_selection_add(absent, app, missing);
+    if (count) {
+        rk_selection_reply(absent, &rk_notice_schema, &(RkNotice){RK_NOTICE_NOT_ATTACHED}, answers);
+    } else {
+        rk_selection_refuse(absent, &rk_notice_schema, &(RkNotice){RK_NOTICE_NOT_STARTED}, answers);
     }
     rk_session_restore_breakpoints(session, app, answers);
     return true;
@@ -128,7 +130,7 @@ bool rk_session_launch(RkSession *session, RkApp *app, RkAnswers *answers, GErro
         give_up(session, app);
         return false;
     }
-    return conclude(session, app, 0, answers, error);
+    return finish_start(session, app, 0, answers, error);
 }
 
 bool rk_session_attach(RkSession *session, RkApp *app, RkStacksRequest *request,
@@ -141,5 +143,5 @@ bool rk_session_attach(RkSession *session, RkApp *app, RkStacksRequest *request,
         give_up(session, app);
         return false;
     }
-    return conclude(session, app, count, answers, error);
+    return finish_start(session, app, count, answers, error);
 }

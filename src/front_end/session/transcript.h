@@ -2,21 +2,30 @@
  * would have the ranks of each gdb in one file, unmerged and in its machine interface's syntax. */
 #pragma once
 
-#include "front_end/session/commands.h"
+#include "front_end/session/session.h"
+
+#include <stdio.h>
+
+struct RkTranscript {
+    char *name; /* Of the log file. */
+    FILE *file; /* NULL while logging is off. */
+    bool overwrites;
+    bool redirects;      /* The log takes the place of the screen. */
+    bool is_in_command;  /* Events are then logged with the command's reply. */
+    bool is_configuring; /* That command is `set logging`, whose reply is not logged. */
+};
 
 RkTranscript *rk_transcript_new(void);
 void rk_transcript_free(RkTranscript *transcript);
 
+/** Turns logging off. */
+void rk_transcript_close(RkTranscript *transcript);
+
 /** Returns all of @answers, each line with its ranks unless it @is_report. */
 char *rk_transcript_format(const RkSession *session, const RkAnswers *answers, bool is_report);
 
-/** Serves `set logging`. Without @arguments it shows the settings. */
-bool rk_transcript_configure(const RkInvocation *call, const char *arguments, GError **error);
+/** Writes that to the log, which must be on. Returns false if it cannot be written. */
+bool rk_transcript_write(const RkSession *session, const RkAnswers *answers, bool is_report);
 
-/** These two stand around each command. The second logs @reply, and if the log is to take the
- * screen's place leaves only its errors. */
-void rk_transcript_begin_command(RkTranscript *transcript);
-void rk_transcript_end_command(RkSession *session, RkReply *reply);
-
-/** Logs @answers that have come between two commands. */
-void rk_transcript_add_news(RkSession *session, const RkAnswers *answers);
+/** Logs @events if they have come between two commands. */
+void rk_transcript_add_events(RkSession *session, const RkAnswers *events);

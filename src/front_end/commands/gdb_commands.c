@@ -1,9 +1,12 @@
-#include "front_end/session/gdb_commands.h"
+#include "front_end/commands/gdb_commands.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/protocol/command_messages.h"
+#include "front_end/render/answer_lines.h"
 #include "front_end/render/command_text.h"
+#include "front_end/session/inspection.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
 
@@ -12,7 +15,7 @@
 // Tests whether @part has each rank of its application that is stopped or running.
 static bool is_whole(const RkPart *part)
 {
-    g_autoptr(RkRankSet) live = rk_app_ranks_in(part->app, "stopped running");
+    g_autoptr(RkRankSet) live = rk_app_ranks_in_state(part->app, RK_IS_LIVE);
     return rk_rank_set_is_subset(live, part->ranks);
 }
 
@@ -30,14 +33,14 @@ static char *format_file_mark(const RkInvocation *call, const RkApp *app)
 // Returns the live ranks that a command of @kind goes to.
 static RkSelection *choose_ranks(const RkInvocation *call, RkGdbCommandKind kind)
 {
-    g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
+    g_autoptr(RkSelection) live = rk_selection_in_state(call->ranks, RK_IS_LIVE);
     if (kind != RK_GDB_LOOKUP && kind != RK_GDB_ONCE) {
         return g_steal_pointer(&live);
     }
     RkSelection *chosen = rk_selection_new();
     RK_FOREACH_VALUE (const RkPart, part, live) {
         g_autoptr(RkRankSet) ranks = kind == RK_GDB_LOOKUP
-                                         ? rk_app_ranks_in(part->app, "stopped running")
+                                         ? rk_app_ranks_in_state(part->app, RK_IS_LIVE)
                                          : rk_rank_set_new_single(rk_rank_set_next(part->ranks, 0));
         if (kind == RK_GDB_LOOKUP || chosen->len == 0) {
             rk_selection_add(chosen, part->app, ranks);
@@ -52,13 +55,11 @@ static void send_line(const RkInvocation *call, const RkSelection *ranks, const 
         g_autoptr(RkSelection) one_app = rk_selection_new();
         g_autofree char *mark = format_file_mark(call, part->app);
         rk_selection_add(one_app, part->app, part->ranks);
-        rk_session_steer(call->session, one_app,
-                         json_pack("{s:s, s:s, s:b, s:o, s:s*}", "op", "passthrough", "text", line,
-                                   "all", is_whole(part), "folder",
-                                   rk_json_from_path(call->session->folder), "mark", mark),
-                         call->reply->answers);
+        RkPassThroughRequest request = {(char *)line, is_whole(part), call->session->folder, mark};
+        rk_session_ask(call->session, one_app, &rk_pass_through_request_schema, &request,
+                       call->reply->answers);
     }
-    rk_remember_places(call);
+    rk_session_remember_frames(call->session, call->reply->answers);
 }
 
 static bool change_folder(const RkInvocation *call, const char *name, GError **error)
@@ -132,13 +133,13 @@ bool rk_pass_call_to_gdb(const RkInvocation *call, GError **error)
 }
 
 // Tests whether the commands in @lines leave no doubt that each rank has a file of its own.
-static bool have_own_files(const RkAnswers *lines)
+static bool have_own_files(const GPtrArray *lines)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    RK_FOREACH (const RkAnswer, line, lines->items) {
+    RK_FOREACH (const RkAnswerLine, line, lines) {
         RkGdbCommand command = rk_gdb_command_parse(line->text);
         bool has_file = command.kind >= RK_GDB_WRITES_FILE && command.kind <= RK_GDB_READS_FILE;
-        if (!line->error &&
+        if (!line->answer->error &&
             (!has_file || rk_rank_set_count(line->ranks) > 1 ||
              !g_hash_table_add(names, rk_rank_file_take_name(&command, &(const char *){NULL})))) {
             return false;
@@ -149,27 +150,30 @@ static bool have_own_files(const RkAnswers *lines)
 
 bool rk_run_eval(const RkInvocation *call, GError **error)
 {
-    g_autoptr(RkAnswers) lines = rk_answers_new();
+    g_autoptr(RkAnswers) printed = rk_answers_new();
     g_autofree char *question = g_strconcat("printf ", call->arguments, NULL);
-    g_autoptr(RkSelection) live = rk_selection_in(call->ranks, "stopped running");
-    send_line(&(RkInvocation){call->session, .ranks = live, .reply = &(RkReply){lines}}, live,
+    g_autoptr(RkSelection) live = rk_selection_in_state(call->ranks, RK_IS_LIVE);
+    send_line(&(RkInvocation){call->session, .ranks = live, .reply = &(RkReply){printed}}, live,
               question);
+    g_autoptr(GPtrArray) lines = rk_answer_lines_new(printed);
     bool names_own_files = have_own_files(lines);
     bool is_uniform = true;
-    RK_FOREACH (const RkAnswer, line, lines->items) {
+    RK_FOREACH (const RkAnswerLine, line, lines) {
         is_uniform &=
-            !line->error && g_str_equal(line->text, ((RkAnswer *)*lines->items->pdata)->text);
+            !line->answer->error && g_str_equal(line->text, ((RkAnswerLine *)*lines->pdata)->text);
     }
-    RK_FOREACH (const RkAnswer, line, lines->items) {
-        if (line->error) {
-            rk_answers_add(call->reply->answers, line);
+    RK_FOREACH (const RkAnswerLine, line, lines) {
+        if (line->answer->error) {
+            RkAnswer failure = *line->answer;
+            failure.ranks = line->ranks;
+            rk_answers_add(call->reply->answers, &failure);
             continue;
         }
         if (is_uniform) {
             return rk_invocation_run_line(call, g_strstrip(line->text), error);
         }
         g_autoptr(RkSelection) ranks = rk_selection_new();
-        rk_selection_add(ranks, rk_apps_find(call->session->apps, line->app), line->ranks);
+        rk_selection_add(ranks, rk_apps_find(call->session->apps, line->answer->app), line->ranks);
         g_auto(RkReply) reply = {rk_answers_new()};
         RkInvocation part = *call;
         part.ranks = ranks;

@@ -1,0 +1,152 @@
+#include "front_end/commands/interpreter.h"
+
+#include "common/base/error.h"
+#include "front_end/commands/command_list.h"
+#include "front_end/commands/gdb_commands.h"
+#include "front_end/commands/logging.h"
+#include "front_end/session/compare_commands.h"
+#include "front_end/session/transcript.h"
+
+#include <string.h>
+
+#define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-"
+
+// Takes "SET::" out of @arguments, and sets @scope to the text of that set.
+static char *take_scope(const char *arguments, char **scope)
+{
+    g_autoptr(GRegex) regex = g_regex_new(
+        "^(/\\w+\\s+)?((?:(?:\\$\\w++(?:\\{[^{}]*\\})?|\\d++(?:-\\d++)?),?)+)::(?|\"(.*)\"$|(.*))",
+        0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex, arguments, 0, &match)) {
+        return g_strdup(arguments);
+    }
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    *scope = g_strdup(parts[2]);
+    return g_strconcat(parts[1], parts[3], NULL);
+}
+
+static bool run_command(const RkDebugCommand *command, const RkInvocation *call, GError **error)
+{
+    if (command->flags & RK_NEEDS_APP && call->session->apps->len == 0) {
+        return rk_fail(error, RK_ERROR_USAGE, RK_NO_APP_YET);
+    }
+    if (command->flags & RK_NEEDS_ARGUMENTS && !*call->arguments) {
+        return rk_fail(error, RK_ERROR_USAGE, "write: %s %s", command->name, command->usage);
+    }
+    call->reply->repeats = command->flags & RK_REPEATS;
+    return command->run(call, error);
+}
+
+static bool run_line(const RkInvocation *call, const char *line, GError **error)
+{
+    RkSession *session = call->session;
+    if (call->depth >= RK_MAX_NESTING) {
+        return rk_fail(error, RK_ERROR_USAGE, "commands are nested too deeply in that line");
+    }
+    g_autofree char *word = g_strndup(line, strspn(line, WORD_CHARACTERS)), *set = NULL;
+    const RkDebugCommand *command = rk_debug_command_find(word);
+    // If it fails, a later `disable $bpnum` must not reach the breakpoint before it.
+    if (command && command->flags & RK_SETS_BPNUM) {
+        session->bpnum = 0;
+    }
+    const char *rest = line + strlen(word);
+    rest += strspn(rest, " \t");
+    g_autofree char *arguments =
+        command && command->flags & RK_HAS_OWN_SCOPES ? g_strdup(rest) : take_scope(rest, &set);
+    g_autoptr(RkSelection) scope =
+        set ? rk_selection_parse(set, session->apps, session->sets, error) : NULL;
+    if (set && !scope) {
+        return false;
+    }
+    RkInvocation own = *call;
+    own.name = command ? command->name : word;
+    own.arguments = arguments;
+    own.depth++;
+    if (scope) {
+        own.ranks = scope;
+        own.is_everywhere = g_str_equal(set, "$all");
+        own.has_scope = true;
+    }
+    return command ? run_command(command, &own, error)
+           : scope ? rk_pass_call_to_gdb(&own, error)
+                   : rk_pass_to_gdb(&own, line, error);
+}
+
+// Runs @line on @ranks, or with NULL on all.
+static RkReply interpret(RkSession *session, const RkSelection *ranks, const char *line,
+                         bool is_batch)
+{
+    // A script's commands may never wait, and a signal must still be heard between them.
+    rk_task_yield();
+    rk_session_catch_up(session);
+    RkReply reply = {rk_answers_new()};
+    g_autofree char *clean = g_strstrip(g_utf8_make_valid(line, -1));
+    if (!*clean || *clean == '#') {
+        return reply;
+    }
+    // A copy, since the command may change the focus.
+    g_autoptr(RkSelection) own =
+        ranks ? rk_selection_copy(ranks) : rk_selection_new_whole(session->apps);
+    RkInvocation call = {session,
+                         "",
+                         clean,
+                         own,
+                         .is_everywhere = !ranks,
+                         .reply = &reply,
+                         .is_batch = is_batch,
+                         .run_line = run_line};
+    g_autoptr(GError) error = NULL;
+    session->has_cut_short = session->transcript->is_configuring = false;
+    session->transcript->is_in_command = true;
+    bool ok = rk_comparing_is_in_block(session->comparing) ? rk_comparing_take_line(&call, &error)
+                                                           : run_line(&call, clean, &error);
+    session->transcript->is_in_command = false;
+    if (session->has_cut_short) {
+        rk_session_take_interrupt(session);
+    }
+    if (!ok && error) {
+        reply.has_failed = true;
+        reply.is_report = reply.is_rendered = false;
+        rk_session_say(reply.answers, NULL, true, "%s", error->message);
+    }
+    return reply;
+}
+
+// The same for a line of the user's, whose answers `values` and the log get too.
+static RkReply interpret_and_record(RkSession *session, const RkSelection *ranks, const char *line,
+                                    bool is_batch)
+{
+    RkReply reply = interpret(session, ranks, line, is_batch);
+    if (reply.answers->items->len > 1 && !reply.is_whole) {
+        rk_answers_clear(session->values);
+        rk_answers_add_all(session->values, reply.answers);
+    }
+    rk_logging_add_reply(session, &reply);
+    return reply;
+}
+
+RkReply rk_session_run_line(RkSession *session, const RkSelection *ranks, const char *line,
+                            bool is_batch)
+{
+    bool was_batch = session->options.is_batch;
+    session->options.is_batch = is_batch;
+    RkReply reply = interpret_and_record(session, ranks ? ranks : session->focus, line, is_batch);
+    session->options.is_batch = was_batch;
+    return reply;
+}
+
+RkReply rk_session_execute(RkSession *session, const char *line)
+{
+    return interpret_and_record(session, session->focus, line, session->options.is_batch);
+}
+
+RkReply rk_session_execute_on(RkSession *session, const RkSelection *ranks, const char *line)
+{
+    return interpret_and_record(session, ranks, line, false);
+}
+
+RkReply rk_session_query(RkSession *session, const RkSelection *ranks, const char *line)
+{
+    return interpret(session, ranks ? ranks : session->focus, line, false);
+}

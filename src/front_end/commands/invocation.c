@@ -1,0 +1,35 @@
+#include "front_end/commands/invocation.h"
+
+#include "common/protocol/breakpoint_messages.h"
+
+#include <string.h>
+
+char *rk_take_word(const char *text, const char **rest)
+{
+    size_t length = strcspn(text, " \t");
+    *rest = text + length + strspn(text + length, " \t");
+    return g_strndup(text, length);
+}
+
+void rk_reply_clear(RkReply *reply)
+{
+    g_clear_pointer(&reply->answers, rk_answers_free);
+    g_free(reply->summary);
+    g_strfreev(reply->script);
+}
+
+bool rk_reply_shows(const RkReply *reply, const RkAnswer *answer, bool has_room)
+{
+    return reply->is_whole || answer->error || answer->schema == &rk_trace_hit_schema ||
+           (!reply->summary && has_room);
+}
+
+void rk_reply_limit_depth(RkReply *reply, int depth)
+{
+    if (reply->script && depth >= RK_MAX_NESTING) {
+        g_clear_pointer(&reply->script, g_strfreev);
+        rk_session_say(reply->answers, NULL, true,
+                       "command files are nested too deeply; one may be running itself");
+        reply->has_failed = true;
+    }
+}

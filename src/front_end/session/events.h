@@ -1,0 +1,18 @@
+/* events.h: hands a face what has happened unasked: stops, ends, tracepoints' hits and waits. */
+#pragma once
+
+#include "front_end/session/session.h"
+
+/** Moves the session's events into @answers, followed by the displays of the ranks that have
+ * stopped. */
+void rk_take_events(RkSession *session, RkAnswers *answers);
+
+/**
+ * For a face to call whenever it is idle. Adds the events, once the other ranks have had a moment
+ * to stop too; or whom running ranks wait for, if that has changed. Returns whether it has added
+ * ranks that have stopped or ended.
+ */
+bool rk_gather_events(RkSession *session, RkAnswers *answers);
+
+/** Tests whether one of those answers is of ranks that are proven to wait for each other. */
+bool rk_wait_is_deadlock(const RkAnswer *wait);

@@ -1,0 +1,89 @@
+/* requests.c: asks ranks of several applications; see session.h. */
+#include "front_end/session/session.h"
+
+#include "common/base/scoped.h"
+#include "common/protocol/rank_request.h"
+
+void rk_session_steer(RkSession *session, const RkSelection *ranks, json_t *request,
+                      RkAnswers *answers)
+{
+    g_autoptr(RkAnswers) own = rk_answers_new();
+    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+        rk_app_steer(part->app, part->ranks, json_copy(request), own);
+    }
+    json_decref(request);
+    rk_session_catch_up(session);
+    rk_answers_sort(own);
+    rk_answers_add_all(answers, own);
+}
+
+void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
+                    const void *body, RkAnswers *answers)
+{
+    rk_session_steer(session, ranks, rk_rank_request_new(schema, body), answers);
+}
+
+// Adds why those of @ranks that are not stopped cannot serve a request.
+static void refuse_unless_stopped(const RkSelection *ranks, RkAnswers *answers)
+{
+    static const struct {
+        RkRankStates state;
+        RkNoticeKind notice;
+    } reasons[] = {{RK_IS_RUNNING, RK_NOTICE_IS_RUNNING},
+                   {RK_IS_ENDED, RK_NOTICE_HAS_ENDED},
+                   {RK_IS_RELEASED, RK_NOTICE_IS_RELEASED},
+                   {RK_IS_LOST, RK_NOTICE_IS_LOST}};
+    for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++) {
+        g_autoptr(RkSelection) some = rk_selection_in_state(ranks, reasons[i].state);
+        rk_selection_refuse(some, &rk_notice_schema, &(RkNotice){reasons[i].notice}, answers);
+    }
+}
+
+void rk_session_ask_stopped(RkSession *session, const RkSelection *ranks, json_t *request,
+                            RkAnswers *answers)
+{
+    g_autoptr(RkAnswers) refusals = rk_answers_new();
+    refuse_unless_stopped(ranks, refusals);
+    g_autoptr(RkSelection) stopped = rk_selection_in_state(ranks, RK_IS_STOPPED);
+    rk_session_steer(session, stopped, request, answers);
+    rk_answers_add_all(answers, refusals);
+}
+
+void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
+                                  const RkSchema *schema, const void *body, RkAnswers *answers)
+{
+    rk_session_ask_stopped(session, ranks, rk_rank_request_new(schema, body), answers);
+}
+
+void rk_session_resume(RkSession *session, const RkSelection *ranks, const char *verb,
+                       const char *argument, RkAnswers *answers)
+{
+    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+        part->app->has_moved = true;
+    }
+    rk_session_note_resume(session);
+    rk_session_steer(
+        session, ranks,
+        json_pack("{s:s, s:s, s:s}", "op", "resume", "text", verb, "argument", argument), answers);
+}
+
+void rk_session_ask_to_resume(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
+                              const void *body, RkAnswers *answers)
+{
+    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+        part->app->has_moved = true;
+    }
+    rk_session_note_resume(session);
+    rk_session_ask(session, ranks, schema, body, answers);
+}
+
+void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error, const char *format,
+                    ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strchomp(g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+    (is_error ? rk_selection_refuse : rk_selection_reply)(ranks, &rk_remark_schema,
+                                                          &(RkRemark){text}, answers);
+}
