@@ -22,6 +22,11 @@ typedef enum {
     RK_RESUME_ADVANCE,
 } RkResumeVerb;
 
+static inline bool rk_resume_verb_is_step(RkResumeVerb verb)
+{
+    return verb >= RK_RESUME_NEXT;
+}
+
 /** Tests whether @verb can be given a count. */
 bool rk_resume_verb_takes_count(RkResumeVerb verb);
 

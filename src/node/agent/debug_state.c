@@ -3,9 +3,9 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/agent/handoff_client.h"
-#include "node/control/python_breakpoints.h"
-#include "node/control/python_link.h"
+#include "node/control/attaching.h"
 #include "node/control/run_control.h"
+#include "node/control/state_changes.h"
 #include "node/control/stops.h"
 #include "node/control/workers.h"
 #include "node/doctor/binary.h"
@@ -121,8 +121,7 @@ static void take_new_rank(RkDebugState *debug_state, const RkWatched *process, R
     debug_state->size = MAX(debug_state->size, MAX(process->job->identity.size, process->rank + 1));
     RkInferior *inferior =
         rk_gdb_pool_add(debug_state->pool, process->rank, process->pid, program, NULL);
-    inferior->is_starting = inferior->is_launched = true;
-    inferior->python.hook = call->message.python_hook;
+    rk_attaching_set_launched(inferior, call->message.python_hook);
     if (inferior->state == RK_ATTACHING) {
         inferior->held_call = rk_link_call_hold(debug_state->links, call);
     }
@@ -131,11 +130,7 @@ static void take_new_rank(RkDebugState *debug_state, const RkWatched *process, R
 // A rank that is being debugged has executed another program, or its own again.
 static void take_new_program(RkInferior *inferior, const RkLinkCall *call)
 {
-    rk_python_connect(inferior, call->message.python_hook);
-    rk_python_send_orders(inferior);
-    if (inferior->is_starting) {
-        rk_python_request(inferior, 0, (RkPythonRequest){"start"});
-    }
+    rk_attaching_take_new_program(inferior, call->message.python_hook);
     send(call->connection, &(char){RK_LINK_DEBUG}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
@@ -169,21 +164,19 @@ void rk_debug_state_take_call(RkDebugState *debug_state, RkWatched *process, RkL
         take_new_program(inferior, call);
     } else if (inferior && inferior->state == RK_RUNNING && kind == RK_LINK_ABORT) {
         // Once MPI has told the launcher, there is nothing left to debug.
-        inferior->thread = rk_inspect_find_thread(inferior, call->message.tid, inferior->thread);
-        inferior->motion = rk_text_intern("finish"); // So that this thread is the one shown.
-        rk_run_control_halt(inferior, "Ending the job");
-        rk_run_control_pause(debug_state->pool, &(GPtrArray){(gpointer *)&inferior, 1});
+        rk_run_control_halt_for_abort(inferior, call->message.tid);
     }
 }
 
-static void open_core(uint32_t rank, const char *path, const char *executable, const char *reason,
+static void open_core(uint32_t rank, const char *path, const char *executable, const RkStop *reason,
                       void *data)
 {
     RkDebugState *debug_state = data;
     const char *named = debug_state->cores->program;
     const char *program = named && strchr(named, '/') ? named : executable;
     if (!rk_gdb_pool_has_rank(debug_state->pool, rank)) {
-        rk_gdb_pool_add(debug_state->pool, rank, 0, program ? program : "", path)->halt = reason;
+        rk_attaching_set_reason(
+            rk_gdb_pool_add(debug_state->pool, rank, 0, program ? program : "", path), reason, 0);
     }
 }
 
@@ -200,8 +193,10 @@ static void attach_member(RkDebugState *debug_state, RkWatchedJob *job, const Rk
     g_autofree char *program = read_program(member->pid);
     RkInferior *inferior =
         rk_gdb_pool_add(debug_state->pool, member->rank, member->pid, program, handoff.core_path);
-    inferior->first_tid = handoff.failed_tid;
-    inferior->halt = rk_text_intern(inferior->first_tid ? handoff.reason : "Stopped");
+    if (handoff.failed_tid) {
+        RkStop failure = {RK_STOP_FAILURE, .detail = (char *)handoff.reason};
+        rk_attaching_set_reason(inferior, &failure, handoff.failed_tid);
+    }
 }
 
 bool rk_debug_state_attach(RkDebugState *debug_state, RkStacksRequest *request, GError **error)
@@ -243,9 +238,9 @@ bool rk_debug_state_tick(RkDebugState *debug_state, RkRankEvents *events)
         }
         debug_state->check_at_us = g_get_monotonic_time() + CHECK_US;
     }
-    rk_gdb_pool_settle(pool);
+    rk_stops_settle(pool->inferiors);
     g_autoptr(RkAnswers) changes = rk_answers_new();
-    rk_gdb_pool_take_news(pool, changes);
+    rk_state_changes_take(pool->inferiors, changes);
     if (changes->items->len == 0 && pool->log->items->len == 0 && !debug_state->has_seen_rerun) {
         return false;
     }
@@ -262,5 +257,5 @@ bool rk_debug_state_tick(RkDebugState *debug_state, RkRankEvents *events)
 
 int64_t rk_debug_state_deadline_us(const RkDebugState *debug_state)
 {
-    return MIN(rk_gdb_pool_settle_at_us(debug_state->pool), debug_state->check_at_us);
+    return MIN(rk_stops_due_us(debug_state->pool->inferiors), debug_state->check_at_us);
 }

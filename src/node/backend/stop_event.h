@@ -30,6 +30,7 @@ typedef struct {
     char *returned;          /* The function's value. */
     char *returned_variable; /* The debugger's variable that holds it. */
 
+    bool is_deferred;              /* control/ has put off judging it until its next round. */
     GHashTable *condition_results; /* For control/hits.h. It is freed with the event. */
 } RkStopEvent;
 

@@ -3,8 +3,9 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/rank_interface/python_hook.h"
+#include "node/backend/inspect_ops.h"
+#include "node/backend/run_ops.h"
 #include "node/control/python_link.h"
-#include "node/gdb/libraries.h"
 #include "node/symbols/names.h"
 
 #include <string.h>
@@ -21,6 +22,13 @@ static const char extension_entries[] =
     "^__pyx_pw_\\w+\\d__(init|cinit|call|getitem|setitem|len|i?add|i?sub|"
     "i?mul|matmul)__$";
 
+// Returns the flag that says whether @inferior's step relies on the entries' breakpoints.
+static bool *needs_entries(const RkInferior *inferior)
+{
+    static const RkInferiorPart part = {sizeof(bool)};
+    return rk_inferior_part(inferior, &part);
+}
+
 static const RkBinary *open_users(const RkInferior *inferior, const RkLibrary *library)
 {
     const RkBinary *binary =
@@ -35,7 +43,7 @@ bool rk_extension_entries_lead_to(RkInferior *inferior, uint64_t address)
     return open_users(inferior, rk_library_at(inferior, address)) != NULL;
 }
 
-// Returns the interned names of the doors in @binary.
+// Returns the interned names of the entries in @binary.
 static const GPtrArray *list_extension_entries(RkGdbPool *pool, const RkBinary *binary)
 {
     GPtrArray *names = g_hash_table_lookup(pool->extension_entries, binary);
@@ -59,16 +67,11 @@ static const GPtrArray *list_extension_entries(RkGdbPool *pool, const RkBinary *
 void rk_extension_entries_add(RkInferior *inferior, const char *name)
 {
     GHashTable *open = inferior->instance->extension_entries;
-    if (g_hash_table_contains(open, name)) {
-        return;
+    *needs_entries(inferior) = true;
+    if (!g_hash_table_contains(open, name)) {
+        int number = inferior->backend->run->insert_internal_breakpoint(inferior, name);
+        g_hash_table_insert(open, (gpointer)name, GINT_TO_POINTER(number));
     }
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    g_autofree char *arguments = g_strdup_printf("-f --qualified -- \"%s\"", name);
-    const RkMiCall *call = rk_inferior_send(inferior, batch, "-break-insert", arguments);
-    rk_mi_batch_await(batch);
-    g_hash_table_insert(
-        open, (gpointer)name,
-        GINT_TO_POINTER(rk_mi_number(json_object_get(call->result, "bkpt"), "number")));
 }
 
 void rk_extension_entries_open(RkInferior *inferior)
@@ -85,7 +88,7 @@ void rk_extension_entries_open(RkInferior *inferior)
             g_ptr_array_extend(names, (GPtrArray *)list_extension_entries(inferior->pool, binary),
                                NULL, NULL);
         } else if (rk_text_matches(rk_text_basename(library->path), "libffi*")) {
-            rk_library_read(inferior, library);
+            inferior->backend->inspect->read_symbols(inferior, library);
             has_ffi = true;
         }
     }
@@ -103,25 +106,26 @@ static gboolean has_number(gpointer name G_GNUC_UNUSED, gpointer number, gpointe
     return number == wanted;
 }
 
-bool rk_extension_entries_are_hit(const RkInferior *inferior, const json_t *event)
+bool rk_extension_entries_are_hit(const RkInferior *inferior, const RkStopEvent *event)
 {
-    return g_hash_table_find(inferior->instance->extension_entries, has_number,
-                             GINT_TO_POINTER(rk_mi_number(event, "bkptno"))) != NULL;
+    return event->breakpoint && g_hash_table_find(inferior->instance->extension_entries, has_number,
+                                                  GINT_TO_POINTER(event->breakpoint)) != NULL;
 }
 
-static gboolean close_entry(gpointer name G_GNUC_UNUSED, gpointer number, gpointer gdb)
+static gboolean close_entry(gpointer name G_GNUC_UNUSED, gpointer number, gpointer data)
 {
-    rk_gdb_send(gdb, NULL, NULL, "-break-delete %d", GPOINTER_TO_INT(number));
+    RkInferior *inferior = data;
+    inferior->backend->run->remove_internal_breakpoint(inferior, GPOINTER_TO_INT(number));
     return true;
 }
 
 void rk_extension_entries_close(RkInferior *inferior)
 {
+    *needs_entries(inferior) = false;
     RK_FOREACH (const RkInferior, other, inferior->instance->inferiors) {
-        if (other != inferior && other->walk && other->state == RK_RUNNING) {
+        if (other->state < RK_ENDED && *needs_entries(other)) {
             return;
         }
     }
-    g_hash_table_foreach_remove(inferior->instance->extension_entries, close_entry,
-                                inferior->instance->gdb);
+    g_hash_table_foreach_remove(inferior->instance->extension_entries, close_entry, inferior);
 }

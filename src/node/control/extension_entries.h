@@ -10,13 +10,14 @@
 /** Tests whether @address is in a library of the user's that has line tables. */
 bool rk_extension_entries_lead_to(RkInferior *inferior, uint64_t address);
 
+/** Watches all entries that @inferior has loaded. */
 void rk_extension_entries_open(RkInferior *inferior);
 
-/** Makes the function of the interned @name one more. */
+/** Watches the function of the interned @name too. */
 void rk_extension_entries_add(RkInferior *inferior, const char *name);
 
-/** Tests whether @event tells of the hit of a door. */
-bool rk_extension_entries_are_hit(const RkInferior *inferior, const json_t *event);
+/** Tests whether @event is the hit of an entry. */
+bool rk_extension_entries_are_hit(const RkInferior *inferior, const RkStopEvent *event);
 
-/** Takes the breakpoints out, unless another of the gdb's inferiors is stepping. */
+/** Takes the breakpoints out, unless another of the gdb's inferiors still needs them. */
 void rk_extension_entries_close(RkInferior *inferior);

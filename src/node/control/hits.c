@@ -4,15 +4,16 @@
 #include "common/base/text.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/breakpoints.h"
+#include "node/control/python_link.h"
 #include "node/gdb/convenience.h"
 #include "node/gdb/libraries.h"
 
-// Our own key in the event of a hit. It maps each condition to true, false or gdb's error.
+// The one key in an event's condition_results. Its value maps each condition to true, false or
+// gdb's error.
 #define OUTCOMES "rankle-conditions"
 
 typedef struct {
     RkInferior *inferior;
-    int thread;
     json_t *outcomes;
     const char *condition;
     const RkMiCall *call;
@@ -33,10 +34,10 @@ struct RkHits {
 };
 
 typedef struct {
-    RkStopRound *pass;
+    RkHits *hits;
     RkInferior *inferior;
     int thread;
-    const json_t *event;
+    RkStopEvent *event;
 } Hit;
 
 RkHits *rk_hits_new(void)
@@ -46,39 +47,21 @@ RkHits *rk_hits_new(void)
     return g_memdup2(&hits, sizeof hits);
 }
 
-// Returns the number in gdb of the breakpoint that @event tells of, or 0.
-static int find_breakpoint(const json_t *event)
-{
-    uint64_t number = rk_mi_number(event, "bkptno") + rk_mi_number(event, "wpnum");
-    for (const char *const *key = (const char *[]){"wpt", "hw-rwpt", "hw-awpt", NULL}; *key;
-         key++) {
-        number += rk_mi_number(json_object_get(event, *key), "number");
-    }
-    return (int)number;
-}
-
-bool rk_event_is_hit(const json_t *event)
-{
-    return find_breakpoint(event) != 0;
-}
-
 // gdb names only the first of several breakpoints at one address.
 static bool is_hit(const Hit *hit, const RkBreakpointUse *use)
 {
-    bool is_named = use->backend_number == find_breakpoint(hit->event);
-    if (use->is_disabled || !use->backend_number ||
-        !rk_text_matches(rk_mi_text(hit->event, "reason"), "breakpoint-hit")) {
+    bool is_named = use->backend_number == hit->event->breakpoint;
+    if (use->is_disabled || !use->backend_number || hit->event->kind != RK_EVENT_BREAKPOINT) {
         return is_named && !use->is_disabled;
     }
-    uint64_t address = rk_mi_number(json_object_get(hit->event, "frame"), "addr");
+    uint64_t address = hit->event->frame.address;
     // Rankle's own MPI_Send stands before MPI's, and a breakpoint by that name would be hit twice.
     const RkLibrary *library = rk_library_at(hit->inferior, address);
     if (library && rk_library_is_preload(library)) {
         return false;
     }
     // The same goes for the stub through which a library without debug information is called.
-    const char *function = rk_mi_text(json_object_get(hit->event, "frame"), "func"),
-               *asked = use->spec.location;
+    const char *function = hit->event->frame.signature, *asked = use->spec.location;
     if (function && asked && g_str_has_suffix(function, "@plt") && !strpbrk(asked, "@*")) {
         return false;
     }
@@ -115,24 +98,23 @@ static RkMiCall *evaluate(const Hit *hit, RkMiBatch *batch, const char *expressi
 // Returns whether there was any to test.
 static bool test_conditions(const Hit *hit)
 {
-    RkHits *hits = hit->pass->hits;
+    RkHits *hits = hit->hits;
     g_autoptr(json_t) outcomes = json_object();
     size_t n_before = hits->tests->len;
     RK_FOREACH_VALUE (const RkBreakpointUse, use, hit->inferior->breakpoints) {
         if (own_condition(hit->inferior, use) && is_hit(hit, use)) {
             g_autofree char *negated = rk_mi_negate(own_condition(hit->inferior, use));
-            Test test = {hit->inferior, hit->thread, json_incref(outcomes),
-                         own_condition(hit->inferior, use), evaluate(hit, hits->calls, negated)};
+            Test test = {hit->inferior, json_incref(outcomes), own_condition(hit->inferior, use),
+                         evaluate(hit, hits->calls, negated)};
             g_array_append_val(hits->tests, test);
         }
     }
     if (hits->tests->len == n_before) {
         return false;
     }
-    RkGdbThread *thread = rk_inferior_find_thread(hit->inferior, hit->thread);
-    thread->stop = json_copy((json_t *)hit->event);
-    thread->is_testing = true;
-    json_object_set(thread->stop, OUTCOMES, outcomes);
+    hit->event->condition_results =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)json_decref);
+    g_hash_table_insert(hit->event->condition_results, OUTCOMES, json_incref(outcomes));
     return true;
 }
 
@@ -154,56 +136,48 @@ static void log_hit(const Hit *hit, const RkBreakpointUse *use)
     for (size_t i = 0; trace.expressions && trace.expressions[i]; i++) {
         (trace.is_formatted ? format_values : evaluate)(hit, trace.values, trace.expressions[i]);
     }
-    g_array_append_val(hit->pass->hits->traces, trace);
+    g_array_append_val(hit->hits->traces, trace);
 }
 
-static char *describe_values(const json_t *event)
-{
-    const json_t *value = json_object_get(event, "value");
-    const char *old = rk_mi_text(value, "old"), *now = rk_mi_text(value, old ? "new" : "value");
-    now = now ? now : rk_mi_text(value, "new");
-    return old   ? g_strdup_printf("Old value = %s\nNew value = %s", old, now)
-           : now ? g_strdup_printf("Value = %s", now)
-                 : NULL;
-}
-
-char *rk_hits_count(RkInferior *inferior, RkBreakpointUse *use, bool is_out_of_scope,
-                    bool *is_traced)
+// Counts a hit of @use, which may be gone afterwards. Returns whether it stops the rank, and then
+// replaces @stop. Sets *@is_traced if its values are to be logged.
+static bool count_hit(RkInferior *inferior, RkRankBreakpoint *use, bool is_out_of_scope,
+                      bool *is_traced, RkStop *stop)
 {
     use->n_hits++;
     if (!is_out_of_scope && use->n_to_ignore > 0) {
         use->n_to_ignore--;
-        return NULL;
+        return false;
     }
     if (rk_breakpoint_kind_is_tracepoint(use->spec.kind)) {
         *is_traced = true;
-        return NULL;
+        return false;
     }
-    const char *title = use->spec.kind == RK_BREAKPOINT_BREAK   ? "Breakpoint"
-                        : use->spec.kind == RK_BREAKPOINT_CATCH ? "Catchpoint"
-                                                                : "Watchpoint";
-    char *reason = use->spec.number == RK_START_BREAKPOINT
-                       ? g_strdup("At the start")
-                       : g_strdup_printf("%s %u%s", title, use->spec.number,
-                                         is_out_of_scope ? " is out of scope, and deleted" : "");
-    inferior->hit = use->spec.number == RK_START_BREAKPOINT ? 0 : use->spec.number;
+    rk_schema_clear(&rk_stop_schema, stop);
+    *stop = (RkStop){use->spec.number == RK_START_BREAKPOINT ? RK_STOP_START
+                     : use->spec.kind == RK_BREAKPOINT_BREAK ? RK_STOP_BREAKPOINT
+                     : use->spec.kind == RK_BREAKPOINT_CATCH ? RK_STOP_CATCHPOINT
+                     : is_out_of_scope                       ? RK_STOP_WATCHPOINT_SCOPE
+                                                             : RK_STOP_WATCHPOINT,
+                     use->spec.number};
     if (is_out_of_scope || use->spec.is_temporary) {
-        rk_breakpoint_retire(inferior, use);
+        rk_breakpoint_remove(inferior, use->spec.number);
     }
-    return reason;
+    return true;
 }
 
-void rk_hits_take(RkStopRound *pass, RkInferior *inferior, int thread, const json_t *event)
+RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkStopEvent *event,
+                            RkStop *stop)
 {
-    Hit hit = {pass, inferior, thread, event};
-    const json_t *outcomes = json_object_get(event, OUTCOMES);
+    Hit hit = {hits, inferior, thread, event};
+    const json_t *outcomes =
+        event->condition_results ? g_hash_table_lookup(event->condition_results, OUTCOMES) : NULL;
     if (!outcomes && test_conditions(&hit)) {
-        return;
+        return RK_HIT_TESTING;
     }
-    char *reason = NULL;
-    const char *problem = NULL;
+    bool stops = false;
     for (size_t i = inferior->breakpoints->len; i-- > 0;) {
-        RkBreakpointUse *use = &g_array_index(inferior->breakpoints, RkBreakpointUse, i);
+        RkRankBreakpoint *use = &g_array_index(inferior->breakpoints, RkRankBreakpoint, i);
         const json_t *outcome = own_condition(inferior, use)
                                     ? json_object_get(outcomes, own_condition(inferior, use))
                                     : NULL;
@@ -212,26 +186,37 @@ void rk_hits_take(RkStopRound *pass, RkInferior *inferior, int thread, const jso
         }
         use->n_reached++;
         bool is_traced = false;
-        char *own =
-            json_is_false(outcome)
-                ? NULL
-                : rk_hits_count(inferior, use, rk_mi_text(event, "wpnum") != NULL, &is_traced);
+        if (!json_is_false(outcome) &&
+            count_hit(inferior, use, event->kind == RK_EVENT_WATCHPOINT_SCOPE, &is_traced, stop)) {
+            stops = true;
+            stop->condition_error = g_strdup(json_string_value(outcome));
+        }
         if (is_traced) {
             log_hit(&hit, use);
         }
-        if (own) {
-            g_free(reason);
-            reason = own;
-            problem = json_string_value(outcome);
-        }
     }
-    if (reason) {
-        rk_stop_round_stop(pass, inferior, thread, rk_event_users_frame(inferior, event), reason,
-                           problem ? g_strdup_printf("Its condition cannot be tested: %s", problem)
-                                   : describe_values(event));
-    } else {
-        rk_stop_round_ignore(pass, inferior, thread, event);
+    if (stops && !stop->condition_error) {
+        stop->old_value = g_strdup(event->old_value);
+        stop->value = g_strdup(event->value);
     }
+    return stops ? RK_HIT_STOPS : RK_HIT_PASSES;
+}
+
+bool rk_hits_take_python(RkInferior *inferior, const json_t *record, RkStop *stop)
+{
+    RkRankBreakpoint *use =
+        rk_breakpoint_find(inferior, g_ascii_strtoull(rk_python_field(record, 1), NULL, 10));
+    const char *problem = rk_python_field(record, 2);
+    bool is_traced = false, stops = use && count_hit(inferior, use, false, &is_traced, stop);
+    if (is_traced) {
+        rk_inferior_answer(inferior, inferior->pool->log, false, "Trace %u, hit %u%s%s",
+                           use->spec.number, use->n_hits, *rk_python_field(record, 3) ? ": " : "",
+                           rk_python_field(record, 3));
+    }
+    if (stops && *problem) {
+        stop->condition_error = g_strdup(problem);
+    }
+    return stops;
 }
 
 static void note_outcome(const Test *test)
@@ -242,10 +227,6 @@ static void note_outcome(const Test *test)
         call->error ? json_string(call->error)
                     : json_boolean(!rk_mi_value_is_true(rk_mi_text(call->result, "value"))));
     json_decref(test->outcomes);
-    RkGdbThread *thread = rk_inferior_find_thread(test->inferior, test->thread);
-    if (thread) {
-        thread->is_testing = false;
-    }
 }
 
 static void tell_trace(const Trace *trace, RkAnswers *log)
@@ -268,17 +249,17 @@ static void tell_trace(const Trace *trace, RkAnswers *log)
     g_ptr_array_unref(trace->values);
 }
 
-void rk_hits_finish(RkStopRound *pass)
+void rk_hits_finish(RkHits *hits)
 {
-    g_autofree RkHits *hits = g_steal_pointer(&pass->hits);
     rk_mi_batch_await(hits->calls);
     RK_FOREACH_VALUE (const Test, test, hits->tests) {
         note_outcome(test);
     }
     RK_FOREACH_VALUE (const Trace, trace, hits->traces) {
-        tell_trace(trace, pass->pool->log);
+        tell_trace(trace, trace->inferior->pool->log);
     }
     g_ptr_array_unref(hits->calls);
     g_array_unref(hits->tests);
     g_array_unref(hits->traces);
+    g_free(hits);
 }

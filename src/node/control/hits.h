@@ -2,25 +2,25 @@
 #pragma once
 
 #include "node/control/breakpoints.h"
-#include "node/control/stop_round.h"
 
-/** What one pass has asked gdb about hits. */
+/** What one round of stops.h has asked gdb about hits. */
 typedef struct RkHits RkHits;
 
 RkHits *rk_hits_new(void);
 
-/** Tests whether @event names a breakpoint, watchpoint or catchpoint. */
-bool rk_event_is_hit(const json_t *event);
+typedef enum {
+    RK_HIT_TESTING, /* Its conditions have been sent. Give the same event again in the next round.
+                     */
+    RK_HIT_PASSES,
+    RK_HIT_STOPS,
+} RkHitOutcome;
 
-/**
- * Counts a hit of @use, which may be gone afterwards. Returns the reason to stop, or NULL. Sets
- * *@is_traced if its values are to be logged.
- */
-char *rk_hits_count(RkInferior *inferior, RkBreakpointUse *use, bool is_out_of_scope,
-                    bool *is_traced);
+/** Counts the hits that @event stands for. If the rank is to stop, fills in the empty @stop. */
+RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkStopEvent *event,
+                            RkStop *stop);
 
-/** If conditions must be tested first, @event goes back to its thread until the next pass. */
-void rk_hits_take(RkStopRound *pass, RkInferior *inferior, int thread, const json_t *event);
+/** The same for a "hit" @record of Python's hook. Returns whether the rank is to stop. */
+bool rk_hits_take_python(RkInferior *inferior, const json_t *record, RkStop *stop);
 
-/** Awaits the answers, logs the tracepoints' values, and frees @pass's hits. */
-void rk_hits_finish(RkStopRound *pass);
+/** Awaits the answers, logs the tracepoints' values, and frees @hits. */
+void rk_hits_finish(RkHits *hits);

@@ -3,8 +3,8 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/rank_interface/python_hook.h"
-#include "node/gdb/inspect.h"
-#include "node/gdb/libraries.h"
+#include "node/backend/inspect_ops.h"
+#include "node/backend/run_ops.h"
 
 #include <string.h>
 #include <sys/uio.h>
@@ -13,23 +13,31 @@ enum {
     MAX_REPORT_BYTES = 1 << 20,
 };
 
+// The hook must not stop at anything once there is no debugger.
+static void disconnect(RkInferior *inferior)
+{
+    rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
+}
+
+static const RkInferiorPart part = {sizeof(RkPythonState), .abandon = disconnect};
+
 void rk_python_connect(RkInferior *inferior, uint64_t address)
 {
-    RkGdbInstance *instance = inferior->instance;
+    rk_inferior_part(inferior, &part);
     inferior->python.hook = address;
     RkProcStat stat = {0};
     rk_proc_stat(inferior->pid, &stat);
     inferior->python.first_stack = stat.first_stack;
-    if (!address) {
-        return;
+    if (address) {
+        inferior->backend->run->watch_python_hook(inferior);
     }
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    rk_inferior_type(inferior, batch, "sharedlibrary /librankle-preload");
-    if (!instance->has_python_stop) {
-        rk_inferior_send(inferior, batch, "-break-insert", "-f --qualified " RK_PYTHON_STOP);
-        instance->has_python_stop = true;
-    }
-    rk_mi_batch_await(batch);
+}
+
+RkPythonObstacle rk_python_obstacle(const RkInferior *inferior)
+{
+    return inferior->python.hook                 ? RK_PYTHON_OBSTACLE_NONE
+           : inferior->rank_process->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK
+                                                 : RK_PYTHON_OBSTACLE_ATTACHED;
 }
 
 const char *rk_python_find_obstacle(const RkInferior *inferior)
@@ -45,7 +53,7 @@ bool rk_python_write(const RkInferior *inferior, size_t offset, const void *byte
 {
     struct iovec local = {(void *)bytes, size},
                  remote = {GSIZE_TO_POINTER(inferior->python.hook + offset), size};
-    // After an exec that gdb has yet to tell of, this address may be anything's.
+    // After an exec that gdb has yet to report, this address may be anything's.
     RkProcStat stat;
     return inferior->python.hook && rk_proc_stat(inferior->pid, &stat) &&
            stat.first_stack == inferior->python.first_stack &&
@@ -58,7 +66,9 @@ bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request
         return false;
     }
     int32_t nobody = 0,
-            addressee = thread ? rk_proc_inner_id(rk_inspect_find_tid(inferior, thread)) : -1;
+            addressee =
+                thread ? rk_proc_inner_id(inferior->backend->inspect->find_tid(inferior, thread))
+                       : -1;
     g_autofree char *text = g_strdup_printf(
         "%s" RK_PYTHON_FIELD "%d" RK_PYTHON_FIELD "%s" RK_PYTHON_FIELD "%u" RK_PYTHON_FIELD "%u",
         request.verb, request.level, request.argument ? request.argument : "", request.first_line,
@@ -68,6 +78,11 @@ bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request
            rk_python_write(inferior, offsetof(RkPythonHook, request), text, strlen(text) + 1) &&
            rk_python_write(inferior, offsetof(RkPythonHook, addressee), &addressee,
                            sizeof addressee);
+}
+
+bool rk_python_has_report(const RkStopEvent *event)
+{
+    return event->breakpoint && rk_text_matches(event->frame.signature, RK_PYTHON_STOP);
 }
 
 bool rk_python_is_reporting(const json_t *event)

@@ -16,8 +16,8 @@ typedef struct {
 /** Has gdb stop @inferior, which has a hook at @address, whenever that has something to report. */
 void rk_python_connect(RkInferior *inferior, uint64_t address);
 
-/** Returns why @inferior's Python cannot be steered, to follow "…, since "; or NULL. */
-const char *rk_python_find_obstacle(const RkInferior *inferior);
+/** Returns why @inferior has no hook, if it has none. */
+RkPythonObstacle rk_python_obstacle(const RkInferior *inferior);
 
 /** Writes @size bytes at @offset into the hook. */
 bool rk_python_write(const RkInferior *inferior, size_t offset, const void *bytes, size_t size);
@@ -25,8 +25,12 @@ bool rk_python_write(const RkInferior *inferior, size_t offset, const void *byte
 /** Leaves @request for gdb's @thread, or with 0 for any. Does nothing if there is no hook. */
 bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request);
 
-/** Tests whether @event tells of a stop in the hook. */
+/** Tests whether @event is a stop in the hook. */
+bool rk_python_has_report(const RkStopEvent *event);
+
+/* Old forms. */
 bool rk_python_is_reporting(const json_t *event);
+const char *rk_python_find_obstacle(const RkInferior *inferior);
 
 /** Returns the hook's last report, as a list of lists of texts. */
 json_t *rk_python_read_report(const RkInferior *inferior);

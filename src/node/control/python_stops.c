@@ -1,109 +1,100 @@
 #include "node/control/python_stops.h"
 
 #include "common/base/text.h"
+#include "node/control/attaching.h"
+#include "node/control/frame_selection.h"
 #include "node/control/hits.h"
 #include "node/control/python_breakpoints.h"
 #include "node/control/python_link.h"
-#include "node/control/run_control.h"
-#include "node/control/smart_step.h"
-#include "node/gdb/frames.h"
+#include "node/control/stepping.h"
 
-typedef struct {
-    char *reason, *remark;
-} Words;
-
-static void take_hit(RkInferior *inferior, const json_t *record, Words *words)
+// Returns a copy of the field @index of @record, or NULL if that is empty.
+static char *copy_field(const json_t *record, size_t index)
 {
-    RkBreakpointUse *use =
-        rk_breakpoint_find(inferior, g_ascii_strtoull(rk_python_field(record, 1), NULL, 10));
-    const char *problem = rk_python_field(record, 2);
-    bool is_traced = false;
-    char *reason = use ? rk_hits_count(inferior, use, false, &is_traced) : NULL;
-    if (is_traced) {
-        rk_inferior_answer(inferior, inferior->pool->log, false, "Trace %u, hit %u%s%s",
-                           use->number, use->n_hits, *rk_python_field(record, 3) ? ": " : "",
-                           rk_python_field(record, 3));
-    }
-    if (reason && !words->reason) {
-        *words = (Words){reason,
-                         *problem ? g_strdup_printf("Its condition cannot be tested: %s", problem)
-                                  : NULL};
-    } else {
-        g_free(reason);
+    const char *field = rk_python_field(record, index);
+    return *field ? g_strdup(field) : NULL;
+}
+
+static uint64_t read_number(const json_t *record, size_t index)
+{
+    return g_ascii_strtoull(rk_python_field(record, index), NULL, 10);
+}
+
+static void note_replaced_trace(RkInferior *inferior, const json_t *record)
+{
+    if (record) {
+        inferior->rank_process->python.is_displaced = true;
+        rk_inferior_notify(inferior, RK_RUN_NOTICE_TRACE_REPLACED, rk_python_field(record, 1));
     }
 }
 
-static void tell_displaced(RkInferior *inferior, const json_t *record)
+// Counts all hits in @report. Returns whether one stops the rank, and fills in @stop for the first.
+static bool take_hits(RkInferior *inferior, const json_t *report, RkStop *stop)
 {
-    if (record && !inferior->head->python.is_displaced) {
-        inferior->head->python.is_displaced = true;
-        rk_inferior_answer(inferior, inferior->pool->log, false,
-                           "%s calls sys.settrace(), so that thread no longer stops at Python "
-                           "lines. Run without coverage tools and other debuggers.",
-                           rk_python_field(record, 1));
-    }
-}
-
-static RkFrame read_place(const json_t *record)
-{
-    return (RkFrame){rk_text_intern(rk_python_field(record, 1)),
-                     rk_text_intern(rk_python_field(record, 2)),
-                     .language = rk_text_intern("python"),
-                     .line = g_ascii_strtoull(rk_python_field(record, 3), NULL, 10)};
-}
-
-// Returns whether the step, or the start, is over.
-static bool take_arrival(RkInferior *inferior, int thread, const json_t *record, Words *words)
-{
-    bool is_start = inferior->is_starting;
-    if (!record || (!is_start && (thread != inferior->thread || !inferior->motion))) {
-        return false;
-    }
-    const char *remark = *rk_python_field(record, 1) ? rk_python_field(record, 1)
-                         : inferior->walk            ? inferior->walk->remark
-                                                     : NULL;
-    *words = (Words){is_start ? g_strdup("At the start") : NULL, g_strdup(remark)};
-    inferior->is_starting = false;
-    return true;
-}
-
-void rk_python_take_stop(RkStopRound *pass, RkInferior *inferior, int thread, const json_t *event)
-{
-    g_autoptr(json_t) report = rk_python_read_report(inferior);
-    const json_t *door = rk_python_find_record(report, "door"),
-                 *place = rk_python_find_record(report, "place"),
-                 *value = rk_python_find_record(report, "value"),
-                 *error = rk_python_find_record(report, "error");
-    rk_python_take_placements(inferior, report, pass->pool->log);
-    tell_displaced(inferior, rk_python_find_record(report, "displaced"));
-    Words words = {0};
+    bool stops = false;
     for (size_t i = 0; i < json_array_size(report); i++) {
-        if (g_str_equal(rk_python_field(json_array_get(report, i), 0), "hit")) {
-            take_hit(inferior, json_array_get(report, i), &words);
+        const json_t *record = json_array_get(report, i);
+        RkStop later = {0};
+        if (g_str_equal(rk_python_field(record, 0), "hit")) {
+            stops |= rk_hits_take_python(inferior, record, stops ? &later : stop);
         }
+        rk_schema_clear(&rk_stop_schema, &later);
     }
-    if (value || error) {
-        words = (Words){g_strdup("Evaluated"), g_strdup(rk_python_field(error ? error : value, 1))};
+    return stops;
+}
+
+// Returns whether @report stops the rank whatever step is under way, and then fills in @stop.
+static bool find_reason(RkInferior *inferior, const json_t *report, RkStop *stop)
+{
+    bool is_hit = take_hits(inferior, report, stop);
+    const json_t *result = rk_python_find_record(report, "error");
+    result = result ? result : rk_python_find_record(report, "value");
+    if (result) {
+        rk_schema_clear(&rk_stop_schema, stop);
+        *stop = (RkStop){RK_STOP_EVALUATED, .detail = copy_field(result, 1)};
+    } else if (!is_hit && rk_python_find_record(report, "arrived") &&
+               rk_attaching_reach_start(inferior)) {
+        *stop = (RkStop){RK_STOP_START};
+        return true;
     }
-    if (!words.reason &&
-        !take_arrival(inferior, thread, rk_python_find_record(report, "arrived"), &words)) {
-        if (door && inferior->walk && thread == inferior->thread && !inferior->halt) {
-            rk_smart_step_enter(inferior, g_ascii_strtoull(rk_python_field(door, 1), NULL, 10));
-        } else if (inferior->halt) {
-            rk_stop_round_ignore(pass, inferior, thread, event);
-        } else {
-            rk_run_control_carry_on(inferior, thread);
-        }
-        return;
-    }
+    return is_hit || result;
+}
+
+// The thread stays in the hook, where it can answer questions about the frame that is reported.
+static void hold(RkInferior *inferior, int thread, const json_t *report)
+{
+    const json_t *place = rk_python_find_record(report, "place");
     inferior->python.held_thread = thread;
     if (place) {
-        RkFrame frame = read_place(place);
-        rk_place_select_python(inferior, &frame, 0);
+        RkFrame frame = {rk_text_intern(rk_python_field(place, 1)),
+                         rk_text_intern(rk_python_field(place, 2)),
+                         .language = rk_text_intern("python"), .line = read_number(place, 3)};
+        rk_frame_select_python(inferior, &frame, 0);
     }
-    if (!words.reason && rk_run_control_repeat(inferior)) {
-        g_free(words.remark);
-    } else {
-        rk_stop_round_stop_here(pass, inferior, thread, words.reason, words.remark);
+}
+
+void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decision)
+{
+    g_autoptr(json_t) report = rk_python_read_report(inferior);
+    rk_python_take_placements(inferior, report, inferior->pool->log);
+    note_replaced_trace(inferior, rk_python_find_record(report, "displaced"));
+    if (find_reason(inferior, report, &decision->stop)) {
+        hold(inferior, thread, report);
+        decision->stops = true;
+        decision->thread = thread;
+        decision->frame = RK_SHOW_SELECTED_FRAME;
+        return;
     }
+    // Its fields are the function that was named and not entered, and the returned value.
+    const json_t *arrival = rk_python_find_record(report, "arrived");
+    bool has_arrived = arrival && thread == inferior->thread && rk_stepping_has_step(inferior);
+    if (has_arrived) {
+        hold(inferior, thread, report);
+        RkStepRemark *remark = &decision->stop.remark;
+        remark->function = copy_field(arrival, 1);
+        remark->kind = remark->function ? RK_REMARK_NOT_CALLED : RK_REMARK_NONE;
+        decision->stop.returned = remark->function ? NULL : copy_field(arrival, 2);
+    }
+    rk_stepping_take_python_report(inferior, thread, has_arrived,
+                                   read_number(rk_python_find_record(report, "door"), 1), decision);
 }

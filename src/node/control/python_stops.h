@@ -1,6 +1,8 @@
 /* python_stops.h: decides what a report of a rank's Python hook means. */
 #pragma once
 
-#include "node/control/stop_round.h"
+#include "node/backend/backend.h"
+#include "node/control/stop_decision.h"
 
-void rk_python_take_stop(RkStopRound *pass, RkInferior *inferior, int thread, const json_t *event);
+/** Takes the stop of @thread in the hook. Resumes the thread, or fills in @decision. */
+void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decision);

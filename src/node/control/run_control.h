@@ -1,41 +1,24 @@
-/* run_control.h: sets inferiors going, and stops them. Lists are of RkInferior. */
+/* run_control.h: resumes and interrupts inferiors. Lists are of RkInferior. */
 #pragma once
 
+#include "node/backend/run_ops.h"
 #include "node/gdb/gdb_pool.h"
 
-/**
- * Resumes stopped @inferiors. @how is "continue", "next", "step", "nexti", "stepi", "finish",
- * "until" or "advance", and @argument is what gdb takes for it. Those that cannot go say why.
- */
-void rk_run_control_resume(const GPtrArray *inferiors, const char *how, const char *argument,
-                           RkAnswers *answers);
+/** Resumes the stopped @inferiors. Those that cannot be resumed say why. */
+void rk_run_control_resume(const GPtrArray *inferiors, const RkResume *request, RkAnswers *answers);
 
-/** Asks gdb to stop all threads of @inferior. The call goes into @batch, which may be NULL. */
-void rk_run_control_interrupt(RkInferior *inferior, RkMiBatch *batch);
+/** Stops @inferior, whose thread @tid is about to end the job, and waits for that. */
+void rk_run_control_halt_for_abort(RkInferior *inferior, pid_t tid);
 
-/** Asks @inferior to stop for @reason, if it runs. */
-void rk_run_control_halt(RkInferior *inferior, const char *reason);
+/** Stops all threads of @inferiors, and waits a few seconds for that. No state changes. */
+static inline void rk_inferiors_pause(const GPtrArray *inferiors)
+{
+    if (inferiors->len > 0) {
+        ((RkInferior *)inferiors->pdata[0])->backend->run->pause(inferiors);
+    }
+}
 
-/** Stops all threads of @inferiors, and waits a few seconds for that. Nobody is told. */
-void rk_run_control_pause(RkGdbPool *pool, const GPtrArray *inferiors);
-
-/** Lets @thread go on with what it did before a stop that is of no concern to the user. */
-void rk_run_control_carry_on(RkInferior *inferior, int thread);
-
-/**
- * Takes the selected thread on towards the end of the step that another stop has broken off.
- * Returns false if it has left that step's line already.
- */
-bool rk_run_control_recover(RkInferior *inferior);
-
-/** Begins the next of several steps, from the selected frame. Returns false if none is left. */
-bool rk_run_control_repeat(RkInferior *inferior);
-
-/**
- * Resumes the selected thread by gdb's command @how in the frame @level, and returns whether gdb
- * has taken that. "cross" is a step through code without lines.
- */
-bool rk_run_control_try(RkInferior *inferior, size_t level, const char *how, const char *argument);
-
-/** Lets @inferiors go on by themselves. Those that cannot say why. */
-void rk_run_control_release(RkGdbPool *pool, const GPtrArray *inferiors, RkAnswers *answers);
+/* Old forms. */
+#define rk_run_control_pause(pool, ...) ((void)(pool), rk_inferiors_pause(__VA_ARGS__))
+#define rk_run_control_carry_on(inferior, id)                                                      \
+    (inferior)->backend->run->continue_thread(inferior, id)

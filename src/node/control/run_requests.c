@@ -1,35 +1,28 @@
 /* run_requests.c: serves the requests about resuming, stopping and ending ranks. */
 #include "common/base/scoped.h"
 #include "node/control/rank_call.h"
+#include "node/control/release.h"
 #include "node/control/run_control.h"
-#include "node/gdb/convenience.h"
+#include "node/control/stepping.h"
+#include "node/control/worker_group.h"
 
 #include <signal.h>
-#include <string.h>
 
 static void resume(const RkRankCall *call)
 {
-    if (!strchr(call->argument, '$')) {
-        rk_run_control_resume(call->inferiors, call->text, call->argument, call->answers);
-        return;
-    }
-    RK_FOREACH (RkInferior, inferior, call->inferiors) {
-        g_autofree char *argument = rk_convenience_rewrite(inferior, call->argument, NULL);
-        rk_run_control_resume(&(GPtrArray){(gpointer *)&inferior, 1}, call->text, argument,
-                              call->answers);
-    }
+    rk_run_control_resume(call->inferiors, call->body, call->answers);
 }
 
 static void halt(const RkRankCall *call)
 {
     RK_FOREACH (RkInferior, inferior, call->inferiors) {
-        rk_run_control_halt(inferior, "Halted");
+        rk_stepping_halt(inferior, RK_STOP_HALT, false);
     }
 }
 
 static void release(const RkRankCall *call)
 {
-    rk_run_control_release(call->pool, call->inferiors, call->answers);
+    rk_release_ranks(call->inferiors, call->answers);
 }
 
 // A job that has been released as a whole outlives the session.
@@ -40,46 +33,45 @@ static void disown(const RkRankCall *call)
 
 static void send_signal(const RkRankCall *call)
 {
+    int signal = ((const RkKill *)call->body)->signal;
     RK_FOREACH (RkInferior, inferior, call->inferiors) {
-        RK_FOREACH (const RkInferior, worker, inferior->workers) {
-            rk_inferior_kill(worker, call->number == SIGKILL ? SIGKILL : 0);
+        RK_FOREACH (const RkInferior, worker, rk_workers_list(inferior)) {
+            rk_inferior_kill(worker, signal == SIGKILL ? SIGKILL : 0);
         }
-        // When many end at once, gdb does not tell of all.
-        if (rk_inferior_kill(inferior, call->number) && call->number == SIGKILL) {
-            rk_inferior_change(inferior, RK_ENDED, "Killed");
+        // When many end at once, gdb does not report all of them.
+        if (rk_inferior_kill(inferior, signal) && signal == SIGKILL) {
+            rk_inferior_set_ended(inferior, &(RkEnd){RK_END_KILLED});
         }
     }
 }
 
-static void resume_typed(const RkRankCall *call)
+/* Old forms. */
+
+static void resume_untyped(const RkRankCall *call)
 {
-    const RkResume *request = call->body;
-    g_autofree char *count = g_strdup_printf("%u", request->count);
-    g_autofree char *argument = g_strconcat(request->is_plain ? "-plain " : "",
-                                            request->count ? count : request->target, NULL);
-    RkRankCall untyped = *call;
-    untyped.text = rk_resume_verb_enum.values[request->verb];
-    untyped.argument = argument;
-    resume(&untyped);
+    RkResume request = {rk_enum_parse(&rk_resume_verb_enum, call->text)};
+    rk_resume_set_argument(&request, call->argument);
+    rk_run_control_resume(call->inferiors, &request, call->answers);
+    g_free(request.target);
 }
 
-static void kill_typed(const RkRankCall *call)
+static void kill_untyped(const RkRankCall *call)
 {
-    RkRankCall untyped = *call;
-    untyped.number = ((const RkKill *)call->body)->signal;
-    send_signal(&untyped);
+    RkRankCall typed = *call;
+    typed.body = &(RkKill){call->number};
+    send_signal(&typed);
 }
 
 const RkRankHandler rk_run_handlers[] = {
-    {"resume", resume, true},
+    {.run = resume, .schema = &rk_resume_schema, .needs_stop = true},
+    {.run = halt, .schema = &rk_halt_schema},
+    {.run = release, .schema = &rk_release_schema, .is_for_parents = true},
+    {.run = disown, .schema = &rk_disown_schema},
+    {.run = send_signal, .schema = &rk_kill_schema, .is_for_parents = true},
+    {"resume", resume_untyped, true},
     {"halt", halt},
     {"release", release, .is_for_parents = true},
     {"disown", disown},
-    {"kill", send_signal, .is_for_parents = true},
-    {.run = resume_typed, .needs_stop = true, .schema = &rk_resume_schema},
-    {.run = halt, .schema = &rk_halt_schema},
-    {.run = release, .is_for_parents = true, .schema = &rk_release_schema},
-    {.run = disown, .schema = &rk_disown_schema},
-    {.run = kill_typed, .is_for_parents = true, .schema = &rk_kill_schema},
+    {"kill", kill_untyped, .is_for_parents = true},
     {NULL},
 };

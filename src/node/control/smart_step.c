@@ -1,419 +1,433 @@
 #include "node/control/smart_step.h"
 
-#include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/libraries.h"
+#include "node/backend/run_ops.h"
 #include "node/control/extension_entries.h"
+#include "node/control/frame_selection.h"
+#include "node/control/line_calls.h"
 #include "node/control/python_frames.h"
-#include "node/control/python_link.h"
-#include "node/control/run_control.h"
-#include "node/gdb/frames.h"
-#include "node/gdb/libraries.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/runtimes/step_roles.h"
 #include "node/symbols/names.h"
-
-#include <string.h>
 
 enum {
     MAX_STOPS = 600, // Then it is in a loop, and the rest of the line is run as by `next`.
 };
 
-// One stop of a walk.
 typedef struct {
-    RkStopRound *pass;
-    RkInferior *inferior;
-    RkSmartStep *walk;
-    const json_t *event, *frames;
-    size_t count;
-    bool has_entered; // The innermost frame is new.
-} Halt;
+    RkFrame origin; // Where the step began.
+    RkStatement statement;
+    RkCallChoice choice;
+    size_t depth;      // The number of frames from the origin outwards.
+    size_t jump_depth; // The number of frames outside the function that was jumped to, or 0.
+    size_t last_depth; // Of the whole stack, at the last stop.
+    uint32_t n_stops;
+    RkStepRemark remark; // For the end of the step.
+} Search;
 
-void rk_smart_step_free(RkSmartStep *walk)
+// One stop of a search.
+typedef struct {
+    RkInferior *inferior;
+    Search *search;
+    const RkStopEvent *event;
+    RkStopDecision *decision;
+    const RkNativeStack *stack;
+    size_t count;     // Of its frames.
+    bool has_entered; // The innermost frame is new.
+    bool is_leaving;  // The search goes outwards, out of glue.
+} SearchStop;
+
+static void search_clear(void *data)
 {
-    rk_statement_clear(&walk->statement);
-    g_free(walk);
+    Search *search = data;
+    rk_statement_clear(&search->statement);
+    rk_schema_clear(&rk_step_remark_schema, &search->remark);
+    *search = (Search){0};
+}
+
+static Search *search_of(const RkInferior *inferior)
+{
+    static const RkInferiorPart part = {sizeof(Search), search_clear};
+    return rk_inferior_part(inferior, &part);
+}
+
+void rk_smart_step_forget(RkInferior *inferior)
+{
+    search_clear(search_of(inferior));
+    inferior->needs_exact_lines = false;
 }
 
 void rk_smart_step_end(RkInferior *inferior)
 {
-    if (inferior->walk) {
-        g_clear_pointer(&inferior->walk, rk_smart_step_free);
-        rk_extension_entries_close(inferior);
-    }
+    rk_smart_step_forget(inferior);
+    rk_extension_entries_close(inferior);
 }
 
-static RkSmartStep *renew(RkInferior *inferior)
+static Search *start_search(RkInferior *inferior)
 {
-    g_clear_pointer(&inferior->walk, rk_smart_step_free);
-    return inferior->walk = g_new0(RkSmartStep, 1);
+    rk_smart_step_forget(inferior);
+    inferior->needs_exact_lines = true;
+    return search_of(inferior);
 }
 
-static void set_origin(RkInferior *inferior, const json_t *frames, size_t level)
+static void set_remark(Search *search, RkStepRemark remark)
 {
-    RkSmartStep *walk = inferior->walk;
-    rk_statement_clear(&walk->statement);
-    walk->origin = rk_frame_from_gdb(inferior, json_array_get(frames, level));
-    walk->statement = rk_calls_read(inferior, &walk->origin);
-    walk->depth = json_array_size(frames) - level;
-    walk->last_depth = json_array_size(frames);
-    walk->hidden = 0;
+    rk_schema_clear(&rk_step_remark_schema, &search->remark);
+    search->remark = remark;
+}
+
+void rk_smart_step_take_remark(RkInferior *inferior, RkStepRemark *remark)
+{
+    Search *search = search_of(inferior);
+    *remark = search->remark;
+    search->remark = (RkStepRemark){RK_REMARK_NONE};
+}
+
+static RkFrame frame_at(const RkNativeStack *stack, size_t level)
+{
+    return rk_frame_from_native(stack->inferior, rk_native_stack_at(stack, level));
+}
+
+static void set_origin(Search *search, const RkNativeStack *stack, size_t level)
+{
+    rk_statement_clear(&search->statement);
+    search->origin = frame_at(stack, level);
+    search->statement = rk_calls_read(stack->inferior, &search->origin);
+    search->depth = stack->frames->len - level;
+    search->last_depth = stack->frames->len;
+    search->jump_depth = 0;
 }
 
 void rk_smart_step_begin(RkInferior *inferior, const char *name)
 {
-    g_autoptr(json_t) frames = rk_libraries_read_stack(inferior);
-    RkSmartStep *walk = renew(inferior);
-    set_origin(inferior, frames, inferior->is_frame_chosen ? inferior->frame : 0);
-    walk->choice = rk_call_choose(inferior, &walk->statement, name);
+    g_autoptr(RkNativeStack) stack = rk_native_stack_read(inferior);
+    Search *search = start_search(inferior);
+    set_origin(search, stack, inferior->is_frame_chosen ? inferior->frame : 0);
+    search->choice = rk_call_choose(inferior, &search->statement, name ? name : "");
 }
 
-void rk_smart_step_begin_in_python(RkInferior *inferior, bool enters, const char *name)
+const RkStatement *rk_smart_step_begin_in_python(RkInferior *inferior, bool enters,
+                                                 const char *name)
 {
-    RkSmartStep *walk = renew(inferior);
-    walk->origin = inferior->place;
-    walk->statement = rk_calls_read(inferior, &walk->origin);
-    walk->choice.name = *name ? rk_text_intern(name) : NULL;
-    walk->phase = RK_SMART_STEP_IN_PYTHON;
+    Search *search = start_search(inferior);
+    search->origin = inferior->place;
+    search->statement = rk_calls_read(inferior, &search->origin);
+    search->choice.name = name;
     if (enters) {
         rk_extension_entries_open(inferior);
     }
+    return &search->statement;
 }
 
-static const json_t *frame_at(const Halt *halt, size_t level)
+// Returns whether the debugger has accepted @order.
+static bool try_resume(RkResumeOrder order)
 {
-    return json_array_get(halt->frames, level);
+    order.inferior->backend->run->resume(&order, 1);
+    g_autofree char *error = order.error;
+    return !error;
 }
 
-// Ends the step with the frame @level selected.
-static void arrive(const Halt *halt, size_t level, const char *remark)
+// Ends the search with the frame @level selected.
+static RkStepEventKind arrive(const SearchStop *stop, size_t level)
 {
-    RkInferior *inferior = halt->inferior;
-    const char *missed = halt->walk->choice.name;
-    remark = remark ? remark : halt->walk->remark;
-    rk_place_select(halt->pass->pool, inferior, frame_at(halt, level));
-    inferior->is_frame_chosen = level > 0;
-    if (!rk_run_control_repeat(inferior)) {
-        rk_stop_round_stop_here(
-            halt->pass, inferior, inferior->thread, NULL,
-            missed && !remark
-                ? g_strdup_printf("%s was not entered: it was not called, or has no lines.", missed)
-                : g_strdup(remark));
+    Search *search = stop->search;
+    rk_frame_select(stop->inferior, rk_native_stack_at(stop->stack, level));
+    stop->inferior->is_frame_chosen = level > 0;
+    if (search->remark.kind == RK_REMARK_NONE && search->choice.name) {
+        set_remark(search, (RkStepRemark){RK_REMARK_NOT_CALLED, g_strdup(search->choice.name)});
     }
+    stop->decision->frame = RK_SHOW_SELECTED_FRAME;
+    rk_smart_step_take_remark(stop->inferior, &stop->decision->stop.remark);
+    return RK_STEP_ON_SEARCH_ARRIVED;
 }
 
-static void go(const Halt *halt, size_t level, const char *how, const char *argument)
+static RkStepEventKind resume(const SearchStop *stop, RkResumeVerb verb, size_t level,
+                              RkLinelessCode lineless)
 {
-    if (!rk_run_control_try(halt->inferior, level, how, argument)) {
-        arrive(halt, 0, NULL);
-    }
+    return try_resume((RkResumeOrder){stop->inferior, verb, (int)level, lineless})
+               ? RK_STEP_ON_SEARCH_RESUMED
+               : arrive(stop, 0);
 }
 
-static void go_to_python(RkInferior *inferior)
+static RkStepEventKind finish(const SearchStop *stop, size_t level)
 {
-    inferior->walk->phase = RK_SMART_STEP_IN_PYTHON;
-    if (inferior->python.is_passed) {
-        rk_python_request(inferior, inferior->thread, (RkPythonRequest){"back"});
-    }
-    rk_run_control_carry_on(inferior, inferior->thread);
+    return resume(stop, RK_RESUME_FINISH, level, RK_LINELESS_SKIP);
 }
 
 // Returns the level of the nearest of the user's frames; -1 if that is Python's; else the count.
-static int find_way_out(const RkInferior *inferior, const json_t *frames)
+static int find_users_caller(const RkNativeStack *stack)
 {
-    int evaluator = inferior->python.hook ? rk_python_find_evaluator(frames) : -1, level = 0;
-    for (; level < (int)json_array_size(frames) && level != evaluator; level++) {
-        RkFrame frame = rk_frame_from_gdb(inferior, json_array_get(frames, level));
+    int python = stack->inferior->python.hook ? rk_native_stack_find_python(stack) : -1, level = 0;
+    for (; level < (int)stack->frames->len && level != python; level++) {
+        RkFrame frame = frame_at(stack, level);
         if (rk_step_role(&frame) == RK_STEP_GOAL) {
             return level;
         }
     }
-    return level == evaluator ? -1 : level;
+    return level == python ? -1 : level;
 }
 
-bool rk_smart_step_leave_glue(RkInferior *inferior, const json_t *frame, const char *remark)
+RkStepEventKind rk_smart_step_leave_glue(RkInferior *inferior, const RkNativeFrame *frame)
 {
-    RkFrame end = rk_frame_from_gdb(inferior, frame);
+    RkFrame end = rk_frame_from_native(inferior, frame);
     // Whoever has begun in glue wants to see it.
     if (rk_step_role(&end) == RK_STEP_GOAL || rk_step_role(&inferior->place) != RK_STEP_GOAL ||
         end.function == inferior->place.function) {
-        return false;
+        return RK_STEP_ON_SEARCH_ARRIVED;
     }
-    g_autoptr(json_t) frames = rk_libraries_read_stack(inferior);
-    int level = find_way_out(inferior, frames);
-    if (level == 0 || level == (int)json_array_size(frames)) {
-        return false;
+    g_autoptr(RkNativeStack) stack = rk_native_stack_read(inferior);
+    int level = find_users_caller(stack);
+    if (level == 0 || level == (int)stack->frames->len) {
+        return RK_STEP_ON_SEARCH_ARRIVED;
     }
-    *renew(inferior) =
-        (RkSmartStep){.phase = RK_SMART_STEP_OUTWARDS, .remark = rk_text_intern(remark)};
+    start_search(inferior);
     if (level < 0) {
-        go_to_python(inferior);
+        return RK_STEP_ON_SEARCH_REACHED_PYTHON;
     }
-    return level < 0 || rk_run_control_try(inferior, level - 1, "finish", "");
+    return try_resume((RkResumeOrder){inferior, RK_RESUME_FINISH, level - 1})
+               ? RK_STEP_ON_SEARCH_RESUMED
+               : RK_STEP_ON_SEARCH_ARRIVED;
 }
 
-// Returns the interned name of the function that begins at @address, or NULL.
-static const char *name_function(const RkInferior *inferior, uint64_t address)
+RkStepEventKind rk_smart_step_enter(RkInferior *inferior, uint64_t address)
 {
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_gdb_send(inferior->instance->gdb, batch, NULL,
-                                       "-interpreter-exec --language c --thread %d console "
-                                       "\"output/a %" G_GUINT64_FORMAT "\"",
-                                       inferior->thread, address);
-    rk_mi_batch_await(batch);
-    const char *open = strchr(call->console->str, '<'), *close = strrchr(call->console->str, '>');
-    g_autofree char *signature =
-        open && close > open ? g_strndup(open + 1, close - open - 1) : NULL;
-    return signature && !strpbrk(signature, "+.") ? rk_name_from_signature(signature) : NULL;
-}
-
-// By its name, gdb goes on past the prologue.
-static bool jump(RkInferior *inferior, uint64_t address)
-{
-    const char *name = name_function(inferior, address);
-    g_autofree char *named = name ? g_strdup_printf("-qualified '%s'", name) : NULL,
-                    *bare = g_strdup_printf("*%" G_GUINT64_FORMAT, address);
-    inferior->walk->phase = RK_SMART_STEP_JUMPING;
-    return (named && rk_run_control_try(inferior, 0, "advance", named)) ||
-           rk_run_control_try(inferior, 0, "advance", bare);
-}
-
-void rk_smart_step_enter(RkInferior *inferior, uint64_t address)
-{
-    const char *name = name_function(inferior, address);
-    // The hook has matched the name that Python knows.
-    inferior->walk->choice.name = NULL;
+    const char *name = inferior->backend->run->name_function(inferior, address);
+    // The hook has matched the name by which Python knows the function.
+    search_of(inferior)->choice.name = NULL;
     if (name) {
         rk_extension_entries_add(inferior, name);
     }
-    go_to_python(inferior);
+    return RK_STEP_ON_SEARCH_REACHED_PYTHON;
 }
 
-// Returns 0 if @expression has no value.
-static uint64_t evaluate(const RkInferior *inferior, const char *expression)
+bool rk_smart_step_is_at_extension(const RkInferior *inferior, const RkStopEvent *event)
 {
-    g_autoptr(json_t) result = rk_inferior_ask(
-        inferior, "-data-evaluate-expression --language c++ --thread %d --frame 0 \"%s\"",
-        inferior->thread, expression);
-    return rk_mi_number(result, "value");
+    return rk_frame_is_python(&search_of(inferior)->origin) &&
+           rk_extension_entries_are_hit(inferior, event);
 }
 
-static void take_jump(const Halt *halt, const char *function)
+// The name is tried first, since the debugger then goes on past the prologue.
+static bool advance_to_function(RkInferior *inferior, uint64_t address)
 {
-    RkInferior *inferior = halt->inferior;
+    const char *name = inferior->backend->run->name_function(inferior, address);
+    return (name && try_resume((RkResumeOrder){inferior, RK_RESUME_ADVANCE, .function = name})) ||
+           (address &&
+            try_resume((RkResumeOrder){inferior, RK_RESUME_ADVANCE, .address = address}));
+}
+
+// The thread has just entered @function, which will call the function that an argument points to.
+static RkStepEventKind jump(const SearchStop *stop, const char *function)
+{
+    RkInferior *inferior = stop->inferior;
     g_autofree char *argument = g_strconcat(
         "(unsigned long)$", rk_arch.argument_names[rk_step_jump_argument(function)], NULL);
-    uint64_t address = evaluate(inferior, argument);
-    if ((rk_library_at(inferior, address) && !rk_extension_entries_lead_to(inferior, address)) ||
-        !jump(inferior, address)) {
-        halt->walk->phase = RK_SMART_STEP_INWARDS;
-        go(halt, 0, "finish", "");
-    }
+    uint64_t address = inferior->backend->run->evaluate_address(inferior, argument);
+    bool is_users =
+        !rk_library_at(inferior, address) || rk_extension_entries_lead_to(inferior, address);
+    return is_users && advance_to_function(inferior, address) ? RK_STEP_ON_SEARCH_JUMPED
+                                                              : finish(stop, 0);
 }
 
 // The code of an inlined function may be spread over its caller's, so it is never run to its end.
-static bool is_inlined(const Halt *halt, size_t level)
+static bool is_inlined(const RkNativeStack *stack, size_t level)
 {
-    return rk_mi_number(frame_at(halt, level), "addr") ==
-           rk_mi_number(frame_at(halt, level + 1), "addr");
+    return rk_native_stack_at(stack, level)->address ==
+           rk_native_stack_at(stack, level + 1)->address;
 }
 
-static void note_lack_of_lines(const Halt *halt, const RkFrame *frame, size_t level)
+static void note_lack_of_lines(const SearchStop *stop, const RkFrame *frame, size_t level)
 {
-    const RkLibrary *library =
-        rk_library_at(halt->inferior, rk_mi_number(frame_at(halt, level), "addr"));
-    const char *path = library ? library->path : halt->inferior->instance->program;
+    const char *path =
+        rk_library_path_at(stop->inferior, rk_native_stack_at(stop->stack, level)->address);
     if (!frame->line && frame->function && !rk_frame_is_runtime(frame) &&
         !rk_path_is_systems(path)) {
-        halt->walk->remark = rk_text_intern_printf(
-            "%s was not entered: %s has no line tables for it. Build that with -g.",
-            rk_name_shorten(frame->function), frame->module);
+        set_remark(stop->search,
+                   (RkStepRemark){RK_REMARK_NO_LINE_TABLES,
+                                  g_strdup(rk_name_shorten(frame->function)), frame->module});
     }
 }
 
-static RkStepRole judge(const Halt *halt, size_t level, const RkFrame *frame)
+// Returns the role that @frame, which is at @level, has in this search.
+static RkStepRole find_role(const SearchStop *stop, size_t level, const RkFrame *frame)
 {
-    RkSmartStep *walk = halt->walk;
+    Search *search = stop->search;
     RkStepRole role = rk_step_role(frame);
-    bool is_native = !rk_frame_is_python(&walk->origin);
-    if (walk->choice.name &&
-        (is_native ? halt->count - level == walk->depth + 1 : role == RK_STEP_GOAL)) {
-        const json_t *described =
-            level ? frame_at(halt, level) : json_object_get(halt->event, "frame");
-        walk->choice.is_object |= !is_native;
-        if (!rk_call_is_chosen(&walk->choice, described)) {
+    bool is_native = !rk_frame_is_python(&search->origin);
+    if (search->choice.name &&
+        (is_native ? stop->count - level == search->depth + 1 : role == RK_STEP_GOAL)) {
+        // Only the event's frame says which object a method was called for.
+        const RkNativeFrame *native =
+            level ? rk_native_stack_at(stop->stack, level) : &stop->event->frame;
+        search->choice.is_object |= !is_native;
+        if (!rk_call_choice_matches(&search->choice, native)) {
             return RK_STEP_LEAF;
         }
-        walk->choice.name = NULL;
-        role = role == RK_STEP_LEAF && frame->line &&
-                       !rk_text_matches(frame->module, "librankle-preload.*")
-                   ? RK_STEP_GOAL
-                   : role;
+        // The user has named it, so it is entered even if it is a library's.
+        search->choice.name = NULL;
+        if (role == RK_STEP_LEAF && frame->line &&
+            !rk_text_matches(frame->module, "librankle-preload.*")) {
+            role = RK_STEP_GOAL;
+        }
     } else if (role == RK_STEP_GOAL && is_native && frame->function &&
-               rk_step_is_incidental(frame->function, &walk->statement)) {
+               rk_step_is_incidental(frame->function, &search->statement)) {
         return RK_STEP_LEAF;
     }
-    note_lack_of_lines(halt, frame, level);
-    return role == RK_STEP_JUMP && (level > 0 || !halt->has_entered) ? RK_STEP_LEAF : role;
+    note_lack_of_lines(stop, frame, level);
+    // The arguments are in their registers only as a function is entered.
+    return role == RK_STEP_JUMP && (level > 0 || !stop->has_entered) ? RK_STEP_LEAF : role;
 }
 
-static void stop_before_handoff(const Halt *halt, size_t level)
+static RkStepEventKind stop_before_handoff(const SearchStop *stop, size_t level)
 {
-    size_t origin = halt->count - halt->walk->depth;
-    bool is_native = !rk_frame_is_python(&halt->walk->origin);
-    const char *remark = rk_call_explain_handoff(halt->inferior, halt->frames, level, origin);
-    halt->inferior->steps_left = 0;
-    if (is_native) {
-        arrive(halt, origin, remark);
+    size_t origin = stop->count - stop->search->depth;
+    set_remark(stop->search,
+               (RkStepRemark){RK_REMARK_OTHER_THREAD,
+                              .handoff = rk_call_describe_handoff(stop->stack, level, origin)});
+    if (rk_frame_is_python(&stop->search->origin)) {
+        stop->decision->frame = RK_SHOW_USERS_FRAME;
+        rk_smart_step_take_remark(stop->inferior, &stop->decision->stop.remark);
     } else {
-        rk_stop_round_stop(halt->pass, halt->inferior, halt->inferior->thread, NULL, NULL,
-                           g_strdup(remark));
+        arrive(stop, origin);
     }
+    return RK_STEP_ON_SEARCH_BLOCKED;
 }
 
-static void look_inwards(const Halt *halt)
+static RkStepEventKind search_inwards(const SearchStop *stop)
 {
-    RkSmartStep *walk = halt->walk;
+    Search *search = stop->search;
     bool is_in_leaf = false;
-    for (size_t level = halt->count - MAX(walk->depth, walk->hidden); level-- > 0;) {
-        RkFrame frame = rk_frame_from_gdb(halt->inferior, frame_at(halt, level));
-        RkStepRole role = is_in_leaf ? RK_STEP_LEAF : judge(halt, level, &frame);
+    for (size_t level = stop->count - MAX(search->depth, search->jump_depth); level-- > 0;) {
+        RkFrame frame = frame_at(stop->stack, level);
+        RkStepRole role = is_in_leaf ? RK_STEP_LEAF : find_role(stop, level, &frame);
         is_in_leaf = role == RK_STEP_LEAF;
         if (role == RK_STEP_GOAL) {
-            walk->remark = walk->choice.is_doubtful
-                               ? "The optimiser has hidden which function object this is; it may "
-                                 "be another of that line's."
-                               : NULL;
-            arrive(halt, level, NULL);
-        } else if (role == RK_STEP_HANDOFF) {
-            stop_before_handoff(halt, level);
-        } else if (role == RK_STEP_JUMP) {
-            take_jump(halt, frame.function);
-        } else if (is_in_leaf && !is_inlined(halt, level)) {
-            go(halt, level, "finish", "");
-        } else {
-            continue;
+            set_remark(search,
+                       (RkStepRemark){search->choice.is_doubtful ? RK_REMARK_AMBIGUOUS_OBJECT
+                                                                 : RK_REMARK_NONE});
+            return arrive(stop, level);
         }
-        return;
+        if (role == RK_STEP_HANDOFF) {
+            return stop_before_handoff(stop, level);
+        }
+        if (role == RK_STEP_JUMP) {
+            return jump(stop, frame.function);
+        }
+        if (is_in_leaf && !is_inlined(stop->stack, level)) {
+            return finish(stop, level);
+        }
     }
-    go(halt, 0, rk_mi_text(frame_at(halt, 0), "line") ? "step" : "cross", "");
+    return resume(stop, RK_RESUME_STEP, 0,
+                  rk_native_stack_at(stop->stack, 0)->line ? RK_LINELESS_ENTER : RK_LINELESS_CROSS);
 }
 
-static bool is_in_statement(const Halt *halt, const RkFrame *frame)
+static bool is_in_statement(const SearchStop *stop, const RkFrame *frame)
 {
-    const RkSmartStep *walk = halt->walk;
-    if (frame->file != walk->origin.file) {
-        return frame->line && rk_frame_is_runtime(frame) && !rk_frame_is_runtime(&walk->origin);
+    const Search *search = stop->search;
+    if (frame->file != search->origin.file) {
+        return frame->line && rk_frame_is_runtime(frame) && !rk_frame_is_runtime(&search->origin);
     }
-    return (frame->line >= walk->statement.first_line &&
-            frame->line <= walk->statement.last_line) ||
-           rk_call_is_ahead(halt->inferior, rk_mi_number(frame_at(halt, 0), "addr"), frame->file,
-                            &walk->statement);
+    return (frame->line >= search->statement.first_line &&
+            frame->line <= search->statement.last_line) ||
+           rk_call_is_ahead(stop->inferior, rk_native_stack_at(stop->stack, 0)->address,
+                            frame->file, &search->statement);
 }
 
-// Returns false if it has gone on or ended; else the origin is a frame further out.
-static bool leave_origin(const Halt *halt)
+static RkStepEventKind give_up(const SearchStop *stop)
 {
-    RkInferior *inferior = halt->inferior;
-    int level = find_way_out(inferior, halt->frames);
+    Search *search = stop->search;
+    set_remark(search, (RkStepRemark){RK_REMARK_TOO_MANY_STEPS});
+    if (rk_frame_is_python(&search->origin)) {
+        return RK_STEP_ON_SEARCH_REACHED_PYTHON;
+    }
+    return stop->count > search->depth ? finish(stop, stop->count - search->depth - 1)
+                                       : resume(stop, RK_RESUME_NEXT, 0, RK_LINELESS_SKIP);
+}
+
+// The origin is on the stack, and is now at @origin.
+static RkStepEventKind search_from(const SearchStop *stop, const RkFrame *origin)
+{
+    if (stop->count == stop->search->depth && !is_in_statement(stop, origin)) {
+        return arrive(stop, 0);
+    }
+    return stop->search->n_stops > MAX_STOPS ? give_up(stop) : search_inwards(stop);
+}
+
+// The native frame where the search began has returned.
+static RkStepEventKind search_outwards(const SearchStop *stop)
+{
+    int level = find_users_caller(stop->stack);
     if (level < 0) {
-        go_to_python(inferior);
-    } else if (level == 0 || level == (int)halt->count) {
-        arrive(halt, 0, NULL);
-    } else if (halt->walk->phase == RK_SMART_STEP_OUTWARDS) {
-        go(halt, level - 1, "finish", "");
-    } else {
-        set_origin(inferior, halt->frames, level);
-        return true;
+        return RK_STEP_ON_SEARCH_REACHED_PYTHON;
     }
-    return false;
+    if (level == 0 || level == (int)stop->count) {
+        return arrive(stop, 0);
+    }
+    if (stop->is_leaving) {
+        return finish(stop, level - 1);
+    }
+    // The glue may call more of the user's code, so the search goes on from the user's caller.
+    set_origin(stop->search, stop->stack, level);
+    return search_from(stop, &stop->search->origin);
 }
 
-static void give_up(const Halt *halt)
+static RkStepEventKind judge_stack(const SearchStop *stop)
 {
-    RkSmartStep *walk = halt->walk;
-    walk->remark =
-        rk_text_intern("This line takes too many steps, so not all its calls were entered.");
-    if (rk_frame_is_python(&walk->origin)) {
-        go_to_python(halt->inferior);
-    } else if (halt->count > walk->depth) {
-        go(halt, halt->count - walk->depth - 1, "finish", "");
-    } else {
-        go(halt, 0, "next", "");
+    const Search *search = stop->search;
+    RkFrame origin = stop->count >= search->depth
+                         ? frame_at(stop->stack, stop->count - search->depth)
+                         : (RkFrame){0};
+    if (rk_frame_is_python(&search->origin)) {
+        return stop->count <= search->depth ? RK_STEP_ON_SEARCH_REACHED_PYTHON
+                                            : search_from(stop, &origin);
     }
+    return stop->is_leaving || origin.function != search->origin.function
+               ? search_outwards(stop)
+               : search_from(stop, &origin);
 }
 
-static void decide(const Halt *halt)
+// At the entry of some bindings, the function that they will call can be read from an argument.
+static bool take_shortcut(const SearchStop *stop)
 {
-    RkSmartStep *walk = halt->walk;
-    bool is_native = !rk_frame_is_python(&walk->origin);
-    RkFrame origin =
-        halt->count >= walk->depth
-            ? rk_frame_from_gdb(halt->inferior, frame_at(halt, halt->count - walk->depth))
-            : (RkFrame){0};
-    bool is_gone = is_native ? walk->phase == RK_SMART_STEP_OUTWARDS ||
-                                   origin.function != walk->origin.function
-                             : halt->count <= walk->depth;
-    if (is_gone && !is_native) {
-        go_to_python(halt->inferior);
-    } else if (is_gone && !leave_origin(halt)) {
-        return;
-    } else if (halt->count == walk->depth && !is_in_statement(halt, &origin)) {
-        arrive(halt, 0, NULL);
-    } else if (walk->n_stops > MAX_STOPS) {
-        give_up(halt);
-    } else {
-        look_inwards(halt);
-    }
-}
-
-static bool take_shortcut(const Halt *halt)
-{
-    RkInferior *inferior = halt->inferior;
+    RkInferior *inferior = stop->inferior;
     g_autofree char *first = g_strconcat("$", rk_arch.argument_names[0], NULL);
-    g_autofree char *shortcut =
-        rk_step_shortcut(rk_frame_from_gdb(inferior, frame_at(halt, 0)).function, first);
-    uint64_t address = shortcut ? evaluate(inferior, shortcut) : 0;
-    g_autofree char *location = g_strdup_printf("*%" G_GUINT64_FORMAT, address);
+    g_autofree char *shortcut = rk_step_shortcut(frame_at(stop->stack, 0).function, first);
+    uint64_t address = shortcut ? inferior->backend->run->evaluate_address(inferior, shortcut) : 0;
     return address && rk_extension_entries_lead_to(inferior, address) &&
-           rk_run_control_try(inferior, 0, "advance", location);
+           try_resume((RkResumeOrder){inferior, RK_RESUME_ADVANCE, .address = address});
 }
 
-void rk_smart_step_go_on(RkStopRound *pass, RkInferior *inferior, const json_t *event)
+RkStepEventKind rk_smart_step_search(RkInferior *inferior, RkStepState state,
+                                     const RkStopEvent *event, RkStopDecision *decision)
 {
-    RkSmartStep *walk = inferior->walk;
-    bool enters = walk->phase == RK_SMART_STEP_IN_PYTHON;
-    // gdb gives no reason if what has returned has no debug information.
-    const char *reason = rk_mi_text(event, "reason");
-    if (enters && (!reason || g_str_equal(reason, "function-finished"))) {
-        rk_stop_round_stop(pass, inferior, inferior->thread, NULL, NULL,
-                           NULL); // In a native caller.
-        return;
-    }
-    if (enters &&
-        (!rk_frame_is_python(&walk->origin) || !rk_extension_entries_are_hit(inferior, event))) {
-        rk_run_control_carry_on(inferior, inferior->thread);
-        return;
-    }
-    if (++walk->n_stops > MAX_STOPS) {
+    Search *search = search_of(inferior);
+    if (++search->n_stops > MAX_STOPS) {
         rk_extension_entries_close(inferior);
     }
-    g_autoptr(json_t) frames = rk_libraries_read_stack(inferior);
-    Halt halt = {pass, inferior, walk, event, frames, json_array_size(frames)};
-    if (halt.count == 0) {
-        rk_stop_round_stop(pass, inferior, inferior->thread, NULL, NULL, NULL);
-        return;
+    g_autoptr(RkNativeStack) stack = rk_native_stack_read(inferior);
+    size_t count = stack->frames->len;
+    if (count == 0) {
+        decision->frame = RK_SHOW_USERS_FRAME;
+        return RK_STEP_ON_SEARCH_BLOCKED;
     }
-    if (enters) {
-        walk->depth = walk->last_depth = halt.count - 1;
+    bool enters_extension = state == RK_STEP_STATE_IN_PYTHON;
+    if (enters_extension) {
+        search->depth = search->last_depth = count - 1;
     }
-    walk->hidden = walk->phase == RK_SMART_STEP_JUMPING ? halt.count - 1
-                   : halt.count > walk->hidden          ? walk->hidden
-                                                        : 0;
-    walk->phase =
-        walk->phase == RK_SMART_STEP_OUTWARDS ? RK_SMART_STEP_OUTWARDS : RK_SMART_STEP_INWARDS;
-    halt.has_entered = halt.count > walk->last_depth;
-    walk->last_depth = halt.count;
-    if (!enters || !take_shortcut(&halt)) {
-        decide(&halt);
+    if (state == RK_STEP_STATE_JUMPING) {
+        search->jump_depth = count - 1;
+    } else if (count <= search->jump_depth) {
+        search->jump_depth = 0;
     }
+    SearchStop stop = {inferior,
+                       search,
+                       event,
+                       decision,
+                       stack,
+                       count,
+                       .has_entered = count > search->last_depth,
+                       .is_leaving = state == RK_STEP_STATE_OUTWARDS};
+    search->last_depth = count;
+    return enters_extension && take_shortcut(&stop) ? RK_STEP_ON_SEARCH_RESUMED
+                                                    : judge_stack(&stop);
 }

@@ -1,48 +1,52 @@
-/* smart_step.h: one step of the user's, made of as many of gdb's as it takes to reach the user's
- * code.
+/* smart_step.h: searches for the user's code, with as many of the debugger's steps as that takes.
  *
- * At each stop the frames inside the one where it began are given their roles (step_roles.h), from
- * the outside in. The first that is no passage decides what is done next. */
+ * At each stop, the frames inside the one where the step began are given their roles
+ * (runtimes/step_roles.h), from the outside in. The first that does not merely pass a call on
+ * decides what is done next. What returns an RkStepEventKind tells the step machine the outcome. */
 #pragma once
 
-#include "node/control/line_calls.h"
-#include "node/control/stop_round.h"
+#include "node/backend/stop_event.h"
+#include "node/control/step_machine.h"
+#include "node/control/stop_decision.h"
+#include "node/symbols/statement.h"
 
-typedef struct RkSmartStep {
-    RkFrame origin;
-    RkStatement statement;
-    RkCallChoice choice;
-    size_t depth;  /* The number of frames from the origin outwards. */
-    size_t hidden; /* As many lie outside the function that a jump has led to; or 0. */
-    size_t last_depth;
-    enum {
-        RK_SMART_STEP_INWARDS,
-        RK_SMART_STEP_JUMPING,   /* To the function that it is to look at next. */
-        RK_SMART_STEP_OUTWARDS,  /* Out of glue, to the nearest of the user's frames. */
-        RK_SMART_STEP_IN_PYTHON, /* It runs until the hook reports, or a door is hit. */
-    } phase;
-    uint32_t n_stops;
-    const char *remark; /* For its end. Interned. */
-} RkSmartStep;
-
-/** Prepares for `step NAME` from the selected frame; @name may be "". The caller resumes. */
+/**
+ * Prepares for `step NAME` from the selected frame, which the caller then resumes. @name may be
+ * NULL, and must last as long as the step.
+ */
 void rk_smart_step_begin(RkInferior *inferior, const char *name);
 
-/** The same for a motion that the hook makes. With @enters, it may enter an extension. */
-void rk_smart_step_begin_in_python(RkInferior *inferior, bool enters, const char *name);
-
-/** Takes the selected thread on from gdb's @frame, in which a step has ended with @remark. Returns
- * false if that is no glue, or none of the user's code is further out. */
-bool rk_smart_step_leave_glue(RkInferior *inferior, const json_t *frame, const char *remark);
-
-/** Takes the selected thread from the hook to the function at @address, which it is about to call.
+/**
+ * The same for a step that Python's hook makes. With @enters, it may enter an extension. Returns
+ * the statement where it begins.
  */
-void rk_smart_step_enter(RkInferior *inferior, uint64_t address);
+const RkStatement *rk_smart_step_begin_in_python(RkInferior *inferior, bool enters,
+                                                 const char *name);
 
-/** Goes on after the selected thread has stopped with @event, or ends the step. */
-void rk_smart_step_go_on(RkStopRound *pass, RkInferior *inferior, const json_t *event);
+/**
+ * Takes the selected thread on after it has stopped with @event, in the step machine's @state. If
+ * the search is over instead, fills in the frame and the remark of @decision.
+ */
+RkStepEventKind rk_smart_step_search(RkInferior *inferior, RkStepState state,
+                                     const RkStopEvent *event, RkStopDecision *decision);
 
-/** Forgets @inferior's walk, if it has one. */
+/**
+ * Takes the selected thread on from @frame, where one of the debugger's steps has ended, if that is
+ * glue and the user's code is further out. Otherwise the step has arrived.
+ */
+RkStepEventKind rk_smart_step_leave_glue(RkInferior *inferior, const RkNativeFrame *frame);
+
+/** Sets a breakpoint in the function at @address, which Python is about to call. */
+RkStepEventKind rk_smart_step_enter(RkInferior *inferior, uint64_t address);
+
+/** Tests whether a step that began in Python has hit an extension's entry with @event. */
+bool rk_smart_step_is_at_extension(const RkInferior *inferior, const RkStopEvent *event);
+
+/** Moves what the search has to say about its end into the empty @remark. */
+void rk_smart_step_take_remark(RkInferior *inferior, RkStepRemark *remark);
+
+/** Forgets the search, but leaves the extensions' breakpoints for the next one. */
+void rk_smart_step_forget(RkInferior *inferior);
+
+/** Forgets the search, and takes those breakpoints out. */
 void rk_smart_step_end(RkInferior *inferior);
-
-void rk_smart_step_free(RkSmartStep *walk);

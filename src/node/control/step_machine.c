@@ -58,7 +58,7 @@ static RkStepAction begin_native_step(RkStepMachine *machine, const RkStepSite *
 static RkStepAction begin(RkStepMachine *machine, const RkStepSite *site)
 {
     machine->skips_python = false;
-    if (machine->verb < RK_RESUME_NEXT) {
+    if (!rk_resume_verb_is_step(machine->verb)) {
         machine->state = RK_STEP_STATE_CONTINUING;
         return (RkStepAction){RK_STEP_DO_RUN, site->level, RK_HOOK_IDLE};
     }

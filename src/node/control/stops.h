@@ -1,13 +1,21 @@
-/* stops.h: decides what each stop of a thread means for its rank. */
+/* stops.h: acts on the stops of threads. Each makes its rank stop, or the thread goes on.
+ *
+ * A back end's events only queue a stop with its thread. A round takes the queued stops to the
+ * files that judge them (hits.h, python_stops.h, stepping.h, attaching.h), and carries out the
+ * decisions.
+ * @inferiors is a list of RkInferior, such as one debugger's. A worker's rank must be in it too. */
 #pragma once
 
 #include "node/gdb/gdb_pool.h"
 
-/**
- * Acts on the stops that gdb has announced: a rank becomes stopped, with news of why and where, or
- * it goes on. Call it after anything that may have taken events.
- */
-void rk_gdb_pool_settle(RkGdbPool *pool);
+/** Makes one round. Call it after anything that may have taken events. */
+void rk_stops_settle(const GPtrArray *inferiors);
 
-/** Returns when rk_gdb_pool_settle() has more to do without any further event. */
-int64_t rk_gdb_pool_settle_at_us(const RkGdbPool *pool);
+/**
+ * Returns when a round has more to do without any further event: 0 if now, or if a change of state
+ * is still to be taken (state_changes.h); INT64_MAX if never.
+ */
+int64_t rk_stops_due_us(const GPtrArray *inferiors);
+
+/* Old form. */
+#define rk_gdb_pool_settle(pool) rk_stops_settle((pool)->inferiors)

@@ -1,13 +1,13 @@
 #include "node/control/workers.h"
 
 #include "common/base/scoped.h"
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/control/breakpoint_diagnosis.h"
-#include "node/control/breakpoint_locations.h"
-#include "node/control/python_breakpoints.h"
-#include "node/control/run_control.h"
-#include "node/doctor/binary.h"
-#include "node/gdb/libraries.h"
+#include "node/control/breakpoints.h"
+#include "node/control/python_orders.h"
+#include "node/control/stepping.h"
+#include "node/control/user_libraries.h"
 #include "node/target/proc.h"
 
 enum {
@@ -29,148 +29,120 @@ RkInferior *rk_workers_find_parent(const RkGdbPool *pool, pid_t pid)
          !find_live(pool, pid) && i < MAX_GENERATIONS && rk_proc_stat(stat.parent, &stat); i++) {
         const RkInferior *ancestor = find_live(pool, stat.parent);
         if (ancestor) {
-            return ancestor->head;
+            return ancestor->rank_process;
         }
     }
     return NULL;
 }
 
-static bool wants_workers(const RkInferior *head)
+static bool wants_workers(const RkInferior *rank)
 {
-    RK_FOREACH_VALUE (const RkBreakpointUse, use, head->breakpoints) {
-        if (rk_text_matches(rk_mi_text(rk_breakpoint_describe(head, use), "kind"), "break catch")) {
-            return head->state == RK_RUNNING || head->state == RK_STOPPED;
-        }
-    }
-    return false;
+    return (rank->state == RK_RUNNING || rank->state == RK_STOPPED) &&
+           rk_breakpoints_concern_children(rank);
 }
 
-static void note_unfollowed(RkInferior *head, const char *name)
+static void note_other_program(const RkInferior *rank, const char *path)
 {
-    if (head->unfollowed->len < MAX_UNFOLLOWED && !g_ptr_array_find(head->unfollowed, name, NULL)) {
-        g_ptr_array_add(head->unfollowed, (gpointer)name);
+    GPtrArray *programs = rk_workers_unfollowed(rank)->programs;
+    // Shells and the system's tools are not what the user is after.
+    if (programs->len < MAX_UNFOLLOWED && !rk_path_is_system_program(path) &&
+        !g_ptr_array_find_with_equal_func(programs, path, g_str_equal, NULL)) {
+        g_ptr_array_add(programs, (gpointer)rk_text_intern(path));
     }
 }
 
-RkInferior *rk_workers_adopt(RkInferior *head, pid_t pid)
+RkInferior *rk_workers_adopt(RkInferior *rank, pid_t pid)
 {
     g_autofree char *program = rk_proc_read_link(pid, "exe"),
-                    *own = rk_proc_read_link(head->pid, "exe");
-    if (!program || !wants_workers(head)) {
+                    *own = rk_proc_read_link(rank->pid, "exe");
+    if (!program || !wants_workers(rank)) {
         return NULL;
     }
     if (g_strcmp0(program, own) != 0) {
-        // Shells and the system's tools are not what the user is after.
-        if (!rk_program_is_systems(program)) {
-            note_unfollowed(head, rk_text_intern(program));
-        }
+        note_other_program(rank, program);
         return NULL;
     }
-    if (head->instance->vendor) {
-        note_unfollowed(head, rk_text_intern("any under a GPU's debugger"));
+    if (!rank->backend->traits.follows_workers) {
+        rk_workers_unfollowed(rank)->are_unsupported = true;
+        note_other_program(rank, "any under a GPU's debugger");
         return NULL;
     }
-    if (head->workers->len == MAX_WORKERS) {
-        note_unfollowed(head, rk_text_intern_printf("the workers past the first %d", MAX_WORKERS));
+    if (rk_workers_list(rank)->len == MAX_WORKERS) {
+        rk_workers_unfollowed(rank)->worker_limit = MAX_WORKERS;
+        note_other_program(rank, "the workers past the first 32");
         return NULL;
     }
-    return rk_gdb_pool_add_worker(head, pid);
+    RkInferior *worker = rk_gdb_pool_add_worker(rank, pid);
+    rk_workers_add(worker);
+    return worker;
 }
 
-static void find_children(RkInferior *head, pid_t parent)
+static void find_children(RkInferior *rank, const RkInferior *parent)
 {
-    g_autoptr(GArray) children = rk_proc_list_children(parent);
+    g_autoptr(GArray) children = rk_proc_list_children(parent->pid);
     RK_FOREACH_VALUE (const pid_t, child, children) {
         pid_t pid = *child;
-        // gdb has a child for a moment after its fork, and through a vfork.
+        // gdb traces a child itself for a moment after a fork, and throughout a vfork.
         RkProcStat stat, own;
-        const RkInferior *known = rk_gdb_pool_find(head->pool, pid);
-        if (!rk_proc_stat(pid, &stat) || !rk_proc_stat(parent, &own) || stat.state == 'Z' ||
+        const RkInferior *known = rk_gdb_pool_find(rank->pool, pid);
+        if (!rk_proc_stat(pid, &stat) || !rk_proc_stat(parent->pid, &own) || stat.state == 'Z' ||
             (known && known->start_ticks == stat.start_ticks) || stat.has_no_program ||
             rk_proc_status_number(pid, "TracerPid") != 0) {
             continue;
         }
-        RkInferior *worker = rk_workers_adopt(head, pid);
+        // A child that has not executed anything has its parent's hook, at the same address.
+        RkInferior *worker = rk_workers_adopt(rank, pid);
         if (worker && stat.first_stack == own.first_stack) {
-            worker->python.hook = rk_gdb_pool_find(head->pool, parent)->python.hook;
+            worker->python.hook = parent->python.hook;
         }
     }
 }
 
-void rk_workers_find_new(RkInferior *head)
+void rk_workers_find_new(RkInferior *rank)
 {
-    if (head != head->head || !wants_workers(head) || head->instance->has_cores) {
+    if (rk_inferior_is_worker(rank) || !wants_workers(rank) || rank->instance->has_cores) {
         return;
     }
-    find_children(head, head->pid);
-    for (size_t i = 0; i < head->workers->len; i++) {
-        find_children(head, ((RkInferior *)head->workers->pdata[i])->pid);
+    find_children(rank, rank);
+    // The list grows meanwhile, so that grandchildren are found too.
+    const GPtrArray *workers = rk_workers_list(rank);
+    for (size_t i = 0; i < workers->len; i++) {
+        find_children(rank, workers->pdata[i]);
     }
 }
 
-void rk_workers_welcome(RkInferior *worker)
+void rk_workers_prepare(RkInferior *worker)
 {
-    rk_inferior_catch(worker, &worker->catches_execs, "exec");
+    worker->backend->breakpoint->catch_event(worker, RK_CATCH_EXEC);
     rk_libraries_read_users(worker->pool, worker);
     rk_diagnose_after_load(worker, false);
     rk_python_send_orders(worker);
 }
 
-RkInferior *rk_workers_find_current(RkInferior *head)
+RkInferior *rk_workers_find_current(RkInferior *rank)
 {
-    RkInferior *speaker = head;
-    RK_FOREACH (RkInferior, worker, head->workers) {
+    RkInferior *current = rank;
+    RK_FOREACH (RkInferior, worker, rk_workers_list(rank)) {
         if (worker->state == RK_STOPPED ||
-            (worker->state == RK_RUNNING && worker->motion && speaker->state != RK_STOPPED)) {
-            speaker = worker;
+            (rk_stepping_has_step(worker) && current->state != RK_STOPPED)) {
+            current = worker;
         }
     }
-    return speaker;
+    return current;
 }
 
-static bool has_the_word(const RkInferior *inferior)
+static bool stands_for_rank(const RkInferior *inferior)
 {
-    return inferior->state == RK_STOPPED ||
-           (inferior->state == RK_RUNNING && inferior->motion && inferior->needs_resuming);
+    return inferior->state == RK_STOPPED || rk_stepping_holds_others(inferior);
 }
 
-bool rk_workers_may_speak(const RkInferior *inferior)
+bool rk_workers_may_stop(const RkInferior *inferior)
 {
-    const RkInferior *head = inferior->head;
-    RK_FOREACH (const RkInferior, worker, head->workers) {
-        if (worker != inferior && has_the_word(worker)) {
+    const RkInferior *rank = inferior->rank_process;
+    RK_FOREACH (const RkInferior, worker, rk_workers_list(rank)) {
+        if (worker != inferior && stands_for_rank(worker)) {
             return false;
         }
     }
-    return head == inferior || !has_the_word(head);
-}
-
-static void forget(RkInferior *worker)
-{
-    rk_corrected_locations_clear(worker);
-    g_ptr_array_remove(worker->head->workers, worker);
-    // gdb does not remove the current one.
-    rk_inferior_type(worker->head, NULL, "remove-inferiors %d", worker->number);
-}
-
-void rk_workers_release(RkInferior *worker)
-{
-    g_autoptr(RkAnswers) refusals = rk_answers_new();
-    rk_run_control_release(worker->pool, &(GPtrArray){(gpointer *)&worker, 1}, refusals);
-    if (worker->state < RK_ENDED) {
-        rk_inferior_change(worker, RK_LOST, "Not released");
-    }
-    forget(worker);
-}
-
-void rk_workers_tidy(RkInferior *head)
-{
-    for (size_t i = head->workers->len; i-- > 0;) {
-        RkInferior *worker = head->workers->pdata[i];
-        if (worker->state >= RK_ENDED) {
-            forget(worker);
-        } else if (head->state >= RK_ENDED && worker->state != RK_ATTACHING) {
-            rk_workers_release(worker);
-        }
-    }
+    return rank == inferior || !stands_for_rank(rank);
 }

@@ -2,6 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/gpu_ops.h"
+#include "node/gdb/stop_records.h"
 #include "node/gdb/vendor.h"
 
 static RkInferior *find_inferior(const RkGdbInstance *instance, const json_t *values,
@@ -32,8 +34,8 @@ static void take_new_thread(RkGdbInstance *instance, json_t *values)
     RkInferior *inferior = find_inferior(instance, values, "group-id");
     RkGdbThread thread = {(int)rk_mi_number(values, "id"), .is_running = true};
     if (inferior) {
-        // ROCgdb tells of waves when it first looks at them, which is after a stop.
-        thread.is_running = !instance->vendor || inferior->threads->len == 0 ||
+        // ROCgdb announces waves when it first lists them, which is after a stop.
+        thread.is_running = !instance->backend->traits.is_all_stop || inferior->threads->len == 0 ||
                             g_array_index(inferior->threads, RkGdbThread, 0).is_running;
         g_array_append_val(inferior->threads, thread);
     }
@@ -54,7 +56,7 @@ static RkGdbThread *mark_thread(const RkGdbInstance *instance, const json_t *val
                                 bool is_running, RkInferior **owner)
 {
     RkGdbThread *thread = find_thread(instance, values, owner);
-    if (!thread && instance->vendor && instance->inferiors->len > 0) {
+    if (!thread && instance->backend->traits.is_all_stop && instance->inferiors->len > 0) {
         *owner = instance->inferiors->pdata[0];
         thread = rk_inferior_find_thread(*owner, (*owner)->thread);
     }
@@ -74,8 +76,7 @@ static void take_running(RkGdbInstance *instance, json_t *values)
     // A command that we only passed on, such as jump, has resumed it.
     if (inferior->state == RK_STOPPED && thread->id == inferior->thread &&
         !inferior->python.is_serving) {
-        rk_inferior_change(inferior, RK_RUNNING, "Running");
-        inferior->needs_resuming = true;
+        rk_inferior_set_running(inferior);
     }
 }
 
@@ -85,11 +86,11 @@ static void take_stop(RkGdbInstance *instance, json_t *values)
     RkGdbThread *thread = mark_thread(instance, values, false, &inferior);
     const char *signal = rk_mi_text(values, "signal-name");
     if (thread) {
-        json_decref(thread->stop);
-        thread->stop = json_incref(values);
+        rk_thread_set_event(thread, rk_stop_event_from_mi(values, &instance->backend->traits));
     } else if (signal && instance->last_ended) {
         // This event names no inferior, but comes right after the one that does.
-        rk_inferior_change(g_steal_pointer(&instance->last_ended), RK_ENDED, "Died of %s", signal);
+        rk_inferior_set_ended(g_steal_pointer(&instance->last_ended),
+                              &(RkEnd){RK_END_SIGNAL, .signal = rk_text_intern(signal)});
     }
 }
 
@@ -103,20 +104,12 @@ static void take_exit(RkGdbInstance *instance, json_t *values)
     }
     inferior->needs_review = true;
     if (code) {
-        rk_inferior_change(inferior, RK_ENDED, "Exited with status %d",
-                           (int)g_ascii_strtoll(code, NULL, 8));
+        // gdb gives the status in octal.
+        rk_inferior_set_ended(inferior,
+                              &(RkEnd){RK_END_EXITED, (int)g_ascii_strtoll(code, NULL, 8)});
     } else {
-        rk_inferior_change(inferior, RK_ENDED, "Ended");
+        rk_inferior_set_ended(inferior, &(RkEnd){RK_END_UNKNOWN});
         instance->last_ended = inferior;
-    }
-}
-
-void rk_gdb_instance_await_cause_of_death(RkGdbInstance *instance)
-{
-    if (instance->last_ended) {
-        g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-        rk_gdb_send(instance->gdb, batch, NULL, "-gdb-show width"); // Any answer comes after it.
-        rk_mi_batch_await(batch);
     }
 }
 
@@ -139,19 +132,16 @@ static void take_library(RkGdbInstance *instance, json_t *values)
                          rk_mi_number(range, "from"), rk_mi_number(range, "to"),
                          instance->is_eager};
     const RkVendor *vendor = library.path ? rk_vendor_of_runtime(library.path) : NULL;
-    if (inferior && vendor && !instance->vendor && inferior->state == RK_RUNNING) {
-        rk_inferior_tell_once(inferior,
-                              "It has loaded a GPU's runtime. To stop in kernels, start "
-                              "with --debugger %s.",
-                              vendor->program);
+    if (inferior && vendor && !instance->backend->gpu && inferior->state == RK_RUNNING) {
+        rk_inferior_notify(inferior, RK_RUN_NOTICE_GPU_RUNTIME_LOADED, vendor->program);
     }
     if (inferior && library.path) {
         g_array_append_val(inferior->libraries, library);
         if (!rk_path_is_systems(library.path)) {
             rk_binary_cache_refresh(inferior->pool->binary_cache, library.path);
         }
-        if (!g_ptr_array_find(inferior->head->ever_loaded, library.path, NULL)) {
-            g_ptr_array_add(inferior->head->ever_loaded, (gpointer)library.path);
+        if (!g_ptr_array_find(inferior->rank_process->ever_loaded, library.path, NULL)) {
+            g_ptr_array_add(inferior->rank_process->ever_loaded, (gpointer)library.path);
         }
     }
 }
@@ -165,14 +155,11 @@ static void take_breakpoint(RkGdbInstance *instance, json_t *values)
 
 static void take_warning(const RkGdbInstance *instance, const char *text)
 {
-    if (text && instance->vendor && instance->inferiors->len > 0 &&
-        g_regex_match_simple(instance->vendor->refusal, text, G_REGEX_RAW, 0)) {
-        rk_inferior_tell_once(
-            instance->inferiors->pdata[0],
-            "%s cannot debug this rank's kernels. Some GPUs serve only one debugger, "
-            "or none while they drive a display: give each rank a GPU of its own, "
-            "or attach to one of those that share it.",
-            instance->vendor->program);
+    const RkBackend *backend = instance->backend;
+    if (text && backend->gpu && instance->inferiors->len > 0 &&
+        g_regex_match_simple(backend->gpu->refusal, text, G_REGEX_RAW, 0)) {
+        rk_inferior_notify(instance->inferiors->pdata[0], RK_RUN_NOTICE_GPU_UNAVAILABLE,
+                           backend->traits.program);
     }
 }
 

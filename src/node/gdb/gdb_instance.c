@@ -104,7 +104,8 @@ static void open_core(RkInferior *inferior, const char *core)
                          is_gpus ? "target cudacore" : "core-file", getpid(), fd);
     rk_mi_batch_await(batch);
     if (call->error) {
-        rk_inferior_change(inferior, RK_LOST, "gdb cannot open %s: %s", core, call->error);
+        rk_inferior_set_ended(
+            inferior, &(RkEnd){RK_END_CANNOT_OPEN, .path = (char *)core, .detail = call->error});
     }
     RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
         thread->is_running = false;

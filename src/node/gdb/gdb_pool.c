@@ -4,7 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/model/shape.h"
-#include "node/control/breakpoints.h"
+#include "node/backend/rank_breakpoints.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/orphans.h"
 #include "node/gdb/vendor.h"
@@ -27,7 +27,6 @@ RkGdbPool *rk_gdb_pool_new(const char *debugger)
         .poller = epoll_create1(EPOLL_CLOEXEC),
         .sources = rk_source_cache_new(),
         .wanted_libraries = g_hash_table_new(NULL, NULL),
-        .breakpoints = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref),
         .types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .elements = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_shape_free),
         .binary_cache = rk_binary_cache_new(),
@@ -75,7 +74,6 @@ void rk_gdb_pool_free(RkGdbPool *pool)
     rk_close(&pool->poller);
     rk_source_cache_free(pool->sources);
     g_hash_table_unref(pool->wanted_libraries);
-    g_hash_table_unref(pool->breakpoints);
     g_hash_table_unref(pool->types);
     g_hash_table_unref(pool->elements);
     rk_binary_cache_free(pool->binary_cache);
@@ -98,10 +96,7 @@ static const char *choose_debugger(const RkInferior *inferior, const char *core)
     const RkVendor *vendor = rk_vendor_of_process(pool, inferior->pid);
     g_autofree char *path = vendor ? g_find_program_in_path(vendor->program) : NULL;
     if (vendor && !path) {
-        rk_inferior_tell_once(inferior,
-                              "It has kernels, but %s is not in PATH, so only its host's "
-                              "code can be debugged.",
-                              vendor->program);
+        rk_inferior_notify(inferior, RK_RUN_NOTICE_NO_GPU_DEBUGGER, vendor->program);
     }
     return path ? vendor->program : "gdb";
 }
@@ -133,15 +128,16 @@ RkInferior *rk_gdb_pool_add(RkGdbPool *pool, uint32_t rank, pid_t pid, const cha
                             const char *core)
 {
     g_autoptr(GError) error = NULL;
-    RkInferior *inferior =
-        rk_inferior_new(pool, rank, pid, g_array_new(false, true, sizeof(RkBreakpointUse)));
+    RkInferior *inferior = rk_inferior_new(pool, rank, pid, rk_rank_breakpoints_new());
     RkObstacle obstacle = core ? (RkObstacle){0} : rk_obstacle_from_tracer(pid, pid);
     RkGdbInstance *instance =
         obstacle.cause ? NULL : find_group(inferior, rk_text_intern(program), core, &error);
     if (instance) {
         rk_gdb_instance_add(instance, inferior, core);
     } else {
-        rk_inferior_change(inferior, RK_LOST, "%s", error ? error->message : obstacle.reason);
+        rk_inferior_set_ended(
+            inferior,
+            &(RkEnd){RK_END_OBSTACLE, .detail = error ? error->message : (char *)obstacle.reason});
     }
     return inferior;
 }
@@ -150,8 +146,7 @@ RkInferior *rk_gdb_pool_add_worker(RkInferior *head, pid_t pid)
 {
     RkInferior *worker =
         rk_inferior_new(head->pool, head->rank, pid, g_array_ref(head->breakpoints));
-    worker->head = head;
-    g_ptr_array_add(head->workers, worker);
+    worker->rank_process = head;
     rk_gdb_instance_add(head->instance, worker, NULL);
     return worker;
 }
@@ -202,43 +197,8 @@ void rk_gdb_pool_check(RkGdbPool *pool)
         }
         // gdb's own word has the status, and may still be on its way.
         if (inferior->was_missing) {
-            rk_inferior_change(inferior, RK_ENDED, "Ended");
+            rk_inferior_set_ended(inferior, &(RkEnd){RK_END_UNKNOWN});
         }
         inferior->was_missing = true;
-    }
-}
-
-static void take_news(RkInferior *inferior, RkAnswers *changes)
-{
-    g_autofree char *news = g_steal_pointer(&inferior->news);
-    RkAnswer answer = {.text = news,
-                       .error = inferior->state == RK_LOST,
-                       .state = rk_run_state_name(inferior->state)};
-    uint32_t hit = inferior->hit;
-    inferior->hit = 0;
-    if (inferior->state == RK_STOPPED) {
-        answer.breakpoint = hit;
-        answer.file = inferior->place.file;
-        answer.line = inferior->place.line;
-    } else if (inferior != inferior->head) {
-        // A worker's end is not its rank's.
-        if (!inferior->has_spoken || inferior->head->state != RK_RUNNING) {
-            return;
-        }
-        answer = (RkAnswer){.text = "Running", .state = rk_run_state_name(RK_RUNNING)};
-    }
-    inferior->has_spoken = inferior->state == RK_STOPPED;
-    rk_answers_add_rank(changes, inferior->rank, answer);
-}
-
-void rk_gdb_pool_take_news(RkGdbPool *pool, RkAnswers *changes)
-{
-    // One of a rank's processes may have resumed, and another stopped since.
-    for (int wants_stops = 0; wants_stops < 2; wants_stops++) {
-        RK_FOREACH (RkInferior, inferior, pool->inferiors) {
-            if (inferior->news && (inferior->state == RK_STOPPED) == wants_stops) {
-                take_news(inferior, changes);
-            }
-        }
     }
 }

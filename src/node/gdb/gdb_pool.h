@@ -2,7 +2,7 @@
  *
  * gdb runs in non-stop mode, so that one rank can stop while the others of its group run. Within a
  * rank all threads stop and go together, as in a plain gdb. Events only update these structures;
- * rk_gdb_pool_settle() in stops.h acts on them. */
+ * control/stops.h acts on them. */
 #pragma once
 
 #include "node/doctor/binary.h"
@@ -21,7 +21,6 @@ typedef struct RkGdbPool {
     int handoff;
     RkSourceCache *sources;
     GHashTable *wanted_libraries; /* See libraries.h. */
-    GHashTable *breakpoints;      /* See breakpoints.h. */
     GHashTable *types,
         *elements; /* See value_layout.h: what is known of the types that it has met. */
     RkBinaryCache *binary_cache;
@@ -60,8 +59,5 @@ void rk_gdb_pool_pump(RkGdbPool *pool, int64_t deadline_us);
 
 /** Notices the ranks that have ended without a word from gdb. */
 void rk_gdb_pool_check(RkGdbPool *pool);
-
-/** Moves each inferior's news into @changes. */
-void rk_gdb_pool_take_news(RkGdbPool *pool, RkAnswers *changes);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkGdbPool, rk_gdb_pool_free)

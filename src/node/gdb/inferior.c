@@ -2,15 +2,15 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "node/control/breakpoint_locations.h"
-#include "node/control/smart_step.h"
+#include "node/backend/rank_breakpoints.h"
+#include "node/gdb/gdb_pool.h"
 #include "node/target/proc.h"
 
 #include <signal.h>
 
 static void thread_clear(gpointer thread)
 {
-    json_decref(((RkGdbThread *)thread)->stop);
+    rk_stop_event_free(rk_thread_take_event(thread));
 }
 
 RkInferior *rk_inferior_new(RkGdbPool *pool, uint32_t rank, pid_t pid, GArray *breakpoints)
@@ -28,12 +28,12 @@ RkInferior *rk_inferior_new(RkGdbPool *pool, uint32_t rank, pid_t pid, GArray *b
                              .libraries = g_array_new(false, true, sizeof(RkLibrary)),
                              .breakpoints = breakpoints,
                              .placements = g_array_new(false, true, sizeof(RkCorrectedLocation)),
-                             .head = inferior,
+                             .rank_process = inferior,
                              .workers = g_ptr_array_new(),
                              .unfollowed = g_ptr_array_new(),
                              .folder = rk_text_intern(folder ? folder : "/"),
                              .ever_loaded = g_ptr_array_new(),
-                             .told = g_hash_table_new(NULL, NULL),
+                             .parts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                              .user_state = rk_user_state_new(),
                              .held_call = -1,
                              .core_file = -1};
@@ -42,8 +42,18 @@ RkInferior *rk_inferior_new(RkGdbPool *pool, uint32_t rank, pid_t pid, GArray *b
     return inferior;
 }
 
+static void clear_part(gpointer key, gpointer state, gpointer data G_GNUC_UNUSED)
+{
+    const RkInferiorPart *part = key;
+    if (part->clear) {
+        part->clear(state);
+    }
+}
+
 void rk_inferior_free(RkInferior *inferior)
 {
+    g_hash_table_foreach(inferior->parts, clear_part, NULL);
+    g_hash_table_unref(inferior->parts);
     g_array_unref(inferior->threads);
     g_array_unref(inferior->libraries);
     g_array_unref(inferior->breakpoints);
@@ -51,15 +61,32 @@ void rk_inferior_free(RkInferior *inferior)
     g_ptr_array_unref(inferior->workers);
     g_ptr_array_unref(inferior->unfollowed);
     g_ptr_array_unref(inferior->ever_loaded);
-    g_hash_table_unref(inferior->told);
     rk_user_state_free(inferior->user_state);
     rk_close(&inferior->held_call);
     rk_close(&inferior->core_file);
-    g_clear_pointer(&inferior->depth, g_ptr_array_unref);
     g_clear_pointer(&inferior->attach, g_ptr_array_unref);
-    g_clear_pointer(&inferior->walk, rk_smart_step_free);
-    g_free(inferior->news);
+    rk_schema_free(&rk_state_change_schema, inferior->change);
     g_free(inferior);
+}
+
+void *rk_inferior_part(const RkInferior *inferior, const RkInferiorPart *part)
+{
+    void *state = g_hash_table_lookup(inferior->parts, part);
+    if (!state) {
+        g_hash_table_insert(inferior->parts, (gpointer)part, state = g_malloc0(part->size));
+    }
+    return state;
+}
+
+void rk_inferior_abandon(RkInferior *inferior)
+{
+    g_autoptr(GList) parts = g_hash_table_get_keys(inferior->parts);
+    for (const GList *link = parts; link; link = link->next) {
+        const RkInferiorPart *part = link->data;
+        if (part->abandon) {
+            part->abandon(inferior);
+        }
+    }
 }
 
 void rk_inferior_catch(RkInferior *inferior, bool *is_caught, const char *event)
@@ -70,14 +97,13 @@ void rk_inferior_catch(RkInferior *inferior, bool *is_caught, const char *event)
     *is_caught = true;
 }
 
-void rk_inferior_tell_once(const RkInferior *inferior, const char *format, ...)
+void rk_inferior_notify(const RkInferior *inferior, RkRunNoticeKind kind, const char *name)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    if (g_hash_table_add(inferior->head->told, (gpointer)rk_text_intern(text))) {
-        rk_inferior_answer(inferior, inferior->pool->log, false, "%s", text);
+    uint32_t *notices = &inferior->rank_process->notices;
+    if (!(*notices & 1U << kind)) {
+        *notices |= 1U << kind;
+        rk_inferior_reply(inferior, inferior->pool->log, &rk_run_notice_schema,
+                          &(RkRunNotice){kind, rk_text_intern(name)});
     }
 }
 
@@ -87,17 +113,53 @@ bool rk_inferior_kill(const RkInferior *inferior, int number)
            kill(inferior->pid, number) == 0;
 }
 
-void rk_inferior_change(RkInferior *inferior, RkRunState state, const char *format, ...)
+static void change_state(RkInferior *inferior, RkStateChange change)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_free(inferior->news);
-    inferior->news = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    inferior->state = state;
-    if (state >= RK_ENDED) {
+    rk_schema_free(&rk_state_change_schema, inferior->change);
+    inferior->change = rk_schema_copy(&rk_state_change_schema, &change);
+    inferior->state = change.state;
+    if (change.state >= RK_ENDED) {
         rk_close(&inferior->held_call);
     }
+}
+
+void rk_inferior_set_running(RkInferior *inferior)
+{
+    change_state(inferior, (RkStateChange){RK_RUNNING});
+}
+
+void rk_inferior_set_stopped(RkInferior *inferior, const RkStop *stop)
+{
+    change_state(inferior, (RkStateChange){RK_STOPPED, .stop = (RkStop *)stop});
+}
+
+void rk_inferior_set_released(RkInferior *inferior)
+{
+    change_state(inferior, (RkStateChange){RK_RELEASED});
+}
+
+void rk_inferior_set_ended(RkInferior *inferior, const RkEnd *end)
+{
+    RkRunState state = end->reason >= RK_END_OBSTACLE ? RK_LOST : RK_ENDED;
+    change_state(inferior, (RkStateChange){state, .end = (RkEnd *)end});
+}
+
+RkStopEvent *rk_thread_take_event(RkGdbThread *thread)
+{
+    g_autoptr(json_t) old_form = g_steal_pointer(&thread->stop);
+    if (!old_form) {
+        g_clear_pointer(&thread->event, rk_stop_event_free);
+    }
+    return g_steal_pointer(&thread->event);
+}
+
+void rk_thread_set_event(RkGdbThread *thread, RkStopEvent *event)
+{
+    rk_stop_event_free(rk_thread_take_event(thread));
+    thread->event = event;
+    thread->stop =
+        json_pack("{s:s*, s:s*, s:{s:s*}}", "reason", event->reason, "bkptno",
+                  event->breakpoint ? "1" : NULL, "frame", "func", event->frame.signature);
 }
 
 RkGdbThread *rk_inferior_find_thread(const RkInferior *inferior, int id)
@@ -113,7 +175,7 @@ RkGdbThread *rk_inferior_find_thread(const RkInferior *inferior, int id)
 void rk_inferior_mark(const RkInferior *inferior, int id, bool is_running)
 {
     RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
-        if (thread->id == id || inferior->instance->vendor) {
+        if (thread->id == id || inferior->backend->traits.is_all_stop) {
             thread->is_running = is_running;
         }
     }

@@ -1,10 +1,12 @@
-/* inferior.h: one process or core file in a gdb, and commands that are sent to it. */
+/* inferior.h: one process or core file in a gdb, and commands that are sent to it.
+ *
+ * It has what a back end needs. Each file of control/ keeps its own state in an RkInferiorPart. */
 #pragma once
 
 #include "common/model/frame.h"
 #include "common/protocol/answers.h"
 #include "common/protocol/run_messages.h"
-#include "node/backend/backend.h"
+#include "node/backend/stop_event.h"
 #include "node/gdb/gdb_instance.h"
 #include "node/gdb/user_state.h"
 
@@ -13,9 +15,9 @@
 typedef struct {
     int id; /* gdb's, over all inferiors. */
     bool is_running;
-    json_t *stop;    /* Its "stopped" event, until that is dealt with. */
-    bool is_wave;    /* It is a GPU's, as far as rk_inspect_find_waves() has seen. */
-    bool is_testing; /* That event is a hit whose conditions have been sent to gdb. */
+    bool is_wave;       /* It is a GPU's, as far as rk_gpu_mark_waves() has seen. */
+    RkStopEvent *event; /* Why it has stopped, until that is dealt with; else NULL. */
+    json_t *stop;       /* An old form of that. */
 } RkGdbThread;
 
 typedef struct {
@@ -31,9 +33,7 @@ typedef struct {
     int level;            /* Of the selected frame among Python's, if it is one of those. */
     bool is_serving;      /* The selected thread runs only to answer a question. */
     bool is_evaluating;   /* That question is the user's. */
-    bool is_passed; /* The motion began in native code that has called Python, which is to run out.
-                     */
-    bool is_displaced; /* By a trace function of the program's. */
+    bool is_displaced;    /* By a trace function of the program's. */
 } RkPythonState;
 
 struct RkInferior {
@@ -51,16 +51,17 @@ struct RkInferior {
     GArray *placements;  /* See breakpoint_locations.h. */
 
     /* See workers.h. */
-    struct RkInferior *head; /* The rank's own process, which may be this one. */
-    GPtrArray *workers;      /* Those of a head that have not ended. */
-    GPtrArray *unfollowed;   /* The interned names of a head's other children. */
-    bool has_spoken;         /* The last news of its rank was that this worker has stopped. */
-    bool is_launched;        /* So it announces its children. */
+    union {
+        struct RkInferior *rank_process; /* The rank's own process, which may be this one. */
+        struct RkInferior *head;         /* An old name. */
+    };
+    GPtrArray *workers;    /* Those of a head that have not ended. */
+    GPtrArray *unfollowed; /* The interned names of a head's other children. */
+    bool is_launched;      /* So it announces its children. */
 
     /* See breakpoint_diagnosis.h. Texts are interned. */
     const char *folder;
     GPtrArray *ever_loaded; /* The paths of its libraries. */
-    GHashTable *told;
     bool catches_loads, catches_execs, catches_unloads;
     bool needs_review; /* It has ended by itself. */
 
@@ -76,50 +77,84 @@ struct RkInferior {
     bool is_frame_chosen;    /* By us, as the innermost of the user's own. */
     RkUserState *user_state; /* A worker uses its head's, but for the position in the source. */
 
-    const char *motion;          /* The step that the selected thread is making, or NULL. */
-    const char *motion_argument; /* Interned, like @motion. */
-    uint32_t steps_left;         /* After that one. */
-    struct RkSmartStep *walk;    /* See smart_step.h. NULL if the step is only gdb's. */
-    RkMiBatch *depth;            /* Asks how deep the stack was when it began. May be NULL. */
-    bool is_plain;               /* That step is gdb's own. */
-    bool is_returning;           /* To the frame in which that step began. */
-    bool is_starting;            /* It is to run to the start of its program. */
-    const char *halt;            /* If set, it is to stop, and this is the reason. */
-    bool needs_resuming;         /* It runs, but its other threads have yet to be set going. */
-    int64_t resume_at_us;        /* When they are. */
-    bool was_missing;            /* From /proc, at the last check. */
-    bool was_stopped;            /* By a signal, before gdb came. */
-    bool has_handler;            /* It would survive its gdb; see orphans.h. */
-    bool needs_repair;           /* Its gdb has died, and something of that is still in it. */
-    RkMiBatch *attach;           /* That command; NULL for a core. */
-    pid_t first_tid;             /* The thread to show once it is attached, or 0. */
-    int core_file;               /* gdb opens it again whenever it likes. -1 for a process. */
-    int held_call;               /* The connection on which it waits until it is attached, or -1. */
+    union {
+        bool
+            needs_exact_lines; /* A step depends on them, so they are checked against the tables. */
+        bool walk;             /* An old name. */
+    };
+    bool needs_resuming; /* An old form, without effect. */
+    bool was_missing;    /* From /proc, at the last check. */
+    bool was_stopped;    /* By a signal, before gdb came. */
+    bool has_handler;    /* It would survive its gdb; see orphans.h. */
+    bool needs_repair;   /* Its gdb has died, and something of that is still in it. */
+    RkMiBatch *attach;   /* That command; NULL for a core. */
+    int core_file;       /* gdb opens it again whenever it likes. -1 for a process. */
+    int held_call;       /* The connection on which it waits until it is attached, or -1. */
 
-    uint32_t hit; /* The breakpoint that it is stopping at, until that has been told; else 0. */
-    char *news;   /* Its last change in words, until that has been told; else NULL. */
+    RkStateChange *change; /* Its last change of state, until that is reported; else NULL. */
+    uint32_t notices;      /* A bit for each RkRunNoticeKind that its rank has logged. */
+    GHashTable *parts;     /* From an RkInferiorPart to its state. */
 };
+
+/** Describes what one file keeps for each inferior, and nobody else sees. */
+typedef struct {
+    size_t size;
+    /** Frees what the state owns. May be NULL. */
+    void (*clear)(void *state);
+    /** Is called if the debugger ends while it has the process, which may live on. May be NULL. */
+    void (*abandon)(RkInferior *inferior);
+} RkInferiorPart;
+
+/** Returns @inferior's state for the static @part. That is all zeroes at first. */
+void *rk_inferior_part(const RkInferior *inferior, const RkInferiorPart *part);
+
+/** Calls the abandon function of each part that @inferior has. */
+void rk_inferior_abandon(RkInferior *inferior);
 
 /** Adds one to @pool, which then owns it. It has no group yet. Takes @breakpoints. */
 RkInferior *rk_inferior_new(struct RkGdbPool *pool, uint32_t rank, pid_t pid, GArray *breakpoints);
 void rk_inferior_free(RkInferior *inferior);
 
-/** Sets the state, and the news to the formatted text. */
-void rk_inferior_change(RkInferior *inferior, RkRunState state, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+static inline bool rk_inferior_is_worker(const RkInferior *inferior)
+{
+    return inferior != inferior->rank_process;
+}
+
+/* These set the state, and keep a copy of the change for the front end. */
+void rk_inferior_set_running(RkInferior *inferior);
+void rk_inferior_set_stopped(RkInferior *inferior, const RkStop *stop);
+void rk_inferior_set_released(RkInferior *inferior);
+
+/** The same for RK_ENDED or RK_LOST, whichever @end's reason means. */
+void rk_inferior_set_ended(RkInferior *inferior, const RkEnd *end);
+
+/* An old form, only for RK_RUNNING. */
+#define rk_inferior_change(inferior, state, text) rk_inferior_set_running(inferior)
 
 /** Has gdb stop @inferior at each @event, as `catch` takes it, unless *@is_caught. Sets that. */
 void rk_inferior_catch(RkInferior *inferior, bool *is_caught, const char *event);
 
-/** Logs the formatted text, unless this rank has done so before. */
-void rk_inferior_tell_once(const RkInferior *inferior, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/** Logs an RkRunNotice, unless this rank has logged one of that @kind before. */
+void rk_inferior_notify(const RkInferior *inferior, RkRunNoticeKind kind, const char *name);
 
 /** Sends the signal @number, if the process is still there. */
 bool rk_inferior_kill(const RkInferior *inferior, int number);
 
 RkGdbThread *rk_inferior_find_thread(const RkInferior *inferior, int id);
 
-/** Notes whether the thread @id runs, and under a vendor's gdb all others with it. */
+/** Returns the stop of @thread that has yet to be dealt with, or NULL. */
+static inline RkStopEvent *rk_thread_event(const RkGdbThread *thread)
+{
+    return thread->stop ? thread->event : NULL;
+}
+
+/** The same, but the caller takes it. */
+RkStopEvent *rk_thread_take_event(RkGdbThread *thread);
+
+/** Takes @event, in place of any earlier one. */
+void rk_thread_set_event(RkGdbThread *thread, RkStopEvent *event);
+
+/** Notes whether the thread @id runs, and in all-stop mode all others with it. */
 void rk_inferior_mark(const RkInferior *inferior, int id, bool is_running);
 bool rk_inferior_has_running_thread(const RkInferior *inferior);
 

@@ -1,7 +1,6 @@
 #include "node/gdb/orphans.h"
 
 #include "common/base/scoped.h"
-#include "node/control/python_link.h"
 #include "node/gdb/stale_breakpoints.h"
 #include "node/recovery/repair.h"
 #include "node/target/proc.h"
@@ -32,21 +31,18 @@ static bool repair(const GPtrArray *inferiors)
     return is_done;
 }
 
-static const char *describe_fate(const RkInferior *inferior)
+static RkOrphanFate find_fate(const RkInferior *inferior)
 {
     if (inferior->instance->has_cores) {
-        return "";
+        return RK_FATE_CORE_FILE;
     }
     if (!is_alive(inferior)) {
-        return " So has the rank.";
+        return RK_FATE_ENDED;
     }
     if (!inferior->has_handler) {
-        return " The rank's breakpoints were taken out afterwards. It runs on by itself, unless it "
-               "had met one by then.";
+        return RK_FATE_REPAIRED_LATE;
     }
-    return inferior->was_stopped
-               ? " The rank has no breakpoint left in it, and stays stopped, as it was found."
-               : " The rank runs on by itself, with no breakpoint left in it.";
+    return inferior->was_stopped ? RK_FATE_LEFT_STOPPED : RK_FATE_RUNS_ON;
 }
 
 void rk_orphans_take(RkGdbInstance *instance, bool has_quit)
@@ -62,7 +58,7 @@ void rk_orphans_take(RkGdbInstance *instance, bool has_quit)
             if (inferior->needs_repair && !inferior->has_handler && is_alive(inferior)) {
                 rk_stale_breakpoints_remove(inferior->pid);
             }
-            rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
+            rk_inferior_abandon(inferior);
         }
     }
     int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
@@ -70,7 +66,8 @@ void rk_orphans_take(RkGdbInstance *instance, bool has_quit)
         g_usleep(RETRY_US);
     }
     RK_FOREACH (RkInferior, inferior, orphans) {
-        rk_inferior_change(inferior, RK_LOST, "Its gdb has ended.%s", describe_fate(inferior));
+        rk_inferior_set_ended(inferior,
+                              &(RkEnd){RK_END_DEBUGGER_ENDED, .fate = find_fate(inferior)});
     }
 }
 

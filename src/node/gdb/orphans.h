@@ -5,8 +5,8 @@
 #include "node/gdb/gdb_pool.h"
 
 /**
- * Repairs the processes that the ended gdb of @instance still had, and makes them lost, with news
- * of what became of them. With @has_quit, that gdb has detached from them in good order.
+ * Repairs the processes that the ended gdb of @instance still had, and makes them lost, and reports
+ * what became of them. With @has_quit, that gdb has detached from them in good order.
  */
 void rk_orphans_take(RkGdbInstance *instance, bool has_quit);
 

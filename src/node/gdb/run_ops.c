@@ -1,5 +1,174 @@
-/* run_ops.c: backend/run_ops.h in GDB/MI. */
-#include "node/backend/run_ops.h"
+/* run_ops.c: backend/run_ops.h in GDB/MI. resume.c has the operations that resume and interrupt. */
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "common/rank_interface/python_hook.h"
 #include "node/gdb/backends.h"
+#include "node/gdb/convenience.h"
+#include "node/gdb/libraries.h"
+#include "node/gdb/resume.h"
+#include "node/gdb/signal_handling.h"
+#include "node/recovery/repair.h"
+#include "node/symbols/names.h"
 
-const RkRunOps rk_gdb_run_ops = {};
+#include <string.h>
+
+static char *expand_target(RkInferior *inferior, const char *text)
+{
+    return strchr(text, '$') ? rk_convenience_rewrite(inferior, text, NULL) : g_strdup(text);
+}
+
+static void record_returned(const RkInferior *inferior, const RkStopEvent *event)
+{
+    rk_history_add(inferior, event->returned_variable);
+}
+
+static const char *name_function(RkInferior *inferior, uint64_t address)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_gdb_send(inferior->instance->gdb, batch, NULL,
+                                       "-interpreter-exec --language c --thread %d console "
+                                       "\"output/a %" G_GUINT64_FORMAT "\"",
+                                       inferior->thread, address);
+    rk_mi_batch_await(batch);
+    // gdb prints "0x1139 <name(int)>". "name+4" and "name.cold" are not where a function begins.
+    const char *open = strchr(call->console->str, '<'), *close = strrchr(call->console->str, '>');
+    g_autofree char *signature =
+        open && close > open ? g_strndup(open + 1, close - open - 1) : NULL;
+    return signature && !strpbrk(signature, "+.") ? rk_name_from_signature(signature) : NULL;
+}
+
+static uint64_t evaluate_address(RkInferior *inferior, const char *expression)
+{
+    g_autoptr(json_t) result = rk_inferior_ask(
+        inferior, "-data-evaluate-expression --language c++ --thread %d --frame 0 \"%s\"",
+        inferior->thread, expression);
+    return rk_mi_number(result, "value");
+}
+
+static int insert_internal_breakpoint(RkInferior *inferior, const char *function)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *arguments = g_strdup_printf("-f --qualified -- \"%s\"", function);
+    const RkMiCall *call = rk_inferior_send(inferior, batch, "-break-insert", arguments);
+    rk_mi_batch_await(batch);
+    return (int)rk_mi_number(json_object_get(call->result, "bkpt"), "number");
+}
+
+static void remove_internal_breakpoint(RkInferior *inferior, int number)
+{
+    rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-break-delete %d", number);
+}
+
+static void watch_python_hook(RkInferior *inferior)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    rk_inferior_type(inferior, batch, "sharedlibrary /librankle-preload");
+    if (!inferior->instance->has_python_stop) {
+        rk_inferior_send(inferior, batch, "-break-insert", "-f --qualified " RK_PYTHON_STOP);
+        inferior->instance->has_python_stop = true;
+    }
+    rk_mi_batch_await(batch);
+}
+
+static RkAttachStatus attach_status(const RkInferior *inferior, const char **error)
+{
+    const RkMiCall *call = inferior->attach ? inferior->attach->pdata[0] : NULL;
+    if (rk_gdb_fd(inferior->instance->gdb) < 0) {
+        return RK_ATTACH_PENDING; // orphans.h will make it lost.
+    }
+    if (call && call->error) {
+        if (error) {
+            *error = call->error;
+        }
+        return strstr(call->error, "not permitted") ? RK_ATTACH_DENIED : RK_ATTACH_FAILED;
+    }
+    return (!call || call->result) && inferior->threads->len > 0 &&
+                   !rk_inferior_has_running_thread(inferior)
+               ? RK_ATTACH_DONE
+               : RK_ATTACH_PENDING;
+}
+
+static void send_detach(RkInferior *inferior, RkMiBatch *batch)
+{
+    // gdb 13's -target-detach may take the current inferior, and not the one that it is given.
+    rk_gdb_send(inferior->instance->gdb, batch, inferior,
+                "-interpreter-exec console \"detach inferiors %d\"", inferior->number);
+}
+
+static void accept_attach(RkInferior *inferior)
+{
+    if (attach_status(inferior, NULL) != RK_ATTACH_DONE) {
+        send_detach(inferior, NULL); // A gdb that had only stalled will attach after all.
+        return;
+    }
+    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
+        // If another thread has stopped first, gdb takes the SIGSTOP of its own attach for one from
+        // elsewhere. If gdb passed that on, the rank would stay stopped once gdb has gone.
+        g_autoptr(RkStopEvent) event = rk_thread_take_event(thread);
+        if (event && rk_text_matches(event->signal, "SIGSTOP")) {
+            rk_gdb_send(inferior->instance->gdb, NULL, NULL,
+                        "-interpreter-exec --thread %d console \"queue-signal 0\"", thread->id);
+        }
+    }
+    inferior->has_handler = inferior->attach && rk_repair_has_handler(inferior->pid);
+}
+
+static void end_attach(RkInferior *inferior)
+{
+    rk_libraries_end_attaching(inferior->instance);
+}
+
+static void detach(const GPtrArray *inferiors, char **errors)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        send_detach(inferior, batch);
+    }
+    rk_mi_batch_await(batch);
+    for (size_t i = 0; i < batch->len; i++) {
+        const RkMiCall *call = batch->pdata[i];
+        const RkInferior *inferior = call->owner;
+        errors[i] = g_strdup(call->error);
+        if (!call->error) {
+            // Or gdb would go on looking for the locations of breakpoints in its program.
+            rk_gdb_send(inferior->instance->gdb, NULL, NULL,
+                        "-interpreter-exec --thread-group i%d console \"file\"", inferior->number);
+        }
+    }
+}
+
+static void remove_worker(RkInferior *worker)
+{
+    // gdb does not remove its current inferior, so the command is run in another.
+    rk_inferior_type(worker->rank_process, NULL, "remove-inferiors %d", worker->number);
+}
+
+static void await_cause_of_death(RkInferior *inferior)
+{
+    if (inferior->instance->last_ended) {
+        json_decref(rk_inferior_ask(inferior, "-gdb-show width")); // Any answer comes after it.
+    }
+}
+
+const RkRunOps rk_gdb_run_ops = {
+    .resume = rk_gdb_resume,
+    .resume_at_once = rk_gdb_resume_at_once,
+    .depth_at_resume = rk_gdb_depth_at_resume,
+    .continue_thread = rk_gdb_continue_thread,
+    .interrupt = rk_gdb_interrupt,
+    .pause = rk_gdb_pause,
+    .expand_target = expand_target,
+    .passes_over_signal = rk_signal_handling_passes_over,
+    .record_returned = record_returned,
+    .name_function = name_function,
+    .evaluate_address = evaluate_address,
+    .insert_internal_breakpoint = insert_internal_breakpoint,
+    .remove_internal_breakpoint = remove_internal_breakpoint,
+    .watch_python_hook = watch_python_hook,
+    .attach_status = attach_status,
+    .accept_attach = accept_attach,
+    .end_attach = end_attach,
+    .detach = detach,
+    .remove_worker = remove_worker,
+    .await_cause_of_death = await_cause_of_death,
+};

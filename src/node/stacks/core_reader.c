@@ -192,8 +192,10 @@ uint32_t rk_list_cores(const RkStacksRequest *request, RkCoreVisit visit, void *
     rk_rank_set_free(assign_ranks(entries, report));
     RK_FOREACH (const Entry, entry, entries) {
         if (entry->dump) {
-            visit(entry->rank, entry->path, NULL,
-                  rk_cuda_dump_has_fault(entry->dump) ? "Fault" : "Stopped", data);
+            visit(
+                entry->rank, entry->path, NULL,
+                &(RkStop){rk_cuda_dump_has_fault(entry->dump) ? RK_STOP_GPU_FAULT : RK_STOP_ATTACH},
+                data);
         }
     }
     RK_FOREACH (const Entry, entry, entries) {
@@ -205,7 +207,7 @@ uint32_t rk_list_cores(const RkStacksRequest *request, RkCoreVisit visit, void *
                                  ? rk_failure_from_signal(entry->rank, &core->signal).signal
                                  : NULL;
         visit(entry->rank, entry->path, core->snapshot->executable,
-              signal ? rk_text_intern_printf("Died of %s", signal) : "Stopped", data);
+              &(RkStop){signal ? RK_STOP_FATAL_SIGNAL : RK_STOP_ATTACH, .signal = signal}, data);
     }
     return report->size;
 }

@@ -1,6 +1,7 @@
 /* core_reader.h: makes a report from a job's core files. */
 #pragma once
 
+#include "common/protocol/run_messages.h"
 #include "node/stacks/sampler.h"
 
 /**
@@ -10,9 +11,9 @@
 RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,
                         const RkSamplerOps *ops, GError **error);
 
-/** @executable may be NULL. @reason is a lasting text such as "Died of SIGSEGV". */
+/** @executable may be NULL. @reason says why the core was written. */
 typedef void (*RkCoreVisit)(uint32_t rank, const char *path, const char *executable,
-                            const char *reason, void *data);
+                            const RkStop *reason, void *data);
 
 /** Visits the cores that rk_read_cores() would read, those of GPUs first. Returns the job's size,
  * or 0 on failure. */

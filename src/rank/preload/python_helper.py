@@ -180,7 +180,7 @@ class Motion:
         self.thread = threading.get_ident()
         self.enters = how in ("step", "plain", "start")
         self.has_returned = how == "back"
-        self.remark = ""
+        self.returned = ""
 
     def may_enter(self, frame: FrameType) -> bool:
         code = frame.f_code
@@ -190,10 +190,6 @@ class Motion:
             own = frame.f_locals.get("self") if code.co_name in ("__init__", "forward") else None
             return self.name in (code.co_name, own is not None and type(own).__name__)
         return code.co_name not in COMPREHENSIONS and (self.how == "plain" or is_users(code))
-
-    def describe_end(self) -> str:
-        missed = f"{self.name} was not entered: it was not called, or has no lines."
-        return missed if self.name else self.remark
 
     def leave(self, frame: FrameType) -> None:
         caller = frame.f_back
@@ -215,7 +211,7 @@ class Motion:
             if self.has_returned and value and self.how in ("finish", "back"):
                 return True
             if self.how == "finish" and value:
-                self.remark = f"Value returned is {show(value[0], MAX_LISTED_VALUE)}"
+                self.returned = show(value[0], MAX_LISTED_VALUE)
             self.leave(frame)
         return False
 
@@ -329,7 +325,7 @@ class Debugger:
                 self.say("door", value[1])
                 motion.name = ""
         elif motion and motion.has_arrived(frame, event, value):
-            self.say("arrived", motion.describe_end())
+            self.say("arrived", motion.name, motion.returned)
             self.motion = None
         if threading.get_ident() in self.reports:
             code, self.last_event = frame.f_code, event

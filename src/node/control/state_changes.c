@@ -1,0 +1,48 @@
+#include "node/control/state_changes.h"
+
+#include "common/base/scoped.h"
+
+typedef struct {
+    bool is_shown_stopped; // The last change that this process has reported was a stop.
+} Reported;
+
+static void add_change(const RkInferior *inferior, const RkStateChange *change, RkAnswers *changes)
+{
+    const RkStop *stop = change->stop;
+    rk_answers_add_rank(changes, inferior->rank,
+                        (RkAnswer){.error = change->state == RK_LOST,
+                                   .state = rk_run_state_name(change->state),
+                                   .file = stop ? stop->place.file : NULL,
+                                   .line = stop ? stop->place.line : 0,
+                                   .breakpoint = stop ? stop->breakpoint : 0,
+                                   .schema = &rk_state_change_schema,
+                                   .body = (void *)change});
+}
+
+static void take_change(RkInferior *inferior, RkAnswers *changes)
+{
+    static const RkInferiorPart part = {sizeof(Reported)};
+    Reported *reported = rk_inferior_part(inferior, &part);
+    RkStateChange *change = g_steal_pointer(&inferior->change);
+    if (change->state == RK_STOPPED || !rk_inferior_is_worker(inferior)) {
+        add_change(inferior, change, changes);
+        reported->is_shown_stopped = change->state == RK_STOPPED;
+    } else if (reported->is_shown_stopped && inferior->rank_process->state == RK_RUNNING) {
+        // Whether the worker runs or has ended, its rank runs.
+        add_change(inferior, &(RkStateChange){RK_RUNNING}, changes);
+        reported->is_shown_stopped = false;
+    }
+    rk_schema_free(&rk_state_change_schema, change);
+}
+
+void rk_state_changes_take(const GPtrArray *inferiors, RkAnswers *changes)
+{
+    // Stops come last, since one of a rank's processes may have resumed, and another stopped since.
+    for (int wants_stops = 0; wants_stops < 2; wants_stops++) {
+        RK_FOREACH (RkInferior, inferior, inferiors) {
+            if (inferior->change && (inferior->change->state == RK_STOPPED) == wants_stops) {
+                take_change(inferior, changes);
+            }
+        }
+    }
+}

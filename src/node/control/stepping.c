@@ -1,0 +1,375 @@
+#include "node/control/stepping.h"
+
+#include "common/base/scoped.h"
+#include "node/backend/libraries.h"
+#include "node/control/frame_selection.h"
+#include "node/control/python_frames.h"
+#include "node/control/python_link.h"
+#include "node/control/smart_step.h"
+
+// Most steps end sooner, and then a rank's other threads need not be started and stopped again.
+#define LONE_STEP_US (250 * G_TIME_SPAN_MILLISECOND)
+
+typedef struct {
+    RkStepMachine machine;
+    char *target;   // Of the user's request, or NULL.
+    char *returned; // The value to show at the end of the step, or NULL.
+    RkStopReason halt_reason;
+    int64_t others_due_us;
+} Stepping;
+
+static void stepping_clear(void *data)
+{
+    Stepping *stepping = data;
+    g_clear_pointer(&stepping->target, g_free);
+    g_clear_pointer(&stepping->returned, g_free);
+}
+
+static Stepping *stepping_of(const RkInferior *inferior)
+{
+    static const RkInferiorPart part = {sizeof(Stepping), stepping_clear};
+    return rk_inferior_part(inferior, &part);
+}
+
+static RkStepAction advance(const RkInferior *inferior, RkStepEvent event)
+{
+    return rk_step_machine_advance(&stepping_of(inferior)->machine, &event);
+}
+
+static void instruct_hook(RkInferior *inferior, RkHookOrder order)
+{
+    static const char *const verbs[] = {[RK_HOOK_IDLE] = "continue",
+                                        [RK_HOOK_STOP_ON_RETURN] = "back",
+                                        [RK_HOOK_STOP_ANYWHERE] = "step"};
+    if (order != RK_HOOK_UNCHANGED) {
+        rk_python_request(inferior, order == RK_HOOK_IDLE ? 0 : inferior->thread,
+                          (RkPythonRequest){verbs[order]});
+    }
+}
+
+// @action is RUN or FINISH.
+static RkResumeOrder make_order(RkInferior *inferior, RkStepAction action)
+{
+    const Stepping *stepping = stepping_of(inferior);
+    if (action.kind == RK_STEP_DO_FINISH) {
+        return (RkResumeOrder){inferior, RK_RESUME_FINISH, action.level};
+    }
+    if (stepping->machine.state == RK_STEP_STATE_INWARDS) {
+        return (RkResumeOrder){inferior, RK_RESUME_STEP, action.level, RK_LINELESS_ENTER};
+    }
+    return (RkResumeOrder){inferior, stepping->machine.verb, action.level,
+                           .target = stepping->target};
+}
+
+static RkResumeOrder begin_in_python(RkInferior *inferior)
+{
+    const Stepping *stepping = stepping_of(inferior);
+    RkResumeVerb verb = stepping->machine.verb;
+    const RkStatement *statement =
+        rk_smart_step_begin_in_python(inferior, verb == RK_RESUME_STEP, stepping->target);
+    rk_python_request(
+        inferior, inferior->thread,
+        (RkPythonRequest){stepping->machine.is_plain ? "plain" : rk_resume_verb_enum.values[verb],
+                          stepping->target, inferior->python.level,
+                          verb == RK_RESUME_UNTIL ? 0 : statement->first_line,
+                          statement->last_line});
+    // The hook sees no native caller, only the Python beyond it. So the debugger waits for that.
+    int caller = rk_python_find_native_caller(inferior);
+    return caller > 0 ? (RkResumeOrder){inferior, RK_RESUME_FINISH, caller - 1}
+                      : (RkResumeOrder){inferior, RK_RESUME_CONTINUE};
+}
+
+static RkResumeOrder begin_in_native_code(RkInferior *inferior, RkStepAction action)
+{
+    const Stepping *stepping = stepping_of(inferior);
+    instruct_hook(inferior, action.hook);
+    RkResumeOrder order = make_order(inferior, action);
+    if (stepping->machine.state == RK_STEP_STATE_INWARDS) {
+        rk_smart_step_begin(inferior, stepping->target);
+    } else {
+        order.measures_depth = rk_step_machine_has_step(&stepping->machine);
+    }
+    return order;
+}
+
+// @event is RESUME or REPEAT.
+static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent event)
+{
+    // A stop in a function that the user has called since is of no interest any more.
+    RkGdbThread *thread = rk_inferior_find_thread(inferior, inferior->thread);
+    if (thread) {
+        rk_stop_event_free(rk_thread_take_event(thread));
+    }
+    rk_smart_step_forget(inferior);
+    g_clear_pointer(&stepping_of(inferior)->returned, g_free);
+    inferior->python.held_thread = 0;
+
+    bool is_python = rk_frame_is_python(&inferior->place);
+    event.site = (RkStepSite){
+        .level = inferior->frame,
+        .is_python = is_python,
+        .has_line = inferior->place.line != 0,
+        .is_on_gpu = inferior->gpu.block != NULL,
+        .is_chosen = inferior->is_frame_chosen,
+        .has_called_python =
+            rk_resume_verb_is_step(verb) && !is_python && rk_python_is_further_in(inferior),
+    };
+    RkStepAction action = advance(inferior, event);
+    RkResumeOrder order = action.kind == RK_STEP_DO_RUN_PYTHON
+                              ? begin_in_python(inferior)
+                              : begin_in_native_code(inferior, action);
+    order.is_first = true;
+    return order;
+}
+
+RkResumeOrder rk_stepping_begin(RkInferior *inferior, const RkResume *request)
+{
+    Stepping *stepping = stepping_of(inferior);
+    stepping_clear(stepping);
+    stepping->target = g_strdup(request->target);
+    stepping->others_due_us =
+        rk_resume_verb_takes_count(request->verb) ? g_get_monotonic_time() + LONE_STEP_US : 0;
+    return begin(inferior, request->verb, (RkStepEvent){RK_STEP_ON_RESUME, request});
+}
+
+void rk_stepping_end(RkInferior *inferior)
+{
+    rk_smart_step_end(inferior);
+    stepping_clear(stepping_of(inferior));
+    stepping_of(inferior)->others_due_us = 0;
+    advance(inferior, (RkStepEvent){RK_STEP_ON_STOPPED});
+}
+
+void rk_stepping_notice_resumption(RkInferior *inferior)
+{
+    if (inferior->state == RK_RUNNING) {
+        advance(inferior, (RkStepEvent){RK_STEP_ON_RESUMED_ELSEWHERE});
+    }
+}
+
+void rk_stepping_halt(RkInferior *inferior, RkStopReason reason, bool keeps_thread)
+{
+    rk_stepping_notice_resumption(inferior);
+    RkStepEvent event = {RK_STEP_ON_HALT, .keeps_thread = keeps_thread};
+    if (inferior->state == RK_RUNNING && advance(inferior, event).kind == RK_STEP_DO_INTERRUPT) {
+        stepping_of(inferior)->halt_reason = reason;
+        inferior->backend->run->interrupt(inferior);
+    }
+}
+
+bool rk_stepping_has_step(const RkInferior *inferior)
+{
+    return inferior->state == RK_RUNNING &&
+           rk_step_machine_has_step(&stepping_of(inferior)->machine);
+}
+
+bool rk_stepping_holds_others(const RkInferior *inferior)
+{
+    return rk_stepping_has_step(inferior) && stepping_of(inferior)->machine.holds_others;
+}
+
+int64_t rk_stepping_others_due_us(const RkInferior *inferior)
+{
+    const Stepping *stepping = stepping_of(inferior);
+    bool is_unnoticed = stepping->machine.state == RK_STEP_STATE_STOPPED;
+    return inferior->state == RK_RUNNING && (is_unnoticed || stepping->machine.holds_others)
+               ? stepping->others_due_us
+               : INT64_MAX;
+}
+
+void rk_stepping_resume_others(RkInferior *inferior)
+{
+    rk_stepping_notice_resumption(inferior);
+    if (g_get_monotonic_time() < rk_stepping_others_due_us(inferior)) {
+        return;
+    }
+    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
+        if (!thread->is_running && !rk_thread_event(thread)) {
+            inferior->backend->run->continue_thread(inferior, thread->id);
+        }
+    }
+    advance(inferior, (RkStepEvent){RK_STEP_ON_OTHERS_RESUMED});
+}
+
+// One stop of a thread, while the machine decides about it.
+typedef struct {
+    RkInferior *inferior;
+    int thread;
+    const RkStopEvent *event; // NULL for a report of Python's hook.
+    RkStopDecision *decision;
+    uint64_t extension;
+    RkStepState state; // The machine's, when the thread stopped.
+} ThreadStop;
+
+// Returns the level of the frame in which the step began, or -1 if that has returned.
+static int find_origin_level(RkInferior *inferior, const RkNativeStack *stack)
+{
+    int count = (int)stack->frames->len, depth = inferior->backend->run->depth_at_resume(inferior);
+    int exact = depth >= 0 ? count - depth + inferior->frame : -1;
+    if (exact >= 0 &&
+        rk_frame_is_in_selected_function(inferior, rk_native_stack_at(stack, exact))) {
+        return exact;
+    }
+    // The depth is wrong if it was counted without the symbols of a library on the stack.
+    for (int level = 0; level < count; level++) {
+        if (rk_frame_is_on_selected_line(inferior, rk_native_stack_at(stack, level))) {
+            return level;
+        }
+    }
+    return -1;
+}
+
+static RkStepOrigin find_origin(const ThreadStop *stop)
+{
+    RkInferior *inferior = stop->inferior;
+    g_autoptr(RkNativeStack) stack = rk_native_stack_read(inferior);
+    const RkNativeFrame *innermost = rk_native_stack_at(stack, 0);
+    bool is_in_users_code = rk_native_frame_is_users(inferior, innermost);
+    stop->decision->frame = stop->thread == inferior->thread && is_in_users_code
+                                ? RK_SHOW_EVENT_FRAME
+                                : RK_SHOW_USERS_FRAME;
+    return (RkStepOrigin){find_origin_level(inferior, stack), is_in_users_code,
+                          rk_frame_is_on_selected_line(inferior, innermost),
+                          innermost->line > inferior->place.line};
+}
+
+static void repeat(const ThreadStop *stop)
+{
+    RkInferior *inferior = stop->inferior;
+    if (stop->decision->frame != RK_SHOW_SELECTED_FRAME) {
+        rk_frame_select(inferior, &stop->event->frame);
+    }
+    RkResumeOrder order =
+        begin(inferior, stepping_of(inferior)->machine.verb, (RkStepEvent){RK_STEP_ON_REPEAT});
+    inferior->backend->run->resume_at_once(&order);
+}
+
+static void report_halt(const ThreadStop *stop)
+{
+    const RkInferior *inferior = stop->inferior;
+    const Stepping *stepping = stepping_of(inferior);
+    const RkGdbThread *kept =
+        stepping->machine.keeps_thread ? rk_inferior_find_thread(inferior, inferior->thread) : NULL;
+    const RkGdbThread *shown = kept ? kept : &g_array_index(inferior->threads, RkGdbThread, 0);
+    if (!shown->is_running) {
+        rk_stop_decision_clear(stop->decision);
+        *stop->decision = (RkStopDecision){true, shown->id, .stop = {stepping->halt_reason}};
+    }
+}
+
+static void report_end_of_step(const ThreadStop *stop)
+{
+    stop->decision->stops = true;
+    if (!stop->decision->stop.returned) {
+        stop->decision->stop.returned = g_steal_pointer(&stepping_of(stop->inferior)->returned);
+    }
+}
+
+static void keep_returned_value(const ThreadStop *stop)
+{
+    Stepping *stepping = stepping_of(stop->inferior);
+    if (stop->event->returned) {
+        stop->inferior->backend->run->record_returned(stop->inferior, stop->event);
+        g_free(stepping->returned);
+        stepping->returned = g_strdup(stop->event->returned);
+    }
+}
+
+// Returns whether the machine is to be told what has come of @action, and then sets @answer.
+static bool carry_out(const ThreadStop *stop, RkStepAction action, RkStepEvent *answer)
+{
+    RkInferior *inferior = stop->inferior;
+    const RkRunOps *run = inferior->backend->run;
+    switch (action.kind) {
+    case RK_STEP_DO_FIND_ORIGIN:
+        *answer = (RkStepEvent){RK_STEP_ON_ORIGIN_FOUND, .origin = find_origin(stop)};
+        return true;
+    case RK_STEP_DO_SEARCH:
+        answer->kind = rk_smart_step_search(inferior, stop->state, stop->event, stop->decision);
+        return true;
+    case RK_STEP_DO_LEAVE_GLUE:
+        answer->kind = rk_smart_step_leave_glue(inferior, &stop->event->frame);
+        return true;
+    case RK_STEP_DO_ENTER_EXTENSION:
+        answer->kind = rk_smart_step_enter(inferior, stop->extension);
+        return true;
+    case RK_STEP_DO_RUN:
+    case RK_STEP_DO_FINISH: {
+        RkResumeOrder order = make_order(inferior, action);
+        run->resume_at_once(&order);
+        return false;
+    }
+    case RK_STEP_DO_CONTINUE_THREAD:
+        run->continue_thread(inferior, stop->thread);
+        return false;
+    case RK_STEP_DO_CONTINUE_SELECTED:
+        instruct_hook(inferior, action.hook);
+        run->continue_thread(inferior, inferior->thread);
+        return false;
+    case RK_STEP_DO_REPEAT:
+        repeat(stop);
+        return false;
+    case RK_STEP_DO_STOP:
+        report_end_of_step(stop);
+        return false;
+    case RK_STEP_DO_STOP_HALTED:
+        report_halt(stop);
+        return false;
+    default:
+        return false;
+    }
+}
+
+static void decide(ThreadStop stop, RkStepEvent event)
+{
+    RkInferior *inferior = stop.inferior;
+    stop.state = stepping_of(inferior)->machine.state;
+    event.is_selected = stop.thread == inferior->thread;
+    event.stops_all = inferior->backend->traits.is_all_stop;
+    if (stop.event) {
+        event.has_returned =
+            stop.event->kind == RK_EVENT_RETURNED || stop.event->kind == RK_EVENT_UNEXPLAINED;
+        event.is_at_extension = rk_smart_step_is_at_extension(inferior, stop.event);
+    }
+    RkStepAction action;
+    do {
+        action = advance(inferior, event);
+        if (action.reports_value && stop.event) {
+            keep_returned_value(&stop);
+        }
+    } while (carry_out(&stop, action, &event));
+}
+
+void rk_stepping_take_unwanted_stop(RkInferior *inferior, int thread, const RkStopEvent *event,
+                                    RkStopDecision *decision)
+{
+    decision->thread = inferior->thread;
+    decision->frame = RK_SHOW_USERS_FRAME;
+    decide((ThreadStop){inferior, thread, event, decision},
+           (RkStepEvent){RK_STEP_ON_UNWANTED_STOP});
+}
+
+void rk_stepping_take_end_of_step(RkInferior *inferior, int thread, const RkStopEvent *event,
+                                  RkStopDecision *decision)
+{
+    const RkLibrary *library = rk_library_at(inferior, event->frame.address);
+    bool lacks_symbols = library && !library->has_symbols;
+    bool has_left_python = stepping_of(inferior)->machine.state == RK_STEP_STATE_IN_PYTHON;
+    decision->thread = thread;
+    decision->frame = lacks_symbols || has_left_python ? RK_SHOW_USERS_FRAME : RK_SHOW_EVENT_FRAME;
+    decide((ThreadStop){inferior, thread, event, decision},
+           (RkStepEvent){RK_STEP_ON_STEP_ENDED, .lacks_symbols = lacks_symbols});
+}
+
+void rk_stepping_take_python_report(RkInferior *inferior, int thread, bool has_arrived,
+                                    uint64_t extension, RkStopDecision *decision)
+{
+    decision->thread = thread;
+    decision->frame = RK_SHOW_SELECTED_FRAME;
+    if (has_arrived && decision->stop.remark.kind == RK_REMARK_NONE && !decision->stop.returned) {
+        rk_smart_step_take_remark(inferior, &decision->stop.remark);
+    }
+    decide((ThreadStop){inferior, thread, NULL, decision, extension},
+           (RkStepEvent){RK_STEP_ON_PYTHON_REPORT, .is_at_extension = extension != 0,
+                         .has_arrived = has_arrived});
+}
