@@ -25,16 +25,11 @@ int rk_native_stack_find_python(const RkNativeStack *stack)
     return -1;
 }
 
-// Returns the interpreter's threads as they are now, or NULL if @native runs no Python.
-static RkPython *read_python(const RkNativeStack *native)
+// Returns the interpreter's threads, or NULL if there is none. @snapshot must outlive the result.
+static RkPython *read_python(RkPythonFinder *finder, RkSnapshot *snapshot)
 {
-    const RkInferior *inferior = native->inferior;
-    if (inferior->instance->has_cores || rk_native_stack_find_python(native) < 0) {
-        return NULL;
-    }
-    g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(inferior->pid);
     RkInterpreter interpreter = snapshot->maps && snapshot->memory
-                                    ? rk_python_finder_find(inferior->pool->pythons, snapshot)
+                                    ? rk_python_finder_find(finder, snapshot)
                                     : (RkInterpreter){0};
     RkPython *python = interpreter.module ? rk_python_new(&interpreter, true) : NULL;
     if (python) {
@@ -77,7 +72,10 @@ static GArray *merge_frames(const RkNativeStack *native, const RkPython *python)
 
 RkMixedStack rk_mixed_stack_from_native(const RkNativeStack *native)
 {
-    g_autoptr(RkPython) python = read_python(native);
+    const RkInferior *inferior = native->inferior;
+    bool runs_python = !inferior->instance->has_cores && rk_native_stack_find_python(native) >= 0;
+    g_autoptr(RkSnapshot) snapshot = runs_python ? rk_snapshot_prepare(inferior->pid) : NULL;
+    g_autoptr(RkPython) python = snapshot ? read_python(inferior->pool->pythons, snapshot) : NULL;
     g_autoptr(GArray) frames = merge_frames(native, python);
     RkMixedStack stack = {g_array_new(false, false, sizeof(RkMixedFrame)),
                           .has_threads = python && python->threads->len > 1,
