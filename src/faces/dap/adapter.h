@@ -1,17 +1,9 @@
-/* adapter.h: a debugging session as an editor sees it. The stopped ranks that have one stack are
- * one thread, and an application's running ranks are another. */
+/* adapter.h: a debugging session as an editor sees it. */
 #pragma once
 
 #include "faces/dap/wire.h"
 #include "front_end/session/commands.h"
 #include "front_end/session/variables.h"
-
-typedef struct {
-    int id; /* Follows from its lowest rank, and so stays the same from step to step. */
-    RkApp *app;
-    RkRankSet *ranks;
-    json_t *frames; /* As the agent's "stack" gives them; NULL while it runs. */
-} RkDapThread;
 
 /** A frame or a variable that the editor knows by a number, until its ranks are resumed. */
 typedef struct {
@@ -24,7 +16,7 @@ typedef struct {
 typedef struct {
     RkWire wire;
     RkSession *session;
-    GPtrArray *threads;
+    GPtrArray *threads; /* RkDapThread; see threads.h. */
     GHashTable *handles; /* By number. */
     int last_handle;
     json_t *breakpoints;     /* For each file or kind, from each one's command to its state. */
@@ -45,7 +37,7 @@ typedef json_t *RkDapHandler(RkAdapter *adapter, const json_t *arguments, GError
 
 RkDapHandler rk_dap_launch, rk_dap_attach, rk_dap_finish_configuring, rk_dap_run_command,
     rk_dap_complete;
-RkDapHandler rk_dap_list_threads, rk_dap_list_frames, rk_dap_continue, rk_dap_next, rk_dap_step_in,
+RkDapHandler rk_dap_continue, rk_dap_next, rk_dap_step_in,
     rk_dap_step_out, rk_dap_pause, rk_dap_list_step_targets;
 RkDapHandler rk_dap_set_breakpoints, rk_dap_set_function_breakpoints,
     rk_dap_set_exception_breakpoints;
@@ -57,15 +49,6 @@ char *rk_dap_format(const RkAdapter *adapter, const RkAnswers *answers, bool onl
 /** Returns @text as JSON, fit to be shown on one line. */
 json_t *rk_dap_label(const char *text);
 
-/** Groups the ranks anew, and tells the editor. Stops among @news have @reason, unless that is
- * NULL. */
-void rk_dap_update_threads(RkAdapter *adapter, const RkAnswers *news, const char *reason);
-RkDapThread *rk_dap_find_thread(const RkAdapter *adapter, const json_t *arguments, GError **error);
-RkSelection *rk_dap_select(const RkDapThread *thread);
-
-/** Forgets its frames, and their handles. */
-void rk_dap_mark_running(RkAdapter *adapter, RkDapThread *thread);
-
 /** Tells the editor of the breakpoints whose place or advice has changed. */
 void rk_dap_update_breakpoints(RkAdapter *adapter);
 
@@ -76,3 +59,6 @@ void rk_dap_handle_free(RkDapHandle *handle);
 
 RkDapHandle *rk_dap_enter(RkAdapter *adapter, const json_t *arguments, const char *key,
                           GError **error);
+
+/* Until its users include it themselves. */
+#include "faces/dap/threads.h"

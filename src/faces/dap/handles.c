@@ -1,6 +1,7 @@
 #include "faces/dap/handles.h"
 
 #include "common/base/error.h"
+#include "front_end/session/inspection.h"
 
 static void handle_free(gpointer data)
 {
@@ -24,13 +25,6 @@ int rk_dap_handle_add(RkAdapter *adapter, const RkSelection *ranks, int depth, R
     return adapter->last_handle;
 }
 
-static void select_depth(RkAdapter *adapter, const RkSelection *ranks, int depth)
-{
-    g_autoptr(RkAnswers) ignored = rk_answers_new();
-    rk_session_steer(adapter->session, ranks,
-                     json_pack("{s:s, s:i}", "op", "depth", "number", depth), ignored);
-}
-
 RkDapHandle *rk_dap_handle_select(RkAdapter *adapter, const json_t *arguments, const char *key,
                                   GError **error)
 {
@@ -40,7 +34,7 @@ RkDapHandle *rk_dap_handle_select(RkAdapter *adapter, const json_t *arguments, c
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
                     "that frame is gone; choose one of a stopped thread");
     } else if (handle->depth > 0 || (handle->depth == 0 && adapter->has_chosen_frames)) {
-        select_depth(adapter, handle->ranks, handle->depth);
+        rk_session_select_listed_frame(adapter->session, handle->ranks, handle->depth);
         adapter->has_chosen_frames = true;
     }
     return handle;
@@ -62,7 +56,7 @@ void rk_dap_reset_frames(RkAdapter *adapter, const RkSelection *ranks)
 {
     if (adapter->has_chosen_frames) {
         g_autoptr(RkSelection) all = rk_selection_new_whole(adapter->session->apps);
-        select_depth(adapter, ranks ? ranks : all, 0);
+        rk_session_select_listed_frame(adapter->session, ranks ? ranks : all, 0);
         adapter->has_chosen_frames = ranks != NULL;
     }
 }

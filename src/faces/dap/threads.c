@@ -1,9 +1,10 @@
-/* threads.c: groups of ranks as the editor's threads, and their frames. */
-#include "faces/dap/adapter.h"
+#include "faces/dap/threads.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/protocol/run_messages.h"
+#include "faces/dap/handles.h"
 #include "front_end/render/inspect_text.h"
 #include "front_end/session/inspection.h"
 
@@ -12,15 +13,15 @@
 static void thread_free(RkDapThread *thread)
 {
     rk_rank_set_free(thread->ranks);
-    json_decref(thread->frames);
+    rk_schema_free(&rk_frame_list_schema, thread->stack);
     g_free(thread);
 }
 
 static void add_thread(GPtrArray *threads, RkApp *app, size_t app_index, const RkRankSet *ranks,
-                       json_t *frames)
+                       const RkFrameList *stack)
 {
     RkDapThread thread = {(int)(app_index * RK_MAX_RANKS + rk_rank_set_next(ranks, 0) + 1), app,
-                          rk_rank_set_copy(ranks), frames};
+                          rk_rank_set_copy(ranks), rk_schema_copy(&rk_frame_list_schema, stack)};
     g_ptr_array_add(threads, g_memdup2(&thread, sizeof thread));
 }
 
@@ -29,24 +30,17 @@ static GPtrArray *group_ranks(RkSession *session)
     GPtrArray *threads = g_ptr_array_new_with_free_func((GDestroyNotify)thread_free);
     for (size_t i = 0; i < session->apps->len; i++) {
         RkApp *app = session->apps->pdata[i];
-        g_autoptr(RkRankSet) stopped = rk_app_ranks_in(app, "stopped"),
-                             running = rk_app_ranks_in(app, "running");
-        g_autoptr(RkAnswers) stacks = rk_answers_new();
+        g_autoptr(RkRankSet) stopped = rk_app_ranks_in_state(app, RK_IS_STOPPED),
+                             running = rk_app_ranks_in_state(app, RK_IS_RUNNING);
         g_autoptr(RkSelection) ranks = rk_selection_new();
         rk_selection_add(ranks, app, stopped);
-        rk_session_list(session, ranks, RK_LIST_FRAMES, stacks);
-        RK_FOREACH (const RkAnswer, stack, stacks->items) {
-            const RkFrameList *list = rk_answer_as(stack, &rk_frame_list_schema);
-            json_t *frames = json_array();
-            for (size_t j = 0; list && j < rk_list_length(list->frames); j++) {
-                const RkPlace *place = list->frames->pdata[j];
-                g_autofree char *name = rk_frame_list_label(list, j);
-                json_array_append_new(
-                    frames, json_pack("{s:s, s:s*, s:i}", "name", name, "file",
-                                      place->file && *place->file != '<' ? place->file : NULL,
-                                      "line", place->line));
+        g_autoptr(RkAnswers) answers = rk_answers_new();
+        rk_session_list(session, ranks, RK_LIST_FRAMES, answers);
+        RK_FOREACH (const RkAnswer, answer, answers->items) {
+            const RkFrameList *stack = rk_answer_as(answer, &rk_frame_list_schema);
+            if (answer->ranks && !rk_rank_set_is_empty(answer->ranks)) {
+                add_thread(threads, app, i, answer->ranks, stack ? stack : &(RkFrameList){0});
             }
-            add_thread(threads, app, i, stack->ranks, frames);
         }
         if (!rk_rank_set_is_empty(running)) {
             add_thread(threads, app, i, running, NULL);
@@ -81,88 +75,106 @@ RkSelection *rk_dap_select(const RkDapThread *thread)
     return ranks;
 }
 
-static bool is_about(const RkAnswer *answer, const RkDapThread *thread)
+// Returns the answer that says where ranks of @thread have stopped, or which frame they have selected.
+static const RkAnswer *find_stop(const RkAnswers *answers, const RkDapThread *thread)
 {
-    return answer->app == thread->app->name && rk_text_matches(answer->state, "stopped") &&
-           rk_rank_set_intersects(answer->ranks, thread->ranks);
-}
-
-static const RkAnswer *find_stop(const RkAnswers *news, const RkDapThread *thread)
-{
-    for (size_t i = 0; news && i < news->items->len; i++) {
-        if (is_about(news->items->pdata[i], thread)) {
-            return news->items->pdata[i];
+    RK_FOREACH (const RkAnswer, answer, answers->items) {
+        if (answer->app == thread->app->name && rk_answer_has_state(answer, RK_IS_STOPPED) &&
+            rk_rank_set_intersects(answer->ranks, thread->ranks)) {
+            return answer;
         }
     }
     return NULL;
 }
 
-static void tell_stop(RkAdapter *adapter, const RkDapThread *thread, const RkAnswer *stop,
-                      const char *reason, bool is_first)
+// Returns DAP's name for @reason.
+static const char *name_reason(RkStopReason reason)
 {
-    static const char *const reasons[][2] = {
-        {"Breakpoint*", "breakpoint"},
-        {"Watchpoint*", "data breakpoint"},
-        {"SIG* Died* Fault* Catchpoint* Uncaught* Called*", "exception"},
-        {"Halted* Stopped*", "pause"},
-        {"*", "step"}};
-    for (size_t i = 0; !reason; i++) {
-        reason = rk_text_matches(stop->text, reasons[i][0]) ? reasons[i][1] : NULL;
+    switch (reason) {
+    case RK_STOP_BREAKPOINT:
+        return "breakpoint";
+    case RK_STOP_WATCHPOINT:
+    case RK_STOP_WATCHPOINT_SCOPE:
+        return "data breakpoint";
+    case RK_STOP_CATCHPOINT:
+    case RK_STOP_SIGNAL:
+    case RK_STOP_ABORT:
+    case RK_STOP_FAILURE:
+    case RK_STOP_FATAL_SIGNAL:
+    case RK_STOP_GPU_FAULT:
+        return "exception";
+    case RK_STOP_HALT:
+    case RK_STOP_ATTACH:
+        return "pause";
+    case RK_STOP_STEP:
+    case RK_STOP_START:
+    case RK_STOP_BEFORE_START:
+    case RK_STOP_EVALUATED:
+    case RK_STOP_OTHER:
+        break;
     }
-    g_autofree char *line = g_strndup(stop->text, strcspn(stop->text, "\n"));
-    json_t *body = json_pack("{s:s, s:i, s:o, s:b}", "reason", reason, "threadId", thread->id,
-                             "text", rk_dap_label(line), "preserveFocusHint", !is_first);
+    return "step";
+}
+
+static void emit_stopped(RkAdapter *adapter, const RkDapThread *thread, const RkAnswer *answer,
+                         const char *reason, bool is_first)
+{
+    const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
+    // The selection of another frame is shown as a step.
+    const RkStop *stop = change && change->stop ? change->stop : &(RkStop){RK_STOP_STEP};
+    g_autofree char *line = g_strndup(answer->text, strcspn(answer->text, "\n"));
+    json_t *body =
+        json_pack("{s:s, s:i, s:o, s:b}", "reason", reason ? reason : name_reason(stop->reason),
+                  "threadId", thread->id, "text", rk_dap_label(line), "preserveFocusHint", !is_first);
     if (stop->breakpoint) {
         json_object_set_new(body, "hitBreakpointIds", json_pack("[i]", stop->breakpoint));
     }
     rk_wire_emit(&adapter->wire, "stopped", body);
 }
 
-static gboolean is_stale(gpointer number G_GNUC_UNUSED, gpointer data, gpointer moved)
+static void emit_thread_event(RkAdapter *adapter, const RkDapThread *thread, const char *reason)
 {
-    const RkPart *part = &g_array_index(((RkDapHandle *)data)->ranks, RkPart, 0);
-    const RkDapThread *thread = moved;
-    return part->app == thread->app &&
-           rk_rank_set_contains(thread->ranks, rk_rank_set_next(part->ranks, 0));
+    rk_wire_emit(&adapter->wire, "thread",
+                 json_pack("{s:s, s:i}", "reason", reason, "threadId", thread->id));
 }
 
 void rk_dap_mark_running(RkAdapter *adapter, RkDapThread *thread)
 {
-    g_hash_table_foreach_remove(adapter->handles, is_stale, thread);
-    json_decref(g_steal_pointer(&thread->frames));
+    rk_dap_handles_invalidate(adapter, thread->app, thread->ranks);
+    rk_schema_free(&rk_frame_list_schema, g_steal_pointer(&thread->stack));
 }
 
-void rk_dap_update_threads(RkAdapter *adapter, const RkAnswers *news, const char *reason)
+void rk_dap_update_threads(RkAdapter *adapter, const RkAnswers *events, const char *reason)
 {
     g_autoptr(GPtrArray) before = adapter->threads;
     adapter->threads = group_ranks(adapter->session);
+    // After an interrupt, a thread may be missing only because its ranks have not answered.
+    bool is_complete = !rk_session_is_cancelled(adapter->session);
     RK_FOREACH (const RkDapThread, old, before) {
-        if (!find_by_id(adapter->threads, old->id)) {
-            rk_wire_emit(&adapter->wire, "thread",
-                         json_pack("{s:s, s:i}", "reason", "exited", "threadId", old->id));
+        if (is_complete && !find_by_id(adapter->threads, old->id)) {
+            emit_thread_event(adapter, old, "exited");
         }
     }
     bool is_first = true;
     RK_FOREACH (RkDapThread, thread, adapter->threads) {
         const RkDapThread *old = find_by_id(before, thread->id);
-        const RkAnswer *stop = find_stop(news, thread);
         bool is_regrouped = !old || !rk_rank_set_equal(old->ranks, thread->ranks);
-        // An editor asks for the names again only when it hears of a start.
+        // An editor asks for the threads' names again only after this event.
         if (is_regrouped) {
-            rk_wire_emit(&adapter->wire, "thread",
-                         json_pack("{s:s, s:i}", "reason", "started", "threadId", thread->id));
+            emit_thread_event(adapter, thread, "started");
         }
-        if (!thread->frames && old && old->frames) {
+        if (!thread->stack && old && old->stack) {
             rk_dap_mark_running(adapter, thread);
             rk_wire_emit(
                 &adapter->wire, "continued",
                 json_pack("{s:i, s:b}", "threadId", thread->id, "allThreadsContinued", false));
         }
-        if (!stop && is_regrouped && news) {
+        const RkAnswer *stop = events ? find_stop(events, thread) : NULL;
+        if (!stop && is_regrouped && events) {
             stop = find_stop(thread->app->states, thread);
         }
-        if (thread->frames && stop) {
-            tell_stop(adapter, thread, stop, reason, is_first);
+        if (thread->stack && stop) {
+            emit_stopped(adapter, thread, stop, reason, is_first);
             is_first = false;
         }
     }
@@ -182,6 +194,20 @@ json_t *rk_dap_list_threads(RkAdapter *adapter, const json_t *arguments G_GNUC_U
     return json_pack("{s:o}", "threads", list);
 }
 
+static json_t *describe_frame(const RkAdapter *adapter, const RkFrameList *stack, size_t index, int id)
+{
+    const RkPlace *place = stack->frames->pdata[index];
+    // Python calls code without a file "<string>" or the like.
+    const char *file = place->file && *place->file != '<' ? place->file : NULL;
+    g_autofree char *name = rk_frame_list_label(stack, index);
+    json_t *source =
+        file ? json_pack("{s:s, s:o}", "path", file, "name", rk_dap_label(rk_text_basename(file)))
+             : NULL;
+    return json_pack("{s:i, s:o, s:o*, s:i, s:i}", "id", id, "name", rk_dap_label(name), "source",
+                     source, "line", file ? (int)place->line - adapter->line_offset : 0, "column",
+                     file != NULL);
+}
+
 json_t *rk_dap_list_frames(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
     const RkDapThread *thread = rk_dap_find_thread(adapter, arguments, error);
@@ -190,23 +216,12 @@ json_t *rk_dap_list_frames(RkAdapter *adapter, const json_t *arguments, GError *
     }
     g_autoptr(RkSelection) ranks = rk_dap_select(thread);
     size_t first = rk_message_number(arguments, "startFrame"),
-           count = rk_message_number(arguments, "levels");
+           count = rk_message_number(arguments, "levels"),
+           total = thread->stack ? rk_list_length(thread->stack->frames) : 0;
     json_t *list = json_array();
-    for (size_t i = first; i < json_array_size(thread->frames) && (count == 0 || i - first < count);
-         i++) {
-        const json_t *frame = json_array_get(thread->frames, i);
-        const char *file = rk_message_text(frame, "file"), *name = rk_message_text(frame, "name");
-        json_array_append_new(
-            list, json_pack("{s:i, s:o, s:o*, s:i, s:i}", "id",
-                            rk_dap_add_handle(adapter, ranks, (int)i, NULL), "name",
-                            rk_dap_label(name ? name : "?"), "source",
-                            file ? json_pack("{s:s, s:o}", "path", file, "name",
-                                             rk_dap_label(rk_text_basename(file)))
-                                 : NULL,
-                            "line",
-                            file ? (int)rk_message_number(frame, "line") - adapter->line_offset : 0,
-                            "column", file != NULL));
+    for (size_t i = first; i < total && (count == 0 || i - first < count); i++) {
+        int id = rk_dap_handle_add(adapter, ranks, (int)i, NULL);
+        json_array_append_new(list, describe_frame(adapter, thread->stack, i, id));
     }
-    return json_pack("{s:o, s:i}", "stackFrames", list, "totalFrames",
-                     (int)json_array_size(thread->frames));
+    return json_pack("{s:o, s:i}", "stackFrames", list, "totalFrames", (int)total);
 }
