@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     RkWire wire;
     RkSession *session;
-    GPtrArray *threads; /* RkDapThread; see threads.h. */
+    GPtrArray *threads;  /* RkDapThread; see threads.h. */
     GHashTable *handles; /* By number. */
     int last_handle;
     json_t *breakpoints;     /* For each file or kind, from each one's command to its state. */
@@ -37,8 +37,8 @@ typedef json_t *RkDapHandler(RkAdapter *adapter, const json_t *arguments, GError
 
 RkDapHandler rk_dap_launch, rk_dap_attach, rk_dap_finish_configuring, rk_dap_run_command,
     rk_dap_complete;
-RkDapHandler rk_dap_continue, rk_dap_next, rk_dap_step_in,
-    rk_dap_step_out, rk_dap_pause, rk_dap_list_step_targets;
+RkDapHandler rk_dap_continue, rk_dap_next, rk_dap_step_in, rk_dap_step_out, rk_dap_pause,
+    rk_dap_list_step_targets;
 RkDapHandler rk_dap_set_breakpoints, rk_dap_set_function_breakpoints,
     rk_dap_set_exception_breakpoints;
 RkDapHandler rk_dap_list_scopes, rk_dap_list_variables, rk_dap_set_variable, rk_dap_evaluate;

@@ -75,7 +75,8 @@ RkSelection *rk_dap_select(const RkDapThread *thread)
     return ranks;
 }
 
-// Returns the answer that says where ranks of @thread have stopped, or which frame they have selected.
+// Returns the answer that says where ranks of @thread have stopped, or which frame they have
+// selected.
 static const RkAnswer *find_stop(const RkAnswers *answers, const RkDapThread *thread)
 {
     RK_FOREACH (const RkAnswer, answer, answers->items) {
@@ -123,9 +124,9 @@ static void emit_stopped(RkAdapter *adapter, const RkDapThread *thread, const Rk
     // The selection of another frame is shown as a step.
     const RkStop *stop = change && change->stop ? change->stop : &(RkStop){RK_STOP_STEP};
     g_autofree char *line = g_strndup(answer->text, strcspn(answer->text, "\n"));
-    json_t *body =
-        json_pack("{s:s, s:i, s:o, s:b}", "reason", reason ? reason : name_reason(stop->reason),
-                  "threadId", thread->id, "text", rk_dap_label(line), "preserveFocusHint", !is_first);
+    json_t *body = json_pack("{s:s, s:i, s:o, s:b}", "reason",
+                             reason ? reason : name_reason(stop->reason), "threadId", thread->id,
+                             "text", rk_dap_label(line), "preserveFocusHint", !is_first);
     if (stop->breakpoint) {
         json_object_set_new(body, "hitBreakpointIds", json_pack("[i]", stop->breakpoint));
     }
@@ -194,7 +195,8 @@ json_t *rk_dap_list_threads(RkAdapter *adapter, const json_t *arguments G_GNUC_U
     return json_pack("{s:o}", "threads", list);
 }
 
-static json_t *describe_frame(const RkAdapter *adapter, const RkFrameList *stack, size_t index, int id)
+static json_t *describe_frame(const RkAdapter *adapter, const RkFrameList *stack, size_t index,
+                              int id)
 {
     const RkPlace *place = stack->frames->pdata[index];
     // Python calls code without a file "<string>" or the like.

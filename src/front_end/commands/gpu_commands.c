@@ -1,5 +1,5 @@
 /* gpu_commands.c: kernels and their threads. */
-#include "front_end/session/commands.h"
+#include "front_end/commands/invocation.h"
 
 #include "common/base/error.h"
 #include "front_end/session/inspection.h"

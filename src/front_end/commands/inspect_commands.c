@@ -2,11 +2,11 @@
  * that inspect ranks. */
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/print_commands.h"
 #include "front_end/commands/report_commands.h"
 #include "front_end/session/breakpoint_commands.h"
 #include "front_end/session/compare_commands.h"
-#include "front_end/session/gdb_commands.h"
 #include "front_end/session/inspection.h"
 #include "node/gdb/command_table.h"
 
@@ -24,11 +24,6 @@ static bool parse_count(const char *text, int fallback, int *count)
     bool ok = !*text || g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT32 / 2, &number, NULL);
     *count = (int)number;
     return ok;
-}
-
-void rk_remember_places(const RkInvocation *call)
-{
-    rk_session_remember_frames(call->session, call->reply->answers);
 }
 
 // Serves frame, up and down.

@@ -3,7 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/session/gdb_commands.h"
+#include "front_end/commands/gdb_commands.h"
 
 // Returns the text on the ranks of @part, or NULL on failure.
 typedef char *Describe(const RkPart *part, const RkRenderOptions *options, GError **error);

@@ -2,7 +2,7 @@
  * inspect_commands.c has their table. */
 #pragma once
 
-#include "front_end/session/commands.h"
+#include "front_end/commands/invocation.h"
 
 bool rk_run_backtrace(const RkInvocation *call, GError **error);
 bool rk_run_why(const RkInvocation *call, GError **error);

@@ -17,7 +17,7 @@ static void select_frame(const RkRankCall *call)
 static void select_thread(const RkRankCall *call)
 {
     const RkSelectThread *request = call->body;
-    rk_run_control_pause(call->pool, call->inferiors);
+    rk_inferiors_pause(call->inferiors);
     rk_threads_select(call->inferiors, request->number, call->answers);
 }
 
@@ -49,7 +49,7 @@ static void list_items(const RkRankCall *call)
         rk_frames_list(call->inferiors, call->answers);
         break;
     case RK_LIST_THREADS:
-        rk_run_control_pause(call->pool, call->inferiors);
+        rk_inferiors_pause(call->inferiors);
         rk_threads_list(call->inferiors, call->answers);
         break;
     case RK_LIST_CALLS:

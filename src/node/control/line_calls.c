@@ -2,10 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/render/inspect_text.h"
 #include "node/control/user_libraries.h"
 #include "node/doctor/paths.h"
-#include "node/gdb/stack_listing.h"
 #include "node/runtimes/step_roles.h"
 #include "node/symbols/names.h"
 
@@ -143,22 +141,4 @@ RkHandoff rk_call_describe_handoff(const RkNativeStack *stack, size_t level, siz
     for (size_t i = last_level; i > level && !find_work(stack, i, &handoff); i--) {
     }
     return handoff;
-}
-
-bool rk_call_is_chosen(RkCallChoice *choice, const json_t *frame)
-{
-    RkNativeFrame native = rk_native_frame_from_mi(frame);
-    return rk_call_choice_matches(choice, &native);
-}
-
-const char *rk_call_explain_handoff(RkInferior *inferior, const json_t *frames, size_t level,
-                                    size_t last_level)
-{
-    g_autoptr(RkNativeStack) stack = rk_native_stack_new(inferior, inferior->thread);
-    g_autoptr(json_t) result = json_pack("{s:O}", "stack", frames);
-    rk_native_stack_from_mi(stack, result);
-    RkHandoff handoff = rk_call_describe_handoff(stack, level, last_level);
-    g_autoptr(GString) text = g_string_new(NULL);
-    rk_handoff_append(text, &handoff);
-    return rk_text_intern(text->str);
 }

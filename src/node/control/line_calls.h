@@ -41,8 +41,3 @@ bool rk_call_choice_matches(RkCallChoice *choice, const RkNativeFrame *frame);
  * in the source of its callers, out to @last_level.
  */
 RkHandoff rk_call_describe_handoff(const RkNativeStack *stack, size_t level, size_t last_level);
-
-/* Old forms. */
-bool rk_call_is_chosen(RkCallChoice *choice, const json_t *frame);
-const char *rk_call_explain_handoff(RkInferior *inferior, const json_t *frames, size_t level,
-                                    size_t last_level);

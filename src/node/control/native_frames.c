@@ -31,7 +31,7 @@ static void mend_line(const RkInferior *inferior, uint64_t address, RkFrame *fra
 {
     RkFrame named = {frame->function, .module = frame->module};
     bool matters = frame->function && frame->line && !rk_frame_is_runtime(&named) &&
-                   (inferior->walk || rk_path_is_header(frame->file));
+                   (inferior->needs_exact_lines || rk_path_is_header(frame->file));
     RkDebugInfo *info = matters ? rk_library_find_debug_info(inferior, &address) : NULL;
     if (info) {
         rk_debug_info_mend_line(info, address, frame);

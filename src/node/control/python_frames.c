@@ -3,17 +3,8 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/control/extension_entries.h"
-#include "node/gdb/stack_listing.h"
 #include "node/runtimes/step_roles.h"
 #include "node/stacks/frame_details.h"
-
-int rk_python_find_evaluator(const json_t *frames)
-{
-    g_autoptr(RkNativeStack) stack = rk_native_stack_new(NULL, 0);
-    g_autoptr(json_t) result = json_pack("{s:O*}", "stack", frames);
-    rk_native_stack_from_mi(stack, result);
-    return rk_native_stack_find_python(stack);
-}
 
 int rk_native_stack_find_python(const RkNativeStack *stack)
 {
@@ -79,8 +70,8 @@ RkMixedStack rk_mixed_stack_from_native(const RkNativeStack *native)
     g_autoptr(GArray) frames = merge_frames(native, python);
     RkMixedStack stack = {g_array_new(false, false, sizeof(RkMixedFrame)),
                           .has_threads = python && python->threads->len > 1,
-                          .ends_in_users_code = rk_native_frame_is_users(
-                              native->inferior, rk_native_stack_at(native, 0))};
+                          .ends_in_users_code =
+                              rk_native_frame_is_users(inferior, rk_native_stack_at(native, 0))};
     int level = 0, python_level = 0;
     for (size_t i = frames->len; i-- > 0;) {
         const RkFrame *frame = rk_frames_at(frames, i);

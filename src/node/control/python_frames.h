@@ -39,5 +39,4 @@ int rk_python_find_native_caller(RkInferior *inferior);
 bool rk_python_is_further_in(RkInferior *inferior);
 
 /* Old forms. */
-int rk_python_find_evaluator(const json_t *frames);
 #define rk_mixed_stack_read(inferior, unused) rk_mixed_stack_read_selected(inferior)

@@ -25,13 +25,13 @@ void rk_snapshots_copy_inferiors(const GPtrArray *inferiors, const GPtrArray *sn
         return;
     }
     const RkInferior *first = inferiors->pdata[0];
-    rk_run_control_pause(first->pool, inferiors);
+    rk_inferiors_pause(inferiors);
     first->backend->inspect->copy_threads(inferiors, snapshots);
     RK_FOREACH (RkSnapshot, snapshot, snapshots) {
         rk_snapshot_finish_copying(snapshot);
     }
     // The proof of a deadlock needs to see the ranks running again.
-    rk_gdb_pool_settle(first->pool);
+    rk_stops_settle(inferiors);
     first->backend->inspect->synchronise(inferiors);
 }
 

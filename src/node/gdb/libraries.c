@@ -12,7 +12,7 @@ void rk_library_read(RkInferior *inferior, RkLibrary *library)
         return;
     }
     library->has_symbols = true;
-    // gdb takes a basic regular expression, in which these are all that is special.
+    // gdb takes a basic regular expression, in which only these characters are special.
     g_autofree char *pattern =
         g_strdelimit(g_strdup(rk_text_basename(library->path)), "[]*\\^$", '.');
     rk_inferior_type(inferior, NULL, "sharedlibrary /%s$", pattern);
@@ -20,7 +20,7 @@ void rk_library_read(RkInferior *inferior, RkLibrary *library)
 
 void rk_libraries_begin_attaching(RkGdbInstance *instance)
 {
-    // The program's own debug file may be in the same place.
+    // A program without debug information may need that folder for its own debug file.
     if (instance->debug_folders || !rk_file_has_section(instance->program, ".debug_info")) {
         return;
     }
@@ -66,47 +66,6 @@ void rk_libraries_read_eagerly(RkGdbInstance *instance)
 {
     rk_gdb_send(instance->gdb, NULL, NULL, "-gdb-set auto-solib-add on");
     instance->is_eager = true;
-}
-
-// Frames beyond the first one without symbols are guesses.
-static bool read_next_library(RkInferior *inferior, const json_t *frames)
-{
-    for (size_t i = 0; i < json_array_size(frames); i++) {
-        RkLibrary *library =
-            rk_library_at(inferior, rk_mi_number(json_array_get(frames, i), "addr"));
-        if (library && !library->has_symbols) {
-            rk_library_read(inferior, library);
-            return true;
-        }
-    }
-    return false;
-}
-
-RkMiBatch *rk_libraries_read_stacks(const GPtrArray *inferiors)
-{
-    for (;;) {
-        g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-        RK_FOREACH (RkInferior, inferior, inferiors) {
-            rk_gdb_send(inferior->instance->gdb, batch, inferior,
-                        "-stack-list-frames --thread %d 0 %d", inferior->thread,
-                        RK_MAX_LISTED_FRAMES - 1);
-        }
-        rk_mi_batch_await(batch);
-        bool has_read = false;
-        RK_FOREACH (const RkMiCall, call, batch) {
-            has_read |= read_next_library(call->owner, json_object_get(call->result, "stack"));
-        }
-        if (!has_read) {
-            return g_steal_pointer(&batch);
-        }
-    }
-}
-
-json_t *rk_libraries_read_stack(RkInferior *inferior)
-{
-    g_autoptr(GPtrArray) one = RK_LIST(inferior);
-    g_autoptr(RkMiBatch) stacks = rk_libraries_read_stacks(one);
-    return json_incref(json_object_get(((RkMiCall *)stacks->pdata[0])->result, "stack"));
 }
 
 bool rk_error_wants_symbols(const char *error)

@@ -25,5 +25,6 @@ void rk_libraries_read_eagerly(RkGdbInstance *instance);
 bool rk_error_wants_symbols(const char *error);
 
 /* Old forms. */
-RkMiBatch *rk_libraries_read_stacks(const GPtrArray *inferiors);
-json_t *rk_libraries_read_stack(RkInferior *inferior);
+#include "node/gdb/stack_listing.h"
+#define rk_libraries_read_stacks(inferiors)                                                        \
+    (rk_gdb_read_stack_symbols(inferiors), g_ptr_array_new())

@@ -10,7 +10,6 @@ typedef struct RkVendor {
     const char *program;   /* Its gdb. */
     const char *section;   /* The ELF section that holds kernels in a program or library. */
     const char *libraries; /* Its runtime, as rk_text_matches() patterns. */
-    const char *refusal;   /* Old form. */
     RkGpuOps ops;
 } RkVendor;
 

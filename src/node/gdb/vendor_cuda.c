@@ -133,7 +133,6 @@ const RkVendor rk_vendor_cuda = {
     .program = "cuda-gdb",
     .section = ".nv_fatbin",
     .libraries = "libcudart.* libcudart-*",
-    .refusal = "DEVICES_WATCHDOGGED|ATTACH_NOT_POSSIBLE|is already using device",
     .ops =
         {
             .language = "cuda",

@@ -197,7 +197,6 @@ const RkVendor rk_vendor_rocm = {
     .program = "rocgdb",
     .section = ".hip_fatbin",
     .libraries = "libamdhip64*",
-    .refusal = "unable to enable GPU debugging",
     .ops =
         {
             .language = "hip",
