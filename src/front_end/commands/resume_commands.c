@@ -1,5 +1,5 @@
 /* resume_commands.c: the commands that resume ranks, halt them and wait for them. */
-#include "front_end/session/commands.h"
+#include "front_end/commands/invocation.h"
 
 #include "common/base/error.h"
 #include "front_end/session/resuming.h"
