@@ -8,7 +8,8 @@
 #include "front_end/session/resuming.h"
 
 // With NULL for @only, all threads.
-static void resume(RkAdapter *adapter, const RkDapThread *only, const RkResume *request, GError **error)
+static void resume(RkAdapter *adapter, const RkDapThread *only, const RkResume *request,
+                   GError **error)
 {
     RkSession *session = adapter->session;
     g_autoptr(RkSelection) ranks =
@@ -30,7 +31,8 @@ static void resume(RkAdapter *adapter, const RkDapThread *only, const RkResume *
     }
 }
 
-static json_t *resume_thread(RkAdapter *adapter, const json_t *arguments, const RkResume *request, GError **error)
+static json_t *resume_thread(RkAdapter *adapter, const json_t *arguments, const RkResume *request,
+                             GError **error)
 {
     const RkDapThread *thread = rk_dap_find_thread(adapter, arguments, error);
     if (thread) {
