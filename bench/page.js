@@ -24,8 +24,8 @@ function simulate(size, places, epoch) {
     text: `Update ${epoch}, f${place} at solve.c:${group.line}`,
   }));
   const node = { heading: false, threads: 1, gpu: false, repeats: 1, children: [], omitted: 0 };
-  const spread = Array.from({ length: Math.min(size, 64) }, (_, x) => [x, x + epoch]);
-  const variable = { ranks: "", text: `min ${epoch}`, spread, omitted: 0 };
+  const columns = Array.from({ length: Math.min(size, 64) }, (_, x) => [x, x + epoch]);
+  const variable = { ranks: "", text: `min ${epoch}`, columns, omitted: 0 };
   return {
     updates: {
       version: epoch,

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { brief, HeatMap, Plot } from "./charts";
 import { measure, toCsv, toMatrix, toSheet } from "./matrix";
-import type { Pieces } from "./protocol";
+import type { WebArray } from "./messages";
 import { formatRanks, parseRanks, shorten } from "./rankSets";
 import { note, session } from "./session";
 import { Table } from "./Table";
@@ -17,22 +17,22 @@ function download(name: string, text: string): void {
 }
 
 /** Returns what is not shown of the value, or "". */
-export function describeLimits({ ranks, pieces }: Pieces): string {
-  const isCut = pieces.some(({ axes }) => axes.some(({ shown, count }) => shown < count));
+export function describeLimits({ ranks, arrays }: WebArray): string {
+  const isCut = arrays.some(({ axes }) => axes.some(({ shown, count }) => shown < count));
   return [
-    pieces.length < parseRanks(ranks).length &&
-      `This is only rank ${shorten(formatRanks(pieces.map(({ rank }) => rank)))}; focus on others for theirs.`,
+    arrays.length < parseRanks(ranks).length &&
+      `This is only rank ${shorten(formatRanks(arrays.map(({ rank }) => rank)))}; focus on others for theirs.`,
     isCut && "This is only its first part; a slice shows others.",
-    pieces.some(({ bytes }) => bytes > 8) && "The numbers are rounded to doubles.",
+    arrays.some(({ bytes }) => bytes > 8) && "The numbers are rounded to doubles.",
   ]
     .filter(Boolean)
     .join(" ");
 }
 
-function Numbers({ data }: { data: Pieces }): JSX.Element {
+function Numbers({ data }: { data: WebArray }): JSX.Element {
   const { array, arrayForm } = session.notes;
   const [matrix, statistics] = useMemo(() => {
-    const own = toMatrix(data.pieces);
+    const own = toMatrix(data.arrays);
     return [own, measure(own)] as const;
   }, [data]);
   const { count, min, max, mean, deviation, nan, infinite } = statistics;
@@ -49,7 +49,7 @@ function Numbers({ data }: { data: Pieces }): JSX.Element {
           onClick={() =>
             download(
               `${array.replace(/\W+/g, "_")}.csv`,
-              toCsv(array + (data.pieces[0]?.field ?? ""), toSheet(matrix)),
+              toCsv(array + (data.arrays[0]?.field ?? ""), toSheet(matrix)),
             )
           }
         >
@@ -59,7 +59,7 @@ function Numbers({ data }: { data: Pieces }): JSX.Element {
       <dl class="statistics">
         <div>
           <dt>type</dt>
-          <dd>{data.pieces[0]?.type}</dd>
+          <dd>{data.arrays[0]?.type}</dd>
         </div>
         <div>
           <dt>count</dt>
@@ -96,18 +96,18 @@ export function ArrayView(): JSX.Element {
   const { array: expression } = session.notes;
   const [field, setField] = useState("");
   const reply = useAsk("array", expression ? { expression, field } : undefined);
-  const piece = reply.data?.pieces[0];
+  const local = reply.data?.arrays[0];
   return (
     <>
       <div class="tools">
         <Field hint="Array" value={expression} enter={(array) => note({ array })} />
-        {piece && piece.fields.length > 1 && (
+        {local && local.fields.length > 1 && (
           <select
             aria-label="Field"
-            value={piece.field}
+            value={local.field}
             onChange={({ currentTarget }) => setField(currentTarget.value)}
           >
-            {piece.fields.map((name) => (
+            {local.fields.map((name) => (
               <option>{name}</option>
             ))}
           </select>

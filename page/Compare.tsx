@@ -4,7 +4,7 @@ import { useMemo, useState } from "preact/hooks";
 import { describeLimits } from "./ArrayView";
 import { groupsOf } from "./groups";
 import { type Sheet, toMatrix, toSheet } from "./matrix";
-import type { Pieces, Variable } from "./protocol";
+import type { WebArray, WebVariable } from "./messages";
 import { note, run, session } from "./session";
 import { Table } from "./Table";
 import { useAsk } from "./useAsk";
@@ -17,17 +17,17 @@ const MAX_PLACES = 4;
 
 // Addresses differ between any two runs, and mean nothing. Those in strings are data.
 const STRING_OR_ADDRESS = /("(?:[^"\\]|\\.)*")|0x[0-9a-f]+/g;
-// How gdb marks what it did not print, and Rankle the ranks that it did not list.
-const GAP = /\.\.\.|<(optimized out|error|synthetic|unavailable|incomplete)|\(\d+ more\)$/;
+// How gdb marks what it did not print.
+const GAP = /\.\.\.|<(optimized out|error|synthetic|unavailable|incomplete)/;
 
 type Result = "equal" | "differs" | "incomplete";
 
-function compare([ours, theirs]: Pair<Variable | undefined>): Result {
+function compare([ours, theirs]: Pair<WebVariable | undefined>): Result {
   if (!ours || !theirs) return "differs";
   const [a, b] = [ours, theirs].map(({ text }) => text.replace(STRING_OR_ADDRESS, "$1"));
   if (a === ours.text ? ours.digest !== theirs.digest : a !== b) return "differs";
-  const hasGap = ({ text, error, partial }: Variable): boolean =>
-    error || partial || GAP.test(text.replace(STRING_OR_ADDRESS, ""));
+  const hasGap = ({ text, error, partial, abridged }: WebVariable): boolean =>
+    error || partial || abridged || GAP.test(text.replace(STRING_OR_ADDRESS, ""));
   return hasGap(ours) || hasGap(theirs) ? "incomplete" : "equal";
 }
 
@@ -35,7 +35,7 @@ function Rows({
   sides,
   depth,
 }: {
-  sides: Pair<Variable[] | undefined>;
+  sides: Pair<WebVariable[] | undefined>;
   depth: number;
 }): JSX.Element {
   const keys = [...new Set(sides.flatMap((side) => side?.map(({ key }) => key) ?? []))];
@@ -43,7 +43,7 @@ function Rows({
     <>
       {keys.map((key) => {
         const pair = sides.map((side) => side?.find((variable) => variable.key === key)) as Pair<
-          Variable | undefined
+          WebVariable | undefined
         >;
         const either = pair[0] ?? pair[1];
         const result = compare(pair);
@@ -79,8 +79,8 @@ function Rows({
   );
 }
 
-function toNamedSheet(data: Pieces): Sheet {
-  const sheet = toSheet(toMatrix(data.pieces));
+function toNamedSheet(data: WebArray): Sheet {
+  const sheet = toSheet(toMatrix(data.arrays));
   return { ...sheet, columnLabel: (column) => `$${data.app} ${sheet.columnLabel(column)}` };
 }
 
@@ -115,7 +115,7 @@ function Sides({ names }: { names: string[] }): JSX.Element {
   const { watches, open, compared } = session.notes;
   const ours = useAsk("variables", { watches, open, locals: true, ranks: `$${apps[0]}` });
   const theirs = useAsk("variables", { watches, open, locals: true, ranks: `$${apps[1]}` });
-  const list = ({ data }: typeof ours): Variable[] | undefined =>
+  const list = ({ data }: typeof ours): WebVariable[] | undefined =>
     data && [...data.watches, ...data.locals];
   return (
     <>

@@ -1,18 +1,18 @@
-// Watches and locals, each number with its spread over the ranks.
+// Watches and locals, each number with a sparkline across the ranks.
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { hasStopped } from "./groups";
-import type { Column, Variable } from "./protocol";
+import type { WebVariable } from "./messages";
 import { note, run, session } from "./session";
 import { useAsk } from "./useAsk";
 import { Badge, Empty, Field, Shown } from "./widgets";
 
 const HEIGHT = 16;
 
-function Sparkline({ columns }: { columns: Column[] }): JSX.Element {
+function Sparkline({ columns }: Pick<WebVariable, "columns">): JSX.Element {
   const numbers = columns.flatMap((column) => column ?? []);
   const [least, most] = [Math.min(...numbers), Math.max(...numbers)];
-  // Halves, since the difference of two doubles may be none.
+  // The numbers are halved, since the difference of two doubles can overflow.
   const height = (value: number): number =>
     most > least ? 2 + ((HEIGHT - 2) * (value / 2 - least / 2)) / (most / 2 - least / 2) : 2;
   const bar = (top: number, x: number): string =>
@@ -37,28 +37,27 @@ function Sparkline({ columns }: { columns: Column[] }): JSX.Element {
 
 /** The children come before the text. */
 export function Value({
-  variable: { text, spread, error },
+  variable: { text, columns, error },
   children,
 }: {
-  variable: Variable;
+  variable: WebVariable;
   children?: ComponentChildren;
 }): JSX.Element {
-  const words = spread.length > 0 ? text.replace(/ [▁-█!↑↓]+$/, "") : text;
   return (
     <>
       <span class="words">
         {children}
         <wbr />
-        <span class={error ? "value faint" : "value"} title={words}>
-          {words}
+        <span class={error ? "value faint" : "value"} title={text}>
+          {text}
         </span>
       </span>
-      {spread.length > 1 && <Sparkline columns={spread} />}
+      {columns.length > 1 && <Sparkline columns={columns} />}
     </>
   );
 }
 
-export function Twist({ variable: { key, name, opens } }: { variable: Variable }): JSX.Element {
+export function Twist({ variable: { key, name, opens } }: { variable: WebVariable }): JSX.Element {
   const { [key]: isOpen, ...others } = session.notes.open;
   return (
     <button
@@ -71,9 +70,9 @@ export function Twist({ variable: { key, name, opens } }: { variable: Variable }
   );
 }
 
-function Row({ variable, remove }: { variable: Variable; remove?: () => void }): JSX.Element {
+function Row({ variable, remove }: { variable: WebVariable; remove?: () => void }): JSX.Element {
   const [isEditing, setEditing] = useState(false);
-  const { name, expression, ranks, partial, parts, omitted } = variable;
+  const { name, expression, ranks, selection, partial, parts, omitted } = variable;
 
   function assign(value: string): void {
     setEditing(false);
@@ -97,10 +96,8 @@ function Row({ variable, remove }: { variable: Variable; remove?: () => void }):
           <Value variable={variable}>
             <span class="name">{name}</span>{" "}
             {partial &&
-              !/^(rank|\d+ rank)s? /.test(name) &&
-              [...ranks.matchAll(/(\w+)\{(.*?)\}/g)].map(([, app, own]) => (
-                <Badge app={app} ranks={own} />
-              ))}
+              !variable.is_rank_group &&
+              Object.entries(selection ?? {}).map(([app, own]) => <Badge app={app} ranks={own} />)}
           </Value>
         )}
         <span class="actions">

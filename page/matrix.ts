@@ -1,6 +1,6 @@
 // An array as rows of numbers. Those are the ranks, unless it has several axes itself.
 import { csvFormatRows } from "d3-dsv";
-import type { Piece } from "./protocol";
+import type { WebLocalArray } from "./messages";
 import { formatRanks, shorten } from "./rankSets";
 
 type Numbers = ArrayLike<number | bigint>;
@@ -31,21 +31,21 @@ const VIEWS = {
   signed: { 1: Int8Array, 2: Int16Array, 4: Int32Array, 8: BigInt64Array },
   unsigned: { 1: Uint8Array, 2: Uint16Array, 4: Uint32Array, 8: BigUint64Array },
 } as Record<
-  Piece["kind"],
+  string,
   Record<
     number,
     new (bytes: ArrayBuffer) => Numbers & { subarray(from: number, to: number): Numbers }
   >
 >;
 
-function split(piece: Piece): Series[] {
-  const text = atob(piece.data);
+function split(local: WebLocalArray): Series[] {
+  const text = atob(local.data);
   const bytes = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
-  const all = new (VIEWS[piece.kind][piece.bytes] ?? Float64Array)(bytes.buffer);
-  const { lower = 0, shown = 1 } = piece.axes.at(-1) ?? {};
-  const outer = piece.axes.slice(0, -1).reverse();
+  const all = new (VIEWS[local.kind]?.[local.bytes] ?? Float64Array)(bytes.buffer);
+  const { lower = 0, shown = 1 } = local.axes.at(-1) ?? {};
+  const outer = local.axes.slice(0, -1).reverse();
   if (outer.length === 0)
-    return [{ label: `rank ${piece.rank}`, rank: piece.rank, lower, numbers: all }];
+    return [{ label: `rank ${local.rank}`, rank: local.rank, lower, numbers: all }];
   return Array.from({ length: shown && all.length / shown }, (_, row) => {
     let rest = row;
     const subscripts = outer.map((axis) => {
@@ -53,7 +53,7 @@ function split(piece: Piece): Series[] {
       rest = Math.floor(rest / axis.shown);
       return subscript;
     });
-    const label = piece.fortran
+    const label = local.fortran
       ? `(:,${subscripts.join()})`
       : `[${subscripts.reverse().join("][")}]`;
     return { label, lower, numbers: all.subarray(row * shown, (row + 1) * shown) };
@@ -67,11 +67,11 @@ function formatFloat(value: number): string {
   return String(Number(value.toPrecision(digits)));
 }
 
-export function toMatrix(pieces: Piece[]): Matrix {
-  const [first] = pieces;
+export function toMatrix(arrays: WebLocalArray[]): Matrix {
+  const [first] = arrays;
   const isScalar = first?.axes.length === 0;
   const isFloat = first?.kind === "real" && first.bytes === 4;
-  const own = pieces.flatMap(split);
+  const own = arrays.flatMap(split);
   const series = isScalar
     ? [{ label: "value", lower: 0, numbers: own.map(({ numbers }) => numbers[0] ?? NaN) }]
     : own;
@@ -88,7 +88,7 @@ export function toMatrix(pieces: Piece[]): Matrix {
     length: series.reduce((most, { numbers }) => Math.max(most, numbers.length), 0),
     along: isScalar ? "rank" : "index",
     isUpright: !first || first.fortran || first.axes.length < 2,
-    label: (index) => (isScalar ? (pieces[index]?.rank ?? index) : lower + index),
+    label: (index) => (isScalar ? (arrays[index]?.rank ?? index) : lower + index),
     text: (value) =>
       value === undefined ? "" : isFloat ? formatFloat(Number(value)) : String(value),
   };

@@ -7,10 +7,11 @@
 #include "common/protocol/stacks_request.h"
 #include "front_end/compare/layout.h"
 #include "front_end/session/commands.h"
-#include "front_end/session/variables.h"
+
 #include "front_end/verdict/hang_watch.h"
 #include "node/checkers/log_folder.h"
 #include "node/gdb/mi.h"
+#include "node/gdb/types.h"
 #include "node/runtimes/device_stacks.h"
 #include "node/runtimes/python_code.h"
 #include "node/symbols/statement.h"
@@ -70,15 +71,11 @@ static void fuzz_commands(const char *text, size_t size G_GNUC_UNUSED)
     }
 }
 
-// What gdb prints of a value, and a line of source.
+// What gdb prints of a type, and a line of source.
 static void fuzz_values(const char *text, size_t size G_GNUC_UNUSED)
 {
-    g_autoptr(RkAnswers) values = rk_answers_new();
-    rk_answers_add_rank(values, 0, (RkAnswer){.text = (char *)text});
-    RkVariable variable = {"x", "x", values};
-    if (!strstr(text, "0x")) { // A pointer would be followed.
-        g_ptr_array_unref(rk_variable_list_parts(NULL, &variable));
-    }
+    rk_type_parse(text, false);
+    rk_type_parse(text, true);
     for (const char *const *file = (const char *[]){"a.cpp", "a.f90", "a.py", NULL}; *file;
          file++) {
         RkStatement statement = rk_statement_read(text, *file, 2, false);
@@ -130,7 +127,7 @@ static void fuzz_messages(const char *text, size_t size)
     g_autoptr(RkAnswers) answers = rk_answers_new();
     rk_answers_add_json(answers, json_object_get(message, "results"), NULL);
     G_GNUC_UNUSED g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, NULL);
-    G_GNUC_UNUSED g_autoptr(RkShape) shape = rk_shape_decode(text, NULL);
+    G_GNUC_UNUSED g_autoptr(RkShape) shape = rk_schema_from_json(&rk_shape_schema, message, NULL);
     judge(json_object_get(message, "ledgers"));
 }
 

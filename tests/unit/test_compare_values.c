@@ -18,15 +18,15 @@ typedef struct {
 
 typedef struct {
     RkLayout layout;
-    GArray *pieces;
+    GArray *rank_values;
     GPtrArray *memory;
     uint32_t owner; // Of the changed cell.
 } Side;
 
-static bool read_own(const RkPiece *piece, uint64_t address, void *bytes, size_t size, void *memory,
-                     GError **error G_GNUC_UNUSED)
+static bool read_own(const RkRankValue *rank_value, uint64_t address, void *bytes, size_t size,
+                     void *memory, GError **error G_GNUC_UNUSED)
 {
-    const GArray *cells = ((GPtrArray *)memory)->pdata[piece->rank];
+    const GArray *cells = ((GPtrArray *)memory)->pdata[rank_value->rank];
     g_assert_cmpuint(address + size, <=, cells->len * sizeof(double));
     memcpy(bytes, cells->data + address, size);
     return true;
@@ -46,9 +46,9 @@ static GArray *deal(const RkLayoutAxis *axis, int64_t place)
     return own;
 }
 
-static void add_piece(Side *side, const Whole *whole, bool is_fortran, bool is_flat)
+static void add_rank_value(Side *side, const Whole *whole, bool is_fortran, bool is_flat)
 {
-    uint32_t rank = side->pieces->len;
+    uint32_t rank = side->rank_values->len;
     GArray *own[MAX_AXES] = {NULL}, *cells = g_array_new(false, false, sizeof(double));
     int64_t count = 1, strides[MAX_AXES] = {0};
     for (size_t i = whole->n_axes, rest = rank; i-- > 0; rest /= side->layout.axes[i].n_ranks) {
@@ -74,27 +74,30 @@ static void add_piece(Side *side, const Whole *whole, bool is_fortran, bool is_f
     shape->type = "double";
     shape->is_fortran = is_fortran;
     shape->element_bytes = sizeof(double);
-    g_array_append_vals(shape->leaves, &(RkLeaf){"", rk_text_intern("real"), 0, sizeof(double), 1},
-                        1);
-    g_array_append_vals(shape->axes, &(RkAxis){count, 0, sizeof(double)}, is_flat);
+    rk_shape_add_leaf(shape, (RkLeaf){"", RK_LEAF_REAL, 0, sizeof(double), 1});
+    if (is_flat) {
+        rk_shape_add_axis(shape, (RkAxis){count, 0, sizeof(double)});
+    }
     for (size_t i = 0; i < whole->n_axes; i++) {
-        g_array_append_vals(shape->axes, &(RkAxis){own[i]->len, 0, strides[i] * 8}, !is_flat);
+        if (!is_flat) {
+            rk_shape_add_axis(shape, (RkAxis){own[i]->len, 0, strides[i] * 8});
+        }
         g_array_unref(own[i]);
     }
-    g_array_append_vals(side->pieces, &(RkPiece){rank, shape}, 1);
+    g_array_append_vals(side->rank_values, &(RkRankValue){rank, shape}, 1);
     g_ptr_array_add(side->memory, cells);
 }
 
-static void piece_clear(gpointer piece)
+static void rank_value_clear(gpointer rank_value)
 {
-    rk_shape_free((RkShape *)((RkPiece *)piece)->shape);
+    rk_shape_free((RkShape *)((RkRankValue *)rank_value)->shape);
 }
 
-static RkValue decompose(Side *side, const Whole *whole, GRand *random, bool is_fortran)
+static RkComparedValue decompose(Side *side, const Whole *whole, GRand *random, bool is_fortran)
 {
-    *side = (Side){.pieces = g_array_new(false, false, sizeof(RkPiece)),
+    *side = (Side){.rank_values = g_array_new(false, false, sizeof(RkRankValue)),
                    .memory = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
-    g_array_set_clear_func(side->pieces, piece_clear);
+    g_array_set_clear_func(side->rank_values, rank_value_clear);
     g_autoptr(GString) text = g_string_new(NULL);
     int n_ranks = 1;
     for (size_t i = 0; i < whole->n_axes; i++) {
@@ -109,12 +112,12 @@ static RkValue decompose(Side *side, const Whole *whole, GRand *random, bool is_
     g_assert_true(rk_layout_parse(text->str, &side->layout, NULL));
     bool is_flat = g_rand_boolean(random);
     for (int rank = 0; rank < n_ranks; rank++) {
-        add_piece(side, whole, is_fortran, is_flat);
+        add_rank_value(side, whole, is_fortran, is_flat);
     }
-    return (RkValue){(RkPiece *)side->pieces->data,
-                     n_ranks,
-                     side->layout,
-                     {read_own, side->memory, g_rand_int_range(random, 0, 100)}};
+    return (RkComparedValue){(RkRankValue *)side->rank_values->data,
+                             n_ranks,
+                             side->layout,
+                             {read_own, side->memory, g_rand_int_range(random, 0, 100)}};
 }
 
 static void check_case(GRand *random, Whole whole)
@@ -124,7 +127,7 @@ static void check_case(GRand *random, Whole whole)
         count *= (int)whole.lengths[i];
     }
     Side sides[2];
-    RkValue values[2];
+    RkComparedValue values[2];
     values[1] = decompose(&sides[1], &whole, random, g_rand_boolean(random));
     whole.changed = g_rand_int_range(random, 0, 4) ? g_rand_int_range(random, 0, count) : -1;
     values[0] = decompose(&sides[0], &whole, random, false);
@@ -140,7 +143,7 @@ static void check_case(GRand *random, Whole whole)
         g_assert_cmpfloat(difference.largest_error, ==, 0.5);
     }
     for (size_t i = 0; i < 2; i++) {
-        g_array_unref(sides[i].pieces);
+        g_array_unref(sides[i].rank_values);
         g_ptr_array_unref(sides[i].memory);
     }
 }
@@ -169,16 +172,17 @@ static void test_several_tiles(void)
 static void test_open_grid(void)
 {
     g_autoptr(RkShape) shape = rk_shape_new();
-    g_array_append_vals(shape->axes, (RkAxis[]){{4}, {5}}, 2);
-    RkPiece pieces[6];
-    for (uint32_t rank = 0; rank < G_N_ELEMENTS(pieces); rank++) {
-        pieces[rank] = (RkPiece){rank, shape};
+    rk_shape_add_axis(shape, (RkAxis){4});
+    rk_shape_add_axis(shape, (RkAxis){5});
+    RkRankValue rank_values[6];
+    for (uint32_t rank = 0; rank < G_N_ELEMENTS(rank_values); rank++) {
+        rank_values[rank] = (RkRankValue){rank, shape};
     }
     RkLayout layout;
     g_auto(RkDistributedArray) distributed = {0};
     g_assert_true(rk_layout_parse("block,block", &layout, NULL));
-    g_assert_true(
-        rk_distributed_array_init(&distributed, pieces, G_N_ELEMENTS(pieces), layout, false, NULL));
+    g_assert_true(rk_distributed_array_init(&distributed, rank_values, G_N_ELEMENTS(rank_values),
+                                            layout, false, NULL));
     g_assert_cmpint(distributed.axes[0].layout.length, ==, 12);
     g_assert_cmpint(distributed.axes[1].layout.length, ==, 10);
     g_assert_cmpuint(rk_distributed_array_find_owner(&distributed, (int64_t[]){4, 9})->rank, ==, 3);
@@ -199,7 +203,7 @@ static void test_long_text_field(void)
     memset(texts, '-', sizeof texts);
     texts[1][90] = '!';
     g_autoptr(RkShape) shape = rk_shape_new();
-    g_array_append_vals(shape->leaves, &(RkLeaf){".name", "text", 0, sizeof texts[0], 1}, 1);
+    rk_shape_add_leaf(shape, (RkLeaf){".name", RK_LEAF_TEXT, 0, sizeof texts[0], 1});
     RkDifference difference = {0};
     g_assert_true(rk_elements_differ((const RkShape *[]){shape, shape},
                                      (const char *[]){texts[0], texts[1]}, (RkTolerance){0},

@@ -1,51 +1,19 @@
-/* values.c: variables, watches and hovers, and the numbers by which the editor knows them. */
-#include "faces/dap/adapter.h"
+/* values.c: variables, watches and hovers. */
+#include "faces/dap/handles.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "common/base/text.h"
+#include "front_end/render/variable_text.h"
+#include "front_end/session/expressions.h"
 
-int rk_dap_add_handle(RkAdapter *adapter, const RkSelection *ranks, int depth, RkVariable *variable)
-{
-    RkDapHandle handle = {rk_selection_copy(ranks), depth, variable};
-    g_hash_table_insert(adapter->handles, GINT_TO_POINTER(++adapter->last_handle),
-                        g_memdup2(&handle, sizeof handle));
-    return adapter->last_handle;
-}
-
-void rk_dap_handle_free(RkDapHandle *handle)
-{
-    g_array_unref(handle->ranks);
-    g_clear_pointer(&handle->variable, rk_variable_free);
-    g_clear_pointer(&handle->parts, g_ptr_array_unref);
-    g_free(handle);
-}
-
-RkDapHandle *rk_dap_enter(RkAdapter *adapter, const json_t *arguments, const char *key,
-                          GError **error)
-{
-    RkDapHandle *handle =
-        g_hash_table_lookup(adapter->handles, GINT_TO_POINTER(rk_message_number(arguments, key)));
-    if (!handle) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
-                    "that frame is gone; choose one of a stopped thread");
-    } else if (handle->depth > 0 || (handle->depth == 0 && adapter->has_chosen_frames)) {
-        g_autoptr(RkAnswers) unheard = rk_answers_new();
-        rk_session_steer(adapter->session, handle->ranks,
-                         json_pack("{s:s, s:i}", "op", "depth", "number", handle->depth), unheard);
-        adapter->has_chosen_frames = true;
-    }
-    return handle;
-}
-
-// The editor has one name for the text in a watch, and another in a list.
+// The text has the @key "result" in the response to a watch, and "value" everywhere else.
 static json_t *present(RkAdapter *adapter, const RkDapHandle *within, const RkVariable *variable,
                        const char *key)
 {
-    g_autofree char *text = rk_variable_describe(variable);
+    g_autofree char *text = rk_variable_text_new(variable->values, true).text;
     int number =
         rk_variable_has_parts(variable)
-            ? rk_dap_add_handle(adapter, within->ranks, within->depth, rk_variable_copy(variable))
+            ? rk_dap_handle_add(adapter, within->ranks, within->depth, rk_variable_copy(variable))
             : 0;
     return json_pack("{s:o, s:i}", key, rk_dap_label(text), "variablesReference", number);
 }
@@ -60,7 +28,7 @@ json_t *rk_dap_list_scopes(RkAdapter *adapter G_GNUC_UNUSED, const json_t *argum
 
 json_t *rk_dap_list_variables(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
-    RkDapHandle *handle = rk_dap_enter(adapter, arguments, "variablesReference", error);
+    RkDapHandle *handle = rk_dap_handle_select(adapter, arguments, "variablesReference", error);
     if (!handle) {
         return NULL;
     }
@@ -77,7 +45,7 @@ json_t *rk_dap_list_variables(RkAdapter *adapter, const json_t *arguments, GErro
     return json_pack("{s:o}", "variables", list);
 }
 
-// Its parts are made from what it held when it was read.
+// The rank groups under a variable are made from the values that it had when it was read.
 static void read_again(RkAdapter *adapter, RkDapHandle *handle)
 {
     if (handle->variable && handle->variable->expression) {
@@ -89,7 +57,7 @@ static void read_again(RkAdapter *adapter, RkDapHandle *handle)
 
 json_t *rk_dap_set_variable(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
-    RkDapHandle *handle = rk_dap_enter(adapter, arguments, "variablesReference", error);
+    RkDapHandle *handle = rk_dap_handle_select(adapter, arguments, "variablesReference", error);
     const RkVariable *found = NULL;
     for (size_t i = 0; handle && handle->parts && i < handle->parts->len; i++) {
         const RkVariable *part = handle->parts->pdata[i];
@@ -103,10 +71,10 @@ json_t *rk_dap_set_variable(RkAdapter *adapter, const json_t *arguments, GError 
         return NULL;
     }
     g_autoptr(RkSelection) ranks = rk_variable_ranks(adapter->session, found);
-    g_autofree char *line = g_strconcat("set var ", found->expression, " = ",
-                                        rk_message_text(arguments, "value"), NULL);
-    g_auto(RkReply) reply = rk_session_execute_on(adapter->session, ranks, line);
-    g_autofree char *failure = rk_dap_format(adapter, reply.answers, true);
+    const char *value = rk_message_text(arguments, "value");
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    rk_assign(adapter->session, ranks, found->expression, value ? value : "", answers);
+    g_autofree char *failure = rk_dap_format(adapter, answers, true);
     if (*failure) {
         g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET, failure);
         return NULL;
@@ -120,25 +88,32 @@ json_t *rk_dap_set_variable(RkAdapter *adapter, const json_t *arguments, GError 
 json_t *rk_dap_evaluate(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
     const char *expression = rk_message_text(arguments, "expression");
-    if (expression && rk_text_matches(rk_message_text(arguments, "context"), "repl")) {
-        return rk_dap_run_command(adapter, arguments, error);
-    }
     g_autoptr(RkSelection) focus = rk_session_focus(adapter->session);
     const RkDapHandle *frame = json_object_get(arguments, "frameId")
-                                   ? rk_dap_enter(adapter, arguments, "frameId", error)
+                                   ? rk_dap_handle_select(adapter, arguments, "frameId", error)
                                    : &(RkDapHandle){focus, -1};
     if (!frame) {
         return NULL;
     }
     g_autoptr(RkVariable) variable =
         rk_variable_evaluate(adapter->session, frame->ranks, expression ? expression : "");
-    RK_FOREACH (const RkAnswer, value, variable->values->items) {
-        if (!value->error) {
-            return present(adapter, frame, variable, "result");
-        }
+    if (rk_variable_has_value(variable)) {
+        return present(adapter, frame, variable, "result");
     }
-    g_autofree char *failure = rk_variable_describe(variable);
+    g_autofree char *failure = rk_variable_text_new(variable->values, true).text;
     g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET,
                         *failure ? failure : "no rank is stopped");
     return NULL;
+}
+
+// Old forms of handles.h.
+int rk_dap_add_handle(RkAdapter *adapter, const RkSelection *ranks, int depth, RkVariable *variable)
+{
+    return rk_dap_handle_add(adapter, ranks, depth, variable);
+}
+
+RkDapHandle *rk_dap_enter(RkAdapter *adapter, const json_t *arguments, const char *key,
+                          GError **error)
+{
+    return rk_dap_handle_select(adapter, arguments, key, error);
 }

@@ -1,9 +1,10 @@
-/* arrays.c: the numbers of an array, read as raw memory. */
-#include "faces/web/web_state.h"
+#include "faces/web/arrays.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "faces/web/web_messages.h"
+#include "front_end/render/value_text.h"
 #include "front_end/session/value_bytes.h"
 
 #include <string.h>
@@ -16,13 +17,70 @@ enum {
     MAX_FIELDS = 256,
 };
 
-// Each is one number of an element.
+typedef struct {
+    char *expression;
+    char *ranks; // NULL for the focus.
+    char *field; // Of an element that has several numbers. NULL for the first.
+} RkWebArrayRequest;
+
+typedef struct {
+    int64_t lower, count;
+    int64_t shown; // How many of its indices are sent.
+} RkWebAxis;
+
+typedef struct {
+    uint32_t rank;
+    char *type;
+    bool fortran;
+    GPtrArray *axes; // RkWebAxis, the slowest first.
+    char **fields;
+    char *field; // The one that is sent.
+    RkLeafKind kind;
+    uint32_t bytes; // Of a number in the program. What is wider than a double is sent as one.
+    GBytes *data;
+} RkWebLocalArray;
+
+typedef struct {
+    const char *app;
+    RkRankSet *ranks;  // All that are stopped, of which only some may be sent.
+    GPtrArray *arrays; // RkWebLocalArray
+} RkWebArray;
+
+// clang-format off
+const RkSchema rk_web_array_request_schema = RK_SCHEMA(WebArrayRequest,
+    RK_FIELD(RkWebArrayRequest, expression, STRING, true),
+    RK_FIELD(RkWebArrayRequest, ranks, STRING),
+    RK_FIELD(RkWebArrayRequest, field, STRING));
+
+static const RkSchema axis_schema = RK_SCHEMA(WebAxis,
+    RK_FIELD(RkWebAxis, lower, I64, true),
+    RK_FIELD(RkWebAxis, count, I64, true),
+    RK_FIELD(RkWebAxis, shown, I64, true));
+
+static const RkSchema local_array_schema = RK_SCHEMA(WebLocalArray,
+    RK_FIELD(RkWebLocalArray, rank, U32, true),
+    RK_FIELD(RkWebLocalArray, type, STRING, true),
+    RK_FIELD(RkWebLocalArray, fortran, BOOL, true),
+    RK_FIELD(RkWebLocalArray, axes, LIST, true, .schema = &axis_schema),
+    RK_FIELD(RkWebLocalArray, fields, STRINGS, true),
+    RK_FIELD(RkWebLocalArray, field, STRING, true),
+    RK_FIELD(RkWebLocalArray, kind, ENUM, .enumeration = &rk_leaf_kind_enum),
+    RK_FIELD(RkWebLocalArray, bytes, U32, true),
+    RK_FIELD(RkWebLocalArray, data, BYTES, true));
+
+const RkSchema rk_web_array_schema = RK_SCHEMA(WebArray,
+    RK_FIELD(RkWebArray, app, TEXT, true),
+    RK_FIELD(RkWebArray, ranks, RANKS, true),
+    RK_FIELD(RkWebArray, arrays, LIST, true, .schema = &local_array_schema));
+// clang-format on
+
+// Returns an RkLeaf for each single number of an element.
 static GArray *list_fields(const RkShape *shape)
 {
     GArray *fields = g_array_new(false, false, sizeof(RkLeaf));
-    RK_FOREACH_VALUE (const RkLeaf, leaf, shape->leaves) {
-        for (uint32_t i = 0;
-             i < leaf->count && *leaf->kind != 't' && !leaf->n_bits && fields->len < MAX_FIELDS;
+    RK_FOREACH (const RkLeaf, leaf, shape->leaves) {
+        for (uint32_t i = 0; i < leaf->count && leaf->kind != RK_LEAF_TEXT && !leaf->n_bits &&
+                             fields->len < MAX_FIELDS;
              i++) {
             RkLeaf field = {leaf->count > 1 ? rk_text_intern_printf("%s #%u", leaf->name, i + 1)
                                             : leaf->name,
@@ -33,7 +91,7 @@ static GArray *list_fields(const RkShape *shape)
     return fields;
 }
 
-// The part of a piece that is sent. Its axes run from the slowest to the fastest.
+// The part of a rank's array that is sent. Its axes run from the slowest to the fastest.
 typedef struct {
     size_t n_axes;
     const RkAxis *axes[RK_MAX_DIMENSIONS];
@@ -43,7 +101,7 @@ typedef struct {
 
 static Window fit_window(const RkShape *shape, int64_t room)
 {
-    Window window = {shape->axes->len, .n_numbers = 1, .span_bytes = shape->element_bytes};
+    Window window = {rk_shape_n_axes(shape), .n_numbers = 1, .span_bytes = shape->element_bytes};
     for (size_t i = window.n_axes; i-- > 0;) {
         const RkAxis *axis = window.axes[i] =
             rk_shape_axis(shape, shape->is_fortran ? window.n_axes - 1 - i : i);
@@ -56,16 +114,16 @@ static Window fit_window(const RkShape *shape, int64_t room)
     return window;
 }
 
-static char *read_span(RkApp *app, const RkPiece *piece, size_t size, GError **error)
+static char *read_span(RkApp *app, const RkRankValue *rank_value, size_t size, GError **error)
 {
-    const RkShape *shape = piece->shape;
-    RkPieceReader reader = rk_pieces_reader(app, piece);
+    const RkShape *shape = rank_value->shape;
+    RkRankReader reader = rk_rank_values_reader(app, rank_value);
     g_autofree char *bytes = g_malloc0(size + sizeof shape->address);
     if (shape->is_literal) {
         memcpy(bytes, &shape->address, sizeof shape->address);
     }
     for (size_t at = 0; at < size && !shape->is_literal; at += READ_BYTES) {
-        if (!reader.read(piece, shape->address + at, bytes + at, MIN(size - at, READ_BYTES),
+        if (!reader.read(rank_value, shape->address + at, bytes + at, MIN(size - at, READ_BYTES),
                          reader.data, error)) {
             return NULL;
         }
@@ -74,9 +132,9 @@ static char *read_span(RkApp *app, const RkPiece *piece, size_t size, GError **e
 }
 
 // A browser has no long double.
-static json_t *pack_numbers(const Window *window, const RkLeaf *field, const char *span)
+static GBytes *pack_numbers(const Window *window, const RkLeaf *field, const char *span)
 {
-    g_autoptr(GByteArray) packed = g_byte_array_new();
+    GByteArray *packed = g_byte_array_new();
     int64_t index[RK_MAX_DIMENSIONS] = {0};
     for (int64_t n = 0; n < window->n_numbers; n++) {
         const char *at = span + field->offset;
@@ -91,45 +149,53 @@ static json_t *pack_numbers(const Window *window, const RkLeaf *field, const cha
                             MIN(field->bytes, sizeof narrow));
         rk_index_advance(index, window->counts, window->n_axes, SIZE_MAX);
     }
-    g_autofree char *text = g_base64_encode(packed->data, packed->len);
-    return json_string(text);
+    return g_byte_array_free_to_bytes(packed);
 }
 
-static json_t *describe_piece(RkApp *app, const RkPiece *piece, const char *wanted, int64_t room,
-                              GError **error)
+// Lists the fields in @array, and returns the one that is @wanted, or else the first.
+static RkLeaf choose_field(const RkShape *shape, const char *wanted, RkWebLocalArray *array)
 {
-    g_autoptr(GArray) fields = list_fields(piece->shape);
-    Window window = fit_window(piece->shape, room);
-    const RkLeaf *field = &(RkLeaf){"", "real", 0, sizeof(double)};
-    g_autoptr(json_t) names = json_array(), axes = json_array();
-    RK_FOREACH_VALUE (const RkLeaf, own, fields) {
-        field = json_array_size(names) == 0 || g_str_equal(own->name, wanted) ? own : field;
-        json_array_append_new(names, json_string(own->name));
+    g_autoptr(GArray) fields = list_fields(shape);
+    RkLeaf chosen = {"", RK_LEAF_REAL, 0, sizeof(double)};
+    array->fields = g_new0(char *, fields->len + 1);
+    for (size_t i = 0; i < fields->len; i++) {
+        const RkLeaf *field = &g_array_index(fields, RkLeaf, i);
+        chosen = i == 0 || g_strcmp0(field->name, wanted) == 0 ? *field : chosen;
+        array->fields[i] = g_strdup(field->name);
     }
-    if (piece->shape->is_unreadable) {
-        g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET,
-                            g_array_index(piece->shape->omissions, RkOmission, 0).reason);
-        return NULL;
+    array->field = g_strdup(chosen.name);
+    array->kind = chosen.kind;
+    array->bytes = chosen.bytes;
+    return chosen;
+}
+
+// Fills in @array with at most @room numbers.
+static bool read_local_array(RkApp *app, const RkRankValue *rank_value, const char *wanted,
+                             int64_t room, RkWebLocalArray *array, GError **error)
+{
+    const RkShape *shape = rank_value->shape;
+    if (shape->is_unreadable) {
+        g_autofree char *reason = rk_omission_describe(shape->omissions->pdata[0]);
+        return rk_fail(error, RK_ERROR_TARGET, "%s", reason);
     }
-    if (piece->shape->text || (fields->len == 0 && window.n_numbers > 0) ||
-        (field->bytes > sizeof(double) && *field->kind != 'r')) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "a %s holds no numbers that can be drawn",
-                    rk_shape_describe(piece->shape));
-        return NULL;
+    g_autofree char *type = rk_shape_format_type(shape);
+    RkLeaf field = choose_field(shape, wanted, array);
+    Window window = fit_window(shape, room);
+    if (shape->is_text || (!array->fields[0] && window.n_numbers > 0) ||
+        (field.bytes > sizeof(double) && field.kind != RK_LEAF_REAL)) {
+        return rk_fail(error, RK_ERROR_USAGE, "a %s holds no numbers that can be drawn", type);
     }
+    array->rank = rank_value->rank;
+    array->type = rk_web_printable(type);
+    array->fortran = shape->is_fortran;
     for (size_t i = 0; i < window.n_axes; i++) {
-        json_array_append_new(axes, json_pack("{s:I, s:I, s:I}", "lower",
-                                              (json_int_t)window.axes[i]->lower, "count",
-                                              (json_int_t)window.axes[i]->count, "shown",
-                                              (json_int_t)window.counts[i]));
+        *(RkWebAxis *)rk_schema_list_add(&axis_schema, &array->axes) =
+            (RkWebAxis){window.axes[i]->lower, window.axes[i]->count, window.counts[i]};
     }
-    g_autofree char *span = read_span(app, piece, window.n_numbers ? window.span_bytes : 0, error);
-    return span ? json_pack("{s:i, s:o, s:b, s:O, s:O, s:s, s:s, s:i, s:o}", "rank", piece->rank,
-                            "type", rk_json_printable(rk_shape_describe(piece->shape)), "fortran",
-                            piece->shape->is_fortran, "axes", axes, "fields", names, "field",
-                            field->name, "kind", field->kind, "bytes", field->bytes, "data",
-                            pack_numbers(&window, field, span))
-                : NULL;
+    g_autofree char *span =
+        read_span(app, rank_value, window.n_numbers ? window.span_bytes : 0, error);
+    array->data = span ? pack_numbers(&window, &field, span) : NULL;
+    return span != NULL;
 }
 
 static RkRankSet *take_first(const RkRankSet *ranks, uint32_t count)
@@ -143,33 +209,35 @@ static RkRankSet *take_first(const RkRankSet *ranks, uint32_t count)
 }
 
 // The ranks are the rows of the page's table, unless the array has rows of its own.
-json_t *rk_ask_array(RkWebState *web_state, const json_t *question, GError **error)
+bool rk_web_serve_array(RkWebState *state, const void *request, void *response, GError **error)
 {
-    g_autoptr(RkSelection) chosen = rk_web_state_select(web_state, question, error);
-    g_autoptr(RkSelection) stopped = chosen ? rk_selection_in(chosen, "stopped") : NULL;
-    if (!stopped || stopped->len == 0) {
-        g_set_error(stopped ? error : NULL, RK_ERROR, RK_ERROR_USAGE,
-                    "no rank in focus is stopped");
-        return NULL;
+    const RkWebArrayRequest *wanted = request;
+    g_autoptr(RkSelection) chosen = rk_web_select_ranks(state, wanted->ranks, error);
+    if (!chosen) {
+        return false;
+    }
+    g_autoptr(RkSelection) stopped = rk_selection_in_state(chosen, RK_IS_STOPPED);
+    if (stopped->len == 0) {
+        return rk_fail(error, RK_ERROR_USAGE, "no rank in focus is stopped");
     }
     const RkPart *part = &g_array_index(stopped, RkPart, 0);
     g_autoptr(RkRankSet) ranks = take_first(part->ranks, MAX_RANKS);
-    g_autoptr(GArray) pieces =
-        rk_pieces_fetch(part->app, ranks, rk_question_text(question, "expression"), error);
-    if (!pieces) {
-        return NULL;
+    g_autoptr(GArray) rank_values =
+        rk_rank_values_fetch(part->app, ranks, wanted->expression, error);
+    if (!rank_values) {
+        return false;
     }
-    size_t count = g_array_index(pieces, RkPiece, 0).shape->axes->len > 1 ? 1 : pieces->len;
-    g_autoptr(json_t) list = json_array();
+    RkWebArray *whole = response;
+    *whole = (RkWebArray){part->app->name, rk_rank_set_copy(part->ranks)};
+    size_t count = rk_shape_n_axes(g_array_index(rank_values, RkRankValue, 0).shape) > 1
+                       ? 1
+                       : rank_values->len;
     for (size_t i = 0; i < count; i++) {
-        json_t *piece = describe_piece(part->app, &g_array_index(pieces, RkPiece, i),
-                                       rk_question_text(question, "field"),
-                                       (int64_t)(MAX_NUMBERS / count), error);
-        if (!piece) {
-            return NULL;
+        if (!read_local_array(part->app, &g_array_index(rank_values, RkRankValue, i), wanted->field,
+                              (int64_t)(MAX_NUMBERS / count),
+                              rk_schema_list_add(&local_array_schema, &whole->arrays), error)) {
+            return false;
         }
-        json_array_append_new(list, piece);
     }
-    return json_pack("{s:s, s:o, s:O}", "app", part->app->name, "ranks",
-                     rk_json_from_ranks(part->ranks), "pieces", list);
+    return true;
 }

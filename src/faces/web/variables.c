@@ -1,8 +1,9 @@
-/* variables.c: locals and watches, as far as the page has opened them. */
-#include "faces/web/web_state.h"
+#include "faces/web/variables.h"
 
 #include "common/base/scoped.h"
-#include "front_end/session/value_stats.h"
+#include "faces/web/web_messages.h"
+#include "front_end/render/value_stats.h"
+#include "front_end/render/variable_text.h"
 #include "front_end/session/variables.h"
 
 #include <math.h>
@@ -12,12 +13,69 @@ enum {
 };
 
 typedef struct {
+    char **watches;
+    bool locals;
+    char *ranks;  // NULL for the focus.
+    json_t *open; // Has the key of each variable whose parts are wanted.
+} RkWebVariablesRequest;
+
+typedef struct {
+    char *key; // The names from its root down to it.
+    char *name, *expression;
+    char *ranks;       // That have it, as a command takes them.
+    json_t *selection; // The same, by application.
+    bool partial;      // Some of the ranks that were asked lack it.
+    bool is_rank_group;
+    char *text;
+    bool abridged; // That text leaves out some ranks.
+    bool error;
+    json_t *columns; // Of its sparkline.
+    char *digest;
+    bool opens;
+    GPtrArray *parts; // RkWebVariable, if it is open.
+    uint32_t omitted; // The number of further parts.
+} RkWebVariable;
+
+typedef struct {
+    GPtrArray *watches, *locals; // RkWebVariable
+} RkWebVariables;
+
+// clang-format off
+const RkSchema rk_web_variables_request_schema = RK_SCHEMA(WebVariablesRequest,
+    RK_FIELD(RkWebVariablesRequest, watches, STRINGS, true),
+    RK_FIELD(RkWebVariablesRequest, locals, BOOL),
+    RK_FIELD(RkWebVariablesRequest, ranks, STRING),
+    RK_FIELD(RkWebVariablesRequest, open, JSON, .typescript = "Record<string, true>"));
+
+static const RkSchema variable_schema = RK_SCHEMA(WebVariable,
+    RK_FIELD(RkWebVariable, key, STRING, true),
+    RK_FIELD(RkWebVariable, name, STRING, true),
+    RK_FIELD(RkWebVariable, expression, STRING),
+    RK_FIELD(RkWebVariable, ranks, STRING, true),
+    RK_SELECTION_FIELD(RkWebVariable, selection),
+    RK_FIELD(RkWebVariable, partial, BOOL, true),
+    RK_FIELD(RkWebVariable, is_rank_group, BOOL),
+    RK_FIELD(RkWebVariable, text, STRING, true),
+    RK_FIELD(RkWebVariable, abridged, BOOL, true),
+    RK_FIELD(RkWebVariable, error, BOOL, true),
+    RK_FIELD(RkWebVariable, columns, JSON, true, .typescript = "([number, number] | null)[]"),
+    RK_FIELD(RkWebVariable, digest, STRING, true),
+    RK_FIELD(RkWebVariable, opens, BOOL, true),
+    RK_FIELD(RkWebVariable, parts, LIST, .schema = &variable_schema),
+    RK_FIELD(RkWebVariable, omitted, U32, true));
+
+const RkSchema rk_web_variables_schema = RK_SCHEMA(WebVariables,
+    RK_FIELD(RkWebVariables, watches, LIST, true, .schema = &variable_schema),
+    RK_FIELD(RkWebVariables, locals, LIST, true, .schema = &variable_schema));
+// clang-format on
+
+typedef struct {
     RkSession *session;
-    const char *ranks;  // That were asked.
-    const json_t *open; // Has a key for each variable whose parts are wanted.
+    const RkSelection *asked;
+    const json_t *open;
 } Listing;
 
-static json_t *describe_spread(const RkVariable *variable)
+static json_t *list_columns(const RkVariable *variable)
 {
     g_autoptr(GArray) columns = rk_value_stats_columns(variable->values);
     json_t *list = json_array();
@@ -29,72 +87,77 @@ static json_t *describe_spread(const RkVariable *variable)
     return list;
 }
 
-// Two runs have equal digests if each rank prints the same, or all of both do.
-static json_t *digest(const RkVariable *variable)
+// Two runs have equal digests if each rank prints the same in both, or all their ranks do.
+static char *make_digest(const RkVariable *variable)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
-    rk_answers_sort(variable->values);
-    RK_FOREACH (const RkAnswer, value, variable->values->items) {
-        g_autofree char *ranks = rk_rank_set_format(value->ranks),
-                        *line = g_strjoin("\n", variable->values->items->len > 1 ? ranks : "",
-                                          value->text, "", NULL);
-        g_checksum_update(sum, (guchar *)line, -1);
+    g_autoptr(GPtrArray) lines = rk_answer_lines_new(variable->values);
+    RK_FOREACH (const RkAnswerLine, line, lines) {
+        g_autofree char *ranks = rk_rank_set_format(line->ranks),
+                        *both = g_strjoin("\n", lines->len > 1 ? ranks : "", line->text, "", NULL);
+        g_checksum_update(sum, (guchar *)both, -1);
     }
-    return json_string(g_checksum_get_string(sum));
+    return g_strdup(g_checksum_get_string(sum));
 }
 
-static json_t *describe_all(const Listing *listing, const GPtrArray *variables, const char *parent);
+static GPtrArray *describe_all(const Listing *listing, const GPtrArray *variables,
+                               const char *parent_key);
 
-static json_t *describe(const Listing *listing, const RkVariable *variable, const char *parent)
+static RkWebVariable describe(const Listing *listing, const RkVariable *variable,
+                              const char *parent_key)
 {
-    g_autofree char *key = g_strjoin("\n", parent, variable->name, NULL),
-                    *text = rk_variable_describe(variable);
-    g_autoptr(RkSelection) ranks = rk_variable_ranks(listing->session, variable);
-    g_autofree char *whose = rk_selection_format(ranks, true, SIZE_MAX);
-    bool has_parts = rk_variable_has_parts(variable), has_value = false;
-    RK_FOREACH (const RkAnswer, value, variable->values->items) {
-        has_value |= !value->error;
+    RkVariableText line = rk_variable_text_new(variable->values, false);
+    g_autofree char *text = line.text;
+    g_autoptr(RkSelection) ranks = rk_variable_ranks(listing->session, variable),
+                           lacking = rk_selection_subtract(listing->asked, ranks);
+    RkWebVariable item = {.key = g_strjoin("\n", parent_key, variable->name, NULL),
+                          .name = rk_web_printable(variable->name),
+                          .expression = g_strdup(variable->expression),
+                          .ranks = rk_selection_format(ranks, true, SIZE_MAX),
+                          .selection = rk_web_selection_to_json(ranks),
+                          .partial = lacking->len > 0,
+                          .is_rank_group = variable->is_rank_group,
+                          .text = rk_web_printable(text),
+                          .abridged = line.is_abridged,
+                          .error = !rk_variable_has_value(variable),
+                          .columns = list_columns(variable),
+                          .digest = make_digest(variable),
+                          .opens = rk_variable_has_parts(variable)};
+    if (item.opens && json_object_get(listing->open, item.key)) {
+        g_autoptr(GPtrArray) parts = rk_variable_list_parts(listing->session, variable);
+        item.parts = describe_all(listing, parts, item.key);
+        item.omitted = MAX(parts->len, MAX_PARTS) - MAX_PARTS;
     }
-    g_autoptr(GPtrArray) parts = has_parts && json_object_get(listing->open, key)
-                                     ? rk_variable_list_parts(listing->session, variable)
-                                     : NULL;
-    return json_pack("{s:s, s:o, s:s*, s:s, s:b, s:o, s:b, s:o, s:o, s:b, s:o*, s:i}", "key", key,
-                     "name", rk_json_printable(variable->name), "expression", variable->expression,
-                     "ranks", whose, "partial", !g_str_equal(whose, listing->ranks), "text",
-                     rk_json_printable(text), "error", !has_value, "spread",
-                     describe_spread(variable), "digest", digest(variable), "opens", has_parts,
-                     "parts", parts ? describe_all(listing, parts, key) : NULL, "omitted",
-                     parts ? (int)(MAX(parts->len, MAX_PARTS) - MAX_PARTS) : 0);
+    return item;
 }
 
-static json_t *describe_all(const Listing *listing, const GPtrArray *variables, const char *parent)
+static GPtrArray *describe_all(const Listing *listing, const GPtrArray *variables,
+                               const char *parent_key)
 {
-    json_t *list = json_array();
-    for (size_t i = 0; i < MIN(variables->len, MAX_PARTS); i++) {
-        json_array_append_new(list, describe(listing, variables->pdata[i], parent));
+    GPtrArray *list = g_ptr_array_new();
+    for (size_t i = 0; i < MIN(rk_list_length(variables), MAX_PARTS); i++) {
+        RkWebVariable item = describe(listing, variables->pdata[i], parent_key);
+        g_ptr_array_add(list, g_memdup2(&item, sizeof item));
     }
     return list;
 }
 
-json_t *rk_ask_variables(RkWebState *web_state, const json_t *question, GError **error)
+bool rk_web_serve_variables(RkWebState *state, const void *request, void *response, GError **error)
 {
-    g_autoptr(RkSelection) chosen = rk_web_state_select(web_state, question, error);
+    const RkWebVariablesRequest *wanted = request;
+    g_autoptr(RkSelection) chosen = rk_web_select_ranks(state, wanted->ranks, error);
     if (!chosen) {
-        return NULL;
+        return false;
     }
-    g_autoptr(RkSelection) ranks = rk_selection_in(chosen, "stopped");
-    const json_t *expressions = json_object_get(question, "watches");
+    g_autoptr(RkSelection) ranks = rk_selection_in_state(chosen, RK_IS_STOPPED);
     g_autoptr(GPtrArray) watches = g_ptr_array_new_with_free_func((GDestroyNotify)rk_variable_free);
-    for (size_t i = 0; i < json_array_size(expressions); i++) {
-        const char *expression = json_string_value(json_array_get(expressions, i));
-        g_ptr_array_add(
-            watches, rk_variable_evaluate(web_state->session, ranks, expression ? expression : ""));
+    for (char **expression = wanted->watches; *expression; expression++) {
+        g_ptr_array_add(watches, rk_variable_evaluate(state->session, ranks, *expression));
     }
-    g_autoptr(GPtrArray) locals = json_is_true(json_object_get(question, "locals"))
-                                      ? rk_variables_list_locals(web_state->session, ranks)
-                                      : g_ptr_array_new();
-    g_autofree char *asked = rk_selection_format(ranks, true, SIZE_MAX);
-    Listing listing = {web_state->session, asked, json_object_get(question, "open")};
-    return json_pack("{s:o, s:o}", "watches", describe_all(&listing, watches, "watch"), "locals",
-                     describe_all(&listing, locals, "local"));
+    g_autoptr(GPtrArray) locals =
+        wanted->locals ? rk_variables_list_locals(state->session, ranks) : NULL;
+    Listing listing = {state->session, ranks, wanted->open};
+    *(RkWebVariables *)response = (RkWebVariables){describe_all(&listing, watches, "watch"),
+                                                   describe_all(&listing, locals, "local")};
+    return true;
 }

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-// Where the pieces' own shapes do not tell, these ways of sharing out a remainder are tried.
+// Where the local arrays' own shapes do not tell, these ways of sharing out a remainder are tried.
 typedef enum {
     FIRST_RANKS_GET_ONE_MORE,
     LAST_RANKS_GET_LESS,
@@ -19,9 +19,9 @@ enum {
     MAX_READ_BYTES = 4 << 20,
 };
 
-static int64_t coordinate(const RkDistributedArrayAxis *axis, size_t piece)
+static int64_t coordinate(const RkDistributedArrayAxis *axis, size_t owner)
 {
-    return (int64_t)piece / axis->rank_step % axis->layout.n_ranks;
+    return (int64_t)owner / axis->rank_step % axis->layout.n_ranks;
 }
 
 // Returns how many of the indices below @end the ranks at @place have.
@@ -41,16 +41,17 @@ static int64_t to_whole(const RkDistributedArrayAxis *axis, int64_t place, int64
                         : (own / block * axis->layout.n_ranks + place) * block + own % block;
 }
 
-static int64_t extent(const RkDistributedArrayAxis *axis, size_t piece)
+static int64_t extent(const RkDistributedArrayAxis *axis, size_t owner)
 {
-    return count_below(axis, coordinate(axis, piece), axis->layout.length) +
+    return count_below(axis, coordinate(axis, owner), axis->layout.length) +
            2 * axis->layout.ghosts;
 }
 
-// Shares out the ranks that are left as evenly as it can, and like MPI_Dims_create the most first.
+// Gives the axes without a number of ranks one, as evenly as possible. As in MPI_Dims_create, the
+// first of them get the most.
 static void fill_grid(RkDistributedArray *distributed)
 {
-    int64_t left = (int64_t)distributed->n_pieces, n_open = 0;
+    int64_t left = (int64_t)distributed->n_ranks, n_open = 0;
     for (size_t i = 0; i < distributed->n_axes; i++) {
         left = MAX(left / MAX(distributed->axes[i].layout.n_ranks, 1), 1);
         n_open += distributed->axes[i].layout.n_ranks == 0;
@@ -81,10 +82,10 @@ static bool arrange_ranks(RkDistributedArray *distributed, GError **error)
             }
         }
     }
-    return step == (int64_t)distributed->n_pieces ||
+    return step == (int64_t)distributed->n_ranks ||
            rk_fail(error, RK_ERROR_USAGE,
                    "the layout is for %" PRId64 " ranks, but the run has %zu", step,
-                   distributed->n_pieces);
+                   distributed->n_ranks);
 }
 
 static int64_t share(int64_t length, int64_t n_ranks, int64_t place, Sharing sharing)
@@ -101,17 +102,17 @@ static void divide(RkDistributedArray *distributed, size_t index, Sharing sharin
 {
     RkDistributedArrayAxis *axis = &distributed->axes[index];
     int64_t n_ranks = axis->layout.n_ranks, sum = 0;
-    bool is_told = distributed->model->axes->len == distributed->n_axes;
+    bool has_own_axes = rk_shape_n_axes(distributed->model) == distributed->n_axes;
     if (!axis->starts && !axis->layout.block) {
         axis->starts = g_new0(int64_t, n_ranks + 1);
     }
     for (int64_t place = 0; place < n_ranks; place++) {
-        const RkShape *shape = distributed->pieces[place * axis->rank_step].shape;
+        const RkShape *shape = distributed->rank_values[place * axis->rank_step].shape;
         if (axis->starts) {
             axis->starts[place] =
-                is_told ? sum : share(axis->layout.length, n_ranks, place, sharing);
+                has_own_axes ? sum : share(axis->layout.length, n_ranks, place, sharing);
         }
-        if (is_told && index < shape->axes->len) {
+        if (has_own_axes && index < rk_shape_n_axes(shape)) {
             sum += MAX(rk_shape_axis(shape, index)->count - 2 * axis->layout.ghosts, 0);
         }
     }
@@ -121,34 +122,34 @@ static void divide(RkDistributedArray *distributed, size_t index, Sharing sharin
     }
 }
 
-// Returns the first piece that is not as the layout has it, or NULL.
-static const RkPiece *find_misfit(const RkDistributedArray *distributed, int64_t *wanted)
+// Returns the first local array that is not as the layout has it, or NULL.
+static const RkRankValue *find_misfit(const RkDistributedArray *distributed, int64_t *wanted)
 {
-    for (size_t piece = 0; piece < distributed->n_pieces; piece++) {
-        const RkShape *shape = distributed->pieces[piece].shape;
+    for (size_t owner = 0; owner < distributed->n_ranks; owner++) {
+        const RkShape *shape = distributed->rank_values[owner].shape;
         bool fits = true;
         *wanted = 1;
         for (size_t i = 0; i < distributed->n_axes; i++) {
-            int64_t own = extent(&distributed->axes[i], piece);
+            int64_t own = extent(&distributed->axes[i], owner);
             *wanted = __builtin_mul_overflow(*wanted, own, wanted) ? INT64_MAX : *wanted;
-            fits &=
-                shape->axes->len != distributed->n_axes || rk_shape_axis(shape, i)->count == own;
+            fits &= rk_shape_n_axes(shape) != distributed->n_axes ||
+                    rk_shape_axis(shape, i)->count == own;
         }
-        fits &= shape->axes->len <= 1 || shape->axes->len == distributed->n_axes;
+        fits &= rk_shape_n_axes(shape) <= 1 || rk_shape_n_axes(shape) == distributed->n_axes;
         if (*wanted != rk_shape_count(shape) || (!fits && *wanted > 0)) {
-            return &distributed->pieces[piece];
+            return &distributed->rank_values[owner];
         }
     }
     return NULL;
 }
 
-bool rk_distributed_array_init(RkDistributedArray *distributed, const RkPiece *pieces,
-                               size_t n_pieces, RkLayout layout, bool is_fortran, GError **error)
+bool rk_distributed_array_init(RkDistributedArray *distributed, const RkRankValue *rank_values,
+                               size_t n_ranks, RkLayout layout, bool is_fortran, GError **error)
 {
-    *distributed = (RkDistributedArray){pieces, n_pieces, layout.n_axes, .model = pieces->shape,
-                                        .is_fortran = is_fortran};
-    for (size_t i = 0; i < n_pieces && rk_shape_count(distributed->model) == 0; i++) {
-        distributed->model = pieces[i].shape;
+    *distributed = (RkDistributedArray){rank_values, n_ranks, layout.n_axes,
+                                        .model = rank_values->shape, .is_fortran = is_fortran};
+    for (size_t i = 0; i < n_ranks && rk_shape_count(distributed->model) == 0; i++) {
+        distributed->model = rank_values[i].shape;
     }
     for (size_t i = 0; i < layout.n_axes; i++) {
         distributed->axes[i].layout = layout.axes[i];
@@ -156,7 +157,7 @@ bool rk_distributed_array_init(RkDistributedArray *distributed, const RkPiece *p
     if (!arrange_ranks(distributed, error)) {
         return false;
     }
-    const RkPiece *misfit = NULL;
+    const RkRankValue *misfit = NULL;
     int64_t wanted = 0;
     for (Sharing sharing = N_SHARINGS; sharing-- > 0;) {
         for (size_t i = 0; i < distributed->n_axes; i++) {
@@ -166,11 +167,11 @@ bool rk_distributed_array_init(RkDistributedArray *distributed, const RkPiece *p
             return true;
         }
     }
-    return rk_fail(error, RK_ERROR_USAGE,
-                   "rank %u has %s, where the layout gives it %" PRId64
-                   " elements in %zu dimension%s",
-                   misfit->rank, rk_shape_describe(misfit->shape), wanted, distributed->n_axes,
-                   distributed->n_axes == 1 ? "" : "s");
+    g_autofree char *type = rk_shape_format_type(misfit->shape);
+    return rk_fail(
+        error, RK_ERROR_USAGE,
+        "rank %u has %s, where the layout gives it %" PRId64 " elements in %zu dimension%s",
+        misfit->rank, type, wanted, distributed->n_axes, distributed->n_axes == 1 ? "" : "s");
 }
 
 void rk_distributed_array_clear(RkDistributedArray *distributed)
@@ -180,10 +181,10 @@ void rk_distributed_array_clear(RkDistributedArray *distributed)
     }
 }
 
-const RkPiece *rk_distributed_array_find_owner(const RkDistributedArray *distributed,
-                                               const int64_t *index)
+const RkRankValue *rk_distributed_array_find_owner(const RkDistributedArray *distributed,
+                                                   const int64_t *index)
 {
-    const RkPiece *piece = distributed->pieces;
+    const RkRankValue *rank_value = distributed->rank_values;
     for (size_t i = 0; i < distributed->n_axes; i++) {
         const RkDistributedArrayAxis *axis = &distributed->axes[i];
         int64_t low = 0, high = axis->layout.n_ranks;
@@ -191,9 +192,9 @@ const RkPiece *rk_distributed_array_find_owner(const RkDistributedArray *distrib
             int64_t middle = (low + high) / 2;
             *(axis->starts[middle] <= index[i] ? &low : &high) = middle;
         }
-        piece += axis->rank_step * (axis->starts ? low : index[i] / axis->layout.block % high);
+        rank_value += axis->rank_step * (axis->starts ? low : index[i] / axis->layout.block % high);
     }
-    return piece;
+    return rank_value;
 }
 
 bool rk_index_advance(int64_t *index, const int64_t *counts, size_t n_axes, size_t skipped)
@@ -207,9 +208,10 @@ bool rk_index_advance(int64_t *index, const int64_t *counts, size_t n_axes, size
     return false;
 }
 
-// What one piece has of a tile: a box, in the piece's own indices.
+// What one local array has of a tile: a box, in the local array's own indices.
 typedef struct {
-    size_t piece, inner; // @inner is the axis with the smallest stride.
+    size_t owner; // The position of that rank among all.
+    size_t inner; // The axis with the smallest stride.
     int64_t first[RK_MAX_DIMENSIONS], count[RK_MAX_DIMENSIONS], stride[RK_MAX_DIMENSIONS];
     uint64_t address; // Of its first element.
     uint64_t end;     // Of its highest.
@@ -217,23 +219,24 @@ typedef struct {
 
 static bool find_box(const RkDistributedArray *distributed, const RkTile *tile, Box *box)
 {
-    const RkShape *shape = distributed->pieces[box->piece].shape;
-    int64_t flat = shape->axes->len == 1 ? rk_shape_axis(shape, 0)->stride : shape->element_bytes,
+    const RkShape *shape = distributed->rank_values[box->owner].shape;
+    int64_t flat = rk_shape_n_axes(shape) == 1 ? rk_shape_axis(shape, 0)->stride
+                                               : shape->element_bytes,
             reach = shape->element_bytes;
     box->address = shape->address;
     box->inner = distributed->is_fortran ? 0 : distributed->n_axes - 1;
     for (size_t n = 0; n < distributed->n_axes; n++) {
         size_t i = distributed->is_fortran ? n : distributed->n_axes - 1 - n;
         const RkDistributedArrayAxis *axis = &distributed->axes[i];
-        int64_t place = coordinate(axis, box->piece);
+        int64_t place = coordinate(axis, box->owner);
         box->first[i] = count_below(axis, place, tile->first[i]);
         box->count[i] = count_below(axis, place, tile->first[i] + tile->count[i]) - box->first[i];
         if (box->count[i] == 0) {
             return false;
         }
         box->stride[i] =
-            shape->axes->len == distributed->n_axes ? rk_shape_axis(shape, i)->stride : flat;
-        flat *= extent(axis, box->piece);
+            rk_shape_n_axes(shape) == distributed->n_axes ? rk_shape_axis(shape, i)->stride : flat;
+        flat *= extent(axis, box->owner);
         box->address += (box->first[i] + axis->layout.ghosts) * box->stride[i];
         reach += MAX(box->stride[i], 0) * (box->count[i] - 1);
     }
@@ -243,17 +246,18 @@ static bool find_box(const RkDistributedArray *distributed, const RkTile *tile, 
 
 // A rank's memory that has been read.
 typedef struct {
-    const RkPiece *piece;
-    const RkPieceReader *reader;
+    const RkRankValue *rank_value;
+    const RkRankReader *reader;
     uint64_t start, end;
     GByteArray *bytes;
 } Window;
 
-// Returns the @size bytes at @address. If it has to read, it reads up to @ahead, to save reads.
-static const char *look(Window *window, uint64_t address, size_t size, uint64_t ahead,
-                        GError **error)
+// Returns the @size bytes at @address. If they are not in @window, it reads on up to the
+// address @ahead, so that later bytes need no read of their own.
+static const char *read_through_window(Window *window, uint64_t address, size_t size,
+                                       uint64_t ahead, GError **error)
 {
-    const RkShape *shape = window->piece->shape;
+    const RkShape *shape = window->rank_value->shape;
     if (shape->is_literal) {
         return (const char *)&shape->address;
     }
@@ -261,8 +265,8 @@ static const char *look(Window *window, uint64_t address, size_t size, uint64_t 
         window->start = address;
         window->end = MAX(address + size, MIN(ahead, address + MAX_READ_BYTES));
         g_byte_array_set_size(window->bytes, window->end - address);
-        if (!window->reader->read(window->piece, address, window->bytes->data, window->bytes->len,
-                                  window->reader->data, error)) {
+        if (!window->reader->read(window->rank_value, address, window->bytes->data,
+                                  window->bytes->len, window->reader->data, error)) {
             return NULL;
         }
     }
@@ -274,7 +278,7 @@ static bool gather_box(const RkDistributedArray *distributed, const RkTile *tile
 {
     size_t bytes = distributed->model->element_bytes, inner = box->inner;
     const RkDistributedArrayAxis *row = &distributed->axes[inner];
-    int64_t index[RK_MAX_DIMENSIONS] = {0}, row_place = coordinate(row, box->piece), gap = 0;
+    int64_t index[RK_MAX_DIMENSIONS] = {0}, row_place = coordinate(row, box->owner), gap = 0;
     for (size_t i = 0; i < distributed->n_axes; i++) {
         gap = box->count[i] > 1 && i != inner && (!gap || box->stride[i] < gap) ? box->stride[i]
                                                                                 : gap;
@@ -291,15 +295,15 @@ static bool gather_box(const RkDistributedArray *distributed, const RkTile *tile
             target +=
                 i == inner
                     ? 0
-                    : (to_whole(axis, coordinate(axis, box->piece), box->first[i] + index[i]) -
+                    : (to_whole(axis, coordinate(axis, box->owner), box->first[i] + index[i]) -
                        tile->first[i]) *
                           tile->step[i];
         }
         uint64_t ahead = reads_on ? box->end : MIN(box->end, address + row_bytes);
         int64_t run = is_dense ? box->count[inner] : 1;
         for (int64_t i = 0; i < box->count[inner]; i += run) {
-            const char *from =
-                look(window, address + i * box->stride[inner], run * bytes, ahead, error);
+            const char *from = read_through_window(window, address + i * box->stride[inner],
+                                                   run * bytes, ahead, error);
             int64_t along = to_whole(row, row_place, box->first[inner] + i) - tile->first[inner];
             if (!from) {
                 return false;
@@ -311,12 +315,12 @@ static bool gather_box(const RkDistributedArray *distributed, const RkTile *tile
 }
 
 bool rk_distributed_array_gather(const RkDistributedArray *distributed, const RkTile *tile,
-                                 const RkPieceReader *reader, char *buffer, GError **error)
+                                 const RkRankReader *reader, char *buffer, GError **error)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    for (size_t piece = 0; piece < distributed->n_pieces; piece++) {
-        Box box = {piece};
-        Window window = {&distributed->pieces[piece], reader, .bytes = bytes};
+    for (size_t owner = 0; owner < distributed->n_ranks; owner++) {
+        Box box = {owner};
+        Window window = {&distributed->rank_values[owner], reader, .bytes = bytes};
         if (find_box(distributed, tile, &box) &&
             !gather_box(distributed, tile, &box, &window, buffer, error)) {
             return false;

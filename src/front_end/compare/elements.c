@@ -21,15 +21,15 @@ bool rk_tolerance_parse(const char *text, double *tolerance, GError **error)
 
 static const RkLeaf *leaf_at(const RkShape *shape, size_t index)
 {
-    return &g_array_index(shape->leaves, RkLeaf, index);
+    return shape->leaves->pdata[index];
 }
 
 bool rk_elements_are_comparable(const RkShape *const shapes[2])
 {
-    bool is_so = shapes[0]->leaves->len == shapes[1]->leaves->len;
-    for (size_t i = 0; is_so && i < shapes[0]->leaves->len; i++) {
+    bool is_so = rk_list_length(shapes[0]->leaves) == rk_list_length(shapes[1]->leaves);
+    for (size_t i = 0; is_so && i < rk_list_length(shapes[0]->leaves); i++) {
         const RkLeaf *a = leaf_at(shapes[0], i), *b = leaf_at(shapes[1], i);
-        is_so = a->count == b->count && (*a->kind == 't') == (*b->kind == 't');
+        is_so = a->count == b->count && (a->kind == RK_LEAF_TEXT) == (b->kind == RK_LEAF_TEXT);
     }
     return is_so;
 }
@@ -37,8 +37,8 @@ bool rk_elements_are_comparable(const RkShape *const shapes[2])
 bool rk_elements_are_alike(const RkShape *const shapes[2])
 {
     bool is_so = shapes[0]->element_bytes == shapes[1]->element_bytes &&
-                 shapes[0]->leaves->len == shapes[1]->leaves->len;
-    for (size_t i = 0; is_so && i < shapes[0]->leaves->len; i++) {
+                 rk_list_length(shapes[0]->leaves) == rk_list_length(shapes[1]->leaves);
+    for (size_t i = 0; is_so && i < rk_list_length(shapes[0]->leaves); i++) {
         const RkLeaf *a = leaf_at(shapes[0], i), *b = leaf_at(shapes[1], i);
         is_so = a->kind == b->kind && a->offset == b->offset && a->bytes == b->bytes &&
                 a->count == b->count && a->first_bit == b->first_bit && a->n_bits == b->n_bits;
@@ -48,12 +48,13 @@ bool rk_elements_are_alike(const RkShape *const shapes[2])
 
 static bool are_reals_of_two_sizes(const RkLeaf *a, const RkLeaf *b)
 {
-    return a->bytes != b->bytes && *a->kind == 'r' && *b->kind == 'r';
+    return a->bytes != b->bytes && a->kind == RK_LEAF_REAL && b->kind == RK_LEAF_REAL;
 }
 
 bool rk_elements_differ_in_precision(const RkShape *const shapes[2])
 {
-    for (size_t i = 0; i < MIN(shapes[0]->leaves->len, shapes[1]->leaves->len); i++) {
+    for (size_t i = 0;
+         i < MIN(rk_list_length(shapes[0]->leaves), rk_list_length(shapes[1]->leaves)); i++) {
         if (are_reals_of_two_sizes(leaf_at(shapes[0], i), leaf_at(shapes[1], i))) {
             return true;
         }
@@ -75,15 +76,15 @@ static long double load(const RkLeaf *leaf, const char *at)
     } else {
         memcpy(&value, at, MIN(leaf->bytes, sizeof value));
     }
-    if (*leaf->kind == 'r') {
+    if (leaf->kind == RK_LEAF_REAL) {
         return leaf->bytes == sizeof value.narrow ? value.narrow
                : leaf->bytes == sizeof value.wide ? value.wide
                                                   : value.widest;
     }
     unsigned unused = 64 - CLAMP(leaf->n_bits ? leaf->n_bits : 8 * leaf->bytes, 1, 64);
     uint64_t highest = (uint64_t)(value.bits >> leaf->first_bit % 8) << unused;
-    return *leaf->kind == 'u' ? (long double)(highest >> unused)
-                              : (long double)((int64_t)highest >> unused);
+    return leaf->kind == RK_LEAF_UNSIGNED ? (long double)(highest >> unused)
+                                          : (long double)((int64_t)highest >> unused);
 }
 
 // A value that is too large for the narrower type does not become its infinity.
@@ -97,7 +98,7 @@ static long double round_to(long double value, uint32_t bytes)
 static double measure(const RkLeaf *const leaves[2], const char *const at[2], RkTolerance tolerance)
 {
     long double a = load(leaves[0], at[0]), b = load(leaves[1], at[1]);
-    bool are_reals[] = {*leaves[0]->kind == 'r', *leaves[1]->kind == 'r'};
+    bool are_reals[] = {leaves[0]->kind == RK_LEAF_REAL, leaves[1]->kind == RK_LEAF_REAL};
     // The wider one is rounded as the narrower has been.
     if (are_reals_of_two_sizes(leaves[0], leaves[1])) {
         a = round_to(a, MIN(leaves[0]->bytes, leaves[1]->bytes));
@@ -120,11 +121,11 @@ static double measure(const RkLeaf *const leaves[2], const char *const at[2], Rk
 static const char *format_number(const RkLeaf *leaf, const char *at)
 {
     long double value = load(leaf, at);
-    if (*leaf->kind == 'r' && leaf->bytes > sizeof(double)) {
+    if (leaf->kind == RK_LEAF_REAL && leaf->bytes > sizeof(double)) {
         return rk_text_intern_printf("%.*Lg", LDBL_DECIMAL_DIG, value);
     }
     char text[G_ASCII_DTOSTR_BUF_SIZE], format[8];
-    for (int digits = 6; *leaf->kind == 'r' && digits <= DBL_DECIMAL_DIG; digits++) {
+    for (int digits = 6; leaf->kind == RK_LEAF_REAL && digits <= DBL_DECIMAL_DIG; digits++) {
         g_snprintf(format, sizeof format, "%%.%dg", digits);
         double back =
             g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, (double)value), NULL);
@@ -148,12 +149,12 @@ bool rk_elements_differ(const RkShape *const shapes[2], const char *const elemen
                         RkTolerance tolerance, double *largest_error, RkDifference *described)
 {
     bool differs = false;
-    for (size_t i = 0; i < shapes[0]->leaves->len; i++) {
+    for (size_t i = 0; i < rk_list_length(shapes[0]->leaves); i++) {
         const RkLeaf *leaves[] = {leaf_at(shapes[0], i), leaf_at(shapes[1], i)};
         for (size_t n = 0; n < leaves[0]->count; n++) {
             const char *at[] = {elements[0] + leaves[0]->offset + n * leaves[0]->bytes,
                                 elements[1] + leaves[1]->offset + n * leaves[1]->bytes};
-            bool is_text = *leaves[0]->kind == 't';
+            bool is_text = leaves[0]->kind == RK_LEAF_TEXT;
             double error = is_text ? 0 : measure(leaves, at, tolerance);
             if (is_text ? !texts_differ(shapes, leaves, at, differs ? NULL : described)
                         : error == 0) {

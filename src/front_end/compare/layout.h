@@ -1,4 +1,4 @@
-/* layout.h: how an array is spread over ranks. docs/compare.md has the syntax. */
+/* layout.h: how an array is distributed over ranks. docs/compare.md has the syntax. */
 #pragma once
 
 #include "common/model/shape.h"
@@ -6,7 +6,7 @@
 /** A count of 0 is to be found from the ranks and their arrays. */
 typedef struct {
     int64_t length, n_ranks;
-    int64_t block; /* Dealt out in turn; 0 where each rank has one piece. */
+    int64_t block; /* Of a block-cyclic axis; 0 if each rank has one block. */
     int64_t ghosts;
     int64_t order; /* The lower, the faster its rank varies; 0 if it was not given. */
 } RkLayoutAxis;

@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    const RkValue *values;
+    const RkComparedValue *values;
     RkTolerance tolerance;
     RkDifference *difference;
     RkRankSet *differing;
@@ -43,11 +43,11 @@ static size_t nth_axis(const RkDistributedArray *distributed, size_t nth)
 
 static const char *format_subscripts(const RkDistributedArray *distributed, const int64_t *index)
 {
-    const RkShape *shape = distributed->pieces->shape;
+    const RkShape *shape = distributed->rank_values->shape;
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < distributed->n_axes; i++) {
-        // A whole array's bounds are taken to be those of its first piece.
-        int64_t lower = shape->axes->len == distributed->n_axes
+        // A whole array's bounds are taken to be those of its first local array.
+        int64_t lower = rk_shape_n_axes(shape) == distributed->n_axes
                             ? rk_shape_axis(shape, i)->lower + distributed->axes[i].layout.ghosts
                             : 1;
         if (shape->is_fortran) {
@@ -57,7 +57,7 @@ static const char *format_subscripts(const RkDistributedArray *distributed, cons
             g_string_append_printf(text, "[%" PRId64 "]", index[i]);
         }
     }
-    return shape->axes->len ? rk_text_intern(text->str) : NULL;
+    return rk_shape_n_axes(shape) ? rk_text_intern(text->str) : NULL;
 }
 
 static void note_difference(Comparison *comparison, const RkTile *tile, int64_t position,
@@ -156,16 +156,18 @@ static bool compare_distributed_arrays(Comparison *comparison, GError **error)
     return true;
 }
 
-static const char *describe(const RkDistributedArray *distributed)
+static char *format_whole_type(const RkDistributedArray *distributed)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    if (distributed->n_ranks == 1 && !distributed->axes->layout.ghosts) {
+        g_autofree char *type = rk_shape_format_type(distributed->model);
+        return g_strdup_printf("%s in rank %u", type, distributed->rank_values->rank);
+    }
+    GString *text = g_string_new(NULL);
     for (size_t i = 0; i < distributed->n_axes; i++) {
         g_string_append_printf(text, "%s%" PRId64, i ? " by " : "", length_of(distributed, i));
     }
-    return distributed->n_pieces == 1 && !distributed->axes->layout.ghosts
-               ? rk_text_intern_printf("%s in rank %u", rk_shape_describe(distributed->model),
-                                       distributed->pieces->rank)
-               : rk_text_intern_printf("%s of %s in all", text->str, distributed->model->type);
+    g_string_append_printf(text, " of %s in all", distributed->model->type);
+    return g_string_free(text, false);
 }
 
 // Subscripts are matched if they can be; else C's order is matched with Fortran's as it is stored.
@@ -180,63 +182,67 @@ static bool match_distributed_arrays(Comparison *comparison, GError **error)
         is_reversed &= length_of(&wholes[0], i) == length_of(&wholes[1], wholes->n_axes - 1 - i);
     }
     comparison->is_reversed = !is_same;
-    bool fits = (is_same || is_reversed) && !shapes[0]->text && !shapes[1]->text &&
+    bool fits = (is_same || is_reversed) && !shapes[0]->is_text && !shapes[1]->is_text &&
                 (rk_shape_count(shapes[0]) == 0 || rk_elements_are_comparable(shapes));
-    return fits ? compare_distributed_arrays(comparison, error)
-                : rk_fail(error, RK_ERROR_USAGE, "it is %s, against %s", describe(&wholes[0]),
-                          describe(&wholes[1]));
+    if (fits) {
+        return compare_distributed_arrays(comparison, error);
+    }
+    g_autofree char *ours = format_whole_type(&wholes[0]), *theirs = format_whole_type(&wholes[1]);
+    return rk_fail(error, RK_ERROR_USAGE, "it is %s, against %s", ours, theirs);
 }
 
 static RkLayout layout_of_whole(const RkShape *shape)
 {
-    RkLayout layout = {MAX(shape->axes->len, 1), {{1, 1}}};
-    for (size_t i = 0; i < MIN(shape->axes->len, RK_MAX_DIMENSIONS); i++) {
+    RkLayout layout = {MAX(rk_shape_n_axes(shape), 1), {{1, 1}}};
+    for (size_t i = 0; i < MIN(rk_shape_n_axes(shape), RK_MAX_DIMENSIONS); i++) {
         layout.axes[i] = (RkLayoutAxis){rk_shape_axis(shape, i)->count, 1};
     }
     return layout;
 }
 
-static void note_whole_difference(Comparison *comparison, const RkPiece *const pieces[2],
+static void note_whole_difference(Comparison *comparison, const RkRankValue *const rank_values[2],
                                   int64_t index, const char *const values[2])
 {
     RkDifference *difference = comparison->difference;
     for (size_t side = 0; side < 2 && difference->n_differing == 0; side++) {
         difference->index = index;
-        difference->ranks[side] = rk_text_intern_printf("%u", pieces[side]->rank);
+        difference->ranks[side] = rk_text_intern_printf("%u", rank_values[side]->rank);
         difference->value[side] = values[side];
     }
     difference->n_differing++;
-    rk_rank_set_add(comparison->differing, pieces[0]->rank);
+    rk_rank_set_add(comparison->differing, rank_values[0]->rank);
 }
 
-static void compare_texts(Comparison *comparison, const RkPiece *const pieces[2])
+static void compare_texts(Comparison *comparison, const RkRankValue *const rank_values[2])
 {
     RkDifference *difference = comparison->difference;
     RkText texts[2];
     for (size_t side = 0; side < 2; side++) {
-        const RkShape *shape = pieces[side]->shape;
-        texts[side] =
-            (RkText){shape->text->str, shape->text->len, shape->is_padded, shape->is_fortran};
+        const RkShape *shape = rank_values[side]->shape;
+        gsize length = 0;
+        const char *bytes = shape->text ? g_bytes_get_data(shape->text, &length) : NULL;
+        texts[side] = (RkText){bytes ? bytes : "", length, shape->is_padded, shape->is_fortran};
     }
     size_t index;
     const char *excerpts[2];
     difference->n_compared++;
     if (rk_texts_differ(texts, &index, excerpts)) {
-        note_whole_difference(comparison, pieces, (int64_t)index, excerpts);
+        note_whole_difference(comparison, rank_values, (int64_t)index, excerpts);
     }
 }
 
-static bool compare_arrays(Comparison *comparison, const RkPiece *const pieces[2], GError **error)
+static bool compare_arrays(Comparison *comparison, const RkRankValue *const rank_values[2],
+                           GError **error)
 {
     bool ok = true;
     for (size_t side = 0; side < 2 && ok; side++) {
         // A row of elements takes the other's shape, as that is stored.
-        const RkShape *own = pieces[side]->shape, *other = pieces[!side]->shape;
-        const RkShape *model = own->axes->len == 1 && other->axes->len > 1 &&
+        const RkShape *own = rank_values[side]->shape, *other = rank_values[!side]->shape;
+        const RkShape *model = rk_shape_n_axes(own) == 1 && rk_shape_n_axes(other) > 1 &&
                                        rk_shape_count(own) == rk_shape_count(other)
                                    ? other
                                    : own;
-        ok = rk_distributed_array_init(&comparison->wholes[side], pieces[side], 1,
+        ok = rk_distributed_array_init(&comparison->wholes[side], rank_values[side], 1,
                                        layout_of_whole(model), model->is_fortran, error);
     }
     comparison->may_be_first = comparison->difference->n_differing == 0;
@@ -246,70 +252,70 @@ static bool compare_arrays(Comparison *comparison, const RkPiece *const pieces[2
     return ok;
 }
 
-// @path leads from the value to what is left out, as in "[2].index".
-static void omit(const RkValue *value, uint32_t rank, const char *path, const char *reason)
+static void omit(const RkComparedValue *value, uint32_t rank, const char *path,
+                 RkOmissionReason reason)
 {
-    rk_labels_add_rank(
-        value->omitted, rank, "not-compared",
-        rk_text_intern_printf("%s%s is not compared: %s", value->name, path, reason));
+    value->omit(rank, path, &(RkOmission){reason}, value->data);
 }
 
-static void take_omissions(const RkValue *value, const RkPiece *piece, const char *path)
+static void take_omissions(const RkComparedValue *value, const RkRankValue *rank_value,
+                           const char *path)
 {
-    RK_FOREACH_VALUE (const RkOmission, omission, piece->shape->omissions) {
+    RK_FOREACH (const RkOmission, omission, rank_value->shape->omissions) {
         g_autofree char *whole = g_strconcat(path, omission->name, NULL);
-        omit(value, piece->rank, whole, omission->reason);
+        value->omit(rank_value->rank, whole, omission, value->data);
     }
 }
 
-static bool compare_pair(Comparison *comparison, const RkPiece *const pieces[2], const char *path,
-                         GError **error);
+static bool compare_pair(Comparison *comparison, const RkRankValue *const rank_values[2],
+                         const char *path, GError **error);
 
 static bool have_same_extents(const RkShape *a, const RkShape *b)
 {
     bool is_so = rk_shape_count(a) == rk_shape_count(b);
     for (size_t i = 0; is_so && a->is_fortran == b->is_fortran && rk_shape_count(a) > 0 &&
-                       i < MIN(a->axes->len, b->axes->len);
+                       i < MIN(rk_shape_n_axes(a), rk_shape_n_axes(b));
          i++) {
         is_so = rk_shape_axis(a, i)->count == rk_shape_axis(b, i)->count;
     }
     return is_so;
 }
 
-// Unlike the length of the value that the user has named, that of a container in it is data.
-static bool compare_part(Comparison *comparison, const RkPiece parts[2], const char *path,
+// Two containers of different lengths are a difference between the runs. Only for the value that
+// the user has named is that an error.
+static bool compare_part(Comparison *comparison, const RkRankValue parts[2], const char *path,
                          GError **error)
 {
-    const RkPiece *const pieces[] = {&parts[0], &parts[1]};
+    const RkRankValue *const rank_values[] = {&parts[0], &parts[1]};
     if (parts[0].shape->is_unreadable || parts[1].shape->is_unreadable ||
         have_same_extents(parts[0].shape, parts[1].shape)) {
-        return compare_pair(comparison, pieces, path, error);
+        return compare_pair(comparison, rank_values, path, error);
     }
     const char *values[2];
     for (size_t side = 0; side < 2; side++) {
-        values[side] =
-            rk_shape_count(parts[side].shape) ? rk_shape_describe(parts[side].shape) : "empty";
+        g_autofree char *type = rk_shape_format_type(parts[side].shape);
+        values[side] = rk_text_intern(rk_shape_count(parts[side].shape) ? type : "empty");
     }
     comparison->difference->n_compared++;
-    note_whole_difference(comparison, pieces, 0, values);
+    note_whole_difference(comparison, rank_values, 0, values);
     return true;
 }
 
-static bool compare_parts(Comparison *comparison, const RkPiece *const pieces[2], const char *path,
-                          GError **error)
+static bool compare_parts(Comparison *comparison, const RkRankValue *const rank_values[2],
+                          const char *path, GError **error)
 {
-    const RkShape *ours = pieces[0]->shape, *theirs = pieces[1]->shape;
+    const RkShape *ours = rank_values[0]->shape, *theirs = rank_values[1]->shape;
     RkDifference *difference = comparison->difference;
     // Parts are listed as their elements are stored, which C and Fortran do in opposite orders.
-    if (ours->parts->len != theirs->parts->len ||
-        (ours->parts->len > 0 && ours->is_fortran != theirs->is_fortran && ours->axes->len > 1)) {
-        omit(comparison->values, pieces[0]->rank, path,
-             "its containers cannot be matched with those in the other run");
+    if (rk_list_length(ours->parts) != rk_list_length(theirs->parts) ||
+        (rk_list_length(ours->parts) > 0 && ours->is_fortran != theirs->is_fortran &&
+         rk_shape_n_axes(ours) > 1)) {
+        omit(comparison->values, rank_values[0]->rank, path, RK_OMIT_UNMATCHED_CONTAINERS);
         return true;
     }
-    for (size_t i = 0; i < ours->parts->len; i++) {
-        const RkPiece parts[] = {{pieces[0]->rank, ours->parts->pdata[i]},
-                                 {pieces[1]->rank, theirs->parts->pdata[i]}};
+    for (size_t i = 0; i < rk_list_length(ours->parts); i++) {
+        const RkRankValue parts[] = {{rank_values[0]->rank, ours->parts->pdata[i]},
+                                     {rank_values[1]->rank, theirs->parts->pdata[i]}};
         const char *name = parts->shape->name ? parts->shape->name : "";
         g_autofree char *inner = g_strconcat(path, name, NULL);
         bool was_equal = difference->n_differing == 0;
@@ -328,34 +334,34 @@ static bool compare_parts(Comparison *comparison, const RkPiece *const pieces[2]
     return true;
 }
 
-static bool compare_pair(Comparison *comparison, const RkPiece *const pieces[2], const char *path,
-                         GError **error)
+static bool compare_pair(Comparison *comparison, const RkRankValue *const rank_values[2],
+                         const char *path, GError **error)
 {
-    const RkShape *ours = pieces[0]->shape, *theirs = pieces[1]->shape;
-    take_omissions(&comparison->values[0], pieces[0], path);
-    take_omissions(&comparison->values[1], pieces[1], path);
+    const RkShape *ours = rank_values[0]->shape, *theirs = rank_values[1]->shape;
+    take_omissions(&comparison->values[0], rank_values[0], path);
+    take_omissions(&comparison->values[1], rank_values[1], path);
     if (ours->is_unreadable || theirs->is_unreadable ||
         (ours->name && rk_shape_count(ours) == 0 && rk_shape_count(theirs) == 0)) {
         return true;
     }
-    if (ours->text && theirs->text) {
-        compare_texts(comparison, pieces);
+    if (ours->is_text && theirs->is_text) {
+        compare_texts(comparison, rank_values);
         return true;
     }
-    return compare_arrays(comparison, pieces, error) &&
-           compare_parts(comparison, pieces, path, error);
+    return compare_arrays(comparison, rank_values, error) &&
+           compare_parts(comparison, rank_values, path, error);
 }
 
 // A side that has no layout borrows the other's. If it is serial it may lack the ghost cells, or
 // have the axes the other way round.
-static bool lay_out(RkDistributedArray *distributed, const RkValue *own, const RkValue *other,
-                    GError **error)
+static bool lay_out(RkDistributedArray *distributed, const RkComparedValue *own,
+                    const RkComparedValue *other, GError **error)
 {
-    bool is_fortran = own->pieces->shape->is_fortran;
+    bool is_fortran = own->rank_values->shape->is_fortran;
     RkLayout layout =
-        own->layout.n_axes ? own->layout : rk_layout_adapt(other->layout, own->n_pieces);
-    if (own->layout.n_axes || own->n_pieces > 1) {
-        return rk_distributed_array_init(distributed, own->pieces, own->n_pieces, layout,
+        own->layout.n_axes ? own->layout : rk_layout_adapt(other->layout, own->n_ranks);
+    if (own->layout.n_axes || own->n_ranks > 1) {
+        return rk_distributed_array_init(distributed, own->rank_values, own->n_ranks, layout,
                                          is_fortran, error);
     }
     for (unsigned way = 0; way < 4; way++) {
@@ -364,39 +370,39 @@ static bool lay_out(RkDistributedArray *distributed, const RkValue *own, const R
             tried.axes[i] = layout.axes[way & 2 ? layout.n_axes - 1 - i : i];
             tried.axes[i].ghosts *= way & 1;
         }
-        if (rk_distributed_array_init(distributed, own->pieces, 1, tried, is_fortran, NULL)) {
+        if (rk_distributed_array_init(distributed, own->rank_values, 1, tried, is_fortran, NULL)) {
             return true;
         }
         rk_distributed_array_clear(distributed);
     }
-    return rk_distributed_array_init(distributed, own->pieces, 1,
-                                     layout_of_whole(own->pieces->shape), is_fortran, error);
+    return rk_distributed_array_init(distributed, own->rank_values, 1,
+                                     layout_of_whole(own->rank_values->shape), is_fortran, error);
 }
 
-// Returns whether all the pieces can be read.
-static bool take_omissions_of_whole(const RkValue *value)
+// Returns whether all the local arrays can be read.
+static bool take_omissions_of_whole(const RkComparedValue *value)
 {
     bool is_readable = true;
-    for (const RkPiece *piece = value->pieces; piece < value->pieces + value->n_pieces; piece++) {
-        take_omissions(value, piece, "");
-        is_readable &= !piece->shape->is_unreadable;
-        if (piece->shape->parts->len > 0) {
-            omit(value, piece->rank, "",
-                 "the containers in its elements are not read with a layout");
+    for (const RkRankValue *rank_value = value->rank_values;
+         rank_value < value->rank_values + value->n_ranks; rank_value++) {
+        take_omissions(value, rank_value, "");
+        is_readable &= !rank_value->shape->is_unreadable;
+        if (rk_list_length(rank_value->shape->parts) > 0) {
+            omit(value, rank_value->rank, "", RK_OMIT_CONTAINERS_WITH_LAYOUT);
         }
     }
     return is_readable;
 }
 
-// All pieces are read as if they had the type of one of them.
+// All local arrays are read as if they had the type of one of them.
 static bool check_one_type(const RkDistributedArray *distributed, GError **error)
 {
-    for (const RkPiece *piece = distributed->pieces;
-         piece < distributed->pieces + distributed->n_pieces; piece++) {
-        if (rk_shape_count(piece->shape) > 0 &&
-            !rk_elements_are_alike((const RkShape *[]){distributed->model, piece->shape})) {
+    for (const RkRankValue *rank_value = distributed->rank_values;
+         rank_value < distributed->rank_values + distributed->n_ranks; rank_value++) {
+        if (rk_shape_count(rank_value->shape) > 0 &&
+            !rk_elements_are_alike((const RkShape *[]){distributed->model, rank_value->shape})) {
             return rk_fail(error, RK_ERROR_USAGE, "it is %s in rank %u, but %s in another",
-                           piece->shape->type, piece->rank, distributed->model->type);
+                           rank_value->shape->type, rank_value->rank, distributed->model->type);
         }
     }
     return true;
@@ -408,7 +414,7 @@ static bool compare_wholes(Comparison *comparison, GError **error)
     if (!take_omissions_of_whole(&comparison->values[1]) || !is_readable) {
         return true;
     }
-    RkValue values[] = {comparison->values[0], comparison->values[1]};
+    RkComparedValue values[] = {comparison->values[0], comparison->values[1]};
     size_t first = values[0].layout.n_axes == 0;
     bool ok = lay_out(&comparison->wholes[first], &values[first], &values[!first], error);
     for (size_t i = 0; ok && i < values[first].layout.n_axes; i++) {
@@ -427,29 +433,30 @@ static bool compare_wholes(Comparison *comparison, GError **error)
     return ok;
 }
 
-static bool has_arrays(const RkValue *value)
+static bool has_arrays(const RkComparedValue *value)
 {
     bool has_any = false;
-    for (size_t i = 0; i < value->n_pieces; i++) {
-        has_any |= value->pieces[i].shape->axes->len > 0;
+    for (size_t i = 0; i < value->n_ranks; i++) {
+        has_any |= rk_shape_n_axes(value->rank_values[i].shape) > 0;
     }
     return has_any;
 }
 
-bool rk_values_compare(const RkValue values[2], RkTolerance tolerance, RkDifference *difference,
-                       GError **error)
+bool rk_values_compare(const RkComparedValue values[2], RkTolerance tolerance,
+                       RkDifference *difference, GError **error)
 {
     g_autoptr(RkRankSet) differing = rk_rank_set_new();
     Comparison comparison = {values, tolerance, difference, differing};
     bool is_whole = (values[0].layout.n_axes || values[1].layout.n_axes) &&
                     (has_arrays(&values[0]) || has_arrays(&values[1]));
     bool ok = !is_whole || compare_wholes(&comparison, error);
-    size_t n_pairs = is_whole ? 0 : MAX(values[0].n_pieces, values[1].n_pieces);
+    size_t n_pairs = is_whole ? 0 : MAX(values[0].n_ranks, values[1].n_ranks);
     for (size_t i = 0; ok && i < n_pairs; i++) {
-        ok = compare_pair(&comparison,
-                          (const RkPiece *[]){&values[0].pieces[i < values[0].n_pieces ? i : 0],
-                                              &values[1].pieces[i < values[1].n_pieces ? i : 0]},
-                          "", error);
+        ok = compare_pair(
+            &comparison,
+            (const RkRankValue *[]){&values[0].rank_values[i < values[0].n_ranks ? i : 0],
+                                    &values[1].rank_values[i < values[1].n_ranks ? i : 0]},
+            "", error);
     }
     if (ok && difference->n_differing > 0) {
         g_autofree char *ranks = rk_rank_set_format(differing);

@@ -4,7 +4,6 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/session/lockstep.h"
 
 #include <string.h>
 
@@ -12,46 +11,6 @@
 #define OPERAND                                                                                    \
     "^(?:(\\$\\w+)\\{(?=\\$))?(\\$\\w+(?:\\{[^{}]*\\})?)::(?|\"(.+?)\"|(.+?))(?(1)\\}?)"           \
     "(?:@(?|\"([^\"]+)\"|([^\"@:]+)):(\\d+))?(?(1)\\}?)()$"
-
-struct RkComparing {
-    RkTolerance tolerance;
-    GHashTable *layouts, *scripts; // By their names, with the "$".
-
-    char *open;         // The name of what is being defined, or NULL.
-    RkLockstep *script; // That, if it is a script.
-    char *clauses[RK_N_CLAUSES];
-};
-
-RkComparing *rk_comparing_new(void)
-{
-    RkComparing comparing = {.layouts =
-                                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                             .scripts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                                              (GDestroyNotify)rk_lockstep_free)};
-    return g_memdup2(&comparing, sizeof comparing);
-}
-
-static void close_block(RkComparing *comparing)
-{
-    g_clear_pointer(&comparing->open, g_free);
-    comparing->script = NULL;
-    for (size_t i = 0; i < RK_N_CLAUSES; i++) {
-        g_clear_pointer(&comparing->clauses[i], g_free);
-    }
-}
-
-void rk_comparing_free(RkComparing *comparing)
-{
-    close_block(comparing);
-    g_hash_table_unref(comparing->layouts);
-    g_hash_table_unref(comparing->scripts);
-    g_free(comparing);
-}
-
-bool rk_comparing_is_in_block(const RkComparing *comparing)
-{
-    return comparing->open != NULL;
-}
 
 typedef struct {
     RkOperand operands[2];
@@ -271,7 +230,7 @@ bool rk_comparing_take_line(const RkInvocation *call, GError **error)
         bool ok =
             comparing->script || (rk_layout_parse_clauses(comparing->clauses, &layout, error) &&
                                   name_layout(comparing, comparing->open, layout));
-        close_block(comparing);
+        rk_comparing_close_block(comparing);
         return ok;
     }
     if (comparing->script) {

@@ -2,14 +2,11 @@
 #pragma once
 
 #include "front_end/session/commands.h"
+#include "front_end/session/comparing.h"
 
 extern const RkDebugCommand rk_compare_commands[];
 
-RkComparing *rk_comparing_new(void);
-void rk_comparing_free(RkComparing *comparing);
-
-/** Tests whether lines are part of a `build` or `decomposition`, until `end`. */
-bool rk_comparing_is_in_block(const RkComparing *comparing);
+/** Takes a line of a `build` or `decomposition`. */
 bool rk_comparing_take_line(const RkInvocation *call, GError **error);
 
 /** These serve `set error WORDS`, `info script WORDS`, and `start $NAME` if that names a script. */

@@ -1,6 +1,8 @@
 #include "front_end/session/expressions.h"
 
-// With == alone, which C, Fortran and Python spell alike.
+#include "common/protocol/command_messages.h"
+
+// The replacements use only ==, since C, Fortran and Python spell the other operators differently.
 static const char *const tests[][2] = {
     {"isnan", "((\\1==\\1)==0)"},
     {"isfinite", "(\\1-\\1==0)"},
@@ -37,6 +39,14 @@ void rk_evaluate(RkSession *session, const RkSelection *ranks, const char *argum
 {
     g_autofree char *expression = rk_expression_rewrite(arguments),
                     *command = g_strconcat("output ", expression, NULL);
-    rk_session_ask_stopped(session, ranks,
-                           json_pack("{s:s, s:s}", "op", "command", "text", command), answers);
+    rk_session_ask_stopped_ranks(session, ranks, &rk_frame_command_request_schema,
+                                 &(RkFrameCommandRequest){command}, answers);
+}
+
+void rk_assign(RkSession *session, const RkSelection *ranks, const char *target, const char *value,
+               RkAnswers *answers)
+{
+    g_autofree char *command = g_strdup_printf("set var %s = %s", target, value);
+    rk_session_ask_stopped_ranks(session, ranks, &rk_frame_command_request_schema,
+                                 &(RkFrameCommandRequest){command}, answers);
 }

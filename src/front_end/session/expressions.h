@@ -9,6 +9,11 @@
  */
 char *rk_expression_rewrite(const char *expression);
 
-/** Adds the value of "[/FORMAT] EXPRESSION" on each of @ranks. It enters no history. */
+/** Adds what gdb prints for "[/FORMAT] EXPRESSION" on each of @ranks. It enters no history. */
 void rk_evaluate(RkSession *session, const RkSelection *ranks, const char *arguments,
                  RkAnswers *answers);
+
+/** Sets @target to @value, which are expressions, on each of @ranks. Adds any errors to @answers.
+ */
+void rk_assign(RkSession *session, const RkSelection *ranks, const char *target, const char *value,
+               RkAnswers *answers);

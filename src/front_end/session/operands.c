@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/value_text.h"
 #include "front_end/session/value_bytes.h"
 #include "node/doctor/paths.h"
 
@@ -31,7 +32,7 @@ void rk_omit_extra_ranks(RkLabels *omitted, const RkApp *app, const RkRankSet *r
 static char *find_pointer(const RkShape *shape)
 {
     char *path = g_strdup(shape->pointer);
-    for (size_t i = 0; !path && i < shape->parts->len; i++) {
+    for (size_t i = 0; !path && i < rk_list_length(shape->parts); i++) {
         const RkShape *part = shape->parts->pdata[i];
         g_autofree char *inner = find_pointer(part);
         path = inner ? g_strconcat(part->name ? part->name : "", inner, NULL) : NULL;
@@ -39,11 +40,24 @@ static char *find_pointer(const RkShape *shape)
     return path;
 }
 
-static RkValue make_value(const RkOperand *operand, const GArray *pieces, RkLabels *omitted,
-                          GPtrArray *notes)
+// Where the omissions of one operand go.
+typedef struct {
+    const RkOperand *operand;
+    RkLabels *omitted;
+} OmissionSink;
+
+static void take_omission(uint32_t rank, const char *path, const RkOmission *omission, void *data)
 {
-    RK_FOREACH_VALUE (const RkPiece, piece, pieces) {
-        g_autofree char *pointer = find_pointer(piece->shape);
+    const OmissionSink *sink = data;
+    g_autofree char *text = rk_omission_describe_part(sink->operand->expression, path, omission);
+    rk_labels_add_rank(sink->omitted, rank, "not-compared", rk_text_intern(text));
+}
+
+static RkComparedValue make_value(OmissionSink *sink, const GArray *rank_values, GPtrArray *notes)
+{
+    const RkOperand *operand = sink->operand;
+    RK_FOREACH_VALUE (const RkRankValue, rank_value, rank_values) {
+        g_autofree char *pointer = find_pointer(rank_value->shape);
         if (pointer) {
             rk_notes_add(notes,
                          "the field %s of %s is not compared, nor is any other pointer in it",
@@ -51,19 +65,16 @@ static RkValue make_value(const RkOperand *operand, const GArray *pieces, RkLabe
             break;
         }
     }
-    const RkPiece *first = (const RkPiece *)pieces->data;
-    return (RkValue){first,
-                     pieces->len,
-                     operand->layout,
-                     rk_pieces_reader(operand->app, first),
-                     operand->expression,
-                     omitted};
+    const RkRankValue *first = (const RkRankValue *)rank_values->data;
+    return (RkComparedValue){first,           rank_values->len,
+                             operand->layout, rk_rank_values_reader(operand->app, first),
+                             take_omission,   sink};
 }
 
 static bool differ_in_precision(const RkShape *ours, const RkShape *theirs)
 {
     bool is_so = rk_elements_differ_in_precision((const RkShape *[]){ours, theirs});
-    for (size_t i = 0; i < MIN(ours->parts->len, theirs->parts->len); i++) {
+    for (size_t i = 0; i < MIN(rk_list_length(ours->parts), rk_list_length(theirs->parts)); i++) {
         is_so |= differ_in_precision(ours->parts->pdata[i], theirs->parts->pdata[i]);
     }
     return is_so;
@@ -104,17 +115,19 @@ bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
                          GError **error)
 {
     g_autoptr(GArray) ours =
-        rk_pieces_fetch(operands[0].app, operands[0].ranks, operands[0].expression, error);
-    g_autoptr(GArray) theirs =
-        ours ? rk_pieces_fetch(operands[1].app, operands[1].ranks, operands[1].expression, error)
-             : NULL;
-    if (!theirs || !rk_values_compare((RkValue[]){make_value(&operands[0], ours, omitted, notes),
-                                                  make_value(&operands[1], theirs, omitted, notes)},
+        rk_rank_values_fetch(operands[0].app, operands[0].ranks, operands[0].expression, error);
+    g_autoptr(GArray) theirs = ours ? rk_rank_values_fetch(operands[1].app, operands[1].ranks,
+                                                           operands[1].expression, error)
+                                    : NULL;
+    OmissionSink sinks[] = {{&operands[0], omitted}, {&operands[1], omitted}};
+    if (!theirs || !rk_values_compare((RkComparedValue[]){make_value(&sinks[0], ours, notes),
+                                                          make_value(&sinks[1], theirs, notes)},
                                       tolerance, difference, error)) {
         g_prefix_error(error, "%s cannot be compared: ", operands[0].expression);
         return false;
     }
-    if (differ_in_precision(((RkPiece *)ours->data)->shape, ((RkPiece *)theirs->data)->shape)) {
+    if (differ_in_precision(((RkRankValue *)ours->data)->shape,
+                            ((RkRankValue *)theirs->data)->shape)) {
         rk_notes_add(notes, "%s has reals of two precisions, which are compared at the lower one",
                      operands[0].expression);
     }

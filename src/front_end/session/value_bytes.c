@@ -2,10 +2,11 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/protocol/value_messages.h"
+#include "front_end/render/answer_text.h"
 #include "front_end/session/expressions.h"
 #include "node/target/memory.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -19,76 +20,72 @@ static bool is_here(const RkApp *app, uint32_t rank)
     return here && rk_rank_set_contains(here, rank);
 }
 
-// Through an agent, the bytes travel as text.
-static bool read_piece(const RkPiece *piece, uint64_t address, void *bytes, size_t size, void *app,
-                       GError **error)
+// A rank on this host is read directly, which is much faster than through its agent.
+static bool read_memory(const RkRankValue *rank_value, uint64_t address, void *bytes, size_t size,
+                        void *app, GError **error)
 {
-    if (piece->shape->pid && is_here(app, piece->rank) &&
-        rk_memory_read_once(piece->shape->pid, address, bytes, size)) {
+    if (rank_value->shape->pid && is_here(app, rank_value->rank) &&
+        rk_memory_read_once(rank_value->shape->pid, address, bytes, size)) {
         return true;
     }
-    g_autoptr(RkRankSet) rank = rk_rank_set_new_single(piece->rank);
+    g_autoptr(RkRankSet) rank = rk_rank_set_new_single(rank_value->rank);
     g_autoptr(RkAnswers) answers = rk_answers_new();
-    rk_app_steer(app, rank,
-                 json_pack("{s:s, s:s*, s:o, s:I}", "op", "read", "argument", piece->shape->space,
-                           "text", json_sprintf("%" PRIu64, address), "number", (json_int_t)size),
-                 answers);
-    RkAnswer *answer = answers->items->len ? answers->items->pdata[0] : NULL;
-    gsize length = 0;
-    g_autofree guchar *decoded =
-        answer && !answer->error ? g_base64_decode(answer->text, &length) : NULL;
-    if (!decoded || length != size) {
-        return rk_fail(error, RK_ERROR_TARGET, "in rank %u of $%s, %s", piece->rank,
-                       ((RkApp *)app)->name,
-                       answer && answer->error ? answer->text : "no memory came");
+    rk_app_ask(app, rank, &rk_memory_request_schema,
+               &(RkMemoryRequest){rank_value->shape->space, address, size}, answers);
+    const RkAnswer *answer = answers->items->len ? answers->items->pdata[0] : NULL;
+    const RkMemoryBytes *memory = answer ? rk_answer_as(answer, &rk_memory_bytes_schema) : NULL;
+    if (!memory || !memory->bytes || g_bytes_get_size(memory->bytes) != size) {
+        g_autofree char *reason = answer && answer->error ? rk_answer_describe(answer) : NULL;
+        return rk_fail(error, RK_ERROR_TARGET, "in rank %u of $%s, %s", rank_value->rank,
+                       ((RkApp *)app)->name, reason ? reason : "no memory came");
     }
-    memcpy(bytes, decoded, size);
+    memcpy(bytes, g_bytes_get_data(memory->bytes, NULL), size);
     return true;
 }
 
-static void piece_clear(gpointer piece)
+static void rank_value_clear(gpointer rank_value)
 {
-    rk_shape_free((RkShape *)((RkPiece *)piece)->shape);
+    rk_shape_free((RkShape *)((RkRankValue *)rank_value)->shape);
 }
 
-static int compare_pieces(gconstpointer a, gconstpointer b)
+static int compare_ranks(gconstpointer a, gconstpointer b)
 {
-    return (int)((const RkPiece *)a)->rank - (int)((const RkPiece *)b)->rank;
+    return (int)((const RkRankValue *)a)->rank - (int)((const RkRankValue *)b)->rank;
 }
 
-GArray *rk_pieces_fetch(RkApp *app, const RkRankSet *ranks, const char *expression, GError **error)
+GArray *rk_rank_values_fetch(RkApp *app, const RkRankSet *ranks, const char *expression,
+                             GError **error)
 {
     g_autoptr(RkAnswers) answers = rk_answers_new();
     g_autofree char *rewritten = rk_expression_rewrite(expression);
-    rk_app_steer(app, ranks, json_pack("{s:s, s:s}", "op", "shape", "text", rewritten), answers);
-    g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(RkPiece));
-    g_array_set_clear_func(pieces, piece_clear);
+    rk_app_ask(app, ranks, &rk_shape_request_schema, &(RkShapeRequest){rewritten}, answers);
+    g_autoptr(GArray) rank_values = g_array_new(false, false, sizeof(RkRankValue));
+    g_array_set_clear_func(rank_values, rank_value_clear);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
-        if (answer->error) {
-            g_autofree char *who = rk_rank_set_describe(answer->ranks);
+        const RkShape *shape = rk_answer_as(answer, &rk_shape_schema);
+        if (!shape) {
+            g_autofree char *who = rk_rank_set_describe(answer->ranks),
+                            *reason = rk_answer_describe(answer);
             g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "in %s of $%s: %s", who, app->name,
-                        answer->text);
+                        reason);
             return NULL;
         }
         RK_FOREACH_RANK (rank, answer->ranks) {
-            RkPiece piece = {rank, rk_shape_decode(answer->text, error)};
-            if (!piece.shape) {
-                return NULL;
-            }
-            g_array_append_val(pieces, piece);
+            RkRankValue rank_value = {rank, rk_schema_copy(&rk_shape_schema, shape)};
+            g_array_append_val(rank_values, rank_value);
         }
     }
-    if (pieces->len < MAX(rk_rank_set_count(ranks), 1)) {
+    if (rank_values->len < MAX(rk_rank_set_count(ranks), 1)) {
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "not all those ranks of $%s are stopped",
                     app->name);
         return NULL;
     }
-    g_array_sort(pieces, compare_pieces);
-    return g_steal_pointer(&pieces);
+    g_array_sort(rank_values, compare_ranks);
+    return g_steal_pointer(&rank_values);
 }
 
-RkPieceReader rk_pieces_reader(RkApp *app, const RkPiece *first)
+RkRankReader rk_rank_values_reader(RkApp *app, const RkRankValue *first)
 {
     bool is_local = is_here(app, first->rank) && app->watch->agents->nodes->len == 1;
-    return (RkPieceReader){read_piece, app, is_local ? LOCAL_GAP_BYTES : REMOTE_GAP_BYTES};
+    return (RkRankReader){read_memory, app, is_local ? LOCAL_GAP_BYTES : REMOTE_GAP_BYTES};
 }

@@ -4,7 +4,9 @@
 #include "front_end/compare/distributed_array.h"
 #include "front_end/session/app.h"
 
-/** Returns an RkPiece for each of @ranks, in their order. Fails unless all have the value. */
-GArray *rk_pieces_fetch(RkApp *app, const RkRankSet *ranks, const char *expression, GError **error);
+/** Returns an RkRankValue for each of @ranks, in their order. Fails unless all have the value. */
+GArray *rk_rank_values_fetch(RkApp *app, const RkRankSet *ranks, const char *expression,
+                             GError **error);
 
-RkPieceReader rk_pieces_reader(RkApp *app, const RkPiece *first);
+/** Returns how to read the memory of @app, of whose values @first is one. */
+RkRankReader rk_rank_values_reader(RkApp *app, const RkRankValue *first);

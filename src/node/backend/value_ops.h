@@ -1,7 +1,32 @@
-/* value_ops.h: how a back end is told to evaluate expressions and read memory. */
+/* value_ops.h: how a back end is told to evaluate expressions and read memory.
+ *
+ * Every inferior is stopped, and an expression is evaluated in its selected frame. */
 #pragma once
 
+#include "common/protocol/value_messages.h"
 #include "node/backend/backend.h"
 
+/** What one rank has to say to an RkValuesRequest. */
+typedef struct {
+    RkInferior *inferior;
+    RkValueList list; /* Empty if the expression, or a step of the path, selects nothing. */
+    char *error;      /* The debugger's words, if it could not list children or variables. */
+} RkValueResult;
+
 struct RkValueOps {
+    /** Fills in each RkValueResult of @results. All ranks are asked at once. */
+    void (*read_values)(GArray *results, const RkValuesRequest *request);
+
+    /** Returns where the value of @expression lies in memory; or NULL, and sets *@refusal. */
+    RkShape *(*read_shape)(RkInferior *inferior, const char *expression, RkOmission **refusal);
+
+    /** Reads all @size bytes, or fails. @space is as RkShape has it, or NULL. */
+    bool (*read_memory)(RkInferior *inferior, const char *space, uint64_t address, void *bytes,
+                        size_t size);
+
+    /**
+     * Has the selected thread call the C function @name, which takes and returns nothing. Returns
+     * NULL, or the debugger's reason why it could not.
+     */
+    char *(*call_function)(RkInferior *inferior, const char *name);
 };

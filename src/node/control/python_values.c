@@ -2,18 +2,27 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/protocol/command_messages.h"
 #include "common/rank_interface/python_hook.h"
+#include "node/backend/command_ops.h"
+#include "node/backend/value_ops.h"
+#include "node/control/python_answers.h"
 #include "node/control/python_breakpoints.h"
 #include "node/control/python_frames.h"
 #include "node/control/python_link.h"
 #include "node/control/run_control.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
-// Then the other threads run too, since one of them may have to take the GIL for a moment.
+// After this long the other threads run too, since one of them may have to take the GIL for a
+// moment.
 #define ALONE_US (200 * G_TIME_SPAN_MILLISECOND)
+
+// Between the parts of the argument of the question "children".
+#define STEP "\x1d"
 
 static const struct {
     const char *command, *question;
@@ -30,13 +39,21 @@ bool rk_python_is_held(const RkInferior *inferior)
 static void take_answer(RkInferior *inferior, bool is_awaited, RkAnswers *answers)
 {
     g_autoptr(json_t) report = rk_python_read_report(inferior);
-    const json_t *value = rk_python_find_record(report, "value"),
-                 *error = rk_python_find_record(report, "error");
     rk_python_take_placements(inferior, report, is_awaited ? answers : inferior->pool->log);
-    if (error || *rk_python_field(value, 1)) {
-        rk_inferior_answer(inferior, answers, error != NULL, "%s",
-                           rk_python_field(error ? error : value, 1));
-    }
+    rk_python_reply_from_report(inferior, report, answers);
+}
+
+static void refuse(const RkInferior *inferior, RkPythonProblemKind kind, RkAnswers *answers)
+{
+    rk_inferior_refuse(inferior, answers, &rk_python_problem_schema, &(RkPythonProblem){kind});
+}
+
+// Leaves the request for the selected thread, with the rank's number in place of $rank.
+static bool send_request(RkInferior *inferior, const char *question, const char *argument)
+{
+    g_autofree char *own = inferior->backend->command->expand_rank(argument, inferior->rank);
+    return rk_python_request(inferior, inferior->thread,
+                             (RkPythonRequest){question, own, MAX(inferior->python.level, 0)});
 }
 
 static void resume_others(RkInferior *inferior)
@@ -51,7 +68,7 @@ static void resume_others(RkInferior *inferior)
 }
 
 // Returns whether it has nothing more to wait for.
-static bool look_for_answer(RkInferior *inferior, bool is_late, RkAnswers *answers)
+static bool check_for_answer(RkInferior *inferior, bool is_late, RkAnswers *answers)
 {
     RkGdbThread *thread = rk_inferior_find_thread(inferior, inferior->thread);
     if (inferior->state != RK_STOPPED || !thread) {
@@ -74,10 +91,16 @@ static bool look_for_answer(RkInferior *inferior, bool is_late, RkAnswers *answe
 // It becomes a running rank, which stops again when the answer comes.
 static void give_up(RkInferior *inferior, RkAnswers *answers)
 {
-    rk_inferior_answer(inferior, answers, true, "No answer yet; the rank runs until it has one.");
+    refuse(inferior, RK_PYTHON_PROBLEM_NO_ANSWER_YET, answers);
     rk_inferior_change(inferior, RK_RUNNING, "Running");
     inferior->needs_resuming = true;
     inferior->python.held_thread = 0;
+}
+
+static void pause_threads(RkInferior *inferior)
+{
+    g_autoptr(GPtrArray) one = RK_LIST(inferior);
+    rk_run_control_pause(inferior->pool, one);
 }
 
 void rk_python_ask(const GPtrArray *inferiors, const char *question, const char *argument,
@@ -85,9 +108,8 @@ void rk_python_ask(const GPtrArray *inferiors, const char *question, const char 
 {
     g_autoptr(GPtrArray) waiting = g_ptr_array_new(), answered = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        RkPythonRequest request = {question, argument, MAX(inferior->python.level, 0)};
-        if (!rk_python_request(inferior, inferior->thread, request)) {
-            rk_inferior_answer(inferior, answers, true, "That is too long for its Python's hook.");
+        if (!send_request(inferior, question, argument)) {
+            refuse(inferior, RK_PYTHON_PROBLEM_TOO_LONG, answers);
             continue;
         }
         inferior->python.is_serving = true;
@@ -102,7 +124,7 @@ void rk_python_ask(const GPtrArray *inferiors, const char *question, const char 
         int64_t waited_us = g_get_monotonic_time() - begun_us;
         for (size_t i = waiting->len; i-- > 0;) {
             RkInferior *inferior = waiting->pdata[i];
-            if (look_for_answer(inferior, waited_us > ALONE_US, answers)) {
+            if (check_for_answer(inferior, waited_us > ALONE_US, answers)) {
                 g_ptr_array_add(answered, inferior);
                 begun_us = g_get_monotonic_time() - MIN(waited_us, ALONE_US);
             } else if (waited_us > PATIENCE_US) {
@@ -116,74 +138,72 @@ void rk_python_ask(const GPtrArray *inferiors, const char *question, const char 
     }
     RK_FOREACH (RkInferior, inferior, answered) {
         if (inferior->state == RK_STOPPED && rk_inferior_has_running_thread(inferior)) {
-            rk_run_control_pause(inferior->pool, &(GPtrArray){(gpointer *)&inferior, 1});
+            pause_threads(inferior);
         }
     }
 }
 
-// Returns why it has no answer, to follow "since"; or NULL.
-static const char *ask_by_call(RkInferior *inferior, RkPythonRequest request, bool has_threads,
-                               RkAnswers *answers)
+// Has the selected thread, which is in the user's native code, call the hook. If that fails, it
+// sets the obstacle in @problem.
+static void ask_by_call(RkInferior *inferior, RkPythonRequest request, bool has_threads,
+                        RkPythonProblem *problem, RkAnswers *answers)
 {
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    if (!rk_python_request(inferior, inferior->thread, request)) {
-        return "that is too long";
+    if (!send_request(inferior, request.verb, request.argument)) {
+        problem->obstacle = RK_PYTHON_OBSTACLE_TOO_LONG;
+        return;
     }
     if (has_threads) {
         resume_others(inferior);
     }
     inferior->python.is_serving = true;
-    const RkMiCall *call =
-        rk_gdb_send(inferior->instance->gdb, batch, NULL,
-                    "-data-evaluate-expression --language c --thread %d --frame 0 "
-                    "\"((void (*)(void))" RK_PYTHON_SERVE ")()\"",
-                    inferior->thread);
-    rk_mi_batch_await(batch);
-    rk_run_control_pause(inferior->pool, &(GPtrArray){(gpointer *)&inferior, 1});
+    problem->debugger_error = inferior->backend->value->call_function(inferior, RK_PYTHON_SERVE);
+    pause_threads(inferior);
     inferior->python.is_serving = false;
-    if (call->error) {
+    if (problem->debugger_error) {
+        problem->obstacle = RK_PYTHON_OBSTACLE_CALL_FAILED;
         rk_python_request(inferior, 0, (RkPythonRequest){"continue"});
     } else {
         take_answer(inferior, false, answers);
     }
-    return call->error ? rk_text_intern_printf("gdb cannot call functions here (%s)", call->error)
-                       : NULL;
-}
-
-// Without running anything, only variables with simple values can be told.
-static void read_from_memory(RkInferior *inferior, const char *locals, const char *obstacle,
-                             RkPythonRequest request, RkAnswers *answers)
-{
-    g_autofree char *prefix = g_strconcat(request.argument, "=", NULL);
-    g_auto(GStrv) lines = g_strsplit(locals ? locals : "", "\n", -1);
-    g_autoptr(GString) all = g_string_new(NULL);
-    for (char **line = lines; *line && strchr(*line, '='); line++) {
-        const char *value = strchr(*line, '=') + 1;
-        if (g_str_equal(request.verb, "output") && g_str_has_prefix(*line, prefix)) {
-            rk_inferior_answer(inferior, answers, false, "%s", value);
-            return;
-        }
-        g_string_append_printf(all, "%.*s = %s\n", (int)(value - 1 - *line), *line, value);
-    }
-    rk_inferior_answer(inferior, answers, *request.argument,
-                       "%sOnly variables that hold numbers and strings can be read here, since %s.",
-                       *request.argument ? "" : all->str, obstacle);
 }
 
 static void ask_in_native_code(RkInferior *inferior, RkPythonRequest request, RkAnswers *answers)
 {
-    g_auto(RkMixedStack) stack = rk_mixed_stack_read(inferior, NULL);
+    g_auto(RkMixedStack) stack = rk_mixed_stack_read_selected(inferior);
     const RkMixedFrame *frame = rk_mixed_stack_find_selected(&stack, inferior);
-    const char *obstacle = rk_python_find_obstacle(inferior);
-    if (!obstacle) {
-        obstacle = stack.ends_in_users_code
-                       ? ask_by_call(inferior, request, stack.has_threads, answers)
-                       : "Python cannot safely run where this rank stands; `next` takes it to a "
-                         "line where it can";
+    RkPythonProblem problem = {RK_PYTHON_PROBLEM_CANNOT_RUN,
+                               inferior->python.hook         ? RK_PYTHON_OBSTACLE_NONE
+                               : inferior->head->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK
+                                                             : RK_PYTHON_OBSTACLE_ATTACHED};
+    if (!problem.obstacle && !stack.ends_in_users_code) {
+        problem.obstacle = RK_PYTHON_OBSTACLE_UNSAFE_PLACE;
+    } else if (!problem.obstacle) {
+        ask_by_call(inferior, request, stack.has_threads, &problem, answers);
     }
-    if (obstacle) {
-        read_from_memory(inferior, frame ? frame->frame.locals : NULL, obstacle, request, answers);
+    if (problem.obstacle) {
+        rk_python_reply_from_memory(inferior, frame ? frame->frame.locals : NULL, request, &problem,
+                                    answers);
     }
+    rk_schema_clear(&rk_python_problem_schema, &problem);
+}
+
+// Asks those of @inferiors that have a Python frame selected. Returns the others.
+static GPtrArray *ask_in_python_frames(const GPtrArray *inferiors, RkPythonRequest request,
+                                       RkAnswers *answers)
+{
+    GPtrArray *others = g_ptr_array_new();
+    g_autoptr(GPtrArray) held = g_ptr_array_new();
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        if (!request.verb || !rk_frame_is_python(&inferior->place)) {
+            g_ptr_array_add(others, inferior);
+        } else if (rk_python_is_held(inferior)) {
+            g_ptr_array_add(held, inferior);
+        } else {
+            ask_in_native_code(inferior, request, answers);
+        }
+    }
+    rk_python_ask(held, request.verb, request.argument, answers);
+    return others;
 }
 
 GPtrArray *rk_python_run_command(const GPtrArray *inferiors, const char *command,
@@ -196,18 +216,26 @@ GPtrArray *rk_python_run_command(const GPtrArray *inferiors, const char *command
                 (RkPythonRequest){questions[i].question, command + strlen(questions[i].command)};
         }
     }
-    GPtrArray *others = g_ptr_array_new();
-    g_autoptr(GPtrArray) held = g_ptr_array_new();
-    RK_FOREACH (RkInferior, inferior, inferiors) {
-        request.level = inferior->python.level;
-        if (!request.verb || !rk_frame_is_python(&inferior->place)) {
-            g_ptr_array_add(others, inferior);
-        } else if (rk_python_is_held(inferior)) {
-            g_ptr_array_add(held, inferior);
-        } else {
-            ask_in_native_code(inferior, request, answers);
+    return ask_in_python_frames(inferiors, request, answers);
+}
+
+GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesRequest *request,
+                                 RkAnswers *answers)
+{
+    static const char *const verbs[] = {[RK_VALUES_OF_EXPRESSION] = "evaluate",
+                                        [RK_VALUES_OF_CHILDREN] = "children",
+                                        [RK_VALUES_OF_LOCALS] = "variables"};
+    const RkInferior *first = inferiors->len ? inferiors->pdata[0] : NULL;
+    bool is_for_debugger =
+        first && first->backend->command->names_own_variable(request->expression);
+    g_autoptr(GString) argument = g_string_new(request->expression);
+    if (request->wanted == RK_VALUES_OF_CHILDREN) {
+        RK_FOREACH (const RkValueStep, step, request->path) {
+            g_string_append_printf(argument, STEP "%" PRId64 STEP "%s", step->first, step->name);
         }
+        g_string_append_printf(argument, STEP "%" PRId64, request->first);
     }
-    rk_python_ask(held, request.verb, request.argument, answers);
-    return others;
+    return ask_in_python_frames(
+        inferiors,
+        (RkPythonRequest){is_for_debugger ? NULL : verbs[request->wanted], argument->str}, answers);
 }

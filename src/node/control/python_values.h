@@ -1,6 +1,7 @@
 /* python_values.h: evaluates in a rank's Python. Lists are of stopped RkInferior. */
 #pragma once
 
+#include "common/protocol/value_messages.h"
 #include "node/gdb/gdb_pool.h"
 
 /** Tests whether @inferior's selected thread has stopped in the hook. */
@@ -13,4 +14,8 @@ void rk_python_ask(const GPtrArray *inferiors, const char *question, const char 
 /** Runs gdb's @command, as far as it is about variables, in those of @inferiors that have a Python
  * frame selected. Returns the others. */
 GPtrArray *rk_python_run_command(const GPtrArray *inferiors, const char *command,
+                                 RkAnswers *answers);
+
+/** Serves @request in those of @inferiors that have a Python frame selected. Returns the others. */
+GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesRequest *request,
                                  RkAnswers *answers);

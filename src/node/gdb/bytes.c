@@ -1,6 +1,5 @@
 #include "node/gdb/bytes.h"
 
-#include "common/base/error.h"
 #include "node/target/memory.h"
 
 #include <inttypes.h>
@@ -51,13 +50,10 @@ static bool read_space(RkInferior *inferior, const char *space, uint64_t address
 }
 
 bool rk_inferior_read(RkInferior *inferior, const char *space, uint64_t address, void *bytes,
-                      size_t size, GError **error)
+                      size_t size)
 {
     bool is_direct = !inferior->instance->has_cores && !inferior->gpu.block;
-    bool ok = space ? read_space(inferior, space, address, bytes, size)
-                    : (is_direct && rk_memory_read_once(inferior->pid, address, bytes, size)) ||
-                          read_through_gdb(inferior, address, bytes, size);
-    return ok ||
-           rk_fail(error, RK_ERROR_TARGET,
-                   "%zu bytes at %#" PRIx64 " cannot be read; is its length right?", size, address);
+    return space ? read_space(inferior, space, address, bytes, size)
+                 : (is_direct && rk_memory_read_once(inferior->pid, address, bytes, size)) ||
+                       read_through_gdb(inferior, address, bytes, size);
 }

@@ -8,4 +8,4 @@
  * @space is as RkShape has it, or NULL.
  */
 bool rk_inferior_read(RkInferior *inferior, const char *space, uint64_t address, void *bytes,
-                      size_t size, GError **error);
+                      size_t size);

@@ -1,5 +1,6 @@
 #include "node/gdb/members.h"
 
+#include "common/base/scoped.h"
 #include "common/base/text.h"
 
 #include <string.h>
@@ -21,26 +22,21 @@ typedef struct {
 
 static void add_member(RkValueQuery *query, Member member, const RkType *type);
 
-static void omit(RkValueQuery *query, Member member, const char *reason)
+static void omit(RkValueQuery *query, Member member, RkOmissionReason reason)
 {
-    rk_shape_omit(query->shape, member.name, reason);
+    rk_shape_omit(query->shape, (RkOmission){reason, .name = (char *)member.name});
 }
 
 static void omit_type(RkValueQuery *query, Member member, const char *type_name)
 {
-    omit(query, member, rk_query_printf(query, "Rankle cannot read the type %s", type_name));
+    rk_shape_omit(query->shape, (RkOmission){RK_OMIT_MEMBER_TYPE, (char *)type_name,
+                                             .name = (char *)member.name});
 }
 
 static void add_any_member(RkValueQuery *query, Member member)
 {
     RkType type = rk_query_type(query, member.expression);
     add_member(query, member, &type);
-}
-
-static void add_leaf(RkValueQuery *query, RkLeaf leaf)
-{
-    leaf.name = rk_text_intern(leaf.name);
-    g_array_append_val(query->shape->leaves, leaf);
 }
 
 // gdb gives a bit field the address and size of a whole number. Only `ptype/o` tells its bits.
@@ -59,12 +55,13 @@ static bool add_bit_field(RkValueQuery *query, const Record *record, Member memb
     uint64_t offset = rk_query_address(query, record->self.expression) - query->shape->address;
     if (!layout || !rk_type_find_member(layout, own, &field) || type.form != RK_TYPE_NUMBER ||
         offset >= query->shape->element_bytes) {
-        omit(query, member, "gdb does not tell where this bit field is");
+        omit(query, member, RK_OMIT_UNPLACED_BIT_FIELD);
         return true;
     }
     uint32_t first_bit = field.first_bit % 8;
-    add_leaf(query, (RkLeaf){member.name, type.kind, offset + field.first_bit / 8,
-                             (first_bit + field.n_bits + 7) / 8, 1, first_bit, field.n_bits});
+    rk_shape_add_leaf(query->shape,
+                      (RkLeaf){member.name, type.kind, offset + field.first_bit / 8,
+                               (first_bit + field.n_bits + 7) / 8, 1, first_bit, field.n_bits});
     return true;
 }
 
@@ -119,10 +116,13 @@ static void add_field(RkValueQuery *query, const Record *record, const char *own
 static void add_children(RkValueQuery *query, const Record *record, const char *variable,
                          bool may_have_bases)
 {
+    // A pretty-printer would list children of its own in place of the members.
+    rk_gdb_send(query->inferior->instance->gdb, NULL, NULL, "-var-set-visualizer \"%s\" None",
+                variable);
     g_autoptr(json_t) result =
         rk_inferior_ask(query->inferior, "-var-list-children \"%s\"", variable);
     if (!json_object_get(result, "numchild")) {
-        omit(query, record->self, "gdb does not list its members");
+        omit(query, record->self, RK_OMIT_UNLISTED_MEMBERS);
     }
     const json_t *children = json_object_get(result, "children");
     for (size_t i = 0; i < json_array_size(children); i++) {
@@ -148,7 +148,7 @@ static void add_record(RkValueQuery *query, Member member, const RkType *type)
                                             rk_query_printf(query, "- * %s", quoted));
     rk_mi_batch_await(batch);
     if (call->error) {
-        rk_query_fail(query, call->error);
+        rk_query_fail(query, rk_omission(RK_OMIT_DEBUGGER_ERROR, call->error));
         return;
     }
     member.is_in_union |= type->is_union;
@@ -161,31 +161,34 @@ static void add_record(RkValueQuery *query, Member member, const RkType *type)
 static void repeat_leaves(RkValueQuery *query, size_t first, Member array, uint32_t count,
                           uint32_t bytes)
 {
-    GArray *leaves = query->shape->leaves;
-    size_t end = leaves->len;
-    if (end == first) {
+    RkShape *shape = query->shape;
+    size_t n_own = rk_list_length(shape->leaves) - first;
+    if (n_own == 0) {
         return;
     }
-    RkLeaf *only = &g_array_index(leaves, RkLeaf, first);
-    if (end == first + 1 && only->bytes * only->count == bytes &&
-        g_str_equal(only->name, array.name)) {
+    RkLeaf *only = shape->leaves->pdata[first];
+    if (n_own == 1 && only->bytes * only->count == bytes && g_str_equal(only->name, array.name)) {
         only->count *= count;
         return;
     }
-    if (leaves->len + (uint64_t)count * (end - first) > MAX_LEAVES) {
-        omit(query, array, "it has too many members; compare it by itself");
+    if (shape->leaves->len + (uint64_t)count * n_own > MAX_LEAVES) {
+        omit(query, array, RK_OMIT_TOO_MANY_MEMBERS);
         count = 0;
     }
+    g_autofree RkLeaf *own = g_new(RkLeaf, n_own);
+    for (size_t j = 0; j < n_own; j++) {
+        own[j] = *(RkLeaf *)shape->leaves->pdata[first + j];
+    }
+    rk_shape_truncate(shape, first, rk_list_length(shape->containers));
     for (uint32_t i = 0; i < count; i++) {
-        for (size_t j = first; j < end; j++) {
-            RkLeaf leaf = g_array_index(leaves, RkLeaf, j);
+        for (size_t j = 0; j < n_own; j++) {
+            RkLeaf leaf = own[j];
             leaf.name =
                 rk_query_printf(query, "%s[%u]%s", array.name, i, leaf.name + strlen(array.name));
             leaf.offset += i * bytes;
-            add_leaf(query, leaf);
+            rk_shape_add_leaf(shape, leaf);
         }
     }
-    g_array_remove_range(leaves, first, end - first);
 }
 
 // Each container needs an expression of its own, so the first element cannot stand for the rest.
@@ -196,8 +199,8 @@ static void add_each_element(RkValueQuery *query, Member array, const RkType *ty
                           rk_query_printf(query, "%s%s", array.name,
                                           rk_query_subscripts(query, type->axes, type->n_axes, i)),
                           array.is_in_union};
-        if (query->shape->containers->len >= RK_MAX_CONTAINERS) {
-            omit(query, array, "it has too many containers; compare parts of it");
+        if (rk_list_length(query->shape->containers) >= RK_MAX_CONTAINERS) {
+            omit(query, array, RK_OMIT_TOO_MANY_CONTAINERS);
             return;
         }
         add_any_member(query, element);
@@ -208,27 +211,27 @@ static void add_array(RkValueQuery *query, Member array, const RkType *type, uin
 {
     RkShape *shape = query->shape;
     uint32_t count = element_bytes ? rk_query_size(query, array.expression) / element_bytes : 0;
-    size_t n_leaves = shape->leaves->len, n_containers = shape->containers->len;
+    size_t n_leaves = rk_list_length(shape->leaves),
+           n_containers = rk_list_length(shape->containers);
     Member first = array;
     first.expression = rk_query_element(query, array.expression, type, 0);
     add_any_member(query, first);
-    if (shape->containers->len == n_containers) {
+    if (rk_list_length(shape->containers) == n_containers) {
         repeat_leaves(query, n_leaves, array, count, element_bytes);
         return;
     }
-    g_array_set_size(shape->leaves, n_leaves);
-    g_array_set_size(shape->containers, n_containers);
+    rk_shape_truncate(shape, n_leaves, n_containers);
     add_each_element(query, array, type, count);
 }
 
 static void add_container(RkValueQuery *query, Member member)
 {
     if (member.is_in_union) {
-        omit(query, member, "it is a container in a union, and so may not be in use");
+        omit(query, member, RK_OMIT_CONTAINER_IN_UNION);
         return;
     }
-    RkContainer container = {rk_text_intern(member.name), g_intern_string(member.expression)};
-    g_array_append_val(query->shape->containers, container);
+    rk_shape_add_container(query->shape,
+                           (RkContainer){(char *)member.name, (char *)member.expression});
 }
 
 static void note_pointer(RkShape *shape, Member member)
@@ -247,7 +250,7 @@ static void add_stored_member(RkValueQuery *query, Member member, const RkType *
         if (shape->is_fortran && type->form == RK_TYPE_ARRAY) {
             note_pointer(shape, member);
         } else {
-            omit(query, member, "gdb does not find it in its record");
+            omit(query, member, RK_OMIT_UNPLACED_MEMBER);
         }
         return;
     }
@@ -258,13 +261,13 @@ static void add_stored_member(RkValueQuery *query, Member member, const RkType *
         add_array(query, member, type, bytes);
     } else if (type->form == RK_TYPE_COMPLEX) {
         for (uint32_t part = 0; part < 2; part++) {
-            add_leaf(query,
-                     (RkLeaf){rk_query_printf(query, "%s.%s", member.name, part ? "im" : "re"),
-                              type->kind, offset + part * bytes / 2, bytes / 2, 1});
+            rk_shape_add_leaf(
+                query->shape,
+                (RkLeaf){rk_query_printf(query, "%s.%s", member.name, part ? "im" : "re"),
+                         type->kind, offset + part * bytes / 2, bytes / 2, 1});
         }
     } else {
-        add_leaf(query, (RkLeaf){member.name, type->kind ? type->kind : rk_text_intern("text"),
-                                 offset, bytes, 1});
+        rk_shape_add_leaf(query->shape, (RkLeaf){member.name, type->kind, offset, bytes, 1});
     }
 }
 
@@ -272,7 +275,7 @@ static void add_member(RkValueQuery *query, Member member, const RkType *type)
 {
     bool is_element = g_str_equal(member.expression, RK_ELEMENT);
     bool is_unassociated = type->form == RK_TYPE_UNBOUNDED && !type->is_allocatable;
-    if (query->error) {
+    if (query->failure) {
         return;
     }
     bool is_held_apart = (type->is_allocatable || type->is_fortran_scalar) && !is_element;
@@ -282,8 +285,7 @@ static void add_member(RkValueQuery *query, Member member, const RkType *type)
     } else if (type->form == RK_TYPE_VECTOR || type->form == RK_TYPE_STRING || is_held_apart) {
         add_container(query, member);
     } else if (type->form == RK_TYPE_INCOMPLETE) {
-        omit(query, member,
-             "its type has no debug information; with Clang, add -fstandalone-debug");
+        omit(query, member, RK_OMIT_INCOMPLETE_TYPE);
     } else if (type->form == RK_TYPE_OTHER || type->form == RK_TYPE_UNBOUNDED ||
                (type->form == RK_TYPE_ARRAY && type->axes[0].count == 0)) {
         omit_type(query, member, type->name);
@@ -299,9 +301,15 @@ static void copy_members(const RkShape *from, RkShape *to)
 {
     to->element_bytes = from->element_bytes;
     to->pointer = from->pointer;
-    g_array_append_vals(to->leaves, from->leaves->data, from->leaves->len);
-    g_array_append_vals(to->containers, from->containers->data, from->containers->len);
-    g_array_append_vals(to->omissions, from->omissions->data, from->omissions->len);
+    RK_FOREACH (const RkLeaf, leaf, from->leaves) {
+        rk_shape_add_leaf(to, *leaf);
+    }
+    RK_FOREACH (const RkContainer, container, from->containers) {
+        rk_shape_add_container(to, *container);
+    }
+    RK_FOREACH (const RkOmission, omission, from->omissions) {
+        rk_shape_omit(to, *omission);
+    }
 }
 
 void rk_members_describe(RkValueQuery *query, const RkType *type)
@@ -318,7 +326,7 @@ void rk_members_describe(RkValueQuery *query, const RkType *type)
     }
     shape->element_bytes = rk_query_size(query, RK_ELEMENT);
     add_member(query, (Member){RK_ELEMENT, ""}, type);
-    if (!query->error) {
+    if (!query->failure) {
         copy_members(shape, model = rk_shape_new());
         g_hash_table_insert(known, (gpointer)key, model);
     }

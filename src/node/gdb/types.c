@@ -9,7 +9,7 @@
 static const struct {
     const char *pattern;
     int form;
-    const char *kind;
+    RkLeafKind kind;
 } rules[] = {
     {"^(const )?char \\[\\d+\\]$|^character(\\*\\d+)?$", RK_TYPE_CHARACTERS},
     {"^(const )?char \\*$", RK_TYPE_C_STRING},
@@ -24,17 +24,18 @@ static const struct {
     {STD "basic_string<char,", RK_TYPE_STRING},
     {STD "vector<", RK_TYPE_VECTOR},
     {STD "array<", RK_TYPE_STD_ARRAY},
-    {STD "complex<(float|double|long double)>|^(const )?(_C|c)omplex\\b", RK_TYPE_COMPLEX, "real"},
+    {STD "complex<(float|double|long double)>|^(const )?(_C|c)omplex\\b", RK_TYPE_COMPLEX,
+     RK_LEAF_REAL},
     // These, and their base classes in libstdc++, hold their data in place.
     {STD
      "(pair|tuple|_Tuple_impl|_Head_base|atomic|__atomic_base|bitset|_Base_bitset|chrono::\\w+)<",
      RK_TYPE_RECORD},
     {STD, RK_TYPE_OTHER},
     {"^(const )?(struct|class|union|Type)\\b", RK_TYPE_RECORD},
-    {"^[\\w ]*\\b(float|double)$|^real\\b", RK_TYPE_NUMBER, "real"},
-    {"^[\\w ]*\\b(unsigned|_?[Bb]ool)\\b[\\w ]*$|^logical\\b", RK_TYPE_NUMBER, "unsigned"},
+    {"^[\\w ]*\\b(float|double)$|^real\\b", RK_TYPE_NUMBER, RK_LEAF_REAL},
+    {"^[\\w ]*\\b(unsigned|_?[Bb]ool)\\b[\\w ]*$|^logical\\b", RK_TYPE_NUMBER, RK_LEAF_UNSIGNED},
     {"^[\\w ]*\\b(int|long|short|char|wchar_t|char\\d+_t)$|^(const )?enum\\b|^integer\\b",
-     RK_TYPE_NUMBER, "signed"},
+     RK_TYPE_NUMBER, RK_LEAF_SIGNED},
 };
 
 static bool matches(const char *pattern, const char *text)
@@ -72,7 +73,7 @@ static void refine_c_type(RkType *type, const char *printed, const char *text)
     type->has_bases = matches("^[^\\n{]* : ", printed);
     if (matches("^(const )?enum\\b", text) && type->form == RK_TYPE_NUMBER &&
         !matches("= -|: (signed |long |short )*(char|short|int|long) \\{", printed)) {
-        type->kind = rk_text_intern("unsigned");
+        type->kind = RK_LEAF_UNSIGNED;
     }
     if (type->form == RK_TYPE_RECORD && matches("^[^\\n]*\\n *<incomplete type>", printed)) {
         type->form = RK_TYPE_INCOMPLETE;
@@ -109,7 +110,7 @@ RkType rk_type_parse(const char *printed, bool is_fortran)
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
         if (matches(rules[i].pattern, text)) {
             type.form = rules[i].form;
-            type.kind = rk_text_intern(rules[i].kind);
+            type.kind = rules[i].kind;
             break;
         }
     }

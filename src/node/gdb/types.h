@@ -20,10 +20,10 @@ typedef struct {
         RK_TYPE_STD_ARRAY,
         RK_TYPE_RECORD, /* Also a union. */
     } form;
-    const char *printed; /* It tells types apart, where unnamed records have one name. */
-    const char *name;    /* For people. Interned, like @kind. */
+    const char *printed; /* All that ptype says. Unnamed records differ only in this. */
+    const char *name;    /* For people. Interned, like @printed. */
     const char *space;   /* As RkShape has it. */
-    const char *kind;    /* Of a number, as RkLeaf has it. */
+    RkLeafKind kind;     /* Of a number, or of the parts of a complex one. */
     bool is_reference, is_allocatable, is_union, has_bases;
     bool is_fortran_scalar; /* A pointer to data, which is how gfortran gives an allocatable too. */
 

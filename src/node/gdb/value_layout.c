@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/doctor/paths.h"
 #include "node/gdb/bytes.h"
+#include "node/gdb/convenience.h"
 #include "node/gdb/members.h"
 #include "node/target/memory.h"
 
@@ -33,13 +34,13 @@ typedef struct {
 static void read_literal(RkValueQuery *query, const char *expression, const RkType *type)
 {
     RkShape *shape = query->shape;
-    RkLeaf leaf = {rk_text_intern(""), type->kind, 0, sizeof shape->address, 1};
+    RkLeaf leaf = {"", type->kind, 0, sizeof shape->address, 1};
     shape->is_literal = true;
     shape->element_bytes = sizeof shape->address;
     if (type->form != RK_TYPE_NUMBER) {
         query->is_optimized_out = true;
-        rk_query_fail(query, "it is not in memory");
-    } else if (g_str_equal(type->kind, "real")) {
+        rk_query_fail(query, rk_omission(RK_OMIT_OPTIMIZED_OUT, NULL));
+    } else if (type->kind == RK_LEAF_REAL) {
         const char *text = rk_query_ask(query, "output", expression);
         double value = g_ascii_strtod(text, NULL);
         float narrow = (float)value;
@@ -47,33 +48,37 @@ static void read_literal(RkValueQuery *query, const char *expression, const RkTy
         leaf.bytes = bytes == sizeof narrow ? sizeof narrow : sizeof value;
         memcpy(&shape->address, leaf.bytes == sizeof narrow ? (void *)&narrow : &value, leaf.bytes);
         if (strchr(text, '<')) {
-            rk_query_fail(query, rk_query_printf(query, "it is %s", text));
+            rk_query_fail(query, rk_omission(RK_OMIT_NO_VALUE, text));
         } else if (bytes > sizeof value) {
-            rk_shape_omit(shape, "",
-                          "it is not in memory, so only the digits of a double are read");
+            rk_shape_omit(shape, rk_omission(RK_OMIT_EXTRA_DIGITS, NULL));
         }
     } else {
-        shape->address = rk_query_integer(query, expression, g_str_equal(type->kind, "signed"));
+        shape->address = rk_query_integer(query, expression, type->kind == RK_LEAF_SIGNED);
     }
-    g_array_append_val(shape->leaves, leaf);
+    rk_shape_add_leaf(shape, leaf);
 }
 
+// A page at a time, since the memory after a string's end may be unreadable.
 static void read_text(RkValueQuery *query, uint64_t address, uint64_t limit, bool ends_at_nul)
 {
-    GString *text = query->shape->text = g_string_new(NULL);
+    GString *text = g_string_new(NULL);
     char page[RK_PAGE_BYTES];
-    for (size_t size = 0, length = 0; length == size && text->len < limit && !query->error;) {
-        size = MIN(limit - text->len, sizeof page - (address + text->len) % sizeof page);
-        length = !rk_inferior_read(query->inferior, query->shape->space, address + text->len, page,
-                                   size, &query->error)
-                     ? 0
-                 : ends_at_nul ? strnlen(page, size)
-                               : size;
+    for (size_t size = 0, length = 0; length == size && text->len < limit && !query->failure;) {
+        uint64_t at = address + text->len;
+        size = MIN(limit - text->len, sizeof page - at % sizeof page);
+        if (!rk_inferior_read(query->inferior, query->shape->space, at, page, size)) {
+            rk_query_fail(query,
+                          (RkOmission){RK_OMIT_UNREADABLE_MEMORY, .address = at, .count = size});
+            break;
+        }
+        length = ends_at_nul ? strnlen(page, size) : size;
         g_string_append_len(text, page, (gssize)length);
         if (text->len > MAX_TEXT_BYTES) {
-            rk_query_fail(query, "that string is over 1 MiB long; compare it as s[0]@n");
+            rk_query_fail(query, rk_omission(RK_OMIT_LONG_STRING, NULL));
         }
     }
+    query->shape->is_text = true;
+    query->shape->text = g_string_free_to_bytes(text);
 }
 
 // By libstdc++'s layout, since Clang leaves the members of std::string out of a program's debug
@@ -82,7 +87,7 @@ static void read_std_string(RkValueQuery *query, const char *expression, const R
 {
     bool is_old = strstr(type->name, "std::basic_string<") != NULL;
     if (!is_old && !strstr(type->name, "std::__cxx11::")) {
-        rk_query_fail(query, "only the std::string of libstdc++ can be read");
+        rk_query_fail(query, rk_omission(RK_OMIT_FOREIGN_STRING, NULL));
     }
     const char *length = rk_query_printf(
         query, is_old ? "(*(unsigned long **)&(%s))[-3]" : "((unsigned long *)&(%s))[1]",
@@ -103,8 +108,7 @@ static void find_strides(RkValueQuery *query, const char *array, RkType *type)
                           rk_query_address(query, first));
         }
         if (type->axes[i].stride > INT64_MAX >> 8) {
-            rk_query_fail(query,
-                          "gdb cannot address a section that runs backwards; compare its target");
+            rk_query_fail(query, rk_omission(RK_OMIT_BACKWARD_SECTION, NULL));
         }
     }
 }
@@ -116,15 +120,15 @@ static const char *peel(RkValueQuery *query, const char *expression, RkType *typ
     if (type->form == RK_TYPE_STD_ARRAY) {
         return rk_query_std_member(query, expression, "_M_elems", "__elems_");
     }
-    if (type->form == RK_TYPE_VECTOR && shape->axes->len == 0) {
+    if (type->form == RK_TYPE_VECTOR && rk_shape_n_axes(shape) == 0) {
         const char *begin = rk_query_std_member(query, expression, "_M_impl._M_start", "__begin_"),
                    *end = rk_query_std_member(query, expression, "_M_impl._M_finish", "__end_");
         RkAxis axis = {
             rk_query_integer(query, rk_query_printf(query, "%s - %s", end, begin), true)};
-        g_array_append_val(shape->axes, axis);
+        rk_shape_add_axis(shape, axis);
         return rk_query_printf(query, "*%s", begin);
     }
-    if (type->form == RK_TYPE_CHARACTERS && shape->axes->len == 0 && !shape->is_fortran &&
+    if (type->form == RK_TYPE_CHARACTERS && rk_shape_n_axes(shape) == 0 && !shape->is_fortran &&
         type->axes[0].count > MAX_TEXT_BYTES) {
         type->form = RK_TYPE_ARRAY;
     }
@@ -134,7 +138,9 @@ static const char *peel(RkValueQuery *query, const char *expression, RkType *typ
     if (shape->is_fortran) {
         find_strides(query, expression, type);
     }
-    g_array_append_vals(shape->axes, type->axes, type->n_axes);
+    for (size_t i = 0; i < type->n_axes; i++) {
+        rk_shape_add_axis(shape, type->axes[i]);
+    }
     return rk_query_element(query, expression, type, 0);
 }
 
@@ -149,7 +155,7 @@ static const char *take_counts(RkValueQuery *query, const char *expression)
     }
     g_auto(GStrv) parts = g_match_info_fetch_all(match);
     RkAxis axis = {rk_query_integer(query, parts[3], true), query->shape->is_fortran};
-    g_array_append_val(query->shape->axes, axis);
+    rk_shape_add_axis(query->shape, axis);
     return take_counts(query, rk_query_printf(query, "%s", parts[1]));
 }
 
@@ -158,23 +164,22 @@ static void describe_element(RkValueQuery *query, const char *expression, const 
     RkShape *shape = query->shape;
     query->element = expression;
     rk_members_describe(query, type);
-    if (shape->leaves->len == 0 && shape->containers->len == 0) {
-        const char *hint = type->form == RK_TYPE_UNBOUNDED ? "; it is not allocated"
-                           : strchr(type->name, '*') ? "; for what a pointer leads to, write p[0]@n"
-                                                     : "";
-        // A container of pointers, within a record, needs only the note that pointers get.
-        if (!shape->name || !shape->pointer) {
-            rk_query_fail(query, rk_query_printf(query, "Rankle cannot compare the type %s%s",
-                                                 type->name, hint));
-        }
+    // A container of pointers, within a record, needs only the note that pointers get.
+    if (rk_list_length(shape->leaves) == 0 && rk_list_length(shape->containers) == 0 &&
+        (!shape->name || !shape->pointer)) {
+        RkOmissionReason reason = type->form == RK_TYPE_UNBOUNDED ? RK_OMIT_UNALLOCATED_TYPE
+                                  : strchr(type->name, '*')       ? RK_OMIT_POINTER_TYPE
+                                                                  : RK_OMIT_TYPE;
+        rk_query_fail(query, rk_omission(reason, type->name));
     }
 }
 
 static void describe_contents(RkValueQuery *query, const char *expression, const RkType *type)
 {
     RkShape *shape = query->shape;
-    bool is_scalar = shape->axes->len == 0;
-    bool may_be_bit_field = is_scalar && rk_text_matches(type->kind, "signed unsigned");
+    bool is_scalar = rk_shape_n_axes(shape) == 0;
+    bool may_be_bit_field =
+        is_scalar && (type->kind == RK_LEAF_SIGNED || type->kind == RK_LEAF_UNSIGNED);
     if (is_scalar && type->form == RK_TYPE_STRING) {
         read_std_string(query, expression, type);
     } else if (is_scalar && type->form == RK_TYPE_C_STRING) {
@@ -191,10 +196,10 @@ static void describe_contents(RkValueQuery *query, const char *expression, const
     } else if (is_scalar) {
         read_literal(query, expression, type);
     } else {
-        rk_query_fail(query, "it is not in memory: its pointer is null, or it was optimised away");
+        rk_query_fail(query, rk_omission(RK_OMIT_NULL_POINTER, NULL));
     }
     int64_t stride = shape->element_bytes;
-    for (size_t i = shape->axes->len; i-- > 0;) {
+    for (size_t i = rk_shape_n_axes(shape); i-- > 0;) {
         RkAxis *axis = rk_shape_axis(shape, i);
         axis->stride = axis->stride ? axis->stride : stride;
         stride = axis->stride * axis->count;
@@ -204,13 +209,13 @@ static void describe_contents(RkValueQuery *query, const char *expression, const
 static void check_axes(RkValueQuery *query)
 {
     const RkShape *shape = query->shape;
-    RK_FOREACH_VALUE (const RkAxis, axis, shape->axes) {
+    RK_FOREACH (const RkAxis, axis, shape->axes) {
         if (axis->count < 0 || rk_shape_count(shape) > INT64_MAX >> 20) {
-            rk_query_fail(query, "its length makes no sense; it may not have been set yet");
+            rk_query_fail(query, rk_omission(RK_OMIT_BAD_LENGTH, NULL));
         }
     }
-    if (shape->axes->len > RK_MAX_DIMENSIONS) {
-        rk_query_fail(query, "it has more than 8 dimensions; give it as one row, as in p[0]@n");
+    if (rk_shape_n_axes(shape) > RK_MAX_DIMENSIONS) {
+        rk_query_fail(query, rk_omission(RK_OMIT_TOO_MANY_DIMENSIONS, NULL));
     }
 }
 
@@ -236,9 +241,7 @@ static const char *find_full_object(RkValueQuery *query, const char *expression)
     const char *full = rk_query_printf(
         query, strchr(parts[1], '(') ? "(*('%s' *)&(%s))" : "(*(%s *)&(%s))", parts[1], expression);
     if (!rk_query_address(query, full)) {
-        rk_shape_omit(
-            query->shape, "",
-            rk_query_printf(query, "it is a %s, of which gdb shows only the base", parts[1]));
+        rk_shape_omit(query->shape, rk_omission(RK_OMIT_DERIVED_PART, parts[1]));
         return expression;
     }
     return full;
@@ -251,7 +254,8 @@ static Array describe(Reading *reading, RkValueQuery *query, const char *express
     RkType type = rk_query_type(query, expression);
     const char *target =
         shape->name && type.is_fortran_scalar ? follow_scalar(reading, query, expression) : NULL;
-    if (type.form == RK_TYPE_RECORD && !shape->is_fortran && !shape->name && !shape->axes->len) {
+    if (type.form == RK_TYPE_RECORD && !shape->is_fortran && !shape->name &&
+        !rk_shape_n_axes(shape)) {
         target = find_full_object(query, expression);
     }
     if (target && target != expression) {
@@ -259,10 +263,10 @@ static Array describe(Reading *reading, RkValueQuery *query, const char *express
     }
     Array array = {expression, type};
     if (shape->name && (type.form == RK_TYPE_UNBOUNDED || type.is_fortran_scalar)) {
-        g_array_append_vals(shape->axes, &(RkAxis){.lower = 1}, 1); // It is not allocated.
+        rk_shape_add_axis(shape, (RkAxis){.lower = 1}); // It is not allocated.
         type.name = "";
     }
-    for (const char *element; shape->axes->len < RK_MAX_DIMENSIONS && !query->error &&
+    for (const char *element; rk_shape_n_axes(shape) < RK_MAX_DIMENSIONS && !query->failure &&
                               rk_shape_count(shape) > 0 &&
                               (element = peel(query, expression, &type));) {
         expression = element;
@@ -272,14 +276,14 @@ static Array describe(Reading *reading, RkValueQuery *query, const char *express
     shape->space = type.space;
     shape->pid = type.space ? 0 : shape->pid;
     check_axes(query);
-    if (rk_shape_count(shape) > 0 && !query->error) {
+    if (rk_shape_count(shape) > 0 && !query->failure) {
         describe_contents(query, expression, &type);
     }
     return array;
 }
 
 static RkShape *read_shape(Reading *reading, const char *expression, const char *name,
-                           GError **error);
+                           RkOmission **refusal);
 
 // Returns the element at the offset @index, or NULL if it has no expression.
 static const char *name_element(RkValueQuery *query, const Array *array, const char *first,
@@ -291,7 +295,7 @@ static const char *name_element(RkValueQuery *query, const Array *array, const c
     if (!query->shape->is_fortran) {
         return rk_query_printf(query, "(&(%s))[%" PRId64 "]", first, index);
     }
-    return array->type.n_axes == query->shape->axes->len
+    return array->type.n_axes == rk_shape_n_axes(query->shape)
                ? rk_query_element(query, array->expression, &array->type, index)
                : NULL;
 }
@@ -300,25 +304,26 @@ static void read_containers(Reading *reading, RkValueQuery *query, const Array *
 {
     RkShape *shape = query->shape;
     const char *first = query->element;
-    for (int64_t i = 0; shape->containers->len > 0 && i < rk_shape_count(shape); i++) {
-        const char *subscripts =
-            rk_query_subscripts(query, (RkAxis *)shape->axes->data, shape->axes->len, i);
+    RkAxis axes[RK_MAX_DIMENSIONS] = {0};
+    for (size_t i = 0; i < rk_shape_n_axes(shape); i++) {
+        axes[i] = *rk_shape_axis(shape, i);
+    }
+    for (int64_t i = 0; rk_list_length(shape->containers) > 0 && i < rk_shape_count(shape); i++) {
+        const char *subscripts = rk_query_subscripts(query, axes, rk_shape_n_axes(shape), i);
         query->element = name_element(query, array, first, i);
-        RK_FOREACH_VALUE (const RkContainer, container, shape->containers) {
+        RK_FOREACH (const RkContainer, container, shape->containers) {
             const char *name = rk_query_printf(query, "%s%s", subscripts, container->name);
             if (!query->element || reading->n_containers >= RK_MAX_CONTAINERS) {
-                rk_shape_omit(shape, name,
-                              rk_query_printf(query,
-                                              "at most %u containers in one value are read, so "
-                                              "neither are those after it",
-                                              reading->n_containers));
+                rk_shape_omit(shape,
+                              (RkOmission){RK_OMIT_CONTAINER_LIMIT, .count = reading->n_containers,
+                                           .name = (char *)name});
                 return;
             }
             reading->n_containers++;
             RkShape *part =
                 read_shape(reading, rk_query_expand(query, container->expression), name, NULL);
             part->element = i;
-            g_ptr_array_add(shape->parts, part);
+            rk_shape_add_part(shape, part);
         }
     }
 }
@@ -326,8 +331,7 @@ static void read_containers(Reading *reading, RkValueQuery *query, const Array *
 static RkShape *new_shape(const RkInferior *inferior, const char *name)
 {
     RkShape *shape = rk_shape_new();
-    shape->name = rk_text_intern(name);
-    shape->type = rk_text_intern("");
+    shape->name = g_strdup(name);
     shape->is_fortran = rk_path_is_fortran(inferior->place.file);
     shape->pid = inferior->instance->has_cores || inferior->gpu.block ? 0 : inferior->pid;
     return shape;
@@ -335,40 +339,40 @@ static RkShape *new_shape(const RkInferior *inferior, const char *name)
 
 // With a @name it reads a container within another value, and then never fails.
 static RkShape *read_shape(Reading *reading, const char *expression, const char *name,
-                           GError **error)
+                           RkOmission **refusal)
 {
     g_autoptr(RkShape) shape = new_shape(reading->inferior, name);
     RkValueQuery query = {reading->inferior, shape, reading->texts};
     if (rk_frame_is_python(&reading->inferior->place)) {
-        rk_query_fail(&query, "only values of C, C++ and Fortran can be compared");
+        rk_query_fail(&query, rk_omission(RK_OMIT_PYTHON_VALUE, NULL));
     }
     if (reading->depth > MAX_DEPTH) {
-        rk_query_fail(&query, "it lies too deep within the value; compare it by itself");
+        rk_query_fail(&query, rk_omission(RK_OMIT_TOO_DEEP, NULL));
     }
     Array array = describe(reading, &query, expression);
-    if (!query.error) {
+    if (!query.failure) {
         reading->depth++;
         read_containers(reading, &query, &array);
         reading->depth--;
+        rk_shape_truncate(shape, rk_list_length(shape->leaves), 0);
         return g_steal_pointer(&shape);
     }
     if (!name && !query.is_optimized_out) {
-        g_propagate_error(error, query.error);
+        *refusal = query.failure;
         return NULL;
     }
+    g_autoptr(RkOmission) failure = query.failure;
     RkShape *unreadable = new_shape(reading->inferior, name);
     unreadable->is_unreadable = true;
-    rk_shape_omit(unreadable, "",
-                  query.is_optimized_out
-                      ? "it is optimised out, or is not in memory; build with -O0"
-                      : query.error->message);
-    g_error_free(query.error);
+    rk_shape_omit(unreadable,
+                  query.is_optimized_out ? rk_omission(RK_OMIT_OPTIMIZED_OUT, NULL) : *failure);
     return unreadable;
 }
 
-RkShape *rk_shape_read(RkInferior *inferior, const char *expression, GError **error)
+RkShape *rk_shape_read(RkInferior *inferior, const char *expression, RkOmission **refusal)
 {
     g_autoptr(GStringChunk) texts = g_string_chunk_new(RK_PAGE_BYTES);
     g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
-    return read_shape(&(Reading){inferior, texts, targets}, expression, NULL, error);
+    g_autofree char *own = rk_convenience_rewrite(inferior, expression, NULL);
+    return read_shape(&(Reading){inferior, texts, targets}, own, NULL, refusal);
 }

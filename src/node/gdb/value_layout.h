@@ -5,5 +5,6 @@
 #include "common/model/shape.h"
 #include "node/gdb/gdb_pool.h"
 
-/** Describes @expression in the stopped @inferior's selected frame. */
-RkShape *rk_shape_read(RkInferior *inferior, const char *expression, GError **error);
+/** Describes @expression in the stopped @inferior's selected frame. On failure it returns NULL, and
+ * sets *@refusal. */
+RkShape *rk_shape_read(RkInferior *inferior, const char *expression, RkOmission **refusal);

@@ -1,5 +1,25 @@
 /* value_ops.c: backend/value_ops.h in GDB/MI. */
 #include "node/backend/value_ops.h"
 #include "node/gdb/backends.h"
+#include "node/gdb/bytes.h"
+#include "node/gdb/value_layout.h"
+#include "node/gdb/value_reader.h"
 
-const RkValueOps rk_gdb_value_ops = {};
+static char *call_function(RkInferior *inferior, const char *name)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call =
+        rk_gdb_send(inferior->instance->gdb, batch, NULL,
+                    "-data-evaluate-expression --language c --thread %d --frame 0 "
+                    "\"((void (*)(void))%s)()\"",
+                    inferior->thread, name);
+    rk_mi_batch_await(batch);
+    return g_strdup(call->error);
+}
+
+const RkValueOps rk_gdb_value_ops = {
+    .read_values = rk_values_read,
+    .read_shape = rk_shape_read,
+    .read_memory = rk_inferior_read,
+    .call_function = call_function,
+};

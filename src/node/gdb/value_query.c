@@ -1,7 +1,5 @@
 #include "node/gdb/value_query.h"
 
-#include "common/base/error.h"
-
 #include <inttypes.h>
 #include <string.h>
 
@@ -22,15 +20,17 @@ const char *rk_query_expand(const RkValueQuery *query, const char *expression)
                 : expression;
 }
 
-void rk_query_fail(RkValueQuery *query, const char *message)
+void rk_query_fail(RkValueQuery *query, RkOmission cause)
 {
-    g_set_error_literal(query->error ? NULL : &query->error, RK_ERROR, RK_ERROR_TARGET, message);
+    if (!query->failure) {
+        query->failure = rk_schema_copy(&rk_omission_schema, &cause);
+    }
 }
 
 static const char *ask(RkValueQuery *query, const char *command, const char *expression,
                        bool may_be_refused)
 {
-    if (query->error) {
+    if (query->failure) {
         return "";
     }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
@@ -45,7 +45,7 @@ static const char *ask(RkValueQuery *query, const char *command, const char *exp
     if (may_be_refused) {
         return NULL;
     }
-    rk_query_fail(query, call->error);
+    rk_query_fail(query, rk_omission(RK_OMIT_DEBUGGER_ERROR, call->error));
     return "";
 }
 
@@ -64,8 +64,8 @@ int64_t rk_query_integer(RkValueQuery *query, const char *expression, bool is_si
     const char *text = rk_query_ask(query, is_signed ? "output/d" : "output/u", expression),
                *value = strrchr(text, ' ');
     if (strchr(text, '<')) {
-        rk_query_fail(query,
-                      rk_query_printf(query, "%s is %s", rk_query_expand(query, expression), text));
+        rk_query_fail(query, (RkOmission){RK_OMIT_NO_VALUE, (char *)text,
+                                          (char *)rk_query_expand(query, expression)});
     }
     return (int64_t)g_ascii_strtoull(value ? value : text, NULL, 10); // That takes a sign too.
 }

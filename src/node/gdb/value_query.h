@@ -14,8 +14,8 @@ typedef struct {
     RkShape *shape;      /* The result so far. */
     GStringChunk *texts; /* Owns every string that the functions here return. */
     const char *element;
-    GError *error;
-    bool is_optimized_out; /* gdb has said that of something that was asked. */
+    RkOmission *failure;   /* The first, which the query owns. */
+    bool is_optimized_out; /* gdb has answered a question with "optimized out". */
 } RkValueQuery;
 
 const char *rk_query_printf(const RkValueQuery *query, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -23,8 +23,14 @@ const char *rk_query_printf(const RkValueQuery *query, const char *format, ...) 
 /** Returns @expression with the query's element in place of RK_ELEMENT. */
 const char *rk_query_expand(const RkValueQuery *query, const char *expression);
 
-/** Sets the query's error, unless it has one. */
-void rk_query_fail(RkValueQuery *query, const char *message);
+/** Makes the query fail with a copy of @cause, unless it has failed already. */
+void rk_query_fail(RkValueQuery *query, RkOmission cause);
+
+/** Returns an omission of the whole value that borrows @subject, which may be NULL. */
+static inline RkOmission rk_omission(RkOmissionReason reason, const char *subject)
+{
+    return (RkOmission){reason, (char *)subject};
+}
 
 /** Returns what gdb prints for "@command @expression". If gdb refuses, the query fails. */
 const char *rk_query_ask(RkValueQuery *query, const char *command, const char *expression);

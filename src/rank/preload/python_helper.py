@@ -5,6 +5,7 @@ python_debug.c calls serve() for the few trace events that may matter. Texts are
     order    number, file, line or function, "on" or "off", condition, traced expressions...
     request  a motion or question, the frame's level, its argument, first line, last line
     report   records that begin with their kind, as Debugger.say() is given them
+    item     such a record: name, text, expression, type, kind, number of children, first position
 """
 
 from __future__ import annotations
@@ -26,7 +27,10 @@ FIELD, RECORD = "\x1f", "\x1e"
 CALL, LINE, RETURN, NATIVE_CALL, NO_EVENT = 0, 2, 3, 4, -1
 FILTER_BYTES = 4096
 COROUTINE = 0x80
-MAX_VALUE, MAX_LISTED_VALUE = 65536, 200
+MAX_VALUE, MAX_CHILD_VALUE, MAX_LISTED_VALUE = 65536, 1000, 200
+MAX_CHILDREN = 200  # RK_MAX_LISTED_CHILDREN
+STEP = "\x1d"  # Parts an expression from the positions and names of a path.
+QUESTIONS = ("output", "set", "locals", "args", "evaluate", "children", "variables")
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3")
 
@@ -83,6 +87,79 @@ def evaluate(frame: FrameType, expression: str) -> Any:
     # In one namespace, so that a comprehension sees the local variables.
     code = compile(expression.strip(), "<rankle>", "eval")
     return eval(code, {**frame.f_globals, **frame.f_locals})
+
+
+def list_attributes(value: object) -> dict[str, object]:
+    """Reads them as they are stored, so that no property or __getattr__ of the program's runs."""
+    kind = type(value)
+    if issubclass(kind, (type, type(sys), type(show))):
+        return {}
+    try:
+        found = dict(object.__getattribute__(value, "__dict__"))
+    except Exception:
+        found = {}
+    for owner in kind.__mro__:
+        for name, slot in vars(owner).items() if "__slots__" in vars(owner) else ():
+            if type(slot).__name__ == "member_descriptor":
+                try:
+                    found[name] = slot.__get__(value)
+                except AttributeError:
+                    continue  # It has not been set.
+    return found
+
+
+def find_container_type(value: object) -> Any:
+    """Returns the built-in type through which its elements are read, or None."""
+    kinds = (dict, list, tuple, set, frozenset)
+    return next((kind for kind in kinds if issubclass(type(value), kind)), None)
+
+
+def classify(value: object) -> tuple[str, int]:
+    """Returns its RkValueKind, and the number of its children."""
+    container = find_container_type(value)
+    if container:
+        return "map" if container is dict else "array", container.__len__(value)
+    if issubclass(type(value), (str, bytes)):
+        return "string", 0
+    count = len(list_attributes(value))
+    return "record" if count else "other", count
+
+
+def list_children(value: object, first: int) -> list[tuple[str, str, object]]:
+    """Returns the name of each, what selects it when written after its parent, and its value."""
+    container = find_container_type(value)
+    if not container:
+        return [(str(name), f".{name}" if str(name).isidentifier() else "", child)
+                for name, child in list_attributes(value).items()]
+    items = dict.items(value) if container is dict else container.__iter__(value)  # type: ignore
+    children: dict[str, tuple[str, str, object]] = {}
+    for position, item in zip(range(first + MAX_CHILDREN), items):
+        if position < first:
+            continue
+        name = selector = f"[{position}]"
+        if container is dict:
+            key, item = item
+            name = show(key, MAX_LISTED_VALUE)
+            selector = f"[{key!r}]" if type(key) in (str, bytes, int, bool) else ""
+        name += f" #{position}" if name in children else ""
+        children[name] = name, "" if container in (set, frozenset) else selector, item
+    return list(children.values())
+
+
+def extend(expression: str, selector: str, is_selected: bool) -> str:
+    """Returns the expression for a child, or "" if there is none."""
+    if not expression or not selector:
+        return ""
+    is_plain = is_selected or all(part.isidentifier() for part in expression.split("."))
+    return expression + selector if is_plain else f"({expression}){selector}"
+
+
+def list_variables(frame: FrameType, arguments: bool) -> list[tuple[str, object]]:
+    code = frame.f_code
+    n_arguments = code.co_argcount + code.co_kwonlyargcount + bin(code.co_flags & 12).count("1")
+    return [(name, value) for name, value in list(frame.f_locals.items())
+            if (name in code.co_varnames[:n_arguments]) == arguments
+            and not name.startswith("__") and not isinstance(value, type(sys))]
 
 
 def list_candidates() -> Iterator[str]:
@@ -266,32 +343,57 @@ class Debugger:
         elif frame and not frame.f_code.co_filename.endswith("/threading.py"):
             self.say("displaced", f"{frame.f_code.co_filename}:{frame.f_lineno}")
 
-    def answer(self, question: str, frame: FrameType, argument: str) -> str:
+    def say_value(self, name: str, expression: str, value: object, limit: int) -> None:
+        self.say("item", name, show(value, limit), expression, type(value).__name__,
+                 *classify(value))
+
+    def say_children(self, frame: FrameType, argument: str) -> None:
+        expression, *steps, first = argument.split(STEP)
+        value, expression = evaluate(frame, expression), expression.strip()
+        is_selected = False  # Then a further selector needs no brackets before it.
+        for start, wanted in zip(steps[::2], steps[1::2]):
+            found = [child for child in list_children(value, int(start)) if child[0] == wanted]
+            if not found:
+                return
+            _, selector, value = found[0]
+            expression, is_selected = extend(expression, selector, is_selected), True
+        for name, selector, child in list_children(value, int(first)):
+            self.say_value(name, extend(expression, selector, is_selected), child, MAX_CHILD_VALUE)
+        rest, (kind, count) = int(first) + MAX_CHILDREN, classify(value)
+        if kind != "record" and count > rest:
+            self.say("item", f"[{rest}..{count - 1}]", "...", "", "", "rest", count - rest, rest)
+
+    def answer(self, question: str, frame: FrameType, argument: str) -> None:
         if question == "output":
-            return show(evaluate(frame, argument))
-        if question == "set":
+            self.say("value", show(evaluate(frame, argument)))
+        elif question == "set":
             variables = frame.f_locals
             exec(compile(argument.strip(), "<rankle>", "exec"), frame.f_globals, variables)
             store_locals(frame)
-            return ""
-        code = frame.f_code
-        n_arguments = code.co_argcount + code.co_kwonlyargcount + bin(code.co_flags & 12).count("1")
-        return "\n".join(
-            f"{name} = {show(value, MAX_LISTED_VALUE)}"
-            for name, value in list(frame.f_locals.items())
-            if (name in code.co_varnames[:n_arguments]) == (question == "args")
-            and not name.startswith("__") and not isinstance(value, type(sys))
-        ) or f"No {'arguments' if question == 'args' else 'locals'}."
+            self.say("value", "")
+        elif question in ("locals", "args"):
+            for name, value in list_variables(frame, question == "args"):
+                self.say("item", name, show(value, MAX_LISTED_VALUE))
+            self.say("listed", question)
+        else:
+            if question == "evaluate":
+                self.say_value(argument, argument, evaluate(frame, argument), MAX_VALUE)
+            elif question == "children":
+                self.say_children(frame, argument)
+            else:
+                for name, value in list_variables(frame, True) + list_variables(frame, False):
+                    self.say_value(name, name, value, MAX_LISTED_VALUE)
+            self.say("listed", question)
 
     def take_request(self, request: str, frame: FrameType | None, event: int) -> None:
         verb, level, argument, first, last = request.split(FIELD)
         for _ in range(int(level) + (event == CALL)):
             frame = frame.f_back if frame else None
-        if verb == "sync":
+        if verb == "sync" or verb in QUESTIONS and not frame:
             self.say("value", "")
-        elif verb in ("output", "set", "locals", "args"):
+        elif verb in QUESTIONS and frame:
             try:
-                self.say("value", self.answer(verb, frame, argument) if frame else "")
+                self.answer(verb, frame, argument)
             except BaseException as error:
                 self.say("error", describe_error(error))
         elif verb in ("continue", "leave"):

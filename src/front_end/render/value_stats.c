@@ -1,7 +1,9 @@
-#include "front_end/session/value_stats.h"
+#include "front_end/render/value_stats.h"
 
 #include "common/base/scoped.h"
 #include "common/model/labels.h"
+#include "common/protocol/value_messages.h"
+#include "front_end/render/answer_text.h"
 
 #include <math.h>
 
@@ -32,18 +34,28 @@ static int compare_values(gconstpointer a, gconstpointer b)
     return (x > y) - (x < y);
 }
 
+static bool read_number(const RkAnswer *answer, double *number)
+{
+    const RkValue *value = rk_answer_as(answer, &rk_value_schema);
+    if (value) {
+        *number = value->number;
+        return value->kind == RK_VALUE_NUMBER;
+    }
+    g_autofree char *printed = rk_answer_describe(answer);
+    return rk_value_parse_number(printed, number);
+}
+
 // Returns NULL if an answer is neither a decimal number nor an error, or too few differ.
 static GArray *list_samples(const RkAnswers *values, size_t min_distinct)
 {
     g_autoptr(GArray) samples = g_array_new(false, false, sizeof(Sample));
     size_t n_distinct = 0;
     RK_FOREACH (const RkAnswer, answer, values->items) {
-        char *end;
-        double value = g_ascii_strtod(answer->text, &end);
+        double value = 0;
         if (answer->error) {
             continue;
         }
-        if (end == answer->text || *end || g_str_has_prefix(answer->text, "0x")) {
+        if (!read_number(answer, &value)) {
             return NULL;
         }
         n_distinct++;
@@ -79,8 +91,9 @@ static void append_ranks(GString *text, const char *title, const GArray *samples
 
 static void append_extreme(GString *text, const char *title, const Sample *sample, bool names_apps)
 {
-    g_autofree char *ranks = rk_rank_set_format_short(sample->answer->ranks, MAX_RANK_CHARS);
-    g_string_append_printf(text, "%s %s %s[%s]", title, sample->answer->text,
+    g_autofree char *ranks = rk_rank_set_format_short(sample->answer->ranks, MAX_RANK_CHARS),
+                    *number = rk_answer_describe(sample->answer);
+    g_string_append_printf(text, "%s %s %s[%s]", title, number,
                            names_apps ? sample->answer->app : "", ranks);
 }
 
@@ -115,7 +128,7 @@ static void append_sparkline(GString *text, const GArray *samples, double low, d
     }
 }
 
-char *rk_summarise_numbers(const RkAnswers *values, bool names_apps)
+static char *summarise(const RkAnswers *values, bool names_apps, bool has_sparkline)
 {
     g_autoptr(GArray) samples = list_samples(values, MAX_LISTED_VALUES + 1);
     g_autoptr(GArray) sorted = g_array_new(false, false, sizeof(Sample));
@@ -136,9 +149,21 @@ char *rk_summarise_numbers(const RkAnswers *values, bool names_apps)
     append_extreme(text, ", max", &ordered[sorted->len - 1], names_apps);
     append_ranks(text, "NaN", samples, 0, 0, true, names_apps);
     append_ranks(text, "outlying", samples, low, high, false, names_apps);
-    g_string_append_c(text, '\n');
-    append_sparkline(text, samples, low, high);
+    if (has_sparkline) {
+        g_string_append_c(text, '\n');
+        append_sparkline(text, samples, low, high);
+    }
     return g_string_free(text, false);
+}
+
+char *rk_value_stats_describe(const RkAnswers *values, bool names_apps)
+{
+    return summarise(values, names_apps, false);
+}
+
+char *rk_summarise_numbers(const RkAnswers *values, bool names_apps)
+{
+    return summarise(values, names_apps, true);
 }
 
 GArray *rk_value_stats_columns(const RkAnswers *values)

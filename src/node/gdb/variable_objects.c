@@ -1,0 +1,237 @@
+#include "node/gdb/variable_objects.h"
+
+#include "common/base/scoped.h"
+#include "node/gdb/convenience.h"
+#include "node/gdb/settings.h"
+
+#include <string.h>
+
+#define PLACEHOLDER "{...}"
+
+// The child of a pretty-printer has no expression. This visualizer makes its variable object show
+// what `output` would. It needs gdb's Python, as pretty-printers do.
+#define FULL_TEXT_VISUALIZER                                                                       \
+    "lambda value: type('Text', (), {'to_string': lambda self: value.format_string(%s)})()"
+
+static void object_free(gpointer data)
+{
+    RkVarObject *object = data;
+    if (object->is_root) {
+        rk_gdb_send(object->inferior->instance->gdb, NULL, NULL, "-var-delete %s", object->handle);
+    }
+    rk_schema_clear(&rk_value_schema, &object->value);
+    g_free(object->source);
+    g_free(object->handle);
+    g_free(object->label);
+    g_free(object->member_prefix);
+    g_free(object->whole);
+    g_free(object->outer_subscripts);
+    g_free(object);
+}
+
+RkVarPool *rk_var_pool_new(const char *format)
+{
+    RkVarPool pool = {g_ptr_array_new_with_free_func(object_free), g_strdup(format)};
+    return g_memdup2(&pool, sizeof pool);
+}
+
+void rk_var_pool_free(RkVarPool *pool)
+{
+    g_ptr_array_unref(pool->objects);
+    g_free(pool->format);
+    g_free(pool);
+}
+
+RkVarObject *rk_var_pool_add(RkVarPool *pool, RkInferior *inferior, const char *source)
+{
+    RkVarObject *object = g_new(RkVarObject, 1);
+    *object = (RkVarObject){inferior, .source = g_strdup(source), .lacks_text = true};
+    g_ptr_array_add(pool->objects, object);
+    return object;
+}
+
+bool rk_var_pool_reformats(const RkVarPool *pool, const RkInferior *inferior)
+{
+    g_autofree char *own_settings = rk_settings_apply(inferior, "");
+    return *pool->format || *own_settings;
+}
+
+void rk_var_object_set_text(RkVarObject *object, const char *text)
+{
+    RkValue *value = &object->value;
+    g_free(value->text);
+    value->text = g_strchomp(g_strdup(text));
+    object->lacks_text = false;
+    if (value->kind == RK_VALUE_OTHER || value->kind == RK_VALUE_NUMBER) {
+        value->number = 0;
+        value->kind =
+            rk_value_parse_number(value->text, &value->number) ? RK_VALUE_NUMBER : RK_VALUE_OTHER;
+    }
+}
+
+static RkValueKind classify_printer(const char *hint)
+{
+    return g_strcmp0(hint, "string") == 0  ? RK_VALUE_STRING
+           : g_strcmp0(hint, "array") == 0 ? RK_VALUE_ARRAY
+           : g_strcmp0(hint, "map") == 0   ? RK_VALUE_MAP
+                                           : RK_VALUE_RECORD;
+}
+
+static bool is_character_array(const char *type)
+{
+    const char *bounds = type ? strchr(type, '[') : NULL;
+    return bounds && !strchr(bounds + 1, '[') && bounds - type >= (ptrdiff_t)strlen("char ") &&
+           g_str_has_prefix(bounds - strlen("char "), "char ");
+}
+
+// GDB/MI does not name a type's kind. It gives "{...}" as the value of every struct, "[N]" for
+// every array, and children to no other type but pointers.
+static void classify_plain(RkVarObject *object, const char *text, int64_t n_children)
+{
+    RkValue *value = &object->value;
+    if (g_str_equal(text, PLACEHOLDER)) {
+        value->kind = RK_VALUE_RECORD;
+        value->n_children = n_children ? -1 : 0; // gdb counts C++'s access sections instead.
+    } else if (*text == '[') {
+        value->kind = is_character_array(value->type) ? RK_VALUE_STRING : RK_VALUE_ARRAY;
+        value->n_children = value->kind == RK_VALUE_ARRAY ? n_children : 0;
+    } else if (*text) {
+        bool is_pointer = n_children > 0 && g_str_has_prefix(text, "0x");
+        bool is_string = strchr(text, '"') && is_pointer;
+        value->kind = is_string || *text == '\'' ? RK_VALUE_STRING
+                      : is_pointer               ? RK_VALUE_POINTER
+                                                 : RK_VALUE_OTHER;
+        value->n_children = is_pointer && !is_string && !g_str_equal(text, "0x0");
+        rk_var_object_set_text(object, text);
+    }
+}
+
+void rk_var_object_take(RkVarObject *object, const json_t *description)
+{
+    RkValue *value = &object->value;
+    const char *text = rk_mi_text(description, "value");
+    object->handle = g_strdup(rk_mi_text(description, "name"));
+    object->label = g_strdup(rk_mi_text(description, "exp"));
+    object->has_printer = rk_mi_number(description, "dynamic");
+    g_free(value->type);
+    value->type = g_strdup(rk_mi_text(description, "type"));
+    if (!object->has_printer) {
+        classify_plain(object, text ? text : "", (int64_t)rk_mi_number(description, "numchild"));
+        return;
+    }
+    value->kind = classify_printer(rk_mi_text(description, "displayhint"));
+    if (value->kind == RK_VALUE_STRING && text && *text) {
+        rk_var_object_set_text(object, text);
+    } else if (value->kind != RK_VALUE_STRING) {
+        bool is_empty =
+            rk_mi_text(description, "has_more") && !rk_mi_number(description, "has_more");
+        value->n_children = is_empty ? 0 : -1;
+    }
+}
+
+void rk_var_objects_create(const GPtrArray *objects)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RK_FOREACH (RkVarObject, object, objects) {
+        g_autofree char *own = rk_convenience_rewrite(object->inferior, object->source, NULL),
+                        *quoted = rk_mi_quote(own), *arguments = g_strconcat("- * ", quoted, NULL);
+        rk_inferior_send(object->inferior, batch, "-var-create", arguments)->owner = object;
+    }
+    rk_mi_batch_await(batch);
+    RK_FOREACH (const RkMiCall, call, batch) {
+        RkVarObject *object = call->owner;
+        if (rk_mi_text(call->result, "name")) {
+            rk_var_object_take(object, call->result);
+            object->is_root = true;
+        }
+    }
+}
+
+// The questions that complete one object. Each may be NULL.
+typedef struct {
+    RkVarObject *object;
+    const RkMiCall *first_child, *output, *visualized;
+} Completion;
+
+static const RkMiCall *ask_visualizer(const RkVarPool *pool, const RkVarObject *object,
+                                      RkMiBatch *batch)
+{
+    g_autofree char *options = *pool->format ? g_strdup_printf("format='%c'", pool->format[1])
+                                             : g_strdup(""),
+                    *handle = rk_mi_quote(object->handle),
+                    *arguments =
+                        g_strdup_printf("%s \"" FULL_TEXT_VISUALIZER "\"", handle, options);
+    rk_inferior_send(object->inferior, NULL, "-var-set-visualizer", arguments);
+    return rk_inferior_send(object->inferior, batch, "-var-evaluate-expression", handle);
+}
+
+static Completion begin_completion(const RkVarPool *pool, RkVarObject *object, RkMiBatch *batch)
+{
+    Completion completion = {object};
+    RkInferior *inferior = object->inferior;
+    if (object->has_printer && !object->is_root && object->value.n_children < 0) {
+        g_autofree char *handle = rk_mi_quote(object->handle),
+                        *arguments = g_strconcat(handle, " 0 1", NULL);
+        completion.first_child = rk_inferior_send(inferior, batch, "-var-list-children", arguments);
+    }
+    if (object->lacks_text && object->source) {
+        g_autofree char *own = rk_convenience_rewrite(inferior, object->source, NULL),
+                        *command = g_strdup_printf("output%s %s", pool->format, own),
+                        *line = rk_settings_apply(inferior, command);
+        completion.output = rk_inferior_type(inferior, batch, "%s", line);
+    } else if (object->lacks_text && object->handle) {
+        completion.visualized = ask_visualizer(pool, object, batch);
+    }
+    return completion;
+}
+
+static void take_output(RkVarObject *object, const RkMiCall *call)
+{
+    RkValue *value = &object->value;
+    if (!call->error) {
+        g_autofree char *text = rk_settings_clean_output(call->console->str);
+        rk_var_object_set_text(object, text);
+    } else if (strstr(call->error, "max-value-size")) {
+        // It is too large for gdb to print, but its children can still be read.
+        rk_var_object_set_text(object, PLACEHOLDER);
+    } else {
+        value->kind = RK_VALUE_ERROR;
+        value->n_children = 0;
+        rk_var_object_set_text(object, call->error);
+    }
+}
+
+static void finish_completion(const Completion *completion)
+{
+    RkVarObject *object = completion->object;
+    RkValue *value = &object->value;
+    if (completion->first_child && !rk_mi_number(completion->first_child->result, "numchild")) {
+        value->n_children = 0;
+    }
+    const char *text =
+        completion->visualized ? rk_mi_text(completion->visualized->result, "value") : NULL;
+    if (completion->output) {
+        take_output(object, completion->output);
+    } else if (text && *text) {
+        rk_var_object_set_text(object, text);
+    } else if (!value->text) {
+        rk_var_object_set_text(object, PLACEHOLDER);
+    }
+    if (g_str_equal(value->text, "<optimized out>")) {
+        value->n_children = 0;
+    }
+}
+
+void rk_var_objects_complete(const RkVarPool *pool, const GPtrArray *objects)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autoptr(GArray) completions = g_array_new(false, false, sizeof(Completion));
+    RK_FOREACH (RkVarObject, object, objects) {
+        Completion completion = begin_completion(pool, object, batch);
+        g_array_append_val(completions, completion);
+    }
+    rk_mi_batch_await(batch);
+    RK_FOREACH_VALUE (const Completion, completion, completions) {
+        finish_completion(completion);
+    }
+}

@@ -1,0 +1,257 @@
+// Values that are opened in the editor, through `rankle dap`. $RANKLE is the program.
+const assert = require("node:assert/strict");
+const { execFileSync, spawn } = require("node:child_process");
+const { once } = require("node:events");
+const fs = require("node:fs");
+const path = require("node:path");
+const { test } = require("node:test");
+const { DebugClient } = require("@vscode/debugadapter-testsupport");
+const { fixture, lineOf, scratch } = require("../support/scratch");
+
+const options = { timeout: 180_000 };
+
+// A job that has stopped at one line, and the innermost frame there.
+class Frame {
+  static async stopAt(t, launch, file, line = lineOf(file, "at: values")) {
+    const frame = new Frame();
+    const client = (frame.client = new DebugClient());
+    const adapter = spawn(process.env.RANKLE, ["dap"], { stdio: ["pipe", "pipe", "inherit"] });
+    const ended = once(adapter, "exit");
+    client.defaultTimeout = options.timeout;
+    client.connect(adapter.stdout, adapter.stdin);
+    t.after(async () => {
+      adapter.stdin.end();
+      assert.deepEqual(await ended, [0, null]);
+    });
+    await client.initializeRequest();
+    await client.launchRequest(launch);
+    await frame.ask("setBreakpoints", { source: { path: file }, breakpoints: [{ line }] });
+    const stopped = once(client, "stopped");
+    await frame.ask("configurationDone", {});
+    const [{ body }] = await stopped;
+    frame.id = (await frame.ask("stackTrace", { threadId: body.threadId })).stackFrames[0].id;
+    return frame;
+  }
+
+  async ask(command, parameters) {
+    return (await this.client.send(command, parameters)).body;
+  }
+
+  // Opens `variable`, and then each of `names` in turn. Returns the last one's children by name.
+  async open({ variablesReference }, ...names) {
+    assert.ok(variablesReference, "it does not open");
+    const { variables } = await this.ask("variables", { variablesReference });
+    const children = Object.fromEntries(variables.map((child) => [child.name, child]));
+    assert.equal(Object.keys(children).length, variables.length);
+    return names.length ? this.open(children[names[0]], ...names.slice(1)) : children;
+  }
+
+  async texts(variable, ...names) {
+    const children = Object.values(await this.open(variable, ...names));
+    return Object.fromEntries(children.map(({ name, value }) => [name, value]));
+  }
+
+  async locals() {
+    return this.open((await this.ask("scopes", { frameId: this.id })).scopes[0]);
+  }
+
+  watch(expression) {
+    return this.ask("evaluate", { expression, frameId: this.id, context: "watch" });
+  }
+
+  // Checks that each child's expression, where it has one, selects what is shown for it.
+  async checkExpressions(variable, ...names) {
+    for (const { evaluateName, value } of Object.values(await this.open(variable, ...names))) {
+      if (evaluateName) assert.equal((await this.watch(evaluateName)).result, value, evaluateName);
+    }
+  }
+}
+
+test("a char array in a struct is one member", options, async (t) => {
+  const source = path.join(scratch, "person.c");
+  fs.writeFileSync(
+    source,
+    'int main(void)\n{\n    struct {char name[32]; int id;} p = {"Ada", 7};\n    return p.id - 7;\n}\n',
+  );
+  execFileSync("cc", ["-g", source, "-o", "person"]);
+  const frame = await Frame.stopAt(t, { program: "./person" }, source, 4);
+  assert.deepEqual(await frame.texts((await frame.locals()).p), {
+    name: "\"Ada\", '\\000' <repeats 28 times>",
+    id: "7",
+  });
+});
+
+test("C++", options, async (t) => {
+  const source = fixture("openable.cpp");
+  execFileSync("c++", ["-g", source, "-o", "openable-cpp"]);
+  const frame = await Frame.stopAt(t, { program: "./openable-cpp" }, source);
+  const locals = await frame.locals();
+
+  await t.test("locals", () => {
+    assert.equal(Object.keys(locals)[0], "given");
+    assert.equal(locals.shadowed.value, "2");
+    assert.equal(locals.letter.value, "120 'x'");
+    assert.equal(locals.word.value, '"{1, 2}"');
+    for (const name of ["word", "none", "null", "opaque", "real", "letter"]) {
+      assert.equal(locals[name].variablesReference, 0, name);
+    }
+  });
+
+  await t.test("a string that looks like members", async () => {
+    const { text, after, ...others } = await frame.open(locals.tricky);
+    assert.match(text.value, /^0x\w+ "\}, \{a = 1, 'b' <repeats 9 times>"$/);
+    assert.deepEqual([text.variablesReference, after.value, others], [0, "8", {}]);
+  });
+
+  await t.test("an anonymous union and bit fields", async () => {
+    const expected = { tag: "1", whole: "65", low: "65 'A'", flag: "1", level: "5" };
+    assert.deepEqual(Object.entries(await frame.texts(locals.tagged)), Object.entries(expected));
+    await frame.checkExpressions(locals.tagged);
+    const { variablesReference } = locals.tagged;
+    const changed = await frame.ask("setVariable", {
+      variablesReference,
+      name: "level",
+      value: "2",
+    });
+    assert.equal(changed.value, "2");
+  });
+
+  await t.test("a base class and access sections", async () => {
+    assert.deepEqual(await frame.texts(locals.derived), {
+      "<Base>": "{shared = 1, hidden = 2}",
+      hidden: "3",
+      guarded: "4",
+      secret: "{x = 5, y = 6}",
+    });
+    assert.deepEqual(await frame.texts(locals.derived, "<Base>"), { shared: "1", hidden: "2" });
+    const { hidden } = await frame.open(locals.derived, "<Base>");
+    assert.equal((await frame.watch(hidden.evaluateName)).result, "2");
+  });
+
+  await t.test("an array of structs with repeats", async () => {
+    assert.match(locals.points.value, /<repeats 39 times>/);
+    const points = await frame.open(locals.points);
+    assert.equal(Object.keys(points).length, 40);
+    assert.equal(points["[38]"].value, "{x = 0, y = 0}");
+    const { y } = await frame.open(points["[39]"]);
+    assert.deepEqual([y.value, y.evaluateName], ["11", "points[39].y"]);
+  });
+
+  await t.test("containers", async () => {
+    assert.deepEqual(await frame.texts(locals.path), {
+      "[0]": "{x = 1, y = 2}",
+      "[1]": "{x = 3, y = 4}",
+    });
+    assert.deepEqual(await frame.texts(locals.path, "[1]"), { x: "3", y: "4" });
+    assert.deepEqual(await frame.texts(locals.ages), { '["a, b"]': "1", '["c] = {"]': "2" });
+    assert.deepEqual(await frame.texts(locals.owned, "get()"), { x: "8", y: "9" });
+    const second = await frame.open(locals.many, "[200..]");
+    assert.deepEqual([second["[200]"].value, Object.keys(second).at(-1)], ["9", "[400..]"]);
+  });
+
+  await t.test("pointers and references", async () => {
+    assert.deepEqual(await frame.texts(locals.pointer), { "*(pointer)": "{x = 0, y = 11}" });
+    await frame.checkExpressions(locals.pointer, "*(pointer)");
+    assert.match((await frame.watch("pointer")).result, /^\(Point \*\) 0x\w+$/);
+    await assert.rejects(frame.watch("*null"), /Cannot access memory at address 0x0/);
+    assert.deepEqual(await frame.texts(locals.given), { x: "-2", y: "0" });
+  });
+
+  await t.test("an array that is too large to print", async () => {
+    const huge = await frame.watch("huge");
+    assert.equal(Object.keys(await frame.open(huge)).length, 201);
+    assert.equal((await frame.open(huge, "[200..999999]"))["[201]"].evaluateName, "huge[201]");
+    assert.deepEqual(await frame.texts(await frame.watch("huge[999998..999999]")), {
+      "[0]": "0",
+      "[1]": "11",
+    });
+  });
+
+  await t.test("formats, and expressions with effects", async () => {
+    assert.deepEqual(await frame.texts(await frame.watch("/x points"), "[39]"), {
+      x: "0x0",
+      y: "0xb",
+    });
+    assert.equal((await frame.watch("++person.id")).result, "8");
+    assert.equal((await frame.watch("person.id + $rank")).result, "8");
+    await assert.rejects(frame.watch("$9"), /There is no \$9/);
+  });
+});
+
+test("Fortran", options, async (t) => {
+  const source = fixture("openable.f90");
+  execFileSync("gfortran", ["-g", source, "-o", "openable-f90"]);
+  const frame = await Frame.stopAt(t, { program: "./openable-f90" }, source);
+  const locals = await frame.locals();
+  assert.equal(locals.i.value, "<optimized out>");
+  assert.equal(locals.phase.variablesReference, 0);
+  assert.equal((await frame.open(locals.shifted))["(-2)"].value, "-20");
+  assert.deepEqual(await frame.texts(locals.held), { "(5)": "4", "(6)": "4", "(7)": "4" });
+  assert.deepEqual(await frame.texts(locals.grid), {
+    "(:,3)": "(1, 2)",
+    "(:,4)": "(3, 4)",
+    "(:,5)": "(5, 6)",
+  });
+  assert.deepEqual(await frame.texts(locals.grid, "(:,4)"), { "(0,4)": "3", "(1,4)": "4" });
+  assert.deepEqual(await frame.texts(locals.one), {
+    label: "'a, (b   '",
+    position: "(1.5, 2.5, 3.5)",
+  });
+  const last = (await frame.open(locals.several, "(3)", "position"))["(2)"];
+  assert.deepEqual([last.value, last.evaluateName], ["3.5", "several(3)%position(2)"]);
+  assert.equal((await frame.open(locals.sodium, "particle")).label.value, "'a, (b   '");
+  assert.deepEqual(await frame.texts(locals.link), { "*(link)": "3" });
+  assert.deepEqual(await frame.texts(locals.bag, "items"), { "(0)": "6", "(1)": "6" });
+  assert.equal((await frame.open(locals.field, "(:,2)", "(200:99999,2)"))["(200,2)"].value, "5");
+  await frame.checkExpressions(locals.shifted);
+  await frame.checkExpressions(locals.grid, "(:,5)");
+});
+
+test("Python", options, async (t) => {
+  const script = path.join(scratch, "openable.py");
+  fs.writeFileSync(
+    script,
+    `class Cell:
+    def __init__(self):
+        self.name, self.inner = "a = {1, 2}", {"k": [1, 2]}
+
+    @property
+    def costly(self):
+        raise SystemExit(3)
+
+
+class Slim:
+    __slots__ = "set", "unset"
+
+
+def f(cell, slim):
+    slim.set = (4, "5, 6")
+    table = {"x: y, z": 1, (1, 2): [3], 7: None}
+    long, empty = list(range(450)), []
+    return table  # at: values
+
+
+f(Cell(), Slim())
+`,
+  );
+  const frame = await Frame.stopAt(t, { launcher: "/usr/bin/python3", program: script }, script);
+  const locals = await frame.locals();
+  assert.deepEqual(Object.keys(locals), ["cell", "slim", "table", "long", "empty"]);
+  assert.equal(locals.empty.variablesReference, 0);
+  assert.deepEqual(await frame.texts(locals.cell), {
+    name: "'a = {1, 2}'",
+    inner: "{'k': [1, 2]}",
+  });
+  const second = (await frame.open(locals.cell, "inner", "'k'"))["[1]"];
+  assert.deepEqual([second.value, second.evaluateName], ["2", "cell.inner['k'][1]"]);
+  assert.deepEqual(await frame.texts(locals.slim, "set"), { "[0]": "4", "[1]": "'5, 6'" });
+  assert.deepEqual(await frame.texts(locals.table), {
+    "'x: y, z'": "1",
+    "(1, 2)": "[3]",
+    7: "None",
+  });
+  assert.deepEqual(await frame.texts(locals.table, "(1, 2)"), { "[0]": "3" });
+  await frame.checkExpressions(locals.table);
+  assert.equal((await frame.open(locals.long, "[200..449]", "[400..449]"))["[449]"].value, "449");
+  await assert.rejects(frame.watch("nothing"), /NameError/);
+});
