@@ -1,6 +1,7 @@
 #include "front_end/session/breakpoint_table.h"
 
 #include "common/base/scoped.h"
+#include "common/protocol/run_messages.h"
 #include "front_end/render/answer_text.h"
 
 GPtrArray *rk_breakpoint_table_new(void)
@@ -37,6 +38,7 @@ void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers)
 {
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
+        const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
         if (status && status->number == breakpoint->spec.number && !answer->error) {
             breakpoint->is_placed = !rk_breakpoint_state_is_pending(status->state);
             breakpoint->file = status->file;
@@ -45,7 +47,7 @@ void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers)
             breakpoint->advice = !breakpoint->is_placed || rk_breakpoint_status_has_advice(status)
                                      ? rk_answer_describe(answer)
                                      : NULL;
-        } else if (answer->state && answer->breakpoint == breakpoint->spec.number &&
+        } else if (change && change->stop && change->stop->breakpoint == breakpoint->spec.number &&
                    !breakpoint->is_placed) {
             breakpoint->is_placed = true;
             g_clear_pointer(&breakpoint->advice, g_free);

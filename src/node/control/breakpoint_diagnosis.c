@@ -220,7 +220,7 @@ static void log_if_changed(RkInferior *inferior, RkRankBreakpoint *breakpoint)
 void rk_diagnose_after_load(RkInferior *inferior, bool is_new_program)
 {
     (is_new_program ? rk_corrected_locations_clear : rk_corrected_locations_prune)(inferior);
-    RK_FOREACH_VALUE (RkRankBreakpoint, breakpoint, inferior->breakpoints) {
+    RK_FOREACH_VALUE (RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
         if (is_in_compiled_code(breakpoint)) {
             inferior->backend->breakpoint->catch_event(inferior, RK_CATCH_LOAD);
             log_if_changed(inferior, breakpoint);
@@ -283,8 +283,8 @@ void rk_diagnose_after_exit(RkInferior *inferior)
 {
     inferior->needs_review = false;
     rk_corrected_locations_clear(inferior);
-    RK_FOREACH_VALUE (RkRankBreakpoint, breakpoint, inferior->breakpoints) {
-        if (inferior != inferior->head || breakpoint->n_hits || breakpoint->is_disabled) {
+    RK_FOREACH_VALUE (RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
+        if (rk_inferior_is_worker(inferior) || breakpoint->n_hits || breakpoint->is_disabled) {
             continue;
         }
         if (!breakpoint->backend_number) {

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/backend/breakpoint_ops.h"
+#include "node/backend/libraries.h"
 #include "node/control/user_libraries.h"
 #include "node/symbols/names.h"
 
@@ -16,10 +17,27 @@ typedef struct {
     const RkLocationLookup *lookup;
 } Site;
 
+static void part_clear(void *corrections)
+{
+    g_clear_pointer((GArray **)corrections, g_array_unref);
+}
+
+static const RkInferiorPart part = {sizeof(GArray *), part_clear};
+
+// Returns the RkCorrectedLocations of this one process.
+static GArray *corrections_of(const RkInferior *inferior)
+{
+    GArray **corrections = rk_inferior_part(inferior, &part);
+    if (!*corrections) {
+        *corrections = g_array_new(false, true, sizeof(RkCorrectedLocation));
+    }
+    return *corrections;
+}
+
 const RkCorrectedLocation *rk_corrected_location_find(const RkInferior *inferior, uint32_t number,
                                                       uint64_t address)
 {
-    RK_FOREACH_VALUE (const RkCorrectedLocation, correction, inferior->placements) {
+    RK_FOREACH_VALUE (const RkCorrectedLocation, correction, corrections_of(inferior)) {
         if (correction->number == number && correction->address == address) {
             return correction;
         }
@@ -29,7 +47,7 @@ const RkCorrectedLocation *rk_corrected_location_find(const RkInferior *inferior
 
 bool rk_corrected_locations_have_added(const RkInferior *inferior, uint32_t number)
 {
-    RK_FOREACH_VALUE (const RkCorrectedLocation, correction, inferior->placements) {
+    RK_FOREACH_VALUE (const RkCorrectedLocation, correction, corrections_of(inferior)) {
         if (correction->number == number && correction->backend_number) {
             return true;
         }
@@ -65,7 +83,7 @@ static void note(const Site *site, uint64_t address, int backend_number)
 {
     RkCorrectedLocation correction = {site->breakpoint->spec.number, address, backend_number,
                                       site->library_path};
-    g_array_append_val(site->inferior->placements, correction);
+    g_array_append_val(corrections_of(site->inferior), correction);
 }
 
 static void add(const Site *site, uint64_t address)
@@ -140,30 +158,30 @@ void rk_breakpoint_correct_locations(RkInferior *inferior, const RkRankBreakpoin
 static void undo(RkInferior *inferior, size_t index)
 {
     int backend_number =
-        g_array_index(inferior->placements, RkCorrectedLocation, index).backend_number;
+        g_array_index(corrections_of(inferior), RkCorrectedLocation, index).backend_number;
     if (backend_number) {
         inferior->backend->breakpoint->remove(inferior, backend_number);
     }
-    g_array_remove_index_fast(inferior->placements, index);
+    g_array_remove_index_fast(corrections_of(inferior), index);
 }
 
-void rk_corrected_locations_drop(RkInferior *head, uint32_t number)
+void rk_corrected_locations_drop(RkInferior *inferior, uint32_t number)
 {
-    for (size_t i = head->placements->len; i-- > 0;) {
-        if (g_array_index(head->placements, RkCorrectedLocation, i).number == number) {
-            undo(head, i);
+    for (size_t i = corrections_of(inferior)->len; i-- > 0;) {
+        if (g_array_index(corrections_of(inferior), RkCorrectedLocation, i).number == number) {
+            undo(inferior, i);
         }
     }
-    RK_FOREACH (RkInferior, worker, head->workers) {
+    RK_FOREACH (RkInferior, worker, inferior->workers) {
         rk_corrected_locations_drop(worker, number);
     }
 }
 
 void rk_corrected_locations_prune(RkInferior *inferior)
 {
-    for (size_t i = inferior->placements->len; i-- > 0;) {
+    for (size_t i = corrections_of(inferior)->len; i-- > 0;) {
         const RkCorrectedLocation *correction =
-            &g_array_index(inferior->placements, RkCorrectedLocation, i);
+            &g_array_index(corrections_of(inferior), RkCorrectedLocation, i);
         const RkLibrary *library = rk_library_at(inferior, correction->address);
         if (correction->path != (library ? library->path : NULL)) {
             undo(inferior, i);
@@ -173,7 +191,7 @@ void rk_corrected_locations_prune(RkInferior *inferior)
 
 void rk_corrected_locations_clear(RkInferior *inferior)
 {
-    while (inferior->placements->len > 0) {
+    while (corrections_of(inferior)->len > 0) {
         undo(inferior, 0);
     }
 }

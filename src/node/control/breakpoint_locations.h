@@ -5,9 +5,16 @@
  * disabled, and where a binary has the line but gdb has no location, one is added by address. */
 #pragma once
 
-#include "node/backend/rank_breakpoints.h"
+#include "node/control/rank_breakpoints.h"
 #include "node/doctor/location_lookup.h"
-#include "node/gdb/inferior.h"
+
+/** An address at which a breakpoint differs from gdb's. */
+typedef struct {
+    uint32_t number;
+    uint64_t address;
+    int backend_number; /* Of the breakpoint that we have added there; 0 if the address is wrong. */
+    const char *path;   /* Of the library; NULL for the program. Interned. */
+} RkCorrectedLocation;
 
 /** Corrects the locations of @breakpoint, which is at @location, in each binary that is the user's.
  */
@@ -21,8 +28,8 @@ const RkCorrectedLocation *rk_corrected_location_find(const RkInferior *inferior
 /** Tests whether we have added a location to the breakpoint @number. */
 bool rk_corrected_locations_have_added(const RkInferior *inferior, uint32_t number);
 
-/** Undoes the corrections of the breakpoint @number, in @head and its workers. */
-void rk_corrected_locations_drop(RkInferior *head, uint32_t number);
+/** Undoes the corrections of the breakpoint @number, in @inferior and its workers. */
+void rk_corrected_locations_drop(RkInferior *inferior, uint32_t number);
 
 /** Undoes the corrections in libraries that are no longer loaded. */
 void rk_corrected_locations_prune(RkInferior *inferior);

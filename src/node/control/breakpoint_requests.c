@@ -12,7 +12,7 @@ static void add_breakpoint(const RkRankCall *call)
     const RkAddBreakpoint *request = call->body;
     rk_breakpoint_add(call->inferiors, &request->spec, call->answers);
     RK_FOREACH (const RkInferior, inferior, call->inferiors) {
-        rk_workers_find_new(inferior->head);
+        rk_workers_find_new(inferior->rank_process);
     }
 }
 

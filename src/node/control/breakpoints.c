@@ -5,27 +5,15 @@
 #include "node/control/breakpoint_locations.h"
 #include "node/control/python_orders.h"
 
-RkRankBreakpoint *rk_breakpoint_find(const RkInferior *inferior, uint32_t number)
+bool rk_breakpoints_concern_children(const RkInferior *inferior)
 {
-    return rk_rank_breakpoints_find(inferior->breakpoints, number);
-}
-
-bool rk_breakpoints_concern_children(const RkInferior *head)
-{
-    RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, head->breakpoints) {
+    RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
         if (breakpoint->spec.number != RK_START_BREAKPOINT &&
             !rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind)) {
             return true;
         }
     }
     return false;
-}
-
-json_t *rk_breakpoint_describe(const RkInferior *inferior, const RkBreakpointUse *use G_GNUC_UNUSED)
-{
-    static json_t *breaks;
-    breaks = breaks ? breaks : json_pack("{s:s}", "kind", "break");
-    return rk_breakpoints_concern_children(inferior) ? breaks : NULL;
 }
 
 bool rk_breakpoint_add_start(RkGdbPool *pool G_GNUC_UNUSED, RkInferior *inferior)
@@ -42,7 +30,7 @@ bool rk_breakpoint_add_start(RkGdbPool *pool G_GNUC_UNUSED, RkInferior *inferior
         number = inferior->backend->breakpoint->insert_at_function(inferior, names[i]);
     }
     if (number) {
-        rk_rank_breakpoints_add(inferior->breakpoints,
+        rk_rank_breakpoints_add(inferior,
                                 &(RkBreakpointSpec){RK_START_BREAKPOINT, .is_temporary = true},
                                 number);
     }
@@ -53,7 +41,7 @@ bool rk_breakpoint_add_start(RkGdbPool *pool G_GNUC_UNUSED, RkInferior *inferior
 static bool is_needed(const RkInferior *inferior, int backend_number)
 {
     RK_FOREACH (const RkInferior, other, inferior->instance->inferiors) {
-        RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, other->breakpoints) {
+        RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(other)) {
             if (other->state < RK_ENDED && breakpoint->backend_number == backend_number) {
                 return true;
             }
@@ -69,25 +57,25 @@ void rk_breakpoint_remove(RkInferior *inferior, uint32_t number)
         return;
     }
     int backend_number = breakpoint->backend_number;
-    g_array_remove_index(inferior->breakpoints,
-                         breakpoint - (RkRankBreakpoint *)inferior->breakpoints->data);
-    rk_corrected_locations_drop(inferior->head, number);
+    g_array_remove_index(rk_rank_breakpoints(inferior),
+                         breakpoint - (RkRankBreakpoint *)rk_rank_breakpoints(inferior)->data);
+    rk_corrected_locations_drop(inferior->rank_process, number);
     if (!backend_number) {
-        rk_python_send_orders(inferior->head);
+        rk_python_send_orders(inferior->rank_process);
     } else if (!is_needed(inferior, backend_number)) {
         inferior->backend->breakpoint->remove(inferior, backend_number);
     } else if (number != RK_START_BREAKPOINT) {
         // This only saves time: a hit in a rank that lacks the breakpoint is passed over anyway.
-        inferior->backend->breakpoint->disable_in_inferior(inferior->head, backend_number);
+        inferior->backend->breakpoint->disable_in_inferior(inferior->rank_process, backend_number);
     }
 }
 
 void rk_breakpoints_remove_all(RkInferior *inferior)
 {
     rk_corrected_locations_clear(inferior);
-    while (inferior == inferior->head && inferior->breakpoints->len > 0) {
+    while (!rk_inferior_is_worker(inferior) && rk_rank_breakpoints(inferior)->len > 0) {
         rk_breakpoint_remove(inferior,
-                             g_array_index(inferior->breakpoints, RkRankBreakpoint, 0).spec.number);
+                             g_array_index(rk_rank_breakpoints(inferior), RkRankBreakpoint, 0).spec.number);
     }
 }
 
@@ -135,7 +123,7 @@ void rk_breakpoint_change(const GPtrArray *inferiors, const RkChangeBreakpoint *
             breakpoint->n_to_ignore = change->ignore_count;
         } else if (!breakpoint->backend_number) {
             apply_change(breakpoint, change);
-            rk_python_send_orders(inferior->head);
+            rk_python_send_orders(inferior->rank_process);
         } else {
             RkBreakpointEdit edit = {inferior, breakpoint->backend_number};
             g_array_append_val(edits, edit);

@@ -6,14 +6,11 @@
 #pragma once
 
 #include "node/backend/breakpoint_ops.h"
-#include "node/backend/rank_breakpoints.h"
+#include "node/control/rank_breakpoints.h"
 #include "node/gdb/gdb_pool.h"
 
-/** Returns @inferior's breakpoint with this @number, or NULL. */
-RkRankBreakpoint *rk_breakpoint_find(const RkInferior *inferior, uint32_t number);
-
-/** Tests whether @head's rank has a breakpoint that its child processes could hit. */
-bool rk_breakpoints_concern_children(const RkInferior *head);
+/** Tests whether @inferior's rank has a breakpoint that its child processes could hit. */
+bool rk_breakpoints_concern_children(const RkInferior *inferior);
 
 /** Makes @inferior stop at the start of the user's program. Returns false if that has no symbol. */
 bool rk_breakpoint_add_start(RkGdbPool *pool, RkInferior *inferior);
@@ -34,8 +31,3 @@ RkBreakpointStatus rk_breakpoint_status_of(const RkBreakpointSpec *spec, RkBreak
 /** Adds @status to @answers on behalf of @inferior; as an error if the breakpoint is refused. */
 void rk_breakpoint_report(const RkInferior *inferior, const RkBreakpointStatus *status,
                           RkAnswers *answers);
-
-/* Old forms, until their callers have switched. */
-typedef RkRankBreakpoint RkBreakpointUse;
-json_t *rk_breakpoint_describe(const RkInferior *inferior, const RkBreakpointUse *use);
-#define rk_breakpoint_retire(inferior, use) rk_breakpoint_remove(inferior, (use)->spec.number)

@@ -1,38 +1,44 @@
 #include "node/control/hits.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
+#include "node/backend/libraries.h"
 #include "node/control/breakpoint_locations.h"
-#include "node/control/breakpoints.h"
 #include "node/control/python_link.h"
-#include "node/gdb/convenience.h"
-#include "node/gdb/libraries.h"
 
-// The one key in an event's condition_results. Its value maps each condition to true, false or
-// gdb's error.
-#define OUTCOMES "rankle-conditions"
+#include <string.h>
 
+// The fields of a "hit" record of Python's hook. The last three repeat for each traced expression.
+enum {
+    RECORD_NUMBER = 1,
+    RECORD_CONDITION_ERROR,
+    RECORD_EXPRESSION,
+    RECORD_VALUE,
+    RECORD_ERROR,
+    FIELDS_PER_EXPRESSION = RECORD_ERROR - RECORD_CONDITION_ERROR,
+};
+
+// A condition that has been sent to the debugger.
 typedef struct {
-    RkInferior *inferior;
-    json_t *outcomes;
-    const char *condition;
-    const RkMiCall *call;
-} Test;
+    const RkInferior *inferior;
+    uint32_t number;
+    RkEvaluation *evaluation;
+    // The event's condition_results, from a breakpoint's number to its RkEvaluationResult. This is
+    // a reference, since the event is freed if its thread ends during the wait.
+    GHashTable *results;
+} ConditionTest;
 
-// One hit of a tracepoint.
+// A hit of a tracepoint whose expressions have been sent to the debugger.
 typedef struct {
-    RkInferior *inferior;
-    RkTraceHit hit;
-    char **expressions;
-    RkMiBatch *values;
-    bool is_formatted;
-} Trace;
+    const RkInferior *inferior;
+    RkTraceHit hit; // Lacks the results.
+    GPtrArray *evaluations;
+} PendingTrace;
 
 struct RkHits {
-    RkMiBatch *calls;
     GArray *tests, *traces;
 };
 
+// One thread's stop at a breakpoint of the debugger's.
 typedef struct {
     RkHits *hits;
     RkInferior *inferior;
@@ -40,38 +46,34 @@ typedef struct {
     RkStopEvent *event;
 } Hit;
 
+typedef enum {
+    EFFECT_IGNORED,
+    EFFECT_TRACED,
+    EFFECT_STOPS,
+} Effect;
+
 RkHits *rk_hits_new(void)
 {
-    RkHits hits = {rk_mi_batch_new(), g_array_new(false, false, sizeof(Test)),
-                   g_array_new(false, false, sizeof(Trace))};
+    RkHits hits = {g_array_new(false, false, sizeof(ConditionTest)),
+                   g_array_new(false, false, sizeof(PendingTrace))};
     return g_memdup2(&hits, sizeof hits);
 }
 
-// gdb names only the first of several breakpoints at one address.
-static bool is_hit(const Hit *hit, const RkBreakpointUse *use)
+// A breakpoint by a function's name is also in code that only passes the call on, and would be hit
+// twice: in Rankle's own wrapper of MPI_Send, or in the PLT stub for a library's function.
+static bool is_in_wrapper(const Hit *hit, const RkRankBreakpoint *breakpoint)
 {
-    bool is_named = use->backend_number == hit->event->breakpoint;
-    if (use->is_disabled || !use->backend_number || hit->event->kind != RK_EVENT_BREAKPOINT) {
-        return is_named && !use->is_disabled;
-    }
-    uint64_t address = hit->event->frame.address;
-    // Rankle's own MPI_Send stands before MPI's, and a breakpoint by that name would be hit twice.
-    const RkLibrary *library = rk_library_at(hit->inferior, address);
-    if (library && rk_library_is_preload(library)) {
-        return false;
-    }
-    // The same goes for the stub through which a library without debug information is called.
-    const char *function = hit->event->frame.signature, *asked = use->spec.location;
-    if (function && asked && g_str_has_suffix(function, "@plt") && !strpbrk(asked, "@*")) {
-        return false;
-    }
-    const RkCorrectedLocation *placement =
-        rk_corrected_location_find(hit->inferior, use->spec.number, address);
-    if (placement || is_named) {
-        return !placement || placement->backend_number;
-    }
+    const RkLibrary *library = rk_library_at(hit->inferior, hit->event->frame.address);
+    const char *function = hit->event->frame.signature, *location = breakpoint->spec.location;
+    return (library && rk_library_is_preload(library)) ||
+           (function && location && g_str_has_suffix(function, "@plt") && !strpbrk(location, "@*"));
+}
+
+static bool has_location_at(const RkInferior *inferior, const RkRankBreakpoint *breakpoint,
+                            uint64_t address)
+{
     g_autoptr(GArray) locations =
-        hit->inferior->backend->breakpoint->list_locations(hit->inferior, use->backend_number);
+        inferior->backend->breakpoint->list_locations(inferior, breakpoint->backend_number);
     RK_FOREACH_VALUE (const RkBackendLocation, location, locations) {
         if (location->address == address) {
             return true;
@@ -80,120 +82,177 @@ static bool is_hit(const Hit *hit, const RkBreakpointUse *use)
     return false;
 }
 
-static const char *own_condition(const RkInferior *inferior, const RkRankBreakpoint *use)
+static bool is_hit(const Hit *hit, const RkRankBreakpoint *breakpoint)
 {
-    return inferior->backend->breakpoint->tests_condition(inferior, use->spec.kind)
-               ? NULL
-               : rk_text_intern(use->spec.condition);
-}
-
-static RkMiCall *evaluate(const Hit *hit, RkMiBatch *batch, const char *expression)
-{
-    g_autofree char *own = rk_convenience_rewrite(hit->inferior, expression, NULL),
-                    *quoted = rk_mi_quote(own);
-    return rk_gdb_send(hit->inferior->instance->gdb, batch, NULL,
-                       "-data-evaluate-expression --thread %d --frame 0 %s", hit->thread, quoted);
-}
-
-// Returns whether there was any to test.
-static bool test_conditions(const Hit *hit)
-{
-    RkHits *hits = hit->hits;
-    g_autoptr(json_t) outcomes = json_object();
-    size_t n_before = hits->tests->len;
-    RK_FOREACH_VALUE (const RkBreakpointUse, use, hit->inferior->breakpoints) {
-        if (own_condition(hit->inferior, use) && is_hit(hit, use)) {
-            g_autofree char *negated = rk_mi_negate(own_condition(hit->inferior, use));
-            Test test = {hit->inferior, json_incref(outcomes), own_condition(hit->inferior, use),
-                         evaluate(hit, hits->calls, negated)};
-            g_array_append_val(hits->tests, test);
-        }
-    }
-    if (hits->tests->len == n_before) {
+    if (breakpoint->is_disabled || !breakpoint->backend_number) {
         return false;
     }
-    hit->event->condition_results =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)json_decref);
-    g_hash_table_insert(hit->event->condition_results, OUTCOMES, json_incref(outcomes));
-    return true;
+    bool is_named = breakpoint->backend_number == hit->event->breakpoint;
+    if (hit->event->kind != RK_EVENT_BREAKPOINT) {
+        return is_named;
+    }
+    if (is_in_wrapper(hit, breakpoint)) {
+        return false;
+    }
+    uint64_t address = hit->event->frame.address;
+    const RkCorrectedLocation *correction =
+        rk_corrected_location_find(hit->inferior, breakpoint->spec.number, address);
+    // gdb names only the first of several breakpoints at one address.
+    return correction ? correction->backend_number != 0
+                      : is_named || has_location_at(hit->inferior, breakpoint, address);
 }
 
-static RkMiCall *format_values(const Hit *hit, RkMiBatch *batch, const char *arguments)
+static void result_free(gpointer data)
 {
-    g_autofree char *own = rk_convenience_rewrite(hit->inferior, arguments, NULL),
-                    *command = g_strconcat("printf ", own, NULL), *quoted = rk_mi_quote(command);
-    return rk_gdb_send(hit->inferior->instance->gdb, batch, NULL,
-                       "-interpreter-exec --thread %d --frame 0 console %s", hit->thread, quoted);
+    RkEvaluationResult *result = data;
+    g_free(result->text);
+    g_free(result->error);
+    g_free(result);
 }
 
-static void log_hit(const Hit *hit, const RkBreakpointUse *use)
+// Returns whether there was any condition to test.
+static bool begin_condition_tests(const Hit *hit)
 {
-    Trace trace = {hit->inferior,
-                   {use->spec.number, use->n_hits},
-                   g_strdupv(use->spec.expressions),
-                   rk_mi_batch_new(),
-                   use->spec.kind == RK_BREAKPOINT_DPRINTF};
-    for (size_t i = 0; trace.expressions && trace.expressions[i]; i++) {
-        (trace.is_formatted ? format_values : evaluate)(hit, trace.values, trace.expressions[i]);
+    RkInferior *inferior = hit->inferior;
+    const RkBreakpointOps *ops = inferior->backend->breakpoint;
+    GHashTable **results = &hit->event->condition_results;
+    RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
+        const RkBreakpointSpec *spec = &breakpoint->spec;
+        if (!spec->condition || ops->tests_condition(inferior, spec->kind) ||
+            !is_hit(hit, breakpoint)) {
+            continue;
+        }
+        *results = *results ? *results : g_hash_table_new_full(NULL, NULL, NULL, result_free);
+        ConditionTest test = {
+            inferior, spec->number,
+            ops->begin_evaluation(inferior, hit->thread, RK_EVALUATE_CONDITION, spec->condition),
+            g_hash_table_ref(*results)};
+        g_array_append_val(hit->hits->tests, test);
+    }
+    return *results != NULL;
+}
+
+static void finish_condition_test(const ConditionTest *test)
+{
+    RkEvaluationResult result =
+        test->inferior->backend->breakpoint->finish_evaluation(test->evaluation);
+    g_hash_table_insert(test->results, GUINT_TO_POINTER(test->number),
+                        g_memdup2(&result, sizeof result));
+    g_hash_table_unref(test->results);
+}
+
+static RkTracedValue *add_traced_value(RkTraceHit *hit, const char *expression)
+{
+    RkTracedValue *traced = rk_schema_list_add(&rk_traced_value_schema, &hit->values);
+    traced->expression = g_strdup(expression);
+    return traced;
+}
+
+static void begin_trace(const Hit *hit, const RkRankBreakpoint *breakpoint)
+{
+    const RkBreakpointSpec *spec = &breakpoint->spec;
+    RkEvaluationKind kind =
+        spec->kind == RK_BREAKPOINT_DPRINTF ? RK_EVALUATE_PRINTF : RK_EVALUATE_VALUE;
+    PendingTrace trace = {hit->inferior, {spec->number, breakpoint->n_hits}, g_ptr_array_new()};
+    for (size_t i = 0; spec->expressions && spec->expressions[i]; i++) {
+        g_ptr_array_add(trace.evaluations,
+                        hit->inferior->backend->breakpoint->begin_evaluation(
+                            hit->inferior, hit->thread, kind, spec->expressions[i]));
+        if (kind == RK_EVALUATE_VALUE) {
+            add_traced_value(&trace.hit, spec->expressions[i]);
+        }
     }
     g_array_append_val(hit->hits->traces, trace);
 }
 
-// Counts a hit of @use, which may be gone afterwards. Returns whether it stops the rank, and then
-// replaces @stop. Sets *@is_traced if its values are to be logged.
-static bool count_hit(RkInferior *inferior, RkRankBreakpoint *use, bool is_out_of_scope,
-                      bool *is_traced, RkStop *stop)
+// Frees what @hit owns.
+static void log_trace(const RkInferior *inferior, RkTraceHit *hit)
 {
-    use->n_hits++;
-    if (!is_out_of_scope && use->n_to_ignore > 0) {
-        use->n_to_ignore--;
-        return false;
+    rk_inferior_reply(inferior, inferior->pool->log, &rk_trace_hit_schema, hit);
+    rk_schema_clear(&rk_trace_hit_schema, hit);
+}
+
+static void finish_trace(PendingTrace *trace)
+{
+    for (size_t i = 0; i < trace->evaluations->len; i++) {
+        RkEvaluationResult result =
+            trace->inferior->backend->breakpoint->finish_evaluation(trace->evaluations->pdata[i]);
+        if (trace->hit.values) {
+            RkTracedValue *traced = trace->hit.values->pdata[i];
+            traced->value = result.text;
+            traced->error = result.error;
+        } else {
+            g_free(trace->hit.output);
+            trace->hit.output = result.error ? result.error : result.text;
+        }
     }
-    if (rk_breakpoint_kind_is_tracepoint(use->spec.kind)) {
-        *is_traced = true;
-        return false;
+    g_ptr_array_unref(trace->evaluations);
+    log_trace(trace->inferior, &trace->hit);
+}
+
+// The end of a watchpoint's scope is never ignored, since the watchpoint goes with it.
+static Effect count_hit(RkRankBreakpoint *breakpoint, bool is_out_of_scope)
+{
+    breakpoint->n_hits++;
+    if (!is_out_of_scope && breakpoint->n_to_ignore > 0) {
+        breakpoint->n_to_ignore--;
+        return EFFECT_IGNORED;
     }
+    return rk_breakpoint_kind_is_tracepoint(breakpoint->spec.kind) ? EFFECT_TRACED : EFFECT_STOPS;
+}
+
+// Makes @breakpoint the reason of @stop, in place of any other. Removes it if it is used up.
+static void stop_at(RkInferior *inferior, const RkRankBreakpoint *breakpoint, bool is_out_of_scope,
+                    const char *condition_error, RkStop *stop)
+{
+    const RkBreakpointSpec *spec = &breakpoint->spec;
     rk_schema_clear(&rk_stop_schema, stop);
-    *stop = (RkStop){use->spec.number == RK_START_BREAKPOINT ? RK_STOP_START
-                     : use->spec.kind == RK_BREAKPOINT_BREAK ? RK_STOP_BREAKPOINT
-                     : use->spec.kind == RK_BREAKPOINT_CATCH ? RK_STOP_CATCHPOINT
-                     : is_out_of_scope                       ? RK_STOP_WATCHPOINT_SCOPE
-                                                             : RK_STOP_WATCHPOINT,
-                     use->spec.number};
-    if (is_out_of_scope || use->spec.is_temporary) {
-        rk_breakpoint_remove(inferior, use->spec.number);
+    *stop = (RkStop){.reason = spec->number == RK_START_BREAKPOINT ? RK_STOP_START
+                               : spec->kind == RK_BREAKPOINT_BREAK ? RK_STOP_BREAKPOINT
+                               : spec->kind == RK_BREAKPOINT_CATCH ? RK_STOP_CATCHPOINT
+                               : is_out_of_scope                   ? RK_STOP_WATCHPOINT_SCOPE
+                                                                   : RK_STOP_WATCHPOINT,
+                     .breakpoint = spec->number,
+                     .condition_error = g_strdup(condition_error)};
+    if (is_out_of_scope || spec->is_temporary) {
+        rk_breakpoint_remove(inferior, spec->number);
     }
-    return true;
+}
+
+// Returns whether @breakpoint stops the rank. As in gdb, a condition that fails counts as true.
+static bool take_hit(const Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
+{
+    GHashTable *results = hit->event->condition_results;
+    const RkEvaluationResult *condition =
+        results ? g_hash_table_lookup(results, GUINT_TO_POINTER(breakpoint->spec.number)) : NULL;
+    breakpoint->n_reached++;
+    if (condition && !condition->is_true && !condition->error) {
+        return false;
+    }
+    bool is_out_of_scope = hit->event->kind == RK_EVENT_WATCHPOINT_SCOPE;
+    Effect effect = count_hit(breakpoint, is_out_of_scope);
+    if (effect == EFFECT_TRACED) {
+        begin_trace(hit, breakpoint);
+    } else if (effect == EFFECT_STOPS) {
+        stop_at(hit->inferior, breakpoint, is_out_of_scope, condition ? condition->error : NULL,
+                stop);
+    }
+    return effect == EFFECT_STOPS;
 }
 
 RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkStopEvent *event,
                             RkStop *stop)
 {
     Hit hit = {hits, inferior, thread, event};
-    const json_t *outcomes =
-        event->condition_results ? g_hash_table_lookup(event->condition_results, OUTCOMES) : NULL;
-    if (!outcomes && test_conditions(&hit)) {
+    if (!event->condition_results && begin_condition_tests(&hit)) {
         return RK_HIT_TESTING;
     }
     bool stops = false;
-    for (size_t i = inferior->breakpoints->len; i-- > 0;) {
-        RkRankBreakpoint *use = &g_array_index(inferior->breakpoints, RkRankBreakpoint, i);
-        const json_t *outcome = own_condition(inferior, use)
-                                    ? json_object_get(outcomes, own_condition(inferior, use))
-                                    : NULL;
-        if (!is_hit(&hit, use)) {
-            continue;
-        }
-        use->n_reached++;
-        bool is_traced = false;
-        if (!json_is_false(outcome) &&
-            count_hit(inferior, use, event->kind == RK_EVENT_WATCHPOINT_SCOPE, &is_traced, stop)) {
-            stops = true;
-            stop->condition_error = g_strdup(json_string_value(outcome));
-        }
-        if (is_traced) {
-            log_hit(&hit, use);
-        }
+    // Backwards, since a hit may remove its breakpoint, and so that the oldest one is reported.
+    GArray *breakpoints = rk_rank_breakpoints(inferior);
+    for (size_t i = breakpoints->len; i-- > 0;) {
+        RkRankBreakpoint *breakpoint = &g_array_index(breakpoints, RkRankBreakpoint, i);
+        stops |= is_hit(&hit, breakpoint) && take_hit(&hit, breakpoint, stop);
     }
     if (stops && !stop->condition_error) {
         stop->old_value = g_strdup(event->old_value);
@@ -202,63 +261,44 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
     return stops ? RK_HIT_STOPS : RK_HIT_PASSES;
 }
 
+static void log_python_trace(const RkInferior *inferior, const RkRankBreakpoint *breakpoint,
+                             const json_t *record)
+{
+    RkTraceHit hit = {breakpoint->spec.number, breakpoint->n_hits};
+    for (size_t at = 0; at + RECORD_ERROR < json_array_size(record); at += FIELDS_PER_EXPRESSION) {
+        RkTracedValue *traced = add_traced_value(&hit, rk_python_field(record, at + RECORD_EXPRESSION));
+        const char *error = rk_python_field(record, at + RECORD_ERROR);
+        if (*error) {
+            traced->error = g_strdup(error);
+        } else {
+            traced->value = g_strdup(rk_python_field(record, at + RECORD_VALUE));
+        }
+    }
+    log_trace(inferior, &hit);
+}
+
 bool rk_hits_take_python(RkInferior *inferior, const json_t *record, RkStop *stop)
 {
-    RkRankBreakpoint *use =
-        rk_breakpoint_find(inferior, g_ascii_strtoull(rk_python_field(record, 1), NULL, 10));
-    const char *problem = rk_python_field(record, 2);
-    bool is_traced = false, stops = use && count_hit(inferior, use, false, &is_traced, stop);
-    if (is_traced) {
-        rk_inferior_answer(inferior, inferior->pool->log, false, "Trace %u, hit %u%s%s",
-                           use->spec.number, use->n_hits, *rk_python_field(record, 3) ? ": " : "",
-                           rk_python_field(record, 3));
+    RkRankBreakpoint *breakpoint = rk_breakpoint_find(
+        inferior, g_ascii_strtoull(rk_python_field(record, RECORD_NUMBER), NULL, 10));
+    Effect effect = breakpoint ? count_hit(breakpoint, false) : EFFECT_IGNORED;
+    if (effect == EFFECT_TRACED) {
+        log_python_trace(inferior, breakpoint, record);
+    } else if (effect == EFFECT_STOPS) {
+        const char *error = rk_python_field(record, RECORD_CONDITION_ERROR);
+        stop_at(inferior, breakpoint, false, *error ? error : NULL, stop);
     }
-    if (stops && *problem) {
-        stop->condition_error = g_strdup(problem);
-    }
-    return stops;
-}
-
-static void note_outcome(const Test *test)
-{
-    const RkMiCall *call = test->call;
-    json_object_set_new(
-        test->outcomes, test->condition,
-        call->error ? json_string(call->error)
-                    : json_boolean(!rk_mi_value_is_true(rk_mi_text(call->result, "value"))));
-    json_decref(test->outcomes);
-}
-
-static void tell_trace(const Trace *trace, RkAnswers *log)
-{
-    rk_mi_batch_await(trace->values);
-    RkTraceHit hit = trace->hit;
-    for (size_t i = 0; i < trace->values->len; i++) {
-        const RkMiCall *call = trace->values->pdata[i];
-        if (trace->is_formatted) {
-            hit.output = g_strdup(call->error ? call->error : call->console->str);
-            continue;
-        }
-        *(RkTracedValue *)rk_schema_list_add(&rk_traced_value_schema, &hit.values) =
-            (RkTracedValue){g_strdup(trace->expressions[i]),
-                            g_strdup(rk_mi_text(call->result, "value")), g_strdup(call->error)};
-    }
-    rk_inferior_reply(trace->inferior, log, &rk_trace_hit_schema, &hit);
-    rk_schema_clear(&rk_trace_hit_schema, &hit);
-    g_strfreev(trace->expressions);
-    g_ptr_array_unref(trace->values);
+    return effect == EFFECT_STOPS;
 }
 
 void rk_hits_finish(RkHits *hits)
 {
-    rk_mi_batch_await(hits->calls);
-    RK_FOREACH_VALUE (const Test, test, hits->tests) {
-        note_outcome(test);
+    RK_FOREACH_VALUE (const ConditionTest, test, hits->tests) {
+        finish_condition_test(test);
     }
-    RK_FOREACH_VALUE (const Trace, trace, hits->traces) {
-        tell_trace(trace, trace->inferior->pool->log);
+    RK_FOREACH_VALUE (PendingTrace, trace, hits->traces) {
+        finish_trace(trace);
     }
-    g_ptr_array_unref(hits->calls);
     g_array_unref(hits->tests);
     g_array_unref(hits->traces);
     g_free(hits);

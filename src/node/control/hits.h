@@ -3,14 +3,14 @@
 
 #include "node/control/breakpoints.h"
 
-/** What one round of stops.h has asked gdb about hits. */
+/** The conditions and traced expressions that one round of stops.h has sent to the debugger. They
+ * are awaited together, so that many ranks' hits take no longer than one. */
 typedef struct RkHits RkHits;
 
 RkHits *rk_hits_new(void);
 
 typedef enum {
-    RK_HIT_TESTING, /* Its conditions have been sent. Give the same event again in the next round.
-                     */
+    RK_HIT_TESTING, /* Its conditions have been sent. Pass the event again in the next round. */
     RK_HIT_PASSES,
     RK_HIT_STOPS,
 } RkHitOutcome;

@@ -25,11 +25,11 @@ static bool give_to_python(RkInferior *inferior, const RkBreakpointSpec *spec,
     if (!inferior->python.hook) {
         unsupported->reason = RK_UNSUPPORTED_PYTHON_NO_HOOK;
         unsupported->obstacle =
-            inferior->head->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK : RK_PYTHON_OBSTACLE_ATTACHED;
+            inferior->rank_process->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK : RK_PYTHON_OBSTACLE_ATTACHED;
         return false;
     }
-    rk_rank_breakpoints_add(inferior->breakpoints, spec, 0);
-    if (!rk_python_send_orders(inferior->head)) {
+    rk_rank_breakpoints_add(inferior, spec, 0);
+    if (!rk_python_send_orders(inferior->rank_process)) {
         rk_breakpoint_remove(inferior, spec->number);
         unsupported->reason = RK_UNSUPPORTED_PYTHON_FULL;
         return false;
@@ -56,15 +56,15 @@ static void add_in_python(const GPtrArray *inferiors, const RkBreakpointSpec *sp
 }
 
 // Returns the inferiors whose ranks are to have the breakpoint of @insertion, and disables it in
-// other ranks. @heads has the main process of each rank that was asked.
-static GPtrArray *choose_holders(const RkInsertion *insertion, GHashTable *heads)
+// other ranks. @asked has the main process of each rank that was asked.
+static GPtrArray *choose_holders(const RkInsertion *insertion, GHashTable *asked)
 {
     GPtrArray *holders = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, insertion->inferior->instance->inferiors) {
-        if (insertion->is_shared ? g_hash_table_contains(heads, inferior)
+        if (insertion->is_shared ? g_hash_table_contains(asked, inferior)
                                  : inferior == insertion->inferior) {
             g_ptr_array_add(holders, inferior);
-        } else if (insertion->is_shared && !g_hash_table_contains(heads, inferior->head)) {
+        } else if (insertion->is_shared && !g_hash_table_contains(asked, inferior->rank_process)) {
             inferior->backend->breakpoint->disable_in_inferior(inferior, insertion->number);
         }
     }
@@ -77,7 +77,7 @@ static void give_to_holders(const RkInsertion *insertion, const RkBreakpointSpec
     // gdb's breakpoint is deleted with the last rank that has it. So every rank must have it before
     // the first one can refuse it.
     RK_FOREACH (RkInferior, inferior, holders) {
-        rk_rank_breakpoints_add(inferior->breakpoints, spec, insertion->number);
+        rk_rank_breakpoints_add(inferior, spec, insertion->number);
     }
     RK_FOREACH (RkInferior, inferior, holders) {
         if (!rk_breakpoint_kind_is_in_code(spec->kind)) {
@@ -91,15 +91,15 @@ static void give_to_holders(const RkInsertion *insertion, const RkBreakpointSpec
 static void add_in_backend(const GPtrArray *inferiors, const RkBreakpointSpec *spec,
                            RkAnswers *answers)
 {
-    g_autoptr(GHashTable) heads = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
     RK_FOREACH (RkInferior, inferior, inferiors) {
         rk_libraries_read_users(inferior->pool, inferior);
-        g_hash_table_add(heads, inferior->head);
+        g_hash_table_add(asked, inferior->rank_process);
     }
     const RkInferior *first = inferiors->pdata[0];
     g_autoptr(GArray) insertions = first->backend->breakpoint->insert(inferiors, spec);
     RK_FOREACH_VALUE (const RkInsertion, insertion, insertions) {
-        g_autoptr(GPtrArray) holders = choose_holders(insertion, heads);
+        g_autoptr(GPtrArray) holders = choose_holders(insertion, asked);
         if (!insertion->error) {
             give_to_holders(insertion, spec, holders, answers);
             continue;

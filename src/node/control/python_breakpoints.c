@@ -56,7 +56,7 @@ void rk_python_take_placements(RkInferior *inferior, const json_t *report, RkAns
             take_place(inferior, breakpoint, rk_python_field(record, 2), rk_python_field(record, 3),
                        answers);
         } else if (g_str_equal(kind, "pending") &&
-                   (answers != inferior->pool->log || inferior == inferior->head)) {
+                   (answers != inferior->pool->log || !rk_inferior_is_worker(inferior))) {
             // Each new worker would say so again, so the log has only the rank's own process.
             report_pending(inferior, breakpoint, rk_python_field(record, 2), answers);
         }

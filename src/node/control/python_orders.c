@@ -3,7 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/rank_interface/python_hook.h"
 #include "node/backend/command_ops.h"
-#include "node/backend/rank_breakpoints.h"
+#include "node/control/rank_breakpoints.h"
 #include "node/control/python_link.h"
 
 // Returns the file, and the line or function in it; or NULL if @location is not in Python.
@@ -68,7 +68,7 @@ static bool write_orders(RkInferior *inferior, const GString *orders)
 bool rk_python_send_orders(RkInferior *inferior)
 {
     g_autoptr(GString) orders = g_string_new(NULL);
-    RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, inferior->breakpoints) {
+    RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
         append_order(orders, inferior, breakpoint);
     }
     RK_FOREACH (RkInferior, worker, inferior->workers) {

@@ -146,18 +146,24 @@ static void disable_in_inferior(const RkInferior *inferior, int number)
     }
 }
 
+// The RkCatchEvents that an inferior has a catchpoint for.
+static const RkInferiorPart caught_events = {sizeof(RkCatchEvent)};
+
 static void catch_event(RkInferior *inferior, RkCatchEvent event)
 {
-    if (event == RK_CATCH_EXEC) {
-        rk_inferior_catch(inferior, &inferior->catches_execs, "exec");
-    } else if (event == RK_CATCH_UNLOAD) {
-        rk_inferior_catch(inferior, &inferior->catches_unloads, "unload");
-    } else if (!inferior->catches_loads && inferior->instance->is_eager &&
-               !inferior->instance->has_cores) {
-        // MPI loads dozens of the system's libraries. And until gdb reads symbols eagerly, none of
-        // its breakpoints can be in a library.
-        g_autofree char *regex = rk_user_library_regex(), *load = g_strconcat("load ", regex, NULL);
-        rk_inferior_catch(inferior, &inferior->catches_loads, load);
+    RkCatchEvent *caught = rk_inferior_part(inferior, &caught_events);
+    // Until gdb reads symbols eagerly, none of its breakpoints can be in a library.
+    if ((*caught & event) || (event == RK_CATCH_LOAD && (!inferior->instance->is_eager ||
+                                                         inferior->instance->has_cores))) {
+        return;
+    }
+    *caught |= event;
+    if (event == RK_CATCH_LOAD) {
+        // MPI loads dozens of the system's libraries, and each stop would take time.
+        g_autofree char *regex = rk_user_library_regex();
+        rk_inferior_type(inferior, NULL, "catch load %s", regex);
+    } else {
+        rk_inferior_type(inferior, NULL, "catch %s", event == RK_CATCH_EXEC ? "exec" : "unload");
     }
 }
 

@@ -412,10 +412,10 @@ class Debugger:
             problem = describe_error(error)
         for expression in point.expressions:
             try:
-                values.append(f"{expression} = {show(evaluate(frame, expression))}")
+                values += [expression, show(evaluate(frame, expression)), ""]
             except Exception as error:
-                values.append(f"{expression}: {describe_error(error)}")
-        self.say("hit", point.number, problem, ", ".join(values))
+                values += [expression, "", describe_error(error)]
+        self.say("hit", point.number, problem, *values)
 
     def take_event(self, frame: FrameType, event: int, value: tuple[Any, ...]) -> None:
         for point in list(self.breakpoints.values()) if event == LINE else ():

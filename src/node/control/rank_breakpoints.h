@@ -1,0 +1,30 @@
+/* rank_breakpoints.h: what is kept about the breakpoints of one rank. breakpoints.h says how they
+ * behave. */
+#pragma once
+
+#include "common/protocol/breakpoint_messages.h"
+#include "node/backend/backend.h"
+
+/** The number of the breakpoint at the start of the program. It has no location. */
+#define RK_START_BREAKPOINT 0
+
+/** One breakpoint in one rank, which shares it with its workers. */
+typedef struct {
+    RkBreakpointSpec spec;
+    int backend_number; /* The debugger's number for it; 0 for a breakpoint in Python. */
+    uint32_t n_reached; /* Whether or not its condition was true. */
+    uint32_t n_hits, n_to_ignore;
+    bool is_disabled;
+    bool was_placed;     /* The front end has been told that it is placed. */
+    GPtrArray *reported; /* RkDiagnostic: those that the front end has been told. */
+} RkRankBreakpoint;
+
+/** Returns the RkRankBreakpoints of @inferior's rank. Adding or removing one moves the others. */
+GArray *rk_rank_breakpoints(const RkInferior *inferior);
+
+/** Appends a breakpoint with a copy of @spec. */
+void rk_rank_breakpoints_add(const RkInferior *inferior, const RkBreakpointSpec *spec,
+                             int backend_number);
+
+/** Returns the breakpoint with this @number in @inferior's rank, or NULL. */
+RkRankBreakpoint *rk_breakpoint_find(const RkInferior *inferior, uint32_t number);
