@@ -6,8 +6,8 @@ import { createEditor, type Mark, reveal, showMarks } from "./editor";
 import { groupsOf, hasStopped } from "./groups";
 import { outline } from "./languages";
 import type { WebBreakpoint } from "./messages";
-import { ask, attempt, session, update } from "./session";
-import { useAsk } from "./useAsk";
+import { attempt, request, session, update } from "./session";
+import { useRequest } from "./useRequest";
 import { Value } from "./Variables";
 import { basename, Empty, Field, GroupBadge } from "./widgets";
 
@@ -32,13 +32,13 @@ function listMarks(file: string): Mark[] {
   }));
   const counts = new Map<number, number>();
   for (const group of groupsOf(session.state)) {
-    const { line = 0, look, inFocus } = group;
+    const { line = 0, status, inFocus } = group;
     const count = group.file === file ? (counts.get(line) ?? 0) + 1 : 0;
     if (count > 0) counts.set(line, count);
     if (count > 0 && count <= MAX_BADGES + 1) {
       marks.push({
         line,
-        tint: inFocus ? look : "",
+        tint: inFocus ? status : "",
         beside: count > MAX_BADGES ? "…" : <GroupBadge group={group} />,
       });
     }
@@ -46,16 +46,19 @@ function listMarks(file: string): Mark[] {
   return marks;
 }
 
-// The ranks quote their line only from a file that is no newer than their program.
-function isDoubtful(file: string): boolean {
+// A rank sends the text of its line only if the file is no newer than its program.
+function mayBeStale(file: string): boolean {
   return session.state.apps.some(({ states }) =>
-    states.some((own) => own.file === file && !own.text.includes(`\n${own.line}  `)),
+    states.some((answer) => {
+      const place = answer.type === "StateChange" ? answer.body.stop?.place : undefined;
+      return place?.file === file && place.source === undefined;
+    }),
   );
 }
 
 async function hover(expression: string): Promise<ComponentChild> {
   const reply = hasStopped(session.state)
-    ? await ask("variables", { watches: [expression] }).catch(() => undefined)
+    ? await request("variables", { watches: [expression] }).catch(() => undefined)
     : undefined;
   const variable = reply?.watches[0];
   return (
@@ -116,7 +119,7 @@ function Editor({
         {children}
         <span class="faint">Click a number for a breakpoint; with Shift, for more.</span>
       </div>
-      {isDoubtful(file) && (
+      {mayBeStale(file) && (
         <span class="below">
           This file may have changed since the program was built, so its lines may have moved.
         </span>
@@ -148,7 +151,7 @@ function Editor({
 
 function Files(): JSX.Element {
   const [opened, setOpened] = useState(0);
-  const listed = useAsk("files", {}, [opened, session.state.apps.length]).data?.files ?? [];
+  const listed = useRequest("files", {}, [opened, session.state.apps.length]).data?.files ?? [];
   const file = session.place?.file ?? "";
   const files = [...new Set([file, ...listed])].sort((a, b) =>
     basename(a).localeCompare(basename(b)),
@@ -172,7 +175,7 @@ function Files(): JSX.Element {
   );
 }
 
-/** Moves the source view whenever the most telling place in focus is a new one. */
+/** Moves the source view whenever the most interesting group of ranks in focus is at a new place. */
 export function useFollowing(): void {
   const { file, line = 1 } =
     groupsOf(session.state).find((group) => group.inFocus && group.file) ?? {};
@@ -183,7 +186,7 @@ export function useFollowing(): void {
 
 export function Source(): JSX.Element {
   const file = session.place?.file;
-  const { data, error } = useAsk("source", file ? { file } : undefined);
+  const { data, error } = useRequest("source", file ? { file } : undefined);
   return data ? (
     <Editor key={data.file} {...data}>
       <Files />

@@ -21,7 +21,7 @@ export interface Mark {
   dot?: string;
   /** The class of the line. */
   tint?: string;
-  /** These stand before the line, and under it. */
+  /** What is shown before the line, and under it. */
   beside?: ComponentChild;
   below?: ComponentChild;
 }

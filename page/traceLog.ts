@@ -1,18 +1,18 @@
 // The trace log. Ranks pass a tracepoint at their own pace, so one hit can arrive in pieces.
-import type { Entry } from "./protocol";
+import type { Entry } from "./messages";
 import { formatRanks, parseRanks } from "./rankSets";
 
-const keyOf = ({ app, text }: Entry): string => `${app} ${text}`;
+const keyOf = ({ app, body }: Entry): string => JSON.stringify([app, body]);
 
-/** Returns `log` with `news`, in which equal lines of different ranks are one. */
-export function extendTraceLog(log: Entry[], news: Entry[]): Entry[] {
+/** Returns `log` followed by `entries`, with equal hits of different ranks merged. */
+export function extendTraceLog(log: Entry[], entries: Entry[]): Entry[] {
   const merged = [...log];
   const latest = new Map(log.map((entry, index) => [keyOf(entry), index]));
-  for (const entry of news) {
+  for (const entry of entries) {
     const index = latest.get(keyOf(entry)) ?? merged.length;
     const earlier = merged[index];
     const ranks = earlier ? parseRanks(earlier.ranks).concat(parseRanks(entry.ranks)) : [];
-    // A rank that is in both has been started again.
+    // If a rank is in both entries, the job has been started again, and this is another hit.
     if (earlier && new Set(ranks).size === ranks.length) {
       merged[index] = { ...earlier, ranks: formatRanks(ranks) };
     } else {

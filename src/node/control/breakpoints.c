@@ -30,9 +30,8 @@ bool rk_breakpoint_add_start(RkGdbPool *pool G_GNUC_UNUSED, RkInferior *inferior
         number = inferior->backend->breakpoint->insert_at_function(inferior, names[i]);
     }
     if (number) {
-        rk_rank_breakpoints_add(inferior,
-                                &(RkBreakpointSpec){RK_START_BREAKPOINT, .is_temporary = true},
-                                number);
+        rk_rank_breakpoints_add(
+            inferior, &(RkBreakpointSpec){RK_START_BREAKPOINT, .is_temporary = true}, number);
     }
     return number != 0;
 }
@@ -74,8 +73,9 @@ void rk_breakpoints_remove_all(RkInferior *inferior)
 {
     rk_corrected_locations_clear(inferior);
     while (!rk_inferior_is_worker(inferior) && rk_rank_breakpoints(inferior)->len > 0) {
-        rk_breakpoint_remove(inferior,
-                             g_array_index(rk_rank_breakpoints(inferior), RkRankBreakpoint, 0).spec.number);
+        rk_breakpoint_remove(
+            inferior,
+            g_array_index(rk_rank_breakpoints(inferior), RkRankBreakpoint, 0).spec.number);
     }
 }
 

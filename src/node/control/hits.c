@@ -266,7 +266,8 @@ static void log_python_trace(const RkInferior *inferior, const RkRankBreakpoint 
 {
     RkTraceHit hit = {breakpoint->spec.number, breakpoint->n_hits};
     for (size_t at = 0; at + RECORD_ERROR < json_array_size(record); at += FIELDS_PER_EXPRESSION) {
-        RkTracedValue *traced = add_traced_value(&hit, rk_python_field(record, at + RECORD_EXPRESSION));
+        RkTracedValue *traced =
+            add_traced_value(&hit, rk_python_field(record, at + RECORD_EXPRESSION));
         const char *error = rk_python_field(record, at + RECORD_ERROR);
         if (*error) {
             traced->error = g_strdup(error);

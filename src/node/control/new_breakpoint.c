@@ -24,8 +24,8 @@ static bool give_to_python(RkInferior *inferior, const RkBreakpointSpec *spec,
     }
     if (!inferior->python.hook) {
         unsupported->reason = RK_UNSUPPORTED_PYTHON_NO_HOOK;
-        unsupported->obstacle =
-            inferior->rank_process->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK : RK_PYTHON_OBSTACLE_ATTACHED;
+        unsupported->obstacle = inferior->rank_process->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK
+                                                                    : RK_PYTHON_OBSTACLE_ATTACHED;
         return false;
     }
     rk_rank_breakpoints_add(inferior, spec, 0);

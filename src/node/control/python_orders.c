@@ -3,8 +3,8 @@
 #include "common/base/scoped.h"
 #include "common/rank_interface/python_hook.h"
 #include "node/backend/command_ops.h"
-#include "node/control/rank_breakpoints.h"
 #include "node/control/python_link.h"
+#include "node/control/rank_breakpoints.h"
 
 // Returns the file, and the line or function in it; or NULL if @location is not in Python.
 static char **split_location(const char *location)

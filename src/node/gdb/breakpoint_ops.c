@@ -153,8 +153,8 @@ static void catch_event(RkInferior *inferior, RkCatchEvent event)
 {
     RkCatchEvent *caught = rk_inferior_part(inferior, &caught_events);
     // Until gdb reads symbols eagerly, none of its breakpoints can be in a library.
-    if ((*caught & event) || (event == RK_CATCH_LOAD && (!inferior->instance->is_eager ||
-                                                         inferior->instance->has_cores))) {
+    if ((*caught & event) || (event == RK_CATCH_LOAD &&
+                              (!inferior->instance->is_eager || inferior->instance->has_cores))) {
         return;
     }
     *caught |= event;
