@@ -4,6 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "faces/dap/handles.h"
+#include "faces/dap/threads.h"
 #include "front_end/session/inspection.h"
 #include "front_end/session/resuming.h"
 

@@ -34,7 +34,7 @@ static Attaching *attaching_of(const RkInferior *inferior)
 void rk_attaching_set_launched(RkInferior *inferior, uint64_t python_hook)
 {
     attaching_of(inferior)->is_starting = inferior->is_launched = true;
-    inferior->python.hook = python_hook;
+    rk_python_state(inferior)->hook = python_hook;
 }
 
 void rk_attaching_set_reason(RkInferior *inferior, const RkStop *reason, pid_t tid)
@@ -88,7 +88,7 @@ void rk_attaching_decide(RkInferior *inferior, RkStopDecision *decision)
         return;
     }
     int first_thread = g_array_index(inferior->threads, RkGdbThread, 0).id;
-    rk_python_connect(inferior, inferior->python.hook);
+    rk_python_connect(inferior, rk_python_state(inferior)->hook);
     if (rk_inferior_is_worker(inferior)) {
         rk_workers_prepare(inferior);
     } else if (!attaching_of(inferior)->is_starting || !prepare_start(inferior)) {

@@ -21,13 +21,18 @@ static void disconnect(RkInferior *inferior)
 
 static const RkInferiorPart part = {sizeof(RkPythonState), .abandon = disconnect};
 
+RkPythonState *rk_python_state(const RkInferior *inferior)
+{
+    return (RkPythonState *)&inferior->python;
+}
+
 void rk_python_connect(RkInferior *inferior, uint64_t address)
 {
     rk_inferior_part(inferior, &part);
-    inferior->python.hook = address;
+    rk_python_state(inferior)->hook = address;
     RkProcStat stat = {0};
     rk_proc_stat(inferior->pid, &stat);
-    inferior->python.first_stack = stat.first_stack;
+    rk_python_state(inferior)->first_stack = stat.first_stack;
     if (address) {
         inferior->backend->run->watch_python_hook(inferior);
     }
@@ -35,34 +40,35 @@ void rk_python_connect(RkInferior *inferior, uint64_t address)
 
 RkPythonObstacle rk_python_obstacle(const RkInferior *inferior)
 {
-    return inferior->python.hook                 ? RK_PYTHON_OBSTACLE_NONE
+    return rk_python_state(inferior)->hook       ? RK_PYTHON_OBSTACLE_NONE
            : inferior->rank_process->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK
                                                  : RK_PYTHON_OBSTACLE_ATTACHED;
 }
 
 const char *rk_python_find_obstacle(const RkInferior *inferior)
 {
-    return inferior->python.hook          ? NULL
-           : !inferior->head->is_launched ? "Rankle attached to this job; launch it with `rankle "
-                                            "debug -- COMMAND`"
-                                          : "Rankle has no hook in this program: it is not linked "
-                                            "to Python, or that is in development mode";
+    return rk_python_state(inferior)->hook ? NULL
+           : !inferior->rank_process->is_launched
+               ? "Rankle attached to this job; launch it with `rankle "
+                 "debug -- COMMAND`"
+               : "Rankle has no hook in this program: it is not linked "
+                 "to Python, or that is in development mode";
 }
 
 bool rk_python_write(const RkInferior *inferior, size_t offset, const void *bytes, size_t size)
 {
     struct iovec local = {(void *)bytes, size},
-                 remote = {GSIZE_TO_POINTER(inferior->python.hook + offset), size};
+                 remote = {GSIZE_TO_POINTER(rk_python_state(inferior)->hook + offset), size};
     // After an exec that gdb has yet to report, this address may be anything's.
     RkProcStat stat;
-    return inferior->python.hook && rk_proc_stat(inferior->pid, &stat) &&
-           stat.first_stack == inferior->python.first_stack &&
+    return rk_python_state(inferior)->hook && rk_proc_stat(inferior->pid, &stat) &&
+           stat.first_stack == rk_python_state(inferior)->first_stack &&
            process_vm_writev(inferior->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
 bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request)
 {
-    if (!inferior->python.hook) {
+    if (!rk_python_state(inferior)->hook) {
         return false;
     }
     int32_t nobody = 0,
@@ -95,7 +101,7 @@ json_t *rk_python_read_report(const RkInferior *inferior)
 {
     g_autoptr(RkMemory) memory = rk_memory_new(inferior->pid);
     uint64_t place[2] = {0};
-    rk_memory_read(memory, inferior->python.hook + offsetof(RkPythonHook, report), place,
+    rk_memory_read(memory, rk_python_state(inferior)->hook + offsetof(RkPythonHook, report), place,
                    sizeof place);
     size_t size = MIN(place[1], MAX_REPORT_BYTES);
     g_autofree char *bytes = g_malloc(size + 1);

@@ -13,6 +13,8 @@ typedef struct {
     uint32_t first_line, last_line;
 } RkPythonRequest;
 
+RkPythonState *rk_python_state(const RkInferior *inferior);
+
 /** Has gdb stop @inferior, which has a hook at @address, whenever that has something to report. */
 void rk_python_connect(RkInferior *inferior, uint64_t address);
 

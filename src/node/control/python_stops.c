@@ -23,7 +23,7 @@ static uint64_t read_number(const json_t *record, size_t index)
 static void note_replaced_trace(RkInferior *inferior, const json_t *record)
 {
     if (record) {
-        inferior->rank_process->python.is_displaced = true;
+        rk_python_state(inferior->rank_process)->is_trace_replaced = true;
         rk_inferior_notify(inferior, RK_RUN_NOTICE_TRACE_REPLACED, rk_python_field(record, 1));
     }
 }
@@ -64,7 +64,7 @@ static bool find_reason(RkInferior *inferior, const json_t *report, RkStop *stop
 static void hold(RkInferior *inferior, int thread, const json_t *report)
 {
     const json_t *place = rk_python_find_record(report, "place");
-    inferior->python.held_thread = thread;
+    rk_python_state(inferior)->held_thread = thread;
     if (place) {
         RkFrame frame = {rk_text_intern(rk_python_field(place, 1)),
                          rk_text_intern(rk_python_field(place, 2)),

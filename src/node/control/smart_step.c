@@ -1,4 +1,5 @@
 #include "node/control/smart_step.h"
+#include "node/control/python_link.h"
 
 #include "common/base/text.h"
 #include "node/backend/libraries.h"
@@ -158,7 +159,8 @@ static RkStepEventKind finish(const SearchStop *stop, size_t level)
 // Returns the level of the nearest of the user's frames; -1 if that is Python's; else the count.
 static int find_users_caller(const RkNativeStack *stack)
 {
-    int python = stack->inferior->python.hook ? rk_native_stack_find_python(stack) : -1, level = 0;
+    int python = rk_python_state(stack->inferior)->hook ? rk_native_stack_find_python(stack) : -1,
+        level = 0;
     for (; level < (int)stack->frames->len && level != python; level++) {
         RkFrame frame = frame_at(stack, level);
         if (rk_step_role(&frame) == RK_STEP_GOAL) {

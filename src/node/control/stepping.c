@@ -70,7 +70,7 @@ static RkResumeOrder begin_in_python(RkInferior *inferior)
     rk_python_request(
         inferior, inferior->thread,
         (RkPythonRequest){stepping->machine.is_plain ? "plain" : rk_resume_verb_enum.values[verb],
-                          stepping->target, inferior->python.level,
+                          stepping->target, inferior->python_level,
                           verb == RK_RESUME_UNTIL ? 0 : statement->first_line,
                           statement->last_line});
     // The hook sees no native caller, only the Python beyond it. So the debugger waits for that.
@@ -102,7 +102,7 @@ static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent 
     }
     rk_smart_step_forget(inferior);
     g_clear_pointer(&stepping_of(inferior)->returned, g_free);
-    inferior->python.held_thread = 0;
+    rk_python_state(inferior)->held_thread = 0;
 
     bool is_python = rk_frame_is_python(&inferior->place);
     event.site = (RkStepSite){

@@ -211,7 +211,7 @@ void rk_stops_settle(const GPtrArray *inferiors)
     RK_FOREACH (RkInferior, inferior, inferiors) {
         end_deferrals(inferior);
         rk_release_stray_workers(inferior);
-        if (inferior->needs_review) {
+        if (inferior->has_just_ended) {
             inferior->backend->run->await_cause_of_death(inferior);
             rk_diagnose_after_exit(inferior);
         }

@@ -1,4 +1,5 @@
 #include "node/control/workers.h"
+#include "node/control/python_link.h"
 
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
@@ -93,7 +94,7 @@ static void find_children(RkInferior *rank, const RkInferior *parent)
         // A child that has not executed anything has its parent's hook, at the same address.
         RkInferior *worker = rk_workers_adopt(rank, pid);
         if (worker && stat.first_stack == own.first_stack) {
-            worker->python.hook = parent->python.hook;
+            rk_python_state(worker)->hook = rk_python_state(parent)->hook;
         }
     }
 }

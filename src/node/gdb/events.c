@@ -75,7 +75,7 @@ static void take_running(RkGdbInstance *instance, json_t *values)
     }
     // A command that we only passed on, such as jump, has resumed it.
     if (inferior->state == RK_STOPPED && thread->id == inferior->thread &&
-        !inferior->python.is_serving) {
+        !inferior->is_serving_request) {
         rk_inferior_set_running(inferior);
     }
 }
@@ -102,7 +102,7 @@ static void take_exit(RkGdbInstance *instance, json_t *values)
     if (!inferior || inferior->state >= RK_ENDED || (inferior->state == RK_ATTACHING && !code)) {
         return;
     }
-    inferior->needs_review = true;
+    inferior->has_just_ended = true;
     if (code) {
         // gdb gives the status in octal.
         rk_inferior_set_ended(inferior,

@@ -27,13 +27,16 @@ typedef struct {
 } RkLibrary;
 
 typedef struct {
+    int level;            /* An old form. */
+    bool is_serving;      /* An old form. */
     uint64_t hook;        /* See common/rank_interface/python_hook.h. 0 if it has none. */
-    uint64_t first_stack; /* Of the program that has it; see RkProcStat. */
+    uint64_t first_stack; /* Of the program that has the hook; see RkProcStat. */
     int held_thread;      /* The one that has stopped in the hook, or 0. */
-    int level;            /* Of the selected frame among Python's, if it is one of those. */
-    bool is_serving;      /* The selected thread runs only to answer a question. */
-    bool is_evaluating;   /* That question is the user's. */
-    bool is_displaced;    /* By a trace function of the program's. */
+    bool is_evaluating;   /* The hook is evaluating an expression of the user's. */
+    union {
+        bool is_trace_replaced; /* The program has set a trace function in place of the hook's. */
+        bool is_displaced;      /* An old name. */
+    };
 } RkPythonState;
 
 struct RkInferior {
@@ -63,9 +66,18 @@ struct RkInferior {
     const char *folder;
     GPtrArray *ever_loaded; /* The paths of its libraries. */
     bool catches_loads, catches_execs, catches_unloads;
-    bool needs_review; /* It has ended by itself. */
+    union {
+        bool has_just_ended; /* By itself, and control/ has yet to act on that. */
+        bool needs_review;   /* An old name. */
+    };
 
-    RkPythonState python;
+    union {
+        RkPythonState python; /* An old form. */
+        struct {
+            int python_level;
+            bool is_serving_request;
+        };
+    };
     struct {
         const char *block, *thread; /* See gpu.h. NULL while the host is selected. */
         int kernel;                 /* cuda-gdb's number for theirs. */
@@ -77,19 +89,15 @@ struct RkInferior {
     bool is_frame_chosen;    /* By us, as the innermost of the user's own. */
     RkUserState *user_state; /* A worker uses its head's, but for the position in the source. */
 
-    union {
-        bool
-            needs_exact_lines; /* A step depends on them, so they are checked against the tables. */
-        bool walk;             /* An old name. */
-    };
-    bool needs_resuming; /* An old form, without effect. */
-    bool was_missing;    /* From /proc, at the last check. */
-    bool was_stopped;    /* By a signal, before gdb came. */
-    bool has_handler;    /* It would survive its gdb; see orphans.h. */
-    bool needs_repair;   /* Its gdb has died, and something of that is still in it. */
-    RkMiBatch *attach;   /* That command; NULL for a core. */
-    int core_file;       /* gdb opens it again whenever it likes. -1 for a process. */
-    int held_call;       /* The connection on which it waits until it is attached, or -1. */
+    bool needs_exact_lines; /* A step depends on them; see control/native_frames.h. */
+    bool needs_resuming;    /* An old form, without effect. */
+    bool was_missing;       /* From /proc, at the last check. */
+    bool was_stopped;       /* By a signal, before gdb came. */
+    bool has_handler;       /* It would survive its gdb; see orphans.h. */
+    bool needs_repair;      /* Its gdb has died, and something of that is still in it. */
+    RkMiBatch *attach;      /* That command; NULL for a core. */
+    int core_file;          /* gdb opens it again whenever it likes. -1 for a process. */
+    int held_call;          /* The connection on which it waits until it is attached, or -1. */
 
     RkStateChange *change; /* Its last change of state, until that is reported; else NULL. */
     uint32_t notices;      /* A bit for each RkRunNoticeKind that its rank has logged. */
