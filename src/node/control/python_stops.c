@@ -95,6 +95,8 @@ void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decis
         remark->kind = remark->function ? RK_REMARK_NOT_CALLED : RK_REMARK_NONE;
         decision->stop.returned = remark->function ? NULL : copy_field(arrival, 2);
     }
-    rk_stepping_take_python_report(inferior, thread, has_arrived,
-                                   read_number(rk_python_find_record(report, "door"), 1), decision);
+    const json_t *extension = rk_python_find_record(report, "extension");
+    extension = extension ? extension : rk_python_find_record(report, "door");
+    rk_stepping_take_python_report(inferior, thread, has_arrived, read_number(extension, 1),
+                                   decision);
 }
