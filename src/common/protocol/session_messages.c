@@ -21,14 +21,17 @@ const RkSchema rk_unreachable_node_schema = RK_SCHEMA(
     UnreachableNode, RK_FIELD(RkUnreachableNode, node, TEXT, true),
     RK_FIELD(RkUnreachableNode, reason, TEXT), RK_FIELD(RkUnreachableNode, is_final, BOOL));
 
-const RkSchema rk_app_left_schema = RK_SCHEMA(AppLeft, RK_FIELD(RkAppLeft, was_killed, BOOL));
-
 const RkSchema rk_display_value_schema = RK_SCHEMA(
     DisplayValue, RK_FIELD(RkDisplayValue, number, U32, true),
     RK_FIELD(RkDisplayValue, expression, STRING, true),
     RK_FIELD(RkDisplayValue, value, STRING, true), RK_FIELD(RkDisplayValue, is_summary, BOOL));
 
 const RkSchema *const rk_session_answers[] = {
-    &rk_remark_schema,           &rk_notice_schema,   &rk_blocked_wait_schema,  &rk_deadlock_schema,
-    &rk_unreachable_node_schema, &rk_app_left_schema, &rk_display_value_schema, NULL,
+    &rk_remark_schema,
+    &rk_notice_schema,
+    &rk_blocked_wait_schema,
+    &rk_deadlock_schema,
+    &rk_unreachable_node_schema,
+    &rk_display_value_schema,
+    NULL,
 };

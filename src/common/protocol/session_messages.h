@@ -47,11 +47,6 @@ typedef struct {
     bool is_final;      /* Its agent has gone, so the ranks are lost. */
 } RkUnreachableNode;
 
-/** The session has left ranks that were still alive. */
-typedef struct {
-    bool was_killed; /* Otherwise they were released. */
-} RkAppLeft;
-
 /** The value of one of the expressions that `display` shows at each stop. */
 typedef struct {
     uint32_t number;
@@ -61,7 +56,7 @@ typedef struct {
 } RkDisplayValue;
 
 extern const RkSchema rk_remark_schema, rk_notice_schema, rk_blocked_wait_schema,
-    rk_deadlock_schema, rk_unreachable_node_schema, rk_app_left_schema, rk_display_value_schema;
+    rk_deadlock_schema, rk_unreachable_node_schema, rk_display_value_schema;
 
 /** The schemas of the answers above, ending in NULL. */
 extern const RkSchema *const rk_session_answers[];

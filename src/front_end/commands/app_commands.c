@@ -6,6 +6,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/session/compare_commands.h"
+#include "front_end/session/resuming.h"
 #include "front_end/session/starting.h"
 #include "front_end/session/waits.h"
 #include "front_end/stacks/stacks.h"
@@ -204,7 +205,7 @@ static bool run_again(const RkInvocation *call, GError **error)
     }
     g_autoptr(RkSelection) ranks = rk_selection_new_whole(apps);
     if (resumes) {
-        rk_session_resume(session, ranks, "continue", "", call->reply->answers);
+        rk_resume_ranks(session, ranks, &(RkResume){RK_RESUME_CONTINUE}, call->reply->answers);
         rk_session_await_ranks(session, ranks, call->is_batch, call->reply->answers);
     }
     return true;
@@ -217,7 +218,7 @@ static RkSelection *choose_ranks(const RkInvocation *call, const char *text, GEr
 }
 
 // Lets a job outlive the session, once all its ranks have been released or have ended.
-static void disown(const RkInvocation *call, RkApp *app, const RkRankSet *none)
+static void disown(const RkInvocation *call, RkApp *app)
 {
     RkForwarding forwarding = call->session->options.forwarding;
     RkAnswers *answers = call->reply->answers;
@@ -231,9 +232,7 @@ static void disown(const RkInvocation *call, RkApp *app, const RkRankSet *none)
             rk_session_say(answers, NULL, false, "The job's further output goes to %s.", file);
         }
     }
-    rk_app_steer(app, none, json_pack("{s:s}", "op", "disown"), answers);
-    app->launcher = 0;
-    rk_app_leave(app);
+    rk_app_disown(app, answers);
 }
 
 static bool run_release(const RkInvocation *call, GError **error)
@@ -242,12 +241,11 @@ static bool run_release(const RkInvocation *call, GError **error)
     if (!ranks) {
         return false;
     }
-    rk_session_steer(call->session, ranks, json_pack("{s:s}", "op", "release"),
-                     call->reply->answers);
+    rk_session_ask(call->session, ranks, &rk_release_schema, NULL, call->reply->answers);
     RK_FOREACH_VALUE (const RkPart, part, ranks) {
         g_autoptr(RkRankSet) live = rk_app_ranks_in_state(part->app, RK_IS_LIVE);
         if (rk_rank_set_is_empty(live)) {
-            disown(call, part->app, live);
+            disown(call, part->app);
         }
     }
     rk_take_events(call->session, call->reply->answers);
@@ -278,8 +276,7 @@ static bool run_kill(const RkInvocation *call, GError **error)
                       : rk_fail(error, RK_ERROR_USAGE,
                                 "'%s' is not a signal; write it like TERM or 15", name);
     }
-    rk_session_steer(session, ranks, json_pack("{s:s, s:i}", "op", "kill", "number", number),
-                     call->reply->answers);
+    rk_session_ask(session, ranks, &rk_kill_schema, &(RkKill){number}, call->reply->answers);
     rk_take_events(session, call->reply->answers);
     return true;
 }

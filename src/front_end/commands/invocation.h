@@ -71,9 +71,6 @@ extern const RkDebugCommand rk_app_commands[], rk_set_commands[], rk_run_control
 /** Serves `info gpu WHAT`. */
 bool rk_list_gpu(const RkInvocation *call, const char *what, GError **error);
 
-/** Lines without a file are taken to be in the frame that the reply has shown last. */
-void rk_remember_places(const RkInvocation *call);
-
 /** Returns the first word of @text, and sets @rest to what follows it and any spaces. */
 char *rk_take_word(const char *text, const char **rest);
 

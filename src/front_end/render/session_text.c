@@ -58,11 +58,6 @@ static void describe_unreachable_node(const void *body, GString *text)
                            loss->reason ? loss->reason : "has no agent");
 }
 
-static void describe_app_left(const void *body, GString *text)
-{
-    g_string_append(text, ((const RkAppLeft *)body)->was_killed ? "Killed" : "Released");
-}
-
 static void describe_display_value(const void *body, GString *text)
 {
     const RkDisplayValue *display = body;
@@ -76,7 +71,6 @@ const RkWording rk_session_wordings[] = {
     {&rk_blocked_wait_schema, describe_blocked_wait},
     {&rk_deadlock_schema, describe_deadlock},
     {&rk_unreachable_node_schema, describe_unreachable_node},
-    {&rk_app_left_schema, describe_app_left},
     {&rk_display_value_schema, describe_display_value},
     {NULL},
 };

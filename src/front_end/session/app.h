@@ -21,34 +21,41 @@ typedef enum {
 /** Tests whether @answer says that its ranks are now in one of @states. */
 bool rk_answer_has_state(const RkAnswer *answer, RkRankStates states);
 
-/** How to launch it. */
+/** How to launch an application. */
 typedef struct {
     char **argv;
-    char **variables; /* NAME=VALUE, besides our own; or NULL. */
+    char **variables; /* NAME=VALUE, besides Rankle's own; or NULL. */
     char *folder;     /* Or NULL. */
     bool shares_stdin;
 } RkLaunchPlan;
 
 typedef struct {
-    const char *name;  /* Interned. */
-    RkLaunchPlan plan; /* All zeros if it was attached to. */
-    RkWatch *watch;    /* NULL once it is over. */
-    int control;       /* See front_end/watch/control_socket.h. */
-    GPid launcher;     /* 0 unless that runs. */
+    const char *name;          /* Interned. */
+    struct RkSession *session; /* Gets its events and output. */
+    RkLaunchPlan plan;         /* All zeros if it was attached to. */
+    RkWatch *watch;            /* NULL once the session has left it. */
+    GPid launcher;             /* 0 unless the launcher runs. */
     int launcher_status;
     RkJobIo io;
     const RkLabeller *labeller; /* Of its output's lines, or NULL. */
 
-    const char *job; /* Its id; NULL until the first rank has come. */
+    const char *job; /* Its id; NULL until the first rank has arrived. */
     uint32_t size;
     char **arguments;      /* Of the program. */
-    RkAnswers *states;     /* The last news of each rank that has come. */
-    GHashTable *placement; /* See front_end/agents/report_gather.h. */
-    int64_t changed_us;
+    RkAnswers *states;     /* The last state of each rank that has arrived. */
+    GHashTable *placement; /* Which ranks each node has; see front_end/agents/request.h. */
+    int64_t changed_us;    /* When a rank last changed its state. */
     bool has_rerun;   /* Its launch line has started the program again, outside the debugger. */
-    bool was_started; /* With success, ever. */
-    bool has_moved;   /* From its start. */
+    bool was_started; /* A launch or attach has succeeded, now or before. */
+    bool has_moved;   /* Its ranks are no longer at their start. */
+
+    /* For app_tasks.h. */
+    RkTask *output_task, *event_task, *service_task;
+    GQueue service_events; /* RkNodeEvent that cannot be served without a wait. */
+    RkCondition has_service_event;
 } RkApp;
+
+/* app.c: from launch or attach to the end. */
 
 RkApp *rk_app_new(const char *name);
 void rk_app_free(RkApp *app);
@@ -57,36 +64,44 @@ void rk_launch_plan_clear(RkLaunchPlan *plan);
 /** Adds the words of @text, which may be NULL, split as a shell would. */
 bool rk_launch_add_words(GStrvBuilder *words, const char *text, GError **error);
 
-/** Carries out @app's plan. The ranks come later. */
+/** Carries out @app's plan. The ranks arrive later. */
 bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output, GError **error);
 
-/** Returns that of its launcher, which has ended, as a shell gives it. */
+/** Returns the status of its launcher, which has ended, as a shell gives it. */
 int rk_app_exit_status(const RkApp *app);
 
-/** Returns how many ranks are to come, or 0 on failure. */
+/** Returns how many ranks are to arrive, or 0 on failure. */
 uint32_t rk_app_attach(RkApp *app, RkStacksRequest *request, const RkWhere *where,
                        const RkWatchOptions *options, GError **error);
 
-/** Ends @app if it was launched, and otherwise lets it go. */
+/** Ends @app if it was launched, and otherwise releases it. This cannot be interrupted. */
 void rk_app_leave(RkApp *app);
 
-/** Takes what the agents have sent. Adds what has changed to @changes, and tracepoints' to @log. */
-void rk_app_take_news(RkApp *app, RkAnswers *changes, RkAnswers *log);
+/** Leaves @app, of which no rank is live, and lets its launcher run on. Adds any errors. */
+void rk_app_disown(RkApp *app, RkAnswers *answers);
+
+/* app_states.c: what is known of the ranks. */
 
 RkRankSet *rk_app_all_ranks(const RkApp *app);
-
-/** Returns the ranks whose state is among @states, such as "stopped running". */
+RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRankStates states);
 RkRankSet *rk_app_ranks_in(const RkApp *app, const char *states);
 
-/** Sends the steering @request (node/agent/debug_requests.h), which it takes, and adds what @ranks
- * answer. */
-void rk_app_steer(RkApp *app, const RkRankSet *ranks, json_t *request, RkAnswers *answers);
+/** Makes @states the states of the ranks that they name. */
+void rk_app_set_states(RkApp *app, const RkAnswers *states);
 
-/** Returns the concluded report on those of @ranks that are alive. */
-RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error);
-
-RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRankStates states);
+/* app_requests.c: questions to the ranks. The user can interrupt them. */
 
 /** Sends the request @body, a struct of @schema, to @ranks, and adds what they answer. */
 void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
                 RkAnswers *answers);
+void rk_app_steer(RkApp *app, const RkRankSet *ranks, json_t *request, RkAnswers *answers);
+
+/** The same, but it cannot be interrupted. With no @ranks it goes to every node. */
+void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,
+                         const void *body, RkAnswers *answers);
+
+/** Reads how far the ranks have got, and returns their history until the next wait; or NULL. */
+const RkJobHistory *rk_app_read_progress(RkApp *app);
+
+/** Samples the stacks of those of @ranks that are live, and returns the concluded report. */
+RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error);

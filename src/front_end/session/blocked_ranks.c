@@ -96,8 +96,11 @@ static void find_waits(RkSession *session, RkApp *app, RkBlockedRanks *blocked)
         g_get_monotonic_time() < app->changed_us + RK_BLOCKED_CHECK_US) {
         return;
     }
-    rk_watch_take_round(app->watch, false);
-    const RkJobHistory *job = rk_watch_find_job(app->watch, app->job);
+    int64_t changed_us = app->changed_us;
+    const RkJobHistory *job = rk_app_read_progress(app);
+    if (app->changed_us != changed_us) {
+        return;
+    }
     g_autoptr(RkRankSet) held = rk_rank_set_copy(stopped);
     size_t n_before = answers->items->len;
     if (job && job->in_mpi) {

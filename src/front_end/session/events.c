@@ -4,10 +4,9 @@
 #include "front_end/render/answer_text.h"
 #include "front_end/session/blocked_ranks.h"
 #include "front_end/session/expressions.h"
+#include "front_end/session/resuming.h"
 #include "front_end/session/transcript.h"
 #include "front_end/session/value_stats.h"
-
-#include <string.h>
 
 // Ranks that stop within this time of each other are shown together.
 #define GATHER_US (300 * G_TIME_SPAN_MILLISECOND)
@@ -71,19 +70,6 @@ static void add_displays(RkSession *session, const RkSelection *ranks, RkAnswers
     }
 }
 
-// Ranks that return different values to one place still share that place's answer.
-static void add_change(const RkAnswer *change, RkAnswers *answers, RkAnswers *returned)
-{
-    char *value = strstr(change->text, "\nValue returned is ");
-    g_autofree char *text = value ? g_strndup(change->text, value - change->text) : NULL;
-    RkAnswer place = *change;
-    place.text = value ? text : change->text;
-    rk_answers_add(answers, &place);
-    if (value) {
-        rk_answers_add(returned, &(RkAnswer){change->ranks, value + 1, .app = change->app});
-    }
-}
-
 void rk_take_events(RkSession *session, RkAnswers *answers)
 {
     RK_FOREACH (RkBreakpoint, breakpoint, session->breakpoints) {
@@ -98,7 +84,7 @@ void rk_take_events(RkSession *session, RkAnswers *answers)
     g_autoptr(RkSelection) stopped = rk_selection_new();
     g_autoptr(RkAnswers) returned = rk_answers_new();
     RK_FOREACH (const RkAnswer, change, session->changes->items) {
-        add_change(change, answers, returned);
+        rk_split_returned_value(change, answers, returned);
         if (rk_answer_has_state(change, RK_IS_STOPPED)) {
             rk_selection_add(stopped, rk_apps_find(session->apps, change->app), change->ranks);
         }

@@ -1,6 +1,7 @@
 #include "front_end/session/session.h"
 
 #include "common/base/scoped.h"
+#include "front_end/session/app_tasks.h"
 #include "front_end/session/compare_commands.h"
 #include "front_end/session/transcript.h"
 
@@ -15,6 +16,33 @@ static void display_free(gpointer data)
     g_free(display);
 }
 
+static void take_signal(RkSession *session, int number)
+{
+    session->has_hung_up |= number == SIGHUP;
+    if (number == SIGINT) {
+        rk_session_interrupt_from_terminal(session);
+    } else if (number == SIGTERM || (number == SIGHUP && !session->options.outlives_terminal)) {
+        rk_session_quit(session);
+    } else if (number == SIGCHLD) {
+        // A launcher's output is shown before a command learns that the launcher has ended.
+        rk_session_catch_up(session);
+    }
+    rk_condition_notify(&session->changed);
+}
+
+static void serve_signals(void *data)
+{
+    RkSession *session = data;
+    while (!rk_task_is_cancelled()) {
+        for (struct signalfd_siginfo signal;
+             read(session->signals, &signal, sizeof signal) == sizeof signal;) {
+            take_signal(session, (int)signal.ssi_signo);
+        }
+        rk_wait((RkWakeUp){&(GPollFD){session->signals, G_IO_IN}, 1, .is_cancellable = true},
+                RK_NO_DEADLINE);
+    }
+}
+
 RkSession *rk_session_new(const RkSessionOptions *options)
 {
     sigset_t signals;
@@ -24,7 +52,8 @@ RkSession *rk_session_new(const RkSessionOptions *options)
         sigaddset(&signals, *number);
     }
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    RkSession session = {
+    RkSession *session = g_new(RkSession, 1);
+    *session = (RkSession){
         .options = *options,
         .comparing = rk_comparing_new(),
         .transcript = rk_transcript_new(),
@@ -40,13 +69,20 @@ RkSession *rk_session_new(const RkSessionOptions *options)
         .shown_waits = rk_answers_new(),
         .signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
     };
-    return g_memdup2(&session, sizeof session);
+    session->signal_task = rk_task_start(serve_signals, session);
+    return session;
 }
 
 void rk_session_free(RkSession *session)
 {
+    rk_task_stop(session->signal_task);
+    // Leaving an application waits, and by then no task may use the session or its face.
     RK_FOREACH (RkApp, app, session->apps) {
-        rk_app_show_output(session, app, true);
+        if (app->output_task) {
+            rk_app_stop_output_task(app);
+            rk_app_show_output(app, true);
+        }
+        rk_app_stop_agent_tasks(app);
     }
     rk_comparing_free(session->comparing);
     rk_transcript_free(session->transcript);

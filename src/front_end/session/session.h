@@ -26,9 +26,6 @@ typedef struct {
 
     bool outlives_terminal; /* SIGHUP does not end the session. */
     bool labels_output;     /* Launchers are asked to say which rank has printed a line. */
-    /** If set, is called after every wait, and must not call the debugger. */
-    void (*serve)(void *data);
-    int served; /* With that, a descriptor that ends a wait. */
 } RkSessionOptions;
 
 typedef struct {
@@ -66,12 +63,14 @@ typedef struct RkSession {
     const char *told_waits;
     bool has_sampled;
 
-    int signals;
+    int signals; /* A signalfd. */
+    RkTask *signal_task;
     bool is_interrupted; /* Ctrl-C has come, and has not been acted on. */
     bool has_hung_up;
-    bool is_over;               /* The user has quit, or the terminal has gone. */
-    bool is_interrupt_for_turn; /* It ends with the turn, whether or not it was acted on. */
-    bool has_cut_short;         /* The interrupt has ended a request of the current command. */
+    bool is_over;                  /* The user has quit, or the terminal has gone. */
+    bool is_interrupt_for_turn;    /* It ends with the turn, whether or not it was acted on. */
+    bool has_cut_short;            /* The interrupt has ended a request of the current command. */
+    RkCondition work_or_interrupt; /* For rk_session_run_interruptibly(). */
     RkLock turn;
     RkCondition changed; /* Is notified whenever anything in the session may have changed. */
 } RkSession;
@@ -97,6 +96,9 @@ void rk_turn_end(RkTurn *turn);
 /** Interrupts the work that has the turn, if there is any, as Ctrl-C would. */
 void rk_session_interrupt(RkSession *session);
 
+/** Ctrl-C. Unlike that interrupt, it lasts until a command or a face has acted on it. */
+void rk_session_interrupt_from_terminal(RkSession *session);
+
 /** Makes the session over: all waits end, and the faces return. */
 void rk_session_quit(RkSession *session);
 
@@ -114,6 +116,12 @@ void rk_session_wait(RkSession *session, int64_t deadline_us);
 
 /** The same, but also until @fd is readable. Returns whether it is. */
 bool rk_session_wait_for_fd(RkSession *session, int fd, int64_t deadline_us);
+
+/**
+ * Calls @run in a task, and waits for it. A moment after the user interrupts, or the session is
+ * over, that task is cancelled. Returns false if it was.
+ */
+bool rk_session_run_interruptibly(RkSession *session, RkTaskFunc run, void *data);
 
 /**
  * Sends the request @body, a struct of @schema, to @ranks, and adds their sorted answers. If the
@@ -136,14 +144,10 @@ void rk_session_note_resume(RkSession *session);
 /** Has @answers shown with the next events, for a face that has no reply to put them in. */
 void rk_session_post(RkSession *session, const RkAnswers *answers);
 
-/** Waits until something happens, @other (or -1) is readable, or @deadline_us; and takes what has.
- */
-bool rk_session_poll(RkSession *session, int other, int64_t deadline_us);
+#define rk_session_poll rk_session_wait_for_fd
 
 /** Takes the output and the events that have come already, without waiting for their tasks. */
 void rk_session_catch_up(RkSession *session);
-
-void rk_app_show_output(const RkSession *session, RkApp *app, bool is_last);
 
 RkSelection *rk_session_focus(const RkSession *session);
 

@@ -3,70 +3,14 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/watch/control_socket.h"
-
-#include <sys/signalfd.h>
 
 #define TICK_US (100 * G_TIME_SPAN_MILLISECOND)
 
-void rk_app_show_output(const RkSession *session, RkApp *app, bool is_last)
-{
-    g_autoptr(GString) output = rk_job_io_read(&app->io, is_last);
-    if (output) {
-        g_autofree char *text = rk_job_output_to_text(output);
-        session->options.show_output(app, text, session->options.data);
-        rk_job_io_acknowledge(&app->io);
-    }
-}
+// After an interrupt, a request gets this long to finish, so that a quick one is not cut in half.
+#define GRACE_US (250 * G_TIME_SPAN_MILLISECOND)
 
-void rk_session_catch_up(RkSession *session)
-{
-    for (struct signalfd_siginfo signal;
-         read(session->signals, &signal, sizeof signal) == sizeof signal;) {
-        session->is_interrupted |= signal.ssi_signo == SIGINT;
-        session->has_hung_up |= signal.ssi_signo == SIGHUP;
-        session->is_over |= signal.ssi_signo == SIGTERM ||
-                            (session->has_hung_up && !session->options.outlives_terminal);
-    }
-    RK_FOREACH (RkApp, app, session->apps) {
-        rk_job_io_flush(&app->io);
-        rk_app_show_output(session, app, !app->launcher);
-        if (app->watch) {
-            rk_agents_poll(app->watch->agents, NULL, 0, 0);
-            rk_app_take_news(app, session->changes, session->log);
-        }
-    }
-}
-
-bool rk_session_poll(RkSession *session, int other, int64_t deadline_us)
-{
-    g_autoptr(GArray) sources = g_array_new(false, false, sizeof(struct pollfd));
-    const RkSessionOptions *options = &session->options;
-    struct pollfd common[] = {{other, POLLIN},
-                              {session->signals, POLLIN},
-                              {options->serve ? options->served : -1, POLLIN}};
-    g_array_append_vals(sources, common, G_N_ELEMENTS(common));
-    RK_FOREACH (const RkApp, app, session->apps) {
-        struct pollfd own[2 + RK_AGENTS_N_FDS] = {{app->io.output, POLLIN}, {app->control, POLLIN}};
-        if (app->watch) {
-            rk_agents_get_fds(app->watch->agents, &own[2]);
-            deadline_us = app->watch->agents->news.length ? 0 : deadline_us;
-        }
-        g_array_append_vals(sources, own, app->watch ? G_N_ELEMENTS(own) : 1);
-    }
-    rk_wait((RkWakeUp){(GPollFD *)sources->data, sources->len, &session->changed, true},
-            MIN(deadline_us, g_get_monotonic_time() + TICK_US));
-    RK_FOREACH (const RkApp, app, session->apps) {
-        if (app->control >= 0) {
-            rk_control_socket_serve(app->control, app->watch);
-        }
-    }
-    rk_session_catch_up(session);
-    if (options->serve) {
-        options->serve(options->data);
-    }
-    return g_array_index(sources, struct pollfd, 0).revents != 0;
-}
+// A request that begins after the interrupt may be a command's cleanup, and gets longer.
+#define CLEANUP_GRACE_US (2 * G_TIME_SPAN_SECOND)
 
 void rk_session_set_programs(RkSession *session, const char *debugger, const char *program)
 {
@@ -99,18 +43,31 @@ void rk_turn_end(RkTurn *turn)
     g_free(turn);
 }
 
+static void notify_cancelled(RkSession *session)
+{
+    rk_condition_notify(&session->changed);
+    rk_condition_notify(&session->work_or_interrupt);
+}
+
+void rk_session_interrupt_from_terminal(RkSession *session)
+{
+    session->is_interrupted = true;
+    session->is_interrupt_for_turn = false;
+    notify_cancelled(session);
+}
+
 void rk_session_interrupt(RkSession *session)
 {
     if (rk_lock_is_taken(&session->turn) && !session->is_interrupted) {
         session->is_interrupted = session->is_interrupt_for_turn = true;
-        rk_condition_notify(&session->changed);
+        notify_cancelled(session);
     }
 }
 
 void rk_session_quit(RkSession *session)
 {
     session->is_over = true;
-    rk_condition_notify(&session->changed);
+    notify_cancelled(session);
 }
 
 bool rk_session_is_cancelled(const RkSession *session)
@@ -121,18 +78,52 @@ bool rk_session_is_cancelled(const RkSession *session)
 bool rk_session_take_interrupt(RkSession *session)
 {
     bool was_interrupted = session->is_interrupted;
-    session->is_interrupted = session->is_interrupt_for_turn = false;
+    session->is_interrupted = session->is_interrupt_for_turn = session->has_cut_short = false;
     return was_interrupted;
-}
-
-void rk_session_wait(RkSession *session, int64_t deadline_us)
-{
-    rk_session_poll(session, -1, deadline_us);
 }
 
 bool rk_session_wait_for_fd(RkSession *session, int fd, int64_t deadline_us)
 {
-    return rk_session_poll(session, fd, deadline_us);
+    GPollFD source = {fd, G_IO_IN | G_IO_HUP | G_IO_ERR};
+    rk_wait((RkWakeUp){&source, 1, &session->changed, .is_cancellable = true},
+            MIN(deadline_us, g_get_monotonic_time() + TICK_US));
+    return source.revents != 0;
+}
+
+void rk_session_wait(RkSession *session, int64_t deadline_us)
+{
+    rk_session_wait_for_fd(session, -1, deadline_us);
+}
+
+typedef struct {
+    RkSession *session;
+    RkTaskFunc run;
+    void *data;
+} Work;
+
+static void run_work(void *data)
+{
+    const Work *work = data;
+    work->run(work->data);
+    rk_condition_notify(&work->session->work_or_interrupt);
+}
+
+bool rk_session_run_interruptibly(RkSession *session, RkTaskFunc run, void *data)
+{
+    bool may_be_cleanup = rk_session_is_cancelled(session) && !session->has_cut_short;
+    Work work = {session, run, data};
+    RkTask *task = rk_task_start(run_work, &work);
+    int64_t deadline_us = RK_NO_DEADLINE;
+    while (!rk_task_has_returned(task) && g_get_monotonic_time() < deadline_us) {
+        if (deadline_us == RK_NO_DEADLINE && rk_session_is_cancelled(session)) {
+            deadline_us = g_get_monotonic_time() + (may_be_cleanup ? CLEANUP_GRACE_US : GRACE_US);
+        }
+        rk_condition_wait(&session->work_or_interrupt, deadline_us);
+    }
+    bool is_complete = rk_task_has_returned(task);
+    session->has_cut_short |= !is_complete;
+    rk_task_stop(task);
+    return is_complete;
 }
 
 RkSelection *rk_session_focus(const RkSession *session)

@@ -29,6 +29,7 @@ RkApp *rk_session_obtain_app(RkSession *session, const char *name, GError **erro
         rk_launch_plan_clear(&app->plan);
     } else {
         g_ptr_array_add(session->apps, app = rk_app_new(name));
+        app->session = session;
     }
     return app;
 }

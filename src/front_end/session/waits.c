@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "front_end/session/blocked_ranks.h"
+#include "front_end/session/resuming.h"
 
 #define PROMPT_PATIENCE_US (1500 * G_TIME_SPAN_MILLISECOND)
 #define HALT_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
@@ -10,7 +11,7 @@
 void rk_halt_ranks(RkSession *session, const RkSelection *ranks)
 {
     rk_session_take_interrupt(session);
-    rk_session_steer(session, ranks, json_pack("{s:s}", "op", "halt"), session->changes);
+    rk_interrupt_ranks(session, ranks);
     int64_t deadline_us = g_get_monotonic_time() + HALT_PATIENCE_US;
     while (rk_selection_has_running(ranks) && g_get_monotonic_time() < deadline_us &&
            !session->is_interrupted) {
@@ -30,11 +31,6 @@ static void await_launchers(RkSession *session, const RkSelection *ranks)
         }
     }
     rk_session_catch_up(session);
-}
-
-void rk_await_ranks(RkSession *session, const RkSelection *ranks, RkAnswers *answers)
-{
-    rk_session_await_ranks(session, ranks, session->options.is_batch, answers);
 }
 
 // Waits until none of @ranks runs, or all that do are blocked. Sets @waits to whom they wait for.

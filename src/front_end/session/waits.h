@@ -10,7 +10,6 @@
  */
 void rk_session_await_ranks(RkSession *session, const RkSelection *ranks, bool is_batch,
                             RkAnswers *answers);
-void rk_await_ranks(RkSession *session, const RkSelection *ranks, RkAnswers *answers);
 
 /** Tests whether all ranks that run are known to wait for stopped ones, or for each other. */
 bool rk_are_all_blocked(RkSession *session);

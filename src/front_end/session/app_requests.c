@@ -1,0 +1,169 @@
+/* app_requests.c: asks the ranks of one application; see app.h. */
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "common/protocol/debug_messages.h"
+#include "common/protocol/rank_request.h"
+#include "front_end/render/answer_text.h"
+#include "front_end/session/session.h"
+#include "front_end/verdict/from_hosts.h"
+
+typedef struct {
+    RkApp *app;
+    const RkRankSet *ranks;
+    json_t *operation;
+    RkAnswers *answers;
+    bool is_for_every_node, is_cancellable;
+    RkRankSet *served; // By the replies so far.
+} Request;
+
+static void refuse(const Request *request, RkRankSet *ranks, const RkSchema *schema, void *body)
+{
+    rk_answers_add(request->answers, &(RkAnswer){.ranks = ranks,
+                                                 .error = true,
+                                                 .app = request->app->name,
+                                                 .schema = schema,
+                                                 .body = body});
+}
+
+static void merge_reply(RkNode *node G_GNUC_UNUSED, RkMessage *message, void *data)
+{
+    const Request *request = data;
+    g_autoptr(GError) error = NULL;
+    const RkRankReply *reply = rk_message_read(message, &rk_rank_reply_schema, &error);
+    if (!reply) {
+        refuse(request, NULL, &rk_remark_schema, &(RkRemark){error->message});
+        return;
+    }
+    rk_answers_add_json(request->answers, reply->answers, request->app->name);
+    if (reply->served) {
+        rk_rank_set_add_all(request->served, reply->served);
+    }
+}
+
+// Refuses on behalf of those of the @asked ranks, which may be NULL, that have not been served.
+static void refuse_unserved(const Request *request, RkRankSet *asked, const RkSchema *schema,
+                            void *body)
+{
+    if (asked) {
+        rk_rank_set_remove_all(asked, request->served);
+    }
+    if (asked && !rk_rank_set_is_empty(asked)) {
+        refuse(request, asked, schema, body);
+    }
+}
+
+// Returns the ranks of @request that are live, by the node that has them.
+static GHashTable *place_ranks(const Request *request)
+{
+    g_autoptr(RkRankSet) live = rk_app_ranks_in_state(request->app, RK_IS_LIVE);
+    rk_rank_set_keep(live, request->ranks);
+    GHashTable *placement = rk_node_ranks_new();
+    RK_FOREACH (RkNode, node, request->app->watch->agents->nodes) {
+        const RkRankSet *placed = g_hash_table_lookup(request->app->placement, node);
+        if (placed && rk_rank_set_intersects(placed, live)) {
+            rk_node_ranks_set(placement, node, placed);
+            rk_rank_set_keep(g_hash_table_lookup(placement, node), live);
+        }
+    }
+    return placement;
+}
+
+static void send_request(void *data)
+{
+    Request *request = data;
+    if (!request->app->watch) {
+        return;
+    }
+    RkAgents *agents = request->app->watch->agents;
+    // A copy, since the application forgets a node that it loses during the request.
+    g_autoptr(GHashTable) placement = place_ranks(request);
+    g_autoptr(RkRankSet) served = request->served = rk_rank_set_new();
+    g_autoptr(GPtrArray) outstanding = g_ptr_array_new();
+    rk_agents_request(
+        agents,
+        &(RkAgentRequest){&rk_rank_operation_schema, &(RkRankOperation){request->operation},
+                          RK_AGENT_PATIENCE_US, merge_reply, request, .ranks = request->ranks,
+                          .placement = request->is_for_every_node ? NULL : placement,
+                          .is_cancellable = request->is_cancellable, .outstanding = outstanding});
+    RK_FOREACH (const RkNode, node, outstanding) {
+        refuse_unserved(request, g_hash_table_lookup(placement, node), &rk_notice_schema,
+                        &(RkNotice){RK_NOTICE_INTERRUPTED});
+    }
+    RK_FOREACH (const RkNode, node, agents->nodes) {
+        if (node->loss) {
+            refuse_unserved(request, g_hash_table_lookup(placement, node),
+                            &rk_unreachable_node_schema,
+                            &(RkUnreachableNode){node->name, node->reason});
+        }
+    }
+    rk_answers_describe(request->answers);
+}
+
+void rk_app_steer(RkApp *app, const RkRankSet *ranks, json_t *request, RkAnswers *answers)
+{
+    g_autoptr(json_t) operation = request;
+    if (app->watch) {
+        rk_session_run_interruptibly(
+            app->session, send_request,
+            &(Request){app, ranks, operation, answers, .is_cancellable = true});
+    }
+}
+
+void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
+                RkAnswers *answers)
+{
+    rk_app_steer(app, ranks, rk_rank_request_new(schema, body), answers);
+}
+
+void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,
+                         const void *body, RkAnswers *answers)
+{
+    g_autoptr(json_t) operation = rk_rank_request_new(schema, body);
+    send_request(&(Request){app, ranks, operation, answers,
+                            .is_for_every_node = rk_rank_set_is_empty(ranks)});
+}
+
+static void take_round(void *watch)
+{
+    rk_watch_take_round(watch, false);
+}
+
+const RkJobHistory *rk_app_read_progress(RkApp *app)
+{
+    bool is_complete = rk_session_run_interruptibly(app->session, take_round, app->watch);
+    return is_complete ? rk_watch_find_job(app->watch, app->job) : NULL;
+}
+
+typedef struct {
+    RkApp *app;
+    RkStacksRequest *request;
+    GError **error;
+    RkReport *report;
+} Sample;
+
+static void take_sample(void *data)
+{
+    Sample *sample = data;
+    // Sampling takes a second round, and the two together show which ranks make no progress.
+    rk_watch_take_round(sample->app->watch, true);
+    sample->report =
+        rk_watch_sample(sample->app->watch, sample->app->job, sample->request, sample->error);
+}
+
+RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error)
+{
+    g_autoptr(RkRankSet) live = rk_app_ranks_in_state(app, RK_IS_LIVE);
+    if (!rk_rank_set_intersects(live, ranks)) {
+        g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "none of these ranks is stopped or running");
+        return NULL;
+    }
+    g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
+    request->ranks = rk_rank_set_copy(ranks);
+    request->complete = is_complete;
+    Sample sample = {app, request, error};
+    rk_session_run_interruptibly(app->session, take_sample, &sample);
+    if (sample.report) {
+        rk_report_suspect_hosts(sample.report);
+    }
+    return sample.report;
+}

@@ -1,0 +1,55 @@
+/* app_states.c: the states of an application's ranks; see app.h. */
+#include "front_end/session/app.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+
+bool rk_answer_has_state(const RkAnswer *answer, RkRankStates states)
+{
+    const RkEnum names = RK_ENUM(State, "stopped", "running", "ended", "released", "lost");
+    int state = rk_enum_parse(&names, answer->state);
+    return state >= 0 && (states & 1U << state);
+}
+
+RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRankStates states)
+{
+    g_autoptr(GPtrArray) sets = g_ptr_array_new();
+    RK_FOREACH (const RkAnswer, answer, app->states->items) {
+        if (rk_answer_has_state(answer, states)) {
+            g_ptr_array_add(sets, answer->ranks);
+        }
+    }
+    return rk_rank_set_join((const RkRankSet **)sets->pdata, sets->len);
+}
+
+RkRankSet *rk_app_all_ranks(const RkApp *app)
+{
+    RkRankSet *ranks = rk_rank_set_new();
+    if (app->size > 0) {
+        rk_rank_set_add_range(ranks, 0, app->size - 1);
+    }
+    return ranks;
+}
+
+RkRankSet *rk_app_ranks_in(const RkApp *app, const char *states)
+{
+    g_autoptr(GPtrArray) sets = g_ptr_array_new();
+    RK_FOREACH (const RkAnswer, answer, app->states->items) {
+        if (rk_text_matches(answer->state, states)) {
+            g_ptr_array_add(sets, answer->ranks);
+        }
+    }
+    return rk_rank_set_join((const RkRankSet **)sets->pdata, sets->len);
+}
+
+void rk_app_set_states(RkApp *app, const RkAnswers *states)
+{
+    g_autoptr(GPtrArray) sets = g_ptr_array_new();
+    RK_FOREACH (const RkAnswer, state, states->items) {
+        g_ptr_array_add(sets, state->ranks);
+        app->changed_us = g_get_monotonic_time();
+    }
+    g_autoptr(RkRankSet) ranks = rk_rank_set_join((const RkRankSet **)sets->pdata, sets->len);
+    rk_answers_remove(app->states, ranks);
+    rk_answers_add_all(app->states, states);
+}
