@@ -1,11 +1,11 @@
-#include "front_end/session/breakpoint_commands.h"
+#include "front_end/commands/breakpoint_commands.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/session/gdb_commands.h"
+#include "front_end/commands/gdb_commands.h"
+#include "front_end/commands/saved_breakpoints.h"
 #include "front_end/session/job_breakpoints.h"
-#include "front_end/session/saved_breakpoints.h"
 #include "node/gdb/command_table.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* saved_breakpoints.h: the job's breakpoints as a file of Rankle's commands. */
 #pragma once
 
-#include "front_end/session/commands.h"
+#include "front_end/commands/invocation.h"
 
 /** Serves `save`. */
 bool rk_run_save(const RkInvocation *call, GError **error);

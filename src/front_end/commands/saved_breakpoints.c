@@ -1,9 +1,9 @@
-#include "front_end/session/saved_breakpoints.h"
+#include "front_end/commands/saved_breakpoints.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "front_end/commands/gdb_commands.h"
 #include "front_end/render/breakpoint_text.h"
-#include "front_end/session/gdb_commands.h"
 #include "front_end/session/job_breakpoints.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
