@@ -82,6 +82,26 @@ static void test_lock_keeps_the_order_of_arrival(void)
     g_assert_false(rk_lock_is_taken(&shared.lock));
 }
 
+static void try_lock(void *data)
+{
+    Shared *shared = data;
+    g_string_append(shared->log, rk_lock_try(&shared->lock, RK_NO_DEADLINE) ? "taken" : "gave up");
+}
+
+static void test_giving_up_on_a_lock(void)
+{
+    g_autoptr(GString) log = g_string_new(NULL);
+    Shared shared = {log};
+    rk_lock_take(&shared.lock);
+    g_assert_false(rk_lock_try(&shared.lock, 0));
+    RkTask *task = rk_task_start(try_lock, &shared);
+    rk_task_yield();
+    rk_task_stop(task);
+    g_assert_cmpstr(log->str, ==, "gave up");
+    rk_lock_release(&shared.lock);
+    g_assert_false(rk_lock_is_taken(&shared.lock));
+}
+
 static void wait_in_branch(void *item G_GNUC_UNUSED, void *shared)
 {
     wait_twice(shared);
@@ -126,6 +146,7 @@ int main(int argc, char **argv)
     g_test_add_func("/task/wait", test_a_waiting_task_holds_up_nobody);
     g_test_add_func("/task/notify-and-cancel", test_notify_and_cancel);
     g_test_add_func("/task/lock", test_lock_keeps_the_order_of_arrival);
+    g_test_add_func("/task/lock-given-up", test_giving_up_on_a_lock);
     g_test_add_func("/task/cancel-branches", test_cancellation_reaches_branches);
     g_test_add_func("/task/signal-mask", test_tasks_share_the_signal_mask);
     return g_test_run();

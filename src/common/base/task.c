@@ -218,21 +218,39 @@ void rk_task_for_each(const GPtrArray *items, GFunc run, void *data)
     }
 }
 
+static bool acquire(RkLock *lock, bool is_cancellable, int64_t deadline_us)
+{
+    if (!lock->is_taken) {
+        return lock->is_taken = true;
+    }
+    RkCondition turn = {0};
+    g_queue_push_tail(&lock->waiters, &turn);
+    rk_wait((RkWakeUp){.condition = &turn, .is_cancellable = is_cancellable}, deadline_us);
+    return !g_queue_remove(&lock->waiters, &turn);
+}
+
 RkLock *rk_lock_take(RkLock *lock)
 {
-    for (uint64_t turn = lock->n_taken++; turn != lock->n_released;) {
-        rk_condition_wait(&lock->released, RK_NO_DEADLINE);
-    }
+    acquire(lock, false, RK_NO_DEADLINE);
     return lock;
 }
 
+bool rk_lock_try(RkLock *lock, int64_t deadline_us)
+{
+    return !rk_task_is_cancelled() && acquire(lock, true, deadline_us);
+}
+
+// The lock passes straight to the first waiter, so that no later task can overtake that one.
 void rk_lock_release(RkLock *lock)
 {
-    lock->n_released++;
-    rk_condition_notify(&lock->released);
+    RkCondition *turn = g_queue_pop_head(&lock->waiters);
+    lock->is_taken = turn != NULL;
+    if (turn) {
+        rk_condition_notify(turn);
+    }
 }
 
 bool rk_lock_is_taken(const RkLock *lock)
 {
-    return lock->n_taken != lock->n_released;
+    return lock->is_taken;
 }

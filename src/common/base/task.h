@@ -37,8 +37,8 @@ typedef struct {
 
 /** Lets one task at a time through, in the order of arrival. All zeros is a valid one. */
 typedef struct {
-    uint64_t n_taken, n_released;
-    RkCondition released;
+    bool is_taken;
+    GQueue waiters; /* An RkCondition for each. */
 } RkLock;
 
 /** Makes a task, which begins to run when the caller next waits. End it with rk_task_join(). */
@@ -86,6 +86,10 @@ void rk_condition_notify(RkCondition *condition);
 
 /** Waits for @lock, and returns it for the sake of g_autoptr(RkLock), which releases it. */
 RkLock *rk_lock_take(RkLock *lock);
+
+/** The same, but gives up at @deadline_us or once the task is cancelled. */
+bool rk_lock_try(RkLock *lock, int64_t deadline_us);
+
 void rk_lock_release(RkLock *lock);
 bool rk_lock_is_taken(const RkLock *lock);
 

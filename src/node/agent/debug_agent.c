@@ -2,54 +2,29 @@
 
 #include "common/protocol/debug_messages.h"
 #include "node/agent/debug_requests.h"
+#include "node/agent/gdb_sampling.h"
 #include "node/agent/hosted_debugger.h"
 #include "node/stacks/core_reader.h"
 
 #include <sys/prctl.h>
 
-typedef struct {
-    RkDebugState *state;
-    RkCondition changed; // A request or a rank's call may have left work for the next tick.
-} DebugAgent;
-
-static void tick(RkRequestServer *server)
-{
-    DebugAgent *agent = server->role;
-    RkRankEvents events = {0};
-    if (rk_debug_state_tick(agent->state, &events)) {
-        rk_request_server_send_event(server, &rk_rank_events_schema, &events);
-        rk_schema_clear(&rk_rank_events_schema, &events);
-    }
-}
-
-// A task.
-static void follow_gdbs(void *data)
-{
-    RkRequestServer *server = data;
-    DebugAgent *agent = server->role;
-    while (!rk_task_is_cancelled()) {
-        tick(server);
-        rk_wait(
-            (RkWakeUp){&(GPollFD){agent->state->pool->poller, G_IO_IN}, 1, &agent->changed, true},
-            rk_debug_state_deadline_us(agent->state));
-    }
-}
-
-// Returns the state for a caller that is going to change it.
-static RkDebugState *use_state(RkRequestServer *server)
-{
-    DebugAgent *agent = server->role;
-    rk_condition_notify(&agent->changed);
-    return agent->state;
-}
+#define PROGRESS_US (10 * G_TIME_SPAN_SECOND)
 
 static RkMessage *serve_launched(const RkServedRequest *request, GError **error G_GNUC_UNUSED)
 {
-    RkDebugState *debug_state = use_state(request->server);
+    RkDebugState *state = request->server->role;
     const RkLaunchedRequest *launched = request->body;
-    debug_state->launch = launched->pid;
-    debug_state->launch_ticks = rk_proc_start_ticks(debug_state->launch);
+    state->launch = launched->pid;
+    state->launch_ticks = rk_proc_start_ticks(state->launch);
     return rk_message_pack(&rk_done_schema, NULL);
+}
+
+// The front end waits longer for this request than for the ranks to arrive, and opening a core file
+// may be slow.
+static void finish_opening(void *instance, void *state)
+{
+    G_GNUC_UNUSED g_autoptr(RkLock) held = rk_lock_take(&((RkGdbInstance *)instance)->lock);
+    rk_gdb_tasks_catch_up(((RkDebugState *)state)->tasks, instance);
 }
 
 static RkMessage *serve_attach(const RkServedRequest *request, GError **error)
@@ -63,34 +38,31 @@ static RkMessage *serve_attach(const RkServedRequest *request, GError **error)
     if (rk_hosted_debugger_serve(request, job)) {
         return rk_message_pack(&rk_done_schema, NULL);
     }
-    if (!rk_debug_state_attach(use_state(request->server), g_steal_pointer(&job), error)) {
+    if (!rk_debug_state_attach(request->server->role, g_steal_pointer(&job), error)) {
         return NULL;
     }
-    RkAttachReply reply = {use_state(request->server)->pool->inferiors->len};
+    RkDebugState *state = request->server->role;
+    RkAttachReply reply = {state->pool->inferiors->len};
+    rk_task_for_each(state->pool->instances, finish_opening, state);
     return rk_message_pack(&rk_attach_reply_schema, &reply);
 }
 
 static RkMessage *serve_operation(const RkServedRequest *request, GError **error)
 {
-    const RkRankOperation *operation = request->body;
-    RkRankSet *ranks = request->message->ranks;
-    g_autoptr(json_t) answers =
-        rk_steer(use_state(request->server), ranks, operation->operation, error);
-    tick(request->server);
-    return answers ? rk_message_pack(&rk_rank_reply_schema, &(RkRankReply){.answers = answers})
-                   : NULL;
+    return rk_serve_rank_operation(request->server->role, request, error);
 }
 
 static RkMessage *serve_sample(const RkServedRequest *request, GError **error)
 {
     RkRequestServer *server = request->server;
-    const RkDebugState *debug_state = use_state(server);
-    if (!debug_state->cores) {
+    const RkDebugState *state = server->role;
+    if (!state->cores) {
         return rk_request_server_sample(request, error);
     }
+    G_GNUC_UNUSED g_autoptr(RkLock) held = rk_lock_take(&server->jobs_lock);
     RkSamplerOps ops = {.progress = rk_connection_send_progress, .data = server->connection};
     g_autoptr(RkReport) report =
-        rk_read_cores(debug_state->cores, server->job_reader.reader, &ops, error);
+        rk_read_cores(state->cores, server->job_reader.reader, &ops, error);
     return rk_message_from_report(report);
 }
 
@@ -104,28 +76,42 @@ static const RkRequestHandler handlers[] = {
 
 static void pass_to_debug_state(RkWatched *process, RkLinkCall *call, void *server)
 {
-    rk_debug_state_take_call(use_state(server), process, call);
+    rk_debug_state_take_call(((RkRequestServer *)server)->role, process, call);
 }
 
 static bool greet_worker(RkLinkCall *call, void *server)
 {
-    return rk_debug_state_take_child(use_state(server), call);
+    return rk_debug_state_take_child(((RkRequestServer *)server)->role, call);
+}
+
+// The front end gives up on an agent that is silent for long. A request may wait that long for a
+// gdb that is busy with an earlier one, though each single command has a deadline.
+static void report_progress(void *data)
+{
+    RkRequestServer *server = data;
+    const RkDebugState *state = server->role;
+    while (!rk_task_is_cancelled()) {
+        rk_wait((RkWakeUp){.is_cancellable = true}, g_get_monotonic_time() + PROGRESS_US);
+        RK_FOREACH (const RkGdbInstance, instance, state->pool->instances) {
+            if (rk_lock_is_taken(&instance->lock)) {
+                rk_connection_send_progress(server->connection);
+            }
+        }
+    }
 }
 
 void rk_serve_debugger(RkRequestServer *server)
 {
-    // It must outlive the front end, to take the breakpoints out or to end the job.
+    // The agent must outlive the front end, to take the breakpoints out or to end the job.
     prctl(PR_SET_PDEATHSIG, 0);
-    RkEventSource *event_source = &server->event_source;
-    DebugAgent agent = {rk_debug_state_new(server->watch->debugger, server->watch->is_launch,
-                                           &server->job_reader, event_source->links)};
-    server->role = &agent;
+    RkDebugState *state = server->role = rk_debug_state_new(server);
     server->handlers = handlers;
-    event_source->on_rank_call = pass_to_debug_state;
-    event_source->on_greeting = greet_worker;
-    RkTask *follower = rk_task_start(follow_gdbs, server);
+    server->event_source.on_rank_call = pass_to_debug_state;
+    server->event_source.on_greeting = greet_worker;
+    rk_job_reader_use_gdbs(&server->job_reader, state);
+    RkTask *progress = rk_task_start(report_progress, server);
     rk_request_server_serve_concurrently(server);
-    rk_task_stop(follower);
-    rk_debug_state_free(agent.state);
+    rk_task_stop(progress);
+    rk_debug_state_free(state);
     server->role = NULL;
 }

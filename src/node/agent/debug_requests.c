@@ -20,23 +20,100 @@ static const RkRankHandler *find_handler(const char *name)
     return NULL;
 }
 
-// The front end tells the user of the ranks that are left out.
-static GPtrArray *select_inferiors(const RkGdbPool *pool, const RkRankSet *ranks, bool needs_stop,
-                                   bool is_for_parents)
+// One operation, while the gdbs work on it.
+typedef struct {
+    RkDebugState *state;
+    const RkServedRequest *request;
+    const RkRankHandler *handler;
+    RkRankCall call;     // Without inferiors and answers.
+    size_t n_unfinished; // Of the gdbs.
+    RkRankReply reply;   // The last one.
+} Operation;
+
+static RkRankSet *list_asked_ranks(const Operation *operation, const RkGdbInstance *instance)
+{
+    const RkRankSet *asked = operation->request->message->ranks;
+    RkRankSet *ranks = rk_rank_set_new();
+    RK_FOREACH (const RkInferior, inferior, instance->inferiors) {
+        if (asked && rk_rank_set_contains(asked, inferior->rank)) {
+            rk_rank_set_add(ranks, inferior->rank);
+        }
+    }
+    return ranks;
+}
+
+// The front end knows the ranks' states, and tells the user of those that are left out here.
+static GPtrArray *select_inferiors(const RkRankHandler *handler, const RkGdbInstance *instance,
+                                   const RkRankSet *ranks)
 {
     GPtrArray *inferiors = g_ptr_array_new();
-    RK_FOREACH (RkInferior, head, pool->inferiors) {
-        RkInferior *inferior = is_for_parents ? head : rk_workers_find_current(head);
-        if (head == head->head && ranks && rk_rank_set_contains(ranks, inferior->rank) &&
-            (inferior->state == RK_STOPPED || (inferior->state == RK_RUNNING && !needs_stop))) {
+    RK_FOREACH (RkInferior, process, instance->inferiors) {
+        if (rk_inferior_is_worker(process) || !rk_rank_set_contains(ranks, process->rank)) {
+            continue;
+        }
+        RkInferior *inferior = handler->is_for_parents ? process : rk_workers_find_current(process);
+        if (inferior->state == RK_STOPPED ||
+            (inferior->state == RK_RUNNING && !handler->needs_stop)) {
             g_ptr_array_add(inferiors, inferior);
         }
     }
     return inferiors;
 }
 
-json_t *rk_steer(RkDebugState *debug_state, const RkRankSet *ranks, json_t *request, GError **error)
+static json_t *run_handler(const Operation *operation, const GPtrArray *inferiors)
 {
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    RkRankCall call = operation->call;
+    call.inferiors = inferiors;
+    call.answers = answers;
+    operation->handler->run(&call);
+    return rk_answers_to_json(answers);
+}
+
+static void serve_in_gdb(void *item, void *data)
+{
+    RkGdbInstance *instance = item;
+    Operation *operation = data;
+    const RkRankHandler *handler = operation->handler;
+    if (!handler->needs_stop && !handler->may_be_dropped) {
+        rk_lock_take(&instance->lock);
+    } else if (!rk_lock_try(&instance->lock, RK_NO_DEADLINE)) {
+        return;
+    }
+    RkRankReply reply = {list_asked_ranks(operation, instance)};
+    g_autoptr(GPtrArray) inferiors = select_inferiors(handler, instance, reply.served);
+    reply.answers = run_handler(operation, inferiors);
+    rk_gdb_tasks_catch_up(operation->state->tasks, instance);
+    rk_lock_release(&instance->lock);
+    if (--operation->n_unfinished == 0) {
+        operation->reply = reply;
+    } else {
+        rk_served_request_send_partial(operation->request, &rk_rank_reply_schema, &reply);
+        rk_schema_clear(&rk_rank_reply_schema, &reply);
+    }
+}
+
+static void serve_in_each_gdb(Operation *operation)
+{
+    g_autoptr(GPtrArray) instances = g_ptr_array_new(), nobody = g_ptr_array_new();
+    RK_FOREACH (RkGdbInstance, instance, operation->state->pool->instances) {
+        g_autoptr(RkRankSet) ranks = list_asked_ranks(operation, instance);
+        if (!rk_rank_set_is_empty(ranks)) {
+            g_ptr_array_add(instances, instance);
+        }
+    }
+    operation->n_unfinished = instances->len;
+    rk_task_for_each(instances, serve_in_gdb, operation);
+    // A request may concern the job as a whole, as giving up its ownership does.
+    if (instances->len == 0) {
+        operation->reply.answers = run_handler(operation, nobody);
+    }
+}
+
+RkMessage *rk_serve_rank_operation(RkDebugState *state, const RkServedRequest *served,
+                                   GError **error)
+{
+    json_t *request = ((const RkRankOperation *)served->body)->operation;
     const RkRankHandler *handler = find_handler(rk_message_text(request, "op"));
     if (!handler) {
         g_set_error(error, RK_ERROR, RK_ERROR_FORMAT, "the agent knows no such operation");
@@ -48,14 +125,17 @@ json_t *rk_steer(RkDebugState *debug_state, const RkRankSet *ranks, json_t *requ
     if (handler->schema && !body) {
         return NULL;
     }
-    g_autoptr(GPtrArray) inferiors =
-        select_inferiors(debug_state->pool, ranks, handler->needs_stop, handler->is_for_parents);
-    g_autoptr(RkAnswers) answers = rk_answers_new();
     const char *text = rk_message_text(request, "text"),
                *argument = rk_message_text(request, "argument");
-    handler->run(&(RkRankCall){debug_state->pool, inferiors, body, answers, &debug_state->is_launch,
-                               request, text ? text : "", argument ? argument : "",
-                               (int)rk_message_number(request, "number")});
+    Operation operation = {state,
+                           served,
+                           handler,
+                           {state->pool, NULL, body, NULL, &state->is_launch, request,
+                            text ? text : "", argument ? argument : "",
+                            (int)rk_message_number(request, "number")}};
+    serve_in_each_gdb(&operation);
     rk_schema_free(handler->schema, body);
-    return rk_answers_to_json(answers);
+    RkMessage *reply = rk_message_pack(&rk_rank_reply_schema, &operation.reply);
+    rk_schema_clear(&rk_rank_reply_schema, &operation.reply);
+    return reply;
 }

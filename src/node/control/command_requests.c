@@ -138,6 +138,6 @@ const RkRankHandler rk_command_handlers[] = {
     {"passthrough", pass_through},
     {.schema = &rk_frame_command_request_schema, .run = run_in_frame, .needs_stop = true},
     {.schema = &rk_print_request_schema, .run = print_value, .needs_stop = true},
-    {.schema = &rk_pass_through_request_schema, .run = pass_through},
+    {.schema = &rk_pass_through_request_schema, .run = pass_through, .may_be_dropped = true},
     {NULL},
 };

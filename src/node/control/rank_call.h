@@ -5,7 +5,7 @@
 
 typedef struct {
     RkGdbPool *pool;
-    const GPtrArray *inferiors; /* Those that the request is for, and that can serve it. */
+    const GPtrArray *inferiors; /* Those of one debugger that are asked and can answer. */
     const void *body;           /* A struct of the handler's schema. */
     RkAnswers *answers;
     bool *is_launch; /* Whether the job ends with the session. */
@@ -22,6 +22,9 @@ typedef struct {
     bool needs_stop;
     bool is_for_parents; /* It is for a rank's own process, even while a worker has stopped. */
     const RkSchema *schema;
+    /* If the request is cancelled while gdb is busy with another, it is dropped. So is any that
+     * needs a stop. The rest, such as deleting a breakpoint, are carried out in any case. */
+    bool may_be_dropped;
 } RkRankHandler;
 
 extern const RkRankHandler rk_run_handlers[], rk_breakpoint_handlers[], rk_inspect_handlers[],

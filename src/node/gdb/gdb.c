@@ -1,6 +1,5 @@
 #include "node/gdb/gdb.h"
 
-#include "common/base/duration.h"
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "node/doctor/machine.h"
@@ -8,7 +7,6 @@
 #include "node/target/proc.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -16,12 +14,12 @@
 #include <time.h>
 
 #define STALL_US (5 * G_TIME_SPAN_SECOND)
+#define CHECK_US (500 * G_TIME_SPAN_MILLISECOND)
 // For one command, however busy gdb is. The front end waits longer.
 #define COMMAND_US (100 * G_TIME_SPAN_SECOND)
 
 enum {
     MAX_CONSOLE_BYTES = 1 << 20,
-    CHECK_MS = 500,
     EXIT_POLL_US = 1000,
     KEPT_FD = 3,
 };
@@ -37,6 +35,9 @@ struct RkGdb {
     const char *call_refusal; // NULL unless calls were forbidden.
     bool is_stalled;
     int64_t answered_us, worked_us, cpu_ns;
+    RkTask *reader;
+    RkCondition has_input; // For the reader: gdb's socket was too full to take all of @input.
+    RkCondition has_printed;
     RkGdbListener listener;
     void *data;
 };
@@ -79,7 +80,8 @@ static void fail_calls(RkGdb *gdb)
 static void flush(RkGdb *gdb)
 {
     ssize_t sent = send(gdb->fd, gdb->input->str, gdb->input->len, MSG_DONTWAIT | MSG_NOSIGNAL);
-    g_string_erase(gdb->input, 0, MAX(sent, 0));
+    // If gdb has gone, the reader learns that from the end of its output.
+    g_string_erase(gdb->input, 0, sent < 0 && errno != EAGAIN ? -1 : MAX(sent, 0));
 }
 
 RkMiCall *rk_gdb_send(RkGdb *gdb, RkMiBatch *batch, void *owner, const char *format, ...)
@@ -107,6 +109,9 @@ RkMiCall *rk_gdb_send(RkGdb *gdb, RkMiBatch *batch, void *owner, const char *for
     va_end(arguments);
     g_string_append_c(gdb->input, '\n');
     flush(gdb);
+    if (gdb->input->len > 0) {
+        rk_condition_notify(&gdb->has_input);
+    }
     return call;
 }
 
@@ -142,7 +147,7 @@ static void take_record(RkGdb *gdb, const RkMiRecord *record)
         } else if (call) {
             call->result = json_incref(record->values);
         }
-    } else if (record->kind != '~') {
+    } else if (record->kind != '~' && gdb->listener) {
         // What came before was about this stop, in some other rank.
         if (call && g_str_equal(record->name, "stopped")) {
             g_string_truncate(call->console, 0);
@@ -151,11 +156,8 @@ static void take_record(RkGdb *gdb, const RkMiRecord *record)
     }
 }
 
-void rk_gdb_pump(RkGdb *gdb)
+static void take_output(RkGdb *gdb)
 {
-    if (gdb->fd < 0) {
-        return;
-    }
     char bytes[65536];
     ssize_t size = recv(gdb->fd, bytes, sizeof bytes, MSG_DONTWAIT);
     if (size == 0 || (size < 0 && errno != EAGAIN)) {
@@ -178,9 +180,33 @@ void rk_gdb_pump(RkGdb *gdb)
         }
     }
     g_string_erase(gdb->output, 0, line - gdb->output->str);
-    if (gdb->input->len > 0) {
-        flush(gdb);
+}
+
+static void run_reader(void *data)
+{
+    RkGdb *gdb = data;
+    while (gdb->fd >= 0 && !rk_task_is_cancelled()) {
+        GPollFD socket = {gdb->fd,
+                          G_IO_IN | G_IO_HUP | G_IO_ERR | (gdb->input->len ? G_IO_OUT : 0)};
+        rk_wait((RkWakeUp){&socket, 1, &gdb->has_input, .is_cancellable = true}, RK_NO_DEADLINE);
+        if (socket.revents & G_IO_OUT) {
+            flush(gdb);
+        }
+        if (socket.revents & ~G_IO_OUT) {
+            take_output(gdb);
+            rk_condition_notify(&gdb->has_printed);
+        }
     }
+}
+
+RkCondition *rk_gdb_activity(RkGdb *gdb)
+{
+    return &gdb->has_printed;
+}
+
+bool rk_gdb_is_connected(const RkGdb *gdb)
+{
+    return gdb->fd >= 0;
 }
 
 int rk_gdb_fd(const RkGdb *gdb)
@@ -188,11 +214,12 @@ int rk_gdb_fd(const RkGdb *gdb)
     return gdb->fd;
 }
 
-// Reading symbols takes long and prints nothing.
+// Gives up on a gdb that neither answers nor computes. Silence alone proves nothing, since reading
+// symbols takes long and prints nothing.
 static void check_for_stall(RkGdb *gdb)
 {
     int64_t now_us = g_get_monotonic_time();
-    if (now_us - gdb->worked_us < CHECK_MS * G_TIME_SPAN_MILLISECOND) {
+    if (now_us - gdb->worked_us < CHECK_US) {
         return;
     }
     clockid_t clock;
@@ -209,32 +236,31 @@ static void check_for_stall(RkGdb *gdb)
     if (now_us - gdb->worked_us > STALL_US || now_us - gdb->answered_us > COMMAND_US) {
         gdb->is_stalled = true;
         fail_calls(gdb);
+        rk_condition_notify(&gdb->has_printed);
         kill(gdb->pid, SIGINT); // It may wait for a function that the user called.
+    }
+}
+
+// Does what Ctrl-C does in a plain gdb, if gdb has been busy with @call for a while.
+static void interrupt(RkMiCall *call)
+{
+    RkGdb *gdb = call->gdb;
+    if (call == g_queue_peek_head(&gdb->calls) &&
+        g_get_monotonic_time() - gdb->answered_us >= CHECK_US) {
+        call->is_interruptible = false;
+        kill(gdb->pid, SIGINT);
     }
 }
 
 void rk_mi_batch_await(const RkMiBatch *batch)
 {
-    for (;;) {
-        g_autoptr(GPtrArray) busy = g_ptr_array_new();
-        g_autoptr(GArray) sources = g_array_new(false, false, sizeof(struct pollfd));
-        RK_FOREACH (const RkMiCall, call, batch) {
-            RkGdb *gdb = call->gdb;
-            if (!call->result && !call->error && !g_ptr_array_find(busy, gdb, NULL)) {
-                struct pollfd source = {gdb->fd, POLLIN | (gdb->input->len ? POLLOUT : 0)};
-                g_array_append_val(sources, source);
-                g_ptr_array_add(busy, gdb);
+    RK_FOREACH (RkMiCall, call, batch) {
+        while (!call->result && !call->error) {
+            if (!rk_condition_wait(&call->gdb->has_printed, g_get_monotonic_time() + CHECK_US)) {
+                check_for_stall(call->gdb);
             }
-        }
-        if (busy->len == 0) {
-            return;
-        }
-        poll((struct pollfd *)sources->data, sources->len, CHECK_MS);
-        for (size_t i = 0; i < busy->len; i++) {
-            if (g_array_index(sources, struct pollfd, i).revents) {
-                rk_gdb_pump(busy->pdata[i]);
-            } else {
-                check_for_stall(busy->pdata[i]);
+            if (!call->result && !call->error && call->is_interruptible && rk_task_is_cancelled()) {
+                interrupt(call);
             }
         }
     }
@@ -254,7 +280,7 @@ static siginfo_t await_exit(const RkGdb *gdb, int64_t deadline_us)
     siginfo_t end = {0};
     while (waitid(P_PID, gdb->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && !end.si_pid &&
            g_get_monotonic_time() < deadline_us) {
-        g_usleep(EXIT_POLL_US);
+        rk_sleep_until(g_get_monotonic_time() + EXIT_POLL_US);
     }
     return end;
 }
@@ -326,6 +352,7 @@ static RkGdb *start(RkGdbOptions options, RkGdbListener listener, void *data, GE
     started.input = g_string_new(NULL);
     started.output = g_string_new(NULL);
     RkGdb *gdb = g_memdup2(&started, sizeof started);
+    gdb->reader = rk_task_start(run_reader, gdb);
     if (!check_version(gdb, program, error)) {
         kill(gdb->pid, SIGKILL);
         rk_gdb_free(gdb);
@@ -356,6 +383,7 @@ void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal)
 
 void rk_gdb_hang_up(RkGdb *gdb)
 {
+    gdb->listener = NULL;
     shutdown(gdb->fd, SHUT_WR);
 }
 
@@ -368,14 +396,10 @@ void rk_gdb_kill(RkGdb *gdb)
 
 RkGdbEnd rk_gdb_await_end(RkGdb *gdb, int64_t deadline_us)
 {
-    char bytes[4096];
     while (gdb->fd >= 0) {
-        int patience_ms = gdb->is_stalled ? 0 : rk_duration_ms_until(deadline_us);
-        if (poll(&(struct pollfd){gdb->fd, POLLIN}, 1, patience_ms) <= 0) {
+        if (!rk_condition_wait(&gdb->has_printed, gdb->is_stalled ? 0 : deadline_us) &&
+            gdb->fd >= 0) {
             return RK_GDB_ALIVE;
-        }
-        if (read(gdb->fd, bytes, sizeof bytes) <= 0) {
-            rk_close(&gdb->fd);
         }
     }
     siginfo_t end = await_exit(gdb, deadline_us);
@@ -387,6 +411,7 @@ RkGdbEnd rk_gdb_await_end(RkGdb *gdb, int64_t deadline_us)
 
 void rk_gdb_free(RkGdb *gdb)
 {
+    rk_task_stop(gdb->reader);
     rk_close(&gdb->fd);
     rk_close(&gdb->library);
     waitpid(gdb->pid, NULL, WNOHANG);

@@ -1,22 +1,27 @@
-/* gdb.h: one gdb process, and commands that run in several at once.
+/* gdb.h: one gdb process, and the GDB/MI commands that are in progress in it.
  *
- * If we end in any way, gdb reads the end of its input, takes its breakpoints out and detaches. For
- * gdb's own death, see orphans.h. */
+ * A task of its own reads gdb's output, completes the calls, and passes events to a listener.
+ *
+ * If the agent ends in any way, gdb reads the end of its input, takes its breakpoints out and
+ * detaches. For gdb's own death, see orphans.h. */
 #pragma once
 
+#include "common/base/task.h"
 #include "node/gdb/mi.h"
 
 typedef struct RkGdb RkGdb;
 
+/** Notes an event. It must not wait. */
 typedef void (*RkGdbListener)(RkGdb *gdb, const RkMiRecord *event, void *data);
 
 /** A command, and once it is done, its outcome. */
 typedef struct {
     RkGdb *gdb;
     void *owner;
-    json_t *result;   /* NULL if it failed. */
-    char *error;      /* NULL unless it failed. */
-    GString *console; /* What it printed. */
+    json_t *result;        /* NULL if it failed. */
+    char *error;           /* NULL unless it failed. */
+    GString *console;      /* What it printed. */
+    bool is_interruptible; /* If the task that awaits it is cancelled, gdb gets SIGINT. */
 } RkMiCall;
 
 typedef enum {
@@ -43,7 +48,7 @@ uint64_t rk_gdb_version(const RkGdb *gdb);
 /** Keeps @gdb from calling the program's functions. Who asks for it is told @refusal, a literal. */
 void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal);
 
-/** Asks @gdb to end, without waiting for that. */
+/** Asks @gdb to end, without waiting for that. The listener gets no more events. */
 void rk_gdb_hang_up(RkGdb *gdb);
 
 /** Ends gdb at once. Its breakpoints stay in whatever it still traces. */
@@ -57,11 +62,12 @@ RkGdbEnd rk_gdb_await_end(RkGdb *gdb, int64_t deadline_us);
 
 void rk_gdb_free(RkGdb *gdb);
 
-/** Returns what to poll before rk_gdb_pump(), or -1 once gdb has gone. */
+/** Returns false once gdb has closed its output, as it does when it ends. */
+bool rk_gdb_is_connected(const RkGdb *gdb);
 int rk_gdb_fd(const RkGdb *gdb);
 
-/** Takes what gdb has printed. Never waits. */
-void rk_gdb_pump(RkGdb *gdb);
+/** Returns what is notified after gdb has printed something, or has ended. */
+RkCondition *rk_gdb_activity(RkGdb *gdb);
 
 RkMiBatch *rk_mi_batch_new(void);
 

@@ -10,6 +10,17 @@
 
 #include <fcntl.h>
 
+typedef struct {
+    RkInferior *inferior;
+    char *core;
+} Unattached;
+
+static void unattached_free(gpointer unattached)
+{
+    g_free(((Unattached *)unattached)->core);
+    g_free(unattached);
+}
+
 static const char *const settings[] = {
     "set confirm off",
     "set width 0",
@@ -81,6 +92,7 @@ RkGdbInstance *rk_gdb_instance_start(const char *debugger, const char *program, 
 
 void rk_gdb_instance_free(RkGdbInstance *instance)
 {
+    g_queue_clear_full(&instance->unattached, unattached_free);
     g_ptr_array_unref(instance->inferiors);
     g_hash_table_unref(instance->locations);
     g_hash_table_unref(instance->moves);
@@ -118,20 +130,57 @@ void rk_gdb_instance_add(RkGdbInstance *instance, RkInferior *inferior, const ch
     inferior->backend = instance->backend;
     g_ptr_array_add(instance->inferiors, inferior);
     inferior->number = (int)instance->inferiors->len;
-    if (inferior->number > 1) {
-        rk_gdb_send(instance->gdb, NULL, NULL,
-                    "-interpreter-exec console \"add-inferior -no-connection\"");
+    Unattached unattached = {inferior, g_strdup(core)};
+    g_queue_push_tail(&instance->unattached, g_memdup2(&unattached, sizeof unattached));
+    rk_condition_notify(rk_gdb_activity(instance->gdb));
+}
+
+bool rk_gdb_instance_has_new(const RkGdbInstance *instance)
+{
+    return instance->unattached.length > 0;
+}
+
+static void begin_attaching(RkInferior *inferior)
+{
+    RkGdbInstance *instance = inferior->instance;
+    rk_libraries_begin_attaching(instance);
+    inferior->attach = rk_mi_batch_new();
+    rk_gdb_send(instance->gdb, inferior->attach, inferior, "-target-attach --thread-group i%d %d",
+                inferior->number, inferior->pid);
+    // cuda-gdb does not answer an attach that succeeds. This command's answer stands for that one.
+    if (instance->backend->gpu) {
+        rk_gdb_send(instance->gdb, NULL, NULL, "-gdb-show non-stop");
     }
-    if (core) {
-        open_core(inferior, core);
-    } else {
-        rk_libraries_begin_attaching(instance);
-        inferior->attach = rk_mi_batch_new();
-        rk_gdb_send(instance->gdb, inferior->attach, inferior,
-                    "-target-attach --thread-group i%d %d", inferior->number, inferior->pid);
-        if (instance->backend->gpu) {
+}
+
+void rk_gdb_instance_attach_new(RkGdbInstance *instance)
+{
+    for (Unattached *next; (next = g_queue_pop_head(&instance->unattached));
+         unattached_free(next)) {
+        if (next->inferior->number > 1) {
             rk_gdb_send(instance->gdb, NULL, NULL,
-                        "-gdb-show non-stop"); // For its answer; see gdb.c.
+                        "-interpreter-exec console \"add-inferior -no-connection\"");
         }
+        if (next->core) {
+            open_core(next->inferior, next->core);
+        } else if (next->inferior->state == RK_ATTACHING) {
+            begin_attaching(next->inferior);
+        }
+    }
+}
+
+void rk_gdb_instance_find_ended(RkGdbInstance *instance)
+{
+    RK_FOREACH (RkInferior, inferior, instance->inferiors) {
+        RkProcStat stat;
+        if (inferior->state >= RK_ENDED || instance->has_cores ||
+            (rk_proc_stat(inferior->pid, &stat) && (stat.state != 'Z' || stat.n_threads > 1))) {
+            continue;
+        }
+        // gdb's own event has the exit status, so it is given until the next call to arrive.
+        if (inferior->was_missing) {
+            rk_inferior_set_ended(inferior, &(RkEnd){RK_END_UNKNOWN});
+        }
+        inferior->was_missing = true;
     }
 }

@@ -25,6 +25,8 @@ typedef struct {
     bool stops_without_lines; /* gdb's step-mode. */
     struct RkInferior *last_ended;
     const RkBackend *backend;
+    RkLock lock;       /* Is held by the task that sends commands to this gdb. */
+    GQueue unattached; /* The inferiors that gdb has yet to be given. */
 } RkGdbInstance;
 
 /** Starts @debugger and sets it up for the interned @program. For @handoff, see RkGdbPool. */
@@ -34,5 +36,14 @@ RkGdbInstance *rk_gdb_instance_start(const char *debugger, const char *program, 
 /** Frees neither its gdb nor its inferiors. */
 void rk_gdb_instance_free(RkGdbInstance *instance);
 
-/** Begins to attach to @inferior, or with a @core opens that. */
+/** Adds @inferior, which with a @core is that file. Does not wait, and so needs no lock. */
 void rk_gdb_instance_add(RkGdbInstance *instance, struct RkInferior *inferior, const char *core);
+
+/** Tests whether rk_gdb_instance_attach_new() has anything to do. */
+bool rk_gdb_instance_has_new(const RkGdbInstance *instance);
+
+/** Has gdb begin to attach to the inferiors that have been added, or open their core files. */
+void rk_gdb_instance_attach_new(RkGdbInstance *instance);
+
+/** Notices the ranks that have ended although gdb has not said so. Call it now and then. */
+void rk_gdb_instance_find_ended(RkGdbInstance *instance);

@@ -1,6 +1,5 @@
 #include "node/gdb/gdb_pool.h"
 
-#include "common/base/duration.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/model/shape.h"
@@ -12,7 +11,6 @@
 #include "node/target/obstacle.h"
 
 #include <signal.h>
-#include <sys/epoll.h>
 
 #define EXIT_PATIENCE_US (20 * G_TIME_SPAN_SECOND)
 
@@ -24,7 +22,6 @@ RkGdbPool *rk_gdb_pool_new(const char *debugger)
         .instances = g_ptr_array_new_with_free_func((GDestroyNotify)rk_gdb_instance_free),
         .inferiors = g_ptr_array_new_with_free_func((GDestroyNotify)rk_inferior_free),
         .handoff = -1,
-        .poller = epoll_create1(EPOLL_CLOEXEC),
         .sources = rk_source_cache_new(),
         .wanted_libraries = g_hash_table_new(NULL, NULL),
         .types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -65,13 +62,12 @@ void rk_gdb_pool_free(RkGdbPool *pool)
             rk_orphans_take(instance, end == RK_GDB_QUIT);
         }
     }
-    rk_orphans_retry(pool);
     RK_FOREACH (RkGdbInstance, instance, pool->instances) {
+        rk_orphans_retry(instance);
         rk_gdb_free(instance->gdb);
     }
     g_ptr_array_unref(pool->instances);
     g_ptr_array_unref(pool->inferiors);
-    rk_close(&pool->poller);
     rk_source_cache_free(pool->sources);
     g_hash_table_unref(pool->wanted_libraries);
     g_hash_table_unref(pool->types);
@@ -101,8 +97,8 @@ static const char *choose_debugger(const RkInferior *inferior, const char *core)
     return path ? vendor->program : "gdb";
 }
 
-static RkGdbInstance *find_group(const RkInferior *inferior, const char *program, const char *core,
-                                 GError **error)
+static RkGdbInstance *find_instance(const RkInferior *inferior, const char *program,
+                                    const char *core, GError **error)
 {
     RkGdbPool *pool = inferior->pool;
     const char *debugger = choose_debugger(inferior, core);
@@ -110,15 +106,13 @@ static RkGdbInstance *find_group(const RkInferior *inferior, const char *program
         if (instance->program == program && instance->has_cores == (core != NULL) &&
             instance->backend == rk_backend_of_debugger(debugger) &&
             instance->inferiors->len < instance->backend->traits.max_inferiors &&
-            rk_gdb_fd(instance->gdb) >= 0) {
+            rk_gdb_is_connected(instance->gdb)) {
             return instance;
         }
     }
     RkGdbInstance *instance =
         rk_gdb_instance_start(debugger, program, core != NULL, pool->handoff, error);
     if (instance) {
-        epoll_ctl(pool->poller, EPOLL_CTL_ADD, rk_gdb_fd(instance->gdb),
-                  &(struct epoll_event){EPOLLIN, {instance}});
         g_ptr_array_add(pool->instances, instance);
     }
     return instance;
@@ -131,7 +125,7 @@ RkInferior *rk_gdb_pool_add(RkGdbPool *pool, uint32_t rank, pid_t pid, const cha
     RkInferior *inferior = rk_inferior_new(pool, rank, pid, rk_rank_breakpoints_new());
     RkObstacle obstacle = core ? (RkObstacle){0} : rk_obstacle_from_tracer(pid, pid);
     RkGdbInstance *instance =
-        obstacle.cause ? NULL : find_group(inferior, rk_text_intern(program), core, &error);
+        obstacle.cause ? NULL : find_instance(inferior, rk_text_intern(program), core, &error);
     if (instance) {
         rk_gdb_instance_add(instance, inferior, core);
     } else {
@@ -169,36 +163,4 @@ bool rk_gdb_pool_has_rank(const RkGdbPool *pool, uint32_t rank)
         }
     }
     return false;
-}
-
-void rk_gdb_pool_pump(RkGdbPool *pool, int64_t deadline_us)
-{
-    struct epoll_event events[64];
-    int count =
-        epoll_wait(pool->poller, events, G_N_ELEMENTS(events), rk_duration_ms_until(deadline_us));
-    for (int i = 0; i < count; i++) {
-        rk_gdb_pump(((RkGdbInstance *)events[i].data.ptr)->gdb);
-    }
-    RK_FOREACH (RkGdbInstance, instance, pool->instances) {
-        if (rk_gdb_fd(instance->gdb) < 0) {
-            rk_orphans_take(instance, false);
-        }
-    }
-}
-
-void rk_gdb_pool_check(RkGdbPool *pool)
-{
-    rk_orphans_retry(pool);
-    RK_FOREACH (RkInferior, inferior, pool->inferiors) {
-        RkProcStat stat;
-        if (inferior->state >= RK_ENDED || inferior->instance->has_cores ||
-            (rk_proc_stat(inferior->pid, &stat) && (stat.state != 'Z' || stat.n_threads > 1))) {
-            continue;
-        }
-        // gdb's own word has the status, and may still be on its way.
-        if (inferior->was_missing) {
-            rk_inferior_set_ended(inferior, &(RkEnd){RK_END_UNKNOWN});
-        }
-        inferior->was_missing = true;
-    }
 }

@@ -15,7 +15,6 @@ typedef struct RkGdbPool {
     char *debugger;      /* "" to choose one for each rank. */
     GHashTable *vendors; /* See vendor.h. From an interned path to whose kernels it has. */
     GPtrArray *instances, *inferiors;
-    int poller; /* Is readable when a gdb has printed something. */
     /* The connection by which a run has lent the ranks, or -1; not ours to close. Each gdb keeps it
      * open too, so that the run waits until that has left the ranks, even if we are killed. */
     int handoff;
@@ -54,10 +53,8 @@ RkInferior *rk_gdb_pool_add_worker(RkInferior *head, pid_t pid);
 RkInferior *rk_gdb_pool_find(const RkGdbPool *pool, pid_t pid);
 bool rk_gdb_pool_has_rank(const RkGdbPool *pool, uint32_t rank);
 
-/** Takes the events that have come. Waits for some until @deadline_us. */
-void rk_gdb_pool_pump(RkGdbPool *pool, int64_t deadline_us);
-
-/** Notices the ranks that have ended without a word from gdb. */
-void rk_gdb_pool_check(RkGdbPool *pool);
+/* Old form of rk_gdb_await_events(). */
+#define rk_gdb_pool_pump(pool, deadline_us)                                                        \
+    rk_sleep_until(MIN(deadline_us, g_get_monotonic_time() + 1000))
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkGdbPool, rk_gdb_pool_free)

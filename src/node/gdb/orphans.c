@@ -63,7 +63,7 @@ void rk_orphans_take(RkGdbInstance *instance, bool has_quit)
     }
     int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
     while (!repair(orphans) && g_get_monotonic_time() < deadline_us) {
-        g_usleep(RETRY_US);
+        rk_sleep_until(g_get_monotonic_time() + RETRY_US);
     }
     RK_FOREACH (RkInferior, inferior, orphans) {
         rk_inferior_set_ended(inferior,
@@ -71,7 +71,7 @@ void rk_orphans_take(RkGdbInstance *instance, bool has_quit)
     }
 }
 
-void rk_orphans_retry(RkGdbPool *pool)
+void rk_orphans_retry(RkGdbInstance *instance)
 {
-    repair(pool->inferiors);
+    repair(instance->inferiors);
 }

@@ -2,7 +2,7 @@
  * it. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/gdb/inferior.h"
 
 /**
  * Repairs the processes that the ended gdb of @instance still had, and makes them lost, and reports
@@ -11,4 +11,4 @@
 void rk_orphans_take(RkGdbInstance *instance, bool has_quit);
 
 /** Tries once more for those whose repair could not be finished. */
-void rk_orphans_retry(RkGdbPool *pool);
+void rk_orphans_retry(RkGdbInstance *instance);

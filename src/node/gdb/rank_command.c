@@ -56,7 +56,8 @@ typedef struct {
 typedef struct {
     RkOutcome *outcome;
     RkRankFile *file;
-    const RkMiCall *call, *memory_position, *source_position;
+    RkMiCall *call;
+    const RkMiCall *memory_position, *source_position;
 } Run;
 
 // Returns the arguments with the name of the rank's own file.
@@ -154,6 +155,7 @@ static void begin(const Request *request, Run *run)
     run->call = request->command.kind == RK_GDB_SCRIPT
                     ? rk_script_run(run->outcome, line, request->context, request->batch)
                     : rk_inferior_type(inferior, request->batch, "%s", line);
+    run->call->is_interruptible = true;
     if (request->needs & SETS_VARIABLES) {
         rk_convenience_store(inferior, result_variables);
     }

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/gdb/libraries.h"
+#include "node/gdb/orphans.h"
 
 #define PAUSE_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
@@ -164,7 +165,18 @@ void rk_gdb_pause(const GPtrArray *inferiors)
         const RkInferior *inferior = call->owner;
         while (call->result && inferior->state < RK_ENDED &&
                rk_inferior_has_running_thread(inferior) && g_get_monotonic_time() < deadline_us) {
-            rk_gdb_pool_pump(inferior->pool, deadline_us);
+            rk_gdb_await_events(inferior, deadline_us);
         }
+    }
+}
+
+void rk_gdb_await_events(const RkInferior *inferior, int64_t deadline_us)
+{
+    RkGdbInstance *instance = inferior->instance;
+    if (rk_gdb_is_connected(instance->gdb)) {
+        rk_condition_wait(rk_gdb_activity(instance->gdb), deadline_us);
+    }
+    if (!rk_gdb_is_connected(instance->gdb)) {
+        rk_orphans_take(instance, false);
     }
 }

@@ -197,6 +197,7 @@ RkMiCall *rk_script_run(RkOutcome *outcome, const char *line, const RkCommandCon
     set_circumstances(inferior, IN_SCRIPT | (context->file_mark ? FOR_SEVERAL_RANKS : 0) |
                                     (context->is_for_all ? 0 : NOT_FOR_ALL_RANKS));
     RkMiCall *call = rk_inferior_type(inferior, batch, "%s", line);
+    call->is_interruptible = true;
     set_circumstances(inferior, 0);
     rk_inferior_type(inferior, NULL, "python gdb._rankle_leave(%u)", inferior->rank);
     rk_mi_batch_await(batch);
