@@ -2,7 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "front_end/commands/completion.h"
-#include "front_end/session/compare_commands.h"
+#include "front_end/session/comparing.h"
 #include "front_end/session/waits.h"
 
 #include <histedit.h>
@@ -33,24 +33,18 @@ static Prompt *find_prompt(EditLine *editor)
 // Returns "0-2 stopped, 3 running" for the focus, or NULL if there is no application.
 static char *describe_state(const RkSession *session)
 {
-    static const struct {
-        RkRankStates state;
-        const char *name;
-    } states[] = {{RK_IS_STOPPED, "stopped"},
-                  {RK_IS_RUNNING, "running"},
-                  {RK_IS_ENDED, "ended"},
-                  {RK_IS_RELEASED, "released"},
-                  {RK_IS_LOST, "lost"}};
+    static const RkRunState states[] = {RK_STOPPED, RK_RUNNING, RK_ENDED, RK_RELEASED, RK_LOST};
     if (rk_comparing_is_in_block(session->comparing)) {
         return g_strdup("until `end`");
     }
     g_autoptr(RkSelection) focus = rk_session_focus(session);
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
-        g_autoptr(RkSelection) some = rk_selection_in_state(focus, states[i].state);
+        g_autoptr(RkSelection) some = rk_selection_in_state(focus, rk_states_of(states[i]));
         g_autofree char *ranks = rk_selection_format(some, session->apps->len > 1, MAX_STATE_CHARS);
         if (*ranks) {
-            g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", ranks, states[i].name);
+            g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", ranks,
+                                   rk_run_state_name(states[i]));
         }
     }
     return g_string_free(text, text->len == 0);

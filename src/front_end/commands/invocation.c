@@ -23,13 +23,3 @@ bool rk_reply_shows(const RkReply *reply, const RkAnswer *answer, bool has_room)
     return reply->is_whole || answer->error || answer->schema == &rk_trace_hit_schema ||
            (!reply->summary && has_room);
 }
-
-void rk_reply_limit_depth(RkReply *reply, int depth)
-{
-    if (reply->script && depth >= RK_MAX_NESTING) {
-        g_clear_pointer(&reply->script, g_strfreev);
-        rk_session_say(reply->answers, NULL, true,
-                       "command files are nested too deeply; one may be running itself");
-        reply->has_failed = true;
-    }
-}

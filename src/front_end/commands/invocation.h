@@ -16,9 +16,6 @@ typedef struct {
 
 void rk_reply_clear(RkReply *reply);
 
-/** Makes @reply a failure if it has a script, and @depth scripts too many are running already. */
-void rk_reply_limit_depth(RkReply *reply, int depth);
-
 /** Tests whether @answer of @reply is to be shown, given whether a face @has_room for more. */
 bool rk_reply_shows(const RkReply *reply, const RkAnswer *answer, bool has_room);
 

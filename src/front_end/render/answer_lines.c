@@ -1,7 +1,16 @@
 #include "front_end/render/answer_lines.h"
 
 #include "common/base/scoped.h"
+#include "common/protocol/answer_facts.h"
 #include "front_end/render/answer_text.h"
+
+static const RkField fact_fields[] = {
+    RK_FIELD(RkAnswerFacts, file, TEXT),
+    RK_FIELD(RkAnswerFacts, line, U32),
+    RK_FIELD(RkAnswerFacts, breakpoint, U32),
+    {"pending", RK_FIELD_BOOL, offsetof(RkAnswerFacts, is_pending)},
+    {NULL},
+};
 
 static void line_free(gpointer data)
 {
@@ -21,8 +30,10 @@ static gboolean line_equal(gconstpointer a, gconstpointer b)
 {
     const RkAnswerLine *first = a, *second = b;
     const RkAnswer *x = first->answer, *y = second->answer;
-    return x->error == y->error && x->app == y->app && x->state == y->state && x->file == y->file &&
-           x->line == y->line && g_str_equal(first->text, second->text);
+    RkAnswerFacts here = rk_answer_facts(x), there = rk_answer_facts(y);
+    return x->error == y->error && x->app == y->app && here.has_state == there.has_state &&
+           here.file == there.file && here.line == there.line &&
+           g_str_equal(first->text, second->text);
 }
 
 GPtrArray *rk_answer_lines_new(const RkAnswers *answers)
@@ -48,12 +59,19 @@ GPtrArray *rk_answer_lines_new(const RkAnswers *answers)
 json_t *rk_answer_line_to_json(const RkAnswerLine *line, bool names_app)
 {
     const RkAnswer *answer = line->answer;
-    return json_pack("{s:s*, s:o, s:o*, s:s*, s:s*, s:o*, s:o*, s:o*, s:s}", "app",
-                     names_app ? answer->app : NULL, "ranks", rk_json_from_ranks(line->ranks),
-                     "error", answer->error ? json_true() : NULL, "state", answer->state, "file",
-                     answer->file, "line", answer->line ? json_integer(answer->line) : NULL,
-                     "breakpoint", answer->breakpoint ? json_integer(answer->breakpoint) : NULL,
-                     "pending", answer->pending ? json_true() : NULL, "text", line->text);
+    RkAnswerFacts facts = rk_answer_facts(answer);
+    json_t *object = json_pack("{s:s*, s:o}", "app", names_app ? answer->app : NULL, "ranks",
+                               rk_json_from_ranks(line->ranks));
+    if (answer->error) {
+        json_object_set_new(object, "error", json_true());
+    }
+    if (facts.has_state) {
+        json_object_set_new(object, "state", json_string(rk_run_state_name(facts.state)));
+    }
+    g_autoptr(json_t) others = rk_fields_to_json(fact_fields, &facts);
+    json_object_update(object, others);
+    json_object_set_new(object, "text", json_string(line->text));
+    return object;
 }
 
 json_t *rk_answer_line_to_typed_json(const RkAnswerLine *line)

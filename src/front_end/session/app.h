@@ -1,25 +1,11 @@
 /* app.h: one application under the debugger: its agents, and what is known of its ranks. */
 #pragma once
 
-#include "common/protocol/answers.h"
+#include "common/protocol/answer_facts.h"
 #include "front_end/agents/job_search.h"
 #include "front_end/session/job_io.h"
 #include "front_end/watch/watch.h"
 #include "node/launchers/labeller.h"
-
-/** A set of the states that a rank can be in. */
-typedef enum {
-    RK_IS_STOPPED = 1 << 0,
-    RK_IS_RUNNING = 1 << 1,
-    RK_IS_ENDED = 1 << 2,
-    RK_IS_RELEASED = 1 << 3,
-    RK_IS_LOST = 1 << 4,
-    RK_IS_LIVE = RK_IS_STOPPED | RK_IS_RUNNING,
-    RK_IS_ANY = RK_IS_LIVE | RK_IS_ENDED | RK_IS_RELEASED | RK_IS_LOST,
-} RkRankStates;
-
-/** Tests whether @answer says that its ranks are now in one of @states. */
-bool rk_answer_has_state(const RkAnswer *answer, RkRankStates states);
 
 /** How to launch an application. */
 typedef struct {

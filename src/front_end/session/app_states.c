@@ -4,13 +4,6 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 
-bool rk_answer_has_state(const RkAnswer *answer, RkRankStates states)
-{
-    const RkEnum names = RK_ENUM(State, "stopped", "running", "ended", "released", "lost");
-    int state = rk_enum_parse(&names, answer->state);
-    return state >= 0 && (states & 1U << state);
-}
-
 RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRankStates states)
 {
     g_autoptr(GPtrArray) sets = g_ptr_array_new();

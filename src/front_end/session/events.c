@@ -2,11 +2,11 @@
 
 #include "common/base/scoped.h"
 #include "front_end/render/answer_text.h"
+#include "front_end/render/value_stats.h"
 #include "front_end/session/blocked_ranks.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/transcript.h"
-#include "front_end/session/value_stats.h"
 
 // Ranks that stop within this time of each other are shown together.
 #define GATHER_US (300 * G_TIME_SPAN_MILLISECOND)

@@ -2,7 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "front_end/session/app_tasks.h"
-#include "front_end/session/compare_commands.h"
+#include "front_end/session/comparing.h"
 #include "front_end/session/transcript.h"
 
 #include <signal.h>
