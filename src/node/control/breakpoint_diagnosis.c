@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/control/breakpoint_locations.h"
+#include "node/control/python_link.h"
 #include "node/doctor/diagnosis.h"
 
 #include <string.h>
@@ -183,7 +184,7 @@ bool rk_diagnose_new_breakpoint(RkInferior *inferior, uint32_t number, RkAnswers
     g_auto(Review) review = examine(inferior, rk_breakpoint_find(inferior, number));
     RkBreakpointStatus *status = &review.status;
     status->may_be_python =
-        !is_placed(&review) && inferior->python.hook && !strchr(status->location, ':');
+        !is_placed(&review) && rk_python_state(inferior)->hook && !strchr(status->location, ':');
     status->state = can_never_be_hit(&review) ? RK_BREAKPOINT_REFUSED : status->state;
     note_reported(&review);
     rk_breakpoint_report(inferior, status, answers);
@@ -272,16 +273,16 @@ static void log_never_hit_in_python(const RkInferior *inferior, const RkRankBrea
 {
     const RkBreakpointSpec *spec = &breakpoint->spec;
     RkBreakpointNeverHit never_hit = {spec->number, spec->kind, spec->location,
-                                      inferior->python.is_displaced ? RK_NEVER_TRACED
-                                      : !breakpoint->was_placed     ? RK_NEVER_IMPORTED
-                                      : spec->condition ? RK_NEVER_REACHED_OR_TRUE_PYTHON
-                                                        : RK_NEVER_REACHED};
+                                      rk_python_state(inferior)->is_trace_replaced ? RK_NEVER_TRACED
+                                      : !breakpoint->was_placed ? RK_NEVER_IMPORTED
+                                      : spec->condition         ? RK_NEVER_REACHED_OR_TRUE_PYTHON
+                                                                : RK_NEVER_REACHED};
     rk_inferior_reply(inferior, inferior->pool->log, &rk_breakpoint_never_hit_schema, &never_hit);
 }
 
 void rk_diagnose_after_exit(RkInferior *inferior)
 {
-    inferior->needs_review = false;
+    inferior->has_just_ended = false;
     rk_corrected_locations_clear(inferior);
     RK_FOREACH_VALUE (RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
         if (rk_inferior_is_worker(inferior) || breakpoint->n_hits || breakpoint->is_disabled) {

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
 #include "node/control/breakpoint_diagnosis.h"
+#include "node/control/python_link.h"
 #include "node/control/python_orders.h"
 #include "node/control/python_values.h"
 #include "node/control/user_libraries.h"
@@ -22,10 +23,9 @@ static bool give_to_python(RkInferior *inferior, const RkBreakpointSpec *spec,
         unsupported->reason = RK_UNSUPPORTED_PYTHON_DPRINTF;
         return false;
     }
-    if (!inferior->python.hook) {
+    unsupported->obstacle = rk_python_obstacle(inferior);
+    if (unsupported->obstacle != RK_PYTHON_OBSTACLE_NONE) {
         unsupported->reason = RK_UNSUPPORTED_PYTHON_NO_HOOK;
-        unsupported->obstacle = inferior->rank_process->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK
-                                                                    : RK_PYTHON_OBSTACLE_ATTACHED;
         return false;
     }
     rk_rank_breakpoints_add(inferior, spec, 0);

@@ -55,8 +55,8 @@ static bool write_orders(RkInferior *inferior, const GString *orders)
     // The count is read from the process, since a forked worker has inherited its parent's.
     g_autoptr(RkMemory) memory = rk_memory_new(inferior->pid);
     uint32_t generation = 0;
-    rk_memory_read(memory, inferior->python.hook + offsetof(RkPythonHook, generation), &generation,
-                   sizeof generation);
+    rk_memory_read(memory, rk_python_state(inferior)->hook + offsetof(RkPythonHook, generation),
+                   &generation, sizeof generation);
     size_t half = ++generation % 2;
     return orders->len < RK_PYTHON_TEXT_BYTES &&
            rk_python_write(inferior, offsetof(RkPythonHook, orders) + half * RK_PYTHON_TEXT_BYTES,
