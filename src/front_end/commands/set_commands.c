@@ -4,6 +4,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/answer_text.h"
 #include "front_end/session/expressions.h"
 #include "node/gdb/mi.h"
 #include "node/runtimes/mpi_calls.h"
@@ -45,10 +46,11 @@ static RkSelection *select_where(const RkInvocation *call, const char *condition
     g_autoptr(RkSelection) set = rk_selection_new();
     bool has_value = false;
     RK_FOREACH (const RkAnswer, value, values->items) {
+        g_autofree char *printed = rk_answer_describe(value);
         has_value |= !value->error;
         if (value->error) {
             rk_answers_add(call->reply->answers, value);
-        } else if (!rk_mi_value_is_true(value->text)) {
+        } else if (!rk_mi_value_is_true(printed)) {
             rk_selection_add(set, rk_apps_find(call->session->apps, value->app), value->ranks);
         }
     }

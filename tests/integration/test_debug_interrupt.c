@@ -1,0 +1,98 @@
+/* Ctrl-C ends any command, also while a gdb or a node does not answer. */
+#include "common/base/scoped.h"
+#include "node/target/proc.h"
+#include "support/steer.h"
+
+#include <signal.h>
+
+#define UNANSWERED "Had not answered when you interrupted"
+
+// Rank 0 runs ./first and rank 1 ./second, so each has a gdb of its own.
+#define TWO_GDBS "-- mpirun.openmpi -n 1 ./first : -n 1 ./second"
+
+static const char program[] = "#include <fcntl.h>\n"
+                              "#include <unistd.h>\n"
+                              "int value = 7;\n"
+                              "int block(void) { creat(\"blocked\", 0600); return pause(); }\n"
+                              "int main(void) { return value; }\n";
+
+// Presses Ctrl-C in @session once a file matches @pattern, which shows that a command has begun.
+static Job *interrupt_after(const Job *session, const char *pattern)
+{
+    shell_ok("rm -f %s", pattern);
+    return job_start("until compgen -G '%s'; do sleep 0.01; done; kill -INT %d", pattern,
+                     session->pid);
+}
+
+// Returns the gdb that traces the rank of @session that runs @executable.
+static pid_t find_gdb_of(const Job *session, const char *executable)
+{
+    g_autoptr(GArray) tree = list_process_tree(session->pid);
+    RK_FOREACH_VALUE (const pid_t, pid, tree) {
+        RkProcStat stat;
+        if (rk_proc_stat(*pid, &stat) && g_str_equal(stat.name, executable)) {
+            g_autofree char *tracer =
+                shell_output("sed -n 's/^TracerPid:\\s*//p' /proc/%d/status", *pid);
+            return (pid_t)g_ascii_strtoll(tracer, NULL, 10);
+        }
+    }
+    g_assert_not_reached();
+}
+
+static void test_blocked_call(void)
+{
+    g_autoptr(Job) session = steer_start(TWO_GDBS);
+    assert_reply(session, "[0-1] 7", "print value");
+    g_autoptr(Job) user = interrupt_after(session, "blocked");
+    assert_steer(session, "^!\\[1\\] " UNANSWERED, "print 1::block()");
+    assert_reply(session, "[0] 7", "print 0::value");
+    // The call has been given up, and the rank is where it was.
+    assert_reply(session, "[0-1] 7", "print value");
+    assert_steer(session, "^\\[0-1\\] .*main at", "frame");
+    g_assert_cmpint(job_finish(session), ==, 0);
+}
+
+static void test_stopped_gdb(void)
+{
+    g_autoptr(Job) session = steer_start(TWO_GDBS);
+    assert_reply(session, "[0-1] 7", "print value");
+    pid_t gdb = find_gdb_of(session, "first");
+    g_assert_cmpint(gdb, >, 0);
+    kill(gdb, SIGSTOP);
+    g_autoptr(Job) user = interrupt_after(session, "saved.1");
+    assert_steer(session, "(?=(.|\n)*^\\[1\\] .*saved)(?=(.|\n)*^!\\[0\\] " UNANSWERED ")",
+                 "dump binary value saved value");
+    assert_reply(session, "[1] 7", "print 1::value");
+    kill(gdb, SIGCONT);
+    assert_reply(session, "[0-1] 7", "print value");
+    g_assert_cmpint(job_finish(session), ==, 0);
+}
+
+// Each application has an agent of its own, which stands for a node here.
+static void test_stopped_agent(void)
+{
+    g_autoptr(Job) session = steer_start("-- ./first");
+    assert_steer(session, "At the start", "launch $b ./second");
+    RkProcStat gdb;
+    g_assert_true(rk_proc_stat(find_gdb_of(session, "second"), &gdb));
+    g_assert_cmpint(gdb.parent, !=, session->pid);
+    kill(gdb.parent, SIGSTOP);
+    g_autoptr(Job) user = interrupt_after(session, "saved.a.0");
+    assert_steer(session, "^a\\[0\\] .*saved.*\n!b\\[0\\] " UNANSWERED,
+                 "dump binary value saved value");
+    assert_reply(session, "a[0] 7", "print $a::value");
+    kill(gdb.parent, SIGCONT);
+    assert_reply(session, "a[0] 7\nb[0] 7", "print value");
+    g_assert_cmpint(job_finish(session), ==, 0);
+}
+
+int main(int argc, char **argv)
+{
+    suite_init(&argc, &argv);
+    g_file_set_contents("first.c", program, -1, NULL);
+    shell_ok("cc -g -o first first.c && cp first second");
+    g_test_add_func("/blocked-call", test_blocked_call);
+    g_test_add_func("/stopped-gdb", test_stopped_gdb);
+    g_test_add_func("/stopped-agent", test_stopped_agent);
+    return suite_run();
+}
