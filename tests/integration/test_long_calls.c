@@ -9,17 +9,77 @@ static void build(const char *name, const char *flags)
              name, flags, name);
 }
 
+typedef struct {
+    const char *name, *way;
+    const char *launch; // Of the watched program.
+    bool is_quick;
+} Disturbance;
+
+#define DYNAMIC "\"$RANKLE\" run ./calls"
+#define STATIC "\"$RANKLE\" run \"$RANKLE\" wrap ./static"
+#define OLD_KERNEL "./without_pidfd_getfd " DYNAMIC
+
+static const Disturbance disturbances[] = {
+    {"ignored", "ignored", DYNAMIC, true},
+    {"handled", "handled", DYNAMIC, true},
+    {"stopped", "stopped", DYNAMIC, true},
+    {"late", "late", DYNAMIC},
+    {"flood", "flood", DYNAMIC},
+    {"static/ignored", "ignored", STATIC, true},
+    {"static/handled", "handled", STATIC},
+    {"static/flood", "flood", STATIC},
+    {"old-kernel/ignored", "ignored", OLD_KERNEL, true},
+    {"old-kernel/handled", "handled", OLD_KERNEL},
+    {"old-kernel/late", "late", OLD_KERNEL},
+    {"old-kernel/flood", "flood", OLD_KERNEL},
+};
+
 static void test_signals(gconstpointer data)
 {
-    const char *way = data;
+    const Disturbance *disturbance = data;
+    const char *way = disturbance->way;
     build("calls", "");
+    build("static", "-static");
+    shell_ok("[ -e without_pidfd_getfd ] || cc \"$FIXTURES/without_pidfd_getfd.c\" -o "
+             "without_pidfd_getfd");
     g_autoptr(Job) alone = job_start("./calls %s 2>/dev/null | grep -v ready >alone", way);
-    g_autofree char *watched = shell_output("\"$RANKLE\" run ./calls %s | grep -v ready", way);
+    g_autofree char *watched = shell_output("%s %s | grep -v ready", disturbance->launch, way);
     job_finish(alone);
     g_autofree char *expected = shell_output("cat alone");
     g_assert_cmpstr(watched, ==, expected);
     bool is_real = g_str_equal(way, "handled") || g_str_equal(way, "stopped");
     assert_contains(watched, is_real ? "epoll_wait: -1, Interrupted" : "epoll_wait: 0, Success\n");
+}
+
+// The calls are restarted shortly before their timeouts, and then the tracer goes.
+static void test_release(gconstpointer flags)
+{
+    g_autofree char *all_flags = g_strconcat("-DTIMEOUT_MS=5000 ", flags, NULL);
+    build("released", all_flags);
+    g_autoptr(Job) alone = job_start("./released late 2>/dev/null | grep -v ready >alone");
+    g_autoptr(Job) job =
+        job_start("exec \"$RANKLE\" run \"$RANKLE\" wrap ./released late >watched 2>/dev/null");
+    shell_ok("until grep -qs ready watched; do sleep 0.01; done; \"$RANKLE\" release %d", job->pid);
+    g_assert_cmpint(job_finish(job), ==, 0);
+    job_finish(alone);
+    // poll() cannot wait for room in a Unix listener's queue, so that connect() does begin anew.
+    g_autofree char *watched = shell_output("sed '/^ready/d; /^connect/s/, begun anew//' watched");
+    g_autofree char *expected = shell_output("cat alone; rm released watched");
+    g_assert_cmpstr(watched, ==, expected);
+    assert_contains(watched, "epoll_wait: 0, Success\n");
+}
+
+// A thread that does the rest of its call on a detour shows its own stack.
+static void test_stacks_on_detour(gconstpointer launch)
+{
+    build("calls", "");
+    build("static", "-static");
+    g_autoptr(Job) job = job_start("exec %s ignored 2>/dev/null", (const char *)launch);
+    pid_t pid = hang_job_await_ready(job);
+    g_autofree char *stacks = shell_output("\"$RANKLE\" stacks --format folded %d", pid);
+    assert_matches(stacks, "make_call;write_pipe;transfer;[_a-zA-Z]*write[ ;]");
+    assert_lacks(stacks, "detour");
+    g_assert_cmpint(job_finish(job), ==, 0);
 }
 
 static bool is_alive(pid_t pid)
@@ -69,13 +129,18 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
 #ifdef __x86_64__
-    static const char *const ways[] = {"ignored", "handled", "stopped", "late", "flood"};
-    for (size_t i = 0; i < (g_test_slow() ? G_N_ELEMENTS(ways) : 3); i++) {
-        g_autofree char *path = g_strconcat("/long-calls/", ways[i], NULL);
-        g_test_add_data_func(path, ways[i], test_signals);
+    for (size_t i = 0; i < G_N_ELEMENTS(disturbances); i++) {
+        g_autofree char *path = g_strconcat("/long-calls/", disturbances[i].name, NULL);
+        if (disturbances[i].is_quick || g_test_slow()) {
+            g_test_add_data_func(path, &disturbances[i], test_signals);
+        }
     }
     g_test_add_data_func("/long-calls/stacks", "", test_stacks);
+    g_test_add_data_func("/long-calls/static/stacks-on-detour", STATIC, test_stacks_on_detour);
     if (g_test_slow()) {
+        g_test_add_data_func("/long-calls/stacks-on-detour", DYNAMIC, test_stacks_on_detour);
+        g_test_add_data_func("/long-calls/release", "", test_release);
+        g_test_add_data_func("/long-calls/static/release", "-static", test_release);
         g_test_add_data_func("/long-calls/stacks-optimised", "-O2 -fno-omit-frame-pointer",
                              test_stacks);
         g_test_add_data_func("/long-calls/stacks-static", "-static", test_stacks);

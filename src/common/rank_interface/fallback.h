@@ -24,10 +24,9 @@ typedef struct {
 typedef struct {
     uint64_t magic;
 
-    /* Code to which the agent may send a stopped thread. Both finish without the agent's help, and
-     * leave every register as it was. The stack pointer must point to the frame that is named. */
-    uint64_t install_stub;  /* RkInstallFrame. Installs the handlers. */
-    uint64_t transfer_stub; /* RkTransferFrame. It follows a system call instruction. */
+    /* Code to which the agent may send a stopped thread. Both finish without the agent's help. */
+    uint64_t install_stub; /* Installs the handlers, and changes no register. See RkInstallFrame. */
+    uint64_t detour_code;  /* See detour.h. This copy has unwind information. */
 
     /* The signals that the kernel shows as caught, though the program has left them their default
      * action. Signal N is bit N - 1, as in /proc/PID/status. */
@@ -41,14 +40,8 @@ typedef struct {
     RkFallbackFault faults[RK_FALLBACK_FAULTS]; /* A ring. */
 } RkFallback;
 
-/** It lies right below the red zone. */
+/** The stack pointer points to this, right below the red zone, when the install stub starts. */
 typedef struct {
     uint64_t context; /* The ucontext_t of the signal handler that is about to start, or 0. */
     uint64_t pc;
 } RkInstallFrame;
-
-typedef struct {
-    uint64_t count; /* Of the bytes that were moved before. It is added to the call's result. */
-    uint64_t arguments[3];
-    uint64_t sp, pc;
-} RkTransferFrame;

@@ -1,7 +1,7 @@
 #include "node/recovery/injection.h"
 
-#include "node/recovery/vdso.h"
 #include "node/target/arch.h"
+#include "node/target/vdso.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 enum {
-    SYSCALL_BYTES = 2,
     USER_CODE_SEGMENT = 0x33, // That of 64-bit code.
 
     // The kernel's results that ask for a restart.
@@ -56,7 +55,7 @@ bool rk_checkpoint_read(pid_t tid, RkCheckpoint *checkpoint)
     if (rk_system_call_from_kernel(registers, &call) && call.result <= -ERESTARTSYS &&
         call.result >= -ERESTART_RESTARTBLOCK) {
         registers->rax = call.number;
-        registers->rip -= SYSCALL_BYTES;
+        registers->rip -= rk_arch.system_call_bytes;
     }
     return registers->cs == USER_CODE_SEGMENT;
 }

@@ -15,9 +15,10 @@ function(rankle_embed_gdb_library)
     -fno-profile-arcs -mgeneral-regs-only)
 
   # gdb's copy of the code that it shares with Rankle has no sanitizers.
-  set(from_recovery area.c handler.c injection.c repair.c stopper.c vdso.c)
+  set(from_recovery area.c handler.c injection.c repair.c stopper.c)
   set(from_target
-    arch_x86_64.c descriptor.c interrupted_call.c maps.c memory.c partial_transfer.c proc.c)
+    arch_x86_64.c descriptor.c detour.c interrupted_call.c io_uring.c maps.c memory.c
+    partial_transfer.c proc.c proc_syscall.c vdso.c)
   list(TRANSFORM from_recovery PREPEND src/node/recovery/)
   list(TRANSFORM from_target PREPEND src/node/target/)
   add_library(rankle_gdb_shared OBJECT ${from_recovery} ${from_target})

@@ -3,9 +3,9 @@
 #include "common/base/scoped.h"
 #include "node/recovery/area.h"
 #include "node/recovery/handler.h"
-#include "node/recovery/vdso.h"
 #include "node/target/interrupted_call.h"
 #include "node/target/proc.h"
+#include "node/target/vdso.h"
 
 #include <sys/wait.h>
 

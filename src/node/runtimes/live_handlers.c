@@ -40,19 +40,6 @@ static uint64_t read_timer_signals(pid_t pid)
     return signals;
 }
 
-static bool has_children(pid_t pid)
-{
-    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
-    RK_FOREACH_VALUE (const pid_t, tid, tids) {
-        g_autofree char *name = g_strdup_printf("task/%d/children", *tid);
-        g_autofree char *children = rk_proc_read(pid, name, NULL);
-        if (children && *children) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool is_harmless(const RkMaps *maps, int number, uint64_t handler, bool is_main_in_mpi)
 {
     const RkMapping *mapping = rk_maps_find(maps, handler);
@@ -78,8 +65,9 @@ void rk_find_live_handlers(pid_t pid, const RkLedgerPage *page, RkRankLedger *le
     RkFallbackHeader fallback;
     rk_fallback_read(pid, page->fallback, &fallback, sizeof fallback);
     caught &= ~fallback.default_signals;
+    g_autoptr(GArray) children = rk_proc_list_children(pid);
     // The others, such as SIGTERM, come from outside to end a job. But a child may send any.
-    uint64_t expected = has_children(pid) ? UINT64_MAX : MESSAGE_SIGNALS | timed;
+    uint64_t expected = children->len > 0 ? UINT64_MAX : MESSAGE_SIGNALS | timed;
     bool is_main_in_mpi =
         ledger->phase == RK_PHASE_FINALIZING || rk_rank_ledger_call(ledger, rk_proc_inner_id(pid));
     g_autoptr(RkMaps) maps = rk_maps_read(pid);

@@ -4,9 +4,9 @@
 #include "common/base/text.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/target/proc.h"
+#include "node/target/proc_syscall.h"
 
 #include <linux/futex.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 
 // A shorter wait may be for a lock that MPI takes now and then, such as the allocator's.
@@ -57,18 +57,14 @@ static bool is_endless_wait(long call, const uint64_t arguments[N_FUTEX_ARGUMENT
            (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET);
 }
 
-// Returns the futex of the endless wait that thread @tid is in, or 0. The kernel's line is
-// "running", or the call's number and then its arguments.
+// Returns the futex of the endless wait that thread @tid is in, or 0.
 static uint64_t read_endless_wait(pid_t tid)
 {
-    g_autofree char *line = rk_proc_read_line(tid, "syscall");
-    char *at = line;
-    long call = line ? strtol(line, &at, 10) : -1;
-    uint64_t arguments[N_FUTEX_ARGUMENTS] = {0};
-    for (size_t i = 0; line && i < N_FUTEX_ARGUMENTS; i++) {
-        arguments[i] = strtoull(at, &at, 16);
-    }
-    return is_endless_wait(call, arguments) ? arguments[FUTEX_ADDRESS] : 0;
+    RkSleepingThread thread;
+    return rk_sleeping_thread_read(tid, &thread) &&
+                   is_endless_wait(thread.call.number, thread.call.arguments)
+               ? thread.call.arguments[FUTEX_ADDRESS]
+               : 0;
 }
 
 void rk_futex_history_update(RkFutexHistory *history, pid_t pid)

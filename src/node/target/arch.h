@@ -1,6 +1,8 @@
 /* arch.h: all that depends on the processor. Each one has its own arch_*.c. */
 #pragma once
 
+#include "common/rank_interface/detour.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -35,10 +37,14 @@ typedef struct {
     const char *kernel_registers; /* gdb's names for the words of user_regs_struct, in order; eflags
                                      is none that gdb can cast, and has a stand-in. */
     uint64_t red_zone;            /* Bytes below the stack pointer that a leaf function may use. */
+    uint64_t system_call_bytes;   /* The length of the instruction that makes a system call. */
     bool unwinds_from_stack_alone; /* Given only the sp and pc, since calls push their return. */
 } RkArch;
 
 extern const RkArch rk_arch;
+
+/** The machine code of RK_DETOUR_CODE. */
+extern const uint8_t rk_arch_detour_code[RK_DETOUR_CODE_BYTES];
 
 /** Converts the kernel's NT_PRSTATUS register set. */
 RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel);
@@ -80,11 +86,14 @@ void rk_arch_leave_call(struct user_regs_struct *kernel);
 uint64_t rk_arch_find_handler_context(const struct user_regs_struct *kernel);
 
 /**
- * Tests whether the kernel has moved a stopped thread back to its system call instruction, to
- * restart the call. What looks like the call's result is then its number. @stub follows such an
- * instruction of ours.
+ * Tests whether a stopped thread is right after the instruction of its system call. If the kernel
+ * has moved it to restart the call or to run a signal handler, what looks like the result is not.
  */
-bool rk_arch_has_rewound_call(const struct user_regs_struct *kernel, uint64_t stub);
+bool rk_arch_is_after_call(const struct user_regs_struct *kernel);
+
+/** Does rk_arch_jump() as if the thread had made its system call from the instruction before @pc.
+ */
+void rk_arch_move_call(struct user_regs_struct *kernel, uint64_t pc, uint64_t sp);
 
 /** Reads the code of a process. */
 typedef bool (*RkCodeReader)(uint64_t address, void *buffer, size_t size, void *data);
@@ -97,6 +106,12 @@ uint64_t rk_arch_find_import(uint64_t pc, RkCodeReader read, void *data);
 
 /** Returns the address that the call that returns to @pc names in its instruction, or 0. */
 uint64_t rk_arch_find_direct_callee(uint64_t pc, RkCodeReader read, void *data);
+
+/**
+ * Tests whether @pc follows a system call instruction. x86-64 leaves such a pc in a register, and a
+ * saved copy of that register looks like a return address.
+ */
+bool rk_arch_follows_system_call(uint64_t pc, RkCodeReader read, void *data);
 
 /**
  * Tests whether the instruction before @pc sets the frame pointer. If so, *@size is the least that

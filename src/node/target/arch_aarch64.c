@@ -17,11 +17,15 @@ const RkArch rk_arch = {
     .kernel_registers = "x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 x17 x18 x19 x20 "
                         "x21 x22 x23 x24 x25 x26 x27 x28 x29 x30 sp pc",
     .red_zone = 0,
+    .system_call_bytes = 4,
     .n_arguments = 8,
     .arguments = {0, 1, 2, 3, 4, 5, 6, 7},
     .argument_names = {"x0", "x1"},
     .thread_pointer_name = "xzr", // None holds it.
 };
+
+// No detour is made, since rk_system_call_from_kernel() finds no call.
+const uint8_t rk_arch_detour_code[RK_DETOUR_CODE_BYTES];
 
 RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel)
 {
@@ -70,10 +74,15 @@ RkRegisters rk_registers_from_call(const RkSystemCall *call, uint64_t sp, uint64
     return registers;
 }
 
-bool rk_arch_has_rewound_call(const struct user_regs_struct *kernel, uint64_t stub)
+bool rk_arch_is_after_call(const struct user_regs_struct *kernel)
 {
-    (void)kernel, (void)stub;
+    (void)kernel;
     return false;
+}
+
+void rk_arch_move_call(struct user_regs_struct *kernel, uint64_t pc, uint64_t sp)
+{
+    rk_arch_jump(kernel, pc, sp);
 }
 
 void rk_arch_jump(struct user_regs_struct *kernel, uint64_t pc, uint64_t sp)
@@ -107,6 +116,12 @@ uint64_t rk_arch_find_direct_callee(uint64_t pc, RkCodeReader read, void *data)
     return read(pc - sizeof call, &call, sizeof call, data) && call >> 26 == 0x25
                ? pc - sizeof call + extend_sign(call, 26) * 4
                : 0;
+}
+
+bool rk_arch_follows_system_call(uint64_t pc, RkCodeReader read, void *data)
+{
+    uint32_t code;
+    return read(pc - sizeof code, &code, sizeof code, data) && code == 0xd4000001; // svc #0
 }
 
 // The frame pointer lies at the bottom of a frame's fixed part: "mov x29, sp".

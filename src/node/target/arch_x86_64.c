@@ -11,7 +11,6 @@ enum {
     FIRST_RESTART = -512,
     LAST_PLAIN_RESTART = -514,
     RESTART_FROM_BLOCK = -516,
-    SYSCALL_BYTES = 2,
 };
 
 // By their DWARF numbers: rdi, rsi, rdx, r10, r8, r9.
@@ -33,8 +32,14 @@ const RkArch rk_arch = {
     .kernel_registers = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs "
                         "cs rsp ss fs_base",
     .red_zone = 128,
+    .system_call_bytes = 2,
     .unwinds_from_stack_alone = true,
 };
+
+__asm__(".pushsection .rodata\n"
+        ".globl rk_arch_detour_code\n"
+        ".hidden rk_arch_detour_code\n" //
+        RK_DETOUR_CODE("rk_arch_detour_code", "") ".popsection");
 
 RkRegisters rk_registers_from_kernel(const struct user_regs_struct *kernel)
 {
@@ -99,10 +104,15 @@ RkRegisters rk_registers_from_call(const RkSystemCall *call, uint64_t sp, uint64
 }
 
 // The system call instruction leaves the address after it in rcx.
-bool rk_arch_has_rewound_call(const struct user_regs_struct *kernel, uint64_t stub)
+bool rk_arch_is_after_call(const struct user_regs_struct *kernel)
 {
-    uint64_t next = kernel->rip + SYSCALL_BYTES;
-    return next == kernel->rcx || next == stub;
+    return kernel->rip == kernel->rcx;
+}
+
+void rk_arch_move_call(struct user_regs_struct *kernel, uint64_t pc, uint64_t sp)
+{
+    rk_arch_jump(kernel, pc, sp);
+    kernel->rcx = pc;
 }
 
 void rk_arch_jump(struct user_regs_struct *kernel, uint64_t pc, uint64_t sp)
@@ -116,7 +126,7 @@ void rk_arch_leave_call(struct user_regs_struct *kernel)
     int64_t result = (int64_t)kernel->orig_rax < 0 ? 0 : (int64_t)kernel->rax;
     if (result == RESTART_FROM_BLOCK || (result <= FIRST_RESTART && result >= LAST_PLAIN_RESTART)) {
         kernel->rax = result == RESTART_FROM_BLOCK ? SYS_restart_syscall : kernel->orig_rax;
-        kernel->rip -= SYSCALL_BYTES;
+        kernel->rip -= rk_arch.system_call_bytes;
     }
     kernel->orig_rax = -1;
 }
@@ -162,6 +172,12 @@ uint64_t rk_arch_find_direct_callee(uint64_t pc, RkCodeReader read, void *data)
     uint8_t call[5];
     return read(pc - sizeof call, call, sizeof call, data) && call[0] == 0xe8 ? follow(pc, call + 1)
                                                                               : 0;
+}
+
+bool rk_arch_follows_system_call(uint64_t pc, RkCodeReader read, void *data)
+{
+    uint8_t code[2];
+    return read(pc - sizeof code, code, sizeof code, data) && code[0] == 0x0f && code[1] == 0x05;
 }
 
 // After "mov %rsp,%rbp" come pushes, and then "sub $SIZE,%rsp". An optimising compiler puts other

@@ -1,7 +1,9 @@
 #include "node/target/call_restart.h"
 
 #include "common/base/scoped.h"
+#include "node/target/detour.h"
 #include "node/target/interrupted_call.h"
+#include "node/target/partial_transfer.h"
 #include "node/target/sleeping_thread.h"
 
 #include <errno.h>
@@ -21,23 +23,27 @@ typedef struct {
     long number;
     uint64_t sp;
     int64_t since_us, deadline_us, expired_result;
-    bool is_interrupted; // For its deadline.
+    uint64_t timeout_at; // Where a detour is about to put the socket's timeout, or 0.
+    bool is_interrupted; // For its deadline, or to be released.
+    bool has_returned;   // With a count, which may be short.
 } Wait;
 
 struct RkCallDeadlines {
     GHashTable *sleeps, *waits; // By thread.
+    bool is_releasing;
 };
 
 typedef struct {
-    pid_t tid;
+    pid_t pid, tid;
+    uint64_t detour_code;
     struct user_regs_struct kernel;
     RkSystemCall call;
 } Stopped;
 
-static bool read_stopped(pid_t tid, Stopped *thread)
+// Returns whether the thread is in a system call.
+static bool read_stopped(Stopped *thread)
 {
-    thread->tid = tid;
-    return rk_thread_read_registers(tid, &thread->kernel) &&
+    return rk_thread_read_registers(thread->tid, &thread->kernel) &&
            rk_system_call_from_kernel(&thread->kernel, &thread->call);
 }
 
@@ -48,13 +54,15 @@ static void set_result(Stopped *thread, int64_t result)
     rk_thread_write_registers(thread->tid, &thread->kernel);
 }
 
-// After SIGSTOP and SIGCONT the program gets EINTR without a tracer too. Taking the thread out of
-// its call keeps the stops that SIGCONT brings from restarting it.
+// After SIGSTOP and SIGCONT the program gets EINTR or a short count without a tracer too. Taking
+// the thread out of its call keeps the stops that SIGCONT brings from restarting or continuing it.
 static void keep_interrupted(Stopped *thread)
 {
-    if (thread->call.number != SYS_io_pgetevents) { // The kernel restarts this one by itself.
+    // The kernel restarts io_pgetevents() by itself.
+    bool fails = rk_call_was_interrupted(&thread->call) && thread->call.number != SYS_io_pgetevents;
+    if (fails || rk_transfer_may_be_short(&thread->kernel)) {
         thread->call.number = -1;
-        set_result(thread, -EINTR);
+        set_result(thread, fails ? -EINTR : thread->call.result);
     }
 }
 
@@ -64,16 +72,35 @@ static bool can_restart_at(int stop)
     return rk_stop_signal(stop) || stop == RK_STOP_INTERRUPT;
 }
 
-void rk_call_restart(pid_t tid, int stop)
+static bool continue_transfer(Stopped *thread, int64_t *since_us)
 {
-    Stopped thread;
-    if (!read_stopped(tid, &thread) || !rk_call_was_interrupted(&thread.call)) {
+    return rk_transfer_continue(thread->pid, &thread->kernel, thread->detour_code, since_us) &&
+           rk_thread_write_registers(thread->tid, &thread->kernel) &&
+           rk_system_call_from_kernel(&thread->kernel, &thread->call);
+}
+
+static void end_detour(Stopped *thread)
+{
+    if (rk_detour_end(thread->tid, &thread->kernel, NULL)) {
+        rk_thread_write_registers(thread->tid, &thread->kernel);
+        rk_system_call_from_kernel(&thread->kernel, &thread->call);
+    }
+}
+
+void rk_call_restart(pid_t pid, pid_t tid, int stop)
+{
+    Stopped thread = {pid, tid};
+    if (!read_stopped(&thread)) {
         return;
     }
     if (rk_stop_is_group_stop(stop)) {
+        end_detour(&thread);
         keep_interrupted(&thread);
-    } else if (can_restart_at(stop)) {
+    } else if (can_restart_at(stop) && rk_call_was_interrupted(&thread.call)) {
         set_result(&thread, RK_RESULT_RESTART);
+    } else if (stop == RK_STOP_INTERRUPT) {
+        // Not at a signal, whose handler would find the thread on a detour.
+        continue_transfer(&thread, &(int64_t){g_get_monotonic_time()});
     }
 }
 
@@ -153,25 +180,41 @@ static uint64_t stack_pointer(const Stopped *thread)
     return rk_registers_sp(&registers);
 }
 
-static Wait *add_wait(RkCallDeadlines *deadlines, const Stopped *thread, RkCallTimeout timeout)
+// Returns when the call began that the stop has woken the thread from.
+static int64_t recall_start_us(const RkCallDeadlines *deadlines, pid_t tid)
 {
-    gpointer key = GINT_TO_POINTER(thread->tid);
     g_autoptr(Sleep) now =
-        g_hash_table_contains(deadlines->sleeps, key) ? read_sleep(thread->tid) : NULL;
-    int64_t since_us = find_start_us(deadlines, thread->tid, now, 1);
-    Wait *wait = g_new(Wait, 1);
-    *wait = (Wait){thread->call.number, stack_pointer(thread), since_us,
-                   since_us + timeout.duration_us, timeout.expired_result};
-    g_hash_table_insert(deadlines->waits, key, wait);
-    return wait;
+        g_hash_table_contains(deadlines->sleeps, GINT_TO_POINTER(tid)) ? read_sleep(tid) : NULL;
+    return find_start_us(deadlines, tid, now, 1);
+}
+
+// At the entry or exit of the detour that reads a socket's timeout. Returns whether @wait goes on.
+static bool follow_timeout_query(const Stopped *thread, Wait *wait)
+{
+    struct timeval time;
+    if (thread->call.number == SYS_getsockopt && thread->call.result == -ENOSYS) {
+        return true;
+    }
+    if (thread->call.number != SYS_getsockopt || thread->call.result != 0 ||
+        !rk_memory_read_once(thread->tid, wait->timeout_at, &time, sizeof time)) {
+        return false;
+    }
+    int64_t duration_us = rk_socket_timeout_us(time);
+    wait->timeout_at = 0;
+    wait->deadline_us = wait->since_us + duration_us;
+    return duration_us >= 0;
 }
 
 // At the entry or exit of a call. Returns whether @wait goes on.
-static bool follow_call(const Stopped *thread, const Wait *wait)
+static bool follow_call(const Stopped *thread, Wait *wait)
 {
+    if (wait->timeout_at) {
+        return follow_timeout_query(thread, wait);
+    }
     bool is_entry = thread->call.result == -ENOSYS;
+    wait->has_returned = rk_transfer_may_be_short(&thread->kernel);
     if (thread->call.number != wait->number || stack_pointer(thread) != wait->sp ||
-        (!is_entry && !rk_call_was_interrupted(&thread->call))) {
+        (!is_entry && !wait->has_returned && !rk_call_was_interrupted(&thread->call))) {
         return false;
     }
     // Any stop cancels an earlier PTRACE_INTERRUPT, and the call cannot be restarted from this one.
@@ -181,41 +224,112 @@ static bool follow_call(const Stopped *thread, const Wait *wait)
     return true;
 }
 
-// Returns whether the call now has a deadline. @wait is NULL at its first interruption.
-static bool restart_call(RkCallDeadlines *deadlines, pid_t pid, Stopped *thread, const Wait *wait)
+// Restarts the call on a detour that ends at the deadline of @wait without the tracer's help.
+static void restart_with_time_left(Stopped *thread, const Wait *wait, int64_t left_us)
 {
-    if (!wait) {
-        RkCallTimeout timeout = rk_call_read_timeout(&thread->call, pid);
-        if (timeout.duration_us < 0) {
-            // With an unknown timeout, restarts could put the call's end off for ever.
-            set_result(thread, timeout.duration_us == RK_TIMEOUT_NONE ? RK_RESULT_RESTART : -EINTR);
-            return false;
-        }
-        wait = add_wait(deadlines, thread, timeout);
+    RkTimeoutData data;
+    uint64_t address = rk_detour_locate_data(&thread->kernel, sizeof data);
+    RkDetour detour = {RK_DETOUR_REPLACE, thread->call,         &data,
+                       sizeof data,       wait->expired_result, wait->since_us};
+    if (!rk_call_shorten_timeout(&detour.call, thread->pid, left_us, &data, address)) {
+        detour.kind = RK_DETOUR_POLL;
+        detour.call = rk_call_poll_socket(&thread->call, left_us, &data, address);
     }
-    bool has_time = g_get_monotonic_time() < wait->deadline_us;
-    set_result(thread, has_time ? RK_RESULT_RESTART : wait->expired_result);
-    return has_time;
+    if (rk_detour_begin(thread->pid, &thread->kernel, thread->detour_code, &detour)) {
+        rk_thread_write_registers(thread->tid, &thread->kernel);
+    }
 }
 
-bool rk_call_deadlines_restart(RkCallDeadlines *deadlines, pid_t pid, pid_t tid, int stop)
+// Returns whether the call must still be followed.
+static bool restart_wait(const RkCallDeadlines *deadlines, Stopped *thread, const Wait *wait)
 {
-    const Wait *wait = g_hash_table_lookup(deadlines->waits, GINT_TO_POINTER(tid));
-    Stopped thread;
-    bool is_in_call = read_stopped(tid, &thread), goes_on = false;
+    int64_t left_us = wait->deadline_us - g_get_monotonic_time();
+    set_result(thread, left_us > 0 ? RK_RESULT_RESTART : wait->expired_result);
+    if (left_us > 0 && deadlines->is_releasing) {
+        restart_with_time_left(thread, wait, left_us);
+    }
+    return left_us > 0 && !deadlines->is_releasing;
+}
+
+// Before Linux 5.6 only the process itself can read a socket's options. Returns where the timeout
+// will be, or 0.
+static uint64_t query_timeout(Stopped *thread)
+{
+    int option = rk_call_timeout_option(thread->call.number);
+    uint64_t address = option ? rk_detour_read_socket_option(thread->pid, &thread->kernel,
+                                                             thread->detour_code, option)
+                              : 0;
+    return address && rk_thread_write_registers(thread->tid, &thread->kernel) ? address : 0;
+}
+
+// At a call's first interruption. Returns whether the call must be followed.
+static bool begin_wait(RkCallDeadlines *deadlines, Stopped *thread, int64_t since_us)
+{
+    RkCallTimeout timeout = rk_call_read_timeout(&thread->call, thread->pid);
+    Wait wait = {thread->call.number, stack_pointer(thread), since_us,
+                 since_us + timeout.duration_us, timeout.expired_result};
+    if (timeout.duration_us == RK_TIMEOUT_UNKNOWN) {
+        wait.deadline_us = INT64_MAX;
+        wait.timeout_at = query_timeout(thread);
+    }
+    if (timeout.duration_us < 0 && !wait.timeout_at) {
+        // With an unknown timeout, restarts could put the call's end off for ever.
+        set_result(thread, timeout.duration_us == RK_TIMEOUT_NONE ? RK_RESULT_RESTART : -EINTR);
+        return false;
+    }
+    g_hash_table_insert(deadlines->waits, GINT_TO_POINTER(thread->tid),
+                        g_memdup2(&wait, sizeof wait));
+    return wait.timeout_at || restart_wait(deadlines, thread, &wait);
+}
+
+// At a stop from which a call can be restarted. Returns whether the call must be followed.
+static bool restart_call(RkCallDeadlines *deadlines, Stopped *thread, const Wait *wait)
+{
+    if (rk_call_was_interrupted(&thread->call)) {
+        return wait ? restart_wait(deadlines, thread, wait)
+                    : begin_wait(deadlines, thread, recall_start_us(deadlines, thread->tid));
+    }
+    if (rk_transfer_may_be_short(&thread->kernel)) {
+        int64_t since_us = wait ? wait->since_us : recall_start_us(deadlines, thread->tid);
+        return continue_transfer(thread, &since_us) && rk_call_was_interrupted(&thread->call) &&
+               begin_wait(deadlines, thread, since_us);
+    }
+    return wait && !wait->has_returned; // The thread is on its way back into the call.
+}
+
+bool rk_call_deadlines_restart(RkCallDeadlines *deadlines, pid_t pid, pid_t tid, int stop,
+                               uint64_t detour_code)
+{
+    Wait *wait = g_hash_table_lookup(deadlines->waits, GINT_TO_POINTER(tid));
+    Stopped thread = {pid, tid, detour_code};
+    bool is_in_call = read_stopped(&thread), goes_on = false;
     if (stop == RK_STOP_SYSTEM_CALL) {
         goes_on = wait && is_in_call && follow_call(&thread, wait);
     } else if (!can_restart_at(stop)) {
-        rk_call_restart(tid, stop);
-    } else if (is_in_call && rk_call_was_interrupted(&thread.call)) {
-        goes_on = restart_call(deadlines, pid, &thread, wait);
+        rk_call_restart(pid, tid, stop);
     } else {
-        goes_on = wait != NULL; // The thread is on its way back into the call.
+        goes_on = is_in_call ? restart_call(deadlines, &thread, wait) : wait != NULL;
     }
     if (!goes_on) {
         rk_call_deadlines_forget(deadlines, tid);
     }
     return goes_on;
+}
+
+void rk_call_deadlines_interrupt(RkCallDeadlines *deadlines, pid_t tid)
+{
+    Stopped thread = {.tid = tid};
+    if (read_stopped(&thread)) {
+        end_detour(&thread);
+    }
+    rk_call_deadlines_forget(deadlines, tid);
+}
+
+bool rk_call_deadlines_release(RkCallDeadlines *deadlines)
+{
+    deadlines->is_releasing = true;
+    rk_call_deadlines_enforce(deadlines);
+    return g_hash_table_size(deadlines->waits) == 0;
 }
 
 int64_t rk_call_deadlines_waited_us(const RkCallDeadlines *deadlines, pid_t tid)
@@ -236,7 +350,7 @@ int64_t rk_call_deadlines_enforce(RkCallDeadlines *deadlines)
     g_hash_table_iter_init(&waits, deadlines->waits);
     for (gpointer tid, value; g_hash_table_iter_next(&waits, &tid, &value);) {
         Wait *wait = value;
-        if (wait->deadline_us > now_us) {
+        if (wait->deadline_us > now_us && !deadlines->is_releasing) {
             next_us = MIN(next_us, wait->deadline_us);
         } else if (!wait->is_interrupted) {
             wait->is_interrupted = true;

@@ -4,10 +4,9 @@
 #include "node/target/proc.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 // The device numbers of /dev/zero, /dev/random and /dev/urandom.
 enum {
@@ -22,7 +21,7 @@ static struct statx describe(pid_t pid, int fd)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, fd);
     struct statx file = {0};
-    statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &file);
+    statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file);
     return file;
 }
 
@@ -39,13 +38,50 @@ bool rk_descriptor_is_endless(pid_t pid, int fd)
            (minor == ZERO_MINOR || minor == RANDOM_MINOR || minor == URANDOM_MINOR);
 }
 
+char *rk_descriptor_read_info(pid_t pid, int fd)
+{
+    g_autofree char *name = g_strdup_printf("fdinfo/%d", fd);
+    return rk_proc_read(pid, name, NULL);
+}
+
 bool rk_descriptor_blocks(pid_t pid, int fd)
 {
-    static const char key[] = "\nflags:";
-    g_autofree char *name = g_strdup_printf("fdinfo/%d", fd);
-    g_autofree char *text = rk_proc_read(pid, name, NULL);
-    const char *flags = text ? strstr(text, key) : NULL;
-    return flags && !(strtol(flags + strlen(key), NULL, 8) & O_NONBLOCK);
+    g_autofree char *info = rk_descriptor_read_info(pid, fd);
+    return info && !(rk_proc_status_field(info, "flags", 8) & O_NONBLOCK);
+}
+
+// The kernel's names of protocols are such as "TCPv6" and "UNIX-STREAM".
+static bool has_protocol(pid_t pid, int fd, const char *prefix)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, fd);
+    char name[64] = {0};
+    return rk_descriptor_type(pid, fd) == S_IFSOCK &&
+           getxattr(path, "system.sockprotoname", name, sizeof name - 1) > 0 &&
+           g_str_has_prefix(name, prefix);
+}
+
+bool rk_descriptor_is_unix_socket(pid_t pid, int fd)
+{
+    return has_protocol(pid, fd, "UNIX");
+}
+
+// In the kernel's table a socket has its type, its state (here "connected") and its inode in a row.
+static bool is_listed_as_unix_stream(pid_t pid, int fd)
+{
+    g_autofree char *table = rk_proc_read(pid, "net/unix", NULL);
+    g_autofree char *row =
+        g_strdup_printf(" 0001 03 +%llu\\b", (unsigned long long)describe(pid, fd).stx_ino);
+    return table && g_regex_match_simple(row, table, G_REGEX_RAW, 0);
+}
+
+bool rk_descriptor_is_stream_socket(pid_t pid, int fd)
+{
+    int type;
+    if (rk_descriptor_read_socket_option(pid, fd, SO_TYPE, &type, sizeof type)) {
+        return type == SOCK_STREAM;
+    }
+    return has_protocol(pid, fd, "TCP") ||
+           (rk_descriptor_is_unix_socket(pid, fd) && is_listed_as_unix_stream(pid, fd));
 }
 
 bool rk_descriptor_read_socket_option(pid_t pid, int fd, int option, void *value, size_t size)

@@ -15,5 +15,14 @@ bool rk_descriptor_is_endless(pid_t pid, int fd);
 /** Tests whether @fd is open, and without O_NONBLOCK. */
 bool rk_descriptor_blocks(pid_t pid, int fd);
 
+/** Tests whether @fd is a stream socket. Before Linux 5.6, only TCP and Unix sockets are
+ * recognised. */
+bool rk_descriptor_is_stream_socket(pid_t pid, int fd);
+
+bool rk_descriptor_is_unix_socket(pid_t pid, int fd);
+
+/** Returns the text of /proc/@pid/fdinfo/@fd, or NULL. */
+char *rk_descriptor_read_info(pid_t pid, int fd);
+
 /** Does getsockopt() at the level SOL_SOCKET. It needs Linux 5.6, and permission to trace @pid. */
 bool rk_descriptor_read_socket_option(pid_t pid, int fd, int option, void *value, size_t size);

@@ -24,6 +24,7 @@ int rk_exit_watch_open(pid_t pid)
     return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
+// The poll() only tests the descriptor, and never waits.
 bool rk_exit_watch_has_ended(int fd, pid_t pid)
 {
     RkProcStat stat;

@@ -7,14 +7,8 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-// Older headers lack these. New calls have the same number on every processor.
-enum {
-    CALL_IO_URING_ENTER = 426,
-    CALL_EPOLL_PWAIT2 = 441,
-    URING_EXTENDED_ARGUMENT = 1 << 3,
-    URING_ABSOLUTE_TIME = 1 << 5,
-    URING_REGISTERED_ARGUMENT = 1 << 6,
-};
+// Older headers lack it. New calls have the same number on every processor.
+#define CALL_EPOLL_PWAIT2 441
 
 typedef enum {
     NO_TIMEOUT,
@@ -36,18 +30,30 @@ static const Entry entries[] = {
 #ifdef SYS_epoll_wait
     {SYS_epoll_wait, MILLISECONDS, 3, 0},
 #endif
-    {SYS_epoll_pwait, MILLISECONDS, 3, 0},       {CALL_EPOLL_PWAIT2, TIMESPEC, 3, 0},
-    {SYS_rt_sigtimedwait, TIMESPEC, 2, -EAGAIN}, {SYS_semop, NO_TIMEOUT},
-    {SYS_semtimedop, TIMESPEC, 3, -EAGAIN},      {SYS_io_getevents, TIMESPEC, 4, 0},
-    {SYS_io_pgetevents, TIMESPEC, 4, 0},         {CALL_IO_URING_ENTER, URING_ARGUMENT, 4, -ETIME},
-    {SYS_accept, RECEIVE_OPTION, 0, -EAGAIN},    {SYS_accept4, RECEIVE_OPTION, 0, -EAGAIN},
-    {SYS_read, RECEIVE_OPTION, 0, -EAGAIN},      {SYS_readv, RECEIVE_OPTION, 0, -EAGAIN},
-    {SYS_preadv2, RECEIVE_OPTION, 0, -EAGAIN},   {SYS_recvfrom, RECEIVE_OPTION, 0, -EAGAIN},
-    {SYS_recvmsg, RECEIVE_OPTION, 0, -EAGAIN},   {SYS_recvmmsg, RECEIVE_OPTION, 0, -EAGAIN},
-    {SYS_connect, SEND_OPTION, 0, -EINPROGRESS}, {SYS_write, SEND_OPTION, 0, -EAGAIN},
-    {SYS_writev, SEND_OPTION, 0, -EAGAIN},       {SYS_pwritev2, SEND_OPTION, 0, -EAGAIN},
-    {SYS_sendto, SEND_OPTION, 0, -EAGAIN},       {SYS_sendmsg, SEND_OPTION, 0, -EAGAIN},
-    {SYS_sendmmsg, SEND_OPTION, 0, -EAGAIN},     {SYS_sendfile, SEND_OPTION, 0, -EAGAIN},
+    {SYS_epoll_pwait, MILLISECONDS, 3, 0},
+    {CALL_EPOLL_PWAIT2, TIMESPEC, 3, 0},
+    {SYS_rt_sigtimedwait, TIMESPEC, 2, -EAGAIN},
+    {SYS_semop, NO_TIMEOUT},
+    {SYS_semtimedop, TIMESPEC, 3, -EAGAIN},
+    {SYS_io_getevents, TIMESPEC, 4, 0},
+    {SYS_io_pgetevents, TIMESPEC, 4, 0},
+    {RK_CALL_IO_URING_ENTER, URING_ARGUMENT, 4, -ETIME},
+    {SYS_accept, RECEIVE_OPTION, 0, -EAGAIN},
+    {SYS_accept4, RECEIVE_OPTION, 0, -EAGAIN},
+    {SYS_read, RECEIVE_OPTION, 0, -EAGAIN},
+    {SYS_readv, RECEIVE_OPTION, 0, -EAGAIN},
+    {SYS_preadv2, RECEIVE_OPTION, 0, -EAGAIN},
+    {SYS_recvfrom, RECEIVE_OPTION, 0, -EAGAIN},
+    {SYS_recvmsg, RECEIVE_OPTION, 0, -EAGAIN},
+    {SYS_recvmmsg, RECEIVE_OPTION, 0, -EAGAIN},
+    {SYS_connect, SEND_OPTION, 0, -EINPROGRESS},
+    {SYS_write, SEND_OPTION, 0, -EAGAIN},
+    {SYS_writev, SEND_OPTION, 0, -EAGAIN},
+    {SYS_pwritev2, SEND_OPTION, 0, -EAGAIN},
+    {SYS_sendto, SEND_OPTION, 0, -EAGAIN},
+    {SYS_sendmsg, SEND_OPTION, 0, -EAGAIN},
+    {SYS_sendmmsg, SEND_OPTION, 0, -EAGAIN},
+    {SYS_sendfile, SEND_OPTION, 0, -EAGAIN},
 };
 
 static const Entry *find_entry(long number)
@@ -71,16 +77,49 @@ bool rk_call_was_interrupted(const RkSystemCall *call)
            find_entry(call->number);
 }
 
-bool rk_call_shorten_timeout(RkSystemCall *call, int64_t left_us, uint64_t timespec)
+static struct timespec to_timespec(int64_t duration_us)
+{
+    return (struct timespec){duration_us / G_USEC_PER_SEC, duration_us % G_USEC_PER_SEC * 1000};
+}
+
+bool rk_call_shorten_timeout(RkSystemCall *call, pid_t pid, int64_t left_us, RkTimeoutData *data,
+                             uint64_t address)
 {
     const Entry *entry = find_entry(call->number);
-    if (!entry || (entry->form != MILLISECONDS && entry->form != TIMESPEC)) {
+    *data = (RkTimeoutData){to_timespec(left_us)};
+    switch (entry ? entry->form : NO_TIMEOUT) {
+    case MILLISECONDS:
+        // The mark in the upper half of the register is ignored by the kernel, which takes an int.
+        call->arguments[entry->argument] = UINT64_C(0x524b) << 32 | (left_us + 999) / 1000;
+        return true;
+    case TIMESPEC:
+        call->arguments[entry->argument] = address;
+        return true;
+    case URING_ARGUMENT:
+        if (!rk_uring_read_argument(call, pid, &data->uring)) {
+            return false;
+        }
+        data->uring.timespec = address;
+        call->arguments[entry->argument] = address + offsetof(RkTimeoutData, uring);
+        return true;
+    default:
         return false;
     }
-    // The kernel ignores the upper half of an int's register.
-    uint64_t marked_ms = UINT64_C(0x524b) << 32 | (left_us + 999) / 1000;
-    call->arguments[entry->argument] = entry->form == TIMESPEC ? timespec : marked_ms;
-    return true;
+}
+
+int rk_call_timeout_option(long number)
+{
+    const Entry *entry = find_entry(number);
+    TimeoutForm form = entry ? entry->form : NO_TIMEOUT;
+    return form == RECEIVE_OPTION ? SO_RCVTIMEO : form == SEND_OPTION ? SO_SNDTIMEO : 0;
+}
+
+RkSystemCall rk_call_poll_socket(const RkSystemCall *call, int64_t left_us, RkTimeoutData *data,
+                                 uint64_t address)
+{
+    short events = rk_call_timeout_option(call->number) == SO_RCVTIMEO ? POLLIN : POLLOUT;
+    *data = (RkTimeoutData){to_timespec(left_us), .socket = {(int)call->arguments[0], events}};
+    return (RkSystemCall){SYS_ppoll, {address + offsetof(RkTimeoutData, socket), 1, address}};
 }
 
 // Programs write "for ever" as a huge number, which must not overflow when a time is added to it.
@@ -101,19 +140,21 @@ static int64_t read_timespec(pid_t pid, uint64_t address)
                : RK_TIMEOUT_UNKNOWN;
 }
 
-static int64_t read_uring_timeout(pid_t pid, uint64_t flags, uint64_t address)
+static int64_t read_uring_timeout(const RkSystemCall *call, pid_t pid)
 {
-    struct {
-        uint64_t signal_mask, sizes, timespec;
-    } argument;
+    RkUringArgument argument;
     // A restart does not move a deadline that is given as a time of the clock.
-    if (!(flags & URING_EXTENDED_ARGUMENT) || flags & URING_ABSOLUTE_TIME) {
+    if (call->arguments[RK_URING_FLAGS] & RK_URING_ABSOLUTE_TIME) {
         return RK_TIMEOUT_NONE;
     }
-    return !(flags & URING_REGISTERED_ARGUMENT) &&
-                   rk_memory_read_once(pid, address, &argument, sizeof argument)
-               ? read_timespec(pid, argument.timespec)
-               : RK_TIMEOUT_UNKNOWN;
+    return rk_uring_read_argument(call, pid, &argument) ? read_timespec(pid, argument.timespec)
+                                                        : RK_TIMEOUT_UNKNOWN;
+}
+
+int64_t rk_socket_timeout_us(struct timeval time)
+{
+    return time.tv_sec || time.tv_usec ? to_duration_us(time.tv_sec, time.tv_usec)
+                                       : RK_TIMEOUT_NONE;
 }
 
 static int64_t read_socket_timeout(pid_t pid, int fd, int option)
@@ -122,11 +163,9 @@ static int64_t read_socket_timeout(pid_t pid, int fd, int option)
     if (rk_descriptor_type(pid, fd) != S_IFSOCK) {
         return RK_TIMEOUT_NONE;
     }
-    if (!rk_descriptor_read_socket_option(pid, fd, option, &time, sizeof time)) {
-        return RK_TIMEOUT_UNKNOWN;
-    }
-    return time.tv_sec || time.tv_usec ? to_duration_us(time.tv_sec, time.tv_usec)
-                                       : RK_TIMEOUT_NONE;
+    return rk_descriptor_read_socket_option(pid, fd, option, &time, sizeof time)
+               ? rk_socket_timeout_us(time)
+               : RK_TIMEOUT_UNKNOWN;
 }
 
 static int64_t read_duration_us(const Entry *entry, const RkSystemCall *call, pid_t pid)
@@ -138,7 +177,7 @@ static int64_t read_duration_us(const Entry *entry, const RkSystemCall *call, pi
     case TIMESPEC:
         return read_timespec(pid, argument);
     case URING_ARGUMENT:
-        return read_uring_timeout(pid, call->arguments[3], argument);
+        return read_uring_timeout(call, pid);
     case RECEIVE_OPTION:
         return read_socket_timeout(pid, (int)argument, SO_RCVTIMEO);
     case SEND_OPTION:
@@ -154,11 +193,8 @@ RkCallTimeout rk_call_read_timeout(const RkSystemCall *call, pid_t pid)
     if (!entry) {
         return (RkCallTimeout){RK_TIMEOUT_NONE};
     }
-    int domain;
-    bool connects_locally = call->number == SYS_connect &&
-                            rk_descriptor_read_socket_option(pid, (int)call->arguments[0],
-                                                             SO_DOMAIN, &domain, sizeof domain) &&
-                            domain == AF_UNIX;
+    bool connects_locally =
+        call->number == SYS_connect && rk_descriptor_is_unix_socket(pid, (int)call->arguments[0]);
     return (RkCallTimeout){read_duration_us(entry, call, pid),
                            connects_locally ? -EAGAIN : entry->expired_result};
 }

@@ -2,9 +2,11 @@
  * handler ran (see signal(7)), and what a tracer must do so that the program does not notice. */
 #pragma once
 
-#include "node/target/arch.h"
+#include "node/target/io_uring.h"
 
-#include <sys/types.h>
+#include <poll.h>
+#include <sys/time.h>
+#include <time.h>
 
 /**
  * The kernel's ERESTARTNOHAND. Given as the result of a call, at a signal-delivery-stop or a
@@ -22,13 +24,31 @@ typedef struct {
     int64_t expired_result; /* What the call returns when the time is up. */
 } RkCallTimeout;
 
+/** What the arguments of a call with a changed timeout point to. */
+typedef struct {
+    struct timespec left;
+    RkUringArgument uring;
+    struct pollfd socket;
+} RkTimeoutData;
+
 /**
- * Changes the arguments of such a @call so that it waits for @left_us. The process has that as a
- * struct timespec at @timespec. No call of the program's own has the new arguments.
+ * Changes the arguments of such a @call of @pid so that it waits for @left_us. The caller must put
+ * @data at @address in the process. No call of the program's own has the new arguments.
  *
  * Returns: false if the arguments do not hold the call's timeout.
  */
-bool rk_call_shorten_timeout(RkSystemCall *call, int64_t left_us, uint64_t timespec);
+bool rk_call_shorten_timeout(RkSystemCall *call, pid_t pid, int64_t left_us, RkTimeoutData *data,
+                             uint64_t address);
+
+/** Returns a call that waits for @left_us until the socket of @call is ready. @data is as above. */
+RkSystemCall rk_call_poll_socket(const RkSystemCall *call, int64_t left_us, RkTimeoutData *data,
+                                 uint64_t address);
+
+/** Returns the socket option that holds the timeout of the call @number, or 0. */
+int rk_call_timeout_option(long number);
+
+/** Converts the value of that option to a duration, or RK_TIMEOUT_NONE. */
+int64_t rk_socket_timeout_us(struct timeval time);
 
 /** Tests whether a stop can make the call @number fail with EINTR. */
 bool rk_call_fails_after_stop(long number);

@@ -1,5 +1,6 @@
-/* partial_transfer.h: system calls that return a short count after a stop, where otherwise they
- * would have moved all their data: a large write to a pipe or socket, recv() with MSG_WAITALL. */
+/* partial_transfer.h: system calls that return with a part of their work done when their thread is
+ * stopped, and would otherwise have done it all: a large write, recv() with MSG_WAITALL,
+ * recvmmsg(), io_getevents() and the like. The thread does the rest on a detour (detour.h). */
 #pragma once
 
 #include "node/target/arch.h"
@@ -9,15 +10,15 @@
 /** Tests whether @call of the process @pid is such a call. Its result is not looked at. */
 bool rk_transfer_can_be_cut(const RkSystemCall *call, pid_t pid);
 
-/**
- * If a stopped thread of @pid has the short count of such a call in @kernel, changes @kernel and
- * the unused part of its stack so that it moves the rest and then returns the sum. @stub is the
- * address of the code for that in the process; see RkFallback. Returns whether it did so.
- */
-bool rk_transfer_continue(pid_t pid, struct user_regs_struct *kernel, uint64_t stub);
+/** Tests whether a stopped thread may have a short count in @kernel. Reads nothing else. */
+bool rk_transfer_may_be_short(const struct user_regs_struct *kernel);
 
 /**
- * For a thread that a handled signal or SIGSTOP has interrupted. If it was moving such a rest,
- * changes @kernel so that it returns its count so far, as the whole call would, and returns true.
+ * If a stopped thread of @pid has the short count of such a call in @kernel, sends it on a detour
+ * that does the rest and returns the sum. @code is as for rk_detour_begin(). *@since_us says when
+ * the call began, and is changed to the time from which the timeout of the rest counts.
+ *
+ * Returns: whether it has changed @kernel.
  */
-bool rk_transfer_cut(struct user_regs_struct *kernel, uint64_t stub);
+bool rk_transfer_continue(pid_t pid, struct user_regs_struct *kernel, uint64_t code,
+                          int64_t *since_us);

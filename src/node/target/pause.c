@@ -81,7 +81,7 @@ static bool interrupt_new_threads(Pause *pause)
     return pause->tracees->len > known;
 }
 
-static void poll_tracee(Tracee *tracee)
+static void poll_tracee(pid_t pid, Tracee *tracee)
 {
     // WNOWAIT, because collecting a stop discards its signal if we die before we pass it on.
     siginfo_t info = {0};
@@ -91,7 +91,7 @@ static void poll_tracee(Tracee *tracee)
         tracee->state = STOPPED;
         tracee->signal = rk_stop_signal(info.si_status);
         // It was running a moment ago, so its call has only just begun.
-        rk_call_restart(tracee->tid, info.si_status);
+        rk_call_restart(pid, tracee->tid, info.si_status);
     } else if (info.si_pid) {
         // Its parent hears of the exit only once its tracer has.
         waitid(P_PID, tracee->tid, &info, WEXITED | WNOHANG | __WALL);
@@ -138,7 +138,7 @@ static bool advance(Pause *pause)
 {
     for (size_t i = 0; i < pause->tracees->len; i++) {
         if (tracee_at(pause, i)->state == INTERRUPTED) {
-            poll_tracee(tracee_at(pause, i));
+            poll_tracee(pause->snapshot->pid, tracee_at(pause, i));
         }
     }
     bool is_overdue = g_get_monotonic_time() > pause->started_us + HOLD_US;

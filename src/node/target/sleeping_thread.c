@@ -3,32 +3,12 @@
 #include "node/target/interrupted_call.h"
 #include "node/target/partial_transfer.h"
 
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    WORDS_OUTSIDE_CALL = 3, // In /proc/PID/syscall: -1, sp and pc.
-    WORDS_IN_CALL = 9,      // The number, six arguments, sp and pc.
     THREAD_RECORD_WORDS = 128,
 };
-
-bool rk_sleeping_thread_read(pid_t tid, RkSleepingThread *thread)
-{
-    g_autofree char *line = rk_proc_read_line(tid, "syscall");
-    g_auto(GStrv) words = g_strsplit(line ? line : "", " ", -1);
-    size_t count = g_strv_length(words);
-    if (count < WORDS_OUTSIDE_CALL) {
-        return false;
-    }
-    *thread = (RkSleepingThread){{strtol(words[0], NULL, 10)},
-                                 strtoull(words[count - 2], NULL, 16),
-                                 strtoull(words[count - 1], NULL, 16)};
-    for (size_t i = 0; count == WORDS_IN_CALL && i < G_N_ELEMENTS(thread->call.arguments); i++) {
-        thread->call.arguments[i] = strtoull(words[1 + i], NULL, 16);
-    }
-    return true;
-}
 
 bool rk_thread_must_not_wake(pid_t pid, pid_t tid)
 {

@@ -4,16 +4,8 @@
  * a call that a stop would break off can only be kept as it is by not stopping its thread. */
 #pragma once
 
+#include "node/target/proc_syscall.h"
 #include "node/target/snapshot.h"
-
-/** All that the kernel shows of a thread's registers without a stop. */
-typedef struct {
-    RkSystemCall call; /* Without a result. Its number is -1 if the thread is in no call. */
-    uint64_t sp, pc;
-} RkSleepingThread;
-
-/** Returns false if the thread @tid is running, is gone, or may not be traced. */
-bool rk_sleeping_thread_read(pid_t tid, RkSleepingThread *thread);
 
 /** Tests whether the thread @tid of @pid sleeps in a call whose result a stop would change. */
 bool rk_thread_must_not_wake(pid_t pid, pid_t tid);

@@ -1,6 +1,7 @@
 #include "node/target/snapshot.h"
 
 #include "common/base/text.h"
+#include "node/target/detour.h"
 
 #include <elf.h>
 #include <string.h>
@@ -90,6 +91,11 @@ void rk_snapshot_add_thread(RkSnapshot *snapshot, pid_t tid, const RkRegisters *
     }
     rk_memory_copy(snapshot->memory, start, size);
     RkThread thread = {.tid = tid, .registers = *registers};
+    // A detour's code in the vDSO has no unwind information.
+    const RkMapping *code = rk_maps_find(snapshot->maps, registers->pc);
+    if (code && g_strcmp0(code->path, "[vdso]") == 0) {
+        rk_detour_unwind(tid, &thread.registers);
+    }
     rk_thread_copy_futex(&thread, snapshot->memory);
     g_array_append_val(snapshot->threads, thread);
 }

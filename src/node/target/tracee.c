@@ -3,7 +3,6 @@
 #include "common/base/scoped.h"
 #include "common/rank_interface/signal_set.h"
 #include "node/target/exit_watch.h"
-#include "node/target/partial_transfer.h"
 #include "node/target/sleeping_thread.h"
 
 #include <fcntl.h>
@@ -166,29 +165,17 @@ static bool follow_plan(RkTracee *tracee, pid_t tid)
     return plan == PLAN_DETACH;
 }
 
-// @is_own says that the thread would not have been interrupted without a tracer.
-static void mend_transfer(const RkTracee *tracee, pid_t tid, bool is_own)
-{
-    uint64_t stub = read_fallback(tracee, tid).transfer_stub;
-    struct user_regs_struct kernel;
-    if (stub && rk_thread_read_registers(tid, &kernel) &&
-        (is_own ? rk_transfer_continue(tracee->pid, &kernel, stub)
-                : rk_transfer_cut(&kernel, stub))) {
-        rk_thread_write_registers(tid, &kernel);
-    }
-}
-
 void rk_tracee_resume(RkTracee *tracee, pid_t tid, int stop, RkSignalEffect effect)
 {
     int signal = rk_stop_signal(stop);
     bool follows_call = false, is_taken = signal && effect != RK_SIGNAL_UNHANDLED;
-    if (signal || stop >> 8 == PTRACE_EVENT_STOP) {
-        mend_transfer(tracee, tid, !is_taken && !rk_stop_is_group_stop(stop));
-    }
     if (is_taken) {
-        rk_call_deadlines_forget(tracee->deadlines, tid);
+        rk_call_deadlines_interrupt(tracee->deadlines, tid);
     } else {
-        follows_call = rk_call_deadlines_restart(tracee->deadlines, tracee->pid, tid, stop);
+        uint64_t detour_code =
+            signal || stop == RK_STOP_INTERRUPT ? read_fallback(tracee, tid).detour_code : 0;
+        follows_call =
+            rk_call_deadlines_restart(tracee->deadlines, tracee->pid, tid, stop, detour_code);
     }
     if (signal && effect != RK_SIGNAL_FATAL) {
         charge(tracee, tid, RK_COST_SIGNAL);

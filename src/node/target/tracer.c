@@ -22,6 +22,7 @@ enum {
 };
 
 #define REMOVAL_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
+#define RELEASE_PATIENCE_US G_TIME_SPAN_SECOND
 #define MIN_SAMPLE_GAP_US (100 * G_TIME_SPAN_MILLISECOND)
 
 struct RkTracer {
@@ -62,8 +63,19 @@ RkTracer *rk_tracer_new(void)
     return g_memdup2(&tracer, sizeof tracer);
 }
 
+static void release_restarted_calls(RkTracer *tracer)
+{
+    int64_t deadline_us = g_get_monotonic_time() + RELEASE_PATIENCE_US;
+    while (!rk_call_deadlines_release(tracer->deadlines) && g_get_monotonic_time() < deadline_us) {
+        if (!rk_tracer_next(tracer, &(RkTraceEvent){0})) {
+            rk_tracer_await_change(tracer);
+        }
+    }
+}
+
 void rk_tracer_free(RkTracer *tracer)
 {
+    release_restarted_calls(tracer);
     g_hash_table_unref(tracer->tracees);
     g_hash_table_unref(tracer->fallbacks);
     rk_call_deadlines_free(tracer->deadlines);
@@ -145,7 +157,7 @@ static void reap(pid_t tid)
     waitid(P_PID, tid, &(siginfo_t){0}, WEXITED | WSTOPPED | WNOHANG | __WALL);
 }
 
-static void detach(RkTracer *tracer, pid_t tid, int stop)
+static void detach(RkTracer *tracer, pid_t pid, pid_t tid, int stop)
 {
     rk_call_deadlines_forget(tracer->deadlines, tid);
     if (stop == RK_STOP_SYSTEM_CALL) {
@@ -153,7 +165,7 @@ static void detach(RkTracer *tracer, pid_t tid, int stop)
         ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
         ptrace(PTRACE_CONT, tid, NULL, NULL);
     } else {
-        rk_call_restart(tid, stop);
+        rk_call_restart(pid, tid, stop);
         ptrace(PTRACE_DETACH, tid, NULL, GINT_TO_POINTER(rk_stop_signal(stop)));
     }
 }
@@ -175,6 +187,8 @@ static void forget_signals(const RkTracer *tracer)
     }
 }
 
+// This blocks the whole event loop on purpose. Callers are in the middle of stopping or detaching
+// threads, and another task that used the tracer meanwhile would resume those threads.
 void rk_tracer_await_change(const RkTracer *tracer)
 {
     poll(&(struct pollfd){tracer->signals, POLLIN}, 1, RECHECK_MS);
@@ -235,7 +249,8 @@ static bool take_change(RkTracer *tracer, const RkThreadChange *change, RkTraceE
     RkTracee *tracee = rk_tracer_find(tracer, event->pid);
     int stop = change->code, signal = rk_stop_signal(stop);
     if (!tracee) {
-        detach(tracer, tid, stop); // A process made by clone() comes to us like a thread.
+        detach(tracer, event->pid, tid,
+               stop); // A process made by clone() comes to us like a thread.
         return false;
     }
     RkSignalEffect effect = signal ? rk_signal_find_effect(status, signal) : RK_SIGNAL_UNHANDLED;
@@ -408,7 +423,7 @@ void rk_tracer_remove(RkTracer *tracer, pid_t pid)
             RkThreadChange change;
             RkProcStat stat;
             if (rk_thread_peek(*tid, &change) && change.tid && !change.has_ended) {
-                detach(tracer, *tid, change.code);
+                detach(tracer, pid, *tid, change.code);
                 remains = true; // It may have made a thread.
             } else if (ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL) == 0) {
                 remains |= rk_proc_stat(*tid, &stat) && stat.state != 'Z';

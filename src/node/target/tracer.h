@@ -33,7 +33,10 @@ typedef struct {
 
 RkTracer *rk_tracer_new(void);
 
-/** The processes are let go only when the calling thread ends. */
+/**
+ * Gives restarted system calls the time that they have left, so that they end on time without the
+ * tracer. The processes are detached only when the calling thread ends.
+ */
 void rk_tracer_free(RkTracer *tracer);
 
 /** Returns a descriptor that is readable when rk_tracer_next() may have something. */

@@ -61,7 +61,7 @@ static void resume_interrupted(RkTracer *tracer, RkTracee *tracee, const GArray 
     }
 }
 
-// @snapshots is empty, or has one for each process.
+// @snapshots is NULL, or has one for each process.
 static void hold(RkTracer *tracer, const GArray *pids, const GPtrArray *snapshots,
                  int64_t timeout_us, RkTracerVisit visit, void *data)
 {
@@ -77,8 +77,7 @@ static void hold(RkTracer *tracer, const GArray *pids, const GPtrArray *snapshot
                 continue;
             }
             g_autoptr(GArray) stopped = g_array_new(false, false, sizeof(pid_t));
-            if (!gather(tracee, i < snapshots->len ? snapshots->pdata[i] : NULL, stopped,
-                        waited_us) ||
+            if (!gather(tracee, snapshots ? snapshots->pdata[i] : NULL, stopped, waited_us) ||
                 waited_us > timeout_us) {
                 visit(i, stopped, data);
                 resume_interrupted(tracer, tracee, stopped);
@@ -96,7 +95,7 @@ static void hold(RkTracer *tracer, const GArray *pids, const GPtrArray *snapshot
 void rk_tracer_hold(RkTracer *tracer, const GArray *pids, int64_t timeout_us, RkTracerVisit visit,
                     void *data)
 {
-    hold(tracer, pids, &(GPtrArray){0}, timeout_us, visit, data);
+    hold(tracer, pids, NULL, timeout_us, visit, data);
 }
 
 typedef struct {

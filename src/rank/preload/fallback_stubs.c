@@ -1,5 +1,6 @@
 #include "rank/preload/fallback_stubs.h"
 
+#include "common/rank_interface/detour.h"
 #include "rank/preload/fallback_state.h"
 
 #ifdef __x86_64__
@@ -26,23 +27,18 @@ __asm__(".text\n" FUNCTION("rk_fallback_install_stub") //
         "ret $128\n .cfi_endproc\n"
         ".size rk_fallback_install_stub, . - rk_fallback_install_stub\n");
 
-// The kernel restarts the call at the first instruction. An error then only ends the transfer. The
-// system call instruction leaves the pc in rcx, so the program expects just that. The escapes say
-// that the caller's stack pointer and pc are in the RkTransferFrame.
-__asm__(".text\n" FUNCTION("rk_fallback_transfer_stub") //
+// The escapes say that the caller's stack pointer and pc are in the RkDetourFrame.
+__asm__(".text\n" FUNCTION("rk_fallback_detour") //
         ".cfi_startproc\n"
-        ".cfi_escape 0x0f, 3, 0x77, 32, 0x06\n .cfi_escape 0x10, 16, 2, 0x77, 40\n"
-        "syscall\n"
-        ".Ltransfer: xor %ecx, %ecx\n test %rax, %rax\n cmovs %rcx, %rax\n add (%rsp), %rax\n"
-        "mov 8(%rsp), %rdi\n mov 16(%rsp), %rsi\n mov 24(%rsp), %rdx\n mov 40(%rsp), %rcx\n"
-        "mov 32(%rsp), %rsp\n .cfi_def_cfa %rsp, 0\n .cfi_register %rip, %rcx\n"
-        "jmp *%rcx\n .cfi_endproc\n"
-        ".size rk_fallback_transfer_stub, . - rk_fallback_transfer_stub\n"
-        ".set rk_install_entry, .Linstall\n .set rk_transfer_entry, .Ltransfer\n");
+        ".cfi_escape 0x0f, 4, 0x77, 0xf0, 0, 0x06\n .cfi_escape 0x10, 16, 3, 0x77, 0xf8, 0\n" //
+        RK_DETOUR_CODE(".Ldetour", ".cfi_def_cfa %rsp, 0\n .cfi_register %rip, %rcx\n")       //
+        ".cfi_endproc\n"
+        ".size rk_fallback_detour, . - rk_fallback_detour\n"
+        ".set rk_install_entry, .Linstall\n .set rk_detour_entry, .Ldetour\n");
 
-// The exported names are for Rankle's stacks, which leave these frames out.
+// The stubs' other names are exported, so that Rankle can leave their frames out of its stacks.
 extern const char rk_install_entry[] __attribute__((visibility("hidden")));
-extern const char rk_transfer_entry[] __attribute__((visibility("hidden")));
+extern const char rk_detour_entry[] __attribute__((visibility("hidden")));
 
 static void offer_stubs(RkFallbackHeader *header)
 {
@@ -50,7 +46,7 @@ static void offer_stubs(RkFallbackHeader *header)
     uint64_t shadow_stack = 0;
     __asm__ volatile("rdsspq %0" : "+r"(shadow_stack));
     header->install_stub = shadow_stack ? 0 : (uintptr_t)rk_install_entry;
-    header->transfer_stub = (uintptr_t)rk_transfer_entry;
+    header->detour_code = (uintptr_t)rk_detour_entry;
 }
 
 #endif

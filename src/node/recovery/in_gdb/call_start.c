@@ -16,9 +16,9 @@ enum {
 static RkCallStart read_call(pid_t tid)
 {
     RkCallStart now = {0};
-    g_autofree char *place = rk_proc_read_line(tid, "syscall");
-    if (place && g_ascii_isdigit(*place) && rk_call_fails_after_stop(strtol(place, NULL, 10))) {
-        g_strlcpy(now.place, place, sizeof now.place);
+    now.is_in_call = rk_sleeping_thread_read(tid, &now.thread) &&
+                     rk_call_fails_after_stop(now.thread.call.number);
+    if (now.is_in_call) {
         now.n_sleeps = rk_proc_status_number(tid, "voluntary_ctxt_switches");
     }
     now.since_us = g_get_monotonic_time();
@@ -27,7 +27,8 @@ static RkCallStart read_call(pid_t tid)
 
 static bool is_same_call(const RkCallStart *before, const RkCallStart *now, int n_stops)
 {
-    return *now->place && g_str_equal(before->place, now->place) &&
+    return before->is_in_call && now->is_in_call &&
+           memcmp(&before->thread, &now->thread, sizeof now->thread) == 0 &&
            before->n_sleeps + n_stops == now->n_sleeps;
 }
 
@@ -36,7 +37,7 @@ void rk_call_start_sample(RkCallStart *start, pid_t tid)
     RkCallStart now = read_call(tid);
     // A thread that is not asleep may be on its way to the stop at which the last sample is needed.
     RkProcStat stat;
-    if (*now.place && !is_same_call(start, &now, 0) && rk_proc_stat(tid, &stat) &&
+    if (now.is_in_call && !is_same_call(start, &now, 0) && rk_proc_stat(tid, &stat) &&
         stat.state == 'S') {
         *start = now;
     }
@@ -84,7 +85,7 @@ static int64_t read_scheduler_clock_us(int processor)
 RkCallStart rk_call_start_look_back(pid_t tid)
 {
     RkCallStart before = read_call(tid);
-    int64_t last_run_us = *before.place ? read_last_run_us(tid) : 0;
+    int64_t last_run_us = before.is_in_call ? read_last_run_us(tid) : 0;
     int64_t clock_us = last_run_us ? read_scheduler_clock_us(read_processor(tid)) : 0;
     RkCallStart now = read_call(tid);
     if (clock_us > last_run_us && is_same_call(&before, &now, 0) &&

@@ -51,27 +51,43 @@ static struct timespec to_timespec(int64_t time_us)
     return (struct timespec){time_us / G_USEC_PER_SEC, time_us % G_USEC_PER_SEC * 1000};
 }
 
+static void begin_restart(RkGdbTracee *tracee, const struct user_regs_struct *registers,
+                          const RkSystemCall *call, int64_t started_us)
+{
+    RkCallTimeout timeout = rk_call_read_timeout(call, tracee->process->pid);
+    tracee->restart = (RkRestart){
+        .state = RK_RESTART_PENDING,
+        .call = *call,
+        .sp = registers->rsp,
+        .pc = registers->rip,
+        .deadline_us = timeout.duration_us < 0 ? INT64_MAX : started_us + timeout.duration_us,
+        .expired_result = timeout.expired_result,
+        .is_in_libc = timeout.duration_us >= 0 && is_in_libc(tracee->tid, registers->rip)};
+}
+
 void rk_restart_take_stop(RkGdbTracee *tracee)
 {
-    RkRestart *restart = &tracee->restart;
     struct user_regs_struct registers;
     RkSystemCall call;
     if (!read_call(tracee->tid, &registers, &call) || !rk_call_was_interrupted(&call)) {
         return;
     }
     set_result(tracee->tid, &registers, &call, RK_RESULT_RESTART);
-    if (!is_same_call(restart, &registers, &call)) {
-        RkCallTimeout timeout = rk_call_read_timeout(&call, tracee->process->pid);
-        int64_t started_us = rk_call_start_find_us(&tracee->call_start, tracee->tid);
-        *restart = (RkRestart){
-            .call = call,
-            .sp = registers.rsp,
-            .pc = registers.rip,
-            .deadline_us = timeout.duration_us < 0 ? INT64_MAX : started_us + timeout.duration_us,
-            .expired_result = timeout.expired_result,
-            .is_in_libc = timeout.duration_us >= 0 && is_in_libc(tracee->tid, registers.rip)};
+    if (is_same_call(&tracee->restart, &registers, &call)) {
+        tracee->restart.state = RK_RESTART_PENDING;
+    } else {
+        begin_restart(tracee, &registers, &call,
+                      rk_call_start_find_us(&tracee->call_start, tracee->tid));
     }
-    restart->state = RK_RESTART_PENDING;
+}
+
+void rk_restart_follow_detour(RkGdbTracee *tracee, int64_t started_us)
+{
+    struct user_regs_struct registers;
+    RkSystemCall call;
+    if (read_call(tracee->tid, &registers, &call) && rk_call_was_interrupted(&call)) {
+        begin_restart(tracee, &registers, &call, started_us);
+    }
 }
 
 void rk_restart_take_syscall_stop(RkGdbTracee *tracee)
@@ -102,9 +118,10 @@ bool rk_restart_prepare(RkGdbTracee *tracee)
         return restart->state == RK_RESTART_WAITING;
     }
     int64_t left_us = MAX(restart->deadline_us - g_get_monotonic_time(), 0);
-    struct timespec left = to_timespec(left_us);
+    RkTimeoutData left;
     uint64_t scratch = registers.rsp - rk_arch.red_zone;
-    if (!restart->is_in_libc || !rk_call_shorten_timeout(&call, left_us, scratch) ||
+    if (!restart->is_in_libc ||
+        !rk_call_shorten_timeout(&call, tracee->tid, left_us, &left, scratch) ||
         !rk_area_write(&tracee->process->area, scratch, &left, sizeof left)) {
         return true;
     }

@@ -11,6 +11,9 @@
 /** Call this at each stop for a signal, before anything reads the registers. */
 void rk_restart_take_stop(RkGdbTracee *tracee);
 
+/** Has the call of a detour that was just begun end at its timeout, counted from @started_us. */
+void rk_restart_follow_detour(RkGdbTracee *tracee, int64_t started_us);
+
 /** Call this at each syscall-stop. */
 void rk_restart_take_syscall_stop(RkGdbTracee *tracee);
 

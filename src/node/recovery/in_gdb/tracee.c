@@ -2,8 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "node/recovery/in_gdb/saved_code.h"
-#include "node/recovery/vdso.h"
 #include "node/target/proc.h"
+#include "node/target/vdso.h"
 
 #include <sys/wait.h>
 
@@ -12,7 +12,7 @@ static void open_process(RkTracedProcess *process, pid_t pid, pid_t tid, bool is
 {
     *process = (RkTracedProcess){pid, rk_area_open(tid), is_attached,
                                  .saved_code = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    process->transfer_code = rk_vdso_find(tid, RK_VDSO_TRANSFER);
+    process->detour_code = rk_vdso_find(tid, RK_VDSO_DETOUR);
     if (!process->area.address) {
         return;
     }

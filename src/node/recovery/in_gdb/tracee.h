@@ -7,6 +7,7 @@
 
 #include "node/recovery/area.h"
 #include "node/target/interrupted_call.h"
+#include "node/target/proc_syscall.h"
 
 #define RK_NONE (-1)
 
@@ -29,8 +30,8 @@ typedef struct {
     uint64_t n_saved_code;  /* In the area. */
     uint64_t code_start, code_end; /* The mapping that had the last new breakpoint. */
 
-    uint64_t transfer_code;   /* See transfer.h. Its place in the vDSO. */
-    bool needs_transfer_code; /* A thread that gdb has detached from is there. */
+    uint64_t detour_code;   /* Its address in the vDSO; see transfer.h. */
+    bool needs_detour_code; /* A thread that gdb has detached from is running that code. */
 
     pid_t checkpoint_users[RK_MAX_CHECKPOINTS], step_users[RK_MAX_DISPLACED_STEPS];
     RkTracedCall calls[RK_MAX_CALLS];
@@ -54,7 +55,8 @@ typedef struct {
 
 /** See call_start.h. */
 typedef struct {
-    char place[256]; /* From /proc/TID/syscall; empty if the thread was in no such call. */
+    bool is_in_call; /* In one that a stop would interrupt. */
+    RkSleepingThread thread;
     int64_t n_sleeps, since_us;
 } RkCallStart;
 
@@ -68,6 +70,7 @@ typedef struct {
     bool is_replaced;         /* The kernel's stop is no longer the one that gdb was told of. */
     bool is_held;             /* See checkpoint.h. */
     bool has_new_registers;
+    int64_t call_started_us; /* Of a system call that may be partly done; see transfer.h. */
     int call; /* The record that has the checkpoint with the vector registers, or RK_NONE. */
 } RkTraceeStop;
 

@@ -1,56 +1,26 @@
 #include "node/recovery/in_gdb/transfer.h"
 
-#include "common/rank_interface/fallback.h"
-#include "node/recovery/vdso.h"
+#include "node/recovery/in_gdb/call_start.h"
+#include "node/recovery/in_gdb/restart.h"
+#include "node/target/detour.h"
 #include "node/target/partial_transfer.h"
 #include "node/target/proc.h"
+#include "node/target/vdso.h"
 
-#include <string.h>
-
-enum {
-    SYSCALL_BYTES = 2,
-};
-
-// The stack pointer is at an RkTransferFrame. An error only ends the transfer.
-__asm__(".pushsection .rodata\n"
-        ".globl rk_transfer_code\n"
-        ".hidden rk_transfer_code\n"
-        "rk_transfer_code: syscall\n"
-        "test %rax, %rax\n"
-        "jns 1f\n"
-        "xor %eax, %eax\n"
-        "1: pop %rcx\n"
-        "add %rcx, %rax\n"
-        "pop %rdi\n"
-        "pop %rsi\n"
-        "pop %rdx\n"
-        "mov 8(%rsp), %rcx\n"
-        "pop %rsp\n"
-        "jmp *%rcx\n"
-        ".org rk_transfer_code + 64\n"
-        ".popsection");
-extern const uint8_t rk_transfer_code[RK_VDSO_SLOT_BYTES] __attribute__((visibility("hidden")));
-
-void rk_transfer_take_stop(const RkGdbTracee *tracee)
+void rk_transfer_take_stop(RkGdbTracee *tracee)
 {
-    const RkTracedProcess *process = tracee->process;
     struct user_regs_struct registers;
-    RkSystemCall call;
-    RkTransferFrame frame;
-    if (!rk_ptrace(PTRACE_GETREGS, tracee->tid, 0, &registers) ||
-        registers.rip != process->transfer_code + SYSCALL_BYTES ||
-        !rk_system_call_from_kernel(&registers, &call) ||
-        !rk_area_read(&process->area, registers.rsp, &frame, sizeof frame)) {
+    if (!rk_ptrace(PTRACE_GETREGS, tracee->tid, 0, &registers)) {
         return;
     }
-    call.result = MAX(call.result, 0) + (int64_t)frame.count;
-    memcpy(call.arguments, frame.arguments, sizeof frame.arguments);
-    rk_system_call_to_kernel(&call, &registers);
-    rk_arch_jump(&registers, frame.pc, frame.sp);
-    rk_ptrace(PTRACE_SETREGS, tracee->tid, 0, &registers);
+    if (rk_detour_end(tracee->tid, &registers, &tracee->stop.call_started_us)) {
+        rk_ptrace(PTRACE_SETREGS, tracee->tid, 0, &registers);
+    } else if (rk_transfer_may_be_short(&registers)) {
+        tracee->stop.call_started_us = rk_call_start_find_us(&tracee->call_start, tracee->tid);
+    }
 }
 
-void rk_transfer_take_resume(const RkGdbTracee *tracee, int request, int number)
+void rk_transfer_take_resume(RkGdbTracee *tracee, int request, int number)
 {
     RkTracedProcess *process = tracee->process;
     struct user_regs_struct registers;
@@ -58,20 +28,27 @@ void rk_transfer_take_resume(const RkGdbTracee *tracee, int request, int number)
         !rk_ptrace(PTRACE_GETREGS, tracee->tid, 0, &registers)) {
         return;
     }
+    // The start is unknown if gdb has put the thread back into its call, as after calling a
+    // function.
+    int64_t started_us =
+        tracee->stop.call_started_us ? tracee->stop.call_started_us : g_get_monotonic_time();
+    int64_t since_us = started_us;
     // A signal with a handler cuts the transfer short without a debugger too.
-    if (rk_transfer_continue(process->pid, &registers, process->transfer_code + SYSCALL_BYTES) &&
+    if (rk_transfer_may_be_short(&registers) &&
         !(number && rk_proc_status_mask(tracee->tid, "SigCgt") & RK_SIGNAL_BIT(number)) &&
-        rk_vdso_store(process->area.memory, process->transfer_code, rk_transfer_code)) {
+        rk_transfer_continue(process->pid, &registers, process->detour_code, &since_us)) {
         rk_ptrace(PTRACE_SETREGS, tracee->tid, 0, &registers);
+        if (since_us == started_us) { // A part of the timeout has passed, and no argument says so.
+            rk_restart_follow_detour(tracee, started_us);
+        }
     }
-    process->needs_transfer_code |= request == PTRACE_DETACH &&
-                                    rk_ptrace(PTRACE_GETREGS, tracee->tid, 0, &registers) &&
-                                    registers.rip - process->transfer_code < RK_VDSO_SLOT_BYTES;
+    process->needs_detour_code |=
+        request == PTRACE_DETACH && registers.rip - process->detour_code < RK_VDSO_SLOT_BYTES;
 }
 
 void rk_transfer_erase_code(const RkTracedProcess *process)
 {
-    if (!process->needs_transfer_code) {
-        rk_vdso_erase(process->area.memory, process->transfer_code, rk_transfer_code);
+    if (!process->needs_detour_code) {
+        rk_vdso_erase(process->area.memory, process->detour_code, rk_arch_detour_code);
     }
 }

@@ -9,11 +9,11 @@
 #include "node/recovery/in_gdb/tracee.h"
 
 /** Call this at each stop for a signal, before anything reads the registers. */
-void rk_transfer_take_stop(const RkGdbTracee *tracee);
+void rk_transfer_take_stop(RkGdbTracee *tracee);
 
 /** Call this last before gdb's @request, with the signal @number, resumes or detaches the thread.
  */
-void rk_transfer_take_resume(const RkGdbTracee *tracee, int request, int number);
+void rk_transfer_take_resume(RkGdbTracee *tracee, int request, int number);
 
 /** Takes the instructions out of a process that gdb is leaving, unless a thread needs them. */
 void rk_transfer_erase_code(const RkTracedProcess *process);

@@ -11,7 +11,7 @@
 /** Counted from the end. */
 typedef enum {
     RK_VDSO_INJECTION = 1,
-    RK_VDSO_TRANSFER,
+    RK_VDSO_DETOUR,
 } RkVdsoSlot;
 
 /** Returns the address of @slot in the process of @tid, or 0 if that has no vDSO. */

@@ -1,4 +1,4 @@
-#include "node/recovery/vdso.h"
+#include "node/target/vdso.h"
 
 #include "common/base/scoped.h"
 #include "node/target/maps.h"
