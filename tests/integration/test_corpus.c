@@ -14,16 +14,23 @@ typedef struct {
     const char *name, *build, *launch;
     Quick quick;
     bool is_mpich_only;
+    int status;
+    const char
+        *normalise; // A command that takes out of both runs' files what varies from run to run.
 } Program;
 
-// Those that stand still do so for longer than a proof takes.
+// The programs that wait do so for longer than Rankle needs to prove a deadlock.
 static const Program corpus[] = {
     {ORDINARY("shared-file"), QUICK_MPICH},
-    {ORDINARY("abort-with-success"), QUICK_BOTH},
+    // Either MPI garbles or loses its own message on MPI_Abort now and then, also without Rankle.
+    {ORDINARY("abort-with-success"), QUICK_BOTH,
+     .normalise = "sed -i '/rankle/!d' {alone,watched}/stderr"},
     {ORDINARY("failing-child"), QUICK_MPICH},
     {ORDINARY("handlers"), QUICK_MPICH},
     {CASE("epoll-without-retry"), QUICK_NEITHER, true},
-    {CASE("session-outlives-finalize"), QUICK_NEITHER, true},
+    // Both ranks print a word and a line end, which MPICH passes on in any order.
+    {CASE("session-outlives-finalize"), QUICK_NEITHER, true,
+     .normalise = "sed -zi 's/\\n//g' {alone,watched}/stdout"},
     {CASE("timer-thread-sends"), QUICK_OPENMPI},
     {CASE("worker-in-library")},
     {BYSTANDER("timed-wait")},
@@ -35,10 +42,10 @@ static const Program corpus[] = {
     {BYSTANDER("polled-request"), QUICK_NEITHER, true},
     {"fortran", "$MPIFC -O2 -g \"$FIXTURES/heat.f90\" -o program", "$MPIRUN -n 2 ./program"},
     {"pipeline", "true", "sh -c 'seq 100000 | sort -r | tee sorted | tail -3; exit 3'", QUICK_MPICH,
-     true},
+     true, .status = 3},
 };
 
-// The two runs share the time, since most of it is waiting.
+// The two runs go at the same time, since they mostly wait.
 static void test_program(const char *mpi, const void *data)
 {
     const Program *program = data;
@@ -50,18 +57,14 @@ static void test_program(const char *mpi, const void *data)
         "  echo $? >status; sed -i 's/[0-9]\\+/N/g' stderr; }; "
         "play alone env & play watched \"$RANKLE\" run -- & wait",
         mpi, mpi, mpi, program->build, program->launch);
-    // Either MPI garbles or loses its own message on MPI_Abort now and then, also without Rankle.
-    if (g_str_has_prefix(program->name, "abort")) {
-        shell_ok("sed -i '/rankle/!d' alone/stderr watched/stderr");
-    }
-    // Both its ranks print a word and a line end, which MPICH passes on in any order.
-    if (g_str_has_prefix(program->name, "session")) {
-        shell_ok("sed -zi 's/\\n//g' alone/stdout watched/stdout");
+    if (program->normalise) {
+        shell_ok("%s", program->normalise);
     }
     g_autoptr(Output) difference = shell("diff -r alone watched");
     g_assert_cmpstr(difference->out, ==, "");
     g_autofree char *status = shell_output("cat alone/status");
-    g_assert_cmpstr(status, ==, g_str_equal(program->name, "pipeline") ? "3\n" : "0\n");
+    g_autofree char *expected = g_strdup_printf("%d\n", program->status);
+    g_assert_cmpstr(status, ==, expected);
 }
 
 static void test_under_mpich(gconstpointer program)
