@@ -14,7 +14,7 @@ enum {
     MAX_EXTENSION_ENTRIES = 128, // Each takes gdb some milliseconds.
 };
 
-// As linker symbols. The last are Cython's special methods, which Python calls through its slots.
+// A regular expression on linker symbols. The last are Cython's special methods, which Python calls through its slots.
 static const char extension_entries[] =
     "^_ZN8pybind1112cpp_function10dispatcherE[^.]*$|"
     "^_ZN8nanobind6detailL?\\d+nb_func_vectorcall[^.]*$|"
@@ -29,7 +29,7 @@ static bool *needs_entries(const RkInferior *inferior)
     return rk_inferior_part(inferior, &part);
 }
 
-static const RkBinary *open_users(const RkInferior *inferior, const RkLibrary *library)
+static const RkBinary *open_if_users(const RkInferior *inferior, const RkLibrary *library)
 {
     const RkBinary *binary =
         library && !rk_path_is_systems(library->path)
@@ -40,7 +40,7 @@ static const RkBinary *open_users(const RkInferior *inferior, const RkLibrary *l
 
 bool rk_extension_entries_lead_to(RkInferior *inferior, uint64_t address)
 {
-    return open_users(inferior, rk_library_at(inferior, address)) != NULL;
+    return open_if_users(inferior, rk_library_at(inferior, address)) != NULL;
 }
 
 // Returns the interned names of the entries in @binary.
@@ -81,7 +81,7 @@ void rk_extension_entries_open(RkInferior *inferior)
     bool has_ffi = false;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
-        const RkBinary *binary = open_users(inferior, library);
+        const RkBinary *binary = open_if_users(inferior, library);
         if (binary && n_ranges < RK_PYTHON_MAX_RANGES) {
             ranges[n_ranges][0] = library->start;
             ranges[n_ranges++][1] = library->end;

@@ -1,8 +1,8 @@
-/* extension_entries.h: the ways from Python into the user's extensions, which are watched during a
- * step.
+/* extension_entries.h: the functions through which Python enters the user's extensions. A step from
+ * Python stops at them, and searches on from there for the user's native code.
  *
- * The hook itself sees calls of plain C functions, in the ranges that it is given. For the
- * callables that bindings define there are breakpoints, which the ranks of one gdb share. */
+ * The hook itself sees calls of plain C functions, in the address ranges that it is given. The
+ * callables that bindings such as pybind11 define get breakpoints, which one gdb's ranks share. */
 #pragma once
 
 #include "node/gdb/gdb_pool.h"

@@ -59,7 +59,7 @@ bool rk_python_write(const RkInferior *inferior, size_t offset, const void *byte
 {
     struct iovec local = {(void *)bytes, size},
                  remote = {GSIZE_TO_POINTER(rk_python_state(inferior)->hook + offset), size};
-    // After an exec that gdb has yet to report, this address may be anything's.
+    // After an exec that gdb has yet to report, something else may be at this address.
     RkProcStat stat;
     return rk_python_state(inferior)->hook && rk_proc_stat(inferior->pid, &stat) &&
            stat.first_stack == rk_python_state(inferior)->first_stack &&
@@ -79,6 +79,7 @@ bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request
         "%s" RK_PYTHON_FIELD "%d" RK_PYTHON_FIELD "%s" RK_PYTHON_FIELD "%u" RK_PYTHON_FIELD "%u",
         request.verb, request.level, request.argument ? request.argument : "", request.first_line,
         request.last_line);
+    // The request has no addressee while it is written, so that no thread reads half of it.
     return strlen(text) < RK_PYTHON_TEXT_BYTES &&
            rk_python_write(inferior, offsetof(RkPythonHook, addressee), &nobody, sizeof nobody) &&
            rk_python_write(inferior, offsetof(RkPythonHook, request), text, strlen(text) + 1) &&

@@ -51,7 +51,7 @@ static void take_thread_exit(RkGdbInstance *instance, json_t *values)
     }
 }
 
-// In all-stop mode an event is of all threads, and may name none.
+// In all-stop mode an event applies to all threads, and may name none.
 static RkGdbThread *mark_thread(const RkGdbInstance *instance, const json_t *values,
                                 bool is_running, RkInferior **owner)
 {
@@ -73,7 +73,7 @@ static void take_running(RkGdbInstance *instance, json_t *values)
     if (!thread) {
         return;
     }
-    // A command that we only passed on, such as jump, has resumed it.
+    // A command of the user's that was passed on to gdb has resumed the rank.
     if (inferior->state == RK_STOPPED && thread->id == inferior->thread &&
         !inferior->is_serving_request) {
         rk_inferior_set_running(inferior);
@@ -88,7 +88,7 @@ static void take_stop(RkGdbInstance *instance, json_t *values)
     if (thread) {
         rk_thread_set_event(thread, rk_stop_event_from_mi(values, &instance->backend->traits));
     } else if (signal && instance->last_ended) {
-        // This event names no inferior, but comes right after the one that does.
+        // A fatal signal's event names no inferior, but comes right after the event of its end.
         rk_inferior_set_ended(g_steal_pointer(&instance->last_ended),
                               &(RkEnd){RK_END_SIGNAL, .signal = rk_text_intern(signal)});
     }
@@ -168,7 +168,7 @@ void rk_gdb_instance_take_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *even
     static const struct {
         const char *name;
         void (*take)(RkGdbInstance *instance, json_t *values);
-    } takers[] = {
+    } handlers[] = {
         {"running", take_running},
         {"stopped", take_stop},
         {"thread-created", take_new_thread},
@@ -182,9 +182,9 @@ void rk_gdb_instance_take_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *even
     if (event->kind == '&') {
         take_warning(data, json_string_value(event->values));
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(takers); i++) {
-        if (g_str_equal(event->name, takers[i].name)) {
-            takers[i].take(data, event->values);
+    for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++) {
+        if (g_str_equal(event->name, handlers[i].name)) {
+            handlers[i].take(data, event->values);
         }
     }
 }

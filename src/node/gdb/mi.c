@@ -44,7 +44,8 @@ static json_t *take_string(const char **cursor)
 
 static json_t *take_value(const char **cursor, int depth);
 
-// Names in a list are dropped. So are nameless values in a tuple, which mi3 has for "script".
+// The names of a list's members are dropped. A value without a name in a tuple, which mi3 has for a
+// breakpoint's "script", is stored under the empty name.
 static json_t *take_members(const char **cursor, json_t *container, int depth)
 {
     do {

@@ -11,7 +11,7 @@ typedef struct {
     json_t *values; /* An object; for text, a string. The caller frees it. */
 } RkMiRecord;
 
-/** Returns false for a line that is no record. Of a damaged one, it keeps what comes first. */
+/** Returns false for a line that is no record. Of a damaged record, it keeps the start. */
 bool rk_mi_parse(const char *line, RkMiRecord *record);
 
 /** Returns @text as one argument of a command. */
@@ -20,7 +20,7 @@ char *rk_mi_quote(const char *text);
 /** Returns @values[@key], or NULL. */
 const char *rk_mi_text(const json_t *values, const char *key);
 
-/** Returns the decimal or hexadecimal number in @values[@key], less any "i" before it; or 0. */
+/** Returns the decimal or hexadecimal number in @values[@key], without the "i" of an inferior; or 0. */
 uint64_t rk_mi_number(const json_t *values, const char *key);
 
 /** Returns the opposite of @condition as a comparison, in C and Fortran alike, whatever its type.

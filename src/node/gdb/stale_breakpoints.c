@@ -17,7 +17,7 @@ static const uint8_t breakpoint[] = {0xcc};
 #define PAGE_IS_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
 #define PAGE_IS_THE_FILES (UINT64_C(1) << 61)
 
-static int open_own(pid_t pid, const char *name, const char *suffix, int flags)
+static int open_in_proc(pid_t pid, const char *name, const char *suffix, int flags)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s%s", pid, name, suffix);
     return open(path, flags | O_CLOEXEC);
@@ -31,7 +31,7 @@ static void restore_page(int memory, uint64_t address, int file, uint64_t offset
         return;
     }
     // Libraries such as UCX patch code themselves, and a byte of a patch may look like a
-    // breakpoint.
+    // breakpoint. So a run of changed bytes is restored only if all of it is breakpoints.
     for (size_t start = 0, end; start < (size_t)length; start = end + sizeof breakpoint) {
         bool has_only_breakpoints = true;
         for (end = start; end + sizeof breakpoint <= (size_t)length &&
@@ -51,13 +51,14 @@ static void restore_mapping(pid_t pid, int memory, int pagemap, const RkMapping 
     size_t page_bytes = sysconf(_SC_PAGESIZE),
            n_pages = (mapping->end - mapping->start) / page_bytes;
     g_autofree uint64_t *pages = g_new0(uint64_t, n_pages);
-    rk_autofd int file = open_own(pid, "root", mapping->path, O_RDONLY);
+    rk_autofd int file = open_in_proc(pid, "root", mapping->path, O_RDONLY);
     struct stat identity;
     if (fstat(file, &identity) != 0 || identity.st_ino != mapping->inode ||
         pread(pagemap, pages, n_pages * sizeof *pages,
               (off_t)(mapping->start / page_bytes * sizeof *pages)) < 0) {
         return;
     }
+    // Only a page that has been copied on a write can differ from the file.
     for (size_t i = 0; i < n_pages; i++) {
         if (pages[i] & PAGE_IS_PRESENT_OR_SWAPPED && !(pages[i] & PAGE_IS_THE_FILES)) {
             restore_page(memory, mapping->start + i * page_bytes, file,
@@ -68,8 +69,8 @@ static void restore_mapping(pid_t pid, int memory, int pagemap, const RkMapping 
 
 void rk_stale_breakpoints_remove(pid_t pid)
 {
-    rk_autofd int memory = open_own(pid, "mem", "", O_RDWR);
-    rk_autofd int pagemap = open_own(pid, "pagemap", "", O_RDONLY);
+    rk_autofd int memory = open_in_proc(pid, "mem", "", O_RDWR);
+    rk_autofd int pagemap = open_in_proc(pid, "pagemap", "", O_RDONLY);
     g_autoptr(RkMaps) maps = rk_maps_read(pid);
     RK_FOREACH_VALUE (const RkMapping, mapping, maps->mappings) {
         if (mapping->executable && mapping->inode && !mapping->deleted) {
