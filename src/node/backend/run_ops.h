@@ -53,6 +53,8 @@ struct RkRunOps {
     void (*interrupt)(RkInferior *inferior);
     /** Stops all threads of @inferiors, and waits a few seconds for that. No state changes. */
     void (*pause)(const GPtrArray *inferiors);
+    /** Waits until the debugger of @inferior has reported something or ended, or @deadline_us. */
+    void (*await_events)(const RkInferior *inferior, int64_t deadline_us);
 
     /** Returns the target @text with the rank's own variables, such as $rank, filled in. */
     char *(*expand_target)(RkInferior *inferior, const char *text);

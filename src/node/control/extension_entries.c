@@ -14,7 +14,8 @@ enum {
     MAX_EXTENSION_ENTRIES = 128, // Each takes gdb some milliseconds.
 };
 
-// A regular expression on linker symbols. The last are Cython's special methods, which Python calls through its slots.
+// A regular expression on linker symbols. The last are Cython's special methods, which Python calls
+// through its slots.
 static const char extension_entries[] =
     "^_ZN8pybind1112cpp_function10dispatcherE[^.]*$|"
     "^_ZN8nanobind6detailL?\\d+nb_func_vectorcall[^.]*$|"

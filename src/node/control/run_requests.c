@@ -55,13 +55,6 @@ static void resume_untyped(const RkRankCall *call)
     g_free(request.target);
 }
 
-static void kill_untyped(const RkRankCall *call)
-{
-    RkRankCall typed = *call;
-    typed.body = &(RkKill){call->number};
-    send_signal(&typed);
-}
-
 const RkRankHandler rk_run_handlers[] = {
     {.run = resume, .schema = &rk_resume_schema, .needs_stop = true},
     {.run = halt, .schema = &rk_halt_schema},
@@ -69,9 +62,5 @@ const RkRankHandler rk_run_handlers[] = {
     {.run = disown, .schema = &rk_disown_schema},
     {.run = send_signal, .schema = &rk_kill_schema, .is_for_parents = true},
     {"resume", resume_untyped, true},
-    {"halt", halt},
-    {"release", release, .is_for_parents = true},
-    {"disown", disown},
-    {"kill", kill_untyped, .is_for_parents = true},
     {NULL},
 };

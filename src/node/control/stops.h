@@ -16,6 +16,3 @@ void rk_stops_settle(const GPtrArray *inferiors);
  * is still to be taken (state_changes.h); INT64_MAX if never.
  */
 int64_t rk_stops_due_us(const GPtrArray *inferiors);
-
-/* Old form. */
-#define rk_gdb_pool_settle(pool) rk_stops_settle((pool)->inferiors)

@@ -20,7 +20,8 @@ char *rk_mi_quote(const char *text);
 /** Returns @values[@key], or NULL. */
 const char *rk_mi_text(const json_t *values, const char *key);
 
-/** Returns the decimal or hexadecimal number in @values[@key], without the "i" of an inferior; or 0. */
+/** Returns the decimal or hexadecimal number in @values[@key], without the "i" of an inferior; or
+ * 0. */
 uint64_t rk_mi_number(const json_t *values, const char *key);
 
 /** Returns the opposite of @condition as a comparison, in C and Fortran alike, whatever its type.

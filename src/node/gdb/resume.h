@@ -9,6 +9,4 @@ int rk_gdb_depth_at_resume(RkInferior *inferior);
 void rk_gdb_continue_thread(RkInferior *inferior, int thread);
 void rk_gdb_interrupt(RkInferior *inferior);
 void rk_gdb_pause(const GPtrArray *inferiors);
-
-/** Waits until @inferior's gdb has printed something or has ended, or until @deadline_us. */
 void rk_gdb_await_events(const RkInferior *inferior, int64_t deadline_us);

@@ -73,7 +73,7 @@ static void watch_python_hook(RkInferior *inferior)
 static RkAttachStatus attach_status(const RkInferior *inferior, const char **error)
 {
     const RkMiCall *call = inferior->attach ? inferior->attach->pdata[0] : NULL;
-    if (rk_gdb_fd(inferior->instance->gdb) < 0) {
+    if (!rk_gdb_is_connected(inferior->instance->gdb)) {
         return RK_ATTACH_PENDING; // orphans.h will make it lost.
     }
     if (call && call->error) {
@@ -157,6 +157,7 @@ const RkRunOps rk_gdb_run_ops = {
     .continue_thread = rk_gdb_continue_thread,
     .interrupt = rk_gdb_interrupt,
     .pause = rk_gdb_pause,
+    .await_events = rk_gdb_await_events,
     .expand_target = expand_target,
     .passes_over_signal = rk_signal_handling_passes_over,
     .record_returned = record_returned,
