@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Iterator
 
-FORGERY = re.compile(r"\(G(?:Ptr|Byte)?Array\) *\{|\bG(?:Ptr|Byte)?Array \w+ *[=;]")
+FORGERY = re.compile(r"\(G(?:Ptr|Byte)?Array\) *\{|(?<!typedef )\bG(?:Ptr|Byte)?Array \w+ *[=;]")
 
 
 def check(root: Path) -> Iterator[str]:

@@ -8,8 +8,10 @@ from structure.wording import blank_comments, take_arguments
 
 WAIT = re.compile(r"(?<![\w.>])((?:p|g_|zmq_)?poll|epoll_wait|select|g_main_\w+|g_usleep)\(")
 
-# The loop itself; and code that runs in a rank or in gdb, or must keep ranks stopped only briefly.
-EXEMPT = ("src/common/base/task.c", "src/rank/", "src/node/recovery/", "src/node/target/")
+# The loop itself; the wait between a fork and its exec; and code that runs in a rank or in gdb, or
+# while ranks are paused.
+EXEMPT = ("src/common/base/task.c", "src/common/base/streams.c", "src/rank/", "src/node/recovery/",
+          "src/node/target/")
 
 
 def check(root: Path) -> Iterator[str]:

@@ -22,9 +22,8 @@ static const RkEnum refusal_reasons =
 
 static const RkEnum remark_kinds = RK_ENUM(
     RemarkKind, "text", "left-out", "saved", "no-such-thread", "no-variables", "python-value",
-    "symbols-read", "not-in-gpu-dump", "not-in-gpu-register", "kernel-without-variables",
-    "with-usage", "frame-apply-usage", "thread-apply-usage", "thread-find-usage", "handle-usage",
-    "second-thread-apply", "refused", "needs-all-ranks", "needs-own-line",
+    "symbols-read", "with-usage", "frame-apply-usage", "thread-apply-usage", "thread-find-usage",
+    "handle-usage", "second-thread-apply", "refused", "needs-all-ranks", "needs-own-line",
     "setting-needs-all-ranks", "qualified-thread", "unknown-signal", "cannot-read", "cannot-write",
     "not-in-history", "python-in-history", "no-memory-position", "missing-argument",
     "nested-too-deeply", "loop-limit", "interrupted", "running", "script-on-inferiors",
@@ -38,7 +37,8 @@ const RkSchema rk_command_remark_schema =
 
 const RkSchema rk_command_output_schema = RK_SCHEMA(
     CommandOutput, RK_FIELD(RkCommandOutput, output, LIST, .schema = &rk_command_remark_schema),
-    RK_FIELD(RkCommandOutput, notes, LIST, .schema = &rk_command_remark_schema));
+    RK_FIELD(RkCommandOutput, notes, LIST, .schema = &rk_command_remark_schema),
+    RK_FIELD(RkCommandOutput, gpu_advice, ENUM, .enumeration = &rk_gpu_advice_enum));
 
 const RkSchema *const rk_command_answers[] = {&rk_debugger_text_schema, &rk_command_output_schema,
                                               NULL};

@@ -1,7 +1,7 @@
 /* command_messages.h: requests and answers about gdb's own commands, as the user types them. */
 #pragma once
 
-#include "common/model/schema.h"
+#include "common/protocol/inspect_messages.h"
 
 /** Runs a line in each rank's selected frame, in gdb or, in a Python frame, in Python. */
 typedef struct {
@@ -58,9 +58,6 @@ typedef enum {
     RK_REMARK_NO_VARIABLES,
     RK_REMARK_PYTHON_VALUE,
     RK_REMARK_SYMBOLS_READ,
-    RK_REMARK_NOT_IN_GPU_DUMP,
-    RK_REMARK_NOT_IN_GPU_REGISTER,
-    RK_REMARK_KERNEL_WITHOUT_VARIABLES, /* The compiler's flags that it needs. */
 
     /* The rest say why a command has failed. */
     RK_REMARK_WITH_USAGE,
@@ -107,6 +104,7 @@ typedef struct {
 typedef struct {
     GPtrArray *output; /* RkCommandRemark, in the order in which they were printed. */
     GPtrArray *notes;  /* RkCommandRemark: the error, and advice. Each has a line of its own. */
+    RkGpuAdvice gpu_advice; /* Why a kernel's variable cannot be shown. */
 } RkCommandOutput;
 
 extern const RkSchema rk_frame_command_request_schema, rk_print_request_schema,

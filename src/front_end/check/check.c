@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/same_file.h"
 #include "common/base/streams.h"
+#include "common/base/system_paths.h"
 #include "common/base/task.h"
 #include "common/base/text.h"
 #include "common/rank_interface/check_link.h"
@@ -30,7 +31,7 @@ static bool is_candidate(const RkPlan *plan, const char *path)
     return rk_file_has_section(path, ".text") && !strstr(name, ".so") &&
            (plan->program
                 ? g_str_equal(name, rk_text_basename(plan->program))
-                : !rk_program_is_wrapper(name) && (calls_mpi || !rk_program_is_systems(path)));
+                : !rk_program_is_wrapper(name) && (calls_mpi || !rk_path_is_system_program(path)));
 }
 
 // Which word of a launch line is the program cannot be known, so one that will do is enough. What a

@@ -2,10 +2,10 @@
  * that inspect ranks. */
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "front_end/commands/breakpoint_commands.h"
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/print_commands.h"
 #include "front_end/commands/report_commands.h"
-#include "front_end/session/breakpoint_commands.h"
 #include "front_end/session/compare_commands.h"
 #include "front_end/session/inspection.h"
 #include "node/gdb/command_table.h"

@@ -1,5 +1,6 @@
 #include "front_end/render/command_text.h"
 
+#include "front_end/render/inspect_text.h"
 #include "front_end/render/wording.h"
 
 #define UNKNOWN_BREAKPOINT "Rankle could not keep such a breakpoint for each rank; use "
@@ -57,13 +58,6 @@ static const char *find_format(RkRemarkKind kind)
         return "<a Python value>";
     case RK_REMARK_SYMBOLS_READ:
         return "All libraries' symbols are read now; try again.";
-    case RK_REMARK_NOT_IN_GPU_DUMP:
-        return "The dump lacks that memory; the light ones that Rankle asks for have only "
-               "registers.";
-    case RK_REMARK_NOT_IN_GPU_REGISTER:
-        return "That value is unavailable: a GPU keeps it in a register only while it is needed.";
-    case RK_REMARK_KERNEL_WITHOUT_VARIABLES:
-        return "A kernel has variables only if it was built with %s.";
     case RK_REMARK_WITH_USAGE:
         return "Write: with SETTING [VALUE] -- COMMAND";
     case RK_REMARK_FRAME_APPLY_USAGE:
@@ -156,6 +150,8 @@ static void describe_output(const void *body, GString *text)
         }
         describe_remark(command->notes->pdata[i], text);
     }
+    g_string_truncate(text, strlen(g_strchomp(text->str)));
+    rk_gpu_advice_append(text, command->gpu_advice);
 }
 
 static void describe_debugger_text(const void *body, GString *text)

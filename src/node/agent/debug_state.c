@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/agent/handoff_client.h"
 #include "node/control/attaching.h"
+#include "node/control/python_link.h"
 #include "node/control/run_control.h"
 #include "node/control/workers.h"
 #include "node/launchers/launch_end.h"
@@ -161,7 +162,7 @@ bool rk_debug_state_take_child(RkDebugState *state, RkLinkCall *call)
         hold_call(state, worker, call);
     } else {
         rk_close(&worker->held_call);
-        worker->python.hook = call->message.python_hook;
+        rk_python_state(worker)->hook = call->message.python_hook;
         worker->held_call = rk_link_call_hold(state->server->event_source.links, call);
     }
     return true;

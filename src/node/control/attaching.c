@@ -58,7 +58,7 @@ static bool prepare_start(RkInferior *inferior)
         rk_python_request(inferior, 0, (RkPythonRequest){"start"})) {
         return true;
     }
-    bool has_breakpoint = rk_breakpoint_add_start(inferior->pool, inferior);
+    bool has_breakpoint = rk_breakpoint_add_start(inferior);
     attaching_of(inferior)->is_starting = !has_breakpoint;
     return has_breakpoint;
 }

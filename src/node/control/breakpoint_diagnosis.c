@@ -36,7 +36,7 @@ static bool has_diagnostic(const Review *review, RkDiagnosticKind kind)
 
 static void add_binary(const RkInferior *inferior, const char *path, GPtrArray *binaries)
 {
-    RkBinary *binary = rk_path_is_systems(path)
+    RkBinary *binary = rk_path_is_system_or_runtime(path)
                            ? NULL
                            : rk_binary_cache_open(inferior->pool->binary_cache, path, NULL);
     if (binary) {

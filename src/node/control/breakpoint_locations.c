@@ -127,7 +127,7 @@ static void correct(RkInferior *inferior, const RkRankBreakpoint *breakpoint,
 {
     const char *path = library ? library->path : inferior->instance->program;
     Site site = {inferior, breakpoint, library, library ? library->path : NULL};
-    if (rk_path_is_systems(path) ||
+    if (rk_path_is_system_or_runtime(path) ||
         !(site.binary = rk_binary_cache_open(inferior->pool->binary_cache, path, NULL))) {
         return;
     }

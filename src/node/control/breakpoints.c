@@ -16,7 +16,7 @@ bool rk_breakpoints_concern_children(const RkInferior *inferior)
     return false;
 }
 
-bool rk_breakpoint_add_start(RkGdbPool *pool G_GNUC_UNUSED, RkInferior *inferior)
+bool rk_breakpoint_add_start(RkInferior *inferior)
 {
     int number = 0;
     RK_FOREACH (const RkInferior, other, inferior->instance->inferiors) {

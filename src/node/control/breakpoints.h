@@ -13,7 +13,7 @@
 bool rk_breakpoints_concern_children(const RkInferior *inferior);
 
 /** Makes @inferior stop at the start of the user's program. Returns false if that has no symbol. */
-bool rk_breakpoint_add_start(RkGdbPool *pool, RkInferior *inferior);
+bool rk_breakpoint_add_start(RkInferior *inferior);
 
 /** Adds only errors to @answers. */
 void rk_breakpoint_change(const GPtrArray *inferiors, const RkChangeBreakpoint *change,

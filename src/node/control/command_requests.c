@@ -1,13 +1,12 @@
 /* command_requests.c: serves the requests of protocol/command_messages.h. */
 #include "common/base/scoped.h"
-#include "common/net/channel.h"
 #include "node/backend/command_ops.h"
+#include "node/backend/gpu.h"
+#include "node/control/frame_selection.h"
+#include "node/control/gpu_threads.h"
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
 #include "node/control/run_control.h"
-#include "node/gdb/frames.h"
-#include "node/gdb/gpu.h"
-#include "node/gdb/vendor.h"
 
 #include <string.h>
 
@@ -16,49 +15,26 @@ static const RkCommandOps *find_ops(const GPtrArray *inferiors)
     return ((const RkInferior *)inferiors->pdata[0])->backend->command;
 }
 
-// Adds a note on why a kernel's variable cannot be shown, if the debugger says that it cannot.
-static void explain_gpu_value(RkOutcome *outcome, const char *text)
-{
-    const RkInferior *inferior = outcome->inferior;
-    if (inferior->instance->has_cores && strstr(text, "CUDBG_ERROR")) {
-        rk_outcome_note(outcome, rk_remark(RK_REMARK_NOT_IN_GPU_DUMP, NULL));
-    } else if (strstr(text, "<optimized out>") || strstr(text, "<unavailable>")) {
-        rk_outcome_note(outcome, rk_remark(RK_REMARK_NOT_IN_GPU_REGISTER, NULL));
-    } else if (g_str_has_prefix(text, "No symbol") || g_str_has_prefix(text, "No locals")) {
-        rk_outcome_note(
-            outcome,
-            rk_remark(RK_REMARK_KERNEL_WITHOUT_VARIABLES,
-                      inferior->instance->vendor == &rk_vendor_cuda ? "nvcc's -G" : "-g -O0"));
-    }
-}
-
 static void reply(RkOutcome *outcome, RkAnswers *answers)
 {
     RkInferior *inferior = outcome->inferior;
     g_autofree char *text = g_strchomp(rk_outcome_join_text(outcome));
-    if (inferior->gpu.block) {
-        explain_gpu_value(outcome, text);
-    }
+    outcome->printed.gpu_advice = rk_gpu_advise_on_value(inferior, text);
     __auto_type add = outcome->has_failed ? rk_inferior_refuse : rk_inferior_reply;
-    if (!rk_outcome_is_plain(outcome)) {
+    if (outcome->printed.gpu_advice || !rk_outcome_is_plain(outcome)) {
         add(inferior, answers, &rk_command_output_schema, &outcome->printed);
     } else if (outcome->has_failed || outcome->n_bytes > 0) {
         add(inferior, answers, &rk_debugger_text_schema, &(RkDebuggerText){text});
     }
     if (outcome->has_changed_frame) {
-        rk_place_tell(inferior, answers);
+        rk_frame_reply(inferior, answers);
     }
-}
-
-static void pause_threads(const GPtrArray *inferiors)
-{
-    rk_run_control_pause(((RkInferior *)inferiors->pdata[0])->pool, inferiors);
 }
 
 static void choose_frame(RkInferior *inferior)
 {
     g_autoptr(GPtrArray) one = RK_LIST(inferior);
-    g_ptr_array_unref(rk_places_choose(inferior->pool, one));
+    rk_frames_select_users(one, NULL);
 }
 
 static void run_in_debugger(const GPtrArray *inferiors, const char *line, RkCommandContext context,
@@ -67,7 +43,7 @@ static void run_in_debugger(const GPtrArray *inferiors, const char *line, RkComm
     if (inferiors->len == 0) {
         return;
     }
-    context.pause = pause_threads;
+    context.pause = rk_inferiors_pause;
     context.choose_frame = choose_frame;
     g_autoptr(GPtrArray) outcomes = rk_outcomes_new(inferiors);
     find_ops(inferiors)->run(outcomes, line, &context);
@@ -96,15 +72,14 @@ static GPtrArray *run_in_python(const RkRankCall *call, const char *line)
 
 static void run_in_frame(const RkRankCall *call)
 {
-    const char *line = call->body ? ((const RkFrameCommandRequest *)call->body)->line : call->text;
+    const char *line = ((const RkFrameCommandRequest *)call->body)->line;
     g_autoptr(GPtrArray) native = run_in_python(call, line);
     run_in_debugger(native, line, (RkCommandContext){0}, call->answers);
 }
 
 static void print_value(const RkRankCall *call)
 {
-    const char *arguments =
-        call->body ? ((const RkPrintRequest *)call->body)->arguments : call->text;
+    const char *arguments = ((const RkPrintRequest *)call->body)->arguments;
     g_autofree char *output = g_strconcat("output ", arguments, NULL),
                     *print = g_strconcat("print ", arguments, NULL);
     g_autoptr(GPtrArray) native = run_in_python(call, output);
@@ -118,11 +93,7 @@ static void print_value(const RkRankCall *call)
 
 static void pass_through(const RkRankCall *call)
 {
-    g_autofree char *folder = rk_json_to_path(json_object_get(call->request, "folder"));
-    RkPassThroughRequest old = {(char *)call->text,
-                                json_is_true(json_object_get(call->request, "all")), folder,
-                                (char *)rk_message_text(call->request, "mark")};
-    const RkPassThroughRequest *request = call->body ? call->body : &old;
+    const RkPassThroughRequest *request = call->body;
     g_autoptr(GPtrArray) others = rk_gpu_run_command(call->inferiors, request->line, call->answers);
     run_in_debugger(others, request->line,
                     (RkCommandContext){.needs_stack = true,
@@ -133,9 +104,6 @@ static void pass_through(const RkRankCall *call)
 }
 
 const RkRankHandler rk_command_handlers[] = {
-    {"command", run_in_frame, true},
-    {"print", print_value, true},
-    {"passthrough", pass_through},
     {.schema = &rk_frame_command_request_schema, .run = run_in_frame, .needs_stop = true},
     {.schema = &rk_print_request_schema, .run = print_value, .needs_stop = true},
     {.schema = &rk_pass_through_request_schema, .run = pass_through, .may_be_dropped = true},

@@ -33,7 +33,7 @@ static bool *needs_entries(const RkInferior *inferior)
 static const RkBinary *open_if_users(const RkInferior *inferior, const RkLibrary *library)
 {
     const RkBinary *binary =
-        library && !rk_path_is_systems(library->path)
+        library && !rk_path_is_system_or_runtime(library->path)
             ? rk_binary_cache_open(inferior->pool->binary_cache, library->path, NULL)
             : NULL;
     return binary && binary->units->len > 0 && !rk_binary_is_foreign(binary) ? binary : NULL;

@@ -243,7 +243,7 @@ static void note_lack_of_lines(const SearchStop *stop, const RkFrame *frame, siz
     const char *path =
         rk_library_path_at(stop->inferior, rk_native_stack_at(stop->stack, level)->address);
     if (!frame->line && frame->function && !rk_frame_is_runtime(frame) &&
-        !rk_path_is_systems(path)) {
+        !rk_path_is_system_or_runtime(path)) {
         set_remark(stop->search,
                    (RkStepRemark){RK_REMARK_NO_LINE_TABLES,
                                   g_strdup(rk_name_shorten(frame->function)), frame->module});

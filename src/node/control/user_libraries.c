@@ -28,7 +28,7 @@ RkDebugInfo *rk_library_find_debug_info(const RkInferior *inferior, uint64_t *ad
 {
     const RkLibrary *library = rk_library_at(inferior, *address);
     const char *path = library ? library->path : inferior->instance->program;
-    const RkBinary *binary = rk_path_is_systems(path) || inferior->instance->has_cores
+    const RkBinary *binary = rk_path_is_system_or_runtime(path) || inferior->instance->has_cores
                                  ? NULL
                                  : rk_binary_cache_open(inferior->pool->binary_cache, path, NULL);
     uint64_t bias;
@@ -72,7 +72,7 @@ void rk_libraries_read_users(RkGdbPool *pool, RkInferior *inferior)
 
 static void list_sources(const RkInferior *inferior, const char *path, RkAnswers *answers)
 {
-    const RkBinary *binary = rk_path_is_systems(path)
+    const RkBinary *binary = rk_path_is_system_or_runtime(path)
                                  ? NULL
                                  : rk_binary_cache_open(inferior->pool->binary_cache, path, NULL);
     g_autoptr(GHashTable) sources = binary ? rk_binary_list_sources(binary) : NULL;

@@ -252,7 +252,7 @@ static void browse_folder(RkBinaryCache *binary_cache, const char *folder, GPtrA
         }
         bool is_library =
             S_ISREG(file.st_mode) && (g_str_has_suffix(name, ".so") || strstr(name, ".so."));
-        RkBinary *binary = is_library && !rk_path_is_systems(path)
+        RkBinary *binary = is_library && !rk_path_is_system_or_runtime(path)
                                ? rk_binary_cache_open(binary_cache, path, NULL)
                                : NULL;
         if (binary) {
@@ -278,15 +278,10 @@ const GPtrArray *rk_binary_cache_browse(RkBinaryCache *binary_cache, const char 
     return found;
 }
 
-bool rk_path_is_systems(const char *path)
+bool rk_path_is_system_or_runtime(const char *path)
 {
     return rk_module_is_runtime(rk_text_basename(path)) || rk_path_is_python_stdlib_module(path) ||
            rk_path_is_system_library(path);
-}
-
-bool rk_program_is_systems(const char *path)
-{
-    return rk_path_is_system_program(path);
 }
 
 static bool is_in_conda_environment(const char *path)
@@ -298,7 +293,7 @@ static bool is_in_conda_environment(const char *path)
 
 bool rk_binary_is_foreign(const RkBinary *binary)
 {
-    if (rk_path_is_systems(binary->path)) {
+    if (rk_path_is_system_or_runtime(binary->path)) {
         return true;
     }
     bool has_sources = false;

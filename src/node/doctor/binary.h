@@ -51,10 +51,7 @@ const GPtrArray *rk_binary_cache_browse(RkBinaryCache *binary_cache, const char 
 
 /** Tests whether the library @path belongs to the system, to a runtime such as MPI wherever that is
  * installed, or to Python's standard library. */
-bool rk_path_is_systems(const char *path);
-
-/** Tests whether the executable @path is one of the system's commands. */
-bool rk_program_is_systems(const char *path);
+bool rk_path_is_system_or_runtime(const char *path);
 
 /** Tests whether @binary is unlikely to be the user's to rebuild. */
 bool rk_binary_is_foreign(const RkBinary *binary);

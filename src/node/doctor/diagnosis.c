@@ -158,7 +158,7 @@ static const RkBinary *find_opaque(const Case *own)
     RK_FOREACH (const RkBinary, binary, own->input->binaries) {
         bool may_hide = binary->is_stripped || !file || rk_path_is_header(file) ||
                         binary->device.level != RK_DEVICE_CODE_ABSENT;
-        if (binary->units->len == 0 && may_hide && !rk_path_is_systems(binary->path) &&
+        if (binary->units->len == 0 && may_hide && !rk_path_is_system_or_runtime(binary->path) &&
             (!newest || binary->modified_us > newest->modified_us)) {
             newest = binary;
         }

@@ -147,7 +147,7 @@ RkExamination *rk_examine(const char *target, const char *location, GError **err
         bool is_named = !pid && binary == binaries->pdata[0];
         build.system &= !is_named;
         g_array_append_val(examination->builds, build);
-        if (is_named || parsed.function || !rk_path_is_systems(binary->path)) {
+        if (is_named || parsed.function || !rk_path_is_system_or_runtime(binary->path)) {
             g_ptr_array_add(users, binary);
         }
         if (!location && !build.system) {

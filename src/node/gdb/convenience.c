@@ -27,8 +27,9 @@ static bool is_renamed(const RkInferior *inferior)
 
 static char *format_storage(const RkInferior *inferior, const char *name)
 {
-    return is_renamed(inferior) ? g_strdup_printf("$" PREFIX "%d_%s", inferior->head->number, name)
-                                : g_strconcat("$", name, NULL);
+    return is_renamed(inferior)
+               ? g_strdup_printf("$" PREFIX "%d_%s", inferior->rank_process->number, name)
+               : g_strconcat("$", name, NULL);
 }
 
 // The expression is in C, whatever the program's language is.
@@ -73,7 +74,7 @@ static bool is_users(RkInferior *inferior, const char *name)
 
 static void define_rank_variable(RkInferior *inferior)
 {
-    RkUserState *state = inferior->head->user_state;
+    RkUserState *state = inferior->rank_process->user_state;
     if (!state->has_rank_variable) {
         g_autofree char *storage = format_storage(inferior, "rank");
         // In hexadecimal, since the user may have changed the input radix.
@@ -87,7 +88,7 @@ static void define_rank_variable(RkInferior *inferior)
 // @reference is what follows the first "$" of $, $$, $$N or $N.
 static char *resolve_history(const RkInferior *inferior, const char *reference, RkOutcome *outcome)
 {
-    const GArray *history = inferior->head->user_state->history;
+    const GArray *history = inferior->rank_process->user_state->history;
     bool counts_back = *reference == '$';
     guint64 number =
         g_str_equal(reference, "$") ? 1 : g_ascii_strtoull(reference + counts_back, NULL, 10);
@@ -267,7 +268,7 @@ void rk_convenience_list(RkOutcome *outcome, const char *listing)
 void rk_history_add(const RkInferior *inferior, const char *name)
 {
     uint32_t number = name ? g_ascii_strtoull(name + 1, NULL, 10) : NOT_IN_GDB;
-    g_array_append_val(inferior->head->user_state->history, number);
+    g_array_append_val(inferior->rank_process->user_state->history, number);
 }
 
 typedef struct {
@@ -281,8 +282,8 @@ static gboolean renumber_value(const GMatchInfo *match, GString *result, gpointe
     g_autofree char *name = g_match_info_fetch(match, 0);
     rk_history_add(renumbering->inferior, name);
     if (!renumbering->hides_numbers) {
-        g_string_append_printf(result,
-                               "$%u = ", renumbering->inferior->head->user_state->history->len);
+        g_string_append_printf(
+            result, "$%u = ", renumbering->inferior->rank_process->user_state->history->len);
     }
     return renumbering->hides_numbers; // Then there is one value, and the search ends.
 }
@@ -308,7 +309,7 @@ void rk_history_load(RkInferior *inferior)
 void rk_history_list(RkOutcome *outcome, uint32_t middle)
 {
     RkInferior *inferior = outcome->inferior;
-    const GArray *history = inferior->head->user_state->history;
+    const GArray *history = inferior->rank_process->user_state->history;
     uint32_t first = middle ? MAX(middle, LISTED_VALUES / 2 + 1) - LISTED_VALUES / 2
                             : MAX(history->len, LISTED_VALUES) - LISTED_VALUES + 1;
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();

@@ -137,7 +137,7 @@ static void take_library(RkGdbInstance *instance, json_t *values)
     }
     if (inferior && library.path) {
         g_array_append_val(inferior->libraries, library);
-        if (!rk_path_is_systems(library.path)) {
+        if (!rk_path_is_system_or_runtime(library.path)) {
             rk_binary_cache_refresh(inferior->pool->binary_cache, library.path);
         }
         if (!g_ptr_array_find(inferior->rank_process->ever_loaded, library.path, NULL)) {

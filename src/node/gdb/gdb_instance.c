@@ -5,7 +5,6 @@
 #include "node/gdb/backends.h"
 #include "node/gdb/events.h"
 #include "node/gdb/libraries.h"
-#include "node/gdb/vendor.h"
 #include "node/runtimes/cuda_dump.h"
 
 #include <fcntl.h>
@@ -57,14 +56,12 @@ static void forbid_harmful_calls(const RkGdbInstance *instance)
 RkGdbInstance *rk_gdb_instance_start(const char *debugger, const char *program, bool has_cores,
                                      int handoff, GError **error)
 {
-    const RkVendor *vendor = rk_vendor_of_debugger(debugger);
     const RkBackend *backend = rk_backend_of_debugger(debugger);
     RkGdbInstance *instance = g_new(RkGdbInstance, 1);
     *instance = (RkGdbInstance){
         NULL,
         program,
         has_cores,
-        vendor,
         .backend = backend,
         .is_eager = backend->traits.reads_symbols_eagerly,
         .inferiors = g_ptr_array_new(),

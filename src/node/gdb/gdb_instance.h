@@ -10,10 +10,9 @@ typedef struct {
     RkGdb *gdb;
     const char *program; /* Interned. */
     bool has_cores;
-    const struct RkVendor *vendor; /* See vendor.h. NULL for a plain gdb. */
-    bool is_eager;                 /* It reads each library's symbols as that is loaded. */
-    const char *debug_folders;     /* gdb's own setting, while that is put aside. Interned. */
-    GPtrArray *inferiors;          /* By their number, less 1. */
+    bool is_eager;             /* It reads each library's symbols as that is loaded. */
+    const char *debug_folders; /* gdb's own setting, while that is put aside. Interned. */
+    GPtrArray *inferiors;      /* By their number, less 1. */
     GHashTable *locations; /* From a breakpoint's number in this gdb to its latest description. */
     GHashTable *moves;     /* The interned folders that its source path has been told of. */
     GHashTable *extension_entries; /* See extension_entries.h. From an interned name to its

@@ -3,7 +3,6 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/model/shape.h"
-#include "node/backend/rank_breakpoints.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/orphans.h"
 #include "node/gdb/vendor.h"
@@ -122,7 +121,7 @@ RkInferior *rk_gdb_pool_add(RkGdbPool *pool, uint32_t rank, pid_t pid, const cha
                             const char *core)
 {
     g_autoptr(GError) error = NULL;
-    RkInferior *inferior = rk_inferior_new(pool, rank, pid, rk_rank_breakpoints_new());
+    RkInferior *inferior = rk_inferior_new(pool, rank, pid);
     RkObstacle obstacle = core ? (RkObstacle){0} : rk_obstacle_from_tracer(pid, pid);
     RkGdbInstance *instance =
         obstacle.cause ? NULL : find_instance(inferior, rk_text_intern(program), core, &error);
@@ -138,8 +137,7 @@ RkInferior *rk_gdb_pool_add(RkGdbPool *pool, uint32_t rank, pid_t pid, const cha
 
 RkInferior *rk_gdb_pool_add_worker(RkInferior *head, pid_t pid)
 {
-    RkInferior *worker =
-        rk_inferior_new(head->pool, head->rank, pid, g_array_ref(head->breakpoints));
+    RkInferior *worker = rk_inferior_new(head->pool, head->rank, pid);
     worker->rank_process = head;
     rk_gdb_instance_add(head->instance, worker, NULL);
     return worker;

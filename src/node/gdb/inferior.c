@@ -2,7 +2,6 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "node/backend/rank_breakpoints.h"
 #include "node/gdb/gdb_pool.h"
 #include "node/target/proc.h"
 
@@ -13,7 +12,7 @@ static void thread_clear(gpointer thread)
     rk_stop_event_free(rk_thread_take_event(thread));
 }
 
-RkInferior *rk_inferior_new(RkGdbPool *pool, uint32_t rank, pid_t pid, GArray *breakpoints)
+RkInferior *rk_inferior_new(RkGdbPool *pool, uint32_t rank, pid_t pid)
 {
     g_autofree char *folder = rk_proc_read_link(pid, "cwd");
     RkProcStat stat = {0};
@@ -26,8 +25,6 @@ RkInferior *rk_inferior_new(RkGdbPool *pool, uint32_t rank, pid_t pid, GArray *b
                              .was_stopped = stat.state == 'T',
                              .threads = g_array_new(false, true, sizeof(RkGdbThread)),
                              .libraries = g_array_new(false, true, sizeof(RkLibrary)),
-                             .breakpoints = breakpoints,
-                             .placements = g_array_new(false, true, sizeof(RkCorrectedLocation)),
                              .rank_process = inferior,
                              .workers = g_ptr_array_new(),
                              .unfollowed = g_ptr_array_new(),
@@ -56,8 +53,6 @@ void rk_inferior_free(RkInferior *inferior)
     g_hash_table_unref(inferior->parts);
     g_array_unref(inferior->threads);
     g_array_unref(inferior->libraries);
-    g_array_unref(inferior->breakpoints);
-    g_array_unref(inferior->placements);
     g_ptr_array_unref(inferior->workers);
     g_ptr_array_unref(inferior->unfollowed);
     g_ptr_array_unref(inferior->ever_loaded);
@@ -87,14 +82,6 @@ void rk_inferior_abandon(RkInferior *inferior)
             part->abandon(inferior);
         }
     }
-}
-
-void rk_inferior_catch(RkInferior *inferior, bool *is_caught, const char *event)
-{
-    if (!*is_caught) {
-        rk_inferior_type(inferior, NULL, "catch %s", event);
-    }
-    *is_caught = true;
 }
 
 void rk_inferior_notify(const RkInferior *inferior, RkRunNoticeKind kind, const char *name)

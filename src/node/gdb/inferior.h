@@ -48,10 +48,8 @@ struct RkInferior {
     struct RkGdbPool *pool;
     uint64_t start_ticks;
     RkRunState state;
-    GArray *threads;     /* RkGdbThread, oldest first. */
-    GArray *libraries;   /* RkLibrary */
-    GArray *breakpoints; /* See breakpoints.h. A worker shares its rank's. */
-    GArray *placements;  /* See breakpoint_locations.h. */
+    GArray *threads;   /* RkGdbThread, oldest first. */
+    GArray *libraries; /* RkLibrary */
 
     /* See workers.h. */
     union {
@@ -65,7 +63,6 @@ struct RkInferior {
     /* See breakpoint_diagnosis.h. Texts are interned. */
     const char *folder;
     GPtrArray *ever_loaded; /* The paths of its libraries. */
-    bool catches_loads, catches_execs, catches_unloads;
     union {
         bool has_just_ended; /* By itself, and control/ has yet to act on that. */
         bool needs_review;   /* An old name. */
@@ -119,8 +116,8 @@ void *rk_inferior_part(const RkInferior *inferior, const RkInferiorPart *part);
 /** Calls the abandon function of each part that @inferior has. */
 void rk_inferior_abandon(RkInferior *inferior);
 
-/** Adds one to @pool, which then owns it. It has no group yet. Takes @breakpoints. */
-RkInferior *rk_inferior_new(struct RkGdbPool *pool, uint32_t rank, pid_t pid, GArray *breakpoints);
+/** Adds one to @pool, which then owns it. It has no group yet. */
+RkInferior *rk_inferior_new(struct RkGdbPool *pool, uint32_t rank, pid_t pid);
 void rk_inferior_free(RkInferior *inferior);
 
 static inline bool rk_inferior_is_worker(const RkInferior *inferior)
@@ -138,9 +135,6 @@ void rk_inferior_set_ended(RkInferior *inferior, const RkEnd *end);
 
 /* An old form, only for RK_RUNNING. */
 #define rk_inferior_change(inferior, state, text) rk_inferior_set_running(inferior)
-
-/** Has gdb stop @inferior at each @event, as `catch` takes it, unless *@is_caught. Sets that. */
-void rk_inferior_catch(RkInferior *inferior, bool *is_caught, const char *event);
 
 /** Logs an RkRunNotice, unless this rank has logged one of that @kind before. */
 void rk_inferior_notify(const RkInferior *inferior, RkRunNoticeKind kind, const char *name);

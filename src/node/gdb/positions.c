@@ -13,7 +13,7 @@ static bool keeps_memory_position(const RkInferior *inferior)
 
 void rk_position_restore_memory(RkInferior *inferior)
 {
-    const RkMemoryPosition *position = &inferior->head->user_state->memory;
+    const RkMemoryPosition *position = &inferior->rank_process->user_state->memory;
     if (keeps_memory_position(inferior)) {
         // gdb warns of a size that does not suit the format, so the size is set by itself first.
         rk_inferior_type(inferior, NULL, "x/0x%c 0", position->size);
@@ -30,7 +30,7 @@ RkMiCall *rk_position_ask_memory(RkInferior *inferior, RkMiBatch *batch)
 // gdb prints the address even if it then cannot read there.
 void rk_position_take_memory(const RkMiCall *call)
 {
-    RkMemoryPosition *position = &((RkInferior *)call->owner)->head->user_state->memory;
+    RkMemoryPosition *position = &((RkInferior *)call->owner)->rank_process->user_state->memory;
     const char *digits = strstr(call->console->str, "0x");
     if (digits) {
         position->address = g_ascii_strtoull(digits, NULL, 16);
@@ -56,7 +56,7 @@ static void note_format(RkMemoryPosition *position, const char *letters)
 
 char *rk_position_complete_examine(RkInferior *inferior, const char *arguments)
 {
-    RkMemoryPosition *position = &inferior->head->user_state->memory;
+    RkMemoryPosition *position = &inferior->rank_process->user_state->memory;
     size_t length =
         *arguments == '/' ? 1 + strspn(arguments + 1, "-" G_CSET_DIGITS G_CSET_a_2_z) : 0;
     if (!keeps_memory_position(inferior)) {

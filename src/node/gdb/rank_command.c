@@ -9,6 +9,7 @@
 #include "node/gdb/scripts.h"
 #include "node/gdb/settings.h"
 #include "node/gdb/signal_handling.h"
+#include "node/gdb/stack_listing.h"
 
 #include <string.h>
 
@@ -172,7 +173,7 @@ static char *take_output(const Request *request, const Run *run)
 {
     RkInferior *inferior = run->outcome->inferior;
     bool is_wrapped = *request->wrappers || request->command.kind == RK_GDB_SCRIPT ||
-                      inferior->head->user_state->settings->len > 0;
+                      inferior->rank_process->user_state->settings->len > 0;
     g_autofree char *output =
         (is_wrapped ? rk_settings_clean_output : g_strdup)(run->call->console->str);
     if (run->memory_position) {
@@ -251,7 +252,7 @@ static void read_stacks(const GPtrArray *outcomes)
             g_ptr_array_add(stopped, outcome->inferior);
         }
     }
-    g_ptr_array_unref(rk_libraries_read_stacks(stopped));
+    rk_gdb_read_stack_symbols(stopped);
 }
 
 // A script is not repeated, since it may have changed the rank before it failed.

@@ -177,7 +177,7 @@ static void explain_refusal(RkOutcome *outcome, const RkMiCall *call)
 static void enter_python(RkInferior *inferior)
 {
     g_autoptr(GString) history = g_string_new(NULL);
-    RK_FOREACH_VALUE (const uint32_t, number, inferior->head->user_state->history) {
+    RK_FOREACH_VALUE (const uint32_t, number, inferior->rank_process->user_state->history) {
         g_string_append_printf(history, "%u,", *number);
     }
     rk_inferior_type(inferior, NULL, "python gdb._rankle_enter(%u, [%s])", inferior->rank,

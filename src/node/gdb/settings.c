@@ -10,7 +10,7 @@ static bool is_covered(const RkGdbInstance *instance, const GPtrArray *outcomes)
 {
     int n_missing = 0;
     RK_FOREACH (const RkInferior, inferior, instance->inferiors) {
-        n_missing += inferior == inferior->head && inferior->state < RK_ENDED;
+        n_missing += inferior == inferior->rank_process && inferior->state < RK_ENDED;
     }
     RK_FOREACH (const RkOutcome, outcome, outcomes) {
         n_missing -= outcome->inferior->instance == instance;
@@ -42,7 +42,7 @@ void rk_settings_run_in_each_gdb(const GPtrArray *outcomes, const char *command)
 // A setting may be written in several ways, so an older value is not looked for. The last one wins.
 static void keep(const RkInferior *inferior, const char *prefix)
 {
-    GPtrArray *settings = inferior->head->user_state->settings;
+    GPtrArray *settings = inferior->rank_process->user_state->settings;
     guint index;
     if (g_ptr_array_find_with_equal_func(settings, prefix, g_str_equal, &index)) {
         g_ptr_array_remove_index(settings, index);
@@ -88,7 +88,8 @@ void rk_settings_change(const GPtrArray *outcomes, const char *arguments)
     rk_settings_run_in_each_gdb(covered, command);
     RK_FOREACH (RkOutcome, outcome, covered) {
         // A value of the rank's own would hide the new one.
-        if (!outcome->has_failed && outcome->inferior->head->user_state->settings->len > 0) {
+        if (!outcome->has_failed &&
+            outcome->inferior->rank_process->user_state->settings->len > 0) {
             change_own(outcome, arguments, true);
         }
     }
@@ -97,7 +98,7 @@ void rk_settings_change(const GPtrArray *outcomes, const char *arguments)
 char *rk_settings_apply(const RkInferior *inferior, const char *command)
 {
     GString *text = g_string_new(NULL);
-    RK_FOREACH (const char, prefix, inferior->head->user_state->settings) {
+    RK_FOREACH (const char, prefix, inferior->rank_process->user_state->settings) {
         g_string_append(text, prefix);
     }
     return g_string_free(g_string_append(text, command), false);

@@ -55,7 +55,7 @@ static GArray *parse_listing(const char *listing)
 // Returns 0 if the rank goes by gdb's entry for the signal with the interned @name.
 static unsigned find_own_entry(const RkInferior *inferior, const char *name)
 {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(inferior->head->user_state->signals, name));
+    return GPOINTER_TO_UINT(g_hash_table_lookup(inferior->rank_process->user_state->signals, name));
 }
 
 static unsigned find_entry(const RkInferior *inferior, const Signal *signal)
@@ -142,7 +142,7 @@ static void change_signal(const RkGdbInstance *instance, GHashTable *asked, Sign
 {
     unsigned in_any = 0, in_all = ~0U;
     RK_FOREACH (const RkInferior, inferior, instance->inferiors) {
-        if (inferior == inferior->head && inferior->state < RK_ENDED) {
+        if (inferior == inferior->rank_process && inferior->state < RK_ENDED) {
             unsigned entry = find_entry(inferior, signal);
             if (g_hash_table_contains(asked, inferior)) {
                 entry = (entry & ~signal->unset) | signal->set;
@@ -174,7 +174,7 @@ static void change_in_gdb(const RkOutcome *first, const GPtrArray *outcomes, con
     RK_FOREACH (RkOutcome, outcome, outcomes) {
         if (outcome->inferior->instance == instance) {
             g_ptr_array_add(own, outcome);
-            g_hash_table_add(asked, outcome->inferior->head);
+            g_hash_table_add(asked, outcome->inferior->rank_process);
         }
     }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();

@@ -1,7 +1,7 @@
 #include "node/gdb/thread_commands.h"
 
 #include "common/base/scoped.h"
-#include "node/gdb/gpu.h"
+#include "node/backend/gpu.h"
 
 #include <string.h>
 

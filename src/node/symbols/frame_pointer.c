@@ -79,6 +79,8 @@ bool rk_unwinder_find_frame_pointer(RkUnwinder *unwinder, bool (*step)(RkUnwinde
         rk_registers_set(&caller.frame.registers, rk_arch.frame_pointer, at);
         bool recurs = false;
         if (!rk_maps_has_code(snapshot->maps, pair[1]) || !step(&caller) || !caller.rules ||
+            rk_arch_follows_system_call(caller.frame.address + 1, rk_read_module_code,
+                                        caller.frame.module) ||
             !check_callers(caller, step, &prologue, &recurs)) {
             continue;
         }
