@@ -248,6 +248,23 @@ static void test_silent_node(Cluster *cluster, gconstpointer unused G_GNUC_UNUSE
     g_assert_cmpint(question.sum, ==, 0);
 }
 
+// The process is away for longer than a node may be silent, as after Ctrl-Z.
+static void test_suspension(Cluster *cluster, gconstpointer unused G_GNUC_UNUSED)
+{
+    cluster->agents->silence_us = 3 * G_TIME_SPAN_SECOND;
+    g_autoptr(GPtrArray) first = RK_LIST(cluster->nodes[0]);
+    Question question = {{1}, {.nodes = first}};
+    begin(&question, cluster);
+    int64_t id = receive_request(cluster->uplinks[0], 1);
+    rk_task_yield();
+    g_usleep(cluster->agents->silence_us);
+    rk_task_yield();
+    g_assert_cmpint(cluster->nodes[0]->loss, ==, RK_LOSS_NONE);
+    rk_uplink_send(cluster->uplinks[0], pack_number(1, RK_MESSAGE_REPLY, id));
+    rk_task_join(question.task);
+    g_assert_cmpint(question.sum, ==, 1);
+}
+
 enum {
     PADDING_BYTES = 4 << 20, // Far more than a socket holds.
 };
@@ -349,6 +366,7 @@ int main(int argc, char **argv)
     g_test_add("/cancel", Cluster, NULL, connect_nodes, test_cancel, disconnect_nodes);
     g_test_add("/deadline", Cluster, NULL, connect_nodes, test_deadline, disconnect_nodes);
     g_test_add("/silent-node", Cluster, NULL, connect_nodes, test_silent_node, disconnect_nodes);
+    g_test_add("/suspension", Cluster, NULL, connect_nodes, test_suspension, disconnect_nodes);
     g_test_add_func("/concurrent-server", test_concurrent_server);
     g_test_add_func("/other-version", test_other_version);
     return g_test_run();

@@ -139,12 +139,6 @@ const RkTicket *rk_hub_ticket(const RkHub *hub)
     return &hub->ticket;
 }
 
-void rk_hub_get_fds(const RkHub *hub, struct pollfd fds[RK_HUB_N_FDS])
-{
-    fds[0] = (struct pollfd){rk_wire_fd(hub->router), POLLIN};
-    fds[1] = (struct pollfd){rk_wire_fd(hub->authenticator), POLLIN};
-}
-
 static bool send_bytes(void *socket, GBytes *bytes)
 {
     return zmq_send(socket, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),

@@ -5,10 +5,6 @@
 #include "common/net/ticket.h"
 #include "common/protocol/message.h"
 
-#include <poll.h>
-
-#define RK_HUB_N_FDS 2
-
 typedef struct RkHub RkHub;
 
 /** Listens on the network interface that RANKLE_INTERFACE names, or else on all. */
@@ -18,9 +14,6 @@ RkHub *rk_hub_open(GError **error);
 void rk_hub_free(RkHub *hub);
 
 const RkTicket *rk_hub_ticket(const RkHub *hub);
-
-/** Sets what to poll, which is safe only right after rk_hub_next() has returned NULL. */
-void rk_hub_get_fds(const RkHub *hub, struct pollfd fds[RK_HUB_N_FDS]);
 
 /** Returns the next message and sets its @sender, which the caller frees; or NULL. Never waits. */
 RkMessage *rk_hub_next(RkHub *hub, GBytes **sender);

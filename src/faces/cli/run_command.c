@@ -71,7 +71,7 @@ static int run_run(const RkCommand *command, char **argv, GError **error)
     RkProgress progress = rk_progress_line_use(&(RkProgressLine){0});
     int wait_status =
         parse(command, argv, &options, error)
-            ? rk_run(&options, (RkVoice){rk_output_show_report, rk_output_say, progress}, error)
+            ? rk_run(&options, (RkRunOutput){rk_output_show_report, rk_output_say, progress}, error)
             : W_EXITCODE(RK_EXIT_OWN_FAILURE, 0);
     g_strfreev(options.launch);
     g_free(options.folder);

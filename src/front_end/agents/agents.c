@@ -440,15 +440,3 @@ void rk_agents_free(RkAgents *agents)
     g_hash_table_unref(agents->by_host_id);
     g_free(agents);
 }
-
-void rk_agents_get_fds(const RkAgents *agents, struct pollfd fds[RK_AGENTS_N_FDS])
-{
-    const RkLocalAgent *local = agents->local_node ? agents->local_node->local : NULL;
-    fds[0] = (struct pollfd){local ? local->connection.fd : -1, POLLIN};
-    for (size_t i = 1; i < RK_AGENTS_N_FDS; i++) {
-        fds[i] = (struct pollfd){-1};
-    }
-    if (agents->hub) {
-        rk_hub_get_fds(agents->hub, &fds[1]);
-    }
-}

@@ -73,10 +73,7 @@ typedef struct {
     };
     RkHub *hub;          /* NULL until another host is involved. */
     GPtrArray *starters; /* RkChild: the commands that have started agents. */
-    union {
-        GQueue events; /* RkNodeEvent that nobody has taken yet. */
-        GQueue news;
-    };
+    GQueue events;       /* RkNodeEvent that nobody has taken yet. */
     RkCondition changed; /* An event has come, or a node has connected, been lost or come back. */
     RkMessage *greeting; /* A request that is sent to each agent that connects, unless NULL. */
     RkProgress progress;
@@ -127,11 +124,6 @@ void rk_agents_send_request(RkAgents *agents, RkNode *node, RkPendingRequest *pe
 bool rk_pending_request_drop(RkPendingRequest *pending, RkNode *node);
 /** Frees @pending, which waits for no node. */
 void rk_agents_end_request(RkAgents *agents, RkPendingRequest *pending);
-
-/* For a caller that still has a poll loop of its own. */
-#define RK_AGENTS_N_FDS (1 + RK_HUB_N_FDS)
-void rk_agents_get_fds(const RkAgents *agents, struct pollfd fds[RK_AGENTS_N_FDS]);
-#define rk_agents_poll(...) rk_task_yield()
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkAgents, rk_agents_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkNodeEvent, rk_node_event_free)

@@ -22,7 +22,7 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#define GATE_NAME "librankle-check.so"
+#define LIBRARY_NAME "librankle-check.so"
 
 static bool is_candidate(const RkPlan *plan, const char *path)
 {
@@ -34,12 +34,12 @@ static bool is_candidate(const RkPlan *plan, const char *path)
                 : !rk_program_is_wrapper(name) && (calls_mpi || !rk_path_is_system_program(path)));
 }
 
-// Which word of a launch line is the program cannot be known, so one that will do is enough. What a
-// script starts is tested by each rank, before its first instruction.
+// It cannot be known which word of a launch line is the program, so the line is accepted if the
+// checker can handle any of them. A program that a script starts is tested by the rank itself.
 static bool check_program(const RkChecker *checker, const RkPlan *plan, char **launch,
                           GError **error)
 {
-    g_autoptr(GError) objection = NULL;
+    g_autoptr(GError) refusal = NULL;
     for (char **word = launch; *word && !rk_program_is_python(rk_text_basename(*word)); word++) {
         g_autofree char *path = g_find_program_in_path(*word);
         if (!path || !is_candidate(plan, path)) {
@@ -58,10 +58,10 @@ static bool check_program(const RkChecker *checker, const RkPlan *plan, char **l
         if (!failure) {
             return true;
         }
-        g_clear_error(&objection);
-        objection = g_steal_pointer(&failure);
+        g_clear_error(&refusal);
+        refusal = g_steal_pointer(&failure);
     }
-    return !objection || rk_fail(error, RK_ERROR_USAGE, "%s", objection->message);
+    return !refusal || rk_fail(error, RK_ERROR_USAGE, "%s", refusal->message);
 }
 
 static bool make_plan(const RkCheckOptions *options, RkPlan *plan, GError **error)
@@ -81,7 +81,7 @@ static bool make_plan(const RkCheckOptions *options, RkPlan *plan, GError **erro
     return tool_args && checker->family->accepts(tool_args, error) &&
            rk_checker_is_installed(checker, error) &&
            check_program(checker, plan, options->launch, error) &&
-           (plan->library_folder = rk_launch_find_library(GATE_NAME, error));
+           (plan->library_folder = rk_launch_find_library(LIBRARY_NAME, error));
 }
 
 // Signals go to the job, so that Ctrl-C on one that hangs still leads to a report.
@@ -90,7 +90,7 @@ static bool run_job(char **launch, const char *logs, int *wait_status, GError **
     g_autofree char *absolute = g_canonicalize_filename(logs, NULL);
     g_autofree char *encoded = g_uri_escape_string(absolute, "/", false);
     g_auto(GStrv) environment =
-        rk_launch_preload(GATE_NAME, (const char *[]){RK_CHECK_VARIABLE, encoded, NULL}, error);
+        rk_launch_preload(LIBRARY_NAME, (const char *[]){RK_CHECK_VARIABLE, encoded, NULL}, error);
     g_autoptr(RkSignalRelay) signals = environment ? rk_signal_relay_new(error) : NULL;
     pid_t pid = signals ? rk_launch_start(launch, environment, signals, &(int){0}, error) : -1;
     while (pid > 0 && !rk_signal_relay_reap(signals, pid, wait_status)) {
@@ -105,7 +105,7 @@ static bool run_job(char **launch, const char *logs, int *wait_status, GError **
     return pid > 0;
 }
 
-// Lists the files that the check was given, or that the checker may have been.
+// Lists the files that were given to the check, or may have been given to the checker.
 static char **list_inputs(const RkCheckOptions *options, const RkPlan *plan)
 {
     g_auto(GStrv) tool_args = rk_plan_split_args(plan, NULL);

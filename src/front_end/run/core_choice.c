@@ -14,7 +14,7 @@ static gboolean are_frames_equal(gconstpointer a, gconstpointer b)
     return rk_frames_equal(a, b);
 }
 
-// Where inside MPI a rank happens to spin makes no other stack.
+// Stacks that differ only in where they spin inside MPI count as the same.
 static void choose_if_new(Choice *choice, uint32_t rank)
 {
     bool is_new = false;

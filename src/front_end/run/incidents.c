@@ -22,7 +22,7 @@ void rk_incidents_say(const RkIncidents *incidents, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *sentence = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    incidents->voice.say(sentence);
+    incidents->output.say(sentence);
 }
 
 static void save(RkIncidents *incidents)
@@ -35,7 +35,7 @@ static void say_where(const RkIncidents *incidents)
 {
     g_autofree char *which = rk_run_folder_identify_report(&incidents->folder);
     if (which) {
-        incidents->voice.say(which);
+        incidents->output.say(which);
     }
     if (incidents->save_error) {
         rk_incidents_say(incidents, "the report is not saved in full: %s",
@@ -51,7 +51,7 @@ static void say_where(const RkIncidents *incidents)
 static void show(RkIncidents *incidents)
 {
     incidents->show_at_us = 0;
-    incidents->voice.show_report(incidents->report);
+    incidents->output.show_report(incidents->report);
     say_where(incidents);
 }
 
@@ -192,7 +192,7 @@ bool rk_incidents_finish(RkIncidents *incidents, const RkLaunchSummary *summary,
     } else if (incidents->show_at_us) {
         show(incidents);
     } else {
-        // The launcher has had its say since, and the log is to end with the cause.
+        // The launcher has printed its own messages since, and the log is to end with the cause.
         rk_incidents_say(incidents, "%s", report->verdict->summary);
         if (has_recovered) {
             rk_incidents_say(incidents, "the launch recovered from that failure: " RECOVERY);

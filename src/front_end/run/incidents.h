@@ -1,24 +1,25 @@
-/* incidents.h: a run's failures and hangs: saved at once, and told when the user will see them. */
+/* incidents.h: a run's failures and hangs. Each is saved at once, and may be shown later, so that
+ * the launcher's own messages do not bury it. */
 #pragma once
 
 #include "front_end/storage/run_folder.h"
 #include "front_end/watch/watch.h"
 
-/** How a run speaks. None may write to stdout. */
+/** How a run writes to the user. None of these may write to stdout, which is the job's. */
 typedef struct {
     void (*show_report)(const RkReport *report);
     void (*say)(const char *sentence);
     RkProgress progress;
-} RkVoice;
+} RkRunOutput;
 
 typedef struct {
-    RkVoice voice;
+    RkRunOutput output;
     RkRunFolder folder;
     uint32_t cores_left;
 
     /* The last incident. */
     RkReport *report;   /* NULL if there has been none. */
-    const char *job;    /* Interned, as in every function here. */
+    const char *job;    /* Interned, as is each job id in this file. */
     int64_t show_at_us; /* 0 once it has been shown. */
     GError *save_error;
     uint32_t n_cores;
@@ -53,8 +54,8 @@ void rk_incidents_show_due(RkIncidents *incidents);
 void rk_incidents_add_deliberate(RkIncidents *incidents, RkReport *report, bool is_of_launch);
 
 /**
- * Has the last word on a launch that ended with @wait_status. Returns whether it recovered from its
- * last incident.
+ * Saves and shows what remains to be said of a launch that ended with @wait_status. Returns whether
+ * the launch recovered from its last incident.
  */
 bool rk_incidents_finish(RkIncidents *incidents, const RkLaunchSummary *summary, int wait_status);
 

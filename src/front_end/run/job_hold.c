@@ -31,7 +31,7 @@ static bool start_debugger(RkHold *hold, pid_t launch)
                                   terminal, terminal, terminal, NULL);
 }
 
-static char *write_joining_line(const RkReport *report, pid_t launch)
+static char *format_join_command(const RkReport *report, pid_t launch)
 {
     const char *job = g_getenv("SLURM_JOB_ID");
     if (job) {
@@ -64,7 +64,7 @@ void rk_hold_begin(RkHold *hold, RkIncidents *incidents, RkWatch *watch, pid_t l
     *hold = (RkHold){.is_on = true, .until_us = g_get_monotonic_time() + patience_us};
     prepare_for_core(incidents, watch);
     if (!start_debugger(hold, launch)) {
-        g_autofree char *line = write_joining_line(incidents->report, launch),
+        g_autofree char *line = format_join_command(incidents->report, launch),
                         *time = rk_duration_format(patience_us);
         rk_incidents_say(incidents, "the job on %s is held for %s; join it with: %s",
                          g_get_host_name(), time, line);
@@ -73,12 +73,13 @@ void rk_hold_begin(RkHold *hold, RkIncidents *incidents, RkWatch *watch, pid_t l
 
 bool rk_hold_is_over(RkHold *hold, const RkWatch *watch)
 {
-    hold->was_visited |= watch->had_debugger || hold->debugger;
+    hold->has_debugger_joined |= watch->had_debugger || hold->debugger;
     if (hold->debugger) {
         siginfo_t end = {0};
         return waitid(P_PID, hold->debugger, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid;
     }
-    return !watch->had_debugger && (hold->was_visited || g_get_monotonic_time() >= hold->until_us);
+    return !watch->had_debugger &&
+           (hold->has_debugger_joined || g_get_monotonic_time() >= hold->until_us);
 }
 
 void rk_hold_end(RkHold *hold, RkWatch *watch)

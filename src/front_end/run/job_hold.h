@@ -6,8 +6,8 @@
 /** Starts as zeros. */
 typedef struct {
     bool is_on;
-    bool was_visited; /* By a debugger. */
-    int64_t until_us; /* For one to come. */
+    bool has_debugger_joined;
+    int64_t until_us; /* For a debugger to join. */
     pid_t debugger;   /* The one on our own terminal, or 0. */
     int terminal;
     GQueue nodes; /* The RkNode of each failed rank that is held. */
@@ -15,7 +15,7 @@ typedef struct {
 
 /**
  * Starts `rankle debug` on the terminal, for the process @launch. If there is none, says how to
- * join within @patience_us. The last incident is what it is about.
+ * join within @patience_us. The hold is for the last of @incidents.
  */
 void rk_hold_begin(RkHold *hold, RkIncidents *incidents, RkWatch *watch, pid_t launch,
                    int64_t patience_us);

@@ -23,8 +23,8 @@
 // For this long after Ctrl-C, ranks that exit or are killed do what the user asked for.
 #define INTERRUPTION_US (30 * G_TIME_SPAN_SECOND)
 
-#define STRAGGLER_PATIENCE_US G_TIME_SPAN_SECOND
-#define STRAGGLER_POLL_US (5 * G_TIME_SPAN_MILLISECOND)
+#define LAST_RANKS_PATIENCE_US G_TIME_SPAN_SECOND
+#define LAST_RANKS_POLL_US (5 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
     const RkRunOptions *options;
@@ -191,7 +191,7 @@ static void end_job(Run *run, const char *id)
     }
 }
 
-static void keep_hold(Run *run)
+static void check_hold(Run *run)
 {
     rk_watch_take_round(run->watch, false);
     run->round_at_us = g_get_monotonic_time() + ROUND_US;
@@ -199,10 +199,10 @@ static void keep_hold(Run *run)
         return;
     }
     const RkReport *report = run->incidents.report;
-    bool was_visited = run->hold.was_visited;
+    bool has_debugger_joined = run->hold.has_debugger_joined;
     rk_hold_end(&run->hold, run->watch);
     // A job that has been released meanwhile is no longer ours to end.
-    if (was_visited || !rk_watch_is_on(run->watch)) {
+    if (has_debugger_joined || !rk_watch_is_on(run->watch)) {
         g_ptr_array_set_size(run->watch->jobs, 0); // The user may have set it going again.
         return;
     }
@@ -267,7 +267,7 @@ static void wait_and_act(Run *run)
         note_release(run);
     }
     if (g_get_monotonic_time() >= run->round_at_us) {
-        (run->hold.is_on ? keep_hold : check_for_hang)(run);
+        (run->hold.is_on ? check_hold : check_for_hang)(run);
     }
     take_events(run);
     rk_incidents_show_due(&run->incidents);
@@ -290,10 +290,10 @@ static bool has_unexplained_job(const RkWatch *watch)
 }
 
 // After a fatal MPI error, Hydra may return before any of the ranks that it kills has ended.
-static void await_stragglers(Run *run)
+static void await_last_ranks(Run *run)
 {
-    int64_t deadline_us = g_get_monotonic_time() + STRAGGLER_PATIENCE_US;
-    for (;; rk_sleep_until(g_get_monotonic_time() + STRAGGLER_POLL_US)) {
+    int64_t deadline_us = g_get_monotonic_time() + LAST_RANKS_PATIENCE_US;
+    for (;; rk_sleep_until(g_get_monotonic_time() + LAST_RANKS_POLL_US)) {
         rk_watch_take_round(run->watch, false);
         take_events(run);
         if (!has_unexplained_job(run->watch) || g_get_monotonic_time() > deadline_us) {
@@ -314,7 +314,7 @@ static int follow(Run *run)
     rk_hold_end(&run->hold, run->watch);
     int status = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
     if (status != 0) {
-        await_stragglers(run);
+        await_last_ranks(run);
     }
     RkLaunchSummary summary = rk_watch_finish(run->watch, status, run->incidents.job);
     take_events(run);
@@ -341,7 +341,7 @@ static bool start(Run *run, int *status, GError **error)
     if (!rk_run_folder_init(&run->incidents.folder, run->options->folder, error) ||
         !(run->signals = rk_signal_relay_new(error)) ||
         !(run->watch = rk_watch_new(&(RkWatchOptions){run->options->program,
-                                                      .progress = run->incidents.voice.progress,
+                                                      .progress = run->incidents.output.progress,
                                                       .wants_gpu_dumps = wants_gpu_dumps},
                                     error)) ||
         (run->control = rk_control_socket_listen(run->watch, error)) < 0) {
@@ -355,9 +355,9 @@ static bool start(Run *run, int *status, GError **error)
     return run->launch > 0;
 }
 
-int rk_run(const RkRunOptions *options, RkVoice voice, GError **error)
+int rk_run(const RkRunOptions *options, RkRunOutput output, GError **error)
 {
-    Run run = {options, .incidents = {voice, .cores_left = options->cores},
+    Run run = {options, .incidents = {output, .cores_left = options->cores},
                .on_hang = options->on_hang, .control = -1};
     int status = RK_EXIT_OWN_FAILURE;
     int wait_status = start(&run, &status, error) ? follow(&run) : W_EXITCODE(status, 0);

@@ -1,4 +1,4 @@
-/* run.h: runs a launch line under watch, from its start to the last word on it. */
+/* run.h: runs a launch line under watch, from its start to the final report. */
 #pragma once
 
 #include "front_end/run/incidents.h"
@@ -32,4 +32,4 @@ enum {
  * Returns the status to end with, in the form that wait() gives. @error is set only if the job did
  * not start. All signals are blocked afterwards, and stdin and stdout are gone.
  */
-int rk_run(const RkRunOptions *options, RkVoice voice, GError **error);
+int rk_run(const RkRunOptions *options, RkRunOutput output, GError **error);

@@ -12,8 +12,8 @@ void rk_run_status_note_ended_step(RkRunStatus *status, const RkJobLauncher *lau
     status->may_step_give_one |= launcher->exits_with_one;
 }
 
-// A step whose ranks were ended gives the signal's number, as with MPICH, or 128 more. A launch
-// with any other status has chosen that itself.
+// A step whose ranks were ended exits with the signal's number, as with MPICH, or with 128 more.
+// Any other status is one that the launch has chosen itself.
 static bool passes_on_ended_step(const RkRunStatus *status, int wait_status)
 {
     int code = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

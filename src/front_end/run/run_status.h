@@ -4,12 +4,11 @@
 #include "node/launchers/job_launcher.h"
 
 typedef struct {
-    bool
-        has_own_job_failed; /* The launch is itself the launcher of a job in which a rank failed. */
-    bool was_launch_ended;  /* By Rankle, as a whole. */
+    bool has_own_job_failed; /* A rank has failed whose launcher is the launch itself. */
+    bool was_launch_ended;   /* By Rankle, as a whole. */
     uint32_t n_ended_steps;
     bool is_launch_a_launcher; /* Of the launchers of those steps, as srun is of torchrun. */
-    bool may_step_give_one;
+    bool may_step_give_one;    /* One of their launchers exits with 1 when its ranks are ended. */
 } RkRunStatus;
 
 /** Notes that Rankle ends a job that has @launcher, and is a step within the process @launch. */

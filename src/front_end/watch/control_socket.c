@@ -19,6 +19,10 @@ typedef struct {
 
 int rk_control_socket_listen(const RkWatch *watch, GError **error)
 {
+    if (!rk_watch_is_on(watch)) {
+        g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM, "the agent on this host has ended");
+        return -1;
+    }
     g_autofree char *address = rk_run_client_address(watch->agents->local_node->local->pid);
     return rk_local_listen(address, SOCK_STREAM, error);
 }

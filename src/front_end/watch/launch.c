@@ -58,8 +58,8 @@ static char **reach_open_mpi_daemons(char **environment, bool with_cuda)
                                              {"PRTE_MCA_prte_launch_agent", "prted"}};
     g_autoptr(GString) words = g_string_new("env");
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        // Ours comes first in LD_PRELOAD, and the user's own libraries would not have been passed
-        // on.
+        // Of LD_PRELOAD only our library, the first, is passed on. Without Rankle the user's own
+        // libraries would not reach the daemons either.
         const char *value = g_environ_getenv(environment, names[i]);
         if (value) {
             g_string_append_printf(words, " %s=%.*s", names[i], (int)strcspn(value, i ? "" : ":"),
@@ -156,7 +156,7 @@ static bool call_agent(const char *address, RkLinkKind kind, bool admits_agent)
            read(fd, &(char){0}, 1) == 1;
 }
 
-static void greet_agent(const char *address)
+static void announce_as_rank(const char *address)
 {
     if (address) {
         call_agent(address, RK_LINK_WRAP,
@@ -174,7 +174,7 @@ static int explain_failed_exec(const char *program, int number, GError **error)
 
 int rk_launch_wrapped(char **argv, GError **error)
 {
-    greet_agent(g_getenv(RK_LINK_VARIABLE));
+    announce_as_rank(g_getenv(RK_LINK_VARIABLE));
     execvp(argv[0], argv);
     return explain_failed_exec(argv[0], errno, error);
 }
@@ -195,7 +195,7 @@ pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *sign
     pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (pid == 0) {
         if (wraps) {
-            greet_agent(g_environ_getenv(environment, RK_LINK_VARIABLE));
+            announce_as_rank(g_environ_getenv(environment, RK_LINK_VARIABLE));
         }
         rk_signal_relay_restore(signals);
         execvpe(argv[0], argv, environment);

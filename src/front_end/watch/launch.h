@@ -15,9 +15,9 @@ char *rk_launch_find_library(const char *name, GError **error);
  */
 char **rk_launch_preload(const char *library, const char *const *settings, GError **error);
 
-/** Returns our environment with what makes programs greet the agent at @address, or bring one by
- * the ticket in @ticket_path; or NULL. CUDA is to write dumps into @gpu_folder, unless that is
- * NULL. */
+/** Returns our environment with the variables that make programs connect to the agent at @address,
+ * or start one with the ticket in @ticket_path; or NULL. CUDA is to write dumps into @gpu_folder,
+ * unless that is NULL. */
 char **rk_launch_environment(const char *address, const char *ticket_path, const char *gpu_folder,
                              GError **error);
 
@@ -34,5 +34,5 @@ const char *rk_launch_outcome(int wait_status);
 /** Has the agent follow this process as a rank, and executes @argv. Returns a shell's status. */
 int rk_launch_wrapped(char **argv, GError **error);
 
-/** Tests whether @program is static, and so greets the agent only through `rankle wrap`. */
+/** Tests whether @program is static, and so connects to the agent only through `rankle wrap`. */
 bool rk_launch_needs_wrapping(const char *program);

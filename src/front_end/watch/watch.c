@@ -87,7 +87,7 @@ void rk_watch_free(RkWatch *watch)
     g_free(watch->address);
     g_free(watch->ticket_path);
     if (watch->gpu_folder) {
-        rk_cuda_remove_folder(watch->gpu_folder); // This host's agent is not given the time.
+        rk_cuda_remove_folder(watch->gpu_folder); // This host's agent may be killed before it does.
     }
     g_free(watch->gpu_folder);
     g_ptr_array_unref(watch->jobs);

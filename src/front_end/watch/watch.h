@@ -1,5 +1,5 @@
-/* watch.h: the front end's side of node/agent/request_server.h, and what it learns of each job over
- * time. */
+/* watch.h: the front end's side of common/protocol/watch_messages.h, and what it learns of each
+ * job over time. */
 #pragma once
 
 #include "common/protocol/watch_messages.h"
@@ -7,7 +7,8 @@
 #include "front_end/verdict/hang_watch.h"
 #include "node/launchers/job_launcher.h"
 
-/** Between two signs of life. One process's debug files may take that long to load. */
+/** How long an agent may go without a message. One process's debug files may take that long to
+ * load. */
 #define RK_AGENT_PATIENCE_US (2 * G_TIME_SPAN_MINUTE)
 
 #define RK_UNSEEN_REASON                                                                           \
@@ -101,7 +102,8 @@ void rk_watch_take_round(RkWatch *watch, bool whole);
 
 RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id);
 
-/** Returns the report on where job @id is now, concluded but for its hosts. It takes a round. */
+/** Returns the report on where job @id is now, with its verdict, but without suspected hosts. It
+ * also takes a round. */
 RkReport *rk_watch_sample(RkWatch *watch, const char *id, const RkStacksRequest *request,
                           GError **error);
 

@@ -12,9 +12,9 @@ typedef struct {
 } RkChild;
 
 /**
- * Starts @argv out of the terminal's reach, with @input on its stdin. It outlives us, so that
- * agents can end in good order. Slurm's settings for the user's own steps are left out of its
- * environment.
+ * Starts @argv out of the terminal's reach, with @input on its stdin. It is not killed when we
+ * end, so that the agents that it has started can clean up. Slurm's settings for the user's own
+ * steps are left out of its environment.
  */
 RkChild *rk_child_start(char **argv, const char *input, GError **error);
 

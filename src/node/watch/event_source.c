@@ -60,7 +60,7 @@ static void recall(RkTracer *tracer, RkWatched *process)
     }
 }
 
-// Returns the process, if @call tells of its ending.
+// Returns the process, if @call says that it is ending.
 static RkWatched *take_call(const RkEventSource *event_source, RkLinkCall *call)
 {
     RkProcessTable *process_table = event_source->process_table;
@@ -188,7 +188,8 @@ void rk_event_source_settle(RkEventSource *event_source)
 {
     RkWatched *process = g_steal_pointer(&event_source->process);
     process->is_judged = true;
-    // A script that has run it goes on, and the exception is no cause of what comes later.
+    // The process has raised an exception without failing the job, as when a script that ran it
+    // goes on. That exception must not be blamed for a later failure.
     if (process->traceback && !process->job->has_failed) {
         process->job->has_raised &= !process->traceback->failed;
         g_clear_pointer(&process->traceback, rk_stack_free);

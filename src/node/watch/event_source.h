@@ -9,10 +9,11 @@
 typedef struct {
     RkProcessTable *process_table;
     RkRankLinks *links;
-    /** Is told of each program that starts and is no rank, unless NULL. It may hold @call. */
+    /** Is called for each program that starts and is no rank, unless NULL. It may hold @call. */
     void (*on_bystander)(RkLinkCall *call, void *data);
     void *data;
-    /** If set, is given each call of a rank, and may hold it; and no ending is waited for. */
+    /** If set, is given each call of a rank, and may hold it; and then no call counts as an ending.
+     */
     void (*on_rank_call)(RkWatched *process, RkLinkCall *call, void *data);
     /** If set, is given each program and child that starts. Returns whether it has dealt with it.
      */
@@ -21,7 +22,7 @@ typedef struct {
 
     /* The process whose ending waits to be settled, or NULL. Until then nothing else is taken. */
     RkWatched *process;
-    bool is_call; /* Which of the next two tells of it. */
+    bool is_call; /* Whether @call or @event describes the ending. */
     RkLinkCall call;
     RkTraceEvent event;
 } RkEventSource;
@@ -33,8 +34,8 @@ typedef struct {
 void rk_event_source_await(RkEventSource *event_source, GPollFD *others, size_t n_others,
                            int64_t deadline_us);
 
-/** Judges the ending that waits. */
+/** Returns why the ending process ends. */
 RkExitCause rk_event_source_judge(const RkEventSource *event_source, RkModuleCache *modules);
 
-/** Lets the ending that waits take its course. */
+/** Lets the ending process go on. */
 void rk_event_source_settle(RkEventSource *event_source);

@@ -67,7 +67,7 @@ static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request, v
         return true;
     }
     RK_FOREACH (RkSnapshot, snapshot, snapshots) {
-        // The threads that are left would be taken for the place of the failure.
+        // The failed thread is gone, and the stacks of the others would be mistaken for its stack.
         if (job_reader->dying && job_reader->ending.is_unseen &&
             snapshot->pid == job_reader->dying->pid) {
             snapshot->obstacle = rk_obstacle_from_state(snapshot->pid, NULL);
@@ -112,7 +112,7 @@ static const RkLedgerReader *find_ledger(pid_t pid, void *data)
     return process ? process->ledger : NULL;
 }
 
-static void note_losses(const RkWatched *process, RkReport *report)
+static void note_limits(const RkWatched *process, RkReport *report)
 {
     if (process->has_ended) {
         return;
@@ -146,7 +146,7 @@ RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob 
     RK_FOREACH (const RkWatched, process, ranks) {
         if (report && (!request->ranks || rk_rank_set_contains(request->ranks, process->rank))) {
             if (!job_reader->copy) {
-                note_losses(process, report);
+                note_limits(process, report);
             }
             if (process->traceback) {
                 rk_stack_reader_add_traceback(job_reader->reader, process->traceback, report);

@@ -1,5 +1,5 @@
-/* rank_links.h: the agent's end of common/rank_interface/link.h. No process of the job can make it
- * wait. */
+/* rank_links.h: the agent's end of common/rank_interface/link.h. Nothing here waits, so no
+ * process of the job can hold the agent up. */
 #pragma once
 
 #include "common/rank_interface/link.h"
