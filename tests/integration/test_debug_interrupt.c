@@ -12,9 +12,9 @@
 
 static const char program[] = "#include <fcntl.h>\n"
                               "#include <unistd.h>\n"
-                              "int value = 7;\n"
+                              "int value = 7, waits;\n"
                               "int block(void) { creat(\"blocked\", 0600); return pause(); }\n"
-                              "int main(void) { return value; }\n";
+                              "int main(void) { while (waits) pause(); return value; }\n";
 
 // Presses Ctrl-C in @session once a file matches @pattern, which shows that a command has begun.
 static Job *interrupt_after(const Job *session, const char *pattern)
@@ -86,6 +86,23 @@ static void test_stopped_agent(void)
     g_assert_cmpint(job_finish(session), ==, 0);
 }
 
+// Rankle asks every node whom running ranks wait for, and a command must not depend on that.
+static void test_running_ranks_on_a_stopped_agent(void)
+{
+    g_autoptr(Job) session = steer_start("--timeout 10ms -- ./first");
+    assert_steer(session, "At the start", "launch $b ./second");
+    assert_reply(session, "", "set var waits = 1");
+    assert_steer(session, "^!b\\[0\\] Did not arrive", "continue $b::");
+    RkProcStat gdb;
+    g_assert_true(rk_proc_stat(find_gdb_of(session, "second"), &gdb));
+    kill(gdb.parent, SIGSTOP);
+    assert_reply(session, "", "set timeout 1s");
+    assert_reply(session, "!a[0] Did not arrive within 1 s, and still runs.", "continue $a::");
+    assert_steer(session, "^a\\[0\\] (Stopped|Halted)", "halt $a::");
+    kill(gdb.parent, SIGCONT);
+    g_assert_cmpint(job_finish(session), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -94,5 +111,6 @@ int main(int argc, char **argv)
     g_test_add_func("/blocked-call", test_blocked_call);
     g_test_add_func("/stopped-gdb", test_stopped_gdb);
     g_test_add_func("/stopped-agent", test_stopped_agent);
+    g_test_add_func("/running-ranks-on-a-stopped-agent", test_running_ranks_on_a_stopped_agent);
     return suite_run();
 }

@@ -189,6 +189,7 @@ void rk_app_leave(RkApp *app)
     if (!app->watch) {
         return;
     }
+    rk_session_stop_search(app->session);
     // The user is shown neither that the ranks end, nor what their launcher says about it.
     rk_app_stop_agent_tasks(app);
     GPid launcher = app->launcher;

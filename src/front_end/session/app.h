@@ -86,8 +86,9 @@ void rk_app_steer(RkApp *app, const RkRankSet *ranks, json_t *request, RkAnswers
 void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,
                          const void *body, RkAnswers *answers);
 
-/** Reads how far the ranks have got, and returns their history until the next wait; or NULL. */
-const RkJobHistory *rk_app_read_progress(RkApp *app);
-
 /** Samples the stacks of those of @ranks that are live, and returns the concluded report. */
 RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error);
+
+/** The same for a task that is cancelled by its owner, and not by the user. */
+RkReport *rk_app_sample_in_task(RkApp *app, const RkRankSet *ranks, bool is_complete,
+                                GError **error);

@@ -123,34 +123,8 @@ void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *sch
                             .is_for_every_node = rk_rank_set_is_empty(ranks)});
 }
 
-static void take_round(void *watch)
-{
-    rk_watch_take_round(watch, false);
-}
-
-const RkJobHistory *rk_app_read_progress(RkApp *app)
-{
-    bool is_complete = rk_session_run_interruptibly(app->session, take_round, app->watch);
-    return is_complete ? rk_watch_find_job(app->watch, app->job) : NULL;
-}
-
-typedef struct {
-    RkApp *app;
-    RkStacksRequest *request;
-    GError **error;
-    RkReport *report;
-} Sample;
-
-static void take_sample(void *data)
-{
-    Sample *sample = data;
-    // Sampling takes a second round, and the two together show which ranks make no progress.
-    rk_watch_take_round(sample->app->watch, true);
-    sample->report =
-        rk_watch_sample(sample->app->watch, sample->app->job, sample->request, sample->error);
-}
-
-RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error)
+RkReport *rk_app_sample_in_task(RkApp *app, const RkRankSet *ranks, bool is_complete,
+                                GError **error)
 {
     g_autoptr(RkRankSet) live = rk_app_ranks_in_state(app, RK_IS_LIVE);
     if (!rk_rank_set_intersects(live, ranks)) {
@@ -160,10 +134,33 @@ RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GErr
     g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
     request->ranks = rk_rank_set_copy(ranks);
     request->complete = is_complete;
-    Sample sample = {app, request, error};
-    rk_session_run_interruptibly(app->session, take_sample, &sample);
-    if (sample.report) {
-        rk_report_suspect_hosts(sample.report);
+    // Sampling takes a second round, and the two together show which ranks make no progress.
+    rk_watch_take_round(app->watch, true);
+    RkReport *report = rk_watch_sample(app->watch, app->job, request, error);
+    if (report) {
+        rk_report_suspect_hosts(report);
     }
+    return report;
+}
+
+typedef struct {
+    RkApp *app;
+    const RkRankSet *ranks;
+    bool is_complete;
+    GError **error;
+    RkReport *report;
+} Sample;
+
+static void take_sample(void *data)
+{
+    Sample *sample = data;
+    sample->report =
+        rk_app_sample_in_task(sample->app, sample->ranks, sample->is_complete, sample->error);
+}
+
+RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error)
+{
+    Sample sample = {app, ranks, is_complete, error};
+    rk_session_run_interruptibly(app->session, take_sample, &sample);
     return sample.report;
 }

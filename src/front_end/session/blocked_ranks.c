@@ -5,6 +5,9 @@
 #include "front_end/render/answer_text.h"
 #include "front_end/verdict/positions.h"
 
+// Between two searches, and between a change of state and the next search.
+#define PAUSE_US (400 * G_TIME_SPAN_MILLISECOND)
+
 // Where the records of MPI calls do not say whom ranks wait for, the ranks are paused to sample
 // their stacks, once the job has made no progress for this long.
 #define SAMPLE_QUIET_US (2 * G_TIME_SPAN_SECOND)
@@ -57,7 +60,7 @@ static void find_by_call_records(const RkApp *app, const RkJobHistory *job,
 static void find_by_stacks(RkApp *app, const RkRankSet *running, const RkRankSet *stopped,
                            bool stand_still, RkRankSet *held, RkAnswers *answers)
 {
-    g_autoptr(RkReport) report = rk_app_look(app, running, false, NULL);
+    g_autoptr(RkReport) report = rk_app_sample_in_task(app, running, false, NULL);
     g_autoptr(GPtrArray) positions = report ? rk_positions_find(report) : g_ptr_array_new();
     RK_FOREACH (const RkPosition, position, positions) {
         if (position->in_mpi && position->kind != RK_MPI_OTHER) {
@@ -73,7 +76,7 @@ static void find_by_stacks(RkApp *app, const RkRankSet *running, const RkRankSet
 static void find_deadlock(RkApp *app, RkRankSet *held, RkAnswers *answers)
 {
     g_autoptr(RkRankSet) all = rk_app_ranks_in_state(app, RK_IS_LIVE);
-    g_autoptr(RkReport) report = rk_app_look(app, all, false, NULL);
+    g_autoptr(RkReport) report = rk_app_sample_in_task(app, all, false, NULL);
     const RkVerdict *verdict = report ? report->verdict : NULL;
     // A GPU's fault is proven too, and is no deadlock.
     if (verdict && report->failures->len == 0 && g_str_equal(verdict->certainty, "proven")) {
@@ -86,21 +89,18 @@ static void find_deadlock(RkApp *app, RkRankSet *held, RkAnswers *answers)
     }
 }
 
-// Adds those of @app's running ranks that cannot go on to @blocked.
-static void find_waits(RkSession *session, RkApp *app, RkBlockedRanks *blocked)
+// Adds those of @app's running ranks that cannot go on to the result of @search.
+static void find_waits(RkApp *app, RkBlockedSearch *search)
 {
-    RkAnswers *answers = blocked->waits;
+    RkAnswers *answers = search->waits;
     g_autoptr(RkRankSet) running = rk_app_ranks_in_state(app, RK_IS_RUNNING),
                          stopped = rk_app_ranks_in_state(app, RK_IS_STOPPED);
-    if (rk_rank_set_is_empty(running) ||
-        g_get_monotonic_time() < app->changed_us + RK_BLOCKED_CHECK_US) {
+    if (rk_rank_set_is_empty(running) || g_get_monotonic_time() < app->changed_us + PAUSE_US) {
         return;
     }
-    int64_t changed_us = app->changed_us;
-    const RkJobHistory *job = rk_app_read_progress(app);
-    if (app->changed_us != changed_us) {
-        return;
-    }
+    rk_watch_take_round(app->watch, false);
+    const RkJobHistory *job =
+        rk_task_is_cancelled() ? NULL : rk_watch_find_job(app->watch, app->job);
     g_autoptr(RkRankSet) held = rk_rank_set_copy(stopped);
     size_t n_before = answers->items->len;
     if (job && job->in_mpi) {
@@ -108,46 +108,83 @@ static void find_waits(RkSession *session, RkApp *app, RkBlockedRanks *blocked)
     }
     if (job && job->in_mpi && rk_hang_watch_wants_stacks(job->hang)) {
         find_deadlock(app, held, answers);
-        blocked->was_sampled = true;
+        search->was_sampled = true;
     } else if (job && answers->items->len == n_before && !rk_rank_set_is_empty(stopped) &&
-               !session->has_sampled && job->quiet_us >= (job->in_mpi ? SAMPLE_QUIET_US : 0) &&
+               search->may_guess && job->quiet_us >= (job->in_mpi ? SAMPLE_QUIET_US : 0) &&
                g_get_monotonic_time() > app->changed_us + SAMPLE_QUIET_US) {
         find_by_stacks(app, running, stopped, job->in_mpi, held, answers);
-        session->has_sampled = true;
-        blocked->was_sampled = true;
+        search->has_guessed = true;
+        search->was_sampled = true;
     }
     rk_rank_set_keep(held, running);
-    rk_selection_add(blocked->ranks, app, held);
+    rk_selection_add(search->ranks, app, held);
 }
 
-RkBlockedRanks rk_blocked_ranks_find(RkSession *session)
+static void run_search(void *data)
 {
-    RkBlockedRanks blocked = {rk_selection_new(), rk_answers_new()};
+    RkSession *session = data;
     RK_FOREACH (RkApp, app, session->apps) {
-        if (app->watch) {
-            find_waits(session, app, &blocked);
+        if (app->watch && !rk_task_is_cancelled()) {
+            find_waits(app, &session->search);
         }
     }
-    rk_answers_sort(blocked.waits);
-    return blocked;
+    rk_answers_sort(session->search.waits);
+    rk_condition_notify(&session->changed);
 }
 
-void rk_blocked_ranks_clear(RkBlockedRanks *blocked)
+static void clear_result(RkBlockedSearch *search)
 {
-    g_array_unref(blocked->ranks);
-    rk_answers_free(blocked->waits);
+    g_array_set_size(search->ranks, 0);
+    rk_answers_clear(search->waits);
+    search->was_sampled = search->has_guessed = false;
 }
 
-bool rk_blocked_ranks_cover(const RkBlockedRanks *blocked, const RkSelection *ranks)
+void rk_blocked_search_restart(RkSession *session)
 {
-    g_autoptr(RkSelection) others = rk_selection_subtract(ranks, blocked->ranks);
+    RkBlockedSearch *search = &session->search;
+    rk_session_stop_search(session);
+    rk_answers_clear(search->shown_waits);
+    search->may_guess = true;
+    search->due_us = g_get_monotonic_time() + PAUSE_US;
+}
+
+bool rk_blocked_search_advance(RkSession *session)
+{
+    RkBlockedSearch *search = &session->search;
+    int64_t now_us = g_get_monotonic_time();
+    if (!search->task && now_us >= search->due_us) {
+        clear_result(search);
+        search->began_us = now_us;
+        search->task = rk_task_start(run_search, session);
+    }
+    if (!search->task || !rk_task_has_returned(search->task)) {
+        return false;
+    }
+    rk_task_join(g_steal_pointer(&search->task));
+    search->due_us = now_us + PAUSE_US;
+    RK_FOREACH (const RkApp, app, session->apps) {
+        if (app->changed_us >= search->began_us) {
+            clear_result(search); // It is out of date.
+        }
+    }
+    search->may_guess &= !search->has_guessed;
+    return true;
+}
+
+bool rk_blocked_search_covers(const RkSession *session, const RkSelection *ranks)
+{
+    g_autoptr(RkSelection) others = rk_selection_subtract(ranks, session->search.ranks);
     return !rk_selection_has_running(others);
 }
 
-void rk_blocked_ranks_show(RkSession *session, const RkBlockedRanks *blocked, RkAnswers *answers)
+bool rk_blocked_search_keep_waits(RkSession *session)
 {
+    RkBlockedSearch *search = &session->search;
+    if (search->waits->items->len == 0 || rk_answers_equal(search->waits, search->shown_waits)) {
+        return false;
+    }
     session->told_waits = "";
-    rk_answers_clear(session->shown_waits);
-    rk_answers_add_all(session->shown_waits, blocked->waits);
-    rk_answers_add_all(answers, blocked->waits);
+    rk_answers_clear(search->shown_waits);
+    rk_answers_add_all(search->shown_waits, search->waits);
+    return true;
 }

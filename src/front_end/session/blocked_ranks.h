@@ -1,25 +1,19 @@
 /* blocked_ranks.h: finds the running ranks that cannot go on, since they wait in MPI for stopped
- * ranks or for each other. */
+ * ranks or for each other. A search asks every node, so it runs in a task, and a slow node does not
+ * hold up the prompt or a command. Its state and result are the session's RkBlockedSearch. */
 #pragma once
 
 #include "front_end/session/session.h"
 
-/** How often to search, and for how long the ranks' states must not have changed before that. */
-#define RK_BLOCKED_CHECK_US (400 * G_TIME_SPAN_MILLISECOND)
+/** Forgets what was found, and has the next search begin after the usual pause. */
+void rk_blocked_search_restart(RkSession *session);
 
-typedef struct {
-    RkSelection *ranks; /* Those that are surely blocked. */
-    RkAnswers *waits;   /* RkBlockedWait and RkDeadlock, sorted. Guesses are among them. */
-    bool was_sampled;   /* The ranks' stacks were read for this. */
-} RkBlockedRanks;
+/** Begins a search if one is due. Returns true once for each search that has finished. */
+bool rk_blocked_search_advance(RkSession *session);
 
-RkBlockedRanks rk_blocked_ranks_find(RkSession *session);
-void rk_blocked_ranks_clear(RkBlockedRanks *blocked);
+/** Tests whether that search has found all of @ranks that run to be blocked. */
+bool rk_blocked_search_covers(const RkSession *session, const RkSelection *ranks);
 
-/** Tests whether all of @ranks that run are @blocked. */
-bool rk_blocked_ranks_cover(const RkBlockedRanks *blocked, const RkSelection *ranks);
-
-/** Adds the waits of @blocked to @answers, and remembers that the user has seen them. */
-void rk_blocked_ranks_show(RkSession *session, const RkBlockedRanks *blocked, RkAnswers *answers);
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkBlockedRanks, rk_blocked_ranks_clear)
+/** Makes the waits that it has found, if any, the ones to show. Returns whether those have changed.
+ */
+bool rk_blocked_search_keep_waits(RkSession *session);

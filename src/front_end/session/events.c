@@ -11,23 +11,26 @@
 // Ranks that stop within this time of each other are shown together.
 #define GATHER_US (300 * G_TIME_SPAN_MILLISECOND)
 
+// Compared from the first key on.
 typedef struct {
     uint32_t keys[4];
 } LogPlace;
 
-// Returns the place of @answer in the log: what concerns no breakpoint, then the breakpoints'
-// states by their number, and last the tracepoints' hits by their number and count.
+// The log shows what concerns no breakpoint first, then the breakpoints' states by their number,
+// and last the tracepoints' hits by their number and count.
 static LogPlace find_log_place(const RkAnswer *answer)
 {
-    const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
-    const RkBreakpointNeverHit *never = rk_answer_as(answer, &rk_breakpoint_never_hit_schema);
     const RkTraceHit *hit = rk_answer_as(answer, &rk_trace_hit_schema);
-    return (LogPlace){{hit != NULL,
-                       hit      ? hit->number
-                       : status ? status->number
-                       : never  ? never->number
-                                : 0,
-                       hit ? hit->hit : never != NULL, rk_rank_set_next(answer->ranks, 0)}};
+    const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
+    const RkBreakpointNeverHit *never_hit = rk_answer_as(answer, &rk_breakpoint_never_hit_schema);
+    uint32_t rank = rk_rank_set_next(answer->ranks, 0);
+    if (hit) {
+        return (LogPlace){{1, hit->number, hit->hit, rank}};
+    }
+    if (never_hit) {
+        return (LogPlace){{0, never_hit->number, 1, rank}};
+    }
+    return (LogPlace){{0, status ? status->number : 0, 0, rank}};
 }
 
 static int compare_log_places(gconstpointer a, gconstpointer b)
@@ -97,22 +100,13 @@ void rk_take_events(RkSession *session, RkAnswers *answers)
     rk_transcript_add_events(session, answers);
 }
 
-static void add_new_waits(RkSession *session, RkAnswers *answers)
-{
-    g_auto(RkBlockedRanks) blocked = rk_blocked_ranks_find(session);
-    if (blocked.waits->items->len > 0 && !rk_answers_equal(blocked.waits, session->shown_waits)) {
-        rk_blocked_ranks_show(session, &blocked, answers);
-    }
-    session->check_at_us = g_get_monotonic_time() + RK_BLOCKED_CHECK_US;
-}
-
 bool rk_gather_events(RkSession *session, RkAnswers *answers)
 {
     int64_t now_us = g_get_monotonic_time();
     bool has_changes = session->changes->items->len > 0;
     if (!has_changes && session->log->items->len == 0) {
-        if (now_us >= session->check_at_us) {
-            add_new_waits(session, answers);
+        if (rk_blocked_search_advance(session) && rk_blocked_search_keep_waits(session)) {
+            rk_answers_add_all(answers, session->search.shown_waits);
         }
         return false;
     }

@@ -66,7 +66,9 @@ RkSession *rk_session_new(const RkSessionOptions *options)
         .changes = rk_answers_new(),
         .log = rk_answers_new(),
         .values = rk_answers_new(),
-        .shown_waits = rk_answers_new(),
+        .search = {.ranks = rk_selection_new(),
+                   .waits = rk_answers_new(),
+                   .shown_waits = rk_answers_new()},
         .signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
     };
     session->signal_task = rk_task_start(serve_signals, session);
@@ -76,6 +78,7 @@ RkSession *rk_session_new(const RkSessionOptions *options)
 void rk_session_free(RkSession *session)
 {
     rk_task_stop(session->signal_task);
+    rk_session_stop_search(session);
     // Leaving an application waits, and by then no task may use the session or its face.
     RK_FOREACH (RkApp, app, session->apps) {
         if (app->output_task) {
@@ -95,7 +98,9 @@ void rk_session_free(RkSession *session)
     rk_answers_free(session->changes);
     rk_answers_free(session->log);
     rk_answers_free(session->values);
-    rk_answers_free(session->shown_waits);
+    g_array_unref(session->search.ranks);
+    rk_answers_free(session->search.waits);
+    rk_answers_free(session->search.shown_waits);
     rk_close(&session->signals);
     g_free(session);
 }

@@ -34,7 +34,23 @@ typedef struct {
     RkSelection *ranks; /* NULL for all. */
 } RkDisplay;
 
-typedef struct RkComparing RkComparing;   /* See compare_commands.h. */
+/** The search for running ranks that cannot go on; see blocked_ranks.h. */
+typedef struct {
+    RkTask *task; /* NULL between two searches. */
+    int64_t began_us, due_us;
+
+    /* The result. */
+    RkSelection *ranks; /* Those that are surely blocked. */
+    RkAnswers *waits;   /* RkBlockedWait and RkDeadlock, sorted. Guesses are among them. */
+    bool was_sampled;   /* The ranks' stacks were read for it, */
+    bool has_guessed;   /* and that was to guess whom they wait for. */
+
+    /* Since ranks were last resumed. */
+    RkAnswers *shown_waits; /* Those that the user has seen last. */
+    bool may_guess;         /* A guess pauses the ranks, so there is only one. */
+} RkBlockedSearch;
+
+typedef struct RkComparing RkComparing;   /* See comparing.h. */
 typedef struct RkTranscript RkTranscript; /* See transcript.h. */
 
 typedef struct RkSession {
@@ -57,11 +73,8 @@ typedef struct RkSession {
     RkAnswers *values;  /* The last answers that were not shown in full. */
     uint32_t n_resumes; /* How often ranks have been resumed or started. */
 
-    /* The search for blocked ranks, since ranks were last resumed; see blocked_ranks.h. */
-    int64_t check_at_us;
-    RkAnswers *shown_waits;
+    RkBlockedSearch search;
     const char *told_waits;
-    bool has_sampled;
 
     int signals; /* A signalfd. */
     RkTask *signal_task;
@@ -140,6 +153,9 @@ void rk_session_ask_to_resume(RkSession *session, const RkSelection *ranks, cons
 
 /** Notes that ranks run again, so that what is known of their waits no longer holds. */
 void rk_session_note_resume(RkSession *session);
+
+/** Drops the search for blocked ranks that is under way, if there is one. */
+void rk_session_stop_search(RkSession *session);
 
 /** Has @answers shown with the next events, for a face that has no reply to put them in. */
 void rk_session_post(RkSession *session, const RkAnswers *answers);

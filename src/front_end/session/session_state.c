@@ -110,6 +110,9 @@ static void run_work(void *data)
 
 bool rk_session_run_interruptibly(RkSession *session, RkTaskFunc run, void *data)
 {
+    // The search may be waiting for a node that @run does not need, and holding a lock that it
+    // does.
+    rk_session_stop_search(session);
     bool may_be_cleanup = rk_session_is_cancelled(session) && !session->has_cut_short;
     Work work = {session, run, data};
     RkTask *task = rk_task_start(run_work, &work);
@@ -142,6 +145,11 @@ void rk_session_note_resume(RkSession *session)
 {
     session->n_resumes++;
     session->told_waits = NULL;
-    session->has_sampled = false;
-    rk_answers_clear(session->shown_waits);
+    session->search.may_guess = true;
+    rk_answers_clear(session->search.shown_waits);
+}
+
+void rk_session_stop_search(RkSession *session)
+{
+    rk_task_stop(g_steal_pointer(&session->search.task));
 }

@@ -33,31 +33,26 @@ static void await_launchers(RkSession *session, const RkSelection *ranks)
     rk_session_catch_up(session);
 }
 
-// Waits until none of @ranks runs, or all that do are blocked. Sets @waits to whom they wait for.
-static void await_stops(RkSession *session, const RkSelection *ranks, int64_t deadline_us,
-                        RkAnswers *waits)
+// Waits until none of @ranks runs, or all that do are blocked.
+static void await_stops(RkSession *session, const RkSelection *ranks, int64_t deadline_us)
 {
-    int64_t check_at_us = g_get_monotonic_time() + RK_BLOCKED_CHECK_US;
+    const RkBlockedSearch *search = &session->search;
     // Ranks must be found blocked twice in a row, unless their stacks show it too, since a rank
     // that polls may have been caught between two pieces of work.
     int n_blocked = 0;
+    rk_blocked_search_restart(session);
     while (rk_selection_has_running(ranks) && n_blocked < 2 && !session->is_over &&
            g_get_monotonic_time() < deadline_us) {
-        rk_session_wait(session, MIN(deadline_us, check_at_us));
+        rk_session_wait(session, search->task ? deadline_us : MIN(deadline_us, search->due_us));
         if (session->is_interrupted) {
             g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
             rk_halt_ranks(session, all);
             return;
         }
-        if (g_get_monotonic_time() >= check_at_us) {
-            g_auto(RkBlockedRanks) blocked = rk_blocked_ranks_find(session);
+        if (rk_blocked_search_advance(session)) {
             n_blocked =
-                rk_blocked_ranks_cover(&blocked, ranks) ? n_blocked + 1 + blocked.was_sampled : 0;
-            if (blocked.waits->items->len > 0) {
-                rk_answers_clear(waits);
-                rk_blocked_ranks_show(session, &blocked, waits);
-            }
-            check_at_us = g_get_monotonic_time() + RK_BLOCKED_CHECK_US;
+                rk_blocked_search_covers(session, ranks) ? n_blocked + 1 + search->was_sampled : 0;
+            rk_blocked_search_keep_waits(session);
         }
     }
 }
@@ -69,15 +64,12 @@ void rk_session_await_ranks(RkSession *session, const RkSelection *ranks, bool i
     int64_t deadline_us =
         g_get_monotonic_time() +
         (is_batch ? options->timeout_us : options->is_patient * PROMPT_PATIENCE_US);
-    g_autoptr(RkAnswers) waits = rk_answers_new();
-    rk_answers_clear(session->shown_waits);
-    session->has_sampled = false;
-    await_stops(session, ranks, deadline_us, waits);
+    await_stops(session, ranks, deadline_us);
     await_launchers(session, ranks);
     rk_take_events(session, answers);
     g_autoptr(RkSelection) late = rk_selection_in_state(ranks, RK_IS_RUNNING);
     if (late->len > 0) {
-        rk_answers_add_all(answers, waits);
+        rk_answers_add_all(answers, session->search.shown_waits);
     }
     if (is_batch) {
         RkNotice notice = g_get_monotonic_time() < deadline_us
@@ -89,8 +81,14 @@ void rk_session_await_ranks(RkSession *session, const RkSelection *ranks, bool i
 
 bool rk_are_all_blocked(RkSession *session)
 {
-    session->has_sampled = false;
-    g_auto(RkBlockedRanks) blocked = rk_blocked_ranks_find(session);
+    rk_blocked_search_restart(session);
+    session->search.due_us = 0;
+    while (!rk_blocked_search_advance(session)) {
+        if (rk_session_is_cancelled(session)) {
+            return false;
+        }
+        rk_session_wait(session, RK_NO_DEADLINE);
+    }
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
-    return rk_blocked_ranks_cover(&blocked, all);
+    return rk_blocked_search_covers(session, all);
 }
