@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/protocol/run_messages.h"
 #include "faces/dap/handles.h"
+#include "front_end/render/answer_text.h"
 #include "front_end/render/inspect_text.h"
 #include "front_end/session/inspection.h"
 
@@ -123,7 +124,8 @@ static void emit_stopped(RkAdapter *adapter, const RkDapThread *thread, const Rk
     const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
     // The selection of another frame is shown as a step.
     const RkStop *stop = change && change->stop ? change->stop : &(RkStop){RK_STOP_STEP};
-    g_autofree char *line = g_strndup(answer->text, strcspn(answer->text, "\n"));
+    g_autofree char *text = rk_answer_describe(answer),
+                    *line = g_strndup(text, strcspn(text, "\n"));
     json_t *body = json_pack("{s:s, s:i, s:o, s:b}", "reason",
                              reason ? reason : name_reason(stop->reason), "threadId", thread->id,
                              "text", rk_dap_label(line), "preserveFocusHint", !is_first);

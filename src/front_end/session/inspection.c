@@ -1,6 +1,7 @@
 #include "front_end/session/inspection.h"
 
 #include "common/base/scoped.h"
+#include "common/protocol/answer_facts.h"
 
 // Asks for a new selection. A later `break LINE` means the file of the frame that was shown last,
 // so each rank's state is updated.
@@ -14,7 +15,7 @@ static void ask_to_select(RkSession *session, const RkSelection *ranks, const Rk
 void rk_session_remember_frames(RkSession *session, const RkAnswers *answers)
 {
     RK_FOREACH (const RkAnswer, answer, answers->items) {
-        if (answer->state) {
+        if (rk_answer_facts(answer).has_state) {
             RkApp *app = rk_apps_find(session->apps, answer->app);
             rk_answers_remove(app->states, answer->ranks);
             rk_answers_add(app->states, answer);

@@ -40,7 +40,7 @@ void rk_frame_select_python(RkInferior *inferior, const RkFrame *frame, int leve
     place.file = locate(inferior, frame->file);
     rk_frame_quote(inferior->pool->sources, &place, inferior->pid, 0);
     set_place(inferior, &place, 0);
-    inferior->python.level = level;
+    inferior->python_level = level;
 }
 
 static void select_mixed(RkInferior *inferior, const RkMixedFrame *mixed)

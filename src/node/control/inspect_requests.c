@@ -67,13 +67,6 @@ static void list_items(const RkRankCall *call)
     }
 }
 
-// Old form.
-static void select_depth(const RkRankCall *call)
-{
-    rk_frames_select(call->inferiors, &(RkSelectFrame){RK_FRAME_IN_LIST, call->number},
-                     call->answers);
-}
-
 const RkRankHandler rk_inspect_handlers[] = {
     {.run = select_frame, .needs_stop = true, .schema = &rk_select_frame_schema},
     {.run = select_thread, .needs_stop = true, .schema = &rk_select_thread_schema},
@@ -81,6 +74,5 @@ const RkRankHandler rk_inspect_handlers[] = {
     {.run = list_source, .needs_stop = true, .schema = &rk_list_source_schema},
     {.run = list_source_files, .schema = &rk_list_source_files_schema},
     {.run = list_items, .needs_stop = true, .schema = &rk_list_items_schema},
-    {"depth", select_depth, true},
     {NULL},
 };

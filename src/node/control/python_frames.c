@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/control/extension_entries.h"
+#include "node/control/python_link.h"
 #include "node/runtimes/step_roles.h"
 #include "node/stacks/frame_details.h"
 
@@ -103,7 +104,7 @@ const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,
 {
     bool is_python = rk_frame_is_python(&inferior->place);
     RK_FOREACH_VALUE (const RkMixedFrame, mixed, stack->frames) {
-        if (is_python ? mixed->python_level == inferior->python.level && !mixed->frame.glue
+        if (is_python ? mixed->python_level == inferior->python_level && !mixed->frame.glue
                       : mixed->python_level < 0 && mixed->native.level == inferior->frame) {
             return mixed;
         }
@@ -140,7 +141,7 @@ int rk_python_find_native_caller(RkInferior *inferior)
 
 bool rk_python_is_further_in(RkInferior *inferior)
 {
-    if (!inferior->python.hook || inferior->frame == 0) {
+    if (!rk_python_state(inferior)->hook || inferior->frame == 0) {
         return false;
     }
     g_autoptr(RkNativeStack) stack = rk_native_stack_read(inferior);

@@ -37,6 +37,3 @@ int rk_python_find_native_caller(RkInferior *inferior);
 
 /** Tests whether the selected native frame has called Python, which has yet to return. */
 bool rk_python_is_further_in(RkInferior *inferior);
-
-/* Old forms. */
-#define rk_mixed_stack_read(inferior, unused) rk_mixed_stack_read_selected(inferior)

@@ -34,16 +34,3 @@ void rk_snapshots_copy_inferiors(const GPtrArray *inferiors, const GPtrArray *sn
     rk_stops_settle(inferiors);
     first->backend->inspect->synchronise(inferiors);
 }
-
-void rk_snapshots_copy(RkGdbPool *pool, GPtrArray *snapshots)
-{
-    g_autoptr(GPtrArray) inferiors = g_ptr_array_new(), theirs = g_ptr_array_new();
-    RK_FOREACH (RkSnapshot, snapshot, snapshots) {
-        RkInferior *inferior = rk_snapshot_find_inferior(pool, snapshot);
-        if (inferior) {
-            g_ptr_array_add(inferiors, inferior);
-            g_ptr_array_add(theirs, snapshot);
-        }
-    }
-    rk_snapshots_copy_inferiors(inferiors, theirs);
-}

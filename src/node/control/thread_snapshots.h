@@ -16,6 +16,3 @@ RkInferior *rk_snapshot_find_inferior(const RkGdbPool *pool, RkSnapshot *snapsho
  * were running are running again on return.
  */
 void rk_snapshots_copy_inferiors(const GPtrArray *inferiors, const GPtrArray *snapshots);
-
-/** Does both for all of @snapshots. */
-void rk_snapshots_copy(RkGdbPool *pool, GPtrArray *snapshots);

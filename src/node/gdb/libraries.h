@@ -3,7 +3,6 @@
 #pragma once
 
 #include "node/backend/inspect_ops.h"
-#include "node/control/user_libraries.h"
 #include "node/gdb/gdb_pool.h"
 
 /**
@@ -23,8 +22,3 @@ void rk_libraries_read_eagerly(RkGdbInstance *instance);
 
 /** Tests whether gdb's @error may come from symbols that have not been read. */
 bool rk_error_wants_symbols(const char *error);
-
-/* Old forms. */
-#include "node/gdb/stack_listing.h"
-#define rk_libraries_read_stacks(inferiors)                                                        \
-    (rk_gdb_read_stack_symbols(inferiors), g_ptr_array_new())

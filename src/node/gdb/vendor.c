@@ -6,16 +6,6 @@
 
 static const RkVendor *const vendors[] = {&rk_vendor_cuda, &rk_vendor_rocm};
 
-const RkVendor *rk_vendor_of_debugger(const char *debugger)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++) {
-        if (g_str_has_prefix(rk_text_basename(debugger), vendors[i]->program)) {
-            return vendors[i];
-        }
-    }
-    return NULL;
-}
-
 const RkVendor *rk_vendor_of_runtime(const char *path)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++) {

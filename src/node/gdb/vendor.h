@@ -22,9 +22,6 @@ extern const RkVendor rk_vendor_cuda, rk_vendor_rocm;
 #define RK_INTERRUPTION SIGWINCH
 #define RK_INTERRUPTION_NAME "SIGWINCH"
 
-/** Returns the vendor whose gdb @debugger is, or NULL. */
-const RkVendor *rk_vendor_of_debugger(const char *debugger);
-
 /** Returns the vendor whose runtime the library @path is, or NULL. */
 const RkVendor *rk_vendor_of_runtime(const char *path);
 
