@@ -4,6 +4,8 @@
 
 #include "front_end/storage/run_folder.h"
 
+#include <sys/wait.h>
+
 #define RUN "\"$RANKLE\" run --dir out "
 #define CHECK_LEAK CHECK "--tool lsan "
 
@@ -125,27 +127,33 @@ static void test_rewrite_after_another_run(void)
     rk_run_folder_clear(&last);
 }
 
-static gpointer save_many(gpointer first)
+static void save_many(uint32_t first)
 {
-    for (uint32_t size = GPOINTER_TO_UINT(first); size < GPOINTER_TO_UINT(first) + 10; size++) {
+    g_random_set_seed(getpid()); // Forked children would all draw the same unique names.
+    for (uint32_t size = first; size < first + 10; size++) {
         RkRunFolder folder;
         open_with_report(&folder, size + 1000);
         save_size(&folder, size);
         rk_run_folder_clear(&folder);
     }
-    return NULL;
 }
 
 static void test_contention(gconstpointer preparation)
 {
     start_afresh();
     shell_ok("%s", (const char *)preparation);
-    GThread *threads[8];
-    for (size_t i = 0; i < G_N_ELEMENTS(threads); i++) {
-        threads[i] = g_thread_new("run", save_many, GSIZE_TO_POINTER(i * 10 + 1));
+    pid_t runs[8];
+    for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
+        g_assert_no_errno(runs[i] = fork());
+        if (runs[i] == 0) {
+            save_many(i * 10 + 1);
+            _exit(0);
+        }
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(threads); i++) {
-        g_thread_join(threads[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
+        int status = -1;
+        waitpid(runs[i], &status, 0);
+        g_assert_cmpint(status, ==, 0);
     }
     assert_output("jq -s 'map(.size) | sort == [range(1; 81)]' out/report*.json", "true");
     assert_output("ls -A out | wc -l", "240");

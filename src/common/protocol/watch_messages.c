@@ -14,12 +14,16 @@ const RkSchema rk_launched_request_schema =
 const RkSchema rk_round_request_schema =
     RK_SCHEMA(RoundRequest, RK_FIELD(RkRoundRequest, whole, BOOL));
 
-const RkSchema rk_job_progress_schema =
-    RK_SCHEMA(JobProgress, RK_FIELD(RkJobProgress, job, TEXT, true),
-              RK_FIELD(RkJobProgress, ranks, RANKS, true),
-              RK_FIELD(RkJobProgress, is_parallel, BOOL), RK_FIELD(RkJobProgress, has_failed, BOOL),
-              RK_FIELD(RkJobProgress, in_mpi, BOOL), RK_FIELD(RkJobProgress, io_hash, U32),
-              RK_FIELD(RkJobProgress, ledgers, JSON), RK_FIELD(RkJobProgress, launcher, JSON));
+static const RkSchema launcher_schema = RK_SCHEMA(
+    JobLauncher, RK_FIELD(RkJobLauncher, pid, I32), RK_FIELD(RkJobLauncher, port, U32),
+    RK_FIELD(RkJobLauncher, commands, TEXT), RK_FIELD(RkJobLauncher, exits_with_one, BOOL));
+
+const RkSchema rk_job_progress_schema = RK_SCHEMA(
+    JobProgress, RK_FIELD(RkJobProgress, job, TEXT, true),
+    RK_FIELD(RkJobProgress, ranks, RANKS, true), RK_FIELD(RkJobProgress, is_parallel, BOOL),
+    RK_FIELD(RkJobProgress, has_failed, BOOL), RK_FIELD(RkJobProgress, in_mpi, BOOL),
+    RK_FIELD(RkJobProgress, io_hash, U32), RK_FIELD(RkJobProgress, ledgers, JSON),
+    RK_FIELD(RkJobProgress, launcher, STRUCT, .schema = &launcher_schema));
 
 const RkSchema rk_round_reply_schema =
     RK_SCHEMA(RoundReply, RK_FIELD(RkRoundReply, jobs, LIST, .schema = &rk_job_progress_schema),
@@ -44,7 +48,7 @@ const RkSchema rk_failure_event_schema = RK_SCHEMA(
     FailureEvent, RK_FIELD(RkFailureEvent, job, TEXT, true),
     RK_FIELD(RkFailureEvent, report, JSON, true), RK_FIELD(RkFailureEvent, is_parallel, BOOL),
     RK_FIELD(RkFailureEvent, is_held, BOOL), RK_FIELD(RkFailureEvent, is_deliberate, BOOL),
-    RK_FIELD(RkFailureEvent, launcher, JSON));
+    RK_FIELD(RkFailureEvent, launcher, POINTER, .schema = &launcher_schema));
 
 const RkSchema rk_resume_event_schema = RK_EMPTY_SCHEMA(ResumeEvent);
 

@@ -30,6 +30,17 @@ typedef struct {
     bool whole; /* Copy each rank's whole ledger, and not only if the rank stands still. */
 } RkRoundRequest;
 
+/** What one host knows of a job's launcher. */
+typedef struct {
+    /* The command, such as mpirun, if the ranks descend from it on this host; else 0. Of a serial
+     * program, the program. */
+    int32_t pid;
+    uint32_t port; /* The TCP port on which the command listens, if the ranks know it; else 0. */
+    /* Without a pid or port: the patterns of the command's name; or NULL. Interned. */
+    const char *commands;
+    bool exits_with_one; /* As in RkLauncher (node/launchers/launcher.h). */
+} RkJobLauncher;
+
 /** One job's progress on one host. */
 typedef struct {
     const char *job;
@@ -38,7 +49,7 @@ typedef struct {
     bool in_mpi;      /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
     uint32_t io_hash; /* Changes with the I/O of the ranks whose progress no ledger shows. */
     json_t *ledgers;  /* A list of rk_rank_ledger_to_json(). */
-    json_t *launcher; /* An RkJobLauncher. */
+    RkJobLauncher launcher;
 } RkJobProgress;
 
 typedef struct {
@@ -87,7 +98,7 @@ typedef struct {
     bool is_parallel;
     bool is_held;       /* The failed process stays as it is until rk_resume_event_schema comes. */
     bool is_deliberate; /* MPI_Abort with code 0. */
-    json_t *launcher;   /* An RkJobLauncher, if a rank has failed. */
+    RkJobLauncher *launcher; /* NULL unless a rank has failed. */
 } RkFailureEvent;
 
 extern const RkSchema rk_failure_event_schema, rk_resume_event_schema;

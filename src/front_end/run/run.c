@@ -42,9 +42,8 @@ typedef struct {
 
 static bool is_of_launchs_own_job(const Run *run, const RkNode *node, const RkFailureEvent *event)
 {
-    RkJobLauncher launcher = {0};
-    return rk_fields_from_json(rk_job_launcher_fields, event->launcher, &launcher, NULL) &&
-           rk_job_launcher_is(&launcher, node == run->watch->agents->local_node, run->launch);
+    return event->launcher &&
+           rk_job_launcher_is(event->launcher, node == run->watch->agents->local_node, run->launch);
 }
 
 static void report_failure(Run *run, RkNode *node, const RkFailureEvent *event)

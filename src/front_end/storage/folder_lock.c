@@ -3,6 +3,7 @@
 #include "front_end/storage/folder_lock.h"
 
 #include "common/base/error.h"
+#include "common/base/task.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -55,7 +56,7 @@ static bool rename_when_free(const char *candidate, const RkFolderLock *lock)
         } else if (held_us > ABANDONED_AFTER_US) {
             remove_lock(lock->path, holder);
         }
-        g_usleep(g_random_int_range(1, MAX_RETRY_DELAY_US));
+        rk_sleep_until(g_get_monotonic_time() + g_random_int_range(1, MAX_RETRY_DELAY_US));
     }
     return true;
 }

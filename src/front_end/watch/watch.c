@@ -211,8 +211,7 @@ static void add_progress(const Round *round, RkNode *node, const RkJobProgress *
     }
     rk_node_ranks_set(job->placement, node, progress->ranks);
     if (!job->is_launcher_local) {
-        job->launcher = (RkJobLauncher){0};
-        rk_fields_from_json(rk_job_launcher_fields, progress->launcher, &job->launcher, NULL);
+        job->launcher = progress->launcher;
         job->is_launcher_local = node == round->watch->agents->local_node;
     }
     Tally *tally = find_tally(round, job);

@@ -226,7 +226,7 @@ static void hold_if_remote_launch(RkLinkCall *call, void *data)
     if (rk_program_leaves_host(process.stat.name, environment)) {
         int connection = rk_link_call_hold(server->event_source.links, call);
         g_array_append_val(server->held_launchers, connection);
-        rk_process_table_note_spread(server->process_table, process.pid);
+        rk_process_table_note_remote_launch(server->process_table, process.pid);
         const char *job = g_str_equal(process.stat.name, "srun")
                               ? rk_environment_get(environment, "SLURM_JOB_ID")
                               : NULL;

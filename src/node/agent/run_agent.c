@@ -48,9 +48,8 @@ static void announce_ending(RkRequestServer *server, const RkWatched *process, R
     if (!failure.later) {
         agent->successor = rk_successor_search_after(process);
     }
-    g_autoptr(json_t) launcher = rk_fields_to_json(rk_job_launcher_fields, &process->job->launcher);
     send_failure(server,
-                 (RkFailureEvent){process->job->id, .launcher = launcher,
+                 (RkFailureEvent){process->job->id, .launcher = &process->job->launcher,
                                   .is_deliberate = ends_job_on_purpose(process, &failure)},
                  report);
 }

@@ -77,7 +77,7 @@ static void hand_over(RkHandoffs *handoffs, RkJobReader *job_reader, RkWatched *
     }
     if (process != job_reader->dying || !is_exiting) {
         rk_tracer_remove(job_reader->process_table->tracer, process->pid);
-        process->is_lent |= process->is_traced;
+        process->is_handed_off |= process->is_traced;
         process->is_traced = false;
     }
 }
@@ -133,7 +133,7 @@ bool rk_handoffs_serve(RkHandoffs *handoffs, RkJobReader *job_reader, bool is_ex
                                        RK_MESSAGE_REPLY, 0));
     g_array_append_val(handoffs->debuggers, fd);
     fd = -1;
-    return job_reader->dying && job_reader->dying->is_lent;
+    return job_reader->dying && job_reader->dying->is_handed_off;
 }
 
 bool rk_handoffs_review(RkHandoffs *handoffs, RkProcessTable *process_table)
@@ -155,9 +155,9 @@ bool rk_handoffs_review(RkHandoffs *handoffs, RkProcessTable *process_table)
     RK_FOREACH (const RkWatchedJob, job, process_table->jobs) {
         RK_FOREACH (RkWatched, process, job->processes) {
             // If gdb has yet to detach, this fails, and the next round tries again.
-            if (process->is_lent && !process->has_ended) {
+            if (process->is_handed_off && !process->has_ended) {
                 process->is_traced = rk_tracer_add(process_table->tracer, process->pid);
-                process->is_lent = !process->is_traced;
+                process->is_handed_off = !process->is_traced;
             }
         }
     }

@@ -8,14 +8,6 @@
 // Intel's launchers are shell scripts with these names. A user's mpirun_all.sh is none.
 #define LAUNCHER_SCRIPTS "mpirun mpiexec"
 
-const RkField rk_job_launcher_fields[] = {
-    {"pid", RK_FIELD_I32, offsetof(RkJobLauncher, pid)},
-    {"port", RK_FIELD_U32, offsetof(RkJobLauncher, port)},
-    {"commands", RK_FIELD_TEXT, offsetof(RkJobLauncher, commands)},
-    {"exits_with_one", RK_FIELD_BOOL, offsetof(RkJobLauncher, exits_with_one)},
-    {NULL},
-};
-
 static bool is_command(RkProcess *process)
 {
     return rk_program_is_command(process->stat.name) && rk_process_is_launcher(process) &&

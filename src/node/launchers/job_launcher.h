@@ -1,21 +1,8 @@
 /* job_launcher.h: which process launched a job: the user's LAUNCH itself, or a step of a script. */
 #pragma once
 
-#include "common/model/json_fields.h"
+#include "common/protocol/watch_messages.h"
 #include "node/launchers/process_tree.h"
-
-/** What one host can tell of a job's launcher. */
-typedef struct {
-    /* The command, such as mpirun, if the ranks descend from it on this host; else 0. Of a serial
-     * program, the program. */
-    int32_t pid;
-    uint32_t port; /* The TCP port on which the command listens, if the ranks know it; else 0. */
-    /* Without a pid or port: the patterns of the command's name; or NULL. Interned. */
-    const char *commands;
-    bool exits_with_one; /* As in RkLauncher. */
-} RkJobLauncher;
-
-extern const RkField rk_job_launcher_fields[];
 
 /** Returns the launcher of the rank that began as the process @root, which has an identity. */
 RkJobLauncher rk_job_launcher_find(RkProcess *root);

@@ -183,7 +183,7 @@ void rk_job_reader_read_progress(const RkWatchedJob *job, RkCopyDepth depth,
         .is_parallel = rk_watched_job_is_parallel(job),
         .has_failed = job->has_failed,
         .ledgers = json_array(),
-        .launcher = rk_fields_to_json(rk_job_launcher_fields, &job->launcher),
+        .launcher = job->launcher,
     };
     g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
     RK_FOREACH (const RkWatched, process, ranks) {

@@ -296,18 +296,18 @@ void rk_process_table_mark_failed(RkProcessTable *table, RkWatchedJob *job)
     }
 }
 
-void rk_process_table_note_spread(RkProcessTable *table, pid_t pid)
+void rk_process_table_note_remote_launch(RkProcessTable *table, pid_t pid)
 {
     g_autoptr(GPtrArray) drivers = list_drivers(table, pid);
     RK_FOREACH (RkWatchedJob, driver, drivers) {
-        driver->has_spread = true;
+        driver->has_remote_launch = true;
     }
 }
 
 void rk_process_table_mark_failed_elsewhere(RkProcessTable *table, const char *id)
 {
     RK_FOREACH (RkWatchedJob, job, table->jobs) {
-        job->has_failed |= job->has_spread || g_strcmp0(job->id, id) == 0;
+        job->has_failed |= job->has_remote_launch || g_strcmp0(job->id, id) == 0;
     }
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     GPtrArray *processes;   /* RkWatched, oldest first. */
     bool has_failed;        /* A rank has failed, so no later exit is the job's first failure. */
     bool has_raised;        /* A rank has raised an uncaught Python exception. */
-    bool has_spread;        /* It has run a launcher that reaches other hosts. */
+    bool has_remote_launch; /* It has run a launcher that reaches other hosts. */
     bool has_finished_rank; /* A process that had joined MPI has ended well. */
     RkJobLauncher launcher;
     int64_t since_us;
@@ -31,7 +31,7 @@ typedef struct {
     pid_t root; /* The process that was launched as the rank: this one, or a wrapper around it. */
     int64_t since_us;
     bool is_traced;
-    bool is_lent; /* A debugger has it; it is traced again afterwards. */
+    bool is_handed_off; /* A debugger has it; it is traced again afterwards. */
     bool is_preloaded;
     bool is_judged; /* It is exiting, and the cause has been classified. */
     bool has_ended;
@@ -49,9 +49,8 @@ typedef struct {
     GHashTable *by_pid;
     GHashTable *key_counts; /* How many jobs have had each key. */
     uint32_t largest_size;  /* Of any job so far. */
-    GHashTable
-        /* From the pid of each process that has asked to be detached, to its start time. */
-        *leavers;
+    /* From the pid of each process that has asked to be detached, to its start time. */
+    GHashTable *leavers;
 } RkProcessTable;
 
 RkProcessTable *rk_process_table_new(const char *program, pid_t front_end, bool traces);
@@ -85,7 +84,7 @@ void rk_process_table_dismiss(RkProcessTable *table, RkWatched *process);
 void rk_process_table_mark_failed(RkProcessTable *table, RkWatchedJob *job);
 
 /** Notes that the launcher @pid is about to reach other hosts. */
-void rk_process_table_note_spread(RkProcessTable *table, pid_t pid);
+void rk_process_table_note_remote_launch(RkProcessTable *table, pid_t pid);
 
 /** The same as rk_process_table_mark_failed(), for the job @id, whose failure was on another host.
  */
