@@ -8,40 +8,53 @@
 #include "front_end/session/resuming.h"
 #include "front_end/session/transcript.h"
 
+#include <string.h>
+
 // Ranks that stop within this time of each other are shown together.
 #define GATHER_US (300 * G_TIME_SPAN_MILLISECOND)
 
-// Compared from the first key on.
-typedef struct {
-    uint32_t keys[4];
-} LogPlace;
-
-// The log shows what concerns no breakpoint first, then the breakpoints' states by their number,
-// and last the tracepoints' hits by their number and count.
-static LogPlace find_log_place(const RkAnswer *answer)
+static int compare_numbers(uint32_t a, uint32_t b)
 {
-    const RkTraceHit *hit = rk_answer_as(answer, &rk_trace_hit_schema);
-    const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
-    const RkBreakpointNeverHit *never_hit = rk_answer_as(answer, &rk_breakpoint_never_hit_schema);
-    uint32_t rank = rk_rank_set_next(answer->ranks, 0);
-    if (hit) {
-        return (LogPlace){{1, hit->number, hit->hit, rank}};
-    }
-    if (never_hit) {
-        return (LogPlace){{0, never_hit->number, 1, rank}};
-    }
-    return (LogPlace){{0, status ? status->number : 0, 0, rank}};
+    return (a > b) - (a < b);
 }
 
-static int compare_log_places(gconstpointer a, gconstpointer b)
+// Orders the debugger's texts so that 9 comes before 10.
+static int compare_values(const char *a, const char *b)
 {
-    LogPlace x = find_log_place(*(RkAnswer *const *)a), y = find_log_place(*(RkAnswer *const *)b);
-    for (size_t i = 0; i < G_N_ELEMENTS(x.keys); i++) {
-        if (x.keys[i] != y.keys[i]) {
-            return x.keys[i] < y.keys[i] ? -1 : 1;
-        }
+    return strverscmp(a ? a : "", b ? b : "");
+}
+
+static int compare_hits(const RkTraceHit *a, const RkTraceHit *b)
+{
+    int order = compare_numbers(a->number, b->number);
+    order = order ? order : compare_numbers(a->hit, b->hit);
+    for (size_t i = 0; !order && i < MIN(rk_list_length(a->values), rk_list_length(b->values));
+         i++) {
+        const RkTracedValue *x = a->values->pdata[i], *y = b->values->pdata[i];
+        order = compare_values(x->value, y->value);
     }
-    return 0;
+    return order ? order : compare_values(a->output, b->output);
+}
+
+// Returns the number of the breakpoint whose state @answer reports, or 0.
+static uint32_t find_breakpoint(const RkAnswer *answer)
+{
+    const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
+    const RkBreakpointNeverHit *never_hit = rk_answer_as(answer, &rk_breakpoint_never_hit_schema);
+    return status ? status->number : never_hit ? never_hit->number : 0;
+}
+
+// The log shows what concerns no breakpoint first, then the breakpoints' states, and last the
+// tracepoints' hits.
+static int compare_log_entries(gconstpointer a, gconstpointer b)
+{
+    const RkAnswer *x = *(RkAnswer *const *)a, *y = *(RkAnswer *const *)b;
+    const RkTraceHit *first = rk_answer_as(x, &rk_trace_hit_schema),
+                     *second = rk_answer_as(y, &rk_trace_hit_schema);
+    if (first || second) {
+        return first && second ? compare_hits(first, second) : first ? 1 : -1;
+    }
+    return compare_numbers(find_breakpoint(x), find_breakpoint(y));
 }
 
 static void add_displays(RkSession *session, const RkSelection *ranks, RkAnswers *answers)
@@ -80,7 +93,7 @@ void rk_take_events(RkSession *session, RkAnswers *answers)
         rk_breakpoint_note(breakpoint, session->changes);
     }
     session->show_at_us = 0;
-    g_ptr_array_sort(session->log->items, compare_log_places);
+    g_ptr_array_sort(session->log->items, compare_log_entries);
     rk_answers_add_all(answers, session->log);
     rk_answers_clear(session->log);
     rk_answers_sort(session->changes);
