@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/protocol/answer_facts.h"
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/saved_breakpoints.h"
 #include "front_end/session/job_breakpoints.h"
@@ -26,30 +27,31 @@ static char *resolve_location(const RkInvocation *call, const char *location, GE
     if (!g_regex_match_simple("^([-+]?\\d+)?$", location, 0, 0)) {
         return g_strdup(location);
     }
-    const RkAnswer *here = NULL;
+    RkAnswerFacts here = {0};
     RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
-        RK_FOREACH (const RkAnswer, state, part->app->states->items) {
-            if (!state->file || !rk_rank_set_intersects(state->ranks, part->ranks)) {
+        RK_FOREACH (const RkAnswer, answer, part->app->states->items) {
+            RkAnswerFacts facts = rk_answer_facts(answer);
+            if (!facts.file || !rk_rank_set_intersects(answer->ranks, part->ranks)) {
                 continue;
             }
-            if (here && (here->file != state->file ||
-                         (here->line != state->line && !g_ascii_isdigit(*location)))) {
+            if (here.file && (here.file != facts.file ||
+                              (here.line != facts.line && !g_ascii_isdigit(*location)))) {
                 g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
                             "the ranks are in different places, so write FILE:LINE");
                 return NULL;
             }
-            here = state;
+            here = facts;
         }
     }
-    if (!here) {
+    if (!here.file) {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
                     "no rank is stopped on a line, so write FILE:LINE");
         return NULL;
     }
     g_autofree char *line =
         g_strdup_printf("%" G_GINT64_FORMAT, g_ascii_strtoll(location, NULL, 10) +
-                                                 (g_ascii_isdigit(*location) ? 0 : here->line));
-    return format_location(here->file, line);
+                                                 (g_ascii_isdigit(*location) ? 0 : here.line));
+    return format_location(here.file, line);
 }
 
 // Returns the length of @text up to the first of @separators that is outside all brackets.

@@ -144,7 +144,7 @@ static void report_not_set(RkBreakpoint *breakpoint, RkApp *app, const RkAnswer 
 {
     g_autofree char *reason = rk_answer_describe(error);
     RkBreakpointNotice notice = {RK_BREAKPOINT_NOTICE_NOT_SET, breakpoint->spec.number,
-                                 .detail = error->schema ? reason : error->text};
+                                 .detail = reason};
     g_autoptr(RkSelection) ranks = rk_selection_new();
     rk_selection_add(ranks, app, error->ranks);
     set_advice(breakpoint, &notice);

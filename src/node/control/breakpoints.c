@@ -142,16 +142,6 @@ RkBreakpointStatus rk_breakpoint_status_of(const RkBreakpointSpec *spec, RkBreak
 void rk_breakpoint_report(const RkInferior *inferior, const RkBreakpointStatus *status,
                           RkAnswers *answers)
 {
-    bool is_refused = status->state == RK_BREAKPOINT_REFUSED;
-    rk_answers_add_rank(
-        answers, inferior->rank,
-        (RkAnswer){.error = is_refused,
-                   .file = status->file,
-                   .line = status->line,
-                   .breakpoint = !is_refused && rk_breakpoint_kind_is_in_code(status->kind)
-                                     ? status->number
-                                     : 0,
-                   .pending = rk_breakpoint_state_is_pending(status->state),
-                   .schema = &rk_breakpoint_status_schema,
-                   .body = (void *)status});
+    (status->state == RK_BREAKPOINT_REFUSED ? rk_inferior_refuse : rk_inferior_reply)(
+        inferior, answers, &rk_breakpoint_status_schema, status);
 }
