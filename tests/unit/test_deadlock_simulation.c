@@ -185,7 +185,7 @@ static bool simulate(World *world, guint32 seed)
         dead |= world->ranks[rank].inside;
     }
     const RkVerdict *verdict = fake_judge(world->job);
-    if (dead != (verdict != NULL) || (verdict && !g_str_equal(verdict->certainty, "proven"))) {
+    if (dead != (verdict != NULL) || (verdict && verdict->certainty != RK_CERTAINTY_PROVEN)) {
         g_error("seed %u: the job has %s, yet the verdict is: %s", seed,
                 dead ? "deadlocked" : "finished", verdict ? verdict->summary : "none");
     }

@@ -15,7 +15,8 @@ static void assert_verdict(FakeJob *job, const char *expected, const char *words
     g_assert_nonnull(verdict);
     g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(verdict);
     g_autofree char *ranks = rk_rank_set_format(culprits);
-    g_autofree char *actual = g_strjoin(" ", verdict->certainty, verdict->kind, ranks, NULL);
+    g_autofree char *actual =
+        g_strjoin(" ", rk_certainty_name(verdict->certainty), verdict->kind, ranks, NULL);
     assert_contains(verdict->summary, words);
     g_assert_cmpstr(actual, ==, expected);
 }
@@ -143,7 +144,7 @@ static void test_send_behind_a_backlog(void)
     fake_wait(job, 0, "MPI_Send", RK_OP_SEND, 1, 1, 1000);
     fake_receive(job, 1, 0, 2);
     fake_channel(job, 0, 2, 0)->sent = 5000;
-    g_assert_cmpstr(fake_judge(job)->certainty, ==, "likely");
+    g_assert_cmpstr(rk_certainty_name(fake_judge(job)->certainty), ==, "likely");
     fake_channel(job, 2, 0, 0)->received = 5000;
     fake_ledger(job, 2)->progress++;
     assert_verdict(job, "proven deadlock 0-1", "for each other");

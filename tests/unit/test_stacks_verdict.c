@@ -59,7 +59,7 @@ static void assert_verdict(RkReport *report, const char *kind, const char *culpr
 {
     rk_report_conclude(report);
     g_assert_cmpstr(report->verdict->kind, ==, kind);
-    g_assert_cmpstr(report->verdict->certainty, ==,
+    g_assert_cmpstr(rk_certainty_name(report->verdict->certainty), ==,
                     g_str_equal(kind, "undecided") ? "unknown" : "likely");
     g_autoptr(RkRankSet) ranks = rk_verdict_culprit_ranks(report->verdict);
     g_autofree char *found = rk_rank_set_format(ranks);

@@ -275,7 +275,9 @@ static const char *value_from_json(const RkField *field, const json_t *json, voi
     case RK_FIELD_ENUM: {
         int number = rk_enum_parse(field->enumeration, text);
         *(int *)value = MAX(number, 0);
-        return number >= 0 ? NULL : "one of the names that this version knows";
+        return number >= 0 || (text && field->enumeration->is_open)
+                   ? NULL
+                   : "one of the names that this version knows";
     }
     case RK_FIELD_STRING:
         g_free(*(char **)value);

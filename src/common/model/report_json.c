@@ -34,7 +34,8 @@ static const RkField party_fields[] = {
 
 static const RkField verdict_fields[] = {
     {"kind", RK_FIELD_TEXT, offsetof(RkVerdict, kind), true},
-    {"certainty", RK_FIELD_TEXT, offsetof(RkVerdict, certainty), true},
+    {"certainty", RK_FIELD_ENUM, offsetof(RkVerdict, certainty), true,
+     .enumeration = &rk_certainty_enum},
     {"summary", RK_FIELD_TEXT, offsetof(RkVerdict, summary), true},
     {"advice", RK_FIELD_TEXT, offsetof(RkVerdict, advice)},
     {"host", RK_FIELD_TEXT, offsetof(RkVerdict, host)},
@@ -266,7 +267,7 @@ static bool read_verdict(const json_t *json, RkReport *report, GError **error)
     if (!json || json_is_null(json)) {
         return true;
     }
-    report->verdict = rk_verdict_new(NULL, NULL, " ");
+    report->verdict = rk_verdict_new(NULL, RK_CERTAINTY_UNKNOWN, " ");
     if (rk_fields_from_json(verdict_fields, json, report->verdict, error) &&
         rk_json_read_list(json, "culprits", read_culprit, report->verdict, error) &&
         rk_json_read_list(json, "details", read_detail, report->verdict, error)) {

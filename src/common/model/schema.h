@@ -33,6 +33,7 @@ typedef enum {
 typedef struct {
     const char *name;          /* Of the type, without "Rk". */
     const char *const *values; /* By value, ending in NULL. */
+    bool is_open; /* A name that it lacks, as from a later version, is read as its first value. */
 } RkEnum;
 
 typedef struct RkSchema RkSchema;

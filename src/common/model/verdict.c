@@ -9,7 +9,10 @@ static void party_free(gpointer party)
     g_free(party);
 }
 
-RkVerdict *rk_verdict_new(const char *kind, const char *certainty, const char *summary_format, ...)
+const RkEnum rk_certainty_enum = {
+    "Certainty", (const char *const[]){"unknown", "likely", "proven", NULL}, .is_open = true};
+
+RkVerdict *rk_verdict_new(const char *kind, RkCertainty certainty, const char *summary_format, ...)
 {
     va_list args;
     va_start(args, summary_format);
@@ -20,7 +23,7 @@ RkVerdict *rk_verdict_new(const char *kind, const char *certainty, const char *s
     RkVerdict *verdict = g_new(RkVerdict, 1);
     *verdict = (RkVerdict){
         .kind = rk_text_intern(kind),
-        .certainty = rk_text_intern(certainty),
+        .certainty = certainty,
         .summary = rk_text_intern(summary),
         .culprits = g_ptr_array_new_with_free_func(party_free),
         .details = g_ptr_array_new_with_free_func(party_free),

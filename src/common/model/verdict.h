@@ -11,19 +11,33 @@ typedef struct {
     RkFrame place;    /* All zero if unknown. */
 } RkParty;
 
+/** Only a proven verdict may end a job. */
+typedef enum {
+    RK_CERTAINTY_UNKNOWN,
+    RK_CERTAINTY_LIKELY,
+    RK_CERTAINTY_PROVEN,
+} RkCertainty;
+
+extern const RkEnum rk_certainty_enum;
+
+static inline const char *rk_certainty_name(RkCertainty certainty)
+{
+    return rk_certainty_enum.values[certainty];
+}
+
 typedef struct {
-    const char *kind;      /* A word for scripts; docs/report.md lists them. */
-    const char *certainty; /* "proven", "likely" or "unknown". */
-    const char *summary;   /* Whole sentences. */
-    const char *advice;    /* What to try next, or NULL. */
-    const char *host;      /* The node that is the suspect, or NULL. */
-    bool has_proof;        /* It tells of a deadlock that was proven before. Not saved. */
-    GPtrArray *culprits;   /* RkParty, one per place. */
-    GPtrArray *details;    /* RkParty: the evidence, culprits first. */
+    const char *kind; /* A word for scripts; docs/report.md lists them. */
+    RkCertainty certainty;
+    const char *summary; /* Whole sentences. */
+    const char *advice;  /* What to try next, or NULL. */
+    const char *host;    /* The node that is the suspect, or NULL. */
+    bool has_proof;      /* It tells of a deadlock that was proven before. Not saved. */
+    GPtrArray *culprits; /* RkParty, one per place. */
+    GPtrArray *details;  /* RkParty: the evidence, culprits first. */
 } RkVerdict;
 
 /** The summary's first letter is made a capital. */
-RkVerdict *rk_verdict_new(const char *kind, const char *certainty, const char *summary_format, ...)
+RkVerdict *rk_verdict_new(const char *kind, RkCertainty certainty, const char *summary_format, ...)
     G_GNUC_PRINTF(3, 4);
 void rk_verdict_free(RkVerdict *verdict);
 

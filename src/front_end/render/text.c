@@ -87,11 +87,11 @@ static char *format_title(const RkReport *report)
     if (rk_text_matches(verdict->kind, "mpi-* gpu-*")) {
         g_string_overwrite(title, 0, *verdict->kind == 'm' ? "MPI" : "GPU");
     }
-    if (!g_str_equal(verdict->certainty, "unknown") && !report->is_comparison) {
-        g_string_append_printf(title, " (%s)", verdict->certainty);
+    if (verdict->certainty != RK_CERTAINTY_UNKNOWN && !report->is_comparison) {
+        g_string_append_printf(title, " (%s)", rk_certainty_name(verdict->certainty));
     }
     // A healthy job is briefly in such states all the time, so one sample must be read with care.
-    if (g_strcmp0(report->outcome, "running") == 0 && g_str_equal(verdict->certainty, "likely") &&
+    if (g_strcmp0(report->outcome, "running") == 0 && verdict->certainty == RK_CERTAINTY_LIKELY &&
         rk_text_matches(verdict->kind, "deadlock stall")) {
         g_string_append(title, ", if the job is stuck");
     }

@@ -206,7 +206,7 @@ static void check_hold(Run *run)
         return;
     }
     rk_incidents_say(&run->incidents, "no debugger has joined");
-    if (report->failures->len == 0 && g_str_equal(report->verdict->certainty, "proven")) {
+    if (report->failures->len == 0 && report->verdict->certainty == RK_CERTAINTY_PROVEN) {
         end_job(run, run->incidents.job);
     }
 }
@@ -240,7 +240,7 @@ static void check_for_hang(Run *run)
     RkOnHang on_hang = run->on_hang;
     bool ends =
         (on_hang == RK_ON_HANG_KILL && is_hung) ||
-        (on_hang == RK_ON_HANG_DEFAULT && g_str_equal(report->verdict->certainty, "proven"));
+        (on_hang == RK_ON_HANG_DEFAULT && report->verdict->certainty == RK_CERTAINTY_PROVEN);
     rk_incidents_add(&run->incidents, job, report, ends ? LAUNCHER_OUTPUT_US : 0);
     rk_incidents_write_cores(&run->incidents, run->watch);
     if (ends) {

@@ -79,7 +79,7 @@ static void find_deadlock(RkApp *app, RkRankSet *held, RkAnswers *answers)
     g_autoptr(RkReport) report = rk_app_sample_in_task(app, all, false, NULL);
     const RkVerdict *verdict = report ? report->verdict : NULL;
     // A GPU's fault is proven too, and is no deadlock.
-    if (verdict && report->failures->len == 0 && g_str_equal(verdict->certainty, "proven")) {
+    if (verdict && report->failures->len == 0 && verdict->certainty == RK_CERTAINTY_PROVEN) {
         g_autoptr(RkRankSet) stuck = rk_rank_set_new();
         RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
             rk_rank_set_add_all(stuck, edge->ranks);

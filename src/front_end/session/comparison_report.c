@@ -41,9 +41,11 @@ RkReport *rk_report_comparison(const RkLockstep *lockstep)
     const char *summary = rk_lockstep_describe(lockstep);
     bool is_hang = g_strcmp0(lockstep->difference.kind, "hang") == 0;
     report->verdict =
-        differs ? rk_verdict_new("difference", is_hang ? "likely" : "proven", "%s.", summary)
-        : lockstep->omitted->items->len ? rk_verdict_new("incomplete", "unknown", "%s.", summary)
-                                        : rk_verdict_new("no-difference", "proven", "%s.", summary);
+        differs ? rk_verdict_new("difference", is_hang ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN,
+                                 "%s.", summary)
+        : lockstep->omitted->items->len
+            ? rk_verdict_new("incomplete", RK_CERTAINTY_UNKNOWN, "%s.", summary)
+            : rk_verdict_new("no-difference", RK_CERTAINTY_PROVEN, "%s.", summary);
     for (size_t side = 0; differs && side < 2; side++) {
         add_side(lockstep, side, report);
     }

@@ -137,10 +137,10 @@ static RkVerdict *add_kernel_waits(RkVerdict *verdict, const RkReport *report)
         if (!has_wait(chain, "gpu*") || (verdict && g_str_equal(verdict->kind, "progress"))) {
             continue;
         }
-        verdict = verdict ? verdict : rk_verdict_new("undecided", "unknown", " ");
+        verdict = verdict ? verdict : rk_verdict_new("undecided", RK_CERTAINTY_UNKNOWN, " ");
         if (has_wait(chain, "gpu-barrier") && g_str_equal(verdict->kind, "undecided")) {
             verdict->kind = rk_text_intern("stall");
-            verdict->certainty = rk_text_intern("likely");
+            verdict->certainty = RK_CERTAINTY_LIKELY;
             g_string_truncate(summary, n_described ? summary->len : 0);
         }
         if (g_str_equal(verdict->kind, "stall")) {
@@ -156,7 +156,7 @@ static RkVerdict *add_kernel_waits(RkVerdict *verdict, const RkReport *report)
 
 RkVerdict *rk_verdict_follow_chains(RkVerdict *verdict, const RkReport *report)
 {
-    if (report->chains->len == 0 || (verdict && g_str_equal(verdict->certainty, "proven"))) {
+    if (report->chains->len == 0 || (verdict && verdict->certainty == RK_CERTAINTY_PROVEN)) {
         return verdict;
     }
     g_autoptr(RkVerdict) old = verdict;
@@ -171,7 +171,7 @@ RkVerdict *rk_verdict_follow_chains(RkVerdict *verdict, const RkReport *report)
         !is_deadlock || (old && rk_rank_set_is_subset(blamed, stuck) && report->size > 1 &&
                          !rk_rank_set_is_empty(blamed) && !g_str_equal(old->kind, "outlier"));
     g_autoptr(GString) summary = g_string_new(keeps_summary ? old->summary : NULL);
-    verdict = rk_verdict_new(is_deadlock ? "deadlock" : old->kind, "likely", " ");
+    verdict = rk_verdict_new(is_deadlock ? "deadlock" : old->kind, RK_CERTAINTY_LIKELY, " ");
     verdict->advice = old ? old->advice : NULL;
     size_t n_described = 0;
     RK_FOREACH (const RkChain, chain, report->chains) {

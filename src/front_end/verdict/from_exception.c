@@ -45,8 +45,8 @@ RkVerdict *rk_verdict_blame_exception(RkVerdict *verdict, const RkReport *report
     RkFailure failure = rk_failure_from_exception(traceback);
     const RkFrame *place = rk_stack_activity(traceback).place;
     g_autofree char *where = rk_place_phrase(place ? place : &(RkFrame){0});
-    bool is_proven = old && g_str_equal(old->certainty, "proven");
-    verdict = rk_verdict_new("exception", is_proven ? "proven" : "likely",
+    bool is_proven = old && old->certainty == RK_CERTAINTY_PROVEN;
+    verdict = rk_verdict_new("exception", is_proven ? RK_CERTAINTY_PROVEN : RK_CERTAINTY_LIKELY,
                              "rank %u %s%s, and has not ended.%s%s", failure.rank, failure.text,
                              where, is_proven ? " " : "", is_proven ? old->summary : "");
     verdict->advice = rk_text_intern(
@@ -91,9 +91,9 @@ RkVerdict *rk_verdict_blame_leavers(RkVerdict *verdict, const RkReport *report)
     }
     g_autoptr(RkVerdict) old = verdict;
     g_autofree char *who = rk_rank_set_describe(leavers), *where = rk_place_phrase(activity.place);
-    verdict =
-        rk_verdict_new("exit", "likely", "%s left the job while rank %u still waited in %s%s.", who,
-                       rk_rank_set_next(traceback->ranks, 0), activity.mpi_call.name, where);
+    verdict = rk_verdict_new("exit", RK_CERTAINTY_LIKELY,
+                             "%s left the job while rank %u still waited in %s%s.", who,
+                             rk_rank_set_next(traceback->ranks, 0), activity.mpi_call.name, where);
     verdict->advice = rk_text_intern("Every rank must make the same calls. Look for a branch, or a "
                                      "data set that gives one rank fewer batches.");
     // These ranks have exited, so they are shown at the call that they failed to make.

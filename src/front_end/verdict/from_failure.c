@@ -40,14 +40,15 @@ static void add_others(RkVerdict *verdict, const GPtrArray *positions)
 
 static RkVerdict *judge_termination(const RkFailure *failure, const RkVerdict *waits)
 {
-    RkVerdict *verdict = rk_verdict_new(failure->kind, waits ? "likely" : "proven",
-                                        "the job %s, and no rank had failed.%s%s", failure->text,
-                                        waits ? " " : "", waits ? waits->summary : "");
+    RkVerdict *verdict =
+        rk_verdict_new(failure->kind, waits ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN,
+                       "the job %s, and no rank had failed.%s%s", failure->text, waits ? " " : "",
+                       waits ? waits->summary : "");
     verdict->advice =
         rk_text_intern("A scheduler does this at the time limit, and a launcher when "
                        "it is told to stop or has lost a rank that Rankle does not watch.");
     if (waits) {
-        verdict->has_proof = g_str_equal(waits->certainty, "proven");
+        verdict->has_proof = waits->certainty == RK_CERTAINTY_PROVEN;
         RK_FOREACH (const RkParty, party, waits->culprits) {
             rk_verdict_add_culprit(verdict, party->ranks, &party->place);
         }
@@ -97,7 +98,8 @@ static RkVerdict *summarise(const RkReport *report, const GPtrArray *positions)
     g_autofree char *where = is_kill && count > 1 ? g_strdup("") : rk_place_phrase(place);
     g_autofree char *memory = describe_memory(report, first->rank);
     RkVerdict *verdict = rk_verdict_new(
-        first->kind, g_str_equal(first->kind, "out-of-memory") ? "likely" : "proven",
+        first->kind,
+        g_str_equal(first->kind, "out-of-memory") ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN,
         "%s %s%s.%s%s", who, what, where,
         count < report->failures->len ? " Others failed too, and nothing says which was first."
                                       : "",

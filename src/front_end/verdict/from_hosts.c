@@ -26,7 +26,7 @@ static const char *list_telling_losses(const RkReport *report)
         return rk_text_matches(verdict->kind, "terminated mpi-error exit exception") ? "lost-node"
                                                                                      : "";
     }
-    return verdict && (verdict->has_proof || g_str_equal(verdict->certainty, "proven") ||
+    return verdict && (verdict->has_proof || verdict->certainty == RK_CERTAINTY_PROVEN ||
                        g_str_equal(verdict->kind, "exception"))
                ? ""
                : "lost-node lost-agent";
@@ -44,8 +44,9 @@ static bool blame_lost(RkReport *report)
     g_autofree char *who = rk_rank_set_describe(lost);
     bool is_silent = g_str_equal(first->kind, "lost-node");
     RkVerdict *verdict = report->verdict = rk_verdict_new(
-        "lost-node", "likely", "%s %s unreached: %s%s.%s%s", who, rk_agree(lost, "is", "are"),
-        first->text, rk_rank_set_equal(lost, first->ranks) ? "" : ", and other nodes are lost too",
+        "lost-node", RK_CERTAINTY_LIKELY, "%s %s unreached: %s%s.%s%s", who,
+        rk_agree(lost, "is", "are"), first->text,
+        rk_rank_set_equal(lost, first->ranks) ? "" : ", and other nodes are lost too",
         report->failures->len ? " " : "", report->failures->len ? old->summary : "");
     verdict->host = find_common_host(report, lost);
     verdict->advice = rk_text_intern(
@@ -76,7 +77,7 @@ static void suspect_common_host(const RkReport *report, RkVerdict *verdict)
     }
     // A proven deadlock follows from the program's own calls, so the host is not to blame.
     bool is_programs = verdict->has_proof || (g_str_equal(verdict->kind, "deadlock") &&
-                                              g_str_equal(verdict->certainty, "proven"));
+                                              verdict->certainty == RK_CERTAINTY_PROVEN);
     verdict->host = is_programs ? NULL : host;
     verdict->summary =
         rk_text_intern_printf("%s All the odd ranks run on %s%s.", verdict->summary, host,

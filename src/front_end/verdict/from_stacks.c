@@ -20,7 +20,7 @@ static RkVerdict *contrast(const RkRankRoles *roles, const char *kind, const RkR
                            const RkRankSet *others, const char *remark)
 {
     return rk_rank_roles_blame(roles,
-                               rk_verdict_new(kind, "likely", "%s, while %s.%s",
+                               rk_verdict_new(kind, RK_CERTAINTY_LIKELY, "%s, while %s.%s",
                                               rk_rank_roles_say(roles, culprits),
                                               rk_rank_roles_say(roles, others), remark),
                                culprits);
@@ -32,7 +32,8 @@ static RkVerdict *judge_progress(const RkRankRoles *roles)
     if (!rk_rank_set_is_empty(stuck)) {
         return NULL;
     }
-    return rk_verdict_new("progress", "likely", "every rank that was read moved within %u samples.",
+    return rk_verdict_new("progress", RK_CERTAINTY_LIKELY,
+                          "every rank that was read moved within %u samples.",
                           roles->report->samples);
 }
 
@@ -44,7 +45,7 @@ static RkVerdict *judge_halted(const RkRankRoles *roles)
     g_autofree char *who = rk_rank_set_describe(roles->halted);
     g_autoptr(RkRankSet) waiting = rk_rank_roles_all_but(roles, roles->ranks[RK_ACTIVE]);
     RkVerdict *verdict =
-        rk_verdict_new("stall", "likely", "%s %s not running, while %s.", who,
+        rk_verdict_new("stall", RK_CERTAINTY_LIKELY, "%s %s not running, while %s.", who,
                        rk_agree(roles->halted, "is", "are"), rk_rank_roles_say(roles, waiting));
     rk_verdict_add_culprit(verdict, roles->halted, NULL);
     return verdict;
@@ -130,12 +131,12 @@ static RkVerdict *judge_absentees(const RkRankRoles *roles)
     if (!rk_rank_set_is_empty(absent) && rk_rank_set_count(absent) < rk_rank_set_count(culprits)) {
         g_autoptr(RkRankSet) finalizing = rk_rank_set_copy(culprits);
         rk_rank_set_remove_all(finalizing, absent);
-        return rk_rank_roles_blame(roles,
-                                   rk_verdict_new("stall", "likely", "%s and %s, while %s.",
-                                                  rk_rank_roles_say(roles, absent),
-                                                  rk_rank_roles_say(roles, finalizing),
-                                                  rk_rank_roles_say(roles, waiting)),
-                                   culprits);
+        return rk_rank_roles_blame(
+            roles,
+            rk_verdict_new("stall", RK_CERTAINTY_LIKELY, "%s and %s, while %s.",
+                           rk_rank_roles_say(roles, absent), rk_rank_roles_say(roles, finalizing),
+                           rk_rank_roles_say(roles, waiting)),
+            culprits);
     }
     bool can_end = count(roles, RK_ACTIVE) || !roles->is_whole ||
                    (count(roles, RK_PAIRED) && could_match(roles));
@@ -185,10 +186,10 @@ static RkVerdict *judge_cycle(const RkRankRoles *roles)
         return NULL;
     }
     const char *remark = count(roles, RK_COLLECTING) || !is_cycle ? "" : say_mismatch(roles);
-    return rk_rank_roles_blame(
-        roles,
-        rk_verdict_new("deadlock", "likely", "%s%s.", rk_rank_roles_say(roles, culprits), remark),
-        culprits);
+    return rk_rank_roles_blame(roles,
+                               rk_verdict_new("deadlock", RK_CERTAINTY_LIKELY, "%s%s.",
+                                              rk_rank_roles_say(roles, culprits), remark),
+                               culprits);
 }
 
 static RkVerdict *judge_stuck_among_moving(const RkRankRoles *roles)
@@ -199,12 +200,13 @@ static RkVerdict *judge_stuck_among_moving(const RkRankRoles *roles)
     }
     g_autoptr(RkRankSet) stuck = rk_rank_roles_all_but(roles, moving);
     g_autofree char *others = rk_rank_set_describe(moving);
-    return rk_rank_roles_blame(
-        roles,
-        rk_verdict_new("outlier", "likely", "%s in all %u samples, while %s %s." MAY_BE_USUAL,
-                       rk_rank_roles_say(roles, stuck), roles->report->samples, others,
-                       rk_agree(moving, "moves", "move")),
-        stuck);
+    return rk_rank_roles_blame(roles,
+                               rk_verdict_new("outlier", RK_CERTAINTY_LIKELY,
+                                              "%s in all %u samples, while %s %s." MAY_BE_USUAL,
+                                              rk_rank_roles_say(roles, stuck),
+                                              roles->report->samples, others,
+                                              rk_agree(moving, "moves", "move")),
+                               stuck);
 }
 
 static RkVerdict *judge_outliers(const RkRankRoles *roles)
@@ -233,7 +235,7 @@ static RkVerdict *judge_undecided(const RkRankRoles *roles)
         state = rk_text_intern_printf("%s, while %s", rk_rank_roles_say(roles, waiting),
                                       rk_rank_roles_say(roles, roles->ranks[RK_ACTIVE]));
     }
-    return rk_verdict_new("undecided", "unknown",
+    return rk_verdict_new("undecided", RK_CERTAINTY_UNKNOWN,
                           "%s. The stacks cannot decide whether the job hangs, or why.", state);
 }
 

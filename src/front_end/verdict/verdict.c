@@ -70,9 +70,10 @@ void rk_report_conclude_standstill(RkReport *report, int64_t quiet_us, bool in_m
     }
     g_autofree char *time = rk_duration_format(quiet_us);
     rk_verdict_free(report->verdict);
-    RkVerdict *verdict = report->verdict = rk_verdict_new(
-        "stall", "likely", "no rank has %s for %s, and nothing shows that one holds up another.",
-        in_mpi ? "finished an MPI call" : "read or written anything", time);
+    RkVerdict *verdict = report->verdict =
+        rk_verdict_new("stall", RK_CERTAINTY_LIKELY,
+                       "no rank has %s for %s, and nothing shows that one holds up another.",
+                       in_mpi ? "finished an MPI call" : "read or written anything", time);
     verdict->advice = rk_text_intern("If this job is just slow, give it a longer --hang-after.");
     g_autoptr(GPtrArray) positions = rk_positions_find(report);
     RK_FOREACH (const RkPosition, position, positions) {

@@ -46,7 +46,7 @@ static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
 
 static bool judge_sample(RkJobHistory *job, const RkReport *report, int64_t hang_after_us)
 {
-    job->is_proven = report->verdict && g_str_equal(report->verdict->certainty, "proven");
+    job->is_proven = report->verdict && report->verdict->certainty == RK_CERTAINTY_PROVEN;
     if (job->is_proven) {
         job->last_standstill_us = MAX(job->last_standstill_us, job->quiet_us);
         return true;

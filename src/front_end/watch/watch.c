@@ -336,7 +336,7 @@ RkReport *rk_watch_sample(RkWatch *watch, const char *id, const RkStacksRequest 
     const RkJobHistory *job = report->failures->len > 0 ? NULL : rk_watch_find_job(watch, id);
     RkVerdict *verdict = job && job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;
     bool is_paused = watch->is_debugger && job && job->in_mpi &&
-                     !(verdict && g_str_equal(verdict->certainty, "proven"));
+                     !(verdict && verdict->certainty == RK_CERTAINTY_PROVEN);
     if (is_paused) {
         rk_verdict_free(verdict);
         verdict = rk_hang_watch_judge_paused(job->hang, report);
@@ -344,7 +344,7 @@ RkReport *rk_watch_sample(RkWatch *watch, const char *id, const RkStacksRequest 
     if (verdict) {
         rk_verdict_free(report->verdict);
         report->verdict = verdict = rk_verdict_deepen(verdict, report);
-        bool hangs = g_str_equal(verdict->certainty, "proven") || job->quiet_us >= STANDSTILL_US;
+        bool hangs = verdict->certainty == RK_CERTAINTY_PROVEN || job->quiet_us >= STANDSTILL_US;
         report->outcome = rk_text_intern(hangs ? "hang" : "running");
     }
     if (job && !is_paused) {
