@@ -1,5 +1,5 @@
 // The ranks that are in one state at one place.
-import type { Answer, SessionSummary } from "./messages";
+import type { Answer, SessionSummary, StopReason } from "./messages";
 import { formatRanks, parseRanks } from "./rankSets";
 
 /** The ranks' state, with stops at a breakpoint and failures told apart. */
@@ -24,9 +24,13 @@ const SHADES = 4;
 /** In the order of their interest to the user. */
 const STATUSES: Status[] = ["fault", "lost", "hit", "stopped", "running", "released", "ended"];
 
-function statusOf({ state = "lost", text, breakpoint }: Answer): Status {
-  if (/^(SIG|Fault|Uncaught|Died|Called|Exited with status [^0])/.test(text)) return "fault";
-  return state === "stopped" && breakpoint ? "hit" : state;
+const FAULTS: StopReason[] = ["signal", "failure", "fatal_signal", "gpu_fault"];
+
+function statusOf(answer: Answer): Status {
+  const { stop, end } = answer.type === "StateChange" ? answer.body : {};
+  if (stop && FAULTS.includes(stop.reason)) return "fault";
+  if (end?.reason === "signal" || (end?.reason === "exited" && end.status)) return "fault";
+  return stop?.breakpoint ? "hit" : (answer.state ?? "lost");
 }
 
 function findGroups(state: SessionSummary): Group[] {

@@ -1,6 +1,5 @@
 // The page's copy of the session. The server has the original, so a reload loses nothing.
-import type { Entry, SessionSummary, Update } from "./messages";
-import type { Paths } from "./protocol";
+import type { Endpoints, Entry, SessionSummary, Update } from "./messages";
 import { extendTraceLog } from "./traceLog";
 
 const MAX_ENTRIES = 20_000;
@@ -40,21 +39,19 @@ export function update(changes: Partial<typeof session>): void {
   queueMicrotask(session.draw);
 }
 
-export async function request<P extends keyof Paths>(
+export async function request<P extends keyof Endpoints>(
   path: P,
-  parameters: Paths[P][0],
-): Promise<Paths[P][1]> {
+  parameters: Endpoints[P][0],
+): Promise<Endpoints[P][1]> {
   const response = await fetch(path + location.search, {
     method: "POST",
     body: JSON.stringify(parameters),
   });
   if (!response.ok) throw new Error(await response.text());
-  const body = (await response.json()) as Paths[P][1] & { error?: string };
+  const body = (await response.json()) as Endpoints[P][1] & { error?: string };
   if (body.error) throw new Error(body.error);
   return body;
 }
-
-export const ask = request;
 
 // Notes that could not be sent are sent again after the next update.
 let unsent: Partial<Notes> = {};

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Paths } from "./protocol";
+import type { Endpoints } from "./messages";
 import { request, session } from "./session";
 
 export interface Reply<T> {
@@ -10,16 +10,16 @@ export interface Reply<T> {
 }
 
 /**
- * Sends `body` to `path`, unless that is undefined, and again whenever it or `stamp` changes. Only one
- * request is under way at a time, so that quick steps do not pile up work for the debugger.
+ * Sends `body` to `path`, unless that is undefined, and again whenever it or `stamp` changes. Only
+ * one request is under way at a time, so that quick steps do not pile up work for the debugger.
  */
-export function useRequest<P extends keyof Paths>(
+export function useRequest<P extends keyof Endpoints>(
   path: P,
-  body: Paths[P][0] | undefined,
+  body: Endpoints[P][0] | undefined,
   stamp: unknown = session.state.epoch,
-): Reply<Paths[P][1]> {
+): Reply<Endpoints[P][1]> {
   const key = JSON.stringify([body, stamp, session.link]);
-  const [reply, setReply] = useState<{ key?: string; data?: Paths[P][1]; error?: string }>({});
+  const [reply, setReply] = useState<{ key?: string; data?: Endpoints[P][1]; error?: string }>({});
   const isPending = useRef(false);
   useEffect(() => {
     if (!body || isPending.current || reply.key === key || session.link !== "up") return;

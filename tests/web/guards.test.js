@@ -7,6 +7,7 @@ const http = require("node:http");
 const { text } = require("node:stream/consumers");
 const { test } = require("node:test");
 const { scratch } = require("../support/scratch");
+const { buildSlowCall } = require("../support/slow_call");
 const { serve } = require("./session");
 
 const options = { timeout: 90_000 };
@@ -124,6 +125,19 @@ test(
     assert.equal((await ask(url, "/run", { line: "print 1" })).said[0].text, "1");
   },
 );
+
+test("the page is heard while gdb is busy", options, async (t) => {
+  const call = buildSlowCall();
+  const { url } = await serve(t, ["--", "./slow"]);
+  const printing = ask(url, "/run", { line: "print held()" });
+  await call.entered();
+  assert.equal((await ask(url, "/updates", {})).busy, "print held()");
+  assert.equal((await send(url, "/")).status, 200);
+  assert.deepEqual(await ask(url, "/interrupt", {}), {});
+  assert.equal((await printing).said[0].body.kind, "interrupted");
+  call.release();
+  assert.equal((await ask(url, "/run", { line: "print 1" })).said.at(-1).text, "1");
+});
 
 test("a launch that fails says why on the terminal", () => {
   const { status, stdout, stderr } = spawnSync(process.env.RANKLE, [

@@ -6,7 +6,7 @@
 #include "common/base/scoped.h"
 #include "faces/cli/output.h"
 #include "faces/web/web.h"
-#include "front_end/session/commands.h"
+#include "front_end/commands/command_list.h"
 
 #include <string.h>
 

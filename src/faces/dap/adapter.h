@@ -2,7 +2,7 @@
 #pragma once
 
 #include "faces/dap/wire.h"
-#include "front_end/session/commands.h"
+#include "front_end/commands/interpreter.h"
 #include "front_end/session/variables.h"
 
 /** A frame or a variable that the editor knows by a number, until its ranks are resumed. */

@@ -2,6 +2,8 @@
 #include "faces/dap/handles.h"
 
 #include "common/base/scoped.h"
+#include "faces/dap/threads.h"
+#include "front_end/commands/completion.h"
 #include "front_end/commands/script.h"
 #include "front_end/render/answer_lines.h"
 

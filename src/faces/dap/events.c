@@ -1,6 +1,7 @@
 #include "faces/dap/events.h"
 
 #include "common/base/scoped.h"
+#include "faces/dap/threads.h"
 #include "front_end/session/waits.h"
 
 static void report_answers(RkAdapter *adapter, const RkAnswers *events, bool has_state_changes,

@@ -2,6 +2,8 @@
 #include "faces/dap/adapter.h"
 
 #include "common/base/error.h"
+#include "faces/dap/threads.h"
+#include "front_end/commands/interpreter.h"
 #include "front_end/session/starting.h"
 
 // The job runs, or shows its first stop, once it has started and the editor has set its

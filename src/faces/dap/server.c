@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "faces/dap/events.h"
 #include "faces/dap/handles.h"
+#include "faces/dap/threads.h"
 
 typedef struct {
     const char *command;

@@ -15,7 +15,6 @@ typedef struct {
     bool (*serve)(RkWebState *state, const void *request, void *response, GError **error);
     /** It never waits for the job, and so is served at once, even while a command runs. */
     bool is_immediate;
-    RkAsk *untyped; /* In place of the schemas and serve(). */
 } RkWebEndpoint;
 
 /** Each ends with a NULL path. */

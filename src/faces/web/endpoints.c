@@ -34,9 +34,6 @@ static void read_field(const RkField *field, const json_t *body, void *request)
 json_t *rk_web_endpoint_call(const RkWebEndpoint *endpoint, RkWebState *state, const json_t *body,
                              GError **error)
 {
-    if (endpoint->untyped) {
-        return endpoint->untyped(state, body, error);
-    }
     void *request = g_malloc0(endpoint->request->size),
          *response = g_malloc0(endpoint->response->size);
     for (const RkField *field = endpoint->request->fields; field->key; field++) {

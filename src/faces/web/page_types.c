@@ -35,9 +35,6 @@ static void declare_endpoints(RkTypeScript *writer)
     g_autoptr(GString) paths = g_string_new(NULL);
     for (const RkWebEndpoint *const *table = rk_web_endpoint_tables; *table; table++) {
         for (const RkWebEndpoint *endpoint = *table; endpoint->path; endpoint++) {
-            if (endpoint->untyped) {
-                continue;
-            }
             rk_typescript_declare(writer, endpoint->request);
             rk_typescript_declare(writer, endpoint->response);
             g_string_append_printf(paths, "  \"%s\": [%s, %s];\n", endpoint->path,

@@ -1,6 +1,7 @@
 #include "faces/web/session_summary.h"
 
 #include "common/base/scoped.h"
+#include "common/protocol/answer_facts.h"
 #include "faces/web/breakpoint_endpoints.h"
 
 typedef struct {
@@ -34,13 +35,12 @@ const RkSchema rk_session_summary_schema = RK_SCHEMA(
 
 static RkAppSummary summarise_app(RkWebState *state, const RkApp *app)
 {
-    json_t *states = rk_web_answers_to_json(app->states);
-    for (size_t i = 0; i < json_array_size(states); i++) {
-        rk_web_allow_file(state,
-                          json_string_value(json_object_get(json_array_get(states, i), "file")));
+    RK_FOREACH (const RkAnswer, answer, app->states->items) {
+        rk_web_allow_file(state, rk_answer_facts(answer).file);
     }
     g_autofree char *line = app->plan.argv ? g_strjoinv(" ", app->plan.argv) : NULL;
-    return (RkAppSummary){app->name, app->size, rk_web_printable(line), app->io.input >= 0, states};
+    return (RkAppSummary){app->name, app->size, rk_web_printable(line), app->io.input >= 0,
+                          rk_web_answers_to_json(app->states)};
 }
 
 static json_t *sets_to_json(GHashTable *sets)
@@ -57,18 +57,12 @@ static json_t *sets_to_json(GHashTable *sets)
 RkSessionSummary *rk_session_summary_new(RkWebState *state)
 {
     const RkSession *session = state->session;
-    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
-                           live = rk_selection_in_state(all, RK_IS_LIVE);
-    if (live->len == 0) {
-        rk_web_state_set_deadlock(state, NULL);
-    }
-    RkSessionSummary summary = {
-        state->epoch,
-        .breakpoints = rk_web_list_breakpoints(session),
-        .sets = sets_to_json(session->sets),
-        .focus = rk_web_selection_to_json(session->focus),
-        .notes = json_incref(state->notes),
-        .deadlock = state->deadlock ? rk_web_printable(state->deadlock->summary) : NULL};
+    RkSessionSummary summary = {state->epoch,
+                                .breakpoints = rk_web_list_breakpoints(session),
+                                .sets = sets_to_json(session->sets),
+                                .focus = rk_web_selection_to_json(session->focus),
+                                .notes = json_incref(state->notes),
+                                .deadlock = g_strdup(rk_web_state_deadlock(state))};
     RK_FOREACH (const RkApp, app, session->apps) {
         RkAppSummary *item = rk_schema_list_add(&app_schema, &summary.apps);
         *item = summarise_app(state, app);

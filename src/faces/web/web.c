@@ -6,7 +6,7 @@
 #include "faces/web/endpoints.h"
 #include "faces/web/page.h"
 #include "faces/web/web_prompt.h"
-#include "front_end/session/waits.h"
+#include "front_end/session/events.h"
 
 #include <stdio.h>
 

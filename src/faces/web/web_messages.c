@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/protocol/answer_facts.h"
 
 const RkSchema rk_web_empty_schema = {"WebEmpty", 1, (const RkField[]){{NULL}}};
 
@@ -11,10 +12,8 @@ const RkSchema rk_web_answers_schema =
 const RkSchema rk_web_answer_schema = RK_SCHEMA(
     WebAnswer, RK_FIELD(RkWebAnswer, text, STRING, true), RK_FIELD(RkWebAnswer, app, TEXT),
     RK_FIELD(RkWebAnswer, ranks, RANKS), RK_FIELD(RkWebAnswer, error, BOOL),
-    RK_FIELD(RkWebAnswer, state, TEXT,
-             .typescript = "\"stopped\" | \"running\" | \"ended\" | \"released\" | \"lost\""),
-    RK_FIELD(RkWebAnswer, file, TEXT), RK_FIELD(RkWebAnswer, line, U32),
-    RK_FIELD(RkWebAnswer, breakpoint, U32));
+    RK_FIELD(RkWebAnswer, state, TEXT, .typescript = "Exclude<RunState, 'attaching'>"),
+    RK_FIELD(RkWebAnswer, file, TEXT), RK_FIELD(RkWebAnswer, line, U32));
 
 char *rk_web_printable(const char *text)
 {
@@ -40,9 +39,23 @@ static void make_strings_printable(json_t *json)
 
 json_t *rk_web_answer_to_json(const RkAnswerLine *line)
 {
-    json_t *object = rk_answer_line_to_typed_json(line);
-    make_strings_printable(json_object_get(object, "text"));
-    make_strings_printable(json_object_get(object, "body"));
+    const RkAnswer *answer = line->answer;
+    RkAnswerFacts facts = rk_answer_facts(answer);
+    g_autofree char *text = rk_web_printable(line->text);
+    RkWebAnswer common = {.text = text,
+                          .app = answer->app,
+                          .ranks = line->ranks,
+                          .error = answer->error,
+                          .state = facts.has_state ? rk_run_state_name(facts.state) : NULL,
+                          .file = facts.file,
+                          .line = facts.line};
+    json_t *object = rk_fields_to_json(rk_web_answer_schema.fields, &common);
+    if (answer->schema) {
+        json_t *body = rk_fields_to_json(answer->schema->fields, answer->body);
+        make_strings_printable(body);
+        json_object_set_new(object, "type", json_string(answer->schema->name));
+        json_object_set_new(object, "body", body);
+    }
     return object;
 }
 

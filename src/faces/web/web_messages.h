@@ -20,8 +20,8 @@ typedef struct {
     const char *app;
     RkRankSet *ranks;
     bool error;
-    const char *state, *file;
-    uint32_t line, breakpoint;
+    const char *state, *file; /* With the line, its RkAnswerFacts. */
+    uint32_t line;
 } RkWebAnswer;
 
 extern const RkSchema rk_web_answer_schema;

@@ -14,8 +14,7 @@ static void log_line(RkWebState *state, const RkAnswerLine *line)
     rk_session_log_add(&state->log, is_trace ? RK_LOG_TRACE : RK_LOG_PROMPT, line);
     const RkDeadlock *deadlock = rk_answer_as(line->answer, &rk_deadlock_schema);
     if (deadlock) {
-        rk_web_state_set_deadlock(state, deadlock);
-        state->epoch++;
+        rk_web_state_note_deadlock(state, deadlock);
     }
 }
 
@@ -40,9 +39,6 @@ static void log_command(const char *command, void *data)
 static void log_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, void *data)
 {
     RkWebState *state = data;
-    if (!state->session->told_waits) {
-        rk_web_state_set_deadlock(state, NULL);
-    }
     if (reply->summary) {
         rk_session_log_add_text(&state->log, reply->summary);
     }

@@ -13,14 +13,25 @@ void rk_web_state_clear(RkWebState *state)
     rk_session_log_clear(&state->log);
     json_decref(state->notes);
     g_hash_table_unref(state->files);
-    rk_web_state_set_deadlock(state, NULL);
+    g_free(state->deadlock);
     g_free(state->command);
 }
 
-void rk_web_state_set_deadlock(RkWebState *state, const RkDeadlock *deadlock)
+void rk_web_state_note_deadlock(RkWebState *state, const RkDeadlock *deadlock)
 {
-    rk_schema_free(&rk_deadlock_schema, state->deadlock);
-    state->deadlock = rk_schema_copy(&rk_deadlock_schema, deadlock);
+    g_free(state->deadlock);
+    state->deadlock = rk_web_printable(deadlock->summary);
+    state->n_resumes_at_deadlock = state->session->n_resumes;
+    state->epoch++;
+}
+
+// Halting the ranks does not end a deadlock. Resuming them may, and it is then found again.
+const char *rk_web_state_deadlock(const RkWebState *state)
+{
+    g_autoptr(RkSelection) all = rk_selection_new_whole(state->session->apps),
+                           live = rk_selection_in_state(all, RK_IS_LIVE);
+    bool was_resumed = state->session->n_resumes != state->n_resumes_at_deadlock;
+    return live->len > 0 && !was_resumed ? state->deadlock : NULL;
 }
 
 void rk_web_state_mark_changed(RkWebState *state)
@@ -40,22 +51,4 @@ void rk_web_allow_file(RkWebState *state, const char *file)
     if (file && g_path_is_absolute(file)) {
         g_hash_table_add(state->files, (gpointer)rk_text_intern(file));
     }
-}
-
-const char *rk_question_text(const json_t *question, const char *key)
-{
-    const char *text = rk_message_text(question, key);
-    return text ? text : "";
-}
-
-RkSelection *rk_web_state_select(const RkWebState *web_state, const json_t *question,
-                                 GError **error)
-{
-    return rk_web_select_ranks(web_state, rk_message_text(question, "ranks"), error);
-}
-
-json_t *rk_json_printable(const char *text)
-{
-    g_autofree char *printable = rk_web_printable(text);
-    return json_string(printable);
 }

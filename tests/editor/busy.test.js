@@ -1,0 +1,34 @@
+// The editor is heard during a command that keeps gdb busy.
+const assert = require("node:assert/strict");
+const { test } = require("node:test");
+const { Editor, options } = require("../support/editor");
+require("../support/scratch");
+const { buildSlowCall } = require("../support/slow_call");
+
+// Returns once the console's command is inside the function, which has yet to return.
+async function beginSlowCommand(t) {
+  const call = buildSlowCall();
+  const editor = await Editor.open(t);
+  await editor.launchRequest({ program: "./slow", stopOnEntry: true });
+  await editor.move("configurationDone", {}, "rank 0");
+  const printing = editor.ask("evaluate", { expression: "print held()", context: "repl" });
+  await call.entered();
+  return { editor, call, printing };
+}
+
+test("pause is heard while gdb is busy", options, async (t) => {
+  const { editor, call, printing } = await beginSlowCommand(t);
+  await editor.pauseRequest({ threadId: 1 });
+  await printing;
+  call.release();
+  const result = await editor.ask("evaluate", { expression: "6 * 7", context: "watch" });
+  assert.equal(result.result, "42");
+  assert.deepEqual((await editor.ask("threads")).threads, [{ id: 1, name: "rank 0" }]);
+  assert.match(editor.output, /\[0\] Had not answered when you interrupted/);
+});
+
+test("disconnect is heard while gdb is busy", options, async (t) => {
+  const { editor, printing } = await beginSlowCommand(t);
+  await Promise.all([editor.disconnectRequest(), printing]);
+  assert.deepEqual(await editor.ended, [0, null]);
+});
