@@ -49,16 +49,22 @@ static bool read_timeout_ms(pid_t pid, int *timeout_ms)
     return is_waiting;
 }
 
-static void test_time_left_after_detach(void)
+enum {
+    TIMEOUT_MS = 1000000,
+    BEFORE_MS = 1000
+};
+
+static void build_waiting(void)
 {
-    enum {
-        TIMEOUT_MS = 1000000,
-        BEFORE_MS = 1000
-    };
     shell_ok("echo 'int main(void) { fixture_announce_ready(); struct epoll_event event; "
              "return epoll_pwait(epoll_create1(0), &event, 1, %d, NULL); }' | "
              "cc -g -include sys/epoll.h -include \"$FIXTURES/fixture.h\" -x c - -o waiting",
              TIMEOUT_MS);
+}
+
+static void test_time_left_after_detach(void)
+{
+    build_waiting();
     int64_t started_us = g_get_monotonic_time();
     g_autoptr(Job) job = job_start("exec ./waiting");
     int left_ms;
@@ -75,6 +81,24 @@ static void test_time_left_after_detach(void)
     g_assert_cmpint(left_ms, <=, TIMEOUT_MS - counted_ms);
 }
 
+// The agent of `rankle run` passes on to gdb how long the call has waited.
+static void test_time_left_in_watched_job(void)
+{
+    build_waiting();
+    int64_t started_us = g_get_monotonic_time();
+    g_autoptr(Job) job = hang_job_start("", "./waiting");
+    pid_t pid = hang_job_await_ready(job);
+    int left_ms;
+    await(read_timeout_ms(pid, &left_ms));
+    g_usleep(5 * BEFORE_MS * 1000);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_steer(session, "epoll_pwait", "bt");
+    job_finish(session);
+    await(read_timeout_ms(pid, &left_ms));
+    g_assert_cmpint(left_ms, >=, TIMEOUT_MS - (g_get_monotonic_time() - started_us) / 1000);
+    g_assert_cmpint(left_ms, <=, TIMEOUT_MS - 4 * BEFORE_MS);
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -83,6 +107,7 @@ int main(int argc, char **argv)
         g_test_add_func("/time-left-after-detach", test_time_left_after_detach);
         g_test_add_func("/attach-halt-and-detach", test_attach_halt_and_detach);
         if (g_test_slow()) {
+            g_test_add_func("/time-left-in-watched-job", test_time_left_in_watched_job);
             g_test_add_data_func("/late-signal", "late", test_signals);
             g_test_add_data_func("/handled-signal", "handled", test_signals);
         }

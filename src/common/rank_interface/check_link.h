@@ -20,7 +20,7 @@
 
 typedef enum {
     RK_CHECK_EXECUTE = 'X',  /* The path to execute. It comes first. */
-    RK_CHECK_ARGUMENT = 'A', /* All of these come next. */
-    RK_CHECK_SETTING = 'E',  /* One of the new environment. */
-    RK_CHECK_REFUSE = '!',   /* Alone: the program must not run. */
+    RK_CHECK_ARGUMENT = 'A', /* One argument. All follow the path. */
+    RK_CHECK_SETTING = 'E',  /* One variable of the new environment. */
+    RK_CHECK_REFUSE = '!',   /* The only text: the program must not run. */
 } RkCheckWord;

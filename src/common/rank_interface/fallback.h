@@ -1,9 +1,9 @@
-/* fallback.h: what the preload library keeps ready for an agent that cannot do a thing by tracing.
- * Plain C, since the library is one side. Only x86-64 has it.
+/* fallback.h: how the preload library reports the failure of a thread that the agent does not
+ * trace. Plain C, since the library includes it. Only x86-64 has it.
  *
- * Each signal and each new thread of a traced process costs a stop. Where those come too often, the
- * agent stops tracing some threads. It first has the library install its fallback handlers, which
- * call the agent back when the process is about to end. */
+ * Each signal and each new thread of a traced process costs a stop. Where those come too often,
+ * the agent stops tracing some threads. It first has the library install its fallback handlers,
+ * which call the agent back when the process is about to end. */
 #pragma once
 
 #include <signal.h>
@@ -15,7 +15,7 @@
 
 /** A fault, or a SIGTERM, that was passed to the program's own handler. */
 typedef struct {
-    int32_t tid; /* As the process knows it. 0 in an unused entry. */
+    int32_t tid; /* In the process's own PID namespace. 0 in an unused entry. */
     uint64_t thread_pointer;
     siginfo_t signal;
     mcontext_t context;
@@ -32,7 +32,7 @@ typedef struct {
      * action. Signal N is bit N - 1, as in /proc/PID/status. */
     uint64_t default_signals;
     int32_t installed_in; /* The id of the process once the handlers are installed; else 0. */
-    uint32_t n_faults;    /* Ever. */
+    uint32_t n_faults;    /* All so far, also those that the ring has lost. */
 } RkFallbackHeader;
 
 typedef struct {

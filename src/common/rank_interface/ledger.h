@@ -94,7 +94,7 @@ typedef struct {
 
 typedef struct {
     _Alignas(64) uint64_t polls; /* Tests and probes so far that completed nothing. */
-    RkLedgerOp ops[2];           /* What the call does besides waiting for requests. */
+    RkLedgerOp ops[2];           /* The call's own operations, apart from its requests. */
     int32_t tid;                 /* 0 in a vacant entry. */
     uint8_t call;                /* The call in progress, or 0. */
     uint8_t polled;              /* The last call, if it was counted in @polls; else 0. */
@@ -159,7 +159,7 @@ typedef struct {
     int32_t mpi_threads[RK_LEDGER_MPI_THREADS];  /* The ids of MPI's own threads, and zeros. */
     uint64_t signal_handlers[RK_LEDGER_SIGNALS]; /* By the signal's number, from 1. */
     uint32_t is_being_ended;                     /* Set by the agent, which then sends SIGTERM. */
-    uint64_t fallback;                           /* The address of its RkFallback. */
+    uint64_t fallback;                           /* The address of the rank's RkFallback. */
     RkLedgerComm comms[RK_LEDGER_COMMS];
     RkLedgerRequest requests[RK_LEDGER_REQUESTS];
     RkLedgerChannel channels[RK_LEDGER_CHANNELS];

@@ -1,8 +1,8 @@
-/* link.h: how a process of the job speaks to the agent that supervises it. Plain C, since the
- * preload library is one side.
+/* link.h: the messages from a process of the job to the agent that supervises it. Plain C, since
+ * the preload library includes it.
  *
- * Each message has a connection of its own, to an abstract SOCK_SEQPACKET socket. Both sides make
- * sure that the other is the same user. The sender goes on once the agent replies or hangs up. */
+ * Each message has a connection of its own, to an abstract SOCK_SEQPACKET socket. Both sides
+ * check that the other is the same user. The sender waits until the agent replies or hangs up. */
 #pragma once
 
 #include <stdint.h>
@@ -10,7 +10,9 @@
 /** The environment variable with the socket's name. */
 #define RK_LINK_VARIABLE "RANKLE_AGENT"
 
-/** On a host with no agent, the program in the first starts one if the file in the second exists.
+/**
+ * On a host with no agent, the first process to start runs the program that the first variable
+ * names, if the ticket file that the second names exists.
  */
 #define RK_LINK_PROGRAM_VARIABLE "RANKLE_AGENT_PROGRAM"
 #define RK_LINK_TICKET_VARIABLE "RANKLE_AGENT_TICKET"
@@ -23,7 +25,7 @@
 /** Exists where the kernel has Yama. */
 #define RK_LINK_YAMA_FOLDER "/proc/sys/kernel/yama"
 
-/** A sender goes on after this long even so: a stuck agent must not hold up the job. */
+/** A sender stops waiting after this long, so that a stuck agent cannot hold up the job. */
 #define RK_LINK_PATIENCE_S 30
 
 typedef enum {
@@ -36,11 +38,12 @@ typedef enum {
     RK_LINK_RAISE = 'R',
     RK_LINK_LEAVE = 'X',  /* It exits with a status, and must not be traced any longer. */
     RK_LINK_RECALL = 'C', /* It may be about to die, and must be traced again; see fallback.h. */
-    /* The agent replies only if it may trace the sender. A process can name just one tracer to
-     * Yama, and cannot ask whom it has named. So it asks this before it replaces its own choice. */
+    /* Asks whether the agent may trace the sender; it replies only if so. A process can name
+     * just one tracer to Yama, and cannot read back whom it has named. So the library asks this
+     * before it replaces a tracer that the program may have named. */
     RK_LINK_ACCESS = 'T',
     RK_LINK_FORK = 'F',  /* It is a new child of a process that is being debugged. */
-    RK_LINK_WAIT = 'P',  /* The agent's byte that is no reply yet, but asks for more patience. */
+    RK_LINK_WAIT = 'P',  /* From the agent: no reply yet, but keep waiting. */
     RK_LINK_DEBUG = 'D', /* The agent's reply to a process that it debugs. */
 } RkLinkKind;
 

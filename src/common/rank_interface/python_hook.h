@@ -1,17 +1,16 @@
-/* python_hook.h: the memory through which an agent steers the Python in a rank that it has
- * launched. Plain C, since the preload library is one side. rank/preload/python_helper.py describes
- * the texts.
+/* python_hook.h: the memory through which an agent controls the Python interpreter in a rank
+ * that it has launched. Plain C, since the preload library includes it.
+ * rank/preload/python_helper.py describes the texts.
  *
- * The agent only reads and writes this structure, so it can do so while the rank runs. To stop, the
- * hook calls RK_PYTHON_STOP, which does nothing unless gdb has a breakpoint there. */
+ * The agent only reads and writes this structure, so it can do so while the rank runs. To stop,
+ * the hook calls RK_PYTHON_STOP, which does nothing unless gdb has a breakpoint there. */
 #pragma once
 
 #include <stdint.h>
 
 #define RK_PYTHON_STOP "rankle_python_stop"
 
-/** Answers the request at once. For gdb to call in a thread that stands in the user's native code.
- */
+/** Answers the request at once. gdb calls it in a thread that is stopped in native code. */
 #define RK_PYTHON_SERVE "rankle_python_serve"
 
 #define RK_PYTHON_TEXT_BYTES 16384

@@ -78,7 +78,8 @@ static bool fill(const RkArea *area, pid_t tid)
     memcpy(layout->code, __start_rankle_handler, code_bytes);
     memset(layout->call_returns, RK_INT3, sizeof layout->call_returns);
     layout->magic = RK_AREA_MAGIC;
-    // The kernel drops the handler if a trap finds SIGTRAP blocked, so that one stays open.
+    // The kernel resets the action if a trap comes while SIGTRAP is blocked, so the handler does
+    // not block it.
     layout->own_action =
         (RkSignalAction){locate_copy(area, (uintptr_t)rk_handler_take_trap),
                          SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART | KERNEL_SA_RESTORER,
@@ -125,7 +126,9 @@ static bool read_action(const RkArea *area, RkInjection *injection, RkSignalActi
            rk_area_read(area, RK_AREA_AT(area, current_action), action, sizeof *action);
 }
 
-// The kernel resets only the handler. A program that saves and restores it changes the restorer.
+// Either address shows that the action is ours. The kernel may have reset the handler but not the
+// restorer, and a program that saves and restores the action changes the restorer but not the
+// handler.
 static bool is_own_action(const RkArea *area, const RkSignalAction *action)
 {
     return action->handler - area->address < RK_AREA_CODE_BYTES ||
@@ -172,7 +175,7 @@ void rk_area_restore_mask(const RkArea *area, pid_t tid)
     }
 }
 
-// A forked child has its parent's records, but not its threads.
+// A forked child inherits its parent's call records, but not the threads that make those calls.
 bool rk_area_is_call_running(const RkArea *area, size_t index)
 {
     pid_t tid = (pid_t)rk_area_read_word(area, RK_AREA_ELEMENT(area, calls, index) +

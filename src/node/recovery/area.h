@@ -22,7 +22,7 @@ typedef struct {
 RkArea rk_area_open(pid_t tid);
 void rk_area_close(RkArea *area);
 
-/** These take any address of the process. */
+/** Read and write the memory of the process, inside the area or not. */
 bool rk_area_read(const RkArea *area, uint64_t address, void *bytes, size_t size);
 bool rk_area_write(const RkArea *area, uint64_t address, const void *bytes, size_t size);
 
@@ -32,15 +32,20 @@ uint64_t rk_area_read_word(const RkArea *area, uint64_t address);
 /** Maps the area unless it is there, and makes its handler that of SIGTRAP unless it is. */
 bool rk_area_install(RkArea *area, RkInjection *injection);
 
-/** Records that the thread @tid is to block only @signals, and SIGTRAP no longer. */
+/**
+ * Records that gdb's library unblocks SIGTRAP in the thread @tid, which leaves the mask
+ * @signals.
+ */
 bool rk_area_note_mask(const RkArea *area, pid_t tid, uint64_t signals);
 
 /** Blocks SIGTRAP again in the stopped thread @tid, unless the thread has changed its mask since.
  */
 void rk_area_restore_mask(const RkArea *area, pid_t tid);
 
-/** Tests whether a function that gdb has called will return into the area: that of one record, or
- * any. */
+/**
+ * Tests whether a function that gdb has called has yet to return into the area: the call in
+ * record @index, or any call.
+ */
 bool rk_area_is_call_running(const RkArea *area, size_t index);
 bool rk_area_has_running_call(const RkArea *area);
 

@@ -50,7 +50,8 @@ bool rk_checkpoint_read(pid_t tid, RkCheckpoint *checkpoint)
         !rk_ptrace(PTRACE_GETSIGMASK, tid, sizeof(uint64_t), &checkpoint->blocked_signals)) {
         return false;
     }
-    // The kernel would do this itself, but not for a thread that has been somewhere else since.
+    // Rewind an interrupted call. The kernel would do that itself, but not when the thread resumes
+    // from a checkpoint.
     RkSystemCall call;
     if (rk_system_call_from_kernel(registers, &call) && call.result <= -ERESTARTSYS &&
         call.result >= -ERESTART_RESTARTBLOCK) {

@@ -20,7 +20,7 @@ typedef struct {
  */
 bool rk_checkpoint_read(pid_t tid, RkCheckpoint *checkpoint);
 
-/** Erases those instructions, at @code, from @memory, if they are there. */
+/** Erases the injected instructions at @code from @memory, if they are there. */
 void rk_injection_erase(int memory, uint64_t code);
 
 /**

@@ -58,7 +58,10 @@ typedef struct {
     uint8_t xstate[RK_MAX_XSTATE_BYTES]; /* The vector registers, as XSAVE stores them. */
 } RkCallRecord;
 
-/** A thread that blocks SIGTRAP, and would die of it in spite of the handler, has it unblocked. */
+/**
+ * A thread in which SIGTRAP was unblocked: with it blocked, a breakpoint would kill the thread
+ * in spite of the handler.
+ */
 typedef struct {
     uint64_t tid, blocked_signals; /* Without SIGTRAP. */
 } RkChangedMask;

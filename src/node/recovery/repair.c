@@ -91,7 +91,8 @@ static void examine(Repair *repair, const Thread *thread)
          is_in_area =
              repair->area.address && registers.rip - repair->area.address < RK_AREA_CODE_BYTES,
          is_displaced = is_in_displaced_step(repair, thread->tid);
-    // Detaching would clear the flag that gdb's single step has set, but not one that we set.
+    // A displaced step must still end in a trap, for the handler to finish it. Detaching clears the
+    // trap flag that gdb's single step has set, but not one that is written as a register.
     if (is_displaced && !has_trap && !is_in_area) {
         registers.eflags |= RK_TRAP_FLAG;
     }
@@ -150,7 +151,8 @@ static bool remove_area(Repair *repair)
     return false;
 }
 
-// A thread of its own, because only the end of its tracer frees a tracee that has not stopped.
+// Runs in a thread of its own. A tracee that has not stopped cannot be detached; only the end of
+// the tracing thread frees it.
 static gpointer trace(gpointer data)
 {
     Repair *repair = data;

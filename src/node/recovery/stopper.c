@@ -22,8 +22,8 @@ void rk_clear_debug_registers(pid_t tid)
     rk_ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, u_debugreg[7]), NULL);
 }
 
-// A blocking wait would never return for a first thread that is killed: its end is reported only
-// after those of the other threads have been collected.
+// Polls, since a blocking wait would never return for a main thread that is killed: its end is
+// reported only after those of the other threads have been collected.
 int rk_stopper_await(const RkStopper *stopper)
 {
     for (unsigned polls = 1; g_get_monotonic_time() < stopper->deadline_us; polls++) {
@@ -59,7 +59,8 @@ static bool await_code(RkStopper *stopper, int request, int wanted)
             return true;
         }
         stopper->deferred_signals |= is_signal ? RK_SIGNAL_BIT(code) : 0;
-        // A SIGCONT may have discarded it. If not, the two merge.
+        // A SIGCONT may have discarded our SIGSTOP, so send it again. If it is still pending, the
+        // two merge.
         if (wanted == SIGSTOP) {
             rk_stopper_send(stopper, SIGSTOP, 0);
         }
@@ -88,7 +89,7 @@ bool rk_stopper_stop(RkStopper *stopper, bool is_stopped)
         !read_signal(stopper->tid, SIGSTOP, &info)) {
         return false;
     }
-    // Ours was merged with one that was pending, and that gdb may be waiting for.
+    // Our SIGSTOP has merged with one of gdb's, which gdb may be waiting for.
     if (info.si_code == SI_TKILL) {
         stopper->deferred_signals |= RK_SIGNAL_BIT(SIGSTOP);
     }

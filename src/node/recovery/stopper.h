@@ -14,7 +14,7 @@ typedef struct {
     uint64_t deferred_signals; /* Those that came on the way, until they are sent again. */
 } RkStopper;
 
-/** The system call, which gdb's copy of this code must reach without passing its own ptrace(). */
+/** Makes the ptrace system call directly. Inside gdb, ptrace() is our own replacement. */
 bool rk_ptrace(int request, pid_t tid, uint64_t address, void *data);
 
 /** Turns the hardware watchpoints and breakpoints of a stopped thread off. */

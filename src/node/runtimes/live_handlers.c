@@ -47,8 +47,9 @@ static bool is_harmless(const RkMaps *maps, int number, uint64_t handler, bool i
     if (rk_module_is_python(module)) {
         return is_main_in_mpi; // It only sets a flag for the main thread.
     }
-    // The C library's counts for gprof. UCX and Fortran's runtime print a backtrace on SIGHUP or
-    // SIGQUIT, with handlers that they install before MPI_Init.
+    // Neither of these can call MPI: the C library's handler counts samples for gprof, and UCX and
+    // Fortran's runtime print a backtrace on SIGHUP or SIGQUIT. They install their handlers before
+    // MPI_Init.
     return RK_SIGNAL_BIT(number) & MESSAGE_SIGNALS ? rk_module_is_libc(module)
                                                    : rk_module_is_runtime(module);
 }

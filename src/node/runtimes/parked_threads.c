@@ -118,7 +118,8 @@ static bool is_openmp_runtime(const char *name, const RkSnapshot *snapshot, RkMo
     return false;
 }
 
-// Under OMP_WAIT_POLICY=active, a worker that has no team spins where it would have slept.
+// Under OMP_WAIT_POLICY=active, an OpenMP worker outside any parallel region spins instead of
+// sleeping.
 static bool is_spinning_worker(const RkThreadView *view, const RkSnapshot *snapshot,
                                RkModuleCache *modules)
 {

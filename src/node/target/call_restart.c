@@ -36,6 +36,7 @@ struct RkCallDeadlines {
 typedef struct {
     pid_t pid, tid;
     uint64_t detour_code;
+    bool is_let_go; // The tracer will not see its next stop.
     struct user_regs_struct kernel;
     RkSystemCall call;
 } Stopped;
@@ -66,7 +67,7 @@ static void keep_interrupted(Stopped *thread)
     }
 }
 
-// Only on the way through its handling of signals does the kernel act on RK_RESULT_RESTART.
+// The kernel acts on RK_RESULT_RESTART only in its signal handling, where these stops happen.
 static bool can_restart_at(int stop)
 {
     return rk_stop_signal(stop) || stop == RK_STOP_INTERRUPT;
@@ -149,7 +150,8 @@ static Sleep *read_sleep(pid_t tid)
     return g_memdup2(&sleep, sizeof sleep);
 }
 
-// Returns when the thread's call was first seen. A stop counts as a sleep of its own.
+// Returns when the thread was first seen in its present call. The kernel counts each of the
+// @n_stops ptrace stops since the last sample as a sleep.
 static int64_t find_start_us(const RkCallDeadlines *deadlines, pid_t tid, const Sleep *now,
                              int n_stops)
 {
@@ -181,7 +183,7 @@ static uint64_t stack_pointer(const Stopped *thread)
 }
 
 // Returns when the call began that the stop has woken the thread from.
-static int64_t recall_start_us(const RkCallDeadlines *deadlines, pid_t tid)
+static int64_t find_interrupted_start_us(const RkCallDeadlines *deadlines, pid_t tid)
 {
     g_autoptr(Sleep) now =
         g_hash_table_contains(deadlines->sleeps, GINT_TO_POINTER(tid)) ? read_sleep(tid) : NULL;
@@ -241,14 +243,14 @@ static void restart_with_time_left(Stopped *thread, const Wait *wait, int64_t le
 }
 
 // Returns whether the call must still be followed.
-static bool restart_wait(const RkCallDeadlines *deadlines, Stopped *thread, const Wait *wait)
+static bool restart_wait(Stopped *thread, const Wait *wait)
 {
     int64_t left_us = wait->deadline_us - g_get_monotonic_time();
     set_result(thread, left_us > 0 ? RK_RESULT_RESTART : wait->expired_result);
-    if (left_us > 0 && deadlines->is_releasing) {
+    if (left_us > 0 && thread->is_let_go) {
         restart_with_time_left(thread, wait, left_us);
     }
-    return left_us > 0 && !deadlines->is_releasing;
+    return left_us > 0 && !thread->is_let_go;
 }
 
 // Before Linux 5.6 only the process itself can read a socket's options. Returns where the timeout
@@ -279,18 +281,20 @@ static bool begin_wait(RkCallDeadlines *deadlines, Stopped *thread, int64_t sinc
     }
     g_hash_table_insert(deadlines->waits, GINT_TO_POINTER(thread->tid),
                         g_memdup2(&wait, sizeof wait));
-    return wait.timeout_at || restart_wait(deadlines, thread, &wait);
+    return wait.timeout_at || restart_wait(thread, &wait);
 }
 
 // At a stop from which a call can be restarted. Returns whether the call must be followed.
 static bool restart_call(RkCallDeadlines *deadlines, Stopped *thread, const Wait *wait)
 {
     if (rk_call_was_interrupted(&thread->call)) {
-        return wait ? restart_wait(deadlines, thread, wait)
-                    : begin_wait(deadlines, thread, recall_start_us(deadlines, thread->tid));
+        return wait ? restart_wait(thread, wait)
+                    : begin_wait(deadlines, thread,
+                                 find_interrupted_start_us(deadlines, thread->tid));
     }
     if (rk_transfer_may_be_short(&thread->kernel)) {
-        int64_t since_us = wait ? wait->since_us : recall_start_us(deadlines, thread->tid);
+        int64_t since_us =
+            wait ? wait->since_us : find_interrupted_start_us(deadlines, thread->tid);
         return continue_transfer(thread, &since_us) && rk_call_was_interrupted(&thread->call) &&
                begin_wait(deadlines, thread, since_us);
     }
@@ -301,7 +305,7 @@ bool rk_call_deadlines_restart(RkCallDeadlines *deadlines, pid_t pid, pid_t tid,
                                uint64_t detour_code)
 {
     Wait *wait = g_hash_table_lookup(deadlines->waits, GINT_TO_POINTER(tid));
-    Stopped thread = {pid, tid, detour_code};
+    Stopped thread = {pid, tid, detour_code, deadlines->is_releasing};
     bool is_in_call = read_stopped(&thread), goes_on = false;
     if (stop == RK_STOP_SYSTEM_CALL) {
         goes_on = wait && is_in_call && follow_call(&thread, wait);
@@ -314,6 +318,19 @@ bool rk_call_deadlines_restart(RkCallDeadlines *deadlines, pid_t pid, pid_t tid,
         rk_call_deadlines_forget(deadlines, tid);
     }
     return goes_on;
+}
+
+void rk_call_deadlines_detach(RkCallDeadlines *deadlines, pid_t pid, pid_t tid, int stop,
+                              uint64_t detour_code)
+{
+    Stopped thread = {pid, tid, detour_code, .is_let_go = true};
+    if (stop == RK_STOP_INTERRUPT && read_stopped(&thread)) {
+        restart_call(deadlines, &thread,
+                     g_hash_table_lookup(deadlines->waits, GINT_TO_POINTER(tid)));
+    } else {
+        rk_call_restart(pid, tid, stop);
+    }
+    rk_call_deadlines_forget(deadlines, tid);
 }
 
 void rk_call_deadlines_interrupt(RkCallDeadlines *deadlines, pid_t tid)

@@ -42,6 +42,10 @@ bool rk_call_deadlines_restart(RkCallDeadlines *deadlines, pid_t pid, pid_t tid,
  * untraced. */
 void rk_call_deadlines_interrupt(RkCallDeadlines *deadlines, pid_t tid);
 
+/** Before @tid is detached at @stop: restarts its interrupted call with the time that is left. */
+void rk_call_deadlines_detach(RkCallDeadlines *deadlines, pid_t pid, pid_t tid, int stop,
+                              uint64_t detour_code);
+
 /**
  * Prepares for the tracer's end. It interrupts the calls that have a deadline, and from now on they
  * are restarted with the time that is left. Returns true once no call needs to be followed.

@@ -100,7 +100,7 @@ typedef struct {
 static uint64_t count_dumped_bytes(const RkMapping *mapping, const Usage *usage, const char *flags)
 {
     uint64_t whole = mapping->end - mapping->start;
-    // Reading a device's memory can block, or do something.
+    // Reading a device's memory can block, or have side effects.
     if (!strstr(flags, " rd") || strstr(flags, " dd") || strstr(flags, " io") ||
         strstr(flags, " pf")) {
         return 0;
@@ -211,7 +211,8 @@ static bool write_contents(Writer *writer, FILE *file)
     for (size_t i = 1; ok && i < writer->segments->len; i++) {
         ok = write_memory(writer, file, memory, &segments[i]);
     }
-    // If it was killed meanwhile, the memory reads as nothing, and the core would lie.
+    // If the process was killed meanwhile, its memory has read as empty, and the core would be
+    // wrong.
     struct user_regs_struct unused;
     return ok && rk_thread_read_registers(writer->tid, &unused);
 }

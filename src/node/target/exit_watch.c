@@ -44,7 +44,7 @@ static int read_exit_code(pid_t pid)
 
 bool rk_exit_watch_read_status(int fd, pid_t pid, int *status)
 {
-    // In this order, since the descriptor has the status only once /proc no longer does.
+    // /proc is read first: the descriptor has the status only after the process has left /proc.
     int code = read_exit_code(pid);
     ProcessInfo info = {INFO_HAS_EXIT_STATUS};
     if (ioctl(fd, GET_PROCESS_INFO, &info) == 0 && info.mask & INFO_HAS_EXIT_STATUS) {

@@ -16,5 +16,5 @@ bool rk_exit_watch_has_ended(int fd, pid_t pid);
  */
 bool rk_exit_watch_read_status(int fd, pid_t pid, int *status);
 
-/** Returns the status with which @pid is in the middle of ending, or 0. */
+/** Returns the status of @pid if it is exiting at this moment, or 0. */
 int rk_exit_watch_read_failure(pid_t pid);

@@ -53,8 +53,8 @@ void rk_maps_add(RkMaps *maps, const RkMapping *mapping)
     g_array_append_val(maps->mappings, copy);
 }
 
-// Reads "START-END PERMS OFFSET MAJOR:MINOR INODE PATH". Not with sscanf, which would be most of
-// what one more rank costs.
+// Reads "START-END PERMS OFFSET MAJOR:MINOR INODE PATH". Not with sscanf, which would take most of
+// the time that reading a rank takes.
 static bool parse_line(char *line, RkMapping *mapping)
 {
     char *at;

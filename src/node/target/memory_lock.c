@@ -5,17 +5,17 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-// After so long at one process a scout is left there, and another goes on with the rest.
-#define RELIEF_US (10 * G_TIME_SPAN_MILLISECOND)
+// When a reader thread is stuck on one process for this long, another reader goes on with the rest.
+#define NEXT_READER_US (10 * G_TIME_SPAN_MILLISECOND)
 // Longer than a large fork or munmap holds the lock.
 #define PATIENCE_US G_TIME_SPAN_SECOND
 
 typedef struct {
     pid_t pid;
-    atomic_int scout; // The thread that reads it now, or 0.
+    atomic_int reader; // The thread that reads it now, or 0.
 } Probe;
 
-// Counted, since scouts may outlive the search.
+// Reference-counted, since a stuck reader thread outlives the search.
 typedef struct {
     GAsyncQueue *finished; // Gets an item when all probes have returned.
     atomic_size_t n_taken, n_returned;
@@ -37,13 +37,13 @@ static void touch_memory(pid_t pid)
     }
 }
 
-static gpointer run_scout(gpointer data)
+static gpointer run_reader(gpointer data)
 {
     Search *search = data;
     for (size_t i; (i = search->n_taken++) < search->n_probes;) {
-        search->probes[i].scout = gettid();
+        search->probes[i].reader = gettid();
         touch_memory(search->probes[i].pid);
-        search->probes[i].scout = 0;
+        search->probes[i].reader = 0;
         if (++search->n_returned == search->n_probes) {
             g_async_queue_push(search->finished, search);
         }
@@ -52,30 +52,30 @@ static gpointer run_scout(gpointer data)
     return NULL;
 }
 
-static bool send_scout(Search *search)
+static bool start_reader(Search *search)
 {
-    // The caller may be waiting for signals, which a scout must not take.
+    // The caller may be waiting for signals, which a reader must not take.
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    g_autoptr(GThread) scout =
-        g_thread_try_new("scout", run_scout, g_atomic_rc_box_acquire(search), NULL);
+    g_autoptr(GThread) reader =
+        g_thread_try_new("reader", run_reader, g_atomic_rc_box_acquire(search), NULL);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (!scout) {
+    if (!reader) {
         g_atomic_rc_box_release(search);
     }
-    return scout != NULL;
+    return reader != NULL;
 }
 
-// Not those whose scout only waits for the processor, as on a busy node.
+// Leaves out processes whose reader is runnable and only waits for a processor, as on a busy node.
 static size_t list_stuck(const Search *search, GHashTable *stuck)
 {
     size_t count = 0;
     g_hash_table_remove_all(stuck);
     for (const Probe *probe = search->probes; probe < search->probes + search->n_probes; probe++) {
         RkProcStat stat;
-        pid_t scout = probe->scout;
-        if (scout && rk_proc_stat(scout, &stat) && stat.state != 'R' && probe->scout) {
+        pid_t reader = probe->reader;
+        if (reader && rk_proc_stat(reader, &stat) && stat.state != 'R' && probe->reader) {
             g_hash_table_add(stuck, GINT_TO_POINTER(probe->pid));
             count++;
         }
@@ -83,17 +83,17 @@ static size_t list_stuck(const Search *search, GHashTable *stuck)
     return count;
 }
 
-static void await_scouts(Search *search, GHashTable *stuck)
+static void await_readers(Search *search, GHashTable *stuck)
 {
-    size_t n_scouts = 1;
+    size_t n_readers = 1;
     int64_t deadline_us = 0;
-    while (!g_async_queue_timeout_pop(search->finished, RELIEF_US)) {
+    while (!g_async_queue_timeout_pop(search->finished, NEXT_READER_US)) {
         size_t n_stuck = list_stuck(search, stuck);
         if (search->n_taken < search->n_probes) {
-            if (n_stuck == n_scouts && !send_scout(search)) {
+            if (n_stuck == n_readers && !start_reader(search)) {
                 return;
             }
-            n_scouts += n_stuck == n_scouts;
+            n_readers += n_stuck == n_readers;
         } else if (!deadline_us) {
             deadline_us = g_get_monotonic_time() + PATIENCE_US;
         } else if (g_get_monotonic_time() > deadline_us) {
@@ -111,8 +111,8 @@ GHashTable *rk_find_locked_processes(const GArray *pids)
         search->probes[search->n_probes++].pid = *pid;
     }
     GHashTable *locked = g_hash_table_new(NULL, NULL);
-    if (search->n_probes > 0 && send_scout(search)) {
-        await_scouts(search, locked);
+    if (search->n_probes > 0 && start_reader(search)) {
+        await_readers(search, locked);
     }
     g_atomic_rc_box_release_full(search, search_clear);
     return locked;

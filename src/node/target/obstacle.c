@@ -109,7 +109,8 @@ static char *find_sleep(pid_t tid)
 
 RkObstacle rk_obstacle_from_lock(pid_t pid)
 {
-    // One of them holds the lock and names the culprit; the others wait for it.
+    // One thread holds the lock, and its kernel function shows the cause. The others wait for the
+    // lock.
     g_autoptr(GString) functions = g_string_new(NULL);
     g_autoptr(GArray) tids = rk_proc_list_threads(pid);
     RK_FOREACH_VALUE (const pid_t, tid, tids) {

@@ -60,7 +60,7 @@ static void interrupt(Pause *pause, Tracee *tracee)
     }
 }
 
-// Returns whether there was a thread that we had not met.
+// Returns whether there was a new thread.
 static bool interrupt_new_threads(Pause *pause)
 {
     pid_t pid = pause->snapshot->pid;
@@ -71,7 +71,8 @@ static bool interrupt_new_threads(Pause *pause)
         if (!g_hash_table_add(pause->seen, GINT_TO_POINTER(tracee.tid))) {
             continue;
         }
-        // Another tracer is told of as for any thread: by the kernel's refusal.
+        // A sleeping thread that has another tracer is seized too, so that the kernel's refusal
+        // gets reported.
         if (!rk_thread_must_not_wake(pid, tracee.tid) ||
             rk_proc_status_number(tracee.tid, "TracerPid") != 0) {
             interrupt(pause, &tracee);
@@ -93,7 +94,7 @@ static void poll_tracee(pid_t pid, Tracee *tracee)
         // It was running a moment ago, so its call has only just begun.
         rk_call_restart(pid, tracee->tid, info.si_status);
     } else if (info.si_pid) {
-        // Its parent hears of the exit only once its tracer has.
+        // The kernel reports a tracee's exit to its parent only after the tracer has collected it.
         waitid(P_PID, tracee->tid, &info, WEXITED | WNOHANG | __WALL);
         tracee->state = RELEASED;
     }
@@ -133,7 +134,7 @@ static void copy_and_release(Pause *pause)
     }
 }
 
-// Returns whether the process is done with.
+// Returns whether all threads of the process have been copied and released.
 static bool advance(Pause *pause)
 {
     for (size_t i = 0; i < pause->tracees->len; i++) {
@@ -201,8 +202,8 @@ static bool only_sleepers_remain(const GPtrArray *pauses)
     return true;
 }
 
-// A thread of its own, because a tracee that never stops cannot be detached: only the end of its
-// tracer frees it. Otherwise it would freeze on waking.
+// Runs in a thread of its own. A tracee that never stops cannot be detached, and would freeze when
+// it wakes; only the end of the tracing thread frees it.
 static void *run_tracer(void *data)
 {
     const Request *request = data;
@@ -216,7 +217,8 @@ static void *run_tracer(void *data)
                          g_hash_table_new(NULL, NULL), g_array_new(false, false, sizeof(pid_t)),
                          g_get_monotonic_time()};
         g_ptr_array_add(pauses, pause);
-        // Never wait for one process: on a busy node each takes a turn of the scheduler to stop.
+        // All processes are interrupted before any is waited for: on a busy node each stops only
+        // when the scheduler next runs it.
         interrupt_new_threads(pause);
         advance_all(pauses);
     }

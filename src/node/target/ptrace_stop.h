@@ -33,7 +33,9 @@ typedef struct {
     int code; /* The stop, or the status that it ended with. */
 } RkThreadChange;
 
-/** Looks at thread @tid, or with 0 at any, and collects nothing. Returns false if it is not ours.
+/**
+ * Reads the pending change of thread @tid, or with 0 of any thread, without collecting it.
+ * Returns false if the thread is neither our tracee nor our child.
  */
 bool rk_thread_peek(pid_t tid, RkThreadChange *change);
 

@@ -39,7 +39,8 @@ static uint64_t find_thread_pointer(const RkSnapshot *snapshot, pid_t tid)
 // Returns why the thread was not added, or NULL.
 static const char *copy_thread(RkSnapshot *snapshot, pid_t tid)
 {
-    // It counts the thread's turns on a processor. A loop may be back in the very same call.
+    // schedstat counts how often the thread has run. That shows a wake-up even if a loop has put
+    // the thread back into the very same call.
     g_autofree char *turns = rk_proc_read(tid, "schedstat", NULL);
     RkSleepingThread thread, after;
     if (!rk_sleeping_thread_read(tid, &thread)) {
@@ -69,7 +70,8 @@ void rk_snapshot_copy_without_pause(RkSnapshot *snapshot)
     g_autoptr(GArray) tids = rk_proc_list_threads(snapshot->pid);
     for (size_t i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
-        // One that may not be traced shows nothing, and one that has ended has no registers.
+        // The file is unreadable for a thread that we may not trace, and has a pc of 0 for one that
+        // has ended.
         g_autofree char *line = rk_proc_read_line(tid, "syscall");
         const char *problem =
             line && !g_str_has_suffix(line, " 0x0") ? copy_thread(snapshot, tid) : NULL;

@@ -37,8 +37,8 @@ typedef struct RkSnapshot {
     GArray *threads; /* RkThread */
     RkRider rider;
 
-    /* An earlier snapshot of the process that fell short; not owned. This one then copies that
-     * one's late reads, and reads the maps, while the process is still paused. */
+    /* An earlier snapshot of the process that had not copied enough; not owned. The pages that
+     * had to be read late for it, and the maps, are then read while the process is paused. */
     const struct RkSnapshot *earlier;
 } RkSnapshot;
 
@@ -61,7 +61,10 @@ void rk_snapshot_add_thread(RkSnapshot *snapshot, pid_t tid, const RkRegisters *
 /** Lists a thread that could not be copied. */
 void rk_snapshot_add_unread_thread(RkSnapshot *snapshot, pid_t tid, const char *problem);
 
-/** Lists a thread that did not stop within @waited_us. If it is the first, none is of use. */
+/**
+ * Lists a thread that did not stop within @waited_us. If it is the main thread, the whole
+ * snapshot gets an obstacle.
+ */
 void rk_snapshot_add_late_thread(RkSnapshot *snapshot, pid_t tid, int64_t waited_us);
 
 /** Call once the threads are copied, before they resume. */

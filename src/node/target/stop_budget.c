@@ -10,8 +10,8 @@ enum {
     NO_FALLBACK_FACTOR = 4,
 };
 
-// How far a process may spend ahead. One that has exceeded its budget is likely to do so again each
-// time that it is traced anew.
+// How large a burst of stops is allowed. A process that has exceeded its budget gets less, since it
+// is likely to do so again each time that it is traced anew.
 #define FIRST_CREDIT_US G_TIME_SPAN_SECOND
 #define LATER_CREDIT_US (G_TIME_SPAN_SECOND / 4)
 

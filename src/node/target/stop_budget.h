@@ -6,7 +6,7 @@
 
 /** All zeroes is a budget from which nothing has been spent. */
 typedef struct {
-    int64_t paid_at_us; /* When the stops so far will have been made up for. */
+    int64_t paid_at_us; /* When the budget will have recovered from the stops so far. */
     bool was_exceeded;
 } RkStopBudget;
 

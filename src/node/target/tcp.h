@@ -1,4 +1,4 @@
-/* tcp.h: a process's TCP sockets, which show whom a launcher talks to. */
+/* tcp.h: a process's TCP sockets, which show the hosts that a launcher is connected to. */
 #pragma once
 
 #include <glib.h>

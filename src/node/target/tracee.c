@@ -19,10 +19,10 @@ enum {
 
 typedef enum {
     PLAN_NONE,
-    PLAN_DETACH,         // After installing the fallback handlers.
-    PLAN_IGNORE_THREADS, // The same for the threads that it creates from now on.
-    PLAN_STILL_IGNORING, // That has been done.
-    PLAN_TRACE_THREADS,  // That is to be undone.
+    PLAN_DETACH,         // Install the fallback handlers, and detach.
+    PLAN_IGNORE_THREADS, // Install the handlers, and do not trace the threads that it creates.
+    PLAN_STILL_IGNORING, // The threads that it creates are not traced.
+    PLAN_TRACE_THREADS,  // Trace the threads that it creates again.
 } Plan;
 
 RkTracee *rk_tracee_new(pid_t pid, RkCallDeadlines *deadlines)
@@ -68,8 +68,9 @@ static bool seize_thread(RkTracee *tracee, pid_t tid)
 bool rk_tracee_seize(RkTracee *tracee)
 {
     bool has_seized = false;
-    // A thread that starts meanwhile is followed if its parent was, and else is in the next list.
-    // Once the budget was exceeded there may always be a next one.
+    // A thread that starts meanwhile is traced if its creator was, and otherwise shows up in the
+    // next round. A process that has exceeded its budget may start threads all the time, so it gets
+    // one round only.
     for (bool is_growing = true; is_growing; is_growing &= !tracee->budget.was_exceeded) {
         is_growing = false;
         g_autoptr(GArray) tids = rk_proc_list_threads(tracee->pid);
@@ -91,7 +92,7 @@ void rk_tracee_recall(RkTracee *tracee)
     tracee->budget.paid_at_us = 0;
 }
 
-// Through a live thread, since the first one may have ended.
+// Reads through the live thread @tid, since the main thread may have ended.
 static RkFallbackHeader read_fallback(const RkTracee *tracee, pid_t tid)
 {
     RkFallbackHeader fallback;
@@ -121,9 +122,10 @@ bool rk_tracee_interrupt(RkTracee *tracee, pid_t tid)
     return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
 }
 
-// Nothing can be done at this stop: the kernel has yet to start the signal's handler, or to finish
-// the creation of the thread. An interrupt stops the thread right after that.
-static void charge(RkTracee *tracee, pid_t tid, RkStopCost cost)
+// If the budget is exceeded, the thread cannot be detached at this stop: the kernel has yet to
+// start the signal's handler, or to finish creating the thread. PTRACE_INTERRUPT stops it again
+// right after that.
+static void spend_budget(RkTracee *tracee, pid_t tid, RkStopCost cost)
 {
     int64_t now_us = g_get_monotonic_time();
     bool has_fallback = read_fallback(tracee, tid).install_stub != 0;
@@ -178,11 +180,11 @@ void rk_tracee_resume(RkTracee *tracee, pid_t tid, int stop, RkSignalEffect effe
             rk_call_deadlines_restart(tracee->deadlines, tracee->pid, tid, stop, detour_code);
     }
     if (signal && effect != RK_SIGNAL_FATAL) {
-        charge(tracee, tid, RK_COST_SIGNAL);
+        spend_budget(tracee, tid, RK_COST_SIGNAL);
     } else if (stop >> 8 == PTRACE_EVENT_CLONE && tracee->n_ended > 0) {
         // Only a thread that replaces another counts: a pool, however large, starts just once.
         tracee->n_ended--;
-        charge(tracee, tid, RK_COST_THREAD);
+        spend_budget(tracee, tid, RK_COST_THREAD);
     } else if (stop >> 8 == PTRACE_EVENT_EXIT) {
         tracee->n_ended++;
         set_plan(tracee, tid, PLAN_NONE);

@@ -16,9 +16,9 @@ typedef struct {
     RkStopBudget budget;        /* Once that was exceeded, some threads may be untraced. */
     int64_t seize_at_us;        /* When to look for such threads, or 0. */
     int exit_fd;                /* See exit_watch.h; -1 until the budget was exceeded. */
-    int proc_fd;       /* The same for its folder in /proc; see rk_tracer_follows_untraced(). */
-    uint64_t n_ended;  /* Threads that have ended, and that no new one has replaced. */
-    GHashTable *plans; /* What to do with a thread at its next RK_STOP_INTERRUPT. */
+    int proc_fd;                /* Its folder in /proc, or -1; see rk_tracer_follows_untraced(). */
+    uint64_t n_ended;           /* Threads that have ended, and that no new one has replaced. */
+    GHashTable *plans;          /* What to do with a thread at its next RK_STOP_INTERRUPT. */
 } RkTracee;
 
 /** What a signal does to a process. */
@@ -37,7 +37,7 @@ void rk_tracee_free(RkTracee *tracee);
 /** Traces all threads, without stopping any. Returns whether there was one that was not traced. */
 bool rk_tracee_seize(RkTracee *tracee);
 
-/** The same for a process that may be about to end. It gets a fresh budget. */
+/** Traces all threads of a process that may be about to end, and resets its budget. */
 void rk_tracee_recall(RkTracee *tracee);
 
 /** Lets @tid go on from @stop. @effect is that of the signal that it is about to take, if any. */

@@ -27,11 +27,11 @@ enum {
 
 struct RkTracer {
     GHashTable *tracees;   // RkTracee, by process.
-    GHashTable *fallbacks; // Their addresses, by process. They outlast a loan to a debugger.
+    GHashTable *fallbacks; // RkFallback addresses, kept while a debugger has the process.
     RkCallDeadlines *deadlines;
     int signals, timer;
     int exits; // An epoll set of the tracees' exit_fd, which gives them in the order of their ends.
-    int poller; // One of the three above.
+    int poller; // An epoll set of the three descriptors above.
     int64_t sample_at_us;
     pid_t held_pid, held_tid; // The thread of the last event.
     int held_stop;
@@ -96,11 +96,15 @@ RkTracee *rk_tracer_find(const RkTracer *tracer, pid_t pid)
     return g_hash_table_lookup(tracer->tracees, GINT_TO_POINTER(pid));
 }
 
+static uint64_t find_fallback(const RkTracer *tracer, pid_t pid)
+{
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(tracer->fallbacks, GINT_TO_POINTER(pid)));
+}
+
 bool rk_tracer_add(RkTracer *tracer, pid_t pid)
 {
     RkTracee *tracee = rk_tracee_new(pid, tracer->deadlines);
-    tracee->fallback =
-        GPOINTER_TO_SIZE(g_hash_table_lookup(tracer->fallbacks, GINT_TO_POINTER(pid)));
+    tracee->fallback = find_fallback(tracer, pid);
     if (rk_tracee_seize(tracee) && !rk_tracer_find(tracer, pid)) {
         g_hash_table_insert(tracer->tracees, GINT_TO_POINTER(pid), tracee);
         (void)raise(SIGCHLD); // So that rk_tracer_next() sets the timer.
@@ -150,8 +154,8 @@ bool rk_tracer_follows_untraced(pid_t tracer, pid_t pid)
     return false;
 }
 
-// Its parent hears of the exit only once its tracer has. A child of our own may merely have
-// stopped.
+// The kernel reports a tracee's exit to its parent only after the tracer has collected it. WSTOPPED
+// is for a child of our own, which may merely have stopped.
 static void reap(pid_t tid)
 {
     waitid(P_PID, tid, &(siginfo_t){0}, WEXITED | WSTOPPED | WNOHANG | __WALL);
@@ -159,13 +163,15 @@ static void reap(pid_t tid)
 
 static void detach(RkTracer *tracer, pid_t pid, pid_t tid, int stop)
 {
-    rk_call_deadlines_forget(tracer->deadlines, tid);
+    RkFallbackHeader fallback;
+    rk_fallback_read(tid, find_fallback(tracer, pid), &fallback, sizeof fallback);
     if (stop == RK_STOP_SYSTEM_CALL) {
+        rk_call_deadlines_restart(tracer->deadlines, pid, tid, stop, 0);
         // Its call may have been interrupted, and cannot be restarted from this stop.
         ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
         ptrace(PTRACE_CONT, tid, NULL, NULL);
     } else {
-        rk_call_restart(pid, tid, stop);
+        rk_call_deadlines_detach(tracer->deadlines, pid, tid, stop, fallback.detour_code);
         ptrace(PTRACE_DETACH, tid, NULL, GINT_TO_POINTER(rk_stop_signal(stop)));
     }
 }
@@ -208,8 +214,9 @@ static bool describe_signal(int signal, RkSignalEffect effect, RkTraceEvent *eve
            event->signal.si_signo == signal;
 }
 
-// A thread also ends by itself, or through another thread's exec or exit. Only the last of these
-// gives it a status other than 0.
+// Returns whether the whole process is exiting. A thread also stops here when it alone exits, or
+// when another thread calls exec or exit. Only another thread's exit gives it a status other than
+// 0.
 static bool describe_exit(const RkTracee *tracee, RkTraceEvent *event)
 {
     unsigned long status = 0;
@@ -235,7 +242,7 @@ static bool take_end(RkTracer *tracer, pid_t pid, int status, RkTraceEvent *even
     return g_hash_table_remove(tracer->tracees, GINT_TO_POINTER(pid));
 }
 
-// Returns whether @change is an @event; otherwise it deals with it.
+// Returns true, and fills @event, if the caller must see @change. Otherwise it resumes the thread.
 static bool take_change(RkTracer *tracer, const RkThreadChange *change, RkTraceEvent *event)
 {
     pid_t tid = change->tid;
@@ -250,7 +257,7 @@ static bool take_change(RkTracer *tracer, const RkThreadChange *change, RkTraceE
     int stop = change->code, signal = rk_stop_signal(stop);
     if (!tracee) {
         detach(tracer, event->pid, tid,
-               stop); // A process made by clone() comes to us like a thread.
+               stop); // clone() can make a process, which we do not follow.
         return false;
     }
     RkSignalEffect effect = signal ? rk_signal_find_effect(status, signal) : RK_SIGNAL_UNHANDLED;
@@ -294,8 +301,9 @@ static bool has_traced_thread(pid_t pid)
     return false;
 }
 
-// A launcher sees a process's pipes close before that process has quite ended. So one that we could
-// not hold may be the reason why the process of @event is ending, and then it replaces @event.
+// A launcher sees a process's pipes close before that process has quite ended, and may start
+// killing the others. So if a process with no traced thread is ending too, it is likely the cause,
+// and its end replaces @event.
 static void prefer_untraced_failure(RkTracer *tracer, RkTraceEvent *event)
 {
     GHashTableIter tracees;
@@ -320,7 +328,8 @@ static int64_t read_cpu_time_us(void)
     return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
 }
 
-// Returns whether it has found an @event instead.
+// Samples the sleeping threads, and seizes untraced ones when that is due. Returns true, with an
+// @event, if it finds an untraced process that has ended.
 static bool sample_threads(RkTracer *tracer, RkTraceEvent *event)
 {
     int64_t started_us = read_cpu_time_us();
@@ -367,7 +376,8 @@ static void resume_held(RkTracer *tracer)
 {
     RkThreadChange change;
     RkTracee *tracee = rk_tracer_find(tracer, tracer->held_pid);
-    // SIGKILL may have moved it on to its exit, which is news.
+    // SIGKILL may have moved the thread on to its exit stop, which must be reported and not
+    // resumed.
     if (tracee && tracer->held_tid && rk_thread_peek(tracer->held_tid, &change) &&
         change.code == tracer->held_stop) {
         rk_tracer_resume(tracer, tracee, tracer->held_tid, tracer->held_stop, tracer->held_effect);

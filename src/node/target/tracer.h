@@ -27,7 +27,7 @@ typedef struct {
     siginfo_t signal;      /* Only for a signal, as are the next two. */
     bool is_fatal;         /* The program neither handles nor ignores it. */
     RkRegisters registers; /* Of @tid. */
-    bool may_be_untraced;  /* The thread that ends the process may not be @tid, and was not seen. */
+    bool may_be_untraced;  /* An untraced thread, not @tid, may have ended the process. */
     bool lacks_status;     /* Only for RK_TRACE_ENDED of a process that had no traced thread. */
 } RkTraceEvent;
 
@@ -57,12 +57,12 @@ void rk_tracer_recall(RkTracer *tracer, pid_t pid, RkFallback *fallback);
  */
 bool rk_tracer_follows_untraced(pid_t tracer, pid_t pid);
 
-/** Lets @pid go, and waits a moment for that to take effect. */
+/** Detaches from all threads of @pid. Waits a few seconds at most for them to stop for that. */
 void rk_tracer_remove(RkTracer *tracer, pid_t pid);
 
 /**
- * Lets @pid go, stopped by SIGSTOP, for a debugger to attach. A signal that the last event told of
- * is dropped.
+ * Detaches from @pid and leaves it stopped by SIGSTOP, for a debugger to attach. If the last
+ * event was a signal of @pid, that signal is dropped.
  */
 void rk_tracer_hand_over(RkTracer *tracer, pid_t pid);
 

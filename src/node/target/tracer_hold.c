@@ -1,4 +1,4 @@
-/* The part of tracer.h that stops whole processes, to look at them. */
+/* The part of tracer.h that stops whole processes, to read them. */
 #include "common/base/scoped.h"
 #include "node/target/pause.h"
 #include "node/target/sleeping_thread.h"
@@ -24,9 +24,11 @@ static bool interrupt(RkTracee *tracee, pid_t tid, int64_t waited_us)
                                (stat.state != 'D' || waited_us < RK_SLEEP_PATIENCE_US)));
 }
 
-// Fills @stopped, and interrupts the other threads. Returns whether to wait for one of those. With
-// a @snapshot, threads that must not wake are copied into that instead, once the others are still.
-static bool gather(RkTracee *tracee, RkSnapshot *snapshot, GArray *stopped, int64_t waited_us)
+// Lists the stopped threads in @stopped, and interrupts the others. Returns whether one of those
+// must be waited for. With a @snapshot, a thread whose system call a stop would disturb is not
+// interrupted, but copied asleep once the others have stopped.
+static bool collect_stopped(RkTracee *tracee, RkSnapshot *snapshot, GArray *stopped,
+                            int64_t waited_us)
 {
     bool waits = false;
     g_autoptr(GArray) asleep = g_array_new(false, false, sizeof(pid_t));
@@ -67,7 +69,8 @@ static void hold(RkTracer *tracer, const GArray *pids, const GPtrArray *snapshot
 {
     g_autofree bool *done = g_new0(bool, pids->len);
     int64_t started_us = g_get_monotonic_time();
-    // Never wait for one process: on a busy node each takes a turn of the scheduler to stop.
+    // All processes are interrupted before any is waited for: on a busy node each stops only when
+    // the scheduler next runs it.
     for (int64_t waited_us = 0, remain = 1; remain;
          waited_us = g_get_monotonic_time() - started_us) {
         remain = 0;
@@ -77,7 +80,8 @@ static void hold(RkTracer *tracer, const GArray *pids, const GPtrArray *snapshot
                 continue;
             }
             g_autoptr(GArray) stopped = g_array_new(false, false, sizeof(pid_t));
-            if (!gather(tracee, snapshots ? snapshots->pdata[i] : NULL, stopped, waited_us) ||
+            if (!collect_stopped(tracee, snapshots ? snapshots->pdata[i] : NULL, stopped,
+                                 waited_us) ||
                 waited_us > timeout_us) {
                 visit(i, stopped, data);
                 resume_interrupted(tracer, tracee, stopped);

@@ -19,12 +19,11 @@ bool rk_exit_cause_note_signal(RkWatched *process, const RkTraceEvent *event)
 static RkExitCause judge_fault(const RkWatched *process, const RkFault *fault,
                                RkModuleCache *modules)
 {
-    RkExitCause ending = {RK_EXIT_CAUSE_FAILED,
-                          rk_failure_from_signal(process->rank, &fault->signal), fault->tid,
-                          *fault};
+    RkExitCause cause = {RK_EXIT_CAUSE_FAILED,
+                         rk_failure_from_signal(process->rank, &fault->signal), fault->tid, *fault};
     g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(process->pid);
-    rk_failure_explain_overflow(&ending.failure, fault, modules, snapshot);
-    return ending;
+    rk_failure_explain_overflow(&cause.failure, fault, modules, snapshot);
+    return cause;
 }
 
 static char *describe_sender(pid_t sender)
@@ -45,9 +44,10 @@ RkFailure rk_failure_from_termination(int number, pid_t sender)
     };
 }
 
-// Tests whether @sender signals whole jobs. A user's shell may be above the rank too, but does not.
-// A scheduler may no longer be above it, having ended the launcher first.
-static bool is_job_ender(pid_t sender, pid_t rank)
+// Tests whether @sender is a launcher or scheduler. An ancestor of the rank counts unless it is a
+// wrapper, such as the user's shell. A scheduler may no longer be an ancestor, if it has ended the
+// launcher first.
+static bool signals_whole_jobs(pid_t sender, pid_t rank)
 {
     g_autoptr(RkProcessTree) senders = rk_process_tree_read_lineage(sender);
     g_autoptr(RkProcessTree) ranks = rk_process_tree_read_lineage(rank);
@@ -56,30 +56,31 @@ static bool is_job_ender(pid_t sender, pid_t rank)
                        (rk_process_tree_find(ranks, sender) && !rk_process_is_wrapper(process)));
 }
 
-// A process that nothing else waits for speaks for its rank. So does one that has joined MPI.
-static bool speaks_for_rank(const RkWatched *process)
+// A process's failure is its rank's if the launcher started it directly, or if it has called
+// MPI_Init.
+static bool represents_rank(const RkWatched *process)
 {
     return process->pid == process->root || process->ledger;
 }
 
 static RkExitCause judge_kill(const RkWatched *process, int number, pid_t sender)
 {
-    // A reader that has had enough, or the user's Ctrl-C.
+    // Not failures: a reader such as `head` has closed the pipe, or the user has pressed Ctrl-C.
     if (number == SIGPIPE || number == SIGINT) {
         return (RkExitCause){RK_EXIT_CAUSE_WELL};
     }
-    RkExitCause ending = {RK_EXIT_CAUSE_SWEPT, rk_failure_from_termination(number, sender)};
-    ending.failure.rank = process->rank;
-    ending.status = 128 + number;
-    if (!process->job->identity.launcher || !is_job_ender(sender, process->pid)) {
+    RkExitCause cause = {RK_EXIT_CAUSE_JOB_KILLED, rk_failure_from_termination(number, sender)};
+    cause.failure.rank = process->rank;
+    cause.status = 128 + number;
+    if (!process->job->identity.launcher || !signals_whole_jobs(sender, process->pid)) {
         g_autofree char *from = describe_sender(sender == process->pid ? 0 : sender);
-        ending.kind = speaks_for_rank(process) ? RK_EXIT_CAUSE_KILLED : RK_EXIT_CAUSE_DOUBTFUL;
-        ending.failure.kind = rk_text_intern("killed");
-        ending.failure.text =
-            rk_text_intern_printf("was killed by %s%s", ending.failure.signal, from);
-        ending.has_sigkill = number == SIGKILL;
+        cause.kind = represents_rank(process) ? RK_EXIT_CAUSE_KILLED : RK_EXIT_CAUSE_IN_SCRIPT;
+        cause.failure.kind = rk_text_intern("killed");
+        cause.failure.text =
+            rk_text_intern_printf("was killed by %s%s", cause.failure.signal, from);
+        cause.has_sigkill = number == SIGKILL;
     }
-    return ending;
+    return cause;
 }
 
 static RkExitCause judge_exit(const RkWatched *process, pid_t tid, int status)
@@ -98,33 +99,33 @@ static RkExitCause judge_exit(const RkWatched *process, pid_t tid, int status)
                                                                        : "";
     RkFailure failure = {process->rank, rk_text_intern("exit"),
                          .text = rk_text_intern_printf("exited with status %d%s", status, when)};
-    return (RkExitCause){speaks_for_rank(process) ? RK_EXIT_CAUSE_FAILED : RK_EXIT_CAUSE_DOUBTFUL,
+    return (RkExitCause){represents_rank(process) ? RK_EXIT_CAUSE_FAILED : RK_EXIT_CAUSE_IN_SCRIPT,
                          failure, tid, .status = status};
 }
 
 // For a process that an untraced thread has ended, without calling us back.
-static RkExitCause judge_unseen(const RkWatched *process, const RkTraceEvent *event)
+static RkExitCause judge_untraced(const RkWatched *process, const RkTraceEvent *event)
 {
     siginfo_t signal = {.si_signo = WTERMSIG(event->status), .si_code = SI_USER};
     signal.si_pid = process->pid;
-    RkExitCause ending = WIFSIGNALED(event->status)
-                             ? judge_kill(process, signal.si_signo, 0)
-                             : judge_exit(process, 0, WEXITSTATUS(event->status));
+    RkExitCause cause = WIFSIGNALED(event->status)
+                            ? judge_kill(process, signal.si_signo, 0)
+                            : judge_exit(process, 0, WEXITSTATUS(event->status));
     if (rk_signal_is_own_fault(&signal, process->pid)) {
-        ending =
-            (RkExitCause){RK_EXIT_CAUSE_FAILED, rk_failure_from_signal(process->rank, &signal)};
-    } else if (event->lacks_status && ending.kind != RK_EXIT_CAUSE_WELL) {
-        // It has left MPI unfinished. Any exit of its own would have called us back.
-        ending.failure.kind = rk_text_intern("killed");
-        ending.failure.text = rk_text_intern("ended without MPI_Finalize, likely by SIGKILL");
+        cause = (RkExitCause){RK_EXIT_CAUSE_FAILED, rk_failure_from_signal(process->rank, &signal)};
+    } else if (event->lacks_status && cause.kind != RK_EXIT_CAUSE_WELL) {
+        // The status is lost, but MPI was not finalised. An exit or a catchable signal would have
+        // called the agent back.
+        cause.failure.kind = rk_text_intern("killed");
+        cause.failure.text = rk_text_intern("ended without MPI_Finalize, likely by SIGKILL");
     }
-    ending.is_unseen = ending.kind == RK_EXIT_CAUSE_FAILED || ending.kind == RK_EXIT_CAUSE_DOUBTFUL;
-    if (ending.is_unseen) {
-        ending.failure.advice = rk_text_intern(
+    cause.is_unseen = cause.kind == RK_EXIT_CAUSE_FAILED || cause.kind == RK_EXIT_CAUSE_IN_SCRIPT;
+    if (cause.is_unseen) {
+        cause.failure.advice = rk_text_intern(
             "It took signals or started threads too often for Rankle to trace all its threads, so "
             "the line is unknown. `rankle debug` stops at a fault in any thread.");
     }
-    return ending;
+    return cause;
 }
 
 RkExitCause rk_exit_cause_judge(const RkWatched *process, const RkTraceEvent *event,
@@ -139,12 +140,12 @@ RkExitCause rk_exit_cause_judge(const RkWatched *process, const RkTraceEvent *ev
         const siginfo_t *signal = &event->signal;
         bool has_sender = signal->si_code == SI_USER || signal->si_code == SI_QUEUE ||
                           signal->si_code == SI_TKILL;
-        RkExitCause ending = judge_kill(process, signal->si_signo, has_sender ? signal->si_pid : 0);
-        ending.fault = (RkFault){event->tid, *signal, event->registers};
-        return ending;
+        RkExitCause cause = judge_kill(process, signal->si_signo, has_sender ? signal->si_pid : 0);
+        cause.fault = (RkFault){event->tid, *signal, event->registers};
+        return cause;
     }
     if (event->may_be_untraced) {
-        return judge_unseen(process, event);
+        return judge_untraced(process, event);
     }
     return WIFSIGNALED(event->status) ? judge_kill(process, WTERMSIG(event->status), 0)
                                       : judge_exit(process, event->tid, WEXITSTATUS(event->status));
@@ -153,29 +154,29 @@ RkExitCause rk_exit_cause_judge(const RkWatched *process, const RkTraceEvent *ev
 typedef struct {
     const RkWatched *process;
     RkModuleCache *modules;
-    RkExitCause *ending;
+    RkExitCause *cause;
 } FaultSearch;
 
-static void look_for_fault(size_t index G_GNUC_UNUSED, const GArray *stopped G_GNUC_UNUSED,
-                           void *data)
+static void find_active_fault(size_t index G_GNUC_UNUSED, const GArray *stopped G_GNUC_UNUSED,
+                              void *data)
 {
     const FaultSearch *search = data;
     const RkFault *fault = rk_fault_log_find_active(&search->process->faults, search->modules,
-                                                    search->process->pid, search->ending->tid);
+                                                    search->process->pid, search->cause->tid);
     if (fault) {
-        *search->ending = judge_fault(search->process, fault, search->modules);
+        *search->cause = judge_fault(search->process, fault, search->modules);
     }
 }
 
 // Libraries such as PETSc exit, or call MPI_Abort, from their handler for faults.
-static RkExitCause prefer_fault(const RkWatched *process, RkExitCause ending, RkTracer *tracer,
+static RkExitCause prefer_fault(const RkWatched *process, RkExitCause cause, RkTracer *tracer,
                                 RkModuleCache *modules)
 {
     g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
     g_array_append_vals(pids, &process->pid, !rk_fault_log_is_empty(&process->faults));
-    rk_tracer_hold(tracer, pids, G_TIME_SPAN_SECOND, look_for_fault,
-                   &(FaultSearch){process, modules, &ending});
-    return ending;
+    rk_tracer_hold(tracer, pids, G_TIME_SPAN_SECOND, find_active_fault,
+                   &(FaultSearch){process, modules, &cause});
+    return cause;
 }
 
 RkExitCause rk_exit_cause_judge_abort(const RkWatched *process, pid_t tid, RkTracer *tracer,
@@ -185,14 +186,14 @@ RkExitCause rk_exit_cause_judge_abort(const RkWatched *process, pid_t tid, RkTra
     RkFailure failure = {
         process->rank, rk_text_intern("mpi-abort"),
         .text = rk_text_intern_printf("called MPI_Abort with code %d", ledger->abort_code)};
-    RkExitCause ending = {RK_EXIT_CAUSE_FAILED, failure, tid};
-    return prefer_fault(process, ending, tracer, modules);
+    RkExitCause cause = {RK_EXIT_CAUSE_FAILED, failure, tid};
+    return prefer_fault(process, cause, tracer, modules);
 }
 
 RkExitCause rk_exit_cause_judge_leave(const RkWatched *process, pid_t tid, int status,
                                       RkTracer *tracer, RkModuleCache *modules)
 {
-    RkExitCause ending = judge_exit(process, tid, status);
-    ending.tid = tid;
-    return prefer_fault(process, ending, tracer, modules);
+    RkExitCause cause = judge_exit(process, tid, status);
+    cause.tid = tid;
+    return prefer_fault(process, cause, tracer, modules);
 }

@@ -1,4 +1,4 @@
-/* exit_cause.h: what it means for its job that a process ends. */
+/* exit_cause.h: why a process ends, and whether that is a failure of its job. */
 #pragma once
 
 #include "common/model/failure.h"
@@ -6,19 +6,19 @@
 
 typedef enum {
     RK_EXIT_CAUSE_WELL,
-    RK_EXIT_CAUSE_DOUBTFUL, /* Badly, but the script around it may carry on. */
-    RK_EXIT_CAUSE_FAILED,   /* By its own doing. */
-    RK_EXIT_CAUSE_KILLED,   /* By a signal from outside, meant for this process. */
-    RK_EXIT_CAUSE_SWEPT, /* By a signal from its launcher or scheduler, meant for the whole job. */
+    RK_EXIT_CAUSE_IN_SCRIPT,  /* It failed, but the script that ran it may carry on. */
+    RK_EXIT_CAUSE_FAILED,     /* A fault, an abort or a bad exit of its own. */
+    RK_EXIT_CAUSE_KILLED,     /* A signal from outside, for this process alone. */
+    RK_EXIT_CAUSE_JOB_KILLED, /* Its launcher or scheduler signals the whole job. */
 } RkExitCauseKind;
 
 typedef struct {
     RkExitCauseKind kind;
     RkFailure failure;
-    pid_t tid;        /* The thread that did it, or 0. */
+    pid_t tid;        /* The thread that ends the process, or 0. */
     RkFault fault;    /* The signal that it dies of; its thread is 0 if none was seen. */
-    bool has_sigkill; /* Nothing says who sent that. */
-    bool is_unseen;   /* A thread that was not traced did it, and is gone. */
+    bool has_sigkill; /* It dies of SIGKILL, which names no sender. */
+    bool is_unseen;   /* An untraced thread has ended it, and cannot be read. */
     int status;       /* As a shell gives it. */
 } RkExitCause;
 

@@ -55,19 +55,19 @@ static void add_stacks(RkFirstFailure *first_failure, const RkWatchedJob *job, R
 static RkReport *record(RkFirstFailure *first_failure, RkRankSet *ranks)
 {
     const RkWatchedJob *job = first_failure->job_reader->dying->job;
-    RkExitCause *ending = &first_failure->job_reader->ending;
-    // It goes into the ending, since a debugger that borrows the process is given that as well.
-    if (!ending->failure.kind) {
-        ending->failure =
-            (RkFailure){first_failure->job_reader->dying->rank, rk_text_intern("exit"),
-                        .text = rk_text_intern("ended after a fault on its GPU")};
+    RkExitCause *cause = &first_failure->job_reader->ending;
+    // The failure is stored in the exit cause, since a debugger that takes the process over gets
+    // that too.
+    if (!cause->failure.kind) {
+        cause->failure = (RkFailure){first_failure->job_reader->dying->rank, rk_text_intern("exit"),
+                                     .text = rk_text_intern("ended after a fault on its GPU")};
     }
-    RkReport *report = report_failure(job, ending->failure);
-    if (ending->has_sigkill) {
+    RkReport *report = report_failure(job, cause->failure);
+    if (cause->has_sigkill) {
         rk_sigkill_measure(job, report);
     }
     add_stacks(first_failure, job, ranks, report);
-    if (ending->has_sigkill) {
+    if (cause->has_sigkill) {
         rk_sigkill_explain(job, first_failure->oom_kills[0], report);
     }
     return report;
@@ -79,22 +79,23 @@ static bool has_ended(pid_t pid)
     return !rk_proc_stat(pid, &stat) || stat.exiting;
 }
 
-static bool has_script_given_up(const RkSuspicion *suspicion, const RkWatchedJob *job)
+static bool has_script_given_up(const RkPendingFailure *pending, const RkWatchedJob *job)
 {
-    return suspicion->report && !suspicion->needs_status && g_str_equal(suspicion->job, job->id) &&
-           has_ended(suspicion->script);
+    return pending->report && !pending->needs_status && g_str_equal(pending->job, job->id) &&
+           has_ended(pending->script);
 }
 
-static bool is_beside_rank(const RkWatched *process)
+static bool is_helper_process(const RkWatched *process)
 {
     return !process->ledger && process->pid != process->root;
 }
 
-// A wrapper script stops a helper, such as a monitor, with `kill`. `timeout` is no script.
-static bool is_stopped_by_script(const RkWatched *process, const RkExitCause *ending)
+// A wrapper script stops a helper, such as a monitor, with `kill`, which is no failure. A kill by a
+// wrapper that is no shell, such as `timeout`, is one.
+static bool is_stopped_by_script(const RkWatched *process, const RkExitCause *cause)
 {
-    pid_t sender = ending->fault.tid ? ending->fault.signal.si_pid : process->term_sender;
-    if (!is_beside_rank(process) || sender != process->root) {
+    pid_t sender = cause->fault.tid ? cause->fault.signal.si_pid : process->term_sender;
+    if (!is_helper_process(process) || sender != process->root) {
         return false;
     }
     g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(sender);
@@ -102,22 +103,23 @@ static bool is_stopped_by_script(const RkWatched *process, const RkExitCause *en
     return !script || rk_program_is_shell(rk_process_program(script)) || has_ended(sender);
 }
 
-static void suspect(RkFirstFailure *first_failure, const RkWatched *process, bool needs_status)
+static void keep_pending(RkFirstFailure *first_failure, const RkWatched *process, bool needs_status)
 {
-    // What a script has left behind is not why it ended.
+    // A process that outlives its script cannot be the reason why the script ended.
     if (has_ended(process->root)) {
         return;
     }
     // Scripts run short programs just for their status. Those are no reason to pause other ranks.
     bool was_brief = g_get_monotonic_time() - process->since_us < BRIEF_LIFE_US;
     rk_first_failure_clear(first_failure);
-    first_failure->suspicion = (RkSuspicion){
+    first_failure->suspicion = (RkPendingFailure){
         record(first_failure, was_brief ? rk_rank_set_new_single(process->rank) : NULL),
         g_strdup(process->job->id), process->root, first_failure->job_reader->ending.status,
         needs_status};
 }
 
-// The program may have ignored it, and be ending well. The report's stacks will tell of it.
+// A GPU fault is a failure even if the program ignores it and exits with 0. The report's stacks
+// describe the fault.
 static bool has_gpu_fault(const RkWatched *process)
 {
     g_auto(RkGpuDumps) dumps = rk_gpu_dumps_find(process->pid);
@@ -127,40 +129,41 @@ static bool has_gpu_fault(const RkWatched *process)
 RkReport *rk_first_failure_examine(RkFirstFailure *first_failure)
 {
     const RkWatched *process = first_failure->job_reader->dying;
-    RkExitCause ending = first_failure->job_reader->ending;
+    RkExitCause cause = first_failure->job_reader->ending;
     RkWatchedJob *job = process->job;
     if (!job->has_failed && !process->is_judged && has_gpu_fault(process)) {
-        ending.kind = RK_EXIT_CAUSE_FAILED;
+        cause.kind = RK_EXIT_CAUSE_FAILED;
     }
-    job->has_finished_rank |= ending.kind == RK_EXIT_CAUSE_WELL && process->ledger;
-    if (job->has_failed || ending.kind == RK_EXIT_CAUSE_WELL) {
-        // Exits and kills are what follows any failure. Only a fault is news.
-        ending.failure.later = true;
-        return ending.kind == RK_EXIT_CAUSE_FAILED && ending.fault.tid
-                   ? report_failure(job, ending.failure)
+    job->has_finished_rank |= cause.kind == RK_EXIT_CAUSE_WELL && process->ledger;
+    if (job->has_failed || cause.kind == RK_EXIT_CAUSE_WELL) {
+        // Any failure is followed by exits and kills of other ranks. Only a further fault is
+        // reported.
+        cause.failure.later = true;
+        return cause.kind == RK_EXIT_CAUSE_FAILED && cause.fault.tid
+                   ? report_failure(job, cause.failure)
                    : NULL;
     }
-    bool is_kill = ending.kind != RK_EXIT_CAUSE_FAILED && ending.failure.signal;
-    if (is_kill && is_stopped_by_script(process, &ending)) {
+    bool is_kill = cause.kind != RK_EXIT_CAUSE_FAILED && cause.failure.signal;
+    if (is_kill && is_stopped_by_script(process, &cause)) {
         return NULL;
     }
     // Once the ranks have finished, launchers and scripts clear away what else they ran.
-    if (is_kill && job->has_finished_rank && is_beside_rank(process)) {
-        suspect(first_failure, process, true);
+    if (is_kill && job->has_finished_rank && is_helper_process(process)) {
+        keep_pending(first_failure, process, true);
         return NULL;
     }
     bool is_explained = has_script_given_up(&first_failure->suspicion, job);
-    if (ending.kind == RK_EXIT_CAUSE_DOUBTFUL && !is_explained) {
-        suspect(first_failure, process, false);
+    if (cause.kind == RK_EXIT_CAUSE_IN_SCRIPT && !is_explained) {
+        keep_pending(first_failure, process, false);
         return NULL;
     }
     // Another rank's script may have given up for good, or merely have come to its end.
-    if (ending.kind == RK_EXIT_CAUSE_DOUBTFUL && !ending.has_sigkill) {
+    if (cause.kind == RK_EXIT_CAUSE_IN_SCRIPT && !cause.has_sigkill) {
         return NULL;
     }
     rk_process_table_mark_failed(first_failure->job_reader->process_table, job);
     first_failure->has_reported = true;
-    return is_explained && ending.kind != RK_EXIT_CAUSE_FAILED
+    return is_explained && cause.kind != RK_EXIT_CAUSE_FAILED
                ? g_steal_pointer(&first_failure->suspicion.report)
                : record(first_failure, NULL);
 }

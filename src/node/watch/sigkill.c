@@ -25,7 +25,8 @@ static int64_t read_memory_bytes(pid_t pid, const char *key)
                : -1;
 }
 
-// If no thread of the first rank was stopped at its exit, its launcher may have killed the others.
+// Tests whether the rank that failed first is still stopped at its exit. If it is not, its launcher
+// may have noticed, and be the one that killed the others.
 static bool is_first_held(const RkWatchedJob *job, const RkReport *report)
 {
     g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);

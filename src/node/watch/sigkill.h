@@ -1,4 +1,4 @@
-/* sigkill.h: what can be told of a SIGKILL, which names no sender. */
+/* sigkill.h: what can be learned about a SIGKILL, which names no sender. */
 #pragma once
 
 #include "common/model/report.h"
@@ -7,11 +7,14 @@
 /** Returns how many processes the OOM killer has ended on this host, or -1. */
 int64_t rk_count_oom_kills(void);
 
-/** Adds the memory of @job's ranks to @report. Call it first: the kernel is about to take it. */
+/**
+ * Adds the memory use of @job's ranks to @report. Call it at once: the kernel is about to free
+ * their memory.
+ */
 void rk_sigkill_measure(const RkWatchedJob *job, RkReport *report);
 
 /**
- * Completes @report's one failure: with the other ranks that were killed with it, and with whether
- * the OOM killer is the likely sender. That had made @earlier_oom_kills a moment ago.
+ * Adds to @report's one failure the other ranks that were killed at the same time, and whether
+ * the OOM killer is the likely sender. @earlier_oom_kills is its count from a moment before.
  */
 void rk_sigkill_explain(const RkWatchedJob *job, int64_t earlier_oom_kills, RkReport *report);

@@ -90,7 +90,8 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     }
 }
 
-// ASan would refuse to run behind another library. This serves where a script sets ASAN_OPTIONS.
+// ASan refuses to run unless it is the first library. Rankle turns that check off in ASAN_OPTIONS;
+// this default does so where a script replaces that variable.
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
 
 const char *__asan_default_options(void)
@@ -98,7 +99,8 @@ const char *__asan_default_options(void)
     return "verify_asan_link_order=0";
 }
 
-// A sanitizer that finds nothing writes nothing, as does one that is killed.
+// Creates a file to show that the rank ran to its end. A sanitizer's log cannot show that: there is
+// none if it finds nothing, and none if it is killed.
 __attribute__((destructor)) static void mark_end(void)
 {
     if (end_path && rank_pid == syscall(SYS_getpid)) {
@@ -106,8 +108,9 @@ __attribute__((destructor)) static void mark_end(void)
     }
 }
 
-// Beside ASan or TSan, GCC's UBSan (12.2) sets the other's log and itself writes to stderr. The
-// program calls this when all libraries have started, and the last call leaves no frame.
+// Together with ASan or TSan, GCC's UBSan (12.2) applies its log path to the other sanitizer, and
+// itself writes to stderr. So its path is set again here, when all libraries have started. The last
+// call compiles to a jump, and leaves no frame.
 typedef int StartMain(void *main, int argc, char **argv, void *init, void *fini, void *loader_fini,
                       void *stack_end);
 __attribute__((visibility("default"))) StartMain __libc_start_main;

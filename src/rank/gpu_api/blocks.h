@@ -8,7 +8,7 @@
 
 typedef enum {
     RK_ON_DEVICE,
-    RK_SHARED,     /* Managed or pinned: right on either side of a copy. */
+    RK_SHARED,     /* Managed or pinned: valid on either side of a copy. */
     RK_REGISTERED, /* The same, but the program's own, and perhaps a part of something larger. */
 } RkGpuMemoryKind;
 
@@ -23,7 +23,10 @@ typedef struct {
 /** Returns the block that holds @address, or NULL. */
 RkBlock *rk_blocks_find(uintptr_t address);
 
-/** Adds a copy of @block. A live one in its way was lost in a reset, and is logged as a leak. */
+/**
+ * Adds a copy of @block. A live block that overlaps it was lost in a device reset, and is logged
+ * as a leak.
+ */
 void rk_blocks_add(const RkBlock *block);
 void rk_blocks_remove(RkBlock *block);
 

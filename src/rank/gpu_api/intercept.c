@@ -1,5 +1,5 @@
-/* intercept.c: librankle-gpu-api.so, which stands before the HIP or CUDA runtime. It is built
- * without their headers, and passes each call's arguments on as plain words. */
+/* intercept.c: librankle-gpu-api.so, which wraps the HIP or CUDA runtime. It is built without
+ * their headers, and passes each call's arguments on as plain words. */
 #include "rank/gpu_api/calls.h"
 #include "rank/gpu_api/rules.h"
 
@@ -96,7 +96,7 @@ static int pass_on(RkGpuCall *call, Function **cache)
         next = find_next(call->name, call->caller);
         __atomic_store_n(cache, next, __ATOMIC_RELAXED);
     }
-    // The runtime's calls of itself are not the program's.
+    // Calls that the runtime makes to its own functions are not checked.
     bool is_outermost = !is_inside;
     is_inside = true;
     if (is_outermost) {

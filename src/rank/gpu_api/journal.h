@@ -8,13 +8,13 @@ enum {
     RK_GPU_MAX_FRAMES = 24,
 };
 
-/** A call stack, innermost first. Equal stacks are one object, which lasts. */
+/** A call stack, innermost first. Equal stacks share one object, which is never freed. */
 typedef struct {
     int depth;
     void *frames[RK_GPU_MAX_FRAMES];
 } RkSite;
 
-/** Returns the lasting copy of @site, or NULL if memory has run out. */
+/** Returns the shared copy of @site, or NULL if memory has run out. */
 const RkSite *rk_site_keep(const RkSite *site);
 
 typedef struct {

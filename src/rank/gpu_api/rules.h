@@ -22,7 +22,7 @@ typedef struct {
     const uintptr_t *words;
     const void *caller;
     const RkSite *site; /* Found on first use. */
-    bool is_explained;  /* A mistake has been logged, so a bad status is no news. */
+    bool is_explained;  /* A mistake has been logged, so a bad status is not logged too. */
 } RkGpuCall;
 
 /** Judges the arguments, before the runtime can crash on them. */

@@ -4,15 +4,15 @@
 
 #include <stdio.h>
 
-static void leave_collective(RkVisit *visit, bool succeeded)
+static void leave_collective(RkCallContext *context, bool succeeded)
 {
-    const RkCall *call = visit->call;
+    const RkCall *call = context->call;
     if (succeeded && call->created) {
-        rk_comms_add_created(visit, &visit->op);
+        rk_comms_add_created(context, &context->op);
     }
     rk_change_begin();
     if (succeeded && call->request) {
-        rk_requests_add(visit, &visit->op);
+        rk_requests_add(context, &context->op);
     }
     rk_show_return();
     rk_change_end();
@@ -20,9 +20,9 @@ static void leave_collective(RkVisit *visit, bool succeeded)
 
 // Only arguments that MPI calls significant on this rank are read: the others may hold anything.
 // Across an intercommunicator neither root nor size is the same on all ranks.
-static RkLedgerOp describe(const RkVisit *visit, int comm)
+static RkLedgerOp describe(const RkCallContext *context, int comm)
 {
-    const RkCall *call = visit->call;
+    const RkCall *call = context->call;
     RkLedgerOp op = {
         .kind = RK_OP_UNKNOWN, .call = call->id, .peer = RK_ABSENT, .bytes = RK_ABSENT};
     if (comm < 0) {
@@ -32,82 +32,82 @@ static RkLedgerOp describe(const RkVisit *visit, int comm)
     op.comm = comm;
     const RkLedgerComm *entry = &rk_recorder.page->comms[comm];
     if (!entry->inter) {
-        int root = rk_int_arg(visit, call->peer);
+        int root = rk_int_arg(context, call->peer);
         op.peer = call->peer && root >= 0 && root < entry->peers ? root : RK_ABSENT;
-        op.bytes = rk_bytes_arg(visit, call->root_count && root == entry->rank ? call->root_count
-                                                                               : call->count);
+        op.bytes = rk_bytes_arg(context, call->root_count && root == entry->rank ? call->root_count
+                                                                                 : call->count);
     }
     return op;
 }
 
-void rk_enter_collective(RkVisit *visit)
+void rk_enter_collective(RkCallContext *context)
 {
     rk_lock();
-    int comm = rk_comms_find(visit);
+    int comm = rk_comms_find(context);
     rk_unlock();
-    visit->op = describe(visit, comm);
+    context->op = describe(context, comm);
 
     rk_change_begin();
     if (comm >= 0) {
         RkLedgerComm *entry = &rk_recorder.page->comms[comm];
-        visit->op.number = ++entry->collectives;
-        entry->recent[visit->op.number % RK_LEDGER_RECENT] = visit->op;
+        context->op.number = ++entry->collectives;
+        entry->recent[context->op.number % RK_LEDGER_RECENT] = context->op;
     }
-    RkLedgerThread *slot = rk_show_call(visit->call);
-    slot->ops[0] = visit->op;
-    slot->testing = visit->call->request != 0;
-    if (visit->call->frees) {
+    RkLedgerThread *slot = rk_show_call(context->call);
+    slot->ops[0] = context->op;
+    slot->testing = context->call->request != 0;
+    if (context->call->frees) {
         rk_comms_retire(comm);
     }
     rk_change_end();
-    visit->leave = leave_collective;
+    context->leave = leave_collective;
 }
 
-void rk_enter_opaque(RkVisit *visit)
+void rk_enter_opaque(RkCallContext *context)
 {
-    const RkCall *call = visit->call;
-    visit->op = describe(visit, RK_NO_SLOT);
+    const RkCall *call = context->call;
+    context->op = describe(context, RK_NO_SLOT);
     rk_change_begin();
-    rk_show_call(call)->ops[0] = visit->op;
-    int comm = call->comm ? rk_comms_find(visit) : RK_NO_SLOT;
+    rk_show_call(call)->ops[0] = context->op;
+    int comm = call->comm ? rk_comms_find(context) : RK_NO_SLOT;
     if (comm >= 0) {
         rk_recorder.page->comms[comm].gaps |= call->gap;
     } else if (!call->comm) {
         rk_recorder.page->header.gaps |= call->gap;
     }
     rk_change_end();
-    visit->leave = leave_collective;
+    context->leave = leave_collective;
 }
 
-static void leave_comm_free(RkVisit *visit, bool succeeded)
+static void leave_comm_free(RkCallContext *context, bool succeeded)
 {
-    // Another thread may have been given the handle by now, and has then retired the entry.
+    // MPI may have reused the handle in another thread by now, which has then retired the entry.
     rk_lock();
-    int comm = rk_slots_find(&rk_comm_slots, rk_comm_slots.slots[visit->op.comm].key);
-    if (succeeded && comm == visit->op.comm &&
-        rk_recorder.page->comms[comm].id == visit->op.number) {
+    int comm = rk_slots_find(&rk_comm_slots, rk_comm_slots.slots[context->op.comm].key);
+    if (succeeded && comm == context->op.comm &&
+        rk_recorder.page->comms[comm].id == context->op.number) {
         rk_comms_retire(comm);
     }
     rk_unlock();
 }
 
 // The handle stays known until MPI returns, since an attribute's callback may still send on it.
-void rk_enter_comm_free(RkVisit *visit)
+void rk_enter_comm_free(RkCallContext *context)
 {
     rk_lock();
-    int comm = rk_comms_find(visit);
+    int comm = rk_comms_find(context);
     if (comm >= 0) {
-        visit->op = (RkLedgerOp){.comm = comm, .number = rk_recorder.page->comms[comm].id};
-        visit->leave = leave_comm_free;
+        context->op = (RkLedgerOp){.comm = comm, .number = rk_recorder.page->comms[comm].id};
+        context->leave = leave_comm_free;
     }
     rk_unlock();
 }
 
-void rk_enter_set_name(RkVisit *visit)
+void rk_enter_set_name(RkCallContext *context)
 {
-    const char *name = (const char *)visit->args[visit->call->text];
+    const char *name = (const char *)context->args[context->call->text];
     rk_change_begin();
-    int comm = rk_comms_find(visit);
+    int comm = rk_comms_find(context);
     if (comm >= 0 && name) {
         snprintf(rk_recorder.page->comms[comm].name, RK_LEDGER_NAME_BYTES, "%s", name);
     }

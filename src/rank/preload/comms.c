@@ -6,7 +6,7 @@
 
 enum {
     MAX_PARENTLESS = 4096,
-    // Sweeping visits every table, so it waits until there is this much to gain.
+    // sweep() goes through every table, so it waits until it can free this many channels.
     CHANNELS_WORTH_A_SWEEP = RK_LEDGER_TAGGED_CHANNELS / 8,
 };
 
@@ -15,7 +15,7 @@ typedef struct {
     RkLedgerRun runs[RK_LEDGER_RUNS];
     uint32_t n_runs;
     int rank, peers, inter;
-    uint64_t hash; /* Equal on all of them. */
+    uint64_t hash; /* Equal on all its ranks. */
 } Members;
 
 RkSlots rk_comm_slots = RK_SLOTS(RK_LEDGER_COMMS);
@@ -82,7 +82,8 @@ RkLedgerChannel *rk_comms_add_channel(int comm, int peer, int tag)
         retired_channels >= CHANNELS_WORTH_A_SWEEP) {
         sweep();
     }
-    // A program that numbers its steps in the tag fills any table. The total per peer stays exact.
+    // A program that uses its step number as the tag would fill any table. Once this one is full,
+    // new tags share a channel, so the total per peer stays exact.
     tag = rk_channel_slots.taken < RK_LEDGER_TAGGED_CHANNELS ? tag : RK_OTHER_TAGS;
     uint64_t key = rk_channel_key(comm, peer, tag);
     int slot = rk_slots_find(&rk_channel_slots, key);
@@ -117,7 +118,7 @@ void rk_comms_retire(int comm)
     }
 }
 
-// Without room the communicator stays unknown, and so does every wait on it.
+// If the table is full the communicator is not recorded, and every wait on it is RK_OP_UNKNOWN.
 static RkLedgerComm *add_comm(uint64_t key, uint64_t id, const Members *members)
 {
     RkLedgerPage *page = rk_recorder.page;
@@ -221,14 +222,15 @@ static void copy_members(int parent, Members *members)
 
 // MPI makes all ranks create communicators in the same order, per parent or per tag. So counting
 // gives the same identity everywhere, with no message sent. Returns 0 if there is none.
-static uint64_t choose_id(const RkVisit *visit, const RkLedgerOp *collective, uint64_t members)
+static uint64_t choose_id(const RkCallContext *context, const RkLedgerOp *collective,
+                          uint64_t members)
 {
-    const RkCall *call = visit->call;
+    const RkCall *call = context->call;
     if (!call->parentless) {
         return mix(mix(rk_recorder.page->comms[collective->comm].id, collective->number), members);
     }
-    uint64_t key = mix(mix(members, call->id), rk_int_arg(visit, call->tag));
-    for (const char *text = (const char *)visit->args[call->text]; text && *text; text++) {
+    uint64_t key = mix(mix(members, call->id), rk_int_arg(context, call->tag));
+    for (const char *text = (const char *)context->args[call->text]; text && *text; text++) {
         key = mix(key, (unsigned char)*text);
     }
     int slot = rk_slots_find(&parentless_slots, key);
@@ -236,10 +238,10 @@ static uint64_t choose_id(const RkVisit *visit, const RkLedgerOp *collective, ui
     return slot >= 0 ? mix(key, ++parentless_counts[slot]) : 0;
 }
 
-void rk_comms_add_created(const RkVisit *visit, const RkLedgerOp *collective)
+void rk_comms_add_created(const RkCallContext *context, const RkLedgerOp *collective)
 {
-    const RkCall *call = visit->call;
-    RkWord handle = rk_abi_handle_at(&rk_recorder.abi, visit->args[call->created], 0);
+    const RkCall *call = context->call;
+    RkWord handle = rk_abi_handle_at(&rk_recorder.abi, context->args[call->created], 0);
     if (handle == rk_recorder.abi.comm_null) {
         return;
     }
@@ -256,7 +258,7 @@ void rk_comms_add_created(const RkVisit *visit, const RkLedgerOp *collective)
     uint64_t key = rk_comm_key(handle, call->makes_window);
     rk_change_begin();
     rk_comms_retire(rk_slots_find(&rk_comm_slots, key));
-    uint64_t id = known ? choose_id(visit, collective, members->hash) : 0;
+    uint64_t id = known ? choose_id(context, collective, members->hash) : 0;
     RkLedgerComm *comm = id ? add_comm(key, id, members) : NULL;
     if (comm) {
         comm->origin = call->id;

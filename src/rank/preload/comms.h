@@ -29,10 +29,10 @@ RK_HOT uint64_t rk_comm_key(RkWord handle, bool is_window)
 }
 
 /** Returns the index of the call's communicator or window, or RK_NO_SLOT. Needs the lock. */
-RK_HOT int rk_comms_find(const RkVisit *visit)
+RK_HOT int rk_comms_find(const RkCallContext *context)
 {
-    const RkCall *call = visit->call;
-    RkWord handle = visit->args[call->comm];
+    const RkCall *call = context->call;
+    RkWord handle = context->args[call->comm];
     if (call->frees && handle) {
         handle = rk_abi_handle_at(&rk_recorder.abi, handle, 0);
     }
@@ -61,7 +61,7 @@ RK_HOT RkLedgerChannel *rk_comms_channel(int comm, int peer, int tag)
 void rk_comms_add_predefined(int rank, int size);
 
 /** Records what a call has created. @collective is that call's own operation. Takes the lock. */
-void rk_comms_add_created(const RkVisit *visit, const RkLedgerOp *collective);
+void rk_comms_add_created(const RkCallContext *context, const RkLedgerOp *collective);
 
 /** Forgets the handle of @comm, which may be RK_NO_SLOT, but not its counts. Needs the lock. */
 void rk_comms_retire(int comm);

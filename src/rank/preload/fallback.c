@@ -1,5 +1,4 @@
-/* The fallback handlers. Compiled without vector registers, which the install stub does not save.
- */
+/* Compiled without vector registers, which the install stub does not save. */
 #include "rank/preload/fallback.h"
 
 #include "common/rank_interface/bare_call.h"
@@ -18,7 +17,7 @@
       RK_SIGNAL_BIT(SIGTTOU) | RK_SIGNAL_BIT(SIGCONT) | RK_SIGNAL_BIT(SIGCHLD) |                   \
       RK_SIGNAL_BIT(SIGURG) | RK_SIGNAL_BIT(SIGWINCH))
 
-// The agent needs to know of these even where the program handles them, and then exits.
+// These are logged even where the program handles them, since its handler may then exit.
 #define LOGGED_SIGNALS                                                                             \
     (RK_SIGNAL_BIT(SIGSEGV) | RK_SIGNAL_BIT(SIGBUS) | RK_SIGNAL_BIT(SIGFPE) |                      \
      RK_SIGNAL_BIT(SIGILL) | RK_SIGNAL_BIT(SIGTRAP) | RK_SIGNAL_BIT(SIGSYS) |                      \
@@ -43,9 +42,9 @@ typedef struct {
 } Action;
 
 static Action programs_actions[N_SIGNALS + 1]; // For the signals that have our handler.
-static void (*libc_restorer)(void);            // Debuggers and unwinders know only this one.
+static void (*libc_restorer)(void);            // The only one that unwinders recognise.
 
-// Exported names are for Rankle's stacks, which leave these frames out.
+// The name is exported so that Rankle can leave this frame out of the stacks that it shows.
 __attribute__((visibility("protected"))) RkHandler rk_fallback_handle_signal;
 
 static void change_action(int number, const Action *action, Action *old)
@@ -74,7 +73,8 @@ static bool try_to_cover(int number)
     }
     bool is_default = action.simple == SIG_DFL && FATAL_SIGNALS & RK_SIGNAL_BIT(number);
     mark_default(number, is_default);
-    // The kernel would run a handler with SA_ONSTACK on our stack, where alone it has none.
+    // A handler with SA_ONSTACK needs covering too: the kernel would run it on our alternate stack,
+    // where without Rankle the thread has none.
     bool has_handler = action.simple != SIG_DFL && action.simple != SIG_IGN;
     if (!is_default &&
         !(has_handler && (LOGGED_SIGNALS & RK_SIGNAL_BIT(number) || action.flags & SA_ONSTACK))) {
@@ -126,7 +126,7 @@ void rk_fallback_hide(int number, struct sigaction *action)
     }
 }
 
-// In a child of fork(), which the agent does not follow.
+// Runs in a child of fork(), since the agent does not watch children.
 static void uninstall(void)
 {
     if (!rk_fallback_is_installed()) {
@@ -144,8 +144,8 @@ static void uninstall(void)
     rk_fallback.header.installed_in = 0;
 }
 
-// The same signal comes again as the handler returns. The agent then sees it as in a thread that it
-// has traced all along, and a core file has the registers of the fault.
+// Calls the agent back, and has the same signal delivered again as the handler returns. The agent
+// then sees the signal as in any traced thread, and a core file has the registers of the fault.
 static void take_default_action(int number, const siginfo_t *info, ucontext_t *context)
 {
     rk_fallback_block_signals();
@@ -188,8 +188,9 @@ static bool is_writable(uintptr_t start, size_t size)
     return rk_bare_call(SYS_getcpu, start + size - sizeof(unsigned), 0, 0, 0) == 0;
 }
 
-// Runs the program's handler on the thread's own stack, if only we made the kernel leave that.
-// Returns false if that stack is full, when the kernel would have ended the process.
+// If the kernel has switched to an alternate stack only because of us, runs the program's handler
+// on the thread's own stack, and does not return. Returns false if that stack is full, in which
+// case the kernel would have ended the process.
 static bool return_to_own_stack(int number, siginfo_t *info, ucontext_t *context,
                                 const Action *action)
 {
@@ -222,13 +223,14 @@ __attribute__((noinline)) static RkHandler *take_signal(int number, siginfo_t *i
         if (LOGGED_SIGNALS & RK_SIGNAL_BIT(number)) {
             log_signal(info, context);
         }
-        // The kernel has gone back to the default action, and kept the flags, which are ours.
+        // The kernel has reset the handler to the default, but has kept our flags.
         if (action.flags & SA_RESETHAND) {
             change_action(number, &(Action){{SIG_DFL}, action.flags, action.restorer, action.mask},
                           NULL);
             rk_fallback_cover(number);
         }
-        // If the handler returns, abort() sets the default action by a way that we do not see.
+        // If the handler returns, abort() restores the default action without our sigaction(), and
+        // raises the signal again.
         if (number == SIGABRT && rk_fallback_is_installed_here()) {
             uint64_t mask = rk_fallback_block_signals();
             rk_link_recall_agent();
@@ -243,7 +245,7 @@ __attribute__((noinline)) static RkHandler *take_signal(int number, siginfo_t *i
     return NULL;
 }
 
-// The last call compiles to a jump, so a backtrace that the program's handler prints is as ever.
+// The last call compiles to a jump, so a backtrace in the program's handler has no frame of ours.
 void rk_fallback_handle_signal(int number, siginfo_t *info, void *context)
 {
     RkHandler *handler = take_signal(number, info, context, __builtin_return_address(0));
@@ -252,7 +254,8 @@ void rk_fallback_handle_signal(int number, siginfo_t *info, void *context)
     }
 }
 
-// The C library names its restorer to the kernel with any action, and so gives its address away.
+// The C library does not export its signal restorer, but passes it to the kernel with every action.
+// So set an action, and read it back.
 static void find_restorer(void)
 {
     Action before = {0}, after = {0};

@@ -9,13 +9,14 @@
 enum {
     MAX_STACKS = 4096,
     GUARD_BYTES = 4096,
-    // The program's handlers are moved to the thread's own stack. The largest signal frame has 11
-    // KiB.
+    // Enough for the largest signal frame, of 11 KiB, and our handler. The program's handlers run
+    // on the thread's own stack.
     STACK_BYTES = 64 * 1024,
 };
 
-// A stack belongs to the address of a thread's own variables. No two live threads share that, and
-// the C library uses it again for later threads. So nothing has to be freed when a thread ends.
+// Each stack is keyed by the address of its thread's thread-local variables. No two live threads
+// share that address, and the C library reuses it for later threads. So nothing has to be freed
+// when a thread ends.
 static struct {
     void *owner, *start;
 } stacks[MAX_STACKS];
@@ -80,7 +81,7 @@ void rk_fallback_add_stack(ucontext_t *context)
     }
 }
 
-// Under `ulimit -v` a stack for each thread might take the room that the program needs.
+// Under `ulimit -v`, a stack for each thread might take address space that the program needs.
 void rk_fallback_start_thread(void)
 {
     if (!has_address_limit) {
@@ -101,7 +102,8 @@ void rk_fallback_remove_stack(void)
     }
 }
 
-// The C library's function is only the system call.
+// Hides our stack from the program. The C library's function only makes the system call, so it is
+// not needed here.
 __attribute__((visibility("default"))) int sigaltstack(const stack_t *ss, stack_t *oss)
 {
     int result = (int)syscall(SYS_sigaltstack, ss, oss);

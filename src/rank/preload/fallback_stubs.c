@@ -9,8 +9,9 @@
 #define RESTORE(name) "pop %" name "\n .cfi_adjust_cfa_offset -8\n .cfi_restore %" name "\n"
 #define FUNCTION(name) ".globl " name "\n .type " name ", @function\n" name ":\n"
 
-// It has saved the flags and all general registers that a C function may change, which leaves the
-// stack pointer 88 bytes below its RkInstallFrame. As a signal frame, its caller's pc is exact.
+// The stub saves the flags and all general registers that a C function may change, which leaves the
+// stack pointer 88 bytes below its RkInstallFrame. It is marked as a signal frame, so that
+// unwinders take its caller's pc as exact and not as a return address.
 __asm__(".text\n" FUNCTION("rk_fallback_install_stub") //
         ".cfi_startproc\n .cfi_signal_frame\n"
         ".Linstall: .cfi_def_cfa %rsp, 144\n .cfi_offset %rip, -136\n"

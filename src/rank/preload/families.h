@@ -1,5 +1,5 @@
 /* families.h: what each family of calls records on entry. One that has more to record when MPI
- * returns sets RkVisit.leave. */
+ * returns sets RkCallContext.leave. */
 #pragma once
 
 #include "rank/preload/recorder.h"
@@ -7,31 +7,31 @@
 #pragma GCC visibility push(hidden)
 
 /* blocking.c */
-void rk_enter_sendrecv(RkVisit *visit);
-void rk_enter_poll_probe(RkVisit *visit);
+void rk_enter_sendrecv(RkCallContext *context);
+void rk_enter_poll_probe(RkCallContext *context);
 
 /* requests.c */
-void rk_enter_post(RkVisit *visit);
-void rk_enter_start(RkVisit *visit);
-void rk_enter_wait(RkVisit *visit);
-void rk_enter_test(RkVisit *visit);
-void rk_enter_cancel(RkVisit *visit);
-void rk_enter_request_free(RkVisit *visit);
+void rk_enter_post(RkCallContext *context);
+void rk_enter_start(RkCallContext *context);
+void rk_enter_wait(RkCallContext *context);
+void rk_enter_test(RkCallContext *context);
+void rk_enter_cancel(RkCallContext *context);
+void rk_enter_request_free(RkCallContext *context);
 /** Records the request that a call has returned for @op. Needs an open change. */
-void rk_requests_add(const RkVisit *visit, const RkLedgerOp *op);
+void rk_requests_add(const RkCallContext *context, const RkLedgerOp *op);
 
 /* collectives.c */
-void rk_enter_collective(RkVisit *visit);
-void rk_enter_opaque(RkVisit *visit);
-void rk_enter_comm_free(RkVisit *visit);
-void rk_enter_set_name(RkVisit *visit);
+void rk_enter_collective(RkCallContext *context);
+void rk_enter_opaque(RkCallContext *context);
+void rk_enter_comm_free(RkCallContext *context);
+void rk_enter_set_name(RkCallContext *context);
 
 /* lifetime.c */
-void rk_enter_init(RkVisit *visit);
-void rk_enter_session_init(RkVisit *visit);
-void rk_enter_session_finalize(RkVisit *visit);
-void rk_enter_finalize(RkVisit *visit);
-void rk_enter_abort(RkVisit *visit);
-void rk_enter_type_free(RkVisit *visit);
+void rk_enter_init(RkCallContext *context);
+void rk_enter_session_init(RkCallContext *context);
+void rk_enter_session_finalize(RkCallContext *context);
+void rk_enter_finalize(RkCallContext *context);
+void rk_enter_abort(RkCallContext *context);
+void rk_enter_type_free(RkCallContext *context);
 
 #pragma GCC visibility pop

@@ -30,7 +30,7 @@ void rk_gpu_folder_check(char **environment)
     if (!rest) {
         return;
     }
-    rest[-1] = '\0'; // Leaves the folder's name, with no need for a buffer.
+    rest[-1] = '\0'; // Cuts the path to its folder in place.
     bool must_stop = is_foreign(file);
     rest[-1] = '/';
     static const char *const switches[] = {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1",

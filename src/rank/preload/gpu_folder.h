@@ -2,6 +2,9 @@
  * up, and so makes only raw system calls. */
 #pragma once
 
-/** Turns the dumps off in @environment if Rankle's folder for them is a link, or another user's.
- * Anyone can read its name on one host, and make it on the next before the agent does. */
+/**
+ * Turns the dumps off in @environment if Rankle's folder for them is a link, or another user's.
+ * Any user can see the folder's name on one host, and create it on another before the agent
+ * does.
+ */
 void rk_gpu_folder_check(char **environment);

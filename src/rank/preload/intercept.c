@@ -1,6 +1,6 @@
-/* The exported functions. Each call is taken under both its names, since Fortran bindings go
- * straight to PMPI_, and passed on to the next function of the same name, which may be another
- * tool's. Only the outermost call of a thread is recorded. */
+/* The exported functions. Each call is intercepted under both its names, since Fortran bindings
+ * go straight to PMPI_, and passed on to the next function of the same name, which may be
+ * another tool's. Only the outermost call of a thread is recorded. */
 #include "rank/preload/blocking.h"
 #include "rank/preload/families.h"
 
@@ -18,7 +18,7 @@ enum {
 static const RkCall calls[RK_N_CALLS] = {RK_CALLS(DESCRIBE_STANDARD)
                                              RK_EXTENSION_CALLS(DESCRIBE_EXTENSION)};
 
-static void (*const families[RK_N_FAMILIES])(RkVisit *visit) = {
+static void (*const families[RK_N_FAMILIES])(RkCallContext *context) = {
     [RK_FAMILY_SEND] = rk_enter_send,
     [RK_FAMILY_RECEIVE] = rk_enter_receive,
     [RK_FAMILY_SENDRECV] = rk_enter_sendrecv,
@@ -58,7 +58,7 @@ static void *resolve(RkEntry *entry, const void *caller)
 
 // A tool, or MPI itself, passes a call on under a PMPI_ name. Any other inner call comes from a
 // callback, or follows an exception that left the outer call without returning through us.
-static void enter_nested(const RkVisit *visit, const RkEntry *entry)
+static void enter_nested(const RkCallContext *context, const RkEntry *entry)
 {
     const RkEntry *outer = rk_thread.outer;
     RkFamily family = entry->call->family;
@@ -71,7 +71,7 @@ static void enter_nested(const RkVisit *visit, const RkEntry *entry)
         rk_recorder_add_gap(RK_GAP_NESTED);
     } else if (family != RK_FAMILY_TEST && family != RK_FAMILY_POLL_PROBE) {
         rk_change_begin();
-        int comm = entry->call->comm ? rk_comms_find(visit) : RK_NO_SLOT;
+        int comm = entry->call->comm ? rk_comms_find(context) : RK_NO_SLOT;
         if (comm >= 0) {
             rk_recorder.page->comms[comm].gaps |= RK_GAP_NESTED;
         }
@@ -80,35 +80,35 @@ static void enter_nested(const RkVisit *visit, const RkEntry *entry)
 }
 
 // Returns the function to call.
-static void *enter(RkVisit *visit, RkEntry *entry, const void *caller)
+static void *enter(RkCallContext *context, RkEntry *entry, const void *caller)
 {
     RkFamily family = entry->call->family;
     void *next = __atomic_load_n(&entry->next, __ATOMIC_RELAXED);
-    visit->next = next ? next : resolve(entry, caller);
-    visit->caller = caller;
+    context->next = next ? next : resolve(entry, caller);
+    context->caller = caller;
     if (!rk_recorder.recording) {
         if (family >= RK_FAMILY_INIT && family <= RK_FAMILY_SESSION_FINALIZE) {
-            families[family](visit);
+            families[family](context);
         }
     } else if (family >= RK_FAMILY_INIT) {
-        families[family](visit);
+        families[family](context);
     } else if (rk_thread.outer) {
-        enter_nested(visit, entry);
+        enter_nested(context, entry);
     } else if (rk_thread.slot || rk_recorder_adopt_thread()) {
         rk_thread.outer = entry;
-        visit->outermost = true;
-        families[family](visit);
+        context->outermost = true;
+        families[family](context);
     }
-    return visit->next;
+    return context->next;
 }
 
-RK_HOT void prepare(RkVisit *visit, const RkCall *call, RkWord *args)
+RK_HOT void prepare(RkCallContext *context, const RkCall *call, RkWord *args)
 {
-    visit->call = call;
-    visit->args = args;
-    visit->leave = NULL;
-    visit->channel = NULL;
-    visit->outermost = false;
+    context->call = call;
+    context->args = args;
+    context->leave = NULL;
+    context->channel = NULL;
+    context->outermost = false;
 }
 
 RK_HOT int leave_outermost(int result)
@@ -120,19 +120,19 @@ RK_HOT int leave_outermost(int result)
     return result;
 }
 
-static int leave(RkVisit *visit, int result)
+static int leave(RkCallContext *context, int result)
 {
-    if (visit->leave) {
-        visit->leave(visit, result == 0);
+    if (context->leave) {
+        context->leave(context, result == 0);
     }
-    return visit->outermost ? leave_outermost(result) : result;
+    return context->outermost ? leave_outermost(result) : result;
 }
 
 // Does what enter() does, for the usual send or receive, with no table read and no call made.
 // Returns NULL for anything else.
-RK_HOT void *enter_directly(RkVisit *visit, RkEntry *entry)
+RK_HOT void *enter_directly(RkCallContext *context, RkEntry *entry)
 {
-    RkFamily family = visit->call->family;
+    RkFamily family = context->call->family;
     void *next = __atomic_load_n(&entry->next, __ATOMIC_RELAXED);
     if (family > RK_FAMILY_RECEIVE ||
         RK_RARELY(!next || !rk_recorder.recording || rk_thread.outer || !rk_thread.slot)) {
@@ -140,19 +140,19 @@ RK_HOT void *enter_directly(RkVisit *visit, RkEntry *entry)
     }
     rk_thread.outer = entry;
     if (family == RK_FAMILY_SEND) {
-        rk_enter_send(visit);
+        rk_enter_send(context);
     } else {
-        rk_enter_receive(visit);
+        rk_enter_receive(context);
     }
     return next;
 }
 
-RK_HOT int leave_directly(RkVisit *visit, int result)
+RK_HOT int leave_directly(RkCallContext *context, int result)
 {
-    if (visit->call->family == RK_FAMILY_SEND) {
-        rk_leave_send(visit, result == 0);
+    if (context->call->family == RK_FAMILY_SEND) {
+        rk_leave_send(context, result == 0);
     } else {
-        rk_leave_receive(visit, result == 0);
+        rk_leave_receive(context, result == 0);
     }
     return leave_outermost(result);
 }
@@ -174,14 +174,14 @@ RK_HOT int leave_directly(RkVisit *visit, int result)
 #define RECEIVED(i) arg##i
 #define PASSED(i) args[i]
 
-#define BEGIN_VISIT(id, n)                                                                         \
+#define BEGIN_CALL(id, n)                                                                          \
     RkWord args[] = {0, LIST_##n(RECEIVED, )};                                                     \
-    RkVisit visit;                                                                                 \
-    prepare(&visit, &calls[id], args)
+    RkCallContext context;                                                                         \
+    prepare(&context, &calls[id], args)
 
 // The symbol gets a version that is not the default. The dynamic linker binds a program's calls to
-// it, but dlsym() passes it over, so a program that asks whether it has MPI gets the true answer.
-// The direct path has a visit of its own, whose address never escapes, so it stays in registers.
+// it, but dlsym() does not find it, so a program that asks whether it has MPI gets the true answer.
+// The direct path has a context of its own, whose address never escapes, so it stays in registers.
 #define EXPORT(function, id, n)                                                                    \
     __attribute__((visibility("default"))) int function(LIST_##n(PARAMETER, void));                \
     __asm__(".symver " #function "," #function "@RANKLE");                                         \
@@ -190,15 +190,15 @@ RK_HOT int leave_directly(RkVisit *visit, int result)
         static RkEntry entry = {&calls[id], #function};                                            \
         int (*next)(LIST_##n(PARAMETER, void));                                                    \
         {                                                                                          \
-            BEGIN_VISIT(id, n);                                                                    \
-            next = enter_directly(&visit, &entry);                                                 \
+            BEGIN_CALL(id, n);                                                                     \
+            next = enter_directly(&context, &entry);                                               \
             if (next) {                                                                            \
-                return leave_directly(&visit, next(LIST_##n(PASSED, )));                           \
+                return leave_directly(&context, next(LIST_##n(PASSED, )));                         \
             }                                                                                      \
         }                                                                                          \
-        BEGIN_VISIT(id, n);                                                                        \
-        next = enter(&visit, &entry, __builtin_return_address(0));                                 \
-        return leave(&visit, next(LIST_##n(PASSED, )));                                            \
+        BEGIN_CALL(id, n);                                                                         \
+        next = enter(&context, &entry, __builtin_return_address(0));                               \
+        return leave(&context, next(LIST_##n(PASSED, )));                                          \
     }
 
 #define EXPORT_BOTH(stem, n, ...)                                                                  \

@@ -25,7 +25,8 @@ char *rk_variable_find(char **environment, const char *prefix)
 
 bool rk_join_run(char **environment)
 {
-    // Neither this library nor a rank's variables: the agent is no part of the job.
+    // The agent is no part of the job, so it must inherit neither LD_PRELOAD nor a rank's
+    // variables.
     static const char *const wanted[] = {
         "HOME=", "PATH=", "LD_LIBRARY_PATH=", "XDG_CONFIG_HOME=", "RANKLE_GLUE="};
     char *kept[sizeof wanted / sizeof *wanted + 1];

@@ -1,4 +1,4 @@
-/* join.h: brings an agent to a host that has none. This runs before libc is set up, and so makes
+/* join.h: starts an agent on a host that has none. This runs before libc is set up, and so makes
  * only raw system calls. */
 #pragma once
 

@@ -18,11 +18,11 @@ static void set_thread_level(int level)
                                                                  : RK_LEVEL_SINGLE;
 }
 
-static void leave_init(RkVisit *visit, bool succeeded)
+static void leave_init(RkCallContext *context, bool succeeded)
 {
     const RkAbi *abi = &rk_recorder.abi;
     RkLedgerHeader *header = &rk_recorder.page->header;
-    if (rk_abi_owns(abi, visit->next)) {
+    if (rk_abi_owns(abi, context->next)) {
         rk_threads_leave_mpi_init();
     }
     if (!succeeded || header->phase != RK_PHASE_INITIALIZING) {
@@ -48,25 +48,27 @@ static void leave_init(RkVisit *visit, bool succeeded)
     rk_recorder.recording = true;
 }
 
-void rk_enter_init(RkVisit *visit)
+void rk_enter_init(RkCallContext *context)
 {
-    if (!rk_recorder.page && rk_abi_detect(&rk_recorder.abi, visit->caller)) {
-        rk_recorder_open(visit->call - visit->call->id); // A call's id is its index in the table.
+    if (!rk_recorder.page && rk_abi_detect(&rk_recorder.abi, context->caller)) {
+        rk_recorder_open(context->call -
+                         context->call->id); // A call's id is its index in the table.
         rk_signal_handlers_record_all();
     }
     if (!rk_recorder.page) {
         return;
     }
-    // The threads that another tool starts in its MPI_Init may go on to call MPI.
-    if (rk_abi_owns(&rk_recorder.abi, visit->next)) {
+    // Only threads that MPI's own MPI_Init starts are MPI's. Those that a PMPI tool starts in its
+    // wrapper may go on to call MPI.
+    if (rk_abi_owns(&rk_recorder.abi, context->next)) {
         rk_threads_enter_mpi_init();
     }
-    visit->leave = leave_init;
+    context->leave = leave_init;
 }
 
-void rk_enter_session_init(RkVisit *visit)
+void rk_enter_session_init(RkCallContext *context)
 {
-    (void)visit;
+    (void)context;
     __atomic_add_fetch(&open_sessions, 1, __ATOMIC_RELAXED);
     has_had_session = true;
     if (rk_recorder.recording) {
@@ -74,9 +76,9 @@ void rk_enter_session_init(RkVisit *visit)
     }
 }
 
-void rk_enter_session_finalize(RkVisit *visit)
+void rk_enter_session_finalize(RkCallContext *context)
 {
-    (void)visit;
+    (void)context;
     __atomic_sub_fetch(&open_sessions, 1, __ATOMIC_RELAXED);
 }
 
@@ -90,38 +92,39 @@ static void set_phase(RkMpiPhase phase)
     rk_change_end();
 }
 
-static void leave_finalize(RkVisit *visit, bool succeeded)
+static void leave_finalize(RkCallContext *context, bool succeeded)
 {
-    (void)visit;
+    (void)context;
     if (succeeded) {
         set_phase(RK_PHASE_FINALIZED);
         rk_recorder.recording = false;
     }
 }
 
-void rk_enter_finalize(RkVisit *visit)
+void rk_enter_finalize(RkCallContext *context)
 {
     if (__atomic_load_n(&open_sessions, __ATOMIC_RELAXED) != 0) {
         rk_recorder_add_gap(RK_GAP_SESSION);
     }
     set_phase(RK_PHASE_FINALIZING);
-    visit->leave = leave_finalize;
+    context->leave = leave_finalize;
 }
 
-// A signal handler may abort while its thread holds the lock, so this opens no change.
-void rk_enter_abort(RkVisit *visit)
+// A signal handler may call MPI_Abort while its thread holds the lock, so this must not call
+// rk_change_begin().
+void rk_enter_abort(RkCallContext *context)
 {
     RkLedgerHeader *header = &rk_recorder.page->header;
     if (!header->aborted) {
-        header->abort_code = rk_int_arg(visit, 2);
+        header->abort_code = rk_int_arg(context, 2);
         __atomic_store_n(&header->aborted, true, __ATOMIC_RELEASE);
         rk_link_announce_abort();
     }
 }
 
-// The handle may come back as a type of another size.
-void rk_enter_type_free(RkVisit *visit)
+// MPI may reuse the handle for a type of another size, so the cached sizes are dropped.
+void rk_enter_type_free(RkCallContext *context)
 {
-    (void)visit;
+    (void)context;
     __atomic_add_fetch(&rk_recorder.types_freed, 1, __ATOMIC_RELAXED);
 }

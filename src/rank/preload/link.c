@@ -31,9 +31,9 @@ static void find_agent(char **environment)
 
 static bool connect_to_agent(long fd, pid_t *agent)
 {
-    struct timeval patience = {.tv_sec = RK_LINK_PATIENCE_S};
-    syscall(SYS_setsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    syscall(SYS_setsockopt, fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    struct timeval timeout = {.tv_sec = RK_LINK_PATIENCE_S};
+    syscall(SYS_setsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    syscall(SYS_setsockopt, fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
     bool is_connected =
@@ -60,8 +60,8 @@ static Response await_reply(long fd)
     return NO_REPLY;
 }
 
-// Yama then lets @tracer and its descendants trace this process, and no longer whoever it had
-// named.
+// Yama then lets @tracer and its descendants trace this process, in place of any tracer that was
+// named before.
 static void set_ptracer(pid_t tracer)
 {
     int saved_errno = errno;
@@ -69,7 +69,8 @@ static void set_ptracer(pid_t tracer)
     errno = saved_errno;
 }
 
-// With a descriptor in @passed, it does not wait for a reply.
+// @passed is a descriptor to send along, or -1. With one, no reply is waited for. @admits_agent
+// names the agent to Yama as this process's tracer.
 static Response send_message(RkLinkMessage message, int passed, bool admits_agent)
 {
     union {
@@ -106,8 +107,8 @@ static Response send_message(RkLinkMessage message, int passed, bool admits_agen
     return response;
 }
 
-// The program, or MPI for its shared-memory transport, may have opened the process already. Without
-// Yama there is no such choice to keep, and no need to ask.
+// The program, or MPI for its shared-memory transport, may have allowed tracing already, and naming
+// the agent would undo that. Without Yama there is nothing to undo.
 static bool must_admit_agent(void)
 {
     int saved_errno = errno;
@@ -116,16 +117,16 @@ static bool must_admit_agent(void)
     return !has_yama || send_message((RkLinkMessage){RK_LINK_ACCESS}, -1, false) != REPLY;
 }
 
-static Response tell_agent(RkLinkMessage message, int passed)
+static Response notify_agent(RkLinkMessage message, int passed)
 {
     return agent_address_bytes ? send_message(message, passed, must_admit_agent()) : NO_AGENT;
 }
 
-RkStanding rk_link_greet(char **environment, const void *python_hook)
+RkProcessRole rk_link_register(char **environment, const void *python_hook)
 {
     find_agent(environment);
     if (!agent_address_bytes) {
-        return RK_BYSTANDER;
+        return RK_ROLE_NO_RANK;
     }
     hook_address = (uintptr_t)python_hook;
     bool admits_agent = must_admit_agent();
@@ -137,7 +138,9 @@ RkStanding rk_link_greet(char **environment, const void *python_hook)
     if (response == NO_REPLY && admits_agent) {
         set_ptracer(0);
     }
-    return response == DEBUG_REPLY ? RK_DEBUGGED : response == REPLY ? RK_WATCHED : RK_BYSTANDER;
+    return response == DEBUG_REPLY ? RK_ROLE_DEBUGGED
+           : response == REPLY     ? RK_ROLE_WATCHED
+                                   : RK_ROLE_NO_RANK;
 }
 
 void rk_link_announce_fork(void)
@@ -148,7 +151,7 @@ void rk_link_announce_fork(void)
 
 void rk_link_share_ledger(int fd)
 {
-    tell_agent((RkLinkMessage){RK_LINK_LEDGER}, fd);
+    notify_agent((RkLinkMessage){RK_LINK_LEDGER}, fd);
 }
 
 void rk_link_share_exception(int fd)
@@ -158,15 +161,15 @@ void rk_link_share_exception(int fd)
 
 void rk_link_announce_abort(void)
 {
-    tell_agent((RkLinkMessage){RK_LINK_ABORT}, -1);
+    notify_agent((RkLinkMessage){RK_LINK_ABORT}, -1);
 }
 
 void rk_link_leave(int status)
 {
-    tell_agent((RkLinkMessage){RK_LINK_LEAVE, status}, -1);
+    notify_agent((RkLinkMessage){RK_LINK_LEAVE, status}, -1);
 }
 
 void rk_link_recall_agent(void)
 {
-    tell_agent((RkLinkMessage){RK_LINK_RECALL}, -1);
+    notify_agent((RkLinkMessage){RK_LINK_RECALL}, -1);
 }

@@ -4,18 +4,19 @@
 #include <stdbool.h>
 
 typedef enum {
-    RK_BYSTANDER,
-    RK_WATCHED, /* The agent takes it for a rank. */
-    RK_DEBUGGED,
-} RkStanding;
+    RK_ROLE_NO_RANK,
+    RK_ROLE_WATCHED, /* The agent takes it for a rank. */
+    RK_ROLE_DEBUGGED,
+} RkProcessRole;
 
 /**
- * Finds the agent in @environment and lets it take up the process. This runs before the C
- * library and the sanitizers have started, so it uses only system calls. @python_hook may be NULL.
+ * Finds the agent in @environment, and registers the process with it. This runs before the C
+ * library and the sanitizers have started, so it uses only system calls. @python_hook may be
+ * NULL.
  */
-RkStanding rk_link_greet(char **environment, const void *python_hook);
+RkProcessRole rk_link_register(char **environment, const void *python_hook);
 
-/** Lets the agent take up a child that has just been forked. */
+/** Registers a child that has just been forked. */
 void rk_link_announce_fork(void);
 
 /** Hands the ledger to the agent. The caller keeps @fd. */
@@ -24,7 +25,7 @@ void rk_link_share_ledger(int fd);
 /** Hands over the file of RK_LINK_RAISE. The caller keeps @fd. */
 void rk_link_share_exception(int fd);
 
-/** Tells the agent that the rank is entering MPI_Abort. Returns once it has read all ranks. */
+/** Tells the agent that the rank is entering MPI_Abort, and waits until it has read all ranks. */
 void rk_link_announce_abort(void);
 
 /** Tells the agent that the process exits with @status. Returns once it is no longer traced. */

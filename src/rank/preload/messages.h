@@ -1,5 +1,5 @@
-/* messages.h: the record of one message, as blocking calls and requests share it. Inline, since it
- * lies between a message's arrival and the reply. */
+/* messages.h: records one message, for blocking calls and requests alike. Inline, since it runs
+ * between a message's arrival and the reply. */
 #pragma once
 
 #include "rank/preload/comms.h"
@@ -8,12 +8,12 @@
  * Describes in @op a message on the call's communicator, whose peer and tag are the arguments at
  * @peer_at and the next position. Needs the lock.
  */
-RK_HOT void rk_message_describe(RkLedgerOp *op, const RkVisit *visit, RkOpKind kind, int peer_at,
-                                int64_t bytes)
+RK_HOT void rk_message_describe(RkLedgerOp *op, const RkCallContext *context, RkOpKind kind,
+                                int peer_at, int64_t bytes)
 {
     const RkAbi *abi = &rk_recorder.abi;
-    int comm = rk_comms_find(visit);
-    int peer = rk_int_arg(visit, peer_at), tag = rk_int_arg(visit, peer_at + 1);
+    int comm = rk_comms_find(context);
+    int peer = rk_int_arg(context, peer_at), tag = rk_int_arg(context, peer_at + 1);
     bool any_source = kind >= RK_OP_RECEIVE && peer == abi->any_source;
     bool any_tag = kind >= RK_OP_RECEIVE && tag == abi->any_tag;
     bool valid =
@@ -23,7 +23,7 @@ RK_HOT void rk_message_describe(RkLedgerOp *op, const RkVisit *visit, RkOpKind k
     op->peer = any_source ? RK_ANY : peer;
     op->tag = any_tag ? RK_ANY : tag;
     op->comm = comm;
-    op->call = visit->call->id;
+    op->call = context->call->id;
     op->kind = kind;
     if (RK_RARELY(!valid)) {
         op->comm = 0;
@@ -36,7 +36,7 @@ RK_HOT bool rk_message_is_wildcard(const RkLedgerOp *op)
     return op->kind == RK_OP_RECEIVE && (op->peer == RK_ANY || op->tag == RK_ANY);
 }
 
-/** Counts a send, or gives a receive its place in line. Needs an open change. */
+/** Counts a send, or numbers a receive in the order of posting. Needs an open change. */
 RK_HOT void rk_message_begin(RkLedgerOp *op)
 {
     if (op->kind >= RK_OP_RECEIVE) {

@@ -15,7 +15,7 @@ enum {
     MAX_FRAMES = 1 << 16,
 };
 
-// Only the stock interpreter ends after printing an exception. One that is embedded may go on.
+// The python executable ends after an uncaught exception. An embedded interpreter may go on.
 static bool runs_script;
 static bool is_debugged;
 

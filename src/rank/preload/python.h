@@ -1,12 +1,12 @@
-/* python.h: the audit hook. It keeps a Python program's uncaught exception, whose frames are freed
- * before it ends, and starts python_debug.h. */
+/* python.h: the audit hook. It sends a Python program's uncaught exception to the agent, since
+ * the frames are freed before the process ends. It also starts the tracing of python_debug.h. */
 #pragma once
 
 #include "common/rank_interface/python_hook.h"
 
 #include <stdbool.h>
 
-/** Returns NULL unless the program has CPython linked in, and that will bear an audit hook. */
+/** Returns NULL unless the program has CPython linked in, and an audit hook is safe to add. */
 const RkPythonHook *rk_python_find_hook(char **argv, char **environment);
 
 /** Call it before main, if there is a hook. */

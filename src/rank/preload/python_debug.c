@@ -5,7 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-// Only these stand in a stopped thread's stack, where their names tell that they are ours.
+// Only these two appear in a stopped thread's stack. They are exported so that Rankle recognises
+// their frames.
 #define EXPORTED __attribute__((visibility("default"), noinline))
 EXPORTED void rankle_python_stop(void);
 EXPORTED void rankle_python_serve(void);
@@ -29,7 +30,7 @@ enum {
 RkPythonHook rk_python_hook;
 static volatile RkPythonHook *const hook = &rk_python_hook;
 
-// All under the GIL.
+// The GIL guards these.
 static PyObject *serve, *get_profile;
 static bool has_started, is_holding;
 static uint32_t generation;
@@ -38,7 +39,7 @@ static struct {
     const PyObject *target;
     bool wants_calls, has_left;
 } filter;
-static PyObject *last_answer; // It keeps the report alive.
+static PyObject *last_answer; // Owns the text that hook->report points to.
 
 static __thread bool is_consulting, is_profiling;
 
@@ -84,7 +85,8 @@ static bool publish(PyObject *answer)
     return hook->report_bytes > 0;
 }
 
-// Only a profile function is told of calls to C. One of the program's own is left in its place.
+// Python reports calls of C functions only to a profile function. If the program has set its own,
+// that one stays.
 static void update_profile(void)
 {
     bool is_wanted = filter.wants_calls && hook->ranges[0][0];
@@ -98,7 +100,7 @@ static void update_profile(void)
     Py_DecRef(own);
 }
 
-// There is one report, so one thread at a time stops.
+// The hook has room for one report, so only one thread at a time may stop.
 static void await_turn(void)
 {
     while (is_holding) {
@@ -124,7 +126,8 @@ int rankle_python_consult(PyObject *frame, int event, PyObject *value)
     } else {
         Py_DecRef(answer);
     }
-    // Signal handlers run in the helper too, and their KeyboardInterrupt is the program's.
+    // Python may run a signal handler while the helper runs. A KeyboardInterrupt from that belongs
+    // to the program.
     bool has_raised = !answer && !PyErr_ExceptionMatches(PyExc_Exception);
     if (!has_raised) {
         PyErr_Clear();
@@ -234,7 +237,7 @@ static void start(void)
     Py_DecRef(code);
 }
 
-// The helper's objects must not meet those of a subinterpreter.
+// The helper's objects belong to the main interpreter, and must not be used in a subinterpreter.
 static bool is_main_interpreter(void)
 {
     return !PyInterpreterState_Get || PyInterpreterState_Get() == PyInterpreterState_Main();

@@ -26,7 +26,8 @@ static void forget_thread(void *slot)
     rk_thread = (RkRecordedThread){0};
 }
 
-// A child may still return through a call that was in progress, so it gets memory to write to.
+// A forked child must not write to the parent's ledger. It may still return through a recorded call
+// that was in progress, so it gets private memory in its place.
 static void leave_ledger_to_parent(void)
 {
     rk_recorder.recording = rk_recorder.threaded = false;
@@ -72,7 +73,7 @@ void rk_recorder_open(const RkCall calls[RK_N_CALLS])
     }
     RkLedgerPage *page = pthread_key_create(&thread_key, forget_thread) == 0 ? map_page(fd) : NULL;
     if (page) {
-        // Dumping it would fill in its holes.
+        // A core dump would fill in the holes of the sparse file.
         madvise(page, sizeof *page, MADV_DONTDUMP);
         page->header.magic = RK_LEDGER_MAGIC;
         for (int id = RK_NO_CALL + 1; id < RK_N_CALLS; id++) {

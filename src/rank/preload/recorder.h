@@ -9,7 +9,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/** For what lies between the arrival of a message and the reply. */
+/** For code that runs between a message's arrival and the reply, where time adds to latency. */
 #define RK_HOT static inline __attribute__((always_inline))
 #define RK_RARELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     const RkCall *call;
     const char *symbol;
-    void *next; /* What it stands in front of, once that has been looked up. */
+    void *next; /* The function that it wraps, once that has been looked up. */
 } RkEntry;
 
 typedef struct {
@@ -41,14 +41,15 @@ typedef struct {
     size_t scratch_bytes;
 } RkRecordedThread;
 
-/** One call on its way through the library. */
-typedef struct RkVisit RkVisit;
-struct RkVisit {
+/** The state of one intercepted call, from its entry to its return. */
+typedef struct RkCallContext RkCallContext;
+struct RkCallContext {
     const RkCall *call;
     RkWord *args; /* From 1. What a family changes here is what MPI is given. */
     const void *caller;
     void *next; /* The function that the call is passed on to: MPI's, or another tool's. */
-    void (*leave)(RkVisit *visit, bool succeeded); /* Set on entry, if there is more to record. */
+    void (*leave)(RkCallContext *context,
+                  bool succeeded); /* Set on entry, if there is more to record. */
     bool outermost;
     int n_requests;
     bool has_unknown_request;
@@ -74,7 +75,7 @@ bool rk_recorder_adopt_thread(void);
 /** Returns at least @bytes of the calling thread's own, or NULL. */
 void *rk_recorder_scratch(size_t bytes);
 
-/** Says that the rank's whole record is not exact. Takes the lock. */
+/** Marks the rank's whole record as not exact. Takes the lock. */
 void rk_recorder_add_gap(RkGap gap);
 
 /** Guards the tables against other threads. Never held across a call into MPI. */
@@ -92,7 +93,10 @@ RK_HOT void rk_unlock(void)
     }
 }
 
-/** Takes the lock and opens a change, which the reader sees whole and takes for progress. */
+/**
+ * Takes the lock and begins a change of the ledger. The reader sees a change whole or not at
+ * all, and counts it as progress. "Needs an open change" means that this has been called.
+ */
 RK_HOT void rk_change_begin(void)
 {
     rk_lock();
@@ -141,22 +145,23 @@ RK_HOT void rk_show_return(void)
     rk_thread.slot->call = rk_thread.slot->polled = RK_NO_CALL;
 }
 
-RK_HOT int rk_int_arg(const RkVisit *visit, int position)
+RK_HOT int rk_int_arg(const RkCallContext *context, int position)
 {
-    return (int)visit->args[position];
+    return (int)context->args[position];
 }
 
 /** Returns the size of the data whose count is at @position. Call it without the lock. */
-RK_HOT int64_t rk_bytes_arg(const RkVisit *visit, int position)
+RK_HOT int64_t rk_bytes_arg(const RkCallContext *context, int position)
 {
     const RkAbi *abi = &rk_recorder.abi;
     if (!position) {
         return RK_ABSENT;
     }
     int64_t count =
-        visit->call->large ? (int64_t)visit->args[position] : rk_int_arg(visit, position);
-    RkWord datatype = visit->args[position + 1] & abi->handle_mask;
-    // A bad argument is for the user's call to report, not for our query.
+        context->call->large ? (int64_t)context->args[position] : rk_int_arg(context, position);
+    RkWord datatype = context->args[position + 1] & abi->handle_mask;
+    // MPI_Type_size_x would raise an error for a bad datatype, which the user's own call must
+    // report.
     if (RK_RARELY(count <= 0 || !datatype || datatype == abi->datatype_null)) {
         return count == 0 ? 0 : RK_ABSENT;
     }

@@ -9,18 +9,18 @@
 static RkSlots slots = RK_SLOTS(RK_LEDGER_REQUESTS);
 static bool persistent[RK_LEDGER_REQUESTS];
 
-static RkWord handle_arg(const RkVisit *visit, int index)
+static RkWord handle_arg(const RkCallContext *context, int index)
 {
     const RkAbi *abi = &rk_recorder.abi;
-    RkWord argument = visit->args[visit->call->request];
-    return visit->call->peeks ? argument & abi->handle_mask
-                              : rk_abi_handle_at(abi, argument, index);
+    RkWord argument = context->args[context->call->request];
+    return context->call->peeks ? argument & abi->handle_mask
+                                : rk_abi_handle_at(abi, argument, index);
 }
 
-static int count_requests(const RkVisit *visit)
+static int count_requests(const RkCallContext *context)
 {
-    int count = visit->call->count ? rk_int_arg(visit, visit->call->count) : 1;
-    return count > 0 && visit->args[visit->call->request] ? count : 0;
+    int count = context->call->count ? rk_int_arg(context, context->call->count) : 1;
+    return count > 0 && context->args[context->call->request] ? count : 0;
 }
 
 static void add_gap(const RkLedgerOp *op, RkGap gap)
@@ -36,59 +36,59 @@ static void release(int slot)
     rk_slots_release(&slots, slot);
 }
 
-void rk_requests_add(const RkVisit *visit, const RkLedgerOp *op)
+void rk_requests_add(const RkCallContext *context, const RkLedgerOp *op)
 {
-    int slot = rk_slots_take(&slots, handle_arg(visit, 0));
+    int slot = rk_slots_take(&slots, handle_arg(context, 0));
     if (slot < 0) {
         add_gap(op, RK_GAP_OVERFLOW);
         return;
     }
-    persistent[slot] = visit->call->persistent;
+    persistent[slot] = context->call->persistent;
     rk_recorder.page->requests[slot] = (RkLedgerRequest){.op = *op, .active = !persistent[slot]};
     rk_recorder.page->header.n_requests = slots.touched;
 }
 
-static void leave_post(RkVisit *visit, bool succeeded)
+static void leave_post(RkCallContext *context, bool succeeded)
 {
-    const RkCall *call = visit->call;
-    int64_t bytes = succeeded ? rk_bytes_arg(visit, call->count) : RK_ABSENT;
+    const RkCall *call = context->call;
+    int64_t bytes = succeeded ? rk_bytes_arg(context, call->count) : RK_ABSENT;
     rk_change_begin();
     if (succeeded) {
         RkLedgerOp op = {0};
-        rk_message_describe(&op, visit, call->kind, call->peer, bytes);
+        rk_message_describe(&op, context, call->kind, call->peer, bytes);
         if (!call->persistent) {
             rk_message_begin(&op);
         }
-        rk_requests_add(visit, &op);
+        rk_requests_add(context, &op);
     }
     rk_show_return();
     rk_change_end();
 }
 
 // These calls never wait, so all is recorded in one change, after the message has left. Until then
-// the thread shows as in a test: one that can still act.
-void rk_enter_post(RkVisit *visit)
+// the thread is shown as in a test, which no deadlock proof counts as blocked.
+void rk_enter_post(RkCallContext *context)
 {
-    rk_show_test(visit->call);
-    visit->leave = leave_post;
+    rk_show_test(context->call);
+    context->leave = leave_post;
 }
 
 // Claims the call's requests. Their slots go to the thread's scratch memory, which also has room
 // for a status each. Returns whether any needs its status to be counted. Needs the lock.
-static bool claim(RkVisit *visit, bool awaited)
+static bool claim(RkCallContext *context, bool awaited)
 {
     RkLedgerPage *page = rk_recorder.page;
-    int count = count_requests(visit);
+    int count = count_requests(context);
     int *claimed = rk_recorder_scratch((count + 1) * (sizeof(RkStatus) + sizeof(RkWord)));
     page->header.gaps |= claimed ? 0 : RK_GAP_OVERFLOW;
-    visit->n_requests = claimed ? count : 0;
-    visit->has_unknown_request = false;
+    context->n_requests = claimed ? count : 0;
+    context->has_unknown_request = false;
     bool has_wildcard = false;
-    for (int i = 0; i < visit->n_requests; i++) {
-        RkWord handle = handle_arg(visit, i);
+    for (int i = 0; i < context->n_requests; i++) {
+        RkWord handle = handle_arg(context, i);
         bool is_null = handle == rk_recorder.abi.request_null;
         claimed[i] = is_null ? RK_NO_SLOT : rk_slots_find(&slots, handle);
-        visit->has_unknown_request |= !is_null && claimed[i] < 0;
+        context->has_unknown_request |= !is_null && claimed[i] < 0;
         if (claimed[i] >= 0) {
             RkLedgerRequest *request = &page->requests[claimed[i]];
             rk_slots_unlink(&slots, claimed[i]);
@@ -100,10 +100,10 @@ static bool claim(RkVisit *visit, bool awaited)
     return has_wildcard;
 }
 
-static void unclaim(const RkVisit *visit)
+static void unclaim(const RkCallContext *context)
 {
     const int *claimed = rk_thread.scratch;
-    for (int i = 0; i < visit->n_requests; i++) {
+    for (int i = 0; i < context->n_requests; i++) {
         if (claimed[i] >= 0) {
             rk_recorder.page->requests[claimed[i]].awaited = false;
             rk_slots_link(&slots, claimed[i]);
@@ -111,32 +111,32 @@ static void unclaim(const RkVisit *visit)
     }
 }
 
-static void leave_start(RkVisit *visit, bool succeeded)
+static void leave_start(RkCallContext *context, bool succeeded)
 {
     const int *claimed = rk_thread.scratch;
     rk_change_begin();
-    for (int i = 0; succeeded && i < visit->n_requests; i++) {
+    for (int i = 0; succeeded && i < context->n_requests; i++) {
         if (claimed[i] >= 0) {
             RkLedgerRequest *request = &rk_recorder.page->requests[claimed[i]];
             request->active = true;
             request->thread = 0;
             rk_message_begin(&request->op);
             // Open MPI returns a new handle if it still needs the old request for a buffered send.
-            slots.slots[claimed[i]].key = handle_arg(visit, i);
+            slots.slots[claimed[i]].key = handle_arg(context, i);
         }
     }
-    unclaim(visit);
+    unclaim(context);
     rk_show_return();
     rk_change_end();
 }
 
-void rk_enter_start(RkVisit *visit)
+void rk_enter_start(RkCallContext *context)
 {
-    rk_show_test(visit->call);
+    rk_show_test(context->call);
     rk_lock();
-    claim(visit, false);
+    claim(context, false);
     rk_unlock();
-    visit->leave = leave_start;
+    context->leave = leave_start;
 }
 
 /** Which of a call's requests have completed: @n, the first ones unless there are @indices. */
@@ -145,36 +145,36 @@ typedef struct {
     const int *indices;
 } Completed;
 
-static Completed read_completed(const RkVisit *visit)
+static Completed read_completed(const RkCallContext *context)
 {
-    const RkCall *call = visit->call;
-    if (call->peeks || (call->flag && !*(const int *)visit->args[call->flag])) {
+    const RkCall *call = context->call;
+    if (call->peeks || (call->flag && !*(const int *)context->args[call->flag])) {
         return (Completed){0};
     }
     // MPI_UNDEFINED, which says that no request was active, is negative.
     if (call->outcount) {
-        return (Completed){*(const int *)visit->args[call->outcount],
-                           (const int *)visit->args[call->outcount + 1]};
+        return (Completed){*(const int *)context->args[call->outcount],
+                           (const int *)context->args[call->outcount + 1]};
     }
-    const int *index = (const int *)visit->args[call->index];
-    return (Completed){index ? *index >= 0 : visit->n_requests, index};
+    const int *index = (const int *)context->args[call->index];
+    return (Completed){index ? *index >= 0 : context->n_requests, index};
 }
 
 // Returns the place among the claimed of the @i-th completed request, or NULL if it is not one
 // that we know as active.
-static int *completed_slot(const RkVisit *visit, Completed completed, int i)
+static int *completed_slot(const RkCallContext *context, Completed completed, int i)
 {
     int index = completed.indices ? completed.indices[i] : i;
-    int *slot = index < visit->n_requests ? (int *)rk_thread.scratch + index : NULL;
+    int *slot = index < context->n_requests ? (int *)rk_thread.scratch + index : NULL;
     return slot && *slot >= 0 && rk_recorder.page->requests[*slot].active ? slot : NULL;
 }
 
-static void finish(RkVisit *visit, Completed completed)
+static void finish(RkCallContext *context, Completed completed)
 {
-    RkWord status = visit->args[visit->call->status];
+    RkWord status = context->args[context->call->status];
     rk_change_begin();
     for (int i = 0; i < completed.n; i++, status += rk_recorder.abi.status_bytes) {
-        int *slot = completed_slot(visit, completed, i);
+        int *slot = completed_slot(context, completed, i);
         if (slot) {
             RkLedgerRequest *request = &rk_recorder.page->requests[*slot];
             rk_message_complete(&request->op, status);
@@ -185,16 +185,16 @@ static void finish(RkVisit *visit, Completed completed)
             }
         }
     }
-    unclaim(visit);
+    unclaim(context);
     rk_show_return();
     rk_change_end();
 }
 
-static void lend_statuses(RkVisit *visit)
+static void lend_statuses(RkCallContext *context)
 {
-    RkWord *statuses = &visit->args[visit->call->status];
+    RkWord *statuses = &context->args[context->call->status];
     if (*statuses == rk_recorder.abi.status_ignore) {
-        *statuses = (RkWord)((RkWord *)rk_thread.scratch + visit->n_requests);
+        *statuses = (RkWord)((RkWord *)rk_thread.scratch + context->n_requests);
     }
 }
 
@@ -203,64 +203,64 @@ static bool needs_one(const RkCall *call)
     return call->index || call->outcount;
 }
 
-static void leave_wait(RkVisit *visit, bool succeeded)
+static void leave_wait(RkCallContext *context, bool succeeded)
 {
-    finish(visit, succeeded ? read_completed(visit) : (Completed){0});
+    finish(context, succeeded ? read_completed(context) : (Completed){0});
 }
 
-void rk_enter_wait(RkVisit *visit)
+void rk_enter_wait(RkCallContext *context)
 {
     rk_change_begin();
-    RkLedgerThread *slot = rk_show_call(visit->call);
-    slot->needs_one = needs_one(visit->call);
-    if (claim(visit, true)) {
-        lend_statuses(visit);
+    RkLedgerThread *slot = rk_show_call(context->call);
+    slot->needs_one = needs_one(context->call);
+    if (claim(context, true)) {
+        lend_statuses(context);
     }
-    if (visit->has_unknown_request) {
-        slot->ops[0] = (RkLedgerOp){.kind = RK_OP_UNKNOWN, .call = visit->call->id};
+    if (context->has_unknown_request) {
+        slot->ops[0] = (RkLedgerOp){.kind = RK_OP_UNKNOWN, .call = context->call->id};
     }
     rk_change_end();
-    visit->leave = leave_wait;
+    context->leave = leave_wait;
 }
 
-static void leave_test(RkVisit *visit, bool succeeded)
+static void leave_test(RkCallContext *context, bool succeeded)
 {
-    Completed completed = succeeded ? read_completed(visit) : (Completed){0};
+    Completed completed = succeeded ? read_completed(context) : (Completed){0};
     // A test of null or inactive requests succeeds too, and is no progress.
-    bool progressed = completed.n > 0 && visit->has_unknown_request;
+    bool progressed = completed.n > 0 && context->has_unknown_request;
     for (int i = 0; i < completed.n && !progressed; i++) {
-        progressed = completed_slot(visit, completed, i);
+        progressed = completed_slot(context, completed, i);
     }
     if (progressed) {
-        finish(visit, completed);
+        finish(context, completed);
         return;
     }
     rk_lock();
-    unclaim(visit);
+    unclaim(context);
     rk_unlock();
-    rk_show_poll(visit->call);
+    rk_show_poll(context->call);
 }
 
-void rk_enter_test(RkVisit *visit)
+void rk_enter_test(RkCallContext *context)
 {
-    rk_show_test(visit->call)->needs_one = needs_one(visit->call);
+    rk_show_test(context->call)->needs_one = needs_one(context->call);
     rk_lock();
-    if (claim(visit, false)) {
-        lend_statuses(visit);
+    if (claim(context, false)) {
+        lend_statuses(context);
     }
     rk_unlock();
-    visit->leave = leave_test;
+    context->leave = leave_test;
 }
 
-static int find_request(const RkVisit *visit)
+static int find_request(const RkCallContext *context)
 {
-    return count_requests(visit) ? rk_slots_find(&slots, handle_arg(visit, 0)) : RK_NO_SLOT;
+    return count_requests(context) ? rk_slots_find(&slots, handle_arg(context, 0)) : RK_NO_SLOT;
 }
 
-void rk_enter_cancel(RkVisit *visit)
+void rk_enter_cancel(RkCallContext *context)
 {
     rk_change_begin();
-    int slot = find_request(visit);
+    int slot = find_request(context);
     if (slot >= 0) {
         add_gap(&rk_recorder.page->requests[slot].op, RK_GAP_CANCELLED);
     } else {
@@ -270,10 +270,10 @@ void rk_enter_cancel(RkVisit *visit)
     rk_change_end();
 }
 
-void rk_enter_request_free(RkVisit *visit)
+void rk_enter_request_free(RkCallContext *context)
 {
     rk_change_begin();
-    int slot = find_request(visit);
+    int slot = find_request(context);
     if (slot >= 0) {
         const RkLedgerRequest *request = &rk_recorder.page->requests[slot];
         if (request->active && request->op.kind == RK_OP_RECEIVE) {

@@ -41,7 +41,8 @@ static void record(int number, sighandler_t handler)
     } else if (!rk_threads_is_mpi_at_work()) {
         *entry = (uintptr_t)handler;
     } else if (*entry == RK_HANDLER_UNKNOWN) {
-        // MPI's handler may call one that it replaces, so that one stays on record.
+        // MPI's handler may call a handler of the program's that it replaces, so the program's
+        // stays in the table.
         *entry = RK_HANDLER_OF_MPI;
     }
 }

@@ -1,4 +1,5 @@
-/* start.c: what happens as a program starts: meeting the agent, and peace with the sanitizers. */
+/* start.c: the library's work as a program starts: it registers with the agent, and makes way
+ * for the sanitizers. */
 #include "rank/preload/fallback.h"
 #include "rank/preload/fallback_exits.h"
 #include "rank/preload/fallback_stubs.h"
@@ -21,7 +22,7 @@ EXPORTED StartMain __libc_start_main;
 EXPORTED const char *__asan_default_options(void);
 
 static Main users_main;
-static RkStanding standing;
+static RkProcessRole role;
 static const RkPythonHook *python_hook;
 
 // Runs before every other library's constructor, so that a crash in one of those is seen.
@@ -30,11 +31,12 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     (void)argc;
     environment = rk_constructor_environment(environment);
     python_hook = rk_libc_is_glibc() ? rk_python_find_hook(argv, environment) : NULL;
-    standing = rk_link_greet(environment, python_hook);
-    rk_gpu_folder_check(environment); // By now the agent has tried to make it.
+    role = rk_link_register(environment, python_hook);
+    rk_gpu_folder_check(environment); // The agent has tried to create the folder by now.
 }
 
-// ASan would refuse to run behind another library. This serves where a script sets ASAN_OPTIONS.
+// ASan refuses to run unless it is the first library. Rankle turns that check off in ASAN_OPTIONS;
+// this default does so where a script replaces that variable.
 const char *__asan_default_options(void)
 {
     return "verify_asan_link_order=0";
@@ -68,10 +70,10 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     extern void __lsan_do_leak_check(void) __attribute__((weak, visibility("default")));
     StartMain *next = (StartMain *)dlsym(RTLD_NEXT, "__libc_start_main");
     users_main = main;
-    if (standing != RK_BYSTANDER && python_hook) {
-        rk_python_add_hook(standing == RK_DEBUGGED);
+    if (role != RK_ROLE_NO_RANK && python_hook) {
+        rk_python_add_hook(role == RK_ROLE_DEBUGGED);
     }
-    if (standing == RK_DEBUGGED) {
+    if (role == RK_ROLE_DEBUGGED) {
         pthread_atfork(NULL, NULL, announce_fork);
     }
     rk_fatal_errors_prepare();

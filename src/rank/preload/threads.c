@@ -10,8 +10,8 @@ enum {
 typedef void *StartRoutine(void *argument);
 typedef int CreateThread(pthread_t *, const pthread_attr_t *, StartRoutine *, void *);
 
-// What a thread is to run. These are not on the heap, since a sanitizer's allocator cannot
-// be called in a thread that the sanitizer has yet to meet.
+// What a new thread is to run. These are not on the heap, since a sanitizer's allocator must not be
+// called in a thread that the sanitizer has not set up yet.
 typedef struct {
     StartRoutine *routine;
     void *argument;
@@ -19,7 +19,7 @@ typedef struct {
 
 static Start starts[RK_LEDGER_MPI_THREADS];
 static uint32_t n_starts;
-static Start pending_starts[MAX_PENDING_STARTS]; // Of other threads. Each is freed as it starts.
+static Start pending_starts[MAX_PENDING_STARTS]; // Of the program's threads, until they start.
 static pthread_key_t exit_key;
 static pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
 static bool has_exit_key;

@@ -6,7 +6,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/** Brackets the calling thread's stay in the MPI library's own MPI_Init. The calls may nest. */
+/** Call these around the MPI library's own MPI_Init. The calls may nest. */
 void rk_threads_enter_mpi_init(void);
 void rk_threads_leave_mpi_init(void);
 

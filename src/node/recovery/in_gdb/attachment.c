@@ -27,7 +27,8 @@ long rk_attachment_begin(RkTracees *tracees, pid_t tid)
         return 0;
     }
     RkTracedProcess *process = tracee->process;
-    // This gdb would take the breakpoints of an earlier one for the program's own code.
+    // Take out the breakpoints that a killed gdb has left, or this gdb would take them for the
+    // program's own code.
     if (!process->is_attached && process->area.address) {
         rk_handler_restore_code(process->area.memory, process->area.address);
     }
@@ -37,7 +38,8 @@ long rk_attachment_begin(RkTracees *tracees, pid_t tid)
     return 0;
 }
 
-// Returns false if the process has to run on before that can be done.
+// Returns false if the area is still in use, so that the process must run on before it can be
+// removed.
 static bool remove_area(RkGdbTracee *tracee)
 {
     RkTraceeStop *stop = &tracee->stop;

@@ -12,7 +12,7 @@ enum {
     CLOCK_ERROR = 1000, // The scheduler's clock is not adjusted, and drifts by less than 1 in this.
 };
 
-// A loop may be back in the very same call, but has slept once more by then.
+// A loop may be back in the very same call later. The count of sleeps tells the two calls apart.
 static RkCallStart read_call(pid_t tid)
 {
     RkCallStart now = {0};
@@ -35,7 +35,8 @@ static bool is_same_call(const RkCallStart *before, const RkCallStart *now, int 
 void rk_call_start_sample(RkCallStart *start, pid_t tid)
 {
     RkCallStart now = read_call(tid);
-    // A thread that is not asleep may be on its way to the stop at which the last sample is needed.
+    // Keep the old sample unless the thread is asleep: it may be on its way to the stop that needs
+    // that sample.
     RkProcStat stat;
     if (now.is_in_call && !is_same_call(start, &now, 0) && rk_proc_stat(tid, &stat) &&
         stat.state == 'S') {

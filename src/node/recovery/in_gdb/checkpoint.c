@@ -5,7 +5,7 @@
 #include "node/recovery/in_gdb/saved_code.h"
 #include "node/target/proc.h"
 
-// A check takes the thread through three more stops.
+// How often the SIGTRAP handler is checked. A check takes the thread through three more stops.
 #define CHECK_US G_TIME_SPAN_SECOND
 
 static void set_blocked_signals(RkGdbTracee *tracee, uint64_t signals)
@@ -23,7 +23,7 @@ static int store_checkpoint(RkGdbTracee *tracee)
     }
     if (tracee->checkpoint_index == RK_NONE) {
         tracee->checkpoint_index =
-            rk_claim_place(process->checkpoint_users, RK_MAX_CHECKPOINTS, tracee->tid);
+            rk_claim_slot(process->checkpoint_users, RK_MAX_CHECKPOINTS, tracee->tid);
     }
     int index = tracee->checkpoint_index;
     return index != RK_NONE &&
@@ -82,7 +82,8 @@ void rk_checkpoint_take(RkGdbTracee *tracee)
     rk_displaced_step_forget(tracee);
 }
 
-// A trap that finds SIGTRAP blocked resets its action, and Fortran's runtime sets one of its own.
+// Our handler can get lost: the kernel resets it if a trap comes while SIGTRAP is blocked, and
+// Fortran's runtime installs one of its own.
 static bool needs_check(const RkGdbTracee *tracee)
 {
     const RkTracedProcess *process = tracee->process;
@@ -95,7 +96,8 @@ static bool needs_check(const RkGdbTracee *tracee)
     if (!process->area.address || (!is_trap && stop->code != SIGSTOP)) {
         return false;
     }
-    // An injection that is broken off restores only the general registers.
+    // If gdb dies during a check, only the general registers are restored. So a thread that needs
+    // more is checked only if the caught signals have changed.
     bool can_wait = stop->call != RK_NONE || stop->checkpoint.return_address;
     return (!can_wait && g_get_monotonic_time() > process->checked_us + CHECK_US) ||
            rk_proc_status_mask(tracee->tid, "SigCgt") != process->caught_signals;

@@ -55,7 +55,7 @@ uint64_t rk_displaced_step_begin(RkGdbTracee *tracee, const struct user_regs_str
         !rk_area_read(area, registers->rip, code, RK_MAX_INSTRUCTION_BYTES)) {
         return 0;
     }
-    tracee->step_index = rk_claim_place(process->step_users, RK_MAX_DISPLACED_STEPS, tracee->tid);
+    tracee->step_index = rk_claim_slot(process->step_users, RK_MAX_DISPLACED_STEPS, tracee->tid);
     if (tracee->step_index == RK_NONE) {
         return 0;
     }

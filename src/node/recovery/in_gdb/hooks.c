@@ -23,7 +23,7 @@ enum {
     POLL_US = 50,
 };
 
-// libc's functions have no parameter to pass these in.
+// Global, since the functions that we replace have no parameter for our state.
 static RkTracees tracees;
 static pthread_t tracing_thread;
 
@@ -150,7 +150,7 @@ EXPORT long ptrace(enum __ptrace_request request, ...)
     void *address = va_arg(arguments, void *), *data = va_arg(arguments, void *);
     va_end(arguments);
 
-    // gdb tells a failure by errno alone.
+    // gdb detects a failure by errno alone, so a call that succeeds must not change it.
     int former_errno = errno;
     RkGdbTracee *tracee = is_tracing() ? rk_tracees_find(&tracees, tid) : NULL;
     if (request == PTRACE_ATTACH) {

@@ -76,8 +76,11 @@ void rk_restart_take_stop(RkGdbTracee *tracee)
     if (is_same_call(&tracee->restart, &registers, &call)) {
         tracee->restart.state = RK_RESTART_PENDING;
     } else {
+        // A detour that the thread was on has said when the call began.
+        int64_t started_us = tracee->stop.call_started_us;
         begin_restart(tracee, &registers, &call,
-                      rk_call_start_find_us(&tracee->call_start, tracee->tid));
+                      started_us ? started_us
+                                 : rk_call_start_find_us(&tracee->call_start, tracee->tid));
     }
 }
 
@@ -100,7 +103,7 @@ void rk_restart_take_syscall_stop(RkGdbTracee *tracee)
     if (is_same && call.result == -ENOSYS) { // So it is on entry.
         restart->state = RK_RESTART_WAITING;
     } else if (is_same && call.result == -EINTR) {
-        // Now, since no stop for the signal follows if another thread takes that first.
+        // Restart now: no stop for the signal follows if another thread takes the signal first.
         set_result(tracee->tid, &registers, &call, RK_RESULT_RESTART);
         restart->state = RK_RESTART_PENDING;
     } else {
@@ -144,7 +147,8 @@ bool rk_restart_resume(RkGdbTracee *tracee, int number)
                      tracee->tid, 0, GINT_TO_POINTER(number));
 }
 
-// A call looks for what it waits for before it looks for signals, so nothing that is ready is lost.
+// Ends a followed call at its deadline. The kernel checks for a call's event before it checks for
+// signals, so an event that is ready is not lost.
 static void end_call(RkGdbTracee *tracee)
 {
     RkStopper stopper = rk_tracee_stopper(tracee);

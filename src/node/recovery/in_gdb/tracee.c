@@ -72,7 +72,7 @@ RkGdbTracee *rk_tracees_add(RkTracees *tracees, pid_t tid)
     return tracee;
 }
 
-static void free_place(pid_t *users, int index, pid_t tid)
+static void free_slot(pid_t *users, int index, pid_t tid)
 {
     if (index != RK_NONE && users[index] == tid) {
         users[index] = 0;
@@ -82,8 +82,8 @@ static void free_place(pid_t *users, int index, pid_t tid)
 void rk_tracees_remove(RkTracees *tracees, RkGdbTracee *tracee)
 {
     RkTracedProcess *process = tracee->process;
-    free_place(process->checkpoint_users, tracee->checkpoint_index, tracee->tid);
-    free_place(process->step_users, tracee->step_index, tracee->tid);
+    free_slot(process->checkpoint_users, tracee->checkpoint_index, tracee->tid);
+    free_slot(process->step_users, tracee->step_index, tracee->tid);
     g_hash_table_remove(tracees->by_tid, GINT_TO_POINTER(tracee->tid));
     g_ptr_array_remove(tracees->threads, tracee);
     g_free(tracee);
@@ -113,7 +113,7 @@ void rk_tracee_collect(const RkGdbTracee *tracee)
     waitid(P_PID, tracee->tid, &info, WSTOPPED | WNOHANG | __WALL);
 }
 
-int rk_claim_place(pid_t *users, size_t count, pid_t tid)
+int rk_claim_slot(pid_t *users, size_t count, pid_t tid)
 {
     for (size_t i = 0; i < count; i++) {
         if (!users[i]) {

@@ -11,7 +11,7 @@
 
 #define RK_NONE (-1)
 
-/** Our side of an RkCallRecord. */
+/** What gdb's library keeps of an RkCallRecord. */
 typedef struct {
     pid_t tid; /* 0 if the record is free. */
     bool is_running;
@@ -21,8 +21,8 @@ typedef struct {
 typedef struct {
     pid_t pid;
     RkArea area;
-    bool is_attached;   /* Else it is a child that gdb has only to take its breakpoints out of. */
-    bool shares_memory; /* With its parent, after vfork(). */
+    bool is_attached;        /* False for a child that gdb only removes its breakpoints from. */
+    bool shares_memory;      /* With its parent, after vfork(). */
     uint64_t caught_signals; /* When the handler was last checked. */
     int64_t checked_us;      /* 0 before the first check. */
 
@@ -70,7 +70,7 @@ typedef struct {
     bool is_replaced;         /* The kernel's stop is no longer the one that gdb was told of. */
     bool is_held;             /* See checkpoint.h. */
     bool has_new_registers;
-    int64_t call_started_us; /* Of a system call that may be partly done; see transfer.h. */
+    int64_t call_started_us; /* Of its system call, or 0; see transfer.h. */
     int call; /* The record that has the checkpoint with the vector registers, or RK_NONE. */
 } RkTraceeStop;
 
@@ -117,5 +117,5 @@ RkStopper rk_tracee_stopper(const RkGdbTracee *tracee);
 /** Collects the current stop, so that its signal is dropped if gdb dies. */
 void rk_tracee_collect(const RkGdbTracee *tracee);
 
-/** Gives @tid the first free one of @count places in @users. Returns its index, or RK_NONE. */
-int rk_claim_place(pid_t *users, size_t count, pid_t tid);
+/** Gives @tid the first free one of the @count slots in @users. Returns its index, or RK_NONE. */
+int rk_claim_slot(pid_t *users, size_t count, pid_t tid);

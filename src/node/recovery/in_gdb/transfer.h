@@ -1,9 +1,9 @@
-/* transfer.h: finishes the large writes and reads that a stop cuts short
+/* transfer.h: finishes the system calls that a stop leaves partly done
  * (node/target/partial_transfer.h).
  *
- * The thread moves the rest from a few instructions in the vDSO, which also work after a detach.
- * While it is stopped it is back in its own code with the count so far, so gdb sees its real stack.
- */
+ * The thread does the rest on a detour through the vDSO, which also works after a detach. While
+ * the thread is stopped it is back in its own code with the count so far, so gdb sees its real
+ * stack. */
 #pragma once
 
 #include "node/recovery/in_gdb/tracee.h"
@@ -15,5 +15,5 @@ void rk_transfer_take_stop(RkGdbTracee *tracee);
  */
 void rk_transfer_take_resume(RkGdbTracee *tracee, int request, int number);
 
-/** Takes the instructions out of a process that gdb is leaving, unless a thread needs them. */
+/** Takes the detour's code out of a process that gdb is leaving, unless a thread needs it. */
 void rk_transfer_erase_code(const RkTracedProcess *process);

@@ -67,7 +67,7 @@ static int take_first_stop(const RkGdbTracee *tracee, int code)
     return code;
 }
 
-// Returns false if the stop is none of gdb's business, and the thread has been resumed.
+// Returns false if gdb must not see the stop, and the thread has been resumed.
 static bool take_stop(RkTracees *tracees, RkGdbTracee *tracee, int code)
 {
     RkTraceeStop *stop = &tracee->stop;
@@ -105,15 +105,16 @@ static bool peek(idtype_t type, pid_t tid, int options, siginfo_t *info)
     return waitid(type, tid, info, options | WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-// An event is always new. One thread's exec is told as the first thread's, even if that was
-// stopped.
+// Tests for a stop that gdb has been given already. A ptrace event is always new: any thread's exec
+// is reported under the main thread's id, even if that thread was stopped.
 static bool is_known_stop(const RkTracees *tracees, const siginfo_t *info)
 {
     const RkGdbTracee *tracee = rk_tracees_find(tracees, info->si_pid);
     return tracee && tracee->stop.code && info->si_code == CLD_TRAPPED && info->si_status >> 8 == 0;
 }
 
-// The kernel tells of the same uncollected stop again and again, so each thread has to be asked.
+// waitid() for any child reports the same uncollected stop again and again, so each thread has to
+// be asked by its id.
 static void poll_each(RkTracees *tracees, siginfo_t *info)
 {
     for (size_t left = tracees->threads->len; left > 0; left--) {
