@@ -149,7 +149,16 @@ static void test_deadlock(const char *mpi, G_GNUC_UNUSED const void *data)
     assert_hang(job, "proven deadlock", "MPI_Recv");
 }
 
-// No handler can run, so only the line is lost.
+static void test_signals_blocked_for_a_while(void)
+{
+    build_serial("flooded", "");
+    g_autoptr(Output) job = hang_job_run("", "env FLOOD=threads ./flooded blocked-for-a-while");
+    g_assert_cmpint(job->status, ==, 128 + SIGSEGV);
+    assert_failure("crash signal", "nothing is mapped at address 0x10");
+    assert_culprit("0", OWN_FILE, "blocked-for-a-while");
+}
+
+// The thread faults before it can be traced, and no handler can run. Only the line is lost.
 static void test_signals_blocked(void)
 {
     build_serial("flooded", "");
@@ -249,6 +258,7 @@ int main(int argc, char **argv)
     hang_test_add("untraced/deadlock", QUICK_NEITHER, test_deadlock, NULL);
     g_test_add_func("/untraced/fortran", test_fortran);
     g_test_add_func("/untraced/signals-blocked", test_signals_blocked);
+    g_test_add_func("/untraced/signals-blocked-for-a-while", test_signals_blocked_for_a_while);
     g_test_add_func("/untraced/static", test_static);
     g_test_add_data_func("/untraced/notices-nothing/timer", "timer", test_notices_nothing);
     g_test_add_data_func("/untraced/notices-nothing/threads", "threads", test_notices_nothing);

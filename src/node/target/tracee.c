@@ -85,6 +85,17 @@ bool rk_tracee_seize(RkTracee *tracee)
     return has_seized;
 }
 
+void rk_tracee_seize_unprotected(RkTracee *tracee, const GArray *tids)
+{
+    RK_FOREACH_VALUE (const pid_t, tid, tids) {
+        RkThreadChange change;
+        if (!rk_thread_peek(*tid, &change) &&
+            rk_proc_status_mask(*tid, "SigBlk") & RK_SIGNAL_BIT(SIGSEGV)) {
+            seize_thread(tracee, *tid);
+        }
+    }
+}
+
 void rk_tracee_recall(RkTracee *tracee)
 {
     rk_tracee_seize(tracee);

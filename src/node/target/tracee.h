@@ -37,6 +37,12 @@ void rk_tracee_free(RkTracee *tracee);
 /** Traces all threads, without stopping any. Returns whether there was one that was not traced. */
 bool rk_tracee_seize(RkTracee *tracee);
 
+/**
+ * Traces those of the threads @tids (pid_t) that block SIGSEGV. A fault in one of them ends the
+ * process without running any handler, so the fallback cannot report it.
+ */
+void rk_tracee_seize_unprotected(RkTracee *tracee, const GArray *tids);
+
 /** Traces all threads of a process that may be about to end, and resets its budget. */
 void rk_tracee_recall(RkTracee *tracee);
 

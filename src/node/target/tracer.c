@@ -344,6 +344,9 @@ static bool sample_threads(RkTracer *tracer, RkTraceEvent *event)
             rk_tracee_seize(tracee);
         }
         g_autoptr(GArray) tids = rk_proc_list_threads(tracee->pid);
+        if (tracee->seize_at_us) {
+            rk_tracee_seize_unprotected(tracee, tids);
+        }
         g_array_append_vals(all, tids->data, tids->len);
     }
     rk_call_deadlines_sample(tracer->deadlines, all);
