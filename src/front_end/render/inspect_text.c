@@ -36,8 +36,8 @@ void rk_gpu_advice_append(GString *text, RkGpuAdvice advice)
 {
     static const char *const words[] = {
         [RK_GPU_ADVICE_IMPRECISE_FAULT] =
-            "The fault may have been on an earlier line. To stop on its own, `start` again, "
-            "`set amdgpu precise-memory on` and `continue`; that is slower.",
+            ("The fault may have been on an earlier line. To stop on its own, `start` again, "
+             "`set amdgpu precise-memory on` and `continue`; that is slower."),
         [RK_GPU_ADVICE_NO_LINES_CUDA] = "This kernel has no lines; build it with nvcc's -G.",
         [RK_GPU_ADVICE_NO_LINES_ROCM] = "This kernel has no lines; build it with -g -O0.",
         [RK_GPU_ADVICE_NO_VARIABLES_CUDA] =

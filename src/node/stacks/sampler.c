@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/task.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/runtimes/wait_chains.h"
 #include "node/stacks/device_reader.h"
@@ -85,7 +86,7 @@ static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport 
             task->subject.ledger = sampler->ops->find_ledger(task->pid, sampler->ops->data);
         }
         rk_stack_reader_read(sampler->reader, snapshot, &task->subject, part);
-        if (again && rk_stacks_need_second_look(snapshot, part)) {
+        if (again && rk_stacks_need_second_snapshot(snapshot, part)) {
             task->earlier = g_steal_pointer(&snapshot);
             g_ptr_array_add(again, task);
         } else {
@@ -102,7 +103,7 @@ static void pass_time(const RkSamplerOps *ops, int64_t duration_us)
     if (ops->wait) {
         ops->wait(duration_us, ops->data);
     } else {
-        g_usleep(duration_us);
+        rk_sleep_until(g_get_monotonic_time() + duration_us);
     }
 }
 

@@ -179,7 +179,7 @@ void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceba
     rk_report_add_stack(report, stack);
 }
 
-bool rk_stacks_need_second_look(const RkSnapshot *snapshot, const RkReport *report)
+bool rk_stacks_need_second_snapshot(const RkSnapshot *snapshot, const RkReport *report)
 {
     bool is_doubtful = rk_memory_late_reads(snapshot->memory) > 0;
     RK_FOREACH (const RkStack, stack, report->stacks) {

@@ -45,6 +45,6 @@ void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceba
  * Tests whether a second snapshot, with @snapshot as its earlier one, could improve on the stacks
  * in @report: they went beyond what was copied, or into code loaded just before the pause.
  */
-bool rk_stacks_need_second_look(const RkSnapshot *snapshot, const RkReport *report);
+bool rk_stacks_need_second_snapshot(const RkSnapshot *snapshot, const RkReport *report);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStackReader, rk_stack_reader_free)
