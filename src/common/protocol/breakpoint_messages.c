@@ -70,6 +70,8 @@ const RkSchema rk_breakpoint_never_hit_schema =
               RK_FIELD(RkBreakpointNeverHit, n_reached, U32),
               RK_FIELD(RkBreakpointNeverHit, diagnostics, LIST, .schema = &rk_diagnostic_schema),
               RK_FIELD(RkBreakpointNeverHit, unfollowed_children, STRINGS),
+              RK_FIELD(RkBreakpointNeverHit, has_unsupported_workers, BOOL),
+              RK_FIELD(RkBreakpointNeverHit, worker_limit, U32),
               RK_FIELD(RkBreakpointNeverHit, may_predate_attach, BOOL));
 
 const RkSchema rk_hit_count_schema = RK_SCHEMA(

@@ -153,7 +153,9 @@ typedef struct {
     uint32_t n_reached;     /* With RK_NEVER_TRUE. */
     GPtrArray *diagnostics; /* RkDiagnostic. May be NULL. */
     /* Where it may have been passed unseen. */
-    char **unfollowed_children; /* Their programs' names. May be NULL. */
+    char **unfollowed_children;   /* Their programs' names. May be NULL. */
+    bool has_unsupported_workers; /* A GPU's debugger follows no child. */
+    uint32_t worker_limit;        /* How many children were followed, if there were more; else 0. */
     bool may_predate_attach;
 } RkBreakpointNeverHit;
 

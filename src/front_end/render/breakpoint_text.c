@@ -119,11 +119,27 @@ static void describe_unsupported(const void *body, GString *text)
     }
 }
 
+static char *list_unfollowed_children(const RkBreakpointNeverHit *never_hit)
+{
+    GString *list = g_string_new(NULL);
+    for (char **name = never_hit->unfollowed_children; name && *name; name++) {
+        g_string_append_printf(list, "%s%s", list->len ? ", " : "", *name);
+    }
+    if (never_hit->has_unsupported_workers) {
+        g_string_append_printf(list, "%sany under a GPU's debugger", list->len ? ", " : "");
+    }
+    if (never_hit->worker_limit) {
+        g_string_append_printf(list, "%sthe workers past the first %u", list->len ? ", " : "",
+                               never_hit->worker_limit);
+    }
+    return g_string_free(list, false);
+}
+
 static void append_never_hit_advice(const RkBreakpointNeverHit *never_hit, GString *text)
 {
     rk_diagnostics_append_lines(never_hit->diagnostics, text);
-    if (never_hit->unfollowed_children && *never_hit->unfollowed_children) {
-        g_autofree char *names = g_strjoinv(", ", never_hit->unfollowed_children);
+    g_autofree char *names = list_unfollowed_children(never_hit);
+    if (*names) {
         g_string_append_printf(text,
                                "\nIt may have run in a child that was not followed: %s. Debug "
                                "another program with --program NAME.",
