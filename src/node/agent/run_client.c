@@ -69,11 +69,11 @@ RkMessage *rk_run_client_progress(void)
     return rk_message_address(rk_message_pack(&rk_progress_schema, NULL), RK_MESSAGE_PARTIAL, 0);
 }
 
-RkMessage *rk_run_client_accept(int listener, int *client)
+// Returns the request on @fd, if it is valid. Otherwise the client gets the reason.
+static RkMessage *receive_request(int fd)
 {
-    rk_autofd int fd = rk_local_accept(listener, &(pid_t){0});
     g_autoptr(RkMessage) request =
-        fd >= 0 ? rk_channel_receive(fd, g_get_monotonic_time() + REQUEST_PATIENCE_US, NULL) : NULL;
+        rk_channel_receive(fd, g_get_monotonic_time() + REQUEST_PATIENCE_US, NULL);
     // The acknowledgement fails if the client has given up meanwhile.
     if (!request || !rk_channel_send(fd, rk_run_client_progress())) {
         return NULL;
@@ -84,9 +84,18 @@ RkMessage *rk_run_client_accept(int listener, int *client)
         rk_channel_send(fd, rk_message_address(rk_message_pack_error(error), RK_MESSAGE_REPLY, 0));
         return NULL;
     }
-    *client = fd;
-    fd = -1;
     return g_steal_pointer(&request);
+}
+
+RkMessage *rk_run_client_accept(int listener, int *client)
+{
+    int fd = rk_local_accept(listener, &(pid_t){0});
+    RkMessage *request = fd >= 0 ? receive_request(fd) : NULL;
+    if (!request) {
+        rk_close(&fd);
+    }
+    *client = fd;
+    return request;
 }
 
 static int connect_to_holder(const RkJob *job, pid_t *member)
