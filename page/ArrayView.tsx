@@ -7,7 +7,7 @@ import type { WebArray } from "./messages";
 import { formatRanks, parseRanks, shorten } from "./rankSets";
 import { note, session } from "./session";
 import { Table } from "./Table";
-import { useAsk } from "./useAsk";
+import { useRequest } from "./useRequest";
 import { Empty, Field, Shown, Tabs } from "./widgets";
 
 function download(name: string, text: string): void {
@@ -95,7 +95,7 @@ function Numbers({ data }: { data: WebArray }): JSX.Element {
 export function ArrayView(): JSX.Element {
   const { array: expression } = session.notes;
   const [field, setField] = useState("");
-  const reply = useAsk("array", expression ? { expression, field } : undefined);
+  const reply = useRequest("array", expression ? { expression, field } : undefined);
   const local = reply.data?.arrays[0];
   return (
     <>

@@ -7,7 +7,7 @@ import { type Sheet, toMatrix, toSheet } from "./matrix";
 import type { WebArray, WebVariable } from "./messages";
 import { note, run, session } from "./session";
 import { Table } from "./Table";
-import { useAsk } from "./useAsk";
+import { useRequest } from "./useRequest";
 import { Twist, Value } from "./Variables";
 import { Badge, Empty, Field, Line, Shown } from "./widgets";
 
@@ -91,9 +91,9 @@ function Elements({
   apps: Pair<string>;
   expression: string;
 }): JSX.Element {
-  const verdict = useAsk("look", { line: `compare $${a}::${expression} == $${b}::${expression}` });
-  const ours = useAsk("array", { expression, ranks: `$${a}` }).data;
-  const theirs = useAsk("array", { expression, ranks: `$${b}` }).data;
+  const verdict = useRequest("compare", { expression, app: a, other_app: b });
+  const ours = useRequest("array", { expression, ranks: `$${a}` }).data;
+  const theirs = useRequest("array", { expression, ranks: `$${b}` }).data;
   const sheets = useMemo(
     () => ours && theirs && { sheet: toNamedSheet(ours), other: toNamedSheet(theirs) },
     [ours, theirs],
@@ -113,8 +113,8 @@ function Sides({ names }: { names: string[] }): JSX.Element {
   const [chosen, setChosen] = useState<string[]>([]);
   const apps = [0, 1].map((side) => chosen[side] ?? names[side]) as Pair<string>;
   const { watches, open, compared } = session.notes;
-  const ours = useAsk("variables", { watches, open, locals: true, ranks: `$${apps[0]}` });
-  const theirs = useAsk("variables", { watches, open, locals: true, ranks: `$${apps[1]}` });
+  const ours = useRequest("variables", { watches, open, locals: true, ranks: `$${apps[0]}` });
+  const theirs = useRequest("variables", { watches, open, locals: true, ranks: `$${apps[1]}` });
   const list = ({ data }: typeof ours): WebVariable[] | undefined =>
     data && [...data.watches, ...data.locals];
   return (
@@ -139,7 +139,7 @@ function Sides({ names }: { names: string[] }): JSX.Element {
                   .slice(0, MAX_PLACES)
                   .map((group) => (
                     <div class="row group">
-                      <Badge ranks={group.ranks} look={group.look} />
+                      <Badge ranks={group.ranks} tint={group.status} />
                       <span>{group.title}</span>
                     </div>
                   ))}

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { hasStopped } from "./groups";
 import type { WebVariable } from "./messages";
 import { note, run, session } from "./session";
-import { useAsk } from "./useAsk";
+import { useRequest } from "./useRequest";
 import { Badge, Empty, Field, Shown } from "./widgets";
 
 const HEIGHT = 16;
@@ -119,7 +119,7 @@ function Row({ variable, remove }: { variable: WebVariable; remove?: () => void 
 export function Variables(): JSX.Element {
   const { watches, open } = session.notes;
   const isStopped = hasStopped(session.state);
-  const reply = useAsk("variables", isStopped ? { watches, open, locals: true } : undefined);
+  const reply = useRequest("variables", isStopped ? { watches, open, locals: true } : undefined);
   const add = (text: string): void =>
     note({ watches: [...new Set([...watches, text.trim()])].filter(Boolean) });
   return (

@@ -131,7 +131,7 @@ static void check_case(GRand *random, Whole whole)
     values[1] = decompose(&sides[1], &whole, random, g_rand_boolean(random));
     whole.changed = g_rand_int_range(random, 0, 4) ? g_rand_int_range(random, 0, count) : -1;
     values[0] = decompose(&sides[0], &whole, random, false);
-    RkDifference difference = {0};
+    g_auto(RkDifference) difference = {0};
     g_autoptr(GError) error = NULL;
     rk_values_compare(values, (RkTolerance){0}, &difference, &error);
     g_assert_no_error(error);
@@ -204,7 +204,7 @@ static void test_long_text_field(void)
     texts[1][90] = '!';
     g_autoptr(RkShape) shape = rk_shape_new();
     rk_shape_add_leaf(shape, (RkLeaf){".name", RK_LEAF_TEXT, 0, sizeof texts[0], 1});
-    RkDifference difference = {0};
+    g_auto(RkDifference) difference = {0};
     g_assert_true(rk_elements_differ((const RkShape *[]){shape, shape},
                                      (const char *[]){texts[0], texts[1]}, (RkTolerance){0},
                                      &(double){0}, &difference));

@@ -1,6 +1,7 @@
 /* The syntax of GDB/MI, and what Rankle adds to expressions. */
+#include "common/protocol/command_messages.h"
+#include "front_end/render/value_stats.h"
 #include "front_end/session/expressions.h"
-#include "front_end/session/value_stats.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/types.h"
 
@@ -94,7 +95,10 @@ static char *summarise(const char *list)
     g_autoptr(RkAnswers) values = rk_answers_new();
     g_auto(GStrv) words = g_strsplit(list, " ", -1);
     for (uint32_t rank = 0; words[rank]; rank++) {
-        rk_answers_add_rank(values, rank, (RkAnswer){.text = words[rank], .app = "a"});
+        rk_answers_add_rank(values, rank,
+                            (RkAnswer){.app = "a",
+                                       .schema = &rk_debugger_text_schema,
+                                       .body = &(RkDebuggerText){words[rank]}});
     }
     return rk_summarise_numbers(values, false);
 }
@@ -144,7 +148,9 @@ static void test_columns(void)
     g_autoptr(RkAnswers) values = rk_answers_new();
     for (uint32_t rank = 0; rank < 6400; rank++) {
         g_autofree char *text = rank == 150 ? g_strdup("nan") : g_strdup_printf("%u", rank);
-        rk_answers_add_rank(values, rank, (RkAnswer){.text = text});
+        rk_answers_add_rank(
+            values, rank,
+            (RkAnswer){.schema = &rk_debugger_text_schema, .body = &(RkDebuggerText){text}});
     }
     g_autoptr(GArray) columns = rk_value_stats_columns(values);
     g_assert_cmpuint(columns->len, ==, 64);

@@ -1,26 +1,46 @@
-/* difference.h: where two runs first differ. Strings are interned. */
+/* difference.h: where two runs first differ. */
 #pragma once
 
 #include "common/model/json_fields.h"
 
-/** In each pair, the first is of the run that is examined, and the second of the other. */
+typedef enum {
+    RK_DIFFERENCE_NONE,
+    RK_DIFFERENCE_VALUE,
+    RK_DIFFERENCE_VISITS, /* The runs came to different places, or one of them ended. */
+    RK_DIFFERENCE_HANG,
+    RK_DIFFERENCE_EXIT,
+    RK_DIFFERENCE_CRASH,
+} RkDifferenceKind;
+
+/** It owns its strings. In each pair, the first is of the run that is examined. */
 typedef struct {
-    const char *kind; /* NULL if there is none. docs/compare.md lists the words. */
+    RkDifferenceKind kind;
     uint32_t visit;
-    const char *ranks[2], *at[2], *expression[2];
-    const char *value[2]; /* The element's; or in words what that run has done instead. */
+    char *ranks[2], *at[2], *expression[2];
+    char *value[2]; /* The element's; or in words what that run has done instead. */
 
     /* Of a difference in values. */
     int64_t index; /* The element's offset; with a layout, in the whole array. */
-    const char *subscripts, *field;
+    char *subscripts, *field;
     int64_t n_differing, n_compared;
-    const char *differing_ranks;
+    char *differing_ranks;
     double largest_error;
 } RkDifference;
+
+RkDifference rk_difference_copy(const RkDifference *difference);
+
+/** Makes it all zeros, which is no difference. */
+void rk_difference_clear(RkDifference *difference);
+
+/** Frees the string at @field, one of a difference's, and puts @text there, which it takes. */
+static inline void rk_difference_set(char **field, char *text)
+{
+    g_free(*field);
+    *field = text;
+}
 
 /** Returns JSON's null for none. */
 json_t *rk_difference_to_json(const RkDifference *difference);
 bool rk_difference_from_json(const json_t *json, RkDifference *difference, GError **error);
 
-/** Returns "u[13] is 1.5 in rank 2, against 1.25; 3 of 100 elements differ, by at most 0.25". */
-const char *rk_difference_describe(const RkDifference *difference);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkDifference, rk_difference_clear)

@@ -55,6 +55,7 @@ void rk_report_free(RkReport *report)
     g_array_unref(report->builds);
     g_array_unref(report->facts);
     rk_rank_set_free(report->moving);
+    rk_difference_clear(&report->difference);
     g_free(report);
 }
 

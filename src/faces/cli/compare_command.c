@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "faces/cli/command.h"
 #include "faces/cli/output.h"
+#include "front_end/render/answer_text.h"
 #include "front_end/session/comparison_report.h"
 #include "front_end/session/run_files.h"
 #include "front_end/session/starting.h"
@@ -41,9 +42,9 @@ static gboolean take_at(const char *name, const char *text, gpointer data, GErro
             return false;
         }
         parsing->first_here = assertions->len;
-        parsing->at[0] = rk_text_intern(text);
+        parsing->at[0] = g_string_chunk_insert(parsing->lockstep->texts, text);
     }
-    parsing->at[1] = rk_text_intern(text);
+    parsing->at[1] = g_string_chunk_insert(parsing->lockstep->texts, text);
     for (size_t i = parsing->first_here; i < assertions->len; i++) {
         g_array_index(assertions, RkAssertion, i).at[1] = parsing->at[1];
     }
@@ -58,9 +59,10 @@ static gboolean take_value(const char *name, const char *text, gpointer data, GE
         return rk_fail(error, RK_ERROR_USAGE, "%s comes after its %s", name,
                        is_own ? "--at" : "--value");
     }
-    RkAssertion assertion = {{parsing->at[0], parsing->at[1]}, {rk_text_intern(text)}};
+    RkAssertion assertion = {{parsing->at[0], parsing->at[1]},
+                             {g_string_chunk_insert(parsing->lockstep->texts, text)}};
     g_array_append_vals(parsing->lockstep->assertions, &assertion, is_own);
-    find_last(parsing)->expression[1] = rk_text_intern(text);
+    find_last(parsing)->expression[1] = g_string_chunk_insert(parsing->lockstep->texts, text);
     return true;
 }
 
@@ -95,7 +97,7 @@ static void show_output(const RkApp *app, const char *text, void *data G_GNUC_UN
     }
 }
 
-static void tell_of_wait(const RkApp *app, const RkRankSet *ranks)
+static void show_long_wait(const RkApp *app, const RkRankSet *ranks)
 {
     g_autofree char *who = ranks ? rk_rank_set_describe(ranks) : g_strdup("the launch line");
     (void)fprintf(stderr, "rankle: still waiting for %s of $%s; --timeout sets a limit\n", who,
@@ -129,8 +131,9 @@ static bool launch(RkSession *session, const char *name, Side *side, RkApp **app
     }
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         if (answer->error) {
-            g_autofree char *who = rk_rank_set_describe(answer->ranks);
-            return rk_fail(error, RK_ERROR_TARGET, "%s of $%s: %s", who, name, answer->text);
+            g_autofree char *who = rk_rank_set_describe(answer->ranks),
+                            *reason = rk_answer_describe(answer);
+            return rk_fail(error, RK_ERROR_TARGET, "%s of $%s: %s", who, name, reason);
         }
     }
     return true;
@@ -139,14 +142,14 @@ static bool launch(RkSession *session, const char *name, Side *side, RkApp **app
 static int compare_runs(RkLockstep *lockstep, Side *own, Side *other, const char *gdb,
                         const RkOutput *output, GError **error)
 {
-    lockstep->tell_of_wait = tell_of_wait;
+    lockstep->on_long_wait = show_long_wait;
     rk_reserve_streams();
-    g_autoptr(RkSession) session = rk_session_new(&(RkSessionOptions){
-        {.debugger = gdb ? gdb : ""}, .is_batch = true, .show_output = show_output});
+    g_autoptr(RkSession) session = rk_session_new(
+        &(RkSessionOptions){{.debugger = gdb ? gdb : ""}, .show_output = show_output});
     bool ok = launch(session, "run", own, &lockstep->apps[0], error) &&
               launch(session, "against", other, &lockstep->apps[1], error) &&
               rk_lockstep_run(lockstep, session, error);
-    const char *clash = rk_run_files_describe_clash(&own->files, &other->files);
+    g_autofree char *clash = rk_run_files_describe_clash(&own->files, &other->files);
     if (clash) {
         rk_notes_add(lockstep->notes, "%s", clash);
     }

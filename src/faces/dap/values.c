@@ -105,15 +105,3 @@ json_t *rk_dap_evaluate(RkAdapter *adapter, const json_t *arguments, GError **er
                         *failure ? failure : "no rank is stopped");
     return NULL;
 }
-
-// Old forms of handles.h.
-int rk_dap_add_handle(RkAdapter *adapter, const RkSelection *ranks, int depth, RkVariable *variable)
-{
-    return rk_dap_handle_add(adapter, ranks, depth, variable);
-}
-
-RkDapHandle *rk_dap_enter(RkAdapter *adapter, const json_t *arguments, const char *key,
-                          GError **error)
-{
-    return rk_dap_handle_select(adapter, arguments, key, error);
-}

@@ -3,8 +3,8 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
+#include "front_end/render/value_stats.h"
 #include "front_end/session/expressions.h"
-#include "front_end/session/value_stats.h"
 
 void rk_run_in_frame(const RkInvocation *call, const char *line)
 {
@@ -45,12 +45,11 @@ bool rk_run_examine(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 bool rk_run_assign(const RkInvocation *call, GError **error)
 {
     const char *value;
-    g_autofree char *name = rk_take_word(call->arguments, &value),
-                    *line = g_strdup_printf("set var %s = %s", name, value);
+    g_autofree char *name = rk_take_word(call->arguments, &value);
     if (!*value) {
         return rk_fail(error, RK_ERROR_USAGE, "write: assign NAME VALUE");
     }
-    rk_run_in_frame(call, line);
+    rk_assign(call->session, call->ranks, name, value, call->reply->answers);
     return true;
 }
 

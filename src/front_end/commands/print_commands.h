@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "front_end/session/commands.h"
+#include "front_end/commands/invocation.h"
 
 /** Serves `print` and `output`. Only the value of `print` enters each rank's history. */
 bool rk_run_print(const RkInvocation *call, GError **error);

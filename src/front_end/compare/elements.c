@@ -1,7 +1,7 @@
 #include "front_end/compare/elements.h"
 
 #include "common/base/error.h"
-#include "common/base/text.h"
+
 #include "front_end/compare/texts.h"
 
 #include <math.h>
@@ -118,11 +118,11 @@ static double measure(const RkLeaf *const leaves[2], const char *const at[2], Rk
 }
 
 // With the fewest digits that give the same number back.
-static const char *format_number(const RkLeaf *leaf, const char *at)
+static char *format_number(const RkLeaf *leaf, const char *at)
 {
     long double value = load(leaf, at);
     if (leaf->kind == RK_LEAF_REAL && leaf->bytes > sizeof(double)) {
-        return rk_text_intern_printf("%.*Lg", LDBL_DECIMAL_DIG, value);
+        return g_strdup_printf("%.*Lg", LDBL_DECIMAL_DIG, value);
     }
     char text[G_ASCII_DTOSTR_BUF_SIZE], format[8];
     for (int digits = 6; leaf->kind == RK_LEAF_REAL && digits <= DBL_DECIMAL_DIG; digits++) {
@@ -131,18 +131,36 @@ static const char *format_number(const RkLeaf *leaf, const char *at)
             g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, (double)value), NULL);
         if (digits == DBL_DECIMAL_DIG ||
             (leaf->bytes == sizeof(float) ? (float)back : back) == value) {
-            return rk_text_intern(text);
+            return g_strdup(text);
         }
     }
-    return rk_text_intern_printf("%.0Lf", value);
+    return g_strdup_printf("%.0Lf", value);
 }
 
 static bool texts_differ(const RkShape *const shapes[2], const RkLeaf *const leaves[2],
-                         const char *const at[2], RkDifference *described)
+                         const char *const at[2], char *excerpts[2])
 {
     RkText texts[] = {{at[0], leaves[0]->bytes, true, shapes[0]->is_fortran},
                       {at[1], leaves[1]->bytes, true, shapes[1]->is_fortran}};
-    return rk_texts_differ(texts, &(size_t){0}, described ? described->value : NULL);
+    return rk_texts_differ(texts, &(size_t){0}, excerpts);
+}
+
+// Puts the @nth number of @leaves, or their text, into @difference.
+static void record(const RkShape *const shapes[2], const RkLeaf *const leaves[2], size_t nth,
+                   const char *const at[2], RkDifference *difference)
+{
+    const char *name = leaves[0]->name;
+    rk_difference_set(&difference->field,
+                      leaves[0]->count > 1
+                          ? g_strdup_printf(shapes[0]->is_fortran ? "%s(#%zu)" : "%s[%zu]", name,
+                                            nth + shapes[0]->is_fortran)
+                          : g_strdup(*name ? name : NULL));
+    char *excerpts[2] = {NULL};
+    bool is_text = leaves[0]->kind == RK_LEAF_TEXT && texts_differ(shapes, leaves, at, excerpts);
+    for (size_t side = 0; side < 2; side++) {
+        rk_difference_set(&difference->value[side],
+                          is_text ? excerpts[side] : format_number(leaves[side], at[side]));
+    }
 }
 
 bool rk_elements_differ(const RkShape *const shapes[2], const char *const elements[2],
@@ -156,20 +174,11 @@ bool rk_elements_differ(const RkShape *const shapes[2], const char *const elemen
                                 elements[1] + leaves[1]->offset + n * leaves[1]->bytes};
             bool is_text = leaves[0]->kind == RK_LEAF_TEXT;
             double error = is_text ? 0 : measure(leaves, at, tolerance);
-            if (is_text ? !texts_differ(shapes, leaves, at, differs ? NULL : described)
-                        : error == 0) {
+            if (is_text ? !texts_differ(shapes, leaves, at, NULL) : error == 0) {
                 continue;
             }
             if (described && !differs) {
-                described->field =
-                    leaves[0]->count > 1
-                        ? rk_text_intern_printf(shapes[0]->is_fortran ? "%s(#%zu)" : "%s[%zu]",
-                                                leaves[0]->name, n + shapes[0]->is_fortran)
-                    : *leaves[0]->name ? leaves[0]->name
-                                       : NULL;
-                for (size_t side = 0; side < 2 && !is_text; side++) {
-                    described->value[side] = format_number(leaves[side], at[side]);
-                }
+                record(shapes, leaves, n, at, described);
             }
             *largest_error = MAX(*largest_error, error);
             differs = true;

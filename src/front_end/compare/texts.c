@@ -1,6 +1,6 @@
 #include "front_end/compare/texts.h"
 
-#include "common/base/text.h"
+#include <glib.h>
 
 enum {
     EXCERPT_BYTES = 60,
@@ -23,7 +23,7 @@ static size_t measure(const RkText *text, const RkText *other)
                : length;
 }
 
-static const char *quote(const char *bytes, size_t length, size_t index)
+static char *quote(const char *bytes, size_t length, size_t index)
 {
     size_t first = index > EXCERPT_BYTES / 2 ? index - EXCERPT_BYTES / 2 : 0;
     size_t end = MIN(length, first + EXCERPT_BYTES);
@@ -31,11 +31,11 @@ static const char *quote(const char *bytes, size_t length, size_t index)
     for (size_t i = first; i < end; i++) {
         g_string_append_len(excerpt, bytes[i] ? &bytes[i] : "\\0", bytes[i] ? 1 : 2);
     }
-    return rk_text_intern_printf("%s\"%s\"%s", first ? "…" : "", excerpt->str,
-                                 end < length ? "…" : "");
+    g_autofree char *valid = g_utf8_make_valid(excerpt->str, -1);
+    return g_strdup_printf("%s\"%s\"%s", first ? "…" : "", valid, end < length ? "…" : "");
 }
 
-bool rk_texts_differ(const RkText texts[2], size_t *index, const char *excerpts[2])
+bool rk_texts_differ(const RkText texts[2], size_t *index, char *excerpts[2])
 {
     size_t lengths[] = {measure(&texts[0], &texts[1]), measure(&texts[1], &texts[0])};
     size_t common = 0;

@@ -13,7 +13,7 @@ typedef struct {
 
 /**
  * Returns whether they differ in more than their padding. If so, it sets *@index to the first byte
- * that does, and unless @excerpts is NULL, each of those to an interned quotation from around
- * there.
+ * that does, and unless @excerpts is NULL, each of those to a quotation from around there,
+ * which the caller frees.
  */
-bool rk_texts_differ(const RkText texts[2], size_t *index, const char *excerpts[2]);
+bool rk_texts_differ(const RkText texts[2], size_t *index, char *excerpts[2]);

@@ -2,7 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "common/base/text.h"
+
 #include "front_end/compare/texts.h"
 
 #include <inttypes.h>
@@ -41,7 +41,7 @@ static size_t nth_axis(const RkDistributedArray *distributed, size_t nth)
     return distributed->is_fortran ? nth : distributed->n_axes - 1 - nth;
 }
 
-static const char *format_subscripts(const RkDistributedArray *distributed, const int64_t *index)
+static char *format_subscripts(const RkDistributedArray *distributed, const int64_t *index)
 {
     const RkShape *shape = distributed->rank_values->shape;
     g_autoptr(GString) text = g_string_new(NULL);
@@ -57,7 +57,7 @@ static const char *format_subscripts(const RkDistributedArray *distributed, cons
             g_string_append_printf(text, "[%" PRId64 "]", index[i]);
         }
     }
-    return rk_shape_n_axes(shape) ? rk_text_intern(text->str) : NULL;
+    return rk_shape_n_axes(shape) ? g_strdup(text->str) : NULL;
 }
 
 static void note_difference(Comparison *comparison, const RkTile *tile, int64_t position,
@@ -78,10 +78,11 @@ static void note_difference(Comparison *comparison, const RkTile *tile, int64_t 
     }
     if (comparison->may_be_first && (difference->n_differing == 0 || offset < difference->index)) {
         difference->index = offset;
-        difference->subscripts = format_subscripts(wholes, index);
-        difference->ranks[0] = rk_text_intern_printf("%u", rank);
-        difference->ranks[1] =
-            rk_text_intern_printf("%u", rk_distributed_array_find_owner(&wholes[1], other)->rank);
+        rk_difference_set(&difference->subscripts, format_subscripts(wholes, index));
+        rk_difference_set(&difference->ranks[0], g_strdup_printf("%u", rank));
+        rk_difference_set(
+            &difference->ranks[1],
+            g_strdup_printf("%u", rk_distributed_array_find_owner(&wholes[1], other)->rank));
         rk_elements_differ((const RkShape *[]){wholes[0].model, wholes[1].model}, elements,
                            comparison->tolerance, &(double){0}, difference);
     }
@@ -200,15 +201,18 @@ static RkLayout layout_of_whole(const RkShape *shape)
     return layout;
 }
 
+// Takes @values.
 static void note_whole_difference(Comparison *comparison, const RkRankValue *const rank_values[2],
-                                  int64_t index, const char *const values[2])
+                                  int64_t index, char *const values[2])
 {
     RkDifference *difference = comparison->difference;
     for (size_t side = 0; side < 2 && difference->n_differing == 0; side++) {
         difference->index = index;
-        difference->ranks[side] = rk_text_intern_printf("%u", rank_values[side]->rank);
-        difference->value[side] = values[side];
+        rk_difference_set(&difference->ranks[side], g_strdup_printf("%u", rank_values[side]->rank));
+        rk_difference_set(&difference->value[side], g_strdup(values[side]));
     }
+    g_free(values[0]);
+    g_free(values[1]);
     difference->n_differing++;
     rk_rank_set_add(comparison->differing, rank_values[0]->rank);
 }
@@ -224,7 +228,7 @@ static void compare_texts(Comparison *comparison, const RkRankValue *const rank_
         texts[side] = (RkText){bytes ? bytes : "", length, shape->is_padded, shape->is_fortran};
     }
     size_t index;
-    const char *excerpts[2];
+    char *excerpts[2];
     difference->n_compared++;
     if (rk_texts_differ(texts, &index, excerpts)) {
         note_whole_difference(comparison, rank_values, (int64_t)index, excerpts);
@@ -291,10 +295,10 @@ static bool compare_part(Comparison *comparison, const RkRankValue parts[2], con
         have_same_extents(parts[0].shape, parts[1].shape)) {
         return compare_pair(comparison, rank_values, path, error);
     }
-    const char *values[2];
+    char *values[2];
     for (size_t side = 0; side < 2; side++) {
         g_autofree char *type = rk_shape_format_type(parts[side].shape);
-        values[side] = rk_text_intern(rk_shape_count(parts[side].shape) ? type : "empty");
+        values[side] = g_strdup(rk_shape_count(parts[side].shape) ? type : "empty");
     }
     comparison->difference->n_compared++;
     note_whole_difference(comparison, rank_values, 0, values);
@@ -325,10 +329,11 @@ static bool compare_parts(Comparison *comparison, const RkRankValue *const rank_
         }
         if (was_equal && difference->n_differing > 0) {
             difference->index = parts->shape->element;
-            difference->field = rk_text_intern_printf(
-                "%s%s%s", name, difference->subscripts ? difference->subscripts : "",
-                difference->field ? difference->field : "");
-            difference->subscripts = NULL;
+            rk_difference_set(&difference->field,
+                              g_strdup_printf("%s%s%s", name,
+                                              difference->subscripts ? difference->subscripts : "",
+                                              difference->field ? difference->field : ""));
+            rk_difference_set(&difference->subscripts, NULL);
         }
     }
     return true;
@@ -459,9 +464,8 @@ bool rk_values_compare(const RkComparedValue values[2], RkTolerance tolerance,
             "", error);
     }
     if (ok && difference->n_differing > 0) {
-        g_autofree char *ranks = rk_rank_set_format(differing);
-        difference->kind = rk_text_intern("value");
-        difference->differing_ranks = rk_text_intern(ranks);
+        difference->kind = RK_DIFFERENCE_VALUE;
+        rk_difference_set(&difference->differing_ranks, rk_rank_set_format(differing));
     }
     return ok;
 }

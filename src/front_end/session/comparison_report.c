@@ -12,10 +12,10 @@ static void add_side(const RkLockstep *lockstep, size_t side, RkReport *report)
     const RkDifference *difference = &lockstep->difference;
     RkApp *app = lockstep->apps[side];
     g_autoptr(RkRankSet) ranks = rk_rank_set_parse(difference->ranks[side], RK_MAX_RANKS, NULL);
-    g_autoptr(RkReport) look = rk_app_look(app, ranks, false, NULL);
-    g_autoptr(GPtrArray) positions = look ? rk_positions_find(look) : g_ptr_array_new();
-    for (size_t i = 0; look && i < look->stacks->len; i++) {
-        RkStack *stack = rk_stack_copy(look->stacks->pdata[i]);
+    g_autoptr(RkReport) sample = rk_app_look(app, ranks, false, NULL);
+    g_autoptr(GPtrArray) positions = sample ? rk_positions_find(sample) : g_ptr_array_new();
+    for (size_t i = 0; sample && i < sample->stacks->len; i++) {
+        RkStack *stack = rk_stack_copy(sample->stacks->pdata[i]);
         stack->app = app->name;
         rk_report_add_stack(report, stack);
     }
@@ -23,11 +23,8 @@ static void add_side(const RkLockstep *lockstep, size_t side, RkReport *report)
     if (side == 0) {
         rk_verdict_add_culprit(report->verdict, ranks, place);
     }
-    rk_verdict_add_detail(report->verdict, ranks,
-                          rk_text_intern_printf("of $%s %s%s", app->name,
-                                                difference->n_differing ? "has " : "",
-                                                difference->value[side]),
-                          place);
+    g_autofree char *detail = rk_difference_describe_side(difference, side, app->name);
+    rk_verdict_add_detail(report->verdict, ranks, rk_text_intern(detail), place);
 }
 
 RkReport *rk_report_comparison(const RkLockstep *lockstep)
@@ -36,10 +33,10 @@ RkReport *rk_report_comparison(const RkLockstep *lockstep)
     bool differs = lockstep->difference.kind;
     report->size = lockstep->apps[0]->size;
     report->is_comparison = true;
-    report->difference = lockstep->difference;
+    report->difference = rk_difference_copy(&lockstep->difference);
     rk_labels_add_all(report->unreached, lockstep->omitted);
-    const char *summary = rk_lockstep_describe(lockstep);
-    bool is_hang = g_strcmp0(lockstep->difference.kind, "hang") == 0;
+    g_autofree char *summary = rk_lockstep_describe(lockstep);
+    bool is_hang = lockstep->difference.kind == RK_DIFFERENCE_HANG;
     report->verdict =
         differs ? rk_verdict_new("difference", is_hang ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN,
                                  "%s.", summary)
@@ -51,7 +48,7 @@ RkReport *rk_report_comparison(const RkLockstep *lockstep)
     }
     g_autoptr(RkRankSet) nobody = rk_rank_set_new();
     RK_FOREACH (const char, note, lockstep->notes) {
-        rk_labels_add(report->notes, nobody, NULL, note);
+        rk_labels_add(report->notes, nobody, NULL, rk_text_intern(note));
     }
     return report;
 }

@@ -1,109 +1,115 @@
 #include "front_end/session/lockstep_groups.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
+#include "front_end/render/comparison_text.h"
 
-RkTeam *rk_team_new(RkApp *const apps[2], uint32_t rank, bool takes_rest, size_t n_assertions)
+RkLockstepGroup *rk_lockstep_group_new(RkApp *const apps[2], uint32_t rank, bool takes_rest,
+                                       size_t n_assertions)
 {
-    RkTeam team = {{apps[0], apps[1]}, .visits = g_new0(uint32_t, n_assertions)};
+    RkLockstepGroup group = {{apps[0], apps[1]}, .visits = g_new0(uint32_t, n_assertions)};
     for (size_t side = 0; side < 2; side++) {
-        team.ranks[side] = rk_rank_set_new_single(rank);
-        rk_rank_set_add_range(team.ranks[side], rank, takes_rest ? apps[side]->size - 1 : rank);
+        group.ranks[side] = rk_rank_set_new_single(rank);
+        rk_rank_set_add_range(group.ranks[side], rank, takes_rest ? apps[side]->size - 1 : rank);
     }
-    return g_memdup2(&team, sizeof team);
+    return g_memdup2(&group, sizeof group);
 }
 
-void rk_team_free(RkTeam *team)
+void rk_lockstep_group_free(RkLockstepGroup *group)
 {
-    rk_rank_set_free(team->ranks[0]);
-    rk_rank_set_free(team->ranks[1]);
-    g_free(team->visits);
-    g_free(team);
+    rk_rank_set_free(group->ranks[0]);
+    rk_rank_set_free(group->ranks[1]);
+    g_free(group->visits);
+    g_free(group);
 }
 
-bool rk_team_is_visiting(const RkTeam *team)
+bool rk_lockstep_group_is_at_place(const RkLockstepGroup *group)
 {
-    return team->stances[0].is_shared && team->stances[1].is_shared &&
-           team->stances[0].kind == RK_STANCE_VISITING &&
-           team->stances[1].kind == RK_STANCE_VISITING &&
-           team->stances[0].breakpoint == team->stances[1].breakpoint;
+    const RkLockstepStatus *statuses = group->statuses;
+    return statuses[0].is_shared && statuses[1].is_shared &&
+           statuses[0].kind == RK_LOCKSTEP_AT_PLACE && statuses[1].kind == RK_LOCKSTEP_AT_PLACE &&
+           statuses[0].breakpoint == statuses[1].breakpoint;
 }
 
-static const char *name_ranks(RkStance stance, const RkRankSet *among)
+bool rk_lockstep_group_has_running(const RkLockstepGroup *group)
 {
-    g_autoptr(RkRankSet) ranks = rk_rank_set_copy(among);
-    rk_rank_set_keep(ranks, stance.news ? stance.news->ranks : among);
-    g_autofree char *text =
-        rk_rank_set_format(stance.news && rk_rank_set_is_empty(ranks) ? stance.news->ranks : ranks);
-    return g_intern_string(text); // Whole, since it is parsed again.
+    return group->statuses[0].has_running || group->statuses[1].has_running;
 }
 
-RkDifference rk_team_describe_parting(const RkTeam *team)
+// Returns those of the group's ranks, @own, that have @status. If the status is that of another
+// group's ranks, as after a crash there, it returns those.
+static char *format_ranks(const RkLockstepStatus *status, const RkRankSet *own)
 {
-    const RkStance *stances = team->stances;
-    RkStanceKind worst = MAX(stances[0].kind, stances[1].kind);
-    RkDifference difference = {rk_text_intern(worst == RK_STANCE_CRASHED   ? "crash"
-                                              : worst == RK_STANCE_FAILED  ? "exit"
-                                              : worst == RK_STANCE_RUNNING ? "hang"
-                                                                           : "visits")};
+    g_autoptr(RkRankSet) ranks = rk_rank_set_copy(own);
+    const RkRankSet *with_status = status->change ? status->change->ranks : own;
+    rk_rank_set_keep(ranks, with_status);
+    return rk_rank_set_format(rk_rank_set_is_empty(ranks) ? with_status : ranks);
+}
+
+RkDifference rk_lockstep_group_find_divergence(const RkLockstepGroup *group)
+{
+    static const RkDifferenceKind kinds[] = {
+        [RK_LOCKSTEP_AT_PLACE] = RK_DIFFERENCE_VISITS, [RK_LOCKSTEP_ENDED] = RK_DIFFERENCE_VISITS,
+        [RK_LOCKSTEP_RUNNING] = RK_DIFFERENCE_HANG,    [RK_LOCKSTEP_FAILED] = RK_DIFFERENCE_EXIT,
+        [RK_LOCKSTEP_CRASHED] = RK_DIFFERENCE_CRASH,
+    };
+    const RkLockstepStatus *statuses = group->statuses;
+    RkDifference difference = {kinds[MAX(statuses[0].kind, statuses[1].kind)]};
     for (size_t side = 0; side < 2; side++) {
-        difference.ranks[side] = name_ranks(stances[side], team->ranks[side]);
-        difference.value[side] = rk_stance_describe(stances[side]);
+        difference.ranks[side] = format_ranks(&statuses[side], group->ranks[side]);
+        difference.value[side] = rk_comparison_describe_ranks(
+            statuses[side].change, statuses[side].kind == RK_LOCKSTEP_AT_PLACE);
     }
     return difference;
 }
 
-RkSelection *rk_teams_select(const GPtrArray *teams, size_t side)
+RkSelection *rk_lockstep_groups_select(const GPtrArray *groups, size_t side)
 {
     RkSelection *selection = rk_selection_new();
-    RK_FOREACH (const RkTeam, team, teams) {
-        rk_selection_add(selection, team->apps[side], team->ranks[side]);
+    RK_FOREACH (const RkLockstepGroup, group, groups) {
+        rk_selection_add(selection, group->apps[side], group->ranks[side]);
     }
     return selection;
 }
 
-GPtrArray *rk_teams_survey(const GPtrArray *teams, const RkRankSet *breakpoints, bool *has_prompt,
-                           bool *has_any)
+void rk_lockstep_groups_update(const GPtrArray *groups, const RkRankSet *breakpoints)
 {
-    GPtrArray *ready = g_ptr_array_new();
-    RK_FOREACH (RkTeam, team, teams) {
-        for (size_t side = 0; side < 2 && !team->is_done; side++) {
-            team->stances[side] = rk_stance_find(team->apps[side], team->ranks[side], breakpoints);
-        }
-        bool runs =
-            !team->is_done && (team->stances[0].has_running || team->stances[1].has_running);
-        *has_any |= runs;
-        *has_prompt |= runs && !team->is_late;
-        if (!runs && !team->is_done) {
-            g_ptr_array_add(ready, team);
+    RK_FOREACH (RkLockstepGroup, group, groups) {
+        for (size_t side = 0; side < 2 && !group->is_done; side++) {
+            group->statuses[side] =
+                rk_lockstep_status_find(group->apps[side], group->ranks[side], breakpoints);
         }
     }
-    return ready;
 }
 
-// The team that has fallen behind first keeps the others waiting.
-static bool is_likelier_cause(const RkTeam *team, const RkTeam *other)
+static bool sides_differ(const RkLockstepGroup *group)
 {
-    bool is_odd = team->stances[0].kind != team->stances[1].kind;
-    return is_odd &&
-           (other->stances[0].kind == other->stances[1].kind || team->n_steps < other->n_steps);
+    return group->statuses[0].kind != group->statuses[1].kind;
 }
 
-RkTeam *rk_teams_find_cause(const GPtrArray *teams, const RkRankSet *breakpoints)
+// Of the groups whose sides differ, the one with the fewest visits keeps the others waiting.
+static bool is_likelier_cause(const RkLockstepGroup *group, const RkLockstepGroup *other)
 {
-    RkTeam *chosen = NULL;
-    g_ptr_array_unref(rk_teams_survey(teams, breakpoints, &(bool){false}, &(bool){false}));
-    RK_FOREACH (RkTeam, team, teams) {
-        if (!team->is_done && (!chosen || is_likelier_cause(team, chosen))) {
-            chosen = team;
+    return sides_differ(group) && (!sides_differ(other) || group->n_visits < other->n_visits);
+}
+
+RkLockstepGroup *rk_lockstep_groups_find_cause(const GPtrArray *groups,
+                                               const RkRankSet *breakpoints)
+{
+    RkLockstepGroup *chosen = NULL;
+    rk_lockstep_groups_update(groups, breakpoints);
+    RK_FOREACH (RkLockstepGroup, group, groups) {
+        if (!group->is_done && (!chosen || is_likelier_cause(group, chosen))) {
+            chosen = group;
         }
     }
-    // A crash in any rank says more than the waits that it has led to.
+    // A crash in any rank explains more than the waits that it has led to.
     for (size_t side = 0; chosen && side < 2; side++) {
         const RkApp *app = chosen->apps[side];
-        g_autoptr(RkRankSet) all = rk_app_ranks_in(app, "stopped running ended lost");
-        RkStance worst = rk_stance_find(app, all, breakpoints);
-        chosen->stances[side] = worst.kind > RK_STANCE_RUNNING ? worst : chosen->stances[side];
+        g_autoptr(RkRankSet) all = rk_app_ranks_in_state(app, RK_IS_ANY & ~RK_IS_RELEASED);
+        RkLockstepStatus worst = rk_lockstep_status_find(app, all, breakpoints);
+        if (worst.kind > RK_LOCKSTEP_RUNNING) {
+            chosen->statuses[side] = worst;
+        }
     }
     return chosen;
 }

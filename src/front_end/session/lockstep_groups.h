@@ -1,5 +1,7 @@
-/* lockstep_groups.h: ranks of two runs that go from visit to visit together. Lists are of RkTeam.
- */
+/* lockstep_groups.h: the ranks of two runs that are compared with each other, and so go from visit
+ * to visit together. A group is one rank of each run; with a layout, it is all ranks of both.
+ *
+ * Lists are of RkLockstepGroup. A side is 0 for the run that is examined, and 1 for the other. */
 #pragma once
 
 #include "common/model/difference.h"
@@ -9,31 +11,30 @@
 typedef struct {
     RkApp *apps[2];
     RkRankSet *ranks[2];
-    uint32_t *visits; /* By the first assertion at each place. */
-    uint32_t n_steps; /* The sum of those. */
-    bool is_late;     /* It missed the last round, and is not waited for. */
+    uint32_t *visits;  /* That have been compared, for each place (see assertion.h). */
+    uint32_t n_visits; /* The sum of those. */
+    bool is_late; /* It was still running at the last round, so the next does not wait for it. */
     bool is_done;
-    RkStance stances[2]; /* As of the last survey. */
-} RkTeam;
+    RkLockstepStatus statuses[2]; /* As of the last update. */
+} RkLockstepGroup;
 
-/** Returns the team of @rank in both @apps; with @takes_rest, and of all ranks after it. */
-RkTeam *rk_team_new(RkApp *const apps[2], uint32_t rank, bool takes_rest, size_t n_assertions);
-void rk_team_free(RkTeam *team);
+/** Returns the group of @rank in both @apps; with @takes_rest, also of all ranks after it. */
+RkLockstepGroup *rk_lockstep_group_new(RkApp *const apps[2], uint32_t rank, bool takes_rest,
+                                       size_t n_assertions);
+void rk_lockstep_group_free(RkLockstepGroup *group);
 
 /** Tests whether all its ranks are at one breakpoint. */
-bool rk_team_is_visiting(const RkTeam *team);
+bool rk_lockstep_group_is_at_place(const RkLockstepGroup *group);
+bool rk_lockstep_group_has_running(const RkLockstepGroup *group);
 
-/** Returns what its two sides have done instead. */
-RkDifference rk_team_describe_parting(const RkTeam *team);
+/** Returns what its two sides have done, instead of coming to one place. */
+RkDifference rk_lockstep_group_find_divergence(const RkLockstepGroup *group);
 
-RkSelection *rk_teams_select(const GPtrArray *teams, size_t side);
+RkSelection *rk_lockstep_groups_select(const GPtrArray *groups, size_t side);
 
-/**
- * Renews the stances, and returns the teams whose ranks have all stopped or ended. Sets @has_any if
- * others are still to come, and @has_prompt if one of those is not late.
- */
-GPtrArray *rk_teams_survey(const GPtrArray *teams, const RkRankSet *breakpoints, bool *has_prompt,
-                           bool *has_any);
+/** Updates the statuses of the groups that are not done. */
+void rk_lockstep_groups_update(const GPtrArray *groups, const RkRankSet *breakpoints);
 
-/** Returns the team that best explains why nothing moves, or NULL if all are done. */
-RkTeam *rk_teams_find_cause(const GPtrArray *teams, const RkRankSet *breakpoints);
+/** Returns the group that best explains why no rank moves, or NULL if all are done. */
+RkLockstepGroup *rk_lockstep_groups_find_cause(const GPtrArray *groups,
+                                               const RkRankSet *breakpoints);

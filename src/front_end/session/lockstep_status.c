@@ -1,60 +1,65 @@
 #include "front_end/session/lockstep_status.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
 
-#include <string.h>
-
-static RkStance read_news(const RkAnswer *news, const RkRankSet *breakpoints)
+static const RkEnd *find_end(const RkAnswer *change)
 {
-    if (rk_text_matches(news->state, "stopped") &&
-        rk_rank_set_contains(breakpoints, news->breakpoint)) {
-        return (RkStance){RK_STANCE_VISITING, news->breakpoint, news};
-    }
-    return (RkStance){rk_text_matches(news->state, "running")           ? RK_STANCE_RUNNING
-                      : g_str_equal(news->text, "Exited with status 0") ? RK_STANCE_FINISHED
-                      // gdb does not tell the status of each when many end at once.
-                      : g_str_equal(news->text, "Ended")            ? RK_STANCE_FINISHED
-                      : g_str_has_prefix(news->text, "Exited with") ? RK_STANCE_FAILED
-                                                                    : RK_STANCE_CRASHED,
-                      .news = news};
+    const RkStateChange *body = rk_answer_as(change, &rk_state_change_schema);
+    return body && body->state == RK_ENDED ? body->end : NULL;
 }
 
-RkStance rk_stance_find(const RkApp *app, const RkRankSet *ranks, const RkRankSet *breakpoints)
+static RkLockstepStatus classify(const RkAnswer *change, const RkRankSet *breakpoints)
 {
-    RkStance best = {RK_STANCE_RUNNING};
+    const RkStateChange *body = rk_answer_as(change, &rk_state_change_schema);
+    const RkStop *stop = body ? body->stop : NULL;
+    const RkEnd *end = find_end(change);
+    RkLockstepStatus status = {RK_LOCKSTEP_CRASHED, .change = change};
+    if (stop && rk_rank_set_contains(breakpoints, stop->breakpoint)) {
+        status.kind = RK_LOCKSTEP_AT_PLACE;
+        status.breakpoint = stop->breakpoint;
+    } else if (rk_answer_has_state(change, RK_IS_RUNNING)) {
+        status.kind = RK_LOCKSTEP_RUNNING;
+    } else if (end && end->reason == RK_END_UNKNOWN) {
+        status.kind = RK_LOCKSTEP_ENDED;
+        status.is_end_unknown = true;
+    } else if (end && end->reason == RK_END_EXITED) {
+        status.kind = end->status ? RK_LOCKSTEP_FAILED : RK_LOCKSTEP_ENDED;
+        status.exit_status = end->status;
+    }
+    return status;
+}
+
+RkLockstepStatus rk_lockstep_status_find(const RkApp *app, const RkRankSet *ranks,
+                                         const RkRankSet *breakpoints)
+{
+    RkLockstepStatus chosen = {RK_LOCKSTEP_RUNNING};
     bool is_shared = true, has_running = false;
-    RK_FOREACH (const RkAnswer, news, app->states->items) {
-        if (!rk_rank_set_intersects(ranks, news->ranks)) {
+    RK_FOREACH (const RkAnswer, change, app->states->items) {
+        if (!rk_rank_set_intersects(ranks, change->ranks)) {
             continue;
         }
-        RkStance stance = read_news(news, breakpoints);
-        is_shared &=
-            !best.news || (stance.kind == best.kind && stance.breakpoint == best.breakpoint);
-        has_running |= stance.kind == RK_STANCE_RUNNING;
-        best = !best.news || stance.kind > best.kind ? stance : best;
+        RkLockstepStatus status = classify(change, breakpoints);
+        is_shared &= !chosen.change ||
+                     (status.kind == chosen.kind && status.breakpoint == chosen.breakpoint);
+        has_running |= status.kind == RK_LOCKSTEP_RUNNING;
+        if (!chosen.change || status.kind > chosen.kind ||
+            (status.kind == chosen.kind && status.is_end_unknown)) {
+            chosen = status;
+        }
     }
-    best.is_shared = is_shared;
-    best.has_running = has_running || !best.news;
-    return best;
+    chosen.is_shared = is_shared;
+    chosen.has_running = has_running || !chosen.change;
+    return chosen;
 }
 
-const char *rk_stance_describe(RkStance stance)
+RkRankSet *rk_app_find_unknown_ends(const RkApp *app)
 {
-    const char *text = stance.news ? stance.news->text : "";
-    int length = (int)strcspn(text, "\n");
-    switch (stance.news ? stance.kind : RK_STANCE_RUNNING) {
-    case RK_STANCE_VISITING:
-        return rk_text_intern_printf("reached %s:%u",
-                                     stance.news->file ? rk_text_basename(stance.news->file) : "?",
-                                     stance.news->line);
-    case RK_STANCE_FINISHED:
-        return rk_text_intern("had finished");
-    case RK_STANCE_RUNNING:
-        return rk_text_intern("did not arrive");
-    default:
-        return rk_text_matches(text, "Exited* Died*")
-                   ? rk_text_intern_printf("%c%.*s", g_ascii_tolower(*text), length - 1, text + 1)
-                   : rk_text_intern_printf("stopped: %.*s", length, text);
+    RkRankSet *ranks = rk_rank_set_new();
+    RK_FOREACH (const RkAnswer, change, app->states->items) {
+        const RkEnd *end = find_end(change);
+        if (end && end->reason == RK_END_UNKNOWN) {
+            rk_rank_set_add_all(ranks, change->ranks);
+        }
     }
+    return ranks;
 }

@@ -1,27 +1,34 @@
-/* lockstep_status.h: what ranks have done that were resumed to run to one of some breakpoints. */
+/* lockstep_status.h: how ranks have stopped after a comparison resumed them: at one of its
+ * breakpoints, by exiting, or for another reason. */
 #pragma once
 
+#include "common/protocol/run_messages.h"
 #include "front_end/session/app.h"
 
-/** The later, the more it says about a run. */
+/** A later kind explains more about a run, and so hides an earlier one. */
 typedef enum {
-    RK_STANCE_VISITING,
-    RK_STANCE_FINISHED,
-    RK_STANCE_RUNNING,
-    RK_STANCE_FAILED,  /* It has ended with another status than 0. */
-    RK_STANCE_CRASHED, /* Or has stopped for another reason. */
-} RkStanceKind;
+    RK_LOCKSTEP_AT_PLACE, /* At one of the comparison's breakpoints. */
+    RK_LOCKSTEP_ENDED,    /* With the status 0, or with one that is unknown. */
+    RK_LOCKSTEP_RUNNING,
+    RK_LOCKSTEP_FAILED,  /* Exited with another status. */
+    RK_LOCKSTEP_CRASHED, /* Or stopped for any other reason, or was lost. */
+} RkLockstepStatusKind;
 
 typedef struct {
-    RkStanceKind kind;
-    uint32_t breakpoint;  /* That it visits. */
-    const RkAnswer *news; /* Of those ranks; it lasts until the application's next. May be NULL. */
-    bool is_shared;       /* All the ranks that were asked about have it. */
+    RkLockstepStatusKind kind;
+    uint32_t breakpoint; /* With RK_LOCKSTEP_AT_PLACE. */
+    int exit_status;     /* With RK_LOCKSTEP_FAILED. */
+    bool is_end_unknown; /* With RK_LOCKSTEP_ENDED. gdb loses statuses when many ranks end at once.
+                          */
+    /* The state change that says so, or NULL. It lasts only until the session next waits. */
+    const RkAnswer *change;
+    bool is_shared; /* All the ranks that were asked about have this kind and breakpoint. */
     bool has_running;
-} RkStance;
+} RkLockstepStatus;
 
-/** Returns the most telling stance among @ranks. @breakpoints has the numbers that count. */
-RkStance rk_stance_find(const RkApp *app, const RkRankSet *ranks, const RkRankSet *breakpoints);
+/** Returns the status of the latest kind among @ranks. @breakpoints are the comparison's. */
+RkLockstepStatus rk_lockstep_status_find(const RkApp *app, const RkRankSet *ranks,
+                                         const RkRankSet *breakpoints);
 
-/** Returns words that complete "rank 3 ...". Interned. */
-const char *rk_stance_describe(RkStance stance);
+/** Returns the ranks of @app that have ended with a status that nobody has reported. */
+RkRankSet *rk_app_find_unknown_ends(const RkApp *app);

@@ -4,29 +4,11 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/render/value_text.h"
+#include "front_end/session/resuming.h"
 #include "front_end/session/value_bytes.h"
 #include "node/doctor/paths.h"
 
 #define ENTRY_PATIENCE_US G_TIME_SPAN_MINUTE
-
-void rk_notes_add(GPtrArray *notes, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    if (!g_ptr_array_find(notes, rk_text_intern(text), NULL)) {
-        g_ptr_array_add(notes, (gpointer)rk_text_intern(text));
-    }
-}
-
-void rk_omit_extra_ranks(RkLabels *omitted, const RkApp *app, const RkRankSet *ranks)
-{
-    rk_labels_add(omitted, ranks, "extra-ranks",
-                  rk_text_intern_printf("in $%s but not in the other run, and so not compared; a "
-                                        "layout matches runs of different sizes",
-                                        app->name));
-}
 
 // Returns the path of the first pointer in @shape, or NULL.
 static char *find_pointer(const RkShape *shape)
@@ -59,9 +41,9 @@ static RkComparedValue make_value(OmissionSink *sink, const GArray *rank_values,
     RK_FOREACH_VALUE (const RkRankValue, rank_value, rank_values) {
         g_autofree char *pointer = find_pointer(rank_value->shape);
         if (pointer) {
-            rk_notes_add(notes,
-                         "the field %s of %s is not compared, nor is any other pointer in it",
-                         pointer, operand->expression);
+            rk_notes_add_note(notes,
+                              (RkComparisonNote){RK_NOTE_POINTER, .subject = operand->expression,
+                                                 .detail = pointer});
             break;
         }
     }
@@ -80,13 +62,19 @@ static bool differ_in_precision(const RkShape *ours, const RkShape *theirs)
     return is_so;
 }
 
+static bool is_procedure_heading(const RkPlace *place)
+{
+    return rk_path_is_fortran(place->file) && place->source &&
+           g_regex_match_simple("^\\s*+(?!end)[^!'\"]*\\b(subroutine|function) +\\w", place->source,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 static RkSelection *select_at_headings(const RkPart *part)
 {
     RkSelection *found = rk_selection_new();
     RK_FOREACH (const RkAnswer, state, part->app->states->items) {
-        if (rk_text_matches(state->state, "stopped") && rk_path_is_fortran(state->file) &&
-            g_regex_match_simple("\\n\\d+  (?!end)[^!'\"]*\\b(subroutine|function) +\\w",
-                                 state->text, G_REGEX_CASELESS, 0)) {
+        const RkStateChange *change = rk_answer_as(state, &rk_state_change_schema);
+        if (change && change->stop && is_procedure_heading(&change->stop->place)) {
             g_autoptr(RkRankSet) ranks = rk_rank_set_copy(state->ranks);
             rk_rank_set_keep(ranks, part->ranks);
             rk_selection_add(found, part->app, ranks);
@@ -101,12 +89,12 @@ void rk_enter_procedures(RkSession *session, const RkPart *part)
     if (ranks->len == 0) {
         return;
     }
-    g_autoptr(RkAnswers) unheard = rk_answers_new();
-    rk_session_resume(session, ranks, "next", "", unheard);
+    g_autoptr(RkAnswers) ignored = rk_answers_new();
+    rk_resume_ranks(session, ranks, &(RkResume){RK_RESUME_NEXT}, ignored);
     int64_t deadline_us = g_get_monotonic_time() + ENTRY_PATIENCE_US;
-    while (rk_selection_has_running(ranks) && !session->is_interrupted && !session->is_over &&
+    while (rk_selection_has_running(ranks) && !rk_session_is_cancelled(session) &&
            g_get_monotonic_time() < deadline_us) {
-        rk_session_poll(session, -1, deadline_us);
+        rk_session_wait(session, deadline_us);
     }
 }
 
@@ -128,11 +116,11 @@ bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
     }
     if (differ_in_precision(((RkRankValue *)ours->data)->shape,
                             ((RkRankValue *)theirs->data)->shape)) {
-        rk_notes_add(notes, "%s has reals of two precisions, which are compared at the lower one",
-                     operands[0].expression);
+        rk_notes_add_note(notes,
+                          (RkComparisonNote){RK_NOTE_PRECISION, .subject = operands[0].expression});
     }
     for (size_t side = 0; side < 2; side++) {
-        difference->expression[side] = rk_text_intern(operands[side].expression);
+        rk_difference_set(&difference->expression[side], g_strdup(operands[side].expression));
     }
     return true;
 }

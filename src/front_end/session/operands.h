@@ -2,6 +2,7 @@
 #pragma once
 
 #include "front_end/compare/values.h"
+#include "front_end/session/comparison_notes.h"
 #include "front_end/session/session.h"
 
 typedef struct {
@@ -13,18 +14,12 @@ typedef struct {
 
 /**
  * Fills in @difference if their values differ. Data that are left out, which makes the result
- * incomplete, go to @omitted. What else the user should know goes to @notes, a list of interned
- * texts. Fails if an expression is wrong, or the values cannot be compared.
+ * incomplete, go to @omitted. What else the user should know goes to @notes (see
+ * comparison_notes.h). Fails if an expression is wrong, or the values cannot be compared.
  */
 bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
                          RkDifference *difference, RkLabels *omitted, GPtrArray *notes,
                          GError **error);
-
-/** Adds to @omitted that @app's @ranks have no counterparts. */
-void rk_omit_extra_ranks(RkLabels *omitted, const RkApp *app, const RkRankSet *ranks);
-
-/** Adds the formatted text to such @notes, unless it is there. */
-void rk_notes_add(GPtrArray *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /** Steps those of @part that are on the heading of a Fortran procedure, where the bounds of its
  * arrays are not yet set, to its first statement. */

@@ -5,16 +5,13 @@
 #include "common/base/text.h"
 #include "common/rank_interface/write_log.h"
 #include "front_end/agents/deploy.h"
+#include "front_end/render/comparison_text.h"
 #include "front_end/watch/launch.h"
 
 #include <glib/gstdio.h>
 #include <string.h>
 
 #define LIBRARY_NAME "librankle-writes.so"
-
-enum {
-    MAX_NAMED_FILES = 3,
-};
 
 static bool enter_folder(RkLaunchPlan *plan, const char *folder, GError **error)
 {
@@ -96,24 +93,15 @@ static GHashTable *read_written(const RkRunFiles *files)
     return paths;
 }
 
-const char *rk_run_files_describe_clash(const RkRunFiles *ours, const RkRunFiles *theirs)
+char *rk_run_files_describe_clash(const RkRunFiles *ours, const RkRunFiles *theirs)
 {
     g_autoptr(GHashTable) own = read_written(ours), other = read_written(theirs);
     g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(own), (GCompareFunc)strverscmp);
-    g_autoptr(GString) list = g_string_new(NULL);
-    unsigned count = 0;
+    g_autoptr(GPtrArray) shared = g_ptr_array_new();
     for (const GList *path = paths; path; path = path->next) {
-        if (g_hash_table_contains(other, path->data) && count++ < MAX_NAMED_FILES) {
-            g_string_append_printf(list, "%s%s", list->len ? ", " : "", (char *)path->data);
+        if (g_hash_table_contains(other, path->data)) {
+            g_ptr_array_add(shared, path->data);
         }
     }
-    if (count > MAX_NAMED_FILES) {
-        g_string_append_printf(list, " and %u more", count - MAX_NAMED_FILES);
-    }
-    return count == 0 ? NULL
-                      : rk_text_intern_printf(
-                            "both runs wrote the same file%s, %s, so each may have overwritten or "
-                            "read the other's data; --workdir and --against-workdir give them "
-                            "separate folders",
-                            count == 1 ? "" : "s", list->str);
+    return shared->len ? rk_comparison_describe_shared_files(shared) : NULL;
 }

@@ -17,8 +17,8 @@ bool rk_run_files_prepare(RkRunFiles *files, RkLaunchPlan *plan, const char *fol
                           GError **error);
 void rk_run_files_clear(RkRunFiles *files);
 
-/** Returns an interned clause on the files that both runs have written, or NULL if there are none.
+/** Returns a clause on the files that both runs have written, or NULL if there are none.
  */
-const char *rk_run_files_describe_clash(const RkRunFiles *ours, const RkRunFiles *theirs);
+char *rk_run_files_describe_clash(const RkRunFiles *ours, const RkRunFiles *theirs);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkRunFiles, rk_run_files_clear)

@@ -16,7 +16,7 @@ enum {
 
 static bool is_here(const RkApp *app, uint32_t rank)
 {
-    const RkRankSet *here = g_hash_table_lookup(app->placement, app->watch->agents->home);
+    const RkRankSet *here = g_hash_table_lookup(app->placement, app->watch->agents->local_node);
     return here && rk_rank_set_contains(here, rank);
 }
 

@@ -1,7 +1,7 @@
 #include "node/control/python_values.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
+
 #include "common/protocol/command_messages.h"
 #include "common/rank_interface/python_hook.h"
 #include "node/backend/command_ops.h"
@@ -33,7 +33,8 @@ static const struct {
 
 bool rk_python_is_held(const RkInferior *inferior)
 {
-    return inferior->state == RK_STOPPED && inferior->python.held_thread == inferior->thread;
+    return inferior->state == RK_STOPPED &&
+           rk_python_state(inferior)->held_thread == inferior->thread;
 }
 
 static void take_answer(RkInferior *inferior, bool is_awaited, RkAnswers *answers)
@@ -53,54 +54,55 @@ static bool send_request(RkInferior *inferior, const char *question, const char 
 {
     g_autofree char *own = inferior->backend->command->expand_rank(argument, inferior->rank);
     return rk_python_request(inferior, inferior->thread,
-                             (RkPythonRequest){question, own, MAX(inferior->python.level, 0)});
+                             (RkPythonRequest){question, own, MAX(inferior->python_level, 0)});
 }
 
 static void resume_others(RkInferior *inferior)
 {
     RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
+        const RkStopEvent *event = rk_thread_event(thread);
         if (!thread->is_running && thread->id != inferior->thread &&
-            !rk_mi_text(thread->stop, "bkptno")) {
-            json_decref(g_steal_pointer(&thread->stop));
-            rk_run_control_carry_on(inferior, thread->id);
+            !(event && event->breakpoint)) {
+            rk_stop_event_free(rk_thread_take_event(thread));
+            inferior->backend->run->continue_thread(inferior, thread->id);
         }
     }
 }
 
-// Returns whether it has nothing more to wait for.
+// Returns whether the wait for @inferior is over: it has answered, or is no longer stopped.
 static bool check_for_answer(RkInferior *inferior, bool is_late, RkAnswers *answers)
 {
     RkGdbThread *thread = rk_inferior_find_thread(inferior, inferior->thread);
     if (inferior->state != RK_STOPPED || !thread) {
         return true;
     }
-    if (thread->stop && !rk_text_matches(rk_mi_text(thread->stop, "reason"), "signal-received")) {
-        g_autoptr(json_t) event = g_steal_pointer(&thread->stop);
-        if (rk_python_is_reporting(event)) {
-            take_answer(inferior, !inferior->python.is_evaluating, answers);
+    const RkStopEvent *pending = rk_thread_event(thread);
+    if (pending && pending->kind != RK_EVENT_SIGNAL && pending->kind != RK_EVENT_INTERRUPTED) {
+        g_autoptr(RkStopEvent) event = rk_thread_take_event(thread);
+        if (rk_python_has_report(event)) {
+            take_answer(inferior, !rk_python_state(inferior)->is_evaluating, answers);
             return true;
         }
         // As in pdb, breakpoints do not count in what an expression calls.
-        rk_run_control_carry_on(inferior, inferior->thread);
+        inferior->backend->run->continue_thread(inferior, inferior->thread);
     } else if (is_late) {
         resume_others(inferior);
     }
     return false;
 }
 
-// It becomes a running rank, which stops again when the answer comes.
+// The rank counts as running from now on, and stops again when the answer comes.
 static void give_up(RkInferior *inferior, RkAnswers *answers)
 {
     refuse(inferior, RK_PYTHON_PROBLEM_NO_ANSWER_YET, answers);
-    rk_inferior_change(inferior, RK_RUNNING, "Running");
-    inferior->needs_resuming = true;
-    inferior->python.held_thread = 0;
+    rk_inferior_set_running(inferior);
+    rk_python_state(inferior)->held_thread = 0;
 }
 
 static void pause_threads(RkInferior *inferior)
 {
     g_autoptr(GPtrArray) one = RK_LIST(inferior);
-    rk_run_control_pause(inferior->pool, one);
+    rk_inferiors_pause(one);
 }
 
 void rk_python_ask(const GPtrArray *inferiors, const char *question, const char *argument,
@@ -112,15 +114,15 @@ void rk_python_ask(const GPtrArray *inferiors, const char *question, const char 
             refuse(inferior, RK_PYTHON_PROBLEM_TOO_LONG, answers);
             continue;
         }
-        inferior->python.is_serving = true;
-        inferior->python.is_evaluating = *argument;
-        rk_run_control_carry_on(inferior, inferior->thread);
+        inferior->is_serving_request = true;
+        rk_python_state(inferior)->is_evaluating = *argument;
+        inferior->backend->run->continue_thread(inferior, inferior->thread);
         g_ptr_array_add(waiting, inferior);
     }
     int64_t begun_us = g_get_monotonic_time();
     while (waiting->len > 0) {
-        rk_gdb_pool_pump(((RkInferior *)waiting->pdata[0])->pool,
-                         g_get_monotonic_time() + ALONE_US / 4);
+        const RkInferior *first = waiting->pdata[0];
+        first->backend->run->await_events(first, g_get_monotonic_time() + ALONE_US / 4);
         int64_t waited_us = g_get_monotonic_time() - begun_us;
         for (size_t i = waiting->len; i-- > 0;) {
             RkInferior *inferior = waiting->pdata[i];
@@ -132,7 +134,7 @@ void rk_python_ask(const GPtrArray *inferiors, const char *question, const char 
             } else {
                 continue;
             }
-            inferior->python.is_serving = false;
+            inferior->is_serving_request = false;
             g_ptr_array_remove_index(waiting, i);
         }
     }
@@ -155,10 +157,10 @@ static void ask_by_call(RkInferior *inferior, RkPythonRequest request, bool has_
     if (has_threads) {
         resume_others(inferior);
     }
-    inferior->python.is_serving = true;
+    inferior->is_serving_request = true;
     problem->debugger_error = inferior->backend->value->call_function(inferior, RK_PYTHON_SERVE);
     pause_threads(inferior);
-    inferior->python.is_serving = false;
+    inferior->is_serving_request = false;
     if (problem->debugger_error) {
         problem->obstacle = RK_PYTHON_OBSTACLE_CALL_FAILED;
         rk_python_request(inferior, 0, (RkPythonRequest){"continue"});
@@ -171,10 +173,7 @@ static void ask_in_native_code(RkInferior *inferior, RkPythonRequest request, Rk
 {
     g_auto(RkMixedStack) stack = rk_mixed_stack_read_selected(inferior);
     const RkMixedFrame *frame = rk_mixed_stack_find_selected(&stack, inferior);
-    RkPythonProblem problem = {RK_PYTHON_PROBLEM_CANNOT_RUN,
-                               inferior->python.hook         ? RK_PYTHON_OBSTACLE_NONE
-                               : inferior->head->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK
-                                                             : RK_PYTHON_OBSTACLE_ATTACHED};
+    RkPythonProblem problem = {RK_PYTHON_PROBLEM_CANNOT_RUN, rk_python_obstacle(inferior)};
     if (!problem.obstacle && !stack.ends_in_users_code) {
         problem.obstacle = RK_PYTHON_OBSTACLE_UNSAFE_PLACE;
     } else if (!problem.obstacle) {

@@ -343,9 +343,10 @@ class Debugger:
         elif frame and not frame.f_code.co_filename.endswith("/threading.py"):
             self.say("displaced", f"{frame.f_code.co_filename}:{frame.f_lineno}")
 
-    def say_value(self, name: str, expression: str, value: object, limit: int) -> None:
-        self.say("item", name, show(value, limit), expression, type(value).__name__,
-                 *classify(value))
+    def say_value(self, name: str, expression: str, value: object, limit: int) -> str:
+        text = show(value, limit)
+        self.say("item", name, text, expression, type(value).__name__, *classify(value))
+        return text
 
     def say_children(self, frame: FrameType, argument: str) -> None:
         expression, *steps, first = argument.split(STEP)
@@ -363,37 +364,38 @@ class Debugger:
         if kind != "record" and count > rest:
             self.say("item", f"[{rest}..{count - 1}]", "...", "", "", "rest", count - rest, rest)
 
-    def answer(self, question: str, frame: FrameType, argument: str) -> None:
+    def answer(self, question: str, frame: FrameType, argument: str) -> str:
+        """Returns the text that the user sees if the answer comes too late for the question."""
         if question == "output":
-            self.say("value", show(evaluate(frame, argument)))
-        elif question == "set":
+            return show(evaluate(frame, argument))
+        if question == "set":
             variables = frame.f_locals
             exec(compile(argument.strip(), "<rankle>", "exec"), frame.f_globals, variables)
             store_locals(frame)
-            self.say("value", "")
-        elif question in ("locals", "args"):
+            return ""
+        text = ""
+        if question == "evaluate":
+            text = self.say_value(argument, argument, evaluate(frame, argument), MAX_VALUE)
+        elif question == "children":
+            self.say_children(frame, argument)
+        elif question == "variables":
+            for name, value in list_variables(frame, True) + list_variables(frame, False):
+                self.say_value(name, name, value, MAX_LISTED_VALUE)
+        else:
             for name, value in list_variables(frame, question == "args"):
                 self.say("item", name, show(value, MAX_LISTED_VALUE))
-            self.say("listed", question)
-        else:
-            if question == "evaluate":
-                self.say_value(argument, argument, evaluate(frame, argument), MAX_VALUE)
-            elif question == "children":
-                self.say_children(frame, argument)
-            else:
-                for name, value in list_variables(frame, True) + list_variables(frame, False):
-                    self.say_value(name, name, value, MAX_LISTED_VALUE)
-            self.say("listed", question)
+        self.say("listed", question)
+        return text
 
     def take_request(self, request: str, frame: FrameType | None, event: int) -> None:
         verb, level, argument, first, last = request.split(FIELD)
         for _ in range(int(level) + (event == CALL)):
             frame = frame.f_back if frame else None
-        if verb == "sync" or verb in QUESTIONS and not frame:
+        if verb == "sync":
             self.say("value", "")
-        elif verb in QUESTIONS and frame:
+        elif verb in QUESTIONS:
             try:
-                self.answer(verb, frame, argument)
+                self.say("value", self.answer(verb, frame, argument) if frame else "")
             except BaseException as error:
                 self.say("error", describe_error(error))
         elif verb in ("continue", "leave"):
@@ -424,7 +426,7 @@ class Debugger:
         motion = self.motion
         if motion and event == NATIVE_CALL:
             if motion.name in ("", value[0].__name__):
-                self.say("door", value[1])
+                self.say("extension", value[1])
                 motion.name = ""
         elif motion and motion.has_arrived(frame, event, value):
             self.say("arrived", motion.name, motion.returned)

@@ -1,5 +1,6 @@
 /* compare_commands.c: comparisons, decompositions and assertion scripts, in gdb4hpc's spelling. */
-#include "front_end/session/compare_commands.h"
+#include "front_end/commands/compare_commands.h"
+#include "front_end/session/comparison_result.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
@@ -14,14 +15,17 @@
 
 typedef struct {
     RkOperand operands[2];
-    RkSelection *selections[2];
-    const char *at[2];
+    RkSelection *selections[2]; // They own the operands' ranks.
+    char *expressions[2], *at[2];
 } Equation;
 
 static void equation_clear(Equation *equation)
 {
-    g_clear_pointer(&equation->selections[0], g_array_unref);
-    g_clear_pointer(&equation->selections[1], g_array_unref);
+    for (size_t side = 0; side < 2; side++) {
+        g_clear_pointer(&equation->selections[side], g_array_unref);
+        g_free(equation->expressions[side]);
+        g_free(equation->at[side]);
+    }
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Equation, equation_clear)
@@ -40,12 +44,12 @@ static bool parse_side(const RkSession *session, char **parts, size_t side, Equa
                rk_fail(error, RK_ERROR_USAGE, "%s must be ranks of one application", parts[2]);
     }
     const RkPart *part = &g_array_index(ranks, RkPart, 0);
-    equation->operands[side] = (RkOperand){part->app, part->ranks, rk_text_intern(parts[3]),
+    equation->expressions[side] = g_strdup(parts[3]);
+    equation->operands[side] = (RkOperand){part->app, part->ranks, equation->expressions[side],
                                            layout ? *layout : (RkLayout){0}};
     equation->at[side] =
-        *parts[4]
-            ? rk_text_intern_printf(strchr(parts[4], ' ') ? "'%s':%s" : "%s:%s", parts[4], parts[5])
-            : NULL;
+        *parts[4] ? g_strdup_printf(strchr(parts[4], ' ') ? "'%s':%s" : "%s:%s", parts[4], parts[5])
+                  : NULL;
     return true;
 }
 
@@ -67,79 +71,13 @@ static bool parse_equation(const RkSession *session, const char *text, const cha
     return true;
 }
 
-// Takes @notes.
-static void tell(const RkInvocation *call, const RkDifference *difference, RkApp *app,
-                 const char *sentence, const RkLabels *omitted, GPtrArray *notes)
-{
-    g_autoptr(RkRankSet) ranks =
-        rk_rank_set_parse(difference->differing_ranks ? difference->differing_ranks
-                          : difference->kind          ? difference->ranks[0]
-                                                      : "",
-                          RK_MAX_RANKS, NULL);
-    bool is_incomplete = !difference->kind && omitted->items->len > 0;
-    g_autofree char *text = g_strdup_printf("%s: %s.",
-                                            difference->kind ? "Different"
-                                            : is_incomplete  ? "Incomplete"
-                                                             : "Equal",
-                                            sentence);
-    rk_answers_add(call->reply->answers, &(RkAnswer){ranks, text, is_incomplete, app->name});
-    call->reply->has_failed |= is_incomplete;
-    RK_FOREACH (const RkLabel, label, omitted->items) {
-        g_autofree char *who = rk_rank_set_describe(label->ranks);
-        rk_session_say(call->reply->answers, NULL, false, "Left out: %s: %s.", who, label->text);
-    }
-    RK_FOREACH (const char, note, notes) {
-        rk_session_say(call->reply->answers, NULL, false, "Note: %s.", note);
-    }
-    g_ptr_array_set_size(notes, 0);
-}
-
-// Ranks are paired in their order, unless one side is a single rank or has a layout.
-static void drop_extra_ranks(Equation *equation, RkLabels *omitted)
-{
-    const RkOperand *operands = equation->operands;
-    uint32_t counts[] = {rk_rank_set_count(operands[0].ranks),
-                         rk_rank_set_count(operands[1].ranks)};
-    size_t larger = counts[1] > counts[0];
-    if (counts[0] == counts[1] || counts[!larger] <= 1 || operands[0].layout.n_axes ||
-        operands[1].layout.n_axes) {
-        return;
-    }
-    RkRankSet *ranks = g_array_index(equation->selections[larger], RkPart, 0).ranks;
-    g_autoptr(RkRankSet) extra = rk_rank_set_new();
-    uint32_t position = 0;
-    RK_FOREACH_RANK (rank, ranks) {
-        if (position++ >= counts[!larger]) {
-            rk_rank_set_add(extra, rank);
-        }
-    }
-    rk_rank_set_remove_all(ranks, extra);
-    rk_omit_extra_ranks(omitted, operands[larger].app, extra);
-}
-
 static bool run_compare(const RkInvocation *call, GError **error)
 {
     g_auto(Equation) equation = {0};
-    g_autoptr(GPtrArray) notes = g_ptr_array_new();
-    g_autoptr(RkLabels) omitted = rk_labels_new();
-    RkDifference difference = {0};
-    if (!parse_equation(call->session, call->arguments, "compare $a::x == $b::x", &equation,
-                        error)) {
-        return false;
-    }
-    drop_extra_ranks(&equation, omitted);
-    if (!rk_operands_compare(equation.operands, call->session->comparing->tolerance, &difference,
-                             omitted, notes, error)) {
-        return false;
-    }
-    tell(call, &difference, equation.operands[0].app,
-         difference.kind ? rk_difference_describe(&difference)
-         : omitted->items->len
-             ? "what could be compared shows no difference"
-             : rk_text_intern_printf("%" G_GINT64_FORMAT " element%s", difference.n_compared,
-                                     difference.n_compared == 1 ? "" : "s"),
-         omitted, notes);
-    return true;
+    return parse_equation(call->session, call->arguments, "compare $a::x == $b::x", &equation,
+                          error) &&
+           rk_compare_now(equation.operands, call->session->comparing->tolerance,
+                          call->reply->answers, &call->reply->has_failed, error);
 }
 
 static bool name_layout(RkComparing *comparing, const char *name, RkLayout layout)
@@ -197,7 +135,7 @@ static bool add_assertion(const RkInvocation *call, const char *text, GError **e
         assertion.expression[side] = operand->expression;
         assertion.layout[side] = operand->layout;
     }
-    g_array_append_val(script->assertions, assertion);
+    rk_lockstep_add_assertion(script, assertion);
     return true;
 }
 
@@ -281,26 +219,22 @@ bool rk_start_script(const RkInvocation *call, GError **error)
         return false;
     }
     script->tolerance = call->session->comparing->tolerance;
-    script->timeout_us = call->session->options.is_batch ? call->session->options.timeout_us : 0;
+    script->timeout_us = call->is_batch ? call->session->options.timeout_us : 0;
     if (!rk_lockstep_run(script, call->session, error)) {
         return false;
     }
-    tell(call, &script->difference, script->apps[0], rk_lockstep_describe(script), script->omitted,
-         script->notes);
+    call->reply->has_failed |= !rk_lockstep_reply(script, call->reply->answers);
     return true;
 }
 
-bool rk_tell_of_script(const RkInvocation *call, const char *words, GError **error)
+bool rk_show_script(const RkInvocation *call, const char *words, GError **error)
 {
     g_autofree char *name = rk_take_word(words, &(const char *){NULL});
     const RkLockstep *script = find_script(call, name, error);
     for (size_t i = 0; script && i < script->assertions->len; i++) {
-        const RkAssertion *one = &g_array_index(script->assertions, RkAssertion, i);
-        g_autofree char *incomplete = g_strdup_printf(", %u incomplete", one->n_incomplete);
-        rk_session_say(call->reply->answers, NULL, false, "%zu  %s at %s: %u passed, %u failed%s",
-                       i + 1, one->expression[0], one->at[0],
-                       one->n_visits - one->n_failed - one->n_incomplete, one->n_failed,
-                       one->n_incomplete ? incomplete : "");
+        g_autofree char *line =
+            rk_assertion_format_counts(rk_assertion_at(script->assertions, i), i + 1);
+        rk_session_say(call->reply->answers, NULL, false, "%s", line);
     }
     return script != NULL;
 }

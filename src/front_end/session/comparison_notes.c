@@ -1,0 +1,37 @@
+#include "front_end/session/comparison_notes.h"
+
+#include "common/base/text.h"
+
+GPtrArray *rk_notes_new(void)
+{
+    return g_ptr_array_new_with_free_func(g_free);
+}
+
+void rk_notes_add(GPtrArray *notes, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(notes, text, g_str_equal, NULL)) {
+        g_ptr_array_add(notes, g_steal_pointer(&text));
+    }
+}
+
+void rk_notes_add_note(GPtrArray *notes, RkComparisonNote note)
+{
+    g_autofree char *text = rk_comparison_note_describe(note);
+    rk_notes_add(notes, "%s", text);
+}
+
+void rk_omitted_add(RkLabels *omitted, const RkRankSet *ranks, RkComparisonNote note)
+{
+    // For scripts; docs/compare.md lists them.
+    static const char *const causes[] = {
+        [RK_NOTE_EXTRA_RANKS] = "extra-ranks", [RK_NOTE_NO_PLACE] = "no-place",
+        [RK_NOTE_RERUN] = "later-runs",        [RK_NOTE_LAUNCH_NOT_ENDED] = "later-runs",
+        [RK_NOTE_UNKNOWN_END] = "unknown-end",
+    };
+    g_autofree char *text = rk_comparison_note_describe(note);
+    rk_labels_add(omitted, ranks, causes[note.kind], rk_text_intern(text));
+}
