@@ -24,6 +24,7 @@ function simulate(size, places, epoch) {
     text: `Update ${epoch}, f${place} at solve.c:${group.line}`,
   }));
   const node = { heading: false, threads: 1, gpu: false, repeats: 1, children: [], omitted: 0 };
+  const frames = groups.slice(0, 100).map((group) => ({ ...node, ...group, label: group.text }));
   const columns = Array.from({ length: Math.min(size, 64) }, (_, x) => [x, x + epoch]);
   const variable = { ranks: "", text: `min ${epoch}`, columns, omitted: 0 };
   return {
@@ -42,12 +43,7 @@ function simulate(size, places, epoch) {
       trace: [],
     },
     stacks: {
-      trees: {
-        a: {
-          ...node,
-          children: groups.slice(0, 100).map((group) => ({ ...node, ...group, label: group.text })),
-        },
-      },
+      trees: [{ app: "a", root: { ...node, children: frames } }],
     },
     variables: {
       watches: [],

@@ -384,6 +384,7 @@ void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal)
 void rk_gdb_hang_up(RkGdb *gdb)
 {
     gdb->listener = NULL;
+    fail_calls(gdb);
     shutdown(gdb->fd, SHUT_WR);
 }
 

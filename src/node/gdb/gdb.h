@@ -48,7 +48,7 @@ uint64_t rk_gdb_version(const RkGdb *gdb);
 /** Keeps @gdb from calling the program's functions. Who asks for it is told @refusal, a literal. */
 void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal);
 
-/** Asks @gdb to end, without waiting for that. The listener gets no more events. */
+/** Asks @gdb to end, without waiting for that. Calls in progress fail, and events are ignored. */
 void rk_gdb_hang_up(RkGdb *gdb);
 
 /** Ends gdb at once. Its breakpoints stay in whatever it still traces. */
