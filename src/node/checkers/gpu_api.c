@@ -2,11 +2,11 @@
  */
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "common/rank_interface/check_link.h"
 #include "node/checkers/checker.h"
 #include "node/checkers/program_files.h"
+#include "node/doctor/binary.h"
 #include "node/doctor/linkage.h"
 
 #include <string.h>
@@ -53,7 +53,7 @@ static bool admits(const RkChecker *checker G_GNUC_UNUSED, const GPtrArray *file
     RK_FOREACH (const char, file, files) {
         const char *name = rk_text_basename(file);
         if (!rk_text_matches(name, "libcu* libamdhip64.* libnccl.* libnv* librankle-*") &&
-            !rk_path_is_system_library(file) && has_runtime_within(file)) {
+            !rk_path_is_system_or_runtime(file) && has_runtime_within(file)) {
             *caveat = rk_text_intern_printf("%s %s", name, remedy);
         }
     }

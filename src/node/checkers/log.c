@@ -1,7 +1,7 @@
 #include "node/checkers/log.h"
 
-#include "common/base/system_paths.h"
 #include "common/base/text.h"
+#include "node/doctor/binary.h"
 #include "node/symbols/names.h"
 #include "node/symbols/source_text.h"
 
@@ -53,7 +53,7 @@ static bool look_up(RkLog *log, GArray *frames, RkFrame *frame)
 void rk_log_add_frame(RkLog *log, GArray *frames, RkFrame frame)
 {
     bool wants_line = !frame.line && frame.address && rk_text_matches(frame.module, "/*") &&
-                      !rk_path_is_system_library(frame.module);
+                      !rk_path_is_system_or_runtime(frame.module);
     if (frames->len < MAX_FRAMES && !(wants_line && look_up(log, frames, &frame))) {
         g_array_append_val(frames, frame);
     }

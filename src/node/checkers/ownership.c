@@ -1,7 +1,7 @@
 #include "node/checkers/ownership.h"
 
-#include "common/base/system_paths.h"
 #include "common/base/text.h"
+#include "node/doctor/binary.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/symbols/names.h"
 
@@ -80,7 +80,7 @@ static bool is_users(const RkFrame *frame)
                (has_source || g_path_is_absolute(frame->file));
     }
     return has_source ||
-           !(rk_path_is_system_library(frame->module) || strstr(frame->module, "-packages/"));
+           !(rk_path_is_system_or_runtime(frame->module) || strstr(frame->module, "-packages/"));
 }
 
 static Opinion form_opinion(const RkJudge *judge, const RkFrame *key)

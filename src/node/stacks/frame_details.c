@@ -1,5 +1,6 @@
 #include "node/stacks/frame_details.h"
 
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/target/proc.h"
