@@ -66,11 +66,8 @@ typedef struct {
 } RkPendingRequest;
 
 typedef struct {
-    GPtrArray *nodes; /* RkNode. None is ever removed. */
-    union {
-        RkNode *local_node; /* This host's, or NULL. */
-        RkNode *home;
-    };
+    GPtrArray *nodes;    /* RkNode. None is ever removed. */
+    RkNode *local_node;  /* This host's, or NULL. */
     RkHub *hub;          /* NULL until another host is involved. */
     GPtrArray *starters; /* RkChild: the commands that have started agents. */
     GQueue events;       /* RkNodeEvent that nobody has taken yet. */
