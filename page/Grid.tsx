@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Group, groupsOf, paintOf } from "./groups";
-import type { App } from "./protocol";
+import type { AppSummary } from "./messages";
 import { formatRanks, parseRanks } from "./rankSets";
 import { session } from "./session";
 import { colour, focusOn, theme, useSize } from "./widgets";
@@ -78,7 +78,12 @@ function paintPixels(
   context.drawImage(small, 0, 0, columns * pitch, height);
 }
 
-function paint(canvas: HTMLCanvasElement, app: App, layout: Layout, lit?: Set<number>): void {
+function paint(
+  canvas: HTMLCanvasElement,
+  app: AppSummary,
+  layout: Layout,
+  lit?: Set<number>,
+): void {
   const context = canvas.getContext("2d");
   if (!context || !(layout.height > 0)) return;
   const groups = groupsOf(session.state).filter((group) => group.app === app.name);
@@ -87,7 +92,7 @@ function paint(canvas: HTMLCanvasElement, app: App, layout: Layout, lit?: Set<nu
   (layout.pitch < CELL_PITCH ? paintPixels : paintCells)(context, groups, layout, lit);
 }
 
-export function Grid({ app }: { app: App }): JSX.Element {
+export function Grid({ app }: { app: AppSummary }): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const { width } = useSize(frame);

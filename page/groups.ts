@@ -8,7 +8,6 @@ export type Status = NonNullable<Answer["state"]> | "hit" | "fault";
 export interface Group {
   app: string;
   status: Status;
-  look: Status;
   /** Gives the "stopped" groups different colours. 0 for the largest, and for any other status. */
   shade: number;
   title: string;
@@ -45,7 +44,6 @@ function findGroups(state: SessionSummary): Group[] {
         group = {
           app,
           status: statusOf(answer),
-          look: statusOf(answer),
           shade: 0,
           title,
           file,

@@ -24,12 +24,10 @@ export function focusOn(app: string | undefined, ranks: string): void {
 export function Badge({
   app,
   ranks,
-  look = "",
-  tint = look,
+  tint = "",
 }: {
   app?: string;
   ranks?: string;
-  look?: string;
   /** The name of a colour, such as a group's status. */
   tint?: string;
 }): JSX.Element | null {

@@ -94,7 +94,8 @@ test("only the job's sources are served, and bad questions change nothing", opti
   }
   for (const path of [
     "/run",
-    "/look",
+    "/list",
+    "/notes",
     "/completions",
     "/array",
     "/variables",

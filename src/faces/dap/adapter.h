@@ -49,16 +49,5 @@ char *rk_dap_format(const RkAdapter *adapter, const RkAnswers *answers, bool onl
 /** Returns @text as JSON, fit to be shown on one line. */
 json_t *rk_dap_label(const char *text);
 
-/** Tells the editor of the breakpoints whose place or advice has changed. */
+/** Sends the editor an event for each breakpoint whose place or advice has changed. */
 void rk_dap_update_breakpoints(RkAdapter *adapter);
-
-/* These are going away: see handles.h. */
-int rk_dap_add_handle(RkAdapter *adapter, const RkSelection *ranks, int depth,
-                      RkVariable *variable);
-void rk_dap_handle_free(RkDapHandle *handle);
-
-RkDapHandle *rk_dap_enter(RkAdapter *adapter, const json_t *arguments, const char *key,
-                          GError **error);
-
-/* Until its users include it themselves. */
-#include "faces/dap/threads.h"

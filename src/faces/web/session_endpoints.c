@@ -4,7 +4,6 @@
 #include "faces/web/session_summary.h"
 #include "faces/web/web_prompt.h"
 #include "front_end/commands/completion.h"
-#include "front_end/commands/interpreter.h"
 
 // A request for updates is answered after this time even if there are none.
 #define LONG_POLL_US (20 * G_TIME_SPAN_SECOND)
@@ -111,15 +110,6 @@ static bool serve_run(RkWebState *state, const void *request, void *response, GE
     return true;
 }
 
-static bool serve_look(RkWebState *state, const void *request, void *response,
-                       GError **error G_GNUC_UNUSED)
-{
-    g_auto(RkReply) reply =
-        rk_session_query(state->session, NULL, ((const RkLineRequest *)request)->line);
-    ((RkWebAnswers *)response)->answers = rk_web_answers_to_json(reply.answers);
-    return true;
-}
-
 static bool serve_completions(RkWebState *state, const void *request, void *response,
                               GError **error G_GNUC_UNUSED)
 {
@@ -135,7 +125,6 @@ const RkWebEndpoint rk_web_session_endpoints[] = {
     {"interrupt", &rk_web_empty_schema, &rk_web_empty_schema, serve_interrupt,
      .is_immediate = true},
     {"run", &line_request_schema, &line_result_schema, serve_run},
-    {"look", &line_request_schema, &rk_web_answers_schema, serve_look},
     {"completions", &line_request_schema, &completions_schema, serve_completions},
     {NULL},
 };

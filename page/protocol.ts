@@ -1,2 +1,0 @@
-// This file is going away.
-export type { AppSummary as App } from "./messages";
