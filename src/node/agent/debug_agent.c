@@ -23,7 +23,7 @@ static RkMessage *serve_launched(const RkServedRequest *request, GError **error 
 // may be slow.
 static void finish_opening(void *instance, void *state)
 {
-    G_GNUC_UNUSED g_autoptr(RkLock) held = rk_lock_take(&((RkGdbInstance *)instance)->lock);
+    G_GNUC_UNUSED g_autoptr(RkLock) held = rk_lock_take(&((RkInstance *)instance)->lock);
     rk_gdb_tasks_catch_up(((RkDebugState *)state)->tasks, instance);
 }
 
@@ -92,7 +92,7 @@ static void report_progress(void *data)
     const RkDebugState *state = server->role;
     while (!rk_task_is_cancelled()) {
         rk_wait((RkWakeUp){.is_cancellable = true}, g_get_monotonic_time() + PROGRESS_US);
-        RK_FOREACH (const RkGdbInstance, instance, state->pool->instances) {
+        RK_FOREACH (const RkInstance, instance, state->pool->instances) {
             if (rk_lock_is_taken(&instance->lock)) {
                 rk_connection_send_progress(server->connection);
             }

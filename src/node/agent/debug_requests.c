@@ -12,7 +12,7 @@ static const RkRankHandler *find_handler(const char *name)
                                                   rk_command_handlers};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         for (const RkRankHandler *handler = tables[i]; handler->run; handler++) {
-            if (g_strcmp0(handler->schema ? handler->schema->name : handler->name, name) == 0) {
+            if (g_strcmp0(handler->schema->name, name) == 0) {
                 return handler;
             }
         }
@@ -30,7 +30,7 @@ typedef struct {
     RkRankReply reply;   // The last one.
 } Operation;
 
-static RkRankSet *list_asked_ranks(const Operation *operation, const RkGdbInstance *instance)
+static RkRankSet *list_asked_ranks(const Operation *operation, const RkInstance *instance)
 {
     const RkRankSet *asked = operation->request->message->ranks;
     RkRankSet *ranks = rk_rank_set_new();
@@ -43,7 +43,7 @@ static RkRankSet *list_asked_ranks(const Operation *operation, const RkGdbInstan
 }
 
 // The front end knows the ranks' states, and tells the user of those that are left out here.
-static GPtrArray *select_inferiors(const RkRankHandler *handler, const RkGdbInstance *instance,
+static GPtrArray *select_inferiors(const RkRankHandler *handler, const RkInstance *instance,
                                    const RkRankSet *ranks)
 {
     GPtrArray *inferiors = g_ptr_array_new();
@@ -72,7 +72,7 @@ static json_t *run_handler(const Operation *operation, const GPtrArray *inferior
 
 static void serve_in_gdb(void *item, void *data)
 {
-    RkGdbInstance *instance = item;
+    RkInstance *instance = item;
     Operation *operation = data;
     const RkRankHandler *handler = operation->handler;
     if (!handler->needs_stop && !handler->may_be_dropped) {
@@ -96,7 +96,7 @@ static void serve_in_gdb(void *item, void *data)
 static void serve_in_each_gdb(Operation *operation)
 {
     g_autoptr(GPtrArray) instances = g_ptr_array_new(), nobody = g_ptr_array_new();
-    RK_FOREACH (RkGdbInstance, instance, operation->state->pool->instances) {
+    RK_FOREACH (RkInstance, instance, operation->state->pool->instances) {
         g_autoptr(RkRankSet) ranks = list_asked_ranks(operation, instance);
         if (!rk_rank_set_is_empty(ranks)) {
             g_ptr_array_add(instances, instance);
@@ -119,20 +119,12 @@ RkMessage *rk_serve_rank_operation(RkDebugState *state, const RkServedRequest *s
         g_set_error(error, RK_ERROR, RK_ERROR_FORMAT, "the agent knows no such operation");
         return NULL;
     }
-    void *body = handler->schema
-                     ? rk_schema_from_json(handler->schema, json_object_get(request, "body"), error)
-                     : NULL;
-    if (handler->schema && !body) {
+    void *body = rk_schema_from_json(handler->schema, json_object_get(request, "body"), error);
+    if (!body) {
         return NULL;
     }
-    const char *text = rk_message_text(request, "text"),
-               *argument = rk_message_text(request, "argument");
-    Operation operation = {state,
-                           served,
-                           handler,
-                           {state->pool, NULL, body, NULL, &state->is_launch, request,
-                            text ? text : "", argument ? argument : "",
-                            (int)rk_message_number(request, "number")}};
+    Operation operation = {
+        state, served, handler, {state->pool, .body = body, .is_launch = &state->is_launch}};
     serve_in_each_gdb(&operation);
     rk_schema_free(handler->schema, body);
     RkMessage *reply = rk_message_pack(&rk_rank_reply_schema, &operation.reply);

@@ -7,6 +7,7 @@
 #include "node/control/python_link.h"
 #include "node/control/run_control.h"
 #include "node/control/workers.h"
+#include "node/gdb/gdb_pool.h"
 #include "node/launchers/launch_end.h"
 #include "node/launchers/rank_choice.h"
 #include "node/stacks/core_reader.h"
@@ -35,7 +36,7 @@ static void publish(const RkAnswers *changes, const RkAnswers *log, void *state)
 RkDebugState *rk_debug_state_new(RkRequestServer *server)
 {
     RkDebugState *state = g_new(RkDebugState, 1);
-    *state = (RkDebugState){server, rk_gdb_pool_new(server->watch->debugger),
+    *state = (RkDebugState){server, rk_pool_new(server->watch->debugger),
                             .is_launch = server->watch->is_launch, .handoff = -1};
     state->tasks = rk_gdb_tasks_new(state->pool, publish, state);
     return state;
@@ -71,7 +72,7 @@ static char *read_program(pid_t pid)
 static bool is_rank_to_debug(const RkDebugState *state, const RkWatched *watched)
 {
     if (state->job && (!g_str_equal(state->job, watched->job->id) ||
-                       rk_gdb_pool_has_rank(state->pool, watched->rank))) {
+                       rk_pool_has_rank(state->pool, watched->rank))) {
         return false;
     }
     const RkProcessTable *table = state->server->process_table;
@@ -153,7 +154,7 @@ bool rk_debug_state_take_child(RkDebugState *state, RkLinkCall *call)
 {
     RkInferior *parent = rk_workers_find_parent(state->pool, call->pid);
     RkInferior *worker =
-        parent ? rk_workers_adopt(parent, call->pid) : rk_gdb_pool_find(state->pool, call->pid);
+        parent ? rk_workers_adopt(parent, call->pid) : rk_pool_find(state->pool, call->pid);
     if (!worker || !rk_inferior_is_worker(worker) || worker->state >= RK_ENDED) {
         return false;
     }
@@ -170,7 +171,7 @@ bool rk_debug_state_take_child(RkDebugState *state, RkLinkCall *call)
 
 void rk_debug_state_take_call(RkDebugState *state, RkWatched *process, RkLinkCall *call)
 {
-    RkInferior *inferior = rk_gdb_pool_find(state->pool, process->pid);
+    RkInferior *inferior = rk_pool_find(state->pool, process->pid);
     RkLinkKind kind = call->message.kind;
     if (!inferior && (kind == RK_LINK_HELLO || kind == RK_LINK_WRAP)) {
         take_new_rank(state, process, call);
@@ -186,7 +187,7 @@ static void open_core(uint32_t rank, const char *path, const char *executable, c
     RkDebugState *state = data;
     const char *named = state->cores->program;
     const char *program = named && strchr(named, '/') ? named : executable;
-    if (!rk_gdb_pool_has_rank(state->pool, rank)) {
+    if (!rk_pool_has_rank(state->pool, rank)) {
         RkInferior *inferior = rk_gdb_pool_add(state->pool, rank, 0, program ? program : "", path);
         rk_attaching_set_reason(inferior, reason, 0);
         rk_gdb_tasks_add(state->tasks, inferior);

@@ -8,7 +8,7 @@
 
 typedef struct {
     RkRequestServer *server;
-    RkGdbPool *pool;
+    RkPool *pool;
     RkGdbTasks *tasks;
     bool is_launch; /* The job ends with the session. */
     pid_t launch;   /* What the front end has started on this host, or 0. */

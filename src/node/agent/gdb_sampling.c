@@ -14,20 +14,20 @@ typedef struct {
     const GPtrArray *snapshots;
 } Sampling;
 
-static bool take_lock(RkGdbInstance *instance)
+static bool take_lock(RkInstance *instance)
 {
     return rk_lock_try(&instance->lock, g_get_monotonic_time() + LOCK_PATIENCE_US);
 }
 
 static void copy_from_gdb(void *item, void *data)
 {
-    RkGdbInstance *instance = item;
+    RkInstance *instance = item;
     const Sampling *sampling = data;
-    RkGdbPool *pool = sampling->state->pool;
+    RkPool *pool = sampling->state->pool;
     bool has_lock = take_lock(instance);
     g_autoptr(GPtrArray) inferiors = g_ptr_array_new(), snapshots = g_ptr_array_new();
     RK_FOREACH (RkSnapshot, snapshot, sampling->snapshots) {
-        if (rk_gdb_pool_find(pool, snapshot->pid)->instance != instance) {
+        if (rk_pool_find(pool, snapshot->pid)->instance != instance) {
             continue;
         }
         RkInferior *inferior = has_lock ? rk_snapshot_find_inferior(pool, snapshot) : NULL;
@@ -65,7 +65,7 @@ static void copy_threads(GPtrArray *snapshots, void *data)
 
 static RkDeviceStacks read_device(pid_t pid, void *state)
 {
-    RkInferior *inferior = rk_gdb_pool_find(((RkDebugState *)state)->pool, pid);
+    RkInferior *inferior = rk_pool_find(((RkDebugState *)state)->pool, pid);
     bool has_gpu = inferior && inferior->backend && inferior->backend->gpu;
     G_GNUC_UNUSED g_autoptr(RkLock) held =
         has_gpu && take_lock(inferior->instance) ? &inferior->instance->lock : NULL;
@@ -75,7 +75,7 @@ static RkDeviceStacks read_device(pid_t pid, void *state)
 // While a rank's worker process is stopped, the worker's stacks are shown for the rank.
 static pid_t find_stand_in(pid_t pid, void *state)
 {
-    RkInferior *rank_process = rk_gdb_pool_find(((RkDebugState *)state)->pool, pid);
+    RkInferior *rank_process = rk_pool_find(((RkDebugState *)state)->pool, pid);
     const RkInferior *current = rank_process ? rk_workers_find_current(rank_process) : NULL;
     return current && current->state == RK_STOPPED ? current->pid : pid;
 }

@@ -4,16 +4,17 @@
 #include "node/control/state_changes.h"
 #include "node/control/stops.h"
 #include "node/control/workers.h"
+#include "node/gdb/gdb_instance.h"
 #include "node/gdb/orphans.h"
 
 // How often /proc is searched for what gdb does not report: new children, and some exits.
 #define CHECK_US (500 * G_TIME_SPAN_MILLISECOND)
 
 struct RkGdbTasks {
-    RkGdbPool *pool;
+    RkPool *pool;
     RkPublishFunc publish;
     void *data;
-    GHashTable *followers; // From an RkGdbInstance to its Follower.
+    GHashTable *followers; // From an RkInstance to its Follower.
 };
 
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
 
 typedef struct {
     RkGdbTasks *tasks;
-    RkGdbInstance *instance;
+    RkInstance *instance;
     RkTask *task;
     GQueue posted;
     int64_t check_at_us;
@@ -50,8 +51,8 @@ static void run_posted(Follower *follower)
 
 static void catch_up(Follower *follower)
 {
-    RkGdbInstance *instance = follower->instance;
-    if (!rk_gdb_is_connected(instance->gdb)) {
+    RkInstance *instance = follower->instance;
+    if (!rk_gdb_is_connected(rk_gdb_state(instance)->gdb)) {
         rk_orphans_take(instance, false);
     }
     if (g_get_monotonic_time() >= follower->check_at_us) {
@@ -70,9 +71,9 @@ static void catch_up(Follower *follower)
 // What gdb prints while the task is busy wakes nobody, so this looks for its effects.
 static int64_t find_due_us(const Follower *follower, bool was_connected)
 {
-    const RkGdbInstance *instance = follower->instance;
+    const RkInstance *instance = follower->instance;
     bool has_work = follower->posted.length > 0 || rk_gdb_instance_has_new(instance) ||
-                    was_connected != rk_gdb_is_connected(instance->gdb) ||
+                    was_connected != rk_gdb_is_connected(rk_gdb_state(instance)->gdb) ||
                     follower->tasks->pool->log->items->len > 0;
     return has_work ? 0 : MIN(rk_stops_due_us(instance->inferiors), follower->check_at_us);
 }
@@ -80,13 +81,14 @@ static int64_t find_due_us(const Follower *follower, bool was_connected)
 static void follow(void *data)
 {
     Follower *follower = data;
-    RkGdbInstance *instance = follower->instance;
+    RkInstance *instance = follower->instance;
     while (rk_lock_try(&instance->lock, RK_NO_DEADLINE)) {
-        bool was_connected = rk_gdb_is_connected(instance->gdb);
+        bool was_connected = rk_gdb_is_connected(rk_gdb_state(instance)->gdb);
         run_posted(follower);
         catch_up(follower);
         rk_lock_release(&instance->lock);
-        rk_wait((RkWakeUp){.condition = rk_gdb_activity(instance->gdb), .is_cancellable = true},
+        rk_wait((RkWakeUp){.condition = rk_gdb_activity(rk_gdb_state(instance)->gdb),
+                           .is_cancellable = true},
                 find_due_us(follower, was_connected));
     }
 }
@@ -99,7 +101,7 @@ static void follower_free(gpointer data)
     g_free(follower);
 }
 
-RkGdbTasks *rk_gdb_tasks_new(RkGdbPool *pool, RkPublishFunc publish_func, void *data)
+RkGdbTasks *rk_gdb_tasks_new(RkPool *pool, RkPublishFunc publish_func, void *data)
 {
     RkGdbTasks tasks = {pool, publish_func, data,
                         g_hash_table_new_full(NULL, NULL, NULL, follower_free)};
@@ -117,7 +119,7 @@ void rk_gdb_tasks_free(RkGdbTasks *tasks)
 }
 
 // Returns the follower of @instance, which will look at its ranks once the caller waits.
-static Follower *wake_follower(RkGdbTasks *tasks, RkGdbInstance *instance)
+static Follower *wake_follower(RkGdbTasks *tasks, RkInstance *instance)
 {
     Follower *follower = g_hash_table_lookup(tasks->followers, instance);
     if (!follower) {
@@ -125,7 +127,7 @@ static Follower *wake_follower(RkGdbTasks *tasks, RkGdbInstance *instance)
         follower->task = rk_task_start(follow, follower);
         g_hash_table_insert(tasks->followers, instance, follower);
     }
-    rk_condition_notify(rk_gdb_activity(instance->gdb));
+    rk_condition_notify(rk_gdb_activity(rk_gdb_state(instance)->gdb));
     return follower;
 }
 
@@ -139,12 +141,12 @@ void rk_gdb_tasks_add(RkGdbTasks *tasks, RkInferior *inferior)
     }
 }
 
-void rk_gdb_tasks_catch_up(RkGdbTasks *tasks, RkGdbInstance *instance)
+void rk_gdb_tasks_catch_up(RkGdbTasks *tasks, RkInstance *instance)
 {
     catch_up(wake_follower(tasks, instance));
 }
 
-void rk_gdb_tasks_post(RkGdbTasks *tasks, RkGdbInstance *instance, RkTaskFunc run, void *data)
+void rk_gdb_tasks_post(RkGdbTasks *tasks, RkInstance *instance, RkTaskFunc run, void *data)
 {
     g_queue_push_tail(&wake_follower(tasks, instance)->posted,
                       g_memdup2(&(Posted){run, data}, sizeof(Posted)));

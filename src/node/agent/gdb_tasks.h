@@ -11,7 +11,7 @@ typedef struct RkGdbTasks RkGdbTasks;
 /** Sends the ranks' @changes and the pool's @log to the front end. It may wait. */
 typedef void (*RkPublishFunc)(const RkAnswers *changes, const RkAnswers *log, void *data);
 
-RkGdbTasks *rk_gdb_tasks_new(RkGdbPool *pool, RkPublishFunc publish, void *data);
+RkGdbTasks *rk_gdb_tasks_new(RkPool *pool, RkPublishFunc publish, void *data);
 
 /** Ends all tasks, and waits for that. */
 void rk_gdb_tasks_free(RkGdbTasks *tasks);
@@ -20,7 +20,7 @@ void rk_gdb_tasks_free(RkGdbTasks *tasks);
 void rk_gdb_tasks_add(RkGdbTasks *tasks, RkInferior *inferior);
 
 /** Acts on what @instance's gdb has reported, and publishes the result. The caller has its lock. */
-void rk_gdb_tasks_catch_up(RkGdbTasks *tasks, RkGdbInstance *instance);
+void rk_gdb_tasks_catch_up(RkGdbTasks *tasks, RkInstance *instance);
 
 /** Has @run called with @data under @instance's lock, and returns at once. @run frees @data. */
-void rk_gdb_tasks_post(RkGdbTasks *tasks, RkGdbInstance *instance, RkTaskFunc run, void *data);
+void rk_gdb_tasks_post(RkGdbTasks *tasks, RkInstance *instance, RkTaskFunc run, void *data);

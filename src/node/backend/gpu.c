@@ -1,6 +1,6 @@
 #include "node/backend/gpu.h"
 
-#include "node/gdb/inferior.h"
+#include "node/backend/inferior.h"
 
 #include <string.h>
 
@@ -69,6 +69,7 @@ RkGpuAdvice rk_gpu_advise_on_value(const RkInferior *inferior, const char *outpu
     if (strstr(output, "<optimized out>") || strstr(output, "<unavailable>")) {
         return RK_GPU_ADVICE_VALUE_UNAVAILABLE;
     }
+    // These are gdb's own words.
     return g_str_has_prefix(output, "No symbol") || g_str_has_prefix(output, "No locals")
                ? inferior->backend->gpu->without_variables
                : RK_GPU_ADVICE_NONE;

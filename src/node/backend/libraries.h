@@ -4,7 +4,7 @@
  * every rank, and reading them all is most of a plain gdb's time and memory. */
 #pragma once
 
-#include "node/gdb/inferior.h"
+#include "node/backend/inferior.h"
 
 /** Returns the library with code at @address, or NULL for the program's own. */
 RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address);

@@ -1,7 +1,7 @@
 #include "node/backend/native_stack.h"
 
 #include "common/base/scoped.h"
-#include "node/gdb/inferior.h"
+#include "node/backend/inferior.h"
 
 RkNativeStack *rk_native_stack_new(RkInferior *inferior, int thread)
 {

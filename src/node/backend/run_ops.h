@@ -75,6 +75,8 @@ struct RkRunOps {
     /** Makes @inferior stop whenever its Python hook has a report. */
     void (*watch_python_hook)(RkInferior *inferior);
 
+    /** Adds the process @pid to @rank's debugger, as its worker. It is attached to later. */
+    RkInferior *(*add_worker)(RkInferior *rank, pid_t pid);
     /** Does not wait. Unless @error is NULL, sets that to the debugger's words for a failure. */
     RkAttachStatus (*attach_status)(const RkInferior *inferior, const char **error);
     /** Cleans up after an attach that is no longer pending, and drops the stops that it caused. */

@@ -87,7 +87,7 @@ void rk_attaching_decide(RkInferior *inferior, RkStopDecision *decision)
         rk_inferior_set_ended(inferior, &(RkEnd){RK_END_CANNOT_ATTACH, .detail = (char *)error});
         return;
     }
-    int first_thread = g_array_index(inferior->threads, RkGdbThread, 0).id;
+    int first_thread = g_array_index(inferior->threads, RkInferiorThread, 0).id;
     rk_python_connect(inferior, rk_python_state(inferior)->hook);
     if (rk_inferior_is_worker(inferior)) {
         rk_workers_prepare(inferior);

@@ -2,8 +2,8 @@
  * is, or a launched rank runs to the start of its program. */
 #pragma once
 
+#include "node/backend/pool.h"
 #include "node/control/stop_decision.h"
-#include "node/gdb/gdb_pool.h"
 
 /**
  * Notes that the new @inferior is a launched rank, which is to run to its start. @python_hook is

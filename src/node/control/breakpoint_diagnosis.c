@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/python_link.h"
+#include "node/control/worker_group.h"
 #include "node/doctor/diagnosis.h"
 
 #include <string.h>
@@ -192,7 +193,7 @@ bool rk_diagnose_new_breakpoint(RkInferior *inferior, uint32_t number, RkAnswers
         return false;
     }
     inferior->backend->breakpoint->catch_event(inferior, RK_CATCH_LOAD);
-    RK_FOREACH (RkInferior, worker, inferior->workers) {
+    RK_FOREACH (RkInferior, worker, rk_workers_list(inferior)) {
         if (worker->state != RK_ATTACHING) {
             rk_diagnose_after_load(worker, false);
         }
@@ -258,12 +259,17 @@ static void log_never_hit(RkInferior *inferior, RkRankBreakpoint *breakpoint)
     } else {
         never_hit.diagnostics = review.status.diagnostics;
     }
+    const RkUnfollowedChildren *unfollowed = rk_workers_unfollowed(inferior);
+    bool has_unfollowed =
+        unfollowed->programs->len > 0 || unfollowed->are_unsupported || unfollowed->worker_limit;
     g_autoptr(GPtrArray) children = g_ptr_array_new();
     if (never_hit.reason == RK_NEVER_REACHED ||
-        (never_hit.reason == RK_NEVER_PLACED && inferior->unfollowed->len > 0)) {
-        g_ptr_array_extend(children, inferior->unfollowed, NULL, NULL);
+        (never_hit.reason == RK_NEVER_PLACED && has_unfollowed)) {
+        g_ptr_array_extend(children, unfollowed->programs, NULL, NULL);
         g_ptr_array_add(children, NULL);
         never_hit.unfollowed_children = (char **)children->pdata;
+        never_hit.has_unsupported_workers = unfollowed->are_unsupported;
+        never_hit.worker_limit = unfollowed->worker_limit;
         never_hit.may_predate_attach = !inferior->is_launched;
     }
     rk_inferior_reply(inferior, inferior->pool->log, &rk_breakpoint_never_hit_schema, &never_hit);

@@ -5,6 +5,7 @@
 #include "node/backend/breakpoint_ops.h"
 #include "node/backend/libraries.h"
 #include "node/control/user_libraries.h"
+#include "node/control/worker_group.h"
 #include "node/symbols/names.h"
 
 // One breakpoint in one binary.
@@ -172,7 +173,7 @@ void rk_corrected_locations_drop(RkInferior *inferior, uint32_t number)
             undo(inferior, i);
         }
     }
-    RK_FOREACH (RkInferior, worker, inferior->workers) {
+    RK_FOREACH (RkInferior, worker, rk_workers_list(inferior)) {
         rk_corrected_locations_drop(worker, number);
     }
 }

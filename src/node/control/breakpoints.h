@@ -6,8 +6,8 @@
 #pragma once
 
 #include "node/backend/breakpoint_ops.h"
+#include "node/backend/pool.h"
 #include "node/control/rank_breakpoints.h"
-#include "node/gdb/gdb_pool.h"
 
 /** Tests whether @inferior's rank has a breakpoint that its child processes could hit. */
 bool rk_breakpoints_concern_children(const RkInferior *inferior);

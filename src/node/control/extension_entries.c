@@ -45,7 +45,7 @@ bool rk_extension_entries_lead_to(RkInferior *inferior, uint64_t address)
 }
 
 // Returns the interned names of the entries in @binary.
-static const GPtrArray *list_extension_entries(RkGdbPool *pool, const RkBinary *binary)
+static const GPtrArray *list_extension_entries(RkPool *pool, const RkBinary *binary)
 {
     GPtrArray *names = g_hash_table_lookup(pool->extension_entries, binary);
     if (names) {

@@ -5,7 +5,7 @@
  * callables that bindings such as pybind11 define get breakpoints, which one gdb's ranks share. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/backend/pool.h"
 
 /** Tests whether @address is in a library of the user's that has line tables. */
 bool rk_extension_entries_lead_to(RkInferior *inferior, uint64_t address);

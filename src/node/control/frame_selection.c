@@ -86,12 +86,7 @@ void rk_frames_select_users(const GPtrArray *inferiors, GPtrArray *callees)
 void rk_frame_reply(const RkInferior *inferior, RkAnswers *answers)
 {
     RkSelectedFrame selected = {rk_place_from_frame(&inferior->place)};
-    rk_answers_add_rank(answers, inferior->rank,
-                        (RkAnswer){.state = rk_run_state_name(inferior->state),
-                                   .file = inferior->place.file,
-                                   .line = inferior->place.line,
-                                   .schema = &rk_selected_frame_schema,
-                                   .body = &selected});
+    rk_inferior_reply(inferior, answers, &rk_selected_frame_schema, &selected);
 }
 
 static void refuse_move(const RkInferior *inferior, int count, RkAnswers *answers)

@@ -17,12 +17,7 @@ static void refuse(const RkInferior *inferior, enum RkInspectProblem problem, Rk
 static void reply_with_selection(const RkInferior *inferior, RkAnswers *answers)
 {
     RkGpuSelection selection = {rk_gpu_focus(inferior), rk_place_from_frame(&inferior->place)};
-    rk_answers_add_rank(answers, inferior->rank,
-                        (RkAnswer){.state = rk_run_state_name(inferior->state),
-                                   .file = inferior->place.file,
-                                   .line = inferior->place.line,
-                                   .schema = &rk_gpu_selection_schema,
-                                   .body = &selection});
+    rk_inferior_reply(inferior, answers, &rk_gpu_selection_schema, &selection);
 }
 
 static void follow_focus(RkInferior *inferior)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/protocol/inspect_messages.h"
-#include "node/gdb/inferior.h"
+#include "node/backend/inferior.h"
 #include "node/runtimes/device_stacks.h"
 
 /** Answers @request for the stopped @inferior. */

@@ -4,7 +4,7 @@
 
 #include "common/protocol/inspect_messages.h"
 #include "node/backend/inspect_ops.h"
-#include "node/gdb/gdb_pool.h"
+#include "node/backend/pool.h"
 
 /** Returns a list that owns the RkNativeStack of the selected thread of each of @inferiors. */
 GPtrArray *rk_native_stacks_read(const GPtrArray *inferiors);

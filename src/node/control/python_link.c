@@ -19,16 +19,14 @@ static void disconnect(RkInferior *inferior)
     rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
 }
 
-static const RkInferiorPart part = {sizeof(RkPythonState), .abandon = disconnect};
-
 RkPythonState *rk_python_state(const RkInferior *inferior)
 {
-    return (RkPythonState *)&inferior->python;
+    static const RkInferiorPart part = {sizeof(RkPythonState), .abandon = disconnect};
+    return rk_inferior_part(inferior, &part);
 }
 
 void rk_python_connect(RkInferior *inferior, uint64_t address)
 {
-    rk_inferior_part(inferior, &part);
     rk_python_state(inferior)->hook = address;
     RkProcStat stat = {0};
     rk_proc_stat(inferior->pid, &stat);
@@ -43,16 +41,6 @@ RkPythonObstacle rk_python_obstacle(const RkInferior *inferior)
     return rk_python_state(inferior)->hook       ? RK_PYTHON_OBSTACLE_NONE
            : inferior->rank_process->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK
                                                  : RK_PYTHON_OBSTACLE_ATTACHED;
-}
-
-const char *rk_python_find_obstacle(const RkInferior *inferior)
-{
-    return rk_python_state(inferior)->hook ? NULL
-           : !inferior->rank_process->is_launched
-               ? "Rankle attached to this job; launch it with `rankle "
-                 "debug -- COMMAND`"
-               : "Rankle has no hook in this program: it is not linked "
-                 "to Python, or that is in development mode";
 }
 
 bool rk_python_write(const RkInferior *inferior, size_t offset, const void *bytes, size_t size)
@@ -90,12 +78,6 @@ bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request
 bool rk_python_has_report(const RkStopEvent *event)
 {
     return event->breakpoint && rk_text_matches(event->frame.signature, RK_PYTHON_STOP);
-}
-
-bool rk_python_is_reporting(const json_t *event)
-{
-    return rk_mi_text(event, "bkptno") &&
-           rk_text_matches(rk_mi_text(json_object_get(event, "frame"), "func"), RK_PYTHON_STOP);
 }
 
 json_t *rk_python_read_report(const RkInferior *inferior)

@@ -1,7 +1,8 @@
 /* python_link.h: the agent's end of common/rank_interface/python_hook.h. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "common/model/json_fields.h"
+#include "node/backend/pool.h"
 
 #define RK_PYTHON_FIELD "\x1f"
 #define RK_PYTHON_RECORD "\x1e"
@@ -13,9 +14,17 @@ typedef struct {
     uint32_t first_line, last_line;
 } RkPythonRequest;
 
+typedef struct {
+    uint64_t hook;          /* Its address; 0 if the process has none. */
+    uint64_t first_stack;   /* Of the program that has the hook; see RkProcStat. */
+    int held_thread;        /* The one that has stopped in the hook, or 0. */
+    bool is_evaluating;     /* The hook is evaluating an expression of the user's. */
+    bool is_trace_replaced; /* The program has set a trace function in place of the hook's. */
+} RkPythonState;
+
 RkPythonState *rk_python_state(const RkInferior *inferior);
 
-/** Has gdb stop @inferior, which has a hook at @address, whenever that has something to report. */
+/** Makes @inferior, which has a hook at @address or none at 0, stop at each of its reports. */
 void rk_python_connect(RkInferior *inferior, uint64_t address);
 
 /** Returns why @inferior has no hook, if it has none. */
@@ -24,15 +33,11 @@ RkPythonObstacle rk_python_obstacle(const RkInferior *inferior);
 /** Writes @size bytes at @offset into the hook. */
 bool rk_python_write(const RkInferior *inferior, size_t offset, const void *bytes, size_t size);
 
-/** Leaves @request for gdb's @thread, or with 0 for any. Does nothing if there is no hook. */
+/** Leaves @request for @thread, or with 0 for any. Does nothing if there is no hook. */
 bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request);
 
 /** Tests whether @event is a stop in the hook. */
 bool rk_python_has_report(const RkStopEvent *event);
-
-/* Old forms. */
-bool rk_python_is_reporting(const json_t *event);
-const char *rk_python_find_obstacle(const RkInferior *inferior);
 
 /** Returns the hook's last report, as a list of lists of texts. */
 json_t *rk_python_read_report(const RkInferior *inferior);

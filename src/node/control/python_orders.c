@@ -5,6 +5,7 @@
 #include "node/backend/command_ops.h"
 #include "node/control/python_link.h"
 #include "node/control/rank_breakpoints.h"
+#include "node/control/worker_group.h"
 
 // Returns the file, and the line or function in it; or NULL if @location is not in Python.
 static char **split_location(const char *location)
@@ -71,7 +72,7 @@ bool rk_python_send_orders(RkInferior *inferior)
     RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
         append_order(orders, inferior, breakpoint);
     }
-    RK_FOREACH (RkInferior, worker, inferior->workers) {
+    RK_FOREACH (RkInferior, worker, rk_workers_list(inferior)) {
         write_orders(worker, orders);
     }
     return write_orders(inferior, orders);

@@ -2,7 +2,7 @@
  * list its orders (see common/rank_interface/python_hook.h). The hook tests their conditions. */
 #pragma once
 
-#include "node/gdb/inferior.h"
+#include "node/backend/inferior.h"
 
 /** Tests whether a breakpoint's @location is FILE.py:LINE or FILE.py:FUNCTION. */
 bool rk_location_is_in_python(const char *location);

@@ -96,7 +96,6 @@ void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decis
         decision->stop.returned = remark->function ? NULL : copy_field(arrival, 2);
     }
     const json_t *extension = rk_python_find_record(report, "extension");
-    extension = extension ? extension : rk_python_find_record(report, "door");
     rk_stepping_take_python_report(inferior, thread, has_arrived, read_number(extension, 1),
                                    decision);
 }

@@ -59,8 +59,8 @@ static bool send_request(RkInferior *inferior, const char *question, const char 
 
 static void resume_others(RkInferior *inferior)
 {
-    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
-        const RkStopEvent *event = rk_thread_event(thread);
+    RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
+        const RkStopEvent *event = thread->event;
         if (!thread->is_running && thread->id != inferior->thread &&
             !(event && event->breakpoint)) {
             rk_stop_event_free(rk_thread_take_event(thread));
@@ -72,11 +72,11 @@ static void resume_others(RkInferior *inferior)
 // Returns whether the wait for @inferior is over: it has answered, or is no longer stopped.
 static bool check_for_answer(RkInferior *inferior, bool is_late, RkAnswers *answers)
 {
-    RkGdbThread *thread = rk_inferior_find_thread(inferior, inferior->thread);
+    RkInferiorThread *thread = rk_inferior_find_thread(inferior, inferior->thread);
     if (inferior->state != RK_STOPPED || !thread) {
         return true;
     }
-    const RkStopEvent *pending = rk_thread_event(thread);
+    const RkStopEvent *pending = thread->event;
     if (pending && pending->kind != RK_EVENT_SIGNAL && pending->kind != RK_EVENT_INTERRUPTED) {
         g_autoptr(RkStopEvent) event = rk_thread_take_event(thread);
         if (rk_python_has_report(event)) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/protocol/value_messages.h"
-#include "node/gdb/gdb_pool.h"
+#include "node/backend/pool.h"
 
 /** Tests whether @inferior's selected thread has stopped in the hook. */
 bool rk_python_is_held(const RkInferior *inferior);

@@ -1,7 +1,7 @@
 #include "node/control/rank_breakpoints.h"
 
 #include "common/base/scoped.h"
-#include "node/gdb/inferior.h"
+#include "node/backend/inferior.h"
 
 static void breakpoint_clear(gpointer data)
 {

@@ -1,7 +1,7 @@
 /* release.h: detaches from processes, which then run on with nothing of the debugger's in them. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/backend/pool.h"
 
 /** Releases @ranks, a list of ranks' own processes, and their workers. Those that fail say why. */
 void rk_release_ranks(const GPtrArray *ranks, RkAnswers *answers);

@@ -1,8 +1,8 @@
 /* run_control.h: resumes and interrupts inferiors. Lists are of RkInferior. */
 #pragma once
 
+#include "node/backend/pool.h"
 #include "node/backend/run_ops.h"
-#include "node/gdb/gdb_pool.h"
 
 /** Resumes the stopped @inferiors. Those that cannot be resumed say why. */
 void rk_run_control_resume(const GPtrArray *inferiors, const RkResume *request, RkAnswers *answers);
@@ -17,8 +17,3 @@ static inline void rk_inferiors_pause(const GPtrArray *inferiors)
         ((RkInferior *)inferiors->pdata[0])->backend->run->pause(inferiors);
     }
 }
-
-/* Old forms. */
-#define rk_run_control_pause(pool, ...) ((void)(pool), rk_inferiors_pause(__VA_ARGS__))
-#define rk_run_control_carry_on(inferior, id)                                                      \
-    (inferior)->backend->run->continue_thread(inferior, id)

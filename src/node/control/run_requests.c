@@ -45,22 +45,11 @@ static void send_signal(const RkRankCall *call)
     }
 }
 
-/* Old forms. */
-
-static void resume_untyped(const RkRankCall *call)
-{
-    RkResume request = {rk_enum_parse(&rk_resume_verb_enum, call->text)};
-    rk_resume_set_argument(&request, call->argument);
-    rk_run_control_resume(call->inferiors, &request, call->answers);
-    g_free(request.target);
-}
-
 const RkRankHandler rk_run_handlers[] = {
     {.run = resume, .schema = &rk_resume_schema, .needs_stop = true},
     {.run = halt, .schema = &rk_halt_schema},
     {.run = release, .schema = &rk_release_schema, .is_for_parents = true},
     {.run = disown, .schema = &rk_disown_schema},
     {.run = send_signal, .schema = &rk_kill_schema, .is_for_parents = true},
-    {"resume", resume_untyped, true},
     {NULL},
 };

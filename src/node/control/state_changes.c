@@ -8,15 +8,11 @@ typedef struct {
 
 static void add_change(const RkInferior *inferior, const RkStateChange *change, RkAnswers *changes)
 {
-    const RkStop *stop = change->stop;
-    rk_answers_add_rank(changes, inferior->rank,
-                        (RkAnswer){.error = change->state == RK_LOST,
-                                   .state = rk_run_state_name(change->state),
-                                   .file = stop ? stop->place.file : NULL,
-                                   .line = stop ? stop->place.line : 0,
-                                   .breakpoint = stop ? stop->breakpoint : 0,
-                                   .schema = &rk_state_change_schema,
-                                   .body = (void *)change});
+    if (change->state == RK_LOST) {
+        rk_inferior_refuse(inferior, changes, &rk_state_change_schema, change);
+    } else {
+        rk_inferior_reply(inferior, changes, &rk_state_change_schema, change);
+    }
 }
 
 static void take_change(RkInferior *inferior, RkAnswers *changes)

@@ -96,7 +96,7 @@ static RkResumeOrder begin_in_native_code(RkInferior *inferior, RkStepAction act
 static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent event)
 {
     // A stop in a function that the user has called since is of no interest any more.
-    RkGdbThread *thread = rk_inferior_find_thread(inferior, inferior->thread);
+    RkInferiorThread *thread = rk_inferior_find_thread(inferior, inferior->thread);
     if (thread) {
         rk_stop_event_free(rk_thread_take_event(thread));
     }
@@ -183,8 +183,8 @@ void rk_stepping_resume_others(RkInferior *inferior)
     if (g_get_monotonic_time() < rk_stepping_others_due_us(inferior)) {
         return;
     }
-    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
-        if (!thread->is_running && !rk_thread_event(thread)) {
+    RK_FOREACH_VALUE (const RkInferiorThread, thread, inferior->threads) {
+        if (!thread->is_running && !thread->event) {
             inferior->backend->run->continue_thread(inferior, thread->id);
         }
     }
@@ -248,9 +248,10 @@ static void report_halt(const ThreadStop *stop)
 {
     const RkInferior *inferior = stop->inferior;
     const Stepping *stepping = stepping_of(inferior);
-    const RkGdbThread *kept =
+    const RkInferiorThread *kept =
         stepping->machine.keeps_thread ? rk_inferior_find_thread(inferior, inferior->thread) : NULL;
-    const RkGdbThread *shown = kept ? kept : &g_array_index(inferior->threads, RkGdbThread, 0);
+    const RkInferiorThread *shown =
+        kept ? kept : &g_array_index(inferior->threads, RkInferiorThread, 0);
     if (!shown->is_running) {
         rk_stop_decision_clear(stop->decision);
         *stop->decision = (RkStopDecision){true, shown->id, .stop = {stepping->halt_reason}};

@@ -104,14 +104,14 @@ static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *e
     return true;
 }
 
-static void take_stop(Round *round, RkInferior *inferior, RkGdbThread *stopped)
+static void take_stop(Round *round, RkInferior *inferior, RkInferiorThread *stopped)
 {
     // The list of threads can change whenever the debugger is asked anything.
     int id = stopped->id;
     g_autoptr(RkStopEvent) event = rk_thread_take_event(stopped);
     g_auto(RkStopDecision) decision = {0};
     bool is_judged = judge(round, inferior, id, event, &decision);
-    RkGdbThread *thread = is_judged ? NULL : rk_inferior_find_thread(inferior, id);
+    RkInferiorThread *thread = is_judged ? NULL : rk_inferior_find_thread(inferior, id);
     if (thread) {
         event->is_deferred = true;
         rk_thread_set_event(thread, g_steal_pointer(&event));
@@ -121,13 +121,12 @@ static void take_stop(Round *round, RkInferior *inferior, RkGdbThread *stopped)
 }
 
 // Interruptions come last, since another thread's stop may make them moot.
-static RkGdbThread *find_next_stop(const RkInferior *inferior)
+static RkInferiorThread *find_next_stop(const RkInferior *inferior)
 {
-    RkGdbThread *next = NULL;
-    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
-        const RkStopEvent *event = rk_thread_event(thread);
-        if (event && !event->is_deferred &&
-            (!next || rk_stop_event_is_interruption(rk_thread_event(next)))) {
+    RkInferiorThread *next = NULL;
+    RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
+        const RkStopEvent *event = thread->event;
+        if (event && !event->is_deferred && (!next || rk_stop_event_is_interruption(next->event))) {
             next = thread;
         }
     }
@@ -151,14 +150,13 @@ static void settle_inferior(Round *round, RkInferior *inferior)
     }
     rk_stepping_notice_resumption(inferior);
     // No more than there are threads now, so that a busy tracepoint leaves time for the front end.
-    RkGdbThread *next;
+    RkInferiorThread *next;
     for (size_t left = inferior->threads->len; left > 0 && (next = find_next_stop(inferior));
          left--) {
         take_stop(round, inferior, next);
     }
-    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
-        if (inferior->state == RK_STOPPED &&
-            rk_stop_event_is_interruption(rk_thread_event(thread))) {
+    RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
+        if (inferior->state == RK_STOPPED && rk_stop_event_is_interruption(thread->event)) {
             rk_stop_event_free(rk_thread_take_event(thread));
         }
     }
@@ -167,8 +165,8 @@ static void settle_inferior(Round *round, RkInferior *inferior)
 
 static void end_deferrals(const RkInferior *inferior)
 {
-    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
-        RkStopEvent *event = rk_thread_event(thread);
+    RK_FOREACH_VALUE (const RkInferiorThread, thread, inferior->threads) {
+        RkStopEvent *event = thread->event;
         if (event) {
             event->is_deferred = false;
         }

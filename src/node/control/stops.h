@@ -6,7 +6,7 @@
  * @inferiors is a list of RkInferior, such as one debugger's. A worker's rank must be in it too. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/backend/pool.h"
 
 /** Makes one round. Call it after anything that may have taken events. */
 void rk_stops_settle(const GPtrArray *inferiors);

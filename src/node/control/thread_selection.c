@@ -10,7 +10,7 @@ void rk_threads_select(const GPtrArray *inferiors, uint32_t number, RkAnswers *a
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
         if (number >= 1 && number <= inferior->threads->len) {
-            inferior->thread = g_array_index(inferior->threads, RkGdbThread, number - 1).id;
+            inferior->thread = g_array_index(inferior->threads, RkInferiorThread, number - 1).id;
             rk_gpu_leave(inferior);
             rk_gpu_read_focus(inferior);
             g_ptr_array_add(chosen, inferior);
@@ -46,9 +46,10 @@ static bool list_thread(const GPtrArray *inferiors, uint32_t index, RkThreadList
     bool exists = false;
     for (size_t i = 0; i < inferiors->len; i++) {
         RkInferior *inferior = inferiors->pdata[i];
-        const RkGdbThread *thread = index < inferior->threads->len
-                                        ? &g_array_index(inferior->threads, RkGdbThread, index)
-                                        : NULL;
+        const RkInferiorThread *thread =
+            index < inferior->threads->len
+                ? &g_array_index(inferior->threads, RkInferiorThread, index)
+                : NULL;
         exists |= thread != NULL;
         if (thread && !thread->is_wave) {
             g_ptr_array_add(stacks, rk_native_stack_new(inferior, thread->id));

@@ -1,7 +1,7 @@
 /* thread_selection.h: the user's `thread` and `info threads`. Lists are of paused RkInferior. */
 #pragma once
 
-#include "node/gdb/inferior.h"
+#include "node/backend/inferior.h"
 
 /** Answers an RkSelectThread request for @number. */
 void rk_threads_select(const GPtrArray *inferiors, uint32_t number, RkAnswers *answers);

@@ -6,9 +6,9 @@
 #include "node/control/stops.h"
 #include "node/target/sleeping_thread.h"
 
-RkInferior *rk_snapshot_find_inferior(const RkGdbPool *pool, RkSnapshot *snapshot)
+RkInferior *rk_snapshot_find_inferior(const RkPool *pool, RkSnapshot *snapshot)
 {
-    RkInferior *inferior = rk_gdb_pool_find(pool, snapshot->pid);
+    RkInferior *inferior = rk_pool_find(pool, snapshot->pid);
     if (inferior && (inferior->state == RK_RUNNING || inferior->state == RK_STOPPED)) {
         snapshot->obstacle = (RkObstacle){0};
         return inferior;

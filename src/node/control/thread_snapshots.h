@@ -2,14 +2,14 @@
  * Rankle cannot pause them itself. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/backend/pool.h"
 #include "node/target/snapshot.h"
 
 /**
  * Returns the inferior through which the prepared @snapshot is to be filled in. If @pool has none,
  * fills it in without a pause, and returns NULL.
  */
-RkInferior *rk_snapshot_find_inferior(const RkGdbPool *pool, RkSnapshot *snapshot);
+RkInferior *rk_snapshot_find_inferior(const RkPool *pool, RkSnapshot *snapshot);
 
 /**
  * Fills in the entry of @snapshots for each of @inferiors, as rk_pause_and_copy() does. Those that

@@ -49,7 +49,7 @@ static bool may_be_users(const char *path)
                                                 : ".debug_info .zdebug_info .gnu_debuglink");
 }
 
-static bool is_wanted(RkGdbPool *pool, const char *path)
+static bool is_wanted(RkPool *pool, const char *path)
 {
     gpointer answer;
     if (!g_hash_table_lookup_extended(pool->wanted_libraries, path, NULL, &answer)) {
@@ -61,7 +61,7 @@ static bool is_wanted(RkGdbPool *pool, const char *path)
     return answer != NULL;
 }
 
-void rk_libraries_read_users(RkGdbPool *pool, RkInferior *inferior)
+void rk_libraries_read_users(RkPool *pool, RkInferior *inferior)
 {
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
         if (!library->has_symbols && is_wanted(pool, library->path)) {

@@ -17,8 +17,8 @@ static Group *group_of(const RkInferior *rank)
     static const RkInferiorPart part = {sizeof(Group), group_clear};
     Group *group = rk_inferior_part(rank, &part);
     if (!group->workers) {
-        group->workers = g_ptr_array_ref(rank->workers);
-        group->unfollowed.programs = g_ptr_array_ref(rank->unfollowed);
+        group->workers = g_ptr_array_new();
+        group->unfollowed.programs = g_ptr_array_new();
     }
     return group;
 }

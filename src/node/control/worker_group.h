@@ -3,7 +3,7 @@
  * Where a function takes a @rank, that is the rank's own process. */
 #pragma once
 
-#include "node/gdb/inferior.h"
+#include "node/backend/inferior.h"
 
 /** Returns the RkInferior of each worker that has not been forgotten. A worker has none itself. */
 const GPtrArray *rk_workers_list(const RkInferior *rank);

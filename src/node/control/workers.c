@@ -17,13 +17,13 @@ enum {
     MAX_UNFOLLOWED = 5,
 };
 
-static RkInferior *find_live(const RkGdbPool *pool, pid_t pid)
+static RkInferior *find_live(const RkPool *pool, pid_t pid)
 {
-    RkInferior *inferior = rk_gdb_pool_find(pool, pid);
+    RkInferior *inferior = rk_pool_find(pool, pid);
     return inferior && inferior->state < RK_ENDED ? inferior : NULL;
 }
 
-RkInferior *rk_workers_find_parent(const RkGdbPool *pool, pid_t pid)
+RkInferior *rk_workers_find_parent(const RkPool *pool, pid_t pid)
 {
     RkProcStat stat = {.parent = pid};
     for (size_t i = 0;
@@ -65,15 +65,13 @@ RkInferior *rk_workers_adopt(RkInferior *rank, pid_t pid)
     }
     if (!rank->backend->traits.follows_workers) {
         rk_workers_unfollowed(rank)->are_unsupported = true;
-        note_other_program(rank, "any under a GPU's debugger");
         return NULL;
     }
     if (rk_workers_list(rank)->len == MAX_WORKERS) {
         rk_workers_unfollowed(rank)->worker_limit = MAX_WORKERS;
-        note_other_program(rank, "the workers past the first 32");
         return NULL;
     }
-    RkInferior *worker = rk_gdb_pool_add_worker(rank, pid);
+    RkInferior *worker = rank->backend->run->add_worker(rank, pid);
     rk_workers_add(worker);
     return worker;
 }
@@ -85,7 +83,7 @@ static void find_children(RkInferior *rank, const RkInferior *parent)
         pid_t pid = *child;
         // gdb traces a child itself for a moment after a fork, and throughout a vfork.
         RkProcStat stat, own;
-        const RkInferior *known = rk_gdb_pool_find(rank->pool, pid);
+        const RkInferior *known = rk_pool_find(rank->pool, pid);
         if (!rk_proc_stat(pid, &stat) || !rk_proc_stat(parent->pid, &own) || stat.state == 'Z' ||
             (known && known->start_ticks == stat.start_ticks) || stat.has_no_program ||
             rk_proc_status_number(pid, "TracerPid") != 0) {

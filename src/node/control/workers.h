@@ -7,11 +7,11 @@
  * Where a function takes a @rank, that is the rank's own process. */
 #pragma once
 
+#include "node/backend/pool.h"
 #include "node/control/worker_group.h"
-#include "node/gdb/gdb_pool.h"
 
 /** Returns the rank that @pid descends from, if @pid is not debugged yet; or NULL. */
-RkInferior *rk_workers_find_parent(const RkGdbPool *pool, pid_t pid);
+RkInferior *rk_workers_find_parent(const RkPool *pool, pid_t pid);
 
 /** Begins to attach to @rank's descendant @pid. Returns NULL if that is not to be followed. */
 RkInferior *rk_workers_adopt(RkInferior *rank, pid_t pid);

@@ -5,6 +5,7 @@
 #include "node/backend/libraries.h"
 #include "node/doctor/file_kinds.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/stack_listing.h"
 
@@ -19,8 +20,8 @@ bool rk_gdb_breakpoint_tests_condition(const RkInferior *inferior, RkBreakpointK
 
 GArray *rk_gdb_breakpoint_list_locations(const RkInferior *inferior, int number)
 {
-    const json_t *whole =
-                     g_hash_table_lookup(inferior->instance->locations, GINT_TO_POINTER(number)),
+    const json_t *whole = g_hash_table_lookup(rk_gdb_state(inferior->instance)->locations,
+                                              GINT_TO_POINTER(number)),
                  *several = json_object_get(whole, "locations");
     GArray *own = g_array_new(false, false, sizeof(RkBackendLocation));
     g_autofree char *group = g_strdup_printf("i%d", inferior->number);
@@ -45,7 +46,7 @@ static int keep_description(const RkMiCall *call)
     json_t *description = json_object_get(call->result, "bkpt");
     int number = (int)rk_mi_number(description, "number");
     if (description) {
-        g_hash_table_insert(inferior->instance->locations, GINT_TO_POINTER(number),
+        g_hash_table_insert(rk_gdb_state(inferior->instance)->locations, GINT_TO_POINTER(number),
                             json_incref(description));
     }
     return number;

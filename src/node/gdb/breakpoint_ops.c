@@ -7,6 +7,7 @@
 #include "node/gdb/backends.h"
 #include "node/gdb/breakpoint_insertion.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/inferior_commands.h"
 
 struct RkEvaluation {
     RkEvaluationKind kind;
@@ -28,7 +29,7 @@ static void send_change(const RkBreakpointEdit *edit, RkBreakpointKind kind,
     rk_inferior_type(inferior, batch, "condition %d %s", edit->number, condition);
     // gdb was given the condition only so that it would report a mistake in it.
     if (!rk_gdb_breakpoint_tests_condition(inferior, kind)) {
-        rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-break-condition %d", edit->number);
+        rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-break-condition %d", edit->number);
     }
 }
 
@@ -98,7 +99,7 @@ static RkEvaluation *begin_evaluation(RkInferior *inferior, int thread, RkEvalua
                     *text = g_strconcat(kind == RK_EVALUATE_PRINTF ? "printf " : "", own, NULL),
                     *quoted = rk_mi_quote(text);
     RkEvaluation evaluation = {kind, rk_mi_batch_new()};
-    rk_gdb_send(inferior->instance->gdb, evaluation.batch, NULL,
+    rk_gdb_send(rk_gdb_of(inferior), evaluation.batch, NULL,
                 kind == RK_EVALUATE_PRINTF ? "-interpreter-exec --thread %d --frame 0 console %s"
                                            : "-data-evaluate-expression --thread %d --frame 0 %s",
                 thread, quoted);
@@ -124,19 +125,19 @@ static RkEvaluationResult finish_evaluation(RkEvaluation *evaluation)
 
 static void remove_breakpoint(const RkInferior *inferior, int number)
 {
-    rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-break-delete %d", number);
+    rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-break-delete %d", number);
 }
 
 static void disable_location(const RkInferior *inferior, int number, int index)
 {
-    rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-break-disable %d.%d", number, index);
+    rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-break-disable %d.%d", number, index);
 }
 
 static void disable_in_inferior(const RkInferior *inferior, int number)
 {
     // A breakpoint with a single location, such as a catchpoint, has it for all inferiors.
     const json_t *whole =
-        g_hash_table_lookup(inferior->instance->locations, GINT_TO_POINTER(number));
+        g_hash_table_lookup(rk_gdb_state(inferior->instance)->locations, GINT_TO_POINTER(number));
     if (!json_object_get(whole, "locations")) {
         return;
     }
@@ -153,8 +154,9 @@ static void catch_event(RkInferior *inferior, RkCatchEvent event)
 {
     RkCatchEvent *caught = rk_inferior_part(inferior, &caught_events);
     // Until gdb reads symbols eagerly, none of its breakpoints can be in a library.
-    if ((*caught & event) || (event == RK_CATCH_LOAD &&
-                              (!inferior->instance->is_eager || inferior->instance->has_cores))) {
+    if ((*caught & event) ||
+        (event == RK_CATCH_LOAD &&
+         (!rk_gdb_state(inferior->instance)->is_eager || inferior->instance->has_cores))) {
         return;
     }
     *caught |= event;
@@ -169,12 +171,12 @@ static void catch_event(RkInferior *inferior, RkCatchEvent event)
 
 static void map_sources(const RkInferior *inferior, const char *from, const char *to)
 {
-    if (g_hash_table_add(inferior->instance->moves, (gpointer)from)) {
+    if (g_hash_table_add(rk_gdb_state(inferior->instance)->moves, (gpointer)from)) {
         g_autofree char *quoted_from = g_shell_quote(from), *quoted_to = g_shell_quote(to),
                         *command =
                             g_strdup_printf("set substitute-path %s %s", quoted_from, quoted_to),
                         *quoted = rk_mi_quote(command);
-        rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-interpreter-exec console %s", quoted);
+        rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-interpreter-exec console %s", quoted);
     }
 }
 

@@ -1,7 +1,7 @@
 /* bytes.h: reads the memory of a stopped rank. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/gdb/inferior_commands.h"
 
 /**
  * Reads from the process if that can be done, and else through gdb, as from a GPU or a core.

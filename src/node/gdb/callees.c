@@ -1,6 +1,7 @@
 #include "node/gdb/callees.h"
 
 #include "common/base/text.h"
+#include "node/gdb/inferior_commands.h"
 
 #include <string.h>
 
@@ -15,7 +16,7 @@ static char *ask(RkInferior *inferior, int level, const char *verb, const char *
     g_autofree char *command =
                         g_strconcat("with may-call-functions off -- ", verb, " ", expression, NULL),
                     *quoted = rk_mi_quote(command);
-    const RkMiCall *call = rk_gdb_send(inferior->instance->gdb, batch, NULL,
+    const RkMiCall *call = rk_gdb_send(rk_gdb_of(inferior), batch, NULL,
                                        "-interpreter-exec --thread %d --frame %d console %s",
                                        inferior->thread, level, quoted);
     rk_mi_batch_await(batch);

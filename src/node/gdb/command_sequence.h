@@ -5,7 +5,7 @@
 #pragma once
 
 #include "node/backend/command_ops.h"
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 /** Runs @line, which may be one of those three or a single command, for a list of RkOutcome. */
 void rk_command_sequence_run(const GPtrArray *outcomes, const char *line,

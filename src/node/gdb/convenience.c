@@ -39,9 +39,9 @@ static RkMiCall *evaluate(RkInferior *inferior, RkMiBatch *batch, const char *ex
     return rk_inferior_send(inferior, batch, "-data-evaluate-expression --language c", quoted);
 }
 
-static void classify(RkGdbInstance *instance, const char *name, bool is_users)
+static void classify(RkInstance *instance, const char *name, bool is_users)
 {
-    g_hash_table_insert(instance->variables, (gpointer)rk_text_intern(name),
+    g_hash_table_insert(rk_gdb_state(instance)->variables, (gpointer)rk_text_intern(name),
                         GINT_TO_POINTER(is_users));
 }
 
@@ -52,8 +52,8 @@ static void classify(RkGdbInstance *instance, const char *name, bool is_users)
 static bool is_users(RkInferior *inferior, const char *name)
 {
     gpointer known;
-    if (g_hash_table_lookup_extended(inferior->instance->variables, rk_text_intern(name), NULL,
-                                     &known)) {
+    if (g_hash_table_lookup_extended(rk_gdb_state(inferior->instance)->variables,
+                                     rk_text_intern(name), NULL, &known)) {
         return known != NULL;
     }
     if (rk_text_matches(name, set_by_gdb)) {
@@ -202,7 +202,7 @@ static void copy_variables(RkInferior *inferior, const char *const *names, bool 
         copy_variable(inferior, *name, stores);
     }
     GHashTableIter all;
-    g_hash_table_iter_init(&all, inferior->instance->variables);
+    g_hash_table_iter_init(&all, rk_gdb_state(inferior->instance)->variables);
     for (gpointer name, is_own; !names && g_hash_table_iter_next(&all, &name, &is_own);) {
         if (is_own) {
             copy_variable(inferior, name, stores);
@@ -240,7 +240,8 @@ void rk_convenience_find_new(RkInferior *inferior, bool are_users)
          g_match_info_next(match, NULL)) {
         g_auto(GStrv) parts = g_match_info_fetch_all(match);
         if (!g_str_has_prefix(parts[1], PREFIX) &&
-            !g_hash_table_contains(inferior->instance->variables, rk_text_intern(parts[1]))) {
+            !g_hash_table_contains(rk_gdb_state(inferior->instance)->variables,
+                                   rk_text_intern(parts[1]))) {
             classify(inferior->instance, parts[1],
                      rk_text_matches(parts[1], set_by_gdb) ||
                          (are_users && !g_str_has_prefix(parts[2], "<internal function")));

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "node/backend/command_outcome.h"
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 /**
  * Returns the expression @text as gdb must be given it for @inferior. A reference to a value that

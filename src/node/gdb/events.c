@@ -6,8 +6,7 @@
 #include "node/gdb/stop_records.h"
 #include "node/gdb/vendor.h"
 
-static RkInferior *find_inferior(const RkGdbInstance *instance, const json_t *values,
-                                 const char *key)
+static RkInferior *find_inferior(const RkInstance *instance, const json_t *values, const char *key)
 {
     uint64_t number = rk_mi_number(values, key);
     return number >= 1 && number <= instance->inferiors->len
@@ -15,11 +14,11 @@ static RkInferior *find_inferior(const RkGdbInstance *instance, const json_t *va
                : NULL;
 }
 
-static RkGdbThread *find_thread(const RkGdbInstance *instance, const json_t *values,
-                                RkInferior **owner)
+static RkInferiorThread *find_thread(const RkInstance *instance, const json_t *values,
+                                     RkInferior **owner)
 {
     RK_FOREACH (RkInferior, inferior, instance->inferiors) {
-        RkGdbThread *thread =
+        RkInferiorThread *thread =
             rk_inferior_find_thread(inferior, (int)rk_mi_number(values, "thread-id"));
         if (thread) {
             *owner = inferior;
@@ -29,33 +28,34 @@ static RkGdbThread *find_thread(const RkGdbInstance *instance, const json_t *val
     return NULL;
 }
 
-static void take_new_thread(RkGdbInstance *instance, json_t *values)
+static void take_new_thread(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior = find_inferior(instance, values, "group-id");
-    RkGdbThread thread = {(int)rk_mi_number(values, "id"), .is_running = true};
+    RkInferiorThread thread = {(int)rk_mi_number(values, "id"), .is_running = true};
     if (inferior) {
         // ROCgdb announces waves when it first lists them, which is after a stop.
         thread.is_running = !instance->backend->traits.is_all_stop || inferior->threads->len == 0 ||
-                            g_array_index(inferior->threads, RkGdbThread, 0).is_running;
+                            g_array_index(inferior->threads, RkInferiorThread, 0).is_running;
         g_array_append_val(inferior->threads, thread);
     }
 }
 
-static void take_thread_exit(RkGdbInstance *instance, json_t *values)
+static void take_thread_exit(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior = find_inferior(instance, values, "group-id");
-    const RkGdbThread *thread =
+    const RkInferiorThread *thread =
         inferior ? rk_inferior_find_thread(inferior, (int)rk_mi_number(values, "id")) : NULL;
     if (thread) {
-        g_array_remove_index(inferior->threads, thread - (RkGdbThread *)inferior->threads->data);
+        g_array_remove_index(inferior->threads,
+                             thread - (RkInferiorThread *)inferior->threads->data);
     }
 }
 
 // In all-stop mode an event applies to all threads, and may name none.
-static RkGdbThread *mark_thread(const RkGdbInstance *instance, const json_t *values,
-                                bool is_running, RkInferior **owner)
+static RkInferiorThread *mark_thread(const RkInstance *instance, const json_t *values,
+                                     bool is_running, RkInferior **owner)
 {
-    RkGdbThread *thread = find_thread(instance, values, owner);
+    RkInferiorThread *thread = find_thread(instance, values, owner);
     if (!thread && instance->backend->traits.is_all_stop && instance->inferiors->len > 0) {
         *owner = instance->inferiors->pdata[0];
         thread = rk_inferior_find_thread(*owner, (*owner)->thread);
@@ -66,10 +66,10 @@ static RkGdbThread *mark_thread(const RkGdbInstance *instance, const json_t *val
     return thread;
 }
 
-static void take_running(RkGdbInstance *instance, json_t *values)
+static void take_running(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior;
-    const RkGdbThread *thread = mark_thread(instance, values, true, &inferior);
+    const RkInferiorThread *thread = mark_thread(instance, values, true, &inferior);
     if (!thread) {
         return;
     }
@@ -80,25 +80,25 @@ static void take_running(RkGdbInstance *instance, json_t *values)
     }
 }
 
-static void take_stop(RkGdbInstance *instance, json_t *values)
+static void take_stop(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior;
-    RkGdbThread *thread = mark_thread(instance, values, false, &inferior);
+    RkInferiorThread *thread = mark_thread(instance, values, false, &inferior);
     const char *signal = rk_mi_text(values, "signal-name");
     if (thread) {
         rk_thread_set_event(thread, rk_stop_event_from_mi(values, &instance->backend->traits));
-    } else if (signal && instance->last_ended) {
+    } else if (signal && rk_gdb_state(instance)->last_ended) {
         // A fatal signal's event names no inferior, but comes right after the event of its end.
-        rk_inferior_set_ended(g_steal_pointer(&instance->last_ended),
+        rk_inferior_set_ended(g_steal_pointer(&rk_gdb_state(instance)->last_ended),
                               &(RkEnd){RK_END_SIGNAL, .signal = rk_text_intern(signal)});
     }
 }
 
-static void take_exit(RkGdbInstance *instance, json_t *values)
+static void take_exit(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior = find_inferior(instance, values, "id");
     const char *code = rk_mi_text(values, "exit-code");
-    instance->last_ended = NULL;
+    rk_gdb_state(instance)->last_ended = NULL;
     if (!inferior || inferior->state >= RK_ENDED || (inferior->state == RK_ATTACHING && !code)) {
         return;
     }
@@ -109,11 +109,11 @@ static void take_exit(RkGdbInstance *instance, json_t *values)
                               &(RkEnd){RK_END_EXITED, (int)g_ascii_strtoll(code, NULL, 8)});
     } else {
         rk_inferior_set_ended(inferior, &(RkEnd){RK_END_UNKNOWN});
-        instance->last_ended = inferior;
+        rk_gdb_state(instance)->last_ended = inferior;
     }
 }
 
-static void take_unloaded_library(RkGdbInstance *instance, json_t *values)
+static void take_unloaded_library(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior = find_inferior(instance, values, "thread-group");
     const char *path = rk_text_intern(rk_mi_text(values, "host-name"));
@@ -124,13 +124,13 @@ static void take_unloaded_library(RkGdbInstance *instance, json_t *values)
     }
 }
 
-static void take_library(RkGdbInstance *instance, json_t *values)
+static void take_library(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior = find_inferior(instance, values, "thread-group");
     const json_t *range = json_array_get(json_object_get(values, "ranges"), 0);
     RkLibrary library = {rk_text_intern(rk_mi_text(values, "host-name")),
                          rk_mi_number(range, "from"), rk_mi_number(range, "to"),
-                         instance->is_eager};
+                         rk_gdb_state(instance)->is_eager};
     const RkVendor *vendor = library.path ? rk_vendor_of_runtime(library.path) : NULL;
     if (inferior && vendor && !instance->backend->gpu && inferior->state == RK_RUNNING) {
         rk_inferior_notify(inferior, RK_RUN_NOTICE_GPU_RUNTIME_LOADED, vendor->program);
@@ -146,14 +146,15 @@ static void take_library(RkGdbInstance *instance, json_t *values)
     }
 }
 
-static void take_breakpoint(RkGdbInstance *instance, json_t *values)
+static void take_breakpoint(RkInstance *instance, json_t *values)
 {
     json_t *description = json_object_get(values, "bkpt");
-    g_hash_table_insert(instance->locations, GINT_TO_POINTER(rk_mi_number(description, "number")),
+    g_hash_table_insert(rk_gdb_state(instance)->locations,
+                        GINT_TO_POINTER(rk_mi_number(description, "number")),
                         json_incref(description));
 }
 
-static void take_warning(const RkGdbInstance *instance, const char *text)
+static void take_warning(const RkInstance *instance, const char *text)
 {
     const RkBackend *backend = instance->backend;
     if (text && backend->gpu && instance->inferiors->len > 0 &&
@@ -167,7 +168,7 @@ void rk_gdb_instance_take_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *even
 {
     static const struct {
         const char *name;
-        void (*take)(RkGdbInstance *instance, json_t *values);
+        void (*take)(RkInstance *instance, json_t *values);
     } handlers[] = {
         {"running", take_running},
         {"stopped", take_stop},

@@ -1,7 +1,7 @@
 /* events.h: keeps a gdb's inferiors up to date with what that gdb announces. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/gdb/inferior_commands.h"
 
-/** An RkGdbListener whose data is an RkGdbInstance. It sends no commands. */
+/** An RkGdbListener whose data is an RkInstance. It sends no commands. */
 void rk_gdb_instance_take_event(RkGdb *gdb, const RkMiRecord *event, void *data);

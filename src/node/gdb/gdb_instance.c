@@ -2,7 +2,6 @@
 
 #include "common/base/scoped.h"
 #include "node/doctor/machine.h"
-#include "node/gdb/backends.h"
 #include "node/gdb/events.h"
 #include "node/gdb/libraries.h"
 #include "node/runtimes/cuda_dump.h"
@@ -43,60 +42,72 @@ static const char *const settings[] = {
 // breakpoint stays on the stack, where it overwrites what the program keeps there later. Trying a
 // write first is no safer: those versions mistake the layout of some of AMD's registers. A vendor's
 // gdb is left alone, since it makes calls of its own to attach and detach.
-static void forbid_harmful_calls(const RkGdbInstance *instance)
+static void forbid_harmful_calls(const RkInstance *instance)
 {
-    if (!instance->backend->traits.calls_functions && rk_gdb_version(instance->gdb) < 14 &&
-        rk_machine_has_amx()) {
-        rk_gdb_forbid_calls(instance->gdb,
+    if (!instance->backend->traits.calls_functions &&
+        rk_gdb_version(rk_gdb_state(instance)->gdb) < 14 && rk_machine_has_amx()) {
+        rk_gdb_forbid_calls(rk_gdb_state(instance)->gdb,
                             "On a processor with AMX, a function call by this gdb would "
                             "damage the rank; name gdb 14 or later with --debugger");
     }
 }
 
-RkGdbInstance *rk_gdb_instance_start(const char *debugger, const char *program, bool has_cores,
-                                     int handoff, GError **error)
+RkInstance *rk_gdb_instance_start(const RkBackend *backend, const char *debugger,
+                                  const char *program, bool has_cores, int handoff, GError **error)
 {
-    const RkBackend *backend = rk_backend_of_debugger(debugger);
-    RkGdbInstance *instance = g_new(RkGdbInstance, 1);
-    *instance = (RkGdbInstance){
-        NULL,
-        program,
-        has_cores,
-        .backend = backend,
+    RkGdbState state = {
         .is_eager = backend->traits.reads_symbols_eagerly,
-        .inferiors = g_ptr_array_new(),
+        .locations = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref),
         .moves = g_hash_table_new(NULL, NULL),
-        .extension_entries = g_hash_table_new(NULL, NULL),
         .variables = g_hash_table_new(NULL, NULL),
-        .locations = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref)};
+    };
+    RkInstance *instance = g_new(RkInstance, 1);
+    *instance = (RkInstance){backend,
+                             g_memdup2(&state, sizeof state),
+                             program,
+                             has_cores,
+                             .inferiors = g_ptr_array_new(),
+                             .extension_entries = g_hash_table_new(NULL, NULL)};
     RkGdbOptions options = {debugger, !has_cores && backend->traits.preloads_recovery, handoff};
-    if (!(instance->gdb = rk_gdb_start(options, rk_gdb_instance_take_event, instance, error))) {
+    if (!(rk_gdb_state(instance)->gdb =
+              rk_gdb_start(options, rk_gdb_instance_take_event, instance, error))) {
         rk_gdb_instance_free(instance);
         return NULL;
     }
     // An older gdb lacks some of them, and does without.
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
-        rk_gdb_send(instance->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", settings[i]);
+        rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-interpreter-exec console \"%s\"",
+                    settings[i]);
     }
     for (const char *const *own = backend->traits.settings; *own; own++) {
-        rk_gdb_send(instance->gdb, NULL, NULL, "-interpreter-exec console \"%s\"", *own);
+        rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-interpreter-exec console \"%s\"",
+                    *own);
     }
-    rk_gdb_send(instance->gdb, NULL, NULL, "-gdb-set non-stop %s",
+    rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-gdb-set non-stop %s",
                 has_cores || backend->traits.is_all_stop ? "off" : "on");
     forbid_harmful_calls(instance);
     return instance;
 }
 
-void rk_gdb_instance_free(RkGdbInstance *instance)
+void rk_gdb_instance_free(RkInstance *instance)
 {
-    g_queue_clear_full(&instance->unattached, unattached_free);
+    g_queue_clear_full(&rk_gdb_state(instance)->unattached, unattached_free);
     g_ptr_array_unref(instance->inferiors);
-    g_hash_table_unref(instance->locations);
-    g_hash_table_unref(instance->moves);
+    g_hash_table_unref(rk_gdb_state(instance)->locations);
+    g_hash_table_unref(rk_gdb_state(instance)->moves);
     g_hash_table_unref(instance->extension_entries);
-    g_hash_table_unref(instance->variables);
+    g_hash_table_unref(rk_gdb_state(instance)->variables);
+    g_free(instance->state);
     g_free(instance);
 }
+
+static void close_core(void *fd)
+{
+    rk_close(fd);
+}
+
+// gdb opens a core file again whenever it likes, so ours stays open as long as the inferior.
+static const RkInferiorPart core_file_part = {sizeof(int), close_core};
 
 static void open_core(RkInferior *inferior, const char *core)
 {
@@ -107,7 +118,8 @@ static void open_core(RkInferior *inferior, const char *core)
         rk_inferior_send(inferior, batch, "-file-exec-and-symbols", program);
     }
     // How gdb reads a file's name here changed in version 16. This one needs no quoting.
-    int fd = inferior->core_file = open(core, O_RDONLY | O_CLOEXEC);
+    int fd = open(core, O_RDONLY | O_CLOEXEC);
+    *(int *)rk_inferior_part(inferior, &core_file_part) = fd;
     const RkMiCall *call =
         rk_inferior_type(inferior, batch, "%s /proc/%d/fd/%d",
                          is_gpus ? "target cudacore" : "core-file", getpid(), fd);
@@ -116,46 +128,55 @@ static void open_core(RkInferior *inferior, const char *core)
         rk_inferior_set_ended(
             inferior, &(RkEnd){RK_END_CANNOT_OPEN, .path = (char *)core, .detail = call->error});
     }
-    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
+    RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
         thread->is_running = false;
     }
 }
 
-void rk_gdb_instance_add(RkGdbInstance *instance, RkInferior *inferior, const char *core)
+void rk_gdb_instance_add(RkInstance *instance, RkInferior *inferior, const char *core)
 {
     inferior->instance = instance;
     inferior->backend = instance->backend;
     g_ptr_array_add(instance->inferiors, inferior);
     inferior->number = (int)instance->inferiors->len;
     Unattached unattached = {inferior, g_strdup(core)};
-    g_queue_push_tail(&instance->unattached, g_memdup2(&unattached, sizeof unattached));
-    rk_condition_notify(rk_gdb_activity(instance->gdb));
+    g_queue_push_tail(&rk_gdb_state(instance)->unattached,
+                      g_memdup2(&unattached, sizeof unattached));
+    rk_condition_notify(rk_gdb_activity(rk_gdb_state(instance)->gdb));
 }
 
-bool rk_gdb_instance_has_new(const RkGdbInstance *instance)
+RkInferior *rk_gdb_instance_add_worker(RkInferior *rank, pid_t pid)
 {
-    return instance->unattached.length > 0;
+    RkInferior *worker = rk_inferior_new(rank->pool, rank->rank, pid);
+    worker->rank_process = rank;
+    rk_gdb_instance_add(rank->instance, worker, NULL);
+    return worker;
+}
+
+bool rk_gdb_instance_has_new(const RkInstance *instance)
+{
+    return rk_gdb_state(instance)->unattached.length > 0;
 }
 
 static void begin_attaching(RkInferior *inferior)
 {
-    RkGdbInstance *instance = inferior->instance;
+    RkInstance *instance = inferior->instance;
     rk_libraries_begin_attaching(instance);
-    inferior->attach = rk_mi_batch_new();
-    rk_gdb_send(instance->gdb, inferior->attach, inferior, "-target-attach --thread-group i%d %d",
-                inferior->number, inferior->pid);
+    rk_gdb_inferior(inferior)->attach = rk_mi_batch_new();
+    rk_gdb_send(rk_gdb_state(instance)->gdb, rk_gdb_inferior(inferior)->attach, inferior,
+                "-target-attach --thread-group i%d %d", inferior->number, inferior->pid);
     // cuda-gdb does not answer an attach that succeeds. This command's answer stands for that one.
     if (instance->backend->gpu) {
-        rk_gdb_send(instance->gdb, NULL, NULL, "-gdb-show non-stop");
+        rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-gdb-show non-stop");
     }
 }
 
-void rk_gdb_instance_attach_new(RkGdbInstance *instance)
+void rk_gdb_instance_attach_new(RkInstance *instance)
 {
-    for (Unattached *next; (next = g_queue_pop_head(&instance->unattached));
+    for (Unattached *next; (next = g_queue_pop_head(&rk_gdb_state(instance)->unattached));
          unattached_free(next)) {
         if (next->inferior->number > 1) {
-            rk_gdb_send(instance->gdb, NULL, NULL,
+            rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL,
                         "-interpreter-exec console \"add-inferior -no-connection\"");
         }
         if (next->core) {
@@ -166,7 +187,7 @@ void rk_gdb_instance_attach_new(RkGdbInstance *instance)
     }
 }
 
-void rk_gdb_instance_find_ended(RkGdbInstance *instance)
+void rk_gdb_instance_find_ended(RkInstance *instance)
 {
     RK_FOREACH (RkInferior, inferior, instance->inferiors) {
         RkProcStat stat;
@@ -175,9 +196,11 @@ void rk_gdb_instance_find_ended(RkGdbInstance *instance)
             continue;
         }
         // gdb's own event has the exit status, so it is given until the next call to arrive.
-        if (inferior->was_missing) {
+        static const RkInferiorPart part = {sizeof(bool)};
+        bool *was_missing = rk_inferior_part(inferior, &part);
+        if (*was_missing) {
             rk_inferior_set_ended(inferior, &(RkEnd){RK_END_UNKNOWN});
         }
-        inferior->was_missing = true;
+        *was_missing = true;
     }
 }

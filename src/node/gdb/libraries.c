@@ -18,31 +18,32 @@ void rk_library_read(RkInferior *inferior, RkLibrary *library)
     rk_inferior_type(inferior, NULL, "sharedlibrary /%s$", pattern);
 }
 
-void rk_libraries_begin_attaching(RkGdbInstance *instance)
+void rk_libraries_begin_attaching(RkInstance *instance)
 {
     // A program without debug information may need that folder for its own debug file.
-    if (instance->debug_folders || !rk_file_has_section(instance->program, ".debug_info")) {
+    if (rk_gdb_state(instance)->debug_folders ||
+        !rk_file_has_section(instance->program, ".debug_info")) {
         return;
     }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     const RkMiCall *call =
-        rk_gdb_send(instance->gdb, batch, NULL, "-gdb-show debug-file-directory");
-    rk_gdb_send(instance->gdb, NULL, NULL, "-gdb-set debug-file-directory /dev/null");
+        rk_gdb_send(rk_gdb_state(instance)->gdb, batch, NULL, "-gdb-show debug-file-directory");
+    rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-gdb-set debug-file-directory /dev/null");
     rk_mi_batch_await(batch);
-    instance->debug_folders = rk_text_intern(rk_mi_text(call->result, "value"));
+    rk_gdb_state(instance)->debug_folders = rk_text_intern(rk_mi_text(call->result, "value"));
 }
 
-void rk_libraries_end_attaching(RkGdbInstance *instance)
+void rk_libraries_end_attaching(RkInstance *instance)
 {
     RK_FOREACH (const RkInferior, inferior, instance->inferiors) {
         if (inferior->state == RK_ATTACHING) {
             return;
         }
     }
-    if (instance->debug_folders) {
-        rk_gdb_send(instance->gdb, NULL, NULL, "-gdb-set debug-file-directory %s",
-                    instance->debug_folders);
-        instance->debug_folders = NULL;
+    if (rk_gdb_state(instance)->debug_folders) {
+        rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-gdb-set debug-file-directory %s",
+                    rk_gdb_state(instance)->debug_folders);
+        rk_gdb_state(instance)->debug_folders = NULL;
     }
 }
 
@@ -62,10 +63,10 @@ void rk_libraries_read_all(const GPtrArray *inferiors)
     rk_mi_batch_await(batch);
 }
 
-void rk_libraries_read_eagerly(RkGdbInstance *instance)
+void rk_libraries_read_eagerly(RkInstance *instance)
 {
-    rk_gdb_send(instance->gdb, NULL, NULL, "-gdb-set auto-solib-add on");
-    instance->is_eager = true;
+    rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-gdb-set auto-solib-add on");
+    rk_gdb_state(instance)->is_eager = true;
 }
 
 bool rk_error_wants_symbols(const char *error)

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/gdb/inferior_commands.h"
 
 #include <string.h>
 
@@ -117,7 +118,7 @@ static void add_children(RkValueQuery *query, const Record *record, const char *
                          bool may_have_bases)
 {
     // A pretty-printer would list children of its own in place of the members.
-    rk_gdb_send(query->inferior->instance->gdb, NULL, NULL, "-var-set-visualizer \"%s\" None",
+    rk_gdb_send(rk_gdb_of(query->inferior), NULL, NULL, "-var-set-visualizer \"%s\" None",
                 variable);
     g_autoptr(json_t) result =
         rk_inferior_ask(query->inferior, "-var-list-children \"%s\"", variable);

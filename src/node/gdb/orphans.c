@@ -24,9 +24,10 @@ static bool repair(const GPtrArray *inferiors)
 {
     bool is_done = true;
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        inferior->needs_repair = inferior->needs_repair && is_alive(inferior) &&
-                                 !rk_repair(inferior->pid, inferior->was_stopped);
-        is_done &= !inferior->needs_repair;
+        rk_gdb_inferior(inferior)->needs_repair = rk_gdb_inferior(inferior)->needs_repair &&
+                                                  is_alive(inferior) &&
+                                                  !rk_repair(inferior->pid, inferior->was_stopped);
+        is_done &= !rk_gdb_inferior(inferior)->needs_repair;
     }
     return is_done;
 }
@@ -39,23 +40,24 @@ static RkOrphanFate find_fate(const RkInferior *inferior)
     if (!is_alive(inferior)) {
         return RK_FATE_ENDED;
     }
-    if (!inferior->has_handler) {
+    if (!rk_gdb_inferior(inferior)->has_handler) {
         return RK_FATE_REPAIRED_LATE;
     }
     return inferior->was_stopped ? RK_FATE_LEFT_STOPPED : RK_FATE_RUNS_ON;
 }
 
-void rk_orphans_take(RkGdbInstance *instance, bool has_quit)
+void rk_orphans_take(RkInstance *instance, bool has_quit)
 {
     g_autoptr(GPtrArray) orphans = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, instance->inferiors) {
         if (inferior->state < RK_ENDED) {
             g_ptr_array_add(orphans, inferior);
-            inferior->needs_repair =
+            rk_gdb_inferior(inferior)->needs_repair =
                 !instance->has_cores && (!has_quit || rk_repair_has_handler(inferior->pid));
-            inferior->has_handler |=
+            rk_gdb_inferior(inferior)->has_handler |=
                 inferior->state == RK_ATTACHING && rk_repair_has_handler(inferior->pid);
-            if (inferior->needs_repair && !inferior->has_handler && is_alive(inferior)) {
+            if (rk_gdb_inferior(inferior)->needs_repair &&
+                !rk_gdb_inferior(inferior)->has_handler && is_alive(inferior)) {
                 rk_stale_breakpoints_remove(inferior->pid);
             }
             rk_inferior_abandon(inferior);
@@ -71,7 +73,7 @@ void rk_orphans_take(RkGdbInstance *instance, bool has_quit)
     }
 }
 
-void rk_orphans_retry(RkGdbInstance *instance)
+void rk_orphans_retry(RkInstance *instance)
 {
     repair(instance->inferiors);
 }

@@ -4,7 +4,7 @@
  * restores the rank's position, and the new position is read afterwards. */
 #pragma once
 
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 /** Restores the position in memory. Does not wait. */
 void rk_position_restore_memory(RkInferior *inferior);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node/backend/command_ops.h"
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 /**
  * Runs @line in the selected thread and frame for each of @outcomes. It must be of a kind that runs

@@ -7,7 +7,7 @@
 
 #include "node/backend/command_ops.h"
 #include "node/gdb/command_table.h"
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 typedef struct {
     int fd;

@@ -1,6 +1,7 @@
 #include "node/gdb/resume.h"
 
 #include "common/base/scoped.h"
+#include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/orphans.h"
 
@@ -28,7 +29,7 @@ int rk_gdb_depth_at_resume(RkInferior *inferior)
 static void prepare(const RkResumeOrder *order)
 {
     RkInferior *inferior = order->inferior;
-    RkGdb *gdb = inferior->instance->gdb;
+    RkGdb *gdb = rk_gdb_of(inferior);
     if (inferior->backend->traits.locks_scheduler) {
         rk_gdb_send(gdb, NULL, NULL, "-gdb-set scheduler-locking %s",
                     inferior->gpu.block ? "step" : "off");
@@ -42,13 +43,13 @@ static void prepare(const RkResumeOrder *order)
     }
 }
 
-static void set_step_mode(RkGdbInstance *instance, bool stops_without_lines)
+static void set_step_mode(RkInstance *instance, bool stops_without_lines)
 {
-    if (instance->stops_without_lines != stops_without_lines) {
-        rk_gdb_send(instance->gdb, NULL, NULL, "-gdb-set step-mode %s",
+    if (rk_gdb_state(instance)->stops_without_lines != stops_without_lines) {
+        rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-gdb-set step-mode %s",
                     stops_without_lines ? "on" : "off");
     }
-    instance->stops_without_lines = stops_without_lines;
+    rk_gdb_state(instance)->stops_without_lines = stops_without_lines;
 }
 
 static char *format_target(const RkResumeOrder *order)
@@ -72,7 +73,7 @@ static char *format_target(const RkResumeOrder *order)
 static void send_order(const RkResumeOrder *order, RkMiBatch *batch)
 {
     RkInferior *inferior = order->inferior;
-    RkGdbInstance *instance = inferior->instance;
+    RkInstance *instance = inferior->instance;
     if (order->is_first) {
         prepare(order);
     }
@@ -80,14 +81,15 @@ static void send_order(const RkResumeOrder *order, RkMiBatch *batch)
     rk_inferior_mark(inferior, inferior->thread, true);
     if (order->verb == RK_RESUME_FINISH) {
         // Only MI's own command gives the value that is returned.
-        rk_gdb_send(instance->gdb, batch, NULL, "-exec-finish --thread %d --frame %d",
+        rk_gdb_send(rk_gdb_state(instance)->gdb, batch, NULL, "-exec-finish --thread %d --frame %d",
                     inferior->thread, order->level);
         return;
     }
     set_step_mode(instance, order->lineless == RK_LINELESS_ENTER);
     if (order->lineless == RK_LINELESS_CROSS) {
         // The mode is off while gdb decides how far to step, and on when it meets a call.
-        rk_gdb_send(instance->gdb, batch, NULL, "-exec-step --thread %d", inferior->thread);
+        rk_gdb_send(rk_gdb_state(instance)->gdb, batch, NULL, "-exec-step --thread %d",
+                    inferior->thread);
         set_step_mode(instance, true);
         return;
     }
@@ -95,8 +97,9 @@ static void send_order(const RkResumeOrder *order, RkMiBatch *batch)
     g_autofree char *command =
         g_strdup_printf("%s %s&", rk_resume_verb_enum.values[order->verb], target);
     g_autofree char *quoted = rk_mi_quote(command);
-    rk_gdb_send(instance->gdb, batch, NULL, "-interpreter-exec --thread %d --frame %d console %s",
-                inferior->thread, order->level, quoted);
+    rk_gdb_send(rk_gdb_state(instance)->gdb, batch, NULL,
+                "-interpreter-exec --thread %d --frame %d console %s", inferior->thread,
+                order->level, quoted);
 }
 
 void rk_gdb_resume(RkResumeOrder *orders, size_t count)
@@ -124,12 +127,12 @@ void rk_gdb_resume_at_once(const RkResumeOrder *order)
 void rk_gdb_continue_thread(RkInferior *inferior, int thread)
 {
     rk_inferior_mark(inferior, thread, true);
-    rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-exec-continue --thread %d", thread);
+    rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-exec-continue --thread %d", thread);
 }
 
 static void send_interrupt(RkInferior *inferior, RkMiBatch *batch)
 {
-    RkGdb *gdb = inferior->instance->gdb;
+    RkGdb *gdb = rk_gdb_of(inferior);
     int signal = inferior->backend->traits.interrupt_signal;
     if (signal) {
         rk_inferior_kill(inferior, rk_inferior_has_running_thread(inferior) ? signal : 0);
@@ -141,7 +144,7 @@ static void send_interrupt(RkInferior *inferior, RkMiBatch *batch)
     // another thread and back.
     if (inferior->threads->len > 0) {
         rk_gdb_send(gdb, NULL, NULL, "-data-evaluate-expression --language c --thread %d 0",
-                    g_array_index(inferior->threads, RkGdbThread, 0).id);
+                    g_array_index(inferior->threads, RkInferiorThread, 0).id);
     }
 }
 
@@ -172,11 +175,11 @@ void rk_gdb_pause(const GPtrArray *inferiors)
 
 void rk_gdb_await_events(const RkInferior *inferior, int64_t deadline_us)
 {
-    RkGdbInstance *instance = inferior->instance;
-    if (rk_gdb_is_connected(instance->gdb)) {
-        rk_condition_wait(rk_gdb_activity(instance->gdb), deadline_us);
+    RkInstance *instance = inferior->instance;
+    if (rk_gdb_is_connected(rk_gdb_state(instance)->gdb)) {
+        rk_condition_wait(rk_gdb_activity(rk_gdb_state(instance)->gdb), deadline_us);
     }
-    if (!rk_gdb_is_connected(instance->gdb)) {
+    if (!rk_gdb_is_connected(rk_gdb_state(instance)->gdb)) {
         rk_orphans_take(instance, false);
     }
 }

@@ -4,6 +4,8 @@
 #include "common/rank_interface/python_hook.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/gdb_instance.h"
+#include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/resume.h"
 #include "node/gdb/signal_handling.h"
@@ -25,7 +27,7 @@ static void record_returned(const RkInferior *inferior, const RkStopEvent *event
 static const char *name_function(RkInferior *inferior, uint64_t address)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_gdb_send(inferior->instance->gdb, batch, NULL,
+    const RkMiCall *call = rk_gdb_send(rk_gdb_of(inferior), batch, NULL,
                                        "-interpreter-exec --language c --thread %d console "
                                        "\"output/a %" G_GUINT64_FORMAT "\"",
                                        inferior->thread, address);
@@ -56,24 +58,25 @@ static int insert_internal_breakpoint(RkInferior *inferior, const char *function
 
 static void remove_internal_breakpoint(RkInferior *inferior, int number)
 {
-    rk_gdb_send(inferior->instance->gdb, NULL, NULL, "-break-delete %d", number);
+    rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-break-delete %d", number);
 }
 
 static void watch_python_hook(RkInferior *inferior)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     rk_inferior_type(inferior, batch, "sharedlibrary /librankle-preload");
-    if (!inferior->instance->has_python_stop) {
+    if (!rk_gdb_state(inferior->instance)->has_python_stop) {
         rk_inferior_send(inferior, batch, "-break-insert", "-f --qualified " RK_PYTHON_STOP);
-        inferior->instance->has_python_stop = true;
+        rk_gdb_state(inferior->instance)->has_python_stop = true;
     }
     rk_mi_batch_await(batch);
 }
 
 static RkAttachStatus attach_status(const RkInferior *inferior, const char **error)
 {
-    const RkMiCall *call = inferior->attach ? inferior->attach->pdata[0] : NULL;
-    if (!rk_gdb_is_connected(inferior->instance->gdb)) {
+    const RkMiCall *call =
+        rk_gdb_inferior(inferior)->attach ? rk_gdb_inferior(inferior)->attach->pdata[0] : NULL;
+    if (!rk_gdb_is_connected(rk_gdb_of(inferior))) {
         return RK_ATTACH_PENDING; // orphans.h will make it lost.
     }
     if (call && call->error) {
@@ -91,7 +94,7 @@ static RkAttachStatus attach_status(const RkInferior *inferior, const char **err
 static void send_detach(RkInferior *inferior, RkMiBatch *batch)
 {
     // gdb 13's -target-detach may take the current inferior, and not the one that it is given.
-    rk_gdb_send(inferior->instance->gdb, batch, inferior,
+    rk_gdb_send(rk_gdb_of(inferior), batch, inferior,
                 "-interpreter-exec console \"detach inferiors %d\"", inferior->number);
 }
 
@@ -101,16 +104,17 @@ static void accept_attach(RkInferior *inferior)
         send_detach(inferior, NULL); // A gdb that had only stalled will attach after all.
         return;
     }
-    RK_FOREACH_VALUE (RkGdbThread, thread, inferior->threads) {
+    RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
         // If another thread has stopped first, gdb takes the SIGSTOP of its own attach for one from
         // elsewhere. If gdb passed that on, the rank would stay stopped once gdb has gone.
         g_autoptr(RkStopEvent) event = rk_thread_take_event(thread);
         if (event && rk_text_matches(event->signal, "SIGSTOP")) {
-            rk_gdb_send(inferior->instance->gdb, NULL, NULL,
+            rk_gdb_send(rk_gdb_of(inferior), NULL, NULL,
                         "-interpreter-exec --thread %d console \"queue-signal 0\"", thread->id);
         }
     }
-    inferior->has_handler = inferior->attach && rk_repair_has_handler(inferior->pid);
+    rk_gdb_inferior(inferior)->has_handler =
+        rk_gdb_inferior(inferior)->attach && rk_repair_has_handler(inferior->pid);
 }
 
 static void end_attach(RkInferior *inferior)
@@ -131,7 +135,7 @@ static void detach(const GPtrArray *inferiors, char **errors)
         errors[i] = g_strdup(call->error);
         if (!call->error) {
             // Or gdb would go on looking for the locations of breakpoints in its program.
-            rk_gdb_send(inferior->instance->gdb, NULL, NULL,
+            rk_gdb_send(rk_gdb_of(inferior), NULL, NULL,
                         "-interpreter-exec --thread-group i%d console \"file\"", inferior->number);
         }
     }
@@ -145,7 +149,7 @@ static void remove_worker(RkInferior *worker)
 
 static void await_cause_of_death(RkInferior *inferior)
 {
-    if (inferior->instance->last_ended) {
+    if (rk_gdb_state(inferior->instance)->last_ended) {
         json_decref(rk_inferior_ask(inferior, "-gdb-show width")); // Any answer comes after it.
     }
 }
@@ -166,6 +170,7 @@ const RkRunOps rk_gdb_run_ops = {
     .insert_internal_breakpoint = insert_internal_breakpoint,
     .remove_internal_breakpoint = remove_internal_breakpoint,
     .watch_python_hook = watch_python_hook,
+    .add_worker = rk_gdb_instance_add_worker,
     .attach_status = attach_status,
     .accept_attach = accept_attach,
     .end_attach = end_attach,

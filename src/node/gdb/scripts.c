@@ -135,7 +135,7 @@ static void redefine_thread_apply_all(RkInferior *inferior)
 static void set_circumstances(RkInferior *inferior, unsigned circumstances)
 {
     for (unsigned one = IN_SCRIPT; one <= NOT_FOR_ALL_RANKS; one <<= 1) {
-        rk_gdb_send(inferior->instance->gdb, NULL, NULL,
+        rk_gdb_send(rk_gdb_of(inferior), NULL, NULL,
                     "-data-evaluate-expression --language c $_rankle_script_%u=%d", one,
                     (circumstances & one) != 0);
     }
@@ -153,7 +153,7 @@ static void prepare_gdb(RkInferior *inferior)
     }
     redefine_thread_apply_all(inferior);
     define(inferior, python_support);
-    inferior->instance->has_script_hooks = true;
+    rk_gdb_state(inferior->instance)->has_script_hooks = true;
 }
 
 // Python reports a hook's error in its own output, and then fails with other words.
@@ -188,7 +188,7 @@ RkMiCall *rk_script_run(RkOutcome *outcome, const char *line, const RkCommandCon
                         RkMiBatch *batch)
 {
     RkInferior *inferior = outcome->inferior;
-    if (!inferior->instance->has_script_hooks) {
+    if (!rk_gdb_state(inferior->instance)->has_script_hooks) {
         prepare_gdb(inferior);
     }
     rk_convenience_load(inferior, NULL);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "node/backend/command_ops.h"
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 /** Runs @line and waits for it. Returns its call, which it has added to @batch. Makes @outcome fail
  * if a hook has refused a command. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 // Tests whether @outcomes has each live rank of @instance.
-static bool is_covered(const RkGdbInstance *instance, const GPtrArray *outcomes)
+static bool is_covered(const RkInstance *instance, const GPtrArray *outcomes)
 {
     int n_missing = 0;
     RK_FOREACH (const RkInferior, inferior, instance->inferiors) {

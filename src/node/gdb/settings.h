@@ -5,7 +5,7 @@
 #pragma once
 
 #include "node/backend/command_ops.h"
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 /** Serves `set`, whose @arguments are a setting and its value. */
 void rk_settings_change(const GPtrArray *outcomes, const char *arguments);

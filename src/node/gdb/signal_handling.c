@@ -138,7 +138,7 @@ static bool parse_arguments(GArray *signals, const char *arguments, const GPtrAr
 }
 
 // @asked has the own processes of the ranks that the command is for.
-static void change_signal(const RkGdbInstance *instance, GHashTable *asked, Signal *signal)
+static void change_signal(const RkInstance *instance, GHashTable *asked, Signal *signal)
 {
     unsigned in_any = 0, in_all = ~0U;
     RK_FOREACH (const RkInferior, inferior, instance->inferiors) {
@@ -159,16 +159,16 @@ static void change_signal(const RkGdbInstance *instance, GHashTable *asked, Sign
             g_hash_table_remove(inferior->user_state->signals, signal->name);
         }
     }
-    rk_gdb_send(instance->gdb, NULL, NULL, "-interpreter-exec console \"handle %s %s %s %s\"",
-                signal->name, signal->entry & PRINTS ? "print" : "noprint",
-                signal->entry & STOPS ? "stop" : "nostop",
-                signal->entry & PASSES ? "pass" : "nopass");
+    rk_gdb_send(
+        rk_gdb_state(instance)->gdb, NULL, NULL, "-interpreter-exec console \"handle %s %s %s %s\"",
+        signal->name, signal->entry & PRINTS ? "print" : "noprint",
+        signal->entry & STOPS ? "stop" : "nostop", signal->entry & PASSES ? "pass" : "nopass");
 }
 
 // Serves the command for those of @outcomes that share a gdb with @first.
 static void change_in_gdb(const RkOutcome *first, const GPtrArray *outcomes, const char *arguments)
 {
-    const RkGdbInstance *instance = first->inferior->instance;
+    const RkInstance *instance = first->inferior->instance;
     g_autoptr(GPtrArray) own = g_ptr_array_new();
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
     RK_FOREACH (RkOutcome, outcome, outcomes) {
@@ -212,7 +212,7 @@ bool rk_signal_handling_passes_over(const RkInferior *inferior, int thread, cons
 {
     unsigned entry = find_own_entry(inferior, rk_text_intern(signal));
     if (entry && !(entry & PASSES)) {
-        rk_gdb_send(inferior->instance->gdb, NULL, NULL,
+        rk_gdb_send(rk_gdb_of(inferior), NULL, NULL,
                     "-interpreter-exec --thread %d console \"queue-signal 0\"", thread);
     }
     return entry && !(entry & STOPS);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "node/backend/command_ops.h"
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 /** Serves `handle` with its @arguments, for a list of RkOutcome. */
 void rk_signal_handling_change(const GPtrArray *outcomes, const char *arguments);

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
 #include "node/symbols/names.h"
 
@@ -66,8 +67,8 @@ void rk_native_stack_from_mi(RkNativeStack *stack, const json_t *result)
 
 static void ask_frames(RkNativeStack *stack, int first, int last, RkMiBatch *batch)
 {
-    rk_gdb_send(stack->inferior->instance->gdb, batch, stack,
-                "-stack-list-frames --thread %d %d %d", stack->thread, first, last);
+    rk_gdb_send(rk_gdb_of(stack->inferior), batch, stack, "-stack-list-frames --thread %d %d %d",
+                stack->thread, first, last);
 }
 
 static void await_frames(const RkMiBatch *batch)
@@ -124,7 +125,7 @@ void rk_gdb_read_frame(const GPtrArray *stacks, const int *levels)
 static RkMiCall *ask_register(const RkNativeStack *stack, size_t level, const char *name,
                               RkMiBatch *batch)
 {
-    return rk_gdb_send(stack->inferior->instance->gdb, batch, NULL,
+    return rk_gdb_send(rk_gdb_of(stack->inferior), batch, NULL,
                        "-data-evaluate-expression --language c --thread %d --frame %zu "
                        "\"(unsigned long)$%s\"",
                        stack->thread, level, name);

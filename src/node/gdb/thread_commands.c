@@ -152,7 +152,7 @@ static Traversal begin_traversal(RkOutcome *outcome)
     Traversal traversal = {outcome, g_array_new(false, false, sizeof(int)), inferior->thread,
                            inferior->frame};
     rk_gpu_leave(inferior);
-    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
+    RK_FOREACH_VALUE (const RkInferiorThread, thread, inferior->threads) {
         g_array_append_val(traversal.ids, thread->id);
     }
     return traversal;
@@ -199,8 +199,8 @@ static void find_threads(RkOutcome *outcome, const GRegex *regex)
         {"name", "name"}, {"target-id", "target id"}, {"details", "extra info"}};
     RkInferior *inferior = outcome->inferior;
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
-        rk_gdb_send(inferior->instance->gdb, batch, NULL, "-thread-info %d", thread->id);
+    RK_FOREACH_VALUE (const RkInferiorThread, thread, inferior->threads) {
+        rk_gdb_send(rk_gdb_of(inferior), batch, NULL, "-thread-info %d", thread->id);
     }
     rk_mi_batch_await(batch);
     g_autoptr(GString) found = g_string_new(NULL); // In the words of gdb's own command.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "node/backend/command_ops.h"
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 /** The words of `thread apply` before its command. */
 typedef struct {

@@ -3,12 +3,13 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/backend/gpu.h"
+#include "node/gdb/inferior_commands.h"
 
 #include <string.h>
 
 static RkMiCall *ask_identity(RkInferior *inferior, int thread, RkMiBatch *batch)
 {
-    return rk_gdb_send(inferior->instance->gdb, batch, inferior, "-thread-info %d", thread);
+    return rk_gdb_send(rk_gdb_of(inferior), batch, inferior, "-thread-info %d", thread);
 }
 
 // gdb calls a thread "Thread 0x7f... (LWP 12)", "LWP 12", "Thread 10.12" or "process 10".
@@ -34,7 +35,7 @@ pid_t rk_gdb_find_tid(RkInferior *inferior, int thread)
 int rk_gdb_find_thread(RkInferior *inferior, pid_t tid, int fallback)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
+    RK_FOREACH_VALUE (const RkInferiorThread, thread, inferior->threads) {
         if (tid) {
             ask_identity(inferior, thread->id, batch);
         }
@@ -63,12 +64,12 @@ static void ask_registers(RkInferior *inferior, RkMiBatch *batch)
     g_autofree char *command = quote_register_list();
     rk_gpu_mark_waves(inferior);
     rk_gpu_leave(inferior);
-    RK_FOREACH_VALUE (const RkGdbThread, thread, inferior->threads) {
+    RK_FOREACH_VALUE (const RkInferiorThread, thread, inferior->threads) {
         if (thread->is_wave) {
             continue;
         }
         ask_identity(inferior, thread->id, batch);
-        rk_gdb_send(inferior->instance->gdb, batch, inferior,
+        rk_gdb_send(rk_gdb_of(inferior), batch, inferior,
                     "-interpreter-exec --language c --thread %d --frame 0 console %s", thread->id,
                     command);
     }
@@ -126,7 +127,7 @@ void rk_gdb_synchronise(const GPtrArray *inferiors)
     RK_FOREACH (const RkInferior, inferior, inferiors) {
         // gdb answers in order, so any harmless command will do.
         if (g_hash_table_add(asked, inferior->instance)) {
-            rk_gdb_send(inferior->instance->gdb, batch, NULL, "-gdb-show non-stop");
+            rk_gdb_send(rk_gdb_of(inferior), batch, NULL, "-gdb-show non-stop");
         }
     }
     rk_mi_batch_await(batch);

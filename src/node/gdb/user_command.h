@@ -3,7 +3,7 @@
 #pragma once
 
 #include "node/backend/command_ops.h"
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 /**
  * Runs @line, which is one command, perhaps under `with`, `thread apply` or `frame apply`. For a

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/doctor/paths.h"
+#include "node/gdb/inferior_commands.h"
 #include "node/gdb/types.h"
 
 #include <inttypes.h>

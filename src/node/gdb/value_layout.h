@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/model/shape.h"
-#include "node/gdb/gdb_pool.h"
+#include "node/gdb/inferior_commands.h"
 
 /** Describes @expression in the stopped @inferior's selected frame. On failure it returns NULL, and
  * sets *@refusal. */

@@ -2,6 +2,7 @@
 #include "node/backend/value_ops.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/bytes.h"
+#include "node/gdb/inferior_commands.h"
 #include "node/gdb/value_layout.h"
 #include "node/gdb/value_reader.h"
 
@@ -9,7 +10,7 @@ static char *call_function(RkInferior *inferior, const char *name)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     const RkMiCall *call =
-        rk_gdb_send(inferior->instance->gdb, batch, NULL,
+        rk_gdb_send(rk_gdb_of(inferior), batch, NULL,
                     "-data-evaluate-expression --language c --thread %d --frame 0 "
                     "\"((void (*)(void))%s)()\"",
                     inferior->thread, name);

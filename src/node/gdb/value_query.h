@@ -3,7 +3,7 @@
  * After the first failure every question has an empty answer, so callers check only at the end. */
 #pragma once
 
-#include "node/gdb/gdb_pool.h"
+#include "node/gdb/inferior_commands.h"
 #include "node/gdb/types.h"
 
 /** In an expression, this stands for the query's @element, so that it serves for any element. */

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/inferior_commands.h"
 #include "node/gdb/value_children.h"
 
 #include <string.h>
@@ -217,8 +218,8 @@ void rk_values_read(GArray *results, const RkValuesRequest *request)
     g_autoptr(GHashTable) gdbs = g_hash_table_new(NULL, NULL);
     RK_FOREACH_VALUE (const RkValueResult, result, results) {
         g_array_append_vals(listings, &(RkChildListing){.children = g_ptr_array_new()}, 1);
-        if (g_hash_table_add(gdbs, result->inferior->instance->gdb)) {
-            rk_gdb_send(result->inferior->instance->gdb, NULL, NULL, "-enable-pretty-printing");
+        if (g_hash_table_add(gdbs, rk_gdb_of(result->inferior))) {
+            rk_gdb_send(rk_gdb_of(result->inferior), NULL, NULL, "-enable-pretty-printing");
         }
     }
     if (request->wanted == RK_VALUES_OF_LOCALS) {

@@ -17,7 +17,7 @@ static void object_free(gpointer data)
 {
     RkVarObject *object = data;
     if (object->is_root) {
-        rk_gdb_send(object->inferior->instance->gdb, NULL, NULL, "-var-delete %s", object->handle);
+        rk_gdb_send(rk_gdb_of(object->inferior), NULL, NULL, "-var-delete %s", object->handle);
     }
     rk_schema_clear(&rk_value_schema, &object->value);
     g_free(object->source);

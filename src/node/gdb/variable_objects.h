@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/protocol/value_messages.h"
-#include "node/gdb/inferior.h"
+#include "node/gdb/inferior_commands.h"
 
 typedef struct {
     RkInferior *inferior;

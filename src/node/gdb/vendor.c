@@ -27,7 +27,7 @@ static const RkVendor *find_kernels(const char *path)
 }
 
 // A loaded runtime proves nothing, since a GPU-aware MPI loads one into every program.
-const RkVendor *rk_vendor_of_process(RkGdbPool *pool, pid_t pid)
+const RkVendor *rk_vendor_of_process(RkPool *pool, pid_t pid)
 {
     g_autoptr(RkMaps) maps = rk_maps_read(pid);
     for (size_t i = 0; maps && i < maps->mappings->len; i++) {

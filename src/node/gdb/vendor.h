@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node/backend/gpu_ops.h"
-#include "node/gdb/gdb_pool.h"
+#include "node/gdb/inferior_commands.h"
 
 #include <signal.h>
 
@@ -26,4 +26,4 @@ extern const RkVendor rk_vendor_cuda, rk_vendor_rocm;
 const RkVendor *rk_vendor_of_runtime(const char *path);
 
 /** Returns the vendor whose kernels the live process @pid has loaded, or NULL. */
-const RkVendor *rk_vendor_of_process(RkGdbPool *pool, pid_t pid);
+const RkVendor *rk_vendor_of_process(RkPool *pool, pid_t pid);

@@ -5,6 +5,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/backend/gpu_indices.h"
+#include "node/gdb/inferior_commands.h"
 #include "node/gdb/stack_listing.h"
 
 static const char *get(const json_t *row, const char *key)
@@ -51,7 +52,7 @@ static char *run_focus_command(RkInferior *inferior, const char *line, bool *has
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     g_autofree char *quoted = rk_mi_quote(line);
     const RkMiCall *call =
-        rk_gdb_send(inferior->instance->gdb, batch, NULL, "-interpreter-exec console %s", quoted);
+        rk_gdb_send(rk_gdb_of(inferior), batch, NULL, "-interpreter-exec console %s", quoted);
     rk_mi_batch_await(batch);
     *has_failed = call->error != NULL;
     return g_strdup(call->error ? call->error : call->console->str);

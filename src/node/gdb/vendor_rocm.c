@@ -5,6 +5,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/backend/gpu_indices.h"
+#include "node/gdb/inferior_commands.h"
 #include "node/gdb/stack_listing.h"
 
 #include <string.h>
@@ -89,7 +90,8 @@ static void mark_waves(RkInferior *inferior)
     g_autoptr(json_t) threads = list(inferior, "threads", "-thread-info", 0);
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *listed = json_array_get(threads, i);
-        RkGdbThread *thread = rk_inferior_find_thread(inferior, (int)rk_mi_number(listed, "id"));
+        RkInferiorThread *thread =
+            rk_inferior_find_thread(inferior, (int)rk_mi_number(listed, "id"));
         if (thread) {
             thread->is_wave = rk_text_matches(rk_mi_text(listed, "target-id"), "AMDGPU*");
         }

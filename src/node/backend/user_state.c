@@ -1,4 +1,4 @@
-#include "node/gdb/user_state.h"
+#include "node/backend/user_state.h"
 
 RkUserState *rk_user_state_new(void)
 {

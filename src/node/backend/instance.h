@@ -1,0 +1,16 @@
+/* instance.h: one running debugger, and the inferiors that it has. They all run one program. */
+#pragma once
+
+#include "common/base/task.h"
+#include "node/backend/backend.h"
+
+typedef struct {
+    const RkBackend *backend;
+    void *state;         /* The back end's own. */
+    const char *program; /* Interned. */
+    bool has_cores;
+    GPtrArray *inferiors; /* By their number, less 1. */
+    RkLock lock;          /* Is held by the task that sends commands to this debugger. */
+    /* See control/extension_entries.h. From an interned name to its breakpoint's number. */
+    GHashTable *extension_entries;
+} RkInstance;

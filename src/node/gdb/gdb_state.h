@@ -1,0 +1,25 @@
+/* gdb_state.h: what the gdb back end keeps for each RkInstance. */
+#pragma once
+
+#include "node/backend/instance.h"
+#include "node/gdb/gdb.h"
+
+typedef struct {
+    RkGdb *gdb;
+    bool is_eager;             /* It reads each library's symbols as that is loaded. */
+    const char *debug_folders; /* gdb's own setting, while that is put aside. Interned. */
+    GHashTable *locations; /* From a breakpoint's number in this gdb to its latest description. */
+    GHashTable *moves;     /* The interned folders that its source path has been told of. */
+    GHashTable
+        *variables; /* See convenience.h. From an interned name to whether it is the user's. */
+    bool has_script_hooks;    /* See scripts.h. */
+    bool has_python_stop;     /* The breakpoint in Python's hook has been set. */
+    bool stops_without_lines; /* gdb's step-mode. */
+    RkInferior *last_ended;   /* It has ended without a status, so gdb may yet name a signal. */
+    GQueue unattached;        /* The inferiors that gdb has yet to be given. */
+} RkGdbState;
+
+static inline RkGdbState *rk_gdb_state(const RkInstance *instance)
+{
+    return instance->state;
+}
