@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-// Where the local arrays' own shapes do not tell, these ways of sharing out a remainder are tried.
+// Flat local arrays do not show how a remainder is shared out among the ranks, so these are tried.
 typedef enum {
     FIRST_RANKS_GET_ONE_MORE,
     LAST_RANKS_GET_LESS,

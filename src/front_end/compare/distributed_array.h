@@ -1,4 +1,4 @@
-/* distributed_array.h: one whole array, whose local arrays lie in the memory of several ranks. */
+/* distributed_array.h: one whole array, of which each rank has a part: its local array. */
 #pragma once
 
 #include "front_end/compare/layout.h"
@@ -28,7 +28,7 @@ typedef struct {
     size_t n_ranks, n_axes;
     RkDistributedArrayAxis axes[RK_MAX_DIMENSIONS];
     const RkShape *model; /* A local array that is not empty, if there is one. */
-    bool is_fortran; /* A local array that has one axis holds the layout's, the first fastest. */
+    bool is_fortran;      /* A flat local array has the layout's first axis varying fastest. */
 } RkDistributedArray;
 
 /** Fits @layout, which has at least one axis, to the @rank_values, which must outlast @distributed.

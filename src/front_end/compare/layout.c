@@ -73,13 +73,13 @@ bool rk_layout_parse_clauses(char *const clauses[RK_N_CLAUSES], RkLayout *layout
 
 RkLayout rk_layout_adapt(RkLayout layout, size_t n_ranks)
 {
-    size_t n_spread = 0;
+    size_t n_distributed = 0;
     for (size_t i = 0; i < layout.n_axes; i++) {
-        n_spread += layout.axes[i].n_ranks != 1;
+        n_distributed += layout.axes[i].n_ranks != 1;
     }
     for (size_t i = 0; i < layout.n_axes; i++) {
         int64_t *own = &layout.axes[i].n_ranks;
-        *own = n_ranks == 1 ? 1 : *own != 1 && n_spread == 1 ? 0 : *own;
+        *own = n_ranks == 1 ? 1 : *own != 1 && n_distributed == 1 ? 0 : *own;
     }
     return layout;
 }
