@@ -5,8 +5,8 @@
 #include "common/model/rank_ledger.h"
 #include "common/net/wire.h"
 #include "common/protocol/stacks_request.h"
+#include "front_end/commands/interpreter.h"
 #include "front_end/compare/layout.h"
-#include "front_end/session/commands.h"
 
 #include "front_end/verdict/hang_watch.h"
 #include "node/checkers/log_folder.h"
@@ -56,8 +56,10 @@ static void fuzz_commands(const char *text, size_t size G_GNUC_UNUSED)
     RkApp *app = rk_app_new("a");
     g_autoptr(RkRankSet) ranks = rk_rank_set_parse("0-7", app->size = 8, NULL);
     g_ptr_array_add(debugger->apps, app);
-    rk_answers_add(app->states, &(RkAnswer){ranks, "Ended", false, app->name,
-                                            g_intern_string("ended"), g_intern_string("/a.c"), 7});
+    app->session = debugger;
+    rk_answers_add(app->states,
+                   &(RkAnswer){ranks, app->name, .schema = &rk_state_change_schema,
+                               .body = &(RkStateChange){RK_ENDED, .end = &(RkEnd){0}}});
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
         if (g_regex_match_simple("^(focus|defset|viewset|print|display|undisplay|t?break|trace|"
@@ -65,7 +67,7 @@ static void fuzz_commands(const char *text, size_t size G_GNUC_UNUSED)
                                  "decomposition|dimension|distribute|proc_grid|dim_order|build|"
                                  "assert|end|gpu|frame|info|set|help)( |$)",
                                  *line, G_REGEX_RAW, 0)) {
-            RkReply reply = rk_session_execute(debugger, *line);
+            RkReply reply = rk_session_run_line(debugger, NULL, *line, false);
             rk_reply_clear(&reply);
         }
     }

@@ -18,16 +18,9 @@ const RkSchema *const *const rk_answer_schemas[] = {rk_run_answers,
                                                     rk_session_answers,
                                                     NULL};
 
-// And "text", which may be longer than an interned string.
 static const RkField fields[] = {
-    {"app", RK_FIELD_TEXT, offsetof(RkAnswer, app)},
-    {"ranks", RK_FIELD_RANKS, offsetof(RkAnswer, ranks), true},
-    {"error", RK_FIELD_BOOL, offsetof(RkAnswer, error)},
-    {"state", RK_FIELD_TEXT, offsetof(RkAnswer, state)},
-    {"file", RK_FIELD_TEXT, offsetof(RkAnswer, file)},
-    {"line", RK_FIELD_U32, offsetof(RkAnswer, line)},
-    {"breakpoint", RK_FIELD_U32, offsetof(RkAnswer, breakpoint)},
-    {"pending", RK_FIELD_BOOL, offsetof(RkAnswer, pending)},
+    RK_FIELD(RkAnswer, ranks, RANKS, true),
+    RK_FIELD(RkAnswer, error, BOOL),
     {NULL},
 };
 
@@ -35,7 +28,6 @@ static void answer_free(gpointer data)
 {
     RkAnswer *answer = data;
     rk_rank_set_free(answer->ranks);
-    g_free(answer->text);
     rk_schema_free(answer->schema, answer->body);
     g_free(answer);
 }
@@ -43,16 +35,14 @@ static void answer_free(gpointer data)
 static guint answer_hash(gconstpointer data)
 {
     const RkAnswer *answer = data;
-    return answer->schema ? rk_schema_hash(answer->schema, answer->body) : g_str_hash(answer->text);
+    return rk_schema_hash(answer->schema, answer->body);
 }
 
 static gboolean answer_equal(gconstpointer a, gconstpointer b)
 {
     const RkAnswer *x = a, *y = b;
-    return x->error == y->error && x->app == y->app && x->state == y->state && x->file == y->file &&
-           x->line == y->line && x->schema == y->schema &&
-           (x->schema ? rk_schema_equal(x->schema, x->body, y->body)
-                      : g_str_equal(x->text, y->text));
+    return x->error == y->error && x->app == y->app && x->schema == y->schema &&
+           rk_schema_equal(x->schema, x->body, y->body);
 }
 
 RkAnswers *rk_answers_new(void)
@@ -75,7 +65,6 @@ void rk_answers_add(RkAnswers *answers, const RkAnswer *answer)
     if (!equal) {
         equal = g_memdup2(answer, sizeof *answer);
         equal->ranks = rk_rank_set_new();
-        equal->text = g_utf8_make_valid(answer->text ? answer->text : "", -1);
         equal->body = rk_schema_copy(answer->schema, answer->body);
         g_ptr_array_add(answers->items, equal);
         g_hash_table_add(answers->index, equal);
@@ -146,12 +135,9 @@ json_t *rk_answers_to_json(const RkAnswers *answers)
     json_t *list = json_array();
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         json_t *object = rk_fields_to_json(fields, answer);
-        json_object_set_new(object, "text", json_string(answer->text));
-        if (answer->schema) {
-            json_object_set_new(object, "type", json_string(answer->schema->name));
-            json_object_set_new(object, "body",
-                                rk_fields_to_json(answer->schema->fields, answer->body));
-        }
+        json_object_set_new(object, "type", json_string(answer->schema->name));
+        json_object_set_new(object, "body",
+                            rk_fields_to_json(answer->schema->fields, answer->body));
         json_array_append_new(list, object);
     }
     return list;
@@ -173,14 +159,12 @@ void rk_answers_add_json(RkAnswers *answers, const json_t *json, const char *app
 {
     for (size_t i = 0; i < json_array_size(json); i++) {
         const json_t *object = json_array_get(json, i);
-        RkAnswer answer = {.text = (char *)json_string_value(json_object_get(object, "text")),
-                           .app = app};
+        RkAnswer answer = {.app = app};
         answer.schema = find_schema(json_string_value(json_object_get(object, "type")));
         if (answer.schema) {
             answer.body = rk_schema_from_json(answer.schema, json_object_get(object, "body"), NULL);
         }
-        if (answer.text && !answer.schema == !answer.body &&
-            rk_fields_from_json(fields, object, &answer, NULL)) {
+        if (answer.body && rk_fields_from_json(fields, object, &answer, NULL)) {
             rk_answers_add(answers, &answer);
         }
         rk_rank_set_free(answer.ranks);

@@ -1,19 +1,14 @@
-/* answers.h: what ranks say to a debugger's command. Equal answers are kept once. */
+/* answers.h: what ranks answer to a debugger's request. Equal answers are kept once.
+ *
+ * An answer has no words. The front end makes those last; see front_end/render/answer_lines.h. */
 #pragma once
 
 #include "common/model/json_fields.h"
 
 typedef struct {
-    RkRankSet *ranks;
-    char *text;
+    RkRankSet *ranks; /* Empty in an answer of Rankle's own. */
+    const char *app;  /* Interned. NULL on a node, and in an answer of Rankle's own. */
     bool error;
-    /* Interned, and NULL where they do not apply. */
-    const char *app;
-    const char *state; /* The ranks' new state: stopped, running, ended, released or lost. */
-    const char *file;
-    uint32_t line;
-    uint32_t breakpoint;    /* That they have stopped at; without a state, that has been placed. */
-    bool pending;           /* That breakpoint has no place yet. */
     const RkSchema *schema; /* One of those in the *_messages.h files. */
     void *body;             /* A struct of that schema. */
 } RkAnswer;
@@ -52,6 +47,7 @@ bool rk_answers_equal(const RkAnswers *a, const RkAnswers *b);
 /** Orders them by application and lowest rank. */
 void rk_answers_sort(RkAnswers *answers);
 
+/** Returns the form in which a node sends them. */
 json_t *rk_answers_to_json(const RkAnswers *answers);
 
 /** Adds the list @json, which may be NULL, as the answers of @app. */

@@ -215,7 +215,6 @@ static int run_debug(const RkCommand *command, char **argv, GError **error)
     rk_reserve_streams();
     RkSessionOptions options = {{arguments.program, arguments.debugger ? arguments.debugger : "",
                                  rk_progress_line_use(&(RkProgressLine){0})},
-                                .is_batch = true,
                                 .timeout_us = arguments.timeout_us};
     return (arguments.is_web ? debug_in_browser : debug_at_prompt)(&arguments, options, error);
 }

@@ -5,7 +5,7 @@
 #include "common/base/host_list.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/session/compare_commands.h"
+#include "front_end/commands/compare_commands.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/starting.h"
 #include "front_end/session/waits.h"

@@ -6,10 +6,10 @@
 #include "common/base/text.h"
 #include "common/protocol/command_messages.h"
 #include "front_end/commands/command_file.h"
+#include "front_end/commands/compare_commands.h"
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/logging.h"
 #include "front_end/commands/shell_commands.h"
-#include "front_end/session/compare_commands.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
 
@@ -82,7 +82,7 @@ const RkChapter rk_debug_chapters[] = {
     {"Sets of ranks", rk_set_commands},
     {"Running", rk_run_control_commands},
     {"Breakpoints", rk_breakpoint_commands},
-    {"Looking", rk_look_commands},
+    {"Looking", rk_inspect_commands},
     {"GPUs", rk_gpu_commands},
     {"Comparing", rk_compare_commands},
     {"Other", other_commands},

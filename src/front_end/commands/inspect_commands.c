@@ -3,10 +3,10 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "front_end/commands/breakpoint_commands.h"
+#include "front_end/commands/compare_commands.h"
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/print_commands.h"
 #include "front_end/commands/report_commands.h"
-#include "front_end/session/compare_commands.h"
 #include "front_end/session/inspection.h"
 #include "node/gdb/command_table.h"
 
@@ -85,7 +85,7 @@ static bool run_info(const RkInvocation *call, GError **error)
     const char *topic = call->arguments, *rest;
     g_autofree char *word = rk_take_word(topic, &rest);
     if (g_str_equal(word, "script")) {
-        return rk_tell_of_script(call, rest, error);
+        return rk_show_script(call, rest, error);
     }
     if (g_str_equal(word, "gpu")) {
         return rk_list_gpu(call, rest, error);
@@ -105,7 +105,7 @@ static bool run_info(const RkInvocation *call, GError **error)
     return true;
 }
 
-const RkDebugCommand rk_look_commands[] = {
+const RkDebugCommand rk_inspect_commands[] = {
     {"backtrace", "bt where", "[-all | COUNT | full]",
      "Show the stacks as one tree; with COUNT or full, gdb's own", rk_run_backtrace, RK_NEEDS_APP},
     {"why", "", "", "Give the verdict: who waits for whom, and why", rk_run_why, RK_NEEDS_APP},

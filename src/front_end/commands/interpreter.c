@@ -2,9 +2,9 @@
 
 #include "common/base/error.h"
 #include "front_end/commands/command_list.h"
+#include "front_end/commands/compare_commands.h"
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/logging.h"
-#include "front_end/session/compare_commands.h"
 #include "front_end/session/transcript.h"
 
 #include <string.h>
@@ -113,37 +113,16 @@ static RkReply interpret(RkSession *session, const RkSelection *ranks, const cha
     return reply;
 }
 
-// The same for a line of the user's, whose answers `values` and the log get too.
-static RkReply interpret_and_record(RkSession *session, const RkSelection *ranks, const char *line,
-                                    bool is_batch)
+RkReply rk_session_run_line(RkSession *session, const RkSelection *ranks, const char *line,
+                            bool is_batch)
 {
-    RkReply reply = interpret(session, ranks, line, is_batch);
+    RkReply reply = interpret(session, ranks ? ranks : session->focus, line, is_batch);
     if (reply.answers->items->len > 1 && !reply.is_whole) {
         rk_answers_clear(session->values);
         rk_answers_add_all(session->values, reply.answers);
     }
     rk_logging_add_reply(session, &reply);
     return reply;
-}
-
-RkReply rk_session_run_line(RkSession *session, const RkSelection *ranks, const char *line,
-                            bool is_batch)
-{
-    bool was_batch = session->options.is_batch;
-    session->options.is_batch = is_batch;
-    RkReply reply = interpret_and_record(session, ranks ? ranks : session->focus, line, is_batch);
-    session->options.is_batch = was_batch;
-    return reply;
-}
-
-RkReply rk_session_execute(RkSession *session, const char *line)
-{
-    return interpret_and_record(session, session->focus, line, session->options.is_batch);
-}
-
-RkReply rk_session_execute_on(RkSession *session, const RkSelection *ranks, const char *line)
-{
-    return interpret_and_record(session, ranks, line, false);
 }
 
 RkReply rk_session_query(RkSession *session, const RkSelection *ranks, const char *line)

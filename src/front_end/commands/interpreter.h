@@ -6,10 +6,6 @@
 /** Runs one line on @ranks, or with NULL on the focus. See RkInvocation for @is_batch. */
 RkReply rk_session_run_line(RkSession *session, const RkSelection *ranks, const char *line,
                             bool is_batch);
-RkReply rk_session_execute(RkSession *session, const char *line);
-
-/** Runs one line on @ranks, or with NULL on all, whatever the focus is. */
-RkReply rk_session_execute_on(RkSession *session, const RkSelection *ranks, const char *line);
 
 /**
  * Runs a line that a face has made, on @ranks or with NULL on the focus. Neither `values` nor the

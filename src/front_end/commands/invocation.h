@@ -63,7 +63,7 @@ typedef struct {
 
 /** Each ends with a NULL name. */
 extern const RkDebugCommand rk_app_commands[], rk_set_commands[], rk_run_control_commands[],
-    rk_breakpoint_commands[], rk_look_commands[], rk_gpu_commands[];
+    rk_breakpoint_commands[], rk_inspect_commands[], rk_gpu_commands[];
 
 /** Serves `info gpu WHAT`. */
 bool rk_list_gpu(const RkInvocation *call, const char *what, GError **error);

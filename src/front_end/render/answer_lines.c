@@ -41,8 +41,7 @@ GPtrArray *rk_answer_lines_new(const RkAnswers *answers)
     GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
     g_autoptr(GHashTable) index = g_hash_table_new(line_hash, line_equal);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
-        g_autofree char *words = rk_answer_describe(answer);
-        RkAnswerLine line = {.text = g_utf8_make_valid(words, -1), .answer = answer};
+        RkAnswerLine line = {.text = rk_answer_describe(answer), .answer = answer};
         RkAnswerLine *same = g_hash_table_lookup(index, &line);
         if (same) {
             rk_rank_set_add_all(same->ranks, answer->ranks);
@@ -71,17 +70,5 @@ json_t *rk_answer_line_to_json(const RkAnswerLine *line, bool names_app)
     g_autoptr(json_t) others = rk_fields_to_json(fact_fields, &facts);
     json_object_update(object, others);
     json_object_set_new(object, "text", json_string(line->text));
-    return object;
-}
-
-json_t *rk_answer_line_to_typed_json(const RkAnswerLine *line)
-{
-    const RkAnswer *answer = line->answer;
-    json_t *object = rk_answer_line_to_json(line, true);
-    if (answer->schema) {
-        json_object_set_new(object, "type", json_string(answer->schema->name));
-        json_object_set_new(object, "body",
-                            rk_fields_to_json(answer->schema->fields, answer->body));
-    }
     return object;
 }

@@ -14,6 +14,3 @@ GPtrArray *rk_answer_lines_new(const RkAnswers *answers);
 
 /** Returns @line as a result of batch mode; see "Scripts" in docs/debug.md. */
 json_t *rk_answer_line_to_json(const RkAnswerLine *line, bool names_app);
-
-/** The same with its application, and with the keys "type" and "body" for the typed answer. */
-json_t *rk_answer_line_to_typed_json(const RkAnswerLine *line);

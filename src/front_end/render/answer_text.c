@@ -1,6 +1,5 @@
 #include "front_end/render/answer_text.h"
 
-#include "common/base/scoped.h"
 #include "front_end/render/wording.h"
 
 static const RkWording *const tables[] = {rk_run_wordings,     rk_breakpoint_wordings,
@@ -9,7 +8,7 @@ static const RkWording *const tables[] = {rk_run_wordings,     rk_breakpoint_wor
 
 char *rk_answer_describe(const RkAnswer *answer)
 {
-    GString *text = g_string_new(answer->schema ? NULL : answer->text);
+    g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         for (const RkWording *wording = tables[i]; wording->schema; wording++) {
             if (wording->schema == answer->schema) {
@@ -17,15 +16,5 @@ char *rk_answer_describe(const RkAnswer *answer)
             }
         }
     }
-    return g_strchomp(g_string_free(text, false));
-}
-
-void rk_answers_describe(RkAnswers *answers)
-{
-    RK_FOREACH (RkAnswer, answer, answers->items) {
-        if (answer->schema && !*answer->text) {
-            g_free(answer->text);
-            answer->text = rk_answer_describe(answer);
-        }
-    }
+    return g_strchomp(g_utf8_make_valid(text->str, -1));
 }

@@ -3,8 +3,6 @@
 
 #include "common/protocol/answers.h"
 
-/** Returns the words for the body of @answer: "" if it is only for programs, as raw memory is. */
+/** Returns the words for @answer, as valid UTF-8: "" if it is only for programs, as raw memory is.
+ */
 char *rk_answer_describe(const RkAnswer *answer);
-
-/** Gives each of @answers that has a body its text. */
-void rk_answers_describe(RkAnswers *answers);

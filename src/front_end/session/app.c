@@ -5,7 +5,6 @@
 #include "common/base/text.h"
 #include "common/protocol/debug_messages.h"
 #include "common/protocol/run_messages.h"
-#include "front_end/render/answer_text.h"
 #include "front_end/session/app_tasks.h"
 #include "front_end/session/session.h"
 #include "front_end/stacks/stacks.h"
@@ -208,10 +207,9 @@ void rk_app_leave(RkApp *app)
                                 .end = kills ? &(RkEnd){RK_END_KILLED} : NULL};
         rk_answers_add(states, &(RkAnswer){.ranks = live,
                                            .app = app->name,
-                                           .state = rk_run_state_name(change.state),
+
                                            .schema = &rk_state_change_schema,
                                            .body = &change});
-        rk_answers_describe(states);
     }
     g_clear_pointer(&app->watch, rk_watch_free);
     if (launcher) {

@@ -70,7 +70,6 @@ void rk_app_disown(RkApp *app, RkAnswers *answers);
 
 RkRankSet *rk_app_all_ranks(const RkApp *app);
 RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRankStates states);
-RkRankSet *rk_app_ranks_in(const RkApp *app, const char *states);
 
 /** Makes @states the states of the ranks that they name. */
 void rk_app_set_states(RkApp *app, const RkAnswers *states);
@@ -80,7 +79,6 @@ void rk_app_set_states(RkApp *app, const RkAnswers *states);
 /** Sends the request @body, a struct of @schema, to @ranks, and adds what they answer. */
 void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
                 RkAnswers *answers);
-void rk_app_steer(RkApp *app, const RkRankSet *ranks, json_t *request, RkAnswers *answers);
 
 /** The same, but it cannot be interrupted. With no @ranks it goes to every node. */
 void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,

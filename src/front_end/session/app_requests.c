@@ -3,7 +3,6 @@
 #include "common/base/scoped.h"
 #include "common/protocol/debug_messages.h"
 #include "common/protocol/rank_request.h"
-#include "front_end/render/answer_text.h"
 #include "front_end/session/session.h"
 #include "front_end/verdict/from_hosts.h"
 
@@ -96,23 +95,17 @@ static void send_request(void *data)
                             &(RkUnreachableNode){node->name, node->reason});
         }
     }
-    rk_answers_describe(request->answers);
-}
-
-void rk_app_steer(RkApp *app, const RkRankSet *ranks, json_t *request, RkAnswers *answers)
-{
-    g_autoptr(json_t) operation = request;
-    if (app->watch) {
-        rk_session_run_interruptibly(
-            app->session, send_request,
-            &(Request){app, ranks, operation, answers, .is_cancellable = true});
-    }
 }
 
 void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
                 RkAnswers *answers)
 {
-    rk_app_steer(app, ranks, rk_rank_request_new(schema, body), answers);
+    g_autoptr(json_t) operation = rk_rank_request_new(schema, body);
+    if (app->watch) {
+        rk_session_run_interruptibly(
+            app->session, send_request,
+            &(Request){app, ranks, operation, answers, .is_cancellable = true});
+    }
 }
 
 void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,

@@ -2,7 +2,6 @@
 #include "front_end/session/app.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
 
 RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRankStates states)
 {
@@ -22,17 +21,6 @@ RkRankSet *rk_app_all_ranks(const RkApp *app)
         rk_rank_set_add_range(ranks, 0, app->size - 1);
     }
     return ranks;
-}
-
-RkRankSet *rk_app_ranks_in(const RkApp *app, const char *states)
-{
-    g_autoptr(GPtrArray) sets = g_ptr_array_new();
-    RK_FOREACH (const RkAnswer, answer, app->states->items) {
-        if (rk_text_matches(answer->state, states)) {
-            g_ptr_array_add(sets, answer->ranks);
-        }
-    }
-    return rk_rank_set_join((const RkRankSet **)sets->pdata, sets->len);
 }
 
 void rk_app_set_states(RkApp *app, const RkAnswers *states)

@@ -1,9 +1,7 @@
 #include "front_end/session/app_tasks.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
 #include "common/protocol/debug_messages.h"
-#include "front_end/render/answer_text.h"
 #include "front_end/watch/control_socket.h"
 #include "front_end/watch/other_hosts.h"
 
@@ -51,7 +49,6 @@ void rk_app_reap_launcher(RkApp *app)
 // The user is not shown that ranks run.
 static void change_states(RkApp *app, RkAnswers *states)
 {
-    rk_answers_describe(states);
     rk_app_set_states(app, states);
     RK_FOREACH (const RkAnswer, state, states->items) {
         if (!rk_answer_has_state(state, RK_IS_RUNNING)) {
@@ -86,7 +83,6 @@ static void apply_rank_events(RkApp *app, RkNode *node, const RkRankEvents *even
         }
     }
     rk_answers_add_json(app->session->log, events->log, app->name);
-    rk_answers_describe(app->session->log);
     change_states(app, states);
 }
 
@@ -109,7 +105,7 @@ static void note_lost_nodes(RkApp *app)
                 loss, &(RkAnswer){.ranks = live,
                                   .error = true,
                                   .app = app->name,
-                                  .state = rk_text_intern("lost"),
+
                                   .schema = &rk_unreachable_node_schema,
                                   .body = &(RkUnreachableNode){node->name, node->reason, true}});
             change_states(app, loss);
@@ -155,7 +151,6 @@ static void serve_service_event(RkApp *app, const RkNodeEvent *event)
                                                           .app = app->name,
                                                           .schema = &rk_remark_schema,
                                                           .body = &(RkRemark){error->message}});
-        rk_answers_describe(app->session->changes);
         rk_condition_notify(&app->session->changed);
     }
 }

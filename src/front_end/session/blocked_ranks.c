@@ -1,8 +1,6 @@
 #include "front_end/session/blocked_ranks.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
-#include "front_end/render/answer_text.h"
 #include "front_end/verdict/positions.h"
 
 // Between two searches, and between a change of state and the next search.
@@ -15,9 +13,7 @@
 static void add_wait(const RkApp *app, RkRankSet *ranks, RkAnswers *answers, const RkSchema *schema,
                      void *body)
 {
-    rk_answers_add(answers, &(RkAnswer){ranks, .app = app->name, .state = rk_text_intern("running"),
-                                        .schema = schema, .body = body});
-    rk_answers_describe(answers);
+    rk_answers_add(answers, &(RkAnswer){ranks, .app = app->name, .schema = schema, .body = body});
 }
 
 // Adds the ranks of @edge to @held if they wait for ranks in it. Returns whether @held has grown.
@@ -183,7 +179,6 @@ bool rk_blocked_search_keep_waits(RkSession *session)
     if (search->waits->items->len == 0 || rk_answers_equal(search->waits, search->shown_waits)) {
         return false;
     }
-    session->told_waits = "";
     rk_answers_clear(search->shown_waits);
     rk_answers_add_all(search->shown_waits, search->waits);
     return true;

@@ -82,7 +82,6 @@ static void add_displays(RkSession *session, const RkSelection *ranks, RkAnswers
                                                     .body = &shown});
             }
         }
-        rk_answers_describe(answers);
     }
 }
 

@@ -2,25 +2,17 @@
 #include "front_end/session/session.h"
 
 #include "common/base/scoped.h"
-#include "common/protocol/rank_request.h"
-
-void rk_session_steer(RkSession *session, const RkSelection *ranks, json_t *request,
-                      RkAnswers *answers)
-{
-    g_autoptr(RkAnswers) own = rk_answers_new();
-    RK_FOREACH_VALUE (const RkPart, part, ranks) {
-        rk_app_steer(part->app, part->ranks, json_copy(request), own);
-    }
-    json_decref(request);
-    rk_session_catch_up(session);
-    rk_answers_sort(own);
-    rk_answers_add_all(answers, own);
-}
 
 void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
                     const void *body, RkAnswers *answers)
 {
-    rk_session_steer(session, ranks, rk_rank_request_new(schema, body), answers);
+    g_autoptr(RkAnswers) own = rk_answers_new();
+    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+        rk_app_ask(part->app, part->ranks, schema, body, own);
+    }
+    rk_session_catch_up(session);
+    rk_answers_sort(own);
+    rk_answers_add_all(answers, own);
 }
 
 // Adds why those of @ranks that are not stopped cannot serve a request.
@@ -39,42 +31,14 @@ static void refuse_unless_stopped(const RkSelection *ranks, RkAnswers *answers)
     }
 }
 
-void rk_session_ask_stopped(RkSession *session, const RkSelection *ranks, json_t *request,
-                            RkAnswers *answers)
+void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
+                                  const RkSchema *schema, const void *body, RkAnswers *answers)
 {
     g_autoptr(RkAnswers) refusals = rk_answers_new();
     refuse_unless_stopped(ranks, refusals);
     g_autoptr(RkSelection) stopped = rk_selection_in_state(ranks, RK_IS_STOPPED);
-    rk_session_steer(session, stopped, request, answers);
+    rk_session_ask(session, stopped, schema, body, answers);
     rk_answers_add_all(answers, refusals);
-}
-
-void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
-                                  const RkSchema *schema, const void *body, RkAnswers *answers)
-{
-    rk_session_ask_stopped(session, ranks, rk_rank_request_new(schema, body), answers);
-}
-
-void rk_session_resume(RkSession *session, const RkSelection *ranks, const char *verb,
-                       const char *argument, RkAnswers *answers)
-{
-    RK_FOREACH_VALUE (const RkPart, part, ranks) {
-        part->app->has_moved = true;
-    }
-    rk_session_note_resume(session);
-    rk_session_steer(
-        session, ranks,
-        json_pack("{s:s, s:s, s:s}", "op", "resume", "text", verb, "argument", argument), answers);
-}
-
-void rk_session_ask_to_resume(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
-                              const void *body, RkAnswers *answers)
-{
-    RK_FOREACH_VALUE (const RkPart, part, ranks) {
-        part->app->has_moved = true;
-    }
-    rk_session_note_resume(session);
-    rk_session_ask(session, ranks, schema, body, answers);
 }
 
 void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error, const char *format,

@@ -1,11 +1,15 @@
 #include "front_end/session/resuming.h"
 
-#include "front_end/render/answer_text.h"
+#include "common/base/scoped.h"
 
 void rk_resume_ranks(RkSession *session, const RkSelection *ranks, const RkResume *resume,
                      RkAnswers *answers)
 {
-    rk_session_ask_to_resume(session, ranks, &rk_resume_schema, resume, answers);
+    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+        part->app->has_moved = true;
+    }
+    rk_session_note_resume(session);
+    rk_session_ask(session, ranks, &rk_resume_schema, resume, answers);
 }
 
 void rk_interrupt_ranks(RkSession *session, const RkSelection *ranks)
@@ -13,12 +17,6 @@ void rk_interrupt_ranks(RkSession *session, const RkSelection *ranks)
     g_autoptr(RkAnswers) answers = rk_answers_new();
     rk_session_ask(session, ranks, &rk_halt_schema, NULL, answers);
     rk_session_post(session, answers);
-}
-
-static void add_described(RkAnswers *answers, RkAnswer answer)
-{
-    g_autofree char *text = answer.text = rk_answer_describe(&answer);
-    rk_answers_add(answers, &answer);
 }
 
 void rk_split_returned_value(const RkAnswer *change, RkAnswers *changes, RkAnswers *values)
@@ -32,9 +30,9 @@ void rk_split_returned_value(const RkAnswer *change, RkAnswers *changes, RkAnswe
     RkReturnedValue value = {g_steal_pointer(&stop.returned)};
     RkAnswer shared = *change;
     shared.body = &(RkStateChange){.state = body->state, .stop = &stop};
-    add_described(changes, shared);
-    add_described(values, (RkAnswer){.ranks = change->ranks,
-                                     .app = change->app,
-                                     .schema = &rk_returned_value_schema,
-                                     .body = &value});
+    rk_answers_add(changes, &shared);
+    rk_answers_add(values, &(RkAnswer){.ranks = change->ranks,
+                                       .app = change->app,
+                                       .schema = &rk_returned_value_schema,
+                                       .body = &value});
 }

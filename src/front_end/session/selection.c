@@ -2,7 +2,6 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "front_end/render/answer_text.h"
 
 #include <string.h>
 
@@ -68,17 +67,6 @@ void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks
     }
 }
 
-RkSelection *rk_selection_in(const RkSelection *selection, const char *states)
-{
-    RkSelection *some = rk_selection_new();
-    RK_FOREACH_VALUE (const RkPart, part, selection) {
-        g_autoptr(RkRankSet) ranks = rk_app_ranks_in(part->app, states);
-        rk_rank_set_keep(ranks, part->ranks);
-        rk_selection_add(some, part->app, ranks);
-    }
-    return some;
-}
-
 RkSelection *rk_selection_in_state(const RkSelection *selection, RkRankStates states)
 {
     RkSelection *some = rk_selection_new();
@@ -127,7 +115,6 @@ static void add_answer(const RkSelection *ranks, RkAnswer answer, RkAnswers *ans
         answer.app = part->app->name;
         rk_answers_add(answers, &answer);
     }
-    rk_answers_describe(answers);
 }
 
 void rk_selection_reply(const RkSelection *ranks, const RkSchema *schema, const void *body,

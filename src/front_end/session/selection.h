@@ -19,9 +19,6 @@ RkSelection *rk_selection_new_whole(const GPtrArray *apps);
 
 void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks);
 
-/** Returns those ranks of @selection whose state is among @states, such as "stopped running". */
-RkSelection *rk_selection_in(const RkSelection *selection, const char *states);
-
 /** Returns those ranks of @selection that are in one of @states. */
 RkSelection *rk_selection_in_state(const RkSelection *selection, RkRankStates states);
 

@@ -16,7 +16,6 @@
 typedef struct {
     RkWatchOptions watch;
     RkRenderOptions render;
-    bool is_batch;      /* A command that resumes ranks waits for them. */
     int64_t timeout_us; /* How long a command in batch mode waits for ranks. */
     /** Is given lines of the job's output. */
     void (*show_output)(const RkApp *app, const char *text, void *data);
@@ -74,7 +73,6 @@ typedef struct RkSession {
     uint32_t n_resumes; /* How often ranks have been resumed or started. */
 
     RkBlockedSearch search;
-    const char *told_waits;
 
     int signals; /* A signalfd. */
     RkTask *signal_task;
@@ -93,6 +91,9 @@ RkSession *rk_session_new(const RkSessionOptions *options);
 
 /** Ends the applications that were launched, and lets the others go. */
 void rk_session_free(RkSession *session);
+
+/** Returns the ranks in focus. */
+RkSelection *rk_session_focus(const RkSession *session);
 
 /** Sets the gdb ("" for one that fits) and the rank's executable (or NULL) for later jobs. */
 void rk_session_set_programs(RkSession *session, const char *debugger, const char *program);
@@ -147,10 +148,6 @@ void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema
 void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
                                   const RkSchema *schema, const void *body, RkAnswers *answers);
 
-/** The same as rk_session_ask(), for a request that resumes @ranks. It does not wait for a stop. */
-void rk_session_ask_to_resume(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
-                              const void *body, RkAnswers *answers);
-
 /** Notes that ranks run again, so that what is known of their waits no longer holds. */
 void rk_session_note_resume(RkSession *session);
 
@@ -160,25 +157,8 @@ void rk_session_stop_search(RkSession *session);
 /** Has @answers shown with the next events, for a face that has no reply to put them in. */
 void rk_session_post(RkSession *session, const RkAnswers *answers);
 
-#define rk_session_poll rk_session_wait_for_fd
-
 /** Takes the output and the events that have come already, without waiting for their tasks. */
 void rk_session_catch_up(RkSession *session);
-
-RkSelection *rk_session_focus(const RkSession *session);
-
-/** Sends the steering @request, which it takes, to @ranks, and adds their sorted answers. */
-void rk_session_steer(RkSession *session, const RkSelection *ranks, json_t *request,
-                      RkAnswers *answers);
-
-/** Sets @ranks going with a command such as "next", and does not wait. Adds what they answer. */
-void rk_session_resume(RkSession *session, const RkSelection *ranks, const char *verb,
-                       const char *argument, RkAnswers *answers);
-
-/** The same as steering, for a request that needs stopped ranks. The others say what they are
- * instead. */
-void rk_session_ask_stopped(RkSession *session, const RkSelection *ranks, json_t *request,
-                            RkAnswers *answers);
 
 /**
  * Adds an RkRemark with the formatted text, on behalf of @ranks or with NULL of Rankle. It is for

@@ -144,7 +144,6 @@ void rk_session_post(RkSession *session, const RkAnswers *answers)
 void rk_session_note_resume(RkSession *session)
 {
     session->n_resumes++;
-    session->told_waits = NULL;
     session->search.may_guess = true;
     rk_answers_clear(session->search.shown_waits);
 }

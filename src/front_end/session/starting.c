@@ -44,7 +44,7 @@ static bool has_agent(const RkApp *app)
     return false;
 }
 
-// @count is how many ranks are to come, or 0 for all. Before the first, a launch may take any time.
+// Waits for @count ranks, or with 0 for all. Before the first rank, a launch may take any time.
 static void await_ranks(RkSession *session, const RkApp *app, uint32_t count)
 {
     while (!rk_session_is_cancelled(session) && (count ? has_agent(app) : app->launcher != 0)) {

@@ -1,1 +1,0 @@
-#include "front_end/commands/gdb_commands.h"
