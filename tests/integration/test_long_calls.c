@@ -119,6 +119,18 @@ static void test_stacks(gconstpointer flags)
     shell_ok("rm looked");
 }
 
+// A thread that runs in the kernel cannot be read without a stop, which cuts its call short.
+static void test_stacks_of_busy_call(void)
+{
+    shell_ok("cc -g -D_GNU_SOURCE \"$FIXTURES/busy_reader.c\" -o busy_reader");
+    g_autoptr(Job) job = job_start("exec ./busy_reader");
+    g_autofree char *stacks =
+        shell_output("\"$RANKLE\" stacks --samples 10 --interval 20ms --format folded %d",
+                     hang_job_await_ready(job));
+    assert_matches(stacks, "main;[_a-zA-Z]*read");
+    g_assert_cmpint(job_finish(job), ==, 0);
+}
+
 static void test_stacks_through_run(void)
 {
     build("calls", "");
@@ -136,6 +148,7 @@ int main(int argc, char **argv)
         }
     }
     g_test_add_data_func("/long-calls/stacks", "", test_stacks);
+    g_test_add_func("/long-calls/stacks-of-busy-call", test_stacks_of_busy_call);
     g_test_add_data_func("/long-calls/static/stacks-on-detour", STATIC, test_stacks_on_detour);
     if (g_test_slow()) {
         g_test_add_data_func("/long-calls/stacks-on-detour", DYNAMIC, test_stacks_on_detour);

@@ -63,7 +63,7 @@ static void resume_interrupted(RkTracer *tracer, RkTracee *tracee, const GArray 
     }
 }
 
-// @snapshots is NULL, or has one for each process.
+// @snapshots is empty, or has one for each process.
 static void hold(RkTracer *tracer, const GArray *pids, const GPtrArray *snapshots,
                  int64_t timeout_us, RkTracerVisit visit, void *data)
 {
@@ -80,7 +80,7 @@ static void hold(RkTracer *tracer, const GArray *pids, const GPtrArray *snapshot
                 continue;
             }
             g_autoptr(GArray) stopped = g_array_new(false, false, sizeof(pid_t));
-            if (!collect_stopped(tracee, snapshots ? snapshots->pdata[i] : NULL, stopped,
+            if (!collect_stopped(tracee, i < snapshots->len ? snapshots->pdata[i] : NULL, stopped,
                                  waited_us) ||
                 waited_us > timeout_us) {
                 visit(i, stopped, data);
@@ -99,7 +99,8 @@ static void hold(RkTracer *tracer, const GArray *pids, const GPtrArray *snapshot
 void rk_tracer_hold(RkTracer *tracer, const GArray *pids, int64_t timeout_us, RkTracerVisit visit,
                     void *data)
 {
-    hold(tracer, pids, NULL, timeout_us, visit, data);
+    g_autoptr(GPtrArray) no_snapshots = g_ptr_array_new();
+    hold(tracer, pids, no_snapshots, timeout_us, visit, data);
 }
 
 typedef struct {
