@@ -141,17 +141,26 @@ static void append_stop(GString *text, const RkStop *stop)
     rk_gpu_advice_append(text, stop->gpu_advice);
 }
 
+static const char *describe_fate(RkOrphanFate fate)
+{
+    switch (fate) {
+    case RK_FATE_CORE_FILE:
+        break;
+    case RK_FATE_ENDED:
+        return " So has the rank.";
+    case RK_FATE_REPAIRED_LATE:
+        return " The rank's breakpoints were taken out afterwards. It runs on by itself, unless it "
+               "had met one by then.";
+    case RK_FATE_LEFT_STOPPED:
+        return " The rank has no breakpoint left in it, and stays stopped, as it was found.";
+    case RK_FATE_RUNS_ON:
+        return " The rank runs on by itself, with no breakpoint left in it.";
+    }
+    return "";
+}
+
 static void append_end(GString *text, const RkEnd *end)
 {
-    static const char *const fates[] = {
-        [RK_FATE_CORE_FILE] = "",
-        [RK_FATE_ENDED] = " So has the rank.",
-        [RK_FATE_REPAIRED_LATE] = " The rank's breakpoints were taken out afterwards. It runs on "
-                                  "by itself, unless it had met one by then.",
-        [RK_FATE_LEFT_STOPPED] =
-            " The rank has no breakpoint left in it, and stays stopped, as it was found.",
-        [RK_FATE_RUNS_ON] = " The rank runs on by itself, with no breakpoint left in it.",
-    };
     switch (end->reason) {
     case RK_END_UNKNOWN:
         g_string_append(text, "Ended");
@@ -179,7 +188,7 @@ static void append_end(GString *text, const RkEnd *end)
         g_string_append(text, "Not released");
         break;
     case RK_END_DEBUGGER_ENDED:
-        g_string_append_printf(text, "Its gdb has ended.%s", fates[end->fate]);
+        g_string_append_printf(text, "Its gdb has ended.%s", describe_fate(end->fate));
         break;
     }
 }

@@ -42,7 +42,7 @@ static void list_functions(const RkRankCall *call)
     g_autofree char *suffix =
         request->file ? g_strconcat(*request->file == '/' ? "" : "/", request->file, NULL) : NULL;
     RK_FOREACH (RkInferior, inferior, call->inferiors) {
-        rk_libraries_read_users(call->pool, inferior);
+        rk_libraries_read_users(inferior);
     }
     const RkInferior *first = call->inferiors->pdata[0];
     g_autoptr(GArray) functions =

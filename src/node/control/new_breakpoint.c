@@ -93,7 +93,7 @@ static void add_in_backend(const GPtrArray *inferiors, const RkBreakpointSpec *s
 {
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        rk_libraries_read_users(inferior->pool, inferior);
+        rk_libraries_read_users(inferior);
         g_hash_table_add(asked, inferior->rank_process);
     }
     const RkInferior *first = inferiors->pdata[0];

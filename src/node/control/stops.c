@@ -43,7 +43,7 @@ static void stop_process(Round *round, RkInferior *inferior, RkStopDecision *dec
     if (rk_inferior_has_running_thread(inferior)) {
         inferior->backend->run->interrupt(inferior);
     }
-    rk_libraries_read_users(inferior->pool, inferior);
+    rk_libraries_read_users(inferior);
     rk_gpu_read_focus(inferior);
     if (decision->frame == RK_SHOW_EVENT_FRAME) {
         rk_frame_select(inferior, frame);

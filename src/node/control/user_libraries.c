@@ -61,10 +61,10 @@ static bool is_wanted(RkPool *pool, const char *path)
     return answer != NULL;
 }
 
-void rk_libraries_read_users(RkPool *pool, RkInferior *inferior)
+void rk_libraries_read_users(RkInferior *inferior)
 {
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
-        if (!library->has_symbols && is_wanted(pool, library->path)) {
+        if (!library->has_symbols && is_wanted(inferior->pool, library->path)) {
             inferior->backend->inspect->read_symbols(inferior, library);
         }
     }

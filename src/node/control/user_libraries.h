@@ -19,7 +19,7 @@ bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
 RkDebugInfo *rk_library_find_debug_info(const RkInferior *inferior, uint64_t *address);
 
 /** Reads the symbols of the user's libraries, and of those with pretty-printers. Does not wait. */
-void rk_libraries_read_users(RkPool *pool, RkInferior *inferior);
+void rk_libraries_read_users(RkInferior *inferior);
 
 /** Answers, once for each program among @inferiors, with each of the user's source files. */
 void rk_libraries_list_sources(const GPtrArray *inferiors, RkAnswers *answers);

@@ -113,7 +113,7 @@ void rk_workers_find_new(RkInferior *rank)
 void rk_workers_prepare(RkInferior *worker)
 {
     worker->backend->breakpoint->catch_event(worker, RK_CATCH_EXEC);
-    rk_libraries_read_users(worker->pool, worker);
+    rk_libraries_read_users(worker);
     rk_diagnose_after_load(worker, false);
     rk_python_send_orders(worker);
 }
