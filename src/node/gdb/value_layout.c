@@ -337,7 +337,7 @@ static RkShape *new_shape(const RkInferior *inferior, const char *name)
     return shape;
 }
 
-// With a @name it reads a container within another value, and then never fails.
+// With a @name and no @refusal, it reads a container within another value, and never fails.
 static RkShape *read_shape(Reading *reading, const char *expression, const char *name,
                            RkOmission **refusal)
 {
@@ -357,7 +357,7 @@ static RkShape *read_shape(Reading *reading, const char *expression, const char 
         rk_shape_truncate(shape, rk_list_length(shape->leaves), 0);
         return g_steal_pointer(&shape);
     }
-    if (!name && !query.is_optimized_out) {
+    if (refusal && !query.is_optimized_out) {
         *refusal = query.failure;
         return NULL;
     }
