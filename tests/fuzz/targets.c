@@ -8,6 +8,8 @@
 #include "front_end/commands/interpreter.h"
 #include "front_end/compare/layout.h"
 
+#include "common/protocol/debug_messages.h"
+#include "front_end/render/answer_text.h"
 #include "front_end/verdict/hang_watch.h"
 #include "node/checkers/log_folder.h"
 #include "node/gdb/mi.h"
@@ -128,6 +130,13 @@ static void fuzz_messages(const char *text, size_t size)
     }
     g_autoptr(RkAnswers) answers = rk_answers_new();
     rk_answers_add_json(answers, json_object_get(message, "results"), NULL);
+    RK_FOREACH (const RkAnswer, answer, answers->items) {
+        g_free(rk_answer_describe(answer));
+    }
+    g_autoptr(RkMessage) envelope = rk_message_from_json(message);
+    if (envelope) {
+        rk_message_as(envelope, &rk_rank_events_schema);
+    }
     G_GNUC_UNUSED g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, NULL);
     G_GNUC_UNUSED g_autoptr(RkShape) shape = rk_schema_from_json(&rk_shape_schema, message, NULL);
     judge(json_object_get(message, "ledgers"));

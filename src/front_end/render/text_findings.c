@@ -76,8 +76,9 @@ static void put_trace(RkScreen *screen, const RkTrace *trace)
            !rk_frame_same_place(rk_frames_at(trace->frames, end - 1), &trace->place)) {
         end--;
     }
-    GArray inner = {(char *)rk_frames_at(trace->frames, end), trace->frames->len - end};
-    RkActivity activity = rk_stack_activity(&(RkStack){.frames = &inner});
+    g_autoptr(GArray) inner = g_array_append_vals(rk_frames_new(), rk_frames_at(trace->frames, end),
+                                                  trace->frames->len - end);
+    RkActivity activity = rk_stack_activity(&(RkStack){.frames = inner});
     if (activity.mpi) {
         rk_screen_put_line(screen, RK_PLAIN, 2 * INDENT, activity.mpi_call.name);
     }

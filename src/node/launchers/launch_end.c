@@ -1,6 +1,7 @@
 #include "node/launchers/launch_end.h"
 
 #include "common/base/scoped.h"
+#include "common/base/task.h"
 #include "node/launchers/process_tree.h"
 
 #include <signal.h>
@@ -61,7 +62,7 @@ void rk_launch_end(pid_t launch)
     g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
     g_autoptr(RkTermination) termination = rk_termination_begin(g_array_append_val(pids, launch));
     while (!rk_termination_poll(termination)) {
-        g_usleep(END_POLL_US);
+        rk_sleep_until(g_get_monotonic_time() + END_POLL_US);
     }
 }
 
