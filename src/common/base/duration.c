@@ -46,9 +46,3 @@ char *rk_duration_format(int64_t duration_us)
     return seconds < 7200 ? g_strdup_printf("%.0f min", seconds / 60)
                           : g_strdup_printf("%.1f h", seconds / 3600);
 }
-
-int rk_duration_ms_until(int64_t deadline_us)
-{
-    int64_t left_us = deadline_us - g_get_monotonic_time();
-    return left_us <= 0 ? 0 : (int)MIN(left_us / 1000 + 1, G_MAXINT);
-}

@@ -10,6 +10,3 @@ bool rk_duration_parse(const char *text, int64_t *duration_us, GError **error);
 
 /** Returns "250 ms", "12 s", "5 min" or the like, rounded for reading. */
 char *rk_duration_format(int64_t duration_us);
-
-/** Returns the milliseconds left until a monotonic time, rounded up, as poll() takes them. */
-int rk_duration_ms_until(int64_t deadline_us);

@@ -378,3 +378,13 @@ bool rk_array_from_json(const RkField *fields, const json_t *object, const char 
 {
     return rk_json_read_list(object, key, append_element, &(ArrayTarget){fields, array}, error);
 }
+
+const char *rk_json_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+int64_t rk_json_number(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}

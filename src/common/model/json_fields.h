@@ -38,3 +38,9 @@ json_t *rk_json_from_ranks(const RkRankSet *ranks);
 /** A path need not be UTF-8, so it travels percent-encoded. NULL stays NULL, both ways. */
 json_t *rk_json_from_path(const char *path);
 char *rk_json_to_path(const json_t *json);
+
+/** Returns the text @object[@key] of a JSON object, or NULL. */
+const char *rk_json_text(const json_t *object, const char *key);
+
+/** Returns the number @object[@key], or 0. */
+int64_t rk_json_number(const json_t *object, const char *key);

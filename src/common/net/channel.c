@@ -91,13 +91,3 @@ RkMessage *rk_channel_receive(int fd, int64_t deadline_us, GError **error)
     }
     return message;
 }
-
-const char *rk_message_text(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-int64_t rk_message_number(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}

@@ -34,9 +34,3 @@ bool rk_channel_send(int fd, RkMessage *message);
  * RK_ERROR_FORMAT.
  */
 RkMessage *rk_channel_receive(int fd, int64_t deadline_us, GError **error);
-
-/** Returns the text @object[@key] of a JSON object, or NULL. */
-const char *rk_message_text(const json_t *object, const char *key);
-
-/** Returns the number @object[@key], or 0. */
-int64_t rk_message_number(const json_t *object, const char *key);

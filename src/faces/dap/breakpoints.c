@@ -14,7 +14,7 @@
 static void refresh(const RkAdapter *adapter, json_t *state)
 {
     const RkBreakpoint *breakpoint =
-        rk_breakpoint_table_find(adapter->session->breakpoints, rk_message_number(state, "id"));
+        rk_breakpoint_table_find(adapter->session->breakpoints, rk_json_number(state, "id"));
     if (!breakpoint) {
         return;
     }
@@ -68,8 +68,8 @@ static char **list_expressions(const char *message)
 // @request is a SourceBreakpoint or a FunctionBreakpoint of the protocol.
 static RkBreakpointSpec *read_spec(const char *location, const json_t *request)
 {
-    const char *message = rk_message_text(request, "logMessage"),
-               *condition = rk_message_text(request, "condition");
+    const char *message = rk_json_text(request, "logMessage"),
+               *condition = rk_json_text(request, "condition");
     RkBreakpointSpec spec = {.kind = message ? RK_BREAKPOINT_TRACE : RK_BREAKPOINT_BREAK,
                              .location = g_strdup(location),
                              .condition = condition && *condition ? g_strdup(condition) : NULL,
@@ -107,7 +107,7 @@ static json_t *add_breakpoint(RkAdapter *adapter, const RkBreakpointSpec *spec,
 static void delete_breakpoint(RkAdapter *adapter, const json_t *state)
 {
     RkBreakpoint *breakpoint =
-        rk_breakpoint_table_find(adapter->session->breakpoints, rk_message_number(state, "id"));
+        rk_breakpoint_table_find(adapter->session->breakpoints, rk_json_number(state, "id"));
     g_autoptr(RkAnswers) unused = rk_answers_new();
     if (breakpoint) {
         rk_session_delete_breakpoint(adapter->session, breakpoint, NULL, unused);
@@ -148,7 +148,7 @@ static json_t *replace(RkAdapter *adapter, const char *owner, const GPtrArray *s
 
 json_t *rk_dap_set_breakpoints(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
-    const char *path = rk_message_text(json_object_get(arguments, "source"), "path");
+    const char *path = rk_json_text(json_object_get(arguments, "source"), "path");
     const json_t *requests = json_object_get(arguments, "breakpoints");
     if (!path) {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "a breakpoint needs a file with a path");
@@ -159,7 +159,7 @@ json_t *rk_dap_set_breakpoints(RkAdapter *adapter, const json_t *arguments, GErr
         const json_t *request = json_array_get(requests, i);
         g_autofree char *location =
             g_strdup_printf(strchr(path, ' ') ? "'%s':%d" : "%s:%d", path,
-                            (int)rk_message_number(request, "line") + adapter->line_offset);
+                            (int)rk_json_number(request, "line") + adapter->line_offset);
         g_ptr_array_add(specs, read_spec(location, request));
     }
     return replace(adapter, path, specs, requests);
@@ -171,7 +171,7 @@ json_t *rk_dap_set_function_breakpoints(RkAdapter *adapter, const json_t *argume
     const json_t *requests = json_object_get(arguments, "breakpoints");
     g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(spec_free);
     for (size_t i = 0; i < json_array_size(requests); i++) {
-        const char *name = rk_message_text(json_array_get(requests, i), "name");
+        const char *name = rk_json_text(json_array_get(requests, i), "name");
         g_ptr_array_add(specs, read_spec(name ? name : "", json_array_get(requests, i)));
     }
     return replace(adapter, "<functions>", specs, requests);

@@ -32,7 +32,7 @@ static void show_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, 
 json_t *rk_dap_run_command(RkAdapter *adapter, const json_t *arguments,
                            GError **error G_GNUC_UNUSED)
 {
-    g_auto(GStrv) lines = g_strsplit(rk_message_text(arguments, "expression"), "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(rk_json_text(arguments, "expression"), "\n", -1);
     // A frame that has gone since the editor chose it is no reason to refuse `halt`.
     (void)rk_dap_handle_select(adapter, arguments, "frameId", NULL);
     RkScriptRunner runner = {.session = adapter->session, .show = show_reply, .data = adapter};
@@ -44,7 +44,7 @@ json_t *rk_dap_run_command(RkAdapter *adapter, const json_t *arguments,
 
 json_t *rk_dap_complete(RkAdapter *adapter, const json_t *arguments, GError **error G_GNUC_UNUSED)
 {
-    const char *text = rk_message_text(arguments, "text");
+    const char *text = rk_json_text(arguments, "text");
     g_autoptr(GPtrArray) words = rk_session_complete(adapter->session, text ? text : "");
     json_t *targets = json_array();
     RK_FOREACH (const char, word, words) {

@@ -29,7 +29,7 @@ RkDapHandle *rk_dap_handle_select(RkAdapter *adapter, const json_t *arguments, c
                                   GError **error)
 {
     RkDapHandle *handle =
-        g_hash_table_lookup(adapter->handles, GINT_TO_POINTER(rk_message_number(arguments, key)));
+        g_hash_table_lookup(adapter->handles, GINT_TO_POINTER(rk_json_number(arguments, key)));
     if (!handle) {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
                     "that frame is gone; choose one of a stopped thread");

@@ -32,10 +32,10 @@ json_t *rk_dap_finish_configuring(RkAdapter *adapter, const json_t *arguments G_
 static bool prepare(RkAdapter *adapter, const json_t *arguments, bool stops_by_default,
                     GError **error)
 {
-    const char *gdb = rk_message_text(arguments, "debugger");
+    const char *gdb = rk_json_text(arguments, "debugger");
     const json_t *stops = json_object_get(arguments, "stopOnEntry");
     rk_session_set_programs(adapter->session, gdb ? gdb : "",
-                            rk_message_text(arguments, "rankProgram"));
+                            rk_json_text(arguments, "rankProgram"));
     adapter->stops_at_entry = stops ? json_is_true(stops) : stops_by_default;
     return !adapter->is_started ||
            rk_fail(error, RK_ERROR_USAGE,
@@ -67,7 +67,7 @@ static bool add_words(GStrvBuilder *words, const json_t *value, GError **error)
 
 static bool read_plan(const json_t *arguments, RkLaunchPlan *plan, GError **error)
 {
-    const char *program = rk_message_text(arguments, "program"), *name;
+    const char *program = rk_json_text(arguments, "program"), *name;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new(), variables = g_strv_builder_new();
     if (!program) {
         return rk_fail(error, RK_ERROR_USAGE,
@@ -85,7 +85,7 @@ static bool read_plan(const json_t *arguments, RkLaunchPlan *plan, GError **erro
     }
     rk_launch_plan_clear(plan);
     *plan = (RkLaunchPlan){g_strv_builder_end(words), g_strv_builder_end(variables),
-                           g_strdup(rk_message_text(arguments, "cwd"))};
+                           g_strdup(rk_json_text(arguments, "cwd"))};
     return ok;
 }
 

@@ -65,7 +65,7 @@ json_t *rk_dap_step_out(RkAdapter *adapter, const json_t *arguments, GError **er
 
 json_t *rk_dap_step_in(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
-    size_t index = rk_message_number(arguments, "targetId") - 1;
+    size_t index = rk_json_number(arguments, "targetId") - 1;
     char *target = index < adapter->step_targets->len ? adapter->step_targets->pdata[index] : NULL;
     return resume_thread(adapter, arguments, &(RkResume){RK_RESUME_STEP, .target = target}, error);
 }

@@ -53,8 +53,8 @@ static json_t *initialize(RkAdapter *adapter, const json_t *arguments, GError **
 
 static json_t *evaluate(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
-    bool is_command = rk_message_text(arguments, "expression") &&
-                      g_strcmp0(rk_message_text(arguments, "context"), "repl") == 0;
+    bool is_command = rk_json_text(arguments, "expression") &&
+                      g_strcmp0(rk_json_text(arguments, "context"), "repl") == 0;
     return (is_command ? rk_dap_run_command : rk_dap_evaluate)(adapter, arguments, error);
 }
 
@@ -94,7 +94,7 @@ static const RequestType *find_type(const char *command)
 
 static json_t *call_handler(RkAdapter *adapter, const Request *request, GError **error)
 {
-    const char *command = rk_message_text(request->message, "command");
+    const char *command = rk_json_text(request->message, "command");
     if (!request->type) {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "Rankle has no request '%s'",
                     command ? command : "");
@@ -153,7 +153,7 @@ static void acknowledge_pause(Server *server, Request *pause)
 // Takes @message.
 static void accept_request(Server *server, json_t *message)
 {
-    const char *command = rk_message_text(message, "command");
+    const char *command = rk_json_text(message, "command");
     if (g_strcmp0(command, "disconnect") == 0) {
         server->disconnect = message;
         rk_session_quit(server->adapter.session);

@@ -62,7 +62,7 @@ static RkDapThread *find_by_id(const GPtrArray *threads, int64_t id)
 
 RkDapThread *rk_dap_find_thread(const RkAdapter *adapter, const json_t *arguments, GError **error)
 {
-    RkDapThread *thread = find_by_id(adapter->threads, rk_message_number(arguments, "threadId"));
+    RkDapThread *thread = find_by_id(adapter->threads, rk_json_number(arguments, "threadId"));
     if (!thread) {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "those ranks have ended, or joined others");
     }
@@ -219,8 +219,8 @@ json_t *rk_dap_list_frames(RkAdapter *adapter, const json_t *arguments, GError *
         return NULL;
     }
     g_autoptr(RkSelection) ranks = rk_dap_select(thread);
-    size_t first = rk_message_number(arguments, "startFrame"),
-           count = rk_message_number(arguments, "levels"),
+    size_t first = rk_json_number(arguments, "startFrame"),
+           count = rk_json_number(arguments, "levels"),
            total = thread->stack ? rk_list_length(thread->stack->frames) : 0;
     json_t *list = json_array();
     for (size_t i = first; i < total && (count == 0 || i - first < count); i++) {

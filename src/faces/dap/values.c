@@ -61,7 +61,7 @@ json_t *rk_dap_set_variable(RkAdapter *adapter, const json_t *arguments, GError 
     const RkVariable *found = NULL;
     for (size_t i = 0; handle && handle->parts && i < handle->parts->len; i++) {
         const RkVariable *part = handle->parts->pdata[i];
-        found = part->expression && g_strcmp0(part->name, rk_message_text(arguments, "name")) == 0
+        found = part->expression && g_strcmp0(part->name, rk_json_text(arguments, "name")) == 0
                     ? part
                     : found;
     }
@@ -71,7 +71,7 @@ json_t *rk_dap_set_variable(RkAdapter *adapter, const json_t *arguments, GError 
         return NULL;
     }
     g_autoptr(RkSelection) ranks = rk_variable_ranks(adapter->session, found);
-    const char *value = rk_message_text(arguments, "value");
+    const char *value = rk_json_text(arguments, "value");
     g_autoptr(RkAnswers) answers = rk_answers_new();
     rk_assign(adapter->session, ranks, found->expression, value ? value : "", answers);
     g_autofree char *failure = rk_dap_format(adapter, answers, true);
@@ -87,7 +87,7 @@ json_t *rk_dap_set_variable(RkAdapter *adapter, const json_t *arguments, GError 
 
 json_t *rk_dap_evaluate(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
-    const char *expression = rk_message_text(arguments, "expression");
+    const char *expression = rk_json_text(arguments, "expression");
     g_autoptr(RkSelection) focus = rk_session_focus(adapter->session);
     const RkDapHandle *frame = json_object_get(arguments, "frameId")
                                    ? rk_dap_handle_select(adapter, arguments, "frameId", error)

@@ -114,7 +114,7 @@ RkMessage *rk_serve_rank_operation(RkDebugState *state, const RkServedRequest *s
                                    GError **error)
 {
     json_t *request = ((const RkRankOperation *)served->body)->operation;
-    const RkRankHandler *handler = find_handler(rk_message_text(request, "op"));
+    const RkRankHandler *handler = find_handler(rk_json_text(request, "op"));
     if (!handler) {
         g_set_error(error, RK_ERROR, RK_ERROR_FORMAT, "the agent knows no such operation");
         return NULL;

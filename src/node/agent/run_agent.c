@@ -135,7 +135,7 @@ static RkMessage *serve_finish(const RkServedRequest *request, GError **error G_
     const RkFinishRequest *finish = request->body;
     RkReport *report = rk_first_failure_conclude(&agent->first_failure, finish->status);
     if (report) {
-        send_failure(server, (RkFailureEvent){agent->first_failure.suspicion.job}, report);
+        send_failure(server, (RkFailureEvent){agent->first_failure.pending.job}, report);
     }
     rk_successor_search_update(&agent->successor, server->process_table);
     RkFinishReply reply = {server->process_table->largest_size,
@@ -201,12 +201,12 @@ static void let_process_end(RkRequestServer *server)
     rk_event_source_settle(&server->event_source);
 }
 
-// If the ending is a failure to report, the process is held from now on.
+// If the exit is a failure to report, the process is held from now on.
 static void examine_ending(RkRequestServer *server)
 {
     RunAgent *agent = server->role;
     RkJobReader *job_reader = &server->job_reader;
-    job_reader->ending =
+    job_reader->exit_cause =
         rk_event_source_judge(&server->event_source, rk_stack_reader_modules(job_reader->reader));
     job_reader->dying = server->event_source.process;
     RkReport *report = rk_first_failure_examine(&agent->first_failure);
@@ -268,7 +268,8 @@ static void serve_during_hold(RkRequestServer *server, GPollFD clients[N_CLIENTS
     }
 }
 
-// An ending goes before a request, so that a reply accounts for all that has happened until then.
+// A process that is exiting goes before a request, so that a reply accounts for all that has
+// happened until then.
 static void serve_next(RkRequestServer *server, GPollFD clients[N_CLIENTS])
 {
     RunAgent *agent = server->role;

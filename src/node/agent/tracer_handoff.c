@@ -50,9 +50,9 @@ static void describe_failure(RkHandoffs *handoffs, RkJobReader *job_reader, bool
                              RkHandoffProcess *handoff)
 {
     const RkWatched *process = job_reader->dying;
-    handoff->reason = g_strdup(job_reader->ending.failure.text);
+    handoff->reason = g_strdup(job_reader->exit_cause.failure.text);
     handoff->reason[0] = g_ascii_toupper(handoff->reason[0]);
-    handoff->failed_tid = job_reader->ending.tid ? job_reader->ending.tid : process->pid;
+    handoff->failed_tid = job_reader->exit_cause.tid ? job_reader->exit_cause.tid : process->pid;
     if (!is_exiting) {
         rk_tracer_hand_over(job_reader->process_table->tracer, process->pid);
         handoffs->stopped = process->pid;

@@ -59,8 +59,9 @@ void rk_stack_reader_prepare(RkStackReader *reader, RkSnapshot *snapshot, bool w
                                     ? (RkInterpreter){0}
                                     : rk_python_finder_find(reader->python_finder, snapshot);
     if (interpreter.module) {
-        snapshot->rider = (RkRider){capture_python, rk_python_new(&interpreter, with_locals),
-                                    (GDestroyNotify)rk_python_free};
+        snapshot->extra_read =
+            (RkExtraRead){capture_python, rk_python_new(&interpreter, with_locals),
+                          (GDestroyNotify)rk_python_free};
     }
 }
 
@@ -141,7 +142,7 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         }
         return;
     }
-    RkPython *python = snapshot->rider.read ? NULL : snapshot->rider.data;
+    RkPython *python = snapshot->extra_read.read ? NULL : snapshot->extra_read.data;
     if (python) {
         builder.interpreter = rk_module_name(python->interpreter.module);
         rk_python_name_threads(python);

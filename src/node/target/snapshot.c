@@ -53,8 +53,8 @@ RkSnapshot *rk_snapshot_new_unread(pid_t pid, RkObstacle obstacle)
 void rk_snapshot_free(RkSnapshot *snapshot)
 {
     if (snapshot) {
-        if (snapshot->rider.free) {
-            snapshot->rider.free(snapshot->rider.data);
+        if (snapshot->extra_read.free) {
+            snapshot->extra_read.free(snapshot->extra_read.data);
         }
         g_free(snapshot->executable);
         g_free(snapshot->core_path);
@@ -140,9 +140,9 @@ void rk_snapshot_finish_copying(RkSnapshot *snapshot)
         rk_memory_copy_late_pages(snapshot->memory, snapshot->earlier->memory);
         snapshot->earlier = NULL;
     }
-    if (snapshot->rider.read) {
-        snapshot->rider.read(snapshot->rider.data, snapshot->memory);
-        snapshot->rider.read = NULL;
+    if (snapshot->extra_read.read) {
+        snapshot->extra_read.read(snapshot->extra_read.data, snapshot->memory);
+        snapshot->extra_read.read = NULL;
     }
     rk_memory_close(snapshot->memory);
 }

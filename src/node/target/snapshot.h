@@ -24,7 +24,7 @@ typedef struct {
     void (*read)(void *data, RkMemory *memory); /* NULL once it has been called. */
     void *data;
     GDestroyNotify free;
-} RkRider;
+} RkExtraRead;
 
 typedef struct RkSnapshot {
     pid_t pid;
@@ -35,7 +35,7 @@ typedef struct RkSnapshot {
     RkMaps *maps;
     RkMemory *memory;
     GArray *threads; /* RkThread */
-    RkRider rider;
+    RkExtraRead extra_read;
 
     /* An earlier snapshot of the process that had not copied enough; not owned. The pages that
      * had to be read late for it, and the maps, are then read while the process is paused. */

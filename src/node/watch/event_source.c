@@ -116,7 +116,7 @@ static RkWatched *take_call(const RkEventSource *event_source, RkLinkCall *call)
     return NULL;
 }
 
-// Returns the process, if @event is its ending.
+// Returns the process, if @event is its exit.
 static RkWatched *take_event(RkProcessTable *process_table, const RkTraceEvent *event)
 {
     RkWatched *process = rk_process_table_find(process_table, event->pid);

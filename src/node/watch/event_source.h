@@ -12,7 +12,7 @@ typedef struct {
     /** Is called for each program that starts and is no rank, unless NULL. It may hold @call. */
     void (*on_bystander)(RkLinkCall *call, void *data);
     void *data;
-    /** If set, is given each call of a rank, and may hold it; and then no call counts as an ending.
+    /** If set, is given each call of a rank, and may hold it; and then no call counts as an exit.
      */
     void (*on_rank_call)(RkWatched *process, RkLinkCall *call, void *data);
     /** If set, is given each program and child that starts. Returns whether it has dealt with it.
@@ -20,9 +20,9 @@ typedef struct {
     bool (*on_greeting)(RkLinkCall *call, void *data);
     bool has_backlog; /* More may be queued than the last call has taken. */
 
-    /* The process whose ending waits to be settled, or NULL. Until then nothing else is taken. */
+    /* The process whose exit waits to be settled, or NULL. Until then nothing else is taken. */
     RkWatched *process;
-    bool is_call; /* Whether @call or @event describes the ending. */
+    bool is_call; /* Whether @call or @event describes the exit. */
     RkLinkCall call;
     RkTraceEvent event;
 } RkEventSource;

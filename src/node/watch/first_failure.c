@@ -14,8 +14,8 @@ void rk_first_failure_init(RkFirstFailure *first_failure, RkJobReader *job_reade
 
 void rk_first_failure_clear(RkFirstFailure *first_failure)
 {
-    rk_report_free(first_failure->suspicion.report);
-    g_free(first_failure->suspicion.job);
+    rk_report_free(first_failure->pending.report);
+    g_free(first_failure->pending.job);
 }
 
 void rk_first_failure_tick(RkFirstFailure *first_failure)
@@ -55,7 +55,7 @@ static void add_stacks(RkFirstFailure *first_failure, const RkWatchedJob *job, R
 static RkReport *record(RkFirstFailure *first_failure, RkRankSet *ranks)
 {
     const RkWatchedJob *job = first_failure->job_reader->dying->job;
-    RkExitCause *cause = &first_failure->job_reader->ending;
+    RkExitCause *cause = &first_failure->job_reader->exit_cause;
     // The failure is stored in the exit cause, since a debugger that takes the process over gets
     // that too.
     if (!cause->failure.kind) {
@@ -112,9 +112,9 @@ static void keep_pending(RkFirstFailure *first_failure, const RkWatched *process
     // Scripts run short programs just for their status. Those are no reason to pause other ranks.
     bool was_brief = g_get_monotonic_time() - process->since_us < BRIEF_LIFE_US;
     rk_first_failure_clear(first_failure);
-    first_failure->suspicion = (RkPendingFailure){
+    first_failure->pending = (RkPendingFailure){
         record(first_failure, was_brief ? rk_rank_set_new_single(process->rank) : NULL),
-        g_strdup(process->job->id), process->root, first_failure->job_reader->ending.status,
+        g_strdup(process->job->id), process->root, first_failure->job_reader->exit_cause.status,
         needs_status};
 }
 
@@ -129,7 +129,7 @@ static bool has_gpu_fault(const RkWatched *process)
 RkReport *rk_first_failure_examine(RkFirstFailure *first_failure)
 {
     const RkWatched *process = first_failure->job_reader->dying;
-    RkExitCause cause = first_failure->job_reader->ending;
+    RkExitCause cause = first_failure->job_reader->exit_cause;
     RkWatchedJob *job = process->job;
     if (!job->has_failed && !process->is_judged && has_gpu_fault(process)) {
         cause.kind = RK_EXIT_CAUSE_FAILED;
@@ -152,7 +152,7 @@ RkReport *rk_first_failure_examine(RkFirstFailure *first_failure)
         keep_pending(first_failure, process, true);
         return NULL;
     }
-    bool is_explained = has_script_given_up(&first_failure->suspicion, job);
+    bool is_explained = has_script_given_up(&first_failure->pending, job);
     if (cause.kind == RK_EXIT_CAUSE_IN_SCRIPT && !is_explained) {
         keep_pending(first_failure, process, false);
         return NULL;
@@ -164,7 +164,7 @@ RkReport *rk_first_failure_examine(RkFirstFailure *first_failure)
     rk_process_table_mark_failed(first_failure->job_reader->process_table, job);
     first_failure->has_reported = true;
     return is_explained && cause.kind != RK_EXIT_CAUSE_FAILED
-               ? g_steal_pointer(&first_failure->suspicion.report)
+               ? g_steal_pointer(&first_failure->pending.report)
                : record(first_failure, NULL);
 }
 
@@ -179,12 +179,12 @@ RkReport *rk_first_failure_examine_termination(RkFirstFailure *first_failure, Rk
 
 RkReport *rk_first_failure_conclude(RkFirstFailure *first_failure, int status)
 {
-    RkReport *report = first_failure->suspicion.report;
-    if (!report || first_failure->has_reported || status != first_failure->suspicion.status) {
+    RkReport *report = first_failure->pending.report;
+    if (!report || first_failure->has_reported || status != first_failure->pending.status) {
         return NULL;
     }
     rk_labels_add_rank(report->notes, g_array_index(report->failures, RkFailure, 0).rank, NULL,
                        "a script ran this program, and is taken to have failed with it, since "
                        "their statuses are the same");
-    return g_steal_pointer(&first_failure->suspicion.report);
+    return g_steal_pointer(&first_failure->pending.report);
 }

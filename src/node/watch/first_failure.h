@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     RkJobReader *job_reader;
-    RkPendingFailure suspicion;
+    RkPendingFailure pending;
     int64_t oom_kills[2]; /* At the last two ticks, the older first. */
     bool has_reported;
 } RkFirstFailure;

@@ -68,7 +68,7 @@ static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request, v
     }
     RK_FOREACH (RkSnapshot, snapshot, snapshots) {
         // The failed thread is gone, and the stacks of the others would be mistaken for its stack.
-        if (job_reader->dying && job_reader->ending.is_unseen &&
+        if (job_reader->dying && job_reader->exit_cause.is_unseen &&
             snapshot->pid == job_reader->dying->pid) {
             snapshot->obstacle = rk_obstacle_from_state(snapshot->pid, NULL);
         }
@@ -76,7 +76,7 @@ static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request, v
     if (!rk_tracer_copy(job_reader->process_table->tracer, snapshots, request->timeout_us, error)) {
         return false;
     }
-    const RkFault *fault = job_reader->dying ? &job_reader->ending.fault : NULL;
+    const RkFault *fault = job_reader->dying ? &job_reader->exit_cause.fault : NULL;
     RK_FOREACH (RkSnapshot, snapshot, snapshots) {
         RK_FOREACH_VALUE (RkThread, thread, snapshot->threads) {
             if (fault && thread->tid == fault->tid) {
@@ -139,7 +139,7 @@ RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob 
                         pass_progress,
                         job_reader,
                         pass_wait,
-                        job_reader->dying ? job_reader->ending.tid : 0,
+                        job_reader->dying ? job_reader->exit_cause.tid : 0,
                         job_reader->read_device ? pass_read_device : NULL,
                         find_ledger};
     RkReport *report = rk_sample_job(described, request, job_reader->reader, &ops, error);
@@ -232,8 +232,8 @@ bool rk_job_reader_write_core(RkJobReader *job_reader, const RkWatchedJob *job, 
         g_array_append_val(pids, process->pid);
         dump.source.pid = process->pid;
         if (process == job_reader->dying) {
-            const RkFault *fault = &job_reader->ending.fault;
-            dump.source.first_tid = job_reader->ending.tid;
+            const RkFault *fault = &job_reader->exit_cause.fault;
+            dump.source.first_tid = job_reader->exit_cause.tid;
             dump.source.signal = fault->tid ? &fault->signal : NULL;
         }
     }

@@ -21,7 +21,7 @@ typedef struct {
 
     /* The process that is held at its end, or NULL; and how it ends. */
     const RkWatched *dying;
-    RkExitCause ending;
+    RkExitCause exit_cause;
 } RkJobReader;
 
 /** Returns the stacks of @job. The dying process stands for its rank, as it was at its fault. */
