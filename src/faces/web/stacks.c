@@ -91,7 +91,7 @@ bool rk_web_serve_stacks(RkWebState *state, const void *request, void *response,
     g_autoptr(RkSelection) all = rk_selection_new_whole(state->session->apps),
                            stopped = rk_selection_in_state(all, RK_IS_STOPPED);
     RK_FOREACH_VALUE (const RkPart, part, stopped) {
-        g_autoptr(RkReport) report = rk_app_look(part->app, part->ranks, all_frames, error);
+        g_autoptr(RkReport) report = rk_app_sample(part->app, part->ranks, all_frames, error);
         if (!report) {
             return false;
         }
@@ -112,7 +112,7 @@ bool rk_web_serve_verdicts(RkWebState *state, const void *request G_GNUC_UNUSED,
         if (rk_rank_set_is_empty(live)) {
             continue;
         }
-        g_autoptr(RkReport) report = rk_app_look(app, all, false, error);
+        g_autoptr(RkReport) report = rk_app_sample(app, all, false, error);
         if (!report) {
             return false;
         }

@@ -14,6 +14,3 @@ bool rk_set_tolerance(const RkInvocation *call, const char *words, GError **erro
 bool rk_show_script(const RkInvocation *call, const char *words, GError **error);
 bool rk_is_script(const RkSession *session, const char *name);
 bool rk_start_script(const RkInvocation *call, GError **error);
-
-/* Old form. */
-#define rk_tell_of_script rk_show_script

@@ -124,8 +124,3 @@ RkReply rk_session_run_line(RkSession *session, const RkSelection *ranks, const 
     rk_logging_add_reply(session, &reply);
     return reply;
 }
-
-RkReply rk_session_query(RkSession *session, const RkSelection *ranks, const char *line)
-{
-    return interpret(session, ranks ? ranks : session->focus, line, false);
-}

@@ -6,9 +6,3 @@
 /** Runs one line on @ranks, or with NULL on the focus. See RkInvocation for @is_batch. */
 RkReply rk_session_run_line(RkSession *session, const RkSelection *ranks, const char *line,
                             bool is_batch);
-
-/**
- * Runs a line that a face has made, on @ranks or with NULL on the focus. Neither `values` nor the
- * log gets its answers.
- */
-RkReply rk_session_query(RkSession *session, const RkSelection *ranks, const char *line);

@@ -10,7 +10,7 @@ typedef char *Describe(const RkPart *part, const RkRenderOptions *options, GErro
 
 static char *describe_tree(const RkPart *part, const RkRenderOptions *options, GError **error)
 {
-    g_autoptr(RkReport) report = rk_app_look(part->app, part->ranks, options->all_frames, error);
+    g_autoptr(RkReport) report = rk_app_sample(part->app, part->ranks, options->all_frames, error);
     return report ? rk_render_tree(report, options) : NULL;
 }
 
@@ -18,7 +18,7 @@ static char *describe_tree(const RkPart *part, const RkRenderOptions *options, G
 static RkReport *sample_all(RkApp *app, GError **error)
 {
     g_autoptr(RkRankSet) all = rk_app_all_ranks(app);
-    return rk_app_look(app, all, false, error);
+    return rk_app_sample(app, all, false, error);
 }
 
 static char *describe_verdict(const RkPart *part, const RkRenderOptions *options, GError **error)

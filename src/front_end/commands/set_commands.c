@@ -80,7 +80,7 @@ static RkSelection *select_at(const RkInvocation *call, const char *place, GErro
 {
     g_autoptr(RkSelection) set = rk_selection_new();
     RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
-        g_autoptr(RkReport) report = rk_app_look(part->app, part->ranks, false, error);
+        g_autoptr(RkReport) report = rk_app_sample(part->app, part->ranks, false, error);
         if (!report) {
             return NULL;
         }

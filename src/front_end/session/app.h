@@ -85,7 +85,7 @@ void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *sch
                          const void *body, RkAnswers *answers);
 
 /** Samples the stacks of those of @ranks that are live, and returns the concluded report. */
-RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error);
+RkReport *rk_app_sample(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error);
 
 /** The same for a task that is cancelled by its owner, and not by the user. */
 RkReport *rk_app_sample_in_task(RkApp *app, const RkRankSet *ranks, bool is_complete,

@@ -151,7 +151,7 @@ static void take_sample(void *data)
         rk_app_sample_in_task(sample->app, sample->ranks, sample->is_complete, sample->error);
 }
 
-RkReport *rk_app_look(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error)
+RkReport *rk_app_sample(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error)
 {
     Sample sample = {app, ranks, is_complete, error};
     rk_session_run_interruptibly(app->session, take_sample, &sample);

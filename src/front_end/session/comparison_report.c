@@ -12,7 +12,7 @@ static void add_side(const RkLockstep *lockstep, size_t side, RkReport *report)
     const RkDifference *difference = &lockstep->difference;
     RkApp *app = lockstep->apps[side];
     g_autoptr(RkRankSet) ranks = rk_rank_set_parse(difference->ranks[side], RK_MAX_RANKS, NULL);
-    g_autoptr(RkReport) sample = rk_app_look(app, ranks, false, NULL);
+    g_autoptr(RkReport) sample = rk_app_sample(app, ranks, false, NULL);
     g_autoptr(GPtrArray) positions = sample ? rk_positions_find(sample) : g_ptr_array_new();
     for (size_t i = 0; sample && i < sample->stacks->len; i++) {
         RkStack *stack = rk_stack_copy(sample->stacks->pdata[i]);

@@ -130,8 +130,3 @@ bool rk_gather_events(RkSession *session, RkAnswers *answers)
     rk_take_events(session, answers);
     return has_changes;
 }
-
-bool rk_wait_is_deadlock(const RkAnswer *wait)
-{
-    return wait->schema == &rk_deadlock_schema;
-}

@@ -13,6 +13,3 @@ void rk_take_events(RkSession *session, RkAnswers *answers);
  * ranks that have stopped or ended.
  */
 bool rk_gather_events(RkSession *session, RkAnswers *answers);
-
-/** Tests whether one of those answers is of ranks that are proven to wait for each other. */
-bool rk_wait_is_deadlock(const RkAnswer *wait);

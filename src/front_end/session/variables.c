@@ -66,7 +66,7 @@ static void add_value(RkVariable *variable, const RkAnswer *answer, const RkValu
                                                  .body = (void *)value});
 }
 
-// A Python that cannot run may still have told of its simple variables.
+// A Python that cannot run may still have reported its simple variables.
 static const GPtrArray *find_values(const RkAnswer *answer)
 {
     const RkValueList *list = rk_answer_as(answer, &rk_value_list_schema);
