@@ -7,7 +7,8 @@ const RkSchema rk_attach_reply_schema =
     RK_SCHEMA(AttachReply, RK_FIELD(RkAttachReply, n_ranks, U32));
 
 const RkSchema rk_rank_operation_schema =
-    RK_SCHEMA(RankOperation, RK_FIELD(RkRankOperation, operation, JSON, true));
+    RK_SCHEMA(RankOperation, RK_FIELD(RkRankOperation, type, TEXT, true),
+              RK_FIELD(RkRankOperation, body, JSON, true));
 
 const RkSchema rk_rank_reply_schema = RK_SCHEMA(RankReply, RK_FIELD(RkRankReply, served, RANKS),
                                                 RK_FIELD(RkRankReply, answers, JSON));

@@ -16,7 +16,8 @@ extern const RkSchema rk_attach_request_schema, rk_attach_reply_schema;
 
 /** Request: an operation on the ranks that the envelope names. Its replies are RkRankReply. */
 typedef struct {
-    json_t *operation; /* From rk_rank_request_new(). */
+    const char *type; /* The name of a request's schema in one of the other *_messages.h files. */
+    json_t *body;
 } RkRankOperation;
 
 /** The RkRankEvents that an operation causes are sent before its reply. */

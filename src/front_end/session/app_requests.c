@@ -2,14 +2,13 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/protocol/debug_messages.h"
-#include "common/protocol/rank_request.h"
 #include "front_end/session/session.h"
 #include "front_end/verdict/from_hosts.h"
 
 typedef struct {
     RkApp *app;
     const RkRankSet *ranks;
-    json_t *operation;
+    RkRankOperation operation;
     RkAnswers *answers;
     bool is_for_every_node, is_cancellable;
     RkRankSet *served; // By the replies so far.
@@ -80,8 +79,8 @@ static void send_request(void *data)
     g_autoptr(GPtrArray) outstanding = g_ptr_array_new();
     rk_agents_request(
         agents,
-        &(RkAgentRequest){&rk_rank_operation_schema, &(RkRankOperation){request->operation},
-                          RK_AGENT_PATIENCE_US, merge_reply, request, .ranks = request->ranks,
+        &(RkAgentRequest){&rk_rank_operation_schema, &request->operation, RK_AGENT_PATIENCE_US,
+                          merge_reply, request, .ranks = request->ranks,
                           .placement = request->is_for_every_node ? NULL : placement,
                           .is_cancellable = request->is_cancellable, .outstanding = outstanding});
     RK_FOREACH (const RkNode, node, outstanding) {
@@ -100,19 +99,22 @@ static void send_request(void *data)
 void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
                 RkAnswers *answers)
 {
-    g_autoptr(json_t) operation = rk_rank_request_new(schema, body);
+    g_autoptr(json_t) json = rk_fields_to_json(schema->fields, body);
     if (app->watch) {
         rk_session_run_interruptibly(
             app->session, send_request,
-            &(Request){app, ranks, operation, answers, .is_cancellable = true});
+            &(Request){app, ranks, {schema->name, json}, answers, .is_cancellable = true});
     }
 }
 
 void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,
                          const void *body, RkAnswers *answers)
 {
-    g_autoptr(json_t) operation = rk_rank_request_new(schema, body);
-    send_request(&(Request){app, ranks, operation, answers,
+    g_autoptr(json_t) json = rk_fields_to_json(schema->fields, body);
+    send_request(&(Request){app,
+                            ranks,
+                            {schema->name, json},
+                            answers,
                             .is_for_every_node = rk_rank_set_is_empty(ranks)});
 }
 

@@ -113,13 +113,13 @@ static void serve_in_each_gdb(Operation *operation)
 RkMessage *rk_serve_rank_operation(RkDebugState *state, const RkServedRequest *served,
                                    GError **error)
 {
-    json_t *request = ((const RkRankOperation *)served->body)->operation;
-    const RkRankHandler *handler = find_handler(rk_json_text(request, "op"));
+    const RkRankOperation *request = served->body;
+    const RkRankHandler *handler = find_handler(request->type);
     if (!handler) {
         g_set_error(error, RK_ERROR, RK_ERROR_FORMAT, "the agent knows no such operation");
         return NULL;
     }
-    void *body = rk_schema_from_json(handler->schema, json_object_get(request, "body"), error);
+    void *body = rk_schema_from_json(handler->schema, request->body, error);
     if (!body) {
         return NULL;
     }
