@@ -18,7 +18,7 @@ C_MATCH = re.compile(
     r"\b(?:g_str_has_(?:prefix|suffix)|g_str_equal|g_strcmp0|strn?(?:case)?cmp|strverscmp|"
     r"str(?:case)?str|g_strr?str(?:_len)?|sscanf|rk_text_matches|g_regex_(?:new|match\w*)|"
     r"g_pattern_match\w*)\(")
-C_COMPARISON = re.compile(r"g_str_equal|g_strcmp0|strcmp")
+C_COMPARISON = re.compile(r"g_str_equal|g_strcmp0|strcmp|strverscmp")
 C_WORDS = re.compile(r"(?:->|\.)(?:text|summary|advice|message)\b(?!\s*(?:->|\.))|_describe\w*\(")
 PAGE_MATCH = re.compile(
     r"(?P<receiver>[\w.?]+|/(?:\\.|[^/\\\n])+/\w*)\.(?:test|exec|match|matchAll|startsWith|"

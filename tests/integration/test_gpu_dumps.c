@@ -8,9 +8,9 @@
 #define CULPRIT ".verdict.culprits[0] | \"\\(.function) \\(.file[1:]):\\(.line)\""
 #define STACK(which) ".stacks[] | select(" which ") | [.frames[].function] | join(\" \")"
 
-static void read_dump(const char *build, const char *roles)
+static void read_dump(const char *build, const char *scene)
 {
-    gpu_write_dump(build, roles, "dump");
+    gpu_write_dump(build, scene, "dump");
     shell_ok("\"$RANKLE\" stacks dump --format json >report.json");
 }
 
@@ -50,8 +50,8 @@ static void test_stuck(gconstpointer build)
 {
     for (const char *const *driver = (const char *[]){"400", "590", "999", NULL}; *driver;
          driver++) {
-        g_autofree char *roles = g_strconcat("stuck --driver ", *driver, NULL);
-        read_dump(build, roles);
+        g_autofree char *scene = g_strconcat("stuck --driver ", *driver, NULL);
+        read_dump(build, scene);
         assert_summary("block 2 of kernel relay waits at a barrier for its thread 0");
         assert_culprit("peek", "peek");
         assert_jq("report.json", STACK(".threads == 1"), "relay await_flag peek");
@@ -144,10 +144,10 @@ static void test_against_cuda_gdb(gconstpointer architecture)
     shell_ok("PATH='" CUDA_PATH "':$PATH \"$TESTS/gpu/build-cubins\" . %s",
              (const char *)architecture);
     for (const char *const *build = (const char *[]){"G", "lineinfo", NULL}; *build; build++) {
-        for (const char *const *roles = (const char *[]){"fault", "stuck", NULL}; *roles; roles++) {
+        for (const char *const *scene = (const char *[]){"fault", "stuck", NULL}; *scene; scene++) {
             shell_ok("python3 \"$TESTS/gpu/synthesize.py\" kernels.%s.cubin %s dump && "
                      "\"$RANKLE\" stacks dump --format json >report.json",
-                     *build, *roles);
+                     *build, *scene);
             // It tells of a call that was inlined under -lineinfo as "FILE:LINE ... from
             // FILE:LINE".
             g_autofree char *theirs = shell_output(

@@ -58,11 +58,11 @@ RkChannel *fake_channel(const FakeJob *job, uint32_t rank, int32_t peer, int32_t
     return &g_array_index(channels, RkChannel, channels->len - 1);
 }
 
-RkOperation *fake_wait(const FakeJob *job, uint32_t rank, const char *call, RkOpKind kind,
-                       int32_t peer, int32_t tag, int64_t bytes)
+RkMpiOperation *fake_wait(const FakeJob *job, uint32_t rank, const char *call, RkOpKind kind,
+                          int32_t peer, int32_t tag, int64_t bytes)
 {
     RkRankLedger *ledger = fake_ledger(job, rank);
-    RkOperation op = {rk_text_intern(call), kind, FAKE_WORLD, peer, tag, bytes, .tid = 1};
+    RkMpiOperation op = {rk_text_intern(call), kind, FAKE_WORLD, peer, tag, bytes, .tid = 1};
     op.number = ++ledger->progress;
     if (kind == RK_OP_COLLECTIVE) {
         op.number = ++g_array_index(ledger->comms, RkComm, 0).collectives;
@@ -73,15 +73,15 @@ RkOperation *fake_wait(const FakeJob *job, uint32_t rank, const char *call, RkOp
     fake_main_thread(job, rank)->call = op.call;
     fake_main_thread(job, rank)->blocked = true;
     g_array_append_val(ledger->operations, op);
-    return &g_array_index(ledger->operations, RkOperation, ledger->operations->len - 1);
+    return &g_array_index(ledger->operations, RkMpiOperation, ledger->operations->len - 1);
 }
 
-RkOperation *fake_receive(const FakeJob *job, uint32_t rank, int32_t peer, int32_t tag)
+RkMpiOperation *fake_receive(const FakeJob *job, uint32_t rank, int32_t peer, int32_t tag)
 {
     return fake_wait(job, rank, "MPI_Recv", RK_OP_RECEIVE, peer, tag, 8);
 }
 
-RkOperation *fake_collective(const FakeJob *job, uint32_t rank, const char *call)
+RkMpiOperation *fake_collective(const FakeJob *job, uint32_t rank, const char *call)
 {
     return fake_wait(job, rank, call, RK_OP_COLLECTIVE, RK_ABSENT, 0, RK_ABSENT);
 }

@@ -28,14 +28,14 @@ RkChannel *fake_channel(const FakeJob *job, uint32_t rank, int32_t peer, int32_t
  * Blocks @rank's main thread in @call, for one more operation on MPI_COMM_WORLD, which is counted
  * and numbered as the preload library would. Of a collective, @peer is the root.
  */
-RkOperation *fake_wait(const FakeJob *job, uint32_t rank, const char *call, RkOpKind kind,
-                       int32_t peer, int32_t tag, int64_t bytes);
+RkMpiOperation *fake_wait(const FakeJob *job, uint32_t rank, const char *call, RkOpKind kind,
+                          int32_t peer, int32_t tag, int64_t bytes);
 
 /** Blocks @rank in MPI_Recv. */
-RkOperation *fake_receive(const FakeJob *job, uint32_t rank, int32_t peer, int32_t tag);
+RkMpiOperation *fake_receive(const FakeJob *job, uint32_t rank, int32_t peer, int32_t tag);
 
 /** Blocks @rank in a collective that has no root. */
-RkOperation *fake_collective(const FakeJob *job, uint32_t rank, const char *call);
+RkMpiOperation *fake_collective(const FakeJob *job, uint32_t rank, const char *call);
 
 /** Takes @rank out of its call. */
 void fake_return(const FakeJob *job, uint32_t rank);

@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-void gpu_write_dump(const char *build, const char *roles, const char *path)
+void gpu_write_dump(const char *build, const char *scene, const char *path)
 {
     shell_ok("python3 \"$TESTS/gpu/synthesize.py\" \"$TESTS/gpu/cubins/kernels.%s.cubin\" %s '%s'",
-             build, roles, path);
+             build, scene, path);
 }
 
 const char *gpu_place(const char *mark)

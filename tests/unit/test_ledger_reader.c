@@ -66,7 +66,7 @@ static void test_copy(void)
     g_assert_true(ledger->whole && !ledger->gone && !ledger->gaps);
     g_assert_cmpstr(rk_rank_ledger_call(ledger, 1), ==, "MPI_Send");
     g_assert_cmpuint(ledger->operations->len, ==, 2);
-    const RkOperation *send = &g_array_index(ledger->operations, RkOperation, 0);
+    const RkMpiOperation *send = &g_array_index(ledger->operations, RkMpiOperation, 0);
     g_assert_cmpint(send->peer, ==, 3);
     g_assert_cmpint(send->number, ==, 3);
     g_assert_cmpint(g_array_index(ledger->channels, RkChannel, 0).sent, ==, 3);

@@ -18,8 +18,8 @@ static const RkField finding_fields[] = {
 };
 
 static const RkField trace_fields[] = {
-    {"role", RK_FIELD_TEXT, offsetof(RkTrace, role)},
-    {"label", RK_FIELD_TEXT, offsetof(RkTrace, label)},
+    {"role", RK_FIELD_TEXT, offsetof(RkFindingStack, role)},
+    {"label", RK_FIELD_TEXT, offsetof(RkFindingStack, label)},
     {NULL},
 };
 
@@ -40,12 +40,12 @@ const RkField rk_fact_fields[] = {
 
 static void clear_trace(gpointer trace)
 {
-    g_array_unref(((RkTrace *)trace)->frames);
+    g_array_unref(((RkFindingStack *)trace)->frames);
 }
 
 GArray *rk_traces_new(void)
 {
-    GArray *traces = g_array_new(false, true, sizeof(RkTrace));
+    GArray *traces = g_array_new(false, true, sizeof(RkFindingStack));
     g_array_set_clear_func(traces, clear_trace);
     return traces;
 }
@@ -64,7 +64,7 @@ GArray *rk_findings_new(void)
     return findings;
 }
 
-static json_t *trace_to_json(const RkTrace *trace)
+static json_t *trace_to_json(const RkFindingStack *trace)
 {
     json_t *object = rk_fields_to_json(trace_fields, trace);
     json_object_set_new(object, "place", rk_fields_to_json(rk_frame_fields, &trace->place));
@@ -93,8 +93,8 @@ json_t *rk_findings_to_json(const GArray *findings)
 
 static bool read_trace(const json_t *json, void *traces, GError **error)
 {
-    g_array_append_vals(traces, &(RkTrace){.frames = rk_frames_new()}, 1);
-    RkTrace *trace = rk_traces_at(traces, ((GArray *)traces)->len - 1);
+    g_array_append_vals(traces, &(RkFindingStack){.frames = rk_frames_new()}, 1);
+    RkFindingStack *trace = rk_traces_at(traces, ((GArray *)traces)->len - 1);
     const json_t *place = json_object_get(json, "place");
     return rk_fields_from_json(trace_fields, json, trace, error) &&
            (!place || rk_fields_from_json(rk_frame_fields, place, &trace->place, error)) &&

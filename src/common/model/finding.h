@@ -9,7 +9,7 @@ typedef struct {
     const char *label; /* The checker's words for it. NULL for the defect's own stack. */
     GArray *frames;    /* RkFrame, outermost first. */
     RkFrame place;     /* The innermost frame in the user's code, or the best there is. */
-} RkTrace;
+} RkFindingStack;
 
 typedef struct {
     const char *tool, *kind;
@@ -21,16 +21,16 @@ typedef struct {
     int64_t count; /* Over all ranks; for a leak, its blocks. */
     bool leak;
     const char *noise; /* Why it is not held against the program, or NULL. */
-    GArray *traces;    /* RkTrace; its own comes first. */
+    GArray *traces;    /* RkFindingStack; its own comes first. */
 } RkFinding;
 
 /** These return empty arrays that free what their elements own. */
 GArray *rk_findings_new(void);
 GArray *rk_traces_new(void);
 
-static inline RkTrace *rk_traces_at(const GArray *traces, size_t index)
+static inline RkFindingStack *rk_traces_at(const GArray *traces, size_t index)
 {
-    return &g_array_index(traces, RkTrace, index);
+    return &g_array_index(traces, RkFindingStack, index);
 }
 
 json_t *rk_findings_to_json(const GArray *findings);

@@ -33,14 +33,14 @@ static const RkField caller_fields[] = {
 };
 
 static const RkField operation_fields[] = {
-    {"call", RK_FIELD_TEXT, offsetof(RkOperation, call), true},
-    {"kind", RK_FIELD_U32, offsetof(RkOperation, kind), true},
-    {"comm", RK_FIELD_ADDRESS, offsetof(RkOperation, comm)},
-    {"peer", RK_FIELD_I32, offsetof(RkOperation, peer)},
-    {"tag", RK_FIELD_I32, offsetof(RkOperation, tag)},
-    {"bytes", RK_FIELD_I64, offsetof(RkOperation, bytes)},
-    {"number", RK_FIELD_I64, offsetof(RkOperation, number)},
-    {"tid", RK_FIELD_I32, offsetof(RkOperation, tid)},
+    {"call", RK_FIELD_TEXT, offsetof(RkMpiOperation, call), true},
+    {"kind", RK_FIELD_U32, offsetof(RkMpiOperation, kind), true},
+    {"comm", RK_FIELD_ADDRESS, offsetof(RkMpiOperation, comm)},
+    {"peer", RK_FIELD_I32, offsetof(RkMpiOperation, peer)},
+    {"tag", RK_FIELD_I32, offsetof(RkMpiOperation, tag)},
+    {"bytes", RK_FIELD_I64, offsetof(RkMpiOperation, bytes)},
+    {"number", RK_FIELD_I64, offsetof(RkMpiOperation, number)},
+    {"tid", RK_FIELD_I32, offsetof(RkMpiOperation, tid)},
     {NULL},
 };
 
@@ -75,8 +75,8 @@ static const struct {
     const RkField *fields;
 } tables[] = {
     {"callers", offsetof(RkRankLedger, callers), sizeof(RkCaller), caller_fields},
-    {"operations", offsetof(RkRankLedger, operations), sizeof(RkOperation), operation_fields},
-    {"recent", offsetof(RkRankLedger, recent), sizeof(RkOperation), operation_fields},
+    {"operations", offsetof(RkRankLedger, operations), sizeof(RkMpiOperation), operation_fields},
+    {"recent", offsetof(RkRankLedger, recent), sizeof(RkMpiOperation), operation_fields},
     {"comms", offsetof(RkRankLedger, comms), sizeof(RkComm), comm_fields},
     {"members", offsetof(RkRankLedger, members), sizeof(RkMemberRun), run_fields},
     {"channels", offsetof(RkRankLedger, channels), sizeof(RkChannel), channel_fields},
@@ -123,7 +123,7 @@ static bool is_count(int64_t value)
     return value >= 0 && value < INT64_C(1) << 47;
 }
 
-static bool is_valid_operation(const RkOperation *op, uint32_t size)
+static bool is_valid_operation(const RkMpiOperation *op, uint32_t size)
 {
     bool has_peer = op->peer >= 0 && (uint32_t)op->peer < size;
     if (!is_count(op->number) || op->kind == RK_OP_NONE || op->kind > RK_OP_COLLECTIVE) {
@@ -144,7 +144,7 @@ bool rk_rank_ledger_is_valid(const RkRankLedger *ledger)
     RK_FOREACH_VALUE (const RkCaller, caller, ledger->callers) {
         valid = valid && (caller->call || !caller->blocked);
     }
-    RK_FOREACH_VALUE (const RkOperation, op, ledger->operations) {
+    RK_FOREACH_VALUE (const RkMpiOperation, op, ledger->operations) {
         valid = valid && is_valid_operation(op, size);
     }
     RK_FOREACH_VALUE (const RkComm, comm, ledger->comms) {

@@ -25,7 +25,7 @@ typedef struct {
     int64_t bytes;
     int64_t number;
     int32_t tid; /* The thread that waits or polls for it, or 0. */
-} RkOperation;
+} RkMpiOperation;
 
 typedef struct {
     uint64_t id;
@@ -70,8 +70,8 @@ typedef struct {
     /* The rest, and @runnable and @stopped, are filled only in a copy that is whole.
      */
     bool whole;
-    GArray *operations; /* RkOperation: those not yet complete. */
-    GArray *recent;     /* RkOperation: the last collectives on each communicator. */
+    GArray *operations; /* RkMpiOperation: those not yet complete. */
+    GArray *recent;     /* RkMpiOperation: the last collectives on each communicator. */
     GArray *comms;      /* RkComm */
     GArray *members;    /* RkMemberRun */
     GArray *channels;   /* RkChannel */

@@ -121,7 +121,6 @@ static int compare_envelopes(gconstpointer a, gconstpointer b)
 
 static int compare_hosts(gconstpointer a, gconstpointer b)
 {
-    // The texts are host names: the hosts' own words.
     return strverscmp((*(RkLabel *const *)a)->text, (*(RkLabel *const *)b)->text);
 }
 

@@ -42,7 +42,7 @@ RkAnswerFacts rk_answer_facts(const RkAnswer *answer)
     return node && node->is_final ? (RkAnswerFacts){true, RK_LOST} : (RkAnswerFacts){0};
 }
 
-bool rk_answer_has_state(const RkAnswer *answer, RkRankStates states)
+bool rk_answer_has_state(const RkAnswer *answer, RkRunStateMask states)
 {
     RkAnswerFacts facts = rk_answer_facts(answer);
     return facts.has_state && (states & 1U << facts.state);

@@ -14,9 +14,9 @@ typedef enum {
     RK_IS_LOST = 1 << RK_LOST,
     RK_IS_LIVE = RK_IS_STOPPED | RK_IS_RUNNING,
     RK_IS_ANY = RK_IS_LIVE | RK_IS_ENDED | RK_IS_RELEASED | RK_IS_LOST,
-} RkRankStates;
+} RkRunStateMask;
 
-static inline RkRankStates rk_states_of(RkRunState state)
+static inline RkRunStateMask rk_states_of(RkRunState state)
 {
     return state <= RK_RUNNING ? RK_IS_RUNNING : 1U << state;
 }
@@ -34,4 +34,4 @@ typedef struct {
 RkAnswerFacts rk_answer_facts(const RkAnswer *answer);
 
 /** Tests whether @answer says that its ranks are now in one of @states. */
-bool rk_answer_has_state(const RkAnswer *answer, RkRankStates states);
+bool rk_answer_has_state(const RkAnswer *answer, RkRunStateMask states);

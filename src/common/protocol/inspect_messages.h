@@ -40,9 +40,9 @@ typedef struct {
     const char *work_function, *work_file;
     uint32_t work_line;
     bool is_mxnet;
-} RkHandoff;
+} RkDelegatedWork;
 
-extern const RkSchema rk_place_schema, rk_gpu_focus_schema, rk_handoff_schema;
+extern const RkSchema rk_place_schema, rk_gpu_focus_schema, rk_delegated_work_schema;
 extern const RkEnum rk_gpu_advice_enum;
 
 /* Requests. */

@@ -48,7 +48,7 @@ static const RkEnum remark_kinds = RK_ENUM(StepRemarkKind, "none", "not_called",
 const RkSchema rk_step_remark_schema =
     RK_SCHEMA(StepRemark, RK_FIELD(RkStepRemark, kind, ENUM, .enumeration = &remark_kinds),
               RK_FIELD(RkStepRemark, function, STRING), RK_FIELD(RkStepRemark, module, TEXT),
-              RK_FIELD(RkStepRemark, handoff, STRUCT, .schema = &rk_handoff_schema));
+              RK_FIELD(RkStepRemark, handoff, STRUCT, .schema = &rk_delegated_work_schema));
 
 static const RkEnum stop_reasons =
     RK_ENUM(StopReason, "step", "breakpoint", "catchpoint", "watchpoint", "watchpoint_scope",

@@ -106,7 +106,7 @@ typedef struct {
     RkStepRemarkKind kind;
     char *function;
     const char *module;
-    RkHandoff handoff;
+    RkDelegatedWork handoff;
 } RkStepRemark;
 
 /** Why and where a rank has stopped. What does not apply is NULL or 0. */

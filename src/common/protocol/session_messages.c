@@ -1,6 +1,7 @@
 #include "common/protocol/session_messages.h"
 
-const RkSchema rk_remark_schema = RK_SCHEMA(Remark, RK_FIELD(RkRemark, text, STRING, true));
+const RkSchema rk_plain_text_schema =
+    RK_SCHEMA(PlainText, RK_FIELD(RkPlainText, text, STRING, true));
 
 static const RkEnum notice_kinds =
     RK_ENUM(NoticeKind, "is-running", "has-ended", "is-released", "is-lost", "not-attached",
@@ -27,7 +28,7 @@ const RkSchema rk_display_value_schema = RK_SCHEMA(
     RK_FIELD(RkDisplayValue, value, STRING, true), RK_FIELD(RkDisplayValue, is_summary, BOOL));
 
 const RkSchema *const rk_session_answers[] = {
-    &rk_remark_schema,
+    &rk_plain_text_schema,
     &rk_notice_schema,
     &rk_blocked_wait_schema,
     &rk_deadlock_schema,

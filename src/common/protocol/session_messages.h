@@ -7,7 +7,7 @@
 /** Help, a usage error or a report: words that a command has made, and that no code reads. */
 typedef struct {
     char *text;
-} RkRemark;
+} RkPlainText;
 
 /** Why ranks have not done what a command asks. */
 typedef enum {
@@ -55,7 +55,7 @@ typedef struct {
     bool is_summary; /* @value sums up the numbers of many ranks. */
 } RkDisplayValue;
 
-extern const RkSchema rk_remark_schema, rk_notice_schema, rk_blocked_wait_schema,
+extern const RkSchema rk_plain_text_schema, rk_notice_schema, rk_blocked_wait_schema,
     rk_deadlock_schema, rk_unreachable_node_schema, rk_display_value_schema;
 
 /** The schemas of the answers above, ending in NULL. */

@@ -21,7 +21,7 @@ typedef struct {
     gboolean is_batch, is_web;
     uint32_t port;
     int64_t timeout_us;
-    RkWhereOptions where;
+    RkJobLocationOptions where;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -131,7 +131,7 @@ static bool add_target(RkStacksRequest *request, const char *target, GError **er
 
 static bool start(RkSession *session, Arguments *arguments, RkAnswers *answers, GError **error)
 {
-    const RkWhere *where = &arguments->where.where;
+    const RkJobLocation *where = &arguments->where.where;
     bool is_named = arguments->launch || arguments->targets[0] || where->job || where->hosts;
     if (!is_named && has_command(arguments, "launch attach source")) {
         return true;

@@ -2,7 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "front_end/commands/completion.h"
-#include "front_end/session/comparing.h"
+#include "front_end/session/comparison_state.h"
 #include "front_end/session/waits.h"
 
 #include <histedit.h>
@@ -34,7 +34,7 @@ static Prompt *find_prompt(EditLine *editor)
 static char *describe_state(const RkSession *session)
 {
     static const RkRunState states[] = {RK_STOPPED, RK_RUNNING, RK_ENDED, RK_RELEASED, RK_LOST};
-    if (rk_comparing_is_in_block(session->comparing)) {
+    if (rk_comparison_state_is_in_block(session->comparing)) {
         return g_strdup("until `end`");
     }
     g_autoptr(RkSelection) focus = rk_session_focus(session);

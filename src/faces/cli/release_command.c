@@ -6,7 +6,7 @@
 static int run_release(const RkCommand *command, char **argv, GError **error)
 {
     g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
-    g_auto(RkWhereOptions) where = {0};
+    g_auto(RkJobLocationOptions) where = {0};
     rk_where_options_init(&where);
     g_auto(GStrv) targets =
         rk_command_parse(command, argv, (const GOptionEntry *[]){where.entries, NULL}, error);

@@ -25,7 +25,7 @@ static bool check_request(const RkStacksRequest *request, GError **error)
 }
 
 static bool parse(const RkCommand *command, char **argv, RkStacksRequest *request, RkOutput *output,
-                  RkWhereOptions *where, GError **error)
+                  RkJobLocationOptions *where, GError **error)
 {
     g_autofree char *ranks = NULL, *samples = NULL, *interval = NULL, *timeout = NULL;
     gboolean locals = false, no_pause = false, debuginfod = false;
@@ -72,7 +72,7 @@ static int run_stacks(const RkCommand *command, char **argv, GError **error)
     g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
     g_auto(RkOutput) output = {0};
     rk_output_init(&output);
-    g_auto(RkWhereOptions) where = {0};
+    g_auto(RkJobLocationOptions) where = {0};
     rk_where_options_init(&where);
     RkProgress progress = rk_progress_line_use(&(RkProgressLine){0});
     g_autoptr(RkReport) report = parse(command, argv, request, &output, &where, error)

@@ -11,25 +11,25 @@
 #define NEXT_SHOW_US (100 * G_TIME_SPAN_MILLISECOND)
 #define CLEAR_LINE "\r\033[K"
 
-void rk_where_options_init(RkWhereOptions *options)
+void rk_where_options_init(RkJobLocationOptions *options)
 {
-    *options =
-        (RkWhereOptions){.entries = {
-                             {"job", 0, 0, G_OPTION_ARG_FILENAME, &options->where.job,
-                              "A Slurm job, or one step of it", "ID[.STEP]"},
-                             {"hosts", 0, 0, G_OPTION_ARG_FILENAME, &options->hosts,
-                              "Go there by ssh: node[01-16], or the path of a host file", "LIST"},
-                         }};
+    *options = (RkJobLocationOptions){
+        .entries = {
+            {"job", 0, 0, G_OPTION_ARG_FILENAME, &options->where.job,
+             "A Slurm job, or one step of it", "ID[.STEP]"},
+            {"hosts", 0, 0, G_OPTION_ARG_FILENAME, &options->hosts,
+             "Go there by ssh: node[01-16], or the path of a host file", "LIST"},
+        }};
 }
 
-void rk_where_options_clear(RkWhereOptions *options)
+void rk_where_options_clear(RkJobLocationOptions *options)
 {
     g_free(options->where.job);
     g_clear_pointer(&options->where.hosts, g_ptr_array_unref);
     g_free(options->hosts);
 }
 
-bool rk_where_options_check(RkWhereOptions *options, char **targets, GError **error)
+bool rk_where_options_check(RkJobLocationOptions *options, char **targets, GError **error)
 {
     const char *hosts = options->hosts;
     if ((hosts || options->where.job) && targets[0]) {

@@ -4,17 +4,17 @@
 #include "front_end/agents/job_search.h"
 
 typedef struct {
-    RkWhere where; /* Set by rk_where_options_check(). */
+    RkJobLocation where; /* Set by rk_where_options_check(). */
     char *hosts;
     GOptionEntry entries[3];
-} RkWhereOptions;
+} RkJobLocationOptions;
 
 /** Makes @options' entries the options that fill it. */
-void rk_where_options_init(RkWhereOptions *options);
-void rk_where_options_clear(RkWhereOptions *options);
+void rk_where_options_init(RkJobLocationOptions *options);
+void rk_where_options_clear(RkJobLocationOptions *options);
 
 /** @targets are the command's other arguments. */
-bool rk_where_options_check(RkWhereOptions *options, char **targets, GError **error);
+bool rk_where_options_check(RkJobLocationOptions *options, char **targets, GError **error);
 
 /** Starts as zeros. */
 typedef struct {
@@ -25,4 +25,4 @@ typedef struct {
 /** Returns a callback that keeps @line up to date during a long wait, if stderr is a terminal. */
 RkProgress rk_progress_line_use(RkProgressLine *line);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkWhereOptions, rk_where_options_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkJobLocationOptions, rk_where_options_clear)

@@ -220,7 +220,7 @@ bool rk_web_serve_array(RkWebState *state, const void *request, void *response, 
     if (stopped->len == 0) {
         return rk_fail(error, RK_ERROR_USAGE, "no rank in focus is stopped");
     }
-    const RkPart *part = &g_array_index(stopped, RkPart, 0);
+    const RkAppRanks *part = &g_array_index(stopped, RkAppRanks, 0);
     g_autoptr(RkRankSet) ranks = take_first(part->ranks, MAX_RANKS);
     g_autoptr(GArray) rank_values =
         rk_rank_values_fetch(part->app, ranks, wanted->expression, error);

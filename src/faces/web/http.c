@@ -28,7 +28,7 @@ struct RkHttp {
     RkCondition has_responded; // Wakes the server.
 };
 
-struct RkRequest {
+struct RkHttpRequest {
     RkHttp *http;
     struct MHD_Connection *connection;
     GString *body;
@@ -104,7 +104,7 @@ static const char *find_refusal(const RkHttp *http, struct MHD_Connection *conne
 // libmicrohttpd keeps the request and its path for as long as the connection is suspended.
 static void run_handler(void *data)
 {
-    RkRequest *request = data;
+    RkHttpRequest *request = data;
     request->http->handle(request, request->path, request->parsed, request->http->data);
 }
 
@@ -114,10 +114,11 @@ static enum MHD_Result take_request(void *data, struct MHD_Connection *connectio
                                     const char *bytes, size_t *size, void **own)
 {
     RkHttp *http = data;
-    RkRequest *request = *own;
+    RkHttpRequest *request = *own;
     if (!request) {
         const char *refusal = find_refusal(http, connection);
-        *own = g_memdup2(&(RkRequest){http, connection, g_string_new(NULL)}, sizeof(RkRequest));
+        *own = g_memdup2(&(RkHttpRequest){http, connection, g_string_new(NULL)},
+                         sizeof(RkHttpRequest));
         return refusal ? refuse(connection, MHD_HTTP_FORBIDDEN, refusal) : MHD_YES;
     }
     if (*size > 0) {
@@ -145,7 +146,7 @@ static enum MHD_Result take_request(void *data, struct MHD_Connection *connectio
 static void end_request(void *data G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
                         void **own, enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
 {
-    g_autofree RkRequest *request = g_steal_pointer(own);
+    g_autofree RkHttpRequest *request = g_steal_pointer(own);
     if (request) {
         g_string_free(request->body, true);
         json_decref(request->parsed);
@@ -261,7 +262,7 @@ const char *rk_http_token(const RkHttp *http)
     return http->token;
 }
 
-void rk_http_respond(RkRequest *request, unsigned status, const char *type, const char *text)
+void rk_http_respond(RkHttpRequest *request, unsigned status, const char *type, const char *text)
 {
     request->status = status;
     request->response = make_response(type, text);
@@ -269,7 +270,7 @@ void rk_http_respond(RkRequest *request, unsigned status, const char *type, cons
     rk_condition_notify(&request->http->has_responded);
 }
 
-void rk_http_respond_json(RkRequest *request, json_t *body)
+void rk_http_respond_json(RkHttpRequest *request, json_t *body)
 {
     g_autofree char *text = json_dumps(body, JSON_COMPACT);
     json_decref(body);

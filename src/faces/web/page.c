@@ -17,7 +17,7 @@ static const char shell[] =
     "<link rel=\"stylesheet\" href=\"main.css?token=%s\">\n"
     "<script defer src=\"main.js?token=%s\"></script>\n<body></body>\n</html>\n";
 
-void rk_page_respond(RkRequest *request, const char *path, const char *token)
+void rk_page_respond(RkHttpRequest *request, const char *path, const char *token)
 {
     g_autofree char *markup = g_strdup_printf(shell, token, token);
     const char *const files[][3] = {{"/", "text/html", markup},

@@ -3,4 +3,4 @@
 
 #include "faces/web/http.h"
 
-void rk_page_respond(RkRequest *request, const char *path, const char *token);
+void rk_page_respond(RkHttpRequest *request, const char *path, const char *token);

@@ -90,7 +90,7 @@ bool rk_web_serve_stacks(RkWebState *state, const void *request, void *response,
     bool all_frames = ((const RkStacksQuery *)request)->all;
     g_autoptr(RkSelection) all = rk_selection_new_whole(state->session->apps),
                            stopped = rk_selection_in_state(all, RK_IS_STOPPED);
-    RK_FOREACH_VALUE (const RkPart, part, stopped) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, stopped) {
         g_autoptr(RkReport) report = rk_app_sample(part->app, part->ranks, all_frames, error);
         if (!report) {
             return false;

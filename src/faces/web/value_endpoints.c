@@ -5,8 +5,8 @@
 
 #include "common/base/error.h"
 #include "faces/web/web_messages.h"
-#include "front_end/session/comparing.h"
 #include "front_end/session/comparison_result.h"
+#include "front_end/session/comparison_state.h"
 
 typedef struct {
     char *expression;

@@ -36,7 +36,7 @@ static json_t *call_endpoint(RkWeb *web, const char *path, const json_t *body, G
     return rk_web_endpoint_call(endpoint, &web->state, body, error);
 }
 
-static void serve_request(RkRequest *request, const char *path, json_t *body, void *data)
+static void serve_request(RkHttpRequest *request, const char *path, json_t *body, void *data)
 {
     RkWeb *web = data;
     web->last_used_us = g_get_monotonic_time();

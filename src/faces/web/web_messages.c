@@ -75,7 +75,7 @@ json_t *rk_web_selection_to_json(const RkSelection *selection)
         return NULL;
     }
     json_t *parts = json_object();
-    RK_FOREACH_VALUE (const RkPart, part, selection) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, selection) {
         json_object_set_new(parts, part->app->name, rk_json_from_ranks(part->ranks));
     }
     return parts;

@@ -221,7 +221,7 @@ static bool follow_hints(Search *search, const RkJobHints *hints, GError **error
     return follow_links(search, links, error);
 }
 
-static bool follow_user(Search *search, const RkWhere *where, GError **error)
+static bool follow_user(Search *search, const RkJobLocation *where, GError **error)
 {
     // With a site's own command, the job need not be Slurm's.
     if (where->hosts && (!where->job || rk_starter_choose(&rk_starter_ssh).needs_file)) {
@@ -279,7 +279,7 @@ static RkFoundJob *choose(const Search *search, GError **error)
     return chosen ? g_steal_pointer(&chosen->found) : NULL;
 }
 
-RkFoundJob *rk_search_job(RkAgents *agents, const RkWhere *where, const RkJobHints *hints,
+RkFoundJob *rk_search_job(RkAgents *agents, const RkJobLocation *where, const RkJobHints *hints,
                           const char *program, GError **error)
 {
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(candidate_free);

@@ -10,7 +10,7 @@
 typedef struct {
     char *job; /* "ID" or "ID.STEP". */
     GPtrArray *hosts;
-} RkWhere;
+} RkJobLocation;
 
 typedef struct {
     const char *key;
@@ -27,7 +27,7 @@ void rk_found_job_free(RkFoundJob *job);
  * Starts agents at @where, or with NULL by the @hints of this host's agent, and returns the one job
  * that fits. @program may be NULL. Fails with RK_ERROR_USAGE if several fit, which it lists.
  */
-RkFoundJob *rk_search_job(RkAgents *agents, const RkWhere *where, const RkJobHints *hints,
+RkFoundJob *rk_search_job(RkAgents *agents, const RkJobLocation *where, const RkJobHints *hints,
                           const char *program, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkFoundJob, rk_found_job_free)

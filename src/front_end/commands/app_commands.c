@@ -135,7 +135,7 @@ static bool run_attach(const RkInvocation *call, GError **error)
     g_autoptr(GPtrArray) hosts = ok && list ? rk_host_list_parse(list, error) : NULL;
     RkApp *app =
         ok && (hosts || !list) ? rk_session_obtain_app(call->session, line.name, error) : NULL;
-    return app && rk_session_attach(call->session, app, request, &(RkWhere){job, hosts},
+    return app && rk_session_attach(call->session, app, request, &(RkJobLocation){job, hosts},
                                     call->reply->answers, error);
 }
 
@@ -242,7 +242,7 @@ static bool run_release(const RkInvocation *call, GError **error)
         return false;
     }
     rk_session_ask(call->session, ranks, &rk_release_schema, NULL, call->reply->answers);
-    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
         g_autoptr(RkRankSet) live = rk_app_ranks_in_state(part->app, RK_IS_LIVE);
         if (rk_rank_set_is_empty(live)) {
             disown(call, part->app);
@@ -283,7 +283,7 @@ static bool run_kill(const RkInvocation *call, GError **error)
 
 static bool run_input(const RkInvocation *call, GError **error)
 {
-    RkJobIo *io = call->ranks->len == 1 ? &g_array_index(call->ranks, RkPart, 0).app->io : NULL;
+    RkJobIo *io = call->ranks->len == 1 ? &g_array_index(call->ranks, RkAppRanks, 0).app->io : NULL;
     if (!io || io->input < 0 || io->ends_input) {
         return rk_fail(error, RK_ERROR_USAGE,
                        io ? "this job's stdin is closed, or was not given to it by Rankle"

@@ -28,7 +28,7 @@ static char *resolve_location(const RkInvocation *call, const char *location, GE
         return g_strdup(location);
     }
     RkAnswerFacts here = {0};
-    RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, call->ranks) {
         RK_FOREACH (const RkAnswer, answer, part->app->states->items) {
             RkAnswerFacts facts = rk_answer_facts(answer);
             if (!facts.file || !rk_rank_set_intersects(answer->ranks, part->ranks)) {

@@ -43,7 +43,7 @@ static bool parse_side(const RkSession *session, char **parts, size_t side, Equa
         return ranks &&
                rk_fail(error, RK_ERROR_USAGE, "%s must be ranks of one application", parts[2]);
     }
-    const RkPart *part = &g_array_index(ranks, RkPart, 0);
+    const RkAppRanks *part = &g_array_index(ranks, RkAppRanks, 0);
     equation->expressions[side] = g_strdup(parts[3]);
     equation->operands[side] = (RkOperand){part->app, part->ranks, equation->expressions[side],
                                            layout ? *layout : (RkLayout){0}};
@@ -80,7 +80,7 @@ static bool run_compare(const RkInvocation *call, GError **error)
                           call->reply->answers, &call->reply->has_failed, error);
 }
 
-static bool name_layout(RkComparing *comparing, const char *name, RkLayout layout)
+static bool name_layout(RkComparisonState *comparing, const char *name, RkLayout layout)
 {
     g_hash_table_insert(comparing->layouts, g_strdup(name), g_memdup2(&layout, sizeof layout));
     return true;
@@ -89,7 +89,7 @@ static bool name_layout(RkComparing *comparing, const char *name, RkLayout layou
 // Serves decomposition and build.
 static bool run_define(const RkInvocation *call, GError **error)
 {
-    RkComparing *comparing = call->session->comparing;
+    RkComparisonState *comparing = call->session->comparing;
     const char *rest;
     g_autofree char *name = rk_take_word(call->arguments, &rest);
     bool is_script = g_str_equal(call->name, "build");
@@ -156,11 +156,11 @@ static bool take_script_line(const RkInvocation *call, const char *word, const c
                          "a script takes `assert`, `set halt on|off`, `set error` and `end`");
 }
 
-bool rk_comparing_take_line(const RkInvocation *call, GError **error)
+bool rk_comparison_state_take_line(const RkInvocation *call, GError **error)
 {
     static const char *const clauses[RK_N_CLAUSES] = {"dimension", "distribute", "proc_grid",
                                                       "dim_order"};
-    RkComparing *comparing = call->session->comparing;
+    RkComparisonState *comparing = call->session->comparing;
     const char *rest;
     g_autofree char *word = rk_take_word(call->arguments, &rest);
     if (g_str_equal(word, "end")) {
@@ -168,7 +168,7 @@ bool rk_comparing_take_line(const RkInvocation *call, GError **error)
         bool ok =
             comparing->script || (rk_layout_parse_clauses(comparing->clauses, &layout, error) &&
                                   name_layout(comparing, comparing->open, layout));
-        rk_comparing_close_block(comparing);
+        rk_comparison_state_close_block(comparing);
         return ok;
     }
     if (comparing->script) {

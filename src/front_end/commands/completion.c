@@ -25,7 +25,7 @@ static void add_gdbs_words(RkSession *session, const char *line, GPtrArray *word
     if (stopped->len == 0) {
         return;
     }
-    const RkPart *part = &g_array_index(stopped, RkPart, 0);
+    const RkAppRanks *part = &g_array_index(stopped, RkAppRanks, 0);
     g_autoptr(RkRankSet) one = rk_rank_set_new_single(rk_rank_set_next(part->ranks, 0));
     g_autoptr(RkAnswers) answers = rk_answers_new();
     g_autofree char *command = g_strconcat("complete ", line, NULL);

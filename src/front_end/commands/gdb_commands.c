@@ -13,7 +13,7 @@
 #include <string.h>
 
 // Tests whether @part has each rank of its application that is stopped or running.
-static bool is_whole(const RkPart *part)
+static bool is_whole(const RkAppRanks *part)
 {
     g_autoptr(RkRankSet) live = rk_app_ranks_in_state(part->app, RK_IS_LIVE);
     return rk_rank_set_is_subset(live, part->ranks);
@@ -24,7 +24,7 @@ static bool is_whole(const RkPart *part)
 static char *format_file_mark(const RkInvocation *call, const RkApp *app)
 {
     const RkSelection *ranks = call->file_sharers ? call->file_sharers : call->ranks;
-    if (ranks->len == 1 && rk_rank_set_count(g_array_index(ranks, RkPart, 0).ranks) == 1) {
+    if (ranks->len == 1 && rk_rank_set_count(g_array_index(ranks, RkAppRanks, 0).ranks) == 1) {
         return NULL;
     }
     return call->session->apps->len > 1 ? g_strdup_printf(".%s.", app->name) : g_strdup(".");
@@ -38,7 +38,7 @@ static RkSelection *choose_ranks(const RkInvocation *call, RkGdbCommandKind kind
         return g_steal_pointer(&live);
     }
     RkSelection *chosen = rk_selection_new();
-    RK_FOREACH_VALUE (const RkPart, part, live) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, live) {
         g_autoptr(RkRankSet) ranks = kind == RK_GDB_LOOKUP
                                          ? rk_app_ranks_in_state(part->app, RK_IS_LIVE)
                                          : rk_rank_set_new_single(rk_rank_set_next(part->ranks, 0));
@@ -51,7 +51,7 @@ static RkSelection *choose_ranks(const RkInvocation *call, RkGdbCommandKind kind
 
 static void send_line(const RkInvocation *call, const RkSelection *ranks, const char *line)
 {
-    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
         g_autoptr(RkSelection) one_app = rk_selection_new();
         g_autofree char *mark = format_file_mark(call, part->app);
         rk_selection_add(one_app, part->app, part->ranks);
@@ -79,7 +79,7 @@ static bool check(const RkInvocation *call, const RkGdbCommand *command, GError 
         return rk_fail(error, RK_ERROR_USAGE, "gdb's `%s` cannot be used on a whole job: %s",
                        command->name, rk_refusal_reason_describe(command->refusal));
     }
-    RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, call->ranks) {
         if (command->kind == RK_GDB_EVERY_RANK && !is_whole(part)) {
             return rk_fail(error, RK_ERROR_USAGE,
                            "`%s` cannot differ between the ranks of an application; `focus all` "

@@ -99,8 +99,9 @@ static RkReply interpret(RkSession *session, const RkSelection *ranks, const cha
     g_autoptr(GError) error = NULL;
     session->has_cut_short = session->transcript->is_configuring = false;
     session->transcript->is_in_command = true;
-    bool ok = rk_comparing_is_in_block(session->comparing) ? rk_comparing_take_line(&call, &error)
-                                                           : run_line(&call, clean, &error);
+    bool ok = rk_comparison_state_is_in_block(session->comparing)
+                  ? rk_comparison_state_take_line(&call, &error)
+                  : run_line(&call, clean, &error);
     session->transcript->is_in_command = false;
     if (session->has_cut_short) {
         rk_session_take_interrupt(session);

@@ -6,9 +6,9 @@
 #include "front_end/commands/gdb_commands.h"
 
 // Returns the text on the ranks of @part, or NULL on failure.
-typedef char *Describe(const RkPart *part, const RkRenderOptions *options, GError **error);
+typedef char *Describe(const RkAppRanks *part, const RkRenderOptions *options, GError **error);
 
-static char *describe_tree(const RkPart *part, const RkRenderOptions *options, GError **error)
+static char *describe_tree(const RkAppRanks *part, const RkRenderOptions *options, GError **error)
 {
     g_autoptr(RkReport) report = rk_app_sample(part->app, part->ranks, options->all_frames, error);
     return report ? rk_render_tree(report, options) : NULL;
@@ -21,13 +21,14 @@ static RkReport *sample_all(RkApp *app, GError **error)
     return rk_app_sample(app, all, false, error);
 }
 
-static char *describe_verdict(const RkPart *part, const RkRenderOptions *options, GError **error)
+static char *describe_verdict(const RkAppRanks *part, const RkRenderOptions *options,
+                              GError **error)
 {
     g_autoptr(RkReport) report = sample_all(part->app, error);
     return report ? rk_render_verdict(report, options) : NULL;
 }
 
-static char *describe_queues(const RkPart *part, const RkRenderOptions *options, GError **error)
+static char *describe_queues(const RkAppRanks *part, const RkRenderOptions *options, GError **error)
 {
     g_autoptr(RkReport) report = sample_all(part->app, error);
     if (!report) {
@@ -47,7 +48,7 @@ static bool show(const RkInvocation *call, Describe *describe, bool all_frames, 
     RkRenderOptions options = call->session->options.render;
     options.all_frames = all_frames;
     g_autoptr(RkSelection) live = rk_selection_in_state(call->ranks, RK_IS_LIVE);
-    RK_FOREACH_VALUE (const RkPart, part, live) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, live) {
         g_autofree char *text = describe(part, &options, error);
         if (!text) {
             return false;
@@ -56,7 +57,7 @@ static bool show(const RkInvocation *call, Describe *describe, bool all_frames, 
             live->len > 1 ? g_strdup_printf("$%s: %s", part->app->name, text) : g_strdup(text);
         g_autoptr(RkSelection) ranks = rk_selection_new();
         rk_selection_add(ranks, part->app, part->ranks);
-        rk_selection_reply(ranks, &rk_remark_schema, &(RkRemark){g_strchomp(titled)},
+        rk_selection_reply(ranks, &rk_plain_text_schema, &(RkPlainText){g_strchomp(titled)},
                            call->reply->answers);
     }
     call->reply->is_report = call->reply->is_rendered = true;

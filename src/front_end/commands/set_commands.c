@@ -79,7 +79,7 @@ static bool passes_through(const RkStack *stack, const char *place)
 static RkSelection *select_at(const RkInvocation *call, const char *place, GError **error)
 {
     g_autoptr(RkSelection) set = rk_selection_new();
-    RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, call->ranks) {
         g_autoptr(RkReport) report = rk_app_sample(part->app, part->ranks, false, error);
         if (!report) {
             return NULL;
@@ -104,10 +104,10 @@ static bool run_defset(const RkInvocation *call, GError **error)
         return rk_fail(error, RK_ERROR_USAGE,
                        "'%s' cannot name a set; write a free name such as $bad", name);
     }
-    RkRankStates state = g_str_equal(word, "stopped")   ? RK_IS_STOPPED
-                         : g_str_equal(word, "running") ? RK_IS_RUNNING
-                         : g_str_equal(word, "ended")   ? RK_IS_ENDED
-                                                        : 0;
+    RkRunStateMask state = g_str_equal(word, "stopped")   ? RK_IS_STOPPED
+                           : g_str_equal(word, "running") ? RK_IS_RUNNING
+                           : g_str_equal(word, "ended")   ? RK_IS_ENDED
+                                                          : 0;
     RkSelection *set = g_str_equal(word, "where")       ? select_where(call, rest, error)
                        : rk_text_matches(word, "at in") ? select_at(call, rest, error)
                        : state
@@ -146,7 +146,7 @@ static bool run_viewset(const RkInvocation *call, GError **error)
 
 static bool run_status(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 {
-    RK_FOREACH_VALUE (const RkPart, part, call->ranks) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, call->ranks) {
         RK_FOREACH (const RkAnswer, state, part->app->states->items) {
             RkAnswer some = *state;
             g_autoptr(RkRankSet) ranks = some.ranks = rk_rank_set_copy(state->ranks);

@@ -12,7 +12,7 @@ enum {
     MAX_OPEN_FINDINGS = 10,
 };
 
-static void put_trace(GString *page, const RkTrace *trace, bool all_frames)
+static void put_trace(GString *page, const RkFindingStack *trace, bool all_frames)
 {
     if (trace->label) {
         rk_html_put(page, "<p>%s</p>", trace->label);

@@ -54,7 +54,7 @@ void rk_gpu_advice_append(GString *text, RkGpuAdvice advice)
     }
 }
 
-void rk_handoff_append(GString *text, const RkHandoff *handoff)
+void rk_handoff_append(GString *text, const RkDelegatedWork *handoff)
 {
     g_string_append_printf(text,
                            "%s gives the work to another thread, where `step` cannot follow. ",

@@ -48,7 +48,7 @@ static void add_traces(json_t *result, const RkFinding *finding, const char *fol
 {
     json_t *stacks = json_array(), *related = json_array();
     for (size_t i = 0; i < finding->traces->len; i++) {
-        const RkTrace *trace = rk_traces_at(finding->traces, i);
+        const RkFindingStack *trace = rk_traces_at(finding->traces, i);
         const char *label = trace->label ? trace->label : finding->message;
         json_t *frames = json_array(), *place = location(&trace->place, folder);
         for (size_t depth = trace->frames->len; depth-- > 0;) {

@@ -6,7 +6,7 @@
 
 static void describe_remark(const void *body, GString *text)
 {
-    g_string_append(text, ((const RkRemark *)body)->text);
+    g_string_append(text, ((const RkPlainText *)body)->text);
 }
 
 static void describe_notice(const void *body, GString *text)
@@ -66,7 +66,7 @@ static void describe_display_value(const void *body, GString *text)
 }
 
 const RkWording rk_session_wordings[] = {
-    {&rk_remark_schema, describe_remark},
+    {&rk_plain_text_schema, describe_remark},
     {&rk_notice_schema, describe_notice},
     {&rk_blocked_wait_schema, describe_blocked_wait},
     {&rk_deadlock_schema, describe_deadlock},

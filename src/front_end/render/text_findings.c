@@ -68,7 +68,7 @@ static void put_frame(RkScreen *screen, const RkFrame *frame, bool is_place)
 }
 
 // Innermost first, as checkers have it: the MPI call if there is one, the place, and its callers.
-static void put_trace(RkScreen *screen, const RkTrace *trace)
+static void put_trace(RkScreen *screen, const RkFindingStack *trace)
 {
     bool shows_all = screen->options->all_frames;
     size_t end = trace->frames->len;
@@ -107,7 +107,7 @@ static void put_finding(RkScreen *screen, const RkReport *report, const RkFindin
     rk_screen_put_line(screen, is_rare && !noise ? RK_ALERT : RK_STRONG, 0, heading);
     rk_screen_put_line(screen, RK_PLAIN, INDENT, finding->message);
     for (size_t i = 0; i < finding->traces->len; i++) {
-        const RkTrace *trace = rk_traces_at(finding->traces, i);
+        const RkFindingStack *trace = rk_traces_at(finding->traces, i);
         if (screen->options->all_frames || i <= MAX_RELATED || trace->role) {
             if (trace->label) {
                 rk_screen_put_line(screen, RK_PLAIN, INDENT, trace->label);

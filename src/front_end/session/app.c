@@ -131,7 +131,7 @@ int rk_app_exit_status(const RkApp *app)
 typedef struct {
     RkApp *app;
     RkStacksRequest *request;
-    const RkWhere *where;
+    const RkJobLocation *where;
     const RkWatchOptions *options;
     uint32_t count;
     GError *error;
@@ -171,7 +171,7 @@ static void attach(void *data)
     }
 }
 
-uint32_t rk_app_attach(RkApp *app, RkStacksRequest *request, const RkWhere *where,
+uint32_t rk_app_attach(RkApp *app, RkStacksRequest *request, const RkJobLocation *where,
                        const RkWatchOptions *options, GError **error)
 {
     Attachment attachment = {app, request, where, options};

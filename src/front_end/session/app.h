@@ -57,7 +57,7 @@ bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output
 int rk_app_exit_status(const RkApp *app);
 
 /** Returns how many ranks are to arrive, or 0 on failure. */
-uint32_t rk_app_attach(RkApp *app, RkStacksRequest *request, const RkWhere *where,
+uint32_t rk_app_attach(RkApp *app, RkStacksRequest *request, const RkJobLocation *where,
                        const RkWatchOptions *options, GError **error);
 
 /** Ends @app if it was launched, and otherwise releases it. This cannot be interrupted. */
@@ -69,7 +69,7 @@ void rk_app_disown(RkApp *app, RkAnswers *answers);
 /* app_states.c: what is known of the ranks. */
 
 RkRankSet *rk_app_all_ranks(const RkApp *app);
-RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRankStates states);
+RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRunStateMask states);
 
 /** Makes @states the states of the ranks that they name. */
 void rk_app_set_states(RkApp *app, const RkAnswers *states);

@@ -29,7 +29,7 @@ static void merge_reply(RkNode *node G_GNUC_UNUSED, RkMessage *message, void *da
     g_autoptr(GError) error = NULL;
     const RkRankReply *reply = rk_message_read(message, &rk_rank_reply_schema, &error);
     if (!reply) {
-        refuse(request, NULL, &rk_remark_schema, &(RkRemark){error->message});
+        refuse(request, NULL, &rk_plain_text_schema, &(RkPlainText){error->message});
         return;
     }
     rk_answers_add_json(request->answers, reply->answers, request->app->name);

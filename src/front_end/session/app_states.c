@@ -3,7 +3,7 @@
 
 #include "common/base/scoped.h"
 
-RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRankStates states)
+RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRunStateMask states)
 {
     g_autoptr(GPtrArray) sets = g_ptr_array_new();
     RK_FOREACH (const RkAnswer, answer, app->states->items) {

@@ -149,8 +149,8 @@ static void serve_service_event(RkApp *app, const RkNodeEvent *event)
     } else if (launch && !rk_watch_other_hosts(app->watch, launch, &error)) {
         rk_answers_add(app->session->changes, &(RkAnswer){.error = true,
                                                           .app = app->name,
-                                                          .schema = &rk_remark_schema,
-                                                          .body = &(RkRemark){error->message}});
+                                                          .schema = &rk_plain_text_schema,
+                                                          .body = &(RkPlainText){error->message}});
         rk_condition_notify(&app->session->changed);
     }
 }

@@ -25,15 +25,15 @@ static bool reply(Result result, RkAnswers *answers)
     rk_answers_add(answers, &(RkAnswer){.ranks = ranks,
                                         .error = is_incomplete,
                                         .app = result.app->name,
-                                        .schema = &rk_remark_schema,
-                                        .body = &(RkRemark){text}});
+                                        .schema = &rk_plain_text_schema,
+                                        .body = &(RkPlainText){text}});
     RK_FOREACH (const RkLabel, label, result.omitted->items) {
         g_autofree char *line = rk_comparison_format_omission(label);
-        rk_selection_reply(NULL, &rk_remark_schema, &(RkRemark){line}, answers);
+        rk_selection_reply(NULL, &rk_plain_text_schema, &(RkPlainText){line}, answers);
     }
     RK_FOREACH (const char, note, result.notes) {
         g_autofree char *line = rk_comparison_format_note(note);
-        rk_selection_reply(NULL, &rk_remark_schema, &(RkRemark){line}, answers);
+        rk_selection_reply(NULL, &rk_plain_text_schema, &(RkPlainText){line}, answers);
     }
     return !is_incomplete;
 }

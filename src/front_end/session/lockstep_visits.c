@@ -32,7 +32,7 @@ static size_t find_place(const RkLockstepJudge *judge, const RkLockstepStatus *s
 }
 
 // @parts are the two runs' ranks, which have all made as many visits as the group @first.
-static bool check_assertion(RkLockstepJudge *judge, size_t index, const RkPart parts[2],
+static bool check_assertion(RkLockstepJudge *judge, size_t index, const RkAppRanks parts[2],
                             const RkLockstepGroup *first, GError **error)
 {
     RkLockstep *lockstep = judge->lockstep;
@@ -70,7 +70,8 @@ static bool compare_visit(RkLockstepJudge *judge, const GPtrArray *groups, size_
     const GArray *assertions = judge->lockstep->assertions;
     g_autoptr(RkSelection) ours = rk_lockstep_groups_select(groups, 0),
                            theirs = rk_lockstep_groups_select(groups, 1);
-    const RkPart parts[] = {g_array_index(ours, RkPart, 0), g_array_index(theirs, RkPart, 0)};
+    const RkAppRanks parts[] = {g_array_index(ours, RkAppRanks, 0),
+                                g_array_index(theirs, RkAppRanks, 0)};
     rk_enter_procedures(judge->session, &parts[0]);
     rk_enter_procedures(judge->session, &parts[1]);
     for (size_t i = place; i < assertions->len; i++) {

@@ -69,7 +69,7 @@ static bool is_procedure_heading(const RkPlace *place)
                                 G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-static RkSelection *select_at_headings(const RkPart *part)
+static RkSelection *select_at_headings(const RkAppRanks *part)
 {
     RkSelection *found = rk_selection_new();
     RK_FOREACH (const RkAnswer, state, part->app->states->items) {
@@ -83,7 +83,7 @@ static RkSelection *select_at_headings(const RkPart *part)
     return found;
 }
 
-void rk_enter_procedures(RkSession *session, const RkPart *part)
+void rk_enter_procedures(RkSession *session, const RkAppRanks *part)
 {
     g_autoptr(RkSelection) ranks = select_at_headings(part);
     if (ranks->len == 0) {

@@ -23,4 +23,4 @@ bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
 
 /** Steps those of @part that are on the heading of a Fortran procedure, where the bounds of its
  * arrays are not yet set, to its first statement. */
-void rk_enter_procedures(RkSession *session, const RkPart *part);
+void rk_enter_procedures(RkSession *session, const RkAppRanks *part);

@@ -7,7 +7,7 @@ void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema
                     const void *body, RkAnswers *answers)
 {
     g_autoptr(RkAnswers) own = rk_answers_new();
-    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
         rk_app_ask(part->app, part->ranks, schema, body, own);
     }
     rk_session_catch_up(session);
@@ -19,7 +19,7 @@ void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema
 static void refuse_unless_stopped(const RkSelection *ranks, RkAnswers *answers)
 {
     static const struct {
-        RkRankStates state;
+        RkRunStateMask state;
         RkNoticeKind notice;
     } reasons[] = {{RK_IS_RUNNING, RK_NOTICE_IS_RUNNING},
                    {RK_IS_ENDED, RK_NOTICE_HAS_ENDED},
@@ -48,6 +48,6 @@ void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error,
     va_start(arguments, format);
     g_autofree char *text = g_strchomp(g_strdup_vprintf(format, arguments));
     va_end(arguments);
-    (is_error ? rk_selection_refuse : rk_selection_reply)(ranks, &rk_remark_schema,
-                                                          &(RkRemark){text}, answers);
+    (is_error ? rk_selection_refuse : rk_selection_reply)(ranks, &rk_plain_text_schema,
+                                                          &(RkPlainText){text}, answers);
 }

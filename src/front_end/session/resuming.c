@@ -5,7 +5,7 @@
 void rk_resume_ranks(RkSession *session, const RkSelection *ranks, const RkResume *resume,
                      RkAnswers *answers)
 {
-    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
         part->app->has_moved = true;
     }
     rk_session_note_resume(session);

@@ -7,19 +7,19 @@
 
 static void part_clear(gpointer part)
 {
-    rk_rank_set_free(((RkPart *)part)->ranks);
+    rk_rank_set_free(((RkAppRanks *)part)->ranks);
 }
 
 RkSelection *rk_selection_new(void)
 {
-    RkSelection *selection = g_array_new(false, false, sizeof(RkPart));
+    RkSelection *selection = g_array_new(false, false, sizeof(RkAppRanks));
     g_array_set_clear_func(selection, part_clear);
     return selection;
 }
 
 static void add_all(RkSelection *selection, const RkSelection *other)
 {
-    RK_FOREACH_VALUE (const RkPart, part, other) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, other) {
         rk_selection_add(selection, part->app, part->ranks);
     }
 }
@@ -48,7 +48,7 @@ RkSelection *rk_selection_new_whole(const GPtrArray *apps)
 
 const RkRankSet *rk_selection_ranks(const RkSelection *selection, const RkApp *app)
 {
-    RK_FOREACH_VALUE (const RkPart, part, selection) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, selection) {
         if (part->app == app) {
             return part->ranks;
         }
@@ -62,15 +62,15 @@ void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks
     if (known) {
         rk_rank_set_add_all(known, ranks);
     } else if (!rk_rank_set_is_empty(ranks)) {
-        RkPart part = {app, rk_rank_set_copy(ranks)};
+        RkAppRanks part = {app, rk_rank_set_copy(ranks)};
         g_array_append_val(selection, part);
     }
 }
 
-RkSelection *rk_selection_in_state(const RkSelection *selection, RkRankStates states)
+RkSelection *rk_selection_in_state(const RkSelection *selection, RkRunStateMask states)
 {
     RkSelection *some = rk_selection_new();
-    RK_FOREACH_VALUE (const RkPart, part, selection) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, selection) {
         g_autoptr(RkRankSet) ranks = rk_app_ranks_in_state(part->app, states);
         rk_rank_set_keep(ranks, part->ranks);
         rk_selection_add(some, part->app, ranks);
@@ -81,7 +81,7 @@ RkSelection *rk_selection_in_state(const RkSelection *selection, RkRankStates st
 RkSelection *rk_selection_subtract(const RkSelection *a, const RkSelection *b)
 {
     RkSelection *rest = rk_selection_new();
-    RK_FOREACH_VALUE (const RkPart, part, a) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, a) {
         g_autoptr(RkRankSet) ranks = rk_rank_set_copy(part->ranks);
         const RkRankSet *others = rk_selection_ranks(b, part->app);
         if (others) {
@@ -110,7 +110,7 @@ static void add_answer(const RkSelection *ranks, RkAnswer answer, RkAnswers *ans
         rk_answers_add(answers, &answer);
     }
     for (size_t i = 0; ranks && i < ranks->len; i++) {
-        const RkPart *part = &g_array_index(ranks, RkPart, i);
+        const RkAppRanks *part = &g_array_index(ranks, RkAppRanks, i);
         answer.ranks = part->ranks;
         answer.app = part->app->name;
         rk_answers_add(answers, &answer);
@@ -199,7 +199,7 @@ RkSelection *rk_selection_parse(const char *text, const GPtrArray *apps, GHashTa
 char *rk_selection_format(const RkSelection *selection, bool names_apps, size_t max_chars)
 {
     GString *text = g_string_new(NULL);
-    RK_FOREACH_VALUE (const RkPart, part, selection) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, selection) {
         g_autofree char *ranks = rk_rank_set_format_short(part->ranks, max_chars);
         if (names_apps) {
             g_string_append_printf(text, "%s$%s{%s}", text->len ? "," : "", part->app->name, ranks);

@@ -6,9 +6,9 @@
 typedef struct {
     RkApp *app;
     RkRankSet *ranks;
-} RkPart;
+} RkAppRanks;
 
-/** A list of RkPart, each of another application. */
+/** A list of RkAppRanks, each of another application. */
 typedef GArray RkSelection;
 
 RkSelection *rk_selection_new(void);
@@ -20,7 +20,7 @@ RkSelection *rk_selection_new_whole(const GPtrArray *apps);
 void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks);
 
 /** Returns those ranks of @selection that are in one of @states. */
-RkSelection *rk_selection_in_state(const RkSelection *selection, RkRankStates states);
+RkSelection *rk_selection_in_state(const RkSelection *selection, RkRunStateMask states);
 
 /** Returns the ranks that are in both. */
 RkSelection *rk_selection_intersect(const RkSelection *a, const RkSelection *b);

@@ -2,7 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "front_end/session/app_tasks.h"
-#include "front_end/session/comparing.h"
+#include "front_end/session/comparison_state.h"
 #include "front_end/session/transcript.h"
 
 #include <signal.h>
@@ -55,7 +55,7 @@ RkSession *rk_session_new(const RkSessionOptions *options)
     RkSession *session = g_new(RkSession, 1);
     *session = (RkSession){
         .options = *options,
-        .comparing = rk_comparing_new(),
+        .comparing = rk_comparison_state_new(),
         .transcript = rk_transcript_new(),
         .folder = g_get_current_dir(),
         .apps = g_ptr_array_new_with_free_func((GDestroyNotify)rk_app_free),
@@ -87,7 +87,7 @@ void rk_session_free(RkSession *session)
         }
         rk_app_stop_agent_tasks(app);
     }
-    rk_comparing_free(session->comparing);
+    rk_comparison_state_free(session->comparing);
     rk_transcript_free(session->transcript);
     g_free(session->folder);
     g_ptr_array_unref(session->apps);

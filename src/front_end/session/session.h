@@ -49,12 +49,12 @@ typedef struct {
     bool may_guess;         /* A guess pauses the ranks, so there is only one. */
 } RkBlockedSearch;
 
-typedef struct RkComparing RkComparing;   /* See comparing.h. */
-typedef struct RkTranscript RkTranscript; /* See transcript.h. */
+typedef struct RkComparisonState RkComparisonState; /* See comparison_state.h. */
+typedef struct RkTranscript RkTranscript;           /* See transcript.h. */
 
 typedef struct RkSession {
     RkSessionOptions options;
-    RkComparing *comparing;
+    RkComparisonState *comparing;
     RkTranscript *transcript;
     char *folder; /* For the files that commands name. `cd` changes it. */
     GPtrArray *apps;
@@ -161,8 +161,8 @@ void rk_session_post(RkSession *session, const RkAnswers *answers);
 void rk_session_catch_up(RkSession *session);
 
 /**
- * Adds an RkRemark with the formatted text, on behalf of @ranks or with NULL of Rankle. It is for
- * help, usage and reports. Facts about ranks get a typed answer; see rk_selection_reply().
+ * Adds an RkPlainText with the formatted text, on behalf of @ranks or with NULL of Rankle. It is
+ * for help, usage and reports. Facts about ranks get a typed answer; see rk_selection_reply().
  */
 void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error, const char *format,
                     ...) G_GNUC_PRINTF(4, 5);

@@ -135,7 +135,7 @@ bool rk_session_launch(RkSession *session, RkApp *app, RkAnswers *answers, GErro
 }
 
 bool rk_session_attach(RkSession *session, RkApp *app, RkStacksRequest *request,
-                       const RkWhere *where, RkAnswers *answers, GError **error)
+                       const RkJobLocation *where, RkAnswers *answers, GError **error)
 {
     const char *program = session->options.watch.program;
     request->program = request->program ? request->program : g_strdup(program);

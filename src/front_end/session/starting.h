@@ -11,4 +11,4 @@ bool rk_session_launch(RkSession *session, RkApp *app, RkAnswers *answers, GErro
 
 /** The same for a job that runs already, or for cores. */
 bool rk_session_attach(RkSession *session, RkApp *app, RkStacksRequest *request,
-                       const RkWhere *where, RkAnswers *answers, GError **error);
+                       const RkJobLocation *where, RkAnswers *answers, GError **error);

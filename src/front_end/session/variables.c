@@ -109,7 +109,7 @@ static void explain_lack(RkSession *session, const RkSelection *ranks, RkVariabl
         }
         rk_selection_add(own, app, answer->ranks);
         g_autoptr(RkSelection) lacking = read_value(session, own, variable);
-        RK_FOREACH_VALUE (const RkPart, part, lacking) {
+        RK_FOREACH_VALUE (const RkAppRanks, part, lacking) {
             RkAnswer text = *answer;
             text.ranks = part->ranks;
             rk_answers_add(variable->values, &text);

@@ -23,7 +23,7 @@ void rk_halt_ranks(RkSession *session, const RkSelection *ranks)
 // Once all its ranks have ended, waits for a launcher to pass on the last of their output.
 static void await_launchers(RkSession *session, const RkSelection *ranks)
 {
-    RK_FOREACH_VALUE (const RkPart, part, ranks) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
         g_autoptr(RkRankSet) ended = rk_app_ranks_in_state(part->app, RK_IS_ENDED);
         while (part->app->launcher && rk_rank_set_count(ended) == part->app->size &&
                g_get_monotonic_time() < part->app->changed_us + LAUNCHER_PATIENCE_US) {

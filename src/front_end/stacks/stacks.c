@@ -130,7 +130,7 @@ static RkMessage *ask_local_agent(Query *query, GError **error)
 }
 
 // Returns the reply if one agent can give it; else leaves the job's nodes to be asked, or fails.
-static RkMessage *find_and_ask(Query *query, const RkWhere *where, GError **error)
+static RkMessage *find_and_ask(Query *query, const RkJobLocation *where, GError **error)
 {
     RkStacksRequest *request = query->request;
     query->agents->silence_us = MAX(request->timeout_us, LEAST_SILENCE_US);
@@ -176,8 +176,8 @@ static RkReport *ask_all(const Query *query, GError **error)
     return report;
 }
 
-RkReport *rk_stacks_collect(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
-                            GError **error)
+RkReport *rk_stacks_collect(RkStacksRequest *request, const RkJobLocation *where,
+                            RkProgress progress, GError **error)
 {
     g_auto(Query) query = {rk_agents_new(progress), request, RK_JOB_READ_STACKS};
     g_autoptr(RkMessage) reply = find_and_ask(&query, where, error);
@@ -197,7 +197,7 @@ RkReport *rk_stacks_collect(RkStacksRequest *request, const RkWhere *where, RkPr
     return report;
 }
 
-RkAgents *rk_stacks_find(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
+RkAgents *rk_stacks_find(RkStacksRequest *request, const RkJobLocation *where, RkProgress progress,
                          GPtrArray *nodes, GError **error)
 {
     g_auto(Query) query = {rk_agents_new(progress), request, RK_JOB_FIND};
@@ -213,7 +213,7 @@ RkAgents *rk_stacks_find(RkStacksRequest *request, const RkWhere *where, RkProgr
     return g_steal_pointer(&query.agents);
 }
 
-bool rk_stacks_release(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
+bool rk_stacks_release(RkStacksRequest *request, const RkJobLocation *where, RkProgress progress,
                        GError **error)
 {
     g_auto(Query) query = {rk_agents_new(progress), request, RK_JOB_RELEASE};

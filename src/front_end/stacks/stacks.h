@@ -9,16 +9,16 @@
 bool rk_stacks_add_target(RkStacksRequest *request, const char *target, GError **error);
 
 /** Asks the agents, merges their answers, and draws the verdict. */
-RkReport *rk_stacks_collect(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
-                            GError **error);
+RkReport *rk_stacks_collect(RkStacksRequest *request, const RkJobLocation *where,
+                            RkProgress progress, GError **error);
 
 /**
  * Only finds the job. Returns the agents, and adds those that have ranks to @nodes. @request then
  * names the job to them.
  */
-RkAgents *rk_stacks_find(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
+RkAgents *rk_stacks_find(RkStacksRequest *request, const RkJobLocation *where, RkProgress progress,
                          GPtrArray *nodes, GError **error);
 
 /** Has the `rankle run` that holds the job let it go. */
-bool rk_stacks_release(RkStacksRequest *request, const RkWhere *where, RkProgress progress,
+bool rk_stacks_release(RkStacksRequest *request, const RkJobLocation *where, RkProgress progress,
                        GError **error);

@@ -117,7 +117,7 @@ static bool is_surely_held(const RkMpiWaits *waits, uint32_t rank, const RkCalle
 
 bool rk_deadlock_is_surely_eager(const RkMpiWait *wait)
 {
-    const RkOperation *op = wait->op;
+    const RkMpiOperation *op = wait->op;
     return op->kind == RK_OP_SEND && op->peer != (int32_t)wait->rank && op->bytes >= 0 &&
            op->bytes <= ALWAYS_EAGER_BYTES;
 }

@@ -29,7 +29,7 @@ static void list_pending(const RkMpiWaits *waits, GArray *list)
     // them too, and they must not be listed twice.
     g_autoptr(GHashTable) listed = rk_comm_table_new();
     RK_FOREACH_VALUE (const RkMpiWait, wait, waits->waits) {
-        const RkOperation *op = wait->op;
+        const RkMpiOperation *op = wait->op;
         if (!operation_words[op->kind]) {
             continue;
         }

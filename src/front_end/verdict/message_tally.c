@@ -46,7 +46,7 @@ static void add_ledger(RkMessageTally *tally, const RkRankLedger *ledger)
         add_counts(tally, channel, ledger->rank, channel->peer,
                    (Counts){.received = channel->received});
     }
-    RK_FOREACH_VALUE (const RkOperation, op, ledger->operations) {
+    RK_FOREACH_VALUE (const RkMpiOperation, op, ledger->operations) {
         if (op->kind == RK_OP_RECEIVE) {
             counts_at(tally, op->comm, ledger->rank, op->peer, op->tag)->posted++;
         }
@@ -144,7 +144,7 @@ void rk_message_tally_free(RkMessageTally *tally)
 
 // Receives with different envelopes may compete for a message too. Each then counts as matched,
 // which can cost a proof but never makes a false one.
-static RkMatch match_receive(RkMessageTally *tally, uint32_t rank, const RkOperation *op)
+static RkMatch match_receive(RkMessageTally *tally, uint32_t rank, const RkMpiOperation *op)
 {
     Counts *counts = counts_at(tally, op->comm, rank, op->peer, op->tag);
     int64_t earlier = op->kind == RK_OP_RECEIVE ? counts->served++ : 0;
@@ -154,7 +154,7 @@ static RkMatch match_receive(RkMessageTally *tally, uint32_t rank, const RkOpera
     return counts->available > earlier ? RK_MATCH_FOUND : RK_MATCH_NEEDED;
 }
 
-static RkMatch match_send(RkMessageTally *tally, uint32_t rank, const RkOperation *op)
+static RkMatch match_send(RkMessageTally *tally, uint32_t rank, const RkMpiOperation *op)
 {
     const Counts *pair = counts_at(tally, op->comm, op->peer, rank, RK_ANY);
     if (pair->vague || pair->blurred) {
@@ -168,7 +168,7 @@ static RkMatch match_send(RkMessageTally *tally, uint32_t rank, const RkOperatio
     return op->kind == RK_OP_SYNC_SEND ? RK_MATCH_NEEDED : RK_MATCH_MISSING;
 }
 
-RkMatch rk_message_tally_match(RkMessageTally *tally, uint32_t rank, const RkOperation *op)
+RkMatch rk_message_tally_match(RkMessageTally *tally, uint32_t rank, const RkMpiOperation *op)
 {
     return op->kind >= RK_OP_RECEIVE ? match_receive(tally, rank, op) : match_send(tally, rank, op);
 }
@@ -179,7 +179,7 @@ const GArray *rk_message_tally_strays(const RkMessageTally *tally)
 }
 
 const RkStray *rk_message_tally_near_miss(const RkMessageTally *tally, uint32_t rank,
-                                          const RkOperation *op)
+                                          const RkMpiOperation *op)
 {
     const guint *found =
         rk_comm_table_find(tally->near_misses, (RkCommKey){op->comm, rank, op->peer});

@@ -32,7 +32,7 @@ void rk_message_tally_free(RkMessageTally *tally);
  * Matches a send, receive or probe of @rank, supposing that both sides counted exactly. Pass each
  * receive once, in the order of posting: an earlier one takes the message.
  */
-RkMatch rk_message_tally_match(RkMessageTally *tally, uint32_t rank, const RkOperation *op);
+RkMatch rk_message_tally_match(RkMessageTally *tally, uint32_t rank, const RkMpiOperation *op);
 
 /** Returns all RkStray, by sender. */
 const GArray *rk_message_tally_strays(const RkMessageTally *tally);
@@ -40,4 +40,4 @@ const GArray *rk_message_tally_strays(const RkMessageTally *tally);
 /** Returns a stray that receive @op of @rank would take but for its tag or communicator, or NULL.
  */
 const RkStray *rk_message_tally_near_miss(const RkMessageTally *tally, uint32_t rank,
-                                          const RkOperation *op);
+                                          const RkMpiOperation *op);

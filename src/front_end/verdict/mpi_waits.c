@@ -12,7 +12,7 @@ enum {
 /** One rank's record of a communicator. Kept in RkMpiWaits.comms by communicator and rank. */
 typedef struct {
     const RkComm *comm;
-    const RkOperation *recent[RK_LEDGER_RECENT];
+    const RkMpiOperation *recent[RK_LEDGER_RECENT];
 } Membership;
 
 /** Kept there under the rank WHOLE_COMM. */
@@ -23,7 +23,7 @@ typedef struct {
 
 /** The ranks that agree on one collective. Kept by communicator, number and variant. */
 typedef struct {
-    const RkOperation *op, *rival;
+    const RkMpiOperation *op, *rival;
     RkMpiGroup *awaited, *rivals;
     RkMatch match;
 } Gathering;
@@ -79,7 +79,7 @@ static void index_comms(RkMpiWaits *waits, const RkRankLedger *ledger)
         RkCommKey key = {comm->id, ledger->rank};
         ((Membership *)rk_comm_table_obtain(waits->comms, key, sizeof(Membership)))->comm = comm;
     }
-    RK_FOREACH_VALUE (const RkOperation, op, ledger->recent) {
+    RK_FOREACH_VALUE (const RkMpiOperation, op, ledger->recent) {
         Membership *membership = find_membership(waits, ledger->rank, op->comm);
         if (membership) {
             membership->recent[(uint64_t)op->number % RK_LEDGER_RECENT] = op;
@@ -108,15 +108,15 @@ static const Community *obtain_community(RkMpiWaits *waits, uint32_t rank, uint6
     return community;
 }
 
-static bool collectives_agree(const RkOperation *a, const RkOperation *b)
+static bool collectives_agree(const RkMpiOperation *a, const RkMpiOperation *b)
 {
     return a->call == b->call && a->peer == b->peer &&
            (a->bytes == b->bytes || a->bytes < 0 || b->bytes < 0);
 }
 
-static bool is_inside(const RkRankLedger *ledger, const RkOperation *collective)
+static bool is_inside(const RkRankLedger *ledger, const RkMpiOperation *collective)
 {
-    RK_FOREACH_VALUE (const RkOperation, op, ledger->operations) {
+    RK_FOREACH_VALUE (const RkMpiOperation, op, ledger->operations) {
         if (op->kind == RK_OP_COLLECTIVE && op->comm == collective->comm &&
             op->number == collective->number) {
             return true;
@@ -127,14 +127,14 @@ static bool is_inside(const RkRankLedger *ledger, const RkOperation *collective)
 
 static void survey(RkMpiWaits *waits, Gathering *gathering, const RkRankSet *members)
 {
-    const RkOperation *op = gathering->op;
+    const RkMpiOperation *op = gathering->op;
     g_autoptr(RkRankSet) inside = rk_rank_set_new();
     gathering->awaited = add_group(waits);
     gathering->rivals = add_group(waits);
     bool exact = true;
     RK_FOREACH_RANK (rank, members) {
         const Membership *theirs = find_membership(waits, rank, op->comm);
-        const RkOperation *same = theirs ? theirs->recent[op->number % RK_LEDGER_RECENT] : NULL;
+        const RkMpiOperation *same = theirs ? theirs->recent[op->number % RK_LEDGER_RECENT] : NULL;
         bool differs = same && same->number == op->number && !collectives_agree(same, op);
         exact = exact && is_exact(waits, rank, op->comm, RK_GAP_NESTED);
         if (differs && (!gathering->rival || collectives_agree(same, gathering->rival))) {
@@ -156,7 +156,7 @@ static void survey(RkMpiWaits *waits, Gathering *gathering, const RkRankSet *mem
 
 static void match_collective(RkMpiWaits *waits, RkMpiWait *wait)
 {
-    const RkOperation *op = wait->op;
+    const RkMpiOperation *op = wait->op;
     wait->members = obtain_community(waits, wait->rank, op->comm)->members;
     Gathering *gathering = NULL;
     for (int variant = 0; variant < MAX_VARIANTS; variant++) {
@@ -178,7 +178,7 @@ static void match_collective(RkMpiWaits *waits, RkMpiWait *wait)
 
 static void match_message(RkMpiWaits *waits, RkMpiWait *wait)
 {
-    const RkOperation *op = wait->op;
+    const RkMpiOperation *op = wait->op;
     RkMatch match = rk_message_tally_match(waits->tally, wait->rank, op);
     bool exact = is_exact(waits, wait->rank, op->comm, UINT32_MAX);
     if (op->peer == RK_ANY) {
@@ -200,7 +200,7 @@ static int compare_numbers(gconstpointer a, gconstpointer b)
 static void add_waits(RkMpiWaits *waits, const RkRankLedger *ledger)
 {
     g_autoptr(GArray) added = g_array_new(false, false, sizeof(RkMpiWait));
-    RK_FOREACH_VALUE (const RkOperation, op, ledger->operations) {
+    RK_FOREACH_VALUE (const RkMpiOperation, op, ledger->operations) {
         RkMpiWait wait = {.rank = ledger->rank, .op = op};
         const char *name = rk_mpi_waits_comm_name(waits, ledger->rank, op->comm);
         wait.comm_name = name ? name : "an unknown communicator";

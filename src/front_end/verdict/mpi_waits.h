@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     uint32_t rank;
-    const RkOperation *op;
+    const RkMpiOperation *op;
     const RkCaller *caller; /* The thread that waits or polls for it, or NULL. */
     RkMatch match;
     const char *comm_name;
@@ -29,7 +29,7 @@ typedef struct {
     const RkMpiGroup *members; /* All whose action might complete it. */
     const RkMpiGroup *awaited; /* Those of them who are to blame if it does not. */
     /* A collective that another rank made in its place, or NULL. */
-    const RkOperation *rival;
+    const RkMpiOperation *rival;
     const RkRankSet *rival_ranks;
 } RkMpiWait;
 

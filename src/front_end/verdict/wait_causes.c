@@ -7,7 +7,8 @@
 
 #include <inttypes.h>
 
-static char *describe_side(const RkRankSet *ranks, const RkOperation *op, const RkOperation *other)
+static char *describe_side(const RkRankSet *ranks, const RkMpiOperation *op,
+                           const RkMpiOperation *other)
 {
     g_autofree char *call = rk_phrase_collective(op, other);
     g_autofree char *phrase = g_strconcat("calls ", call, NULL);
@@ -34,7 +35,7 @@ static char *find_wrong_envelope(const RkMpiWaits *waits, const RkBlame *blame,
                                  const RkMpiWait *wait)
 {
     (void)blame;
-    const RkOperation *op = wait->op;
+    const RkMpiOperation *op = wait->op;
     const RkStray *stray = op->kind >= RK_OP_RECEIVE && wait->match == RK_MATCH_NEEDED
                                ? rk_message_tally_near_miss(waits->tally, wait->rank, op)
                                : NULL;

@@ -21,7 +21,7 @@ static void append_bytes(GString *text, int64_t bytes)
 
 char *rk_phrase_target(const RkMpiWait *wait, const char *awaited)
 {
-    const RkOperation *op = wait->op;
+    const RkMpiOperation *op = wait->op;
     bool is_collective = op->kind == RK_OP_COLLECTIVE, is_send = op->kind < RK_OP_RECEIVE;
     GString *text = g_string_new(NULL);
     if (is_collective) {
@@ -72,7 +72,7 @@ char *rk_phrase_end(const RkRankState *state, const RkActivity *activity)
     return g_strdup(state->busy ? "runs outside MPI" : "sleeps outside MPI");
 }
 
-char *rk_phrase_collective(const RkOperation *op, const RkOperation *other)
+char *rk_phrase_collective(const RkMpiOperation *op, const RkMpiOperation *other)
 {
     if (op->call != other->call) {
         return g_strdup(op->call);

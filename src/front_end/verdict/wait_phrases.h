@@ -13,7 +13,7 @@ char *rk_phrase_target(const RkMpiWait *wait, const char *awaited);
 char *rk_phrase_end(const RkRankState *state, const RkActivity *activity);
 
 /** Returns "MPI_Bcast with root 1": the call of @op, and in what else it differs from @other. */
-char *rk_phrase_collective(const RkOperation *op, const RkOperation *other);
+char *rk_phrase_collective(const RkMpiOperation *op, const RkMpiOperation *other);
 
 /** Returns @phrase with its first word, a verb, in the number that @ranks need. */
 char *rk_phrase_agree(const RkRankSet *ranks, const char *phrase);

@@ -20,7 +20,7 @@ typedef enum {
 
 typedef struct {
     char *label;      /* The checker's words. NULL for the defect's own stack. */
-    const char *role; /* See RkTrace. */
+    const char *role; /* See RkFindingStack. */
     GArray *frames;   /* RkFrame, innermost first, with the module's whole path. */
 } RkLogStack;
 

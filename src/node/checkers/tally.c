@@ -79,8 +79,8 @@ static GArray *keep_traces(RkTally *tally, const RkDefect *defect, const RkOwner
     GArray *traces = rk_traces_new();
     for (size_t i = 0; i < defect->stacks->len; i++) {
         const RkLogStack *stack = defect->stacks->pdata[i];
-        RkTrace trace = {rk_text_intern(stack->role), rk_text_intern(stack->label),
-                         rk_frames_new()};
+        RkFindingStack trace = {rk_text_intern(stack->role), rk_text_intern(stack->label),
+                                rk_frames_new()};
         for (size_t depth = stack->frames->len; depth-- > 0;) {
             RkFrame frame = keep_frame(*rk_frames_at(stack->frames, depth));
             if (rk_frames_at(stack->frames, depth) == owners[i].place) {
@@ -123,7 +123,8 @@ static size_t choose_stack(const RkDefect *defect, const RkOwnership *owners)
 
 static void put_launch_first(GArray *traces, size_t index)
 {
-    RkTrace *first = rk_traces_at(traces, 0), *other = rk_traces_at(traces, index), kernel = *first;
+    RkFindingStack *first = rk_traces_at(traces, 0), *other = rk_traces_at(traces, index),
+                   kernel = *first;
     *first = *other;
     first->label = NULL;
     *other = kernel;

@@ -111,7 +111,7 @@ bool rk_call_choice_matches(RkCallChoice *choice, const RkNativeFrame *frame)
 }
 
 // Looks for a lambda or a function among the arguments in the statement of the frame @level.
-static bool find_work(const RkNativeStack *stack, size_t level, RkHandoff *handoff)
+static bool find_work(const RkNativeStack *stack, size_t level, RkDelegatedWork *handoff)
 {
     RkInferior *inferior = stack->inferior;
     RkFrame place = rk_frame_from_native(inferior, rk_native_stack_at(stack, level));
@@ -133,11 +133,12 @@ static bool find_work(const RkNativeStack *stack, size_t level, RkHandoff *hando
     return handoff->work_function != NULL;
 }
 
-RkHandoff rk_call_describe_handoff(const RkNativeStack *stack, size_t level, size_t last_level)
+RkDelegatedWork rk_call_describe_handoff(const RkNativeStack *stack, size_t level,
+                                         size_t last_level)
 {
     const char *function = rk_native_stack_at(stack, level)->function;
-    RkHandoff handoff = {rk_name_shorten(function),
-                         .is_mxnet = strstr(function, "mxnet::") != NULL};
+    RkDelegatedWork handoff = {rk_name_shorten(function),
+                               .is_mxnet = strstr(function, "mxnet::") != NULL};
     for (size_t i = last_level; i > level && !find_work(stack, i, &handoff); i--) {
     }
     return handoff;

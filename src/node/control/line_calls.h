@@ -40,4 +40,5 @@ bool rk_call_choice_matches(RkCallChoice *choice, const RkNativeFrame *frame);
  * Describes the call at @level of @stack, which gives work to another thread. Looks for that work
  * in the source of its callers, out to @last_level.
  */
-RkHandoff rk_call_describe_handoff(const RkNativeStack *stack, size_t level, size_t last_level);
+RkDelegatedWork rk_call_describe_handoff(const RkNativeStack *stack, size_t level,
+                                         size_t last_level);

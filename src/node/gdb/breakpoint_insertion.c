@@ -96,8 +96,8 @@ static void send_insertion(RkInferior *inferior, const RkBreakpointSpec *spec, b
         g_free(rk_convenience_rewrite(inferior, spec->expressions[i], NULL));
     }
     if (!rk_breakpoint_kind_is_in_code(spec->kind)) {
-        rk_inferior_type(inferior, batch, "%s %s%s%s", rk_breakpoint_kinds.values[spec->kind],
-                         location, condition ? " if " : "", condition ? condition : "");
+        rk_inferior_console(inferior, batch, "%s %s%s%s", rk_breakpoint_kinds.values[spec->kind],
+                            location, condition ? " if " : "", condition ? condition : "");
         return;
     }
     g_autofree char *quoted_location = rk_mi_quote(location),

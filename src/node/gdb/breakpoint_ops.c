@@ -19,14 +19,14 @@ static void send_change(const RkBreakpointEdit *edit, RkBreakpointKind kind,
 {
     RkInferior *inferior = edit->inferior;
     if (change->change != RK_BREAKPOINT_SET_CONDITION) {
-        rk_inferior_type(inferior, batch, "%s %d",
-                         change->change == RK_BREAKPOINT_ENABLE ? "enable" : "disable",
-                         edit->number);
+        rk_inferior_console(inferior, batch, "%s %d",
+                            change->change == RK_BREAKPOINT_ENABLE ? "enable" : "disable",
+                            edit->number);
         return;
     }
     g_autofree char *condition =
         rk_convenience_rewrite(inferior, change->condition ? change->condition : "", NULL);
-    rk_inferior_type(inferior, batch, "condition %d %s", edit->number, condition);
+    rk_inferior_console(inferior, batch, "condition %d %s", edit->number, condition);
     // gdb was given the condition only so that it would report a mistake in it.
     if (!rk_gdb_breakpoint_tests_condition(inferior, kind)) {
         rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-break-condition %d", edit->number);
@@ -163,9 +163,9 @@ static void catch_event(RkInferior *inferior, RkCatchEvent event)
     if (event == RK_CATCH_LOAD) {
         // MPI loads dozens of the system's libraries, and each stop would take time.
         g_autofree char *regex = rk_user_library_regex();
-        rk_inferior_type(inferior, NULL, "catch load %s", regex);
+        rk_inferior_console(inferior, NULL, "catch load %s", regex);
     } else {
-        rk_inferior_type(inferior, NULL, "catch %s", event == RK_CATCH_EXEC ? "exec" : "unload");
+        rk_inferior_console(inferior, NULL, "catch %s", event == RK_CATCH_EXEC ? "exec" : "unload");
     }
 }
 

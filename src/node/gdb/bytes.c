@@ -33,10 +33,10 @@ static bool read_space(RkInferior *inferior, const char *space, uint64_t address
         size_t end = MIN(size, done + VALUE_BYTES);
         g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
         const RkMiCall *call =
-            rk_inferior_type(inferior, batch,
-                             "with print elements unlimited -- with print repeats unlimited -- "
-                             "output/x *(%s unsigned char *)%#" PRIx64 "@%zu",
-                             space, address + done, end - done);
+            rk_inferior_console(inferior, batch,
+                                "with print elements unlimited -- with print repeats unlimited -- "
+                                "output/x *(%s unsigned char *)%#" PRIx64 "@%zu",
+                                space, address + done, end - done);
         rk_mi_batch_await(batch);
         char *at = call->error ? NULL : call->console->str;
         while (at && done < end && (at = strstr(at, "0x"))) {

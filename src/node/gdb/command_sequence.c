@@ -339,7 +339,8 @@ static char **split_arguments(const char *text)
 static char *ask_body(RkInferior *inferior, const char *line, size_t length)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_inferior_type(inferior, batch, "show user %.*s", (int)length, line);
+    const RkMiCall *call =
+        rk_inferior_console(inferior, batch, "show user %.*s", (int)length, line);
     rk_mi_batch_await(batch);
     // A command's subcommands are listed after it.
     g_autoptr(GRegex) regex =

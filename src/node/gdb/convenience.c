@@ -232,7 +232,7 @@ void rk_convenience_find_new(RkInferior *inferior, bool are_users)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     const RkMiCall *call =
-        rk_inferior_type(inferior, batch, "with print max-depth 0 -- show convenience");
+        rk_inferior_console(inferior, batch, "with print max-depth 0 -- show convenience");
     rk_mi_batch_await(batch);
     g_autoptr(GRegex) regex = listed_variable_regex_new();
     g_autoptr(GMatchInfo) match = NULL;
@@ -303,7 +303,7 @@ void rk_history_load(RkInferior *inferior)
 {
     for (const char *const *reference = (const char *[]){"$", "", NULL}; *reference; reference++) {
         g_autofree char *value = resolve_history(inferior, *reference, NULL);
-        rk_inferior_type(inferior, NULL, "print -max-depth 0 -- %s", value);
+        rk_inferior_console(inferior, NULL, "print -max-depth 0 -- %s", value);
     }
 }
 
@@ -316,8 +316,9 @@ void rk_history_list(RkOutcome *outcome, uint32_t middle)
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     for (uint32_t i = first; i < first + LISTED_VALUES && i <= history->len; i++) {
         uint32_t number = g_array_index(history, uint32_t, i - 1);
-        const RkMiCall *call =
-            number == NOT_IN_GDB ? NULL : rk_inferior_type(inferior, batch, "output $%u", number);
+        const RkMiCall *call = number == NOT_IN_GDB
+                                   ? NULL
+                                   : rk_inferior_console(inferior, batch, "output $%u", number);
         rk_mi_batch_await(batch);
         g_autofree char *name = g_strdup_printf("$%u = ", i);
         rk_outcome_print(outcome, name);

@@ -91,7 +91,8 @@ RkMiCall *rk_gdb_send(RkGdb *gdb, RkMiBatch *batch, void *owner, const char *for
         call = g_memdup2(&(RkMiCall){gdb, owner, .console = g_string_new(NULL)}, sizeof *call);
         g_ptr_array_add(batch, call);
     }
-    // It is not queued, or it would take effect at a time when nobody expects it.
+    // Fail at once if gdb is gone or stalled. A queued command would run later, after its caller
+    // had given up.
     if (gdb->fd < 0 || (gdb->is_stalled && call)) {
         if (call) {
             call->error = describe_trouble(gdb);
@@ -148,7 +149,7 @@ static void take_record(RkGdb *gdb, const RkMiRecord *record)
             call->result = json_incref(record->values);
         }
     } else if (record->kind != '~' && gdb->listener) {
-        // What came before was about this stop, in some other rank.
+        // Console text before a *stopped record describes that stop, and not the current command.
         if (call && g_str_equal(record->name, "stopped")) {
             g_string_truncate(call->console, 0);
         }
@@ -207,11 +208,6 @@ RkCondition *rk_gdb_activity(RkGdb *gdb)
 bool rk_gdb_is_connected(const RkGdb *gdb)
 {
     return gdb->fd >= 0;
-}
-
-int rk_gdb_fd(const RkGdb *gdb)
-{
-    return gdb->fd;
 }
 
 // Gives up on a gdb that neither answers nor computes. Silence alone proves nothing, since reading
@@ -312,7 +308,7 @@ static bool check_version(RkGdb *gdb, const char *program, GError **error)
 
 static GStrv make_environment(int library)
 {
-    // With this, gdb's Python makes it write each byte by itself.
+    // With PYTHONUNBUFFERED set, gdb writes its output a byte at a time.
     GStrv environment = g_environ_unsetenv(g_get_environ(), "PYTHONUNBUFFERED");
     const char *others = g_getenv("LD_PRELOAD");
     // Through our own descriptor, so that a script that starts gdb may close those it inherits.
@@ -365,7 +361,8 @@ RkGdb *rk_gdb_start(RkGdbOptions options, RkGdbListener listener, void *data, GE
 {
     g_autoptr(GError) failure = NULL;
     RkGdb *gdb = start(options, listener, data, &failure);
-    // A gdb that was killed has nothing against the library.
+    // If gdb has failed to start, try again without the recovery library; but not if gdb was
+    // killed, which the library did not cause.
     options.preloads &= !g_error_matches(failure, RK_ERROR, RK_ERROR_SYSTEM);
     return gdb ? gdb : start(options, listener, data, error);
 }

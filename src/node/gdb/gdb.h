@@ -64,7 +64,6 @@ void rk_gdb_free(RkGdb *gdb);
 
 /** Returns false once gdb has closed its output, as it does when it ends. */
 bool rk_gdb_is_connected(const RkGdb *gdb);
-int rk_gdb_fd(const RkGdb *gdb);
 
 /** Returns what is notified after gdb has printed something, or has ended. */
 RkCondition *rk_gdb_activity(RkGdb *gdb);

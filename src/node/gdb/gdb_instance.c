@@ -121,8 +121,8 @@ static void open_core(RkInferior *inferior, const char *core)
     int fd = open(core, O_RDONLY | O_CLOEXEC);
     *(int *)rk_inferior_part(inferior, &core_file_part) = fd;
     const RkMiCall *call =
-        rk_inferior_type(inferior, batch, "%s /proc/%d/fd/%d",
-                         is_gpus ? "target cudacore" : "core-file", getpid(), fd);
+        rk_inferior_console(inferior, batch, "%s /proc/%d/fd/%d",
+                            is_gpus ? "target cudacore" : "core-file", getpid(), fd);
     rk_mi_batch_await(batch);
     if (call->error) {
         rk_inferior_set_ended(

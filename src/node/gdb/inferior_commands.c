@@ -28,7 +28,7 @@ RkMiCall *rk_inferior_send(RkInferior *inferior, RkMiBatch *batch, const char *v
                              inferior->number, arguments);
 }
 
-RkMiCall *rk_inferior_type(RkInferior *inferior, RkMiBatch *batch, const char *format, ...)
+RkMiCall *rk_inferior_console(RkInferior *inferior, RkMiBatch *batch, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

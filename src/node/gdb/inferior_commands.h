@@ -23,7 +23,7 @@ RkMiCall *rk_inferior_send(RkInferior *inferior, RkMiBatch *batch, const char *v
                            const char *arguments);
 
 /** The same for a command as a user would type it. */
-RkMiCall *rk_inferior_type(RkInferior *inferior, RkMiBatch *batch, const char *format, ...)
+RkMiCall *rk_inferior_console(RkInferior *inferior, RkMiBatch *batch, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
 /** Sends an MI command as it is, and waits. Returns its result, which the caller frees; or NULL. */

@@ -15,7 +15,7 @@ void rk_library_read(RkInferior *inferior, RkLibrary *library)
     // gdb takes a basic regular expression, in which only these characters are special.
     g_autofree char *pattern =
         g_strdelimit(g_strdup(rk_text_basename(library->path)), "[]*\\^$", '.');
-    rk_inferior_type(inferior, NULL, "sharedlibrary /%s$", pattern);
+    rk_inferior_console(inferior, NULL, "sharedlibrary /%s$", pattern);
 }
 
 void rk_libraries_begin_attaching(RkInstance *instance)
@@ -57,7 +57,7 @@ void rk_libraries_read_all(const GPtrArray *inferiors)
             library->has_symbols = true;
         }
         if (lacks_some && inferior->state < RK_ENDED) {
-            rk_inferior_type(inferior, batch, "sharedlibrary");
+            rk_inferior_console(inferior, batch, "sharedlibrary");
         }
     }
     rk_mi_batch_await(batch);

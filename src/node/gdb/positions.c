@@ -16,15 +16,15 @@ void rk_position_restore_memory(RkInferior *inferior)
     const RkMemoryPosition *position = &inferior->rank_process->user_state->memory;
     if (keeps_memory_position(inferior)) {
         // gdb warns of a size that does not suit the format, so the size is set by itself first.
-        rk_inferior_type(inferior, NULL, "x/0x%c 0", position->size);
-        rk_inferior_type(inferior, NULL, "with language c -- x/0%c %#" PRIx64, position->format,
-                         position->address);
+        rk_inferior_console(inferior, NULL, "x/0x%c 0", position->size);
+        rk_inferior_console(inferior, NULL, "with language c -- x/0%c %#" PRIx64, position->format,
+                            position->address);
     }
 }
 
 RkMiCall *rk_position_ask_memory(RkInferior *inferior, RkMiBatch *batch)
 {
-    return keeps_memory_position(inferior) ? rk_inferior_type(inferior, batch, "x/1xb") : NULL;
+    return keeps_memory_position(inferior) ? rk_inferior_console(inferior, batch, "x/1xb") : NULL;
 }
 
 // gdb prints the address even if it then cannot read there.
@@ -79,10 +79,11 @@ void rk_position_restore_source(RkInferior *inferior)
     const RkSourcePosition *position = &inferior->user_state->source;
     const RkFrame *place = &inferior->place;
     if (position->file) {
-        rk_inferior_type(inferior, NULL, "list '%s':%u,%u", position->file, position->first_line,
-                         position->last_line);
+        rk_inferior_console(inferior, NULL, "list '%s':%u,%u", position->file, position->first_line,
+                            position->last_line);
     } else if (place->file) {
-        rk_inferior_type(inferior, NULL, "list '%s':%u,%u", place->file, place->line, place->line);
+        rk_inferior_console(inferior, NULL, "list '%s':%u,%u", place->file, place->line,
+                            place->line);
     }
 }
 

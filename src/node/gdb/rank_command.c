@@ -155,7 +155,7 @@ static void begin(const Request *request, Run *run)
     }
     run->call = request->command.kind == RK_GDB_SCRIPT
                     ? rk_script_run(run->outcome, line, request->context, request->batch)
-                    : rk_inferior_type(inferior, request->batch, "%s", line);
+                    : rk_inferior_console(inferior, request->batch, "%s", line);
     run->call->is_interruptible = true;
     if (request->needs & SETS_VARIABLES) {
         rk_convenience_store(inferior, result_variables);

@@ -64,7 +64,7 @@ static void remove_internal_breakpoint(RkInferior *inferior, int number)
 static void watch_python_hook(RkInferior *inferior)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    rk_inferior_type(inferior, batch, "sharedlibrary /librankle-preload");
+    rk_inferior_console(inferior, batch, "sharedlibrary /librankle-preload");
     if (!rk_gdb_state(inferior->instance)->has_python_stop) {
         rk_inferior_send(inferior, batch, "-break-insert", "-f --qualified " RK_PYTHON_STOP);
         rk_gdb_state(inferior->instance)->has_python_stop = true;
@@ -144,7 +144,7 @@ static void detach(const GPtrArray *inferiors, char **errors)
 static void remove_worker(RkInferior *worker)
 {
     // gdb does not remove its current inferior, so the command is run in another.
-    rk_inferior_type(worker->rank_process, NULL, "remove-inferiors %d", worker->number);
+    rk_inferior_console(worker->rank_process, NULL, "remove-inferiors %d", worker->number);
 }
 
 static void await_cause_of_death(RkInferior *inferior)

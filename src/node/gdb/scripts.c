@@ -100,7 +100,7 @@ static void define(RkInferior *inferior, const char *text)
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     rk_autofd int fd = -1;
     g_autofree char *command = rk_script_format_source(text, &fd);
-    rk_inferior_type(inferior, batch, "%s", command);
+    rk_inferior_console(inferior, batch, "%s", command);
     rk_mi_batch_await(batch);
 }
 
@@ -180,8 +180,8 @@ static void enter_python(RkInferior *inferior)
     RK_FOREACH_VALUE (const uint32_t, number, inferior->rank_process->user_state->history) {
         g_string_append_printf(history, "%u,", *number);
     }
-    rk_inferior_type(inferior, NULL, "python gdb._rankle_enter(%u, [%s])", inferior->rank,
-                     history->str);
+    rk_inferior_console(inferior, NULL, "python gdb._rankle_enter(%u, [%s])", inferior->rank,
+                        history->str);
 }
 
 RkMiCall *rk_script_run(RkOutcome *outcome, const char *line, const RkCommandContext *context,
@@ -196,10 +196,10 @@ RkMiCall *rk_script_run(RkOutcome *outcome, const char *line, const RkCommandCon
     enter_python(inferior);
     set_circumstances(inferior, IN_SCRIPT | (context->file_mark ? FOR_SEVERAL_RANKS : 0) |
                                     (context->is_for_all ? 0 : NOT_FOR_ALL_RANKS));
-    RkMiCall *call = rk_inferior_type(inferior, batch, "%s", line);
+    RkMiCall *call = rk_inferior_console(inferior, batch, "%s", line);
     call->is_interruptible = true;
     set_circumstances(inferior, 0);
-    rk_inferior_type(inferior, NULL, "python gdb._rankle_leave(%u)", inferior->rank);
+    rk_inferior_console(inferior, NULL, "python gdb._rankle_leave(%u)", inferior->rank);
     rk_mi_batch_await(batch);
     rk_convenience_find_new(inferior, true);
     rk_convenience_store(inferior, NULL);

@@ -25,7 +25,7 @@ void rk_settings_run_in_each_gdb(const GPtrArray *outcomes, const char *command)
     RK_FOREACH (const RkOutcome, outcome, outcomes) {
         if (!g_hash_table_contains(calls, outcome->inferior->instance)) {
             g_hash_table_insert(calls, outcome->inferior->instance,
-                                rk_inferior_type(outcome->inferior, batch, "%s", command));
+                                rk_inferior_console(outcome->inferior, batch, "%s", command));
         }
     }
     rk_mi_batch_await(batch);
@@ -57,7 +57,7 @@ static void change_own(RkOutcome *outcome, const char *arguments, bool is_option
     g_autofree char *own = rk_convenience_rewrite(inferior, arguments, NULL),
                     *prefix = g_strdup_printf("with %s -- ", own);
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_inferior_type(inferior, batch, "%secho", prefix);
+    const RkMiCall *call = rk_inferior_console(inferior, batch, "%secho", prefix);
     rk_mi_batch_await(batch);
     if (!call->error) {
         keep(inferior, prefix);

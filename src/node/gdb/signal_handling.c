@@ -178,7 +178,7 @@ static void change_in_gdb(const RkOutcome *first, const GPtrArray *outcomes, con
         }
     }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_inferior_type(first->inferior, batch, "info signals");
+    const RkMiCall *call = rk_inferior_console(first->inferior, batch, "info signals");
     rk_mi_batch_await(batch);
     g_autoptr(GArray) signals = parse_listing(call->console->str);
     if (call->error) {

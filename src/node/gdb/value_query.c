@@ -34,8 +34,8 @@ static const char *ask(RkValueQuery *query, const char *command, const char *exp
         return "";
     }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_inferior_type(query->inferior, batch, "%s %s", command,
-                                            rk_query_expand(query, expression));
+    const RkMiCall *call = rk_inferior_console(query->inferior, batch, "%s %s", command,
+                                               rk_query_expand(query, expression));
     rk_mi_batch_await(batch);
     query->is_optimized_out |=
         strstr(call->error ? call->error : call->console->str, "optimized out") != NULL;

@@ -154,8 +154,8 @@ static void ask_frame(RkInferior *inferior, RkMiBatch *batch)
 {
     static const char briefly[] = "with print max-depth 0 -- with print elements 1 --";
     rk_inferior_send(inferior, batch, "-stack-list-variables", "--simple-values");
-    rk_inferior_type(inferior, batch, "%s info args", briefly);
-    rk_inferior_type(inferior, batch, "%s info locals", briefly);
+    rk_inferior_console(inferior, batch, "%s info args", briefly);
+    rk_inferior_console(inferior, batch, "%s info locals", briefly);
 }
 
 // Most variables are numbers, which the list gives in full. Only the others get variable objects.

@@ -178,7 +178,7 @@ static Completion begin_completion(const RkVarPool *pool, RkVarObject *object, R
         g_autofree char *own = rk_convenience_rewrite(inferior, object->source, NULL),
                         *command = g_strdup_printf("output%s %s", pool->format, own),
                         *line = rk_settings_apply(inferior, command);
-        completion.output = rk_inferior_type(inferior, batch, "%s", line);
+        completion.output = rk_inferior_console(inferior, batch, "%s", line);
     } else if (object->lacks_text && object->handle) {
         completion.visualized = ask_visualizer(pool, object, batch);
     }

@@ -79,7 +79,7 @@ static bool select_thread(RkInferior *inferior, RkGpuFocus wanted)
 static char *run_focus_command(RkInferior *inferior, const char *line, bool *has_failed)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_inferior_type(inferior, batch, "%s", line);
+    const RkMiCall *call = rk_inferior_console(inferior, batch, "%s", line);
     rk_mi_batch_await(batch);
     *has_failed = call->error != NULL;
     return g_strdup(call->error ? call->error : call->console->str);

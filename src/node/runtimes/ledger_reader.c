@@ -129,7 +129,7 @@ static int32_t world_rank(const Reading *reading, uint16_t comm, int32_t peer)
 
 static void add_operation(const Reading *reading, GArray *list, RkLedgerOp op, int32_t tid)
 {
-    RkOperation copy = {.call = reading->reader->call_names[op.call], .tid = tid};
+    RkMpiOperation copy = {.call = reading->reader->call_names[op.call], .tid = tid};
     copy.comm = op.kind > RK_OP_UNKNOWN ? comm_id(reading, op.comm) : 0;
     copy.kind = copy.comm ? op.kind : RK_OP_UNKNOWN;
     if (copy.comm) {
@@ -229,7 +229,7 @@ static void read_channels(const Reading *reading)
 // The rank counts a blocking send only on its return, which keeps that work off the message's path.
 static void count_sends_in_progress(RkRankLedger *copy)
 {
-    RK_FOREACH_VALUE (RkOperation, op, copy->operations) {
+    RK_FOREACH_VALUE (RkMpiOperation, op, copy->operations) {
         if (op->kind < RK_OP_SEND || op->kind >= RK_OP_RECEIVE || op->number != 0) {
             continue;
         }

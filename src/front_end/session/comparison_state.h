@@ -1,9 +1,10 @@
-/* comparing.h: what the user has defined for comparisons: tolerance, decompositions and scripts. */
+/* comparison_state.h: what the user has defined for comparisons: tolerance, decompositions and
+ * scripts. */
 #pragma once
 
 #include "front_end/session/lockstep.h"
 
-struct RkComparing {
+struct RkComparisonState {
     RkTolerance tolerance;
     GHashTable *layouts, *scripts; /* RkLayout and RkLockstep, by their names with the "$". */
 
@@ -13,9 +14,9 @@ struct RkComparing {
     char *clauses[RK_N_CLAUSES];
 };
 
-RkComparing *rk_comparing_new(void);
-void rk_comparing_free(RkComparing *comparing);
+RkComparisonState *rk_comparison_state_new(void);
+void rk_comparison_state_free(RkComparisonState *comparing);
 
 /** Tests whether lines are part of a `build` or `decomposition`, until `end`. */
-bool rk_comparing_is_in_block(const RkComparing *comparing);
-void rk_comparing_close_block(RkComparing *comparing);
+bool rk_comparison_state_is_in_block(const RkComparisonState *comparing);
+void rk_comparison_state_close_block(RkComparisonState *comparing);
