@@ -24,6 +24,15 @@ static Job *interrupt_after(const Job *session, const char *pattern)
                      session->pid);
 }
 
+// Waits until the stopped gdb with the given pid has a command to read.
+#define UNTIL_ASKED                                                                                \
+    "until ss -xpH | grep 'pid=%d,fd=0' | grep -qE 'ESTAB +[1-9]'; do sleep 0.01; done; "
+
+static Job *interrupt_when_asked(const Job *session, pid_t gdb)
+{
+    return job_start(UNTIL_ASKED "kill -INT %d", gdb, session->pid);
+}
+
 // Returns the gdb that traces the rank of @session that runs @executable.
 static pid_t find_gdb_of(const Job *session, const char *executable)
 {
@@ -68,6 +77,37 @@ static void test_stopped_gdb(void)
     g_assert_cmpint(job_finish(session), ==, 0);
 }
 
+static void test_interrupted_breakpoint(void)
+{
+    g_autoptr(Job) session = steer_start(TWO_GDBS);
+    assert_reply(session, "[0-1] 7", "print value");
+    pid_t gdb = find_gdb_of(session, "first");
+    kill(gdb, SIGSTOP);
+    g_autoptr(Job) user = interrupt_when_asked(session, gdb);
+    assert_steer(session, "^!\\[0\\] " UNANSWERED, "break 0::block");
+    kill(gdb, SIGCONT);
+    assert_steer(session, "Breakpoint 2", "break main");
+    assert_steer(session, "1 .*block", "info breakpoints");
+    assert_reply(session, "", "delete 1");
+    g_assert_cmpint(job_finish(session), ==, 0);
+}
+
+static void test_interrupted_release(void)
+{
+    g_autoptr(Job) session = steer_start("-- ./first");
+    assert_reply(session, "", "set var waits = 1");
+    pid_t gdb = find_gdb_of(session, "first");
+    g_autofree char *rank =
+        shell_output("grep -ls '^TracerPid:\\s*%d$' /proc/[0-9]*/status | cut -d/ -f3", gdb);
+    kill(gdb, SIGSTOP);
+    // Commands are given a moment to finish after Ctrl-C, so gdb stays stopped for longer.
+    g_autoptr(Job) user =
+        job_start(UNTIL_ASKED "kill -INT %d; sleep 1; kill -CONT %d", gdb, session->pid, gdb);
+    assert_steer(session, "Released", "release");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    shell_ok("grep -q '^State:\\s*[RS]' /proc/%s/status && kill %s", g_strstrip(rank), rank);
+}
+
 // Each application has an agent of its own, which stands for a node here.
 static void test_stopped_agent(void)
 {
@@ -110,6 +150,8 @@ int main(int argc, char **argv)
     shell_ok("cc -g -o first first.c && cp first second");
     g_test_add_func("/blocked-call", test_blocked_call);
     g_test_add_func("/stopped-gdb", test_stopped_gdb);
+    g_test_add_func("/interrupted-breakpoint", test_interrupted_breakpoint);
+    g_test_add_func("/interrupted-release", test_interrupted_release);
     g_test_add_func("/stopped-agent", test_stopped_agent);
     g_test_add_func("/running-ranks-on-a-stopped-agent", test_running_ranks_on_a_stopped_agent);
     return suite_run();

@@ -140,6 +140,10 @@ static void test_cores(void)
     assert_reply(session, "[0] 0\n[1] 1", "p rank");
     assert_steer(session, "segv  mpi_failures.c", "bt");
     assert_steer(session, "^!\\[0-1\\] This is a core file", "next");
+
+    g_autoptr(Output) lost = shell("timeout 50 $RANKLE debug --batch --debugger /missing out");
+    g_assert_cmpint(lost->status, ==, 2);
+    assert_matches(lost->err, "/missing is not to be found");
 }
 
 static void test_held_crash(gconstpointer data)

@@ -65,7 +65,8 @@ static void await_replies(const RkAgents *agents, const RkAgentRequest *request,
     show_progress(agents, n_asked, n_asked);
 }
 
-// Returns whether there was none.
+// Cancels the request on the nodes that have not replied, and adds them to @outstanding. Returns
+// true if all had replied.
 static bool cancel_outstanding(RkAgents *agents, RkPendingRequest *pending, GPtrArray *outstanding)
 {
     bool is_complete = g_hash_table_size(pending->nodes) == 0;

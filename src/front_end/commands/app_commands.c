@@ -241,7 +241,12 @@ static bool run_release(const RkInvocation *call, GError **error)
     if (!ranks) {
         return false;
     }
-    rk_session_ask(call->session, ranks, &rk_release_schema, NULL, call->reply->answers);
+    // Ctrl-C cannot end this wait. The agent would release the ranks all the same, and a job that
+    // had not been disowned would then be ended with the session.
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
+        rk_app_ask_to_leave(part->app, part->ranks, &rk_release_schema, NULL, call->reply->answers);
+    }
+    rk_session_catch_up(call->session);
     RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
         g_autoptr(RkRankSet) live = rk_app_ranks_in_state(part->app, RK_IS_LIVE);
         if (rk_rank_set_is_empty(live)) {

@@ -193,8 +193,8 @@ void rk_app_leave(RkApp *app)
     rk_app_stop_agent_tasks(app);
     GPid launcher = app->launcher;
     if (launcher) {
+        app->launcher = 0; // So that no other task reaps it, and frees its pid.
         rk_app_stop_output_task(app);
-        app->launcher = 0;
     }
     bool kills = app->plan.argv != NULL;
     g_autoptr(RkRankSet) live = rk_app_ranks_in_state(app, RK_IS_LIVE);
@@ -207,7 +207,6 @@ void rk_app_leave(RkApp *app)
                                 .end = kills ? &(RkEnd){RK_END_KILLED} : NULL};
         rk_answers_add(states, &(RkAnswer){.ranks = live,
                                            .app = app->name,
-
                                            .schema = &rk_state_change_schema,
                                            .body = &change});
     }

@@ -17,8 +17,15 @@ void rk_session_remember_frames(RkSession *session, const RkAnswers *answers)
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         if (rk_answer_facts(answer).has_state) {
             RkApp *app = rk_apps_find(session->apps, answer->app);
-            rk_answers_remove(app->states, answer->ranks);
-            rk_answers_add(app->states, answer);
+            // A rank may have ended while other ranks' answers were still awaited.
+            g_autoptr(RkRankSet) stopped = rk_app_ranks_in_state(app, RK_IS_STOPPED);
+            rk_rank_set_keep(stopped, answer->ranks);
+            RkAnswer state = *answer;
+            state.ranks = stopped;
+            if (!rk_rank_set_is_empty(stopped)) {
+                rk_answers_remove(app->states, stopped);
+                rk_answers_add(app->states, &state);
+            }
         }
     }
 }

@@ -49,6 +49,13 @@ static void set_advice(RkBreakpoint *breakpoint, const RkBreakpointNotice *notic
     breakpoint->is_placed = false;
 }
 
+// A change that the user has stopped waiting for is still carried out.
+static bool is_refusal(const RkAnswer *answer)
+{
+    const RkNotice *notice = rk_answer_as(answer, &rk_notice_schema);
+    return answer->error && !(notice && notice->kind == RK_NOTICE_INTERRUPTED);
+}
+
 RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSpec *spec,
                                         const RkSelection *ranks, RkAnswers *answers)
 {
@@ -68,7 +75,7 @@ RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSp
     }
     rk_answers_add_all(answers, own);
     RK_FOREACH (const RkAnswer, answer, own->items) {
-        if (!answer->error) {
+        if (!is_refusal(answer)) {
             session->bpnum = session->last_breakpoint = number;
             g_ptr_array_add(session->breakpoints, breakpoint);
             return g_steal_pointer(&breakpoint);
@@ -111,7 +118,11 @@ void rk_session_set_condition(RkSession *session, RkBreakpoint *breakpoint, cons
     change(session, NULL,
            (RkChangeBreakpoint){breakpoint->spec.number, RK_BREAKPOINT_SET_CONDITION, rewritten},
            errors);
-    if (errors->items->len == 0) {
+    bool is_refused = false;
+    RK_FOREACH (const RkAnswer, answer, errors->items) {
+        is_refused |= is_refusal(answer);
+    }
+    if (!is_refused) {
         g_free(breakpoint->spec.condition);
         breakpoint->spec.condition = g_steal_pointer(&rewritten);
     }

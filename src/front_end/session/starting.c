@@ -49,7 +49,7 @@ static void await_ranks(RkSession *session, const RkApp *app, uint32_t count)
 {
     while (!rk_session_is_cancelled(session) && (count ? has_agent(app) : app->launcher != 0)) {
         g_autoptr(RkRankSet) arrived = rk_app_ranks_in_state(app, RK_IS_ANY);
-        if ((app->size && rk_rank_set_count(arrived) >= (count ? count : app->size)) ||
+        if (((count || app->size) && rk_rank_set_count(arrived) >= (count ? count : app->size)) ||
             ((app->size || count) &&
              g_get_monotonic_time() >
                  app->changed_us + MAX(session->options.timeout_us, G_TIME_SPAN_MINUTE))) {

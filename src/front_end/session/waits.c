@@ -14,7 +14,7 @@ void rk_halt_ranks(RkSession *session, const RkSelection *ranks)
     rk_interrupt_ranks(session, ranks);
     int64_t deadline_us = g_get_monotonic_time() + HALT_PATIENCE_US;
     while (rk_selection_has_running(ranks) && g_get_monotonic_time() < deadline_us &&
-           !session->is_interrupted) {
+           !rk_session_is_cancelled(session)) {
         rk_session_wait(session, deadline_us);
     }
     rk_session_take_interrupt(session);
@@ -25,7 +25,8 @@ static void await_launchers(RkSession *session, const RkSelection *ranks)
 {
     RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
         g_autoptr(RkRankSet) ended = rk_app_ranks_in_state(part->app, RK_IS_ENDED);
-        while (part->app->launcher && rk_rank_set_count(ended) == part->app->size &&
+        while (!session->is_over && part->app->launcher &&
+               rk_rank_set_count(ended) == part->app->size &&
                g_get_monotonic_time() < part->app->changed_us + LAUNCHER_PATIENCE_US) {
             rk_session_wait(session, RK_NO_DEADLINE);
         }

@@ -141,7 +141,8 @@ static void serve_held_call(void *data)
     rk_close(&call->connection);
 }
 
-// The call is served in the task of @inferior's gdb, so that other ranks' calls need not wait.
+// The call is served in the task of @inferior's gdb, so that other ranks' calls need not wait. By
+// then a rank that was just being resumed, and so still counts as stopped here, counts as running.
 static void hold_call(RkDebugState *state, RkInferior *inferior, RkLinkCall *call)
 {
     HeldCall held = {inferior, call->message,
@@ -175,7 +176,7 @@ void rk_debug_state_take_call(RkDebugState *state, RkWatched *process, RkLinkCal
     RkLinkKind kind = call->message.kind;
     if (!inferior && (kind == RK_LINK_HELLO || kind == RK_LINK_WRAP)) {
         take_new_rank(state, process, call);
-    } else if (inferior && inferior->state == RK_RUNNING &&
+    } else if (inferior && (inferior->state == RK_RUNNING || inferior->state == RK_STOPPED) &&
                (kind == RK_LINK_ABORT || (kind == RK_LINK_HELLO && inferior->is_launched))) {
         hold_call(state, inferior, call);
     }
@@ -190,6 +191,7 @@ static void open_core(uint32_t rank, const char *path, const char *executable, c
     if (!rk_pool_has_rank(state->pool, rank)) {
         RkInferior *inferior = rk_gdb_pool_add(state->pool, rank, 0, program ? program : "", path);
         rk_attaching_set_reason(inferior, reason, 0);
+        state->size = MAX(state->size, rank + 1);
         rk_gdb_tasks_add(state->tasks, inferior);
     }
 }
@@ -220,6 +222,7 @@ bool rk_debug_state_attach(RkDebugState *state, RkStacksRequest *request, GError
     if (what->cores->len > 0) {
         state->cores = g_steal_pointer(&what);
         state->size = rk_list_cores(state->cores, open_core, state, error);
+        send_events(state, (RkRankEvents){0}); // Only now is the job's size known.
         return state->size > 0;
     }
     g_autoptr(RkJob) job = rk_job_find(what->pids, what->key, what->program, error);

@@ -60,6 +60,9 @@ bool rk_hosted_debugger_serve(const RkServedRequest *attach, const RkStacksReque
     }
     RkConnection hosted = {fd};
     server->delegate = &hosted;
+    if (server->is_closed) {
+        shutdown(fd, SHUT_WR); // The front end has gone in the meantime.
+    }
     // A task of its own is out of reach of this request's cancellation.
     rk_task_join(rk_task_start(pass_to_front_end, server));
     server->delegate = NULL;
