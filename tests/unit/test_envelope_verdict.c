@@ -8,11 +8,11 @@
 #define PAIR "0 main:1 MPI_Send\n1 main:2 MPI_Recv"
 #define SEND(rank, peer, tag, comm)                                                                \
     {                                                                                              \
-        rank, "MPI_Send", 1, "send", peer, peer, tag, comm                                         \
+        rank, "MPI_Send", 1, RK_OPERATION_SEND, peer, peer, tag, comm                              \
     }
 #define RECEIVE(rank, peer, tag, comm)                                                             \
     {                                                                                              \
-        rank, "MPI_Recv", 2, "receive", peer, peer, tag, comm                                      \
+        rank, "MPI_Recv", 2, RK_OPERATION_RECEIVE, peer, peer, tag, comm                           \
     }
 #define TWO_WAIT "0-1 main:2 MPI_Recv\n2-3 main:3"
 
@@ -113,7 +113,7 @@ static void test_case(gconstpointer data)
     g_autoptr(RkReport) report = rk_report_from_json(json, NULL);
     rk_report_conclude(report);
 
-    g_assert_cmpstr(report->verdict->kind, ==, expected->kind);
+    g_assert_cmpstr(rk_verdict_kind_name(report->verdict->kind), ==, expected->kind);
     g_autoptr(RkRankSet) ranks = rk_verdict_culprit_ranks(report->verdict);
     g_autofree char *culprits = rk_rank_set_format(ranks);
     g_assert_cmpstr(culprits, ==, expected->culprits);

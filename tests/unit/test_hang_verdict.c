@@ -15,8 +15,8 @@ static void assert_verdict(FakeJob *job, const char *expected, const char *words
     g_assert_nonnull(verdict);
     g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(verdict);
     g_autofree char *ranks = rk_rank_set_format(culprits);
-    g_autofree char *actual =
-        g_strjoin(" ", rk_certainty_name(verdict->certainty), verdict->kind, ranks, NULL);
+    g_autofree char *actual = g_strjoin(" ", rk_certainty_name(verdict->certainty),
+                                        rk_verdict_kind_name(verdict->kind), ranks, NULL);
     assert_contains(verdict->summary, words);
     g_assert_cmpstr(actual, ==, expected);
 }
@@ -208,7 +208,8 @@ static void test_rank_that_does_not_answer(void)
 static void test_unreached_rank(void)
 {
     g_autoptr(FakeJob) job = ring_new(2);
-    rk_labels_add_rank(job->report->unreached, 1, NULL, "a thread did not stop");
+    rk_labels_add_rank_cause(job->report->unreached, 1, RK_UNREACHED_TIMEOUT,
+                             "a thread did not stop");
     assert_verdict(job, "likely stall 0-1", "rank 1 has no stack");
 }
 
@@ -325,7 +326,8 @@ static void test_foreign_code_inside_mpi(void)
             fake_ledger(job, 1)->phase = RK_PHASE_FINALIZING;
         }
         fake_stack(job, 1, "main", stacks[i].frames);
-        g_assert_cmpstr(fake_judge(job)->kind, ==, stacks[i].spoils ? "stall" : "deadlock");
+        g_assert_cmpstr(rk_verdict_kind_name(fake_judge(job)->kind), ==,
+                        stacks[i].spoils ? "stall" : "deadlock");
     }
 }
 

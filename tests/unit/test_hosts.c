@@ -121,11 +121,13 @@ static void test_suspects(void)
         rk_report_merge(report, other);
         if (rows[i].cause) {
             rk_labels_add_rank(report->hosts, report->size, NULL, "c");
-            rk_labels_add_rank(report->unreached, report->size++, rows[i].cause, "c is silent");
+            rk_labels_add_rank_cause(report->unreached, report->size++,
+                                     rk_enum_parse(&rk_unreached_cause_enum, rows[i].cause),
+                                     "c is silent");
         }
         rk_report_conclude(report);
         rk_report_suspect_hosts(report);
-        g_assert_cmpstr(report->verdict->kind, ==, rows[i].kind);
+        g_assert_cmpstr(rk_verdict_kind_name(report->verdict->kind), ==, rows[i].kind);
         g_assert_cmpstr(report->verdict->host, ==, rows[i].host);
     }
 }

@@ -44,7 +44,8 @@ static void test_unknown_end(void)
 
     g_autoptr(RkLockstep) incomplete = judge_ends(RK_END_UNKNOWN, 137);
     g_assert_null(rk_labels_find(incomplete->omitted, 0));
-    g_assert_cmpstr(rk_labels_find(incomplete->omitted, 1)->kind, ==, "unknown-end");
+    g_assert_cmpstr(rk_unreached_cause_name(rk_labels_find(incomplete->omitted, 1)->cause), ==,
+                    "unknown-end");
 }
 
 static void test_unknown_end_in_words(void)

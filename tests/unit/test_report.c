@@ -89,7 +89,8 @@ static void test_json_round_trip(void)
     for (int round = 0; round < ROUNDS; round++) {
         g_autoptr(GPtrArray) ranks = random_ranks(random);
         g_autoptr(RkReport) report = merge_at_random(random, ranks);
-        rk_labels_add_rank(report->unreached, report->size++, "traced", "gdb has it");
+        rk_labels_add_rank_cause(report->unreached, report->size++, RK_UNREACHED_TRACED,
+                                 "gdb has it");
         report->samples = 2;
         rk_rank_set_add(report->moving, round % SIZE);
 

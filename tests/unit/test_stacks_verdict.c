@@ -58,7 +58,7 @@ static const Case cases[] = {
 static void assert_verdict(RkReport *report, const char *kind, const char *culprits)
 {
     rk_report_conclude(report);
-    g_assert_cmpstr(report->verdict->kind, ==, kind);
+    g_assert_cmpstr(rk_verdict_kind_name(report->verdict->kind), ==, kind);
     g_assert_cmpstr(rk_certainty_name(report->verdict->certainty), ==,
                     g_str_equal(kind, "undecided") ? "unknown" : "likely");
     g_autoptr(RkRankSet) ranks = rk_verdict_culprit_ranks(report->verdict);
@@ -76,12 +76,14 @@ static void test_case(gconstpointer data)
         report->samples = 3;
     }
     if (expected->cause) {
-        rk_labels_add_rank(report->unreached, report->size++, expected->cause, "a reason");
+        rk_labels_add_rank_cause(report->unreached, report->size++,
+                                 rk_enum_parse(&rk_unreached_cause_enum, expected->cause),
+                                 "a reason");
     }
     assert_verdict(report, expected->kind, expected->culprits);
     assert_contains(report->verdict->summary, expected->summary ? expected->summary : ".");
     bool hangs = expected->moving && rk_text_matches(expected->kind, "deadlock stall");
-    g_assert_cmpstr(report->outcome, ==, hangs ? "hang" : "running");
+    g_assert_cmpstr(rk_job_outcome_name(report->outcome), ==, hangs ? "hang" : "running");
 }
 
 static RkReport *with_receiving_threads(const char *main_threads)

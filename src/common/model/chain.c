@@ -4,9 +4,20 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 
+const RkEnum rk_wait_kind_enum = RK_OPEN_ENUM(
+    WaitKind, [RK_WAIT_NONE] = "", [RK_WAIT_MUTEX] = "mutex", [RK_WAIT_RWLOCK] = "rwlock",
+    [RK_WAIT_GIL] = "gil", [RK_WAIT_PYTHON_LOCK] = "python-lock", [RK_WAIT_JOIN] = "join",
+    [RK_WAIT_CHILD] = "child", [RK_WAIT_BARRIER] = "barrier", [RK_WAIT_REGION] = "region",
+    [RK_WAIT_GPU] = "gpu", [RK_WAIT_GPU_BARRIER] = "gpu-barrier");
+
+const RkEnum rk_chain_fault_enum =
+    RK_OPEN_ENUM(ChainFault, [RK_CHAIN_FAULT_NONE] = "", [RK_CHAIN_FAULT_CYCLE] = "cycle",
+                 [RK_CHAIN_FAULT_FORK] = "fork", [RK_CHAIN_FAULT_ORPHAN] = "orphan",
+                 [RK_CHAIN_FAULT_BARRIER] = "barrier");
+
 static const RkField chain_fields[] = {
     {"ranks", RK_FIELD_RANKS, offsetof(RkChain, ranks), true},
-    {"fault", RK_FIELD_TEXT, offsetof(RkChain, fault)},
+    {"fault", RK_FIELD_ENUM, offsetof(RkChain, fault), .enumeration = &rk_chain_fault_enum},
     {"entry", RK_FIELD_U32, offsetof(RkChain, entry)},
     {"aside", RK_FIELD_BOOL, offsetof(RkChain, aside)},
     {NULL},
@@ -14,7 +25,7 @@ static const RkField chain_fields[] = {
 
 static const RkField link_fields[] = {
     {"who", RK_FIELD_TEXT, offsetof(RkChainLink, who), true},
-    {"waits", RK_FIELD_TEXT, offsetof(RkChainLink, waits)},
+    {"waits", RK_FIELD_ENUM, offsetof(RkChainLink, waits), .enumeration = &rk_wait_kind_enum},
     {"call", RK_FIELD_TEXT, offsetof(RkChainLink, call)},
     {NULL},
 };
@@ -106,24 +117,25 @@ bool rk_chain_read(const json_t *json, void *chains, GError **error)
     return true;
 }
 
-const char *rk_wait_describe(const char *waits, const char *awaited)
+const char *rk_wait_describe(RkWaitKind waits, const char *awaited)
 {
     static const struct {
-        const char *waits, *alone, *with_awaited;
+        RkWaitKind waits;
+        const char *alone, *with_awaited;
     } phrases[] = {
-        {"mutex", "for a mutex", "for a mutex that %s holds"},
-        {"rwlock", "for a read-write lock", "for a read-write lock that %s holds"},
-        {"gil", "for the GIL", "for the GIL, which %s holds"},
-        {"python-lock", "for a Python lock", "for a Python lock that %s holds"},
-        {"join", "for a thread to end", "for %s to end"},
-        {"child", "for a child process to end", "for %s to end"},
-        {"barrier", "at an OpenMP barrier", "at an OpenMP barrier for %s"},
-        {"region", "at the end of an OpenMP region", "at the end of an OpenMP region for %s"},
-        {"gpu", "for the GPU", "for %s on the GPU"},
-        {"gpu-barrier", "at a barrier", "at a barrier for %s"},
+        {RK_WAIT_MUTEX, "for a mutex", "for a mutex that %s holds"},
+        {RK_WAIT_RWLOCK, "for a read-write lock", "for a read-write lock that %s holds"},
+        {RK_WAIT_GIL, "for the GIL", "for the GIL, which %s holds"},
+        {RK_WAIT_PYTHON_LOCK, "for a Python lock", "for a Python lock that %s holds"},
+        {RK_WAIT_JOIN, "for a thread to end", "for %s to end"},
+        {RK_WAIT_CHILD, "for a child process to end", "for %s to end"},
+        {RK_WAIT_BARRIER, "at an OpenMP barrier", "at an OpenMP barrier for %s"},
+        {RK_WAIT_REGION, "at the end of an OpenMP region", "at the end of an OpenMP region for %s"},
+        {RK_WAIT_GPU, "for the GPU", "for %s on the GPU"},
+        {RK_WAIT_GPU_BARRIER, "at a barrier", "at a barrier for %s"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
-        if (g_strcmp0(waits, phrases[i].waits) == 0) {
+        if (waits == phrases[i].waits) {
             g_autofree char *phrase = awaited ? g_strdup_printf(phrases[i].with_awaited, awaited)
                                               : g_strdup(phrases[i].alone);
             return rk_text_intern_printf("waits %s", phrase);

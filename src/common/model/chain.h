@@ -5,19 +5,46 @@
 #include "common/model/frame.h"
 #include "common/model/json_fields.h"
 
+/** What a thread waits for. docs/locks.md explains each. */
+typedef enum {
+    RK_WAIT_NONE, /* For nothing that Rankle knows. */
+    RK_WAIT_MUTEX,
+    RK_WAIT_RWLOCK,
+    RK_WAIT_GIL,
+    RK_WAIT_PYTHON_LOCK,
+    RK_WAIT_JOIN,
+    RK_WAIT_CHILD,
+    RK_WAIT_BARRIER,
+    RK_WAIT_REGION,
+    RK_WAIT_GPU,
+    RK_WAIT_GPU_BARRIER,
+} RkWaitKind;
+
+extern const RkEnum rk_wait_kind_enum;
+
+/** Why the last link of a chain waits for ever. */
+typedef enum {
+    RK_CHAIN_FAULT_NONE,    /* It may go on. */
+    RK_CHAIN_FAULT_CYCLE,   /* It waits for an earlier link. */
+    RK_CHAIN_FAULT_FORK,    /* Its lock was held when the process forked. */
+    RK_CHAIN_FAULT_ORPHAN,  /* No thread is left to release its lock. */
+    RK_CHAIN_FAULT_BARRIER, /* Other threads have passed its OpenMP barrier by. */
+} RkChainFault;
+
+extern const RkEnum rk_chain_fault_enum;
+
 typedef struct {
-    const char *who;   /* "the main thread", "thread \"loader\" of its child process". */
-    const char *waits; /* For what; docs/report.md lists the words. NULL if for nothing we know. */
-    const char *call;  /* The library function that it is in, or NULL. */
-    RkFrame place;     /* In the user's code; all zero if it runs none. */
+    const char *who; /* "the main thread", "thread \"loader\" of its child process". */
+    RkWaitKind waits;
+    const char *call; /* The library function that it is in, or NULL. */
+    RkFrame place;    /* In the user's code; all zero if it runs none. */
 } RkChainLink;
 
 typedef struct {
     RkRankSet *ranks;
     GArray *links; /* RkChainLink. Each waits for the next. */
 
-    /* Why the last waits for ever: "cycle", "orphan", "fork" or "barrier". NULL if it may go on. */
-    const char *fault;
+    RkChainFault fault;
     uint32_t entry; /* In a cycle, the link that the last one waits for. */
     /* The chain is among other threads. The main thread is blocked for another reason. */
     bool aside;
@@ -43,6 +70,6 @@ json_t *rk_chains_to_json(const GPtrArray *chains);
 bool rk_chain_read(const json_t *json, void *chains, GError **error);
 
 /** Returns "waits for a mutex that the main thread holds" or the like. @awaited may be NULL. */
-const char *rk_wait_describe(const char *waits, const char *awaited);
+const char *rk_wait_describe(RkWaitKind waits, const char *awaited);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkChain, rk_chain_free)

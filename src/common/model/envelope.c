@@ -5,11 +5,17 @@
 
 #include <stddef.h>
 
+const RkEnum rk_message_operation_enum =
+    RK_OPEN_ENUM(MessageOperation, [RK_OPERATION_NONE] = "", [RK_OPERATION_SEND] = "send",
+                 [RK_OPERATION_RECEIVE] = "receive", [RK_OPERATION_PROBE] = "probe",
+                 [RK_OPERATION_COLLECTIVE] = "collective");
+
 static const RkField fields[] = {
     {"rank", RK_FIELD_U32, offsetof(RkEnvelope, rank), true},
     {"call", RK_FIELD_TEXT, offsetof(RkEnvelope, call), true},
     {"line", RK_FIELD_U32, offsetof(RkEnvelope, line)},
-    {"operation", RK_FIELD_TEXT, offsetof(RkEnvelope, operation), true},
+    {"operation", RK_FIELD_ENUM, offsetof(RkEnvelope, operation), true,
+     .enumeration = &rk_message_operation_enum},
     {"communicator", RK_FIELD_TEXT, offsetof(RkEnvelope, communicator)},
     {NULL},
 };

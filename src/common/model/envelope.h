@@ -8,13 +8,24 @@
 /** A peer or tag that could not be read. */
 #define RK_UNREAD INT32_MIN
 
+/** What an MPI call does with a message. */
+typedef enum {
+    RK_OPERATION_NONE,
+    RK_OPERATION_SEND,
+    RK_OPERATION_RECEIVE,
+    RK_OPERATION_PROBE,
+    RK_OPERATION_COLLECTIVE,
+} RkMessageOperation;
+
+extern const RkEnum rk_message_operation_enum;
+
 typedef struct {
     uint32_t rank;
-    const char *call;      /* The call that the thread is in. */
-    uint32_t line;         /* From which the user's code made it, or 0. */
-    const char *operation; /* "send", "receive", "probe" or "collective". */
-    int32_t peer;          /* In MPI_COMM_WORLD. May be RK_ANY or RK_UNREAD, like the next two. */
-    int32_t local_peer;    /* In the communicator. */
+    const char *call; /* The call that the thread is in. */
+    uint32_t line;    /* From which the user's code made it, or 0. */
+    RkMessageOperation operation;
+    int32_t peer;       /* In MPI_COMM_WORLD. May be RK_ANY or RK_UNREAD, like the next two. */
+    int32_t local_peer; /* In the communicator. */
     int32_t tag;
     const char *communicator; /* Its name, or NULL. */
 } RkEnvelope;

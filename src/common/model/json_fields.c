@@ -126,8 +126,10 @@ static json_t *value_to_json(const RkField *field, const void *value)
     }
     case RK_FIELD_REAL:
         return real_to_json(*(const double *)value, field->required);
-    case RK_FIELD_ENUM:
-        return json_string(field->enumeration->values[*(const int *)value]);
+    case RK_FIELD_ENUM: {
+        const char *name = rk_enum_name(field->enumeration, *(const unsigned *)value);
+        return *name || field->required ? json_string(name) : NULL;
+    }
     case RK_FIELD_STRING:
         return string_to_json(*(char *const *)value);
     case RK_FIELD_STRINGS:
@@ -275,9 +277,9 @@ static const char *value_from_json(const RkField *field, const json_t *json, voi
     case RK_FIELD_ENUM: {
         int number = rk_enum_parse(field->enumeration, text);
         *(int *)value = MAX(number, 0);
-        return number >= 0 || (text && field->enumeration->is_open)
-                   ? NULL
-                   : "one of the names that this version knows";
+        return number >= 0                   ? NULL
+               : field->enumeration->is_open ? "a string"
+                                             : "one of the names that this version knows";
     }
     case RK_FIELD_STRING:
         g_free(*(char **)value);

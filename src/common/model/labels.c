@@ -17,7 +17,7 @@ static guint label_hash(gconstpointer label)
 static gboolean label_equal(gconstpointer a, gconstpointer b)
 {
     const RkLabel *x = a, *y = b;
-    return x->kind == y->kind && x->text == y->text;
+    return x->kind == y->kind && x->text == y->text && x->cause == y->cause;
 }
 
 RkLabels *rk_labels_new(void)
@@ -37,9 +37,10 @@ void rk_labels_free(RkLabels *labels)
     }
 }
 
-RkLabel *rk_labels_add(RkLabels *labels, const RkRankSet *ranks, const char *kind, const char *text)
+static RkLabel *add(RkLabels *labels, const RkRankSet *ranks, const char *kind, const char *text,
+                    RkUnreachedCause cause)
 {
-    RkLabel key = {.kind = rk_text_intern(kind), .text = rk_text_intern(text)};
+    RkLabel key = {.kind = rk_text_intern(kind), .text = rk_text_intern(text), .cause = cause};
     RkLabel *label = g_hash_table_lookup(labels->index, &key);
     if (!label) {
         key.ranks = rk_rank_set_new();
@@ -51,16 +52,39 @@ RkLabel *rk_labels_add(RkLabels *labels, const RkRankSet *ranks, const char *kin
     return label;
 }
 
+RkLabel *rk_labels_add(RkLabels *labels, const RkRankSet *ranks, const char *kind, const char *text)
+{
+    return add(labels, ranks, kind, text, RK_UNREACHED_NONE);
+}
+
 void rk_labels_add_rank(RkLabels *labels, uint32_t rank, const char *kind, const char *text)
 {
     g_autoptr(RkRankSet) ranks = rk_rank_set_new_single(rank);
     rk_labels_add(labels, ranks, kind, text);
 }
 
+void rk_labels_add_cause(RkLabels *labels, const RkRankSet *ranks, RkUnreachedCause cause,
+                         const char *text)
+{
+    add(labels, ranks, NULL, text, cause);
+}
+
+void rk_labels_add_rank_cause(RkLabels *labels, uint32_t rank, RkUnreachedCause cause,
+                              const char *text)
+{
+    g_autoptr(RkRankSet) ranks = rk_rank_set_new_single(rank);
+    rk_labels_add_cause(labels, ranks, cause, text);
+}
+
+RkLabel *rk_labels_add_copy(RkLabels *labels, const RkLabel *label)
+{
+    return add(labels, label->ranks, label->kind, label->text, label->cause);
+}
+
 void rk_labels_add_all(RkLabels *labels, const RkLabels *other)
 {
     RK_FOREACH (const RkLabel, label, other->items) {
-        rk_labels_add(labels, label->ranks, label->kind, label->text);
+        rk_labels_add_copy(labels, label);
     }
 }
 
@@ -74,11 +98,26 @@ const RkLabel *rk_labels_find(const RkLabels *labels, uint32_t rank)
     return NULL;
 }
 
-RkRankSet *rk_labels_ranks(const RkLabels *labels, const char *kinds)
+static bool is_among(RkUnreachedCause cause, const RkUnreachedCause *causes)
+{
+    for (; *causes != RK_UNREACHED_NONE; causes++) {
+        if (*causes == cause) {
+            return true;
+        }
+    }
+    return false;
+}
+
+RkRankSet *rk_labels_ranks(const RkLabels *labels)
+{
+    return rk_labels_ranks_with(labels, NULL);
+}
+
+RkRankSet *rk_labels_ranks_with(const RkLabels *labels, const RkUnreachedCause *causes)
 {
     g_autoptr(GPtrArray) sets = g_ptr_array_new();
     RK_FOREACH (const RkLabel, label, labels->items) {
-        if (!kinds || rk_text_matches(label->kind, kinds)) {
+        if (!causes || is_among(label->cause, causes)) {
             g_ptr_array_add(sets, label->ranks);
         }
     }

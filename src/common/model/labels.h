@@ -2,11 +2,13 @@
 #pragma once
 
 #include "common/base/rank_set.h"
+#include "common/model/unreached.h"
 
 typedef struct {
     RkRankSet *ranks;
-    const char *kind; /* A word for scripts, or NULL. Interned. */
-    const char *text; /* Interned. */
+    const char *kind;       /* What the text is about, such as a variable; or NULL. Interned. */
+    const char *text;       /* Interned. */
+    RkUnreachedCause cause; /* In a list of unreached ranks. */
 } RkLabel;
 
 typedef struct {
@@ -21,13 +23,25 @@ void rk_labels_free(RkLabels *labels);
 RkLabel *rk_labels_add(RkLabels *labels, const RkRankSet *ranks, const char *kind,
                        const char *text);
 void rk_labels_add_rank(RkLabels *labels, uint32_t rank, const char *kind, const char *text);
+void rk_labels_add_cause(RkLabels *labels, const RkRankSet *ranks, RkUnreachedCause cause,
+                         const char *text);
+void rk_labels_add_rank_cause(RkLabels *labels, uint32_t rank, RkUnreachedCause cause,
+                              const char *text);
+RkLabel *rk_labels_add_copy(RkLabels *labels, const RkLabel *label);
 void rk_labels_add_all(RkLabels *labels, const RkLabels *other);
 
 /** Returns the first label of @rank, or NULL. */
 const RkLabel *rk_labels_find(const RkLabels *labels, uint32_t rank);
 
-/** Returns the ranks with a label whose kind matches @kinds (see rk_text_matches), or any label. */
-RkRankSet *rk_labels_ranks(const RkLabels *labels, const char *kinds);
+/** Returns the ranks that have a label. */
+RkRankSet *rk_labels_ranks(const RkLabels *labels);
+
+/** Returns the ranks whose label has one of @causes, which end in RK_UNREACHED_NONE; NULL stands
+ * for any. */
+RkRankSet *rk_labels_ranks_with(const RkLabels *labels, const RkUnreachedCause *causes);
+
+/** Makes such a list. */
+#define RK_CAUSES(...) ((const RkUnreachedCause[]){__VA_ARGS__, RK_UNREACHED_NONE})
 
 /** Drops the ranks that are not in @ranks, and the labels that this leaves empty. */
 void rk_labels_keep(RkLabels *labels, const RkRankSet *ranks);

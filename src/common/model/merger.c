@@ -25,7 +25,7 @@ static void defer_labels(RkMerger *merger, RkLabels *sum, const RkLabels *part)
 {
     RK_FOREACH (RkLabel, label, part->items) {
         RkRankSet *ranks = thin_out(&label->ranks);
-        defer(merger, rk_labels_add(sum, label->ranks, label->kind, label->text)->ranks, ranks);
+        defer(merger, rk_labels_add_copy(sum, label)->ranks, ranks);
     }
 }
 

@@ -2,16 +2,22 @@
 
 #include <stddef.h>
 
+const RkEnum rk_pending_state_enum =
+    RK_OPEN_ENUM(PendingState, [RK_PENDING_UNKNOWN] = "unknown", [RK_PENDING_MATCHED] = "matched",
+                 [RK_PENDING_UNMATCHED] = "unmatched");
+
 const RkField rk_pending_fields[] = {
     {"rank", RK_FIELD_U32, offsetof(RkPending, rank), true},
-    {"operation", RK_FIELD_TEXT, offsetof(RkPending, operation), true},
+    {"operation", RK_FIELD_ENUM, offsetof(RkPending, operation), true,
+     .enumeration = &rk_message_operation_enum},
     {"call", RK_FIELD_TEXT, offsetof(RkPending, call)},
     {"peer", RK_FIELD_I32, offsetof(RkPending, peer), true},
     {"tag", RK_FIELD_I32, offsetof(RkPending, tag), true},
     {"communicator", RK_FIELD_TEXT, offsetof(RkPending, communicator), true},
     {"bytes", RK_FIELD_I64, offsetof(RkPending, bytes)},
     {"count", RK_FIELD_I64, offsetof(RkPending, count), true},
-    {"state", RK_FIELD_TEXT, offsetof(RkPending, state), true},
+    {"state", RK_FIELD_ENUM, offsetof(RkPending, state), true,
+     .enumeration = &rk_pending_state_enum},
     {NULL},
 };
 

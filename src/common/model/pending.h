@@ -1,15 +1,29 @@
 /* pending.h: the messages and waits that a report lists. Strings are interned. */
 #pragma once
 
-#include "common/model/json_fields.h"
+#include "common/model/envelope.h"
+
+/** Whether the peer has begun the operation that completes a pending one. */
+typedef enum {
+    RK_PENDING_UNKNOWN,
+    RK_PENDING_MATCHED,
+    RK_PENDING_UNMATCHED,
+} RkPendingState;
+
+extern const RkEnum rk_pending_state_enum;
+
+static inline const char *rk_pending_state_name(RkPendingState state)
+{
+    return rk_enum_name(&rk_pending_state_enum, state);
+}
 
 /** A send or receive that has not completed, or messages that were sent and not received. */
 typedef struct {
     uint32_t rank;
-    const char *operation; /* "send", "receive" or "probe". */
-    const char *call;      /* The call that began it. NULL if the sender is done with it. */
+    RkMessageOperation operation; /* Never a collective. */
+    const char *call;             /* The call that began it. NULL if the sender is done with it. */
     const char *communicator;
-    const char *state; /* "unmatched", "matched" or "unknown". */
+    RkPendingState state;
     int32_t peer, tag; /* -1 for any. */
     int64_t bytes;     /* 0 if unknown. */
     int64_t count;     /* How many messages this stands for. */

@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+const RkEnum rk_job_outcome_enum = RK_OPEN_ENUM(
+    JobOutcome, [RK_OUTCOME_NONE] = "", [RK_OUTCOME_RUNNING] = "running",
+    [RK_OUTCOME_HANG] = "hang", [RK_OUTCOME_CRASH] = "crash", [RK_OUTCOME_KILLED] = "killed",
+    [RK_OUTCOME_EXIT] = "exit", [RK_OUTCOME_FINISHED] = "finished");
+
 RkReport *rk_report_new(void)
 {
     RkReport *report = g_new(RkReport, 1);
@@ -73,7 +78,7 @@ void rk_report_add_stack(RkReport *report, RkStack *stack)
 
 void rk_report_add_envelope(RkReport *report, const RkEnvelope *envelope)
 {
-    if (!g_str_equal(envelope->operation, "collective")) {
+    if (envelope->operation != RK_OPERATION_COLLECTIVE) {
         g_array_append_vals(report->envelopes, envelope, 1);
     } else if (envelope->communicator) {
         rk_labels_add_rank(report->collectives, envelope->rank,

@@ -12,8 +12,26 @@
 #include "common/model/stack.h"
 #include "common/model/verdict.h"
 
+/** A job's last known state. docs/report.md explains each. */
+typedef enum {
+    RK_OUTCOME_NONE,
+    RK_OUTCOME_RUNNING,
+    RK_OUTCOME_HANG,
+    RK_OUTCOME_CRASH,
+    RK_OUTCOME_KILLED,
+    RK_OUTCOME_EXIT,
+    RK_OUTCOME_FINISHED,
+} RkJobOutcome;
+
+extern const RkEnum rk_job_outcome_enum;
+
+static inline const char *rk_job_outcome_name(RkJobOutcome outcome)
+{
+    return rk_enum_name(&rk_job_outcome_enum, outcome);
+}
+
 typedef struct {
-    const char *outcome;   /* The job's last known state, or NULL. */
+    RkJobOutcome outcome;
     const char *launcher;  /* "Open MPI", or NULL for a plain process tree. */
     uint32_t size;         /* Ranks in the job, read or not. */
     RkVerdict *verdict;    /* NULL where there is nothing to say. */
@@ -23,7 +41,7 @@ typedef struct {
     GArray *envelopes;     /* RkEnvelope, of the point-to-point calls that the stacks are in. */
     RkLabels *collectives; /* The text is the communicator of the call at rk_envelope_site(). */
     RkLabels *hosts;       /* The text is the host's name. */
-    RkLabels *unreached;   /* The kind is the cause; the text explains it and gives the remedy. */
+    RkLabels *unreached;   /* The text explains the cause and gives the remedy. */
     RkLabels *notes;       /* What else limits the result. */
     GPtrArray *chains;     /* RkChain */
     GArray *pending;       /* RkPending. Like the verdict, these two are the whole job's. */

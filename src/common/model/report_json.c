@@ -33,7 +33,7 @@ static const RkField party_fields[] = {
 };
 
 static const RkField verdict_fields[] = {
-    {"kind", RK_FIELD_TEXT, offsetof(RkVerdict, kind), true},
+    {"kind", RK_FIELD_ENUM, offsetof(RkVerdict, kind), true, .enumeration = &rk_verdict_kind_enum},
     {"certainty", RK_FIELD_ENUM, offsetof(RkVerdict, certainty), true,
      .enumeration = &rk_certainty_enum},
     {"summary", RK_FIELD_TEXT, offsetof(RkVerdict, summary), true},
@@ -44,7 +44,7 @@ static const RkField verdict_fields[] = {
 
 static const RkField failure_fields[] = {
     {"rank", RK_FIELD_U32, offsetof(RkFailure, rank), true},
-    {"kind", RK_FIELD_TEXT, offsetof(RkFailure, kind), true},
+    {"kind", RK_FIELD_ENUM, offsetof(RkFailure, kind), true, .enumeration = &rk_verdict_kind_enum},
     {"signal", RK_FIELD_TEXT, offsetof(RkFailure, signal)},
     {"text", RK_FIELD_TEXT, offsetof(RkFailure, text), true},
     {"address", RK_FIELD_ADDRESS, offsetof(RkFailure, address)},
@@ -63,7 +63,7 @@ static const RkField memory_fields[] = {
 
 static const RkField unreached_fields[] = {
     {"ranks", RK_FIELD_RANKS, offsetof(RkLabel, ranks), true},
-    {"cause", RK_FIELD_TEXT, offsetof(RkLabel, kind)},
+    {"cause", RK_FIELD_ENUM, offsetof(RkLabel, cause), .enumeration = &rk_unreached_cause_enum},
     {"reason", RK_FIELD_TEXT, offsetof(RkLabel, text), true},
     {NULL},
 };
@@ -82,7 +82,7 @@ static const RkField collective_fields[] = {
 };
 
 static const RkField report_fields[] = {
-    {"outcome", RK_FIELD_TEXT, offsetof(RkReport, outcome)},
+    {"outcome", RK_FIELD_ENUM, offsetof(RkReport, outcome), .enumeration = &rk_job_outcome_enum},
     {"size", RK_FIELD_U32, offsetof(RkReport, size), true},
     {"launcher", RK_FIELD_TEXT, offsetof(RkReport, launcher)},
     {"subject", RK_FIELD_TEXT, offsetof(RkReport, subject)},
@@ -179,8 +179,8 @@ static json_t *sampling_to_json(const RkReport *report)
 json_t *rk_report_to_json(const RkReport *report)
 {
     json_t *json = json_pack("{s:s, s:i}", "format", FORMAT_NAME, "version", FORMAT_VERSION);
-    g_autoptr(json_t) head = rk_fields_to_json(report_fields, report);
-    json_object_update(json, head);
+    g_autoptr(json_t) fields = rk_fields_to_json(report_fields, report);
+    json_object_update(json, fields);
     json_object_set_new(json, "verdict", verdict_to_json(report->verdict));
     if (report->is_comparison) {
         json_object_set_new(json, "difference", rk_difference_to_json(&report->difference));
@@ -267,7 +267,7 @@ static bool read_verdict(const json_t *json, RkReport *report, GError **error)
     if (!json || json_is_null(json)) {
         return true;
     }
-    report->verdict = rk_verdict_new(NULL, RK_CERTAINTY_UNKNOWN, " ");
+    report->verdict = rk_verdict_new(RK_VERDICT_NONE, RK_CERTAINTY_UNKNOWN, "%s", "");
     if (rk_fields_from_json(verdict_fields, json, report->verdict, error) &&
         rk_json_read_list(json, "culprits", read_culprit, report->verdict, error) &&
         rk_json_read_list(json, "details", read_detail, report->verdict, error)) {
@@ -282,7 +282,7 @@ static bool read_label(const json_t *json, const RkField *fields, RkLabels *labe
     RkLabel label = {0};
     bool ok = rk_fields_from_json(fields, json, &label, error);
     if (ok) {
-        rk_labels_add(labels, label.ranks, label.kind, label.text);
+        rk_labels_add_copy(labels, &label);
     }
     rk_rank_set_free(label.ranks);
     return ok;

@@ -9,6 +9,11 @@
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot be parenthesised.
 #define AT(Type, structure, field) (*(Type *)((char *)(structure) + (field)->offset))
 
+// In an open enum, an unknown name has this value plus the name's quark.
+enum {
+    FIRST_UNKNOWN_VALUE = 1 << 16
+};
+
 int rk_enum_parse(const RkEnum *enumeration, const char *name)
 {
     for (int i = 0; name && enumeration->values[i]; i++) {
@@ -16,7 +21,13 @@ int rk_enum_parse(const RkEnum *enumeration, const char *name)
             return i;
         }
     }
-    return -1;
+    return name && enumeration->is_open ? FIRST_UNKNOWN_VALUE + (int)g_quark_from_string(name) : -1;
+}
+
+const char *rk_enum_name(const RkEnum *enumeration, unsigned value)
+{
+    return value < FIRST_UNKNOWN_VALUE ? enumeration->values[value]
+                                       : g_quark_to_string(value - FIRST_UNKNOWN_VALUE);
 }
 
 void *rk_schema_list_add(const RkSchema *schema, GPtrArray **list)

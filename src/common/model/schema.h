@@ -33,7 +33,10 @@ typedef enum {
 typedef struct {
     const char *name;          /* Of the type, without "Rk". */
     const char *const *values; /* By value, ending in NULL. */
-    bool is_open; /* A name that it lacks, as from a later version, is read as its first value. */
+    /* A name that it lacks, as in a report from a later version, is read as a value that equals
+     * none of its constants, and is written back unchanged. So never index a table by such an enum.
+     */
+    bool is_open;
 } RkEnum;
 
 typedef struct RkSchema RkSchema;
@@ -43,7 +46,8 @@ typedef struct {
     const char *key;
     RkFieldType type;
     uint32_t offset;
-    bool required; /* Otherwise it is left out when zero, NULL or empty. An enum never is. */
+    bool required; /* Otherwise it is left out when zero, NULL or empty; an enum, when its name is
+                      "". */
     const RkSchema *schema;    /* For a struct, a pointer or a list. */
     const RkEnum *enumeration; /* For an enum. */
     const char *typescript;    /* For JSON: its type in the page. */
@@ -66,10 +70,16 @@ struct RkSchema {
 
 /** An RkEnum for the enum Rk##Name, given its values' names. */
 #define RK_ENUM(Name, ...) {#Name, (const char *const[]){__VA_ARGS__, NULL}}
+
+/** The same for an open enum. */
+#define RK_OPEN_ENUM(Name, ...) {#Name, (const char *const[]){__VA_ARGS__, NULL}, .is_open = true}
 // clang-format on
 
-/** Returns the value that is called @name, or -1. @name may be NULL. */
+/** Returns the value that is called @name; or -1 if @name is NULL, or a closed enum lacks it. */
 int rk_enum_parse(const RkEnum *enumeration, const char *name);
+
+/** Returns the name of @value, which is never freed. */
+const char *rk_enum_name(const RkEnum *enumeration, unsigned value);
 
 /** Returns a deep copy of the struct at @source, or NULL for NULL. */
 void *rk_schema_copy(const RkSchema *schema, const void *source);

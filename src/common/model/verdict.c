@@ -9,10 +9,23 @@ static void party_free(gpointer party)
     g_free(party);
 }
 
-const RkEnum rk_certainty_enum = {
-    "Certainty", (const char *const[]){"unknown", "likely", "proven", NULL}, .is_open = true};
+const RkEnum rk_verdict_kind_enum = RK_OPEN_ENUM(
+    VerdictKind, [RK_VERDICT_NONE] = "", [RK_VERDICT_DEADLOCK] = "deadlock",
+    [RK_VERDICT_STALL] = "stall", [RK_VERDICT_IMBALANCE] = "imbalance",
+    [RK_VERDICT_OUTLIER] = "outlier", [RK_VERDICT_PROGRESS] = "progress",
+    [RK_VERDICT_UNDECIDED] = "undecided", [RK_VERDICT_LOST_NODE] = "lost-node",
+    [RK_VERDICT_DIFFERENCE] = "difference", [RK_VERDICT_NO_DIFFERENCE] = "no-difference",
+    [RK_VERDICT_INCOMPLETE] = "incomplete", [RK_VERDICT_SIGNAL] = "signal",
+    [RK_VERDICT_STACK_OVERFLOW] = "stack-overflow", [RK_VERDICT_ASSERTION] = "assertion",
+    [RK_VERDICT_EXCEPTION] = "exception", [RK_VERDICT_GPU_FAULT] = "gpu-fault",
+    [RK_VERDICT_MPI_ABORT] = "mpi-abort", [RK_VERDICT_MPI_ERROR] = "mpi-error",
+    [RK_VERDICT_EXIT] = "exit", [RK_VERDICT_KILLED] = "killed",
+    [RK_VERDICT_OUT_OF_MEMORY] = "out-of-memory", [RK_VERDICT_TERMINATED] = "terminated");
 
-RkVerdict *rk_verdict_new(const char *kind, RkCertainty certainty, const char *summary_format, ...)
+const RkEnum rk_certainty_enum = RK_OPEN_ENUM(Certainty, "unknown", "likely", "proven");
+
+RkVerdict *rk_verdict_new(RkVerdictKind kind, RkCertainty certainty, const char *summary_format,
+                          ...)
 {
     va_list args;
     va_start(args, summary_format);
@@ -22,7 +35,7 @@ RkVerdict *rk_verdict_new(const char *kind, RkCertainty certainty, const char *s
 
     RkVerdict *verdict = g_new(RkVerdict, 1);
     *verdict = (RkVerdict){
-        .kind = rk_text_intern(kind),
+        .kind = kind,
         .certainty = certainty,
         .summary = rk_text_intern(summary),
         .culprits = g_ptr_array_new_with_free_func(party_free),

@@ -11,6 +11,43 @@ typedef struct {
     RkFrame place;    /* All zero if unknown. */
 } RkParty;
 
+/** What a verdict has found. docs/report.md explains each. */
+typedef enum {
+    RK_VERDICT_NONE,
+    RK_VERDICT_DEADLOCK,
+    RK_VERDICT_STALL,
+    RK_VERDICT_IMBALANCE,
+    RK_VERDICT_OUTLIER,
+    RK_VERDICT_PROGRESS,
+    RK_VERDICT_UNDECIDED,
+    RK_VERDICT_LOST_NODE,
+
+    /* The results of a comparison. */
+    RK_VERDICT_DIFFERENCE,
+    RK_VERDICT_NO_DIFFERENCE,
+    RK_VERDICT_INCOMPLETE,
+
+    /* The kinds of failure. */
+    RK_VERDICT_SIGNAL,
+    RK_VERDICT_STACK_OVERFLOW,
+    RK_VERDICT_ASSERTION,
+    RK_VERDICT_EXCEPTION,
+    RK_VERDICT_GPU_FAULT,
+    RK_VERDICT_MPI_ABORT,
+    RK_VERDICT_MPI_ERROR,
+    RK_VERDICT_EXIT,
+    RK_VERDICT_KILLED,
+    RK_VERDICT_OUT_OF_MEMORY,
+    RK_VERDICT_TERMINATED,
+} RkVerdictKind;
+
+extern const RkEnum rk_verdict_kind_enum;
+
+static inline const char *rk_verdict_kind_name(RkVerdictKind kind)
+{
+    return rk_enum_name(&rk_verdict_kind_enum, kind);
+}
+
 /** Only a proven verdict may end a job. */
 typedef enum {
     RK_CERTAINTY_UNKNOWN,
@@ -22,23 +59,23 @@ extern const RkEnum rk_certainty_enum;
 
 static inline const char *rk_certainty_name(RkCertainty certainty)
 {
-    return rk_certainty_enum.values[certainty];
+    return rk_enum_name(&rk_certainty_enum, certainty);
 }
 
 typedef struct {
-    const char *kind; /* A word for scripts; docs/report.md lists them. */
+    RkVerdictKind kind;
     RkCertainty certainty;
     const char *summary; /* Whole sentences. */
     const char *advice;  /* What to try next, or NULL. */
     const char *host;    /* The node that is the suspect, or NULL. */
-    bool has_proof;      /* It tells of a deadlock that was proven before. Not saved. */
+    bool has_proof;      /* It describes a deadlock that was proven before. Not saved. */
     GPtrArray *culprits; /* RkParty, one per place. */
     GPtrArray *details;  /* RkParty: the evidence, culprits first. */
 } RkVerdict;
 
 /** The summary's first letter is made a capital. */
-RkVerdict *rk_verdict_new(const char *kind, RkCertainty certainty, const char *summary_format, ...)
-    G_GNUC_PRINTF(3, 4);
+RkVerdict *rk_verdict_new(RkVerdictKind kind, RkCertainty certainty, const char *summary_format,
+                          ...) G_GNUC_PRINTF(3, 4);
 void rk_verdict_free(RkVerdict *verdict);
 
 /** Both add to an entry with the same text and place, if there is one. @place may be NULL. */

@@ -6,6 +6,12 @@
 #include "common/base/text.h"
 #include "common/protocol/report_message.h"
 
+static const RkUnreachedCause loss_causes[] = {
+    [RK_LOSS_NODE] = RK_UNREACHED_LOST_NODE,
+    [RK_LOSS_AGENT] = RK_UNREACHED_LOST_AGENT,
+    [RK_LOSS_NO_AGENT] = RK_UNREACHED_NO_AGENT,
+};
+
 enum {
     MAX_REASONS = 3,
     MAX_LIST_CHARS = 100,
@@ -25,8 +31,8 @@ void rk_report_gather_merge(RkNode *node, RkMessage *reply, void *data)
     if (!part && ranks && error->code != RK_ERROR_ABSENT && gather->agents->nodes->len > 1) {
         part = rk_report_new();
         rk_labels_add(part->hosts, ranks, NULL, node->host);
-        rk_labels_add(
-            part->unreached, ranks, rk_node_loss_enum.values[RK_LOSS_NO_AGENT],
+        rk_labels_add_cause(
+            part->unreached, ranks, RK_UNREACHED_NO_AGENT,
             rk_text_intern_printf("the agent on %s failed: %s", node->name, error->message));
     }
     if (part) {
@@ -75,8 +81,8 @@ static void blame_known_nodes(const RkReportGather *gather, RkRankSet *missing, 
         }
         if (!rk_rank_set_is_empty(ranks)) {
             rk_labels_add(report->hosts, ranks, NULL, node->host);
-            rk_labels_add(report->unreached, ranks, rk_node_loss_enum.values[node->loss],
-                          rk_text_intern_printf("%s %s", node->name, node->reason));
+            rk_labels_add_cause(report->unreached, ranks, loss_causes[node->loss],
+                                rk_text_intern_printf("%s %s", node->name, node->reason));
             rk_rank_set_remove_all(missing, ranks);
         }
     }
@@ -99,7 +105,7 @@ static bool blame_unreached_nodes(const RkAgents *agents, const RkRankSet *missi
     }
     if (worst) {
         g_autofree char *reason = rk_agents_describe_unreached(agents);
-        rk_labels_add(report->unreached, missing, rk_node_loss_enum.values[worst->loss], reason);
+        rk_labels_add_cause(report->unreached, missing, loss_causes[worst->loss], reason);
     }
     return worst != NULL;
 }
@@ -136,15 +142,15 @@ RkReport *rk_report_gather_finish(RkReportGather *gather, uint32_t size, const R
     if (!wanted && report->size > 0) {
         rk_rank_set_add_range(missing, 0, report->size - 1);
     }
-    g_autoptr(RkRankSet) placed = rk_labels_ranks(report->hosts, NULL);
-    g_autoptr(RkRankSet) excused = rk_labels_ranks(report->unreached, NULL);
+    g_autoptr(RkRankSet) placed = rk_labels_ranks(report->hosts);
+    g_autoptr(RkRankSet) excused = rk_labels_ranks(report->unreached);
     g_autoptr(RkRankSet) read = rk_report_ranks_read(report); // Cores are on no host.
     rk_rank_set_remove_all(missing, read);
     rk_rank_set_remove_all(missing, placed);
     rk_rank_set_remove_all(missing, excused);
     blame_known_nodes(gather, missing, report);
     if (!rk_rank_set_is_empty(missing) && !blame_unreached_nodes(gather->agents, missing, report)) {
-        rk_labels_add(report->unreached, missing, "absent", absent);
+        rk_labels_add_cause(report->unreached, missing, RK_UNREACHED_ABSENT, absent);
     }
     return g_steal_pointer(&report);
 }

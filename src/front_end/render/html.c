@@ -129,7 +129,7 @@ char *rk_render_html(const RkReport *report, const RkRenderOptions *options)
     g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(report->verdict);
     GString *page = g_string_new(head);
     rk_html_put(page, "<title>Rankle: %s</title><p class=\"faint\">Rankle's report%s%s</p>",
-                report->verdict ? report->verdict->kind : "report",
+                report->verdict ? rk_verdict_kind_name(report->verdict->kind) : "report",
                 report->launcher ? " on a job under " : "",
                 report->launcher ? report->launcher : "");
     put_conclusion(page, report, text, culprits, &plain);

@@ -97,7 +97,7 @@ static json_t *make_invocation(const RkReport *report)
                                         rk_json_from_ranks(label->ranks)));
     }
     bool is_whole = report->unreached->items->len == 0 &&
-                    (!report->outcome || g_str_equal(report->outcome, "finished"));
+                    (!report->outcome || report->outcome == RK_OUTCOME_FINISHED);
     return json_pack("{s:b, s:o}", "executionSuccessful", is_whole, "toolExecutionNotifications",
                      notifications);
 }

@@ -81,18 +81,20 @@ static void put_place(RkScreen *screen, const RkFrame *place, size_t indent)
 static char *format_title(const RkReport *report)
 {
     const RkVerdict *verdict = report->verdict;
-    GString *title = g_string_new(verdict->kind);
+    GString *title = g_string_new(rk_verdict_kind_name(verdict->kind));
     g_strdelimit(title->str, "-", ' ');
     title->str[0] = g_ascii_toupper(title->str[0]);
-    if (rk_text_matches(verdict->kind, "mpi-* gpu-*")) {
-        g_string_overwrite(title, 0, *verdict->kind == 'm' ? "MPI" : "GPU");
+    if (verdict->kind == RK_VERDICT_MPI_ABORT || verdict->kind == RK_VERDICT_MPI_ERROR) {
+        g_string_overwrite(title, 0, "MPI");
+    } else if (verdict->kind == RK_VERDICT_GPU_FAULT) {
+        g_string_overwrite(title, 0, "GPU");
     }
     if (verdict->certainty != RK_CERTAINTY_UNKNOWN && !report->is_comparison) {
         g_string_append_printf(title, " (%s)", rk_certainty_name(verdict->certainty));
     }
     // A healthy job is briefly in such states all the time, so one sample must be read with care.
-    if (g_strcmp0(report->outcome, "running") == 0 && verdict->certainty == RK_CERTAINTY_LIKELY &&
-        rk_text_matches(verdict->kind, "deadlock stall")) {
+    if (report->outcome == RK_OUTCOME_RUNNING && verdict->certainty == RK_CERTAINTY_LIKELY &&
+        (verdict->kind == RK_VERDICT_DEADLOCK || verdict->kind == RK_VERDICT_STALL)) {
         g_string_append(title, ", if the job is stuck");
     }
     return g_string_free(g_string_append_c(title, ':'), false);

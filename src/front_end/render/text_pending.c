@@ -28,7 +28,7 @@ static void row_free(gpointer row)
 
 static bool is_unmatched(const Row *row)
 {
-    return g_str_equal(row->first->state, "unmatched");
+    return row->first->state == RK_PENDING_UNMATCHED;
 }
 
 static int compare_rows(gconstpointer a, gconstpointer b)
@@ -47,7 +47,7 @@ static GPtrArray *make_rows(GArray *pending, const RkRankSet *culprits, bool eac
     RK_FOREACH_VALUE (const RkPending, entry, pending) {
         bool of_culprit = rk_rank_set_contains(culprits, entry->rank);
         char *key =
-            g_strdup_printf("%p %p %p %p %d %" PRId64 " %d %u %d", entry->operation, entry->call,
+            g_strdup_printf("%u %p %u %p %d %" PRId64 " %d %u %d", entry->operation, entry->call,
                             entry->state, entry->communicator, entry->tag, entry->bytes, of_culprit,
                             each_rank ? entry->rank : 0, each_rank ? entry->peer : entry->peer < 0);
         Row *row = g_hash_table_lookup(index, key);
@@ -76,7 +76,7 @@ static char *describe_row(const Row *row)
         entry->peer < 0 ? g_strdup("any rank") : rk_rank_set_describe(row->peers);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s: %s %s %s (", who, entry->call ? entry->call : "sent",
-                    g_str_equal(entry->operation, "send") ? "to" : "from", peers);
+                    entry->operation == RK_OPERATION_SEND ? "to" : "from", peers);
     g_string_append_printf(text, entry->tag == RK_ANY ? "any tag, " : "tag %d, ", entry->tag);
     if (entry->bytes > 0) {
         g_autofree char *size = rk_text_bytes(entry->bytes);
@@ -86,8 +86,9 @@ static char *describe_row(const Row *row)
     if (row->count > 1) {
         g_string_append_printf(text, ", %" PRId64 " in all", row->count);
     }
-    if (!g_str_equal(entry->state, "unknown")) {
-        g_string_append_printf(text, ", %s", entry->call ? entry->state : "not received");
+    if (entry->state != RK_PENDING_UNKNOWN) {
+        g_string_append_printf(text, ", %s",
+                               entry->call ? rk_pending_state_name(entry->state) : "not received");
     }
     return g_string_free(text, false);
 }
@@ -122,11 +123,13 @@ char *rk_render_queues(const RkReport *report, const RkRankSet *ranks, bool is_r
         g_array_append_vals(some->pending, pending, rk_rank_set_contains(ranks, pending->rank));
     }
     RK_FOREACH_VALUE (const RkEnvelope, envelope, report->envelopes) {
-        RkPending pending = {
-            envelope->rank, envelope->operation,
-            envelope->call, envelope->communicator ? envelope->communicator : "some communicator",
-            "unknown",      envelope->peer,
-            envelope->tag};
+        RkPending pending = {envelope->rank,
+                             envelope->operation,
+                             envelope->call,
+                             envelope->communicator ? envelope->communicator : "some communicator",
+                             RK_PENDING_UNKNOWN,
+                             envelope->peer,
+                             envelope->tag};
         g_array_append_vals(some->pending, &pending,
                             !is_recorded && rk_rank_set_contains(ranks, pending.rank) &&
                                 pending.peer != RK_UNREAD && pending.tag != RK_UNREAD);

@@ -106,7 +106,7 @@ static bool ask_for_file(RkIncidents *incidents, RkWatch *watch, uint32_t rank, 
 void rk_incidents_write_cores(RkIncidents *incidents, RkWatch *watch)
 {
     const RkFailure *first = (const RkFailure *)incidents->report->failures->data;
-    if (incidents->report->failures->len > 0 && g_str_equal(first->kind, "gpu-fault") &&
+    if (incidents->report->failures->len > 0 && first->kind == RK_VERDICT_GPU_FAULT &&
         incidents->folder.path) {
         ask_for_file(incidents, watch, first->rank, true);
     }
@@ -155,7 +155,7 @@ static void save_uneventful(RkIncidents *incidents, uint32_t size, int wait_stat
 
 static void note_recovery(RkReport *report)
 {
-    report->outcome = rk_text_intern("finished");
+    report->outcome = RK_OUTCOME_FINISHED;
     g_autoptr(RkRankSet) all = rk_rank_set_new();
     rk_labels_add(report->notes, all, NULL,
                   report->failures->len == 0 ? "the job went on after this, and finished"

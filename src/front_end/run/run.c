@@ -61,11 +61,11 @@ static void report_failure(Run *run, RkNode *node, const RkFailureEvent *event)
     } else if (event->is_deliberate) {
         rk_incidents_add_deliberate(&run->incidents, g_steal_pointer(&report), is_own);
     } else if (g_get_monotonic_time() > run->interrupted_until_us ||
-               g_str_equal(report->outcome, "crash")) {
-        bool is_termination = g_str_equal(failure->kind, "terminated");
+               report->outcome == RK_OUTCOME_CRASH) {
+        bool is_termination = failure->kind == RK_VERDICT_TERMINATED;
         run->status.has_own_job_failed |= is_own && !is_termination;
         bool holds = run->options->debugs_crash && !run->hold.is_on && !run->is_reaped &&
-                     !g_str_equal(report->outcome, "killed") && event->is_held;
+                     report->outcome != RK_OUTCOME_KILLED && event->is_held;
         rk_incidents_add(&run->incidents, job, g_steal_pointer(&report),
                          is_termination || holds ? 0 : LAUNCHER_OUTPUT_US);
         rk_incidents_write_cores(&run->incidents, run->watch);

@@ -27,11 +27,13 @@ void rk_notes_add_note(GPtrArray *notes, RkComparisonNote note)
 void rk_omitted_add(RkLabels *omitted, const RkRankSet *ranks, RkComparisonNote note)
 {
     // For scripts; docs/compare.md lists them.
-    static const char *const causes[] = {
-        [RK_NOTE_EXTRA_RANKS] = "extra-ranks", [RK_NOTE_NO_PLACE] = "no-place",
-        [RK_NOTE_RERUN] = "later-runs",        [RK_NOTE_LAUNCH_NOT_ENDED] = "later-runs",
-        [RK_NOTE_UNKNOWN_END] = "unknown-end",
+    static const RkUnreachedCause causes[] = {
+        [RK_NOTE_EXTRA_RANKS] = RK_UNREACHED_EXTRA_RANKS,
+        [RK_NOTE_NO_PLACE] = RK_UNREACHED_NO_PLACE,
+        [RK_NOTE_RERUN] = RK_UNREACHED_LATER_RUNS,
+        [RK_NOTE_LAUNCH_NOT_ENDED] = RK_UNREACHED_LATER_RUNS,
+        [RK_NOTE_UNKNOWN_END] = RK_UNREACHED_UNKNOWN_END,
     };
     g_autofree char *text = rk_comparison_note_describe(note);
-    rk_labels_add(omitted, ranks, causes[note.kind], rk_text_intern(text));
+    rk_labels_add_cause(omitted, ranks, causes[note.kind], rk_text_intern(text));
 }

@@ -38,11 +38,12 @@ RkReport *rk_report_comparison(const RkLockstep *lockstep)
     g_autofree char *summary = rk_lockstep_describe(lockstep);
     bool is_hang = lockstep->difference.kind == RK_DIFFERENCE_HANG;
     report->verdict =
-        differs ? rk_verdict_new("difference", is_hang ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN,
-                                 "%s.", summary)
+        differs
+            ? rk_verdict_new(RK_VERDICT_DIFFERENCE,
+                             is_hang ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN, "%s.", summary)
         : lockstep->omitted->items->len
-            ? rk_verdict_new("incomplete", RK_CERTAINTY_UNKNOWN, "%s.", summary)
-            : rk_verdict_new("no-difference", RK_CERTAINTY_PROVEN, "%s.", summary);
+            ? rk_verdict_new(RK_VERDICT_INCOMPLETE, RK_CERTAINTY_UNKNOWN, "%s.", summary)
+            : rk_verdict_new(RK_VERDICT_NO_DIFFERENCE, RK_CERTAINTY_PROVEN, "%s.", summary);
     for (size_t side = 0; differs && side < 2; side++) {
         add_side(lockstep, side, report);
     }

@@ -32,7 +32,7 @@ static void take_omission(uint32_t rank, const char *path, const RkOmission *omi
 {
     const OmissionSink *sink = data;
     g_autofree char *text = rk_omission_describe_part(sink->operand->expression, path, omission);
-    rk_labels_add_rank(sink->omitted, rank, "not-compared", rk_text_intern(text));
+    rk_labels_add_rank_cause(sink->omitted, rank, RK_UNREACHED_NOT_COMPARED, rk_text_intern(text));
 }
 
 static RkComparedValue make_value(OmissionSink *sink, const GArray *rank_values, GPtrArray *notes)

@@ -184,7 +184,8 @@ RkReport *rk_stacks_collect(RkStacksRequest *request, const RkJobLocation *where
     RkReport *report =
         query.job && request->is_part ? ask_all(&query, error) : rk_message_to_report(reply, error);
     if (report && query.search_error) {
-        g_autoptr(RkRankSet) absent = rk_labels_ranks(report->unreached, "absent");
+        g_autoptr(RkRankSet) absent =
+            rk_labels_ranks_with(report->unreached, RK_CAUSES(RK_UNREACHED_ABSENT));
         rk_labels_add(report->notes, absent, NULL,
                       rk_text_intern_printf("not looked for on other hosts: %s",
                                             query.search_error->message));

@@ -65,7 +65,7 @@ static const RkEnvelope *only_envelope(const RkEnvelopeIndex *index, uint32_t ra
 
 static bool is_send(const RkEnvelope *envelope)
 {
-    return g_str_equal(envelope->operation, "send");
+    return envelope->operation == RK_OPERATION_SEND;
 }
 
 RkRankSet *rk_envelope_index_peers(const RkEnvelopeIndex *index, const RkRankSet *ranks)

@@ -196,7 +196,7 @@ static RkVerdict *summarize(const Story *story, bool is_deadlock, bool waited)
         append_sentence(summary, "the ranks have not yet run for long enough to prove it");
     }
     RkVerdict *verdict = rk_verdict_new(
-        is_deadlock ? "deadlock" : "stall",
+        is_deadlock ? RK_VERDICT_DEADLOCK : RK_VERDICT_STALL,
         is_deadlock && waited ? RK_CERTAINTY_PROVEN : RK_CERTAINTY_LIKELY, "%s", summary->str);
     // A rank that is merely slow has made no mistake.
     verdict->advice = is_deadlock ? rk_text_intern(cause.advice) : NULL;

@@ -8,17 +8,18 @@
 
 bool rk_failure_is_kill(const RkFailure *failure)
 {
-    return rk_text_matches(failure->kind, "killed terminated out-of-memory");
+    return failure->kind == RK_VERDICT_KILLED || failure->kind == RK_VERDICT_TERMINATED ||
+           failure->kind == RK_VERDICT_OUT_OF_MEMORY;
 }
 
 static RkFailure describe(const RkFailureSign *sign, const RkStack *stack, uint32_t rank)
 {
     RkActivity activity = rk_stack_activity(stack);
-    bool names_call = g_str_equal(sign->kind, "mpi-error") && activity.mpi &&
+    bool names_call = sign->kind == RK_VERDICT_MPI_ERROR && activity.mpi &&
                       !g_str_equal(activity.mpi_call.name, "MPI");
     return (RkFailure){
         .rank = rank,
-        .kind = rk_text_intern(sign->kind),
+        .kind = sign->kind,
         .text = names_call
                     ? rk_text_intern_printf("%s in %s", sign->description, activity.mpi_call.name)
                     : rk_text_intern(sign->description),
@@ -29,8 +30,7 @@ static RkFailure describe(const RkFailureSign *sign, const RkStack *stack, uint3
 static void explain(RkFailure *failure, const RkStack *stack)
 {
     const RkFailureSign *sign = rk_stack_find_failure_sign(stack);
-    if (!sign || !(rk_text_matches(failure->kind, sign->explains) ||
-                   rk_text_matches(failure->signal, sign->explains))) {
+    if (!sign || !rk_failure_sign_explains(sign, failure)) {
         return;
     }
     RkFailure cause = describe(sign, stack, failure->rank);
@@ -74,7 +74,7 @@ static bool blame_gpus(RkReport *report)
 {
     g_autoptr(GArray) faults = g_array_new(false, true, sizeof(RkFailure));
     RK_FOREACH_VALUE (const RkFailure, failure, report->failures) {
-        if (g_str_equal(failure->kind, "gpu-fault")) {
+        if (failure->kind == RK_VERDICT_GPU_FAULT) {
             g_array_append_vals(faults, failure, 1);
         }
     }
@@ -96,7 +96,7 @@ void rk_failures_find_causes(RkReport *report)
     const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
     const RkStack *traceback = rk_report_find_exception(report);
     // The Python exception came first, so the failure that ends the job is its consequence.
-    if (traceback && !g_str_equal(first->kind, "terminated")) {
+    if (traceback && first->kind != RK_VERDICT_TERMINATED) {
         RK_FOREACH (RkStack, stack, report->stacks) {
             stack->failed = stack == traceback;
         }
@@ -104,7 +104,7 @@ void rk_failures_find_causes(RkReport *report)
         g_array_index(report->failures, RkFailure, 0) = rk_failure_from_exception(traceback);
         return;
     }
-    if (rk_failure_is_kill(first) && !g_str_equal(first->kind, "out-of-memory")) {
+    if (rk_failure_is_kill(first) && first->kind != RK_VERDICT_OUT_OF_MEMORY) {
         blame_job_enders(report);
         return;
     }

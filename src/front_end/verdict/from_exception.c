@@ -22,7 +22,7 @@ const RkStack *rk_report_find_exception(const RkReport *report)
 
 RkFailure rk_failure_from_exception(const RkStack *traceback)
 {
-    return (RkFailure){rk_rank_set_next(traceback->ranks, 0), rk_text_intern("exception"),
+    return (RkFailure){rk_rank_set_next(traceback->ranks, 0), RK_VERDICT_EXCEPTION,
                        .text = rk_text_intern_printf("raised \"%s\"", traceback->exception)};
 }
 
@@ -46,9 +46,10 @@ RkVerdict *rk_verdict_blame_exception(RkVerdict *verdict, const RkReport *report
     const RkFrame *place = rk_stack_activity(traceback).place;
     g_autofree char *where = rk_place_phrase(place ? place : &(RkFrame){0});
     bool is_proven = old && old->certainty == RK_CERTAINTY_PROVEN;
-    verdict = rk_verdict_new("exception", is_proven ? RK_CERTAINTY_PROVEN : RK_CERTAINTY_LIKELY,
-                             "rank %u %s%s, and has not ended.%s%s", failure.rank, failure.text,
-                             where, is_proven ? " " : "", is_proven ? old->summary : "");
+    verdict =
+        rk_verdict_new(RK_VERDICT_EXCEPTION, is_proven ? RK_CERTAINTY_PROVEN : RK_CERTAINTY_LIKELY,
+                       "rank %u %s%s, and has not ended.%s%s", failure.rank, failure.text, where,
+                       is_proven ? " " : "", is_proven ? old->summary : "");
     verdict->advice = rk_text_intern(
         "Python ends only once its threads and exit handlers have, and MPI_Finalize is one of "
         "those. `python -m mpi4py` aborts the job instead.");
@@ -63,7 +64,7 @@ RkVerdict *rk_verdict_blame_exception(RkVerdict *verdict, const RkReport *report
 // Returns the ranks that have ended or are on their way out, and have raised nothing.
 static RkRankSet *find_leavers(const RkReport *report)
 {
-    RkRankSet *leavers = rk_labels_ranks(report->unreached, "exited");
+    RkRankSet *leavers = rk_labels_ranks_with(report->unreached, RK_CAUSES(RK_UNREACHED_EXITED));
     g_autoptr(RkRankSet) raisers = rk_rank_set_new();
     RK_FOREACH (const RkStack, stack, report->stacks) {
         RkActivity activity = rk_stack_activity(stack);
@@ -91,7 +92,7 @@ RkVerdict *rk_verdict_blame_leavers(RkVerdict *verdict, const RkReport *report)
     }
     g_autoptr(RkVerdict) old = verdict;
     g_autofree char *who = rk_rank_set_describe(leavers), *where = rk_place_phrase(activity.place);
-    verdict = rk_verdict_new("exit", RK_CERTAINTY_LIKELY,
+    verdict = rk_verdict_new(RK_VERDICT_EXIT, RK_CERTAINTY_LIKELY,
                              "%s left the job while rank %u still waited in %s%s.", who,
                              rk_rank_set_next(traceback->ranks, 0), activity.mpi_call.name, where);
     verdict->advice = rk_text_intern("Every rank must make the same calls. Look for a branch, or a "

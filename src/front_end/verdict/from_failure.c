@@ -99,7 +99,7 @@ static RkVerdict *summarise(const RkReport *report, const GPtrArray *positions)
     g_autofree char *memory = describe_memory(report, first->rank);
     RkVerdict *verdict = rk_verdict_new(
         first->kind,
-        g_str_equal(first->kind, "out-of-memory") ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN,
+        first->kind == RK_VERDICT_OUT_OF_MEMORY ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN,
         "%s %s%s.%s%s", who, what, where,
         count < report->failures->len ? " Others failed too, and nothing says which was first."
                                       : "",
@@ -128,8 +128,8 @@ RkVerdict *rk_verdict_from_failure(const RkReport *report, const RkVerdict *wait
 {
     g_autoptr(GPtrArray) positions = rk_positions_find(report);
     const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
-    RkVerdict *verdict = g_str_equal(first->kind, "terminated") ? judge_termination(first, waits)
-                                                                : judge_failures(report, positions);
+    RkVerdict *verdict = first->kind == RK_VERDICT_TERMINATED ? judge_termination(first, waits)
+                                                              : judge_failures(report, positions);
     add_others(verdict, positions);
     return verdict;
 }

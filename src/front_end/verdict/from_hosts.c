@@ -11,40 +11,46 @@ static const char *find_common_host(const RkReport *report, const RkRankSet *ran
     return host && rk_rank_set_is_subset(ranks, host->ranks) ? host->text : NULL;
 }
 
-// Returns the causes of unreached ranks that would explain the job's state better than its verdict.
-static const char *list_telling_losses(const RkReport *report)
+// Returns the unreached ranks whose loss would explain the job's state better than its verdict.
+static RkRankSet *find_losses_to_blame(const RkReport *report)
 {
     const RkVerdict *verdict = report->verdict;
-    if (report->failures->len > 0 && !verdict->has_proof) {
-        // A launcher ends the rest after a failure, which may have been where no agent saw it.
-        if (g_str_equal(verdict->kind, "killed") ||
-            (g_str_equal(verdict->kind, "terminated") && !verdict->culprits->len)) {
-            return "lost-node lost-agent";
-        }
-        // A rank ends in these ways when its peer's node goes down. Losing only an agent ends no
-        // rank.
-        return rk_text_matches(verdict->kind, "terminated mpi-error exit exception") ? "lost-node"
-                                                                                     : "";
+    const RkUnreachedCause *any_loss = RK_CAUSES(RK_UNREACHED_LOST_NODE, RK_UNREACHED_LOST_AGENT);
+    if (report->failures->len == 0 || verdict->has_proof) {
+        bool is_settled =
+            verdict && (verdict->has_proof || verdict->certainty == RK_CERTAINTY_PROVEN ||
+                        verdict->kind == RK_VERDICT_EXCEPTION);
+        return is_settled ? rk_rank_set_new() : rk_labels_ranks_with(report->unreached, any_loss);
     }
-    return verdict && (verdict->has_proof || verdict->certainty == RK_CERTAINTY_PROVEN ||
-                       g_str_equal(verdict->kind, "exception"))
-               ? ""
-               : "lost-node lost-agent";
+    // A launcher ends the rest after a failure, which may have been where no agent saw it.
+    if (verdict->kind == RK_VERDICT_KILLED ||
+        (verdict->kind == RK_VERDICT_TERMINATED && !verdict->culprits->len)) {
+        return rk_labels_ranks_with(report->unreached, any_loss);
+    }
+    switch (verdict->kind) {
+    // A rank ends in these ways when its peer's node goes down. Losing only an agent ends no rank.
+    case RK_VERDICT_TERMINATED:
+    case RK_VERDICT_MPI_ERROR:
+    case RK_VERDICT_EXIT:
+    case RK_VERDICT_EXCEPTION:
+        return rk_labels_ranks_with(report->unreached, RK_CAUSES(RK_UNREACHED_LOST_NODE));
+    default:
+        return rk_rank_set_new();
+    }
 }
 
 static bool blame_lost(RkReport *report)
 {
-    const char *causes = list_telling_losses(report);
-    g_autoptr(RkRankSet) lost = rk_labels_ranks(report->unreached, causes);
+    g_autoptr(RkRankSet) lost = find_losses_to_blame(report);
     const RkLabel *first = rk_labels_find(report->unreached, rk_rank_set_next(lost, 0));
     if (!first) {
         return false;
     }
     g_autoptr(RkVerdict) old = report->verdict;
     g_autofree char *who = rk_rank_set_describe(lost);
-    bool is_silent = g_str_equal(first->kind, "lost-node");
+    bool is_silent = first->cause == RK_UNREACHED_LOST_NODE;
     RkVerdict *verdict = report->verdict = rk_verdict_new(
-        "lost-node", RK_CERTAINTY_LIKELY, "%s %s unreached: %s%s.%s%s", who,
+        RK_VERDICT_LOST_NODE, RK_CERTAINTY_LIKELY, "%s %s unreached: %s%s.%s%s", who,
         rk_agree(lost, "is", "are"), first->text,
         rk_rank_set_equal(lost, first->ranks) ? "" : ", and other nodes are lost too",
         report->failures->len ? " " : "", report->failures->len ? old->summary : "");
@@ -76,7 +82,7 @@ static void suspect_common_host(const RkReport *report, RkVerdict *verdict)
         return;
     }
     // A proven deadlock follows from the program's own calls, so the host is not to blame.
-    bool is_programs = verdict->has_proof || (g_str_equal(verdict->kind, "deadlock") &&
+    bool is_programs = verdict->has_proof || (verdict->kind == RK_VERDICT_DEADLOCK &&
                                               verdict->certainty == RK_CERTAINTY_PROVEN);
     verdict->host = is_programs ? NULL : host;
     verdict->summary =

@@ -16,7 +16,7 @@ static const RkPosition *largest(const RkRankRoles *roles)
     return roles->positions->pdata[roles->positions->len - 1];
 }
 
-static RkVerdict *contrast(const RkRankRoles *roles, const char *kind, const RkRankSet *culprits,
+static RkVerdict *contrast(const RkRankRoles *roles, RkVerdictKind kind, const RkRankSet *culprits,
                            const RkRankSet *others, const char *remark)
 {
     return rk_rank_roles_blame(roles,
@@ -32,7 +32,7 @@ static RkVerdict *judge_progress(const RkRankRoles *roles)
     if (!rk_rank_set_is_empty(stuck)) {
         return NULL;
     }
-    return rk_verdict_new("progress", RK_CERTAINTY_LIKELY,
+    return rk_verdict_new(RK_VERDICT_PROGRESS, RK_CERTAINTY_LIKELY,
                           "every rank that was read moved within %u samples.",
                           roles->report->samples);
 }
@@ -45,7 +45,7 @@ static RkVerdict *judge_halted(const RkRankRoles *roles)
     g_autofree char *who = rk_rank_set_describe(roles->halted);
     g_autoptr(RkRankSet) waiting = rk_rank_roles_all_but(roles, roles->ranks[RK_ACTIVE]);
     RkVerdict *verdict =
-        rk_verdict_new("stall", RK_CERTAINTY_LIKELY, "%s %s not running, while %s.", who,
+        rk_verdict_new(RK_VERDICT_STALL, RK_CERTAINTY_LIKELY, "%s %s not running, while %s.", who,
                        rk_agree(roles->halted, "is", "are"), rk_rank_roles_say(roles, waiting));
     rk_verdict_add_culprit(verdict, roles->halted, NULL);
     return verdict;
@@ -123,7 +123,7 @@ static RkVerdict *judge_absentees(const RkRankRoles *roles)
         return NULL;
     }
     if (rk_rank_set_is_subset(culprits, roles->report->moving)) {
-        return contrast(roles, "imbalance", culprits, waiting,
+        return contrast(roles, RK_VERDICT_IMBALANCE, culprits, waiting,
                         " The stacks cannot tell long work from an endless loop.");
     }
     g_autoptr(RkRankSet) absent = rk_rank_set_copy(culprits);
@@ -133,14 +133,14 @@ static RkVerdict *judge_absentees(const RkRankRoles *roles)
         rk_rank_set_remove_all(finalizing, absent);
         return rk_rank_roles_blame(
             roles,
-            rk_verdict_new("stall", RK_CERTAINTY_LIKELY, "%s and %s, while %s.",
+            rk_verdict_new(RK_VERDICT_STALL, RK_CERTAINTY_LIKELY, "%s and %s, while %s.",
                            rk_rank_roles_say(roles, absent), rk_rank_roles_say(roles, finalizing),
                            rk_rank_roles_say(roles, waiting)),
             culprits);
     }
     bool can_end = count(roles, RK_ACTIVE) || !roles->is_whole ||
                    (count(roles, RK_PAIRED) && could_match(roles));
-    return contrast(roles, can_end ? "stall" : "deadlock", culprits, waiting, "");
+    return contrast(roles, can_end ? RK_VERDICT_STALL : RK_VERDICT_DEADLOCK, culprits, waiting, "");
 }
 
 // For ranks that are all in sends and receives that cannot match.
@@ -174,20 +174,22 @@ static RkVerdict *judge_cycle(const RkRankRoles *roles)
     }
     g_autoptr(RkRankSet) others = rk_rank_roles_all_but(roles, culprits);
     if (!is_cycle && count(roles, RK_PAIRED) && count(roles, RK_COLLECTING)) {
-        return contrast(roles, "stall", roles->ranks[RK_PAIRED], roles->ranks[RK_COLLECTING], "");
+        return contrast(roles, RK_VERDICT_STALL, roles->ranks[RK_PAIRED],
+                        roles->ranks[RK_COLLECTING], "");
     }
     if (!is_cycle && !(is_stuck && count(roles, RK_PAIRED))) {
         return NULL;
     }
     if (!rk_rank_set_is_empty(others)) {
-        return contrast(roles, roles->is_whole ? "deadlock" : "stall", culprits, others, "");
+        return contrast(roles, roles->is_whole ? RK_VERDICT_DEADLOCK : RK_VERDICT_STALL, culprits,
+                        others, "");
     }
     if (!roles->is_whole) {
         return NULL;
     }
     const char *remark = count(roles, RK_COLLECTING) || !is_cycle ? "" : say_mismatch(roles);
     return rk_rank_roles_blame(roles,
-                               rk_verdict_new("deadlock", RK_CERTAINTY_LIKELY, "%s%s.",
+                               rk_verdict_new(RK_VERDICT_DEADLOCK, RK_CERTAINTY_LIKELY, "%s%s.",
                                               rk_rank_roles_say(roles, culprits), remark),
                                culprits);
 }
@@ -201,7 +203,7 @@ static RkVerdict *judge_stuck_among_moving(const RkRankRoles *roles)
     g_autoptr(RkRankSet) stuck = rk_rank_roles_all_but(roles, moving);
     g_autofree char *others = rk_rank_set_describe(moving);
     return rk_rank_roles_blame(roles,
-                               rk_verdict_new("outlier", RK_CERTAINTY_LIKELY,
+                               rk_verdict_new(RK_VERDICT_OUTLIER, RK_CERTAINTY_LIKELY,
                                               "%s in all %u samples, while %s %s." MAY_BE_USUAL,
                                               rk_rank_roles_say(roles, stuck),
                                               roles->report->samples, others,
@@ -217,7 +219,7 @@ static RkVerdict *judge_outliers(const RkRankRoles *roles)
         return NULL;
     }
     g_autoptr(RkRankSet) odd = rk_rank_roles_all_but(roles, most);
-    return contrast(roles, "outlier", odd, most, MAY_BE_USUAL);
+    return contrast(roles, RK_VERDICT_OUTLIER, odd, most, MAY_BE_USUAL);
 }
 
 static RkVerdict *judge_undecided(const RkRankRoles *roles)
@@ -235,7 +237,7 @@ static RkVerdict *judge_undecided(const RkRankRoles *roles)
         state = rk_text_intern_printf("%s, while %s", rk_rank_roles_say(roles, waiting),
                                       rk_rank_roles_say(roles, roles->ranks[RK_ACTIVE]));
     }
-    return rk_verdict_new("undecided", RK_CERTAINTY_UNKNOWN,
+    return rk_verdict_new(RK_VERDICT_UNDECIDED, RK_CERTAINTY_UNKNOWN,
                           "%s. The stacks cannot decide whether the job hangs, or why.", state);
 }
 

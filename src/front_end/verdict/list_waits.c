@@ -5,16 +5,17 @@
 #include "front_end/verdict/comm_table.h"
 #include "front_end/verdict/wait_blame.h"
 
-static const char *const operation_words[RK_OP_COLLECTIVE + 1] = {
-    [RK_OP_SEND] = "send",       [RK_OP_SYNC_SEND] = "send", [RK_OP_BUFFERED_SEND] = "send",
-    [RK_OP_RECEIVE] = "receive", [RK_OP_PROBE] = "probe",
+static const RkMessageOperation operations[RK_OP_COLLECTIVE + 1] = {
+    [RK_OP_SEND] = RK_OPERATION_SEND,          [RK_OP_SYNC_SEND] = RK_OPERATION_SEND,
+    [RK_OP_BUFFERED_SEND] = RK_OPERATION_SEND, [RK_OP_RECEIVE] = RK_OPERATION_RECEIVE,
+    [RK_OP_PROBE] = RK_OPERATION_PROBE,
 };
 
-static const char *const match_words[] = {
-    [RK_MATCH_UNKNOWN] = "unknown",
-    [RK_MATCH_FOUND] = "matched",
-    [RK_MATCH_MISSING] = "unmatched",
-    [RK_MATCH_NEEDED] = "unmatched",
+static const RkPendingState states[] = {
+    [RK_MATCH_UNKNOWN] = RK_PENDING_UNKNOWN,
+    [RK_MATCH_FOUND] = RK_PENDING_MATCHED,
+    [RK_MATCH_MISSING] = RK_PENDING_UNMATCHED,
+    [RK_MATCH_NEEDED] = RK_PENDING_UNMATCHED,
 };
 
 static int compare_ranks(gconstpointer a, gconstpointer b)
@@ -30,15 +31,15 @@ static void list_pending(const RkMpiWaits *waits, GArray *list)
     g_autoptr(GHashTable) listed = rk_comm_table_new();
     RK_FOREACH_VALUE (const RkMpiWait, wait, waits->waits) {
         const RkMpiOperation *op = wait->op;
-        if (!operation_words[op->kind]) {
+        if (!operations[op->kind]) {
             continue;
         }
         RkPending pending = {
             .rank = wait->rank,
-            .operation = rk_text_intern(operation_words[op->kind]),
+            .operation = operations[op->kind],
             .call = op->call,
             .communicator = rk_text_intern(wait->comm_name),
-            .state = rk_text_intern(match_words[wait->match]),
+            .state = states[wait->match],
             .peer = op->peer,
             .tag = op->tag,
             .bytes = MAX(op->bytes, 0),
@@ -55,9 +56,9 @@ static void list_pending(const RkMpiWaits *waits, GArray *list)
             listed, (RkCommKey){stray->comm, stray->sender, stray->receiver, stray->tag});
         RkPending pending = {
             .rank = stray->sender,
-            .operation = rk_text_intern("send"),
+            .operation = RK_OPERATION_SEND,
             .communicator = rk_mpi_waits_comm_name(waits, stray->sender, stray->comm),
-            .state = rk_text_intern("unmatched"),
+            .state = RK_PENDING_UNMATCHED,
             .peer = (int32_t)stray->receiver,
             .tag = stray->tag,
             .count = stray->count - (in_progress ? *in_progress : 0),

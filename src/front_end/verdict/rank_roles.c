@@ -19,7 +19,9 @@ RkRankRoles *rk_rank_roles_new(const RkReport *report)
     *roles = (RkRankRoles){
         .report = report,
         .positions = rk_positions_find(report),
-        .halted = rk_labels_ranks(report->unreached, "stopped uninterruptible exited"),
+        .halted = rk_labels_ranks_with(
+            report->unreached,
+            RK_CAUSES(RK_UNREACHED_STOPPED, RK_UNREACHED_UNINTERRUPTIBLE, RK_UNREACHED_EXITED)),
     };
     roles->envelopes = rk_envelope_index_new(report, roles->positions);
     for (RkRole role = 0; role < RK_N_ROLES; role++) {

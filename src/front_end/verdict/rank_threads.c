@@ -154,7 +154,7 @@ RkRankThreads *rk_rank_threads_survey(const RkMpiWaits *waits, const RkReport *r
         }
     }
     // The threads of a rank that could not be read in full may be doing anything.
-    g_autoptr(RkRankSet) unreached = rk_labels_ranks(report->unreached, NULL);
+    g_autoptr(RkRankSet) unreached = rk_labels_ranks(report->unreached);
     for (uint32_t rank = 0; rank < waits->size; rank++) {
         threads[rank].confirmed &= !rk_rank_set_contains(unreached, rank);
         threads[rank].has_other = may_act(waits->ranks[rank].ledger, others[rank]);

@@ -10,9 +10,10 @@
 #include "front_end/verdict/from_stacks.h"
 #include "front_end/verdict/positions.h"
 
-static bool tells_of_hang(const RkVerdict *verdict)
+static bool means_hang(const RkVerdict *verdict)
 {
-    return verdict && rk_text_matches(verdict->kind, "deadlock stall exception");
+    return verdict && (verdict->kind == RK_VERDICT_DEADLOCK || verdict->kind == RK_VERDICT_STALL ||
+                       verdict->kind == RK_VERDICT_EXCEPTION);
 }
 
 RkVerdict *rk_verdict_deepen(RkVerdict *verdict, const RkReport *report)
@@ -31,7 +32,7 @@ void rk_report_conclude(RkReport *report)
     report->verdict = rk_verdict_deepen(rk_verdict_from_stacks(report), report);
     // One sample cannot tell a hang from a slow moment.
     report->outcome =
-        rk_text_intern(report->samples > 1 && tells_of_hang(report->verdict) ? "hang" : "running");
+        report->samples > 1 && means_hang(report->verdict) ? RK_OUTCOME_HANG : RK_OUTCOME_RUNNING;
 }
 
 void rk_report_conclude_failure(RkReport *report, RkVerdict *waits)
@@ -42,11 +43,11 @@ void rk_report_conclude_failure(RkReport *report, RkVerdict *waits)
     report->verdict = rk_verdict_blame_leavers(rk_verdict_from_failure(report, waits), report);
     rk_verdict_free(waits);
     const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
-    bool is_exit = g_str_equal(first->kind, "exit") ||
-                   (g_str_equal(first->kind, "exception") && !first->signal);
-    report->outcome = rk_text_intern(rk_failure_is_kill(first) ? "killed"
-                                     : is_exit                 ? "exit"
-                                                               : "crash");
+    bool is_exit =
+        first->kind == RK_VERDICT_EXIT || (first->kind == RK_VERDICT_EXCEPTION && !first->signal);
+    report->outcome = rk_failure_is_kill(first) ? RK_OUTCOME_KILLED
+                      : is_exit                 ? RK_OUTCOME_EXIT
+                                                : RK_OUTCOME_CRASH;
 }
 
 void rk_report_add_later_failure(RkReport *report, const RkFailure *failure)
@@ -64,14 +65,14 @@ void rk_report_add_later_failure(RkReport *report, const RkFailure *failure)
 
 void rk_report_conclude_standstill(RkReport *report, int64_t quiet_us, bool in_mpi)
 {
-    report->outcome = rk_text_intern("hang");
-    if (tells_of_hang(report->verdict)) {
+    report->outcome = RK_OUTCOME_HANG;
+    if (means_hang(report->verdict)) {
         return;
     }
     g_autofree char *time = rk_duration_format(quiet_us);
     rk_verdict_free(report->verdict);
     RkVerdict *verdict = report->verdict =
-        rk_verdict_new("stall", RK_CERTAINTY_LIKELY,
+        rk_verdict_new(RK_VERDICT_STALL, RK_CERTAINTY_LIKELY,
                        "no rank has %s for %s, and nothing shows that one holds up another.",
                        in_mpi ? "finished an MPI call" : "read or written anything", time);
     verdict->advice = rk_text_intern("If this job is just slow, give it a longer --hang-after.");

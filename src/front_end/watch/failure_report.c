@@ -28,10 +28,8 @@ static const RkFailure *first_failure(const RkReport *report)
 
 static Weight weigh(const RkReport *report)
 {
-    const char *kind = first_failure(report)->kind;
-    return g_str_equal(kind, "terminated") ? TERMINATION
-           : g_str_equal(kind, "killed")   ? KILL
-                                           : FAULT;
+    RkVerdictKind kind = first_failure(report)->kind;
+    return kind == RK_VERDICT_TERMINATED ? TERMINATION : kind == RK_VERDICT_KILLED ? KILL : FAULT;
 }
 
 static RkReport *read_report(const RkFailureEvent *failure)

@@ -215,9 +215,9 @@ pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *sign
     return pid;
 }
 
-const char *rk_launch_outcome(int wait_status)
+RkJobOutcome rk_launch_outcome(int wait_status)
 {
-    return rk_text_intern(wait_status == 0         ? "finished"
-                          : WIFEXITED(wait_status) ? "exit"
-                                                   : "killed");
+    return wait_status == 0         ? RK_OUTCOME_FINISHED
+           : WIFEXITED(wait_status) ? RK_OUTCOME_EXIT
+                                    : RK_OUTCOME_KILLED;
 }

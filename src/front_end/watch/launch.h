@@ -1,6 +1,7 @@
 /* launch.h: starts the user's command as a shell would, but with the preload library. */
 #pragma once
 
+#include "common/model/report.h"
 #include "front_end/watch/signal_relay.h"
 
 enum {
@@ -29,7 +30,7 @@ pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *sign
                       GError **error);
 
 /** Returns a report's outcome for a launch that has ended with @wait_status. Interned. */
-const char *rk_launch_outcome(int wait_status);
+RkJobOutcome rk_launch_outcome(int wait_status);
 
 /** Has the agent follow this process as a rank, and executes @argv. Returns a shell's status. */
 int rk_launch_wrapped(char **argv, GError **error);

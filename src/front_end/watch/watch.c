@@ -265,7 +265,8 @@ static void update_job(RkJobHistory *job, const Tally *tally, int64_t now_us)
         job->io = tally->io;
         job->io_changed_us = now_us;
     }
-    // Ranks that are held at their end would hide who was waiting for whom before.
+    // After a failure, rounds go to a separate history, so that they do not overwrite who was
+    // waiting for whom before it.
     rk_hang_watch_add_round(job->has_failed ? job->aftermath : job->hang, tally->ledgers, now_us);
     job->quiet_us = MIN(now_us - job->io_changed_us,
                         job->in_mpi ? rk_hang_watch_quiet_us(job->hang) : INT64_MAX);
@@ -345,7 +346,7 @@ RkReport *rk_watch_sample(RkWatch *watch, const char *id, const RkStacksRequest 
         rk_verdict_free(report->verdict);
         report->verdict = verdict = rk_verdict_deepen(verdict, report);
         bool hangs = verdict->certainty == RK_CERTAINTY_PROVEN || job->quiet_us >= STANDSTILL_US;
-        report->outcome = rk_text_intern(hangs ? "hang" : "running");
+        report->outcome = hangs ? RK_OUTCOME_HANG : RK_OUTCOME_RUNNING;
     }
     if (job && !is_paused) {
         rk_hang_watch_list_waits(job->hang, report);

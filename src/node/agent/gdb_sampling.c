@@ -35,9 +35,8 @@ static void copy_from_gdb(void *item, void *data)
             g_ptr_array_add(inferiors, inferior);
             g_ptr_array_add(snapshots, snapshot);
         } else if (!has_lock) {
-            snapshot->obstacle =
-                (RkObstacle){rk_text_intern("timeout"),
-                             rk_text_intern("its gdb is busy with an earlier command")};
+            snapshot->obstacle = (RkObstacle){
+                RK_UNREACHED_TIMEOUT, rk_text_intern("its gdb is busy with an earlier command")};
         }
     }
     if (has_lock) {

@@ -38,7 +38,7 @@ static bool ends_job_on_purpose(const RkWatched *process, const RkFailure *failu
 {
     g_autoptr(RkRankLedger) ledger =
         process->ledger ? rk_ledger_reader_copy(process->ledger, RK_COPY_WHOLE) : NULL;
-    return ledger && ledger->abort_code == 0 && g_str_equal(failure->kind, "mpi-abort");
+    return ledger && ledger->abort_code == 0 && failure->kind == RK_VERDICT_MPI_ABORT;
 }
 
 static void announce_ending(RkRequestServer *server, const RkWatched *process, RkReport *report)

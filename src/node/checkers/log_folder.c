@@ -20,11 +20,11 @@ typedef struct {
     const RkChecker *checker; // NULL for the user's own logs.
 } Merge;
 
-static void add_label(RkLabels *labels, uint32_t rank, const char *cause, const char *text)
+static void add_label(RkLabels *labels, uint32_t rank, RkUnreachedCause cause, const char *text)
 {
     g_autoptr(RkRankSet) ranks =
         rank == RK_NO_RANK ? rk_rank_set_new() : rk_rank_set_new_single(rank);
-    rk_labels_add(labels, ranks, cause, text);
+    rk_labels_add_cause(labels, ranks, cause, text);
 }
 
 static void note_damage(Merge *merge, const char *name, uint32_t rank, const char *why)
@@ -32,7 +32,7 @@ static void note_damage(Merge *merge, const char *name, uint32_t rank, const cha
     // The folder of Rankle's own logs is renamed when a newer check shares its parent.
     g_autofree char *path = merge->checker ? g_strconcat("the log ", name, NULL)
                                            : g_build_filename(merge->folder, name, NULL);
-    add_label(merge->report->unreached, rank, "unreadable-log",
+    add_label(merge->report->unreached, rank, RK_UNREACHED_UNREADABLE_LOG,
               rk_text_intern_printf("%s cannot be read: %s", path, why));
 }
 
@@ -58,7 +58,7 @@ static void read_log(Merge *merge, const RkLogFile *file)
     if (ferror(stream) || log->damage) {
         note_damage(merge, file->name, file->rank, log->damage ? log->damage : g_strerror(errno));
     } else if (log->cut_short) {
-        add_label(report->unreached, file->rank, "cut-short", log->cut_short);
+        add_label(report->unreached, file->rank, RK_UNREACHED_CUT_SHORT, log->cut_short);
     }
     (void)fclose(stream);
     rk_rank_set_add(report->checked, file->rank);
@@ -87,20 +87,20 @@ static void read_record(Merge *merge, const char *name, GHashTable *stems, GHash
     rk_labels_add_rank(report->hosts, record.rank, NULL, record.host);
     const RkCheckerFamily *family = merge->checker->family;
     if (record.caveat) {
-        add_label(report->notes, record.rank, NULL, record.caveat);
+        add_label(report->notes, record.rank, RK_UNREACHED_NONE, record.caveat);
     }
     if (record.exempt) {
         return;
     }
     if (record.refusal) {
-        add_label(report->unreached, record.rank, "refused", record.refusal);
+        add_label(report->unreached, record.rank, RK_UNREACHED_REFUSED, record.refusal);
     } else if (family->silence && !g_hash_table_contains(stems, stem)) {
-        add_label(report->unreached, record.rank, "no-log", family->silence);
+        add_label(report->unreached, record.rank, RK_UNREACHED_NO_LOG, family->silence);
     } else {
         rk_rank_set_add(report->checked, record.rank);
         if (!family->program && !g_hash_table_contains(ends, stem) &&
             !rk_labels_find(report->unreached, record.rank)) {
-            add_label(report->unreached, record.rank, "cut-short",
+            add_label(report->unreached, record.rank, RK_UNREACHED_CUT_SHORT,
                       "it did not reach its end, where leaks and the like are reported");
         }
     }
@@ -108,24 +108,24 @@ static void read_record(Merge *merge, const char *name, GHashTable *stems, GHash
 
 static void note_absent(RkReport *report, const RkPlan *plan)
 {
-    g_autoptr(RkRankSet) absent = rk_rank_set_new(),
-                         told = rk_labels_ranks(report->unreached, NULL);
+    g_autoptr(RkRankSet) absent = rk_rank_set_new(), told = rk_labels_ranks(report->unreached);
     rk_rank_set_add_range(absent, 0, MAX(report->size, 1) - 1);
     if (plan->ranks) {
         g_autoptr(RkRankSet) beyond = rk_rank_set_copy(plan->ranks);
         rk_rank_set_remove_all(beyond, absent);
         if (report->size && !rk_rank_set_is_empty(beyond)) {
-            rk_labels_add(report->unreached, beyond, "absent",
-                          rk_text_intern_printf("--ranks goes beyond the job's %u", report->size));
+            rk_labels_add_cause(
+                report->unreached, beyond, RK_UNREACHED_ABSENT,
+                rk_text_intern_printf("--ranks goes beyond the job's %u", report->size));
         }
         rk_rank_set_keep(absent, plan->ranks);
     }
     rk_rank_set_remove_all(absent, report->checked);
     rk_rank_set_remove_all(absent, told);
     if (!rk_rank_set_is_empty(absent)) {
-        rk_labels_add(report->unreached, absent, "absent",
-                      "no program was seen to start; it must be linked dynamically, inherit "
-                      "LD_PRELOAD and reach the folder of --dir, and --program can name it");
+        rk_labels_add_cause(report->unreached, absent, RK_UNREACHED_ABSENT,
+                            "no program was seen to start; it must be linked dynamically, inherit "
+                            "LD_PRELOAD and reach the folder of --dir, and --program can name it");
     }
 }
 
@@ -153,7 +153,7 @@ static void read_folder(Merge *merge, const GPtrArray *names)
         read_record(merge, records->pdata[i], stems, ends);
     }
     if (guess) {
-        add_label(merge->report->notes, RK_NO_RANK, NULL, guess);
+        add_label(merge->report->notes, RK_NO_RANK, RK_UNREACHED_NONE, guess);
     }
 }
 

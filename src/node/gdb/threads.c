@@ -110,7 +110,7 @@ void rk_gdb_copy_threads(const GPtrArray *inferiors, const GPtrArray *snapshots)
         RkSnapshot *snapshot = snapshots->pdata[index];
         if (identity->error) {
             snapshot->obstacle =
-                (RkObstacle){rk_text_intern("timeout"), rk_text_intern(identity->error)};
+                (RkObstacle){RK_UNREACHED_TIMEOUT, rk_text_intern(identity->error)};
         } else {
             copy_thread(snapshot, identity, batch->pdata[i + 1]);
         }

@@ -56,7 +56,7 @@ static RkMember *add_member(RkJob *job, uint32_t rank, RkProcess *root, const ch
     if (!chosen) {
         g_autofree char *reason =
             g_strdup_printf("no process of it is %s; check --program", program);
-        rk_labels_add_rank(job->missing, rank, "absent", reason);
+        rk_labels_add_rank_cause(job->missing, rank, RK_UNREACHED_ABSENT, reason);
         return NULL;
     }
     RkMember *member = rk_job_add_member(job, rank, chosen->pid);
@@ -90,12 +90,13 @@ static void explain_missing(RkJob *job, const RkRankGroup *group)
         const RkProcess *first = opaque->pdata[0];
         RkObstacle obstacle = first->is_locked ? rk_obstacle_from_lock(first->pid)
                                                : rk_obstacle_from_refusal(first->pid);
-        rk_labels_add(job->missing, missing, obstacle.cause, obstacle.reason);
+        rk_labels_add_cause(job->missing, missing, obstacle.cause, obstacle.reason);
     } else {
         job->is_part = true;
-        rk_labels_add(job->missing, missing, "absent",
-                      "no process on this host; it has ended, has yet to start, or runs on another "
-                      "host, which --hosts or --job would reach");
+        rk_labels_add_cause(
+            job->missing, missing, RK_UNREACHED_ABSENT,
+            "no process on this host; it has ended, has yet to start, or runs on another "
+            "host, which --hosts or --job would reach");
     }
 }
 

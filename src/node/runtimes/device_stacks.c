@@ -225,7 +225,7 @@ static RkFailure describe_fault(const ThreadGroup *thread_group)
                                gpu->in_threads);
     }
     return (RkFailure){
-        .kind = rk_text_intern("gpu-fault"),
+        .kind = RK_VERDICT_GPU_FAULT,
         .text = rk_text_intern(text->str),
         .advice = rk_text_intern("Kernels run apart from the host, which learns of a fault only in "
                                  "a later call; with CUDA_LAUNCH_BLOCKING=1 that is the launch."),
@@ -283,7 +283,7 @@ static void add_waiter(GArray *waiters, const ThreadGroup *thread_group, const c
                        .who = who,
                        .place = place ? *place : (RkFrame){0}};
     if (thread_group->stack->gpu.at_barrier) {
-        waiter.waits = rk_text_intern("gpu-barrier");
+        waiter.waits = RK_WAIT_GPU_BARRIER;
         waiter.awaited = waiter.tid - 1;
     }
     g_array_append_val(waiters, waiter);

@@ -13,23 +13,26 @@ enum {
 
 // Which arguments are which, counted from 0. The same in C and Fortran.
 typedef struct {
-    const char *calls, *operation;
+    const char *calls;
+    RkMessageOperation operation;
     int peer, tag, comm;
 } Signature;
 
 static const Signature signatures[] = {
-    {"MPI_Send MPI_Ssend MPI_Rsend", "send", 3, 4, 5},
-    {"MPI_Recv", "receive", 3, 4, 5},
-    {"MPI_Probe MPI_Mprobe", "probe", 0, 1, 2},
-    {"MPI_Barrier", "collective", NONE, NONE, 0},
-    {"MPI_Bcast", "collective", NONE, NONE, 4},
-    {"MPI_Allreduce MPI_Scan MPI_Exscan MPI_Reduce_scatter MPI_Reduce_scatter_block", "collective",
-     NONE, NONE, 5},
-    {"MPI_Reduce MPI_Allgather MPI_Alltoall", "collective", NONE, NONE, 6},
-    {"MPI_Gather MPI_Scatter MPI_Allgatherv", "collective", NONE, NONE, 7},
-    {"MPI_Gatherv MPI_Scatterv MPI_Alltoallv MPI_Alltoallw", "collective", NONE, NONE, 8},
+    {"MPI_Send MPI_Ssend MPI_Rsend", RK_OPERATION_SEND, 3, 4, 5},
+    {"MPI_Recv", RK_OPERATION_RECEIVE, 3, 4, 5},
+    {"MPI_Probe MPI_Mprobe", RK_OPERATION_PROBE, 0, 1, 2},
+    {"MPI_Barrier", RK_OPERATION_COLLECTIVE, NONE, NONE, 0},
+    {"MPI_Bcast", RK_OPERATION_COLLECTIVE, NONE, NONE, 4},
+    {"MPI_Allreduce MPI_Scan MPI_Exscan MPI_Reduce_scatter MPI_Reduce_scatter_block",
+     RK_OPERATION_COLLECTIVE, NONE, NONE, 5},
+    {"MPI_Reduce MPI_Allgather MPI_Alltoall", RK_OPERATION_COLLECTIVE, NONE, NONE, 6},
+    {"MPI_Gather MPI_Scatter MPI_Allgatherv", RK_OPERATION_COLLECTIVE, NONE, NONE, 7},
+    {"MPI_Gatherv MPI_Scatterv MPI_Alltoallv MPI_Alltoallw", RK_OPERATION_COLLECTIVE, NONE, NONE,
+     8},
     // Their arguments do not say which of several messages they wait for.
-    {"MPI_Sendrecv MPI_Sendrecv_replace MPI_Wait MPI_Waitall MPI_Waitany MPI_Waitsome", NULL},
+    {"MPI_Sendrecv MPI_Sendrecv_replace MPI_Wait MPI_Waitall MPI_Waitany MPI_Waitsome",
+     RK_OPERATION_NONE},
 };
 
 static const char mpich_libraries[] = "libmpich.* libmpi.so.12*";
@@ -145,7 +148,7 @@ static bool read_call_site(const Mpi *mpi, const Signature *signature, RkEnvelop
         callee.name != call->call.name) {
         return false;
     }
-    envelope->operation = rk_text_intern(signature->operation);
+    envelope->operation = signature->operation;
     envelope->local_peer =
         read_number(mpi, &site, signature->peer, mpi->is_mpich ? MPICH_ANY_SOURCE : RK_ANY);
     envelope->tag = read_number(mpi, &site, signature->tag, RK_ANY);

@@ -1,12 +1,20 @@
 /* failure_signs.h: what a dying thread's stack says of why it dies. Pure functions of the model. */
 #pragma once
 
+#include "common/model/failure.h"
 #include "common/model/stack.h"
 
+/** The ways in which a rank is seen to end, of which a sign can be the cause. */
+typedef enum {
+    RK_EXPLAINS_EXIT = 1 << 0,
+    RK_EXPLAINS_MPI_ABORT = 1 << 1,
+    RK_EXPLAINS_SIGABRT = 1 << 2,
+} RkExplains;
+
 typedef struct {
-    const char *functions;   /* rk_text_matches() patterns. */
-    const char *explains;    /* The kinds of failure, or the signals, that it can cause. */
-    const char *kind;        /* The kind that such a failure is given instead. */
+    const char *functions; /* rk_text_matches() patterns. */
+    RkExplains explains;
+    RkVerdictKind kind;      /* The kind that such a failure is given instead. */
     const char *description; /* Completes "rank 3 ...". */
     const char *advice;
     bool ends_job; /* It has the launcher kill all ranks, so it also explains a kill. */
@@ -14,3 +22,5 @@ typedef struct {
 
 /** Returns the most specific sign in @stack, or NULL. */
 const RkFailureSign *rk_stack_find_failure_sign(const RkStack *stack);
+
+bool rk_failure_sign_explains(const RkFailureSign *sign, const RkFailure *failure);

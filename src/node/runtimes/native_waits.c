@@ -1,6 +1,4 @@
-/* native_waits.c: waits in glibc's locks, for threads, children and GPUs, and in OpenMP's barriers.
- */
-#include "node/runtimes/waiter.h"
+#include "node/runtimes/native_waits.h"
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
@@ -44,12 +42,12 @@ static const RkThreadView *find_thread(const GArray *views, pid_t tid)
     return NULL;
 }
 
-static void set_lock(RkThreadView *view, const GArray *views, const char *waits, pid_t owner)
+static void set_lock(RkThreadView *view, const GArray *views, RkWaitKind waits, pid_t owner)
 {
     // The owner of a lock in shared memory may be in another process.
     bool is_private = rk_registers_call_argument(&view->thread->registers, 1) & FUTEX_PRIVATE_FLAG;
     bool is_here = find_thread(views, owner);
-    view->waiter.waits = rk_text_intern(waits);
+    view->waiter.waits = waits;
     view->waiter.awaited = is_here ? owner : 0;
     view->waiter.is_lost = owner > 0 && !is_here && is_private;
 }
@@ -61,9 +59,10 @@ static void find_futex_wait(RkThreadView *view, const GArray *views)
     uint64_t command = rk_registers_call_argument(&thread->registers, 1) & FUTEX_CMD_MASK;
     view->waiter.is_timed = rk_registers_call_argument(&thread->registers, 3) != 0;
     if (calls(view->stack, "pthread_mutex_") || command == FUTEX_LOCK_PI) {
-        set_lock(view, views, "mutex", thread->futex[MUTEX_OWNER]);
+        set_lock(view, views, RK_WAIT_MUTEX, thread->futex[MUTEX_OWNER]);
     } else if (calls(view->stack, "pthread_rwlock_")) {
-        set_lock(view, views, "rwlock", thread->futex[RWLOCK_WRITER - address % 8 / sizeof(int)]);
+        set_lock(view, views, RK_WAIT_RWLOCK,
+                 thread->futex[RWLOCK_WRITER - address % 8 / sizeof(int)]);
     }
     // pthread_join leaves no frame. It is recognised by its futex, which lies in the descriptor
     // that the joined thread's thread pointer points to.
@@ -71,7 +70,7 @@ static void find_futex_wait(RkThreadView *view, const GArray *views)
         uint64_t record = other->thread->registers.thread_pointer;
         if (!view->waiter.waits && other != view && thread->futex[0] == other->waiter.tid &&
             (record ? address - record < RK_PAGE_BYTES : calls(view->stack, "join"))) {
-            view->waiter.waits = rk_text_intern("join");
+            view->waiter.waits = RK_WAIT_JOIN;
             view->waiter.awaited = other->waiter.tid;
         }
     }
@@ -82,7 +81,7 @@ static void find_child_wait(RkThreadView *view)
     const RkRegisters *registers = &view->thread->registers;
     bool has_type = registers->system_call == SYS_waitid;
     pid_t pid = (pid_t)rk_registers_call_argument(registers, has_type);
-    view->waiter.waits = rk_text_intern("child");
+    view->waiter.waits = RK_WAIT_CHILD;
     view->waiter.awaited =
         has_type && rk_registers_call_argument(registers, 0) != P_PID ? 0 : MAX(pid, 0);
 }
@@ -114,9 +113,9 @@ static void find_openmp_wait(RkThreadView *view)
         }
     }
     if (entry && rk_text_matches(entry->function, BARRIERS)) {
-        view->waiter.waits = rk_text_intern("barrier");
+        view->waiter.waits = RK_WAIT_BARRIER;
     } else if (entry && (!has_caller || rk_text_matches(entry->function, REGION_STARTS))) {
-        view->waiter.waits = rk_text_intern("region");
+        view->waiter.waits = RK_WAIT_REGION;
     }
 }
 
@@ -125,7 +124,7 @@ void rk_find_native_wait(RkThreadView *view, const GArray *views)
     long number = view->thread->registers.system_call;
     find_openmp_wait(view);
     if (rk_stack_find_gpu_wait(view->stack) >= 0) {
-        view->waiter.waits = rk_text_intern("gpu");
+        view->waiter.waits = RK_WAIT_GPU;
     }
     if (view->waiter.waits) {
         return;

@@ -322,14 +322,14 @@ static bool describe(const Reader *reader, const Request *request, RkEnvelope *e
 {
     envelope->communicator = name_comm(reader, request->comm);
     if (reader->call->call.kind == RK_MPI_COLLECTIVE) {
-        envelope->operation = rk_text_intern("collective");
+        envelope->operation = RK_OPERATION_COLLECTIVE;
         return request->tail.tag >= RK_OMPI_FIRST_COLLECTIVE_TAG &&
                request->tail.tag <= RK_OMPI_LAST_COLLECTIVE_TAG && envelope->communicator &&
                !is_layered(reader->call);
     }
-    envelope->operation = rk_text_intern(request->type == RK_OMPI_TYPE_SEND      ? "send"
-                                         : request->type == RK_OMPI_TYPE_RECEIVE ? "receive"
-                                                                                 : "probe");
+    envelope->operation = request->type == RK_OMPI_TYPE_SEND      ? RK_OPERATION_SEND
+                          : request->type == RK_OMPI_TYPE_RECEIVE ? RK_OPERATION_RECEIVE
+                                                                  : RK_OPERATION_PROBE;
     envelope->tag = request->tail.tag;
     envelope->local_peer = request->tail.peer;
     envelope->peer = request->tail.peer == RK_ANY ? RK_ANY : find_world_rank(reader, request);

@@ -101,7 +101,8 @@ static bool has_settled(const RkThread *thread, const RkFutexHistory *history)
 // A join's futex is not private, and a thread that wants the GIL wakes often to ask for it.
 static bool waits_for_known_thread(const RkWaiter *waiter)
 {
-    return rk_text_matches(waiter->waits, "join gil") && waiter->awaited && !waiter->is_timed;
+    return (waiter->waits == RK_WAIT_JOIN || waiter->waits == RK_WAIT_GIL) && waiter->awaited &&
+           !waiter->is_timed;
 }
 
 // Every OpenMP runtime exports GCC's entry points, which a library with a like name does not.

@@ -129,7 +129,7 @@ static void find_lock_wait(Search *search, RkThreadView *view, const RkPythonFra
     RK_FOREACH (const RkPythonThread, thread, search->python->threads) {
         holder = has_owner && thread->handle == owner ? thread : holder;
     }
-    view->waiter.waits = rk_text_intern("python-lock");
+    view->waiter.waits = RK_WAIT_PYTHON_LOCK;
     view->waiter.awaited = tid_of(search, holder);
     view->waiter.is_lost = !holder && (has_owner ? owner != 0 : search->views->len == 1);
 }
@@ -142,7 +142,7 @@ static void find_threading_wait(const Search *search, RkThreadView *view,
         return;
     }
     uint64_t self = rk_python_local(search->heap, frame, 0);
-    view->waiter.waits = rk_text_intern("join");
+    view->waiter.waits = RK_WAIT_JOIN;
     RK_FOREACH (const RkPythonThread, thread, search->python->threads) {
         if (self && thread->object == self) {
             view->waiter.awaited = tid_of(search, thread);
@@ -155,7 +155,7 @@ static bool find_gil_wait(const Search *search, RkThreadView *view)
     uint64_t futex = rk_registers_call_argument(&view->thread->registers, 0);
     RK_FOREACH_VALUE (const RkGil, gil, search->python->gils) {
         if (futex - gil->address < search->heap->layout.gil_size) {
-            view->waiter.waits = rk_text_intern("gil");
+            view->waiter.waits = RK_WAIT_GIL;
             view->waiter.awaited = tid_of(search, gil->holder);
             // The GIL's holder also waits here for a moment, as it hands the GIL over.
             view->waiter.awaited *= view->waiter.awaited != view->waiter.tid;

@@ -1,37 +1,31 @@
 #include "node/runtimes/wait_chains.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
 
 enum {
     MAX_LINKS = 64,
     MAX_STARTS = 256,
 };
 
-static bool waits_for(const RkWaiter *waiter, const char *patterns)
-{
-    return rk_text_matches(waiter->waits, patterns);
-}
-
 // Returns how likely @other is the one that @waiter waits for; 0 if it is not.
 static int rate(const RkWaiter *waiter, const RkWaiter *other)
 {
-    if (waits_for(waiter, "child")) {
+    if (waiter->waits == RK_WAIT_CHILD) {
         bool is_child = other->parent == waiter->pid && other->is_main;
         return is_child && (!waiter->awaited || waiter->awaited == other->tid)
-                   ? 1 + (other->waits != NULL) + other->is_lost
+                   ? 1 + (other->waits != RK_WAIT_NONE) + other->is_lost
                    : 0;
     }
     if (other->pid != waiter->pid) {
         return 0;
     }
     // The one that has yet to arrive. An idle worker is not part of the main thread's team.
-    if (waits_for(waiter, "barrier")) {
-        return other->region && !waits_for(other, "barrier");
+    if (waiter->waits == RK_WAIT_BARRIER) {
+        return other->region && other->waits != RK_WAIT_BARRIER;
     }
-    if (waits_for(waiter, "region")) {
+    if (waiter->waits == RK_WAIT_REGION) {
         return other != waiter && other->region && waiter->place.function
-                   ? 1 + !waits_for(other, "barrier")
+                   ? 1 + (other->waits != RK_WAIT_BARRIER)
                    : 0;
     }
     return waiter->awaited && other->tid == waiter->awaited;
@@ -50,19 +44,19 @@ const RkWaiter *rk_waiter_find_awaited(const RkWaiter *waiter, const GArray *wai
     return best;
 }
 
-// Returns why @waiter will never go on, when the thread that it waits for cannot be found; or NULL.
-static const char *find_fault(const RkWaiter *waiter, const GArray *waiters)
+// Returns why @waiter will never go on, when the thread that it waits for cannot be found.
+static RkChainFault find_fault(const RkWaiter *waiter, const GArray *waiters)
 {
     if (waiter->is_lost && !waiter->is_timed) {
-        return waiter->is_forked ? "fork" : "orphan";
+        return waiter->is_forked ? RK_CHAIN_FAULT_FORK : RK_CHAIN_FAULT_ORPHAN;
     }
     RK_FOREACH_VALUE (const RkWaiter, other, waiters) {
-        if (waits_for(waiter, "barrier") && other->pid == waiter->pid &&
-            waits_for(other, "region")) {
-            return "barrier";
+        if (waiter->waits == RK_WAIT_BARRIER && other->pid == waiter->pid &&
+            other->waits == RK_WAIT_REGION) {
+            return RK_CHAIN_FAULT_BARRIER;
         }
     }
-    return NULL;
+    return RK_CHAIN_FAULT_NONE;
 }
 
 // Also returns the chain's @last waiter.
@@ -83,7 +77,9 @@ static RkChain *follow(const RkWaiter *start, const GArray *waiters, const RkWai
         is_cycle = !((const RkWaiter *)path->pdata[i])->is_timed;
     }
     chain->entry = is_cycle ? entry : 0;
-    chain->fault = rk_text_intern(is_cycle ? "cycle" : next ? NULL : find_fault(*last, waiters));
+    chain->fault = is_cycle ? RK_CHAIN_FAULT_CYCLE
+                   : next   ? RK_CHAIN_FAULT_NONE
+                            : find_fault(*last, waiters);
     return chain;
 }
 
@@ -100,7 +96,8 @@ void rk_chains_find(uint32_t rank, const GArray *waiters, GPtrArray *chains)
     bool is_open = chain && !chain->fault && last->is_blocked;
     size_t starts = 0;
     RK_FOREACH_VALUE (const RkWaiter, waiter, waiters) {
-        if (!is_open || (!waiter->awaited && !waiter->is_lost && !waits_for(waiter, "barrier")) ||
+        if (!is_open ||
+            (!waiter->awaited && !waiter->is_lost && waiter->waits != RK_WAIT_BARRIER) ||
             ++starts > MAX_STARTS) {
             continue;
         }

@@ -1,6 +1,7 @@
 /* waiter.h: one thread, and what inside its rank it waits for. Strings are interned. */
 #pragma once
 
+#include "common/model/chain.h"
 #include "common/model/stack.h"
 #include "node/target/snapshot.h"
 
@@ -16,10 +17,10 @@ typedef struct {
     RkFrame place;      /* The same. */
     const char *region; /* The OpenMP region that it runs, or NULL. */
 
-    const char *waits; /* As RkChainLink has it. */
-    pid_t awaited;     /* A thread; for "child" a process. 0 if unknown, or any child. */
-    bool is_lost;      /* Whoever held the lock is none of the process's threads. */
-    bool is_timed;     /* It will give up. */
+    RkWaitKind waits;
+    pid_t awaited; /* A thread; for RK_WAIT_CHILD a process. 0 if unknown, or any child. */
+    bool is_lost;  /* Whoever held the lock is none of the process's threads. */
+    bool is_timed; /* It will give up. */
 } RkWaiter;
 
 /** A thread of the process that is being read. */
@@ -28,6 +29,3 @@ typedef struct {
     RkStack *stack;
     RkWaiter waiter;
 } RkThreadView;
-
-/** Sets what @view waits for in the C library, OpenMP or a GPU. @views are its process's. */
-void rk_find_native_wait(RkThreadView *view, const GArray *views);

@@ -235,7 +235,8 @@ RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,
     rk_rank_set_remove_all(missing, present);
     rk_rank_set_keep(missing, request->ranks ? request->ranks : missing);
     if (!rk_rank_set_is_empty(missing)) {
-        rk_labels_add(report->unreached, missing, "absent", "no core file was given");
+        rk_labels_add_cause(report->unreached, missing, RK_UNREACHED_ABSENT,
+                            "no core file was given");
     }
     return g_steal_pointer(&report);
 }

@@ -43,7 +43,7 @@ static void join_waiters(GArray *waiters, const GArray *devices)
 {
     bool is_alone = waiters->len == 0;
     RK_FOREACH_VALUE (RkWaiter, waiter, waiters) {
-        if (devices->len > 0 && rk_text_matches(waiter->waits, "gpu") && !waiter->is_child) {
+        if (devices->len > 0 && waiter->waits == RK_WAIT_GPU && !waiter->is_child) {
             waiter->awaited = RK_DEVICE_TID;
         }
     }

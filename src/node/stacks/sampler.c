@@ -264,15 +264,15 @@ RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStac
     report->size = job->size;
     report->launcher = job->launcher;
     RK_FOREACH (const RkLabel, label, job->missing->items) {
-        if (!request->is_part || !g_str_equal(label->kind, "absent")) {
-            rk_labels_add(report->unreached, label->ranks, label->kind, label->text);
+        if (!request->is_part || label->cause != RK_UNREACHED_ABSENT) {
+            rk_labels_add_copy(report->unreached, label);
         }
     }
     if (request->ranks) {
         rk_labels_keep(report->unreached, request->ranks);
     }
     if (job->note) {
-        g_autoptr(RkRankSet) ranks = rk_labels_ranks(report->hosts, NULL);
+        g_autoptr(RkRankSet) ranks = rk_labels_ranks(report->hosts);
         rk_labels_add(report->notes, ranks, NULL, job->note);
     }
     return g_steal_pointer(&report);

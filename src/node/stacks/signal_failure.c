@@ -56,7 +56,7 @@ RkFailure rk_failure_from_signal(uint32_t rank, const siginfo_t *signal)
     const char *meaning = find_meaning(signal);
     RkFailure failure = {
         .rank = rank,
-        .kind = rk_text_intern("signal"),
+        .kind = RK_VERDICT_SIGNAL,
         .signal = rk_signal_name(signal->si_signo),
         .has_address = strchr(meaning, '%') != NULL,
     };

@@ -57,7 +57,7 @@ void rk_failure_explain_overflow(RkFailure *failure, const RkFault *fault, RkMod
         return;
     }
     g_autofree char *sizes = describe_sizes(fault, stack, snapshot);
-    failure->kind = rk_text_intern("stack-overflow");
+    failure->kind = RK_VERDICT_STACK_OVERFLOW;
     failure->text = rk_text_intern_printf(
         "died of a stack overflow (%s; %s at address 0x%" G_GINT64_MODIFIER "x)", sizes,
         failure->signal, failure->address);

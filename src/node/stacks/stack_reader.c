@@ -135,8 +135,9 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
     RkObstacle obstacle = snapshot->obstacle;
     if (obstacle.cause) {
         if (!subject->child) {
-            rk_labels_add_rank(report->unreached, subject->rank, obstacle.cause, obstacle.reason);
-        } else if (!g_str_equal(obstacle.cause, "exited")) {
+            rk_labels_add_rank_cause(report->unreached, subject->rank, obstacle.cause,
+                                     obstacle.reason);
+        } else if (obstacle.cause != RK_UNREACHED_EXITED) {
             rk_stack_builder_note(
                 &builder, rk_text_intern_printf("a child was not read: %s", obstacle.reason));
         }

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/runtimes/frame_roles.h"
+#include "node/runtimes/native_waits.h"
 #include "node/runtimes/python_waits.h"
 #include "node/runtimes/wait_chains.h"
 #include "node/symbols/names.h"
@@ -82,7 +83,8 @@ void rk_find_thread_waits(const RkSnapshot *snapshot, const RkPython *python, GA
     RK_FOREACH_VALUE (const RkThreadView, view, views) {
         // These kinds of wait are plain from the frames, and need no remark.
         if (view->waiter.waits &&
-            !rk_text_matches(view->waiter.waits, "child barrier region gpu")) {
+            (view->waiter.waits != RK_WAIT_CHILD && view->waiter.waits != RK_WAIT_BARRIER &&
+             view->waiter.waits != RK_WAIT_REGION && view->waiter.waits != RK_WAIT_GPU)) {
             const RkWaiter *awaited = rk_waiter_find_awaited(&view->waiter, waiters);
             view->stack->waits =
                 rk_wait_describe(view->waiter.waits, awaited ? awaited->who : NULL);

@@ -10,26 +10,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define OBSTACLE(cause, ...)                                                                       \
-    ((RkObstacle){rk_text_intern(cause), rk_text_intern_printf(__VA_ARGS__)})
+#define OBSTACLE(cause, ...) ((RkObstacle){cause, rk_text_intern_printf(__VA_ARGS__)})
 
 RkObstacle rk_obstacle_from_state(pid_t pid, const RkProcStat *stat)
 {
     if (!stat) {
-        return OBSTACLE("exited", "process %d has ended; the job's output may say why", pid);
+        return OBSTACLE(RK_UNREACHED_EXITED, "process %d has ended; the job's output may say why",
+                        pid);
     }
     if ((stat->state == 'Z' || stat->exiting) && rk_proc_live_thread(pid, stat) == pid) {
-        return OBSTACLE("exited",
+        return OBSTACLE(RK_UNREACHED_EXITED,
                         "process %d is exiting, or has exited and waits for its parent; the job's "
                         "output may say why",
                         pid);
     }
     if (stat->kernel_thread) {
-        return OBSTACLE("denied", "%d is a thread of the kernel; name your job's launcher", pid);
+        return OBSTACLE(RK_UNREACHED_DENIED,
+                        "%d is a thread of the kernel; name your job's launcher", pid);
     }
     if (stat->state == 'T') {
-        return OBSTACLE("stopped", "process %d is stopped by a signal; `kill -CONT %d` resumes it",
-                        pid, pid);
+        return OBSTACLE(RK_UNREACHED_STOPPED,
+                        "process %d is stopped by a signal; `kill -CONT %d` resumes it", pid, pid);
     }
     return (RkObstacle){0};
 }
@@ -56,7 +57,7 @@ RkObstacle rk_obstacle_from_tracer(pid_t pid, pid_t tid)
         return (RkObstacle){0};
     }
     g_autofree char *name = rk_proc_read_line(tracer, "comm");
-    return OBSTACLE("traced",
+    return OBSTACLE(RK_UNREACHED_TRACED,
                     "process %d is already traced by %s (process %d); detach that, or try "
                     "--no-pause",
                     pid, name ? name : "another program", tracer);
@@ -76,22 +77,23 @@ RkObstacle rk_obstacle_from_refusal(pid_t pid)
     int64_t owner = rk_proc_status_number(pid, "Uid");
     if (owner >= 0 && owner != geteuid()) {
         const struct passwd *user = getpwuid((uid_t)owner);
-        return OBSTACLE("denied", "process %d belongs to %s (uid %d); run Rankle as that user", pid,
+        return OBSTACLE(RK_UNREACHED_DENIED,
+                        "process %d belongs to %s (uid %d); run Rankle as that user", pid,
                         user ? user->pw_name : "another user", (int)owner);
     }
     if (!is_dumpable(pid)) {
-        return OBSTACLE("denied",
+        return OBSTACLE(RK_UNREACHED_DENIED,
                         "process %d is set-uid, has capabilities or has switched off "
                         "PR_SET_DUMPABLE; only root can read it",
                         pid);
     }
     if (yama_scope() > 0) {
-        return OBSTACLE("denied",
+        return OBSTACLE(RK_UNREACHED_DENIED,
                         "kernel.yama.ptrace_scope is %ld, which forbids attaching to process %d; "
                         "ask root for `sysctl kernel.yama.ptrace_scope=0`",
                         yama_scope(), pid);
     }
-    return OBSTACLE("denied",
+    return OBSTACLE(RK_UNREACHED_DENIED,
                     "the system forbids tracing process %d; in a container, allow CAP_SYS_PTRACE",
                     pid);
 }
@@ -120,7 +122,7 @@ RkObstacle rk_obstacle_from_lock(pid_t pid)
             g_string_append(functions, function);
         }
     }
-    return OBSTACLE("uninterruptible",
+    return OBSTACLE(RK_UNREACHED_UNINTERRUPTIBLE,
                     "process %d is in uninterruptible sleep with its memory locked (state D%s); "
                     "check the file systems and devices that it uses",
                     pid, functions->str);
@@ -130,13 +132,13 @@ RkObstacle rk_obstacle_from_delay(pid_t pid, pid_t tid, int64_t waited_us)
 {
     g_autofree char *function = find_sleep(tid);
     if (function) {
-        return OBSTACLE("uninterruptible",
+        return OBSTACLE(RK_UNREACHED_UNINTERRUPTIBLE,
                         "process %d is in uninterruptible sleep (state D%s%s); check the file "
                         "systems and devices that it uses, or try --no-pause",
                         pid, *function ? ", in the kernel's " : "", function);
     }
     g_autofree char *waited = rk_duration_format(waited_us);
-    return OBSTACLE("timeout",
+    return OBSTACLE(RK_UNREACHED_TIMEOUT,
                     "process %d did not stop within %s; it may be frozen or starved of the "
                     "processor, so try a longer --timeout",
                     pid, waited);

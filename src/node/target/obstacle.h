@@ -1,12 +1,13 @@
 /* obstacle.h: why a process cannot be read, and what to do about it. */
 #pragma once
 
+#include "common/model/unreached.h"
 #include "node/target/proc.h"
 
-/** Both texts are interned, and NULL where nothing is in the way. */
+/** All zero where nothing is in the way. */
 typedef struct {
-    const char *cause; /* exited, stopped, traced, denied, uninterruptible, timeout or unreadable */
-    const char *reason;
+    RkUnreachedCause cause;
+    const char *reason; /* Interned. */
 } RkObstacle;
 
 /** Returns what @pid's state alone rules out. @stat is NULL if the process is gone. */

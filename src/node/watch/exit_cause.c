@@ -38,7 +38,7 @@ RkFailure rk_failure_from_termination(int number, pid_t sender)
 {
     g_autofree char *from = describe_sender(sender);
     return (RkFailure){
-        .kind = rk_text_intern("terminated"),
+        .kind = RK_VERDICT_TERMINATED,
         .signal = rk_signal_name(number),
         .text = rk_text_intern_printf("got %s%s", rk_signal_name(number), from),
     };
@@ -75,7 +75,7 @@ static RkExitCause judge_kill(const RkWatched *process, int number, pid_t sender
     if (!process->job->identity.launcher || !signals_whole_jobs(sender, process->pid)) {
         g_autofree char *from = describe_sender(sender == process->pid ? 0 : sender);
         cause.kind = represents_rank(process) ? RK_EXIT_CAUSE_KILLED : RK_EXIT_CAUSE_IN_SCRIPT;
-        cause.failure.kind = rk_text_intern("killed");
+        cause.failure.kind = RK_VERDICT_KILLED;
         cause.failure.text =
             rk_text_intern_printf("was killed by %s%s", cause.failure.signal, from);
         cause.has_sigkill = number == SIGKILL;
@@ -97,7 +97,7 @@ static RkExitCause judge_exit(const RkWatched *process, pid_t tid, int status)
     const char *when = leaves_others                                   ? " without MPI_Finalize"
                        : ledger && ledger->phase == RK_PHASE_FINALIZED ? " after MPI_Finalize"
                                                                        : "";
-    RkFailure failure = {process->rank, rk_text_intern("exit"),
+    RkFailure failure = {process->rank, RK_VERDICT_EXIT,
                          .text = rk_text_intern_printf("exited with status %d%s", status, when)};
     return (RkExitCause){represents_rank(process) ? RK_EXIT_CAUSE_FAILED : RK_EXIT_CAUSE_IN_SCRIPT,
                          failure, tid, .status = status};
@@ -116,7 +116,7 @@ static RkExitCause judge_untraced(const RkWatched *process, const RkTraceEvent *
     } else if (event->lacks_status && cause.kind != RK_EXIT_CAUSE_WELL) {
         // The status is lost, but MPI was not finalised. An exit or a catchable signal would have
         // called the agent back.
-        cause.failure.kind = rk_text_intern("killed");
+        cause.failure.kind = RK_VERDICT_KILLED;
         cause.failure.text = rk_text_intern("ended without MPI_Finalize, likely by SIGKILL");
     }
     cause.is_unseen = cause.kind == RK_EXIT_CAUSE_FAILED || cause.kind == RK_EXIT_CAUSE_IN_SCRIPT;
@@ -184,7 +184,7 @@ RkExitCause rk_exit_cause_judge_abort(const RkWatched *process, pid_t tid, RkTra
 {
     g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, RK_COPY_IF_STILL);
     RkFailure failure = {
-        process->rank, rk_text_intern("mpi-abort"),
+        process->rank, RK_VERDICT_MPI_ABORT,
         .text = rk_text_intern_printf("called MPI_Abort with code %d", ledger->abort_code)};
     RkExitCause cause = {RK_EXIT_CAUSE_FAILED, failure, tid};
     return prefer_fault(process, cause, tracer, modules);

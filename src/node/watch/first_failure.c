@@ -59,7 +59,7 @@ static RkReport *record(RkFirstFailure *first_failure, RkRankSet *ranks)
     // The failure is stored in the exit cause, since a debugger that takes the process over gets
     // that too.
     if (!cause->failure.kind) {
-        cause->failure = (RkFailure){first_failure->job_reader->dying->rank, rk_text_intern("exit"),
+        cause->failure = (RkFailure){first_failure->job_reader->dying->rank, RK_VERDICT_EXIT,
                                      .text = rk_text_intern("ended after a fault on its GPU")};
     }
     RkReport *report = report_failure(job, cause->failure);

@@ -52,7 +52,8 @@ static RkJob *describe_job(const RkJobReader *job_reader, const RkWatchedJob *wa
                          live);
         } else {
             job->size = MAX(job->size, process->rank + 1);
-            rk_labels_add_rank(job->missing, process->rank, "exited", "had already ended");
+            rk_labels_add_rank_cause(job->missing, process->rank, RK_UNREACHED_EXITED,
+                                     "had already ended");
         }
     }
     return job;

@@ -64,7 +64,7 @@ void rk_sigkill_explain(const RkWatchedJob *job, int64_t earlier_oom_kills, RkRe
     RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
     int64_t oom_kills = rk_count_oom_kills();
     if (oom_kills > earlier_oom_kills) {
-        first->kind = rk_text_intern("out-of-memory");
+        first->kind = RK_VERDICT_OUT_OF_MEMORY;
         first->text = rk_text_intern("was killed by SIGKILL, likely from the OOM killer");
         first->advice = rk_text_intern("The kernel's OOM killer ended a process on this host just "
                                        "then. Ask for more memory, or run fewer ranks per node.");
