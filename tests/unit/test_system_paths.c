@@ -54,6 +54,9 @@ static void test_python_modules(void)
 {
     g_assert_true(rk_path_is_python_stdlib_module("/opt/lib/python3.12/lib-dynload/_ctypes.so"));
     g_assert_false(rk_path_is_python_stdlib_module("/opt/lib/python3.12/site-packages/mine.so"));
+    g_assert_true(rk_path_is_in_python_package("/opt/lib/python3.12/site-packages/mine.so"));
+    g_assert_true(rk_path_is_in_python_package("/usr/lib/python3/dist-packages/numpy/core.py"));
+    g_assert_false(rk_path_is_in_python_package("/home/ada/my-packages/solve.c"));
 }
 
 int main(int argc, char **argv)

@@ -9,6 +9,7 @@ typedef enum {
     HEADERS = 1 << 2,
     INSTALLED_SOURCES = 1 << 3,
     PYTHON_MODULES = 1 << 4,
+    PYTHON_PACKAGES = 1 << 5,
 } Contents;
 
 static const struct {
@@ -29,6 +30,8 @@ static const struct {
     {"/usr/libexec/", PROGRAMS},
     {"/include/c++/", HEADERS, true},
     {"/lib-dynload/", PYTHON_MODULES, true},
+    {"/site-packages/", PYTHON_PACKAGES, true},
+    {"/dist-packages/", PYTHON_PACKAGES, true},
 };
 
 static bool is_among(const char *path, Contents contents)
@@ -66,6 +69,11 @@ bool rk_path_is_installed_source(const char *path)
 bool rk_path_is_python_stdlib_module(const char *path)
 {
     return is_among(path, PYTHON_MODULES);
+}
+
+bool rk_path_is_in_python_package(const char *path)
+{
+    return is_among(path, PYTHON_PACKAGES);
 }
 
 // A basic regular expression has no negation. So this appends one alternative for each point, from

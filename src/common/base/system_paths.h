@@ -24,6 +24,9 @@ bool rk_path_is_installed_source(const char *path);
 /** Tests whether @path is a compiled module of Python's standard library. */
 bool rk_path_is_python_stdlib_module(const char *path);
 
+/** Tests whether @path belongs to an installed Python package. */
+bool rk_path_is_in_python_package(const char *path);
+
 /**
  * Returns a basic regular expression, with GNU's `\|`, that matches the path of a library exactly
  * when rk_path_is_system_library() is false. The caller frees it.

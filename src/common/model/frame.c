@@ -1,5 +1,6 @@
 #include "common/model/frame.h"
 
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 
 #include <string.h>
@@ -46,10 +47,10 @@ bool rk_frame_is_python_library(const RkFrame *frame)
 {
     const char *file = rk_frame_is_python(frame) ? frame->file : NULL;
     // Cython's tracebacks name its sources as they lay where the package was built.
-    return file && (g_str_has_prefix(file, "src/mpi4py/") ||
-                    g_str_has_prefix(file, "mpi4py/MPI/") || strstr(file, "/site-packages/") ||
-                    strstr(file, "/dist-packages/") || strstr(file, "/lib/python3") ||
-                    strstr(file, "/lib64/python3") || g_str_has_prefix(file, "<frozen "));
+    return file &&
+           (g_str_has_prefix(file, "src/mpi4py/") || g_str_has_prefix(file, "mpi4py/MPI/") ||
+            rk_path_is_in_python_package(file) || strstr(file, "/lib/python3") ||
+            strstr(file, "/lib64/python3") || g_str_has_prefix(file, "<frozen "));
 }
 
 bool rk_frame_same_place(const RkFrame *a, const RkFrame *b)

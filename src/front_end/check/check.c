@@ -3,7 +3,6 @@
 #include "common/base/error.h"
 #include "common/base/same_file.h"
 #include "common/base/streams.h"
-#include "common/base/system_paths.h"
 #include "common/base/task.h"
 #include "common/base/text.h"
 #include "common/rank_interface/check_link.h"
@@ -17,6 +16,7 @@
 #include "node/doctor/binary.h"
 #include "node/doctor/linkage.h"
 #include "node/launchers/launcher.h"
+#include "node/launchers/rank_choice.h"
 #include "node/target/proc.h"
 
 #include <glib/gstdio.h>
@@ -29,9 +29,7 @@ static bool is_candidate(const RkPlan *plan, const char *path)
     const char *name = rk_text_basename(path);
     bool calls_mpi = rk_file_find_symbol(path, "MPI_Init MPI_Init_thread") == RK_SYMBOL_IMPORTED;
     return rk_file_has_section(path, ".text") && !strstr(name, ".so") &&
-           (plan->program
-                ? g_str_equal(name, rk_text_basename(plan->program))
-                : !rk_program_is_wrapper(name) && (calls_mpi || !rk_path_is_system_program(path)));
+           rk_rank_choice_is_users_executable((RkRankChoice){plan->program}, path, calls_mpi);
 }
 
 // It cannot be known which word of a launch line is the program, so the line is accepted if the

@@ -3,10 +3,13 @@
 #include "common/base/duration.h"
 #include "common/base/host_list.h"
 #include "common/base/scoped.h"
+#include "common/base/task.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>
+
+#define DEBUGGER_POLL_US (50 * G_TIME_SPAN_MILLISECOND)
 
 // In a foreground process group of its own, the debugger alone gets the keys and Ctrl-C, although
 // the launcher reads the terminal too.
@@ -85,7 +88,10 @@ bool rk_hold_is_over(RkHold *hold, const RkWatch *watch)
 void rk_hold_end(RkHold *hold, RkWatch *watch)
 {
     if (hold->debugger) {
-        waitpid(hold->debugger, NULL, 0);
+        // The launch may end first, and the user keeps the terminal until the debugger ends too.
+        while (waitpid(hold->debugger, NULL, WNOHANG) == 0) {
+            rk_sleep_until(g_get_monotonic_time() + DEBUGGER_POLL_US);
+        }
         tcsetpgrp(hold->terminal, getpgrp());
         kill(0, SIGCONT); // Whoever has read the terminal meanwhile was stopped for it.
     }

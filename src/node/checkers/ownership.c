@@ -1,5 +1,6 @@
 #include "node/checkers/ownership.h"
 
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/doctor/binary.h"
 #include "node/runtimes/frame_roles.h"
@@ -76,11 +77,11 @@ static bool is_users(const RkFrame *frame)
 {
     bool has_source = frame->file && access(frame->file, F_OK) == 0;
     if (!frame->module) {
-        return frame->file && !strstr(frame->file, "-packages/") &&
+        return frame->file && !rk_path_is_in_python_package(frame->file) &&
                (has_source || g_path_is_absolute(frame->file));
     }
-    return has_source ||
-           !(rk_path_is_system_or_runtime(frame->module) || strstr(frame->module, "-packages/"));
+    return has_source || !(rk_path_is_system_or_runtime(frame->module) ||
+                           rk_path_is_in_python_package(frame->module));
 }
 
 static Opinion form_opinion(const RkJudge *judge, const RkFrame *key)

@@ -1,6 +1,7 @@
 #include "node/launchers/rank_choice.h"
 
 #include "common/base/system_paths.h"
+#include "common/base/text.h"
 
 RkProcess *rk_rank_choice_find_root(RkRankChoice choice, RkProcess *process)
 {
@@ -24,6 +25,14 @@ bool rk_rank_choice_is_users_program(RkRankChoice choice, RkProcess *process)
     return choice.program || is_launch || process == rk_rank_choice_find_root(choice, process) ||
            !rk_path_is_system_program(executable) ||
            rk_program_is_python(rk_process_program(process)) || rk_process_has_mpi(process);
+}
+
+bool rk_rank_choice_is_users_executable(RkRankChoice choice, const char *path, bool calls_mpi)
+{
+    const char *name = rk_text_basename(path);
+    return choice.program
+               ? g_str_equal(name, rk_text_basename(choice.program))
+               : !rk_program_is_wrapper(name) && (calls_mpi || !rk_path_is_system_program(path));
 }
 
 bool rk_process_is_python_launcher(const RkProcess *process)

@@ -27,5 +27,11 @@ bool rk_rank_choice_may_be_rank(RkRankChoice choice, RkProcess *process);
  */
 bool rk_rank_choice_is_users_program(RkRankChoice choice, RkProcess *process);
 
+/**
+ * The same for the executable @path, before any process runs it. @calls_mpi says whether it imports
+ * MPI_Init.
+ */
+bool rk_rank_choice_is_users_executable(RkRankChoice choice, const char *path, bool calls_mpi);
+
 /** Tests whether @process is a launcher written in Python, such as torchrun. */
 bool rk_process_is_python_launcher(const RkProcess *process);

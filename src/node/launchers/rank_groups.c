@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/launchers/rank_choice.h"
 
 static void group_free(gpointer data)
 {
@@ -96,7 +97,7 @@ RkProcess *rk_choose_program(const GPtrArray *subtree, const char *program)
 {
     RkProcess *first = NULL;
     RK_FOREACH (RkProcess, process, subtree) {
-        if (program ? rk_process_is_named(process, program) : !rk_process_is_wrapper(process)) {
+        if (rk_rank_choice_may_be_rank((RkRankChoice){program}, process)) {
             // A wrapper that we do not know, such as a Python script, comes first but has no MPI.
             if (program || (subtree->len > 1 && rk_process_has_mpi(process))) {
                 return process;

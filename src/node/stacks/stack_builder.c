@@ -1,6 +1,7 @@
 #include "node/stacks/stack_builder.h"
 
 #include "common/base/scoped.h"
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/stacks/frame_details.h"
@@ -44,7 +45,7 @@ static bool is_part_of_python(const RkStackBuilder *builder, const RkMachineFram
 {
     const RkMapping *mapping =
         builder->interpreter ? rk_maps_find(builder->snapshot->maps, machine->registers.pc) : NULL;
-    return mapping && rk_path_is_python_glue(mapping->path);
+    return mapping && rk_path_is_python_stdlib_module(mapping->path);
 }
 
 // Appends the frames of @machine to @frames, innermost first.
