@@ -168,11 +168,39 @@ static void test_depth_is_limited(void)
     g_assert_cmpuint(rk_frames_at(distinct, distinct->len - 1)->line, ==, 99999);
 }
 
+// A later version may add words. They mean nothing to this one, which passes them on unchanged.
+static void test_unknown_words(void)
+{
+    g_autofree char *text = g_strdelimit(
+        g_strdup("{'format': 'rankle-report', 'version': 1, 'outcome': 'paused', 'size': 2,"
+                 " 'verdict': {'kind': 'live-lock', 'certainty': 'sure', 'summary': 'So.',"
+                 "  'culprits': [], 'details': []},"
+                 " 'failures': [{'rank': 0, 'kind': 'melted', 'text': 'melted'}],"
+                 " 'pending': [{'rank': 0, 'operation': 'put', 'peer': 1, 'tag': 0,"
+                 "  'communicator': 'world', 'count': 1, 'state': 'cancelled'}], 'waits': [],"
+                 " 'envelopes': [{'rank': 0, 'call': 'MPI_Get', 'operation': 'get'}],"
+                 " 'chains': [{'ranks': '0', 'fault': 'starved',"
+                 "  'links': [{'who': 'a thread', 'waits': 'semaphore'}, {'who': 'another'}]}],"
+                 " 'hosts': {}, 'stacks': [], 'findings': [], 'notes': [],"
+                 " 'unreached': [{'ranks': '0', 'cause': 'asleep', 'reason': 'why'},"
+                 "  {'ranks': '1', 'reason': 'why'}]}"),
+        "'", '"');
+    g_autoptr(json_t) saved = json_loads(text, 0, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(RkReport) report = rk_report_from_json(saved, &error);
+    g_assert_no_error(error);
+    g_assert_cmpstr(rk_verdict_kind_name(report->verdict->kind), ==, "live-lock");
+    g_assert_true(report->verdict->certainty != RK_CERTAINTY_PROVEN);
+    g_autoptr(json_t) again = rk_report_to_json(report);
+    g_assert_true(json_equal(again, saved));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/report/merging-in-any-order", test_merging_in_any_order);
     g_test_add_func("/report/json-round-trip", test_json_round_trip);
+    g_test_add_func("/report/unknown-words", test_unknown_words);
     g_test_add_func("/report/folding-loses-nothing", test_folding_loses_nothing);
     g_test_add_func("/report/depth-is-limited", test_depth_is_limited);
     return g_test_run();
