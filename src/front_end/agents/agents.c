@@ -19,8 +19,6 @@ enum {
     MAX_IN_A_ROW = 256, // Messages that are taken from the hub before other tasks get a turn.
 };
 
-const RkEnum rk_node_loss_enum = RK_ENUM(NodeLoss, "none", "lost-node", "lost-agent", "no-agent");
-
 void rk_node_event_free(RkNodeEvent *event)
 {
     rk_message_free(event->message);

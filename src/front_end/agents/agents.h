@@ -17,9 +17,6 @@ typedef enum {
     RK_LOSS_NO_AGENT, /* No agent could be started there. */
 } RkNodeLoss;
 
-/** The names are the causes that a report gives for unreached ranks. */
-extern const RkEnum rk_node_loss_enum;
-
 /** Strings are interned. */
 typedef struct {
     const char *name; /* The name by which it was asked for; else its own. */
