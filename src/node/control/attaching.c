@@ -15,7 +15,8 @@
 #include <sys/socket.h>
 
 typedef struct {
-    bool is_starting; // No native breakpoint will stop it at its start, but Python's hook may.
+    // Rankle launched the rank and has yet to arrange its first stop; stays set if no start breakpoint could be placed.
+    bool is_starting;
     RkStop *reason;   // Or NULL.
     pid_t first_tid;
 } Attaching;
@@ -95,7 +96,7 @@ void rk_attaching_decide(RkInferior *inferior, RkStopDecision *decision)
         stop_here(inferior, first_thread, decision);
         return;
     }
-    // The front end first hears of it when it stops. It may have ended while gdb was being asked.
+    // No state change is sent until the rank first stops. The rank may have ended while we waited for gdb, so only ATTACHING is overwritten.
     if (inferior->state == RK_ATTACHING) {
         inferior->state = RK_RUNNING;
     }
@@ -103,7 +104,7 @@ void rk_attaching_decide(RkInferior *inferior, RkStopDecision *decision)
 
 void rk_attaching_end(RkInferior *inferior)
 {
-    // It was handed over stopped, and would fall back into that when the debugger detaches.
+    // The run handed this process over under SIGSTOP. Without SIGCONT it would stop again when gdb detaches.
     if (attaching_of(inferior)->first_tid && !inferior->instance->has_cores &&
         inferior->state != RK_LOST) {
         rk_inferior_kill(inferior, SIGCONT);

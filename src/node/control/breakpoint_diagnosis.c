@@ -159,8 +159,7 @@ static Review examine(RkInferior *inferior, RkRankBreakpoint *breakpoint)
     return review;
 }
 
-// Notes that the front end is told what @review has found. Returns whether any of that is new to
-// it.
+// Records @review's placement and diagnostics as reported. Returns whether any had not been reported before.
 static bool note_reported(const Review *review)
 {
     RkRankBreakpoint *breakpoint = review->breakpoint;

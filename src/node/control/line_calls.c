@@ -122,7 +122,7 @@ static bool find_work(const RkNativeStack *stack, size_t level, RkDelegatedWork 
         return true;
     }
     g_auto(GStrv) arguments = g_strsplit_set(statement.code ? statement.code : "", "(),&", -1);
-    // What comes before the first bracket is no argument.
+    // Piece 0 is the text before the first separator, so the arguments start at 1.
     for (size_t i = 1; arguments[0] && arguments[i] && !handoff->work_function; i++) {
         if (g_regex_match_simple("^[A-Za-z_][\\w:]*$", g_strstrip(arguments[i]), G_REGEX_RAW, 0)) {
             handoff->work_function =

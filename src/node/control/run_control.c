@@ -36,7 +36,7 @@ static bool find_refusal(RkInferior *inferior, const RkResume *request, RkRunRef
 static void add_order(RkInferior *inferior, const RkResume *request, GArray *orders,
                       RkAnswers *answers)
 {
-    // A target such as $rank may turn out to be a count.
+    // The target is expanded for each rank and parsed again, since $rank may expand to a count.
     RkResume own = {request->verb, request->count, .is_plain = request->is_plain};
     if (request->target) {
         g_autofree char *target = inferior->backend->run->expand_target(inferior, request->target);
@@ -83,7 +83,7 @@ static void try_resume(const GPtrArray *inferiors, const RkResume *request, GPtr
 
 void rk_run_control_resume(const GPtrArray *inferiors, const RkResume *request, RkAnswers *answers)
 {
-    // These wait for a frame to return, and its caller is found only with the stack's symbols.
+    // finish, advance and `until LOCATION` need the caller's frame. Reading the stack loads the symbols for unwinding to it.
     if (request->verb == RK_RESUME_FINISH || request->verb == RK_RESUME_ADVANCE ||
         (request->verb == RK_RESUME_UNTIL && request->target)) {
         g_ptr_array_unref(rk_native_stacks_read(inferiors));

@@ -13,7 +13,8 @@
 #include "node/symbols/names.h"
 
 enum {
-    MAX_STOPS = 600, // Then it is in a loop, and the rest of the line is run as by `next`.
+    // After this many stops the search is taken to be in a loop, and the line is finished as by `next`.
+    MAX_STOPS = 600,
 };
 
 typedef struct {
@@ -156,8 +157,8 @@ static RkStepEventKind finish(const SearchStop *stop, size_t level)
     return resume(stop, RK_RESUME_FINISH, level, RK_LINELESS_SKIP);
 }
 
-// Returns the level of the nearest of the user's frames; -1 if that is Python's; else the count.
-static int find_users_caller(const RkNativeStack *stack)
+// Returns the level of the innermost user frame; -1 if a Python frame comes first; the number of frames if there is neither. This runs at every stop of a step, so it does not read an RkMixedStack, which is slow.
+static int find_step_goal(const RkNativeStack *stack)
 {
     int python = rk_python_state(stack->inferior)->hook ? rk_native_stack_find_python(stack) : -1,
         level = 0;
@@ -173,13 +174,13 @@ static int find_users_caller(const RkNativeStack *stack)
 RkStepEventKind rk_smart_step_leave_glue(RkInferior *inferior, const RkNativeFrame *frame)
 {
     RkFrame end = rk_frame_from_native(inferior, frame);
-    // Whoever has begun in glue wants to see it.
+    // Stay here if the step ended in the user's code, began outside it, or did not leave its function.
     if (rk_step_role(&end) == RK_STEP_GOAL || rk_step_role(&inferior->place) != RK_STEP_GOAL ||
         end.function == inferior->place.function) {
         return RK_STEP_ON_SEARCH_ARRIVED;
     }
     g_autoptr(RkNativeStack) stack = rk_native_stack_read(inferior);
-    int level = find_users_caller(stack);
+    int level = find_step_goal(stack);
     if (level == 0 || level == (int)stack->frames->len) {
         return RK_STEP_ON_SEARCH_ARRIVED;
     }
@@ -358,7 +359,7 @@ static RkStepEventKind search_from(const SearchStop *stop, const RkFrame *origin
 // The native frame where the search began has returned.
 static RkStepEventKind search_outwards(const SearchStop *stop)
 {
-    int level = find_users_caller(stop->stack);
+    int level = find_step_goal(stop->stack);
     if (level < 0) {
         return RK_STEP_ON_SEARCH_REACHED_PYTHON;
     }

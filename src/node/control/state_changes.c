@@ -24,7 +24,7 @@ static void take_change(RkInferior *inferior, RkAnswers *changes)
         add_change(inferior, change, changes);
         reported->is_shown_stopped = change->state == RK_STOPPED;
     } else if (reported->is_shown_stopped && inferior->rank_process->state == RK_RUNNING) {
-        // Whether the worker runs or has ended, its rank runs.
+        // The worker that was shown as stopped has resumed or ended, so report its rank as running.
         add_change(inferior, &(RkStateChange){RK_RUNNING}, changes);
         reported->is_shown_stopped = false;
     }

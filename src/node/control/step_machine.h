@@ -23,13 +23,16 @@
  *   NATIVE, RETURNING   ORIGIN_FOUND, further out    RETURNING
  *   NATIVE, RETURNING   ORIGIN_FOUND, otherwise      NATIVE
  *   NATIVE              SEARCH_RESUMED, out of glue  OUTWARDS
- *   INWARDS             SEARCH_JUMPED                JUMPING
+ *   any                 SEARCH_JUMPED                JUMPING
  *   JUMPING             any stop of the thread       INWARDS
  *   IN_PYTHON           a stop at an extension       INWARDS
- *   any step            SEARCH_REACHED_PYTHON        IN_PYTHON
- *   any step            REPEAT                       as for RESUME
+ *   any                 SEARCH_REACHED_PYTHON        IN_PYTHON
+ *   any                 REPEAT                       as for RESUME
  *   any but STOPPED     HALT                         HALTING
  *   any                 STOPPED                      STOPPED
+ *
+ * SEARCH_JUMPED, SEARCH_REACHED_PYTHON and REPEAT are accepted in any state, but stepping.c sends them
+ * only in answer to an action of a step.
  */
 #pragma once
 

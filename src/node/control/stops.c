@@ -77,7 +77,7 @@ static bool judge_hit(Round *round, RkInferior *inferior, int thread, RkStopEven
     return outcome != RK_HIT_TESTING;
 }
 
-// The same for any stop.
+// Decides what any stop event means. Like judge_hit(), returns false if that must wait for the next round.
 static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *event,
                   RkStopDecision *decision)
 {

@@ -136,7 +136,8 @@ static void send_interrupt(RkInferior *inferior, RkMiBatch *batch)
     int signal = inferior->backend->traits.interrupt_signal;
     if (signal) {
         rk_inferior_kill(inferior, rk_inferior_has_running_thread(inferior) ? signal : 0);
-        rk_gdb_send(gdb, batch, inferior, "-gdb-show non-stop"); // For the sake of an answer.
+        // A dummy command, so that @batch has a reply to wait for.
+        rk_gdb_send(gdb, batch, inferior, "-gdb-show non-stop");
         return;
     }
     rk_gdb_send(gdb, batch, inferior, "-exec-interrupt --thread-group i%d", inferior->number);

@@ -150,7 +150,8 @@ static void remove_worker(RkInferior *worker)
 static void await_cause_of_death(RkInferior *inferior)
 {
     if (rk_gdb_state(inferior->instance)->last_ended) {
-        json_decref(rk_inferior_ask(inferior, "-gdb-show width")); // Any answer comes after it.
+        // A dummy command: gdb sends the event that names the fatal signal before it answers.
+        json_decref(rk_inferior_ask(inferior, "-gdb-show width"));
     }
 }
 
