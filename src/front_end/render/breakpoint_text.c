@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-const char *rk_breakpoint_kind_title(RkBreakpointKind kind)
+static const char *name_kind(RkBreakpointKind kind)
 {
     return rk_breakpoint_kind_is_tracepoint(kind)   ? "Tracepoint"
            : rk_breakpoint_kind_is_watchpoint(kind) ? "Watchpoint"
@@ -86,7 +86,7 @@ static const char *describe_state(const RkBreakpointStatus *status)
 static void describe_status(const void *body, GString *text)
 {
     const RkBreakpointStatus *status = body;
-    const char *title = rk_breakpoint_kind_title(status->kind);
+    const char *title = name_kind(status->kind);
     if (status->state == RK_BREAKPOINT_REFUSED) {
         g_string_append_printf(text, "Nothing can stop at %s.", status->location);
     } else if (!rk_breakpoint_kind_is_in_code(status->kind)) {
@@ -172,7 +172,7 @@ static void describe_never_hit(const void *body, GString *text)
     };
     const RkBreakpointNeverHit *never_hit = body;
     g_string_append_printf(text, "%s %u at %s was never hit",
-                           rk_breakpoint_kind_title(never_hit->kind), never_hit->number,
+                           name_kind(never_hit->kind), never_hit->number,
                            never_hit->location);
     if (never_hit->reason == RK_NEVER_TRUE) {
         g_string_append_printf(text, ": it was reached %u time%s, but its condition was false.",

@@ -3,8 +3,6 @@
 
 #include "common/protocol/breakpoint_messages.h"
 
-/** Returns "Breakpoint", "Tracepoint", "Catchpoint" or "Watchpoint". */
-const char *rk_breakpoint_kind_title(RkBreakpointKind kind);
 
 /** Returns the name of the command that sets such a breakpoint, such as "tbreak". */
 const char *rk_breakpoint_command_name(const RkBreakpointSpec *spec);

@@ -7,7 +7,6 @@
 #include "node/control/run_control.h"
 #include "node/control/source_listing.h"
 #include "node/control/thread_selection.h"
-#include "node/control/user_libraries.h"
 
 static void select_frame(const RkRankCall *call)
 {
@@ -38,7 +37,7 @@ static void list_source(const RkRankCall *call)
 
 static void list_source_files(const RkRankCall *call)
 {
-    rk_libraries_list_sources(call->inferiors, call->answers);
+    rk_source_list_files(call->inferiors, call->answers);
 }
 
 static void list_items(const RkRankCall *call)

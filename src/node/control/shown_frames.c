@@ -6,24 +6,60 @@
 #include "node/stacks/frame_details.h"
 #include "node/symbols/names.h"
 
-const RkMixedFrame *rk_mixed_stack_find_users(const RkMixedStack *stack)
+typedef bool FrameTest(const RkFrame *frame);
+
+static bool is_users_line_outside_packages(const RkFrame *frame)
 {
-    const RkMixedFrame *in_library = NULL, *without_lines = NULL;
-    RK_FOREACH_VALUE (const RkMixedFrame, mixed, stack->frames) {
-        if (rk_frame_is_own_line(&mixed->frame)) {
+    return rk_frame_is_users_line(frame) && !rk_frame_is_python_library(frame);
+}
+
+static bool is_users_function(const RkFrame *frame)
+{
+    return frame->function && !rk_frame_is_runtime(frame);
+}
+
+// `up` and `down` also skip native wrappers that only pass a call on, as `step` does.
+static bool is_users_line_outside_wrappers(const RkFrame *frame)
+{
+    return rk_frame_is_users_line(frame) &&
+           (rk_frame_is_python(frame) || rk_step_role(frame) != RK_STEP_PASSAGE);
+}
+
+static const RkMixedFrame *innermost_of(const RkMixedStack *stack)
+{
+    return stack->frames->len ? (RkMixedFrame *)stack->frames->data : NULL;
+}
+
+// Returns the first frame from the index @start on that passes @test, or NULL. A @direction of 1
+// searches outwards, and -1 inwards.
+static const RkMixedFrame *find_frame(const RkMixedStack *stack, ptrdiff_t start, int direction,
+                                      FrameTest *test)
+{
+    for (ptrdiff_t i = start; i >= 0 && i < stack->frames->len; i += direction) {
+        const RkMixedFrame *mixed = &g_array_index(stack->frames, RkMixedFrame, i);
+        if (test(&mixed->frame)) {
             return mixed;
         }
-        in_library = !in_library && rk_frame_is_users_line(&mixed->frame) ? mixed : in_library;
-        bool is_own = mixed->frame.function && !rk_frame_is_runtime(&mixed->frame);
-        without_lines = !without_lines && is_own ? mixed : without_lines;
     }
-    const RkMixedFrame *found = in_library ? in_library : without_lines;
-    return found || !stack->frames->len ? found : (RkMixedFrame *)stack->frames->data;
+    return NULL;
+}
+
+const RkMixedFrame *rk_mixed_stack_find_users(const RkMixedStack *stack)
+{
+    static FrameTest *const by_preference[] = {is_users_line_outside_packages,
+                                               rk_frame_is_users_line, is_users_function};
+    for (size_t i = 0; i < G_N_ELEMENTS(by_preference); i++) {
+        const RkMixedFrame *found = find_frame(stack, 0, 1, by_preference[i]);
+        if (found) {
+            return found;
+        }
+    }
+    return innermost_of(stack);
 }
 
 const char *rk_mixed_stack_name_callee(const RkMixedStack *stack, const RkMixedFrame *caller)
 {
-    const RkMixedFrame *innermost = (RkMixedFrame *)stack->frames->data, *callee = caller;
+    const RkMixedFrame *innermost = innermost_of(stack), *callee = caller;
     while (callee > innermost &&
            (callee == caller ||
             (caller->python_level >= 0 && (callee->frame.glue || !callee->frame.function)))) {
@@ -42,15 +78,14 @@ const char *rk_mixed_stack_name_callee(const RkMixedStack *stack, const RkMixedF
 const RkMixedFrame *rk_mixed_stack_move(const RkMixedStack *stack, const RkMixedFrame *from,
                                         int count)
 {
-    const RkMixedFrame *first = (RkMixedFrame *)stack->frames->data, *found = count ? NULL : from;
-    int step = count < 0 ? -1 : 1;
-    for (ptrdiff_t i = from - first + step; count && i >= 0 && i < stack->frames->len; i += step) {
-        const RkFrame *frame = &first[i].frame;
-        if (rk_frame_is_users_line(frame) &&
-            (rk_frame_is_python(frame) || rk_step_role(frame) != RK_STEP_PASSAGE)) {
-            found = &first[i];
-            count -= step;
+    const RkMixedFrame *reached = from;
+    for (int direction = count < 0 ? -1 : 1; count != 0; count -= direction) {
+        const RkMixedFrame *next = find_frame(stack, reached - innermost_of(stack) + direction,
+                                              direction, is_users_line_outside_wrappers);
+        if (!next) {
+            return direction < 0 && reached != from ? reached : NULL;
         }
+        reached = next;
     }
-    return count > 0 ? NULL : found;
+    return reached;
 }

@@ -2,6 +2,9 @@
 
 #include "common/base/text.h"
 #include "common/protocol/inspect_messages.h"
+#include "common/base/scoped.h"
+#include "common/base/system_paths.h"
+#include "node/backend/pool.h"
 
 #include <unistd.h>
 
@@ -63,5 +66,34 @@ void rk_source_list(RkInferior *inferior, uint32_t line, RkAnswers *answers)
     } else {
         uint32_t middle = line ? line : inferior->place.line;
         list_lines(inferior, file, MAX(middle, LISTED_LINES / 2 + 1) - LISTED_LINES / 2, answers);
+    }
+}
+
+static void list_files(const RkInferior *inferior, const char *path, RkAnswers *answers)
+{
+    const RkBinary *binary = rk_path_is_system_or_runtime(path)
+                                 ? NULL
+                                 : rk_binary_cache_open(inferior->pool->binary_cache, path, NULL);
+    g_autoptr(GHashTable) sources = binary ? rk_binary_list_sources(binary) : NULL;
+    g_autoptr(GList) files = sources ? g_hash_table_get_keys(sources) : NULL;
+    for (const GList *file = files; file; file = file->next) {
+        if (!rk_path_is_system_header(file->data)) {
+            rk_inferior_reply(inferior, answers, &rk_source_file_schema,
+                              &(RkSourceFile){rk_text_intern(file->data)});
+        }
+    }
+}
+
+void rk_source_list_files(const GPtrArray *inferiors, RkAnswers *answers)
+{
+    g_autoptr(GHashTable) programs = g_hash_table_new(NULL, NULL);
+    RK_FOREACH (const RkInferior, inferior, inferiors) {
+        if (!g_hash_table_add(programs, (gpointer)inferior->instance->program)) {
+            continue;
+        }
+        list_files(inferior, inferior->instance->program, answers);
+        RK_FOREACH_VALUE (const RkLibrary, library, inferior->libraries) {
+            list_files(inferior, library->path, answers);
+        }
     }
 }

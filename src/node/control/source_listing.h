@@ -1,7 +1,10 @@
-/* source_listing.h: the user's `list`. */
+/* source_listing.h: the user's source files, and their lines for `list`. */
 #pragma once
 
 #include "node/backend/inferior.h"
 
 /** Answers an RkListSource request for @line. */
 void rk_source_list(RkInferior *inferior, uint32_t line, RkAnswers *answers);
+
+/** Answers, once for each program among @inferiors, with each of the user's source files. */
+void rk_source_list_files(const GPtrArray *inferiors, RkAnswers *answers);

@@ -2,10 +2,10 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "common/protocol/inspect_messages.h"
 #include "node/doctor/linkage.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/target/maps.h"
+#include "common/base/system_paths.h"
 
 bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
                           const RkBinary *binary, uint64_t *bias)
@@ -43,9 +43,8 @@ RkDebugInfo *rk_library_find_debug_info(const RkInferior *inferior, uint64_t *ad
 // One that we cannot read, as in a container, counts too: the debugger may be able to read it.
 static bool may_be_users(const char *path)
 {
-    bool is_systems = rk_text_matches(path, "/lib/* /lib64/* /usr/lib/* /usr/lib64/*");
     return access(path, R_OK) != 0 ||
-           rk_file_has_section(path, is_systems ? ".debug_info"
+           rk_file_has_section(path, rk_path_is_system_library(path) ? ".debug_info"
                                                 : ".debug_info .zdebug_info .gnu_debuglink");
 }
 
@@ -66,35 +65,6 @@ void rk_libraries_read_users(RkInferior *inferior)
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
         if (!library->has_symbols && is_wanted(inferior->pool, library->path)) {
             inferior->backend->inspect->read_symbols(inferior, library);
-        }
-    }
-}
-
-static void list_sources(const RkInferior *inferior, const char *path, RkAnswers *answers)
-{
-    const RkBinary *binary = rk_path_is_system_or_runtime(path)
-                                 ? NULL
-                                 : rk_binary_cache_open(inferior->pool->binary_cache, path, NULL);
-    g_autoptr(GHashTable) sources = binary ? rk_binary_list_sources(binary) : NULL;
-    g_autoptr(GList) files = sources ? g_hash_table_get_keys(sources) : NULL;
-    for (const GList *file = files; file; file = file->next) {
-        if (!rk_text_matches(file->data, "/usr/include/* /usr/lib/*")) {
-            rk_inferior_reply(inferior, answers, &rk_source_file_schema,
-                              &(RkSourceFile){rk_text_intern(file->data)});
-        }
-    }
-}
-
-void rk_libraries_list_sources(const GPtrArray *inferiors, RkAnswers *answers)
-{
-    g_autoptr(GHashTable) programs = g_hash_table_new(NULL, NULL);
-    RK_FOREACH (const RkInferior, inferior, inferiors) {
-        if (!g_hash_table_add(programs, (gpointer)inferior->instance->program)) {
-            continue;
-        }
-        list_sources(inferior, inferior->instance->program, answers);
-        RK_FOREACH_VALUE (const RkLibrary, library, inferior->libraries) {
-            list_sources(inferior, library->path, answers);
         }
     }
 }

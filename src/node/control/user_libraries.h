@@ -20,6 +20,3 @@ RkDebugInfo *rk_library_find_debug_info(const RkInferior *inferior, uint64_t *ad
 
 /** Reads the symbols of the user's libraries, and of those with pretty-printers. Does not wait. */
 void rk_libraries_read_users(RkInferior *inferior);
-
-/** Answers, once for each program among @inferiors, with each of the user's source files. */
-void rk_libraries_list_sources(const GPtrArray *inferiors, RkAnswers *answers);

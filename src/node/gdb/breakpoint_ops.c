@@ -8,6 +8,7 @@
 #include "node/gdb/breakpoint_insertion.h"
 #include "node/gdb/convenience.h"
 #include "node/gdb/inferior_commands.h"
+#include "common/base/truth_values.h"
 
 struct RkEvaluation {
     RkEvaluationKind kind;
@@ -94,7 +95,7 @@ static RkEvaluation *begin_evaluation(RkInferior *inferior, int thread, RkEvalua
 {
     // Its negation is a comparison, which gdb prints as true or false whatever the condition's
     // type.
-    g_autofree char *negated = kind == RK_EVALUATE_CONDITION ? rk_mi_negate(expression) : NULL,
+    g_autofree char *negated = kind == RK_EVALUATE_CONDITION ? rk_truth_negate(expression) : NULL,
                     *own = rk_convenience_rewrite(inferior, negated ? negated : expression, NULL),
                     *text = g_strconcat(kind == RK_EVALUATE_PRINTF ? "printf " : "", own, NULL),
                     *quoted = rk_mi_quote(text);
@@ -118,7 +119,7 @@ static RkEvaluationResult finish_evaluation(RkEvaluation *evaluation)
     }
     const char *value = rk_mi_text(call->result, "value");
     return kind == RK_EVALUATE_CONDITION
-               ? (RkEvaluationResult){.is_true = !rk_mi_value_is_true(value)}
+               ? (RkEvaluationResult){.is_true = !rk_truth_parse(value)}
                : (RkEvaluationResult){
                      g_strdup(kind == RK_EVALUATE_PRINTF ? call->console->str : value)};
 }

@@ -8,6 +8,7 @@
 #include "node/gdb/rank_file.h"
 #include "node/gdb/scripts.h"
 #include "node/gdb/user_command.h"
+#include "common/base/truth_values.h"
 
 #include <string.h>
 
@@ -145,14 +146,14 @@ static GPtrArray *test(const Sequence *sequence, const GPtrArray *outcomes, cons
     if (!condition) {
         return holding;
     }
-    g_autofree char *negated = rk_mi_negate(condition),
+    g_autofree char *negated = rk_truth_negate(condition),
                     *question = g_strconcat("output/d ", negated, NULL);
     g_autoptr(GPtrArray) replies = ask(sequence, outcomes, question);
     for (size_t i = 0; i < replies->len; i++) {
         const RkOutcome *reply = replies->pdata[i];
         if (!reply->has_failed) {
             g_autofree char *value = rk_outcome_join_text(reply);
-            g_ptr_array_add(rk_mi_value_is_true(value) ? others : holding, outcomes->pdata[i]);
+            g_ptr_array_add(rk_truth_parse(value) ? others : holding, outcomes->pdata[i]);
         }
     }
     return holding;

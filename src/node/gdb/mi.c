@@ -1,7 +1,5 @@
 #include "node/gdb/mi.h"
 
-#include "common/base/text.h"
-
 #include <string.h>
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_"
@@ -109,15 +107,4 @@ uint64_t rk_mi_number(const json_t *values, const char *key)
     return text ? g_ascii_strtoull(text + (*text == 'i'), NULL,
                                    g_str_has_prefix(text, "0x") ? 16 : 10)
                 : 0;
-}
-
-char *rk_mi_negate(const char *condition)
-{
-    return g_strdup_printf("(%s)==0", condition);
-}
-
-bool rk_mi_value_is_true(const char *value)
-{
-    // The user may have chosen another output radix.
-    return rk_text_matches(value, "1 0x1 01 true .TRUE. True np.True_ tensor(True)");
 }

@@ -23,10 +23,3 @@ const char *rk_mi_text(const json_t *values, const char *key);
 /** Returns the decimal or hexadecimal number in @values[@key], without the "i" of an inferior; or
  * 0. */
 uint64_t rk_mi_number(const json_t *values, const char *key);
-
-/** Returns the opposite of @condition as a comparison, in C and Fortran alike, whatever its type.
- */
-char *rk_mi_negate(const char *condition);
-
-/** Tests whether the @value that gdb has printed for a comparison is true. */
-bool rk_mi_value_is_true(const char *value);

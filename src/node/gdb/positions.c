@@ -92,7 +92,7 @@ RkMiCall *rk_position_ask_source(RkInferior *inferior, RkMiBatch *batch)
     return rk_inferior_send(inferior, batch, "-file-list-exec-source-file", "");
 }
 
-void rk_position_set_source(RkInferior *inferior, const char *file, uint32_t first, uint32_t last)
+static void set_source(RkInferior *inferior, const char *file, uint32_t first, uint32_t last)
 {
     inferior->user_state->source = (RkSourcePosition){file, first, last, file, last};
 }
@@ -111,7 +111,7 @@ void rk_position_take_source(const RkMiCall *call, const char *listing)
     }
     const char *file = rk_text_intern(rk_mi_text(call->result, "fullname"));
     if (file && last) {
-        rk_position_set_source(call->owner, file, first, last);
+        set_source(call->owner, file, first, last);
     }
 }
 
