@@ -119,6 +119,24 @@ static void test_script(void)
     assert_steer(session, "Different: at visit 7 ", "start $s");
 }
 
+// `ptype` prints the same first 4 KiB for both types.
+static void test_long_types(void)
+{
+    g_autoptr(GString) members = g_string_new(NULL);
+    for (int i = 0; i < 20; i++) {
+        g_string_append_printf(members, "int member%0250d; ", i);
+    }
+    g_autofree char *source = g_strdup_printf("struct { %1$s } shorter;\n"
+                                              "struct { %1$s int last; } one, other = {.last = 1};\n"
+                                              "int main(void) { return 0; }\n",
+                                              members->str);
+    g_assert_true(g_file_set_contents("long.c", source, -1, NULL));
+    shell_ok("cc -g long.c -o long");
+    g_autoptr(Job) session = start_with("launch $a ./long");
+    assert_steer(session, "Equal", "compare $a::shorter == $a::shorter");
+    assert_steer(session, "Different: .*last", "compare $a::one == $a::other");
+}
+
 static void test_device(void)
 {
     gpu_write_dump("G", "memory", "dump");
@@ -135,6 +153,7 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     g_test_add_func("/types", test_types);
+    g_test_add_func("/long-types", test_long_types);
     g_test_add_func("/script", test_script);
     if (g_test_slow()) {
         g_test_add_func("/cuda-gdb/synthetic", test_device);

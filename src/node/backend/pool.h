@@ -23,11 +23,18 @@ typedef struct RkPool {
     RkGlue *glue;
     RkModuleCache *modules;
     RkPythonFinder *pythons;
-    GHashTable *vendors;           /* From an interned path to the vendor whose kernels it has. */
-    GHashTable *wanted_libraries;  /* See control/user_libraries.h. */
-    GHashTable *extension_entries; /* From an RkBinary to the names of its extension entries. */
-    GHashTable *types, *elements;  /* The layouts of the types that have been met. */
+    GHashTable *caches; /* From an RkPoolCache to its table. */
 } RkPool;
+
+/** Describes a hash table that one file keeps for each pool. The fields are GHashTable's. */
+typedef struct {
+    GHashFunc hash;
+    GEqualFunc equal;
+    GDestroyNotify free_key, free_value;
+} RkPoolCache;
+
+/** Returns @pool's table for the static @cache. That is empty at first. */
+GHashTable *rk_pool_cache(const RkPool *pool, const RkPoolCache *cache);
 
 RkPool *rk_pool_new(const char *debugger);
 

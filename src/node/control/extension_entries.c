@@ -47,11 +47,13 @@ bool rk_extension_entries_lead_to(RkInferior *inferior, uint64_t address)
 // Returns the interned names of the entries in @binary.
 static const GPtrArray *list_extension_entries(RkPool *pool, const RkBinary *binary)
 {
-    GPtrArray *names = g_hash_table_lookup(pool->extension_entries, binary);
+    static const RkPoolCache by_binary = {.free_value = (GDestroyNotify)g_ptr_array_unref};
+    GHashTable *known = rk_pool_cache(pool, &by_binary);
+    GPtrArray *names = g_hash_table_lookup(known, binary);
     if (names) {
         return names;
     }
-    g_hash_table_insert(pool->extension_entries, (gpointer)binary, names = g_ptr_array_new());
+    g_hash_table_insert(known, (gpointer)binary, names = g_ptr_array_new());
     g_autoptr(GRegex) regex =
         g_regex_new(extension_entries, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
     for (int i = 0, count = dwfl_module_getsymtab(binary->module); i < count; i++) {

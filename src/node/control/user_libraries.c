@@ -50,12 +50,14 @@ static bool may_be_users(const char *path)
 
 static bool is_wanted(RkPool *pool, const char *path)
 {
+    static const RkPoolCache by_interned_path = {0};
+    GHashTable *known = rk_pool_cache(pool, &by_interned_path);
     gpointer answer;
-    if (!g_hash_table_lookup_extended(pool->wanted_libraries, path, NULL, &answer)) {
+    if (!g_hash_table_lookup_extended(known, path, NULL, &answer)) {
         const char *name = rk_text_basename(path);
         answer = GINT_TO_POINTER(rk_text_matches(name, "libstdc++.* libc++.*") ||
                                  (!rk_module_is_runtime(name) && may_be_users(path)));
-        g_hash_table_insert(pool->wanted_libraries, (gpointer)path, answer);
+        g_hash_table_insert(known, (gpointer)path, answer);
     }
     return answer != NULL;
 }

@@ -315,11 +315,12 @@ static void copy_members(const RkShape *from, RkShape *to)
 
 void rk_members_describe(RkValueQuery *query, const RkType *type)
 {
-    // Types do not change, and a record takes many questions.
+    // Describing a record takes many commands, and types do not change, so the result is cached.
+    static const RkPoolCache by_type = {g_str_hash, g_str_equal, g_free, (GDestroyNotify)rk_shape_free};
     RkShape *shape = query->shape;
-    GHashTable *known = query->inferior->pool->elements;
-    const char *key = rk_text_intern_printf("%s %s %s", query->inferior->instance->program,
-                                            query->inferior->place.file, type->printed);
+    GHashTable *known = rk_pool_cache(query->inferior->pool, &by_type);
+    const char *key = rk_query_printf(query, "%s %s %s", query->inferior->instance->program,
+                                      query->inferior->place.file, type->printed);
     RkShape *model = g_hash_table_lookup(known, key);
     if (model) {
         copy_members(model, shape);
@@ -329,6 +330,6 @@ void rk_members_describe(RkValueQuery *query, const RkType *type)
     add_member(query, (Member){RK_ELEMENT, ""}, type);
     if (!query->failure) {
         copy_members(shape, model = rk_shape_new());
-        g_hash_table_insert(known, (gpointer)key, model);
+        g_hash_table_insert(known, g_strdup(key), model);
     }
 }

@@ -96,7 +96,7 @@ RkType rk_type_parse(const char *printed, bool is_fortran)
         is_fortran
             ? "^type = |\\n.*End Type \\w*|, allocatable|\\s+$"
             : "^type = |@\\w+ |\\bvolatile | ?(: [^{]*)?\\{.*\\}|( const| restrict| ?&)*\\s*$");
-    RkType type = {.printed = rk_text_intern(printed), .name = rk_text_intern(text)};
+    RkType type = {.printed = printed, .name = rk_text_intern(text)};
     if (matches("^type = (const )?@(?!register)", printed)) {
         const char *at = strchr(printed, '@');
         type.space = rk_text_intern_printf("%.*s", (int)strcspn(at, " "), at);

@@ -20,8 +20,8 @@ typedef struct {
         RK_TYPE_STD_ARRAY,
         RK_TYPE_RECORD, /* Also a union. */
     } form;
-    const char *printed; /* All that ptype says. Unnamed records differ only in this. */
-    const char *name;    /* For people. Interned, like @printed. */
+    const char *printed; /* ptype's whole output, borrowed. Unnamed records differ only in this. */
+    const char *name;    /* For people. Interned. */
     const char *space;   /* As RkShape has it. */
     RkLeafKind kind;     /* Of a number, or of the parts of a complex one. */
     bool is_reference, is_allocatable, is_union, has_bases;

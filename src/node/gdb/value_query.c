@@ -83,12 +83,14 @@ uint32_t rk_query_size(RkValueQuery *query, const char *expression)
 
 RkType rk_query_type(RkValueQuery *query, const char *expression)
 {
-    GHashTable *known = query->inferior->pool->types;
+    static const RkPoolCache by_ptype_output = {g_str_hash, g_str_equal, g_free, g_free};
+    GHashTable *known = rk_pool_cache(query->inferior->pool, &by_ptype_output);
     const char *printed = rk_query_ask(query, "ptype/rmt", expression);
     RkType *type = g_hash_table_lookup(known, printed);
     if (!type) {
-        RkType parsed = rk_type_parse(printed, query->shape->is_fortran);
-        g_hash_table_insert(known, g_strdup(printed), type = g_memdup2(&parsed, sizeof parsed));
+        char *key = g_strdup(printed);
+        RkType parsed = rk_type_parse(key, query->shape->is_fortran);
+        g_hash_table_insert(known, key, type = g_memdup2(&parsed, sizeof parsed));
     }
     return *type;
 }

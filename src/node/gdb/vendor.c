@@ -29,14 +29,16 @@ static const RkVendor *find_kernels(const char *path)
 // A loaded runtime proves nothing, since a GPU-aware MPI loads one into every program.
 const RkVendor *rk_vendor_of_process(RkPool *pool, pid_t pid)
 {
+    static const RkPoolCache by_interned_path = {0};
+    GHashTable *known = rk_pool_cache(pool, &by_interned_path);
     g_autoptr(RkMaps) maps = rk_maps_read(pid);
     for (size_t i = 0; maps && i < maps->mappings->len; i++) {
         const RkMapping *mapping = &g_array_index(maps->mappings, RkMapping, i);
         const char *path = mapping->executable ? rk_text_intern(mapping->path) : NULL;
         gpointer vendor = NULL;
-        if (path && !g_hash_table_lookup_extended(pool->vendors, path, NULL, &vendor)) {
+        if (path && !g_hash_table_lookup_extended(known, path, NULL, &vendor)) {
             vendor = (gpointer)find_kernels(path);
-            g_hash_table_insert(pool->vendors, (gpointer)path, vendor);
+            g_hash_table_insert(known, (gpointer)path, vendor);
         }
         if (vendor) {
             return vendor;
