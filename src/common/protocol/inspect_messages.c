@@ -5,7 +5,7 @@ const RkSchema rk_place_schema = RK_SCHEMA(
     RK_FIELD(RkPlace, line, U32), RK_FIELD(RkPlace, module, TEXT), RK_FIELD(RkPlace, source, TEXT));
 
 const RkSchema rk_gpu_focus_schema =
-    RK_SCHEMA(GpuFocus, RK_FIELD(RkGpuFocus, block, TEXT), RK_FIELD(RkGpuFocus, thread, TEXT));
+    RK_SCHEMA(GpuFocus, RK_FIELD(RkGpuFocus, block, STRING), RK_FIELD(RkGpuFocus, thread, STRING));
 
 const RkEnum rk_gpu_advice_enum =
     RK_ENUM(GpuAdvice, "none", "imprecise_fault", "no_lines_cuda", "no_lines_rocm",
@@ -89,8 +89,8 @@ const RkSchema rk_gpu_device_list_schema =
 
 const RkSchema rk_gpu_kernel_schema =
     RK_SCHEMA(GpuKernel, RK_FIELD(RkGpuKernel, name, TEXT, .required = true),
-              RK_FIELD(RkGpuKernel, grid, TEXT, .required = true),
-              RK_FIELD(RkGpuKernel, block, TEXT, .required = true),
+              RK_FIELD(RkGpuKernel, grid, STRING, .required = true),
+              RK_FIELD(RkGpuKernel, block, STRING, .required = true),
               RK_FIELD(RkGpuKernel, running_blocks, I64, .required = true),
               RK_FIELD(RkGpuKernel, blocks, I64, .required = true));
 

@@ -18,7 +18,7 @@ typedef struct {
 
 /** A kernel's thread, by indices such as "12" or "(1,2,0)". @block is NULL on the host. */
 typedef struct {
-    const char *block, *thread;
+    char *block, *thread;
 } RkGpuFocus;
 
 /** Why a stop or a value on a GPU is not what the user may expect. */

@@ -16,9 +16,19 @@ typedef struct {
     void (*choose_frame)(RkInferior *inferior);
 } RkCommandContext;
 
+/** Why a command's output lacks a value. */
+typedef enum {
+    RK_MISSING_NOTHING,
+    RK_MISSING_LOCATION, /* The variable is known, but is optimised out or unavailable here. */
+    RK_MISSING_SYMBOL,   /* The debug information has no such variable. */
+} RkMissingValue;
+
 struct RkCommandOps {
     /** Runs @line for each RkOutcome, so that it sees and changes only that one's rank. */
     void (*run)(const GPtrArray *outcomes, const char *line, const RkCommandContext *context);
+
+    /** Reads from the @output of a command why it lacks a value. */
+    RkMissingValue (*find_missing_value)(const char *output);
 
     /** Tests whether @text names a variable, register or earlier value of the debugger's, other
      * than $rank. */

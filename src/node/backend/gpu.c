@@ -1,20 +1,33 @@
 #include "node/backend/gpu.h"
 
 #include "node/backend/inferior.h"
+#include "node/backend/command_ops.h"
 
 #include <string.h>
 
-RkGpuFocus rk_gpu_focus(const RkInferior *inferior)
+static RkGpuIndices *focus_of(const RkInferior *inferior)
 {
-    return (RkGpuFocus){inferior->gpu.block, inferior->gpu.thread};
+    static const RkInferiorPart part = {sizeof(RkGpuIndices)};
+    return rk_inferior_part(inferior, &part);
+}
+
+const RkGpuIndices *rk_gpu_focus(const RkInferior *inferior)
+{
+    return focus_of(inferior);
+}
+
+bool rk_gpu_has_focus(const RkInferior *inferior)
+{
+    return *focus_of(inferior)->block.text;
 }
 
 void rk_gpu_read_focus(RkInferior *inferior)
 {
     const RkGpuOps *gpu = inferior->backend->gpu;
-    RkGpuFocus focus = gpu ? gpu->read_focus(inferior) : (RkGpuFocus){0};
-    inferior->gpu.block = focus.block;
-    inferior->gpu.thread = focus.thread;
+    if (gpu) {
+        RkGpuIndices focus = gpu->read_focus(inferior);
+        *focus_of(inferior) = focus;
+    }
 }
 
 static bool can_select_host(const RkInferior *inferior)
@@ -33,8 +46,8 @@ void rk_gpu_leave(RkInferior *inferior)
 void rk_gpu_restore_focus(RkInferior *inferior)
 {
     rk_gpu_leave(inferior);
-    if (can_select_host(inferior) && inferior->gpu.block) {
-        inferior->backend->gpu->select(inferior, rk_gpu_focus(inferior));
+    if (can_select_host(inferior) && rk_gpu_has_focus(inferior)) {
+        inferior->backend->gpu->select(inferior, *focus_of(inferior));
     }
 }
 
@@ -49,7 +62,7 @@ void rk_gpu_mark_waves(RkInferior *inferior)
 RkGpuAdvice rk_gpu_advise_on_stop(RkInferior *inferior, bool is_memory_fault)
 {
     const RkGpuOps *gpu = inferior->backend->gpu;
-    if (!inferior->gpu.block) {
+    if (!rk_gpu_has_focus(inferior)) {
         return RK_GPU_ADVICE_NONE;
     }
     if (is_memory_fault && gpu->reports_faults_late && gpu->reports_faults_late(inferior)) {
@@ -60,17 +73,15 @@ RkGpuAdvice rk_gpu_advise_on_stop(RkInferior *inferior, bool is_memory_fault)
 
 RkGpuAdvice rk_gpu_advise_on_value(const RkInferior *inferior, const char *output)
 {
-    if (!inferior->gpu.block) {
+    if (!rk_gpu_has_focus(inferior)) {
         return RK_GPU_ADVICE_NONE;
     }
-    if (inferior->instance->has_cores && strstr(output, "CUDBG_ERROR")) {
+    const RkGpuOps *gpu = inferior->backend->gpu;
+    if (inferior->instance->has_cores && gpu->not_in_dump && strstr(output, gpu->not_in_dump)) {
         return RK_GPU_ADVICE_NOT_IN_DUMP;
     }
-    if (strstr(output, "<optimized out>") || strstr(output, "<unavailable>")) {
-        return RK_GPU_ADVICE_VALUE_UNAVAILABLE;
-    }
-    // These are gdb's own words.
-    return g_str_has_prefix(output, "No symbol") || g_str_has_prefix(output, "No locals")
-               ? inferior->backend->gpu->without_variables
-               : RK_GPU_ADVICE_NONE;
+    RkMissingValue missing = inferior->backend->command->find_missing_value(output);
+    return missing == RK_MISSING_LOCATION ? RK_GPU_ADVICE_VALUE_UNAVAILABLE
+           : missing == RK_MISSING_SYMBOL ? gpu->without_variables
+                                          : RK_GPU_ADVICE_NONE;
 }

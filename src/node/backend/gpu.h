@@ -3,8 +3,11 @@
 
 #include "node/backend/gpu_ops.h"
 
-/** Returns the focus as it was last read. */
-RkGpuFocus rk_gpu_focus(const RkInferior *inferior);
+/** Returns the selected thread's indices as they were last read. */
+const RkGpuIndices *rk_gpu_focus(const RkInferior *inferior);
+
+/** Tests whether the selected thread was a kernel's when the focus was last read. */
+bool rk_gpu_has_focus(const RkInferior *inferior);
 
 /** Asks whether the selected thread is a kernel's, and which. */
 void rk_gpu_read_focus(RkInferior *inferior);

@@ -23,17 +23,20 @@ static char *format(const uint64_t value[3], uint64_t usual)
                                  value[2]);
 }
 
-char *rk_gpu_index_format(const char *text)
+RkGpuIndex rk_gpu_index_parse(const char *text)
 {
-    uint64_t index[3];
-    rk_gpu_index_read(text, index);
-    return format(index, 0);
+    uint64_t numbers[3];
+    rk_gpu_index_read(text, numbers);
+    g_autofree char *formatted = format(numbers, 0);
+    RkGpuIndex index;
+    g_strlcpy(index.text, text ? formatted : "", sizeof index.text);
+    return index;
 }
 
-const char *rk_gpu_index_intern(const char *text)
+RkGpuFocus rk_gpu_indices_to_focus(const RkGpuIndices *indices)
 {
-    g_autofree char *index = rk_gpu_index_format(text);
-    return rk_text_intern(index);
+    return (RkGpuFocus){*indices->block.text ? (char *)indices->block.text : NULL,
+                        *indices->thread.text ? (char *)indices->thread.text : NULL};
 }
 
 void rk_gpu_kernel_list_add(RkGpuKernelList *list, const char *invocation, const uint64_t grid[3],
@@ -43,10 +46,9 @@ void rk_gpu_kernel_list_add(RkGpuKernelList *list, const char *invocation, const
     while (g_str_has_prefix(invocation + length, "(anonymous ")) {
         length += 1 + strcspn(invocation + length + 1, "(");
     }
-    g_autofree char *name = g_strndup(invocation, length), *grid_shape = format(grid, 1),
-                    *block_shape = format(block, 1);
+    g_autofree char *name = g_strndup(invocation, length);
     RkGpuKernel *kernel = rk_schema_list_add(&rk_gpu_kernel_schema, &list->kernels);
-    *kernel = (RkGpuKernel){rk_text_intern(name), rk_text_intern(grid_shape),
-                            rk_text_intern(block_shape), (int64_t)running_blocks,
+    *kernel = (RkGpuKernel){rk_text_intern(name), format(grid, 1),
+                            format(block, 1), (int64_t)running_blocks,
                             (int64_t)(grid[0] * MAX(grid[1], 1) * MAX(grid[2], 1))};
 }

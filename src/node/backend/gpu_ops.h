@@ -1,6 +1,6 @@
 /* gpu_ops.h: how a GPU vendor's debugger is asked about kernels and their threads.
  *
- * An inferior is "on the GPU" while its selected thread is a kernel's. Texts are interned. */
+ * An inferior is "on the GPU" while its selected thread is a kernel's. */
 #pragma once
 
 #include "common/protocol/inspect_messages.h"
@@ -9,9 +9,19 @@
 /** Of a kernel that is spread over more places, only so many are listed. */
 #define RK_MAX_GPU_THREAD_GROUPS 32
 
+/** An index as text, such as "12" or "(1,2,0)"; "" if there is none. It is passed by value. */
+typedef struct {
+    char text[3 * sizeof "18446744073709551615" + sizeof "()"];
+} RkGpuIndex;
+
+/** Identifies one of a kernel's threads. */
+typedef struct {
+    RkGpuIndex block, thread;
+} RkGpuIndices;
+
 /** Threads of one kernel that are at one place. */
 typedef struct {
-    RkGpuFocus first;
+    RkGpuIndices first;
     uint32_t count;
     RkNativeStack *stack; /* Of the first. */
 } RkGpuThreadGroup;
@@ -20,13 +30,15 @@ struct RkGpuOps {
     const char *language; /* Of a kernel's frames. */
     /* A regular expression for the debugger's warning that it cannot have the GPU. */
     const char *refusal;
+    const char *focus_command; /* The start of the lines that are for run_focus_command(). */
+    /* What the debugger prints for a value that a core dump lacks, or NULL. */
+    const char *not_in_dump;
     RkGpuAdvice without_lines, without_variables; /* How to build a kernel that has them. */
 
-    /** Returns the selected thread's indices, which are NULL on the host. */
-    RkGpuFocus (*read_focus)(RkInferior *inferior);
-    /** Selects those of @wanted's indices that are not NULL. Returns false if no thread has them.
-     */
-    bool (*select)(RkInferior *inferior, RkGpuFocus wanted);
+    /** Returns the selected thread's indices, which are empty on the host. */
+    RkGpuIndices (*read_focus)(RkInferior *inferior);
+    /** Selects those of @wanted's indices that are not empty. Returns false if no thread has them. */
+    bool (*select)(RkInferior *inferior, RkGpuIndices wanted);
     /** Runs a command of the vendor's that may select another thread. Returns what it has printed,
      * which the caller frees. */
     char *(*run_focus_command)(RkInferior *inferior, const char *line, bool *has_failed);

@@ -27,7 +27,6 @@ RkInferior *rk_inferior_new(RkPool *pool, uint32_t rank, pid_t pid)
                              .libraries = g_array_new(false, true, sizeof(RkLibrary)),
                              .rank_process = inferior,
                              .folder = rk_text_intern(folder ? folder : "/"),
-                             .ever_loaded = g_ptr_array_new(),
                              .parts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                              .user_state = rk_user_state_new(),
                              .held_call = -1};
@@ -50,7 +49,6 @@ void rk_inferior_free(RkInferior *inferior)
     g_hash_table_unref(inferior->parts);
     g_array_unref(inferior->threads);
     g_array_unref(inferior->libraries);
-    g_ptr_array_unref(inferior->ever_loaded);
     rk_user_state_free(inferior->user_state);
     rk_close(&inferior->held_call);
     rk_schema_free(&rk_state_change_schema, inferior->change);
@@ -77,9 +75,23 @@ void rk_inferior_abandon(RkInferior *inferior)
     }
 }
 
+static void history_clear(void *history)
+{
+    g_ptr_array_unref(*(GPtrArray **)history);
+}
+
+GPtrArray *rk_inferior_library_history(const RkInferior *inferior)
+{
+    static const RkInferiorPart part = {sizeof(GPtrArray *), history_clear};
+    GPtrArray **history = rk_inferior_part(inferior, &part);
+    *history = *history ? *history : g_ptr_array_new();
+    return *history;
+}
+
 void rk_inferior_notify(const RkInferior *inferior, RkRunNoticeKind kind, const char *name)
 {
-    uint32_t *notices = &inferior->rank_process->notices;
+    static const RkInferiorPart logged_kinds = {sizeof(uint32_t)};
+    uint32_t *notices = rk_inferior_part(inferior->rank_process, &logged_kinds);
     if (!(*notices & 1U << kind)) {
         *notices |= 1U << kind;
         rk_inferior_reply(inferior, inferior->pool->log, &rk_run_notice_schema,
@@ -100,6 +112,13 @@ static void change_state(RkInferior *inferior, RkStateChange change)
     inferior->state = change.state;
     if (change.state >= RK_ENDED) {
         rk_close(&inferior->held_call);
+    }
+}
+
+void rk_inferior_set_state_unreported(RkInferior *inferior, RkRunState state)
+{
+    if (inferior->state < RK_ENDED) {
+        inferior->state = state;
     }
 }
 

@@ -49,20 +49,13 @@ struct RkInferior {
     bool has_just_ended;    /* By itself, and control/ has yet to act on that. */
     GArray *threads;        /* RkInferiorThread, oldest first. */
     GArray *libraries;      /* RkLibrary */
-    GPtrArray *ever_loaded; /* The interned paths of all libraries that its rank has had. */
-    uint32_t notices;       /* A bit for each RkRunNoticeKind that its rank has logged. */
 
     /* The selected thread and frame, and what is there. */
     int thread, frame;
     int python_level; /* Of the selected frame among Python's, if it is one of those. */
     RkFrame place;
     bool is_frame_chosen;    /* By Rankle, as the innermost of the user's own. */
-    bool needs_exact_lines;  /* A step depends on them; see control/native_frames.h. */
     bool is_serving_request; /* The selected thread runs, but the rank counts as stopped. */
-    struct {
-        const char *block, *thread; /* See gpu.h. NULL while the host is selected. */
-        int kernel;                 /* cuda-gdb's number for theirs. */
-    } gpu;
     RkUserState *user_state; /* A worker uses its rank's, except for the position in the source. */
 
     GHashTable *parts; /* From an RkInferiorPart to its state. */
@@ -99,6 +92,12 @@ void rk_inferior_set_released(RkInferior *inferior);
 
 /** The same for RK_ENDED or RK_LOST, whichever @end's reason means. */
 void rk_inferior_set_ended(RkInferior *inferior, const RkEnd *end);
+
+/** Sets the @state without a change for the front end. Does nothing if the process has ended. */
+void rk_inferior_set_state_unreported(RkInferior *inferior, RkRunState state);
+
+/** Returns the interned paths of all libraries that the rank of the main process @inferior has had. */
+GPtrArray *rk_inferior_library_history(const RkInferior *inferior);
 
 /** Logs an RkRunNotice, unless this rank has logged one of that @kind before. */
 void rk_inferior_notify(const RkInferior *inferior, RkRunNoticeKind kind, const char *name);

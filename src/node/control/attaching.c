@@ -98,7 +98,7 @@ void rk_attaching_decide(RkInferior *inferior, RkStopDecision *decision)
     }
     // No state change is sent until the rank first stops. The rank may have ended while we waited for gdb, so only ATTACHING is overwritten.
     if (inferior->state == RK_ATTACHING) {
-        inferior->state = RK_RUNNING;
+        rk_inferior_set_state_unreported(inferior, RK_RUNNING);
     }
 }
 

@@ -52,7 +52,8 @@ static void diagnose(Review *review, RkLocation location)
     g_autoptr(GPtrArray) binaries = g_ptr_array_new();
     add_binary(inferior, inferior->instance->program, binaries);
     if (has_ended) {
-        RK_FOREACH (const char, path, inferior->ever_loaded) {
+        const GPtrArray *history = rk_inferior_library_history(inferior);
+        RK_FOREACH (const char, path, history) {
             add_binary(inferior, path, binaries);
         }
     } else {

@@ -16,7 +16,7 @@ static void refuse(const RkInferior *inferior, enum RkInspectProblem problem, Rk
 
 static void reply_with_selection(const RkInferior *inferior, RkAnswers *answers)
 {
-    RkGpuSelection selection = {rk_gpu_focus(inferior), rk_place_from_frame(&inferior->place)};
+    RkGpuSelection selection = {rk_gpu_indices_to_focus(rk_gpu_focus(inferior)), rk_place_from_frame(&inferior->place)};
     rk_inferior_reply(inferior, answers, &rk_gpu_selection_schema, &selection);
 }
 
@@ -30,13 +30,12 @@ static void follow_focus(RkInferior *inferior)
 void rk_gpu_select(RkInferior *inferior, const RkSelectGpuThread *request, RkAnswers *answers)
 {
     const RkGpuOps *gpu = inferior->backend->gpu;
-    g_autofree char *block = request->block ? rk_gpu_index_format(request->block) : NULL,
-                    *thread = request->thread ? rk_gpu_index_format(request->thread) : NULL;
+    RkGpuIndices wanted = {rk_gpu_index_parse(request->block), rk_gpu_index_parse(request->thread)};
     if (!gpu) {
         refuse(inferior, RK_INSPECT_NO_GPU_SUPPORT, answers);
-    } else if (!block && !thread) {
+    } else if (!request->block && !request->thread) {
         reply_with_selection(inferior, answers);
-    } else if (gpu->select(inferior, (RkGpuFocus){block, thread})) {
+    } else if (gpu->select(inferior, wanted)) {
         follow_focus(inferior);
         reply_with_selection(inferior, answers);
     } else {
@@ -50,9 +49,10 @@ static void run_focus_command(RkInferior *inferior, const char *line, RkAnswers 
     g_autofree char *output =
         inferior->backend->gpu->run_focus_command(inferior, line, &has_failed);
     RkDebuggerText text = {g_strchomp(output)};
-    RkGpuFocus before = rk_gpu_focus(inferior);
+    RkGpuIndices before = *rk_gpu_focus(inferior);
     follow_focus(inferior);
-    if (inferior->gpu.block != before.block || inferior->gpu.thread != before.thread) {
+    const RkGpuIndices *after = rk_gpu_focus(inferior);
+    if (!g_str_equal(after->block.text, before.block.text) || !g_str_equal(after->thread.text, before.thread.text)) {
         // The vendor's own answer names the hardware, so no two ranks' answers would merge.
         reply_with_selection(inferior, answers);
     } else if (has_failed) {
@@ -64,10 +64,10 @@ static void run_focus_command(RkInferior *inferior, const char *line, RkAnswers 
 
 GPtrArray *rk_gpu_run_command(const GPtrArray *inferiors, const char *line, RkAnswers *answers)
 {
-    bool selects = g_str_has_prefix(line, "cuda ") || g_str_has_prefix(line, "lane ");
     GPtrArray *others = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        if (selects && inferior->backend->gpu && inferior->state == RK_STOPPED) {
+        const RkGpuOps *gpu = inferior->state == RK_STOPPED ? inferior->backend->gpu : NULL;
+        if (gpu && g_str_has_prefix(line, gpu->focus_command)) {
             run_focus_command(inferior, line, answers);
         } else {
             g_ptr_array_add(others, inferior);
@@ -104,12 +104,20 @@ static RkStack *make_stack(const RkInferior *inferior, const RkGpuThreadGroup *g
     outermost->function = name.function;
     stack->gpu = (RkGpuThreads){name.function, name.region};
     stack->threads = group->count;
-    const char *more = group->count > 1 ? ".." : "";
-    if (group->first.block && group->first.thread) {
-        stack->gpu.in_blocks = rk_text_intern_printf("%s%s", group->first.block, more);
-        stack->gpu.in_threads = rk_text_intern_printf("%s%s", group->first.thread, more);
-    }
     return stack;
+}
+
+static bool has_active_thread(const RkGpuThreadGroup *group)
+{
+    return *group->first.block.text && *group->first.thread.text;
+}
+
+// A report's stacks hold only interned texts.
+static void set_index_ranges(RkStack *stack, const RkGpuThreadGroup *group)
+{
+    const char *more = group->count > 1 ? ".." : "";
+    stack->gpu.in_blocks = rk_text_intern_printf("%s%s", group->first.block.text, more);
+    stack->gpu.in_threads = rk_text_intern_printf("%s%s", group->first.thread.text, more);
 }
 
 RkDeviceStacks rk_gpu_read_stacks(RkInferior *inferior)
@@ -121,7 +129,11 @@ RkDeviceStacks rk_gpu_read_stacks(RkInferior *inferior)
     }
     g_autoptr(GArray) groups = list_thread_groups(inferior);
     RK_FOREACH_VALUE (const RkGpuThreadGroup, group, groups) {
-        g_ptr_array_add(device.stacks, make_stack(inferior, group));
+        RkStack *stack = make_stack(inferior, group);
+        if (has_active_thread(group)) {
+            set_index_ranges(stack, group);
+        }
+        g_ptr_array_add(device.stacks, stack);
     }
     device.note = groups->len < RK_MAX_GPU_THREAD_GROUPS
                       ? NULL
@@ -136,8 +148,8 @@ static void list_threads(RkInferior *inferior, RkAnswers *answers)
     RK_FOREACH_VALUE (const RkGpuThreadGroup, group, groups) {
         RkStack *stack = make_stack(inferior, group);
         RkGpuThreadsAt threads = {stack->gpu.kernel, stack->gpu.region, group->count};
-        if (group->first.block && group->first.thread) {
-            threads.first = group->first;
+        if (has_active_thread(group)) {
+            threads.first = rk_gpu_indices_to_focus(&group->first);
         }
         if (stack->frames->len > 0) {
             threads.place =

@@ -25,13 +25,24 @@ RkNativeStack *rk_native_stack_read(RkInferior *inferior)
     return stack;
 }
 
+static bool *needs_exact_lines(const RkInferior *inferior)
+{
+    static const RkInferiorPart part = {sizeof(bool)};
+    return rk_inferior_part(inferior, &part);
+}
+
+void rk_native_frames_set_exact_lines(RkInferior *inferior, bool are_needed)
+{
+    *needs_exact_lines(inferior) = are_needed;
+}
+
 // Corrects the line from the debug information. That is slow, so it is done only during a smart
 // step, or if the line is in a header.
 static void mend_line(const RkInferior *inferior, uint64_t address, RkFrame *frame)
 {
     RkFrame named = {frame->function, .module = frame->module};
     bool matters = frame->function && frame->line && !rk_frame_is_runtime(&named) &&
-                   (inferior->needs_exact_lines || rk_path_is_header(frame->file));
+                   (*needs_exact_lines(inferior) || rk_path_is_header(frame->file));
     RkDebugInfo *info = matters ? rk_library_find_debug_info(inferior, &address) : NULL;
     if (info) {
         rk_debug_info_mend_line(info, address, frame);

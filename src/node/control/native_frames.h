@@ -12,6 +12,9 @@ GPtrArray *rk_native_stacks_read(const GPtrArray *inferiors);
 /** The same for one inferior. */
 RkNativeStack *rk_native_stack_read(RkInferior *inferior);
 
+/** Sets whether the innermost frame's line is always checked against the debug information. */
+void rk_native_frames_set_exact_lines(RkInferior *inferior, bool are_needed);
+
 /** Returns @native as a frame of the model, without its source. */
 RkFrame rk_frame_from_native(const RkInferior *inferior, const RkNativeFrame *native);
 

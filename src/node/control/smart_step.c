@@ -57,7 +57,7 @@ static Search *search_of(const RkInferior *inferior)
 void rk_smart_step_forget(RkInferior *inferior)
 {
     search_clear(search_of(inferior));
-    inferior->needs_exact_lines = false;
+    rk_native_frames_set_exact_lines(inferior, false);
 }
 
 void rk_smart_step_end(RkInferior *inferior)
@@ -69,7 +69,7 @@ void rk_smart_step_end(RkInferior *inferior)
 static Search *start_search(RkInferior *inferior)
 {
     rk_smart_step_forget(inferior);
-    inferior->needs_exact_lines = true;
+    rk_native_frames_set_exact_lines(inferior, true);
     return search_of(inferior);
 }
 

@@ -6,6 +6,7 @@
 #include "node/control/python_frames.h"
 #include "node/control/python_link.h"
 #include "node/control/smart_step.h"
+#include "node/backend/gpu.h"
 
 // Most steps end sooner, and then a rank's other threads need not be started and stopped again.
 #define LONE_STEP_US (250 * G_TIME_SPAN_MILLISECOND)
@@ -109,7 +110,7 @@ static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent 
         .level = inferior->frame,
         .is_python = is_python,
         .has_line = inferior->place.line != 0,
-        .is_on_gpu = inferior->gpu.block != NULL,
+        .is_on_gpu = rk_gpu_has_focus(inferior),
         .is_chosen = inferior->is_frame_chosen,
         .has_called_python =
             rk_resume_verb_is_step(verb) && !is_python && rk_python_is_further_in(inferior),

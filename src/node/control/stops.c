@@ -13,6 +13,7 @@
 #include "node/control/stepping.h"
 #include "node/control/user_libraries.h"
 #include "node/control/workers.h"
+#include "node/backend/gpu_indices.h"
 
 // A process that has stopped in this round.
 typedef struct {
@@ -36,8 +37,8 @@ static void stop_process(Round *round, RkInferior *inferior, RkStopDecision *dec
                          const RkNativeFrame *frame)
 {
     rk_stepping_end(inferior);
-    // It may have ended while the debugger was being asked about it.
-    inferior->state = inferior->state < RK_ENDED ? RK_STOPPED : inferior->state;
+    // The stop is reported at the end of the round, once its frame has been chosen.
+    rk_inferior_set_state_unreported(inferior, RK_STOPPED);
     inferior->thread = decision->thread;
     inferior->frame = decision->frame == RK_SHOW_SELECTED_FRAME ? inferior->frame : 0;
     if (rk_inferior_has_running_thread(inferior)) {
@@ -186,7 +187,8 @@ static void report_stops(const Round *round)
         }
         stop->place = rk_place_from_frame(&inferior->place);
         stop->is_in_worker = rk_inferior_is_worker(inferior) && stop->reason != RK_STOP_STEP;
-        stop->gpu = rk_gpu_focus(inferior);
+        RkGpuFocus focus = rk_gpu_indices_to_focus(rk_gpu_focus(inferior));
+        stop->gpu = (RkGpuFocus){g_strdup(focus.block), g_strdup(focus.thread)};
         stop->gpu_advice =
             rk_gpu_advise_on_stop(inferior, rk_text_matches(stop->signal, "SIGSEGV SIGBUS"));
         if (inferior->state == RK_STOPPED) {

@@ -3,7 +3,7 @@
 
 #include "node/backend/backend.h"
 
-extern const RkBackend rk_backend_gdb, rk_backend_cuda, rk_backend_rocm;
+extern const RkBackend rk_backend_gdb;
 
 /** Returns the back end that drives the program @debugger. */
 const RkBackend *rk_backend_of_debugger(const char *debugger);

@@ -1,6 +1,7 @@
 #include "node/gdb/bytes.h"
 
 #include "node/target/memory.h"
+#include "node/backend/gpu.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -52,7 +53,7 @@ static bool read_space(RkInferior *inferior, const char *space, uint64_t address
 bool rk_inferior_read(RkInferior *inferior, const char *space, uint64_t address, void *bytes,
                       size_t size)
 {
-    bool is_direct = !inferior->instance->has_cores && !inferior->gpu.block;
+    bool is_direct = !inferior->instance->has_cores && !rk_gpu_has_focus(inferior);
     return space ? read_space(inferior, space, address, bytes, size)
                  : (is_direct && rk_memory_read_once(inferior->pid, address, bytes, size)) ||
                        read_through_gdb(inferior, address, bytes, size);

@@ -3,6 +3,18 @@
 #include "node/gdb/command_sequence.h"
 #include "node/gdb/convenience.h"
 
+#include <string.h>
+
+static RkMissingValue find_missing_value(const char *output)
+{
+    if (strstr(output, "<optimized out>") || strstr(output, "<unavailable>")) {
+        return RK_MISSING_LOCATION;
+    }
+    return g_str_has_prefix(output, "No symbol") || g_str_has_prefix(output, "No locals")
+               ? RK_MISSING_SYMBOL
+               : RK_MISSING_NOTHING;
+}
+
 static void count_python_value(const RkInferior *inferior)
 {
     rk_history_add(inferior, NULL);
@@ -10,6 +22,7 @@ static void count_python_value(const RkInferior *inferior)
 
 const RkCommandOps rk_gdb_command_ops = {
     .run = rk_command_sequence_run,
+    .find_missing_value = find_missing_value,
     .names_own_variable = rk_convenience_is_used,
     .expand_rank = rk_convenience_expand_rank,
     .count_python_value = count_python_value,

@@ -140,8 +140,9 @@ static void take_library(RkInstance *instance, json_t *values)
         if (!rk_path_is_system_or_runtime(library.path)) {
             rk_binary_cache_refresh(inferior->pool->binary_cache, library.path);
         }
-        if (!g_ptr_array_find(inferior->rank_process->ever_loaded, library.path, NULL)) {
-            g_ptr_array_add(inferior->rank_process->ever_loaded, (gpointer)library.path);
+        GPtrArray *history = rk_inferior_library_history(inferior->rank_process);
+        if (!g_ptr_array_find(history, library.path, NULL)) {
+            g_ptr_array_add(history, (gpointer)library.path);
         }
     }
 }

@@ -18,7 +18,7 @@ void rk_gdb_pool_kill(RkPool *pool)
 {
     RK_FOREACH (RkInferior, inferior, pool->inferiors) {
         rk_inferior_kill(inferior, SIGKILL);
-        inferior->state = MAX(inferior->state, RK_ENDED);
+        rk_inferior_set_state_unreported(inferior, RK_ENDED);
         rk_gdb_inferior(inferior)->needs_repair = false;
     }
     // gdb 13 may spin for ever if it is told to quit while its processes die.
@@ -51,7 +51,7 @@ static const char *choose_debugger(const RkInferior *inferior, const char *core)
 {
     RkPool *pool = inferior->pool;
     if (*pool->debugger || core) {
-        return *pool->debugger ? pool->debugger : rk_cuda_dump_is_dump(core) ? "cuda-gdb" : "gdb";
+        return *pool->debugger ? pool->debugger : rk_cuda_dump_is_dump(core) ? rk_vendor_cuda.program : "gdb";
     }
     const RkVendor *vendor = rk_vendor_of_process(pool, inferior->pid);
     g_autofree char *path = vendor ? g_find_program_in_path(vendor->program) : NULL;

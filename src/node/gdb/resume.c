@@ -4,6 +4,7 @@
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/orphans.h"
+#include "node/backend/gpu.h"
 
 #define PAUSE_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
@@ -32,7 +33,7 @@ static void prepare(const RkResumeOrder *order)
     RkGdb *gdb = rk_gdb_of(inferior);
     if (inferior->backend->traits.locks_scheduler) {
         rk_gdb_send(gdb, NULL, NULL, "-gdb-set scheduler-locking %s",
-                    inferior->gpu.block ? "step" : "off");
+                    rk_gpu_has_focus(inferior) ? "step" : "off");
     }
     Depth *depth = rk_inferior_part(inferior, &depth_part);
     depth_clear(depth);

@@ -7,6 +7,7 @@
 #include "node/gdb/convenience.h"
 #include "node/gdb/members.h"
 #include "node/target/memory.h"
+#include "node/backend/gpu.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -333,7 +334,7 @@ static RkShape *new_shape(const RkInferior *inferior, const char *name)
     RkShape *shape = rk_shape_new();
     shape->name = g_strdup(name);
     shape->is_fortran = rk_path_is_fortran(inferior->place.file);
-    shape->pid = inferior->instance->has_cores || inferior->gpu.block ? 0 : inferior->pid;
+    shape->pid = inferior->instance->has_cores || rk_gpu_has_focus(inferior) ? 0 : inferior->pid;
     return shape;
 }
 

@@ -4,13 +4,13 @@
 #include "node/doctor/linkage.h"
 #include "node/target/maps.h"
 
-static const RkVendor *const vendors[] = {&rk_vendor_cuda, &rk_vendor_rocm};
+const RkVendor *const rk_vendors[] = {&rk_vendor_cuda, &rk_vendor_rocm};
 
 const RkVendor *rk_vendor_of_runtime(const char *path)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++) {
-        if (rk_text_matches(rk_text_basename(path), vendors[i]->libraries)) {
-            return vendors[i];
+    for (size_t i = 0; i < RK_N_VENDORS; i++) {
+        if (rk_text_matches(rk_text_basename(path), rk_vendors[i]->libraries)) {
+            return rk_vendors[i];
         }
     }
     return NULL;
@@ -18,9 +18,9 @@ const RkVendor *rk_vendor_of_runtime(const char *path)
 
 static const RkVendor *find_kernels(const char *path)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++) {
-        if (rk_file_has_section(path, vendors[i]->section)) {
-            return vendors[i];
+    for (size_t i = 0; i < RK_N_VENDORS; i++) {
+        if (rk_file_has_section(path, rk_vendors[i]->section)) {
+            return rk_vendors[i];
         }
     }
     return NULL;

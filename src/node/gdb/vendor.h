@@ -10,10 +10,14 @@ typedef struct RkVendor {
     const char *program;   /* Its gdb. */
     const char *section;   /* The ELF section that holds kernels in a program or library. */
     const char *libraries; /* Its runtime, as rk_text_matches() patterns. */
+    bool locks_scheduler; /* See RkBackendTraits. */
     RkGpuOps ops;
 } RkVendor;
 
 extern const RkVendor rk_vendor_cuda, rk_vendor_rocm;
+
+#define RK_N_VENDORS 2
+extern const RkVendor *const rk_vendors[RK_N_VENDORS];
 
 /**
  * The signal that interrupts a rank under a vendor's gdb. gdb's own would be SIGINT, which ends the

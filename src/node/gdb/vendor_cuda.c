@@ -7,6 +7,7 @@
 #include "node/backend/gpu_indices.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/stack_listing.h"
+#include "node/backend/gpu.h"
 
 static const char *get(const json_t *row, const char *key)
 {
@@ -14,31 +15,38 @@ static const char *get(const json_t *row, const char *key)
     return text ? text : "?";
 }
 
-static RkGpuFocus read_focus(RkInferior *inferior)
+// Returns where cuda-gdb's number for the kernel in focus is kept.
+static int *kernel_in_focus(const RkInferior *inferior)
+{
+    static const RkInferiorPart part = {sizeof(int)};
+    return rk_inferior_part(inferior, &part);
+}
+
+static RkGpuIndices read_focus(RkInferior *inferior)
 {
     g_autoptr(json_t) result = rk_inferior_ask(inferior, "-cuda-focus-query kernel block thread");
     const json_t *focus = json_object_get(result, "CudaFocus");
     if (*get(focus, "blockIdx") != '(') {
-        return (RkGpuFocus){0};
+        return (RkGpuIndices){0};
     }
-    inferior->gpu.kernel = (int)rk_mi_number(focus, "kernel");
-    return (RkGpuFocus){rk_gpu_index_intern(get(focus, "blockIdx")),
-                        rk_gpu_index_intern(get(focus, "threadIdx"))};
+    *kernel_in_focus(inferior) = (int)rk_mi_number(focus, "kernel");
+    return (RkGpuIndices){rk_gpu_index_parse(get(focus, "blockIdx")),
+                        rk_gpu_index_parse(get(focus, "threadIdx"))};
 }
 
-static bool switch_focus(RkInferior *inferior, int kernel, RkGpuFocus wanted)
+static bool switch_focus(RkInferior *inferior, int kernel, RkGpuIndices wanted)
 {
     g_autoptr(GString) words = g_string_new(NULL);
     g_string_append_printf(words, kernel < 0 ? "" : " kernel %d", kernel);
-    g_string_append_printf(words, wanted.block ? " block %s" : "", wanted.block);
-    g_string_append_printf(words, wanted.thread ? " thread %s" : "", wanted.thread);
+    g_string_append_printf(words, *wanted.block.text ? " block %s" : "", wanted.block.text);
+    g_string_append_printf(words, *wanted.thread.text ? " thread %s" : "", wanted.thread.text);
     g_autoptr(json_t) result = rk_inferior_ask(inferior, "-cuda-focus-switch%s", words->str);
     return result != NULL;
 }
 
-static bool select_thread(RkInferior *inferior, RkGpuFocus wanted)
+static bool select_thread(RkInferior *inferior, RkGpuIndices wanted)
 {
-    return switch_focus(inferior, inferior->gpu.block ? inferior->gpu.kernel : -1, wanted);
+    return switch_focus(inferior, rk_gpu_has_focus(inferior) ? *kernel_in_focus(inferior) : -1, wanted);
 }
 
 static void select_host(RkInferior *inferior)
@@ -114,8 +122,8 @@ static void list_thread_groups(RkInferior *inferior, GArray *groups)
             g_strdup_printf("%s %s %s", get(row, "kernel"), get(row, "filename"),
                             get(row, rk_mi_number(row, "line") ? "line" : "virtual_pc"));
         guint index;
-        RkGpuThreadGroup group = {{rk_gpu_index_intern(get(row, "from_blockIdx")),
-                                   rk_gpu_index_intern(get(row, "from_threadIdx"))},
+        RkGpuThreadGroup group = {{rk_gpu_index_parse(get(row, "from_blockIdx")),
+                                   rk_gpu_index_parse(get(row, "from_threadIdx"))},
                                   rk_mi_number(row, "count")};
         if (g_ptr_array_find_with_equal_func(places, place, g_str_equal, &index)) {
             g_array_index(groups, RkGpuThreadGroup, index).count += group.count;
@@ -138,6 +146,8 @@ const RkVendor rk_vendor_cuda = {
         {
             .language = "cuda",
             .refusal = "DEVICES_WATCHDOGGED|ATTACH_NOT_POSSIBLE|is already using device",
+            .focus_command = "cuda ",
+            .not_in_dump = "CUDBG_ERROR",
             .without_lines = RK_GPU_ADVICE_NO_LINES_CUDA,
             .without_variables = RK_GPU_ADVICE_NO_VARIABLES_CUDA,
             .read_focus = read_focus,

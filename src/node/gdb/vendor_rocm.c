@@ -7,17 +7,17 @@
 #include "node/backend/gpu_indices.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/stack_listing.h"
+#include "node/backend/gpu.h"
 
 #include <string.h>
 
 // A wave is "AMDGPU Wave A:Q:D:W (BLOCK)/N", and a lane "AMDGPU Lane A:Q:D:W/L (BLOCK)[THREAD]".
-static RkGpuFocus read_name(const json_t *described)
+static RkGpuIndices read_name(const json_t *described)
 {
     const char *name = rk_mi_text(described, "target-id");
     const char *block = rk_text_matches(name, "AMDGPU*") ? strchr(name, '(') : NULL,
                *thread = block ? strchr(block, '[') : NULL;
-    return (RkGpuFocus){block ? rk_gpu_index_intern(block) : NULL,
-                        thread ? rk_gpu_index_intern(thread) : NULL};
+    return (RkGpuIndices){rk_gpu_index_parse(block), rk_gpu_index_parse(thread)};
 }
 
 static json_t *list(RkInferior *inferior, const char *key, const char *command, int thread)
@@ -32,7 +32,7 @@ static bool is_active(const json_t *lane)
     return rk_text_matches(rk_mi_text(lane, "state"), "A active");
 }
 
-static RkGpuFocus read_focus(RkInferior *inferior)
+static RkGpuIndices read_focus(RkInferior *inferior)
 {
     g_autoptr(json_t) lanes = list(inferior, "lanes", "-lane-info", inferior->thread),
                       selected =
@@ -43,7 +43,7 @@ static RkGpuFocus read_focus(RkInferior *inferior)
             return read_name(json_array_get(lanes, i));
         }
     }
-    return (RkGpuFocus){0};
+    return (RkGpuIndices){0};
 }
 
 static bool select_lane(RkInferior *inferior, int wave, const char *thread)
@@ -51,7 +51,7 @@ static bool select_lane(RkInferior *inferior, int wave, const char *thread)
     g_autoptr(json_t) lanes = list(inferior, "lanes", "-lane-info", wave);
     for (size_t i = 0; i < json_array_size(lanes); i++) {
         const json_t *lane = json_array_get(lanes, i);
-        if (thread ? g_strcmp0(read_name(lane).thread, thread) == 0 : is_active(lane)) {
+        if (*thread ? g_str_equal(read_name(lane).thread.text, thread) : is_active(lane)) {
             g_autoptr(json_t) result = rk_inferior_ask(inferior, "-thread-select -l %d %d",
                                                        (int)rk_mi_number(lane, "id"), wave);
             inferior->thread = result ? wave : inferior->thread;
@@ -61,15 +61,15 @@ static bool select_lane(RkInferior *inferior, int wave, const char *thread)
     return false;
 }
 
-static bool select_thread(RkInferior *inferior, RkGpuFocus wanted)
+static bool select_thread(RkInferior *inferior, RkGpuIndices wanted)
 {
     g_autoptr(json_t) threads = list(inferior, "threads", "-thread-info", 0);
-    const char *block = wanted.block ? wanted.block : inferior->gpu.block;
+    const char *block = *wanted.block.text ? wanted.block.text : rk_gpu_focus(inferior)->block.text;
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *wave = json_array_get(threads, i);
-        const char *own = read_name(wave).block;
-        if (own && (!block || g_str_equal(own, block)) &&
-            select_lane(inferior, (int)rk_mi_number(wave, "id"), wanted.thread)) {
+        RkGpuIndex own = read_name(wave).block;
+        if (*own.text && (!*block || g_str_equal(own.text, block)) &&
+            select_lane(inferior, (int)rk_mi_number(wave, "id"), wanted.thread.text)) {
             return true;
         }
     }
@@ -199,10 +199,12 @@ const RkVendor rk_vendor_rocm = {
     .program = "rocgdb",
     .section = ".hip_fatbin",
     .libraries = "libamdhip64*",
+    .locks_scheduler = true,
     .ops =
         {
             .language = "hip",
             .refusal = "unable to enable GPU debugging",
+            .focus_command = "lane ",
             .without_lines = RK_GPU_ADVICE_NO_LINES_ROCM,
             .without_variables = RK_GPU_ADVICE_NO_VARIABLES_ROCM,
             .read_focus = read_focus,
