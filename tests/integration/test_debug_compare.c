@@ -126,10 +126,11 @@ static void test_long_types(void)
     for (int i = 0; i < 20; i++) {
         g_string_append_printf(members, "int member%0250d; ", i);
     }
-    g_autofree char *source = g_strdup_printf("struct { %1$s } shorter;\n"
-                                              "struct { %1$s int last; } one, other = {.last = 1};\n"
-                                              "int main(void) { return 0; }\n",
-                                              members->str);
+    g_autofree char *source =
+        g_strdup_printf("struct { %1$s } shorter;\n"
+                        "struct { %1$s int last; } one, other = {.last = 1};\n"
+                        "int main(void) { return 0; }\n",
+                        members->str);
     g_assert_true(g_file_set_contents("long.c", source, -1, NULL));
     shell_ok("cc -g long.c -o long");
     g_autoptr(Job) session = start_with("launch $a ./long");

@@ -2,12 +2,14 @@
 
 #include "common/base/scoped.h"
 
-const RkEnum rk_diagnostic_kinds = RK_ENUM(
-    DiagnosticKind, "unreadable-debug-info", "no-line-tables", "may-lack-line-tables",
-    "partial-line-tables", "no-device-lines", "no-device-debug-info", "other-copy", "replaced",
-    "missing-library", "not-loaded", "never-loaded", "stale-source", "moved-source",
-    "missing-source", "other-path", "device-code", "optimised-away", "line-moved", "no-code",
-    "never-emitted", "other-name", "no-function", "not-in-build", "no-python-file", "from-python");
+const RkEnum rk_diagnostic_kinds =
+    RK_ENUM(DiagnosticKind, "unreadable-debug-info", "no-line-tables", "may-lack-line-tables",
+            "partial-line-tables", "no-device-lines", "no-device-debug-info", "other-copy",
+            "replaced", "missing-library", "not-loaded", "never-loaded", "stale-source",
+            "moved-source", "missing-source", "other-path", "device-code", "optimised-away",
+            "line-moved", "no-code", "never-emitted", "other-name", "no-function", "not-in-build",
+            "no-python-file", "python-not-compiled", "python-no-function", "python-file-ends",
+            "python-block-ends", "python-line-moved");
 
 const RkSchema rk_diagnostic_schema =
     RK_SCHEMA(Diagnostic, RK_FIELD(RkDiagnostic, kind, ENUM, .enumeration = &rk_diagnostic_kinds),

@@ -44,7 +44,12 @@ typedef enum {
     RK_DIAGNOSTIC_NOT_IN_BUILD,   /* subject, names of similar files, is_header */
     RK_DIAGNOSTIC_NO_PYTHON_FILE, /* names of similar files */
 
-    RK_DIAGNOSTIC_FROM_PYTHON, /* detail: what the hook in the rank's Python says of a location */
+    /* A location in a Python file. rank/preload/python_helper.py sends these by name. */
+    RK_DIAGNOSTIC_PYTHON_NOT_COMPILED, /* file, detail: Python's error */
+    RK_DIAGNOSTIC_PYTHON_NO_FUNCTION,  /* file, subject */
+    RK_DIAGNOSTIC_PYTHON_FILE_ENDS,    /* file, line: there is no code from there on */
+    RK_DIAGNOSTIC_PYTHON_BLOCK_ENDS,   /* line: the next code is outside its block */
+    RK_DIAGNOSTIC_PYTHON_LINE_MOVED,   /* line: the next line with code is used instead */
 } RkDiagnosticKind;
 
 extern const RkEnum rk_diagnostic_kinds;

@@ -3,8 +3,12 @@
 const RkSchema rk_frame_command_request_schema =
     RK_SCHEMA(FrameCommandRequest, RK_FIELD(RkFrameCommandRequest, line, STRING, .required = true));
 
-const RkSchema rk_print_request_schema =
-    RK_SCHEMA(PrintRequest, RK_FIELD(RkPrintRequest, arguments, STRING, .required = true));
+static const RkEnum variable_actions =
+    RK_ENUM(VariableAction, "evaluate", "print", "assign", "list-locals", "list-arguments");
+
+const RkSchema rk_variable_request_schema = RK_SCHEMA(
+    VariableRequest, RK_FIELD(RkVariableRequest, action, ENUM, .enumeration = &variable_actions),
+    RK_FIELD(RkVariableRequest, argument, STRING, .required = true));
 
 const RkSchema rk_pass_through_request_schema = RK_SCHEMA(
     PassThroughRequest, RK_FIELD(RkPassThroughRequest, line, STRING, .required = true),

@@ -3,15 +3,25 @@
 
 #include "common/protocol/inspect_messages.h"
 
-/** Runs a line in each rank's selected frame, in gdb or, in a Python frame, in Python. */
+/** Runs a line of gdb's in each stopped rank's selected frame. */
 typedef struct {
     char *line;
 } RkFrameCommandRequest;
 
-/** Shows a value, which enters the rank's history. The answer is RkDebuggerText. */
+/** The comments say what an RkVariableRequest's argument is. */
+typedef enum {
+    RK_VARIABLE_EVALUATE, /* An expression, perhaps after a /FORMAT. */
+    RK_VARIABLE_PRINT,    /* The same. The value also enters the rank's history. */
+    RK_VARIABLE_ASSIGN,   /* An assignment in the program's language, such as "x = 1". */
+    RK_VARIABLE_LIST_LOCALS,
+    RK_VARIABLE_LIST_ARGUMENTS,
+} RkVariableAction;
+
+/** Shows or changes variables in each rank's selected frame, which may be a Python frame. */
 typedef struct {
-    char *arguments; /* As `print` takes them: an expression, perhaps after a /FORMAT. */
-} RkPrintRequest;
+    RkVariableAction action;
+    char *argument; /* "" if the action has none. */
+} RkVariableRequest;
 
 /** Passes a line on to gdb, also for ranks that run. */
 typedef struct {
@@ -107,7 +117,7 @@ typedef struct {
     RkGpuAdvice gpu_advice; /* Why a kernel's variable cannot be shown. */
 } RkCommandOutput;
 
-extern const RkSchema rk_frame_command_request_schema, rk_print_request_schema,
+extern const RkSchema rk_frame_command_request_schema, rk_variable_request_schema,
     rk_pass_through_request_schema, rk_debugger_text_schema, rk_command_remark_schema,
     rk_command_output_schema;
 

@@ -154,7 +154,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *grid, *block; /* The launch's shape: "4", or "(4,2,1)". */
+    char *grid, *block; /* The launch's shape: "4", or "(4,2,1)". */
     int64_t running_blocks, blocks;
 } RkGpuKernel;
 

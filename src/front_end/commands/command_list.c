@@ -4,12 +4,12 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "common/protocol/command_messages.h"
 #include "front_end/commands/command_file.h"
 #include "front_end/commands/compare_commands.h"
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/logging.h"
 #include "front_end/commands/shell_commands.h"
+#include "front_end/session/expressions.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
 
@@ -30,8 +30,8 @@ static bool run_set(const RkInvocation *call, GError **error)
         return rk_set_tolerance(call, rest, error);
     }
     if (rk_text_matches(word, "var variable")) {
-        rk_session_ask_stopped_ranks(call->session, call->ranks, &rk_frame_command_request_schema,
-                                     &(RkFrameCommandRequest){line}, call->reply->answers);
+        rk_ask_variables(call->session, call->ranks, RK_VARIABLE_ASSIGN, rest,
+                         call->reply->answers);
         return true;
     }
     RkGdbCommand command = rk_gdb_command_parse(line);

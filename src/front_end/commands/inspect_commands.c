@@ -7,6 +7,7 @@
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/print_commands.h"
 #include "front_end/commands/report_commands.h"
+#include "front_end/session/expressions.h"
 #include "front_end/session/inspection.h"
 #include "node/gdb/command_table.h"
 
@@ -98,7 +99,9 @@ static bool run_info(const RkInvocation *call, GError **error)
     } else if (rk_text_matches(topic, "call calls")) {
         rk_session_list(call->session, call->ranks, RK_LIST_CALLS, call->reply->answers);
     } else if (rk_text_matches(topic, "lo loc local locals ar arg args")) {
-        rk_run_in_frame(call, *topic == 'l' ? "info locals" : "info args");
+        rk_ask_variables(call->session, call->ranks,
+                         *topic == 'l' ? RK_VARIABLE_LIST_LOCALS : RK_VARIABLE_LIST_ARGUMENTS, "",
+                         call->reply->answers);
     } else {
         return rk_pass_call_to_gdb(call, error);
     }

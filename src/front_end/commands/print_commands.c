@@ -6,21 +6,11 @@
 #include "front_end/render/value_stats.h"
 #include "front_end/session/expressions.h"
 
-void rk_run_in_frame(const RkInvocation *call, const char *line)
-{
-    rk_session_ask_stopped_ranks(call->session, call->ranks, &rk_frame_command_request_schema,
-                                 &(RkFrameCommandRequest){(char *)line}, call->reply->answers);
-}
-
 bool rk_run_print(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 {
-    if (g_str_equal(call->name, "print")) {
-        g_autofree char *expression = rk_expression_rewrite(call->arguments);
-        rk_session_ask_stopped_ranks(call->session, call->ranks, &rk_print_request_schema,
-                                     &(RkPrintRequest){expression}, call->reply->answers);
-    } else {
-        rk_evaluate(call->session, call->ranks, call->arguments, call->reply->answers);
-    }
+    RkVariableAction action =
+        g_str_equal(call->name, "print") ? RK_VARIABLE_PRINT : RK_VARIABLE_EVALUATE;
+    rk_ask_variables(call->session, call->ranks, action, call->arguments, call->reply->answers);
     call->reply->summary = rk_summarise_numbers(call->reply->answers, call->session->apps->len > 1);
     return true;
 }
@@ -38,7 +28,8 @@ bool rk_run_values(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 bool rk_run_examine(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 {
     g_autofree char *line = g_strconcat("x ", call->arguments, NULL);
-    rk_run_in_frame(call, line);
+    rk_session_ask_stopped_ranks(call->session, call->ranks, &rk_frame_command_request_schema,
+                                 &(RkFrameCommandRequest){line}, call->reply->answers);
     return true;
 }
 
@@ -85,7 +76,8 @@ bool rk_run_undisplay(const RkInvocation *call, GError **error)
 
 bool rk_run_variables(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 {
-    g_autofree char *line = g_strconcat("info ", call->name, NULL);
-    rk_run_in_frame(call, line);
+    RkVariableAction action =
+        g_str_equal(call->name, "locals") ? RK_VARIABLE_LIST_LOCALS : RK_VARIABLE_LIST_ARGUMENTS;
+    rk_ask_variables(call->session, call->ranks, action, "", call->reply->answers);
     return true;
 }

@@ -15,6 +15,3 @@ bool rk_run_undisplay(const RkInvocation *call, GError **error);
 
 /** Serves `locals` and `args`. */
 bool rk_run_variables(const RkInvocation *call, GError **error);
-
-/** Runs gdb's command @line in the selected frame of each of @call's ranks, even a Python frame. */
-void rk_run_in_frame(const RkInvocation *call, const char *line);

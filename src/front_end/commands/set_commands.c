@@ -4,9 +4,8 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/render/answer_text.h"
+#include "common/base/truth_values.h"
 #include "front_end/session/expressions.h"
-#include "node/gdb/mi.h"
 #include "node/runtimes/mpi_calls.h"
 #include "node/symbols/names.h"
 
@@ -41,16 +40,16 @@ static bool run_focus(const RkInvocation *call, GError **error)
 static RkSelection *select_where(const RkInvocation *call, const char *condition, GError **error)
 {
     g_autoptr(RkAnswers) values = rk_answers_new();
-    g_autofree char *negated = rk_mi_negate(condition);
+    g_autofree char *negated = rk_truth_negate(condition);
     rk_evaluate(call->session, call->ranks, negated, values);
     g_autoptr(RkSelection) set = rk_selection_new();
     bool has_value = false;
     RK_FOREACH (const RkAnswer, value, values->items) {
-        g_autofree char *printed = rk_answer_describe(value);
+        const RkDebuggerText *printed = rk_answer_as(value, &rk_debugger_text_schema);
         has_value |= !value->error;
         if (value->error) {
             rk_answers_add(call->reply->answers, value);
-        } else if (!rk_mi_value_is_true(printed)) {
+        } else if (!printed || !rk_truth_parse(printed->text)) {
             rk_selection_add(set, rk_apps_find(call->session->apps, value->app), value->ranks);
         }
     }

@@ -171,9 +171,8 @@ static void describe_never_hit(const void *body, GString *text)
         [RK_NEVER_TRACED] = ": the program had set a trace function of its own.",
     };
     const RkBreakpointNeverHit *never_hit = body;
-    g_string_append_printf(text, "%s %u at %s was never hit",
-                           name_kind(never_hit->kind), never_hit->number,
-                           never_hit->location);
+    g_string_append_printf(text, "%s %u at %s was never hit", name_kind(never_hit->kind),
+                           never_hit->number, never_hit->location);
     if (never_hit->reason == RK_NEVER_TRUE) {
         g_string_append_printf(text, ": it was reached %u time%s, but its condition was false.",
                                never_hit->n_reached, never_hit->n_reached == 1 ? "" : "s");

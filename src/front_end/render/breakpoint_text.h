@@ -3,7 +3,6 @@
 
 #include "common/protocol/breakpoint_messages.h"
 
-
 /** Returns the name of the command that sets such a breakpoint, such as "tbreak". */
 const char *rk_breakpoint_command_name(const RkBreakpointSpec *spec);
 

@@ -49,6 +49,24 @@ static char *describe_line_outside_functions(const RkDiagnostic *diagnostic)
                            next);
 }
 
+static char *describe_python_location(const RkDiagnostic *diagnostic)
+{
+    switch (diagnostic->kind) {
+    case RK_DIAGNOSTIC_PYTHON_NOT_COMPILED:
+        return g_strdup_printf("%s cannot be compiled: %s", diagnostic->file, diagnostic->detail);
+    case RK_DIAGNOSTIC_PYTHON_NO_FUNCTION:
+        return g_strdup_printf("%s has no function %s.", diagnostic->file, diagnostic->subject);
+    case RK_DIAGNOSTIC_PYTHON_FILE_ENDS:
+        return g_strdup_printf("%s has no code from line %u on.", diagnostic->file,
+                               diagnostic->line);
+    case RK_DIAGNOSTIC_PYTHON_BLOCK_ENDS:
+        return g_strdup_printf("Line %u has no code, and none follows in its block.",
+                               diagnostic->line);
+    default:
+        return g_strdup_printf("Line %u has no code.", diagnostic->line);
+    }
+}
+
 char *rk_diagnostic_describe(const RkDiagnostic *diagnostic)
 {
     const char *path = diagnostic->binary, *name = path ? rk_text_basename(path) : NULL,
@@ -119,14 +137,13 @@ char *rk_diagnostic_describe(const RkDiagnostic *diagnostic)
             diagnostic->is_header ? " A header counts only if code of it was emitted." : "");
     case RK_DIAGNOSTIC_NO_PYTHON_FILE:
         return g_strdup("No such file is loaded or in sys.path.");
-    case RK_DIAGNOSTIC_FROM_PYTHON:
-        break;
+    default:
+        return describe_python_location(diagnostic);
     }
-    return g_strdup(diagnostic->detail);
 }
 
 // The remedies that depend on no facts.
-static const char *const fixed_remedies[RK_DIAGNOSTIC_FROM_PYTHON + 1] = {
+static const char *const fixed_remedies[RK_DIAGNOSTIC_PYTHON_LINE_MOVED + 1] = {
     [RK_DIAGNOSTIC_PARTIAL_LINE_TABLES] = ("Compile all of it " BUILD_WITH_LINES),
     [RK_DIAGNOSTIC_NO_DEVICE_LINES] =
         ("Rebuild with `nvcc -G` to stop in kernels, or `nvcc -lineinfo` for their lines at full "

@@ -1,7 +1,5 @@
 #include "front_end/session/expressions.h"
 
-#include "common/protocol/command_messages.h"
-
 // The replacements use only ==, since C, Fortran and Python spell the other operators differently.
 static const char *const tests[][2] = {
     {"isnan", "((\\1==\\1)==0)"},
@@ -34,19 +32,24 @@ char *rk_expression_rewrite(const char *expression)
     return text;
 }
 
+void rk_ask_variables(RkSession *session, const RkSelection *ranks, RkVariableAction action,
+                      const char *argument, RkAnswers *answers)
+{
+    bool shows_value = action == RK_VARIABLE_EVALUATE || action == RK_VARIABLE_PRINT;
+    g_autofree char *sent = shows_value ? rk_expression_rewrite(argument) : g_strdup(argument);
+    rk_session_ask_stopped_ranks(session, ranks, &rk_variable_request_schema,
+                                 &(RkVariableRequest){action, sent}, answers);
+}
+
 void rk_evaluate(RkSession *session, const RkSelection *ranks, const char *arguments,
                  RkAnswers *answers)
 {
-    g_autofree char *expression = rk_expression_rewrite(arguments),
-                    *command = g_strconcat("output ", expression, NULL);
-    rk_session_ask_stopped_ranks(session, ranks, &rk_frame_command_request_schema,
-                                 &(RkFrameCommandRequest){command}, answers);
+    rk_ask_variables(session, ranks, RK_VARIABLE_EVALUATE, arguments, answers);
 }
 
 void rk_assign(RkSession *session, const RkSelection *ranks, const char *target, const char *value,
                RkAnswers *answers)
 {
-    g_autofree char *command = g_strdup_printf("set var %s = %s", target, value);
-    rk_session_ask_stopped_ranks(session, ranks, &rk_frame_command_request_schema,
-                                 &(RkFrameCommandRequest){command}, answers);
+    g_autofree char *assignment = g_strdup_printf("%s = %s", target, value);
+    rk_ask_variables(session, ranks, RK_VARIABLE_ASSIGN, assignment, answers);
 }

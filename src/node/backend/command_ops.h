@@ -27,6 +27,9 @@ struct RkCommandOps {
     /** Runs @line for each RkOutcome, so that it sees and changes only that one's rank. */
     void (*run)(const GPtrArray *outcomes, const char *line, const RkCommandContext *context);
 
+    /** Returns the line for run() that serves @request. */
+    char *(*format_variable_request)(const RkVariableRequest *request);
+
     /** Reads from the @output of a command why it lacks a value. */
     RkMissingValue (*find_missing_value)(const char *output);
 

@@ -1,7 +1,7 @@
 #include "node/backend/gpu.h"
 
-#include "node/backend/inferior.h"
 #include "node/backend/command_ops.h"
+#include "node/backend/inferior.h"
 
 #include <string.h>
 

@@ -48,7 +48,7 @@ void rk_gpu_kernel_list_add(RkGpuKernelList *list, const char *invocation, const
     }
     g_autofree char *name = g_strndup(invocation, length);
     RkGpuKernel *kernel = rk_schema_list_add(&rk_gpu_kernel_schema, &list->kernels);
-    *kernel = (RkGpuKernel){rk_text_intern(name), format(grid, 1),
-                            format(block, 1), (int64_t)running_blocks,
+    *kernel = (RkGpuKernel){rk_text_intern(name), format(grid, 1), format(block, 1),
+                            (int64_t)running_blocks,
                             (int64_t)(grid[0] * MAX(grid[1], 1) * MAX(grid[2], 1))};
 }

@@ -37,7 +37,8 @@ struct RkGpuOps {
 
     /** Returns the selected thread's indices, which are empty on the host. */
     RkGpuIndices (*read_focus)(RkInferior *inferior);
-    /** Selects those of @wanted's indices that are not empty. Returns false if no thread has them. */
+    /** Selects those of @wanted's indices that are not empty. Returns false if no thread has them.
+     */
     bool (*select)(RkInferior *inferior, RkGpuIndices wanted);
     /** Runs a command of the vendor's that may select another thread. Returns what it has printed,
      * which the caller frees. */

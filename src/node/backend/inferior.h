@@ -45,10 +45,10 @@ struct RkInferior {
 
     /* What the debugger has reported. */
     RkRunState state;
-    RkStateChange *change;  /* The last change of that, until it is reported; else NULL. */
-    bool has_just_ended;    /* By itself, and control/ has yet to act on that. */
-    GArray *threads;        /* RkInferiorThread, oldest first. */
-    GArray *libraries;      /* RkLibrary */
+    RkStateChange *change; /* The last change of that, until it is reported; else NULL. */
+    bool has_just_ended;   /* By itself, and control/ has yet to act on that. */
+    GArray *threads;       /* RkInferiorThread, oldest first. */
+    GArray *libraries;     /* RkLibrary */
 
     /* The selected thread and frame, and what is there. */
     int thread, frame;
@@ -96,7 +96,8 @@ void rk_inferior_set_ended(RkInferior *inferior, const RkEnd *end);
 /** Sets the @state without a change for the front end. Does nothing if the process has ended. */
 void rk_inferior_set_state_unreported(RkInferior *inferior, RkRunState state);
 
-/** Returns the interned paths of all libraries that the rank of the main process @inferior has had. */
+/** Returns the interned paths of all libraries that the rank of the main process @inferior has had.
+ */
 GPtrArray *rk_inferior_library_history(const RkInferior *inferior);
 
 /** Logs an RkRunNotice, unless this rank has logged one of that @kind before. */

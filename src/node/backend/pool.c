@@ -39,7 +39,8 @@ GHashTable *rk_pool_cache(const RkPool *pool, const RkPoolCache *cache)
 {
     GHashTable *table = g_hash_table_lookup(pool->caches, cache);
     if (!table) {
-        table = g_hash_table_new_full(cache->hash, cache->equal, cache->free_key, cache->free_value);
+        table =
+            g_hash_table_new_full(cache->hash, cache->equal, cache->free_key, cache->free_value);
         g_hash_table_insert(pool->caches, (gpointer)cache, table);
     }
     return table;

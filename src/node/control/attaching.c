@@ -15,9 +15,10 @@
 #include <sys/socket.h>
 
 typedef struct {
-    // Rankle launched the rank and has yet to arrange its first stop; stays set if no start breakpoint could be placed.
+    // Rankle launched the rank and has yet to arrange its first stop; stays set if no start
+    // breakpoint could be placed.
     bool is_starting;
-    RkStop *reason;   // Or NULL.
+    RkStop *reason; // Or NULL.
     pid_t first_tid;
 } Attaching;
 
@@ -96,7 +97,8 @@ void rk_attaching_decide(RkInferior *inferior, RkStopDecision *decision)
         stop_here(inferior, first_thread, decision);
         return;
     }
-    // No state change is sent until the rank first stops. The rank may have ended while we waited for gdb, so only ATTACHING is overwritten.
+    // No state change is sent until the rank first stops. The rank may have ended while we waited
+    // for gdb, so only ATTACHING is overwritten.
     if (inferior->state == RK_ATTACHING) {
         rk_inferior_set_state_unreported(inferior, RK_RUNNING);
     }
@@ -104,7 +106,8 @@ void rk_attaching_decide(RkInferior *inferior, RkStopDecision *decision)
 
 void rk_attaching_end(RkInferior *inferior)
 {
-    // The run handed this process over under SIGSTOP. Without SIGCONT it would stop again when gdb detaches.
+    // The run handed this process over under SIGSTOP. Without SIGCONT it would stop again when gdb
+    // detaches.
     if (attaching_of(inferior)->first_tid && !inferior->instance->has_cores &&
         inferior->state != RK_LOST) {
         rk_inferior_kill(inferior, SIGCONT);

@@ -160,7 +160,8 @@ static Review examine(RkInferior *inferior, RkRankBreakpoint *breakpoint)
     return review;
 }
 
-// Records @review's placement and diagnostics as reported. Returns whether any had not been reported before.
+// Records @review's placement and diagnostics as reported. Returns whether any had not been
+// reported before.
 static bool note_reported(const Review *review)
 {
     RkRankBreakpoint *breakpoint = review->breakpoint;

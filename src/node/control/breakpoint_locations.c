@@ -91,7 +91,8 @@ static void add(const Site *site, uint64_t address)
 {
     RkInferior *inferior = site->inferior;
     const RkBreakpointOps *ops = inferior->backend->breakpoint;
-    // After an exec or a library's unloading, this address may hold other code. Catch both, so that the location can be removed.
+    // After an exec or a library's unloading, this address may hold other code. Catch both, so that
+    // the location can be removed.
     ops->catch_event(inferior, RK_CATCH_EXEC);
     ops->catch_event(inferior, RK_CATCH_UNLOAD);
     note(site, address, ops->insert_at_address(inferior, address));

@@ -101,7 +101,8 @@ static void change_in_backend(GArray *edits, const RkChangeBreakpoint *change, R
             rk_inferior_refuse(edit->inferior, answers, &rk_debugger_text_schema,
                                &(RkDebuggerText){error});
         }
-        // Enabling and disabling are recorded even if gdb failed, to agree with the front end. A refused condition is not recorded.
+        // Enabling and disabling are recorded even if gdb failed, to agree with the front end. A
+        // refused condition is not recorded.
         if (breakpoint && (!error || change->change != RK_BREAKPOINT_SET_CONDITION)) {
             apply_change(breakpoint, change);
         }

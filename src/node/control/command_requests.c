@@ -8,8 +8,6 @@
 #include "node/control/rank_call.h"
 #include "node/control/run_control.h"
 
-#include <string.h>
-
 static const RkCommandOps *find_ops(const GPtrArray *inferiors)
 {
     return ((const RkInferior *)inferiors->pdata[0])->backend->command;
@@ -52,43 +50,29 @@ static void run_in_debugger(const GPtrArray *inferiors, const char *line, RkComm
     }
 }
 
-// Runs @line in the ranks whose selected frame is Python's. Returns the other inferiors.
-static GPtrArray *run_in_python(const RkRankCall *call, const char *line)
-{
-    if (call->inferiors->len == 0 || find_ops(call->inferiors)->names_own_variable(line)) {
-        return g_ptr_array_copy((GPtrArray *)call->inferiors, NULL, NULL);
-    }
-    if (!strchr(line, '$')) {
-        return rk_python_run_command(call->inferiors, line, call->answers);
-    }
-    GPtrArray *native = g_ptr_array_new();
-    RK_FOREACH (RkInferior, inferior, call->inferiors) {
-        g_autofree char *own_line = inferior->backend->command->expand_rank(line, inferior->rank);
-        g_autoptr(GPtrArray) one = RK_LIST(inferior);
-        g_ptr_array_extend_and_steal(native, rk_python_run_command(one, own_line, call->answers));
-    }
-    return native;
-}
-
 static void run_in_frame(const RkRankCall *call)
 {
-    const char *line = ((const RkFrameCommandRequest *)call->body)->line;
-    g_autoptr(GPtrArray) native = run_in_python(call, line);
-    run_in_debugger(native, line, (RkCommandContext){0}, call->answers);
+    const RkFrameCommandRequest *request = call->body;
+    run_in_debugger(call->inferiors, request->line, (RkCommandContext){0}, call->answers);
 }
 
-static void print_value(const RkRankCall *call)
+static void serve_variables(const RkRankCall *call)
 {
-    const char *arguments = ((const RkPrintRequest *)call->body)->arguments;
-    g_autofree char *output = g_strconcat("output ", arguments, NULL),
-                    *print = g_strconcat("print ", arguments, NULL);
-    g_autoptr(GPtrArray) native = run_in_python(call, output);
+    const RkVariableRequest *request = call->body;
+    bool enters_history = request->action == RK_VARIABLE_PRINT;
+    g_autoptr(GPtrArray) native =
+        rk_python_serve_variables(call->inferiors, request, call->answers);
     RK_FOREACH (RkInferior, inferior, call->inferiors) {
-        if (rk_frame_is_python(&inferior->place) && !g_ptr_array_find(native, inferior, NULL)) {
+        if (enters_history && rk_frame_is_python(&inferior->place) &&
+            !g_ptr_array_find(native, inferior, NULL)) {
             inferior->backend->command->count_python_value(inferior);
         }
     }
-    run_in_debugger(native, print, (RkCommandContext){.hides_numbers = true}, call->answers);
+    if (native->len > 0) {
+        g_autofree char *line = find_ops(native)->format_variable_request(request);
+        run_in_debugger(native, line, (RkCommandContext){.hides_numbers = enters_history},
+                        call->answers);
+    }
 }
 
 static void pass_through(const RkRankCall *call)
@@ -105,7 +89,7 @@ static void pass_through(const RkRankCall *call)
 
 const RkRankHandler rk_command_handlers[] = {
     {.schema = &rk_frame_command_request_schema, .run = run_in_frame, .needs_stop = true},
-    {.schema = &rk_print_request_schema, .run = print_value, .needs_stop = true},
+    {.schema = &rk_variable_request_schema, .run = serve_variables, .needs_stop = true},
     {.schema = &rk_pass_through_request_schema, .run = pass_through, .may_be_dropped = true},
     {NULL},
 };

@@ -16,7 +16,8 @@ static void refuse(const RkInferior *inferior, enum RkInspectProblem problem, Rk
 
 static void reply_with_selection(const RkInferior *inferior, RkAnswers *answers)
 {
-    RkGpuSelection selection = {rk_gpu_indices_to_focus(rk_gpu_focus(inferior)), rk_place_from_frame(&inferior->place)};
+    RkGpuSelection selection = {rk_gpu_indices_to_focus(rk_gpu_focus(inferior)),
+                                rk_place_from_frame(&inferior->place)};
     rk_inferior_reply(inferior, answers, &rk_gpu_selection_schema, &selection);
 }
 
@@ -52,7 +53,8 @@ static void run_focus_command(RkInferior *inferior, const char *line, RkAnswers 
     RkGpuIndices before = *rk_gpu_focus(inferior);
     follow_focus(inferior);
     const RkGpuIndices *after = rk_gpu_focus(inferior);
-    if (!g_str_equal(after->block.text, before.block.text) || !g_str_equal(after->thread.text, before.thread.text)) {
+    if (!g_str_equal(after->block.text, before.block.text) ||
+        !g_str_equal(after->thread.text, before.thread.text)) {
         // The vendor's own answer names the hardware, so no two ranks' answers would merge.
         reply_with_selection(inferior, answers);
     } else if (has_failed) {

@@ -248,7 +248,8 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
         return RK_HIT_TESTING;
     }
     bool stops = false;
-    // Goes backwards because a hit may remove its breakpoint. Each stop overwrites @stop, so the oldest breakpoint is reported.
+    // Goes backwards because a hit may remove its breakpoint. Each stop overwrites @stop, so the
+    // oldest breakpoint is reported.
     GArray *breakpoints = rk_rank_breakpoints(inferior);
     for (size_t i = breakpoints->len; i-- > 0;) {
         RkRankBreakpoint *breakpoint = &g_array_index(breakpoints, RkRankBreakpoint, i);

@@ -52,7 +52,7 @@ static void add_in_python(const GPtrArray *inferiors, const RkBreakpointSpec *sp
         }
     }
     // A rank that is stopped in the hook can say at once where the breakpoint is.
-    rk_python_ask(held, "sync", "", answers);
+    rk_python_ask(held, (RkPythonQuestion){RK_PYTHON_ASK_SYNC, ""}, answers);
 }
 
 // Returns the inferiors whose ranks are to have the breakpoint of @insertion, and disables it in

@@ -2,8 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
-
-#include <string.h>
+#include "node/runtimes/python_values.h"
 
 // The fields of the record "item"; see rank/preload/python_helper.py.
 enum {
@@ -42,18 +41,18 @@ static void add_item(GPtrArray **values, const json_t *item, bool is_child)
     value->first = g_ascii_strtoll(rk_python_field(item, ITEM_FIRST), NULL, 10);
 }
 
-static void reply_with_items(const RkInferior *inferior, const json_t *report, const char *question,
-                             RkAnswers *answers)
+static void reply_with_items(const RkInferior *inferior, const json_t *report,
+                             RkPythonQuestionKind question, RkAnswers *answers)
 {
     g_auto(RkValueList) list = {0};
     for (size_t i = 0; i < json_array_size(report); i++) {
         const json_t *record = json_array_get(report, i);
         if (g_str_equal(rk_python_field(record, 0), "item")) {
-            add_item(&list.values, record, g_str_equal(question, "children"));
+            add_item(&list.values, record, question == RK_PYTHON_ASK_CHILDREN);
         }
     }
-    bool is_locals = g_str_equal(question, "locals");
-    if (!list.values && (is_locals || g_str_equal(question, "args"))) {
+    bool is_locals = question == RK_PYTHON_ASK_LOCALS;
+    if (!list.values && (is_locals || question == RK_PYTHON_ASK_ARGS)) {
         RkPythonProblem none = {is_locals ? RK_PYTHON_PROBLEM_NO_LOCALS
                                           : RK_PYTHON_PROBLEM_NO_ARGUMENTS};
         rk_inferior_reply(inferior, answers, &rk_python_problem_schema, &none);
@@ -72,44 +71,38 @@ void rk_python_reply_from_report(const RkInferior *inferior, const json_t *repor
     if (error) {
         rk_inferior_refuse(inferior, answers, &rk_debugger_text_schema, &text);
     } else if (listed) {
-        reply_with_items(inferior, report, rk_python_field(listed, 1), answers);
+        reply_with_items(inferior, report,
+                         (RkPythonQuestionKind)rk_enum_parse(&rk_python_question_kinds,
+                                                             rk_python_field(listed, 1)),
+                         answers);
     } else if (*text.text) {
         rk_inferior_reply(inferior, answers, &rk_debugger_text_schema, &text);
     }
 }
 
-static RkValueList parse_locals(const char *locals)
-{
-    RkValueList list = {0};
-    g_auto(GStrv) lines = g_strsplit(locals ? locals : "", "\n", -1);
-    for (char **line = lines; *line && strchr(*line, '='); line++) {
-        char *sign = strchr(*line, '=');
-        *sign = '\0';
-        add_value(&list.values, *line, sign + 1)->expression = g_strdup(*line);
-    }
-    return list;
-}
-
-void rk_python_reply_from_memory(const RkInferior *inferior, const char *locals,
-                                 RkPythonRequest request, RkPythonProblem *problem,
+void rk_python_reply_from_memory(const RkInferior *inferior, const GArray *locals,
+                                 RkPythonQuestion question, RkPythonProblem *problem,
                                  RkAnswers *answers)
 {
-    g_auto(RkValueList) known = parse_locals(locals);
-    if (!*request.argument) {
+    g_auto(RkValueList) known = {0};
+    RK_FOREACH_VALUE (const RkPythonLocal, local, locals) {
+        add_value(&known.values, local->name, local->text)->expression = g_strdup(local->name);
+    }
+    if (!*question.argument) {
         problem->values = g_steal_pointer(&known.values);
         rk_inferior_reply(inferior, answers, &rk_python_problem_schema, problem);
         return;
     }
     RK_FOREACH (RkValue, value, known.values) {
-        if (!g_str_equal(value->name, request.argument)) {
+        if (!g_str_equal(value->name, question.argument)) {
             continue;
         }
-        if (g_str_equal(request.verb, "output")) {
+        if (question.kind == RK_PYTHON_ASK_OUTPUT) {
             rk_inferior_reply(inferior, answers, &rk_debugger_text_schema,
                               &(RkDebuggerText){value->text});
             return;
         }
-        if (g_str_equal(request.verb, "evaluate")) {
+        if (question.kind == RK_PYTHON_ASK_EVALUATE) {
             g_autoptr(GPtrArray) one = RK_LIST(value);
             rk_inferior_reply(inferior, answers, &rk_value_list_schema, &(RkValueList){one});
             return;

@@ -9,9 +9,9 @@ void rk_python_reply_from_report(const RkInferior *inferior, const json_t *repor
                                  RkAnswers *answers);
 
 /**
- * Answers @request without running Python, from the simple variables that were read from the
- * frame's memory: @locals, as RkFrame has them. Where those do not suffice, it answers @problem.
+ * Answers @question without running Python, from the simple variables that were read from the
+ * frame's memory: @locals, of RkPythonLocal. Where those do not suffice, it answers @problem.
  */
-void rk_python_reply_from_memory(const RkInferior *inferior, const char *locals,
-                                 RkPythonRequest request, RkPythonProblem *problem,
+void rk_python_reply_from_memory(const RkInferior *inferior, const GArray *locals,
+                                 RkPythonQuestion question, RkPythonProblem *problem,
                                  RkAnswers *answers);

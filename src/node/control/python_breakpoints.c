@@ -3,62 +3,102 @@
 #include "common/base/text.h"
 #include "node/control/python_link.h"
 
-#include <string.h>
+// The fields of the helper's records; see rank/preload/python_helper.py.
+enum {
+    RECORD_KIND,
+    RECORD_NUMBER
+};
+enum {
+    PENDING_NAMES = 2
+};
+enum {
+    PLACED_FILE = 2,
+    PLACED_LINE,
+    PLACED_ASKED_LINE
+};
+enum {
+    REFUSED_KIND = 2,
+    REFUSED_FILE,
+    REFUSED_WHERE,
+    REFUSED_ERROR
+};
 
-// @similar has the names of similar files, with ", " between them.
-static void report_pending(const RkInferior *inferior, const RkRankBreakpoint *breakpoint,
-                           const char *similar, RkAnswers *answers)
+static uint32_t read_number(const json_t *record, size_t index)
 {
-    g_auto(GStrv) names = g_strsplit(similar, ", ", -1);
+    return g_ascii_strtoull(rk_python_field(record, index), NULL, 10);
+}
+
+// @diagnostic may be NULL.
+static void report_status(const RkInferior *inferior, RkBreakpointStatus status,
+                          const RkDiagnostic *diagnostic, RkAnswers *answers)
+{
     g_autoptr(GPtrArray) diagnostics = rk_diagnostics_new();
-    rk_diagnostics_add(diagnostics, &(RkDiagnostic){RK_DIAGNOSTIC_NO_PYTHON_FILE, .names = names});
-    RkBreakpointStatus status = rk_breakpoint_status_of(&breakpoint->spec, RK_BREAKPOINT_PENDING);
+    if (diagnostic) {
+        rk_diagnostics_add(diagnostics, diagnostic);
+    }
     status.diagnostics = diagnostics;
+    status.is_update = status.state != RK_BREAKPOINT_PENDING && answers == inferior->pool->log;
     rk_breakpoint_report(inferior, &status, answers);
 }
 
-// @place is FILE:LINE, or "" if nothing can stop at the breakpoint. @advice may be "".
-static void take_place(RkInferior *inferior, RkRankBreakpoint *breakpoint, const char *place,
-                       const char *advice, RkAnswers *answers)
+static void take_pending(const RkInferior *inferior, const RkRankBreakpoint *breakpoint,
+                         const json_t *record, RkAnswers *answers)
 {
-    g_autoptr(GPtrArray) diagnostics = rk_diagnostics_new();
-    if (*advice) {
-        rk_diagnostics_add(diagnostics,
-                           &(RkDiagnostic){RK_DIAGNOSTIC_FROM_PYTHON, .detail = (char *)advice});
+    g_autofree char **names = g_new0(char *, json_array_size(record));
+    for (size_t i = PENDING_NAMES; i < json_array_size(record); i++) {
+        names[i - PENDING_NAMES] = (char *)rk_python_field(record, i);
     }
-    const char *colon = strrchr(place, ':');
-    g_autofree char *file = colon ? g_strndup(place, colon - place) : NULL;
-    RkBreakpointStatus status = rk_breakpoint_status_of(
-        &breakpoint->spec, colon ? RK_BREAKPOINT_PLACED : RK_BREAKPOINT_REFUSED);
-    status.is_update = answers == inferior->pool->log;
-    status.file = rk_text_intern(file);
-    status.line = colon ? g_ascii_strtoull(colon + 1, NULL, 10) : 0;
-    status.diagnostics = diagnostics;
-    rk_breakpoint_report(inferior, &status, answers);
-    if (colon) {
-        breakpoint->was_placed = true;
-    } else {
-        rk_breakpoint_remove(inferior, status.number);
-    }
+    report_status(inferior, rk_breakpoint_status_of(&breakpoint->spec, RK_BREAKPOINT_PENDING),
+                  &(RkDiagnostic){RK_DIAGNOSTIC_NO_PYTHON_FILE, .names = names}, answers);
+}
+
+static void take_placed(const RkInferior *inferior, RkRankBreakpoint *breakpoint,
+                        const json_t *record, RkAnswers *answers)
+{
+    RkBreakpointStatus status = rk_breakpoint_status_of(&breakpoint->spec, RK_BREAKPOINT_PLACED);
+    status.file = rk_text_intern(rk_python_field(record, PLACED_FILE));
+    status.line = read_number(record, PLACED_LINE);
+    RkDiagnostic moved = {RK_DIAGNOSTIC_PYTHON_LINE_MOVED,
+                          .line = read_number(record, PLACED_ASKED_LINE)};
+    report_status(inferior, status, moved.line && moved.line != status.line ? &moved : NULL,
+                  answers);
+    breakpoint->was_placed = true;
+}
+
+static void take_refused(RkInferior *inferior, const RkRankBreakpoint *breakpoint,
+                         const json_t *record, RkAnswers *answers)
+{
+    int kind = rk_enum_parse(&rk_diagnostic_kinds, rk_python_field(record, REFUSED_KIND));
+    RkDiagnostic reason = {(RkDiagnosticKind)kind,
+                           .file = rk_text_intern(rk_python_field(record, REFUSED_FILE)),
+                           .subject = (char *)rk_python_field(record, REFUSED_WHERE),
+                           .line = read_number(record, REFUSED_WHERE),
+                           .detail = (char *)rk_python_field(record, REFUSED_ERROR)};
+    RkBreakpointStatus status = rk_breakpoint_status_of(&breakpoint->spec, RK_BREAKPOINT_REFUSED);
+    report_status(inferior, status, kind >= RK_DIAGNOSTIC_PYTHON_NOT_COMPILED ? &reason : NULL,
+                  answers);
+    rk_breakpoint_remove(inferior, status.number);
 }
 
 void rk_python_take_placements(RkInferior *inferior, const json_t *report, RkAnswers *answers)
 {
     for (size_t i = 0; i < json_array_size(report); i++) {
         const json_t *record = json_array_get(report, i);
-        const char *kind = rk_python_field(record, 0);
+        const char *kind = rk_python_field(record, RECORD_KIND);
         RkRankBreakpoint *breakpoint =
-            rk_breakpoint_find(inferior, g_ascii_strtoull(rk_python_field(record, 1), NULL, 10));
+            rk_breakpoint_find(inferior, read_number(record, RECORD_NUMBER));
         if (!breakpoint || breakpoint->was_placed) {
             continue;
         }
         if (g_str_equal(kind, "placed")) {
-            take_place(inferior, breakpoint, rk_python_field(record, 2), rk_python_field(record, 3),
-                       answers);
+            take_placed(inferior, breakpoint, record, answers);
+        } else if (g_str_equal(kind, "refused")) {
+            take_refused(inferior, breakpoint, record, answers);
         } else if (g_str_equal(kind, "pending") &&
                    (answers != inferior->pool->log || !rk_inferior_is_worker(inferior))) {
-            // Each new worker would say so again, so the log has only the rank's own process.
-            report_pending(inferior, breakpoint, rk_python_field(record, 2), answers);
+            // Every new worker reports the breakpoint as pending again. Log that only for the
+            // rank's main process.
+            take_pending(inferior, breakpoint, record, answers);
         }
     }
 }

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/control/extension_entries.h"
 #include "node/control/python_link.h"
+#include "node/runtimes/python_values.h"
 #include "node/runtimes/step_roles.h"
 #include "node/stacks/frame_details.h"
 
@@ -23,7 +24,7 @@ static RkPython *read_python(RkPythonFinder *finder, RkSnapshot *snapshot)
     RkInterpreter interpreter = snapshot->maps && snapshot->memory
                                     ? rk_python_finder_find(finder, snapshot)
                                     : (RkInterpreter){0};
-    RkPython *python = interpreter.module ? rk_python_new(&interpreter, true) : NULL;
+    RkPython *python = interpreter.module ? rk_python_new(&interpreter, false) : NULL;
     if (python) {
         rk_python_capture(python, snapshot->memory);
     }
@@ -44,8 +45,10 @@ static const RkPythonThread *find_thread(const RkPython *python, const RkNativeS
                                  rk_proc_inner_id(ops->find_tid(native->inferior, native->thread)));
 }
 
-// Returns the RkFrames of @native and of @python, which may be NULL; outermost first.
-static GArray *merge_frames(const RkNativeStack *native, const RkPython *python)
+// Returns the RkFrames of @native and of @python, which may be NULL; outermost first. Sets @thread
+// to the one whose Python frames those are, or to NULL.
+static GArray *merge_frames(const RkNativeStack *native, const RkPython *python,
+                            const RkPythonThread **thread)
 {
     GArray *frames = rk_frames_new();
     RK_FOREACH_VALUE (const RkNativeFrame, listed, native->frames) {
@@ -59,6 +62,7 @@ static GArray *merge_frames(const RkNativeStack *native, const RkPython *python)
         merge.python = find_thread(python, native, spans);
     }
     rk_frames_merge(frames, &merge);
+    *thread = merge.python;
     return frames;
 }
 
@@ -66,19 +70,25 @@ RkMixedStack rk_mixed_stack_from_native(const RkNativeStack *native)
 {
     const RkInferior *inferior = native->inferior;
     bool runs_python = !inferior->instance->has_cores && rk_native_stack_find_python(native) >= 0;
-    g_autoptr(RkSnapshot) snapshot = runs_python ? rk_snapshot_prepare(inferior->pid) : NULL;
-    g_autoptr(RkPython) python = snapshot ? read_python(inferior->pool->pythons, snapshot) : NULL;
-    g_autoptr(GArray) frames = merge_frames(native, python);
+    RkSnapshot *snapshot = runs_python ? rk_snapshot_prepare(inferior->pid) : NULL;
+    RkPython *python = snapshot ? read_python(inferior->pool->pythons, snapshot) : NULL;
+    const RkPythonThread *thread;
+    g_autoptr(GArray) frames = merge_frames(native, python, &thread);
     RkMixedStack stack = {g_array_new(false, false, sizeof(RkMixedFrame)),
                           .has_threads = python && python->threads->len > 1,
                           .ends_in_users_code =
-                              rk_native_frame_is_users(inferior, rk_native_stack_at(native, 0))};
+                              rk_native_frame_is_users(inferior, rk_native_stack_at(native, 0)),
+                          .snapshot = snapshot, .python = python};
     int level = 0, python_level = 0;
+    size_t n_python = 0;
     for (size_t i = frames->len; i-- > 0;) {
         const RkFrame *frame = rk_frames_at(frames, i);
         bool is_python = rk_frame_is_python(frame);
         RkMixedFrame mixed = {*frame, *rk_native_stack_at(native, level),
                               is_python ? python_level : -1};
+        if (is_python && thread && n_python < thread->frames->len) {
+            mixed.python = &g_array_index(thread->frames, RkPythonFrame, n_python++);
+        }
         level += !is_python;
         // The frames of Rankle's Python helper will have returned before it is asked about a level.
         python_level += is_python && !g_str_equal(frame->file, "<rankle>");
@@ -97,6 +107,15 @@ RkMixedStack rk_mixed_stack_read_selected(RkInferior *inferior)
 void rk_mixed_stack_clear(RkMixedStack *stack)
 {
     g_array_unref(stack->frames);
+    g_clear_pointer(&stack->python, rk_python_free);
+    g_clear_pointer(&stack->snapshot, rk_snapshot_free);
+}
+
+GArray *rk_mixed_stack_read_locals(const RkMixedStack *stack, const RkMixedFrame *frame)
+{
+    return frame && frame->python && !rk_frame_is_python_library(&frame->frame)
+               ? rk_python_read_locals(stack->python->heap, frame->python)
+               : g_array_new(false, false, sizeof(RkPythonLocal));
 }
 
 const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "node/control/native_frames.h"
+#include "node/runtimes/python_threads.h"
 
 typedef struct {
     RkFrame frame;
-    RkNativeFrame native; /* For a Python frame, the interpreter's frame that runs it. */
-    int python_level;     /* Among Python's frames. -1 for a native frame. */
+    RkNativeFrame native;        /* For a Python frame, the interpreter's frame that runs it. */
+    int python_level;            /* Among Python's frames. -1 for a native frame. */
+    const RkPythonFrame *python; /* NULL for a native frame. */
 } RkMixedFrame;
 
 typedef struct {
@@ -15,6 +17,8 @@ typedef struct {
     bool has_python;
     bool has_threads;        /* Python has other threads than this one. */
     bool ends_in_users_code; /* The innermost frame is native, and the user's. */
+    RkSnapshot *snapshot;    /* These two are what the Python frames were read from, or NULL. */
+    RkPython *python;
 } RkMixedStack;
 
 RkMixedStack rk_mixed_stack_from_native(const RkNativeStack *native);
@@ -28,6 +32,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkMixedStack, rk_mixed_stack_clear)
 /** Returns NULL if the selected frame is not in @stack. */
 const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,
                                                  const RkInferior *inferior);
+
+/**
+ * Returns an RkPythonLocal for each simple variable of @frame. There are none if @frame is NULL,
+ * native, or in a Python package.
+ */
+GArray *rk_mixed_stack_read_locals(const RkMixedStack *stack, const RkMixedFrame *frame);
 
 /** Returns the level of the innermost frame in which the interpreter runs Python code, or -1. */
 int rk_native_stack_find_python(const RkNativeStack *stack);

@@ -13,6 +13,10 @@ enum {
     MAX_REPORT_BYTES = 1 << 20,
 };
 
+const RkEnum rk_python_question_kinds =
+    RK_ENUM(PythonQuestionKind, "sync", "output", "set", "locals", "args", "evaluate", "children",
+            "variables");
+
 // The hook must not stop at anything once there is no debugger.
 static void disconnect(RkInferior *inferior)
 {

@@ -14,6 +14,26 @@ typedef struct {
     uint32_t first_line, last_line;
 } RkPythonRequest;
 
+/** The requests that the helper answers without letting the program run on. */
+typedef enum {
+    RK_PYTHON_ASK_SYNC, /* It only takes the latest breakpoints, and reports where they are. */
+    RK_PYTHON_ASK_OUTPUT,
+    RK_PYTHON_ASK_SET,
+    RK_PYTHON_ASK_LOCALS,
+    RK_PYTHON_ASK_ARGS,
+    RK_PYTHON_ASK_EVALUATE, /* These three serve an RkValuesRequest. */
+    RK_PYTHON_ASK_CHILDREN,
+    RK_PYTHON_ASK_VARIABLES,
+} RkPythonQuestionKind;
+
+/** The helper's verb for each. */
+extern const RkEnum rk_python_question_kinds;
+
+typedef struct {
+    RkPythonQuestionKind kind;
+    const char *argument; /* "" if it has none. */
+} RkPythonQuestion;
+
 typedef struct {
     uint64_t hook;          /* Its address; 0 if the process has none. */
     uint64_t first_stack;   /* Of the program that has the hook; see RkProcStat. */

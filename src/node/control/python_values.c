@@ -13,7 +13,6 @@
 #include "node/control/run_control.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
@@ -23,13 +22,6 @@
 
 // Between the parts of the argument of the question "children".
 #define STEP "\x1d"
-
-static const struct {
-    const char *command, *question;
-} questions[] = {
-    {"output ", "output"},     {"set var ", "set"},   {"set variable ", "set"},
-    {"info locals", "locals"}, {"info args", "args"},
-};
 
 bool rk_python_is_held(const RkInferior *inferior)
 {
@@ -50,11 +42,13 @@ static void refuse(const RkInferior *inferior, RkPythonProblemKind kind, RkAnswe
 }
 
 // Leaves the request for the selected thread, with the rank's number in place of $rank.
-static bool send_request(RkInferior *inferior, const char *question, const char *argument)
+static bool send_request(RkInferior *inferior, RkPythonQuestion question)
 {
-    g_autofree char *own = inferior->backend->command->expand_rank(argument, inferior->rank);
+    g_autofree char *own =
+        inferior->backend->command->expand_rank(question.argument, inferior->rank);
     return rk_python_request(inferior, inferior->thread,
-                             (RkPythonRequest){question, own, MAX(inferior->python_level, 0)});
+                             (RkPythonRequest){rk_python_question_kinds.values[question.kind], own,
+                                               MAX(inferior->python_level, 0)});
 }
 
 static void resume_others(RkInferior *inferior)
@@ -105,17 +99,16 @@ static void pause_threads(RkInferior *inferior)
     rk_inferiors_pause(one);
 }
 
-void rk_python_ask(const GPtrArray *inferiors, const char *question, const char *argument,
-                   RkAnswers *answers)
+void rk_python_ask(const GPtrArray *inferiors, RkPythonQuestion question, RkAnswers *answers)
 {
     g_autoptr(GPtrArray) waiting = g_ptr_array_new(), answered = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        if (!send_request(inferior, question, argument)) {
+        if (!send_request(inferior, question)) {
             refuse(inferior, RK_PYTHON_PROBLEM_TOO_LONG, answers);
             continue;
         }
         inferior->is_serving_request = true;
-        rk_python_state(inferior)->is_evaluating = *argument;
+        rk_python_state(inferior)->is_evaluating = *question.argument;
         inferior->backend->run->continue_thread(inferior, inferior->thread);
         g_ptr_array_add(waiting, inferior);
     }
@@ -147,10 +140,10 @@ void rk_python_ask(const GPtrArray *inferiors, const char *question, const char 
 
 // Has the selected thread, which is in the user's native code, call the hook. If that fails, it
 // sets the obstacle in @problem.
-static void ask_by_call(RkInferior *inferior, RkPythonRequest request, bool has_threads,
+static void ask_by_call(RkInferior *inferior, RkPythonQuestion question, bool has_threads,
                         RkPythonProblem *problem, RkAnswers *answers)
 {
-    if (!send_request(inferior, request.verb, request.argument)) {
+    if (!send_request(inferior, question)) {
         problem->obstacle = RK_PYTHON_OBSTACLE_TOO_LONG;
         return;
     }
@@ -169,7 +162,7 @@ static void ask_by_call(RkInferior *inferior, RkPythonRequest request, bool has_
     }
 }
 
-static void ask_in_native_code(RkInferior *inferior, RkPythonRequest request, RkAnswers *answers)
+static void ask_in_native_code(RkInferior *inferior, RkPythonQuestion question, RkAnswers *answers)
 {
     g_auto(RkMixedStack) stack = rk_mixed_stack_read_selected(inferior);
     const RkMixedFrame *frame = rk_mixed_stack_find_selected(&stack, inferior);
@@ -177,56 +170,59 @@ static void ask_in_native_code(RkInferior *inferior, RkPythonRequest request, Rk
     if (!problem.obstacle && !stack.ends_in_users_code) {
         problem.obstacle = RK_PYTHON_OBSTACLE_UNSAFE_PLACE;
     } else if (!problem.obstacle) {
-        ask_by_call(inferior, request, stack.has_threads, &problem, answers);
+        ask_by_call(inferior, question, stack.has_threads, &problem, answers);
     }
     if (problem.obstacle) {
-        rk_python_reply_from_memory(inferior, frame ? frame->frame.locals : NULL, request, &problem,
-                                    answers);
+        g_autoptr(GArray) locals = rk_mixed_stack_read_locals(&stack, frame);
+        rk_python_reply_from_memory(inferior, locals, question, &problem, answers);
     }
     rk_schema_clear(&rk_python_problem_schema, &problem);
 }
 
-// Asks those of @inferiors that have a Python frame selected. Returns the others.
-static GPtrArray *ask_in_python_frames(const GPtrArray *inferiors, RkPythonRequest request,
-                                       RkAnswers *answers)
+// Asks those of @inferiors that have a Python frame selected. Returns the others, which are all of
+// them if @expression names something that only the debugger knows.
+static GPtrArray *ask_in_python_frames(const GPtrArray *inferiors, RkPythonQuestion question,
+                                       const char *expression, RkAnswers *answers)
 {
     GPtrArray *others = g_ptr_array_new();
     g_autoptr(GPtrArray) held = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        if (!request.verb || !rk_frame_is_python(&inferior->place)) {
+        if (!rk_frame_is_python(&inferior->place) ||
+            inferior->backend->command->names_own_variable(expression)) {
             g_ptr_array_add(others, inferior);
         } else if (rk_python_is_held(inferior)) {
             g_ptr_array_add(held, inferior);
         } else {
-            ask_in_native_code(inferior, request, answers);
+            ask_in_native_code(inferior, question, answers);
         }
     }
-    rk_python_ask(held, request.verb, request.argument, answers);
+    rk_python_ask(held, question, answers);
     return others;
 }
 
-GPtrArray *rk_python_run_command(const GPtrArray *inferiors, const char *command,
-                                 RkAnswers *answers)
+GPtrArray *rk_python_serve_variables(const GPtrArray *inferiors, const RkVariableRequest *request,
+                                     RkAnswers *answers)
 {
-    RkPythonRequest request = {0};
-    for (size_t i = 0; i < G_N_ELEMENTS(questions); i++) {
-        if (g_str_has_prefix(command, questions[i].command)) {
-            request =
-                (RkPythonRequest){questions[i].question, command + strlen(questions[i].command)};
-        }
-    }
-    return ask_in_python_frames(inferiors, request, answers);
+    static const RkPythonQuestionKind kinds[] = {
+        [RK_VARIABLE_EVALUATE] = RK_PYTHON_ASK_OUTPUT,
+        [RK_VARIABLE_PRINT] = RK_PYTHON_ASK_OUTPUT,
+        [RK_VARIABLE_ASSIGN] = RK_PYTHON_ASK_SET,
+        [RK_VARIABLE_LIST_LOCALS] = RK_PYTHON_ASK_LOCALS,
+        [RK_VARIABLE_LIST_ARGUMENTS] = RK_PYTHON_ASK_ARGS,
+    };
+    return ask_in_python_frames(inferiors,
+                                (RkPythonQuestion){kinds[request->action], request->argument},
+                                request->argument, answers);
 }
 
 GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesRequest *request,
                                  RkAnswers *answers)
 {
-    static const char *const verbs[] = {[RK_VALUES_OF_EXPRESSION] = "evaluate",
-                                        [RK_VALUES_OF_CHILDREN] = "children",
-                                        [RK_VALUES_OF_LOCALS] = "variables"};
-    const RkInferior *first = inferiors->len ? inferiors->pdata[0] : NULL;
-    bool is_for_debugger =
-        first && first->backend->command->names_own_variable(request->expression);
+    static const RkPythonQuestionKind kinds[] = {
+        [RK_VALUES_OF_EXPRESSION] = RK_PYTHON_ASK_EVALUATE,
+        [RK_VALUES_OF_CHILDREN] = RK_PYTHON_ASK_CHILDREN,
+        [RK_VALUES_OF_LOCALS] = RK_PYTHON_ASK_VARIABLES,
+    };
     g_autoptr(GString) argument = g_string_new(request->expression);
     if (request->wanted == RK_VALUES_OF_CHILDREN) {
         RK_FOREACH (const RkValueStep, step, request->path) {
@@ -234,7 +230,7 @@ GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesReque
         }
         g_string_append_printf(argument, STEP "%" PRId64, request->first);
     }
-    return ask_in_python_frames(
-        inferiors,
-        (RkPythonRequest){is_for_debugger ? NULL : verbs[request->wanted], argument->str}, answers);
+    return ask_in_python_frames(inferiors,
+                                (RkPythonQuestion){kinds[request->wanted], argument->str},
+                                request->expression, answers);
 }

@@ -13,7 +13,8 @@
 #include "node/symbols/names.h"
 
 enum {
-    // After this many stops the search is taken to be in a loop, and the line is finished as by `next`.
+    // After this many stops the search is taken to be in a loop, and the line is finished as by
+    // `next`.
     MAX_STOPS = 600,
 };
 
@@ -157,7 +158,9 @@ static RkStepEventKind finish(const SearchStop *stop, size_t level)
     return resume(stop, RK_RESUME_FINISH, level, RK_LINELESS_SKIP);
 }
 
-// Returns the level of the innermost user frame; -1 if a Python frame comes first; the number of frames if there is neither. This runs at every stop of a step, so it does not read an RkMixedStack, which is slow.
+// Returns the level of the innermost user frame; -1 if a Python frame comes first; the number of
+// frames if there is neither. This runs at every stop of a step, so it does not read an
+// RkMixedStack, which is slow.
 static int find_step_goal(const RkNativeStack *stack)
 {
     int python = rk_python_state(stack->inferior)->hook ? rk_native_stack_find_python(stack) : -1,
@@ -174,7 +177,8 @@ static int find_step_goal(const RkNativeStack *stack)
 RkStepEventKind rk_smart_step_leave_glue(RkInferior *inferior, const RkNativeFrame *frame)
 {
     RkFrame end = rk_frame_from_native(inferior, frame);
-    // Stay here if the step ended in the user's code, began outside it, or did not leave its function.
+    // Stay here if the step ended in the user's code, began outside it, or did not leave its
+    // function.
     if (rk_step_role(&end) == RK_STEP_GOAL || rk_step_role(&inferior->place) != RK_STEP_GOAL ||
         end.function == inferior->place.function) {
         return RK_STEP_ON_SEARCH_ARRIVED;

@@ -1,9 +1,9 @@
 #include "node/control/source_listing.h"
 
-#include "common/base/text.h"
-#include "common/protocol/inspect_messages.h"
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
+#include "common/base/text.h"
+#include "common/protocol/inspect_messages.h"
 #include "node/backend/pool.h"
 
 #include <unistd.h>

@@ -6,7 +6,8 @@ static bool is_step(RkStepState state)
            state != RK_STEP_STATE_HALTING;
 }
 
-// Tests whether gdb's own step command is running, or will be reissued once the thread is back in the step's frame.
+// Tests whether gdb's own step command is running, or will be reissued once the thread is back in
+// the step's frame.
 static bool is_native_step(RkStepState state)
 {
     return state == RK_STEP_STATE_NATIVE || state == RK_STEP_STATE_RETURNING;
@@ -40,7 +41,8 @@ static RkStepAction begin_native_step(RkStepMachine *machine, const RkStepSite *
                        : searches                           ? RK_HOOK_STOP_ANYWHERE
                                                             : RK_HOOK_STOP_ON_RETURN;
 
-    // A step by lines starts from the frame that the user is shown. If Rankle chose an outer frame, first return to that frame.
+    // A step by lines starts from the frame that the user is shown. If Rankle chose an outer frame,
+    // first return to that frame.
     bool is_by_line =
         searches || (!machine->has_target &&
                      (verb == RK_RESUME_NEXT || verb == RK_RESUME_STEP || verb == RK_RESUME_UNTIL));

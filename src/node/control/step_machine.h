@@ -31,8 +31,8 @@
  *   any but STOPPED     HALT                         HALTING
  *   any                 STOPPED                      STOPPED
  *
- * SEARCH_JUMPED, SEARCH_REACHED_PYTHON and REPEAT are accepted in any state, but stepping.c sends them
- * only in answer to an action of a step.
+ * SEARCH_JUMPED, SEARCH_REACHED_PYTHON and REPEAT are accepted in any state, but stepping.c sends
+ * them only in answer to an action of a step.
  */
 #pragma once
 

@@ -1,12 +1,12 @@
 #include "node/control/stepping.h"
 
 #include "common/base/scoped.h"
+#include "node/backend/gpu.h"
 #include "node/backend/libraries.h"
 #include "node/control/frame_selection.h"
 #include "node/control/python_frames.h"
 #include "node/control/python_link.h"
 #include "node/control/smart_step.h"
-#include "node/backend/gpu.h"
 
 // Most steps end sooner, and then a rank's other threads need not be started and stopped again.
 #define LONE_STEP_US (250 * G_TIME_SPAN_MILLISECOND)

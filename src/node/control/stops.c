@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/backend/gpu.h"
+#include "node/backend/gpu_indices.h"
 #include "node/control/attaching.h"
 #include "node/control/breakpoint_diagnosis.h"
 #include "node/control/frame_selection.h"
@@ -13,7 +14,6 @@
 #include "node/control/stepping.h"
 #include "node/control/user_libraries.h"
 #include "node/control/workers.h"
-#include "node/backend/gpu_indices.h"
 
 // A process that has stopped in this round.
 typedef struct {
@@ -78,7 +78,8 @@ static bool judge_hit(Round *round, RkInferior *inferior, int thread, RkStopEven
     return outcome != RK_HIT_TESTING;
 }
 
-// Decides what any stop event means. Like judge_hit(), returns false if that must wait for the next round.
+// Decides what any stop event means. Like judge_hit(), returns false if that must wait for the next
+// round.
 static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *event,
                   RkStopDecision *decision)
 {

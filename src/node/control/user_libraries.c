@@ -1,11 +1,11 @@
 #include "node/control/user_libraries.h"
 
 #include "common/base/scoped.h"
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/doctor/linkage.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/target/maps.h"
-#include "common/base/system_paths.h"
 
 bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
                           const RkBinary *binary, uint64_t *bias)
@@ -44,8 +44,9 @@ RkDebugInfo *rk_library_find_debug_info(const RkInferior *inferior, uint64_t *ad
 static bool may_be_users(const char *path)
 {
     return access(path, R_OK) != 0 ||
-           rk_file_has_section(path, rk_path_is_system_library(path) ? ".debug_info"
-                                                : ".debug_info .zdebug_info .gnu_debuglink");
+           rk_file_has_section(path, rk_path_is_system_library(path)
+                                         ? ".debug_info"
+                                         : ".debug_info .zdebug_info .gnu_debuglink");
 }
 
 static bool is_wanted(RkPool *pool, const char *path)

@@ -4,11 +4,11 @@
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
+#include "common/base/truth_values.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/breakpoint_insertion.h"
 #include "node/gdb/convenience.h"
 #include "node/gdb/inferior_commands.h"
-#include "common/base/truth_values.h"
 
 struct RkEvaluation {
     RkEvaluationKind kind;

@@ -1,7 +1,7 @@
 #include "node/gdb/bytes.h"
 
-#include "node/target/memory.h"
 #include "node/backend/gpu.h"
+#include "node/target/memory.h"
 
 #include <inttypes.h>
 #include <string.h>

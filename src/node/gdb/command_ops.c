@@ -5,6 +5,16 @@
 
 #include <string.h>
 
+static char *format_variable_request(const RkVariableRequest *request)
+{
+    static const char *const commands[] = {
+        [RK_VARIABLE_EVALUATE] = "output ",         [RK_VARIABLE_PRINT] = "print ",
+        [RK_VARIABLE_ASSIGN] = "set var ",          [RK_VARIABLE_LIST_LOCALS] = "info locals",
+        [RK_VARIABLE_LIST_ARGUMENTS] = "info args",
+    };
+    return g_strconcat(commands[request->action], request->argument, NULL);
+}
+
 static RkMissingValue find_missing_value(const char *output)
 {
     if (strstr(output, "<optimized out>") || strstr(output, "<unavailable>")) {
@@ -22,6 +32,7 @@ static void count_python_value(const RkInferior *inferior)
 
 const RkCommandOps rk_gdb_command_ops = {
     .run = rk_command_sequence_run,
+    .format_variable_request = format_variable_request,
     .find_missing_value = find_missing_value,
     .names_own_variable = rk_convenience_is_used,
     .expand_rank = rk_convenience_expand_rank,

@@ -195,7 +195,8 @@ void rk_gdb_instance_find_ended(RkInstance *instance)
             (rk_proc_stat(inferior->pid, &stat) && (stat.state != 'Z' || stat.n_threads > 1))) {
             continue;
         }
-        // Wait one more check before reporting an unknown end, since gdb's exit event, with the status, may still come.
+        // Wait one more check before reporting an unknown end, since gdb's exit event, with the
+        // status, may still come.
         static const RkInferiorPart part = {sizeof(bool)};
         bool *was_missing = rk_inferior_part(inferior, &part);
         if (*was_missing) {

@@ -51,7 +51,9 @@ static const char *choose_debugger(const RkInferior *inferior, const char *core)
 {
     RkPool *pool = inferior->pool;
     if (*pool->debugger || core) {
-        return *pool->debugger ? pool->debugger : rk_cuda_dump_is_dump(core) ? rk_vendor_cuda.program : "gdb";
+        return *pool->debugger              ? pool->debugger
+               : rk_cuda_dump_is_dump(core) ? rk_vendor_cuda.program
+                                            : "gdb";
     }
     const RkVendor *vendor = rk_vendor_of_process(pool, inferior->pid);
     g_autofree char *path = vendor ? g_find_program_in_path(vendor->program) : NULL;

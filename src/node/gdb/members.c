@@ -316,7 +316,8 @@ static void copy_members(const RkShape *from, RkShape *to)
 void rk_members_describe(RkValueQuery *query, const RkType *type)
 {
     // Describing a record takes many commands, and types do not change, so the result is cached.
-    static const RkPoolCache by_type = {g_str_hash, g_str_equal, g_free, (GDestroyNotify)rk_shape_free};
+    static const RkPoolCache by_type = {g_str_hash, g_str_equal, g_free,
+                                        (GDestroyNotify)rk_shape_free};
     RkShape *shape = query->shape;
     GHashTable *known = rk_pool_cache(query->inferior->pool, &by_type);
     const char *key = rk_query_printf(query, "%s %s %s", query->inferior->instance->program,

@@ -24,7 +24,6 @@ void rk_position_restore_source(RkInferior *inferior);
 RkMiCall *rk_position_ask_source(RkInferior *inferior, RkMiBatch *batch);
 void rk_position_take_source(const RkMiCall *call, const char *listing);
 
-
 /** Returns the location that `info line` describes if it is given none. */
 char *rk_position_find_info_line(const RkInferior *inferior);
 

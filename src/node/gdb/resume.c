@@ -1,10 +1,10 @@
 #include "node/gdb/resume.h"
 
 #include "common/base/scoped.h"
+#include "node/backend/gpu.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/orphans.h"
-#include "node/backend/gpu.h"
 
 #define PAUSE_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 

@@ -2,12 +2,12 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/gpu.h"
 #include "node/doctor/paths.h"
 #include "node/gdb/bytes.h"
 #include "node/gdb/convenience.h"
 #include "node/gdb/members.h"
 #include "node/target/memory.h"
-#include "node/backend/gpu.h"
 
 #include <inttypes.h>
 #include <string.h>

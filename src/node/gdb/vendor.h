@@ -10,7 +10,7 @@ typedef struct RkVendor {
     const char *program;   /* Its gdb. */
     const char *section;   /* The ELF section that holds kernels in a program or library. */
     const char *libraries; /* Its runtime, as rk_text_matches() patterns. */
-    bool locks_scheduler; /* See RkBackendTraits. */
+    bool locks_scheduler;  /* See RkBackendTraits. */
     RkGpuOps ops;
 } RkVendor;
 

@@ -4,10 +4,10 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/gpu.h"
 #include "node/backend/gpu_indices.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/stack_listing.h"
-#include "node/backend/gpu.h"
 
 static const char *get(const json_t *row, const char *key)
 {
@@ -31,7 +31,7 @@ static RkGpuIndices read_focus(RkInferior *inferior)
     }
     *kernel_in_focus(inferior) = (int)rk_mi_number(focus, "kernel");
     return (RkGpuIndices){rk_gpu_index_parse(get(focus, "blockIdx")),
-                        rk_gpu_index_parse(get(focus, "threadIdx"))};
+                          rk_gpu_index_parse(get(focus, "threadIdx"))};
 }
 
 static bool switch_focus(RkInferior *inferior, int kernel, RkGpuIndices wanted)
@@ -46,7 +46,8 @@ static bool switch_focus(RkInferior *inferior, int kernel, RkGpuIndices wanted)
 
 static bool select_thread(RkInferior *inferior, RkGpuIndices wanted)
 {
-    return switch_focus(inferior, rk_gpu_has_focus(inferior) ? *kernel_in_focus(inferior) : -1, wanted);
+    return switch_focus(inferior, rk_gpu_has_focus(inferior) ? *kernel_in_focus(inferior) : -1,
+                        wanted);
 }
 
 static void select_host(RkInferior *inferior)

@@ -4,10 +4,10 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/gpu.h"
 #include "node/backend/gpu_indices.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/stack_listing.h"
-#include "node/backend/gpu.h"
 
 #include <string.h>
 
@@ -129,11 +129,12 @@ static uint64_t count_blocks(const json_t *threads, const json_t *dispatch)
     g_auto(GStrv) words = g_strsplit(get(dispatch, "target-id", ""), " ", -1);
     g_autofree char *prefix =
         g_strdup_printf("AMDGPU Wave %s:", g_strv_length(words) > 2 ? words[2] : "?");
-    g_autoptr(GHashTable) blocks = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) blocks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *wave = json_array_get(threads, i);
         if (g_str_has_prefix(get(wave, "target-id", ""), prefix)) {
-            g_hash_table_add(blocks, (gpointer)read_name(wave).block);
+            RkGpuIndex block = read_name(wave).block;
+            g_hash_table_add(blocks, g_strdup(block.text));
         }
     }
     return g_hash_table_size(blocks);
@@ -164,7 +165,7 @@ static RkGpuThreadGroup count_lanes(RkInferior *inferior, int wave)
     RkGpuThreadGroup group = {0};
     for (size_t i = 0; i < json_array_size(lanes); i++) {
         const json_t *lane = json_array_get(lanes, i);
-        group.first = !group.first.thread && is_active(lane) ? read_name(lane) : group.first;
+        group.first = !*group.first.thread.text && is_active(lane) ? read_name(lane) : group.first;
         group.count += !rk_text_matches(rk_mi_text(lane, "state"), "U unused");
     }
     return group;
@@ -180,7 +181,7 @@ static void list_thread_groups(RkInferior *inferior, GArray *groups)
         g_autofree char *place =
             g_strdup_printf("%s %s", get(frame, "func", ""), get(frame, "line", "addr"));
         RkGpuThreadGroup group =
-            read_name(wave).block ? count_lanes(inferior, id) : (RkGpuThreadGroup){0};
+            read_name(wave).block.text[0] ? count_lanes(inferior, id) : (RkGpuThreadGroup){0};
         guint index;
         if (group.count && g_ptr_array_find_with_equal_func(places, place, g_str_equal, &index)) {
             g_array_index(groups, RkGpuThreadGroup, index).count += group.count;

@@ -74,23 +74,35 @@ static void append_sequence(GString *text, RkHeap *heap, uint64_t object, bool i
     g_string_append(text, !is_tuple ? "]" : size == 1 ? ",)" : ")");
 }
 
-static void append_variable(GString *text, RkHeap *heap, uint64_t name_object, uint64_t value)
+typedef struct {
+    GArray *locals;
+    size_t n_bytes; // That they take as lines of "name=value".
+} Collected;
+
+static void local_clear(gpointer data)
+{
+    RkPythonLocal *local = data;
+    g_free(local->name);
+    g_free(local->text);
+}
+
+static void add_variable(Collected *collected, RkHeap *heap, uint64_t name_object, uint64_t value)
 {
     g_autofree char *name = rk_heap_string(heap, name_object, MAX_CHARACTERS);
     if (!name || g_str_has_prefix(name, "__") || strpbrk(name, "=\n") ||
-        text->len > MAX_LOCALS_BYTES) {
+        collected->n_bytes > MAX_LOCALS_BYTES) {
         return;
     }
-    size_t before = text->len;
-    g_string_append_printf(text, "%s=", name);
+    g_autoptr(GString) text = g_string_new(NULL);
     value = rk_heap_is(heap, value, "cell") ? rk_heap_member(heap, value, 0) : value;
     if (rk_heap_is(heap, value, "tuple list")) {
         append_sequence(text, heap, value, rk_heap_is(heap, value, "tuple"));
     } else if (!append_scalar(text, heap, value)) {
-        g_string_truncate(text, before);
         return;
     }
-    g_string_append_c(text, '\n');
+    collected->n_bytes += strlen(name) + text->len + strlen("=\n");
+    RkPythonLocal local = {g_steal_pointer(&name), g_strdup(text->str)};
+    g_array_append_val(collected->locals, local);
 }
 
 uint64_t rk_python_local(RkHeap *heap, const RkPythonFrame *frame, size_t index)
@@ -99,17 +111,18 @@ uint64_t rk_python_local(RkHeap *heap, const RkPythonFrame *frame, size_t index)
                         frame->address + heap->layout.frame_locals + index * sizeof(uint64_t));
 }
 
-const char *rk_python_format_locals(RkHeap *heap, const RkPythonFrame *frame)
+GArray *rk_python_read_locals(RkHeap *heap, const RkPythonFrame *frame)
 {
     const RkPythonLayout *layout = &heap->layout;
-    g_autoptr(GString) text = g_string_new(NULL);
+    Collected collected = {g_array_new(false, false, sizeof(RkPythonLocal))};
+    g_array_set_clear_func(collected.locals, local_clear);
     // Up to 3.10 the variables that closures share are named apart, and follow the others.
     const uint32_t lists[] = {layout->code_names, layout->code_cells};
     for (size_t list = 0, slot = 0; list < G_N_ELEMENTS(lists) && lists[list]; list++) {
         uint64_t names = rk_heap_word(heap, frame->code + lists[list]);
         for (size_t i = 0; i < rk_heap_tuple_size(heap, names) && slot < MAX_EXAMINED; i++) {
-            append_variable(text, heap, rk_heap_tuple_item(heap, names, i),
-                            rk_python_local(heap, frame, slot++));
+            add_variable(&collected, heap, rk_heap_tuple_item(heap, names, i),
+                         rk_python_local(heap, frame, slot++));
         }
     }
     if (g_str_equal(frame->frame.function, "<module>")) {
@@ -118,8 +131,18 @@ const char *rk_python_format_locals(RkHeap *heap, const RkPythonFrame *frame)
         // After `from x import *` the script's own come last.
         g_array_remove_range(items, 0, items->len - MIN(items->len, MAX_EXAMINED));
         RK_FOREACH_VALUE (const RkDictItem, item, items) {
-            append_variable(text, heap, item->key, item->value);
+            add_variable(&collected, heap, item->key, item->value);
         }
+    }
+    return collected.locals;
+}
+
+const char *rk_python_format_locals(RkHeap *heap, const RkPythonFrame *frame)
+{
+    g_autoptr(GArray) locals = rk_python_read_locals(heap, frame);
+    g_autoptr(GString) text = g_string_new(NULL);
+    RK_FOREACH_VALUE (const RkPythonLocal, local, locals) {
+        g_string_append_printf(text, "%s=%s\n", local->name, local->text);
     }
     return text->len ? rk_text_intern(text->str) : NULL;
 }

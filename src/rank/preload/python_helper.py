@@ -6,6 +6,9 @@ python_debug.c calls serve() for the few trace events that may matter. Texts are
     request  a motion or question, the frame's level, its argument, first line, last line
     report   records that begin with their kind, as Debugger.say() is given them
     item     such a record: name, text, expression, type, kind, number of children, first position
+    placed   another: number, file, line, the line that was asked for (0 for a function)
+    refused  another: number, RkDiagnosticKind, file, line or function, Python's error
+    pending  another: number, names of similar files...
 """
 
 from __future__ import annotations
@@ -201,8 +204,11 @@ class Breakpoint:
         found.sort(key=lambda path: any(folder in path for folder in LIBRARY_FOLDERS))
         return found[0] if found else None
 
-    def resolve(self, path: str) -> tuple[str, str]:
-        """Returns where it is, or "" if nothing can stop there; and advice."""
+    def refuse(self, kind: str, file: str, error: object = "") -> tuple[object, ...]:
+        return "refused", self.number, kind, file, self.where, error
+
+    def resolve(self, path: str) -> tuple[object, ...]:
+        """Finds its lines in the file. Returns the record "placed" or "refused"."""
         self.is_resolved = True
         name = os.path.basename(path)
         try:
@@ -210,7 +216,7 @@ class Breakpoint:
                 source = stream.read()
             scopes = list(list_scopes(compile(source, path, "exec", dont_inherit=True)))
         except (OSError, SyntaxError, ValueError) as error:
-            return "", f"{path} cannot be compiled: {error}"
+            return self.refuse("python-not-compiled", path, error)
         if not self.where.isdigit():
             for qualified, code in scopes:
                 lines = [line for _, line in list_lines(code)]
@@ -218,21 +224,21 @@ class Breakpoint:
                     body = [line for line in lines if line != code.co_firstlineno]
                     self.lines[(body or lines)[0]] = True
             if not self.lines:
-                return "", f"{name} has no function {self.where}."
-            return f"{name}:{min(self.lines)}", ""
+                return self.refuse("python-no-function", name)
+            return "placed", self.number, name, min(self.lines), 0
         asked = int(self.where)
         line, code = min(((line, code) for _, code in scopes for _, line in list_lines(code)
                           if line >= asked), key=lambda pair: pair[0], default=(0, scopes[0][1]))
         if not line or not source.strip():
-            return "", f"{name} has no code from line {asked} on."
+            return self.refuse("python-file-ends", name)
         is_moved_out = line > asked and code.co_name == "<module>"
         if is_moved_out and source.splitlines()[asked - 1][:1].isspace():
-            return "", f"Line {asked} has no code, and none follows in its block."
+            return self.refuse("python-block-ends", name)
         text = source.splitlines()[line - 1].strip()
         is_open = sum(map(text.count, b"([{")) > sum(map(text.count, b")]}"))
         self.lines[line] = ((is_open or b" for " in text or text.startswith(b"with "))
                             and not text.startswith((b"for ", b"while ", b"def ", b"async ")))
-        return f"{name}:{line}", "" if line == asked else f"Line {asked} has no code."
+        return "placed", self.number, name, line, asked
 
     def is_at(self, frame: FrameType) -> bool:
         code, line = frame.f_code, frame.f_lineno
@@ -307,7 +313,7 @@ class Debugger:
         self.reports.setdefault(threading.get_ident(), []).append(FIELD.join(texts))
 
     def resolve(self, point: Breakpoint, path: str) -> None:
-        self.say("placed", point.number, *point.resolve(path))
+        self.say(*point.resolve(path))
 
     def take_orders(self, orders: str) -> None:
         known, self.breakpoints = self.breakpoints, {}
@@ -321,7 +327,7 @@ class Debugger:
                     self.resolve(point, path)
                 else:
                     near = list_near_matches(os.path.basename(file))
-                    self.say("pending", number, ", ".join(near))
+                    self.say("pending", number, *near)
             point.is_on, point.condition, point.expressions = state == "on", condition, expressions
             self.breakpoints[number] = point
         self.update_filter()
