@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-// What is found of one breakpoint in one inferior.
+// The result of checking one breakpoint against one inferior's binaries.
 typedef struct {
     RkInferior *inferior;
     RkRankBreakpoint *breakpoint;

@@ -7,6 +7,7 @@
 #include "node/runtimes/frame_roles.h"
 #include "node/stacks/frame_details.h"
 #include "node/symbols/names.h"
+#include "common/base/system_paths.h"
 
 GPtrArray *rk_native_stacks_read(const GPtrArray *inferiors)
 {
@@ -56,7 +57,7 @@ RkFrame rk_frame_from_native(const RkInferior *inferior, const RkNativeFrame *na
     g_array_set_size(frames, 1);
     RkFrame *frame = rk_frames_at(frames, 0);
     *frame = (RkFrame){native->function, native->file, rk_text_intern(rk_text_basename(path)),
-                       .line = native->line, .glue = rk_path_is_python_glue(path)};
+                       .line = native->line, .glue = rk_path_is_python_stdlib_module(path)};
     if (native->level == 0) {
         mend_line(inferior, native->address, frame);
     }

@@ -20,7 +20,7 @@
 // moment.
 #define ALONE_US (200 * G_TIME_SPAN_MILLISECOND)
 
-// Between the parts of the argument of the question "children".
+// Separates the parts of the argument of RK_PYTHON_ASK_CHILDREN.
 #define STEP "\x1d"
 
 bool rk_python_is_held(const RkInferior *inferior)

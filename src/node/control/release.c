@@ -8,7 +8,7 @@
 #include "node/control/stepping.h"
 #include "node/control/worker_group.h"
 
-// Takes out of the paused @inferior what control has put into it.
+// Undoes what control/ has set up in the paused @inferior, before the debugger detaches.
 static void clean(RkInferior *inferior)
 {
     rk_stepping_end(inferior);

@@ -52,7 +52,7 @@ static void add_order(RkInferior *inferior, const RkResume *request, GArray *ord
     g_free(own.target);
 }
 
-// Unless @again is NULL, it gets those that have failed for lack of symbols.
+// Those that fail for lack of symbols are added to @again, to be retried, unless that is NULL.
 static void try_resume(const GPtrArray *inferiors, const RkResume *request, GPtrArray *again,
                        RkAnswers *answers)
 {

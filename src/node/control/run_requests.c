@@ -38,7 +38,7 @@ static void send_signal(const RkRankCall *call)
         RK_FOREACH (const RkInferior, worker, rk_workers_list(inferior)) {
             rk_inferior_kill(worker, signal == SIGKILL ? SIGKILL : 0);
         }
-        // When many end at once, gdb does not report all of them.
+        // When many processes end at once, gdb does not report every exit.
         if (rk_inferior_kill(inferior, signal) && signal == SIGKILL) {
             rk_inferior_set_ended(inferior, &(RkEnd){RK_END_KILLED});
         }

@@ -88,7 +88,7 @@ static RkStepAction halt(RkStepMachine *machine, const RkStepEvent *event)
     if (machine->state == RK_STEP_STATE_STOPPED) {
         return (RkStepAction){RK_STEP_DO_NOTHING};
     }
-    // The first thread says the most about a rank, unless the user has been stepping another.
+    // A halt normally shows the rank's first thread. During a step it shows the thread that steps.
     machine->keeps_thread |= event->keeps_thread || is_step(machine->state);
     machine->halted_in = state_before_halt(machine);
     machine->state = RK_STEP_STATE_HALTING;
@@ -145,7 +145,7 @@ static RkStepAction take_unwanted_stop(RkStepMachine *machine, const RkStepEvent
 static RkStepAction take_end_of_step(RkStepMachine *machine, const RkStepEvent *event)
 {
     if (!event->is_selected || !is_step(machine->state)) {
-        // In the other states, Rankle has finished a frame for reasons of its own.
+        // In a step's other states the `finish` was Rankle's own, so its returned value is not shown.
         RkStepState state = state_before_halt(machine);
         bool is_users = !event->is_selected || !is_step(state) || state == RK_STEP_STATE_NATIVE;
         return (RkStepAction){RK_STEP_DO_STOP, .reports_value = is_users};

@@ -8,7 +8,7 @@
 #include "node/control/python_link.h"
 #include "node/control/smart_step.h"
 
-// Most steps end sooner, and then a rank's other threads need not be started and stopped again.
+// How long a step runs before the rank's other threads are resumed too. Most steps end sooner, which saves starting and stopping them.
 #define LONE_STEP_US (250 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
@@ -74,7 +74,7 @@ static RkResumeOrder begin_in_python(RkInferior *inferior)
                           stepping->target, inferior->python_level,
                           verb == RK_RESUME_UNTIL ? 0 : statement->first_line,
                           statement->last_line});
-    // The hook sees no native caller, only the Python beyond it. So the debugger waits for that.
+    // The hook cannot see a return into native code, so the debugger runs `finish` to that caller.
     int caller = rk_python_find_native_caller(inferior);
     return caller > 0 ? (RkResumeOrder){inferior, RK_RESUME_FINISH, caller - 1}
                       : (RkResumeOrder){inferior, RK_RESUME_CONTINUE};
@@ -277,7 +277,7 @@ static void keep_returned_value(const ThreadStop *stop)
     }
 }
 
-// Returns whether the machine is to be told what has come of @action, and then sets @answer.
+// Carries out @action. Returns whether that has an outcome for the machine, and then sets @answer.
 static bool carry_out(const ThreadStop *stop, RkStepAction action, RkStepEvent *answer)
 {
     RkInferior *inferior = stop->inferior;

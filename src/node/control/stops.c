@@ -122,7 +122,7 @@ static void take_stop(Round *round, RkInferior *inferior, RkInferiorThread *stop
     }
 }
 
-// Interruptions come last, since another thread's stop may make them moot.
+// Interruptions are handled last, since a real stop of another thread is reported in their place.
 static RkInferiorThread *find_next_stop(const RkInferior *inferior)
 {
     RkInferiorThread *next = NULL;
@@ -151,7 +151,7 @@ static void settle_inferior(Round *round, RkInferior *inferior)
         finish_attaching(round, inferior);
     }
     rk_stepping_notice_resumption(inferior);
-    // No more than there are threads now, so that a busy tracepoint leaves time for the front end.
+    // Handle at most as many events as there are threads, so that a busy tracepoint cannot starve the front end's requests.
     RkInferiorThread *next;
     for (size_t left = inferior->threads->len; left > 0 && (next = find_next_stop(inferior));
          left--) {

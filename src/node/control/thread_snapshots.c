@@ -30,7 +30,7 @@ void rk_snapshots_copy_inferiors(const GPtrArray *inferiors, const GPtrArray *sn
     RK_FOREACH (RkSnapshot, snapshot, snapshots) {
         rk_snapshot_finish_copying(snapshot);
     }
-    // The proof of a deadlock needs to see the ranks running again.
+    // Deadlock detection compares several samples, and the ranks must run between them.
     rk_stops_settle(inferiors);
     first->backend->inspect->synchronise(inferiors);
 }

@@ -45,7 +45,7 @@ static bool wants_workers(const RkInferior *rank)
 static void note_other_program(const RkInferior *rank, const char *path)
 {
     GPtrArray *programs = rk_workers_unfollowed(rank)->programs;
-    // Shells and the system's tools are not what the user is after.
+    // Shells and the system's commands are not attached to.
     if (programs->len < MAX_UNFOLLOWED && !rk_path_is_system_program(path) &&
         !g_ptr_array_find_with_equal_func(programs, path, g_str_equal, NULL)) {
         g_ptr_array_add(programs, (gpointer)rk_text_intern(path));

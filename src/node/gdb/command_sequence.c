@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-// For one loop. The front end waits longer.
+// The time limit for one loop. It is shorter than the front end's timeout.
 #define LOOP_PATIENCE_US (60 * G_TIME_SPAN_SECOND)
 
 enum {

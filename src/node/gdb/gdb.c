@@ -15,7 +15,7 @@
 
 #define STALL_US (5 * G_TIME_SPAN_SECOND)
 #define CHECK_US (500 * G_TIME_SPAN_MILLISECOND)
-// For one command, however busy gdb is. The front end waits longer.
+// The time limit for one command, even if gdb is busy. It is shorter than the front end's timeout.
 #define COMMAND_US (100 * G_TIME_SPAN_SECOND)
 
 enum {

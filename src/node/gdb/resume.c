@@ -8,7 +8,7 @@
 
 #define PAUSE_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
-// The question how deep the stack is, whose answer is needed only if the step is interrupted.
+// The pending command that counts the stack's frames. Its answer is read only if the step is interrupted.
 typedef struct {
     RkMiBatch *batch;
 } Depth;
@@ -78,7 +78,7 @@ static void send_order(const RkResumeOrder *order, RkMiBatch *batch)
     if (order->is_first) {
         prepare(order);
     }
-    // gdb says that a thread runs only after its answer, and until then nobody must resume it.
+    // gdb's *running event follows its answer. Mark the thread now, so that it is not resumed twice.
     rk_inferior_mark(inferior, inferior->thread, true);
     if (order->verb == RK_RESUME_FINISH) {
         // Only MI's own command gives the value that is returned.
@@ -88,7 +88,7 @@ static void send_order(const RkResumeOrder *order, RkMiBatch *batch)
     }
     set_step_mode(instance, order->lineless == RK_LINELESS_ENTER);
     if (order->lineless == RK_LINELESS_CROSS) {
-        // The mode is off while gdb decides how far to step, and on when it meets a call.
+        // step-mode must be off while gdb decides how far to step, and on when it meets a call.
         rk_gdb_send(rk_gdb_state(instance)->gdb, batch, NULL, "-exec-step --thread %d",
                     inferior->thread);
         set_step_mode(instance, true);

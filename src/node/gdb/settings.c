@@ -87,7 +87,7 @@ void rk_settings_change(const GPtrArray *outcomes, const char *arguments)
     g_autofree char *command = g_strconcat("set ", arguments, NULL);
     rk_settings_run_in_each_gdb(covered, command);
     RK_FOREACH (RkOutcome, outcome, covered) {
-        // A value of the rank's own would hide the new one.
+        // An earlier setting for this rank alone would override the new one.
         if (!outcome->has_failed &&
             outcome->inferior->rank_process->user_state->settings->len > 0) {
             change_own(outcome, arguments, true);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-// The first that fits counts. They are regular expressions on the type without its members.
+// Regular expressions that classify a type, printed without its members. The first match counts.
 #define STD "^(const )?(struct|class) std::(__\\w+::)?"
 static const struct {
     const char *pattern;

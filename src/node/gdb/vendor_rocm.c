@@ -104,7 +104,7 @@ static bool reports_faults_late(RkInferior *inferior)
     return !rk_text_matches(rk_mi_text(precise, "value"), "on");
 }
 
-// Returns a text, or a list's texts with commas between them.
+// Returns the interned text of @key in @row, or else of @other_key. A list is given as JSON.
 static const char *get(const json_t *row, const char *key, const char *other_key)
 {
     const json_t *value = json_object_get(row, json_object_get(row, key) ? key : other_key);
@@ -126,13 +126,15 @@ static void list_devices(RkInferior *inferior, RkGpuDeviceList *devices)
 // A dispatch is "AMDGPU Dispatch A:Q:D (PKID N)", and its waves' names begin with those numbers.
 static uint64_t count_blocks(const json_t *threads, const json_t *dispatch)
 {
-    g_auto(GStrv) words = g_strsplit(get(dispatch, "target-id", ""), " ", -1);
+    const char *name = rk_mi_text(dispatch, "target-id");
+    g_auto(GStrv) words = g_strsplit(name ? name : "", " ", -1);
     g_autofree char *prefix =
         g_strdup_printf("AMDGPU Wave %s:", g_strv_length(words) > 2 ? words[2] : "?");
     g_autoptr(GHashTable) blocks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *wave = json_array_get(threads, i);
-        if (g_str_has_prefix(get(wave, "target-id", ""), prefix)) {
+        const char *wave_name = rk_mi_text(wave, "target-id");
+        if (wave_name && g_str_has_prefix(wave_name, prefix)) {
             RkGpuIndex block = read_name(wave).block;
             g_hash_table_add(blocks, g_strdup(block.text));
         }
