@@ -24,7 +24,8 @@ bool rk_breakpoint_add_start(RkInferior *inferior)
             other->state < RK_ENDED ? rk_breakpoint_find(other, RK_START_BREAKPOINT) : NULL;
         number = shared ? shared->backend_number : number;
     }
-    // A Fortran compiler generates main itself, and gives the user's program one of the other names.
+    // A Fortran compiler generates main itself, and gives the user's program one of the other
+    // names.
     static const char *const names[] = {"MAIN__", "MAIN_", "_QQmain", "main"};
     for (size_t i = 0; i < G_N_ELEMENTS(names) && !number; i++) {
         number = inferior->backend->breakpoint->insert_at_function(inferior, names[i]);

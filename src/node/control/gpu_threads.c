@@ -55,7 +55,8 @@ static void run_focus_command(RkInferior *inferior, const char *line, RkAnswers 
     const RkGpuIndices *after = rk_gpu_focus(inferior);
     if (!g_str_equal(after->block.text, before.block.text) ||
         !g_str_equal(after->thread.text, before.thread.text)) {
-        // The vendor's output is dropped: it names hardware units, which differ from rank to rank, so the ranks' answers could not be merged.
+        // The vendor's output is dropped: it names hardware units, which differ from rank to rank,
+        // so the ranks' answers could not be merged.
         reply_with_selection(inferior, answers);
     } else if (has_failed) {
         rk_inferior_refuse(inferior, answers, &rk_debugger_text_schema, &text);

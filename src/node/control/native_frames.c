@@ -1,13 +1,13 @@
 #include "node/control/native_frames.h"
 
 #include "common/base/scoped.h"
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/control/user_libraries.h"
 #include "node/doctor/paths.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/stacks/frame_details.h"
 #include "node/symbols/names.h"
-#include "common/base/system_paths.h"
 
 GPtrArray *rk_native_stacks_read(const GPtrArray *inferiors)
 {

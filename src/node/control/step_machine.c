@@ -145,7 +145,8 @@ static RkStepAction take_unwanted_stop(RkStepMachine *machine, const RkStepEvent
 static RkStepAction take_end_of_step(RkStepMachine *machine, const RkStepEvent *event)
 {
     if (!event->is_selected || !is_step(machine->state)) {
-        // In a step's other states the `finish` was Rankle's own, so its returned value is not shown.
+        // In a step's other states the `finish` was Rankle's own, so its returned value is not
+        // shown.
         RkStepState state = state_before_halt(machine);
         bool is_users = !event->is_selected || !is_step(state) || state == RK_STEP_STATE_NATIVE;
         return (RkStepAction){RK_STEP_DO_STOP, .reports_value = is_users};

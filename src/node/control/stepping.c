@@ -8,7 +8,8 @@
 #include "node/control/python_link.h"
 #include "node/control/smart_step.h"
 
-// How long a step runs before the rank's other threads are resumed too. Most steps end sooner, which saves starting and stopping them.
+// How long a step runs before the rank's other threads are resumed too. Most steps end sooner,
+// which saves starting and stopping them.
 #define LONE_STEP_US (250 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {

@@ -151,7 +151,8 @@ static void settle_inferior(Round *round, RkInferior *inferior)
         finish_attaching(round, inferior);
     }
     rk_stepping_notice_resumption(inferior);
-    // Handle at most as many events as there are threads, so that a busy tracepoint cannot starve the front end's requests.
+    // Handle at most as many events as there are threads, so that a busy tracepoint cannot starve
+    // the front end's requests.
     RkInferiorThread *next;
     for (size_t left = inferior->threads->len; left > 0 && (next = find_next_stop(inferior));
          left--) {

@@ -8,7 +8,8 @@
 
 #define PAUSE_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
-// The pending command that counts the stack's frames. Its answer is read only if the step is interrupted.
+// The pending command that counts the stack's frames. Its answer is read only if the step is
+// interrupted.
 typedef struct {
     RkMiBatch *batch;
 } Depth;
@@ -78,7 +79,8 @@ static void send_order(const RkResumeOrder *order, RkMiBatch *batch)
     if (order->is_first) {
         prepare(order);
     }
-    // gdb's *running event follows its answer. Mark the thread now, so that it is not resumed twice.
+    // gdb's *running event follows its answer. Mark the thread now, so that it is not resumed
+    // twice.
     rk_inferior_mark(inferior, inferior->thread, true);
     if (order->verb == RK_RESUME_FINISH) {
         // Only MI's own command gives the value that is returned.

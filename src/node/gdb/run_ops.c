@@ -134,7 +134,8 @@ static void detach(const GPtrArray *inferiors, char **errors)
         const RkInferior *inferior = call->owner;
         errors[i] = g_strdup(call->error);
         if (!call->error) {
-            // Otherwise gdb would go on looking for breakpoint locations in this inferior's program.
+            // Otherwise gdb would go on looking for breakpoint locations in this inferior's
+            // program.
             rk_gdb_send(rk_gdb_of(inferior), NULL, NULL,
                         "-interpreter-exec --thread-group i%d console \"file\"", inferior->number);
         }

@@ -125,7 +125,8 @@ void rk_gdb_synchronise(const GPtrArray *inferiors)
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
     RK_FOREACH (const RkInferior, inferior, inferiors) {
-        // A dummy command: gdb answers in order, so its reply shows that all earlier commands are done.
+        // A dummy command: gdb answers in order, so its reply shows that all earlier commands are
+        // done.
         if (g_hash_table_add(asked, inferior->instance)) {
             rk_gdb_send(rk_gdb_of(inferior), batch, NULL, "-gdb-show non-stop");
         }

@@ -165,7 +165,8 @@ static void describe_element(RkValueQuery *query, const char *expression, const 
     RkShape *shape = query->shape;
     query->element = expression;
     rk_members_describe(query, type);
-    // A record's container of pointers is not read. Like a pointer, it is only noted as not compared.
+    // A record's container of pointers is not read. Like a pointer, it is only noted as not
+    // compared.
     if (rk_list_length(shape->leaves) == 0 && rk_list_length(shape->containers) == 0 &&
         (!shape->name || !shape->pointer)) {
         RkOmissionReason reason = type->form == RK_TYPE_UNBOUNDED ? RK_OMIT_UNALLOCATED_TYPE

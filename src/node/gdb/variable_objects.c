@@ -8,6 +8,9 @@
 
 #define PLACEHOLDER "{...}"
 
+// Follows the value with this index, among several that one command prints.
+#define END_MARK "<rankle:end-of-value-%u>"
+
 // The child of a pretty-printer has no expression. This visualizer makes its variable object show
 // what `output` would. It needs gdb's Python, as pretty-printers do.
 #define FULL_TEXT_VISUALIZER                                                                       \
@@ -147,7 +150,77 @@ void rk_var_objects_create(const GPtrArray *objects)
     }
 }
 
-// The questions that complete one object. Each may be NULL.
+static bool needs_output(const RkVarObject *object)
+{
+    return object->lacks_text && object->source;
+}
+
+static char *format_output_command(const RkVarPool *pool, const RkVarObject *object)
+{
+    g_autofree char *own = rk_convenience_rewrite(object->inferior, object->source, NULL),
+                    *command = g_strdup_printf("output%s %s", pool->format, own);
+    return rk_settings_apply(object->inferior, command);
+}
+
+// Sends one command that prints all of @objects, which are one rank's, each followed by END_MARK.
+static RkMiCall *ask_outputs(const RkVarPool *pool, const GPtrArray *objects, RkMiBatch *batch)
+{
+    g_autoptr(GString) arguments = g_string_new("console");
+    for (guint i = 0; i < objects->len; i++) {
+        g_autofree char *output = format_output_command(pool, objects->pdata[i]),
+                        *quoted = rk_mi_quote(output);
+        g_string_append_printf(arguments, " %s \"echo " END_MARK "\"", quoted, i);
+    }
+    const RkVarObject *first = objects->pdata[0];
+    return rk_inferior_send(first->inferior, batch, "-interpreter-exec", arguments->str);
+}
+
+// gdb stops at the first error, so the objects from there on still lack their texts.
+static void take_outputs(const GPtrArray *objects, const RkMiCall *call)
+{
+    g_autofree char *printed = rk_settings_clean_output(call->console->str);
+    char *text = printed;
+    for (guint i = 0; i < objects->len; i++) {
+        g_autofree char *mark = g_strdup_printf(END_MARK, i);
+        char *end = strstr(text, mark);
+        if (!end) {
+            return;
+        }
+        *end = '\0';
+        rk_var_object_set_text(objects->pdata[i], text);
+        text = end + strlen(mark);
+    }
+}
+
+// Reads the texts of each rank's @objects with a single command. gdb selects the thread and frame
+// anew for each command, which takes longer than printing a small struct.
+static void read_outputs_together(const RkVarPool *pool, const GPtrArray *objects)
+{
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    const RkInferior *last = NULL;
+    RK_FOREACH (RkVarObject, object, objects) {
+        if (!needs_output(object)) {
+            continue;
+        }
+        if (groups->len == 0 || object->inferior != last) {
+            g_ptr_array_add(groups, g_ptr_array_new());
+            last = object->inferior;
+        }
+        g_ptr_array_add(groups->pdata[groups->len - 1], object);
+    }
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RK_FOREACH (GPtrArray, group, groups) {
+        if (group->len > 1) {
+            ask_outputs(pool, group, batch)->owner = group;
+        }
+    }
+    rk_mi_batch_await(batch);
+    RK_FOREACH (const RkMiCall, call, batch) {
+        take_outputs(call->owner, call);
+    }
+}
+
+// The commands that complete one object. Each may be NULL.
 typedef struct {
     RkVarObject *object;
     const RkMiCall *first_child, *output, *visualized;
@@ -174,10 +247,8 @@ static Completion begin_completion(const RkVarPool *pool, RkVarObject *object, R
                         *arguments = g_strconcat(handle, " 0 1", NULL);
         completion.first_child = rk_inferior_send(inferior, batch, "-var-list-children", arguments);
     }
-    if (object->lacks_text && object->source) {
-        g_autofree char *own = rk_convenience_rewrite(inferior, object->source, NULL),
-                        *command = g_strdup_printf("output%s %s", pool->format, own),
-                        *line = rk_settings_apply(inferior, command);
+    if (needs_output(object)) {
+        g_autofree char *line = format_output_command(pool, object);
         completion.output = rk_inferior_console(inferior, batch, "%s", line);
     } else if (object->lacks_text && object->handle) {
         completion.visualized = ask_visualizer(pool, object, batch);
@@ -224,6 +295,7 @@ static void finish_completion(const Completion *completion)
 
 void rk_var_objects_complete(const RkVarPool *pool, const GPtrArray *objects)
 {
+    read_outputs_together(pool, objects);
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     g_autoptr(GArray) completions = g_array_new(false, false, sizeof(Completion));
     RK_FOREACH (RkVarObject, object, objects) {
