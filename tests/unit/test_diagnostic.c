@@ -6,7 +6,7 @@
 static void test_each_kind_has_a_name_and_words(void)
 {
     g_assert_cmpuint(g_strv_length((char **)rk_diagnostic_kinds.values), ==,
-                     RK_DIAGNOSTIC_FROM_PYTHON + 1);
+                     RK_DIAGNOSTIC_PYTHON_LINE_MOVED + 1);
     g_autoptr(GHashTable) messages = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (RkDiagnosticKind kind = 0; rk_diagnostic_kinds.values[kind]; kind++) {
         RkDiagnostic sent = {kind,

@@ -20,6 +20,7 @@ static RkMissingValue find_missing_value(const char *output)
     if (strstr(output, "<optimized out>") || strstr(output, "<unavailable>")) {
         return RK_MISSING_LOCATION;
     }
+    // These are gdb's own words.
     return g_str_has_prefix(output, "No symbol") || g_str_has_prefix(output, "No locals")
                ? RK_MISSING_SYMBOL
                : RK_MISSING_NOTHING;
