@@ -44,6 +44,17 @@ static void test_lines(const char *python, const void *data G_GNUC_UNUSED)
     g_assert_cmpint(job_finish(session), ==, 0);
 }
 
+static void test_refusals(void)
+{
+    g_assert_true(
+        g_file_set_contents("block.py", "def f():\n    pass\n    # end\nf()\n", -1, NULL));
+    g_assert_true(g_file_set_contents("broken.py", "def f(:\n", -1, NULL));
+    g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " block.py");
+    assert_steer(session, "^!.*\nLine 3 has no code, and none follows in its block.$",
+                 "b block.py:3");
+    assert_steer(session, "^!.*\n/.*/broken.py cannot be compiled: .*line 1", "b broken.py:1");
+}
+
 static void test_advice(void)
 {
     g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " " SCRIPT);
@@ -257,6 +268,7 @@ int main(int argc, char **argv)
     python_test_add("coroutine", test_coroutine, NULL);
     g_test_add_func("/callback", test_callback);
     g_test_add_func("/advice", test_advice);
+    g_test_add_func("/refusals", test_refusals);
     g_test_add_func("/displaced", test_displaced);
     g_test_add_func("/launches", test_launches);
     g_test_add_func("/attached", test_attached);
