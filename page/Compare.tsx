@@ -15,20 +15,11 @@ type Pair<T> = [T, T];
 
 const MAX_PLACES = 4;
 
-// Addresses differ between any two runs, and mean nothing. Those in strings are data.
-const STRING_OR_ADDRESS = /("(?:[^"\\]|\\.)*")|0x[0-9a-f]+/g;
-// How gdb marks what it did not print.
-const GAP = /\.\.\.|<(optimized out|error|synthetic|unavailable|incomplete)/;
-
 type Result = "equal" | "differs" | "incomplete";
 
 function compare([ours, theirs]: Pair<WebVariable | undefined>): Result {
-  if (!ours || !theirs) return "differs";
-  const [a, b] = [ours, theirs].map(({ text }) => text.replace(STRING_OR_ADDRESS, "$1"));
-  if (a === ours.text ? ours.digest !== theirs.digest : a !== b) return "differs";
-  const hasGap = ({ text, error, partial, abridged }: WebVariable): boolean =>
-    error || partial || abridged || GAP.test(text.replace(STRING_OR_ADDRESS, ""));
-  return hasGap(ours) || hasGap(theirs) ? "incomplete" : "equal";
+  if (!ours || ours.digest !== theirs?.digest) return "differs";
+  return ours.is_whole && theirs.is_whole ? "equal" : "incomplete";
 }
 
 function Rows({

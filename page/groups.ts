@@ -1,5 +1,5 @@
 // The ranks that are in one state at one place.
-import type { Answer, SessionSummary, StopReason } from "./messages";
+import type { Answer, SessionSummary } from "./messages";
 import { formatRanks, parseRanks } from "./rankSets";
 
 /** The ranks' state, with stops at a breakpoint and failures told apart. */
@@ -23,12 +23,9 @@ const SHADES = 4;
 /** In the order of their interest to the user. */
 const STATUSES: Status[] = ["fault", "lost", "hit", "stopped", "running", "released", "ended"];
 
-const FAULTS: StopReason[] = ["signal", "failure", "fatal_signal", "gpu_fault"];
-
 function statusOf(answer: Answer): Status {
-  const { stop, end } = answer.type === "StateChange" ? answer.body : {};
-  if (stop && FAULTS.includes(stop.reason)) return "fault";
-  if (end?.reason === "signal" || (end?.reason === "exited" && end.status)) return "fault";
+  if (answer.is_fault) return "fault";
+  const stop = answer.type === "StateChange" ? answer.body.stop : undefined;
   return stop?.breakpoint ? "hit" : (answer.state ?? "lost");
 }
 
@@ -36,8 +33,7 @@ function findGroups(state: SessionSummary): Group[] {
   const groups = new Map<string, Group>();
   for (const { name: app, states } of state.apps) {
     for (const answer of states) {
-      const [title = ""] = answer.text.split("\n", 1);
-      const { file, line } = answer;
+      const { file, line, title = "" } = answer;
       const key = `${app} ${answer.state} ${file} ${title}`;
       let group = groups.get(key);
       if (!group) {

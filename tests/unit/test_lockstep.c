@@ -34,18 +34,20 @@ static RkLockstep *judge_ends(RkEndReason reason, int launcher_status)
 static void test_unknown_end(void)
 {
     g_autoptr(RkLockstep) clean = judge_ends(RK_END_EXITED, 0);
-    g_assert_cmpuint(clean->omitted->items->len + clean->notes->len, ==, 0);
+    g_assert_cmpuint(clean->omitted->len + clean->notes->len, ==, 0);
 
     g_autoptr(RkLockstep) noted = judge_ends(RK_END_UNKNOWN, 0);
-    g_assert_cmpuint(noted->omitted->items->len, ==, 0);
+    g_assert_cmpuint(noted->omitted->len, ==, 0);
     g_assert_cmpuint(noted->notes->len, ==, 1);
     g_assert_true(
         g_str_has_prefix(noted->notes->pdata[0], "gdb did not report how rank 1 of $run"));
 
     g_autoptr(RkLockstep) incomplete = judge_ends(RK_END_UNKNOWN, 137);
-    g_assert_null(rk_labels_find(incomplete->omitted, 0));
-    g_assert_cmpstr(rk_unreached_cause_name(rk_labels_find(incomplete->omitted, 1)->cause), ==,
-                    "unknown-end");
+    g_assert_cmpuint(incomplete->omitted->len, ==, 1);
+    const RkOmittedRanks *omitted = incomplete->omitted->pdata[0];
+    g_assert_false(rk_rank_set_contains(omitted->ranks, 0));
+    g_assert_true(rk_rank_set_contains(omitted->ranks, 1));
+    g_assert_cmpint(omitted->cause, ==, RK_UNREACHED_UNKNOWN_END);
 }
 
 static void test_unknown_end_in_words(void)

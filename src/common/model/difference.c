@@ -8,11 +8,11 @@ static const RkEnum kinds =
 static const RkField fields[] = {
     {"kind", RK_FIELD_ENUM, offsetof(RkDifference, kind), true, .enumeration = &kinds},
     {"visit", RK_FIELD_U32, offsetof(RkDifference, visit), true},
-    {"ranks", RK_FIELD_STRING, offsetof(RkDifference, ranks[0]), true},
+    {"ranks", RK_FIELD_RANKS, offsetof(RkDifference, ranks[0]), true},
     {"at", RK_FIELD_STRING, offsetof(RkDifference, at[0])},
     {"expression", RK_FIELD_STRING, offsetof(RkDifference, expression[0])},
     {"value", RK_FIELD_STRING, offsetof(RkDifference, value[0]), true},
-    {"against_ranks", RK_FIELD_STRING, offsetof(RkDifference, ranks[1]), true},
+    {"against_ranks", RK_FIELD_RANKS, offsetof(RkDifference, ranks[1]), true},
     {"against_at", RK_FIELD_STRING, offsetof(RkDifference, at[1])},
     {"against_expression", RK_FIELD_STRING, offsetof(RkDifference, expression[1])},
     {"against_value", RK_FIELD_STRING, offsetof(RkDifference, value[1]), true},
@@ -21,7 +21,7 @@ static const RkField fields[] = {
     {"field", RK_FIELD_STRING, offsetof(RkDifference, field)},
     {"differing", RK_FIELD_I64, offsetof(RkDifference, n_differing)},
     {"compared", RK_FIELD_I64, offsetof(RkDifference, n_compared)},
-    {"differing_ranks", RK_FIELD_STRING, offsetof(RkDifference, differing_ranks)},
+    {"differing_ranks", RK_FIELD_RANKS, offsetof(RkDifference, differing_ranks)},
     {NULL},
 };
 
@@ -37,6 +37,12 @@ void rk_difference_clear(RkDifference *difference)
 {
     rk_schema_clear(&schema, difference);
     *difference = (RkDifference){0};
+}
+
+void rk_difference_set_rank(RkDifference *difference, size_t side, uint32_t rank)
+{
+    rk_rank_set_free(difference->ranks[side]);
+    difference->ranks[side] = rk_rank_set_new_single(rank);
 }
 
 json_t *rk_difference_to_json(const RkDifference *difference)

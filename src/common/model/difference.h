@@ -12,18 +12,19 @@ typedef enum {
     RK_DIFFERENCE_CRASH,
 } RkDifferenceKind;
 
-/** It owns its strings. In each pair, the first is of the run that is examined. */
+/** It owns its strings and rank sets. In each pair, the first is of the run that is examined. */
 typedef struct {
     RkDifferenceKind kind;
     uint32_t visit;
-    char *ranks[2], *at[2], *expression[2];
+    RkRankSet *ranks[2];
+    char *at[2], *expression[2];
     char *value[2]; /* The element's; or in words what that run has done instead. */
 
     /* Of a difference in values. */
     int64_t index; /* The element's offset; with a layout, in the whole array. */
     char *subscripts, *field;
     int64_t n_differing, n_compared;
-    char *differing_ranks;
+    RkRankSet *differing_ranks;
     double largest_error;
 } RkDifference;
 
@@ -38,6 +39,9 @@ static inline void rk_difference_set(char **field, char *text)
     g_free(*field);
     *field = text;
 }
+
+/** Makes @rank the one that has the first differing value on @side. */
+void rk_difference_set_rank(RkDifference *difference, size_t side, uint32_t rank);
 
 /** Returns JSON's null for none. */
 json_t *rk_difference_to_json(const RkDifference *difference);

@@ -27,12 +27,26 @@ const RkSchema rk_display_value_schema = RK_SCHEMA(
     RK_FIELD(RkDisplayValue, expression, STRING, true),
     RK_FIELD(RkDisplayValue, value, STRING, true), RK_FIELD(RkDisplayValue, is_summary, BOOL));
 
+const RkSchema rk_output_forwarded_schema =
+    RK_SCHEMA(OutputForwarded, RK_FIELD(RkOutputForwarded, file, STRING),
+              RK_FIELD(RkOutputForwarded, failure, STRING));
+
+static const RkEnum comparison_outcomes =
+    RK_ENUM(ComparisonOutcome, "equal", "incomplete", "different");
+
+const RkSchema rk_comparison_result_schema =
+    RK_SCHEMA(ComparisonResult,
+              RK_FIELD(RkComparisonResult, outcome, ENUM, .enumeration = &comparison_outcomes),
+              RK_FIELD(RkComparisonResult, summary, STRING, true));
+
+const RkSchema rk_comparison_remark_schema =
+    RK_SCHEMA(ComparisonRemark, RK_FIELD(RkComparisonRemark, clause, STRING, true),
+              RK_FIELD(RkComparisonRemark, omitted, RANKS));
+
 const RkSchema *const rk_session_answers[] = {
-    &rk_plain_text_schema,
-    &rk_notice_schema,
-    &rk_blocked_wait_schema,
-    &rk_deadlock_schema,
-    &rk_unreachable_node_schema,
-    &rk_display_value_schema,
-    NULL,
+    &rk_plain_text_schema,        &rk_notice_schema,
+    &rk_blocked_wait_schema,      &rk_deadlock_schema,
+    &rk_unreachable_node_schema,  &rk_display_value_schema,
+    &rk_output_forwarded_schema,  &rk_comparison_result_schema,
+    &rk_comparison_remark_schema, NULL,
 };

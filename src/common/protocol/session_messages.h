@@ -55,8 +55,33 @@ typedef struct {
     bool is_summary; /* @value sums up the numbers of many ranks. */
 } RkDisplayValue;
 
+/** Where the output of a released job goes, once the session has ended. */
+typedef struct {
+    char *file;
+    char *failure; /* If set, why the output cannot be kept at all. */
+} RkOutputForwarded;
+
+typedef enum {
+    RK_COMPARISON_EQUAL,
+    RK_COMPARISON_INCOMPLETE, /* Nothing differs, but something was left out. */
+    RK_COMPARISON_DIFFERENT,
+} RkComparisonOutcome;
+
+/** The answer's ranks are those that differ. */
+typedef struct {
+    RkComparisonOutcome outcome;
+    char *summary; /* A clause; see front_end/render/comparison_text.h. */
+} RkComparisonResult;
+
+/** What the user should know beside an RkComparisonResult. */
+typedef struct {
+    char *clause;
+    RkRankSet *omitted; /* The ranks of which this has left something out, or NULL. */
+} RkComparisonRemark;
+
 extern const RkSchema rk_plain_text_schema, rk_notice_schema, rk_blocked_wait_schema,
-    rk_deadlock_schema, rk_unreachable_node_schema, rk_display_value_schema;
+    rk_deadlock_schema, rk_unreachable_node_schema, rk_display_value_schema,
+    rk_output_forwarded_schema, rk_comparison_result_schema, rk_comparison_remark_schema;
 
 /** The schemas of the answers above, ending in NULL. */
 extern const RkSchema *const rk_session_answers[];

@@ -7,9 +7,8 @@
 #include "faces/dap/handles.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/render/inspect_text.h"
+#include "front_end/session/faults.h"
 #include "front_end/session/inspection.h"
-
-#include <string.h>
 
 static void thread_free(RkDapThread *thread)
 {
@@ -99,23 +98,13 @@ static const char *name_reason(RkStopReason reason)
     case RK_STOP_WATCHPOINT_SCOPE:
         return "data breakpoint";
     case RK_STOP_CATCHPOINT:
-    case RK_STOP_SIGNAL:
-    case RK_STOP_ABORT:
-    case RK_STOP_FAILURE:
-    case RK_STOP_FATAL_SIGNAL:
-    case RK_STOP_GPU_FAULT:
         return "exception";
     case RK_STOP_HALT:
     case RK_STOP_ATTACH:
         return "pause";
-    case RK_STOP_STEP:
-    case RK_STOP_START:
-    case RK_STOP_BEFORE_START:
-    case RK_STOP_EVALUATED:
-    case RK_STOP_OTHER:
-        break;
+    default:
+        return rk_stop_reason_is_fault(reason) ? "exception" : "step";
     }
-    return "step";
 }
 
 static void emit_stopped(RkAdapter *adapter, const RkDapThread *thread, const RkAnswer *answer,
@@ -124,8 +113,7 @@ static void emit_stopped(RkAdapter *adapter, const RkDapThread *thread, const Rk
     const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
     // The selection of another frame is shown as a step.
     const RkStop *stop = change && change->stop ? change->stop : &(RkStop){RK_STOP_STEP};
-    g_autofree char *text = rk_answer_describe(answer),
-                    *line = g_strndup(text, strcspn(text, "\n"));
+    g_autofree char *line = rk_answer_describe_briefly(answer);
     json_t *body = json_pack("{s:s, s:i, s:o, s:b}", "reason",
                              reason ? reason : name_reason(stop->reason), "threadId", thread->id,
                              "text", rk_dap_label(line), "preserveFocusHint", !is_first);

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "faces/web/web_messages.h"
+#include "front_end/compare/printed_values.h"
 #include "front_end/render/value_stats.h"
 #include "front_end/render/variable_text.h"
 #include "front_end/session/variables.h"
@@ -27,10 +28,10 @@ typedef struct {
     bool partial;      // Some of the ranks that were asked lack it.
     bool is_rank_group;
     char *text;
-    bool abridged; // That text leaves out some ranks.
     bool error;
     json_t *columns; // Of its sparkline.
-    char *digest;
+    char *digest;    // See front_end/compare/printed_values.h.
+    bool is_whole;   // The text has all parts of the value in all ranks that were asked.
     bool opens;
     GPtrArray *parts; // RkWebVariable, if it is open.
     uint32_t omitted; // The number of further parts.
@@ -56,10 +57,10 @@ static const RkSchema variable_schema = RK_SCHEMA(WebVariable,
     RK_FIELD(RkWebVariable, partial, BOOL, true),
     RK_FIELD(RkWebVariable, is_rank_group, BOOL),
     RK_FIELD(RkWebVariable, text, STRING, true),
-    RK_FIELD(RkWebVariable, abridged, BOOL, true),
     RK_FIELD(RkWebVariable, error, BOOL, true),
     RK_FIELD(RkWebVariable, columns, JSON, true, .typescript = "([number, number] | null)[]"),
     RK_FIELD(RkWebVariable, digest, STRING, true),
+    RK_FIELD(RkWebVariable, is_whole, BOOL, true),
     RK_FIELD(RkWebVariable, opens, BOOL, true),
     RK_FIELD(RkWebVariable, parts, LIST, .schema = &variable_schema),
     RK_FIELD(RkWebVariable, omitted, U32, true));
@@ -87,19 +88,6 @@ static json_t *list_columns(const RkVariable *variable)
     return list;
 }
 
-// Two runs have equal digests if each rank prints the same in both, or all their ranks do.
-static char *make_digest(const RkVariable *variable)
-{
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
-    g_autoptr(GPtrArray) lines = rk_answer_lines_new(variable->values);
-    RK_FOREACH (const RkAnswerLine, line, lines) {
-        g_autofree char *ranks = rk_rank_set_format(line->ranks),
-                        *both = g_strjoin("\n", lines->len > 1 ? ranks : "", line->text, "", NULL);
-        g_checksum_update(sum, (guchar *)both, -1);
-    }
-    return g_strdup(g_checksum_get_string(sum));
-}
-
 static GPtrArray *describe_all(const Listing *listing, const GPtrArray *variables,
                                const char *parent_key);
 
@@ -118,10 +106,11 @@ static RkWebVariable describe(const Listing *listing, const RkVariable *variable
                           .partial = lacking->len > 0,
                           .is_rank_group = variable->is_rank_group,
                           .text = rk_web_printable(text),
-                          .abridged = line.is_abridged,
                           .error = !rk_variable_has_value(variable),
                           .columns = list_columns(variable),
-                          .digest = make_digest(variable),
+                          .digest = rk_printed_values_digest(variable->values),
+                          .is_whole = lacking->len == 0 && !line.is_abridged &&
+                                      rk_printed_values_are_whole(variable->values),
                           .opens = rk_variable_has_parts(variable)};
     if (item.opens && json_object_get(listing->open, item.key)) {
         g_autoptr(GPtrArray) parts = rk_variable_list_parts(listing->session, variable);

@@ -3,6 +3,8 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/protocol/answer_facts.h"
+#include "front_end/render/answer_text.h"
+#include "front_end/session/faults.h"
 
 const RkSchema rk_web_empty_schema = {"WebEmpty", 1, (const RkField[]){{NULL}}};
 
@@ -13,7 +15,8 @@ const RkSchema rk_web_answer_schema = RK_SCHEMA(
     WebAnswer, RK_FIELD(RkWebAnswer, text, STRING, true), RK_FIELD(RkWebAnswer, app, TEXT),
     RK_FIELD(RkWebAnswer, ranks, RANKS), RK_FIELD(RkWebAnswer, error, BOOL),
     RK_FIELD(RkWebAnswer, state, TEXT, .typescript = "Exclude<RunState, 'attaching'>"),
-    RK_FIELD(RkWebAnswer, file, TEXT), RK_FIELD(RkWebAnswer, line, U32));
+    RK_FIELD(RkWebAnswer, file, TEXT), RK_FIELD(RkWebAnswer, line, U32),
+    RK_FIELD(RkWebAnswer, title, STRING), RK_FIELD(RkWebAnswer, is_fault, BOOL));
 
 char *rk_web_printable(const char *text)
 {
@@ -42,13 +45,17 @@ json_t *rk_web_answer_to_json(const RkAnswerLine *line)
     const RkAnswer *answer = line->answer;
     RkAnswerFacts facts = rk_answer_facts(answer);
     g_autofree char *text = rk_web_printable(line->text);
+    g_autofree char *brief = facts.has_state ? rk_answer_describe_briefly(answer) : NULL,
+                    *title = rk_web_printable(brief);
     RkWebAnswer common = {.text = text,
                           .app = answer->app,
                           .ranks = line->ranks,
                           .error = answer->error,
                           .state = facts.has_state ? rk_run_state_name(facts.state) : NULL,
                           .file = facts.file,
-                          .line = facts.line};
+                          .line = facts.line,
+                          .title = title,
+                          .is_fault = rk_answer_is_fault(answer)};
     json_t *object = rk_fields_to_json(rk_web_answer_schema.fields, &common);
     if (answer->schema) {
         json_t *body = rk_fields_to_json(answer->schema->fields, answer->body);

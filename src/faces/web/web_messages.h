@@ -22,6 +22,8 @@ typedef struct {
     bool error;
     const char *state, *file; /* With the line, its RkAnswerFacts. */
     uint32_t line;
+    char *title;   /* If it has a state, its words on one line. */
+    bool is_fault; /* See front_end/session/faults.h. */
 } RkWebAnswer;
 
 extern const RkSchema rk_web_answer_schema;

@@ -55,7 +55,7 @@ static void log_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, v
         }
     }
     if (n_omitted > 0) {
-        g_autofree char *text = g_strdup_printf("(%zu more; `values` lists all)", n_omitted);
+        g_autofree char *text = rk_answer_lines_describe_omitted(n_omitted);
         rk_session_log_add_text(&state->log, text);
     }
     state->epoch++;

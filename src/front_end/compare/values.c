@@ -79,10 +79,9 @@ static void note_difference(Comparison *comparison, const RkTile *tile, int64_t 
     if (comparison->may_be_first && (difference->n_differing == 0 || offset < difference->index)) {
         difference->index = offset;
         rk_difference_set(&difference->subscripts, format_subscripts(wholes, index));
-        rk_difference_set(&difference->ranks[0], g_strdup_printf("%u", rank));
-        rk_difference_set(
-            &difference->ranks[1],
-            g_strdup_printf("%u", rk_distributed_array_find_owner(&wholes[1], other)->rank));
+        rk_difference_set_rank(difference, 0, rank);
+        rk_difference_set_rank(difference, 1,
+                               rk_distributed_array_find_owner(&wholes[1], other)->rank);
         rk_elements_differ((const RkShape *[]){wholes[0].model, wholes[1].model}, elements,
                            comparison->tolerance, &(double){0}, difference);
     }
@@ -208,7 +207,7 @@ static void note_whole_difference(Comparison *comparison, const RkRankValue *con
     RkDifference *difference = comparison->difference;
     for (size_t side = 0; side < 2 && difference->n_differing == 0; side++) {
         difference->index = index;
-        rk_difference_set(&difference->ranks[side], g_strdup_printf("%u", rank_values[side]->rank));
+        rk_difference_set_rank(difference, side, rank_values[side]->rank);
         rk_difference_set(&difference->value[side], g_strdup(values[side]));
     }
     g_free(values[0]);
@@ -465,7 +464,8 @@ bool rk_values_compare(const RkComparedValue values[2], RkTolerance tolerance,
     }
     if (ok && difference->n_differing > 0) {
         difference->kind = RK_DIFFERENCE_VALUE;
-        rk_difference_set(&difference->differing_ranks, rk_rank_set_format(differing));
+        rk_rank_set_free(difference->differing_ranks);
+        difference->differing_ranks = rk_rank_set_copy(differing);
     }
     return ok;
 }

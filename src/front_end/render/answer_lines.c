@@ -72,3 +72,8 @@ json_t *rk_answer_line_to_json(const RkAnswerLine *line, bool names_app)
     json_object_set_new(object, "text", json_string(line->text));
     return object;
 }
+
+char *rk_answer_lines_describe_omitted(size_t count)
+{
+    return g_strdup_printf("(%zu more; `values` lists all)", count);
+}

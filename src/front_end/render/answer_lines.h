@@ -14,3 +14,6 @@ GPtrArray *rk_answer_lines_new(const RkAnswers *answers);
 
 /** Returns @line as a result of batch mode; see "Scripts" in docs/debug.md. */
 json_t *rk_answer_line_to_json(const RkAnswerLine *line, bool names_app);
+
+/** Returns the line that stands for @count lines of a reply that a face has no room for. */
+char *rk_answer_lines_describe_omitted(size_t count);

@@ -2,6 +2,8 @@
 
 #include "front_end/render/wording.h"
 
+#include <string.h>
+
 static const RkWording *const tables[] = {rk_run_wordings,     rk_breakpoint_wordings,
                                           rk_inspect_wordings, rk_value_wordings,
                                           rk_command_wordings, rk_session_wordings};
@@ -17,4 +19,12 @@ char *rk_answer_describe(const RkAnswer *answer)
         }
     }
     return g_strchomp(g_utf8_make_valid(text->str, -1));
+}
+
+// Each wording puts what has happened on its first line, and the details below.
+char *rk_answer_describe_briefly(const RkAnswer *answer)
+{
+    char *text = rk_answer_describe(answer);
+    text[strcspn(text, "\n")] = '\0';
+    return text;
 }

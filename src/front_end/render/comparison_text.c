@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/protocol/run_messages.h"
 #include "front_end/render/answer_text.h"
+#include "front_end/render/breakpoint_text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -81,8 +82,7 @@ char *rk_comparison_describe_ranks(const RkAnswer *change, bool is_at_place)
     if (end && end->reason == RK_END_EXITED && end->status == 0) {
         return g_strdup("had finished");
     }
-    g_autofree char *text = rk_answer_describe(change);
-    text[strcspn(text, "\n")] = '\0';
+    g_autofree char *text = rk_answer_describe_briefly(change);
     if (end && (end->reason == RK_END_EXITED || end->reason == RK_END_SIGNAL)) {
         text[0] = g_ascii_tolower(text[0]);
         return g_steal_pointer(&text);
@@ -90,9 +90,11 @@ char *rk_comparison_describe_ranks(const RkAnswer *change, bool is_at_place)
     return g_strconcat("stopped: ", text, NULL);
 }
 
-static void append_ranks(GString *text, const char *before, const char *ranks)
+static void append_ranks(GString *text, const char *before, const RkRankSet *ranks)
 {
-    g_string_append_printf(text, "%srank%s %s", before, strpbrk(ranks, "-,") ? "s" : "", ranks);
+    g_autofree char *list = rk_rank_set_format(ranks);
+    g_string_append_printf(text, "%srank%s %s", before, rk_rank_set_count(ranks) > 1 ? "s" : "",
+                           list);
 }
 
 static void append_values(GString *text, const RkDifference *difference)
@@ -107,7 +109,7 @@ static void append_values(GString *text, const RkDifference *difference)
     g_string_append_printf(text, " is %s", difference->value[0]);
     append_ranks(text, " in ", difference->ranks[0]);
     g_string_append_printf(text, ", against %s", difference->value[1]);
-    if (!g_str_equal(difference->ranks[0], difference->ranks[1])) {
+    if (!rk_rank_set_equal(difference->ranks[0], difference->ranks[1])) {
         append_ranks(text, " in ", difference->ranks[1]);
     }
 }
@@ -118,7 +120,7 @@ static void append_extent(GString *text, const RkDifference *difference)
         g_string_append_printf(text, "; %" PRId64 " of %" PRId64 " elements differ%s",
                                difference->n_differing, difference->n_compared,
                                difference->n_differing == 1 ? "s" : "");
-        if (!g_str_equal(difference->differing_ranks, difference->ranks[0])) {
+        if (!rk_rank_set_equal(difference->differing_ranks, difference->ranks[0])) {
             append_ranks(text, ", in ", difference->differing_ranks);
         }
     }
@@ -183,22 +185,40 @@ char *rk_comparison_summarise_runs(const RkDifference *difference, const GArray 
     return g_string_free(text, false);
 }
 
-char *rk_comparison_format_result(const RkDifference *difference, bool has_omissions,
-                                  const char *summary)
+char *rk_comparison_describe_loss(uint32_t n_visits, const RkAnswer *loss)
 {
-    const char *title = difference->kind ? "Different" : has_omissions ? "Incomplete" : "Equal";
-    return g_strdup_printf("%s: %s.", title, summary);
+    g_autofree char *reason = rk_answer_describe(loss);
+    return g_strdup_printf("nothing differed in %u visits, but then in $%s: %s", n_visits,
+                           loss->app, reason);
 }
 
-char *rk_comparison_format_omission(const RkLabel *omitted)
+char *rk_comparison_describe_shared_failure(uint32_t n_visits, const RkDifference *failure)
 {
-    g_autofree char *ranks = rk_rank_set_describe(omitted->ranks);
-    return g_strdup_printf("Left out: %s: %s.", ranks, omitted->text);
+    g_autofree char *what = rk_difference_describe(failure);
+    bool has_failed = failure->kind == RK_DIFFERENCE_EXIT || failure->kind == RK_DIFFERENCE_CRASH;
+    return g_strdup_printf(
+        "nothing differed in %u visits, but then both runs went wrong: %s.%s", n_visits, what,
+        has_failed ? "" : " With a layout, all ranks must visit each place together.");
 }
 
-char *rk_comparison_format_note(const char *clause)
+char *rk_comparison_describe_refusal(const RkAnswer *refusal)
 {
-    return g_strdup_printf("Note: %s.", clause);
+    g_autofree char *reason = rk_answer_describe(refusal);
+    return g_strdup_printf("in $%s: %s", refusal->app, g_strdelimit(reason, "\n", ' '));
+}
+
+char *rk_comparison_describe_unvisited(const char *app, const char *location, const RkAnswer *cause)
+{
+    const RkBreakpointNeverHit *never_hit =
+        cause ? rk_answer_as(cause, &rk_breakpoint_never_hit_schema) : NULL;
+    const RkBreakpointStatus *status =
+        cause ? rk_answer_as(cause, &rk_breakpoint_status_schema) : NULL;
+    g_autofree char *advice = never_hit ? rk_breakpoint_never_hit_advice(never_hit)
+                              : status  ? rk_breakpoint_status_advice(status)
+                                        : NULL;
+    return g_strdup_printf("$%s never reached %s, so nothing was compared there.%s%s", app,
+                           location, advice ? " " : "",
+                           advice ? g_strdelimit(advice, "\n", ' ') : "");
 }
 
 char *rk_assertion_format_counts(const RkAssertion *assertion, size_t number)

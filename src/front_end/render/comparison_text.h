@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/model/difference.h"
-#include "common/model/labels.h"
 #include "common/protocol/answers.h"
 #include "front_end/compare/assertion.h"
 
@@ -52,9 +51,20 @@ char *rk_comparison_summarise_values(const RkDifference *difference, bool has_om
 char *rk_comparison_summarise_runs(const RkDifference *difference, const GArray *assertions,
                                    bool has_omissions);
 
-/** These return whole lines for the prompt. */
-char *rk_comparison_format_result(const RkDifference *difference, bool has_omissions,
-                                  const char *summary);
-char *rk_comparison_format_omission(const RkLabel *omitted);
-char *rk_comparison_format_note(const char *clause);
+/** Says that a comparison ends after @n_visits, since the state @loss has put ranks out of reach.
+ */
+char *rk_comparison_describe_loss(uint32_t n_visits, const RkAnswer *loss);
+
+/** Says that it ends after @n_visits, since both runs have had the same @failure. */
+char *rk_comparison_describe_shared_failure(uint32_t n_visits, const RkDifference *failure);
+
+/** Says why ranks have refused one of a comparison's breakpoints. */
+char *rk_comparison_describe_refusal(const RkAnswer *refusal);
+
+/** Says that @app never came to @location. @cause is an RkBreakpointStatus or an
+ * RkBreakpointNeverHit that explains it, or NULL. */
+char *rk_comparison_describe_unvisited(const char *app, const char *location,
+                                       const RkAnswer *cause);
+
+/** Returns a whole line for the prompt. */
 char *rk_assertion_format_counts(const RkAssertion *assertion, size_t number);

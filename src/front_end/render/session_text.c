@@ -4,7 +4,7 @@
 #include "front_end/render/wording.h"
 #include "front_end/verdict/positions.h"
 
-static void describe_remark(const void *body, GString *text)
+static void describe_plain_text(const void *body, GString *text)
 {
     g_string_append(text, ((const RkPlainText *)body)->text);
 }
@@ -65,12 +65,48 @@ static void describe_display_value(const void *body, GString *text)
                            display->is_summary ? ":" : " =", display->value);
 }
 
+static void describe_output_forwarded(const void *body, GString *text)
+{
+    const RkOutputForwarded *output = body;
+    if (output->failure) {
+        g_string_append_printf(text, "the job's output will end when you quit: %s",
+                               output->failure);
+    } else {
+        g_string_append_printf(text, "The job's further output goes to %s.", output->file);
+    }
+}
+
+static void describe_comparison_result(const void *body, GString *text)
+{
+    static const char *const titles[] = {
+        [RK_COMPARISON_EQUAL] = "Equal",
+        [RK_COMPARISON_INCOMPLETE] = "Incomplete",
+        [RK_COMPARISON_DIFFERENT] = "Different",
+    };
+    const RkComparisonResult *result = body;
+    g_string_append_printf(text, "%s: %s.", titles[result->outcome], result->summary);
+}
+
+static void describe_comparison_remark(const void *body, GString *text)
+{
+    const RkComparisonRemark *remark = body;
+    if (remark->omitted) {
+        g_autofree char *ranks = rk_rank_set_describe(remark->omitted);
+        g_string_append_printf(text, "Left out: %s: %s.", ranks, remark->clause);
+    } else {
+        g_string_append_printf(text, "Note: %s.", remark->clause);
+    }
+}
+
 const RkWording rk_session_wordings[] = {
-    {&rk_plain_text_schema, describe_remark},
+    {&rk_plain_text_schema, describe_plain_text},
     {&rk_notice_schema, describe_notice},
     {&rk_blocked_wait_schema, describe_blocked_wait},
     {&rk_deadlock_schema, describe_deadlock},
     {&rk_unreachable_node_schema, describe_unreachable_node},
     {&rk_display_value_schema, describe_display_value},
+    {&rk_output_forwarded_schema, describe_output_forwarded},
+    {&rk_comparison_result_schema, describe_comparison_result},
+    {&rk_comparison_remark_schema, describe_comparison_remark},
     {NULL},
 };

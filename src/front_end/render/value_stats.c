@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/model/labels.h"
+#include "common/protocol/command_messages.h"
 #include "common/protocol/value_messages.h"
 #include "front_end/render/answer_text.h"
 
@@ -41,8 +42,9 @@ static bool read_number(const RkAnswer *answer, double *number)
         *number = value->number;
         return value->kind == RK_VALUE_NUMBER;
     }
-    g_autofree char *printed = rk_answer_describe(answer);
-    return rk_value_parse_number(printed, number);
+    const RkDebuggerText *printed = rk_answer_as(answer, &rk_debugger_text_schema);
+    g_autofree char *text = printed ? g_strchomp(g_strdup(printed->text)) : NULL;
+    return text && rk_value_parse_number(text, number);
 }
 
 // Returns NULL if an answer is neither a decimal number nor an error, or too few differ.

@@ -11,7 +11,7 @@ static void add_side(const RkLockstep *lockstep, size_t side, RkReport *report)
 {
     const RkDifference *difference = &lockstep->difference;
     RkApp *app = lockstep->apps[side];
-    g_autoptr(RkRankSet) ranks = rk_rank_set_parse(difference->ranks[side], RK_MAX_RANKS, NULL);
+    const RkRankSet *ranks = difference->ranks[side];
     g_autoptr(RkReport) sample = rk_app_sample(app, ranks, false, NULL);
     g_autoptr(GPtrArray) positions = sample ? rk_positions_find(sample) : g_ptr_array_new();
     for (size_t i = 0; sample && i < sample->stacks->len; i++) {
@@ -34,14 +34,16 @@ RkReport *rk_report_comparison(const RkLockstep *lockstep)
     report->size = lockstep->apps[0]->size;
     report->is_comparison = true;
     report->difference = rk_difference_copy(&lockstep->difference);
-    rk_labels_add_all(report->unreached, lockstep->omitted);
+    RK_FOREACH (const RkOmittedRanks, omitted, lockstep->omitted) {
+        rk_labels_add_cause(report->unreached, omitted->ranks, omitted->cause, omitted->text);
+    }
     g_autofree char *summary = rk_lockstep_describe(lockstep);
     bool is_hang = lockstep->difference.kind == RK_DIFFERENCE_HANG;
     report->verdict =
         differs
             ? rk_verdict_new(RK_VERDICT_DIFFERENCE,
                              is_hang ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN, "%s.", summary)
-        : lockstep->omitted->items->len
+        : lockstep->omitted->len
             ? rk_verdict_new(RK_VERDICT_INCOMPLETE, RK_CERTAINTY_UNKNOWN, "%s.", summary)
             : rk_verdict_new(RK_VERDICT_NO_DIFFERENCE, RK_CERTAINTY_PROVEN, "%s.", summary);
     for (size_t side = 0; differs && side < 2; side++) {

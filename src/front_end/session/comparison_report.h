@@ -3,5 +3,6 @@
 
 #include "front_end/session/lockstep.h"
 
-/** Returns it for @lockstep, which has run, with the stacks of the ranks that differ. */
+/** Returns it for @lockstep, which has run, with the stacks of the ranks that differ. A report
+ * interns its texts, so this is for the end of `rankle compare`, and not for the prompt. */
 RkReport *rk_report_comparison(const RkLockstep *lockstep);

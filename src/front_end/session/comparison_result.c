@@ -6,7 +6,7 @@ typedef struct {
     const RkApp *app; // That is examined.
     const RkDifference *difference;
     const char *summary;
-    const RkLabels *omitted;
+    const GPtrArray *omitted;
     const GPtrArray *notes;
 } Result;
 
@@ -14,32 +14,31 @@ typedef struct {
 static bool reply(Result result, RkAnswers *answers)
 {
     const RkDifference *difference = result.difference;
-    g_autoptr(RkRankSet) ranks =
-        rk_rank_set_parse(difference->differing_ranks ? difference->differing_ranks
-                          : difference->kind          ? difference->ranks[0]
-                                                      : "",
-                          RK_MAX_RANKS, NULL);
-    bool has_omissions = result.omitted->items->len > 0;
-    bool is_incomplete = has_omissions && !difference->kind;
-    g_autofree char *text = rk_comparison_format_result(difference, has_omissions, result.summary);
-    rk_answers_add(answers, &(RkAnswer){.ranks = ranks,
-                                        .error = is_incomplete,
-                                        .app = result.app->name,
-                                        .schema = &rk_plain_text_schema,
-                                        .body = &(RkPlainText){text}});
-    RK_FOREACH (const RkLabel, label, result.omitted->items) {
-        g_autofree char *line = rk_comparison_format_omission(label);
-        rk_selection_reply(NULL, &rk_plain_text_schema, &(RkPlainText){line}, answers);
+    RkComparisonOutcome outcome = difference->kind          ? RK_COMPARISON_DIFFERENT
+                                  : result.omitted->len > 0 ? RK_COMPARISON_INCOMPLETE
+                                                            : RK_COMPARISON_EQUAL;
+    RkRankSet *ranks =
+        difference->differing_ranks ? difference->differing_ranks : difference->ranks[0];
+    rk_answers_add(answers,
+                   &(RkAnswer){.ranks = difference->kind ? ranks : NULL,
+                               .error = outcome == RK_COMPARISON_INCOMPLETE,
+                               .app = result.app->name,
+                               .schema = &rk_comparison_result_schema,
+                               .body = &(RkComparisonResult){outcome, (char *)result.summary}});
+    RK_FOREACH (const RkOmittedRanks, omitted, result.omitted) {
+        rk_selection_reply(NULL, &rk_comparison_remark_schema,
+                           &(RkComparisonRemark){omitted->text, omitted->ranks}, answers);
     }
-    RK_FOREACH (const char, note, result.notes) {
-        g_autofree char *line = rk_comparison_format_note(note);
-        rk_selection_reply(NULL, &rk_plain_text_schema, &(RkPlainText){line}, answers);
+    RK_FOREACH (char, note, result.notes) {
+        rk_selection_reply(NULL, &rk_comparison_remark_schema, &(RkComparisonRemark){note},
+                           answers);
     }
-    return !is_incomplete;
+    return outcome != RK_COMPARISON_INCOMPLETE;
 }
 
 // Returns the ranks of @own that have a counterpart in @other. The rest go to @omitted.
-static RkRankSet *keep_paired_ranks(const RkOperand *own, const RkOperand *other, RkLabels *omitted)
+static RkRankSet *keep_paired_ranks(const RkOperand *own, const RkOperand *other,
+                                    GPtrArray *omitted)
 {
     uint32_t n_others = rk_rank_set_count(other->ranks), position = 0;
     RkRankSet *paired = rk_rank_set_copy(own->ranks);
@@ -62,7 +61,7 @@ bool rk_compare_now(const RkOperand operands[2], RkTolerance tolerance, RkAnswer
                     bool *is_incomplete, GError **error)
 {
     g_autoptr(GPtrArray) notes = rk_notes_new();
-    g_autoptr(RkLabels) omitted = rk_labels_new();
+    g_autoptr(GPtrArray) omitted = rk_omitted_new();
     g_autoptr(RkRankSet) ours = keep_paired_ranks(&operands[0], &operands[1], omitted),
                          theirs = keep_paired_ranks(&operands[1], &operands[0], omitted);
     RkOperand paired[] = {operands[0], operands[1]};
@@ -72,7 +71,7 @@ bool rk_compare_now(const RkOperand operands[2], RkTolerance tolerance, RkAnswer
     if (!rk_operands_compare(paired, tolerance, &difference, omitted, notes, error)) {
         return false;
     }
-    g_autofree char *summary = rk_comparison_summarise_values(&difference, omitted->items->len > 0);
+    g_autofree char *summary = rk_comparison_summarise_values(&difference, omitted->len > 0);
     *is_incomplete |=
         !reply((Result){operands[0].app, &difference, summary, omitted, notes}, answers);
     return true;

@@ -13,7 +13,7 @@ RkLockstep *rk_lockstep_new(void)
     RkLockstep lockstep = {
         .assertions = g_array_new(false, true, sizeof(RkAssertion)),
         .texts = g_string_chunk_new(TEXT_CHUNK_BYTES),
-        .omitted = rk_labels_new(),
+        .omitted = rk_omitted_new(),
         .notes = rk_notes_new(),
         .groups = g_ptr_array_new_with_free_func((GDestroyNotify)rk_lockstep_group_free)};
     return g_memdup2(&lockstep, sizeof lockstep);
@@ -24,7 +24,7 @@ void rk_lockstep_free(RkLockstep *lockstep)
     g_array_unref(lockstep->assertions);
     g_string_chunk_free(lockstep->texts);
     rk_difference_clear(&lockstep->difference);
-    rk_labels_free(lockstep->omitted);
+    g_ptr_array_unref(lockstep->omitted);
     g_ptr_array_unref(lockstep->notes);
     g_ptr_array_unref(lockstep->groups);
     g_free(lockstep->jobs[0]);
@@ -56,8 +56,8 @@ static void form_groups(RkLockstep *lockstep)
         g_ptr_array_add(lockstep->groups,
                         rk_lockstep_group_new(apps, rank, has_layout, lockstep->assertions->len));
     }
-    rk_labels_free(lockstep->omitted);
-    lockstep->omitted = rk_labels_new();
+    g_ptr_array_unref(lockstep->omitted);
+    lockstep->omitted = rk_omitted_new();
     const RkApp *larger = apps[apps[1]->size > apps[0]->size];
     if (!has_layout && larger->size > count) {
         g_autoptr(RkRankSet) extra = rk_rank_set_new();
@@ -103,5 +103,5 @@ void rk_lockstep_note_unknown_ends(RkLockstep *lockstep, const RkApp *app)
 char *rk_lockstep_describe(const RkLockstep *lockstep)
 {
     return rk_comparison_summarise_runs(&lockstep->difference, lockstep->assertions,
-                                        lockstep->omitted->items->len > 0);
+                                        lockstep->omitted->len > 0);
 }

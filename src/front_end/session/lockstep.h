@@ -19,7 +19,7 @@ typedef struct {
     void (*on_long_wait)(const RkApp *app, const RkRankSet *ranks);
 
     RkDifference difference; /* The first that the last rk_lockstep_run() has found. */
-    RkLabels *omitted;       /* What has been left out since the runs began. */
+    GPtrArray *omitted;      /* RkOmittedRanks, since the runs began. */
     GPtrArray *notes;        /* See comparison_notes.h. */
     GPtrArray *groups;       /* RkLockstepGroup, with the visits so far. */
     char *jobs[2];           /* The addresses of the jobs that those groups were formed for. */

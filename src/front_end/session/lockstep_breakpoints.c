@@ -2,7 +2,6 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "front_end/render/answer_text.h"
 #include "front_end/render/breakpoint_text.h"
 #include "front_end/session/job_breakpoints.h"
 #include "front_end/session/lockstep_groups.h"
@@ -39,9 +38,8 @@ static bool set_one(RkLockstepBreakpoints *breakpoints, size_t place, size_t sid
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
         if (answer->error || !status) {
-            g_autofree char *reason = rk_answer_describe(answer);
-            return rk_fail(error, RK_ERROR_TARGET, "in $%s: %s", answer->app,
-                           g_strdelimit(reason, "\n", ' '));
+            g_autofree char *message = rk_comparison_describe_refusal(answer);
+            return rk_fail(error, RK_ERROR_TARGET, "%s", message);
         }
         g_autofree char *advice = rk_breakpoint_status_advice(status);
         if (rk_breakpoint_state_is_pending(status->state)) {
@@ -78,35 +76,28 @@ void rk_lockstep_breakpoints_delete(const RkLockstepBreakpoints *breakpoints,
     }
 }
 
-// Returns what @answer says about why the breakpoint @number is not hit, or NULL.
-static char *find_advice(const RkAnswer *answer, uint32_t number)
+// Tests whether @answer says why the breakpoint @number is not hit.
+static bool explains_no_hit(const RkAnswer *answer, uint32_t number)
 {
     const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
     const RkBreakpointNeverHit *never_hit = rk_answer_as(answer, &rk_breakpoint_never_hit_schema);
-    if (never_hit && never_hit->number == number) {
-        return rk_breakpoint_never_hit_advice(never_hit);
-    }
-    return status && status->number == number && rk_breakpoint_state_is_pending(status->state)
-               ? rk_breakpoint_status_advice(status)
-               : NULL;
+    return (never_hit && never_hit->number == number) ||
+           (status && status->number == number && rk_breakpoint_state_is_pending(status->state));
 }
 
 bool rk_lockstep_fail_unvisited(const RkLockstepBreakpoints *breakpoints, size_t place, size_t side,
                                 GError **error)
 {
     const char *app = breakpoints->lockstep->apps[side]->name;
-    g_autofree char *advice = NULL;
+    const RkAnswer *cause = NULL;
     RK_FOREACH (const RkAnswer, answer, breakpoints->session->log->items) {
-        char *later =
-            answer->app == app ? find_advice(answer, breakpoints->first_number + place) : NULL;
-        if (later) {
-            g_free(advice);
-            advice = g_strdelimit(later, "\n", ' ');
+        if (answer->app == app && explains_no_hit(answer, breakpoints->first_number + place)) {
+            cause = answer;
         }
     }
-    return rk_fail(
-        error, RK_ERROR_TARGET, "$%s never reached %s, so nothing was compared there.%s%s", app,
-        find_location(breakpoints, place, side), advice ? " " : "", advice ? advice : "");
+    g_autofree char *message =
+        rk_comparison_describe_unvisited(app, find_location(breakpoints, place, side), cause);
+    return rk_fail(error, RK_ERROR_TARGET, "%s", message);
 }
 
 // Takes out of @ranks those of @app that have since placed the breakpoint @number.

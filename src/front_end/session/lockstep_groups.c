@@ -35,14 +35,16 @@ bool rk_lockstep_group_has_running(const RkLockstepGroup *group)
     return group->statuses[0].has_running || group->statuses[1].has_running;
 }
 
-// Returns those of the group's ranks, @own, that have @status. If the status is that of another
-// group's ranks, as after a crash there, it returns those.
-static char *format_ranks(const RkLockstepStatus *status, const RkRankSet *own)
+// Returns the ranks of @own that have @status. If none has, returns the ranks that do have it, such
+// as another group's crashed ranks.
+static RkRankSet *find_ranks_with_status(const RkLockstepStatus *status, const RkRankSet *own)
 {
-    g_autoptr(RkRankSet) ranks = rk_rank_set_copy(own);
     const RkRankSet *with_status = status->change ? status->change->ranks : own;
-    rk_rank_set_keep(ranks, with_status);
-    return rk_rank_set_format(rk_rank_set_is_empty(ranks) ? with_status : ranks);
+    RkRankSet *ranks = rk_rank_set_copy(with_status);
+    if (rk_rank_set_intersects(ranks, own)) {
+        rk_rank_set_keep(ranks, own);
+    }
+    return ranks;
 }
 
 RkDifference rk_lockstep_group_find_divergence(const RkLockstepGroup *group)
@@ -55,7 +57,7 @@ RkDifference rk_lockstep_group_find_divergence(const RkLockstepGroup *group)
     const RkLockstepStatus *statuses = group->statuses;
     RkDifference difference = {kinds[MAX(statuses[0].kind, statuses[1].kind)]};
     for (size_t side = 0; side < 2; side++) {
-        difference.ranks[side] = format_ranks(&statuses[side], group->ranks[side]);
+        difference.ranks[side] = find_ranks_with_status(&statuses[side], group->ranks[side]);
         difference.value[side] = rk_comparison_describe_ranks(
             statuses[side].change, statuses[side].kind == RK_LOCKSTEP_AT_PLACE);
     }

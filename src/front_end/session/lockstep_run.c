@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
     GPtrArray *stopped; // The groups that are not done, and have no running rank.
     bool has_running;
-    bool has_punctual; // One of the groups that run is not late.
+    // A running group was resumed in the last round, and so may stop soon enough to wait for.
+    bool has_just_resumed;
 } Progress;
 
 static Progress read_progress(const Run *run)
@@ -37,7 +38,7 @@ static Progress read_progress(const Run *run)
     RK_FOREACH (RkLockstepGroup, group, groups) {
         if (!group->is_done && rk_lockstep_group_has_running(group)) {
             progress.has_running = true;
-            progress.has_punctual |= !group->is_late;
+            progress.has_just_resumed |= !group->is_late;
         } else if (!group->is_done) {
             g_ptr_array_add(progress.stopped, group);
         }
@@ -95,7 +96,7 @@ static bool run_rounds(Run *run, GError **error)
         g_autoptr(GPtrArray) stopped = progress.stopped;
         int64_t now_us = g_get_monotonic_time(), waited_us = now_us - run->resumed_us;
         bool is_held = lockstep->difference.kind && !lockstep->goes_on;
-        if (stopped->len > 0 && (!progress.has_punctual || waited_us > GATHERING_US)) {
+        if (stopped->len > 0 && (!progress.has_just_resumed || waited_us > GATHERING_US)) {
             if (!run_round(run, stopped, error)) {
                 return false;
             }
@@ -147,10 +148,10 @@ static bool check_coverage(const RkLockstepBreakpoints *breakpoints, GError **er
     rk_lockstep_omit_unplaced(breakpoints);
     for (size_t side = 0; side < 2; side++) {
         // A result that is incomplete already is not worth the wait.
-        if (lockstep->omitted->items->len == 0) {
+        if (lockstep->omitted->len == 0) {
             await_launch_end(lockstep, breakpoints->session, lockstep->apps[side]);
         }
-        if (lockstep->omitted->items->len == 0) {
+        if (lockstep->omitted->len == 0) {
             rk_lockstep_note_unknown_ends(lockstep, lockstep->apps[side]);
         }
     }

@@ -2,7 +2,6 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "front_end/render/answer_text.h"
 
 // Tests whether a difference at the next visit of @group would come before the one that is known.
 static bool may_differ_sooner(const RkLockstepJudge *judge, const RkLockstepGroup *group)
@@ -45,7 +44,7 @@ static bool check_assertion(RkLockstepJudge *judge, size_t index, const RkAppRan
                                      assertion->expression[side], assertion->layout[side]};
     }
     g_auto(RkDifference) difference = {0};
-    g_autoptr(RkLabels) omitted = rk_labels_new();
+    g_autoptr(GPtrArray) omitted = rk_omitted_new();
     if (!rk_operands_compare(operands, lockstep->tolerance, &difference, omitted, lockstep->notes,
                              error)) {
         g_prefix_error(error, "at visit %u of %s, ", visit, assertion->at[0]);
@@ -56,10 +55,9 @@ static bool check_assertion(RkLockstepJudge *judge, size_t index, const RkAppRan
         assertion->n_failed = MIN(assertion->n_failed + 1, assertion->n_visits);
         keep_if_sooner(judge, &difference, first, place);
     }
-    assertion->n_incomplete =
-        MIN(assertion->n_incomplete + (omitted->items->len && !difference.kind),
-            assertion->n_visits - assertion->n_failed);
-    rk_labels_add_all(lockstep->omitted, omitted);
+    assertion->n_incomplete = MIN(assertion->n_incomplete + (omitted->len && !difference.kind),
+                                  assertion->n_visits - assertion->n_failed);
+    rk_omitted_add_all(lockstep->omitted, omitted);
     return true;
 }
 
@@ -112,21 +110,16 @@ static int find_lost_side(const RkLockstepGroup *group)
 
 static bool fail_lost(const RkLockstepGroup *group, size_t side, GError **error)
 {
-    g_autofree char *reason = rk_answer_describe(group->statuses[side].change);
-    return rk_fail(error, RK_ERROR_TARGET, "nothing differed in %u visits, but then in $%s: %s",
-                   group->n_visits, group->apps[side]->name, reason);
+    g_autofree char *message =
+        rk_comparison_describe_loss(group->n_visits, group->statuses[side].change);
+    return rk_fail(error, RK_ERROR_TARGET, "%s", message);
 }
 
 static bool fail_alike(const RkLockstepGroup *group, GError **error)
 {
-    g_auto(RkDifference) difference = rk_lockstep_group_find_divergence(group);
-    g_autofree char *what = rk_difference_describe(&difference);
-    return rk_fail(error, RK_ERROR_TARGET,
-                   "nothing differed in %u visits, but then both runs went wrong: %s.%s",
-                   group->n_visits, what,
-                   group->statuses[0].kind < RK_LOCKSTEP_FAILED
-                       ? " With a layout, all ranks must visit each place together."
-                       : "");
+    g_auto(RkDifference) failure = rk_lockstep_group_find_divergence(group);
+    g_autofree char *message = rk_comparison_describe_shared_failure(group->n_visits, &failure);
+    return rk_fail(error, RK_ERROR_TARGET, "%s", message);
 }
 
 // The group's ranks have not all come to one place, and never will.
@@ -205,7 +198,8 @@ bool rk_lockstep_judge_stopped(RkLockstepJudge *judge, const GPtrArray *groups,
 
 bool rk_lockstep_judge_standstill(RkLockstepJudge *judge, GError **error)
 {
-    // A group that has ended just now explains nothing, so then the next one is judged.
+    // If the chosen group ended without a difference, it did not cause the standstill, so judge the
+    // next group.
     RkLockstepGroup *cause;
     do {
         cause = rk_lockstep_groups_find_cause(judge->lockstep->groups, judge->breakpoints->numbers);

@@ -2,8 +2,6 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "common/base/text.h"
-#include "front_end/render/value_text.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/value_bytes.h"
 #include "node/doctor/paths.h"
@@ -25,14 +23,13 @@ static char *find_pointer(const RkShape *shape)
 // Where the omissions of one operand go.
 typedef struct {
     const RkOperand *operand;
-    RkLabels *omitted;
+    GPtrArray *omitted;
 } OmissionSink;
 
 static void take_omission(uint32_t rank, const char *path, const RkOmission *omission, void *data)
 {
     const OmissionSink *sink = data;
-    g_autofree char *text = rk_omission_describe_part(sink->operand->expression, path, omission);
-    rk_labels_add_rank_cause(sink->omitted, rank, RK_UNREACHED_NOT_COMPARED, rk_text_intern(text));
+    rk_omitted_add_part(sink->omitted, rank, sink->operand->expression, path, omission);
 }
 
 static RkComparedValue make_value(OmissionSink *sink, const GArray *rank_values, GPtrArray *notes)
@@ -99,7 +96,7 @@ void rk_enter_procedures(RkSession *session, const RkAppRanks *part)
 }
 
 bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
-                         RkDifference *difference, RkLabels *omitted, GPtrArray *notes,
+                         RkDifference *difference, GPtrArray *omitted, GPtrArray *notes,
                          GError **error)
 {
     g_autoptr(GArray) ours =

@@ -18,7 +18,7 @@ typedef struct {
  * comparison_notes.h). Fails if an expression is wrong, or the values cannot be compared.
  */
 bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
-                         RkDifference *difference, RkLabels *omitted, GPtrArray *notes,
+                         RkDifference *difference, GPtrArray *omitted, GPtrArray *notes,
                          GError **error);
 
 /** Steps those of @part that are on the heading of a Fortran procedure, where the bounds of its
