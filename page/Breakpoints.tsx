@@ -1,7 +1,7 @@
 // Breakpoints, tracepoints and watchpoints.
 import type { JSX } from "preact";
 import type { WebHitCount } from "./messages";
-import { run, session } from "./session";
+import { act, run, session } from "./session";
 import { dotOf } from "./Source";
 import { useRequest } from "./useRequest";
 import { Badge, Empty, Field } from "./widgets";
@@ -37,7 +37,7 @@ export function Breakpoints(): JSX.Element {
                   type="checkbox"
                   aria-label={`Enable ${number}`}
                   checked={!disabled}
-                  onChange={() => run(`${disabled ? "enable" : "disable"} ${number}`)}
+                  onChange={() => act("enable_breakpoint", { number, is_enabled: !!disabled })}
                 />
                 <span class={`dot ${dotOf(breakpoint)}`} />
                 <span class="function">
@@ -47,9 +47,9 @@ export function Breakpoints(): JSX.Element {
                 <Field
                   hint="Condition"
                   value={condition ?? ""}
-                  enter={(text) => run(`condition ${number} ${text}`)}
+                  enter={(text) => act("set_condition", { number, condition: text })}
                 />
-                <button onClick={() => run(`delete ${number}`)}>Delete</button>
+                <button onClick={() => act("delete_breakpoint", { number })}>Delete</button>
               </div>
               {advice && <span class="below">{advice}</span>}
             </div>

@@ -1,9 +1,9 @@
 // Devices, kernels and their threads.
 import type { JSX } from "preact";
 import type { Answer, ListTopic } from "./messages";
-import { run } from "./session";
+import { act } from "./session";
 import { useRequest } from "./useRequest";
-import { Badge, Field, Line, Shown } from "./widgets";
+import { Badge, Field, Line, Shown, toSelection } from "./widgets";
 
 function Kernels(answer: Answer): JSX.Element {
   if (answer.type !== "GpuKernelList" || answer.body.kernels.length === 0)
@@ -30,7 +30,11 @@ function ThreadGroup(answer: Answer): JSX.Element {
     <button
       class="row"
       onClick={() =>
-        run(`gpu block ${first.block} thread ${first.thread}`, `$${answer.app}{${answer.ranks}}`)
+        act("select_gpu_thread", {
+          block: first.block,
+          thread: first.thread,
+          ranks: toSelection(answer.app, answer.ranks ?? ""),
+        })
       }
     >
       <Line {...answer} />
@@ -69,7 +73,7 @@ export function Gpu(): JSX.Element {
             hint="Block"
             value={block}
             disabled={!hasGpu}
-            enter={(index) => run(`gpu block ${index}`)}
+            enter={(index) => act("select_gpu_thread", { block: index })}
           />
         </label>
         <label>
@@ -78,7 +82,7 @@ export function Gpu(): JSX.Element {
             hint="Thread"
             value={thread}
             disabled={!hasGpu}
-            enter={(index) => run(`gpu thread ${index}`)}
+            enter={(index) => act("select_gpu_thread", { thread: index })}
           />
         </label>
         <span class="faint">An index is 12 or (1,2,0).</span>

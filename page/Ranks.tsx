@@ -3,7 +3,7 @@ import { Fragment, type JSX } from "preact";
 import { Grid } from "./Grid";
 import { groupsOf } from "./groups";
 import { spell } from "./rankSets";
-import { run, session } from "./session";
+import { act, session } from "./session";
 import { Field, focusOn, GroupBadge } from "./widgets";
 
 const MAX_GROUPS = 24;
@@ -41,14 +41,14 @@ export function Ranks(): JSX.Element {
         )}
         <div class="sets">
           {Object.entries(sets).map(([name, ranks]) => (
-            <button title={spell(ranks)} onClick={() => run(`focus $${name}`)}>
+            <button title={spell(ranks)} onClick={() => act("focus_on_set", { name: `$${name}` })}>
               ${name}
             </button>
           ))}
           {focus && (
             <Field
               hint="Name this focus"
-              enter={(name) => run(`defset $${name.replace(/^\$/, "")} ${spell(focus)}`)}
+              enter={(name) => act("name_focus", { name: `$${name.replace(/^\$/, "")}` })}
             />
           )}
         </div>

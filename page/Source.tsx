@@ -86,19 +86,25 @@ function Editor({
   const [refusal, setRefusal] = useState<Mark>({ line: 0 });
   const headings = useMemo(() => (view ? outline(file, view.state) : []), [view]);
 
-  function command(line: number, verb: string, rest = ""): void {
+  function add(line: number, details: { condition?: string; traced?: string } = {}): void {
     setAsked(0);
+    void attempt("add_breakpoint", { file, line, ...details }).then((below) =>
+      setRefusal({ line, below }),
+    );
+  }
+
+  function toggle(line: number): void {
     const own = session.state.breakpoints.filter((breakpoint) => lineOf(breakpoint, file) === line);
-    const words =
-      verb === "break" && !rest && own.length > 0
-        ? `delete ${own.map(({ number }) => number).join(" ")}`
-        : `${verb} ${file.includes(" ") ? `'${file}'` : file}:${line} ${rest}`;
-    void attempt(words).then((below) => setRefusal({ line, below }));
+    if (own.length === 0) return add(line);
+    setAsked(0);
+    void Promise.all(own.map(({ number }) => attempt("delete_breakpoint", { number }))).then(
+      (errors) => setRefusal({ line, below: errors.filter(Boolean).join("\n") }),
+    );
   }
 
   useLayoutEffect(() => {
     const click = (line: number, wantsForm: boolean): void =>
-      wantsForm ? setAsked(line) : command(line, "break");
+      wantsForm ? setAsked(line) : toggle(line);
     const editor = parent.current
       ? createEditor(parent.current, file, text, { click, hover })
       : undefined;
@@ -127,11 +133,8 @@ function Editor({
       {asked > 0 && (
         <div class="tools">
           At line {asked}:
-          <Field
-            hint="Break if"
-            enter={(condition) => command(asked, "break", `if ${condition}`)}
-          />
-          <Field hint="Trace these values" enter={(values) => command(asked, "trace", values)} />
+          <Field hint="Break if" enter={(condition) => add(asked, { condition })} />
+          <Field hint="Trace these values" enter={(traced) => add(asked, { traced })} />
           <button onClick={() => setAsked(0)}>Cancel</button>
         </div>
       )}

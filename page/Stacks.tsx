@@ -2,17 +2,17 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Answer, Place, StackNode } from "./messages";
-import { attempt, note, run, session, update } from "./session";
+import { act, attempt, note, session, update } from "./session";
 import { useRequest } from "./useRequest";
-import { Badge, basename, Empty, Shown } from "./widgets";
+import { Badge, basename, Empty, Shown, toSelection } from "./widgets";
 
 const MAX_OPEN_BRANCHES = 8;
 
 // A frame of another thread cannot be selected, but its source can be shown.
 async function choose(app: string, { ranks, file, line }: StackNode): Promise<void> {
   note({ view: "Source" });
-  await attempt(session.state.apps.length > 1 ? `focus $${app}{${ranks}}` : `focus ${ranks}`);
-  const isUnselected = file && line && (await attempt(`frame ${basename(file)}:${line}`));
+  await attempt("focus", { ranks: { [app]: ranks } });
+  const isUnselected = file && line && (await attempt("select_frame", { file, line }));
   if (isUnselected && file.startsWith("/")) update({ place: { file, line } });
 }
 
@@ -123,7 +123,7 @@ function ThreadList(answer: Answer): JSX.Element {
           <button
             class="row"
             aria-current={is_selected}
-            onClick={() => run(`thread ${number}`, `$${app}{${ranks}}`)}
+            onClick={() => act("select_thread", { number, ranks: toSelection(app, ranks ?? "") })}
           >
             <small>{number}</small> <span class="function">{describePlace(place)}</span>
           </button>

@@ -1,35 +1,57 @@
 // The buttons and keys that resume and halt the ranks in focus.
 import type { JSX } from "preact";
 import { hasInFocus, hasStopped } from "./groups";
+import type { ResumeVerb } from "./messages";
 import { spell } from "./rankSets";
-import { halt, note, run, session } from "./session";
+import { act, halt, note, run, session } from "./session";
 import { Field, theme } from "./widgets";
 
 const canResume = (): boolean => hasStopped(session.state) && !session.busy;
 const canHalt = (): boolean => hasInFocus(session.state, "running") || session.busy !== undefined;
 
-const RUN_CONTROLS = [
-  { name: "Continue", key: "c", can: canResume, icon: "M4 2.5v11l9-5.5z" },
-  { name: "Halt", key: "h", can: canHalt, icon: "M5 3v10M11 3v10" },
-  { name: "Next", key: "n", can: canResume, icon: "M2 9a6 6 0 0 1 11.5-1M14 3.5V8H9.5M8 13h.1" },
-  { name: "Step", key: "s", can: canResume, icon: "M8 1.5V10M4.5 6.5 8 10l3.5-3.5M8 14h.1" },
-  { name: "Finish", key: "f", can: canResume, icon: "M8 10.5V2M4.5 5.5 8 2l3.5 3.5M8 14h.1" },
-];
+const resume = (verb: ResumeVerb) => (): void => act("resume", { verb });
 
-function press(name: string): void {
-  if (name === "Halt") halt();
-  else run(name.toLowerCase());
-}
+const RUN_CONTROLS = [
+  {
+    name: "Continue",
+    key: "c",
+    can: canResume,
+    press: resume("continue"),
+    icon: "M4 2.5v11l9-5.5z",
+  },
+  { name: "Halt", key: "h", can: canHalt, press: halt, icon: "M5 3v10M11 3v10" },
+  {
+    name: "Next",
+    key: "n",
+    can: canResume,
+    press: resume("next"),
+    icon: "M2 9a6 6 0 0 1 11.5-1M14 3.5V8H9.5M8 13h.1",
+  },
+  {
+    name: "Step",
+    key: "s",
+    can: canResume,
+    press: resume("step"),
+    icon: "M8 1.5V10M4.5 6.5 8 10l3.5-3.5M8 14h.1",
+  },
+  {
+    name: "Finish",
+    key: "f",
+    can: canResume,
+    press: resume("finish"),
+    icon: "M8 10.5V2M4.5 5.5 8 2l3.5 3.5M8 14h.1",
+  },
+];
 
 export function takeKey(event: KeyboardEvent): void {
   const isTyping = (event.target as Element).closest("input, select, textarea");
   const control = RUN_CONTROLS.find(({ key }) => key === event.key);
   if (control?.can() && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey)
-    press(control.name);
+    control.press();
 }
 
-function confirmAnd(command: string, question: string): void {
-  if (confirm(question)) run(command);
+function confirmAnd(action: "restart" | "quit", question: string): void {
+  if (confirm(question)) act(action, {});
 }
 
 export function Toolbar(): JSX.Element {
@@ -39,13 +61,8 @@ export function Toolbar(): JSX.Element {
   return (
     <header>
       <b class="logo">Rankle</b>
-      {RUN_CONTROLS.map(({ name, key, can, icon }) => (
-        <button
-          class={name}
-          disabled={!can()}
-          title={`${name} (${key})`}
-          onClick={() => press(name)}
-        >
+      {RUN_CONTROLS.map(({ name, key, can, press, icon }) => (
+        <button class={name} disabled={!can()} title={`${name} (${key})`} onClick={press}>
           <svg viewBox="0 0 16 16">
             <path d={icon} />
           </svg>
@@ -56,7 +73,7 @@ export function Toolbar(): JSX.Element {
         Focus{" "}
         <Field hint="Focus" value={focusText} enter={(text) => run(`focus ${text || "all"}`)} />
       </label>
-      <button disabled={!focus} onClick={() => run("focus all")}>
+      <button disabled={!focus} onClick={() => act("focus", {})}>
         All
       </button>
       <span class="launch">
@@ -66,7 +83,7 @@ export function Toolbar(): JSX.Element {
       </span>
       <button
         disabled={!isLaunched}
-        onClick={() => confirmAnd("start", "End the job, and start it again?")}
+        onClick={() => confirmAnd("restart", "End the job, and start it again?")}
       >
         Restart
       </button>

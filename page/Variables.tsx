@@ -3,7 +3,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { hasStopped } from "./groups";
 import type { WebVariable } from "./messages";
-import { note, run, session } from "./session";
+import { act, note, session } from "./session";
 import { useRequest } from "./useRequest";
 import { Badge, Empty, Field, Shown } from "./widgets";
 
@@ -72,11 +72,11 @@ export function Twist({ variable: { key, name, opens } }: { variable: WebVariabl
 
 function Row({ variable, remove }: { variable: WebVariable; remove?: () => void }): JSX.Element {
   const [isEditing, setEditing] = useState(false);
-  const { name, expression, ranks, selection, partial, parts, omitted } = variable;
+  const { name, expression, selection, partial, parts, omitted } = variable;
 
   function assign(value: string): void {
     setEditing(false);
-    if (value) run(`set var ${expression} = ${value}`, ranks);
+    if (expression && value) act("assign", { expression, value, ranks: selection });
   }
 
   return (

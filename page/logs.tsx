@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Entry } from "./messages";
 import { parseRanks } from "./rankSets";
-import { attempt, halt, request, run, session, update } from "./session";
+import { act, attempt, halt, request, session, update } from "./session";
 import { Empty, Field, Line } from "./widgets";
 
 const PAGE = 100;
@@ -75,7 +75,7 @@ export function Prompt(): JSX.Element {
     const past = session.logs.prompt.flatMap(({ is_command, text }) => (is_command ? [text] : []));
     if (event.key === "Enter" && input.value.trim()) {
       update({ failure: "" });
-      void attempt(input.value);
+      void attempt("run", { line: input.value });
       [input.value, back.current] = ["", 0];
       setCompletions([]);
     } else if (event.key === "ArrowUp" || event.key === "ArrowDown") {
@@ -141,9 +141,9 @@ export function Output(): JSX.Element {
         <Field
           hint="A line of input"
           disabled={!app}
-          enter={(text) => run(`input $${app?.name}::"${text}"`)}
+          enter={(line) => app && act("input", { app: app.name, line })}
         />
-        <button disabled={!app} onClick={() => run(`input $${app?.name}::-eof`)}>
+        <button disabled={!app} onClick={() => app && act("input", { app: app.name })}>
           End input
         </button>
       </div>

@@ -1,5 +1,12 @@
 // The page's copy of the session. The server has the original, so a reload loses nothing.
-import type { Endpoints, Entry, SessionSummary, Update } from "./messages";
+import type {
+  CommandResult,
+  Endpoints,
+  Entry,
+  LineRequest,
+  SessionSummary,
+  Update,
+} from "./messages";
 import { extendTraceLog } from "./traceLog";
 
 const MAX_ENTRIES = 20_000;
@@ -70,29 +77,43 @@ export function note(changes: Partial<Notes>): void {
   update({ notes: { ...session.notes, ...changes } });
 }
 
-/** Runs a command as if it had been typed. Returns the debugger's errors, or "". */
-export async function attempt(line: string, ranks?: string): Promise<string> {
+/** The endpoints that the prompt's log shows as commands. */
+type Action = {
+  [P in keyof Endpoints]: Endpoints[P][1] extends CommandResult ? P : never;
+}[keyof Endpoints];
+
+/** Has the server carry out an action. Returns the debugger's errors, or "". */
+export async function attempt<P extends Action>(
+  path: P,
+  parameters: Endpoints[P][0],
+): Promise<string> {
   try {
-    const { said, over } = await request("run", { line, ranks });
+    const { said, over } = await request(path, parameters);
     if (over) update({ link: "over" });
     return said.flatMap((entry) => (entry.error ? [entry.text] : [])).join("\n");
   } catch (error) {
-    update({ failure: `\`${line}\` may not have run: ${(error as Error).message}` });
+    const name = path === "run" ? (parameters as LineRequest).line : path;
+    update({ failure: `\`${name}\` may not have run: ${(error as Error).message}` });
     return "";
   }
 }
 
 /** The same, and shows its errors. */
-export function run(line: string, ranks?: string): void {
+export function act<P extends Action>(path: P, parameters: Endpoints[P][0]): void {
   update({ failure: "" });
-  void attempt(line, ranks).then((failure) => failure && update({ failure }));
+  void attempt(path, parameters).then((failure) => failure && update({ failure }));
+}
+
+/** Runs a command. It is only for a field in which the user types that command's own syntax. */
+export function run(line: string): void {
+  act("run", { line });
 }
 
 /** Interrupts the command that runs, or else halts the ranks in focus. */
 export function halt(): void {
   if (session.busy)
     request("interrupt", {}).catch((error: Error) => update({ failure: error.message }));
-  else run("halt");
+  else act("halt", {});
 }
 
 function apply(latest: Update): void {

@@ -2,9 +2,9 @@
 import type { ComponentChildren, JSX, RefObject } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { type Group, paintOf } from "./groups";
-import type { WebAnswer } from "./messages";
+import type { Selection, WebAnswer } from "./messages";
 import { parseRanks, shorten } from "./rankSets";
-import { run, session } from "./session";
+import { act, session } from "./session";
 import type { Reply } from "./useRequest";
 
 export function basename(path: string): string {
@@ -17,8 +17,13 @@ function labelRanks(app: string | undefined, ranks: string): string {
   return session.state.apps.length > 1 && app ? `${app} ${label}` : label;
 }
 
+/** Ranks without an application are those of the first. */
+export function toSelection(app: string | undefined, ranks: string): Selection {
+  return { [app ?? session.state.apps[0]?.name ?? ""]: ranks };
+}
+
 export function focusOn(app: string | undefined, ranks: string): void {
-  run(session.state.apps.length > 1 ? `focus $${app}{${ranks}}` : `focus ${ranks}`);
+  act("focus", { ranks: toSelection(app, ranks) });
 }
 
 export function Badge({

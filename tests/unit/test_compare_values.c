@@ -139,7 +139,8 @@ static void check_case(GRand *random, Whole whole)
     g_assert_cmpint(difference.n_differing, ==, whole.changed >= 0);
     if (whole.changed >= 0) {
         g_assert_cmpint(difference.index, ==, whole.changed);
-        g_assert_cmpstr(difference.ranks[0], ==, rk_text_intern_printf("%u", sides[0].owner));
+        g_autofree char *ranks = rk_rank_set_format(difference.ranks[0]);
+        g_assert_cmpstr(ranks, ==, rk_text_intern_printf("%u", sides[0].owner));
         g_assert_cmpfloat(difference.largest_error, ==, 0.5);
     }
     for (size_t i = 0; i < 2; i++) {

@@ -110,6 +110,42 @@ test("only the job's sources are served, and bad questions change nothing", opti
   assert.equal((await ask(url, "/run", { line: "print 6 * 7" })).said[0].text, "42");
 });
 
+test("actions refuse bad requests, and are logged as commands", options, async (t) => {
+  fs.writeFileSync("a b.c", "int n;\nint main(void)\n{\n    n++;\n    return n;\n}\n");
+  execFileSync("gcc", ["-g", "a b.c", "-o", "spaced"]);
+  const { url } = await serve(t, ["--", "./spaced"]);
+  const say = async (path, question) => (await ask(url, path, question)).said[0]?.text;
+  for (const [path, question] of [
+    ["/resume", {}],
+    ["/resume", { verb: "leap" }],
+    ["/resume", { verb: "jump" }],
+    ["/focus", { ranks: { a: "1" } }],
+    ["/focus", { ranks: { nobody: "0" } }],
+    ["/focus", { ranks: [] }],
+    ["/assign", { expression: "n" }],
+    ["/input", { app: "nobody" }],
+  ]) {
+    assert.ok((await ask(url, path, question)).error, JSON.stringify([path, question]));
+  }
+  const file = `${scratch}/a b.c`;
+  assert.match(await say("/add_breakpoint", { file, line: 5 }), /^Breakpoint 1/);
+  await ask(url, "/set_condition", { number: 1, condition: "n == 42" });
+  await ask(url, "/assign", { expression: "n", value: "41", ranks: { a: "0" } });
+  assert.equal(await say("/name_focus", { name: "$one" }), "$one: $a{0}");
+  assert.match(await say("/delete_breakpoint", { number: 7 }), /there is no breakpoint 7/);
+  assert.match(await say("/select_gpu_thread", { block: "x" }), /INDEX is 12/);
+  await ask(url, "/resume", { verb: "continue" });
+  await ask(url, "/run", { line: "wait" });
+  assert.equal(await say("/run", { line: "print n" }), "42");
+  assert.match(await say("/restart", {}), /^At the start/);
+
+  const { prompt } = await ask(url, "/updates", { version: 0, number: 0 });
+  const lines = prompt.map((entry) => entry.text);
+  for (const line of [`break '${file}':5`, "condition 1 n == 42", "set var n = 41", "start"]) {
+    assert.ok(lines.includes(line), `${line} is not among ${lines.join("; ")}`);
+  }
+});
+
 test(
   "a session outlives its terminal, and a long command can be interrupted",
   options,

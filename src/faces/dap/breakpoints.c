@@ -8,8 +8,6 @@
 #include "common/base/scoped.h"
 #include "front_end/session/job_breakpoints.h"
 
-#include <string.h>
-
 // Brings @state, which is a Breakpoint of the Debug Adapter Protocol, up to date.
 static void refresh(const RkAdapter *adapter, json_t *state)
 {
@@ -157,9 +155,8 @@ json_t *rk_dap_set_breakpoints(RkAdapter *adapter, const json_t *arguments, GErr
     g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(spec_free);
     for (size_t i = 0; i < json_array_size(requests); i++) {
         const json_t *request = json_array_get(requests, i);
-        g_autofree char *location =
-            g_strdup_printf(strchr(path, ' ') ? "'%s':%d" : "%s:%d", path,
-                            (int)rk_json_number(request, "line") + adapter->line_offset);
+        g_autofree char *location = rk_breakpoint_location_at_line(
+            path, rk_json_number(request, "line") + adapter->line_offset);
         g_ptr_array_add(specs, read_spec(location, request));
     }
     return replace(adapter, path, specs, requests);

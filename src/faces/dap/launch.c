@@ -102,23 +102,47 @@ json_t *rk_dap_launch(RkAdapter *adapter, const json_t *arguments, GError **erro
     return NULL;
 }
 
-// "target" is a process id, or any arguments that the command `attach` takes.
-json_t *rk_dap_attach(RkAdapter *adapter, const json_t *arguments, GError **error)
+static void attach_to_process(RkAdapter *adapter, json_int_t id, GError **error)
 {
-    const json_t *target = json_object_get(arguments, "target");
-    g_autofree char *line =
-        json_is_integer(target)
-            ? g_strdup_printf("attach $a %" JSON_INTEGER_FORMAT, json_integer_value(target))
-            : g_strconcat("attach $a ", json_string_value(target), NULL);
-    if (!prepare(adapter, arguments, true, error)) {
-        return NULL;
+    if (id < 1 || id > G_MAXINT32) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "%" JSON_INTEGER_FORMAT " is not a process id",
+                    id);
+        return;
     }
+    pid_t pid = (pid_t)id;
+    g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
+    g_array_append_val(request->pids, pid);
+    g_autoptr(RkAnswers) answers = rk_answers_new();
+    RkApp *app = rk_session_obtain_app(adapter->session, "a", error);
+    if (app &&
+        rk_session_attach(adapter->session, app, request, &(RkJobLocation){0}, answers, error)) {
+        report_start(adapter, answers, error);
+    }
+}
+
+// The user has written @arguments for the command `attach`, which parses them.
+static void attach_by_command(RkAdapter *adapter, const char *arguments, GError **error)
+{
+    g_autofree char *line = g_strconcat("attach $a ", arguments, NULL);
     g_auto(RkReply) reply = rk_session_run_line(adapter->session, NULL, line, false);
     g_autofree char *failure = rk_dap_format(adapter, reply.answers, true);
     if (reply.has_failed) {
         g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET, failure);
     } else {
         report_start(adapter, reply.answers, error);
+    }
+}
+
+json_t *rk_dap_attach(RkAdapter *adapter, const json_t *arguments, GError **error)
+{
+    if (!prepare(adapter, arguments, true, error)) {
+        return NULL;
+    }
+    const json_t *target = json_object_get(arguments, "target");
+    if (json_is_integer(target)) {
+        attach_to_process(adapter, json_integer_value(target), error);
+    } else {
+        attach_by_command(adapter, json_string_value(target), error);
     }
     return NULL;
 }

@@ -2,7 +2,7 @@
  * and one for the response. The page's TypeScript types are generated from these tables. */
 #pragma once
 
-#include "faces/web/web_state.h"
+#include "faces/web/web_prompt.h"
 
 typedef struct {
     const char *path; /* Without the leading slash. */
@@ -15,8 +15,18 @@ typedef struct {
     bool (*serve)(RkWebState *state, const void *request, void *response, GError **error);
     /** It never waits for the job, and so is served at once, even while a command runs. */
     bool is_immediate;
+    /** It changes the job or the session, and so a field that is missing or malformed is an error.
+     */
+    bool is_action;
 } RkWebEndpoint;
+
+/** An endpoint that is served by an RkWebAction; see web_prompt.h. */
+#define RK_WEB_ACTION(path, request, serve)                                                        \
+    {                                                                                              \
+        path, request, &rk_command_result_schema, serve, .is_action = true                         \
+    }
 
 /** Each ends with a NULL path. */
 extern const RkWebEndpoint rk_web_session_endpoints[], rk_web_breakpoint_endpoints[],
-    rk_web_inspect_endpoints[], rk_web_value_endpoints[];
+    rk_web_inspect_endpoints[], rk_web_value_endpoints[], rk_web_run_actions[],
+    rk_web_breakpoint_actions[], rk_web_selection_actions[];

@@ -1,8 +1,10 @@
 #include "faces/web/endpoints.h"
 
 const RkWebEndpoint *const rk_web_endpoint_tables[] = {
-    rk_web_session_endpoints, rk_web_breakpoint_endpoints, rk_web_inspect_endpoints,
-    rk_web_value_endpoints, NULL};
+    rk_web_session_endpoints, rk_web_breakpoint_endpoints,
+    rk_web_inspect_endpoints, rk_web_value_endpoints,
+    rk_web_run_actions,       rk_web_breakpoint_actions,
+    rk_web_selection_actions, NULL};
 
 const RkWebEndpoint *rk_web_endpoint_find(const char *path)
 {
@@ -31,15 +33,25 @@ static void read_field(const RkField *field, const json_t *body, void *request)
     }
 }
 
+static bool read_request(const RkWebEndpoint *endpoint, const json_t *body, void *request,
+                         GError **error)
+{
+    if (endpoint->is_action) {
+        return rk_fields_from_json(endpoint->request->fields, body, request, error);
+    }
+    for (const RkField *field = endpoint->request->fields; field->key; field++) {
+        read_field(field, body, request);
+    }
+    return true;
+}
+
 json_t *rk_web_endpoint_call(const RkWebEndpoint *endpoint, RkWebState *state, const json_t *body,
                              GError **error)
 {
     void *request = g_malloc0(endpoint->request->size),
          *response = g_malloc0(endpoint->response->size);
-    for (const RkField *field = endpoint->request->fields; field->key; field++) {
-        read_field(field, body, request);
-    }
-    json_t *result = endpoint->serve(state, request, response, error)
+    json_t *result = read_request(endpoint, body, request, error) &&
+                             endpoint->serve(state, request, response, error)
                          ? rk_fields_to_json(endpoint->response->fields, response)
                          : NULL;
     rk_schema_free(endpoint->request, request);

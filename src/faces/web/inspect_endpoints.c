@@ -1,24 +1,14 @@
 /* inspect_endpoints.c: the page's requests for stacks, threads, GPUs and source files. */
-#include "common/base/error.h"
 #include "faces/web/endpoint.h"
 #include "faces/web/sources.h"
 #include "faces/web/stacks.h"
 #include "faces/web/web_messages.h"
 #include "front_end/session/inspection.h"
 
-static RkSelection *find_focus(const RkWebState *state, GError **error)
-{
-    if (state->session->apps->len == 0) {
-        g_set_error_literal(error, RK_ERROR, RK_ERROR_USAGE, RK_NO_APP_YET);
-        return NULL;
-    }
-    return rk_session_focus(state->session);
-}
-
 // Returns one list of each rank in focus.
 static bool serve_list(RkWebState *state, const void *request, void *response, GError **error)
 {
-    g_autoptr(RkSelection) ranks = find_focus(state, error);
+    g_autoptr(RkSelection) ranks = rk_web_read_selection(state, NULL, error);
     if (!ranks) {
         return false;
     }
@@ -32,7 +22,7 @@ static bool serve_list(RkWebState *state, const void *request, void *response, G
 static bool serve_gpu_selection(RkWebState *state, const void *request G_GNUC_UNUSED,
                                 void *response, GError **error)
 {
-    g_autoptr(RkSelection) ranks = find_focus(state, error);
+    g_autoptr(RkSelection) ranks = rk_web_read_selection(state, NULL, error);
     if (!ranks) {
         return false;
     }

@@ -2,7 +2,6 @@
 #include "faces/web/endpoint.h"
 
 #include "faces/web/session_summary.h"
-#include "faces/web/web_prompt.h"
 #include "front_end/commands/completion.h"
 
 // A request for updates is answered after this time even if there are none.
@@ -32,11 +31,6 @@ typedef struct {
 } RkLineRequest;
 
 typedef struct {
-    bool over;
-    json_t *said; // What the command has added to the prompt's log.
-} RkLineResult;
-
-typedef struct {
     char **words;
 } RkCompletions;
 
@@ -54,8 +48,6 @@ static const RkSchema notes_request_schema =
 static const RkSchema line_request_schema =
     RK_SCHEMA(LineRequest, RK_FIELD(RkLineRequest, line, STRING, true),
               RK_FIELD(RkLineRequest, ranks, STRING));
-static const RkSchema line_result_schema =
-    RK_SCHEMA(LineResult, RK_FIELD(RkLineResult, over, BOOL), RK_ENTRIES_FIELD(RkLineResult, said));
 static const RkSchema completions_schema =
     RK_SCHEMA(Completions, RK_FIELD(RkCompletions, words, STRINGS, true));
 
@@ -105,8 +97,7 @@ static bool serve_run(RkWebState *state, const void *request, void *response, GE
     }
     int64_t command_number = state->log.last_number + 1;
     rk_web_prompt_run(state, command->ranks ? ranks : NULL, command->line, false);
-    *(RkLineResult *)response = (RkLineResult){
-        state->session->is_over, rk_session_log_since(&state->log, RK_LOG_PROMPT, command_number)};
+    *(RkCommandResult *)response = rk_web_prompt_result(state, command_number);
     return true;
 }
 
@@ -124,7 +115,7 @@ const RkWebEndpoint rk_web_session_endpoints[] = {
     {"notes", &notes_request_schema, &rk_web_empty_schema, serve_notes, .is_immediate = true},
     {"interrupt", &rk_web_empty_schema, &rk_web_empty_schema, serve_interrupt,
      .is_immediate = true},
-    {"run", &line_request_schema, &line_result_schema, serve_run},
+    {"run", &line_request_schema, &rk_command_result_schema, serve_run},
     {"completions", &line_request_schema, &completions_schema, serve_completions},
     {NULL},
 };

@@ -23,8 +23,7 @@ typedef struct {
 typedef struct {
     char *key; // The names from its root down to it.
     char *name, *expression;
-    char *ranks;       // That have it, as a command takes them.
-    json_t *selection; // The same, by application.
+    json_t *selection; // The ranks that have it.
     bool partial;      // Some of the ranks that were asked lack it.
     bool is_rank_group;
     char *text;
@@ -52,7 +51,6 @@ static const RkSchema variable_schema = RK_SCHEMA(WebVariable,
     RK_FIELD(RkWebVariable, key, STRING, true),
     RK_FIELD(RkWebVariable, name, STRING, true),
     RK_FIELD(RkWebVariable, expression, STRING),
-    RK_FIELD(RkWebVariable, ranks, STRING, true),
     RK_SELECTION_FIELD(RkWebVariable, selection),
     RK_FIELD(RkWebVariable, partial, BOOL, true),
     RK_FIELD(RkWebVariable, is_rank_group, BOOL),
@@ -101,7 +99,6 @@ static RkWebVariable describe(const Listing *listing, const RkVariable *variable
     RkWebVariable item = {.key = g_strjoin("\n", parent_key, variable->name, NULL),
                           .name = rk_web_printable(variable->name),
                           .expression = g_strdup(variable->expression),
-                          .ranks = rk_selection_format(ranks, true, SIZE_MAX),
                           .selection = rk_web_selection_to_json(ranks),
                           .partial = lacking->len > 0,
                           .is_rank_group = variable->is_rank_group,

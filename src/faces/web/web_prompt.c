@@ -2,11 +2,15 @@
 
 #include "common/base/scoped.h"
 #include "common/protocol/breakpoint_messages.h"
+#include "front_end/commands/replies.h"
 #include "front_end/commands/script.h"
 
 enum {
     MAX_SHOWN = 64, // Lines of one reply.
 };
+
+const RkSchema rk_command_result_schema = RK_SCHEMA(
+    CommandResult, RK_FIELD(RkCommandResult, over, BOOL), RK_ENTRIES_FIELD(RkCommandResult, said));
 
 static void log_line(RkWebState *state, const RkAnswerLine *line)
 {
@@ -73,4 +77,34 @@ void rk_web_prompt_run(RkWebState *state, const RkSelection *ranks, const char *
     rk_script_runner_run(&runner, ranks, line);
     g_clear_pointer(&state->command, g_free);
     rk_web_state_mark_changed(state);
+}
+
+RkCommandResult rk_web_prompt_result(const RkWebState *state, int64_t number)
+{
+    return (RkCommandResult){state->session->is_over,
+                             rk_session_log_since(&state->log, RK_LOG_PROMPT, number)};
+}
+
+RkWebAction rk_web_action_begin(RkWebState *state, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    state->command = g_strchomp(g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+    log_command(state->command, state);
+    int64_t number = state->log.last_number;
+    return (RkWebAction){state, rk_reply_begin(state->session), .number = number};
+}
+
+bool rk_web_action_finish(RkWebAction *action, RkCommandResult *result)
+{
+    RkWebState *state = action->state;
+    rk_reply_finish(&action->reply, state->session, action->error);
+    log_reply(state->command, &action->reply, state);
+    rk_reply_clear(&action->reply);
+    g_clear_error(&action->error);
+    g_clear_pointer(&state->command, g_free);
+    rk_web_state_mark_changed(state);
+    *result = rk_web_prompt_result(state, action->number);
+    return true;
 }

@@ -1,5 +1,6 @@
 #include "faces/web/web_state.h"
 
+#include "common/base/error.h"
 #include "common/base/text.h"
 
 void rk_web_state_init(RkWebState *state, RkSession *session)
@@ -44,6 +45,37 @@ RkSelection *rk_web_select_ranks(const RkWebState *state, const char *ranks, GEr
 {
     return ranks ? rk_selection_parse(ranks, state->session->apps, state->session->sets, error)
                  : rk_session_focus(state->session);
+}
+
+RkSelection *rk_web_read_selection(const RkWebState *state, const json_t *selection, GError **error)
+{
+    if (state->session->apps->len == 0) {
+        g_set_error_literal(error, RK_ERROR, RK_ERROR_USAGE, RK_NO_APP_YET);
+        return NULL;
+    }
+    if (!selection) {
+        return rk_session_focus(state->session);
+    }
+    g_autoptr(RkSelection) result = rk_selection_new();
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)selection, name, value) {
+        RkApp *app = rk_apps_find(state->session->apps, name);
+        g_autoptr(RkRankSet) ranks =
+            app && json_is_string(value)
+                ? rk_rank_set_parse(json_string_value(value), app->size, NULL)
+                : NULL;
+        if (!ranks) {
+            g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "there are no such ranks in $%s", name);
+            return NULL;
+        }
+        rk_selection_add(result, app, ranks);
+    }
+    if (result->len == 0) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "no rank is chosen");
+        return NULL;
+    }
+    return g_steal_pointer(&result);
 }
 
 void rk_web_allow_file(RkWebState *state, const char *file)

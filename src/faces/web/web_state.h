@@ -35,5 +35,10 @@ void rk_web_state_mark_changed(RkWebState *state);
 /** Parses @ranks, such as "$a{0-3}". Returns the focus for NULL. */
 RkSelection *rk_web_select_ranks(const RkWebState *state, const char *ranks, GError **error);
 
+/** Reads a `Selection` of the page, which must name some ranks. Returns the focus for NULL. Fails
+ * if there is no application. */
+RkSelection *rk_web_read_selection(const RkWebState *state, const json_t *selection,
+                                   GError **error);
+
 /** Lets the page read @file, which may be NULL. */
 void rk_web_allow_file(RkWebState *state, const char *file);

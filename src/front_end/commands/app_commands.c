@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "front_end/commands/compare_commands.h"
 #include "front_end/session/resuming.h"
+#include "front_end/session/run_control.h"
 #include "front_end/session/starting.h"
 #include "front_end/session/waits.h"
 #include "front_end/stacks/stacks.h"
@@ -173,16 +174,10 @@ static bool run_again(const RkInvocation *call, GError **error)
     if (!resumes && rk_is_script(session, call->arguments)) {
         return rk_start_script(call, error);
     }
-    g_autoptr(GPtrArray) apps = g_ptr_array_new();
-    RK_FOREACH (RkApp, app, session->apps) {
-        if (app->plan.argv && (call->is_everywhere || rk_selection_ranks(call->ranks, app))) {
-            g_ptr_array_add(apps, app);
-        }
-    }
-    if (apps->len == 0) {
-        return rk_fail(
-            error, RK_ERROR_USAGE,
-            "Rankle did not launch this job, and cannot start it again; `continue` resumes it");
+    g_autoptr(GPtrArray) apps =
+        rk_session_list_restartable(session, call->is_everywhere ? NULL : call->ranks, error);
+    if (!apps) {
+        return false;
     }
     g_autoptr(RkAnswers) arrivals = rk_answers_new();
     RK_FOREACH (RkApp, app, apps) {
@@ -190,12 +185,10 @@ static bool run_again(const RkInvocation *call, GError **error)
             return false;
         }
         g_autoptr(RkRankSet) stopped = rk_app_ranks_in_state(app, RK_IS_STOPPED);
-        if (app->has_moved || rk_rank_set_count(stopped) < app->size || *call->arguments ||
-            !app->watch || !resumes) {
-            rk_app_leave(app);
-            if (!rk_session_launch(session, app, arrivals, error)) {
-                return false;
-            }
+        bool is_at_start = app->watch && !app->has_moved && rk_rank_set_count(stopped) >= app->size;
+        bool needs_restart = !is_at_start || *call->arguments || !resumes;
+        if (needs_restart && !rk_session_restart(session, app, arrivals, error)) {
+            return false;
         }
     }
     RK_FOREACH (const RkAnswer, arrival, arrivals->items) {
@@ -226,10 +219,11 @@ static void disown(const RkInvocation *call, RkApp *app)
         g_autofree char *file = rk_output_forwarder_name_file(app->name, app->launcher);
         g_autoptr(GError) error = NULL;
         if (!rk_output_forwarder_start(&app->io, app->name, file, forwarding, &error)) {
-            rk_session_say(answers, NULL, true, "the job's output will end when you quit: %s",
-                           error->message);
+            rk_selection_refuse(NULL, &rk_output_forwarded_schema,
+                                &(RkOutputForwarded){.failure = error->message}, answers);
         } else if (forwarding == RK_FORWARD_TO_FILE) {
-            rk_session_say(answers, NULL, false, "The job's further output goes to %s.", file);
+            rk_selection_reply(NULL, &rk_output_forwarded_schema, &(RkOutputForwarded){file},
+                               answers);
         }
     }
     rk_app_disown(app, answers);
@@ -288,11 +282,12 @@ static bool run_kill(const RkInvocation *call, GError **error)
 
 static bool run_input(const RkInvocation *call, GError **error)
 {
-    RkJobIo *io = call->ranks->len == 1 ? &g_array_index(call->ranks, RkAppRanks, 0).app->io : NULL;
-    if (!io || io->input < 0 || io->ends_input) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       io ? "this job's stdin is closed, or was not given to it by Rankle"
-                          : "say whose input it is, as in: input $a::TEXT");
+    if (call->ranks->len != 1) {
+        return rk_fail(error, RK_ERROR_USAGE, "say whose input it is, as in: input $a::TEXT");
+    }
+    RkJobIo *io = &g_array_index(call->ranks, RkAppRanks, 0).app->io;
+    if (!rk_job_io_check_input(io, error)) {
+        return false;
     }
     const char *text = call->arguments;
     g_autofree char *contents = NULL;
@@ -300,8 +295,7 @@ static bool run_input(const RkInvocation *call, GError **error)
     if (g_str_equal(text, "-eof")) {
         rk_job_io_send(io, "", 0, true);
     } else if (!g_str_has_prefix(text, "< ")) {
-        contents = g_strconcat(text, "\n", NULL);
-        rk_job_io_send(io, contents, strlen(contents), false);
+        rk_job_io_send_line(io, text);
     } else if (g_file_get_contents(text + 2, &contents, &size, error)) {
         rk_job_io_send(io, contents, size, false);
     } else {

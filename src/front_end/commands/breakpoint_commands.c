@@ -15,11 +15,6 @@ enum {
     MAX_RBREAK_FUNCTIONS = 1000,
 };
 
-static char *format_location(const char *file, const char *line_or_function)
-{
-    return g_strdup_printf(strchr(file, ' ') ? "'%s':%s" : "%s:%s", file, line_or_function);
-}
-
 // Turns "", "12" or "+2" into FILE:LINE. A breakpoint has one location in the whole job, so the
 // ranks must agree on what that is relative to.
 static char *resolve_location(const RkInvocation *call, const char *location, GError **error)
@@ -48,10 +43,9 @@ static char *resolve_location(const RkInvocation *call, const char *location, GE
                     "no rank is stopped on a line, so write FILE:LINE");
         return NULL;
     }
-    g_autofree char *line =
-        g_strdup_printf("%" G_GINT64_FORMAT, g_ascii_strtoll(location, NULL, 10) +
-                                                 (g_ascii_isdigit(*location) ? 0 : here.line));
-    return format_location(here.file, line);
+    return rk_breakpoint_location_at_line(here.file,
+                                          g_ascii_strtoll(location, NULL, 10) +
+                                              (g_ascii_isdigit(*location) ? 0 : here.line));
 }
 
 // Returns the length of @text up to the first of @separators that is outside all brackets.
@@ -111,17 +105,30 @@ static char *take_expressions(const char *text, RkBreakpointSpec *spec, GError *
     return g_strdup(parts[1]);
 }
 
+// Sets the condition in @spec, if @text ends with one. Returns what comes before it.
+static char *take_condition(const char *text, RkBreakpointSpec *spec)
+{
+    // A condition in Python may have an `if` of its own, and so may a text in quotes.
+    g_autoptr(GRegex) word_if = g_regex_new(
+        "\"(?:\\\\.|[^\"\\\\])*\"(*SKIP)(*FAIL)|(?:^|\\s+)if(?:\\s+|(?=\\())", 0, 0, NULL);
+    g_auto(GStrv) parts = g_regex_split_full(word_if, text, -1, 0, 0, 2, NULL);
+    spec->condition = parts[0] ? g_strdup(parts[1]) : NULL;
+    return g_strdup(parts[0] ? parts[0] : "");
+}
+
+void rk_parse_traced_values(const char *text, RkBreakpointSpec *spec)
+{
+    g_autofree char *expressions = take_condition(text, spec);
+    spec->expressions = split_expressions(expressions);
+}
+
 // The caller clears @spec, even after a failure.
 static bool parse_spec(const RkInvocation *call, RkBreakpointSpec *spec, GError **error)
 {
     spec->is_temporary = rk_text_matches(call->name, "tbreak tcatch");
     spec->kind = rk_enum_parse(&rk_breakpoint_kinds, call->name + spec->is_temporary);
-    // A condition in Python may have an `if` of its own, and so may a text in quotes.
-    g_autoptr(GRegex) word_if = g_regex_new(
-        "\"(?:\\\\.|[^\"\\\\])*\"(*SKIP)(*FAIL)|(?:^|\\s+)if(?:\\s+|(?=\\())", 0, 0, NULL);
-    g_auto(GStrv) parts = g_regex_split_full(word_if, call->arguments, -1, 0, 0, 2, NULL);
-    spec->condition = parts[0] ? g_strdup(parts[1]) : NULL;
-    g_autofree char *location = take_expressions(parts[0] ? parts[0] : "", spec, error);
+    g_autofree char *text = take_condition(call->arguments, spec),
+                    *location = take_expressions(text, spec, error);
     spec->location = location && rk_breakpoint_kind_is_in_code(spec->kind)
                          ? resolve_location(call, location, error)
                          : g_steal_pointer(&location);
@@ -170,7 +177,8 @@ static bool run_rbreak(const RkInvocation *call, GError **error)
     g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     RK_FOREACH (const RkAnswer, answer, functions->items) {
         const RkMatchingFunction *match = rk_answer_as(answer, &rk_matching_function_schema);
-        char *location = match ? format_location(match->file, match->function) : NULL;
+        char *location =
+            match ? rk_breakpoint_location_in_file(match->file, match->function) : NULL;
         if (!match) {
             rk_answers_add(call->reply->answers, answer);
         } else if (g_hash_table_add(done, location)) {

@@ -1,10 +1,17 @@
-/* gpu_commands.c: kernels and their threads. */
-#include "front_end/commands/invocation.h"
+#include "front_end/commands/gpu_commands.h"
 
 #include "common/base/error.h"
 #include "front_end/session/inspection.h"
 
 #define INDEX "(\\d{1,10}|\\(\\d{1,10}(?:, *\\d{1,10}){0,2}\\)|\\d{1,10}(?:,\\d{1,10}){1,2})"
+
+#define USAGE "write: gpu [block INDEX] [thread INDEX], where INDEX is 12 or (1,2,0)"
+
+bool rk_check_gpu_index(const char *index, GError **error)
+{
+    return !index || g_regex_match_simple("^" INDEX "\\z", index, 0, 0) ||
+           rk_fail(error, RK_ERROR_USAGE, USAGE);
+}
 
 static bool run_gpu(const RkInvocation *call, GError **error)
 {
@@ -12,8 +19,7 @@ static bool run_gpu(const RkInvocation *call, GError **error)
         g_regex_new("^(?:block +" INDEX ")? *(?:thread +" INDEX ")?()$", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, call->arguments, 0, &match)) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       "write: gpu [block INDEX] [thread INDEX], where INDEX is 12 or (1,2,0)");
+        return rk_fail(error, RK_ERROR_USAGE, USAGE);
     }
     g_auto(GStrv) parts = g_match_info_fetch_all(match);
     RkSelectGpuThread request = {*parts[1] ? parts[1] : NULL, *parts[2] ? parts[2] : NULL};

@@ -5,6 +5,7 @@
 #include "front_end/commands/breakpoint_commands.h"
 #include "front_end/commands/compare_commands.h"
 #include "front_end/commands/gdb_commands.h"
+#include "front_end/commands/gpu_commands.h"
 #include "front_end/commands/print_commands.h"
 #include "front_end/commands/report_commands.h"
 #include "front_end/session/expressions.h"

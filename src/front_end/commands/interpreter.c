@@ -4,8 +4,7 @@
 #include "front_end/commands/command_list.h"
 #include "front_end/commands/compare_commands.h"
 #include "front_end/commands/gdb_commands.h"
-#include "front_end/commands/logging.h"
-#include "front_end/session/transcript.h"
+#include "front_end/commands/replies.h"
 
 #include <string.h>
 
@@ -73,55 +72,34 @@ static bool run_line(const RkInvocation *call, const char *line, GError **error)
                    : rk_pass_to_gdb(&own, line, error);
 }
 
-// Runs @line on @ranks, or with NULL on all.
-static RkReply interpret(RkSession *session, const RkSelection *ranks, const char *line,
-                         bool is_batch)
+// Runs @line, which is neither empty nor a comment, on @ranks or with NULL on all.
+static bool interpret(RkSession *session, const RkSelection *ranks, const char *line, bool is_batch,
+                      RkReply *reply, GError **error)
 {
-    // A script's commands may never wait, and a signal must still be heard between them.
-    rk_task_yield();
-    rk_session_catch_up(session);
-    RkReply reply = {rk_answers_new()};
-    g_autofree char *clean = g_strstrip(g_utf8_make_valid(line, -1));
-    if (!*clean || *clean == '#') {
-        return reply;
-    }
     // A copy, since the command may change the focus.
     g_autoptr(RkSelection) own =
         ranks ? rk_selection_copy(ranks) : rk_selection_new_whole(session->apps);
     RkInvocation call = {session,
                          "",
-                         clean,
+                         line,
                          own,
                          .is_everywhere = !ranks,
-                         .reply = &reply,
+                         .reply = reply,
                          .is_batch = is_batch,
                          .run_line = run_line};
-    g_autoptr(GError) error = NULL;
-    session->has_cut_short = session->transcript->is_configuring = false;
-    session->transcript->is_in_command = true;
-    bool ok = rk_comparison_state_is_in_block(session->comparing)
-                  ? rk_comparison_state_take_line(&call, &error)
-                  : run_line(&call, clean, &error);
-    session->transcript->is_in_command = false;
-    if (session->has_cut_short) {
-        rk_session_take_interrupt(session);
-    }
-    if (!ok && error) {
-        reply.has_failed = true;
-        reply.is_report = reply.is_rendered = false;
-        rk_session_say(reply.answers, NULL, true, "%s", error->message);
-    }
-    return reply;
+    return rk_comparison_state_is_in_block(session->comparing)
+               ? rk_comparison_state_take_line(&call, error)
+               : run_line(&call, line, error);
 }
 
 RkReply rk_session_run_line(RkSession *session, const RkSelection *ranks, const char *line,
                             bool is_batch)
 {
-    RkReply reply = interpret(session, ranks ? ranks : session->focus, line, is_batch);
-    if (reply.answers->items->len > 1 && !reply.is_whole) {
-        rk_answers_clear(session->values);
-        rk_answers_add_all(session->values, reply.answers);
-    }
-    rk_logging_add_reply(session, &reply);
+    RkReply reply = rk_reply_begin(session);
+    g_autofree char *clean = g_strstrip(g_utf8_make_valid(line, -1));
+    g_autoptr(GError) error = NULL;
+    bool ok = !*clean || *clean == '#' ||
+              interpret(session, ranks ? ranks : session->focus, clean, is_batch, &reply, &error);
+    rk_reply_finish(&reply, session, ok ? NULL : error);
     return reply;
 }

@@ -65,9 +65,6 @@ typedef struct {
 extern const RkDebugCommand rk_app_commands[], rk_set_commands[], rk_run_control_commands[],
     rk_breakpoint_commands[], rk_inspect_commands[], rk_gpu_commands[];
 
-/** Serves `info gpu WHAT`. */
-bool rk_list_gpu(const RkInvocation *call, const char *what, GError **error);
-
 /** Returns the first word of @text, and sets @rest to what follows it and any spaces. */
 char *rk_take_word(const char *text, const char **rest);
 

@@ -2,7 +2,7 @@
 #include "front_end/commands/invocation.h"
 
 #include "common/base/error.h"
-#include "front_end/session/resuming.h"
+#include "front_end/session/run_control.h"
 #include "front_end/session/waits.h"
 
 #include <string.h>
@@ -31,16 +31,11 @@ static bool run_resume(const RkInvocation *call, GError **error)
     }
     g_autoptr(RkSelection) ranks =
         takes_all ? rk_selection_new_whole(session->apps) : rk_selection_copy(call->ranks);
-    g_autoptr(RkSelection) live = rk_selection_in_state(ranks, RK_IS_LIVE);
-    if (live->len == 0) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       "no rank in focus can run; `run` starts the job again");
-    }
     RkResume resume = parse_resume(call);
-    rk_resume_ranks(session, live, &resume, call->reply->answers);
+    bool ok =
+        rk_session_resume(session, ranks, &resume, call->is_batch, call->reply->answers, error);
     g_free(resume.target);
-    rk_session_await_ranks(session, live, call->is_batch, call->reply->answers);
-    return true;
+    return ok;
 }
 
 static bool run_halt(const RkInvocation *call, GError **error G_GNUC_UNUSED)
@@ -49,11 +44,7 @@ static bool run_halt(const RkInvocation *call, GError **error G_GNUC_UNUSED)
     g_autoptr(RkSelection) ranks = g_str_equal(call->arguments, "-a")
                                        ? rk_selection_new_whole(session->apps)
                                        : rk_selection_copy(call->ranks);
-    rk_halt_ranks(session, ranks);
-    rk_take_events(session, call->reply->answers);
-    g_autoptr(RkSelection) late = rk_selection_in_state(ranks, RK_IS_RUNNING);
-    rk_selection_refuse(late, &rk_notice_schema, &(RkNotice){RK_NOTICE_NOT_HALTED},
-                        call->reply->answers);
+    rk_session_halt(session, ranks, call->reply->answers);
     return true;
 }
 

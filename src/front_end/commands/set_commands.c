@@ -1,39 +1,35 @@
-/* set_commands.c: the focus, and named sets of ranks. */
-#include "front_end/commands/invocation.h"
+#include "front_end/commands/set_commands.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/base/truth_values.h"
 #include "front_end/session/expressions.h"
+#include "front_end/session/sets.h"
 #include "node/runtimes/mpi_calls.h"
 #include "node/symbols/names.h"
 
-static void show_set(const RkInvocation *call, const char *name, const RkSelection *set)
+void rk_reply_show_set(RkReply *reply, const char *name, const RkSelection *set)
 {
     g_autofree char *text = rk_selection_format(set, true, SIZE_MAX);
-    rk_session_say(call->reply->answers, set->len == 1 ? set : NULL, false, "%s: %s", name,
+    rk_session_say(reply->answers, set->len == 1 ? set : NULL, false, "%s: %s", name,
                    *text ? text : "no rank");
-    call->reply->is_report = true;
+    reply->is_report = true;
+}
+
+void rk_reply_show_focus(RkReply *reply, const RkSession *session)
+{
+    g_autoptr(RkSelection) focus = rk_session_focus(session);
+    rk_reply_show_set(reply, "Focus", focus);
 }
 
 static bool run_focus(const RkInvocation *call, GError **error)
 {
     RkSession *session = call->session;
-    if (*call->arguments) {
-        g_autoptr(RkSelection) focus =
-            rk_selection_parse(call->arguments, session->apps, session->sets, error);
-        if (!focus || focus->len == 0) {
-            return focus ? rk_fail(error, RK_ERROR_USAGE, "%s has no rank, so the focus stays",
-                                   call->arguments)
-                         : false;
-        }
-        g_clear_pointer(&session->focus, g_array_unref);
-        session->focus =
-            rk_text_matches(call->arguments, "all $all") ? NULL : g_steal_pointer(&focus);
+    if (*call->arguments && !rk_session_focus_on(session, call->arguments, error)) {
+        return false;
     }
-    g_autoptr(RkSelection) now = rk_session_focus(session);
-    show_set(call, "Focus", now);
+    rk_reply_show_focus(call->reply, session);
     return true;
 }
 
@@ -98,24 +94,22 @@ static bool run_defset(const RkInvocation *call, GError **error)
     const char *definition, *rest;
     g_autofree char *name = rk_take_word(call->arguments, &definition),
                     *word = rk_take_word(definition, &rest);
-    if (!g_regex_match_simple("^\\$\\w+$", name, 0, 0) || g_str_equal(name, "$all") ||
-        rk_apps_find(session->apps, name + 1)) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       "'%s' cannot name a set; write a free name such as $bad", name);
+    if (!rk_session_check_set_name(session, name, error)) {
+        return false;
     }
     RkRunStateMask state = g_str_equal(word, "stopped")   ? RK_IS_STOPPED
                            : g_str_equal(word, "running") ? RK_IS_RUNNING
                            : g_str_equal(word, "ended")   ? RK_IS_ENDED
                                                           : 0;
-    RkSelection *set = g_str_equal(word, "where")       ? select_where(call, rest, error)
-                       : rk_text_matches(word, "at in") ? select_at(call, rest, error)
-                       : state
-                           ? rk_selection_in_state(call->ranks, state)
-                           : rk_selection_parse(definition, session->apps, session->sets, error);
+    g_autoptr(RkSelection) set =
+        g_str_equal(word, "where")       ? select_where(call, rest, error)
+        : rk_text_matches(word, "at in") ? select_at(call, rest, error)
+        : state                          ? rk_selection_in_state(call->ranks, state)
+                : rk_selection_parse(definition, session->apps, session->sets, error);
     if (set) {
         bool has_errors = call->reply->answers->items->len > 0;
-        g_hash_table_insert(session->sets, g_strdup(name + 1), set);
-        show_set(call, name, set);
+        rk_session_define_set(session, name, set);
+        rk_reply_show_set(call->reply, name, set);
         call->reply->is_report = !has_errors;
     }
     return set != NULL;
@@ -126,7 +120,7 @@ static bool view(const RkInvocation *call, const char *text, GError **error)
     g_autoptr(RkSelection) set =
         rk_selection_parse(text, call->session->apps, call->session->sets, error);
     if (set) {
-        show_set(call, text, set);
+        rk_reply_show_set(call->reply, text, set);
     }
     return set != NULL;
 }

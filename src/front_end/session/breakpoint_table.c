@@ -4,6 +4,8 @@
 #include "common/protocol/run_messages.h"
 #include "front_end/render/answer_text.h"
 
+#include <string.h>
+
 GPtrArray *rk_breakpoint_table_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)rk_breakpoint_free);
@@ -53,4 +55,15 @@ void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers)
             g_clear_pointer(&breakpoint->advice, g_free);
         }
     }
+}
+
+char *rk_breakpoint_location_in_file(const char *file, const char *function)
+{
+    return g_strdup_printf(strchr(file, ' ') ? "'%s':%s" : "%s:%s", file, function);
+}
+
+char *rk_breakpoint_location_at_line(const char *file, int64_t line)
+{
+    g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, line);
+    return rk_breakpoint_location_in_file(file, number);
 }

@@ -17,6 +17,12 @@ typedef struct {
     char *advice; /* Why it cannot be hit, or has moved, in words for the user; or NULL. */
 } RkBreakpoint;
 
+/** Returns the location FILE:FUNCTION for an RkBreakpointSpec, with quotes if gdb needs them. */
+char *rk_breakpoint_location_in_file(const char *file, const char *function);
+
+/** The same for FILE:LINE. */
+char *rk_breakpoint_location_at_line(const char *file, int64_t line);
+
 /** Returns an empty list of RkBreakpoint, which owns its items. */
 GPtrArray *rk_breakpoint_table_new(void);
 

@@ -75,6 +75,19 @@ void rk_job_io_wait(RkJobIo *io)
             has_unfinished ? io->read_us + LINE_PATIENCE_US : RK_NO_DEADLINE);
 }
 
+bool rk_job_io_check_input(const RkJobIo *io, GError **error)
+{
+    return (io->input >= 0 && !io->ends_input) ||
+           rk_fail(error, RK_ERROR_USAGE,
+                   "this job's stdin is closed, or was not given to it by Rankle");
+}
+
+void rk_job_io_send_line(RkJobIo *io, const char *text)
+{
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    rk_job_io_send(io, line, strlen(line), false);
+}
+
 void rk_job_io_send(RkJobIo *io, const char *bytes, size_t size, bool is_last)
 {
     g_string_append_len(io->unsent, bytes, (gssize)size);

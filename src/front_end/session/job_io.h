@@ -27,8 +27,14 @@ void rk_job_io_clear(RkJobIo *io);
 /** Waits until rk_job_io_flush() or rk_job_io_read() has work to do, or the task is cancelled. */
 void rk_job_io_wait(RkJobIo *io);
 
+/** Fails unless the job's stdin is Rankle's to write to, and is still open. */
+bool rk_job_io_check_input(const RkJobIo *io, GError **error);
+
 /** Queues @size @bytes for the job's stdin. With @is_last, that is closed after them. */
 void rk_job_io_send(RkJobIo *io, const char *bytes, size_t size, bool is_last);
+
+/** Queues @text and a newline. */
+void rk_job_io_send_line(RkJobIo *io, const char *text);
 
 /** Writes the queued input, as far as the job takes it. */
 void rk_job_io_flush(RkJobIo *io);

@@ -1,0 +1,52 @@
+#include "front_end/session/run_control.h"
+
+#include "common/base/error.h"
+#include "common/base/scoped.h"
+#include "front_end/session/resuming.h"
+#include "front_end/session/starting.h"
+#include "front_end/session/waits.h"
+
+bool rk_session_resume(RkSession *session, const RkSelection *ranks, const RkResume *resume,
+                       bool is_batch, RkAnswers *answers, GError **error)
+{
+    g_autoptr(RkSelection) live = rk_selection_in_state(ranks, RK_IS_LIVE);
+    if (live->len == 0) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "no rank in focus can run; `run` starts the job again");
+    }
+    rk_resume_ranks(session, live, resume, answers);
+    rk_session_await_ranks(session, live, is_batch, answers);
+    return true;
+}
+
+void rk_session_halt(RkSession *session, const RkSelection *ranks, RkAnswers *answers)
+{
+    rk_halt_ranks(session, ranks);
+    rk_take_events(session, answers);
+    g_autoptr(RkSelection) late = rk_selection_in_state(ranks, RK_IS_RUNNING);
+    rk_selection_refuse(late, &rk_notice_schema, &(RkNotice){RK_NOTICE_NOT_HALTED}, answers);
+}
+
+GPtrArray *rk_session_list_restartable(const RkSession *session, const RkSelection *ranks,
+                                       GError **error)
+{
+    g_autoptr(GPtrArray) apps = g_ptr_array_new();
+    RK_FOREACH (RkApp, app, session->apps) {
+        if (app->plan.argv && (!ranks || rk_selection_ranks(ranks, app))) {
+            g_ptr_array_add(apps, app);
+        }
+    }
+    if (apps->len == 0) {
+        g_set_error(
+            error, RK_ERROR, RK_ERROR_USAGE,
+            "Rankle did not launch this job, and cannot start it again; `continue` resumes it");
+        return NULL;
+    }
+    return g_steal_pointer(&apps);
+}
+
+bool rk_session_restart(RkSession *session, RkApp *app, RkAnswers *answers, GError **error)
+{
+    rk_app_leave(app);
+    return rk_session_launch(session, app, answers, error);
+}
