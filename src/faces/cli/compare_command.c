@@ -7,6 +7,7 @@
 #include "faces/cli/output.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/session/comparison_report.h"
+#include "front_end/session/lockstep_run.h"
 #include "front_end/session/run_files.h"
 #include "front_end/session/starting.h"
 

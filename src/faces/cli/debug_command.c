@@ -8,6 +8,7 @@
 #include "faces/cli/where.h"
 #include "faces/web/web.h"
 #include "front_end/commands/command_file.h"
+#include "front_end/session/requests.h"
 #include "front_end/session/starting.h"
 #include "front_end/stacks/stacks.h"
 #include "node/target/core_file.h"

@@ -3,6 +3,9 @@
 #include "common/base/scoped.h"
 #include "front_end/commands/completion.h"
 #include "front_end/session/comparison_state.h"
+#include "front_end/session/interrupts.h"
+#include "front_end/session/session_wait.h"
+#include "front_end/session/sets.h"
 #include "front_end/session/waits.h"
 
 #include <histedit.h>

@@ -35,19 +35,8 @@ void rk_dap_adapter_clear(RkAdapter *adapter);
 /** Returns the response's body, or NULL for none. */
 typedef json_t *RkDapHandler(RkAdapter *adapter, const json_t *arguments, GError **error);
 
-RkDapHandler rk_dap_launch, rk_dap_attach, rk_dap_finish_configuring, rk_dap_run_command,
-    rk_dap_complete;
-RkDapHandler rk_dap_continue, rk_dap_next, rk_dap_step_in, rk_dap_step_out, rk_dap_pause,
-    rk_dap_list_step_targets;
-RkDapHandler rk_dap_set_breakpoints, rk_dap_set_function_breakpoints,
-    rk_dap_set_exception_breakpoints;
-RkDapHandler rk_dap_list_scopes, rk_dap_list_variables, rk_dap_set_variable, rk_dap_evaluate;
-
 /** Returns a line "[RANKS] TEXT" for each of @answers, or with @only_errors for each error. */
 char *rk_dap_format(const RkAdapter *adapter, const RkAnswers *answers, bool only_errors);
 
 /** Returns @text as JSON, fit to be shown on one line. */
 json_t *rk_dap_label(const char *text);
-
-/** Sends the editor an event for each breakpoint whose place or advice has changed. */
-void rk_dap_update_breakpoints(RkAdapter *adapter);

@@ -1,8 +1,4 @@
-/* breakpoints.c: the editor's breakpoints, as the job's.
- *
- * The editor sends all breakpoints of a file each time that one changes. Those that it has sent
- * before are left alone, so that they keep their numbers and hit counts. */
-#include "faces/dap/adapter.h"
+#include "faces/dap/breakpoints.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"

@@ -1,7 +1,8 @@
-/* console.c: the editor's debug console, which takes the prompt's commands. */
-#include "faces/dap/handles.h"
+#include "faces/dap/console.h"
 
 #include "common/base/scoped.h"
+#include "faces/dap/breakpoints.h"
+#include "faces/dap/handles.h"
 #include "faces/dap/threads.h"
 #include "front_end/commands/completion.h"
 #include "front_end/commands/script.h"

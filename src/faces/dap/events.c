@@ -1,7 +1,9 @@
 #include "faces/dap/events.h"
 
 #include "common/base/scoped.h"
+#include "faces/dap/breakpoints.h"
 #include "faces/dap/threads.h"
+#include "front_end/session/app_states.h"
 #include "front_end/session/waits.h"
 
 static void report_answers(RkAdapter *adapter, const RkAnswers *events, bool has_state_changes,

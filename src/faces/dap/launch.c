@@ -1,7 +1,8 @@
-/* launch.c: launching and attaching. */
-#include "faces/dap/adapter.h"
+#include "faces/dap/launch.h"
 
 #include "common/base/error.h"
+#include "faces/dap/breakpoints.h"
+#include "faces/dap/resume.h"
 #include "faces/dap/threads.h"
 #include "front_end/commands/interpreter.h"
 #include "front_end/session/starting.h"

@@ -1,11 +1,12 @@
-/* resume.c: the editor's requests to continue, step and pause. A step is for the ranks of one of
- * the editor's threads; continue and pause are for all. */
+#include "faces/dap/resume.h"
+
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "faces/dap/handles.h"
 #include "faces/dap/threads.h"
 #include "front_end/session/inspection.h"
+#include "front_end/session/requests.h"
 #include "front_end/session/resuming.h"
 
 // With NULL for @only, all threads.

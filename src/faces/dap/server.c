@@ -4,9 +4,16 @@
 #include "faces/dap/server.h"
 
 #include "common/base/error.h"
+#include "faces/dap/breakpoints.h"
+#include "faces/dap/console.h"
 #include "faces/dap/events.h"
 #include "faces/dap/handles.h"
+#include "faces/dap/launch.h"
+#include "faces/dap/resume.h"
 #include "faces/dap/threads.h"
+#include "faces/dap/values.h"
+#include "front_end/session/interrupts.h"
+#include "front_end/session/session_wait.h"
 
 typedef struct {
     const char *command;

@@ -7,8 +7,10 @@
 #include "faces/dap/handles.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/render/inspect_text.h"
+#include "front_end/session/app_states.h"
 #include "front_end/session/faults.h"
 #include "front_end/session/inspection.h"
+#include "front_end/session/interrupts.h"
 
 static void thread_free(RkDapThread *thread)
 {

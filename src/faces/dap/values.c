@@ -1,10 +1,11 @@
-/* values.c: variables, watches and hovers. */
-#include "faces/dap/handles.h"
+#include "faces/dap/values.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "faces/dap/handles.h"
 #include "front_end/render/variable_text.h"
 #include "front_end/session/expressions.h"
+#include "front_end/session/sets.h"
 
 // The text has the @key "result" in the response to a watch, and "value" everywhere else.
 static json_t *present(RkAdapter *adapter, const RkDapHandle *within, const RkVariable *variable,

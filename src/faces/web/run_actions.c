@@ -2,6 +2,7 @@
 #include "faces/web/endpoint.h"
 
 #include "common/base/error.h"
+#include "front_end/session/interrupts.h"
 #include "front_end/session/run_control.h"
 
 typedef struct {

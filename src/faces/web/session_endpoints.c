@@ -3,6 +3,7 @@
 
 #include "faces/web/session_summary.h"
 #include "front_end/commands/completion.h"
+#include "front_end/session/interrupts.h"
 
 // A request for updates is answered after this time even if there are none.
 #define LONG_POLL_US (20 * G_TIME_SPAN_SECOND)

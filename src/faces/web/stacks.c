@@ -2,6 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "front_end/render/tree.h"
+#include "front_end/session/app_requests.h"
+#include "front_end/session/app_states.h"
 
 enum {
     MAX_BRANCHES = 100, // Of one node.

@@ -5,6 +5,7 @@
 
 #include "common/base/error.h"
 #include "faces/web/web_messages.h"
+#include "front_end/session/app_states.h"
 #include "front_end/session/comparison_result.h"
 #include "front_end/session/comparison_state.h"
 

@@ -7,6 +7,8 @@
 #include "faces/web/page.h"
 #include "faces/web/web_prompt.h"
 #include "front_end/session/events.h"
+#include "front_end/session/interrupts.h"
+#include "front_end/session/session_wait.h"
 
 #include <stdio.h>
 

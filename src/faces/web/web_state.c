@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "front_end/session/sets.h"
 
 void rk_web_state_init(RkWebState *state, RkSession *session)
 {

@@ -7,6 +7,7 @@
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/saved_breakpoints.h"
 #include "front_end/session/job_breakpoints.h"
+#include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
 
 #include <string.h>

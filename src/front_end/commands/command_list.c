@@ -10,6 +10,8 @@
 #include "front_end/commands/logging.h"
 #include "front_end/commands/shell_commands.h"
 #include "front_end/session/expressions.h"
+#include "front_end/session/interrupts.h"
+#include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
 

@@ -5,6 +5,8 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/session/lockstep_run.h"
+#include "front_end/session/requests.h"
 
 #include <string.h>
 

@@ -4,6 +4,8 @@
 #include "common/base/text.h"
 #include "common/protocol/command_messages.h"
 #include "front_end/commands/command_list.h"
+#include "front_end/session/app_requests.h"
+#include "front_end/session/sets.h"
 
 #include <string.h>
 

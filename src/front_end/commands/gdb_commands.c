@@ -6,7 +6,9 @@
 #include "common/protocol/command_messages.h"
 #include "front_end/render/answer_lines.h"
 #include "front_end/render/command_text.h"
+#include "front_end/session/app_states.h"
 #include "front_end/session/inspection.h"
+#include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
 

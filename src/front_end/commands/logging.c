@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/session/requests.h"
 #include "front_end/session/transcript.h"
 #include "node/gdb/rank_file.h"
 

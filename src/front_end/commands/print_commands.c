@@ -5,6 +5,7 @@
 #include "common/protocol/command_messages.h"
 #include "front_end/render/value_stats.h"
 #include "front_end/session/expressions.h"
+#include "front_end/session/requests.h"
 
 bool rk_run_print(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 {

@@ -1,6 +1,9 @@
 #include "front_end/commands/replies.h"
 
 #include "front_end/commands/logging.h"
+#include "front_end/session/app_tasks.h"
+#include "front_end/session/interrupts.h"
+#include "front_end/session/requests.h"
 #include "front_end/session/transcript.h"
 
 RkReply rk_reply_begin(RkSession *session)

@@ -4,6 +4,8 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/commands/gdb_commands.h"
+#include "front_end/session/app_requests.h"
+#include "front_end/session/app_states.h"
 
 // Returns the text on the ranks of @part, or NULL on failure.
 typedef char *Describe(const RkAppRanks *part, const RkRenderOptions *options, GError **error);

@@ -1,5 +1,7 @@
 #include "front_end/commands/script.h"
 
+#include "front_end/session/requests.h"
+
 // Makes @reply a failure if it has a script, and too many scripts are running already.
 static void limit_depth(RkReply *reply, int depth)
 {

@@ -1,6 +1,9 @@
 #include "front_end/commands/shell_commands.h"
 
 #include "common/base/error.h"
+#include "front_end/session/interrupts.h"
+#include "front_end/session/requests.h"
+#include "front_end/session/session_wait.h"
 #include "front_end/session/transcript.h"
 #include "node/launchers/child.h"
 

@@ -41,8 +41,6 @@ typedef struct {
     RkCondition has_service_event;
 } RkApp;
 
-/* app.c: from launch or attach to the end. */
-
 RkApp *rk_app_new(const char *name);
 void rk_app_free(RkApp *app);
 void rk_launch_plan_clear(RkLaunchPlan *plan);
@@ -65,28 +63,3 @@ void rk_app_leave(RkApp *app);
 
 /** Leaves @app, of which no rank is live, and lets its launcher run on. Adds any errors. */
 void rk_app_disown(RkApp *app, RkAnswers *answers);
-
-/* app_states.c: what is known of the ranks. */
-
-RkRankSet *rk_app_all_ranks(const RkApp *app);
-RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRunStateMask states);
-
-/** Makes @states the states of the ranks that they name. */
-void rk_app_set_states(RkApp *app, const RkAnswers *states);
-
-/* app_requests.c: questions to the ranks. The user can interrupt them. */
-
-/** Sends the request @body, a struct of @schema, to @ranks, and adds what they answer. */
-void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
-                RkAnswers *answers);
-
-/** The same, but it cannot be interrupted. With no @ranks it goes to every node. */
-void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,
-                         const void *body, RkAnswers *answers);
-
-/** Samples the stacks of those of @ranks that are live, and returns the concluded report. */
-RkReport *rk_app_sample(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error);
-
-/** The same for a task that is cancelled by its owner, and not by the user. */
-RkReport *rk_app_sample_in_task(RkApp *app, const RkRankSet *ranks, bool is_complete,
-                                GError **error);

@@ -1,8 +1,11 @@
-/* app_requests.c: asks the ranks of one application; see app.h. */
+#include "front_end/session/app_requests.h"
+
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/protocol/debug_messages.h"
+#include "front_end/session/app_states.h"
 #include "front_end/session/session.h"
+#include "front_end/session/session_wait.h"
 #include "front_end/verdict/from_hosts.h"
 
 typedef struct {

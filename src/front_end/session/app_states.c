@@ -1,5 +1,4 @@
-/* app_states.c: the states of an application's ranks; see app.h. */
-#include "front_end/session/app.h"
+#include "front_end/session/app_states.h"
 
 #include "common/base/scoped.h"
 

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/protocol/debug_messages.h"
+#include "front_end/session/app_states.h"
 #include "front_end/watch/control_socket.h"
 #include "front_end/watch/other_hosts.h"
 
@@ -39,7 +40,7 @@ void rk_app_stop_output_task(RkApp *app)
     rk_task_stop(g_steal_pointer(&app->output_task));
 }
 
-void rk_app_reap_launcher(RkApp *app)
+static void reap_launcher(RkApp *app)
 {
     if (app->launcher && waitpid(app->launcher, &app->launcher_status, WNOHANG) != 0) {
         app->launcher = 0;
@@ -192,7 +193,7 @@ void rk_app_stop_agent_tasks(RkApp *app)
 void rk_session_catch_up(RkSession *session)
 {
     RK_FOREACH (RkApp, app, session->apps) {
-        rk_app_reap_launcher(app);
+        reap_launcher(app);
         if (app->output_task) {
             rk_app_show_output(app, !app->launcher);
         }

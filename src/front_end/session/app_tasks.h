@@ -15,5 +15,5 @@ void rk_app_stop_agent_tasks(RkApp *app);
 /** Shows the output that has come. With @is_last, also an unfinished line. */
 void rk_app_show_output(RkApp *app, bool is_last);
 
-/** Notes it if the launcher has ended. */
-void rk_app_reap_launcher(RkApp *app);
+/** Takes the output and the events that have come already, without waiting for their tasks. */
+void rk_session_catch_up(RkSession *session);

@@ -1,6 +1,9 @@
 #include "front_end/session/blocked_ranks.h"
 
 #include "common/base/scoped.h"
+#include "front_end/session/app_requests.h"
+#include "front_end/session/app_states.h"
+#include "front_end/session/search_state.h"
 #include "front_end/verdict/positions.h"
 
 // Between two searches, and between a change of state and the next search.

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/session/app_requests.h"
 #include "front_end/verdict/positions.h"
 #include "node/runtimes/frame_roles.h"
 

@@ -1,5 +1,7 @@
 #include "front_end/session/expressions.h"
 
+#include "front_end/session/requests.h"
+
 // The replacements use only ==, since C, Fortran and Python spell the other operators differently.
 static const char *const tests[][2] = {
     {"isnan", "((\\1==\\1)==0)"},

@@ -2,6 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "common/protocol/answer_facts.h"
+#include "front_end/session/app_states.h"
+#include "front_end/session/requests.h"
 
 // Asks for a new selection. A later `break LINE` means the file of the frame that was shown last,
 // so each rank's state is updated.

@@ -2,7 +2,9 @@
 
 #include "common/base/scoped.h"
 #include "front_end/render/answer_text.h"
+#include "front_end/session/app_states.h"
 #include "front_end/session/expressions.h"
+#include "front_end/session/requests.h"
 
 static void insert(RkSession *session, const RkBreakpointSpec *spec, const RkSelection *ranks,
                    RkAnswers *answers)

@@ -44,7 +44,4 @@ void rk_lockstep_note_unknown_ends(RkLockstep *lockstep, const RkApp *app);
 /** Returns the result so far, as a clause. */
 char *rk_lockstep_describe(const RkLockstep *lockstep);
 
-/** Runs both to their first difference, where it halts them; or to their ends. */
-bool rk_lockstep_run(RkLockstep *lockstep, RkSession *session, GError **error);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkLockstep, rk_lockstep_free)

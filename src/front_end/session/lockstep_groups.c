@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "front_end/render/comparison_text.h"
+#include "front_end/session/app_states.h"
 
 RkLockstepGroup *rk_lockstep_group_new(RkApp *const apps[2], uint32_t rank, bool takes_rest,
                                        size_t n_assertions)

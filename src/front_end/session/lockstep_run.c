@@ -1,8 +1,12 @@
-/* lockstep_run.c: resumes the two runs of a comparison and waits for them, round after round. */
+#include "front_end/session/lockstep_run.h"
+
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "front_end/session/app_states.h"
+#include "front_end/session/interrupts.h"
 #include "front_end/session/lockstep_visits.h"
 #include "front_end/session/resuming.h"
+#include "front_end/session/session_wait.h"
 #include "front_end/session/waits.h"
 
 // How long a round waits for the other groups, so that they can all be compared at once.

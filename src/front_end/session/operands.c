@@ -2,7 +2,9 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "front_end/session/interrupts.h"
 #include "front_end/session/resuming.h"
+#include "front_end/session/session_wait.h"
 #include "front_end/session/value_bytes.h"
 #include "node/doctor/paths.h"
 

@@ -1,7 +1,8 @@
-/* requests.c: asks ranks of several applications; see session.h. */
-#include "front_end/session/session.h"
+#include "front_end/session/requests.h"
 
 #include "common/base/scoped.h"
+#include "front_end/session/app_requests.h"
+#include "front_end/session/app_tasks.h"
 
 void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
                     const void *body, RkAnswers *answers)
@@ -50,4 +51,10 @@ void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error,
     va_end(arguments);
     (is_error ? rk_selection_refuse : rk_selection_reply)(ranks, &rk_plain_text_schema,
                                                           &(RkPlainText){text}, answers);
+}
+
+void rk_session_post(RkSession *session, const RkAnswers *answers)
+{
+    rk_answers_add_all(session->log, answers);
+    rk_condition_notify(&session->changed);
 }

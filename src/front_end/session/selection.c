@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "front_end/session/app_states.h"
 
 #include <string.h>
 

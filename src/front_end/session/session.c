@@ -1,8 +1,11 @@
 #include "front_end/session/session.h"
 
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 #include "front_end/session/app_tasks.h"
 #include "front_end/session/comparison_state.h"
+#include "front_end/session/interrupts.h"
+#include "front_end/session/search_state.h"
 #include "front_end/session/transcript.h"
 
 #include <signal.h>
@@ -103,4 +106,15 @@ void rk_session_free(RkSession *session)
     rk_answers_free(session->search.shown_waits);
     rk_close(&session->signals);
     g_free(session);
+}
+
+void rk_session_set_programs(RkSession *session, const char *debugger, const char *program)
+{
+    session->options.watch.debugger = rk_text_intern(debugger);
+    session->options.watch.program = rk_text_intern(program);
+}
+
+void rk_session_outlive_terminal(RkSession *session)
+{
+    session->options.outlives_terminal = true;
 }

@@ -92,80 +92,10 @@ RkSession *rk_session_new(const RkSessionOptions *options);
 /** Ends the applications that were launched, and lets the others go. */
 void rk_session_free(RkSession *session);
 
-/** Returns the ranks in focus. */
-RkSelection *rk_session_focus(const RkSession *session);
-
 /** Sets the gdb ("" for one that fits) and the rank's executable (or NULL) for later jobs. */
 void rk_session_set_programs(RkSession *session, const char *debugger, const char *program);
 
 /** From now on, SIGHUP does not end the session. */
 void rk_session_outlive_terminal(RkSession *session);
 
-/** The right to use the session. A face with several tasks takes it around each piece of work. */
-typedef struct RkTurn RkTurn;
-
-RkTurn *rk_session_take_turn(RkSession *session);
-void rk_turn_end(RkTurn *turn);
-
-/** Interrupts the work that has the turn, if there is any, as Ctrl-C would. */
-void rk_session_interrupt(RkSession *session);
-
-/** Ctrl-C. Unlike that interrupt, it lasts until a command or a face has acted on it. */
-void rk_session_interrupt_from_terminal(RkSession *session);
-
-/** Makes the session over: all waits end, and the faces return. */
-void rk_session_quit(RkSession *session);
-
-/** Tests whether a wait should end, since the user has interrupted it or the session is over. */
-bool rk_session_is_cancelled(const RkSession *session);
-
-/** Returns whether the user has interrupted, which the caller then acts on. */
-bool rk_session_take_interrupt(RkSession *session);
-
-/**
- * Waits until anything in the session changes, until @deadline_us, or until the task is cancelled.
- * It also returns every 100 ms, so that the caller's loop can check timers of its own.
- */
-void rk_session_wait(RkSession *session, int64_t deadline_us);
-
-/** The same, but also until @fd is readable. Returns whether it is. */
-bool rk_session_wait_for_fd(RkSession *session, int fd, int64_t deadline_us);
-
-/**
- * Calls @run in a task, and waits for it. A moment after the user interrupts, or the session is
- * over, that task is cancelled. Returns false if it was.
- */
-bool rk_session_run_interruptibly(RkSession *session, RkTaskFunc run, void *data);
-
-/**
- * Sends the request @body, a struct of @schema, to @ranks, and adds their sorted answers. If the
- * user interrupts, the ranks that have not answered get an RkNotice.
- */
-void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
-                    const void *body, RkAnswers *answers);
-
-/** The same for a request that needs stopped ranks. The others get an RkNotice of their state. */
-void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
-                                  const RkSchema *schema, const void *body, RkAnswers *answers);
-
-/** Notes that ranks run again, so that what is known of their waits no longer holds. */
-void rk_session_note_resume(RkSession *session);
-
-/** Drops the search for blocked ranks that is under way, if there is one. */
-void rk_session_stop_search(RkSession *session);
-
-/** Has @answers shown with the next events, for a face that has no reply to put them in. */
-void rk_session_post(RkSession *session, const RkAnswers *answers);
-
-/** Takes the output and the events that have come already, without waiting for their tasks. */
-void rk_session_catch_up(RkSession *session);
-
-/**
- * Adds an RkPlainText with the formatted text, on behalf of @ranks or with NULL of Rankle. It is
- * for help, usage and reports. Facts about ranks get a typed answer; see rk_selection_reply().
- */
-void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error, const char *format,
-                    ...) G_GNUC_PRINTF(4, 5);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkSession, rk_session_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTurn, rk_turn_end)

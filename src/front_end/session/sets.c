@@ -3,6 +3,12 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 
+RkSelection *rk_session_focus(const RkSession *session)
+{
+    return session->focus ? rk_selection_copy(session->focus)
+                          : rk_selection_new_whole(session->apps);
+}
+
 void rk_session_set_focus(RkSession *session, const RkSelection *ranks)
 {
     RkSelection *focus = ranks ? rk_selection_copy(ranks) : NULL;

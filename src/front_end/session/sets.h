@@ -1,7 +1,10 @@
-/* sets.h: changes the session's focus and its named sets of ranks. */
+/* sets.h: the session's focus and its named sets of ranks. */
 #pragma once
 
 #include "front_end/session/session.h"
+
+/** Returns the ranks in focus. */
+RkSelection *rk_session_focus(const RkSession *session);
 
 /** Copies @ranks. NULL means all ranks, also those of later applications. */
 void rk_session_set_focus(RkSession *session, const RkSelection *ranks);

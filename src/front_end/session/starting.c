@@ -4,8 +4,13 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/render/answer_text.h"
+#include "front_end/session/app_states.h"
+#include "front_end/session/app_tasks.h"
 #include "front_end/session/events.h"
+#include "front_end/session/interrupts.h"
 #include "front_end/session/job_breakpoints.h"
+#include "front_end/session/search_state.h"
+#include "front_end/session/session_wait.h"
 
 #include <string.h>
 

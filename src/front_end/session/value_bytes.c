@@ -4,6 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/value_messages.h"
 #include "front_end/render/answer_text.h"
+#include "front_end/session/app_requests.h"
 #include "front_end/session/expressions.h"
 #include "node/target/memory.h"
 

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "front_end/render/variable_text.h"
 #include "front_end/session/expressions.h"
+#include "front_end/session/requests.h"
 
 static void copy_request(const RkValuesRequest *from, RkValuesRequest *to)
 {

@@ -1,8 +1,12 @@
 #include "front_end/session/waits.h"
 
 #include "common/base/scoped.h"
+#include "front_end/session/app_states.h"
+#include "front_end/session/app_tasks.h"
 #include "front_end/session/blocked_ranks.h"
+#include "front_end/session/interrupts.h"
 #include "front_end/session/resuming.h"
+#include "front_end/session/session_wait.h"
 
 #define PROMPT_PATIENCE_US (1500 * G_TIME_SPAN_MILLISECOND)
 #define HALT_PATIENCE_US (10 * G_TIME_SPAN_SECOND)

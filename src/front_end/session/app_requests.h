@@ -1,0 +1,19 @@
+/* app_requests.h: asks the ranks of one application. The user can interrupt that. */
+#pragma once
+
+#include "front_end/session/app.h"
+
+/** Sends the request @body, a struct of @schema, to @ranks, and adds what they answer. */
+void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
+                RkAnswers *answers);
+
+/** The same, but it cannot be interrupted. With no @ranks it goes to every node. */
+void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,
+                         const void *body, RkAnswers *answers);
+
+/** Samples the stacks of those of @ranks that are live, and returns the concluded report. */
+RkReport *rk_app_sample(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error);
+
+/** The same for a task that is cancelled by its owner, and not by the user. */
+RkReport *rk_app_sample_in_task(RkApp *app, const RkRankSet *ranks, bool is_complete,
+                                GError **error);

@@ -1,0 +1,25 @@
+/* requests.h: asks ranks of several applications, and adds answers on their behalf. */
+#pragma once
+
+#include "front_end/session/session.h"
+
+/**
+ * Sends the request @body, a struct of @schema, to @ranks, and adds their sorted answers. If the
+ * user interrupts, the ranks that have not answered get an RkNotice.
+ */
+void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
+                    const void *body, RkAnswers *answers);
+
+/** The same for a request that needs stopped ranks. The others get an RkNotice of their state. */
+void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
+                                  const RkSchema *schema, const void *body, RkAnswers *answers);
+
+/**
+ * Adds an RkPlainText with the formatted text, on behalf of @ranks or with NULL of Rankle. It is
+ * for help, usage and reports. Facts about ranks get a typed answer; see rk_selection_reply().
+ */
+void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error, const char *format,
+                    ...) G_GNUC_PRINTF(4, 5);
+
+/** Has @answers shown with the next events, for a face that has no reply to put them in. */
+void rk_session_post(RkSession *session, const RkAnswers *answers);
