@@ -1,6 +1,6 @@
 /* merger.h: merges the reports of many hosts as they arrive, in linear time.
  *
- * Adding each to one total would walk that total's rank sets every time, and under round-robin
+ * Adding each to one total would traverse that total's rank sets every time, and under round-robin
  * placement those have as many pieces as there are ranks. So the sets are joined once, at the end.
  */
 #pragma once

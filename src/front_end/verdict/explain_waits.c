@@ -8,7 +8,7 @@
 #include "front_end/verdict/wait_phrases.h"
 
 enum {
-    // More different waits than this at one place, as in a large ring, are told as one.
+    // More different waits than this at one place, as in a large ring, are described as one.
     MAX_PHRASES_PER_PLACE = 4,
     MAX_TARGETS_PER_RANK = 2,
 };
@@ -20,39 +20,39 @@ typedef struct {
     // For each rank, 1 + the index of its first wait in RkBlame.waits; or 0.
     uint32_t *first_wait;
     GPtrArray *group_names; // By RkMpiGroup.index, filled when needed.
-} Story;
+} Explanation;
 
-static const RkMpiWait *nth_wait(const Story *story, uint32_t rank, uint32_t n)
+static const RkMpiWait *nth_wait(const Explanation *explanation, uint32_t rank, uint32_t n)
 {
-    const GPtrArray *waits = story->blame->waits;
-    uint32_t index = story->first_wait[rank] + n - 1;
+    const GPtrArray *waits = explanation->blame->waits;
+    uint32_t index = explanation->first_wait[rank] + n - 1;
     const RkMpiWait *wait =
-        story->first_wait[rank] && index < waits->len ? waits->pdata[index] : NULL;
+        explanation->first_wait[rank] && index < waits->len ? waits->pdata[index] : NULL;
     return wait && wait->rank == rank ? wait : NULL;
 }
 
-static const char *name_group(const Story *story, const RkMpiGroup *group)
+static const char *name_group(const Explanation *explanation, const RkMpiGroup *group)
 {
-    gpointer *name = group ? &story->group_names->pdata[group->index] : NULL;
+    gpointer *name = group ? &explanation->group_names->pdata[group->index] : NULL;
     if (name && !*name) {
         *name = rk_rank_set_describe(group->ranks);
     }
     return name ? *name : NULL;
 }
 
-static char *describe_rank(const Story *story, uint32_t rank)
+static char *describe_rank(const Explanation *explanation, uint32_t rank)
 {
-    const RkMpiWait *first = nth_wait(story, rank, 0);
+    const RkMpiWait *first = nth_wait(explanation, rank, 0);
     if (!first) {
-        return rk_phrase_end(&story->waits->ranks[rank], &story->threads[rank].activity);
+        return rk_phrase_end(&explanation->waits->ranks[rank], &explanation->threads[rank].activity);
     }
     g_autofree char *call = rk_phrase_call(first->caller);
     GString *text = g_string_new(call);
     const char *joint = first->caller->needs_one ? " or" : " and";
     uint32_t n = 0;
-    for (const RkMpiWait *wait; (wait = nth_wait(story, rank, n)); n++) {
+    for (const RkMpiWait *wait; (wait = nth_wait(explanation, rank, n)); n++) {
         if (n < MAX_TARGETS_PER_RANK) {
-            g_autofree char *target = rk_phrase_target(wait, name_group(story, wait->awaited));
+            g_autofree char *target = rk_phrase_target(wait, name_group(explanation, wait->awaited));
             g_string_append_printf(text, "%s %s", n ? joint : "", target);
         }
     }
@@ -62,51 +62,51 @@ static char *describe_rank(const Story *story, uint32_t rank)
     return g_string_free(text, false);
 }
 
-static void add_detail(RkVerdict *verdict, const Story *story, const RkRankSet *ranks,
+static void add_detail(RkVerdict *verdict, const Explanation *explanation, const RkRankSet *ranks,
                        const char *phrase)
 {
     int64_t still_us = INT64_MAX;
     RK_FOREACH_RANK (rank, ranks) {
-        still_us = MIN(still_us, story->waits->ranks[rank].still_us);
+        still_us = MIN(still_us, explanation->waits->ranks[rank].still_us);
     }
     g_autofree char *agreed = rk_phrase_agree(ranks, phrase), *time = rk_duration_format(still_us);
     g_autofree char *text =
         still_us ? g_strdup_printf("%s, for %s", agreed, time) : g_strdup(agreed);
     rk_verdict_add_detail(verdict, ranks, text,
-                          story->threads[rk_rank_set_next(ranks, 0)].activity.place);
+                          explanation->threads[rk_rank_set_next(ranks, 0)].activity.place);
 }
 
-static void add_details_at_place(RkVerdict *verdict, const Story *story, const RkRankSet *ranks)
+static void add_details_at_place(RkVerdict *verdict, const Explanation *explanation, const RkRankSet *ranks)
 {
     g_autoptr(RkLabels) phrases = rk_labels_new();
     RK_FOREACH_RANK (rank, ranks) {
         if (phrases->items->len <= MAX_PHRASES_PER_PLACE) {
-            g_autofree char *phrase = describe_rank(story, rank);
+            g_autofree char *phrase = describe_rank(explanation, rank);
             rk_labels_add_rank(phrases, rank, NULL, phrase);
         }
     }
     const RkLabel *first = phrases->items->pdata[0];
     if (phrases->items->len <= MAX_PHRASES_PER_PLACE) {
         RK_FOREACH (const RkLabel, label, phrases->items) {
-            add_detail(verdict, story, label->ranks, label->text);
+            add_detail(verdict, explanation, label->ranks, label->text);
         }
         return;
     }
     g_autofree char *example = rk_phrase_clause(first->ranks, first->text);
     g_autofree char *phrase = g_strdup_printf("stands here, each with its own wait: %s", example);
-    add_detail(verdict, story, ranks, phrase);
+    add_detail(verdict, explanation, ranks, phrase);
 }
 
-static void add_parties(RkVerdict *verdict, const Story *story, const RkRankSet *ranks,
+static void add_parties(RkVerdict *verdict, const Explanation *explanation, const RkRankSet *ranks,
                         bool are_culprits)
 {
-    g_autoptr(GPtrArray) groups = rk_blame_group_by_place(ranks, story->threads);
+    g_autoptr(GPtrArray) groups = rk_blame_group_by_place(ranks, explanation->threads);
     RK_FOREACH (const RkRankSet, group, groups) {
         if (are_culprits) {
             rk_verdict_add_culprit(verdict, group,
-                                   story->threads[rk_rank_set_next(group, 0)].activity.place);
+                                   explanation->threads[rk_rank_set_next(group, 0)].activity.place);
         }
-        add_details_at_place(verdict, story, group);
+        add_details_at_place(verdict, explanation, group);
     }
 }
 
@@ -127,13 +127,13 @@ static char *describe_common_call(const RkBlame *blame)
     return g_strdup_printf("in %s ", first ? first->caller->call : "MPI_Finalize");
 }
 
-static char *describe_ends(const Story *story)
+static char *describe_ends(const Explanation *explanation)
 {
-    const RkRankSet *ends = story->blame->ends;
+    const RkRankSet *ends = explanation->blame->ends;
     g_autofree char *subject = rk_rank_set_describe(ends);
-    g_autofree char *phrase = describe_rank(story, rk_rank_set_next(ends, 0));
+    g_autofree char *phrase = describe_rank(explanation, rk_rank_set_next(ends, 0));
     RK_FOREACH_RANK (rank, ends) {
-        g_autofree char *other = describe_rank(story, rank);
+        g_autofree char *other = describe_rank(explanation, rank);
         if (!g_str_equal(other, phrase)) {
             return g_strdup_printf("%s, which wait for no other rank", subject);
         }
@@ -142,21 +142,21 @@ static char *describe_ends(const Story *story)
     return g_strdup_printf("%s, which %s", subject, predicate);
 }
 
-static char *describe_fault(const Story *story)
+static char *describe_fault(const Explanation *explanation)
 {
-    const RkBlame *blame = story->blame;
+    const RkBlame *blame = explanation->blame;
     g_autofree char *target =
         rk_rank_set_is_empty(blame->ends)
             ? g_strdup(rk_rank_set_count(blame->waiters) > 1 ? "each other" : "itself")
-            : describe_ends(story);
+            : describe_ends(explanation);
     g_autofree char *call = describe_common_call(blame);
     g_autofree char *phrase = g_strdup_printf("waits %sfor %s", call, target);
     return rk_phrase_clause(blame->waiters, phrase);
 }
 
-static const char *doubt_wait(const Story *story, const RkMpiWait *wait)
+static const char *doubt_wait(const Explanation *explanation, const RkMpiWait *wait)
 {
-    RK_FOREACH_VALUE (const RkComm, comm, story->waits->ranks[wait->rank].ledger->comms) {
+    RK_FOREACH_VALUE (const RkComm, comm, explanation->waits->ranks[wait->rank].ledger->comms) {
         if (comm->id == wait->op->comm && rk_deadlock_describe_gaps(comm->gaps)) {
             return rk_deadlock_describe_gaps(comm->gaps);
         }
@@ -168,11 +168,11 @@ static const char *doubt_wait(const Story *story, const RkMpiWait *wait)
 }
 
 // Says why the cycle of waits is not proven to be a deadlock.
-static char *describe_doubt(const Story *story)
+static char *describe_doubt(const Explanation *explanation)
 {
-    RK_FOREACH (const RkMpiWait, wait, story->blame->waits) {
-        const char *doubt = rk_deadlock_doubt(story->waits, story->threads, wait->rank);
-        doubt = doubt ? doubt : doubt_wait(story, wait);
+    RK_FOREACH (const RkMpiWait, wait, explanation->blame->waits) {
+        const char *doubt = rk_deadlock_doubt(explanation->waits, explanation->threads, wait->rank);
+        doubt = doubt ? doubt : doubt_wait(explanation, wait);
         if (doubt) {
             return g_strdup_printf("this may yet resolve: rank %u %s", wait->rank, doubt);
         }
@@ -180,17 +180,17 @@ static char *describe_doubt(const Story *story)
     return g_strdup("this may yet resolve: the message counts do not rule out a match");
 }
 
-static RkVerdict *summarize(const Story *story, bool is_deadlock, bool waited)
+static RkVerdict *summarize(const Explanation *explanation, bool is_deadlock, bool waited)
 {
-    g_autofree char *fault = describe_fault(story);
+    g_autofree char *fault = describe_fault(explanation);
     g_autoptr(GString) summary = g_string_append_c(g_string_new(fault), '.');
-    RkCause cause = rk_cause_find(story->waits, story->blame);
+    RkCause cause = rk_cause_find(explanation->waits, explanation->blame);
     if (cause.sentence) {
         append_sentence(summary, cause.sentence);
         g_free(cause.sentence);
     }
-    if (!is_deadlock && rk_rank_set_is_empty(story->blame->ends)) {
-        g_autofree char *doubt = describe_doubt(story);
+    if (!is_deadlock && rk_rank_set_is_empty(explanation->blame->ends)) {
+        g_autofree char *doubt = describe_doubt(explanation);
         append_sentence(summary, doubt);
     } else if (is_deadlock && !waited) {
         append_sentence(summary, "the ranks have not yet run for long enough to prove it");
@@ -216,12 +216,12 @@ RkVerdict *rk_explain_waits(const RkMpiWaits *waits, const RkRankThreads *thread
     }
     g_autoptr(GPtrArray) group_names = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_set_size(group_names, (int)waits->groups->len);
-    Story story = {waits, threads, blame, first_wait, group_names};
+    Explanation explanation = {waits, threads, blame, first_wait, group_names};
 
-    RkVerdict *verdict = summarize(&story, !rk_rank_set_is_empty(stuck), waited);
+    RkVerdict *verdict = summarize(&explanation, !rk_rank_set_is_empty(stuck), waited);
     g_autoptr(RkRankSet) others = rk_rank_set_copy(blame->waiters);
     rk_rank_set_remove_all(others, blame->culprits);
-    add_parties(verdict, &story, blame->culprits, true);
-    add_parties(verdict, &story, others, false);
+    add_parties(verdict, &explanation, blame->culprits, true);
+    add_parties(verdict, &explanation, others, false);
     return verdict;
 }

@@ -26,10 +26,10 @@ RkFailure rk_failure_from_exception(const RkStack *traceback)
                        .text = rk_text_intern_printf("raised \"%s\"", traceback->exception)};
 }
 
-static void add_other_details(RkVerdict *verdict, const RkVerdict *old, const RkRankSet *told)
+static void add_other_details(RkVerdict *verdict, const RkVerdict *old, const RkRankSet *described)
 {
     RK_FOREACH (const RkParty, detail, old->details) {
-        if (!rk_rank_set_equal(detail->ranks, told)) {
+        if (!rk_rank_set_equal(detail->ranks, described)) {
             rk_verdict_add_detail(verdict, detail->ranks, detail->text, &detail->place);
         }
     }

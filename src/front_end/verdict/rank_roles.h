@@ -44,7 +44,7 @@ const char *rk_rank_roles_say(const RkRankRoles *roles, const RkRankSet *ranks);
 RkVerdict *rk_rank_roles_blame(const RkRankRoles *roles, RkVerdict *verdict,
                                const RkRankSet *culprits);
 
-/** Adds to @verdict where every rank is, culprits first, and what limits the look. */
+/** Adds to @verdict where every rank is, culprits first, and what limits the result. */
 void rk_rank_roles_add_details(const RkRankRoles *roles, RkVerdict *verdict);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkRankRoles, rk_rank_roles_free)

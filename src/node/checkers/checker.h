@@ -40,8 +40,8 @@ extern const RkCheckerFamily rk_family_valgrind, rk_family_sanitizer, rk_family_
 /** Fails with RK_ERROR_USAGE, listing the checkers. @name may be NULL. */
 const RkChecker *rk_checker_find(const char *name, GError **error);
 
-/** Returns the format of the log that begins with @head, or NULL. */
-const RkLogFormat *rk_checker_recognise(const char *head);
+/** Returns the format of the log that starts with @beginning, or NULL. */
+const RkLogFormat *rk_checker_recognise(const char *beginning);
 
 /** Fails, naming the package, if @checker needs a program that is not in PATH. */
 bool rk_checker_is_installed(const RkChecker *checker, GError **error);

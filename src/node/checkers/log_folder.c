@@ -108,7 +108,7 @@ static void read_record(Merge *merge, const char *name, GHashTable *stems, GHash
 
 static void note_absent(RkReport *report, const RkPlan *plan)
 {
-    g_autoptr(RkRankSet) absent = rk_rank_set_new(), told = rk_labels_ranks(report->unreached);
+    g_autoptr(RkRankSet) absent = rk_rank_set_new(), listed = rk_labels_ranks(report->unreached);
     rk_rank_set_add_range(absent, 0, MAX(report->size, 1) - 1);
     if (plan->ranks) {
         g_autoptr(RkRankSet) beyond = rk_rank_set_copy(plan->ranks);
@@ -121,7 +121,7 @@ static void note_absent(RkReport *report, const RkPlan *plan)
         rk_rank_set_keep(absent, plan->ranks);
     }
     rk_rank_set_remove_all(absent, report->checked);
-    rk_rank_set_remove_all(absent, told);
+    rk_rank_set_remove_all(absent, listed);
     if (!rk_rank_set_is_empty(absent)) {
         rk_labels_add_cause(report->unreached, absent, RK_UNREACHED_ABSENT,
                             "no program was seen to start; it must be linked dynamically, inherit "

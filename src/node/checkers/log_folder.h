@@ -8,7 +8,7 @@
  * report's unreached ranks. @suppressions is as in suppressions.h, or NULL. If @rules is not NULL,
  * the suppressions that Valgrind has generated are appended to it.
  *
- * Returns: NULL if nothing in it tells of a check.
+ * Returns: NULL if nothing in it comes from a check.
  */
 RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions, GString *rules,
                               GError **error);

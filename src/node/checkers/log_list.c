@@ -49,18 +49,18 @@ static uint32_t find_number(const char *pattern, const char *text, uint32_t exce
 static uint32_t recognise(const char *folder, RkLogFile *file)
 {
     g_autofree char *path = g_build_filename(folder, file->name, NULL);
-    g_autofree char *head = g_malloc0(RK_LOG_LINE_BYTES + 1);
+    g_autofree char *beginning = g_malloc0(RK_LOG_LINE_BYTES + 1);
     rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    ssize_t length = fd < 0 ? -1 : read(fd, head, RK_LOG_LINE_BYTES);
+    ssize_t length = fd < 0 ? -1 : read(fd, beginning, RK_LOG_LINE_BYTES);
     const char *problem = length < 0 ? g_strerror(errno) : "it is no checker's log";
-    file->format = rk_checker_recognise(head);
+    file->format = rk_checker_recognise(beginning);
     file->problem = rk_text_intern(length == 0 ? "it is empty"
-                                   : strstr(head, "== Using Valgrind-")
+                                   : strstr(beginning, "== Using Valgrind-")
                                        ? "it is Valgrind's text; run Valgrind with --xml=yes"
                                        : problem);
     return file->format == &rk_log_sanitizer && strrchr(file->name, '.')
                ? find_number("^\\.(\\d+)$", strrchr(file->name, '.'), RK_NO_RANK)
-               : find_number("<pid>(\\d+)", head, RK_NO_RANK);
+               : find_number("<pid>(\\d+)", beginning, RK_NO_RANK);
 }
 
 static char *shape_of(const char *name)

@@ -36,9 +36,9 @@ static Evidence weigh(const RkDefect *defect, const RkOwnership *owners)
         const char *role = owners[i].place ? stack->role : NULL;
         RkOwner owner = owner_of(&owners[i]);
         // Who started a thread says nothing of who took its locks.
-        bool is_telling =
+        bool is_relevant =
             role || (defect->class == RK_DEFECT_LOCKING && !strstr(stack->label, " created by "));
-        evidence.touches_users |= is_telling && owner == RK_OWNER_USER;
+        evidence.touches_users |= is_relevant && owner == RK_OWNER_USER;
         if (rk_text_matches(role, "origin")) {
             evidence.origin = owner;
         } else if (rk_text_matches(role, "allocated")) {
