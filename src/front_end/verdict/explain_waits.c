@@ -44,7 +44,8 @@ static char *describe_rank(const Explanation *explanation, uint32_t rank)
 {
     const RkMpiWait *first = nth_wait(explanation, rank, 0);
     if (!first) {
-        return rk_phrase_end(&explanation->waits->ranks[rank], &explanation->threads[rank].activity);
+        return rk_phrase_end(&explanation->waits->ranks[rank],
+                             &explanation->threads[rank].activity);
     }
     g_autofree char *call = rk_phrase_call(first->caller);
     GString *text = g_string_new(call);
@@ -52,7 +53,8 @@ static char *describe_rank(const Explanation *explanation, uint32_t rank)
     uint32_t n = 0;
     for (const RkMpiWait *wait; (wait = nth_wait(explanation, rank, n)); n++) {
         if (n < MAX_TARGETS_PER_RANK) {
-            g_autofree char *target = rk_phrase_target(wait, name_group(explanation, wait->awaited));
+            g_autofree char *target =
+                rk_phrase_target(wait, name_group(explanation, wait->awaited));
             g_string_append_printf(text, "%s %s", n ? joint : "", target);
         }
     }
@@ -76,7 +78,8 @@ static void add_detail(RkVerdict *verdict, const Explanation *explanation, const
                           explanation->threads[rk_rank_set_next(ranks, 0)].activity.place);
 }
 
-static void add_details_at_place(RkVerdict *verdict, const Explanation *explanation, const RkRankSet *ranks)
+static void add_details_at_place(RkVerdict *verdict, const Explanation *explanation,
+                                 const RkRankSet *ranks)
 {
     g_autoptr(RkLabels) phrases = rk_labels_new();
     RK_FOREACH_RANK (rank, ranks) {

@@ -51,8 +51,8 @@ const RkLogFormat *rk_checker_recognise(const char *beginning)
     const RkLogFormat *tried = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(checkers); i++) {
         const RkLogFormat *format = checkers[i].family->log;
-        if (format != tried &&
-            g_regex_match_simple(format->signature, beginning, G_REGEX_RAW | G_REGEX_MULTILINE, 0)) {
+        if (format != tried && g_regex_match_simple(format->signature, beginning,
+                                                    G_REGEX_RAW | G_REGEX_MULTILINE, 0)) {
             return format;
         }
         tried = format;

@@ -1,4 +1,5 @@
-/* noise.h: separates what MPI, Python and the like do to themselves from what the program has done. */
+/* noise.h: separates what MPI, Python and the like do to themselves from what the program has done.
+ */
 #pragma once
 
 #include "node/checkers/defect.h"

@@ -28,19 +28,9 @@ const char *rk_frames_merge(GArray *frames, const RkFrameMerge *merge)
     return note;
 }
 
-bool rk_path_is_python_glue(const char *path)
-{
-    return path && strstr(path, "/lib-dynload/");
-}
-
 bool rk_frame_is_users_line(const RkFrame *frame)
 {
     return frame->line && !rk_frame_is_runtime(frame);
-}
-
-bool rk_frame_is_own_line(const RkFrame *frame)
-{
-    return rk_frame_is_users_line(frame) && !rk_frame_is_python_library(frame);
 }
 
 static bool quote_python(RkSourceCache *sources, RkFrame *frame, pid_t pid)

@@ -22,15 +22,8 @@ typedef struct {
  */
 const char *rk_frames_merge(GArray *frames, const RkFrameMerge *merge);
 
-/** Tests whether all code in the library @path is glue: an extension of Python's standard library.
- */
-bool rk_path_is_python_glue(const char *path);
-
 /** Tests whether @frame has a line, and is neither glue nor in a runtime. */
 bool rk_frame_is_users_line(const RkFrame *frame);
-
-/** The same, but not for Python's standard library or an installed package. */
-bool rk_frame_is_own_line(const RkFrame *frame);
 
 /**
  * Sets the source of @frame, if it has a line, from the file as process @pid sees it; @pid is 0 for
