@@ -1,6 +1,7 @@
 #include "node/agent/gdb_tasks.h"
 
 #include "common/base/scoped.h"
+#include "node/control/called_functions.h"
 #include "node/control/state_changes.h"
 #include "node/control/stops.h"
 #include "node/control/workers.h"
@@ -64,6 +65,7 @@ static void catch_up(Follower *follower)
         follower->check_at_us = g_get_monotonic_time() + CHECK_US;
     }
     rk_gdb_instance_attach_new(instance);
+    rk_called_functions_settle(instance->inferiors);
     rk_stops_settle(instance->inferiors);
     publish(follower->tasks, instance->inferiors);
 }

@@ -55,6 +55,8 @@ struct RkRunOps {
     void (*pause)(const GPtrArray *inferiors);
     /** Waits until the debugger of @inferior has reported something or ended, or @deadline_us. */
     void (*await_events)(const RkInferior *inferior, int64_t deadline_us);
+    /** Gives each thread that has stopped silently its event; see RkInstance. */
+    void (*find_silent_stops)(RkInferior *any);
 
     /** Returns the target @text with the rank's own variables, such as $rank, filled in. */
     char *(*expand_target)(RkInferior *inferior, const char *text);

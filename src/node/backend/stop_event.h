@@ -16,6 +16,8 @@ typedef enum {
     RK_EVENT_EXEC,
     RK_EVENT_STEP_ENDED, /* Also by reaching the location of until or advance. */
     RK_EVENT_RETURNED,   /* The frame that it was to finish has returned. */
+    /* A function that the user called has returned, after a stop inside it. It has no frame. */
+    RK_EVENT_CALL_RETURNED,
     RK_EVENT_OTHER,
 } RkStopEventKind;
 
@@ -30,7 +32,8 @@ typedef struct {
     char *returned;          /* The function's value. */
     char *returned_variable; /* The debugger's variable that holds it. */
 
-    bool is_deferred;              /* control/ has put off judging it until its next round. */
+    bool is_in_call;  /* The breakpoint was hit in a function that the user has called. */
+    bool is_deferred; /* control/ has put off judging it until its next round. */
     GHashTable *condition_results; /* For control/hits.h. It is freed with the event. */
 } RkStopEvent;
 

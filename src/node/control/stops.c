@@ -90,6 +90,9 @@ static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *e
         rk_release_worker(inferior);
     } else if (rk_python_has_report(event)) {
         rk_python_take_stop(inferior, thread, decision);
+    } else if (event->kind == RK_EVENT_CALL_RETURNED) {
+        *decision =
+            (RkStopDecision){true, thread, .frame = RK_SHOW_USERS_FRAME, .stop = {RK_STOP_STEP}};
     } else if (event->breakpoint) {
         return judge_hit(round, inferior, thread, event, decision);
     } else if (inferior->backend->run->passes_over_signal(inferior, thread, event->signal) ||
@@ -147,6 +150,9 @@ static void finish_attaching(Round *round, RkInferior *inferior)
 
 static void settle_inferior(Round *round, RkInferior *inferior)
 {
+    if (inferior->instance->has_silent_stop) {
+        inferior->backend->run->find_silent_stops(inferior);
+    }
     if (rk_attaching_is_over(inferior)) {
         finish_attaching(round, inferior);
     }
@@ -220,11 +226,22 @@ void rk_stops_settle(const GPtrArray *inferiors)
     }
 }
 
+bool rk_stops_have_work(const GPtrArray *inferiors)
+{
+    RK_FOREACH (const RkInferior, inferior, inferiors) {
+        if (inferior->instance->has_silent_stop || find_next_stop(inferior) ||
+            rk_attaching_is_over(inferior)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 int64_t rk_stops_due_us(const GPtrArray *inferiors)
 {
-    int64_t due_us = INT64_MAX;
+    int64_t due_us = rk_stops_have_work(inferiors) ? 0 : INT64_MAX;
     RK_FOREACH (const RkInferior, inferior, inferiors) {
-        if (inferior->change || find_next_stop(inferior) || rk_attaching_is_over(inferior)) {
+        if (inferior->change) {
             return 0;
         }
         due_us = MIN(due_us, rk_stepping_others_due_us(inferior));

@@ -16,3 +16,6 @@ void rk_stops_settle(const GPtrArray *inferiors);
  * is still to be taken (state_changes.h); INT64_MAX if never.
  */
 int64_t rk_stops_due_us(const GPtrArray *inferiors);
+
+/** Tests whether a round would have a stop or an attach to act on. */
+bool rk_stops_have_work(const GPtrArray *inferiors);

@@ -83,10 +83,16 @@ static void take_running(RkInstance *instance, json_t *values)
 static void take_stop(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior;
+    // gdb does not announce that a thread runs a function which the user has called.
+    const RkInferiorThread *named = find_thread(instance, values, &inferior);
+    bool was_calling = named && !named->is_running && !instance->backend->traits.is_all_stop;
     RkInferiorThread *thread = mark_thread(instance, values, false, &inferior);
     const char *signal = rk_mi_text(values, "signal-name");
     if (thread) {
         rk_thread_set_event(thread, rk_stop_event_from_mi(values, &instance->backend->traits));
+        thread->event->is_in_call = was_calling && thread->event->breakpoint;
+    } else if (json_object_size(values) == 0) {
+        instance->has_silent_stop = true;
     } else if (signal && rk_gdb_state(instance)->last_ended) {
         // A fatal signal's event names no inferior, but comes right after the event of its end.
         rk_inferior_set_ended(g_steal_pointer(&rk_gdb_state(instance)->last_ended),

@@ -156,6 +156,28 @@ static void await_cause_of_death(RkInferior *inferior)
     }
 }
 
+// When a function returns whose call gdb has given up, the *stopped record names no thread.
+static void find_silent_stops(RkInferior *any)
+{
+    RkInstance *instance = any->instance;
+    instance->has_silent_stop = false;
+    g_autoptr(json_t) result = rk_inferior_ask(any, "-thread-info");
+    const json_t *threads = json_object_get(result, "threads");
+    for (size_t i = 0; i < json_array_size(threads); i++) {
+        const json_t *listed = json_array_get(threads, i);
+        RK_FOREACH (const RkInferior, inferior, instance->inferiors) {
+            RkInferiorThread *thread =
+                rk_inferior_find_thread(inferior, (int)rk_mi_number(listed, "id"));
+            if (thread && thread->is_running && inferior->state == RK_RUNNING &&
+                g_strcmp0(rk_mi_text(listed, "state"), "stopped") == 0) {
+                thread->is_running = false;
+                rk_thread_set_event(
+                    thread, g_memdup2(&(RkStopEvent){RK_EVENT_CALL_RETURNED}, sizeof(RkStopEvent)));
+            }
+        }
+    }
+}
+
 const RkRunOps rk_gdb_run_ops = {
     .resume = rk_gdb_resume,
     .resume_at_once = rk_gdb_resume_at_once,
@@ -164,6 +186,7 @@ const RkRunOps rk_gdb_run_ops = {
     .interrupt = rk_gdb_interrupt,
     .pause = rk_gdb_pause,
     .await_events = rk_gdb_await_events,
+    .find_silent_stops = find_silent_stops,
     .expand_target = expand_target,
     .passes_over_signal = rk_signal_handling_passes_over,
     .record_returned = record_returned,
