@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Answer, Place, StackNode } from "./messages";
-import { act, attempt, note, session, update } from "./session";
+import { act, attempt, note, update } from "./session";
 import { useRequest } from "./useRequest";
 import { Badge, basename, Empty, Shown, toSelection } from "./widgets";
 

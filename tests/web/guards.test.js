@@ -190,3 +190,32 @@ test("a launch that fails says why on the terminal", () => {
   assert.match(stdout.toString(), /absent/);
   assert.match(stderr.toString(), /no rank had started/);
 });
+
+test("digests ignore addresses, but not numbers in hexadecimal", options, async (t) => {
+  const { url } = await serve(t, ["--", "./tiny"]);
+  const watches = ["(int *)16", "(int *)32", "/x 16", "/x 32", "nothing"];
+  const found = (await ask(url, "/variables", { watches })).watches;
+  assert.equal(found[0].digest, found[1].digest);
+  assert.notEqual(found[2].digest, found[3].digest);
+  assert.deepEqual(
+    found.map((variable) => variable.is_whole),
+    [true, true, true, true, false],
+  );
+});
+
+test("MPI_Abort is a fault, as it is in an editor", options, async (t) => {
+  fs.writeFileSync(
+    "quit.c",
+    "#include <mpi.h>\nint main(void)\n{\n    MPI_Init(0, 0);\n    MPI_Abort(MPI_COMM_WORLD, 3);\n}\n",
+  );
+  execFileSync("mpicc.mpich", ["-g", "quit.c", "-o", "quit"]);
+  const { url } = await serve(t, ["--", "mpirun.mpich", "-n", "1", "./quit"]);
+  const readState = async () =>
+    (await ask(url, "/updates", { version: 0, number: 0 })).state.apps[0].states[0];
+  assert.ok(!(await readState()).is_fault);
+  await ask(url, "/resume", { verb: "continue" });
+  await ask(url, "/run", { line: "wait" });
+  const { is_fault, title } = await readState();
+  assert.ok(is_fault);
+  assert.match(title, /^Ending the job.* at quit.c:5$/);
+});

@@ -1,5 +1,6 @@
 /* Three tasks share the work. One reads stdin, so that `pause` and `disconnect` are heard during
- * any request. One serves the requests in their order. The caller's reports the session's events.
+ * any request. One serves the requests in their order. The caller's own task reports the session's
+ * events.
  */
 #include "faces/dap/server.h"
 

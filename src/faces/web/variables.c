@@ -96,6 +96,7 @@ static RkWebVariable describe(const Listing *listing, const RkVariable *variable
     g_autofree char *text = line.text;
     g_autoptr(RkSelection) ranks = rk_variable_ranks(listing->session, variable),
                            lacking = rk_selection_subtract(listing->asked, ranks);
+    bool has_format = variable->children.expression && *variable->children.expression == '/';
     RkWebVariable item = {.key = g_strjoin("\n", parent_key, variable->name, NULL),
                           .name = rk_web_printable(variable->name),
                           .expression = g_strdup(variable->expression),
@@ -105,7 +106,7 @@ static RkWebVariable describe(const Listing *listing, const RkVariable *variable
                           .text = rk_web_printable(text),
                           .error = !rk_variable_has_value(variable),
                           .columns = list_columns(variable),
-                          .digest = rk_printed_values_digest(variable->values),
+                          .digest = rk_printed_values_digest(variable->values, has_format),
                           .is_whole = lacking->len == 0 && !line.is_abridged &&
                                       rk_printed_values_are_whole(variable->values),
                           .opens = rk_variable_has_parts(variable)};

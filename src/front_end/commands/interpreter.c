@@ -45,7 +45,7 @@ static bool run_line(const RkInvocation *call, const char *line, GError **error)
     }
     g_autofree char *word = g_strndup(line, strspn(line, WORD_CHARACTERS)), *set = NULL;
     const RkDebugCommand *command = rk_debug_command_find(word);
-    // If it fails, a later `disable $bpnum` must not reach the breakpoint before it.
+    // If the command fails, a later `disable $bpnum` must not act on the previous breakpoint.
     if (command && command->flags & RK_SETS_BPNUM) {
         session->bpnum = 0;
     }

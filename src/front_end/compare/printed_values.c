@@ -12,19 +12,21 @@
 // How gdb marks what it has not printed.
 #define GAP SKIP_STRINGS "\\.\\.\\.|<(?:optimized out|error|synthetic|unavailable|incomplete)"
 
+// Removes what matches @address, unless that is NULL.
 static char *make_key(const RkAnswer *answer, const GRegex *address)
 {
     const RkValue *value = rk_answer_as(answer, &rk_value_schema);
     if (value) {
-        return g_regex_replace_literal(address, value->text, -1, 0, "", 0, NULL);
+        return address ? g_regex_replace_literal(address, value->text, -1, 0, "", 0, NULL)
+                       : g_strdup(value->text);
     }
     g_autoptr(json_t) body = rk_fields_to_json(answer->schema->fields, answer->body);
     return json_dumps(body, JSON_COMPACT);
 }
 
-char *rk_printed_values_digest(const RkAnswers *values)
+char *rk_printed_values_digest(const RkAnswers *values, bool has_format)
 {
-    g_autoptr(GRegex) address = g_regex_new(ADDRESS, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) address = has_format ? NULL : g_regex_new(ADDRESS, G_REGEX_RAW, 0, NULL);
     g_autoptr(GHashTable) ranks_by_key =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rk_rank_set_free);
     RK_FOREACH (const RkAnswer, answer, values->items) {

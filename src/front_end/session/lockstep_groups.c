@@ -105,7 +105,7 @@ RkLockstepGroup *rk_lockstep_groups_find_cause(const GPtrArray *groups,
             chosen = group;
         }
     }
-    // A crash in any rank explains more than the waits that it has led to.
+    // If any rank has crashed or failed, report that instead of the waits that it has caused.
     for (size_t side = 0; chosen && side < 2; side++) {
         const RkApp *app = chosen->apps[side];
         g_autoptr(RkRankSet) all = rk_app_ranks_in_state(app, RK_IS_ANY & ~RK_IS_RELEASED);

@@ -151,7 +151,7 @@ static bool check_coverage(const RkLockstepBreakpoints *breakpoints, GError **er
     }
     rk_lockstep_omit_unplaced(breakpoints);
     for (size_t side = 0; side < 2; side++) {
-        // A result that is incomplete already is not worth the wait.
+        // Do not wait for the launcher to end if the result is incomplete already.
         if (lockstep->omitted->len == 0) {
             await_launch_end(lockstep, breakpoints->session, lockstep->apps[side]);
         }

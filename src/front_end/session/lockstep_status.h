@@ -5,7 +5,7 @@
 #include "common/protocol/run_messages.h"
 #include "front_end/session/app.h"
 
-/** A later kind explains more about a run, and so hides an earlier one. */
+/** In rising order of severity. Ranks of several kinds are reported by the most severe. */
 typedef enum {
     RK_LOCKSTEP_AT_PLACE, /* At one of the comparison's breakpoints. */
     RK_LOCKSTEP_ENDED,    /* With the status 0, or with one that is unknown. */
@@ -26,7 +26,7 @@ typedef struct {
     bool has_running;
 } RkLockstepStatus;
 
-/** Returns the status of the latest kind among @ranks. @breakpoints are the comparison's. */
+/** Returns the status of the most severe kind among @ranks. @breakpoints are the comparison's. */
 RkLockstepStatus rk_lockstep_status_find(const RkApp *app, const RkRankSet *ranks,
                                          const RkRankSet *breakpoints);
 
