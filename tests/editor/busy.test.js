@@ -5,13 +5,13 @@ const { Editor, options } = require("../support/editor");
 require("../support/scratch");
 const { buildSlowCall } = require("../support/slow_call");
 
-// Returns once the console's command is inside the function, which has yet to return.
-async function beginSlowCommand(t) {
+// Returns once the request is inside the function, which has yet to return.
+async function beginSlowCommand(t, request = { expression: "print held()", context: "repl" }) {
   const call = buildSlowCall();
   const editor = await Editor.open(t);
   await editor.launchRequest({ program: "./slow", stopOnEntry: true });
   await editor.move("configurationDone", {}, "rank 0");
-  const printing = editor.ask("evaluate", { expression: "print held()", context: "repl" });
+  const printing = editor.ask("evaluate", request);
   await call.entered();
   return { editor, call, printing };
 }
@@ -30,5 +30,22 @@ test("pause is heard while gdb is busy", options, async (t) => {
 test("disconnect is heard while gdb is busy", options, async (t) => {
   const { editor, printing } = await beginSlowCommand(t);
   await Promise.all([editor.disconnectRequest(), printing]);
+  assert.deepEqual(await editor.ended, [0, null]);
+});
+
+const watch = { expression: "held()", context: "watch" };
+
+test("pause is heard during a slow watch", options, async (t) => {
+  const { editor, call, printing } = await beginSlowCommand(t, watch);
+  await Promise.all([editor.pauseRequest({ threadId: 1 }), assert.rejects(printing)]);
+  // The function is still held, so gdb answers only if it has been interrupted.
+  const result = await editor.ask("evaluate", { expression: "6 * 7", context: "watch" });
+  assert.equal(result.result, "42");
+  call.release();
+});
+
+test("disconnect is heard during a slow watch", options, async (t) => {
+  const { editor, printing } = await beginSlowCommand(t, watch);
+  await Promise.all([editor.disconnectRequest(), assert.rejects(printing)]);
   assert.deepEqual(await editor.ended, [0, null]);
 });

@@ -55,8 +55,13 @@ class Frame {
     return this.open((await this.ask("scopes", { frameId: this.id })).scopes[0]);
   }
 
-  watch(expression) {
-    return this.ask("evaluate", { expression, frameId: this.id, context: "watch" });
+  watch(expression, context = "watch") {
+    return this.ask("evaluate", { expression, frameId: this.id, context });
+  }
+
+  async set({ variablesReference }, name, value) {
+    await this.open({ variablesReference });
+    return (await this.ask("setVariable", { variablesReference, name, value })).value;
   }
 
   // Checks that each child's expression, where it has one, selects what is shown for it.
@@ -89,6 +94,7 @@ test("C++", options, async (t) => {
 
   await t.test("locals", () => {
     assert.equal(Object.keys(locals)[0], "given");
+    assert.match(locals.given.value, /^@0x\w+: \{x = -2, y = 0\}$/);
     assert.equal(locals.shadowed.value, "2");
     assert.equal(locals.letter.value, "120 'x'");
     assert.equal(locals.word.value, '"{1, 2}"');
@@ -205,6 +211,120 @@ test("Fortran", options, async (t) => {
   assert.equal((await frame.open(locals.field, "(:,2)", "(200:99999,2)"))["(200,2)"].value, "5");
   await frame.checkExpressions(locals.shifted);
   await frame.checkExpressions(locals.grid, "(:,5)");
+});
+
+test("C++ with calls and adapters", options, async (t) => {
+  const source = fixture("counted_calls.cpp");
+  execFileSync("c++", ["-g", "-std=c++17", source, "-o", "counted-calls"]);
+  const frame = await Frame.stopAt(t, { program: "./counted-calls" }, source);
+  const locals = await frame.locals();
+  const calls = async () => (await frame.watch("calls")).result;
+
+  await t.test("a watch is evaluated once", async () => {
+    for (const [expression, text] of [
+      ["make()", /^\{x = 1, y = 1\}$/],
+      ["*find()", /^\{x = 5, y = 6\}$/],
+      ["find()", /^\(Point \*\) 0x/],
+      ["*handle", /\{x = 5, y = 6\}$/],
+      ["/x count()", /^0x1$/],
+      ["-count()", /^-1$/],
+      ["bytes[count()]", /^2 /],
+      ["touch()", /^void$/],
+      ["/x ++calls", /^0x1$/],
+    ]) {
+      await frame.watch("calls = 0");
+      assert.match((await frame.watch(expression)).result, text);
+      assert.equal(await calls(), "1", expression);
+    }
+    await frame.watch("calls = 0");
+    await assert.rejects(frame.watch("count() + *(int *)0"), /Cannot access memory/);
+    assert.equal(await calls(), "1");
+  });
+
+  await t.test("opening a result does not evaluate it again", async () => {
+    await frame.watch("calls = 0");
+    const [first, second] = [await frame.watch("make()"), await frame.watch("make()")];
+    assert.deepEqual(await frame.texts(first), { x: "1", y: "1" });
+    assert.deepEqual(await frame.texts(second), { x: "2", y: "2" });
+    const pointer = await frame.watch("find()");
+    assert.deepEqual(await frame.texts(pointer, "*(find())"), { x: "5", y: "6" });
+    const list = await frame.watch("/x (count(), numbers)");
+    assert.deepEqual(await frame.texts(list), { "[0]": "0xa", "[1]": "0xb" });
+    assert.equal(await calls(), "4");
+  });
+
+  await t.test("a hover changes nothing", async () => {
+    await frame.watch("calls = 0");
+    for (const expression of ["calls++", "calls = 7", "calls <<= 1", "$own = 1"]) {
+      await assert.rejects(frame.watch(expression, "hover"), /would change the program/);
+    }
+    await assert.rejects(frame.watch("count()", "hover"), /Cannot call functions/);
+    await assert.rejects(frame.watch("*handle", "hover"), /Cannot call functions/);
+    assert.equal((await frame.watch("calls == 0 && calls <= '='", "hover")).result, "true");
+    assert.equal((await frame.watch("count()")).result, "1");
+  });
+
+  await t.test("members of a pair can be changed", async () => {
+    assert.equal(await frame.set(locals.pair, "first", "7"), "7");
+    assert.equal(await frame.set((await frame.open(locals.pair)).second, "x", "8"), "8");
+    assert.equal((await frame.watch("pair")).result, "{first = 7, second = {x = 8, y = 3}}");
+  });
+
+  await t.test("only what has subscripts gets them", async () => {
+    for (const name of ["stack", "either", "numbers"]) await frame.checkExpressions(locals[name]);
+    assert.equal((await frame.open(locals.numbers))["[1]"].evaluateName, "numbers[1]");
+  });
+
+  await t.test("bytes open", async () => {
+    assert.equal((await frame.open(locals.bytes, "[200..399]"))["[399]"].value, "65 'A'");
+  });
+});
+
+test("Fortran that gdb has trouble with", options, async (t) => {
+  const source = fixture("strided.f90");
+  execFileSync("gfortran", ["-g", source, "-o", "strided"]);
+  const frame = await Frame.stopAt(t, { program: "./strided" }, source);
+  const locals = await frame.locals();
+
+  await t.test("strides", async () => {
+    const row = { "(1)": "2", "(2)": "6", "(3)": "10", "(4)": "14" };
+    assert.deepEqual(await frame.texts(locals.row), row);
+    assert.deepEqual(await frame.texts(locals.tile, "(:,1)"), { "(1,1)": "5", "(2,1)": "7" });
+    assert.deepEqual(await frame.texts(locals.tile, "(:,2)"), { "(1,2)": "9", "(2,2)": "11" });
+    const first = await frame.texts(locals.odd);
+    assert.deepEqual([Object.keys(first).length, first["(200)"]], [201, "399"]);
+    const rest = await frame.texts(locals.odd, "(201:220)");
+    assert.deepEqual([Object.keys(rest).length, rest["(220)"]], [20, "439"]);
+    assert.equal(await frame.set(locals.row, "(2)", "77"), "77");
+  });
+
+  await t.test("negative strides are shown only whole", async () => {
+    const { held } = await frame.open(locals.box);
+    for (const [variable, text] of [
+      [locals.reversed, "(4, 3, 2, 1)"],
+      [locals.mirrored, "((5, 6) (1, 2))"],
+      [held, "(3, 2, 1)"],
+    ]) {
+      assert.deepEqual([variable.value, variable.variablesReference], [text, 0]);
+    }
+    assert.equal((await frame.watch("reversed")).variablesReference, 0);
+  });
+
+  await t.test("arrays of strings of any length", async () => {
+    assert.equal(locals.words.value, "<incomplete type>");
+    assert.equal((await frame.watch("words")).result, "<incomplete type>");
+    await frame.open(locals.names);
+    assert.equal((await frame.watch("row(1)")).result, "2");
+  });
+
+  await t.test("names of intrinsics", async () => {
+    const { size, shape, rank, complex } = locals;
+    assert.deepEqual(
+      [size.value, shape.value, rank.value, complex.value],
+      ["(1, 2, 3)", "'ab'", "4", ".TRUE."],
+    );
+    assert.equal((await frame.texts(locals.box)).size, "(3, 4)");
+  });
 });
 
 test("Python", options, async (t) => {

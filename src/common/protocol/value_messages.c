@@ -28,7 +28,9 @@ const RkSchema rk_values_request_schema = RK_SCHEMA(ValuesRequest,
     RK_FIELD(RkValuesRequest, wanted, ENUM, .enumeration = &wanted_enum),
     RK_FIELD(RkValuesRequest, expression, STRING, true),
     RK_FIELD(RkValuesRequest, path, LIST, .schema = &rk_value_step_schema),
-    RK_FIELD(RkValuesRequest, first, I64));
+    RK_FIELD(RkValuesRequest, first, I64),
+    RK_FIELD(RkValuesRequest, evaluation, I64),
+    RK_FIELD(RkValuesRequest, is_read_only, BOOL));
 
 const RkSchema rk_value_list_schema = RK_SCHEMA(ValueList,
     RK_FIELD(RkValueList, values, LIST, .schema = &rk_value_schema));
@@ -68,4 +70,13 @@ bool rk_value_parse_number(const char *text, double *number)
     }
     *number = parsed;
     return true;
+}
+
+bool rk_expression_may_assign(const char *expression)
+{
+    // Literals and comparisons are passed over.
+    return g_regex_match_simple("<<=|>>=|\\+\\+|--|"
+                                "(?:\"(?:\\\\.|[^\"\\\\])*+\"|'(?:\\\\.|[^'\\\\])*+'|[=!<>]=)"
+                                "(*SKIP)(*FAIL)|=",
+                                expression, G_REGEX_RAW, 0);
 }

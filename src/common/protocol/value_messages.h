@@ -55,7 +55,14 @@ typedef struct {
     char *expression; /* It may begin with gdb's /FORMAT. */
     GPtrArray *path;  /* RkValueStep, from the expression to the value whose children are wanted. */
     int64_t first;    /* The position of the first child that is wanted. */
+    /* Tells one evaluation from another. If that has made a call or an assignment, requests for
+     * children with the same number open the result that was kept. */
+    int64_t evaluation;
+    bool is_read_only; /* The evaluation fails if it would call a function or write to memory. */
 } RkValuesRequest;
+
+/** Tests whether @expression has an assignment, ++ or --. Fortran's /= counts too. */
+bool rk_expression_may_assign(const char *expression);
 
 typedef struct {
     GPtrArray *values; /* RkValue */

@@ -1,5 +1,6 @@
 #include "front_end/session/variables.h"
 
+#include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "front_end/render/variable_text.h"
 #include "front_end/session/expressions.h"
@@ -49,7 +50,8 @@ static RkVariable *variable_new(const RkValuesRequest *request, const RkValue *v
     RkVariable model = {.expression = value->expression,
                         .children = {RK_VALUES_OF_CHILDREN,
                                      has_path ? request->expression : value->expression,
-                                     has_path ? request->path : NULL, is_rest ? value->first : 0}};
+                                     has_path ? request->path : NULL, is_rest ? value->first : 0,
+                                     request->evaluation}};
     RkVariable *variable = variable_new_like(&model, value->name);
     if (has_path && !is_rest) {
         RkValueStep *step = rk_schema_list_add(&rk_value_step_schema, &variable->children.path);
@@ -76,9 +78,12 @@ static const GPtrArray *find_values(const RkAnswer *answer)
 }
 
 // Adds the value of the expression to @variable. Returns the ranks that have found none.
-static RkSelection *read_value(RkSession *session, const RkSelection *ranks, RkVariable *variable)
+static RkSelection *read_value(RkSession *session, const RkSelection *ranks, RkVariable *variable,
+                               bool is_read_only)
 {
-    RkValuesRequest request = {RK_VALUES_OF_EXPRESSION, variable->children.expression};
+    RkValuesRequest request = {RK_VALUES_OF_EXPRESSION, variable->children.expression,
+                               .evaluation = variable->children.evaluation,
+                               .is_read_only = is_read_only};
     g_autoptr(RkAnswers) answers = rk_answers_new();
     rk_session_ask_stopped_ranks(session, ranks, &rk_values_request_schema, &request, answers);
     RkSelection *lacking = rk_selection_new();
@@ -95,42 +100,39 @@ static RkSelection *read_value(RkSession *session, const RkSelection *ranks, RkV
     return lacking;
 }
 
-// gdb does not say why it cannot make a variable object, but `output` does. That command also reads
-// the symbols of further libraries, after which the value may be there.
-static void explain_lack(RkSession *session, const RkSelection *ranks, RkVariable *variable)
+static RkVariable *evaluate(RkSession *session, const RkSelection *ranks, const char *expression,
+                            bool is_read_only)
 {
-    g_autoptr(RkAnswers) printed = rk_answers_new();
-    rk_evaluate(session, ranks, variable->expression, printed);
-    RK_FOREACH (const RkAnswer, answer, printed->items) {
-        g_autoptr(RkSelection) own = rk_selection_new();
-        RkApp *app = rk_apps_find(session->apps, answer->app);
-        if (answer->error || !app) {
-            rk_answers_add(variable->values, answer);
-            continue;
-        }
-        rk_selection_add(own, app, answer->ranks);
-        g_autoptr(RkSelection) lacking = read_value(session, own, variable);
-        RK_FOREACH_VALUE (const RkAppRanks, part, lacking) {
-            RkAnswer text = *answer;
-            text.ranks = part->ranks;
-            rk_answers_add(variable->values, &text);
-        }
+    g_autofree char *rewritten = rk_expression_rewrite(expression);
+    // Each evaluation waits for the ranks, so no two begin at the same time.
+    RkVariable model = {
+        .expression = (char *)expression,
+        .children = {RK_VALUES_OF_CHILDREN, rewritten, .evaluation = g_get_monotonic_time()}};
+    RkVariable *variable = variable_new_like(&model, expression);
+    g_autoptr(RkSelection) lacking = read_value(session, ranks, variable, is_read_only);
+    // These have failed before any call or assignment. `output` gives the reason, with advice.
+    if (lacking->len > 0) {
+        rk_evaluate(session, lacking, expression, variable->values);
     }
+    rk_answers_sort(variable->values);
+    return variable;
 }
 
 RkVariable *rk_variable_evaluate(RkSession *session, const RkSelection *ranks,
                                  const char *expression)
 {
-    g_autofree char *rewritten = rk_expression_rewrite(expression);
-    RkVariable model = {.expression = (char *)expression,
-                        .children = {RK_VALUES_OF_CHILDREN, rewritten}};
-    RkVariable *variable = variable_new_like(&model, expression);
-    g_autoptr(RkSelection) lacking = read_value(session, ranks, variable);
-    if (lacking->len > 0) {
-        explain_lack(session, lacking, variable);
+    return evaluate(session, ranks, expression, false);
+}
+
+RkVariable *rk_variable_evaluate_read_only(RkSession *session, const RkSelection *ranks,
+                                           const char *expression, GError **error)
+{
+    if (rk_expression_may_assign(expression)) {
+        g_set_error_literal(error, RK_ERROR, RK_ERROR_USAGE,
+                            "this would change the program; use the console");
+        return NULL;
     }
-    rk_answers_sort(variable->values);
-    return variable;
+    return evaluate(session, ranks, expression, true);
 }
 
 // Returns a variable for each name in the @answers to @request.

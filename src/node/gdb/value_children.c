@@ -1,7 +1,7 @@
 #include "node/gdb/value_children.h"
 
 #include "common/base/scoped.h"
-#include "node/doctor/paths.h"
+#include "node/gdb/fortran_guards.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/types.h"
 
@@ -23,6 +23,8 @@ typedef struct {
     size_t n_free_axes;  // Of a Fortran array with a source: those that no subscript has fixed.
     int64_t count;       // How many of an array's elements are listed.
     RkVarObject *slice;  // Those elements, if they are not all.
+    bool is_strided;     // Its elements lie apart, so each is read through its own expression.
+    bool has_selectors;  // The children of its pretty-printer can be selected by their names.
     GPtrArray *sections; // Children whose own children are to take their place.
     bool has_more;       // A pretty-printer has children after those that are listed.
 } Work;
@@ -87,6 +89,13 @@ static const char *find_whole_array(const Work *work)
 {
     const RkVarObject *parent = work->listing->parent;
     return parent->whole ? parent->whole : parent->value.expression;
+}
+
+static void name_fortran_element(const Work *work, RkVarObject *child, int64_t position)
+{
+    g_autofree char *own = g_strdup_printf("%" PRId64, work->axis.lower + position);
+    char *name = format_fortran_subscripts(work, own);
+    name_child(work, child, name, select_in_fortran(find_whole_array(work), name));
 }
 
 // Returns the expression for @count elements from the position @first on.
@@ -182,6 +191,35 @@ static RkVarObject *plan(Work *work)
     return child;
 }
 
+// gdb counts the gaps of a strided array as elements, and makes a variable object for each.
+static bool is_strided(const Work *work)
+{
+    if (work->n_free_axes != 1) {
+        return false;
+    }
+    return work->slice ? work->slice->value.n_children != work->count
+                       : work->listing->parent->value.n_children != work->axis.count;
+}
+
+static void create_strided_elements(GArray *works)
+{
+    g_autoptr(GPtrArray) elements = g_ptr_array_new();
+    RK_FOREACH_VALUE (Work, work, works) {
+        work->is_strided = is_strided(work);
+        for (int64_t i = 0; work->is_strided && i < work->count; i++) {
+            RkVarObject *child = add_child(work, NULL);
+            name_fortran_element(work, child, work->listing->first + i);
+            child->source = child->source ? child->source : g_strdup(child->value.expression);
+            g_ptr_array_add(elements, child);
+        }
+    }
+    rk_var_objects_create(elements);
+    RK_FOREACH (RkVarObject, element, elements) {
+        element->lacks_text |=
+            rk_var_pool_reformats(g_array_index(works, Work, 0).pool, element->inferior);
+    }
+}
+
 static RkMiCall *ask_children(const RkVarObject *object, RkMiBatch *batch, int64_t first,
                               int64_t count)
 {
@@ -197,6 +235,9 @@ static RkMiCall *ask_parent(const Work *work, RkMiBatch *batch)
 {
     const RkVarObject *parent = work->listing->parent;
     int64_t first = work->listing->first;
+    if (work->is_strided) {
+        return NULL;
+    }
     if (work->slice && work->slice->handle) {
         return ask_children(work->slice, batch, 0, 0);
     }
@@ -250,7 +291,7 @@ static void list_parents(GArray *works)
             call->owner = work;
         }
     }
-    rk_mi_batch_await(batch);
+    rk_var_batch_await(batch);
     RK_FOREACH (const RkMiCall, call, batch) {
         Work *work = call->owner;
         work->has_more = rk_mi_number(call->result, "has_more");
@@ -267,7 +308,7 @@ static bool open_sections(GArray *works)
             ask_children(section, batch, 0, 0)->owner = work;
         }
     }
-    rk_mi_batch_await(batch);
+    rk_var_batch_await(batch);
     RK_FOREACH (const RkMiCall, call, batch) {
         Work *work = call->owner;
         guint position = 0;
@@ -279,6 +320,38 @@ static bool open_sections(GArray *works)
     return batch->len > 0;
 }
 
+// Returns what would select the first child of a pretty-printer, or NULL. Of the printers for
+// records, only std::pair's is known to name its children after members with the same values.
+static const char *guess_selector(const RkChildListing *listing)
+{
+    const RkValue *parent = &listing->parent->value;
+    if (!listing->parent->has_printer || !parent->expression || listing->children->len == 0) {
+        return NULL;
+    }
+    const RkVarObject *first = listing->children->pdata[0];
+    bool is_pair = listing->children->len == 2 && g_str_equal(first->label, "first");
+    return parent->kind == RK_VALUE_ARRAY ? "[0]" : is_pair ? ".first" : NULL;
+}
+
+// A list, a stack and a variant are printed like arrays, but have no subscripts.
+static void check_selectors(GArray *works)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RK_FOREACH_VALUE (Work, work, works) {
+        const RkVarObject *parent = work->listing->parent;
+        const char *selector = guess_selector(work->listing);
+        if (selector) {
+            g_autofree char *child = select_from(parent->value.expression, selector),
+                            *own = rk_var_object_spell(parent, child);
+            rk_inferior_console(parent->inferior, batch, "whatis %s", own)->owner = work;
+        }
+    }
+    rk_var_batch_await(batch);
+    RK_FOREACH (const RkMiCall, call, batch) {
+        ((Work *)call->owner)->has_selectors = !call->error;
+    }
+}
+
 static void read_keys(const RkVarPool *pool, GArray *works)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
@@ -286,7 +359,9 @@ static void read_keys(const RkVarPool *pool, GArray *works)
         const RkChildListing *listing = work->listing;
         for (size_t i = 0;
              listing->parent->value.kind == RK_VALUE_MAP && i < listing->children->len; i += 2) {
-            g_ptr_array_add(keys, listing->children->pdata[i]);
+            RkVarObject *key = listing->children->pdata[i];
+            key->lacks_text |= *pool->format != '\0';
+            g_ptr_array_add(keys, key);
         }
     }
     rk_var_objects_complete(pool, keys);
@@ -315,14 +390,10 @@ static void name_element(const Work *work, RkVarObject *child, int64_t position)
 {
     const RkValue *array = &work->listing->parent->value;
     if (work->n_free_axes) {
-        g_autofree char *own = g_strdup_printf("%" PRId64, work->axis.lower + position);
-        char *name = format_fortran_subscripts(work, own);
-        name_child(work, child, name, select_in_fortran(find_whole_array(work), name));
+        name_fortran_element(work, child, position);
         return;
     }
-    bool has_subscripts =
-        !work->listing->parent->has_printer ||
-        !g_regex_match_simple("^[^<]*(list|set)<", array->type ? array->type : "", G_REGEX_RAW, 0);
+    bool has_subscripts = !work->listing->parent->has_printer || work->has_selectors;
     char *name = g_strdup_printf("[%" PRId64 "]", position);
     name_child(work, child, name, has_subscripts ? select_from(array->expression, name) : NULL);
 }
@@ -342,7 +413,9 @@ static void name_member(const Work *work, RkVarObject *child)
 {
     const RkVarObject *parent = work->listing->parent;
     g_autofree char *selector = g_strconcat(work->is_fortran ? "%" : ".", child->label, NULL);
-    char *expression = parent->value.kind != RK_VALUE_RECORD || parent->has_printer ? NULL
+    bool is_member =
+        parent->has_printer ? work->has_selectors : parent->value.kind == RK_VALUE_RECORD;
+    char *expression = !is_member ? NULL
                        : parent->member_prefix
                            ? g_strconcat(parent->member_prefix, child->label, NULL)
                        : work->is_fortran ? select_in_fortran(parent->value.expression, selector)
@@ -391,17 +464,33 @@ static void add_rest(const Work *work)
         .first = first};
 }
 
+static void close_unsafe_parents(GArray *listings)
+{
+    g_autoptr(GPtrArray) parents = g_ptr_array_new();
+    RK_FOREACH_VALUE (const RkChildListing, listing, listings) {
+        if (listing->parent) {
+            g_ptr_array_add(parents, listing->parent);
+        }
+    }
+    rk_fortran_close_unsafe_records(parents);
+    rk_fortran_close_unsafe_arrays(parents);
+}
+
 void rk_children_list(RkVarPool *pool, GArray *listings)
 {
+    if (rk_task_is_cancelled()) {
+        return;
+    }
+    close_unsafe_parents(listings);
     g_autoptr(GArray) works = g_array_new(false, false, sizeof(Work));
     g_array_set_clear_func(works, work_clear);
     g_autoptr(GPtrArray) to_create = g_ptr_array_new();
     RK_FOREACH_VALUE (RkChildListing, listing, listings) {
         g_ptr_array_set_size(listing->children, 0);
-        if (!listing->parent) {
+        if (!listing->parent || listing->parent->value.n_children == 0) {
             continue;
         }
-        Work work = {listing, pool, rk_path_is_fortran(listing->parent->inferior->place.file),
+        Work work = {listing, pool, rk_var_object_is_fortran(listing->parent),
                      .sections = g_ptr_array_new()};
         RkVarObject *needed = plan(&work);
         if (needed) {
@@ -410,10 +499,17 @@ void rk_children_list(RkVarPool *pool, GArray *listings)
         g_array_append_val(works, work);
     }
     rk_var_objects_create(to_create);
-    list_parents(works);
-    while (open_sections(works)) {
+    create_strided_elements(works);
+    if (!rk_task_is_cancelled()) {
+        list_parents(works);
+    }
+    while (!rk_task_is_cancelled() && open_sections(works)) {
     }
     read_keys(pool, works);
+    if (rk_task_is_cancelled()) {
+        return;
+    }
+    check_selectors(works);
     RK_FOREACH_VALUE (const Work, work, works) {
         name_children(work);
         add_rest(work);

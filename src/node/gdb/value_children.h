@@ -13,5 +13,8 @@ typedef struct {
     char *error;         /* gdb's, if it has refused. */
 } RkChildListing;
 
-/** Replaces the children of each RkChildListing in @listings. All ranks are asked at once. */
+/**
+ * Replaces the children of each RkChildListing in @listings. All ranks are asked at once. If the
+ * task is cancelled, they are left unfinished.
+ */
 void rk_children_list(RkVarPool *pool, GArray *listings);

@@ -2,9 +2,12 @@
 
 #include "common/base/scoped.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/evaluation.h"
+#include "node/gdb/fortran_guards.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/value_children.h"
 
+#include <errno.h>
 #include <string.h>
 
 // Each rank has one RkChildListing, whose children become its answer.
@@ -42,37 +45,43 @@ static bool misses_history(RkInferior *inferior, const char *expression)
     return outcome->has_failed;
 }
 
-// Sets each listing's parent to the value of @expression, where that has one.
-static void create_roots(RkVarPool *pool, const GArray *results, const char *expression,
-                         GArray *listings)
+// Sets each listing's parent to an object for @expression, and returns those.
+static GPtrArray *add_roots(RkVarPool *pool, const GArray *results, const char *expression,
+                            GArray *listings)
 {
-    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    GPtrArray *roots = g_ptr_array_new();
     for (size_t i = 0; i < results->len; i++) {
-        g_ptr_array_add(roots, add_named(pool, inferior_at(results, i), expression));
-    }
-    rk_var_objects_create(roots);
-    for (size_t i = 0; i < roots->len; i++) {
-        RkVarObject *root = roots->pdata[i];
-        listing_at(listings, i)->parent =
-            root->handle && !misses_history(root->inferior, expression) ? root : NULL;
-    }
-}
-
-// `output` tells more than a variable object, such as a pointer's type. But it evaluates the
-// expression again, which must not repeat a call or an increment if that can be avoided.
-static void keep_roots(const RkVarPool *pool, const char *expression, GArray *listings)
-{
-    bool may_have_effects = g_regex_match_simple(
-        "[\\w)\\]>]\\s*\\(|\\+\\+|--|[^=!<>]=[^=]|<<=|>>=", expression, G_REGEX_RAW, 0);
-    RK_FOREACH_VALUE (RkChildListing, listing, listings) {
-        RkVarObject *root = listing->parent;
-        if (root) {
-            bool is_plain_number =
-                root->value.kind == RK_VALUE_NUMBER && !rk_var_pool_reformats(pool, root->inferior);
-            root->lacks_text |= *pool->format || (!may_have_effects && !is_plain_number);
-            g_ptr_array_add(listing->children, root);
+        if (!misses_history(inferior_at(results, i), expression)) {
+            listing_at(listings, i)->parent = add_named(pool, inferior_at(results, i), expression);
+            g_ptr_array_add(roots, listing_at(listings, i)->parent);
         }
     }
+    return roots;
+}
+
+// May remove some of @objects from that list.
+static void create_safely(GPtrArray *objects)
+{
+    rk_fortran_drop_unnamed_types(objects);
+    rk_var_objects_create(objects);
+}
+
+static void evaluate(RkVarPool *pool, const GPtrArray *roots, bool is_read_only, GArray *listings)
+{
+    rk_roots_evaluate(pool, roots, is_read_only);
+    g_autoptr(GPtrArray) to_create = g_ptr_array_new();
+    RK_FOREACH_VALUE (RkChildListing, listing, listings) {
+        RkVarObject *root = listing->parent;
+        if (root && root->value.kind == RK_VALUE_ERROR) {
+            listing->error = g_strdup(root->value.text);
+        } else if (root) {
+            g_ptr_array_add(listing->children, root);
+            if (root->source && (root->value.kind != RK_VALUE_NUMBER || *pool->format)) {
+                g_ptr_array_add(to_create, root);
+            }
+        }
+    }
+    create_safely(to_create);
 }
 
 static void list_children(RkVarPool *pool, GArray *listings, int64_t first)
@@ -86,6 +95,9 @@ static void list_children(RkVarPool *pool, GArray *listings, int64_t first)
 static void take_step(RkVarPool *pool, GArray *listings, const RkValueStep *step)
 {
     list_children(pool, listings, step->first);
+    if (rk_task_is_cancelled()) {
+        return;
+    }
     RK_FOREACH_VALUE (RkChildListing, listing, listings) {
         listing->parent = NULL;
         RK_FOREACH (RkVarObject, child, listing->children) {
@@ -98,32 +110,38 @@ static void take_step(RkVarPool *pool, GArray *listings, const RkValueStep *step
 typedef struct {
     RkVarPool *pool;
     RkInferior *inferior;
-    GHashTable *by_name;
+    GHashTable *by_name;  // Of RkVarObject.
     GPtrArray *groups[2]; // The arguments, and the local variables.
 } Frame;
 
 // Of several variables with one name, gdb lists the innermost first. An expression selects that.
-static RkVarObject *add_variable(Frame *frame, const char *name, bool is_argument)
+static void add_variable(Frame *frame, const char *name, bool is_argument)
 {
     if (!name || g_hash_table_contains(frame->by_name, name)) {
-        return NULL;
+        return;
     }
     RkVarObject *object = add_named(frame->pool, frame->inferior, name);
-    g_hash_table_add(frame->by_name, object->value.name);
+    object->is_variable = true;
+    g_hash_table_insert(frame->by_name, object->value.name, object);
     g_ptr_array_add(frame->groups[!is_argument], object);
-    return object;
 }
 
-// -stack-list-variables leaves out the variables that the compiler has removed or made constants.
-// Only their names are taken from what `info args` or `info locals` has @printed.
-static void add_unlisted(Frame *frame, const char *printed, bool are_arguments)
+// Takes the numbers from what `info args` or `info locals` has @printed. Those commands also have
+// the variables that the compiler has removed or made constants, unlike -stack-list-variables.
+static void take_printed(Frame *frame, const char *printed, bool are_arguments)
 {
     g_auto(GStrv) lines = g_strsplit(printed, "\n", -1);
     for (char **line = lines; *line; line++) {
         size_t length = strspn(*line, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$");
-        if (length > 0 && g_str_has_prefix(*line + length, " = ")) {
-            (*line)[length] = '\0';
-            add_variable(frame, *line, are_arguments);
+        if (length == 0 || !g_str_has_prefix(*line + length, " = ")) {
+            continue;
+        }
+        (*line)[length] = '\0';
+        add_variable(frame, *line, are_arguments);
+        RkVarObject *object = g_hash_table_lookup(frame->by_name, *line);
+        if (!object->value.text) {
+            rk_var_object_set_text(object, *line + length + strlen(" = "));
+            object->lacks_text = object->value.kind != RK_VALUE_NUMBER;
         }
     }
 }
@@ -137,15 +155,11 @@ static void take_frame(RkVarPool *pool, RkMiCall *const *calls, RkChildListing *
     const json_t *variables = json_object_get(calls[0]->result, "variables");
     for (size_t i = 0; i < json_array_size(variables); i++) {
         const json_t *variable = json_array_get(variables, i);
-        RkVarObject *object =
-            add_variable(&frame, rk_mi_text(variable, "name"), rk_mi_number(variable, "arg"));
-        if (object && rk_mi_text(variable, "value")) {
-            object->value.type = g_strdup(rk_mi_text(variable, "type"));
-            rk_var_object_set_text(object, rk_mi_text(variable, "value"));
-        }
+        add_variable(&frame, rk_mi_text(variable, "name"), rk_mi_number(variable, "arg"));
     }
-    add_unlisted(&frame, calls[1]->console->str, true);
-    add_unlisted(&frame, calls[2]->console->str, false);
+    // A local variable hides an argument of the same name.
+    take_printed(&frame, calls[2]->console->str, false);
+    take_printed(&frame, calls[1]->console->str, true);
     g_ptr_array_extend(listing->children, locals, NULL, NULL);
     listing->error = g_strdup(calls[0]->error);
 }
@@ -153,7 +167,8 @@ static void take_frame(RkVarPool *pool, RkMiCall *const *calls, RkChildListing *
 static void ask_frame(RkInferior *inferior, RkMiBatch *batch)
 {
     static const char briefly[] = "with print max-depth 0 -- with print elements 1 --";
-    rk_inferior_send(inferior, batch, "-stack-list-variables", "--simple-values");
+    // With values come types, which may crash gdb; see fortran_guards.c.
+    rk_inferior_send(inferior, batch, "-stack-list-variables", "--no-values");
     rk_inferior_console(inferior, batch, "%s info args", briefly);
     rk_inferior_console(inferior, batch, "%s info locals", briefly);
 }
@@ -165,7 +180,7 @@ static void list_locals(RkVarPool *pool, const GArray *results, GArray *listings
     for (size_t i = 0; i < results->len; i++) {
         ask_frame(inferior_at(results, i), batch);
     }
-    rk_mi_batch_await(batch);
+    rk_var_batch_await(batch);
     for (size_t i = 0; i < results->len; i++) {
         take_frame(pool, (RkMiCall **)batch->pdata + i * (batch->len / results->len),
                    listing_at(listings, i));
@@ -176,9 +191,20 @@ static void list_locals(RkVarPool *pool, const GArray *results, GArray *listings
             g_ptr_array_add(others, object);
         }
     }
-    rk_var_objects_create(others);
+    create_safely(others);
     RK_FOREACH (RkVarObject, object, pool->objects) {
         object->lacks_text |= rk_var_pool_reformats(pool, object->inferior);
+    }
+}
+
+// `output` puts the type before a reference, unlike gdb's lists of variables.
+static void drop_reference_type(RkVarObject *variable)
+{
+    const RkValue *value = &variable->value;
+    g_autofree char *prefix = value->type ? g_strdup_printf("(%s) @", value->type) : NULL;
+    if (prefix && g_str_has_prefix(value->text, prefix)) {
+        g_autofree char *rest = g_strdup(value->text + strlen(prefix) - strlen("@"));
+        rk_var_object_set_text(variable, rest);
     }
 }
 
@@ -189,10 +215,24 @@ static void complete(const RkVarPool *pool, GArray *listings, GArray *results)
         g_ptr_array_extend(shown, listing->children, NULL, NULL);
     }
     rk_var_objects_complete(pool, shown);
+    if (!rk_task_is_cancelled()) {
+        rk_fortran_close_unsafe_arrays(shown);
+    }
     for (size_t i = 0; i < results->len; i++) {
         RkValueResult *result = &g_array_index(results, RkValueResult, i);
+        if (rk_task_is_cancelled()) {
+            result->error = g_strdup(g_strerror(ECANCELED));
+            continue;
+        }
         result->error = g_steal_pointer(&listing_at(listings, i)->error);
         RK_FOREACH (RkVarObject, object, listing_at(listings, i)->children) {
+            if (object->is_variable) {
+                drop_reference_type(object);
+            }
+            // Watching it or assigning to it would repeat the call.
+            if (rk_var_object_is_kept(object)) {
+                g_clear_pointer(&object->value.expression, g_free);
+            }
             *(RkValue *)rk_schema_list_add(&rk_value_schema, &result->list.values) = object->value;
             object->value = (RkValue){0};
         }
@@ -212,7 +252,7 @@ void rk_values_read(GArray *results, const RkValuesRequest *request)
 {
     const char *expression = request->expression;
     g_autofree char *format = take_format(&expression);
-    g_autoptr(RkVarPool) pool = rk_var_pool_new(format);
+    g_autoptr(RkVarPool) pool = rk_var_pool_new(format, request->evaluation);
     g_autoptr(GArray) listings = g_array_new(false, false, sizeof(RkChildListing));
     g_array_set_clear_func(listings, listing_clear);
     g_autoptr(GHashTable) gdbs = g_hash_table_new(NULL, NULL);
@@ -225,10 +265,11 @@ void rk_values_read(GArray *results, const RkValuesRequest *request)
     if (request->wanted == RK_VALUES_OF_LOCALS) {
         list_locals(pool, results, listings);
     } else if (request->wanted == RK_VALUES_OF_EXPRESSION) {
-        create_roots(pool, results, expression, listings);
-        keep_roots(pool, expression, listings);
+        g_autoptr(GPtrArray) roots = add_roots(pool, results, expression, listings);
+        evaluate(pool, roots, request->is_read_only, listings);
     } else {
-        create_roots(pool, results, expression, listings);
+        g_autoptr(GPtrArray) roots = add_roots(pool, results, expression, listings);
+        create_safely(roots);
         for (size_t i = 0; i < rk_list_length(request->path); i++) {
             take_step(pool, listings, request->path->pdata[i]);
         }

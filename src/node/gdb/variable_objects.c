@@ -1,6 +1,7 @@
 #include "node/gdb/variable_objects.h"
 
 #include "common/base/scoped.h"
+#include "node/doctor/paths.h"
 #include "node/gdb/convenience.h"
 #include "node/gdb/settings.h"
 
@@ -15,6 +16,80 @@
 // what `output` would. It needs gdb's Python, as pretty-printers do.
 #define FULL_TEXT_VISUALIZER                                                                       \
     "lambda value: type('Text', (), {'to_string': lambda self: value.format_string(%s)})()"
+
+// The result of an evaluation that has made a call or an assignment.
+typedef struct {
+    int64_t evaluation;
+    char *expression;
+    uint32_t number; // In gdb's history.
+} KeptResult;
+
+typedef struct {
+    GHashTable *by_evaluation; // NULL while there are none.
+} KeptResults;
+
+static void kept_result_free(gpointer result)
+{
+    g_free(((KeptResult *)result)->expression);
+    g_free(result);
+}
+
+static void kept_results_clear(void *results)
+{
+    g_clear_pointer(&((KeptResults *)results)->by_evaluation, g_hash_table_unref);
+}
+
+static KeptResults *kept_results_of(const RkInferior *inferior)
+{
+    static const RkInferiorPart part = {sizeof(KeptResults), kept_results_clear};
+    return rk_inferior_part(inferior, &part);
+}
+
+static const KeptResult *find_kept_result(const RkVarObject *object)
+{
+    GHashTable *results = kept_results_of(object->inferior)->by_evaluation;
+    return results ? g_hash_table_lookup(results, &object->evaluation) : NULL;
+}
+
+void rk_var_object_keep(const RkVarObject *root, uint32_t number)
+{
+    KeptResults *results = kept_results_of(root->inferior);
+    if (!results->by_evaluation) {
+        results->by_evaluation =
+            g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, kept_result_free);
+    }
+    KeptResult *result = g_new(KeptResult, 1);
+    *result = (KeptResult){root->evaluation, g_strdup(root->source), number};
+    g_hash_table_replace(results->by_evaluation, &result->evaluation, result);
+}
+
+bool rk_var_object_is_kept(const RkVarObject *object)
+{
+    return find_kept_result(object) != NULL;
+}
+
+// The expression of a part has that of the whole in it, after nothing but "(" and "*".
+char *rk_var_object_spell(const RkVarObject *object, const char *expression)
+{
+    const KeptResult *kept = find_kept_result(object);
+    const char *whole = kept ? strstr(expression, kept->expression) : NULL;
+    return whole ? g_strdup_printf("%.*s$%u%s", (int)(whole - expression), expression, kept->number,
+                                   whole + strlen(kept->expression))
+                 : rk_convenience_rewrite(object->inferior, expression, NULL);
+}
+
+bool rk_var_object_is_fortran(const RkVarObject *object)
+{
+    return rk_path_is_fortran(object->inferior->place.file);
+}
+
+void rk_var_batch_await(const RkMiBatch *batch)
+{
+    RK_FOREACH (RkMiCall, call, batch) {
+        call->is_interruptible = true;
+    }
+    rk_mi_batch_await(batch);
+}
 
 static void object_free(gpointer data)
 {
@@ -32,9 +107,9 @@ static void object_free(gpointer data)
     g_free(object);
 }
 
-RkVarPool *rk_var_pool_new(const char *format)
+RkVarPool *rk_var_pool_new(const char *format, int64_t evaluation)
 {
-    RkVarPool pool = {g_ptr_array_new_with_free_func(object_free), g_strdup(format)};
+    RkVarPool pool = {g_ptr_array_new_with_free_func(object_free), g_strdup(format), evaluation};
     return g_memdup2(&pool, sizeof pool);
 }
 
@@ -48,7 +123,8 @@ void rk_var_pool_free(RkVarPool *pool)
 RkVarObject *rk_var_pool_add(RkVarPool *pool, RkInferior *inferior, const char *source)
 {
     RkVarObject *object = g_new(RkVarObject, 1);
-    *object = (RkVarObject){inferior, .source = g_strdup(source), .lacks_text = true};
+    *object = (RkVarObject){inferior, .source = g_strdup(source), .evaluation = pool->evaluation,
+                            .lacks_text = true};
     g_ptr_array_add(pool->objects, object);
     return object;
 }
@@ -80,11 +156,11 @@ static RkValueKind classify_printer(const char *hint)
                                            : RK_VALUE_RECORD;
 }
 
-static bool is_character_array(const char *type)
+// Signed and unsigned characters are mostly used as numbers, and gdb cuts a long text short.
+static bool is_short_text(const char *type, int64_t length)
 {
-    const char *bounds = type ? strchr(type, '[') : NULL;
-    return bounds && !strchr(bounds + 1, '[') && bounds - type >= (ptrdiff_t)strlen("char ") &&
-           g_str_has_prefix(bounds - strlen("char "), "char ");
+    return type && length <= RK_MAX_LISTED_CHILDREN && strstr(type, "char [") &&
+           g_regex_match_simple("^(const |volatile )*char \\[\\d*\\]$", type, G_REGEX_RAW, 0);
 }
 
 // GDB/MI does not name a type's kind. It gives "{...}" as the value of every struct, "[N]" for
@@ -96,7 +172,7 @@ static void classify_plain(RkVarObject *object, const char *text, int64_t n_chil
         value->kind = RK_VALUE_RECORD;
         value->n_children = n_children ? -1 : 0; // gdb counts C++'s access sections instead.
     } else if (*text == '[') {
-        value->kind = is_character_array(value->type) ? RK_VALUE_STRING : RK_VALUE_ARRAY;
+        value->kind = is_short_text(value->type, n_children) ? RK_VALUE_STRING : RK_VALUE_ARRAY;
         value->n_children = value->kind == RK_VALUE_ARRAY ? n_children : 0;
     } else if (*text) {
         bool is_pointer = n_children > 0 && g_str_has_prefix(text, "0x");
@@ -134,18 +210,27 @@ void rk_var_object_take(RkVarObject *object, const json_t *description)
 
 void rk_var_objects_create(const GPtrArray *objects)
 {
+    if (rk_task_is_cancelled()) {
+        return;
+    }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     RK_FOREACH (RkVarObject, object, objects) {
-        g_autofree char *own = rk_convenience_rewrite(object->inferior, object->source, NULL),
+        g_autofree char *own = rk_var_object_spell(object, object->source),
                         *quoted = rk_mi_quote(own), *arguments = g_strconcat("- * ", quoted, NULL);
         rk_inferior_send(object->inferior, batch, "-var-create", arguments)->owner = object;
     }
-    rk_mi_batch_await(batch);
+    rk_var_batch_await(batch);
     RK_FOREACH (const RkMiCall, call, batch) {
         RkVarObject *object = call->owner;
-        if (rk_mi_text(call->result, "name")) {
-            rk_var_object_take(object, call->result);
-            object->is_root = true;
+        if (!rk_mi_text(call->result, "name")) {
+            continue;
+        }
+        // What `output` has printed tells more than a variable object, such as a pointer's type.
+        g_autofree char *printed = object->lacks_text ? NULL : g_strdup(object->value.text);
+        rk_var_object_take(object, call->result);
+        object->is_root = true;
+        if (printed) {
+            rk_var_object_set_text(object, printed);
         }
     }
 }
@@ -157,7 +242,7 @@ static bool needs_output(const RkVarObject *object)
 
 static char *format_output_command(const RkVarPool *pool, const RkVarObject *object)
 {
-    g_autofree char *own = rk_convenience_rewrite(object->inferior, object->source, NULL),
+    g_autofree char *own = rk_var_object_spell(object, object->source),
                     *command = g_strdup_printf("output%s %s", pool->format, own);
     return rk_settings_apply(object->inferior, command);
 }
@@ -214,7 +299,7 @@ static void read_outputs_together(const RkVarPool *pool, const GPtrArray *object
             ask_outputs(pool, group, batch)->owner = group;
         }
     }
-    rk_mi_batch_await(batch);
+    rk_var_batch_await(batch);
     RK_FOREACH (const RkMiCall, call, batch) {
         take_outputs(call->owner, call);
     }
@@ -223,7 +308,7 @@ static void read_outputs_together(const RkVarPool *pool, const GPtrArray *object
 // The commands that complete one object. Each may be NULL.
 typedef struct {
     RkVarObject *object;
-    const RkMiCall *first_child, *output, *visualized;
+    const RkMiCall *first_child, *output, *visualized, *as_local, *as_argument;
 } Completion;
 
 static const RkMiCall *ask_visualizer(const RkVarPool *pool, const RkVarObject *object,
@@ -236,6 +321,24 @@ static const RkMiCall *ask_visualizer(const RkVarPool *pool, const RkVarObject *
                         g_strdup_printf("%s \"" FULL_TEXT_VISUALIZER "\"", handle, options);
     rk_inferior_send(object->inferior, NULL, "-var-set-visualizer", arguments);
     return rk_inferior_send(object->inferior, batch, "-var-evaluate-expression", handle);
+}
+
+static const RkMiCall *ask_by_name(const RkVarObject *object, RkMiBatch *batch, const char *group)
+{
+    g_autofree char *command = g_strdup_printf("info %s -q ^%s$", group, object->value.name),
+                    *line = rk_settings_apply(object->inferior, command);
+    return rk_inferior_console(object->inferior, batch, "%s", line);
+}
+
+// Of several variables with one name, gdb prints the innermost first.
+static void take_by_name(RkVarObject *object, const RkMiCall *call)
+{
+    g_autofree char *printed = rk_settings_clean_output(call->console->str);
+    char *text = strstr(printed, " = ");
+    if (text && object->lacks_text) {
+        text[strcspn(text, "\n")] = '\0';
+        rk_var_object_set_text(object, text + strlen(" = "));
+    }
 }
 
 static Completion begin_completion(const RkVarPool *pool, RkVarObject *object, RkMiBatch *batch)
@@ -252,8 +355,18 @@ static Completion begin_completion(const RkVarPool *pool, RkVarObject *object, R
         completion.output = rk_inferior_console(inferior, batch, "%s", line);
     } else if (object->lacks_text && object->handle) {
         completion.visualized = ask_visualizer(pool, object, batch);
+    } else if (object->lacks_text && object->is_variable) {
+        completion.as_local = ask_by_name(object, batch, "locals");
+        completion.as_argument = ask_by_name(object, batch, "args");
     }
     return completion;
+}
+
+// gdb 13 takes a Fortran name such as "size" or "real" for the intrinsic or the type.
+static bool has_reserved_name(const RkVarObject *object, const char *error)
+{
+    return rk_var_object_is_fortran(object) &&
+           (g_str_has_prefix(error, "A syntax error") || strstr(error, "type name as an expr"));
 }
 
 static void take_output(RkVarObject *object, const RkMiCall *call)
@@ -262,7 +375,11 @@ static void take_output(RkVarObject *object, const RkMiCall *call)
     if (!call->error) {
         g_autofree char *text = rk_settings_clean_output(call->console->str);
         rk_var_object_set_text(object, text);
-    } else if (strstr(call->error, "max-value-size")) {
+    } else if (has_reserved_name(object, call->error)) {
+        g_clear_pointer(&object->source, g_free);
+        g_clear_pointer(&value->expression, g_free);
+        value->n_children = 0;
+    } else if (strstr(call->error, "max-value-size") && (object->handle || value->n_children)) {
         // It is too large for gdb to print, but its children can still be read.
         rk_var_object_set_text(object, PLACEHOLDER);
     } else {
@@ -281,6 +398,10 @@ static void finish_completion(const Completion *completion)
     }
     const char *text =
         completion->visualized ? rk_mi_text(completion->visualized->result, "value") : NULL;
+    if (completion->as_local) {
+        take_by_name(object, completion->as_local);
+        take_by_name(object, completion->as_argument);
+    }
     if (completion->output) {
         take_output(object, completion->output);
     } else if (text && *text) {
@@ -288,22 +409,39 @@ static void finish_completion(const Completion *completion)
     } else if (!value->text) {
         rk_var_object_set_text(object, PLACEHOLDER);
     }
-    if (g_str_equal(value->text, "<optimized out>")) {
+    if (g_strcmp0(value->text, "<optimized out>") == 0) {
         value->n_children = 0;
     }
 }
 
-void rk_var_objects_complete(const RkVarPool *pool, const GPtrArray *objects)
+// Returns the objects whose sources have proved useless. They have to be read in another way.
+static GPtrArray *complete_each(const RkVarPool *pool, const GPtrArray *objects)
 {
-    read_outputs_together(pool, objects);
+    GPtrArray *left = g_ptr_array_new();
+    if (rk_task_is_cancelled()) {
+        return left;
+    }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     g_autoptr(GArray) completions = g_array_new(false, false, sizeof(Completion));
     RK_FOREACH (RkVarObject, object, objects) {
         Completion completion = begin_completion(pool, object, batch);
         g_array_append_val(completions, completion);
     }
-    rk_mi_batch_await(batch);
+    rk_var_batch_await(batch);
     RK_FOREACH_VALUE (const Completion, completion, completions) {
         finish_completion(completion);
+        if (completion->output && !completion->object->source) {
+            g_ptr_array_add(left, completion->object);
+        }
+    }
+    return left;
+}
+
+void rk_var_objects_complete(const RkVarPool *pool, const GPtrArray *objects)
+{
+    if (!rk_task_is_cancelled()) {
+        read_outputs_together(pool, objects);
+        g_autoptr(GPtrArray) without_source = complete_each(pool, objects);
+        g_ptr_array_unref(complete_each(pool, without_source));
     }
 }
