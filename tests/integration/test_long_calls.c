@@ -51,6 +51,15 @@ static void test_signals(gconstpointer data)
     assert_contains(watched, is_real ? "epoll_wait: -1, Interrupted" : "epoll_wait: 0, Success\n");
 }
 
+// The fixture checks each result itself, and passes without Rankle too.
+static void test_cut_calls(gconstpointer flags)
+{
+    shell_ok("cc -g %s -D_GNU_SOURCE -pthread \"$FIXTURES/cut_calls.c\" -o cut_calls",
+             (const char *)flags);
+    shell_ok("./cut_calls");
+    shell_ok("\"$RANKLE\" run \"$RANKLE\" wrap ./cut_calls");
+}
+
 // The calls are restarted shortly before their timeouts, and then the tracer goes.
 static void test_release(gconstpointer flags)
 {
@@ -147,11 +156,13 @@ int main(int argc, char **argv)
             g_test_add_data_func(path, &disturbances[i], test_signals);
         }
     }
+    g_test_add_data_func("/long-calls/cut", "", test_cut_calls);
     g_test_add_data_func("/long-calls/stacks", "", test_stacks);
     g_test_add_func("/long-calls/stacks-of-busy-call", test_stacks_of_busy_call);
     g_test_add_data_func("/long-calls/static/stacks-on-detour", STATIC, test_stacks_on_detour);
     if (g_test_slow()) {
         g_test_add_data_func("/long-calls/stacks-on-detour", DYNAMIC, test_stacks_on_detour);
+        g_test_add_data_func("/long-calls/static/cut", "-static", test_cut_calls);
         g_test_add_data_func("/long-calls/release", "", test_release);
         g_test_add_data_func("/long-calls/static/release", "-static", test_release);
         g_test_add_data_func("/long-calls/stacks-optimised", "-O2 -fno-omit-frame-pointer",

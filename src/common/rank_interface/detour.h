@@ -13,6 +13,12 @@ typedef struct {
     uint64_t pc;
 } RkDetourOutcome;
 
+/** What the tracer knows about the start of a call. */
+typedef struct {
+    int64_t started_us; /* By the tracer's monotonic clock. */
+    uint64_t file;      /* Identifies what the call's descriptors referred to. 0 if unknown. */
+} RkCallOrigin;
+
 /** The stack pointer points to this during a detour. */
 typedef struct {
     RkDetourOutcome on_error, on_zero, on_positive;
@@ -21,7 +27,7 @@ typedef struct {
     uint64_t arguments[5];
     uint64_t sp, pc;
     int64_t number;
-    int64_t started_us; /* By the tracer's monotonic clock. */
+    RkCallOrigin origin;
 } RkDetourFrame;
 
 /**

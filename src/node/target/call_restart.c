@@ -14,11 +14,11 @@
 typedef struct {
     RkSleepingThread place;
     int64_t n_sleeps;
-    char *io; // How many bytes it has read and written.
-    int64_t since_us;
+    int64_t n_bytes; // How many it has read and written, in calls that have returned.
+    RkCallOrigin origin;
 } Sleep;
 
-// A restarted call that has a timeout.
+// A restarted call that has a timeout, or a detour that leaves work for the tracer.
 typedef struct {
     long number;
     uint64_t sp;
@@ -26,6 +26,7 @@ typedef struct {
     uint64_t timeout_at; // Where a detour is about to put the socket's timeout, or 0.
     bool is_interrupted; // For its deadline, or to be released.
     bool has_returned;   // With a count, which may be short.
+    RkTransferStep step;
 } Wait;
 
 struct RkCallDeadlines {
@@ -73,9 +74,9 @@ static bool can_restart_at(int stop)
     return rk_stop_signal(stop) || stop == RK_STOP_INTERRUPT;
 }
 
-static bool continue_transfer(Stopped *thread, int64_t *since_us)
+static bool continue_transfer(Stopped *thread, RkTransfer *transfer)
 {
-    return rk_transfer_continue(thread->pid, &thread->kernel, thread->detour_code, since_us) &&
+    return rk_transfer_continue(thread->pid, &thread->kernel, transfer) &&
            rk_thread_write_registers(thread->tid, &thread->kernel) &&
            rk_system_call_from_kernel(&thread->kernel, &thread->call);
 }
@@ -88,34 +89,33 @@ static void end_detour(Stopped *thread)
     }
 }
 
+// Has the program's call return the count so far, whatever stops follow.
+static void end_transfer(Stopped *thread)
+{
+    end_detour(thread);
+    keep_interrupted(thread);
+}
+
 void rk_call_restart(pid_t pid, pid_t tid, int stop)
 {
     Stopped thread = {pid, tid};
     if (!read_stopped(&thread)) {
         return;
     }
-    if (rk_stop_is_group_stop(stop)) {
-        end_detour(&thread);
-        keep_interrupted(&thread);
+    if (rk_stop_is_group_stop(stop) ||
+        (can_restart_at(stop) && rk_transfer_has_lost_file(pid, &thread.kernel))) {
+        end_transfer(&thread);
     } else if (can_restart_at(stop) && rk_call_was_interrupted(&thread.call)) {
         set_result(&thread, RK_RESULT_RESTART);
     } else if (stop == RK_STOP_INTERRUPT) {
         // Not at a signal, whose handler would find the thread on a detour.
-        continue_transfer(&thread, &(int64_t){g_get_monotonic_time()});
+        continue_transfer(&thread, &(RkTransfer){.origin = {g_get_monotonic_time()}});
     }
 }
 
-static void sleep_free(Sleep *sleep)
-{
-    g_free(sleep->io);
-    g_free(sleep);
-}
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sleep, sleep_free)
-
 static GHashTable *sleeps_new(void)
 {
-    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sleep_free);
+    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
 RkCallDeadlines *rk_call_deadlines_new(void)
@@ -138,28 +138,34 @@ static Sleep *read_sleep(pid_t tid)
         !rk_call_fails_after_stop(sleep.place.call.number)) {
         return NULL;
     }
-    g_autofree char *io = g_strdup_printf("task/%d/io", tid);
-    sleep.io = rk_proc_read(tid, io, NULL);
-    // The counts of calls come after those of bytes, and rise when a read is interrupted too.
-    char *calls = sleep.io ? strstr(sleep.io, "syscr") : NULL;
-    if (calls) {
-        *calls = '\0';
-    }
+    g_autofree char *name = g_strdup_printf("task/%d/io", tid);
+    g_autofree char *io = rk_proc_read(tid, name, NULL);
+    g_autofree char *fields = g_strconcat("\n", io, NULL);
+    sleep.n_bytes = (int64_t)(rk_proc_status_field(fields, "rchar", 10) +
+                              rk_proc_status_field(fields, "wchar", 10));
     sleep.n_sleeps = rk_proc_status_number(tid, "voluntary_ctxt_switches");
-    sleep.since_us = g_get_monotonic_time();
     return g_memdup2(&sleep, sizeof sleep);
 }
 
-// Returns when the thread was first seen in its present call. The kernel counts each of the
-// @n_stops ptrace stops since the last sample as a sleep.
-static int64_t find_start_us(const RkCallDeadlines *deadlines, pid_t tid, const Sleep *now,
-                             int n_stops)
+// Returns what was noted when the thread was first seen in its present call. The kernel counts each
+// of the @n_stops ptrace stops since the last sample as a sleep. @count is what the call returned.
+static RkCallOrigin find_origin(const RkCallDeadlines *deadlines, pid_t tid, const Sleep *now,
+                                int n_stops, int64_t count)
 {
     const Sleep *before = g_hash_table_lookup(deadlines->sleeps, GINT_TO_POINTER(tid));
-    bool is_same_call = before && now && before->n_sleeps + n_stops == now->n_sleeps &&
-                        memcmp(&before->place, &now->place, sizeof now->place) == 0 &&
-                        g_strcmp0(before->io, now->io) == 0;
-    return is_same_call ? before->since_us : g_get_monotonic_time();
+    RkCallOrigin origin = {g_get_monotonic_time()};
+    if (!before || !now || memcmp(&before->place, &now->place, sizeof now->place) != 0 ||
+        (now->n_bytes != before->n_bytes && now->n_bytes != before->n_bytes + count)) {
+        return origin;
+    }
+    if (before->n_sleeps + n_stops == now->n_sleeps) {
+        return before->origin;
+    }
+    // It has woken meanwhile. If it was writing, the bytes show that no other call has succeeded.
+    long number = now->place.call.number;
+    bool counts_bytes = now->n_bytes > 0 && (number == SYS_write || number == SYS_writev);
+    origin.file = counts_bytes ? before->origin.file : 0;
+    return origin;
 }
 
 void rk_call_deadlines_sample(RkCallDeadlines *deadlines, const GArray *tids)
@@ -168,7 +174,10 @@ void rk_call_deadlines_sample(RkCallDeadlines *deadlines, const GArray *tids)
     RK_FOREACH_VALUE (const pid_t, tid, tids) {
         Sleep *sleep = read_sleep(*tid);
         if (sleep) {
-            sleep->since_us = find_start_us(deadlines, *tid, sleep, 0);
+            sleep->origin = find_origin(deadlines, *tid, sleep, 0, 0);
+            if (!sleep->origin.file) {
+                sleep->origin.file = rk_transfer_identify_file(&sleep->place.call, *tid);
+            }
             g_hash_table_insert(sleeps, GINT_TO_POINTER(*tid), sleep);
         }
     }
@@ -182,12 +191,13 @@ static uint64_t stack_pointer(const Stopped *thread)
     return rk_registers_sp(&registers);
 }
 
-// Returns when the call began that the stop has woken the thread from.
-static int64_t find_interrupted_start_us(const RkCallDeadlines *deadlines, pid_t tid)
+// Returns the origin of the call that the stop has woken the thread from.
+static RkCallOrigin find_interrupted_origin(const RkCallDeadlines *deadlines, const Stopped *thread)
 {
-    g_autoptr(Sleep) now =
+    pid_t tid = thread->tid;
+    g_autofree Sleep *now =
         g_hash_table_contains(deadlines->sleeps, GINT_TO_POINTER(tid)) ? read_sleep(tid) : NULL;
-    return find_start_us(deadlines, tid, now, 1);
+    return find_origin(deadlines, tid, now, 1, MAX(thread->call.result, 0));
 }
 
 // At the entry or exit of the detour that reads a socket's timeout. Returns whether @wait goes on.
@@ -203,8 +213,8 @@ static bool follow_timeout_query(const Stopped *thread, Wait *wait)
     }
     int64_t duration_us = rk_socket_timeout_us(time);
     wait->timeout_at = 0;
-    wait->deadline_us = wait->since_us + duration_us;
-    return duration_us >= 0;
+    wait->deadline_us = duration_us >= 0 ? wait->since_us + duration_us : INT64_MAX;
+    return duration_us >= 0 || wait->step != RK_TRANSFER_ALL;
 }
 
 // At the entry or exit of a call. Returns whether @wait goes on.
@@ -216,7 +226,8 @@ static bool follow_call(const Stopped *thread, Wait *wait)
     bool is_entry = thread->call.result == -ENOSYS;
     wait->has_returned = rk_transfer_may_be_short(&thread->kernel);
     if (thread->call.number != wait->number || stack_pointer(thread) != wait->sp ||
-        (!is_entry && !wait->has_returned && !rk_call_was_interrupted(&thread->call))) {
+        (!is_entry && !wait->has_returned && !rk_call_was_interrupted(&thread->call) &&
+         wait->step == RK_TRANSFER_ALL)) {
         return false;
     }
     // Any stop cancels an earlier PTRACE_INTERRUPT, and the call cannot be restarted from this one.
@@ -232,7 +243,7 @@ static void restart_with_time_left(Stopped *thread, const Wait *wait, int64_t le
     RkTimeoutData data;
     uint64_t address = rk_detour_locate_data(&thread->kernel, sizeof data);
     RkDetour detour = {RK_DETOUR_REPLACE, thread->call,         &data,
-                       sizeof data,       wait->expired_result, wait->since_us};
+                       sizeof data,       wait->expired_result, {wait->since_us}};
     if (!rk_call_shorten_timeout(&detour.call, thread->pid, left_us, &data, address)) {
         detour.kind = RK_DETOUR_POLL;
         detour.call = rk_call_poll_socket(&thread->call, left_us, &data, address);
@@ -247,7 +258,7 @@ static bool restart_wait(Stopped *thread, const Wait *wait)
 {
     int64_t left_us = wait->deadline_us - g_get_monotonic_time();
     set_result(thread, left_us > 0 ? RK_RESULT_RESTART : wait->expired_result);
-    if (left_us > 0 && thread->is_let_go) {
+    if (left_us > 0 && thread->is_let_go && wait->deadline_us != INT64_MAX) {
         restart_with_time_left(thread, wait, left_us);
     }
     return left_us > 0 && !thread->is_let_go;
@@ -284,21 +295,57 @@ static bool begin_wait(RkCallDeadlines *deadlines, Stopped *thread, int64_t sinc
     return wait.timeout_at || restart_wait(thread, &wait);
 }
 
+// After a detour has begun. Returns whether its call must be followed.
+static bool follow_transfer(RkCallDeadlines *deadlines, Stopped *thread, const RkTransfer *transfer)
+{
+    bool has_deadline =
+        rk_call_was_interrupted(&thread->call) && begin_wait(deadlines, thread, transfer->since_us);
+    if (transfer->step == RK_TRANSFER_ALL || thread->is_let_go) {
+        return has_deadline;
+    }
+    gpointer key = GINT_TO_POINTER(thread->tid);
+    if (!has_deadline) {
+        Wait wait = {thread->call.number, stack_pointer(thread), transfer->since_us, INT64_MAX};
+        g_hash_table_insert(deadlines->waits, key, g_memdup2(&wait, sizeof wait));
+    }
+    Wait *wait = g_hash_table_lookup(deadlines->waits, key);
+    wait->step = transfer->step;
+    return true;
+}
+
+// At a stop with a short count. Returns whether the call must be followed.
+static bool restart_transfer(RkCallDeadlines *deadlines, Stopped *thread, const Wait *wait)
+{
+    RkTransfer transfer = {thread->detour_code,
+                           wait ? (RkCallOrigin){wait->since_us}
+                                : find_interrupted_origin(deadlines, thread),
+                           !thread->is_let_go, wait ? wait->step : RK_TRANSFER_ALL};
+    if (continue_transfer(thread, &transfer)) {
+        return follow_transfer(deadlines, thread, &transfer);
+    }
+    end_transfer(thread);
+    return false;
+}
+
 // At a stop from which a call can be restarted. Returns whether the call must be followed.
 static bool restart_call(RkCallDeadlines *deadlines, Stopped *thread, const Wait *wait)
 {
+    RkTransferStep step = wait ? wait->step : RK_TRANSFER_ALL;
+    if (thread->call.result < 0 && rk_transfer_has_lost_file(thread->pid, &thread->kernel)) {
+        end_transfer(thread);
+        return false;
+    }
     if (rk_call_was_interrupted(&thread->call)) {
         return wait ? restart_wait(thread, wait)
                     : begin_wait(deadlines, thread,
-                                 find_interrupted_start_us(deadlines, thread->tid));
+                                 find_interrupted_origin(deadlines, thread).started_us);
     }
-    if (rk_transfer_may_be_short(&thread->kernel)) {
-        int64_t since_us =
-            wait ? wait->since_us : find_interrupted_start_us(deadlines, thread->tid);
-        return continue_transfer(thread, &since_us) && rk_call_was_interrupted(&thread->call) &&
-               begin_wait(deadlines, thread, since_us);
+    if (step == RK_TRANSFER_POLL ? thread->is_let_go || thread->call.result != RK_RESULT_RESTART
+                                 : rk_transfer_may_be_short(&thread->kernel)) {
+        return restart_transfer(deadlines, thread, wait);
     }
-    return wait && !wait->has_returned; // The thread is on its way back into the call.
+    // The thread is on its way back into the call.
+    return wait && !wait->has_returned && (step == RK_TRANSFER_ALL || !thread->is_let_go);
 }
 
 bool rk_call_deadlines_restart(RkCallDeadlines *deadlines, pid_t pid, pid_t tid, int stop,
@@ -353,6 +400,12 @@ int64_t rk_call_deadlines_waited_us(const RkCallDeadlines *deadlines, pid_t tid)
 {
     const Wait *wait = g_hash_table_lookup(deadlines->waits, GINT_TO_POINTER(tid));
     return wait ? g_get_monotonic_time() - wait->since_us : 0;
+}
+
+bool rk_call_deadlines_needs_tracer(const RkCallDeadlines *deadlines, pid_t tid)
+{
+    const Wait *wait = g_hash_table_lookup(deadlines->waits, GINT_TO_POINTER(tid));
+    return wait && wait->step != RK_TRANSFER_ALL;
 }
 
 void rk_call_deadlines_forget(RkCallDeadlines *deadlines, pid_t tid)

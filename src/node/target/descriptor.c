@@ -4,6 +4,8 @@
 #include "node/target/proc.h"
 
 #include <fcntl.h>
+#include <linux/major.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
@@ -28,6 +30,24 @@ static struct statx describe(pid_t pid, int fd)
 mode_t rk_descriptor_type(pid_t pid, int fd)
 {
     return describe(pid, fd).stx_mode & S_IFMT;
+}
+
+uint64_t rk_descriptor_identify(pid_t pid, int fd)
+{
+    struct statx file = describe(pid, fd);
+    uint64_t device = (uint64_t)file.stx_dev_major << 20 | file.stx_dev_minor;
+    // All masters of pseudo-terminals have the inode of /dev/ptmx.
+    g_autofree char *info = S_ISCHR(file.stx_mode) ? rk_descriptor_read_info(pid, fd) : NULL;
+    uint64_t terminal = rk_proc_status_field(info, "tty-index", 10);
+    return (file.stx_ino ^ device << 32 ^ terminal << 16) << 1 | 1;
+}
+
+bool rk_descriptor_is_terminal(pid_t pid, int fd)
+{
+    struct statx file = describe(pid, fd);
+    uint32_t major = file.stx_rdev_major;
+    return S_ISCHR(file.stx_mode) &&
+           (major == TTY_MAJOR || major == TTYAUX_MAJOR || major == UNIX98_PTY_SLAVE_MAJOR);
 }
 
 bool rk_descriptor_is_endless(pid_t pid, int fd)
@@ -65,6 +85,11 @@ bool rk_descriptor_is_unix_socket(pid_t pid, int fd)
     return has_protocol(pid, fd, "UNIX");
 }
 
+bool rk_descriptor_is_tcp_socket(pid_t pid, int fd)
+{
+    return has_protocol(pid, fd, "TCP");
+}
+
 // In the kernel's table a socket has its type, its state (here "connected") and its inode in a row.
 static bool is_listed_as_unix_stream(pid_t pid, int fd)
 {
@@ -80,13 +105,25 @@ bool rk_descriptor_is_stream_socket(pid_t pid, int fd)
     if (rk_descriptor_read_socket_option(pid, fd, SO_TYPE, &type, sizeof type)) {
         return type == SOCK_STREAM;
     }
-    return has_protocol(pid, fd, "TCP") ||
+    return rk_descriptor_is_tcp_socket(pid, fd) ||
            (rk_descriptor_is_unix_socket(pid, fd) && is_listed_as_unix_stream(pid, fd));
+}
+
+static int duplicate(pid_t pid, int fd)
+{
+    rk_autofd int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+}
+
+int rk_descriptor_count_unread(pid_t pid, int fd)
+{
+    rk_autofd int copy = duplicate(pid, fd);
+    int count = 0;
+    return ioctl(copy, FIONREAD, &count) == 0 ? count : 0;
 }
 
 bool rk_descriptor_read_socket_option(pid_t pid, int fd, int option, void *value, size_t size)
 {
-    rk_autofd int process = (int)syscall(SYS_pidfd_open, pid, 0);
-    rk_autofd int copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+    rk_autofd int copy = duplicate(pid, fd);
     return getsockopt(copy, SOL_SOCKET, option, value, &(socklen_t){size}) == 0;
 }

@@ -2,14 +2,19 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
 /** Returns the type of @fd, such as S_IFSOCK or S_IFIFO, or 0. */
 mode_t rk_descriptor_type(pid_t pid, int fd);
 
-/** Tests whether @fd is a device that always has as much to read as is asked for, like /dev/zero.
- */
+/** Returns a number that changes when @fd comes to refer to another file. It is never 0. */
+uint64_t rk_descriptor_identify(pid_t pid, int fd);
+
+bool rk_descriptor_is_terminal(pid_t pid, int fd);
+
+/** Tests whether @fd is a device that never runs out of data to read, like /dev/zero. */
 bool rk_descriptor_is_endless(pid_t pid, int fd);
 
 /** Tests whether @fd is open, and without O_NONBLOCK. */
@@ -20,6 +25,10 @@ bool rk_descriptor_blocks(pid_t pid, int fd);
 bool rk_descriptor_is_stream_socket(pid_t pid, int fd);
 
 bool rk_descriptor_is_unix_socket(pid_t pid, int fd);
+bool rk_descriptor_is_tcp_socket(pid_t pid, int fd);
+
+/** Returns how many bytes wait in the pipe @fd. Returns 0 before Linux 5.6. */
+int rk_descriptor_count_unread(pid_t pid, int fd);
 
 /** Returns the text of /proc/@pid/fdinfo/@fd, or NULL. */
 char *rk_descriptor_read_info(pid_t pid, int fd);

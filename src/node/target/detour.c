@@ -47,11 +47,13 @@ static RkDetourFrame make_frame(const struct user_regs_struct *kernel, const RkD
     rk_system_call_from_kernel(kernel, &own);
     RkRegisters registers = rk_registers_from_kernel(kernel);
     uint64_t pc = registers.pc;
-    RkDetourOutcome same = {-1, 0, pc}, sum = {-1, own.result, pc},
+    RkDetourOutcome same = {-1, 0, pc}, sum = {-1, own.result, pc}, kept = {0, own.result, pc},
                     again = {0, own.number, pc - rk_arch.system_call_bytes};
     const RkDetourFrame by_kind[] = {
         [RK_DETOUR_REPLACE] = {same, same, same},
-        [RK_DETOUR_ADD] = {{0, own.result, pc}, sum, sum},
+        [RK_DETOUR_ADD] = {kept, sum, sum},
+        [RK_DETOUR_REPEAT] = {kept, kept, same},
+        [RK_DETOUR_WAIT] = {kept, kept, kept},
         [RK_DETOUR_PREPARE] = {{0, -EINTR, pc}, again, again},
         [RK_DETOUR_POLL] = {same, {0, detour->expired_result, pc}, again},
     };
@@ -60,7 +62,7 @@ static RkDetourFrame make_frame(const struct user_regs_struct *kernel, const RkD
     frame.sp = rk_registers_sp(&registers);
     frame.pc = pc;
     frame.number = own.number;
-    frame.started_us = detour->started_us;
+    frame.origin = detour->origin;
     return frame;
 }
 
@@ -110,7 +112,7 @@ static bool read_frame(pid_t pid, const RkRegisters *registers, RkDetourFrame *f
            rk_memory_read_once(pid, rk_registers_sp(registers), frame, sizeof *frame);
 }
 
-static bool end_innermost(pid_t pid, struct user_regs_struct *kernel, int64_t *started_us)
+static bool end_innermost(pid_t pid, struct user_regs_struct *kernel, RkCallOrigin *origin)
 {
     RkRegisters registers = rk_registers_from_kernel(kernel);
     RkSystemCall call;
@@ -128,16 +130,16 @@ static bool end_innermost(pid_t pid, struct user_regs_struct *kernel, int64_t *s
     memcpy(call.arguments, frame.arguments, sizeof frame.arguments);
     rk_system_call_to_kernel(&call, kernel);
     rk_arch_move_call(kernel, frame.pc, frame.sp);
-    if (started_us) {
-        *started_us = frame.started_us;
+    if (origin) {
+        *origin = frame.origin;
     }
     return true;
 }
 
-bool rk_detour_end(pid_t pid, struct user_regs_struct *kernel, int64_t *started_us)
+bool rk_detour_end(pid_t pid, struct user_regs_struct *kernel, RkCallOrigin *origin)
 {
     size_t n_ended = 0;
-    while (n_ended < MAX_NESTING && end_innermost(pid, kernel, started_us)) {
+    while (n_ended < MAX_NESTING && end_innermost(pid, kernel, origin)) {
         n_ended++;
     }
     return n_ended > 0;

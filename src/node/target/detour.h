@@ -2,7 +2,8 @@
  *
  * This is how a call is restarted with other arguments: the code of common/rank_interface/detour.h
  * then gives the program its registers back. All functions change only @kernel, which holds the
- * thread's registers, and the unused part of its stack. The caller writes the registers. */
+ * thread's registers, and the unused part of its stack. The caller writes the registers.
+ * A stack may be a coroutine's, so a detour must need less of it than a signal frame: 1 KiB. */
 #pragma once
 
 #include "node/target/arch.h"
@@ -13,6 +14,8 @@
 typedef enum {
     RK_DETOUR_REPLACE, /* The detour's result. */
     RK_DETOUR_ADD,     /* The count that it had, plus the detour's count. An error adds nothing. */
+    RK_DETOUR_REPEAT,  /* The detour's count if it has one, or else the count that it had. */
+    RK_DETOUR_WAIT,    /* The count that it had. */
     RK_DETOUR_PREPARE, /* It is made again. If the detour fails, it returns EINTR. */
     RK_DETOUR_POLL,    /* It is made again if the detour finds a descriptor ready. */
 } RkDetourKind;
@@ -23,7 +26,7 @@ typedef struct {
     const void *data;  /* What the call's arguments point to, or NULL. */
     size_t size;
     int64_t expired_result; /* What RK_DETOUR_POLL returns if no descriptor became ready. */
-    int64_t started_us;     /* When the thread's own call began, for rk_detour_end(). */
+    RkCallOrigin origin;    /* Of the thread's own call, for rk_detour_end(). */
 } RkDetour;
 
 /** Returns the address in the process at which a detour's data of @size bytes will lie. */
@@ -47,9 +50,9 @@ uint64_t rk_detour_read_socket_option(pid_t pid, struct user_regs_struct *kernel
 
 /**
  * If the thread is in a detour's call or returning from it, takes it back to the end of its own
- * call, with the result so far. Then it sets *@started_us, unless that is NULL, and returns true.
+ * call, with the result so far. Then it sets *@origin, unless that is NULL, and returns true.
  */
-bool rk_detour_end(pid_t pid, struct user_regs_struct *kernel, int64_t *started_us);
+bool rk_detour_end(pid_t pid, struct user_regs_struct *kernel, RkCallOrigin *origin);
 
 /** If @registers are those of a thread in a detour's call, gives them its own sp and pc. */
 void rk_detour_unwind(pid_t pid, RkRegisters *registers);

@@ -6,13 +6,16 @@
 #include "node/target/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/aio_abi.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 enum {
     MAX_BYTES = INT_MAX - RK_PAGE_BYTES + 1, // The kernel never moves more in one call.
+    MAX_PIECES = 16, // How many pieces of a vector are copied to the thread's stack.
     ERESTARTSYS = 512,
 };
 
@@ -20,7 +23,7 @@ enum {
 typedef struct {
     RkTimeoutData timeout;
     struct msghdr message;
-    struct iovec pieces[IOV_MAX];
+    struct iovec pieces[MAX_PIECES];
 } RestData;
 
 // The call for the rest, while it is being made from the call that was cut.
@@ -28,51 +31,104 @@ typedef struct {
     pid_t pid;
     const struct user_regs_struct *kernel;
     RkSystemCall call; // Its result is the count so far.
+    size_t limit;      // The most that the program's call may move in all.
+    RkDetourKind kind;
+    RkTransferStep step;
     size_t n_pieces;
     RestData data;
+    bool has_polled;      // The thread comes from an RK_TRANSFER_POLL.
     bool has_stale_error; // The socket has an error that the thread must first clear.
 } Rest;
 
+typedef enum {
+    OTHER,
+    SENDS,    // Bytes, to a descriptor that may be a stream socket.
+    RECEIVES, // The same from one.
+} Direction;
+
 typedef struct {
     long number;
-    // Tests whether the call would wait until all is done. NULL if it always does.
-    bool (*waits_for_all)(pid_t pid, int fd, uint64_t flags);
+    // Tests whether the call would wait until all is done. NULL if it has no descriptor to ask.
+    bool (*waits_for_all)(pid_t pid, const RkSystemCall *call, uint64_t flags);
     // Changes the arguments, from the one at @position on. Returns false if nothing is left to do.
     bool (*skip_done_part)(Rest *rest, unsigned position);
     unsigned position;
-    unsigned flags;         // The position of the MSG_ flags, or 0.
+    Direction direction;
+    unsigned flags;         // The position of the flags, or 0.
+    unsigned other_fd;      // The position of a second descriptor, or 0.
     bool has_total_timeout; // Else a timeout begins anew whenever the call makes progress.
 } Entry;
 
-static bool sends_all(pid_t pid, int fd, uint64_t flags)
+static int first_fd(const RkSystemCall *call)
 {
+    return (int)call->arguments[0];
+}
+
+static bool sends_all(pid_t pid, const RkSystemCall *call, uint64_t flags)
+{
+    int fd = first_fd(call);
     mode_t type = rk_descriptor_type(pid, fd);
-    return !(flags & MSG_DONTWAIT) && (type == S_IFIFO || type == S_IFSOCK) &&
+    return !(flags & MSG_DONTWAIT) &&
+           (type == S_IFIFO || type == S_IFSOCK ||
+            (type == S_IFCHR && rk_descriptor_is_terminal(pid, fd))) &&
            rk_descriptor_blocks(pid, fd);
+}
+
+// The last argument of preadv2() and pwritev2() holds RWF_ flags.
+static uint64_t to_message_flags(const RkSystemCall *call)
+{
+    return call->arguments[5] & RWF_NOWAIT ? MSG_DONTWAIT : 0;
+}
+
+static bool writes_all(pid_t pid, const RkSystemCall *call, G_GNUC_UNUSED uint64_t flags)
+{
+    return sends_all(pid, call, to_message_flags(call));
 }
 
 // Into a pipe, sendfile() moves only what fits.
-static bool copies_all(pid_t pid, int fd, G_GNUC_UNUSED uint64_t flags)
+static bool copies_all(pid_t pid, const RkSystemCall *call, G_GNUC_UNUSED uint64_t flags)
 {
-    mode_t type = rk_descriptor_type(pid, fd);
-    return type == S_IFREG || (type == S_IFSOCK && rk_descriptor_blocks(pid, fd));
+    mode_t type = rk_descriptor_type(pid, first_fd(call));
+    return type == S_IFREG || (type == S_IFSOCK && rk_descriptor_blocks(pid, first_fd(call)));
 }
 
-static bool receives_all(pid_t pid, int fd, uint64_t flags)
+// From a pipe to a socket, splice() goes on until the pipe is empty.
+static bool splices_all(pid_t pid, const RkSystemCall *call, uint64_t flags)
 {
-    return flags & MSG_WAITALL && !(flags & (MSG_DONTWAIT | MSG_PEEK)) &&
-           rk_descriptor_blocks(pid, fd) && rk_descriptor_is_stream_socket(pid, fd);
+    int out = (int)call->arguments[2];
+    return !(flags & SPLICE_F_NONBLOCK) && rk_descriptor_type(pid, out) == S_IFSOCK &&
+           rk_descriptor_blocks(pid, out) && rk_descriptor_blocks(pid, first_fd(call));
 }
 
-static bool receives_all_messages(pid_t pid, int fd, uint64_t flags)
+static int read_option(pid_t pid, int fd, int option, int otherwise)
+{
+    int value;
+    return rk_descriptor_read_socket_option(pid, fd, option, &value, sizeof value) ? value
+                                                                                   : otherwise;
+}
+
+// Only TCP waits for more to peek at. With SO_PEEK_OFF, a peek cannot be made a second time.
+static bool receives_all(pid_t pid, const RkSystemCall *call, uint64_t flags)
+{
+    int fd = first_fd(call);
+    return !(flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) &&
+           rk_descriptor_type(pid, fd) == S_IFSOCK && rk_descriptor_blocks(pid, fd) &&
+           (flags & MSG_WAITALL || read_option(pid, fd, SO_RCVLOWAT, 1) > 1) &&
+           (flags & MSG_PEEK
+                ? rk_descriptor_is_tcp_socket(pid, fd) && read_option(pid, fd, SO_PEEK_OFF, -1) < 0
+                : rk_descriptor_is_stream_socket(pid, fd));
+}
+
+static bool receives_all_messages(pid_t pid, const RkSystemCall *call, uint64_t flags)
 {
     return !(flags & (MSG_DONTWAIT | MSG_WAITFORONE | MSG_OOB | MSG_ERRQUEUE)) &&
-           rk_descriptor_blocks(pid, fd);
+           rk_descriptor_blocks(pid, first_fd(call));
 }
 
-static bool reads_all(pid_t pid, int fd, G_GNUC_UNUSED uint64_t flags)
+static bool reads_all(pid_t pid, const RkSystemCall *call, G_GNUC_UNUSED uint64_t flags)
 {
-    return rk_descriptor_is_endless(pid, fd);
+    return rk_descriptor_is_endless(pid, first_fd(call)) ||
+           receives_all(pid, call, call->number == SYS_preadv2 ? to_message_flags(call) : 0);
 }
 
 static size_t data_bytes(const Rest *rest)
@@ -89,7 +145,7 @@ static uint64_t locate(const Rest *rest, size_t offset)
 static bool skip_count(Rest *rest, unsigned position)
 {
     uint64_t *count = &rest->call.arguments[position];
-    *count = MIN(*count, MAX_BYTES) - rest->call.result;
+    *count = MIN(*count, rest->limit) - rest->call.result;
     return (int64_t)*count > 0;
 }
 
@@ -99,56 +155,95 @@ static bool skip_buffer(Rest *rest, unsigned position)
     return skip_count(rest, position + 1);
 }
 
-// Reads the @count pieces at @address without their first @done bytes. Returns how many are left,
-// or -1.
-static ssize_t read_pieces(pid_t pid, uint64_t address, size_t count, size_t done,
-                           struct iovec *pieces)
+// A call with an empty pipe would wait, where the one that was cut would have returned.
+static bool skip_spliced(Rest *rest, unsigned position)
 {
-    if (count > IOV_MAX || !rk_memory_read_once(pid, address, pieces, count * sizeof *pieces)) {
-        return -1;
-    }
-    size_t room = MAX_BYTES - MIN(done, MAX_BYTES);
-    ssize_t n_left = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t skipped = MIN(done, pieces[i].iov_len),
-               size = MIN(pieces[i].iov_len - skipped, room);
-        done -= skipped;
-        room -= size;
-        if (size > 0) {
-            pieces[n_left++] =
-                (struct iovec){GSIZE_TO_POINTER((uintptr_t)pieces[i].iov_base + skipped), size};
-        }
-    }
-    return n_left;
+    rest->limit = rest->call.result + rk_descriptor_count_unread(rest->pid, first_fd(&rest->call));
+    return skip_count(rest, position);
 }
 
-static bool skip_pieces(Rest *rest, uint64_t address, size_t count)
+// Returns the @count pieces at @address, or NULL.
+static struct iovec *read_pieces(pid_t pid, uint64_t address, size_t count)
 {
-    ssize_t n_left = read_pieces(rest->pid, address, count, rest->call.result, rest->data.pieces);
-    rest->n_pieces = MAX(n_left, 0);
-    return n_left > 0;
+    g_autofree struct iovec *pieces = count <= IOV_MAX ? g_new(struct iovec, count) : NULL;
+    return pieces && rk_memory_read_once(pid, address, pieces, count * sizeof *pieces)
+               ? g_steal_pointer(&pieces)
+               : NULL;
+}
+
+static size_t count_bytes(const struct iovec *pieces, size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        size += MIN(pieces[i].iov_len, MAX_BYTES);
+    }
+    return size;
+}
+
+// Copies as many of @pieces as fit, without the first @done bytes.
+static void copy_pieces(Rest *rest, const struct iovec *pieces, size_t count, size_t done)
+{
+    size_t room = rest->limit - MIN((size_t)rest->call.result, rest->limit);
+    for (size_t i = 0; i < count; i++, done = 0) {
+        size_t size = MIN(pieces[i].iov_len - done, room);
+        room -= size;
+        if (size > 0 && rest->n_pieces == MAX_PIECES) {
+            rest->step = RK_TRANSFER_PART;
+        } else if (size > 0) {
+            rest->data.pieces[rest->n_pieces++] =
+                (struct iovec){GSIZE_TO_POINTER((uintptr_t)pieces[i].iov_base + done), size};
+        }
+    }
+}
+
+// Changes the vector of *@count pieces at *@address to its rest. That is the end of the program's
+// own vector if the call was cut between two pieces.
+static bool skip_pieces(Rest *rest, uint64_t *address, uint64_t *count)
+{
+    g_autofree struct iovec *pieces = read_pieces(rest->pid, *address, *count);
+    if (!pieces) {
+        return false;
+    }
+    size_t first = 0, done = rest->call.result;
+    for (; first < *count && pieces[first].iov_len <= done; first++) {
+        done -= pieces[first].iov_len;
+    }
+    if (done == 0 && count_bytes(pieces, *count) <= rest->limit) {
+        *address += first * sizeof *pieces;
+        *count -= first;
+    } else {
+        copy_pieces(rest, pieces + first, *count - first, done);
+        *address = locate(rest, offsetof(RestData, pieces));
+        *count = rest->n_pieces;
+    }
+    return *count > 0;
 }
 
 static bool skip_vector(Rest *rest, unsigned position)
 {
-    uint64_t *arguments = &rest->call.arguments[position];
-    bool has_rest = skip_pieces(rest, arguments[0], arguments[1]);
-    arguments[0] = locate(rest, offsetof(RestData, pieces));
-    arguments[1] = rest->n_pieces;
-    return has_rest;
+    return skip_pieces(rest, &rest->call.arguments[position], &rest->call.arguments[position + 1]);
 }
 
-// Ancillary data has gone with the first bytes, and is left out.
+static void set_message(Rest *rest, uint64_t pieces, uint64_t count)
+{
+    rest->data.message = (struct msghdr){.msg_iov = GSIZE_TO_POINTER(pieces), .msg_iovlen = count};
+    rest->call.arguments[1] = locate(rest, offsetof(RestData, message));
+}
+
+// Ancillary data that is sent has gone with the first bytes, and is left out. None can be received,
+// because the kernel has overwritten the size of its buffer with the size that it used. The count
+// then stays short, which leaves that data for the program's next call.
 static bool skip_message(Rest *rest, unsigned position)
 {
     struct msghdr message;
-    bool has_rest =
-        rk_memory_read_once(rest->pid, rest->call.arguments[position], &message, sizeof message) &&
-        skip_pieces(rest, (uintptr_t)message.msg_iov, message.msg_iovlen);
-    rest->data.message =
-        (struct msghdr){.msg_iov = GSIZE_TO_POINTER(locate(rest, offsetof(RestData, pieces))),
-                        .msg_iovlen = rest->n_pieces};
-    rest->call.arguments[position] = locate(rest, offsetof(RestData, message));
+    if (!rk_memory_read_once(rest->pid, rest->call.arguments[position], &message, sizeof message) ||
+        (rest->call.number == SYS_recvmsg &&
+         (message.msg_control || message.msg_flags & MSG_CTRUNC))) {
+        return false;
+    }
+    uint64_t pieces = (uintptr_t)message.msg_iov, count = message.msg_iovlen;
+    bool has_rest = skip_pieces(rest, &pieces, &count);
+    set_message(rest, pieces, count);
     return has_rest;
 }
 
@@ -165,12 +260,15 @@ static bool skip_messages(Rest *rest, unsigned position, uint32_t limit)
 static bool skip_sent_messages(Rest *rest, unsigned position)
 {
     struct mmsghdr last;
-    return skip_messages(rest, position, IOV_MAX) &&
-           rk_memory_read_once(rest->pid, rest->call.arguments[position] - sizeof last, &last,
-                               sizeof last) &&
-           (last.msg_hdr.msg_iovlen == 0 ||
-            read_pieces(rest->pid, (uintptr_t)last.msg_hdr.msg_iov, last.msg_hdr.msg_iovlen,
-                        last.msg_len, rest->data.pieces) == 0);
+    if (!skip_messages(rest, position, IOV_MAX) ||
+        !rk_memory_read_once(rest->pid, rest->call.arguments[position] - sizeof last, &last,
+                             sizeof last)) {
+        return false;
+    }
+    size_t count = last.msg_hdr.msg_iovlen;
+    g_autofree struct iovec *pieces =
+        read_pieces(rest->pid, (uintptr_t)last.msg_hdr.msg_iov, count);
+    return count == 0 || (pieces && count_bytes(pieces, count) <= last.msg_len);
 }
 
 // After its first message recvmmsg() stores an error in the socket for the next call to return,
@@ -178,12 +276,15 @@ static bool skip_sent_messages(Rest *rest, unsigned position)
 static bool skip_received_messages(Rest *rest, unsigned position)
 {
     uint64_t timeout = rest->call.arguments[4];
-    struct timespec left = {.tv_sec =
-                                1}; // The kernel has written back what is left of the timeout.
+    // The kernel has written back what is left of the timeout.
+    struct timespec left = {.tv_sec = 1};
     if (!skip_messages(rest, position, UINT32_MAX) ||
         (timeout && !rk_memory_read_once(rest->pid, timeout, &left, sizeof left)) ||
         (left.tv_sec == 0 && left.tv_nsec == 0)) {
         return false;
+    }
+    if (rest->has_polled) {
+        return true;
     }
     int error = 0;
     rest->has_stale_error = !rk_descriptor_read_socket_option(
@@ -209,16 +310,20 @@ static bool skip_submissions(Rest *rest, unsigned position)
 }
 
 static const Entry entries[] = {
-    {SYS_write, sends_all, skip_buffer, 1},
-    {SYS_writev, sends_all, skip_vector, 1},
-    {SYS_sendto, sends_all, skip_buffer, 1, .flags = 3},
-    {SYS_sendmsg, sends_all, skip_message, 1, .flags = 2},
+    {SYS_write, sends_all, skip_buffer, 1, SENDS},
+    {SYS_writev, sends_all, skip_vector, 1, SENDS},
+    {SYS_pwritev2, writes_all, skip_vector, 1, SENDS},
+    {SYS_sendto, sends_all, skip_buffer, 1, SENDS, .flags = 3},
+    {SYS_sendmsg, sends_all, skip_message, 1, SENDS, .flags = 2},
     {SYS_sendmmsg, sends_all, skip_sent_messages, 1, .flags = 3},
-    {SYS_sendfile, copies_all, skip_count, 3},
-    {SYS_recvfrom, receives_all, skip_buffer, 1, .flags = 3, .has_total_timeout = true},
-    {SYS_recvmsg, receives_all, skip_message, 1, .flags = 2, .has_total_timeout = true},
+    {SYS_sendfile, copies_all, skip_count, 3, .other_fd = 1},
+    {SYS_splice, splices_all, skip_spliced, 4, .flags = 5, .other_fd = 2},
+    {SYS_read, reads_all, skip_buffer, 1, RECEIVES, .has_total_timeout = true},
+    {SYS_readv, reads_all, skip_vector, 1, RECEIVES, .has_total_timeout = true},
+    {SYS_preadv2, reads_all, skip_vector, 1, RECEIVES, .has_total_timeout = true},
+    {SYS_recvfrom, receives_all, skip_buffer, 1, RECEIVES, .flags = 3, .has_total_timeout = true},
+    {SYS_recvmsg, receives_all, skip_message, 1, RECEIVES, .flags = 2, .has_total_timeout = true},
     {SYS_recvmmsg, receives_all_messages, skip_received_messages, 1, .flags = 3},
-    {SYS_read, reads_all, skip_buffer, 1},
     {SYS_getrandom, NULL, skip_buffer, 0},
     {SYS_io_getevents, NULL, skip_events, 1, .has_total_timeout = true},
     {SYS_io_pgetevents, NULL, skip_events, 1, .has_total_timeout = true},
@@ -235,12 +340,37 @@ static const Entry *find_entry(long number)
     return NULL;
 }
 
+static uint64_t get_flags(const Entry *entry, const RkSystemCall *call)
+{
+    return entry->flags ? call->arguments[entry->flags] : 0;
+}
+
 bool rk_transfer_can_be_cut(const RkSystemCall *call, pid_t pid)
 {
     const Entry *entry = find_entry(call->number);
-    return entry && (!entry->waits_for_all ||
-                     entry->waits_for_all(pid, (int)call->arguments[0],
-                                          entry->flags ? call->arguments[entry->flags] : 0));
+    return entry &&
+           (!entry->waits_for_all || entry->waits_for_all(pid, call, get_flags(entry, call)));
+}
+
+uint64_t rk_transfer_identify_file(const RkSystemCall *call, pid_t pid)
+{
+    const Entry *entry = find_entry(call->number);
+    if (!entry || !entry->waits_for_all) {
+        return 0;
+    }
+    uint64_t other =
+        entry->other_fd ? rk_descriptor_identify(pid, (int)call->arguments[entry->other_fd]) : 0;
+    return rk_descriptor_identify(pid, first_fd(call)) ^ other << 1;
+}
+
+bool rk_transfer_has_lost_file(pid_t pid, const struct user_regs_struct *kernel)
+{
+    struct user_regs_struct own = *kernel;
+    RkCallOrigin origin;
+    RkSystemCall call;
+    return rk_detour_end(pid, &own, &origin) && origin.file &&
+           rk_system_call_from_kernel(&own, &call) &&
+           origin.file != rk_transfer_identify_file(&call, pid);
 }
 
 bool rk_transfer_may_be_short(const struct user_regs_struct *kernel)
@@ -265,37 +395,145 @@ static bool shorten_timeout(Rest *rest, int64_t *since_us)
     return duration_us < 0 || left_us > 0;
 }
 
-bool rk_transfer_continue(pid_t pid, struct user_regs_struct *kernel, uint64_t code,
-                          int64_t *since_us)
+// Adds @flags to the call for the rest. A call that takes none becomes its like for sockets.
+static void add_message_flags(Rest *rest, const Entry *entry, uint64_t flags)
 {
-    if (!rk_transfer_may_be_short(kernel)) {
+    RkSystemCall *call = &rest->call;
+    bool sends = entry->direction == SENDS;
+    if (entry->flags) {
+        call->arguments[entry->flags] |= flags;
+    } else if (entry->skip_done_part == skip_buffer) {
+        call->number = sends ? SYS_sendto : SYS_recvfrom;
+        call->arguments[3] = flags;
+        call->arguments[4] = 0;
+    } else {
+        call->number = sends ? SYS_sendmsg : SYS_recvmsg;
+        set_message(rest, call->arguments[1], call->arguments[2]);
+        call->arguments[2] = flags;
+    }
+}
+
+// Changes the call to one for its rest. Returns false if there is none.
+static bool plan_rest(Rest *rest, const Entry *entry)
+{
+    int fd = first_fd(&rest->call);
+    if (entry->direction == OTHER || rk_descriptor_type(rest->pid, fd) != S_IFSOCK) {
+        return entry->skip_done_part(rest, entry->position);
+    }
+    bool receives = entry->direction == RECEIVES;
+    uint64_t flags = get_flags(entry, &rest->call);
+    if (receives && !(flags & MSG_WAITALL)) {
+        rest->limit = read_option(rest->pid, fd, SO_RCVLOWAT, 1);
+    }
+    if (receives && flags & MSG_PEEK) {
+        rest->kind = RK_DETOUR_REPEAT;
+        Rest trial = *rest;
+        return entry->skip_done_part(&trial, entry->position);
+    }
+    if (!entry->skip_done_part(rest, entry->position)) {
+        return false;
+    }
+    // A call that has sent something raises no SIGPIPE.
+    add_message_flags(rest, entry, receives ? MSG_WAITALL : MSG_NOSIGNAL);
+    return true;
+}
+
+// On TCP, and in recvmmsg(), a call that has moved data leaves a socket's error for the next call.
+// One that has moved none takes the error, so the rest must not begin until the socket is ready.
+static bool must_poll_first(const Rest *rest, const Entry *entry)
+{
+    int fd = first_fd(&rest->call);
+    if (entry->number == SYS_recvmmsg) {
+        return !rest->has_stale_error && !rest->call.arguments[4]; // That timeout must run on.
+    }
+    // With SO_RCVLOWAT, poll() could wait for more than the rest.
+    return entry->direction != OTHER && rest->kind == RK_DETOUR_ADD &&
+           rk_descriptor_is_tcp_socket(rest->pid, fd) &&
+           (entry->direction == SENDS || read_option(rest->pid, fd, SO_RCVLOWAT, 1) == 1);
+}
+
+// Changes the call to one that waits for its socket, unless the socket's timeout is unknown.
+static void plan_poll(Rest *rest, int64_t since_us)
+{
+    int64_t duration_us = rk_call_read_timeout(&rest->call, rest->pid).duration_us;
+    if (duration_us == RK_TIMEOUT_UNKNOWN) {
+        return;
+    }
+    int64_t left_us = MAX(since_us + duration_us - g_get_monotonic_time(), 0);
+    rest->call = rk_call_poll_socket(&rest->call, left_us, &rest->data.timeout,
+                                     locate(rest, offsetof(RestData, timeout)));
+    if (duration_us == RK_TIMEOUT_NONE) {
+        rest->call.arguments[2] = 0;
+    }
+    rest->kind = RK_DETOUR_WAIT;
+    rest->step = RK_TRANSFER_POLL;
+}
+
+// Tests whether the ppoll() in @kernel has timed out or found an error. On TCP, POLLERR without
+// POLLHUP only says that there are notices, such as timestamps.
+static bool has_poll_failed(const Rest *rest, const struct user_regs_struct *kernel)
+{
+    RkSystemCall poll;
+    struct pollfd socket;
+    short failure = rest->call.number == SYS_recvmmsg ? POLLERR : POLLERR | POLLHUP;
+    return !rk_system_call_from_kernel(kernel, &poll) ||
+           (poll.result != RK_RESULT_RESTART &&
+            (poll.result <= 0 ||
+             !rk_memory_read_once(rest->pid, poll.arguments[0], &socket, sizeof socket) ||
+             (socket.revents & failure) == failure));
+}
+
+// Tests whether the descriptors refer to the same files as when @origin was noted, or notes them.
+static bool check_file(const Rest *rest, RkCallOrigin *origin)
+{
+    uint64_t file = rk_transfer_identify_file(&rest->call, rest->pid);
+    origin->file = origin->file ? origin->file : file;
+    return origin->file == file;
+}
+
+// TCP has one timeout for all that a call sends, and a Unix socket one for each wait.
+static bool has_total_timeout(const Rest *rest, const Entry *entry)
+{
+    return entry->has_total_timeout ||
+           (entry->direction == SENDS &&
+            rk_descriptor_is_tcp_socket(rest->pid, first_fd(&rest->call)));
+}
+
+bool rk_transfer_continue(pid_t pid, struct user_regs_struct *kernel, RkTransfer *transfer)
+{
+    bool has_polled = transfer->step == RK_TRANSFER_POLL;
+    if (!has_polled && !rk_transfer_may_be_short(kernel)) {
         return false;
     }
     // If an earlier rest was cut in its turn, start from the program's own call and the whole
     // count.
     struct user_regs_struct own = *kernel;
-    int64_t started_us = *since_us;
-    rk_detour_end(pid, &own, &started_us);
-    g_autofree Rest *rest = g_new0(Rest, 1);
-    rest->pid = pid;
-    rest->kernel = &own;
-    rk_system_call_from_kernel(&own, &rest->call);
-    const Entry *entry = find_entry(rest->call.number);
-    if (!entry || !rk_transfer_can_be_cut(&rest->call, pid) ||
-        !entry->skip_done_part(rest, entry->position)) {
+    rk_detour_end(pid, &own, &transfer->origin);
+    Rest rest = {pid, &own, .limit = MAX_BYTES, .kind = RK_DETOUR_ADD, .has_polled = has_polled};
+    rk_system_call_from_kernel(&own, &rest.call);
+    const Entry *entry = find_entry(rest.call.number);
+    if (!entry || !rk_transfer_can_be_cut(&rest.call, pid) ||
+        !check_file(&rest, &transfer->origin) || (has_polled && has_poll_failed(&rest, kernel)) ||
+        !plan_rest(&rest, entry)) {
         return false;
     }
-    int64_t rest_since_us = entry->has_total_timeout ? started_us : g_get_monotonic_time();
-    if ((entry->has_total_timeout && !shorten_timeout(rest, &rest_since_us)) ||
-        !rk_detour_begin(pid, &own, code,
-                         &(RkDetour){RK_DETOUR_ADD, rest->call, &rest->data, data_bytes(rest),
-                                     .started_us = started_us})) {
+    bool is_total = has_total_timeout(&rest, entry);
+    transfer->since_us = is_total ? transfer->origin.started_us : g_get_monotonic_time();
+    if (is_total && !shorten_timeout(&rest, &transfer->since_us)) {
         return false;
     }
-    if (rest->has_stale_error) {
-        rk_detour_read_socket_option(pid, &own, code, SO_ERROR);
+    if (transfer->is_followed && !has_polled && must_poll_first(&rest, entry)) {
+        plan_poll(&rest, transfer->since_us);
+    }
+    if (!rk_detour_begin(pid, &own, transfer->code,
+                         &(RkDetour){rest.kind, rest.call, &rest.data, data_bytes(&rest),
+                                     .origin = transfer->origin})) {
+        return false;
+    }
+    if (rest.has_stale_error) {
+        rk_detour_read_socket_option(pid, &own, transfer->code, SO_ERROR);
     }
     *kernel = own;
-    *since_us = rest_since_us;
+    transfer->step = rest.step;
     return true;
 }

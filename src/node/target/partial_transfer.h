@@ -13,12 +13,34 @@ bool rk_transfer_can_be_cut(const RkSystemCall *call, pid_t pid);
 /** Tests whether a stopped thread may have a short count in @kernel. Reads nothing else. */
 bool rk_transfer_may_be_short(const struct user_regs_struct *kernel);
 
+/** Returns the value of RkCallOrigin.file for @call as of now, or 0 if it is no such call. */
+uint64_t rk_transfer_identify_file(const RkSystemCall *call, pid_t pid);
+
+/**
+ * Tests whether a stopped thread is on a detour whose descriptor another thread has since closed or
+ * replaced. The kernel's restart of that detour's call would use the wrong file.
+ */
+bool rk_transfer_has_lost_file(pid_t pid, const struct user_regs_struct *kernel);
+
+/** What a detour leaves for the tracer to do. Without the tracer the call returns a short count. */
+typedef enum {
+    RK_TRANSFER_ALL,  /* Nothing: it does all the rest. */
+    RK_TRANSFER_PART, /* It does a part. The tracer continues the transfer when that returns. */
+    RK_TRANSFER_POLL, /* The same, but it only waits until the socket is ready. */
+} RkTransferStep;
+
+typedef struct {
+    uint64_t code;       /* As for rk_detour_begin(). */
+    RkCallOrigin origin; /* What an earlier detour of the call has recorded takes its place. */
+    bool is_followed;    /* The tracer can stop the thread when the detour's call returns. */
+    RkTransferStep step; /* In: that of the detour that the thread is on. Out: of the new one. */
+    int64_t since_us;    /* Out: the time from which the timeout of the rest counts. */
+} RkTransfer;
+
 /**
  * If a stopped thread of @pid has the short count of such a call in @kernel, sends it on a detour
- * that does the rest and returns the sum. @code is as for rk_detour_begin(). *@since_us says when
- * the call began, and is changed to the time from which the timeout of the rest counts.
+ * that goes on with the work and returns the sum.
  *
  * Returns: whether it has changed @kernel.
  */
-bool rk_transfer_continue(pid_t pid, struct user_regs_struct *kernel, uint64_t code,
-                          int64_t *since_us);
+bool rk_transfer_continue(pid_t pid, struct user_regs_struct *kernel, RkTransfer *transfer);

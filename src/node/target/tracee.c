@@ -167,6 +167,7 @@ static bool follow_plan(RkTracee *tracee, pid_t tid)
     }
     RkFallbackHeader fallback = read_fallback(tracee, tid);
     if (rk_call_deadlines_waited_us(tracee->deadlines, tid) > MAX_DELAY_US ||
+        rk_call_deadlines_needs_tracer(tracee->deadlines, tid) ||
         (fallback.install_stub && !rk_fallback_install(tid, &fallback))) {
         return false;
     }

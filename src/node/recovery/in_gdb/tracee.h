@@ -71,6 +71,7 @@ typedef struct {
     bool is_held;             /* See checkpoint.h. */
     bool has_new_registers;
     int64_t call_started_us; /* Of its system call, or 0; see transfer.h. */
+    uint64_t call_file;      /* See RkCallOrigin. */
     int call; /* The record that has the checkpoint with the vector registers, or RK_NONE. */
 } RkTraceeStop;
 

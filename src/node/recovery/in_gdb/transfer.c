@@ -13,10 +13,16 @@ void rk_transfer_take_stop(RkGdbTracee *tracee)
     if (!rk_ptrace(PTRACE_GETREGS, tracee->tid, 0, &registers)) {
         return;
     }
-    if (rk_detour_end(tracee->tid, &registers, &tracee->stop.call_started_us)) {
+    RkCallOrigin origin;
+    RkSystemCall call;
+    if (rk_detour_end(tracee->tid, &registers, &origin)) {
         rk_ptrace(PTRACE_SETREGS, tracee->tid, 0, &registers);
-    } else if (rk_transfer_may_be_short(&registers)) {
+        tracee->stop.call_started_us = origin.started_us;
+        tracee->stop.call_file = origin.file;
+    } else if (rk_transfer_may_be_short(&registers) &&
+               rk_system_call_from_kernel(&registers, &call)) {
         tracee->stop.call_started_us = rk_call_start_find_us(&tracee->call_start, tracee->tid);
+        tracee->stop.call_file = rk_transfer_identify_file(&call, tracee->tid);
     }
 }
 
@@ -32,13 +38,14 @@ void rk_transfer_take_resume(RkGdbTracee *tracee, int request, int number)
     // function.
     int64_t started_us =
         tracee->stop.call_started_us ? tracee->stop.call_started_us : g_get_monotonic_time();
-    int64_t since_us = started_us;
+    RkTransfer transfer = {process->detour_code, {started_us, tracee->stop.call_file}};
     // A signal with a handler cuts the transfer short without a debugger too.
     if (rk_transfer_may_be_short(&registers) &&
         !(number && rk_proc_status_mask(tracee->tid, "SigCgt") & RK_SIGNAL_BIT(number)) &&
-        rk_transfer_continue(process->pid, &registers, process->detour_code, &since_us)) {
+        rk_transfer_continue(process->pid, &registers, &transfer)) {
         rk_ptrace(PTRACE_SETREGS, tracee->tid, 0, &registers);
-        if (since_us == started_us) { // A part of the timeout has passed, and no argument says so.
+        // A part of the timeout has passed, and no argument says so.
+        if (transfer.since_us == started_us) {
             rk_restart_follow_detour(tracee, started_us);
         }
     }
