@@ -126,11 +126,25 @@ typedef struct {
     int connection;
 } HeldCall;
 
+// A worker that executes a program is released, and may call before gdb has said that it is.
+static void adopt_again(HeldCall *call)
+{
+    pid_t pid = call->inferior->pid;
+    RkInferior *parent = rk_workers_find_parent(call->inferior->pool, pid);
+    RkInferior *worker = parent ? rk_workers_adopt(parent, pid) : NULL;
+    if (worker) {
+        rk_python_state(worker)->hook = call->message.python_hook;
+        worker->held_call = g_steal_fd(&call->connection);
+    }
+}
+
 static void serve_held_call(void *data)
 {
     g_autofree HeldCall *call = data;
     RkInferior *inferior = call->inferior;
-    if (inferior->state == RK_RUNNING && call->message.kind == RK_LINK_ABORT) {
+    if (inferior->state >= RK_ENDED && rk_inferior_is_worker(inferior)) {
+        adopt_again(call);
+    } else if (inferior->state == RK_RUNNING && call->message.kind == RK_LINK_ABORT) {
         // Once MPI has told the launcher, there is nothing left to debug.
         rk_run_control_halt_for_abort(inferior, call->message.tid);
     } else if (inferior->state < RK_ENDED && call->message.kind != RK_LINK_ABORT) {

@@ -26,7 +26,9 @@ typedef struct {
     RkStopEventKind kind;
     const char *reason; /* The debugger's own word for the kind. */
     RkNativeFrame frame;
-    int breakpoint; /* The debugger's number for the breakpoint, watchpoint or catchpoint. */
+    /* The debugger's numbers for the breakpoint or catchpoint, and for the watchpoint. There are
+     * both if a breakpoint is right after the instruction that has set the watchpoint off. */
+    int breakpoint, watchpoint;
     const char *signal, *signal_meaning;
     char *old_value, *value; /* Of a watched expression. */
     char *returned;          /* The function's value. */
@@ -42,5 +44,10 @@ void rk_stop_event_free(RkStopEvent *event);
 
 /** Tests whether the thread of @event, which may be NULL, has stopped only since it was told to. */
 bool rk_stop_event_is_interruption(const RkStopEvent *event);
+
+static inline bool rk_stop_event_is_hit(const RkStopEvent *event)
+{
+    return event->breakpoint || event->watchpoint;
+}
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStopEvent, rk_stop_event_free)

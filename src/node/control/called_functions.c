@@ -3,8 +3,35 @@
 #include "common/base/scoped.h"
 #include "node/backend/run_ops.h"
 #include "node/control/stops.h"
+#include "node/control/rank_breakpoints.h"
+#include "node/control/run_control.h"
+#include "node/control/stepping.h"
+
+#include <string.h>
 
 #define PATIENCE_US (2 * G_TIME_SPAN_SECOND)
+
+// The rest run on, since the function may wait for them.
+static bool may_stop(const RkInferior *inferior)
+{
+    return inferior->state == RK_RUNNING &&
+           (rk_rank_breakpoints(inferior)->len > 0 || rk_stepping_has_step(inferior));
+}
+
+void rk_called_functions_prepare(const GPtrArray *callers, const char *expression)
+{
+    // In C++ any operator may be a call.
+    if (callers->len == 0 || !strpbrk(expression, "([*+-<>=!")) {
+        return;
+    }
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    RK_FOREACH (RkInferior, inferior, ((const RkInferior *)callers->pdata[0])->instance->inferiors) {
+        if (may_stop(inferior) && !g_ptr_array_find((GPtrArray *)callers, inferior, NULL)) {
+            g_ptr_array_add(others, inferior);
+        }
+    }
+    rk_inferiors_pause(others);
+}
 
 static bool has_hit_in_call(const RkInferior *inferior)
 {

@@ -7,5 +7,11 @@
 
 #include "node/backend/inferior.h"
 
+/**
+ * Gets ready for the user's @expression in @callers, which may call a function. gdb would give the
+ * call up if another rank stopped meanwhile, so those that might are paused until the next round.
+ */
+void rk_called_functions_prepare(const GPtrArray *callers, const char *expression);
+
 /** Makes rounds (stops.h) until such ranks among @inferiors have stopped, or for a few seconds. */
 void rk_called_functions_settle(const GPtrArray *inferiors);

@@ -7,6 +7,7 @@
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
 #include "node/control/run_control.h"
+#include "node/control/called_functions.h"
 
 static const RkCommandOps *find_ops(const GPtrArray *inferiors)
 {
@@ -41,6 +42,7 @@ static void run_in_debugger(const GPtrArray *inferiors, const char *line, RkComm
     if (inferiors->len == 0) {
         return;
     }
+    rk_called_functions_prepare(inferiors, line);
     context.pause = rk_inferiors_pause;
     context.choose_frame = choose_frame;
     g_autoptr(GPtrArray) outcomes = rk_outcomes_new(inferiors);

@@ -27,15 +27,8 @@ typedef struct {
     GHashTable *results;
 } ConditionTest;
 
-// A hit of a tracepoint whose expressions have been sent to the debugger.
-typedef struct {
-    const RkInferior *inferior;
-    RkTraceHit hit; // Lacks the results.
-    GPtrArray *evaluations;
-} PendingTrace;
-
 struct RkHits {
-    GArray *tests, *traces;
+    GArray *tests;
 };
 
 // One thread's stop at a breakpoint of the debugger's.
@@ -54,8 +47,7 @@ typedef enum {
 
 RkHits *rk_hits_new(void)
 {
-    RkHits hits = {g_array_new(false, false, sizeof(ConditionTest)),
-                   g_array_new(false, false, sizeof(PendingTrace))};
+    RkHits hits = {g_array_new(false, false, sizeof(ConditionTest))};
     return g_memdup2(&hits, sizeof hits);
 }
 
@@ -87,8 +79,13 @@ static bool is_hit(const Hit *hit, const RkRankBreakpoint *breakpoint)
     if (breakpoint->is_disabled || !breakpoint->backend_number) {
         return false;
     }
+    if (rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind)) {
+        return breakpoint->backend_number == hit->event->watchpoint;
+    }
     bool is_named = breakpoint->backend_number == hit->event->breakpoint;
-    if (hit->event->kind != RK_EVENT_BREAKPOINT) {
+    bool is_at_address = hit->event->kind == RK_EVENT_BREAKPOINT ||
+                         (hit->event->watchpoint && hit->event->breakpoint);
+    if (!is_at_address) {
         return is_named;
     }
     if (is_in_wrapper(hit, breakpoint)) {
@@ -148,23 +145,6 @@ static RkTracedValue *add_traced_value(RkTraceHit *hit, const char *expression)
     return traced;
 }
 
-static void begin_trace(const Hit *hit, const RkRankBreakpoint *breakpoint)
-{
-    const RkBreakpointSpec *spec = &breakpoint->spec;
-    RkEvaluationKind kind =
-        spec->kind == RK_BREAKPOINT_DPRINTF ? RK_EVALUATE_PRINTF : RK_EVALUATE_VALUE;
-    PendingTrace trace = {hit->inferior, {spec->number, breakpoint->n_hits}, g_ptr_array_new()};
-    for (size_t i = 0; spec->expressions && spec->expressions[i]; i++) {
-        g_ptr_array_add(trace.evaluations,
-                        hit->inferior->backend->breakpoint->begin_evaluation(
-                            hit->inferior, hit->thread, kind, spec->expressions[i]));
-        if (kind == RK_EVALUATE_VALUE) {
-            add_traced_value(&trace.hit, spec->expressions[i]);
-        }
-    }
-    g_array_append_val(hit->hits->traces, trace);
-}
-
 // Frees what @hit owns.
 static void log_trace(const RkInferior *inferior, RkTraceHit *hit)
 {
@@ -172,22 +152,25 @@ static void log_trace(const RkInferior *inferior, RkTraceHit *hit)
     rk_schema_clear(&rk_trace_hit_schema, hit);
 }
 
-static void finish_trace(PendingTrace *trace)
+// This waits for each value, since the thread is resumed next, and an expression may call a function.
+static void trace(const Hit *hit, const RkRankBreakpoint *breakpoint)
 {
-    for (size_t i = 0; i < trace->evaluations->len; i++) {
-        RkEvaluationResult result =
-            trace->inferior->backend->breakpoint->finish_evaluation(trace->evaluations->pdata[i]);
-        if (trace->hit.values) {
-            RkTracedValue *traced = trace->hit.values->pdata[i];
-            traced->value = result.text;
-            traced->error = result.error;
+    const RkBreakpointOps *ops = hit->inferior->backend->breakpoint;
+    bool is_printf = breakpoint->spec.kind == RK_BREAKPOINT_DPRINTF;
+    RkTraceHit traced = {breakpoint->spec.number, breakpoint->n_hits};
+    for (char **text = breakpoint->spec.expressions; text && *text; text++) {
+        RkEvaluationResult result = ops->finish_evaluation(ops->begin_evaluation(
+            hit->inferior, hit->thread, is_printf ? RK_EVALUATE_PRINTF : RK_EVALUATE_VALUE, *text));
+        if (is_printf) {
+            g_free(traced.output);
+            traced.output = result.error ? result.error : result.text;
         } else {
-            g_free(trace->hit.output);
-            trace->hit.output = result.error ? result.error : result.text;
+            RkTracedValue *value = add_traced_value(&traced, *text);
+            value->value = result.text;
+            value->error = result.error;
         }
     }
-    g_ptr_array_unref(trace->evaluations);
-    log_trace(trace->inferior, &trace->hit);
+    log_trace(hit->inferior, &traced);
 }
 
 // The end of a watchpoint's scope is never ignored, since the watchpoint goes with it.
@@ -229,10 +212,10 @@ static bool take_hit(const Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
     if (condition && !condition->is_true && !condition->error) {
         return false;
     }
-    bool is_out_of_scope = hit->event->kind == RK_EVENT_WATCHPOINT_SCOPE;
+    bool is_out_of_scope = hit->event->kind == RK_EVENT_WATCHPOINT_SCOPE && rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind);
     Effect effect = count_hit(breakpoint, is_out_of_scope);
     if (effect == EFFECT_TRACED) {
-        begin_trace(hit, breakpoint);
+        trace(hit, breakpoint);
     } else if (effect == EFFECT_STOPS) {
         stop_at(hit->inferior, breakpoint, is_out_of_scope, condition ? condition->error : NULL,
                 stop);
@@ -255,7 +238,7 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
         RkRankBreakpoint *breakpoint = &g_array_index(breakpoints, RkRankBreakpoint, i);
         stops |= is_hit(&hit, breakpoint) && take_hit(&hit, breakpoint, stop);
     }
-    if (stops && !stop->condition_error) {
+    if (stops && stop->reason == RK_STOP_WATCHPOINT && !stop->condition_error) {
         stop->old_value = g_strdup(event->old_value);
         stop->value = g_strdup(event->value);
     }
@@ -298,10 +281,6 @@ void rk_hits_finish(RkHits *hits)
     RK_FOREACH_VALUE (const ConditionTest, test, hits->tests) {
         finish_condition_test(test);
     }
-    RK_FOREACH_VALUE (PendingTrace, trace, hits->traces) {
-        finish_trace(trace);
-    }
     g_array_unref(hits->tests);
-    g_array_unref(hits->traces);
     g_free(hits);
 }

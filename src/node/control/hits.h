@@ -3,7 +3,7 @@
 
 #include "node/control/breakpoints.h"
 
-/** The conditions and traced expressions that one round of stops.h has sent to the debugger. They
+/** The conditions that one round of stops.h has sent to the debugger. They
  * are awaited together, so that many ranks' hits take no longer than one. */
 typedef struct RkHits RkHits;
 
@@ -22,5 +22,5 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
 /** The same for a "hit" @record of Python's hook. Returns whether the rank is to stop. */
 bool rk_hits_take_python(RkInferior *inferior, const json_t *record, RkStop *stop);
 
-/** Awaits the answers, logs the tracepoints' values, and frees @hits. */
+/** Awaits the answers, and frees @hits. */
 void rk_hits_finish(RkHits *hits);

@@ -56,7 +56,7 @@ static void resume_others(RkInferior *inferior)
     RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
         const RkStopEvent *event = thread->event;
         if (!thread->is_running && thread->id != inferior->thread &&
-            !(event && event->breakpoint)) {
+            !(event && rk_stop_event_is_hit(event))) {
             rk_stop_event_free(rk_thread_take_event(thread));
             inferior->backend->run->continue_thread(inferior, thread->id);
         }

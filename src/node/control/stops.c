@@ -93,7 +93,7 @@ static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *e
     } else if (event->kind == RK_EVENT_CALL_RETURNED) {
         *decision =
             (RkStopDecision){true, thread, .frame = RK_SHOW_USERS_FRAME, .stop = {RK_STOP_STEP}};
-    } else if (event->breakpoint) {
+    } else if (rk_stop_event_is_hit(event)) {
         return judge_hit(round, inferior, thread, event, decision);
     } else if (inferior->backend->run->passes_over_signal(inferior, thread, event->signal) ||
                rk_stop_event_is_interruption(event)) {

@@ -4,6 +4,7 @@
 #include "node/backend/value_ops.h"
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
+#include "node/control/called_functions.h"
 
 static void result_clear(gpointer data)
 {
@@ -17,6 +18,10 @@ static void read_values(const RkRankCall *call)
     g_autoptr(GPtrArray) native = rk_python_read_values(call->inferiors, call->body, call->answers);
     if (native->len == 0) {
         return;
+    }
+    const RkValuesRequest *request = call->body;
+    if (request->expression && !request->is_read_only) {
+        rk_called_functions_prepare(native, request->expression);
     }
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(RkValueResult));
     g_array_set_clear_func(results, result_clear);

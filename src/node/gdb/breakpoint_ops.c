@@ -4,16 +4,11 @@
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
-#include "common/base/truth_values.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/breakpoint_insertion.h"
 #include "node/gdb/convenience.h"
 #include "node/gdb/inferior_commands.h"
-
-struct RkEvaluation {
-    RkEvaluationKind kind;
-    RkMiBatch *batch; // Has one call.
-};
+#include "node/gdb/hit_evaluation.h"
 
 static void send_change(const RkBreakpointEdit *edit, RkBreakpointKind kind,
                         const RkChangeBreakpoint *change, RkMiBatch *batch)
@@ -90,40 +85,6 @@ static GArray *list_functions(const GPtrArray *inferiors, const char *regex)
     return functions;
 }
 
-static RkEvaluation *begin_evaluation(RkInferior *inferior, int thread, RkEvaluationKind kind,
-                                      const char *expression)
-{
-    // Its negation is a comparison, which gdb prints as true or false whatever the condition's
-    // type.
-    g_autofree char *negated = kind == RK_EVALUATE_CONDITION ? rk_truth_negate(expression) : NULL,
-                    *own = rk_convenience_rewrite(inferior, negated ? negated : expression, NULL),
-                    *text = g_strconcat(kind == RK_EVALUATE_PRINTF ? "printf " : "", own, NULL),
-                    *quoted = rk_mi_quote(text);
-    RkEvaluation evaluation = {kind, rk_mi_batch_new()};
-    rk_gdb_send(rk_gdb_of(inferior), evaluation.batch, NULL,
-                kind == RK_EVALUATE_PRINTF ? "-interpreter-exec --thread %d --frame 0 console %s"
-                                           : "-data-evaluate-expression --thread %d --frame 0 %s",
-                thread, quoted);
-    return g_memdup2(&evaluation, sizeof evaluation);
-}
-
-static RkEvaluationResult finish_evaluation(RkEvaluation *evaluation)
-{
-    RkEvaluationKind kind = evaluation->kind;
-    g_autoptr(RkMiBatch) batch = evaluation->batch;
-    g_free(evaluation);
-    rk_mi_batch_await(batch);
-    const RkMiCall *call = batch->pdata[0];
-    if (call->error) {
-        return (RkEvaluationResult){.error = g_strdup(call->error)};
-    }
-    const char *value = rk_mi_text(call->result, "value");
-    return kind == RK_EVALUATE_CONDITION
-               ? (RkEvaluationResult){.is_true = !rk_truth_parse(value)}
-               : (RkEvaluationResult){
-                     g_strdup(kind == RK_EVALUATE_PRINTF ? call->console->str : value)};
-}
-
 static void remove_breakpoint(const RkInferior *inferior, int number)
 {
     rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-break-delete %d", number);
@@ -188,8 +149,8 @@ const RkBreakpointOps rk_gdb_breakpoint_ops = {
     .tests_condition = rk_gdb_breakpoint_tests_condition,
     .change = change_breakpoints,
     .list_functions = list_functions,
-    .finish_evaluation = finish_evaluation,
-    .begin_evaluation = begin_evaluation,
+    .finish_evaluation = rk_hit_evaluation_finish,
+    .begin_evaluation = rk_hit_evaluation_begin,
     .remove = remove_breakpoint,
     .list_locations = rk_gdb_breakpoint_list_locations,
     .disable_location = disable_location,

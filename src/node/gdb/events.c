@@ -90,7 +90,7 @@ static void take_stop(RkInstance *instance, json_t *values)
     const char *signal = rk_mi_text(values, "signal-name");
     if (thread) {
         rk_thread_set_event(thread, rk_stop_event_from_mi(values, &instance->backend->traits));
-        thread->event->is_in_call = was_calling && thread->event->breakpoint;
+        thread->event->is_in_call = was_calling && rk_stop_event_is_hit(thread->event);
     } else if (json_object_size(values) == 0) {
         instance->has_silent_stop = true;
     } else if (signal && rk_gdb_state(instance)->last_ended) {

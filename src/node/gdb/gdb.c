@@ -22,6 +22,7 @@ enum {
     MAX_CONSOLE_BYTES = 1 << 20,
     EXIT_POLL_US = 1000,
     KEPT_FD = 3,
+    IDLE_SHARE = 20, // A gdb that uses less than one part in this many of a core is idle.
 };
 
 struct RkGdb {
@@ -33,8 +34,9 @@ struct RkGdb {
     uint32_t n_sent;
     uint64_t version;
     const char *call_refusal; // NULL unless calls were forbidden.
+    bool are_calls_off; // By rk_gdb_forbid_calls(), or by the user.
     bool is_stalled;
-    int64_t answered_us, worked_us, cpu_ns;
+    int64_t answered_us, worked_us, cpu_us;
     RkTask *reader;
     RkCondition has_input; // For the reader: gdb's socket was too full to take all of @input.
     RkCondition has_printed;
@@ -140,14 +142,19 @@ static void take_record(RkGdb *gdb, const RkMiRecord *record)
         gdb->answered_us = g_get_monotonic_time();
         gdb->is_stalled = false;
         const char *message = rk_mi_text(record->values, "msg");
-        if (gdb->call_refusal && message && strstr(message, "may-call-functions is off")) {
+        bool needs_calls = message && strstr(message, "may-call-functions is off");
+        if (gdb->call_refusal && needs_calls) {
             message = gdb->call_refusal;
         }
         if (call && g_str_equal(record->name, "error")) {
+            call->needs_calls = needs_calls;
             call->error = g_strdup(message ? message : "gdb gave no reason");
         } else if (call) {
             call->result = json_incref(record->values);
         }
+    } else if (record->kind == '=' &&
+               g_strcmp0(rk_mi_text(record->values, "param"), "may-call-functions") == 0) {
+        gdb->are_calls_off = g_strcmp0(rk_mi_text(record->values, "value"), "off") == 0;
     } else if (record->kind != '~' && gdb->listener) {
         // Console text before a *stopped record describes that stop, and not the current command.
         if (call && g_str_equal(record->name, "stopped")) {
@@ -210,6 +217,26 @@ bool rk_gdb_is_connected(const RkGdb *gdb)
     return gdb->fd >= 0;
 }
 
+static int64_t read_cpu_us(const RkGdb *gdb)
+{
+    clockid_t clock;
+    struct timespec used = {0};
+    if (clock_getcpuclockid(gdb->pid, &clock) == 0) {
+        clock_gettime(clock, &used);
+    }
+    return used.tv_sec * G_TIME_SPAN_SECOND + used.tv_nsec / 1000;
+}
+
+// Does what Ctrl-C does in a plain gdb. A gdb that is stopped would get the signal only once it
+// runs again, perhaps when it has just resumed a rank, which the signal would then end.
+static void send_sigint(const RkGdb *gdb)
+{
+    RkProcStat stat;
+    if (rk_proc_stat(gdb->pid, &stat) && !strchr("Tt", stat.state)) {
+        kill(gdb->pid, SIGINT);
+    }
+}
+
 // Gives up on a gdb that neither answers nor computes. Silence alone proves nothing, since reading
 // symbols takes long and prints nothing.
 static void check_for_stall(RkGdb *gdb)
@@ -218,45 +245,53 @@ static void check_for_stall(RkGdb *gdb)
     if (now_us - gdb->worked_us < CHECK_US) {
         return;
     }
-    clockid_t clock;
-    struct timespec used = {0};
     RkProcStat stat;
-    if (clock_getcpuclockid(gdb->pid, &clock) == 0) {
-        clock_gettime(clock, &used);
-    }
-    int64_t cpu_ns = used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
-    if (cpu_ns != gdb->cpu_ns || (rk_proc_stat(gdb->pid, &stat) && strchr("RD", stat.state))) {
+    int64_t cpu_us = read_cpu_us(gdb);
+    if (cpu_us != gdb->cpu_us || (rk_proc_stat(gdb->pid, &stat) && strchr("RD", stat.state))) {
         gdb->worked_us = now_us;
     }
-    gdb->cpu_ns = cpu_ns;
+    gdb->cpu_us = cpu_us;
     if (now_us - gdb->worked_us > STALL_US || now_us - gdb->answered_us > COMMAND_US) {
         gdb->is_stalled = true;
         fail_calls(gdb);
         rk_condition_notify(&gdb->has_printed);
-        kill(gdb->pid, SIGINT); // It may wait for a function that the user called.
+        send_sigint(gdb); // It may wait for a function that the user called.
     }
 }
 
-// Does what Ctrl-C does in a plain gdb, if gdb has been busy with @call for a while.
-static void interrupt(RkMiCall *call)
+// When a command was first found running after its task had been cancelled.
+typedef struct {
+    int64_t at_us, cpu_us;
+} Cancellation;
+
+// A gdb that computes is interrupted soon. One that is idle is waiting for a function that the user
+// has called. That gets time to return, since it would be abandoned with its locks held.
+static void interrupt(RkMiCall *call, Cancellation *since)
 {
     RkGdb *gdb = call->gdb;
-    if (call == g_queue_peek_head(&gdb->calls) &&
-        g_get_monotonic_time() - gdb->answered_us >= CHECK_US) {
+    if (call != g_queue_peek_head(&gdb->calls)) {
+        return;
+    }
+    Cancellation now = {g_get_monotonic_time(), read_cpu_us(gdb)};
+    *since = since->at_us ? *since : now;
+    int64_t waited_us = now.at_us - since->at_us;
+    bool computes = (now.cpu_us - since->cpu_us) * IDLE_SHARE > waited_us;
+    if (waited_us >= (computes ? CHECK_US : STALL_US)) {
         call->is_interruptible = false;
-        kill(gdb->pid, SIGINT);
+        send_sigint(gdb);
     }
 }
 
 void rk_mi_batch_await(const RkMiBatch *batch)
 {
     RK_FOREACH (RkMiCall, call, batch) {
+        Cancellation since = {0};
         while (!call->result && !call->error) {
             if (!rk_condition_wait(&call->gdb->has_printed, g_get_monotonic_time() + CHECK_US)) {
                 check_for_stall(call->gdb);
             }
             if (!call->result && !call->error && call->is_interruptible && rk_task_is_cancelled()) {
-                interrupt(call);
+                interrupt(call, &since);
             }
         }
     }
@@ -375,7 +410,16 @@ uint64_t rk_gdb_version(const RkGdb *gdb)
 void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal)
 {
     gdb->call_refusal = refusal;
+    gdb->are_calls_off = true;
     rk_gdb_send(gdb, NULL, NULL, "-gdb-set may-call-functions off");
+}
+
+void rk_gdb_suspend_calls(RkGdb *gdb, bool is_suspended)
+{
+    // gdb does not report a change by -gdb-set, so are_calls_off keeps its value.
+    if (!gdb->are_calls_off) {
+        rk_gdb_send(gdb, NULL, NULL, "-gdb-set may-call-functions %s", is_suspended ? "off" : "on");
+    }
 }
 
 void rk_gdb_hang_up(RkGdb *gdb)

@@ -21,6 +21,7 @@ typedef struct {
     json_t *result;        /* NULL if it failed. */
     char *error;           /* NULL unless it failed. */
     GString *console;      /* What it printed. */
+    bool needs_calls;      /* It failed because it would have called a function of the program. */
     bool is_interruptible; /* If the task that awaits it is cancelled, gdb gets SIGINT. */
 } RkMiCall;
 
@@ -47,6 +48,9 @@ uint64_t rk_gdb_version(const RkGdb *gdb);
 
 /** Keeps @gdb from calling the program's functions. Who asks for it is told @refusal, a literal. */
 void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal);
+
+/** Turns such calls off for the commands that follow, or back to what they were. */
+void rk_gdb_suspend_calls(RkGdb *gdb, bool is_suspended);
 
 /** Asks @gdb to end, without waiting for that. Calls in progress fail, and events are ignored. */
 void rk_gdb_hang_up(RkGdb *gdb);

@@ -44,10 +44,10 @@ static RkStopEventKind find_kind(const json_t *values, const RkBackendTraits *tr
     return RK_EVENT_OTHER;
 }
 
-// Each kind of breakpoint has its number under another key.
-static int find_breakpoint(const json_t *values)
+// Each kind of watchpoint has its number under another key.
+static int find_watchpoint(const json_t *values)
 {
-    uint64_t number = rk_mi_number(values, "bkptno") + rk_mi_number(values, "wpnum");
+    uint64_t number = rk_mi_number(values, "wpnum");
     for (const char *const *key = (const char *[]){"wpt", "hw-rwpt", "hw-awpt", NULL}; *key;
          key++) {
         number += rk_mi_number(json_object_get(values, *key), "number");
@@ -63,7 +63,8 @@ RkStopEvent *rk_stop_event_from_mi(const json_t *values, const RkBackendTraits *
         .kind = find_kind(values, traits),
         .reason = rk_text_intern(rk_mi_text(values, "reason")),
         .frame = rk_native_frame_from_mi(json_object_get(values, "frame")),
-        .breakpoint = find_breakpoint(values),
+        .breakpoint = (int)rk_mi_number(values, "bkptno"),
+.watchpoint = find_watchpoint(values),
         .signal = rk_text_intern(rk_mi_text(values, "signal-name")),
         .signal_meaning = rk_text_intern(rk_mi_text(values, "signal-meaning")),
         .old_value = g_strdup(rk_mi_text(watched, "old")),
