@@ -11,15 +11,16 @@ static const char program[] = "int calls;\n"
                               "    return x - 4;\n"
                               "}\n";
 
-static const char loop[] = "int total, copy;\n"
-                           "int slow(int i) { for (int k = 0; k < 100000; k++) copy = k; return 2 * i; }\n"
-                           "int main(void) {\n"
-                           "    for (int i = 1; i <= 40; i++) {\n"
-                           "        total += i;\n"
-                           "        copy = i;\n"
-                           "    }\n"
-                           "    return total != 820;\n"
-                           "}\n";
+static const char loop[] =
+    "int total, copy;\n"
+    "int slow(int i) { for (int k = 0; k < 100000; k++) copy = k; return 2 * i; }\n"
+    "int main(void) {\n"
+    "    for (int i = 1; i <= 40; i++) {\n"
+    "        total += i;\n"
+    "        copy = i;\n"
+    "    }\n"
+    "    return total != 820;\n"
+    "}\n";
 
 #define FOUR_LOOPS "-- mpirun.openmpi -n 4 ./loop"
 
@@ -62,17 +63,23 @@ static void test_call_in_tracepoint(void)
 {
     g_autoptr(Job) session = steer_start(FOUR_LOOPS);
     assert_steer(session, "Tracepoint 1", "trace loop.c:5 slow(i)");
-    assert_steer(session, "(?s)slow\\(i\\) = 2\\n.*slow\\(i\\) = 80\\n.*\\[0-3\\] Exited with status 0", "continue");
+    assert_steer(session,
+                 "(?s)slow\\(i\\) = 2\\n.*slow\\(i\\) = 80\\n.*\\[0-3\\] Exited with status 0",
+                 "continue");
 }
 
-// gdb reports both in one stop, since the tracepoint is right after the write.
+// gdb reports both in one stop, since the tracepoint is right after the write. It gives the values
+// only if the watchpoint is the older one.
 static void test_watchpoint_before_tracepoint(void)
 {
     g_autoptr(Job) session = steer_start("-- mpirun.openmpi -n 1 ./loop");
-    assert_steer(session, "Tracepoint 1", "trace loop.c:6 i");
-    assert_steer(session, "Watchpoint 2", "watch total");
-    assert_steer(session, "(?s)Watchpoint 2, .*Old value = 0\nNew value = 1", "continue");
-    assert_steer(session, "(?s)i = 2.*Old value = 1\nNew value = 3", "continue");
+    assert_steer(session, "Watchpoint 1", "watch total");
+    assert_steer(session, "Tracepoint 2", "trace loop.c:6 i");
+    assert_steer(session, "(?s)i = 1\n.*Watchpoint 1, .*Old value = 0\nNew value = 1$", "continue");
+    assert_steer(session, "", "delete 1");
+    assert_steer(session, "Watchpoint 3", "watch total");
+    assert_steer(session, "(?s)i = 2\n.*Watchpoint 3, main at loop.c:6", "continue");
+    assert_reply(session, "[0] 3", "print total");
 }
 
 int main(int argc, char **argv)

@@ -26,9 +26,12 @@ static void test_kinds(void)
         {"*stopped,reason=\"signal-received\",signal-name=\"SIGSEGV\"", RK_EVENT_SIGNAL},
         {"*stopped,reason=\"breakpoint-hit\",bkptno=\"3\"", RK_EVENT_BREAKPOINT, 3},
         {"*stopped,reason=\"watchpoint-trigger\",wpt={number=\"4\"}", RK_EVENT_WATCHPOINT, 0, 4},
-        {"*stopped,reason=\"read-watchpoint-trigger\",hw-rwpt={number=\"5\"}", RK_EVENT_WATCHPOINT, 0, 5},
+        {"*stopped,reason=\"read-watchpoint-trigger\",hw-rwpt={number=\"5\"}", RK_EVENT_WATCHPOINT,
+         0, 5},
         {"*stopped,reason=\"watchpoint-scope\",wpnum=\"6\"", RK_EVENT_WATCHPOINT_SCOPE, 0, 6},
-        {"*stopped,reason=\"watchpoint-trigger\",wpt={number=\"4\"},reason=\"breakpoint-hit\",bkptno=\"3\"", RK_EVENT_BREAKPOINT, 3, 4},
+        {"*stopped,reason=\"watchpoint-trigger\",wpt={number=\"4\"},reason=\"breakpoint-hit\","
+         "bkptno=\"3\"",
+         RK_EVENT_BREAKPOINT, 3, 4},
         {"*stopped,reason=\"exec\",bkptno=\"7\"", RK_EVENT_EXEC, 7},
         {"*stopped,reason=\"location-reached\"", RK_EVENT_STEP_ENDED},
         {"*stopped,reason=\"function-finished\"", RK_EVENT_RETURNED},
@@ -39,7 +42,7 @@ static void test_kinds(void)
         g_autoptr(RkStopEvent) event = parse(cases[i].line, 0);
         g_assert_cmpint(event->kind, ==, cases[i].kind);
         g_assert_cmpint(event->breakpoint, ==, cases[i].breakpoint);
-g_assert_cmpint(event->watchpoint, ==, cases[i].watchpoint);
+        g_assert_cmpint(event->watchpoint, ==, cases[i].watchpoint);
     }
 }
 

@@ -2,10 +2,10 @@
 
 #include "common/base/scoped.h"
 #include "node/backend/run_ops.h"
-#include "node/control/stops.h"
 #include "node/control/rank_breakpoints.h"
 #include "node/control/run_control.h"
 #include "node/control/stepping.h"
+#include "node/control/stops.h"
 
 #include <string.h>
 
@@ -25,7 +25,8 @@ void rk_called_functions_prepare(const GPtrArray *callers, const char *expressio
         return;
     }
     g_autoptr(GPtrArray) others = g_ptr_array_new();
-    RK_FOREACH (RkInferior, inferior, ((const RkInferior *)callers->pdata[0])->instance->inferiors) {
+    RK_FOREACH (RkInferior, inferior,
+                ((const RkInferior *)callers->pdata[0])->instance->inferiors) {
         if (may_stop(inferior) && !g_ptr_array_find((GPtrArray *)callers, inferior, NULL)) {
             g_ptr_array_add(others, inferior);
         }

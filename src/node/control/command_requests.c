@@ -2,12 +2,12 @@
 #include "common/base/scoped.h"
 #include "node/backend/command_ops.h"
 #include "node/backend/gpu.h"
+#include "node/control/called_functions.h"
 #include "node/control/frame_selection.h"
 #include "node/control/gpu_threads.h"
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
 #include "node/control/run_control.h"
-#include "node/control/called_functions.h"
 
 static const RkCommandOps *find_ops(const GPtrArray *inferiors)
 {

@@ -152,7 +152,8 @@ static void log_trace(const RkInferior *inferior, RkTraceHit *hit)
     rk_schema_clear(&rk_trace_hit_schema, hit);
 }
 
-// This waits for each value, since the thread is resumed next, and an expression may call a function.
+// This waits for each value, since the thread is resumed next, and an expression may call a
+// function.
 static void trace(const Hit *hit, const RkRankBreakpoint *breakpoint)
 {
     const RkBreakpointOps *ops = hit->inferior->backend->breakpoint;
@@ -212,7 +213,8 @@ static bool take_hit(const Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
     if (condition && !condition->is_true && !condition->error) {
         return false;
     }
-    bool is_out_of_scope = hit->event->kind == RK_EVENT_WATCHPOINT_SCOPE && rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind);
+    bool is_out_of_scope = hit->event->kind == RK_EVENT_WATCHPOINT_SCOPE &&
+                           rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind);
     Effect effect = count_hit(breakpoint, is_out_of_scope);
     if (effect == EFFECT_TRACED) {
         trace(hit, breakpoint);

@@ -2,9 +2,9 @@
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
 #include "node/backend/value_ops.h"
+#include "node/control/called_functions.h"
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
-#include "node/control/called_functions.h"
 
 static void result_clear(gpointer data)
 {

@@ -7,8 +7,8 @@
 #include "node/gdb/backends.h"
 #include "node/gdb/breakpoint_insertion.h"
 #include "node/gdb/convenience.h"
-#include "node/gdb/inferior_commands.h"
 #include "node/gdb/hit_evaluation.h"
+#include "node/gdb/inferior_commands.h"
 
 static void send_change(const RkBreakpointEdit *edit, RkBreakpointKind kind,
                         const RkChangeBreakpoint *change, RkMiBatch *batch)

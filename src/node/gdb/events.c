@@ -88,8 +88,14 @@ static void take_stop(RkInstance *instance, json_t *values)
     bool was_calling = named && !named->is_running && !instance->backend->traits.is_all_stop;
     RkInferiorThread *thread = mark_thread(instance, values, false, &inferior);
     const char *signal = rk_mi_text(values, "signal-name");
+    int hit_watchpoint = rk_gdb_state(instance)->hit_watchpoint;
+    rk_gdb_state(instance)->hit_watchpoint = 0;
     if (thread) {
         rk_thread_set_event(thread, rk_stop_event_from_mi(values, &instance->backend->traits));
+        // gdb leaves a watchpoint out of the record if an older breakpoint was hit with it.
+        if (thread->event->kind == RK_EVENT_BREAKPOINT && !thread->event->watchpoint) {
+            thread->event->watchpoint = hit_watchpoint;
+        }
         thread->event->is_in_call = was_calling && rk_stop_event_is_hit(thread->event);
     } else if (json_object_size(values) == 0) {
         instance->has_silent_stop = true;
@@ -156,9 +162,15 @@ static void take_library(RkInstance *instance, json_t *values)
 static void take_breakpoint(RkInstance *instance, json_t *values)
 {
     json_t *description = json_object_get(values, "bkpt");
-    g_hash_table_insert(rk_gdb_state(instance)->locations,
-                        GINT_TO_POINTER(rk_mi_number(description, "number")),
-                        json_incref(description));
+    RkGdbState *state = rk_gdb_state(instance);
+    int number = (int)rk_mi_number(description, "number");
+    const json_t *before = g_hash_table_lookup(state->locations, GINT_TO_POINTER(number));
+    const char *type = rk_mi_text(description, "type");
+    if (type && g_str_has_suffix(type, "watchpoint") &&
+        rk_mi_number(description, "times") > rk_mi_number(before, "times")) {
+        state->hit_watchpoint = number;
+    }
+    g_hash_table_insert(state->locations, GINT_TO_POINTER(number), json_incref(description));
 }
 
 static void take_warning(const RkInstance *instance, const char *text)

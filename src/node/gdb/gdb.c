@@ -34,7 +34,7 @@ struct RkGdb {
     uint32_t n_sent;
     uint64_t version;
     const char *call_refusal; // NULL unless calls were forbidden.
-    bool are_calls_off; // By rk_gdb_forbid_calls(), or by the user.
+    bool are_calls_off;       // By rk_gdb_forbid_calls(), or by the user.
     bool is_stalled;
     int64_t answered_us, worked_us, cpu_us;
     RkTask *reader;

@@ -15,6 +15,7 @@ typedef struct {
     bool has_script_hooks;    /* See scripts.h. */
     bool has_python_stop;     /* The breakpoint in Python's hook has been set. */
     bool stops_without_lines; /* gdb's step-mode. */
+    int hit_watchpoint;       /* Its count of hits has risen since the last stop; or 0. */
     RkInferior *last_ended;   /* It has ended without a status, so gdb may yet name a signal. */
     GQueue unattached;        /* The inferiors that gdb has yet to be given. */
 } RkGdbState;

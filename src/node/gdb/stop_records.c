@@ -64,7 +64,7 @@ RkStopEvent *rk_stop_event_from_mi(const json_t *values, const RkBackendTraits *
         .reason = rk_text_intern(rk_mi_text(values, "reason")),
         .frame = rk_native_frame_from_mi(json_object_get(values, "frame")),
         .breakpoint = (int)rk_mi_number(values, "bkptno"),
-.watchpoint = find_watchpoint(values),
+        .watchpoint = find_watchpoint(values),
         .signal = rk_text_intern(rk_mi_text(values, "signal-name")),
         .signal_meaning = rk_text_intern(rk_mi_text(values, "signal-meaning")),
         .old_value = g_strdup(rk_mi_text(watched, "old")),
