@@ -130,6 +130,9 @@ static json_t *verdict_to_json(const RkVerdict *verdict)
         return json_null();
     }
     json_t *object = rk_fields_to_json(verdict_fields, verdict);
+    if (verdict->cause) {
+        json_object_set_new(object, "cause", rk_cause_to_json(verdict->cause));
+    }
     json_object_set_new(object, "culprits", parties_to_json(verdict->culprits));
     json_object_set_new(object, "details", parties_to_json(verdict->details));
     return object;
@@ -262,6 +265,15 @@ static bool read_detail(const json_t *json, void *verdict, GError **error)
     return read_party(json, verdict, false, error);
 }
 
+static bool read_cause(const json_t *json, RkVerdict *verdict, GError **error)
+{
+    if (!json || json_is_null(json)) {
+        return true;
+    }
+    verdict->cause = rk_cause_from_json(json, error);
+    return verdict->cause != NULL;
+}
+
 static bool read_verdict(const json_t *json, RkReport *report, GError **error)
 {
     if (!json || json_is_null(json)) {
@@ -269,6 +281,7 @@ static bool read_verdict(const json_t *json, RkReport *report, GError **error)
     }
     report->verdict = rk_verdict_new(RK_VERDICT_NONE, RK_CERTAINTY_UNKNOWN, "%s", "");
     if (rk_fields_from_json(verdict_fields, json, report->verdict, error) &&
+        read_cause(json_object_get(json, "cause"), report->verdict, error) &&
         rk_json_read_list(json, "culprits", read_culprit, report->verdict, error) &&
         rk_json_read_list(json, "details", read_detail, report->verdict, error)) {
         return true;

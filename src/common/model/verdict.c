@@ -22,8 +22,6 @@ const RkEnum rk_verdict_kind_enum = RK_OPEN_ENUM(
     [RK_VERDICT_EXIT] = "exit", [RK_VERDICT_KILLED] = "killed",
     [RK_VERDICT_OUT_OF_MEMORY] = "out-of-memory", [RK_VERDICT_TERMINATED] = "terminated");
 
-const RkEnum rk_certainty_enum = RK_OPEN_ENUM(Certainty, "unknown", "likely", "proven");
-
 RkVerdict *rk_verdict_new(RkVerdictKind kind, RkCertainty certainty, const char *summary_format,
                           ...)
 {
@@ -47,6 +45,7 @@ RkVerdict *rk_verdict_new(RkVerdictKind kind, RkCertainty certainty, const char 
 void rk_verdict_free(RkVerdict *verdict)
 {
     if (verdict) {
+        rk_cause_free(verdict->cause);
         g_ptr_array_unref(verdict->culprits);
         g_ptr_array_unref(verdict->details);
         g_free(verdict);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/rank_set.h"
+#include "common/model/cause.h"
 #include "common/model/frame.h"
 
 /** Some ranks, what they do, and where in the user's code. */
@@ -48,20 +49,6 @@ static inline const char *rk_verdict_kind_name(RkVerdictKind kind)
     return rk_enum_name(&rk_verdict_kind_enum, kind);
 }
 
-/** Only a proven verdict may end a job. */
-typedef enum {
-    RK_CERTAINTY_UNKNOWN,
-    RK_CERTAINTY_LIKELY,
-    RK_CERTAINTY_PROVEN,
-} RkCertainty;
-
-extern const RkEnum rk_certainty_enum;
-
-static inline const char *rk_certainty_name(RkCertainty certainty)
-{
-    return rk_enum_name(&rk_certainty_enum, certainty);
-}
-
 typedef struct {
     RkVerdictKind kind;
     RkCertainty certainty;
@@ -69,6 +56,7 @@ typedef struct {
     const char *advice;  /* What to try next, or NULL. */
     const char *host;    /* The node that is the suspect, or NULL. */
     bool has_proof;      /* It describes a deadlock that was proven before. Not saved. */
+    RkCause *cause;      /* Owned; or NULL. */
     GPtrArray *culprits; /* RkParty, one per place. */
     GPtrArray *details;  /* RkParty: the evidence, culprits first. */
 } RkVerdict;

@@ -3,6 +3,8 @@
 #include "common/base/duration.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/cause_text.h"
+#include "front_end/verdict/cause_finders.h"
 #include "front_end/verdict/deadlock_proof.h"
 #include "front_end/verdict/wait_causes.h"
 #include "front_end/verdict/wait_phrases.h"
@@ -187,7 +189,7 @@ static RkVerdict *summarize(const Explanation *explanation, bool is_deadlock, bo
 {
     g_autofree char *fault = describe_fault(explanation);
     g_autoptr(GString) summary = g_string_append_c(g_string_new(fault), '.');
-    RkCause cause = rk_cause_find(explanation->waits, explanation->blame);
+    RkMistake cause = rk_cause_find(explanation->waits, explanation->blame);
     if (cause.sentence) {
         append_sentence(summary, cause.sentence);
         g_free(cause.sentence);
@@ -226,5 +228,12 @@ RkVerdict *rk_explain_waits(const RkMpiWaits *waits, const RkRankThreads *thread
     rk_rank_set_remove_all(others, blame->culprits);
     add_parties(verdict, &explanation, blame->culprits, true);
     add_parties(verdict, &explanation, others, false);
+    verdict->cause = rk_find_cause(&(RkCauseSearch){NULL, waits, threads, blame});
+    if (verdict->cause) {
+        g_autoptr(GString) sentence = g_string_new(NULL);
+        RkCauseWords words = {sentence, NULL, verdict};
+        rk_cause_word(verdict->cause, &words);
+        verdict->summary = rk_text_intern_printf("%s %s.", verdict->summary, sentence->str);
+    }
     return verdict;
 }

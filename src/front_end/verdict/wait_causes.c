@@ -107,15 +107,15 @@ static const struct {
     {find_unbuffered_sends, "Use MPI_Sendrecv, or post MPI_Irecv before the send."},
 };
 
-RkCause rk_cause_find(const RkMpiWaits *waits, const RkBlame *blame)
+RkMistake rk_cause_find(const RkMpiWaits *waits, const RkBlame *blame)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
         RK_FOREACH (const RkMpiWait, wait, blame->waits) {
             char *sentence = causes[i].find(waits, blame, wait);
             if (sentence) {
-                return (RkCause){sentence, causes[i].advice};
+                return (RkMistake){sentence, causes[i].advice};
             }
         }
     }
-    return (RkCause){0};
+    return (RkMistake){0};
 }

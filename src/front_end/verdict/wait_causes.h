@@ -7,6 +7,6 @@
 typedef struct {
     char *sentence; /* Begins in lower case, and has no full stop. */
     const char *advice;
-} RkCause;
+} RkMistake;
 
-RkCause rk_cause_find(const RkMpiWaits *waits, const RkBlame *blame);
+RkMistake rk_cause_find(const RkMpiWaits *waits, const RkBlame *blame);

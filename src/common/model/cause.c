@@ -1,0 +1,81 @@
+#include "common/model/cause.h"
+
+// clang-format off
+const RkEnum rk_cause_kind_enum = RK_OPEN_ENUM(CauseKind,
+    [RK_CAUSE_UNKNOWN] = "unknown",
+    [RK_CAUSE_CYCLE] = "cycle",
+    [RK_CAUSE_ABSENT_RANK] = "absent-rank",
+    [RK_CAUSE_STOPPED_RANK] = "stopped-rank",
+    [RK_CAUSE_SLOW_RANK] = "slow-rank",
+    [RK_CAUSE_ODD_RANK] = "odd-rank",
+    [RK_CAUSE_LEFT_JOB] = "left-job",
+    [RK_CAUSE_LOST_NODE] = "lost-node",
+    [RK_CAUSE_UNCAUGHT_EXCEPTION] = "uncaught-exception",
+    [RK_CAUSE_THREAD_DEADLOCK] = "thread-deadlock",
+    [RK_CAUSE_GPU_WAIT] = "gpu-wait",
+    [RK_CAUSE_SKIPPED_COLLECTIVE] = "skipped-collective",
+    [RK_CAUSE_EXTRA_COLLECTIVE] = "extra-collective",
+    [RK_CAUSE_COLLECTIVE_MISMATCH] = "collective-mismatch",
+    [RK_CAUSE_TAG_MISMATCH] = "tag-mismatch",
+    [RK_CAUSE_COMMUNICATOR_MISMATCH] = "communicator-mismatch",
+    [RK_CAUSE_SIZE_MISMATCH] = "size-mismatch",
+    [RK_CAUSE_SEND_BEFORE_RECEIVE] = "send-before-receive",
+    [RK_CAUSE_LOCK_HELD] = "lock-held",
+    [RK_CAUSE_DEAD_WORKER] = "dead-worker",
+    [RK_CAUSE_BAD_ARGUMENT] = "bad-argument");
+// clang-format on
+
+static const RkField cause_fields[] = {
+    RK_FIELD(RkCause, kind, ENUM, true, .enumeration = &rk_cause_kind_enum),
+    RK_FIELD(RkCause, certainty, ENUM, .enumeration = &rk_certainty_enum),
+    {NULL},
+};
+
+RkCause *rk_cause_new(RkCauseKind kind, RkCertainty certainty, const RkSchema *schema,
+                      const void *facts)
+{
+    RkCause *cause = g_new(RkCause, 1);
+    *cause = (RkCause){kind, certainty, schema, rk_schema_copy(schema, facts)};
+    return cause;
+}
+
+RkCause *rk_cause_copy(const RkCause *cause)
+{
+    if (!cause) {
+        return NULL;
+    }
+    RkCause *copy = rk_cause_new(cause->kind, cause->certainty, cause->schema, cause->facts);
+    copy->loaded = json_incref(cause->loaded);
+    copy->culprits = cause->culprits ? rk_rank_set_copy(cause->culprits) : NULL;
+    return copy;
+}
+
+void rk_cause_free(RkCause *cause)
+{
+    if (cause) {
+        rk_schema_free(cause->schema, cause->facts);
+        json_decref(cause->loaded);
+        rk_rank_set_free(cause->culprits);
+        g_free(cause);
+    }
+}
+
+json_t *rk_cause_to_json(const RkCause *cause)
+{
+    json_t *object = rk_fields_to_json(cause_fields, cause);
+    g_autoptr(json_t) facts = cause->facts ? rk_fields_to_json(cause->schema->fields, cause->facts)
+                                           : json_incref(cause->loaded);
+    json_object_update_missing(object, facts);
+    return object;
+}
+
+RkCause *rk_cause_from_json(const json_t *json, GError **error)
+{
+    g_autoptr(RkCause) cause = g_new0(RkCause, 1);
+    if (!rk_fields_from_json(cause_fields, json, cause, error)) {
+        g_prefix_error(error, "cause: ");
+        return NULL;
+    }
+    cause->loaded = json_incref((json_t *)json);
+    return g_steal_pointer(&cause);
+}
