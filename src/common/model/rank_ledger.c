@@ -18,6 +18,7 @@ static const RkField ledger_fields[] = {
     {"gone", RK_FIELD_BOOL, offsetof(RkRankLedger, gone)},
     {"live_signal", RK_FIELD_I32, offsetof(RkRankLedger, live_signal)},
     {"outside_signal", RK_FIELD_I32, offsetof(RkRankLedger, outside_signal)},
+    RK_FIELD(RkRankLedger, live_requests, I64),
     {"whole", RK_FIELD_BOOL, offsetof(RkRankLedger, whole)},
     {NULL},
 };
@@ -41,6 +42,19 @@ static const RkField operation_fields[] = {
     {"bytes", RK_FIELD_I64, offsetof(RkMpiOperation, bytes)},
     {"number", RK_FIELD_I64, offsetof(RkMpiOperation, number)},
     {"tid", RK_FIELD_I32, offsetof(RkMpiOperation, tid)},
+    RK_FIELD(RkMpiOperation, site, U32),
+    RK_FIELD(RkMpiOperation, count, I64),
+    RK_FIELD(RkMpiOperation, datatype, TEXT),
+    RK_FIELD(RkMpiOperation, reduction, TEXT),
+    RK_FIELD(RkMpiOperation, buffer, ADDRESS),
+    RK_FIELD(RkMpiOperation, exclusive, BOOL),
+    RK_FIELD(RkMpiOperation, acquires, BOOL),
+    RK_FIELD(RkMpiOperation, may_end_alone, BOOL),
+    RK_FIELD(RkMpiOperation, partitioned, BOOL),
+    RK_FIELD(RkMpiOperation, unready, U32),
+    RK_FIELD(RkMpiOperation, times, I64),
+    RK_FIELD(RkMpiOperation, last, I64),
+    RK_FIELD(RkMpiOperation, order, I64),
     {NULL},
 };
 
@@ -49,6 +63,7 @@ static const RkField comm_fields[] = {
     {"name", RK_FIELD_TEXT, offsetof(RkComm, name), true},
     {"collectives", RK_FIELD_I64, offsetof(RkComm, collectives)},
     {"gaps", RK_FIELD_U32, offsetof(RkComm, gaps)},
+    RK_FIELD(RkComm, kind, U32),
     {NULL},
 };
 
@@ -69,6 +84,14 @@ static const RkField channel_fields[] = {
     {NULL},
 };
 
+static const RkField epoch_fields[] = {
+    RK_FIELD(RkEpochs, comm, ADDRESS, true),
+    RK_FIELD(RkEpochs, peer, I32),
+    RK_FIELD(RkEpochs, posted, I64),
+    RK_FIELD(RkEpochs, completed, I64),
+    {NULL},
+};
+
 static const struct {
     const char *key;
     size_t offset, element_bytes;
@@ -80,6 +103,11 @@ static const struct {
     {"comms", offsetof(RkRankLedger, comms), sizeof(RkComm), comm_fields},
     {"members", offsetof(RkRankLedger, members), sizeof(RkMemberRun), run_fields},
     {"channels", offsetof(RkRankLedger, channels), sizeof(RkChannel), channel_fields},
+    {"neighbours", offsetof(RkRankLedger, neighbours), sizeof(RkMemberRun), run_fields},
+    {"locks", offsetof(RkRankLedger, locks), sizeof(RkMpiOperation), operation_fields},
+    {"epochs", offsetof(RkRankLedger, epochs), sizeof(RkEpochs), epoch_fields},
+    {"tallies", offsetof(RkRankLedger, tallies), sizeof(RkMpiOperation), operation_fields},
+    {"sends", offsetof(RkRankLedger, sends), sizeof(RkMpiOperation), operation_fields},
 };
 
 #define TABLE(ledger, i) G_STRUCT_MEMBER(GArray *, ledger, tables[i].offset)
@@ -117,6 +145,16 @@ const char *rk_rank_ledger_call(const RkRankLedger *ledger, int32_t tid)
     return NULL;
 }
 
+bool rk_operation_covers(const RkMpiOperation *run, int64_t number)
+{
+    return run->number <= number && number <= MAX(run->number, run->last);
+}
+
+bool rk_operation_is_message(const RkMpiOperation *op)
+{
+    return op->kind >= RK_OP_SEND && op->kind <= RK_OP_PROBE;
+}
+
 // Small enough that sums over a whole job cannot overflow, and more than any job can reach.
 static bool is_count(int64_t value)
 {
@@ -126,13 +164,38 @@ static bool is_count(int64_t value)
 static bool is_valid_operation(const RkMpiOperation *op, uint32_t size)
 {
     bool has_peer = op->peer >= 0 && (uint32_t)op->peer < size;
-    if (!is_count(op->number) || op->kind == RK_OP_NONE || op->kind > RK_OP_COLLECTIVE) {
+    if (!is_count(op->number) || !is_count(op->times) || !is_count(op->last) ||
+        op->kind == RK_OP_NONE || op->kind >= RK_N_OP_KINDS) {
         return false;
+    }
+    if (op->kind == RK_OP_LOCK) {
+        return has_peer || op->peer == RK_ANY;
     }
     if (op->kind == RK_OP_RECEIVE || op->kind == RK_OP_PROBE) {
         return (has_peer || op->peer == RK_ANY) && op->tag >= RK_ANY;
     }
     return op->kind == RK_OP_UNKNOWN || op->kind == RK_OP_COLLECTIVE || (has_peer && op->tag >= 0);
+}
+
+static bool are_valid_operations(const GArray *operations, uint32_t size)
+{
+    RK_FOREACH_VALUE (const RkMpiOperation, op, operations) {
+        if (!is_valid_operation(op, size)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool are_valid_runs(const GArray *runs, uint32_t size)
+{
+    RK_FOREACH_VALUE (const RkMemberRun, run, runs) {
+        if (!run->count || !run->stride ||
+            run->first + (uint64_t)run->stride * (run->count - 1) >= size) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool rk_rank_ledger_is_valid(const RkRankLedger *ledger)
@@ -144,16 +207,16 @@ bool rk_rank_ledger_is_valid(const RkRankLedger *ledger)
     RK_FOREACH_VALUE (const RkCaller, caller, ledger->callers) {
         valid = valid && (caller->call || !caller->blocked);
     }
-    RK_FOREACH_VALUE (const RkMpiOperation, op, ledger->operations) {
-        valid = valid && is_valid_operation(op, size);
+    const GArray *lists[] = {ledger->operations, ledger->locks, ledger->recent, ledger->tallies,
+                             ledger->sends};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        valid = valid && are_valid_operations(lists[i], size);
     }
     RK_FOREACH_VALUE (const RkComm, comm, ledger->comms) {
         valid = valid && is_count(comm->collectives);
     }
-    RK_FOREACH_VALUE (const RkMemberRun, run, ledger->members) {
-        valid = valid && run->count && run->stride &&
-                run->first + (uint64_t)run->stride * (run->count - 1) < size;
-    }
+    valid =
+        valid && are_valid_runs(ledger->members, size) && are_valid_runs(ledger->neighbours, size);
     RK_FOREACH_VALUE (const RkChannel, channel, ledger->channels) {
         valid = valid && channel->peer >= 0 && (uint32_t)channel->peer < size &&
                 (channel->tag >= 0 || channel->tag == RK_OTHER_TAGS) && is_count(channel->sent) &&

@@ -15,23 +15,45 @@ typedef struct {
     bool needs_one;     /* Any one of them ends the wait. */
 } RkCaller;
 
-/** A send, receive, probe or collective that has begun. The fields are those of RkLedgerOp. */
+/** An operation that has begun. Of an RK_OP_UNKNOWN, only @call and @tid are known. */
 typedef struct {
     const char *call;
-    uint32_t kind; /* RkOpKind. Of an RK_OP_UNKNOWN, only @call and @tid are known. */
+    uint32_t kind; /* RkOpKind */
     uint64_t comm;
-    int32_t peer; /* Of a collective, the root as the program gave it, within @comm. */
+    /* Of a collective, the root as the program gave it, within @comm. Of a lock, its target, or
+     * RK_ANY for all. */
+    int32_t peer;
     int32_t tag;
-    int64_t bytes;
+    int64_t bytes; /* Of a one-sided operation, what was put or got and is not flushed. */
+    /* From 1. A send's place in its channel; a receive's in the order of posting; a collective's in
+     * the sequence of its communicator; an epoch's among those with its peer. */
     int64_t number;
     int32_t tid; /* The thread that waits or polls for it, or 0. */
+
+    uint32_t site;         /* Where it was called, or 0. A blocking message in progress has none. */
+    int64_t count;         /* Of elements; negative if the call has no single count. */
+    const char *datatype;  /* Such as "MPI_DOUBLE". NULL for a derived type without a name. */
+    const char *reduction; /* Such as "MPI_SUM". NULL for the program's own operator, or none. */
+    uint64_t buffer;       /* The address of a message's data. */
+
+    bool exclusive;     /* Of a lock. */
+    bool acquires;      /* The call asks for the lock, where a flush or an unlock only needs it. */
+    bool may_end_alone; /* It may be slow through no rank's fault: it uses a file, or much data. */
+    bool partitioned;
+    uint32_t unready; /* Partitions of a send that MPI_Pready has not marked. */
+
+    /* In a history, one entry stands for @times calls, from @number to @last. */
+    int64_t times, last;
+    int64_t order; /* Of sends: the place of the last one among all of its rank's sends. */
 } RkMpiOperation;
 
+/** A communicator, or something else with a sequence of collectives: see RkCommKind. */
 typedef struct {
     uint64_t id;
     const char *name; /* Its own, or one such as "a communicator from MPI_Comm_split". */
     int64_t collectives;
     uint32_t gaps;
+    uint32_t kind; /* RkCommKind */
 } RkComm;
 
 /** Members of a communicator: @count ranks from @first, @stride apart. */
@@ -45,6 +67,13 @@ typedef struct {
     int32_t peer, tag;
     int64_t sent, received;
 } RkChannel;
+
+/** How many epochs of a window a rank has exposed to @peer, and how many on @peer it has ended. */
+typedef struct {
+    uint64_t comm;
+    int32_t peer;
+    int64_t posted, completed;
+} RkEpochs;
 
 typedef struct {
     uint32_t rank, size;   /* RK_NO_RANK and 0 until MPI_Init completes. */
@@ -65,16 +94,26 @@ typedef struct {
     int32_t live_signal;    /* One that may yet come; or RK_TIMER_SIGNAL. */
     int32_t outside_signal; /* One that comes only to end the job, such as SIGTERM. */
 
+    int64_t live_requests; /* Made and not yet completed or freed, even if not all are recorded. */
+
     GArray *callers; /* RkCaller */
 
     /* The rest, and @runnable and @stopped, are filled only in a copy that is whole.
      */
     bool whole;
     GArray *operations; /* RkMpiOperation: those not yet complete. */
-    GArray *recent;     /* RkMpiOperation: the last collectives on each communicator. */
     GArray *comms;      /* RkComm */
     GArray *members;    /* RkMemberRun */
+    GArray *neighbours; /* RkMemberRun: in a topology that a neighbourhood collective has used. */
     GArray *channels;   /* RkChannel */
+    GArray *locks;      /* RkMpiOperation: the locks that it has taken and not released. */
+    GArray *epochs;     /* RkEpochs */
+
+    /* Histories, of RkMpiOperation. They are oldest first within a communicator or channel. */
+    GArray *recent; /* The last collectives. Equal calls in a row are one entry. */
+    GArray
+        *tallies;  /* All collectives ever: one entry, the first call, per site and communicator. */
+    GArray *sends; /* The last sends of each channel, complete or not. Equal ones are one entry. */
 } RkRankLedger;
 
 RkRankLedger *rk_rank_ledger_new(void);
@@ -85,6 +124,12 @@ GPtrArray *rk_rank_ledgers_new(void);
 
 /** Returns the recorded call that thread @tid is in, or with @tid 0 any thread's; else NULL. */
 const char *rk_rank_ledger_call(const RkRankLedger *ledger, int32_t tid);
+
+/** Returns whether the entry @run of RkRankLedger.recent or .sends stands for call @number. */
+bool rk_operation_covers(const RkMpiOperation *run, int64_t number);
+
+/** Tests whether @op is a send, a receive or a probe. */
+bool rk_operation_is_message(const RkMpiOperation *op);
 
 /** Tests that every rank in @ledger lies within its job, and that no count is negative. */
 bool rk_rank_ledger_is_valid(const RkRankLedger *ledger);

@@ -78,7 +78,20 @@ typedef enum {
     RK_OP_RECEIVE,
     RK_OP_PROBE,
     RK_OP_COLLECTIVE,
+    RK_OP_LOCK,     /* Takes a window's lock, or needs one that MPI may not have taken yet. */
+    RK_OP_ACCESS,   /* Needs its peer's MPI_Win_post. */
+    RK_OP_EXPOSURE, /* Needs its peer's MPI_Win_complete. */
+    RK_N_OP_KINDS,
 } RkOpKind;
+
+/** What has an identity, members and a sequence of collectives, as a communicator does. */
+typedef enum {
+    RK_COMM_PLAIN,
+    RK_COMM_WINDOW,
+    RK_COMM_FILE,
+    RK_COMM_PERSISTENT,  /* A persistent collective. Each start is one of its collectives. */
+    RK_COMM_PARTITIONED, /* A communicator's partitioned messages, which match no others. */
+} RkCommKind;
 
 typedef struct {
     /* From 1. A send's place in its channel; a receive's in the order of posting; a collective's

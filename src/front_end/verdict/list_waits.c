@@ -5,7 +5,7 @@
 #include "front_end/verdict/comm_table.h"
 #include "front_end/verdict/wait_blame.h"
 
-static const RkMessageOperation operations[RK_OP_COLLECTIVE + 1] = {
+static const RkMessageOperation operations[RK_N_OP_KINDS] = {
     [RK_OP_SEND] = RK_OPERATION_SEND,          [RK_OP_SYNC_SEND] = RK_OPERATION_SEND,
     [RK_OP_BUFFERED_SEND] = RK_OPERATION_SEND, [RK_OP_RECEIVE] = RK_OPERATION_RECEIVE,
     [RK_OP_PROBE] = RK_OPERATION_PROBE,
