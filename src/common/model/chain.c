@@ -8,12 +8,16 @@ const RkEnum rk_wait_kind_enum = RK_OPEN_ENUM(
     WaitKind, [RK_WAIT_NONE] = "", [RK_WAIT_MUTEX] = "mutex", [RK_WAIT_RWLOCK] = "rwlock",
     [RK_WAIT_GIL] = "gil", [RK_WAIT_PYTHON_LOCK] = "python-lock", [RK_WAIT_JOIN] = "join",
     [RK_WAIT_CHILD] = "child", [RK_WAIT_BARRIER] = "barrier", [RK_WAIT_REGION] = "region",
-    [RK_WAIT_GPU] = "gpu", [RK_WAIT_GPU_BARRIER] = "gpu-barrier");
+    [RK_WAIT_GPU] = "gpu", [RK_WAIT_GPU_BARRIER] = "gpu-barrier", [RK_WAIT_CRITICAL] = "critical",
+    [RK_WAIT_PIPE_READ] = "pipe-read", [RK_WAIT_PIPE_WRITE] = "pipe-write",
+    [RK_WAIT_FIFO_OPEN] = "fifo-open", [RK_WAIT_FILE_LOCK] = "file-lock",
+    [RK_WAIT_WORKER] = "worker");
 
 const RkEnum rk_chain_fault_enum =
     RK_OPEN_ENUM(ChainFault, [RK_CHAIN_FAULT_NONE] = "", [RK_CHAIN_FAULT_CYCLE] = "cycle",
                  [RK_CHAIN_FAULT_FORK] = "fork", [RK_CHAIN_FAULT_ORPHAN] = "orphan",
-                 [RK_CHAIN_FAULT_BARRIER] = "barrier");
+                 [RK_CHAIN_FAULT_BARRIER] = "barrier", [RK_CHAIN_FAULT_DEAD_WORKER] = "dead-worker",
+                 [RK_CHAIN_FAULT_OPEN_END] = "open-end");
 
 static const RkField chain_fields[] = {
     {"ranks", RK_FIELD_RANKS, offsetof(RkChain, ranks), true},
@@ -133,6 +137,16 @@ const char *rk_wait_describe(RkWaitKind waits, const char *awaited)
         {RK_WAIT_REGION, "at the end of an OpenMP region", "at the end of an OpenMP region for %s"},
         {RK_WAIT_GPU, "for the GPU", "for %s on the GPU"},
         {RK_WAIT_GPU_BARRIER, "at a barrier", "at a barrier for %s"},
+        {RK_WAIT_CRITICAL, "for an OpenMP critical section or lock",
+         "for an OpenMP critical section or lock that %s holds"},
+        {RK_WAIT_PIPE_READ, "to read from an empty pipe",
+         "to read from a pipe whose write end %s has"},
+        {RK_WAIT_PIPE_WRITE, "to write to a full pipe",
+         "to write to a full pipe whose read end %s has"},
+        {RK_WAIT_FIFO_OPEN, "for a process to open the other end of a FIFO",
+         "for %s to open the other end of a FIFO"},
+        {RK_WAIT_FILE_LOCK, "for a file lock", "for a file lock that %s holds"},
+        {RK_WAIT_WORKER, "for a result from a child process", "for a result from %s"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
         if (waits == phrases[i].waits) {

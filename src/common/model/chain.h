@@ -18,17 +18,25 @@ typedef enum {
     RK_WAIT_REGION,
     RK_WAIT_GPU,
     RK_WAIT_GPU_BARRIER,
+    RK_WAIT_CRITICAL, /* An OpenMP critical section or lock. */
+    RK_WAIT_PIPE_READ,
+    RK_WAIT_PIPE_WRITE,
+    RK_WAIT_FIFO_OPEN,
+    RK_WAIT_FILE_LOCK,
+    RK_WAIT_WORKER, /* For a result from a child process. */
 } RkWaitKind;
 
 extern const RkEnum rk_wait_kind_enum;
 
 /** Why the last link of a chain waits for ever. */
 typedef enum {
-    RK_CHAIN_FAULT_NONE,    /* It may go on. */
-    RK_CHAIN_FAULT_CYCLE,   /* It waits for an earlier link. */
-    RK_CHAIN_FAULT_FORK,    /* Its lock was held when the process forked. */
-    RK_CHAIN_FAULT_ORPHAN,  /* No thread is left to release its lock. */
-    RK_CHAIN_FAULT_BARRIER, /* Other threads have passed its OpenMP barrier by. */
+    RK_CHAIN_FAULT_NONE,        /* It may go on. */
+    RK_CHAIN_FAULT_CYCLE,       /* It waits for an earlier link. */
+    RK_CHAIN_FAULT_FORK,        /* Its lock was held when the process forked. */
+    RK_CHAIN_FAULT_ORPHAN,      /* No thread is left to release its lock. */
+    RK_CHAIN_FAULT_BARRIER,     /* Other threads have passed its OpenMP barrier by. */
+    RK_CHAIN_FAULT_DEAD_WORKER, /* The child process that it waits for has died. */
+    RK_CHAIN_FAULT_OPEN_END,    /* Only its own process has the other end of its pipe. */
 } RkChainFault;
 
 extern const RkEnum rk_chain_fault_enum;
