@@ -176,7 +176,7 @@ void rk_call_deadlines_sample(RkCallDeadlines *deadlines, const GArray *tids)
         if (sleep) {
             sleep->origin = find_origin(deadlines, *tid, sleep, 0, 0);
             if (!sleep->origin.file) {
-                sleep->origin.file = rk_transfer_identify_file(&sleep->place.call, *tid);
+                sleep->origin.file = rk_transfer_sample_file(&sleep->place.call, *tid);
             }
             g_hash_table_insert(sleeps, GINT_TO_POINTER(*tid), sleep);
         }

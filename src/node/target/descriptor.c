@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <linux/major.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -113,6 +114,13 @@ static int duplicate(pid_t pid, int fd)
 {
     rk_autofd int process = (int)syscall(SYS_pidfd_open, pid, 0);
     return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+}
+
+bool rk_descriptor_has_room(pid_t pid, int fd)
+{
+    rk_autofd int copy = duplicate(pid, fd);
+    struct pollfd file = {copy, POLLOUT};
+    return poll(&file, 1, 0) > 0 && file.revents & POLLOUT;
 }
 
 int rk_descriptor_count_unread(pid_t pid, int fd)

@@ -9,7 +9,7 @@
 /** Returns the type of @fd, such as S_IFSOCK or S_IFIFO, or 0. */
 mode_t rk_descriptor_type(pid_t pid, int fd);
 
-/** Returns a number that changes when @fd comes to refer to another file. It is never 0. */
+/** Returns a number that changes when @fd comes to refer to another file. It is odd. */
 uint64_t rk_descriptor_identify(pid_t pid, int fd);
 
 bool rk_descriptor_is_terminal(pid_t pid, int fd);
@@ -26,6 +26,9 @@ bool rk_descriptor_is_stream_socket(pid_t pid, int fd);
 
 bool rk_descriptor_is_unix_socket(pid_t pid, int fd);
 bool rk_descriptor_is_tcp_socket(pid_t pid, int fd);
+
+/** Tests whether a write to @fd would not have to wait. Returns false before Linux 5.6. */
+bool rk_descriptor_has_room(pid_t pid, int fd);
 
 /** Returns how many bytes wait in the pipe @fd. Returns 0 before Linux 5.6. */
 int rk_descriptor_count_unread(pid_t pid, int fd);

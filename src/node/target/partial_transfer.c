@@ -4,11 +4,14 @@
 #include "node/target/detour.h"
 #include "node/target/interrupted_call.h"
 #include "node/target/memory.h"
+#include "node/target/proc.h"
+#include "node/target/proc_syscall.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/aio_abi.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -17,6 +20,7 @@ enum {
     MAX_BYTES = INT_MAX - RK_PAGE_BYTES + 1, // The kernel never moves more in one call.
     MAX_PIECES = 16, // How many pieces of a vector are copied to the thread's stack.
     ERESTARTSYS = 512,
+    REPLACED_FILE = 2, // The number of a real file is odd.
 };
 
 // What the arguments of the call for the rest point to. Unused pieces are not copied.
@@ -230,15 +234,22 @@ static void set_message(Rest *rest, uint64_t pieces, uint64_t count)
     rest->call.arguments[1] = locate(rest, offsetof(RestData, message));
 }
 
-// Ancillary data that is sent has gone with the first bytes, and is left out. None can be received,
-// because the kernel has overwritten the size of its buffer with the size that it used. The count
-// then stays short, which leaves that data for the program's next call.
+// The rest can receive no ancillary data, because the kernel has overwritten the size of its buffer
+// with the size that it used. TCP gives such data with every call or with none.
+static bool may_lose_ancillary_data(const Rest *rest, const struct msghdr *message)
+{
+    return message->msg_flags & MSG_CTRUNC ||
+           (message->msg_control &&
+            (message->msg_controllen > 0 ||
+             !rk_descriptor_is_tcp_socket(rest->pid, first_fd(&rest->call))));
+}
+
+// Ancillary data that is sent has gone with the first bytes, and is left out.
 static bool skip_message(Rest *rest, unsigned position)
 {
     struct msghdr message;
     if (!rk_memory_read_once(rest->pid, rest->call.arguments[position], &message, sizeof message) ||
-        (rest->call.number == SYS_recvmsg &&
-         (message.msg_control || message.msg_flags & MSG_CTRUNC))) {
+        (rest->call.number == SYS_recvmsg && may_lose_ancillary_data(rest, &message))) {
         return false;
     }
     uint64_t pieces = (uintptr_t)message.msg_iov, count = message.msg_iovlen;
@@ -361,6 +372,31 @@ uint64_t rk_transfer_identify_file(const RkSystemCall *call, pid_t pid)
     uint64_t other =
         entry->other_fd ? rk_descriptor_identify(pid, (int)call->arguments[entry->other_fd]) : 0;
     return rk_descriptor_identify(pid, first_fd(call)) ^ other << 1;
+}
+
+// A writer that sleeps all the while that its descriptor has room is waiting for another file.
+static bool waits_for_other_file(const RkSystemCall *call, pid_t tid)
+{
+    mode_t type = rk_descriptor_type(tid, first_fd(call));
+    if (type != S_IFIFO && type != S_IFSOCK) {
+        return false;
+    }
+    g_autofree char *before = rk_proc_read(tid, "status", NULL);
+    pid_t pid = (pid_t)rk_proc_status_field(before, "Tgid", 10);
+    RkSleepingThread thread;
+    return before && strstr(before, "\nState:\tS") && rk_descriptor_has_room(pid, first_fd(call)) &&
+           rk_sleeping_thread_read(tid, &thread) && thread.call.number == call->number &&
+           first_fd(&thread.call) == first_fd(call) &&
+           rk_proc_status_number(tid, "voluntary_ctxt_switches") ==
+               (int64_t)rk_proc_status_field(before, "voluntary_ctxt_switches", 10);
+}
+
+uint64_t rk_transfer_sample_file(const RkSystemCall *call, pid_t tid)
+{
+    const Entry *entry = find_entry(call->number);
+    return entry && entry->direction == SENDS && waits_for_other_file(call, tid)
+               ? REPLACED_FILE
+               : rk_transfer_identify_file(call, tid);
 }
 
 bool rk_transfer_has_lost_file(pid_t pid, const struct user_regs_struct *kernel)

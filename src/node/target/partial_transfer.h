@@ -17,6 +17,12 @@ bool rk_transfer_may_be_short(const struct user_regs_struct *kernel);
 uint64_t rk_transfer_identify_file(const RkSystemCall *call, pid_t pid);
 
 /**
+ * The same for the @call in which the thread @tid sleeps. If its descriptor has evidently been
+ * replaced already, the value matches no file.
+ */
+uint64_t rk_transfer_sample_file(const RkSystemCall *call, pid_t tid);
+
+/**
  * Tests whether a stopped thread is on a detour whose descriptor another thread has since closed or
  * replaced. The kernel's restart of that detour's call would use the wrong file.
  */

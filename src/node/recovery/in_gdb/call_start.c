@@ -1,5 +1,6 @@
 #include "node/recovery/in_gdb/call_start.h"
 
+#include "node/target/partial_transfer.h"
 #include "node/target/proc.h"
 
 #include <sched.h>
@@ -41,6 +42,7 @@ void rk_call_start_sample(RkCallStart *start, pid_t tid)
     if (now.is_in_call && !is_same_call(start, &now, 0) && rk_proc_stat(tid, &stat) &&
         stat.state == 'S') {
         *start = now;
+        start->file = rk_transfer_sample_file(&now.thread.call, tid);
     }
 }
 
@@ -94,13 +96,15 @@ RkCallStart rk_call_start_look_back(pid_t tid)
         int64_t asleep_us = clock_us - last_run_us;
         now.since_us -= asleep_us - asleep_us / CLOCK_ERROR;
     }
+    now.file = now.is_in_call ? rk_transfer_sample_file(&now.thread.call, tid) : 0;
     return now;
 }
 
-int64_t rk_call_start_find_us(RkCallStart *start, pid_t tid)
+RkCallOrigin rk_call_start_find(RkCallStart *start, pid_t tid)
 {
     RkCallStart now = read_call(tid);
-    int64_t since_us = is_same_call(start, &now, 1) ? start->since_us : now.since_us;
+    const RkCallStart *first = is_same_call(start, &now, 1) ? start : &now;
+    RkCallOrigin origin = {first->since_us, first->file};
     *start = (RkCallStart){0};
-    return since_us;
+    return origin;
 }

@@ -10,5 +10,5 @@ void rk_call_start_sample(RkCallStart *start, pid_t tid);
 /** Samples a thread that has not been seen before. Its call began before it last ran. */
 RkCallStart rk_call_start_look_back(pid_t tid);
 
-/** Returns when the call began that the stopped thread @tid has just been woken from. */
-int64_t rk_call_start_find_us(RkCallStart *start, pid_t tid);
+/** Returns the origin of the call that the stopped thread @tid has just been woken from. */
+RkCallOrigin rk_call_start_find(RkCallStart *start, pid_t tid);

@@ -77,10 +77,10 @@ void rk_restart_take_stop(RkGdbTracee *tracee)
         tracee->restart.state = RK_RESTART_PENDING;
     } else {
         // A detour that the thread was on has said when the call began.
-        int64_t started_us = tracee->stop.call_started_us;
+        int64_t started_us = tracee->stop.origin.started_us;
         begin_restart(tracee, &registers, &call,
                       started_us ? started_us
-                                 : rk_call_start_find_us(&tracee->call_start, tracee->tid));
+                                 : rk_call_start_find(&tracee->call_start, tracee->tid).started_us);
     }
 }
 

@@ -58,6 +58,7 @@ typedef struct {
     bool is_in_call; /* In one that a stop would interrupt. */
     RkSleepingThread thread;
     int64_t n_sleeps, since_us;
+    uint64_t file; /* See RkCallOrigin. */
 } RkCallStart;
 
 /** What is known of a thread's current stop. */
@@ -70,8 +71,7 @@ typedef struct {
     bool is_replaced;         /* The kernel's stop is no longer the one that gdb was told of. */
     bool is_held;             /* See checkpoint.h. */
     bool has_new_registers;
-    int64_t call_started_us; /* Of its system call, or 0; see transfer.h. */
-    uint64_t call_file;      /* See RkCallOrigin. */
+    RkCallOrigin origin; /* Of its system call, or zeros; see transfer.h. */
     int call; /* The record that has the checkpoint with the vector registers, or RK_NONE. */
 } RkTraceeStop;
 

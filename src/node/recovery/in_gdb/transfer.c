@@ -13,16 +13,14 @@ void rk_transfer_take_stop(RkGdbTracee *tracee)
     if (!rk_ptrace(PTRACE_GETREGS, tracee->tid, 0, &registers)) {
         return;
     }
-    RkCallOrigin origin;
+    RkCallOrigin *origin = &tracee->stop.origin;
     RkSystemCall call;
-    if (rk_detour_end(tracee->tid, &registers, &origin)) {
+    if (rk_detour_end(tracee->tid, &registers, origin)) {
         rk_ptrace(PTRACE_SETREGS, tracee->tid, 0, &registers);
-        tracee->stop.call_started_us = origin.started_us;
-        tracee->stop.call_file = origin.file;
     } else if (rk_transfer_may_be_short(&registers) &&
                rk_system_call_from_kernel(&registers, &call)) {
-        tracee->stop.call_started_us = rk_call_start_find_us(&tracee->call_start, tracee->tid);
-        tracee->stop.call_file = rk_transfer_identify_file(&call, tracee->tid);
+        *origin = rk_call_start_find(&tracee->call_start, tracee->tid);
+        origin->file = origin->file ? origin->file : rk_transfer_identify_file(&call, tracee->tid);
     }
 }
 
@@ -37,8 +35,8 @@ void rk_transfer_take_resume(RkGdbTracee *tracee, int request, int number)
     // The start is unknown if gdb has put the thread back into its call, as after calling a
     // function.
     int64_t started_us =
-        tracee->stop.call_started_us ? tracee->stop.call_started_us : g_get_monotonic_time();
-    RkTransfer transfer = {process->detour_code, {started_us, tracee->stop.call_file}};
+        tracee->stop.origin.started_us ? tracee->stop.origin.started_us : g_get_monotonic_time();
+    RkTransfer transfer = {process->detour_code, {started_us, tracee->stop.origin.file}};
     // A signal with a handler cuts the transfer short without a debugger too.
     if (rk_transfer_may_be_short(&registers) &&
         !(number && rk_proc_status_mask(tracee->tid, "SigCgt") & RK_SIGNAL_BIT(number)) &&
