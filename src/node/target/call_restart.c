@@ -305,7 +305,8 @@ static bool follow_transfer(RkCallDeadlines *deadlines, Stopped *thread, const R
     }
     gpointer key = GINT_TO_POINTER(thread->tid);
     if (!has_deadline) {
-        Wait wait = {thread->call.number, stack_pointer(thread), transfer->since_us, INT64_MAX};
+        Wait wait = {thread->call.number, stack_pointer(thread), transfer->since_us,
+                     transfer->poll_ends_us ? transfer->poll_ends_us : INT64_MAX};
         g_hash_table_insert(deadlines->waits, key, g_memdup2(&wait, sizeof wait));
     }
     Wait *wait = g_hash_table_lookup(deadlines->waits, key);
@@ -327,11 +328,29 @@ static bool restart_transfer(RkCallDeadlines *deadlines, Stopped *thread, const 
     return false;
 }
 
+// A signal can come after the kernel has moved the thread back to its system call instruction, with
+// the call's number in place of a result. This makes it an interrupted call again.
+static void undo_rewind(Stopped *thread, const Wait *wait)
+{
+    if (!rk_arch_is_after_call(&thread->kernel) && thread->call.result == wait->number &&
+        stack_pointer(thread) == wait->sp) {
+        uint64_t pc = rk_registers_from_kernel(&thread->kernel).pc;
+        rk_arch_move_call(&thread->kernel, pc + rk_arch.system_call_bytes, wait->sp);
+        set_result(thread, RK_RESULT_RESTART);
+    }
+}
+
 // At a stop from which a call can be restarted. Returns whether the call must be followed.
 static bool restart_call(RkCallDeadlines *deadlines, Stopped *thread, const Wait *wait)
 {
     RkTransferStep step = wait ? wait->step : RK_TRANSFER_ALL;
-    if (thread->call.result < 0 && rk_transfer_has_lost_file(thread->pid, &thread->kernel)) {
+    if (step != RK_TRANSFER_ALL) {
+        undo_rewind(thread, wait);
+    }
+    // The timeout of a restarted ppoll() leaves out the time for which its thread was stopped.
+    bool is_overdue = step == RK_TRANSFER_POLL && g_get_monotonic_time() >= wait->deadline_us;
+    if (thread->call.result < 0 &&
+        (is_overdue || rk_transfer_has_lost_file(thread->pid, &thread->kernel))) {
         end_transfer(thread);
         return false;
     }
@@ -402,10 +421,15 @@ int64_t rk_call_deadlines_waited_us(const RkCallDeadlines *deadlines, pid_t tid)
     return wait ? g_get_monotonic_time() - wait->since_us : 0;
 }
 
+// Even a detour that does all the rest needs one: a handler with SA_RESTART would restart its call,
+// where the program's own call returns the count so far.
 bool rk_call_deadlines_needs_tracer(const RkCallDeadlines *deadlines, pid_t tid)
 {
     const Wait *wait = g_hash_table_lookup(deadlines->waits, GINT_TO_POINTER(tid));
-    return wait && wait->step != RK_TRANSFER_ALL;
+    Stopped thread = {.tid = tid};
+    RkCallOrigin origin;
+    return (wait && wait->step != RK_TRANSFER_ALL) ||
+           (read_stopped(&thread) && rk_detour_end(tid, &thread.kernel, &origin) && origin.file);
 }
 
 void rk_call_deadlines_forget(RkCallDeadlines *deadlines, pid_t tid)

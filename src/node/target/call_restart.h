@@ -55,7 +55,7 @@ bool rk_call_deadlines_release(RkCallDeadlines *deadlines);
 /** Returns how much later the call of @tid would end if the tracer stopped following it now. */
 int64_t rk_call_deadlines_waited_us(const RkCallDeadlines *deadlines, pid_t tid);
 
-/** Tests whether the call of @tid would return a short count if the tracer stopped following it. */
+/** Tests whether the stopped thread @tid is on a transfer's detour, and so should stay traced. */
 bool rk_call_deadlines_needs_tracer(const RkCallDeadlines *deadlines, pid_t tid);
 
 void rk_call_deadlines_forget(RkCallDeadlines *deadlines, pid_t tid);

@@ -489,13 +489,14 @@ static bool must_poll_first(const Rest *rest, const Entry *entry)
 }
 
 // Changes the call to one that waits for its socket, unless the socket's timeout is unknown.
-static void plan_poll(Rest *rest, int64_t since_us)
+static void plan_poll(Rest *rest, RkTransfer *transfer)
 {
     int64_t duration_us = rk_call_read_timeout(&rest->call, rest->pid).duration_us;
     if (duration_us == RK_TIMEOUT_UNKNOWN) {
         return;
     }
-    int64_t left_us = MAX(since_us + duration_us - g_get_monotonic_time(), 0);
+    transfer->poll_ends_us = duration_us >= 0 ? transfer->since_us + duration_us : 0;
+    int64_t left_us = MAX(transfer->poll_ends_us - g_get_monotonic_time(), 0);
     rest->call = rk_call_poll_socket(&rest->call, left_us, &rest->data.timeout,
                                      locate(rest, offsetof(RestData, timeout)));
     if (duration_us == RK_TIMEOUT_NONE) {
@@ -559,7 +560,7 @@ bool rk_transfer_continue(pid_t pid, struct user_regs_struct *kernel, RkTransfer
         return false;
     }
     if (transfer->is_followed && !has_polled && must_poll_first(&rest, entry)) {
-        plan_poll(&rest, transfer->since_us);
+        plan_poll(&rest, transfer);
     }
     if (!rk_detour_begin(pid, &own, transfer->code,
                          &(RkDetour){rest.kind, rest.call, &rest.data, data_bytes(&rest),

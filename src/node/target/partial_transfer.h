@@ -36,11 +36,12 @@ typedef enum {
 } RkTransferStep;
 
 typedef struct {
-    uint64_t code;       /* As for rk_detour_begin(). */
-    RkCallOrigin origin; /* What an earlier detour of the call has recorded takes its place. */
-    bool is_followed;    /* The tracer can stop the thread when the detour's call returns. */
-    RkTransferStep step; /* In: that of the detour that the thread is on. Out: of the new one. */
-    int64_t since_us;    /* Out: the time from which the timeout of the rest counts. */
+    uint64_t code;        /* As for rk_detour_begin(). */
+    RkCallOrigin origin;  /* What an earlier detour of the call has recorded takes its place. */
+    bool is_followed;     /* The tracer can stop the thread when the detour's call returns. */
+    RkTransferStep step;  /* In: that of the detour that the thread is on. Out: of the new one. */
+    int64_t since_us;     /* Out: the time from which the timeout of the rest counts. */
+    int64_t poll_ends_us; /* Out: when an RK_TRANSFER_POLL times out, or 0. */
 } RkTransfer;
 
 /**

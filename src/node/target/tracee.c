@@ -16,6 +16,7 @@ enum {
 
 // A thread that is detached in a restarted call waits for the whole timeout again.
 #define MAX_DELAY_US (5 * G_TIME_SPAN_MILLISECOND)
+#define MAX_BACKLOG 20
 
 typedef enum {
     PLAN_NONE,
@@ -153,6 +154,34 @@ static void spend_budget(RkTracee *tracee, pid_t tid, RkStopCost cost)
     ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 }
 
+static bool has_pending_signal(pid_t tid)
+{
+    g_autofree char *status = rk_proc_read(tid, "status", NULL);
+    return (rk_proc_status_field(status, "SigPnd", 16) |
+            rk_proc_status_field(status, "ShdPnd", 16)) &
+           ~rk_proc_status_field(status, "SigBlk", 16);
+}
+
+// A thread on a detour stays traced, unless signals come so fast that it would never get to run.
+static bool keeps_for_detour(RkTracee *tracee, pid_t tid)
+{
+    if (!rk_call_deadlines_needs_tracer(tracee->deadlines, tid)) {
+        return false;
+    }
+    if (has_pending_signal(tid)) {
+        tracee->backlog++;
+    } else if (tracee->backlog > 0) {
+        tracee->backlog--;
+    }
+    if (tracee->backlog < MAX_BACKLOG) {
+        return true;
+    }
+    tracee->backlog = 0;
+    rk_call_deadlines_detach(tracee->deadlines, tracee->pid, tid, RK_STOP_INTERRUPT,
+                             read_fallback(tracee, tid).detour_code);
+    return false;
+}
+
 // Returns whether to detach the thread.
 static bool follow_plan(RkTracee *tracee, pid_t tid)
 {
@@ -166,8 +195,8 @@ static bool follow_plan(RkTracee *tracee, pid_t tid)
         return false;
     }
     RkFallbackHeader fallback = read_fallback(tracee, tid);
-    if (rk_call_deadlines_waited_us(tracee->deadlines, tid) > MAX_DELAY_US ||
-        rk_call_deadlines_needs_tracer(tracee->deadlines, tid) ||
+    if (keeps_for_detour(tracee, tid) ||
+        rk_call_deadlines_waited_us(tracee->deadlines, tid) > MAX_DELAY_US ||
         (fallback.install_stub && !rk_fallback_install(tid, &fallback))) {
         return false;
     }

@@ -18,7 +18,8 @@ typedef struct {
     int exit_fd;                /* See exit_watch.h; -1 until the budget was exceeded. */
     int proc_fd;                /* Its folder in /proc, or -1; see rk_tracer_follows_untraced(). */
     uint64_t n_ended;           /* Threads that have ended, and that no new one has replaced. */
-    GHashTable *plans;          /* What to do with a thread at its next RK_STOP_INTERRUPT. */
+    unsigned backlog;  /* Rises while signals come faster than threads on detours are resumed. */
+    GHashTable *plans; /* What to do with a thread at its next RK_STOP_INTERRUPT. */
 } RkTracee;
 
 /** What a signal does to a process. */
