@@ -73,7 +73,7 @@ endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS preload/*.c)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)
-add_preload_library(rankle-preload ${sources})
+add_preload_library(rankle-preload ${sources} ../common/rank_interface/python_layout.c)
 set(helper ${CMAKE_CURRENT_SOURCE_DIR}/preload/python_helper.py)
 set_source_files_properties(preload/python_debug.c PROPERTIES
   OBJECT_DEPENDS ${helper} COMPILE_DEFINITIONS RK_PYTHON_HELPER="${helper}")

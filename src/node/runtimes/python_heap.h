@@ -3,7 +3,7 @@
  * during a pause stays as it was. */
 #pragma once
 
-#include "node/runtimes/python_layout.h"
+#include "common/rank_interface/python_layout.h"
 #include "node/symbols/module.h"
 
 typedef struct {

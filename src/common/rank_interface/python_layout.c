@@ -1,6 +1,5 @@
-#include "node/runtimes/python_layout.h"
+#include "common/rank_interface/python_layout.h"
 
-#include <glib.h>
 #include <string.h>
 
 enum {
@@ -94,13 +93,13 @@ static const struct {
 
 static void set(RkPythonLayout *layout, size_t field, uint32_t offset)
 {
-    G_STRUCT_MEMBER(uint32_t, layout, field) = offset;
+    memcpy((char *)layout + field, &offset, sizeof offset);
 }
 
 static void fill_fixed(uint32_t minor, bool is_free_threaded, RkPythonLayout *layout)
 {
     *layout = (RkPythonLayout){minor, .str_kind_shift = is_free_threaded && minor >= 14 ? 8 : 2};
-    for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++) {
+    for (size_t i = 0; i < sizeof fixed / sizeof *fixed; i++) {
         set(layout, fixed[i].field,
             fixed[i].offsets[minor - RK_PYTHON_OLDEST] + is_free_threaded * fixed[i].free_threaded);
     }
@@ -123,12 +122,13 @@ uint32_t rk_python_table_version(const uint64_t table[RK_PYTHON_TABLE_WORDS])
 bool rk_python_layout_from_table(const uint64_t table[RK_PYTHON_TABLE_WORDS],
                                  RkPythonLayout *layout)
 {
-    uint32_t minor = MIN(rk_python_table_version(table), RK_PYTHON_NEWEST);
+    uint32_t minor = rk_python_table_version(table);
+    minor = minor < RK_PYTHON_NEWEST ? minor : RK_PYTHON_NEWEST;
     if (minor < FIRST_WITH_TABLE || table[2] > 1) {
         return false;
     }
     fill_fixed(minor, table[2], layout);
-    for (size_t i = 0; i < G_N_ELEMENTS(listed); i++) {
+    for (size_t i = 0; i < sizeof listed / sizeof *listed; i++) {
         size_t word = listed[i].words[minor - FIRST_WITH_TABLE];
         uint64_t size = table[listed[i].size_words[minor - FIRST_WITH_TABLE]];
         if (word && (table[word] >= size || size > MAX_STRUCT_BYTES)) {

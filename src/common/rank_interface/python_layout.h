@@ -1,5 +1,5 @@
 /* python_layout.h: where each version of CPython keeps what Rankle reads. All are offsets in bytes,
- * for 64-bit release builds. */
+ * for 64-bit release builds. Plain C, since the preload library reads frames too. */
 #pragma once
 
 #include <stdbool.h>
