@@ -7,7 +7,7 @@
 #include "front_end/verdict/cause_finders.h"
 #include "front_end/verdict/deadlock_proof.h"
 #include "front_end/verdict/wait_causes.h"
-#include "front_end/verdict/wait_phrases.h"
+#include "front_end/render/wait_phrases.h"
 
 enum {
     // More different waits than this at one place, as in a large ring, are described as one.

@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 #include "front_end/verdict/failure_causes.h"
 #include "front_end/verdict/positions.h"
-#include "front_end/verdict/wait_phrases.h"
+#include "front_end/render/wait_phrases.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/verdict/deadlock_proof.h"
-#include "front_end/verdict/wait_phrases.h"
+#include "front_end/render/wait_phrases.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "front_end/verdict/wait_phrases.h"
+#include "front_end/render/wait_phrases.h"
 
 #include "common/base/text.h"
 
