@@ -108,6 +108,7 @@ static const struct {
     {"epochs", offsetof(RkRankLedger, epochs), sizeof(RkEpochs), epoch_fields},
     {"tallies", offsetof(RkRankLedger, tallies), sizeof(RkMpiOperation), operation_fields},
     {"sends", offsetof(RkRankLedger, sends), sizeof(RkMpiOperation), operation_fields},
+    {"sites", offsetof(RkRankLedger, sites), sizeof(RkSiteFrame), rk_site_frame_fields},
 };
 
 #define TABLE(ledger, i) G_STRUCT_MEMBER(GArray *, ledger, tables[i].offset)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/model/json_fields.h"
+#include "common/model/site.h"
 #include "common/rank_interface/ledger.h"
 
 /** A thread that has made recorded calls. */
@@ -114,6 +115,8 @@ typedef struct {
     GArray
         *tallies;  /* All collectives ever: one entry, the first call, per site and communicator. */
     GArray *sends; /* The last sends of each channel, complete or not. Equal ones are one entry. */
+
+    GArray *sites; /* RkSiteFrame. Filled only for a verdict; see rk_site_find(). */
 } RkRankLedger;
 
 RkRankLedger *rk_rank_ledger_new(void);

@@ -3,10 +3,10 @@
 const RkEnum rk_circumstance_enum = RK_OPEN_ENUM(Circumstance, "", "destructor", "unwinding",
                                                  "finalizer", "garbage-collector", "exit");
 
-const RkSchema rk_call_origin_schema =
-    RK_SCHEMA(CallOrigin, RK_FIELD(RkCallOrigin, call, TEXT),
-              RK_FIELD(RkCallOrigin, circumstance, ENUM, .enumeration = &rk_circumstance_enum),
-              RK_FIELD(RkCallOrigin, function, TEXT));
+const RkSchema rk_origin_schema =
+    RK_SCHEMA(Origin, RK_FIELD(RkOrigin, call, TEXT),
+              RK_FIELD(RkOrigin, circumstance, ENUM, .enumeration = &rk_circumstance_enum),
+              RK_FIELD(RkOrigin, function, TEXT));
 
 const RkField rk_site_frame_fields[] = {
     RK_FIELD(RkSiteFrame, site, U32, true),

@@ -20,9 +20,9 @@ typedef struct {
     const char *call; /* The library's function that the user wrote, such as "VecNorm". */
     RkCircumstance circumstance;
     const char *function; /* The destructor or finalizer, if it has a name. */
-} RkCallOrigin;
+} RkOrigin;
 
-extern const RkSchema rk_call_origin_schema;
+extern const RkSchema rk_origin_schema;
 
 /** Set in a site's id, and never in the number under which the rank itself has recorded it. */
 #define RK_SITE_ID_BIT (UINT32_C(1) << 30)
@@ -31,8 +31,8 @@ extern const RkSchema rk_call_origin_schema;
 typedef struct {
     uint32_t site; /* A hash of its frames, so it is the same on every rank. */
     RkFrame frame;
-    bool is_place;       /* The innermost frame that is the user's own. */
-    RkCallOrigin origin; /* Only at the place. */
+    bool is_place;   /* The innermost frame that is the user's own. */
+    RkOrigin origin; /* Only at the place. */
 } RkSiteFrame;
 
 extern const RkField rk_site_frame_fields[];
@@ -42,7 +42,7 @@ typedef struct {
     const RkSiteFrame *frames;
     size_t n_frames;      /* 0 if the site is not known. */
     const RkFrame *place; /* Or NULL. */
-    RkCallOrigin origin;
+    RkOrigin origin;
 } RkSite;
 
 /** Looks up @id in @sites, an array of RkSiteFrame such as RkRankLedger.sites. */

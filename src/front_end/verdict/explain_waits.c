@@ -4,10 +4,10 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/render/cause_text.h"
+#include "front_end/render/wait_phrases.h"
 #include "front_end/verdict/cause_finders.h"
 #include "front_end/verdict/deadlock_proof.h"
 #include "front_end/verdict/wait_causes.h"
-#include "front_end/render/wait_phrases.h"
 
 enum {
     // More different waits than this at one place, as in a large ring, are described as one.

@@ -2,9 +2,9 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/wait_phrases.h"
 #include "front_end/verdict/failure_causes.h"
 #include "front_end/verdict/positions.h"
-#include "front_end/render/wait_phrases.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/verdict/deadlock_proof.h"
 #include "front_end/render/wait_phrases.h"
+#include "front_end/verdict/deadlock_proof.h"
 
 #include <inttypes.h>
 

@@ -54,8 +54,9 @@ static void find_python(RkPythonLayout *layout)
     for (size_t i = 2; strncmp(version, "3.", 2) == 0 && version[i] >= '0' && version[i] <= '9';) {
         minor = 10 * minor + (version[i++] - '0');
     }
-    bool is_known = minor <= RK_PYTHON_NEWEST && (rk_python_layout_from_version(minor, layout) ||
-                                                  rk_python_layout_from_table(python_runtime, layout));
+    bool is_known =
+        minor <= RK_PYTHON_NEWEST && (rk_python_layout_from_version(minor, layout) ||
+                                      rk_python_layout_from_table(python_runtime, layout));
     layout->minor = is_known ? layout->minor : 0;
 }
 
@@ -186,10 +187,10 @@ static uint16_t add_python_frames(uint16_t site)
             *(const uint8_t *)(frame + layout->frame_owner) < FIRST_SHIM_OWNER) {
             // From 3.14 on the lowest bits of the pointer are flags.
             uintptr_t code = word_at(frame + layout->frame_code) & ~(uintptr_t)3;
-            site = extend((RkSiteNode){
-                code, read_python_offset(frame, code),
-                rk_site_check(word_at(code + layout->code_file), word_at(code + layout->code_lines)),
-                site, RK_SITE_PYTHON});
+            site = extend((RkSiteNode){code, read_python_offset(frame, code),
+                                       rk_site_check(word_at(code + layout->code_file),
+                                                     word_at(code + layout->code_lines)),
+                                       site, RK_SITE_PYTHON});
         }
         frame = word_at(frame + layout->frame_previous);
     }
