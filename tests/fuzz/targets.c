@@ -8,6 +8,7 @@
 #include "front_end/commands/interpreter.h"
 #include "front_end/compare/layout.h"
 
+#include "common/model/ledger_pack.h"
 #include "common/protocol/debug_messages.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/verdict/hang_watch.h"
@@ -18,6 +19,7 @@
 #include "node/runtimes/python_code.h"
 #include "node/symbols/statement.h"
 #include "node/target/core_file.h"
+#include "node/watch/ledger_tracker.h"
 
 #include <string.h>
 
@@ -103,6 +105,16 @@ static void fuzz_reports(const char *text, size_t size)
     render(report);
 }
 
+static void ask_tracker(const RkLedgersRequest *request, const GPtrArray *nodes, RkTakeLedgers take,
+                        void *taker, void *data G_GNUC_UNUSED)
+{
+    RK_FOREACH (RkLedgerTracker, tracker, nodes) {
+        RkLedgersReply reply = rk_ledger_tracker_answer(tracker, request);
+        take(tracker, &reply, taker);
+        rk_schema_clear(&rk_ledgers_reply_schema, &reply);
+    }
+}
+
 static void judge(const json_t *ledgers)
 {
     g_autoptr(GPtrArray) round = rk_rank_ledgers_new();
@@ -112,10 +124,13 @@ static void judge(const json_t *ledgers)
             g_ptr_array_add(round, g_steal_pointer(&ledger));
         }
     }
-    g_autoptr(RkHangWatch) watch = rk_hang_watch_new();
+    g_autoptr(RkHangWatch) watch = rk_hang_watch_new((RkLedgerSource){ask_tracker});
+    g_autoptr(RkLedgerTracker) tracker = rk_ledger_tracker_new();
     g_autoptr(RkReport) report = rk_report_new();
     for (int64_t second = 1; second <= 3; second++) {
-        rk_hang_watch_add_round(watch, round, second * G_TIME_SPAN_SECOND);
+        RkRoundTimes times = {second * G_TIME_SPAN_SECOND, (second - 1) * G_TIME_SPAN_SECOND};
+        RkNodeSummary summary = {tracker, rk_ledger_tracker_add_round(tracker, round, times)};
+        rk_hang_watch_add_round(watch, &(GArray){(char *)&summary, 1}, times.start_us, false);
     }
     report->verdict = rk_hang_watch_judge(watch, report);
     rk_hang_watch_list_waits(watch, report);
@@ -140,6 +155,10 @@ static void fuzz_messages(const char *text, size_t size)
     G_GNUC_UNUSED g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(message, NULL);
     G_GNUC_UNUSED g_autoptr(RkShape) shape = rk_schema_from_json(&rk_shape_schema, message, NULL);
     judge(json_object_get(message, "ledgers"));
+    RkLedgersReply *reply = rk_schema_from_json(&rk_ledgers_reply_schema, message, NULL);
+    G_GNUC_UNUSED g_autoptr(GArray) states =
+        reply && reply->states ? rk_ledgers_unpack(reply->states) : NULL;
+    rk_schema_free(&rk_ledgers_reply_schema, reply);
 }
 
 static void save(const char *bytes, size_t size)

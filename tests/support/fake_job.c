@@ -7,11 +7,42 @@
 
 #define ROUND_US (500 * G_TIME_SPAN_MILLISECOND)
 
+// Sends the struct at @body through its JSON text, clears it, and returns what arrives.
+static void *transmit(const RkSchema *schema, void *body, size_t *bytes)
+{
+    g_autoptr(json_t) json = rk_fields_to_json(schema->fields, body);
+    *bytes += json_dumpb(json, NULL, 0, JSON_COMPACT);
+    rk_schema_clear(schema, body);
+    g_autoptr(GError) error = NULL;
+    void *received = rk_schema_from_json(schema, json, &error);
+    g_assert_no_error(error);
+    return received;
+}
+
+static void ask_trackers(const RkLedgersRequest *request, const GPtrArray *nodes,
+                         RkTakeLedgers take, void *taker, void *data)
+{
+    FakeJob *job = data;
+    RK_FOREACH (RkLedgerTracker, tracker, nodes) {
+        RkLedgersReply sent = rk_ledger_tracker_answer(tracker, request);
+        RkLedgersReply *reply = transmit(&rk_ledgers_reply_schema, &sent, &job->ledger_bytes);
+        job->n_ledger_replies++;
+        take(tracker, reply, taker);
+        rk_schema_free(&rk_ledgers_reply_schema, reply);
+    }
+}
+
 FakeJob *fake_job_new(uint32_t size)
 {
     FakeJob *job = g_new(FakeJob, 1);
-    *job = (FakeJob){rk_rank_ledgers_new(), rk_report_new(), rk_hang_watch_new(),
-                     .now_us = G_TIME_SPAN_HOUR, .cpu_us_per_round = ROUND_US};
+    *job = (FakeJob){rk_rank_ledgers_new(),
+                     rk_report_new(),
+                     rk_hang_watch_new((RkLedgerSource){ask_trackers, job}),
+                     .now_us = G_TIME_SPAN_HOUR,
+                     .cpu_us_per_round = ROUND_US,
+                     .ranks_per_node = 3,
+                     .trackers =
+                         g_ptr_array_new_with_free_func((GDestroyNotify)rk_ledger_tracker_free)};
     job->report->size = size;
     for (uint32_t rank = 0; rank < size; rank++) {
         RkRankLedger *ledger = rk_rank_ledger_new();
@@ -33,6 +64,7 @@ void fake_job_free(FakeJob *job)
     g_ptr_array_unref(job->ledgers);
     rk_report_free(job->report);
     rk_hang_watch_free(job->watch);
+    g_ptr_array_unref(job->trackers);
     g_free(job);
 }
 
@@ -112,19 +144,41 @@ void fake_stack(const FakeJob *job, uint32_t rank, const char *thread, const cha
     rk_report_add_stack(job->report, stack);
 }
 
+static RkNodeSummary take_node_round(FakeJob *job, uint32_t node)
+{
+    if (node == job->trackers->len) {
+        g_ptr_array_add(job->trackers, rk_ledger_tracker_new());
+    }
+    g_autoptr(GPtrArray) round = rk_rank_ledgers_new();
+    uint32_t first = node * job->ranks_per_node;
+    for (uint32_t i = first; i < MIN(first + job->ranks_per_node, job->ledgers->len); i++) {
+        RkRankLedger *ledger = job->ledgers->pdata[i], *copy = g_memdup2(ledger, sizeof *ledger);
+        copy->cpu_us = ledger->cpu_us += job->cpu_us_per_round;
+        for (size_t k = 0; k < rk_n_ledger_tables; k++) {
+            GArray **table = &G_STRUCT_MEMBER(GArray *, copy, rk_ledger_tables[k].offset);
+            *table = g_array_copy(*table);
+        }
+        g_assert_true(rk_rank_ledger_is_valid(copy));
+        g_ptr_array_add(round, copy);
+    }
+    RkLedgerTracker *tracker = job->trackers->pdata[node];
+    RkLedgerSummary sent = rk_ledger_tracker_add_round(
+        tracker, round, (RkRoundTimes){job->now_us, job->now_us - ROUND_US});
+    g_autofree RkLedgerSummary *summary =
+        transmit(&rk_ledger_summary_schema, &sent, &job->summary_bytes);
+    return (RkNodeSummary){tracker, *summary};
+}
+
 void fake_rounds(FakeJob *job, int rounds)
 {
     for (int i = 0; i < rounds; i++) {
-        g_autoptr(GPtrArray) round = rk_rank_ledgers_new();
-        RK_FOREACH (RkRankLedger, ledger, job->ledgers) {
-            ledger->cpu_us += job->cpu_us_per_round;
-            g_autoptr(json_t) json = rk_rank_ledger_to_json(ledger);
-            g_autoptr(GError) error = NULL;
-            g_ptr_array_add(round, rk_rank_ledger_from_json(json, &error));
-            g_assert_no_error(error);
-        }
         job->now_us += ROUND_US;
-        rk_hang_watch_add_round(job->watch, round, job->now_us);
+        g_autoptr(GArray) summaries = g_array_new(false, false, sizeof(RkNodeSummary));
+        for (uint32_t node = 0; node * job->ranks_per_node < job->ledgers->len; node++) {
+            RkNodeSummary summary = take_node_round(job, node);
+            g_array_append_val(summaries, summary);
+        }
+        rk_hang_watch_add_round(job->watch, summaries, job->now_us, false);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "front_end/verdict/hang_watch.h"
+#include "node/watch/ledger_tracker.h"
 
 /** The identity of MPI_COMM_WORLD, which every rank has. */
 #define FAKE_WORLD 1
@@ -12,6 +13,9 @@ typedef struct {
     RkHangWatch *watch;
     int64_t now_us;
     int64_t cpu_us_per_round; /* What each rank gets of the half second. All of it, at first. */
+    uint32_t ranks_per_node;  /* Three at first. Set it before the first round. */
+    GPtrArray *trackers;      /* RkLedgerTracker, by node. */
+    size_t summary_bytes, ledger_bytes, n_ledger_replies; /* What the nodes have sent so far. */
 } FakeJob;
 
 FakeJob *fake_job_new(uint32_t size);
@@ -46,7 +50,7 @@ void fake_return(const FakeJob *job, uint32_t rank);
  */
 void fake_stack(const FakeJob *job, uint32_t rank, const char *thread, const char *frames);
 
-/** Feeds the watch @rounds copies of the ledgers, each through its JSON form. */
+/** Feeds the watch @rounds copies of the ledgers, in the form in which nodes send them. */
 void fake_rounds(FakeJob *job, int rounds);
 
 /**

@@ -92,11 +92,9 @@ static const RkField epoch_fields[] = {
     {NULL},
 };
 
-static const struct {
-    const char *key;
-    size_t offset, element_bytes;
-    const RkField *fields;
-} tables[] = {
+const RkLedgerTable rk_ledger_own_fields = {NULL, 0, sizeof(RkRankLedger), ledger_fields};
+
+const RkLedgerTable rk_ledger_tables[] = {
     {"callers", offsetof(RkRankLedger, callers), sizeof(RkCaller), caller_fields},
     {"operations", offsetof(RkRankLedger, operations), sizeof(RkMpiOperation), operation_fields},
     {"recent", offsetof(RkRankLedger, recent), sizeof(RkMpiOperation), operation_fields},
@@ -106,26 +104,31 @@ static const struct {
     {"neighbours", offsetof(RkRankLedger, neighbours), sizeof(RkMemberRun), run_fields},
     {"locks", offsetof(RkRankLedger, locks), sizeof(RkMpiOperation), operation_fields},
     {"epochs", offsetof(RkRankLedger, epochs), sizeof(RkEpochs), epoch_fields},
-    {"tallies", offsetof(RkRankLedger, tallies), sizeof(RkMpiOperation), operation_fields},
-    {"sends", offsetof(RkRankLedger, sends), sizeof(RkMpiOperation), operation_fields},
-    {"sites", offsetof(RkRankLedger, sites), sizeof(RkSiteFrame), rk_site_frame_fields},
+    {"tallies", offsetof(RkRankLedger, tallies), sizeof(RkMpiOperation), operation_fields,
+     .explains = true},
+    {"sends", offsetof(RkRankLedger, sends), sizeof(RkMpiOperation), operation_fields,
+     .explains = true},
+    {"sites", offsetof(RkRankLedger, sites), sizeof(RkSiteFrame), rk_site_frame_fields,
+     .explains = true},
 };
 
-#define TABLE(ledger, i) G_STRUCT_MEMBER(GArray *, ledger, tables[i].offset)
+const size_t rk_n_ledger_tables = G_N_ELEMENTS(rk_ledger_tables);
+
+#define TABLE(ledger, i) G_STRUCT_MEMBER(GArray *, ledger, rk_ledger_tables[i].offset)
 
 RkRankLedger *rk_rank_ledger_new(void)
 {
     RkRankLedger *ledger = g_new0(RkRankLedger, 1);
     ledger->rank = RK_NO_RANK;
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        TABLE(ledger, i) = g_array_new(false, true, tables[i].element_bytes);
+    for (size_t i = 0; i < rk_n_ledger_tables; i++) {
+        TABLE(ledger, i) = g_array_new(false, true, rk_ledger_tables[i].element_bytes);
     }
     return ledger;
 }
 
 void rk_rank_ledger_free(RkRankLedger *ledger)
 {
-    for (size_t i = 0; ledger && i < G_N_ELEMENTS(tables); i++) {
+    for (size_t i = 0; ledger && i < rk_n_ledger_tables; i++) {
         g_array_unref(TABLE(ledger, i));
     }
     g_free(ledger);
@@ -229,10 +232,10 @@ bool rk_rank_ledger_is_valid(const RkRankLedger *ledger)
 json_t *rk_rank_ledger_to_json(const RkRankLedger *ledger)
 {
     json_t *json = rk_fields_to_json(ledger_fields, ledger);
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+    for (size_t i = 0; i < rk_n_ledger_tables; i++) {
         if (TABLE(ledger, i)->len) {
-            json_object_set_new(json, tables[i].key,
-                                rk_array_to_json(tables[i].fields, TABLE(ledger, i)));
+            json_object_set_new(json, rk_ledger_tables[i].key,
+                                rk_array_to_json(rk_ledger_tables[i].fields, TABLE(ledger, i)));
         }
     }
     return json;
@@ -242,8 +245,9 @@ RkRankLedger *rk_rank_ledger_from_json(const json_t *json, GError **error)
 {
     g_autoptr(RkRankLedger) ledger = rk_rank_ledger_new();
     bool ok = rk_fields_from_json(ledger_fields, json, ledger, error);
-    for (size_t i = 0; ok && i < G_N_ELEMENTS(tables); i++) {
-        ok = rk_array_from_json(tables[i].fields, json, tables[i].key, TABLE(ledger, i), error);
+    for (size_t i = 0; ok && i < rk_n_ledger_tables; i++) {
+        ok = rk_array_from_json(rk_ledger_tables[i].fields, json, rk_ledger_tables[i].key,
+                                TABLE(ledger, i), error);
     }
     ok = ok && (rk_rank_ledger_is_valid(ledger) ||
                 rk_fail(error, RK_ERROR_FORMAT, "a ledger holds an impossible rank, tag or count"));

@@ -119,6 +119,20 @@ typedef struct {
     GArray *sites; /* RkSiteFrame. Filled only for a verdict; see rk_site_find(). */
 } RkRankLedger;
 
+/** Describes one of a ledger's arrays. The fields of its elements are texts and integers. */
+typedef struct {
+    const char *key;
+    size_t offset, element_bytes;
+    const RkField *fields;
+    bool explains; /* It only explains a verdict: finding the stuck ranks does not need it. */
+} RkLedgerTable;
+
+extern const RkLedgerTable rk_ledger_tables[];
+extern const size_t rk_n_ledger_tables;
+
+/** Describes the rest of a ledger, as a table with one element. */
+extern const RkLedgerTable rk_ledger_own_fields;
+
 RkRankLedger *rk_rank_ledger_new(void);
 void rk_rank_ledger_free(RkRankLedger *ledger);
 

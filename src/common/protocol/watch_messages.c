@@ -12,18 +12,25 @@ const RkSchema rk_launched_request_schema =
     RK_SCHEMA(LaunchedRequest, RK_FIELD(RkLaunchedRequest, pid, I32, true));
 
 const RkSchema rk_round_request_schema =
-    RK_SCHEMA(RoundRequest, RK_FIELD(RkRoundRequest, whole, BOOL));
+    RK_SCHEMA(RoundRequest, RK_FIELD(RkRoundRequest, whole, BOOL),
+              RK_FIELD(RkRoundRequest, times, STRUCT, .schema = &rk_round_times_schema),
+              RK_FIELD(RkRoundRequest, known_us, I64), RK_FIELD(RkRoundRequest, restarts, BOOL));
 
 static const RkSchema launcher_schema = RK_SCHEMA(
     JobLauncher, RK_FIELD(RkJobLauncher, pid, I32), RK_FIELD(RkJobLauncher, port, U32),
     RK_FIELD(RkJobLauncher, commands, TEXT), RK_FIELD(RkJobLauncher, exits_with_one, BOOL));
 
-const RkSchema rk_job_progress_schema = RK_SCHEMA(
-    JobProgress, RK_FIELD(RkJobProgress, job, TEXT, true),
-    RK_FIELD(RkJobProgress, ranks, RANKS, true), RK_FIELD(RkJobProgress, is_parallel, BOOL),
-    RK_FIELD(RkJobProgress, has_failed, BOOL), RK_FIELD(RkJobProgress, in_mpi, BOOL),
-    RK_FIELD(RkJobProgress, io_hash, U32), RK_FIELD(RkJobProgress, ledgers, JSON),
-    RK_FIELD(RkJobProgress, launcher, STRUCT, .schema = &launcher_schema));
+const RkSchema rk_job_roster_schema =
+    RK_SCHEMA(JobRoster, RK_FIELD(RkJobRoster, ranks, RANKS, true),
+              RK_FIELD(RkJobRoster, launcher, STRUCT, .schema = &launcher_schema));
+
+const RkSchema rk_job_progress_schema =
+    RK_SCHEMA(JobProgress, RK_FIELD(RkJobProgress, job, TEXT, true),
+              RK_FIELD(RkJobProgress, is_parallel, BOOL), RK_FIELD(RkJobProgress, has_failed, BOOL),
+              RK_FIELD(RkJobProgress, in_mpi, BOOL), RK_FIELD(RkJobProgress, io_hash, U32),
+              RK_FIELD(RkJobProgress, ledgers, STRUCT, .schema = &rk_ledger_summary_schema),
+              RK_FIELD(RkJobProgress, roster_us, I64),
+              RK_FIELD(RkJobProgress, roster, POINTER, .schema = &rk_job_roster_schema));
 
 const RkSchema rk_round_reply_schema =
     RK_SCHEMA(RoundReply, RK_FIELD(RkRoundReply, jobs, LIST, .schema = &rk_job_progress_schema),

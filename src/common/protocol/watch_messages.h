@@ -3,6 +3,7 @@
  * another is named. Job ids are interned. */
 #pragma once
 
+#include "common/protocol/ledger_messages.h"
 #include "common/protocol/report_message.h"
 
 /** The first request. Its reply is rk_watching_schema. */
@@ -28,6 +29,9 @@ extern const RkSchema rk_launched_request_schema;
 /** Request: a round, in which the front end reads the progress of all jobs. */
 typedef struct {
     bool whole; /* Copy each rank's whole ledger, and not only if the rank stands still. */
+    RkRoundTimes times;
+    int64_t known_us; /* The front end has each RkJobRoster as of this round. */
+    bool restarts; /* The front end has forgotten its jobs' past, and the node is to do so too. */
 } RkRoundRequest;
 
 /** What one host knows of a job's launcher. */
@@ -41,15 +45,21 @@ typedef struct {
     bool exits_with_one; /* As in RkLauncher (node/launchers/launcher.h). */
 } RkJobLauncher;
 
-/** One job's progress on one host. */
+/** What seldom changes of one job on one host. */
+typedef struct {
+    RkRankSet *ranks; /* Those that are alive. */
+    RkJobLauncher launcher;
+} RkJobRoster;
+
+/** One job's progress on one host. Its size does not depend on the number of ranks. */
 typedef struct {
     const char *job;
-    RkRankSet *ranks; /* Those that are alive. */
     bool is_parallel, has_failed;
     bool in_mpi;      /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
     uint32_t io_hash; /* Changes with the I/O of the ranks whose progress no ledger shows. */
-    json_t *ledgers;  /* A list of rk_rank_ledger_to_json(). */
-    RkJobLauncher launcher;
+    RkLedgerSummary ledgers;
+    int64_t roster_us;   /* The round in which the roster last changed. */
+    RkJobRoster *roster; /* NULL if the front end has it. */
 } RkJobProgress;
 
 typedef struct {
@@ -57,7 +67,8 @@ typedef struct {
     bool had_debugger; /* A debugger has had some of the ranks since the last round. */
 } RkRoundReply;
 
-extern const RkSchema rk_round_request_schema, rk_job_progress_schema, rk_round_reply_schema;
+extern const RkSchema rk_round_request_schema, rk_job_roster_schema, rk_job_progress_schema,
+    rk_round_reply_schema;
 
 /** Request: samples the stacks of a job. Its reply is an RkReportReply. */
 typedef struct {

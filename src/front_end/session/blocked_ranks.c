@@ -41,11 +41,11 @@ static bool follow_edge(const RkApp *app, const RkWaitEdge *edge, const RkRankSe
     return true;
 }
 
-static void find_by_call_records(const RkApp *app, const RkJobHistory *job,
-                                 const RkRankSet *stopped, RkRankSet *held, RkAnswers *answers)
+static void find_by_call_records(const RkApp *app, const RkRankSet *stopped, RkRankSet *held,
+                                 RkAnswers *answers)
 {
     g_autoptr(RkReport) report = rk_report_new();
-    rk_hang_watch_list_waits(job->hang, report);
+    rk_watch_list_waits(app->watch, app->job, report);
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
@@ -102,8 +102,9 @@ static void find_waits(RkApp *app, RkBlockedSearch *search)
         rk_task_is_cancelled() ? NULL : rk_watch_find_job(app->watch, app->job);
     g_autoptr(RkRankSet) held = rk_rank_set_copy(stopped);
     size_t n_before = answers->items->len;
-    if (job && job->in_mpi) {
-        find_by_call_records(app, job, stopped, held, answers);
+    if (job && job->in_mpi && !rk_rank_set_is_empty(stopped)) {
+        find_by_call_records(app, stopped, held, answers);
+        job = rk_task_is_cancelled() ? NULL : rk_watch_find_job(app->watch, app->job);
     }
     if (job && job->in_mpi && rk_hang_watch_wants_stacks(job->hang)) {
         find_deadlock(app, held, answers);

@@ -5,181 +5,161 @@
 #include "front_end/verdict/explain_waits.h"
 #include "front_end/verdict/list_waits.h"
 
-// A proof needs the stuck ranks to have stood still together for this long, and each to have had
-// the time to run that MPI could need: this much, and more for the data that may be under way.
-#define PROOF_WAIT_US (1400 * G_TIME_SPAN_MILLISECOND)
+// A proof needs each stuck rank to have had the time to run that MPI could need: this much, and
+// more for the data that may be under way.
 #define PROOF_RUN_US (20 * G_TIME_SPAN_MILLISECOND)
 #define SLOWEST_BYTES_PER_US 100
 
-// A rank that sleeps wakes for a moment when a timer of MPI's fires, and when we pause it.
-#define LONGEST_WAKING_US G_TIME_SPAN_SECOND
-#define LEAST_WORK_US (50 * G_TIME_SPAN_MILLISECOND)
-
-#define POLLING_PAUSE_US (5 * G_TIME_SPAN_SECOND)
 #define FIRST_RETRY_US (2 * G_TIME_SPAN_SECOND)
 #define LAST_RETRY_US (64 * G_TIME_SPAN_SECOND)
 
-typedef struct {
-    int64_t polled_us; // When its count of failed tests last rose, or 0.
-    int64_t slept_us;  // When all its threads were last seen asleep, or 0.
-    int64_t ran_us;    // How long it could run since the round before.
-    int64_t proof_ran_us;
-} History;
+// After a false alarm, the next suspicion waits this long for each ledger that was tested, unless
+// it needs only a few more ledgers or all ranks wait.
+#define BACK_OFF_US_PER_RANK G_TIME_SPAN_MILLISECOND
+#define FEW_RANKS 64
 
 struct RkHangWatch {
-    GPtrArray *round;
+    RkNodeLedgers *nodes;
+    bool has_source;
+    RkLedgerSummary total;
     int64_t now_us, progress_us;
-    uint64_t total_progress;
 
-    uint32_t size;
+    RkLedgerChoice choice; // What was last fetched in this round.
     RkRankState *ranks;
-    History *history;
+    uint32_t size;
 
-    RkRankSet *stuck; // By the ledgers alone.
+    int64_t tested_us, test_at_us;
+    RkRankSet *stuck; // By the settled ranks' ledgers alone.
     int64_t stuck_since_us, run_needed_us;
+    RkRankSet *has_run; // Ranks that have run for that long since then.
+    int64_t confirmed_us;
+    bool is_growing; // More ranks are stuck, and have yet to settle.
+
     int64_t retry_at_us, retry_us;
-    uint64_t proven_progress; // The total at the last proof, or 0.
+    int64_t proven_progress; // The total at the last proof, or 0.
 };
 
-RkHangWatch *rk_hang_watch_new(void)
+RkHangWatch *rk_hang_watch_new(RkLedgerSource source)
 {
-    RkHangWatch *watch = g_new(RkHangWatch, 1);
-    *watch = (RkHangWatch){.round = rk_rank_ledgers_new(), .stuck = rk_rank_set_new()};
-    return watch;
+    RkHangWatch watch = {rk_node_ledgers_new(source), source.ask != NULL,
+                         .stuck = rk_rank_set_new(), .has_run = rk_rank_set_new()};
+    return g_memdup2(&watch, sizeof watch);
 }
 
 void rk_hang_watch_free(RkHangWatch *watch)
 {
     if (watch) {
-        g_ptr_array_unref(watch->round);
+        rk_node_ledgers_free(watch->nodes);
         g_free(watch->ranks);
-        g_free(watch->history);
         rk_rank_set_free(watch->stuck);
+        rk_rank_set_free(watch->has_run);
         g_free(watch);
     }
 }
 
-// Returns the ledgers by rank, or NULL if they are not those of one MPI_COMM_WORLD.
-static const RkRankLedger **sort_by_rank(const GPtrArray *round, uint32_t *size)
+static void fetch(RkHangWatch *watch, RkLedgerChoice choice)
 {
-    g_autofree const RkRankLedger **by_rank = NULL;
-    RK_FOREACH (const RkRankLedger, ledger, round) {
-        if (ledger->size == 0 || ledger->gaps & RK_GAP_SPAWNED) {
-            continue;
-        }
-        if (!by_rank) {
-            *size = ledger->size;
-            by_rank = g_new0(const RkRankLedger *, *size);
-        }
-        if (ledger->size != *size || by_rank[ledger->rank]) {
-            *size = 0;
-            return NULL;
-        }
-        by_rank[ledger->rank] = ledger;
+    if (choice != watch->choice) {
+        g_clear_pointer(&watch->ranks, g_free);
+        watch->ranks = rk_node_ledgers_fetch(watch->nodes, choice, &watch->size);
+        watch->choice = choice;
     }
-    return g_steal_pointer(&by_rank);
 }
 
-static uint64_t count_polls(const RkRankLedger *ledger)
+// Returns the ranks that are stuck by the ledgers of @choice, and sets how long each must run.
+static RkRankSet *find_stuck(RkHangWatch *watch, RkLedgerChoice choice, int64_t *run_needed_us)
 {
-    uint64_t polls = 0;
-    RK_FOREACH_VALUE (const RkCaller, caller, ledger->callers) {
-        polls += caller->polls;
-    }
-    return polls;
-}
-
-// Returns whether the change could alter which ranks are stuck.
-static bool update_rank(RkHangWatch *watch, uint32_t rank, const RkRankLedger *now,
-                        int64_t interval_us)
-{
-    RkRankState *state = &watch->ranks[rank], old = *state;
-    History *history = &watch->history[rank];
-    const RkRankLedger *before = old.ledger;
-    *state = (RkRankState){.ledger = now};
-    history->ran_us = 0;
-    if (!now || !before || now->progress != before->progress) {
-        history->polled_us = history->slept_us = 0;
-        return old.still;
-    }
-    int64_t cpu_us = CLAMP(now->cpu_us - before->cpu_us, 0, interval_us);
-    // A sleeping rank could have run at any time, so all its time counts. For a runnable rank only
-    // its processor time counts, since it may have been waiting for a core.
-    bool wants_cpu = now->runnable || before->runnable || !before->whole;
-    history->ran_us = now->stopped || before->stopped ? 0 : wants_cpu ? cpu_us : interval_us;
-    if (count_polls(now) != count_polls(before)) {
-        history->polled_us = watch->now_us;
-    }
-    if (now->whole && !now->runnable && !now->stopped) {
-        history->slept_us = watch->now_us;
-    }
-    state->still = now->whole;
-    state->still_us = old.still_us + interval_us;
-    state->polling = history->polled_us && watch->now_us - history->polled_us < POLLING_PAUSE_US;
-    state->busy = (now->runnable && watch->now_us - history->slept_us > LONGEST_WAKING_US) ||
-                  cpu_us > MAX(interval_us / 2, LEAST_WORK_US);
-    return state->still != old.still || state->polling != old.polling ||
-           now->stopped != before->stopped || now->gone != before->gone;
-}
-
-static void find_stuck(RkHangWatch *watch, int64_t interval_us)
-{
+    fetch(watch, choice);
     g_autoptr(RkMpiWaits) waits = rk_mpi_waits_new(watch->ranks, watch->size);
+    RkRankSet *stuck = rk_deadlock_find_stuck(waits, NULL);
+    *run_needed_us =
+        PROOF_RUN_US + rk_deadlock_bytes_under_way(waits, stuck) / SLOWEST_BYTES_PER_US;
+    return stuck;
+}
+
+static void clear_ranks(RkRankSet **ranks)
+{
+    rk_rank_set_free(*ranks);
+    *ranks = rk_rank_set_new();
+}
+
+static void test_suspicion(RkHangWatch *watch)
+{
     g_autoptr(RkRankSet) before = watch->stuck;
-    watch->stuck = rk_deadlock_find_stuck(waits, NULL);
-    watch->run_needed_us =
-        PROOF_RUN_US + rk_deadlock_bytes_under_way(waits, watch->stuck) / SLOWEST_BYTES_PER_US;
+    int64_t needed_before_us = watch->run_needed_us;
+    watch->stuck = find_stuck(watch, RK_LEDGERS_SETTLED, &watch->run_needed_us);
+    watch->tested_us = watch->now_us;
+    watch->test_at_us =
+        watch->now_us + MIN(watch->total.n_settled * BACK_OFF_US_PER_RANK, LAST_RETRY_US);
 
-    // The wait for a proof starts again when a rank joins the stuck ones, since MPI may have needed
-    // that rank inside a call to make progress.
-    if (!rk_rank_set_is_subset(watch->stuck, before)) {
-        watch->stuck_since_us = watch->now_us - interval_us;
-        RK_FOREACH_RANK (rank, watch->stuck) {
-            watch->history[rank].proof_ran_us = 0;
-        }
+    // The time to run starts again when a rank joins the stuck ones, since MPI may have needed that
+    // rank inside a call to make progress. A stuck rank that moved would have left them first.
+    bool has_grown = !rk_rank_set_is_subset(watch->stuck, before);
+    if (has_grown) {
+        watch->stuck_since_us = watch->total.steady_us;
+    }
+    if (has_grown || watch->run_needed_us > needed_before_us) {
+        clear_ranks(&watch->has_run);
     }
 }
 
-static void note_progress(RkHangWatch *watch, const GPtrArray *round)
+static bool is_suspect(const RkHangWatch *watch)
 {
-    uint64_t total = 0;
-    RK_FOREACH (const RkRankLedger, ledger, round) {
-        total += (uint64_t)ledger->progress + 1;
-    }
-    if (total != watch->total_progress || total == 0) {
-        watch->progress_us = watch->now_us;
-    }
-    watch->total_progress = total;
+    const RkLedgerSummary *total = &watch->total;
+    return watch->has_source && total->fewest_needed && total->n_waiting >= total->fewest_needed;
 }
 
-void rk_hang_watch_add_round(RkHangWatch *watch, GPtrArray *round, int64_t now_us)
+static bool is_test_due(const RkHangWatch *watch)
 {
-    int64_t interval_us = MAX(now_us - watch->now_us, 0);
+    const RkLedgerSummary *total = &watch->total;
+    return watch->now_us >= watch->test_at_us || total->n_unsent <= FEW_RANKS ||
+           total->n_waiting == total->size;
+}
+
+// Finds out, once in a round, whether the stuck ranks have waited enough.
+static void confirm(RkHangWatch *watch)
+{
+    if (watch->confirmed_us == watch->now_us || rk_rank_set_is_empty(watch->stuck)) {
+        return;
+    }
+    watch->confirmed_us = watch->now_us;
+    if (!rk_rank_set_is_subset(watch->stuck, watch->has_run)) {
+        rk_rank_set_free(watch->has_run);
+        watch->has_run =
+            rk_node_ledgers_ask_run_time(watch->nodes, watch->run_needed_us, watch->stuck_since_us);
+    }
+    watch->is_growing = false;
+    if (watch->total.n_still > watch->total.n_settled &&
+        rk_rank_set_intersects(watch->stuck, watch->has_run)) {
+        int64_t run_needed_us = 0;
+        g_autoptr(RkRankSet) stuck = find_stuck(watch, RK_LEDGERS_STILL, &run_needed_us);
+        watch->is_growing = !rk_rank_set_is_subset(stuck, watch->stuck);
+    }
+}
+
+void rk_hang_watch_add_round(RkHangWatch *watch, const GArray *summaries, int64_t now_us,
+                             bool is_urgent)
+{
+    int64_t progress_before = watch->total.progress, before_us = watch->now_us;
     watch->now_us = now_us;
-    note_progress(watch, round);
+    watch->choice = RK_LEDGERS_NONE;
+    watch->total = rk_node_ledgers_add_round(watch->nodes, summaries, now_us);
+    if (watch->total.progress != progress_before || watch->total.progress == 0) {
+        watch->progress_us = now_us;
+    }
 
-    uint32_t size = 0;
-    g_autofree const RkRankLedger **by_rank = sort_by_rank(round, &size);
-    bool changed = size != watch->size;
-    if (changed) {
-        g_free(watch->ranks);
-        g_free(watch->history);
-        watch->size = size;
-        watch->ranks = g_new0(RkRankState, size);
-        watch->history = g_new0(History, size);
+    // A rank has moved and settled again while rounds were being cancelled.
+    if (watch->total.steady_us > before_us) {
+        clear_ranks(&watch->stuck);
     }
-    for (uint32_t rank = 0; rank < size; rank++) {
-        changed |= update_rank(watch, rank, by_rank[rank], interval_us);
+    bool has_changed = watch->total.changed_us > watch->tested_us;
+    if (has_changed && is_suspect(watch) && (is_urgent || is_test_due(watch))) {
+        test_suspicion(watch);
+    } else if (has_changed) {
+        clear_ranks(&watch->stuck);
     }
-    g_ptr_array_ref(round);
-    g_ptr_array_unref(watch->round);
-    watch->round = round;
-
-    if (changed) {
-        find_stuck(watch, interval_us);
-    }
-    RK_FOREACH_RANK (rank, watch->stuck) {
-        watch->history[rank].proof_ran_us += watch->history[rank].ran_us;
+    if (now_us >= watch->retry_at_us) {
+        confirm(watch);
     }
     // If the stacks keep showing a thread that prevents the proof, they are sampled ever more
     // rarely. The interval is reset once no rank has seemed stuck for as long as the longest
@@ -189,6 +169,16 @@ void rk_hang_watch_add_round(RkHangWatch *watch, GPtrArray *round, int64_t now_u
     }
 }
 
+const RkRankState *rk_hang_watch_read(RkHangWatch *watch, RkLedgerChoice choice, uint32_t *size)
+{
+    if (choice == RK_LEDGERS_ALL) {
+        confirm(watch);
+    }
+    fetch(watch, choice);
+    *size = watch->size;
+    return watch->ranks;
+}
+
 int64_t rk_hang_watch_quiet_us(const RkHangWatch *watch)
 {
     return watch->now_us - watch->progress_us;
@@ -196,13 +186,9 @@ int64_t rk_hang_watch_quiet_us(const RkHangWatch *watch)
 
 static bool has_waited_enough(const RkHangWatch *watch, const RkRankSet *stuck)
 {
-    RK_FOREACH_RANK (rank, stuck) {
-        if (!rk_rank_set_contains(watch->stuck, rank) ||
-            watch->history[rank].proof_ran_us < watch->run_needed_us) {
-            return false;
-        }
-    }
-    return !rk_rank_set_is_empty(stuck) && watch->now_us - watch->stuck_since_us >= PROOF_WAIT_US;
+    return watch->confirmed_us == watch->now_us && !watch->is_growing &&
+           !rk_rank_set_is_empty(stuck) && rk_rank_set_is_subset(stuck, watch->stuck) &&
+           rk_rank_set_is_subset(stuck, watch->has_run);
 }
 
 bool rk_hang_watch_wants_stacks(const RkHangWatch *watch)
@@ -212,6 +198,7 @@ bool rk_hang_watch_wants_stacks(const RkHangWatch *watch)
 
 RkVerdict *rk_hang_watch_judge(RkHangWatch *watch, const RkReport *report)
 {
+    rk_hang_watch_read(watch, RK_LEDGERS_ALL, &watch->size);
     if (rk_hang_watch_wants_stacks(watch)) {
         watch->retry_us = CLAMP(2 * watch->retry_us, FIRST_RETRY_US, LAST_RETRY_US);
         watch->retry_at_us = watch->now_us + watch->retry_us;
@@ -220,12 +207,13 @@ RkVerdict *rk_hang_watch_judge(RkHangWatch *watch, const RkReport *report)
     g_autofree RkRankThreads *threads = rk_rank_threads_survey(waits, report);
     g_autoptr(RkRankSet) stuck = rk_deadlock_find_stuck(waits, threads);
     bool is_proven = has_waited_enough(watch, stuck);
-    watch->proven_progress = is_proven ? watch->total_progress : watch->proven_progress;
+    watch->proven_progress = is_proven ? watch->total.progress : watch->proven_progress;
     return rk_explain_waits(waits, threads, stuck, is_proven);
 }
 
-RkVerdict *rk_hang_watch_judge_paused(const RkHangWatch *watch, RkReport *report)
+RkVerdict *rk_hang_watch_judge_paused(RkHangWatch *watch, RkReport *report)
 {
+    rk_hang_watch_read(watch, RK_LEDGERS_ALL, &watch->size);
     g_autofree RkRankState *ranks = g_memdup2(watch->ranks, watch->size * sizeof *ranks);
     g_autofree RkRankLedger *ledgers = g_new(RkRankLedger, watch->size);
     for (uint32_t rank = 0; rank < watch->size; rank++) {
@@ -241,11 +229,12 @@ RkVerdict *rk_hang_watch_judge_paused(const RkHangWatch *watch, RkReport *report
     g_autofree RkRankThreads *threads = rk_rank_threads_survey(waits, report);
     g_autoptr(RkRankSet) stuck = rk_deadlock_find_stuck(waits, threads);
     rk_list_waits(waits, report);
-    return rk_explain_waits(waits, threads, stuck, watch->proven_progress == watch->total_progress);
+    return rk_explain_waits(waits, threads, stuck, watch->proven_progress == watch->total.progress);
 }
 
-void rk_hang_watch_list_waits(const RkHangWatch *watch, RkReport *report)
+void rk_hang_watch_list_waits(RkHangWatch *watch, RkReport *report)
 {
+    rk_hang_watch_read(watch, RK_LEDGERS_ALL, &watch->size);
     g_autoptr(RkMpiWaits) waits = rk_mpi_waits_new(watch->ranks, watch->size);
     rk_list_waits(waits, report);
 }

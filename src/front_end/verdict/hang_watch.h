@@ -2,23 +2,35 @@
  *
  * Feed it a round about twice a second. When it wants stacks, or when a report is due anyway: take
  * the stacks, let the ranks go, feed it another round, and ask for the verdict. That last round
- * shows that the ranks did not move while their stacks were taken. */
+ * shows that the ranks did not move while their stacks were taken.
+ *
+ * A round has only the nodes' summaries. The watch fetches ledgers when these make it suspect a
+ * deadlock, and for a verdict, so the calls that take a watch which is not const may wait. */
 #pragma once
 
-#include "common/model/rank_ledger.h"
 #include "common/model/report.h"
+#include "front_end/verdict/node_ledgers.h"
 
 typedef struct RkHangWatch RkHangWatch;
 
-RkHangWatch *rk_hang_watch_new(void);
+/** A watch whose @source has no function only follows the progress. */
+RkHangWatch *rk_hang_watch_new(RkLedgerSource source);
 void rk_hang_watch_free(RkHangWatch *watch);
 
 /**
- * Keeps a reference to @round, the valid RkRankLedger of all ranks that answered, copied at about
- * the monotonic time @now_us. Copying for a round must begin after the one before has arrived.
- * A round that mixes the ranks of two launches gives no verdict.
+ * Takes the RkNodeSummary of all nodes that answered in the round that began at @now_us. Copying
+ * for a round must begin after the one before has arrived. A round that mixes the ranks of two
+ * launches gives no verdict. If @is_urgent, as after a sample, a suspicion is tested without
+ * backing off.
  */
-void rk_hang_watch_add_round(RkHangWatch *watch, GPtrArray *round, int64_t now_us);
+void rk_hang_watch_add_round(RkHangWatch *watch, const GArray *summaries, int64_t now_us,
+                             bool is_urgent);
+
+/**
+ * Fetches the ledgers of @choice, unless this round has done so, and returns the *@size states by
+ * rank. They last until the next call on @watch that may wait.
+ */
+const RkRankState *rk_hang_watch_read(RkHangWatch *watch, RkLedgerChoice choice, uint32_t *size);
 
 /** Returns for how long, at the last round, no rank had made progress. 0 if it had no ledgers. */
 int64_t rk_hang_watch_quiet_us(const RkHangWatch *watch);
@@ -40,9 +52,9 @@ RkVerdict *rk_hang_watch_judge(RkHangWatch *watch, const RkReport *report);
  * wait there. Nothing is proven so, but a proof holds while no rank has
  * made progress. It also sets @report's pending messages and wait-for edges.
  */
-RkVerdict *rk_hang_watch_judge_paused(const RkHangWatch *watch, RkReport *report);
+RkVerdict *rk_hang_watch_judge_paused(RkHangWatch *watch, RkReport *report);
 
 /** Sets @report's pending messages and wait-for edges from the last round. */
-void rk_hang_watch_list_waits(const RkHangWatch *watch, RkReport *report);
+void rk_hang_watch_list_waits(RkHangWatch *watch, RkReport *report);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkHangWatch, rk_hang_watch_free)

@@ -2,16 +2,8 @@
  * Everything here points into the ledgers, which must outlive it. */
 #pragma once
 
+#include "common/model/rank_state.h"
 #include "front_end/verdict/message_tally.h"
-
-/** A rank over the last rounds of collection. */
-typedef struct {
-    const RkRankLedger *ledger; /* NULL if the last round had none. */
-    bool still;                 /* The copy is whole, and the one before had the same progress. */
-    bool polling;               /* Its count of failed tests has risen lately. */
-    bool busy;                  /* It has used a processor lately. */
-    int64_t still_us;           /* For how long it has made no progress. */
-} RkRankState;
 
 /** Ranks that many operations refer to, kept once. */
 typedef struct {

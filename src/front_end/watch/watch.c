@@ -6,31 +6,11 @@
 #include "front_end/agents/deploy.h"
 #include "front_end/verdict/from_stacks.h"
 #include "front_end/verdict/verdict.h"
+#include "front_end/watch/rounds.h"
 #include "node/launchers/cuda_settings.h"
 
 // A job that has stood still for less may be between two messages.
 #define STANDSTILL_US (2 * G_TIME_SPAN_SECOND)
-
-// What the nodes say of one job in a round.
-typedef struct {
-    GPtrArray *ledgers;
-    int64_t io;
-    bool is_parallel, has_failed, in_mpi;
-} Tally;
-
-typedef struct {
-    RkWatch *watch;
-    GHashTable *tallies; // By RkJobHistory.
-} Round;
-
-static void job_free(gpointer data)
-{
-    RkJobHistory *job = data;
-    rk_hang_watch_free(job->hang);
-    rk_hang_watch_free(job->aftermath);
-    g_hash_table_unref(job->placement);
-    g_free(job);
-}
 
 static RkWatch *make_watch(RkAgents *agents, const RkWatchOptions *options, bool is_launch)
 {
@@ -39,7 +19,7 @@ static RkWatch *make_watch(RkAgents *agents, const RkWatchOptions *options, bool
     *watch = (RkWatch){agents,
                        g_strconcat("rankle-", id, NULL),
                        rk_ticket_file_choose(),
-                       .jobs = g_ptr_array_new_with_free_func(job_free),
+                       .jobs = g_ptr_array_new_with_free_func((GDestroyNotify)rk_job_history_free),
                        g_hash_table_new(NULL, NULL),
                        .progress = options->progress,
                        .is_debugger = options->debugger};
@@ -180,125 +160,23 @@ void rk_watch_note_last_rank(RkWatch *watch, RkNode *node, const RkLastRankEvent
 {
     RkJobHistory *job = rk_watch_find_job(watch, event->job);
     if (job) {
-        g_hash_table_remove(job->placement, node);
+        rk_job_history_remove_node(job, node);
     }
-}
-
-static void tally_free(gpointer tally)
-{
-    g_ptr_array_unref(((Tally *)tally)->ledgers);
-    g_free(tally);
-}
-
-static Tally *find_tally(const Round *round, RkJobHistory *job)
-{
-    Tally *tally = g_hash_table_lookup(round->tallies, job);
-    if (!tally) {
-        tally = g_memdup2(&(Tally){rk_rank_ledgers_new()}, sizeof *tally);
-        g_hash_table_insert(round->tallies, job, tally);
-    }
-    return tally;
-}
-
-static void add_progress(const Round *round, RkNode *node, const RkJobProgress *progress)
-{
-    RkJobHistory *job = rk_watch_find_job(round->watch, progress->job);
-    if (!job) {
-        job = g_new(RkJobHistory, 1);
-        *job = (RkJobHistory){progress->job, rk_node_ranks_new(), .hang = rk_hang_watch_new(),
-                              .aftermath = rk_hang_watch_new(), .io = -1};
-        g_ptr_array_add(round->watch->jobs, job);
-    }
-    rk_node_ranks_set(job->placement, node, progress->ranks);
-    if (!job->is_launcher_local) {
-        job->launcher = progress->launcher;
-        job->is_launcher_local = node == round->watch->agents->local_node;
-    }
-    Tally *tally = find_tally(round, job);
-    tally->is_parallel |= progress->is_parallel;
-    tally->has_failed |= progress->has_failed;
-    tally->in_mpi |= progress->in_mpi;
-    tally->io += progress->io_hash;
-    for (size_t i = 0; i < json_array_size(progress->ledgers); i++) {
-        RkRankLedger *ledger = rk_rank_ledger_from_json(json_array_get(progress->ledgers, i), NULL);
-        if (ledger) {
-            g_ptr_array_add(tally->ledgers, ledger);
-        }
-    }
-}
-
-static void merge_round(RkNode *node, RkMessage *message, void *result)
-{
-    const Round *round = result;
-    RK_FOREACH (RkJobHistory, job, round->watch->jobs) {
-        g_hash_table_remove(job->placement, node);
-    }
-    const RkRoundReply *reply = rk_message_as(message, &rk_round_reply_schema);
-    if (reply) {
-        round->watch->had_debugger |= reply->had_debugger;
-        RK_FOREACH (const RkJobProgress, progress, reply->jobs) {
-            add_progress(round, node, progress);
-        }
-    }
-}
-
-static bool has_node_with_loss(const RkJobHistory *job, RkNodeLoss loss)
-{
-    GHashTableIter nodes;
-    g_hash_table_iter_init(&nodes, job->placement);
-    for (gpointer node; g_hash_table_iter_next(&nodes, &node, NULL);) {
-        if (((RkNode *)node)->loss == loss) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void update_job(RkJobHistory *job, const Tally *tally, int64_t now_us)
-{
-    job->is_parallel |= tally->is_parallel;
-    job->has_failed = tally->has_failed;
-    job->has_lost_node =
-        has_node_with_loss(job, RK_LOSS_NODE) || has_node_with_loss(job, RK_LOSS_AGENT);
-    job->in_mpi = tally->in_mpi;
-    if (job->io != tally->io) {
-        job->io = tally->io;
-        job->io_changed_us = now_us;
-    }
-    // After a failure, rounds go to a separate history, so that they do not overwrite who was
-    // waiting for whom before it.
-    rk_hang_watch_add_round(job->has_failed ? job->aftermath : job->hang, tally->ledgers, now_us);
-    job->quiet_us = MIN(now_us - job->io_changed_us,
-                        job->in_mpi ? rk_hang_watch_quiet_us(job->hang) : INT64_MAX);
-}
-
-// The caller holds the lock on the jobs.
-static bool take_round(RkWatch *watch, bool whole)
-{
-    g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, tally_free);
-    Round round = {watch, tallies};
-    watch->had_debugger = false;
-    if (!rk_agents_request(watch->agents,
-                           &(RkAgentRequest){&rk_round_request_schema, &(RkRoundRequest){whole},
-                                             RK_AGENT_PATIENCE_US, merge_round, &round,
-                                             .is_cancellable = true})) {
-        return false;
-    }
-    for (size_t i = watch->jobs->len; i-- > 0;) {
-        RkJobHistory *job = watch->jobs->pdata[i];
-        if (g_hash_table_contains(tallies, job) || has_node_with_loss(job, RK_LOSS_NODE)) {
-            update_job(job, find_tally(&round, job), g_get_monotonic_time());
-        } else {
-            g_ptr_array_remove_index(watch->jobs, i);
-        }
-    }
-    return true;
 }
 
 void rk_watch_take_round(RkWatch *watch, bool whole)
 {
     G_GNUC_UNUSED g_autoptr(RkLock) turn = rk_lock_take(&watch->jobs_lock);
-    take_round(watch, whole);
+    rk_take_round(watch, whole);
+}
+
+void rk_watch_list_waits(RkWatch *watch, const char *id, RkReport *report)
+{
+    G_GNUC_UNUSED g_autoptr(RkLock) turn = rk_lock_take(&watch->jobs_lock);
+    const RkJobHistory *job = rk_watch_find_job(watch, id);
+    if (job) {
+        rk_hang_watch_list_waits(job->hang, report);
+    }
 }
 
 // Returns the merged stacks of job @id, and then takes a round. The caller holds the lock on the
@@ -317,7 +195,7 @@ static RkReport *gather_stacks(RkWatch *watch, const char *id, RkStacksRequest r
                           rk_report_gather_merge, &gather, .is_cancellable = true});
     g_autoptr(RkReport) report = rk_report_gather_finish(
         &gather, 0, request.ranks, RK_UNSEEN_REASON, is_complete ? error : NULL);
-    if (!is_complete || (report && !take_round(watch, true))) {
+    if (!is_complete || (report && !rk_take_round(watch, true))) {
         g_set_error(error, RK_ERROR, RK_ERROR_TIMEOUT, "interrupted before all hosts had answered");
         return NULL;
     }

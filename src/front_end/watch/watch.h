@@ -15,9 +15,13 @@
     "not seen; it had yet to start, runs on a host that has no agent, or is a static program, "    \
     "which needs `rankle wrap` before it"
 
+typedef struct RkWatch RkWatch;
+
 typedef struct {
+    RkWatch *watch;
     const char *id;         /* Interned. */
     GHashTable *placement;  /* The ranks that were alive when each node last answered. */
+    GHashTable *rosters;    /* For each RkNode, the roster_us of what @placement has from it. */
     RkJobLauncher launcher; /* As this host's agent sees it, or failing that another's. */
     bool is_launcher_local;
     bool has_lost_node;
@@ -33,7 +37,7 @@ typedef struct {
     bool is_reported, is_proven, is_loss_reported, is_lingering_reported;
 } RkJobHistory;
 
-typedef struct {
+struct RkWatch {
     RkAgents *agents;
     char *address, *ticket_path; /* For the variables of common/rank_interface/link.h. */
     char *gpu_folder;            /* For the dumps that the job is to write on each host, or NULL. */
@@ -43,8 +47,10 @@ typedef struct {
     RkProgress progress;         /* Shown while agents are started. */
     bool is_debugger;            /* For `rankle debug`. */
     bool had_debugger;           /* A debugger had ranks between the last two rounds. */
+    int64_t round_start_us, round_end_us; /* Of the last round. */
+    int64_t answered_us;                  /* The last round that was completed. */
     RkLock jobs_lock;
-} RkWatch;
+};
 
 typedef struct {
     const char *program; /* The executable that is the rank, or NULL. */
@@ -99,6 +105,9 @@ void rk_watch_note_last_rank(RkWatch *watch, RkNode *node, const RkLastRankEvent
  * rk_watch_sample(), and both end early if the task is cancelled.
  */
 void rk_watch_take_round(RkWatch *watch, bool whole);
+
+/** Sets @report's pending messages and wait-for edges from job @id's last round. */
+void rk_watch_list_waits(RkWatch *watch, const char *id, RkReport *report);
 
 RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id);
 

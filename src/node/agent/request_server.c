@@ -51,20 +51,26 @@ RkRoundReply rk_request_server_take_round(RkRequestServer *server, const RkRound
     if (!server->event_source.process && !rk_lock_is_taken(&server->jobs_lock)) {
         rk_process_table_tidy(server->process_table);
     }
-    RkRoundReply reply = {0};
-    RK_FOREACH (const RkWatchedJob, job, server->process_table->jobs) {
-        if (rk_watched_job_is_live(job)) {
-            rk_job_reader_read_progress(job, request->whole ? RK_COPY_WHOLE : RK_COPY_IF_STILL,
-                                        rk_schema_list_add(&rk_job_progress_schema, &reply.jobs));
-        }
-    }
-    return reply;
+    return rk_job_rounds_take(server->rounds, server->process_table->jobs, request);
 }
 
 static RkMessage *serve_round(const RkServedRequest *request, GError **error G_GNUC_UNUSED)
 {
     RkRoundReply reply = rk_request_server_take_round(request->server, request->body);
     return rk_message_pack_and_clear(&rk_round_reply_schema, &reply);
+}
+
+static RkMessage *serve_ledgers(const RkServedRequest *request, GError **error)
+{
+    RkRequestServer *server = request->server;
+    const RkLedgersRequest *asked = request->body;
+    const RkWatchedJob *job = rk_request_server_find_job(server, asked->job, error);
+    if (!job) {
+        return NULL;
+    }
+    RkLedgersReply reply =
+        rk_job_rounds_answer(server->rounds, job, asked, server->job_reader.reader);
+    return rk_message_pack_and_clear(&rk_ledgers_reply_schema, &reply);
 }
 
 RkMessage *rk_request_server_sample(const RkServedRequest *request, GError **error)
@@ -98,6 +104,7 @@ static RkMessage *serve_proceed(const RkServedRequest *request, GError **error G
 
 static const RkRequestHandler own_handlers[] = {
     {&rk_round_request_schema, serve_round},
+    {&rk_ledgers_request_schema, serve_ledgers},
     {&rk_sample_request_schema, rk_request_server_sample},
     {&rk_locate_request_schema, serve_locate},
     {&rk_proceed_request_schema, serve_proceed},
@@ -277,6 +284,7 @@ void rk_request_server_run(RkConnection *connection, RkMessage *message, RkReque
     g_autoptr(RkStackReader) reader = rk_stack_reader_new(watch->program);
     g_autoptr(GArray) held_launchers = g_array_new(false, false, sizeof(int));
     g_array_set_clear_func(held_launchers, (GDestroyNotify)rk_close);
+    g_autoptr(RkJobRounds) rounds = rk_job_rounds_new();
     RkRequestServer server = {
         .connection = connection,
         .watch = watch,
@@ -284,6 +292,7 @@ void rk_request_server_run(RkConnection *connection, RkMessage *message, RkReque
         .event_source = {process_table, links, watch->is_local ? hold_if_remote_launch : NULL,
                          &server},
         .job_reader = {process_table, reader, send_progress, take_events_between_samples, &server},
+        .rounds = rounds,
         .held_launchers = held_launchers,
     };
     bool has_gpu_folder = watch->gpu_folder && mkdir(watch->gpu_folder, S_IRWXU) == 0;

@@ -7,6 +7,7 @@
 #include "common/protocol/watch_messages.h"
 #include "node/watch/event_source.h"
 #include "node/watch/job_reader.h"
+#include "node/watch/job_rounds.h"
 
 /** How long the front end may be silent while it is waited for. It waits less for another host. */
 #define RK_FRONT_END_PATIENCE_US (3 * G_TIME_SPAN_MINUTE)
@@ -34,6 +35,7 @@ struct RkRequestServer {
     RkProcessTable *process_table;
     RkEventSource event_source; /* The data of its callbacks is this server. */
     RkJobReader job_reader;
+    RkJobRounds *rounds;
     RkLock jobs_lock;       /* While this is held, no round frees ended jobs and processes. */
     GArray *held_launchers; /* The connections of those that wait for the front end's port. */
     RkConnection *delegate; /* If set, gets all messages instead; see hosted_debugger.h. */

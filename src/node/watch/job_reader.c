@@ -6,11 +6,7 @@
 #include "node/stacks/gpu_dumps.h"
 #include "node/target/core_writer.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #define CORE_STOP_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
-#define MAX_CHILD_DEPTH 8
 
 static GPtrArray *list_ranks(const RkJobReader *job_reader, const RkWatchedJob *job)
 {
@@ -155,54 +151,6 @@ RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob 
         }
     }
     return report;
-}
-
-// A program that waits for a busy child is not stuck.
-static guint hash_io(pid_t pid, unsigned depth)
-{
-    g_autofree char *counters = rk_proc_read(pid, "io", NULL);
-    g_autofree char *name = g_strdup_printf("task/%d/children", pid);
-    g_autofree char *children = depth < MAX_CHILD_DEPTH ? rk_proc_read(pid, name, NULL) : NULL;
-    // Only bytes count. The calls, listed after them, also rise when a pause restarts a read.
-    char *calls = counters ? strstr(counters, "syscr") : NULL;
-    if (calls) {
-        *calls = '\0';
-    }
-    guint hash = pid + (counters ? g_str_hash(counters) : 0);
-    for (char *next = children; next && (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
-        hash += hash_io(pid, depth + 1);
-    }
-    return hash;
-}
-
-void rk_job_reader_read_progress(const RkWatchedJob *job, RkCopyDepth depth,
-                                 RkJobProgress *progress)
-{
-    *progress = (RkJobProgress){
-        .job = rk_text_intern(job->id),
-        .ranks = rk_rank_set_new(),
-        .is_parallel = rk_watched_job_is_parallel(job),
-        .has_failed = job->has_failed,
-        .ledgers = json_array(),
-        .launcher = job->launcher,
-    };
-    g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(job);
-    RK_FOREACH (const RkWatched, process, ranks) {
-        g_autoptr(RkRankLedger) ledger =
-            process->ledger ? rk_ledger_reader_copy(process->ledger, depth) : NULL;
-        if (ledger) {
-            json_array_append_new(progress->ledgers, rk_rank_ledger_to_json(ledger));
-        }
-        if (process->has_ended) {
-            continue;
-        }
-        rk_rank_set_add(progress->ranks, process->rank);
-        if (ledger && ledger->phase != RK_PHASE_FINALIZED) {
-            progress->in_mpi = true;
-        } else {
-            progress->io_hash += hash_io(process->pid, 0);
-        }
-    }
 }
 
 typedef struct {

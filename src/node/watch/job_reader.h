@@ -1,4 +1,4 @@
-/* job_reader.h: reads the stacks, ledgers and memory of a job that the agent follows. */
+/* job_reader.h: reads the stacks and memory of a job that the agent follows. */
 #pragma once
 
 #include "common/protocol/watch_messages.h"
@@ -27,10 +27,6 @@ typedef struct {
 /** Returns the stacks of @job. The dying process stands for its rank, as it was at its fault. */
 RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob *job,
                                     const RkStacksRequest *request, GError **error);
-
-/** Fills in @progress, which the caller clears. */
-void rk_job_reader_read_progress(const RkWatchedJob *job, RkCopyDepth depth,
-                                 RkJobProgress *progress);
 
 bool rk_job_reader_write_core(RkJobReader *job_reader, const RkWatchedJob *job, uint32_t rank,
                               const char *path, GError **error);

@@ -1,0 +1,174 @@
+#include "node/watch/job_rounds.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/watch/ledger_tracker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_CHILD_DEPTH 8
+
+typedef struct {
+    RkLedgerTracker *tracker; // Up to the job's failure, so that it keeps who was waiting for whom.
+    RkJobRoster *roster;
+    int64_t roster_us, round_us;
+} Job;
+
+struct RkJobRounds {
+    GHashTable *jobs; // Job, by interned id.
+};
+
+static void job_free(gpointer data)
+{
+    Job *job = data;
+    rk_ledger_tracker_free(job->tracker);
+    rk_schema_free(&rk_job_roster_schema, job->roster);
+    g_free(job);
+}
+
+RkJobRounds *rk_job_rounds_new(void)
+{
+    RkJobRounds rounds = {g_hash_table_new_full(NULL, NULL, NULL, job_free)};
+    return g_memdup2(&rounds, sizeof rounds);
+}
+
+void rk_job_rounds_free(RkJobRounds *rounds)
+{
+    g_hash_table_unref(rounds->jobs);
+    g_free(rounds);
+}
+
+static Job *obtain_job(RkJobRounds *rounds, const RkWatchedJob *watched)
+{
+    const char *id = rk_text_intern(watched->id);
+    Job *job = g_hash_table_lookup(rounds->jobs, id);
+    if (!job) {
+        job = g_memdup2(&(Job){rk_ledger_tracker_new()}, sizeof *job);
+        g_hash_table_insert(rounds->jobs, (gpointer)id, job);
+    }
+    return job;
+}
+
+// A program that waits for a busy child is not stuck.
+static guint hash_io(pid_t pid, unsigned depth)
+{
+    g_autofree char *counters = rk_proc_read(pid, "io", NULL);
+    g_autofree char *name = g_strdup_printf("task/%d/children", pid);
+    g_autofree char *children = depth < MAX_CHILD_DEPTH ? rk_proc_read(pid, name, NULL) : NULL;
+    // Only bytes count. The calls, listed after them, also rise when a pause restarts a read.
+    char *calls = counters ? strstr(counters, "syscr") : NULL;
+    if (calls) {
+        *calls = '\0';
+    }
+    guint hash = pid + (counters ? g_str_hash(counters) : 0);
+    for (char *next = children; next && (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
+        hash += hash_io(pid, depth + 1);
+    }
+    return hash;
+}
+
+// Only a failure is explained by addresses, and they would keep any two ranks from being alike.
+static void forget_buffers(const GArray *operations)
+{
+    RK_FOREACH_VALUE (RkMpiOperation, op, operations) {
+        op->buffer = 0;
+    }
+}
+
+// Returns the ledgers of @watched's ranks. Fills in the rest of @progress, and @alive.
+static GPtrArray *read_ranks(const RkWatchedJob *watched, RkCopyDepth depth,
+                             RkJobProgress *progress, RkRankSet *alive)
+{
+    GPtrArray *ledgers = rk_rank_ledgers_new();
+    g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(watched);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        RkRankLedger *ledger =
+            process->ledger ? rk_ledger_reader_copy(process->ledger, depth) : NULL;
+        if (ledger) {
+            forget_buffers(ledger->operations);
+            forget_buffers(ledger->sends);
+            g_ptr_array_add(ledgers, ledger);
+        }
+        if (process->has_ended) {
+            continue;
+        }
+        rk_rank_set_add(alive, process->rank);
+        if (ledger && ledger->phase != RK_PHASE_FINALIZED) {
+            progress->in_mpi = true;
+        } else {
+            progress->io_hash += hash_io(process->pid, 0);
+        }
+    }
+    return ledgers;
+}
+
+static void read_progress(Job *job, const RkWatchedJob *watched, const RkRoundRequest *request,
+                          RkJobProgress *progress)
+{
+    *progress = (RkJobProgress){rk_text_intern(watched->id), rk_watched_job_is_parallel(watched),
+                                watched->has_failed};
+    g_autoptr(RkRankSet) alive = rk_rank_set_new();
+    g_autoptr(GPtrArray) ledgers =
+        read_ranks(watched, request->whole ? RK_COPY_WHOLE : RK_COPY_IF_STILL, progress, alive);
+    progress->ledgers = watched->has_failed
+                            ? rk_ledgers_sum_progress(ledgers)
+                            : rk_ledger_tracker_add_round(job->tracker, ledgers, request->times);
+    job->round_us = request->times.start_us;
+    RkJobRoster roster = {alive, watched->launcher};
+    if (!rk_schema_equal(&rk_job_roster_schema, &roster, job->roster)) {
+        rk_schema_free(&rk_job_roster_schema, job->roster);
+        job->roster = rk_schema_copy(&rk_job_roster_schema, &roster);
+        job->roster_us = job->round_us;
+    }
+    progress->roster_us = job->roster_us;
+    if (job->roster_us > request->known_us) {
+        progress->roster = rk_schema_copy(&rk_job_roster_schema, &roster);
+    }
+}
+
+static gboolean has_ended(gpointer id G_GNUC_UNUSED, gpointer job, gpointer times)
+{
+    return ((Job *)job)->round_us != ((RkRoundTimes *)times)->start_us;
+}
+
+RkRoundReply rk_job_rounds_take(RkJobRounds *rounds, const GPtrArray *jobs,
+                                const RkRoundRequest *request)
+{
+    if (request->restarts) {
+        g_hash_table_remove_all(rounds->jobs);
+    }
+    RkRoundReply reply = {0};
+    RK_FOREACH (const RkWatchedJob, watched, jobs) {
+        if (rk_watched_job_is_live(watched)) {
+            read_progress(obtain_job(rounds, watched), watched, request,
+                          rk_schema_list_add(&rk_job_progress_schema, &reply.jobs));
+        }
+    }
+    g_hash_table_foreach_remove(rounds->jobs, has_ended, (gpointer)&request->times);
+    return reply;
+}
+
+static RkLedgerTracker *track_afresh(const RkWatchedJob *watched)
+{
+    g_autoptr(GPtrArray) ledgers = rk_rank_ledgers_new();
+    g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(watched);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        if (process->ledger) {
+            g_ptr_array_add(ledgers, rk_ledger_reader_copy(process->ledger, RK_COPY_WHOLE));
+        }
+    }
+    RkLedgerTracker *tracker = rk_ledger_tracker_new();
+    rk_ledger_tracker_add_round(tracker, ledgers, (RkRoundTimes){0});
+    return tracker;
+}
+
+RkLedgersReply rk_job_rounds_answer(RkJobRounds *rounds, const RkWatchedJob *job,
+                                    const RkLedgersRequest *request,
+                                    RkStackReader *reader G_GNUC_UNUSED)
+{
+    g_autoptr(RkLedgerTracker) fresh =
+        request->choice == RK_LEDGERS_FRESH ? track_afresh(job) : NULL;
+    RkLedgerTracker *tracker = fresh ? fresh : obtain_job(rounds, job)->tracker;
+    return rk_ledger_tracker_answer(tracker, request);
+}
