@@ -50,6 +50,7 @@ static const RkField operation_fields[] = {
     RK_FIELD(RkMpiOperation, exclusive, BOOL),
     RK_FIELD(RkMpiOperation, acquires, BOOL),
     RK_FIELD(RkMpiOperation, may_end_alone, BOOL),
+    RK_FIELD(RkMpiOperation, among_neighbours, BOOL),
     RK_FIELD(RkMpiOperation, partitioned, BOOL),
     RK_FIELD(RkMpiOperation, unready, U32),
     RK_FIELD(RkMpiOperation, times, I64),

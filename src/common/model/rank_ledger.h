@@ -40,6 +40,7 @@ typedef struct {
     bool exclusive;     /* Of a lock. */
     bool acquires;      /* The call asks for the lock, where a flush or an unlock only needs it. */
     bool may_end_alone; /* It may be slow through no rank's fault: it uses a file, or much data. */
+    bool among_neighbours; /* A collective that involves only RkRankLedger.neighbours. */
     bool partitioned;
     uint32_t unready; /* Partitions of a send that MPI_Pready has not marked. */
 
@@ -69,7 +70,7 @@ typedef struct {
     int64_t sent, received;
 } RkChannel;
 
-/** How many epochs of a window a rank has exposed to @peer, and how many on @peer it has ended. */
+/** How many epochs of a window a rank has exposed to @peer, or how many on @peer it has ended. */
 typedef struct {
     uint64_t comm;
     int32_t peer;

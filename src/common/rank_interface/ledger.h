@@ -9,16 +9,20 @@
 #include <stdint.h>
 
 /** "RKLEDG", and the layout's number. */
-#define RK_LEDGER_MAGIC UINT64_C(0x524b4c4544470002)
+#define RK_LEDGER_MAGIC UINT64_C(0x524b4c4544470003)
 
 enum {
-    RK_LEDGER_CALLS = 256,
+    RK_LEDGER_CALLS = 512,
     RK_LEDGER_THREADS = 512,
     RK_LEDGER_MPI_THREADS = 256,
     RK_LEDGER_SIGNALS = 64,
     RK_LEDGER_COMMS = 1024,
     RK_LEDGER_RUNS = 1024, /* Per communicator. */
-    RK_LEDGER_RECENT = 8,  /* Collectives remembered per communicator. */
+    RK_LEDGER_RECENT = 64, /* Series of collectives remembered per communicator. */
+    RK_LEDGER_NEIGHBOURS = 256, /* Per communicator. */
+    RK_LEDGER_TALLIES = 8192,
+    RK_LEDGER_SENDS = 4, /* Series of sends remembered per channel. */
+    RK_LEDGER_DATATYPES = 512, /* Different names. */
     RK_LEDGER_REQUESTS = 16384,
     RK_LEDGER_CHANNELS = 32768,
     RK_LEDGER_TAGGED_CHANNELS = 16384, /* The rest are kept for RK_OTHER_TAGS. */
@@ -93,27 +97,63 @@ typedef enum {
     RK_COMM_PARTITIONED, /* A communicator's partitioned messages, which match no others. */
 } RkCommKind;
 
+/** MPI's own operators, in the order of RkAbi.reductions. */
+// clang-format off
+#define RK_REDUCTIONS(X)                                                                           \
+    X(MAX, max) X(MIN, min) X(SUM, sum) X(PROD, prod) X(LAND, land) X(BAND, band) X(LOR, lor)      \
+    X(BOR, bor) X(LXOR, lxor) X(BXOR, bxor) X(MINLOC, minloc) X(MAXLOC, maxloc)
+// clang-format on
+
+#define RK_REDUCTION_ID(NAME, name) RK_REDUCTION_##NAME,
+typedef enum {
+    RK_REDUCTION_OTHER, /* None, or the program's own. */
+    RK_REDUCTIONS(RK_REDUCTION_ID) RK_N_REDUCTIONS
+} RkReduction;
+
+/** All but the last are explained in RkMpiOperation. */
+typedef enum {
+    RK_FLAG_EXCLUSIVE = 1 << 0,
+    RK_FLAG_ACQUIRES = 1 << 1,
+    RK_FLAG_MAY_END_ALONE = 1 << 2,
+    RK_FLAG_PARTITIONED = 1 << 3,
+    RK_FLAG_AMONG_NEIGHBOURS = 1 << 4,
+    RK_FLAG_UNCHECKED = 1 << 5, /* With MPI_MODE_NOCHECK, so that MPI takes no lock. */
+} RkOpFlag;
+
+/** The fields are explained in RkMpiOperation. */
 typedef struct {
-    /* From 1. A send's place in its channel; a receive's in the order of posting; a collective's
-     * in the sequence of its communicator. */
     uint64_t number;
-    int64_t bytes;
+    int64_t count;
+    uint64_t buffer;
     int32_t peer; /* A rank within the communicator. Of a collective, the root. */
     int32_t tag;
-    uint16_t comm; /* Index into comms. */
-    uint8_t call;  /* Index into call_names, of the call that began it. */
-    uint8_t kind;  /* RkOpKind */
+    int64_t type_bytes; /* The size of one element, or RK_ABSENT. */
+    uint16_t comm;      /* Index into comms. */
+    uint16_t datatype;  /* Index into datatype_names; 0 if it has no name. */
+    uint16_t site;
+    uint8_t reduction; /* RkReduction */
+    uint8_t flags;     /* RkOpFlag */
+    uint32_t unready;
+    uint16_t call; /* Index into call_names, of the call that began it. */
+    uint16_t kind; /* RkOpKind */
 } RkLedgerOp;
 
+/** Calls that are remembered as one: the first of them, and how many there were. */
 typedef struct {
-    _Alignas(64) uint64_t polls; /* Tests and probes so far that completed nothing. */
-    RkLedgerOp ops[2];           /* The call's own operations, apart from its requests. */
-    int32_t tid;                 /* 0 in a vacant entry. */
-    uint8_t call;                /* The call in progress, or 0. */
-    uint8_t polled;              /* The last call, if it was counted in @polls; else 0. */
-    uint8_t testing;             /* @call is one that never waits, such as a test. */
-    uint8_t needs_one;           /* Any one of the requests ends the wait. */
-    uint8_t nested;              /* The call has made calls that are not recorded. */
+    RkLedgerOp op;
+    uint64_t times;
+    uint64_t last; /* The last one's number. Of sends, its place among all of the rank's. */
+} RkLedgerSeries;
+
+typedef struct {
+    _Alignas(64) RkLedgerOp ops[2]; /* The call's own operations, apart from its requests. */
+    uint16_t call;                  /* The call in progress, or 0. */
+    uint16_t polled;                /* The last call, if it was counted in @polls; else 0. */
+    uint8_t testing;                /* @call is one that never waits, such as a test. */
+    uint8_t needs_one;              /* Any one of the requests ends the wait. */
+    uint16_t nested;                /* The call has made calls that are not recorded. */
+    int32_t tid;                    /* 0 in a vacant entry. */
+    uint64_t polls;                 /* Tests and probes so far that completed nothing. */
 } RkLedgerThread;
 
 typedef struct {
@@ -128,7 +168,7 @@ typedef struct {
     int32_t first, stride, count;
 } RkLedgerRun;
 
-/** A communicator or a window. A freed one stays until its room is needed. */
+/** A communicator, or another RkCommKind. A freed one stays until its room is needed. */
 typedef struct {
     uint64_t id;          /* Equal on all its ranks. 0 in a vacant entry. */
     uint64_t collectives; /* How many this rank has begun. */
@@ -136,11 +176,22 @@ typedef struct {
     int32_t peers; /* How many ranks a message can go to. They come first in its runs. */
     uint32_t n_runs;
     uint32_t gaps;
-    uint8_t origin; /* The call that made it. */
+    uint32_t n_neighbours;
+    uint64_t n_series; /* Of collectives, ever. The last is at this minus 1, modulo the length. */
+    uint16_t origin;   /* The call that made it. */
+    uint8_t kind;      /* RkCommKind */
     uint8_t inter;
     char name[RK_LEDGER_NAME_BYTES];
-    RkLedgerOp recent[RK_LEDGER_RECENT]; /* By number, modulo the length. */
 } RkLedgerComm;
+
+/** On a window, a channel's tag says what it counts in the place of sends and receives. */
+typedef enum {
+    RK_TAG_EXPOSURE, /* MPI_Win_post for the peer; returns from MPI_Win_wait. */
+    RK_TAG_ACCESS,   /* MPI_Win_start on the peer; returns from MPI_Win_complete. */
+    RK_TAG_COMPLETE, /* MPI_Win_complete on the peer; nothing. */
+    RK_TAG_LOCK,     /* Locks on the peer, the last of which is its first series; unlocks. */
+    RK_TAG_LOCK_ALL, /* The same for MPI_Win_lock_all, with peer 0. */
+} RkWindowTag;
 
 /**
  * Sends count when they begin and receives when they complete. A blocking send whose number is 0
@@ -150,6 +201,7 @@ typedef struct {
     uint64_t sent, received;
     int32_t peer, tag;
     uint16_t comm;
+    uint8_t newest; /* The index of its last series of sends. */
     uint8_t used; /* All is 0 in a vacant entry. */
 } RkLedgerChannel;
 
@@ -162,7 +214,8 @@ typedef struct {
     uint32_t thread_level; /* RkThreadLevel */
     uint32_t aborted;
     int32_t abort_code;
-    uint32_t n_threads, n_comms, n_requests, n_channels; /* Entries beyond these are vacant. */
+    uint32_t n_threads, n_comms, n_requests, n_channels, n_tallies; /* The rest are vacant. */
+    int64_t live_requests;
 } RkLedgerHeader;
 
 typedef struct {
@@ -177,4 +230,9 @@ typedef struct {
     RkLedgerRequest requests[RK_LEDGER_REQUESTS];
     RkLedgerChannel channels[RK_LEDGER_CHANNELS];
     RkLedgerRun runs[RK_LEDGER_COMMS][RK_LEDGER_RUNS];
+    int32_t neighbours[RK_LEDGER_COMMS][RK_LEDGER_NEIGHBOURS];
+    char datatype_names[RK_LEDGER_DATATYPES][RK_LEDGER_NAME_BYTES];
+    RkLedgerSeries recent[RK_LEDGER_COMMS][RK_LEDGER_RECENT];
+    RkLedgerSeries tallies[RK_LEDGER_TALLIES]; /* Of collectives, by communicator and site. */
+    RkLedgerSeries sends[RK_LEDGER_CHANNELS][RK_LEDGER_SENDS];
 } RkLedgerPage;

@@ -5,15 +5,22 @@
 #include <string.h>
 
 static const RkAbi open_mpi_abi = {
+    .kind = RK_ABI_OPEN_MPI,
     .handle_mask = UINTPTR_MAX,
     .any_source = -1,
     .any_tag = -1,
     .proc_null = -2,
     .thread_multiple = 3,
+    .lock_exclusive = 1,
+    .mode_nocheck = 1,
+    .cart = 1,
+    .graph = 2,
+    .dist_graph = 3,
     .status_bytes = 24,
 };
 
 static const RkAbi mpich_abi = {
+    .kind = RK_ABI_MPICH,
     .handle_mask = UINT32_MAX,
     .comm_world = 0x44000000,
     .comm_self = 0x44000001,
@@ -25,11 +32,19 @@ static const RkAbi mpich_abi = {
     .any_tag = -1,
     .proc_null = -1,
     .thread_multiple = 3,
+    .group_null = 0x08000000,
+    .reductions = {0, 0x58000001, 0x58000002, 0x58000003, 0x58000004, 0x58000005, 0x58000006, 0x58000007, 0x58000008, 0x58000009, 0x5800000a, 0x5800000b, 0x5800000c},
+    .lock_exclusive = 234,
+    .mode_nocheck = 1024,
+    .cart = 2,
+    .graph = 1,
+    .dist_graph = 3,
     .status_bytes = 20,
     .source_offset = 8,
 };
 
 static const RkAbi standard_abi = {
+    .kind = RK_ABI_STANDARD,
     .handle_mask = UINTPTR_MAX,
     .comm_world = 0x101,
     .comm_self = 0x102,
@@ -40,6 +55,13 @@ static const RkAbi standard_abi = {
     .any_tag = -2,
     .proc_null = -3,
     .thread_multiple = 4096,
+    .group_null = 0x108,
+    .reductions = {0, 0x23, 0x22, 0x21, 0x24, 0x30, 0x28, 0x31, 0x29, 0x32, 0x2a, 0x38, 0x39},
+    .lock_exclusive = 301,
+    .mode_nocheck = 1024,
+    .cart = 211,
+    .graph = 212,
+    .dist_graph = 213,
     .status_bytes = 32,
 };
 
@@ -55,6 +77,25 @@ static const Import open_mpi_handles[] = {
     {"ompi_mpi_comm_null", offsetof(RkAbi, comm_null)},
     {"ompi_request_null", offsetof(RkAbi, request_null)},
     {"ompi_mpi_datatype_null", offsetof(RkAbi, datatype_null)},
+    {NULL},
+};
+
+#define IMPORT_REDUCTION(NAME, name) {"ompi_mpi_op_" #name, offsetof(RkAbi, reductions[RK_REDUCTION_##NAME])},
+static const Import open_mpi_details[] = {
+    {"ompi_mpi_group_null", offsetof(RkAbi, group_null)},
+    RK_REDUCTIONS(IMPORT_REDUCTION){NULL},
+};
+
+// Importing stops at the first that is missing.
+static const Import optional_queries[] = {
+    {"PMPI_Type_get_name", offsetof(RkAbi, type_get_name)},
+    {"PMPI_Topo_test", offsetof(RkAbi, topo_test)},
+    {"PMPI_Cartdim_get", offsetof(RkAbi, cartdim_get)},
+    {"PMPI_Cart_shift", offsetof(RkAbi, cart_shift)},
+    {"PMPI_Graph_neighbors_count", offsetof(RkAbi, graph_neighbors_count)},
+    {"PMPI_Graph_neighbors", offsetof(RkAbi, graph_neighbors)},
+    {"PMPI_Dist_graph_neighbors_count", offsetof(RkAbi, dist_graph_neighbors_count)},
+    {"PMPI_Dist_graph_neighbors", offsetof(RkAbi, dist_graph_neighbors)},
     {NULL},
 };
 
@@ -136,6 +177,7 @@ static bool choose_constants(RkAbi *abi, const char *library)
     }
     if (own_symbol(library, "ompi_mpi_comm_world")) {
         *abi = open_mpi_abi;
+        import(abi, open_mpi_details, library, true);
         return import(abi, open_mpi_handles, library, true);
     }
     // MPI_DUP_FN expands to this name, so every MPI with MPICH's interface exports it.
@@ -165,6 +207,10 @@ bool rk_abi_detect(RkAbi *abi, const void *caller)
 {
     const char *library = object_of(rk_abi_find_next("PMPI_Comm_get_parent", caller));
     bool known = library && choose_constants(abi, library) && import(abi, queries, library, false);
+    if (known) {
+        import(abi, optional_queries, library, false);
+        abi->has_fortran = own_symbol(library, "pmpi_init_");
+    }
     dlerror();
     return known && dl_iterate_phdr(find_code, abi);
 }
@@ -172,4 +218,54 @@ bool rk_abi_detect(RkAbi *abi, const void *caller)
 bool rk_abi_owns(const RkAbi *abi, const void *address)
 {
     return (uintptr_t)address - abi->code_start < abi->code_bytes;
+}
+
+static bool has_prefix(const char *text, const char *prefix)
+{
+    return text && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// A callback of dl_iterate_phdr(), which is much faster than dladdr(). Returns 0 unless @object
+// holds @address, and then a positive number only if it is a component.
+static int find_component(struct dl_phdr_info *object, size_t size, void *address)
+{
+    (void)size;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            (uintptr_t)address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz) {
+            const char *name = object->dlpi_name ? strrchr(object->dlpi_name, '/') : NULL;
+            return has_prefix(name, "/mca_") || has_prefix(name, "/libmca_common_") ? 1 : -1;
+        }
+    }
+    return 0;
+}
+
+bool rk_abi_is_component(const void *address)
+{
+    // Each entry is a page of code, with the answer in its lowest bit.
+    static uintptr_t answers[4096];
+    uintptr_t page = (uintptr_t)address >> 12;
+    uintptr_t *entry = &answers[page % (sizeof answers / sizeof *answers)];
+    uintptr_t answer = __atomic_load_n(entry, __ATOMIC_RELAXED);
+    if (answer >> 1 != page) {
+        answer = page << 1 | (dl_iterate_phdr(find_component, (void *)address) > 0);
+        __atomic_store_n(entry, answer, __ATOMIC_RELAXED);
+    }
+    return answer & 1;
+}
+
+bool rk_abi_is_predefined_datatype(const RkAbi *abi, RkWord handle)
+{
+    Dl_info info;
+    switch (abi->kind) {
+    case RK_ABI_MPICH:
+        // The pairs for MPI_MINLOC come apart from the others.
+        return handle >> 16 == 0x4c00 || (handle >= 0x8c000000 && handle <= 0x8c000004);
+    case RK_ABI_STANDARD:
+        return handle > abi->datatype_null && handle < 0x300;
+    default:
+        return handle != abi->datatype_null && dladdr((void *)handle, &info) &&
+               info.dli_saddr == (void *)handle && has_prefix(info.dli_sname, "ompi_mpi_");
+    }
 }

@@ -1,77 +1,70 @@
-/* blocking.h: blocking sends and receives. They are inline, to be compiled into each exported
- * function with that call's constants.
+/* blocking.h: the direct path for a blocking send or receive that names its peer and tag, and has
+ * the communicator and datatype of the last one. It is compiled into each exported function.
  *
  * Work between the arrival of a message and the departure of the next adds to latency. So a
  * receive finds its channel before it waits, and a send only after its message has left. */
 #pragma once
 
-#include "rank/preload/messages.h"
+#include "rank/preload/comms.h"
 
-RK_HOT void rk_lend_status(RkCallContext *context, const RkLedgerOp *op)
+#pragma GCC visibility push(hidden)
+
+/** Counts the thread's blocking send, and shows that it has returned. */
+void rk_leave_send(RkCallContext *context, bool succeeded);
+
+/** Begins or ends a change as rk_change_begin() and rk_change_end() do, where there is no lock. */
+RK_HOT void rk_direct_step(void)
 {
-    RkWord *status = &context->args[context->call->status];
-    if (rk_message_is_wildcard(op) && *status == rk_recorder.abi.status_ignore) {
-        *status = (RkWord)&rk_thread.status;
-    }
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    rk_recorder.page->header.version++;
+    __atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
-RK_HOT void rk_leave_send(RkCallContext *context, bool succeeded)
-{
-    (void)context, (void)succeeded;
-    rk_change_begin();
-    RkLedgerOp *op = &rk_thread.slot->ops[0];
-    if (op->number == 0) {
-        rk_message_begin(op);
-    }
-    rk_show_return();
-    rk_change_end();
-}
-
-RK_HOT void rk_enter_send(RkCallContext *context)
+RK_HOT bool rk_direct_applies(const RkCallContext *context)
 {
     const RkCall *call = context->call;
-    int64_t bytes = rk_bytes_arg(context, call->count);
-    rk_change_begin();
-    RkLedgerOp *op = &rk_show_call(call)->ops[0];
-    rk_message_describe(op, context, call->kind, call->peer, bytes);
-    // Another thread's send could overtake one that is counted late.
-    if (RK_RARELY(rk_recorder.threaded)) {
-        rk_message_begin(op);
-    }
-    rk_change_end();
-    context->leave = rk_leave_send;
+    return call->family <= RK_FAMILY_RECEIVE && call->count &&
+           context->args[call->comm] == rk_last_message.comm &&
+           context->args[call->count + 1] == rk_last_message.datatype &&
+           (uint32_t)rk_int_arg(context, call->peer) < rk_last_message.peers &&
+           rk_int_arg(context, call->tag) >= 0 && !rk_thread.outer && rk_thread.slot;
 }
 
-/** The receive is always the thread's second operation. */
-RK_HOT void rk_leave_receive(RkCallContext *context, bool succeeded)
-{
-    rk_change_begin();
-    if (succeeded && context->channel) {
-        context->channel->received++;
-    } else if (succeeded) {
-        rk_message_complete(&rk_thread.slot->ops[1], context->args[context->call->status]);
-    }
-    rk_show_return();
-    rk_change_end();
-}
-
-/** Needs an open change. */
-RK_HOT void rk_begin_receive(RkCallContext *context, RkLedgerOp *op)
-{
-    rk_message_begin(op);
-    bool is_exact = op->kind == RK_OP_RECEIVE && !rk_message_is_wildcard(op);
-    context->channel = is_exact ? rk_comms_channel(op->comm, op->peer, op->tag) : NULL;
-    rk_lend_status(context, op);
-    context->leave = rk_leave_receive;
-}
-
-RK_HOT void rk_enter_receive(RkCallContext *context)
+RK_HOT void rk_direct_enter(RkCallContext *context)
 {
     const RkCall *call = context->call;
-    int64_t bytes = rk_bytes_arg(context, call->count);
-    rk_change_begin();
-    RkLedgerOp *op = &rk_show_call(call)->ops[1];
-    rk_message_describe(op, context, call->kind, call->peer, bytes);
-    rk_begin_receive(context, op);
-    rk_change_end();
+    const RkLedgerOp *last = &rk_last_message.op;
+    bool receives = call->family == RK_FAMILY_RECEIVE;
+    RkLedgerThread *slot = rk_thread.slot;
+    rk_direct_step();
+    rk_show_call(call);
+    RkLedgerOp *op = &slot->ops[receives];
+    op->number = receives ? ++rk_recorder.receives : 0;
+    op->count = call->large ? (int64_t)context->args[call->count] : rk_int_arg(context, call->count);
+    op->buffer = context->args[call->buffer];
+    op->peer = rk_int_arg(context, call->peer);
+    op->tag = rk_int_arg(context, call->tag);
+    __builtin_memcpy(&op->type_bytes, &last->type_bytes,
+                     offsetof(RkLedgerOp, unready) - offsetof(RkLedgerOp, type_bytes));
+    op->unready = 0;
+    op->call = call->id;
+    op->kind = call->kind;
+    if (receives) {
+        context->channel = rk_comms_channel(op->comm, op->peer, op->tag);
+    }
+    rk_direct_step();
 }
+
+RK_HOT void rk_direct_leave(const RkCallContext *context, bool succeeded)
+{
+    if (context->call->family == RK_FAMILY_SEND) {
+        rk_leave_send(NULL, succeeded);
+        return;
+    }
+    rk_direct_step();
+    context->channel->received += succeeded;
+    rk_show_return();
+    rk_direct_step();
+}
+
+#pragma GCC visibility pop

@@ -1,8 +1,23 @@
-/* Collectives, which include the calls that create communicators and windows. */
+/* Collectives, which include the calls that create communicators, windows and files. */
 #include "rank/preload/comms.h"
+#include "rank/preload/datatypes.h"
 #include "rank/preload/families.h"
+#include "rank/preload/history.h"
+#include "rank/preload/neighbours.h"
 
 #include <stdio.h>
+
+// The request of a persistent collective has a sequence of its own, since ranks may start different
+// requests in different orders. Needs an open change.
+static RkLedgerOp describe_start(const RkLedgerOp *init)
+{
+    RkLedgerOp op = *init;
+    int comm = init->kind == RK_OP_COLLECTIVE ? rk_comms_add_persistent(init) : RK_NO_SLOT;
+    op.kind = comm >= 0 ? RK_OP_COLLECTIVE : RK_OP_UNKNOWN;
+    op.comm = comm >= 0 ? comm : 0;
+    op.call = RK_CALL_Start;
+    return op;
+}
 
 static void leave_collective(RkCallContext *context, bool succeeded)
 {
@@ -12,10 +27,35 @@ static void leave_collective(RkCallContext *context, bool succeeded)
     }
     rk_change_begin();
     if (succeeded && call->request) {
-        rk_requests_add(context, &context->op);
+        RkLedgerOp op = call->persistent ? describe_start(&context->op) : context->op;
+        rk_requests_add(context, &op);
+    }
+    if (call->comm_kind == RK_COMM_WINDOW && context->op.kind == RK_OP_COLLECTIVE) {
+        rk_windows_note_fence(context->op.comm);
     }
     rk_show_return();
     rk_change_end();
+}
+
+static RkReduction find_reduction(RkWord argument)
+{
+    const RkAbi *abi = &rk_recorder.abi;
+    RkReduction reduction = RK_N_REDUCTIONS - 1;
+    while (reduction && abi->reductions[reduction] != (argument & abi->handle_mask)) {
+        reduction--;
+    }
+    return reduction;
+}
+
+static uint8_t find_flags(const RkCallContext *context, int comm)
+{
+    const RkCall *call = context->call;
+    if (rk_call_uses_file(call) || (call->comm_kind == RK_COMM_WINDOW && rk_windows_is_busy(comm))) {
+        return RK_FLAG_MAY_END_ALONE;
+    }
+    RkWord handle = context->args[call->comm] & rk_recorder.abi.handle_mask;
+    return call->among_neighbours && rk_neighbours_record(comm, handle) ? RK_FLAG_AMONG_NEIGHBOURS
+                                                                        : 0;
 }
 
 // Only arguments that MPI calls significant on this rank are read: the others may hold anything.
@@ -23,19 +63,22 @@ static void leave_collective(RkCallContext *context, bool succeeded)
 static RkLedgerOp describe(const RkCallContext *context, int comm)
 {
     const RkCall *call = context->call;
-    RkLedgerOp op = {
-        .kind = RK_OP_UNKNOWN, .call = call->id, .peer = RK_ABSENT, .bytes = RK_ABSENT};
+    RkLedgerOp op = {.kind = RK_OP_UNKNOWN, .call = call->id, .peer = RK_ABSENT};
+    rk_datatypes_describe(&op, context, 0);
     if (comm < 0) {
         return op;
     }
     op.kind = RK_OP_COLLECTIVE;
     op.comm = comm;
+    op.site = rk_site();
+    op.flags = find_flags(context, comm);
     const RkLedgerComm *entry = &rk_recorder.page->comms[comm];
     if (!entry->inter) {
         int root = rk_int_arg(context, call->peer);
         op.peer = call->peer && root >= 0 && root < entry->peers ? root : RK_ABSENT;
-        op.bytes = rk_bytes_arg(context, call->root_count && root == entry->rank ? call->root_count
-                                                                                 : call->count);
+        op.reduction = call->reduction ? find_reduction(context->args[call->reduction]) : 0;
+        rk_datatypes_describe(
+            &op, context, call->root_count && root == entry->rank ? call->root_count : call->count);
     }
     return op;
 }
@@ -49,13 +92,11 @@ void rk_enter_collective(RkCallContext *context)
 
     rk_change_begin();
     if (comm >= 0) {
-        RkLedgerComm *entry = &rk_recorder.page->comms[comm];
-        context->op.number = ++entry->collectives;
-        entry->recent[context->op.number % RK_LEDGER_RECENT] = context->op;
+        rk_history_add_collective(&context->op);
     }
     RkLedgerThread *slot = rk_show_call(context->call);
     slot->ops[0] = context->op;
-    slot->testing = context->call->request != 0;
+    slot->testing = context->call->request && !context->call->persistent;
     if (context->call->frees) {
         rk_comms_retire(comm);
     }

@@ -20,6 +20,7 @@ typedef struct {
 
 RkSlots rk_comm_slots = RK_SLOTS(RK_LEDGER_COMMS);
 RkSlots rk_channel_slots = RK_SLOTS(RK_LEDGER_CHANNELS);
+RkSlots rk_tally_slots = RK_SLOTS(RK_LEDGER_TALLIES);
 
 RkLastComm rk_last_comm = {.slot = RK_NO_SLOT};
 
@@ -62,6 +63,14 @@ static void sweep(void)
             *channel = (RkLedgerChannel){0};
         }
     }
+    for (int i = 0; i < (int)rk_tally_slots.touched; i++) {
+        RkLedgerSeries *tally = &page->tallies[i];
+        if (tally->times && states[tally->op.comm].retired && !in_use[tally->op.comm]) {
+            rk_slots_unlink(&rk_tally_slots, i);
+            rk_slots_release(&rk_tally_slots, i);
+            tally->times = 0;
+        }
+    }
     for (int i = 0; i < (int)rk_comm_slots.touched; i++) {
         if (states[i].retired && !in_use[i]) {
             rk_slots_release(&rk_comm_slots, i);
@@ -95,6 +104,10 @@ RkLedgerChannel *rk_comms_add_channel(int comm, int peer, int tag)
         page->comms[comm].gaps |= RK_GAP_OVERFLOW;
         return &uncounted;
     }
+    // A window's tags mean different things, so they cannot be counted together.
+    if (tag == RK_OTHER_TAGS && page->comms[comm].kind == RK_COMM_WINDOW) {
+        page->comms[comm].gaps |= RK_GAP_OVERFLOW;
+    }
     states[comm].channels++;
     page->header.n_channels = rk_channel_slots.touched;
     page->channels[slot] = (RkLedgerChannel){.comm = comm, .peer = peer, .tag = tag, .used = true};
@@ -107,49 +120,126 @@ void rk_comms_look_up(uint64_t key)
     rk_last_comm = (RkLastComm){key, slot, slot >= 0 ? rk_recorder.page->comms[slot].peers : 0};
 }
 
-void rk_comms_retire(int comm)
+static void retire(int comm)
 {
     if (comm >= 0) {
         rk_slots_unlink(&rk_comm_slots, comm);
         rk_comms_look_up(rk_last_comm.key);
+        rk_last_message.peers = 0;
         states[comm].retired = true;
         retired_comms++;
         retired_channels += states[comm].channels;
     }
 }
 
+static uint64_t partitioned_key(int comm)
+{
+    return rk_comm_key(rk_recorder.page->comms[comm].id, RK_COMM_PARTITIONED);
+}
+
+void rk_comms_retire(int comm)
+{
+    if (comm >= 0) {
+        retire(rk_slots_find(&rk_comm_slots, partitioned_key(comm)));
+        retire(comm);
+    }
+}
+
 // If the table is full the communicator is not recorded, and every wait on it is RK_OP_UNKNOWN.
-static RkLedgerComm *add_comm(uint64_t key, uint64_t id, const Members *members)
+static int add_comm(uint64_t key, const RkLedgerComm *comm, const RkLedgerRun *runs)
 {
     RkLedgerPage *page = rk_recorder.page;
-    if (rk_comm_slots.taken == RK_LEDGER_COMMS && retired_comms) {
+    bool lacks_room = rk_comm_slots.taken == RK_LEDGER_COMMS ||
+                      (rk_tally_slots.taken > RK_LEDGER_TALLIES / 2 && retired_comms > 32);
+    if (lacks_room && retired_comms) {
         sweep();
     }
     int slot = rk_slots_take(&rk_comm_slots, key);
     if (slot < 0) {
-        return NULL;
+        return RK_NO_SLOT;
     }
     page->header.n_comms = rk_comm_slots.touched;
-    page->comms[slot] = (RkLedgerComm){.id = id | 1,
-                                       .rank = members->rank,
-                                       .peers = members->peers,
-                                       .n_runs = members->n_runs,
-                                       .inter = members->inter};
-    memcpy(page->runs[slot], members->runs, members->n_runs * sizeof(RkLedgerRun));
+    page->comms[slot] = *comm;
+    page->comms[slot].id |= 1;
+    memmove(page->runs[slot], runs, comm->n_runs * sizeof *runs);
     rk_comms_look_up(key);
-    return &page->comms[slot];
+    return slot;
 }
 
 void rk_comms_add_predefined(int rank, int size)
 {
     const RkAbi *abi = &rk_recorder.abi;
-    Members members = {.runs = {{0, 1, size}}, .n_runs = 1, .rank = rank, .peers = size};
-    RkLedgerComm *comm = add_comm(rk_comm_key(abi->comm_world, false), mix(0, 0), &members);
-    snprintf(comm->name, sizeof comm->name, "MPI_COMM_WORLD");
+    RkLedgerComm comm = {
+        mix(0, 0), .rank = rank, .peers = size, .n_runs = 1, .name = "MPI_COMM_WORLD"};
+    add_comm(rk_comm_key(abi->comm_world, RK_COMM_PLAIN), &comm, &(RkLedgerRun){0, 1, size});
 
-    members = (Members){.runs = {{rank, 1, 1}}, .n_runs = 1, .peers = 1};
-    comm = add_comm(rk_comm_key(abi->comm_self, false), mix(1, rank), &members);
-    snprintf(comm->name, sizeof comm->name, "MPI_COMM_SELF");
+    comm = (RkLedgerComm){mix(1, rank), .peers = 1, .n_runs = 1, .name = "MPI_COMM_SELF"};
+    add_comm(rk_comm_key(abi->comm_self, RK_COMM_PLAIN), &comm, &(RkLedgerRun){rank, 1, 1});
+}
+
+// Returns a new entry of @kind with the ranks of @parent. @number tells it from the parent's others.
+static RkLedgerComm derive(int parent, RkCommKind kind, uint64_t number)
+{
+    RkLedgerComm comm = rk_recorder.page->comms[parent];
+    comm.id = mix(mix(comm.id, number), kind);
+    comm.kind = kind;
+    comm.collectives = comm.n_series = 0;
+    return comm;
+}
+
+int rk_comms_obtain_partitioned(int comm)
+{
+    int slot = rk_slots_find(&rk_comm_slots, partitioned_key(comm));
+    if (slot >= 0) {
+        return slot;
+    }
+    RkLedgerComm derived = derive(comm, RK_COMM_PARTITIONED, 0);
+    derived.gaps = derived.n_neighbours = 0;
+    return add_comm(partitioned_key(comm), &derived, rk_recorder.page->runs[comm]);
+}
+
+int rk_comms_add_persistent(const RkLedgerOp *init)
+{
+    RkLedgerPage *page = rk_recorder.page;
+    RkLedgerComm comm = derive(init->comm, RK_COMM_PERSISTENT, init->number);
+    comm.origin = init->call;
+    comm.name[0] = '\0';
+    int slot = add_comm(rk_comm_key(comm.id, comm.kind), &comm, page->runs[init->comm]);
+    if (slot >= 0) {
+        memmove(page->neighbours[slot], page->neighbours[init->comm],
+                comm.n_neighbours * sizeof(int32_t));
+    }
+    return slot;
+}
+
+int rk_comms_rank_of(int comm, int world_rank)
+{
+    const RkLedgerRun *runs = rk_recorder.page->runs[comm];
+    int before = 0;
+    for (uint32_t i = 0; i < rk_recorder.page->comms[comm].n_runs; before += runs[i++].count) {
+        int distance = world_rank - runs[i].first, steps = distance / runs[i].stride;
+        if (distance % runs[i].stride == 0 && steps >= 0 && steps < runs[i].count) {
+            return before + steps;
+        }
+    }
+    return RK_ABSENT;
+}
+
+int *rk_comms_world_ranks(RkWord group, int *size)
+{
+    const RkAbi *abi = &rk_recorder.abi;
+    RkWord world = 0;
+    *size = 0;
+    abi->comm_group(abi->comm_world, &world);
+    abi->group_size(group, size);
+    int *ranks = rk_recorder_scratch(2 * sizeof(int) * *size + 1);
+    for (int i = 0; ranks && i < *size; i++) {
+        ranks[i] = i;
+    }
+    bool ok = ranks && (*size == 0 ||
+                        abi->group_translate_ranks(group, *size, ranks, world, ranks + *size) == 0);
+    abi->group_free(&world);
+    return ok ? ranks + *size : NULL;
 }
 
 static bool append_rank(Members *members, int rank)
@@ -171,26 +261,18 @@ static bool append_rank(Members *members, int rank)
 // Returns the size of @group, which it frees, or 0 if its ranks cannot be recorded.
 static int append_group(Members *members, RkWord group)
 {
-    const RkAbi *abi = &rk_recorder.abi;
-    RkWord world = 0;
-    int size = 0;
-    abi->comm_group(abi->comm_world, &world);
-    abi->group_size(group, &size);
-    int *ranks = rk_recorder_scratch(2 * sizeof(int) * size);
-    for (int i = 0; ranks && i < size; i++) {
-        ranks[i] = i;
-    }
-    bool ok = ranks && abi->group_translate_ranks(group, size, ranks, world, ranks + size) == 0;
+    int size;
+    const int *ranks = rk_comms_world_ranks(group, &size);
+    bool ok = ranks;
     uint64_t hash = 0;
     for (int i = 0; ok && i < size; i++) {
         // A process of another world translates to MPI_UNDEFINED.
-        ok = ranks[size + i] >= 0 && append_rank(members, ranks[size + i]);
-        hash = mix(hash, ranks[size + i]);
+        ok = ranks[i] >= 0 && append_rank(members, ranks[i]);
+        hash = mix(hash, ranks[i]);
     }
     // A sum, since the two sides of an intercommunicator see the groups in opposite order.
     members->hash += hash;
-    abi->group_free(&group);
-    abi->group_free(&world);
+    rk_recorder.abi.group_free(&group);
     return ok ? size : 0;
 }
 
@@ -242,7 +324,7 @@ void rk_comms_add_created(const RkCallContext *context, const RkLedgerOp *collec
 {
     const RkCall *call = context->call;
     RkWord handle = rk_abi_handle_at(&rk_recorder.abi, context->args[call->created], 0);
-    if (handle == rk_recorder.abi.comm_null) {
+    if (call->created_kind == RK_COMM_PLAIN && handle == rk_recorder.abi.comm_null) {
         return;
     }
     // Too large for the stack of a user's thread.
@@ -255,13 +337,19 @@ void rk_comms_add_created(const RkCallContext *context, const RkLedgerOp *collec
         known = query_members(handle, members);
     }
 
-    uint64_t key = rk_comm_key(handle, call->makes_window);
+    uint64_t key = rk_comm_key_of(context->args[call->created], call->created_kind, true);
     rk_change_begin();
     rk_comms_retire(rk_slots_find(&rk_comm_slots, key));
     uint64_t id = known ? choose_id(context, collective, members->hash) : 0;
-    RkLedgerComm *comm = id ? add_comm(key, id, members) : NULL;
-    if (comm) {
-        comm->origin = call->id;
+    if (id) {
+        RkLedgerComm comm = {id, .rank = members->rank, .peers = members->peers,
+                             .n_runs = members->n_runs, .origin = call->id,
+                             .kind = call->created_kind, .inter = members->inter};
+        if (comm.kind == RK_COMM_FILE) {
+            const char *path = (const char *)context->args[call->text], *slash = strrchr(path, '/');
+            snprintf(comm.name, sizeof comm.name, "%s", slash ? slash + 1 : path);
+        }
+        add_comm(key, &comm, members->runs);
     }
     rk_change_end();
     free(members);

@@ -13,7 +13,7 @@ enum {
 
 #define DESCRIBE(name, id, n, group, ...) [id] = {name, id, RK_FAMILY_##group, __VA_ARGS__},
 #define DESCRIBE_STANDARD(stem, ...) DESCRIBE("MPI_" #stem, RK_CALL_##stem, __VA_ARGS__)
-#define DESCRIBE_EXTENSION(stem, ...) DESCRIBE("MPIX_" #stem, RK_CALL_##stem, __VA_ARGS__)
+#define DESCRIBE_EXTENSION(stem, ...) DESCRIBE("MPIX_" #stem, RK_CALL_X_##stem, __VA_ARGS__)
 // The table is in this file so that the compiler can fold its fields into each exported function.
 static const RkCall calls[RK_N_CALLS] = {RK_CALLS(DESCRIBE_STANDARD)
                                              RK_EXTENSION_CALLS(DESCRIBE_EXTENSION)};
@@ -30,6 +30,15 @@ static void (*const families[RK_N_FAMILIES])(RkCallContext *context) = {
     [RK_FAMILY_CANCEL] = rk_enter_cancel,
     [RK_FAMILY_REQUEST_FREE] = rk_enter_request_free,
     [RK_FAMILY_COLLECTIVE] = rk_enter_collective,
+    [RK_FAMILY_READY] = rk_enter_ready,
+    [RK_FAMILY_LOCK] = rk_enter_lock,
+    [RK_FAMILY_UNLOCK] = rk_enter_flush,
+    [RK_FAMILY_FLUSH] = rk_enter_flush,
+    [RK_FAMILY_TRANSFER] = rk_enter_transfer,
+    [RK_FAMILY_WIN_POST] = rk_enter_win_post,
+    [RK_FAMILY_WIN_START] = rk_enter_win_start,
+    [RK_FAMILY_WIN_COMPLETE] = rk_enter_win_complete,
+    [RK_FAMILY_WIN_WAIT] = rk_enter_win_wait,
     [RK_FAMILY_OPAQUE] = rk_enter_opaque,
     [RK_FAMILY_INIT] = rk_enter_init,
     [RK_FAMILY_SESSION_INIT] = rk_enter_session_init,
@@ -38,6 +47,7 @@ static void (*const families[RK_N_FAMILIES])(RkCallContext *context) = {
     [RK_FAMILY_ABORT] = rk_enter_abort,
     [RK_FAMILY_COMM_FREE] = rk_enter_comm_free,
     [RK_FAMILY_SET_NAME] = rk_enter_set_name,
+    [RK_FAMILY_TYPE_READY] = rk_enter_type_ready,
     [RK_FAMILY_TYPE_FREE] = rk_enter_type_free,
 };
 
@@ -79,6 +89,18 @@ static void enter_nested(const RkCallContext *context, const RkEntry *entry)
     }
 }
 
+// Tests whether MPI makes this call for itself, as ROMIO does. A callback of the program's that ends
+// in a jump to MPI also seems to call from there, but under the MPI_ name.
+static bool is_made_by_mpi(const RkEntry *entry, const void *caller)
+{
+    const RkAbi *abi = &rk_recorder.abi;
+    if (!rk_abi_owns(abi, caller)) {
+        return abi->kind != RK_ABI_MPICH && rk_abi_is_component(caller);
+    }
+    return (entry->symbol[0] == 'P' && !abi->has_fortran) ||
+           (rk_thread.outer && rk_call_uses_file(rk_thread.outer->call));
+}
+
 // Returns the function to call.
 static void *enter(RkCallContext *context, RkEntry *entry, const void *caller)
 {
@@ -92,6 +114,8 @@ static void *enter(RkCallContext *context, RkEntry *entry, const void *caller)
         }
     } else if (family >= RK_FAMILY_INIT) {
         families[family](context);
+    } else if (is_made_by_mpi(entry, caller)) {
+        return context->next;
     } else if (rk_thread.outer) {
         enter_nested(context, entry);
     } else if (rk_thread.slot || rk_recorder_adopt_thread()) {
@@ -111,10 +135,11 @@ RK_HOT void prepare(RkCallContext *context, const RkCall *call, RkWord *args)
     context->outermost = false;
 }
 
-RK_HOT int leave_outermost(int result)
+// Programs go on after an error on a file, and it leaves the counts exact.
+RK_HOT int leave_outermost(const RkCall *call, int result)
 {
     rk_thread.outer = NULL;
-    if (RK_RARELY(result != 0)) {
+    if (RK_RARELY(result != 0) && !rk_call_uses_file(call)) {
         rk_recorder_add_gap(RK_GAP_FAILED);
     }
     return result;
@@ -125,36 +150,26 @@ static int leave(RkCallContext *context, int result)
     if (context->leave) {
         context->leave(context, result == 0);
     }
-    return context->outermost ? leave_outermost(result) : result;
+    return context->outermost ? leave_outermost(context->call, result) : result;
 }
 
 // Does what enter() does, for the usual send or receive, with no table read and no call made.
 // Returns NULL for anything else.
 RK_HOT void *enter_directly(RkCallContext *context, RkEntry *entry)
 {
-    RkFamily family = context->call->family;
     void *next = __atomic_load_n(&entry->next, __ATOMIC_RELAXED);
-    if (family > RK_FAMILY_RECEIVE ||
-        RK_RARELY(!next || !rk_recorder.recording || rk_thread.outer || !rk_thread.slot)) {
+    if (RK_RARELY(!rk_direct_applies(context) || !next)) {
         return NULL;
     }
     rk_thread.outer = entry;
-    if (family == RK_FAMILY_SEND) {
-        rk_enter_send(context);
-    } else {
-        rk_enter_receive(context);
-    }
+    rk_direct_enter(context);
     return next;
 }
 
 RK_HOT int leave_directly(RkCallContext *context, int result)
 {
-    if (context->call->family == RK_FAMILY_SEND) {
-        rk_leave_send(context, result == 0);
-    } else {
-        rk_leave_receive(context, result == 0);
-    }
-    return leave_outermost(result);
+    rk_direct_leave(context, result == 0);
+    return leave_outermost(context->call, result);
 }
 
 #define LIST_0(each, none) none
@@ -170,6 +185,7 @@ RK_HOT int leave_directly(RkCallContext *context, int result)
 #define LIST_10(each, none) LIST_9(each, none), each(10)
 #define LIST_11(each, none) LIST_10(each, none), each(11)
 #define LIST_12(each, none) LIST_11(each, none), each(12)
+#define LIST_13(each, none) LIST_12(each, none), each(13)
 #define PARAMETER(i) RkWord arg##i
 #define RECEIVED(i) arg##i
 #define PASSED(i) args[i]
@@ -205,5 +221,5 @@ RK_HOT int leave_directly(RkCallContext *context, int result)
     EXPORT(MPI_##stem, RK_CALL_##stem, n) EXPORT(PMPI_##stem, RK_CALL_##stem, n)
 RK_CALLS(EXPORT_BOTH)
 
-#define EXPORT_EXTENSION(stem, n, ...) EXPORT(MPIX_##stem, RK_CALL_##stem, n)
+#define EXPORT_EXTENSION(stem, n, ...) EXPORT(MPIX_##stem, RK_CALL_X_##stem, n) EXPORT(PMPIX_##stem, RK_CALL_X_##stem, n)
 RK_EXTENSION_CALLS(EXPORT_EXTENSION)

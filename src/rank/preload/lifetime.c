@@ -13,6 +13,7 @@ static bool has_had_session;
 static void set_thread_level(int level)
 {
     rk_recorder.threaded = has_had_session || level == rk_recorder.abi.thread_multiple;
+    rk_last_message.peers = 0;
     rk_recorder.page->header.thread_level = rk_recorder.threaded ? RK_LEVEL_MULTIPLE
                                             : level              ? RK_LEVEL_SERIALIZED
                                                                  : RK_LEVEL_SINGLE;
@@ -98,6 +99,7 @@ static void leave_finalize(RkCallContext *context, bool succeeded)
     if (succeeded) {
         set_phase(RK_PHASE_FINALIZED);
         rk_recorder.recording = false;
+        rk_last_message.peers = 0;
     }
 }
 
@@ -120,11 +122,4 @@ void rk_enter_abort(RkCallContext *context)
         __atomic_store_n(&header->aborted, true, __ATOMIC_RELEASE);
         rk_link_announce_abort();
     }
-}
-
-// MPI may reuse the handle for a type of another size, so the cached sizes are dropped.
-void rk_enter_type_free(RkCallContext *context)
-{
-    (void)context;
-    __atomic_add_fetch(&rk_recorder.types_freed, 1, __ATOMIC_RELAXED);
 }

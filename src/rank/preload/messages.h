@@ -1,30 +1,37 @@
-/* messages.h: records one message, for blocking calls and requests alike. Inline, since it runs
- * between a message's arrival and the reply. */
+/* messages.h: records one message, for blocking calls and requests alike. */
 #pragma once
 
 #include "rank/preload/comms.h"
+#include "rank/preload/datatypes.h"
+#include "rank/preload/history.h"
+
+/** Returns a message with the call's data, or if @is_second with what MPI_Sendrecv receives. Takes the lock. */
+RK_HOT RkLedgerOp rk_message_new(const RkCallContext *context, bool is_second)
+{
+    const RkCall *call = context->call;
+    RkLedgerOp op = {.buffer = context->args[is_second ? call->source_buffer : call->buffer],
+                     .call = call->id,
+                     .kind = is_second ? RK_OP_RECEIVE : call->kind};
+    rk_datatypes_describe(&op, context, is_second ? call->source_count : call->count);
+    return op;
+}
 
 /**
- * Describes in @op a message on the call's communicator, whose peer and tag are the arguments at
- * @peer_at and the next position. Needs the lock.
+ * Gives @op the call's communicator, and the peer and tag that are the arguments at @peer_at and
+ * the next position. Needs the lock.
  */
-RK_HOT void rk_message_describe(RkLedgerOp *op, const RkCallContext *context, RkOpKind kind,
-                                int peer_at, int64_t bytes)
+RK_HOT void rk_message_address(RkLedgerOp *op, const RkCallContext *context, int peer_at)
 {
     const RkAbi *abi = &rk_recorder.abi;
     int comm = rk_comms_find(context);
     int peer = rk_int_arg(context, peer_at), tag = rk_int_arg(context, peer_at + 1);
-    bool any_source = kind >= RK_OP_RECEIVE && peer == abi->any_source;
-    bool any_tag = kind >= RK_OP_RECEIVE && tag == abi->any_tag;
+    bool any_source = op->kind >= RK_OP_RECEIVE && peer == abi->any_source;
+    bool any_tag = op->kind >= RK_OP_RECEIVE && tag == abi->any_tag;
     bool valid =
         (any_tag || tag >= 0) && (any_source ? comm >= 0 : (uint32_t)peer < rk_last_comm.peers);
-    op->number = 0;
-    op->bytes = bytes;
     op->peer = any_source ? RK_ANY : peer;
     op->tag = any_tag ? RK_ANY : tag;
     op->comm = comm;
-    op->call = context->call->id;
-    op->kind = kind;
     if (RK_RARELY(!valid)) {
         op->comm = 0;
         op->kind = peer == abi->proc_null ? RK_OP_NONE : RK_OP_UNKNOWN;
@@ -42,7 +49,7 @@ RK_HOT void rk_message_begin(RkLedgerOp *op)
     if (op->kind >= RK_OP_RECEIVE) {
         op->number = ++rk_recorder.receives;
     } else if (op->kind >= RK_OP_SEND) {
-        op->number = ++rk_comms_channel(op->comm, op->peer, op->tag)->sent;
+        rk_history_add_send(op);
     }
 }
 

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 RkRecorder rk_recorder = {.lock = PTHREAD_MUTEX_INITIALIZER};
+RkLastMessage rk_last_message;
 _Thread_local RkRecordedThread rk_thread;
 
 static pthread_key_t thread_key;
@@ -31,6 +32,7 @@ static void forget_thread(void *slot)
 static void leave_ledger_to_parent(void)
 {
     rk_recorder.recording = rk_recorder.threaded = false;
+    rk_last_message.peers = 0;
     (void)mmap(rk_recorder.page, sizeof(RkLedgerPage), PROT_READ | PROT_WRITE,
                MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
@@ -78,7 +80,7 @@ void rk_recorder_open(const RkCall calls[RK_N_CALLS])
         page->header.magic = RK_LEDGER_MAGIC;
         for (int id = RK_NO_CALL + 1; id < RK_N_CALLS; id++) {
             const RkCall *call = &calls[id];
-            int length = (int)(strlen(call->name) - (call->large ? strlen("_c") : 0));
+            int length = (int)(strlen(call->name) - (call->large && !call->partitions ? strlen("_c") : 0));
             snprintf(page->call_names[id], RK_LEDGER_NAME_BYTES, "%.*s", length, call->name);
         }
         rk_recorder.page = page;

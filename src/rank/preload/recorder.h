@@ -18,7 +18,8 @@ typedef struct {
     bool recording;     /* From the end of MPI_Init to the end of MPI_Finalize; not in a child. */
     bool threaded;      /* MPI_THREAD_MULTIPLE. At the lower levels the program serialises. */
     uint64_t receives;  /* How many have been posted. */
-    uint32_t types_freed;
+    uint64_t sends;     /* How many have been counted. */
+    uint32_t datatypes_version; /* Changes when a handle's size or name may have. */
     RkAbi abi;
     pthread_mutex_t lock;
 } RkRecorder;
@@ -31,11 +32,26 @@ typedef struct {
 } RkEntry;
 
 typedef struct {
+    int64_t bytes; /* Or RK_ABSENT. */
+    uint16_t name; /* Index into the ledger's datatype_names. */
+} RkDatatype;
+
+/**
+ * The communicator and datatype of the last blocking message. The next one with both the same
+ * needs no lookup. Never filled under MPI_THREAD_MULTIPLE.
+ */
+typedef struct {
+    RkWord comm, datatype;
+    uint32_t peers; /* 0 while the rest is not valid. */
+    RkLedgerOp op;  /* What follows from them. */
+} RkLastMessage;
+
+typedef struct {
     RkLedgerThread *slot; /* NULL until the thread's first recorded call. */
     const RkEntry *outer; /* The recorded call in progress. */
-    RkWord datatype;      /* The last one used, with its size. */
-    int64_t datatype_bytes;
-    uint32_t types_freed;
+    RkWord handle;        /* The last datatype used. */
+    RkDatatype datatype;
+    uint32_t datatypes_version;
     RkStatus status; /* Lent to a wildcard receive whose caller wants none. */
     void *scratch;   /* For the length of one call. */
     size_t scratch_bytes;
@@ -58,6 +74,7 @@ struct RkCallContext {
 };
 
 extern RkRecorder rk_recorder;
+extern RkLastMessage rk_last_message;
 extern _Thread_local RkRecordedThread rk_thread;
 
 /**
@@ -117,7 +134,9 @@ RK_HOT RkLedgerThread *rk_show_call(const RkCall *call)
 {
     RkLedgerThread *slot = rk_thread.slot;
     slot->call = call->id;
-    slot->polled = slot->testing = slot->needs_one = slot->nested = 0;
+    slot->polled = 0;
+    slot->testing = slot->needs_one = false;
+    slot->nested = false;
     slot->ops[0].kind = slot->ops[1].kind = RK_OP_NONE;
     return slot;
 }
@@ -150,29 +169,10 @@ RK_HOT int rk_int_arg(const RkCallContext *context, int position)
     return (int)context->args[position];
 }
 
-/** Returns the size of the data whose count is at @position. Call it without the lock. */
-RK_HOT int64_t rk_bytes_arg(const RkCallContext *context, int position)
+/** Returns where the call in progress was made. Call it without the lock. */
+RK_HOT uint16_t rk_site(void)
 {
-    const RkAbi *abi = &rk_recorder.abi;
-    if (!position) {
-        return RK_ABSENT;
-    }
-    int64_t count =
-        context->call->large ? (int64_t)context->args[position] : rk_int_arg(context, position);
-    RkWord datatype = context->args[position + 1] & abi->handle_mask;
-    // MPI_Type_size_x would raise an error for a bad datatype, which the user's own call must
-    // report.
-    if (RK_RARELY(count <= 0 || !datatype || datatype == abi->datatype_null)) {
-        return count == 0 ? 0 : RK_ABSENT;
-    }
-    uint32_t types_freed = __atomic_load_n(&rk_recorder.types_freed, __ATOMIC_RELAXED);
-    if (RK_RARELY(datatype != rk_thread.datatype || types_freed != rk_thread.types_freed)) {
-        rk_thread.datatype = datatype;
-        rk_thread.types_freed = types_freed;
-        abi->type_size_x(datatype, &rk_thread.datatype_bytes);
-    }
-    int64_t bytes;
-    return __builtin_mul_overflow(count, rk_thread.datatype_bytes, &bytes) ? RK_ABSENT : bytes;
+    return 0;
 }
 
 #pragma GCC visibility pop

@@ -7,13 +7,19 @@
 #include "rank/preload/messages.h"
 
 static RkSlots slots = RK_SLOTS(RK_LEDGER_REQUESTS);
-static bool persistent[RK_LEDGER_REQUESTS];
+static int64_t unrecorded; // Live requests that found no room.
+
+static struct {
+    bool persistent;
+    uint32_t partitions; // Of a partitioned send.
+    int twin;            // 1 + the slot of the receive of an MPI_Isendrecv, which is never linked.
+} states[RK_LEDGER_REQUESTS];
 
 static RkWord handle_arg(const RkCallContext *context, int index)
 {
     const RkAbi *abi = &rk_recorder.abi;
     RkWord argument = context->args[context->call->request];
-    return context->call->peeks ? argument & abi->handle_mask
+    return context->call->by_value ? argument & abi->handle_mask
                                 : rk_abi_handle_at(abi, argument, index);
 }
 
@@ -30,36 +36,113 @@ static void add_gap(const RkLedgerOp *op, RkGap gap)
     }
 }
 
-static void release(int slot)
+static RkLedgerRequest *twin_of(int slot)
 {
-    rk_recorder.page->requests[slot] = (RkLedgerRequest){0};
-    rk_slots_release(&slots, slot);
+    return states[slot].twin ? &rk_recorder.page->requests[states[slot].twin - 1] : NULL;
 }
 
-void rk_requests_add(const RkCallContext *context, const RkLedgerOp *op)
+static void release(int slot)
+{
+    RkLedgerRequest *request = &rk_recorder.page->requests[slot], *twin = twin_of(slot);
+    if (RK_RARELY(twin)) {
+        *twin = (RkLedgerRequest){0};
+        rk_slots_release(&slots, states[slot].twin - 1);
+    }
+    if (states[slot].persistent && request->op.kind == RK_OP_COLLECTIVE) {
+        rk_comms_retire(request->op.comm);
+    }
+    *request = (RkLedgerRequest){0};
+    rk_slots_release(&slots, slot);
+    rk_recorder.page->header.live_requests--;
+}
+
+static int add(const RkCallContext *context, const RkLedgerOp *op)
 {
     int slot = rk_slots_take(&slots, handle_arg(context, 0));
     if (slot < 0) {
         add_gap(op, RK_GAP_OVERFLOW);
+        return RK_NO_SLOT;
+    }
+    states[slot].persistent = context->call->persistent;
+    states[slot].partitions = states[slot].twin = 0;
+    rk_recorder.page->requests[slot] =
+        (RkLedgerRequest){.op = *op, .active = !states[slot].persistent};
+    rk_recorder.page->header.n_requests = slots.touched;
+    return slot;
+}
+
+int rk_requests_add(const RkCallContext *context, const RkLedgerOp *op)
+{
+    int slot = add(context, op);
+    rk_recorder.page->header.live_requests++;
+    unrecorded += slot < 0;
+    return slot;
+}
+
+// Partitioned requests with one envelope pair up in the order in which they were made, and not
+// started. Counts are exact only while there is one at a time.
+static void move_to_partitioned(RkLedgerOp *op, uint32_t partitions)
+{
+    int comm = op->kind > RK_OP_UNKNOWN ? rk_comms_obtain_partitioned(op->comm) : RK_NO_SLOT;
+    if (comm < 0 || rk_message_is_wildcard(op)) {
+        op->kind = op->kind == RK_OP_NONE ? RK_OP_NONE : RK_OP_UNKNOWN;
         return;
     }
-    persistent[slot] = context->call->persistent;
-    rk_recorder.page->requests[slot] = (RkLedgerRequest){.op = *op, .active = !persistent[slot]};
-    rk_recorder.page->header.n_requests = slots.touched;
+    op->comm = comm;
+    op->flags = RK_FLAG_PARTITIONED;
+    op->count = __builtin_mul_overflow(op->count, partitions, &op->count) ? RK_ABSENT : op->count;
+    for (uint32_t i = 0; i < slots.touched; i++) {
+        const RkLedgerOp *other = &rk_recorder.page->requests[i].op;
+        if (other->comm == comm && other->kind == op->kind && other->peer == op->peer &&
+            other->tag == op->tag) {
+            add_gap(op, RK_GAP_UNRECORDED);
+        }
+    }
+}
+
+// Records the receive of an MPI_Isendrecv, whose send is in @slot.
+static void add_twin(const RkCallContext *context, int slot, RkLedgerOp *op)
+{
+    rk_message_address(op, context, context->call->source);
+    rk_message_begin(op);
+    // MPICH does not give the envelope in the status of such a request.
+    if (slot < 0 || rk_message_is_wildcard(op)) {
+        add_gap(op, RK_GAP_UNRECORDED);
+        op->kind = op->kind == RK_OP_NONE ? RK_OP_NONE : RK_OP_UNKNOWN;
+    }
+    int twin = slot >= 0 ? add(context, op) : RK_NO_SLOT;
+    if (twin >= 0) {
+        rk_slots_unlink(&slots, twin);
+        slots.slots[twin].key = 0;
+        states[slot].twin = twin + 1;
+    }
 }
 
 static void leave_post(RkCallContext *context, bool succeeded)
 {
     const RkCall *call = context->call;
-    int64_t bytes = succeeded ? rk_bytes_arg(context, call->count) : RK_ABSENT;
+    RkLedgerOp op = rk_message_new(context, false), second;
+    op.site = rk_site();
+    if (RK_RARELY(call->source)) {
+        second = rk_message_new(context, true);
+        second.site = op.site;
+    }
     rk_change_begin();
     if (succeeded) {
-        RkLedgerOp op = {0};
-        rk_message_describe(&op, context, call->kind, call->peer, bytes);
-        if (!call->persistent) {
+        rk_message_address(&op, context, call->peer);
+        uint32_t partitions = rk_int_arg(context, call->partitions);
+        if (RK_RARELY(call->partitions)) {
+            move_to_partitioned(&op, partitions);
+        } else if (!call->persistent) {
             rk_message_begin(&op);
         }
-        rk_requests_add(context, &op);
+        int slot = rk_requests_add(context, &op);
+        if (slot >= 0 && op.kind == RK_OP_SEND) {
+            states[slot].partitions = partitions;
+        }
+        if (RK_RARELY(call->source)) {
+            add_twin(context, slot, &second);
+        }
     }
     rk_show_return();
     rk_change_end();
@@ -94,6 +177,10 @@ static bool claim(RkCallContext *context, bool awaited)
             rk_slots_unlink(&slots, claimed[i]);
             request->thread = rk_thread.slot - page->threads + 1;
             request->awaited = awaited;
+            if (RK_RARELY(states[claimed[i]].twin)) {
+                twin_of(claimed[i])->thread = request->thread;
+                twin_of(claimed[i])->awaited = awaited;
+            }
             has_wildcard |= rk_message_is_wildcard(&request->op);
         }
     }
@@ -106,6 +193,9 @@ static void unclaim(const RkCallContext *context)
     for (int i = 0; i < context->n_requests; i++) {
         if (claimed[i] >= 0) {
             rk_recorder.page->requests[claimed[i]].awaited = false;
+            if (RK_RARELY(states[claimed[i]].twin)) {
+                twin_of(claimed[i])->awaited = false;
+            }
             rk_slots_link(&slots, claimed[i]);
         }
     }
@@ -114,13 +204,26 @@ static void unclaim(const RkCallContext *context)
 static void leave_start(RkCallContext *context, bool succeeded)
 {
     const int *claimed = rk_thread.scratch;
+    // A message keeps the site where its envelope was given.
+    uint16_t site = 0;
+    for (int i = 0; !site && i < context->n_requests; i++) {
+        if (claimed[i] >= 0 && rk_recorder.page->requests[claimed[i]].op.kind == RK_OP_COLLECTIVE) {
+            site = rk_site();
+        }
+    }
     rk_change_begin();
     for (int i = 0; succeeded && i < context->n_requests; i++) {
         if (claimed[i] >= 0) {
             RkLedgerRequest *request = &rk_recorder.page->requests[claimed[i]];
             request->active = true;
             request->thread = 0;
-            rk_message_begin(&request->op);
+            request->op.unready = states[claimed[i]].partitions;
+            if (request->op.kind == RK_OP_COLLECTIVE) {
+                request->op.site = site;
+                rk_history_add_collective(&request->op);
+            } else {
+                rk_message_begin(&request->op);
+            }
             // Open MPI returns a new handle if it still needs the old request for a buffered send.
             slots.slots[claimed[i]].key = handle_arg(context, i);
         }
@@ -178,11 +281,17 @@ static void finish(RkCallContext *context, Completed completed)
         if (slot) {
             RkLedgerRequest *request = &rk_recorder.page->requests[*slot];
             rk_message_complete(&request->op, status);
+            if (RK_RARELY(states[*slot].twin)) {
+                rk_message_complete(&twin_of(*slot)->op, status);
+            }
             request->active = false;
-            if (!persistent[*slot]) {
+            if (!states[*slot].persistent) {
                 release(*slot);
                 *slot = RK_NO_SLOT;
             }
+        } else if (RK_RARELY(unrecorded && context->has_unknown_request)) {
+            unrecorded--;
+            rk_recorder.page->header.live_requests--;
         }
     }
     unclaim(context);
@@ -193,7 +302,7 @@ static void finish(RkCallContext *context, Completed completed)
 static void lend_statuses(RkCallContext *context)
 {
     RkWord *statuses = &context->args[context->call->status];
-    if (*statuses == rk_recorder.abi.status_ignore) {
+    if (context->call->status && *statuses == rk_recorder.abi.status_ignore) {
         *statuses = (RkWord)((RkWord *)rk_thread.scratch + context->n_requests);
     }
 }
@@ -257,6 +366,35 @@ static int find_request(const RkCallContext *context)
     return count_requests(context) ? rk_slots_find(&slots, handle_arg(context, 0)) : RK_NO_SLOT;
 }
 
+// Another thread may be waiting for the request, which is then not linked.
+static int find_partitioned_send(const RkCallContext *context)
+{
+    int slot = find_request(context);
+    for (int i = 0; slot < 0 && i < (int)slots.touched; i++) {
+        if (rk_recorder.page->requests[i].op.unready &&
+            slots.slots[i].key == handle_arg(context, 0)) {
+            slot = i;
+        }
+    }
+    return slot;
+}
+
+void rk_enter_ready(RkCallContext *context)
+{
+    const RkCall *call = context->call;
+    uint32_t ready = call->partitions ? (uint32_t)rk_int_arg(context, call->partitions)
+                     : call->range    ? (uint32_t)rk_int_arg(context, call->range + 1) -
+                                         (uint32_t)rk_int_arg(context, call->range) + 1
+                                   : 1;
+    rk_change_begin();
+    int slot = find_partitioned_send(context);
+    if (slot >= 0) {
+        uint32_t *unready = &rk_recorder.page->requests[slot].op.unready;
+        *unready -= ready < *unready ? ready : *unready;
+    }
+    rk_change_end();
+}
+
 void rk_enter_cancel(RkCallContext *context)
 {
     rk_change_begin();
@@ -279,8 +417,14 @@ void rk_enter_request_free(RkCallContext *context)
         if (request->active && request->op.kind == RK_OP_RECEIVE) {
             add_gap(&request->op, RK_GAP_CANCELLED);
         }
+        if (twin_of(slot)) {
+            add_gap(&twin_of(slot)->op, RK_GAP_CANCELLED);
+        }
         rk_slots_unlink(&slots, slot);
         release(slot);
+    } else if (unrecorded) {
+        unrecorded--;
+        rk_recorder.page->header.live_requests--;
     }
     rk_change_end();
 }
