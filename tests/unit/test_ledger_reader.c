@@ -42,7 +42,9 @@ static Shared share_ledger(bool sealed)
         g_strlcpy(page->call_names[i], names[i], RK_LEDGER_NAME_BYTES);
     }
     page->threads[0] = (RkLedgerThread){
-        .tid = 1, .call = 1, .ops = {{.kind = RK_OP_SEND, .call = 1, .tag = 5, .count = 4096, .type_bytes = 1}}};
+        .tid = 1,
+        .call = 1,
+        .ops = {{.kind = RK_OP_SEND, .call = 1, .tag = 5, .count = 4096, .type_bytes = 1}}};
     page->comms[0] = (RkLedgerComm){FAKE_WORLD, .collectives = 1, .rank = 1,
                                     .peers = 2, .n_runs = 1,      .origin = 3};
     page->comms[0].n_series = 1;
@@ -123,7 +125,8 @@ static void overwrite(RkLedgerPage *page, GRand *random)
         {&page->header, sizeof page->header},     {page->call_names, 4 * RK_LEDGER_NAME_BYTES},
         {page->threads, sizeof *page->threads},   {page->comms, sizeof *page->comms},
         {page->runs, sizeof(RkLedgerRun)},        {page->requests, sizeof *page->requests},
-        {page->channels, sizeof *page->channels}, {page->recent, sizeof(RkLedgerSeries)}, {page->sends, sizeof *page->sends},
+        {page->channels, sizeof *page->channels}, {page->recent, sizeof(RkLedgerSeries)},
+        {page->sends, sizeof *page->sends},
     };
     for (int n = g_rand_int_range(random, 1, 6); n > 0; n--) {
         int part = g_rand_int_range(random, 0, G_N_ELEMENTS(parts));

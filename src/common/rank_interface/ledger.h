@@ -5,6 +5,8 @@
  * What a failing test or probe writes is outside that protocol, and no proof rests on it. */
 #pragma once
 
+#include "common/rank_interface/sites.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -17,11 +19,11 @@ enum {
     RK_LEDGER_MPI_THREADS = 256,
     RK_LEDGER_SIGNALS = 64,
     RK_LEDGER_COMMS = 1024,
-    RK_LEDGER_RUNS = 1024, /* Per communicator. */
-    RK_LEDGER_RECENT = 64, /* Series of collectives remembered per communicator. */
+    RK_LEDGER_RUNS = 1024,      /* Per communicator. */
+    RK_LEDGER_RECENT = 64,      /* Series of collectives remembered per communicator. */
     RK_LEDGER_NEIGHBOURS = 256, /* Per communicator. */
     RK_LEDGER_TALLIES = 8192,
-    RK_LEDGER_SENDS = 4, /* Series of sends remembered per channel. */
+    RK_LEDGER_SENDS = 4,       /* Series of sends remembered per channel. */
     RK_LEDGER_DATATYPES = 512, /* Different names. */
     RK_LEDGER_REQUESTS = 16384,
     RK_LEDGER_CHANNELS = 32768,
@@ -202,7 +204,7 @@ typedef struct {
     int32_t peer, tag;
     uint16_t comm;
     uint8_t newest; /* The index of its last series of sends. */
-    uint8_t used; /* All is 0 in a vacant entry. */
+    uint8_t used;   /* All is 0 in a vacant entry. */
 } RkLedgerChannel;
 
 typedef struct {
@@ -235,4 +237,5 @@ typedef struct {
     RkLedgerSeries recent[RK_LEDGER_COMMS][RK_LEDGER_RECENT];
     RkLedgerSeries tallies[RK_LEDGER_TALLIES]; /* Of collectives, by communicator and site. */
     RkLedgerSeries sends[RK_LEDGER_CHANNELS][RK_LEDGER_SENDS];
+    RkLedgerSites sites;
 } RkLedgerPage;

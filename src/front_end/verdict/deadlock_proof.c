@@ -131,9 +131,10 @@ static bool may_end_unaided(const RkMpiWaits *waits, uint32_t rank, const RkCall
         if (wait->caller != caller) {
             continue;
         }
-        bool holds = wait->match >= RK_MATCH_MISSING && !rk_deadlock_is_surely_eager(wait);
-        bool is_prompt = wait->match != RK_MATCH_UNKNOWN && wait->op->bytes >= 0 &&
-                         wait->op->bytes <= PROMPT_BYTES;
+        bool holds = wait->match >= RK_MATCH_MISSING && !rk_deadlock_is_surely_eager(wait) &&
+                     !wait->op->may_end_alone;
+        bool is_prompt = wait->match != RK_MATCH_UNKNOWN && !wait->op->may_end_alone &&
+                         wait->op->bytes >= 0 && wait->op->bytes <= PROMPT_BYTES;
         if (!holds && (caller->needs_one || !is_prompt)) {
             return true;
         }

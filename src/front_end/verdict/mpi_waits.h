@@ -23,6 +23,8 @@ typedef struct {
     /* A collective that another rank made in its place, or NULL. */
     const RkMpiOperation *rival;
     const RkRankSet *rival_ranks;
+    /* Of a lock that others hold, who are then @awaited: the first one's lock. Else NULL. */
+    const RkMpiOperation *held_lock;
 } RkMpiWait;
 
 typedef struct {
@@ -32,7 +34,7 @@ typedef struct {
     uint32_t *starts;  /* Where each rank's waits begin, and at [size] where all end. */
     GPtrArray *groups; /* RkMpiGroup */
     RkMessageTally *tally;
-    GHashTable *comms, *gatherings;
+    GHashTable *comms, *gatherings, *locks; /* Shared results, for the matching itself. */
 } RkMpiWaits;
 
 /** Matches the operations of the @size @ranks, whose ledgers must be valid and of that size. */
@@ -44,6 +46,10 @@ const char *rk_mpi_waits_comm_name(const RkMpiWaits *waits, uint32_t rank, uint6
 
 /** Tests whether both sides of @stray have counted exactly, so that it is truly not received. */
 bool rk_mpi_waits_is_counted(const RkMpiWaits *waits, const RkStray *stray);
+
+/** Returns the partitioned send, @wait's own or its peer's, that is not ready for @wait; or NULL.
+ */
+const RkMpiOperation *rk_mpi_waits_unready_send(const RkMpiWaits *waits, const RkMpiWait *wait);
 
 /** Tests whether the whole of @ledger is exact enough for a proof to rest on it. */
 bool rk_ledger_is_exact(const RkRankLedger *ledger);

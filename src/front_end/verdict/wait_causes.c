@@ -36,9 +36,10 @@ static char *find_wrong_envelope(const RkMpiWaits *waits, const RkBlame *blame,
 {
     (void)blame;
     const RkMpiOperation *op = wait->op;
-    const RkStray *stray = op->kind >= RK_OP_RECEIVE && wait->match == RK_MATCH_NEEDED
-                               ? rk_message_tally_near_miss(waits->tally, wait->rank, op)
-                               : NULL;
+    const RkStray *stray =
+        op->kind >= RK_OP_RECEIVE && rk_operation_is_message(op) && wait->match == RK_MATCH_NEEDED
+            ? rk_message_tally_near_miss(waits->tally, wait->rank, op)
+            : NULL;
     if (!stray || !rk_mpi_waits_is_counted(waits, stray)) {
         return NULL;
     }

@@ -104,7 +104,8 @@ static RkRankLedger *try_copy(const RkLedgerReader *reader, bool whole, bool wit
 {
     uint64_t version = load_version(reader);
     g_autoptr(RkRankLedger) copy = rk_rank_ledger_new();
-    RkLedgerReading reading = {reader->page, reader->call_names, reader->page->header, with_history, copy};
+    RkLedgerReading reading = {reader->page, reader->call_names, reader->page->header, with_history,
+                               copy};
     const RkLedgerHeader *header = &reading.header;
     copy->rank = header->size ? (uint32_t)header->rank : RK_NO_RANK;
     copy->size = header->size;

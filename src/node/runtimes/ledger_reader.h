@@ -10,7 +10,8 @@ typedef struct RkLedgerReader RkLedgerReader;
 
 typedef enum {
     RK_COPY_IF_STILL, /* Whole only if the rank has made no progress since the last copy. */
-    RK_COPY_WHOLE,    /* Whole unless the rank keeps changing it; with its signal handlers and all its history. */
+    RK_COPY_WHOLE, /* Whole unless the rank keeps changing it; with its signal handlers and all its
+                      history. */
 } RkCopyDepth;
 
 /**

@@ -42,7 +42,8 @@ static int32_t world_rank(const RkLedgerReading *reading, uint16_t comm, int32_t
     return INT32_MIN;
 }
 
-static void describe_data(const RkLedgerReading *reading, const RkLedgerOp *op, RkMpiOperation *copy)
+static void describe_data(const RkLedgerReading *reading, const RkLedgerOp *op,
+                          RkMpiOperation *copy)
 {
     bool is_known = op->count >= 0 && (op->type_bytes >= 0 || op->count == 0);
     if (!is_known || __builtin_mul_overflow(op->count, op->type_bytes, &copy->bytes)) {
@@ -181,11 +182,13 @@ static void read_comm(const RkLedgerReading *reading, uint32_t index)
     if (!comm.id) {
         return;
     }
-    RkComm copy = {comm.id, name_comm(reading, &comm), (int64_t)comm.collectives, comm.gaps, comm.kind};
+    RkComm copy = {comm.id, name_comm(reading, &comm), (int64_t)comm.collectives, comm.gaps,
+                   comm.kind};
     g_array_append_val(reading->copy->comms, copy);
     uint64_t length = MIN(comm.n_series, reading->with_history ? RK_LEDGER_RECENT : SHORT_HISTORY);
     for (uint64_t i = comm.n_series - length; i != comm.n_series; i++) {
-        add_series(reading, reading->copy->recent, reading->page->recent[index][i % RK_LEDGER_RECENT]);
+        add_series(reading, reading->copy->recent,
+                   reading->page->recent[index][i % RK_LEDGER_RECENT]);
     }
     for (uint32_t i = 0; i < MIN(comm.n_neighbours, RK_LEDGER_NEIGHBOURS); i++) {
         int32_t rank = world_rank(reading, index, reading->page->neighbours[index][i]);
@@ -199,7 +202,8 @@ static void read_comm(const RkLedgerReading *reading, uint32_t index)
     }
 }
 
-static void read_window_channel(const RkLedgerReading *reading, uint32_t index, const RkChannel *channel)
+static void read_window_channel(const RkLedgerReading *reading, uint32_t index,
+                                const RkChannel *channel)
 {
     bool is_post = channel->tag == RK_TAG_EXPOSURE;
     if (is_post || channel->tag == RK_TAG_COMPLETE) {
@@ -215,7 +219,8 @@ static void read_window_channel(const RkLedgerReading *reading, uint32_t index, 
 }
 
 // The entries that a channel has not filled yet may hold the sends of one that was swept away.
-static void read_sends(const RkLedgerReading *reading, uint32_t index, const RkLedgerChannel *channel)
+static void read_sends(const RkLedgerReading *reading, uint32_t index,
+                       const RkLedgerChannel *channel)
 {
     RkLedgerSeries series[RK_LEDGER_SENDS];
     size_t n = 0;
@@ -281,7 +286,8 @@ void rk_ledger_read_tables(const RkLedgerReading *reading)
     read_requests(reading);
     read_channels(reading);
     count_sends_in_progress(copy);
-    for (uint32_t i = 0; reading->with_history && i < MIN(reading->header.n_tallies, RK_LEDGER_TALLIES); i++) {
+    for (uint32_t i = 0;
+         reading->with_history && i < MIN(reading->header.n_tallies, RK_LEDGER_TALLIES); i++) {
         add_series(reading, copy->tallies, reading->page->tallies[i]);
     }
 }

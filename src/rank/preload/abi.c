@@ -33,7 +33,8 @@ static const RkAbi mpich_abi = {
     .proc_null = -1,
     .thread_multiple = 3,
     .group_null = 0x08000000,
-    .reductions = {0, 0x58000001, 0x58000002, 0x58000003, 0x58000004, 0x58000005, 0x58000006, 0x58000007, 0x58000008, 0x58000009, 0x5800000a, 0x5800000b, 0x5800000c},
+    .reductions = {0, 0x58000001, 0x58000002, 0x58000003, 0x58000004, 0x58000005, 0x58000006,
+                   0x58000007, 0x58000008, 0x58000009, 0x5800000a, 0x5800000b, 0x5800000c},
     .lock_exclusive = 234,
     .mode_nocheck = 1024,
     .cart = 2,
@@ -80,7 +81,8 @@ static const Import open_mpi_handles[] = {
     {NULL},
 };
 
-#define IMPORT_REDUCTION(NAME, name) {"ompi_mpi_op_" #name, offsetof(RkAbi, reductions[RK_REDUCTION_##NAME])},
+#define IMPORT_REDUCTION(NAME, name)                                                               \
+    {"ompi_mpi_op_" #name, offsetof(RkAbi, reductions[RK_REDUCTION_##NAME])},
 static const Import open_mpi_details[] = {
     {"ompi_mpi_group_null", offsetof(RkAbi, group_null)},
     RK_REDUCTIONS(IMPORT_REDUCTION){NULL},

@@ -27,7 +27,7 @@ typedef struct {
     RkWord reductions[RK_N_REDUCTIONS];
     int any_source, any_tag, proc_null, thread_multiple;
     int lock_exclusive, mode_nocheck, cart, graph, dist_graph;
-    bool has_fortran; /* The library holds the Fortran bindings too. */
+    bool has_fortran;                   /* The library holds the Fortran bindings too. */
     size_t status_bytes, source_offset; /* MPI_TAG follows MPI_SOURCE. */
     uintptr_t code_start, code_bytes;   /* The MPI library's code. */
 

@@ -28,7 +28,7 @@ void rk_leave_send(RkCallContext *context, bool succeeded)
 {
     (void)context, (void)succeeded;
     RkLedgerOp *op = &rk_thread.slot->ops[0];
-    uint16_t site = op->number == 0 ? rk_site() : op->site;
+    uint16_t site = op->number == 0 ? rk_call_site() : op->site;
     rk_change_begin();
     if (op->number == 0) {
         op->site = site;
@@ -43,7 +43,7 @@ void rk_enter_send(RkCallContext *context)
     RkLedgerOp message = rk_message_new(context, false);
     // Another thread's send could overtake one that is counted late.
     bool counts_now = rk_recorder.threaded;
-    message.site = counts_now ? rk_site() : 0;
+    message.site = counts_now ? rk_call_site() : 0;
     rk_change_begin();
     rk_message_address(&message, context, context->call->peer);
     remember(context, &message);
@@ -92,7 +92,7 @@ void rk_enter_receive(RkCallContext *context)
 void rk_enter_sendrecv(RkCallContext *context)
 {
     RkLedgerOp sent = rk_message_new(context, false), received = rk_message_new(context, true);
-    sent.site = received.site = rk_site();
+    sent.site = received.site = rk_call_site();
     rk_change_begin();
     rk_message_address(&sent, context, context->call->peer);
     rk_message_address(&received, context, context->call->source);

@@ -40,7 +40,8 @@ RK_HOT void rk_direct_enter(RkCallContext *context)
     rk_show_call(call);
     RkLedgerOp *op = &slot->ops[receives];
     op->number = receives ? ++rk_recorder.receives : 0;
-    op->count = call->large ? (int64_t)context->args[call->count] : rk_int_arg(context, call->count);
+    op->count =
+        call->large ? (int64_t)context->args[call->count] : rk_int_arg(context, call->count);
     op->buffer = context->args[call->buffer];
     op->peer = rk_int_arg(context, call->peer);
     op->tag = rk_int_arg(context, call->tag);

@@ -57,8 +57,8 @@ typedef struct {
     uint8_t partitions; /* How many there are, or how many become ready. */
     uint8_t range;      /* The first partition that becomes ready; the last follows it. */
     uint8_t lock_type, assertion, group;
-    uint8_t datatype;   /* Of a call on a datatype itself; see @by_value. */
-    uint8_t source;     /* In MPI_Sendrecv; the tag follows it. */
+    uint8_t datatype; /* Of a call on a datatype itself; see @by_value. */
+    uint8_t source;   /* In MPI_Sendrecv; the tag follows it. */
     uint8_t source_buffer, source_count;
     uint8_t request, status, flag;
     uint8_t index;    /* Which one request completed. */
@@ -67,11 +67,11 @@ typedef struct {
     uint8_t text;     /* A name, or a string that tells concurrent creations apart. */
 
     uint8_t comm_kind, created_kind; /* RkCommKind */
-    bool large;        /* Counts are MPI_Count. */
-    bool persistent;   /* The request needs MPI_Start. */
-    bool peeks;        /* A completed request stays for a later wait. */
-    bool by_value;     /* @request or @datatype is the handle, and not its address. */
-    bool local;        /* A flush that does not wait for the target. */
+    bool large;                      /* Counts are MPI_Count. */
+    bool persistent;                 /* The request needs MPI_Start. */
+    bool peeks;                      /* A completed request stays for a later wait. */
+    bool by_value;                   /* @request or @datatype is the handle, and not its address. */
+    bool local;                      /* A flush that does not wait for the target. */
     bool among_neighbours;
     bool frees;        /* @comm points to the handle, which the call frees. */
     bool same_members; /* @created has the ranks of @comm, in the same order. */

@@ -50,7 +50,8 @@ static RkReduction find_reduction(RkWord argument)
 static uint8_t find_flags(const RkCallContext *context, int comm)
 {
     const RkCall *call = context->call;
-    if (rk_call_uses_file(call) || (call->comm_kind == RK_COMM_WINDOW && rk_windows_is_busy(comm))) {
+    if (rk_call_uses_file(call) ||
+        (call->comm_kind == RK_COMM_WINDOW && rk_windows_is_busy(comm))) {
         return RK_FLAG_MAY_END_ALONE;
     }
     RkWord handle = context->args[call->comm] & rk_recorder.abi.handle_mask;
@@ -70,7 +71,7 @@ static RkLedgerOp describe(const RkCallContext *context, int comm)
     }
     op.kind = RK_OP_COLLECTIVE;
     op.comm = comm;
-    op.site = rk_site();
+    op.site = rk_call_site();
     op.flags = find_flags(context, comm);
     const RkLedgerComm *entry = &rk_recorder.page->comms[comm];
     if (!entry->inter) {

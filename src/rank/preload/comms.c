@@ -169,15 +169,16 @@ static int add_comm(uint64_t key, const RkLedgerComm *comm, const RkLedgerRun *r
 void rk_comms_add_predefined(int rank, int size)
 {
     const RkAbi *abi = &rk_recorder.abi;
-    RkLedgerComm comm = {
-        mix(0, 0), .rank = rank, .peers = size, .n_runs = 1, .name = "MPI_COMM_WORLD"};
+    RkLedgerComm comm = {mix(0, 0), .rank = rank, .peers = size, .n_runs = 1,
+                         .name = "MPI_COMM_WORLD"};
     add_comm(rk_comm_key(abi->comm_world, RK_COMM_PLAIN), &comm, &(RkLedgerRun){0, 1, size});
 
     comm = (RkLedgerComm){mix(1, rank), .peers = 1, .n_runs = 1, .name = "MPI_COMM_SELF"};
     add_comm(rk_comm_key(abi->comm_self, RK_COMM_PLAIN), &comm, &(RkLedgerRun){rank, 1, 1});
 }
 
-// Returns a new entry of @kind with the ranks of @parent. @number tells it from the parent's others.
+// Returns a new entry of @kind with the ranks of @parent. @number tells it from the parent's
+// others.
 static RkLedgerComm derive(int parent, RkCommKind kind, uint64_t number)
 {
     RkLedgerComm comm = rk_recorder.page->comms[parent];
@@ -342,9 +343,13 @@ void rk_comms_add_created(const RkCallContext *context, const RkLedgerOp *collec
     rk_comms_retire(rk_slots_find(&rk_comm_slots, key));
     uint64_t id = known ? choose_id(context, collective, members->hash) : 0;
     if (id) {
-        RkLedgerComm comm = {id, .rank = members->rank, .peers = members->peers,
-                             .n_runs = members->n_runs, .origin = call->id,
-                             .kind = call->created_kind, .inter = members->inter};
+        RkLedgerComm comm = {id,
+                             .rank = members->rank,
+                             .peers = members->peers,
+                             .n_runs = members->n_runs,
+                             .origin = call->id,
+                             .kind = call->created_kind,
+                             .inter = members->inter};
         if (comm.kind == RK_COMM_FILE) {
             const char *path = (const char *)context->args[call->text], *slash = strrchr(path, '/');
             snprintf(comm.name, sizeof comm.name, "%s", slash ? slash + 1 : path);

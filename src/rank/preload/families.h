@@ -20,7 +20,8 @@ void rk_enter_test(RkCallContext *context);
 void rk_enter_ready(RkCallContext *context);
 void rk_enter_cancel(RkCallContext *context);
 void rk_enter_request_free(RkCallContext *context);
-/** Records the request that a call has returned for @op, and returns its slot or RK_NO_SLOT. Needs an open change. */
+/** Records the request that a call has returned for @op, and returns its slot or RK_NO_SLOT. Needs
+ * an open change. */
 int rk_requests_add(const RkCallContext *context, const RkLedgerOp *op);
 
 /* collectives.c */

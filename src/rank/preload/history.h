@@ -1,4 +1,5 @@
-/* history.h: remembers collectives and sends after they have completed. All needs an open change. */
+/* history.h: remembers collectives and sends after they have completed. All needs an open change.
+ */
 #pragma once
 
 #include "rank/preload/recorder.h"

@@ -89,8 +89,8 @@ static void enter_nested(const RkCallContext *context, const RkEntry *entry)
     }
 }
 
-// Tests whether MPI makes this call for itself, as ROMIO does. A callback of the program's that ends
-// in a jump to MPI also seems to call from there, but under the MPI_ name.
+// Tests whether MPI makes this call for itself, as ROMIO does. A callback of the program's that
+// ends in a jump to MPI also seems to call from there, but under the MPI_ name.
 static bool is_made_by_mpi(const RkEntry *entry, const void *caller)
 {
     const RkAbi *abi = &rk_recorder.abi;
@@ -221,5 +221,6 @@ RK_HOT int leave_directly(RkCallContext *context, int result)
     EXPORT(MPI_##stem, RK_CALL_##stem, n) EXPORT(PMPI_##stem, RK_CALL_##stem, n)
 RK_CALLS(EXPORT_BOTH)
 
-#define EXPORT_EXTENSION(stem, n, ...) EXPORT(MPIX_##stem, RK_CALL_X_##stem, n) EXPORT(PMPIX_##stem, RK_CALL_X_##stem, n)
+#define EXPORT_EXTENSION(stem, n, ...)                                                             \
+    EXPORT(MPIX_##stem, RK_CALL_X_##stem, n) EXPORT(PMPIX_##stem, RK_CALL_X_##stem, n)
 RK_EXTENSION_CALLS(EXPORT_EXTENSION)

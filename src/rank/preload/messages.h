@@ -5,7 +5,8 @@
 #include "rank/preload/datatypes.h"
 #include "rank/preload/history.h"
 
-/** Returns a message with the call's data, or if @is_second with what MPI_Sendrecv receives. Takes the lock. */
+/** Returns a message with the call's data, or if @is_second with what MPI_Sendrecv receives. Takes
+ * the lock. */
 RK_HOT RkLedgerOp rk_message_new(const RkCallContext *context, bool is_second)
 {
     const RkCall *call = context->call;

@@ -80,9 +80,11 @@ void rk_recorder_open(const RkCall calls[RK_N_CALLS])
         page->header.magic = RK_LEDGER_MAGIC;
         for (int id = RK_NO_CALL + 1; id < RK_N_CALLS; id++) {
             const RkCall *call = &calls[id];
-            int length = (int)(strlen(call->name) - (call->large && !call->partitions ? strlen("_c") : 0));
+            int length =
+                (int)(strlen(call->name) - (call->large && !call->partitions ? strlen("_c") : 0));
             snprintf(page->call_names[id], RK_LEDGER_NAME_BYTES, "%.*s", length, call->name);
         }
+        rk_call_sites_open(&page->sites);
         rk_recorder.page = page;
         pthread_atfork(NULL, NULL, leave_ledger_to_parent);
         if (rk_libc_is_glibc()) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rank/preload/abi.h"
+#include "rank/preload/call_sites.h"
 #include "rank/preload/calls.h"
 
 #include <pthread.h>
@@ -167,12 +168,6 @@ RK_HOT void rk_show_return(void)
 RK_HOT int rk_int_arg(const RkCallContext *context, int position)
 {
     return (int)context->args[position];
-}
-
-/** Returns where the call in progress was made. Call it without the lock. */
-RK_HOT uint16_t rk_site(void)
-{
-    return 0;
 }
 
 #pragma GCC visibility pop

@@ -20,7 +20,7 @@ static RkWord handle_arg(const RkCallContext *context, int index)
     const RkAbi *abi = &rk_recorder.abi;
     RkWord argument = context->args[context->call->request];
     return context->call->by_value ? argument & abi->handle_mask
-                                : rk_abi_handle_at(abi, argument, index);
+                                   : rk_abi_handle_at(abi, argument, index);
 }
 
 static int count_requests(const RkCallContext *context)
@@ -122,7 +122,7 @@ static void leave_post(RkCallContext *context, bool succeeded)
 {
     const RkCall *call = context->call;
     RkLedgerOp op = rk_message_new(context, false), second;
-    op.site = rk_site();
+    op.site = rk_call_site();
     if (RK_RARELY(call->source)) {
         second = rk_message_new(context, true);
         second.site = op.site;
@@ -208,7 +208,7 @@ static void leave_start(RkCallContext *context, bool succeeded)
     uint16_t site = 0;
     for (int i = 0; !site && i < context->n_requests; i++) {
         if (claimed[i] >= 0 && rk_recorder.page->requests[claimed[i]].op.kind == RK_OP_COLLECTIVE) {
-            site = rk_site();
+            site = rk_call_site();
         }
     }
     rk_change_begin();

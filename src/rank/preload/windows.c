@@ -118,7 +118,7 @@ void rk_enter_lock(RkCallContext *context)
     const RkAbi *abi = &rk_recorder.abi;
     bool exclusive = call->lock_type && rk_int_arg(context, call->lock_type) == abi->lock_exclusive;
     bool unchecked = rk_int_arg(context, call->assertion) & abi->mode_nocheck;
-    uint16_t site = rk_site();
+    uint16_t site = rk_call_site();
     rk_change_begin();
     describe(context, RK_OP_LOCK);
     context->op.site = site;
