@@ -16,6 +16,7 @@ RkReport *rk_report_new(void)
         .stacks = g_ptr_array_new_with_free_func((GDestroyNotify)rk_stack_free),
         .failures = g_array_new(false, true, sizeof(RkFailure)),
         .memory = g_array_new(false, true, sizeof(RkRankMemory)),
+        .variables = g_array_new(false, true, sizeof(RkFrameVariables)),
         .envelopes = g_array_new(false, true, sizeof(RkEnvelope)),
         .collectives = rk_labels_new(),
         .hosts = rk_labels_new(),
@@ -46,6 +47,7 @@ void rk_report_free(RkReport *report)
     g_ptr_array_unref(report->stacks);
     g_array_unref(report->failures);
     g_array_unref(report->memory);
+    g_array_unref(report->variables);
     g_array_unref(report->envelopes);
     rk_labels_free(report->collectives);
     rk_labels_free(report->hosts);
@@ -101,6 +103,7 @@ void rk_report_merge(RkReport *report, const RkReport *part)
     }
     g_array_append_vals(report->failures, part->failures->data, part->failures->len);
     g_array_append_vals(report->memory, part->memory->data, part->memory->len);
+    g_array_append_vals(report->variables, part->variables->data, part->variables->len);
     g_array_append_vals(report->envelopes, part->envelopes->data, part->envelopes->len);
     rk_labels_add_all(report->collectives, part->collectives);
     rk_labels_add_all(report->hosts, part->hosts);

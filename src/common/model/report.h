@@ -10,6 +10,7 @@
 #include "common/model/labels.h"
 #include "common/model/pending.h"
 #include "common/model/stack.h"
+#include "common/model/variables.h"
 #include "common/model/verdict.h"
 
 /** A job's last known state. docs/report.md explains each. */
@@ -38,6 +39,7 @@ typedef struct {
     GPtrArray *stacks;     /* RkStack, all distinct. Add with rk_report_add_stack(). */
     GArray *failures;      /* RkFailure, the first one first where the order is known. */
     GArray *memory;        /* RkRankMemory, if a rank got SIGKILL. */
+    GArray *variables;     /* RkFrameVariables, of the culprits. */
     GArray *envelopes;     /* RkEnvelope, of the point-to-point calls that the stacks are in. */
     RkLabels *collectives; /* The text is the communicator of the call at rk_envelope_site(). */
     RkLabels *hosts;       /* The text is the host's name. */

@@ -191,6 +191,9 @@ json_t *rk_report_to_json(const RkReport *report)
     if (report->failures->len) {
         json_object_set_new(json, "failures", failures_to_json(report->failures));
     }
+    if (report->variables->len) {
+        json_object_set_new(json, "variables", rk_frame_variables_to_json(report->variables));
+    }
     if (report->memory->len) {
         json_object_set_new(json, "memory", rk_array_to_json(memory_fields, report->memory));
     }
@@ -373,6 +376,7 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
         rk_json_read_list(json, "stacks", read_stack, report, error) &&
         rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
         rk_array_from_json(memory_fields, json, "memory", report->memory, error) &&
+        rk_json_read_list(json, "variables", rk_frame_variables_read, report->variables, error) &&
         rk_json_read_list(json, "envelopes", rk_envelope_read, report->envelopes, error) &&
         rk_json_read_list(json, "collectives", read_collective, report->collectives, error) &&
         rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&

@@ -106,6 +106,7 @@ static void put_conclusion(GString *page, const RkReport *report, const char *te
     if (report->verdict) {
         put_verdict(page, report->verdict, culprits);
     }
+    rk_html_put_variables(page, report, culprits);
     rk_html_put(page, "</section>");
     put_labels(page, report->checker || report->is_comparison ? "Incomplete" : "Unreached",
                report->unreached);

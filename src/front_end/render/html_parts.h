@@ -12,6 +12,7 @@ void rk_html_put_ranks(GString *page, const RkRankSet *ranks, const RkRankSet *c
 /** Appends the file, the line and its text, as far as they are known. */
 void rk_html_put_place(GString *page, const RkFrame *frame);
 
+void rk_html_put_variables(GString *page, const RkReport *report, const RkRankSet *culprits);
 void rk_html_put_graph(GString *page, const RkReport *report, const RkRankSet *culprits);
 void rk_html_put_tree(GString *page, const RkReport *report, const RkRankSet *culprits,
                       bool all_frames);

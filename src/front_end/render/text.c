@@ -9,6 +9,7 @@
 #include "front_end/render/text_findings.h"
 #include "front_end/render/text_pending.h"
 #include "front_end/render/text_tree.h"
+#include "front_end/render/text_variables.h"
 
 #include <string.h>
 
@@ -245,6 +246,7 @@ char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
     if (verdict) {
         put_verdict(&screen, report, culprits);
     }
+    rk_screen_put_variables(&screen, report);
     rk_screen_put_pending(&screen, report, culprits);
     put_stacks(&screen, report, culprits);
     if (verdict && verdict->advice) {

@@ -3,11 +3,25 @@
 #include "common/base/scoped.h"
 #include "front_end/render/screen.h"
 
+#include <string.h>
+
 enum {
     MAX_VALUES = 3,
     MAX_RANKS_CHARS = 24,
     LINE_COLUMNS = 72,
 };
+
+void rk_locals_add(RkLabels *locals, const char *text, const RkRankSet *ranks)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        char *value = strchr(*line, '=');
+        if (value) {
+            *value++ = '\0';
+            rk_labels_add(locals, ranks, *line, value);
+        }
+    }
+}
 
 static void line_clear(gpointer line)
 {

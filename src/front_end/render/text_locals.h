@@ -8,5 +8,8 @@ typedef struct {
     bool stands_out; /* A few ranks differ from a value that most have. */
 } RkLocalsLine;
 
+/** Adds to @locals the variables of @ranks, which @text has in the form of RkFrame's. */
+void rk_locals_add(RkLabels *locals, const char *text, const RkRankSet *ranks);
+
 /** Returns RkLocalsLines for @locals, whose kind is a variable's name and whose text is a value. */
 GArray *rk_locals_format(const RkLabels *locals);

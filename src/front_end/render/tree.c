@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/text_locals.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/symbols/names.h"
 
@@ -36,19 +37,6 @@ static uint32_t count_threads(const RkStack *stack)
     return MAX(stack->threads, rk_rank_set_count(stack->ranks));
 }
 
-static void add_locals(RkTreeNode *node, const char *locals, const RkRankSet *ranks)
-{
-    node->locals = node->locals ? node->locals : rk_labels_new();
-    g_auto(GStrv) lines = g_strsplit(locals, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        char *value = strchr(*line, '=');
-        if (value) {
-            *value++ = '\0';
-            rk_labels_add(node->locals, ranks, *line, value);
-        }
-    }
-}
-
 // Adds @stack to the child of @key's parent that equals @key.
 static RkTreeNode *descend(RkTree *tree, RkTreeNode key, const RkStack *stack)
 {
@@ -69,7 +57,8 @@ static RkTreeNode *descend(RkTree *tree, RkTreeNode key, const RkStack *stack)
         rk_rank_set_add_all(node->ranks, stack->ranks);
         node->threads += stack->gpu.kernel && !node->is_on_gpu ? 0 : count_threads(stack);
         if (key.frame.locals) {
-            add_locals(node, key.frame.locals, stack->ranks);
+            node->locals = node->locals ? node->locals : rk_labels_new();
+            rk_locals_add(node->locals, key.frame.locals, stack->ranks);
         }
     }
     node->min_repeats = MIN(node->min_repeats, repeats);

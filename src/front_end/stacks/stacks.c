@@ -5,6 +5,7 @@
 #include "common/protocol/report_message.h"
 #include "front_end/agents/report_gather.h"
 #include "front_end/storage/report_names.h"
+#include "front_end/verdict/culprit_variables.h"
 #include "front_end/verdict/from_hosts.h"
 #include "front_end/verdict/verdict.h"
 #include "node/target/core_file.h"
@@ -176,6 +177,25 @@ static RkReport *ask_all(const Query *query, GError **error)
     return report;
 }
 
+// Asks for the culprits again, in the way that gave @report.
+static void add_variables(Query query, RkReport *report)
+{
+    RkStacksRequest request = *query.request;
+    g_autoptr(RkRankSet) culprits = rk_culprit_variables_prepare(report, &request);
+    if (!culprits) {
+        return;
+    }
+    query.request = &request;
+    const RkFoundJob *job = query.job;
+    RkNode *node = !job           ? query.agents->local_node
+                   : job->held_at ? job->held_at
+                                  : job->nodes->pdata[0];
+    g_autoptr(RkMessage) reply = job && request.is_part ? NULL : ask(&query, node, NULL);
+    g_autoptr(RkReport) sample =
+        job && request.is_part ? ask_all(&query, NULL) : rk_message_to_report(reply, NULL);
+    rk_culprit_variables_add(report, sample);
+}
+
 RkReport *rk_stacks_collect(RkStacksRequest *request, const RkJobLocation *where,
                             RkProgress progress, GError **error)
 {
@@ -194,6 +214,9 @@ RkReport *rk_stacks_collect(RkStacksRequest *request, const RkJobLocation *where
     if (report && !report->outcome) {
         rk_report_conclude(report);
         rk_report_suspect_hosts(report);
+    }
+    if (report) {
+        add_variables(query, report);
     }
     return report;
 }

@@ -6,6 +6,7 @@
 #include "front_end/verdict/failure_causes.h"
 #include "front_end/verdict/from_hosts.h"
 #include "front_end/verdict/verdict.h"
+#include "front_end/watch/variables_sample.h"
 
 // A higher value is more of a cause, and less of a consequence.
 typedef enum {
@@ -90,6 +91,7 @@ static void demote(RkReport *report)
 {
     g_array_set_size(report->failures, 0);
     g_array_set_size(report->memory, 0);
+    g_array_set_size(report->variables, 0);
     RK_FOREACH (RkStack, stack, report->stacks) {
         stack->failed &= stack->exception != NULL;
     }
@@ -142,5 +144,6 @@ RkReport *rk_read_failure(RkWatch *watch, RkNode *node, const RkFailureEvent *ev
     bool is_termination = weigh(report) == TERMINATION;
     rk_report_conclude_failure(report, is_termination ? rk_watch_judge_waits(job, report) : NULL);
     rk_report_suspect_hosts(report);
+    rk_watch_add_variables(watch, id, report);
     return report;
 }

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "front_end/verdict/from_hosts.h"
 #include "front_end/verdict/verdict.h"
+#include "front_end/watch/variables_sample.h"
 
 #define SAMPLES 3
 #define SAMPLE_INTERVAL_US (100 * G_TIME_SPAN_MILLISECOND)
@@ -91,6 +92,7 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
         rk_report_conclude_standstill(report, job->quiet_us, job->in_mpi);
     }
     rk_report_suspect_hosts(report);
+    rk_watch_add_variables(watch, *id, report);
     return g_steal_pointer(&report);
 }
 

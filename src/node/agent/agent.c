@@ -27,7 +27,7 @@ static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request,
 }
 
 static RkMessage *read_stacks(const RkStacksRequest *request, const RkJob *job,
-                              RkConnection *connection, GError **error)
+                              RkConnection *connection, RkStackReader **reader, GError **error)
 {
     // libdwfl obeys this variable unasked, and by default waits 90 s for a dead server per module.
     if (!request->debuginfod) {
@@ -36,18 +36,18 @@ static RkMessage *read_stacks(const RkStacksRequest *request, const RkJob *job,
     g_setenv("DEBUGINFOD_TIMEOUT", "5", false);
 
     RkSamplerOps ops = {copy_threads, rk_connection_send_progress, connection};
-    g_autoptr(RkStackReader) reader = rk_stack_reader_new(request->program);
-    g_autoptr(RkReport) report = job ? rk_sample_job(job, request, reader, &ops, error)
-                                     : rk_read_cores(request, reader, &ops, error);
+    *reader = *reader ? *reader : rk_stack_reader_new(request->program);
+    g_autoptr(RkReport) report = job ? rk_sample_job(job, request, *reader, &ops, error)
+                                     : rk_read_cores(request, *reader, &ops, error);
     return rk_message_from_report(report);
 }
 
 static RkMessage *serve_job_request(const RkJobRequest *asked, RkConnection *connection,
-                                    GError **error)
+                                    RkStackReader **reader, GError **error)
 {
     g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(asked->options, error);
     if (!request || request->cores->len > 0) {
-        return request ? read_stacks(request, NULL, connection, error) : NULL;
+        return request ? read_stacks(request, NULL, connection, reader, error) : NULL;
     }
     g_autoptr(GError) failure = NULL;
     g_autoptr(RkJob) job = rk_job_find(request->pids, request->key, request->program, &failure);
@@ -76,10 +76,11 @@ static RkMessage *serve_job_request(const RkJobRequest *asked, RkConnection *con
         return NULL;
     }
     return wants_hints ? rk_discover_hints(request->pids, job, error)
-                       : read_stacks(request, job, connection, error);
+                       : read_stacks(request, job, connection, reader, error);
 }
 
-static RkMessage *serve_request(RkMessage *message, RkConnection *connection)
+static RkMessage *serve_request(RkMessage *message, RkConnection *connection,
+                                RkStackReader **reader)
 {
     const RkListJobsRequest *listing = rk_message_as(message, &rk_list_jobs_request_schema);
     if (listing) {
@@ -87,7 +88,7 @@ static RkMessage *serve_request(RkMessage *message, RkConnection *connection)
     }
     g_autoptr(GError) error = NULL;
     const RkJobRequest *request = rk_message_read(message, &rk_job_request_schema, &error);
-    RkMessage *reply = request ? serve_job_request(request, connection, &error) : NULL;
+    RkMessage *reply = request ? serve_job_request(request, connection, reader, &error) : NULL;
     return reply ? reply : rk_message_pack_error(error);
 }
 
@@ -103,11 +104,13 @@ static bool is_preliminary(RkMessage *request, const RkMessage *reply)
 bool rk_agent_serve(int fd, GError **error)
 {
     signal(SIGCHLD, SIG_DFL); // If it is ignored, the kernel does not announce a tracee's stops.
-    for (bool goes_on = true; goes_on;) {
-        g_autoptr(RkMessage) message =
-            rk_channel_receive(fd, g_get_monotonic_time() + G_TIME_SPAN_HOUR, error);
+    // A report may be followed by a request for the culprits' variables, or by nothing.
+    g_autoptr(RkStackReader) reader = NULL;
+    for (bool goes_on = true, has_reported = false; goes_on;) {
+        g_autoptr(RkMessage) message = rk_channel_receive(
+            fd, g_get_monotonic_time() + G_TIME_SPAN_HOUR, has_reported ? NULL : error);
         if (!message) {
-            return false;
+            return has_reported;
         }
         if (message->role != RK_MESSAGE_REQUEST) {
             continue; // A cancellation that has come after the reply.
@@ -119,8 +122,9 @@ bool rk_agent_serve(int fd, GError **error)
                                   watch->debugger ? rk_serve_debugger : rk_serve_run);
             return true;
         }
-        RkMessage *reply = serve_request(message, &connection);
-        goes_on = is_preliminary(message, reply);
+        RkMessage *reply = serve_request(message, &connection, &reader);
+        has_reported = rk_message_has_type(reply, &rk_report_reply_schema);
+        goes_on = has_reported || is_preliminary(message, reply);
         if (!rk_connection_send(&connection,
                                 rk_message_address(reply, RK_MESSAGE_REPLY, message->id))) {
             return rk_fail(error, RK_ERROR_SYSTEM, "the front end has gone");

@@ -2,6 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/symbols/scalar_text.h"
+#include "node/symbols/secrets.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -19,19 +21,6 @@ static void append_quoted(GString *text, const char *bytes)
     g_string_append_printf(text, "'%s'", printable);
 }
 
-// With the fewest digits that give the same number back, as Python does.
-static void append_float(GString *text, double value)
-{
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    for (const char *const *format = (const char *[]){"%.15g", "%.16g", "%.17g", NULL}; *format;
-         format++) {
-        if (g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, *format, value), NULL) == value) {
-            break;
-        }
-    }
-    g_string_append_printf(text, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
-}
-
 static bool append_scalar(GString *text, RkHeap *heap, uint64_t object)
 {
     int64_t integer;
@@ -47,7 +36,7 @@ static bool append_scalar(GString *text, RkHeap *heap, uint64_t object)
         g_string_append_printf(text, "%" PRId64, integer);
     } else if (rk_heap_is(heap, object, "float numpy.float64") &&
                rk_heap_read(heap, object + heap->layout.header, &real, sizeof real)) {
-        append_float(text, real);
+        rk_scalar_append_real(text, real, false);
     } else if (rk_heap_is(heap, object, "numpy.int64")) {
         g_string_append_printf(text, "%" PRId64, (int64_t)rk_heap_member(heap, object, 0));
     } else {
@@ -142,7 +131,10 @@ const char *rk_python_format_locals(RkHeap *heap, const RkPythonFrame *frame)
     g_autoptr(GArray) locals = rk_python_read_locals(heap, frame);
     g_autoptr(GString) text = g_string_new(NULL);
     RK_FOREACH_VALUE (const RkPythonLocal, local, locals) {
-        g_string_append_printf(text, "%s=%s\n", local->name, local->text);
+        bool is_hidden =
+            strchr(local->text, '\'') && rk_string_may_be_secret(local->name, local->text);
+        g_string_append_printf(text, "%s=%s\n", local->name,
+                               is_hidden ? RK_HIDDEN_TEXT : local->text);
     }
     return text->len ? rk_text_intern(text->str) : NULL;
 }

@@ -103,7 +103,10 @@ static void read_core(const Entry *entry, const RkStacksRequest *request, RkStac
 {
     const RkCore *core = entry->core;
     RkSnapshot *snapshot = core->snapshot;
-    RkSubject subject = {.rank = entry->rank, .complete = request->complete, .waiters = waiters};
+    RkSubject subject = {.rank = entry->rank,
+                         .complete = request->complete,
+                         .locals = request->locals,
+                         .waiters = waiters};
     if (rk_signal_is_own_fault(&core->signal, snapshot->pid)) {
         const RkThread *thread = &g_array_index(snapshot->threads, RkThread, 0);
         RkFailure failure = rk_failure_from_signal(entry->rank, &core->signal);
@@ -119,7 +122,7 @@ static void read_core(const Entry *entry, const RkStacksRequest *request, RkStac
     RK_FOREACH_VALUE (RkThread, thread, snapshot->threads) {
         rk_thread_copy_futex(thread, snapshot->memory);
     }
-    rk_stack_reader_prepare(reader, snapshot, request->locals);
+    rk_stack_reader_prepare(reader, snapshot, request->locals || subject.failed_tid);
     rk_snapshot_finish_copying(snapshot);
     rk_stack_reader_read(reader, snapshot, &subject, report);
 }

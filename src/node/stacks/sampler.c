@@ -38,7 +38,10 @@ static GPtrArray *list_tasks(const RkJob *job, const RkStacksRequest *request)
             continue;
         }
         for (size_t i = 0; i <= member->children->len; i++) {
-            Task task = {{.rank = member->rank, .child = i > 0, .complete = request->complete},
+            Task task = {{.rank = member->rank,
+                          .child = i > 0,
+                          .complete = request->complete,
+                          .locals = request->locals},
                          i ? g_array_index(member->children, pid_t, i - 1) : member->pid};
             task.subject.waiters = g_array_new(false, false, sizeof(RkWaiter));
             g_ptr_array_add(tasks, g_memdup2(&task, sizeof task));
@@ -54,13 +57,16 @@ static GPtrArray *prepare_snapshots(const Sampler *sampler, const GPtrArray *tas
         g_array_append_val(pids, task->pid);
     }
     g_autoptr(GHashTable) locked = rk_find_locked_processes(pids);
+    pid_t failed_tid = sampler->ops->failed_tid;
+    int64_t failed_pid = failed_tid ? rk_proc_status_number(failed_tid, "Tgid") : 0;
     GPtrArray *snapshots = g_ptr_array_new();
     RK_FOREACH (const Task, task, tasks) {
         RkSnapshot *snapshot =
             g_hash_table_contains(locked, GINT_TO_POINTER(task->pid))
                 ? rk_snapshot_new_unread(task->pid, rk_obstacle_from_lock(task->pid))
                 : rk_snapshot_prepare(task->pid);
-        rk_stack_reader_prepare(sampler->reader, snapshot, sampler->request->locals);
+        rk_stack_reader_prepare(sampler->reader, snapshot,
+                                sampler->request->locals || task->pid == failed_pid);
         snapshot->earlier = task->earlier;
         g_ptr_array_add(snapshots, snapshot);
     }

@@ -5,6 +5,7 @@
 #include "node/runtimes/envelope_reader.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/stacks/frame_details.h"
+#include "node/stacks/native_locals.h"
 #include "node/stacks/stack_builder.h"
 #include "node/stacks/thread_waits.h"
 #include "node/target/proc.h"
@@ -164,6 +165,11 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         }
         if (rk_stack_is_main(view->stack)) {
             check_for_lines(&builder, view->stack);
+        }
+        if (subject->locals) {
+            rk_native_locals_read(&builder, view->thread, view->stack);
+        } else {
+            rk_native_locals_read_if_failed(&builder, view->thread, view->stack, report);
         }
         rk_report_add_stack(report, view->stack);
     }

@@ -25,6 +25,7 @@ typedef struct {
     pid_t failed_tid;             /* The thread that failed, or 0. */
     GArray *waiters;              /* Is set to the RkWaiter of each thread. */
     const RkLedgerReader *ledger; /* NULL if its MPI calls are not recorded. */
+    bool locals;                  /* Give all of the user's frames their variables. */
 } RkSubject;
 
 /** Call before @snapshot is paused, so that what its runtimes keep outside the stacks is copied. */

@@ -125,17 +125,23 @@ static bool entered_by(const RkCallSite *site, const RkCallSite *outer)
 static bool find_register(const RkCallSite *site, unsigned number, int *lookups, uint64_t *value);
 
 // Computes what a register held when the function of @site was entered.
+static bool find_register_at_entry(const RkCallSite *site, unsigned number, int *lookups,
+                                   uint64_t *value)
+{
+    RkCallSite outer;
+    return ++*lookups <= MAX_LOOKUPS &&
+           rk_call_site_find(&outer, site->memory, site->frames + 1, site->n_frames - 1) &&
+           entered_by(site, &outer) && find_register(&outer, number, lookups, value);
+}
+
 static bool find_entry_value(const RkCallSite *site, Dwarf_Attribute *expression,
                              const Dwarf_Op *op, int *lookups, uint64_t *value)
 {
     Dwarf_Attribute block;
     const Dwarf_Op *inner =
         dwarf_getlocation_attr(expression, op, &block) == 0 ? only_op(&block) : NULL;
-    RkCallSite outer;
-    return inner && is_register(inner) && ++*lookups <= MAX_LOOKUPS &&
-           rk_call_site_find(&outer, site->memory, site->frames + 1, site->n_frames - 1) &&
-           entered_by(site, &outer) &&
-           find_register(&outer, inner->atom - DW_OP_reg0, lookups, value);
+    return inner && is_register(inner) &&
+           find_register_at_entry(site, inner->atom - DW_OP_reg0, lookups, value);
 }
 
 // Replaces @op by a constant if it needs more than registers and memory.
@@ -201,4 +207,14 @@ bool rk_call_site_argument(const RkCallSite *site, unsigned index, uint64_t *val
     int lookups = 0;
     return index < rk_arch.n_arguments &&
            find_register(site, rk_arch.arguments[index], &lookups, value);
+}
+
+bool rk_call_site_entry_value(RkMemory *memory, const RkMachineFrame *frames, size_t n_frames,
+                              unsigned number, uint64_t *value)
+{
+    RkCallSite site = {.memory = memory, .frames = frames, .n_frames = n_frames};
+    uint64_t address;
+    int lookups = 0;
+    return rk_module_find_function(frames->module, frames->address, &site.function, &address) &&
+           find_register_at_entry(&site, number, &lookups, value);
 }

@@ -28,3 +28,7 @@ bool rk_call_site_find(RkCallSite *site, RkMemory *memory, const RkMachineFrame 
  * upper bits are arbitrary.
  */
 bool rk_call_site_argument(const RkCallSite *site, unsigned index, uint64_t *value);
+
+/** Computes what the register @number held when the function of @frames[0] was entered. */
+bool rk_call_site_entry_value(RkMemory *memory, const RkMachineFrame *frames, size_t n_frames,
+                              unsigned number, uint64_t *value);

@@ -375,6 +375,48 @@ bool rk_debug_info_find_function(RkDebugInfo *info, uint64_t address, Dwarf_Die 
     return find_span(info->units, address, &unit) && find_function(info, &unit, address, function);
 }
 
+static Dwarf_Addr address_of_row(Dwarf_Lines *rows, size_t index)
+{
+    Dwarf_Addr address = 0;
+    dwarf_lineaddr(dwarf_onesrcline(rows, index), &address);
+    return address;
+}
+
+// Clang marks the row that ends the prologue. With GCC it is the function's second. Not with
+// dwarf_entry_breakpoints(), which takes the lowest address for the entry, even of a cold part.
+bool rk_debug_info_find_prologue(RkDebugInfo *info, uint64_t address, uint64_t *entry,
+                                 uint64_t *body)
+{
+    Dwarf_Die unit, function;
+    Dwarf_Addr base, end;
+    Dwarf_Lines *rows;
+    size_t n_rows, first = 0;
+    if (!find_span(info->units, address, &unit) ||
+        !find_function(info, &unit, address, &function) ||
+        dwarf_ranges(&function, 0, &base, entry, &end) <= 0 ||
+        dwarf_getsrclines(&unit, &rows, &n_rows) != 0) {
+        return false;
+    }
+    for (size_t beyond = n_rows; first < beyond;) {
+        size_t middle = first + (beyond - first) / 2;
+        bool is_before = address_of_row(rows, middle) < *entry;
+        first = is_before ? middle + 1 : first;
+        beyond = is_before ? beyond : middle;
+    }
+    *body = *entry;
+    bool is_marked = false;
+    for (size_t i = first, count = 0; !is_marked && i < n_rows && address_of_row(rows, i) < end;
+         i++) {
+        bool ends_sequence = false;
+        dwarf_lineendsequence(dwarf_onesrcline(rows, i), &ends_sequence);
+        dwarf_lineprologueend(dwarf_onesrcline(rows, i), &is_marked);
+        if (is_marked || (!ends_sequence && ++count == 2)) {
+            *body = address_of_row(rows, i);
+        }
+    }
+    return true;
+}
+
 const char *rk_debug_info_lost_file(const RkDebugInfo *info)
 {
     return info->lost_file;

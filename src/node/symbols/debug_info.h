@@ -33,5 +33,9 @@ const char *rk_debug_info_declaring_file(Dwarf_Die *function);
 /** Finds the function, not an inlined one, that holds @address. */
 bool rk_debug_info_find_function(RkDebugInfo *info, uint64_t address, Dwarf_Die *function);
 
+/** Finds where that function begins, and where its prologue ends. */
+bool rk_debug_info_find_prologue(RkDebugInfo *info, uint64_t address, uint64_t *entry,
+                                 uint64_t *body);
+
 /** Returns the name of the first .dwo file that was needed and not found, or NULL. */
 const char *rk_debug_info_lost_file(const RkDebugInfo *info);

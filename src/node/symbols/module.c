@@ -134,20 +134,32 @@ uint64_t rk_module_address(const RkModule *module, uint64_t file_offset)
     return file_offset;
 }
 
-bool rk_module_read(const RkModule *module, uint64_t address, void *buffer, size_t size)
+// Reads from the segments that have none of the flags @excluded.
+static bool read_segments(const RkModule *module, uint32_t excluded, uint64_t address, void *buffer,
+                          size_t size)
 {
     size_t file_size;
     const char *file = elf_rawfile(module->elf, &file_size);
     GElf_Phdr segment;
     for (int i = 0; file && gelf_getphdr(module->elf, i, &segment); i++) {
         uint64_t skip = address - segment.p_vaddr, offset = segment.p_offset + skip;
-        if (segment.p_type == PT_LOAD && skip < segment.p_filesz && offset < file_size &&
-            size <= file_size - offset) {
+        if (segment.p_type == PT_LOAD && !(segment.p_flags & excluded) && skip < segment.p_filesz &&
+            offset < file_size && size <= file_size - offset) {
             memcpy(buffer, file + offset, size);
             return true;
         }
     }
     return false;
+}
+
+bool rk_module_read(const RkModule *module, uint64_t address, void *buffer, size_t size)
+{
+    return read_segments(module, 0, address, buffer, size);
+}
+
+bool rk_module_read_constant(const RkModule *module, uint64_t address, void *buffer, size_t size)
+{
+    return read_segments(module, PF_W, address, buffer, size);
 }
 
 Dwarf_Frame *rk_module_unwind_rules(RkModule *module, uint64_t address)
@@ -243,6 +255,13 @@ bool rk_module_find_function(RkModule *module, uint64_t address, Dwarf_Die *func
     *dwarf_address = address + module->bias - module->dwarf_bias;
     return module->debug_info &&
            rk_debug_info_find_function(module->debug_info, *dwarf_address, function);
+}
+
+bool rk_module_find_prologue(RkModule *module, uint64_t address, uint64_t *entry, uint64_t *body)
+{
+    return module->debug_info &&
+           rk_debug_info_find_prologue(module->debug_info,
+                                       address + module->bias - module->dwarf_bias, entry, body);
 }
 
 uint64_t rk_module_find_symbol(RkModule *module, const char *name)

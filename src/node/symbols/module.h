@@ -33,6 +33,9 @@ uint64_t rk_module_address(const RkModule *module, uint64_t file_offset);
 /** Reads code or constants from the file. A core holds neither. */
 bool rk_module_read(const RkModule *module, uint64_t address, void *buffer, size_t size);
 
+/** The same, but only from the parts that a process cannot write to. */
+bool rk_module_read_constant(const RkModule *module, uint64_t address, void *buffer, size_t size);
+
 /** Returns the unwind rules at @address, or NULL. The module owns them. */
 Dwarf_Frame *rk_module_unwind_rules(RkModule *module, uint64_t address);
 
@@ -45,6 +48,9 @@ const GArray *rk_module_describe(RkModule *module, uint64_t address, bool with_l
 /** Finds the function at @address, and that address as its DWARF has it, if the DWARF is loaded. */
 bool rk_module_find_function(RkModule *module, uint64_t address, Dwarf_Die *function,
                              uint64_t *dwarf_address);
+
+/** Finds where that function begins and where its prologue ends, as its DWARF has them. */
+bool rk_module_find_prologue(RkModule *module, uint64_t address, uint64_t *entry, uint64_t *body);
 
 /** Returns the address of the function or variable @name, or 0. Remembers nothing. */
 uint64_t rk_module_find_symbol(RkModule *module, const char *name);

@@ -49,6 +49,17 @@ static void read_status(Reader *reader, const char *note, size_t size)
     g_array_append_val(reader->core->snapshot->threads, thread);
 }
 
+// The note follows its thread's status.
+static void read_vectors(Reader *reader, const char *note, size_t size)
+{
+    GArray *threads = reader->core->snapshot->threads;
+    if (threads->len > 0) {
+        RkThread *thread = &g_array_index(threads, RkThread, threads->len - 1);
+        thread->registers_with_vectors = thread->registers;
+        rk_vector_registers_from_kernel(&thread->vectors, note, size);
+    }
+}
+
 static void read_process_info(Reader *reader, const char *note, size_t size)
 {
     struct elf_prpsinfo info;
@@ -112,7 +123,7 @@ static void read_notes(Reader *reader, uint64_t offset, size_t size)
     } kinds[] = {
         {NT_PRSTATUS, read_status}, {NT_PRPSINFO, read_process_info},
         {NT_SIGINFO, read_signal},  {NT_AUXV, read_auxiliary_vector},
-        {NT_FILE, read_files},
+        {NT_FILE, read_files},      {NT_PRFPREG, read_vectors},
     };
     Elf_Data *data = elf_getdata_rawchunk(reader->elf, (int64_t)offset, size, ELF_T_NHDR);
     GElf_Nhdr header;

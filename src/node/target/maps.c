@@ -64,10 +64,12 @@ static bool parse_line(char *line, RkMapping *mapping)
         return false;
     }
     mapping->executable = at[3] == 'x';
+    bool is_read_only = at[1] == 'r' && at[2] != 'w' && at[4] == 'p';
     mapping->offset = strtoull(at + 5, &at, 16);
     unsigned major = strtoul(at, &at, 16), minor = strtoul(at + (*at != '\0'), &at, 16);
     mapping->device = makedev(major, minor);
     mapping->inode = strtoull(at, &at, 10);
+    mapping->is_constant = is_read_only && mapping->inode;
     at += strspn(at, " ");
     mapping->path = *at ? at : NULL;
     return true;

@@ -12,7 +12,8 @@ typedef struct {
     uint64_t device, inode; /* Both 0 in a core file. */
     const char *path;       /* A file, "[vdso]", "[stack]" or the like; NULL if anonymous. */
     bool executable;
-    bool deleted; /* The file is no longer at @path. */
+    bool is_constant; /* A private part of a file that cannot be written. Not set in a core file. */
+    bool deleted;     /* The file is no longer at @path. */
 } RkMapping;
 
 typedef struct {

@@ -129,6 +129,9 @@ void rk_snapshot_copy_stopped_thread(RkSnapshot *snapshot, pid_t tid)
     }
     RkRegisters registers = rk_registers_from_kernel(&kernel);
     rk_snapshot_add_thread(snapshot, tid, &registers);
+    RkThread *thread = &g_array_index(snapshot->threads, RkThread, snapshot->threads->len - 1);
+    thread->registers_with_vectors = thread->registers;
+    rk_vector_registers_from_thread(&thread->vectors, tid);
 }
 
 void rk_snapshot_finish_copying(RkSnapshot *snapshot)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "node/target/arch.h"
+#include "node/target/arch_vectors.h"
 #include "node/target/maps.h"
 #include "node/target/memory.h"
 #include "node/target/obstacle.h"
@@ -11,6 +12,10 @@ typedef struct {
     RkRegisters registers;
     const char *problem; /* Why there are no registers, or NULL. Interned. */
     int32_t futex[6];    /* What is at and after the futex that it sleeps on, if it does. */
+
+    /* Where @registers are replaced by those of an earlier fault, these two stay as copied. */
+    RkVectorRegisters vectors;
+    RkRegisters registers_with_vectors;
 } RkThread;
 
 /** Tests whether @thread sleeps on a futex. */

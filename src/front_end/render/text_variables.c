@@ -1,0 +1,91 @@
+#include "front_end/render/text_variables.h"
+
+#include "front_end/render/text_locals.h"
+#include "front_end/render/tree.h"
+
+// So that the report fits a screen.
+enum {
+    MAX_GROUPS = 3,
+    MAX_LINES = 6, // For one group. Several groups get half of that each.
+    INDENT = 2,
+};
+
+static void group_free(gpointer data)
+{
+    RkVariableGroup *group = data;
+    rk_rank_set_free(group->ranks);
+    rk_labels_free(group->locals);
+    g_free(group);
+}
+
+// Two calls of a recursion are two groups, though they may be at one place.
+static RkVariableGroup *find_group(GPtrArray *groups, const RkFrameVariables *entry)
+{
+    RK_FOREACH (RkVariableGroup, group, groups) {
+        if (rk_frame_same_place(group->frame, &entry->frame) && group->later == entry->later &&
+            !rk_rank_set_contains(group->ranks, entry->rank)) {
+            return group;
+        }
+    }
+    RkVariableGroup *group = g_new(RkVariableGroup, 1);
+    *group = (RkVariableGroup){rk_rank_set_new(), &entry->frame, entry->later, rk_labels_new()};
+    g_ptr_array_add(groups, group);
+    return group;
+}
+
+GPtrArray *rk_variable_groups_new(const RkReport *report)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
+    RK_FOREACH_VALUE (const RkFrameVariables, entry, report->variables) {
+        if (entry->frame.locals) {
+            RkVariableGroup *group = find_group(groups, entry);
+            g_autoptr(RkRankSet) rank = rk_rank_set_new_single(entry->rank);
+            rk_rank_set_add(group->ranks, entry->rank);
+            rk_locals_add(group->locals, entry->frame.locals, rank);
+        }
+    }
+    return groups;
+}
+
+char *rk_variable_group_describe(const RkVariableGroup *group, bool all_frames)
+{
+    g_autofree char *function = rk_frame_label(group->frame, all_frames);
+    return g_strconcat(group->later ? "a moment later " : "", "in ", function, NULL);
+}
+
+// Returns whether lines were left out.
+static bool put_group(RkScreen *screen, const RkVariableGroup *group, size_t max_lines)
+{
+    g_autofree char *who = rk_rank_set_describe(group->ranks);
+    g_autofree char *where = rk_variable_group_describe(group, screen->options->all_frames);
+    g_autofree char *line = rk_frame_format_line(group->frame);
+    g_autofree char *title = g_strdup_printf("Variables of %s %s%s%s:", who, where,
+                                             line ? " at " : "", line ? line : "");
+    rk_screen_put_sentence(screen, RK_STRONG, title);
+    g_autoptr(GArray) lines = rk_locals_format(group->locals);
+    for (size_t i = 0; i < MIN(lines->len, max_lines); i++) {
+        const RkLocalsLine *values = &g_array_index(lines, RkLocalsLine, i);
+        rk_screen_pad(screen, INDENT);
+        rk_screen_put(screen, values->stands_out ? RK_ALERT : RK_PLAIN, values->text);
+        rk_screen_end_line(screen);
+    }
+    return lines->len > max_lines;
+}
+
+void rk_screen_put_variables(RkScreen *screen, const RkReport *report)
+{
+    g_autoptr(GPtrArray) groups = rk_variable_groups_new(report);
+    bool shows_all = screen->options->all_frames;
+    size_t count = shows_all ? groups->len : MIN(groups->len, MAX_GROUPS);
+    bool is_cut = count < groups->len;
+    for (size_t i = 0; i < count; i++) {
+        is_cut |=
+            put_group(screen, groups->pdata[i], shows_all ? SIZE_MAX : MAX_LINES / MIN(count, 2));
+    }
+    if (is_cut) {
+        rk_screen_put_line(screen, RK_FAINT, INDENT, "(--all-frames shows more)");
+    }
+    if (count > 0) {
+        rk_screen_end_paragraph(screen);
+    }
+}
