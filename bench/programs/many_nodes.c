@@ -12,9 +12,8 @@
 #include "common/net/wire.h"
 #include "common/protocol/report_message.h"
 #include "front_end/agents/report_gather.h"
+#include "front_end/render/conclusion.h"
 #include "front_end/render/render.h"
-#include "front_end/verdict/from_hosts.h"
-#include "front_end/verdict/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -106,8 +105,7 @@ int main(int argc, char **argv)
     }
     spent_us -= g_get_monotonic_time();
     g_autoptr(RkReport) report = rk_report_gather_finish(&gather, 0, NULL, "absent", NULL);
-    rk_report_conclude(report);
-    rk_report_suspect_hosts(report);
+    rk_report_conclude(report, NULL);
     g_autofree char *screen = rk_render_text(report, &(RkRenderOptions){0});
     spent_us += g_get_monotonic_time();
 

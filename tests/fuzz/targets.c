@@ -11,6 +11,7 @@
 #include "common/model/ledger_pack.h"
 #include "common/protocol/debug_messages.h"
 #include "front_end/render/answer_text.h"
+#include "front_end/render/conclusion.h"
 #include "front_end/verdict/hang_watch.h"
 #include "node/checkers/log_folder.h"
 #include "node/gdb/mi.h"
@@ -132,8 +133,8 @@ static void judge(const json_t *ledgers)
         RkNodeSummary summary = {tracker, rk_ledger_tracker_add_round(tracker, round, times)};
         rk_hang_watch_add_round(watch, &(GArray){(char *)&summary, 1}, times.start_us, false);
     }
-    report->verdict = rk_hang_watch_judge(watch, report);
-    rk_hang_watch_list_waits(watch, report);
+    RkWaitHistory history = rk_hang_watch_history(watch);
+    rk_report_conclude(report, &history);
 }
 
 static void fuzz_messages(const char *text, size_t size)

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/conclusion.h"
 
 #include <stdlib.h>
 
@@ -207,8 +208,14 @@ const RkVerdict *fake_judge(FakeJob *job)
 {
     add_main_stacks(job);
     fake_rounds(job, 5);
-    rk_verdict_free(job->report->verdict);
-    job->report->verdict = rk_hang_watch_judge(job->watch, job->report);
-    rk_hang_watch_list_waits(job->watch, job->report);
-    return job->report->verdict;
+    return fake_conclude(job);
+}
+
+const RkVerdict *fake_conclude(FakeJob *job)
+{
+    RkWaitHistory history = rk_hang_watch_history(job->watch);
+    rk_report_conclude(job->report, &history);
+    const RkVerdict *verdict = job->report->verdict;
+    rk_hang_watch_note_sample(job->watch, verdict && verdict->certainty == RK_CERTAINTY_PROVEN);
+    return verdict;
 }

@@ -1,6 +1,7 @@
 /* fake_job.h: the ledgers and stacks of a job that never ran, and the verdict on them. */
 #pragma once
 
+#include "common/model/report.h"
 #include "front_end/verdict/hang_watch.h"
 #include "node/watch/ledger_tracker.h"
 
@@ -20,6 +21,9 @@ typedef struct {
 
 FakeJob *fake_job_new(uint32_t size);
 void fake_job_free(FakeJob *job);
+/** Concludes from the last round and the stacks that the job has. */
+const RkVerdict *fake_conclude(FakeJob *job);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FakeJob, fake_job_free)
 
 RkRankLedger *fake_ledger(const FakeJob *job, uint32_t rank);

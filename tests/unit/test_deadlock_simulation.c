@@ -1,6 +1,6 @@
 /* Runs random programs on a small model of MPI, in random order, and holds the proof against what
  * then happens: a rank that is called stuck never moves again, and a dead job is always proven. */
-#include "front_end/verdict/deadlock_proof.h"
+#include "front_end/verdict/judge.h"
 #include "support/fake_job.h"
 
 enum {
@@ -166,7 +166,7 @@ static RkRankSet *find_stuck(const World *world)
         states[rank] = (RkRankState){fake_ledger(world->job, rank), .still = true};
     }
     g_autoptr(RkMpiWaits) waits = rk_mpi_waits_new(states, world->size);
-    return rk_deadlock_find_stuck(waits, NULL);
+    return rk_judge_suspect(waits);
 }
 
 // Returns whether the job deadlocked.
@@ -185,7 +185,8 @@ static bool simulate(World *world, guint32 seed)
         dead |= world->ranks[rank].inside;
     }
     const RkVerdict *verdict = fake_judge(world->job);
-    if (dead != (verdict != NULL) || (verdict && verdict->certainty != RK_CERTAINTY_PROVEN)) {
+    bool blames = verdict && verdict->culprits->len > 0;
+    if (dead != blames || (dead && verdict->certainty != RK_CERTAINTY_PROVEN)) {
         g_error("seed %u: the job has %s, yet the verdict is: %s", seed,
                 dead ? "deadlocked" : "finished", verdict ? verdict->summary : "none");
     }

@@ -1,6 +1,6 @@
 /* What peers, tags and communicators add to the verdict from stacks. */
+#include "front_end/render/conclusion.h"
 #include "front_end/render/render.h"
-#include "front_end/verdict/verdict.h"
 #include "support/shell.h"
 #include "support/sketch.h"
 
@@ -111,7 +111,7 @@ static void test_case(gconstpointer data)
     // As it comes from an agent.
     g_autoptr(json_t) json = rk_report_to_json(part);
     g_autoptr(RkReport) report = rk_report_from_json(json, NULL);
-    rk_report_conclude(report);
+    rk_report_conclude(report, NULL);
 
     g_assert_cmpstr(rk_verdict_kind_name(report->verdict->kind), ==, expected->kind);
     g_autoptr(RkRankSet) ranks = rk_verdict_culprit_ranks(report->verdict);

@@ -172,9 +172,7 @@ static void test_sleeper_that_wakes(void)
     assert_verdict(job, "likely stall 1", "sleeps outside MPI");
     fake_ledger(job, 1)->runnable = true;
     fake_rounds(job, 1);
-    RkVerdict *verdict = rk_hang_watch_judge(job->watch, job->report);
-    assert_contains(verdict->summary, "sleeps outside MPI");
-    rk_verdict_free(verdict);
+    assert_contains(fake_conclude(job)->summary, "sleeps outside MPI");
     // On a crowded node it may want a processor and hardly get one.
     assert_verdict(job, "likely stall 1", "runs outside MPI");
 }
@@ -222,7 +220,7 @@ static void test_moving_rank_is_not_blamed(void)
         g_assert_false(rk_hang_watch_wants_stacks(job->watch));
         g_assert_cmpint(rk_hang_watch_quiet_us(job->watch), ==, 0);
     }
-    g_assert_null(rk_hang_watch_judge(job->watch, job->report));
+    g_assert_null(fake_conclude(job));
     fake_rounds(job, 4);
     g_assert_cmpint(rk_hang_watch_quiet_us(job->watch), ==, 2 * G_TIME_SPAN_SECOND);
     g_assert_true(rk_hang_watch_wants_stacks(job->watch));
@@ -249,7 +247,7 @@ static void test_spoiled_proof_is_retried_rarely(void)
         fake_rounds(job, 1);
         if (rk_hang_watch_wants_stacks(job->watch)) {
             pauses++;
-            rk_verdict_free(rk_hang_watch_judge(job->watch, job->report));
+            fake_conclude(job);
         }
     }
     g_assert_cmpint(pauses, >, 5);
@@ -335,7 +333,8 @@ static void test_two_launches_give_no_verdict(void)
 {
     g_autoptr(FakeJob) job = ring_new(2);
     fake_ledger(job, 1)->rank = 0;
-    g_assert_null(fake_judge(job));
+    fake_rounds(job, 5);
+    g_assert_null(fake_conclude(job));
 }
 
 static void test_pending_survives_json(void)

@@ -4,8 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/model/merger.h"
 #include "common/model/report_json.h"
-#include "front_end/verdict/from_hosts.h"
-#include "front_end/verdict/verdict.h"
+#include "front_end/render/conclusion.h"
 #include "support/shell.h"
 #include "support/sketch.h"
 
@@ -125,8 +124,7 @@ static void test_suspects(void)
                                      rk_enum_parse(&rk_unreached_cause_enum, rows[i].cause),
                                      "c is silent");
         }
-        rk_report_conclude(report);
-        rk_report_suspect_hosts(report);
+        rk_report_conclude(report, NULL);
         g_assert_cmpstr(rk_verdict_kind_name(report->verdict->kind), ==, rows[i].kind);
         g_assert_cmpstr(report->verdict->host, ==, rows[i].host);
     }

@@ -1,6 +1,6 @@
 /* The layout of each format, on made-up reports. */
+#include "front_end/render/conclusion.h"
 #include "front_end/render/screen.h"
-#include "front_end/verdict/verdict.h"
 #include "support/shell.h"
 #include "support/sketch.h"
 
@@ -14,7 +14,7 @@ static RkReport *small_report(void)
 {
     RkReport *report = sketch_report("0-2,4 _start main:9 solve:20 MPI_Allreduce MPIR_wait poll\n"
                                      "3 _start main:9 down:5 down:5 down:5 down:6 read");
-    rk_report_conclude(report);
+    rk_report_conclude(report, NULL);
     return report;
 }
 
@@ -74,7 +74,7 @@ static RkReport *scattered_report(uint32_t size, int spread)
         g_string_append(lines, " MPI_Allreduce\n");
     }
     RkReport *report = sketch_report(lines->str);
-    rk_report_conclude(report);
+    rk_report_conclude(report, NULL);
     return report;
 }
 

@@ -1,8 +1,8 @@
 /* Merging, the JSON form and the folding of recursion, on random reports. */
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/conclusion.h"
 #include "front_end/render/render.h"
-#include "front_end/verdict/verdict.h"
 #include "support/sketch.h"
 
 enum {
@@ -47,7 +47,7 @@ static RkReport *merge_at_random(GRand *random, const GPtrArray *ranks)
             g_ptr_array_steal_index(parts, g_rand_int_range(random, 0, (int)parts->len));
         rk_report_merge(parts->pdata[g_rand_int_range(random, 0, (int)parts->len)], taken);
     }
-    rk_report_conclude(parts->pdata[0]);
+    rk_report_conclude(parts->pdata[0], NULL);
     return parts->pdata[0];
 }
 

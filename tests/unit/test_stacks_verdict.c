@@ -1,7 +1,7 @@
 /* The verdict that stacks alone allow. */
 #include "common/base/text.h"
-#include "front_end/verdict/positions.h"
-#include "front_end/verdict/verdict.h"
+#include "front_end/render/conclusion.h"
+#include "front_end/render/position_text.h"
 #include "support/shell.h"
 #include "support/sketch.h"
 
@@ -57,7 +57,7 @@ static const Case cases[] = {
 
 static void assert_verdict(RkReport *report, const char *kind, const char *culprits)
 {
-    rk_report_conclude(report);
+    rk_report_conclude(report, NULL);
     g_assert_cmpstr(rk_verdict_kind_name(report->verdict->kind), ==, kind);
     g_assert_cmpstr(rk_certainty_name(report->verdict->certainty), ==,
                     g_str_equal(kind, "undecided") ? "unknown" : "likely");
@@ -117,7 +117,7 @@ static void test_moving_rank_without_frames(void)
 static void test_serial_program_has_no_verdict(void)
 {
     g_autoptr(RkReport) report = sketch_report("0 main:1 read");
-    rk_report_conclude(report);
+    rk_report_conclude(report, NULL);
     g_assert_null(report->verdict);
 }
 

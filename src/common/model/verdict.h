@@ -55,7 +55,6 @@ typedef struct {
     const char *summary; /* Whole sentences. */
     const char *advice;  /* What to try next, or NULL. */
     const char *host;    /* The node that is the suspect, or NULL. */
-    bool has_proof;      /* It describes a deadlock that was proven before. Not saved. */
     RkCause *cause;      /* Owned; or NULL. */
     GPtrArray *culprits; /* RkParty, one per place. */
     GPtrArray *details;  /* RkParty: the evidence, culprits first. */

@@ -1,8 +1,8 @@
 /* session_text.c: the words for the answers of session_messages.h. */
 #include "common/base/duration.h"
 #include "common/protocol/session_messages.h"
+#include "front_end/render/position_text.h"
 #include "front_end/render/wording.h"
-#include "front_end/verdict/positions.h"
 
 static void describe_plain_text(const void *body, GString *text)
 {

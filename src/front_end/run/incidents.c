@@ -2,8 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/conclusion.h"
 #include "front_end/run/core_choice.h"
-#include "front_end/verdict/verdict.h"
 #include "front_end/watch/launch.h"
 
 #define RECOVERY "another attempt or job followed, and the status was 0"

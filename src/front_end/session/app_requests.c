@@ -4,9 +4,9 @@
 #include "common/base/scoped.h"
 #include "common/protocol/debug_messages.h"
 #include "front_end/session/app_states.h"
+#include "front_end/session/rank_stops.h"
 #include "front_end/session/session.h"
 #include "front_end/session/session_wait.h"
-#include "front_end/verdict/from_hosts.h"
 
 typedef struct {
     RkApp *app;
@@ -134,11 +134,9 @@ RkReport *rk_app_sample_in_task(RkApp *app, const RkRankSet *ranks, bool is_comp
     request->complete = is_complete;
     // Sampling takes a second round, and the two together show which ranks make no progress.
     rk_watch_take_round(app->watch, true);
-    RkReport *report = rk_watch_sample(app->watch, app->job, request, error);
-    if (report) {
-        rk_report_suspect_hosts(report);
-    }
-    return report;
+    g_autoptr(GArray) stops = rk_app_list_stops(app);
+    return rk_watch_sample(app->watch, app->job, request, &(RkSampleContext){.stops = stops},
+                           error);
 }
 
 typedef struct {

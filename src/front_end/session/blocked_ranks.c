@@ -3,8 +3,10 @@
 #include "common/base/scoped.h"
 #include "front_end/session/app_requests.h"
 #include "front_end/session/app_states.h"
+#include "front_end/session/rank_stops.h"
 #include "front_end/session/search_state.h"
-#include "front_end/verdict/positions.h"
+#include "front_end/verdict/graph_lists.h"
+#include "front_end/verdict/judge.h"
 
 // Between two searches, and between a change of state and the next search.
 #define PAUSE_US (400 * G_TIME_SPAN_MILLISECOND)
@@ -19,56 +21,36 @@ static void add_wait(const RkApp *app, RkRankSet *ranks, RkAnswers *answers, con
     rk_answers_add(answers, &(RkAnswer){ranks, .app = app->name, .schema = schema, .body = body});
 }
 
-// Adds the ranks of @edge to @held if they wait for ranks in it. Returns whether @held has grown.
-static bool follow_edge(const RkApp *app, const RkWaitEdge *edge, const RkRankSet *stopped,
-                        RkRankSet *held, RkAnswers *answers)
+static void find_by_call_records(const RkApp *app, RkRankSet *held, RkAnswers *answers)
 {
-    g_autoptr(RkRankSet) waiting = rk_rank_set_copy(edge->ranks),
-                         culprits = rk_rank_set_copy(edge->awaited);
-    g_autoptr(RkRankSet) free = rk_rank_set_copy(edge->awaited);
-    rk_rank_set_remove_all(waiting, held);
-    rk_rank_set_keep(culprits, held);
-    rk_rank_set_remove_all(free, held);
-    rk_rank_set_remove_all(free, edge->ranks);
-    if (rk_rank_set_is_empty(waiting) || rk_rank_set_is_empty(culprits) ||
-        (edge->any && !rk_rank_set_is_empty(free))) {
-        return false;
-    }
-    g_autoptr(RkRankSet) direct = rk_rank_set_copy(culprits);
-    rk_rank_set_keep(direct, stopped);
-    add_wait(app, waiting, answers, &rk_blocked_wait_schema, &(RkBlockedWait){edge->call, direct});
-    rk_rank_set_add_all(held, waiting);
-    return true;
-}
-
-static void find_by_call_records(const RkApp *app, const RkRankSet *stopped, RkRankSet *held,
-                                 RkAnswers *answers)
-{
-    g_autoptr(RkReport) report = rk_report_new();
-    rk_watch_list_waits(app->watch, app->job, report);
-    for (bool has_grown = true; has_grown;) {
-        has_grown = false;
-        RK_FOREACH_VALUE (const RkWaitEdge, edge, report->waits) {
-            has_grown |= follow_edge(app, edge, stopped, held, answers);
-        }
+    g_autoptr(GArray) stops = rk_app_list_stops(app);
+    g_autoptr(GArray) list = rk_watch_find_held(app->watch, app->job, stops);
+    RK_FOREACH_VALUE (const RkHeldRanks, each, list) {
+        rk_rank_set_add_all(held, each->ranks);
+        add_wait(app, each->ranks, answers, &rk_blocked_wait_schema,
+                 &(RkBlockedWait){each->call, each->stopped, each->is_guess});
     }
 }
 
 // Guesses from their stacks whom the @running ranks wait for. They are added to @held only if they
 // are known to @stand_still, or are in MPI_Finalize.
-static void find_by_stacks(RkApp *app, const RkRankSet *running, const RkRankSet *stopped,
-                           bool stand_still, RkRankSet *held, RkAnswers *answers)
+static void find_by_stacks(RkApp *app, const RkRankSet *running, bool stand_still, RkRankSet *held,
+                           RkAnswers *answers)
 {
     g_autoptr(RkReport) report = rk_app_sample_in_task(app, running, false, NULL);
-    g_autoptr(GPtrArray) positions = report ? rk_positions_find(report) : g_ptr_array_new();
-    RK_FOREACH (const RkPosition, position, positions) {
-        if (position->in_mpi && position->kind != RK_MPI_OTHER) {
-            if (stand_still || position->kind == RK_MPI_FINALIZE) {
-                rk_rank_set_add_all(held, position->ranks);
-            }
-            add_wait(app, position->ranks, answers, &rk_blocked_wait_schema,
-                     &(RkBlockedWait){position->call, (RkRankSet *)stopped, true});
+    if (!report) {
+        return;
+    }
+    g_autoptr(GArray) stops = rk_app_list_stops(app);
+    const RkWaitHistory history = {.stops = stops};
+    g_autoptr(RkJudgement) judgement = rk_judge(report, &history);
+    g_autoptr(GArray) list = rk_graph_list_held(judgement->job);
+    RK_FOREACH_VALUE (const RkHeldRanks, each, list) {
+        if (stand_still || !judgement->job->ranks[rk_rank_set_next(each->ranks, 0)].is_waiting) {
+            rk_rank_set_add_all(held, each->ranks);
         }
+        add_wait(app, each->ranks, answers, &rk_blocked_wait_schema,
+                 &(RkBlockedWait){each->call, each->stopped, each->is_guess});
     }
 }
 
@@ -103,7 +85,7 @@ static void find_waits(RkApp *app, RkBlockedSearch *search)
     g_autoptr(RkRankSet) held = rk_rank_set_copy(stopped);
     size_t n_before = answers->items->len;
     if (job && job->in_mpi && !rk_rank_set_is_empty(stopped)) {
-        find_by_call_records(app, stopped, held, answers);
+        find_by_call_records(app, held, answers);
         job = rk_task_is_cancelled() ? NULL : rk_watch_find_job(app->watch, app->job);
     }
     if (job && job->in_mpi && rk_hang_watch_wants_stacks(job->hang)) {
@@ -112,7 +94,7 @@ static void find_waits(RkApp *app, RkBlockedSearch *search)
     } else if (job && answers->items->len == n_before && !rk_rank_set_is_empty(stopped) &&
                search->may_guess && job->quiet_us >= (job->in_mpi ? SAMPLE_QUIET_US : 0) &&
                g_get_monotonic_time() > app->changed_us + SAMPLE_QUIET_US) {
-        find_by_stacks(app, running, stopped, job->in_mpi, held, answers);
+        find_by_stacks(app, running, job->in_mpi, held, answers);
         search->has_guessed = true;
         search->was_sampled = true;
     }

@@ -4,10 +4,9 @@
 #include "common/base/text.h"
 #include "common/protocol/report_message.h"
 #include "front_end/agents/report_gather.h"
+#include "front_end/render/conclusion.h"
 #include "front_end/storage/report_names.h"
 #include "front_end/verdict/culprit_variables.h"
-#include "front_end/verdict/from_hosts.h"
-#include "front_end/verdict/verdict.h"
 #include "node/target/core_file.h"
 
 #include <string.h>
@@ -212,8 +211,7 @@ RkReport *rk_stacks_collect(RkStacksRequest *request, const RkJobLocation *where
     }
     // A run that holds the job has concluded already, from more than the stacks.
     if (report && !report->outcome) {
-        rk_report_conclude(report);
-        rk_report_suspect_hosts(report);
+        rk_report_conclude(report, NULL);
     }
     if (report) {
         add_variables(query, report);

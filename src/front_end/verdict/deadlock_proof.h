@@ -1,22 +1,22 @@
-/* deadlock_proof.h: finds the ranks that nothing can release. Whatever is not known counts as able
- * to act, so a doubt can only shrink the result. */
+/* deadlock_proof.h: the rules by which a rank's record shows that it cannot go on. Whatever is not
+ * known counts as able to act, so a doubt can only shrink a deadlock. */
 #pragma once
 
-#include "front_end/verdict/rank_threads.h"
+#include "front_end/verdict/job_graph.h"
 
 /**
- * Returns the ranks that will never send, receive or join a collective again, provided that MPI
- * has had time to do what it can for them. The set is empty unless one of them waits.
- *
- * With @threads NULL, ranks are supposed to have no threads but those in their ledgers.
+ * Returns why the rank may still act. With @threads NULL, it is supposed to have no threads but
+ * those in its ledger.
  */
-RkRankSet *rk_deadlock_find_stuck(const RkMpiWaits *waits, const RkRankThreads *threads);
+RkDoubt rk_deadlock_doubt(const RkRankState *state, const RkRankThreads *threads, bool is_halted);
 
-/** Returns why @rank may still act, completing "rank 3 ...", or NULL. @threads may be NULL. */
-const char *rk_deadlock_doubt(const RkMpiWaits *waits, const RkRankThreads *threads, uint32_t rank);
+/** Tests whether the thread waits for all its operations, of which one needs another rank to act.
+ */
+bool rk_deadlock_is_surely_held(const RkMpiWaits *waits, uint32_t rank, const RkCaller *caller);
 
-/** Returns words, in the same form, for the first RkGap in @gaps that prevents a proof; or NULL. */
-const char *rk_deadlock_describe_gaps(uint32_t gaps);
+/** Tests whether the wait of a thread that is not surely held may end without another rank's help.
+ */
+bool rk_deadlock_may_end_unaided(const RkMpiWaits *waits, uint32_t rank, const RkCaller *caller);
 
 /** Returns the most bytes that MPI may still be moving for one of the @stuck ranks, or 0 if their
  * arrival could release nobody. */
@@ -27,3 +27,10 @@ RkMatch rk_deadlock_firmest_match(const RkMpiWaits *waits, uint32_t rank, const 
 
 /** Tests whether @wait is a send so small that MPI completes it without its receive. */
 bool rk_deadlock_is_surely_eager(const RkMpiWait *wait);
+
+/** Tests whether MPI has had the time to do what it can for the @stuck ranks. */
+bool rk_deadlock_has_settled(const RkMpiWaits *waits, const RkWaitHistory *history,
+                             const RkRankSet *stuck);
+
+/** Returns the first doubt about the RkMpiWait in @waits, or about their ranks. */
+RkOpenDoubt rk_deadlock_find_doubt(const RkJobGraph *job, const GPtrArray *waits);

@@ -2,13 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "front_end/verdict/deadlock_proof.h"
-#include "front_end/verdict/explain_waits.h"
-#include "front_end/verdict/list_waits.h"
-
-// A proof needs each stuck rank to have had the time to run that MPI could need: this much, and
-// more for the data that may be under way.
-#define PROOF_RUN_US (20 * G_TIME_SPAN_MILLISECOND)
-#define SLOWEST_BYTES_PER_US 100
+#include "front_end/verdict/judge.h"
 
 #define FIRST_RETRY_US (2 * G_TIME_SPAN_SECOND)
 #define LAST_RETRY_US (64 * G_TIME_SPAN_SECOND)
@@ -71,9 +65,9 @@ static RkRankSet *find_stuck(RkHangWatch *watch, RkLedgerChoice choice, int64_t 
 {
     fetch(watch, choice);
     g_autoptr(RkMpiWaits) waits = rk_mpi_waits_new(watch->ranks, watch->size);
-    RkRankSet *stuck = rk_deadlock_find_stuck(waits, NULL);
+    RkRankSet *stuck = rk_judge_suspect(waits);
     *run_needed_us =
-        PROOF_RUN_US + rk_deadlock_bytes_under_way(waits, stuck) / SLOWEST_BYTES_PER_US;
+        RK_PROOF_RUN_US + rk_deadlock_bytes_under_way(waits, stuck) / RK_SLOWEST_BYTES_PER_US;
     return stuck;
 }
 
@@ -196,45 +190,25 @@ bool rk_hang_watch_wants_stacks(const RkHangWatch *watch)
     return watch->now_us >= watch->retry_at_us && has_waited_enough(watch, watch->stuck);
 }
 
-RkVerdict *rk_hang_watch_judge(RkHangWatch *watch, const RkReport *report)
+RkWaitHistory rk_hang_watch_history(RkHangWatch *watch)
 {
     rk_hang_watch_read(watch, RK_LEDGERS_ALL, &watch->size);
+    rk_rank_set_keep(watch->has_run, watch->stuck);
+    return (RkWaitHistory){
+        .ranks = watch->ranks,
+        .size = watch->size,
+        .settled = has_waited_enough(watch, watch->has_run) ? watch->has_run : NULL,
+        .was_proven = watch->proven_progress == watch->total.progress,
+        .in_mpi = true,
+        .quiet_us = rk_hang_watch_quiet_us(watch),
+    };
+}
+
+void rk_hang_watch_note_sample(RkHangWatch *watch, bool is_proven)
+{
     if (rk_hang_watch_wants_stacks(watch)) {
         watch->retry_us = CLAMP(2 * watch->retry_us, FIRST_RETRY_US, LAST_RETRY_US);
         watch->retry_at_us = watch->now_us + watch->retry_us;
     }
-    g_autoptr(RkMpiWaits) waits = rk_mpi_waits_new(watch->ranks, watch->size);
-    g_autofree RkRankThreads *threads = rk_rank_threads_survey(waits, report);
-    g_autoptr(RkRankSet) stuck = rk_deadlock_find_stuck(waits, threads);
-    bool is_proven = has_waited_enough(watch, stuck);
     watch->proven_progress = is_proven ? watch->total.progress : watch->proven_progress;
-    return rk_explain_waits(waits, threads, stuck, is_proven);
-}
-
-RkVerdict *rk_hang_watch_judge_paused(RkHangWatch *watch, RkReport *report)
-{
-    rk_hang_watch_read(watch, RK_LEDGERS_ALL, &watch->size);
-    g_autofree RkRankState *ranks = g_memdup2(watch->ranks, watch->size * sizeof *ranks);
-    g_autofree RkRankLedger *ledgers = g_new(RkRankLedger, watch->size);
-    for (uint32_t rank = 0; rank < watch->size; rank++) {
-        if (ranks[rank].ledger) {
-            ledgers[rank] = *ranks[rank].ledger;
-            ranks[rank].ledger = &ledgers[rank];
-            RK_FOREACH_VALUE (const RkCaller, caller, ledgers[rank].callers) {
-                ledgers[rank].stopped &= !caller->call;
-            }
-        }
-    }
-    g_autoptr(RkMpiWaits) waits = rk_mpi_waits_new(ranks, watch->size);
-    g_autofree RkRankThreads *threads = rk_rank_threads_survey(waits, report);
-    g_autoptr(RkRankSet) stuck = rk_deadlock_find_stuck(waits, threads);
-    rk_list_waits(waits, report);
-    return rk_explain_waits(waits, threads, stuck, watch->proven_progress == watch->total.progress);
-}
-
-void rk_hang_watch_list_waits(RkHangWatch *watch, RkReport *report)
-{
-    rk_hang_watch_read(watch, RK_LEDGERS_ALL, &watch->size);
-    g_autoptr(RkMpiWaits) waits = rk_mpi_waits_new(watch->ranks, watch->size);
-    rk_list_waits(waits, report);
 }

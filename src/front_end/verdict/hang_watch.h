@@ -1,4 +1,4 @@
-/* hang_watch.h: follows a job's ledgers over time, and says whether and why it hangs.
+/* hang_watch.h: follows a job's ledgers over time, and says when to look for a deadlock.
  *
  * Feed it a round about twice a second. When it wants stacks, or when a report is due anyway: take
  * the stacks, let the ranks go, feed it another round, and ask for the verdict. That last round
@@ -8,8 +8,8 @@
  * deadlock, and for a verdict, so the calls that take a watch which is not const may wait. */
 #pragma once
 
-#include "common/model/report.h"
 #include "front_end/verdict/node_ledgers.h"
+#include "front_end/verdict/wait_history.h"
 
 typedef struct RkHangWatch RkHangWatch;
 
@@ -41,20 +41,10 @@ int64_t rk_hang_watch_quiet_us(const RkHangWatch *watch);
  */
 bool rk_hang_watch_wants_stacks(const RkHangWatch *watch);
 
-/**
- * Returns the verdict on the last round and @report's stacks: a "deadlock", proven or likely, or a
- * likely "stall". Returns NULL if the ledgers show no rank that waits for one that stands still.
- */
-RkVerdict *rk_hang_watch_judge(RkHangWatch *watch, const RkReport *report);
+/** Returns what the judge needs of the last round. It lasts as rk_hang_watch_read()'s states do. */
+RkWaitHistory rk_hang_watch_history(RkHangWatch *watch);
 
-/**
- * The same for a job that a debugger has stopped: a rank that is inside an MPI call is taken to
- * wait there. Nothing is proven so, but a proof holds while no rank has
- * made progress. It also sets @report's pending messages and wait-for edges.
- */
-RkVerdict *rk_hang_watch_judge_paused(RkHangWatch *watch, RkReport *report);
-
-/** Sets @report's pending messages and wait-for edges from the last round. */
-void rk_hang_watch_list_waits(RkHangWatch *watch, RkReport *report);
+/** Notes that stacks have been judged with the last round, and whether that proved a deadlock. */
+void rk_hang_watch_note_sample(RkHangWatch *watch, bool is_proven);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkHangWatch, rk_hang_watch_free)

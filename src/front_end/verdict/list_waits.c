@@ -3,7 +3,6 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/verdict/comm_table.h"
-#include "front_end/verdict/wait_blame.h"
 
 static const RkMessageOperation operations[RK_N_OP_KINDS] = {
     [RK_OP_SEND] = RK_OPERATION_SEND,          [RK_OP_SYNC_SEND] = RK_OPERATION_SEND,
@@ -70,31 +69,7 @@ static void list_pending(const RkMpiWaits *waits, GArray *list)
     g_array_sort(list, compare_ranks);
 }
 
-static void list_edges(const RkMpiWaits *waits, GArray *edges)
-{
-    g_autoptr(GPtrArray) holding = rk_blame_holding_waits(waits);
-    g_autoptr(GHashTable) waiters = rk_comm_table_new();
-    RK_FOREACH (const RkMpiWait, wait, holding) {
-        const RkCaller *caller = wait->caller;
-        RkWaitEdge edge = {
-            .call = caller->polled ? caller->polled : caller->call,
-            .any = caller->needs_one || (wait->awaited && wait->op->kind != RK_OP_COLLECTIVE),
-        };
-        int64_t target = wait->awaited ? -1 - (int64_t)wait->awaited->index : wait->op->peer;
-        RkRankSet **ranks = rk_comm_table_obtain(
-            waiters, (RkCommKey){0, target, (intptr_t)edge.call, edge.any}, sizeof *ranks);
-        if (!*ranks) {
-            *ranks = edge.ranks = rk_rank_set_new();
-            edge.awaited = wait->awaited ? rk_rank_set_copy(wait->awaited->ranks)
-                                         : rk_rank_set_new_single(wait->op->peer);
-            g_array_append_val(edges, edge);
-        }
-        rk_rank_set_add(*ranks, wait->rank);
-    }
-}
-
-void rk_list_waits(const RkMpiWaits *waits, RkReport *report)
+void rk_list_pending(const RkMpiWaits *waits, RkReport *report)
 {
     list_pending(waits, g_array_set_size(report->pending, 0));
-    list_edges(waits, g_array_set_size(report->waits, 0));
 }

@@ -1,31 +1,26 @@
-/* wait_blame.h: follows the waits to the ranks where they end. Ranks that merely wait behind others
- * are left out. */
+/* wait_blame.h: follows the graph's waits to the ranks where they end. Ranks that merely wait
+ * behind others are left out. */
 #pragma once
 
-#include "front_end/verdict/rank_threads.h"
+#include "front_end/verdict/job_graph.h"
 
 typedef struct {
     GPtrArray *waits;   /* RkMpiWait, by rank: those of @waiters that lead to the fault. */
     RkRankSet *waiters; /* The cycle with all who are in its collectives, or who waits for @ends. */
     RkRankSet *ends;    /* Ranks that are waited for and wait for nobody. Empty for a cycle. */
-    RkRankSet *culprits; /* @ends, or the smallest groups of @waiters by call site. */
+    /* @ends, but for those that wait for Rankle knows not whom; or the odd ones out in a cycle. */
+    RkRankSet *culprits;
+    RkEvidence evidence; /* Of the weakest edge from @waiters to the fault. */
 } RkBlame;
 
-/**
- * Returns the RkMpiWaits that block their threads, by rank. Of each thread's operations, these are
- * the ones with the highest RkMatch.
- */
-GPtrArray *rk_blame_holding_waits(const RkMpiWaits *waits);
-
-/**
- * Finds the fault among the @stuck ranks, or among all if that set is empty. Returns NULL if no
- * rank waits, or if all waits end at ranks that are making progress.
- */
-RkBlame *rk_blame_new(const RkMpiWaits *waits, const RkRankThreads *threads,
-                      const RkRankSet *stuck);
+/** Returns a blame of nobody. */
+RkBlame *rk_blame_new(void);
 void rk_blame_free(RkBlame *blame);
 
-/** Splits @ranks by their place in the user's code. Returns an array that owns its RkRankSet. */
-GPtrArray *rk_blame_group_by_place(const RkRankSet *ranks, const RkRankThreads *threads);
+/**
+ * Finds the fault among the nodes that @is_stuck marks, or among all if it is NULL. It follows
+ * edges with at most the evidence @most. Returns NULL if no rank waits.
+ */
+RkBlame *rk_blame_find(const RkJobGraph *job, const bool *is_stuck, RkEvidence most);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkBlame, rk_blame_free)

@@ -3,7 +3,6 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/net/local_socket.h"
-#include "front_end/verdict/from_hosts.h"
 #include "node/agent/run_client.h"
 
 #include <sys/socket.h>
@@ -42,11 +41,7 @@ static RkReport *sample(RkWatch *watch, RkNode *node, const RkRunRequest *reques
                                  &(RkLocateRequest){request->member}, RK_AGENT_PATIENCE_US, error)
                 : NULL;
     const RkLocateReply *place = rk_message_read(reply, &rk_locate_reply_schema, error);
-    RkReport *report = place ? rk_watch_sample(watch, place->job, options, error) : NULL;
-    if (report) {
-        rk_report_suspect_hosts(report);
-    }
-    return report;
+    return place ? rk_watch_sample(watch, place->job, options, &(RkSampleContext){0}, error) : NULL;
 }
 
 static void send_to_client(Client *client, RkMessage *message)

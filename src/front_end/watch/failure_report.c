@@ -4,8 +4,6 @@
 #include "common/base/text.h"
 #include "common/model/report_json.h"
 #include "front_end/verdict/failure_causes.h"
-#include "front_end/verdict/from_hosts.h"
-#include "front_end/verdict/verdict.h"
 #include "front_end/watch/variables_sample.h"
 
 // A higher value is more of a cause, and less of a consequence.
@@ -141,9 +139,7 @@ RkReport *rk_read_failure(RkWatch *watch, RkNode *node, const RkFailureEvent *ev
     }
     merge_announcements(&collection, node);
     RkReport *report = rk_report_gather_finish(&collection.gather, 0, NULL, RK_UNSEEN_REASON, NULL);
-    bool is_termination = weigh(report) == TERMINATION;
-    rk_report_conclude_failure(report, is_termination ? rk_watch_judge_waits(job, report) : NULL);
-    rk_report_suspect_hosts(report);
+    rk_watch_conclude(weigh(report) == TERMINATION ? job : NULL, &(RkSampleContext){0}, report);
     rk_watch_add_variables(watch, id, report);
     return report;
 }

@@ -1,8 +1,6 @@
 #include "front_end/watch/hang_check.h"
 
 #include "common/base/scoped.h"
-#include "front_end/verdict/from_hosts.h"
-#include "front_end/verdict/verdict.h"
 #include "front_end/watch/variables_sample.h"
 
 #define SAMPLES 3
@@ -10,9 +8,14 @@
 #define LOSS_QUIET_US (3 * G_TIME_SPAN_SECOND)
 
 // A job that is slow by nature has to stand still twice as long each time.
+static int64_t patience_us(const RkJobHistory *job, int64_t hang_after_us)
+{
+    return MAX(hang_after_us, 2 * job->last_standstill_us);
+}
+
 static bool is_overdue(const RkJobHistory *job, int64_t hang_after_us)
 {
-    return job->quiet_us >= MAX(hang_after_us, 2 * job->last_standstill_us) && !job->is_reported;
+    return job->quiet_us >= patience_us(job, hang_after_us) && !job->is_reported;
 }
 
 static bool is_loss_due(const RkJobHistory *job)
@@ -77,7 +80,11 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
     request->samples = job->in_mpi ? 1 : SAMPLES;
     request->interval_us = SAMPLE_INTERVAL_US;
     request->asks_gpus = is_overdue(job, hang_after_us);
-    g_autoptr(RkReport) report = rk_watch_sample(watch, *id, request, NULL);
+    RkSampleContext context = {MAX(patience_us(job, hang_after_us), 1)};
+    if (is_loss_due(job)) {
+        context.overdue_us = MIN(context.overdue_us, LOSS_QUIET_US);
+    }
+    g_autoptr(RkReport) report = rk_watch_sample(watch, *id, request, &context, NULL);
     job = rk_watch_find_job(watch, *id);
     if (!report || !job || job->has_failed) {
         return NULL;
@@ -88,10 +95,6 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
     if (!*is_hung && !reports_loss) {
         return NULL;
     }
-    if (!job->is_proven && report->failures->len == 0) {
-        rk_report_conclude_standstill(report, job->quiet_us, job->in_mpi);
-    }
-    rk_report_suspect_hosts(report);
     rk_watch_add_variables(watch, *id, report);
     return g_steal_pointer(&report);
 }

@@ -4,13 +4,11 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/agents/deploy.h"
-#include "front_end/verdict/from_stacks.h"
-#include "front_end/verdict/verdict.h"
+#include "front_end/render/conclusion.h"
+#include "front_end/verdict/graph_lists.h"
+#include "front_end/verdict/judge.h"
 #include "front_end/watch/rounds.h"
 #include "node/launchers/cuda_settings.h"
-
-// A job that has stood still for less may be between two messages.
-#define STANDSTILL_US (2 * G_TIME_SPAN_SECOND)
 
 static RkWatch *make_watch(RkAgents *agents, const RkWatchOptions *options, bool is_launch)
 {
@@ -170,15 +168,6 @@ void rk_watch_take_round(RkWatch *watch, bool whole)
     rk_take_round(watch, whole);
 }
 
-void rk_watch_list_waits(RkWatch *watch, const char *id, RkReport *report)
-{
-    G_GNUC_UNUSED g_autoptr(RkLock) turn = rk_lock_take(&watch->jobs_lock);
-    const RkJobHistory *job = rk_watch_find_job(watch, id);
-    if (job) {
-        rk_hang_watch_list_waits(job->hang, report);
-    }
-}
-
 // Returns the merged stacks of job @id, and then takes a round. The caller holds the lock on the
 // jobs.
 static RkReport *gather_stacks(RkWatch *watch, const char *id, RkStacksRequest request,
@@ -202,47 +191,45 @@ static RkReport *gather_stacks(RkWatch *watch, const char *id, RkStacksRequest r
     return g_steal_pointer(&report);
 }
 
+// @job may be NULL.
+static RkWaitHistory recall(const RkJobHistory *job, const RkSampleContext *context)
+{
+    RkWaitHistory history =
+        job && job->in_mpi ? rk_hang_watch_history(job->hang) : (RkWaitHistory){0};
+    history.quiet_us = job ? job->quiet_us : 0;
+    history.is_overdue = context->overdue_us && history.quiet_us >= context->overdue_us;
+    history.stops = context->stops;
+    return history;
+}
+
+void rk_watch_conclude(const RkJobHistory *job, const RkSampleContext *context, RkReport *report)
+{
+    RkWaitHistory history = recall(job, context);
+    history.sees_through_halts = context->stops != NULL;
+    rk_report_conclude(report, &history);
+    if (history.in_mpi) {
+        rk_hang_watch_note_sample(job->hang, report->failures->len == 0 && report->verdict &&
+                                                 report->verdict->certainty == RK_CERTAINTY_PROVEN);
+    }
+}
+
 RkReport *rk_watch_sample(RkWatch *watch, const char *id, const RkStacksRequest *request,
-                          GError **error)
+                          const RkSampleContext *context, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(RkLock) turn = rk_lock_take(&watch->jobs_lock);
     RkReport *report = gather_stacks(watch, id, *request, error);
-    if (!report) {
-        return NULL;
-    }
-    rk_report_conclude(report);
-    // A GPU's fault says more than the waits that follow from it.
-    const RkJobHistory *job = report->failures->len > 0 ? NULL : rk_watch_find_job(watch, id);
-    RkVerdict *verdict = job && job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;
-    bool is_paused = watch->is_debugger && job && job->in_mpi &&
-                     !(verdict && verdict->certainty == RK_CERTAINTY_PROVEN);
-    if (is_paused) {
-        rk_verdict_free(verdict);
-        verdict = rk_hang_watch_judge_paused(job->hang, report);
-    }
-    if (verdict) {
-        rk_verdict_free(report->verdict);
-        report->verdict = verdict = rk_verdict_deepen(verdict, report);
-        bool hangs = verdict->certainty == RK_CERTAINTY_PROVEN || job->quiet_us >= STANDSTILL_US;
-        report->outcome = hangs ? RK_OUTCOME_HANG : RK_OUTCOME_RUNNING;
-    }
-    if (job && !is_paused) {
-        rk_hang_watch_list_waits(job->hang, report);
+    if (report) {
+        rk_watch_conclude(rk_watch_find_job(watch, id), context, report);
     }
     return report;
 }
 
-// Who waits for whom is known only of a job that had stood still.
-RkVerdict *rk_watch_judge_waits(const RkJobHistory *job, RkReport *report)
+GArray *rk_watch_find_held(RkWatch *watch, const char *id, const GArray *stops)
 {
-    if (!job || job->quiet_us < STANDSTILL_US) {
-        return NULL;
-    }
-    g_autoptr(RkVerdict) verdict = job->in_mpi ? rk_hang_watch_judge(job->hang, report) : NULL;
-    verdict = rk_verdict_deepen(verdict ? verdict : rk_verdict_from_stacks(report), report);
-    if (!verdict || verdict->culprits->len == 0) {
-        return NULL;
-    }
-    rk_hang_watch_list_waits(job->hang, report);
-    return g_steal_pointer(&verdict);
+    G_GNUC_UNUSED g_autoptr(RkLock) turn = rk_lock_take(&watch->jobs_lock);
+    RkWaitHistory history =
+        recall(rk_watch_find_job(watch, id), &(RkSampleContext){.stops = stops});
+    g_autoptr(RkReport) no_stacks = rk_report_new();
+    g_autoptr(RkJudgement) judgement = rk_judge(no_stacks, &history);
+    return rk_graph_list_held(judgement->job);
 }

@@ -106,17 +106,22 @@ void rk_watch_note_last_rank(RkWatch *watch, RkNode *node, const RkLastRankEvent
  */
 void rk_watch_take_round(RkWatch *watch, bool whole);
 
-/** Sets @report's pending messages and wait-for edges from job @id's last round. */
-void rk_watch_list_waits(RkWatch *watch, const char *id, RkReport *report);
-
 RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id);
 
-/** Returns the report on where job @id is now, with its verdict, but without suspected hosts. It
- * also takes a round. */
-RkReport *rk_watch_sample(RkWatch *watch, const char *id, const RkStacksRequest *request,
-                          GError **error);
+/** What the caller knows that bears on a verdict. */
+typedef struct {
+    int64_t overdue_us;  /* After this long without progress the job counts as hung; 0 for never. */
+    const GArray *stops; /* RkRankStop, in a debugger; else NULL. */
+} RkSampleContext;
 
-/** Returns who held up whom in @job, which may be NULL, and lists that in @report; or NULL. */
-RkVerdict *rk_watch_judge_waits(const RkJobHistory *job, RkReport *report);
+/** Returns the report on where job @id is now, with its verdict. It also takes a round. */
+RkReport *rk_watch_sample(RkWatch *watch, const char *id, const RkStacksRequest *request,
+                          const RkSampleContext *context, GError **error);
+
+/** Concludes @report with what is known of @job, which may be NULL. */
+void rk_watch_conclude(const RkJobHistory *job, const RkSampleContext *context, RkReport *report);
+
+/** Returns the RkHeldRanks that wait for the RkRankStop in @stops, by job @id's last round. */
+GArray *rk_watch_find_held(RkWatch *watch, const char *id, const GArray *stops);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkWatch, rk_watch_free)

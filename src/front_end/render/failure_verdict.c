@@ -1,10 +1,10 @@
-#include "front_end/verdict/from_failure.h"
+#include "front_end/render/failure_verdict.h"
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/position_text.h"
 #include "front_end/render/wait_phrases.h"
 #include "front_end/verdict/failure_causes.h"
-#include "front_end/verdict/positions.h"
 
 #include <string.h>
 
@@ -48,7 +48,6 @@ static RkVerdict *judge_termination(const RkFailure *failure, const RkVerdict *w
         rk_text_intern("A scheduler does this at the time limit, and a launcher when "
                        "it is told to stop or has lost a rank that Rankle does not watch.");
     if (waits) {
-        verdict->has_proof = waits->certainty == RK_CERTAINTY_PROVEN;
         RK_FOREACH (const RkParty, party, waits->culprits) {
             rk_verdict_add_culprit(verdict, party->ranks, &party->place);
         }

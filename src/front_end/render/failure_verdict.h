@@ -1,4 +1,4 @@
-/* from_failure.h: the verdict on a job in which a rank has failed. */
+/* failure_verdict.h: the verdict on a job in which a rank has failed. */
 #pragma once
 
 #include "common/model/report.h"

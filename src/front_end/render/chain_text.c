@@ -1,0 +1,90 @@
+#include "front_end/render/chain_text.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/symbols/names.h"
+
+enum {
+    MAX_DESCRIBED = 2, // How many different chains the summary describes. The report has all.
+};
+
+static const struct {
+    RkChainFault fault;
+    const char *ending, *advice;
+} faults[] = {
+    {RK_CHAIN_FAULT_FORK, ", which was locked when the process forked and so stays locked",
+     "A forked child has only the thread that forked. Fork before starting threads, or use "
+     "posix_spawn or multiprocessing's \"spawn\"."},
+    {RK_CHAIN_FAULT_ORPHAN, ", which no thread is left to release",
+     "Look for a path on which a thread ends, or goes on, without unlocking."},
+    {RK_CHAIN_FAULT_BARRIER, ", which part of the team has passed by to the end of the region",
+     "Every thread of a team must reach each barrier. Look for a branch around it."},
+    {RK_CHAIN_FAULT_CYCLE, "",
+     "Take locks in one order everywhere, and hold none while waiting for a thread."},
+};
+
+static const char *describe_link(const RkChain *chain, size_t index)
+{
+    const RkChainLink *link = rk_chain_link(chain, index);
+    if (!link->waits) {
+        const char *function = rk_name_shorten(link->call ? link->call : link->place.function);
+        return rk_text_intern_printf("%s is in %s", link->who,
+                                     function ? function : "library code");
+    }
+    bool is_cycle = chain->fault == RK_CHAIN_FAULT_CYCLE;
+    const RkChainLink *next = index + 1 < chain->links->len ? link + 1
+                              : is_cycle                    ? rk_chain_link(chain, chain->entry)
+                                                            : NULL;
+    const char *awaited = !next ? NULL : next == link ? "it itself" : next->who;
+    return rk_text_intern_printf("%s %s", link->who, rk_wait_describe(link->waits, awaited));
+}
+
+static const char *advise(const RkChain *chain, const char *usual)
+{
+    return chain->fault == RK_CHAIN_FAULT_CYCLE && rk_chain_has_wait(chain, RK_WAIT_GIL)
+               ? "Release the GIL before taking a lock that is held while Python is called."
+               : usual;
+}
+
+// Appends the sentence on @evidence to @summary. Returns the advice for its fault, or NULL.
+static const char *append_sentence(GString *summary, const RkChainEvidence *evidence)
+{
+    const RkChain *chain = evidence->chain;
+    g_autofree char *who = rk_rank_set_describe(evidence->ranks);
+    g_string_append_printf(summary, "%sIn %s, ", summary->len ? " " : "", who);
+    for (size_t i = 0; i < chain->links->len; i++) {
+        g_autofree char *line = rk_frame_format_line(&rk_chain_link(chain, i)->place);
+        g_string_append_printf(summary, "%s%s", i ? "; " : "", describe_link(chain, i));
+        g_string_append_printf(summary, line ? " (%s)" : "", line);
+    }
+    const char *advice = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
+        if (chain->fault == faults[i].fault) {
+            g_string_append(summary, faults[i].ending);
+            advice = rk_text_intern(advise(chain, faults[i].advice));
+        }
+    }
+    g_string_append_c(summary, '.');
+    return advice;
+}
+
+const char *rk_chains_summarise(const GArray *list, GString *summary)
+{
+    const char *advice = NULL;
+    for (size_t i = 0; i < MIN(list->len, MAX_DESCRIBED); i++) {
+        const char *own = append_sentence(summary, &g_array_index(list, RkChainEvidence, i));
+        advice = own ? own : advice;
+    }
+    return advice;
+}
+
+void rk_chains_add_details(const GArray *list, RkVerdict *verdict)
+{
+    for (size_t i = 0; i < MIN(list->len, MAX_DESCRIBED); i++) {
+        const RkChainEvidence *evidence = &g_array_index(list, RkChainEvidence, i);
+        for (size_t j = 0; j < evidence->chain->links->len; j++) {
+            rk_verdict_add_detail(verdict, evidence->ranks, describe_link(evidence->chain, j),
+                                  &rk_chain_link(evidence->chain, j)->place);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+#include "front_end/render/conclusion.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "front_end/render/failure_verdict.h"
+#include "front_end/render/judgement_text.h"
+#include "front_end/render/position_text.h"
+#include "front_end/render/rank_text.h"
+#include "front_end/verdict/failure_causes.h"
+#include "front_end/verdict/from_exception.h"
+#include "front_end/verdict/graph_lists.h"
+#include "front_end/verdict/host_suspects.h"
+#include "front_end/verdict/judge.h"
+#include "front_end/verdict/list_waits.h"
+#include "front_end/verdict/plain_cause.h"
+
+static void list_waits(const RkJudgement *judgement, RkReport *report)
+{
+    rk_list_pending(judgement->waits, report);
+    rk_graph_list_waits(judgement->job, g_array_set_size(report->waits, 0));
+}
+
+// Returns who held up whom before the job was ended, or NULL. That is known only of a job that had
+// stood still.
+static RkVerdict *judge_before_end(RkReport *report, const RkWaitHistory *history, bool *has_proof)
+{
+    if (history->quiet_us < RK_STANDSTILL_US) {
+        return NULL;
+    }
+    g_autoptr(RkJudgement) judgement = rk_judge(report, history);
+    if (rk_rank_set_is_empty(judgement->culprits) || judgement->kind == RK_VERDICT_LOST_NODE) {
+        return NULL;
+    }
+    *has_proof = judgement->has_proof;
+    list_waits(judgement, report);
+    return rk_judgement_word(judgement, false);
+}
+
+// Adds what @parties say of ranks other than @described.
+static void add_other_details(RkVerdict *verdict, const GPtrArray *parties,
+                              const RkRankSet *described)
+{
+    RK_FOREACH (const RkParty, detail, parties) {
+        if (!rk_rank_set_is_subset(detail->ranks, described)) {
+            rk_verdict_add_detail(verdict, detail->ranks, detail->text, &detail->place);
+        }
+    }
+}
+
+// For a @failure that is the consequence of the loss of other ranks.
+static RkVerdict *word_loss(const RkReport *report, const RkRankSet *lost, const RkVerdict *failure)
+{
+    g_autoptr(GString) loss = g_string_new(NULL);
+    const char *advice = rk_summarise_loss(report, lost, loss);
+    RkVerdict *verdict = rk_verdict_new(RK_VERDICT_LOST_NODE, RK_CERTAINTY_LIKELY, "%s %s",
+                                        loss->str, failure->summary);
+    verdict->advice = rk_text_intern(advice);
+    verdict->host = rk_hosts_find_common(report, lost);
+    verdict->cause = rk_cause_new(RK_CAUSE_LOST_NODE, RK_CERTAINTY_LIKELY, &rk_plain_cause_schema,
+                                  &(RkPlainCause){(RkRankSet *)lost, .host = verdict->host});
+    rk_verdict_add_culprit(verdict, lost, NULL);
+    rk_verdict_add_detail(verdict, lost, rk_agree(lost, "is unreached", "are unreached"), NULL);
+    add_other_details(verdict, failure->details, lost);
+    return verdict;
+}
+
+// For a @failure that only says that a peer has gone.
+static RkVerdict *word_leavers(const RkReport *report, const RkRankSet *leavers,
+                               const RkVerdict *failure)
+{
+    const RkStack *traceback = rk_report_find_exception(report);
+    RkActivity activity = rk_stack_activity(traceback);
+    g_autofree char *who = rk_rank_set_describe(leavers), *where = rk_place_phrase(activity.place);
+    RkVerdict *verdict = rk_verdict_new(
+        RK_VERDICT_EXIT, RK_CERTAINTY_LIKELY, "%s left the job while rank %u still waited in %s%s.",
+        who, rk_rank_set_next(traceback->ranks, 0), activity.mpi_call.name, where);
+    verdict->advice = rk_text_intern("Every rank must make the same calls. Look for a branch, or a "
+                                     "data set that gives one rank fewer batches.");
+    verdict->cause = rk_cause_new(RK_CAUSE_LEFT_JOB, RK_CERTAINTY_LIKELY, &rk_plain_cause_schema,
+                                  &(RkPlainCause){(RkRankSet *)leavers, traceback->ranks});
+    // These ranks have exited, so they are shown at the call that they failed to make.
+    rk_verdict_add_culprit(verdict, leavers, activity.place);
+    rk_verdict_add_detail(verdict, leavers, "left without making this call", activity.place);
+    add_other_details(verdict, failure->details, leavers);
+    return verdict;
+}
+
+// Takes @failure, and returns a verdict that also says that all its culprits run on @host.
+static RkVerdict *word_with_host(RkVerdict *failure, const char *host, bool is_suspect)
+{
+    g_autoptr(GString) summary = g_string_new(failure->summary);
+    rk_summarise_host(host, is_suspect, summary);
+    failure->summary = rk_text_intern(summary->str);
+    failure->host = is_suspect ? host : NULL;
+    return failure;
+}
+
+static RkVerdict *judge_failure(RkReport *report, const RkWaitHistory *history)
+{
+    bool has_proof = false;
+    bool is_ended = g_array_index(report->failures, RkFailure, 0).kind == RK_VERDICT_TERMINATED;
+    g_autoptr(RkVerdict) waits = is_ended ? judge_before_end(report, history, &has_proof) : NULL;
+    g_autoptr(RkVerdict) failure = rk_verdict_from_failure(report, waits);
+    if (waits && !failure->cause) {
+        failure->cause = rk_cause_copy(waits->cause);
+    }
+    g_autoptr(RkRankSet) lost =
+        rk_hosts_find_losses_behind(report, failure->kind, failure->culprits->len > 0);
+    if (!has_proof && !rk_rank_set_is_empty(lost)) {
+        return word_loss(report, lost, failure);
+    }
+    g_autoptr(RkRankSet) leavers = rk_report_find_leavers(report);
+    if (!rk_rank_set_is_empty(leavers)) {
+        return word_leavers(report, leavers, failure);
+    }
+    g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(failure);
+    const char *host = rk_hosts_find_suspect(report, culprits);
+    return host ? word_with_host(g_steal_pointer(&failure), host, !has_proof)
+                : g_steal_pointer(&failure);
+}
+
+static RkJobOutcome outcome_of(const RkFailure *first)
+{
+    bool is_exit =
+        first->kind == RK_VERDICT_EXIT || (first->kind == RK_VERDICT_EXCEPTION && !first->signal);
+    return rk_failure_is_kill(first) ? RK_OUTCOME_KILLED
+           : is_exit                 ? RK_OUTCOME_EXIT
+                                     : RK_OUTCOME_CRASH;
+}
+
+void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
+{
+    static const RkWaitHistory unwatched = {0};
+    history = history ? history : &unwatched;
+    g_clear_pointer(&report->verdict, rk_verdict_free);
+    if (report->failures->len > 0) {
+        rk_failures_find_causes(report);
+        rk_report_sort(report);
+        report->verdict = judge_failure(report, history);
+        report->outcome = outcome_of(&g_array_index(report->failures, RkFailure, 0));
+        return;
+    }
+    rk_report_sort(report);
+    g_autoptr(RkJudgement) judgement = rk_judge(report, history);
+    report->verdict = rk_judgement_word(judgement, true);
+    report->outcome = judgement->hangs ? RK_OUTCOME_HANG : RK_OUTCOME_RUNNING;
+    if (history->size > 0) {
+        list_waits(judgement, report);
+    }
+}
+
+void rk_report_add_later_failure(RkReport *report, const RkFailure *failure)
+{
+    RK_FOREACH_VALUE (const RkFailure, known, report->failures) {
+        if (known->rank == failure->rank && !rk_failure_is_kill(known)) {
+            return;
+        }
+    }
+    g_array_append_vals(report->failures, failure, 1);
+    g_autoptr(RkRankSet) ranks = rk_rank_set_new_single(failure->rank);
+    g_autofree char *text = g_strdup_printf("died of %s afterwards", failure->signal);
+    rk_verdict_add_detail(report->verdict, ranks, text, NULL);
+}

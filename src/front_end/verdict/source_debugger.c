@@ -1,0 +1,26 @@
+#include "common/base/scoped.h"
+#include "front_end/verdict/sources.h"
+
+static bool is_inside_mpi(const RkJobGraph *job, uint32_t rank)
+{
+    const RkRankLedger *ledger = rank < job->waits->size ? job->waits->ranks[rank].ledger : NULL;
+    return ledger && (rk_rank_ledger_call(ledger, 0) || ledger->phase == RK_PHASE_FINALIZING);
+}
+
+void rk_source_debugger(RkJobGraph *job)
+{
+    const RkWaitHistory *history = job->history;
+    if (!history->stops) {
+        return;
+    }
+    RK_FOREACH_VALUE (const RkRankStop, stop, history->stops) {
+        RK_FOREACH_RANK (rank, stop->ranks) {
+            // A rank that has faulted or hit a breakpoint inside MPI was not waiting there.
+            if (rank < job->size && !(history->sees_through_halts && stop->kind == RK_HALT_PLAIN &&
+                                      is_inside_mpi(job, rank))) {
+                job->ranks[rank].hindrance = RK_HINDRANCE_DEBUGGER;
+                job->ranks[rank].stop = stop;
+            }
+        }
+    }
+}
