@@ -20,7 +20,7 @@ foreach(kind unit integration)
   endforeach()
 endforeach()
 # These start first, so that no core idles at the end.
-set_tests_properties(test_check test_cluster_run test_cluster_stacks test_compare test_harmless
+set_tests_properties(test_cases test_check test_cluster_run test_cluster_stacks test_compare test_harmless
   PROPERTIES COST 1000)
 
 add_test(NAME test_structure COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/unit/test_structure.py)
@@ -34,7 +34,7 @@ foreach(source ${sources})
 endforeach()
 
 # `make test` runs these without the sanitizers, and the rest with them.
-set_property(TEST test_bindings test_bystanders test_check test_cluster_run
+set_property(TEST test_bindings test_bystanders test_cases test_check test_cluster_run
   test_cluster_stacks test_compare test_corpus
   test_correct_programs test_dap test_deadlock_simulation test_deadlocks test_debug_files
   test_debug_kills test_debug_python test_debug_safety test_debug_step test_doctor test_failures test_find_ranks

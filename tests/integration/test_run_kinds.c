@@ -1,6 +1,5 @@
-/* `rankle run` on serial programs, scripts, static programs, and the cases in tests/cases. */
+/* `rankle run` on serial programs, scripts and static programs. */
 #include "support/hang_job.h"
-#include "support/python.h"
 
 #include <signal.h>
 
@@ -83,59 +82,6 @@ static void test_without_preload(const char *mpi, G_GNUC_UNUSED const void *data
     assert_hang(job, "likely deadlock", "no deadlock can be proven");
 }
 
-static Output *run_case(const char *mpi, const char *name, const char *options)
-{
-    return shell("rm -rf case && cp -r $TESTS/cases/%s case && cd case && export MPICC=mpicc.%s "
-                 "MPIFC=mpif90.%s MPIRUN=mpirun.%s TORCHRUN=" TOOLS "/torch/bin/torchrun "
-                 "GLOO_SOCKET_IFNAME=lo && eval \"$(jq -r '.build, .before // empty' "
-                 "case.json)\" && eval '\"$RANKLE\"' run %s"
-                 " --dir out -- \"$(jq -r .launch case.json)\"",
-                 name, mpi, mpi, mpi, options);
-}
-
-// A case that has a status ends as it does without Rankle.
-static void test_surviving_case(const char *mpi, const void *name)
-{
-    g_autoptr(Output) job = run_case(mpi, name, "--hang-after 3s");
-    g_autofree char *status = g_strdup_printf("%d", job->status),
-                    *pattern = jq("case/case.json", ".must_print"),
-                    *outcome = jq("case/case.json", ".outcome // \"hang\"");
-    assert_jq("case/case.json", ".status", status);
-    assert_matches(job->out, pattern);
-    assert_jq("case/out/report.json", ".outcome", outcome);
-    check_contains(G_STRLOC, job->err, "Deadlock (proven)", g_str_equal(outcome, "hang"));
-}
-
-static void test_mpich_case(gconstpointer name)
-{
-    test_surviving_case("mpich", name);
-}
-
-static void check_case(const char *mpi, const char *name, const char *options)
-{
-    g_autoptr(Output) job = run_case(mpi, name, options);
-    g_assert_cmpint(job->status, !=, 0);
-    g_autofree char *expected =
-        jq("case/case.json", "[.outcome, .culprit_ranks, .culprit_file, .culprit_line]");
-    assert_jq("case/out/report.json",
-              "def ranks: split(\",\")[] | split(\"-\") | map(tonumber) | range(.[0]; .[-1] + 1);"
-              ".outcome as $outcome | .verdict.culprits[] "
-              "| [$outcome, [.ranks | ranks], (.file | sub(\".*/\"; \"\")), .line]",
-              expected);
-}
-
-static void test_case(const char *mpi, const void *name)
-{
-    check_case(mpi, name, KILL_WHEN_QUIET);
-}
-
-// Debian's mpi4py is built for Open MPI. These are proven, and a busy machine's imports would
-// outlast a short --hang-after.
-static void test_python_case(gconstpointer name)
-{
-    check_case("openmpi", name, "");
-}
-
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -148,20 +94,5 @@ int main(int argc, char **argv)
     g_test_add_func("/script/in-rank", test_rank_script_gives_up);
     g_test_add_func("/static", test_static);
     hang_test_add("without-preload", QUICK_OPENMPI, test_without_preload, NULL);
-    hang_test_add("case/stack-overflow", QUICK_BOTH, test_case, "fortran-stack-overflow");
-    hang_test_add("case/rebuilt", QUICK_OPENMPI, test_case, "rebuilt-while-running");
-    hang_test_add("case/send-send", QUICK_MPICH, test_case, "send-send-eager");
-    hang_test_add("case/skipped", QUICK_OPENMPI, test_case, "skipped-allreduce");
-    hang_test_add("case/openmp", QUICK_MPICH, test_case, "omp-barrier-in-branch");
-    g_test_add_data_func("/case/python-exception", "python-exception", test_python_case);
-    g_test_add_data_func("/case/wrapper-script", "wrapper-script", test_python_case);
-    hang_test_add("case/sweep", QUICK_OPENMPI, test_surviving_case, "sweep-with-one-bad-step");
-    hang_test_add("case/timer", QUICK_NEITHER, test_surviving_case, "timer-thread-sends");
-    hang_test_add("case/library", QUICK_NEITHER, test_surviving_case, "worker-in-library");
-    g_test_add_data_func("/case/session", "session-outlives-finalize", test_mpich_case);
-    if (g_test_slow()) {
-        g_test_add_data_func("/case/epoll", "epoll-without-retry", test_mpich_case);
-        g_test_add_data_func("/case/torch-restart", "torch-restart", test_mpich_case);
-    }
     return suite_run();
 }
