@@ -1,6 +1,7 @@
 #include "front_end/render/wait_phrases.h"
 
 #include "common/base/text.h"
+#include "front_end/render/window_text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,6 +22,10 @@ static void append_bytes(GString *text, int64_t bytes)
 
 char *rk_phrase_target(const RkMpiWait *wait, const char *awaited)
 {
+    char *of_window = rk_phrase_window_target(wait, awaited);
+    if (of_window) {
+        return of_window;
+    }
     const RkMpiOperation *op = wait->op;
     bool is_collective = op->kind == RK_OP_COLLECTIVE, is_send = op->kind < RK_OP_RECEIVE;
     GString *text = g_string_new(NULL);

@@ -1,11 +1,16 @@
 #include "front_end/verdict/cause_finders.h"
 
+#include "front_end/verdict/window_causes.h"
+
 // clang-format off
 // A mistake that leads to others comes before them.
 static const RkCauseFinder finders[] = {
     // Inside a rank.
 
     // Locks on windows.
+    rk_find_window_lock,
+    rk_find_unmatched_epoch,
+    rk_find_unready_partitions,
 
     // Collectives and messages.
 

@@ -1,7 +1,7 @@
 /* message_tally.h: compares what all ranks have sent with what they have received and posted. */
 #pragma once
 
-#include "common/model/rank_ledger.h"
+#include "common/model/rank_state.h"
 
 /**
  * Whether the counts show an operation's other side. Higher values are stronger evidence that it is
@@ -24,8 +24,8 @@ typedef struct {
 
 typedef struct RkMessageTally RkMessageTally;
 
-/** Adds up @ledgers, an array of RkRankLedger that has one for each rank at most. */
-RkMessageTally *rk_message_tally_new(const GPtrArray *ledgers);
+/** Adds up the ledgers of the @size @ranks, which must be valid and of that size. */
+RkMessageTally *rk_message_tally_new(const RkRankState *ranks, uint32_t size);
 void rk_message_tally_free(RkMessageTally *tally);
 
 /**

@@ -131,14 +131,12 @@ RkMpiWaits *rk_mpi_waits_new(const RkRankState *ranks, uint32_t size)
         .gatherings = rk_comm_table_new(),
         .locks = rk_comm_table_new(),
     };
-    g_autoptr(GPtrArray) ledgers = g_ptr_array_new();
     for (uint32_t rank = 0; rank < size; rank++) {
         if (ranks[rank].ledger) {
-            g_ptr_array_add(ledgers, (gpointer)ranks[rank].ledger);
             rk_index_locks(waits, ranks[rank].ledger);
         }
     }
-    waits->tally = rk_message_tally_new(ledgers);
+    waits->tally = rk_message_tally_new(ranks, size);
     for (uint32_t rank = 0; rank < size; rank++) {
         if (ranks[rank].ledger) {
             add_waits(waits, ranks[rank].ledger);

@@ -12,11 +12,15 @@
 /** Counts the thread's blocking send, and shows that it has returned. */
 void rk_leave_send(RkCallContext *context, bool succeeded);
 
-/** Begins or ends a change as rk_change_begin() and rk_change_end() do, where there is no lock. */
-RK_HOT void rk_direct_step(void)
+/**
+ * Counts as progress, as a whole change does. With no lock and one store on each side that matters,
+ * the reader still sees nothing false: an operation is complete before its call is shown, and the
+ * call is gone before its message is counted as received.
+ */
+RK_HOT void rk_direct_advance(void)
 {
     __atomic_thread_fence(__ATOMIC_RELEASE);
-    rk_recorder.page->header.version++;
+    rk_recorder.page->header.version += 2;
     __atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
@@ -36,8 +40,7 @@ RK_HOT void rk_direct_enter(RkCallContext *context)
     const RkLedgerOp *last = &rk_last_message.op;
     bool receives = call->family == RK_FAMILY_RECEIVE;
     RkLedgerThread *slot = rk_thread.slot;
-    rk_direct_step();
-    rk_show_call(call);
+    slot->ops[!receives].kind = RK_OP_NONE;
     RkLedgerOp *op = &slot->ops[receives];
     op->number = receives ? ++rk_recorder.receives : 0;
     op->count =
@@ -51,9 +54,10 @@ RK_HOT void rk_direct_enter(RkCallContext *context)
     op->call = call->id;
     op->kind = call->kind;
     if (receives) {
-        context->channel = rk_comms_channel(op->comm, op->peer, op->tag);
+        rk_thread.channel = rk_comms_channel(op->comm, op->peer, op->tag);
     }
-    rk_direct_step();
+    rk_direct_advance();
+    rk_show_state(slot, call);
 }
 
 RK_HOT void rk_direct_leave(const RkCallContext *context, bool succeeded)
@@ -62,10 +66,9 @@ RK_HOT void rk_direct_leave(const RkCallContext *context, bool succeeded)
         rk_leave_send(NULL, succeeded);
         return;
     }
-    rk_direct_step();
-    context->channel->received += succeeded;
     rk_show_return();
-    rk_direct_step();
+    rk_direct_advance();
+    rk_thread.channel->received += succeeded;
 }
 
 #pragma GCC visibility pop

@@ -53,6 +53,7 @@ typedef struct {
     RkWord handle;        /* The last datatype used. */
     RkDatatype datatype;
     uint32_t datatypes_version;
+    RkLedgerChannel *channel; /* Of a receive on the direct path. */
     RkStatus status; /* Lent to a wildcard receive whose caller wants none. */
     void *scratch;   /* For the length of one call. */
     size_t scratch_bytes;
@@ -130,14 +131,19 @@ RK_HOT void rk_change_end(void)
     rk_unlock();
 }
 
-/** Shows the thread as inside @call, with no operations yet. Returns its entry. */
-RK_HOT RkLedgerThread *rk_show_call(const RkCall *call)
+RK_HOT void rk_show_state(RkLedgerThread *slot, const RkCall *call)
 {
-    RkLedgerThread *slot = rk_thread.slot;
     slot->call = call->id;
     slot->polled = 0;
     slot->testing = slot->needs_one = false;
     slot->nested = false;
+}
+
+/** Shows the thread as inside @call, with no operations yet. Returns its entry. */
+RK_HOT RkLedgerThread *rk_show_call(const RkCall *call)
+{
+    RkLedgerThread *slot = rk_thread.slot;
+    rk_show_state(slot, call);
     slot->ops[0].kind = slot->ops[1].kind = RK_OP_NONE;
     return slot;
 }
