@@ -22,7 +22,9 @@ char *rk_phrase_window_target(const RkMpiWait *wait, const char *awaited)
                                wait->comm_name);
     }
     if (op->kind == RK_OP_LOCK) {
-        return g_strdup_printf("for %s to answer (%s)", op->peer == RK_ANY ? "its targets" : name_target(op->peer), wait->comm_name);
+        return g_strdup_printf("for %s to answer (%s)",
+                               op->peer == RK_ANY ? "its targets" : name_target(op->peer),
+                               wait->comm_name);
     }
     if (op->kind != RK_OP_ACCESS && op->kind != RK_OP_EXPOSURE) {
         return NULL;
@@ -45,7 +47,8 @@ void rk_word_window_lock(const RkCause *cause, RkCauseWords *words)
     g_autofree char *waiters = rk_phrase_clause(facts->waiters, "waits for it");
     g_string_append_printf(words->sentence, "%s, and %s", holders, waiters);
     if (facts->others) {
-        g_autofree char *others = rk_phrase_clause(facts->others, "holds a lock that is waited for");
+        g_autofree char *others =
+            rk_phrase_clause(facts->others, "holds a lock that is waited for");
         g_string_append_printf(words->sentence, "; %s too", others);
     }
     rk_verdict_add_detail(words->verdict, facts->holders,
@@ -66,9 +69,10 @@ void rk_word_unmatched_epoch(const RkCause *cause, RkCauseWords *words)
                         facts->missing_call, facts->epoch, facts->waiter, facts->window);
     g_autofree char *clause = rk_phrase_clause(facts->ranks, phrase);
     g_string_append(words->sentence, clause);
-    words->advice = "Each MPI_Win_start needs an MPI_Win_post from every rank of its group, and each "
-                    "MPI_Win_wait an MPI_Win_complete from every rank of the post's group. Compare "
-                    "the groups, and post before you start.";
+    words->advice =
+        "Each MPI_Win_start needs an MPI_Win_post from every rank of its group, and each "
+        "MPI_Win_wait an MPI_Win_complete from every rank of the post's group. Compare "
+        "the groups, and post before you start.";
 }
 
 void rk_word_unready_partitions(const RkCause *cause, RkCauseWords *words)

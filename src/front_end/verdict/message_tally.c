@@ -31,7 +31,8 @@ typedef struct {
 /** Of a job with a million ranks it must take little time, so it has arrays and no hash table. */
 struct RkMessageTally {
     uint32_t size;
-    // Counts, by receiver and envelope. Those of which all is received are left out, unless pending.
+    // Counts, by receiver and envelope. Those of which all is received are left out, unless
+    // pending.
     GArray *counts;
     size_t *starts; // Where each receiver's begin.
     GArray *strays;
@@ -108,12 +109,14 @@ static void gather(GArray *list, const Sent *sent, size_t n_sent, const RkRankLe
     }
     for (guint i = 0; ledger && i < ledger->channels->len; i++) {
         const RkChannel *channel = &g_array_index(ledger->channels, RkChannel, i);
-        counts[n] = (Counts){{channel->comm, channel->peer, channel->tag}, .received = channel->received};
+        counts[n] =
+            (Counts){{channel->comm, channel->peer, channel->tag}, .received = channel->received};
         n += channel->received != 0;
     }
     for (guint i = 0; ledger && i < ledger->operations->len; i++) {
         const RkMpiOperation *op = &g_array_index(ledger->operations, RkMpiOperation, i);
-        counts[n] = (Counts){{op->comm, op->peer, op->tag}, .posted = op->kind == RK_OP_RECEIVE, .is_pending = true};
+        counts[n] = (Counts){
+            {op->comm, op->peer, op->tag}, .posted = op->kind == RK_OP_RECEIVE, .is_pending = true};
         n += op->kind == RK_OP_RECEIVE || op->kind == RK_OP_PROBE;
     }
     if (n > 1) {
@@ -163,7 +166,8 @@ static void settle(Counts *counts, size_t n)
     bool one_is_vague = false;
     for (size_t i = n; i-- > 0;) {
         Counts *exact = &counts[i];
-        one_is_vague = exact->vague || (one_is_vague && exact[1].envelope.comm == exact->envelope.comm);
+        one_is_vague =
+            exact->vague || (one_is_vague && exact[1].envelope.comm == exact->envelope.comm);
         exact->vague |= one_is_vague && exact->envelope.sender == RK_ANY;
         for (int k = 0; !exact->blurred && exact->sent > exact->received && k < 4; k++) {
             Counts *wider = search(counts, n, widen(exact->envelope, k));
@@ -254,7 +258,8 @@ static RkMatch match_send(const RkMessageTally *tally, uint32_t rank, const RkMp
     Envelope envelope = {op->comm, (int32_t)rank, op->tag};
     const Counts *counts = find(tally, op->peer, envelope);
     // Without counts all was received, or the send was counted among the other tags.
-    counts = counts ? counts : find(tally, op->peer, (Envelope){op->comm, (int32_t)rank, RK_OTHER_TAGS});
+    counts =
+        counts ? counts : find(tally, op->peer, (Envelope){op->comm, (int32_t)rank, RK_OTHER_TAGS});
     if (!counts || counts->vague || counts->blurred) {
         return counts && counts->vague ? RK_MATCH_UNKNOWN : RK_MATCH_FOUND;
     }
@@ -284,7 +289,8 @@ const RkStray *rk_message_tally_near_miss(const RkMessageTally *tally, uint32_t 
     for (size_t i = 0; i < n; i++) {
         if (op->peer == RK_ANY || op->peer == counts[i].envelope.sender) {
             on_any = MAX(on_any, counts[i].stray);
-            on_same_comm = MAX(on_same_comm, counts[i].envelope.comm == op->comm ? counts[i].stray : 0);
+            on_same_comm =
+                MAX(on_same_comm, counts[i].envelope.comm == op->comm ? counts[i].stray : 0);
         }
     }
     uint32_t stray = on_same_comm ? on_same_comm : on_any;

@@ -4,6 +4,8 @@
 #include "common/base/text.h"
 #include "common/model/site.h"
 
+static const RkSchema place_schema = {"Frame", sizeof(RkFrame), rk_frame_fields};
+
 // clang-format off
 const RkSchema rk_window_lock_schema = RK_SCHEMA(WindowLock,
     RK_FIELD(RkWindowLock, window, TEXT),
@@ -13,7 +15,7 @@ const RkSchema rk_window_lock_schema = RK_SCHEMA(WindowLock,
     RK_FIELD(RkWindowLock, waiters, RANKS),
     RK_FIELD(RkWindowLock, others, RANKS),
     RK_FIELD(RkWindowLock, call, TEXT),
-    RK_FIELD(RkWindowLock, place, STRUCT, .schema = &rk_frame_schema));
+    RK_FIELD(RkWindowLock, place, STRUCT, .schema = &place_schema));
 
 const RkSchema rk_unmatched_epoch_schema = RK_SCHEMA(UnmatchedEpoch,
     RK_FIELD(RkUnmatchedEpoch, window, TEXT),
@@ -27,7 +29,7 @@ const RkSchema rk_unready_partitions_schema = RK_SCHEMA(UnreadyPartitions,
     RK_FIELD(RkUnreadyPartitions, receiver, U32, true),
     RK_FIELD(RkUnreadyPartitions, unready, U32),
     RK_FIELD(RkUnreadyPartitions, tag, I32, true),
-    RK_FIELD(RkUnreadyPartitions, place, STRUCT, .schema = &rk_frame_schema));
+    RK_FIELD(RkUnreadyPartitions, place, STRUCT, .schema = &place_schema));
 // clang-format on
 
 static RkFrame place_of(const RkCauseSearch *search, uint32_t rank, const RkMpiOperation *op)
@@ -94,9 +96,8 @@ static const RkMpiOperation *find_lock(const RkCauseSearch *search, uint32_t ran
                                        const RkMpiOperation *wanted)
 {
     RK_FOREACH_VALUE (const RkMpiOperation, lock, search->waits->ranks[rank].ledger->locks) {
-        if (lock->comm == wanted->comm &&
-            (lock->peer == wanted->peer || lock->peer == RK_ANY ||
-             (wanted->peer == RK_ANY && lock->exclusive))) {
+        if (lock->comm == wanted->comm && (lock->peer == wanted->peer || lock->peer == RK_ANY ||
+                                           (wanted->peer == RK_ANY && lock->exclusive))) {
             return lock;
         }
     }
@@ -106,7 +107,8 @@ static const RkMpiOperation *find_lock(const RkCauseSearch *search, uint32_t ran
 RkCause *rk_find_window_lock(const RkCauseSearch *search)
 {
     const RkMpiWait *first = NULL;
-    g_autoptr(RkRankSet) culprits = search->waits->size ? find_last_awaited(search, lacks_lock, &first) : NULL;
+    g_autoptr(RkRankSet) culprits =
+        search->waits->size ? find_last_awaited(search, lacks_lock, &first) : NULL;
     if (!culprits) {
         return NULL;
     }
@@ -116,7 +118,8 @@ RkCause *rk_find_window_lock(const RkCauseSearch *search)
     g_autoptr(RkRankSet) holders = rk_rank_set_new(), waiters = rk_rank_set_new();
     RK_FOREACH_RANK (rank, culprits) {
         const RkMpiOperation *theirs = find_lock(search, rank, first->op);
-        if (rank == holder || (theirs && theirs->peer == lock->peer && theirs->site == lock->site)) {
+        if (rank == holder ||
+            (theirs && theirs->peer == lock->peer && theirs->site == lock->site)) {
             rk_rank_set_add(holders, rank);
         }
     }
@@ -127,9 +130,10 @@ RkCause *rk_find_window_lock(const RkCauseSearch *search)
     }
     g_autoptr(RkRankSet) others = rk_rank_set_copy(culprits);
     rk_rank_set_remove_all(others, holders);
-    RkWindowLock facts = {first->comm_name, lock->peer, lock->exclusive, holders, waiters,
-                          rk_rank_set_is_empty(others) ? NULL : others, lock->call,
-                          place_of(search, holder, lock)};
+    RkWindowLock facts = {first->comm_name, lock->peer,
+                          lock->exclusive,  holders,
+                          waiters,          rk_rank_set_is_empty(others) ? NULL : others,
+                          lock->call,       place_of(search, holder, lock)};
     return conclude(search, RK_CAUSE_LOCK_HELD, &rk_window_lock_schema, &facts,
                     g_steal_pointer(&culprits));
 }
@@ -143,14 +147,16 @@ static bool lacks_epoch(const RkMpiWait *wait)
 RkCause *rk_find_unmatched_epoch(const RkCauseSearch *search)
 {
     const RkMpiWait *first = NULL;
-    RkRankSet *culprits = search->waits->size ? find_last_awaited(search, lacks_epoch, &first) : NULL;
+    RkRankSet *culprits =
+        search->waits->size ? find_last_awaited(search, lacks_epoch, &first) : NULL;
     if (!culprits) {
         return NULL;
     }
     g_autoptr(RkRankSet) ranks = rk_rank_set_new();
     RK_FOREACH_WAIT (wait, search->waits, first->rank) {
-        if (lacks_epoch(wait) && wait->op->kind == first->op->kind && wait->op->comm == first->op->comm &&
-            wait->op->number == first->op->number && rk_rank_set_contains(culprits, wait->op->peer)) {
+        if (lacks_epoch(wait) && wait->op->kind == first->op->kind &&
+            wait->op->comm == first->op->comm && wait->op->number == first->op->number &&
+            rk_rank_set_contains(culprits, wait->op->peer)) {
             rk_rank_set_add(ranks, wait->op->peer);
         }
     }

@@ -30,7 +30,8 @@ typedef struct {
     RkFrame place; /* Of MPI_Psend_init. */
 } RkUnreadyPartitions;
 
-extern const RkSchema rk_window_lock_schema, rk_unmatched_epoch_schema, rk_unready_partitions_schema;
+extern const RkSchema rk_window_lock_schema, rk_unmatched_epoch_schema,
+    rk_unready_partitions_schema;
 
 RkCause *rk_find_window_lock(const RkCauseSearch *search);
 RkCause *rk_find_unmatched_epoch(const RkCauseSearch *search);

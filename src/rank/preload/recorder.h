@@ -54,8 +54,8 @@ typedef struct {
     RkDatatype datatype;
     uint32_t datatypes_version;
     RkLedgerChannel *channel; /* Of a receive on the direct path. */
-    RkStatus status; /* Lent to a wildcard receive whose caller wants none. */
-    void *scratch;   /* For the length of one call. */
+    RkStatus status;          /* Lent to a wildcard receive whose caller wants none. */
+    void *scratch;            /* For the length of one call. */
     size_t scratch_bytes;
 } RkRecordedThread;
 

@@ -1,0 +1,100 @@
+/* Hangs on windows, files, persistent and partitioned requests and among neighbours, and correct
+ * programs that look like them. */
+#include "support/hang_job.h"
+
+typedef struct {
+    const char *name;
+    Quick quick;
+    const char *verdict, *cause, *culprits;
+    const char *regex;
+    const char *mark;     // Of the culprits' line, if it is not @name; "" for none.
+    const char *only_mpi; // If the other lacks the calls.
+} Hang;
+
+#define PROVEN "proven deadlock"
+
+static const Hang hangs[] = {
+    {"lock-all-kept", QUICK_NEITHER, PROVEN, "lock-held", "0,2",
+     "anks 0,2 hold a shared lock on all ranks .* rank 1 waits for it"},
+    {"lock-order", QUICK_NEITHER, PROVEN, "lock-held", "0-1",
+     "ank 0 holds the exclusive lock on rank 0 .*rank 1 holds a lock", ""},
+    {"lock-and-receive", QUICK_MPICH, PROVEN, "lock-held", "1",
+     "ank 1 holds the exclusive lock on rank 2 \\(a window from MPI_Win_allocate\\)"},
+    {"lock-and-sleep", QUICK_NEITHER, "likely stall", "lock-held", "2",
+     "ank 2 holds the exclusive lock on rank 0 .* ranks 0-1 wait for it"},
+    {"no-complete", QUICK_OPENMPI, PROVEN, "unmatched-epoch", "2",
+     "ank 2 has not called MPI_Win_complete for epoch 2 with rank 0"},
+    {"no-post", QUICK_NEITHER, PROVEN, "unmatched-epoch", "0",
+     "ank 0 has not called MPI_Win_post for epoch 2 with rank 1"},
+    {"win-test", QUICK_NEITHER, "likely", "unmatched-epoch", "2",
+     "polls with MPI_Win_test for rank 2 to complete"},
+    {"no-open", QUICK_NEITHER, "likely", "skipped-collective", "1",
+     "ank 1 has not called MPI_File_open"},
+    {"no-set-view", QUICK_NEITHER, "likely", "skipped-collective", "1",
+     "ank 1 has not called MPI_File_set_view, collective 2 on the file field.dat"},
+    {"after-files", QUICK_MPICH, PROVEN, "skipped-collective", "2",
+     "ank 2 has not called MPI_Barrier, collective 3 on MPI_COMM_WORLD"},
+    {"no-start", QUICK_OPENMPI, PROVEN, "skipped-collective", "1",
+     "ank 1 has not called MPI_Start, collective 3 on a request from MPIX?_Allreduce_init"},
+    {"no-neighbour", QUICK_NEITHER, PROVEN, "skipped-collective", "1",
+     "ank 1 has not called MPI_Neighbor_allgather"},
+    {"no-graph-neighbour", QUICK_NEITHER, PROVEN, "skipped-collective", "2",
+     "ank 2 has not called MPI_Neighbor_alltoall", ""},
+    {"no-pready", QUICK_MPICH, PROVEN, "unready-partitions", "0",
+     "ank 0 has not marked 1 partition of its send to rank 1 \\(tag 9\\)", .only_mpi = "mpich"},
+    {"after-exchanges", QUICK_NEITHER, PROVEN, NULL, NULL,
+     "MPI_Wait for rank 2 \\(MPI_Isendrecv, tag 3", .only_mpi = "mpich"},
+};
+
+static Output *play(const char *mpi, const char *options, const char *scenario)
+{
+    hang_job_build(mpi, "mpi_every_wait");
+    return hang_job_run(options, "mpirun.%s -n 3 ./mpi_every_wait.%s %s", mpi, mpi, scenario);
+}
+
+static void check_hang(const char *mpi, const Hang *hang)
+{
+    bool is_proven = g_str_equal(hang->verdict, PROVEN);
+    g_autoptr(Output) job = play(mpi, is_proven ? "" : KILL_WHEN_QUIET, hang->name);
+    assert_hang(job, hang->verdict, hang->regex);
+    if (!hang->cause) {
+        return;
+    }
+    g_autofree char *cause = hang_job_query(".verdict.cause.kind");
+    g_assert_cmpstr(cause, ==, hang->cause);
+    if (g_strcmp0(hang->mark, "") != 0) {
+        assert_culprit(hang->culprits, "mpi_every_wait.c", hang->mark ? hang->mark : hang->name);
+    } else {
+        g_autofree char *ranks = hang_job_query("[.verdict.culprits[].ranks] | join(\",\")");
+        g_assert_cmpstr(ranks, ==, hang->culprits);
+    }
+}
+
+static void test_hang(const char *mpi, const void *data)
+{
+    const Hang *hang = data;
+    if (hang->only_mpi && !g_str_equal(mpi, hang->only_mpi)) {
+        g_test_skip("this MPI lacks the calls");
+        return;
+    }
+    check_hang(mpi, hang);
+}
+
+static void test_sound(const char *mpi, const void *scenario)
+{
+    g_autoptr(Output) job = play(mpi, "", scenario);
+    assert_finished(job);
+}
+
+int main(int argc, char **argv)
+{
+    suite_init(&argc, &argv);
+    for (size_t i = 0; i < G_N_ELEMENTS(hangs); i++) {
+        hang_test_add(hangs[i].name, hangs[i].quick, test_hang, &hangs[i]);
+    }
+    static const char *const sound[] = {"sound-lock", "sound-epochs", "sound-starts"};
+    for (size_t i = 0; i < G_N_ELEMENTS(sound); i++) {
+        hang_test_add(sound[i], QUICK_NEITHER, test_sound, sound[i]);
+    }
+    return suite_run();
+}
