@@ -12,8 +12,9 @@ const char *rk_refusal_reason_describe(RkRefusalReason reason)
     static const char *const reasons[] = {
         [RK_REFUSED_NOT] = "",
         [RK_REFUSED_RANKLE_HAS_IT] = "Rankle has its own; type it without `gdb`",
-        [RK_REFUSED_CHANGES_INFERIORS] = "each rank is an inferior that Rankle keeps; use `focus`, "
-                                         "`launch`, `attach` or `release`",
+        [RK_REFUSED_CHANGES_INFERIORS] =
+            ("each rank is an inferior that Rankle keeps; use `focus`, "
+             "`launch`, `attach` or `release`"),
         [RK_REFUSED_READS_LINES] =
             "it reads further lines; put them in a file, and use `gdb source FILE`",
         [RK_REFUSED_READS_COMMANDS] =

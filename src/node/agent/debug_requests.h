@@ -5,5 +5,5 @@
 #include "node/agent/debug_state.h"
 
 /** Serves an RkRankOperation. */
-RkMessage *rk_serve_rank_operation(RkDebugState *state, const RkServedRequest *request,
+RkMessage *rk_serve_rank_operation(RkDebugState *state, const RkServedRequest *served,
                                    GError **error);
