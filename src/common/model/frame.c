@@ -3,6 +3,7 @@
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -23,6 +24,7 @@ const RkField rk_frame_fields[] = {
     {"inlined", RK_FIELD_BOOL, offsetof(RkFrame, inlined)},
     {"signal", RK_FIELD_BOOL, offsetof(RkFrame, signal)},
     {"guessed", RK_FIELD_BOOL, offsetof(RkFrame, guessed)},
+    {"unwinding", RK_FIELD_BOOL, offsetof(RkFrame, unwinding)},
     {"repeats", RK_FIELD_U32, offsetof(RkFrame, repeats)},
     {"period", RK_FIELD_U32, offsetof(RkFrame, period)},
     {"omitted", RK_FIELD_U32, offsetof(RkFrame, omitted)},
@@ -36,6 +38,11 @@ GArray *rk_frames_new(void)
     // The array is given storage at once, since pointer arithmetic on NULL is undefined even for an
     // empty array.
     return g_array_sized_new(false, true, sizeof(RkFrame), 1);
+}
+
+bool rk_frame_is_in_source(const RkFrame *frame)
+{
+    return frame->line || (frame->file && frame->address);
 }
 
 bool rk_frame_is_python(const RkFrame *frame)
@@ -57,7 +64,7 @@ bool rk_frame_same_place(const RkFrame *a, const RkFrame *b)
 {
     return a->function == b->function && a->line == b->line && a->file == b->file &&
            a->module == b->module && a->address == b->address && a->signal == b->signal &&
-           a->guessed == b->guessed && a->omitted == b->omitted;
+           a->guessed == b->guessed && a->omitted == b->omitted && a->unwinding == b->unwinding;
 }
 
 guint rk_frame_hash(const RkFrame *frame)
@@ -150,7 +157,10 @@ void rk_frames_limit_depth(GArray *frames)
 
 char *rk_frame_format_line(const RkFrame *frame)
 {
-    return frame->file && frame->line
-               ? g_strdup_printf("%s:%u", rk_text_basename(frame->file), frame->line)
-               : NULL;
+    if (!frame->file || !rk_frame_is_in_source(frame)) {
+        return NULL;
+    }
+    const char *name = rk_text_basename(frame->file);
+    return frame->line ? g_strdup_printf("%s:%u", name, frame->line)
+                       : g_strdup_printf("%s (line unknown, 0x%" PRIx64 ")", name, frame->address);
 }

@@ -11,7 +11,7 @@ typedef struct {
     const char *language; /* "c", "c++", "fortran", "python", "cuda" or "hip". */
     const char *source;   /* The text of the line, for the user's own code. */
     const char *locals;   /* A line "name=value" for each of its simple variables. */
-    uint64_t address;     /* Only where the function is unknown. Within the module, if any. */
+    uint64_t address;     /* Only where the function or the line is lost. Within the module, if any. */
     uint32_t line;
     uint32_t repeats; /* If not 0, the @period frames from this one on repeat that many times. */
     uint32_t period;
@@ -19,6 +19,7 @@ typedef struct {
     bool inlined;     /* Inlined into the frame before it. */
     bool signal;      /* The kernel's call of a signal handler. */
     bool guessed;     /* Found without unwind tables, so it may be wrong. */
+    bool unwinding;   /* A destructor that runs because a C++ exception was thrown. */
     bool glue;        /* It only carries a call from one language or layer to another. */
 } RkFrame;
 
@@ -31,6 +32,9 @@ static inline RkFrame *rk_frames_at(const GArray *frames, size_t index)
 {
     return &g_array_index(frames, RkFrame, index);
 }
+
+/** Tests whether @frame has a line, or a file in which its line could not be found. */
+bool rk_frame_is_in_source(const RkFrame *frame);
 
 bool rk_frame_is_python(const RkFrame *frame);
 
@@ -57,5 +61,5 @@ void rk_frames_fold_recursion(GArray *frames);
  */
 void rk_frames_limit_depth(GArray *frames);
 
-/** Returns "halo.c:31", or NULL if the line is unknown. */
+/** Returns "halo.c:31", or "solve.f90 (line unknown, 0x12bf)"; NULL if it has no file. */
 char *rk_frame_format_line(const RkFrame *frame);

@@ -3,6 +3,8 @@
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
+#include "node/runtimes/libraries.h"
+#include "node/runtimes/origin.h"
 #include "node/runtimes/torch_calls.h"
 
 #include <string.h>
@@ -153,7 +155,7 @@ int rk_stack_find_gpu_wait(const RkStack *stack)
 // it is the user's.
 bool rk_frame_is_users(const RkStack *stack, const RkFrame *frame)
 {
-    return (frame->line || (frame->module && frame->module == stack->program)) &&
+    return (rk_frame_is_in_source(frame) || (frame->module && frame->module == stack->program)) &&
            !rk_frame_is_runtime(frame) && !rk_frame_is_python_library(frame);
 }
 
@@ -200,17 +202,33 @@ static size_t depth_before_runtime_handler(const RkStack *stack)
 static bool is_better_place(const RkFrame *frame, const RkFrame *best)
 {
     bool is_under_script = best && rk_frame_is_python(best) && !rk_frame_is_python(frame);
-    return frame->line && !rk_frame_is_python_library(frame) && (!is_under_script || frame->source);
+    return rk_frame_is_in_source(frame) && !rk_frame_is_python_library(frame) && (!is_under_script || frame->source);
+}
+
+// A library that calls MPI may have line tables, but the place is where the user has called it.
+static void trace_origin(const RkStack *stack, const RkFrame *entry, RkActivity *activity)
+{
+    const RkFrame *first = rk_frames_at(stack->frames, 0);
+    if (activity->place && rk_frame_is_library(activity->place)) {
+        for (size_t i = activity->place - first; i-- > 0;) {
+            if (rk_frame_is_users(stack, first + i) && !rk_frame_is_library(first + i)) {
+                activity->place = first + i;
+                break;
+            }
+        }
+    }
+    activity->origin = rk_origin_find(stack->frames, activity->place, entry, activity->mpi_call.name);
 }
 
 RkActivity rk_stack_activity(const RkStack *stack)
 {
     RkActivity activity = {0};
-    const RkFrame *with_line = NULL;
+    const RkFrame *with_line = NULL, *entry = NULL;
     for (size_t i = 0, depth = depth_before_runtime_handler(stack); i < depth;) {
         const RkFrame *frame = rk_frames_at(stack->frames, i);
         size_t next = i + 1;
         if (is_mpi(frame)) {
+            entry = frame;
             next = end_of_mpi(stack, i);
             activity.call = activity.mpi = name_mpi_call(stack, i, next, &activity.mpi_call);
         } else if (!rk_frame_is_runtime(frame) && (frame->module || frame->function)) {
@@ -229,6 +247,9 @@ RkActivity rk_stack_activity(const RkStack *stack)
         }
         activity.place = with_line;
         activity.call = activity.mpi ? activity.mpi : callee->function ? callee : activity.call;
+    }
+    if (activity.mpi && g_str_equal(activity.mpi_call.library, "MPI")) {
+        trace_origin(stack, entry, &activity);
     }
     return activity;
 }

@@ -1,6 +1,7 @@
 /* frame_roles.h: tells the user's code from the runtimes under it. Pure functions of the model. */
 #pragma once
 
+#include "common/model/site.h"
 #include "common/model/stack.h"
 #include "node/runtimes/mpi_calls.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     const RkFrame *call;  /* The runtime function that this code called, or NULL. */
     const RkFrame *mpi;   /* The frame by which it entered MPI, or torch.distributed; else NULL. */
     RkMpiCall mpi_call;   /* Valid if @mpi is set. */
+    RkOrigin origin;      /* Of that call. */
 } RkActivity;
 
 RkActivity rk_stack_activity(const RkStack *stack);

@@ -73,6 +73,11 @@ int rk_ledger_reader_fd(const RkLedgerReader *reader)
     return reader->fd;
 }
 
+const RkLedgerSites *rk_ledger_reader_sites(const RkLedgerReader *reader)
+{
+    return &reader->page->sites;
+}
+
 void rk_ledger_reader_forbid_success(const RkLedgerReader *reader)
 {
     uint32_t yes = true;

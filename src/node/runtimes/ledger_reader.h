@@ -24,6 +24,9 @@ void rk_ledger_reader_free(RkLedgerReader *reader);
 /** Returns @reader's own descriptor of the ledger. */
 int rk_ledger_reader_fd(const RkLedgerReader *reader);
 
+/** Returns the call paths in the ledger, which may hold anything. */
+const RkLedgerSites *rk_ledger_reader_sites(const RkLedgerReader *reader);
+
 /** Makes the rank fail however it exits from now on, even from a handler for SIGTERM. */
 void rk_ledger_reader_forbid_success(const RkLedgerReader *reader);
 

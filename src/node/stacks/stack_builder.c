@@ -3,9 +3,13 @@
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
+#include "node/runtimes/cxx_exceptions.h"
 #include "node/runtimes/frame_roles.h"
+#include "node/runtimes/origin.h"
 #include "node/stacks/frame_details.h"
 #include "node/symbols/callee.h"
+#include "node/symbols/head_line.h"
+#include "node/symbols/names.h"
 
 #include <string.h>
 
@@ -48,6 +52,51 @@ static bool is_part_of_python(const RkStackBuilder *builder, const RkMachineFram
     return mapping && rk_path_is_python_stdlib_module(mapping->path);
 }
 
+// Returns the name of the subroutine that has the innermost @frames, as a CALL statement has it;
+// NULL for one that only the compiler calls. Sets *@is_mpi.
+static const char *name_subroutine(const GArray *frames, bool *is_mpi)
+{
+    for (size_t i = frames->len; i-- > 0;) {
+        const RkFrame *frame = rk_frames_at(frames, i);
+        bool is_runtime = rk_module_is_runtime(frame->module);
+        RkMpiCall call;
+        if ((*is_mpi = rk_mpi_call_from_function(frame->function, is_runtime, &call))) {
+            return call.name;
+        }
+        if (!is_runtime) {
+            return i + 1 == frames->len && frame->function ? rk_name_last(frame->function) : NULL;
+        }
+    }
+    return NULL;
+}
+
+// @frame is a copy of @described, and has called the innermost @frames.
+static void mend_head_line(const RkStackBuilder *builder, const RkMachineFrame *machine,
+                           const RkFrame *described, const GArray *frames, RkFrame *frame)
+{
+    int64_t *line = rk_source_cache_true_line(builder->sources, described);
+    bool is_mpi = false;
+    const char *callee = *line < 0 ? name_subroutine(frames, &is_mpi) : NULL;
+    if (callee && rk_head_line_is_given(machine->module, machine->address, frame)) {
+        const char *source = frame->source ? rk_source_cache_read(builder->sources, frame->file,
+                                                                  builder->snapshot->live_tid)
+                                           : NULL;
+        *line = source ? rk_head_line_find_call(machine->module, machine->address, frame, source,
+                                                callee)
+                       : 0;
+        // Another procedure may truly be called from the head, as for the bounds of an array.
+        *line = *line || is_mpi ? *line : frame->line;
+    } else if (callee) {
+        *line = frame->line;
+    }
+    if (*line >= 0 && *line != frame->line) {
+        frame->line = *line;
+        frame->address = *line ? 0 : machine->address;
+        frame->source = NULL;
+        add_source(builder, frame, machine->module);
+    }
+}
+
 // Appends the frames of @machine to @frames, innermost first.
 static void describe(RkStackBuilder *builder, const RkMachineFrame *machine, GArray *frames)
 {
@@ -77,6 +126,10 @@ static void describe(RkStackBuilder *builder, const RkMachineFrame *machine, GAr
         if (!is_runtime) {
             add_source(builder, &frame, module);
         }
+        if (i + 1 == calls->len && !machine->exact && frame.line && !is_runtime &&
+            rk_text_matches(frame.language, "fortran")) {
+            mend_head_line(builder, machine, rk_frames_at(calls, i), frames, &frame);
+        }
         g_array_append_val(frames, frame);
     }
 }
@@ -94,6 +147,37 @@ static void restore_openmp_call(const RkStackBuilder *builder, const RkMachineFr
     const RkFrame *called = rk_find_callee(builder->modules, builder->snapshot, caller);
     if (called && called->function && called->function != callee->function &&
         called->module == callee->module) {
+        g_array_append_vals(frames, called, 1);
+    }
+}
+
+static bool is_in_mpi(const GArray *frames)
+{
+    RK_FOREACH_VALUE (const RkFrame, frame, frames) {
+        if (!rk_module_is_runtime(frame->module)) {
+            return false;
+        }
+        if (rk_module_is_mpi_interface(frame->module) ||
+            rk_text_matches(frame->module, "librankle-preload.*")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// The same holds for many functions of the libraries that call MPI, and they are what the user
+// wrote. @callee is the frame that @caller seems to have called.
+static void restore_library_call(const RkStackBuilder *builder, const RkMachineFrame *caller,
+                                 const RkMachineFrame *callee, GArray *frames)
+{
+    if (!caller->module || !callee->module || caller->module == callee->module ||
+        rk_module_is_runtime(rk_module_name(caller->module)) || !is_in_mpi(frames)) {
+        return;
+    }
+    const RkFrame *called = rk_find_callee(builder->modules, builder->snapshot, caller);
+    const RkFrame *seen = rk_frames_at(rk_module_describe(callee->module, callee->address, false), 0);
+    if (called && called->function && called->function != seen->function &&
+        !rk_module_is_runtime(called->module)) {
         g_array_append_vals(frames, called, 1);
     }
 }
@@ -141,6 +225,7 @@ static const char *unwind(RkStackBuilder *builder, const RkThread *thread, GArra
                    (start - last_start) * sizeof(RkFrame));
         } else {
             restore_openmp_call(builder, machine, frames);
+            restore_library_call(builder, machine, &last, frames);
             start = frames->len;
             describe(builder, machine, frames);
         }
@@ -154,6 +239,44 @@ static const char *unwind(RkStackBuilder *builder, const RkThread *thread, GArra
         last_start = start;
     } while (rk_unwinder_step(&unwinder));
     return unwinder.problem;
+}
+
+// Returns the outermost destructor, which is the one that an exception would have run; or NULL.
+static RkFrame *find_destructor(const GArray *frames)
+{
+    RK_FOREACH_VALUE (RkFrame, frame, frames) {
+        if (rk_frame_is_destructor(frame)) {
+            return frame;
+        }
+    }
+    return NULL;
+}
+
+void rk_stack_builder_describe_path(RkStackBuilder *builder, const RkCallPath *path, RkStack *stack)
+{
+    GArray *frames = stack->frames;
+    RkMachineFrame last = {0};
+    for (size_t i = path->n_addresses; i-- > 0;) {
+        RkMachineFrame machine = {.registers.pc = path->addresses[i]};
+        machine.module = rk_module_cache_locate(builder->modules, builder->snapshot,
+                                                path->addresses[i] - 1, &machine.address);
+        restore_library_call(builder, &machine, &last, frames);
+        describe(builder, &machine, frames);
+        last = machine;
+    }
+    rk_frames_merge(frames, &(RkFrameMerge){builder->glue, builder->interpreter});
+    // Python's frames go in one piece, inside the innermost frame of the interpreter.
+    size_t at = frames->len;
+    while (at > 0 && rk_frames_at(frames, at - 1)->module != builder->interpreter) {
+        at--;
+    }
+    g_array_insert_vals(frames, at, path->python->data, path->python->len);
+    rk_glue_mark(builder->glue, frames, builder->interpreter);
+    quote_scripts(builder, frames);
+    RkFrame *destructor = path->is_unwinding ? find_destructor(frames) : NULL;
+    if (destructor) {
+        destructor->unwinding = true;
+    }
 }
 
 void rk_stack_builder_unwind(RkStackBuilder *builder, const RkThread *thread,
@@ -171,4 +294,9 @@ void rk_stack_builder_unwind(RkStackBuilder *builder, const RkThread *thread,
         stack->note = rk_text_intern("its outer frames were read after it had resumed");
     }
     quote_scripts(builder, stack->frames);
+    RkFrame *destructor = find_destructor(stack->frames);
+    if (destructor) {
+        destructor->unwinding =
+            rk_thread_has_uncaught_exception(builder->modules, builder->snapshot, thread);
+    }
 }

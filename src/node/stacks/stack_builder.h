@@ -25,5 +25,16 @@ typedef struct {
 void rk_stack_builder_unwind(RkStackBuilder *builder, const RkThread *thread,
                              const RkPythonThread *python, RkStack *stack);
 
+/** The callers of an MPI call, as the rank has recorded them. Both lists run outermost first. */
+typedef struct {
+    const uint64_t *addresses; /* Return addresses. */
+    size_t n_addresses;
+    const GArray *python; /* RkFrame */
+    bool is_unwinding;    /* A C++ exception was in flight. */
+} RkCallPath;
+
+/** Sets the frames of @stack to those of @path. */
+void rk_stack_builder_describe_path(RkStackBuilder *builder, const RkCallPath *path, RkStack *stack);
+
 /** Adds @text, unless it is NULL, to the notes on the rank. */
 void rk_stack_builder_note(const RkStackBuilder *builder, const char *text);

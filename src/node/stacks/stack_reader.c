@@ -49,6 +49,16 @@ RkSourceCache *rk_stack_reader_sources(const RkStackReader *reader)
     return reader->sources;
 }
 
+RkGlue *rk_stack_reader_glue(const RkStackReader *reader)
+{
+    return reader->glue;
+}
+
+RkPythonFinder *rk_stack_reader_python_finder(const RkStackReader *reader)
+{
+    return reader->python_finder;
+}
+
 static void capture_python(void *python, RkMemory *memory)
 {
     rk_python_capture(python, memory);
@@ -82,7 +92,7 @@ static const char *name_thread(const RkSnapshot *snapshot, pid_t tid, const char
 static void check_for_lines(const RkStackBuilder *builder, const RkStack *stack)
 {
     const RkFrame *place = rk_stack_activity(stack).place;
-    if (place && !place->line && place->module == stack->program && !place->guessed &&
+    if (place && !rk_frame_is_in_source(place) && place->module == stack->program && !place->guessed &&
         !stack->child && !stack->note && !builder->is_program_explained) {
         rk_stack_builder_note(
             builder,

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "common/model/report.h"
+#include "node/runtimes/glue.h"
 #include "node/runtimes/ledger_reader.h"
+#include "node/runtimes/python_finder.h"
 #include "node/symbols/module_cache.h"
 #include "node/symbols/source_text.h"
 
@@ -16,6 +18,8 @@ void rk_stack_reader_free(RkStackReader *reader);
 RkModuleCache *rk_stack_reader_modules(const RkStackReader *reader);
 
 RkSourceCache *rk_stack_reader_sources(const RkStackReader *reader);
+RkGlue *rk_stack_reader_glue(const RkStackReader *reader);
+RkPythonFinder *rk_stack_reader_python_finder(const RkStackReader *reader);
 
 /** Who a snapshot is of, and how much to find out. */
 typedef struct {

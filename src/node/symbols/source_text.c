@@ -18,6 +18,7 @@ typedef struct {
 
 struct RkSourceCache {
     GHashTable *files; // By interned path.
+    GHashTable *true_lines;
 };
 
 static void source_file_free(gpointer data)
@@ -32,13 +33,25 @@ RkSourceCache *rk_source_cache_new(void)
 {
     RkSourceCache *cache = g_new(RkSourceCache, 1);
     cache->files = g_hash_table_new_full(NULL, NULL, NULL, source_file_free);
+    cache->true_lines = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return cache;
 }
 
 void rk_source_cache_free(RkSourceCache *cache)
 {
     g_hash_table_unref(cache->files);
+    g_hash_table_unref(cache->true_lines);
     g_free(cache);
+}
+
+int64_t *rk_source_cache_true_line(RkSourceCache *cache, const RkFrame *frame)
+{
+    int64_t *line = g_hash_table_lookup(cache->true_lines, frame);
+    if (!line) {
+        line = g_memdup2(&(int64_t){-1}, sizeof *line);
+        g_hash_table_insert(cache->true_lines, (gpointer)frame, line);
+    }
+    return line;
 }
 
 static SourceFile *source_file_read(const char *path, pid_t tid)

@@ -1,0 +1,101 @@
+#include "front_end/verdict/call_fact.h"
+
+static const RkSchema place_schema = {"Frame", sizeof(RkFrame), rk_frame_fields};
+
+const RkSchema rk_call_fact_schema = RK_SCHEMA(
+    CallFact, RK_FIELD(RkCallFact, ranks, RANKS), RK_FIELD(RkCallFact, call, TEXT),
+    RK_FIELD(RkCallFact, communicator, TEXT), RK_FIELD(RkCallFact, root, I32, true),
+    RK_FIELD(RkCallFact, peer, I32, true), RK_FIELD(RkCallFact, tag, I32, true),
+    RK_FIELD(RkCallFact, count, I64), RK_FIELD(RkCallFact, bytes, I64),
+    RK_FIELD(RkCallFact, datatype, TEXT), RK_FIELD(RkCallFact, reduction, TEXT),
+    RK_FIELD(RkCallFact, place, STRUCT, .schema = &place_schema),
+    RK_FIELD(RkCallFact, origin, STRUCT, .schema = &rk_origin_schema),
+    RK_FIELD(RkCallFact, caller, STRUCT, .schema = &place_schema),
+    RK_FIELD(RkCallFact, inner, STRUCT, .schema = &place_schema));
+
+static bool stands_in(const RkCauseSearch *search, uint32_t rank, const RkMpiOperation *op)
+{
+    RK_FOREACH_WAIT (wait, search->waits, rank) {
+        if (wait->caller && wait->caller->call == op->call && wait->op->comm == op->comm &&
+            wait->op->kind == op->kind && rk_operation_covers(op, wait->op->number)) {
+            return true;
+        }
+        if (wait->caller && wait->caller->call == op->call && wait->op == op) {
+            return true;
+        }
+    }
+    return false;
+}
+
+RkCallFact rk_call_fact_make(const RkCauseSearch *search, uint32_t rank, const RkMpiOperation *op,
+                             RkRankSet *ranks)
+{
+    bool is_message = rk_operation_is_message(op);
+    RkCallFact fact = {
+        .ranks = ranks,
+        .call = op->call,
+        .communicator = rk_mpi_waits_comm_name(search->waits, rank, op->comm),
+        .root = is_message ? -1 : MAX(op->peer, -1),
+        .peer = is_message ? op->peer : -1,
+        .tag = is_message ? op->tag : -1,
+        .count = MAX(op->count, 0),
+        .bytes = op->bytes,
+        .datatype = op->datatype,
+        .reduction = op->reduction,
+    };
+    RkSite site = rk_site_find(search->waits->ranks[rank].ledger->sites, op->site);
+    const RkActivity *activity = &search->threads[rank].activity;
+    if (site.place) {
+        fact.place = *site.place;
+        fact.origin = site.origin;
+    } else if (activity->place && activity->mpi && stands_in(search, rank, op)) {
+        fact.place = *activity->place;
+        fact.place.locals = NULL;
+        fact.origin = activity->origin;
+    }
+    return fact;
+}
+
+// Counts the outermost frames that two sites share.
+static size_t count_shared(RkSite site, RkSite other)
+{
+    size_t count = 0;
+    while (count < MIN(site.n_frames, other.n_frames) &&
+           rk_frame_same_place(&site.frames[count].frame, &other.frames[count].frame)) {
+        count++;
+    }
+    return count;
+}
+
+void rk_call_fact_contrast(RkCallFact *fact, RkSite site, RkSite other)
+{
+    size_t outer = count_shared(site, other), end = site.n_frames;
+    if (!site.place || !other.place || outer == end) {
+        return;
+    }
+    for (size_t other_end = other.n_frames;
+         end > outer + 1 && other_end > outer + 1 &&
+         rk_frame_same_place(&site.frames[end - 1].frame, &other.frames[other_end - 1].frame);) {
+        end--;
+        other_end--;
+    }
+    // Lines inside a library count only if the user's own are all the same.
+    const RkFrame *differing = &site.frames[end - 1].frame, *fork = &site.frames[outer].frame;
+    if (differing > site.place) {
+        differing = fork > site.place ? fork : site.place;
+    }
+    fact->place = *differing;
+    fact->caller = fork < differing ? *fork : site.place < differing ? *site.place : (RkFrame){0};
+    fact->inner = differing < site.place ? *site.place : (RkFrame){0};
+}
+
+int64_t rk_site_distance(RkSite site, RkSite other)
+{
+    size_t shared = count_shared(site, other);
+    if (shared == MIN(site.n_frames, other.n_frames)) {
+        return 0;
+    }
+    const RkFrame *a = &site.frames[shared].frame, *b = &other.frames[shared].frame;
+    bool is_comparable = a->function == b->function && a->file == b->file && a->line && b->line;
+    return is_comparable ? (int64_t)a->line - b->line : 0;
+}

@@ -1,0 +1,33 @@
+/* collective_causes.h: the mistakes in collectives that lead to a hang. */
+#pragma once
+
+#include "front_end/verdict/call_fact.h"
+#include "front_end/verdict/history.h"
+
+/** Two sides made different calls as one collective. */
+typedef struct {
+    int64_t collective; /* Its number on the communicator. */
+    /* The culprits' call and the others'. One that is forgotten has only its ranks. */
+    RkCallFact call, other;
+    RkCallDifference difference;
+    int64_t surplus;     /* How many calls are extra or skipped; 0 if that is unknown. */
+    int64_t hangs_at;    /* The number of the collective in which ranks wait. */
+    bool parted_earlier; /* At some time before @collective, the oldest that is remembered. */
+    bool is_even;        /* Neither side is a majority. */
+} RkPartingFacts;
+
+/** Some ranks wait in a collective that others have not called. */
+typedef struct {
+    int64_t collective;
+    RkCallFact call;
+    RkRankSet *missing;
+    int64_t times; /* How often the waiting ranks have called from that line, and the others. */
+    int64_t missing_times;
+    RkCallFact *instead; /* A collective on another communicator in which those wait, or NULL. */
+} RkMissingFacts;
+
+extern const RkSchema rk_parting_facts_schema, rk_missing_facts_schema;
+
+/** Both are RkCauseFinders. */
+RkCause *rk_find_parting(const RkCauseSearch *search);
+RkCause *rk_find_missing_collective(const RkCauseSearch *search);

@@ -1,0 +1,173 @@
+#include "node/stacks/site_reader.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/runtimes/frame_roles.h"
+#include "node/runtimes/python_code.h"
+#include "node/stacks/stack_builder.h"
+
+enum {
+    MAX_PATH_NODES = RK_SITE_NATIVE_FRAMES + RK_SITE_PYTHON_FRAMES + 1,
+    MAX_ROWS = 12, // Of one site.
+    MAX_NAME = 1024,
+};
+
+typedef struct {
+    RkStackBuilder builder;
+    const RkLedgerSites *recorded;
+    RkHeap *heap;     // NULL if the process has no Python.
+    GHashTable *ids;  // From the rank's number for a site to its id, or to 0.
+    GHashTable *seen; // The ids that have rows.
+    GArray *rows;     // RkSiteFrame
+} SiteReader;
+
+static const char *read_name(RkHeap *heap, uint64_t object)
+{
+    g_autofree char *name = rk_heap_string(heap, object, MAX_NAME);
+    return rk_text_intern(name);
+}
+
+// Fails if Python has freed the code since, as it does with the top level of an imported module.
+static bool describe_python(RkHeap *heap, const RkSiteNode *node, RkFrame *frame)
+{
+    if (!heap || !rk_heap_is(heap, node->address, "code")) {
+        return false;
+    }
+    const RkPythonLayout *layout = &heap->layout;
+    uint64_t file = rk_heap_word(heap, node->address + layout->code_file);
+    uint64_t table = rk_heap_word(heap, node->address + layout->code_lines);
+    g_autoptr(GBytes) lines = rk_heap_bytes(heap, table);
+    *frame = (RkFrame){
+        .function = read_name(heap, rk_heap_word(heap, node->address + layout->code_name)),
+        .file = read_name(heap, file),
+        .language = rk_text_intern("python"),
+        .line = rk_python_find_line(layout->minor, lines,
+                                    rk_heap_int(heap, node->address + layout->code_first_line),
+                                    (int32_t)node->offset),
+    };
+    return frame->function && frame->file && lines && rk_site_check(file, table) == node->check;
+}
+
+// The ledger may hold anything, so the walk has a cap.
+static void read_stack(SiteReader *reader, uint32_t number, RkStack *stack)
+{
+    uint64_t addresses[MAX_PATH_NODES];
+    g_autoptr(GArray) python = rk_frames_new();
+    RkCallPath path = {addresses, .python = python};
+    for (size_t i = 0; number && number < RK_LEDGER_SITE_NODES && i < MAX_PATH_NODES; i++) {
+        RkSiteNode node = reader->recorded->nodes[number];
+        RkFrame frame;
+        if (node.kind == RK_SITE_NATIVE) {
+            addresses[path.n_addresses++] = node.address;
+        } else if (node.kind == RK_SITE_UNWINDING) {
+            path.is_unwinding = true;
+        } else if (describe_python(reader->heap, &node, &frame)) {
+            g_array_append_val(python, frame);
+        } else {
+            // The callers of a frame that is lost would be taken for the place of the call.
+            g_array_set_size(python, 0);
+        }
+        number = node.parent;
+    }
+    rk_stack_builder_describe_path(&reader->builder, &path, stack);
+}
+
+static uint32_t mix(uint32_t hash, uint32_t part)
+{
+    return (hash ^ part) * 0x9e3779b1 + (hash >> 15);
+}
+
+static uint32_t mix_text(uint32_t hash, const char *text)
+{
+    return mix(hash, text ? g_str_hash(text) : 0);
+}
+
+// Hashes texts and not their addresses, so that all nodes agree.
+static uint32_t hash_rows(const GArray *rows)
+{
+    uint32_t hash = 0;
+    RK_FOREACH_VALUE (const RkSiteFrame, row, rows) {
+        hash = mix_text(mix_text(hash, row->frame.function), row->frame.file);
+        hash = mix(mix(hash, row->frame.line), row->frame.address);
+        hash = mix(mix_text(hash, row->origin.call), row->origin.circumstance);
+    }
+    return hash % RK_SITE_ID_BIT | RK_SITE_ID_BIT;
+}
+
+// Keeps the user's frames, and those of a library whose source is there to be edited.
+static GArray *list_rows(const RkStack *stack)
+{
+    GArray *rows = g_array_new(false, true, sizeof(RkSiteFrame));
+    RkActivity activity = rk_stack_activity(stack);
+    for (const RkFrame *frame = rk_frames_at(stack->frames, 0);
+         activity.place && activity.mpi && frame < activity.mpi; frame++) {
+        bool is_place = frame == activity.place;
+        if (is_place || (rk_frame_is_users(stack, frame) &&
+                         (frame < activity.place ? frame->file != NULL : frame->source != NULL))) {
+            RkSiteFrame row = {0, *frame, is_place, is_place ? activity.origin : (RkOrigin){0}};
+            g_array_append_val(rows, row);
+        }
+    }
+    while (rows->len > MAX_ROWS) {
+        g_array_remove_index(rows, g_array_index(rows, RkSiteFrame, 0).is_place);
+    }
+    return rows;
+}
+
+static uint32_t name_site(SiteReader *reader, uint32_t number)
+{
+    gpointer known;
+    if (g_hash_table_lookup_extended(reader->ids, GUINT_TO_POINTER(number), NULL, &known)) {
+        return GPOINTER_TO_UINT(known);
+    }
+    g_autoptr(RkStack) stack = rk_stack_new();
+    stack->program = reader->builder.program;
+    read_stack(reader, number, stack);
+    g_autoptr(GArray) rows = list_rows(stack);
+    uint32_t id = rows->len ? hash_rows(rows) : 0;
+    g_hash_table_insert(reader->ids, GUINT_TO_POINTER(number), GUINT_TO_POINTER(id));
+    if (id && g_hash_table_add(reader->seen, GUINT_TO_POINTER(id))) {
+        RK_FOREACH_VALUE (RkSiteFrame, row, rows) {
+            row->site = id;
+            g_array_append_val(reader->rows, *row);
+        }
+    }
+    return id;
+}
+
+static int compare_rows(gconstpointer a, gconstpointer b)
+{
+    uint32_t x = ((const RkSiteFrame *)a)->site, y = ((const RkSiteFrame *)b)->site;
+    return (x > y) - (x < y);
+}
+
+void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedgerReader *source,
+                                RkRankLedger *ledger)
+{
+    g_autoptr(RkSnapshot) snapshot = ledger->whole && !ledger->gone ? rk_snapshot_prepare(pid) : NULL;
+    if (!snapshot || snapshot->obstacle.cause) {
+        return;
+    }
+    RkInterpreter python = rk_python_finder_find(rk_stack_reader_python_finder(reader), snapshot);
+    g_autoptr(RkHeap) heap = python.runtime ? rk_heap_new(snapshot->memory, &python) : NULL;
+    g_autoptr(RkLabels) notes = rk_labels_new(); // The stacks give the same ones.
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL), seen = g_hash_table_new(NULL, NULL);
+    const char *path = snapshot->executable;
+    SiteReader sites = {{rk_stack_reader_modules(reader), rk_stack_reader_sources(reader),
+                         rk_stack_reader_glue(reader), snapshot, notes,
+                         .program = rk_text_intern(path ? rk_text_basename(path) : NULL),
+                         .interpreter = python.module ? rk_module_name(python.module) : NULL},
+                        rk_ledger_reader_sites(source),
+                        heap,
+                        ids,
+                        seen,
+                        ledger->sites};
+    GArray *tables[] = {ledger->operations, ledger->locks, ledger->recent, ledger->tallies,
+                        ledger->sends};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        RK_FOREACH_VALUE (RkMpiOperation, op, tables[i]) {
+            op->site = op->site ? name_site(&sites, op->site) : 0;
+        }
+    }
+    g_array_sort(ledger->sites, compare_rows); // It is stable.
+}

@@ -1,0 +1,11 @@
+/* site_reader.h: turns the call paths that a rank has recorded into places in the user's code. */
+#pragma once
+
+#include "node/stacks/stack_reader.h"
+
+/**
+ * Fills the sites of @ledger, a whole copy from @source, and gives its operations their ids. It
+ * reads the process @pid without stopping it. If that has ended, no site is known.
+ */
+void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedgerReader *source,
+                                RkRankLedger *ledger);
