@@ -13,7 +13,7 @@ typedef struct {
 static const Hang deadlocks[] = {
     {"cycle", QUICK_BOTH, 3, "0-2",
      "rank 2 waits in MPI_Recv for rank 0 \\(tag 7, MPI_COMM_WORLD\\)"},
-    {"send-send", QUICK_MPICH, 3, "0-1", "send of 1.0 MiB is above MPI's eager limit"},
+    {"send-send", QUICK_MPICH, 3, "0-1", "send of 262144 MPI_INT is above MPI's eager limit"},
     {"wrong-tag", QUICK_OPENMPI, 3, "1", "Rank 1 expects tag 6, but rank 0 has sent it tag 5"},
     {"wrong-communicator", QUICK_NEITHER, 3, "1",
      "on MPI_COMM_WORLD, but rank 0 has sent it one on halo"},

@@ -1,6 +1,7 @@
 #include "front_end/render/cause_text.h"
 
 #include "front_end/render/window_text.h"
+#include "front_end/render/mpi_cause_text.h"
 
 // clang-format off
 static const RkCauseWording wordings[] = {
@@ -12,6 +13,10 @@ static const RkCauseWording wordings[] = {
     {&rk_unready_partitions_schema, rk_word_unready_partitions},
 
     // Collectives and messages.
+    {&rk_parting_facts_schema, rk_word_parting},
+    {&rk_missing_facts_schema, rk_word_missing_collective},
+    {&rk_envelope_facts_schema, rk_word_wrong_envelope},
+    {&rk_send_facts_schema, rk_word_send_before_receive},
 
     // Failures.
 

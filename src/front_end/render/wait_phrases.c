@@ -12,11 +12,21 @@ char *rk_phrase_call(const RkCaller *caller)
                           : g_strdup_printf("waits in %s", caller->call);
 }
 
-static void append_bytes(GString *text, int64_t bytes)
+char *rk_phrase_data(int64_t count, const char *datatype, int64_t bytes)
 {
-    if (bytes > 0) {
-        g_autofree char *size = rk_text_bytes(bytes);
-        g_string_append_printf(text, "%s, ", size);
+    if (count > 0 && datatype) {
+        return g_strdup_printf("%" PRId64 " %s", count, datatype);
+    }
+    g_autofree char *size = bytes > 0 ? rk_text_bytes(bytes) : NULL;
+    return count > 0 && size ? g_strdup_printf("%" PRId64 " of a derived datatype, %s", count, size)
+                             : g_steal_pointer(&size);
+}
+
+static void append_data(GString *text, const RkMpiOperation *op)
+{
+    g_autofree char *data = rk_phrase_data(op->count, op->datatype, op->bytes);
+    if (data) {
+        g_string_append_printf(text, "%s, ", data);
     }
 }
 
@@ -43,11 +53,13 @@ char *rk_phrase_target(const RkMpiWait *wait, const char *awaited)
         if (op->peer >= 0) {
             g_string_append_printf(text, "root %d, ", op->peer);
         }
-        append_bytes(text, op->bytes);
+        append_data(text, op);
         g_string_append_printf(text, "collective %" PRId64 " on ", op->number);
     } else {
         g_string_append_printf(text, op->tag == RK_ANY ? "any tag, " : "tag %d, ", op->tag);
-        append_bytes(text, is_send ? op->bytes : 0);
+        if (is_send) {
+ append_data(text, op);
+}
     }
     g_string_append_printf(text, "%s)", wait->comm_name);
     return g_string_free(text, false);
@@ -77,14 +89,30 @@ char *rk_phrase_end(const RkRankState *state, const RkActivity *activity)
     return g_strdup(state->busy ? "runs outside MPI" : "sleeps outside MPI");
 }
 
-char *rk_phrase_collective(const RkMpiOperation *op, const RkMpiOperation *other)
+char *rk_phrase_origin(const RkOrigin *origin)
 {
-    if (op->call != other->call) {
-        return g_strdup(op->call);
+    GString *text = g_string_new(NULL);
+    if (origin->call) {
+        g_string_append_printf(text, ", inside %s", origin->call);
     }
-    return op->peer != other->peer
-               ? g_strdup_printf("%s with root %d", op->call, op->peer)
-               : g_strdup_printf("%s with %" PRId64 " bytes", op->call, op->bytes);
+    const char *name = origin->function;
+    if (name) {
+        g_string_append_printf(text, ", from the %s %s",
+                               strchr(name, '~') ? "destructor" : "finalizer", name);
+    } else if (origin->circumstance == RK_CIRCUMSTANCE_FINALIZER) {
+        g_string_append(text, ", from a finalizer");
+    } else if (origin->circumstance == RK_CIRCUMSTANCE_DESTRUCTOR ||
+               origin->circumstance == RK_CIRCUMSTANCE_UNWINDING) {
+        g_string_append(text, ", from a destructor");
+    }
+    if (origin->circumstance == RK_CIRCUMSTANCE_UNWINDING) {
+        g_string_append(text, ", while an exception unwinds the stack");
+    } else if (origin->circumstance == RK_CIRCUMSTANCE_COLLECTOR) {
+        g_string_append(text, ", run by Python's garbage collector");
+    } else if (origin->circumstance == RK_CIRCUMSTANCE_EXIT) {
+        g_string_append(text, name ? ", as the process exits" : ", from an atexit handler");
+    }
+    return g_string_free(text, false);
 }
 
 char *rk_phrase_agree(const RkRankSet *ranks, const char *phrase)

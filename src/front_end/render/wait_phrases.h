@@ -12,8 +12,11 @@ char *rk_phrase_target(const RkMpiWait *wait, const char *awaited);
 /** Returns the phrase for a rank that waits for no other, such as "sleeps outside MPI". */
 char *rk_phrase_end(const RkRankState *state, const RkActivity *activity);
 
-/** Returns "MPI_Bcast with root 1": the call of @op, and in what else it differs from @other. */
-char *rk_phrase_collective(const RkMpiOperation *op, const RkMpiOperation *other);
+/** Returns "100 MPI_DOUBLE"; the size in bytes if the datatype has no name; or NULL for no data. */
+char *rk_phrase_data(int64_t count, const char *datatype, int64_t bytes);
+
+/** Returns ", inside VecNorm, from the destructor Grid::~Grid" or the like; "" for a plain call. */
+char *rk_phrase_origin(const RkOrigin *origin);
 
 /** Returns @phrase with its first word, a verb, in the number that @ranks need. */
 char *rk_phrase_agree(const RkRankSet *ranks, const char *phrase);

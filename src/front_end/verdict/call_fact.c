@@ -16,11 +16,10 @@ const RkSchema rk_call_fact_schema = RK_SCHEMA(
 static bool stands_in(const RkCauseSearch *search, uint32_t rank, const RkMpiOperation *op)
 {
     RK_FOREACH_WAIT (wait, search->waits, rank) {
-        if (wait->caller && wait->caller->call == op->call && wait->op->comm == op->comm &&
-            wait->op->kind == op->kind && rk_operation_covers(op, wait->op->number)) {
-            return true;
-        }
-        if (wait->caller && wait->caller->call == op->call && wait->op == op) {
+        const RkMpiOperation *own = wait->op;
+        bool is_same = own->comm == op->comm && own->kind == op->kind && own->peer == op->peer &&
+                       own->tag == op->tag && own->number == MAX(op->number, op->last);
+        if (is_same && wait->caller && wait->caller->call == op->call) {
             return true;
         }
     }

@@ -1,6 +1,8 @@
 #include "front_end/verdict/cause_finders.h"
 
 #include "front_end/verdict/window_causes.h"
+#include "front_end/verdict/collective_causes.h"
+#include "front_end/verdict/message_causes.h"
 
 // clang-format off
 // A mistake that leads to others comes before them.
@@ -13,6 +15,10 @@ static const RkCauseFinder finders[] = {
     rk_find_unready_partitions,
 
     // Collectives and messages.
+    rk_find_parting,
+    rk_find_wrong_envelope,
+    rk_find_missing_collective,
+    rk_find_send_before_receive,
 
     NULL,
 };

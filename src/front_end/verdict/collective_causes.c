@@ -162,6 +162,10 @@ RkCause *rk_find_parting(const RkCauseSearch *search)
 {
     g_autoptr(GPtrArray) collectives = list_collectives(search->blame);
     RK_FOREACH (const RkMpiWait, wait, collectives) {
+        // Only neighbours take part in such a call, and the other ranks may be far ahead.
+        if (wait->op->among_neighbours) {
+ continue;
+}
         g_autoptr(GPtrArray) histories = rk_histories_group(search->waits, wait);
         const RkHistory *sides[2];
         RkParting parting =
@@ -259,9 +263,9 @@ RkCause *rk_find_missing_collective(const RkCauseSearch *search)
     }
     // A rank may have left a broadcast already, so all that are not awaited have made the call.
     uint32_t n_missing = rk_rank_set_count(wait->awaited->ranks);
-    uint32_t n_present = MAX(n_waiters, rk_rank_set_count(wait->members->ranks) - n_missing);
+    uint32_t n_present = wait->op->among_neighbours ? n_waiters : rk_rank_set_count(wait->members->ranks) - n_missing;
     bool have_finalized = have_all_finalized(waits, missing);
-    bool is_extra = n_present < n_missing && have_finalized &&
+    bool is_extra = n_present < n_missing && have_finalized && !wait->op->among_neighbours &&
                     rk_rank_set_equal(missing, wait->awaited->ranks);
     RkCause *cause = rk_cause_new(is_extra ? RK_CAUSE_EXTRA_COLLECTIVE : RK_CAUSE_SKIPPED_COLLECTIVE,
                                   RK_CERTAINTY_LIKELY, &rk_missing_facts_schema, &facts);

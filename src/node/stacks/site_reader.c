@@ -171,3 +171,14 @@ void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedger
     }
     g_array_sort(ledger->sites, compare_rows); // It is stable.
 }
+
+RkFrame rk_stack_reader_find_site(RkStackReader *reader, pid_t pid, const RkLedgerReader *source,
+                                  uint16_t number)
+{
+    g_autoptr(RkRankLedger) ledger = rk_rank_ledger_new();
+    ledger->whole = true;
+    g_array_append_vals(ledger->operations, &(RkMpiOperation){.site = number}, 1);
+    rk_stack_reader_name_sites(reader, pid, source, ledger);
+    RkSite site = rk_site_find(ledger->sites, g_array_index(ledger->operations, RkMpiOperation, 0).site);
+    return site.place ? *site.place : (RkFrame){0};
+}

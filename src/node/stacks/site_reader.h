@@ -9,3 +9,7 @@
  */
 void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedgerReader *source,
                                 RkRankLedger *ledger);
+
+/** Returns the user's place for the rank's own @number of a site; all zero if it is not known. */
+RkFrame rk_stack_reader_find_site(RkStackReader *reader, pid_t pid, const RkLedgerReader *source,
+                                  uint16_t number);
