@@ -144,7 +144,7 @@ static int compare_rows(gconstpointer a, gconstpointer b)
 void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedgerReader *source,
                                 RkRankLedger *ledger)
 {
-    g_autoptr(RkSnapshot) snapshot = ledger->whole && !ledger->gone ? rk_snapshot_prepare(pid) : NULL;
+    g_autoptr(RkSnapshot) snapshot = ledger->whole && !ledger->gone && !ledger->sites->len ? rk_snapshot_prepare(pid) : NULL;
     if (!snapshot || snapshot->obstacle.cause) {
         return;
     }

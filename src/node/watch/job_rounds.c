@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/stacks/site_reader.h"
 #include "node/watch/ledger_tracker.h"
 
 #include <stdlib.h>
@@ -163,12 +164,27 @@ static RkLedgerTracker *track_afresh(const RkWatchedJob *watched)
     return tracker;
 }
 
+static void name_sites(const GPtrArray *ledgers, const RkWatchedJob *watched, RkStackReader *reader)
+{
+    g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(watched);
+    RK_FOREACH (RkRankLedger, ledger, ledgers) {
+        RK_FOREACH (const RkWatched, process, ranks) {
+            if (process->rank == ledger->rank && process->ledger && !process->has_ended) {
+                rk_stack_reader_name_sites(reader, process->pid, process->ledger, ledger);
+            }
+        }
+    }
+}
+
 RkLedgersReply rk_job_rounds_answer(RkJobRounds *rounds, const RkWatchedJob *job,
                                     const RkLedgersRequest *request,
-                                    RkStackReader *reader G_GNUC_UNUSED)
+                                    RkStackReader *reader)
 {
     g_autoptr(RkLedgerTracker) fresh =
         request->choice == RK_LEDGERS_FRESH ? track_afresh(job) : NULL;
     RkLedgerTracker *tracker = fresh ? fresh : obtain_job(rounds, job)->tracker;
+    if (request->choice >= RK_LEDGERS_ALL) {
+ name_sites(rk_ledger_tracker_round(tracker), job, reader);
+}
     return rk_ledger_tracker_answer(tracker, request);
 }
