@@ -11,7 +11,7 @@ typedef struct {
     const char *language; /* "c", "c++", "fortran", "python", "cuda" or "hip". */
     const char *source;   /* The text of the line, for the user's own code. */
     const char *locals;   /* A line "name=value" for each of its simple variables. */
-    uint64_t address;     /* Only where the function or the line is lost. Within the module, if any. */
+    uint64_t address; /* Only where the function or the line is lost. Within the module, if any. */
     uint32_t line;
     uint32_t repeats; /* If not 0, the @period frames from this one on repeat that many times. */
     uint32_t period;

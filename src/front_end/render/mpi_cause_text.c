@@ -147,7 +147,8 @@ void rk_word_parting(const RkCause *cause, RkCauseWords *words)
         word_mismatch(facts, words->sentence);
     } else if (facts->difference && !facts->parted_earlier && !is_shift) {
         word_mismatch(facts, words->sentence);
-        g_string_append_printf(words->sentence, ". The ranks went on, and hang in collective %" PRId64,
+        g_string_append_printf(words->sentence,
+                               ". The ranks went on, and hang in collective %" PRId64,
                                facts->hangs_at);
     } else {
         word_sides(facts, words->sentence);
@@ -182,18 +183,20 @@ void rk_word_missing_collective(const RkCause *cause, RkCauseWords *words)
     const RkMissingFacts *facts = cause->facts;
     const RkCallFact *call = &facts->call;
     GString *text = words->sentence;
-    g_autofree char *phrase =
-        g_strdup_printf("has not called %s, collective %" PRId64 " on %s", call->call,
-                        facts->collective, call->communicator ? call->communicator : "its communicator");
+    g_autofree char *phrase = g_strdup_printf(
+        "has not called %s, collective %" PRId64 " on %s", call->call, facts->collective,
+        call->communicator ? call->communicator : "its communicator");
     append_owned(text, rk_phrase_clause(facts->missing, phrase));
     if (call->origin.call) {
         g_string_append_printf(text, ", which is part of %s", call->origin.call);
     }
-    words->advice = "Every rank of the communicator must make the call. Look for a branch, an early "
-                    "return or an earlier wait that keeps one from it.";
+    words->advice =
+        "Every rank of the communicator must make the call. Look for a branch, an early "
+        "return or an earlier wait that keeps one from it.";
     if (cause->kind == RK_CAUSE_EXTRA_COLLECTIVE) {
         g_string_append(text, ". Since most ranks have finished without it, ");
-        append_owned(text, rk_phrase_clause(call->ranks, "seems to have made a collective too many"));
+        append_owned(text,
+                     rk_phrase_clause(call->ranks, "seems to have made a collective too many"));
     } else if (facts->instead) {
         g_string_append(text, ". Instead ");
         append_owned(text, rk_phrase_clause(facts->instead->ranks, "is in "));
@@ -213,12 +216,14 @@ void rk_word_missing_collective(const RkCause *cause, RkCauseWords *words)
 static void word_envelopes(RkCauseKind kind, const RkEnvelopeFacts *facts, GString *text)
 {
     const RkCallFact *receive = &facts->receive, *send = &facts->send;
-    uint32_t receiver = rk_rank_set_next(receive->ranks, 0), sender = rk_rank_set_next(send->ranks, 0);
+    uint32_t receiver = rk_rank_set_next(receive->ranks, 0),
+             sender = rk_rank_set_next(send->ranks, 0);
     if (kind == RK_CAUSE_TAG_MISMATCH) {
         g_string_append_printf(text, "rank %u expects tag %d, but rank %u has sent it tag %d",
                                receiver, receive->tag, sender, send->tag);
     } else if (kind == RK_CAUSE_COMMUNICATOR_MISMATCH) {
-        g_string_append_printf(text, "rank %u expects a message on %s, but rank %u has sent it one on %s",
+        g_string_append_printf(text,
+                               "rank %u expects a message on %s, but rank %u has sent it one on %s",
                                receiver, name_other(receive->communicator, ""), sender,
                                name_other(send->communicator, receive->communicator));
     } else if (send->peer == (int32_t)receiver) {
@@ -227,10 +232,11 @@ static void word_envelopes(RkCauseKind kind, const RkEnvelopeFacts *facts, GStri
                                "come from rank %u",
                                receiver, receive->peer, sender);
     } else {
-        g_string_append_printf(text,
-                               "rank %u expects a message from rank %u, which has sent the one that "
-                               "fits to rank %d",
-                               receiver, sender, send->peer);
+        g_string_append_printf(
+            text,
+            "rank %u expects a message from rank %u, which has sent the one that "
+            "fits to rank %d",
+            receiver, sender, send->peer);
     }
 }
 
@@ -239,7 +245,8 @@ void rk_word_wrong_envelope(const RkCause *cause, RkCauseWords *words)
     const RkEnvelopeFacts *facts = cause->facts;
     word_envelopes(cause->kind, facts, words->sentence);
     append_line(words->sentence, ", at ", &facts->send.place);
-    if (facts->other_messages && facts->send.peer == (int32_t)rk_rank_set_next(facts->receive.ranks, 0)) {
+    if (facts->other_messages &&
+        facts->send.peer == (int32_t)rk_rank_set_next(facts->receive.ranks, 0)) {
         g_string_append_printf(words->sentence,
                                ". Of %" PRId64 " messages that wait for rank %d, that fits best",
                                facts->other_messages + 1, facts->send.peer);

@@ -58,8 +58,8 @@ char *rk_phrase_target(const RkMpiWait *wait, const char *awaited)
     } else {
         g_string_append_printf(text, op->tag == RK_ANY ? "any tag, " : "tag %d, ", op->tag);
         if (is_send) {
- append_data(text, op);
-}
+            append_data(text, op);
+        }
     }
     g_string_append_printf(text, "%s)", wait->comm_name);
     return g_string_free(text, false);

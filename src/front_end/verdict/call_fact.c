@@ -2,16 +2,16 @@
 
 static const RkSchema place_schema = {"Frame", sizeof(RkFrame), rk_frame_fields};
 
-const RkSchema rk_call_fact_schema = RK_SCHEMA(
-    CallFact, RK_FIELD(RkCallFact, ranks, RANKS), RK_FIELD(RkCallFact, call, TEXT),
-    RK_FIELD(RkCallFact, communicator, TEXT), RK_FIELD(RkCallFact, root, I32, true),
-    RK_FIELD(RkCallFact, peer, I32, true), RK_FIELD(RkCallFact, tag, I32, true),
-    RK_FIELD(RkCallFact, count, I64), RK_FIELD(RkCallFact, bytes, I64),
-    RK_FIELD(RkCallFact, datatype, TEXT), RK_FIELD(RkCallFact, reduction, TEXT),
-    RK_FIELD(RkCallFact, place, STRUCT, .schema = &place_schema),
-    RK_FIELD(RkCallFact, origin, STRUCT, .schema = &rk_origin_schema),
-    RK_FIELD(RkCallFact, caller, STRUCT, .schema = &place_schema),
-    RK_FIELD(RkCallFact, inner, STRUCT, .schema = &place_schema));
+const RkSchema rk_call_fact_schema =
+    RK_SCHEMA(CallFact, RK_FIELD(RkCallFact, ranks, RANKS), RK_FIELD(RkCallFact, call, TEXT),
+              RK_FIELD(RkCallFact, communicator, TEXT), RK_FIELD(RkCallFact, root, I32, true),
+              RK_FIELD(RkCallFact, peer, I32, true), RK_FIELD(RkCallFact, tag, I32, true),
+              RK_FIELD(RkCallFact, count, I64), RK_FIELD(RkCallFact, bytes, I64),
+              RK_FIELD(RkCallFact, datatype, TEXT), RK_FIELD(RkCallFact, reduction, TEXT),
+              RK_FIELD(RkCallFact, place, STRUCT, .schema = &place_schema),
+              RK_FIELD(RkCallFact, origin, STRUCT, .schema = &rk_origin_schema),
+              RK_FIELD(RkCallFact, caller, STRUCT, .schema = &place_schema),
+              RK_FIELD(RkCallFact, inner, STRUCT, .schema = &place_schema));
 
 static bool stands_in(const RkCauseSearch *search, uint32_t rank, const RkMpiOperation *op)
 {

@@ -15,7 +15,8 @@ typedef struct {
     RkFrame place; /* The user's line. All zero if unknown. */
     RkOrigin origin;
     /* Set only against another call. @place is then the innermost line in which their paths differ,
-     * and these are the outermost such line and the innermost of all, unless they are @place too. */
+     * and these are the outermost such line and the innermost of all, unless they are @place too.
+     */
     RkFrame caller, inner;
 } RkCallFact;
 

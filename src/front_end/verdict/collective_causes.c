@@ -31,8 +31,8 @@ static bool lacks_ranks(const RkMpiWait *wait)
            wait->awaited;
 }
 
-// Returns one wait for each collective that lacks ranks. Those of the ranks that are not blamed come
-// first, since the collective that a culprit has gone on to is a consequence.
+// Returns one wait for each collective that lacks ranks. Those of the ranks that are not blamed
+// come first, since the collective that a culprit has gone on to is a consequence.
 static GPtrArray *list_collectives(const RkBlame *blame)
 {
     GPtrArray *chosen = g_ptr_array_new();
@@ -57,7 +57,8 @@ static bool has_made(const RkHistory *history, const RkMpiWait *wait)
 
 // Chooses a history that has made the call of @wait and one that it waits for. They should run the
 // same code, so that a root is not compared with the others if there is a choice.
-static bool choose_sides(const GPtrArray *histories, const RkMpiWait *wait, const RkHistory *sides[2])
+static bool choose_sides(const GPtrArray *histories, const RkMpiWait *wait,
+                         const RkHistory *sides[2])
 {
     int64_t best = INT64_MIN;
     RK_FOREACH (const RkHistory, present, histories) {
@@ -164,8 +165,8 @@ RkCause *rk_find_parting(const RkCauseSearch *search)
     RK_FOREACH (const RkMpiWait, wait, collectives) {
         // Only neighbours take part in such a call, and the other ranks may be far ahead.
         if (wait->op->among_neighbours) {
- continue;
-}
+            continue;
+        }
         g_autoptr(GPtrArray) histories = rk_histories_group(search->waits, wait);
         const RkHistory *sides[2];
         RkParting parting =
@@ -228,9 +229,9 @@ static const RkMpiWait *choose_collective(const RkBlame *blame)
     g_autoptr(GPtrArray) collectives = list_collectives(blame);
     const RkMpiWait *chosen = NULL;
     RK_FOREACH (const RkMpiWait, wait, collectives) {
-        if (!chosen || (rk_rank_set_count(wait->awaited->ranks) <
-                            rk_rank_set_count(chosen->awaited->ranks) &&
-                        rk_rank_set_contains(wait->awaited->ranks, chosen->rank))) {
+        if (!chosen ||
+            (rk_rank_set_count(wait->awaited->ranks) < rk_rank_set_count(chosen->awaited->ranks) &&
+             rk_rank_set_contains(wait->awaited->ranks, chosen->rank))) {
             chosen = wait;
         }
     }
@@ -242,7 +243,8 @@ RkCause *rk_find_missing_collective(const RkCauseSearch *search)
     const RkBlame *blame = search->blame;
     const RkMpiWaits *waits = search->waits;
     const RkMpiWait *wait = choose_collective(blame);
-    g_autoptr(RkRankSet) missing = wait ? rk_rank_set_copy(wait->awaited->ranks) : rk_rank_set_new();
+    g_autoptr(RkRankSet) missing =
+        wait ? rk_rank_set_copy(wait->awaited->ranks) : rk_rank_set_new();
     bool is_cycle = rk_rank_set_is_empty(blame->ends);
     rk_rank_set_keep(missing, is_cycle ? blame->waiters : blame->ends);
     if (!wait || rk_rank_set_is_empty(missing)) {
@@ -250,8 +252,9 @@ RkCause *rk_find_missing_collective(const RkCauseSearch *search)
     }
     uint32_t first = rk_rank_set_next(missing, 0), n_waiters = 0;
     g_autoptr(RkRankSet) waiters = list_waiters(blame, wait, &n_waiters);
-    RkMissingFacts facts = {wait->op->number, rk_call_fact_make(search, wait->rank, wait->op, waiters),
-                            missing, count_calls(waits->ranks[wait->rank].ledger, wait->op),
+    RkMissingFacts facts = {wait->op->number,
+                            rk_call_fact_make(search, wait->rank, wait->op, waiters), missing,
+                            count_calls(waits->ranks[wait->rank].ledger, wait->op),
                             count_calls(waits->ranks[first].ledger, wait->op)};
     const RkMpiWait *crossed = find_crossed(waits, first, wait);
     uint32_t n_crossed = 0;
@@ -263,12 +266,15 @@ RkCause *rk_find_missing_collective(const RkCauseSearch *search)
     }
     // A rank may have left a broadcast already, so all that are not awaited have made the call.
     uint32_t n_missing = rk_rank_set_count(wait->awaited->ranks);
-    uint32_t n_present = wait->op->among_neighbours ? n_waiters : rk_rank_set_count(wait->members->ranks) - n_missing;
+    uint32_t n_present = wait->op->among_neighbours
+                             ? n_waiters
+                             : rk_rank_set_count(wait->members->ranks) - n_missing;
     bool have_finalized = have_all_finalized(waits, missing);
     bool is_extra = n_present < n_missing && have_finalized && !wait->op->among_neighbours &&
                     rk_rank_set_equal(missing, wait->awaited->ranks);
-    RkCause *cause = rk_cause_new(is_extra ? RK_CAUSE_EXTRA_COLLECTIVE : RK_CAUSE_SKIPPED_COLLECTIVE,
-                                  RK_CERTAINTY_LIKELY, &rk_missing_facts_schema, &facts);
+    RkCause *cause =
+        rk_cause_new(is_extra ? RK_CAUSE_EXTRA_COLLECTIVE : RK_CAUSE_SKIPPED_COLLECTIVE,
+                     RK_CERTAINTY_LIKELY, &rk_missing_facts_schema, &facts);
     if (is_extra) {
         cause->culprits = rk_rank_set_copy(wait->members->ranks);
         rk_rank_set_remove_all(cause->culprits, missing);

@@ -125,8 +125,12 @@ static void history_free(gpointer data)
 static RkHistory *history_new(const RkRankLedger *ledger, uint64_t comm, bool is_awaited)
 {
     RkHistory *history = g_new(RkHistory, 1);
-    *history = (RkHistory){rk_rank_set_new(), is_awaited,        ledger, find_local_rank(ledger, comm),
-                           g_ptr_array_new(), g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *history = (RkHistory){rk_rank_set_new(),
+                           is_awaited,
+                           ledger,
+                           find_local_rank(ledger, comm),
+                           g_ptr_array_new(),
+                           g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     RK_FOREACH_VALUE (const RkMpiOperation, op, ledger->recent) {
         if (op->comm == comm && op->number > history->last) {
             history->first = history->runs->len ? history->first : op->number;

@@ -10,11 +10,11 @@ typedef struct {
     bool is_awaited;            /* They are among those that the wait is for. */
     const RkRankLedger *ledger; /* Of the first of them, to which the rest refers too. */
     int32_t local_rank;
-    GPtrArray *runs;    /* RkMpiOperation, oldest first, from RkRankLedger.recent. Never empty. */
-    GHashTable *sites;  /* From a site's id to its RkTally. */
+    GPtrArray *runs;     /* RkMpiOperation, oldest first, from RkRankLedger.recent. Never empty. */
+    GHashTable *sites;   /* From a site's id to its RkTally. */
     int64_t first, last; /* The numbers of the calls in @runs. */
-    bool is_inside;     /* The last call has not returned. */
-    bool has_left;      /* It waits in another MPI call, or has finalized. */
+    bool is_inside;      /* The last call has not returned. */
+    bool has_left;       /* It waits in another MPI call, or has finalized. */
 } RkHistory;
 
 /** All calls ever from one site. */

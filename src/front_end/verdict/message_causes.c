@@ -28,7 +28,8 @@ typedef struct {
 } Candidate;
 
 // Adds up the channels of @ledger on @comm with @tag, to and from @peer or RK_ANY.
-static RkChannel count_messages(const RkRankLedger *ledger, uint64_t comm, int32_t peer, int32_t tag)
+static RkChannel count_messages(const RkRankLedger *ledger, uint64_t comm, int32_t peer,
+                                int32_t tag)
 {
     RkChannel sum = {0};
     for (size_t i = 0; ledger && i < ledger->channels->len; i++) {
@@ -94,9 +95,10 @@ static RkCauseKind compare_envelopes(const RkMpiWaits *waits, const RkMpiWait *w
     }
     // Either the message's receiver has no use for it, or the awaited rank sends such elsewhere.
     const RkRankLedger *awaited = waits->ranks[op->peer].ledger;
-    bool is_likely = has_sender ? has_gone_on(waits, stray->receiver)
-                                : count_messages(awaited, op->comm, RK_ANY, stray->tag).sent >
-                                      count_messages(awaited, op->comm, (int32_t)wait->rank, stray->tag).sent;
+    bool is_likely =
+        has_sender ? has_gone_on(waits, stray->receiver)
+                   : count_messages(awaited, op->comm, RK_ANY, stray->tag).sent >
+                         count_messages(awaited, op->comm, (int32_t)wait->rank, stray->tag).sent;
     return is_likely ? RK_CAUSE_PEER_MISMATCH : RK_CAUSE_UNKNOWN;
 }
 
@@ -114,8 +116,9 @@ static int64_t rate(const RkMpiWaits *waits, const Candidate *candidate)
         return 0;
     }
     // A message with a tag that its receiver has taken before probably has a receive to come.
-    bool is_new = !count_messages(waits->ranks[stray->receiver].ledger, stray->comm, RK_ANY, stray->tag)
-                       .received;
+    bool is_new =
+        !count_messages(waits->ranks[stray->receiver].ledger, stray->comm, RK_ANY, stray->tag)
+             .received;
     int64_t points = 1 + 32 * !is_peer + 8 * has_type + 8 * has_size + 4 * has_room + 2 * is_new;
     int64_t distance = op->tag == RK_ANY ? 0 : llabs((int64_t)op->tag - stray->tag);
     return points * FIT_SCALE - MIN(distance, FIT_SCALE - 1);
@@ -199,7 +202,8 @@ RkCause *rk_find_wrong_envelope(const RkCauseSearch *search)
         return NULL;
     }
     const GArray *strays = rk_message_tally_strays(waits->tally);
-    g_autofree uint32_t *own = index_receives(search, false), *awaiting = index_receives(search, true);
+    g_autofree uint32_t *own = index_receives(search, false),
+                        *awaiting = index_receives(search, true);
     Candidate best = {0};
     int budget = MAX_CANDIDATES;
     RK_FOREACH_VALUE (const RkStray, stray, strays) {
@@ -220,7 +224,8 @@ RkCause *rk_find_wrong_envelope(const RkCauseSearch *search)
     RK_FOREACH_VALUE (const RkStray, stray, strays) {
         facts.other_messages += stray != meant && stray->receiver == best.wait->rank;
     }
-    RkCause *cause = rk_cause_new(best.kind, RK_CERTAINTY_LIKELY, &rk_envelope_facts_schema, &facts);
+    RkCause *cause =
+        rk_cause_new(best.kind, RK_CERTAINTY_LIKELY, &rk_envelope_facts_schema, &facts);
     cause->culprits = choose_culprits(search, &best);
     return cause;
 }

@@ -170,7 +170,8 @@ static bool is_habit(const RkHistory *history, int64_t number, const RkMpiOperat
     const RkMpiOperation *last = rk_history_at(history, number - 1), *before = NULL;
     RK_FOREACH (const RkMpiOperation, run, history->runs) {
         bool follows = last && before && before->site == last->site && run->number < number;
-        bool repeats = last && run->site == last->site && MIN(rk_run_last(run), number - 1) > run->number;
+        bool repeats =
+            last && run->site == last->site && MIN(rk_run_last(run), number - 1) > run->number;
         if (run->site == next->site && (follows || repeats)) {
             return true;
         }
@@ -184,8 +185,8 @@ static int find_odd_side(Sides sides, const RkParting *parting)
     int usual[2];
     for (int i = 0; i < 2; i++) {
         const RkMpiOperation *call = parting->calls[i];
-        usual[i] = !call ? 1
-                         : 2 * is_habit(sides[i], parting->number, call) + has_used(sides[!i], call);
+        usual[i] =
+            !call ? 1 : 2 * is_habit(sides[i], parting->number, call) + has_used(sides[!i], call);
     }
     return usual[0] == usual[1] ? -1 : usual[0] > usual[1];
 }

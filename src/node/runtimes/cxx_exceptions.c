@@ -22,7 +22,8 @@ static uint64_t read_word(const RkSnapshot *snapshot, uint64_t address)
     return word;
 }
 
-// Finds the instruction that begins with @opcode. Returns the offset after its 32-bit operand, or 0.
+// Finds the instruction that begins with @opcode. Returns the offset after its 32-bit operand, or
+// 0.
 static size_t find_operand(const uint8_t code[CODE_BYTES], const char *opcode, int32_t *operand)
 {
     const uint8_t *at = memmem(code, CODE_BYTES - sizeof *operand, opcode, strlen(opcode));

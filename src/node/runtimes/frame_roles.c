@@ -202,7 +202,8 @@ static size_t depth_before_runtime_handler(const RkStack *stack)
 static bool is_better_place(const RkFrame *frame, const RkFrame *best)
 {
     bool is_under_script = best && rk_frame_is_python(best) && !rk_frame_is_python(frame);
-    return rk_frame_is_in_source(frame) && !rk_frame_is_python_library(frame) && (!is_under_script || frame->source);
+    return rk_frame_is_in_source(frame) && !rk_frame_is_python_library(frame) &&
+           (!is_under_script || frame->source);
 }
 
 // A library that calls MPI may have line tables, but the place is where the user has called it.
@@ -217,7 +218,8 @@ static void trace_origin(const RkStack *stack, const RkFrame *entry, RkActivity 
             }
         }
     }
-    activity->origin = rk_origin_find(stack->frames, activity->place, entry, activity->mpi_call.name);
+    activity->origin =
+        rk_origin_find(stack->frames, activity->place, entry, activity->mpi_call.name);
 }
 
 RkActivity rk_stack_activity(const RkStack *stack)

@@ -52,7 +52,8 @@ static RkCircumstance find_circumstance(const RkFrame *frame)
     if (frame->glue && rk_text_matches(frame->function, python_collector)) {
         return RK_CIRCUMSTANCE_COLLECTOR;
     }
-    if (frame->glue && rk_text_matches(frame->function, "PyObject_CallFinalizer* __pyx_tp_dealloc*")) {
+    if (frame->glue &&
+        rk_text_matches(frame->function, "PyObject_CallFinalizer* __pyx_tp_dealloc*")) {
         return RK_CIRCUMSTANCE_FINALIZER;
     }
     return rk_text_matches(frame->function, exit_functions) ? RK_CIRCUMSTANCE_EXIT

@@ -144,7 +144,8 @@ static int compare_rows(gconstpointer a, gconstpointer b)
 void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedgerReader *source,
                                 RkRankLedger *ledger)
 {
-    g_autoptr(RkSnapshot) snapshot = ledger->whole && !ledger->gone && !ledger->sites->len ? rk_snapshot_prepare(pid) : NULL;
+    g_autoptr(RkSnapshot) snapshot =
+        ledger->whole && !ledger->gone && !ledger->sites->len ? rk_snapshot_prepare(pid) : NULL;
     if (!snapshot || snapshot->obstacle.cause) {
         return;
     }
@@ -179,6 +180,7 @@ RkFrame rk_stack_reader_find_site(RkStackReader *reader, pid_t pid, const RkLedg
     ledger->whole = true;
     g_array_append_vals(ledger->operations, &(RkMpiOperation){.site = number}, 1);
     rk_stack_reader_name_sites(reader, pid, source, ledger);
-    RkSite site = rk_site_find(ledger->sites, g_array_index(ledger->operations, RkMpiOperation, 0).site);
+    RkSite site =
+        rk_site_find(ledger->sites, g_array_index(ledger->operations, RkMpiOperation, 0).site);
     return site.place ? *site.place : (RkFrame){0};
 }

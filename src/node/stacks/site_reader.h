@@ -4,8 +4,8 @@
 #include "node/stacks/stack_reader.h"
 
 /**
- * Fills the sites of @ledger, a whole copy from @source, and gives its operations their ids, once. It
- * reads the process @pid without stopping it. If that has ended, no site is known.
+ * Fills the sites of @ledger, a whole copy from @source, and gives its operations their ids, once.
+ * It reads the process @pid without stopping it. If that has ended, no site is known.
  */
 void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedgerReader *source,
                                 RkRankLedger *ledger);

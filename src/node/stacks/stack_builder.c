@@ -175,7 +175,8 @@ static void restore_library_call(const RkStackBuilder *builder, const RkMachineF
         return;
     }
     const RkFrame *called = rk_find_callee(builder->modules, builder->snapshot, caller);
-    const RkFrame *seen = rk_frames_at(rk_module_describe(callee->module, callee->address, false), 0);
+    const RkFrame *seen =
+        rk_frames_at(rk_module_describe(callee->module, callee->address, false), 0);
     if (called && called->function && called->function != seen->function &&
         !rk_module_is_runtime(called->module)) {
         g_array_append_vals(frames, called, 1);

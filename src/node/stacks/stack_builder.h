@@ -34,7 +34,8 @@ typedef struct {
 } RkCallPath;
 
 /** Sets the frames of @stack to those of @path. */
-void rk_stack_builder_describe_path(RkStackBuilder *builder, const RkCallPath *path, RkStack *stack);
+void rk_stack_builder_describe_path(RkStackBuilder *builder, const RkCallPath *path,
+                                    RkStack *stack);
 
 /** Adds @text, unless it is NULL, to the notes on the rank. */
 void rk_stack_builder_note(const RkStackBuilder *builder, const char *text);

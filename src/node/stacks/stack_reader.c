@@ -92,8 +92,8 @@ static const char *name_thread(const RkSnapshot *snapshot, pid_t tid, const char
 static void check_for_lines(const RkStackBuilder *builder, const RkStack *stack)
 {
     const RkFrame *place = rk_stack_activity(stack).place;
-    if (place && !rk_frame_is_in_source(place) && place->module == stack->program && !place->guessed &&
-        !stack->child && !stack->note && !builder->is_program_explained) {
+    if (place && !rk_frame_is_in_source(place) && place->module == stack->program &&
+        !place->guessed && !stack->child && !stack->note && !builder->is_program_explained) {
         rk_stack_builder_note(
             builder,
             rk_text_intern_printf("%s has no line tables; build it with -g, or install its "

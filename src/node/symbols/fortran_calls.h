@@ -14,7 +14,8 @@ typedef struct {
 bool rk_fortran_is_head(const char *text);
 
 /**
- * Returns the RkFortranCalls of the subroutine @name in the procedure whose head is on line @head of
+ * Returns the RkFortranCalls of the subroutine @name in the procedure whose head is on line @head
+ * of
  * @source, without those in the procedures that it contains. Sets *@end to its last line.
  */
 GArray *rk_fortran_find_calls(const char *source, uint32_t head, const char *name, uint32_t *end);

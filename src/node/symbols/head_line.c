@@ -99,7 +99,8 @@ static void note_placed(const Pairing *pairing, uint32_t line, GHashTable *place
 
 static void note_line(Pairing *pairing, uint32_t line)
 {
-    for (size_t i = pairing->calls->len; i-- > 0 && !g_array_index(pairing->calls, Call, i).after;) {
+    for (size_t i = pairing->calls->len;
+         i-- > 0 && !g_array_index(pairing->calls, Call, i).after;) {
         g_array_index(pairing->calls, Call, i).after = line;
     }
     g_array_append_val(pairing->lines, line);
@@ -132,8 +133,8 @@ static void read_code(Pairing *pairing, Dwarf_Die *function)
             if (line > pairing->frame->line) {
                 note_placed(pairing, line, placed);
             } else {
-                g_array_append_vals(pairing->calls, &(Call){at, before, 0, pairing->lines->len, NONE},
-                                    1);
+                g_array_append_vals(pairing->calls,
+                                    &(Call){at, before, 0, pairing->lines->len, NONE}, 1);
             }
         }
     }

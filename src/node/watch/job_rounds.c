@@ -177,14 +177,13 @@ static void name_sites(const GPtrArray *ledgers, const RkWatchedJob *watched, Rk
 }
 
 RkLedgersReply rk_job_rounds_answer(RkJobRounds *rounds, const RkWatchedJob *job,
-                                    const RkLedgersRequest *request,
-                                    RkStackReader *reader)
+                                    const RkLedgersRequest *request, RkStackReader *reader)
 {
     g_autoptr(RkLedgerTracker) fresh =
         request->choice == RK_LEDGERS_FRESH ? track_afresh(job) : NULL;
     RkLedgerTracker *tracker = fresh ? fresh : obtain_job(rounds, job)->tracker;
     if (request->choice >= RK_LEDGERS_ALL) {
- name_sites(rk_ledger_tracker_round(tracker), job, reader);
-}
+        name_sites(rk_ledger_tracker_round(tracker), job, reader);
+    }
     return rk_ledger_tracker_answer(tracker, request);
 }
