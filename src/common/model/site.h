@@ -24,6 +24,11 @@ typedef struct {
 
 extern const RkSchema rk_origin_schema;
 
+static inline bool rk_origins_equal(RkOrigin a, RkOrigin b)
+{
+    return a.call == b.call && a.circumstance == b.circumstance && a.function == b.function;
+}
+
 /** Set in a site's id, and never in the number under which the rank itself has recorded it. */
 #define RK_SITE_ID_BIT (UINT32_C(1) << 30)
 

@@ -1,7 +1,7 @@
 #include "front_end/render/cause_text.h"
 
-#include "front_end/render/window_text.h"
 #include "front_end/render/mpi_cause_text.h"
+#include "front_end/render/window_text.h"
 
 // clang-format off
 static const RkCauseWording wordings[] = {

@@ -1,5 +1,6 @@
 #include "front_end/render/position_text.h"
 
+#include "front_end/render/wait_phrases.h"
 #include "node/symbols/names.h"
 
 const char *rk_agree(const RkRankSet *ranks, const char *singular, const char *plural)
@@ -24,9 +25,15 @@ char *rk_position_describe(const RkPosition *position, const char *library)
     const char *innermost = call ? call : function ? function : position->place.module;
     g_string_append_printf(text, " in %s%s", innermost ? innermost : "unknown code",
                            position->target ? position->target : "");
-    if (call && function) {
+    RkOrigin library_call = {position->origin.call}, circumstance = position->origin;
+    circumstance.call = NULL;
+    g_autofree char *inside = rk_phrase_origin(&library_call),
+                    *how = rk_phrase_origin(&circumstance);
+    g_string_append(text, inside);
+    if (call && function && function != circumstance.function) {
         g_string_append_printf(text, ", called by %s", function);
     }
+    g_string_append(text, how);
     return g_string_free(text, false);
 }
 

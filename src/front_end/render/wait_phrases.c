@@ -65,30 +65,6 @@ char *rk_phrase_target(const RkMpiWait *wait, const char *awaited)
     return g_string_free(text, false);
 }
 
-char *rk_phrase_end(const RkRankState *state, const RkActivity *activity)
-{
-    const RkRankLedger *ledger = state->ledger;
-    if (!ledger) {
-        return g_strdup("has no record of its MPI calls");
-    }
-    if (ledger->phase == RK_PHASE_FINALIZED) {
-        return g_strdup(ledger->gone ? "has finalized and ended" : "has finalized");
-    }
-    if (ledger->gone || ledger->stopped) {
-        return g_strdup(ledger->gone ? "has ended without MPI_Finalize"
-                                     : "is stopped, or held in the kernel");
-    }
-    const char *call = rk_rank_ledger_call(ledger, 0);
-    if (!call && ledger->phase == RK_PHASE_FINALIZING) {
-        return g_strdup("is in MPI_Finalize");
-    }
-    if (call || activity->mpi) {
-        return g_strdup_printf("is in %s, where Rankle cannot tell whom it waits for",
-                               call ? call : activity->mpi_call.name);
-    }
-    return g_strdup(state->busy ? "runs outside MPI" : "sleeps outside MPI");
-}
-
 char *rk_phrase_origin(const RkOrigin *origin)
 {
     GString *text = g_string_new(NULL);

@@ -9,9 +9,6 @@ char *rk_phrase_call(const RkCaller *caller);
 /** Returns "for rank 4 (tag 7, MPI_COMM_WORLD)". @awaited names @wait's group, if it has one. */
 char *rk_phrase_target(const RkMpiWait *wait, const char *awaited);
 
-/** Returns the phrase for a rank that waits for no other, such as "sleeps outside MPI". */
-char *rk_phrase_end(const RkRankState *state, const RkActivity *activity);
-
 /** Returns "100 MPI_DOUBLE"; the size in bytes if the datatype has no name; or NULL for no data. */
 char *rk_phrase_data(int64_t count, const char *datatype, int64_t bytes);
 

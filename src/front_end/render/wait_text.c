@@ -59,9 +59,17 @@ static bool waits_alike(const RkMpiWait *a, const RkMpiWait *b)
            x->reduction == y->reduction && (x->kind != RK_OP_COLLECTIVE || x->number == y->number);
 }
 
+static RkOrigin find_origin(const RkJobGraph *job, uint32_t rank)
+{
+    return rank < job->waits->size ? job->threads[rank].activity.origin : (RkOrigin){0};
+}
+
 // Compares facts, since making the words for each of a million ranks would take too long.
 static bool ranks_alike(const Shown *shown, uint32_t a, uint32_t b)
 {
+    if (!rk_origins_equal(find_origin(shown->job, a), find_origin(shown->job, b))) {
+        return false;
+    }
     for (uint32_t n = 0;; n++) {
         const RkMpiWait *x = nth_wait(shown, a, n), *y = nth_wait(shown, b, n);
         if (!x || !y) {
@@ -114,7 +122,10 @@ static void add_details_at_place(RkVerdict *verdict, const Shown *shown, const R
     g_autoptr(GPtrArray) groups = group_alike(shown, ranks);
     g_autoptr(RkLabels) phrases = rk_labels_new();
     RK_FOREACH (const RkRankSet, group, groups) {
-        g_autofree char *phrase = describe_rank(shown, rk_rank_set_next(group, 0));
+        uint32_t rank = rk_rank_set_next(group, 0);
+        RkOrigin origin = find_origin(shown->job, rank);
+        g_autofree char *doing = describe_rank(shown, rank), *how = rk_phrase_origin(&origin);
+        g_autofree char *phrase = g_strconcat(doing, how, NULL);
         rk_labels_add(phrases, group, NULL, phrase);
     }
     if (groups->len <= MAX_PHRASES_PER_PLACE) {

@@ -1,8 +1,8 @@
 #include "front_end/verdict/cause_finders.h"
 
-#include "front_end/verdict/window_causes.h"
 #include "front_end/verdict/collective_causes.h"
 #include "front_end/verdict/message_causes.h"
+#include "front_end/verdict/window_causes.h"
 
 // clang-format off
 // A mistake that leads to others comes before them.

@@ -17,7 +17,7 @@ static gboolean position_equal(gconstpointer a, gconstpointer b)
 {
     const RkPosition *x = a, *y = b;
     return x->call == y->call && x->moving == y->moving && x->has_raised == y->has_raised &&
-           rk_frame_same_place(&x->place, &y->place);
+           rk_origins_equal(x->origin, y->origin) && rk_frame_same_place(&x->place, &y->place);
 }
 
 static int compare_positions(gconstpointer a, gconstpointer b)
@@ -75,6 +75,7 @@ static void add_ranks(GPtrArray *positions, GHashTable *index, const RkActivity 
         .library = activity->mpi ? activity->mpi_call.library : NULL,
         .in_mpi = activity->mpi != NULL,
         .kind = activity->mpi ? activity->mpi_call.kind : RK_MPI_OTHER,
+        .origin = activity->origin,
         .moving = moving,
         .has_raised = has_raised,
     };

@@ -11,6 +11,7 @@ typedef struct {
     bool in_mpi;
     const char *library; /* As RkMpiCall has it, if @in_mpi. */
     RkMpiKind kind;
+    RkOrigin origin;
     bool moving;        /* The samples saw these ranks in other places too. */
     bool has_raised;    /* The place is a traceback's, and the ranks have left it. */
     const char *target; /* Words to follow the call, such as " for rank 4"; or NULL. */
