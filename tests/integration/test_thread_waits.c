@@ -40,7 +40,8 @@ static const Case python_cases[] = {
     {"recursive", "open: python-lock -"},
     {"gil", "cycle: mutex gil", "gil", "waits for the GIL, which the main thread holds"},
     {"fork", "fork: child python-lock", "fork", "was locked when the process forked"},
-    {"fork-behind-queue", "fork: python-lock", "fork", "its child process waits for a Python lock"},
+    {"fork-behind-queue", "fork: worker python-lock", "fork",
+     "its child process waits for a Python lock"},
     {"child", "open: child -"},
 };
 

@@ -19,11 +19,23 @@ const RkEnum rk_chain_fault_enum =
                  [RK_CHAIN_FAULT_BARRIER] = "barrier", [RK_CHAIN_FAULT_DEAD_WORKER] = "dead-worker",
                  [RK_CHAIN_FAULT_OPEN_END] = "open-end");
 
+const RkSchema rk_chain_place_schema = {"Frame", sizeof(RkFrame), rk_frame_fields};
+
+const RkSchema rk_dead_child_schema =
+    RK_SCHEMA(DeadChild, RK_FIELD(RkDeadChild, program, TEXT), RK_FIELD(RkDeadChild, signal, TEXT),
+              RK_FIELD(RkDeadChild, status, I32),
+              RK_FIELD(RkDeadChild, place, STRUCT, .schema = &rk_chain_place_schema));
+
 static const RkField chain_fields[] = {
     {"ranks", RK_FIELD_RANKS, offsetof(RkChain, ranks), true},
     {"fault", RK_FIELD_ENUM, offsetof(RkChain, fault), .enumeration = &rk_chain_fault_enum},
     {"entry", RK_FIELD_U32, offsetof(RkChain, entry)},
     {"aside", RK_FIELD_BOOL, offsetof(RkChain, aside)},
+    RK_FIELD(RkChain, is_elsewhere, BOOL),
+    RK_FIELD(RkChain, holder_rank, U32),
+    RK_FIELD(RkChain, outsider, TEXT),
+    RK_FIELD(RkChain, outsider_pid, I32),
+    RK_FIELD(RkChain, dead, STRUCT, .schema = &rk_dead_child_schema),
     {NULL},
 };
 
@@ -31,6 +43,7 @@ static const RkField link_fields[] = {
     {"who", RK_FIELD_TEXT, offsetof(RkChainLink, who), true},
     {"waits", RK_FIELD_ENUM, offsetof(RkChainLink, waits), .enumeration = &rk_wait_kind_enum},
     {"call", RK_FIELD_TEXT, offsetof(RkChainLink, call)},
+    RK_FIELD(RkChainLink, path, TEXT),
     {NULL},
 };
 
@@ -59,11 +72,14 @@ static gboolean chain_equal(gconstpointer first, gconstpointer second)
 {
     const RkChain *a = first, *b = second;
     bool equal = a->fault == b->fault && a->entry == b->entry && a->aside == b->aside &&
+                 a->is_elsewhere == b->is_elsewhere && a->holder_rank == b->holder_rank &&
+                 a->outsider == b->outsider && a->outsider_pid == b->outsider_pid &&
+                 rk_schema_equal(&rk_dead_child_schema, &a->dead, &b->dead) &&
                  a->links->len == b->links->len;
     for (size_t i = 0; equal && i < a->links->len; i++) {
         const RkChainLink *x = rk_chain_link(a, i), *y = rk_chain_link(b, i);
         equal = x->who == y->who && x->waits == y->waits && x->call == y->call &&
-                rk_frame_same_place(&x->place, &y->place);
+                x->path == y->path && rk_frame_same_place(&x->place, &y->place);
     }
     return equal;
 }
@@ -93,6 +109,9 @@ json_t *rk_chains_to_json(const GPtrArray *chains)
             json_array_append_new(links, entry);
         }
         json_object_set_new(object, "links", links);
+        if (!rk_chain_has_dead_child(chain)) {
+            json_object_del(object, "dead");
+        }
         json_array_append_new(list, object);
     }
     return list;

@@ -41,11 +41,22 @@ typedef enum {
 
 extern const RkEnum rk_chain_fault_enum;
 
+/** A child process that ended by a signal, or with a status other than 0. */
+typedef struct {
+    const char *program;
+    const char *signal; /* "SIGSEGV", or NULL if it exited. */
+    int32_t status;
+    RkFrame place; /* Its last line in the user's code; all zero if that is unknown. */
+} RkDeadChild;
+
+extern const RkSchema rk_dead_child_schema, rk_chain_place_schema;
+
 typedef struct {
     const char *who; /* "the main thread", "thread \"loader\" of its child process". */
     RkWaitKind waits;
     const char *call; /* The library function that it is in, or NULL. */
     RkFrame place;    /* In the user's code; all zero if it runs none. */
+    const char *path; /* Of the FIFO or the locked file that it waits for, or NULL. */
 } RkChainLink;
 
 typedef struct {
@@ -56,7 +67,19 @@ typedef struct {
     uint32_t entry; /* In a cycle, the link that the last one waits for. */
     /* The chain is among other threads. The main thread is blocked for another reason. */
     bool aside;
+
+    /* What the last link waits for, if that is no thread of the rank. */
+    bool is_elsewhere; /* It is @holder_rank. */
+    uint32_t holder_rank;
+    const char *outsider; /* The name of a process outside the job, or NULL. */
+    int32_t outsider_pid;
+    RkDeadChild dead; /* All zero if there is none. */
 } RkChain;
+
+static inline bool rk_chain_has_dead_child(const RkChain *chain)
+{
+    return chain->dead.signal || chain->dead.status;
+}
 
 RkChain *rk_chain_new(void);
 void rk_chain_free(RkChain *chain);

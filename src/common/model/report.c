@@ -22,6 +22,7 @@ RkReport *rk_report_new(void)
         .hosts = rk_labels_new(),
         .unreached = rk_labels_new(),
         .notes = rk_labels_new(),
+        .thread_waits = rk_thread_waits_new(),
         .chains = rk_chains_new(),
         .pending = g_array_new(false, true, sizeof(RkPending)),
         .waits = rk_wait_edges_new(),
@@ -53,6 +54,7 @@ void rk_report_free(RkReport *report)
     rk_labels_free(report->hosts);
     rk_labels_free(report->unreached);
     rk_labels_free(report->notes);
+    rk_thread_waits_free(report->thread_waits);
     g_ptr_array_unref(report->chains);
     g_array_unref(report->pending);
     g_array_unref(report->waits);
@@ -98,6 +100,7 @@ void rk_report_merge(RkReport *report, const RkReport *part)
     RK_FOREACH (const RkStack, stack, part->stacks) {
         rk_report_add_stack(report, rk_stack_copy(stack));
     }
+    rk_thread_waits_add_all(report->thread_waits, part->thread_waits);
     RK_FOREACH (const RkChain, chain, part->chains) {
         rk_chains_add(report->chains, chain);
     }

@@ -10,6 +10,7 @@
 #include "common/model/labels.h"
 #include "common/model/pending.h"
 #include "common/model/stack.h"
+#include "common/model/thread_wait.h"
 #include "common/model/variables.h"
 #include "common/model/verdict.h"
 
@@ -45,9 +46,10 @@ typedef struct {
     RkLabels *hosts;       /* The text is the host's name. */
     RkLabels *unreached;   /* The text explains the cause and gives the remedy. */
     RkLabels *notes;       /* What else limits the result. */
-    GPtrArray *chains;     /* RkChain */
-    GArray *pending;       /* RkPending. Like the verdict, these two are the whole job's. */
-    GArray *waits;         /* RkWaitEdge */
+    RkThreadWaits *thread_waits;
+    GPtrArray *chains; /* RkChain, drawn from those. */
+    GArray *pending;   /* RkPending. Like the verdict, these two are the whole job's. */
+    GArray *waits;     /* RkWaitEdge */
 
     const char *subject;               /* What `rankle doctor` has examined; NULL for a job. */
     GArray *findings, *builds, *facts; /* See finding.h. */

@@ -211,6 +211,9 @@ json_t *rk_report_to_json(const RkReport *report)
         json_object_set_new(json, "collectives",
                             labels_to_json(report->collectives, collective_fields));
     }
+    if (report->thread_waits->items->len) {
+        json_object_set_new(json, "thread_waits", rk_thread_waits_to_json(report->thread_waits));
+    }
     if (report->chains->len) {
         json_object_set_new(json, "chains", rk_chains_to_json(report->chains));
     }
@@ -385,6 +388,8 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
         rk_json_read_list(json, "noise", rk_finding_read, report->noise, error) &&
         rk_array_from_json(rk_build_fields, json, "modules", report->builds, error) &&
         rk_array_from_json(rk_fact_fields, json, "facts", report->facts, error) &&
+        rk_json_read_list(json, "thread_waits", rk_thread_waits_read, report->thread_waits,
+                          error) &&
         rk_json_read_list(json, "chains", rk_chain_read, report->chains, error) &&
         rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&
         rk_json_read_list(json, "notes", read_note, report->notes, error);

@@ -2,8 +2,6 @@
 
 #include "common/base/error.h"
 
-static const RkSchema place_schema = {"Frame", sizeof(RkFrame), rk_frame_fields};
-
 static const RkEnum waker_enum =
     RK_OPEN_ENUM(Waker, [RK_WAKER_ANYTHING] = "", [RK_WAKER_MPI] = "mpi",
                  [RK_WAKER_THREADS] = "threads", [RK_WAKER_IRRELEVANT] = "irrelevant");
@@ -12,20 +10,14 @@ const RkSchema rk_awaited_schema =
     RK_SCHEMA(Awaited, RK_FIELD(RkAwaited, is_elsewhere, BOOL), RK_FIELD(RkAwaited, rank, U32),
               RK_FIELD(RkAwaited, thread, U32, true));
 
-const RkSchema rk_dead_child_schema =
-    RK_SCHEMA(DeadChild, RK_FIELD(RkDeadChild, program, TEXT), RK_FIELD(RkDeadChild, signal, TEXT),
-              RK_FIELD(RkDeadChild, status, I32),
-              RK_FIELD(RkDeadChild, place, STRUCT, .schema = &place_schema));
-
 // clang-format off
 const RkSchema rk_thread_wait_schema = RK_SCHEMA(ThreadWait,
     RK_FIELD(RkThreadWait, who, TEXT, true),
     RK_FIELD(RkThreadWait, call, TEXT),
-    RK_FIELD(RkThreadWait, place, STRUCT, .schema = &place_schema),
+    RK_FIELD(RkThreadWait, place, STRUCT, .schema = &rk_chain_place_schema),
     RK_FIELD(RkThreadWait, process, U32),
     RK_FIELD(RkThreadWait, is_main, BOOL),
     RK_FIELD(RkThreadWait, is_blocked, BOOL),
-    RK_FIELD(RkThreadWait, caller, U32),
     RK_FIELD(RkThreadWait, waker, ENUM, .enumeration = &waker_enum),
     RK_FIELD(RkThreadWait, waits, ENUM, .enumeration = &rk_wait_kind_enum),
     RK_FIELD(RkThreadWait, awaited, LIST, .schema = &rk_awaited_schema),

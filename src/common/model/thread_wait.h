@@ -9,7 +9,7 @@
 typedef enum {
     /* It runs, its wait has a timeout, or something that Rankle cannot see may wake it. */
     RK_WAKER_ANYTHING,
-    /* The end of the recorded MPI call that it is in. */
+    /* The end of the MPI call that it is in. */
     RK_WAKER_MPI,
     /* Only another thread of its process, or a thread of a process in which one is awaited. Any
      * thread may unlock a mutex or close a pipe, so this is wider than the awaited threads. */
@@ -25,22 +25,13 @@ typedef struct {
     uint32_t thread; /* Its position in that rank's RkRankWaits. */
 } RkAwaited;
 
-/** A child process that ended by a signal, or with a status other than 0. */
-typedef struct {
-    const char *program;
-    const char *signal; /* "SIGSEGV", or NULL if it exited. */
-    int32_t status;
-    RkFrame place; /* Its last line in the user's code; all zero if that is unknown. */
-} RkDeadChild;
-
 typedef struct {
     const char *who;  /* As RkChainLink has it. */
     const char *call; /* The same. */
     RkFrame place;    /* The same. */
-    uint32_t process; /* 0 for the rank's own. Its children, and its GPU, count from 1. */
+    uint32_t process; /* 0 for the rank's own. Its children count from 1. */
     bool is_main;     /* The first thread of its process. */
     bool is_blocked;  /* In a system call, outside MPI. */
-    uint32_t caller;  /* With RK_WAKER_MPI, its position among the callers in the rank's ledger. */
     RkWaker waker;
 
     /* What the program means it to wait for. Blame rests on this. */
@@ -63,8 +54,7 @@ typedef struct {
     GPtrArray *threads; /* RkThreadWait. The rank's main thread is the first. */
 } RkRankWaits;
 
-extern const RkSchema rk_awaited_schema, rk_dead_child_schema, rk_thread_wait_schema,
-    rk_rank_waits_schema;
+extern const RkSchema rk_awaited_schema, rk_thread_wait_schema, rk_rank_waits_schema;
 
 void rk_rank_waits_free(RkRankWaits *waits);
 

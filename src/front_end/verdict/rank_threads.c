@@ -2,13 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-
-// Without lines, a thread's function may be inlined into a frame that bears the name of a template.
-static bool may_be_users(const RkFrame *frame)
-{
-    return !rk_frame_is_runtime(frame) || (!rk_module_is_runtime(frame->module) && !frame->line &&
-                                           rk_text_matches(frame->function, "std::*"));
-}
+#include "node/runtimes/thread_owners.h"
 
 // Tests that the thread, which entered MPI at @mpi, now runs MPI's own code: not a callback that
 // has no lines, nor the wrapper of another PMPI tool.
@@ -23,8 +17,8 @@ static bool is_held_by_mpi(const RkStack *stack, const RkFrame *mpi, bool finali
         // of libraries, which may take long and then communicate.
         bool is_foreign = follows_preload || finalizes
                               ? !rk_module_is_runtime(frame->module)
-                              : rk_frame_is_python(frame) ||
-                                    (frame->module == stack->program && may_be_users(frame));
+                              : rk_frame_is_python(frame) || (frame->module == stack->program &&
+                                                              rk_frame_may_be_users(frame));
         // MPI does not call a second library with an MPI-like name, so such a library may be the
         // program's.
         library = follows_preload ? frame->module : library;
@@ -62,38 +56,17 @@ typedef struct {
     bool is_of_program; // One has frames that are, or may be, the program's.
 } Others;
 
-static bool has_frame_of_program(const RkStack *stack)
-{
-    RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
-        if (rk_frame_is_python(frame) || (frame->module == stack->program && may_be_users(frame))) {
-            return true;
-        }
-    }
-    return false;
-}
-
-// MPI's thread may be running a callback. And an MPI that starts a GPU's driver creates the threads
-// in which the driver will run the program's host functions.
-static bool works_only_for_mpi(const RkStack *stack)
-{
-    RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
-        if (rk_module_is_gpu(frame->module)) {
-            return false;
-        }
-    }
-    return stack->mpi_thread && !has_frame_of_program(stack);
-}
-
 static Others describe_other(const RkStack *stack, const RkActivity *activity)
 {
-    if (works_only_for_mpi(stack)) {
+    if (rk_stack_works_only_for_mpi(stack)) {
         return (Others){0};
     }
     // A thread that is parked inside MPI is woken by the ones that wait there.
     return (Others){
         .is_free = !stack->parked || activity->mpi,
         .is_in_mpi = activity->mpi && !rk_stack_is_idle_library_thread(stack),
-        .is_of_program = !rk_stack_is_idle_library_thread(stack) || has_frame_of_program(stack),
+        .is_of_program =
+            !rk_stack_is_idle_library_thread(stack) || rk_stack_has_frame_of_program(stack),
     };
 }
 

@@ -290,7 +290,7 @@ void rk_request_server_run(RkConnection *connection, RkMessage *message, RkReque
         .watch = watch,
         .process_table = process_table,
         .event_source = {process_table, links, watch->is_local ? hold_if_remote_launch : NULL,
-                         &server},
+                         &server, .reader = reader},
         .job_reader = {process_table, reader, send_progress, take_events_between_samples, &server},
         .rounds = rounds,
         .held_launchers = held_launchers,

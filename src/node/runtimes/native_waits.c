@@ -19,6 +19,10 @@ enum {
 #define BARRIERS                                                                                   \
     "GOMP_barrier* GOMP_loop_end GOMP_sections_end GOMP_single_copy_* __kmpc_barrier "             \
     "__kmpc_cancel_barrier __kmpc_end_reduce __kmpc_reduce"
+#define CRITICAL_STARTS                                                                            \
+    "GOMP_critical_start GOMP_critical_name_start GOMP_atomic_start __kmpc_critical* "             \
+    "omp_set_lock* omp_set_nest_lock* gomp_set_lock* gomp_set_nest_lock* __kmp_api_omp_set_lock* " \
+    "__kmp_api_omp_set_nest_lock* __kmpc_set_lock __kmpc_set_nest_lock gomp_mutex_lock*"
 #define REGION_STARTS "GOMP_parallel* __kmpc_fork_call"
 
 static bool calls(const RkStack *stack, const char *part)
@@ -50,15 +54,16 @@ static void set_lock(RkThreadView *view, const GArray *views, RkWaitKind waits, 
     view->waiter.waits = waits;
     view->waiter.awaited = is_here ? owner : 0;
     view->waiter.is_lost = owner > 0 && !is_here && is_private;
+    view->waiter.foreign_owner = owner > 0 && !is_here && !is_private ? owner : 0;
 }
 
 static void find_futex_wait(RkThreadView *view, const GArray *views)
 {
     const RkThread *thread = view->thread;
     uint64_t address = rk_registers_call_argument(&thread->registers, 0);
-    uint64_t command = rk_registers_call_argument(&thread->registers, 1) & FUTEX_CMD_MASK;
+    uint64_t operation = rk_registers_call_argument(&thread->registers, 1);
     view->waiter.is_timed = rk_registers_call_argument(&thread->registers, 3) != 0;
-    if (calls(view->stack, "pthread_mutex_") || command == FUTEX_LOCK_PI) {
+    if (calls(view->stack, "pthread_mutex_") || (operation & FUTEX_CMD_MASK) == FUTEX_LOCK_PI) {
         set_lock(view, views, RK_WAIT_MUTEX, thread->futex[MUTEX_OWNER]);
     } else if (calls(view->stack, "pthread_rwlock_")) {
         set_lock(view, views, RK_WAIT_RWLOCK,
@@ -74,6 +79,10 @@ static void find_futex_wait(RkThreadView *view, const GArray *views)
             view->waiter.awaited = other->waiter.tid;
         }
     }
+    // The frame rules out what else restart_syscall may stand for.
+    view->waiter.is_shared = !view->waiter.waits && !(operation & FUTEX_PRIVATE_FLAG) &&
+                             (calls(view->stack, "sem_") || calls(view->stack, "pthread_cond_") ||
+                              calls(view->stack, "pthread_barrier_"));
 }
 
 static void find_child_wait(RkThreadView *view)
@@ -82,6 +91,7 @@ static void find_child_wait(RkThreadView *view)
     bool has_type = registers->system_call == SYS_waitid;
     pid_t pid = (pid_t)rk_registers_call_argument(registers, has_type);
     view->waiter.waits = RK_WAIT_CHILD;
+    view->waiter.is_timed = rk_registers_call_argument(registers, 2 + has_type) & WNOHANG;
     view->waiter.awaited =
         has_type && rk_registers_call_argument(registers, 0) != P_PID ? 0 : MAX(pid, 0);
 }
@@ -114,6 +124,8 @@ static void find_openmp_wait(RkThreadView *view)
     }
     if (entry && rk_text_matches(entry->function, BARRIERS)) {
         view->waiter.waits = RK_WAIT_BARRIER;
+    } else if (entry && has_caller && rk_text_matches(entry->function, CRITICAL_STARTS)) {
+        view->waiter.waits = RK_WAIT_CRITICAL;
     } else if (entry && (!has_caller || rk_text_matches(entry->function, REGION_STARTS))) {
         view->waiter.waits = RK_WAIT_REGION;
     }
@@ -122,6 +134,9 @@ static void find_openmp_wait(RkThreadView *view)
 void rk_find_native_wait(RkThreadView *view, const GArray *views)
 {
     long number = view->thread->registers.system_call;
+    view->waiter.is_asleep =
+        rk_thread_is_in_futex(view->thread) &&
+        view->thread->futex[0] == (int32_t)rk_registers_call_argument(&view->thread->registers, 2);
     find_openmp_wait(view);
     if (rk_stack_find_gpu_wait(view->stack) >= 0) {
         view->waiter.waits = RK_WAIT_GPU;
@@ -131,6 +146,10 @@ void rk_find_native_wait(RkThreadView *view, const GArray *views)
     }
     if (rk_thread_is_in_futex(view->thread)) {
         find_futex_wait(view, views);
+    } else if (number == SYS_semop || number == SYS_semtimedop) {
+        view->waiter.is_shared = true;
+        view->waiter.is_timed =
+            number == SYS_semtimedop && rk_registers_call_argument(&view->thread->registers, 3);
     } else if (number == SYS_wait4 || number == SYS_waitid) {
         find_child_wait(view);
     }

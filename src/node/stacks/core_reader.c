@@ -2,7 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "node/runtimes/wait_chains.h"
+#include "node/runtimes/awaited_threads.h"
 #include "node/stacks/device_reader.h"
 #include "node/stacks/signal_failure.h"
 #include "node/stacks/stack_overflow.h"
@@ -143,7 +143,9 @@ static void read_entry(const Entry *entry, const RkStacksRequest *request, RkSta
             report->notes, entry->rank, NULL,
             rk_text_intern_printf("%s names no rank, so Rankle chose this number", entry->path));
     }
-    rk_chains_find(entry->rank, waiters, report->chains);
+    g_autoptr(GArray) ranks = g_array_new(false, false, sizeof(RkRankWaiters));
+    g_array_append_vals(ranks, &(RkRankWaiters){entry->rank, waiters}, 1);
+    rk_list_thread_waits(ranks, report->thread_waits);
 }
 
 // Puts GPU dumps last, since their frames are joined to the host's stacks in the report.

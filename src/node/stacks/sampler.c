@@ -3,10 +3,13 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/task.h"
+#include "common/base/text.h"
+#include "node/runtimes/awaited_threads.h"
 #include "node/runtimes/frame_roles.h"
-#include "node/runtimes/wait_chains.h"
 #include "node/stacks/device_reader.h"
 #include "node/stacks/gpu_dumps.h"
+#include "node/stacks/signal_failure.h"
+#include "node/stacks/stack_overflow.h"
 #include "node/target/memory_lock.h"
 
 #define DUMP_POLL_US (50 * G_TIME_SPAN_MILLISECOND)
@@ -27,6 +30,7 @@ static void task_free(gpointer task)
 {
     rk_snapshot_free(((Task *)task)->earlier);
     g_array_unref(((Task *)task)->subject.waiters);
+    g_array_unref(((Task *)task)->subject.deaths);
     g_free(task);
 }
 
@@ -44,6 +48,7 @@ static GPtrArray *list_tasks(const RkJob *job, const RkStacksRequest *request)
                           .locals = request->locals},
                          i ? g_array_index(member->children, pid_t, i - 1) : member->pid};
             task.subject.waiters = g_array_new(false, false, sizeof(RkWaiter));
+            task.subject.deaths = g_array_new(false, false, sizeof(RkDeath));
             g_ptr_array_add(tasks, g_memdup2(&task, sizeof task));
         }
     }
@@ -73,6 +78,38 @@ static GPtrArray *prepare_snapshots(const Sampler *sampler, const GPtrArray *tas
     return snapshots;
 }
 
+// Reads the process as it was at @fault, like one that is dying of it.
+static RkReport *read_crash(const Sampler *sampler, RkSnapshot *snapshot, RkSubject subject,
+                            const RkFault *fault)
+{
+    RK_FOREACH_VALUE (RkThread, thread, snapshot->threads) {
+        thread->registers = thread->tid == fault->tid ? fault->registers : thread->registers;
+    }
+    RkReport *part = rk_report_new();
+    RkFailure failure = rk_failure_from_signal(subject.rank, &fault->signal);
+    rk_failure_explain_overflow(&failure, fault, rk_stack_reader_modules(sampler->reader),
+                                snapshot);
+    g_array_append_val(part->failures, failure);
+    rk_labels_add_rank(
+        part->notes, subject.rank, NULL,
+        rk_text_intern_printf("its handler for %s hangs, so its process has not ended",
+                              failure.signal));
+    subject.failed_tid = fault->tid;
+    rk_stack_reader_read(sampler->reader, snapshot, &subject, part);
+    return part;
+}
+
+static RkReport *read_process(const Sampler *sampler, RkSnapshot *snapshot,
+                              const RkSubject *subject)
+{
+    RkFault stuck = {0};
+    RkSubject first = *subject;
+    first.stuck = subject->child || subject->failed_tid ? NULL : &stuck;
+    g_autoptr(RkReport) part = rk_report_new();
+    rk_stack_reader_read(sampler->reader, snapshot, &first, part);
+    return stuck.tid ? read_crash(sampler, snapshot, *subject, &stuck) : g_steal_pointer(&part);
+}
+
 // Reads @tasks into @report. If @again is set, those whose stacks went beyond what was copied go
 // there instead: a huge frame, a deep recursion, a handler on its own stack.
 static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport *report,
@@ -86,12 +123,11 @@ static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport 
     for (size_t i = 0; i < tasks->len; i++) {
         Task *task = tasks->pdata[i];
         g_autoptr(RkSnapshot) snapshot = snapshots->pdata[i];
-        g_autoptr(RkReport) part = rk_report_new();
         task->subject.failed_tid = sampler->ops->failed_tid;
         if (sampler->ops->find_ledger) {
             task->subject.ledger = sampler->ops->find_ledger(task->pid, sampler->ops->data);
         }
-        rk_stack_reader_read(sampler->reader, snapshot, &task->subject, part);
+        g_autoptr(RkReport) part = read_process(sampler, snapshot, &task->subject);
         if (again && rk_stacks_need_second_snapshot(snapshot, part)) {
             task->earlier = g_steal_pointer(&snapshot);
             g_ptr_array_add(again, task);
@@ -157,18 +193,29 @@ static void read_gpus(const Sampler *sampler, const GPtrArray *tasks, RkReport *
     }
 }
 
-// @tasks has each rank's own process, followed by its children.
-static void find_chains(const GPtrArray *tasks, RkReport *report)
+static void clear_rank(gpointer rank)
 {
-    g_autoptr(GArray) waiters = g_array_new(false, false, sizeof(RkWaiter));
-    for (size_t i = tasks->len; i-- > 0;) {
-        const RkSubject *subject = &((const Task *)tasks->pdata[i])->subject;
-        g_array_prepend_vals(waiters, subject->waiters->data, subject->waiters->len);
+    g_array_unref(((RkRankWaiters *)rank)->waiters);
+    g_array_unref(((RkRankWaiters *)rank)->deaths);
+}
+
+// @tasks has each rank's own process, followed by its children.
+static void list_thread_waits(const GPtrArray *tasks, RkReport *report)
+{
+    g_autoptr(GArray) ranks = g_array_new(false, false, sizeof(RkRankWaiters));
+    g_array_set_clear_func(ranks, clear_rank);
+    RK_FOREACH (const Task, task, tasks) {
+        const RkSubject *subject = &task->subject;
         if (!subject->child) {
-            rk_chains_find(subject->rank, waiters, report->chains);
-            g_array_set_size(waiters, 0);
+            RkRankWaiters rank = {subject->rank, g_array_new(false, false, sizeof(RkWaiter)),
+                                  g_array_new(false, false, sizeof(RkDeath))};
+            g_array_append_val(ranks, rank);
         }
+        RkRankWaiters *rank = &g_array_index(ranks, RkRankWaiters, ranks->len - 1);
+        g_array_append_vals(rank->waiters, subject->waiters->data, subject->waiters->len);
+        g_array_append_vals(rank->deaths, subject->deaths->data, subject->deaths->len);
     }
+    rk_list_thread_waits(ranks, report->thread_waits);
 }
 
 static RkReport *take_sample(const Sampler *sampler, const RkJob *job, bool is_last, GError **error)
@@ -183,7 +230,7 @@ static RkReport *take_sample(const Sampler *sampler, const RkJob *job, bool is_l
     if (is_last) {
         read_gpus(sampler, tasks, report);
     }
-    find_chains(tasks, report);
+    list_thread_waits(tasks, report);
     RK_FOREACH (const Task, task, tasks) {
         rk_labels_add_rank(report->hosts, task->subject.rank, NULL, g_get_host_name());
     }

@@ -4,9 +4,11 @@
 #include "common/base/text.h"
 #include "node/runtimes/envelope_reader.h"
 #include "node/runtimes/frame_roles.h"
+#include "node/stacks/dead_children.h"
 #include "node/stacks/frame_details.h"
 #include "node/stacks/native_locals.h"
 #include "node/stacks/stack_builder.h"
+#include "node/stacks/stuck_handler.h"
 #include "node/stacks/thread_waits.h"
 #include "node/target/proc.h"
 
@@ -16,6 +18,7 @@ struct RkStackReader {
     RkGlue *glue;
     RkEnvelopeReader *envelopes;
     RkPythonFinder *python_finder;
+    RkChildLog *children;
 };
 
 RkStackReader *rk_stack_reader_new(const char *program)
@@ -24,6 +27,7 @@ RkStackReader *rk_stack_reader_new(const char *program)
     *reader = (RkStackReader){rk_module_cache_new(program), rk_source_cache_new(), rk_glue_new()};
     reader->python_finder = rk_python_finder_new(reader->modules);
     reader->envelopes = rk_envelope_reader_new(reader->modules);
+    reader->children = rk_child_log_new();
     return reader;
 }
 
@@ -32,6 +36,7 @@ void rk_stack_reader_free(RkStackReader *reader)
     if (reader) {
         rk_envelope_reader_free(reader->envelopes);
         rk_python_finder_free(reader->python_finder);
+        rk_child_log_free(reader->children);
         rk_glue_free(reader->glue);
         rk_module_cache_free(reader->modules);
         rk_source_cache_free(reader->sources);
@@ -57,6 +62,11 @@ RkGlue *rk_stack_reader_glue(const RkStackReader *reader)
 RkPythonFinder *rk_stack_reader_python_finder(const RkStackReader *reader)
 {
     return reader->python_finder;
+}
+
+RkChildLog *rk_stack_reader_child_log(const RkStackReader *reader)
+{
+    return reader->children;
 }
 
 static void capture_python(void *python, RkMemory *memory)
@@ -133,6 +143,37 @@ static GArray *read_threads(RkStackBuilder *builder, const RkSubject *subject,
     return views;
 }
 
+// A shell's or a build tool's children fail all the time, and the rank does not wait for those.
+static bool may_miss_workers(const GArray *waiters)
+{
+    RK_FOREACH_VALUE (const RkWaiter, waiter, waiters) {
+        if ((!waiter->is_child || waiter->is_pooled) &&
+            (waiter->is_shared || waiter->foreign_owner || waiter->waits == RK_WAIT_PIPE_READ ||
+             waiter->waits == RK_WAIT_CHILD)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void read_waits(RkStackReader *reader, const RkSnapshot *snapshot, const RkSubject *subject,
+                       const RkPython *python, GArray *views)
+{
+    rk_find_thread_waits(snapshot, python, views);
+    if (subject->ledger) {
+        rk_mark_parked_threads(views, rk_ledger_reader_futex_history(subject->ledger), snapshot,
+                               reader->modules);
+    }
+    rk_list_waiters(views, subject->waiters);
+    if (subject->deaths && may_miss_workers(subject->waiters)) {
+        g_array_set_size(subject->deaths, 0);
+        rk_list_dead_children(snapshot, reader->modules, reader->children, subject->deaths);
+    }
+    if (subject->stuck) {
+        *subject->stuck = rk_find_stuck_handler(views, snapshot, reader->modules);
+    }
+}
+
 void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
                           const RkSubject *subject, RkReport *report)
 {
@@ -162,11 +203,7 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
     }
     rk_stack_builder_note(&builder, rk_glue_problem(reader->glue));
     g_autoptr(GArray) views = read_threads(&builder, subject, python);
-    rk_find_thread_waits(snapshot, python, views, subject->waiters);
-    if (subject->ledger) {
-        rk_mark_parked_threads(views, rk_ledger_reader_futex_history(subject->ledger), snapshot,
-                               reader->modules);
-    }
+    read_waits(reader, snapshot, subject, python, views);
     RK_FOREACH_VALUE (const RkThreadView, view, views) {
         g_autoptr(GArray) envelopes = g_array_new(false, true, sizeof(RkEnvelope));
         rk_envelope_reader_read(reader->envelopes, snapshot, view->thread, view->stack, envelopes);

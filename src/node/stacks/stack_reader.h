@@ -5,6 +5,8 @@
 #include "node/runtimes/glue.h"
 #include "node/runtimes/ledger_reader.h"
 #include "node/runtimes/python_finder.h"
+#include "node/stacks/child_log.h"
+#include "node/stacks/fault_log.h"
 #include "node/symbols/module_cache.h"
 #include "node/symbols/source_text.h"
 
@@ -21,6 +23,9 @@ RkSourceCache *rk_stack_reader_sources(const RkStackReader *reader);
 RkGlue *rk_stack_reader_glue(const RkStackReader *reader);
 RkPythonFinder *rk_stack_reader_python_finder(const RkStackReader *reader);
 
+/** Returns what @reader knows of children that may die, for an agent to add to. */
+RkChildLog *rk_stack_reader_child_log(const RkStackReader *reader);
+
 /** Who a snapshot is of, and how much to find out. */
 typedef struct {
     uint32_t rank;
@@ -30,6 +35,8 @@ typedef struct {
     GArray *waiters;              /* Is set to the RkWaiter of each thread. */
     const RkLedgerReader *ledger; /* NULL if its MPI calls are not recorded. */
     bool locals;                  /* Give all of the user's frames their variables. */
+    GArray *deaths; /* Unless NULL, is set to the RkDeath of children that it may be waiting for. */
+    RkFault *stuck; /* Unless NULL, is set to the fault in whose handler a thread hangs, or to 0. */
 } RkSubject;
 
 /** Call before @snapshot is paused, so that what its runtimes keep outside the stacks is copied. */

@@ -2,10 +2,13 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/runtimes/awaited_threads.h"
+#include "node/runtimes/file_waits.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/runtimes/native_waits.h"
 #include "node/runtimes/python_waits.h"
-#include "node/runtimes/wait_chains.h"
+#include "node/runtimes/thread_owners.h"
+#include "node/runtimes/worker_waits.h"
 #include "node/symbols/names.h"
 #include "node/target/proc.h"
 
@@ -34,13 +37,16 @@ static const char *name_thread(const RkStack *stack)
     return rk_text_intern_printf("another thread%s", whose);
 }
 
-static void describe_thread(RkThreadView *view, const RkWaiter *process)
+static void describe_thread(RkThreadView *view, const RkWaiter *process, bool is_live)
 {
     const RkStack *stack = view->stack;
     RkActivity activity = rk_stack_activity(stack);
     pid_t tid = view->waiter.tid;
     view->waiter = *process;
     view->waiter.tid = tid;
+    view->waiter.outer_tid = is_live ? view->thread->tid : 0;
+    view->waiter.is_idle = rk_stack_is_idle_library_thread(stack);
+    view->waiter.waker = activity.mpi ? RK_WAKER_MPI : RK_WAKER_ANYTHING;
     view->waiter.is_main = rk_stack_is_main(stack);
     view->waiter.is_child = stack->child;
     view->waiter.is_blocked = view->thread->registers.system_call >= 0 && !activity.mpi;
@@ -62,32 +68,53 @@ static RkWaiter describe_process(const RkSnapshot *snapshot)
                                    parent.first_stack == own.first_stack};
 }
 
-void rk_find_thread_waits(const RkSnapshot *snapshot, const RkPython *python, GArray *views,
-                          GArray *waiters)
+// The other kinds of wait are plain from the frames, and need no remark.
+static void remark_on_wait(const RkThreadView *view, const GArray *waiters)
+{
+    RkWaitKind waits = view->waiter.waits;
+    if (waits == RK_WAIT_MUTEX || waits == RK_WAIT_RWLOCK || waits == RK_WAIT_GIL ||
+        waits == RK_WAIT_PYTHON_LOCK || waits == RK_WAIT_JOIN) {
+        const RkWaiter *awaited = rk_waiter_find_awaited(&view->waiter, waiters);
+        view->stack->waits = rk_wait_describe(waits, awaited ? awaited->who : NULL);
+    }
+}
+
+void rk_find_thread_waits(const RkSnapshot *snapshot, const RkPython *python, GArray *views)
 {
     RkWaiter process = describe_process(snapshot);
     RK_FOREACH_VALUE (RkThreadView, view, views) {
-        describe_thread(view, &process);
+        describe_thread(view, &process, snapshot->live_tid);
     }
     RK_FOREACH_VALUE (RkThreadView, view, views) {
+        const RkWaiter *waiter = &view->waiter;
         if (!view->thread->problem) {
             rk_find_native_wait(view, views);
+        }
+        if (snapshot->live_tid && waiter->is_blocked && !waiter->is_idle && !waiter->waits) {
+            rk_find_file_wait(view, snapshot);
         }
     }
     if (python) {
         rk_find_python_waits(python, views);
-    }
-    RK_FOREACH_VALUE (const RkThreadView, view, views) {
-        g_array_append_val(waiters, view->waiter);
-    }
-    RK_FOREACH_VALUE (const RkThreadView, view, views) {
-        // These kinds of wait are plain from the frames, and need no remark.
-        if (view->waiter.waits &&
-            (view->waiter.waits != RK_WAIT_CHILD && view->waiter.waits != RK_WAIT_BARRIER &&
-             view->waiter.waits != RK_WAIT_REGION && view->waiter.waits != RK_WAIT_GPU)) {
-            const RkWaiter *awaited = rk_waiter_find_awaited(&view->waiter, waiters);
-            view->stack->waits =
-                rk_wait_describe(view->waiter.waits, awaited ? awaited->who : NULL);
+        RK_FOREACH_VALUE (RkThreadView, view, views) {
+            rk_find_python_worker_wait(view);
         }
+    }
+}
+
+void rk_list_waiters(const GArray *views, GArray *waiters)
+{
+    RK_FOREACH_VALUE (const RkThreadView, view, views) {
+        RkWaiter waiter = view->waiter;
+        if (rk_stack_works_only_for_mpi(view->stack)) {
+            waiter.waker = RK_WAKER_IRRELEVANT;
+        } else if (view->stack->parked && waiter.waker != RK_WAKER_MPI) {
+            waiter.waker = RK_WAKER_THREADS;
+        }
+        // The main thread comes first. In a core file, the one that failed does.
+        g_array_insert_vals(waiters, waiter.is_main ? 0 : waiters->len, &waiter, 1);
+    }
+    RK_FOREACH_VALUE (const RkThreadView, view, views) {
+        remark_on_wait(view, waiters);
     }
 }

@@ -61,7 +61,7 @@ static void recall(RkTracer *tracer, RkWatched *process)
 }
 
 // Returns the process, if @call says that it is ending.
-static RkWatched *take_call(const RkEventSource *event_source, RkLinkCall *call)
+static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
 {
     RkProcessTable *process_table = event_source->process_table;
     RkLinkKind kind = call->message.kind;
@@ -86,6 +86,9 @@ static RkWatched *take_call(const RkEventSource *event_source, RkLinkCall *call)
         RkWatched *process = rk_process_table_find(process_table, call->pid);
         if (process && process_table->tracer) {
             recall(process_table->tracer, process);
+        } else if (kind == RK_LINK_RECALL && process_table->tracer) {
+            rk_worker_fault_read(&event_source->worker_faults, process_table->tracer,
+                                 event_source->reader, call->pid, call->message.tid);
         }
         if (kind == RK_LINK_RECALL) {
             return NULL;
@@ -110,7 +113,10 @@ static RkWatched *take_call(const RkEventSource *event_source, RkLinkCall *call)
             event_source->on_rank_call(process, call, event_source->data);
         }
         rk_link_call_accept(call);
-    } else if (event_source->on_bystander) {
+        return NULL;
+    }
+    rk_child_log_add_program(rk_stack_reader_child_log(event_source->reader), call->pid);
+    if (event_source->on_bystander) {
         event_source->on_bystander(call, event_source->data);
     }
     return NULL;

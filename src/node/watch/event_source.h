@@ -5,6 +5,7 @@
 #include "common/base/task.h"
 #include "node/watch/exit_cause.h"
 #include "node/watch/rank_links.h"
+#include "node/watch/worker_fault.h"
 
 typedef struct {
     RkProcessTable *process_table;
@@ -18,6 +19,8 @@ typedef struct {
     /** If set, is given each program and child that starts. Returns whether it has dealt with it.
      */
     bool (*on_greeting)(RkLinkCall *call, void *data);
+    RkStackReader *reader; /* Keeps what is heard from the ranks' children. */
+    RkWorkerFaultBudget worker_faults;
     bool has_backlog; /* More may be queued than the last call has taken. */
 
     /* The process whose exit waits to be settled, or NULL. Until then nothing else is taken. */

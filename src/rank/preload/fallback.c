@@ -23,6 +23,11 @@
      RK_SIGNAL_BIT(SIGILL) | RK_SIGNAL_BIT(SIGTRAP) | RK_SIGNAL_BIT(SIGSYS) |                      \
      RK_SIGNAL_BIT(SIGABRT) | RK_SIGNAL_BIT(SIGTERM))
 
+// A worker process has our handler for these only.
+#define WORKER_SIGNALS                                                                             \
+    (RK_SIGNAL_BIT(SIGSEGV) | RK_SIGNAL_BIT(SIGBUS) | RK_SIGNAL_BIT(SIGFPE) |                      \
+     RK_SIGNAL_BIT(SIGILL) | RK_SIGNAL_BIT(SIGABRT))
+
 enum {
     N_SIGNALS = 64,
     HAS_RESTORER = 0x4000000, // The kernel's SA_RESTORER.
@@ -43,6 +48,7 @@ typedef struct {
 
 static Action programs_actions[N_SIGNALS + 1]; // For the signals that have our handler.
 static void (*libc_restorer)(void);            // The only one that unwinders recognise.
+static long worker_pid;
 
 // The name is exported so that Rankle can leave this frame out of the stacks that it shows.
 __attribute__((visibility("protected"))) RkHandler rk_fallback_handle_signal;
@@ -50,6 +56,14 @@ __attribute__((visibility("protected"))) RkHandler rk_fallback_handle_signal;
 static void change_action(int number, const Action *action, Action *old)
 {
     rk_bare_call(SYS_rt_sigaction, number, (uintptr_t)action, (uintptr_t)old, sizeof old->mask);
+}
+
+// False in a child of vfork(), which shares variables but not signal actions.
+static bool is_watched_here(int number)
+{
+    return rk_fallback_is_installed_here() ||
+           (worker_pid && WORKER_SIGNALS & RK_SIGNAL_BIT(number) &&
+            worker_pid == rk_bare_call(SYS_getpid, 0, 0, 0, 0));
 }
 
 static void mark_default(int number, bool is_default)
@@ -97,7 +111,7 @@ static bool try_to_cover(int number)
 void rk_fallback_cover(int number)
 {
     if (number >= 1 && number <= N_SIGNALS && !(UNTOUCHED_SIGNALS & RK_SIGNAL_BIT(number)) &&
-        rk_fallback_is_installed_here()) {
+        is_watched_here(number)) {
         while (!try_to_cover(number)) {
         }
     }
@@ -115,6 +129,15 @@ void rk_fallback_install(ucontext_t *context)
     rk_fallback_add_stack(context);
 }
 
+void rk_fallback_watch_worker(void)
+{
+    worker_pid = rk_bare_call(SYS_getpid, 0, 0, 0, 0);
+    for (int number = 1; number <= N_SIGNALS; number++) {
+        while (WORKER_SIGNALS & RK_SIGNAL_BIT(number) && !try_to_cover(number)) {
+        }
+    }
+}
+
 void rk_fallback_hide(int number, struct sigaction *action)
 {
     if (action->sa_sigaction == rk_fallback_handle_signal) {
@@ -126,7 +149,7 @@ void rk_fallback_hide(int number, struct sigaction *action)
     }
 }
 
-// Runs in a child of fork(), since the agent does not watch children.
+// Runs in a child of fork(), since the agent does not trace children.
 static void uninstall(void)
 {
     if (!rk_fallback_is_installed()) {
@@ -149,7 +172,7 @@ static void uninstall(void)
 static void take_default_action(int number, const siginfo_t *info, ucontext_t *context)
 {
     rk_fallback_block_signals();
-    if (rk_fallback_is_installed_here()) {
+    if (is_watched_here(number)) {
         rk_link_recall_agent();
     }
     change_action(number, &(Action){.simple = SIG_DFL}, NULL);
@@ -231,7 +254,7 @@ __attribute__((noinline)) static RkHandler *take_signal(int number, siginfo_t *i
         }
         // If the handler returns, abort() restores the default action without our sigaction(), and
         // raises the signal again.
-        if (number == SIGABRT && rk_fallback_is_installed_here()) {
+        if (number == SIGABRT && is_watched_here(number)) {
             uint64_t mask = rk_fallback_block_signals();
             rk_link_recall_agent();
             rk_fallback_set_signal_mask(mask);

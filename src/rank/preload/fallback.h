@@ -21,4 +21,8 @@ void rk_fallback_cover(int number);
 /** Installs the handlers. The install stub calls it, between any two instructions of a thread. */
 void rk_fallback_install(ucontext_t *context);
 
+/** Installs handlers for faults only, in a rank's child, so that the agent can see where it dies.
+ */
+void rk_fallback_watch_worker(void);
+
 #pragma GCC visibility pop

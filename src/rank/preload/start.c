@@ -1,5 +1,6 @@
 /* start.c: the library's work as a program starts: it registers with the agent, and makes way
  * for the sanitizers. */
+#include "rank/preload/children.h"
 #include "rank/preload/fallback.h"
 #include "rank/preload/fallback_exits.h"
 #include "rank/preload/fallback_stubs.h"
@@ -77,9 +78,11 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
         pthread_atfork(NULL, NULL, announce_fork);
     }
     rk_fatal_errors_prepare();
+    rk_children_prepare();
     rk_fallback_prepare_exits();
     if (rk_fallback_prepare()) {
         rk_fallback_offer();
+        rk_children_watch_workers(role == RK_ROLE_WATCHED, argv);
     }
     return next(__lsan_do_leak_check ? run_main : main, argc, argv, init, fini, loader_fini,
                 stack_end);
