@@ -44,6 +44,7 @@ static const RkField link_fields[] = {
     {"waits", RK_FIELD_ENUM, offsetof(RkChainLink, waits), .enumeration = &rk_wait_kind_enum},
     {"call", RK_FIELD_TEXT, offsetof(RkChainLink, call)},
     RK_FIELD(RkChainLink, path, TEXT),
+    RK_FIELD(RkChainLink, in_mpi, BOOL),
     {NULL},
 };
 
@@ -79,7 +80,8 @@ static gboolean chain_equal(gconstpointer first, gconstpointer second)
     for (size_t i = 0; equal && i < a->links->len; i++) {
         const RkChainLink *x = rk_chain_link(a, i), *y = rk_chain_link(b, i);
         equal = x->who == y->who && x->waits == y->waits && x->call == y->call &&
-                x->path == y->path && rk_frame_same_place(&x->place, &y->place);
+                x->path == y->path && x->in_mpi == y->in_mpi &&
+                rk_frame_same_place(&x->place, &y->place);
     }
     return equal;
 }
@@ -138,6 +140,12 @@ bool rk_chain_read(const json_t *json, void *chains, GError **error)
     }
     rk_chains_add(chains, chain);
     return true;
+}
+
+bool rk_wait_is_for_lock(RkWaitKind waits)
+{
+    return waits == RK_WAIT_MUTEX || waits == RK_WAIT_RWLOCK || waits == RK_WAIT_GIL ||
+           waits == RK_WAIT_PYTHON_LOCK || waits == RK_WAIT_CRITICAL;
 }
 
 const char *rk_wait_describe(RkWaitKind waits, const char *awaited)

@@ -57,6 +57,7 @@ typedef struct {
     const char *call; /* The library function that it is in, or NULL. */
     RkFrame place;    /* In the user's code; all zero if it runs none. */
     const char *path; /* Of the FIFO or the locked file that it waits for, or NULL. */
+    bool in_mpi;      /* @call is an MPI call. */
 } RkChainLink;
 
 typedef struct {
@@ -89,6 +90,11 @@ static inline RkChainLink *rk_chain_link(const RkChain *chain, size_t index)
     return &g_array_index(chain->links, RkChainLink, index);
 }
 
+static inline RkChainLink *rk_chain_last_link(const RkChain *chain)
+{
+    return rk_chain_link(chain, chain->links->len - 1);
+}
+
 /** Returns an empty list of RkChain. */
 GPtrArray *rk_chains_new(void);
 
@@ -99,6 +105,9 @@ json_t *rk_chains_to_json(const GPtrArray *chains);
 
 /** An RkJsonReader that adds to a list of chains. */
 bool rk_chain_read(const json_t *json, void *chains, GError **error);
+
+/** Tests whether @waits is for a lock that one thread holds against the others. */
+bool rk_wait_is_for_lock(RkWaitKind waits);
 
 /** Returns "waits for a mutex that the main thread holds" or the like. @awaited may be NULL. */
 const char *rk_wait_describe(RkWaitKind waits, const char *awaited);

@@ -1,11 +1,14 @@
 #include "front_end/render/cause_text.h"
 
+#include "front_end/render/chain_text.h"
 #include "front_end/render/mpi_cause_text.h"
 #include "front_end/render/window_text.h"
+#include "front_end/verdict/chain_causes.h"
 
 // clang-format off
 static const RkCauseWording wordings[] = {
     // Inside a rank.
+    {&rk_held_lock_cause_schema, rk_word_held_lock},
 
     // Locks on windows.
     {&rk_window_lock_schema, rk_word_window_lock},

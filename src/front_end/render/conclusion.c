@@ -13,6 +13,7 @@
 #include "front_end/verdict/judge.h"
 #include "front_end/verdict/list_waits.h"
 #include "front_end/verdict/plain_cause.h"
+#include "front_end/verdict/thread_chains.h"
 
 static void list_waits(const RkJudgement *judgement, RkReport *report)
 {
@@ -133,6 +134,7 @@ void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
     static const RkWaitHistory unwatched = {0};
     history = history ? history : &unwatched;
     g_clear_pointer(&report->verdict, rk_verdict_free);
+    rk_report_find_chains(report);
     if (report->failures->len > 0) {
         rk_failures_find_causes(report);
         rk_report_sort(report);

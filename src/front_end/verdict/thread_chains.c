@@ -34,13 +34,14 @@ static bool *find_stuck(const Threads *threads)
         if (thread->is_timed || thread->outsider || (!thread->awaited && !thread->fault)) {
             continue;
         }
-        rk_wait_graph_set_rule(graph, i,
-                               thread->needs_one || thread->fault ? RK_NEEDS_ONE : RK_NEEDS_ALL);
+        rk_wait_graph_node(graph, i)->rule =
+            thread->needs_one || thread->fault ? RK_NEEDS_ONE : RK_NEEDS_ALL;
         RK_FOREACH (const RkAwaited, awaited, thread->awaited) {
-            rk_wait_graph_add_edge(graph, i, is_here(threads, awaited) ? awaited->thread : outside);
+            uint32_t node = is_here(threads, awaited) ? awaited->thread : outside;
+            rk_wait_graph_add_edge(graph, (RkGraphEdge){i, node, RK_EDGE_BOTH});
         }
     }
-    return rk_wait_graph_find_stuck(graph);
+    return rk_wait_graph_find_stuck(graph, RK_EVIDENCE_GUESSED);
 }
 
 // Returns the awaited thread that says most: one that is stuck, if that holds up the waiter.
@@ -59,7 +60,8 @@ static const RkAwaited *choose_awaited(const Threads *threads, int position)
 
 static void add_link(RkChain *chain, const RkThreadWait *thread)
 {
-    RkChainLink link = {thread->who, thread->waits, thread->call, thread->place, thread->path};
+    RkChainLink link = {thread->who,   thread->waits, thread->call,
+                        thread->place, thread->path,  thread->waker == RK_WAKER_MPI};
     g_array_append_val(chain->links, link);
 }
 
@@ -68,7 +70,7 @@ static void end_chain(RkChain *chain, const RkThreadWait *last, const RkAwaited 
 {
     chain->fault = last->fault;
     chain->dead = last->dead ? *last->dead : (RkDeadChild){0};
-    chain->is_elsewhere = awaited && awaited->is_elsewhere;
+    chain->is_elsewhere = awaited && awaited->is_elsewhere && !last->is_timed;
     chain->holder_rank = chain->is_elsewhere ? awaited->rank : 0;
     chain->outsider = awaited ? NULL : last->outsider;
     chain->outsider_pid = awaited ? 0 : last->outsider_pid;
@@ -124,6 +126,32 @@ static RkChain *find_side_chain(const Threads *threads)
     return NULL;
 }
 
+static bool is_behind_mpi(const RkChain *chain)
+{
+    const RkChainLink *last = rk_chain_last_link(chain);
+    return last->in_mpi && chain->links->len > 1 &&
+           (rk_wait_is_for_lock(last[-1].waits) || last[-1].waits == RK_WAIT_BARRIER);
+}
+
+// Returns the chain of a thread that a lock or barrier keeps waiting while another one is in MPI.
+static RkChain *find_chain_behind_mpi(const Threads *threads)
+{
+    size_t starts = 0;
+    for (int i = 0; thread_at(threads, i) && starts < MAX_STARTS; i++) {
+        const RkThreadWait *thread = thread_at(threads, i), *last;
+        if (!thread->awaited || thread->is_timed || !thread->place.function) {
+            continue;
+        }
+        starts++;
+        g_autoptr(RkChain) chain = follow(threads, i, &last);
+        if (is_behind_mpi(chain)) {
+            chain->aside = true;
+            return g_steal_pointer(&chain);
+        }
+    }
+    return NULL;
+}
+
 static bool says_something(const RkChain *chain)
 {
     return chain->fault || chain->links->len > 1 || chain->is_elsewhere || chain->outsider ||
@@ -139,9 +167,13 @@ static void add_chain(RkReport *report, const RkRankWaits *waits)
     g_autofree bool *is_stuck = threads.is_stuck = find_stuck(&threads);
     const RkThreadWait *last;
     g_autoptr(RkChain) main_chain = follow(&threads, 0, &last);
+    g_autoptr(RkChain) side_chain = NULL;
     // A wait on a condition or a queue does not say for whom.
-    g_autoptr(RkChain) side_chain =
-        !main_chain->fault && last->is_blocked ? find_side_chain(&threads) : NULL;
+    if (!main_chain->fault && !main_chain->is_elsewhere && last->is_blocked) {
+        side_chain = find_side_chain(&threads);
+    } else if (last->waker == RK_WAKER_MPI && !is_behind_mpi(main_chain)) {
+        side_chain = find_chain_behind_mpi(&threads);
+    }
     RkChain *chain = side_chain ? side_chain : main_chain;
     if (says_something(chain)) {
         rk_rank_set_add_all(chain->ranks, waits->ranks);

@@ -169,7 +169,7 @@ static bool find_fifo_opening(RkThreadView *view, const RkSnapshot *snapshot)
     RkProcStat stat;
     while (g_strcmp0(function, "0") == 0 && rk_proc_stat(view->thread->tid, &stat) &&
            stat.state == 'R' && g_get_monotonic_time() < deadline_us) {
-        g_usleep(SETTLING_POLL_US);
+        rk_sleep_until(g_get_monotonic_time() + SETTLING_POLL_US);
         g_free(function);
         function = rk_proc_read_line(view->thread->tid, "wchan");
     }

@@ -187,7 +187,8 @@ RkRankLedger *rk_ledger_reader_copy(RkLedgerReader *reader, RkCopyDepth depth)
     reader->last_version = copy->progress;
     add_process_facts(reader, copy);
     bool waits = rk_rank_ledger_call(copy, 0) || copy->phase == RK_PHASE_FINALIZING;
-    if (!copy->whole || copy->gone || !waits) {
+    // A rank that sleeps outside MPI may be held up by its own threads.
+    if (!copy->whole || copy->gone || (!waits && copy->runnable && depth == RK_COPY_IF_STILL)) {
         rk_futex_history_clear(reader->futexes);
     } else if (depth == RK_COPY_IF_STILL) {
         rk_futex_history_update(reader->futexes, reader->pid);

@@ -9,10 +9,13 @@
 #include "node/target/memory.h"
 #include "node/target/plain_function.h"
 #include "node/target/proc.h"
+#include "node/target/proc_syscall.h"
 
+#include <linux/futex.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 // Signals that programs use as messages, as they do the real-time signals. They may come at any
 // time.
@@ -59,6 +62,16 @@ static bool read_code(uint64_t address, void *buffer, size_t size, void *pid)
     return rk_memory_read_once(*(const pid_t *)pid, address, buffer, size);
 }
 
+// A signal ends sem_wait(), flock() and their like even if its handler does nothing, which is how
+// programs give those a timeout. A wait for a mutex or a thread goes on.
+static bool may_be_interrupted(pid_t pid)
+{
+    RkSleepingThread thread;
+    return !rk_sleeping_thread_read(pid, &thread) || thread.call.number != SYS_futex ||
+           (thread.call.arguments[1] & FUTEX_PRIVATE_FLAG &&
+            (thread.call.arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT);
+}
+
 void rk_find_live_handlers(pid_t pid, const RkLedgerPage *page, RkRankLedger *ledger)
 {
     uint64_t timed = read_timer_signals(pid);
@@ -71,13 +84,14 @@ void rk_find_live_handlers(pid_t pid, const RkLedgerPage *page, RkRankLedger *le
     uint64_t expected = children->len > 0 ? UINT64_MAX : MESSAGE_SIGNALS | timed;
     bool is_main_in_mpi =
         ledger->phase == RK_PHASE_FINALIZING || rk_rank_ledger_call(ledger, rk_proc_inner_id(pid));
+    bool may_interrupt = !is_main_in_mpi && may_be_interrupted(pid);
     g_autoptr(RkMaps) maps = rk_maps_read(pid);
     ledger->live_signal = timed & RK_SIGNAL_BIT(RK_TIMER_SIGNAL) ? RK_TIMER_SIGNAL : 0;
     for (int number = RK_LEDGER_SIGNALS; number >= 1; number--) {
         uint64_t handler = page->signal_handlers[number - 1];
         if (!(caught & RK_SIGNAL_BIT(number)) || handler == RK_HANDLER_OF_MPI ||
             is_harmless(maps, number, handler, is_main_in_mpi) ||
-            rk_function_is_plain(handler, read_code, &pid)) {
+            (!may_interrupt && rk_function_is_plain(handler, read_code, &pid))) {
             continue;
         }
         if (expected & RK_SIGNAL_BIT(number)) {

@@ -38,14 +38,18 @@ static bool has_function(const RkStack *stack, size_t from, size_t to, const cha
     return false;
 }
 
+// A handler of the program's that ends by jumping to the C library leaves only that one's frames.
 static bool is_runtimes_handler(const RkStack *stack, size_t signal_frame)
 {
+    bool has_library = false;
     for (size_t i = signal_frame + 1; i < stack->frames->len; i++) {
-        if (!rk_frame_is_runtime(rk_frames_at(stack->frames, i))) {
+        const RkFrame *frame = rk_frames_at(stack->frames, i);
+        if (!rk_frame_is_runtime(frame)) {
             return false;
         }
+        has_library |= !rk_module_is_libc(frame->module) && frame->module != stack->program;
     }
-    return true;
+    return has_library;
 }
 
 static bool sleeps_without_timeout(const RkThreadView *view)
@@ -74,17 +78,19 @@ static bool waits_for_ever(const RkThreadView *view, const GArray *views, size_t
     size_t depth = stack->frames->len;
     long call = view->thread->registers.system_call;
     bool pauses = has_function(stack, depth - 1, depth, PAUSES);
+    // A handler that brings the ranks together means to shut the job down.
+    for (size_t i = signal_frame; i < depth; i++) {
+        const RkFrame *frame = rk_frames_at(stack->frames, i);
+        RkMpiCall mpi;
+        if (frame->function && rk_mpi_call_from_function(frame->function, false, &mpi)) {
+            return mpi.kind == RK_MPI_FINALIZE || mpi.kind == RK_MPI_COLLECTIVE;
+        }
+    }
     // The handlers of MPI and of the languages' runtimes never recover.
     if (is_runtimes_handler(stack, signal_frame) &&
         (pauses || rk_thread_is_in_futex(view->thread) || call == SYS_clock_nanosleep ||
          call == SYS_nanosleep)) {
         return true;
-    }
-    // A handler that brings the ranks together means to shut the job down.
-    RkActivity activity = rk_stack_activity(stack);
-    if (activity.mpi && activity.mpi > rk_frames_at(stack->frames, signal_frame)) {
-        return activity.mpi_call.kind == RK_MPI_FINALIZE ||
-               activity.mpi_call.kind == RK_MPI_COLLECTIVE;
     }
     return (pauses && !may_be_woken(view, views)) ||
            (sleeps_without_timeout(view) &&
@@ -102,11 +108,14 @@ static RkFault unwind_handlers(const RkThreadView *view, const RkSnapshot *snaps
                                RkModuleCache *modules, bool *loops)
 {
     RkFault fault = {0};
-    bool has_loop = false;
+    bool has_loop = false, is_in_libc = true;
     RkUnwinder unwinder = rk_unwinder_start(modules, snapshot, &view->thread->registers);
     for (size_t depth = 0; depth < MAX_HANDLER_FRAMES; depth++) {
         RkMachineFrame frame = unwinder.frame;
-        has_loop |= rk_is_in_endless_loop(frame.registers.pc, read_code, snapshot->memory);
+        // A loop that calls a function of the program's may be left from there.
+        has_loop |=
+            is_in_libc && rk_is_in_endless_loop(frame.registers.pc, read_code, snapshot->memory);
+        is_in_libc &= frame.module && rk_module_is_libc(rk_module_name(frame.module));
         if (!rk_unwinder_step(&unwinder)) {
             break;
         }

@@ -1,0 +1,81 @@
+#include "front_end/verdict/chain_causes.h"
+
+#include "common/base/scoped.h"
+#include "front_end/verdict/chain_evidence.h"
+
+const RkSchema rk_dead_worker_cause_schema =
+    RK_SCHEMA(DeadWorkerCause, RK_FIELD(RkDeadWorkerCause, ranks, RANKS),
+              RK_FIELD(RkDeadWorkerCause, program, TEXT), RK_FIELD(RkDeadWorkerCause, signal, TEXT),
+              RK_FIELD(RkDeadWorkerCause, status, I32), RK_FIELD(RkDeadWorkerCause, file, TEXT),
+              RK_FIELD(RkDeadWorkerCause, line, U32));
+
+const RkSchema rk_held_lock_cause_schema = RK_SCHEMA(
+    HeldLockCause, RK_FIELD(RkHeldLockCause, lock, ENUM, .enumeration = &rk_wait_kind_enum),
+    RK_FIELD(RkHeldLockCause, ranks, RANKS), RK_FIELD(RkHeldLockCause, waiting, RANKS),
+    RK_FIELD(RkHeldLockCause, call, TEXT), RK_FIELD(RkHeldLockCause, path, TEXT),
+    RK_FIELD(RkHeldLockCause, outsider, TEXT), RK_FIELD(RkHeldLockCause, outsider_pid, I32));
+
+RkCause *rk_find_dead_worker(const RkCauseSearch *search)
+{
+    g_autoptr(GArray) list = rk_chain_evidence_in(search->report, search->blame->culprits);
+    RK_FOREACH_VALUE (const RkChainEvidence, evidence, list) {
+        const RkDeadChild *dead = &evidence->chain->dead;
+        if (rk_chain_has_dead_child(evidence->chain)) {
+            RkDeadWorkerCause facts = {evidence->ranks, dead->program,    dead->signal,
+                                       dead->status,    dead->place.file, dead->place.line};
+            return rk_cause_new(RK_CAUSE_DEAD_WORKER, RK_CERTAINTY_LIKELY,
+                                &rk_dead_worker_cause_schema, &facts);
+        }
+    }
+    return NULL;
+}
+
+RkCause *rk_find_held_file_lock(const RkCauseSearch *search)
+{
+    const RkBlame *blame = search->blame;
+    RK_FOREACH (const RkChain, chain, search->report->chains) {
+        const RkChainLink *last = rk_chain_last_link(chain);
+        bool is_holder_at_fault =
+            chain->is_elsewhere && rk_rank_set_intersects(chain->ranks, blame->waiters) &&
+            rk_rank_set_contains(rk_rank_set_is_empty(blame->ends) ? blame->waiters : blame->ends,
+                                 chain->holder_rank);
+        if (last->waits != RK_WAIT_FILE_LOCK ||
+            !(is_holder_at_fault ||
+              (chain->outsider && rk_rank_set_intersects(chain->ranks, blame->culprits)))) {
+            continue;
+        }
+        g_autoptr(RkRankSet) holder =
+            is_holder_at_fault ? rk_rank_set_new_single(chain->holder_rank) : NULL;
+        RkHeldLockCause facts = {last->waits, holder,          chain->ranks,       NULL,
+                                 last->path,  chain->outsider, chain->outsider_pid};
+        RkCause *cause = rk_cause_new(RK_CAUSE_LOCK_HELD, RK_CERTAINTY_LIKELY,
+                                      &rk_held_lock_cause_schema, &facts);
+        // Ranks that each hold a lock that the other wants are equally to blame.
+        if (blame->waits->len > 0) {
+            cause->culprits = g_steal_pointer(&holder);
+        }
+        return cause;
+    }
+    return NULL;
+}
+
+RkCause *rk_find_lock_held_in_mpi(const RkCauseSearch *search)
+{
+    const RkBlame *blame = search->blame;
+    if (!rk_rank_set_is_empty(blame->ends) || blame->waits->len == 0) {
+        return NULL;
+    }
+    g_autoptr(GArray) list = rk_chain_evidence_in(search->report, blame->waiters);
+    RK_FOREACH_VALUE (const RkChainEvidence, evidence, list) {
+        const RkChainLink *last = rk_chain_last_link(evidence->chain);
+        if (last->in_mpi && evidence->chain->links->len > 1 &&
+            rk_wait_is_for_lock(last[-1].waits)) {
+            RkHeldLockCause facts = {last[-1].waits, evidence->ranks, evidence->ranks, last->call};
+            RkCause *cause = rk_cause_new(RK_CAUSE_LOCK_HELD, RK_CERTAINTY_LIKELY,
+                                          &rk_held_lock_cause_schema, &facts);
+            cause->culprits = rk_rank_set_copy(evidence->ranks);
+            return cause;
+        }
+    }
+    return NULL;
+}
