@@ -52,13 +52,23 @@ void rk_verdict_free(RkVerdict *verdict)
     }
 }
 
-static void add_party(GPtrArray *parties, const RkRankSet *ranks, const char *text,
+static bool is_culprit(const RkVerdict *verdict, const RkRankSet *ranks)
+{
+    RK_FOREACH (const RkParty, culprit, verdict->culprits) {
+        if (rk_rank_set_contains(culprit->ranks, rk_rank_set_next(ranks, 0))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_party(const RkVerdict *verdict, GPtrArray *parties, const RkRankSet *ranks, const char *text,
                       const RkFrame *place)
 {
     RkParty added = {.text = rk_text_intern(text), .place = place ? *place : (RkFrame){0}};
     added.place.repeats = added.place.period = 0;
     RK_FOREACH (RkParty, party, parties) {
-        if (party->text == added.text && rk_frame_same_place(&party->place, &added.place)) {
+        if (party->text == added.text && rk_frame_same_place(&party->place, &added.place) && (!text || is_culprit(verdict, party->ranks) == is_culprit(verdict, ranks))) {
             rk_rank_set_add_all(party->ranks, ranks);
             return;
         }
@@ -69,13 +79,13 @@ static void add_party(GPtrArray *parties, const RkRankSet *ranks, const char *te
 
 void rk_verdict_add_culprit(RkVerdict *verdict, const RkRankSet *ranks, const RkFrame *place)
 {
-    add_party(verdict->culprits, ranks, NULL, place);
+    add_party(verdict, verdict->culprits, ranks, NULL, place);
 }
 
 void rk_verdict_add_detail(RkVerdict *verdict, const RkRankSet *ranks, const char *text,
                            const RkFrame *place)
 {
-    add_party(verdict->details, ranks, text, place);
+    add_party(verdict, verdict->details, ranks, text, place);
 }
 
 RkRankSet *rk_verdict_culprit_ranks(const RkVerdict *verdict)

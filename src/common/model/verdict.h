@@ -65,7 +65,8 @@ RkVerdict *rk_verdict_new(RkVerdictKind kind, RkCertainty certainty, const char 
                           ...) G_GNUC_PRINTF(3, 4);
 void rk_verdict_free(RkVerdict *verdict);
 
-/** Both add to an entry with the same text and place, if there is one. @place may be NULL. */
+/** Both add to an entry with the same text and place, if there is one; but a culprit's detail
+ * stays apart from another rank's. @place may be NULL. */
 void rk_verdict_add_culprit(RkVerdict *verdict, const RkRankSet *ranks, const RkFrame *place);
 void rk_verdict_add_detail(RkVerdict *verdict, const RkRankSet *ranks, const char *text,
                            const RkFrame *place);

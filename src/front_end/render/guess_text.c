@@ -128,6 +128,32 @@ static void say_waits(const RkJudgement *judgement, GString *summary)
     }
 }
 
+// Returns those of @ranks that have stopped by themselves in a debugger, as at a breakpoint.
+static RkRankSet *find_stopped(const RkJobGraph *job, const RkRankSet *ranks)
+{
+    RkRankSet *stopped = rk_rank_set_new();
+    RK_FOREACH_RANK (rank, ranks) {
+        if (job->ranks[rank].stop && job->ranks[rank].stop->kind != RK_HALT_PLAIN) {
+            rk_rank_set_add(stopped, rank);
+        }
+    }
+    return stopped;
+}
+
+// Returns false, and says nothing, if no rank has stopped by itself.
+static bool say_stops(const RkJudgement *judgement, GString *summary)
+{
+    g_autoptr(RkRankSet) stopped = find_stopped(judgement->job, judgement->roles->read);
+    if (rk_rank_set_is_empty(stopped)) {
+        return false;
+    }
+    g_autofree char *who = rk_rank_set_describe(stopped);
+    g_autofree char *state = rk_rank_text_halt(judgement->job, stopped);
+    rk_append_sentence(summary, "%s %s, and no rank is seen to wait for %s", who, state,
+                       rk_agree(stopped, "it", "them"));
+    return true;
+}
+
 static const char *say_undecided(const RkRankRoles *roles)
 {
     const RkRankSet *active = roles->ranks[RK_ACTIVE];
@@ -182,8 +208,10 @@ void rk_guess_summarise(const RkJudgement *judgement, GString *summary)
                            roles->report->samples);
         break;
     case RK_SHAPE_UNDECIDED:
+        if (!say_stops(judgement, summary)) {
         rk_append_sentence(summary, "%s", say_undecided(roles));
         rk_append_sentence(summary, "the stacks cannot decide whether the job hangs, or why");
+        }
         break;
     case RK_SHAPE_STANDSTILL:
         say_standstill(judgement->job->history, summary);
@@ -220,8 +248,16 @@ static void add_detail(const RkRankRoles *roles, RkVerdict *verdict, const RkPos
 void rk_guess_add_details(const RkJudgement *judgement, const RkRankSet *ranks, bool are_culprits,
                           RkVerdict *verdict)
 {
+    const RkJobGraph *job = judgement->job;
+    g_autoptr(RkRankSet) stopped = find_stopped(job, ranks), rest = rk_rank_set_copy(ranks);
+    rk_rank_set_remove_all(rest, stopped);
+    g_autoptr(GPtrArray) groups = rk_job_graph_group_by_place(job, stopped);
+    RK_FOREACH (const RkRankSet, group, groups) {
+        g_autofree char *text = rk_rank_text_halt(job, group);
+        rk_verdict_add_detail(verdict, group, text, job->ranks[rk_rank_set_next(group, 0)].place);
+    }
     RK_FOREACH (const RkPosition, position, judgement->roles->positions) {
-        add_detail(judgement->roles, verdict, position, ranks,
+        add_detail(judgement->roles, verdict, position, rest,
                    are_culprits && judgement->shape == RK_SHAPE_GUESSED_WAITS);
     }
 }

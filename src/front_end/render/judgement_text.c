@@ -157,12 +157,23 @@ static void word_shape(Words *words)
     }
 }
 
+static void word_fault(Words *words)
+{
+    const RkJudgement *judgement = words->judgement;
+    const RkParty *first = words->verdict->culprits->pdata[0];
+    g_autofree char *who = rk_rank_set_describe(judgement->culprits);
+    g_autofree char *state = rk_rank_text_halt(judgement->job, judgement->culprits);
+    g_autofree char *where = rk_place_phrase(&first->place);
+    rk_append_sentence(words->summary, "%s %s%s", who, state,
+                       words->verdict->culprits->len == 1 ? where : "");
+}
+
 static const char *advise_on_shape(const RkJudgement *judgement, const RkReport *report)
 {
     if (judgement->shape == RK_SHAPE_STANDSTILL) {
         return "If this job is just slow, give it a longer --hang-after.";
     }
-    return judgement->roles && judgement->shape && report->samples == 1 &&
+    return judgement->roles && judgement->shape && !judgement->job->history->stops && report->samples == 1 &&
                    report->hosts->items->len > 0
                ? "One look cannot tell a hang from a slow moment; --samples 5 shows which ranks "
                  "move."
@@ -198,6 +209,8 @@ RkVerdict *rk_judgement_word(const RkJudgement *judgement, bool with_host)
     }
     if (judgement->shape_matters) {
         word_shape(&words);
+    } else if (judgement->has_faulted) {
+        word_fault(&words);
     }
     const char *chain_advice = rk_chains_summarise(judgement->chains, summary);
     rk_chains_add_details(judgement->chains, verdict);

@@ -68,6 +68,11 @@ typedef struct {
     RkMismatch mismatch; /* Looked for only in a job in which some rank polls. */
 } RkRankFacts;
 
+static inline bool rk_rank_has_faulted(const RkRankFacts *facts)
+{
+    return facts->stop && facts->stop->kind == RK_HALT_FAULT;
+}
+
 typedef struct {
     RkWaitGraph *graph; /* Its first @size nodes are the ranks. */
     uint32_t size;

@@ -97,6 +97,16 @@ static RkRankSet *find_outliers(const RkRankRoles *roles)
                : rk_rank_set_new();
 }
 
+static bool has_deliberate_stops(const RkWaitHistory *history)
+{
+    for (size_t i = 0; history->stops && i < history->stops->len; i++) {
+        if (g_array_index(history->stops, RkRankStop, i).kind != RK_HALT_PLAIN) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void judge_stacks(RkJudgement *judgement)
 {
     const RkReport *report = judgement->job->report;
@@ -112,11 +122,13 @@ static void judge_stacks(RkJudgement *judgement)
     if (judge_guessed_waits(judgement)) {
         return;
     }
-    g_autoptr(RkRankSet) outliers = find_outliers(roles);
+    // Ranks that a debugger has stopped stand apart by the user's choice.
+    bool has_stops = has_deliberate_stops(judgement->job->history);
+    g_autoptr(RkRankSet) outliers = has_stops ? rk_rank_set_new() : find_outliers(roles);
     if (!rk_rank_set_is_empty(outliers)) {
         rk_rank_set_add_all(judgement->blame->culprits, outliers);
         decide(judgement, RK_SHAPE_OUTLIERS, RK_VERDICT_OUTLIER);
-    } else if (roles->n_read > 1 || rk_rank_set_is_empty(roles->ranks[RK_ACTIVE])) {
+    } else if (has_stops || roles->n_read > 1 || rk_rank_set_is_empty(roles->ranks[RK_ACTIVE])) {
         decide(judgement, RK_SHAPE_UNDECIDED, RK_VERDICT_UNDECIDED);
     }
 }
@@ -197,22 +209,53 @@ static bool hangs(const RkJudgement *judgement)
            (means_hang(judgement->kind) && (judgement->has_proof || has_lasted));
 }
 
-// An exception explains all waits, and a lost node all that are not proven to be the program's own.
+static RkRankSet *find_faulted(const RkJobGraph *job)
+{
+    RkRankSet *faulted = rk_rank_set_new();
+    for (uint32_t rank = 0; job->history->stops && rank < job->size; rank++) {
+        if (rk_rank_has_faulted(&job->ranks[rank])) {
+            rk_rank_set_add(faulted, rank);
+        }
+    }
+    return faulted;
+}
+
+// An exception explains all waits. A lost node, or a rank that a debugger holds at its fault,
+// explains all that are not proven to be a deadlock.
 static void blame_root_causes(RkJudgement *judgement)
 {
     const RkJobGraph *job = judgement->job;
     g_autoptr(RkRankSet) lost = rk_job_graph_hindered(job, RK_HINDRANCE_LOST);
+    g_autoptr(RkRankSet) faulted = find_faulted(job);
     if (judgement->exception) {
         replace_set(&judgement->culprits, judgement->exception->ranks);
+        judgement->shape_matters = judgement->has_proof;
     } else if (!judgement->has_proof && !rk_rank_set_is_empty(lost)) {
         judgement->kind = RK_VERDICT_LOST_NODE;
         judgement->host = rk_hosts_find_common(job->report, lost);
         replace_set(&judgement->culprits, lost);
+        judgement->shape_matters = false;
+    } else if (!judgement->has_proof && !rk_rank_set_is_empty(faulted)) {
+        judgement->kind = RK_VERDICT_STALL;
+        judgement->has_faulted = true;
+        replace_set(&judgement->culprits, faulted);
+        judgement->shape_matters = rk_rank_set_equal(judgement->blame->ends, faulted);
     } else {
         return;
     }
-    judgement->shape_matters = judgement->has_proof;
     g_array_set_size(judgement->chains, 0);
+}
+
+// A rank that is stopped has had no chance to make the call that others wait for.
+static bool may_be_mistake(const RkJudgement *judgement)
+{
+    bool one_could_act = rk_rank_set_is_empty(judgement->culprits);
+    RK_FOREACH_RANK (rank, judgement->culprits) {
+        const RkRankFacts *facts = &judgement->job->ranks[rank];
+        one_could_act |= !facts->stop && facts->doubt != RK_DOUBT_STOPPED;
+    }
+    return one_could_act &&
+           (judgement->kind == RK_VERDICT_DEADLOCK || judgement->kind == RK_VERDICT_STALL);
 }
 
 static void find_cause(RkJudgement *judgement)
@@ -223,7 +266,7 @@ static void find_cause(RkJudgement *judgement)
     // Waits that do not bear on the culprits show no mistake of theirs.
     g_autoptr(GPtrArray) no_waits = g_ptr_array_new();
     blame.waits = judgement->shape_matters ? blame.waits : no_waits;
-    if (judgement->kind == RK_VERDICT_DEADLOCK || judgement->kind == RK_VERDICT_STALL) {
+    if (may_be_mistake(judgement)) {
         judgement->cause =
             rk_find_cause(&(RkCauseSearch){job->report, job->waits, job->threads, &blame});
     }

@@ -45,6 +45,9 @@ static RkCauseKind choose_kind(const RkJudgement *judgement)
     default:
         break;
     }
+    if (judgement->has_faulted) {
+        return RK_CAUSE_STOPPED_RANK;
+    }
     RkCauseKind inner = kind_of_chains(judgement);
     if (inner || rk_rank_set_is_empty(judgement->blame->waiters) ||
         rk_rank_set_is_empty(judgement->culprits)) {

@@ -93,6 +93,7 @@ typedef enum {
     FAULT_CYCLE,
     FAULT_WAITING_END,
     FAULT_END,
+    FAULT_FAILED_END,
 } Fault;
 
 static Fault rate(const Search *search, uint32_t rank)
@@ -100,6 +101,9 @@ static Fault rate(const Search *search, uint32_t rank)
     const RkRankFacts *facts = &search->job->ranks[rank];
     if (search->positions[rank] != RK_POSITION_END) {
         return search->positions[rank] == RK_POSITION_CYCLE ? FAULT_CYCLE : FAULT_NONE;
+    }
+    if (rk_rank_has_faulted(facts)) {
+        return FAULT_FAILED_END;
     }
     return facts->is_moving                                ? FAULT_MOVING_END
            : facts->hindrance == RK_HINDRANCE_UNKNOWN_WAIT ? FAULT_WAITING_END
