@@ -31,9 +31,10 @@ static void test_fault_that_nobody_waits_for(const char *mpi, G_GNUC_UNUSED cons
     g_autoptr(Job) session = steer_start("-- mpirun.%s -n 2 ./one_faults.%s", mpi, mpi);
     assert_steer(session, "Breakpoint 1", "break %s", AT("barrier"));
     assert_steer(session, "SIGSEGV", "continue");
-    assert_steer(session,
-                 "(?s)ank 1 has faulted with SIGSEGV at one_faults.c:.*rank 0 +stands at breakpoint 1",
-                 "why");
+    assert_steer(
+        session,
+        "(?s)ank 1 has faulted with SIGSEGV at one_faults.c:.*rank 0 +stands at breakpoint 1",
+        "why");
 }
 
 int main(int argc, char **argv)

@@ -4,8 +4,8 @@
 static void test_ring(const char *mpi, const void *arguments)
 {
     hang_job_build(mpi, "polling_ring");
-    g_autoptr(Output) job = hang_job_run(KILL_WHEN_QUIET, "mpirun.%s -n 3 ./polling_ring.%s %s", mpi,
-                                         mpi, (const char *)arguments);
+    g_autoptr(Output) job = hang_job_run(KILL_WHEN_QUIET, "mpirun.%s -n 3 ./polling_ring.%s %s",
+                                         mpi, mpi, (const char *)arguments);
     assert_hang(job, "likely stall", "polls? with MPI_");
     assert_jq("out/report.json", "[.verdict.culprits[].ranks]", "[\"2\"]");
 }

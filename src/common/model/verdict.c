@@ -62,13 +62,14 @@ static bool is_culprit(const RkVerdict *verdict, const RkRankSet *ranks)
     return false;
 }
 
-static void add_party(const RkVerdict *verdict, GPtrArray *parties, const RkRankSet *ranks, const char *text,
-                      const RkFrame *place)
+static void add_party(const RkVerdict *verdict, GPtrArray *parties, const RkRankSet *ranks,
+                      const char *text, const RkFrame *place)
 {
     RkParty added = {.text = rk_text_intern(text), .place = place ? *place : (RkFrame){0}};
     added.place.repeats = added.place.period = 0;
     RK_FOREACH (RkParty, party, parties) {
-        if (party->text == added.text && rk_frame_same_place(&party->place, &added.place) && (!text || is_culprit(verdict, party->ranks) == is_culprit(verdict, ranks))) {
+        if (party->text == added.text && rk_frame_same_place(&party->place, &added.place) &&
+            (!text || is_culprit(verdict, party->ranks) == is_culprit(verdict, ranks))) {
             rk_rank_set_add_all(party->ranks, ranks);
             return;
         }

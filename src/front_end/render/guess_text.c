@@ -209,8 +209,8 @@ void rk_guess_summarise(const RkJudgement *judgement, GString *summary)
         break;
     case RK_SHAPE_UNDECIDED:
         if (!say_stops(judgement, summary)) {
-        rk_append_sentence(summary, "%s", say_undecided(roles));
-        rk_append_sentence(summary, "the stacks cannot decide whether the job hangs, or why");
+            rk_append_sentence(summary, "%s", say_undecided(roles));
+            rk_append_sentence(summary, "the stacks cannot decide whether the job hangs, or why");
         }
         break;
     case RK_SHAPE_STANDSTILL:

@@ -173,8 +173,8 @@ static const char *advise_on_shape(const RkJudgement *judgement, const RkReport 
     if (judgement->shape == RK_SHAPE_STANDSTILL) {
         return "If this job is just slow, give it a longer --hang-after.";
     }
-    return judgement->roles && judgement->shape && !judgement->job->history->stops && report->samples == 1 &&
-                   report->hosts->items->len > 0
+    return judgement->roles && judgement->shape && !judgement->job->history->stops &&
+                   report->samples == 1 && report->hosts->items->len > 0
                ? "One look cannot tell a hang from a slow moment; --samples 5 shows which ranks "
                  "move."
                : NULL;

@@ -35,7 +35,7 @@ typedef struct {
     /* Inside the culprits, or in their place. */
     GArray *chains;           /* RkChainEvidence */
     const RkStack *exception; /* With RK_VERDICT_EXCEPTION. */
-    bool has_faulted; /* A debugger holds the culprits at their faults. */
+    bool has_faulted;         /* A debugger holds the culprits at their faults. */
     const char *host;         /* That is lost, or that alone has all the culprits. */
 
     /* What the fields above point into. */
