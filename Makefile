@@ -65,7 +65,7 @@ bench:
 	scripts/install-tools bench
 	$(NPM_CI)
 	$(call build,build)
-	cmake --build build --target many_nodes
+	cmake --build build --target many_nodes many_ranks
 	python3 -m bench $(BENCH)
 
 clean:

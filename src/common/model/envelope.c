@@ -28,6 +28,18 @@ static const RkField numbers[] = {
     {NULL},
 };
 
+const RkField rk_packed_envelope_fields[] = {
+    RK_FIELD(RkEnvelope, rank, U32),
+    RK_FIELD(RkEnvelope, call, TEXT, true),
+    RK_FIELD(RkEnvelope, line, U32),
+    RK_FIELD(RkEnvelope, operation, ENUM, .enumeration = &rk_message_operation_enum),
+    RK_FIELD(RkEnvelope, peer, I32),
+    RK_FIELD(RkEnvelope, local_peer, I32),
+    RK_FIELD(RkEnvelope, tag, I32),
+    RK_FIELD(RkEnvelope, communicator, TEXT),
+    {NULL},
+};
+
 const char *rk_envelope_site(const char *call, uint32_t line)
 {
     return rk_text_intern_printf("%s:%u", call, line);

@@ -33,6 +33,9 @@ typedef struct {
 #define RK_ENVELOPE_INIT                                                                           \
     ((RkEnvelope){.peer = RK_UNREAD, .local_peer = RK_UNREAD, .tag = RK_UNREAD})
 
+/** All the fields, for packing.h. */
+extern const RkField rk_packed_envelope_fields[];
+
 /** Returns "MPI_Barrier:31", interned. */
 const char *rk_envelope_site(const char *call, uint32_t line);
 

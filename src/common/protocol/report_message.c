@@ -1,18 +1,36 @@
 #include "common/protocol/report_message.h"
 
+#include "common/base/error.h"
+#include "common/model/packing.h"
 #include "common/model/report_json.h"
 
 const RkSchema rk_report_reply_schema =
-    RK_SCHEMA(ReportReply, RK_FIELD(RkReportReply, report, JSON, true));
+    RK_SCHEMA(ReportReply, RK_FIELD(RkReportReply, report, JSON, true),
+              RK_FIELD(RkReportReply, envelopes, BYTES));
 
 RkMessage *rk_message_from_report(const RkReport *report)
 {
-    g_autoptr(json_t) json = report ? rk_report_to_json(report) : NULL;
-    return json ? rk_message_pack(&rk_report_reply_schema, &(RkReportReply){json}) : NULL;
+    if (!report) {
+        return NULL;
+    }
+    g_autoptr(GArray) none = g_array_new(false, false, sizeof(RkEnvelope));
+    RkReport rest = *report;
+    rest.envelopes = none;
+    RkReportReply reply = {rk_report_to_json(&rest),
+                           report->envelopes->len
+                               ? rk_array_pack(rk_packed_envelope_fields, report->envelopes)
+                               : NULL};
+    return rk_message_pack_and_clear(&rk_report_reply_schema, &reply);
 }
 
 RkReport *rk_message_to_report(RkMessage *message, GError **error)
 {
     const RkReportReply *reply = rk_message_read(message, &rk_report_reply_schema, error);
-    return reply ? rk_report_from_json(reply->report, error) : NULL;
+    g_autoptr(RkReport) report = reply ? rk_report_from_json(reply->report, error) : NULL;
+    if (report && reply->envelopes &&
+        !rk_array_unpack(rk_packed_envelope_fields, reply->envelopes, report->envelopes)) {
+        g_set_error(error, RK_ERROR, RK_ERROR_FORMAT, "a report's envelopes are damaged");
+        return NULL;
+    }
+    return g_steal_pointer(&report);
 }

@@ -5,7 +5,8 @@
 #include "common/protocol/message.h"
 
 typedef struct {
-    json_t *report; /* From rk_report_to_json(). */
+    json_t *report;    /* From rk_report_to_json(), without the envelopes. */
+    GBytes *envelopes; /* Packed, since each rank may have its own; or NULL. */
 } RkReportReply;
 
 extern const RkSchema rk_report_reply_schema;

@@ -7,6 +7,7 @@
  * in random order. Prints the seconds from their text to the terminal's, the peak MB, and the
  * verdict.
  */
+#include "cast.h"
 #include "common/base/scoped.h"
 #include "common/model/report_json.h"
 #include "common/net/wire.h"
@@ -26,39 +27,9 @@ typedef struct {
     GRand *random;
 } Job;
 
-// @cast has, for each real rank, those that play it.
-static RkRankSet *recast(const RkRankSet *real, RkRankSet *const *cast)
-{
-    RkRankSet *ranks = rk_rank_set_new();
-    RK_FOREACH_RANK (rank, real) {
-        rk_rank_set_add_all(ranks, cast[rank]);
-    }
-    return ranks;
-}
-
-static void fill(RkReport *part, const RkReport *real, RkRankSet *const *cast)
-{
-    RK_FOREACH (const RkStack, original, real->stacks) {
-        g_autoptr(RkStack) stack = rk_stack_copy(original);
-        rk_rank_set_free(stack->ranks);
-        stack->ranks = recast(original->ranks, cast);
-        stack->threads = rk_rank_set_count(stack->ranks);
-        if (stack->threads > 0) {
-            rk_report_add_stack(part, g_steal_pointer(&stack));
-        }
-    }
-    RK_FOREACH (const RkLabel, label, real->collectives->items) {
-        g_autoptr(RkRankSet) ranks = recast(label->ranks, cast);
-        rk_labels_add(part->collectives, ranks, label->kind, label->text);
-    }
-}
-
 static GBytes *make_message(const Job *job, uint32_t node)
 {
-    g_autoptr(GPtrArray) cast = g_ptr_array_new_with_free_func((GDestroyNotify)rk_rank_set_free);
-    while (cast->len < job->real->size) {
-        g_ptr_array_add(cast, rk_rank_set_new());
-    }
+    g_autoptr(GPtrArray) cast = cast_new(job->real);
     g_autoptr(RkReport) part = rk_report_new();
     part->size = job->n_nodes * job->per_node;
     g_autofree char *host = g_strdup_printf("node%04u", node);
@@ -69,7 +40,7 @@ static GBytes *make_message(const Job *job, uint32_t node)
         rk_rank_set_add(cast->pdata[part_played], rank);
         rk_labels_add_rank(part->hosts, rank, NULL, host);
     }
-    fill(part, job->real, (RkRankSet **)cast->pdata);
+    cast_stacks(part, job->real, cast);
     g_autoptr(RkMessage) message = rk_message_from_report(part);
     char *text = rk_wire_encode(message);
     return g_bytes_new_take(text, strlen(text));

@@ -1,0 +1,56 @@
+/* packing.h: a compact binary form for what a node sends of each of its ranks, where JSON would
+ * take the front end too long to read. Only agents of the same version exchange it. A packed field
+ * is a text, an enum or an integer. */
+#pragma once
+
+#include "common/model/schema.h"
+
+typedef struct {
+    GByteArray *out;
+    GHashTable *texts; /* From each interned text that it has written to 1 + its index. */
+} RkPacker;
+
+RkPacker rk_packer_new(void);
+
+/** Returns what was written, and frees the rest of @packer. */
+GBytes *rk_packer_finish(RkPacker *packer);
+
+/** Small numbers of either sign take few bytes. */
+void rk_pack_number(RkPacker *packer, uint64_t value);
+
+/** Writes the interned @text, which may be NULL. Only its first use has its bytes. */
+void rk_pack_text(RkPacker *packer, const char *text);
+
+/** Writes the @fields of @element, the numbers as differences from those of @last. */
+void rk_pack_changes(RkPacker *packer, const RkField *fields, const void *element,
+                     const void *last);
+
+/** Once it has met damage, it returns only zeros and NULL. */
+typedef struct {
+    const guint8 *next, *end;
+    bool is_damaged;
+    GPtrArray *texts;
+} RkUnpacker;
+
+RkUnpacker rk_unpacker_new(GBytes *bytes);
+
+/** Frees what @unpacker owns. Returns whether it has read all its bytes without damage. */
+bool rk_unpacker_finish(RkUnpacker *unpacker);
+
+uint64_t rk_unpack_number(RkUnpacker *unpacker);
+uint64_t rk_unpack_at_most(RkUnpacker *unpacker, uint64_t limit);
+
+/** Reads the number of some things that follow, each of which takes a byte at least. */
+size_t rk_unpack_count(RkUnpacker *unpacker);
+
+/** Reads a text or a number into the @field of @element. The number is added to what is there. */
+void rk_unpack_field(RkUnpacker *unpacker, const RkField *field, void *element);
+
+/** Returns the @field of @element, which is no text. */
+uint64_t rk_field_number(const RkField *field, const void *element);
+
+/** Packs the @fields of each struct in @array. Neighbours that are alike take a byte a field. */
+GBytes *rk_array_pack(const RkField *fields, GArray *array);
+
+/** Appends the structs in @bytes to @array. Returns false if they are damaged. */
+bool rk_array_unpack(const RkField *fields, GBytes *bytes, GArray *array);
