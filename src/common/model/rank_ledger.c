@@ -19,6 +19,8 @@ static const RkField ledger_fields[] = {
     {"live_signal", RK_FIELD_I32, offsetof(RkRankLedger, live_signal)},
     {"outside_signal", RK_FIELD_I32, offsetof(RkRankLedger, outside_signal)},
     RK_FIELD(RkRankLedger, live_requests, I64),
+    RK_FIELD(RkRankLedger, clock_offset_us, I64),
+    RK_FIELD(RkRankLedger, clock_error_us, I64),
     {"whole", RK_FIELD_BOOL, offsetof(RkRankLedger, whole)},
     {NULL},
 };
@@ -111,6 +113,11 @@ const RkLedgerTable rk_ledger_tables[] = {
      .explains = true},
     {"sites", offsetof(RkRankLedger, sites), sizeof(RkSiteFrame), rk_site_frame_fields,
      .explains = true},
+    {"groups", offsetof(RkRankLedger, groups), sizeof(RkGroup), rk_group_fields},
+    {"group_members", offsetof(RkRankLedger, group_members), sizeof(RkMemberRun), run_fields},
+    {"group_ops", offsetof(RkRankLedger, group_ops), sizeof(RkGroupOp), rk_group_op_fields},
+    {"group_times", offsetof(RkRankLedger, group_times), sizeof(RkGroupOpTimes),
+     rk_group_op_times_fields, .explains = true},
 };
 
 const size_t rk_n_ledger_tables = G_N_ELEMENTS(rk_ledger_tables);
@@ -138,6 +145,14 @@ void rk_rank_ledger_free(RkRankLedger *ledger)
 GPtrArray *rk_rank_ledgers_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)rk_rank_ledger_free);
+}
+
+RkRankLedger *rk_rank_ledger_share(const RkRankLedger *ledger)
+{
+    for (size_t i = 0; i < rk_n_ledger_tables; i++) {
+        g_array_ref(TABLE(ledger, i));
+    }
+    return g_memdup2(ledger, sizeof *ledger);
 }
 
 const char *rk_rank_ledger_call(const RkRankLedger *ledger, int32_t tid)
@@ -203,6 +218,21 @@ static bool are_valid_runs(const GArray *runs, uint32_t size)
     return true;
 }
 
+static bool has_valid_groups(const RkRankLedger *ledger)
+{
+    bool valid = are_valid_runs(ledger->group_members, ledger->size) &&
+                 (!ledger->group_times->len || ledger->group_times->len == ledger->group_ops->len);
+    RK_FOREACH_VALUE (const RkGroup, group, ledger->groups) {
+        valid = valid && is_count(group->enqueued) && is_count(group->completed);
+    }
+    RK_FOREACH_VALUE (const RkGroupOp, op, ledger->group_ops) {
+        bool has_peer = op->peer >= 0 && (uint32_t)op->peer < ledger->size;
+        valid = valid && is_count(op->number) &&
+                (has_peer || (op->kind == RK_GROUP_OP_RECEIVE && op->peer == RK_ANY));
+    }
+    return valid;
+}
+
 bool rk_rank_ledger_is_valid(const RkRankLedger *ledger)
 {
     uint32_t size = ledger->size;
@@ -227,7 +257,7 @@ bool rk_rank_ledger_is_valid(const RkRankLedger *ledger)
                 (channel->tag >= 0 || channel->tag == RK_OTHER_TAGS) && is_count(channel->sent) &&
                 is_count(channel->received);
     }
-    return valid;
+    return valid && has_valid_groups(ledger);
 }
 
 json_t *rk_rank_ledger_to_json(const RkRankLedger *ledger)

@@ -2,6 +2,7 @@
  * ranks, communicators go by their identity, and strings are interned. */
 #pragma once
 
+#include "common/model/group_record.h"
 #include "common/model/json_fields.h"
 #include "common/model/site.h"
 #include "common/rank_interface/ledger.h"
@@ -118,6 +119,16 @@ typedef struct {
     GArray *sends; /* The last sends of each channel, complete or not. Equal ones are one entry. */
 
     GArray *sites; /* RkSiteFrame. Filled only for a verdict; see rk_site_find(). */
+
+    /* Its process groups. A rank without MPI has only these, and its phase stays the first. A round
+     * has the pending operations alone, without sites or times; RkReport.group_records has all. */
+    GArray *groups;        /* RkGroup */
+    GArray *group_members; /* RkMemberRun, whose @comm is a group's id. */
+    GArray *group_ops;     /* RkGroupOp, in the order of enqueueing: the pending and the recent. */
+    GArray *group_times;   /* RkGroupOpTimes, one for each of those; or none. */
+    /* Added to those times, it gives times of a clock that all ranks share, give or take
+     * @clock_error_us. That is 0 if only the hosts' own clocks are known. */
+    int64_t clock_offset_us, clock_error_us;
 } RkRankLedger;
 
 /** Describes one of a ledger's arrays. The fields of its elements are texts and integers. */
@@ -139,6 +150,9 @@ void rk_rank_ledger_free(RkRankLedger *ledger);
 
 /** Returns an empty round: an array that owns the RkRankLedger added to it. */
 GPtrArray *rk_rank_ledgers_new(void);
+
+/** Returns a copy of @ledger that shares its tables. */
+RkRankLedger *rk_rank_ledger_share(const RkRankLedger *ledger);
 
 /** Returns the recorded call that thread @tid is in, or with @tid 0 any thread's; else NULL. */
 const char *rk_rank_ledger_call(const RkRankLedger *ledger, int32_t tid);

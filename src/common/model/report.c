@@ -26,6 +26,7 @@ RkReport *rk_report_new(void)
         .chains = rk_chains_new(),
         .pending = g_array_new(false, true, sizeof(RkPending)),
         .waits = rk_wait_edges_new(),
+        .group_records = rk_rank_ledgers_new(),
         .findings = rk_findings_new(),
         .checked = rk_rank_set_new(),
         .noise = rk_findings_new(),
@@ -58,6 +59,7 @@ void rk_report_free(RkReport *report)
     g_ptr_array_unref(report->chains);
     g_array_unref(report->pending);
     g_array_unref(report->waits);
+    g_ptr_array_unref(report->group_records);
     g_array_unref(report->findings);
     rk_rank_set_free(report->checked);
     g_array_unref(report->noise);
@@ -108,6 +110,9 @@ void rk_report_merge(RkReport *report, const RkReport *part)
     g_array_append_vals(report->memory, part->memory->data, part->memory->len);
     g_array_append_vals(report->variables, part->variables->data, part->variables->len);
     g_array_append_vals(report->envelopes, part->envelopes->data, part->envelopes->len);
+    RK_FOREACH (const RkRankLedger, record, part->group_records) {
+        g_ptr_array_add(report->group_records, rk_rank_ledger_share(record));
+    }
     rk_labels_add_all(report->collectives, part->collectives);
     rk_labels_add_all(report->hosts, part->hosts);
     rk_labels_add_all(report->unreached, part->unreached);

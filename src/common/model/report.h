@@ -9,6 +9,7 @@
 #include "common/model/finding.h"
 #include "common/model/labels.h"
 #include "common/model/pending.h"
+#include "common/model/rank_ledger.h"
 #include "common/model/stack.h"
 #include "common/model/thread_wait.h"
 #include "common/model/variables.h"
@@ -50,6 +51,9 @@ typedef struct {
     GPtrArray *chains; /* RkChain, drawn from those. */
     GArray *pending;   /* RkPending. Like the verdict, these two are the whole job's. */
     GArray *waits;     /* RkWaitEdge */
+    /* RkRankLedger, read with the stacks, of which only the rank, the size, the sites and what
+     * concerns process groups are filled. They serve the verdict, and are not saved. */
+    GPtrArray *group_records;
 
     const char *subject;               /* What `rankle doctor` has examined; NULL for a job. */
     GArray *findings, *builds, *facts; /* See finding.h. */
