@@ -36,8 +36,6 @@ def is_same_real(text: str, value: Any) -> bool:
 
 
 def is_same_array(text: str, kind: Any) -> bool:
-    if not text.startswith("<array("):
-        return text.strip("<>") in str(kind)
     for bounds in reversed(text[len("<array(") : -2].split(",")):
         for ours, theirs in zip(bounds.split(":"), kind.range(), strict=True):
             if ours not in "?*" and int(ours) != theirs:
@@ -56,7 +54,9 @@ def is_same(text: str, value: Any, is_fortran: bool) -> bool:
     if text.startswith("<size "):
         parts = value["_M_impl"]
         return text == f"<size {int(parts['_M_finish'] - parts['_M_start'])}>"
-    if text.startswith(("<array", "<not a")):
+    if text.startswith("<not a"):
+        return text in str(value)
+    if text.startswith("<array"):
         return is_same_array(text, kind)
     if text[0] in "\"'" and kind.code != gdb.TYPE_CODE_INT:
         if kind.code == gdb.TYPE_CODE_STRUCT:
@@ -87,6 +87,7 @@ def compare_value(frame: Any, name: str, text: str) -> str:
             return "equal" if int(value.address) == 0 else "different"
         if text.startswith(("<opt", "<cannot", "<not read", "<hidden")):
             is_known = value.type.strip_typedefs().code in SCALARS and "<" not in str(value)
+            is_known &= not is_fortran or value.type.code != gdb.TYPE_CODE_PTR  # An array.
             return "only gdb" if is_known and text != "<hidden>" else "neither"
         if value.is_optimized_out:
             return "only Rankle"
@@ -167,7 +168,7 @@ def main() -> None:
         gdb.Breakpoint(f"*{address}", temporary=True, internal=True).silent = True
     while True:
         run("continue")
-        run("sharedlibrary libc.so")
+        run(r"sharedlibrary lib\(c\|m\|gomp\|gfortran\|stdc++\).so")
         steps = chance.randrange(8)
         if steps and gdb.selected_thread():
             run(f"stepi {steps}")

@@ -118,6 +118,7 @@ bool rk_web_serve_verdicts(RkWebState *state, const void *request G_GNUC_UNUSED,
         if (!report) {
             return false;
         }
+        rk_app_add_variables(app, report);
         g_autofree char *markup = rk_render_html_verdict(report);
         json_object_set_new(verdicts, app->name, json_string(markup));
     }

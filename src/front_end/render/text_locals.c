@@ -53,6 +53,17 @@ static RkLocalsLine format_differing(GPtrArray *values)
     return (RkLocalsLine){g_string_free(text, false), 2 * most > total};
 }
 
+// Each process has its own addresses, so that pointers differ says nothing, unless one is null.
+static bool are_addresses(const GPtrArray *values)
+{
+    RK_FOREACH (const RkLabel, value, values) {
+        if (!g_regex_match_simple("^0x[1-9a-f][0-9a-f]*$", value->text, 0, 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void flush(GArray *lines, GString *common)
 {
     if (common->len) {
@@ -77,7 +88,7 @@ GArray *rk_locals_format(const RkLabels *locals)
         g_ptr_array_add(g_hash_table_lookup(by_name, label->kind), label);
     }
     RK_FOREACH (GPtrArray, values, variables) {
-        if (values->len > 1) {
+        if (values->len > 1 && !are_addresses(values)) {
             RkLocalsLine line = format_differing(values);
             g_array_insert_val(lines, line.stands_out ? 0 : lines->len, line);
         }
@@ -94,5 +105,10 @@ GArray *rk_locals_format(const RkLabels *locals)
         }
     }
     flush(lines, common);
+    RK_FOREACH (GPtrArray, values, variables) {
+        if (values->len > 1 && are_addresses(values)) {
+            g_array_append_vals(lines, &(RkLocalsLine){format_differing(values).text}, 1);
+        }
+    }
     return lines;
 }

@@ -7,6 +7,7 @@
 #include "front_end/session/rank_stops.h"
 #include "front_end/session/session.h"
 #include "front_end/session/session_wait.h"
+#include "front_end/watch/variables_sample.h"
 
 typedef struct {
     RkApp *app;
@@ -159,4 +160,15 @@ RkReport *rk_app_sample(RkApp *app, const RkRankSet *ranks, bool is_complete, GE
     Sample sample = {app, ranks, is_complete, error};
     rk_session_run_interruptibly(app->session, take_sample, &sample);
     return sample.report;
+}
+
+static void add_variables(void *data)
+{
+    const Sample *sample = data;
+    rk_watch_add_variables(sample->app->watch, sample->app->job, sample->report);
+}
+
+void rk_app_add_variables(RkApp *app, RkReport *report)
+{
+    rk_session_run_interruptibly(app->session, add_variables, &(Sample){app, .report = report});
 }

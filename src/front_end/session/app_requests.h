@@ -14,6 +14,9 @@ void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *sch
 /** Samples the stacks of those of @ranks that are live, and returns the concluded report. */
 RkReport *rk_app_sample(RkApp *app, const RkRankSet *ranks, bool is_complete, GError **error);
 
-/** The same for a task that is cancelled by its owner, and not by the user. */
+/** Adds to that @report the variables of its culprits. */
+void rk_app_add_variables(RkApp *app, RkReport *report);
+
+/** The same as rk_app_sample() for a task that is cancelled by its owner, and not by the user. */
 RkReport *rk_app_sample_in_task(RkApp *app, const RkRankSet *ranks, bool is_complete,
                                 GError **error);

@@ -56,8 +56,30 @@ static RkRankSet *choose_ranks(const RkReport *report)
     return chosen;
 }
 
-RkRankSet *rk_culprit_variables_prepare(const RkReport *report, RkStacksRequest *request)
+static bool has_failed_first(const RkReport *report, uint32_t rank)
 {
+    return report->failures->len && g_array_index(report->failures, RkFailure, 0).rank == rank;
+}
+
+static void keep_culprits(RkReport *report)
+{
+    g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(report->verdict);
+    g_autoptr(RkRankSet) kept = rk_rank_set_new();
+    size_t count = 0;
+    RK_FOREACH_VALUE (const RkFrameVariables, entry, report->variables) {
+        if (rk_rank_set_contains(culprits, entry->rank) && rk_rank_set_count(kept) < MAX_RANKS) {
+            rk_rank_set_add(kept, entry->rank);
+        }
+        if (rk_rank_set_contains(kept, entry->rank) || has_failed_first(report, entry->rank)) {
+            g_array_index(report->variables, RkFrameVariables, count++) = *entry;
+        }
+    }
+    g_array_set_size(report->variables, count);
+}
+
+RkRankSet *rk_culprit_variables_prepare(RkReport *report, RkStacksRequest *request)
+{
+    keep_culprits(report);
     // With --locals, the stacks have them already.
     g_autoptr(RkRankSet) ranks = report->verdict && !request->locals ? choose_ranks(report) : NULL;
     if (!ranks || rk_rank_set_is_empty(ranks)) {

@@ -1,8 +1,7 @@
 /* blamed_frame.h: which frames of a culprit's stack have their variables shown. */
 #pragma once
 
-#include "common/model/stack.h"
-#include "common/model/variables.h"
+#include "common/model/report.h"
 
 /** So many of the user's innermost frames are read for that. */
 #define RK_BLAMED_FRAMES 2
@@ -13,3 +12,6 @@
  */
 void rk_blamed_frame_add(GArray *variables, uint32_t rank, const RkStack *stack,
                          const RkFrame *frame, bool later);
+
+/** Moves the variables of the user's innermost frame in @traceback to @report, and drops the rest. */
+void rk_blamed_frame_take_from_traceback(RkReport *report, RkStack *traceback);

@@ -131,10 +131,7 @@ const char *rk_python_format_locals(RkHeap *heap, const RkPythonFrame *frame)
     g_autoptr(GArray) locals = rk_python_read_locals(heap, frame);
     g_autoptr(GString) text = g_string_new(NULL);
     RK_FOREACH_VALUE (const RkPythonLocal, local, locals) {
-        bool is_hidden =
-            strchr(local->text, '\'') && rk_string_may_be_secret(local->name, local->text);
-        g_string_append_printf(text, "%s=%s\n", local->name,
-                               is_hidden ? RK_HIDDEN_TEXT : local->text);
+        g_string_append_printf(text, "%s=%s\n", local->name, local->text);
     }
-    return text->len ? rk_text_intern(text->str) : NULL;
+    return rk_locals_hide_secrets(text->str);
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/runtimes/blamed_frame.h"
 #include "node/runtimes/envelope_reader.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/stacks/dead_children.h"
@@ -231,6 +232,7 @@ void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceba
     RK_FOREACH_VALUE (RkFrame, frame, stack->frames) {
         rk_frame_quote_script(reader->sources, frame, stack->pid);
     }
+    rk_blamed_frame_take_from_traceback(report, stack);
     rk_report_add_stack(report, stack);
 }
 

@@ -1,6 +1,7 @@
 #include "node/stacks/traceback.h"
 
 #include "common/base/text.h"
+#include "node/symbols/secrets.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,7 +43,8 @@ RkStack *rk_traceback_read(int fd)
     stack->exception = summarise(type, message);
     while (at < end) {
         const char *function = take(&at, end), *file = take(&at, end), *line = take(&at, end);
-        RkFrame frame = {rk_text_intern(function), rk_text_intern(file),
+        const char *locals = take(&at, end);
+        RkFrame frame = {rk_text_intern(function), rk_text_intern(file), .locals = rk_locals_hide_secrets(locals),
                          .language = rk_text_intern("python"),
                          .line = line ? strtoul(line, NULL, 10) : 0};
         g_array_append_vals(stack->frames, &frame, line != NULL);

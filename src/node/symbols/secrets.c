@@ -1,6 +1,8 @@
 #include "node/symbols/secrets.h"
 
-#include <glib.h>
+#include "common/base/text.h"
+
+#include <string.h>
 
 #define SECRET_WORDS "pass|pwd|(?<![a-z])pw(?![a-z])|secret|token|key|cred|auth|cookie|bearer"
 
@@ -11,4 +13,19 @@ bool rk_string_may_be_secret(const char *name, const char *text)
            g_regex_match_simple("(" SECRET_WORDS ")\\w*[\"' ]*[=:]|://[^/ ]*:[^/ ]*(@|…)|"
                                 "bearer |-----BEGIN",
                                 text, flags, 0);
+}
+
+const char *rk_locals_hide_secrets(const char *lines)
+{
+    g_auto(GStrv) names = g_strsplit(lines ? lines : "", "\n", -1);
+    g_autoptr(GString) shown = g_string_new(NULL);
+    for (char **name = names; *name; name++) {
+        char *value = strchr(*name, '=');
+        if (value) {
+            *value++ = '\0';
+            bool is_hidden = strpbrk(value, "'\"") && rk_string_may_be_secret(*name, value);
+            g_string_append_printf(shown, "%s=%s\n", *name, is_hidden ? RK_HIDDEN_TEXT : value);
+        }
+    }
+    return shown->len ? rk_text_intern(shown->str) : NULL;
 }

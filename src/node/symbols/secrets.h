@@ -11,3 +11,9 @@
  * @text sets one, as "password=..." and "https://user:...@host" do.
  */
 bool rk_string_may_be_secret(const char *name, const char *text);
+
+/**
+ * Returns @lines, which may be NULL and has the form of RkFrame's locals, with such strings hidden.
+ * Interned; NULL if there is no line.
+ */
+const char *rk_locals_hide_secrets(const char *lines);

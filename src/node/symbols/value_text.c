@@ -175,7 +175,7 @@ static RkValueOutcome put_fortran_array(const Writer *writer, RkValue *value)
         append_bound(writer, &range, DW_AT_upper_bound, descriptor);
     }
     g_string_append(writer->text, ")>");
-    return count ? RK_VALUE_EXTENT : RK_VALUE_NOT_SIMPLE;
+    return strpbrk(writer->text->str, "0123456789") ? RK_VALUE_EXTENT : RK_VALUE_NOT_SIMPLE;
 }
 
 static RkValueOutcome put_c_array(const Writer *writer, RkValue *value)

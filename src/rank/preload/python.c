@@ -3,6 +3,7 @@
 #include "rank/preload/join.h"
 #include "rank/preload/link.h"
 #include "rank/preload/python_debug.h"
+#include "rank/preload/python_locals.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 
 enum {
     MAX_FRAMES = 1 << 16,
+    MAX_LOCALS_BYTES = 1 << 20,
 };
 
 // The python executable ends after an uncaught exception. An embedded interpreter may go on.
@@ -60,10 +62,14 @@ static void send_exception(PyObject *arguments)
     put(fd, value);
     Py_IncRef(entry);
     PyObject *code;
+    size_t budget = MAX_LOCALS_BYTES;
     for (size_t i = 0; i < MAX_FRAMES && (code = descend(get(entry, "tb_frame"), "f_code")); i++) {
         put(fd, get(code, "co_name"));
         put(fd, descend(code, "co_filename"));
         put(fd, get(entry, "tb_lineno"));
+        PyObject *frame = get(entry, "tb_frame");
+        rk_python_locals_write(fd, frame, &budget);
+        Py_DecRef(frame);
         entry = descend(entry, "tb_next");
     }
     Py_DecRef(entry);

@@ -44,6 +44,21 @@ OPTIONAL PyObject *PyTuple_GetItem(PyObject *tuple, ssize_t index);
 OPTIONAL PyObject *PyUnicode_AsEncodedString(PyObject *text, const char *encoding,
                                              const char *errors);
 
+OPTIONAL double PyFloat_AsDouble(PyObject *number);
+OPTIONAL PyObject *PyList_GetItem(PyObject *list, ssize_t index);
+OPTIONAL ssize_t PyList_Size(PyObject *list);
+OPTIONAL long long PyLong_AsLongLongAndOverflow(PyObject *number, int *overflow);
+OPTIONAL PyObject *PyMapping_Items(PyObject *mapping);
+OPTIONAL PyObject *PyObject_Repr(PyObject *object);
+OPTIONAL PyObject *PyObject_Type(PyObject *object);
+OPTIONAL int PyType_IsSubtype(PyObject *type, PyObject *base);
+OPTIONAL const char *PyUnicode_AsUTF8AndSize(PyObject *text, ssize_t *size);
+OPTIONAL ssize_t PyUnicode_GetLength(PyObject *text);
+OPTIONAL PyObject *PyUnicode_Substring(PyObject *text, ssize_t start, ssize_t end);
+OPTIONAL extern PyObject PyBool_Type, PyDict_Type, PyFloat_Type, PyLong_Type, PyUnicode_Type;
+OPTIONAL extern PyObject PyFrameLocalsProxy_Type; /* From 3.13 on. */
+OPTIONAL extern PyObject _Py_NoneStruct; // NOLINT(bugprone-reserved-identifier): CPython's name.
+
 OPTIONAL void PyErr_Clear(void);
 OPTIONAL int PyErr_ExceptionMatches(PyObject *type);
 OPTIONAL void PyErr_Fetch(PyObject **type, PyObject **value, PyObject **traceback);
