@@ -88,7 +88,8 @@ static void test_outputs(void)
 {
     build("gcc -O0", "locals.c");
     g_autoptr(Output) job = hang_job_run("--cores 1", "prlimit --core=0 ./program kinds");
-    assert_matches(job->err, "\nVariables of rank 0 in kinds at locals.c:\\d+:\n  out=0x0  shade=2 ");
+    assert_matches(job->err,
+                   "\nVariables of rank 0 in kinds at locals.c:\\d+:\n  out=0x0  shade=2 ");
     assert_contains(job->err, "name=\"<b>a\\x1b[2J\\x0ab\"");
     g_autofree char *saved = shell_output("cat out/report.html out/report.json");
     assert_contains(saved, "name=&quot;&lt;b&gt;a");
@@ -149,6 +150,9 @@ static void test_live_job(const char *mpi, G_GNUC_UNUSED const void *data)
     assert_jq(REPORT, "[.variables[].rank]", "[3,4]");
     assert_jq(REPORT, "[.stacks[] | select(any(.frames[]; .function == \"wait_for_ever\")).ranks]",
               "[\"3-4\"]");
+    shell_ok("\"$RANKLE\" stacks --no-pause --locals --ranks 4 %d --format json -o " REPORT,
+             job->pid);
+    assert_jq(REPORT, "[.stacks[].frames[].locals.share // empty]", "[\"40\"]");
     assert_job_unharmed(job);
 }
 
@@ -212,8 +216,8 @@ int main(int argc, char **argv)
                                               {"abort", "residual=1e+300 | token_count=3"},
                                               {"exit", "status=5"}};
     static const char *const compared[][3] = {
-        {"g++ -O2", "locals_busy.cpp", ""},         {"gfortran -O2 -fopenmp", "locals.f90", ""},
-        {"clang++ -O2", "locals_busy.cpp", ""},     {"g++ -O0", "locals_busy.cpp", ""},
+        {"g++ -O2", "locals_busy.cpp", ""},           {"gfortran -O2 -fopenmp", "locals.f90", ""},
+        {"clang++ -O2", "locals_busy.cpp", ""},       {"g++ -O0", "locals_busy.cpp", ""},
         {"g++ -O3 -gdwarf-4", "locals_busy.cpp", ""}, {"gfortran -O0", "locals.f90", ""}};
     suite_init(&argc, &argv);
     add_each("c", test_c,

@@ -108,7 +108,7 @@ void rk_report_merge(RkReport *report, const RkReport *part)
     }
     g_array_append_vals(report->failures, part->failures->data, part->failures->len);
     g_array_append_vals(report->memory, part->memory->data, part->memory->len);
-    g_array_append_vals(report->variables, part->variables->data, part->variables->len);
+    rk_frame_variables_merge(report->variables, part->variables);
     g_array_append_vals(report->envelopes, part->envelopes->data, part->envelopes->len);
     RK_FOREACH (const RkRankLedger, record, part->group_records) {
         g_ptr_array_add(report->group_records, rk_rank_ledger_share(record));

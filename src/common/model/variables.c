@@ -2,11 +2,20 @@
 
 #include "common/base/error.h"
 
+enum {
+    MAX_MERGED = 64,
+};
+
 static const RkField fields[] = {
     RK_FIELD(RkFrameVariables, rank, U32, true),
     RK_FIELD(RkFrameVariables, later, BOOL),
     {NULL},
 };
+
+void rk_frame_variables_merge(GArray *variables, const GArray *part)
+{
+    g_array_append_vals(variables, part->data, variables->len < MAX_MERGED ? part->len : 0);
+}
 
 json_t *rk_frame_variables_to_json(const GArray *variables)
 {

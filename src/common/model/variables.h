@@ -10,6 +10,10 @@ typedef struct {
     RkFrame frame; /* Where the rank was when they were read. Its locals are set. */
 } RkFrameVariables;
 
+/** Appends the list @part to @variables, unless that is long already: every rank may have failed.
+ */
+void rk_frame_variables_merge(GArray *variables, const GArray *part);
+
 /** For a list of them in JSON. */
 json_t *rk_frame_variables_to_json(const GArray *variables);
 bool rk_frame_variables_read(const json_t *element, void *variables, GError **error);

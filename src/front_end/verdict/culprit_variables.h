@@ -7,8 +7,9 @@
 
 /**
  * Drops from @report the variables of ranks that its verdict does not blame, and of all but a few
- * culprits. Then changes @request, which gave @report, into the one for that sample. Its ranks are replaced by a
- * set that the caller owns, which is returned; or NULL is, if no culprit lacks its variables.
+ * culprits. Then changes @request, which gave @report, into the one for that sample. Its ranks are
+ * replaced by a set that the caller owns, which is returned; or NULL is, if no culprit lacks its
+ * variables.
  */
 RkRankSet *rk_culprit_variables_prepare(RkReport *report, RkStacksRequest *request);
 

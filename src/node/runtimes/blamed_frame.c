@@ -17,8 +17,8 @@ static const char *put_named_first(const RkFrame *frame)
     g_autoptr(GString) named = g_string_new(NULL), others = g_string_new(NULL);
     for (char **line = lines; *line && **line; line++) {
         g_autofree char *name = g_strndup(*line, strcspn(*line, "="));
-        g_string_append_printf(g_strv_contains((const char **)words, name) ? named : others,
-                               "%s\n", *line);
+        g_string_append_printf(g_strv_contains((const char **)words, name) ? named : others, "%s\n",
+                               *line);
     }
     return rk_text_intern(g_string_append(named, others->str)->str);
 }

@@ -13,5 +13,6 @@
 void rk_blamed_frame_add(GArray *variables, uint32_t rank, const RkStack *stack,
                          const RkFrame *frame, bool later);
 
-/** Moves the variables of the user's innermost frame in @traceback to @report, and drops the rest. */
+/** Moves the variables of the user's innermost frame in @traceback to @report, and drops the rest.
+ */
 void rk_blamed_frame_take_from_traceback(RkReport *report, RkStack *traceback);

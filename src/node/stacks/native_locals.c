@@ -1,8 +1,10 @@
 #include "node/stacks/native_locals.h"
 
 #include "node/runtimes/blamed_frame.h"
+#include "node/runtimes/failure_signs.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/symbols/frame_locals.h"
+#include "node/symbols/frame_pointer.h"
 #include "node/symbols/statement.h"
 
 enum {
@@ -25,6 +27,11 @@ static GArray *unwind(const RkStackBuilder *builder, const RkRegisters *register
     GArray *frames = g_array_new(false, false, sizeof(RkMachineFrame));
     RkUnwinder unwinder = rk_unwinder_start(builder->modules, builder->snapshot, registers);
     do {
+        // A thread that was read in its sleep came without one.
+        if (unwinder.rules && !rk_registers_has(&unwinder.frame.registers, rk_arch.frame_pointer) &&
+            !rk_module_is_runtime(rk_module_name(unwinder.frame.module))) {
+            rk_unwinder_find_frame_pointer(&unwinder, rk_unwinder_step);
+        }
         g_array_append_val(frames, unwinder.frame);
     } while (frames->len < MAX_MACHINE_FRAMES && rk_unwinder_step(&unwinder));
     return frames;
@@ -79,8 +86,9 @@ static void read_frame(Reader *reader, RkFrameState *state, unsigned inline_dept
             : NULL;
     g_auto(RkStatement) statement = rk_statement_read(source, frame->file, frame->line, true);
     frame->locals = rk_frame_locals_format(
-        state, &(RkLocalsPlace){inline_depth, frame->line,
-                                statement.code ? statement.code : frame->source, is_close});
+        state,
+        &(RkLocalsPlace){inline_depth, frame->line, statement.code ? statement.code : frame->source,
+                         is_close, statement.code ? statement.first_line : 0});
 }
 
 static void read_machine_frame(Reader *reader, const RkMachineFrame *frames, size_t n_frames)
@@ -132,7 +140,9 @@ void rk_native_locals_read(const RkStackBuilder *builder, const RkThread *thread
 void rk_native_locals_read_if_failed(const RkStackBuilder *builder, const RkThread *thread,
                                      RkStack *stack, RkReport *report)
 {
-    if (stack->failed) {
+    // A rank that has asked the launcher to end the job is to blame, though another may end first.
+    const RkFailureSign *sign = stack->failed ? NULL : rk_stack_find_failure_sign(stack);
+    if (stack->failed || (sign && sign->ends_job)) {
         read_frames(builder, thread, stack, RK_BLAMED_FRAMES);
         rk_blamed_frame_add(report->variables, builder->rank, stack, rk_stack_activity(stack).place,
                             false);

@@ -44,7 +44,8 @@ RkStack *rk_traceback_read(int fd)
     while (at < end) {
         const char *function = take(&at, end), *file = take(&at, end), *line = take(&at, end);
         const char *locals = take(&at, end);
-        RkFrame frame = {rk_text_intern(function), rk_text_intern(file), .locals = rk_locals_hide_secrets(locals),
+        RkFrame frame = {rk_text_intern(function), rk_text_intern(file),
+                         .locals = rk_locals_hide_secrets(locals),
                          .language = rk_text_intern("python"),
                          .line = line ? strtoul(line, NULL, 10) : 0};
         g_array_append_vals(stack->frames, &frame, line != NULL);

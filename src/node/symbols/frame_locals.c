@@ -47,7 +47,8 @@ static bool is_being_declared(const Listing *listing, const RkScopeVariable *var
     const RkLocalsPlace *place = listing->place;
     Dwarf_Die die = variable->die;
     RkLocationRule rule;
-    if (listing->is_fortran || variable->is_argument || variable->line != (int)place->line ||
+    if (listing->is_fortran || variable->is_argument ||
+        variable->line < (int)(place->first_line ? place->first_line : place->line) ||
         dwarf_hasattr_integrate(&die, DW_AT_const_value) ||
         (rk_scope_find_location(&die, DW_AT_location, listing->state->address, &rule) &&
          rule.is_listed)) {

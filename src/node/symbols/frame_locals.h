@@ -7,8 +7,9 @@
 typedef struct {
     unsigned inline_depth; /* 0 for the function itself. */
     uint32_t line;
-    const char *code;   /* The statement there, without comments and literals; or NULL. */
-    bool follows_names; /* Also show the members and globals that @code names. */
+    const char *code;    /* The statement there, without comments and literals; or NULL. */
+    bool follows_names;  /* Also show the members and globals that @code names. */
+    uint32_t first_line; /* Of that statement; 0 if unknown. */
 } RkLocalsPlace;
 
 /**
