@@ -84,6 +84,23 @@ static void test_fortran(gconstpointer compiler)
     }
 }
 
+static void test_debug_file(void)
+{
+    build("gcc -O0", "locals.c");
+    shell_ok("cp program twin && dwz -m \"$PWD/common.debug\" program twin && "
+             "objcopy --only-keep-debug program program.debug && "
+             "objcopy -g --add-gnu-debuglink=program.debug program");
+    assert_crash("kinds", "out=0x0 | n=42 | phase=SOLVE | name=\"<b>a\\x1b[2J\\x0ab\"");
+}
+
+// Clang's DWARF has only a stale copy of the counter, so it is better left out.
+static void test_openmp_loop(gconstpointer compiler)
+{
+    build(compiler, "locals_loop.c");
+    assert_crash("", "cells=0x0 | count=101 | height=35.0");
+    assert_jq(REPORT, ".variables[0].locals.i // \"70\"", "70");
+}
+
 static void test_outputs(void)
 {
     build("gcc -O0", "locals.c");
@@ -229,6 +246,7 @@ int main(int argc, char **argv)
     add_each("c++", test_cxx,
              (const char *[]){"g++ -O0", "g++ -O2", "clang++ -O0 -fstandalone-debug",
                               "g++ -O0 -fdebug-types-section", NULL});
+    add_each("openmp", test_openmp_loop, (const char *[]){"gcc -fopenmp", "clang -fopenmp", NULL});
     add_each("fortran", test_fortran,
              (const char *[]){"gfortran -O0 -fopenmp", "gfortran -O2 -fopenmp", NULL});
     for (size_t i = 0; i < G_N_ELEMENTS(compared); i++) {
@@ -242,6 +260,7 @@ int main(int argc, char **argv)
     hang_test_add("live-job", QUICK_OPENMPI, test_live_job, NULL);
     python_test_add("python", test_python, NULL);
     g_test_add_func("/overflow", test_overflow);
+    g_test_add_func("/debug-file", test_debug_file);
     g_test_add_func("/outputs", test_outputs);
     g_test_add_func("/moving-rank", test_moving_rank);
     return suite_run();

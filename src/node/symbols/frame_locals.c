@@ -130,7 +130,9 @@ static void add_named(Listing *listing, const char *statement)
          g_match_info_matches(match) && g_hash_table_size(seen) < MAX_PATHS;
          g_match_info_next(match, NULL)) {
         char *path = g_match_info_fetch(match, 0);
-        if (g_hash_table_add(seen, path)) {
+        // MPI's handles are named constants in Fortran, and their numbers say nothing.
+        if (g_hash_table_add(seen, path) &&
+            !(listing->is_fortran && g_str_has_prefix(path, "mpi_"))) {
             add_path(listing, path);
         }
     }

@@ -1,5 +1,7 @@
 #include "node/symbols/scope.h"
 
+#include "common/base/text.h"
+
 #include <dwarf.h>
 #include <string.h>
 
@@ -44,10 +46,18 @@ static bool is_made_up(RkScopeVariable *variable)
 
 static void add_variables(GArray *variables, Dwarf_Die *scope, bool statics_only)
 {
+    // Between these two of its own, Clang lists a copy of an OpenMP loop's counter that keeps its
+    // first value.
+    static const char loop_start[] = ".omp.iv", loop_end[] = ".omp.lb .omp.comb.lb";
+    bool is_stale_copy = false;
     Dwarf_Die die;
     for (int more = dwarf_child(scope, &die); more == 0; more = dwarf_siblingof(&die, &die)) {
+        const char *name = dwarf_diename(&die);
+        is_stale_copy = rk_text_matches(name, loop_start) ||
+                        (is_stale_copy && !rk_text_matches(name, loop_end) &&
+                         dwarf_hasattr(&die, DW_AT_artificial));
         RkScopeVariable variable;
-        if (describe(&die, &variable) && !is_made_up(&variable) &&
+        if (describe(&die, &variable) && !is_made_up(&variable) && !is_stale_copy &&
             (!statics_only || dwarf_hasattr(&die, DW_AT_location) ||
              dwarf_hasattr(&die, DW_AT_const_value))) {
             g_array_append_val(variables, variable);
@@ -171,14 +181,11 @@ static bool find_in(Dwarf_Die *scope, const char *name, RkScopeVariable *variabl
 // asked about. Such a variable hides the globals, but lies in another frame.
 static bool is_hosts(Dwarf_Die *scope, const RkScopeVariable *variable)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Op *ops;
-    size_t n_ops;
+    RkLocationRule rule;
     Dwarf_Die die = variable->die;
     return dwarf_tag(scope) != DW_TAG_compile_unit && dwarf_tag(scope) != DW_TAG_module &&
            !dwarf_hasattr(&die, DW_AT_const_value) &&
-           (dwarf_getlocation(dwarf_attr(&die, DW_AT_location, &attribute), &ops, &n_ops) != 0 ||
-            n_ops != 1 || (ops->atom != DW_OP_addr && ops->atom != DW_OP_addrx));
+           !(rk_scope_find_location(&die, DW_AT_location, 0, &rule) && rk_location_is_static(&rule));
 }
 
 bool rk_scope_find_global(Dwarf_Die *function, uint64_t address, unsigned inline_depth,
@@ -214,8 +221,15 @@ bool rk_scope_find_location(Dwarf_Die *die, unsigned name, uint64_t address, RkL
     }
     Dwarf_Block block;
     rule->is_listed = dwarf_formblock(&rule->attribute, &block) != 0;
+    // Of the location in an abstract entry, only a fixed address holds for this instance too.
     return dwarf_getlocation_addr(&rule->attribute, address, &rule->ops, &rule->n_ops, 1) > 0 &&
-           rule->n_ops > 0;
+           rule->n_ops > 0 && (dwarf_hasattr(die, name) || rk_location_is_static(rule));
+}
+
+bool rk_location_is_static(const RkLocationRule *rule)
+{
+    return !rule->is_listed && (rule->ops->atom == DW_OP_addr || rule->ops->atom == DW_OP_addrx ||
+                                rule->ops->atom == DW_OP_GNU_addr_index);
 }
 
 bool rk_scope_find_type(Dwarf_Die *die, Dwarf_Die *type)
@@ -238,13 +252,20 @@ bool rk_scope_read_constant(Dwarf_Die *die, unsigned name, uint64_t *value)
                : form && form != DW_FORM_sec_offset && dwarf_formudata(&attribute, value) == 0;
 }
 
-bool rk_scope_is_fortran(Dwarf_Die *die)
+static bool is_in_fortran_unit(Dwarf_Die *die)
 {
-    // After link-time optimisation, only the unit of the abstract entry has the true language.
-    Dwarf_Die origin = *die, unit;
-    follow(die, DW_AT_abstract_origin, &origin);
-    int language = dwarf_diecu(&origin, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+    Dwarf_Die unit;
+    int language = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
     return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
            language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
            language == DW_LANG_Fortran08;
+}
+
+// After link-time optimisation, only the unit of the abstract entry has the true language. After
+// dwz, that unit may have none.
+bool rk_scope_is_fortran(Dwarf_Die *die)
+{
+    Dwarf_Die origin;
+    return is_in_fortran_unit(die) ||
+           (follow(die, DW_AT_abstract_origin, &origin) && is_in_fortran_unit(&origin));
 }

@@ -39,6 +39,9 @@ typedef struct {
 /** Finds what the attribute @name of @die says for @address. Fails if it says nothing. */
 bool rk_scope_find_location(Dwarf_Die *die, unsigned name, uint64_t address, RkLocationRule *rule);
 
+/** Tests whether @rule gives an address that is the same in every frame. */
+bool rk_location_is_static(const RkLocationRule *rule);
+
 /** Finds the type of @die, without typedefs and qualifiers. Fails for void. */
 bool rk_scope_find_type(Dwarf_Die *die, Dwarf_Die *type);
 

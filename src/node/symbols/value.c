@@ -106,7 +106,7 @@ bool rk_value_select_member(RkFrameState *state, RkValue *value, const char *nam
         } else if (find_member(&part, name, 0)) {
             *value = part;
             return true;
-        } else if (!rk_scope_is_fortran(&whole.type) || !find_member(&whole, "_data", 0)) {
+        } else if (!rk_scope_is_fortran(&state->function) || !find_member(&whole, "_data", 0)) {
             return false; // gfortran keeps the object of a CLASS variable under that name.
         }
     }

@@ -181,11 +181,14 @@ static RkValueOutcome put_fortran_array(const Writer *writer, RkValue *value)
 static RkValueOutcome put_c_array(const Writer *writer, RkValue *value)
 {
     Dwarf_Die range;
-    Dwarf_Word size;
-    bool is_string = has_characters(&value->type) && dwarf_child(&value->type, &range) == 0 &&
-                     dwarf_siblingof(&range, &range) != 0 &&
-                     dwarf_aggregate_size(&value->type, &size) == 0;
-    return is_string && put_string(writer, &value->object, size) ? RK_VALUE_SHOWN
+    uint64_t size;
+    if (!has_characters(&value->type) || dwarf_child(&value->type, &range) != 0) {
+        return RK_VALUE_NOT_SIMPLE;
+    }
+    bool has_bound = rk_scope_read_constant(&range, DW_AT_upper_bound, &size);
+    bool is_string = (has_bound || rk_scope_read_constant(&range, DW_AT_count, &size)) &&
+                     dwarf_siblingof(&range, &range) != 0;
+    return is_string && put_string(writer, &value->object, size + has_bound) ? RK_VALUE_SHOWN
                                                                  : RK_VALUE_NOT_SIMPLE;
 }
 
