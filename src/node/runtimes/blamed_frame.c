@@ -30,8 +30,8 @@ void rk_blamed_frame_add(GArray *variables, uint32_t rank, const RkStack *stack,
     for (size_t i = frame ? frame - rk_frames_at(stack->frames, 0) + 1 : 0; i-- > 0 && count < 2;) {
         const RkFrame *next = rk_frames_at(stack->frames, i);
         // A Fortran program's main is the compiler's.
-        if (!rk_frame_is_users(stack, next) ||
-            (count && rk_text_matches(next->function, "main") && rk_text_matches(next->language, "fortran"))) {
+        if (!rk_frame_is_users(stack, next) || (count && rk_text_matches(next->function, "main") &&
+                                                rk_text_matches(next->language, "fortran"))) {
             continue;
         }
         count++;

@@ -225,7 +225,8 @@ bool rk_frame_state_locate_by(RkFrameState *state, Dwarf_Die *die, unsigned name
     }
     // A location that is given for the whole function holds only once the prologue has run.
     bool is_register = rule.n_ops == 1 && find_register(rule.ops) >= 0;
-    return (!state->is_in_prologue || rule.is_listed || rk_location_is_static(&rule) || is_register) &&
+    return (!state->is_in_prologue || rule.is_listed || rk_location_is_static(&rule) ||
+            is_register) &&
            locate(state, &rule, object);
 }
 

@@ -185,7 +185,8 @@ static bool is_hosts(Dwarf_Die *scope, const RkScopeVariable *variable)
     Dwarf_Die die = variable->die;
     return dwarf_tag(scope) != DW_TAG_compile_unit && dwarf_tag(scope) != DW_TAG_module &&
            !dwarf_hasattr(&die, DW_AT_const_value) &&
-           !(rk_scope_find_location(&die, DW_AT_location, 0, &rule) && rk_location_is_static(&rule));
+           !(rk_scope_find_location(&die, DW_AT_location, 0, &rule) &&
+             rk_location_is_static(&rule));
 }
 
 bool rk_scope_find_global(Dwarf_Die *function, uint64_t address, unsigned inline_depth,

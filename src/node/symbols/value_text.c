@@ -189,7 +189,7 @@ static RkValueOutcome put_c_array(const Writer *writer, RkValue *value)
     bool is_string = (has_bound || rk_scope_read_constant(&range, DW_AT_count, &size)) &&
                      dwarf_siblingof(&range, &range) != 0;
     return is_string && put_string(writer, &value->object, size + has_bound) ? RK_VALUE_SHOWN
-                                                                 : RK_VALUE_NOT_SIMPLE;
+                                                                             : RK_VALUE_NOT_SIMPLE;
 }
 
 // Reads the word in the member @inner of the member @outer of @value.
