@@ -6,15 +6,14 @@
 #include "front_end/verdict/wait_matching.h"
 
 enum {
-    // Ranks that disagree on a collective in more ways than this share the last explanation.
+    // Ranks that disagree on a collective in more ways than this share the last result.
     MAX_VARIANTS = 8,
 };
 
 /** The ranks that agree on one collective. Kept by communicator, number and variant. */
 typedef struct {
-    const RkMpiOperation *op, *rival;
+    const RkMpiOperation *op;
     RkMpiGroup *awaited;
-    const RkRankSet *rivals;
     RkMatch match;
 } Gathering;
 
@@ -42,8 +41,6 @@ static void survey(RkMpiWaits *waits, Gathering *gathering, const RkRankSet *mem
     const RkMpiOperation *op = gathering->op;
     g_autoptr(RkRankSet) inside = rk_rank_set_new();
     gathering->awaited = rk_mpi_group_new(waits);
-    RkRankSet *rivals = rk_mpi_group_new(waits)->ranks;
-    gathering->rivals = rivals;
     bool exact = true;
     RK_FOREACH_RANK (rank, members) {
         const RkRankLedger *ledger = waits->ranks[rank].ledger;
@@ -52,10 +49,6 @@ static void survey(RkMpiWaits *waits, Gathering *gathering, const RkRankSet *mem
         const RkMpiOperation *same = came ? find_same(ledger->recent, op) : NULL;
         bool differs = same && !collectives_agree(same, op);
         exact = exact && rk_comm_is_exact(waits, rank, op->comm, RK_GAP_NESTED);
-        if (differs && (!gathering->rival || collectives_agree(same, gathering->rival))) {
-            gathering->rival = same;
-            rk_rank_set_add(rivals, rank);
-        }
         if (!came || differs) {
             rk_rank_set_add(gathering->awaited->ranks, rank);
         } else if (find_same(ledger->operations, op)) {
@@ -103,6 +96,4 @@ void rk_match_collective(RkMpiWaits *waits, RkMpiWait *wait)
     }
     wait->match = gathering.match;
     wait->awaited = gathering.awaited;
-    wait->rival = gathering.rival;
-    wait->rival_ranks = gathering.rivals;
 }

@@ -20,9 +20,6 @@ typedef struct {
     /* Both are NULL where op->peer says it all, and in an RK_OP_UNKNOWN. */
     const RkMpiGroup *members; /* All whose action might complete it. */
     const RkMpiGroup *awaited; /* Those of them who are to blame if it does not. */
-    /* A collective that another rank made in its place, or NULL. */
-    const RkMpiOperation *rival;
-    const RkRankSet *rival_ranks;
     /* Of a lock that others hold, who are then @awaited: the first one's lock. Else NULL. */
     const RkMpiOperation *held_lock;
 } RkMpiWait;

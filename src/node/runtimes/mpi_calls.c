@@ -27,7 +27,16 @@ static const struct {
      "win_allocate win_allocate_shared win_fence win_free file_open file_close file_sync "
      "file_set_view file_set_size file_read_all file_write_all file_read_at_all file_write_at_all "
      "file_read_ordered file_write_ordered file_preallocate file_set_atomicity file_seek_shared "
-     "comm_create_from_group intercomm_create_from_groups"},
+     "comm_create_from_group intercomm_create_from_groups file_set_info file_read_all_begin "
+     "file_read_all_end file_write_all_begin file_write_all_end file_read_at_all_begin "
+     "file_read_at_all_end file_write_at_all_begin file_write_at_all_end file_read_ordered_begin "
+     "file_read_ordered_end file_write_ordered_begin file_write_ordered_end barrier_init "
+     "bcast_init "
+     "reduce_init allreduce_init reduce_scatter_init reduce_scatter_block_init scan_init "
+     "exscan_init gather_init gatherv_init allgather_init allgatherv_init scatter_init "
+     "scatterv_init alltoall_init alltoallv_init alltoallw_init neighbor_allgather_init "
+     "neighbor_allgatherv_init neighbor_alltoall_init neighbor_alltoallv_init "
+     "neighbor_alltoallw_init"},
     {RK_MPI_FINALIZE, "finalize"},
     {RK_MPI_OTHER, "abort isend issend irecv bsend start startall put get accumulate"},
 };

@@ -28,6 +28,8 @@ typedef struct {
     uint32_t offset;
     uint16_t parent, next_in_bucket;
     RkFrameRule rule;
+    uint32_t found_at;  // Where @address lay, from the innermost frame's end. 0 in a root.
+    uint16_t successor; // The last other path that came after the one that ends here.
 } Known;
 
 static struct {
@@ -42,6 +44,7 @@ static struct {
 static _Thread_local struct {
     uintptr_t low, high;
     bool is_sought;
+    uint16_t last_path; // Of native frames.
 } stack;
 
 static void find_python(RkPythonLayout *layout)
@@ -141,8 +144,10 @@ static inline uint64_t word_at(uintptr_t address)
 static inline uint16_t add_native_frames(uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     uint16_t site = RK_NO_SITE;
+    uintptr_t start = sp, found_at = 0;
     for (int depth = 0; depth < RK_SITE_NATIVE_FRAMES; depth++) {
         site = extend((RkSiteNode){pc & ADDRESS_MASK, .parent = site, .kind = RK_SITE_NATIVE});
+        __atomic_store_n(&paths.known[site].found_at, found_at, __ATOMIC_RELAXED);
         const RkFrameRule *rule = &paths.known[site].rule;
         uintptr_t end = (rule->base == RK_BASE_FP ? fp : sp) + rule->size;
         if (rule->base == RK_BASE_UNKNOWN || end > stack.high || end <= sp ||
@@ -150,10 +155,39 @@ static inline uint16_t add_native_frames(uintptr_t pc, uintptr_t sp, uintptr_t f
             break;
         }
         pc = word_at(end + rule->return_at);
+        found_at = end + rule->return_at - start;
         fp = rule->fp_at ? word_at(end + rule->fp_at) : fp;
         sp = end;
     }
     return site;
+}
+
+// Tests whether all return addresses of @path are on the stack, where they were the last time.
+static inline bool is_current(uint16_t path, uintptr_t pc, uintptr_t sp)
+{
+    uintptr_t room = stack.high - sp - sizeof(uint64_t);
+    const Known *known = &paths.known[path];
+    for (; known->parent; known = &paths.known[known->parent]) {
+        uint32_t found_at = __atomic_load_n(&known->found_at, __ATOMIC_RELAXED);
+        if (found_at > room || (word_at(sp + found_at) & ADDRESS_MASK) != known->address) {
+            return false;
+        }
+    }
+    return known->address == (pc & ADDRESS_MASK);
+}
+
+// Programs repeat their calls in the same order, and to check a guess is much faster than to walk.
+static inline uint16_t find_native_path(uintptr_t pc, uintptr_t sp, uintptr_t fp)
+{
+    uint16_t last = stack.last_path;
+    uint16_t path = __atomic_load_n(&paths.known[last].successor, __ATOMIC_RELAXED);
+    if (!is_current(path, pc, sp)) {
+        path = is_current(last, pc, sp) ? last : add_native_frames(pc, sp, fp);
+        if (path != last) {
+            __atomic_store_n(&paths.known[last].successor, path, __ATOMIC_RELAXED);
+        }
+    }
+    return stack.last_path = path;
 }
 
 static uint32_t read_python_offset(uintptr_t frame, uintptr_t code)
@@ -207,8 +241,8 @@ __attribute__((noinline)) uint16_t rk_call_site(void)
     if (!paths.sites || sp < stack.low || sp >= stack.high) {
         return RK_NO_SITE;
     }
-    uint16_t site = add_native_frames((uintptr_t)__builtin_return_address(0), sp,
-                                      word_at((uintptr_t)__builtin_frame_address(0)));
+    uint16_t site = find_native_path((uintptr_t)__builtin_return_address(0), sp,
+                                     word_at((uintptr_t)__builtin_frame_address(0)));
     if (paths.python.minor) {
         site = add_python_frames(site);
     }

@@ -40,11 +40,12 @@ static void leave_collective(RkCallContext *context, bool succeeded)
 static RkReduction find_reduction(RkWord argument)
 {
     const RkAbi *abi = &rk_recorder.abi;
-    RkReduction reduction = RK_N_REDUCTIONS - 1;
-    while (reduction && abi->reductions[reduction] != (argument & abi->handle_mask)) {
-        reduction--;
+    for (RkReduction reduction = RK_REDUCTION_OTHER + 1; reduction < RK_N_REDUCTIONS; reduction++) {
+        if (abi->reductions[reduction] == (argument & abi->handle_mask)) {
+            return reduction;
+        }
     }
-    return reduction;
+    return RK_REDUCTION_OTHER;
 }
 
 static uint8_t find_flags(const RkCallContext *context, int comm)
