@@ -61,6 +61,9 @@ static bool judge_known_waits(RkJudgement *judgement)
     }
     g_autoptr(RkBlame) blame = rk_blame_find(job, is_stuck, RK_EVIDENCE_COUNTED);
     if (!blame || all_move(job, blame->ends)) {
+        // What is left to prove is a deadlock inside a rank for which nobody waits.
+        g_autoptr(RkRankSet) deadlocked = rk_job_graph_hindered(job, RK_HINDRANCE_THREADS);
+        judgement->has_proof &= rk_rank_set_intersects(deadlocked, judgement->stuck);
         return false;
     }
     if (!is_stuck) {
