@@ -16,7 +16,7 @@ static const Program programs[] = {
     {"wait-any", QUICK_NEITHER, "MPI_Waitany for rank 2, which runs outside MPI"},
     {"polling-loop", QUICK_MPICH, "rank 0 is polling"},
     {"other-thread", QUICK_OPENMPI, "rank 0 has another thread that may still act"},
-    {"unrecorded-call", QUICK_MPICH, "in MPI_Win_wait, where Rankle cannot tell whom it waits for"},
+    {"unrecorded-call", QUICK_MPICH, "MPI_Win_wait for rank 2, which runs outside MPI"},
     {"finalize-callback", QUICK_NEITHER, "for rank 0, which is in MPI_Finalize"},
 };
 

@@ -52,6 +52,23 @@ static void test_guess_yields_to_count(void)
     assert_conclusion(fake_judge(job), "likely [2] likely absent-rank", "for rank 2, which runs");
 }
 
+// The message with another tag may be for a later receive, and rank 2 may yet send the right one.
+static void test_wait_for_slow_rank_is_no_mistake(void)
+{
+    g_autoptr(FakeJob) job = fake_job_new(3);
+    fake_receive(job, 0, RK_ANY, 7);
+    fake_wait(job, 1, "MPI_Ssend", RK_OP_SYNC_SEND, 0, 5, 8);
+    assert_conclusion(fake_judge(job), "likely [2] likely absent-rank", "for rank 2, which runs");
+}
+
+static void test_near_miss_of_slow_rank(void)
+{
+    g_autoptr(FakeJob) job = fake_job_new(2);
+    fake_receive(job, 0, 1, 7);
+    fake_channel(job, 1, 0, 5)->sent = 1;
+    assert_conclusion(fake_judge(job), "likely [1] likely tag-mismatch", "has sent it tag 5");
+}
+
 static void test_inferred_culprit(void)
 {
     g_autoptr(FakeJob) job = fake_job_new(3);
@@ -140,6 +157,8 @@ int main(int argc, char **argv)
     g_test_add_func("/victim/unknown-wait", test_unknown_wait_is_not_blamed);
     g_test_add_func("/victim/idle-rank", test_unknown_wait_leads_to_idle_rank);
     g_test_add_func("/victim/guess-yields", test_guess_yields_to_count);
+    g_test_add_func("/victim/slow-rank", test_wait_for_slow_rank_is_no_mistake);
+    g_test_add_func("/victim/near-miss", test_near_miss_of_slow_rank);
     g_test_add_func("/certainty/inferred-culprit", test_inferred_culprit);
     g_test_add_func("/certainty/whole-cycle", test_whole_cycle_is_proven);
     g_test_add_func("/cause/from-stacks", test_causes_from_stacks);

@@ -1,5 +1,6 @@
 #include "front_end/verdict/cause_finders.h"
 
+#include "common/base/scoped.h"
 #include "front_end/verdict/chain_causes.h"
 #include "front_end/verdict/collective_causes.h"
 #include "front_end/verdict/message_causes.h"
@@ -28,11 +29,46 @@ static const RkCauseFinder finders[] = {
 };
 // clang-format on
 
+// While the waits end at a rank that may still do what they wait for, nothing shows that another
+// rank has made a mistake.
+static bool blames_victims(const RkCauseSearch *search, const RkCause *cause)
+{
+    const RkRankSet *ends = search->blame->ends;
+    if (!cause->culprits || rk_rank_set_intersects(cause->culprits, ends)) {
+        return false;
+    }
+    RK_FOREACH_RANK (rank, ends) {
+        const RkRankLedger *ledger =
+            rank < search->waits->size ? search->waits->ranks[rank].ledger : NULL;
+        if (ledger && ledger->phase == RK_PHASE_RUNNING && !rk_rank_ledger_call(ledger, 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// The awaited rank has itself sent a message that nearly fits, which is worth saying even so.
+static bool is_near_miss(const RkCauseSearch *search, const RkCause *cause)
+{
+    RK_FOREACH (const RkMpiWait, wait, search->blame->waits) {
+        if (wait->awaited && rk_operation_is_message(wait->op)) {
+            return false;
+        }
+    }
+    return cause->kind == RK_CAUSE_TAG_MISMATCH || cause->kind == RK_CAUSE_COMMUNICATOR_MISMATCH;
+}
+
 RkCause *rk_find_cause(const RkCauseSearch *search)
 {
-    RkCause *cause = NULL;
-    for (const RkCauseFinder *find = finders; *find && !cause; find++) {
-        cause = (*find)(search);
+    for (const RkCauseFinder *find = finders; *find; find++) {
+        g_autoptr(RkCause) cause = (*find)(search);
+        if (cause && !blames_victims(search, cause)) {
+            return g_steal_pointer(&cause);
+        }
+        if (cause && is_near_miss(search, cause)) {
+            g_clear_pointer(&cause->culprits, rk_rank_set_free);
+            return g_steal_pointer(&cause);
+        }
     }
-    return cause;
+    return NULL;
 }

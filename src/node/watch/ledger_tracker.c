@@ -16,6 +16,7 @@ enum {
 typedef struct {
     RkRankState state;
     int64_t polled_us;  // When its count of failed tests last rose, or 0.
+    int64_t pause_us;   // The longest time between two such rises.
     int64_t slept_us;   // When all its threads were last seen asleep, or 0.
     int64_t steady_us;  // Since when nothing has changed that could alter whether it is stuck.
     int64_t settled_us; // The round in which it settled.
@@ -116,6 +117,8 @@ static void continue_history(const RkLedgerTracker *tracker, History *history, c
     RkRoundTimes times = tracker->times[tracker->slot];
     *history = *old;
     if (count_polls(now) != count_polls(before)) {
+        history->pause_us =
+            old->polled_us ? MAX(old->pause_us, times.start_us - old->polled_us) : 0;
         history->polled_us = times.start_us;
     }
     if (now->whole && !now->runnable && !now->stopped) {
@@ -128,7 +131,8 @@ static void continue_history(const RkLedgerTracker *tracker, History *history, c
     history->state = (RkRankState){
         .ledger = now,
         .still = now->whole,
-        .polling = history->polled_us && times.start_us - history->polled_us < POLLING_PAUSE_US,
+        .polling = history->polled_us && times.start_us - history->polled_us <
+                                             MAX(POLLING_PAUSE_US, 2 * history->pause_us),
         .busy = (now->runnable && times.start_us - history->slept_us > LONGEST_WAKING_US) ||
                 cpu_us > MAX(interval_us / 2, LEAST_WORK_US),
         .still_us = old->state.still_us + interval_us,
