@@ -169,6 +169,10 @@ void rk_word_parting(const RkCause *cause, RkCauseWords *words)
     g_autofree char *purpose = g_strdup_printf(" as collective %" PRId64, facts->collective);
     cite(words, &facts->call, "called", purpose);
     cite(words, &facts->other, "called", purpose);
+    if (facts->uneven) {
+        g_autofree char *times = g_strdup_printf(" %" PRId64 " times from this line, and the others %" PRId64, facts->times, facts->other_times);
+        cite(words, facts->uneven, "called", times);
+    }
 }
 
 static const char *name_other(const char *communicator, const char *than)

@@ -16,7 +16,7 @@ const RkSchema rk_parting_facts_schema = RK_SCHEMA(
     RK_FIELD(RkPartingFacts, other, STRUCT, .schema = &rk_call_fact_schema),
     RK_FIELD(RkPartingFacts, difference, ENUM, .enumeration = &difference_enum),
     RK_FIELD(RkPartingFacts, surplus, I64), RK_FIELD(RkPartingFacts, hangs_at, I64),
-    RK_FIELD(RkPartingFacts, parted_earlier, BOOL), RK_FIELD(RkPartingFacts, is_even, BOOL));
+    RK_FIELD(RkPartingFacts, parted_earlier, BOOL), RK_FIELD(RkPartingFacts, is_even, BOOL), RK_FIELD(RkPartingFacts, uneven, POINTER, .schema = &rk_call_fact_schema), RK_FIELD(RkPartingFacts, times, I64), RK_FIELD(RkPartingFacts, other_times, I64));
 
 const RkSchema rk_missing_facts_schema =
     RK_SCHEMA(MissingFacts, RK_FIELD(RkMissingFacts, collective, I64),
@@ -150,6 +150,14 @@ static RkCause *explain_parting(const RkCauseSearch *search, const RkMpiWait *wa
         .is_even = !excess,
     };
     facts.call.communicator = facts.other.communicator = wait->comm_name;
+    const RkMpiOperation *first = parting->is_older ? rk_parting_find_uneven(sides) : NULL;
+    RkCallFact uneven;
+    if (first) {
+        uneven = rk_call_fact_make(search, sides[0]->ledger->rank, first, guilty);
+        facts.uneven = &uneven;
+        facts.times = rk_history_tally(sides[culprit], first->site)->times;
+        facts.other_times = rk_history_tally(sides[!culprit], first->site)->times;
+    }
     RkCause *cause = rk_cause_new(name_parting(parting, culprit, facts.difference),
                                   RK_CERTAINTY_LIKELY, &rk_parting_facts_schema, &facts);
     cause->culprits = rk_rank_set_copy(culprit ? absent : present);

@@ -14,6 +14,10 @@ typedef struct {
     int64_t hangs_at;    /* The number of the collective in which ranks wait. */
     bool parted_earlier; /* At some time before @collective, the oldest that is remembered. */
     bool is_even;        /* Neither side is a majority. */
+    /* With @parted_earlier: the one line from which the sides have not called equally often, or
+     * NULL; and how often the culprits and the others have. */
+    RkCallFact *uneven;
+    int64_t times, other_times;
 } RkPartingFacts;
 
 /** Some ranks wait in a collective that others have not called. */

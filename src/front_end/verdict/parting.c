@@ -35,9 +35,27 @@ static bool keeps_role(const RkHistory *history, uint32_t site, bool as_root)
     return true;
 }
 
+// Tests whether the sites of @a and @b were once paired, and both sides went on to one third site.
+// They are then the two branches of a condition: after a surplus, the next calls would differ too.
+static bool are_alternatives(Sides sides, const RkMpiOperation *a, const RkMpiOperation *b)
+{
+    RK_FOREACH (const RkMpiOperation, run, sides[0]->runs) {
+        const RkMpiOperation *other = run->site == a->site ? rk_history_at(sides[1], run->number) : NULL;
+        if (!other || other->site != b->site) {
+            continue;
+        }
+        int64_t next = MIN(rk_run_last(run), rk_run_last(other)) + 1;
+        const RkMpiOperation *x = rk_history_at(sides[0], next), *y = rk_history_at(sides[1], next);
+        if (x && y && x->site == y->site && x->site != a->site && x->site != b->site) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool have_roles(Sides sides, const RkMpiOperation *a, const RkMpiOperation *b)
 {
-    if (!has_used(sides[0], b) && !has_used(sides[1], a)) {
+    if ((!has_used(sides[0], b) && !has_used(sides[1], a)) || are_alternatives(sides, a, b)) {
         return true;
     }
     bool a_is_root = a->peer == sides[0]->local_rank, b_is_root = b->peer == sides[1]->local_rank;
@@ -46,21 +64,30 @@ static bool have_roles(Sides sides, const RkMpiOperation *a, const RkMpiOperatio
            keeps_role(sides[1], b->site, b_is_root);
 }
 
-static int fit_pair(Sides sides, const RkMpiOperation *a, const RkMpiOperation *b)
-{
-    return rk_collectives_compare(a, b)               ? FIT_ILLEGAL
-           : !is_known(a->site) || !is_known(b->site) ? 0
-           : a->site == b->site                       ? FIT_SAME
-           : have_roles(sides, a, b)                  ? FIT_ROLES
-                                                      : FIT_DOUBTFUL;
-}
-
 // Walks two histories side by side, over stretches in which neither changes its call.
 typedef struct {
     Sides sides;
+    GHashTable *fits; // Of the pairs of different sites that have been examined.
     int64_t at[2], length;
     const RkMpiOperation *calls[2];
 } Walk;
+
+static int fit_pair(const Walk *walk, const RkMpiOperation *a, const RkMpiOperation *b)
+{
+    if (rk_collectives_compare(a, b)) {
+        return FIT_ILLEGAL;
+    }
+    if (!is_known(a->site) || !is_known(b->site)) {
+        return 0;
+    }
+    gpointer key = GSIZE_TO_POINTER((uint64_t)a->site << 32 | b->site);
+    int fit = a->site == b->site ? FIT_SAME : GPOINTER_TO_INT(g_hash_table_lookup(walk->fits, key));
+    if (!fit) {
+        fit = have_roles(walk->sides, a, b) ? FIT_ROLES : FIT_DOUBTFUL;
+        g_hash_table_insert(walk->fits, key, GINT_TO_POINTER(fit));
+    }
+    return fit;
+}
 
 static bool walk_on(Walk *walk)
 {
@@ -78,7 +105,7 @@ static bool walk_on(Walk *walk)
 
 static int64_t fit_stretch(const Walk *walk)
 {
-    return walk->length * fit_pair(walk->sides, walk->calls[0], walk->calls[1]);
+    return walk->length * fit_pair(walk, walk->calls[0], walk->calls[1]);
 }
 
 // Fits the rest of the histories. If one has calls left over that the other is not on its way to
@@ -112,9 +139,9 @@ static void try_closed_surpluses(Explanation *best, const Walk *walk, int side, 
 {
     const RkMpiOperation *wanted = walk->calls[!side];
     RK_FOREACH (const RkMpiOperation, run, walk->sides[side]->runs) {
-        int fit = side ? fit_pair(walk->sides, wanted, run) : fit_pair(walk->sides, run, wanted);
+        int fit = side ? fit_pair(walk, wanted, run) : fit_pair(walk, run, wanted);
         if (run->number > walk->at[side] && fit > 0) {
-            Walk shifted = {walk->sides, {walk->at[0], walk->at[1]}};
+            Walk shifted = {walk->sides, walk->fits, {walk->at[0], walk->at[1]}};
             shifted.at[side] = run->number;
             consider(best, walk, side, run->number - walk->at[side],
                      fit_before + FIT_SURPLUS + fit_rest(shifted));
@@ -144,10 +171,11 @@ static void try_open_surplus(Explanation *best, const Walk *walk, int64_t fit_be
 
 static Explanation explain_recent(Sides sides, int64_t start)
 {
-    Walk walk = {sides, {start, start}};
+    g_autoptr(GHashTable) fits = g_hash_table_new(NULL, NULL);
+    Walk walk = {sides, fits, {start, start}};
     Explanation best = {{.surplus_side = -1}, fit_rest(walk)};
     for (int64_t fit_before = 0; walk_on(&walk); fit_before += fit_stretch(&walk)) {
-        int fit = fit_pair(sides, walk.calls[0], walk.calls[1]);
+        int fit = fit_pair(&walk, walk.calls[0], walk.calls[1]);
         if (fit >= 0) {
             continue;
         }
@@ -298,6 +326,21 @@ RkParting rk_parting_find(const RkHistory *const sides[2])
     }
     parting.odd_side = parting.number && !parting.is_older ? find_odd_side(sides, &parting) : -1;
     return parting;
+}
+
+const RkMpiOperation *rk_parting_find_uneven(const RkHistory *const sides[2])
+{
+    g_autoptr(GPtrArray) tallies = list_tallies(sides[0]);
+    const RkMpiOperation *found = NULL;
+    size_t count = 0;
+    RK_FOREACH (const RkTally, tally, tallies) {
+        const RkTally *other = rk_history_tally(sides[1], tally->first->site);
+        if (other && other->times != tally->times) {
+            found = tally->first;
+            count++;
+        }
+    }
+    return count == 1 ? found : NULL;
 }
 
 int64_t rk_histories_likeness(const RkHistory *a, const RkHistory *b)

@@ -19,5 +19,9 @@ typedef struct {
 /** Takes time that depends only on the length of the two histories. */
 RkParting rk_parting_find(const RkHistory *const sides[2]);
 
+/** Returns the first call of side 0 from the only site that both have used, but not equally often;
+ * or NULL. */
+const RkMpiOperation *rk_parting_find_uneven(const RkHistory *const sides[2]);
+
 /** Counts the sites from which both have called, less those from which only one has. */
 int64_t rk_histories_likeness(const RkHistory *a, const RkHistory *b);
