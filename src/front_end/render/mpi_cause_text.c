@@ -72,6 +72,9 @@ static void append_side(GString *text, const RkCallFact *fact, RkCallDifference 
         g_autofree char *data = describe_data(fact);
         g_string_append_printf(phrase, " with %s", data ? data : "no data");
     }
+    if (fact->origin.call) {
+        g_string_append_printf(phrase, " inside %s", fact->origin.call);
+    }
     append_owned(text, rk_phrase_clause(fact->ranks, phrase->str));
 }
 
@@ -167,8 +170,13 @@ void rk_word_parting(const RkCause *cause, RkCauseWords *words)
             : "All ranks of a communicator must make the same collective calls in the same order, "
               "with the same root, operator and amount of data.";
     g_autofree char *purpose = g_strdup_printf(" as collective %" PRId64, facts->collective);
-    cite(words, &facts->call, "called", purpose);
-    cite(words, &facts->other, "called", purpose);
+    const RkCallFact *const sides[] = {&facts->call, &facts->other};
+    for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
+        // Where the ranks stand is shown anyway.
+        if (!sides[i]->is_in_progress || sides[i]->caller.file || sides[i]->inner.file) {
+            cite(words, sides[i], "called", purpose);
+        }
+    }
     if (facts->uneven) {
         g_autofree char *times = g_strdup_printf(" %" PRId64 " times from this line, and the others %" PRId64, facts->times, facts->other_times);
         cite(words, facts->uneven, "called", times);

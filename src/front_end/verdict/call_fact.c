@@ -7,7 +7,7 @@ const RkSchema rk_call_fact_schema =
               RK_FIELD(RkCallFact, communicator, TEXT), RK_FIELD(RkCallFact, root, I32, true),
               RK_FIELD(RkCallFact, peer, I32, true), RK_FIELD(RkCallFact, tag, I32, true),
               RK_FIELD(RkCallFact, count, I64), RK_FIELD(RkCallFact, bytes, I64),
-              RK_FIELD(RkCallFact, datatype, TEXT), RK_FIELD(RkCallFact, reduction, TEXT),
+              RK_FIELD(RkCallFact, datatype, TEXT), RK_FIELD(RkCallFact, reduction, TEXT), RK_FIELD(RkCallFact, is_in_progress, BOOL),
               RK_FIELD(RkCallFact, place, STRUCT, .schema = &place_schema),
               RK_FIELD(RkCallFact, origin, STRUCT, .schema = &rk_origin_schema),
               RK_FIELD(RkCallFact, caller, STRUCT, .schema = &place_schema),
@@ -41,13 +41,14 @@ RkCallFact rk_call_fact_make(const RkCauseSearch *search, uint32_t rank, const R
         .bytes = op->bytes,
         .datatype = op->datatype,
         .reduction = op->reduction,
+        .is_in_progress = stands_in(search, rank, op),
     };
     RkSite site = rk_site_find(search->waits->ranks[rank].ledger->sites, op->site);
     const RkActivity *activity = &search->threads[rank].activity;
     if (site.place) {
         fact.place = *site.place;
         fact.origin = site.origin;
-    } else if (activity->place && activity->mpi && stands_in(search, rank, op)) {
+    } else if (activity->place && activity->mpi && fact.is_in_progress) {
         fact.place = *activity->place;
         fact.place.locals = NULL;
         fact.origin = activity->origin;

@@ -12,6 +12,8 @@ typedef struct {
     int64_t bytes;     /* Negative if unknown. */
     const char *datatype, *reduction;
 
+    bool is_in_progress; /* The ranks still wait in it. */
+
     RkFrame place; /* The user's line. All zero if unknown. */
     RkOrigin origin;
     /* Set only against another call. @place is then the innermost line in which their paths differ,

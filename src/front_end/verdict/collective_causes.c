@@ -108,6 +108,7 @@ static RkCallFact describe_side(const RkCauseSearch *search, const RkHistory *co
         return (RkCallFact){ranks, .root = -1, .peer = -1, .tag = -1};
     }
     RkCallFact fact = rk_call_fact_make(search, sides[side]->ledger->rank, call, ranks);
+    fact.is_in_progress &= parting->number == sides[side]->last;
     if (other) {
         rk_call_fact_contrast(&fact, rk_site_find(sides[side]->ledger->sites, call->site),
                               rk_site_find(sides[!side]->ledger->sites, other->site));

@@ -3,8 +3,6 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 
-#include <string.h>
-
 enum {
     MAX_HISTORIES_PER_SIDE = 32,
 };
@@ -34,14 +32,6 @@ const RkTally *rk_history_tally(const RkHistory *history, uint32_t site)
     return g_hash_table_lookup(history->sites, GUINT_TO_POINTER(site));
 }
 
-// A call's large-count form, such as MPI_Bcast_c, matches its plain one.
-static bool is_same_call(const char *a, const char *b)
-{
-    size_t length = a == b ? 0 : MIN(strlen(a), strlen(b));
-    return a == b || (strncmp(a, b, length) == 0 &&
-                      (g_str_equal(a + length, "_c") || g_str_equal(b + length, "_c")));
-}
-
 static bool is_basic(const char *datatype)
 {
     return rk_text_matches(datatype, "MPI_*") && !rk_text_matches(datatype, "MPI_PACKED MPI_BYTE");
@@ -51,7 +41,7 @@ static bool is_basic(const char *datatype)
 // ranks may be written in different languages. Only a reduction has to compute with its type.
 RkCallDifference rk_collectives_compare(const RkMpiOperation *a, const RkMpiOperation *b)
 {
-    if (!is_same_call(a->call, b->call)) {
+    if (a->call != b->call) {
         return RK_DIFFERS_IN_OPERATION;
     }
     if (a->peer != b->peer) {

@@ -8,8 +8,7 @@
 #include "node/runtimes/origin.h"
 #include "node/stacks/frame_details.h"
 #include "node/symbols/callee.h"
-#include "node/symbols/head_line.h"
-#include "node/symbols/names.h"
+#include "node/symbols/call_line.h"
 
 #include <string.h>
 
@@ -52,44 +51,38 @@ static bool is_part_of_python(const RkStackBuilder *builder, const RkMachineFram
     return mapping && rk_path_is_python_stdlib_module(mapping->path);
 }
 
-// Returns the name of the subroutine that has the innermost @frames, as a CALL statement has it;
-// NULL for one that only the compiler calls. Sets *@is_mpi.
-static const char *name_subroutine(const GArray *frames, bool *is_mpi)
+// Returns the MPI call that @machine has made itself, or NULL.
+static const char *find_mpi_callee(const RkStackBuilder *builder, const RkMachineFrame *machine)
 {
-    for (size_t i = frames->len; i-- > 0;) {
-        const RkFrame *frame = rk_frames_at(frames, i);
-        bool is_runtime = rk_module_is_runtime(frame->module);
-        RkMpiCall call;
-        if ((*is_mpi = rk_mpi_call_from_function(frame->function, is_runtime, &call))) {
-            return call.name;
-        }
-        if (!is_runtime) {
-            return i + 1 == frames->len && frame->function ? rk_name_last(frame->function) : NULL;
-        }
+    const RkFrame *callee = rk_find_callee(builder->modules, builder->snapshot, machine);
+    uint64_t direct = callee ? 0
+                             : rk_arch_find_direct_callee(machine->address + 1, rk_read_module_code,
+                                                          machine->module);
+    if (direct) {
+        callee = rk_frames_at(rk_module_describe(machine->module, direct, false), 0);
     }
-    return NULL;
+    RkMpiCall call;
+    return callee && rk_mpi_call_from_function(callee->function,
+                                               rk_module_is_runtime(callee->module), &call)
+               ? call.name
+               : NULL;
 }
 
-// @frame is a copy of @described, and has called the innermost @frames.
-static void mend_head_line(const RkStackBuilder *builder, const RkMachineFrame *machine,
-                           const RkFrame *described, const GArray *frames, RkFrame *frame)
+// @frame is a copy of @described, the innermost frame of @machine; see call_line.h.
+static void mend_fortran_line(const RkStackBuilder *builder, const RkMachineFrame *machine,
+                              const RkFrame *described, RkFrame *frame)
 {
     int64_t *line = rk_source_cache_true_line(builder->sources, described);
-    bool is_mpi = false;
-    const char *callee = *line < 0 ? name_subroutine(frames, &is_mpi) : NULL;
-    if (callee && rk_head_line_is_given(machine->module, machine->address, frame)) {
-        const char *source = frame->source ? rk_source_cache_read(builder->sources, frame->file,
-                                                                  builder->snapshot->live_tid)
-                                           : NULL;
-        *line = source ? rk_head_line_find_call(machine->module, machine->address, frame, source,
-                                                callee)
-                       : 0;
-        // Another procedure may truly be called from the head, as for the bounds of an array.
-        *line = *line || is_mpi ? *line : frame->line;
-    } else if (callee) {
-        *line = frame->line;
+    if (*line < 0) {
+        const char *callee = find_mpi_callee(builder, machine);
+        const char *source =
+            frame->source
+                ? rk_source_cache_read(builder->sources, frame->file, builder->snapshot->live_tid)
+                : NULL;
+        *line = callee ? rk_call_line_find(machine->module, machine->address, frame, source, callee)
+                       : frame->line;
     }
-    if (*line >= 0 && *line != frame->line) {
+    if (*line != frame->line) {
         frame->line = *line;
         frame->address = *line ? 0 : machine->address;
         frame->source = NULL;
@@ -128,7 +121,7 @@ static void describe(RkStackBuilder *builder, const RkMachineFrame *machine, GAr
         }
         if (i + 1 == calls->len && !machine->exact && frame.line && !is_runtime &&
             rk_text_matches(frame.language, "fortran")) {
-            mend_head_line(builder, machine, rk_frames_at(calls, i), frames, &frame);
+            mend_fortran_line(builder, machine, rk_frames_at(calls, i), &frame);
         }
         g_array_append_val(frames, frame);
     }

@@ -1,4 +1,5 @@
-/* fortran_calls.h: finds CALL statements in the text of a Fortran procedure, in either form. */
+/* fortran_calls.h: finds CALL statements in the text of a Fortran procedure, in either form, and
+ * the constructs that they stand in. */
 #pragma once
 
 #include <glib.h>
@@ -6,16 +7,24 @@
 #include <stdint.h>
 
 typedef struct {
-    uint32_t line;     /* Its first. */
-    bool follows_last; /* No branch or label lies between the one before it and this one. */
+    uint32_t first, last;
+} RkLineRange;
+
+typedef struct {
+    RkLineRange lines;
+    /* The lines that gfortran may give it in place of its own: those of the condition around it, of
+     * the last statement of the loop around it, or of the procedure's head. */
+    RkLineRange inherited;
+    uint32_t branch; /* Equal for statements that stand directly in one branch of one construct. */
 } RkFortranCall;
 
-/** Tests whether the statement @text is the head of a program or a procedure. */
-bool rk_fortran_is_head(const char *text);
-
 /**
- * Returns the RkFortranCalls of the subroutine @name in the procedure whose head is on line @head
- * of
- * @source, without those in the procedures that it contains. Sets *@end to its last line.
+ * Returns the RkFortranCalls of the subroutine @name in the procedure whose head ends on line @head
+ * of @source, without those in the procedures that it contains.
  */
-GArray *rk_fortran_find_calls(const char *source, uint32_t head, const char *name, uint32_t *end);
+GArray *rk_fortran_find_calls(const char *source, uint32_t head, const char *name);
+
+static inline bool rk_line_range_has(RkLineRange range, uint32_t line)
+{
+    return range.first <= line && line <= range.last;
+}

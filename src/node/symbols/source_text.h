@@ -17,7 +17,7 @@ void rk_source_cache_free(RkSourceCache *cache);
 const char *rk_source_cache_read(RkSourceCache *cache, const char *path, pid_t tid);
 
 /**
- * Returns a place to remember the true line of @frame, which a module owns; see head_line.h. It
+ * Returns a place to remember the true line of @frame, which a module owns; see call_line.h. It
  * holds -1 at first.
  */
 int64_t *rk_source_cache_true_line(RkSourceCache *cache, const RkFrame *frame);
