@@ -10,6 +10,7 @@
 enum {
     RK_NO_SITE = 0,
     RK_LEDGER_SITE_NODES = 32768,
+    RK_LEDGER_SITE_TEXT_BYTES = 128 * 1024,
     RK_SITE_NATIVE_FRAMES = 48,
     RK_SITE_PYTHON_FRAMES = 16,
 };
@@ -20,21 +21,16 @@ typedef enum {
     RK_SITE_UNWINDING, /* No frame: a C++ exception was thrown and is not yet caught. */
 } RkSiteNodeKind;
 
+/** Python's frames are named at once: Python frees its code before mpi4py calls MPI_Finalize. */
 typedef struct {
-    uint64_t address; /* A return address, or Python's code object. */
-    uint32_t offset;  /* Of Python's instruction in progress, in bytes. */
-    uint32_t check;   /* See rk_site_check(). */
-    uint16_t parent;  /* Lower than the node's own number; RK_NO_SITE in a root. */
-    uint8_t kind;     /* RkSiteNodeKind */
+    uint64_t address;        /* A native frame's return address. */
+    uint32_t file, function; /* A Python frame's, as offsets into RkLedgerSites.texts. */
+    uint32_t line;
+    uint16_t parent; /* Lower than the node's own number; RK_NO_SITE in a root. */
+    uint8_t kind;    /* RkSiteNodeKind */
 } RkSiteNode;
 
 typedef struct {
-    uint32_t last; /* The highest number in use. */
     RkSiteNode nodes[RK_LEDGER_SITE_NODES];
+    char texts[RK_LEDGER_SITE_TEXT_BYTES]; /* Each ends in a zero. The one at 0 is empty. */
 } RkLedgerSites;
-
-/** Python may free a code object, and make another at its address. This tells them apart. */
-static inline uint32_t rk_site_check(uint64_t file_object, uint64_t line_table_object)
-{
-    return (uint32_t)(file_object * 31 + line_table_object);
-}

@@ -3,49 +3,27 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/runtimes/frame_roles.h"
-#include "node/runtimes/python_code.h"
 #include "node/stacks/stack_builder.h"
 
 enum {
     MAX_PATH_NODES = RK_SITE_NATIVE_FRAMES + RK_SITE_PYTHON_FRAMES + 1,
     MAX_ROWS = 12, // Of one site.
-    MAX_NAME = 1024,
 };
 
 typedef struct {
     RkStackBuilder builder;
     const RkLedgerSites *recorded;
-    RkHeap *heap;     // NULL if the process has no Python.
     GHashTable *ids;  // From the rank's number for a site to its id, or to 0.
     GHashTable *seen; // The ids that have rows.
     GArray *rows;     // RkSiteFrame
 } SiteReader;
 
-static const char *read_name(RkHeap *heap, uint64_t object)
+static const char *read_text(const RkLedgerSites *sites, uint32_t offset)
 {
-    g_autofree char *name = rk_heap_string(heap, object, MAX_NAME);
-    return rk_text_intern(name);
-}
-
-// Fails if Python has freed the code since, as it does with the top level of an imported module.
-static bool describe_python(RkHeap *heap, const RkSiteNode *node, RkFrame *frame)
-{
-    if (!heap || !rk_heap_is(heap, node->address, "code")) {
-        return false;
-    }
-    const RkPythonLayout *layout = &heap->layout;
-    uint64_t file = rk_heap_word(heap, node->address + layout->code_file);
-    uint64_t table = rk_heap_word(heap, node->address + layout->code_lines);
-    g_autoptr(GBytes) lines = rk_heap_bytes(heap, table);
-    *frame = (RkFrame){
-        .function = read_name(heap, rk_heap_word(heap, node->address + layout->code_name)),
-        .file = read_name(heap, file),
-        .language = rk_text_intern("python"),
-        .line = rk_python_find_line(layout->minor, lines,
-                                    rk_heap_int(heap, node->address + layout->code_first_line),
-                                    (int32_t)node->offset),
-    };
-    return frame->function && frame->file && lines && rk_site_check(file, table) == node->check;
+    size_t start = MIN(offset, sizeof sites->texts - 1);
+    g_autofree char *text =
+        g_strndup(sites->texts + start, MIN(sizeof sites->texts - start, PATH_MAX));
+    return rk_text_intern(text);
 }
 
 // The ledger may hold anything, so the walk has a cap.
@@ -56,16 +34,15 @@ static void read_stack(SiteReader *reader, uint32_t number, RkStack *stack)
     RkCallPath path = {addresses, .python = python};
     for (size_t i = 0; number && number < RK_LEDGER_SITE_NODES && i < MAX_PATH_NODES; i++) {
         RkSiteNode node = reader->recorded->nodes[number];
-        RkFrame frame;
         if (node.kind == RK_SITE_NATIVE) {
             addresses[path.n_addresses++] = node.address;
         } else if (node.kind == RK_SITE_UNWINDING) {
             path.is_unwinding = true;
-        } else if (describe_python(reader->heap, &node, &frame)) {
-            g_array_append_val(python, frame);
         } else {
-            // The callers of a frame that is lost would be taken for the place of the call.
-            g_array_set_size(python, 0);
+            RkFrame frame = {read_text(reader->recorded, node.function),
+                             read_text(reader->recorded, node.file),
+                             .language = rk_text_intern("python"), .line = node.line};
+            g_array_append_val(python, frame);
         }
         number = node.parent;
     }
@@ -150,7 +127,6 @@ void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedger
         return;
     }
     RkInterpreter python = rk_python_finder_find(rk_stack_reader_python_finder(reader), snapshot);
-    g_autoptr(RkHeap) heap = python.runtime ? rk_heap_new(snapshot->memory, &python) : NULL;
     g_autoptr(RkLabels) notes = rk_labels_new(); // The stacks give the same ones.
     g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL), seen = g_hash_table_new(NULL, NULL);
     const char *path = snapshot->executable;
@@ -159,7 +135,6 @@ void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedger
                          .program = rk_text_intern(path ? rk_text_basename(path) : NULL),
                          .interpreter = python.module ? rk_module_name(python.module) : NULL},
                         rk_ledger_reader_sites(source),
-                        heap,
                         ids,
                         seen,
                         ledger->sites};

@@ -1,22 +1,17 @@
 #include "rank/preload/call_sites.h"
 
-#include "common/rank_interface/python_layout.h"
 #include "rank/preload/frame_rules.h"
+#include "rank/preload/python_frames.h"
 
 #include <errno.h>
 #include <string.h>
 
-#define OPTIONAL __attribute__((weak, visibility("default")))
-
-// Each is NULL in a program without Python, or without C++. None needs the GIL.
-OPTIONAL void *PyGILState_GetThisThreadState(void);
-OPTIONAL const char *Py_GetVersion(void);
-OPTIONAL extern const uint64_t python_runtime[] __asm__("_PyRuntime");
-OPTIONAL bool has_uncaught_exception(void) __asm__("_ZSt18uncaught_exceptionv");
+// NULL in a program without C++.
+bool has_uncaught_exception(void) __asm__("_ZSt18uncaught_exceptionv") __attribute__((weak, visibility("default")));
 
 enum {
     BUCKET_BITS = 12,
-    FIRST_SHIM_OWNER = 3, // From Python 3.12 on, such a frame stands for a call from C.
+    MAX_TEXT_BYTES = 512,
 };
 
 // The bits of a return address. AArch64 may sign it in the others.
@@ -34,7 +29,8 @@ typedef struct {
 
 static struct {
     RkLedgerSites *sites;
-    RkPythonLayout python; // Its version is 0 if there is no Python that we know.
+    bool has_python;
+    size_t text_bytes;
     bool is_adding;        // A spin lock, which is held for a few stores.
     uint32_t last;
     uint16_t buckets[1 << BUCKET_BITS];
@@ -47,25 +43,10 @@ static _Thread_local struct {
     uint16_t last_path; // Of native frames.
 } stack;
 
-static void find_python(RkPythonLayout *layout)
-{
-    if (!PyGILState_GetThisThreadState || !Py_GetVersion || !python_runtime) {
-        return;
-    }
-    const char *version = Py_GetVersion();
-    uint32_t minor = 0;
-    for (size_t i = 2; strncmp(version, "3.", 2) == 0 && version[i] >= '0' && version[i] <= '9';) {
-        minor = 10 * minor + (version[i++] - '0');
-    }
-    bool is_known =
-        minor <= RK_PYTHON_NEWEST && (rk_python_layout_from_version(minor, layout) ||
-                                      rk_python_layout_from_table(python_runtime, layout));
-    layout->minor = is_known ? layout->minor : 0;
-}
-
 void rk_call_sites_open(RkLedgerSites *sites)
 {
-    find_python(&paths.python);
+    paths.has_python = rk_python_frames_open();
+    paths.text_bytes = 1;
     paths.sites = sites;
 }
 
@@ -86,53 +67,76 @@ static void find_stack(void)
     errno = saved_errno;
 }
 
-static inline uint16_t *find_bucket(const RkSiteNode *node)
+// What tells a node from all others.
+typedef struct {
+    uint64_t address; // Of Python's frame, its code object mixed with its check.
+    uint32_t offset;
+    uint16_t parent;
+} Key;
+
+static inline uint16_t *find_bucket(Key key)
 {
-    uint64_t key = node->address + ((uint64_t)node->parent << 32) + node->offset;
-    return &paths.buckets[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+    uint64_t sum = key.address + ((uint64_t)key.parent << 32) + key.offset;
+    return &paths.buckets[sum * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
 }
 
-static inline uint16_t find_node(const RkSiteNode *node)
+static inline uint16_t find_node(Key key)
 {
-    uint16_t number = __atomic_load_n(find_bucket(node), __ATOMIC_ACQUIRE);
+    uint16_t number = __atomic_load_n(find_bucket(key), __ATOMIC_ACQUIRE);
     for (; number; number = paths.known[number].next_in_bucket) {
         const Known *known = &paths.known[number];
-        if (known->address == node->address && known->parent == node->parent &&
-            known->offset == node->offset) {
+        if (known->address == key.address && known->parent == key.parent &&
+            known->offset == key.offset) {
             break;
         }
     }
     return number;
 }
 
-// Two threads may add the same node. That only gives one path two numbers.
-__attribute__((noinline)) static uint16_t add_node(RkSiteNode node)
+// Returns the offset of @text, or 0 if there is no room for it.
+static uint32_t add_text(const char *text)
+{
+    char *texts = paths.sites->texts;
+    size_t bytes = strlen(text) + 1;
+    const char *found = memmem(texts, paths.text_bytes, text, bytes);
+    if (!found && bytes <= RK_LEDGER_SITE_TEXT_BYTES - paths.text_bytes) {
+        found = memcpy(texts + paths.text_bytes, text, bytes);
+        paths.text_bytes += bytes;
+    }
+    return found ? found - texts : 0;
+}
+
+// Two threads may add the same node. That only gives one path two numbers. While another thread is
+// adding one, the call goes without a site rather than wait.
+__attribute__((noinline)) static uint16_t add_node(Key key, RkSiteNodeKind kind,
+                                                   const RkPythonCursor *python)
 {
     if (__atomic_load_n(&paths.last, __ATOMIC_RELAXED) == RK_LEDGER_SITE_NODES - 1) {
         return RK_NO_SITE;
     }
-    RkFrameRule rule =
-        node.kind == RK_SITE_NATIVE ? rk_frame_rule_find(node.address) : (RkFrameRule){0};
+    char file[MAX_TEXT_BYTES], function[MAX_TEXT_BYTES];
+    uint32_t line = python ? rk_python_frames_describe(python, file, function, sizeof file) : 0;
+    RkFrameRule rule = kind == RK_SITE_NATIVE ? rk_frame_rule_find(key.address) : (RkFrameRule){0};
     if (__atomic_test_and_set(&paths.is_adding, __ATOMIC_ACQUIRE)) {
         return RK_NO_SITE;
     }
-    uint16_t number = RK_NO_SITE, *bucket = find_bucket(&node);
+    uint16_t number = RK_NO_SITE, *bucket = find_bucket(key);
     if (paths.last < RK_LEDGER_SITE_NODES - 1) {
         number = paths.last + 1;
-        paths.known[number] = (Known){node.address, node.offset, node.parent, *bucket, rule};
-        paths.sites->nodes[number] = node;
+        paths.known[number] = (Known){key.address, key.offset, key.parent, *bucket, rule};
+        paths.sites->nodes[number] = (RkSiteNode){key.address, python ? add_text(file) : 0,
+                                                  python ? add_text(function) : 0, line, key.parent, kind};
         __atomic_store_n(&paths.last, number, __ATOMIC_RELAXED);
-        __atomic_store_n(&paths.sites->last, number, __ATOMIC_RELEASE);
         __atomic_store_n(bucket, number, __ATOMIC_RELEASE);
     }
     __atomic_clear(&paths.is_adding, __ATOMIC_RELEASE);
     return number;
 }
 
-static inline uint16_t extend(RkSiteNode node)
+static inline uint16_t extend(Key key, RkSiteNodeKind kind, const RkPythonCursor *python)
 {
-    uint16_t number = find_node(&node);
-    return __builtin_expect(number, 1) ? number : add_node(node);
+    uint16_t number = find_node(key);
+    return __builtin_expect(number, 1) ? number : add_node(key, kind, python);
 }
 
 static inline uint64_t word_at(uintptr_t address)
@@ -146,7 +150,7 @@ static inline uint16_t add_native_frames(uintptr_t pc, uintptr_t sp, uintptr_t f
     uint16_t site = RK_NO_SITE;
     uintptr_t start = sp, found_at = 0;
     for (int depth = 0; depth < RK_SITE_NATIVE_FRAMES; depth++) {
-        site = extend((RkSiteNode){pc & ADDRESS_MASK, .parent = site, .kind = RK_SITE_NATIVE});
+        site = extend((Key){pc & ADDRESS_MASK, .parent = site}, RK_SITE_NATIVE, NULL);
         __atomic_store_n(&paths.known[site].found_at, found_at, __ATOMIC_RELAXED);
         const RkFrameRule *rule = &paths.known[site].rule;
         uintptr_t end = (rule->base == RK_BASE_FP ? fp : sp) + rule->size;
@@ -190,43 +194,13 @@ static inline uint16_t find_native_path(uintptr_t pc, uintptr_t sp, uintptr_t fp
     return stack.last_path = path;
 }
 
-static uint32_t read_python_offset(uintptr_t frame, uintptr_t code)
-{
-    const RkPythonLayout *layout = &paths.python;
-    if (layout->minor <= 10) {
-        uint32_t last = *(const uint32_t *)(frame + layout->frame_instruction);
-        return layout->minor == 10 ? 2 * last : last;
-    }
-    uintptr_t first = code + layout->code_instructions;
-    if (layout->code_copies) {
-        size_t copy = *(const uint32_t *)(frame + layout->frame_copy);
-        first = word_at(word_at(code + layout->code_copies) + (1 + copy) * sizeof(uint64_t));
-    }
-    return word_at(frame + layout->frame_instruction) - first;
-}
-
-// A thread's own frames stand still while it is in a call, with the GIL or without.
 static uint16_t add_python_frames(uint16_t site)
 {
-    const RkPythonLayout *layout = &paths.python;
-    uintptr_t state = (uintptr_t)PyGILState_GetThisThreadState();
-    if (!state) {
-        return site;
-    }
-    uintptr_t frame = word_at(layout->thread_frame
-                                  ? state + layout->thread_frame
-                                  : word_at(state + layout->thread_cframe) + layout->cframe_frame);
-    for (int depth = 0; site && frame && depth < RK_SITE_PYTHON_FRAMES; depth++) {
-        if (layout->minor < 12 ||
-            *(const uint8_t *)(frame + layout->frame_owner) < FIRST_SHIM_OWNER) {
-            // From 3.14 on the lowest bits of the pointer are flags.
-            uintptr_t code = word_at(frame + layout->frame_code) & ~(uintptr_t)3;
-            site = extend((RkSiteNode){code, read_python_offset(frame, code),
-                                       rk_site_check(word_at(code + layout->code_file),
-                                                     word_at(code + layout->code_lines)),
-                                       site, RK_SITE_PYTHON});
-        }
-        frame = word_at(frame + layout->frame_previous);
+    RkPythonCursor frame = rk_python_frames_start();
+    for (int depth = 0; site && depth < RK_SITE_PYTHON_FRAMES && rk_python_frames_step(&frame);
+         depth++) {
+        site = extend((Key){frame.code ^ (uint64_t)frame.check << 32, frame.offset, site},
+                      RK_SITE_PYTHON, &frame);
     }
     return site;
 }
@@ -241,13 +215,13 @@ __attribute__((noinline)) uint16_t rk_call_site(void)
     if (!paths.sites || sp < stack.low || sp >= stack.high) {
         return RK_NO_SITE;
     }
-    uint16_t site = find_native_path((uintptr_t)__builtin_return_address(0), sp,
-                                     word_at((uintptr_t)__builtin_frame_address(0)));
-    if (paths.python.minor) {
+    uint16_t site = add_native_frames((uintptr_t)__builtin_return_address(0), sp,
+                                      word_at((uintptr_t)__builtin_frame_address(0)));
+    if (paths.has_python) {
         site = add_python_frames(site);
     }
     if (site && has_uncaught_exception && has_uncaught_exception()) {
-        site = extend((RkSiteNode){.parent = site, .kind = RK_SITE_UNWINDING});
+        site = extend((Key){.parent = site}, RK_SITE_UNWINDING, NULL);
     }
     return site;
 }
