@@ -1,5 +1,6 @@
 /* A hang is traced to the first call in which the ranks differ, with both sides' lines. */
 #include "support/hang_job.h"
+#include "support/survey.h"
 
 typedef struct {
     const char *name; // The fixture's argument.
@@ -51,8 +52,8 @@ static void assert_cited(const char *file, const char *mark, const char *suffix)
     g_autofree char *line =
         g_strchomp(shell_output("sed -n '/at: %s%s$/=' \"$FIXTURES/%s\"", mark, suffix, file));
     g_autofree char *expected = g_strdup_printf("\"%s:%s\"", file, line);
-    g_autofree char *cited =
-        hang_job_query("[.verdict.details[] | \"\\(.file // \"?\" | sub(\".*/\"; \"\")):\\(.line)\"]");
+    g_autofree char *cited = hang_job_query(
+        "[.verdict.details[] | \"\\(.file // \"?\" | sub(\".*/\"; \"\")):\\(.line)\"]");
     assert_contains(cited, expected);
 }
 
@@ -90,8 +91,12 @@ typedef struct {
 
 #define FORTRAN "mpif90.$MPI -w -g \"$SOURCE\" -o app "
 #define CXX "mpicxx.$MPI -g -DOMPI_SKIP_MPICXX \"$SOURCE\" -o app "
-#define WITH_LIBRARY(name) "mpicc.$MPI -g -O2 \"$SOURCE\" -o app $(pkg-config --cflags --libs " name ")"
-#define EXTRA(name, quick, ...) {name, quick, 3, "extra-collective", "1", __VA_ARGS__}
+#define WITH_LIBRARY(name)                                                                         \
+    "mpicc.$MPI -g -O2 \"$SOURCE\" -o app $(pkg-config --cflags --libs " name ")"
+#define EXTRA(name, quick, ...)                                                                    \
+    {                                                                                              \
+        name, quick, 3, "extra-collective", "1", __VA_ARGS__                                       \
+    }
 #define MARCH(quick) EXTRA("march", quick, "parted at collective 3 ", "march")
 
 // clang-format off
@@ -152,6 +157,21 @@ static void test_program_in_open_mpi(gconstpointer program)
     test_program("openmpi", program);
 }
 
+// The library has the name of one that Rankle knows if it has line tables, and else any.
+static void test_library_in_stacks(gconstpointer has_lines)
+{
+    shell_ok("L=%s; mpicc.openmpi -O2 -fPIC -shared %s -DLIBRARY \"$FIXTURES/mpi_library.c\" -o $L "
+             "&& mpicc.openmpi -g \"$FIXTURES/mpi_library.c\" ./$L -o app",
+             has_lines ? "libpetsc_mock.so" : "libgrid.so", has_lines ? "-g" : "-s");
+    g_autoptr(Job) job = survey_start(3, "exec mpirun.openmpi -n 3 ./app");
+    g_autofree char *line =
+        g_strchomp(shell_output("sed -n '/at: library$/=' \"$FIXTURES/mpi_library.c\""));
+    g_autofree char *expected =
+        g_strconcat("waits in MPI_Allreduce, inside grid_norm, called by main:", line, NULL);
+    survey_until(job, "", ".verdict.details[]? | select(.ranks == \"1\") | \"\\(.text):\\(.line)\"",
+                 expected);
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -170,6 +190,10 @@ int main(int argc, char **argv)
         } else if (g_test_slow() || program->parting.quick) {
             g_test_add_data_func(path, program, test_program_in_open_mpi);
         }
+    }
+    g_test_add_data_func("/stacks/library-with-lines", "", test_library_in_stacks);
+    if (g_test_slow()) {
+        g_test_add_data_func("/stacks/stripped-library", NULL, test_library_in_stacks);
     }
     return suite_run();
 }

@@ -178,7 +178,9 @@ void rk_word_parting(const RkCause *cause, RkCauseWords *words)
         }
     }
     if (facts->uneven) {
-        g_autofree char *times = g_strdup_printf(" %" PRId64 " times from this line, and the others %" PRId64, facts->times, facts->other_times);
+        g_autofree char *times =
+            g_strdup_printf(" %" PRId64 " times from this line, and the others %" PRId64,
+                            facts->times, facts->other_times);
         cite(words, facts->uneven, "called", times);
     }
 }

@@ -16,7 +16,9 @@ const RkSchema rk_parting_facts_schema = RK_SCHEMA(
     RK_FIELD(RkPartingFacts, other, STRUCT, .schema = &rk_call_fact_schema),
     RK_FIELD(RkPartingFacts, difference, ENUM, .enumeration = &difference_enum),
     RK_FIELD(RkPartingFacts, surplus, I64), RK_FIELD(RkPartingFacts, hangs_at, I64),
-    RK_FIELD(RkPartingFacts, parted_earlier, BOOL), RK_FIELD(RkPartingFacts, is_even, BOOL), RK_FIELD(RkPartingFacts, uneven, POINTER, .schema = &rk_call_fact_schema), RK_FIELD(RkPartingFacts, times, I64), RK_FIELD(RkPartingFacts, other_times, I64));
+    RK_FIELD(RkPartingFacts, parted_earlier, BOOL), RK_FIELD(RkPartingFacts, is_even, BOOL),
+    RK_FIELD(RkPartingFacts, uneven, POINTER, .schema = &rk_call_fact_schema),
+    RK_FIELD(RkPartingFacts, times, I64), RK_FIELD(RkPartingFacts, other_times, I64));
 
 const RkSchema rk_missing_facts_schema =
     RK_SCHEMA(MissingFacts, RK_FIELD(RkMissingFacts, collective, I64),

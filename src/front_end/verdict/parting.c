@@ -40,7 +40,8 @@ static bool keeps_role(const RkHistory *history, uint32_t site, bool as_root)
 static bool are_alternatives(Sides sides, const RkMpiOperation *a, const RkMpiOperation *b)
 {
     RK_FOREACH (const RkMpiOperation, run, sides[0]->runs) {
-        const RkMpiOperation *other = run->site == a->site ? rk_history_at(sides[1], run->number) : NULL;
+        const RkMpiOperation *other =
+            run->site == a->site ? rk_history_at(sides[1], run->number) : NULL;
         if (!other || other->site != b->site) {
             continue;
         }

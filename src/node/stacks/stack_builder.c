@@ -7,8 +7,8 @@
 #include "node/runtimes/frame_roles.h"
 #include "node/runtimes/origin.h"
 #include "node/stacks/frame_details.h"
-#include "node/symbols/callee.h"
 #include "node/symbols/call_line.h"
+#include "node/symbols/callee.h"
 
 #include <string.h>
 
@@ -75,10 +75,9 @@ static void mend_fortran_line(const RkStackBuilder *builder, const RkMachineFram
     int64_t *line = rk_source_cache_true_line(builder->sources, described);
     if (*line < 0) {
         const char *callee = find_mpi_callee(builder, machine);
-        const char *source =
-            frame->source
-                ? rk_source_cache_read(builder->sources, frame->file, builder->snapshot->live_tid)
-                : NULL;
+        const char *source = frame->source ? rk_source_cache_read(builder->sources, frame->file,
+                                                                  builder->snapshot->live_tid)
+                                           : NULL;
         *line = callee ? rk_call_line_find(machine->module, machine->address, frame, source, callee)
                        : frame->line;
     }

@@ -46,8 +46,8 @@ static uint64_t find_target(RkModule *module, uint64_t return_address)
     return direct ? direct : rk_arch_find_import(return_address, rk_read_module_code, module);
 }
 
-// Returns the Instructions in @function, from @file, that call @target; by address. @bias leads from
-// the DWARF's addresses to the module's.
+// Returns the Instructions in @function, from @file, that call @target; by address. @bias leads
+// from the DWARF's addresses to the module's.
 static GArray *find_instructions(RkModule *module, Dwarf_Die *function, uint64_t bias,
                                  const char *file, uint64_t target)
 {
@@ -88,7 +88,8 @@ static bool has_own_line(const RkFortranCall *statement, const GArray *instructi
 }
 
 // Returns those of @statements whose calls may have been given @line.
-static GPtrArray *list_candidates(const GArray *statements, const GArray *instructions, uint32_t line)
+static GPtrArray *list_candidates(const GArray *statements, const GArray *instructions,
+                                  uint32_t line)
 {
     GPtrArray *candidates = g_ptr_array_new();
     RK_FOREACH_VALUE (RkFortranCall, statement, statements) {
@@ -117,17 +118,19 @@ static bool is_optimised(Dwarf_Die *function)
 static const RkFortranCall *choose(const GPtrArray *candidates, const GArray *instructions,
                                    Instruction wanted, bool keeps_branches)
 {
-    const RkFortranCall *first = candidates->pdata[0], *last = candidates->pdata[candidates->len - 1];
+    const RkFortranCall *first = candidates->pdata[0],
+                        *last = candidates->pdata[candidates->len - 1];
     size_t count = 0, index = 0;
     RK_FOREACH_VALUE (const Instruction, instruction, instructions) {
         count += instruction->line == wanted.line;
-        index += instruction->line == wanted.line &&
-                 instruction->return_address < wanted.return_address;
+        index +=
+            instruction->line == wanted.line && instruction->return_address < wanted.return_address;
     }
     if (first == last) {
         return first;
     }
-    bool is_in_order = count == candidates->len && (keeps_branches || first->branch == last->branch);
+    bool is_in_order =
+        count == candidates->len && (keeps_branches || first->branch == last->branch);
     return is_in_order && index < count ? candidates->pdata[index] : NULL;
 }
 
@@ -150,9 +153,9 @@ uint32_t rk_call_line_find(RkModule *module, uint64_t address, const RkFrame *fr
     if (!candidates->len) {
         return given;
     }
-    const RkFortranCall *chosen = choose(candidates, instructions,
-                                         (Instruction){address + 1, frame->line},
-                                         !is_optimised(&function));
+    const RkFortranCall *chosen =
+        choose(candidates, instructions, (Instruction){address + 1, frame->line},
+               !is_optimised(&function));
     return !chosen                                         ? 0
            : rk_line_range_has(chosen->lines, frame->line) ? frame->line
                                                            : chosen->lines.first;

@@ -103,7 +103,8 @@ static bool parse_statement(Parser *parser, const char *code, RkLineRange lines)
         RkFortranCall call = {lines, construct->condition, construct->branch};
         g_array_append_val(parser->calls, call);
     }
-    for (guint64 label = read_label(match, LABEL); label && innermost(parser)->end_label == label;) {
+    for (guint64 label = read_label(match, LABEL);
+         label && innermost(parser)->end_label == label;) {
         close_construct(parser, lines.last);
     }
     return true;
@@ -112,8 +113,8 @@ static bool parse_statement(Parser *parser, const char *code, RkLineRange lines)
 // Returns @line without its comment. In fixed form a comment may begin with "C ".
 static char *copy_code(const char *line)
 {
-    bool is_comment = *line == '*' || *line == '#' ||
-                      (g_ascii_tolower(*line) == 'c' && strchr(" \t-*", line[1]));
+    bool is_comment =
+        *line == '*' || *line == '#' || (g_ascii_tolower(*line) == 'c' && strchr(" \t-*", line[1]));
     return g_strchomp(g_strndup(line, is_comment ? 0 : strcspn(line, "!")));
 }
 

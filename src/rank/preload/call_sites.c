@@ -7,7 +7,8 @@
 #include <string.h>
 
 // NULL in a program without C++.
-bool has_uncaught_exception(void) __asm__("_ZSt18uncaught_exceptionv") __attribute__((weak, visibility("default")));
+bool has_uncaught_exception(void) __asm__("_ZSt18uncaught_exceptionv")
+    __attribute__((weak, visibility("default")));
 
 enum {
     BUCKET_BITS = 12,
@@ -31,7 +32,7 @@ static struct {
     RkLedgerSites *sites;
     bool has_python;
     size_t text_bytes;
-    bool is_adding;        // A spin lock, which is held for a few stores.
+    bool is_adding; // A spin lock, which is held for a few stores.
     uint32_t last;
     uint16_t buckets[1 << BUCKET_BITS];
     Known known[RK_LEDGER_SITE_NODES];
@@ -124,8 +125,12 @@ __attribute__((noinline)) static uint16_t add_node(Key key, RkSiteNodeKind kind,
     if (paths.last < RK_LEDGER_SITE_NODES - 1) {
         number = paths.last + 1;
         paths.known[number] = (Known){key.address, key.offset, key.parent, *bucket, rule};
-        paths.sites->nodes[number] = (RkSiteNode){key.address, python ? add_text(file) : 0,
-                                                  python ? add_text(function) : 0, line, key.parent, kind};
+        paths.sites->nodes[number] = (RkSiteNode){key.address,
+                                                  python ? add_text(file) : 0,
+                                                  python ? add_text(function) : 0,
+                                                  line,
+                                                  key.parent,
+                                                  kind};
         __atomic_store_n(&paths.last, number, __ATOMIC_RELAXED);
         __atomic_store_n(bucket, number, __ATOMIC_RELEASE);
     }
@@ -215,8 +220,8 @@ __attribute__((noinline)) uint16_t rk_call_site(void)
     if (!paths.sites || sp < stack.low || sp >= stack.high) {
         return RK_NO_SITE;
     }
-    uint16_t site = add_native_frames((uintptr_t)__builtin_return_address(0), sp,
-                                      word_at((uintptr_t)__builtin_frame_address(0)));
+    uint16_t site = find_native_path((uintptr_t)__builtin_return_address(0), sp,
+                                     word_at((uintptr_t)__builtin_frame_address(0)));
     if (paths.has_python) {
         site = add_python_frames(site);
     }

@@ -47,9 +47,9 @@ RkPythonCursor rk_python_frames_start(void)
     if (!state) {
         return (RkPythonCursor){0};
     }
-    return (RkPythonCursor){word_at(layout.thread_frame ? state + layout.thread_frame
-                                                        : word_at(state + layout.thread_cframe) +
-                                                              layout.cframe_frame)};
+    return (RkPythonCursor){
+        word_at(layout.thread_frame ? state + layout.thread_frame
+                                    : word_at(state + layout.thread_cframe) + layout.cframe_frame)};
 }
 
 static uint32_t read_offset(uintptr_t frame, uintptr_t code)
