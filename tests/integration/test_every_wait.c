@@ -26,6 +26,8 @@ static const Hang hangs[] = {
      "ank 1 holds the exclusive lock on rank 2 \\(a window from MPI_Win_allocate\\)"},
     {"lock-and-sleep", QUICK_NEITHER, "likely stall", "lock-held", "2",
      "ank 2 holds the exclusive lock on rank 0 .* ranks 0-1 wait for it"},
+    {"flag-never-set", QUICK_NEITHER, "likely stall", "skipped-collective", "1",
+     "ank 1 has not called MPI_Win_free", ""},
     {"no-complete", QUICK_OPENMPI, PROVEN, "unmatched-epoch", "2",
      "ank 2 has not called MPI_Win_complete for epoch 2 with rank 0"},
     {"no-post", QUICK_NEITHER, PROVEN, "unmatched-epoch", "0",
@@ -98,6 +100,12 @@ static void test_sound(const char *mpi, const void *scenario)
     assert_finished(job);
 }
 
+static void test_fetches_are_progress(const char *mpi, G_GNUC_UNUSED const void *data)
+{
+    g_autoptr(Output) job = play(mpi, KILL_WHEN_QUIET, NULL, "sound-fetches");
+    assert_finished(job);
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -110,5 +118,6 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < G_N_ELEMENTS(sound); i++) {
         hang_test_add(sound[i], QUICK_NEITHER, test_sound, sound[i]);
     }
+    hang_test_add("sound-fetches", QUICK_NEITHER, test_fetches_are_progress, NULL);
     return suite_run();
 }

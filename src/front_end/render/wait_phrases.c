@@ -1,7 +1,7 @@
 #include "front_end/render/wait_phrases.h"
 
 #include "common/base/text.h"
-#include "front_end/render/window_text.h"
+#include "front_end/render/window_phrases.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,46 +2,16 @@
 
 #include "common/base/text.h"
 #include "front_end/render/wait_phrases.h"
+#include "front_end/render/window_phrases.h"
 
 #include <inttypes.h>
-
-static const char *name_target(int32_t target)
-{
-    return target == RK_ANY ? "all ranks" : rk_text_intern_printf("rank %d", target);
-}
-
-char *rk_phrase_window_target(const RkMpiWait *wait, const char *awaited)
-{
-    const RkMpiOperation *op = wait->op;
-    if (op->unready) {
-        return g_strdup_printf("for its own MPI_Pready (%s to rank %d, tag %d, %s)", op->call,
-                               op->peer, op->tag, wait->comm_name);
-    }
-    if (op->kind == RK_OP_LOCK && wait->held_lock) {
-        return g_strdup_printf("for %s to unlock (target: %s, %s)", awaited, name_target(op->peer),
-                               wait->comm_name);
-    }
-    if (op->kind == RK_OP_LOCK) {
-        return g_strdup_printf("for %s to answer (%s)",
-                               op->peer == RK_ANY ? "its targets" : name_target(op->peer),
-                               wait->comm_name);
-    }
-    if (op->kind != RK_OP_ACCESS && op->kind != RK_OP_EXPOSURE) {
-        return NULL;
-    }
-    const char *lack = wait->match == RK_MATCH_FOUND ? ""
-                       : op->kind == RK_OP_ACCESS    ? " to post"
-                                                     : " to complete";
-    return g_strdup_printf("for rank %d%s (epoch %" PRId64 " on %s)", op->peer, lack, op->number,
-                           wait->comm_name);
-}
 
 void rk_word_window_lock(const RkCause *cause, RkCauseWords *words)
 {
     const RkWindowLock *facts = cause->facts;
     g_autofree char *lock =
         g_strdup_printf("%s lock on %s (%s)", facts->exclusive ? "the exclusive" : "a shared",
-                        name_target(facts->target), facts->window);
+                        rk_phrase_lock_target(facts->target), facts->window);
     g_autofree char *holds = g_strconcat("holds ", lock, NULL);
     g_autofree char *holders = rk_phrase_clause(facts->holders, holds);
     g_autofree char *waiters = rk_phrase_clause(facts->waiters, "waits for it");

@@ -80,6 +80,22 @@ static const Gathering *obtain_gathering(RkMpiWaits *waits, const RkMpiWait *wai
     return gathering;
 }
 
+// Ranks that wait for the same neighbours share a group, as all do in other collectives. That shows
+// them to be held up by one fault.
+static void share_awaited(RkMpiWaits *waits, Gathering *gathering)
+{
+    const RkRankSet *ranks = gathering->awaited->ranks;
+    RkCommKey key = {gathering->op->comm, gathering->op->number,
+                     (int64_t)MAX_VARIANTS + rk_rank_set_next(ranks, 0), rk_rank_set_count(ranks)};
+    Gathering *first = rk_comm_table_obtain(waits->gatherings, key, sizeof *first);
+    if (!first->op) {
+        *first = *gathering;
+    } else if (rk_rank_set_equal(first->awaited->ranks, ranks)) {
+        g_ptr_array_remove_index(waits->groups, gathering->awaited->index);
+        gathering->awaited = first->awaited;
+    }
+}
+
 void rk_match_collective(RkMpiWaits *waits, RkMpiWait *wait)
 {
     const RkMpiOperation *op = wait->op;
@@ -91,6 +107,9 @@ void rk_match_collective(RkMpiWaits *waits, RkMpiWait *wait)
         g_autoptr(RkRankSet) neighbours = rk_rank_set_new_single(wait->rank);
         rk_add_member_runs(neighbours, waits->ranks[wait->rank].ledger->neighbours, op->comm);
         survey(waits, &gathering, neighbours);
+        if (gathering.match == RK_MATCH_MISSING) {
+            share_awaited(waits, &gathering);
+        }
     } else {
         gathering = *obtain_gathering(waits, wait);
     }

@@ -3,6 +3,13 @@
 #include "front_end/verdict/comm_table.h"
 #include "front_end/verdict/wait_matching.h"
 
+bool rk_ledger_is_exact(const RkRankLedger *ledger)
+{
+    // Calls to spawned or connected jobs use communicators that are not recorded, so that gap
+    // leaves the counts exact.
+    return ledger->whole && !(ledger->gaps & ~RK_GAP_CONNECTED);
+}
+
 RkMpiGroup *rk_mpi_group_new(RkMpiWaits *waits)
 {
     RkMpiGroup *group = g_new(RkMpiGroup, 1);

@@ -6,13 +6,6 @@
 
 #include <stdlib.h>
 
-bool rk_ledger_is_exact(const RkRankLedger *ledger)
-{
-    // Calls to spawned or connected jobs use communicators that are not recorded, so that gap
-    // leaves the counts exact.
-    return ledger->whole && !(ledger->gaps & ~RK_GAP_CONNECTED);
-}
-
 const char *rk_mpi_waits_comm_name(const RkMpiWaits *waits, uint32_t rank, uint64_t comm)
 {
     const RkComm *record = rk_comm_of_rank(waits, rank, comm);

@@ -72,6 +72,7 @@ typedef struct {
     bool peeks;                      /* A completed request stays for a later wait. */
     bool by_value;                   /* @request or @datatype is the handle, and not its address. */
     bool local;                      /* A flush that does not wait for the target. */
+    bool fetches; /* A transfer that reads its target. The displacement follows @peer. */
     bool among_neighbours;
     bool frees;        /* @comm points to the handle, which the call frees. */
     bool same_members; /* @created has the ranks of @comm, in the same order. */
@@ -256,11 +257,12 @@ typedef struct {
     X(Win_wait, 1, WIN_WAIT, RK_ON_WINDOW(1))                                                      \
     X(Win_test, 2, WIN_WAIT, RK_ON_WINDOW(1), .flag = 2)                                           \
     RK_TRANSFERS(X, Put, 8, Rput, 9, .count = 2, .peer = 4)                                        \
-    RK_TRANSFERS(X, Get, 8, Rget, 9, .count = 2, .peer = 4)                                        \
+    RK_TRANSFERS(X, Get, 8, Rget, 9, .count = 2, .peer = 4, .fetches = true)                       \
     RK_TRANSFERS(X, Accumulate, 9, Raccumulate, 10, .count = 2, .peer = 4)                         \
-    RK_TRANSFERS(X, Get_accumulate, 12, Rget_accumulate, 13, .count = 5, .peer = 7)                \
-    X(Fetch_and_op, 7, TRANSFER, .peer = 4, RK_ON_WINDOW(7))                                       \
-    X(Compare_and_swap, 7, TRANSFER, .peer = 5, RK_ON_WINDOW(7))                                   \
+    RK_TRANSFERS(X, Get_accumulate, 12, Rget_accumulate, 13, .count = 5, .peer = 7,                \
+                 .fetches = true)                                                                  \
+    X(Fetch_and_op, 7, TRANSFER, .peer = 4, RK_ON_WINDOW(7), .fetches = true)                      \
+    X(Compare_and_swap, 7, TRANSFER, .peer = 5, RK_ON_WINDOW(7), .fetches = true)                  \
                                                                                                    \
     X(File_open, 5, COLLECTIVE, .comm = 1, .text = 2, .created = 5, .created_kind = RK_COMM_FILE,  \
       .same_members = true)                                                                        \

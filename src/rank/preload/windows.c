@@ -2,16 +2,22 @@
  * is counted for each peer is in the window's channels; see RkWindowTag.
  *
  * MPI may take a lock, or wait for a post, as late as the call that ends the epoch. So every call
- * in an epoch is shown as waiting for what the epoch needs. */
+ * in an epoch is shown as waiting for what the epoch needs.
+ *
+ * A rank may also wait by fetching the same element again and again. That, with the locks and
+ * flushes around it, counts as polling and not as progress. */
 #include "rank/preload/comms.h"
 #include "rank/preload/datatypes.h"
 #include "rank/preload/families.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     // To move more than this may take long, through no other rank's fault.
     PROMPT_BYTES = 1 << 20,
+    // To fetch more than this is work, and not polling.
+    FLAG_BYTES = 64,
 };
 
 /** The ranks, within the window, of an open epoch. */
@@ -27,6 +33,56 @@ typedef struct {
     int64_t unflushed_bytes;
     int target; // Of those bytes, or RK_ANY if they have several.
 } Window;
+
+static _Thread_local struct {
+    RkWord place[3];  // The window, target and displacement of the thread's last fetch, or zeros.
+    uint64_t version; // The ledger's, after the thread's last call on a window.
+    bool repeats;
+} fetch;
+
+static uint64_t load_version(void)
+{
+    return __atomic_load_n(&rk_recorder.page->header.version, __ATOMIC_RELAXED);
+}
+
+// Begins a change of the ledger, which is not counted as progress while the thread polls.
+static void begin_change(void)
+{
+    if (fetch.repeats) {
+        rk_lock();
+    } else {
+        rk_change_begin();
+    }
+}
+
+static void end_change(void)
+{
+    if (fetch.repeats) {
+        rk_unlock();
+    } else {
+        rk_change_end();
+    }
+    fetch.version = load_version();
+}
+
+// Decides whether the call is part of polling, and begins the change for its entry.
+static void begin_call(const RkCallContext *context, bool is_small_fetch)
+{
+    const RkCall *call = context->call;
+    bool may_poll =
+        is_small_fetch || (call->family >= RK_FAMILY_LOCK && call->family <= RK_FAMILY_FLUSH);
+    if (!may_poll || fetch.version != load_version()) {
+        fetch.repeats = false;
+        fetch.place[0] = 0;
+    }
+    if (is_small_fetch) {
+        RkWord place[] = {context->args[call->comm] & rk_recorder.abi.handle_mask,
+                          rk_int_arg(context, call->peer), context->args[call->peer + 1]};
+        fetch.repeats = memcmp(place, fetch.place, sizeof place) == 0;
+        memcpy(fetch.place, place, sizeof place);
+    }
+    begin_change();
+}
 
 // Needs the lock.
 static Window *window_at(int comm)
@@ -79,15 +135,20 @@ static Window *describe(RkCallContext *context, RkOpKind kind)
 static void show(RkCallContext *context, void (*leave)(RkCallContext *context, bool succeeded))
 {
     rk_show_call(context->call)->ops[0] = context->op;
-    rk_change_end();
+    end_change();
     context->leave = leave;
 }
 
 // Begins the change for a call's return. Returns its window if there is something to record.
 static Window *begin_return(const RkCallContext *context, bool succeeded)
 {
-    rk_change_begin();
-    rk_show_return();
+    begin_change();
+    if (fetch.repeats) {
+        rk_show_poll(context->call);
+        rk_thread.slot->ops[0].kind = RK_OP_NONE; // Any rank may write what it waits for.
+    } else {
+        rk_show_return();
+    }
     return succeeded && context->op.kind != RK_OP_UNKNOWN ? window_at(context->op.comm) : NULL;
 }
 
@@ -109,7 +170,7 @@ static void leave_lock(RkCallContext *context, bool succeeded)
             last->op = context->op;
         }
     }
-    rk_change_end();
+    end_change();
 }
 
 void rk_enter_lock(RkCallContext *context)
@@ -119,7 +180,7 @@ void rk_enter_lock(RkCallContext *context)
     bool exclusive = call->lock_type && rk_int_arg(context, call->lock_type) == abi->lock_exclusive;
     bool unchecked = rk_int_arg(context, call->assertion) & abi->mode_nocheck;
     uint16_t site = rk_call_site();
-    rk_change_begin();
+    begin_call(context, false);
     describe(context, RK_OP_LOCK);
     context->op.site = site;
     context->op.flags |=
@@ -138,12 +199,12 @@ static void leave_flush(RkCallContext *context, bool succeeded)
         (!window->locks || context->op.peer == RK_ANY || context->op.peer == window->target)) {
         window->unflushed_bytes = 0;
     }
-    rk_change_end();
+    end_change();
 }
 
 void rk_enter_flush(RkCallContext *context)
 {
-    rk_change_begin();
+    begin_call(context, false);
     describe(context, RK_OP_LOCK);
     show(context, leave_flush);
 }
@@ -154,7 +215,7 @@ static void leave_transfer(RkCallContext *context, bool succeeded)
     if (succeeded && context->call->request) {
         rk_requests_add(context, &context->op);
     }
-    rk_change_end();
+    end_change();
 }
 
 // Returns more than PROMPT_BYTES if the size is not known.
@@ -174,7 +235,7 @@ void rk_enter_transfer(RkCallContext *context)
 {
     int64_t bytes = count_transferred_bytes(context);
     RkLedgerOp *op = &context->op;
-    rk_change_begin();
+    begin_call(context, context->call->fetches && bytes <= FLAG_BYTES);
     Window *window = describe(context, RK_OP_LOCK);
     if (window) {
         bool has_other_target = window->unflushed_bytes && window->target != op->peer;
@@ -218,7 +279,7 @@ static void open_epoch(RkCallContext *context, RkWindowTag tag)
     int size = 0;
     const int *ranks =
         handle && handle != abi->group_null ? rk_comms_world_ranks(handle, &size) : NULL;
-    rk_change_begin();
+    begin_call(context, false);
     Window *window = describe(context, RK_OP_ACCESS);
     if (window) {
         Group *group = tag == RK_TAG_ACCESS ? &window->access : &window->exposure;
@@ -250,12 +311,12 @@ static void leave_win_complete(RkCallContext *context, bool succeeded)
         window->access.size = 0;
         window->unflushed_bytes = 0;
     }
-    rk_change_end();
+    end_change();
 }
 
 void rk_enter_win_complete(RkCallContext *context)
 {
-    rk_change_begin();
+    begin_call(context, false);
     Window *window = describe(context, RK_OP_ACCESS);
     if (window) {
         count(context->op.comm, &window->access, RK_TAG_COMPLETE, false);
@@ -275,17 +336,18 @@ static void leave_win_wait(RkCallContext *context, bool succeeded)
         count(context->op.comm, &window->exposure, RK_TAG_EXPOSURE, true);
         window->exposure.size = 0;
     }
-    rk_change_end();
+    end_change();
 }
 
 void rk_enter_win_wait(RkCallContext *context)
 {
     if (!context->call->flag) {
-        rk_change_begin();
+        begin_call(context, false);
         describe(context, RK_OP_EXPOSURE);
         show(context, leave_win_wait);
         return;
     }
+    fetch.repeats = false;
     RkLedgerThread *slot = rk_show_test(context->call);
     rk_lock();
     describe(context, RK_OP_EXPOSURE);

@@ -11,6 +11,7 @@ program tally
   if (rank == 1) call peek()
   call MPI_Barrier(MPI_COMM_WORLD)
   if (rank /= 1) call peek()
+  call MPI_Barrier(MPI_COMM_WORLD)
   call MPI_Win_free(win)
   call MPI_Finalize()
 contains
