@@ -11,6 +11,7 @@
 static const RkCauseFinder finders[] = {
     // Inside a rank.
     rk_find_dead_worker,
+    rk_find_thread_deadlock,
     rk_find_held_file_lock,
 
     // Locks on windows.

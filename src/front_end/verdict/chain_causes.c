@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "front_end/verdict/chain_evidence.h"
+#include "front_end/verdict/plain_cause.h"
 
 const RkSchema rk_dead_worker_cause_schema =
     RK_SCHEMA(DeadWorkerCause, RK_FIELD(RkDeadWorkerCause, ranks, RANKS),
@@ -28,6 +29,17 @@ RkCause *rk_find_dead_worker(const RkCauseSearch *search)
         }
     }
     return NULL;
+}
+
+RkCause *rk_find_thread_deadlock(const RkCauseSearch *search)
+{
+    const RkBlame *blame = search->blame;
+    g_autoptr(RkRankSet) faulty = rk_chains_find_faulty(search->report, blame->culprits);
+    if (!rk_rank_set_intersects(faulty, blame->culprits)) {
+        return NULL;
+    }
+    return rk_cause_new(RK_CAUSE_THREAD_DEADLOCK, RK_CERTAINTY_PROVEN, &rk_plain_cause_schema,
+                        &(RkPlainCause){blame->culprits, blame->waits->len ? blame->waiters : NULL});
 }
 
 RkCause *rk_find_held_file_lock(const RkCauseSearch *search)

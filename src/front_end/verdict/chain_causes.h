@@ -27,6 +27,9 @@ extern const RkSchema rk_dead_worker_cause_schema, rk_held_lock_cause_schema;
 
 RkCause *rk_find_dead_worker(const RkCauseSearch *search);
 
+/** Finds a culprit whose own threads hold it up, so that it has not skipped the calls it lacks. */
+RkCause *rk_find_thread_deadlock(const RkCauseSearch *search);
+
 /** Finds a file lock that a rank waits for. */
 RkCause *rk_find_held_file_lock(const RkCauseSearch *search);
 

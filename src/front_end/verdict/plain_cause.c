@@ -14,9 +14,6 @@ static RkCauseKind kind_of_chains(const RkJudgement *judgement)
         if (!rk_rank_set_intersects(evidence->ranks, judgement->culprits)) {
             continue;
         }
-        if (evidence->chain->fault) {
-            return RK_CAUSE_THREAD_DEADLOCK;
-        }
         if (rk_chain_has_wait(evidence->chain, RK_WAIT_GPU) ||
             rk_chain_has_wait(evidence->chain, RK_WAIT_GPU_BARRIER)) {
             kind = RK_CAUSE_GPU_WAIT;
