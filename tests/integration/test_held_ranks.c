@@ -23,7 +23,7 @@ static const Case cases[] = {
 };
 
 static const char *const correct[] = {"timed-mutex", "released-by-other", "file-lock-with-alarm",
-                                      "semaphore-with-alarm"};
+                                      "file-lock-with-helper", "semaphore-with-alarm"};
 
 static void build(const char *mpi)
 {
@@ -37,13 +37,11 @@ static void assert_case(const Output *job, const Case *self, const char *file)
     assert_culprit(self->culprits, file, self->mark);
 }
 
-// A rank outside MPI is sampled only once the job is overdue. The proof then ends the job.
 static void test_deadlock(const char *mpi, const void *data)
 {
     const Case *self = data;
     build(mpi);
-    g_autoptr(Output) job =
-        hang_job_run("--hang-after 3s", "mpirun.%s -n 2 ./held.%s %s", mpi, mpi, self->name);
+    g_autoptr(Output) job = hang_job_run("", "mpirun.%s -n 2 ./held.%s %s", mpi, mpi, self->name);
     assert_case(job, self, C_FILE);
 }
 
@@ -53,7 +51,10 @@ static void test_llvm_openmp(gconstpointer data)
     shell_ok("[ -e held.clang ] || OMPI_CC=clang mpicc.openmpi" COMPILE "held.clang");
     g_autoptr(Output) job =
         hang_job_run(KILL_WHEN_QUIET, "mpirun.openmpi -n 2 ./held.clang %s", self->name);
-    assert_case(job, self, C_FILE);
+    // LLVM's runtime spins for a critical section, and a thread that runs is never ruled out.
+    assert_hang(job, g_str_equal(self->name, "critical") ? "likely stall" : "proven deadlock",
+                self->summary);
+    assert_culprit(self->culprits, C_FILE, self->mark);
 }
 
 static void test_std_mutex(const char *mpi, const void *unused G_GNUC_UNUSED)
@@ -75,8 +76,8 @@ static void test_python(gconstpointer data)
 static void test_correct(const char *mpi, const void *name)
 {
     build(mpi);
-    g_autoptr(Output) job = hang_job_run("--hang-after 2s", "env DELAY=5 mpirun.%s -n 2 ./held.%s %s",
-                                         mpi, mpi, (const char *)name);
+    g_autoptr(Output) job = hang_job_run(
+        "--hang-after 2s", "env DELAY=5 mpirun.%s -n 2 ./held.%s %s", mpi, mpi, (const char *)name);
     g_assert_cmpint(job->status, ==, 0);
     assert_lacks(job->err, "(proven)");
     assert_jq("out/report.json", ".outcome", "finished");

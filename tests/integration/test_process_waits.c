@@ -34,9 +34,11 @@ static const Case c_cases[] = {
     {"command-output", "open: pipe-read -"},
     {"fifo", "open: fifo-open"},
     {"flock-twice", "cycle: file-lock", "flock", "a file lock that it itself holds, on /.*/lock"},
-    {"record-lock", "cycle: child file-lock", "record-lock", "lock that the main thread holds", true},
+    {"record-lock", "cycle: child file-lock", "record-lock", "lock that the main thread holds",
+     true},
     {"ofd-lock", "open: file-lock -"},
-    {"dead-writer", "dead-worker: pipe-read SIGSEGV", "dead-writer", "child process died of SIGSEGV", true},
+    {"dead-writer", "dead-worker: pipe-read SIGSEGV", "dead-writer",
+     "child process died of SIGSEGV", true},
     {"slow-poster", "open: worker -", .is_quick = true},
 };
 
@@ -144,15 +146,16 @@ static void test_c_death(gconstpointer data)
 {
     const Case *self = data;
     shell_ok(BUILD("", C_FILE, "waits"));
-    g_autoptr(Output) job = hang_job_run("--hang-after 1s --on-hang kill", "./waits %s", self->name);
+    g_autoptr(Output) job =
+        hang_job_run("--hang-after 1s --on-hang kill", "./waits %s", self->name);
     assert_death(job, self, C_FILE);
 }
 
 static void test_python_death(gconstpointer data)
 {
     const Case *self = data;
-    g_autoptr(Output) job =
-        hang_job_run(KILL_WHEN_QUIET, DEBIAN_PYTHON " \"$FIXTURES/" PYTHON_FILE "\" %s", self->name);
+    g_autoptr(Output) job = hang_job_run(
+        KILL_WHEN_QUIET, DEBIAN_PYTHON " \"$FIXTURES/" PYTHON_FILE "\" %s", self->name);
     assert_death(job, self, PYTHON_FILE);
 }
 
@@ -175,8 +178,7 @@ static void test_handler(gconstpointer data)
     }
 }
 
-static void add_cases(const char *group, const Case *cases, size_t count,
-                      GTestDataFunc test)
+static void add_cases(const char *group, const Case *cases, size_t count, GTestDataFunc test)
 {
     for (size_t i = 0; i < count; i++) {
         g_autofree char *path = g_strdelimit(g_strconcat(group, cases[i].name, NULL), " ", '/');
@@ -192,8 +194,7 @@ int main(int argc, char **argv)
     add_cases("/c/", c_cases, G_N_ELEMENTS(c_cases), test_c);
     add_cases("/python/", python_cases, G_N_ELEMENTS(python_cases), test_python);
     add_cases("/death/c/", c_deaths, G_N_ELEMENTS(c_deaths), test_c_death);
-    add_cases("/death/python/", python_deaths, G_N_ELEMENTS(python_deaths),
-              test_python_death);
+    add_cases("/death/python/", python_deaths, G_N_ELEMENTS(python_deaths), test_python_death);
     add_cases("/handler/", handler_cases, G_N_ELEMENTS(handler_cases), test_handler);
     if (g_test_slow()) {
         g_test_add_func("/outsider", test_outsider);

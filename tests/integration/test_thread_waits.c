@@ -121,7 +121,7 @@ static void test_behind_mpi(const char *mpi, const void *name)
     shell_ok("mpicc.%s -DWITH_MPI" FLAGS "-o mpi_waits", mpi);
     g_autoptr(Output) job =
         hang_job_run(KILL_WHEN_QUIET, "mpirun.%s -n 3 ./mpi_waits %s", mpi, (const char *)name);
-    assert_hang(job, is_cycle ? "likely deadlock" : "likely stall",
+    assert_hang(job, is_cycle ? "proven deadlock" : "likely stall",
                 "ranks 0,2 wait in MPI_Barrier for rank 1.* In rank 1, the main thread waits for");
     assert_culprit("1", C_FILE, name);
 }

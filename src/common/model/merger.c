@@ -41,6 +41,10 @@ void rk_merger_add(RkMerger *merger, RkReport *part)
     RK_FOREACH (RkStack, stack, part->stacks) {
         g_ptr_array_add(stack_ranks, thin_out(&stack->ranks));
     }
+    g_autoptr(GPtrArray) waiting_ranks = g_ptr_array_new();
+    RK_FOREACH (RkRankWaits, waits, part->thread_waits->items) {
+        g_ptr_array_add(waiting_ranks, thin_out(&waits->ranks));
+    }
     defer_labels(merger, sum->collectives, part->collectives);
     defer_labels(merger, sum->unreached, part->unreached);
     defer_labels(merger, sum->notes, part->notes);
@@ -49,6 +53,11 @@ void rk_merger_add(RkMerger *merger, RkReport *part)
     for (size_t i = 0; i < part->stacks->len; i++) {
         const RkStack *equal = g_hash_table_lookup(sum->stack_index, part->stacks->pdata[i]);
         defer(merger, equal->ranks, stack_ranks->pdata[i]);
+    }
+    for (size_t i = 0; i < waiting_ranks->len; i++) {
+        const RkRankWaits *equal =
+            g_hash_table_lookup(sum->thread_waits->index, part->thread_waits->items->pdata[i]);
+        defer(merger, equal->ranks, waiting_ranks->pdata[i]);
     }
     rk_report_free(part);
 }

@@ -49,9 +49,15 @@ typedef struct {
     int32_t outsider_pid;
 } RkThreadWait;
 
+/** Tests whether @thread could act for the program without another thread's help. */
+static inline bool rk_thread_wait_may_end_unaided(const RkThreadWait *thread)
+{
+    return thread->waker != RK_WAKER_THREADS && thread->waker != RK_WAKER_IRRELEVANT;
+}
+
 typedef struct {
     RkRankSet *ranks;
-    GPtrArray *threads; /* RkThreadWait. The rank's main thread is the first. */
+    GPtrArray *threads; /* RkThreadWait: the main one, and those that take part in a wait. */
 } RkRankWaits;
 
 extern const RkSchema rk_awaited_schema, rk_thread_wait_schema, rk_rank_waits_schema;

@@ -27,7 +27,8 @@ const RkSchema rk_job_roster_schema =
 const RkSchema rk_job_progress_schema =
     RK_SCHEMA(JobProgress, RK_FIELD(RkJobProgress, job, TEXT, true),
               RK_FIELD(RkJobProgress, is_parallel, BOOL), RK_FIELD(RkJobProgress, has_failed, BOOL),
-              RK_FIELD(RkJobProgress, in_mpi, BOOL), RK_FIELD(RkJobProgress, io_hash, U32),
+              RK_FIELD(RkJobProgress, in_mpi, BOOL), RK_FIELD(RkJobProgress, has_sleeper, BOOL),
+              RK_FIELD(RkJobProgress, io_hash, U32),
               RK_FIELD(RkJobProgress, ledgers, STRUCT, .schema = &rk_ledger_summary_schema),
               RK_FIELD(RkJobProgress, roster_us, I64),
               RK_FIELD(RkJobProgress, roster, POINTER, .schema = &rk_job_roster_schema));

@@ -56,6 +56,7 @@ typedef struct {
     const char *job;
     bool is_parallel, has_failed;
     bool in_mpi;      /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
+    bool has_sleeper; /* A rank is outside MPI, and its main thread waits for a lock or a thread. */
     uint32_t io_hash; /* Changes with the I/O of the ranks whose progress no ledger shows. */
     RkLedgerSummary ledgers;
     int64_t roster_us;   /* The round in which the roster last changed. */

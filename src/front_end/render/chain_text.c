@@ -30,9 +30,9 @@ static const struct {
 static const char *name_holder(const RkChain *chain)
 {
     return chain->is_elsewhere ? rk_text_intern_printf("rank %u", chain->holder_rank)
-           : chain->outsider   ? rk_text_intern_printf("%s (process %d, outside the job)",
-                                                       chain->outsider, chain->outsider_pid)
-                               : NULL;
+           : chain->outsider
+               ? rk_text_intern_printf("%s (process %d)", chain->outsider, chain->outsider_pid)
+               : NULL;
 }
 
 static const char *describe_death(const RkDeadChild *dead)

@@ -38,8 +38,9 @@ RkCause *rk_find_thread_deadlock(const RkCauseSearch *search)
     if (!rk_rank_set_intersects(faulty, blame->culprits)) {
         return NULL;
     }
-    return rk_cause_new(RK_CAUSE_THREAD_DEADLOCK, RK_CERTAINTY_PROVEN, &rk_plain_cause_schema,
-                        &(RkPlainCause){blame->culprits, blame->waits->len ? blame->waiters : NULL});
+    return rk_cause_new(
+        RK_CAUSE_THREAD_DEADLOCK, RK_CERTAINTY_PROVEN, &rk_plain_cause_schema,
+        &(RkPlainCause){blame->culprits, blame->waits->len ? blame->waiters : NULL});
 }
 
 RkCause *rk_find_held_file_lock(const RkCauseSearch *search)

@@ -88,11 +88,27 @@ static bool blame_gpus(RkReport *report)
     return true;
 }
 
+// A rank that hangs in its handler for a fault may be found only as the job's time runs out.
+static void prefer_crashes_to_termination(RkReport *report)
+{
+    g_autoptr(GArray) crashes = g_array_new(false, true, sizeof(RkFailure));
+    RK_FOREACH_VALUE (const RkFailure, failure, report->failures) {
+        if (failure->signal && !rk_failure_is_kill(failure)) {
+            g_array_append_vals(crashes, failure, 1);
+        }
+    }
+    if (crashes->len > 0 &&
+        g_array_index(report->failures, RkFailure, 0).kind == RK_VERDICT_TERMINATED) {
+        replace_failures(report, crashes);
+    }
+}
+
 void rk_failures_find_causes(RkReport *report)
 {
     if (blame_gpus(report)) {
         return;
     }
+    prefer_crashes_to_termination(report);
     const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
     const RkStack *traceback = rk_report_find_exception(report);
     // The Python exception came first, so the failure that ends the job is its consequence.

@@ -1,13 +1,35 @@
 #include "common/base/scoped.h"
 #include "front_end/verdict/sources.h"
 
+// MPI's thread level may keep the holder's other threads from calling MPI, and so may its having
+// finalized. Neither keeps them from releasing a lock.
+static bool acts_only_through_mpi(const RkJobGraph *job, uint32_t holder)
+{
+    const RkRankLedger *ledger =
+        holder < job->waits->size ? job->waits->ranks[holder].ledger : NULL;
+    const RkRankWaits *waits = rk_thread_waits_find(job->report->thread_waits, holder);
+    if (!ledger || ledger->phase != RK_PHASE_RUNNING || ledger->outside_signal || !waits) {
+        return false;
+    }
+    RK_FOREACH (const RkThreadWait, thread, waits->threads) {
+        if (thread->process == 0 && thread->waker == RK_WAKER_ANYTHING) {
+            return false;
+        }
+    }
+    return true;
+}
+
 // Tests that nothing but its own threads, or ranks that hold its file locks, can wake a rank.
-static bool are_all_parked(const RkRankWaits *waits)
+static bool are_all_parked(const RkJobGraph *job, const RkRankWaits *waits)
 {
     RK_FOREACH (const RkThreadWait, thread, waits->threads) {
-        if (thread->process == 0 && thread->waker != RK_WAKER_THREADS &&
-            thread->waker != RK_WAKER_IRRELEVANT) {
+        if (thread->process == 0 && rk_thread_wait_may_end_unaided(thread)) {
             return false;
+        }
+        RK_FOREACH (const RkAwaited, awaited, thread->awaited) {
+            if (awaited->is_elsewhere && !acts_only_through_mpi(job, awaited->rank)) {
+                return false;
+            }
         }
     }
     return true;
@@ -32,12 +54,10 @@ static void hold_rank(RkJobGraph *job, uint32_t rank, const RkRankWaits *waits)
                            (RkGraphEdge){rank, process, RK_EDGE_RELEASES, RK_EVIDENCE_READ});
     RK_FOREACH (const RkThreadWait, thread, waits->threads) {
         RK_FOREACH (const RkAwaited, awaited, thread->awaited) {
-            if (awaited->is_elsewhere && awaited->rank < job->size) {
+            if (awaited->is_elsewhere) {
                 rk_wait_graph_add_edge(
                     job->graph,
                     (RkGraphEdge){process, awaited->rank, RK_EDGE_RELEASES, RK_EVIDENCE_READ});
-            } else if (awaited->is_elsewhere) {
-                rk_wait_graph_node(job->graph, process)->rule = RK_NEEDS_NOTHING;
             }
         }
     }
@@ -69,7 +89,7 @@ void rk_source_threads(RkJobGraph *job)
         }
     }
     RK_FOREACH (const RkRankWaits, waits, job->report->thread_waits->items) {
-        if (!are_all_parked(waits)) {
+        if (!are_all_parked(job, waits)) {
             continue;
         }
         g_autoptr(RkRankSet) ranks = rk_rank_set_copy(waits->ranks);

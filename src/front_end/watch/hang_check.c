@@ -5,6 +5,7 @@
 
 #define SAMPLES 3
 #define SAMPLE_INTERVAL_US (100 * G_TIME_SPAN_MILLISECOND)
+#define SLEEPER_QUIET_US (2500 * G_TIME_SPAN_MILLISECOND)
 #define LOSS_QUIET_US (3 * G_TIME_SPAN_SECOND)
 
 // A job that is slow by nature has to stand still twice as long each time.
@@ -21,6 +22,13 @@ static bool is_overdue(const RkJobHistory *job, int64_t hang_after_us)
 static bool is_loss_due(const RkJobHistory *job)
 {
     return job->has_lost_node && !job->is_loss_reported && job->quiet_us >= LOSS_QUIET_US;
+}
+
+// Only the stacks can show that a rank's own threads hold it up. A job whose ranks often wait for
+// their threads has to stand still twice as long for each sample.
+static bool is_look_due(const RkJobHistory *job)
+{
+    return job->has_sleeper && job->quiet_us >= MAX(SLEEPER_QUIET_US, 2 * job->last_look_us);
 }
 
 static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
@@ -40,7 +48,7 @@ static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
             is_alone &= other->quiet_us >= hang_after_us;
         }
         if (!job->has_failed && !job->is_proven &&
-            (rk_hang_watch_wants_stacks(job->hang) || is_loss_due(job) ||
+            (rk_hang_watch_wants_stacks(job->hang) || is_loss_due(job) || is_look_due(job) ||
              (is_overdue(job, hang_after_us) && (job->is_parallel || is_alone)))) {
             return job;
         }
@@ -76,6 +84,7 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
         return NULL;
     }
     *id = job->id;
+    job->last_look_us = is_look_due(job) ? job->quiet_us : job->last_look_us;
     g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
     request->samples = job->in_mpi ? 1 : SAMPLES;
     request->interval_us = SAMPLE_INTERVAL_US;

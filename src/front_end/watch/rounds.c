@@ -6,7 +6,7 @@
 typedef struct {
     GArray *summaries; // RkNodeSummary
     int64_t io;
-    bool is_parallel, has_failed, in_mpi;
+    bool is_parallel, has_failed, in_mpi, has_sleeper;
 } Tally;
 
 typedef struct {
@@ -105,6 +105,7 @@ static void add_progress(Round *round, RkNode *node, const RkJobProgress *progre
     tally->is_parallel |= progress->is_parallel;
     tally->has_failed |= progress->has_failed;
     tally->in_mpi |= progress->in_mpi;
+    tally->has_sleeper |= progress->has_sleeper;
     tally->io += progress->io_hash;
     g_array_append_vals(tally->summaries, &(RkNodeSummary){node, progress->ledgers}, 1);
 }
@@ -161,6 +162,7 @@ static void update_job(RkJobHistory *job, const Tally *tally, int64_t now_us, bo
     job->has_lost_node =
         has_node_with_loss(job, RK_LOSS_NODE) || has_node_with_loss(job, RK_LOSS_AGENT);
     job->in_mpi = tally->in_mpi;
+    job->has_sleeper = tally->has_sleeper;
     if (job->io != tally->io) {
         job->io = tally->io;
         job->io_changed_us = now_us;

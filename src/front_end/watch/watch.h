@@ -26,7 +26,8 @@ typedef struct {
     bool is_launcher_local;
     bool has_lost_node;
     bool is_parallel, has_failed;
-    bool in_mpi; /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
+    bool in_mpi;      /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
+    bool has_sleeper; /* As in RkJobProgress. */
     RkHangWatch *hang;      /* Up to its failure, */
     RkHangWatch *aftermath; /* and from then on. */
     int64_t io, io_changed_us;
@@ -34,6 +35,7 @@ typedef struct {
 
     /* Kept by hang_check.c. */
     int64_t last_standstill_us;
+    int64_t last_look_us; /* How long it had been quiet when a sleeper last had it sampled. */
     bool is_reported, is_proven, is_loss_reported, is_lingering_reported;
 } RkJobHistory;
 

@@ -5,6 +5,7 @@
 #include "common/rank_interface/signal_set.h"
 #include "node/runtimes/file_holders.h"
 #include "node/runtimes/file_waits.h"
+#include "node/runtimes/trim_waits.h"
 #include "node/runtimes/worker_waits.h"
 #include "node/target/proc.h"
 
@@ -40,14 +41,27 @@ const RkWaiter *rk_waiter_find_awaited(const RkWaiter *waiter, const GArray *wai
     return NULL;
 }
 
+static bool is_at_work(const RkWaiter *waiter)
+{
+    return !waiter->waits && !waiter->is_shared && waiter->waker == RK_WAKER_ANYTHING;
+}
+
 static void add_awaited(const Search *search, const RkRankWaiters *rank, const RkWaiter *other)
 {
     RkThreadWait *wait = search->wait;
-    // Where all are needed, a few stand for the rest. Where one will do, none may be left out.
+    const RkWaiter *first = (const RkWaiter *)rank->waiters->data;
+    bool is_elsewhere = rank != search->rank;
+    // Of the threads that are at work, one stands for the rest.
+    RK_FOREACH (const RkAwaited, known, wait->awaited) {
+        if (!is_elsewhere && !known->is_elsewhere && is_at_work(other) &&
+            is_at_work(first + known->thread)) {
+            return;
+        }
+    }
+    // So do a few where all are needed. Where one will do, none may be left out.
     if (wait->needs_one || rk_list_length(wait->awaited) < MAX_AWAITED) {
-        bool is_elsewhere = rank != search->rank;
-        *(RkAwaited *)rk_schema_list_add(&rk_awaited_schema, &wait->awaited) = (RkAwaited){
-            is_elsewhere, is_elsewhere ? rank->rank : 0, other - (RkWaiter *)rank->waiters->data};
+        *(RkAwaited *)rk_schema_list_add(&rk_awaited_schema, &wait->awaited) =
+            (RkAwaited){is_elsewhere, is_elsewhere ? rank->rank : 0, other - first};
     }
 }
 
@@ -305,11 +319,19 @@ static RkRankWaits *list_rank(Search search)
 void rk_list_thread_waits(const GArray *ranks, RkThreadWaits *all)
 {
     g_autoptr(RkOpenFiles) files = rk_open_files_new();
-    rk_forget_passing_file_waits(ranks);
+    g_autoptr(GArray) read = g_array_new(false, false, sizeof(RkRankWaiters));
     RK_FOREACH_VALUE (const RkRankWaiters, rank, ranks) {
         if (rank->waiters->len > 0 && !g_array_index(rank->waiters, RkWaiter, 0).is_child) {
-            g_autoptr(RkRankWaits) waits = list_rank((Search){ranks, files, rank});
-            rk_thread_waits_add(all, waits);
+            g_array_append_vals(read, rank, 1);
         }
+    }
+    rk_forget_passing_file_waits(read);
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)rk_rank_waits_free);
+    RK_FOREACH_VALUE (const RkRankWaiters, rank, read) {
+        g_ptr_array_add(lists, list_rank((Search){read, files, rank}));
+    }
+    rk_trim_thread_waits(lists);
+    RK_FOREACH (const RkRankWaits, waits, lists) {
+        rk_thread_waits_add(all, waits);
     }
 }

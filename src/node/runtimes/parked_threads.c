@@ -67,6 +67,14 @@ static uint64_t read_endless_wait(pid_t tid)
                : 0;
 }
 
+bool rk_thread_sleeps_on_lock(pid_t tid)
+{
+    RkSleepingThread thread;
+    long call = rk_sleeping_thread_read(tid, &thread) ? thread.call.number : -1;
+    return call == SYS_flock || call == SYS_fcntl ||
+           (call == SYS_futex && !thread.call.arguments[FUTEX_TIMEOUT]);
+}
+
 void rk_futex_history_update(RkFutexHistory *history, pid_t pid)
 {
     g_autoptr(GHashTable) before = history->waits;

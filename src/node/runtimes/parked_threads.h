@@ -18,6 +18,9 @@ void rk_futex_history_free(RkFutexHistory *history);
 void rk_futex_history_update(RkFutexHistory *history, pid_t pid);
 void rk_futex_history_clear(RkFutexHistory *history);
 
+/** Tests, without stopping it, whether thread @tid waits for a futex or a file lock for ever. */
+bool rk_thread_sleeps_on_lock(pid_t tid);
+
 /** Sets `parked` in the stacks of @views, the RkThreadViews of @snapshot, whose waits are known. */
 void rk_mark_parked_threads(const GArray *views, const RkFutexHistory *history,
                             const RkSnapshot *snapshot, RkModuleCache *modules);

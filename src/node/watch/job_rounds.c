@@ -97,6 +97,9 @@ static GPtrArray *read_ranks(const RkWatchedJob *watched, RkCopyDepth depth,
         rk_rank_set_add(alive, process->rank);
         if (ledger && ledger->phase != RK_PHASE_FINALIZED) {
             progress->in_mpi = true;
+            progress->has_sleeper |= ledger->whole && !ledger->runnable &&
+                                     !rk_rank_ledger_call(ledger, 0) &&
+                                     rk_thread_sleeps_on_lock(process->pid);
         } else {
             progress->io_hash += hash_io(process->pid, 0);
         }
