@@ -25,7 +25,19 @@ const RkEnum rk_cause_kind_enum = RK_OPEN_ENUM(CauseKind,
     [RK_CAUSE_UNREADY_PARTITIONS] = "unready-partitions",
     [RK_CAUSE_LOCK_HELD] = "lock-held",
     [RK_CAUSE_DEAD_WORKER] = "dead-worker",
-    [RK_CAUSE_BAD_ARGUMENT] = "bad-argument");
+    [RK_CAUSE_BAD_ARGUMENT] = "bad-argument",
+    [RK_CAUSE_MPI_ERROR] = "mpi-error",
+    [RK_CAUSE_TRUNCATED_MESSAGE] = "truncated-message",
+    [RK_CAUSE_BAD_BUFFER] = "bad-buffer",
+    [RK_CAUSE_HANDLES_EXHAUSTED] = "handles-exhausted",
+    [RK_CAUSE_BEFORE_INIT] = "before-init",
+    [RK_CAUSE_AFTER_FINALIZE] = "after-finalize",
+    [RK_CAUSE_FORTRAN_ERROR] = "fortran-error",
+    [RK_CAUSE_CXX_EXCEPTION] = "cxx-exception",
+    [RK_CAUSE_LIBC_ABORT] = "libc-abort",
+    [RK_CAUSE_FILE_SYSTEM_FULL] = "file-system-full",
+    [RK_CAUSE_FILE_TOO_SHORT] = "file-too-short",
+    [RK_CAUSE_MAPPED_FILE] = "mapped-file");
 // clang-format on
 
 static const RkField cause_fields[] = {
@@ -50,6 +62,7 @@ RkCause *rk_cause_copy(const RkCause *cause)
     RkCause *copy = rk_cause_new(cause->kind, cause->certainty, cause->schema, cause->facts);
     copy->loaded = json_incref(cause->loaded);
     copy->culprits = cause->culprits ? rk_rank_set_copy(cause->culprits) : NULL;
+    copy->earlier_error = rk_cause_copy(cause->earlier_error);
     return copy;
 }
 
@@ -59,6 +72,7 @@ void rk_cause_free(RkCause *cause)
         rk_schema_free(cause->schema, cause->facts);
         json_decref(cause->loaded);
         rk_rank_set_free(cause->culprits);
+        rk_cause_free(cause->earlier_error);
         g_free(cause);
     }
 }
@@ -69,6 +83,9 @@ json_t *rk_cause_to_json(const RkCause *cause)
     g_autoptr(json_t) facts = cause->facts ? rk_fields_to_json(cause->schema->fields, cause->facts)
                                            : json_incref(cause->loaded);
     json_object_update_missing(object, facts);
+    if (cause->earlier_error) {
+        json_object_set_new(object, "earlier_error", rk_cause_to_json(cause->earlier_error));
+    }
     return object;
 }
 

@@ -38,11 +38,23 @@ typedef enum {
 
     /* Failures. */
     RK_CAUSE_BAD_ARGUMENT,
+    RK_CAUSE_MPI_ERROR,
+    RK_CAUSE_TRUNCATED_MESSAGE,
+    RK_CAUSE_BAD_BUFFER,
+    RK_CAUSE_HANDLES_EXHAUSTED,
+    RK_CAUSE_BEFORE_INIT,
+    RK_CAUSE_AFTER_FINALIZE,
+    RK_CAUSE_FORTRAN_ERROR,
+    RK_CAUSE_CXX_EXCEPTION,
+    RK_CAUSE_LIBC_ABORT,
+    RK_CAUSE_FILE_SYSTEM_FULL,
+    RK_CAUSE_FILE_TOO_SHORT,
+    RK_CAUSE_MAPPED_FILE,
 } RkCauseKind;
 
 extern const RkEnum rk_cause_kind_enum;
 
-typedef struct {
+typedef struct RkCause {
     RkCauseKind kind;
     /* That this is the cause, and its culprits are to blame. It may be below the verdict's. */
     RkCertainty certainty;
@@ -53,6 +65,8 @@ typedef struct {
     json_t *loaded; /* In their place, the facts of a saved report, of whatever kind. */
     /* The ranks to blame, if they are not those at which the waits end; else NULL. Not saved. */
     RkRankSet *culprits;
+    /* An error that an MPI call had returned to the program, or NULL. It may be unrelated. */
+    struct RkCause *earlier_error;
 } RkCause;
 
 /** Returns a cause with a deep copy of @facts. */

@@ -17,6 +17,7 @@ RkReport *rk_report_new(void)
         .failures = g_array_new(false, true, sizeof(RkFailure)),
         .memory = g_array_new(false, true, sizeof(RkRankMemory)),
         .variables = g_array_new(false, true, sizeof(RkFrameVariables)),
+        .clues = rk_clue_list_new(),
         .envelopes = g_array_new(false, true, sizeof(RkEnvelope)),
         .collectives = rk_labels_new(),
         .hosts = rk_labels_new(),
@@ -49,6 +50,7 @@ void rk_report_free(RkReport *report)
     g_ptr_array_unref(report->stacks);
     g_array_unref(report->failures);
     g_array_unref(report->memory);
+    g_ptr_array_unref(report->clues);
     g_array_unref(report->variables);
     g_array_unref(report->envelopes);
     rk_labels_free(report->collectives);
@@ -107,6 +109,9 @@ void rk_report_merge(RkReport *report, const RkReport *part)
         rk_chains_add(report->chains, chain);
     }
     g_array_append_vals(report->failures, part->failures->data, part->failures->len);
+    RK_FOREACH (const RkClue, clue, part->clues) {
+        rk_clue_add(report->clues, clue);
+    }
     g_array_append_vals(report->memory, part->memory->data, part->memory->len);
     rk_frame_variables_merge(report->variables, part->variables);
     g_array_append_vals(report->envelopes, part->envelopes->data, part->envelopes->len);

@@ -42,18 +42,6 @@ static const RkField verdict_fields[] = {
     {NULL},
 };
 
-static const RkField failure_fields[] = {
-    {"rank", RK_FIELD_U32, offsetof(RkFailure, rank), true},
-    {"kind", RK_FIELD_ENUM, offsetof(RkFailure, kind), true, .enumeration = &rk_verdict_kind_enum},
-    {"signal", RK_FIELD_TEXT, offsetof(RkFailure, signal)},
-    {"text", RK_FIELD_TEXT, offsetof(RkFailure, text), true},
-    {"address", RK_FIELD_ADDRESS, offsetof(RkFailure, address)},
-    {"advice", RK_FIELD_TEXT, offsetof(RkFailure, advice)},
-    {"later", RK_FIELD_BOOL, offsetof(RkFailure, later)},
-    {"recovered", RK_FIELD_BOOL, offsetof(RkFailure, recovered)},
-    {NULL},
-};
-
 static const RkField memory_fields[] = {
     {"rank", RK_FIELD_U32, offsetof(RkRankMemory, rank), true},
     {"resident_bytes", RK_FIELD_I64, offsetof(RkRankMemory, resident_bytes), true},
@@ -161,7 +149,7 @@ static json_t *failures_to_json(const GArray *failures)
     json_t *list = json_array();
     for (size_t i = 0; i < failures->len; i++) {
         const RkFailure *failure = &g_array_index(failures, RkFailure, i);
-        json_t *object = rk_fields_to_json(failure_fields, failure);
+        json_t *object = rk_fields_to_json(rk_failure_schema.fields, failure);
         if (failure->has_address && !failure->address) {
             json_object_set_new(object, "address", json_string("0x0"));
         }
@@ -193,6 +181,9 @@ json_t *rk_report_to_json(const RkReport *report)
     }
     if (report->variables->len) {
         json_object_set_new(json, "variables", rk_frame_variables_to_json(report->variables));
+    }
+    if (report->clues->len) {
+        json_object_set_new(json, "clues", rk_clue_list_to_json(report->clues));
     }
     if (report->memory->len) {
         json_object_set_new(json, "memory", rk_array_to_json(memory_fields, report->memory));
@@ -325,7 +316,7 @@ static bool read_note(const json_t *json, void *labels, GError **error)
 static bool read_failure(const json_t *json, void *failures, GError **error)
 {
     RkFailure failure = {.has_address = json_object_get(json, "address") != NULL};
-    if (!rk_fields_from_json(failure_fields, json, &failure, error)) {
+    if (!rk_fields_from_json(rk_failure_schema.fields, json, &failure, error)) {
         return false;
     }
     if (failure.rank >= RK_MAX_RANKS) {
@@ -378,6 +369,7 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
         read_hosts(json_object_get(json, "hosts"), report->hosts, error) &&
         rk_json_read_list(json, "stacks", read_stack, report, error) &&
         rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
+        rk_json_read_list(json, "clues", rk_clue_read, report->clues, error) &&
         rk_array_from_json(memory_fields, json, "memory", report->memory, error) &&
         rk_json_read_list(json, "variables", rk_frame_variables_read, report->variables, error) &&
         rk_json_read_list(json, "envelopes", rk_envelope_read, report->envelopes, error) &&

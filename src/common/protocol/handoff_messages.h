@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/protocol/message.h"
+#include "common/model/failure.h"
 
 typedef struct {
     int32_t pid;       /* A request has only this. */
@@ -10,7 +11,7 @@ typedef struct {
 
     /* Only for a process that is held at its failure. */
     int32_t failed_tid;
-    char *reason;
+    RkFailure *failure;
     char *core_path; /* Set if the process is too far gone for a debugger to attach. */
 } RkHandoffProcess;
 

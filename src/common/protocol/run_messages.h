@@ -4,6 +4,7 @@
 #include "common/model/schema.h"
 #include "common/protocol/inspect_messages.h"
 #include "common/protocol/python_obstacle.h"
+#include "common/model/failure.h"
 
 /* Requests. */
 
@@ -125,6 +126,7 @@ typedef struct {
     bool is_in_worker;  /* It is a child process of the rank that has stopped. */
     RkGpuFocus gpu;
     RkGpuAdvice gpu_advice;
+    RkFailure *failure; /* At which `rankle run` has handed the rank over. */
 } RkStop;
 
 typedef enum {

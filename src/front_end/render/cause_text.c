@@ -1,4 +1,5 @@
 #include "front_end/render/cause_text.h"
+#include "front_end/render/failure_facts_text.h"
 
 #include "front_end/render/chain_text.h"
 #include "front_end/render/mpi_cause_text.h"
@@ -22,6 +23,7 @@ static const RkCauseWording wordings[] = {
     {&rk_send_facts_schema, rk_word_send_before_receive},
 
     // Failures.
+    {&rk_failure_facts_schema, rk_failure_facts_word},
 
     {NULL},
 };

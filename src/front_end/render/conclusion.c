@@ -14,6 +14,8 @@
 #include "front_end/verdict/list_waits.h"
 #include "front_end/verdict/plain_cause.h"
 #include "front_end/verdict/thread_chains.h"
+#include "front_end/render/failure_text.h"
+#include "front_end/render/verdict_clues.h"
 
 static void list_waits(const RkJudgement *judgement, RkReport *report)
 {
@@ -137,15 +139,20 @@ void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
     rk_report_find_chains(report);
     if (report->failures->len > 0) {
         rk_failures_find_causes(report);
+        RK_FOREACH_VALUE (RkFailure, failure, report->failures) {
+            rk_failure_word(failure);
+        }
         rk_report_sort(report);
         report->verdict = judge_failure(report, history);
         report->outcome = outcome_of(&g_array_index(report->failures, RkFailure, 0));
+        rk_verdict_add_clues(report, history->ranks, history->size);
         return;
     }
     rk_report_sort(report);
     g_autoptr(RkJudgement) judgement = rk_judge(report, history);
     report->verdict = rk_judgement_word(judgement, true);
     report->outcome = judgement->hangs ? RK_OUTCOME_HANG : RK_OUTCOME_RUNNING;
+    rk_verdict_add_clues(report, history->ranks, history->size);
     if (history->size > 0) {
         list_waits(judgement, report);
     }
@@ -158,7 +165,9 @@ void rk_report_add_later_failure(RkReport *report, const RkFailure *failure)
             return;
         }
     }
-    g_array_append_vals(report->failures, failure, 1);
+    RkFailure worded = *failure;
+    rk_failure_word(&worded);
+    g_array_append_val(report->failures, worded);
     g_autoptr(RkRankSet) ranks = rk_rank_set_new_single(failure->rank);
     g_autofree char *text = g_strdup_printf("died of %s afterwards", failure->signal);
     rk_verdict_add_detail(report->verdict, ranks, text, NULL);

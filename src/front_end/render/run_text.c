@@ -3,10 +3,18 @@
 #include "front_end/render/inspect_text.h"
 #include "front_end/render/python_text.h"
 #include "front_end/render/wording.h"
+#include "front_end/render/failure_text.h"
 
 static const char *or_unknown(const char *text)
 {
     return text ? text : "?";
+}
+
+static void append_failure(GString *text, const RkFailure *facts)
+{
+    RkFailure failure = facts ? *facts : (RkFailure){0};
+    rk_failure_word(&failure);
+    g_string_append_printf(text, "%c%s", g_ascii_toupper(failure.text[0]), failure.text + (failure.text[0] != '\0'));
 }
 
 // Appends nothing for the end of a step.
@@ -56,6 +64,8 @@ static void append_reason(GString *text, const RkStop *stop)
         g_string_append(text, "Evaluated");
         break;
     case RK_STOP_FAILURE:
+        append_failure(text, stop->failure);
+        break;
     case RK_STOP_OTHER:
         g_string_append(text, or_unknown(stop->detail));
         break;

@@ -20,10 +20,7 @@ static RkFailure describe(const RkFailureSign *sign, const RkStack *stack, uint3
     return (RkFailure){
         .rank = rank,
         .kind = sign->kind,
-        .text = names_call
-                    ? rk_text_intern_printf("%s in %s", sign->description, activity.mpi_call.name)
-                    : rk_text_intern(sign->description),
-        .advice = rk_text_intern(sign->advice),
+        .ending = {.sign = sign->id, .call = names_call ? activity.mpi_call.name : NULL},
     };
 }
 
@@ -34,10 +31,9 @@ static void explain(RkFailure *failure, const RkStack *stack)
         return;
     }
     RkFailure cause = describe(sign, stack, failure->rank);
-    failure->text =
-        sign->ends_job ? cause.text : rk_text_intern_printf("%s and %s", cause.text, failure->text);
     failure->kind = cause.kind;
-    failure->advice = cause.advice;
+    failure->ending.sign = cause.ending.sign;
+    failure->ending.call = cause.ending.call;
 }
 
 // The figures on memory are dropped too, since they are only shown to explain a kill.

@@ -5,6 +5,8 @@
 #include "common/model/report_json.h"
 #include "front_end/verdict/failure_causes.h"
 #include "front_end/watch/variables_sample.h"
+#include "front_end/verdict/from_clues.h"
+#include "front_end/render/conclusion.h"
 
 // A higher value is more of a cause, and less of a consequence.
 typedef enum {
@@ -117,6 +119,22 @@ static void merge_announcements(Collection *collection, RkNode *first)
     }
 }
 
+// The ledgers say who held up a job that was ended, and who sent a message that was truncated.
+static void conclude(RkWatch *watch, const char *id, RkReport *report)
+{
+    if (weigh(report) == TERMINATION) {
+        rk_watch_conclude(rk_watch_find_job(watch, id), &(RkSampleContext){0}, report);
+        return;
+    }
+    RkWaitHistory history = {0};
+    if (rk_clues_need_ledgers(report)) {
+        rk_watch_take_round(watch, false); // The job may be younger than the last one.
+        const RkJobHistory *job = rk_watch_find_job(watch, id);
+        history.ranks = job ? rk_hang_watch_read(job->hang, RK_LEDGERS_FRESH, &history.size) : NULL;
+    }
+    rk_report_conclude(report, &history);
+}
+
 RkReport *rk_read_failure(RkWatch *watch, RkNode *node, const RkFailureEvent *event)
 {
     g_autoptr(RkReport) own = read_report(event);
@@ -139,7 +157,7 @@ RkReport *rk_read_failure(RkWatch *watch, RkNode *node, const RkFailureEvent *ev
     }
     merge_announcements(&collection, node);
     RkReport *report = rk_report_gather_finish(&collection.gather, 0, NULL, RK_UNSEEN_REASON, NULL);
-    rk_watch_conclude(weigh(report) == TERMINATION ? job : NULL, &(RkSampleContext){0}, report);
+    conclude(watch, id, report);
     rk_watch_add_variables(watch, id, report);
     return report;
 }

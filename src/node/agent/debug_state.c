@@ -223,7 +223,7 @@ static void attach_member(RkDebugState *state, RkWatchedJob *job, const RkMember
     RkInferior *inferior =
         rk_gdb_pool_add(state->pool, member->rank, member->pid, program, handoff.core_path);
     if (handoff.failed_tid) {
-        RkStop failure = {RK_STOP_FAILURE, .detail = (char *)handoff.reason};
+        RkStop failure = {RK_STOP_FAILURE, .failure = handoff.failure};
         rk_attaching_set_reason(inferior, &failure, handoff.failed_tid);
     }
     rk_gdb_tasks_add(state->tasks, inferior);

@@ -50,8 +50,7 @@ static void describe_failure(RkHandoffs *handoffs, RkJobReader *job_reader, bool
                              RkHandoffProcess *handoff)
 {
     const RkWatched *process = job_reader->dying;
-    handoff->reason = g_strdup(job_reader->exit_cause.failure.text);
-    handoff->reason[0] = g_ascii_toupper(handoff->reason[0]);
+    handoff->failure = rk_schema_copy(&rk_failure_schema, &job_reader->exit_cause.failure);
     handoff->failed_tid = job_reader->exit_cause.tid ? job_reader->exit_cause.tid : process->pid;
     if (!is_exiting) {
         rk_tracer_hand_over(job_reader->process_table->tracer, process->pid);

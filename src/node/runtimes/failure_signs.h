@@ -12,11 +12,10 @@ typedef enum {
 } RkExplains;
 
 typedef struct {
+    RkSignKind id;
     const char *functions; /* rk_text_matches() patterns. */
     RkExplains explains;
     RkVerdictKind kind;      /* The kind that such a failure is given instead. */
-    const char *description; /* Completes "rank 3 ...". */
-    const char *advice;
     bool ends_job; /* It has the launcher kill all ranks, so it also explains a kill. */
 } RkFailureSign;
 

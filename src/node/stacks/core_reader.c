@@ -7,6 +7,7 @@
 #include "node/stacks/signal_failure.h"
 #include "node/stacks/stack_overflow.h"
 #include "node/target/core_file.h"
+#include "node/stacks/mapped_file.h"
 
 #include <string.h>
 
@@ -114,6 +115,7 @@ static void read_core(const Entry *entry, const RkStacksRequest *request, RkStac
                                     &(RkFault){thread->tid, core->signal, thread->registers},
                                     rk_stack_reader_modules(reader), snapshot);
         g_array_append_val(report->failures, failure);
+        rk_mapped_file_examine(snapshot, &failure, report->clues);
         subject.failed_tid = thread->tid;
     }
     if (core->damage) {

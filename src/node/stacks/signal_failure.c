@@ -2,47 +2,46 @@
 
 #include "common/base/text.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-// A code of 0 stands for any. A meaning with a conversion in it takes the address.
+// A code of 0 stands for any.
 static const struct {
     int signal, code;
-    const char *meaning;
+    RkFaultKind fault;
 } faults[] = {
-    {SIGSEGV, SEGV_MAPERR, "nothing is mapped at address 0x%" PRIx64},
-    {SIGSEGV, SEGV_ACCERR, "no permission for address 0x%" PRIx64},
-    {SIGSEGV, SI_KERNEL, "an invalid or misaligned address"},
-    {SIGSEGV, 0, "segmentation fault"},
-    {SIGBUS, BUS_ADRERR, "the mapped file has no room or data for address 0x%" PRIx64},
-    {SIGBUS, BUS_ADRALN, "address 0x%" PRIx64 " is misaligned"},
-    {SIGBUS, 0, "bus error"},
-    {SIGFPE, FPE_INTDIV, "integer division by zero"},
-    {SIGFPE, FPE_FLTDIV, "floating-point division by zero"},
-    {SIGFPE, FPE_FLTOVF, "floating-point overflow"},
-    {SIGFPE, FPE_FLTUND, "floating-point underflow"},
-    {SIGFPE, FPE_FLTINV, "invalid floating-point operation"},
-    {SIGFPE, 0, "arithmetic error"},
-    {SIGILL, 0, "illegal instruction"},
-    {SIGTRAP, 0, "trap"},
-    {SIGSYS, 0, "forbidden system call"},
-    {SIGABRT, 0, "abort"},
+    {SIGSEGV, SEGV_MAPERR, RK_FAULT_UNMAPPED},
+    {SIGSEGV, SEGV_ACCERR, RK_FAULT_NO_PERMISSION},
+    {SIGSEGV, SI_KERNEL, RK_FAULT_INVALID_ADDRESS},
+    {SIGSEGV, 0, RK_FAULT_SEGMENTATION},
+    {SIGBUS, BUS_ADRERR, RK_FAULT_NO_PAGE},
+    {SIGBUS, BUS_ADRALN, RK_FAULT_MISALIGNED},
+    {SIGBUS, 0, RK_FAULT_BUS},
+    {SIGFPE, FPE_INTDIV, RK_FAULT_INTEGER_DIVISION},
+    {SIGFPE, FPE_FLTDIV, RK_FAULT_FLOAT_DIVISION},
+    {SIGFPE, FPE_FLTOVF, RK_FAULT_FLOAT_OVERFLOW},
+    {SIGFPE, FPE_FLTUND, RK_FAULT_FLOAT_UNDERFLOW},
+    {SIGFPE, FPE_FLTINV, RK_FAULT_FLOAT_INVALID},
+    {SIGFPE, 0, RK_FAULT_ARITHMETIC},
+    {SIGILL, 0, RK_FAULT_ILLEGAL_INSTRUCTION},
+    {SIGTRAP, 0, RK_FAULT_TRAP},
+    {SIGSYS, 0, RK_FAULT_SYSTEM_CALL},
+    {SIGABRT, 0, RK_FAULT_ABORT},
 };
 
-static const char *find_meaning(const siginfo_t *signal)
+static RkFaultKind classify(const siginfo_t *signal)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
         if (faults[i].signal == signal->si_signo &&
             (!faults[i].code || faults[i].code == signal->si_code)) {
-            return faults[i].meaning;
+            return faults[i].fault;
         }
     }
-    return NULL;
+    return RK_FAULT_NONE;
 }
 
 bool rk_signal_is_own_fault(const siginfo_t *signal, pid_t pid)
 {
-    return find_meaning(signal) && (signal->si_code > 0 || signal->si_pid == pid);
+    return classify(signal) && (signal->si_code > 0 || signal->si_pid == pid);
 }
 
 const char *rk_signal_name(int number)
@@ -53,15 +52,15 @@ const char *rk_signal_name(int number)
 
 RkFailure rk_failure_from_signal(uint32_t rank, const siginfo_t *signal)
 {
-    const char *meaning = find_meaning(signal);
-    RkFailure failure = {
+    RkFaultKind fault = classify(signal);
+    bool has_address = fault == RK_FAULT_UNMAPPED || fault == RK_FAULT_NO_PERMISSION ||
+                       fault == RK_FAULT_NO_PAGE || fault == RK_FAULT_MISALIGNED;
+    return (RkFailure){
         .rank = rank,
         .kind = RK_VERDICT_SIGNAL,
         .signal = rk_signal_name(signal->si_signo),
-        .has_address = strchr(meaning, '%') != NULL,
+        .address = has_address ? (uintptr_t)signal->si_addr : 0,
+        .has_address = has_address,
+        .ending = {RK_ENDING_FAULT, fault},
     };
-    failure.address = failure.has_address ? (uintptr_t)signal->si_addr : 0;
-    g_autofree char *detail = g_strdup_printf(meaning, failure.address);
-    failure.text = rk_text_intern_printf("died of %s (%s)", failure.signal, detail);
-    return failure;
 }

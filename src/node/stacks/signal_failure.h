@@ -1,4 +1,4 @@
-/* signal_failure.h: says in plain words what a fatal signal means. */
+/* signal_failure.h: what a fatal signal means. */
 #pragma once
 
 #include "common/model/failure.h"

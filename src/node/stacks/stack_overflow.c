@@ -1,6 +1,5 @@
 #include "node/stacks/stack_overflow.h"
 
-#include "common/base/text.h"
 #include "node/symbols/unwind.h"
 
 #include <sys/resource.h>
@@ -28,25 +27,17 @@ static const RkMapping *find_overrun_stack(const RkFault *fault, RkModuleCache *
     return stack && address < stack->start && sp < stack->start + PROBE_BYTES ? stack : NULL;
 }
 
-static char *describe_sizes(const RkFault *fault, const RkMapping *stack,
-                            const RkSnapshot *snapshot)
+// Returns it as RkEnding has it.
+static int64_t find_limit(const RkFault *fault, const RkMapping *stack, const RkSnapshot *snapshot)
 {
-    uint64_t lowest = MIN(rk_registers_sp(&fault->registers), (uintptr_t)fault->signal.si_addr);
-    g_autofree char *needed = rk_text_bytes((int64_t)(stack->end - lowest));
     if (snapshot->core_path && fault->tid == snapshot->pid) {
-        return g_strdup_printf("it needs %s", needed); // A core does not hold `ulimit -s`.
+        return 0; // A core does not hold `ulimit -s`.
     }
     struct rlimit limit = {stack->end - stack->start};
     if (g_strcmp0(stack->path, "[stack]") == 0) {
         prlimit(snapshot->pid, RLIMIT_STACK, NULL, &limit);
     }
-    if (limit.rlim_cur == RLIM_INFINITY) {
-        return g_strdup_printf("it needs %s, and there is no limit, but no room either", needed);
-    }
-    g_autofree char *allowed = rk_text_bytes((int64_t)limit.rlim_cur);
-    return g_str_equal(needed, allowed)
-               ? g_strdup_printf("the limit is %s", allowed)
-               : g_strdup_printf("it needs %s, and the limit is %s", needed, allowed);
+    return limit.rlim_cur == RLIM_INFINITY ? -1 : (int64_t)limit.rlim_cur;
 }
 
 void rk_failure_explain_overflow(RkFailure *failure, const RkFault *fault, RkModuleCache *modules,
@@ -56,13 +47,10 @@ void rk_failure_explain_overflow(RkFailure *failure, const RkFault *fault, RkMod
     if (!stack) {
         return;
     }
-    g_autofree char *sizes = describe_sizes(fault, stack, snapshot);
+    uint64_t lowest = MIN(rk_registers_sp(&fault->registers), (uintptr_t)fault->signal.si_addr);
     failure->kind = RK_VERDICT_STACK_OVERFLOW;
-    failure->text = rk_text_intern_printf(
-        "died of a stack overflow (%s; %s at address 0x%" G_GINT64_MODIFIER "x)", sizes,
-        failure->signal, failure->address);
-    failure->advice = rk_text_intern_printf(
-        "Look for endless recursion or a large local array, or raise the limit with %s.",
-        fault->tid == snapshot->pid ? "`ulimit -s`"
-                                    : "OMP_STACKSIZE or pthread_attr_setstacksize()");
+    failure->ending.kind = RK_ENDING_STACK_OVERFLOW;
+    failure->ending.stack_bytes = (int64_t)(stack->end - lowest);
+    failure->ending.stack_limit = find_limit(fault, stack, snapshot);
+    failure->ending.in_main_thread = fault->tid == snapshot->pid;
 }

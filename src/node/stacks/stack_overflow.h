@@ -5,7 +5,7 @@
 #include "node/stacks/fault_log.h"
 
 /**
- * Rewords @failure if @fault is a stack overflow. @snapshot is from a core file, or of a live
+ * Corrects @failure if @fault is a stack overflow. @snapshot is from a core file, or of a live
  * process whose faulting thread is stopped.
  */
 void rk_failure_explain_overflow(RkFailure *failure, const RkFault *fault, RkModuleCache *modules,

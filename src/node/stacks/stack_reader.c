@@ -12,6 +12,7 @@
 #include "node/stacks/stuck_handler.h"
 #include "node/stacks/thread_waits.h"
 #include "node/target/proc.h"
+#include "node/stacks/clue_reader.h"
 
 struct RkStackReader {
     RkModuleCache *modules;
@@ -205,7 +206,11 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
     rk_stack_builder_note(&builder, rk_glue_problem(reader->glue));
     g_autoptr(GArray) views = read_threads(&builder, subject, python);
     read_waits(reader, snapshot, subject, python, views);
+    RkClueReader clues;
+    rk_clue_reader_init(&clues, reader, snapshot, subject, report);
+    rk_clue_reader_add_returned(&clues);
     RK_FOREACH_VALUE (const RkThreadView, view, views) {
+        rk_clue_reader_add_thread(&clues, view->thread, view->stack);
         g_autoptr(GArray) envelopes = g_array_new(false, true, sizeof(RkEnvelope));
         rk_envelope_reader_read(reader->envelopes, snapshot, view->thread, view->stack, envelopes);
         RK_FOREACH_VALUE (const RkEnvelope, envelope, envelopes) {

@@ -26,21 +26,13 @@ static RkExitCause judge_fault(const RkWatched *process, const RkFault *fault,
     return cause;
 }
 
-static char *describe_sender(pid_t sender)
-{
-    g_autofree char *name = sender > 0 ? rk_proc_read_line(sender, "comm") : NULL;
-    return name         ? g_strdup_printf(" from %s (process %d)", name, sender)
-           : sender > 0 ? g_strdup_printf(" from process %d", sender)
-                        : g_strdup("");
-}
-
 RkFailure rk_failure_from_termination(int number, pid_t sender)
 {
-    g_autofree char *from = describe_sender(sender);
+    g_autofree char *name = sender > 0 ? rk_proc_read_line(sender, "comm") : NULL;
     return (RkFailure){
         .kind = RK_VERDICT_TERMINATED,
         .signal = rk_signal_name(number),
-        .text = rk_text_intern_printf("got %s%s", rk_signal_name(number), from),
+        .ending = {RK_ENDING_SIGNALLED, .sender = MAX(sender, 0), rk_text_intern(name)},
     };
 }
 
@@ -73,11 +65,11 @@ static RkExitCause judge_kill(const RkWatched *process, int number, pid_t sender
     cause.failure.rank = process->rank;
     cause.status = 128 + number;
     if (!process->job->identity.launcher || !signals_whole_jobs(sender, process->pid)) {
-        g_autofree char *from = describe_sender(sender == process->pid ? 0 : sender);
+        if (sender == process->pid) {
+            cause.failure.ending = (RkEnding){RK_ENDING_SIGNALLED};
+        }
         cause.kind = represents_rank(process) ? RK_EXIT_CAUSE_KILLED : RK_EXIT_CAUSE_IN_SCRIPT;
         cause.failure.kind = RK_VERDICT_KILLED;
-        cause.failure.text =
-            rk_text_intern_printf("was killed by %s%s", cause.failure.signal, from);
         cause.has_sigkill = number == SIGKILL;
     }
     return cause;
@@ -94,11 +86,8 @@ static RkExitCause judge_exit(const RkWatched *process, pid_t tid, int status)
     if (process->term_sender) {
         return judge_kill(process, SIGTERM, process->term_sender);
     }
-    const char *when = leaves_others                                   ? " without MPI_Finalize"
-                       : ledger && ledger->phase == RK_PHASE_FINALIZED ? " after MPI_Finalize"
-                                                                       : "";
-    RkFailure failure = {process->rank, RK_VERDICT_EXIT,
-                         .text = rk_text_intern_printf("exited with status %d%s", status, when)};
+    RkEndingKind kind = leaves_others ? RK_ENDING_EARLY_EXIT : ledger && ledger->phase == RK_PHASE_FINALIZED ? RK_ENDING_LATE_EXIT : RK_ENDING_EXIT;
+    RkFailure failure = {process->rank, RK_VERDICT_EXIT, .ending = {kind, .status = status}};
     return (RkExitCause){represents_rank(process) ? RK_EXIT_CAUSE_FAILED : RK_EXIT_CAUSE_IN_SCRIPT,
                          failure, tid, .status = status};
 }
@@ -117,14 +106,10 @@ static RkExitCause judge_untraced(const RkWatched *process, const RkTraceEvent *
         // The status is lost, but MPI was not finalised. An exit or a catchable signal would have
         // called the agent back.
         cause.failure.kind = RK_VERDICT_KILLED;
-        cause.failure.text = rk_text_intern("ended without MPI_Finalize, likely by SIGKILL");
+        cause.failure.ending = (RkEnding){RK_ENDING_VANISHED};
     }
     cause.is_unseen = cause.kind == RK_EXIT_CAUSE_FAILED || cause.kind == RK_EXIT_CAUSE_IN_SCRIPT;
-    if (cause.is_unseen) {
-        cause.failure.advice = rk_text_intern(
-            "It took signals or started threads too often for Rankle to trace all its threads, so "
-            "the line is unknown. `rankle debug` stops at a fault in any thread.");
-    }
+    cause.failure.ending.is_unseen = cause.is_unseen;
     return cause;
 }
 
@@ -185,7 +170,7 @@ RkExitCause rk_exit_cause_judge_abort(const RkWatched *process, pid_t tid, RkTra
     g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, RK_COPY_IF_STILL);
     RkFailure failure = {
         process->rank, RK_VERDICT_MPI_ABORT,
-        .text = rk_text_intern_printf("called MPI_Abort with code %d", ledger->abort_code)};
+        .ending = {RK_ENDING_MPI_ABORT, .status = ledger->abort_code}};
     RkExitCause cause = {RK_EXIT_CAUSE_FAILED, failure, tid};
     return prefer_fault(process, cause, tracer, modules);
 }

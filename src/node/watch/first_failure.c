@@ -60,7 +60,7 @@ static RkReport *record(RkFirstFailure *first_failure, RkRankSet *ranks)
     // that too.
     if (!cause->failure.kind) {
         cause->failure = (RkFailure){first_failure->job_reader->dying->rank, RK_VERDICT_EXIT,
-                                     .text = rk_text_intern("ended after a fault on its GPU")};
+                                     .ending.kind = RK_ENDING_AFTER_GPU_FAULT};
     }
     RkReport *report = report_failure(job, cause->failure);
     if (cause->has_sigkill) {

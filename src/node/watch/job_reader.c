@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "node/stacks/gpu_dumps.h"
 #include "node/target/core_writer.h"
+#include "node/watch/job_clues.h"
 
 #define CORE_STOP_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
@@ -144,6 +145,9 @@ RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob 
         if (report && (!request->ranks || rk_rank_set_contains(request->ranks, process->rank))) {
             if (!job_reader->copy) {
                 note_limits(process, report);
+            }
+            if (job->has_failed) {
+                rk_job_clues_add(job_reader->reader, process, process == job_reader->dying ? &job_reader->exit_cause : NULL, report);
             }
             if (process->traceback) {
                 rk_stack_reader_add_traceback(job_reader->reader, process->traceback, report);

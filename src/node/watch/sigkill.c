@@ -1,7 +1,6 @@
 #include "node/watch/sigkill.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
 #include "common/rank_interface/signal_set.h"
 
 #include <stdlib.h>
@@ -65,12 +64,8 @@ void rk_sigkill_explain(const RkWatchedJob *job, int64_t earlier_oom_kills, RkRe
     int64_t oom_kills = rk_count_oom_kills();
     if (oom_kills > earlier_oom_kills) {
         first->kind = RK_VERDICT_OUT_OF_MEMORY;
-        first->text = rk_text_intern("was killed by SIGKILL, likely from the OOM killer");
-        first->advice = rk_text_intern("The kernel's OOM killer ended a process on this host just "
-                                       "then. Ask for more memory, or run fewer ranks per node.");
-    } else if (oom_kills >= 0) {
-        first->advice = rk_text_intern("The kernel's OOM killer was not the cause. SIGKILL names "
-                                       "no sender: it may be a user, a launcher or a scheduler.");
+    } else {
+        first->ending.is_not_oom = oom_kills >= 0;
     }
     if (!is_first_held(job, report)) {
         return;

@@ -1,5 +1,6 @@
 #include "rank/preload/fatal_errors.h"
 
+#include "rank/preload/call_log.h"
 #include "rank/preload/fallback_exits.h"
 #include "rank/preload/fallback_state.h"
 #include "rank/preload/recorder.h"
@@ -66,6 +67,7 @@ __asm__(".symver ompi_mpi_abort,ompi_mpi_abort@RANKLE");
 int ompi_mpi_abort(void *comm, int code)
 {
     Abort *next = (Abort *)rk_abi_find_next("ompi_mpi_abort", __builtin_return_address(0));
+    rk_call_log.fatal_error = code;
     rk_fallback_announce_death();
     return next(comm, code);
 }

@@ -3,6 +3,8 @@
  * another tool's. Only the outermost call of a thread is recorded. */
 #include "rank/preload/blocking.h"
 #include "rank/preload/families.h"
+#include "rank/preload/call_log.h"
+#include "rank/preload/parameter_lists.h"
 
 #include <errno.h>
 
@@ -172,22 +174,12 @@ RK_HOT int leave_directly(RkCallContext *context, int result)
     return leave_outermost(context->call, result);
 }
 
-#define LIST_0(each, none) none
-#define LIST_1(each, none) each(1)
-#define LIST_2(each, none) LIST_1(each, none), each(2)
-#define LIST_3(each, none) LIST_2(each, none), each(3)
-#define LIST_4(each, none) LIST_3(each, none), each(4)
-#define LIST_5(each, none) LIST_4(each, none), each(5)
-#define LIST_6(each, none) LIST_5(each, none), each(6)
-#define LIST_7(each, none) LIST_6(each, none), each(7)
-#define LIST_8(each, none) LIST_7(each, none), each(8)
-#define LIST_9(each, none) LIST_8(each, none), each(9)
-#define LIST_10(each, none) LIST_9(each, none), each(10)
-#define LIST_11(each, none) LIST_10(each, none), each(11)
-#define LIST_12(each, none) LIST_11(each, none), each(12)
-#define LIST_13(each, none) LIST_12(each, none), each(13)
-#define PARAMETER(i) RkWord arg##i
-#define RECEIVED(i) arg##i
+// Tests whether @call may make, free or commit a handle, or start or end MPI.
+RK_HOT bool changes_state(const RkCall *call)
+{
+    return call->created || call->frees || call->family >= RK_FAMILY_OPAQUE;
+}
+
 #define PASSED(i) args[i]
 
 #define BEGIN_CALL(id, n)                                                                          \
@@ -205,16 +197,18 @@ RK_HOT int leave_directly(RkCallContext *context, int result)
     {                                                                                              \
         static RkEntry entry = {&calls[id], #function};                                            \
         int (*next)(LIST_##n(PARAMETER, void));                                                    \
+        const bool is_logged = changes_state(&calls[id]); \
+        RK_KEEP_CALL(kept, #function, is_logged, LIST_##n(RECEIVED, )) \
         {                                                                                          \
             BEGIN_CALL(id, n);                                                                     \
             next = enter_directly(&context, &entry);                                               \
             if (next) {                                                                            \
-                return leave_directly(&context, next(LIST_##n(PASSED, )));                         \
+                return rk_call_log_leave(kept, false, leave_directly(&context, next(LIST_##n(PASSED, ))));                         \
             }                                                                                      \
         }                                                                                          \
         BEGIN_CALL(id, n);                                                                         \
         next = enter(&context, &entry, __builtin_return_address(0));                               \
-        return leave(&context, next(LIST_##n(PASSED, )));                                          \
+        return rk_call_log_leave(kept, is_logged, leave(&context, next(LIST_##n(PASSED, ))));                                          \
     }
 
 #define EXPORT_BOTH(stem, n, ...)                                                                  \
