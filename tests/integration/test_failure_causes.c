@@ -42,6 +42,8 @@ static const Mistake mistakes[] = {
     {"truncate-wait", QUICK_BOTH, "truncated-message MPI_ERR_(TRUNCATE|IN_STATUS)",
      "sent 20 MPI_INT \\(80 bytes\\) .* the MPI_Irecv at .* room for 5 MPI_DOUBLE \\(40 bytes\\)",
      "post"},
+    {"truncate-large", QUICK_NEITHER, "truncated-message MPI_ERR_TRUNCATE",
+     "rank 0 sent 100000 MPI_INT with MPI_Ssend at", "large-send"},
     {"truncate-bcast", QUICK_NEITHER, "truncated-message MPI_ERR_TRUNCATE",
      "rank 0 sent 20 MPI_INT with MPI_Bcast at .* room for 10 MPI_INT"},
     {"truncate-returned", QUICK_NEITHER, "truncated-message MPI_ERR_TRUNCATE",
@@ -55,7 +57,6 @@ static const Mistake mistakes[] = {
      "run out of communicators: \\d{4,} are alive, all made at", "comms"},
     {"requests", QUICK_NEITHER, "handles-exhausted", "run out of requests: \\d{6,} are alive",
      "requests", .is_mpich_only = true},
-    {"early", QUICK_NEITHER, "before-init", "MPI_Comm_rank was called before MPI_Init"},
     {"late", QUICK_MPICH, "after-finalize", "MPI_Barrier was called after MPI_Finalize",
      "finalize"},
     {"no-file", QUICK_MPICH, "bad-argument MPI_ERR_NO_SUCH_FILE filename",
@@ -99,6 +100,15 @@ static void test_mistake(const char *mpi, const void *data)
     if (mistake->detail) {
         assert_detail(MISTAKES, mistake->detail);
     }
+}
+
+// With one rank, since MPICH's launcher would leave the others waiting in MPI_Init.
+static void test_early_call(const char *mpi, G_GNUC_UNUSED const void *data)
+{
+    hang_job_build(mpi, "mpi_mistakes");
+    g_autoptr(Output) job = hang_job_run("", "mpirun.%s -n 1 ./mpi_mistakes.%s early", mpi, mpi);
+    assert_cause("before-init", "MPI_Comm_rank was called before MPI_Init");
+    assert_culprit("0", MISTAKES, "early");
 }
 
 static void test_ignored_error(const char *mpi, G_GNUC_UNUSED const void *data)
@@ -199,6 +209,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++) {
         hang_test_add(mistakes[i].name, mistakes[i].quick, test_mistake, &mistakes[i]);
     }
+    hang_test_add("early", QUICK_MPICH, test_early_call, NULL);
     hang_test_add("ignored-error", QUICK_NEITHER, test_ignored_error, NULL);
     hang_test_add("handled-error", QUICK_MPICH, test_handled_error, NULL);
     hang_test_add("fortran-binding", QUICK_NEITHER, test_fortran_binding, NULL);

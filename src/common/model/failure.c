@@ -1,10 +1,17 @@
 #include "common/model/failure.h"
 
-static const RkEnum fault_enum = RK_OPEN_ENUM(FaultKind, "", "unmapped", "no-permission", "invalid-address", "segmentation", "no-page", "misaligned", "bus", "integer-division", "float-division", "float-overflow", "float-underflow", "float-invalid", "arithmetic", "illegal-instruction", "trap", "system-call", "abort");
+static const RkEnum fault_enum = RK_OPEN_ENUM(
+    FaultKind, "", "unmapped", "no-permission", "invalid-address", "segmentation", "no-page",
+    "misaligned", "bus", "integer-division", "float-division", "float-overflow", "float-underflow",
+    "float-invalid", "arithmetic", "illegal-instruction", "trap", "system-call", "abort");
 
-static const RkEnum ending_enum = RK_OPEN_ENUM(EndingKind, "", "fault", "stack-overflow", "exit", "early-exit", "late-exit", "mpi-abort", "signalled", "vanished", "after-gpu-fault");
+static const RkEnum ending_enum =
+    RK_OPEN_ENUM(EndingKind, "", "fault", "stack-overflow", "exit", "early-exit", "late-exit",
+                 "mpi-abort", "signalled", "vanished", "after-gpu-fault");
 
-static const RkEnum sign_enum = RK_OPEN_ENUM(SignKind, "", "mpi-abort", "mpi-error", "assertion", "throw", "terminate", "overrun", "heap-damage", "sanitizer", "error-stop", "stop", "fortran-error");
+static const RkEnum sign_enum =
+    RK_OPEN_ENUM(SignKind, "", "mpi-abort", "mpi-error", "assertion", "throw", "terminate",
+                 "overrun", "heap-damage", "sanitizer", "error-stop", "stop", "fortran-error");
 
 // clang-format off
 static const RkSchema ending_schema = RK_SCHEMA(Ending,

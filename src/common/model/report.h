@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/model/chain.h"
+#include "common/model/clue.h"
 #include "common/model/difference.h"
 #include "common/model/envelope.h"
 #include "common/model/failure.h"
@@ -14,7 +15,6 @@
 #include "common/model/thread_wait.h"
 #include "common/model/variables.h"
 #include "common/model/verdict.h"
-#include "common/model/clue.h"
 
 /** A job's last known state. docs/report.md explains each. */
 typedef enum {
@@ -43,7 +43,7 @@ typedef struct {
     GArray *failures;      /* RkFailure, the first one first where the order is known. */
     GArray *memory;        /* RkRankMemory, if a rank got SIGKILL. */
     GArray *variables;     /* RkFrameVariables, of the culprits. */
-    GPtrArray *clues; /* RkClue. Add with rk_clue_add(). */
+    GPtrArray *clues;      /* RkClue. Add with rk_clue_add(). */
     GArray *envelopes;     /* RkEnvelope, of the point-to-point calls that the stacks are in. */
     RkLabels *collectives; /* The text is the communicator of the call at rk_envelope_site(). */
     RkLabels *hosts;       /* The text is the host's name. */

@@ -2,8 +2,8 @@
  * `rankle run` on the same host. See node/agent/tracer_handoff.h. */
 #pragma once
 
-#include "common/protocol/message.h"
 #include "common/model/failure.h"
+#include "common/protocol/message.h"
 
 typedef struct {
     int32_t pid;       /* A request has only this. */

@@ -65,7 +65,8 @@ const RkSchema rk_stop_schema =
               RK_FIELD(RkStop, place, STRUCT, .schema = &rk_place_schema),
               RK_FIELD(RkStop, callee, TEXT), RK_FIELD(RkStop, is_in_worker, BOOL),
               RK_FIELD(RkStop, gpu, STRUCT, .schema = &rk_gpu_focus_schema),
-              RK_FIELD(RkStop, gpu_advice, ENUM, .enumeration = &rk_gpu_advice_enum), RK_FIELD(RkStop, failure, POINTER, .schema = &rk_failure_schema));
+              RK_FIELD(RkStop, gpu_advice, ENUM, .enumeration = &rk_gpu_advice_enum),
+              RK_FIELD(RkStop, failure, POINTER, .schema = &rk_failure_schema));
 
 static const RkEnum end_reasons =
     RK_ENUM(EndReason, "unknown", "exited", "signal", "killed", "obstacle", "cannot_attach",

@@ -1,10 +1,10 @@
 /* run_messages.h: requests and answers about resuming, stopping and ending ranks. */
 #pragma once
 
+#include "common/model/failure.h"
 #include "common/model/schema.h"
 #include "common/protocol/inspect_messages.h"
 #include "common/protocol/python_obstacle.h"
-#include "common/model/failure.h"
 
 /* Requests. */
 

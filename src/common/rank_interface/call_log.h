@@ -1,6 +1,7 @@
 /* call_log.h: what a rank keeps so that its failure can be explained: the arguments of the MPI call
- * in progress, the calls that returned an error, and its handles. Plain C, since the preload library
- * writes it. It is ordinary memory, which is read only with the stacks, and which a core file has. */
+ * in progress, the calls that returned an error, and its handles. Plain C, since the preload
+ * library writes it. It is ordinary memory, which is read only with the stacks, and which a core
+ * file has. */
 #pragma once
 
 #include <stdint.h>
@@ -54,8 +55,8 @@ typedef struct {
     int64_t size; /* A committed datatype's bytes, or a communicator's ranks; else -1. */
     int64_t true_start, true_bytes, stride; /* Where a committed datatype has its data. */
     uint8_t is_freed;
-    uint16_t site;                          /* Where it was made, or freed. */
-    uint8_t kind;                           /* RkHandleKind. None in a vacant slot. */
+    uint16_t site; /* Where it was made, or freed. */
+    uint8_t kind;  /* RkHandleKind. None in a vacant slot. */
 } RkLoggedHandle;
 
 /** A call that returned an error. */

@@ -2,10 +2,12 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/failure_text.h"
 #include "front_end/render/failure_verdict.h"
 #include "front_end/render/judgement_text.h"
 #include "front_end/render/position_text.h"
 #include "front_end/render/rank_text.h"
+#include "front_end/render/verdict_clues.h"
 #include "front_end/verdict/failure_causes.h"
 #include "front_end/verdict/from_exception.h"
 #include "front_end/verdict/graph_lists.h"
@@ -14,8 +16,6 @@
 #include "front_end/verdict/list_waits.h"
 #include "front_end/verdict/plain_cause.h"
 #include "front_end/verdict/thread_chains.h"
-#include "front_end/render/failure_text.h"
-#include "front_end/render/verdict_clues.h"
 
 static void list_waits(const RkJudgement *judgement, RkReport *report)
 {

@@ -141,12 +141,14 @@ static void word_truncation(const RkCause *cause, RkCauseWords *words)
     words->advice = "A receive must have room for the whole message, and the ranks of a collective "
                     "must agree on its size.";
     if (!send || !receive) {
-        g_string_append_printf(text, "a message was longer than %s%s. Rankle cannot tell who sent it",
+        g_string_append_printf(text,
+                               "a message was longer than %s%s. Rankle cannot tell who sent it",
                                room ? "the receive's " : "its receive", room ? room : "");
         return;
     }
     g_autofree char *sent = describe_size(send, receive);
-    g_string_append_printf(text, "rank %u sent %s with %s", send->rank, sent, send->call);
+    g_string_append_printf(text, "a message was truncated, since rank %u sent %s with %s",
+                           send->rank, sent, send->call);
     append_place(text, &send->place);
     bool is_own_call = receive->call == facts->call;
     g_string_append_printf(text, ", but %s%s", is_own_call ? "the receive" : "the ",
@@ -168,9 +170,9 @@ static void word_bad_buffer(const RkCause *cause, RkCauseWords *words)
 {
     const RkFailureFacts *facts = cause->facts;
     GString *text = words->sentence;
-    g_string_append_printf(text, "%sthe argument %s of ",
-                           cause->certainty == RK_CERTAINTY_PROVEN ? "" : "the likely cause: ",
-                           facts->argument);
+    g_string_append_printf(
+        text, "%sthe argument %s of ",
+        cause->certainty == RK_CERTAINTY_PROVEN ? "" : "the likely cause: ", facts->argument);
     if (cause->culprits) {
         g_string_append_printf(text, "rank %u's ", facts->rank);
     }
@@ -186,9 +188,10 @@ static void word_bad_buffer(const RkCause *cause, RkCauseWords *words)
                                facts->flaw == RK_FLAW_INACCESSIBLE ? "that memory is protected"
                                                                    : "no memory is mapped");
     } else {
-        g_string_append_printf(
-            text, "where the call needs a buffer of %" PRId64 " bytes, but the memory ends after %" PRId64,
-            facts->bytes, facts->mapped_bytes);
+        g_string_append_printf(text,
+                               "where the call needs a buffer of %" PRId64
+                               " bytes, but the memory ends after %" PRId64,
+                               facts->bytes, facts->mapped_bytes);
     }
     words->advice = "Check the buffer's allocation against the count and the datatype, and that it "
                     "is not freed before the operation completes.";
@@ -230,10 +233,10 @@ static void word_handles(const RkFailureFacts *facts, RkCauseWords *words)
             g_string_append(text, source->count == facts->alive ? ", all made" : ", most made");
             append_place(text, &source->place);
         }
-        add_detail(words, facts->rank,
-                   rk_text_intern_printf("made %" PRId64 " of the living %s here", source->count,
-                                         plural),
-                   &source->place);
+        add_detail(
+            words, facts->rank,
+            rk_text_intern_printf("made %" PRId64 " of the living %s here", source->count, plural),
+            &source->place);
     }
 }
 

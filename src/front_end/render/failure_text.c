@@ -32,14 +32,16 @@ static const struct {
     const char *text, *advice;
 } signs[] = {
     [RK_SIGN_MPI_ABORT] = {"called MPI_Abort"},
-    [RK_SIGN_MPI_ERROR] = {"had a fatal MPI error", "Rankle could not read from the rank which error it was."},
+    [RK_SIGN_MPI_ERROR] = {"had a fatal MPI error",
+                           "Rankle could not read from the rank which error it was."},
     [RK_SIGN_ASSERTION] = {"failed an assertion"},
     [RK_SIGN_THROW] = {"threw a C++ exception that nothing caught", SEE_OUTPUT("The exception's")},
-    [RK_SIGN_TERMINATE] = {"called std::terminate",
-     "That follows an exception in a noexcept function, or a thread that was never joined."},
+    [RK_SIGN_TERMINATE] =
+        {"called std::terminate",
+         "That follows an exception in a noexcept function, or a thread that was never joined."},
     [RK_SIGN_OVERRUN] = {"overran a buffer", "Build with -fsanitize=address to find the write."},
     [RK_SIGN_HEAP_DAMAGE] = {"found its heap damaged",
-     "The damage came earlier. Build with -fsanitize=address to find it."},
+                             "The damage came earlier. Build with -fsanitize=address to find it."},
     [RK_SIGN_SANITIZER] = {"was stopped by a sanitizer", SEE_OUTPUT("The sanitizer's")},
     [RK_SIGN_ERROR_STOP] = {"executed ERROR STOP"},
     [RK_SIGN_STOP] = {"executed STOP"},
@@ -49,7 +51,8 @@ static const struct {
 static char *describe_fault(const RkFailure *failure)
 {
     RkFaultKind fault = failure->ending.fault;
-    const char *meaning = fault && fault < G_N_ELEMENTS(fault_meanings) ? fault_meanings[fault] : "a fault";
+    const char *meaning =
+        fault && fault < G_N_ELEMENTS(fault_meanings) ? fault_meanings[fault] : "a fault";
     g_autofree char *detail = g_strdup_printf(meaning, failure->address);
     return g_strdup_printf("died of %s (%s)", failure->signal, detail);
 }
@@ -59,7 +62,8 @@ static char *describe_stack_sizes(const RkEnding *ending)
     g_autofree char *needed = rk_text_bytes(ending->stack_bytes);
     if (ending->stack_limit <= 0) {
         return g_strdup_printf("it needs %s%s", needed,
-                               ending->stack_limit ? ", and there is no limit, but no room either" : "");
+                               ending->stack_limit ? ", and there is no limit, but no room either"
+                                                   : "");
     }
     g_autofree char *allowed = rk_text_bytes(ending->stack_limit);
     return g_str_equal(needed, allowed)
@@ -123,7 +127,8 @@ static const char *advise(const RkFailure *failure)
     if (ending->kind == RK_ENDING_STACK_OVERFLOW) {
         return rk_text_intern_printf(
             "Look for endless recursion or a large local array, or raise the limit with %s.",
-            ending->in_main_thread ? "`ulimit -s`" : "OMP_STACKSIZE or pthread_attr_setstacksize()");
+            ending->in_main_thread ? "`ulimit -s`"
+                                   : "OMP_STACKSIZE or pthread_attr_setstacksize()");
     }
     if (failure->kind == RK_VERDICT_OUT_OF_MEMORY) {
         return "The kernel's OOM killer ended a process on this host just then. Ask for more "

@@ -1,9 +1,9 @@
 /* run_text.c: the words for the answers of run_messages.h. */
 #include "common/protocol/run_messages.h"
+#include "front_end/render/failure_text.h"
 #include "front_end/render/inspect_text.h"
 #include "front_end/render/python_text.h"
 #include "front_end/render/wording.h"
-#include "front_end/render/failure_text.h"
 
 static const char *or_unknown(const char *text)
 {
@@ -14,7 +14,8 @@ static void append_failure(GString *text, const RkFailure *facts)
 {
     RkFailure failure = facts ? *facts : (RkFailure){0};
     rk_failure_word(&failure);
-    g_string_append_printf(text, "%c%s", g_ascii_toupper(failure.text[0]), failure.text + (failure.text[0] != '\0'));
+    g_string_append_printf(text, "%c%s", g_ascii_toupper(failure.text[0]),
+                           failure.text + (failure.text[0] != '\0'));
 }
 
 // Appends nothing for the end of a step.

@@ -72,9 +72,9 @@ static void cite_returned_error(RkReport *report, const RkRankState *ranks, uint
     RK_FOREACH (const RkClue, clue, report->clues) {
         const RkFailureFacts *facts = &clue->facts;
         if (facts->returned && facts->place) {
-            const char *text =
-                rk_text_intern_printf("got %s from %s here",
-                                      facts->error_class ? facts->error_class : "an error", facts->call);
+            const char *text = rk_text_intern_printf(
+                "got %s from %s here", facts->error_class ? facts->error_class : "an error",
+                facts->call);
             rk_verdict_add_detail(verdict, clue->ranks, text, facts->place);
         }
     }

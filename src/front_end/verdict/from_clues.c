@@ -23,9 +23,8 @@ static const RkClue *find(const RkReport *report, uint32_t rank, RkCauseKind kin
 
 static RkCause *adopt(const RkClue *clue, RkCertainty certainty)
 {
-    return clue
-               ? rk_cause_new(clue->kind, certainty, &rk_failure_facts_schema, &clue->facts)
-               : NULL;
+    return clue ? rk_cause_new(clue->kind, certainty, &rk_failure_facts_schema, &clue->facts)
+                : NULL;
 }
 
 // Returns the cause from the first of @kinds, which end with 0, that @rank has a clue to.
@@ -68,8 +67,22 @@ bool rk_clues_need_ledgers(const RkReport *report)
     return false;
 }
 
+// The ledger has no site for a blocking call that is in progress.
+static void place_by_stack(RkTransfer *transfer, const RkReport *report)
+{
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (transfer->place.function || !rk_rank_set_contains(stack->ranks, transfer->rank)) {
+            continue;
+        }
+        RkActivity activity = rk_stack_activity(stack);
+        if (activity.mpi && activity.place && activity.mpi_call.name == transfer->call) {
+            transfer->place = *activity.place;
+        }
+    }
+}
+
 RkCause *rk_clues_explain_error(const RkReport *report, const RkClue *error, uint32_t rank,
-                                   const RkRankState *ranks, uint32_t size)
+                                const RkRankState *ranks, uint32_t size)
 {
     bool may_lack_handles = !error->facts.flaw && !may_be_truncation(error) &&
                             (!error->facts.returned || error->is_latest);
@@ -82,6 +95,9 @@ RkCause *rk_clues_explain_error(const RkReport *report, const RkClue *error, uin
     facts->rank = rank;
     if (may_be_truncation(error) && ranks) {
         rk_truncation_find_send(cause, &error->filter, ranks, size);
+    }
+    if (facts->send) {
+        place_by_stack(facts->send, report);
     }
     return cause;
 }
@@ -167,8 +183,11 @@ static RkCause *explain_mpi4py(const RkReport *report, uint32_t rank, const RkRa
 {
     bool has_raised = false;
     RK_FOREACH (const RkStack, stack, report->stacks) {
+        const GArray *frames = stack->frames;
+        const char *file = frames->len ? rk_frames_at(frames, frames->len - 1)->file : NULL;
         has_raised |= stack->failed && rk_rank_set_contains(stack->ranks, rank) &&
-                      rk_text_matches(stack->exception, "mpi4py.MPI.Exception*");
+                      rk_text_matches(stack->exception, "Exception:*") && file &&
+                      strstr(file, "mpi4py/");
     }
     RK_FOREACH (const RkClue, clue, report->clues) {
         if (has_raised && clue->is_latest && rk_rank_set_contains(clue->ranks, rank)) {
@@ -179,7 +198,7 @@ static RkCause *explain_mpi4py(const RkReport *report, uint32_t rank, const RkRa
 }
 
 RkCause *rk_clues_find_cause(const RkReport *report, const RkFailure *failure,
-                                const RkRankState *ranks, uint32_t size)
+                             const RkRankState *ranks, uint32_t size)
 {
     static const RkCauseKind untimely[] = {RK_CAUSE_BEFORE_INIT, RK_CAUSE_AFTER_FINALIZE, 0};
     static const RkCauseKind outside_mpi[] = {RK_CAUSE_FILE_SYSTEM_FULL,

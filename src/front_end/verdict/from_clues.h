@@ -5,11 +5,11 @@
 #include "common/model/report.h"
 
 /**
- * Returns the cause, with RkFailureFacts; or NULL. @report has a failure, or else an uncaught Python
- * exception. @ranks has @size entries, and may be NULL.
+ * Returns the cause, with RkFailureFacts; or NULL. @report has a failure, or else an uncaught
+ * Python exception. @ranks has @size entries, and may be NULL.
  */
 RkCause *rk_clues_find_cause(const RkReport *report, const RkFailure *failure,
-                                const RkRankState *ranks, uint32_t size);
+                             const RkRankState *ranks, uint32_t size);
 
 /** Tests whether rk_clues_find_cause() could say more if it had the ranks' ledgers. */
 bool rk_clues_need_ledgers(const RkReport *report);
@@ -22,4 +22,4 @@ const RkClue *rk_clues_find_returned(const RkReport *report, const RkRankSet *cu
 
 /** Returns the cause that @error, an MPI error, amounts to. */
 RkCause *rk_clues_explain_error(const RkReport *report, const RkClue *error, uint32_t rank,
-                                   const RkRankState *ranks, uint32_t size);
+                                const RkRankState *ranks, uint32_t size);

@@ -6,7 +6,6 @@ typedef struct {
     const RkRankState *ranks;
     uint32_t size;
     const RkRankLedger *receiver;
-    bool has_returned; // The message may have been counted as received.
 
     RkTransfer receive, send; // The first pair that was found.
     size_t n_pairs;
@@ -40,19 +39,31 @@ static int64_t count_received(const RkRankLedger *receiver, uint32_t sender,
     return 0;
 }
 
+static bool is_too_long(const Search *search, const RkMpiOperation *send,
+                        const RkMpiOperation *receive)
+{
+    return send->peer == (int32_t)search->receiver->rank && send->bytes > receive->bytes &&
+           (!receive->comm || send->comm == receive->comm) &&
+           (receive->tag == RK_ANY || send->tag == receive->tag);
+}
+
 // Returns the first of @sender's messages that @receive accepts and that is too long, or NULL.
 static const RkMpiOperation *find_long_send(const Search *search, const RkMpiOperation *receive,
                                             const RkRankLedger *sender)
 {
     const RkMpiOperation *found = NULL;
     RK_FOREACH_VALUE (const RkMpiOperation, send, sender->sends) {
-        if (send->peer == (int32_t)search->receiver->rank && send->bytes > receive->bytes &&
-            (!receive->comm || send->comm == receive->comm) &&
-            (receive->tag == RK_ANY || send->tag == receive->tag) &&
-            send->last + search->has_returned >
-                count_received(search->receiver, sender->rank, send) &&
+        if (is_too_long(search, send, receive) &&
+            send->last > count_received(search->receiver, sender->rank, send) &&
             (!found || send->order < found->order)) {
             found = send;
+        }
+    }
+    // A blocking send enters the history only when it returns.
+    RK_FOREACH_VALUE (const RkMpiOperation, op, sender->operations) {
+        if (!found && op->kind >= RK_OP_SEND && op->kind <= RK_OP_BUFFERED_SEND &&
+            is_too_long(search, op, receive)) {
+            found = op;
         }
     }
     return found;
@@ -116,9 +127,9 @@ static void match_returned(Search *search, const RkFailureFacts *facts,
     const RkTransfer *own = facts->receive;
     if (filter->is_known && own && own->bytes >= 0) {
         bool is_world = g_strcmp0(facts->communicator, "MPI_COMM_WORLD") == 0;
-        match_receive(search, &(RkMpiOperation){own->call, .peer = is_world ? filter->source : RK_ANY,
-                                                filter->tag, own->bytes, .count = own->count,
-                                                own->datatype});
+        match_receive(
+            search, &(RkMpiOperation){own->call, .peer = is_world ? filter->source : RK_ANY,
+                                      filter->tag, own->bytes, .count = own->count, own->datatype});
         search->receive.place = own->place;
         return;
     }
@@ -137,12 +148,11 @@ static void replace(RkTransfer **field, const RkTransfer *value)
     *field = g_memdup2(value, sizeof *value);
 }
 
-void rk_truncation_find_send(RkCause *cause, const RkReceiveFilter *filter, const RkRankState *ranks,
-                             uint32_t size)
+void rk_truncation_find_send(RkCause *cause, const RkReceiveFilter *filter,
+                             const RkRankState *ranks, uint32_t size)
 {
     RkFailureFacts *facts = cause->facts;
-    Search search = {ranks, size, facts->rank < size ? ranks[facts->rank].ledger : NULL,
-                     facts->returned};
+    Search search = {ranks, size, facts->rank < size ? ranks[facts->rank].ledger : NULL};
     if (!search.receiver || facts->send) {
         return;
     }

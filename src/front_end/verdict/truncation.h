@@ -9,5 +9,5 @@
  * ledgers have such a pair. It is only likely if they have several. @filter is what the failed call
  * itself says of its receive. @ranks has @size entries.
  */
-void rk_truncation_find_send(RkCause *cause, const RkReceiveFilter *filter, const RkRankState *ranks,
-                             uint32_t size);
+void rk_truncation_find_send(RkCause *cause, const RkReceiveFilter *filter,
+                             const RkRankState *ranks, uint32_t size);

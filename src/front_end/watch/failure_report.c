@@ -3,10 +3,10 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/model/report_json.h"
-#include "front_end/verdict/failure_causes.h"
-#include "front_end/watch/variables_sample.h"
-#include "front_end/verdict/from_clues.h"
 #include "front_end/render/conclusion.h"
+#include "front_end/verdict/failure_causes.h"
+#include "front_end/verdict/from_clues.h"
+#include "front_end/watch/variables_sample.h"
 
 // A higher value is more of a cause, and less of a consequence.
 typedef enum {
@@ -128,9 +128,10 @@ static void conclude(RkWatch *watch, const char *id, RkReport *report)
     }
     RkWaitHistory history = {0};
     if (rk_clues_need_ledgers(report)) {
-        rk_watch_take_round(watch, false); // The job may be younger than the last one.
+        rk_watch_take_round(watch, false); // It finds the failed job's nodes.
         const RkJobHistory *job = rk_watch_find_job(watch, id);
-        history.ranks = job ? rk_hang_watch_read(job->hang, RK_LEDGERS_FRESH, &history.size) : NULL;
+        history.ranks =
+            job ? rk_hang_watch_read(job->aftermath, RK_LEDGERS_FRESH, &history.size) : NULL;
     }
     rk_report_conclude(report, &history);
 }

@@ -49,7 +49,7 @@ static RkJobHistory *add_job(RkWatch *watch, const char *id)
                           rk_node_ranks_new(),
                           g_hash_table_new_full(NULL, NULL, NULL, g_free),
                           .hang = rk_hang_watch_new((RkLedgerSource){ask_for_ledgers, job}),
-                          .aftermath = rk_hang_watch_new((RkLedgerSource){0}),
+                          .aftermath = rk_hang_watch_new((RkLedgerSource){ask_for_ledgers, job}),
                           .io = -1};
     g_ptr_array_add(watch->jobs, job);
     return job;

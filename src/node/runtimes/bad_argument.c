@@ -5,8 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define COUNTS "count sendcount recvcount origin_count target_count result_count incount " \
-               "outcount blocklength sendcounts recvcounts blocklengths"
+#define COUNTS                                                                                     \
+    "count sendcount recvcount origin_count target_count result_count incount "                    \
+    "outcount blocklength sendcounts recvcounts blocklengths"
 #define RANKS "dest source target_rank rank local_leader remote_leader"
 #define TAGS "tag sendtag recvtag"
 #define SIZES "size disp_unit target_disp offset disp ndims n color"
@@ -45,8 +46,8 @@ static const Suspects suspects_by_class[] = {
 };
 
 // MPIs differ in the class that they give to a mistake, so any class may mean one of these.
-static const Suspects any_suspects = {"", "cCtTogGwWfF", COUNTS " " RANKS " root"};
-static const Suspects general_suspects = {"ARG", "pQ", SIZES};
+static const Suspects any_suspects = {"", "cCtTogGwWfFqQ", COUNTS " " RANKS " root"};
+static const Suspects general_suspects = {"ARG", "p", SIZES};
 
 typedef struct {
     const RkProcessView *view;
@@ -63,8 +64,9 @@ typedef struct {
 
 static RkFlaw judge_count(int64_t count)
 {
-    return count >= 0 ? RK_FLAW_NONE : count < OVERFLOWED_BELOW ? RK_FLAW_OVERFLOWED
-                                                                : RK_FLAW_NEGATIVE;
+    return count >= 0                 ? RK_FLAW_NONE
+           : count < OVERFLOWED_BELOW ? RK_FLAW_OVERFLOWED
+                                      : RK_FLAW_NEGATIVE;
 }
 
 static RkFlaw judge_number(const Examination *examination, const char *name, int64_t value)

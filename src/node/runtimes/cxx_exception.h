@@ -1,5 +1,6 @@
 /* cxx_exception.h: the C++ exception for which a thread is in std::terminate(). It is read from the
- * structures of the Itanium C++ ABI, in libstdc++ or libc++abi, and none of the process's code runs.
+ * structures of the Itanium C++ ABI, in libstdc++ or libc++abi, and none of the process's code
+ * runs.
  */
 #pragma once
 

@@ -15,8 +15,8 @@ typedef struct {
     RkSignKind id;
     const char *functions; /* rk_text_matches() patterns. */
     RkExplains explains;
-    RkVerdictKind kind;      /* The kind that such a failure is given instead. */
-    bool ends_job; /* It has the launcher kill all ranks, so it also explains a kill. */
+    RkVerdictKind kind; /* The kind that such a failure is given instead. */
+    bool ends_job;      /* It has the launcher kill all ranks, so it also explains a kill. */
 } RkFailureSign;
 
 /** Returns the most specific sign in @stack, or NULL. */

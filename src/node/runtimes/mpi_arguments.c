@@ -131,7 +131,8 @@ bool rk_kept_call_read_count(const RkProcessView *view, const RkKeptCall *call, 
         return rk_process_view_read(view, array + index * sizeof *count, count, sizeof *count);
     }
     int32_t narrow = 0;
-    bool is_read = rk_process_view_read(view, array + index * sizeof narrow, &narrow, sizeof narrow);
+    bool is_read =
+        rk_process_view_read(view, array + index * sizeof narrow, &narrow, sizeof narrow);
     *count = narrow;
     return is_read;
 }

@@ -7,9 +7,11 @@
 #include <string.h>
 
 // The calls in which a buffer holds one block for each rank of the communicator.
-#define GATHERS "MPI_Gather MPI_Igather MPI_Gather_init MPI_Allgather MPI_Iallgather MPI_Allgather_init "
-#define SCATTERS "MPI_Scatter MPI_Iscatter MPI_Scatter_init MPI_Reduce_scatter_block " \
-                 "MPI_Ireduce_scatter_block "
+#define GATHERS                                                                                    \
+    "MPI_Gather MPI_Igather MPI_Gather_init MPI_Allgather MPI_Iallgather MPI_Allgather_init "
+#define SCATTERS                                                                                   \
+    "MPI_Scatter MPI_Iscatter MPI_Scatter_init MPI_Reduce_scatter_block "                          \
+    "MPI_Ireduce_scatter_block "
 #define EXCHANGES "MPI_Alltoall MPI_Ialltoall MPI_Alltoall_init"
 
 enum {
@@ -86,8 +88,8 @@ static bool find_extent(const RkProcessView *view, const RkKeptCall *call,
 
 void rk_mpi_buffer_measure(const RkProcessView *view, RkFailureFacts *facts)
 {
-    facts->value = facts->buffer ? rk_text_intern_printf("0x%" PRIx64, facts->buffer)
-                                 : rk_text_intern("NULL");
+    facts->value =
+        facts->buffer ? rk_text_intern_printf("0x%" PRIx64, facts->buffer) : rk_text_intern("NULL");
     facts->mapped_bytes = rk_process_view_mapped_bytes(view, facts->buffer, facts->bytes);
     // A running process may have mapped more since its maps were read.
     char byte;
@@ -106,7 +108,7 @@ void rk_mpi_buffers_examine(const RkProcessView *view, const RkKeptCall *call, u
     for (size_t i = 0; i < call->n_arguments; i++) {
         const RkMpiArgument *buffer = &call->arguments[i];
         RkClue found = {.kind = RK_CAUSE_BAD_BUFFER,
-                            .facts = {rank, .call = call->call, .argument = buffer->name}};
+                        .facts = {rank, .call = call->call, .argument = buffer->name}};
         if (buffer->kind != 'b' || !find_extent(view, call, buffer, &found.facts)) {
             continue;
         }
@@ -158,6 +160,6 @@ void rk_mpi_buffers_describe_receive(const RkProcessView *view, const RkKeptCall
     const RkMpiArgument *tag = rk_kept_call_argument(call, "recvtag tag");
     if (source && tag) {
         clue->filter = (RkReceiveFilter){true, MAX((int32_t)source->value, RK_ANY),
-                                             MAX((int32_t)tag->value, RK_ANY)};
+                                         MAX((int32_t)tag->value, RK_ANY)};
     }
 }

@@ -76,8 +76,8 @@ static const struct {
     uint8_t mpich_kind; // Bits 26 to 29 of MPICH's handles.
     const char *null_name;
 } kinds[] = {
-    {'c', 1, "MPI_COMM_NULL"},    {'g', 2, "MPI_GROUP_NULL"}, {'t', 3, "MPI_DATATYPE_NULL"},
-    {'f', 0, "MPI_FILE_NULL"},    {'o', 6, "MPI_OP_NULL"},    {'w', 8, "MPI_WIN_NULL"},
+    {'c', 1, "MPI_COMM_NULL"},     {'g', 2, "MPI_GROUP_NULL"}, {'t', 3, "MPI_DATATYPE_NULL"},
+    {'f', 0, "MPI_FILE_NULL"},     {'o', 6, "MPI_OP_NULL"},    {'w', 8, "MPI_WIN_NULL"},
     {'q', 11, "MPI_REQUEST_NULL"},
 };
 
@@ -113,7 +113,8 @@ static bool find_logged(const RkProcessView *view, uint64_t value, RkLoggedHandl
     for (uint32_t i = 0; i < MIN(n_slots, MAX_PROBES); i++) {
         uint32_t index = (rk_call_log_first_slot(value, n_slots) + i) % n_slots;
         if (!rk_process_view_read(view, view->log.handles + index * sizeof *slot, slot,
-                                  sizeof *slot) || !slot->kind) {
+                                  sizeof *slot) ||
+            !slot->kind) {
             return false;
         }
         if (slot->handle == value) {
@@ -165,10 +166,9 @@ static bool is_open_mpi_null(const RkProcessView *view, char letter, uint64_t va
                                          : NULL;
     const char *program = view->snapshot->executable;
     // The program may hold its own copy of the variable.
-    return symbol &&
-           (value == rk_process_view_find_symbol(view, "libmpi.so*", symbol) ||
-            (program &&
-             value == rk_process_view_find_symbol(view, rk_text_basename(program), symbol)));
+    return symbol && (value == rk_process_view_find_symbol(view, "libmpi.so*", symbol) ||
+                      (program && value == rk_process_view_find_symbol(
+                                               view, rk_text_basename(program), symbol)));
 }
 
 RkMpiHandle rk_mpi_handle_describe(const RkProcessView *view, char letter, uint64_t value)

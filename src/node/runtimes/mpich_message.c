@@ -45,7 +45,8 @@ bool rk_mpich_message_read(const RkProcessView *view, const GArray *frames, RkFa
         const char *message = text ? strstr(text, fatal) : NULL;
         if (message) {
             long code = strtol(text + strlen(start), NULL, 10);
-            facts->error_class = rk_mpi_name_error_class(RK_INTERFACE_MPICH, (int)code & CLASS_MASK);
+            facts->error_class =
+                rk_mpi_name_error_class(RK_INTERFACE_MPICH, (int)code & CLASS_MASK);
             facts->message = rk_mpi_message_shorten(message);
             return true;
         }

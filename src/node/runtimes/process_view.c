@@ -83,8 +83,9 @@ void rk_process_view_init(RkProcessView *view, RkModuleCache *modules, const RkS
     *view = (RkProcessView){modules, snapshot};
     RkCallLog *log = &view->log;
     uint64_t address = rk_process_view_find_symbol(view, "librankle-preload.*", RK_CALL_LOG_SYMBOL);
-    if (!address || rk_memory_read_constant(snapshot->memory, address, log, sizeof *log) !=
-                        sizeof *log || log->magic != RK_CALL_LOG_MAGIC) {
+    if (!address ||
+        rk_memory_read_constant(snapshot->memory, address, log, sizeof *log) != sizeof *log ||
+        log->magic != RK_CALL_LOG_MAGIC) {
         memset(log, 0, sizeof *log);
     }
     log->n_failures = MIN(log->n_failures, RK_FAILED_CALLS_KEPT);

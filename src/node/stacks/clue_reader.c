@@ -28,7 +28,7 @@ static const char *const handle_types[RK_N_HANDLE_KINDS] = {
 };
 
 void rk_clue_reader_init(RkClueReader *reader, RkStackReader *stack_reader,
-                             const RkSnapshot *snapshot, const RkSubject *subject, RkReport *report)
+                         const RkSnapshot *snapshot, const RkSubject *subject, RkReport *report)
 {
     rk_process_view_init(&reader->view, rk_stack_reader_modules(stack_reader), snapshot);
     // A forked child has a copy of its parent's log.
@@ -46,7 +46,8 @@ RkFrame *rk_clue_reader_place(const RkClueReader *reader, uint16_t site)
     if (!site || !reader->ledger) {
         return NULL;
     }
-    RkFrame place = rk_stack_reader_find_site(reader->stack_reader, reader->view.snapshot->pid, reader->ledger, site);
+    RkFrame place = rk_stack_reader_find_site(reader->stack_reader, reader->view.snapshot->pid,
+                                              reader->ledger, site);
     return rk_place_copy(&place);
 }
 
@@ -75,13 +76,12 @@ static void add_source(GPtrArray **sources, const RkFrame *place, int64_t count)
     *source = (RkHandleSource){count, *place};
 }
 
-void rk_clue_reader_add_handles(const RkClueReader *reader, RkHandleKind kind,
-                                    int64_t alive, GHashTable *site_counts)
+void rk_clue_reader_add_handles(const RkClueReader *reader, RkHandleKind kind, int64_t alive,
+                                GHashTable *site_counts)
 {
-    g_auto(RkClue) found = {
-        .kind = RK_CAUSE_HANDLES_EXHAUSTED,
-        .facts = {reader->rank, .handles = rk_text_intern(handle_types[kind]), .alive = alive,
-                  .sources = g_ptr_array_new()}};
+    g_auto(RkClue) found = {.kind = RK_CAUSE_HANDLES_EXHAUSTED,
+                            .facts = {reader->rank, .handles = rk_text_intern(handle_types[kind]),
+                                      .alive = alive, .sources = g_ptr_array_new()}};
     g_autoptr(GList) sites =
         g_list_sort_with_data(g_hash_table_get_keys(site_counts), compare_site_counts, site_counts);
     size_t n_named = 0;
@@ -177,9 +177,13 @@ void rk_clue_reader_add_returned(const RkClueReader *reader)
         RkKeptCall call = rk_kept_call_from_log(&reader->view, failure);
         const char *error_class = rk_mpi_name_error_class(log->interface, failure->error_class);
         g_auto(RkClue) found = {.kind = RK_CAUSE_MPI_ERROR, i == log->latest_failure};
-        found.facts = (RkFailureFacts){
-            reader->rank, rk_mpi_message_shorten(failure->message), call.call, error_class,
-            .returned = true, failure->times, rk_clue_reader_place(reader, failure->site)};
+        found.facts = (RkFailureFacts){reader->rank,
+                                       rk_mpi_message_shorten(failure->message),
+                                       call.call,
+                                       error_class,
+                                       .returned = true,
+                                       failure->times,
+                                       rk_clue_reader_place(reader, failure->site)};
         if (call.call) {
             explain_call(reader, &call, &found);
             rk_clue_add(reader->clues, &found);
@@ -224,7 +228,7 @@ static void add_failed_call(const RkClueReader *reader, const RkKeptCall *call,
 }
 
 void rk_clue_reader_add_thread(const RkClueReader *reader, const RkThread *thread,
-                                   const RkStack *stack)
+                               const RkStack *stack)
 {
     if (stack->child || stack->frames->len == 0) {
         return;

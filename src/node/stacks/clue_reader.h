@@ -13,15 +13,14 @@ typedef struct {
 } RkClueReader;
 
 void rk_clue_reader_init(RkClueReader *reader, RkStackReader *stack_reader,
-                             const RkSnapshot *snapshot, const RkSubject *subject,
-                             RkReport *report);
+                         const RkSnapshot *snapshot, const RkSubject *subject, RkReport *report);
 
 /** Adds the errors that MPI calls have returned to the program. */
 void rk_clue_reader_add_returned(const RkClueReader *reader);
 
 /** Adds why @thread, which has @stack, has failed; or else what is wrong with its MPI buffers. */
 void rk_clue_reader_add_thread(const RkClueReader *reader, const RkThread *thread,
-                                   const RkStack *stack);
+                               const RkStack *stack);
 
 /** Returns the user's line of a @site that the rank has recorded, or NULL. The caller frees it. */
 RkFrame *rk_clue_reader_place(const RkClueReader *reader, uint16_t site);
@@ -30,5 +29,5 @@ RkFrame *rk_clue_reader_place(const RkClueReader *reader, uint16_t site);
  * Adds that @alive handles of @kind are alive. @site_counts has how many of them each recorded site
  * has made.
  */
-void rk_clue_reader_add_handles(const RkClueReader *reader, RkHandleKind kind,
-                                    int64_t alive, GHashTable *site_counts);
+void rk_clue_reader_add_handles(const RkClueReader *reader, RkHandleKind kind, int64_t alive,
+                                GHashTable *site_counts);

@@ -4,10 +4,10 @@
 #include "common/base/text.h"
 #include "node/runtimes/awaited_threads.h"
 #include "node/stacks/device_reader.h"
+#include "node/stacks/mapped_file.h"
 #include "node/stacks/signal_failure.h"
 #include "node/stacks/stack_overflow.h"
 #include "node/target/core_file.h"
-#include "node/stacks/mapped_file.h"
 
 #include <string.h>
 

@@ -86,8 +86,7 @@ static RkCauseKind examine_live(pid_t pid, const RkMapping *mapping, RkFailureFa
     return RK_CAUSE_FILE_SYSTEM_FULL;
 }
 
-void rk_mapped_file_examine(const RkSnapshot *snapshot, const RkFailure *failure,
-                            GPtrArray *clues)
+void rk_mapped_file_examine(const RkSnapshot *snapshot, const RkFailure *failure, GPtrArray *clues)
 {
     const RkMapping *mapping = failure->ending.fault == RK_FAULT_NO_PAGE
                                    ? rk_maps_find(snapshot->maps, failure->address)

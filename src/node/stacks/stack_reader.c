@@ -5,6 +5,7 @@
 #include "node/runtimes/blamed_frame.h"
 #include "node/runtimes/envelope_reader.h"
 #include "node/runtimes/frame_roles.h"
+#include "node/stacks/clue_reader.h"
 #include "node/stacks/dead_children.h"
 #include "node/stacks/frame_details.h"
 #include "node/stacks/native_locals.h"
@@ -12,7 +13,6 @@
 #include "node/stacks/stuck_handler.h"
 #include "node/stacks/thread_waits.h"
 #include "node/target/proc.h"
-#include "node/stacks/clue_reader.h"
 
 struct RkStackReader {
     RkModuleCache *modules;

@@ -86,7 +86,9 @@ static RkExitCause judge_exit(const RkWatched *process, pid_t tid, int status)
     if (process->term_sender) {
         return judge_kill(process, SIGTERM, process->term_sender);
     }
-    RkEndingKind kind = leaves_others ? RK_ENDING_EARLY_EXIT : ledger && ledger->phase == RK_PHASE_FINALIZED ? RK_ENDING_LATE_EXIT : RK_ENDING_EXIT;
+    RkEndingKind kind = leaves_others                                   ? RK_ENDING_EARLY_EXIT
+                        : ledger && ledger->phase == RK_PHASE_FINALIZED ? RK_ENDING_LATE_EXIT
+                                                                        : RK_ENDING_EXIT;
     RkFailure failure = {process->rank, RK_VERDICT_EXIT, .ending = {kind, .status = status}};
     return (RkExitCause){represents_rank(process) ? RK_EXIT_CAUSE_FAILED : RK_EXIT_CAUSE_IN_SCRIPT,
                          failure, tid, .status = status};
@@ -168,9 +170,8 @@ RkExitCause rk_exit_cause_judge_abort(const RkWatched *process, pid_t tid, RkTra
                                       RkModuleCache *modules)
 {
     g_autoptr(RkRankLedger) ledger = rk_ledger_reader_copy(process->ledger, RK_COPY_IF_STILL);
-    RkFailure failure = {
-        process->rank, RK_VERDICT_MPI_ABORT,
-        .ending = {RK_ENDING_MPI_ABORT, .status = ledger->abort_code}};
+    RkFailure failure = {process->rank, RK_VERDICT_MPI_ABORT,
+                         .ending = {RK_ENDING_MPI_ABORT, .status = ledger->abort_code}};
     RkExitCause cause = {RK_EXIT_CAUSE_FAILED, failure, tid};
     return prefer_fault(process, cause, tracer, modules);
 }

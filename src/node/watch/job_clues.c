@@ -26,10 +26,10 @@ static void add_buffers(const RkClueReader *reader, const RkRankLedger *ledger,
         if (!has_plain_buffer(op) || n_added == MAX_BUFFERS) {
             continue;
         }
-        g_auto(RkClue) found = {
-            .kind = RK_CAUSE_BAD_BUFFER,
-            .facts = {reader->rank, .call = op->call, .argument = rk_text_intern("buf"),
-                      .buffer = op->buffer, op->bytes}};
+        g_auto(RkClue) found = {.kind = RK_CAUSE_BAD_BUFFER,
+                                .facts = {reader->rank, .call = op->call,
+                                          .argument = rk_text_intern("buf"), .buffer = op->buffer,
+                                          op->bytes}};
         rk_mpi_buffer_measure(&reader->view, &found.facts);
         if (found.facts.flaw || (failure && failure->has_address &&
                                  failure->address - op->buffer < (uint64_t)op->bytes)) {
@@ -52,7 +52,7 @@ static void add_requests(const RkClueReader *reader, const RkRankLedger *ledger)
 }
 
 void rk_job_clues_add(RkStackReader *stack_reader, const RkWatched *process,
-                         const RkExitCause *cause, RkReport *report)
+                      const RkExitCause *cause, RkReport *report)
 {
     if (process->has_ended) {
         return;
@@ -68,7 +68,7 @@ void rk_job_clues_add(RkStackReader *stack_reader, const RkWatched *process,
     }
     RkClueReader reader;
     rk_clue_reader_init(&reader, stack_reader, snapshot,
-                            &(RkSubject){process->rank, .ledger = process->ledger}, report);
+                        &(RkSubject){process->rank, .ledger = process->ledger}, report);
     add_buffers(&reader, ledger, cause ? &cause->failure : NULL);
     if (cause && ledger->live_requests >= MANY_REQUESTS) {
         add_requests(&reader, ledger);

@@ -9,4 +9,4 @@
  * dying of @cause, which is otherwise NULL, it also adds its living requests and its mapped file.
  */
 void rk_job_clues_add(RkStackReader *stack_reader, const RkWatched *process,
-                         const RkExitCause *cause, RkReport *report);
+                      const RkExitCause *cause, RkReport *report);

@@ -147,7 +147,9 @@ RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob 
                 note_limits(process, report);
             }
             if (job->has_failed) {
-                rk_job_clues_add(job_reader->reader, process, process == job_reader->dying ? &job_reader->exit_cause : NULL, report);
+                rk_job_clues_add(job_reader->reader, process,
+                                 process == job_reader->dying ? &job_reader->exit_cause : NULL,
+                                 report);
             }
             if (process->traceback) {
                 rk_stack_reader_add_traceback(job_reader->reader, process->traceback, report);

@@ -212,10 +212,12 @@ static void summarize(RkLedgerTracker *tracker, uint32_t n_settled_before, RkLed
 RkLedgerSummary rk_ledgers_sum_progress(const GPtrArray *round)
 {
     uint64_t total = 0;
+    uint32_t size = 0;
     RK_FOREACH (const RkRankLedger, ledger, round) {
         total += (uint64_t)ledger->progress + 1;
+        size = MAX(size, ledger->size);
     }
-    return (RkLedgerSummary){(int64_t)total};
+    return (RkLedgerSummary){(int64_t)total, .size = size};
 }
 
 RkLedgerSummary rk_ledger_tracker_add_round(RkLedgerTracker *tracker, GPtrArray *round,

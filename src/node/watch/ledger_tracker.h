@@ -14,7 +14,7 @@ void rk_ledger_tracker_free(RkLedgerTracker *tracker);
 RkLedgerSummary rk_ledger_tracker_add_round(RkLedgerTracker *tracker, GPtrArray *round,
                                             RkRoundTimes times);
 
-/** Returns a summary of @round that tells nothing but its progress. */
+/** Returns a summary of @round that tells nothing but its progress and the size of the job. */
 RkLedgerSummary rk_ledgers_sum_progress(const GPtrArray *round);
 
 /** Returns the last round. */

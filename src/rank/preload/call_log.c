@@ -1,9 +1,9 @@
 #include "rank/preload/call_log.h"
 
 #include "common/rank_interface/mpi_signatures.h"
+#include "rank/preload/call_sites.h"
 #include "rank/preload/handle_log.h"
 #include "rank/preload/recorder.h"
-#include "rank/preload/call_sites.h"
 
 #include <errno.h>
 #include <string.h>
@@ -89,8 +89,9 @@ static void note_init(const void *caller)
     if (!rk_recorder.recording) {
         return;
     }
-    rk_call_log.interface = abi->kind == RK_ABI_MPICH ? RK_INTERFACE_MPICH : abi->kind == RK_ABI_STANDARD ? RK_INTERFACE_STANDARD
-                                                                     : RK_INTERFACE_OPEN_MPI;
+    rk_call_log.interface = abi->kind == RK_ABI_MPICH      ? RK_INTERFACE_MPICH
+                            : abi->kind == RK_ABI_STANDARD ? RK_INTERFACE_STANDARD
+                                                           : RK_INTERFACE_OPEN_MPI;
     rk_call_log.world_size = (uint32_t)rk_recorder.page->header.size;
     mpi.error_class = rk_abi_find_next("PMPI_Error_class", caller);
     mpi.error_string = rk_abi_find_next("PMPI_Error_string", caller);
@@ -193,8 +194,7 @@ void rk_call_log_begin(const RkWord *kept)
     // MPI replaces the handle that it frees, so that is read now.
     if (is_running() && *first == '-' && kept[RK_KEPT_ARGUMENTS_WORD]) {
         RkHandleKind kind = rk_handle_kind_from_letter(first[1]);
-        rk_handle_log_free(kind, read_handle(kind, kept[RK_KEPT_ARGUMENTS_WORD]),
-                           find_site(kept));
+        rk_handle_log_free(kind, read_handle(kind, kept[RK_KEPT_ARGUMENTS_WORD]), find_site(kept));
     } else if (is_running() && strcmp(signature->stem, "Finalize") == 0 &&
                !rk_call_log.finalize_site) {
         rk_call_log.finalize_site = find_site(kept);

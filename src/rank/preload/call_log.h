@@ -17,7 +17,7 @@ extern __attribute__((visibility("protected"))) RkCallLog rk_call_log;
     RkWord kept[] = {RK_KEPT_CALL_MARK, (RkWord)(name), __VA_ARGS__};                              \
     __asm__ volatile("" : : "m"(kept));                                                            \
     if (changes_state) {                                                                           \
-        rk_call_log_begin(kept);                                            \
+        rk_call_log_begin(kept);                                                                   \
     }
 
 /** These two take the lock. */

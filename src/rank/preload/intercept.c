@@ -2,8 +2,8 @@
  * go straight to PMPI_, and passed on to the next function of the same name, which may be
  * another tool's. Only the outermost call of a thread is recorded. */
 #include "rank/preload/blocking.h"
-#include "rank/preload/families.h"
 #include "rank/preload/call_log.h"
+#include "rank/preload/families.h"
 #include "rank/preload/parameter_lists.h"
 
 #include <errno.h>
@@ -197,18 +197,19 @@ RK_HOT bool changes_state(const RkCall *call)
     {                                                                                              \
         static RkEntry entry = {&calls[id], #function};                                            \
         int (*next)(LIST_##n(PARAMETER, void));                                                    \
-        const bool is_logged = changes_state(&calls[id]); \
-        RK_KEEP_CALL(kept, #function, is_logged, LIST_##n(RECEIVED, )) \
+        const bool is_logged = changes_state(&calls[id]);                                          \
+        RK_KEEP_CALL(kept, #function, is_logged, LIST_##n(RECEIVED, ))                             \
         {                                                                                          \
             BEGIN_CALL(id, n);                                                                     \
             next = enter_directly(&context, &entry);                                               \
             if (next) {                                                                            \
-                return rk_call_log_leave(kept, false, leave_directly(&context, next(LIST_##n(PASSED, ))));                         \
+                return rk_call_log_leave(kept, false,                                              \
+                                         leave_directly(&context, next(LIST_##n(PASSED, ))));      \
             }                                                                                      \
         }                                                                                          \
         BEGIN_CALL(id, n);                                                                         \
         next = enter(&context, &entry, __builtin_return_address(0));                               \
-        return rk_call_log_leave(kept, is_logged, leave(&context, next(LIST_##n(PASSED, ))));                                          \
+        return rk_call_log_leave(kept, is_logged, leave(&context, next(LIST_##n(PASSED, ))));      \
     }
 
 #define EXPORT_BOTH(stem, n, ...)                                                                  \

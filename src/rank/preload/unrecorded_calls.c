@@ -16,7 +16,8 @@ enum {
 typedef int AnyCall(RkWord, RkWord, RkWord, RkWord, RkWord, RkWord, RkWord, RkWord, RkWord, RkWord,
                     RkWord, RkWord, RkWord);
 
-__attribute__((noinline)) static int pass_on(const RkWord *kept, size_t n_arguments, AnyCall **next, const void *caller)
+__attribute__((noinline)) static int pass_on(const RkWord *kept, size_t n_arguments, AnyCall **next,
+                                             const void *caller)
 {
     AnyCall *function = __atomic_load_n(next, __ATOMIC_RELAXED);
     if (!function) {
@@ -46,7 +47,7 @@ __attribute__((noinline)) static int pass_on(const RkWord *kept, size_t n_argume
         static AnyCall *next;                                                                      \
         RK_KEEP_CALL(kept, #function, changes_state, LIST_##n(RECEIVED, ))                         \
         return rk_call_log_leave(kept, changes_state,                                              \
-                                 pass_on(kept, n, &next, __builtin_return_address(0)));    \
+                                 pass_on(kept, n, &next, __builtin_return_address(0)));            \
     }
 
 #define EXPORT_BOTH(stem, n, changes_state, parameters)                                            \
