@@ -135,17 +135,39 @@ static void consider(Explanation *best, const Walk *walk, int side, int64_t surp
     }
 }
 
+// Tests whether @shifted fits better than @plain for as long as it fits at all. A rank may part
+// again later, as when it leaves an inner loop early in many steps.
+static bool is_convincing(Walk plain, Walk shifted)
+{
+    int64_t gain = FIT_SURPLUS, length = 0;
+    while (walk_on(&shifted) && fit_stretch(&shifted) >= 0) {
+        gain += fit_stretch(&shifted);
+        length += shifted.length;
+    }
+    for (plain.length = 0; length > 0 && walk_on(&plain); length -= plain.length) {
+        plain.length = MIN(plain.length, length);
+        gain -= fit_stretch(&plain);
+    }
+    return gain > 0;
+}
+
 // Tries surpluses of @side that begin where @walk stands, and end before the other side's call.
-static void try_closed_surpluses(Explanation *best, const Walk *walk, int side, int64_t fit_before)
+static void try_closed_surpluses(Explanation *best, Explanation *convincing, const Walk *walk,
+                                 int side, int64_t fit_before)
 {
     const RkMpiOperation *wanted = walk->calls[!side];
     RK_FOREACH (const RkMpiOperation, run, walk->sides[side]->runs) {
         int fit = side ? fit_pair(walk, wanted, run) : fit_pair(walk, run, wanted);
-        if (run->number > walk->at[side] && fit > 0) {
-            Walk shifted = {walk->sides, walk->fits, {walk->at[0], walk->at[1]}};
-            shifted.at[side] = run->number;
-            consider(best, walk, side, run->number - walk->at[side],
-                     fit_before + FIT_SURPLUS + fit_rest(shifted));
+        if (run->number <= walk->at[side] || fit <= 0) {
+            continue;
+        }
+        Walk shifted = {walk->sides, walk->fits, {walk->at[0], walk->at[1]}};
+        shifted.at[side] = run->number;
+        int64_t surplus = run->number - walk->at[side];
+        int64_t total = fit_before + FIT_SURPLUS + fit_rest(shifted);
+        consider(best, walk, side, surplus, total);
+        if (is_convincing(*walk, shifted)) {
+            consider(convincing, walk, side, surplus, total);
         }
     }
 }
@@ -180,8 +202,12 @@ static Explanation explain_recent(Sides sides, int64_t start)
         if (fit >= 0) {
             continue;
         }
-        try_closed_surpluses(&best, &walk, 0, fit_before);
-        try_closed_surpluses(&best, &walk, 1, fit_before);
+        Explanation convincing = {.fit = INT64_MIN};
+        try_closed_surpluses(&best, &convincing, &walk, 0, fit_before);
+        try_closed_surpluses(&best, &convincing, &walk, 1, fit_before);
+        if (convincing.parting.number) {
+            return convincing;
+        }
         try_open_surplus(&best, &walk, fit_before);
         if (fit == FIT_ILLEGAL) {
             if (!best.parting.number) {
@@ -252,6 +278,7 @@ static Firsts compare_first_calls(Sides sides, int64_t start)
     g_autoptr(GPtrArray) tallies = list_tallies(sides[0]);
     Firsts firsts = {0};
     int64_t last_offset = 0;
+    bool is_in_step = false;
     RK_FOREACH (const RkTally, tally, tallies) {
         const RkTally *other = rk_history_tally(sides[1], tally->first->site);
         if (other && MAX(tally->first->number, other->first->number) < start) {
@@ -259,8 +286,11 @@ static Firsts compare_first_calls(Sides sides, int64_t start)
             firsts.in_step = offset ? firsts.in_step : other->first->number;
             firsts.offset = offset == last_offset ? offset : 0;
             last_offset = offset;
+            is_in_step |= !offset && MIN(tally->last, other->last) >= start;
         }
     }
+    // A loop that began in step and still runs would show a parting among the recent calls.
+    firsts.offset = is_in_step ? 0 : firsts.offset;
     return firsts;
 }
 
