@@ -13,8 +13,8 @@
 #define JQ_FILE "def name: .file // \"\" | sub(\".*/\"; \"\");"
 #define JQ_WORDS                                                                                   \
     JQ_FILE                                                                                        \
-        ".verdict | [.summary, .advice // empty, (.details[] | \"\\(.text) \\(name):\\(.line)\")]" \
-        " | join(\" \")"
+    ".verdict | [.summary, .advice // empty, (.details[] | \"\\(.text) \\(name):\\(.line)\")]"     \
+    " | join(\" \")"
 
 typedef struct {
     char *name;

@@ -85,7 +85,7 @@ static bool ranks_alike(const Shown *shown, uint32_t a, uint32_t b)
 static GPtrArray *group_alike(const Shown *shown, const RkRankSet *ranks)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)rk_rank_set_free);
-    uint32_t firsts[MAX_PHRASES_PER_PLACE + 1];
+    uint32_t firsts[MAX_PHRASES_PER_PLACE + 1] = {0};
     RK_FOREACH_RANK (rank, ranks) {
         guint i = 0;
         while (i < groups->len && !ranks_alike(shown, firsts[i], rank)) {
