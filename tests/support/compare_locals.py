@@ -36,7 +36,7 @@ def is_same_real(text: str, value: Any) -> bool:
 
 
 def is_same_array(text: str, kind: Any) -> bool:
-    for bounds in reversed(text[len("<array(") : -2].split(",")):
+    for bounds in reversed(text.removeprefix("<array(").removesuffix(")>").split(",")):
         for ours, theirs in zip(bounds.split(":"), kind.range(), strict=True):
             if ours not in "?*" and int(ours) != theirs:
                 return False
@@ -159,7 +159,7 @@ def list_addresses() -> list[int]:
 
 
 def main() -> None:
-    for setting in ("confirm off", "auto-solib-add off", "print repeats 0", "debuginfod enabled off"):
+    for setting in ("confirm off", "auto-solib-add off", "debuginfod enabled off"):
         run(f"set {setting}")
     run("starti")
     chance = random.Random(int(os.environ.get("SEED", "1")))

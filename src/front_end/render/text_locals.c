@@ -57,7 +57,9 @@ static RkLocalsLine format_differing(GPtrArray *values)
 static bool are_addresses(const GPtrArray *values)
 {
     RK_FOREACH (const RkLabel, value, values) {
-        if (!g_regex_match_simple("^0x[1-9a-f][0-9a-f]*$", value->text, 0, 0)) {
+        // Only an address is written in hexadecimal.
+        char *end;
+        if (value->text[0] != '0' || g_ascii_strtoull(value->text, &end, 0) == 0 || *end) {
             return false;
         }
     }

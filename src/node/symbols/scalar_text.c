@@ -75,7 +75,7 @@ static void append_real(GString *text, Dwarf_Die *type, const uint8_t *bytes, si
         float single;
         double real;
         long double extended;
-    } value;
+    } value = {0};
     memcpy(&value, bytes, size);
     if (size <= sizeof(double)) {
         bool is_single = size == sizeof(float);
