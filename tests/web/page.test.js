@@ -89,6 +89,7 @@ test("eight ranks: breakpoint, step, values and a deadlock", options, async (t) 
   await user.click("Show why");
   await user.sees(".verdict h1", /^Deadlock \(proven\).*Rank 3 has not called MPI_Allreduce/);
   await user.sees(".verdict .box.blamed", /rank 3MPI_Recv/);
+  await user.sees(".verdict .party code", /^edge=0x\w+\s+rank=3$/);
   await user.sees(".verdict pre", "MPI_Recv from rank 4 (tag 7");
   await user.click("Trace", "tab");
   await user.sees("[role=log] .line", /^0-7Trace 2, hit 2: step = 1$/);
