@@ -9,6 +9,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/** The usual MPIs all accept the tags below this. */
+#define RK_DIRECT_TAGS (1 << 19)
+
 /** Counts the thread's blocking send, and shows that it has returned. */
 void rk_leave_send(RkCallContext *context, bool succeeded);
 
@@ -24,6 +27,13 @@ RK_HOT void rk_direct_advance(void)
     __atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
+RK_HOT int64_t rk_direct_count(const RkCallContext *context)
+{
+    const RkCall *call = context->call;
+    return call->large ? (int64_t)context->args[call->count] : rk_int_arg(context, call->count);
+}
+
+/** An argument that MPI may refuse takes the other path, where a fatal error can be explained. */
 RK_HOT bool rk_direct_applies(const RkCallContext *context)
 {
     const RkCall *call = context->call;
@@ -31,7 +41,9 @@ RK_HOT bool rk_direct_applies(const RkCallContext *context)
            context->args[call->comm] == rk_last_message.comm &&
            context->args[call->count + 1] == rk_last_message.datatype &&
            (uint32_t)rk_int_arg(context, call->peer) < rk_last_message.peers &&
-           rk_int_arg(context, call->tag) >= 0 && !rk_thread.outer && rk_thread.slot;
+           (uint32_t)rk_int_arg(context, call->tag) < RK_DIRECT_TAGS &&
+           rk_direct_count(context) >= 0 && context->args[call->buffer] && !rk_thread.outer &&
+           rk_thread.slot;
 }
 
 RK_HOT void rk_direct_enter(RkCallContext *context)
@@ -43,8 +55,7 @@ RK_HOT void rk_direct_enter(RkCallContext *context)
     slot->ops[!receives].kind = RK_OP_NONE;
     RkLedgerOp *op = &slot->ops[receives];
     op->number = receives ? ++rk_recorder.receives : 0;
-    op->count =
-        call->large ? (int64_t)context->args[call->count] : rk_int_arg(context, call->count);
+    op->count = rk_direct_count(context);
     op->buffer = context->args[call->buffer];
     op->peer = rk_int_arg(context, call->peer);
     op->tag = rk_int_arg(context, call->tag);
@@ -60,12 +71,8 @@ RK_HOT void rk_direct_enter(RkCallContext *context)
     rk_show_state(slot, call);
 }
 
-RK_HOT void rk_direct_leave(const RkCallContext *context, bool succeeded)
+RK_HOT void rk_direct_leave_receive(bool succeeded)
 {
-    if (context->call->family == RK_FAMILY_SEND) {
-        rk_leave_send(NULL, succeeded);
-        return;
-    }
     rk_show_return();
     rk_direct_advance();
     rk_thread.channel->received += succeeded;

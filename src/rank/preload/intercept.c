@@ -168,10 +168,24 @@ RK_HOT void *enter_directly(RkCallContext *context, RkEntry *entry)
     return next;
 }
 
-RK_HOT int leave_directly(RkCallContext *context, int result)
+RK_HOT int leave_direct_receive(const RkCall *call, int result)
 {
-    rk_direct_leave(context, result == 0);
-    return leave_outermost(context->call, result);
+    rk_direct_leave_receive(result == 0);
+    return leave_outermost(call, result);
+}
+
+// A direct send does not spend time on RK_KEEP_CALL, since the ledger has its arguments.
+__attribute__((noinline)) static int leave_direct_send(const RkEntry *entry, int result)
+{
+    rk_leave_send(NULL, result == 0);
+    leave_outermost(entry->call, result);
+    if (RK_RARELY(result != 0)) {
+        const RkLedgerOp *op = &rk_thread.slot->ops[0];
+        RK_KEEP_CALL(kept, entry->symbol, false, op->buffer, op->count, rk_last_message.datatype,
+                     op->peer, op->tag, rk_last_message.comm)
+        return rk_call_log_leave(kept, false, result);
+    }
+    return result;
 }
 
 // Tests whether @call may make, free or commit a handle, or start or end MPI.
@@ -198,13 +212,20 @@ RK_HOT bool changes_state(const RkCall *call)
         static RkEntry entry = {&calls[id], #function};                                            \
         int (*next)(LIST_##n(PARAMETER, void));                                                    \
         const bool is_logged = changes_state(&calls[id]);                                          \
-        RK_KEEP_CALL(kept, #function, is_logged, LIST_##n(RECEIVED, ))                             \
-        {                                                                                          \
+        if (calls[id].family == RK_FAMILY_SEND) {                                                  \
             BEGIN_CALL(id, n);                                                                     \
             next = enter_directly(&context, &entry);                                               \
             if (next) {                                                                            \
-                return rk_call_log_leave(kept, false,                                              \
-                                         leave_directly(&context, next(LIST_##n(PASSED, ))));      \
+                return leave_direct_send(&entry, next(LIST_##n(PASSED, )));                        \
+            }                                                                                      \
+        }                                                                                          \
+        RK_KEEP_CALL(kept, #function, is_logged, LIST_##n(RECEIVED, ))                             \
+        if (calls[id].family == RK_FAMILY_RECEIVE) {                                               \
+            BEGIN_CALL(id, n);                                                                     \
+            next = enter_directly(&context, &entry);                                               \
+            if (next) {                                                                            \
+                return rk_call_log_leave(                                                          \
+                    kept, false, leave_direct_receive(&calls[id], next(LIST_##n(PASSED, ))));      \
             }                                                                                      \
         }                                                                                          \
         BEGIN_CALL(id, n);                                                                         \
