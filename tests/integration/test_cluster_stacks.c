@@ -51,6 +51,7 @@ static void test_hosts(void)
 {
     cluster_launch(SSH_OPENMPI " --mca routed_radix 1" BAD_NODE);
     assert_finds_bad_node("rankle stacks $(<pid)");
+    assert_jq(REPORT, "[.variables[].rank] | unique", "[4,5]");
     assert_finds_bad_node("RANKLE_INTERFACE=eth0 rankle stacks --hosts 'node[1-4],10.77.0.2'");
     // Like pbsdsh, this passes on no stdin.
     assert_finds_bad_node("printf 'node1 slots=2\\r\\n\\r\\nnode[2-4]\\r\\n' >hostfile; "

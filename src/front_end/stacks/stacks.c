@@ -176,6 +176,12 @@ static RkReport *ask_all(const Query *query, GError **error)
     return report;
 }
 
+static void merge_variables(RkNode *node G_GNUC_UNUSED, RkMessage *reply, void *report)
+{
+    g_autoptr(RkReport) sample = rk_message_to_report(reply, NULL);
+    rk_culprit_variables_add(report, sample);
+}
+
 // Asks for the culprits again, in the way that gave @report.
 static void add_variables(Query query, RkReport *report)
 {
@@ -186,13 +192,20 @@ static void add_variables(Query query, RkReport *report)
     }
     query.request = &request;
     const RkFoundJob *job = query.job;
+    if (job && request.is_part) {
+        g_autoptr(json_t) options = rk_stacks_request_to_json(&request);
+        rk_agents_request(query.agents,
+                          &(RkAgentRequest){&rk_job_request_schema,
+                                            &(RkJobRequest){query.action, options},
+                                            find_patience_us(&request), merge_variables, report,
+                                            job->nodes, culprits, job->placement});
+        return;
+    }
     RkNode *node = !job           ? query.agents->local_node
                    : job->held_at ? job->held_at
                                   : job->nodes->pdata[0];
-    g_autoptr(RkMessage) reply = job && request.is_part ? NULL : ask(&query, node, NULL);
-    g_autoptr(RkReport) sample =
-        job && request.is_part ? ask_all(&query, NULL) : rk_message_to_report(reply, NULL);
-    rk_culprit_variables_add(report, sample);
+    g_autoptr(RkMessage) reply = ask(&query, node, NULL);
+    merge_variables(node, reply, report);
 }
 
 RkReport *rk_stacks_collect(RkStacksRequest *request, const RkJobLocation *where,
