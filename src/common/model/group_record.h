@@ -23,6 +23,7 @@ typedef enum {
     RK_GROUP_GAP_OVERFLOW = 1 << 2,   /* A pending operation may have been overwritten. */
     RK_GROUP_GAP_TORN = 1 << 3,       /* The rank was changing the record while it was read. */
     RK_GROUP_GAP_RENEWED = 1 << 4, /* An earlier group had its name; a peer may still be in that. */
+    RK_GROUP_GAP_COUNT = 1 << 5, /* None of its collectives is pending, and their number is lost. */
 } RkGroupGap;
 
 /** A group with two backends is two of these, since each backend counts by itself. */

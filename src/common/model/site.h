@@ -52,3 +52,7 @@ typedef struct {
 
 /** Looks up @id in @sites, an array of RkSiteFrame such as RkRankLedger.sites. */
 RkSite rk_site_find(const GArray *sites, uint32_t id);
+
+/** Adds the site that has the RkSiteFrame @rows to @sites, unless it is there. Returns its id, or 0
+ * for no rows. */
+uint32_t rk_sites_add(GArray *sites, const GArray *rows);

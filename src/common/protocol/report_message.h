@@ -5,8 +5,9 @@
 #include "common/protocol/message.h"
 
 typedef struct {
-    json_t *report;    /* From rk_report_to_json(), without the envelopes. */
-    GBytes *envelopes; /* Packed, since each rank may have its own; or NULL. */
+    json_t *report;        /* From rk_report_to_json(), without the envelopes. */
+    GBytes *envelopes;     /* Packed, since each rank may have its own; or NULL. */
+    GBytes *group_records; /* From rk_group_records_pack(). */
 } RkReportReply;
 
 extern const RkSchema rk_report_reply_schema;

@@ -24,14 +24,15 @@ const RkSchema rk_job_roster_schema =
     RK_SCHEMA(JobRoster, RK_FIELD(RkJobRoster, ranks, RANKS, true),
               RK_FIELD(RkJobRoster, launcher, STRUCT, .schema = &launcher_schema));
 
-const RkSchema rk_job_progress_schema =
-    RK_SCHEMA(JobProgress, RK_FIELD(RkJobProgress, job, TEXT, true),
-              RK_FIELD(RkJobProgress, is_parallel, BOOL), RK_FIELD(RkJobProgress, has_failed, BOOL),
-              RK_FIELD(RkJobProgress, in_mpi, BOOL), RK_FIELD(RkJobProgress, has_sleeper, BOOL),
-              RK_FIELD(RkJobProgress, io_hash, U32),
-              RK_FIELD(RkJobProgress, ledgers, STRUCT, .schema = &rk_ledger_summary_schema),
-              RK_FIELD(RkJobProgress, roster_us, I64),
-              RK_FIELD(RkJobProgress, roster, POINTER, .schema = &rk_job_roster_schema));
+const RkSchema rk_job_progress_schema = RK_SCHEMA(
+    JobProgress, RK_FIELD(RkJobProgress, job, TEXT, true),
+    RK_FIELD(RkJobProgress, is_parallel, BOOL), RK_FIELD(RkJobProgress, has_failed, BOOL),
+    RK_FIELD(RkJobProgress, in_mpi, BOOL), RK_FIELD(RkJobProgress, has_sleeper, BOOL),
+    RK_FIELD(RkJobProgress, io_hash, U32), RK_FIELD(RkJobProgress, has_groups, BOOL),
+    RK_FIELD(RkJobProgress, has_pending, BOOL), RK_FIELD(RkJobProgress, unawaited_io_hash, U32),
+    RK_FIELD(RkJobProgress, ledgers, STRUCT, .schema = &rk_ledger_summary_schema),
+    RK_FIELD(RkJobProgress, roster_us, I64),
+    RK_FIELD(RkJobProgress, roster, POINTER, .schema = &rk_job_roster_schema));
 
 const RkSchema rk_round_reply_schema =
     RK_SCHEMA(RoundReply, RK_FIELD(RkRoundReply, jobs, LIST, .schema = &rk_job_progress_schema),
@@ -55,7 +56,8 @@ const RkSchema rk_proceed_request_schema = RK_EMPTY_SCHEMA(ProceedRequest);
 const RkSchema rk_failure_event_schema = RK_SCHEMA(
     FailureEvent, RK_FIELD(RkFailureEvent, job, TEXT, true),
     RK_FIELD(RkFailureEvent, report, JSON, true), RK_FIELD(RkFailureEvent, is_parallel, BOOL),
-    RK_FIELD(RkFailureEvent, is_held, BOOL), RK_FIELD(RkFailureEvent, is_deliberate, BOOL),
+    RK_FIELD(RkFailureEvent, is_held, BOOL), RK_FIELD(RkFailureEvent, group_records, BYTES),
+    RK_FIELD(RkFailureEvent, is_deliberate, BOOL),
     RK_FIELD(RkFailureEvent, launcher, POINTER, .schema = &launcher_schema));
 
 const RkSchema rk_resume_event_schema = RK_EMPTY_SCHEMA(ResumeEvent);

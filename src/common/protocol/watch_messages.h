@@ -58,6 +58,9 @@ typedef struct {
     bool in_mpi;      /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
     bool has_sleeper; /* A rank is outside MPI, and its main thread waits for a lock or a thread. */
     uint32_t io_hash; /* Changes with the I/O of the ranks whose progress no ledger shows. */
+    bool has_groups;  /* A rank has process groups. It counts as in MPI only during a call. */
+    bool has_pending; /* Such a rank has an operation that has not completed. */
+    uint32_t unawaited_io_hash; /* Of I/O that is progress only while no node has one. */
     RkLedgerSummary ledgers;
     int64_t roster_us;   /* The round in which the roster last changed. */
     RkJobRoster *roster; /* NULL if the front end has it. */
@@ -111,6 +114,7 @@ typedef struct {
     bool is_held;       /* The failed process stays as it is until rk_resume_event_schema comes. */
     bool is_deliberate; /* MPI_Abort with code 0. */
     RkJobLauncher *launcher; /* NULL unless a rank has failed. */
+    GBytes *group_records;   /* Those of the report, from rk_group_records_pack(). */
 } RkFailureEvent;
 
 extern const RkSchema rk_failure_event_schema, rk_resume_event_schema;

@@ -1,4 +1,5 @@
 #include "front_end/render/conclusion.h"
+#include "common/model/group_records.h"
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
@@ -136,6 +137,7 @@ void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
     static const RkWaitHistory unwatched = {0};
     history = history ? history : &unwatched;
     g_clear_pointer(&report->verdict, rk_verdict_free);
+    rk_group_records_share_members(report->group_records);
     rk_report_find_chains(report);
     if (report->failures->len > 0) {
         rk_failures_find_causes(report);

@@ -37,6 +37,7 @@ typedef struct {
     bool was_proven; /* A deadlock was proven, and no rank has made progress since. */
 
     bool in_mpi;      /* Progress means MPI calls, and not input and output. */
+    bool has_groups;  /* It also means that operations of process groups begin or complete. */
     int64_t quiet_us; /* For how long no rank has made any. */
     bool is_overdue;  /* That is so long that the job counts as hung, whatever the stacks show. */
 

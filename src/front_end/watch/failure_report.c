@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/model/group_records.h"
 #include "common/model/report_json.h"
 #include "front_end/render/conclusion.h"
 #include "front_end/verdict/failure_causes.h"
@@ -36,6 +37,9 @@ static Weight weigh(const RkReport *report)
 static RkReport *read_report(const RkFailureEvent *failure)
 {
     g_autoptr(RkReport) report = failure ? rk_report_from_json(failure->report, NULL) : NULL;
+    if (report) {
+        rk_group_records_unpack(failure->group_records, report->group_records);
+    }
     return report && report->failures->len > 0 ? g_steal_pointer(&report) : NULL;
 }
 

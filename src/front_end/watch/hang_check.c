@@ -86,7 +86,8 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
     *id = job->id;
     job->last_look_us = is_look_due(job) ? job->quiet_us : job->last_look_us;
     g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
-    request->samples = job->in_mpi ? 1 : SAMPLES;
+    request->samples =
+        job->in_mpi || (job->has_groups && !is_overdue(job, hang_after_us)) ? 1 : SAMPLES;
     request->interval_us = SAMPLE_INTERVAL_US;
     request->asks_gpus = is_overdue(job, hang_after_us);
     RkSampleContext context = {MAX(patience_us(job, hang_after_us), 1)};

@@ -5,8 +5,9 @@
 // What the nodes say of one job in a round.
 typedef struct {
     GArray *summaries; // RkNodeSummary
-    int64_t io;
     bool is_parallel, has_failed, in_mpi, has_sleeper;
+    int64_t io, unawaited_io;
+    bool has_groups, has_pending;
 } Tally;
 
 typedef struct {
@@ -106,7 +107,10 @@ static void add_progress(Round *round, RkNode *node, const RkJobProgress *progre
     tally->has_failed |= progress->has_failed;
     tally->in_mpi |= progress->in_mpi;
     tally->has_sleeper |= progress->has_sleeper;
+    tally->has_groups |= progress->has_groups;
+    tally->has_pending |= progress->has_pending;
     tally->io += progress->io_hash;
+    tally->unawaited_io += progress->unawaited_io_hash;
     g_array_append_vals(tally->summaries, &(RkNodeSummary){node, progress->ledgers}, 1);
 }
 
@@ -163,16 +167,19 @@ static void update_job(RkJobHistory *job, const Tally *tally, int64_t now_us, bo
         has_node_with_loss(job, RK_LOSS_NODE) || has_node_with_loss(job, RK_LOSS_AGENT);
     job->in_mpi = tally->in_mpi;
     job->has_sleeper = tally->has_sleeper;
-    if (job->io != tally->io) {
-        job->io = tally->io;
+    job->has_groups = tally->has_groups;
+    int64_t io = tally->io + (tally->has_pending ? 0 : tally->unawaited_io);
+    if (job->io != io) {
+        job->io = io;
         job->io_changed_us = now_us;
     }
     // After a failure, rounds go to a separate history, so that they do not overwrite who was
     // waiting for whom before it.
     rk_hang_watch_add_round(job->has_failed ? job->aftermath : job->hang, tally->summaries, now_us,
                             whole);
-    job->quiet_us = MIN(now_us - job->io_changed_us,
-                        job->in_mpi ? rk_hang_watch_quiet_us(job->hang) : INT64_MAX);
+    job->quiet_us =
+        MIN(now_us - job->io_changed_us,
+            job->in_mpi || job->has_groups ? rk_hang_watch_quiet_us(job->hang) : INT64_MAX);
 }
 
 static bool ask_nodes(Round *round, bool whole, int64_t known_us)

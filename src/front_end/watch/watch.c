@@ -194,8 +194,11 @@ static RkReport *gather_stacks(RkWatch *watch, const char *id, RkStacksRequest r
 // @job may be NULL.
 static RkWaitHistory recall(const RkJobHistory *job, const RkSampleContext *context)
 {
-    RkWaitHistory history =
-        job && job->in_mpi ? rk_hang_watch_history(job->hang) : (RkWaitHistory){0};
+    RkWaitHistory history = job && (job->in_mpi || job->has_groups)
+                                ? rk_hang_watch_history(job->hang)
+                                : (RkWaitHistory){0};
+    history.in_mpi = job && job->in_mpi;
+    history.has_groups = job && job->has_groups;
     history.quiet_us = job ? job->quiet_us : 0;
     history.is_overdue = context->overdue_us && history.quiet_us >= context->overdue_us;
     history.stops = context->stops;
@@ -207,7 +210,7 @@ void rk_watch_conclude(const RkJobHistory *job, const RkSampleContext *context, 
     RkWaitHistory history = recall(job, context);
     history.sees_through_halts = context->stops != NULL;
     rk_report_conclude(report, &history);
-    if (history.in_mpi) {
+    if (history.in_mpi || history.has_groups) {
         rk_hang_watch_note_sample(job->hang, report->failures->len == 0 && report->verdict &&
                                                  report->verdict->certainty == RK_CERTAINTY_PROVEN);
     }

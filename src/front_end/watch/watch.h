@@ -26,10 +26,10 @@ typedef struct {
     bool is_launcher_local;
     bool has_lost_node;
     bool is_parallel, has_failed;
-    bool in_mpi;      /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
-    bool has_sleeper; /* As in RkJobProgress. */
-    RkHangWatch *hang;      /* Up to its failure, */
-    RkHangWatch *aftermath; /* and from then on. */
+    bool in_mpi; /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
+    bool has_sleeper, has_groups; /* As in RkJobProgress. */
+    RkHangWatch *hang;            /* Up to its failure, */
+    RkHangWatch *aftermath;       /* and from then on. */
     int64_t io, io_changed_us;
     int64_t quiet_us; /* For how long it has made no progress. */
 

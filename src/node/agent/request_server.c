@@ -51,7 +51,8 @@ RkRoundReply rk_request_server_take_round(RkRequestServer *server, const RkRound
     if (!server->event_source.process && !rk_lock_is_taken(&server->jobs_lock)) {
         rk_process_table_tidy(server->process_table);
     }
-    return rk_job_rounds_take(server->rounds, server->process_table->jobs, request);
+    return rk_job_rounds_take(server->rounds, server->process_table->jobs, request,
+                              server->job_reader.reader);
 }
 
 static RkMessage *serve_round(const RkServedRequest *request, GError **error G_GNUC_UNUSED)

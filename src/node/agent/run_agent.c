@@ -1,6 +1,7 @@
 #include "node/agent/run_agent.h"
 
 #include "common/base/scoped.h"
+#include "common/model/group_records.h"
 #include "common/model/report_json.h"
 #include "node/agent/tracer_handoff.h"
 #include "node/watch/first_failure.h"
@@ -27,6 +28,7 @@ typedef struct {
 static void send_failure(RkRequestServer *server, RkFailureEvent event, RkReport *report)
 {
     g_autoptr(json_t) json = event.report = rk_report_to_json(report);
+    g_autoptr(GBytes) records = event.group_records = rk_group_records_pack(report->group_records);
     event.is_parallel = report->launcher || report->size > 1;
     event.is_held = server->job_reader.dying != NULL;
     rk_report_free(report);
@@ -196,6 +198,11 @@ static void announce_if_last(RkRequestServer *server, const RkWatched *process)
 
 static void let_process_end(RkRequestServer *server)
 {
+    const RkWatched *process = server->event_source.process;
+    if (!process->is_judged && rk_watched_job_is_parallel(process->job) &&
+        !process->job->has_failed) {
+        rk_stack_reader_keep_groups(server->job_reader.reader, process->pid, process->rank);
+    }
     server->job_reader.dying = NULL;
     announce_if_last(server, server->event_source.process);
     rk_event_source_settle(&server->event_source);

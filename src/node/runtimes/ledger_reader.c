@@ -158,18 +158,17 @@ static void read_thread_states(pid_t pid, RkRankLedger *copy)
     copy->gone = !alive;
 }
 
-static void add_process_facts(RkLedgerReader *reader, RkRankLedger *copy)
+void rk_rank_ledger_add_process_facts(RkRankLedger *copy, pid_t pid)
 {
     clockid_t clock;
     struct timespec cpu;
-    copy->gone = reader->gone || clock_getcpuclockid(reader->pid, &clock) != 0 ||
-                 clock_gettime(clock, &cpu) != 0;
-    reader->gone = copy->gone;
+    copy->gone =
+        copy->gone || clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &cpu) != 0;
     if (!copy->gone) {
         copy->cpu_us = cpu.tv_sec * G_TIME_SPAN_SECOND + cpu.tv_nsec / 1000;
     }
     if (!copy->gone && copy->whole) {
-        read_thread_states(reader->pid, copy);
+        read_thread_states(pid, copy);
     }
 }
 
@@ -185,7 +184,9 @@ RkRankLedger *rk_ledger_reader_copy(RkLedgerReader *reader, RkCopyDepth depth)
         copy = salvage(reader);
     }
     reader->last_version = copy->progress;
-    add_process_facts(reader, copy);
+    copy->gone = reader->gone;
+    rk_rank_ledger_add_process_facts(copy, reader->pid);
+    reader->gone = copy->gone;
     bool waits = rk_rank_ledger_call(copy, 0) || copy->phase == RK_PHASE_FINALIZING;
     // A rank that sleeps outside MPI may be held up by its own threads.
     if (!copy->whole || copy->gone || (!waits && copy->runnable && depth == RK_COPY_IF_STILL)) {

@@ -42,4 +42,7 @@ const RkFutexHistory *rk_ledger_reader_futex_history(const RkLedgerReader *reade
  */
 RkRankLedger *rk_ledger_reader_copy(RkLedgerReader *reader, RkCopyDepth depth);
 
+/** Fills in what the kernel says of the process @pid, unless @copy says that it is gone. */
+void rk_rank_ledger_add_process_facts(RkRankLedger *copy, pid_t pid);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkLedgerReader, rk_ledger_reader_free)

@@ -13,9 +13,8 @@ enum {
 typedef struct {
     RkStackBuilder builder;
     const RkLedgerSites *recorded;
-    GHashTable *ids;  // From the rank's number for a site to its id, or to 0.
-    GHashTable *seen; // The ids that have rows.
-    GArray *rows;     // RkSiteFrame
+    GHashTable *ids; // From the rank's number for a site to its id, or to 0.
+    GArray *rows;    // RkSiteFrame
 } SiteReader;
 
 static const char *read_text(const RkLedgerSites *sites, uint32_t offset)
@@ -49,28 +48,6 @@ static void read_stack(SiteReader *reader, uint32_t number, RkStack *stack)
     rk_stack_builder_describe_path(&reader->builder, &path, stack);
 }
 
-static uint32_t mix(uint32_t hash, uint32_t part)
-{
-    return (hash ^ part) * 0x9e3779b1 + (hash >> 15);
-}
-
-static uint32_t mix_text(uint32_t hash, const char *text)
-{
-    return mix(hash, text ? g_str_hash(text) : 0);
-}
-
-// Hashes texts and not their addresses, so that all nodes agree.
-static uint32_t hash_rows(const GArray *rows)
-{
-    uint32_t hash = 0;
-    RK_FOREACH_VALUE (const RkSiteFrame, row, rows) {
-        hash = mix_text(mix_text(hash, row->frame.function), row->frame.file);
-        hash = mix(mix(hash, row->frame.line), row->frame.address);
-        hash = mix(mix_text(hash, row->origin.call), row->origin.circumstance);
-    }
-    return hash % RK_SITE_ID_BIT | RK_SITE_ID_BIT;
-}
-
 // Keeps the user's frames, and those of a library whose source is there to be edited.
 static GArray *list_rows(const RkStack *stack)
 {
@@ -101,21 +78,9 @@ static uint32_t name_site(SiteReader *reader, uint32_t number)
     stack->program = reader->builder.program;
     read_stack(reader, number, stack);
     g_autoptr(GArray) rows = list_rows(stack);
-    uint32_t id = rows->len ? hash_rows(rows) : 0;
+    uint32_t id = rk_sites_add(reader->rows, rows);
     g_hash_table_insert(reader->ids, GUINT_TO_POINTER(number), GUINT_TO_POINTER(id));
-    if (id && g_hash_table_add(reader->seen, GUINT_TO_POINTER(id))) {
-        RK_FOREACH_VALUE (RkSiteFrame, row, rows) {
-            row->site = id;
-            g_array_append_val(reader->rows, *row);
-        }
-    }
     return id;
-}
-
-static int compare_rows(gconstpointer a, gconstpointer b)
-{
-    uint32_t x = ((const RkSiteFrame *)a)->site, y = ((const RkSiteFrame *)b)->site;
-    return (x > y) - (x < y);
 }
 
 void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedgerReader *source,
@@ -128,7 +93,7 @@ void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedger
     }
     RkInterpreter python = rk_python_finder_find(rk_stack_reader_python_finder(reader), snapshot);
     g_autoptr(RkLabels) notes = rk_labels_new(); // The stacks give the same ones.
-    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL), seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
     const char *path = snapshot->executable;
     SiteReader sites = {{rk_stack_reader_modules(reader), rk_stack_reader_sources(reader),
                          rk_stack_reader_glue(reader), snapshot, notes,
@@ -136,7 +101,6 @@ void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedger
                          .interpreter = python.module ? rk_module_name(python.module) : NULL},
                         rk_ledger_reader_sites(source),
                         ids,
-                        seen,
                         ledger->sites};
     GArray *tables[] = {ledger->operations, ledger->locks, ledger->recent, ledger->tallies,
                         ledger->sends};
@@ -145,7 +109,6 @@ void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedger
             op->site = op->site ? name_site(&sites, op->site) : 0;
         }
     }
-    g_array_sort(ledger->sites, compare_rows); // It is stable.
 }
 
 RkFrame rk_stack_reader_find_site(RkStackReader *reader, pid_t pid, const RkLedgerReader *source,

@@ -8,6 +8,7 @@
 #include "node/stacks/clue_reader.h"
 #include "node/stacks/dead_children.h"
 #include "node/stacks/frame_details.h"
+#include "node/stacks/group_sites.h"
 #include "node/stacks/native_locals.h"
 #include "node/stacks/stack_builder.h"
 #include "node/stacks/stuck_handler.h"
@@ -21,6 +22,7 @@ struct RkStackReader {
     RkEnvelopeReader *envelopes;
     RkPythonFinder *python_finder;
     RkChildLog *children;
+    RkTorchReader *torch;
 };
 
 RkStackReader *rk_stack_reader_new(const char *program)
@@ -30,6 +32,7 @@ RkStackReader *rk_stack_reader_new(const char *program)
     reader->python_finder = rk_python_finder_new(reader->modules);
     reader->envelopes = rk_envelope_reader_new(reader->modules);
     reader->children = rk_child_log_new();
+    reader->torch = rk_torch_reader_new(reader->modules, reader->python_finder);
     return reader;
 }
 
@@ -37,6 +40,7 @@ void rk_stack_reader_free(RkStackReader *reader)
 {
     if (reader) {
         rk_envelope_reader_free(reader->envelopes);
+        rk_torch_reader_free(reader->torch);
         rk_python_finder_free(reader->python_finder);
         rk_child_log_free(reader->children);
         rk_glue_free(reader->glue);
@@ -66,6 +70,11 @@ RkPythonFinder *rk_stack_reader_python_finder(const RkStackReader *reader)
     return reader->python_finder;
 }
 
+RkTorchReader *rk_stack_reader_torch(const RkStackReader *reader)
+{
+    return reader->torch;
+}
+
 RkChildLog *rk_stack_reader_child_log(const RkStackReader *reader)
 {
     return reader->children;
@@ -85,6 +94,7 @@ void rk_stack_reader_prepare(RkStackReader *reader, RkSnapshot *snapshot, bool w
         snapshot->extra_read =
             (RkExtraRead){capture_python, rk_python_new(&interpreter, with_locals),
                           (GDestroyNotify)rk_python_free};
+        rk_torch_reader_prepare(reader->torch, snapshot);
     }
 }
 
@@ -204,6 +214,14 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         rk_stack_builder_note(&builder, python->interpreter.doubt);
     }
     rk_stack_builder_note(&builder, rk_glue_problem(reader->glue));
+    RkRankLedger *groups =
+        python && !subject->child
+            ? rk_read_groups_with_sites(reader->torch, reader->glue, reader->sources, snapshot,
+                                        subject->rank, false)
+            : NULL;
+    if (groups) {
+        g_ptr_array_add(report->group_records, groups);
+    }
     g_autoptr(GArray) views = read_threads(&builder, subject, python);
     read_waits(reader, snapshot, subject, python, views);
     RkClueReader clues;
@@ -227,6 +245,13 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         rk_report_add_stack(report, view->stack);
     }
     rk_memory_close(snapshot->memory);
+}
+
+void rk_stack_reader_keep_groups(RkStackReader *reader, pid_t pid, uint32_t rank)
+{
+    g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(pid);
+    rk_rank_ledger_free(rk_read_groups_with_sites(reader->torch, reader->glue, reader->sources,
+                                                  snapshot, rank, true));
 }
 
 void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceback,

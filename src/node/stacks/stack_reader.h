@@ -5,6 +5,7 @@
 #include "node/runtimes/glue.h"
 #include "node/runtimes/ledger_reader.h"
 #include "node/runtimes/python_finder.h"
+#include "node/runtimes/torch_groups.h"
 #include "node/stacks/child_log.h"
 #include "node/stacks/fault_log.h"
 #include "node/symbols/module_cache.h"
@@ -22,6 +23,7 @@ RkModuleCache *rk_stack_reader_modules(const RkStackReader *reader);
 RkSourceCache *rk_stack_reader_sources(const RkStackReader *reader);
 RkGlue *rk_stack_reader_glue(const RkStackReader *reader);
 RkPythonFinder *rk_stack_reader_python_finder(const RkStackReader *reader);
+RkTorchReader *rk_stack_reader_torch(const RkStackReader *reader);
 
 /** Returns what @reader knows of children that may die, for an agent to add to. */
 RkChildLog *rk_stack_reader_child_log(const RkStackReader *reader);
@@ -48,6 +50,9 @@ void rk_stack_reader_prepare(RkStackReader *reader, RkSnapshot *snapshot, bool w
  */
 void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
                           const RkSubject *subject, RkReport *report);
+
+/** Keeps the record of the process groups of @pid, which is @rank and is about to end. */
+void rk_stack_reader_keep_groups(RkStackReader *reader, pid_t pid, uint32_t rank);
 
 /** Adds a copy of a Python @traceback to @report, with its source lines. */
 void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceback,

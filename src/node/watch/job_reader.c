@@ -128,6 +128,16 @@ static void note_limits(const RkWatched *process, RkReport *report)
     }
 }
 
+static void add_last_groups(const RkJobReader *job_reader, const RkWatched *process,
+                            RkReport *report)
+{
+    RkRankLedger *last =
+        rk_torch_reader_last_record(rk_stack_reader_torch(job_reader->reader), process->pid);
+    if (last) {
+        g_ptr_array_add(report->group_records, last);
+    }
+}
+
 RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob *job,
                                     const RkStacksRequest *request, GError **error)
 {
@@ -151,6 +161,7 @@ RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob 
                                  process == job_reader->dying ? &job_reader->exit_cause : NULL,
                                  report);
             }
+            add_last_groups(job_reader, process, report);
             if (process->traceback) {
                 rk_stack_reader_add_traceback(job_reader->reader, process->traceback, report);
             }

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/stacks/site_reader.h"
+#include "node/watch/group_rounds.h"
 #include "node/watch/ledger_tracker.h"
 
 #include <stdlib.h>
@@ -14,10 +15,12 @@ typedef struct {
     RkLedgerTracker *tracker; // Up to the job's failure, so that it keeps who was waiting for whom.
     RkJobRoster *roster;
     int64_t roster_us, round_us;
+    RkGroupIo io;
 } Job;
 
 struct RkJobRounds {
-    GHashTable *jobs; // Job, by interned id.
+    GHashTable *jobs;         // Job, by interned id.
+    int64_t start_us, own_us; // When the last round began, and this host's wall clock in it.
 };
 
 static void job_free(gpointer data)
@@ -78,14 +81,15 @@ static void forget_buffers(const GArray *operations)
 }
 
 // Returns the ledgers of @watched's ranks. Fills in the rest of @progress, and @alive.
-static GPtrArray *read_ranks(const RkWatchedJob *watched, RkCopyDepth depth,
-                             RkJobProgress *progress, RkRankSet *alive)
+static GPtrArray *read_ranks(Job *job, const RkWatchedJob *watched, RkTorchReader *torch,
+                             RkCopyDepth depth, RkJobProgress *progress, RkRankSet *alive)
 {
     GPtrArray *ledgers = rk_rank_ledgers_new();
     g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(watched);
     RK_FOREACH (const RkWatched, process, ranks) {
         RkRankLedger *ledger =
             process->ledger ? rk_ledger_reader_copy(process->ledger, depth) : NULL;
+        bool has_groups = rk_group_round_read(torch, process, depth, &ledger);
         if (ledger) {
             forget_buffers(ledger->operations);
             forget_buffers(ledger->sends);
@@ -95,7 +99,9 @@ static GPtrArray *read_ranks(const RkWatchedJob *watched, RkCopyDepth depth,
             continue;
         }
         rk_rank_set_add(alive, process->rank);
-        if (ledger && ledger->phase != RK_PHASE_FINALIZED) {
+        if (has_groups) {
+            rk_group_round_add_rank(&job->io, process, ledger, progress);
+        } else if (ledger && ledger->phase != RK_PHASE_FINALIZED) {
             progress->in_mpi = true;
             progress->has_sleeper |= ledger->whole && !ledger->runnable &&
                                      !rk_rank_ledger_call(ledger, 0) &&
@@ -104,17 +110,18 @@ static GPtrArray *read_ranks(const RkWatchedJob *watched, RkCopyDepth depth,
             progress->io_hash += hash_io(process->pid, 0);
         }
     }
+    rk_group_round_finish(&job->io, progress);
     return ledgers;
 }
 
-static void read_progress(Job *job, const RkWatchedJob *watched, const RkRoundRequest *request,
-                          RkJobProgress *progress)
+static void read_progress(Job *job, const RkWatchedJob *watched, RkTorchReader *torch,
+                          const RkRoundRequest *request, RkJobProgress *progress)
 {
     *progress = (RkJobProgress){rk_text_intern(watched->id), rk_watched_job_is_parallel(watched),
                                 watched->has_failed};
     g_autoptr(RkRankSet) alive = rk_rank_set_new();
-    g_autoptr(GPtrArray) ledgers =
-        read_ranks(watched, request->whole ? RK_COPY_WHOLE : RK_COPY_IF_STILL, progress, alive);
+    g_autoptr(GPtrArray) ledgers = read_ranks(
+        job, watched, torch, request->whole ? RK_COPY_WHOLE : RK_COPY_IF_STILL, progress, alive);
     progress->ledgers = watched->has_failed
                             ? rk_ledgers_sum_progress(ledgers)
                             : rk_ledger_tracker_add_round(job->tracker, ledgers, request->times);
@@ -137,15 +144,22 @@ static gboolean has_ended(gpointer id G_GNUC_UNUSED, gpointer job, gpointer time
 }
 
 RkRoundReply rk_job_rounds_take(RkJobRounds *rounds, const GPtrArray *jobs,
-                                const RkRoundRequest *request)
+                                const RkRoundRequest *request, RkStackReader *reader)
 {
+    RkTorchReader *torch = rk_stack_reader_torch(reader);
+    if (rounds->own_us && request->times.last_end_us >= rounds->start_us) {
+        rk_torch_reader_note_clock(torch, rounds->own_us, rounds->start_us,
+                                   request->times.last_end_us);
+    }
+    rounds->start_us = request->times.start_us;
+    rounds->own_us = g_get_real_time();
     if (request->restarts) {
         g_hash_table_remove_all(rounds->jobs);
     }
     RkRoundReply reply = {0};
     RK_FOREACH (const RkWatchedJob, watched, jobs) {
         if (rk_watched_job_is_live(watched)) {
-            read_progress(obtain_job(rounds, watched), watched, request,
+            read_progress(obtain_job(rounds, watched), watched, torch, request,
                           rk_schema_list_add(&rk_job_progress_schema, &reply.jobs));
         }
     }

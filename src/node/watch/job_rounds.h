@@ -13,7 +13,7 @@ void rk_job_rounds_free(RkJobRounds *rounds);
 
 /** Reads those of the RkWatchedJob in @jobs that are alive. The caller clears the reply. */
 RkRoundReply rk_job_rounds_take(RkJobRounds *rounds, const GPtrArray *jobs,
-                                const RkRoundRequest *request);
+                                const RkRoundRequest *request, RkStackReader *reader);
 
 /** Answers @request on @job; @reader names the call sites. The caller clears the reply. */
 RkLedgersReply rk_job_rounds_answer(RkJobRounds *rounds, const RkWatchedJob *job,

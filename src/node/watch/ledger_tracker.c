@@ -165,12 +165,26 @@ static uint32_t count_needed(const RkRankLedger *ledger, const RkMpiOperation *o
     return CLAMP(members, 1, ledger->size);
 }
 
+// Returns the fewest ranks that must all be unable to act for a pending operation of a process
+// group to be stuck; UINT32_MAX if there is none.
+static uint32_t count_needed_in_groups(const RkRankLedger *ledger)
+{
+    uint32_t fewest = UINT32_MAX;
+    RK_FOREACH_VALUE (const RkGroupOp, op, ledger->group_ops) {
+        const RkGroup *group = rk_groups_find(ledger->groups, op->group);
+        fewest = MIN(fewest, group && group->size > 1 ? 2 : 1);
+    }
+    return fewest;
+}
+
 static void add_waiter(RkLedgerSummary *summary, const RkRankState *state)
 {
     const RkRankLedger *ledger = state->ledger;
     bool is_in_call = rk_rank_ledger_call(ledger, 0) && !state->polling;
-    summary->n_waiting += is_in_call || ledger->phase >= RK_PHASE_FINALIZING;
-    uint32_t fewest = UINT32_MAX;
+    uint32_t fewest = count_needed_in_groups(ledger);
+    is_in_call |= ledger->group_ops->len > 0;
+    summary->n_waiting += is_in_call || ledger->phase >= RK_PHASE_FINALIZING ||
+                          (ledger->gone && ledger->groups->len > 0);
     RK_FOREACH_VALUE (const RkMpiOperation, op, ledger->operations) {
         fewest = op->tid ? MIN(fewest, count_needed(ledger, op)) : fewest;
     }

@@ -4,6 +4,7 @@
 #include "rank/preload/link.h"
 #include "rank/preload/python_debug.h"
 #include "rank/preload/python_locals.h"
+#include "rank/preload/torch_recorder.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -83,6 +84,7 @@ static int audit(const char *event, PyObject *arguments, void *unused)
     if (is_debugged) {
         rk_python_debug_audit(event, arguments);
     }
+    rk_torch_recorder_audit(event, arguments);
     if (strncmp(event, "cpython.run_", strlen("cpython.run_")) == 0) {
         runs_script = strcmp(event, "cpython.run_file") == 0 ||
                       strcmp(event, "cpython.run_module") == 0 ||

@@ -79,4 +79,5 @@ OPTIONAL void PyGILState_Release(int state);
 OPTIONAL void *PyInterpreterState_Get(void); /* From 3.9 on. */
 OPTIONAL void *PyInterpreterState_Main(void);
 
+OPTIONAL PyObject *PySys_GetObject(const char *name);
 OPTIONAL int PySys_AddAuditHook(int (*hook)(const char *, PyObject *, void *), void *data);
