@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 
-from bench import check, cluster, compare, debug, gpu, page, python, run, stacks, step
+from bench import check, cluster, compare, debug, gpu, instructions, page, python, run, stacks, step
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 
@@ -21,12 +21,14 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "stacks-scaling": stacks.scaling,
     "python-torch": python.torch,
     "run-lammps": run.lammps,
+    "run-instructions": instructions.lammps,
     "run-latency": run.latency,
     "run-start": run.start,
     "run-stops": run.stops,
     "run-memory": run.memory,
     "cluster-slurm": cluster.slurm,
     "cluster-simulated": cluster.simulated,
+    "cluster-watched": cluster.watched,
     "debug": debug.steer,
     "page": page.updates,
     "step": step.step,

@@ -1,13 +1,24 @@
 """`rankle stacks` on many nodes: real ones of the test cluster, and simulated ones."""
 
 import os
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from bench.jobs import RANKLE, ROOT, BenchError, Command, build, mpirun, run, running_job
+from bench.jobs import (
+    ENVIRONMENT,
+    RANKLE,
+    ROOT,
+    BenchError,
+    Command,
+    build,
+    mpirun,
+    run,
+    running_job,
+)
 from bench.measure import interleave, seconds
 from bench.results import Result
 
@@ -76,3 +87,30 @@ def simulated() -> Iterator[Result]:
         yield Result(f"{label}: memory", whole[1], "MB", at_most=500)
         detail = f"{1000 * quarter[0]:.0f} ms and {quarter[1]:.0f} MB; linear growth gives 4"
         yield Result(f"{label}: against a quarter", whole[0] / quarter[0], "times the time", detail)
+
+
+def watch_simulated(hang: str, placement: str, expected: str) -> Iterator[Result]:
+    shape = [str(SIMULATED_NODES), str(SIMULATED_RANKS_PER_NODE), placement, hang]
+    program = str(Path(RANKLE).with_name("many_ranks"))
+    figures, verdict = run([program, f"{hang}/report.json", *shape]).split("\n", 1)
+    if not verdict.startswith("Deadlock (proven)") or expected not in verdict:
+        raise BenchError(f"the deadlock was not named:\n{verdict}")
+    quiet, quiet_bytes, judging, judging_bytes, megabytes = map(float, figures.split())
+    label, detail = f"simulated {hang}, {placement}", f"{quiet_bytes:.0f} bytes from each node"
+    yield Result(f"{label}: a quiet round", 1000 * quiet, "ms", detail, at_most=50)
+    detail = f"{judging_bytes / 1000:.0f} kB from each node; {megabytes:.0f} MB at the peak"
+    yield Result(f"{label}: from the hang to the verdict", judging, "s", detail, at_most=5)
+
+
+def watched() -> Iterator[Result]:
+    size = SIMULATED_NODES * SIMULATED_RANKS_PER_NODE
+    verdicts = {
+        "skip": f"Rank {size // 3} has not called MPI_Allreduce",
+        "ring": f"ranks 0-{size - 1} wait in MPI_Recv for each other",
+    }
+    for hang, expected in verdicts.items():
+        real = [RANKLE, "run", "--dir", hang, "--", *mpirun(4, [build("hung"), hang])]
+        if subprocess.run(real, capture_output=True, env=ENVIRONMENT).returncode != 124:
+            raise BenchError(f"Rankle did not end the real job `hung {hang}`")
+        for placement in ("block", "round-robin"):
+            yield from watch_simulated(hang, placement, expected)

@@ -35,6 +35,13 @@ static void cast_stacks(RkReport *part, const RkReport *real, const GPtrArray *c
             rk_report_add_stack(part, g_steal_pointer(&stack));
         }
     }
+    RK_FOREACH (const RkRankWaits, waits, real->thread_waits->items) {
+        RkRankWaits copy = *waits;
+        g_autoptr(RkRankSet) ranks = copy.ranks = recast(waits->ranks, cast);
+        if (!rk_rank_set_is_empty(ranks)) {
+            rk_thread_waits_add(part->thread_waits, &copy);
+        }
+    }
     RK_FOREACH (const RkLabel, label, real->collectives->items) {
         g_autoptr(RkRankSet) ranks = recast(label->ranks, cast);
         rk_labels_add(part->collectives, ranks, label->kind, label->text);

@@ -207,7 +207,7 @@ static RkMessage *answer_round(MadeUpJob *job, uint32_t node, const RkRoundReque
     RkJobProgress *progress = rk_schema_list_add(&rk_job_progress_schema, &reply.jobs);
     *progress = (RkJobProgress){
         rk_text_intern(JOB_ID), .is_parallel = true, .in_mpi = true,
-        .ledgers = rk_ledger_tracker_add_round(job->trackers[node], round, request->times),
+        .ledgers = rk_ledger_summary_pack(rk_ledger_tracker_add_round(job->trackers[node], round, request->times)),
         .roster_us = *first_us};
     if (*first_us > request->known_us) {
         progress->roster = g_memdup2(&(RkJobRoster){rk_rank_set_new()}, sizeof(RkJobRoster));
@@ -233,7 +233,7 @@ static void add_envelopes(RkReport *part, const RkRankLedger *ledger)
 }
 
 // Each rank plays one of the real ones at random, as ranks are caught anywhere inside MPI.
-static RkMessage *answer_sample(const MadeUpJob *job, uint32_t node)
+static RkMessage *answer_sample(const MadeUpJob *job, uint32_t node, const RkRankSet *wanted)
 {
     const RkReport *real = job->shape.real;
     g_autoptr(GPtrArray) cast = cast_new(real);
@@ -241,6 +241,9 @@ static RkMessage *answer_sample(const MadeUpJob *job, uint32_t node)
     part->size = job->common->size;
     g_autofree char *host = g_strdup_printf("node%04u", node);
     RK_FOREACH (const RkRankLedger, ledger, job->hung[node]) {
+        if (wanted && !rk_rank_set_contains(wanted, ledger->rank)) {
+            continue;
+        }
         uint32_t played =
             ledger->rank == job_shape_odd_rank(&job->shape)
                 ? REAL_ODD_RANK
@@ -265,6 +268,6 @@ RkMessage *made_up_job_answer(MadeUpJob *job, uint32_t node, RkMessage *request)
         return rk_message_pack_and_clear(&rk_ledgers_reply_schema, &reply);
     }
     return rk_message_has_type(request, &rk_sample_request_schema)
-               ? answer_sample(job, node)
+               ? answer_sample(job, node, request->ranks)
                : rk_message_pack(&rk_done_schema, NULL);
 }

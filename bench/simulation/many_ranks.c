@@ -86,7 +86,12 @@ gint64 __wrap_g_get_monotonic_time(void)
 // The replies arrive in random order.
 bool __wrap_rk_agents_request(RkAgents *agents, const RkAgentRequest *request)
 {
-    const GPtrArray *asked = request->nodes ? request->nodes : agents->nodes;
+    g_autoptr(GPtrArray) asked = g_ptr_array_new();
+    RK_FOREACH (RkNode, node, request->nodes ? request->nodes : agents->nodes) {
+        if (rk_agent_request_concerns(request, node)) {
+            g_ptr_array_add(asked, node);
+        }
+    }
     g_autofree uint32_t *order = g_new0(uint32_t, asked->len);
     for (uint32_t i = 0; i < asked->len; i++) {
         uint32_t other = g_random_int_range(0, (int)i + 1);
@@ -94,6 +99,7 @@ bool __wrap_rk_agents_request(RkAgents *agents, const RkAgentRequest *request)
         order[other] = GPOINTER_TO_UINT(g_hash_table_lookup(world.numbers, asked->pdata[i]));
     }
     g_autoptr(RkMessage) message = rk_message_pack(request->schema, request->body);
+    message->ranks = request->ranks ? rk_rank_set_copy(request->ranks) : NULL;
     g_autofree char *text =
         rk_wire_encode(rk_message_address(message, RK_MESSAGE_REQUEST, ++agents->last_id));
     send_frame(world.to_nodes, text, strlen(text));

@@ -131,7 +131,8 @@ static void judge(const json_t *ledgers)
     for (int64_t second = 1; second <= 3; second++) {
         RkRoundTimes times = {second * G_TIME_SPAN_SECOND, (second - 1) * G_TIME_SPAN_SECOND};
         RkNodeSummary summary = {tracker, rk_ledger_tracker_add_round(tracker, round, times)};
-        rk_hang_watch_add_round(watch, &(GArray){(char *)&summary, 1}, times.start_us, false);
+        g_autoptr(GArray) summaries = g_array_new(false, false, sizeof summary);
+        rk_hang_watch_add_round(watch, g_array_append_val(summaries, summary), times.start_us, false);
     }
     RkWaitHistory history = rk_hang_watch_history(watch);
     rk_report_conclude(report, &history);

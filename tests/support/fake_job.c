@@ -163,11 +163,10 @@ static RkNodeSummary take_node_round(FakeJob *job, uint32_t node)
         g_ptr_array_add(round, copy);
     }
     RkLedgerTracker *tracker = job->trackers->pdata[node];
-    RkLedgerSummary sent = rk_ledger_tracker_add_round(
-        tracker, round, (RkRoundTimes){job->now_us, job->now_us - ROUND_US});
-    g_autofree RkLedgerSummary *summary =
-        transmit(&rk_ledger_summary_schema, &sent, &job->summary_bytes);
-    return (RkNodeSummary){tracker, *summary};
+    g_autoptr(GBytes) sent = rk_ledger_summary_pack( rk_ledger_tracker_add_round(
+        tracker, round, (RkRoundTimes){job->now_us, job->now_us - ROUND_US}));
+    job->summary_bytes += g_bytes_get_size(sent);
+    return (RkNodeSummary){tracker, rk_ledger_summary_unpack(sent)};
 }
 
 void fake_rounds(FakeJob *job, int rounds)

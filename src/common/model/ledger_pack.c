@@ -1,9 +1,9 @@
 /* The form is a count of ranks, and a row for each:
  *
- *   row      the changes in row_fields, a part with the ledger's own fields, a part for each table
- *   part     its index among the parts of that table; if it is new, also a count and its elements
- *   element  its fields. One that could hold a rank or a thread's id has a Base before it, and is
- *            the distance from that.
+ *   row       the changes in row_fields, a bit for each table whose part is not the last row's, and
+ *             those parts. The ledger's own fields count as the first table.
+ *   part      its index among the parts of that table; if it is new, also its elements and relatives
+ *   relative  a number in the elements that is a distance from a Base: its element, field and base
  */
 #include "common/model/ledger_pack.h"
 
@@ -23,14 +23,14 @@ typedef enum {
 typedef struct {
     RkRankState state;
     uint32_t bases[N_BASES];
-    int64_t progress, cpu_us;
+    int64_t progress;
 } Row;
 
 static const RkField row_fields[] = {
     RK_FIELD(Row, bases[BASE_RANK], U32),
     RK_FIELD(Row, bases[BASE_TID], U32),
     RK_FIELD(Row, progress, I64),
-    RK_FIELD(Row, cpu_us, I64),
+    
     RK_FIELD(Row, state.still, BOOL),
     RK_FIELD(Row, state.polling, BOOL),
     RK_FIELD(Row, state.busy, BOOL),
@@ -54,6 +54,17 @@ typedef struct {
     bool is_last_relative;
 } WrittenParts;
 
+// The elements of a table.
+typedef struct {
+    const char *data;
+    size_t count;
+} Span;
+
+static Span span_of(const RkRankLedger *ledger, const RkLedgerTable *table)
+{
+    return ledger ? (Span){TABLE(ledger, table)->data, TABLE(ledger, table)->len} : (Span){0};
+}
+
 typedef struct {
     RkPacker packer;
     WrittenParts *parts; // For the ledgers' own fields, and then for each table.
@@ -71,55 +82,57 @@ static Base choose_base(const Writer *writer, uint32_t value, uint32_t last)
     return BASE_ZERO;
 }
 
-// @last is the same element of the rank before, or NULL. Returns whether a number is relative.
-static bool write_element(const Writer *writer, RkPacker *packer, const RkField *fields,
-                          const char *element, const char *last)
+// Packs @elements as a part. @last is the same table of the rank before.
+static GBytes *make_part(const Writer *writer, const RkLedgerTable *table, Span elements, Span last,
+                         bool *is_relative)
 {
-    bool is_relative = false;
-    for (const RkField *field = fields; field->key; field++) {
-        if (field->type == RK_FIELD_TEXT) {
-            rk_pack_text(packer, G_STRUCT_MEMBER(const char *, element, field->offset));
-        } else if (has_base(field)) {
-            uint32_t value = rk_field_number(field, element);
-            Base base = last ? choose_base(writer, value, rk_field_number(field, last)) : BASE_ZERO;
-            rk_pack_number(packer, base);
-            rk_pack_number(packer, (int32_t)(value - writer->row.bases[base]));
-            is_relative |= base != BASE_ZERO;
-        } else {
-            rk_pack_number(packer, rk_field_number(field, element));
+    g_autofree char *copy = g_memdup2(elements.data, elements.count * table->element_bytes);
+    g_autoptr(GArray) relatives = g_array_new(false, false, sizeof(uint32_t[3]));
+    for (uint32_t i = 0; i < MIN(elements.count, last.count); i++) {
+        for (uint32_t k = 0; table->fields[k].key; k++) {
+            size_t offset = i * table->element_bytes + table->fields[k].offset;
+            Base base = has_base(&table->fields[k])
+                            ? choose_base(writer, G_STRUCT_MEMBER(uint32_t, copy, offset),
+                                          G_STRUCT_MEMBER(uint32_t, last.data, offset))
+                            : BASE_ZERO;
+            if (base != BASE_ZERO) {
+                G_STRUCT_MEMBER(uint32_t, copy, offset) -= writer->row.bases[base];
+                g_array_append_vals(relatives, (uint32_t[]){i, k, base}, 1);
+            }
         }
     }
-    return is_relative;
+    RkPacker part = {g_byte_array_new(), writer->packer.texts};
+    rk_pack_elements(&part, table->fields, copy, elements.count, table->element_bytes);
+    rk_pack_number(&part, relatives->len);
+    for (size_t i = 0; i < (size_t)relatives->len * 3; i++) {
+        rk_pack_number(&part, g_array_index(relatives, uint32_t, i));
+    }
+    *is_relative = relatives->len > 0;
+    return g_byte_array_free_to_bytes(part.out);
 }
 
-// @last is the same table of the rank before.
-static void write_part(Writer *writer, WrittenParts *parts, const RkLedgerTable *table,
-                       GArray elements, GArray last)
+// Writes the part with @elements to @out, unless the last row has the same. Returns whether it did.
+static bool write_part(const Writer *writer, RkPacker *out, WrittenParts *parts,
+                       const RkLedgerTable *table, Span elements, Span last)
 {
-    if (elements.len && elements.len == last.len && !parts->is_last_relative &&
-        memcmp(elements.data, last.data, elements.len * table->element_bytes) == 0) {
-        rk_pack_number(&writer->packer, parts->last_index);
-        return;
+    guint n_parts = g_hash_table_size(parts->indices);
+    if (n_parts > 0 && elements.count == last.count && !parts->is_last_relative &&
+        (!last.count || memcmp(elements.data, last.data, last.count * table->element_bytes) == 0)) {
+        return false;
     }
-    RkPacker body = {g_byte_array_new(), writer->packer.texts};
-    rk_pack_number(&body, elements.len);
-    parts->is_last_relative = false;
-    for (size_t i = 0; i < elements.len; i++) {
-        size_t offset = i * table->element_bytes;
-        parts->is_last_relative |=
-            write_element(writer, &body, table->fields, elements.data + offset,
-                          i < last.len ? last.data + offset : NULL);
+    g_autoptr(GBytes) bytes = make_part(writer, table, elements, last, &parts->is_last_relative);
+    gpointer found = NULL;
+    bool is_known = g_hash_table_lookup_extended(parts->indices, bytes, NULL, &found);
+    guint index = is_known ? GPOINTER_TO_UINT(found) : n_parts;
+    if (is_known && index == parts->last_index) {
+        return false;
     }
-    g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(body.out);
-    gpointer index = NULL;
-    bool is_known = g_hash_table_lookup_extended(parts->indices, bytes, NULL, &index);
-    index = is_known ? index : GUINT_TO_POINTER(g_hash_table_size(parts->indices));
-    rk_pack_number(&writer->packer, parts->last_index = GPOINTER_TO_UINT(index));
+    rk_pack_number(out, parts->last_index = index);
     if (!is_known) {
-        g_byte_array_append(writer->packer.out, g_bytes_get_data(bytes, NULL),
-                            g_bytes_get_size(bytes));
-        g_hash_table_insert(parts->indices, g_steal_pointer(&bytes), index);
+        g_byte_array_append(out->out, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+        g_hash_table_insert(parts->indices, g_steal_pointer(&bytes), GUINT_TO_POINTER(index));
     }
+    return true;
 }
 
 static void write_row(Writer *writer, const RkRankState *state, bool explains)
@@ -127,18 +140,23 @@ static void write_row(Writer *writer, const RkRankState *state, bool explains)
     const RkRankLedger *ledger = state->ledger, *last = writer->row.state.ledger;
     int32_t tid = ledger->callers->len ? g_array_index(ledger->callers, RkCaller, 0).tid : 0;
     writer->last_row = writer->row;
-    writer->row = (Row){*state, {0, ledger->rank, tid}, ledger->progress, ledger->cpu_us};
+    writer->row = (Row){*state, {0, ledger->rank, tid}, ledger->progress};
     rk_pack_changes(&writer->packer, row_fields, &writer->row, &writer->last_row);
     RkRankLedger own = *ledger;
     own.rank = own.progress = own.cpu_us = 0;
-    write_part(writer, writer->parts, &rk_ledger_own_fields, (GArray){(char *)&own, 1},
-               (GArray){0});
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    RkPacker parts = {bytes};
+    uint64_t changed = write_part(writer, &parts, writer->parts, &rk_ledger_own_fields,
+                                  (Span){(char *)&own, 1}, (Span){0});
     for (size_t i = 0; i < rk_n_ledger_tables; i++) {
         const RkLedgerTable *table = &rk_ledger_tables[i];
-        write_part(writer, &writer->parts[i + 1], table,
-                   explains || !table->explains ? *TABLE(ledger, table) : (GArray){0},
-                   last ? *TABLE(last, table) : (GArray){0});
+        bool is_sent = explains || !table->explains;
+        changed |= (uint64_t)write_part(writer, &parts, &writer->parts[i + 1], table,
+                                        span_of(is_sent ? ledger : NULL, table),
+                                        span_of(is_sent ? last : NULL, table)) << (i + 1);
     }
+    rk_pack_number(&writer->packer, changed);
+    g_byte_array_append(writer->packer.out, bytes->data, bytes->len);
 }
 
 GBytes *rk_ledgers_pack(const GArray *states, bool explains)
@@ -170,73 +188,97 @@ typedef struct {
     GArray *relatives; // Or NULL.
 } Part;
 
+// The parts that have been read of one table.
+typedef struct {
+    GArray *parts; // Part
+    size_t last_index;
+    GArray *none; // An empty table.
+} ReadParts;
+
 typedef struct {
     RkUnpacker unpacker;
-    GPtrArray *parts; // For the ledgers' own fields, and then for each table, a GArray of Part.
+    ReadParts *tables; // For the ledgers' own fields, and then for each table.
     Row row;
 } Reader;
 
-static void read_element(RkUnpacker *unpacker, Part *part, const RkLedgerTable *table)
+static const RkLedgerTable *table_at(size_t slot)
 {
-    size_t offset = part->elements->len * table->element_bytes;
-    g_array_set_size(part->elements, part->elements->len + 1);
-    for (const RkField *field = table->fields; field->key; field++) {
-        Base base = has_base(field) ? rk_unpack_at_most(unpacker, N_BASES - 1) : BASE_ZERO;
-        rk_unpack_field(unpacker, field, part->elements->data + offset);
-        if (base != BASE_ZERO) {
-            part->relatives =
-                part->relatives ? part->relatives : g_array_new(false, false, sizeof(Relative));
-            g_array_append_vals(part->relatives, &(Relative){offset + field->offset, base}, 1);
-        }
-    }
+    return slot ? &rk_ledger_tables[slot - 1] : &rk_ledger_own_fields;
 }
 
-static const Part *read_part(Reader *reader, size_t slot, const RkLedgerTable *table)
+static void read_relative(RkUnpacker *unpacker, const RkLedgerTable *table, Part *part)
 {
-    GArray *parts = reader->parts->pdata[slot];
-    size_t index = rk_unpack_at_most(&reader->unpacker, parts->len);
-    if (index == parts->len) {
-        size_t count = rk_unpack_count(&reader->unpacker);
-        Part part = {g_array_sized_new(false, true, table->element_bytes, count)};
-        while (part.elements->len < count && !reader->unpacker.is_damaged) {
-            read_element(&reader->unpacker, &part, table);
-        }
-        g_array_append_val(parts, part);
+    size_t n_fields = 0;
+    while (table->fields[n_fields].key) {
+        n_fields++;
     }
-    return &g_array_index(parts, Part, index);
+    size_t index = rk_unpack_at_most(unpacker, part->elements->len);
+    const RkField *field = &table->fields[rk_unpack_at_most(unpacker, n_fields - 1)];
+    Relative relative = {index * table->element_bytes + field->offset, rk_unpack_at_most(unpacker, N_BASES - 1)};
+    unpacker->is_damaged |= index == part->elements->len || !has_base(field);
+    part->relatives = part->relatives ? part->relatives : g_array_new(false, false, sizeof relative);
+    g_array_append_vals(part->relatives, &relative, !unpacker->is_damaged);
 }
 
-static GArray *read_table(Reader *reader, size_t slot, const RkLedgerTable *table)
+static const Part *read_part(Reader *reader, size_t slot, bool has_changed)
 {
-    const Part *part = read_part(reader, slot, table);
+    ReadParts *read = &reader->tables[slot];
+    RkUnpacker *unpacker = &reader->unpacker;
+    if (has_changed) {
+        read->last_index = rk_unpack_at_most(unpacker, read->parts->len);
+    }
+    if (read->last_index == read->parts->len) {
+        const RkLedgerTable *table = table_at(slot);
+        Part part = {g_array_new(false, true, table->element_bytes)};
+        rk_unpack_elements(unpacker, table->fields, part.elements);
+        for (size_t left = rk_unpack_count(unpacker); left > 0; left--) {
+            read_relative(unpacker, table, &part);
+        }
+        g_array_append_val(read->parts, part);
+    }
+    return &g_array_index(read->parts, Part, read->last_index);
+}
+
+static GArray *make_table(const Part *part, const RkLedgerTable *table, const Row *row)
+{
     if (!part->relatives) {
         return g_array_ref(part->elements);
     }
     GArray *elements = g_array_sized_new(false, false, table->element_bytes, part->elements->len);
     g_array_append_vals(elements, part->elements->data, part->elements->len);
     RK_FOREACH_VALUE (const Relative, relative, part->relatives) {
-        G_STRUCT_MEMBER(uint32_t, elements->data, relative->offset) +=
-            reader->row.bases[relative->base];
+        G_STRUCT_MEMBER(uint32_t, elements->data, relative->offset) += row->bases[relative->base];
     }
     return elements;
+}
+
+// The tables that @ledger shares with the one before it, @last, have been checked.
+static bool is_valid(const Reader *reader, const RkRankLedger *ledger, const RkRankLedger *last)
+{
+    RkRankLedger unchecked = *ledger;
+    for (size_t i = 0; last && last->size == ledger->size && i < rk_n_ledger_tables; i++) {
+        const RkLedgerTable *table = &rk_ledger_tables[i];
+        if (TABLE(ledger, table) == TABLE(last, table)) {
+            TABLE(&unchecked, table) = reader->tables[i + 1].none;
+        }
+    }
+    return ledger->size && rk_rank_ledger_is_valid(&unchecked);
 }
 
 static RkRankState read_row(Reader *reader)
 {
     Row *row = &reader->row;
-    for (const RkField *field = row_fields; field->key; field++) {
-        rk_unpack_field(&reader->unpacker, field, row);
-    }
-    const GArray *own = read_part(reader, 0, &rk_ledger_own_fields)->elements;
-    RkRankLedger *ledger =
-        own->len ? g_memdup2(own->data, sizeof *ledger) : g_new0(RkRankLedger, 1);
+    rk_unpack_changes(&reader->unpacker, row_fields, row);
+    uint64_t changed = rk_unpack_number(&reader->unpacker);
+    const GArray *own = read_part(reader, 0, changed & 1)->elements;
+    RkRankLedger *ledger = own->len ? g_memdup2(own->data, sizeof *ledger) : g_new0(RkRankLedger, 1);
     ledger->rank = row->bases[BASE_RANK];
     ledger->progress = row->progress;
-    ledger->cpu_us = row->cpu_us;
-    for (size_t i = 0; i < rk_n_ledger_tables; i++) {
-        TABLE(ledger, &rk_ledger_tables[i]) = read_table(reader, i + 1, &rk_ledger_tables[i]);
+    for (size_t slot = 1; slot <= rk_n_ledger_tables; slot++) {
+        const RkLedgerTable *table = table_at(slot);
+        TABLE(ledger, table) = make_table(read_part(reader, slot, changed >> slot & 1), table, row);
     }
-    reader->unpacker.is_damaged |= !ledger->size || !rk_rank_ledger_is_valid(ledger);
+    reader->unpacker.is_damaged |= !is_valid(reader, ledger, row->state.ledger);
     row->state.ledger = ledger;
     return row->state;
 }
@@ -255,18 +297,23 @@ static void state_clear(gpointer state)
 
 GArray *rk_ledgers_unpack(GBytes *bytes)
 {
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    while (parts->len <= rk_n_ledger_tables) {
-        g_ptr_array_add(parts, g_array_new(false, false, sizeof(Part)));
-        g_array_set_clear_func(parts->pdata[parts->len - 1], part_clear);
+    g_autofree ReadParts *tables = g_new(ReadParts, rk_n_ledger_tables + 1);
+    for (size_t slot = 0; slot <= rk_n_ledger_tables; slot++) {
+        tables[slot] = (ReadParts){g_array_new(false, false, sizeof(Part)),
+                                   .none = g_array_new(false, false, table_at(slot)->element_bytes)};
+        g_array_set_clear_func(tables[slot].parts, part_clear);
     }
-    Reader reader = {rk_unpacker_new(bytes), parts};
+    Reader reader = {rk_unpacker_new(bytes), tables};
     size_t count = rk_unpack_count(&reader.unpacker);
     g_autoptr(GArray) states = g_array_sized_new(false, false, sizeof(RkRankState), count);
     g_array_set_clear_func(states, state_clear);
     while (states->len < count && !reader.unpacker.is_damaged) {
         RkRankState state = read_row(&reader);
         g_array_append_val(states, state);
+    }
+    for (size_t slot = 0; slot <= rk_n_ledger_tables; slot++) {
+        g_array_unref(tables[slot].parts);
+        g_array_unref(tables[slot].none);
     }
     return rk_unpacker_finish(&reader.unpacker) ? g_steal_pointer(&states) : NULL;
 }

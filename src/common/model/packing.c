@@ -11,9 +11,12 @@ enum {
     MAX_DIGITS = 10,
 };
 
-uint64_t rk_field_number(const RkField *field, const void *element)
+// Of a text, that is its address.
+static uint64_t field_number(const RkField *field, const void *element)
 {
     switch (field->type) {
+    case RK_FIELD_TEXT:
+        return (uintptr_t)G_STRUCT_MEMBER(const char *, element, field->offset);
     case RK_FIELD_BOOL:
         return G_STRUCT_MEMBER(bool, element, field->offset);
     case RK_FIELD_I32:
@@ -50,7 +53,8 @@ void rk_pack_number(RkPacker *packer, uint64_t value)
     g_byte_array_append(packer->out, digits, length);
 }
 
-void rk_pack_text(RkPacker *packer, const char *text)
+// Only the first use of a text has its bytes.
+static void pack_text(RkPacker *packer, const char *text)
 {
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(packer->texts, text));
     if (number || !text) {
@@ -66,12 +70,27 @@ void rk_pack_text(RkPacker *packer, const char *text)
 
 void rk_pack_changes(RkPacker *packer, const RkField *fields, const void *element, const void *last)
 {
-    for (const RkField *field = fields; field->key; field++) {
-        if (field->type == RK_FIELD_TEXT) {
-            rk_pack_text(packer, G_STRUCT_MEMBER(const char *, element, field->offset));
-        } else {
-            rk_pack_number(packer, rk_field_number(field, element) - rk_field_number(field, last));
+    uint64_t changed = 0;
+    for (unsigned i = 0; fields[i].key; i++) {
+        g_assert(i < 64);
+        changed |= (uint64_t)(field_number(&fields[i], element) != field_number(&fields[i], last)) << i;
+    }
+    rk_pack_number(packer, changed);
+    for (const RkField *field = fields; changed; field++, changed >>= 1) {
+        if (changed & 1 && field->type == RK_FIELD_TEXT) {
+            pack_text(packer, G_STRUCT_MEMBER(const char *, element, field->offset));
+        } else if (changed & 1) {
+            rk_pack_number(packer, field_number(field, element) - field_number(field, last));
         }
+    }
+}
+
+void rk_pack_elements(RkPacker *packer, const RkField *fields, const char *elements, size_t count, size_t bytes)
+{
+    g_autofree char *zero = count ? g_malloc0(bytes) : NULL;
+    rk_pack_number(packer, count);
+    for (size_t i = 0; i < count; i++) {
+        rk_pack_changes(packer, fields, elements + i * bytes, i ? elements + (i - 1) * bytes : zero);
     }
 }
 
@@ -132,17 +151,14 @@ static const char *unpack_text(RkUnpacker *unpacker)
     return number ? unpacker->texts->pdata[number - 1] : NULL;
 }
 
-void rk_unpack_field(RkUnpacker *unpacker, const RkField *field, void *element)
+static void unpack_field(RkUnpacker *unpacker, const RkField *field, void *element)
 {
     void *at = G_STRUCT_MEMBER_P(element, field->offset);
     if (field->type == RK_FIELD_TEXT) {
         *(const char **)at = unpack_text(unpacker);
-        if (field->required && !*(const char **)at) {
-            give_up(unpacker);
-        }
         return;
     }
-    uint64_t value = rk_field_number(field, element) + rk_unpack_number(unpacker);
+    uint64_t value = field_number(field, element) + rk_unpack_number(unpacker);
     if (field->type == RK_FIELD_ENUM &&
         value >= g_strv_length((char **)field->enumeration->values)) {
         give_up(unpacker);
@@ -155,28 +171,39 @@ void rk_unpack_field(RkUnpacker *unpacker, const RkField *field, void *element)
     }
 }
 
+void rk_unpack_changes(RkUnpacker *unpacker, const RkField *fields, void *element)
+{
+    uint64_t changed = rk_unpack_number(unpacker);
+    for (const RkField *field = fields; field->key; field++, changed >>= 1) {
+        if (changed & 1) {
+            unpack_field(unpacker, field, element);
+        }
+        if (field->required && field->type == RK_FIELD_TEXT && !field_number(field, element)) {
+            give_up(unpacker);
+        }
+    }
+}
+
+void rk_unpack_elements(RkUnpacker *unpacker, const RkField *fields, GArray *array)
+{
+    size_t count = rk_unpack_count(unpacker);
+    g_autofree char *element = count ? g_malloc0(g_array_get_element_size(array)) : NULL;
+    for (size_t i = 0; i < count && !unpacker->is_damaged; i++) {
+        rk_unpack_changes(unpacker, fields, element);
+        g_array_append_vals(array, element, 1);
+    }
+}
+
 GBytes *rk_array_pack(const RkField *fields, GArray *array)
 {
-    size_t bytes = g_array_get_element_size(array);
-    g_autofree char *zero = g_malloc0(bytes);
     RkPacker packer = rk_packer_new();
-    rk_pack_number(&packer, array->len);
-    for (size_t i = 0; i < array->len; i++) {
-        const char *element = array->data + i * bytes;
-        rk_pack_changes(&packer, fields, element, i ? element - bytes : zero);
-    }
+    rk_pack_elements(&packer, fields, array->data, array->len, g_array_get_element_size(array));
     return rk_packer_finish(&packer);
 }
 
 bool rk_array_unpack(const RkField *fields, GBytes *bytes, GArray *array)
 {
-    g_autofree char *element = g_malloc0(g_array_get_element_size(array));
     RkUnpacker unpacker = rk_unpacker_new(bytes);
-    for (size_t left = rk_unpack_count(&unpacker); left > 0 && !unpacker.is_damaged; left--) {
-        for (const RkField *field = fields; field->key; field++) {
-            rk_unpack_field(&unpacker, field, element);
-        }
-        g_array_append_vals(array, element, 1);
-    }
+    rk_unpack_elements(&unpacker, fields, array);
     return rk_unpacker_finish(&unpacker);
 }

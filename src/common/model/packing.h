@@ -18,12 +18,11 @@ GBytes *rk_packer_finish(RkPacker *packer);
 /** Small numbers of either sign take few bytes. */
 void rk_pack_number(RkPacker *packer, uint64_t value);
 
-/** Writes the interned @text, which may be NULL. Only its first use has its bytes. */
-void rk_pack_text(RkPacker *packer, const char *text);
+/** Writes those of the @fields of @element that differ from @last's. There are 64 at most. */
+void rk_pack_changes(RkPacker *packer, const RkField *fields, const void *element, const void *last);
 
-/** Writes the @fields of @element, the numbers as differences from those of @last. */
-void rk_pack_changes(RkPacker *packer, const RkField *fields, const void *element,
-                     const void *last);
+/** Writes the @count structs of @bytes each at @elements, each as its changes from the one before. */
+void rk_pack_elements(RkPacker *packer, const RkField *fields, const char *elements, size_t count, size_t bytes);
 
 /** Once it has met damage, it returns only zeros and NULL. */
 typedef struct {
@@ -43,13 +42,13 @@ uint64_t rk_unpack_at_most(RkUnpacker *unpacker, uint64_t limit);
 /** Reads the number of some things that follow, each of which takes a byte at least. */
 size_t rk_unpack_count(RkUnpacker *unpacker);
 
-/** Reads a text or a number into the @field of @element. The number is added to what is there. */
-void rk_unpack_field(RkUnpacker *unpacker, const RkField *field, void *element);
+/** Makes the changes that rk_pack_changes() wrote to @element, which was equal to its @last. */
+void rk_unpack_changes(RkUnpacker *unpacker, const RkField *fields, void *element);
 
-/** Returns the @field of @element, which is no text. */
-uint64_t rk_field_number(const RkField *field, const void *element);
+/** Appends what rk_pack_elements() wrote to @array. */
+void rk_unpack_elements(RkUnpacker *unpacker, const RkField *fields, GArray *array);
 
-/** Packs the @fields of each struct in @array. Neighbours that are alike take a byte a field. */
+/** Packs the @fields of each struct in @array. */
 GBytes *rk_array_pack(const RkField *fields, GArray *array);
 
 /** Appends the structs in @bytes to @array. Returns false if they are damaged. */

@@ -25,6 +25,12 @@ typedef struct {
     int64_t steady_us;  /* No settled rank has changed since this time. */
 } RkLedgerSummary;
 
+/** Every node sends a summary in every round, and its keys would be most of the JSON. */
+GBytes *rk_ledger_summary_pack(RkLedgerSummary summary);
+
+/** Returns zeros if @bytes are damaged. */
+RkLedgerSummary rk_ledger_summary_unpack(GBytes *bytes);
+
 typedef enum {
     RK_LEDGERS_NONE,
     /* From the last round, and only what is needed to find the stuck ranks: */
@@ -51,5 +57,5 @@ typedef struct {
     RkRankSet *has_run; /* Or NULL. */
 } RkLedgersReply;
 
-extern const RkSchema rk_round_times_schema, rk_ledger_summary_schema, rk_ledgers_request_schema,
+extern const RkSchema rk_round_times_schema, rk_ledgers_request_schema,
     rk_ledgers_reply_schema;

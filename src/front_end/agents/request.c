@@ -17,7 +17,7 @@ void rk_node_ranks_set(GHashTable *placement, RkNode *node, const RkRankSet *ran
     g_hash_table_insert(placement, node, ranks ? rk_rank_set_copy(ranks) : rk_rank_set_new());
 }
 
-static bool is_concerned(const RkAgentRequest *request, const RkNode *node)
+bool rk_agent_request_concerns(const RkAgentRequest *request, const RkNode *node)
 {
     if (!request->ranks || !request->placement) {
         return true;
@@ -36,7 +36,7 @@ static uint32_t send_to_nodes(RkAgents *agents, const RkAgentRequest *request,
         rk_wire_encode(rk_message_address(message, RK_MESSAGE_REQUEST, pending->id));
     uint32_t n_asked = 0;
     RK_FOREACH (RkNode, node, request->nodes ? request->nodes : agents->nodes) {
-        if (rk_node_is_connected(node) && !node->loss && is_concerned(request, node)) {
+        if (rk_node_is_connected(node) && !node->loss && rk_agent_request_concerns(request, node)) {
             rk_agents_send_request(agents, node, pending, text, request->patience_us);
             n_asked++;
         }

@@ -30,6 +30,9 @@ typedef struct {
  */
 bool rk_agents_request(RkAgents *agents, const RkAgentRequest *request);
 
+/** Tests whether @node has some of the ranks that @request is for. */
+bool rk_agent_request_concerns(const RkAgentRequest *request, const RkNode *node);
+
 /** Asks one @node, and waits without regard to cancellation. Returns its last reply, unless that
  * is an error. */
 RkMessage *rk_agents_call(RkAgents *agents, RkNode *node, const RkSchema *schema, const void *body,

@@ -39,13 +39,23 @@ static int compare_rows(gconstpointer a, gconstpointer b)
     return order ? order : rk_rank_set_compare(x->ranks, y->ranks);
 }
 
-// With @each_rank, a row has one rank and one peer.
-static GPtrArray *make_rows(GArray *pending, const RkRankSet *culprits, bool each_rank)
+static bool fits_row(const Row *row, const RkPending *entry, bool of_culprit)
 {
-    GPtrArray *rows = g_ptr_array_new_with_free_func(row_free);
-    g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    RK_FOREACH_VALUE (const RkPending, entry, pending) {
-        bool of_culprit = rk_rank_set_contains(culprits, entry->rank);
+    const RkPending *first = row->first;
+    return first->operation == entry->operation && first->call == entry->call &&
+           first->state == entry->state && first->communicator == entry->communicator &&
+           first->tag == entry->tag && first->bytes == entry->bytes &&
+           (first->peer < 0) == (entry->peer < 0) && row->of_culprit == of_culprit;
+}
+
+static Row *obtain_row(GPtrArray *rows, GHashTable *index, const RkPending *entry, bool of_culprit, bool each_rank)
+{
+    // A million ranks mostly share a few rows, which are found without making a key.
+    for (guint i = 0; !each_rank && i < MIN(rows->len, MAX_ROWS * 4); i++) {
+        if (fits_row(rows->pdata[i], entry, of_culprit)) {
+            return rows->pdata[i];
+        }
+    }
         char *key =
             g_strdup_printf("%u %p %u %p %d %" PRId64 " %d %u %d", entry->operation, entry->call,
                             entry->state, entry->communicator, entry->tag, entry->bytes, of_culprit,
@@ -57,6 +67,17 @@ static GPtrArray *make_rows(GArray *pending, const RkRankSet *culprits, bool eac
             g_ptr_array_add(rows, row);
         }
         g_hash_table_insert(index, key, row);
+    return row;
+}
+
+// With @each_rank, a row has one rank and one peer.
+static GPtrArray *make_rows(GArray *pending, const RkRankSet *culprits, bool each_rank)
+{
+    GPtrArray *rows = g_ptr_array_new_with_free_func(row_free);
+    g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    RK_FOREACH_VALUE (const RkPending, entry, pending) {
+        bool of_culprit = rk_rank_set_contains(culprits, entry->rank);
+        Row *row = obtain_row(rows, index, entry, of_culprit, each_rank);
         // A saved report may hold any number.
         rk_rank_set_add(row->ranks, MIN(entry->rank, RK_MAX_RANKS - 1));
         if (entry->peer >= 0) {

@@ -42,6 +42,16 @@ static void ask_for_ledgers(const RkLedgersRequest *request, const GPtrArray *no
                                         .is_cancellable = true});
 }
 
+RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id)
+{
+    RK_FOREACH (RkJobHistory, job, watch->jobs) {
+        if (g_strcmp0(job->id, id) == 0) {
+            return job;
+        }
+    }
+    return NULL;
+}
+
 static RkJobHistory *add_job(RkWatch *watch, const char *id)
 {
     RkJobHistory *job = g_new(RkJobHistory, 1);
@@ -111,7 +121,7 @@ static void add_progress(Round *round, RkNode *node, const RkJobProgress *progre
     tally->has_pending |= progress->has_pending;
     tally->io += progress->io_hash;
     tally->unawaited_io += progress->unawaited_io_hash;
-    g_array_append_vals(tally->summaries, &(RkNodeSummary){node, progress->ledgers}, 1);
+    g_array_append_vals(tally->summaries, &(RkNodeSummary){node, rk_ledger_summary_unpack(progress->ledgers)}, 1);
 }
 
 static bool names_job(const RkRoundReply *reply, const char *id)

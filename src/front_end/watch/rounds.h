@@ -1,7 +1,9 @@
 /* rounds.h: a round, in which the front end asks every node how its jobs are getting on. */
 #pragma once
 
-#include "front_end/watch/watch.h"
+#include "front_end/watch/watch_state.h"
+
+RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id);
 
 void rk_job_history_free(RkJobHistory *job);
 

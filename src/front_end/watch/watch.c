@@ -7,7 +7,6 @@
 #include "front_end/render/conclusion.h"
 #include "front_end/verdict/graph_lists.h"
 #include "front_end/verdict/judge.h"
-#include "front_end/watch/rounds.h"
 #include "node/launchers/cuda_settings.h"
 
 static RkWatch *make_watch(RkAgents *agents, const RkWatchOptions *options, bool is_launch)
@@ -142,16 +141,6 @@ void rk_watch_end_step(RkWatch *watch, const char *id)
 void rk_watch_resume(RkWatch *watch, RkNode *node)
 {
     rk_agents_send(watch->agents, node, rk_message_pack(&rk_resume_event_schema, NULL));
-}
-
-RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id)
-{
-    RK_FOREACH (RkJobHistory, job, watch->jobs) {
-        if (g_strcmp0(job->id, id) == 0) {
-            return job;
-        }
-    }
-    return NULL;
 }
 
 void rk_watch_note_last_rank(RkWatch *watch, RkNode *node, const RkLastRankEvent *event)

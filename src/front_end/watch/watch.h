@@ -4,55 +4,12 @@
 
 #include "common/protocol/watch_messages.h"
 #include "front_end/agents/report_gather.h"
-#include "front_end/verdict/hang_watch.h"
+#include "front_end/watch/rounds.h"
 #include "node/launchers/job_launcher.h"
-
-/** How long an agent may go without a message. One process's debug files may take that long to
- * load. */
-#define RK_AGENT_PATIENCE_US (2 * G_TIME_SPAN_MINUTE)
 
 #define RK_UNSEEN_REASON                                                                           \
     "not seen; it had yet to start, runs on a host that has no agent, or is a static program, "    \
     "which needs `rankle wrap` before it"
-
-typedef struct RkWatch RkWatch;
-
-typedef struct {
-    RkWatch *watch;
-    const char *id;         /* Interned. */
-    GHashTable *placement;  /* The ranks that were alive when each node last answered. */
-    GHashTable *rosters;    /* For each RkNode, the roster_us of what @placement has from it. */
-    RkJobLauncher launcher; /* As this host's agent sees it, or failing that another's. */
-    bool is_launcher_local;
-    bool has_lost_node;
-    bool is_parallel, has_failed;
-    bool in_mpi; /* A rank is between MPI_Init and MPI_Finalize, and its calls are recorded. */
-    bool has_sleeper, has_groups; /* As in RkJobProgress. */
-    RkHangWatch *hang;            /* Up to its failure, */
-    RkHangWatch *aftermath;       /* and from then on. */
-    int64_t io, io_changed_us;
-    int64_t quiet_us; /* For how long it has made no progress. */
-
-    /* Kept by hang_check.c. */
-    int64_t last_standstill_us;
-    int64_t last_look_us; /* How long it had been quiet when a sleeper last had it sampled. */
-    bool is_reported, is_proven, is_loss_reported, is_lingering_reported;
-} RkJobHistory;
-
-struct RkWatch {
-    RkAgents *agents;
-    char *address, *ticket_path; /* For the variables of common/rank_interface/link.h. */
-    char *gpu_folder;            /* For the dumps that the job is to write on each host, or NULL. */
-    GPtrArray *jobs;             /* RkJobHistory of those that were live in the last round. */
-    GHashTable *failed_jobs;     /* Their interned ids. */
-    const char *slurm_job;       /* The last one in which agents were started. */
-    RkProgress progress;         /* Shown while agents are started. */
-    bool is_debugger;            /* For `rankle debug`. */
-    bool had_debugger;           /* A debugger had ranks between the last two rounds. */
-    int64_t round_start_us, round_end_us; /* Of the last round. */
-    int64_t answered_us;                  /* The last round that was completed. */
-    RkLock jobs_lock;
-};
 
 typedef struct {
     const char *program; /* The executable that is the rank, or NULL. */
@@ -107,8 +64,6 @@ void rk_watch_note_last_rank(RkWatch *watch, RkNode *node, const RkLastRankEvent
  * rk_watch_sample(), and both end early if the task is cancelled.
  */
 void rk_watch_take_round(RkWatch *watch, bool whole);
-
-RkJobHistory *rk_watch_find_job(const RkWatch *watch, const char *id);
 
 /** What the caller knows that bears on a verdict. */
 typedef struct {
