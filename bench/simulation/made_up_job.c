@@ -205,10 +205,10 @@ static RkMessage *answer_round(MadeUpJob *job, uint32_t node, const RkRoundReque
     *first_us = *first_us ? *first_us : request->times.start_us;
     RkRoundReply reply = {0};
     RkJobProgress *progress = rk_schema_list_add(&rk_job_progress_schema, &reply.jobs);
-    *progress = (RkJobProgress){
-        rk_text_intern(JOB_ID), .is_parallel = true, .in_mpi = true,
-        .ledgers = rk_ledger_summary_pack(rk_ledger_tracker_add_round(job->trackers[node], round, request->times)),
-        .roster_us = *first_us};
+    *progress = (RkJobProgress){rk_text_intern(JOB_ID), .is_parallel = true, .in_mpi = true,
+                                .ledgers = rk_ledger_summary_pack(rk_ledger_tracker_add_round(
+                                    job->trackers[node], round, request->times)),
+                                .roster_us = *first_us};
     if (*first_us > request->known_us) {
         progress->roster = g_memdup2(&(RkJobRoster){rk_rank_set_new()}, sizeof(RkJobRoster));
         RK_FOREACH (const RkRankLedger, ledger, round) {

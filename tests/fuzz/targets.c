@@ -132,7 +132,8 @@ static void judge(const json_t *ledgers)
         RkRoundTimes times = {second * G_TIME_SPAN_SECOND, (second - 1) * G_TIME_SPAN_SECOND};
         RkNodeSummary summary = {tracker, rk_ledger_tracker_add_round(tracker, round, times)};
         g_autoptr(GArray) summaries = g_array_new(false, false, sizeof summary);
-        rk_hang_watch_add_round(watch, g_array_append_val(summaries, summary), times.start_us, false);
+        rk_hang_watch_add_round(watch, g_array_append_val(summaries, summary), times.start_us,
+                                false);
     }
     RkWaitHistory history = rk_hang_watch_history(watch);
     rk_report_conclude(report, &history);

@@ -163,7 +163,7 @@ static RkNodeSummary take_node_round(FakeJob *job, uint32_t node)
         g_ptr_array_add(round, copy);
     }
     RkLedgerTracker *tracker = job->trackers->pdata[node];
-    g_autoptr(GBytes) sent = rk_ledger_summary_pack( rk_ledger_tracker_add_round(
+    g_autoptr(GBytes) sent = rk_ledger_summary_pack(rk_ledger_tracker_add_round(
         tracker, round, (RkRoundTimes){job->now_us, job->now_us - ROUND_US}));
     job->summary_bytes += g_bytes_get_size(sent);
     return (RkNodeSummary){tracker, rk_ledger_summary_unpack(sent)};

@@ -178,7 +178,8 @@ static void test_damaged_packing(void)
             g_autoptr(GBytes) changed = g_bytes_new_take(data, size);
             g_autoptr(GArray) states = rk_ledgers_unpack(changed);
             for (guint i = 0; states && i < states->len; i++) {
-                g_assert_true(rk_rank_ledger_is_valid(g_array_index(states, RkRankState, i).ledger));
+                g_assert_true(
+                    rk_rank_ledger_is_valid(g_array_index(states, RkRankState, i).ledger));
             }
         }
     }

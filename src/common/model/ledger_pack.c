@@ -2,8 +2,9 @@
  *
  *   row       the changes in row_fields, a bit for each table whose part is not the last row's, and
  *             those parts. The ledger's own fields count as the first table.
- *   part      its index among the parts of that table; if it is new, also its elements and relatives
- *   relative  a number in the elements that is a distance from a Base: its element, field and base
+ *   part      its index among the parts of that table; if it is new, also its elements and
+ * relatives relative  a number in the elements that is a distance from a Base: its element, field
+ * and base
  */
 #include "common/model/ledger_pack.h"
 
@@ -30,7 +31,7 @@ static const RkField row_fields[] = {
     RK_FIELD(Row, bases[BASE_RANK], U32),
     RK_FIELD(Row, bases[BASE_TID], U32),
     RK_FIELD(Row, progress, I64),
-    
+
     RK_FIELD(Row, state.still, BOOL),
     RK_FIELD(Row, state.polling, BOOL),
     RK_FIELD(Row, state.busy, BOOL),
@@ -153,7 +154,8 @@ static void write_row(Writer *writer, const RkRankState *state, bool explains)
         bool is_sent = explains || !table->explains;
         changed |= (uint64_t)write_part(writer, &parts, &writer->parts[i + 1], table,
                                         span_of(is_sent ? ledger : NULL, table),
-                                        span_of(is_sent ? last : NULL, table)) << (i + 1);
+                                        span_of(is_sent ? last : NULL, table))
+                   << (i + 1);
     }
     rk_pack_number(&writer->packer, changed);
     g_byte_array_append(writer->packer.out, bytes->data, bytes->len);
@@ -192,12 +194,12 @@ typedef struct {
 typedef struct {
     GArray *parts; // Part
     size_t last_index;
-    GArray *none; // An empty table.
 } ReadParts;
 
 typedef struct {
     RkUnpacker unpacker;
     ReadParts *tables; // For the ledgers' own fields, and then for each table.
+    GArray *no_operations;
     Row row;
 } Reader;
 
@@ -214,9 +216,11 @@ static void read_relative(RkUnpacker *unpacker, const RkLedgerTable *table, Part
     }
     size_t index = rk_unpack_at_most(unpacker, part->elements->len);
     const RkField *field = &table->fields[rk_unpack_at_most(unpacker, n_fields - 1)];
-    Relative relative = {index * table->element_bytes + field->offset, rk_unpack_at_most(unpacker, N_BASES - 1)};
+    Relative relative = {index * table->element_bytes + field->offset,
+                         rk_unpack_at_most(unpacker, N_BASES - 1)};
     unpacker->is_damaged |= index == part->elements->len || !has_base(field);
-    part->relatives = part->relatives ? part->relatives : g_array_new(false, false, sizeof relative);
+    part->relatives =
+        part->relatives ? part->relatives : g_array_new(false, false, sizeof relative);
     g_array_append_vals(part->relatives, &relative, !unpacker->is_damaged);
 }
 
@@ -252,15 +256,14 @@ static GArray *make_table(const Part *part, const RkLedgerTable *table, const Ro
     return elements;
 }
 
-// The tables that @ledger shares with the one before it, @last, have been checked.
+// The long histories that @ledger shares with the one before it, @last, have been checked.
 static bool is_valid(const Reader *reader, const RkRankLedger *ledger, const RkRankLedger *last)
 {
     RkRankLedger unchecked = *ledger;
-    for (size_t i = 0; last && last->size == ledger->size && i < rk_n_ledger_tables; i++) {
-        const RkLedgerTable *table = &rk_ledger_tables[i];
-        if (TABLE(ledger, table) == TABLE(last, table)) {
-            TABLE(&unchecked, table) = reader->tables[i + 1].none;
-        }
+    if (last && last->size == ledger->size) {
+        unchecked.recent = ledger->recent == last->recent ? reader->no_operations : ledger->recent;
+        unchecked.tallies =
+            ledger->tallies == last->tallies ? reader->no_operations : ledger->tallies;
     }
     return ledger->size && rk_rank_ledger_is_valid(&unchecked);
 }
@@ -271,7 +274,8 @@ static RkRankState read_row(Reader *reader)
     rk_unpack_changes(&reader->unpacker, row_fields, row);
     uint64_t changed = rk_unpack_number(&reader->unpacker);
     const GArray *own = read_part(reader, 0, changed & 1)->elements;
-    RkRankLedger *ledger = own->len ? g_memdup2(own->data, sizeof *ledger) : g_new0(RkRankLedger, 1);
+    RkRankLedger *ledger =
+        own->len ? g_memdup2(own->data, sizeof *ledger) : g_new0(RkRankLedger, 1);
     ledger->rank = row->bases[BASE_RANK];
     ledger->progress = row->progress;
     for (size_t slot = 1; slot <= rk_n_ledger_tables; slot++) {
@@ -299,11 +303,11 @@ GArray *rk_ledgers_unpack(GBytes *bytes)
 {
     g_autofree ReadParts *tables = g_new(ReadParts, rk_n_ledger_tables + 1);
     for (size_t slot = 0; slot <= rk_n_ledger_tables; slot++) {
-        tables[slot] = (ReadParts){g_array_new(false, false, sizeof(Part)),
-                                   .none = g_array_new(false, false, table_at(slot)->element_bytes)};
+        tables[slot] = (ReadParts){g_array_new(false, false, sizeof(Part))};
         g_array_set_clear_func(tables[slot].parts, part_clear);
     }
-    Reader reader = {rk_unpacker_new(bytes), tables};
+    g_autoptr(GArray) no_operations = g_array_new(false, false, sizeof(RkMpiOperation));
+    Reader reader = {rk_unpacker_new(bytes), tables, no_operations};
     size_t count = rk_unpack_count(&reader.unpacker);
     g_autoptr(GArray) states = g_array_sized_new(false, false, sizeof(RkRankState), count);
     g_array_set_clear_func(states, state_clear);
@@ -313,7 +317,6 @@ GArray *rk_ledgers_unpack(GBytes *bytes)
     }
     for (size_t slot = 0; slot <= rk_n_ledger_tables; slot++) {
         g_array_unref(tables[slot].parts);
-        g_array_unref(tables[slot].none);
     }
     return rk_unpacker_finish(&reader.unpacker) ? g_steal_pointer(&states) : NULL;
 }

@@ -7,7 +7,8 @@
 
 #include "common/model/rank_state.h"
 
-/** Packs the RkRankState in @states, but not their cpu_us. Without @explains, the tables that only explain are left out.
+/** Packs the RkRankState in @states, but not their cpu_us. Without @explains, the tables that only
+ * explain are left out.
  */
 GBytes *rk_ledgers_pack(const GArray *states, bool explains);
 

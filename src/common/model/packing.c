@@ -73,7 +73,8 @@ void rk_pack_changes(RkPacker *packer, const RkField *fields, const void *elemen
     uint64_t changed = 0;
     for (unsigned i = 0; fields[i].key; i++) {
         g_assert(i < 64);
-        changed |= (uint64_t)(field_number(&fields[i], element) != field_number(&fields[i], last)) << i;
+        changed |= (uint64_t)(field_number(&fields[i], element) != field_number(&fields[i], last))
+                   << i;
     }
     rk_pack_number(packer, changed);
     for (const RkField *field = fields; changed; field++, changed >>= 1) {
@@ -85,12 +86,14 @@ void rk_pack_changes(RkPacker *packer, const RkField *fields, const void *elemen
     }
 }
 
-void rk_pack_elements(RkPacker *packer, const RkField *fields, const char *elements, size_t count, size_t bytes)
+void rk_pack_elements(RkPacker *packer, const RkField *fields, const char *elements, size_t count,
+                      size_t bytes)
 {
     g_autofree char *zero = count ? g_malloc0(bytes) : NULL;
     rk_pack_number(packer, count);
     for (size_t i = 0; i < count; i++) {
-        rk_pack_changes(packer, fields, elements + i * bytes, i ? elements + (i - 1) * bytes : zero);
+        rk_pack_changes(packer, fields, elements + i * bytes,
+                        i ? elements + (i - 1) * bytes : zero);
     }
 }
 

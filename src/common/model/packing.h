@@ -19,10 +19,13 @@ GBytes *rk_packer_finish(RkPacker *packer);
 void rk_pack_number(RkPacker *packer, uint64_t value);
 
 /** Writes those of the @fields of @element that differ from @last's. There are 64 at most. */
-void rk_pack_changes(RkPacker *packer, const RkField *fields, const void *element, const void *last);
+void rk_pack_changes(RkPacker *packer, const RkField *fields, const void *element,
+                     const void *last);
 
-/** Writes the @count structs of @bytes each at @elements, each as its changes from the one before. */
-void rk_pack_elements(RkPacker *packer, const RkField *fields, const char *elements, size_t count, size_t bytes);
+/** Writes the @count structs of @bytes each at @elements, each as its changes from the one before.
+ */
+void rk_pack_elements(RkPacker *packer, const RkField *fields, const char *elements, size_t count,
+                      size_t bytes);
 
 /** Once it has met damage, it returns only zeros and NULL. */
 typedef struct {

@@ -57,5 +57,4 @@ typedef struct {
     RkRankSet *has_run; /* Or NULL. */
 } RkLedgersReply;
 
-extern const RkSchema rk_round_times_schema, rk_ledgers_request_schema,
-    rk_ledgers_reply_schema;
+extern const RkSchema rk_round_times_schema, rk_ledgers_request_schema, rk_ledgers_reply_schema;

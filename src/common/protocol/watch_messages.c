@@ -30,8 +30,7 @@ const RkSchema rk_job_progress_schema = RK_SCHEMA(
     RK_FIELD(RkJobProgress, in_mpi, BOOL), RK_FIELD(RkJobProgress, has_sleeper, BOOL),
     RK_FIELD(RkJobProgress, io_hash, U32), RK_FIELD(RkJobProgress, has_groups, BOOL),
     RK_FIELD(RkJobProgress, has_pending, BOOL), RK_FIELD(RkJobProgress, unawaited_io_hash, U32),
-    RK_FIELD(RkJobProgress, ledgers, BYTES, true),
-    RK_FIELD(RkJobProgress, roster_us, I64),
+    RK_FIELD(RkJobProgress, ledgers, BYTES, true), RK_FIELD(RkJobProgress, roster_us, I64),
     RK_FIELD(RkJobProgress, roster, POINTER, .schema = &rk_job_roster_schema));
 
 const RkSchema rk_round_reply_schema =

@@ -61,9 +61,9 @@ typedef struct {
     bool has_groups;  /* A rank has process groups. It counts as in MPI only during a call. */
     bool has_pending; /* Such a rank has an operation that has not completed. */
     uint32_t unawaited_io_hash; /* Of I/O that is progress only while no node has one. */
-    GBytes *ledgers; /* From rk_ledger_summary_pack(). */
-    int64_t roster_us;   /* The round in which the roster last changed. */
-    RkJobRoster *roster; /* NULL if the front end has it. */
+    GBytes *ledgers;            /* From rk_ledger_summary_pack(). */
+    int64_t roster_us;          /* The round in which the roster last changed. */
+    RkJobRoster *roster;        /* NULL if the front end has it. */
 } RkJobProgress;
 
 typedef struct {

@@ -48,7 +48,8 @@ static bool fits_row(const Row *row, const RkPending *entry, bool of_culprit)
            (first->peer < 0) == (entry->peer < 0) && row->of_culprit == of_culprit;
 }
 
-static Row *obtain_row(GPtrArray *rows, GHashTable *index, const RkPending *entry, bool of_culprit, bool each_rank)
+static Row *obtain_row(GPtrArray *rows, GHashTable *index, const RkPending *entry, bool of_culprit,
+                       bool each_rank)
 {
     // A million ranks mostly share a few rows, which are found without making a key.
     for (guint i = 0; !each_rank && i < MIN(rows->len, MAX_ROWS * 4); i++) {
@@ -56,17 +57,17 @@ static Row *obtain_row(GPtrArray *rows, GHashTable *index, const RkPending *entr
             return rows->pdata[i];
         }
     }
-        char *key =
-            g_strdup_printf("%u %p %u %p %d %" PRId64 " %d %u %d", entry->operation, entry->call,
-                            entry->state, entry->communicator, entry->tag, entry->bytes, of_culprit,
-                            each_rank ? entry->rank : 0, each_rank ? entry->peer : entry->peer < 0);
-        Row *row = g_hash_table_lookup(index, key);
-        if (!row) {
-            row = g_new(Row, 1);
-            *row = (Row){entry, rk_rank_set_new(), rk_rank_set_new(), .of_culprit = of_culprit};
-            g_ptr_array_add(rows, row);
-        }
-        g_hash_table_insert(index, key, row);
+    char *key =
+        g_strdup_printf("%u %p %u %p %d %" PRId64 " %d %u %d", entry->operation, entry->call,
+                        entry->state, entry->communicator, entry->tag, entry->bytes, of_culprit,
+                        each_rank ? entry->rank : 0, each_rank ? entry->peer : entry->peer < 0);
+    Row *row = g_hash_table_lookup(index, key);
+    if (!row) {
+        row = g_new(Row, 1);
+        *row = (Row){entry, rk_rank_set_new(), rk_rank_set_new(), .of_culprit = of_culprit};
+        g_ptr_array_add(rows, row);
+    }
+    g_hash_table_insert(index, key, row);
     return row;
 }
 

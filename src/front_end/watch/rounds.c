@@ -121,7 +121,8 @@ static void add_progress(Round *round, RkNode *node, const RkJobProgress *progre
     tally->has_pending |= progress->has_pending;
     tally->io += progress->io_hash;
     tally->unawaited_io += progress->unawaited_io_hash;
-    g_array_append_vals(tally->summaries, &(RkNodeSummary){node, rk_ledger_summary_unpack(progress->ledgers)}, 1);
+    g_array_append_vals(tally->summaries,
+                        &(RkNodeSummary){node, rk_ledger_summary_unpack(progress->ledgers)}, 1);
 }
 
 static bool names_job(const RkRoundReply *reply, const char *id)

@@ -122,8 +122,8 @@ static void read_progress(Job *job, const RkWatchedJob *watched, RkTorchReader *
     g_autoptr(RkRankSet) alive = rk_rank_set_new();
     g_autoptr(GPtrArray) ledgers = read_ranks(
         job, watched, torch, request->whole ? RK_COPY_WHOLE : RK_COPY_IF_STILL, progress, alive);
-    progress->ledgers = rk_ledger_summary_pack(watched->has_failed
-                            ? rk_ledgers_sum_progress(ledgers)
+    progress->ledgers = rk_ledger_summary_pack(
+        watched->has_failed ? rk_ledgers_sum_progress(ledgers)
                             : rk_ledger_tracker_add_round(job->tracker, ledgers, request->times));
     job->round_us = request->times.start_us;
     RkJobRoster roster = {alive, watched->launcher};
