@@ -52,7 +52,7 @@ typedef enum {
 /** A handle that the program has made. A freed one stays until the table is rebuilt. */
 typedef struct {
     uint64_t handle;
-    int64_t size; /* A committed datatype's bytes, or a communicator's ranks; else -1. */
+    int64_t size; /* A committed datatype's bytes, a communicator's or window's ranks; or -1. */
     int64_t true_start, true_bytes, stride; /* Where a committed datatype has its data. */
     uint8_t is_freed;
     uint16_t site; /* Where it was made, or freed. */

@@ -302,6 +302,10 @@ void rk_failure_facts_word(const RkCause *cause, RkCauseWords *words)
     case RK_CAUSE_AFTER_FINALIZE:
         word_untimely_call(cause, words);
         break;
+    case RK_CAUSE_SECOND_INIT:
+        g_string_printf(text, "%s was called when MPI had been initialized already", facts->call);
+        words->advice = "A library may have initialized it. Ask MPI_Initialized first.";
+        break;
     case RK_CAUSE_FORTRAN_ERROR:
         g_string_printf(text, "the message is \"%s\"", facts->message);
         break;

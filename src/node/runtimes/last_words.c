@@ -55,6 +55,10 @@ static const char *read_abort_message(const RkProcessView *view)
     g_autofree char *text = record ? rk_process_view_string(view, record + sizeof(uint32_t)) : NULL;
     // An assertion's begins with the program, the place and the function.
     const char *assertion = text ? strstr(text, ": Assertion `") : NULL;
+    char *end = assertion ? g_strrstr(assertion, "' failed.") : NULL;
+    if (end) {
+        end[strlen("' failed")] = '\0';
+    }
     return text ? intern_line(assertion ? assertion + strlen(": ") : text) : NULL;
 }
 

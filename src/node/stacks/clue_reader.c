@@ -191,26 +191,35 @@ void rk_clue_reader_add_returned(const RkClueReader *reader)
     }
 }
 
-// Returns whether the call was made while MPI was not there to be called.
+// Returns whether the call was made before MPI_Init or after MPI_Finalize, or is a second MPI_Init.
 static bool add_untimely_call(const RkClueReader *reader, const char *call)
 {
     const RkCallLog *log = &reader->view.log;
     bool is_early = log->lifetime == RK_LIFETIME_BEFORE_INIT &&
                     !rk_text_matches(call, "MPI MPI_Init* MPI_Session_* MPI_Abort");
     bool is_late = log->lifetime == RK_LIFETIME_FINALIZED && !g_str_equal(call, "MPI_Abort");
-    if (!log->magic || log->has_session || (!is_early && !is_late)) {
+    bool is_repeated = log->lifetime == RK_LIFETIME_INITIALIZED && rk_text_matches(call, "MPI_Init MPI_Init_thread");
+    if (!log->magic || log->has_session || (!is_early && !is_late && !is_repeated)) {
         return false;
     }
     g_auto(RkClue) found = {
-        .kind = is_early ? RK_CAUSE_BEFORE_INIT : RK_CAUSE_AFTER_FINALIZE,
+        .kind = is_early ? RK_CAUSE_BEFORE_INIT : is_late ? RK_CAUSE_AFTER_FINALIZE : RK_CAUSE_SECOND_INIT,
         .facts = {reader->rank, .call = call,
                   .related_place = rk_clue_reader_place(reader, log->finalize_site)}};
     rk_clue_add(reader->clues, &found);
     return true;
 }
 
+// Open MPI ends a job in the same way for MPI_Abort, and with the code 1 for an error of no class.
+static const char *find_open_mpi_class(const RkProcessView *view, const RkKeptCall *call, bool is_aborting)
+{
+    int code = view->log.fatal_error;
+    bool has_buffer = rk_kept_call_argument(call, "buf buffer sendbuf inbuf origin_addr");
+    return is_aborting || (code == 1 && !has_buffer) ? NULL : rk_mpi_name_error_class(view->log.interface, code);
+}
+
 static void add_failed_call(const RkClueReader *reader, const RkKeptCall *call,
-                            const GArray *frames, const char *name)
+                            const GArray *frames, const char *name, bool is_aborting)
 {
     const RkProcessView *view = &reader->view;
     g_auto(RkClue) found = {.facts = {reader->rank, .call = name}};
@@ -218,8 +227,7 @@ static void add_failed_call(const RkClueReader *reader, const RkKeptCall *call,
         return;
     }
     if (!rk_mpich_message_read(view, frames, &found.facts)) {
-        found.facts.error_class =
-            rk_mpi_name_error_class(view->log.interface, view->log.fatal_error);
+        found.facts.error_class = find_open_mpi_class(view, call, is_aborting);
     }
     explain_call(reader, call, &found);
     if (found.kind) {
@@ -247,7 +255,7 @@ void rk_clue_reader_add_thread(const RkClueReader *reader, const RkThread *threa
     g_autoptr(GArray) frames = rk_process_view_unwind(view, thread);
     RkKeptCall call = rk_kept_call_find(view, frames);
     if (has_failed) {
-        add_failed_call(reader, &call, frames, call.call ? call.call : activity.mpi_call.name);
+        add_failed_call(reader, &call, frames, call.call ? call.call : activity.mpi_call.name, sign && sign->id == RK_SIGN_MPI_ABORT);
     }
     rk_mpi_buffers_examine(view, &call, reader->rank, has_failed, reader->clues);
 }

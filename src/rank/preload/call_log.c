@@ -128,7 +128,9 @@ static void note_commit(uint64_t datatype)
 static void note_made_handles(const RkWord *kept, const Signature *signature)
 {
     const RkWord *argument = kept + RK_KEPT_ARGUMENTS_WORD;
+    RkWord comm = 0;
     for (const char *at = signature->parameters; *at; at = next_parameter(at), argument++) {
+        comm = *at == 'c' ? *argument & rk_recorder.abi.handle_mask : comm;
         if (*at != '+' || !*argument) {
             continue;
         }
@@ -140,6 +142,8 @@ static void note_made_handles(const RkWord *kept, const Signature *signature)
         // The communicator of a nonblocking call may not be used yet.
         if (kind == RK_HANDLE_COMMUNICATOR && !strstr(at, "Q:") && !is_nested(kept)) {
             made.size = count_peers(made.handle);
+        } else if (kind == RK_HANDLE_WINDOW && !is_nested(kept)) {
+            made.size = count_peers(comm);
         }
         made.site = find_site(kept);
         rk_handle_log_add(&made);
