@@ -200,7 +200,8 @@ static RkCause *explain_mpi4py(const RkReport *report, uint32_t rank, const RkRa
 RkCause *rk_clues_find_cause(const RkReport *report, const RkFailure *failure,
                              const RkRankState *ranks, uint32_t size)
 {
-    static const RkCauseKind untimely[] = {RK_CAUSE_BEFORE_INIT, RK_CAUSE_SECOND_INIT, RK_CAUSE_AFTER_FINALIZE, 0};
+    static const RkCauseKind untimely[] = {RK_CAUSE_BEFORE_INIT, RK_CAUSE_SECOND_INIT,
+                                           RK_CAUSE_AFTER_FINALIZE, 0};
     static const RkCauseKind outside_mpi[] = {RK_CAUSE_FILE_SYSTEM_FULL,
                                               RK_CAUSE_FILE_TOO_SHORT,
                                               RK_CAUSE_MAPPED_FILE,

@@ -34,7 +34,7 @@ static const char *skip_past(const char *text, const char *mark)
 // Leaves out libgfortran's heading and the place, which the verdict has.
 static const char *read_fortran_message(const RkProcessView *view)
 {
-    const char *text = view->log.fortran_message;
+    const char *text = view->log.fortran_message; // These are libgfortran's own words.
     if (g_str_has_prefix(text, "STOP ") || g_str_has_prefix(text, "ERROR STOP ")) {
         return intern_line(skip_past(text, "STOP "));
     }

@@ -7,7 +7,6 @@
 #include "node/runtimes/last_words.h"
 #include "node/runtimes/mpi_buffers.h"
 #include "node/runtimes/mpich_message.h"
-#include "node/stacks/site_reader.h"
 
 #include <string.h>
 
@@ -27,27 +26,27 @@ static const char *const handle_types[RK_N_HANDLE_KINDS] = {
     [RK_HANDLE_FILE] = "MPI_File",         [RK_HANDLE_REQUEST] = "MPI_Request",
 };
 
-void rk_clue_reader_init(RkClueReader *reader, RkStackReader *stack_reader,
+void rk_clue_reader_init(RkClueReader *reader, RkStackReader *stack_reader, RkModuleCache *modules,
                          const RkSnapshot *snapshot, const RkSubject *subject, RkReport *report)
 {
-    rk_process_view_init(&reader->view, rk_stack_reader_modules(stack_reader), snapshot);
+    rk_process_view_init(&reader->view, modules, snapshot);
     // A forked child has a copy of its parent's log.
     if (subject->child) {
         memset(&reader->view.log, 0, sizeof reader->view.log);
     }
     reader->stack_reader = stack_reader;
-    reader->ledger = subject->ledger;
+    reader->subject = subject;
     reader->rank = subject->rank;
     reader->clues = report->clues;
 }
 
 RkFrame *rk_clue_reader_place(const RkClueReader *reader, uint16_t site)
 {
-    if (!site || !reader->ledger) {
+    if (!site || !reader->subject->ledger || !reader->subject->find_site) {
         return NULL;
     }
-    RkFrame place = rk_stack_reader_find_site(reader->stack_reader, reader->view.snapshot->pid,
-                                              reader->ledger, site);
+    RkFrame place = reader->subject->find_site(reader->stack_reader, reader->view.snapshot->pid,
+                                               reader->subject->ledger, site);
     return rk_place_copy(&place);
 }
 
@@ -198,12 +197,15 @@ static bool add_untimely_call(const RkClueReader *reader, const char *call)
     bool is_early = log->lifetime == RK_LIFETIME_BEFORE_INIT &&
                     !rk_text_matches(call, "MPI MPI_Init* MPI_Session_* MPI_Abort");
     bool is_late = log->lifetime == RK_LIFETIME_FINALIZED && !g_str_equal(call, "MPI_Abort");
-    bool is_repeated = log->lifetime == RK_LIFETIME_INITIALIZED && rk_text_matches(call, "MPI_Init MPI_Init_thread");
+    bool is_repeated = log->lifetime == RK_LIFETIME_INITIALIZED &&
+                       rk_text_matches(call, "MPI_Init MPI_Init_thread");
     if (!log->magic || log->has_session || (!is_early && !is_late && !is_repeated)) {
         return false;
     }
     g_auto(RkClue) found = {
-        .kind = is_early ? RK_CAUSE_BEFORE_INIT : is_late ? RK_CAUSE_AFTER_FINALIZE : RK_CAUSE_SECOND_INIT,
+        .kind = is_early  ? RK_CAUSE_BEFORE_INIT
+                : is_late ? RK_CAUSE_AFTER_FINALIZE
+                          : RK_CAUSE_SECOND_INIT,
         .facts = {reader->rank, .call = call,
                   .related_place = rk_clue_reader_place(reader, log->finalize_site)}};
     rk_clue_add(reader->clues, &found);
@@ -211,11 +213,14 @@ static bool add_untimely_call(const RkClueReader *reader, const char *call)
 }
 
 // Open MPI ends a job in the same way for MPI_Abort, and with the code 1 for an error of no class.
-static const char *find_open_mpi_class(const RkProcessView *view, const RkKeptCall *call, bool is_aborting)
+static const char *find_open_mpi_class(const RkProcessView *view, const RkKeptCall *call,
+                                       bool is_aborting)
 {
     int code = view->log.fatal_error;
     bool has_buffer = rk_kept_call_argument(call, "buf buffer sendbuf inbuf origin_addr");
-    return is_aborting || (code == 1 && !has_buffer) ? NULL : rk_mpi_name_error_class(view->log.interface, code);
+    return is_aborting || (code == 1 && !has_buffer)
+               ? NULL
+               : rk_mpi_name_error_class(view->log.interface, code);
 }
 
 static void add_failed_call(const RkClueReader *reader, const RkKeptCall *call,
@@ -255,7 +260,8 @@ void rk_clue_reader_add_thread(const RkClueReader *reader, const RkThread *threa
     g_autoptr(GArray) frames = rk_process_view_unwind(view, thread);
     RkKeptCall call = rk_kept_call_find(view, frames);
     if (has_failed) {
-        add_failed_call(reader, &call, frames, call.call ? call.call : activity.mpi_call.name, sign && sign->id == RK_SIGN_MPI_ABORT);
+        add_failed_call(reader, &call, frames, call.call ? call.call : activity.mpi_call.name,
+                        sign && sign->id == RK_SIGN_MPI_ABORT);
     }
     rk_mpi_buffers_examine(view, &call, reader->rank, has_failed, reader->clues);
 }

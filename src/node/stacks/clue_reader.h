@@ -7,12 +7,13 @@
 typedef struct {
     RkProcessView view;
     RkStackReader *stack_reader;
-    const RkLedgerReader *ledger; /* NULL if it has none, as in a core file. */
+    const RkSubject *subject;
     uint32_t rank;
     GPtrArray *clues; /* Where the RkClue go. */
 } RkClueReader;
 
-void rk_clue_reader_init(RkClueReader *reader, RkStackReader *stack_reader,
+/** @modules are those of @stack_reader. All arguments must outlive @reader. */
+void rk_clue_reader_init(RkClueReader *reader, RkStackReader *stack_reader, RkModuleCache *modules,
                          const RkSnapshot *snapshot, const RkSubject *subject, RkReport *report);
 
 /** Adds the errors that MPI calls have returned to the program. */

@@ -9,6 +9,7 @@
 #include "node/stacks/device_reader.h"
 #include "node/stacks/gpu_dumps.h"
 #include "node/stacks/signal_failure.h"
+#include "node/stacks/site_reader.h"
 #include "node/stacks/stack_overflow.h"
 #include "node/target/memory_lock.h"
 
@@ -126,6 +127,7 @@ static bool read_tasks(const Sampler *sampler, const GPtrArray *tasks, RkReport 
         task->subject.failed_tid = sampler->ops->failed_tid;
         if (sampler->ops->find_ledger) {
             task->subject.ledger = sampler->ops->find_ledger(task->pid, sampler->ops->data);
+            task->subject.find_site = rk_stack_reader_find_site;
         }
         g_autoptr(RkReport) part = read_process(sampler, snapshot, &task->subject);
         if (again && rk_stacks_need_second_snapshot(snapshot, part)) {

@@ -225,7 +225,7 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
     g_autoptr(GArray) views = read_threads(&builder, subject, python);
     read_waits(reader, snapshot, subject, python, views);
     RkClueReader clues;
-    rk_clue_reader_init(&clues, reader, snapshot, subject, report);
+    rk_clue_reader_init(&clues, reader, reader->modules, snapshot, subject, report);
     rk_clue_reader_add_returned(&clues);
     RK_FOREACH_VALUE (const RkThreadView, view, views) {
         rk_clue_reader_add_thread(&clues, view->thread, view->stack);

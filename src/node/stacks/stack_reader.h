@@ -39,6 +39,9 @@ typedef struct {
     bool locals;                  /* Give all of the user's frames their variables. */
     GArray *deaths; /* Unless NULL, is set to the RkDeath of children that it may be waiting for. */
     RkFault *stuck; /* Unless NULL, is set to the fault in whose handler a thread hangs, or to 0. */
+    /* Finds the place of a site in @ledger, as rk_stack_reader_find_site() does. May be NULL. */
+    RkFrame (*find_site)(RkStackReader *reader, pid_t pid, const RkLedgerReader *ledger,
+                         uint16_t number);
 } RkSubject;
 
 /** Call before @snapshot is paused, so that what its runtimes keep outside the stacks is copied. */

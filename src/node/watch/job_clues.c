@@ -4,6 +4,7 @@
 #include "node/runtimes/mpi_buffers.h"
 #include "node/stacks/clue_reader.h"
 #include "node/stacks/mapped_file.h"
+#include "node/stacks/site_reader.h"
 
 enum {
     MANY_REQUESTS = 10000, // No MPI runs out with fewer.
@@ -67,8 +68,10 @@ void rk_job_clues_add(RkStackReader *stack_reader, const RkWatched *process,
         return;
     }
     RkClueReader reader;
-    rk_clue_reader_init(&reader, stack_reader, snapshot,
-                        &(RkSubject){process->rank, .ledger = process->ledger}, report);
+    RkSubject subject = {process->rank, .ledger = process->ledger,
+                         .find_site = rk_stack_reader_find_site};
+    rk_clue_reader_init(&reader, stack_reader, rk_stack_reader_modules(stack_reader), snapshot,
+                        &subject, report);
     add_buffers(&reader, ledger, cause ? &cause->failure : NULL);
     if (cause && ledger->live_requests >= MANY_REQUESTS) {
         add_requests(&reader, ledger);

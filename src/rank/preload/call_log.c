@@ -13,7 +13,6 @@ enum {
     MAX_STEM_BYTES = 48,
 };
 
-RkCallLog rk_call_log = {RK_CALL_LOG_MAGIC};
 _Thread_local const RkWord *rk_unrecorded_call;
 
 typedef struct {

@@ -7,6 +7,8 @@ enum {
     FIRST_SLOTS = 256,
 };
 
+RkCallLog rk_call_log = {RK_CALL_LOG_MAGIC};
+
 static RkLoggedHandle *table;
 static uint32_t n_used, n_freed; // The freed ones are among the used.
 

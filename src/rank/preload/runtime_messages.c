@@ -31,6 +31,7 @@ static bool is_fortran_message(const char *text)
             return true;
         }
     }
+    // libgfortran's own words may follow a line with the place.
     return strstr(text, "\nFortran runtime error: ");
 }
 
