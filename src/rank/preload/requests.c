@@ -38,14 +38,14 @@ static void add_gap(const RkLedgerOp *op, RkGap gap)
 
 static RkLedgerRequest *twin_of(int slot)
 {
-    return states[slot].twin ? &rk_recorder.page->requests[states[slot].twin - 1] : NULL;
+    return &rk_recorder.page->requests[states[slot].twin - 1];
 }
 
 static void release(int slot)
 {
-    RkLedgerRequest *request = &rk_recorder.page->requests[slot], *twin = twin_of(slot);
-    if (RK_RARELY(twin)) {
-        *twin = (RkLedgerRequest){0};
+    RkLedgerRequest *request = &rk_recorder.page->requests[slot];
+    if (RK_RARELY(states[slot].twin)) {
+        *twin_of(slot) = (RkLedgerRequest){0};
         rk_slots_release(&slots, states[slot].twin - 1);
     }
     if (states[slot].persistent && request->op.kind == RK_OP_COLLECTIVE) {
@@ -417,7 +417,7 @@ void rk_enter_request_free(RkCallContext *context)
         if (request->active && request->op.kind == RK_OP_RECEIVE) {
             add_gap(&request->op, RK_GAP_CANCELLED);
         }
-        if (twin_of(slot)) {
+        if (states[slot].twin) {
             add_gap(&twin_of(slot)->op, RK_GAP_CANCELLED);
         }
         rk_slots_unlink(&slots, slot);
