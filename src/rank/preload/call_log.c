@@ -31,6 +31,12 @@ static struct {
     int (*comm_remote_size)(RkWord comm, int *size);
 } mpi;
 
+// @target is all zeros.
+static void copy_text(char *target, size_t size, const char *text)
+{
+    memcpy(target, text, strnlen(text, size - 1));
+}
+
 static int compare_stem(const void *stem, const void *signature)
 {
     return strcmp(stem, ((const Signature *)signature)->stem);
@@ -40,7 +46,7 @@ static const Signature *find_signature(const RkWord *kept)
 {
     static const Signature unknown = {"", ""};
     char stem[MAX_STEM_BYTES] = "";
-    strncat(stem, strchr((const char *)kept[RK_KEPT_NAME_WORD], '_') + 1, sizeof stem - 1);
+    copy_text(stem, sizeof stem, strchr((const char *)kept[RK_KEPT_NAME_WORD], '_') + 1);
     size_t length = strlen(stem);
     if (length > 2 && strcmp(stem + length - 2, "_c") == 0) {
         stem[length - 2] = '\0';
@@ -173,12 +179,12 @@ static void note_failure(const RkWord *kept, const Signature *signature, int cod
     mpi.error_string(code, message, &length);
     // MPICH's message ends with what is most specific.
     size_t excess = strlen(message) - strnlen(message, sizeof failure.message - 1);
-    strncat(failure.message, message + excess, sizeof failure.message - 1);
+    copy_text(failure.message, sizeof failure.message, message + excess);
     size_t i = 0;
     for (const char *at = signature->parameters; *at; at = next_parameter(at), i++) {
         failure.arguments[i] = kept[RK_KEPT_ARGUMENTS_WORD + i];
         if (strncmp(at, "s:filename", strlen("s:filename")) == 0 && failure.arguments[i]) {
-            strncat(failure.text, (const char *)failure.arguments[i], sizeof failure.text - 1);
+            copy_text(failure.text, sizeof failure.text, (const char *)failure.arguments[i]);
         }
     }
     rk_lock();

@@ -49,26 +49,26 @@ __attribute__((noinline)) static void keep_fortran_message(const struct iovec *p
 }
 
 // libgfortran, from version 9, writes each fatal message with one call of three to six parts.
-EXPORTED ssize_t writev(int fd, const struct iovec *parts, int n_parts)
+EXPORTED ssize_t writev(int fd, const struct iovec *iovec, int count)
 {
     if (!next_writev) {
         rk_runtime_messages_prepare(); // A library's constructor is calling.
     }
-    if (fd == STDERR_FILENO && n_parts >= 3 && n_parts <= 6) {
-        keep_fortran_message(parts, n_parts);
+    if (fd == STDERR_FILENO && count >= 3 && count <= 6) {
+        keep_fortran_message(iovec, count);
     }
-    return next_writev(fd, parts, n_parts);
+    return next_writev(fd, iovec, count);
 }
 
 // The last text that libstdc++'s handler for std::terminate() writes is the exception's what().
-EXPORTED int fputs(const char *text, FILE *stream)
+EXPORTED int fputs(const char *s, FILE *stream)
 {
     if (!next_fputs) {
         rk_runtime_messages_prepare();
     }
     if (stream == stderr) {
-        rk_call_log.last_text = (uintptr_t)text;
+        rk_call_log.last_text = (uintptr_t)s;
         rk_call_log.last_writer = (uintptr_t)__builtin_return_address(0);
     }
-    return next_fputs(text, stream);
+    return next_fputs(s, stream);
 }
