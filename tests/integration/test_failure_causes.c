@@ -27,7 +27,7 @@ static const Mistake mistakes[] = {
     {"null-comm", QUICK_NEITHER, "bad-argument MPI_ERR_COMM comm null", "comm is MPI_COMM_NULL"},
     {"freed-comm", QUICK_NEITHER, "bad-argument (MPI_ERR_COMM )?comm freed", "which was freed at",
      "free"},
-    {"uncommitted", QUICK_MPICH, "bad-argument MPI_ERR_TYPE datatype uncommitted",
+    {"uncommitted", QUICK_NEITHER, "bad-argument MPI_ERR_TYPE datatype uncommitted",
      "but never committed", "contiguous"},
     {"op", QUICK_NEITHER, "bad-argument MPI_ERR_OP op",
      "op is MPI_BAND, with the datatype MPI_DOUBLE"},
@@ -51,7 +51,7 @@ static const Mistake mistakes[] = {
      "rank 0 sent 20 MPI_INT with MPI_Bcast at .* room for 10 MPI_INT"},
     {"truncate-returned", QUICK_NEITHER, "truncated-message MPI_ERR_TRUNCATE",
      "Earlier, on rank 1, MPI_Recv returned MPI_ERR_TRUNCATE at .* sent 20 MPI_INT", "long-send"},
-    {"wild-wait", QUICK_MPICH, "bad-buffer buf unmapped",
+    {"wild-wait", QUICK_NEITHER, "bad-buffer buf unmapped",
      "buf of MPI_Irecv at .* is 0x1000, .* 32 bytes, but no memory is mapped", "wild-post"},
     {"wild-peer", QUICK_MPICH, "bad-buffer buf unmapped", "MPI_Send is 0x1000, .* 400000 bytes"},
     {"short", QUICK_NEITHER, "bad-buffer sendbuf inaccessible",
@@ -64,8 +64,8 @@ static const Mistake mistakes[] = {
      "finalize"},
     {"no-file", QUICK_MPICH, "bad-argument MPI_ERR_NO_SUCH_FILE filename",
      "SIGSEGV.* Earlier, on rank 1, MPI_File_open returned .* filename is \"absent\"", "open"},
-    {"short-file", QUICK_MPICH, "file-too-short", "byte 4096 of .*/mapped, which has only 100 bytes"},
-    {"double-free", QUICK_MPICH, "libc-abort", "says \"free\\(\\): double free detected"},
+    {"short-file", QUICK_NEITHER, "file-too-short", "byte 4096 of .*/mapped, which has only 100 bytes"},
+    {"double-free", QUICK_NEITHER, "libc-abort", "says \"free\\(\\): double free detected"},
 };
 // clang-format on
 
@@ -212,7 +212,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++) {
         hang_test_add(mistakes[i].name, mistakes[i].quick, test_mistake, &mistakes[i]);
     }
-    hang_test_add("early", QUICK_MPICH, test_early_call, NULL);
+    hang_test_add("early", QUICK_NEITHER, test_early_call, NULL);
     hang_test_add("ignored-error", QUICK_NEITHER, test_ignored_error, NULL);
     hang_test_add("handled-error", QUICK_MPICH, test_handled_error, NULL);
     hang_test_add("fortran-binding", QUICK_NEITHER, test_fortran_binding, NULL);
