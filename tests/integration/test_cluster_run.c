@@ -71,6 +71,15 @@ static void test_failures(gconstpointer way)
     }
 }
 
+static void test_truncation(void)
+{
+    g_autoptr(Output) job =
+        run(&(Way){.launch = SSH_OPENMPI, .mpi = "openmpi"}, "", "mpi_mistakes", "truncate-far");
+    assert_failure("crash mpi-error",
+                   "rank 7 sent 20 MPI_INT with MPI_Send at mpi_mistakes.c:\\d+");
+    cluster_await_idle();
+}
+
 static void test_survivors_linger(void)
 {
     g_autoptr(Output) job =
@@ -326,6 +335,7 @@ int main(int argc, char **argv)
     g_test_add_func("/second-user", test_second_user);
     g_test_add_func("/one-node-opens-no-port", test_one_node_opens_no_port);
     if (g_test_slow()) {
+        g_test_add_func("/truncation", test_truncation);
         g_test_add_func("/time-limit", test_time_limit);
         g_test_add_func("/cut-node", test_cut_node);
     }
