@@ -14,13 +14,19 @@ RANKS = 2
 WATCHED_S = 10
 
 # The MPI calls that Rankle makes for itself. Any other is the program's, which it only passes on.
-QUERIES = re.compile(r"MPI_(Type_|Group_|Get_|Query_|Op_|Test_canc|Comm_(rank|size|group|get|test))")
+QUERIES = re.compile(r"MPI_(Type_|Group_|Get_|Query_|Test_canc|Comm_(rank|size|group|get|test))")
 
 
 @dataclass
 class Counts:
     program: int = 0  # In LAMMPS's own code.
     rankle: int = 0  # In Rankle's library, and in all that it calls for itself.
+
+
+def is_passed_on(library: str, function: str) -> bool:
+    # Rankle's library also wraps the start of the program.
+    is_start = function.startswith("__libc_start_main")
+    return is_start or ("libmpi" in library and not QUERIES.search(function))
 
 
 def add_profile(counts: Counts, profile: Path) -> None:
@@ -36,8 +42,7 @@ def add_profile(counts: Counts, profile: Path) -> None:
             if "lammps" in caller and not is_call:
                 counts.program += cost
             elif "librankle" in caller:
-                is_passed_on = "libmpi" in callee and not QUERIES.search(names["cfn"])
-                if not is_call or not (callee == caller or is_passed_on):
+                if not is_call or not (callee == caller or is_passed_on(callee, names["cfn"])):
                     counts.rankle += cost
 
 
