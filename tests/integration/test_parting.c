@@ -1,6 +1,9 @@
 /* A hang is traced to the first call in which the ranks differ, with both sides' lines. */
 #include "support/hang_job.h"
+#include "support/python.h"
 #include "support/survey.h"
+
+#include <string.h>
 
 typedef struct {
     const char *name; // The fixture's argument.
@@ -163,6 +166,19 @@ static void test_program_in_open_mpi(gconstpointer program)
     test_program("openmpi", program);
 }
 
+static void test_python_version(const char *python, G_GNUC_UNUSED const void *data)
+{
+    shell_ok("mpicc.openmpi -fPIC -shared \"$FIXTURES/mpi_shim.c\" -o libshim.so");
+    g_autoptr(Output) job =
+        hang_job_run("", "mpirun.openmpi -n 3 %s \"$FIXTURES/mpi_ctypes.py\"", python);
+    Parting parting = EXTRA("", QUICK_NEITHER, "parted at collective 2 ", "ctypes");
+    // Where each thread has its own bytecode, Python's lines are not recorded.
+    if (strstr(python, "3.14t")) {
+        parting = (Parting)EXTRA("", QUICK_NEITHER, "have not called MPI_Barrier");
+    }
+    assert_parting(job, &parting, "mpi_ctypes.py");
+}
+
 // The library has the name of one that Rankle knows if it has line tables, and else any.
 static void test_library_in_stacks(gconstpointer has_lines)
 {
@@ -200,6 +216,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/stacks/library-with-lines", "", test_library_in_stacks);
     if (g_test_slow()) {
         g_test_add_data_func("/stacks/stripped-library", NULL, test_library_in_stacks);
+        python_test_add("python-version", test_python_version, NULL);
     }
     return suite_run();
 }

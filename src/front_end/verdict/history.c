@@ -160,7 +160,7 @@ typedef struct {
 static const Group *find_group(Side *side, const RkRankLedger *ledger, uint64_t comm,
                                bool is_awaited, GPtrArray *histories)
 {
-    if (ledger->recent != side->recent || ledger->tallies != side->tallies) {
+    if (!side->recent || ledger->recent != side->recent || ledger->tallies != side->tallies) {
         side->recent = ledger->recent;
         side->tallies = ledger->tallies;
         side->hash = mix(hash_calls(ledger->recent, comm), hash_calls(ledger->tallies, comm));
