@@ -18,7 +18,7 @@ static const Parting partings[] = {
     {"long-loop", QUICK_NEITHER, 2, "extra-collective", "1",
      "parted at collective 1001 .*Neither side is a majority", "long-loop"},
     {"old-extra", QUICK_NEITHER, 3, "extra-collective", "1",
-     "parted at collective 15 .*mpi_parting.c:25, .*no longer remembered"},
+     "parted at collective 15 .*mpi_parting.c:26, .*no longer remembered"},
     {"old-skip", QUICK_NEITHER, 3, "collective-mismatch", "1",
      "longer ago than Rankle's history reaches.* 299 times from this line, and the others 300"},
     {"old-exit", QUICK_NEITHER, 3, "skipped-collective", "2", "parted at collective 199 ",

@@ -25,6 +25,7 @@ typedef struct {
     const RkMpiOperation *send; // NULL if it is forgotten.
     RkCauseKind kind;
     int64_t fit;
+    bool is_shared; // The receive of another rank has a message that fits as well.
 } Candidate;
 
 // Adds up the channels of @ledger on @comm with @tag, to and from @peer or RK_ANY.
@@ -144,6 +145,17 @@ static uint32_t *index_receives(const RkCauseSearch *search, bool by_peer)
     return indexes;
 }
 
+static void keep_better(Candidate *best, Candidate candidate)
+{
+    if (candidate.fit > best->fit) {
+        *best = candidate;
+    } else if (best->wait && candidate.fit == best->fit &&
+               candidate.wait->rank != best->wait->rank) {
+        *best = candidate.wait->rank < best->wait->rank ? candidate : *best;
+        best->is_shared = true;
+    }
+}
+
 // Weighs @stray against the receives of one rank, from 1 + the index @from on.
 static void weigh(const RkCauseSearch *search, uint32_t from, const RkStray *stray, Candidate *best,
                   int *budget)
@@ -161,7 +173,7 @@ static void weigh(const RkCauseSearch *search, uint32_t from, const RkStray *str
             --*budget;
             candidate.send = find_send(search->waits, stray);
             candidate.fit = rate(search->waits, &candidate);
-            *best = candidate.fit > best->fit ? candidate : *best;
+            keep_better(best, candidate);
         }
     }
 }
@@ -184,6 +196,10 @@ static int64_t ask_other_messages(const RkMpiWaits *waits, const Candidate *foun
 static RkRankSet *choose_culprits(const RkCauseSearch *search, const Candidate *found)
 {
     const RkStray *stray = found->stray;
+    // If several ranks of a cycle make the mistake, it is not the cited one's alone.
+    if (found->is_shared && rk_rank_set_is_empty(search->blame->ends)) {
+        return NULL;
+    }
     if (found->kind == RK_CAUSE_PEER_MISMATCH) {
         return rk_rank_set_new_single(stray->receiver == found->wait->rank ? stray->receiver
                                                                            : stray->sender);
