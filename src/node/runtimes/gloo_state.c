@@ -22,6 +22,10 @@ enum {
     CONTEXT_SIZE = 4,
     PAIRS = 2 * WORD + sizeof(pthread_mutex_t),
 
+    // From the member of a connection that points to its context.
+    PAIR_PEER = 2 * WORD,
+    PAIR_SOCKET = 5 * WORD + 4,
+
     // How far into an object a member is looked for.
     BACKEND_WORDS = 48,
     OWNER_WORDS = 8,
@@ -82,8 +86,9 @@ static void add_collective(GArray *ops, uint64_t slot, RkGroupOpState state)
 {
     uint64_t algorithm = slot >> ALGORITHM_SHIFT;
     int64_t number = (int64_t)(uint32_t)(slot >> TAG_SHIFT) + 1;
-    RK_FOREACH_VALUE (const RkGroupOp, op, ops) {
+    RK_FOREACH_VALUE (RkGroupOp, op, ops) {
         if (op->kind == RK_GROUP_OP_COLLECTIVE && op->number == number) {
+            op->state = state == RK_GROUP_OP_PENDING ? state : op->state;
             return;
         }
     }
@@ -107,15 +112,15 @@ static bool add_transfers(RkHeap *heap, uint64_t map, size_t skip, RkGroupOp mes
             return false;
         }
         RK_FOREACH_VALUE (const uint64_t, transfer, queue) {
+            RkGroupOp op = message;
             uint64_t owners = rk_heap_word(heap, *transfer + skip + 3 * WORD) + WORD;
-            message.state =
-                rk_heap_int(heap, owners) > 0 ? RK_GROUP_OP_PENDING : RK_GROUP_OP_FAILED;
-            message.tag = (int32_t)(slot & INT32_MAX);
-            message.bytes = (int64_t)(rk_heap_word(heap, *transfer + skip) & INT64_MAX);
+            op.state = rk_heap_int(heap, owners) > 0 ? message.state : RK_GROUP_OP_FAILED;
+            op.tag = (int32_t)(slot & INT32_MAX);
+            op.bytes = (int64_t)(rk_heap_word(heap, *transfer + skip) & INT64_MAX);
             if (slot >> ALGORITHM_SHIFT) {
-                add_collective(ops, slot, message.state);
+                add_collective(ops, slot, op.state);
             } else {
-                g_array_append_val(ops, message);
+                g_array_append_val(ops, op);
             }
         }
     }
@@ -132,6 +137,18 @@ static uint64_t find_maps(RkHeap *heap, uint64_t object, size_t n_words, size_t 
         }
     }
     return 0;
+}
+
+// After a timeout or an error gloo closes the connection, and leaves its transfers listed.
+static bool is_closed(RkHeap *heap, uint64_t pair, uint64_t transport, uint32_t peer)
+{
+    for (uint64_t at = pair; at < pair + (uint64_t)OWNER_WORDS * WORD; at += WORD) {
+        if (rk_heap_word(heap, at) == transport) {
+            return (uint32_t)rk_heap_int(heap, at + PAIR_PEER) == peer &&
+                   rk_heap_int(heap, at + PAIR_SOCKET) == -1;
+        }
+    }
+    return false;
 }
 
 static bool add_context(const RkCxxMemory *memory, uint64_t context, uint32_t size, GArray *ops)
@@ -155,6 +172,8 @@ static bool add_context(const RkCxxMemory *memory, uint64_t context, uint32_t si
         }
         uint64_t maps = find_maps(heap, pair, PAIR_WORDS, 2);
         send.peer = receive.peer = (int32_t)peer;
+        send.state = receive.state =
+            is_closed(heap, pair, transport, peer) ? RK_GROUP_OP_FAILED : RK_GROUP_OP_PENDING;
         if (!maps || !add_transfers(heap, maps, 0, send, ops) ||
             !add_transfers(heap, maps + RK_CXX_HASH_MAP, 0, receive, ops)) {
             return false;
@@ -163,6 +182,7 @@ static bool add_context(const RkCxxMemory *memory, uint64_t context, uint32_t si
     // A receive from any rank also has the set of ranks that may send.
     uint64_t from_any = find_maps(heap, transport, CONTEXT_WORDS, 1);
     receive.peer = RK_ANY;
+    receive.state = RK_GROUP_OP_PENDING;
     return from_any && add_transfers(heap, from_any, RK_CXX_HASH_MAP, receive, ops);
 }
 

@@ -86,7 +86,8 @@ static size_t add_waiting(const Reading *reading, const RkTorchGroup *source, Rk
                           const GArray *waiting)
 {
     size_t n_collectives = 0;
-    RK_FOREACH_VALUE (RkGroupOp, op, waiting) {
+    RK_FOREACH_VALUE (const RkGroupOp, found, waiting) {
+        RkGroupOp copy = *found, *op = &copy;
         if (op->kind != RK_GROUP_OP_COLLECTIVE) {
             if (op->peer != RK_ANY && group->size) {
                 op->peer = (int32_t)g_array_index(source->members, uint32_t, op->peer);
@@ -113,6 +114,7 @@ static void complete_gloo(const Reading *reading, const RkTorchGroup *source, Rk
         bool is_known = group->enqueued || reading->gloo == RK_FLIGHT_WHOLE;
         group->gaps |= is_known ? 0 : RK_GROUP_GAP_UNRECORDED;
         group->lacks_messages = !source->is_destroyed;
+        add_waiting(reading, source, group, source->failed);
         return;
     }
     if (!group->enqueued && reading->gloo != RK_FLIGHT_WHOLE) {
@@ -120,6 +122,11 @@ static void complete_gloo(const Reading *reading, const RkTorchGroup *source, Rk
     }
     g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(RkGroupOp));
     group->lacks_messages = !rk_gloo_group_list_waiting(reading->memory, &source->gloo, waiting);
+    // Python destroys the group on its way out, after the exception.
+    g_array_set_size(source->failed, 0);
+    RK_FOREACH_VALUE (const RkGroupOp, op, waiting) {
+        g_array_append_vals(source->failed, op, op->state == RK_GROUP_OP_FAILED);
+    }
     size_t n_found = add_waiting(reading, source, group, waiting);
     if (reading->gloo == RK_FLIGHT_UNKNOWN && n_found < counts.n_unfinished) {
         group->gaps |= RK_GROUP_GAP_UNRECORDED;
@@ -143,7 +150,7 @@ static void add_registered(const RkTorchSources *sources, RkFlightRecord *record
     RK_FOREACH_VALUE (const RkTorchGroup, group, sources->world.groups) {
         rk_flight_record_add_members(record, group->name, (const uint32_t *)group->members->data,
                                      group->members->len);
-        if (group->has_gloo && !group->is_destroyed) {
+        if (group->has_gloo && (!group->is_destroyed || group->failed->len)) {
             rk_flight_record_obtain_group(record, group->name, RK_GROUP_BACKEND_GLOO);
         }
         if (group->has_nccl && !group->is_destroyed) {

@@ -95,6 +95,7 @@ static uint64_t find_value(const GArray *items, uint64_t key)
 static void group_clear(gpointer group)
 {
     g_array_unref(((RkTorchGroup *)group)->members);
+    g_array_unref(((RkTorchGroup *)group)->failed);
 }
 
 RkTorchWorld rk_torch_world_new(void)
@@ -137,6 +138,7 @@ static void read_groups(RkTorchWorld *world, const RkCxxMemory *memory, const GA
         RkTorchGroup group = {rk_text_intern(name), .is_default = item->key == default_group};
         group.members =
             read_members(heap, find_value(members, item->key), native.size, group.is_default);
+        group.failed = g_array_new(false, false, sizeof(RkGroupOp));
         find_backends(memory, native, &group);
         add_group(world, &group);
         if (group.is_default) {

@@ -11,6 +11,7 @@ typedef struct {
     bool is_destroyed;
     bool has_gloo, has_nccl;
     RkGlooGroup gloo;
+    GArray *failed; /* RkGroupOp: those that gloo was last seen to have given up. */
 } RkTorchGroup;
 
 /** It keeps what it has seen, since Python forgets that before a process ends. */

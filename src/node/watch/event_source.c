@@ -80,6 +80,9 @@ static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
     }
     if (kind == RK_LINK_RAISE) {
         adopt_traceback(rk_process_table_find(process_table, call->pid), call);
+        // Its groups show which operation has failed only until Python destroys them.
+        rk_rank_ledger_free(
+            rk_torch_reader_poll(rk_stack_reader_torch(event_source->reader), call->pid, true));
         return NULL;
     }
     if (kind == RK_LINK_ABORT || kind == RK_LINK_LEAVE || kind == RK_LINK_RECALL) {
