@@ -4,6 +4,7 @@
 #include "node/stacks/group_sites.h"
 #include "node/stacks/stack_reader.h"
 #include "node/target/core_file.h"
+#include "support/hang_job.h"
 #include "support/python.h"
 
 #include <stdlib.h>
@@ -82,13 +83,18 @@ static bool shows(uint32_t rank, const char *part, char **text)
     return strstr(*text, part) != NULL;
 }
 
-static Job *start(const Case *self)
+static Job *start_script(const Case *self, const char *script)
 {
     return job_start(
         "rm -f store *.pid; exec %s sh -c 'for rank in 0 1 2; do RANK=$rank WORLD_SIZE=3 "
-        "MASTER_ADDR=127.0.0.1 MASTER_PORT=1 \"$0\" \"$1\" $rank %d & done; wait' " TOOLS
-        "/%s/bin/python \"$FIXTURES/torch_groups.py\"",
-        self->prefix, self->n_broadcasts, self->folder);
+        "MASTER_ADDR=127.0.0.1 MASTER_PORT=1 \"$0\" -B \"$1\" $rank %d & done; wait' " TOOLS
+        "/%s/bin/python \"$FIXTURES/%s\"",
+        self->prefix, self->n_broadcasts, self->folder, script);
+}
+
+static Job *start(const Case *self)
+{
+    return start_script(self, "torch_groups.py");
 }
 
 static void test_reads(gconstpointer data)
@@ -134,6 +140,45 @@ static void test_reads_stopped_rank_and_its_core(gconstpointer data)
     unlink(path);
 }
 
+static void test_reads_more(gconstpointer data)
+{
+    shell_ok("g++ -std=c++17 -shared -fPIC -fvisibility=hidden -DCAPACITY=2000 -DRELEASE=13 "
+             "\"$FIXTURES/nccl_recorder.cpp\" -o libtorch_cuda.so");
+    g_autoptr(Job) job = start_script(data, "torch_more_groups.py");
+    g_autofree char *text = NULL;
+    await(shows(0, "failed all_reduce in 1 of [9] float32 by all_reduce at hasty\n", &text));
+    assert_contains(text, "group 0 of 0-2: 0 open, gaps 0\ngroup 1 of 0,2: 1 open, gaps 0\n");
+    assert_lacks(text, "[77]");
+    assert_matches(text, "ended all_gather in 0 of .* at forward\n");
+    assert_matches(text, "ended \\w+ in 0 of .* by backward at backward\n");
+    assert_contains(text, "completed all_reduce in 0 of [8] float32");
+    assert_matches(text, "pending send in 1 peer 2 tag 0, 12 bytes of .* at send\n");
+}
+
+static Output *run_phases(const char *mode)
+{
+    return hang_job_run("--hang-after 5s --on-hang kill",
+                        TOOLS "/torch/bin/torchrun --standalone --local-addr 127.0.0.1 "
+                              "--nproc-per-node 2 \"$FIXTURES/torch_phases.py\" %s",
+                        mode);
+}
+
+static void test_reads_are_no_progress(gconstpointer mode)
+{
+    g_autoptr(Output) job = run_phases(mode);
+    assert_jq("out/report.json", ".outcome", "hang");
+    g_autofree char *culprits = hang_job_query("[.verdict.culprits[]?.ranks] | join(\",\")");
+    g_assert_cmpstr(culprits, ==, g_str_equal(mode, "polls") ? "1" : "");
+}
+
+static void test_long_phases_are_no_hang(void)
+{
+    g_autoptr(Output) job = run_phases("healthy");
+    assert_contains(job->out, "done");
+    assert_lacks(job->err, "rankle:");
+    g_assert_cmpint(job->status, ==, 0);
+}
+
 int main(int argc, char **argv)
 {
 #define WATCHED "\"$RANKLE\" run --hang-after 10m --dir out --"
@@ -152,6 +197,10 @@ int main(int argc, char **argv)
         g_test_add_data_func(path, &cases[i], test_reads);
     }
     if (g_test_slow()) {
+        g_test_add_data_func("/read/more", cases, test_reads_more);
+        g_test_add_data_func("/progress/one-polls", "polls", test_reads_are_no_progress);
+        g_test_add_data_func("/progress/all-sleep", "sleeps", test_reads_are_no_progress);
+        g_test_add_func("/progress/long-phases", test_long_phases_are_no_hang);
         g_test_add_data_func("/stopped-and-core", cases, test_reads_stopped_rank_and_its_core);
     }
     return suite_run();

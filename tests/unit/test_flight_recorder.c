@@ -29,7 +29,8 @@ static RkRankLedger *read_own(RkFlightResult expected, uint64_t *progress)
 {
     g_autoptr(RkSnapshot) self = rk_snapshot_prepare(getpid());
     g_autoptr(RkHeap) heap = rk_heap_new(self->memory, &(RkInterpreter){0});
-    g_assert_cmpuint(rk_flight_recorder_find(heap, self->maps, RK_GROUP_BACKEND_GLOO).address, ==, 0);
+    g_assert_cmpuint(rk_flight_recorder_find(heap, self->maps, RK_GROUP_BACKEND_GLOO).address, ==,
+                     0);
     RkFlightRecorder recorder = rk_flight_recorder_find(heap, self->maps, RK_GROUP_BACKEND_NCCL);
     g_assert_cmpuint(recorder.address, !=, 0);
     RkRankLedger *ledger = rk_rank_ledger_new();
@@ -38,8 +39,8 @@ static RkRankLedger *read_own(RkFlightResult expected, uint64_t *progress)
     RkFlightRecord *record = rk_flight_record_new(ledger);
     rk_flight_record_add_members(record, "0", (uint32_t[]){0, 1, 2, 3}, 4);
     rk_flight_record_add_members(record, "1", (uint32_t[]){3, 2}, 2);
-    RkFlightResult result =
-        rk_flight_recorder_read(&(RkCxxMemory){heap}, &recorder, &(RkFlightReading){.kept = 2}, record);
+    RkFlightResult result = rk_flight_recorder_read(&(RkCxxMemory){heap}, &recorder,
+                                                    &(RkFlightReading){.kept = 2}, record);
     rk_flight_record_finish(record, result == RK_FLIGHT_WRAPPED, 2);
     g_assert_cmpint(result, ==, expected);
     g_assert_true(rk_rank_ledger_is_valid(ledger));
@@ -80,9 +81,10 @@ static void test_release(gconstpointer flags)
     size_t last = nccl.enqueue(0, "nccl:_all_gather_base", 21, false, 64, NULL, 0);
     nccl.enqueue(1, "nccl:recv 1<-0", 2, true, 7, NULL, 0);
     g_autoptr(RkRankLedger) stuck = read_own(RK_FLIGHT_WRAPPED, &before);
-    assert_record(stuck, "0: 20/21, gaps 0; 1: 0/0, gaps 0; all_reduce 19 [100]; all_reduce 20 [100]; "
-                         "send 1 [5] peer 3; coalesced 1 [0]; *_all_gather_base 21 [64]; "
-                         "*recv 2 [7] peer 3;");
+    assert_record(stuck,
+                  "0: 20/21, gaps 0; 1: 0/0, gaps 0; all_reduce 19 [100]; all_reduce 20 [100]; "
+                  "send 1 [5] peer 3; coalesced 1 [0]; *_all_gather_base 21 [64]; "
+                  "*recv 2 [7] peer 3;");
     g_assert_cmpuint(before, !=, at_start);
 
     nccl.complete(last);
@@ -123,7 +125,8 @@ static RkRankLedger *make_record(uint32_t rank, bool knows_members)
     }
     rk_flight_record_add_members(record, "split", members, knows_members * G_N_ELEMENTS(members));
     for (int64_t number = 1; number <= 100; number++) {
-        rk_flight_record_add_entry(record, &(RkFlightEntry){1, "split", "", "gloo:barrier", number});
+        rk_flight_record_add_entry(record,
+                                   &(RkFlightEntry){1, "split", "", "gloo:barrier", number});
     }
     rk_flight_record_finish(record, false, 100);
     return ledger;
