@@ -190,7 +190,9 @@ static void test_library_in_stacks(gconstpointer has_lines)
         g_strchomp(shell_output("sed -n '/at: library$/=' \"$FIXTURES/mpi_library.c\""));
     g_autofree char *expected =
         g_strconcat("waits in MPI_Allreduce, inside grid_norm, called by main:", line, NULL);
-    survey_until(job, "", ".verdict.details[]? | select(.ranks == \"1\") | \"\\(.text):\\(.line)\"",
+    survey_until(job, "",
+                 ".verdict.details[]? | select(.ranks == \"1\") | \"\\(.text):\\(.line)\""
+                 " | sub(\" on MPI_COMM_WORLD\"; \"\")",
                  expected);
 }
 
