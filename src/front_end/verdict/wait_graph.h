@@ -8,11 +8,8 @@
 typedef enum {
     RK_WAIT_NODE_RANK,
     RK_WAIT_NODE_THREAD,
-    RK_WAIT_NODE_LOCK,
     RK_WAIT_NODE_GROUP, /* The ranks that a collective lacks, or any of which could send. */
     RK_WAIT_NODE_PROCESS,
-    RK_WAIT_NODE_PIPE,
-    RK_WAIT_NODE_STREAM,
 } RkWaitNodeKind;
 
 /** When a node goes on, by its RK_EDGE_RELEASES edges. */
