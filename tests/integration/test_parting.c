@@ -147,11 +147,6 @@ static void test_program(const char *mpi, const void *data)
 {
     const Program *program = data;
     const Parting *parting = &program->parting;
-    g_autoptr(Output) petsc = shell("pkg-config --exists PETSc");
-    if (g_str_equal(program->title, "petsc") && petsc->status != 0) {
-        g_test_skip("libpetsc-real-dev, with its 80 packages, is not installed");
-        return;
-    }
     if (program->build) {
         shell_ok("MPI=%s SOURCE=\"$FIXTURES/%s\"; %s", mpi, program->file, program->build);
     }
