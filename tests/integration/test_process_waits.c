@@ -159,6 +159,24 @@ static void test_python_death(gconstpointer data)
     assert_death(job, self, PYTHON_FILE);
 }
 
+static void test_broken_pool(void)
+{
+    g_autoptr(Output) job =
+        hang_job_run("", DEBIAN_PYTHON " \"$FIXTURES/" PYTHON_FILE "\" broken-pool spawn");
+    g_assert_cmpint(job->status, ==, 1);
+    assert_failure("exit exception", "A child process died of SIGSEGV at python_workers.py:14");
+    assert_jq("out/report.json", ".verdict.cause.kind", "dead-worker");
+}
+
+// The command's own frames have no lines.
+static void test_command_place(void)
+{
+    shell_ok(BUILD("", C_FILE, "waits"));
+    g_autoptr(Output) job = hang_job_run("--hang-after 1s --on-hang kill", "./waits command");
+    assert_hang(job, "likely stall", "waits for its child process \"sleep\" to end");
+    assert_culprit("0", C_FILE, "command");
+}
+
 static void test_handler(gconstpointer data)
 {
     const Case *self = data;
@@ -197,6 +215,8 @@ int main(int argc, char **argv)
     add_cases("/death/python/", python_deaths, G_N_ELEMENTS(python_deaths), test_python_death);
     add_cases("/handler/", handler_cases, G_N_ELEMENTS(handler_cases), test_handler);
     if (g_test_slow()) {
+        g_test_add_func("/broken-pool", test_broken_pool);
+        g_test_add_func("/command-place", test_command_place);
         g_test_add_func("/outsider", test_outsider);
         g_test_add_func("/ping-pong", test_ping_pong);
     }

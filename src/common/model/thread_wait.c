@@ -31,13 +31,15 @@ const RkSchema rk_thread_wait_schema = RK_SCHEMA(ThreadWait,
     RK_FIELD(RkThreadWait, outsider_pid, I32));
 // clang-format on
 
-#define THREADS_FIELD RK_FIELD(RkRankWaits, threads, LIST, true, .schema = &rk_thread_wait_schema)
+#define SHARED_FIELDS                                                                              \
+    RK_FIELD(RkRankWaits, threads, LIST, true, .schema = &rk_thread_wait_schema),                  \
+        RK_FIELD(RkRankWaits, dead, POINTER, .schema = &rk_dead_child_schema)
 
 const RkSchema rk_rank_waits_schema =
-    RK_SCHEMA(RankWaits, RK_FIELD(RkRankWaits, ranks, RANKS, true), THREADS_FIELD);
+    RK_SCHEMA(RankWaits, RK_FIELD(RkRankWaits, ranks, RANKS, true), SHARED_FIELDS);
 
 // What ranks must have in common to share an entry.
-static const RkSchema shared_schema = RK_SCHEMA(RankWaits, THREADS_FIELD);
+static const RkSchema shared_schema = RK_SCHEMA(RankWaits, SHARED_FIELDS);
 
 static guint hash_threads(gconstpointer waits)
 {

@@ -58,6 +58,7 @@ static inline bool rk_thread_wait_may_end_unaided(const RkThreadWait *thread)
 typedef struct {
     RkRankSet *ranks;
     GPtrArray *threads; /* RkThreadWait: the main one, and those that take part in a wait. */
+    RkDeadChild *dead;  /* The last of its workers to die, whether or not that matters; or NULL. */
 } RkRankWaits;
 
 extern const RkSchema rk_awaited_schema, rk_thread_wait_schema, rk_rank_waits_schema;

@@ -160,3 +160,24 @@ void rk_word_held_lock(const RkCause *cause, RkCauseWords *words)
         words->advice = "Release the lock before waiting for other ranks.";
     }
 }
+
+void rk_report_cite_dead_worker(RkReport *report)
+{
+    RkVerdict *verdict = report->verdict;
+    const RkDeadChild *dead = NULL;
+    RkCause *cause = verdict && verdict->kind == RK_VERDICT_EXCEPTION
+                         ? rk_find_worker_behind_exception(report, &dead)
+                         : NULL;
+    if (!cause) {
+        return;
+    }
+    g_autofree char *line = rk_frame_format_line(&dead->place);
+    verdict->summary =
+        rk_text_intern_printf("%s A child process %s%s%s.", verdict->summary, describe_death(dead),
+                              line ? " at " : "", line ? line : "");
+    rk_verdict_add_detail(verdict, ((RkDeadWorkerCause *)cause->facts)->ranks,
+                          rk_text_intern_printf("a child process %s", describe_death(dead)),
+                          &dead->place);
+    rk_cause_free(verdict->cause);
+    verdict->cause = cause;
+}

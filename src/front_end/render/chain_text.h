@@ -12,3 +12,6 @@ void rk_chains_add_details(const GArray *list, RkVerdict *verdict);
 
 /** Words an RkHeldLockCause. */
 void rk_word_held_lock(const RkCause *cause, RkCauseWords *words);
+
+/** Adds to @report's verdict the dead worker that its uncaught exception tells of, if any. */
+void rk_report_cite_dead_worker(RkReport *report);

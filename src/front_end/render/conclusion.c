@@ -3,6 +3,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/chain_text.h"
 #include "front_end/render/failure_text.h"
 #include "front_end/render/failure_verdict.h"
 #include "front_end/render/judgement_text.h"
@@ -146,6 +147,7 @@ void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
         }
         rk_report_sort(report);
         report->verdict = judge_failure(report, history);
+        rk_report_cite_dead_worker(report);
         report->outcome = outcome_of(&g_array_index(report->failures, RkFailure, 0));
         rk_verdict_add_clues(report, history->ranks, history->size);
         return;
@@ -153,6 +155,7 @@ void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
     rk_report_sort(report);
     g_autoptr(RkJudgement) judgement = rk_judge(report, history);
     report->verdict = rk_judgement_word(judgement, true);
+    rk_report_cite_dead_worker(report);
     report->outcome = judgement->hangs ? RK_OUTCOME_HANG : RK_OUTCOME_RUNNING;
     rk_verdict_add_clues(report, history->ranks, history->size);
     if (history->size > 0) {

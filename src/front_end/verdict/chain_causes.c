@@ -2,7 +2,10 @@
 
 #include "common/base/scoped.h"
 #include "front_end/verdict/chain_evidence.h"
+#include "front_end/verdict/from_exception.h"
 #include "front_end/verdict/plain_cause.h"
+
+#include <string.h>
 
 const RkSchema rk_dead_worker_cause_schema =
     RK_SCHEMA(DeadWorkerCause, RK_FIELD(RkDeadWorkerCause, ranks, RANKS),
@@ -16,19 +19,34 @@ const RkSchema rk_held_lock_cause_schema = RK_SCHEMA(
     RK_FIELD(RkHeldLockCause, call, TEXT), RK_FIELD(RkHeldLockCause, path, TEXT),
     RK_FIELD(RkHeldLockCause, outsider, TEXT), RK_FIELD(RkHeldLockCause, outsider_pid, I32));
 
+static RkCause *blame_dead_worker(RkRankSet *ranks, const RkDeadChild *dead)
+{
+    RkDeadWorkerCause facts = {ranks,        dead->program,    dead->signal,
+                               dead->status, dead->place.file, dead->place.line};
+    return rk_cause_new(RK_CAUSE_DEAD_WORKER, RK_CERTAINTY_LIKELY, &rk_dead_worker_cause_schema,
+                        &facts);
+}
+
 RkCause *rk_find_dead_worker(const RkCauseSearch *search)
 {
     g_autoptr(GArray) list = rk_chain_evidence_in(search->report, search->blame->culprits);
     RK_FOREACH_VALUE (const RkChainEvidence, evidence, list) {
-        const RkDeadChild *dead = &evidence->chain->dead;
         if (rk_chain_has_dead_child(evidence->chain)) {
-            RkDeadWorkerCause facts = {evidence->ranks, dead->program,    dead->signal,
-                                       dead->status,    dead->place.file, dead->place.line};
-            return rk_cause_new(RK_CAUSE_DEAD_WORKER, RK_CERTAINTY_LIKELY,
-                                &rk_dead_worker_cause_schema, &facts);
+            return blame_dead_worker(evidence->ranks, &evidence->chain->dead);
         }
     }
     return NULL;
+}
+
+RkCause *rk_find_worker_behind_exception(const RkReport *report, const RkDeadChild **dead)
+{
+    const RkStack *traceback = rk_report_find_exception(report);
+    const RkRankWaits *waits =
+        traceback && strstr(traceback->exception, "BrokenProcessPool")
+            ? rk_thread_waits_find(report->thread_waits, rk_rank_set_next(traceback->ranks, 0))
+            : NULL;
+    *dead = waits ? waits->dead : NULL;
+    return *dead ? blame_dead_worker(traceback->ranks, *dead) : NULL;
 }
 
 RkCause *rk_find_thread_deadlock(const RkCauseSearch *search)

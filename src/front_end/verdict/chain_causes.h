@@ -27,6 +27,12 @@ extern const RkSchema rk_dead_worker_cause_schema, rk_held_lock_cause_schema;
 
 RkCause *rk_find_dead_worker(const RkCauseSearch *search);
 
+/**
+ * Returns the cause if @report's uncaught exception is one by which a pool says that a worker has
+ * died, and sets @dead to that worker; else NULL.
+ */
+RkCause *rk_find_worker_behind_exception(const RkReport *report, const RkDeadChild **dead);
+
 /** Finds a culprit whose own threads hold it up, so that it has not skipped the calls it lacks. */
 RkCause *rk_find_thread_deadlock(const RkCauseSearch *search);
 

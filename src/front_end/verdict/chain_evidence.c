@@ -10,6 +10,12 @@ static bool has_place(const RkChainLink *link)
 const RkFrame *rk_chain_find_place(const RkChain *chain)
 {
     size_t at = chain->fault == RK_CHAIN_FAULT_CYCLE ? chain->entry : chain->links->len - 1;
+    // A line in the rank says more than an address in a program that it runs.
+    for (size_t i = at + 1; i-- > 0;) {
+        if (rk_chain_link(chain, i)->place.line) {
+            return &rk_chain_link(chain, i)->place;
+        }
+    }
     for (size_t i = at + 1; i-- > 0;) {
         if (has_place(rk_chain_link(chain, i))) {
             return &rk_chain_link(chain, i)->place;

@@ -313,6 +313,8 @@ static RkRankWaits *list_rank(Search search)
         find_awaited(&search);
         search.wait->is_timed = waiter->is_timed && search.wait->waits;
     }
+    const RkDeath *death = rk_find_fatal_death(&(RkWaiter){.is_shared = true}, search.rank->deaths);
+    waits->dead = death ? rk_schema_copy(&rk_dead_child_schema, &death->facts) : NULL;
     return waits;
 }
 

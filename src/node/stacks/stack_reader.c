@@ -177,7 +177,7 @@ static void read_waits(RkStackReader *reader, const RkSnapshot *snapshot, const 
                                reader->modules);
     }
     rk_list_waiters(views, subject->waiters);
-    if (subject->deaths && may_miss_workers(subject->waiters)) {
+    if (subject->deaths && ((python && !subject->child) || may_miss_workers(subject->waiters))) {
         g_array_set_size(subject->deaths, 0);
         rk_list_dead_children(snapshot, reader->modules, reader->children, subject->deaths);
     }

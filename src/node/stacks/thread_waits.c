@@ -19,8 +19,11 @@ pid_t rk_thread_inner_id(const RkSnapshot *snapshot, pid_t tid)
     return snapshot->live_tid ? rk_proc_inner_id(tid) : tid;
 }
 
-static const char *name_thread(const RkStack *stack)
+static const char *name_thread(const RkStack *stack, bool is_forked)
 {
+    if (rk_stack_is_main(stack) && stack->child && !is_forked && stack->program) {
+        return rk_text_intern_printf("its child process \"%s\"", stack->program);
+    }
     if (rk_stack_is_main(stack)) {
         return rk_text_intern(stack->child ? "its child process" : "the main thread");
     }
@@ -50,7 +53,7 @@ static void describe_thread(RkThreadView *view, const RkWaiter *process, bool is
     view->waiter.is_main = rk_stack_is_main(stack);
     view->waiter.is_child = stack->child;
     view->waiter.is_blocked = view->thread->registers.system_call >= 0 && !activity.mpi;
-    view->waiter.who = name_thread(stack);
+    view->waiter.who = name_thread(stack, process->is_forked);
     view->waiter.call = rk_activity_call_name(&activity);
     if (activity.place && rk_frame_is_users(stack, activity.place)) {
         view->waiter.place = *activity.place;

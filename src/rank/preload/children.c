@@ -11,7 +11,14 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define NS_PER_SECOND INT64_C(1000000000)
 
+enum {
+    // A program that has lost this many children to signals expects that, and must not be slowed.
+    MAX_WATCHED_DEATHS = 32,
+};
+
 EXPORTED RkReapedChildren rk_reaped_children;
+
+static uint32_t n_faulted;
 
 static struct {
     __typeof__(wait) *wait;
@@ -37,6 +44,9 @@ void rk_children_prepare(void)
 static pid_t note(pid_t pid, const int *status)
 {
     if (pid > 0 && (WIFSIGNALED(*status) || (WIFEXITED(*status) && WEXITSTATUS(*status)))) {
+        bool is_fault = WIFSIGNALED(*status) && WTERMSIG(*status) != SIGTERM &&
+                        WTERMSIG(*status) != SIGKILL && WTERMSIG(*status) != SIGPIPE;
+        __atomic_fetch_add(&n_faulted, is_fault, __ATOMIC_RELAXED);
         struct timespec now = {0};
         clock_gettime(CLOCK_REALTIME_COARSE, &now);
         uint32_t index = __atomic_fetch_add(&rk_reaped_children.count, 1, __ATOMIC_RELAXED);
@@ -103,6 +113,13 @@ static bool is_python_worker(char **argv)
     return false;
 }
 
+static void watch_forked_child(void)
+{
+    if (n_faulted < MAX_WATCHED_DEATHS) {
+        rk_fallback_watch_worker();
+    }
+}
+
 void rk_children_watch_workers(bool is_rank, char **argv)
 {
     bool is_worker = !is_rank && is_python_worker(argv);
@@ -110,6 +127,6 @@ void rk_children_watch_workers(bool is_rank, char **argv)
         rk_fallback_watch_worker();
     }
     if (is_worker || is_rank) {
-        pthread_atfork(NULL, NULL, rk_fallback_watch_worker);
+        pthread_atfork(NULL, NULL, watch_forked_child);
     }
 }
