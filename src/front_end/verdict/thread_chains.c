@@ -81,6 +81,7 @@ static RkChain *follow(const Threads *threads, int start, const RkThreadWait **l
 {
     RkChain *chain = rk_chain_new();
     int path[MAX_LINKS];
+    *last = thread_at(threads, start);
     for (int at = start; chain->links->len < MAX_LINKS;) {
         path[chain->links->len] = at;
         add_link(chain, *last = thread_at(threads, at));

@@ -52,7 +52,8 @@ static void add_awaited(const Search *search, const RkRankWaiters *rank, const R
     const RkWaiter *first = (const RkWaiter *)rank->waiters->data;
     bool is_elsewhere = rank != search->rank;
     // Of the threads that are at work, one stands for the rest.
-    RK_FOREACH (const RkAwaited, known, wait->awaited) {
+    for (size_t i = 0; wait->awaited && i < wait->awaited->len; i++) {
+        const RkAwaited *known = wait->awaited->pdata[i];
         if (!is_elsewhere && !known->is_elsewhere && is_at_work(other) &&
             is_at_work(first + known->thread)) {
             return;
