@@ -72,7 +72,13 @@ static void test_release(gconstpointer flags)
     g_autoptr(RkRankLedger) empty = read_own(RK_FLIGHT_WHOLE, &at_start);
     assert_record(empty, "");
 
-    for (size_t number = 1; number <= 20; number++) {
+    nccl.complete(nccl.enqueue(0, "nccl:broadcast", 1, false, 3, NULL, 0));
+    size_t second = nccl.enqueue(0, "nccl:all_reduce", 2, false, 4, NULL, 0);
+    g_autoptr(RkRankLedger) young = read_own(RK_FLIGHT_WHOLE, &before);
+    assert_record(young, "0: 1/2, gaps 0; broadcast 1 [3]; *all_reduce 2 [4];");
+    nccl.complete(second);
+
+    for (size_t number = 3; number <= 20; number++) {
         nccl.complete(nccl.enqueue(0, "nccl:all_reduce", number, false, 100, NULL, 0));
     }
     // The parts of a batch are never retired.

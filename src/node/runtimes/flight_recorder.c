@@ -88,7 +88,7 @@ RkFlightRecorder rk_flight_recorder_find(RkHeap *heap, const RkMaps *maps, RkGro
     RkFlightRecorder recorder = {0};
     for (guint i = 0; i < maps->mappings->len && !recorder.address; i++) {
         const RkMapping *next = i + 1 < maps->mappings->len ? &all[i + 1] : NULL;
-        if (!all[i].path || all[i].executable || all[i].is_constant ||
+        if (!all[i].path || (next && g_strcmp0(next->path, all[i].path) == 0) ||
             !rk_text_matches(rk_text_basename(all[i].path), libraries)) {
             continue;
         }
@@ -135,6 +135,7 @@ static uint64_t entry_at(const Ring *ring, size_t age)
            (ring->counters.next + count - 1 - age) % count * ring->layout.bytes;
 }
 
+// Before 2.10 the index of the next entry stays 0 until the ring is full.
 static bool fits(Ring *ring)
 {
     RkHeap *heap = ring->memory->heap;
@@ -142,7 +143,7 @@ static bool fits(Ring *ring)
         !rk_cxx_vector(heap, ring->recorder->address + ENTRIES, ring->layout.bytes,
                        &ring->entries) ||
         !ring->entries.count ||
-        (ring->entries.count != ring->counters.capacity &&
+        (ring->entries.count != ring->counters.capacity && ring->counters.next &&
          ring->entries.count != ring->counters.next)) {
         return false;
     }
