@@ -54,12 +54,16 @@ RkGlooGroup rk_gloo_group_find(const RkCxxMemory *memory, uint64_t backend, uint
     return options && rk_gloo_group_count(memory->heap, &group, &counts) ? group : (RkGlooGroup){0};
 }
 
+// In older releases a context begins with a table of virtual functions.
 static bool list_contexts(RkHeap *heap, const RkGlooGroup *group, RkCxxSpan *contexts)
 {
-    return rk_cxx_vector(heap, group->contexts, RK_CXX_SHARED_PTR, contexts) && contexts->count &&
-           contexts->count <= MAX_CONTEXTS &&
-           (uint32_t)rk_heap_int(heap, rk_heap_word(heap, contexts->start) + CONTEXT_SIZE) ==
-               group->size;
+    if (!rk_cxx_vector(heap, group->contexts, RK_CXX_SHARED_PTR, contexts) || !contexts->count ||
+        contexts->count > MAX_CONTEXTS) {
+        return false;
+    }
+    uint64_t size = rk_heap_word(heap, contexts->start) + CONTEXT_SIZE;
+    return (uint32_t)rk_heap_int(heap, size) == group->size ||
+           (uint32_t)rk_heap_int(heap, size + WORD) == group->size;
 }
 
 bool rk_gloo_group_count(RkHeap *heap, const RkGlooGroup *group, RkGlooCounts *counts)
