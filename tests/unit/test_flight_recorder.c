@@ -119,6 +119,21 @@ static void test_unknown_layout(void)
     dlclose(nccl.library);
 }
 
+static void test_no_watchdog(void)
+{
+    StandIn nccl = load("-DRELEASE=13");
+    g_setenv("TORCH_NCCL_BLOCKING_WAIT", "1", true);
+    uint64_t progress;
+    nccl.enqueue(0, "nccl:all_reduce", 1, false, 4, NULL, 0);
+    g_autoptr(RkRankLedger) first = read_own(RK_FLIGHT_WHOLE, &progress);
+    assert_record(first, "0: 0/1, gaps 0; *all_reduce 1 [4];");
+    nccl.enqueue(0, "nccl:broadcast", 2, false, 5, NULL, 0);
+    g_autoptr(RkRankLedger) second = read_own(RK_FLIGHT_WHOLE, &progress);
+    assert_record(second, "0: 1/2, gaps 2; all_reduce 1 [4]; *broadcast 2 [5];");
+    g_unsetenv("TORCH_NCCL_BLOCKING_WAIT");
+    dlclose(nccl.library);
+}
+
 static RkRankLedger *make_record(uint32_t rank, bool knows_members)
 {
     RkRankLedger *ledger = rk_rank_ledger_new();
@@ -180,6 +195,7 @@ int main(int argc, char **argv)
         }
     }
     g_test_add_func("/unknown-layout", test_unknown_layout);
+    g_test_add_func("/no-watchdog", test_no_watchdog);
     g_test_add_func("/records-travel", test_records_travel_and_share_members);
     return suite_run();
 }

@@ -196,13 +196,21 @@ static void announce_if_last(RkRequestServer *server, const RkWatched *process)
     }
 }
 
+// The other ranks may come to wait for one that has ended. A short job that has no MPI may have
+// made its groups since the last round.
+static void keep_groups(RkStackReader *reader, const RkWatched *process)
+{
+    if (!process->is_judged && rk_watched_job_is_parallel(process->job) &&
+        !process->job->has_failed &&
+        (!process->ledger ||
+         rk_torch_reader_has_seen(rk_stack_reader_torch(reader), process->pid))) {
+        rk_stack_reader_keep_groups(reader, process->pid, process->rank);
+    }
+}
+
 static void let_process_end(RkRequestServer *server)
 {
-    const RkWatched *process = server->event_source.process;
-    if (!process->is_judged && rk_watched_job_is_parallel(process->job) &&
-        !process->job->has_failed) {
-        rk_stack_reader_keep_groups(server->job_reader.reader, process->pid, process->rank);
-    }
+    keep_groups(server->job_reader.reader, server->event_source.process);
     server->job_reader.dying = NULL;
     announce_if_last(server, server->event_source.process);
     rk_event_source_settle(&server->event_source);

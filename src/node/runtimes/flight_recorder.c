@@ -186,6 +186,31 @@ static GPtrArray *copy_entries(const Ring *ring, size_t kept)
     return g_steal_pointer(&copies);
 }
 
+// With TORCH_NCCL_BLOCKING_WAIT there is no watchdog. Then nothing is counted as enqueued or is
+// ever retired, and the rank has usually waited for each operation before it enqueued the next.
+static void settle_unwatched(const Ring *ring, const GPtrArray *copies, RkFlightRecord *record)
+{
+    RkHeap *heap = ring->memory->heap;
+    g_autoptr(GArray) statuses = list_statuses(heap, ring->recorder);
+    for (guint i = 0; statuses && i < statuses->len; i++) {
+        uint64_t pair = g_array_index(statuses, uint64_t, i), pg_id = rk_heap_word(heap, pair);
+        if (rk_heap_word(heap, rk_heap_word(heap, pair + WORD)) != UINT64_MAX) {
+            continue;
+        }
+        const RkFlightEntry *newest = NULL;
+        RK_FOREACH (RkFlightCopy, copy, copies) {
+            RkFlightEntry *entry = &copy->entry;
+            newest = newest || entry->pg_id != pg_id ? newest : entry;
+            if (entry->pg_id == pg_id && (entry->collective_seq_id != newest->collective_seq_id ||
+                                          entry->p2p_seq_id != newest->p2p_seq_id)) {
+                entry->is_completed = true;
+                rk_flight_record_obtain_group(record, entry->pg_name, RK_GROUP_BACKEND_NCCL)
+                    ->gaps |= RK_GROUP_GAP_UNRECORDED;
+            }
+        }
+    }
+}
+
 // A traceback's Python frames come right after its table of virtual functions.
 static uint32_t name_site(RkHeap *heap, uint64_t traceback, const RkFlightReading *reading)
 {
@@ -219,6 +244,7 @@ RkFlightResult rk_flight_recorder_read(const RkCxxMemory *memory, const RkFlight
     if (!copies) {
         return RK_FLIGHT_UNKNOWN;
     }
+    settle_unwatched(&ring, copies, record);
     for (guint i = copies->len; i-- > 0;) {
         RkFlightCopy *copy = copies->pdata[i];
         if (!reading->accepts || reading->accepts(&copy->entry, reading->accepts_data)) {

@@ -7,6 +7,8 @@
 
 #define FIRST_SEARCH_GAP_US (250 * G_TIME_SPAN_MILLISECOND)
 #define LAST_SEARCH_GAP_US (5 * G_TIME_SPAN_MINUTE)
+// A program that is not Python may embed it. It is searched only later, to spare short jobs.
+#define EMBEDDER_AGE_US (5 * G_TIME_SPAN_SECOND)
 #define FORGET_US G_TIME_SPAN_HOUR
 // Clocks are corrected by no more than this, per second.
 #define CLOCK_DRIFT_US 500
@@ -21,7 +23,7 @@ typedef struct {
     RkInterpreter python;
     uint64_t start_ticks, first_stack; // They tell a new process, or a new program, by this pid.
     uint32_t n_threads;                // At the last search.
-    int64_t search_at_us, search_gap_us, seen_us;
+    int64_t search_at_us, search_gap_us, first_seen_us, seen_us;
     bool is_locked;
 
     uint64_t counters; // From rk_torch_sources_progress().
@@ -84,6 +86,7 @@ static Process *obtain_process(RkTorchReader *reader, pid_t pid, RkProcStat *sta
         (stat->first_stack && process->first_stack != stat->first_stack)) {
         g_hash_table_foreach_remove(reader->processes, is_forgotten, &now_us);
         process = process_new();
+        process->first_seen_us = now_us;
         process->start_ticks = stat->start_ticks;
         process->first_stack = stat->first_stack;
         g_hash_table_insert(reader->processes, GINT_TO_POINTER(pid), process);
@@ -92,9 +95,13 @@ static Process *obtain_process(RkTorchReader *reader, pid_t pid, RkProcStat *sta
     return process;
 }
 
-static bool has_torch(const RkMaps *maps)
+// The memory of a process can be read even if its threads cannot, as when a signal has stopped it.
+static bool has_torch(const RkSnapshot *snapshot)
 {
-    RK_FOREACH_VALUE (const RkMapping, mapping, maps->mappings) {
+    if (snapshot->obstacle.cause == RK_UNREACHED_EXITED || !snapshot->maps) {
+        return false;
+    }
+    RK_FOREACH_VALUE (const RkMapping, mapping, snapshot->maps->mappings) {
         if (mapping->executable && mapping->path &&
             g_str_has_suffix(mapping->path, "/libtorch_cpu.so")) {
             return true;
@@ -109,7 +116,7 @@ static bool find_module(RkTorchReader *reader, Process *process, const RkSnapsho
     if (process->sources.world.names) {
         return true;
     }
-    if (snapshot->obstacle.cause || !has_torch(snapshot->maps)) {
+    if (!has_torch(snapshot)) {
         return false;
     }
     process->python = rk_python_finder_find(reader->python, snapshot);
@@ -179,14 +186,23 @@ static bool is_locked(Process *process, pid_t pid)
     return process->is_locked;
 }
 
-// Returns the memory of @pid if it has the module and can be read. Every backend starts threads, so
-// a process is searched again only when the number of its threads has changed.
+// Every backend starts threads, so a process is searched again only when their number has changed.
+static bool may_have_module(const Process *process, pid_t pid, const RkProcStat *stat)
+{
+    if (stat->n_threads == process->n_threads || stat->n_threads == 1) {
+        return false;
+    }
+    g_autofree char *program = rk_proc_read_link(pid, "exe");
+    return process->seen_us - process->first_seen_us >= EMBEDDER_AGE_US ||
+           (program && rk_text_matches(rk_text_basename(program), "python*"));
+}
+
+// Returns the memory of @pid if it has the module and can be read.
 static RkMemory *open_process(RkTorchReader *reader, Process *process, pid_t pid,
                               const RkProcStat *stat)
 {
     bool is_new = !process->sources.world.names;
-    if ((is_new && (stat->n_threads == process->n_threads || stat->n_threads == 1)) ||
-        is_locked(process, pid)) {
+    if ((is_new && !may_have_module(process, pid, stat)) || is_locked(process, pid)) {
         return NULL;
     }
     if (is_new) {
@@ -334,7 +350,7 @@ static bool look(Process *process, const RkCxxMemory *memory, const RkSnapshot *
 void rk_torch_reader_prepare(RkTorchReader *reader, const RkSnapshot *snapshot)
 {
     RkProcStat stat;
-    Process *process = snapshot->live_tid && !snapshot->obstacle.cause && has_torch(snapshot->maps)
+    Process *process = snapshot->live_tid && has_torch(snapshot)
                            ? obtain_process(reader, snapshot->pid, &stat)
                            : NULL;
     if (process && find_module(reader, process, snapshot)) {
@@ -361,7 +377,7 @@ static uint32_t pass_site(const RkFlightFrame *frames, size_t count, void *data)
 RkRankLedger *rk_torch_reader_read(RkTorchReader *reader, const RkSnapshot *snapshot, uint32_t rank,
                                    bool is_ending, RkNameSite name_site, void *data)
 {
-    if (snapshot->obstacle.cause || !has_torch(snapshot->maps)) {
+    if (!has_torch(snapshot)) {
         return NULL;
     }
     RkProcStat stat;
@@ -395,6 +411,12 @@ RkRankLedger *rk_torch_reader_read(RkTorchReader *reader, const RkSnapshot *snap
         process->last = rk_rank_ledger_share(ledger);
     }
     return g_steal_pointer(&ledger);
+}
+
+bool rk_torch_reader_has_seen(const RkTorchReader *reader, pid_t pid)
+{
+    const Process *process = g_hash_table_lookup(reader->processes, GINT_TO_POINTER(pid));
+    return process && process->sources.world.names;
 }
 
 RkRankLedger *rk_torch_reader_last_record(RkTorchReader *reader, pid_t pid)

@@ -36,6 +36,9 @@ typedef uint32_t (*RkNameSite)(RkHeap *heap, const RkFlightFrame *frames, size_t
 RkRankLedger *rk_torch_reader_read(RkTorchReader *reader, const RkSnapshot *snapshot, uint32_t rank,
                                    bool is_ending, RkNameSite name_site, void *data);
 
+/** Tests whether an earlier look has found torch.distributed in @pid. */
+bool rk_torch_reader_has_seen(const RkTorchReader *reader, pid_t pid);
+
 /** Returns the record that @pid had when it ended, or NULL. */
 RkRankLedger *rk_torch_reader_last_record(RkTorchReader *reader, pid_t pid);
 

@@ -94,8 +94,8 @@ void rk_stack_reader_prepare(RkStackReader *reader, RkSnapshot *snapshot, bool w
         snapshot->extra_read =
             (RkExtraRead){capture_python, rk_python_new(&interpreter, with_locals),
                           (GDestroyNotify)rk_python_free};
-        rk_torch_reader_prepare(reader->torch, snapshot);
     }
+    rk_torch_reader_prepare(reader->torch, snapshot);
 }
 
 static const char *name_thread(const RkSnapshot *snapshot, pid_t tid, const char *process_name,
@@ -186,6 +186,17 @@ static void read_waits(RkStackReader *reader, const RkSnapshot *snapshot, const 
     }
 }
 
+static void add_groups(RkStackReader *reader, const RkSnapshot *snapshot, uint32_t rank,
+                       RkReport *report)
+{
+    RkRankLedger *record = rk_read_groups_with_sites(reader->torch, reader->glue, reader->sources,
+                                                     snapshot, rank, false);
+    if (record) {
+        g_ptr_array_add(report->group_records, record);
+        rk_memory_close(snapshot->memory);
+    }
+}
+
 void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
                           const RkSubject *subject, RkReport *report)
 {
@@ -196,6 +207,9 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         report->notes,     subject->rank,
         subject->complete, rk_text_intern(path ? rk_text_basename(path) : NULL)};
     g_array_set_size(subject->waiters, 0);
+    if (!subject->child) {
+        add_groups(reader, snapshot, subject->rank, report);
+    }
     RkObstacle obstacle = snapshot->obstacle;
     if (obstacle.cause) {
         if (!subject->child) {
@@ -214,14 +228,6 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         rk_stack_builder_note(&builder, python->interpreter.doubt);
     }
     rk_stack_builder_note(&builder, rk_glue_problem(reader->glue));
-    RkRankLedger *groups =
-        python && !subject->child
-            ? rk_read_groups_with_sites(reader->torch, reader->glue, reader->sources, snapshot,
-                                        subject->rank, false)
-            : NULL;
-    if (groups) {
-        g_ptr_array_add(report->group_records, groups);
-    }
     g_autoptr(GArray) views = read_threads(&builder, subject, python);
     read_waits(reader, snapshot, subject, python, views);
     RkClueReader clues;
