@@ -150,6 +150,9 @@ static json_t *failures_to_json(const GArray *failures)
     for (size_t i = 0; i < failures->len; i++) {
         const RkFailure *failure = &g_array_index(failures, RkFailure, i);
         json_t *object = rk_fields_to_json(rk_failure_schema.fields, failure);
+        if (json_object_size(json_object_get(object, "ending")) == 0) {
+            json_object_del(object, "ending");
+        }
         if (failure->has_address && !failure->address) {
             json_object_set_new(object, "address", json_string("0x0"));
         }
