@@ -9,6 +9,7 @@
 #define LAST_SEARCH_GAP_US (5 * G_TIME_SPAN_MINUTE)
 // A program that is not Python may embed it. It is searched only later, to spare short jobs.
 #define EMBEDDER_AGE_US (5 * G_TIME_SPAN_SECOND)
+#define REGISTRATION_US (10 * G_TIME_SPAN_SECOND)
 #define FORGET_US G_TIME_SPAN_HOUR
 // Clocks are corrected by no more than this, per second.
 #define CLOCK_DRIFT_US 500
@@ -23,7 +24,7 @@ typedef struct {
     RkInterpreter python;
     uint64_t start_ticks, first_stack; // They tell a new process, or a new program, by this pid.
     uint32_t n_threads;                // At the last search.
-    int64_t search_at_us, search_gap_us, first_seen_us, seen_us;
+    int64_t search_at_us, search_gap_us, first_seen_us, seen_us, expects_until_us;
     bool is_locked;
 
     uint64_t counters; // From rk_torch_sources_progress().
@@ -186,27 +187,31 @@ static bool is_locked(Process *process, pid_t pid)
     return process->is_locked;
 }
 
-// Every backend starts threads, so a process is searched again only when their number has changed.
-static bool may_have_module(const Process *process, pid_t pid, const RkProcStat *stat)
+// Every backend starts threads just before its group is registered. So a process without groups,
+// such as a launcher, is read only for a while after the number of its threads has changed.
+static bool may_have_group(Process *process, pid_t pid, const RkProcStat *stat)
 {
     if (stat->n_threads == process->n_threads || stat->n_threads == 1) {
-        return false;
+        return process->sources.world.names && process->seen_us < process->expects_until_us;
     }
     g_autofree char *program = rk_proc_read_link(pid, "exe");
-    return process->seen_us - process->first_seen_us >= EMBEDDER_AGE_US ||
-           (program && rk_text_matches(rk_text_basename(program), "python*"));
+    if (process->seen_us - process->first_seen_us < EMBEDDER_AGE_US &&
+        !(program && rk_text_matches(rk_text_basename(program), "python*"))) {
+        return false;
+    }
+    process->n_threads = stat->n_threads;
+    process->expects_until_us = process->seen_us + REGISTRATION_US;
+    return true;
 }
 
 // Returns the memory of @pid if it has the module and can be read.
 static RkMemory *open_process(RkTorchReader *reader, Process *process, pid_t pid,
                               const RkProcStat *stat)
 {
-    bool is_new = !process->sources.world.names;
-    if ((is_new && !may_have_module(process, pid, stat)) || is_locked(process, pid)) {
+    if ((!process->sources.world.size && !may_have_group(process, pid, stat)) || is_locked(process, pid)) {
         return NULL;
     }
-    if (is_new) {
-        process->n_threads = stat->n_threads;
+    if (!process->sources.world.names) {
         g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(pid);
         find_module(reader, process, snapshot);
     }
