@@ -208,7 +208,8 @@ static bool may_have_group(Process *process, pid_t pid, const RkProcStat *stat)
 static RkMemory *open_process(RkTorchReader *reader, Process *process, pid_t pid,
                               const RkProcStat *stat)
 {
-    if ((!process->sources.world.size && !may_have_group(process, pid, stat)) || is_locked(process, pid)) {
+    if ((!process->sources.world.size && !may_have_group(process, pid, stat)) ||
+        is_locked(process, pid)) {
         return NULL;
     }
     if (!process->sources.world.names) {
