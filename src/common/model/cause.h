@@ -32,6 +32,10 @@ typedef enum {
     RK_CAUSE_UNMATCHED_EPOCH,
     RK_CAUSE_UNREADY_PARTITIONS,
 
+    /* In process groups, which also have those above. */
+    RK_CAUSE_CROSSED_GROUPS,
+    RK_CAUSE_STUCK_COLLECTIVE,
+
     /* What a rank holds, or has lost. */
     RK_CAUSE_LOCK_HELD,
     RK_CAUSE_DEAD_WORKER,

@@ -37,6 +37,8 @@ const RkField rk_group_op_fields[] = {
     RK_FIELD(RkGroupOp, site, U32),
     RK_FIELD(RkGroupOp, thread, TEXT),
     RK_FIELD(RkGroupOp, timeout_ms, I64),
+    RK_FIELD(RkGroupOp, has_root, BOOL),
+    RK_FIELD(RkGroupOp, root, I32),
     {NULL},
 };
 

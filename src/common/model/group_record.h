@@ -73,7 +73,17 @@ typedef struct {
     uint32_t site;      /* In RkRankLedger.sites; 0 if it is not known. */
     const char *thread; /* The name of the thread that enqueued it, or NULL. */
     int64_t timeout_ms; /* 0 if not known. */
+
+    bool has_root; /* It has a source or destination, and @root is known to be that. */
+    int32_t root;
 } RkGroupOp;
+
+/** How a job may go on after an operation has timed out on a rank. */
+typedef enum {
+    RK_RECOVERY_NONE,
+    RK_RECOVERY_HANDLER, /* The script may catch the error. */
+    RK_RECOVERY_RESTART, /* torchrun will start the ranks again. */
+} RkRecovery;
 
 /** Kept apart from the operations, so that those are equal on ranks that do the same. */
 typedef struct {

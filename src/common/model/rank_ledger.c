@@ -21,6 +21,8 @@ static const RkField ledger_fields[] = {
     RK_FIELD(RkRankLedger, live_requests, I64),
     RK_FIELD(RkRankLedger, clock_offset_us, I64),
     RK_FIELD(RkRankLedger, clock_error_us, I64),
+    RK_FIELD(RkRankLedger, read_us, I64),
+    RK_FIELD(RkRankLedger, recovery, U32),
     {"whole", RK_FIELD_BOOL, offsetof(RkRankLedger, whole)},
     {NULL},
 };

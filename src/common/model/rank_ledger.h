@@ -129,6 +129,9 @@ typedef struct {
     /* Added to those times, it gives times of a clock that all ranks share, give or take
      * @clock_error_us. That is 0 if only the hosts' own clocks are known. */
     int64_t clock_offset_us, clock_error_us;
+    /* Known only of a record that is read with the stacks. */
+    int64_t read_us;   /* When that was, by the wall clock of the rank's host; or 0. */
+    uint32_t recovery; /* RkRecovery */
 } RkRankLedger;
 
 /** Describes one of a ledger's arrays. The fields of its elements are texts and integers. */

@@ -2,6 +2,7 @@
 #include "front_end/render/failure_facts_text.h"
 
 #include "front_end/render/chain_text.h"
+#include "front_end/render/group_cause_text.h"
 #include "front_end/render/mpi_cause_text.h"
 #include "front_end/render/window_text.h"
 #include "front_end/verdict/chain_causes.h"
@@ -21,6 +22,10 @@ static const RkCauseWording wordings[] = {
     {&rk_missing_facts_schema, rk_word_missing_collective},
     {&rk_envelope_facts_schema, rk_word_wrong_envelope},
     {&rk_send_facts_schema, rk_word_send_before_receive},
+
+    // Process groups.
+    {&rk_group_facts_schema, rk_word_group_cause},
+    {&rk_straggler_facts_schema, rk_word_straggler},
 
     // Failures.
     {&rk_failure_facts_schema, rk_failure_facts_word},

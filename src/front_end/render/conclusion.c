@@ -13,6 +13,8 @@
 #include "front_end/verdict/failure_causes.h"
 #include "front_end/verdict/from_exception.h"
 #include "front_end/verdict/graph_lists.h"
+#include "front_end/verdict/group_judge.h"
+#include "front_end/verdict/group_symptoms.h"
 #include "front_end/verdict/host_suspects.h"
 #include "front_end/verdict/judge.h"
 #include "front_end/verdict/list_waits.h"
@@ -100,6 +102,26 @@ static RkVerdict *word_with_host(RkVerdict *failure, const char *host, bool is_s
     return failure;
 }
 
+// For failures that only follow from what other ranks did. Returns NULL if that is not known.
+static RkVerdict *judge_symptoms(RkReport *report)
+{
+    const RkWaitHistory unwatched = {0};
+    g_autoptr(RkJudgement) judgement = rk_judge(report, &unwatched);
+    if (!rk_groups_explain(judgement) || judgement->exception ||
+        judgement->kind == RK_VERDICT_LOST_NODE) {
+        return NULL;
+    }
+    RkVerdict *verdict = rk_judgement_word(judgement, true);
+    const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
+    g_autoptr(RkRankSet) ranks = rk_rank_set_new_single(first->rank);
+    verdict->kind = verdict->cause->kind == RK_CAUSE_LEFT_JOB ? RK_VERDICT_EXIT : verdict->kind;
+    verdict->summary = rk_text_intern_printf("%s The failure of rank %u is only the consequence.",
+                                             verdict->summary, first->rank);
+    rk_verdict_add_detail(verdict, ranks, first->text, judgement->job->ranks[first->rank].place);
+    list_waits(judgement, report);
+    return verdict;
+}
+
 static RkVerdict *judge_failure(RkReport *report, const RkWaitHistory *history)
 {
     bool has_proof = false;
@@ -141,12 +163,14 @@ void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
     rk_group_records_share_members(report->group_records);
     rk_report_find_chains(report);
     if (report->failures->len > 0) {
+        bool are_symptoms = rk_failures_weed_symptoms(report);
         rk_failures_find_causes(report);
         RK_FOREACH_VALUE (RkFailure, failure, report->failures) {
             rk_failure_word(failure);
         }
         rk_report_sort(report);
-        report->verdict = judge_failure(report, history);
+        report->verdict = are_symptoms ? judge_symptoms(report) : NULL;
+        report->verdict = report->verdict ? report->verdict : judge_failure(report, history);
         rk_report_cite_dead_worker(report);
         report->outcome = outcome_of(&g_array_index(report->failures, RkFailure, 0));
         rk_verdict_add_clues(report, history->ranks, history->size);
@@ -158,7 +182,7 @@ void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
     rk_report_cite_dead_worker(report);
     report->outcome = judgement->hangs ? RK_OUTCOME_HANG : RK_OUTCOME_RUNNING;
     rk_verdict_add_clues(report, history->ranks, history->size);
-    if (history->size > 0) {
+    if (history->size > 0 || report->group_records->len > 0) {
         list_waits(judgement, report);
     }
 }

@@ -4,11 +4,13 @@
 #include "common/base/text.h"
 #include "front_end/render/cause_text.h"
 #include "front_end/render/chain_text.h"
+#include "front_end/render/group_text.h"
 #include "front_end/render/guess_text.h"
 #include "front_end/render/position_text.h"
 #include "front_end/render/rank_text.h"
 #include "front_end/render/wait_text.h"
 #include "front_end/verdict/from_exception.h"
+#include "front_end/verdict/group_judge.h"
 
 typedef struct {
     const RkJudgement *judgement;
@@ -77,6 +79,7 @@ static void add_details(Words *words, const RkRankSet *ranks, bool are_culprits)
     if (words->judgement->roles) {
         rk_guess_add_details(words->judgement, rest, are_culprits, words->verdict);
     } else {
+        rk_groups_add_details(words->judgement, rest, words->verdict);
         rk_waits_add_details(words->judgement, rest, words->verdict);
     }
 }
@@ -142,15 +145,20 @@ static void word_limits(Words *words)
     if (!rk_rank_set_is_empty(judgement->stuck)) {
         rk_append_sentence(words->summary,
                            "the ranks have not yet run for long enough to prove it");
-    } else if (rk_rank_set_is_empty(blame->ends)) {
+    } else if (rk_rank_set_is_empty(blame->ends) && judgement->doubt.doubt != RK_DOUBT_UNWATCHED &&
+               (!words->report->failures->len || !rk_groups_explain(judgement))) {
         g_autofree char *doubt = rk_rank_text_doubt(&judgement->doubt);
-        rk_append_sentence(words->summary, "this may yet resolve: %s", doubt);
+        rk_append_sentence(
+            words->summary, "%s: %s",
+            rk_groups_explain(judgement) ? "the job may yet go on" : "this may yet resolve", doubt);
     }
 }
 
 static void word_shape(Words *words)
 {
-    if (words->judgement->shape == RK_SHAPE_KNOWN_WAITS) {
+    if (rk_groups_explain(words->judgement)) {
+        rk_groups_summarise(words->judgement, words->summary);
+    } else if (words->judgement->shape == RK_SHAPE_KNOWN_WAITS) {
         rk_waits_summarise(words->judgement, words->summary);
     } else {
         rk_guess_summarise(words->judgement, words->summary);
@@ -173,8 +181,13 @@ static const char *advise_on_shape(const RkJudgement *judgement, const RkReport 
     if (judgement->shape == RK_SHAPE_STANDSTILL) {
         return "If this job is just slow, give it a longer --hang-after.";
     }
-    return judgement->roles && judgement->shape && !judgement->job->history->stops &&
-                   report->samples == 1 && report->hosts->items->len > 0
+    bool is_one_look = judgement->roles
+                           ? judgement->shape != RK_SHAPE_NONE
+                           : rk_groups_explain(judgement) && !judgement->hangs &&
+                                 judgement->shape != RK_SHAPE_PACE &&
+                                 !judgement->job->history->size && !report->failures->len;
+    return is_one_look && !judgement->job->history->stops && report->samples == 1 &&
+                   report->hosts->items->len > 0
                ? "One look cannot tell a hang from a slow moment; --samples 5 shows which ranks "
                  "move."
                : NULL;
@@ -188,6 +201,8 @@ static void add_other_details(Words *words)
     } else {
         add_details(words, judgement->blame->ends, false);
         add_details(words, judgement->blame->waiters, false);
+        g_autoptr(RkRankSet) behind = rk_groups_list_waiting(judgement);
+        add_details(words, behind, false);
     }
 }
 

@@ -143,6 +143,10 @@ char *rk_rank_text_doubt(const RkOpenDoubt *doubt)
         [RK_DOUBT_SMALL_SEND] = "sends so little that MPI should not wait for the receive",
         [RK_DOUBT_MATCHED] = "has found its match, so data may be under way",
         [RK_DOUBT_SLOW_CALL] = "is in a call that moves data, and may only be slow",
+        [RK_DOUBT_CATCHES] = "may catch the error when its operation times out",
+        [RK_DOUBT_RESTART] = "will be restarted by torchrun once its operation times out",
+        [RK_DOUBT_STREAM] = "may wait for another stream of its GPU",
+        [RK_DOUBT_UNWATCHED] = "was not watched for long enough",
     };
     if (doubt->doubt == RK_DOUBT_NONE) {
         return g_strdup("the message counts do not rule out a match");

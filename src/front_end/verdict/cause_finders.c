@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "front_end/verdict/chain_causes.h"
 #include "front_end/verdict/collective_causes.h"
+#include "front_end/verdict/group_causes.h"
 #include "front_end/verdict/message_causes.h"
 #include "front_end/verdict/window_causes.h"
 
@@ -18,6 +19,9 @@ static const RkCauseFinder finders[] = {
     rk_find_window_lock,
     rk_find_unmatched_epoch,
     rk_find_unready_partitions,
+
+    // Process groups.
+    rk_find_group_cause,
 
     // Collectives and messages.
     rk_find_parting,

@@ -9,6 +9,7 @@ typedef struct {
     const RkMpiWaits *waits;      /* Its size is 0 if no rank has recorded its MPI calls. */
     const RkRankThreads *threads; /* By rank, for the ranks of @waits. */
     const RkBlame *blame;
+    const RkGroupWaits *group_waits; /* Or NULL. */
 } RkCauseSearch;
 
 /** Returns a new cause, or NULL if @search does not show this finder's mistake. */

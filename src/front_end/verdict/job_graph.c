@@ -27,6 +27,7 @@ RkJobGraph *rk_job_graph_new(RkReport *report, const RkWaitHistory *history,
         .history = history,
         .waits = waits,
         .threads = threads,
+        .group_waits = rk_group_waits_new(report, history, size),
         .groups = g_ptr_array_new_with_free_func((GDestroyNotify)rk_rank_set_free),
     };
     for (uint32_t rank = 0; rank < size; rank++) {
@@ -40,6 +41,7 @@ void rk_job_graph_free(RkJobGraph *job)
     if (job) {
         rk_wait_graph_free(job->graph);
         g_free(job->ranks);
+        rk_group_waits_free(job->group_waits);
         g_ptr_array_unref(job->groups);
         g_free(job);
     }

@@ -2,6 +2,7 @@
  * (source_*.c) only adds to it. judge.c draws the conclusion. */
 #pragma once
 
+#include "front_end/verdict/group_waits.h"
 #include "front_end/verdict/rank_threads.h"
 #include "front_end/verdict/wait_graph.h"
 #include "front_end/verdict/wait_history.h"
@@ -28,6 +29,12 @@ typedef enum {
     RK_DOUBT_SMALL_SEND,
     RK_DOUBT_MATCHED,
     RK_DOUBT_SLOW_CALL,
+
+    /* Of a rank that waits in a process group. */
+    RK_DOUBT_CATCHES,   /* Its script may catch the timeout. */
+    RK_DOUBT_RESTART,   /* Its launcher will restart it after the timeout. */
+    RK_DOUBT_STREAM,    /* It may wait for another stream of its GPU. */
+    RK_DOUBT_UNWATCHED, /* Nobody has followed it over time. */
 } RkDoubt;
 
 /** What keeps a cycle of waits from being proven. All zero if no one rank does. */
@@ -83,6 +90,8 @@ typedef struct {
     const RkWaitHistory *history;
     const RkMpiWaits *waits;      /* Its size is 0 if no rank has recorded its MPI calls. */
     const RkRankThreads *threads; /* For the ranks of @waits. */
+
+    RkGroupWaits *group_waits; /* Owned. Its size is 0 if no rank has process groups. */
 
     GPtrArray *groups; /* RkRankSet: the members of groups that nothing else owns. */
 } RkJobGraph;

@@ -3,7 +3,7 @@
 #include "common/base/scoped.h"
 #include "front_end/verdict/cause_finders.h"
 #include "front_end/verdict/deadlock_proof.h"
-#include "front_end/verdict/from_exception.h"
+#include "front_end/verdict/group_judge.h"
 #include "front_end/verdict/host_suspects.h"
 #include "front_end/verdict/plain_cause.h"
 #include "front_end/verdict/sources.h"
@@ -70,6 +70,12 @@ static bool judge_known_waits(RkJudgement *judgement)
         judgement->doubt = rk_deadlock_find_doubt(job, blame->waits);
     }
     take_blame(judgement, g_steal_pointer(&blame), RK_SHAPE_KNOWN_WAITS);
+    if (!is_stuck && rk_groups_explain(judgement)) {
+        judgement->kind = rk_groups_rate_waits(judgement);
+    }
+    if (!is_stuck && !judgement->doubt.doubt && job->group_waits->size) {
+        judgement->doubt = rk_groups_find_doubt(judgement);
+    }
     return true;
 }
 
@@ -205,6 +211,14 @@ static void declare_standstill(RkJudgement *judgement)
 static bool hangs(const RkJudgement *judgement)
 {
     const RkJobGraph *job = judgement->job;
+    if (judgement->shape == RK_SHAPE_PACE && !means_hang(judgement->kind)) {
+        return false;
+    }
+    // A rank may have good reason to let the others wait for a while, as when it saves a model.
+    bool is_plain = judgement->kind == RK_VERDICT_DEADLOCK || !job->group_waits->has_stacks;
+    if (is_plain && rk_groups_explain(judgement) && rk_groups_have_lasted(judgement)) {
+        return means_hang(judgement->kind);
+    }
     bool has_lasted = judgement->shape == RK_SHAPE_KNOWN_WAITS && job->history->in_mpi
                           ? job->history->quiet_us >= RK_STANDSTILL_US
                           : job->report->samples > 1;
@@ -269,9 +283,12 @@ static void find_cause(RkJudgement *judgement)
     // Waits that do not bear on the culprits show no mistake of theirs.
     g_autoptr(GPtrArray) no_waits = g_ptr_array_new();
     blame.waits = judgement->shape_matters ? blame.waits : no_waits;
+    if (judgement->kind != RK_VERDICT_IMBALANCE) {
+        g_clear_pointer(&judgement->cause, rk_cause_free); // A straggler is the lesser finding.
+    }
     if (may_be_mistake(judgement)) {
-        judgement->cause =
-            rk_find_cause(&(RkCauseSearch){job->report, job->waits, job->threads, &blame});
+        judgement->cause = rk_find_cause(
+            &(RkCauseSearch){job->report, job->waits, job->threads, &blame, job->group_waits});
     }
     if (!judgement->cause) {
         judgement->cause = rk_plain_cause_new(judgement);
@@ -291,8 +308,9 @@ static RkJudgement *build_graph(RkReport *report, const RkWaitHistory *history)
         rk_job_graph_new(report, history, judgement->waits, judgement->threads);
     rk_source_debugger(job);
     rk_source_unreached(job);
-    rk_source_exception(job);
+    judgement->exception = rk_source_exception(job);
     rk_source_ledgers(job);
+    rk_source_groups(job);
     rk_source_threads(job);
     return judgement;
 }
@@ -300,15 +318,16 @@ static RkJudgement *build_graph(RkReport *report, const RkWaitHistory *history)
 RkJudgement *rk_judge(RkReport *report, const RkWaitHistory *history)
 {
     RkJudgement *judgement = build_graph(report, history);
-    if (!judge_known_waits(judgement)) {
+    if (!judge_known_waits(judgement) && !rk_groups_judge_rest(judgement)) {
         judge_stacks(judgement);
     }
     follow_chains(judgement);
+    rk_groups_drop_loader_chains(judgement);
     judgement->has_proof &= judgement->kind == RK_VERDICT_DEADLOCK;
-    judgement->exception = rk_report_find_exception(report);
     if (judgement->exception) {
         judgement->kind = RK_VERDICT_EXCEPTION;
-    } else if (history->is_overdue && !means_hang(judgement->kind)) {
+    } else if (history->is_overdue && !means_hang(judgement->kind) &&
+               judgement->shape != RK_SHAPE_PACE) {
         declare_standstill(judgement);
     }
     judgement->hangs = hangs(judgement);
@@ -350,6 +369,7 @@ RkRankSet *rk_judge_suspect(const RkMpiWaits *waits)
     const RkWaitHistory history = {waits->ranks, waits->size};
     g_autoptr(RkJobGraph) job = rk_job_graph_new(NULL, &history, waits, NULL);
     rk_source_ledgers(job);
+    rk_source_groups(job);
     g_autofree bool *is_stuck = rk_wait_graph_find_stuck(job->graph, RK_EVIDENCE_READ);
     return rk_job_graph_stuck_ranks(job, is_stuck);
 }

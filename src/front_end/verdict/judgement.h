@@ -13,7 +13,10 @@ typedef enum {
     RK_SHAPE_PROGRESS,
     RK_SHAPE_OUTLIERS, /* A few stand elsewhere than most, or stand still while the rest move. */
     RK_SHAPE_UNDECIDED,
-    RK_SHAPE_STANDSTILL, /* The job is overdue, and no wait explains that. */
+    RK_SHAPE_STANDSTILL,  /* The job is overdue, and no wait explains that. */
+    RK_SHAPE_PACE,        /* Its process groups complete operations as often as is usual for it. */
+    RK_SHAPE_GROUP_WAITS, /* Ranks wait in operations of those, and no rank is known to be missing.
+                           */
 } RkShape;
 
 typedef struct {
@@ -40,7 +43,7 @@ typedef struct {
 
     /* What the fields above point into. */
     RkJobGraph *job;
-    RkRankRoles *roles; /* NULL with RK_SHAPE_KNOWN_WAITS. */
+    RkRankRoles *roles; /* NULL unless the shape rests on the stacks alone. */
     RkMpiWaits *waits;
     RkRankThreads *threads;
 } RkJudgement;

@@ -147,6 +147,9 @@ static void add_threads(Ledgers *ledgers, uint32_t rank)
             facts->call = polls ? caller->polled : facts->call;
         }
     }
+    if (rk_group_wait_of(ledgers->job->group_waits, rank)) {
+        is_known = facts->is_waiting = true;
+    }
     bool is_running = state->ledger->phase == RK_PHASE_RUNNING;
     if (!is_known && (facts->is_waiting || (is_running && stack_shows_wait(ledgers->job, rank)))) {
         facts->hindrance = MAX(facts->hindrance, RK_HINDRANCE_UNKNOWN_WAIT);

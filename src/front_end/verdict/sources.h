@@ -12,11 +12,15 @@ void rk_source_debugger(RkJobGraph *job);
 /** The ranks that could not be read, since they are halted or their node is lost. */
 void rk_source_unreached(RkJobGraph *job);
 
-/** The rank that has raised a Python exception that nothing caught. */
-void rk_source_exception(RkJobGraph *job);
+/** The rank that has raised a Python exception that nothing caught, unless it has only given up on
+ * other ranks. Returns its traceback, or NULL. */
+const RkStack *rk_source_exception(RkJobGraph *job);
 
 /** Counted waits, from the ranks' records of their MPI calls. */
 void rk_source_ledgers(RkJobGraph *job);
+
+/** Counted waits, from the ranks' records of their process groups. */
+void rk_source_groups(RkJobGraph *job);
 
 /** The threads, locks, children, pipes and GPUs inside each rank. */
 void rk_source_threads(RkJobGraph *job);

@@ -45,7 +45,8 @@ static void choose_edges(Search *search, const bool *is_stuck, RkEvidence most)
         }
     }
     RK_FOREACH_VALUE (const RkGraphEdge, edge, job->graph->edges) {
-        if (edge->waiter >= job->size && is_awaited[edge->waiter] && edge->role & RK_EDGE_BLAMES) {
+        if (edge->waiter >= job->size && is_awaited[edge->waiter] && edge->role & RK_EDGE_BLAMES &&
+            (!is_stuck || !(edge->role & RK_EDGE_RELEASES) || is_stuck[edge->awaited])) {
             g_array_append_vals(search->members, edge, 1);
         }
     }

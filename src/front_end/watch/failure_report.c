@@ -7,6 +7,7 @@
 #include "front_end/render/conclusion.h"
 #include "front_end/verdict/failure_causes.h"
 #include "front_end/verdict/from_clues.h"
+#include "front_end/watch/latecomers.h"
 #include "front_end/watch/variables_sample.h"
 
 // A higher value is more of a cause, and less of a consequence.
@@ -163,6 +164,7 @@ RkReport *rk_read_failure(RkWatch *watch, RkNode *node, const RkFailureEvent *ev
     merge_announcements(&collection, node);
     RkReport *report = rk_report_gather_finish(&collection.gather, 0, NULL, RK_UNSEEN_REASON, NULL);
     conclude(watch, id, report);
+    rk_watch_await_latecomers(watch, id, report);
     rk_watch_add_variables(watch, id, report);
     return report;
 }

@@ -1,6 +1,7 @@
 #include "front_end/watch/hang_check.h"
 
 #include "common/base/scoped.h"
+#include "front_end/verdict/group_causes.h"
 #include "front_end/watch/variables_sample.h"
 
 #define SAMPLES 3
@@ -37,6 +38,7 @@ static RkJobHistory *find_suspect(const RkWatch *watch, int64_t hang_after_us)
     RK_FOREACH (RkJobHistory, job, watch->jobs) {
         has_parallel |= job->is_parallel;
         job->is_loss_reported &= job->has_lost_node;
+        job->is_mistake_reported &= job->quiet_us > 0;
         if (job->quiet_us < job->last_standstill_us) {
             job->is_reported = job->is_proven = false;
         }
@@ -69,7 +71,8 @@ static bool judge_sample(RkJobHistory *job, const RkReport *report, int64_t hang
     job->last_standstill_us = job->quiet_us;
     // Without MPI's calls to count, a program that computes in silence is taken to be at work.
     g_autoptr(RkRankSet) read = rk_report_ranks_read(report);
-    job->is_reported = job->in_mpi || !rk_rank_set_equal(read, report->moving);
+    job->is_reported = report->outcome == RK_OUTCOME_HANG &&
+                       (job->in_mpi || !rk_rank_set_equal(read, report->moving));
     return job->is_reported;
 }
 
@@ -102,7 +105,11 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
     bool reports_loss = is_loss_due(job);
     job->is_loss_reported |= reports_loss;
     *is_hung = judge_sample(job, report, hang_after_us);
-    if (!*is_hung && !reports_loss) {
+    // A mistake that waiting cannot mend is told at once, also in a job that may survive it.
+    bool reports_mistake = !job->is_mistake_reported && report->outcome == RK_OUTCOME_HANG &&
+                           rk_group_cause_is_lasting(report->verdict->cause);
+    job->is_mistake_reported |= reports_mistake;
+    if (!*is_hung && !reports_loss && !reports_mistake) {
         return NULL;
     }
     rk_watch_add_variables(watch, *id, report);

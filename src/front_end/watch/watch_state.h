@@ -30,7 +30,7 @@ typedef struct {
     /* Kept by hang_check.c. */
     int64_t last_standstill_us;
     int64_t last_look_us; /* How long it had been quiet when a sleeper last had it sampled. */
-    bool is_reported, is_proven, is_loss_reported, is_lingering_reported;
+    bool is_reported, is_proven, is_loss_reported, is_mistake_reported, is_lingering_reported;
 } RkJobHistory;
 
 struct RkWatch {

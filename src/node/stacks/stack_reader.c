@@ -8,6 +8,7 @@
 #include "node/stacks/clue_reader.h"
 #include "node/stacks/dead_children.h"
 #include "node/stacks/frame_details.h"
+#include "node/stacks/group_context.h"
 #include "node/stacks/group_sites.h"
 #include "node/stacks/native_locals.h"
 #include "node/stacks/stack_builder.h"
@@ -192,6 +193,8 @@ static void add_groups(RkStackReader *reader, const RkSnapshot *snapshot, uint32
     RkRankLedger *record = rk_read_groups_with_sites(reader->torch, reader->glue, reader->sources,
                                                      snapshot, rank, false);
     if (record) {
+        rk_group_context_add(record, snapshot->extra_read.read ? NULL : snapshot->extra_read.data,
+                             reader->sources, snapshot->live_tid ? snapshot->pid : 0);
         g_ptr_array_add(report->group_records, record);
         rk_memory_close(snapshot->memory);
     }

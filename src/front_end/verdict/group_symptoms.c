@@ -1,0 +1,59 @@
+#include "front_end/verdict/group_symptoms.h"
+
+#include "common/base/scoped.h"
+#include "front_end/verdict/from_exception.h"
+#include "front_end/verdict/group_waits.h"
+
+static bool gave_up(const RkGroupWaits *waits, uint32_t rank)
+{
+    return rank < waits->size && waits->ranks[rank].gave_up;
+}
+
+// A rank that has raised an exception may take longer to exit than its victims do.
+static const RkStack *find_own_exception(const RkGroupWaits *waits)
+{
+    for (uint32_t rank = 0; rank < waits->size; rank++) {
+        const RkGroupThreads *threads = &waits->ranks[rank].threads;
+        for (uint32_t victim = 0; threads->traceback && !threads->activity.mpi &&
+                                  !gave_up(waits, rank) && victim < waits->size;
+             victim++) {
+            const RkGroupWait *wait = gave_up(waits, victim) ? waits->ranks[victim].waits : NULL;
+            bool is_awaited =
+                wait && (wait->meeting ? rk_rank_set_contains(wait->meeting->lacking, rank) &&
+                                             !rk_rank_set_contains(wait->meeting->late, rank)
+                                       : wait->op->peer == (int32_t)rank);
+            if (is_awaited) {
+                return threads->traceback;
+            }
+        }
+    }
+    return NULL;
+}
+
+bool rk_failures_weed_symptoms(RkReport *report)
+{
+    if (!report->group_records->len ||
+        g_array_index(report->failures, RkFailure, 0).kind == RK_VERDICT_TERMINATED) {
+        return false;
+    }
+    g_autoptr(RkGroupWaits) waits =
+        rk_group_waits_new(report, &(RkWaitHistory){0}, MIN(report->size, RK_MAX_RANKS));
+    g_autoptr(GArray) own = g_array_new(false, false, sizeof(RkFailure));
+    RK_FOREACH_VALUE (const RkFailure, failure, report->failures) {
+        g_array_append_vals(own, failure, !gave_up(waits, failure->rank));
+    }
+    const RkStack *traceback = own->len ? NULL : find_own_exception(waits);
+    if (traceback) {
+        RkFailure failure = rk_failure_from_exception(traceback);
+        g_array_append_val(own, failure);
+    }
+    if (!own->len) {
+        return true;
+    }
+    RK_FOREACH (RkStack, stack, report->stacks) {
+        stack->failed = stack == traceback ||
+                        (stack->failed && !gave_up(waits, rk_rank_set_next(stack->ranks, 0)));
+    }
+    g_array_append_vals(g_array_set_size(report->failures, 0), own->data, own->len);
+    return false;
+}
