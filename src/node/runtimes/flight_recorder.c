@@ -125,6 +125,7 @@ typedef struct {
     RkFlightLayout layout;
     Counters counters;
     RkCxxSpan entries;
+    bool has_lost; // Older entries than those copied may have been overwritten.
 } Ring;
 
 // Returns the address of the entry that has @age newer ones.
@@ -152,38 +153,63 @@ static bool fits(Ring *ring)
     return newest != NULL;
 }
 
-// Returns the RkFlightCopy of the entries that are wanted, newest first; or NULL.
-static GPtrArray *copy_entries(const Ring *ring, size_t kept)
+// Returns how many of the newest entries the rank cannot have begun to overwrite by now.
+static size_t count_intact(const Ring *ring)
+{
+    Counters now = ring->counters;
+    rk_memory_read_constant(ring->memory->heap->memory, ring->recorder->address + COUNTERS, &now,
+                            sizeof now);
+    uint64_t n_added = now.n_recorded - ring->counters.n_recorded;
+    return n_added ? ring->counters.capacity - MIN(n_added + 1, ring->counters.capacity) : SIZE_MAX;
+}
+
+// A reset starts the ids anew. It only hides the entries before it, which still tell.
+static bool has_its_id(const Ring *ring, size_t age)
 {
     RkHeap *heap = ring->memory->heap;
-    const RkFlightLayout *layout = &ring->layout;
+    uint64_t address = entry_at(ring, age);
+    bool is_current = !ring->layout.epoch || rk_heap_word(heap, address + ring->layout.epoch) ==
+                                                 read_epoch(heap, ring->recorder);
+    return !is_current || rk_heap_word(heap, address) == ring->counters.n_recorded - 1 - age;
+}
+
+static bool is_open(const Ring *ring, size_t age)
+{
+    return age < ring->entries.count &&
+           rk_heap_byte(ring->memory->heap, entry_at(ring, age) + ring->layout.retired) != 1;
+}
+
+// Returns the RkFlightCopy of the entries that are wanted, newest first; or NULL.
+static GPtrArray *copy_entries(Ring *ring, size_t kept)
+{
     g_autoptr(GPtrArray) copies =
         g_ptr_array_new_with_free_func((GDestroyNotify)rk_flight_copy_free);
+    g_autoptr(GArray) ages = g_array_new(false, false, sizeof(size_t));
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL); // By pg_id.
-    for (size_t age = MIN(ring->entries.count, MAX_ENTRIES), i = 0; i < age; i++) {
-        uint64_t address = entry_at(ring, i);
-        // A reset starts the ids anew. It only hides the entries before it, which still tell.
-        bool is_current = !layout->epoch || rk_heap_word(heap, address + layout->epoch) ==
-                                                read_epoch(heap, ring->recorder);
-        if (is_current && rk_heap_word(heap, address) != ring->counters.n_recorded - 1 - i) {
-            return NULL;
-        }
-        gpointer key = GSIZE_TO_POINTER(rk_heap_word(heap, address + layout->pg_id));
+    size_t age = 0, end = MIN(ring->entries.count, MAX_ENTRIES);
+    for (; age < end && has_its_id(ring, age); age++) {
+        uint64_t address = entry_at(ring, age);
+        gpointer key =
+            GSIZE_TO_POINTER(rk_heap_word(ring->memory->heap, address + ring->layout.pg_id));
         size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key));
-        bool is_open = rk_heap_byte(heap, address + layout->retired) != 1;
         // The entry after one that is not retired may close a batch, and so tell its state.
-        bool follows_open =
-            i + 1 < age && rk_heap_byte(heap, entry_at(ring, i + 1) + layout->retired) != 1;
-        if (is_open || follows_open || count < kept) {
-            RkFlightCopy *copy = rk_flight_entry_read(ring->memory, layout, address);
+        if (is_open(ring, age) || is_open(ring, age + 1) || count < kept) {
+            RkFlightCopy *copy = rk_flight_entry_read(ring->memory, &ring->layout, address);
             if (!copy) {
-                return NULL;
+                break;
             }
             g_ptr_array_add(copies, copy);
-            g_hash_table_insert(counts, key, GSIZE_TO_POINTER(count + !is_open));
+            g_array_append_val(ages, age);
+            g_hash_table_insert(counts, key, GSIZE_TO_POINTER(count + !is_open(ring, age)));
         }
     }
-    return g_steal_pointer(&copies);
+    size_t n_intact = count_intact(ring);
+    while (copies->len && g_array_index(ages, size_t, copies->len - 1) >= n_intact) {
+        g_ptr_array_remove_index(copies, copies->len - 1);
+    }
+    ring->has_lost =
+        ring->entries.count >= MIN(MIN(ring->counters.capacity, MAX_ENTRIES), n_intact);
+    return copies->len && age >= MIN(end, n_intact) ? g_steal_pointer(&copies) : NULL;
 }
 
 // With TORCH_NCCL_BLOCKING_WAIT there is no watchdog. Then nothing is counted as enqueued or is
@@ -252,6 +278,5 @@ RkFlightResult rk_flight_recorder_read(const RkCxxMemory *memory, const RkFlight
             rk_flight_record_add_entry(record, &copy->entry);
         }
     }
-    return ring.entries.count >= MIN(ring.counters.capacity, MAX_ENTRIES) ? RK_FLIGHT_WRAPPED
-                                                                          : RK_FLIGHT_WHOLE;
+    return ring.has_lost ? RK_FLIGHT_WRAPPED : RK_FLIGHT_WHOLE;
 }

@@ -248,18 +248,24 @@ static RkRankLedger *ledger_new(uint32_t rank, uint32_t size)
     return ledger;
 }
 
+static void forget_pages(const Process *process, RkCxxMemory *memory)
+{
+    RkMemory *pages = memory->heap->memory;
+    rk_heap_free(memory->heap);
+    memory->heap = rk_heap_new(pages, &process->python);
+}
+
 // The rank does not stand still for this. So the counters are read again afterwards, and if they
-// have changed each time, the record is marked as torn. @memory's heap is replaced.
+// have changed each time, the record is marked as torn.
 static RkRankLedger *read_record(Process *process, RkCxxMemory *memory, uint32_t rank,
                                  const RkFlightReading *reading, RkRankLedger **filling)
 {
-    RkMemory *pages = memory->heap->memory;
     for (int attempt = 1;; attempt++) {
+        forget_pages(process, memory);
         g_autoptr(RkRankLedger) ledger = *filling =
             ledger_new(rank, MAX(process->sources.world.size, rank + 1));
         bool is_read = rk_torch_record_read(&process->sources, memory, *reading, ledger);
-        rk_heap_free(memory->heap);
-        memory->heap = rk_heap_new(pages, &process->python);
+        forget_pages(process, memory);
         bool is_steady = note_progress(process, memory->heap);
         if (is_steady || attempt == MAX_ATTEMPTS || (is_read && !reading->kept)) {
             RK_FOREACH_VALUE (RkGroup, group, ledger->groups) {
