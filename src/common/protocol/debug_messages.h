@@ -36,6 +36,10 @@ typedef struct {
     json_t *changes;  /* The ranks' new states, from rk_answers_to_json(). */
     json_t *log;      /* The output of tracepoints, likewise. */
     bool has_rerun;   /* The launch has started the program again, outside the debugger. */
+    /* The debugged program has started this job's ranks, which take its place. It stays only as the
+     * rank in @kept, if that is not NULL. */
+    bool is_spawned;
+    RkRankSet *kept;
 } RkRankEvents;
 
 extern const RkSchema rk_rank_events_schema;

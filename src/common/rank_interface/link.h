@@ -42,10 +42,19 @@ typedef enum {
      * just one tracer to Yama, and cannot read back whom it has named. So the library asks this
      * before it replaces a tracer that the program may have named. */
     RK_LINK_ACCESS = 'T',
+    /* It is Python, and may be a rank of torch.distributed. The status says that it is ending. The
+     * agent replies only if it has taken it for a rank that another process has started. */
+    RK_LINK_MEMBER = 'M',
     RK_LINK_FORK = 'F',  /* It is a new child of a process that is being debugged. */
     RK_LINK_WAIT = 'P',  /* From the agent: no reply yet, but keep waiting. */
     RK_LINK_DEBUG = 'D', /* The agent's reply to a process that it debugs. */
 } RkLinkKind;
+
+/** What a child of multiprocessing was told of its place. */
+typedef struct {
+    int32_t index; /* Or -1. */
+    uint32_t size; /* Or 0. */
+} RkLinkHint;
 
 typedef struct {
     uint8_t kind;
@@ -53,4 +62,5 @@ typedef struct {
     int32_t tid;          /* The thread that sends it. */
     uint64_t python_hook; /* Where a Python interpreter has its RkPythonHook; else 0. */
     uint64_t fallback;    /* Where the sender has its RkFallback, or 0. */
+    RkLinkHint hint; /* Of RK_LINK_MEMBER. */
 } RkLinkMessage;

@@ -21,7 +21,7 @@
 RkApp *rk_app_new(const char *name)
 {
     RkApp app = {rk_text_intern(name), .io = {-1, -1}, .states = rk_answers_new(),
-                 .placement = rk_node_ranks_new()};
+                 .placement = rk_node_ranks_new(), .awaited = rk_rank_set_new(), .coming = rk_rank_set_new(), .arrived = rk_rank_set_new()};
     return g_memdup2(&app, sizeof app);
 }
 
@@ -42,6 +42,9 @@ void rk_app_free(RkApp *app)
     g_strfreev(app->arguments);
     rk_answers_free(app->states);
     g_hash_table_unref(app->placement);
+    rk_rank_set_free(app->awaited);
+    rk_rank_set_free(app->coming);
+    rk_rank_set_free(app->arrived);
     g_free(app);
 }
 

@@ -35,6 +35,12 @@ typedef struct {
     bool was_started; /* A launch or attach has succeeded, now or before. */
     bool has_moved;   /* Its ranks are no longer at their start. */
 
+    /* For spawned_ranks.h. */
+    RkRankSet *awaited; /* They have yet to be resumed for the first time. */
+    RkRankSet *coming;  /* Those of them that have yet to arrive. */
+    RkRankSet *arrived; /* Those that wait for their breakpoints. */
+    RkTask *arrival_task;
+
     /* For app_tasks.h. */
     RkTask *output_task, *event_task, *service_task;
     GQueue service_events; /* RkNodeEvent that cannot be served without a wait. */

@@ -47,12 +47,44 @@ static void reap_launcher(RkApp *app)
     }
 }
 
+// Returns whether @state is the first stop of ranks that a debugged program has started.
+static bool take_arrival(RkApp *app, const RkAnswer *state)
+{
+    g_autoptr(RkRankSet) ranks = rk_rank_set_copy(state->ranks);
+    rk_rank_set_keep(ranks, app->coming);
+    if (rk_rank_set_is_empty(ranks) || rk_answer_has_state(state, RK_IS_RUNNING)) {
+        return false;
+    }
+    rk_rank_set_remove_all(app->coming, ranks);
+    bool is_stopped = rk_answer_has_state(state, RK_IS_STOPPED);
+    if (is_stopped) {
+        rk_rank_set_add_all(app->arrived, ranks);
+    } else {
+        rk_rank_set_remove_all(app->awaited, ranks);
+    }
+    return is_stopped;
+}
+
+// The ranks from @first on are new to the session, but for those that it keeps from before.
+static void expect_spawned_ranks(RkApp *app, const RkRankEvents *events, uint32_t first)
+{
+    g_autoptr(RkRankSet) ranks = rk_rank_set_new();
+    if (first < events->size) {
+        rk_rank_set_add_range(ranks, first, events->size - 1);
+    }
+    if (events->kept) {
+        rk_rank_set_remove_all(ranks, events->kept);
+    }
+    rk_rank_set_add_all(app->coming, ranks);
+    rk_rank_set_add_all(app->awaited, ranks);
+}
+
 // The user is not shown that ranks run.
 static void change_states(RkApp *app, RkAnswers *states)
 {
     rk_app_set_states(app, states);
     RK_FOREACH (const RkAnswer, state, states->items) {
-        if (!rk_answer_has_state(state, RK_IS_RUNNING)) {
+        if (!take_arrival(app, state) && !rk_answer_has_state(state, RK_IS_RUNNING)) {
             rk_answers_add(app->session->changes, state);
         }
     }
@@ -61,6 +93,14 @@ static void change_states(RkApp *app, RkAnswers *states)
 
 static void apply_rank_events(RkApp *app, RkNode *node, const RkRankEvents *events)
 {
+    if (events->is_spawned && events->job != app->job) {
+        app->job = events->job;
+        app->size = 0;
+        app->session->n_spawns++;
+    }
+    if (events->is_spawned) {
+        expect_spawned_ranks(app, events, app->size);
+    }
     app->job = app->job ? app->job : events->job;
     app->has_rerun |= events->job != app->job || events->has_rerun;
     if (events->job != app->job) {
@@ -185,6 +225,12 @@ void rk_app_start_agent_tasks(RkApp *app)
 void rk_app_stop_agent_tasks(RkApp *app)
 {
     rk_task_cancel(app->service_task);
+    rk_task_stop(g_steal_pointer(&app->arrival_task));
+    RkRankSet **sets[] = {&app->awaited, &app->coming, &app->arrived};
+    for (size_t i = 0; i < G_N_ELEMENTS(sets); i++) {
+        rk_rank_set_free(*sets[i]);
+        *sets[i] = rk_rank_set_new();
+    }
     rk_task_stop(g_steal_pointer(&app->event_task));
     rk_task_stop(g_steal_pointer(&app->service_task));
     g_queue_clear_full(&app->service_events, (GDestroyNotify)rk_node_event_free);

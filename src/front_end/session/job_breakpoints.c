@@ -199,6 +199,26 @@ void rk_session_restore_breakpoints(RkSession *session, RkApp *app, RkAnswers *a
     }
 }
 
+// The user may change the breakpoints during each request, so they are copied first.
+void rk_session_copy_breakpoints(RkSession *session, RkApp *app, const RkRankSet *ranks)
+{
+    g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func((GDestroyNotify)rk_breakpoint_free);
+    RK_FOREACH (const RkBreakpoint, breakpoint, session->breakpoints) {
+        RkBreakpoint *copy = rk_breakpoint_new(&breakpoint->spec, breakpoint->ranks);
+        copy->is_disabled = breakpoint->is_disabled;
+        g_ptr_array_add(copies, copy);
+    }
+    g_autoptr(RkAnswers) unused = rk_answers_new();
+    RK_FOREACH (RkBreakpoint, copy, copies) {
+        const RkRankSet *own = copy->ranks ? rk_selection_ranks(copy->ranks, app) : ranks;
+        g_autoptr(RkRankSet) wanted = own ? rk_rank_set_copy(own) : rk_rank_set_new();
+        rk_rank_set_keep(wanted, ranks);
+        if (!rk_rank_set_is_empty(wanted) && !rk_breakpoint_kind_is_watchpoint(copy->spec.kind)) {
+            restore(session, copy, app, wanted, unused);
+        }
+    }
+}
+
 uint32_t rk_session_reserve_breakpoint_numbers(RkSession *session, uint32_t count)
 {
     uint32_t first = session->last_breakpoint + 1;

@@ -45,3 +45,6 @@ void rk_session_add_internal_breakpoint(RkSession *session, uint32_t number, con
 
 void rk_session_delete_internal_breakpoint(RkSession *session, uint32_t number,
                                            const RkSelection *ranks);
+
+/** Gives the stopped @ranks, which have joined @app late, all breakpoints but the watchpoints. */
+void rk_session_copy_breakpoints(RkSession *session, RkApp *app, const RkRankSet *ranks);

@@ -11,6 +11,7 @@
 #include "front_end/session/job_breakpoints.h"
 #include "front_end/session/search_state.h"
 #include "front_end/session/session_wait.h"
+#include "front_end/session/spawned_ranks.h"
 
 #include <string.h>
 
@@ -136,6 +137,7 @@ bool rk_session_launch(RkSession *session, RkApp *app, RkAnswers *answers, GErro
         give_up(session, app);
         return false;
     }
+    rk_app_start_arrival_task(app);
     return finish_start(session, app, 0, answers, error);
 }
 

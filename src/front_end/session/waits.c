@@ -7,6 +7,7 @@
 #include "front_end/session/interrupts.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/session_wait.h"
+#include "front_end/session/spawned_ranks.h"
 
 #define PROMPT_PATIENCE_US (1500 * G_TIME_SPAN_MILLISECOND)
 #define HALT_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
@@ -46,7 +47,8 @@ static void await_stops(RkSession *session, const RkSelection *ranks, int64_t de
     // that polls may have been caught between two pieces of work.
     int n_blocked = 0;
     rk_blocked_search_restart(session);
-    while (rk_selection_has_running(ranks) && n_blocked < 2 && !session->is_over &&
+    unsigned n_spawns = session->n_spawns;
+    while (rk_selection_has_running(ranks) && n_blocked < 2 && n_spawns == session->n_spawns && !session->is_over &&
            g_get_monotonic_time() < deadline_us) {
         rk_session_wait(session, search->task ? deadline_us : MIN(deadline_us, search->due_us));
         if (session->is_interrupted) {
@@ -62,6 +64,30 @@ static void await_stops(RkSession *session, const RkSelection *ranks, int64_t de
     }
 }
 
+// If a program starts ranks of its own meanwhile, the wait goes on for those. Returns the ranks
+// that it has waited for in the end, or NULL if they are @ranks.
+static RkSelection *await_with_spawned(RkSession *session, const RkSelection *ranks, int64_t deadline_us)
+{
+    RkSelection *all = NULL;
+    unsigned n_spawns = session->n_spawns;
+    await_stops(session, ranks, deadline_us);
+    while (n_spawns != session->n_spawns || (all && rk_session_awaits_spawned_ranks(session))) {
+        n_spawns = session->n_spawns;
+        while (rk_session_awaits_spawned_ranks(session) && !rk_session_is_cancelled(session) &&
+               g_get_monotonic_time() < deadline_us) {
+            rk_session_wait(session, deadline_us);
+        }
+        bool has_given_up = rk_session_awaits_spawned_ranks(session);
+        g_clear_pointer(&all, g_array_unref);
+        all = rk_selection_new_whole(session->apps);
+        await_stops(session, all, deadline_us);
+        if (has_given_up) {
+            break;
+        }
+    }
+    return all;
+}
+
 void rk_session_await_ranks(RkSession *session, const RkSelection *ranks, bool is_batch,
                             RkAnswers *answers)
 {
@@ -69,7 +95,8 @@ void rk_session_await_ranks(RkSession *session, const RkSelection *ranks, bool i
     int64_t deadline_us =
         g_get_monotonic_time() +
         (is_batch ? options->timeout_us : options->is_patient * PROMPT_PATIENCE_US);
-    await_stops(session, ranks, deadline_us);
+    g_autoptr(RkSelection) spawned = await_with_spawned(session, ranks, deadline_us);
+    ranks = spawned ? spawned : ranks;
     await_launchers(session, ranks);
     rk_take_events(session, answers);
     g_autoptr(RkSelection) late = rk_selection_in_state(ranks, RK_IS_RUNNING);

@@ -5,6 +5,7 @@
 #include "node/agent/handoff_client.h"
 #include "node/control/attaching.h"
 #include "node/control/python_link.h"
+#include "node/control/release.h"
 #include "node/control/run_control.h"
 #include "node/control/workers.h"
 #include "node/gdb/gdb_pool.h"
@@ -22,6 +23,7 @@ static void send_events(RkDebugState *state, RkRankEvents events)
 {
     events.job = state->job;
     events.size = state->size;
+    events.is_spawned = state->starter != 0;
     events.arguments = g_steal_pointer(&state->arguments);
     rk_request_server_send_event(state->server, &rk_rank_events_schema, &events);
     rk_schema_clear(&rk_rank_events_schema, &events);
@@ -184,11 +186,85 @@ bool rk_debug_state_take_child(RkDebugState *state, RkLinkCall *call)
     return true;
 }
 
+static void release_former_rank(void *inferior)
+{
+    g_autoptr(GPtrArray) only = RK_LIST(inferior);
+    rk_release_ranks(only, NULL);
+}
+
+// The ranks of @job take the place of all earlier ones. Their starter stays if it is one of them.
+static void begin_spawned_job(RkDebugState *state, const RkWatchedJob *job, const RkWatched *starter)
+{
+    g_free(state->job);
+    state->job = g_strdup(job->id);
+    state->size = job->identity.size;
+    state->starter = job->launcher_pid;
+    RkRankSet *kept = NULL;
+    RK_FOREACH (RkInferior, inferior, state->pool->inferiors) {
+        bool stays = starter && starter->job == job && inferior->rank_process->pid == starter->pid;
+        inferior->rank = stays ? starter->rank : RK_FORMER_RANK;
+        kept = stays && !kept ? rk_rank_set_new_single(starter->rank) : kept;
+        if (!stays && !rk_inferior_is_worker(inferior) && inferior->state < RK_ENDED) {
+            rk_gdb_tasks_post(state->tasks, inferior->instance, release_former_rank, inferior);
+        }
+    }
+    send_events(state, (RkRankEvents){.kept = kept});
+}
+
+typedef struct {
+    RkDebugState *state;
+    uint32_t rank;
+    pid_t pid;
+    RkLinkMessage message;
+    int connection;
+} Arrival;
+
+static void attach_spawned_rank(void *data)
+{
+    g_autofree Arrival *arrival = data;
+    RkDebugState *state = arrival->state;
+    RkInferior *worker = rk_pool_find(state->pool, arrival->pid);
+    if (worker && worker->state < RK_ENDED && rk_inferior_is_worker(worker)) {
+        rk_release_worker(worker);
+    }
+    g_autofree char *program = read_program(arrival->pid);
+    RkInferior *inferior = rk_gdb_pool_add(state->pool, arrival->rank, arrival->pid, program, NULL);
+    inferior->is_launched = true;
+    rk_python_state(inferior)->hook = arrival->message.python_hook;
+    if (inferior->state == RK_ATTACHING) {
+        inferior->held_call = g_steal_fd(&arrival->connection);
+    }
+    rk_close(&arrival->connection);
+    rk_gdb_tasks_add(state->tasks, inferior);
+}
+
+// The starter's gdb may have the process as a worker, so the rest is done in that gdb's task.
+static void take_spawned_rank(RkDebugState *state, const RkWatched *process, RkLinkCall *call)
+{
+    const RkWatchedJob *job = process->job;
+    const RkInferior *starter = rk_pool_find(state->pool, job->launcher_pid);
+    if (!starter || !starter->instance || (state->starter && state->starter != job->launcher_pid)) {
+        return;
+    }
+    if (g_strcmp0(state->job, job->id) != 0) {
+        begin_spawned_job(state, job, rk_process_table_find(state->server->process_table, job->launcher_pid));
+    } else if (rk_pool_has_rank(state->pool, process->rank)) {
+        return;
+    }
+    state->size = MAX(state->size, job->identity.size);
+    Arrival arrival = {state, process->rank, process->pid, call->message,
+                       rk_link_call_hold(state->server->event_source.links, call)};
+    rk_gdb_tasks_post(state->tasks, starter->instance, attach_spawned_rank, g_memdup2(&arrival, sizeof arrival));
+}
+
 void rk_debug_state_take_call(RkDebugState *state, RkWatched *process, RkLinkCall *call)
 {
     RkInferior *inferior = rk_pool_find(state->pool, process->pid);
     RkLinkKind kind = call->message.kind;
-    if (!inferior && (kind == RK_LINK_HELLO || kind == RK_LINK_WRAP)) {
+    bool is_new = !inferior || rk_inferior_is_worker(inferior);
+    if (is_new && process->job->family && (kind == RK_LINK_HELLO || (kind == RK_LINK_MEMBER && !call->message.status))) {
+        take_spawned_rank(state, process, call);
+    } else if (!inferior && (kind == RK_LINK_HELLO || kind == RK_LINK_WRAP)) {
         take_new_rank(state, process, call);
     } else if (inferior && (inferior->state == RK_RUNNING || inferior->state == RK_STOPPED) &&
                (kind == RK_LINK_ABORT || (kind == RK_LINK_HELLO && inferior->is_launched))) {

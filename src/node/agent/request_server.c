@@ -49,6 +49,7 @@ RkWatchedJob *rk_request_server_find_job(const RkRequestServer *server, const ch
 RkRoundReply rk_request_server_take_round(RkRequestServer *server, const RkRoundRequest *request)
 {
     if (!server->event_source.process && !rk_lock_is_taken(&server->jobs_lock)) {
+        rk_spawned_ranks_poll(server->event_source.spawned);
         rk_process_table_tidy(server->process_table);
     }
     return rk_job_rounds_take(server->rounds, server->process_table->jobs, request,
@@ -286,12 +287,13 @@ void rk_request_server_run(RkConnection *connection, RkMessage *message, RkReque
     g_autoptr(GArray) held_launchers = g_array_new(false, false, sizeof(int));
     g_array_set_clear_func(held_launchers, (GDestroyNotify)rk_close);
     g_autoptr(RkJobRounds) rounds = rk_job_rounds_new();
+    g_autoptr(RkSpawnedRanks) spawned = rk_spawned_ranks_new(process_table);
     RkRequestServer server = {
         .connection = connection,
         .watch = watch,
         .process_table = process_table,
         .event_source = {process_table, links, watch->is_local ? hold_if_remote_launch : NULL,
-                         &server, .reader = reader},
+                         &server, .reader = reader, .spawned = spawned},
         .job_reader = {process_table, reader, send_progress, take_events_between_samples, &server},
         .rounds = rounds,
         .held_launchers = held_launchers,

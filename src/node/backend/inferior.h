@@ -26,6 +26,9 @@ typedef struct {
     bool has_symbols;
 } RkLibrary;
 
+/** The rank of a process that has made way for others. Nothing is asked or reported of it. */
+#define RK_FORMER_RANK UINT32_MAX
+
 struct RkInferior {
     /* Which process it is. */
     uint32_t rank;

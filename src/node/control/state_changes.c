@@ -8,6 +8,9 @@ typedef struct {
 
 static void add_change(const RkInferior *inferior, const RkStateChange *change, RkAnswers *changes)
 {
+    if (inferior->rank == RK_FORMER_RANK) {
+        return;
+    }
     if (change->state == RK_LOST) {
         rk_inferior_refuse(inferior, changes, &rk_state_change_schema, change);
     } else {

@@ -48,9 +48,21 @@ RkMember *rk_job_add_member(RkJob *job, uint32_t rank, pid_t pid)
     return member;
 }
 
+// Lightning's rank 0 is the parent of the other ranks, and those are no part of it.
+static GPtrArray *list_own_processes(RkProcess *root)
+{
+    GPtrArray *subtree = rk_process_list_subtree(root);
+    for (size_t i = subtree->len; root->spawned.launcher && i-- > 0;) {
+        if (rk_process_find_rank_root(subtree->pdata[i]) != root) {
+            g_ptr_array_remove_index(subtree, i);
+        }
+    }
+    return subtree;
+}
+
 static RkMember *add_member(RkJob *job, uint32_t rank, RkProcess *root, const char *program)
 {
-    g_autoptr(GPtrArray) subtree = rk_process_list_subtree(root);
+    g_autoptr(GPtrArray) subtree = list_own_processes(root);
     RkProcess *chosen = rk_choose_program(subtree, program);
     job->size = MAX(job->size, rank + 1);
     if (!chosen) {

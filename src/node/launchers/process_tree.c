@@ -266,6 +266,9 @@ static bool repeats_parent(const RkIdentity *identity, const RkProcess *parent)
 const RkIdentity *rk_process_own_identity(RkProcess *process)
 {
     rk_process_environment(process);
+    if (process->spawned.launcher) {
+        return &process->spawned;
+    }
     const RkProcess *parent = process->parent;
     if (parent && parent->is_locked && !rk_program_is_launcher(parent->stat.name)) {
         // The parent's environment is unreadable, so this may only be a rank's child.

@@ -11,6 +11,10 @@ typedef struct RkProcess {
     GPtrArray *children;      /* RkProcess, oldest first. */
     bool is_locked; /* Reading its memory would hang, so it shows no environment or libraries. */
 
+    /* Set by rk_families_mark(), in a rank that no launcher's variables announce. */
+    RkIdentity spawned;
+    struct RkProcess *starter;
+
     /* Read on first use. */
     GBytes *environment;
     RkIdentity identities[RK_N_LAUNCHERS];

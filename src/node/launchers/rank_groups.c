@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/launchers/family_search.h"
 #include "node/launchers/rank_choice.h"
 
 static void group_free(gpointer data)
@@ -15,7 +16,7 @@ static void group_free(gpointer data)
 
 static RkProcess *find_launcher(const RkProcess *root, const RkLauncher *kind)
 {
-    RkProcess *launcher = root->parent;
+    RkProcess *launcher = root->starter ? root->starter : root->parent;
     while (launcher && launcher->parent && rk_text_matches(launcher->stat.name, kind->daemons) &&
            rk_program_is_launcher(launcher->parent->stat.name) && !kind->is_remote) {
         launcher = launcher->parent;
@@ -78,11 +79,13 @@ GPtrArray *rk_rank_groups_find(const GPtrArray *processes)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
     g_autoptr(GHashTable) outer_roots = g_hash_table_new(NULL, NULL);
+    rk_families_mark(processes);
     RK_FOREACH (RkProcess, process, processes) {
         const RkIdentity *identity = rk_process_own_identity(process);
         if (identity && !rk_process_runs_agent(process)) {
             place_root(groups, process, identity);
-            g_hash_table_add(outer_roots, rk_process_find_rank_root(process->parent));
+            RkProcess *outer = rk_process_find_rank_root(process->parent);
+            g_hash_table_add(outer_roots, outer && !outer->spawned.launcher ? outer : NULL);
         }
     }
     for (size_t i = groups->len; i-- > 0;) {

@@ -97,7 +97,7 @@ static Process *obtain_process(RkTorchReader *reader, pid_t pid, RkProcStat *sta
 }
 
 // The memory of a process can be read even if its threads cannot, as when a signal has stopped it.
-static bool has_torch(const RkSnapshot *snapshot)
+bool rk_snapshot_has_torch(const RkSnapshot *snapshot)
 {
     if (snapshot->obstacle.cause == RK_UNREACHED_EXITED || !snapshot->maps) {
         return false;
@@ -117,7 +117,7 @@ static bool find_module(RkTorchReader *reader, Process *process, const RkSnapsho
     if (process->sources.world.names) {
         return true;
     }
-    if (!has_torch(snapshot)) {
+    if (!rk_snapshot_has_torch(snapshot)) {
         return false;
     }
     process->python = rk_python_finder_find(reader->python, snapshot);
@@ -362,7 +362,7 @@ static bool look(Process *process, const RkCxxMemory *memory, const RkSnapshot *
 void rk_torch_reader_prepare(RkTorchReader *reader, const RkSnapshot *snapshot)
 {
     RkProcStat stat;
-    Process *process = snapshot->live_tid && has_torch(snapshot)
+    Process *process = snapshot->live_tid && rk_snapshot_has_torch(snapshot)
                            ? obtain_process(reader, snapshot->pid, &stat)
                            : NULL;
     if (process && find_module(reader, process, snapshot)) {
@@ -389,7 +389,7 @@ static uint32_t pass_site(const RkFlightFrame *frames, size_t count, void *data)
 RkRankLedger *rk_torch_reader_read(RkTorchReader *reader, const RkSnapshot *snapshot, uint32_t rank,
                                    bool is_ending, RkNameSite name_site, void *data)
 {
-    if (!has_torch(snapshot)) {
+    if (!rk_snapshot_has_torch(snapshot)) {
         return NULL;
     }
     RkProcStat stat;

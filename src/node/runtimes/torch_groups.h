@@ -11,6 +11,9 @@ typedef struct RkTorchReader RkTorchReader;
 RkTorchReader *rk_torch_reader_new(RkModuleCache *modules, RkPythonFinder *python);
 void rk_torch_reader_free(RkTorchReader *reader);
 
+/** Tests whether the process of @snapshot has loaded PyTorch. */
+bool rk_snapshot_has_torch(const RkSnapshot *snapshot);
+
 /** Sets the @rank and @size that @pid has in its default group. Fails if it has had none. */
 bool rk_torch_reader_identify(RkTorchReader *reader, pid_t pid, uint32_t *rank, uint32_t *size);
 

@@ -60,11 +60,33 @@ static void recall(RkTracer *tracer, RkWatched *process)
     }
 }
 
+// Returns whether that has dealt with @call.
+static bool seek_spawned_rank(RkEventSource *event_source, RkLinkCall *call)
+{
+    RkLinkKind kind = call->message.kind;
+    if (kind == RK_LINK_RAISE || kind == RK_LINK_RECALL) {
+        rk_spawned_ranks_review(event_source->spawned, call->pid);
+    }
+    RkWatched *process = kind == RK_LINK_HELLO || kind == RK_LINK_MEMBER
+                             ? rk_spawned_ranks_take_call(event_source->spawned, call)
+                             : NULL;
+    if (process && event_source->on_rank_call) {
+        event_source->on_rank_call(process, call, event_source->data);
+    }
+    if (process) {
+        rk_link_call_accept(call);
+    }
+    return process || kind == RK_LINK_MEMBER;
+}
+
 // Returns the process, if @call says that it is ending.
 static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
 {
     RkProcessTable *process_table = event_source->process_table;
     RkLinkKind kind = call->message.kind;
+    if (seek_spawned_rank(event_source, call)) {
+        return NULL;
+    }
     if ((kind == RK_LINK_HELLO || kind == RK_LINK_FORK) && event_source->on_greeting &&
         event_source->on_greeting(call, event_source->data)) {
         return NULL;
@@ -173,6 +195,9 @@ void rk_event_source_await(RkEventSource *event_source, GPollFD *others, size_t 
     for (size_t i = 0; i < MAX_IN_A_ROW && event_source->has_backlog && !event_source->process;
          i++) {
         event_source->has_backlog = take_one(event_source);
+    }
+    if (event_source->process && !event_source->process->is_judged) {
+        rk_spawned_ranks_review(event_source->spawned, event_source->process->pid);
     }
 }
 

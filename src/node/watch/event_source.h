@@ -5,6 +5,7 @@
 #include "common/base/task.h"
 #include "node/watch/exit_cause.h"
 #include "node/watch/rank_links.h"
+#include "node/watch/spawned_ranks.h"
 #include "node/watch/worker_fault.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
      */
     bool (*on_greeting)(RkLinkCall *call, void *data);
     RkStackReader *reader; /* Keeps what is heard from the ranks' children. */
+    RkSpawnedRanks *spawned;
     RkWorkerFaultBudget worker_faults;
     bool has_backlog; /* More may be queued than the last call has taken. */
 

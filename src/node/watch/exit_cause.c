@@ -61,6 +61,10 @@ static RkExitCause judge_kill(const RkWatched *process, int number, pid_t sender
     if (number == SIGPIPE || number == SIGINT) {
         return (RkExitCause){RK_EXIT_CAUSE_WELL};
     }
+    // Nor is it one when a Python program stops the ranks that it has started, as a Pool does.
+    if (process->job->family && sender == process->job->launcher_pid && sender != process->pid) {
+        return (RkExitCause){RK_EXIT_CAUSE_WELL};
+    }
     RkExitCause cause = {RK_EXIT_CAUSE_JOB_KILLED, rk_failure_from_termination(number, sender)};
     cause.failure.rank = process->rank;
     cause.status = 128 + number;

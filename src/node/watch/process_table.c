@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/launchers/family.h"
 #include "node/launchers/rank_choice.h"
 
 #include <errno.h>
@@ -73,7 +74,7 @@ bool rk_watched_job_is_live(const RkWatchedJob *job)
 
 bool rk_watched_job_is_parallel(const RkWatchedJob *job)
 {
-    return job->identity.launcher || job->identity.size > 1;
+    return !job->has_spawned && (job->identity.launcher || job->identity.size > 1);
 }
 
 // A launcher that starts a rank anew, as torchrun does after a failure, has begun another job.
@@ -109,7 +110,7 @@ static void place(RkProcessTable *table, RkWatched *process, const RkIdentity *i
         const RkIdentity *known = &job->identity;
         // Under srun each of a host's nodes or steps has a parent of its own, but they share an id.
         bool is_remote = identity->launcher && identity->launcher->is_remote && identity->job_id;
-        if ((identity->launcher || identity->size > 1) && known->launcher == identity->launcher &&
+        if ((identity->launcher || identity->size > 1) && !job->family && known->launcher == identity->launcher &&
             known->job_id == identity->job_id && known->size == identity->size &&
             (job->launcher_pid == launcher_pid || is_remote) &&
             has_room(job, process->rank, process->root)) {
@@ -129,12 +130,17 @@ static void place(RkProcessTable *table, RkWatched *process, const RkIdentity *i
     table->largest_size = MAX(table->largest_size, MAX(identity->size, identity->rank + 1));
 }
 
-static void move(RkProcessTable *table, RkWatched *process, const RkIdentity *identity,
-                 pid_t launcher_pid, RkProcess *root)
+static void take_from_job(RkWatched *process)
 {
     guint at = 0;
     g_ptr_array_find(process->job->processes, process, &at);
     g_ptr_array_steal_index(process->job->processes, at);
+}
+
+static void move(RkProcessTable *table, RkWatched *process, const RkIdentity *identity,
+                 pid_t launcher_pid, RkProcess *root)
+{
+    take_from_job(process);
     place(table, process, identity, launcher_pid, root);
 }
 
@@ -203,6 +209,75 @@ RkWatched *rk_process_table_admit(RkProcessTable *table, pid_t pid, RkAdmission 
     return admission == RK_ADMIT_ALWAYS || !is_child_of_rank(table, process, root)
                ? admit(table, process, root)
                : NULL;
+}
+
+// The starter may have given its children a launcher's variables, and be a rank itself.
+static RkWatchedJob *find_family_job(const RkProcessTable *table, const RkFamily *family,
+                                     const char *name, const RkWatched *process)
+{
+    RkWatchedJob *found = NULL;
+    RK_FOREACH (RkWatchedJob, job, table->jobs) {
+        bool is_of_children = job->identity.launcher && job->launcher_pid == process->pid &&
+                              job->identity.size == family->size;
+        if ((job->family == name || is_of_children) && has_room(job, process->rank, process->root)) {
+            found = job;
+        }
+    }
+    return found;
+}
+
+// The size may not be known yet, so it is no part of the id.
+static RkWatchedJob *obtain_family_job(RkProcessTable *table, const RkFamily *family,
+                                       const RkWatched *process)
+{
+    RkWatchedJob *outer = family->starter->job;
+    // A starter that has started no rank may have peers, which its own parent has started.
+    bool is_peer = process == family->starter && !outer->has_spawned;
+    const char *name = outer->family ? outer->family
+                       : is_peer     ? rk_text_intern_printf("%d", outer->launcher_pid)
+                                     : rk_text_intern(outer->id);
+    outer->has_spawned = !outer->family;
+    RkWatchedJob *job = find_family_job(table, family, name, process);
+    if (!job) {
+        RkIdentity identity = {rk_family_launcher(), .job_id = outer->identity.job_id};
+        job = g_new(RkWatchedJob, 1);
+        *job = (RkWatchedJob){make_id(table, &identity, 0), identity, family->starter->pid,
+                              g_ptr_array_new_with_free_func(watched_free), .family = name,
+                              .launcher = outer->launcher, .since_us = g_get_monotonic_time()};
+        g_ptr_array_add(table->jobs, job);
+    }
+    return job;
+}
+
+RkWatched *rk_process_table_add_spawned(RkProcessTable *table, const RkFamily *family, pid_t pid,
+                                        uint32_t rank)
+{
+    RkWatched *process = rk_process_table_find(table, pid);
+    if (!process) {
+        process = g_new(RkWatched, 1);
+        *process = (RkWatched){.pid = pid, .since_us = g_get_monotonic_time(),
+                               .is_traced = table->tracer && rk_tracer_add(table->tracer, pid)};
+        g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), process);
+    }
+    if (process->traceback) {
+        rk_rank_set_free(process->traceback->ranks);
+        process->traceback->ranks = rk_rank_set_new_single(rank);
+    }
+    bool is_placed = process->job && (process->job->family || (process->rank == rank && process->job->identity.size == family->size));
+    process->rank = rank;
+    process->root = pid;
+    if (!is_placed) {
+        RkWatchedJob *job = obtain_family_job(table, family, process);
+        if (process->job) {
+            take_from_job(process);
+        }
+        process->job = job;
+        g_ptr_array_add(job->processes, process);
+    }
+    RkIdentity *identity = &process->job->identity;
+    identity->size = MAX(family->size ? family->size : identity->size, rank + 1);
+    table->largest_size = MAX(table->largest_size, identity->size);
+    return process;
 }
 
 RkWatchedJob *rk_process_table_add_job(RkProcessTable *table, const RkJob *found, const char *id)

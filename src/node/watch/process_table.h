@@ -20,6 +20,9 @@ typedef struct {
     bool has_raised;        /* A rank has raised an uncaught Python exception. */
     bool has_remote_launch; /* It has run a launcher that reaches other hosts. */
     bool has_finished_rank; /* A process that had joined MPI has ended well. */
+    bool has_spawned;       /* Its processes have started the real ranks, and only wait for them. */
+    /* If a Python program has started its ranks: what all such starters of it share. Interned. */
+    const char *family;
     RkJobLauncher launcher;
     int64_t since_us;
 } RkWatchedJob;
@@ -63,6 +66,16 @@ typedef enum {
 
 /** Starts to follow @pid as a rank. Returns it, or NULL if it is none. The table owns it. */
 RkWatched *rk_process_table_admit(RkProcessTable *table, pid_t pid, RkAdmission admission);
+
+/** Ranks that a watched Python program has started; see launchers/family.h. */
+typedef struct {
+    RkWatched *starter;
+    uint32_t size; /* 0 if unknown. */
+} RkFamily;
+
+/** Follows @pid as @rank of @family, from now on. @pid may be the starter, or be watched already. */
+RkWatched *rk_process_table_add_spawned(RkProcessTable *table, const RkFamily *family, pid_t pid,
+                                        uint32_t rank);
 
 /** Adds a job with no processes yet, for @found. The table owns it. */
 RkWatchedJob *rk_process_table_add_job(RkProcessTable *table, const RkJob *found, const char *id);

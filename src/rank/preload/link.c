@@ -122,6 +122,13 @@ static Response notify_agent(RkLinkMessage message, int passed)
     return agent_address_bytes ? send_message(message, passed, must_admit_agent()) : NO_AGENT;
 }
 
+static RkProcessRole to_role(Response response)
+{
+    return response == DEBUG_REPLY ? RK_ROLE_DEBUGGED
+           : response == REPLY     ? RK_ROLE_WATCHED
+                                   : RK_ROLE_NO_RANK;
+}
+
 RkProcessRole rk_link_register(char **environment, const void *python_hook)
 {
     find_agent(environment);
@@ -138,15 +145,18 @@ RkProcessRole rk_link_register(char **environment, const void *python_hook)
     if (response == NO_REPLY && admits_agent) {
         set_ptracer(0);
     }
-    return response == DEBUG_REPLY ? RK_ROLE_DEBUGGED
-           : response == REPLY     ? RK_ROLE_WATCHED
-                                   : RK_ROLE_NO_RANK;
+    return to_role(response);
 }
 
 void rk_link_announce_fork(void)
 {
     // A new process has named no tracer yet.
     send_message((RkLinkMessage){RK_LINK_FORK}, -1, true);
+}
+
+RkProcessRole rk_link_announce_member(RkLinkHint hint, bool is_ending)
+{
+    return to_role(notify_agent((RkLinkMessage){RK_LINK_MEMBER, is_ending, .hint = hint}, -1));
 }
 
 void rk_link_share_ledger(int fd)

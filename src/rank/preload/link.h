@@ -1,6 +1,8 @@
 /* link.h: the rank's connection to its agent. Without an agent, these calls do nothing. */
 #pragma once
 
+#include "common/rank_interface/link.h"
+
 #include <stdbool.h>
 
 typedef enum {
@@ -18,6 +20,9 @@ RkProcessRole rk_link_register(char **environment, const void *python_hook);
 
 /** Registers a child that has just been forked. */
 void rk_link_announce_fork(void);
+
+/** Sends RK_LINK_MEMBER, and returns the role that the agent gives the process. */
+RkProcessRole rk_link_announce_member(RkLinkHint hint, bool is_ending);
 
 /** Hands the ledger to the agent. The caller keeps @fd. */
 void rk_link_share_ledger(int fd);

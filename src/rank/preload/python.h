@@ -3,11 +3,15 @@
 #pragma once
 
 #include "common/rank_interface/python_hook.h"
+#include "rank/preload/link.h"
 
 #include <stdbool.h>
 
 /** Returns NULL unless the program has CPython linked in, and an audit hook is safe to add. */
 const RkPythonHook *rk_python_find_hook(char **argv, char **environment);
 
-/** Call it before main, if there is a hook. */
-void rk_python_add_hook(bool debugs);
+/**
+ * Adds the audit hook, before the interpreter starts, if the process is a rank by its @role or may
+ * become one. @take_role is called when it does.
+ */
+void rk_python_add_hook(RkProcessRole role, void (*take_role)(RkProcessRole role));

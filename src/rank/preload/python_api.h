@@ -19,6 +19,7 @@ enum {
     PY_TRACE_LINE = 2,
     PY_TRACE_RETURN = 3,
     PY_TRACE_C_CALL = 4,
+    PY_NO_ARGUMENTS = 4,
     PY_ONE_ARGUMENT = 8,
     PY_FILE_INPUT = 257,
 };
@@ -59,11 +60,19 @@ OPTIONAL extern PyObject PyBool_Type, PyDict_Type, PyFloat_Type, PyLong_Type, Py
 OPTIONAL extern PyObject PyFrameLocalsProxy_Type; /* From 3.13 on. */
 OPTIONAL extern PyObject _Py_NoneStruct; // NOLINT(bugprone-reserved-identifier): CPython's name.
 
+OPTIONAL PyObject *PyDict_GetItem(PyObject *dict, PyObject *key);
+OPTIONAL int PyDict_SetItemString(PyObject *dict, const char *key, PyObject *value);
+OPTIONAL PyObject *PyMapping_GetItemString(PyObject *mapping, const char *key);
+OPTIONAL int PyObject_SetAttrString(PyObject *object, const char *name, PyObject *value);
+OPTIONAL ssize_t PyTuple_Size(PyObject *tuple);
+OPTIONAL extern PyObject PyFunction_Type;
+
+OPTIONAL void PyErr_NormalizeException(PyObject **type, PyObject **value, PyObject **traceback);
 OPTIONAL void PyErr_Clear(void);
 OPTIONAL int PyErr_ExceptionMatches(PyObject *type);
 OPTIONAL void PyErr_Fetch(PyObject **type, PyObject **value, PyObject **traceback);
 OPTIONAL void PyErr_Restore(PyObject *type, PyObject *value, PyObject *traceback);
-OPTIONAL extern PyObject *PyExc_Exception;
+OPTIONAL extern PyObject *PyExc_Exception, *PyExc_SystemExit;
 
 OPTIONAL PyObject *PyEval_EvalCode(PyObject *code, PyObject *globals, PyObject *locals);
 OPTIONAL PyObject *PyEval_GetBuiltins(void);

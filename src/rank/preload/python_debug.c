@@ -237,6 +237,17 @@ static void start(void)
     Py_DecRef(code);
 }
 
+void rk_python_debug_restart(void)
+{
+    // What is left in the hook was meant for the helper that this one replaces.
+    hook->addressee = 0;
+    generation = hook->generation - (hook->generation > 0);
+    filter = (typeof(filter)){0};
+    is_consulting = true;
+    start();
+    is_consulting = false;
+}
+
 // The helper's objects belong to the main interpreter, and must not be used in a subinterpreter.
 static bool is_main_interpreter(void)
 {

@@ -10,3 +10,6 @@ extern RkPythonHook rk_python_hook;
 
 /** Is to be given each of Python's audit events. Starts tracing just before the script runs. */
 void rk_python_debug_audit(const char *event, PyObject *arguments);
+
+/** Starts the helper anew in a running interpreter, which a debugger has just taken as a rank. */
+void rk_python_debug_restart(void);

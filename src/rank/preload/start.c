@@ -25,6 +25,7 @@ EXPORTED const char *__asan_default_options(void);
 
 static Main users_main;
 static RkProcessRole role;
+static bool has_fallback;
 static const RkPythonHook *python_hook;
 
 // Runs before every other library's constructor, so that a crash in one of those is seen.
@@ -55,6 +56,18 @@ static void announce_fork(void)
     rk_link_announce_fork();
 }
 
+// A Python process has turned out to be a rank. It may be the fork of one that had that role.
+static void take_role(RkProcessRole new_role)
+{
+    if (new_role == RK_ROLE_DEBUGGED && role != RK_ROLE_DEBUGGED) {
+        pthread_atfork(NULL, NULL, announce_fork);
+    }
+    if (new_role == RK_ROLE_WATCHED && role == RK_ROLE_NO_RANK && has_fallback) {
+        rk_children_watch_workers(true, NULL);
+    }
+    role = new_role;
+}
+
 static int run_main(int argc, char **argv, char **environment)
 {
     if (rk_libc_is_glibc()) {
@@ -72,8 +85,8 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     extern void __lsan_do_leak_check(void) __attribute__((weak, visibility("default")));
     StartMain *next = (StartMain *)dlsym(RTLD_NEXT, "__libc_start_main");
     users_main = main;
-    if (role != RK_ROLE_NO_RANK && python_hook) {
-        rk_python_add_hook(role == RK_ROLE_DEBUGGED);
+    if (python_hook) {
+        rk_python_add_hook(role, take_role);
     }
     if (role == RK_ROLE_DEBUGGED) {
         pthread_atfork(NULL, NULL, announce_fork);
@@ -82,7 +95,8 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     rk_children_prepare();
     rk_runtime_messages_prepare();
     rk_fallback_prepare_exits();
-    if (rk_fallback_prepare()) {
+    has_fallback = rk_fallback_prepare();
+    if (has_fallback) {
         rk_fallback_offer();
         rk_children_watch_workers(role == RK_ROLE_WATCHED, argv);
     }
