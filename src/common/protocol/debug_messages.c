@@ -16,4 +16,5 @@ const RkSchema rk_rank_reply_schema = RK_SCHEMA(RankReply, RK_FIELD(RkRankReply,
 const RkSchema rk_rank_events_schema =
     RK_SCHEMA(RankEvents, RK_FIELD(RkRankEvents, job, TEXT), RK_FIELD(RkRankEvents, size, U32),
               RK_FIELD(RkRankEvents, arguments, PATHS), RK_FIELD(RkRankEvents, changes, JSON),
-              RK_FIELD(RkRankEvents, log, JSON), RK_FIELD(RkRankEvents, has_rerun, BOOL), RK_FIELD(RkRankEvents, is_spawned, BOOL), RK_FIELD(RkRankEvents, kept, RANKS));
+              RK_FIELD(RkRankEvents, log, JSON), RK_FIELD(RkRankEvents, has_rerun, BOOL),
+              RK_FIELD(RkRankEvents, is_spawned, BOOL), RK_FIELD(RkRankEvents, kept, RANKS));

@@ -62,5 +62,5 @@ typedef struct {
     int32_t tid;          /* The thread that sends it. */
     uint64_t python_hook; /* Where a Python interpreter has its RkPythonHook; else 0. */
     uint64_t fallback;    /* Where the sender has its RkFallback, or 0. */
-    RkLinkHint hint; /* Of RK_LINK_MEMBER. */
+    RkLinkHint hint;      /* Of RK_LINK_MEMBER. */
 } RkLinkMessage;

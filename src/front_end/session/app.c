@@ -20,8 +20,10 @@
 
 RkApp *rk_app_new(const char *name)
 {
-    RkApp app = {rk_text_intern(name), .io = {-1, -1}, .states = rk_answers_new(),
-                 .placement = rk_node_ranks_new(), .awaited = rk_rank_set_new(), .coming = rk_rank_set_new(), .arrived = rk_rank_set_new()};
+    RkApp app = {rk_text_intern(name),         .io = {-1, -1},
+                 .states = rk_answers_new(),   .placement = rk_node_ranks_new(),
+                 .awaited = rk_rank_set_new(), .coming = rk_rank_set_new(),
+                 .arrived = rk_rank_set_new()};
     return g_memdup2(&app, sizeof app);
 }
 

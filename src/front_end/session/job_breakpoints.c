@@ -202,7 +202,8 @@ void rk_session_restore_breakpoints(RkSession *session, RkApp *app, RkAnswers *a
 // The user may change the breakpoints during each request, so they are copied first.
 void rk_session_copy_breakpoints(RkSession *session, RkApp *app, const RkRankSet *ranks)
 {
-    g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func((GDestroyNotify)rk_breakpoint_free);
+    g_autoptr(GPtrArray) copies =
+        g_ptr_array_new_with_free_func((GDestroyNotify)rk_breakpoint_free);
     RK_FOREACH (const RkBreakpoint, breakpoint, session->breakpoints) {
         RkBreakpoint *copy = rk_breakpoint_new(&breakpoint->spec, breakpoint->ranks);
         copy->is_disabled = breakpoint->is_disabled;

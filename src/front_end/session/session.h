@@ -84,7 +84,7 @@ typedef struct RkSession {
     RkCondition work_or_interrupt; /* For rk_session_run_interruptibly(). */
     RkLock turn;
     RkCondition changed; /* Is notified whenever anything in the session may have changed. */
-    unsigned n_spawns; /* How often a debugged program has started ranks of its own. */
+    unsigned n_spawns;   /* How often a debugged program has started ranks of its own. */
 } RkSession;
 
 /** Blocks the signals that a terminal sends, and takes them itself. */

@@ -48,8 +48,8 @@ static void await_stops(RkSession *session, const RkSelection *ranks, int64_t de
     int n_blocked = 0;
     rk_blocked_search_restart(session);
     unsigned n_spawns = session->n_spawns;
-    while (rk_selection_has_running(ranks) && n_blocked < 2 && n_spawns == session->n_spawns && !session->is_over &&
-           g_get_monotonic_time() < deadline_us) {
+    while (rk_selection_has_running(ranks) && n_blocked < 2 && n_spawns == session->n_spawns &&
+           !session->is_over && g_get_monotonic_time() < deadline_us) {
         rk_session_wait(session, search->task ? deadline_us : MIN(deadline_us, search->due_us));
         if (session->is_interrupted) {
             g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
@@ -66,7 +66,8 @@ static void await_stops(RkSession *session, const RkSelection *ranks, int64_t de
 
 // If a program starts ranks of its own meanwhile, the wait goes on for those. Returns the ranks
 // that it has waited for in the end, or NULL if they are @ranks.
-static RkSelection *await_with_spawned(RkSession *session, const RkSelection *ranks, int64_t deadline_us)
+static RkSelection *await_with_spawned(RkSession *session, const RkSelection *ranks,
+                                       int64_t deadline_us)
 {
     RkSelection *all = NULL;
     unsigned n_spawns = session->n_spawns;

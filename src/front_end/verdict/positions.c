@@ -1,6 +1,7 @@
 #include "front_end/verdict/positions.h"
 
 #include "common/base/scoped.h"
+#include "node/runtimes/jax_calls.h"
 
 static void position_free(gpointer position)
 {
@@ -89,6 +90,26 @@ static void add_ranks(GPtrArray *positions, GHashTable *index, const RkActivity 
     rk_rank_set_add_all(position->ranks, ranks);
 }
 
+// JAX may run a collective in a thread of its own. The place is then the main thread's, which has
+// started that work. Takes out of @ranks those that it adds.
+static void add_at_main_thread(GPtrArray *positions, GHashTable *index, const RkReport *report,
+                               RkActivity activity, RkRankSet *ranks, bool moving)
+{
+    if (!activity.mpi || !g_str_equal(activity.mpi_call.library, RK_JAX_LIBRARY) ||
+        (activity.place && rk_frame_is_python(activity.place))) {
+        return;
+    }
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (rk_stack_is_main(stack) && !stack->child && !stack->exception) {
+            g_autoptr(RkRankSet) some = rk_rank_set_copy(stack->ranks);
+            rk_rank_set_keep(some, ranks);
+            rk_rank_set_remove_all(ranks, some);
+            activity.place = rk_stack_activity(stack).place;
+            add_ranks(positions, index, &activity, some, moving, false);
+        }
+    }
+}
+
 GPtrArray *rk_positions_find(const RkReport *report)
 {
     GPtrArray *positions = g_ptr_array_new_with_free_func(position_free);
@@ -113,6 +134,8 @@ GPtrArray *rk_positions_find(const RkReport *report)
             g_autoptr(RkRankSet) moving = rk_rank_set_copy(still);
             rk_rank_set_remove_all(still, report->moving);
             rk_rank_set_remove_all(moving, still);
+            add_at_main_thread(positions, index, report, activities[i], still, false);
+            add_at_main_thread(positions, index, report, activities[i], moving, true);
             add_ranks(positions, index, &activities[i], still, false, stack->exception != NULL);
             add_ranks(positions, index, &activities[i], moving, true, stack->exception != NULL);
         }

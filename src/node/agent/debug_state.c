@@ -193,7 +193,8 @@ static void release_former_rank(void *inferior)
 }
 
 // The ranks of @job take the place of all earlier ones. Their starter stays if it is one of them.
-static void begin_spawned_job(RkDebugState *state, const RkWatchedJob *job, const RkWatched *starter)
+static void begin_spawned_job(RkDebugState *state, const RkWatchedJob *job,
+                              const RkWatched *starter)
 {
     g_free(state->job);
     state->job = g_strdup(job->id);
@@ -247,14 +248,16 @@ static void take_spawned_rank(RkDebugState *state, const RkWatched *process, RkL
         return;
     }
     if (g_strcmp0(state->job, job->id) != 0) {
-        begin_spawned_job(state, job, rk_process_table_find(state->server->process_table, job->launcher_pid));
+        begin_spawned_job(state, job,
+                          rk_process_table_find(state->server->process_table, job->launcher_pid));
     } else if (rk_pool_has_rank(state->pool, process->rank)) {
         return;
     }
     state->size = MAX(state->size, job->identity.size);
     Arrival arrival = {state, process->rank, process->pid, call->message,
                        rk_link_call_hold(state->server->event_source.links, call)};
-    rk_gdb_tasks_post(state->tasks, starter->instance, attach_spawned_rank, g_memdup2(&arrival, sizeof arrival));
+    rk_gdb_tasks_post(state->tasks, starter->instance, attach_spawned_rank,
+                      g_memdup2(&arrival, sizeof arrival));
 }
 
 void rk_debug_state_take_call(RkDebugState *state, RkWatched *process, RkLinkCall *call)
@@ -262,7 +265,8 @@ void rk_debug_state_take_call(RkDebugState *state, RkWatched *process, RkLinkCal
     RkInferior *inferior = rk_pool_find(state->pool, process->pid);
     RkLinkKind kind = call->message.kind;
     bool is_new = !inferior || rk_inferior_is_worker(inferior);
-    if (is_new && process->job->family && (kind == RK_LINK_HELLO || (kind == RK_LINK_MEMBER && !call->message.status))) {
+    if (is_new && process->job->family &&
+        (kind == RK_LINK_HELLO || (kind == RK_LINK_MEMBER && !call->message.status))) {
         take_spawned_rank(state, process, call);
     } else if (!inferior && (kind == RK_LINK_HELLO || kind == RK_LINK_WRAP)) {
         take_new_rank(state, process, call);

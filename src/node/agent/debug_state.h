@@ -19,7 +19,7 @@ typedef struct {
     RkStacksRequest *cores; /* Set if the job is only core files. */
     int handoff;            /* See tracer_handoff.h. */
     const char *program;    /* Of the launched job's first rank. Interned. */
-    pid_t starter; /* The debugged program that has started the job's ranks, or 0. */
+    pid_t starter;          /* The debugged program that has started the job's ranks, or 0. */
 } RkDebugState;
 
 RkDebugState *rk_debug_state_new(RkRequestServer *server);

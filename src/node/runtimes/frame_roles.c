@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
+#include "node/runtimes/jax_calls.h"
 #include "node/runtimes/libraries.h"
 #include "node/runtimes/origin.h"
 #include "node/runtimes/torch_calls.h"
@@ -100,7 +101,7 @@ bool rk_module_is_mpi_interface(const char *module)
 
 static bool is_mpi_call(const RkFrame *frame, RkMpiCall *call)
 {
-    return rk_torch_call_from_frame(frame, call) ||
+    return rk_torch_call_from_frame(frame, call) || rk_jax_call_from_frame(frame, call) ||
            (!rk_frame_is_python(frame) &&
             rk_mpi_call_from_function(frame->function, rk_text_matches(frame->module, mpi_modules),
                                       call));

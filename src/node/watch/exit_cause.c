@@ -55,6 +55,14 @@ static bool represents_rank(const RkWatched *process)
     return process->pid == process->root || process->ledger;
 }
 
+static bool is_stopped_by_starter(const RkWatched *process, pid_t sender)
+{
+    RkProcStat stat;
+    return process->job->family && process->pid != process->job->launcher_pid &&
+           (sender == process->job->launcher_pid ||
+            (rk_proc_stat(process->pid, &stat) && sender == stat.parent));
+}
+
 static RkExitCause judge_kill(const RkWatched *process, int number, pid_t sender)
 {
     // Not failures: a reader such as `head` has closed the pipe, or the user has pressed Ctrl-C.
@@ -62,7 +70,7 @@ static RkExitCause judge_kill(const RkWatched *process, int number, pid_t sender
         return (RkExitCause){RK_EXIT_CAUSE_WELL};
     }
     // Nor is it one when a Python program stops the ranks that it has started, as a Pool does.
-    if (process->job->family && sender == process->job->launcher_pid && sender != process->pid) {
+    if (is_stopped_by_starter(process, sender)) {
         return (RkExitCause){RK_EXIT_CAUSE_WELL};
     }
     RkExitCause cause = {RK_EXIT_CAUSE_JOB_KILLED, rk_failure_from_termination(number, sender)};

@@ -110,9 +110,9 @@ static void place(RkProcessTable *table, RkWatched *process, const RkIdentity *i
         const RkIdentity *known = &job->identity;
         // Under srun each of a host's nodes or steps has a parent of its own, but they share an id.
         bool is_remote = identity->launcher && identity->launcher->is_remote && identity->job_id;
-        if ((identity->launcher || identity->size > 1) && !job->family && known->launcher == identity->launcher &&
-            known->job_id == identity->job_id && known->size == identity->size &&
-            (job->launcher_pid == launcher_pid || is_remote) &&
+        if ((identity->launcher || identity->size > 1) && !job->family &&
+            known->launcher == identity->launcher && known->job_id == identity->job_id &&
+            known->size == identity->size && (job->launcher_pid == launcher_pid || is_remote) &&
             has_room(job, process->rank, process->root)) {
             process->job = job;
         }
@@ -219,7 +219,8 @@ static RkWatchedJob *find_family_job(const RkProcessTable *table, const RkFamily
     RK_FOREACH (RkWatchedJob, job, table->jobs) {
         bool is_of_children = job->identity.launcher && job->launcher_pid == process->pid &&
                               job->identity.size == family->size;
-        if ((job->family == name || is_of_children) && has_room(job, process->rank, process->root)) {
+        if ((job->family == name || is_of_children) &&
+            has_room(job, process->rank, process->root)) {
             found = job;
         }
     }
@@ -241,9 +242,13 @@ static RkWatchedJob *obtain_family_job(RkProcessTable *table, const RkFamily *fa
     if (!job) {
         RkIdentity identity = {rk_family_launcher(), .job_id = outer->identity.job_id};
         job = g_new(RkWatchedJob, 1);
-        *job = (RkWatchedJob){make_id(table, &identity, 0), identity, family->starter->pid,
-                              g_ptr_array_new_with_free_func(watched_free), .family = name,
-                              .launcher = outer->launcher, .since_us = g_get_monotonic_time()};
+        *job = (RkWatchedJob){make_id(table, &identity, 0),
+                              identity,
+                              family->starter->pid,
+                              g_ptr_array_new_with_free_func(watched_free),
+                              .family = name,
+                              .launcher = outer->launcher,
+                              .since_us = g_get_monotonic_time()};
         g_ptr_array_add(table->jobs, job);
     }
     return job;
@@ -255,7 +260,8 @@ RkWatched *rk_process_table_add_spawned(RkProcessTable *table, const RkFamily *f
     RkWatched *process = rk_process_table_find(table, pid);
     if (!process) {
         process = g_new(RkWatched, 1);
-        *process = (RkWatched){.pid = pid, .since_us = g_get_monotonic_time(),
+        *process = (RkWatched){.pid = pid,
+                               .since_us = g_get_monotonic_time(),
                                .is_traced = table->tracer && rk_tracer_add(table->tracer, pid)};
         g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), process);
     }
@@ -263,7 +269,9 @@ RkWatched *rk_process_table_add_spawned(RkProcessTable *table, const RkFamily *f
         rk_rank_set_free(process->traceback->ranks);
         process->traceback->ranks = rk_rank_set_new_single(rank);
     }
-    bool is_placed = process->job && (process->job->family || (process->rank == rank && process->job->identity.size == family->size));
+    bool is_placed =
+        process->job && (process->job->family ||
+                         (process->rank == rank && process->job->identity.size == family->size));
     process->rank = rank;
     process->root = pid;
     if (!is_placed) {

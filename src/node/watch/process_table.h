@@ -73,7 +73,8 @@ typedef struct {
     uint32_t size; /* 0 if unknown. */
 } RkFamily;
 
-/** Follows @pid as @rank of @family, from now on. @pid may be the starter, or be watched already. */
+/** Follows @pid as @rank of @family, from now on. @pid may be the starter, or be watched already.
+ */
 RkWatched *rk_process_table_add_spawned(RkProcessTable *table, const RkFamily *family, pid_t pid,
                                         uint32_t rank);
 

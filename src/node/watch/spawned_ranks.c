@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/launchers/family.h"
+#include "node/launchers/rank_choice.h"
 
 #define LONGEST_GAP_US (5 * G_TIME_SPAN_SECOND)
 
@@ -12,7 +13,8 @@ enum {
 
 typedef struct {
     RkRelative relative;
-    pid_t starter; // The watched process that it runs under, or 0 if it is watched in its own right.
+    pid_t
+        starter; // The watched process that it runs under, or 0 if it is watched in its own right.
     uint64_t start_ticks, fallback;
     uint32_t hinted_size;
     int64_t since_us, due_us;
@@ -75,7 +77,16 @@ static Member *obtain_starter(RkSpawnedRanks *spawned, pid_t pid)
 // What a spawned rank starts in turn is its child, as is all that a rank of MPI starts.
 static bool may_start_ranks(const RkWatched *process)
 {
-    return !process->ledger && (!process->job->family || process->job->launcher_pid == process->pid);
+    return !process->ledger &&
+           (!process->job->family || process->job->launcher_pid == process->pid);
+}
+
+static bool has_variable(pid_t pid, const char *name)
+{
+    RkProcess process = {.pid = pid};
+    rk_proc_stat(pid, &process.stat);
+    g_autoptr(GBytes) environment = rk_process_environment(&process);
+    return rk_environment_get(environment, name) != NULL;
 }
 
 // Returns NULL for a process that cannot be such a rank.
@@ -83,7 +94,14 @@ static Member *enrol(RkSpawnedRanks *spawned, pid_t pid, bool needs_variables)
 {
     const RkWatched *watched = rk_process_table_find(spawned->table, pid);
     if (watched) {
-        return needs_variables || !may_start_ranks(watched) ? NULL : obtain_starter(spawned, pid);
+        // One that a launcher has numbered matters only once it has started others.
+        bool may_be_rank = !needs_variables && may_start_ranks(watched) &&
+                           watched->job->identity.size < 2 &&
+                           !rk_process_is_python_launcher(&(RkProcess){pid});
+        return may_be_rank ? obtain_starter(spawned, pid) : NULL;
+    }
+    if (needs_variables && !has_variable(pid, "NODE_RANK")) {
+        return NULL;
     }
     g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(pid);
     RkProcess *process = rk_process_tree_find(tree, pid);
@@ -91,7 +109,9 @@ static Member *enrol(RkSpawnedRanks *spawned, pid_t pid, bool needs_variables)
     for (const RkProcess *above = process; above && !starter; above = above->parent) {
         starter = rk_process_table_find(spawned->table, above->pid);
     }
-    if (!starter || !may_start_ranks(starter)) {
+    // The ranks of a launcher in between have variables of their own.
+    if (!starter || !may_start_ranks(starter) || rk_process_is_python_launcher(process) ||
+        (needs_variables && rk_process_own_identity(process))) {
         return NULL;
     }
     RkRelative relative = {pid};
@@ -186,7 +206,7 @@ RkWatched *rk_spawned_ranks_take_call(RkSpawnedRanks *spawned, const RkLinkCall 
 {
     const RkLinkMessage *message = &call->message;
     bool is_hello = message->kind == RK_LINK_HELLO;
-    if (is_hello && (spawned->members->len == 0 || !message->python_hook)) {
+    if (is_hello && !message->python_hook) {
         return NULL;
     }
     Member *member = find_member(spawned, call->pid);

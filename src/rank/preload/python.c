@@ -24,7 +24,8 @@ static int audit(const char *event, PyObject *arguments, void *unused)
         rk_python_debug_audit(event, arguments);
     }
     rk_torch_recorder_audit(event, arguments);
-    RkProcessRole role = may_be_spawned ? rk_python_spawn_audit(event, arguments) : RK_ROLE_NO_RANK;
+    RkProcessRole role =
+        may_be_spawned ? rk_python_spawn_audit(event, arguments, is_debugged) : RK_ROLE_NO_RANK;
     if (role != RK_ROLE_NO_RANK) {
         on_new_role(role);
     }

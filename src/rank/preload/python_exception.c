@@ -53,7 +53,8 @@ void rk_python_exception_send(PyObject *value, PyObject *traceback)
     Py_IncRef(entry);
     PyObject *code;
     size_t budget = MAX_LOCALS_BYTES;
-    for (size_t i = 0; i < MAX_FRAMES && (code = descend(rk_python_get(entry, "tb_frame"), "f_code")); i++) {
+    for (size_t i = 0;
+         i < MAX_FRAMES && (code = descend(rk_python_get(entry, "tb_frame"), "f_code")); i++) {
         put(fd, rk_python_get(code, "co_name"));
         put(fd, descend(code, "co_filename"));
         put(fd, rk_python_get(entry, "tb_lineno"));

@@ -15,6 +15,7 @@ __attribute__((visibility("default"))) PyObject *rankle_python_run(PyObject *pro
 static pid_t announced_pid;
 static RkLinkHint hint = {.index = -1};
 static bool is_torch_spawn;
+static __thread bool is_starting_process;
 
 bool rk_python_spawn_is_possible(char **environment)
 {
@@ -126,7 +127,8 @@ static RkLinkHint read_hint(PyObject *process, PyObject *target)
 // torch.multiprocessing catches the exception, and calls sys.exit() as it handles it.
 static void share_exception(PyObject *type, PyObject *value, PyObject *traceback)
 {
-    PyObject *cause = type == PyExc_SystemExit && is_torch_spawn ? peek(value, "__context__") : NULL;
+    PyObject *cause =
+        type == PyExc_SystemExit && is_torch_spawn ? peek(value, "__context__") : NULL;
     if (cause && cause != &_Py_NoneStruct) {
         rk_python_exception_send(cause, peek(cause, "__traceback__"));
     } else if (!PyType_IsSubtype(type, PyExc_SystemExit)) {
@@ -205,9 +207,25 @@ static bool is_inheriting(void)
     return peek(process, "_inheriting") != NULL;
 }
 
-RkProcessRole rk_python_spawn_audit(const char *event, PyObject *arguments)
+bool rk_python_spawn_defers_greeting(void)
+{
+    return is_starting_process;
+}
+
+static void note_fork(void)
+{
+    PyObject *globals = peek(PyEval_GetFrame(), "f_globals");
+    is_starting_process = globals && find_module(C10D) &&
+                          is_among(PyDict_GetItemString(globals, "__name__"),
+                                   " multiprocessing.popen_fork multiprocessing.forkserver ");
+}
+
+RkProcessRole rk_python_spawn_audit(const char *event, PyObject *arguments, bool is_debugged)
 {
     bool is_import = strcmp(event, "import") == 0;
+    if (strcmp(event, "os.fork") == 0) {
+        note_fork();
+    }
     if (!is_import && strcmp(event, "open") != 0) {
         return RK_ROLE_NO_RANK;
     }
@@ -216,6 +234,10 @@ RkProcessRole rk_python_spawn_audit(const char *event, PyObject *arguments)
     PyObject *process = is_import ? NULL : find_new_process(first);
     if (process) {
         role = begin_process(process);
+        if (is_starting_process && role != RK_ROLE_DEBUGGED && is_debugged) {
+            rk_link_announce_fork();
+        }
+        is_starting_process = false;
     } else if (is_import && is_among(first, " " C10D " ") && announced_pid != getpid() &&
                !is_inheriting()) {
         hint = (RkLinkHint){.index = -1};

@@ -9,4 +9,10 @@
 bool rk_python_spawn_is_possible(char **environment);
 
 /** Takes an audit event. Returns the role that the agent gives the process, if it was asked. */
-RkProcessRole rk_python_spawn_audit(const char *event, PyObject *arguments);
+RkProcessRole rk_python_spawn_audit(const char *event, PyObject *arguments, bool is_debugged);
+
+/**
+ * Tests, in a new fork, whether it is about to learn if it is a rank. Only then is a debugger told
+ * of it, since attaching to PyTorch twice is slow.
+ */
+bool rk_python_spawn_defers_greeting(void);

@@ -8,6 +8,7 @@
 #include "rank/preload/gpu_folder.h"
 #include "rank/preload/link.h"
 #include "rank/preload/python.h"
+#include "rank/preload/python_spawn.h"
 #include "rank/preload/runtime_messages.h"
 
 #include <dlfcn.h>
@@ -53,7 +54,9 @@ static void leave(int status, void *unused)
 
 static void announce_fork(void)
 {
-    rk_link_announce_fork();
+    if (!rk_python_spawn_defers_greeting()) {
+        rk_link_announce_fork();
+    }
 }
 
 // A Python process has turned out to be a rank. It may be the fork of one that had that role.
