@@ -2,6 +2,7 @@
 #include "support/check.h"
 #include "support/cluster.h"
 #include "support/look.h"
+#include "support/python.h"
 #include "support/steer.h"
 
 #define REPORT "out/report.json"
@@ -281,6 +282,42 @@ static void test_check(gconstpointer launch)
     assert_whole_job_was_read();
 }
 
+// A case from tests/cases, with one rank on each of three nodes.
+typedef struct {
+    const char *name, *verdict;
+} TorchCase;
+
+static void test_torch_case(gconstpointer data)
+{
+    const TorchCase *self = data;
+    // A copy, since the user may not be able to reach the original.
+    shell_ok("test -e torch || cp -al " TOOLS "/torch . 2>/dev/null || cp -a " TOOLS "/torch .; "
+             "cp \"$TESTS/cases/torch-%s/train.py\" .",
+             self->name);
+    g_autoptr(Output) job =
+        login("rm -rf out; GLOO_SOCKET_IFNAME=eth0 " RUN "--hang-after 10s --on-hang kill -- srun "
+              "--nodes=3 torch/bin/python -m torch.distributed.run --nnodes 3 --rdzv-backend c10d "
+              "--rdzv-endpoint node1:29400 --rdzv-id 7 train.py");
+    g_assert_cmpint(job->status, !=, 0);
+    assert_jq(REPORT, ".verdict | [.cause.kind, (.culprits[] | .ranks, .line)]", self->verdict);
+    assert_jq(REPORT, ".hosts | keys", "[\"node1\",\"node2\",\"node3\"]");
+    cluster_await_idle();
+}
+
+static void add_torch_cases(void)
+{
+    static const TorchCase cases[] = {
+        {"crossed-groups", "[\"crossed-groups\",\"0-1\",8]"},
+        {"size-mismatch", "[\"size-mismatch\",\"1\",7]"},
+        {"timeout", "[\"absent-rank\",\"1\",11]"},
+        {"heartbeat", "[\"collective-mismatch\",\"1\",17]"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *path = g_strconcat("/torch/", cases[i].name, NULL);
+        g_test_add_data_func(path, &cases[i], test_torch_case);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const Way ways[] = {
@@ -335,6 +372,7 @@ int main(int argc, char **argv)
     g_test_add_func("/second-user", test_second_user);
     g_test_add_func("/one-node-opens-no-port", test_one_node_opens_no_port);
     if (g_test_slow()) {
+        add_torch_cases();
         g_test_add_func("/truncation", test_truncation);
         g_test_add_func("/time-limit", test_time_limit);
         g_test_add_func("/cut-node", test_cut_node);

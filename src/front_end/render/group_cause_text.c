@@ -128,12 +128,13 @@ static void word_absence(const RkCause *cause, RkCauseWords *words)
     const RkGroupCallFact *call = &facts->call;
     const char *what = rk_text_intern_printf("%sthe %s", call->collective ? "" : "the match of ",
                                              rk_group_say_call(call));
-    const char *has = rk_agree(facts->missing, "has", "have");
+    const char *has_not =
+        facts->lacks_record ? "may not have" : rk_agree(facts->missing, "has not", "have not");
     g_string_append_printf(words->sentence, "%s ", rk_group_say_ranks(facts->missing));
     if (facts->is_late) {
         g_string_append_printf(words->sentence, "enqueued %s only after the timeout", what);
     } else {
-        g_string_append_printf(words->sentence, "%s not %s %s", has,
+        g_string_append_printf(words->sentence, "%s %s %s", has_not,
                                facts->is_queued ? "reached" : "enqueued", what);
     }
     g_string_append_printf(words->sentence, ", %s", rk_group_say_position(call));

@@ -57,9 +57,9 @@ static const char *say_end(const RkJobGraph *job, uint32_t rank)
                                               : "has left no record";
     }
     if (threads->activity.mpi || threads->state == RK_HOST_IN_GPU) {
-        return rk_text_intern_printf("is in %s", threads->activity.mpi
-                                                     ? threads->activity.mpi_call.name
-                                                     : name_call(threads, NULL));
+        return rk_text_intern_printf("%s in %s", facts->is_waiting ? "waits" : "is",
+                                     threads->activity.mpi ? threads->activity.mpi_call.name
+                                                           : name_call(threads, NULL));
     }
     return threads->computes ? "computes" : "is outside torch.distributed";
 }
@@ -75,7 +75,7 @@ static const char *say_briefly(const RkJobGraph *job, uint32_t rank)
         return rk_text_intern_printf("%s%s", say_end(job, rank),
                                      rk_group_rank_has_left(waits, rank) ? "" : where);
     }
-    const char *verb = entry->gave_up ? "waited" : "waits";
+    const char *verb = entry->gave_up || job->report->failures->len ? "waited" : "waits";
     if (!has_run_past(job, wait)) {
         bool is_named = entry->threads.activity.mpi;
         return rk_text_intern_printf(
@@ -306,12 +306,11 @@ static bool describe_end(const RkJobGraph *job, uint32_t rank, GArray *lines)
     return is_added;
 }
 
-static bool is_for_mpi(const RkJudgement *judgement, uint32_t rank)
+static bool is_for_mpi(const RkJobGraph *job, uint32_t rank, bool groups_explain)
 {
-    const RkJobGraph *job = judgement->job;
     const RkRankLedger *ledger = rank < job->waits->size ? job->waits->ranks[rank].ledger : NULL;
     return rank >= job->group_waits->size || (ledger && rk_rank_ledger_call(ledger, 0)) ||
-           (!rk_groups_explain(judgement) && !rk_group_wait_of(job->group_waits, rank));
+           (!groups_explain && !rk_group_wait_of(job->group_waits, rank));
 }
 
 static const char *say_time(const RkJudgement *judgement, const RkRankSet *ranks)
@@ -331,10 +330,11 @@ void rk_groups_add_details(const RkJudgement *judgement, RkRankSet *ranks, RkVer
     g_autoptr(GArray) lines = g_array_new(false, false, sizeof(Line));
     g_array_set_clear_func(lines, line_clear);
     g_autoptr(RkRankSet) taken = rk_rank_set_new(), more = rk_rank_set_new();
+    bool groups_explain = rk_groups_explain(judgement);
     for (uint32_t rank = 0; (rank = rk_rank_set_next(ranks, rank)) < job->group_waits->size;
          rank++) {
         const RkGroupWait *wait = rk_group_wait_of(job->group_waits, rank);
-        if (is_for_mpi(judgement, rank)) {
+        if (is_for_mpi(job, rank, groups_explain)) {
             continue;
         }
         rk_rank_set_add(taken, rank);

@@ -19,8 +19,8 @@ const RkSchema rk_group_facts_schema = RK_SCHEMA(
     RK_FIELD(RkGroupFacts, surplus, I64), RK_FIELD(RkGroupFacts, hangs_at, I64),
     RK_FIELD(RkGroupFacts, parted_earlier, BOOL), RK_FIELD(RkGroupFacts, is_even, BOOL),
     RK_FIELD(RkGroupFacts, is_late, BOOL), RK_FIELD(RkGroupFacts, is_queued, BOOL),
-    RK_FIELD(RkGroupFacts, lacks_root, BOOL), RK_FIELD(RkGroupFacts, timeout_ms, I64),
-    RK_FIELD(RkGroupFacts, is_lasting, BOOL));
+    RK_FIELD(RkGroupFacts, lacks_record, BOOL), RK_FIELD(RkGroupFacts, lacks_root, BOOL),
+    RK_FIELD(RkGroupFacts, timeout_ms, I64), RK_FIELD(RkGroupFacts, is_lasting, BOOL));
 
 typedef struct {
     const RkGroupWaits *waits;
@@ -295,21 +295,29 @@ static RkCause *find_absent(const Search *search, const RkGroupWait *wait)
 {
     const RkBlame *blame = search->blame;
     uint32_t absent = rk_group_wait_lacks_ranks(wait) ? find_lacking(search, wait) : RK_NO_RANK;
-    if (absent == RK_NO_RANK || rk_rank_set_is_empty(blame->ends) ||
-        !rk_rank_set_contains(blame->culprits, absent)) {
+    // In a cycle, a rank that waits in no group waits in MPI.
+    bool is_cycle = rk_rank_set_is_empty(blame->ends);
+    if (absent == RK_NO_RANK || (is_cycle ? rk_group_wait_of(search->waits, absent) != NULL
+                                          : !rk_rank_set_contains(blame->culprits, absent))) {
         return NULL;
     }
     const RkMeeting *meeting = wait->meeting;
     g_autoptr(RkRankSet) ranks = gather_waiters(search, wait);
     g_autoptr(RkRankSet) missing =
         meeting ? rk_rank_set_copy(meeting->lacking) : rk_rank_set_new_single(absent);
-    rk_rank_set_keep(missing, blame->culprits);
-    RkGroupFacts facts = {rk_group_wait_fact(search->waits, wait, ranks), NULL, missing,
+    rk_rank_set_keep(missing, is_cycle ? blame->waiters : blame->culprits);
+    RkGroupFacts facts = {rk_group_wait_fact(search->waits, wait, ranks),
+                          NULL,
+                          missing,
+                          .lacks_record = !rk_group_rank(search->waits, absent),
                           .is_late = meeting && rk_rank_set_contains(meeting->late, absent),
                           .is_queued = meeting ? rk_rank_set_contains(meeting->behind, absent)
                                                : wait->counterpart != NULL};
     bool has_left = rk_group_rank_has_left(search->waits, absent) && !facts.is_late;
-    return make_cause(has_left ? RK_CAUSE_LEFT_JOB : RK_CAUSE_ABSENT_RANK, wait, &facts, NULL);
+    return make_cause(is_cycle   ? RK_CAUSE_CYCLE
+                      : has_left ? RK_CAUSE_LEFT_JOB
+                                 : RK_CAUSE_ABSENT_RANK,
+                      wait, &facts, NULL);
 }
 
 static RkCause *find_stuck_collective(const Search *search, const RkGroupWait *wait)

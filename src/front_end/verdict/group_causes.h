@@ -15,6 +15,7 @@ typedef struct {
     bool is_even;        /* Neither side is a majority. */
     bool is_late;        /* The missing ranks came, but only after the timeout. */
     bool is_queued;      /* They have enqueued it, behind an operation that is not over. */
+    bool lacks_record;   /* They have no record, so they may have come. */
     bool lacks_root;     /* The members' roots could not be compared. */
     int64_t timeout_ms;  /* Of the operation in which ranks wait, or 0. */
     /* Nothing that a rank may still do would let that operation complete. */

@@ -5,10 +5,15 @@
 
 bool rk_groups_explain(const RkJudgement *judgement)
 {
-    const RkBlame *blame = judgement->blame;
-    return judgement->shape == RK_SHAPE_PACE ||
-           (blame->waits->len == 0 && !judgement->roles &&
-            rk_group_wait_of(judgement->job->group_waits, rk_rank_set_next(blame->waiters, 0)));
+    const RkGroupWaits *waits = judgement->job->group_waits;
+    for (uint32_t rank = 0; !judgement->roles && (rank = rk_rank_set_next(judgement->blame->waiters,
+                                                                          rank)) < waits->size;
+         rank++) {
+        if (waits->ranks[rank].n_waits) {
+            return true;
+        }
+    }
+    return judgement->shape == RK_SHAPE_PACE;
 }
 
 static bool all_compute(const RkJobGraph *job, const RkRankSet *ranks)
@@ -28,7 +33,7 @@ RkVerdictKind rk_groups_rate_waits(const RkJudgement *judgement)
     RK_FOREACH_RANK (rank, judgement->blame->waiters) {
         const RkGroupWait *wait = rk_group_wait_of(job->group_waits, rank);
         has_mismatch |= wait && rk_meeting_is_mismatch(wait->meeting);
-        has_other |= !wait || job->group_waits->ranks[rank].threads.has_other;
+        has_other |= job->group_waits->ranks[rank].threads.has_other || job->ranks[rank].polls;
         gave_up |= job->group_waits->ranks[rank].gave_up;
     }
     if (has_mismatch || (rk_rank_set_is_empty(judgement->blame->ends) && !has_other)) {

@@ -3,7 +3,8 @@
 
 #include "front_end/verdict/judgement.h"
 
-/** Tests whether the blamed waits are for operations of process groups, and none is in MPI. */
+/** Tests whether the verdict rests on the groups: on their pace, or on blamed waits that include
+ * one for an operation of a process group. */
 bool rk_groups_explain(const RkJudgement *judgement);
 
 /** Returns the kind of verdict for such waits, none of which is proven to last. */
