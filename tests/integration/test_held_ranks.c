@@ -88,8 +88,8 @@ static void test_crash(const char *mpi, const void *unused G_GNUC_UNUSED)
     build(mpi);
     g_autoptr(Output) job =
         hang_job_run(KILL_WHEN_QUIET, "mpirun.%s -n 2 ./held.%s barrier-in-handler", mpi, mpi);
-    assert_contains(job->err, "its handler for SIGSEGV hangs");
-    assert_failure("crash signal", "died of SIGSEGV");
+    assert_contains(job->err, "its handler for SIGSEGV has not returned");
+    assert_failure("crash signal", "got SIGSEGV");
     assert_culprit("0", C_FILE, "fault");
 }
 

@@ -75,7 +75,7 @@ static const Case handler_cases[] = {
     {"locked", "SIGSEGV", "fault", "nothing is mapped at address 0x8", true},
     {"looping", "SIGSEGV", "fault", "nothing is mapped at address 0x8"},
     {"spinning", "SIGFPE", "spinning", "integer division by zero"},
-    {"aborted", "SIGABRT", "aborted", "died of SIGABRT"},
+    {"aborted", "SIGABRT", "aborted", "SIGABRT.*may yet go on"},
     {"slow"},
     {"helped", .is_quick = true},
     {"recovered"},

@@ -26,7 +26,8 @@ static const RkSchema ending_schema = RK_SCHEMA(Ending,
     RK_FIELD(RkEnding, stack_limit, I64),
     RK_FIELD(RkEnding, in_main_thread, BOOL),
     RK_FIELD(RkEnding, is_not_oom, BOOL),
-    RK_FIELD(RkEnding, is_unseen, BOOL));
+    RK_FIELD(RkEnding, is_unseen, BOOL),
+    RK_FIELD(RkEnding, may_go_on, BOOL));
 
 const RkSchema rk_failure_schema = RK_SCHEMA(Failure,
     RK_FIELD(RkFailure, rank, U32, true),

@@ -69,6 +69,7 @@ typedef struct {
     bool in_main_thread; /* Of a stack overflow. */
     bool is_not_oom;     /* A SIGKILL while the kernel's count of OOM kills stayed the same. */
     bool is_unseen;      /* An untraced thread ended the process, so there is no line. */
+    bool may_go_on;      /* It has not ended: it waits in its handler, which may yet recover. */
 } RkEnding;
 
 typedef struct {

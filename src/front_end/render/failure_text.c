@@ -48,13 +48,18 @@ static const struct {
     [RK_SIGN_FORTRAN_ERROR] = {"had a Fortran runtime error", SEE_OUTPUT("The runtime's")},
 };
 
+static const char *choose_verb(const RkFailure *failure)
+{
+    return failure->ending.may_go_on ? "got" : "died of";
+}
+
 static char *describe_fault(const RkFailure *failure)
 {
     RkFaultKind fault = failure->ending.fault;
     const char *meaning =
         fault && fault < G_N_ELEMENTS(fault_meanings) ? fault_meanings[fault] : "a fault";
     g_autofree char *detail = g_strdup_printf(meaning, failure->address);
-    return g_strdup_printf("died of %s (%s)", failure->signal, detail);
+    return g_strdup_printf("%s %s (%s)", choose_verb(failure), failure->signal, detail);
 }
 
 static char *describe_stack_sizes(const RkEnding *ending)
@@ -74,8 +79,8 @@ static char *describe_stack_sizes(const RkEnding *ending)
 static char *describe_overflow(const RkFailure *failure)
 {
     g_autofree char *sizes = describe_stack_sizes(&failure->ending);
-    return g_strdup_printf("died of a stack overflow (%s; %s at address 0x%" PRIx64 ")", sizes,
-                           failure->signal, failure->address);
+    return g_strdup_printf("%s a stack overflow (%s; %s at address 0x%" PRIx64 ")",
+                           choose_verb(failure), sizes, failure->signal, failure->address);
 }
 
 static char *describe_outside_signal(const RkFailure *failure)

@@ -98,8 +98,10 @@ static RkVerdict *summarise(const RkReport *report, const GPtrArray *positions)
     g_autofree char *memory = describe_memory(report, first->rank);
     RkVerdict *verdict = rk_verdict_new(
         first->kind,
-        first->kind == RK_VERDICT_OUT_OF_MEMORY ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN,
-        "%s %s%s.%s%s", who, what, where,
+        first->kind == RK_VERDICT_OUT_OF_MEMORY || first->ending.may_go_on ? RK_CERTAINTY_LIKELY
+                                                                           : RK_CERTAINTY_PROVEN,
+        "%s %s%s.%s%s%s", who, what, where,
+        first->ending.may_go_on ? " The signal's handler is waiting, and may yet go on." : "",
         count < report->failures->len ? " Others failed too, and nothing says which was first."
                                       : "",
         memory);

@@ -153,13 +153,24 @@ static void save_uneventful(RkIncidents *incidents, uint32_t size, int wait_stat
     }
 }
 
+// A rank that was found waiting in a signal's handler has not failed if the job then ends well.
+static bool has_ended_rank(const RkReport *report)
+{
+    RK_FOREACH_VALUE (const RkFailure, failure, report->failures) {
+        if (!failure->ending.may_go_on) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void note_recovery(RkReport *report)
 {
     report->outcome = RK_OUTCOME_FINISHED;
     g_autoptr(RkRankSet) all = rk_rank_set_new();
     rk_labels_add(report->notes, all, NULL,
-                  report->failures->len == 0 ? "the job went on after this, and finished"
-                                             : "the launch recovered from this failure: " RECOVERY);
+                  !has_ended_rank(report) ? "the job went on after this, and finished"
+                                          : "the launch recovered from this failure: " RECOVERY);
     RK_FOREACH_VALUE (RkFailure, failure, report->failures) {
         failure->recovered = true;
     }
@@ -178,7 +189,7 @@ bool rk_incidents_finish(RkIncidents *incidents, const RkLaunchSummary *summary,
         }
         return false;
     }
-    bool has_failure = report->failures->len > 0;
+    bool has_failure = has_ended_rank(report);
     bool has_recovered = wait_status == 0 && !incidents->was_job_ended &&
                          (!has_failure || summary->was_job_replaced);
     if (has_recovered) {

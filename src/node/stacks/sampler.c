@@ -81,8 +81,9 @@ static GPtrArray *prepare_snapshots(const Sampler *sampler, const GPtrArray *tas
 
 // Reads the process as it was at @fault, like one that is dying of it.
 static RkReport *read_crash(const Sampler *sampler, RkSnapshot *snapshot, RkSubject subject,
-                            const RkFault *fault)
+                            const RkStuckHandler *stuck)
 {
+    const RkFault *fault = &stuck->fault;
     RK_FOREACH_VALUE (RkThread, thread, snapshot->threads) {
         thread->registers = thread->tid == fault->tid ? fault->registers : thread->registers;
     }
@@ -90,11 +91,12 @@ static RkReport *read_crash(const Sampler *sampler, RkSnapshot *snapshot, RkSubj
     RkFailure failure = rk_failure_from_signal(subject.rank, &fault->signal);
     rk_failure_explain_overflow(&failure, fault, rk_stack_reader_modules(sampler->reader),
                                 snapshot);
+    failure.ending.may_go_on = !stuck->is_hopeless;
     g_array_append_val(part->failures, failure);
-    rk_labels_add_rank(
-        part->notes, subject.rank, NULL,
-        rk_text_intern_printf("its handler for %s hangs, so its process has not ended",
-                              failure.signal));
+    rk_labels_add_rank(part->notes, subject.rank, NULL,
+                       rk_text_intern_printf("its handler for %s %s, so its process has not ended",
+                                             failure.signal,
+                                             stuck->is_hopeless ? "hangs" : "has not returned"));
     subject.failed_tid = fault->tid;
     rk_stack_reader_read(sampler->reader, snapshot, &subject, part);
     return part;
@@ -103,12 +105,13 @@ static RkReport *read_crash(const Sampler *sampler, RkSnapshot *snapshot, RkSubj
 static RkReport *read_process(const Sampler *sampler, RkSnapshot *snapshot,
                               const RkSubject *subject)
 {
-    RkFault stuck = {0};
+    RkStuckHandler stuck = {0};
     RkSubject first = *subject;
     first.stuck = subject->child || subject->failed_tid ? NULL : &stuck;
     g_autoptr(RkReport) part = rk_report_new();
     rk_stack_reader_read(sampler->reader, snapshot, &first, part);
-    return stuck.tid ? read_crash(sampler, snapshot, *subject, &stuck) : g_steal_pointer(&part);
+    return stuck.fault.tid ? read_crash(sampler, snapshot, *subject, &stuck)
+                           : g_steal_pointer(&part);
 }
 
 // Reads @tasks into @report. If @again is set, those whose stacks went beyond what was copied go

@@ -8,6 +8,7 @@
 #include "node/runtimes/torch_groups.h"
 #include "node/stacks/child_log.h"
 #include "node/stacks/fault_log.h"
+#include "node/stacks/stuck_handler.h"
 #include "node/symbols/module_cache.h"
 #include "node/symbols/source_text.h"
 
@@ -38,7 +39,8 @@ typedef struct {
     const RkLedgerReader *ledger; /* NULL if its MPI calls are not recorded. */
     bool locals;                  /* Give all of the user's frames their variables. */
     GArray *deaths; /* Unless NULL, is set to the RkDeath of children that it may be waiting for. */
-    RkFault *stuck; /* Unless NULL, is set to the fault in whose handler a thread hangs, or to 0. */
+    RkStuckHandler
+        *stuck; /* Unless NULL, is set to the handler in which a thread stays, or to 0. */
     /* Finds the place of a site in @ledger, as rk_stack_reader_find_site() does. May be NULL. */
     RkFrame (*find_site)(RkStackReader *reader, pid_t pid, const RkLedgerReader *ledger,
                          uint16_t number);

@@ -2,9 +2,13 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/rank_interface/ledger.h"
+#include "common/rank_interface/signal_set.h"
 #include "node/runtimes/frame_roles.h"
+#include "node/runtimes/thread_owners.h"
 #include "node/symbols/unwind.h"
 #include "node/target/endless_loop.h"
+#include "node/target/proc.h"
 #include "node/target/signal_frame.h"
 
 #include <linux/futex.h>
@@ -17,6 +21,11 @@ enum {
 // The C library holds its own locks only briefly, unless the fault came while one was held.
 #define LIBC_LOCKS "__lll_lock_wait_private __GI___lll_lock_wait_private"
 #define PAUSES "pause __libc_pause sigsuspend __sigsuspend __GI___sigsuspend"
+
+// A handler for one of these may end a wait, or jump out of it.
+#define WAKING_SIGNALS                                                                             \
+    (RK_SIGNAL_BIT(SIGALRM) | RK_SIGNAL_BIT(SIGCHLD) | RK_SIGNAL_BIT(SIGIO) |                      \
+     ~(RK_SIGNAL_BIT(RK_TIMER_SIGNAL + 2) - 1))
 
 // Returns the index of the innermost call of a signal handler, or -1.
 static int find_signal_frame(const RkStack *stack)
@@ -58,13 +67,17 @@ static bool sleeps_without_timeout(const RkThreadView *view)
            rk_registers_call_argument(&view->thread->registers, 1) & FUTEX_PRIVATE_FLAG;
 }
 
+static bool is_blocked(const RkThreadView *view)
+{
+    return sleeps_without_timeout(view) || view->waiter.waits == RK_WAIT_REGION ||
+           (view->waiter.waits == RK_WAIT_JOIN && !view->waiter.is_timed);
+}
+
 static bool may_be_woken(const RkThreadView *view, const GArray *views)
 {
     RK_FOREACH_VALUE (const RkThreadView, other, views) {
-        bool is_blocked = sleeps_without_timeout(other) || other->waiter.waits == RK_WAIT_REGION ||
-                          (other->waiter.waits == RK_WAIT_JOIN && !other->waiter.is_timed);
         bool is_awaited = other->waiter.tid == view->waiter.awaited;
-        if (other != view && !is_blocked &&
+        if (other != view && !is_blocked(other) &&
             (is_awaited || (!other->waiter.is_idle && !view->waiter.awaited))) {
             return true;
         }
@@ -72,7 +85,8 @@ static bool may_be_woken(const RkThreadView *view, const GArray *views)
     return false;
 }
 
-static bool waits_for_ever(const RkThreadView *view, const GArray *views, size_t signal_frame)
+static bool seems_to_wait_for_ever(const RkThreadView *view, const GArray *views,
+                                   size_t signal_frame)
 {
     const RkStack *stack = view->stack;
     size_t depth = stack->frames->len;
@@ -95,6 +109,31 @@ static bool waits_for_ever(const RkThreadView *view, const GArray *views, size_t
     return (pauses && !may_be_woken(view, views)) ||
            (sleeps_without_timeout(view) &&
             (has_function(stack, signal_frame, depth, LIBC_LOCKS) || !may_be_woken(view, views)));
+}
+
+// The job is ended for this, so it takes every thread as able to act that is not known to be
+// unable.
+static bool is_hopeless(const RkThreadView *view, const GArray *views, const RkSnapshot *snapshot,
+                        size_t signal_frame)
+{
+    const RkStack *stack = view->stack;
+    bool is_locked = has_function(stack, signal_frame, stack->frames->len, LIBC_LOCKS);
+    if (!sleeps_without_timeout(view) || !(is_locked || view->waiter.waits == RK_WAIT_MUTEX ||
+                                           view->waiter.waits == RK_WAIT_RWLOCK)) {
+        return false;
+    }
+    // Such a handler would end the process if it got the lock.
+    if (is_locked && is_runtimes_handler(stack, signal_frame)) {
+        return true;
+    }
+    RK_FOREACH_VALUE (const RkThreadView, other, views) {
+        bool is_mpis =
+            rk_stack_works_only_for_mpi(other->stack) && other->waiter.tid != view->waiter.awaited;
+        if (!is_blocked(other) && !is_mpis && view->waiter.awaited != view->waiter.tid) {
+            return false;
+        }
+    }
+    return !(rk_proc_status_mask(snapshot->pid, "SigCgt") & WAKING_SIGNALS);
 }
 
 static bool read_code(uint64_t address, void *buffer, size_t size, void *memory)
@@ -132,17 +171,17 @@ static RkFault unwind_handlers(const RkThreadView *view, const RkSnapshot *snaps
     return fault;
 }
 
-RkFault rk_find_stuck_handler(const GArray *views, const RkSnapshot *snapshot,
-                              RkModuleCache *modules)
+RkStuckHandler rk_find_stuck_handler(const GArray *views, const RkSnapshot *snapshot,
+                                     RkModuleCache *modules)
 {
     RK_FOREACH_VALUE (const RkThreadView, view, views) {
         int signal_frame = find_signal_frame(view->stack);
         bool loops = false;
         RkFault fault =
             signal_frame >= 0 ? unwind_handlers(view, snapshot, modules, &loops) : (RkFault){0};
-        if (fault.tid && (loops || waits_for_ever(view, views, signal_frame))) {
-            return fault;
+        if (fault.tid && (loops || seems_to_wait_for_ever(view, views, signal_frame))) {
+            return (RkStuckHandler){fault, is_hopeless(view, views, snapshot, signal_frame)};
         }
     }
-    return (RkFault){0};
+    return (RkStuckHandler){0};
 }

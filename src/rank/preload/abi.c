@@ -1,5 +1,8 @@
 #include "rank/preload/abi.h"
 
+#include "rank/preload/loaded_objects.h"
+#include "rank/preload/next_function.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
@@ -116,32 +119,14 @@ static const Import queries[] = {
     {NULL},
 };
 
-static const char *object_of(const void *address)
-{
-    Dl_info info;
-    return address && dladdr(address, &info) ? info.dli_fname : NULL;
-}
-
-// Looks in a loaded object and those that it needs. One that has @name stays loaded for good,
-// since the address is kept.
-static void *find_from(const char *object, const char *name)
-{
-    void *handle = object ? dlopen(object, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    void *found = handle ? dlsym(handle, name) : NULL;
-    if (handle && !found) {
-        dlclose(handle);
-    }
-    return found;
-}
-
 void *rk_abi_find_next(const char *name, const void *caller)
 {
     void *found = dlsym(RTLD_NEXT, name);
     // An MPI that came with a plug-in, as with mpi4py, is not in the global scope.
-    found = found ? found : find_from(object_of(caller), name);
+    found = found ? found : rk_next_find_from(rk_next_object_of(caller), name);
     // After a tail call, the return address is not in the plug-in.
     for (const struct link_map *map = _r_debug.r_map; map && !found; map = map->l_next) {
-        found = find_from(map->l_name, name);
+        found = rk_next_find_from(map->l_name, name);
     }
     dlerror();
     return found;
@@ -150,8 +135,8 @@ void *rk_abi_find_next(const char *name, const void *caller)
 // A library that translates one interface to another must not pass for the MPI beneath it.
 static void *own_symbol(const char *library, const char *name)
 {
-    void *found = find_from(library, name);
-    return object_of(found) == library ? found : NULL;
+    void *found = rk_next_find_from(library, name);
+    return rk_next_object_of(found) == library ? found : NULL;
 }
 
 static bool import(RkAbi *abi, const Import *imports, const char *library, bool variables)
@@ -159,7 +144,7 @@ static bool import(RkAbi *abi, const Import *imports, const char *library, bool 
     for (; imports->name; imports++) {
         // The program may hold its own copy of a variable, which the library then uses too.
         void *address = variables ? dlsym(RTLD_DEFAULT, imports->name) : NULL;
-        address = address ? address : find_from(library, imports->name);
+        address = address ? address : rk_next_find_from(library, imports->name);
         if (!address) {
             return false;
         }
@@ -207,10 +192,11 @@ static int find_code(struct dl_phdr_info *object, size_t size, void *data)
 
 bool rk_abi_detect(RkAbi *abi, const void *caller)
 {
-    const char *library = object_of(rk_abi_find_next("PMPI_Comm_get_parent", caller));
+    const char *library = rk_next_object_of(rk_abi_find_next("PMPI_Comm_get_parent", caller));
     bool known = library && choose_constants(abi, library) && import(abi, queries, library, false);
     if (known) {
         import(abi, optional_queries, library, false);
+        abi->last_error_code = own_symbol(library, "ompi_mpi_errcode_lastused");
         abi->has_fortran = own_symbol(library, "pmpi_init_");
     }
     dlerror();
@@ -227,6 +213,20 @@ static bool has_prefix(const char *text, const char *prefix)
     return text && strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+// Only these frameworks call MPI's interface. A library of the program's may begin with "mca_" too.
+static bool names_component(const char *name)
+{
+    static const char prefixes[][20] = {"/mca_io_",   "/mca_fcoll_",    "/mca_fbtl_", "/mca_fs_",
+                                        "/mca_coll_", "/mca_sharedfp_", "/mca_osc_",  "/mca_topo_",
+                                        "/mca_part_", "/libmca_common_"};
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
+        if (has_prefix(name, prefixes[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // A callback of dl_iterate_phdr(), which is much faster than dladdr(). Returns 0 unless @object
 // holds @address, and then a positive number only if it is a component.
 static int find_component(struct dl_phdr_info *object, size_t size, void *address)
@@ -237,7 +237,7 @@ static int find_component(struct dl_phdr_info *object, size_t size, void *addres
         if (segment->p_type == PT_LOAD &&
             (uintptr_t)address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz) {
             const char *name = object->dlpi_name ? strrchr(object->dlpi_name, '/') : NULL;
-            return has_prefix(name, "/mca_") || has_prefix(name, "/libmca_common_") ? 1 : -1;
+            return names_component(name) ? 1 : -1;
         }
     }
     return 0;
@@ -259,7 +259,6 @@ bool rk_abi_is_component(const void *address)
 
 bool rk_abi_is_predefined_datatype(const RkAbi *abi, RkWord handle)
 {
-    Dl_info info;
     switch (abi->kind) {
     case RK_ABI_MPICH:
         // The pairs for MPI_MINLOC come apart from the others.
@@ -267,7 +266,6 @@ bool rk_abi_is_predefined_datatype(const RkAbi *abi, RkWord handle)
     case RK_ABI_STANDARD:
         return handle > abi->datatype_null && handle < 0x300;
     default:
-        return handle != abi->datatype_null && dladdr((void *)handle, &info) &&
-               info.dli_saddr == (void *)handle && has_prefix(info.dli_sname, "ompi_mpi_");
+        return handle != abi->datatype_null && rk_objects_have_symbol_at(handle, "ompi_mpi_");
     }
 }

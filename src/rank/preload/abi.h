@@ -45,6 +45,7 @@ typedef struct {
     int (*query_thread)(int *provided);
 
     /* These may be NULL. */
+    const int *last_error_code; /* Open MPI ends the job if it is asked about a greater one. */
     int (*type_get_name)(RkWord datatype, char *name, int *length);
     int (*topo_test)(RkWord comm, int *topology);
     int (*cartdim_get)(RkWord comm, int *dimensions);
@@ -61,7 +62,7 @@ typedef struct {
     uint64_t words[4];
 } RkStatus;
 
-/** Returns the @name that code at @caller would reach without this library, or NULL. */
+/** Returns the MPI library's @name, as code at @caller would reach it, or NULL. May be slow. */
 void *rk_abi_find_next(const char *name, const void *caller);
 
 /** Fills @abi for the MPI that @caller uses. Returns false if that is none that we know. */

@@ -4,6 +4,7 @@
 #include "rank/preload/call_sites.h"
 #include "rank/preload/handle_log.h"
 #include "rank/preload/recorder.h"
+#include "rank/preload/thread_stack.h"
 
 #include <errno.h>
 #include <string.h>
@@ -63,11 +64,13 @@ static const char *next_parameter(const char *parameter)
 }
 
 // A tool has passed the call on, or MPI makes it for itself. An exception may have left an
-// unrecorded call without clearing the variable, so its frame must still be there.
+// unrecorded call without clearing the variable, so its frame must still be there. On a
+// coroutine's stack that cannot be checked, since the stack may be gone.
 static bool is_nested(const RkWord *kept)
 {
     const RkWord *outer = rk_unrecorded_call;
-    return rk_thread.outer || (outer > kept && outer[RK_KEPT_MARK_WORD] == RK_KEPT_CALL_MARK);
+    return rk_thread.outer || (outer > kept && rk_thread_stack_holds((uintptr_t)outer) &&
+                               outer[RK_KEPT_MARK_WORD] == RK_KEPT_CALL_MARK);
 }
 
 static uint16_t find_site(const RkWord *kept)
@@ -170,6 +173,13 @@ static uint32_t choose_entry(const RkLoggedFailure *failure)
     return rk_call_log.n_failures - 1;
 }
 
+// A callback of the program's may have returned any number, which MPI has passed on.
+static bool can_describe_error(int code)
+{
+    const int *last = rk_recorder.abi.last_error_code;
+    return mpi.error_class && mpi.error_string && code > 0 && (!last || code <= *last);
+}
+
 static void note_failure(const RkWord *kept, const Signature *signature, int code, uint16_t site)
 {
     RkLoggedFailure failure = {kept[RK_KEPT_NAME_WORD], .site = site};
@@ -217,7 +227,7 @@ void rk_call_log_end(const RkWord *kept, int result)
     const Signature *signature = find_signature(kept);
     const char *stem = signature->stem;
     if (result != 0) {
-        if (is_running() && mpi.error_class && mpi.error_string && !is_nested(kept)) {
+        if (is_running() && can_describe_error(result) && !is_nested(kept)) {
             note_failure(kept, signature, result, find_site(kept));
         }
     } else if (strcmp(stem, "Init") == 0 || strcmp(stem, "Init_thread") == 0) {

@@ -2,8 +2,8 @@
 
 #include "rank/preload/frame_rules.h"
 #include "rank/preload/python_frames.h"
+#include "rank/preload/thread_stack.h"
 
-#include <errno.h>
 #include <string.h>
 
 // NULL in a program without C++.
@@ -24,8 +24,7 @@ typedef struct {
     uint32_t offset;
     uint16_t parent, next_in_bucket;
     RkFrameRule rule;
-    uint32_t found_at;  // Where @address lay, from the innermost frame's end. 0 in a root.
-    uint16_t successor; // The last other path that came after the one that ends here.
+    uint16_t last_caller; // The node that last came after this one in a walk.
 } Known;
 
 static struct {
@@ -38,34 +37,11 @@ static struct {
     Known known[RK_LEDGER_SITE_NODES];
 } paths;
 
-static _Thread_local struct {
-    uintptr_t low, high;
-    bool is_sought;
-    uint16_t last_path; // Of native frames.
-} stack;
-
 void rk_call_sites_open(RkLedgerSites *sites)
 {
     paths.has_python = rk_python_frames_open();
     paths.text_bytes = 1;
     paths.sites = sites;
-}
-
-static void find_stack(void)
-{
-    int saved_errno = errno;
-    pthread_attr_t attributes;
-    void *low;
-    size_t size;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        if (pthread_attr_getstack(&attributes, &low, &size) == 0) {
-            stack.low = (uintptr_t)low;
-            stack.high = stack.low + size;
-        }
-        pthread_attr_destroy(&attributes);
-    }
-    stack.is_sought = true;
-    errno = saved_errno;
 }
 
 // What tells a node from all others.
@@ -149,54 +125,31 @@ static inline uint64_t word_at(uintptr_t address)
     return *(const uint64_t *)address;
 }
 
-// Reads only between @sp and the end of the thread's stack, whatever the rules say.
+// Reads only where the frames' rules say, and only between @sp and the end of the thread's stack.
 static inline uint16_t add_native_frames(uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
+    uintptr_t high = rk_thread_stack.high;
     uint16_t site = RK_NO_SITE;
-    uintptr_t start = sp, found_at = 0;
     for (int depth = 0; depth < RK_SITE_NATIVE_FRAMES; depth++) {
-        site = extend((Key){pc & ADDRESS_MASK, .parent = site}, RK_SITE_NATIVE, NULL);
-        __atomic_store_n(&paths.known[site].found_at, found_at, __ATOMIC_RELAXED);
+        // Most frames have the caller that they had the last time, which saves the lookup.
+        uint16_t *guess = &paths.known[site].last_caller;
+        Key key = {pc & ADDRESS_MASK, .parent = site};
+        site = __atomic_load_n(guess, __ATOMIC_ACQUIRE);
+        if (!site || paths.known[site].address != key.address) {
+            site = extend(key, RK_SITE_NATIVE, NULL);
+            __atomic_store_n(guess, site, __ATOMIC_RELEASE);
+        }
         const RkFrameRule *rule = &paths.known[site].rule;
         uintptr_t end = (rule->base == RK_BASE_FP ? fp : sp) + rule->size;
-        if (rule->base == RK_BASE_UNKNOWN || end > stack.high || end <= sp ||
+        if (rule->base == RK_BASE_UNKNOWN || end > high || end <= sp ||
             end + rule->return_at < sp || end + rule->fp_at < sp) {
             break;
         }
         pc = word_at(end + rule->return_at);
-        found_at = end + rule->return_at - start;
         fp = rule->fp_at ? word_at(end + rule->fp_at) : fp;
         sp = end;
     }
     return site;
-}
-
-// Tests whether all return addresses of @path are on the stack, where they were the last time.
-static inline bool is_current(uint16_t path, uintptr_t pc, uintptr_t sp)
-{
-    uintptr_t room = stack.high - sp - sizeof(uint64_t);
-    const Known *known = &paths.known[path];
-    for (; known->parent; known = &paths.known[known->parent]) {
-        uint32_t found_at = __atomic_load_n(&known->found_at, __ATOMIC_RELAXED);
-        if (found_at > room || (word_at(sp + found_at) & ADDRESS_MASK) != known->address) {
-            return false;
-        }
-    }
-    return known->address == (pc & ADDRESS_MASK);
-}
-
-// Programs repeat their calls in the same order, and to check a guess is much faster than to walk.
-static inline uint16_t find_native_path(uintptr_t pc, uintptr_t sp, uintptr_t fp)
-{
-    uint16_t last = stack.last_path;
-    uint16_t path = __atomic_load_n(&paths.known[last].successor, __ATOMIC_RELAXED);
-    if (!is_current(path, pc, sp)) {
-        path = is_current(last, pc, sp) ? last : add_native_frames(pc, sp, fp);
-        if (path != last) {
-            __atomic_store_n(&paths.known[last].successor, path, __ATOMIC_RELAXED);
-        }
-    }
-    return stack.last_path = path;
 }
 
 static uint16_t add_python_frames(uint16_t site)
@@ -212,16 +165,13 @@ static uint16_t add_python_frames(uint16_t site)
 
 __attribute__((noinline)) uint16_t rk_call_site(void)
 {
-    if (__builtin_expect(!stack.is_sought, 0)) {
-        find_stack();
-    }
     // The frame of a coroutine or a signal handler may be on another stack, of unknown size.
     uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
-    if (!paths.sites || sp < stack.low || sp >= stack.high) {
+    if (!paths.sites || !rk_thread_stack_holds(sp)) {
         return RK_NO_SITE;
     }
-    uint16_t site = find_native_path((uintptr_t)__builtin_return_address(0), sp,
-                                     word_at((uintptr_t)__builtin_frame_address(0)));
+    uint16_t site = add_native_frames((uintptr_t)__builtin_return_address(0), sp,
+                                      word_at((uintptr_t)__builtin_frame_address(0)));
     if (paths.has_python) {
         site = add_python_frames(site);
     }

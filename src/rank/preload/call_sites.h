@@ -11,8 +11,8 @@
 void rk_call_sites_open(RkLedgerSites *sites);
 
 /**
- * Returns the site of the call in progress, or RK_NO_SITE. A path that was seen before costs one
- * table lookup for each frame, and takes no lock. Call it without the recorder's lock.
+ * Returns the site of the call in progress, or RK_NO_SITE. A path that was seen before costs a few
+ * loads for each frame, and takes no lock. Call it without the recorder's lock.
  */
 uint16_t rk_call_site(void);
 

@@ -4,14 +4,8 @@
 #include "rank/preload/blocking.h"
 #include "rank/preload/call_log.h"
 #include "rank/preload/families.h"
+#include "rank/preload/next_function.h"
 #include "rank/preload/parameter_lists.h"
-
-#include <errno.h>
-
-enum {
-    // Any value but MPI_SUCCESS; this is MPI_ERR_OTHER in the standard interface.
-    NO_MPI_ERROR = 16,
-};
 
 #define DESCRIBE(name, id, n, group, ...) [id] = {name, id, RK_FAMILY_##group, __VA_ARGS__},
 #define DESCRIBE_STANDARD(stem, ...) DESCRIBE("MPI_" #stem, RK_CALL_##stem, __VA_ARGS__)
@@ -53,21 +47,6 @@ static void (*const families[RK_N_FAMILIES])(RkCallContext *context) = {
     [RK_FAMILY_TYPE_FREE] = rk_enter_type_free,
 };
 
-// Reached by a weak reference, in a program that has no MPI.
-static int no_mpi(void)
-{
-    return NO_MPI_ERROR;
-}
-
-static void *resolve(RkEntry *entry, const void *caller)
-{
-    int saved_errno = errno;
-    void *next = rk_abi_find_next(entry->symbol, caller);
-    __atomic_store_n(&entry->next, next, __ATOMIC_RELAXED);
-    errno = saved_errno;
-    return next ? next : (void *)no_mpi;
-}
-
 // A tool, or MPI itself, passes a call on under a PMPI_ name. Any other inner call comes from a
 // callback, or follows an exception that left the outer call without returning through us.
 static void enter_nested(const RkCallContext *context, const RkEntry *entry)
@@ -103,12 +82,10 @@ static bool is_made_by_mpi(const RkEntry *entry, const void *caller)
            (rk_thread.outer && rk_call_uses_file(rk_thread.outer->call));
 }
 
-// Returns the function to call.
-static void *enter(RkCallContext *context, RkEntry *entry, const void *caller)
+static void enter(RkCallContext *context, const RkEntry *entry, void *next, const void *caller)
 {
     RkFamily family = entry->call->family;
-    void *next = __atomic_load_n(&entry->next, __ATOMIC_RELAXED);
-    context->next = next ? next : resolve(entry, caller);
+    context->next = next;
     context->caller = caller;
     if (!rk_recorder.recording) {
         if (family >= RK_FAMILY_INIT && family <= RK_FAMILY_SESSION_FINALIZE) {
@@ -117,7 +94,7 @@ static void *enter(RkCallContext *context, RkEntry *entry, const void *caller)
     } else if (family >= RK_FAMILY_INIT) {
         families[family](context);
     } else if (is_made_by_mpi(entry, caller)) {
-        return context->next;
+        return;
     } else if (rk_thread.outer) {
         enter_nested(context, entry);
     } else if (rk_thread.slot || rk_recorder_adopt_thread()) {
@@ -125,7 +102,6 @@ static void *enter(RkCallContext *context, RkEntry *entry, const void *caller)
         context->outermost = true;
         families[family](context);
     }
-    return context->next;
 }
 
 RK_HOT void prepare(RkCallContext *context, const RkCall *call, RkWord *args)
@@ -219,17 +195,24 @@ RK_HOT bool changes_state(const RkCall *call)
                 return leave_direct_send(&entry, next(LIST_##n(PASSED, )));                        \
             }                                                                                      \
         }                                                                                          \
-        RK_KEEP_CALL(kept, #function, is_logged, LIST_##n(RECEIVED, ))                             \
         if (calls[id].family == RK_FAMILY_RECEIVE) {                                               \
+            RK_KEEP_CALL(kept, #function, false, LIST_##n(RECEIVED, ))                             \
             BEGIN_CALL(id, n);                                                                     \
             next = enter_directly(&context, &entry);                                               \
             if (next) {                                                                            \
                 return rk_call_log_leave(                                                          \
                     kept, false, leave_direct_receive(&calls[id], next(LIST_##n(PASSED, ))));      \
             }                                                                                      \
+            rk_call_log_leave(kept, false, 0);                                                     \
         }                                                                                          \
+        RkNext found = rk_next_get(&entry.next, #function, __builtin_return_address(0));           \
+        next = found.address;                                                                      \
+        if (RK_RARELY(found.is_stub)) {                                                            \
+            return next(LIST_##n(RECEIVED, ));                                                     \
+        }                                                                                          \
+        RK_KEEP_CALL(kept, #function, is_logged, LIST_##n(RECEIVED, ))                             \
         BEGIN_CALL(id, n);                                                                         \
-        next = enter(&context, &entry, __builtin_return_address(0));                               \
+        enter(&context, &entry, next, __builtin_return_address(0));                                \
         return rk_call_log_leave(kept, is_logged, leave(&context, next(LIST_##n(PASSED, ))));      \
     }
 

@@ -76,7 +76,8 @@ static Response send_message(RkLinkMessage message, int passed, bool admits_agen
     union {
         struct cmsghdr header;
         int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
-    } rights = {.header = {CMSG_LEN(sizeof passed), SOL_SOCKET, SCM_RIGHTS}};
+    } rights = {.words = {0}};
+    rights.header = (struct cmsghdr){CMSG_LEN(sizeof passed), SOL_SOCKET, SCM_RIGHTS};
     rights.words[CMSG_LEN(0) / sizeof(int)] = passed;
     struct msghdr envelope = {
         .msg_iov = &(struct iovec){&message, sizeof message},

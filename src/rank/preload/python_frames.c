@@ -9,6 +9,8 @@
 // Each is NULL in a program without Python. None needs the GIL.
 OPTIONAL void *PyGILState_GetThisThreadState(void);
 OPTIONAL const char *Py_GetVersion(void);
+OPTIONAL int is_finalizing(void) __asm__("Py_IsFinalizing");
+OPTIONAL int is_finalizing_before_3_13(void) __asm__("_Py_IsFinalizing");
 OPTIONAL int PyCode_Addr2Line(uintptr_t code, int offset);
 OPTIONAL extern const uint64_t python_runtime[] __asm__("_PyRuntime");
 
@@ -41,9 +43,16 @@ static uint64_t word_at(uintptr_t address)
     return *(const uint64_t *)address;
 }
 
+// As Python shuts down it frees the state and the frames of its daemon threads, wherever they are.
+static bool may_have_lost_frames(void)
+{
+    int (*test)(void) = is_finalizing ? is_finalizing : is_finalizing_before_3_13;
+    return test && test() && gettid() != getpid();
+}
+
 RkPythonCursor rk_python_frames_start(void)
 {
-    uintptr_t state = (uintptr_t)PyGILState_GetThisThreadState();
+    uintptr_t state = may_have_lost_frames() ? 0 : (uintptr_t)PyGILState_GetThisThreadState();
     if (!state) {
         return (RkPythonCursor){0};
     }

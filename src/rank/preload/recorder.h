@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     const RkCall *call;
     const char *symbol;
-    void *next; /* The function that it wraps, once that has been looked up. */
+    void *next; /* The function that it wraps, once that is known to be the same for all callers. */
 } RkEntry;
 
 typedef struct {

@@ -7,6 +7,7 @@
 #include "rank/preload/fatal_errors.h"
 #include "rank/preload/gpu_folder.h"
 #include "rank/preload/link.h"
+#include "rank/preload/next_function.h"
 #include "rank/preload/python.h"
 #include "rank/preload/python_spawn.h"
 #include "rank/preload/runtime_messages.h"
@@ -33,6 +34,7 @@ static const RkPythonHook *python_hook;
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     (void)argc;
+    rk_next_prepare();
     environment = rk_constructor_environment(environment);
     python_hook = rk_libc_is_glibc() ? rk_python_find_hook(argv, environment) : NULL;
     role = rk_link_register(environment, python_hook);

@@ -3,32 +3,16 @@
  * place if there is one. */
 #include "common/rank_interface/mpi_signatures.h"
 #include "rank/preload/call_log.h"
+#include "rank/preload/next_function.h"
 #include "rank/preload/parameter_lists.h"
-
-#include <errno.h>
-
-enum {
-    // Any value but MPI_SUCCESS; this is MPI_ERR_OTHER in the standard interface.
-    NO_MPI_ERROR = 16,
-};
 
 // A function may be given more arguments than it takes, so one type serves for all.
 typedef int AnyCall(RkWord, RkWord, RkWord, RkWord, RkWord, RkWord, RkWord, RkWord, RkWord, RkWord,
                     RkWord, RkWord, RkWord);
 
-__attribute__((noinline)) static int pass_on(const RkWord *kept, size_t n_arguments, AnyCall **next,
-                                             const void *caller)
+__attribute__((noinline)) static int pass_on(const RkWord *kept, size_t n_arguments,
+                                             AnyCall *function)
 {
-    AnyCall *function = __atomic_load_n(next, __ATOMIC_RELAXED);
-    if (!function) {
-        int saved_errno = errno;
-        function = rk_abi_find_next((const char *)kept[RK_KEPT_NAME_WORD], caller);
-        __atomic_store_n(next, function, __ATOMIC_RELAXED);
-        errno = saved_errno;
-    }
-    if (!function) {
-        return NO_MPI_ERROR; // Reached by a weak reference, in a program that has no MPI.
-    }
 #define AT(i) ((i) < n_arguments ? kept[RK_KEPT_ARGUMENTS_WORD + (i)] : 0)
     const RkWord *outer = rk_unrecorded_call;
     rk_unrecorded_call = kept;
@@ -44,10 +28,13 @@ __attribute__((noinline)) static int pass_on(const RkWord *kept, size_t n_argume
     __asm__(".symver " #function "," #function "@RANKLE");                                         \
     int function(LIST_##n(PARAMETER, void))                                                        \
     {                                                                                              \
-        static AnyCall *next;                                                                      \
+        static void *shared;                                                                       \
+        RkNext next = rk_next_get(&shared, #function, __builtin_return_address(0));                \
+        if (next.is_stub) {                                                                        \
+            return ((__typeof__(function) *)next.address)(LIST_##n(RECEIVED, ));                   \
+        }                                                                                          \
         RK_KEEP_CALL(kept, #function, changes_state, LIST_##n(RECEIVED, ))                         \
-        return rk_call_log_leave(kept, changes_state,                                              \
-                                 pass_on(kept, n, &next, __builtin_return_address(0)));            \
+        return rk_call_log_leave(kept, changes_state, pass_on(kept, n, next.address));             \
     }
 
 #define EXPORT_BOTH(stem, n, changes_state, parameters)                                            \

@@ -1,0 +1,150 @@
+#include "rank/preload/loaded_objects.h"
+
+#include <string.h>
+
+enum {
+    HIDDEN_VERSION = 0x8000,
+};
+
+/** A DT_GNU_HASH table. Its Bloom filter is followed by the buckets, and those by the chains. */
+typedef struct {
+    uint32_t n_buckets, first_symbol, n_filter_words, filter_shift;
+    ElfW(Addr) filter[];
+} GnuHash;
+
+typedef struct {
+    bool (*visit)(const RkObject *object, void *data);
+    void *data;
+    size_t position;
+} Walk;
+
+// glibc has added the object's base to most such addresses, and musl to none.
+static const void *locate(const RkObject *object, const ElfW(Dyn) * entry)
+{
+    uintptr_t base = object->info->dlpi_addr;
+    return (const void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < base ? base : 0));
+}
+
+static void read_dynamic_section(RkObject *object, const ElfW(Dyn) * entry)
+{
+    size_t n_relative = 0;
+    for (; entry->d_tag != DT_NULL; entry++) {
+        ElfW(Sxword) tag = entry->d_tag;
+        const void *table = locate(object, entry);
+        object->symbols = tag == DT_SYMTAB ? table : object->symbols;
+        object->names = tag == DT_STRTAB ? table : object->names;
+        object->versions = tag == DT_VERSYM ? table : object->versions;
+        object->hash = tag == DT_HASH ? table : object->hash;
+        object->gnu_hash = tag == DT_GNU_HASH ? table : object->gnu_hash;
+        object->relocations = tag == DT_RELA ? table : object->relocations;
+        object->n_relocations += tag == DT_RELASZ ? entry->d_un.d_val / sizeof(ElfW(Rela)) : 0;
+        n_relative = tag == DT_RELACOUNT ? entry->d_un.d_val : n_relative;
+    }
+    if (object->relocations && n_relative <= object->n_relocations) {
+        object->relocations += n_relative;
+        object->n_relocations -= n_relative;
+    }
+}
+
+static int visit_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    Walk *walk = data;
+    RkObject object = {info, walk->position++};
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC) {
+            read_dynamic_section(&object,
+                                 (const ElfW(Dyn) *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr));
+        }
+    }
+    return object.symbols && object.names && walk->visit(&object, walk->data);
+}
+
+bool rk_objects_visit(bool (*visit)(const RkObject *object, void *data), void *data)
+{
+    return dl_iterate_phdr(visit_object, &(Walk){visit, data});
+}
+
+const ElfW(Phdr) * rk_object_find_segment(const RkObject *object, uint32_t type, uintptr_t address)
+{
+    for (size_t i = 0; i < object->info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->info->dlpi_phdr[i];
+        if (segment->p_type == type &&
+            address - (object->info->dlpi_addr + segment->p_vaddr) < segment->p_memsz) {
+            return segment;
+        }
+    }
+    return NULL;
+}
+
+/** Consecutive symbols, up to and without @end. */
+typedef struct {
+    uint32_t first, end;
+} Range;
+
+static Range find_chain(const GnuHash *table, uint32_t bucket)
+{
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->n_filter_words);
+    const uint32_t *chains = buckets + table->n_buckets;
+    Range range = {buckets[bucket], buckets[bucket]};
+    // The lowest bit marks a chain's last entry.
+    while (range.first && !(chains[range.end++ - table->first_symbol] & 1)) {
+    }
+    return range;
+}
+
+// The old kind of hash table is rare, and only its count of the symbols is used.
+static Range find_all_symbols(const RkObject *object)
+{
+    const GnuHash *table = (const GnuHash *)object->gnu_hash;
+    Range range = {0, object->hash ? object->hash[1] : 0};
+    for (uint32_t bucket = table ? table->n_buckets : 0; !range.end && bucket > 0; bucket--) {
+        range.end = find_chain(table, bucket - 1).end;
+    }
+    return range;
+}
+
+const ElfW(Sym) * rk_object_find_symbol(const RkObject *object, const char *name)
+{
+    const GnuHash *table = (const GnuHash *)object->gnu_hash;
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++) {
+        hash = 33 * hash + (unsigned char)*at;
+    }
+    Range range = table && table->n_buckets ? find_chain(table, hash % table->n_buckets)
+                                            : find_all_symbols(object);
+    for (uint32_t i = range.first; i < range.end; i++) {
+        const ElfW(Sym) *symbol = &object->symbols[i];
+        if (symbol->st_shndx != SHN_UNDEF && strcmp(object->names + symbol->st_name, name) == 0 &&
+            !(object->versions && object->versions[i] & HIDDEN_VERSION)) {
+            return symbol;
+        }
+    }
+    return NULL;
+}
+
+typedef struct {
+    uintptr_t address;
+    const char *prefix;
+} Sought;
+
+static bool has_symbol_at(const RkObject *object, void *data)
+{
+    const Sought *sought = data;
+    Range range = rk_object_find_segment(object, PT_LOAD, sought->address)
+                      ? find_all_symbols(object)
+                      : (Range){0};
+    for (uint32_t i = range.first; i < range.end; i++) {
+        const ElfW(Sym) *symbol = &object->symbols[i];
+        if (object->info->dlpi_addr + symbol->st_value == sought->address &&
+            strncmp(object->names + symbol->st_name, sought->prefix, strlen(sought->prefix)) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool rk_objects_have_symbol_at(uintptr_t address, const char *prefix)
+{
+    return rk_objects_visit(has_symbol_at, &(Sought){address, prefix});
+}

@@ -1,0 +1,38 @@
+/* loaded_objects.h: reads the dynamic symbols of the program and its libraries.
+ *
+ * dlsym() and dladdr() would wait while another thread runs a library's constructor, and dlsym()
+ * clears the message that the program may be about to ask dlerror() for. This does neither. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(hidden)
+
+/** Valid only while its visitor runs. */
+typedef struct {
+    const struct dl_phdr_info *info;
+    size_t position; /* In the order of loading, from 0. */
+    const ElfW(Sym) * symbols;
+    const char *names;
+    const ElfW(Half) * versions;
+    const uint32_t *hash, *gnu_hash;
+    const ElfW(Rela) * relocations; /* Those of data that may name a symbol. */
+    size_t n_relocations;
+} RkObject;
+
+/** Calls @visit for each object in the order of loading, until it returns true. */
+bool rk_objects_visit(bool (*visit)(const RkObject *object, void *data), void *data);
+
+/** Returns the segment of @type that holds @address, or NULL. */
+const ElfW(Phdr) * rk_object_find_segment(const RkObject *object, uint32_t type, uintptr_t address);
+
+/** Returns the definition of @name that dlsym() would find in @object itself, or NULL. */
+const ElfW(Sym) * rk_object_find_symbol(const RkObject *object, const char *name);
+
+/** Tests whether a symbol whose name begins with @prefix is defined at @address. */
+bool rk_objects_have_symbol_at(uintptr_t address, const char *prefix);
+
+#pragma GCC visibility pop
