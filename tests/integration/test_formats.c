@@ -212,8 +212,9 @@ static void test_show_reads(void)
         "$RANKLE show - <hang.json",
         "mkdir -p run && cp hang.json run/report.json && $RANKLE show run",
         "(printf '\\xef\\xbb\\xbf'; sed 's/$/\\r/' hang.json) | $RANKLE show -",
+        // Variables are shown in the order of their keys, so those are not sorted.
         "jq -cS '.later = 1 | .stacks[].frames[].later = {} | .verdict.later = []' hang.json | "
-        "$RANKLE show -",
+        "jq --slurpfile saved hang.json '.variables = $saved[0].variables' | $RANKLE show -",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         g_autofree char *text = shell_output("%s", commands[i]);
