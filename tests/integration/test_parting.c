@@ -45,6 +45,24 @@ static const Parting partings[] = {
      "expects tag 6, but rank 0 has sent it tag 60.*tag 60, 100 MPI_DOUBLE", "tags"},
     {"sender", QUICK_NEITHER, 3, "tag-mismatch", "2", "rank 2 has sent it tag 4", "sender"},
     {"peer", QUICK_NEITHER, 3, "peer-mismatch", "0", "the one that fits to rank 2", "peer"},
+    {"between", QUICK_OPENMPI, 3, "extra-collective", "0", "parted at collective 1 ", "between"},
+    {"skipped-exchange", QUICK_NEITHER, 3, "extra-collective", "1",
+     "rank 1 seems to have skipped the call that those are in"},
+    {"skipped-wrapper", QUICK_NEITHER, 3, "skipped-collective", "1",
+     "by way of mpi_parting.c:.* many.1. \\+= total"},
+    {"all-tags", QUICK_NEITHER, 3, "tag-mismatch", "0 1-2",
+     "cannot tell whether the send is wrong or the receive", "all-tags"},
+};
+
+// These jobs fail, and do not hang.
+static const Parting failures[] = {
+    {"truncated", QUICK_OPENMPI, 3, "extra-collective", "0",
+     "truncated.* parted at collective 1 .* That rank 0 is to blame is inferred", "truncated"},
+    {"aborted", QUICK_NEITHER, 3, "extra-collective", "0",
+     "Rank 2 called MPI_Abort.* parted at collective 1 ", "aborted"},
+    {"aborted-in-step", QUICK_NEITHER, 3, "null", "2",
+     "^Rank 2 called MPI_Abort[^.]*\\.c:\\d+\\.$"},
+    {"returned", QUICK_NEITHER, 2, "null", "1", "main program had returned, so Rankle cannot tell"},
 };
 
 // MPICH refuses a broadcast that is shorter than its receivers expect.
@@ -66,15 +84,31 @@ static void assert_cited(const char *file, const char *mark, const char *suffix)
     assert_contains(cited, expected);
 }
 
-static void assert_parting(const Output *job, const Parting *parting, const char *file)
+static void assert_blame(const Parting *parting, const char *file)
 {
-    assert_hang(job, "proven deadlock", parting->regex);
     assert_jq("out/report.json", ".verdict.cause.kind", parting->kind);
     assert_jq("out/report.json", "[.verdict.culprits[].ranks] | join(\" \")", parting->culprits);
     if (parting->mark) {
         assert_cited(file, parting->mark, "");
         assert_cited(file, parting->mark, "-others");
     }
+}
+
+static void assert_parting(const Output *job, const Parting *parting, const char *file)
+{
+    assert_hang(job, "proven deadlock", parting->regex);
+    assert_blame(parting, file);
+}
+
+static void test_failure(const char *mpi, const void *data)
+{
+    const Parting *parting = data;
+    hang_job_build(mpi, "mpi_parting");
+    g_autoptr(Output) job = hang_job_run("", "mpirun.%s -n %d ./mpi_parting.%s %s", mpi,
+                                         parting->size, mpi, parting->name);
+    g_autofree char *summary = hang_job_query(".verdict.summary");
+    assert_matches(summary, parting->regex);
+    assert_blame(parting, "mpi_parting.c");
 }
 
 static void test_parting(const char *mpi, const void *data)
@@ -102,6 +136,9 @@ typedef struct {
 #define CXX "mpicxx.$MPI -g -DOMPI_SKIP_MPICXX \"$SOURCE\" -o app "
 #define WITH_LIBRARY(name)                                                                         \
     "mpicc.$MPI -g -O2 \"$SOURCE\" -o app $(pkg-config --cflags --libs " name ")"
+#define WITH_OWN_LIBRARY(compiler)                                                                 \
+    compiler ".$MPI -w -s -fPIC -shared -DLIBRARY \"$SOURCE\" -o libgrid.so && " compiler          \
+             ".$MPI -w -g \"$SOURCE\" ./libgrid.so -o app"
 #define EXTRA(name, quick, ...)                                                                    \
     {                                                                                              \
         name, quick, 3, "extra-collective", "1", __VA_ARGS__                                       \
@@ -118,6 +155,14 @@ static const Program programs[] = {
     {"fortran/no-source", "mpi_call_line.F90",
      "cp \"$TESTS/cases/local-convergence/newton.f90\" gone.F90 && SOURCE=gone.F90 && " FORTRAN "&& rm gone.F90", true,
      {"", QUICK_NEITHER, 3, "skipped-collective", "1", "in MPI_Finalize.* gone.F90 \\(line unknown, 0x"}},
+    {"fortran/library", "mpi_library_call.F90", WITH_OWN_LIBRARY("mpif90"), false,
+     EXTRA("", QUICK_NEITHER, "called gridsync .*call MPI_Barrier.MPI_COMM_WORLD, ierr.", "macro")},
+    {"library/callback", "mpi_layers.c", WITH_OWN_LIBRARY("mpicc"), true,
+     {"callback", QUICK_NEITHER, 3, "skipped-collective", "1", "inside solver_assemble, .* rank 1 seems to have skipped"}},
+    {"library/state", "mpi_layers.c", WITH_OWN_LIBRARY("mpicc"), true,
+     {"state", QUICK_NEITHER, 3, "collective-mismatch", "1", "Both sides are inside solver_close, .* cannot tell which line"}},
+    {"library/layer", "mpi_layers.c", WITH_OWN_LIBRARY("mpicc"), false,
+     {"layer", QUICK_NEITHER, 3, "skipped-collective", "1", "came to MPI_Recv from here", "layer"}},
     {"c++/destructor", "mpi_origin.cpp", CXX, false,
      EXTRA("destructor", QUICK_NEITHER, "from the destructor Grid::~Grid, for")},
     {"c++/unwinding", "mpi_origin.cpp", CXX "-O2", false,
@@ -196,6 +241,9 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     for (size_t i = 0; i < G_N_ELEMENTS(partings); i++) {
         hang_test_add(partings[i].name, partings[i].quick, test_parting, &partings[i]);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(failures); i++) {
+        hang_test_add(failures[i].name, failures[i].quick, test_failure, &failures[i]);
     }
     for (size_t i = 0; g_test_slow() && i < G_N_ELEMENTS(short_broadcasts); i++) {
         g_autofree char *path = g_strconcat("/", short_broadcasts[i].name, NULL);

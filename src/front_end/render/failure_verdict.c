@@ -5,6 +5,7 @@
 #include "front_end/render/position_text.h"
 #include "front_end/render/wait_phrases.h"
 #include "front_end/verdict/failure_causes.h"
+#include "node/runtimes/frame_roles.h"
 
 #include <string.h>
 
@@ -80,6 +81,41 @@ static char *describe_memory(const RkReport *report, uint32_t rank)
     return g_string_free(text, false);
 }
 
+// The C library calls exit() once main() has returned, so nothing of the program's is on the stack.
+static bool is_exit_after_main(const RkStack *stack)
+{
+    RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
+        if (!rk_module_is_libc(frame->module) && !rk_text_matches(frame->function, "_start")) {
+            return false;
+        }
+        if (rk_text_matches(frame->function, "exit __GI_exit")) {
+            return rk_text_matches(rk_frames_at(stack->frames, 0)->function, "_start");
+        }
+    }
+    return false;
+}
+
+static bool has_left_main(const RkReport *report, const RkFailure *failure)
+{
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (stack->failed && rk_rank_set_contains(stack->ranks, failure->rank)) {
+            return failure->ending.kind == RK_ENDING_EARLY_EXIT && is_exit_after_main(stack);
+        }
+    }
+    return false;
+}
+
+// Returns a sentence on what is not known of @failure, or "".
+static const char *describe_limit(const RkReport *report, const RkFailure *failure)
+{
+    if (failure->ending.may_go_on) {
+        return " The signal's handler is waiting, and may yet go on.";
+    }
+    return has_left_main(report, failure)
+               ? " The main program had returned, so Rankle cannot tell at which line."
+               : "";
+}
+
 static RkVerdict *summarise(const RkReport *report, const GPtrArray *positions)
 {
     const RkFailure *first = &g_array_index(report->failures, RkFailure, 0);
@@ -100,8 +136,7 @@ static RkVerdict *summarise(const RkReport *report, const GPtrArray *positions)
         first->kind,
         first->kind == RK_VERDICT_OUT_OF_MEMORY || first->ending.may_go_on ? RK_CERTAINTY_LIKELY
                                                                            : RK_CERTAINTY_PROVEN,
-        "%s %s%s.%s%s%s", who, what, where,
-        first->ending.may_go_on ? " The signal's handler is waiting, and may yet go on." : "",
+        "%s %s%s.%s%s%s", who, what, where, describe_limit(report, first),
         count < report->failures->len ? " Others failed too, and nothing says which was first."
                                       : "",
         memory);

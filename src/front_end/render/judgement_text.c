@@ -11,6 +11,7 @@
 #include "front_end/render/wait_text.h"
 #include "front_end/verdict/from_exception.h"
 #include "front_end/verdict/group_judge.h"
+#include "front_end/verdict/stack_fork.h"
 
 typedef struct {
     const RkJudgement *judgement;
@@ -206,6 +207,31 @@ static void add_other_details(Words *words)
     }
 }
 
+static bool is_cited(const RkVerdict *verdict, const RkFrame *line)
+{
+    RK_FOREACH (const RkParty, detail, verdict->details) {
+        if (rk_frame_same_place(&detail->place, line)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_fork(Words *words)
+{
+    RkStackFork sides[2];
+    if (!rk_stack_fork_find(words->report, words->judgement->culprits, sides)) {
+        return;
+    }
+    for (int i = 0; i < 2; i++) {
+        if (sides[i].line && !is_cited(words->verdict, sides[i].line)) {
+            g_autofree char *text = g_strdup_printf("came to %s from here", sides[i].call);
+            rk_verdict_add_detail(words->verdict, sides[i].ranks, text, sides[i].line);
+        }
+        rk_rank_set_free(sides[i].ranks);
+    }
+}
+
 RkVerdict *rk_judgement_word(const RkJudgement *judgement, bool with_host)
 {
     if (!judgement->kind) {
@@ -234,6 +260,7 @@ RkVerdict *rk_judgement_word(const RkJudgement *judgement, bool with_host)
         word_limits(&words);
     }
     add_other_details(&words);
+    add_fork(&words);
     // A proven deadlock follows from the program's own calls, so the host is not to blame.
     bool is_programs = judgement->has_proof && !judgement->exception;
     if (with_host && judgement->host && judgement->kind != RK_VERDICT_LOST_NODE) {

@@ -141,12 +141,22 @@ static void word_inference(const RkCause *cause, const RkPartingFacts *facts, GS
     }
 }
 
+static void word_same_call(const RkCallFact *call, RkCauseWords *words)
+{
+    g_string_append_printf(words->sentence,
+                           ". Both sides are inside %s, so its arguments differ between them, or "
+                           "earlier calls did. Rankle cannot tell which line made the difference",
+                           call->origin.call);
+    words->advice = "Look for an earlier call of this library that only some ranks make, or that "
+                    "they make with different values.";
+}
+
 void rk_word_parting(const RkCause *cause, RkCauseWords *words)
 {
     const RkPartingFacts *facts = cause->facts;
     bool is_shift =
         cause->kind == RK_CAUSE_EXTRA_COLLECTIVE || cause->kind == RK_CAUSE_SKIPPED_COLLECTIVE;
-    if (facts->difference && !facts->parted_earlier && facts->hangs_at == facts->collective) {
+    if (facts->difference && !facts->parted_earlier && facts->hangs_at <= facts->collective) {
         word_mismatch(facts, words->sentence);
     } else if (facts->difference && !facts->parted_earlier && !is_shift) {
         word_mismatch(facts, words->sentence);
@@ -169,6 +179,9 @@ void rk_word_parting(const RkCause *cause, RkCauseWords *words)
               "for a branch or a loop's exit that depends on a value which only some ranks have."
             : "All ranks of a communicator must make the same collective calls in the same order, "
               "with the same root, operator and amount of data.";
+    if (facts->in_same_call) {
+        word_same_call(&facts->call, words);
+    }
     g_autofree char *purpose = g_strdup_printf(" as collective %" PRId64, facts->collective);
     const RkCallFact *const sides[] = {&facts->call, &facts->other};
     for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
@@ -207,7 +220,12 @@ void rk_word_missing_collective(const RkCause *cause, RkCauseWords *words)
     words->advice =
         "Every rank of the communicator must make the call. Look for a branch, an early "
         "return or an earlier wait that keeps one from it.";
-    if (cause->kind == RK_CAUSE_EXTRA_COLLECTIVE) {
+    if (facts->is_early) {
+        g_string_append(text, ". Since most ranks wait elsewhere, ");
+        append_owned(text,
+                     rk_phrase_clause(call->ranks, "seems to have skipped the call that those are "
+                                                   "in, or to have made a collective too many"));
+    } else if (cause->kind == RK_CAUSE_EXTRA_COLLECTIVE) {
         g_string_append(text, ". Since most ranks have finished without it, ");
         append_owned(text,
                      rk_phrase_clause(call->ranks, "seems to have made a collective too many"));
@@ -219,11 +237,18 @@ void rk_word_missing_collective(const RkCause *cause, RkCauseWords *words)
         words->advice = "Ranks must all make each collective, and those on different communicators "
                         "in the same order. Look for a branch that skips one or swaps two.";
     }
-    if (facts->missing_times && facts->missing_times < facts->times) {
-        g_autoptr(GString) purpose = g_string_new(NULL);
+    // A library may make many collectives for one call from the user's line.
+    bool is_of_library = call->origin.call && !rk_frame_is_python(&call->place);
+    g_autoptr(GString) purpose = g_string_new(NULL);
+    if (facts->in_same_call) {
+        word_same_call(call, words);
+    } else if (facts->missing_times && facts->missing_times < facts->times && !facts->is_early &&
+               !is_of_library) {
         g_string_printf(purpose, " %" PRId64 " times from this line, and rank %u only %" PRId64,
                         facts->times, rk_rank_set_next(facts->missing, 0), facts->missing_times);
-        cite(words, call, "called", purpose->str);
+    }
+    if (purpose->len || facts->route) {
+        cite(words, facts->route ? facts->route : call, "called", purpose->str);
     }
 }
 
@@ -264,6 +289,11 @@ void rk_word_wrong_envelope(const RkCause *cause, RkCauseWords *words)
         g_string_append_printf(words->sentence,
                                ". Of %" PRId64 " messages that wait for rank %d, that fits best",
                                facts->other_messages + 1, facts->send.peer);
+    }
+    if (facts->is_repeated) {
+        g_string_append(words->sentence, ". Other ranks have the same mismatch, and Rankle cannot "
+                                         "tell whether the send is wrong or the receive");
+        append_line(words->sentence, ", at ", &facts->receive.place);
     }
     words->advice = cause->kind == RK_CAUSE_PEER_MISMATCH
                         ? "Check the destination of the send and the source of the receive."

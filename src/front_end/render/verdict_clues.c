@@ -2,6 +2,8 @@
 
 #include "common/base/text.h"
 #include "front_end/render/cause_text.h"
+#include "front_end/render/position_text.h"
+#include "front_end/verdict/collective_causes.h"
 #include "front_end/verdict/from_clues.h"
 
 // Appends the sentence on @cause to the summary, after @opening. Returns its advice, or NULL.
@@ -84,6 +86,32 @@ static void cite_returned_error(RkReport *report, const RkRankState *ranks, uint
     verdict->cause->earlier_error = earlier;
 }
 
+// A collective that is paired with the wrong one fails on whichever rank gets too much data. Or it
+// gives a result that makes the program abort.
+static void blame_parting(RkReport *report, const RkRankState *ranks, uint32_t size)
+{
+    RkVerdict *verdict = report->verdict;
+    RkCause *own = verdict->cause;
+    RkCauseKind kind = own ? own->kind : RK_CAUSE_UNKNOWN;
+    bool may_follow = kind ? kind == RK_CAUSE_TRUNCATED_MESSAGE || kind == RK_CAUSE_MPI_ERROR
+                           : verdict->kind == RK_VERDICT_MPI_ABORT || (own && own->earlier_error);
+    uint32_t rank = g_array_index(report->failures, RkFailure, 0).rank;
+    RkCause *parting =
+        may_follow ? rk_find_parting_before_failure(report, ranks, size, rank) : NULL;
+    if (!parting) {
+        return;
+    }
+    parting->earlier_error = own ? g_steal_pointer(&own->earlier_error) : NULL;
+    rk_cause_free(own);
+    verdict->cause = parting;
+    replace_culprits(verdict, parting->culprits);
+    verdict->advice = append_sentence(verdict, "", parting);
+    g_autofree char *who = rk_rank_set_describe(parting->culprits);
+    verdict->summary =
+        rk_text_intern_printf("%s That %s %s to blame is inferred.", verdict->summary, who,
+                              rk_agree(parting->culprits, "is", "are"));
+}
+
 void rk_verdict_add_clues(RkReport *report, const RkRankState *ranks, uint32_t size)
 {
     RkVerdict *verdict = report->verdict;
@@ -92,8 +120,12 @@ void rk_verdict_add_clues(RkReport *report, const RkRankState *ranks, uint32_t s
         return;
     }
     // Otherwise the failure is only a consequence, as of a lost node.
-    if (has_failed && verdict->kind == g_array_index(report->failures, RkFailure, 0).kind) {
+    bool is_own = has_failed && verdict->kind == g_array_index(report->failures, RkFailure, 0).kind;
+    if (is_own) {
         explain_failure(report, ranks, size);
     }
     cite_returned_error(report, ranks, size);
+    if (is_own) {
+        blame_parting(report, ranks, size);
+    }
 }

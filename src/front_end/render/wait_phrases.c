@@ -39,7 +39,9 @@ char *rk_phrase_target(const RkMpiWait *wait, const char *awaited)
     const RkMpiOperation *op = wait->op;
     bool is_collective = op->kind == RK_OP_COLLECTIVE, is_send = op->kind < RK_OP_RECEIVE;
     GString *text = g_string_new(NULL);
-    if (is_collective) {
+    if (rk_mpi_wait_is_left_alone(wait)) {
+        g_string_printf(text, "alone (");
+    } else if (is_collective) {
         g_string_printf(text, wait->match == RK_MATCH_FOUND ? "with %s (" : "for %s (", awaited);
     } else if (op->peer == RK_ANY) {
         g_string_printf(text, "for any rank (");

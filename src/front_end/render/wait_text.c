@@ -215,6 +215,13 @@ static char *describe_ends(const RkJobGraph *job, const RkRankSet *ends)
 void rk_waits_summarise(const RkJudgement *judgement, GString *summary)
 {
     const RkBlame *blame = judgement->blame;
+    const RkMpiWait *only = blame->waits->len == 1 ? blame->waits->pdata[0] : NULL;
+    if (only && rk_mpi_wait_is_left_alone(only) && rk_rank_set_count(blame->waiters) == 1) {
+        rk_append_sentence(summary,
+                           "rank %u is still in %s, which the other ranks have called and left",
+                           only->rank, only->op->call);
+        return;
+    }
     g_autofree char *target =
         rk_rank_set_is_empty(blame->ends)
             ? g_strdup(rk_rank_set_count(blame->waiters) > 1 ? "each other" : "itself")

@@ -1,5 +1,7 @@
 #include "front_end/verdict/call_fact.h"
 
+#include "common/base/scoped.h"
+
 static const RkSchema place_schema = {"Frame", sizeof(RkFrame), rk_frame_fields};
 
 const RkSchema rk_call_fact_schema =
@@ -90,11 +92,54 @@ void rk_call_fact_contrast(RkCallFact *fact, RkSite site, RkSite other)
     fact->inner = differing < site.place ? *site.place : (RkFrame){0};
 }
 
+static bool is_wrapper(const GArray *sites, uint32_t id, const RkFrame *place)
+{
+    RK_FOREACH_VALUE (const RkSiteFrame, row, sites) {
+        if (row->is_place && row->site != id && rk_frame_same_place(&row->frame, place)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_on_stack(const RkFrame *frame, const RkStack *stack)
+{
+    RK_FOREACH_VALUE (const RkFrame, other, stack->frames) {
+        if (other->function == frame->function && other->line == frame->line) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool rk_call_fact_trace(RkCallFact *fact, const GArray *sites, uint32_t id, const RkStack *other)
+{
+    RkSite site = rk_site_find(sites, id);
+    if (!other || !site.place || !is_wrapper(sites, id, site.place)) {
+        return false;
+    }
+    const RkSiteFrame *fork = site.frames;
+    while (!fork->is_place && is_on_stack(&fork->frame, other)) {
+        fork++;
+    }
+    if (fork->is_place) {
+        return false;
+    }
+    const RkSiteFrame *parent = fork;
+    while (!parent[1].is_place) {
+        parent++;
+    }
+    fact->inner = *site.place;
+    fact->place = parent->frame;
+    fact->caller = fork < parent ? fork->frame : (RkFrame){0};
+    return true;
+}
+
 int64_t rk_site_distance(RkSite site, RkSite other)
 {
     size_t shared = count_shared(site, other);
     if (shared == MIN(site.n_frames, other.n_frames)) {
-        return 0;
+        return shared ? (int64_t)other.n_frames - (int64_t)site.n_frames : 0;
     }
     const RkFrame *a = &site.frames[shared].frame, *b = &other.frames[shared].frame;
     bool is_comparable = a->function == b->function && a->file == b->file && a->line && b->line;

@@ -32,7 +32,14 @@ RkCallFact rk_call_fact_make(const RkCauseSearch *search, uint32_t rank, const R
 void rk_call_fact_contrast(RkCallFact *fact, RkSite site, RkSite other);
 
 /**
+ * If the line of the site @id is reached from other @sites too, moves @fact to the line that called
+ * its function. Its caller is then the outermost line that is not on the @other stack, which may be
+ * NULL. Returns whether it has moved.
+ */
+bool rk_call_fact_trace(RkCallFact *fact, const GArray *sites, uint32_t id, const RkStack *other);
+
+/**
  * Returns by how many lines @site comes after @other in the function in which their paths part; or
- * 0 if that is not known.
+ * 0 if that is not known. A callback comes before the library's call that has run it.
  */
 int64_t rk_site_distance(RkSite site, RkSite other);

@@ -57,14 +57,23 @@ static bool may_be_truncation(const RkClue *clue)
            g_strcmp0(clue->facts.error_class, "MPI_ERR_IN_STATUS") == 0;
 }
 
+static bool is_error_in_collective(const RkClue *clue)
+{
+    RkMpiCall call;
+    return clue->kind == RK_CAUSE_MPI_ERROR &&
+           rk_mpi_call_from_function(clue->facts.call, true, &call) &&
+           call.kind == RK_MPI_COLLECTIVE;
+}
+
 bool rk_clues_need_ledgers(const RkReport *report)
 {
     RK_FOREACH (const RkClue, clue, report->clues) {
-        if (may_be_truncation(clue)) {
+        if (may_be_truncation(clue) || is_error_in_collective(clue)) {
             return true;
         }
     }
-    return false;
+    return report->failures->len > 0 &&
+           g_array_index(report->failures, RkFailure, 0).kind == RK_VERDICT_MPI_ABORT;
 }
 
 // The ledger has no site for a blocking call that is in progress.

@@ -11,7 +11,7 @@
 RkCause *rk_clues_find_cause(const RkReport *report, const RkFailure *failure,
                              const RkRankState *ranks, uint32_t size);
 
-/** Tests whether rk_clues_find_cause() could say more if it had the ranks' ledgers. */
+/** Tests whether the verdict on a failure could say more if it had the ranks' ledgers. */
 bool rk_clues_need_ledgers(const RkReport *report);
 
 /**

@@ -181,16 +181,16 @@ static const Group *find_group(Side *side, const RkRankLedger *ledger, uint64_t 
     return group;
 }
 
-GPtrArray *rk_histories_group(const RkMpiWaits *waits, const RkMpiWait *wait)
+GPtrArray *rk_histories_group(const RkMpiWaits *waits, uint64_t comm, const RkRankSet *members,
+                              const RkRankSet *awaited)
 {
     GPtrArray *histories = g_ptr_array_new_with_free_func(history_free);
     Side sides[2] = {0};
-    RK_FOREACH_RANK (rank, wait->members->ranks) {
+    RK_FOREACH_RANK (rank, members) {
         const RkRankLedger *ledger = waits->ranks[rank].ledger;
-        bool is_awaited = rk_rank_set_contains(wait->awaited->ranks, rank);
+        bool is_awaited = rk_rank_set_contains(awaited, rank);
         const Group *group =
-            ledger ? find_group(&sides[is_awaited], ledger, wait->op->comm, is_awaited, histories)
-                   : NULL;
+            ledger ? find_group(&sides[is_awaited], ledger, comm, is_awaited, histories) : NULL;
         if (group && group->history) {
             rk_rank_set_add(group->history->ranks, rank);
         }

@@ -24,10 +24,11 @@ typedef struct {
 } RkTally;
 
 /**
- * Returns the RkHistories of the ranks that take part in the collective @wait, in time linear in
- * their number. If there are very many different ones, the later ranks are left out.
+ * Returns the RkHistories of the @members of @comm, in time linear in their number. Those of the
+ * @awaited are kept apart. If there are very many different ones, the later ranks are left out.
  */
-GPtrArray *rk_histories_group(const RkMpiWaits *waits, const RkMpiWait *wait);
+GPtrArray *rk_histories_group(const RkMpiWaits *waits, uint64_t comm, const RkRankSet *members,
+                              const RkRankSet *awaited);
 
 /** Returns the entry that stands for call @number, or NULL if that is not remembered. */
 const RkMpiOperation *rk_history_at(const RkHistory *history, int64_t number);

@@ -13,7 +13,7 @@ enum {
 const RkSchema rk_envelope_facts_schema = RK_SCHEMA(
     EnvelopeFacts, RK_FIELD(RkEnvelopeFacts, receive, STRUCT, .schema = &rk_call_fact_schema),
     RK_FIELD(RkEnvelopeFacts, send, STRUCT, .schema = &rk_call_fact_schema),
-    RK_FIELD(RkEnvelopeFacts, other_messages, I64));
+    RK_FIELD(RkEnvelopeFacts, other_messages, I64), RK_FIELD(RkEnvelopeFacts, is_repeated, BOOL));
 
 const RkSchema rk_send_facts_schema =
     RK_SCHEMA(SendFacts, RK_FIELD(RkSendFacts, send, STRUCT, .schema = &rk_call_fact_schema),
@@ -193,6 +193,33 @@ static int64_t ask_other_messages(const RkMpiWaits *waits, const Candidate *foun
     return balance;
 }
 
+// Returns the senders and receivers of the messages that miss a receive by the two tags of @found,
+// if there are several senders; else NULL. The code is then wrong for all ranks, and the job's
+// other messages do not say on which side.
+static RkRankSet *find_repetitions(const RkMpiWaits *waits, const Candidate *found)
+{
+    const GArray *strays = rk_message_tally_strays(waits->tally);
+    g_autoptr(RkRankSet) senders = rk_rank_set_new();
+    g_autofree bool *is_involved = g_new0(bool, waits->size);
+    RK_FOREACH_VALUE (const RkStray, stray, strays) {
+        RK_FOREACH_WAIT (wait, waits, stray->receiver) {
+            if (stray->tag == found->stray->tag && is_starved(wait) &&
+                wait->op->tag == found->wait->op->tag && wait->op->peer != RK_ANY &&
+                compare_envelopes(waits, wait, stray) == RK_CAUSE_TAG_MISMATCH) {
+                rk_rank_set_add(senders, stray->sender);
+                is_involved[stray->sender] = is_involved[stray->receiver] = true;
+            }
+        }
+    }
+    RkRankSet *ranks = rk_rank_set_count(senders) > 1 ? rk_rank_set_new() : NULL;
+    for (uint32_t rank = 0; ranks && rank < waits->size; rank++) {
+        if (is_involved[rank]) {
+            rk_rank_set_add(ranks, rank);
+        }
+    }
+    return ranks;
+}
+
 static RkRankSet *choose_culprits(const RkCauseSearch *search, const Candidate *found)
 {
     const RkStray *stray = found->stray;
@@ -240,9 +267,11 @@ RkCause *rk_find_wrong_envelope(const RkCauseSearch *search)
     RK_FOREACH_VALUE (const RkStray, stray, strays) {
         facts.other_messages += stray != meant && stray->receiver == best.wait->rank;
     }
+    RkRankSet *alike = best.kind == RK_CAUSE_TAG_MISMATCH ? find_repetitions(waits, &best) : NULL;
+    facts.is_repeated = alike != NULL;
     RkCause *cause =
         rk_cause_new(best.kind, RK_CERTAINTY_LIKELY, &rk_envelope_facts_schema, &facts);
-    cause->culprits = choose_culprits(search, &best);
+    cause->culprits = alike ? alike : choose_culprits(search, &best);
     return cause;
 }
 

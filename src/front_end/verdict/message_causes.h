@@ -7,6 +7,7 @@
 typedef struct {
     RkCallFact receive, send; /* Of a send that is forgotten, only the envelope is known. */
     int64_t other_messages;   /* How many more envelopes wait for this receiver. */
+    bool is_repeated;         /* Another sender and receiver miss each other by the same tags. */
 } RkEnvelopeFacts;
 
 /** Ranks wait in sends to each other. */

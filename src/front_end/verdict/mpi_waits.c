@@ -152,3 +152,11 @@ void rk_mpi_waits_free(RkMpiWaits *waits)
         g_free(waits);
     }
 }
+
+bool rk_mpi_wait_is_left_alone(const RkMpiWait *wait)
+{
+    return wait->op->kind == RK_OP_COLLECTIVE && wait->match == RK_MATCH_FOUND &&
+           !wait->op->among_neighbours && wait->awaited && wait->members &&
+           rk_rank_set_count(wait->awaited->ranks) == 1 &&
+           rk_rank_set_count(wait->members->ranks) > 1;
+}

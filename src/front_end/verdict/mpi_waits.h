@@ -48,6 +48,9 @@ bool rk_mpi_waits_is_counted(const RkMpiWaits *waits, const RkStray *stray);
  */
 const RkMpiOperation *rk_mpi_waits_unready_send(const RkMpiWaits *waits, const RkMpiWait *wait);
 
+/** Tests whether @wait is in a collective that all other members have called and left. */
+bool rk_mpi_wait_is_left_alone(const RkMpiWait *wait);
+
 /** Tests whether the whole of @ledger is exact enough for a proof to rest on it. */
 bool rk_ledger_is_exact(const RkRankLedger *ledger);
 

@@ -107,6 +107,7 @@ static void add_stack(RkRankThreads *threads, Others *others, const RkMpiWaits *
                                                     : !entry->activity.place;
         if (is_shown && (recorded == entry->confirmed ? is_preferred : recorded)) {
             entry->activity = activity;
+            entry->stack = stack;
         }
         entry->confirmed |= recorded;
         if (!recorded) {

@@ -7,9 +7,10 @@
 #include "node/runtimes/frame_roles.h"
 
 typedef struct {
-    RkActivity activity; /* Of the thread in a recorded call, else of the main one. */
-    bool confirmed;      /* A stack shows a thread in a call that the ledger has too. */
-    bool has_other;      /* Another thread may still call MPI: no evidence says that it cannot. */
+    RkActivity activity;  /* Of the thread in a recorded call, else of the main one. */
+    const RkStack *stack; /* Of that thread, or NULL. */
+    bool confirmed;       /* A stack shows a thread in a call that the ledger has too. */
+    bool has_other;       /* Another thread may still call MPI: no evidence says that it cannot. */
 } RkRankThreads;
 
 /** Returns an entry for each rank of @waits, pointing into @report. Free with g_free(). */

@@ -51,8 +51,9 @@ static bool is_part_of_python(const RkStackBuilder *builder, const RkMachineFram
     return mapping && rk_path_is_python_stdlib_module(mapping->path);
 }
 
-// Returns the MPI call that @machine has made itself, or NULL.
-static const char *find_mpi_callee(const RkStackBuilder *builder, const RkMachineFrame *machine)
+// Returns the subroutine of MPI, or of another shared library that is no runtime, which @machine
+// has called itself; or NULL.
+static const char *find_library_callee(const RkStackBuilder *builder, const RkMachineFrame *machine)
 {
     const RkFrame *callee = rk_find_callee(builder->modules, builder->snapshot, machine);
     uint64_t direct = callee ? 0
@@ -62,9 +63,12 @@ static const char *find_mpi_callee(const RkStackBuilder *builder, const RkMachin
         callee = rk_frames_at(rk_module_describe(machine->module, direct, false), 0);
     }
     RkMpiCall call;
-    return callee && rk_mpi_call_from_function(callee->function,
-                                               rk_module_is_runtime(callee->module), &call)
-               ? call.name
+    bool is_runtime = callee && rk_module_is_runtime(callee->module);
+    if (callee && rk_mpi_call_from_function(callee->function, is_runtime, &call)) {
+        return call.name;
+    }
+    return callee && !direct && !is_runtime && rk_text_matches(callee->language, "fortran")
+               ? callee->function
                : NULL;
 }
 
@@ -74,7 +78,7 @@ static void mend_fortran_line(const RkStackBuilder *builder, const RkMachineFram
 {
     int64_t *line = rk_source_cache_true_line(builder->sources, described);
     if (*line < 0) {
-        const char *callee = find_mpi_callee(builder, machine);
+        const char *callee = find_library_callee(builder, machine);
         const char *source = frame->source ? rk_source_cache_read(builder->sources, frame->file,
                                                                   builder->snapshot->live_tid)
                                            : NULL;

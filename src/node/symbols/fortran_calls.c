@@ -149,7 +149,8 @@ static void parse_lines(Parser *parser, char *const *lines, uint32_t head)
 GArray *rk_fortran_find_calls(const char *source, uint32_t head, const char *name)
 {
     g_autofree char *escaped = g_regex_escape_string(name, -1);
-    g_autofree char *pattern = g_strdup_printf("\\bcall\\s+%s\\b", escaped);
+    // A macro may stand for the keyword, as in PetscCall(VecNorm(...)).
+    g_autofree char *pattern = g_strdup_printf("(?:\\bcall\\s+|call\\w*\\s*\\(\\s*)%s\\b", escaped);
     g_autoptr(GRegex) call = g_regex_new(pattern, FLAGS, 0, NULL);
     g_autoptr(GRegex) statement = g_regex_new(statement_pattern, FLAGS, 0, NULL);
     g_autoptr(GArray) open = g_array_new(false, false, sizeof(Construct));

@@ -72,18 +72,38 @@ static SourceFile *source_file_read(const char *path, pid_t tid)
     return file;
 }
 
-static const char *find_line(const char *text, uint32_t number)
+// Returns the length of the Fortran @line up to the "&" that continues it, or 0 if it has none.
+static size_t find_continuation(const char *line)
 {
+    size_t length = strcspn(line, "!\r\n");
+    while (length > 0 && g_ascii_isspace(line[length - 1])) {
+        length--;
+    }
+    return length > 0 && line[length - 1] == '&' ? length - 1 : 0;
+}
+
+// gfortran gives a continued statement its last line, which alone says little. So in Fortran the
+// lines that lead up to it come first.
+static const char *find_line(const char *text, uint32_t number, bool is_fortran)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
     for (uint32_t at = 1; text && at < number; at++) {
+        text += strspn(text, is_fortran && line->len ? " \t&" : " \t");
+        size_t length = is_fortran ? find_continuation(text) : 0;
+        g_string_append_len(length ? line : g_string_truncate(line, 0), text, (gssize)length);
+        if (length) {
+            g_string_append_c(g_string_truncate(line, strlen(g_strchomp(line->str))), ' ');
+        }
         text = strchr(text, '\n');
         text = text ? text + 1 : NULL;
     }
     if (!text) {
         return NULL;
     }
-    text += strspn(text, " \t");
-    g_autofree char *line = g_strndup(text, MIN(strcspn(text, "\r\n"), MAX_LINE_BYTES));
-    return *g_strchomp(g_strdelimit(line, "\t", ' ')) ? rk_text_intern(line) : NULL;
+    text += strspn(text, line->len ? " \t&" : " \t");
+    g_string_append_len(line, text, (gssize)MIN(strcspn(text, "\r\n"), MAX_LINE_BYTES));
+    g_string_truncate(line, MAX_LINE_BYTES);
+    return *g_strchomp(g_strdelimit(line->str, "\t", ' ')) ? rk_text_intern(line->str) : NULL;
 }
 
 static SourceFile *find_file(RkSourceCache *cache, const char *path, pid_t tid)
@@ -112,7 +132,8 @@ bool rk_source_cache_fill(RkSourceCache *cache, RkFrame *frame, pid_t tid, int64
     }
     gpointer key = GUINT_TO_POINTER(frame->line), text;
     if (!g_hash_table_lookup_extended(file->lines, key, NULL, &text)) {
-        text = (gpointer)find_line(file->text, frame->line);
+        bool is_fortran = g_regex_match_simple("(?i)\\.f\\d+$", frame->file, G_REGEX_RAW, 0);
+        text = (gpointer)find_line(file->text, frame->line, is_fortran);
         g_hash_table_insert(file->lines, key, text);
     }
     frame->source = text;
