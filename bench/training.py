@@ -99,8 +99,8 @@ def ddp_step() -> Iterator[Result]:
     yield Result("Rankle's own use of one core", 100 * median(shares), "%")
 
 
-def time_to_report() -> float:
-    launch = [RANKLE, "run", "--hang-after", "1m", "--on-hang", "kill", "--"]
+def time_to_report(on_hang: str) -> float:
+    launch = [RANKLE, "run", "--hang-after", "1m", "--on-hang", on_hang, "--"]
     with started([*launch, *torchrun("late_mismatch.py")], subprocess.STDOUT) as process:
         happened = 0.0
         for line in process.stdout or []:
@@ -112,6 +112,8 @@ def time_to_report() -> float:
 
 
 def mismatch() -> Iterator[Result]:
-    times = [time_to_report() for _ in range(5)]
-    detail = f"the slowest of {len(times)}; the median is {median(times):.1f} s"
-    yield Result("from a mismatch to its report", max(times), "s", detail, at_most=5)
+    # The report of a job that is ended comes last, after torchrun has exited.
+    for on_hang, label in (("report", "its report"), ("kill", "the report of the ended job")):
+        times = [time_to_report(on_hang) for _ in range(5)]
+        detail = f"the slowest of {len(times)}; the median is {median(times):.1f} s"
+        yield Result(f"from a mismatch to {label}", max(times), "s", detail, at_most=5)
