@@ -67,8 +67,9 @@ static void test_through_mpi(void)
 {
     g_autoptr(Output) job =
         hang_job_run("",
-                     "env MASTER_ADDR=127.0.0.1 MASTER_PORT=%d mpirun.mpich -n 3 " TOOLS
-                     "/torch/bin/python " SCRIPT " through_mpi",
+                     "env MASTER_ADDR=127.0.0.1 MASTER_PORT=%d "
+                     "PYTHONPATH=$(echo " TOOLS "/mpi4py/lib/python3.1?/site-packages) " TOOLS
+                     "/mpi4py/bin/mpiexec -n 3 " TOOLS "/torch/bin/python " SCRIPT " through_mpi",
                      choose_port());
     g_assert_cmpint(job->status, ==, 124);
     assert_verdict(&(Mistake){NULL, "proven deadlock cycle", "mpi",
@@ -118,6 +119,8 @@ int main(int argc, char **argv)
         {"uneven_exit", "likely exit left-job", "backward", "^Rank 1 left the job"},
         {"stuck_loader", "likely stall absent-rank", "loader",
          "worker is in __getitem__ at .* rank 0 is only the consequence"},
+        {"misses_group", "likely stall absent-rank", "before the group",
+         "^Rank 1 did not come to torch.distributed.new_group"},
         {"computes", "likely stall absent-rank", NULL,
          "^Rank 1 computes at .*, while rank 0 waits in torch.distributed.barrier"},
         {"sizes_may_differ", "likely stall absent-rank", "absent", "not enqueued the barrier"},

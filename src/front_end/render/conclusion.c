@@ -92,6 +92,30 @@ static RkVerdict *word_leavers(const RkReport *report, const RkRankSet *leavers,
     return verdict;
 }
 
+// For a @failure that only says that the @absent ranks did not come to make a group.
+static RkVerdict *word_absent(const RkReport *report, RkRankSet *absent, const RkVerdict *failure)
+{
+    const RkStack *traceback = rk_report_find_exception(report);
+    RkActivity activity = rk_stack_activity(traceback);
+    g_autofree char *who = rk_rank_set_describe(absent);
+    g_autofree char *where = rk_place_phrase(activity.place ? activity.place : &(RkFrame){0});
+    RkVerdict *verdict = rk_verdict_new(
+        RK_VERDICT_STALL, RK_CERTAINTY_LIKELY, "%s did not come to %s%s, where rank %u timed out.",
+        who, activity.mpi_call.name, where, rk_rank_set_next(traceback->ranks, 0));
+    verdict->cause = rk_cause_new(RK_CAUSE_ABSENT_RANK, RK_CERTAINTY_LIKELY, &rk_plain_cause_schema,
+                                  &(RkPlainCause){absent, traceback->ranks});
+    RK_FOREACH (const RkParty, detail, failure->details) {
+        g_autoptr(RkRankSet) ranks = rk_rank_set_copy(detail->ranks);
+        rk_rank_set_keep(ranks, absent);
+        if (!rk_rank_set_is_empty(ranks)) {
+            rk_verdict_add_culprit(verdict, ranks, &detail->place);
+            rk_verdict_add_detail(verdict, detail->ranks, detail->text, &detail->place);
+        }
+    }
+    add_other_details(verdict, failure->details, absent);
+    return verdict;
+}
+
 // Takes @failure, and returns a verdict that also says that all its culprits run on @host.
 static RkVerdict *word_with_host(RkVerdict *failure, const char *host, bool is_suspect)
 {
@@ -139,6 +163,10 @@ static RkVerdict *judge_failure(RkReport *report, const RkWaitHistory *history)
     g_autoptr(RkRankSet) leavers = rk_report_find_leavers(report);
     if (!rk_rank_set_is_empty(leavers)) {
         return word_leavers(report, leavers, failure);
+    }
+    g_autoptr(RkRankSet) absent = rk_report_find_absent_from_setup(report);
+    if (!rk_rank_set_is_empty(absent)) {
+        return word_absent(report, absent, failure);
     }
     g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(failure);
     const char *host = rk_hosts_find_suspect(report, culprits);

@@ -9,20 +9,26 @@ static bool gave_up(const RkGroupWaits *waits, uint32_t rank)
     return rank < waits->size && waits->ranks[rank].gave_up;
 }
 
+static bool has_missed(const RkGroupWaits *waits, uint32_t victim, uint32_t rank)
+{
+    const RkGroupWait *wait = gave_up(waits, victim) ? waits->ranks[victim].waits : NULL;
+    if (!wait || !wait->meeting) {
+        return wait && wait->op->peer == (int32_t)rank;
+    }
+    return rk_rank_set_contains(wait->meeting->lacking, rank) &&
+           !rk_rank_set_contains(wait->meeting->late, rank);
+}
+
 // A rank that has raised an exception may take longer to exit than its victims do.
 static const RkStack *find_own_exception(const RkGroupWaits *waits)
 {
     for (uint32_t rank = 0; rank < waits->size; rank++) {
         const RkGroupThreads *threads = &waits->ranks[rank].threads;
-        for (uint32_t victim = 0; threads->traceback && !threads->activity.mpi &&
-                                  !gave_up(waits, rank) && victim < waits->size;
-             victim++) {
-            const RkGroupWait *wait = gave_up(waits, victim) ? waits->ranks[victim].waits : NULL;
-            bool is_awaited =
-                wait && (wait->meeting ? rk_rank_set_contains(wait->meeting->lacking, rank) &&
-                                             !rk_rank_set_contains(wait->meeting->late, rank)
-                                       : wait->op->peer == (int32_t)rank);
-            if (is_awaited) {
+        if (!threads->traceback || threads->activity.mpi || gave_up(waits, rank)) {
+            continue;
+        }
+        for (uint32_t victim = 0; victim < waits->size; victim++) {
+            if (has_missed(waits, victim, rank)) {
                 return threads->traceback;
             }
         }
@@ -56,4 +62,30 @@ bool rk_failures_weed_symptoms(RkReport *report)
     }
     g_array_append_vals(g_array_set_size(report->failures, 0), own->data, own->len);
     return false;
+}
+
+// A group that is not made yet has no record, so here only the error's text shows a timeout.
+RkRankSet *rk_report_find_absent_from_setup(const RkReport *report)
+{
+    RkRankSet *absent = rk_rank_set_new();
+    const RkStack *traceback = rk_report_find_exception(report);
+    if (!traceback || !rk_stack_sets_up_group(traceback) ||
+        !g_regex_match_simple("timed out|(wait|socket) timeout", traceback->exception,
+                              G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
+        return absent;
+    }
+    uint32_t size = MIN(report->size, RK_MAX_RANKS);
+    g_autofree RkGroupThreads *threads = rk_group_threads_survey(report, size);
+    // A rank that waits in another call may be no member, and wait for the members.
+    for (int takes_waiting = 0; takes_waiting < 2 && rk_rank_set_is_empty(absent);
+         takes_waiting++) {
+        for (uint32_t rank = 0; rank < size; rank++) {
+            RkHostState state = threads[rank].state;
+            if (!threads[rank].traceback &&
+                (takes_waiting ? state >= RK_HOST_IN_GPU : state == RK_HOST_ELSEWHERE)) {
+                rk_rank_set_add(absent, rank);
+            }
+        }
+    }
+    return absent;
 }

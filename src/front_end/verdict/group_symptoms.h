@@ -9,3 +9,7 @@
  * those that are left are all symptoms.
  */
 bool rk_failures_weed_symptoms(RkReport *report);
+
+/** If a rank has timed out while it made a group, returns the ranks that had not come to make it.
+ * Otherwise the result is empty. */
+RkRankSet *rk_report_find_absent_from_setup(const RkReport *report);

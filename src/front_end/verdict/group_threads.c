@@ -14,8 +14,7 @@ static const char work_waits[] =
 static const char future_waits[] = "c10::ivalue::Future::wait*";
 static const char setup_calls[] =
     "torch.distributed.init_process_group torch.distributed.new_group "
-    "torch.distributed.new_subgroups* torch.distributed.split_group "
-    "torch.distributed.monitored_barrier";
+    "torch.distributed.new_subgroups* torch.distributed.split_group";
 static const char backend_functions[] = "gloo::* c10d::*";
 static const char backend_threads[] = "pt_nccl_* pt_gloo_* gloo_*";
 static const char torch_modules[] = "libtorch* libc10* libnccl* librccl* libgomp* libopenblas* "
@@ -78,6 +77,12 @@ static bool is_in_gpu(const RkStack *stack, const char **call)
     return found;
 }
 
+bool rk_stack_sets_up_group(const RkStack *stack)
+{
+    RkActivity activity = rk_stack_activity(stack);
+    return activity.mpi && rk_text_matches(activity.mpi_call.name, setup_calls);
+}
+
 static RkGroupThreads describe(const RkStack *stack)
 {
     RkGroupThreads seen = {RK_HOST_ELSEWHERE, rk_stack_activity(stack)};
@@ -86,7 +91,8 @@ static RkGroupThreads describe(const RkStack *stack)
     bool is_in_ddp = find_function(stack, "c10d::Reducer::finalize_backward");
     bool is_in_future = find_function(stack, future_waits);
     seen.is_blocked = find_function(stack, work_waits) || is_in_ddp;
-    if (is_in_torch && rk_text_matches(call->name, setup_calls)) {
+    if (is_in_torch && (rk_text_matches(call->name, setup_calls) ||
+                        g_str_has_suffix(call->name, ".monitored_barrier"))) {
         seen.state = RK_HOST_IN_SETUP;
     } else if (is_in_torch && call->kind == RK_MPI_FINALIZE) {
         seen.state = RK_HOST_LEAVING;

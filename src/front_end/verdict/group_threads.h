@@ -31,5 +31,8 @@ typedef struct {
     const RkFrame *worker;    /* Where a DataLoader's worker fetches a sample, or NULL. */
 } RkGroupThreads;
 
+/** Tests whether @stack is in a call that makes a process group. */
+bool rk_stack_sets_up_group(const RkStack *stack);
+
 /** Returns an entry for each of @size ranks. Free with g_free(). */
 RkGroupThreads *rk_group_threads_survey(const RkReport *report, uint32_t size);

@@ -28,15 +28,23 @@ static bool will_be_restarted(pid_t pid)
            read_variable(environment, length, "TORCHELASTIC_RESTART_COUNT=");
 }
 
-// The handlers of PyTorch, and of the frameworks around it, log an error and raise it again.
+// Python's library, PyTorch and the frameworks around it at most log an error before the rank ends.
+static bool lets_errors_pass(const RkFrame *frame)
+{
+    const char *package = strstr(frame->file, "-packages/");
+    return rk_frame_is_python_library(frame) &&
+           (!package || rk_text_matches(strchr(package, '/') + 1,
+                                        "torch/* lightning* pytorch_lightning/* accelerate/* "
+                                        "transformers/* deepspeed/* tqdm/* click/* hydra/*"));
+}
+
 static bool catches_errors(const RkPythonThread *thread, RkSourceCache *sources, pid_t pid)
 {
     bool has_script = false;
     RK_FOREACH_VALUE (const RkPythonFrame, each, thread->frames) {
         const RkFrame *frame = &each->frame;
         // multiprocessing starts a script from a "<string>".
-        if (!frame->file || rk_frame_is_python_library(frame) ||
-            (has_script && frame->file[0] == '<')) {
+        if (!frame->file || lets_errors_pass(frame) || (has_script && frame->file[0] == '<')) {
             continue;
         }
         has_script = true;
