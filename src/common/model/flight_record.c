@@ -212,7 +212,7 @@ void rk_flight_record_add_entry(RkFlightRecord *record, const RkFlightEntry *ent
     }
 
     const char *colon = strchr(entry->profiling_name, ':');
-    const char *title = colon && backend ? colon + 1 : entry->profiling_name;
+    const char *title = colon ? colon + 1 : entry->profiling_name;
     int64_t number = entry->is_p2p ? entry->p2p_seq_id : entry->collective_seq_id;
     RkGroupOp op = {group->id,
                     .number = CLAMP(number, 0, MAX_NUMBER),

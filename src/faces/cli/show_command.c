@@ -1,6 +1,9 @@
 #include "common/base/error.h"
+#include "common/base/scoped.h"
 #include "faces/cli/command.h"
 #include "faces/cli/output.h"
+#include "front_end/dumps/dump_files.h"
+#include "front_end/dumps/dump_report.h"
 #include "front_end/storage/report_names.h"
 #include "node/checkers/log_folder.h"
 
@@ -24,14 +27,32 @@ static json_t *load(const char *path, GError **error)
     return json;
 }
 
-static bool show_logs(const char *folder, const RkOutput *output, GError **error)
+static bool show_dumps(const GPtrArray *paths, const RkOutput *output, GError **error)
 {
-    g_auto(GStrv) logs = output->path ? rk_log_folder_list_inputs(folder) : NULL;
-    if (!rk_output_check_inputs(output, (const char *const *)logs, error)) {
+    RK_FOREACH (const char, path, paths) {
+        if (!rk_output_check_inputs(output, (const char *[]){path, NULL}, error)) {
+            return false;
+        }
+    }
+    g_autoptr(RkReport) report = rk_report_from_dumps(paths, error);
+    return report && rk_output_write_report(output, report, error);
+}
+
+static bool show_folder(const char *folder, const RkOutput *output, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(RkReport) merged = rk_log_folder_merge(folder, NULL, NULL, &problem);
+    g_autoptr(GPtrArray) dumps = merged ? NULL : rk_dump_files_find(folder);
+    if (rk_list_length(dumps) > 0) {
+        return show_dumps(dumps, output, error);
+    }
+    if (!merged) {
+        g_propagate_error(error, g_steal_pointer(&problem));
         return false;
     }
-    g_autoptr(RkReport) merged = rk_log_folder_merge(folder, NULL, NULL, error);
-    return merged && rk_output_write_report(output, merged, error);
+    g_auto(GStrv) logs = output->path ? rk_log_folder_list_inputs(folder) : NULL;
+    return rk_output_check_inputs(output, (const char *const *)logs, error) &&
+           rk_output_write_report(output, merged, error);
 }
 
 static bool show(const char *target, const RkOutput *output, GError **error)
@@ -41,7 +62,7 @@ static bool show(const char *target, const RkOutput *output, GError **error)
                             : is_folder ? g_build_filename(target, RK_REPORT_JSON, NULL)
                                         : g_strdup(target);
     if (is_folder && !g_str_equal(target, "-") && !g_file_test(path, G_FILE_TEST_EXISTS)) {
-        return show_logs(target, output, error);
+        return show_folder(target, output, error);
     }
     if (!rk_output_check_inputs(output, (const char *[]){path, NULL}, error)) {
         return false;
@@ -63,17 +84,34 @@ static bool show(const char *target, const RkOutput *output, GError **error)
     return rk_output_write_text(output, text, error);
 }
 
+// The dumps of several hosts may be in a folder each.
+static bool show_all(char **targets, const RkOutput *output, GError **error)
+{
+    g_autoptr(GPtrArray) dumps = g_ptr_array_new_with_free_func(g_free);
+    bool has_dump = false;
+    for (char **target = targets; *target; target++) {
+        if (targets[1] && g_file_test(*target, G_FILE_TEST_IS_DIR)) {
+            GPtrArray *found = rk_dump_files_find(*target);
+            has_dump |= found->len > 0;
+            g_ptr_array_extend_and_steal(dumps, found);
+        } else {
+            has_dump = has_dump || rk_dump_file_is_likely(*target);
+            g_ptr_array_add(dumps, g_strdup(*target));
+        }
+    }
+    return has_dump ? show_dumps(dumps, output, error)
+           : g_strv_length(targets) == 1
+               ? show(targets[0], output, error)
+               : rk_fail(error, RK_ERROR_USAGE, "name one report, as in `rankle show report.json`");
+}
+
 static int run_show(const RkCommand *command, char **argv, GError **error)
 {
     g_auto(RkOutput) output = {0};
     rk_output_init(&output);
     g_auto(GStrv) reports =
         rk_command_parse(command, argv, (const GOptionEntry *[]){output.entries, NULL}, error);
-    bool ok =
-        reports && rk_output_check(&output, error) &&
-        (g_strv_length(reports) == 1 ||
-         rk_fail(error, RK_ERROR_USAGE, "name one report, as in `rankle show report.json`")) &&
-        show(reports[0], &output, error);
+    bool ok = reports && rk_output_check(&output, error) && show_all(reports, &output, error);
     return ok ? RK_EXIT_DONE : RK_EXIT_UNABLE;
 }
 
@@ -82,6 +120,8 @@ const RkCommand rk_command_show = {
     .arguments = "REPORT",
     .summary = "Render a saved report",
     .description = "REPORT is a JSON report, a folder that holds report.json, or - for stdin.\n"
-                   "Any other folder is read as checkers' logs, which are merged.\n",
+                   "Any other folder is read as checkers' logs, which are merged, or else as the\n"
+                   "dumps of PyTorch's flight recorder, which are judged. Those can also be named\n"
+                   "one by one.\n",
     .run = run_show,
 };

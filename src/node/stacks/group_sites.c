@@ -81,15 +81,14 @@ static const char *find_call(const GArray *frames, const RkFrame *place)
     return NULL;
 }
 
-static GArray *list_rows(const SiteNamer *namer, GArray *frames)
+GArray *rk_group_site_rows(RkGlue *glue, GArray *frames)
 {
     GArray *rows = g_array_new(false, true, sizeof(RkSiteFrame));
-    rk_glue_mark(namer->glue, frames, NULL);
+    rk_glue_mark(glue, frames, NULL);
     const RkFrame *place = find_innermost(frames, is_users);
     place = place ? place : find_innermost(frames, is_outside_torch);
     RK_FOREACH_VALUE (RkFrame, frame, frames) {
         if (place && (frame == place || (frame < place && is_users(frame)))) {
-            rk_frame_quote_script(namer->sources, frame, namer->pid);
             RkSiteFrame row = {0, *frame, frame == place};
             row.origin.call = row.is_place ? find_call(frames, place) : NULL;
             g_array_append_val(rows, row);
@@ -106,7 +105,10 @@ static uint32_t name_site(RkHeap *heap, const RkFlightFrame *frames, size_t coun
     GArray *rows = g_hash_table_lookup(namer->rows, key);
     if (!rows) {
         g_autoptr(GArray) described = describe(heap, frames, count);
-        rows = list_rows(namer, described);
+        rows = rk_group_site_rows(namer->glue, described);
+        RK_FOREACH_VALUE (RkSiteFrame, row, rows) {
+            rk_frame_quote_script(namer->sources, &row->frame, namer->pid);
+        }
         g_hash_table_insert(namer->rows, g_steal_pointer(&key), rows);
     }
     return rk_sites_add(sites, rows);
