@@ -142,7 +142,7 @@ static void give_group(const JobGroup *group, const RkFlightDump *dump, bool has
         own->gaps |= counted.gaps;
     }
     own->size = rk_rank_set_count(group->members);
-    own->gaps &= has_all_members ? ~RK_GROUP_GAP_MEMBERS : ~0U;
+    own->gaps &= has_all_members ? ~(uint32_t)RK_GROUP_GAP_MEMBERS : UINT32_MAX;
 }
 
 bool rk_dumps_complete_groups(const GPtrArray *dumps)
