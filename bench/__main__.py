@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 
-from bench import check, cluster, compare, debug, gpu, instructions, page, python, run, stacks, step, training
+from bench import check, cluster, compare, debug, flight, gpu, instructions, page, python, run, stacks, step, training
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 
@@ -28,6 +28,7 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "run-memory": run.memory,
     "training-step": training.ddp_step,
     "training-mismatch": training.mismatch,
+    "training-dumps": flight.dumps,
     "cluster-slurm": cluster.slurm,
     "cluster-simulated": cluster.simulated,
     "cluster-watched": cluster.watched,

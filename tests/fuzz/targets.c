@@ -10,6 +10,7 @@
 
 #include "common/model/ledger_pack.h"
 #include "common/protocol/debug_messages.h"
+#include "front_end/dumps/dump_report.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/render/conclusion.h"
 #include "front_end/verdict/hang_watch.h"
@@ -206,6 +207,16 @@ static void fuzz_logs(const char *bytes, size_t size)
     render(report);
 }
 
+// The same dump stands for two ranks, beside one that has left none.
+static void fuzz_pickles(const char *bytes, size_t size)
+{
+    save(bytes, size);
+    (void)!symlink("rank0", FOLDER "/rank2");
+    g_autoptr(GPtrArray) paths = RK_LIST(FILE_NAME, FOLDER "/rank2");
+    g_autoptr(RkReport) report = rk_report_from_dumps(paths, NULL);
+    render(report && report->size <= MAX_JUDGED_RANKS ? report : NULL);
+}
+
 static const struct {
     const char *name;
     void (*run)(const char *bytes, size_t size);
@@ -213,7 +224,7 @@ static const struct {
     {"mi", fuzz_mi},         {"words", fuzz_words},     {"commands", fuzz_commands},
     {"values", fuzz_values}, {"reports", fuzz_reports}, {"messages", fuzz_messages},
     {"cores", fuzz_cores},   {"dumps", fuzz_dumps},     {"python", fuzz_python},
-    {"logs", fuzz_logs},
+    {"logs", fuzz_logs}, {"pickles", fuzz_pickles},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -17,6 +17,8 @@ const RkField rk_group_fields[] = {
     RK_FIELD(RkGroup, completed, I64),
     RK_FIELD(RkGroup, gaps, U32),
     RK_FIELD(RkGroup, lacks_messages, BOOL),
+    RK_FIELD(RkGroup, is_local, BOOL),
+    RK_FIELD(RkGroup, own_rank, I32),
     {NULL},
 };
 
@@ -34,6 +36,8 @@ const RkField rk_group_op_fields[] = {
     RK_FIELD(RkGroupOp, output_count, I64),
     RK_FIELD(RkGroupOp, dtype, TEXT),
     RK_FIELD(RkGroupOp, bytes, I64),
+    RK_FIELD(RkGroupOp, stream, ADDRESS),
+    RK_FIELD(RkGroupOp, batch, I64),
     RK_FIELD(RkGroupOp, site, U32),
     RK_FIELD(RkGroupOp, thread, TEXT),
     RK_FIELD(RkGroupOp, timeout_ms, I64),

@@ -24,6 +24,8 @@ typedef enum {
     RK_GROUP_GAP_TORN = 1 << 3,       /* The rank was changing the record while it was read. */
     RK_GROUP_GAP_RENEWED = 1 << 4, /* An earlier group had its name; a peer may still be in that. */
     RK_GROUP_GAP_COUNT = 1 << 5, /* None of its collectives is pending, and their number is lost. */
+    /* Only enqueueing is recorded. What is pending is inferred from all members' records. */
+    RK_GROUP_GAP_COMPLETION = 1 << 6,
 } RkGroupGap;
 
 /** A group with two backends is two of these, since each backend counts by itself. */
@@ -37,6 +39,11 @@ typedef struct {
     int64_t completed;   /* No collective up to this number is pending. */
     uint32_t gaps;       /* RkGroupGap */
     bool lacks_messages; /* Pending sends and receives may be missing from the operations. */
+
+    /* A communicator of NCCL's, as one process knows it: without its members, and with peers and
+     * roots that are ranks within it. A message's number is then its place in its channel. */
+    bool is_local;
+    int32_t own_rank;
 } RkGroup;
 
 typedef enum {
@@ -69,6 +76,10 @@ typedef struct {
     int64_t input_count, output_count;
     const char *dtype; /* Of the first tensor, as Python writes it: "float32". Or NULL. */
     int64_t bytes;     /* Of the inputs; -1 if not known. */
+
+    /* Only with RK_GROUP_GAP_COMPLETION. The calls within one ncclGroupStart are a batch. */
+    uint64_t stream;
+    int64_t batch;
 
     uint32_t site;      /* In RkRankLedger.sites; 0 if it is not known. */
     const char *thread; /* The name of the thread that enqueued it, or NULL. */

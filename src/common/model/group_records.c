@@ -29,12 +29,17 @@ static void make_own(GArray **table)
     *table = copy;
 }
 
-static void take_members(RkRankLedger *record, guint index, const RkGroup *known,
-                         const RkRankSet *members)
+void rk_group_record_own_tables(RkRankLedger *record)
 {
     make_own(&record->groups);
     make_own(&record->group_members);
     make_own(&record->group_ops);
+}
+
+static void take_members(RkRankLedger *record, guint index, const RkGroup *known,
+                         const RkRankSet *members)
+{
+    rk_group_record_own_tables(record);
     RkGroup *group = &g_array_index(record->groups, RkGroup, index);
     RK_FOREACH_VALUE (RkGroupOp, op, record->group_ops) {
         op->group = op->group == group->id ? known->id : op->group;

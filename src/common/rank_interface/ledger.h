@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 /** "RKLEDG", and the layout's number. */
-#define RK_LEDGER_MAGIC UINT64_C(0x524b4c4544470003)
+#define RK_LEDGER_MAGIC UINT64_C(0x524b4c4544470004)
 
 enum {
     RK_LEDGER_CALLS = 512,
@@ -228,6 +228,7 @@ typedef struct {
     uint64_t signal_handlers[RK_LEDGER_SIGNALS]; /* By the signal's number, from 1. */
     uint32_t is_being_ended;                     /* Set by the agent, which then sends SIGTERM. */
     uint64_t fallback;                           /* The address of the rank's RkFallback. */
+    uint64_t other_calls;                        /* Of NCCL. They count as progress. */
     RkLedgerComm comms[RK_LEDGER_COMMS];
     RkLedgerRequest requests[RK_LEDGER_REQUESTS];
     RkLedgerChannel channels[RK_LEDGER_CHANNELS];

@@ -18,6 +18,7 @@
 #include "front_end/verdict/host_suspects.h"
 #include "front_end/verdict/judge.h"
 #include "front_end/verdict/list_waits.h"
+#include "front_end/verdict/nccl_queues.h"
 #include "front_end/verdict/plain_cause.h"
 #include "front_end/verdict/thread_chains.h"
 
@@ -188,6 +189,7 @@ void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
     static const RkWaitHistory unwatched = {0};
     history = history ? history : &unwatched;
     g_clear_pointer(&report->verdict, rk_verdict_free);
+    rk_nccl_queues_run(report->group_records);
     rk_group_records_share_members(report->group_records);
     rk_report_find_chains(report);
     if (report->failures->len > 0) {

@@ -7,6 +7,7 @@
 #include "common/net/local_socket.h"
 #include "common/rank_interface/check_link.h"
 #include "common/rank_interface/link.h"
+#include "common/rank_interface/nccl_log.h"
 #include "node/launchers/cuda_settings.h"
 #include "node/launchers/starter.h"
 #include "node/target/elf_handle.h"
@@ -74,6 +75,10 @@ static char **reach_open_mpi_daemons(char **environment, bool with_cuda)
     for (const char *const *name = rk_cuda_variables; with_cuda && *name; name++) {
         g_string_append_printf(words, " %s=%s", *name, g_environ_getenv(environment, *name));
     }
+    const char *profiler = g_environ_getenv(environment, RK_NCCL_VARIABLE);
+    if (profiler && !g_getenv(RK_NCCL_VARIABLE)) {
+        g_string_append_printf(words, " " RK_NCCL_VARIABLE "=%s", profiler);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(daemons); i++) {
         const char *own = g_environ_getenv(environment, daemons[i][0]);
         g_autofree char *value = g_strjoin(" ", words->str, own ? own : daemons[i][1], NULL);
@@ -101,6 +106,10 @@ static char **preload(const char *library, const char *const *settings, const ch
         environment = g_environ_setenv(environment, settings[0], settings[1], true);
     }
     environment = gpu_folder ? rk_cuda_ask_for_dumps(environment, gpu_folder) : environment;
+    if (g_str_equal(library, PRELOAD_NAME)) {
+        g_autofree char *profiler = g_build_filename(folder, RK_NCCL_LIBRARY, NULL);
+        environment = g_environ_setenv(environment, RK_NCCL_VARIABLE, profiler, false);
+    }
     environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     // LD_PRELOAD is split at spaces too, and has no quoting.
     if (strchr(folder, ' ')) {

@@ -101,7 +101,8 @@ const RkFutexHistory *rk_ledger_reader_futex_history(const RkLedgerReader *reade
 
 static uint64_t load_version(const RkLedgerReader *reader)
 {
-    return __atomic_load_n(&reader->page->header.version, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&reader->page->header.version, __ATOMIC_ACQUIRE) +
+           2 * __atomic_load_n(&reader->page->other_calls, __ATOMIC_RELAXED);
 }
 
 // Returns NULL if the rank changed the ledger while a @whole copy was taken.

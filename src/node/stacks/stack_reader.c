@@ -11,6 +11,7 @@
 #include "node/stacks/group_context.h"
 #include "node/stacks/group_sites.h"
 #include "node/stacks/native_locals.h"
+#include "node/stacks/site_names.h"
 #include "node/stacks/stack_builder.h"
 #include "node/stacks/stuck_handler.h"
 #include "node/stacks/thread_waits.h"
@@ -187,7 +188,7 @@ static void read_waits(RkStackReader *reader, const RkSnapshot *snapshot, const 
     }
 }
 
-static void add_groups(RkStackReader *reader, const RkSnapshot *snapshot, uint32_t rank,
+static bool add_groups(RkStackReader *reader, const RkSnapshot *snapshot, uint32_t rank,
                        RkReport *report)
 {
     RkRankLedger *record = rk_read_groups_with_sites(reader->torch, reader->glue, reader->sources,
@@ -198,6 +199,7 @@ static void add_groups(RkStackReader *reader, const RkSnapshot *snapshot, uint32
         g_ptr_array_add(report->group_records, record);
         rk_memory_close(snapshot->memory);
     }
+    return record;
 }
 
 void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
@@ -210,9 +212,7 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         report->notes,     subject->rank,
         subject->complete, rk_text_intern(path ? rk_text_basename(path) : NULL)};
     g_array_set_size(subject->waiters, 0);
-    if (!subject->child) {
-        add_groups(reader, snapshot, subject->rank, report);
-    }
+    bool has_groups = !subject->child && add_groups(reader, snapshot, subject->rank, report);
     RkObstacle obstacle = snapshot->obstacle;
     if (obstacle.cause) {
         if (!subject->child) {
@@ -231,6 +231,10 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         rk_stack_builder_note(&builder, python->interpreter.doubt);
     }
     rk_stack_builder_note(&builder, rk_glue_problem(reader->glue));
+    RkRankLedger *nccl = has_groups || subject->child ? NULL : rk_read_nccl_with_sites(&builder);
+    if (nccl) {
+        g_ptr_array_add(report->group_records, nccl);
+    }
     g_autoptr(GArray) views = read_threads(&builder, subject, python);
     read_waits(reader, snapshot, subject, python, views);
     RkClueReader clues;
