@@ -6,12 +6,33 @@
 // How far apart the clocks of two hosts may be: at worst, and as a rule.
 #define WORST_SKEW_US G_TIME_SPAN_MINUTE
 #define USUAL_SKEW_US (2 * G_TIME_SPAN_SECOND)
+#define LONG_US (5 * G_TIME_SPAN_SECOND) // No longer wait is taken for a usual one.
+
+enum {
+    LEAST_HISTORY = 16, // Operations, by which a job's pace is known.
+    MOST_AT_ONCE = 64,  // So many collectives may be under way together, and fail together.
+};
 
 // What the dumps show of one group.
 typedef struct {
     const RkFlightDump *newest; // The member's whose last entry is the latest.
     int64_t completed;          // The last collective that all members are known to have enqueued.
 } Progress;
+
+// gloo records a collective that has failed like one that has completed. But a rank goes no further
+// after a failure, except that DDP's backward pass enqueues several at once.
+static bool has_completed(const RkFlightDump *dump, const RkGroupOp *op)
+{
+    if (op->state != RK_GROUP_OP_ENDED) {
+        return op->state == RK_GROUP_OP_COMPLETED;
+    }
+    const RkRankLedger *record = dump->record;
+    int64_t n_later = rk_groups_find(record->groups, op->group)->completed - op->number;
+    int64_t age_ms = (dump->written_us - rk_group_op_time(record, op)) / G_TIME_SPAN_MILLISECOND;
+    return n_later >= MOST_AT_ONCE ||
+           (n_later > 0 && dump->written_us && age_ms < op->timeout_ms &&
+            g_strcmp0(rk_site_find(record->sites, op->site).origin.call, "backward") != 0);
+}
 
 static GHashTable *measure_progress(const GPtrArray *dumps, const RkRankSet *left_out)
 {
@@ -27,7 +48,7 @@ static GHashTable *measure_progress(const GPtrArray *dumps, const RkRankSet *lef
                 g_hash_table_insert(groups, GSIZE_TO_POINTER(op->group), progress);
             }
             progress->newest = dump->last_us > progress->newest->last_us ? dump : progress->newest;
-            if (op->state == RK_GROUP_OP_COMPLETED && op->number > progress->completed &&
+            if (op->number > progress->completed && has_completed(dump, op) &&
                 rk_group_op_needs_all(op)) {
                 progress->completed = op->number;
             }
@@ -106,19 +127,40 @@ void rk_dump_ages_clear(RkDumpAges *ages)
     rk_rank_set_free(ages->early);
 }
 
-int64_t rk_dumps_longest_wait_us(const GPtrArray *dumps)
+// Returns the longest pause between the operations of @record up to @end, or 0 if they are few.
+static int64_t find_longest_pause(const RkRankLedger *record, const RkGroupOp *end)
 {
+    const RkGroupOp *first = (const RkGroupOp *)record->group_ops->data;
     int64_t longest_us = 0;
-    RK_FOREACH (const RkFlightDump, dump, dumps) {
-        for (guint i = 0; dump && i < dump->record->group_ops->len; i++) {
-            const RkGroupOp *op = &g_array_index(dump->record->group_ops, RkGroupOp, i);
-            bool is_pending = op->state == RK_GROUP_OP_PENDING;
-            int64_t time_us = is_pending ? rk_group_op_time(dump->record, op) : 0;
-            if (op->state == RK_GROUP_OP_FAILED || (is_pending && !(time_us && dump->written_us))) {
-                return INT64_MAX;
-            }
-            longest_us = is_pending ? MAX(longest_us, MAX(dump->written_us - time_us, 1)) : longest_us;
-        }
+    for (const RkGroupOp *op = first + 1; end - first >= LEAST_HISTORY && op <= end; op++) {
+        longest_us = MAX(longest_us, rk_group_op_time(record, op) - rk_group_op_time(record, op - 1));
     }
     return longest_us;
+}
+
+static RkDumpWaits rate_waits(const RkFlightDump *dump, int64_t least_us)
+{
+    RK_FOREACH_VALUE (const RkGroupOp, op, dump->record->group_ops) {
+        if (op->state == RK_GROUP_OP_FAILED) {
+            return RK_WAITS_FAILED;
+        }
+        if (op->state == RK_GROUP_OP_PENDING) {
+            int64_t time_us = rk_group_op_time(dump->record, op);
+            int64_t usual_us = CLAMP(3 * find_longest_pause(dump->record, op), least_us, LONG_US);
+            return usual_us && time_us && dump->written_us && dump->written_us - time_us < usual_us
+                       ? RK_WAITS_BRIEF
+                       : RK_WAITS_MAY_LAST;
+        }
+    }
+    return RK_WAITS_NONE;
+}
+
+RkDumpWaits rk_dumps_rate_waits(const GPtrArray *dumps, bool has_moved)
+{
+    RkDumpWaits worst = RK_WAITS_NONE;
+    RK_FOREACH (const RkFlightDump, dump, dumps) {
+        RkDumpWaits own = dump ? rate_waits(dump, has_moved ? USUAL_SKEW_US : 0) : RK_WAITS_NONE;
+        worst = MAX(worst, own);
+    }
+    return worst;
 }

@@ -14,8 +14,16 @@ typedef struct {
 RkDumpAges rk_dump_ages_find(const GPtrArray *dumps);
 void rk_dump_ages_clear(RkDumpAges *ages);
 
-/** Returns the longest time for which an operation can have been pending when its dump was written;
- * 0 if none was pending, and INT64_MAX if that is not known or one has failed. */
-int64_t rk_dumps_longest_wait_us(const GPtrArray *dumps);
+/** How long operations had been pending when their dumps were written, by the files' times. */
+typedef enum {
+    RK_WAITS_NONE,
+    RK_WAITS_BRIEF, /* No longer than is usual between the rank's operations. */
+    RK_WAITS_MAY_LAST,
+    RK_WAITS_FAILED,
+} RkDumpWaits;
+
+/** Returns the last of those that holds for one of @dumps. @has_moved if the job is known to have
+ * gone on while they were taken. */
+RkDumpWaits rk_dumps_rate_waits(const GPtrArray *dumps, bool has_moved);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkDumpAges, rk_dump_ages_clear)

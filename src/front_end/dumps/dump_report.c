@@ -7,6 +7,7 @@
 #include "front_end/dumps/dump_files.h"
 #include "front_end/dumps/dump_groups.h"
 #include "front_end/render/conclusion.h"
+#include "front_end/render/dump_text.h"
 
 // Returns the dumps by rank, with NULL for a rank that has none.
 static GPtrArray *read_all(const GPtrArray *paths, GError **error)
@@ -90,17 +91,47 @@ static void note_missing(RkReport *report, GPtrArray *dumps)
               "there is no dump: the rank had died, could not write one, or left it on its host");
 }
 
-static void note_ages(RkReport *report, GPtrArray *dumps)
+static void note_ages(RkReport *report, GPtrArray *dumps, const RkDumpAges *ages)
 {
-    g_auto(RkDumpAges) ages = rk_dump_ages_find(dumps);
-    leave_out(report, dumps, ages.of_earlier_run,
+    leave_out(report, dumps, ages->of_earlier_run,
               "the dump is of an earlier run, and this one has left none");
-    leave_out(report, dumps, ages.overtaken,
+    leave_out(report, dumps, ages->overtaken,
               "the dump is out of date: other ranks have since completed collectives with it");
-    if (!rk_rank_set_is_empty(ages.early)) {
-        add_note(report, ages.early,
+    if (!rk_rank_set_is_empty(ages->early)) {
+        add_note(report, ages->early,
                  "the dump was written before other ranks enqueued their next collective, and the "
                  "rank may have gone on");
+    }
+}
+
+static void replace_verdict(RkReport *report, RkDumpFinding finding)
+{
+    g_autoptr(RkRankSet) read = rk_rank_set_new();
+    RK_FOREACH (const RkRankLedger, record, report->group_records) {
+        rk_rank_set_add(read, record->rank);
+    }
+    g_autoptr(RkVerdict) waits = report->verdict;
+    report->verdict = rk_dumps_word(finding, waits, read);
+    report->outcome = RK_OUTCOME_RUNNING;
+}
+
+// The judge takes each record to be final. But a healthy job can be asked for its dumps too. Calls
+// that contradict each other are a mistake at whatever moment.
+static void allow_for_time(RkReport *report, const GPtrArray *dumps, const RkDumpAges *ages)
+{
+    const RkVerdict *verdict = report->verdict;
+    bool has_moved = !rk_rank_set_is_empty(ages->overtaken);
+    RkDumpWaits waits = rk_dumps_rate_waits(dumps, has_moved);
+    g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(verdict);
+    bool is_mistake = verdict && verdict->kind == RK_VERDICT_DEADLOCK && verdict->cause &&
+                      verdict->cause->kind != RK_CAUSE_CYCLE;
+    if (!verdict && waits == RK_WAITS_NONE) {
+        replace_verdict(report, RK_DUMPS_AT_REST);
+    } else if (!is_mistake && waits == RK_WAITS_BRIEF) {
+        replace_verdict(report, RK_DUMPS_IN_FLIGHT);
+    } else if (!is_mistake && waits != RK_WAITS_FAILED && !rk_rank_set_is_empty(culprits) &&
+               rk_rank_set_is_subset(culprits, ages->overtaken)) {
+        replace_verdict(report, RK_DUMPS_INCOMPARABLE);
     }
 }
 
@@ -123,7 +154,8 @@ RkReport *rk_report_from_dumps(const GPtrArray *paths, GError **error)
                  "the dumps do not tell the job's size, so there may be higher ranks that have "
                  "left none");
     }
-    note_ages(report, dumps);
+    g_auto(RkDumpAges) ages = rk_dump_ages_find(dumps);
+    note_ages(report, dumps, &ages);
     RK_FOREACH (RkFlightDump, dump, dumps) {
         if (dump) {
             dump->record->size = report->size;
@@ -131,5 +163,6 @@ RkReport *rk_report_from_dumps(const GPtrArray *paths, GError **error)
         }
     }
     rk_report_conclude(report, NULL);
+    allow_for_time(report, dumps, &ages);
     return report;
 }

@@ -190,7 +190,7 @@ RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions,
         const RkLabel *first =
             report->unreached->items->len ? report->unreached->items->pdata[0] : NULL;
         g_set_error(error, RK_ERROR, RK_ERROR_FORMAT,
-                    "%s has neither a report.json nor a checker's log%s%s", folder,
+                    "%s has neither a report.json, a checker's log nor a flight recorder's dump%s%s", folder,
                     first ? "; " : "", first ? first->text : "");
         return NULL;
     }
