@@ -1,6 +1,7 @@
 """Rankle on a real NVIDIA GPU. It needs only Python, nvcc, cuda-gdb and compute-sanitizer.
 
 Usage: on_hardware.py RANKLE FOLDER. The dumps and reports are left in FOLDER, to become fixtures.
+The tests of NCCL also need PyTorch. With `gloo` after FOLDER only those run, without a GPU.
 """
 
 import importlib.util
@@ -8,6 +9,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -16,6 +18,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BUILDS = {"G": ["-G"], "lineinfo": ["-lineinfo"], "plain": []}
+HAS_GPU = sys.argv[3:] != ["gloo"]
 BAD_INDEX = """import torch
 table = torch.ones(10, 4, device="cuda")
 print(table[torch.tensor([1, 77], device="cuda")].sum().item())
@@ -34,12 +37,20 @@ def job(size, *command):
     return ["sh", "-c", script, "sh", *command]
 
 
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 def run(*command):
     return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
                           timeout=180)
 
 
 def setUpModule():
+    if not HAS_GPU:
+        return
     for source in HERE.glob("*.cu"):
         shutil.copy(source, ".")
     toolkit = Path(shutil.which("nvcc")).resolve().parent.parent
@@ -186,11 +197,74 @@ class Checkers(unittest.TestCase):
                               [place.get("line") for place in places[:1 + (kind == "race")]])
 
 
+@unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
+class Training(unittest.TestCase):
+    def train(self, mistake):
+        os.environ["NCCL_SOCKET_IFNAME"] = "lo"
+        return watch(f"training.{mistake}", "run", "--hang-after", "20s", "--on-hang", "kill", "--",
+                     sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "3",
+                     "--master-addr", "127.0.0.1", "--master-port", str(free_port()),
+                     str(HERE / "nccl_job.py"), mistake, "nccl" if HAS_GPU else "gloo")
+
+    def check(self, mistake, causes, *marks):
+        """Rank 1 is to blame, and the verdict cites the marked lines."""
+        verdict = self.train(mistake)["verdict"]
+        self.assertEqual([culprit["ranks"] for culprit in verdict["culprits"]], ["1"])
+        self.assertIn(verdict.get("cause", {}).get("kind"), causes)
+        for mark in marks:
+            self.assertIn(f"nccl_job.py:{line_of(mark, 'nccl_job.py')}", verdict["summary"])
+
+    def test_healthy(self):
+        self.assertEqual(self.train("none")["outcome"], "finished")
+
+    def test_loader(self):
+        self.check("loader", ["absent-rank"], "loader", "world")
+
+    def test_size(self):
+        self.check("size", ["size-mismatch"], "world")
+
+    def test_order(self):
+        self.check("order", ["extra-collective", "collective-mismatch"], "order", "world")
+
+    def test_groups(self):
+        self.check("groups", ["crossed-groups"], "groups", "world")
+
+    def test_skip(self):
+        self.check("skip", ["skipped-collective"], "world")
+
+    def test_assert(self):
+        report = self.train("assert")
+        self.assertEqual([culprit["ranks"] for culprit in report["verdict"]["culprits"]], ["1"])
+        self.assertNotEqual(report["outcome"], "hang")
+
+    @unittest.skipUnless(HAS_GPU, "it needs a kernel")
+    def test_kernel(self):
+        """All ranks have enqueued the collective, so nothing need tell whose GPU is busy."""
+        verdict = self.train("kernel")["verdict"]
+        self.assertIn([culprit["ranks"] for culprit in verdict.get("culprits", [])], ([], ["1"]))
+        self.assertIn(f"nccl_job.py:{line_of('world', 'nccl_job.py')}", verdict["summary"])
+
+    @unittest.skipUnless(HAS_GPU, "it needs NCCL")
+    def test_without_pytorch(self):
+        import torch
+        if torch.cuda.nccl.version() < (2, 28):
+            self.skipTest("NCCL is older than 2.28")
+        mapped = Path("/proc/self/maps").read_text()
+        libraries = [re.search(rf"/\S*/{name}\S*\.so\S*", mapped)[0]
+                     for name in ("libnccl", "libcudart")]
+        os.environ["NCCL_SOCKET_IFNAME"] = "lo"
+        Path("nccl.id").unlink(missing_ok=True)
+        verdict = watch("nccl", "run", "--hang-after", "20s", "--on-hang", "kill", "--",
+                        *job(3, sys.executable, str(HERE / "nccl_alone.py"), *libraries))["verdict"]
+        self.assertEqual([culprit["ranks"] for culprit in verdict["culprits"]], ["1"])
+        self.assertIn(f"nccl_alone.py:{line_of('enqueue', 'nccl_alone.py')}", verdict["summary"])
+
+
 if __name__ == "__main__":
-    if not os.path.exists("/dev/nvidiactl"):
+    if HAS_GPU and not os.path.exists("/dev/nvidiactl"):
         print("SKIPPED: this machine has no NVIDIA GPU.")
         sys.exit(0)
     RANKLE = os.path.abspath(sys.argv[1])
     os.makedirs(sys.argv[2], exist_ok=True)
     os.chdir(sys.argv[2])
-    unittest.main(argv=sys.argv[:1], verbosity=2)
+    unittest.main(argv=[sys.argv[0], *([] if HAS_GPU else ["Training"])], verbosity=2)

@@ -83,6 +83,21 @@ static void test_gives_way(void)
     assert_profiler("LD_PRELOAD=$PWD/libtorch_cuda.so", "none");
 }
 
+static void test_python_without_mpi(void)
+{
+    build("openmpi");
+    g_autoptr(Output) job = hang_job_run(
+        KILL_WHEN_QUIET, "sh -c 'for rank in 0 1 2; do RANK=$rank WORLD_SIZE=3 MASTER_PORT=1 "
+                         "MASTER_ADDR=127.0.0.1 " DEBIAN_PYTHON " -B \"$TESTS/gpu/nccl_alone.py\" "
+                         "./libnccl.so ./libnccl.so & done; wait'");
+    assert_hang(job, "likely stall", "rank 1 is outside NCCL .* ncclAllReduce enqueued at nccl_alone");
+}
+
+static void test_training_script_with_gloo(void)
+{
+    shell_ok(TOOLS "/torch/bin/python -B \"$TESTS/gpu/on_hardware.py\" \"$RANKLE\" gloo gloo");
+}
+
 static void test_is_not_taken_for_nccl(void)
 {
     g_autofree char *found =
@@ -101,6 +116,8 @@ int main(int argc, char **argv)
     hang_test_add("progress", QUICK_NEITHER, test_nccl_alone_is_progress, NULL);
     if (g_test_slow()) {
         g_test_add_func("/gives-way", test_gives_way);
+        g_test_add_func("/python", test_python_without_mpi);
+        g_test_add_func("/training-script", test_training_script_with_gloo);
     }
     g_test_add_func("/probe", test_is_not_taken_for_nccl);
     return suite_run();

@@ -4,7 +4,6 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/dumps/flight_dump.h"
-#include "node/checkers/log_list.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -74,8 +73,11 @@ static char *pattern_of(const char *path)
 // NOLINTNEXTLINE(misc-no-recursion): to MAX_DEPTH.
 static void list_files(const char *folder, int depth, GPtrArray *paths)
 {
-    g_autoptr(GPtrArray) names = rk_folder_list(folder, NULL);
-    RK_FOREACH (const char, name, names) {
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        if (name[0] == '.') {
+            continue;
+        }
         g_autofree char *path = g_build_filename(folder, name, NULL);
         bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
         if (is_folder && depth > 0) {
@@ -122,6 +124,11 @@ static void prefer_numbered(GPtrArray *dumps)
     }
 }
 
+static int compare_paths(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 GPtrArray *rk_dump_files_find(const char *folder)
 {
     GPtrArray *dumps = g_ptr_array_new_with_free_func(g_free);
@@ -131,6 +138,7 @@ GPtrArray *rk_dump_files_find(const char *folder)
         keep_dumps(paths, dumps);
     }
     prefer_numbered(dumps);
+    g_ptr_array_sort(dumps, compare_paths);
     return dumps;
 }
 

@@ -61,7 +61,12 @@ static const char *say_end(const RkJobGraph *job, uint32_t rank)
                                      threads->activity.mpi ? threads->activity.mpi_call.name
                                                            : name_call(threads, NULL));
     }
-    return threads->computes ? "computes" : "is outside torch.distributed";
+    bool is_plain_nccl =
+        entry->record && entry->record->groups->len &&
+        g_array_index(entry->record->groups, RkGroup, 0).gaps & RK_GROUP_GAP_COMPLETION;
+    return threads->computes ? "computes"
+           : is_plain_nccl   ? "is outside NCCL"
+                             : "is outside torch.distributed";
 }
 
 // Returns the phrase, with its places, that a summary has for @rank.

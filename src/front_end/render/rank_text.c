@@ -146,6 +146,7 @@ char *rk_rank_text_doubt(const RkOpenDoubt *doubt)
         [RK_DOUBT_CATCHES] = "may catch the error when its operation times out",
         [RK_DOUBT_RESTART] = "will be restarted by torchrun once its operation times out",
         [RK_DOUBT_STREAM] = "may wait for another stream of its GPU",
+        [RK_DOUBT_COMPLETION] = "has a record of what it gave to NCCL, but not of what completed",
         [RK_DOUBT_UNWATCHED] = "was not watched for long enough",
     };
     if (doubt->doubt == RK_DOUBT_NONE) {

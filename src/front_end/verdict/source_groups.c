@@ -210,6 +210,7 @@ static RkDoubt doubt_waiter(const RkJobGraph *job, const RkGroupRank *entry)
            : entry->record->recovery == RK_RECOVERY_HANDLER     ? RK_DOUBT_CATCHES
            : entry->record->recovery == RK_RECOVERY_RESTART     ? RK_DOUBT_RESTART
            : threads->state == RK_HOST_UNREAD || entry->gave_up ? RK_DOUBT_UNWATCHED
+           : entry->waits[0].group->group->gaps & RK_GROUP_GAP_COMPLETION ? RK_DOUBT_COMPLETION
            : may_wait_for_other_stream(entry)                   ? RK_DOUBT_STREAM
            : !threads->is_blocked || !stands_in_wait(entry)     ? RK_DOUBT_NO_WAIT
                                                                 : RK_DOUBT_NONE;
