@@ -224,7 +224,7 @@ static const struct {
     {"mi", fuzz_mi},         {"words", fuzz_words},     {"commands", fuzz_commands},
     {"values", fuzz_values}, {"reports", fuzz_reports}, {"messages", fuzz_messages},
     {"cores", fuzz_cores},   {"dumps", fuzz_dumps},     {"python", fuzz_python},
-    {"logs", fuzz_logs}, {"pickles", fuzz_pickles},
+    {"logs", fuzz_logs},     {"pickles", fuzz_pickles},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,5 +1,5 @@
-/* `rankle show` on the dumps of PyTorch's flight recorder: made-up ones of NCCL, and in the slow set
- * those that real PyTorch writes with gloo. */
+/* `rankle show` on the dumps of PyTorch's flight recorder: made-up ones of NCCL, and in the slow
+ * set those that real PyTorch writes with gloo. */
 #include "support/python.h"
 
 #define MAKE "python3 -B \"$FIXTURES/flight_dumps.py\""

@@ -24,8 +24,8 @@ typedef struct {
 } Mistake;
 
 static const Mistake mistakes[] = {
-    {"stall", "shared", "likely stall", "Rank 0 has not enqueued the ncclAllReduce .* 201 ", "first",
-     "0"},
+    {"stall", "shared", "likely stall", "Rank 0 has not enqueued the ncclAllReduce .* 201 ",
+     "first", "0"},
     {"size", "shared", "likely deadlock", "rank 0 enqueued ncclAllReduce of float32 \\[16\\]",
      "larger", "0"},
     {"order", "static", "likely deadlock", "rank 0 enqueued ncclBroadcast .* with root 2",
@@ -90,7 +90,8 @@ static void test_python_without_mpi(void)
         KILL_WHEN_QUIET, "sh -c 'for rank in 0 1 2; do RANK=$rank WORLD_SIZE=3 MASTER_PORT=1 "
                          "MASTER_ADDR=127.0.0.1 " DEBIAN_PYTHON " -B \"$TESTS/gpu/nccl_alone.py\" "
                          "./libnccl.so ./libnccl.so & done; wait'");
-    assert_hang(job, "likely stall", "rank 1 is outside NCCL .* ncclAllReduce enqueued at nccl_alone");
+    assert_contains(job->err, "hung step was ended");
+    assert_failure("hang stall", "rank 1 is outside NCCL .* ncclAllReduce enqueued at nccl_alone");
 }
 
 static void test_training_script_with_gloo(void)

@@ -133,7 +133,8 @@ static int64_t find_longest_pause(const RkRankLedger *record, const RkGroupOp *e
     const RkGroupOp *first = (const RkGroupOp *)record->group_ops->data;
     int64_t longest_us = 0;
     for (const RkGroupOp *op = first + 1; end - first >= LEAST_HISTORY && op <= end; op++) {
-        longest_us = MAX(longest_us, rk_group_op_time(record, op) - rk_group_op_time(record, op - 1));
+        longest_us =
+            MAX(longest_us, rk_group_op_time(record, op) - rk_group_op_time(record, op - 1));
     }
     return longest_us;
 }

@@ -214,9 +214,9 @@ static void add_entry(Reading *reading, uint32_t index, RkFlightRecord *record, 
         .is_completed = outline->is_completed,
         .inputs = read_shapes(reading, rk_datum_get(datum, "input_sizes"), reading->numbers[0]),
         .outputs = read_shapes(reading, rk_datum_get(datum, "output_sizes"), reading->numbers[1]),
-        .dtype = rk_datum_text(
-            first_type.kind ? first_type : item_of(rk_datum_get(datum, "output_dtypes"), 0), dtype,
-            MAX_NAME),
+        .dtype = rk_datum_text(first_type.kind ? first_type
+                                               : item_of(rk_datum_get(datum, "output_dtypes"), 0),
+                               dtype, MAX_NAME),
         .time_created_ns = MAX(integer_of(datum, "time_created_ns", 0), 0),
         .time_discovered_completed_ns = integer_of(datum, "time_discovered_completed_ns", 0),
         .timeout_ms = integer_of(datum, "timeout_ms", 0),

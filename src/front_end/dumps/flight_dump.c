@@ -267,7 +267,8 @@ static bool load(const RkDumpReader *reader, RkFlightDump *dump, const char *pat
     return count >= 0 || rk_fail(error, RK_ERROR_SYSTEM, "%s", g_strerror(errno));
 }
 
-static bool read_dump(const RkDumpReader *reader, RkFlightDump *dump, const char *path, GError **error)
+static bool read_dump(const RkDumpReader *reader, RkFlightDump *dump, const char *path,
+                      GError **error)
 {
     rk_arena_reset(reader->arena);
     if (!load(reader, dump, path, error)) {

@@ -25,8 +25,9 @@ const char *rk_group_say_group(const RkGroupCallFact *fact)
     const char *members = fact->members && !rk_rank_set_is_empty(fact->members)
                               ? rk_group_say_ranks(fact->members)
                               : "members unknown";
-    return rk_text_intern_printf("%s %s (%s%s%s)", rk_text_matches(fact->call, "nccl*") ? "communicator" : "group", fact->group ? fact->group : "?", description,
-                                 *description ? ", " : "", members);
+    return rk_text_intern_printf(
+        "%s %s (%s%s%s)", rk_text_matches(fact->call, "nccl*") ? "communicator" : "group",
+        fact->group ? fact->group : "?", description, *description ? ", " : "", members);
 }
 
 const char *rk_group_say_call(const RkGroupCallFact *fact)

@@ -31,11 +31,11 @@ typedef enum {
     RK_DOUBT_SLOW_CALL,
 
     /* Of a rank that waits in a process group. */
-    RK_DOUBT_CATCHES,   /* Its script may catch the timeout. */
-    RK_DOUBT_RESTART,   /* Its launcher will restart it after the timeout. */
+    RK_DOUBT_CATCHES,    /* Its script may catch the timeout. */
+    RK_DOUBT_RESTART,    /* Its launcher will restart it after the timeout. */
     RK_DOUBT_COMPLETION, /* What has completed is only inferred. */
-    RK_DOUBT_STREAM,    /* It may wait for another stream of its GPU. */
-    RK_DOUBT_UNWATCHED, /* Nobody has followed it over time. */
+    RK_DOUBT_STREAM,     /* It may wait for another stream of its GPU. */
+    RK_DOUBT_UNWATCHED,  /* Nobody has followed it over time. */
 } RkDoubt;
 
 /** What keeps a cycle of waits from being proven. All zero if no one rank does. */

@@ -194,7 +194,8 @@ static void start(Run *run, Step *step)
     if (step->meeting) {
         step->meeting->n_started++;
     }
-    RK_FOREACH (Queue, queue, step->meeting && is_over(step->meeting) ? step->meeting->queues : NULL) {
+    RK_FOREACH (Queue, queue,
+                step->meeting && is_over(step->meeting) ? step->meeting->queues : NULL) {
         if (!queue->is_due) {
             queue->is_due = true;
             g_queue_push_tail(&run->due, queue);

@@ -8,7 +8,7 @@
 #include "common/model/rank_ledger.h"
 
 /**
- * Gives the local groups in @records, an array of RkRankLedger, their members, and makes their peers
- * and roots ranks of the job. Leaves pending only the operations that cannot have completed.
+ * Gives the local groups in @records, an array of RkRankLedger, their members, and makes their
+ * peers and roots ranks of the job. Leaves pending only the operations that cannot have completed.
  */
 void rk_nccl_queues_run(GPtrArray *records);

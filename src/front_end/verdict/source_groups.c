@@ -206,14 +206,14 @@ static RkDoubt doubt_waiter(const RkJobGraph *job, const RkGroupRank *entry)
     if (!job->report) {
         return RK_DOUBT_NONE;
     }
-    return threads->has_other                                   ? RK_DOUBT_OTHER_THREAD
-           : entry->record->recovery == RK_RECOVERY_HANDLER     ? RK_DOUBT_CATCHES
-           : entry->record->recovery == RK_RECOVERY_RESTART     ? RK_DOUBT_RESTART
-           : threads->state == RK_HOST_UNREAD || entry->gave_up ? RK_DOUBT_UNWATCHED
+    return threads->has_other                                             ? RK_DOUBT_OTHER_THREAD
+           : entry->record->recovery == RK_RECOVERY_HANDLER               ? RK_DOUBT_CATCHES
+           : entry->record->recovery == RK_RECOVERY_RESTART               ? RK_DOUBT_RESTART
+           : threads->state == RK_HOST_UNREAD || entry->gave_up           ? RK_DOUBT_UNWATCHED
            : entry->waits[0].group->group->gaps & RK_GROUP_GAP_COMPLETION ? RK_DOUBT_COMPLETION
-           : may_wait_for_other_stream(entry)                   ? RK_DOUBT_STREAM
-           : !threads->is_blocked || !stands_in_wait(entry)     ? RK_DOUBT_NO_WAIT
-                                                                : RK_DOUBT_NONE;
+           : may_wait_for_other_stream(entry)                             ? RK_DOUBT_STREAM
+           : !threads->is_blocked || !stands_in_wait(entry)               ? RK_DOUBT_NO_WAIT
+                                                                          : RK_DOUBT_NONE;
 }
 
 // Returns why the rank may still act, given what its MPI ledger says.

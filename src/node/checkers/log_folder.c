@@ -189,9 +189,10 @@ RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions,
     } else if (rk_rank_set_is_empty(report->checked)) {
         const RkLabel *first =
             report->unreached->items->len ? report->unreached->items->pdata[0] : NULL;
-        g_set_error(error, RK_ERROR, RK_ERROR_FORMAT,
-                    "%s has neither a report.json, a checker's log nor a flight recorder's dump%s%s", folder,
-                    first ? "; " : "", first ? first->text : "");
+        g_set_error(
+            error, RK_ERROR, RK_ERROR_FORMAT,
+            "%s has neither a report.json, a checker's log nor a flight recorder's dump%s%s",
+            folder, first ? "; " : "", first ? first->text : "");
         return NULL;
     }
     report->checker = report->checker ? report->checker : rk_text_intern("a sanitizer");

@@ -107,8 +107,9 @@ static void add_group(RkRankLedger *record, const RkNcclComm *comm, bool is_stea
 static void set_data(RkGroupOp *op, const RkNcclOp *source)
 {
     op->input_count = source->count < MAX_NUMBER ? (int64_t)source->count : -1;
-    op->inputs =
-        op->input_count < 0 ? NULL : rk_text_intern_printf("[%" G_GINT64_FORMAT "]", op->input_count);
+    op->inputs = op->input_count < 0
+                     ? NULL
+                     : rk_text_intern_printf("[%" G_GINT64_FORMAT "]", op->input_count);
     op->output_count = op->bytes = -1;
     for (size_t i = 0; op->inputs && i < G_N_ELEMENTS(datatypes); i++) {
         if (strncmp(source->datatype, datatypes[i].nccl, sizeof source->datatype) == 0) {
@@ -159,7 +160,8 @@ static void fill(RkRankLedger *record, const RkNcclCalls *calls, bool is_steady)
         }
         last_us = op->time_us;
     }
-    for (const RkNcclChannel *at = calls->channels; at < calls->channels + calls->n_channels; at++) {
+    for (const RkNcclChannel *at = calls->channels; at < calls->channels + calls->n_channels;
+         at++) {
         if (at->comm < RK_NCCL_COMMS && is_used[at->comm]) {
             RkChannel channel = {calls->comms[at->comm].id, at->peer, 0, (int64_t)at->sent,
                                  (int64_t)at->received};
@@ -171,7 +173,8 @@ static void fill(RkRankLedger *record, const RkNcclCalls *calls, bool is_steady)
 
 RkRankLedger *rk_nccl_record_read(const RkSnapshot *snapshot, uint32_t rank, RkLedgerSites **sites)
 {
-    uint64_t address = snapshot->obstacle.cause || rank >= RK_MAX_RANKS ? 0 : find_log(snapshot->maps);
+    uint64_t address =
+        snapshot->obstacle.cause || rank >= RK_MAX_RANKS ? 0 : find_log(snapshot->maps);
     g_autofree RkNcclCalls *calls = address ? g_new0(RkNcclCalls, 1) : NULL;
     bool is_steady;
     if (!address || !copy_calls(snapshot->memory, address, calls, &is_steady)) {

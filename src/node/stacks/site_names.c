@@ -66,8 +66,8 @@ static GArray *list_rows(const RkStack *stack, bool is_cut)
     GArray *rows = g_array_new(false, true, sizeof(RkSiteFrame));
     RkActivity activity = rk_stack_activity(stack);
     const RkFrame *end = is_cut ? rk_frames_at(stack->frames, stack->frames->len) : activity.mpi;
-    for (const RkFrame *frame = rk_frames_at(stack->frames, 0); activity.place && end && frame < end;
-         frame++) {
+    for (const RkFrame *frame = rk_frames_at(stack->frames, 0);
+         activity.place && end && frame < end; frame++) {
         bool is_place = frame == activity.place;
         if (is_place || (rk_frame_is_users(stack, frame) &&
                          (frame < activity.place ? frame->file != NULL : frame->source != NULL))) {

@@ -17,12 +17,12 @@ void rk_stack_reader_name_sites(RkStackReader *reader, pid_t pid, const RkLedger
     g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
     const char *path = snapshot->executable;
     RkSiteNamer sites = {{rk_stack_reader_modules(reader), rk_stack_reader_sources(reader),
-                         rk_stack_reader_glue(reader), snapshot, notes,
-                         .program = rk_text_intern(path ? rk_text_basename(path) : NULL),
-                         .interpreter = python.module ? rk_module_name(python.module) : NULL},
-                        rk_ledger_reader_sites(source),
-                        ids,
-                        ledger->sites};
+                          rk_stack_reader_glue(reader), snapshot, notes,
+                          .program = rk_text_intern(path ? rk_text_basename(path) : NULL),
+                          .interpreter = python.module ? rk_module_name(python.module) : NULL},
+                         rk_ledger_reader_sites(source),
+                         ids,
+                         ledger->sites};
     GArray *tables[] = {ledger->operations, ledger->locks, ledger->recent, ledger->tallies,
                         ledger->sends};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {

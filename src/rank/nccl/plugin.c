@@ -14,7 +14,8 @@ static bool has_torch;
 static int is_torch(struct dl_phdr_info *library, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    return strstr(library->dlpi_name, "libtorch_cuda") || strstr(library->dlpi_name, "libtorch_hip");
+    return strstr(library->dlpi_name, "libtorch_cuda") ||
+           strstr(library->dlpi_name, "libtorch_hip");
 }
 
 // Without Rankle, NCCL would have loaded a profiler of that name.

@@ -87,7 +87,8 @@ static int init(void **context, uint64_t id, int *events, const char *name, int 
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved_errno = errno;
     pthread_once(&once, open_log);
-    Comm *comm = recorder.log && size > 1 ? calloc(1, sizeof *comm + size * sizeof(uint16_t)) : NULL;
+    Comm *comm =
+        recorder.log && size > 1 ? calloc(1, sizeof *comm + size * sizeof(uint16_t)) : NULL;
     if (comm) {
         RkNcclCalls *calls = begin_change();
         comm->index = recorder.n_comms;
