@@ -13,7 +13,7 @@
 #define CLEAN "rm -rf out store; "
 #define REPORT "out/report.json"
 #define CULPRIT                                                                                    \
-    "\"\\(.size) [\\([.verdict.culprits[].ranks] | join(\",\"))] \" + (.verdict.culprits[0] | "    \
+    "\"\\(.size) [\\([.verdict.culprits[]?.ranks] | join(\",\"))] \" + (.verdict.culprits[0] | "    \
     "\"\\(.file):\\(.line)\")"
 
 typedef struct {
@@ -154,7 +154,8 @@ static const Case failures[] = {
     {"accelerate/notebook", TOOLS "/trainers/bin/python -B" TRAINING "notebook", LAUNCHED, "raise",
      2, "ValueError: bad batch"},
     {"deepspeed",
-     TOOLS "/deepspeed/bin/deepspeed --hostfile /dev/null --num_gpus 2 --master_addr 127.0.0.1 "
+     // conda-forge lacks hjson, which DeepSpeed imports and its launcher does not use.
+ "env PYTHONPATH=$(touch hjson.py; pwd) " TOOLS "/deepspeed/bin/deepspeed --hostfile /dev/null --num_gpus 2 --master_addr 127.0.0.1 "
            "--master_port $PORT" TRAINING "deepspeed",
      LAUNCHED, "raise", 2, "ValueError: bad batch"},
 };

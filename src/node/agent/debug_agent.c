@@ -92,6 +92,7 @@ static void report_progress(void *data)
     const RkDebugState *state = server->role;
     while (!rk_task_is_cancelled()) {
         rk_wait((RkWakeUp){.is_cancellable = true}, g_get_monotonic_time() + PROGRESS_US);
+        rk_debug_state_reassure(state);
         RK_FOREACH (const RkInstance, instance, state->pool->instances) {
             if (rk_lock_is_taken(&instance->lock)) {
                 rk_connection_send_progress(server->connection);

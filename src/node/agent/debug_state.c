@@ -228,6 +228,7 @@ static void attach_spawned_rank(void *data)
     if (worker && worker->state < RK_ENDED && rk_inferior_is_worker(worker)) {
         rk_release_worker(worker);
     }
+    state->arrivals = g_list_remove(state->arrivals, arrival);
     g_autofree char *program = read_program(arrival->pid);
     RkInferior *inferior = rk_gdb_pool_add(state->pool, arrival->rank, arrival->pid, program, NULL);
     inferior->is_launched = true;
@@ -256,8 +257,20 @@ static void take_spawned_rank(RkDebugState *state, const RkWatched *process, RkL
     state->size = MAX(state->size, job->identity.size);
     Arrival arrival = {state, process->rank, process->pid, call->message,
                        rk_link_call_hold(state->server->event_source.links, call)};
-    rk_gdb_tasks_post(state->tasks, starter->instance, attach_spawned_rank,
-                      g_memdup2(&arrival, sizeof arrival));
+    state->arrivals = g_list_prepend(state->arrivals, g_memdup2(&arrival, sizeof arrival));
+    rk_gdb_tasks_post(state->tasks, starter->instance, attach_spawned_rank, state->arrivals->data);
+}
+
+void rk_debug_state_reassure(const RkDebugState *state)
+{
+    for (const GList *link = state->arrivals; link; link = link->next) {
+        rk_link_call_reassure(&(RkLinkCall){.connection = ((Arrival *)link->data)->connection});
+    }
+    RK_FOREACH (const RkInferior, inferior, state->pool->inferiors) {
+        if (inferior->held_call >= 0) {
+            rk_link_call_reassure(&(RkLinkCall){.connection = inferior->held_call});
+        }
+    }
 }
 
 void rk_debug_state_take_call(RkDebugState *state, RkWatched *process, RkLinkCall *call)

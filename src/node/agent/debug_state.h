@@ -20,6 +20,7 @@ typedef struct {
     int handoff;            /* See tracer_handoff.h. */
     const char *program;    /* Of the launched job's first rank. Interned. */
     pid_t starter;          /* The debugged program that has started the job's ranks, or 0. */
+    GList *arrivals; /* Its ranks that wait for a gdb to be free. */
 } RkDebugState;
 
 RkDebugState *rk_debug_state_new(RkRequestServer *server);
@@ -32,6 +33,9 @@ bool rk_debug_state_take_child(RkDebugState *state, RkLinkCall *call);
 
 /** Deals with the @call of @process, which it may hold. */
 void rk_debug_state_take_call(RkDebugState *state, RkWatched *process, RkLinkCall *call);
+
+/** Tells the processes that wait to be attached to that they must go on waiting. */
+void rk_debug_state_reassure(const RkDebugState *state);
 
 /** Attaches to the job that @request names. Takes @request. */
 bool rk_debug_state_attach(RkDebugState *state, RkStacksRequest *request, GError **error);
