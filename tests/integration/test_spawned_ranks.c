@@ -13,7 +13,7 @@
 #define CLEAN "rm -rf out store; "
 #define REPORT "out/report.json"
 #define CULPRIT                                                                                    \
-    "\"\\(.size) [\\([.verdict.culprits[]?.ranks] | join(\",\"))] \" + (.verdict.culprits[0] | "    \
+    "\"\\(.size) [\\([.verdict.culprits[]?.ranks] | join(\",\"))] \" + (.verdict.culprits[0] | "   \
     "\"\\(.file):\\(.line)\")"
 
 typedef struct {
@@ -21,14 +21,16 @@ typedef struct {
     const char *file, *mark; // Where rank 1 goes wrong.
     unsigned size;
     const char *says;
+    unsigned culprit; // If it is not rank 1.
 } Case;
 
 static void assert_culprit(const char *report, const Case *self)
 {
     g_autofree char *found = jq(report, CULPRIT), *summary = jq(report, ".verdict.summary");
     g_test_message("%s", summary);
-    g_autofree char *expected = g_strdup_printf("^%u \\[1\\] .*%s$", self->size,
-                                                self->mark ? place(self->file, self->mark) : "");
+    g_autofree char *expected =
+        g_strdup_printf("^%u \\[%u\\] .*%s$", self->size, MAX(self->culprit, 1),
+                        self->mark ? place(self->file, self->mark) : "");
     assert_matches(found, expected);
     assert_contains(summary, self->says);
 }
@@ -134,6 +136,8 @@ static void test_stand_in_debug(gconstpointer method)
 #define SCRIPT "spawned_ranks.py"
 #define MODEL "spawned_lightning.py"
 #define LAUNCHED "launched_training.py"
+#define SEVERAL                                                                                    \
+    "mpirun.openmpi -n 2 " TOOLS "/torch/bin/python -B \"$FIXTURES/spawned_by_several.py\" "
 #define JAX(what)                                                                                  \
     "mpirun.openmpi -n 3 " TOOLS "/jax/bin/python -B \"$FIXTURES/jax_collective.py\" $PORT " what
 
@@ -145,6 +149,7 @@ static const Case failures[] = {
     {"fork/head", RANKS "fork-head raise", SCRIPT, "raise", 3, "ValueError: bad batch"},
     {"spawn/exit", RANKS "spawn-unnamed exit", SCRIPT, NULL, 3, "status 3"},
     {"forkserver/raise", RANKS "forkserver-unnamed raise", SCRIPT, "raise", 3, "ValueError"},
+    {"several", SEVERAL "crash", "spawned_by_several.py", "wrong", 4, "SIGSEGV", 3},
     {"lightning/crash", LIGHTNING "ddp crash", MODEL, "crash", 2, "SIGSEGV"},
     {"lightning/spawn", LIGHTNING "ddp_spawn raise", MODEL, "raise", 2, "ValueError: bad batch"},
     {"accelerate/launch",
@@ -155,8 +160,10 @@ static const Case failures[] = {
      2, "ValueError: bad batch"},
     {"deepspeed",
      // conda-forge lacks hjson, which DeepSpeed imports and its launcher does not use.
- "env PYTHONPATH=$(touch hjson.py; pwd) " TOOLS "/deepspeed/bin/deepspeed --hostfile /dev/null --num_gpus 2 --master_addr 127.0.0.1 "
-           "--master_port $PORT" TRAINING "deepspeed",
+     "env PYTHONPATH=$(touch hjson.py; pwd) " TOOLS
+     "/deepspeed/bin/deepspeed --hostfile $(echo localhost slots=2 >hosts; echo hosts) "
+     "--no_ssh_check --num_gpus 2 --master_addr 127.0.0.1 "
+     "--master_port $PORT" TRAINING "deepspeed",
      LAUNCHED, "raise", 2, "ValueError: bad batch"},
 };
 
@@ -170,6 +177,7 @@ static const Case looks[] = {
     {"fork/head", RANKS "fork-head hang", SCRIPT, "hang", 3, "all_reduce"},
     {"forkserver/early", RANKS "forkserver hang-early", SCRIPT, "hang", 3, "init_process_group"},
     {"lightning", LIGHTNING "ddp hang", MODEL, "hang", 2, "rank 0"},
+    {"several", SEVERAL "hang", "spawned_by_several.py", "wrong", 4, "barrier", 3},
     {"jax/start", JAX("start"), "jax_collective.py", "away", 3, "jax.distributed.initialize"},
     {"jax/first", JAX("first"), "jax_collective.py", "away", 3, "JAX's"},
     {"jax/sum", JAX("sum"), "jax_collective.py", "away", 3, "JAX's all-reduce"},

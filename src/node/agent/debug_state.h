@@ -20,7 +20,7 @@ typedef struct {
     int handoff;            /* See tracer_handoff.h. */
     const char *program;    /* Of the launched job's first rank. Interned. */
     pid_t starter;          /* The debugged program that has started the job's ranks, or 0. */
-    GList *arrivals; /* Its ranks that wait for a gdb to be free. */
+    GList *arrivals;        /* Its ranks that wait for a gdb to be free. */
 } RkDebugState;
 
 RkDebugState *rk_debug_state_new(RkRequestServer *server);

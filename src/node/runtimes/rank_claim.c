@@ -29,10 +29,10 @@ void rk_claim_reader_free(RkClaimReader *reader)
     g_free(reader);
 }
 
-static bool is_in(const RkPythonFrame *frame, const char *files, const char *functions)
+static bool is_in(const RkPythonFrame *frame, const char *file, const char *functions)
 {
-    return rk_text_matches(frame->frame.function, functions) &&
-           rk_text_matches(frame->frame.file, files);
+    return rk_text_matches(frame->frame.function, functions) && frame->frame.file &&
+           g_str_has_suffix(frame->frame.file, file);
 }
 
 static bool read_count(RkHeap *heap, const RkPythonFrame *frame, const char *name, uint32_t *count)
@@ -53,16 +53,17 @@ static bool read_count(RkHeap *heap, const RkPythonFrame *frame, const char *nam
 static void read_frame(RkHeap *heap, const RkPythonFrame *frame, RkRankClaim *claim)
 {
     uint32_t rank, size;
-    if (is_in(frame, "*/torch/distributed/distributed_c10d.py */torch/distributed/rendezvous.py",
-              "init_process_group _*_rendezvous_handler")) {
+    if (is_in(frame, "/torch/distributed/distributed_c10d.py", "init_process_group") ||
+        is_in(frame, "/torch/distributed/rendezvous.py",
+              "_env_rendezvous_handler _tcp_rendezvous_handler")) {
         if (read_count(heap, frame, "rank", &rank) &&
             read_count(heap, frame, "world_size", &size) && rank < size) {
             claim->rank = rank;
             claim->size = size;
         }
-    } else if (is_in(frame, "*/torch/multiprocessing/spawn.py", "_wrap")) {
+    } else if (is_in(frame, "/torch/multiprocessing/spawn.py", "_wrap")) {
         claim->has_index |= read_count(heap, frame, "i", &claim->index);
-    } else if (is_in(frame, "*/torch/multiprocessing/spawn.py", "start_processes")) {
+    } else if (is_in(frame, "/torch/multiprocessing/spawn.py", "start_processes")) {
         read_count(heap, frame, "nprocs", &claim->n_children);
     }
 }
@@ -72,11 +73,11 @@ static void read_thread(RkHeap *heap, const GArray *frames, RkRankClaim *claim)
 {
     const char *target = NULL;
     RK_FOREACH_VALUE (const RkPythonFrame, frame, frames) {
-        if (is_in(frame, "*/multiprocessing/process.py", "_bootstrap")) {
+        if (is_in(frame, "/multiprocessing/process.py", "_bootstrap")) {
             claim->target = target ? target : claim->target;
             return;
         }
-        if (!is_in(frame, "*/multiprocessing/process.py", "run")) {
+        if (!is_in(frame, "/multiprocessing/process.py", "run")) {
             target = rk_text_intern_printf("%s %s", frame->frame.file, frame->frame.function);
         }
         read_frame(heap, frame, claim);
