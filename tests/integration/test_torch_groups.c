@@ -85,8 +85,9 @@ static bool shows(uint32_t rank, const char *part, char **text)
 
 static Job *start_script(const Case *self, const char *script)
 {
+    shell_ok("rm -f old store *.pid");
     return job_start(
-        "rm -f store *.pid; exec %s sh -c 'for rank in 0 1 2; do RANK=$rank WORLD_SIZE=3 "
+        "exec %s sh -c 'for rank in 0 1 2; do RANK=$rank WORLD_SIZE=3 "
         "MASTER_ADDR=127.0.0.1 MASTER_PORT=1 \"$0\" -B \"$1\" $rank %d & done; wait' " TOOLS
         "/%s/bin/python \"$FIXTURES/%s\"",
         self->prefix, self->n_broadcasts, self->folder, script);
