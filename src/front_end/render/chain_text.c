@@ -119,6 +119,10 @@ static const char *append_sentence(GString *summary, const RkChainEvidence *evid
         }
     }
     g_string_append_c(summary, '.');
+    // Only a mutex records whom it is waiting for.
+    if (rk_chain_has_dead_child(chain) && rk_chain_last_link(chain)->waits != RK_WAIT_MUTEX) {
+        g_string_append(summary, " That the wait is for that child is inferred.");
+    }
     return advice;
 }
 
