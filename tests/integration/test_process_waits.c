@@ -52,7 +52,8 @@ static const Case python_cases[] = {
 static const Case c_deaths[] = {
     {"dead-poster", "dead-worker: worker SIGSEGV", "semaphore",
      "died of SIGSEGV at process_waits.c:\\d+"},
-    {"aborted-poster", "dead-worker: worker SIGABRT", "semaphore", "died of SIGABRT.* for that child is inferred"},
+    {"aborted-poster", "dead-worker: worker SIGABRT", "semaphore",
+     "died of SIGABRT.* for that child is inferred"},
     {"dead-owner", "dead-worker: mutex SIGSEGV", "dead-owner", "waits for a mutex .* died of"},
     {"slow-poster", "open: worker -"},
     {"idle-poster", ""},

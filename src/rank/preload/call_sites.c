@@ -4,6 +4,7 @@
 #include "rank/preload/python_frames.h"
 #include "rank/preload/thread_stack.h"
 
+#include <stddef.h>
 #include <string.h>
 
 // NULL in a program without C++.
@@ -13,6 +14,7 @@ bool has_uncaught_exception(void) __asm__("_ZSt18uncaught_exceptionv")
 enum {
     BUCKET_BITS = 12,
     MAX_TEXT_BYTES = 512,
+    KEPT_WALKS = 256,
 };
 
 // The bits of a return address. AArch64 may sign it in the others.
@@ -24,7 +26,6 @@ typedef struct {
     uint32_t offset;
     uint16_t parent, next_in_bucket;
     RkFrameRule rule;
-    uint16_t last_caller; // The node that last came after this one in a walk.
 } Known;
 
 static struct {
@@ -36,6 +37,28 @@ static struct {
     uint16_t buckets[1 << BUCKET_BITS];
     Known known[RK_LEDGER_SITE_NODES];
 } paths;
+
+// What a walk began with, and the words of the stack that decided its course, in order. To check
+// these again is much faster than to walk, and reads nothing that a walk would not.
+typedef struct {
+    uintptr_t pc, sp;
+    uint16_t path;
+    uint16_t n_words;
+    struct {
+        uintptr_t address;
+        uint64_t value;
+    } words[2 * RK_SITE_NATIVE_FRAMES];
+} Walk;
+
+// These belong to the first thread that calls MPI. Any other always walks.
+static struct {
+    bool is_taken;
+    uint16_t last;                  // The index of the latest.
+    uint16_t successor[KEPT_WALKS]; // The last other walk that came after each.
+    Walk kept[KEPT_WALKS];
+} walks;
+
+static _Thread_local bool owns_walks;
 
 void rk_call_sites_open(RkLedgerSites *sites)
 {
@@ -125,31 +148,78 @@ static inline uint64_t word_at(uintptr_t address)
     return *(const uint64_t *)address;
 }
 
-// Reads only where the frames' rules say, and only between @sp and the end of the thread's stack.
-static inline uint16_t add_native_frames(uintptr_t pc, uintptr_t sp, uintptr_t fp)
+static inline uint64_t note_word(Walk *walk, uintptr_t address)
 {
-    uintptr_t high = rk_thread_stack.high;
+    if (walk) {
+        walk->words[walk->n_words].address = address;
+        walk->words[walk->n_words++].value = word_at(address);
+    }
+    return word_at(address);
+}
+
+// Reads only where the frames' rules say, and only up to the end of the thread's stack. The frame
+// pointer is saved at @fp_at. @walk may be NULL.
+__attribute__((noinline)) static uint16_t add_native_frames(uintptr_t pc, uintptr_t sp,
+                                                            uintptr_t fp_at, Walk *walk)
+{
     uint16_t site = RK_NO_SITE;
     for (int depth = 0; depth < RK_SITE_NATIVE_FRAMES; depth++) {
-        // Most frames have the caller that they had the last time, which saves the lookup.
-        uint16_t *guess = &paths.known[site].last_caller;
-        Key key = {pc & ADDRESS_MASK, .parent = site};
-        site = __atomic_load_n(guess, __ATOMIC_ACQUIRE);
-        if (!site || paths.known[site].address != key.address) {
-            site = extend(key, RK_SITE_NATIVE, NULL);
-            __atomic_store_n(guess, site, __ATOMIC_RELEASE);
-        }
+        site = extend((Key){pc & ADDRESS_MASK, .parent = site}, RK_SITE_NATIVE, NULL);
         const RkFrameRule *rule = &paths.known[site].rule;
-        uintptr_t end = (rule->base == RK_BASE_FP ? fp : sp) + rule->size;
-        if (rule->base == RK_BASE_UNKNOWN || end > high || end <= sp ||
+        uintptr_t end = (rule->base == RK_BASE_FP ? note_word(walk, fp_at) : sp) + rule->size;
+        if (rule->base == RK_BASE_UNKNOWN || end > rk_thread_stack.high || end <= sp ||
             end + rule->return_at < sp || end + rule->fp_at < sp) {
             break;
         }
-        pc = word_at(end + rule->return_at);
-        fp = rule->fp_at ? word_at(end + rule->fp_at) : fp;
+        pc = note_word(walk, end + rule->return_at);
+        fp_at = rule->fp_at ? end + rule->fp_at : fp_at;
         sp = end;
     }
     return site;
+}
+
+static inline bool is_current(const Walk *walk, uintptr_t pc, uintptr_t sp)
+{
+    if (walk->pc != pc || walk->sp != sp) {
+        return false;
+    }
+    for (size_t i = 0; i < walk->n_words; i++) {
+        if (word_at(walk->words[i].address) != walk->words[i].value) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Returns the index of the walk.
+__attribute__((noinline)) static uint16_t keep_walk(uintptr_t pc, uintptr_t sp, uintptr_t fp_at)
+{
+    static Walk walk; // Too large for a small stack.
+    walk.pc = pc;
+    walk.sp = sp;
+    walk.n_words = 0;
+    walk.path = add_native_frames(pc, sp, fp_at, &walk);
+    walk.pc = walk.path ? pc : 0; // The next try may succeed.
+    uint16_t index = walk.path % KEPT_WALKS;
+    memcpy(&walks.kept[index], &walk, offsetof(Walk, words) + walk.n_words * sizeof *walk.words);
+    return index;
+}
+
+// Programs repeat their calls in the same order.
+static inline uint16_t find_native_path(uintptr_t pc, uintptr_t sp, uintptr_t fp_at)
+{
+    if (__builtin_expect(!owns_walks, 0)) {
+        owns_walks = !__atomic_load_n(&walks.is_taken, __ATOMIC_RELAXED) &&
+                     !__atomic_test_and_set(&walks.is_taken, __ATOMIC_RELAXED);
+        return add_native_frames(pc, sp, fp_at, NULL);
+    }
+    uint16_t last = walks.last, index = walks.successor[last];
+    if (!is_current(&walks.kept[index], pc, sp)) {
+        index = is_current(&walks.kept[last], pc, sp) ? last : keep_walk(pc, sp, fp_at);
+        walks.successor[last] = index == last ? walks.successor[last] : index;
+    }
+    walks.last = index;
+    return walks.kept[index].path;
 }
 
 static uint16_t add_python_frames(uint16_t site)
@@ -170,8 +240,8 @@ __attribute__((noinline)) uint16_t rk_call_site(void)
     if (!paths.sites || !rk_thread_stack_holds(sp)) {
         return RK_NO_SITE;
     }
-    uint16_t site = add_native_frames((uintptr_t)__builtin_return_address(0), sp,
-                                      word_at((uintptr_t)__builtin_frame_address(0)));
+    uint16_t site = find_native_path((uintptr_t)__builtin_return_address(0), sp,
+                                     (uintptr_t)__builtin_frame_address(0));
     if (paths.has_python) {
         site = add_python_frames(site);
     }
