@@ -95,6 +95,7 @@ add_preload_library(rankle-writes writes/log_writes.c)
 
 # NCCL loads this one as its profiler, and closes it with its last communicator.
 add_preload_library(rankle-nccl nccl/plugin.c nccl/recorder.c preload/call_sites.c
-  preload/frame_rules.c preload/python_frames.c ../common/rank_interface/python_layout.c)
+  preload/frame_rules.c preload/python_frames.c preload/thread_stack.c
+  ../common/rank_interface/python_layout.c)
 target_link_options(rankle-nccl PRIVATE LINKER:-z,nodelete,-z,now)
 add_dependencies(rankle-preload rankle-nccl rankle-check rankle-gpu-api rankle-writes)
