@@ -6,19 +6,15 @@ MAKEFLAGS += --no-print-directory
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --parallel $(JOBS)
 
-# $(call prepare,MODE): builds the tests, plain and under ASan and UBSan, and runs the linters.
-define prepare
-	$(NPM_CI)
-	$(call build,build,$(TESTING) -DRANKLE_TEST_MODE=$(1))
-	$(call build,build-sanitized,$(TESTING) -DRANKLE_TEST_MODE=$(1) -DRANKLE_SANITIZE=ON)
-	scripts/lint $(1)
-endef
+# $(call build_tests,MODE) and $(call build_sanitized,MODE): the second is under ASan and UBSan.
+build_tests = $(call build,build,$(TESTING) -DRANKLE_TEST_MODE=$(1))
+build_sanitized = $(call build,build-sanitized,$(TESTING) -DRANKLE_TEST_MODE=$(1) -DRANKLE_SANITIZE=ON)
 NPM_CI = npm ci --no-audit --no-fund --ignore-scripts
 TESTING = -DRANKLE_TESTS=ON -DRANKLE_WERROR=ON
 # Much of a test's time is waiting.
 CTEST = ctest --output-on-failure --parallel $$(($(JOBS) + 1))
 
-.PHONY: all dist deb demo test test-full test-gpu bench clean
+.PHONY: all dist deb demo test long-tests lint-and-sanitized-build test-full test-gpu bench clean
 
 all: node_modules/.package-lock.json
 	$(call build,build)
@@ -41,14 +37,26 @@ demo:
 
 test:
 	scripts/install-deps test
-	$(call prepare,quick)
-	cd build && $(CTEST) --label-regex long
+	$(NPM_CI)
+	$(call build_tests,quick)
+	$(MAKE) --jobs 2 --output-sync=target long-tests lint-and-sanitized-build
 	cd build-sanitized && $(CTEST) --label-exclude long
+
+# These two run side by side. The second uses the time in which the tests wait.
+long-tests:
+	cd build && $(CTEST) --label-regex long
+
+lint-and-sanitized-build:
+	nice scripts/lint quick
+	MAKEFLAGS=--no-print-directory nice sh -c '$(call build_sanitized,quick)'
 
 test-full:
 	scripts/install-deps test-full
 	scripts/install-tools test-full
-	$(call prepare,slow)
+	$(NPM_CI)
+	$(call build_tests,slow)
+	$(call build_sanitized,slow)
+	scripts/lint slow
 	scripts/fuzz
 	cd build && $(CTEST)
 	cd build-sanitized && $(CTEST)
