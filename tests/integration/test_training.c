@@ -94,7 +94,7 @@ static void test_many_groups(gconstpointer prefix)
     g_autoptr(Job) job = survey_start(3, "exec %s " LAUNCH, (const char *)prefix, choose_port(), 3,
                                       "", "many_groups");
     for (int look = 0; look < LOOKS; look++) {
-        survey_save(job, "");
+        shell_ok("\"$RANKLE\" stacks %d --format json -o report.json", job->pid);
         assert_jq("report.json", "[.outcome, .verdict.kind != \"deadlock\"]", "[\"running\",true]");
     }
 }

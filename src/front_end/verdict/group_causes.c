@@ -167,7 +167,7 @@ static RkCause *explain_parting(const Search *search, const RkGroupWait *wait,
 
 static RkCause *find_mismatch(const Search *search, const RkGroupWait *wait)
 {
-    if (!rk_meeting_is_mismatch(wait->meeting)) {
+    if (!wait->meeting || !rk_meeting_is_mismatch(wait->meeting)) {
         return NULL;
     }
     const RkMeetingSide *first = wait->meeting->sides->pdata[0];
@@ -195,7 +195,7 @@ static uint32_t find_lacking(const Search *search, const RkGroupWait *wait)
 static RkCause *find_earlier_parting(const Search *search, const RkGroupWait *wait)
 {
     uint32_t ranks[] = {wait->rank, wait->meeting ? find_lacking(search, wait) : RK_NO_RANK};
-    if (!rk_group_rank(search->waits, ranks[1])) {
+    if (!wait->meeting || !rk_group_rank(search->waits, ranks[1])) {
         return NULL;
     }
     RkGroupParting parting = rk_group_parting_find(search->waits, wait->op->group, ranks);
@@ -349,23 +349,23 @@ static void list_waits(const Search *search, const RkRankSet *ranks, GPtrArray *
     }
 }
 
-RkCause *rk_find_group_cause(const RkCauseSearch *outer)
+RkCause *rk_find_group_cause(const RkCauseSearch *search)
 {
     // A mistake that leads to others comes before them.
     static RkCause *(*const finders[])(const Search *, const RkGroupWait *) = {
         find_mismatch,   find_earlier_parting, find_crossed_groups,   find_message_mistake,
         find_unfinished, find_absent,          find_stuck_collective,
     };
-    if (!outer->group_waits || !outer->group_waits->size) {
+    if (!search->group_waits || !search->group_waits->size) {
         return NULL;
     }
-    Search search = {outer->group_waits, outer->blame};
+    Search own = {search->group_waits, search->blame};
     g_autoptr(GPtrArray) waits = g_ptr_array_new();
-    list_waits(&search, outer->blame->waiters, waits);
-    list_waits(&search, outer->blame->ends, waits);
+    list_waits(&own, search->blame->waiters, waits);
+    list_waits(&own, search->blame->ends, waits);
     for (size_t i = 0; i < G_N_ELEMENTS(finders); i++) {
         RK_FOREACH (const RkGroupWait, wait, waits) {
-            RkCause *cause = finders[i](&search, wait);
+            RkCause *cause = finders[i](&own, wait);
             if (cause) {
                 return cause;
             }

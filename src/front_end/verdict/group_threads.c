@@ -77,6 +77,12 @@ static bool is_in_gpu(const RkStack *stack, const char **call)
     return found;
 }
 
+static bool is_exiting(const RkStack *stack)
+{
+    return rk_stack_is_main(stack) && !innermost_python(stack) &&
+           find_function(stack, "exit Py_Finalize* Py_Exit __run_exit_handlers");
+}
+
 bool rk_stack_sets_up_group(const RkStack *stack)
 {
     RkActivity activity = rk_stack_activity(stack);
@@ -94,7 +100,7 @@ static RkGroupThreads describe(const RkStack *stack)
     if (is_in_torch && (rk_text_matches(call->name, setup_calls) ||
                         g_str_has_suffix(call->name, ".monitored_barrier"))) {
         seen.state = RK_HOST_IN_SETUP;
-    } else if (is_in_torch && call->kind == RK_MPI_FINALIZE) {
+    } else if (is_in_torch ? call->kind == RK_MPI_FINALIZE : !call && is_exiting(stack)) {
         seen.state = RK_HOST_LEAVING;
     } else if (is_in_gpu(stack, &seen.gpu_call)) {
         seen.state = RK_HOST_IN_GPU;
@@ -103,9 +109,6 @@ static RkGroupThreads describe(const RkStack *stack)
         seen.state = is_in_ddp ? RK_HOST_IN_DDP : RK_HOST_IN_CALL;
     } else if (is_in_torch || seen.is_blocked || (is_in_future && !call)) {
         seen.state = RK_HOST_IN_WORK;
-    } else if (rk_stack_is_main(stack) && !call && !innermost_python(stack) &&
-               find_function(stack, "exit Py_Finalize* Py_Exit __run_exit_handlers")) {
-        seen.state = RK_HOST_LEAVING;
     }
     RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
         seen.is_loading |= is_in_file(frame, "/torch/utils/data/dataloader.py");
