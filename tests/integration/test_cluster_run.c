@@ -298,7 +298,6 @@ static void test_torch_case(gconstpointer data)
         login("rm -rf out; GLOO_SOCKET_IFNAME=eth0 " RUN "--hang-after 10s --on-hang kill -- srun "
               "--nodes=3 torch/bin/python -m torch.distributed.run --nnodes 3 --rdzv-backend c10d "
               "--rdzv-endpoint node1:29400 --rdzv-id 7 train.py");
-    g_test_message("%s", job->err);
     g_assert_cmpint(job->status, !=, 0);
     assert_jq(REPORT, ".verdict | [.cause.kind, (.culprits[] | .ranks, .line)]", self->verdict);
     assert_jq(REPORT, ".hosts | keys", "[\"node1\",\"node2\",\"node3\"]");

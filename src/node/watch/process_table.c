@@ -377,6 +377,12 @@ void rk_process_table_mark_failed(RkProcessTable *table, RkWatchedJob *job)
     RK_FOREACH (RkWatchedJob, driver, drivers) {
         driver->has_failed = true;
     }
+    // Under `srun torchrun` the launchers are themselves the ranks of a job.
+    const RkWatched *launcher = rk_process_table_find(table, job->launcher_pid);
+    if (launcher && !launcher->ledger && job->identity.launcher &&
+        rk_watched_job_is_parallel(job)) {
+        launcher->job->has_failed = true;
+    }
 }
 
 void rk_process_table_note_remote_launch(RkProcessTable *table, pid_t pid)
@@ -390,7 +396,10 @@ void rk_process_table_note_remote_launch(RkProcessTable *table, pid_t pid)
 void rk_process_table_mark_failed_elsewhere(RkProcessTable *table, const char *id)
 {
     RK_FOREACH (RkWatchedJob, job, table->jobs) {
-        job->has_failed |= job->has_remote_launch || g_strcmp0(job->id, id) == 0;
+        job->has_failed |= job->has_remote_launch;
+        if (g_strcmp0(job->id, id) == 0) {
+            rk_process_table_mark_failed(table, job);
+        }
     }
 }
 
