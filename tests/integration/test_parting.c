@@ -38,6 +38,8 @@ static const Parting partings[] = {
     {"subset", QUICK_NEITHER, 4, "extra-collective", "3", "collective 2 on workers", "subset"},
     {"crossed", QUICK_NEITHER, 3, "skipped-collective", "1",
      "Rank 1 has not called MPI_Barrier, collective 1 on flow. Instead .* on heat"},
+    {"inner-skip", QUICK_NEITHER, 3, "skipped-collective", "1",
+     "Rank 1 has not called MPI_Barrier, collective 1 on a communicator from MPI_Comm_split"},
     {"alone", QUICK_NEITHER, 3, "extra-collective", "0", "rank 0 seems to have made a collective"},
     {"operator", QUICK_NEITHER, 3, "collective-mismatch", "2",
      "ranks 0-1 call MPI_Allreduce with MPI_SUM, but rank 2 calls MPI_Allreduce with MPI_MAX"},

@@ -356,15 +356,40 @@ static bool have_all_finalized(const RkMpiWaits *waits, const RkRankSet *ranks)
     return true;
 }
 
+// Tests whether @wait lacks a rank that waits in the same collective as @other.
+static bool lacks_waiter(const RkBlame *blame, const RkMpiWait *wait, const RkMpiWait *other)
+{
+    RK_FOREACH (const RkMpiWait, each, blame->waits) {
+        if (each->awaited == other->awaited &&
+            rk_rank_set_contains(wait->awaited->ranks, each->rank)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Compares the communicators of two collectives.
+static bool is_smaller(const RkMpiWait *a, const RkMpiWait *b)
+{
+    return rk_rank_set_count(a->members->ranks) < rk_rank_set_count(b->members->ranks);
+}
+
+// On a tie the smaller communicator comes first, since ranks outside it go on to the next
+// collective whether or not its members do right.
+static bool lacks_fewer(const RkMpiWait *a, const RkMpiWait *b)
+{
+    uint32_t from_a = rk_rank_set_count(a->awaited->ranks);
+    uint32_t from_b = rk_rank_set_count(b->awaited->ranks);
+    return from_a != from_b ? from_a < from_b : is_smaller(a, b);
+}
+
 // Of collectives that wait for each other's ranks, the one that lacks the fewest is cited.
 static const RkMpiWait *choose_collective(const RkBlame *blame)
 {
     g_autoptr(GPtrArray) collectives = list_collectives(blame);
     const RkMpiWait *chosen = NULL;
     RK_FOREACH (const RkMpiWait, wait, collectives) {
-        if (!chosen ||
-            (rk_rank_set_count(wait->awaited->ranks) < rk_rank_set_count(chosen->awaited->ranks) &&
-             rk_rank_set_contains(wait->awaited->ranks, chosen->rank))) {
+        if (!chosen || (lacks_fewer(wait, chosen) && lacks_waiter(blame, wait, chosen))) {
             chosen = wait;
         }
     }
@@ -422,7 +447,8 @@ RkCause *rk_find_missing_collective(const RkCauseSearch *search)
     if (is_extra) {
         cause->culprits = rk_rank_set_copy(wait->members->ranks);
         rk_rank_set_remove_all(cause->culprits, missing);
-    } else if (facts.instead && n_missing < n_present) {
+    } else if (facts.instead &&
+               (n_missing < n_present || (n_missing == n_present && is_smaller(wait, crossed)))) {
         cause->culprits = rk_rank_set_copy(missing);
     }
     return cause;
