@@ -49,6 +49,6 @@ def dumps() -> Iterator[Result]:
             f"{size} ranks of {ENTRIES} entries",
             (theirs or limit) / ours,
             "times faster" if theirs else "times faster, or more",
-            f"{ours:.2f} s against {theirs or limit:.1f} s{'' if theirs else ', when it was ended'}",
+            f"{ours:.2f} s against {theirs or limit:.1f} s{'' if theirs else ', unfinished'}",
             10,
         )

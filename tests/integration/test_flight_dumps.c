@@ -42,6 +42,7 @@ static const Scene scenes[] = {
     {"moments", "running progress", "ranks 0-2: the dump is out of date"},
     {"moments_copied", "running undecided", "taken at different moments"},
     {"in_flight", "running progress", "only just been enqueued"},
+    {"unmarked", "running undecided", "no pending operation"},
     {"earlier_run", "hang stall absent-rank 2", "rank 2: the dump is of an earlier run"},
 };
 
@@ -142,7 +143,7 @@ static void assert_quotes(const char *folder, const char *mark)
 
 static void test_gloo(gconstpointer release)
 {
-    shell_ok("rm -rf store; for rank in 0 1 2; do TORCH_FR_BUFFER_SIZE=200 " TOOLS
+    shell_ok("rm -rf store; for rank in 0 1 2; do TORCH_FR_BUFFER_SIZE=2000 " TOOLS
              "/%s/bin/python -B \"$FIXTURES/torch_dumps.py\" $rank & done; wait",
              (const char *)release);
     // As if they had been copied later.
@@ -152,7 +153,8 @@ static void test_gloo(gconstpointer release)
                         *moments = g_strconcat("moments", *form, NULL),
                         *pair = g_strconcat("pair", *form, NULL),
                         *timeout = g_strconcat("timeout", *form, NULL);
-        judge(healthy, "running undecided");
+        shell_ok("\"$RANKLE\" show --format json -o judged %s", healthy);
+        assert_jq("judged", "[.outcome, .verdict.culprits[]?.ranks] | join(\" \")", "running");
         shell_ok("\"$RANKLE\" show --format json -o judged %s", moments);
         assert_jq("judged", "[.outcome, .unreached[].ranks] | join(\" \")", "running 0-1");
         judge(pair, "hang stall absent-rank 2");

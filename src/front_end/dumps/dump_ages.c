@@ -156,11 +156,12 @@ static RkDumpWaits rate_waits(const RkFlightDump *dump, int64_t least_us)
     return RK_WAITS_NONE;
 }
 
-RkDumpWaits rk_dumps_rate_waits(const GPtrArray *dumps, bool has_moved)
+RkDumpWaits rk_dumps_rate_waits(const GPtrArray *dumps, bool seems_healthy)
 {
     RkDumpWaits worst = RK_WAITS_NONE;
     RK_FOREACH (const RkFlightDump, dump, dumps) {
-        RkDumpWaits own = dump ? rate_waits(dump, has_moved ? USUAL_SKEW_US : 0) : RK_WAITS_NONE;
+        RkDumpWaits own =
+            dump ? rate_waits(dump, seems_healthy ? USUAL_SKEW_US : 0) : RK_WAITS_NONE;
         worst = MAX(worst, own);
     }
     return worst;

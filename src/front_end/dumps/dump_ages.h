@@ -22,8 +22,8 @@ typedef enum {
     RK_WAITS_FAILED,
 } RkDumpWaits;
 
-/** Returns the last of those that holds for one of @dumps. @has_moved if the job is known to have
- * gone on while they were taken. */
-RkDumpWaits rk_dumps_rate_waits(const GPtrArray *dumps, bool has_moved);
+/** Returns the last of those that holds for one of @dumps. If the job @seems_healthy otherwise,
+ * a wait of a second or two is brief at any pace. */
+RkDumpWaits rk_dumps_rate_waits(const GPtrArray *dumps, bool seems_healthy);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkDumpAges, rk_dump_ages_clear)

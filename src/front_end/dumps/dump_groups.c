@@ -1,6 +1,7 @@
 #include "front_end/dumps/dump_groups.h"
 
 #include "common/base/scoped.h"
+#include "front_end/verdict/group_calls.h"
 
 #include <string.h>
 
@@ -145,6 +146,50 @@ static void give_group(const JobGroup *group, const RkFlightDump *dump, bool has
     own->gaps &= has_all_members ? ~(uint32_t)RK_GROUP_GAP_MEMBERS : UINT32_MAX;
 }
 
+// Returns the member that has come furthest, or NULL unless all have a dump. Sets *@enqueued to the
+// last collective that all have enqueued.
+static const RkRankLedger *find_furthest(const JobGroup *group, const GPtrArray *dumps,
+                                         int64_t *enqueued)
+{
+    const RkRankLedger *furthest = NULL;
+    int64_t completed = -1;
+    *enqueued = INT64_MAX;
+    RK_FOREACH_RANK (rank, group->members) {
+        const RkFlightDump *dump = dumps->pdata[rank];
+        const RkGroup *own = dump ? rk_groups_find(dump->record->groups, group->model.id) : NULL;
+        if (!own) {
+            return NULL;
+        }
+        *enqueued = MIN(*enqueued, own->enqueued);
+        furthest = own->completed > completed ? dump->record : furthest;
+        completed = MAX(completed, own->completed);
+    }
+    return furthest;
+}
+
+// gloo marks an entry a moment after the call has returned, so a dump may come in between. A
+// collective that all have enqueued alike, and that is over on one member, is taken to be over.
+static void end_unmarked(const JobGroup *group, const GPtrArray *dumps)
+{
+    int64_t enqueued;
+    const RkRankLedger *furthest = find_furthest(group, dumps, &enqueued);
+    for (uint32_t rank = 0;
+         furthest && (rank = rk_rank_set_next(group->members, rank)) != RK_NO_RANK; rank++) {
+        const RkRankLedger *record = ((const RkFlightDump *)dumps->pdata[rank])->record;
+        RkGroup *own = (RkGroup *)rk_groups_find(record->groups, group->model.id);
+        RK_FOREACH_VALUE (RkGroupOp, op, record->group_ops) {
+            bool is_next = op->group == own->id && op->kind == RK_GROUP_OP_COLLECTIVE &&
+                           op->number == own->completed + 1 && op->number <= enqueued;
+            const RkGroupOp *other =
+                is_next ? rk_group_op_find(furthest, own->id, op->number) : NULL;
+            if (other && other->state == RK_GROUP_OP_ENDED && !rk_group_ops_compare(op, other)) {
+                op->state = RK_GROUP_OP_ENDED;
+                own->completed++;
+            }
+        }
+    }
+}
+
 bool rk_dumps_complete_groups(const GPtrArray *dumps)
 {
     g_autoptr(GPtrArray) groups = list_groups(dumps);
@@ -160,6 +205,9 @@ bool rk_dumps_complete_groups(const GPtrArray *dumps)
             if (dumps->pdata[rank] && (group->is_listed || !group->is_nameless)) {
                 give_group(group, dumps->pdata[rank], has_all);
             }
+        }
+        if (group->is_pending && group->model.backend == RK_GROUP_BACKEND_GLOO) {
+            end_unmarked(group, dumps);
         }
     }
     return may_lack_members;

@@ -120,9 +120,9 @@ static void replace_verdict(RkReport *report, RkDumpFinding finding)
 static void allow_for_time(RkReport *report, const GPtrArray *dumps, const RkDumpAges *ages)
 {
     const RkVerdict *verdict = report->verdict;
-    bool has_moved = !rk_rank_set_is_empty(ages->overtaken);
-    RkDumpWaits waits = rk_dumps_rate_waits(dumps, has_moved);
     g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(verdict);
+    RkDumpWaits waits = rk_dumps_rate_waits(dumps, !rk_rank_set_is_empty(ages->overtaken) ||
+                                                       rk_rank_set_is_empty(culprits));
     bool is_mistake = verdict && verdict->kind == RK_VERDICT_DEADLOCK && verdict->cause &&
                       verdict->cause->kind != RK_CAUSE_CYCLE;
     if (!verdict && waits == RK_WAITS_NONE) {
@@ -146,7 +146,7 @@ RkReport *rk_report_from_dumps(const GPtrArray *paths, GError **error)
     note_missing(report, dumps);
     if (rk_dumps_complete_groups(dumps)) {
         add_note(report, NULL,
-                 "the dumps do not list a group's members, so a rank that has never used the group "
+                 "the dumps do not list a group's members, so a rank with no entry of the group "
                  "may be one too");
     }
     if (!rk_dumps_tell_size(dumps)) {

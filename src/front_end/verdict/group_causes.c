@@ -324,6 +324,7 @@ static RkCause *find_stuck_collective(const Search *search, const RkGroupWait *w
 {
     if (!wait->meeting || rk_group_wait_lacks_ranks(wait) ||
         rk_rank_set_is_empty(wait->group->members) ||
+        wait->group->group->gaps & RK_GROUP_GAP_MEMBERS ||
         !rk_rank_set_is_empty(search->blame->culprits)) {
         return NULL;
     }
