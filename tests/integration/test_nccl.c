@@ -31,8 +31,10 @@ static const Mistake mistakes[] = {
     {"order", "static", "likely deadlock", "rank 0 enqueued ncclBroadcast .* with root 2",
      "broadcast", "0"},
     {"crossed", "shared", "likely deadlock", "in different orders", "early", "0"},
-    {"skip", "shared", "likely stall", "waits in MPI_Barrier.*which waits for rank 0", "first"},
-    {"message", "shared", "likely stall", "rank 2 +enqueued ncclRecv .* from rank 0", "receive"},
+    {"skip", "shared", "likely deadlock", "rank 0 waits in MPI_Barrier.*Rank 0 has not enqueued",
+     "first", "0"},
+    {"message", "shared", "likely deadlock", "Rank 0 has not enqueued the match of the ncclRecv",
+     "receive"},
 };
 
 static void test_mistake(const char *mpi, const void *data)
@@ -91,7 +93,7 @@ static void test_python_without_mpi(void)
                          "MASTER_ADDR=127.0.0.1 " DEBIAN_PYTHON " -B \"$TESTS/gpu/nccl_alone.py\" "
                          "./libnccl.so ./libnccl.so & done; wait'");
     assert_contains(job->err, "hung step was ended");
-    assert_failure("hang stall", "rank 1 is outside NCCL .* ncclAllReduce enqueued at nccl_alone");
+    assert_failure("hang stall", "Rank 1 is outside NCCL .* ncclAllReduce enqueued at nccl_alone");
 }
 
 static void test_training_script_with_gloo(void)
