@@ -145,6 +145,7 @@ char *rk_rank_text_doubt(const RkOpenDoubt *doubt)
         [RK_DOUBT_SLOW_CALL] = "is in a call that moves data, and may only be slow",
         [RK_DOUBT_CATCHES] = "may catch the error when its operation times out",
         [RK_DOUBT_RESTART] = "will be restarted by torchrun once its operation times out",
+        [RK_DOUBT_UNLISTED] = "may wait for a message that is under way, or that cannot be read",
         [RK_DOUBT_STREAM] = "may wait for another stream of its GPU",
         [RK_DOUBT_COMPLETION] = "has a record of what it gave to NCCL, but not of what completed",
         [RK_DOUBT_UNWATCHED] = "was not watched for long enough",

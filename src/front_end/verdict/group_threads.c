@@ -17,6 +17,8 @@ static const char setup_calls[] =
     "torch.distributed.new_subgroups* torch.distributed.split_group";
 static const char backend_functions[] = "gloo::* c10d::*";
 static const char backend_threads[] = "pt_nccl_* pt_gloo_* gloo_*";
+static const char rpc_functions[] = "tensorpipe::* torch::distributed::rpc::*";
+static const char rpc_threads[] = "TP_*";
 static const char torch_modules[] = "libtorch* libc10* libnccl* librccl* libgomp* libopenblas* "
                                     "libscipy_openblas* libcuda* libamdhip64* libhsa-runtime*";
 
@@ -139,6 +141,12 @@ static bool may_run_script(const RkStack *stack)
     return innermost && !stack->parked;
 }
 
+// Another process may have it run any function.
+static bool serves_rpc(const RkStack *stack)
+{
+    return rk_text_matches(stack->thread, rpc_threads) || find_function(stack, rpc_functions);
+}
+
 static bool is_foreign(const RkStack *stack)
 {
     RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
@@ -189,7 +197,7 @@ static void add_main(RkGroupThreads *threads, bool *joins, uint32_t size, const 
 static void add_side(RkGroupThreads *threads, const bool *joins, uint32_t size,
                      const RkStack *stack)
 {
-    bool has_python = innermost_python(stack), is_other = may_run_script(stack);
+    bool has_python = innermost_python(stack), is_other = may_run_script(stack) || serves_rpc(stack);
     bool is_native = is_foreign(stack);
     bool is_backends = !has_python && (find_function(stack, backend_functions) ||
                                        rk_text_matches(stack->thread, backend_threads));

@@ -24,7 +24,7 @@ typedef struct {
     bool is_blocked;          /* Native frames show the wait. */
     bool computes;            /* The main thread is in no system call. */
     bool is_loading;          /* It is in a DataLoader. */
-    bool has_other;           /* Another Python thread may run the user's code. */
+    bool has_other;           /* Another thread may run the user's code. */
     bool has_foreign;         /* A native thread that is not PyTorch's may act. */
     bool backend_aborted;     /* The rank has failed in a thread of gloo's or NCCL's. */
     const RkStack *traceback; /* Of an exception that nothing caught. */

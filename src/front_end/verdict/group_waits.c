@@ -215,6 +215,22 @@ static void find_waits(const Search *search)
     }
 }
 
+static void find_background(const Search *search)
+{
+    RkGroupRank *entry = search->entry;
+    RK_FOREACH_VALUE (const RkGroupOp, op, entry->record->group_ops) {
+        if (op->state != RK_GROUP_OP_PENDING || op->kind != RK_GROUP_OP_COLLECTIVE ||
+            !is_for_gloo(entry->record, op) || (entry->n_waits == 1 && entry->waits->op == op)) {
+            continue;
+        }
+        if (!entry->background) {
+            entry->background = g_array_new(false, false, sizeof(RkGroupWait));
+        }
+        RkGroupWait wait = describe_wait(search, op);
+        g_array_append_val(entry->background, wait);
+    }
+}
+
 // Returns the longest pause between collectives that is usual for the rank, or -1 if it has made
 // too few. Sets *@last_us to the time of the last.
 static int64_t find_usual_pause(const RkRankLedger *record, int64_t *last_us)
@@ -306,6 +322,9 @@ RkGroupWaits *rk_group_waits_new(const RkReport *report, const RkWaitHistory *hi
             entry->n_waits = search.waits->len;
             entry->waits = (RkGroupWait *)g_array_free(search.waits, false);
             measure_idleness(&search, history);
+            if (all->has_stacks) {
+                find_background(&search);
+            }
         }
     }
     return all;
@@ -316,6 +335,7 @@ void rk_group_waits_free(RkGroupWaits *waits)
     if (waits) {
         for (uint32_t rank = 0; rank < waits->size; rank++) {
             g_free(waits->ranks[rank].waits);
+            g_clear_pointer(&waits->ranks[rank].background, g_array_unref);
         }
         g_free(waits->ranks);
         rk_meetings_free(waits->meetings);

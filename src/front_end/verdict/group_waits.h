@@ -23,6 +23,9 @@ typedef struct {
     uint32_t n_waits;
     bool needs_all; /* It goes on only once all its waits have ended, and not with any one. */
     bool gave_up;   /* The operation of its first wait has failed, or the rank has failed by it. */
+    /* RkGroupWait, or NULL: gloo's pending collectives but the only one that it waits for. When one
+     * ends, a thread of gloo's runs the callbacks of its future, which may make any call. */
+    GArray *background;
 
     int64_t idle_us; /* For how long its record has not changed; -1 if that is not known. */
     bool has_lasted; /* That is longer than a moment. */

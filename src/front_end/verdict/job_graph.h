@@ -35,6 +35,7 @@ typedef enum {
     RK_DOUBT_RESTART,    /* Its launcher will restart it after the timeout. */
     RK_DOUBT_COMPLETION, /* What has completed is only inferred. */
     RK_DOUBT_STREAM,     /* It may wait for another stream of its GPU. */
+    RK_DOUBT_UNLISTED,   /* It may wait for an operation that its record lacks. */
     RK_DOUBT_UNWATCHED,  /* Nobody has followed it over time. */
 } RkDoubt;
 

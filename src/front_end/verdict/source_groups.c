@@ -200,18 +200,30 @@ static bool may_wait_for_other_stream(const RkGroupRank *entry)
            !rk_meeting_is_mismatch(entry->waits[0].meeting);
 }
 
+// Unless its call names a collective, a rank may wait for an operation that its record lacks.
+static bool may_wait_for_unlisted(const RkGroupRank *entry)
+{
+    bool has_gap = false;
+    RK_FOREACH_VALUE (const RkGroup, group, entry->record->groups) {
+        has_gap |= group->backend == RK_GROUP_BACKEND_GLOO &&
+                   (group->lacks_messages || group->gaps & RK_GROUP_GAP_UNRECORDED);
+    }
+    return has_gap && !(entry->needs_all && entry->waits[0].meeting);
+}
+
 static RkDoubt doubt_waiter(const RkJobGraph *job, const RkGroupRank *entry)
 {
     const RkGroupThreads *threads = &entry->threads;
     if (!job->report) {
         return RK_DOUBT_NONE;
     }
-    return threads->has_other                                             ? RK_DOUBT_OTHER_THREAD
+    return threads->has_other || threads->has_foreign                                             ? RK_DOUBT_OTHER_THREAD
            : entry->record->recovery == RK_RECOVERY_HANDLER               ? RK_DOUBT_CATCHES
            : entry->record->recovery == RK_RECOVERY_RESTART               ? RK_DOUBT_RESTART
            : threads->state == RK_HOST_UNREAD || entry->gave_up           ? RK_DOUBT_UNWATCHED
            : entry->waits[0].group->group->gaps & RK_GROUP_GAP_COMPLETION ? RK_DOUBT_COMPLETION
            : may_wait_for_other_stream(entry)                             ? RK_DOUBT_STREAM
+           : may_wait_for_unlisted(entry) ? RK_DOUBT_UNLISTED
            : !threads->is_blocked || !stands_in_wait(entry)               ? RK_DOUBT_NO_WAIT
                                                                           : RK_DOUBT_NONE;
 }
@@ -240,9 +252,7 @@ static RkDoubt find_doubt(const RkJobGraph *job, uint32_t rank, const RkGroupRan
         bool is_alone = !entry->threads.has_other && !entry->threads.has_foreign;
         return known == RK_DOUBT_OTHER_THREAD && is_alone ? RK_DOUBT_NONE : known;
     }
-    return known != RK_DOUBT_NO_WAIT            ? known
-           : !own && entry->threads.has_foreign ? RK_DOUBT_OTHER_THREAD
-                                                : own;
+    return known != RK_DOUBT_NO_WAIT ? known : own;
 }
 
 // A GPU that has not finished what its peers have finished waits for none of them.
@@ -266,6 +276,21 @@ static void place_rank(RkRankFacts *facts, const RkGroupRank *entry)
     }
 }
 
+// The rank may act as soon as any of its collectives in the background ends.
+static void add_background(const Groups *groups, uint32_t rank, const RkGroupRank *entry)
+{
+    RkJobGraph *job = groups->job;
+    for (guint i = 0; entry->background && i < entry->background->len && !job->ranks[rank].doubt; i++) {
+        uint32_t releaser = aim(groups, &g_array_index(entry->background, RkGroupWait, i)).releaser;
+        if (releaser == NO_NODE) {
+            rk_job_graph_set_doubt(job, rank, RK_DOUBT_OTHER_THREAD);
+        } else {
+            rk_wait_graph_add_edge(
+                job->graph, (RkGraphEdge){rank, releaser, RK_EDGE_RELEASES, RK_EVIDENCE_COUNTED});
+        }
+    }
+}
+
 static void add_rank(const Groups *groups, uint32_t rank, const RkGroupRank *entry)
 {
     RkJobGraph *job = groups->job;
@@ -273,6 +298,7 @@ static void add_rank(const Groups *groups, uint32_t rank, const RkGroupRank *ent
     bool is_in_mpi = rank < job->waits->size && job->waits->ranks[rank].ledger &&
                      rk_rank_ledger_call(job->waits->ranks[rank].ledger, 0);
     rk_job_graph_set_doubt(job, rank, find_doubt(job, rank, entry));
+    add_background(groups, rank, entry);
     if (is_in_mpi) {
         return;
     }

@@ -35,6 +35,15 @@ enum {
     // A waiting transfer is its length, its offset and a weak pointer to its buffer.
     TRANSFER_BYTES = 4 * WORD,
 
+    // A connection's maps are followed by the packet that it reads, and a queue of those to write.
+    PACKET_LENGTH = 0,
+    PACKET_OPCODE = WORD,
+    PACKET_SLOT = 2 * WORD,
+    PACKET_READ = 9 * WORD,
+    PACKET_WRITTEN = 10 * WORD,
+    PACKET_BYTES = 13 * WORD,
+    OPCODE_DATA = 1,
+
     // A collective's slot holds its algorithm and its tag. That of a message is only its tag.
     ALGORITHM_SHIFT = 56,
     TAG_SHIFT = 24,
@@ -131,6 +140,34 @@ static bool add_transfers(RkHeap *heap, uint64_t map, size_t skip, RkGroupOp mes
     return slots != NULL;
 }
 
+// Adds @message if @packet carries one, of which the member at @done counts the bytes so far.
+static void add_packet(RkHeap *heap, uint64_t packet, size_t done, RkGroupOp message, GArray *ops)
+{
+    uint64_t slot = rk_heap_word(heap, packet + PACKET_SLOT);
+    if (rk_heap_word(heap, packet + PACKET_OPCODE) == OPCODE_DATA && !(slot >> ALGORITHM_SHIFT)) {
+        uint64_t left =
+            rk_heap_word(heap, packet + PACKET_LENGTH) - rk_heap_word(heap, packet + done);
+        message.tag = (int32_t)(slot & INT32_MAX);
+        message.bytes = (int64_t)(left & INT64_MAX);
+        g_array_append_val(ops, message);
+    }
+}
+
+// A transfer leaves the maps when it begins. Returns whether the connection is known to be idle.
+static bool add_packets(RkHeap *heap, uint64_t maps, RkGroupOp send, RkGroupOp receive, GArray *ops)
+{
+    uint64_t incoming = maps + (uint64_t)2 * RK_CXX_HASH_MAP;
+    g_autoptr(GArray) outgoing = rk_cxx_deque(heap, incoming + PACKET_BYTES, PACKET_BYTES);
+    if (!outgoing) {
+        return false;
+    }
+    add_packet(heap, incoming, PACKET_READ, receive, ops);
+    RK_FOREACH_VALUE (const uint64_t, packet, outgoing) {
+        add_packet(heap, *packet, PACKET_WRITTEN, send, ops);
+    }
+    return outgoing->len == 0 && rk_heap_word(heap, incoming + PACKET_READ) == 0;
+}
+
 // Returns the first of @count hash maps that follow one another in @object; or 0.
 static uint64_t find_maps(RkHeap *heap, uint64_t object, size_t n_words, size_t count)
 {
@@ -169,6 +206,7 @@ static bool add_context(const RkCxxMemory *memory, uint64_t context, uint32_t si
         pairs.count != size) {
         return false;
     }
+    bool is_idle = true;
     for (uint32_t peer = 0; peer < size; peer++) {
         uint64_t pair = rk_heap_word(heap, pairs.start + (uint64_t)peer * WORD);
         if (!pair) {
@@ -182,12 +220,13 @@ static bool add_context(const RkCxxMemory *memory, uint64_t context, uint32_t si
             !add_transfers(heap, maps + RK_CXX_HASH_MAP, 0, receive, ops)) {
             return false;
         }
+        is_idle &= send.state == RK_GROUP_OP_FAILED || add_packets(heap, maps, send, receive, ops);
     }
     // A receive from any rank also has the set of ranks that may send.
     uint64_t from_any = find_maps(heap, transport, CONTEXT_WORDS, 1);
     receive.peer = RK_ANY;
     receive.state = RK_GROUP_OP_PENDING;
-    return from_any && add_transfers(heap, from_any, RK_CXX_HASH_MAP, receive, ops);
+    return from_any && add_transfers(heap, from_any, RK_CXX_HASH_MAP, receive, ops) && is_idle;
 }
 
 bool rk_gloo_group_list_waiting(const RkCxxMemory *memory, const RkGlooGroup *group, GArray *ops)

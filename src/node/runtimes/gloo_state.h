@@ -28,7 +28,9 @@ bool rk_gloo_group_count(RkHeap *heap, const RkGlooGroup *group, RkGlooCounts *c
  * Appends an RkGroupOp to @ops for each send and receive that waits for its peer, and one for each
  * collective that does. Those that were given up while they waited are listed as failed. Only the
  * kind, name, number, state, peer, tag and bytes are set, and peers are ranks within the group.
+ * A message that is under way is listed with the bytes that are left.
  *
- * Returns: false if the connections could not be read, as with another transport than TCP.
+ * Returns: false if the list does not tell all: data are under way, behind which a message may be
+ * held up, or the connections could not be read, as with another transport than TCP.
  */
 bool rk_gloo_group_list_waiting(const RkCxxMemory *memory, const RkGlooGroup *group, GArray *ops);

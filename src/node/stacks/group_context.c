@@ -28,23 +28,37 @@ static bool will_be_restarted(pid_t pid)
            read_variable(environment, length, "TORCHELASTIC_RESTART_COUNT=");
 }
 
-// Python's library, PyTorch and the frameworks around it at most log an error before the rank ends.
-static bool lets_errors_pass(const RkFrame *frame)
+// PyTorch, the frameworks around it and what starts a script at most log an error before the rank
+// ends. Other parts of Python's library, such as asyncio, catch the errors of what they call.
+static bool lets_errors_pass(const RkFrame *frame, bool calls_script)
 {
     const char *package = strstr(frame->file, "-packages/");
-    return rk_frame_is_python_library(frame) &&
-           (!package || rk_text_matches(strchr(package, '/') + 1,
-                                        "torch/* lightning* pytorch_lightning/* accelerate/* "
-                                        "transformers/* deepspeed/* tqdm/* click/* hydra/*"));
+    if (!rk_frame_is_python_library(frame)) {
+        return false;
+    }
+    if (package) {
+        return rk_text_matches(strchr(package, '/') + 1,
+                               "torch/* lightning* pytorch_lightning/* accelerate/* "
+                               "transformers/* deepspeed/* tqdm/* click/* hydra/*");
+    }
+    return !calls_script || frame->file[0] == '<' ||
+           rk_text_matches(rk_text_basename(frame->file),
+                           "runpy.py threading.py spawn.py forkserver.py popen_* context.py") ||
+           g_str_has_suffix(frame->file, "/multiprocessing/process.py");
 }
 
 static bool catches_errors(const RkPythonThread *thread, RkSourceCache *sources, pid_t pid)
 {
-    bool has_script = false;
+    bool has_script = false, is_spawned = false;
     RK_FOREACH_VALUE (const RkPythonFrame, each, thread->frames) {
         const RkFrame *frame = &each->frame;
+        if (!frame->file) {
+            continue;
+        }
+        has_script |= strstr(frame->file, "/torch/distributed/") != NULL;
+        is_spawned |= strstr(frame->file, "/multiprocessing/") != NULL;
         // multiprocessing starts a script from a "<string>".
-        if (!frame->file || lets_errors_pass(frame) || (has_script && frame->file[0] == '<')) {
+        if (lets_errors_pass(frame, has_script) || (is_spawned && frame->file[0] == '<')) {
             continue;
         }
         has_script = true;
@@ -104,11 +118,32 @@ static void add_root(RkRankLedger *record, RkHeap *heap, const RkPythonThread *t
     }
 }
 
+// Each of gloo's groups has a thread for its connections. A spare one belongs to a group that was
+// made without torch.distributed's registry, and whose messages cannot be read.
+static void note_private_groups(RkRankLedger *record, pid_t pid)
+{
+    g_autoptr(GArray) tids = rk_proc_list_threads(pid);
+    int spare = 0;
+    RK_FOREACH_VALUE (const pid_t, tid, tids) {
+        g_autofree char *name = rk_proc_read(*tid, "comm", NULL);
+        spare += g_strcmp0(name, "gloo_tcp_loop\n") == 0;
+    }
+    RK_FOREACH_VALUE (const RkGroup, group, record->groups) {
+        spare -= group->backend == RK_GROUP_BACKEND_GLOO && group->size > 0;
+    }
+    RK_FOREACH_VALUE (RkGroup, group, record->groups) {
+        group->lacks_messages |= spare > 0 && group->backend == RK_GROUP_BACKEND_GLOO;
+    }
+}
+
 void rk_group_context_add(RkRankLedger *record, const RkPython *python, RkSourceCache *sources,
                           pid_t pid)
 {
     record->read_us = pid ? g_get_real_time() : 0;
     record->recovery = will_be_restarted(pid) ? RK_RECOVERY_RESTART : RK_RECOVERY_NONE;
+    if (pid) {
+        note_private_groups(record, pid);
+    }
     RK_FOREACH (const RkPythonThread, thread, python && python->heap ? python->threads : NULL) {
         if (catches_errors(thread, sources, pid)) {
             record->recovery = RK_RECOVERY_HANDLER;

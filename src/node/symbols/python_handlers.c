@@ -75,15 +75,22 @@ static const Statement *skip_block(const Statement *head, const Statement *end)
     return next;
 }
 
+// Tests whether the @clause may leave in a way that drops the error.
+static bool may_jump(const Statement *clause, const Statement *end)
+{
+    const Statement *after = skip_block(clause, end);
+    for (const Statement *each = clause; each < after; each++) {
+        if (matches(each, "\\b(return|continue|break|exit|_exit|exec[lv]p?e?|SystemExit)\\b")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool always_raises(const Statement *handler, const Statement *end)
 {
     const Statement *last = skip_block(handler, end) - 1;
-    for (const Statement *each = handler + 1; each < last; each++) {
-        if (matches(each, "\\b(return|continue|break|exit|_exit)\\b")) {
-            return false;
-        }
-    }
-    return last > handler && last->indent == handler[1].indent && matches(last, "^raise\\b");
+    return !may_jump(handler, end) && last > handler && last->indent == handler[1].indent && matches(last, "^raise\\b");
 }
 
 static bool may_swallow(const Statement *head, const Statement *end)
@@ -95,9 +102,11 @@ static bool may_swallow(const Statement *head, const Statement *end)
         return false;
     }
     for (const Statement *clause = skip_block(head, end);
-         clause < end && clause->indent == head->indent && matches(clause, "^except\\b");
+         clause < end && clause->indent == head->indent && matches(clause, "^(except|else|finally)\\b");
          clause = skip_block(clause, end)) {
-        if (!matches(clause, OTHER_ERRORS) && !always_raises(clause, end)) {
+        if (matches(clause, "^except")
+                ? !matches(clause, OTHER_ERRORS) && !always_raises(clause, end)
+                : matches(clause, "^finally") && may_jump(clause, end)) {
             return true;
         }
     }
