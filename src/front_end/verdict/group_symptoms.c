@@ -69,6 +69,7 @@ RkRankSet *rk_report_find_absent_from_setup(const RkReport *report)
 {
     RkRankSet *absent = rk_rank_set_new();
     const RkStack *traceback = rk_report_find_exception(report);
+    // These are PyTorch's own words.
     if (!traceback || !rk_stack_sets_up_group(traceback) ||
         !g_regex_match_simple("timed out|(wait|socket) timeout", traceback->exception,
                               G_REGEX_CASELESS | G_REGEX_RAW, 0)) {

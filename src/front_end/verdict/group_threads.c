@@ -197,7 +197,8 @@ static void add_main(RkGroupThreads *threads, bool *joins, uint32_t size, const 
 static void add_side(RkGroupThreads *threads, const bool *joins, uint32_t size,
                      const RkStack *stack)
 {
-    bool has_python = innermost_python(stack), is_other = may_run_script(stack) || serves_rpc(stack);
+    bool has_python = innermost_python(stack),
+         is_other = may_run_script(stack) || serves_rpc(stack);
     bool is_native = is_foreign(stack);
     bool is_backends = !has_python && (find_function(stack, backend_functions) ||
                                        rk_text_matches(stack->thread, backend_threads));

@@ -217,13 +217,13 @@ static RkDoubt doubt_waiter(const RkJobGraph *job, const RkGroupRank *entry)
     if (!job->report) {
         return RK_DOUBT_NONE;
     }
-    return threads->has_other || threads->has_foreign                                             ? RK_DOUBT_OTHER_THREAD
+    return threads->has_other || threads->has_foreign                     ? RK_DOUBT_OTHER_THREAD
            : entry->record->recovery == RK_RECOVERY_HANDLER               ? RK_DOUBT_CATCHES
            : entry->record->recovery == RK_RECOVERY_RESTART               ? RK_DOUBT_RESTART
            : threads->state == RK_HOST_UNREAD || entry->gave_up           ? RK_DOUBT_UNWATCHED
            : entry->waits[0].group->group->gaps & RK_GROUP_GAP_COMPLETION ? RK_DOUBT_COMPLETION
            : may_wait_for_other_stream(entry)                             ? RK_DOUBT_STREAM
-           : may_wait_for_unlisted(entry) ? RK_DOUBT_UNLISTED
+           : may_wait_for_unlisted(entry)                                 ? RK_DOUBT_UNLISTED
            : !threads->is_blocked || !stands_in_wait(entry)               ? RK_DOUBT_NO_WAIT
                                                                           : RK_DOUBT_NONE;
 }
@@ -280,7 +280,8 @@ static void place_rank(RkRankFacts *facts, const RkGroupRank *entry)
 static void add_background(const Groups *groups, uint32_t rank, const RkGroupRank *entry)
 {
     RkJobGraph *job = groups->job;
-    for (guint i = 0; entry->background && i < entry->background->len && !job->ranks[rank].doubt; i++) {
+    for (guint i = 0; entry->background && i < entry->background->len && !job->ranks[rank].doubt;
+         i++) {
         uint32_t releaser = aim(groups, &g_array_index(entry->background, RkGroupWait, i)).releaser;
         if (releaser == NO_NODE) {
             rk_job_graph_set_doubt(job, rank, RK_DOUBT_OTHER_THREAD);

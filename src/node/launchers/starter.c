@@ -63,6 +63,7 @@ char **rk_starter_make_command(const RkStarter *starter, const char *job, const 
 
 bool rk_starter_tells_of_dead_host(const char *words)
 {
+    // These are ssh's and srun's own words.
     return g_regex_match_simple("No route to host|timed out|is unreachable|Host is down|"
                                 "Communication connection failure",
                                 words, 0, 0);

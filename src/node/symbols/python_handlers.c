@@ -90,7 +90,8 @@ static bool may_jump(const Statement *clause, const Statement *end)
 static bool always_raises(const Statement *handler, const Statement *end)
 {
     const Statement *last = skip_block(handler, end) - 1;
-    return !may_jump(handler, end) && last > handler && last->indent == handler[1].indent && matches(last, "^raise\\b");
+    return !may_jump(handler, end) && last > handler && last->indent == handler[1].indent &&
+           matches(last, "^raise\\b");
 }
 
 static bool may_swallow(const Statement *head, const Statement *end)
@@ -102,7 +103,8 @@ static bool may_swallow(const Statement *head, const Statement *end)
         return false;
     }
     for (const Statement *clause = skip_block(head, end);
-         clause < end && clause->indent == head->indent && matches(clause, "^(except|else|finally)\\b");
+         clause < end && clause->indent == head->indent &&
+         matches(clause, "^(except|else|finally)\\b");
          clause = skip_block(clause, end)) {
         if (matches(clause, "^except")
                 ? !matches(clause, OTHER_ERRORS) && !always_raises(clause, end)
