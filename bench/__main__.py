@@ -7,7 +7,8 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 
-from bench import check, cluster, compare, debug, flight, gpu, instructions, page, python, run, stacks, step, training
+from bench import (check, cluster, compare, debug, flight, gpu, instructions, page, python, run,
+                   stacks, step, training)
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 

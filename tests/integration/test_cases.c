@@ -15,6 +15,10 @@
     JQ_FILE                                                                                        \
     ".verdict | [.summary, .advice // empty, (.details[] | \"\\(.text) \\(name):\\(.line)\")]"     \
     " | join(\" \")"
+// A proof gets no short --hang-after: on a busy machine, the likely verdict would come first.
+#define JQ_OPTIONS                                                                                 \
+    ".options // if .certainty == \"proven\" then \"\" elif has(\"status\") "                      \
+    "then \"--hang-after 3s\" else \"" KILL_WHEN_QUIET "\" end"
 
 typedef struct {
     char *name;
@@ -33,8 +37,7 @@ static Output *run(const Case *each)
         "rm -rf case && cp -r \"$TESTS/cases/%s\" case && cd case && export MPICC=mpicc.%s "
         "MPICXX=mpicxx.%s MPIFC=mpif90.%s MPIRUN=mpirun.%s PYTHON=" TOOLS "/torch/bin/python "
         "TORCHRUN=" TOOLS "/torch/bin/torchrun GLOO_SOCKET_IFNAME=lo && "
-        "options=$(jq -r '.options // \"--hang-after 3s\" + "
-        "(if has(\"status\") then \"\" else \" --on-hang kill\" end)' case.json) && "
+        "options=$(jq -r '" JQ_OPTIONS "' case.json) && "
         "eval \"$(jq -r '.build, .before // empty' case.json)\" && "
         "eval '\"$RANKLE\"' run $options --dir out -- \"$(jq -r .launch case.json)\"",
         each->name, each->mpi, each->mpi, each->mpi, each->mpi);

@@ -78,8 +78,7 @@ static void test_hang(const char *mpi, const void *data)
         g_test_skip("it is about another MPI");
         return;
     }
-    bool is_proven = g_str_equal(hang->verdict, PROVEN);
-    g_autoptr(Output) job = play(mpi, is_proven ? "" : KILL_WHEN_QUIET, hang->options, hang->name);
+    g_autoptr(Output) job = play(mpi, hang_job_options(hang->verdict), hang->options, hang->name);
     assert_hang(job, hang->verdict, hang->regex);
     if (!hang->cause) {
         return;

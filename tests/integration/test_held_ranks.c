@@ -49,11 +49,11 @@ static void test_llvm_openmp(gconstpointer data)
 {
     const Case *self = data;
     shell_ok("[ -e held.clang ] || OMPI_CC=clang mpicc.openmpi" COMPILE "held.clang");
-    g_autoptr(Output) job =
-        hang_job_run(KILL_WHEN_QUIET, "mpirun.openmpi -n 2 ./held.clang %s", self->name);
     // LLVM's runtime spins for a critical section, and a thread that runs is never ruled out.
-    assert_hang(job, g_str_equal(self->name, "critical") ? "likely stall" : "proven deadlock",
-                self->summary);
+    const char *verdict = g_str_equal(self->name, "critical") ? "likely stall" : "proven deadlock";
+    g_autoptr(Output) job =
+        hang_job_run(hang_job_options(verdict), "mpirun.openmpi -n 2 ./held.clang %s", self->name);
+    assert_hang(job, verdict, self->summary);
     assert_culprit(self->culprits, C_FILE, self->mark);
 }
 

@@ -117,11 +117,11 @@ static void test_in_namespace(void)
 
 static void test_behind_mpi(const char *mpi, const void *name)
 {
-    bool is_cycle = g_str_equal(name, "lock-order");
+    const char *verdict = g_str_equal(name, "lock-order") ? "proven deadlock" : "likely stall";
     shell_ok("mpicc.%s -DWITH_MPI" FLAGS "-o mpi_waits", mpi);
-    g_autoptr(Output) job =
-        hang_job_run(KILL_WHEN_QUIET, "mpirun.%s -n 3 ./mpi_waits %s", mpi, (const char *)name);
-    assert_hang(job, is_cycle ? "proven deadlock" : "likely stall",
+    g_autoptr(Output) job = hang_job_run(hang_job_options(verdict), "mpirun.%s -n 3 ./mpi_waits %s",
+                                         mpi, (const char *)name);
+    assert_hang(job, verdict,
                 "ranks 0,2 wait in MPI_Barrier for rank 1.* In rank 1, the main thread waits for");
     assert_culprit("1", C_FILE, name);
 }

@@ -38,8 +38,7 @@ static void test_stacks(gconstpointer data)
 
 static void test_run_hangs(void)
 {
-    g_autoptr(Output) job =
-        hang_job_run("--hang-after 15s --on-hang kill", LAUNCH, choose_port(), "skips");
+    g_autoptr(Output) job = hang_job_run("", LAUNCH, choose_port(), "skips");
     assert_hang(job, "proven deadlock", "ranks 0,2 wait in torch.distributed.all_reduce");
     assert_culprit("1", FILE_NAME, "skips");
 }

@@ -30,6 +30,11 @@ void hang_test_add(const char *name, Quick quick, HangTest test, const void *dat
     }
 }
 
+const char *hang_job_options(const char *verdict)
+{
+    return g_str_has_prefix(verdict, "proven") ? "" : KILL_WHEN_QUIET;
+}
+
 void hang_job_build(const char *mpi, const char *name)
 {
     g_autofree char *program = g_strjoin(".", name, mpi, NULL);

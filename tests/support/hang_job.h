@@ -6,6 +6,12 @@
 /** For a job that is to be ended on a likely verdict. A proven one needs no options. */
 #define KILL_WHEN_QUIET "--hang-after 3s --on-hang kill"
 
+/**
+ * Returns the options for a job that is to end on @verdict, such as "proven deadlock". A proof gets
+ * no short --hang-after: on a busy machine, the likely verdict would come first.
+ */
+const char *hang_job_options(const char *verdict);
+
 /** The MPIs that a test runs under in the quick set. The slow set has both. */
 typedef enum {
     QUICK_NEITHER,
