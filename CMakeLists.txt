@@ -46,14 +46,16 @@ endif()
 # All but the ranks' libraries and the command line is one library, which the tests link too.
 # scripts/lint checks which folder may use which.
 include(src/node/recovery/recovery.cmake)
+include(src/node/patcher/patcher.cmake)
 include(page/page.cmake)
 file(GLOB sources CONFIGURE_DEPENDS src/common/*/*.c src/node/*/*.c src/front_end/*/*.c)
-list(FILTER sources EXCLUDE REGEX /src/node/recovery/)
+list(FILTER sources EXCLUDE REGEX "/src/node/(recovery|patcher)/")
 file(GLOB variable_sources CONFIGURE_DEPENDS
-  src/node/recovery/${recovery_variant}*.c src/faces/dap/*.c src/faces/web/${web_variant}*.c)
+  src/node/recovery/${recovery_variant}*.c src/node/patcher/${patcher_variant}*.c
+  src/faces/dap/*.c src/faces/web/${web_variant}*.c)
 add_library(rankle_core STATIC ${sources} ${variable_sources})
 target_link_libraries(rankle_core PUBLIC rankle_options
-  PkgConfig::JANSSON PkgConfig::ELF PkgConfig::DW PkgConfig::ZMQ m
+  PkgConfig::JANSSON PkgConfig::ELF PkgConfig::DW PkgConfig::ZMQ ${patcher_libraries} m
   stdc++) # libstdc++ has the C++ demangler
 rankle_embed_gdb_library()
 rankle_embed_page()

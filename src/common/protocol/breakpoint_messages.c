@@ -67,7 +67,8 @@ const RkSchema rk_breakpoint_never_hit_schema =
               RK_FIELD(RkBreakpointNeverHit, kind, ENUM, .enumeration = &rk_breakpoint_kinds),
               RK_FIELD(RkBreakpointNeverHit, location, STRING, .required = true),
               RK_FIELD(RkBreakpointNeverHit, reason, ENUM, .enumeration = &never_hit_reasons),
-              RK_FIELD(RkBreakpointNeverHit, n_reached, U32),
+              RK_FIELD(RkBreakpointNeverHit, n_reached, I64),
+              RK_FIELD(RkBreakpointNeverHit, may_be_reached_more, BOOL),
               RK_FIELD(RkBreakpointNeverHit, diagnostics, LIST, .schema = &rk_diagnostic_schema),
               RK_FIELD(RkBreakpointNeverHit, unfollowed_children, STRINGS),
               RK_FIELD(RkBreakpointNeverHit, has_unsupported_workers, BOOL),
@@ -76,7 +77,8 @@ const RkSchema rk_breakpoint_never_hit_schema =
 
 const RkSchema rk_hit_count_schema = RK_SCHEMA(
     HitCount, RK_FIELD(RkHitCount, number, U32, .required = true),
-    RK_FIELD(RkHitCount, n_hits, U32, .required = true), RK_FIELD(RkHitCount, n_to_ignore, U32));
+    RK_FIELD(RkHitCount, n_hits, U32, .required = true), RK_FIELD(RkHitCount, n_to_ignore, U32),
+    RK_FIELD(RkHitCount, path, STRUCT, .schema = &rk_hit_path_schema));
 
 const RkSchema rk_traced_value_schema =
     RK_SCHEMA(TracedValue, RK_FIELD(RkTracedValue, expression, STRING, .required = true),

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/model/diagnostic.h"
+#include "common/protocol/hit_path.h"
 #include "common/protocol/python_obstacle.h"
 
 /** In JSON, each has the name of the command that sets it. */
@@ -150,8 +151,9 @@ typedef struct {
     RkBreakpointKind kind;
     char *location;
     RkNeverHitReason reason;
-    uint32_t n_reached;     /* With RK_NEVER_TRUE. */
-    GPtrArray *diagnostics; /* RkDiagnostic. May be NULL. */
+    int64_t n_reached;        /* With RK_NEVER_TRUE. */
+    bool may_be_reached_more; /* Threads have counted their passes without a lock. */
+    GPtrArray *diagnostics;   /* RkDiagnostic. May be NULL. */
     /* Where it may have been passed unseen. */
     char **unfollowed_children;   /* Their programs' names. May be NULL. */
     bool has_unsupported_workers; /* A GPU's debugger follows no child. */
@@ -162,6 +164,7 @@ typedef struct {
 typedef struct {
     uint32_t number;
     uint32_t n_hits, n_to_ignore;
+    RkHitPath path;
 } RkHitCount;
 
 /** Has either a value or an error, in the words of gdb or Python. */

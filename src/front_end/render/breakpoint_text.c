@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "front_end/render/diagnostic_text.h"
+#include "front_end/render/hit_path_text.h"
 #include "front_end/render/python_text.h"
 #include "front_end/render/wording.h"
 
@@ -174,8 +175,10 @@ static void describe_never_hit(const void *body, GString *text)
     g_string_append_printf(text, "%s %u at %s was never hit", name_kind(never_hit->kind),
                            never_hit->number, never_hit->location);
     if (never_hit->reason == RK_NEVER_TRUE) {
-        g_string_append_printf(text, ": it was reached %u time%s, but its condition was false.",
-                               never_hit->n_reached, never_hit->n_reached == 1 ? "" : "s");
+        g_string_append_printf(
+            text, ": it was reached %s%" G_GINT64_FORMAT " time%s, but its condition was false.",
+            never_hit->may_be_reached_more ? "at least " : "", never_hit->n_reached,
+            never_hit->n_reached == 1 ? "" : "s");
     } else {
         g_string_append(text, reasons[never_hit->reason]);
     }
@@ -253,6 +256,10 @@ static void describe_listing(const void *body, GString *text)
                            listing->is_disabled ? " (disabled)" : "");
     if (listing->count) {
         describe_hit_count(listing->count, text);
+        if (listing->count->path.kind) {
+            g_string_append(text, "; ");
+            rk_hit_path_describe(&listing->count->path, text);
+        }
     } else {
         g_string_append(text, "in no rank now");
     }

@@ -7,6 +7,7 @@
 
 #include "common/protocol/breakpoint_messages.h"
 #include "node/backend/backend.h"
+#include "node/recovery/patch_layout.h"
 
 /** One of the addresses at which a breakpoint is in one inferior. */
 typedef struct {
@@ -90,6 +91,9 @@ struct RkBreakpointOps {
 
     /** Waits for @evaluation, and frees it. */
     RkEvaluationResult (*finish_evaluation)(RkEvaluation *evaluation);
+
+    /** Has the debugger's library carry out @order. @code is a patch's trampoline, or NULL. */
+    RkPatchReply (*order_patch)(RkInferior *inferior, const RkPatchOrder *order, GBytes *code);
 
     /* The rest do not wait. */
 

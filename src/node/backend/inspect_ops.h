@@ -37,6 +37,8 @@ struct RkInspectOps {
 
     /* These look at the selected thread, and call no function of the program's. */
 
+    /** Returns that of the frame at @level, or 0. */
+    uint64_t (*read_stack_pointer)(RkInferior *inferior, int level);
     RkCallee (*evaluate_callee)(RkInferior *inferior, int level, const char *expression);
     /** Returns the address of @expression in the selected frame, or 0. */
     uint64_t (*find_address)(RkInferior *inferior, const char *expression);

@@ -45,6 +45,8 @@ struct RkRunOps {
     void (*resume)(RkResumeOrder *orders, size_t count);
     /** Carries out one without waiting, and so without an outcome. */
     void (*resume_at_once)(const RkResumeOrder *order);
+    /** Returns the uint64_t addresses that the target of an until or an advance stands for. */
+    GArray *(*find_goals)(const RkResumeOrder *order);
     /** Returns how many frames the stack had at the last order that measured them, or -1. */
     int (*depth_at_resume)(RkInferior *inferior);
     /** Lets @thread run with no end in view. Does not wait. */

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/control/breakpoint_locations.h"
+#include "node/control/filter_block.h"
 #include "node/control/python_link.h"
 #include "node/control/worker_group.h"
 #include "node/doctor/diagnosis.h"
@@ -257,6 +258,7 @@ static void log_never_hit(RkInferior *inferior, RkRankBreakpoint *breakpoint)
                                       find_reason(&review)};
     if (never_hit.reason == RK_NEVER_TRUE) {
         never_hit.n_reached = breakpoint->n_reached;
+        never_hit.may_be_reached_more = breakpoint->may_be_reached_more;
     } else {
         never_hit.diagnostics = review.status.diagnostics;
     }
@@ -290,6 +292,7 @@ static void log_never_hit_in_python(const RkInferior *inferior, const RkRankBrea
 void rk_diagnose_after_exit(RkInferior *inferior)
 {
     inferior->has_just_ended = false;
+    rk_filter_block_close_actions(inferior);
     rk_corrected_locations_clear(inferior);
     RK_FOREACH_VALUE (RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
         if (rk_inferior_is_worker(inferior) || breakpoint->n_hits || breakpoint->is_disabled) {

@@ -46,14 +46,21 @@ const RkCorrectedLocation *rk_corrected_location_find(const RkInferior *inferior
     return NULL;
 }
 
-bool rk_corrected_locations_have_added(const RkInferior *inferior, uint32_t number)
+GArray *rk_corrected_locations_list_added(const RkInferior *inferior, uint32_t number)
 {
+    GArray *added = g_array_new(false, false, sizeof(uint64_t));
     RK_FOREACH_VALUE (const RkCorrectedLocation, correction, corrections_of(inferior)) {
         if (correction->number == number && correction->backend_number) {
-            return true;
+            g_array_append_val(added, correction->address);
         }
     }
-    return false;
+    return added;
+}
+
+bool rk_corrected_locations_have_added(const RkInferior *inferior, uint32_t number)
+{
+    g_autoptr(GArray) added = rk_corrected_locations_list_added(inferior, number);
+    return added->len > 0;
 }
 
 // Tests whether gdb's @address will do for the line. gdb rightly moves a breakpoint on a function's

@@ -25,7 +25,10 @@ void rk_breakpoint_correct_locations(RkInferior *inferior, const RkRankBreakpoin
 const RkCorrectedLocation *rk_corrected_location_find(const RkInferior *inferior, uint32_t number,
                                                       uint64_t address);
 
-/** Tests whether we have added a location to the breakpoint @number. */
+/** Returns the uint64_t addresses that we have added to the breakpoint @number. */
+GArray *rk_corrected_locations_list_added(const RkInferior *inferior, uint32_t number);
+
+/** Tests whether there are any. */
 bool rk_corrected_locations_have_added(const RkInferior *inferior, uint32_t number);
 
 /** Undoes the corrections of the breakpoint @number, in @inferior and its workers. */

@@ -2,7 +2,9 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/protocol/command_messages.h"
+#include "node/control/filter_block.h"
 #include "node/control/new_breakpoint.h"
+#include "node/control/patch_set.h"
 #include "node/control/rank_call.h"
 #include "node/control/user_libraries.h"
 #include "node/control/workers.h"
@@ -24,11 +26,15 @@ static void change_breakpoint(const RkRankCall *call)
 static void count_hits(const RkRankCall *call)
 {
     uint32_t number = ((const RkCountHits *)call->body)->number;
-    RK_FOREACH (const RkInferior, inferior, call->inferiors) {
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
         const RkRankBreakpoint *breakpoint = rk_breakpoint_find(inferior, number);
         if (breakpoint) {
-            rk_inferior_reply(inferior, call->answers, &rk_hit_count_schema,
-                              &(RkHitCount){number, breakpoint->n_hits, breakpoint->n_to_ignore});
+            rk_filter_block_take_counts(inferior);
+            rk_filter_block_hand_counts_back(inferior);
+            g_auto(RkHitPath) path = rk_patch_set_find_path(inferior, breakpoint);
+            rk_inferior_reply(
+                inferior, call->answers, &rk_hit_count_schema,
+                &(RkHitCount){number, breakpoint->n_hits, breakpoint->n_to_ignore, path});
         }
     }
 }

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
 #include "node/control/breakpoint_locations.h"
+#include "node/control/patch_set.h"
 #include "node/control/python_orders.h"
 
 bool rk_breakpoints_concern_children(const RkInferior *inferior)
@@ -56,6 +57,7 @@ void rk_breakpoint_remove(RkInferior *inferior, uint32_t number)
     if (!breakpoint) {
         return;
     }
+    rk_patch_set_clear(inferior);
     int backend_number = breakpoint->backend_number;
     g_array_remove_index(rk_rank_breakpoints(inferior),
                          breakpoint - (RkRankBreakpoint *)rk_rank_breakpoints(inferior)->data);
@@ -72,6 +74,7 @@ void rk_breakpoint_remove(RkInferior *inferior, uint32_t number)
 
 void rk_breakpoints_remove_all(RkInferior *inferior)
 {
+    rk_patch_set_clear(inferior);
     rk_corrected_locations_clear(inferior);
     while (!rk_inferior_is_worker(inferior) && rk_rank_breakpoints(inferior)->len > 0) {
         rk_breakpoint_remove(
@@ -119,6 +122,7 @@ void rk_breakpoint_change(const GPtrArray *inferiors, const RkChangeBreakpoint *
         if (!breakpoint) {
             continue;
         }
+        rk_patch_set_clear(inferior);
         if (change->change == RK_BREAKPOINT_DELETE) {
             rk_breakpoint_remove(inferior, change->number);
         } else if (change->change == RK_BREAKPOINT_SET_IGNORE_COUNT) {

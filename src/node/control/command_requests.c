@@ -5,9 +5,11 @@
 #include "node/control/called_functions.h"
 #include "node/control/frame_selection.h"
 #include "node/control/gpu_threads.h"
+#include "node/control/patch_set.h"
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
 #include "node/control/run_control.h"
+#include "node/control/step_guard.h"
 
 static const RkCommandOps *find_ops(const GPtrArray *inferiors)
 {
@@ -80,6 +82,15 @@ static void serve_variables(const RkRankCall *call)
 static void pass_through(const RkRankCall *call)
 {
     const RkPassThroughRequest *request = call->body;
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        if (inferior->state == RK_STOPPED) {
+            rk_step_guard_expect_anything(inferior);
+        }
+        // A setting such as the radix may change how an expression is read or printed.
+        if (g_str_has_prefix(request->line, "set ")) {
+            rk_patch_set_clear(inferior);
+        }
+    }
     g_autoptr(GPtrArray) others = rk_gpu_run_command(call->inferiors, request->line, call->answers);
     run_in_debugger(others, request->line,
                     (RkCommandContext){.needs_stack = true,

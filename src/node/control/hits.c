@@ -3,6 +3,8 @@
 #include "common/base/scoped.h"
 #include "node/backend/libraries.h"
 #include "node/control/breakpoint_locations.h"
+#include "node/control/filter_block.h"
+#include "node/control/patch_set.h"
 #include "node/control/python_link.h"
 
 #include <string.h>
@@ -177,9 +179,7 @@ static void trace(const Hit *hit, const RkRankBreakpoint *breakpoint)
 // The end of a watchpoint's scope is never ignored, since the watchpoint goes with it.
 static Effect count_hit(RkRankBreakpoint *breakpoint, bool is_out_of_scope)
 {
-    breakpoint->n_hits++;
-    if (!is_out_of_scope && breakpoint->n_to_ignore > 0) {
-        breakpoint->n_to_ignore--;
+    if (rk_rank_breakpoint_ignores_hit(breakpoint) && !is_out_of_scope) {
         return EFFECT_IGNORED;
     }
     return rk_breakpoint_kind_is_tracepoint(breakpoint->spec.kind) ? EFFECT_TRACED : EFFECT_STOPS;
@@ -232,14 +232,24 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
     if (!event->condition_results && begin_condition_tests(&hit)) {
         return RK_HIT_TESTING;
     }
+    rk_filter_block_take_counts(inferior);
+    g_autoptr(GArray) in_code = g_array_new(false, false, sizeof(uint32_t));
     bool stops = false;
     // Goes backwards because a hit may remove its breakpoint. Each stop overwrites @stop, so the
     // oldest breakpoint is reported.
     GArray *breakpoints = rk_rank_breakpoints(inferior);
     for (size_t i = breakpoints->len; i-- > 0;) {
         RkRankBreakpoint *breakpoint = &g_array_index(breakpoints, RkRankBreakpoint, i);
-        stops |= is_hit(&hit, breakpoint) && take_hit(&hit, breakpoint, stop);
+        if (is_hit(&hit, breakpoint)) {
+            g_array_prepend_vals(in_code, &breakpoint->spec.number,
+                                 rk_breakpoint_kind_is_in_code(breakpoint->spec.kind));
+            stops |= take_hit(&hit, breakpoint, stop);
+        }
     }
+    if (!stops && in_code->len > 0 && event->kind == RK_EVENT_BREAKPOINT) {
+        rk_patch_set_offer(inferior, thread, event, in_code);
+    }
+    rk_filter_block_hand_counts_back(inferior);
     if (stops && stop->reason == RK_STOP_WATCHPOINT && !stop->condition_error) {
         stop->old_value = g_strdup(event->old_value);
         stop->value = g_strdup(event->value);

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
 #include "node/control/breakpoint_diagnosis.h"
+#include "node/control/patch_set.h"
 #include "node/control/python_link.h"
 #include "node/control/python_orders.h"
 #include "node/control/python_values.h"
@@ -93,6 +94,7 @@ static void add_in_backend(const GPtrArray *inferiors, const RkBreakpointSpec *s
 {
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
     RK_FOREACH (RkInferior, inferior, inferiors) {
+        rk_patch_set_clear(inferior);
         rk_libraries_read_users(inferior);
         g_hash_table_add(asked, inferior->rank_process);
     }

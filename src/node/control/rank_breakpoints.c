@@ -7,6 +7,7 @@ static void breakpoint_clear(gpointer data)
 {
     RkRankBreakpoint *breakpoint = data;
     rk_schema_clear(&rk_breakpoint_spec_schema, &breakpoint->spec);
+    rk_hit_path_clear(&breakpoint->path);
     g_ptr_array_unref(breakpoint->reported);
 }
 
@@ -33,6 +34,14 @@ void rk_rank_breakpoints_add(const RkInferior *inferior, const RkBreakpointSpec 
     g_autofree RkBreakpointSpec *copy = rk_schema_copy(&rk_breakpoint_spec_schema, spec);
     RkRankBreakpoint breakpoint = {*copy, backend_number, .reported = rk_diagnostics_new()};
     g_array_append_val(rk_rank_breakpoints(inferior), breakpoint);
+}
+
+bool rk_rank_breakpoint_ignores_hit(RkRankBreakpoint *breakpoint)
+{
+    bool ignores = breakpoint->n_to_ignore > 0;
+    breakpoint->n_hits++;
+    breakpoint->n_to_ignore -= ignores;
+    return ignores;
 }
 
 RkRankBreakpoint *rk_breakpoint_find(const RkInferior *inferior, uint32_t number)

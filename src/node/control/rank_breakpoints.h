@@ -12,7 +12,9 @@
 typedef struct {
     RkBreakpointSpec spec;
     int backend_number; /* The debugger's number for it; 0 for a breakpoint in Python. */
-    uint32_t n_reached; /* Whether or not its condition was true. */
+    int64_t n_reached;  /* Whether or not its condition was true. */
+    bool may_be_reached_more;
+    RkHitPath path; /* The slowest at the addresses where a filter was tried. */
     uint32_t n_hits, n_to_ignore;
     bool is_disabled;
     bool was_placed;     /* The front end has been told that it is placed. */
@@ -25,6 +27,9 @@ GArray *rk_rank_breakpoints(const RkInferior *inferior);
 /** Appends a breakpoint with a copy of @spec. */
 void rk_rank_breakpoints_add(const RkInferior *inferior, const RkBreakpointSpec *spec,
                              int backend_number);
+
+/** Counts a hit, and returns whether it is one of those to be ignored. */
+bool rk_rank_breakpoint_ignores_hit(RkRankBreakpoint *breakpoint);
 
 /** Returns the breakpoint with this @number in @inferior's rank, or NULL. */
 RkRankBreakpoint *rk_breakpoint_find(const RkInferior *inferior, uint32_t number);

@@ -7,6 +7,7 @@
 #include "node/control/python_frames.h"
 #include "node/control/python_link.h"
 #include "node/control/smart_step.h"
+#include "node/control/step_guard.h"
 
 // How long a step runs before the rank's other threads are resumed too. Most steps end sooner,
 // which saves starting and stopping them.
@@ -121,6 +122,7 @@ static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent 
                               ? begin_in_python(inferior)
                               : begin_in_native_code(inferior, action);
     order.is_first = true;
+    rk_step_guard_begin(&order, verb == RK_RESUME_STEP);
     return order;
 }
 

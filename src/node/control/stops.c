@@ -6,6 +6,7 @@
 #include "node/backend/gpu_indices.h"
 #include "node/control/attaching.h"
 #include "node/control/breakpoint_diagnosis.h"
+#include "node/control/filter_block.h"
 #include "node/control/frame_selection.h"
 #include "node/control/hits.h"
 #include "node/control/python_link.h"
@@ -218,6 +219,9 @@ void rk_stops_settle(const GPtrArray *inferiors)
     report_stops(&round);
     RK_FOREACH (RkInferior, inferior, inferiors) {
         end_deferrals(inferior);
+        if (inferior->change || g_get_monotonic_time() >= rk_filter_block_due_us(inferior)) {
+            rk_filter_block_read_traces(inferior);
+        }
         rk_release_stray_workers(inferior);
         if (inferior->has_just_ended) {
             inferior->backend->run->await_cause_of_death(inferior);
@@ -245,6 +249,7 @@ int64_t rk_stops_due_us(const GPtrArray *inferiors)
             return 0;
         }
         due_us = MIN(due_us, rk_stepping_others_due_us(inferior));
+        due_us = MIN(due_us, rk_filter_block_due_us(inferior));
     }
     return due_us;
 }

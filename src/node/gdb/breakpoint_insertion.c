@@ -69,6 +69,25 @@ int rk_gdb_breakpoint_insert_at_function(RkInferior *inferior, const char *name)
     return keep_description(call);
 }
 
+GArray *rk_gdb_breakpoint_resolve(RkInferior *inferior, const char *location)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *quoted = rk_mi_quote(location),
+                    *arguments = g_strconcat("-d -- ", quoted, NULL);
+    const RkMiCall *call = rk_inferior_send(inferior, batch, "-break-insert", arguments);
+    rk_mi_batch_await(batch);
+    int number = keep_description(call);
+    g_autoptr(GArray) locations = rk_gdb_breakpoint_list_locations(inferior, number);
+    GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
+    RK_FOREACH_VALUE (const RkBackendLocation, found, locations) {
+        g_array_append_val(addresses, found->address);
+    }
+    if (number) {
+        rk_gdb_send(call->gdb, NULL, NULL, "-break-delete %d", number);
+    }
+    return addresses;
+}
+
 // gdb puts an address into each of its inferiors, where it may be the middle of an instruction. So
 // the others are given a harmless one.
 int rk_gdb_breakpoint_insert_at_address(RkInferior *inferior, uint64_t address)

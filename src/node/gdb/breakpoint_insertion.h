@@ -9,3 +9,6 @@ int rk_gdb_breakpoint_insert_at_function(RkInferior *inferior, const char *name)
 int rk_gdb_breakpoint_insert_at_address(RkInferior *inferior, uint64_t address);
 bool rk_gdb_breakpoint_tests_condition(const RkInferior *inferior, RkBreakpointKind kind);
 GArray *rk_gdb_breakpoint_list_locations(const RkInferior *inferior, int number);
+
+/** Returns the uint64_t addresses that a breakpoint at @location would have in @inferior. */
+GArray *rk_gdb_breakpoint_resolve(RkInferior *inferior, const char *location);

@@ -9,6 +9,7 @@
 #include "node/gdb/convenience.h"
 #include "node/gdb/hit_evaluation.h"
 #include "node/gdb/inferior_commands.h"
+#include "node/gdb/patch_port.h"
 
 static void send_change(const RkBreakpointEdit *edit, RkBreakpointKind kind,
                         const RkChangeBreakpoint *change, RkMiBatch *batch)
@@ -150,6 +151,7 @@ const RkBreakpointOps rk_gdb_breakpoint_ops = {
     .change = change_breakpoints,
     .list_functions = list_functions,
     .finish_evaluation = rk_hit_evaluation_finish,
+    .order_patch = rk_gdb_order_patch,
     .begin_evaluation = rk_hit_evaluation_begin,
     .remove = remove_breakpoint,
     .list_locations = rk_gdb_breakpoint_list_locations,

@@ -10,7 +10,7 @@ enum {
     VALUE_BYTES = 1 << 16, // gdb's max-value-size.
 };
 
-static bool read_through_gdb(RkInferior *inferior, uint64_t address, uint8_t *bytes, size_t size)
+bool rk_inferior_read_through_gdb(RkInferior *inferior, uint64_t address, void *bytes, size_t size)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     g_autofree char *arguments = g_strdup_printf("%" PRIu64 " %zu", address, size);
@@ -20,7 +20,7 @@ static bool read_through_gdb(RkInferior *inferior, uint64_t address, uint8_t *by
         rk_mi_text(json_array_get(json_object_get(call->result, "memory"), 0), "contents");
     bool is_whole = digits && strlen(digits) == 2 * size;
     for (size_t i = 0; is_whole && i < size; i++) {
-        bytes[i] =
+        ((uint8_t *)bytes)[i] =
             16 * g_ascii_xdigit_value(digits[2 * i]) + g_ascii_xdigit_value(digits[2 * i + 1]);
     }
     return is_whole;
@@ -56,5 +56,5 @@ bool rk_inferior_read(RkInferior *inferior, const char *space, uint64_t address,
     bool is_direct = !inferior->instance->has_cores && !rk_gpu_has_focus(inferior);
     return space ? read_space(inferior, space, address, bytes, size)
                  : (is_direct && rk_memory_read_once(inferior->pid, address, bytes, size)) ||
-                       read_through_gdb(inferior, address, bytes, size);
+                       rk_inferior_read_through_gdb(inferior, address, bytes, size);
 }

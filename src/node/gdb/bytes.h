@@ -9,3 +9,5 @@
  */
 bool rk_inferior_read(RkInferior *inferior, const char *space, uint64_t address, void *bytes,
                       size_t size);
+
+bool rk_inferior_read_through_gdb(RkInferior *inferior, uint64_t address, void *bytes, size_t size);

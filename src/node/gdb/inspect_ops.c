@@ -15,6 +15,7 @@ const RkInspectOps rk_gdb_inspect_ops = {
     .synchronise = rk_gdb_synchronise,
     .read_symbols = rk_library_read,
     .read_all_symbols = rk_libraries_read_all,
+    .read_stack_pointer = rk_gdb_read_stack_pointer,
     .evaluate_callee = rk_gdb_evaluate_callee,
     .find_address = rk_gdb_find_address,
     .is_fortran_array = rk_gdb_is_fortran_array,

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/backend/gpu.h"
+#include "node/gdb/breakpoint_insertion.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/orphans.h"
@@ -69,6 +70,12 @@ static char *format_target(const RkResumeOrder *order)
     return takes_location && file && g_regex_match_simple("^\\d+$", target, 0, 0)
                ? g_strdup_printf("'%s':%s", file, target)
                : g_strdup(target);
+}
+
+GArray *rk_gdb_find_goals(const RkResumeOrder *order)
+{
+    g_autofree char *target = format_target(order);
+    return rk_gdb_breakpoint_resolve(order->inferior, target);
 }
 
 // Adds one call to @batch, which may be NULL.

@@ -5,6 +5,7 @@
 
 void rk_gdb_resume(RkResumeOrder *orders, size_t count);
 void rk_gdb_resume_at_once(const RkResumeOrder *order);
+GArray *rk_gdb_find_goals(const RkResumeOrder *order);
 int rk_gdb_depth_at_resume(RkInferior *inferior);
 void rk_gdb_continue_thread(RkInferior *inferior, int thread);
 void rk_gdb_interrupt(RkInferior *inferior);

@@ -181,6 +181,7 @@ static void find_silent_stops(RkInferior *any)
 const RkRunOps rk_gdb_run_ops = {
     .resume = rk_gdb_resume,
     .resume_at_once = rk_gdb_resume_at_once,
+    .find_goals = rk_gdb_find_goals,
     .depth_at_resume = rk_gdb_depth_at_resume,
     .continue_thread = rk_gdb_continue_thread,
     .interrupt = rk_gdb_interrupt,

@@ -144,3 +144,12 @@ uint64_t rk_gdb_read_stack_pointers(const RkNativeStack *stack, uint64_t *pointe
     }
     return rk_mi_number(thread_pointer->result, "value");
 }
+
+uint64_t rk_gdb_read_stack_pointer(RkInferior *inferior, int level)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call =
+        ask_register(&(RkNativeStack){inferior, inferior->thread}, level, "sp", batch);
+    rk_mi_batch_await(batch);
+    return rk_mi_number(call->result, "value");
+}

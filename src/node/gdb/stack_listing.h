@@ -20,3 +20,4 @@ void rk_gdb_read_stack_symbols(const GPtrArray *inferiors);
 void rk_gdb_list_frames(const GPtrArray *stacks);
 void rk_gdb_read_frame(const GPtrArray *stacks, const int *levels);
 uint64_t rk_gdb_read_stack_pointers(const RkNativeStack *stack, uint64_t *pointers);
+uint64_t rk_gdb_read_stack_pointer(RkInferior *inferior, int level);

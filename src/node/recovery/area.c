@@ -85,6 +85,7 @@ static bool fill(const RkArea *area, pid_t tid)
                          SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART | KERNEL_SA_RESTORER,
                          locate_copy(area, (uintptr_t)rk_handler_return), ~RK_SIGNAL_BIT(SIGTRAP)};
     g_strlcpy(layout->memory_path, "/proc/thread-self/mem", sizeof layout->memory_path);
+    g_strlcpy(layout->block_name, "rankle", sizeof layout->block_name);
     layout->entry = find_entry_point(tid);
     if (!rk_area_read(area, layout->entry, layout->entry_code, sizeof layout->entry_code)) {
         layout->entry = 0;
@@ -96,6 +97,23 @@ static void unmap(RkArea *area, RkInjection *injection)
 {
     rk_injection_call(injection, SYS_munmap, (uint64_t[6]){area->address, sizeof(RkAreaLayout)});
     area->address = 0;
+}
+
+static void unmap_trampolines(const RkArea *area, RkInjection *injection)
+{
+    if (rk_area_read_word(area, RK_AREA_AT(area, n_patches)) ||
+        rk_area_read_word(area, RK_AREA_AT(area, are_arenas_pinned))) {
+        return;
+    }
+    // The arenas follow the block.
+    for (size_t i = 0; i <= RK_MAX_ARENAS; i++) {
+        uint64_t at = RK_AREA_AT(area, block) + i * sizeof at,
+                 address = rk_area_read_word(area, at);
+        if (address && rk_area_write(area, at, &(uint64_t){0}, sizeof at)) {
+            rk_injection_call(injection, SYS_munmap,
+                              (uint64_t[6]){address, i ? RK_ARENA_BYTES : sizeof(RkFilterBlock)});
+        }
+    }
 }
 
 static bool map(RkArea *area, RkInjection *injection)
@@ -214,6 +232,7 @@ bool rk_area_remove(RkArea *area, RkStopper stopper)
         !rk_injection_begin(&injection, stopper, area->memory, &checkpoint)) {
         return false;
     }
+    unmap_trampolines(area, &injection);
     RkSignalAction current;
     if (read_action(area, &injection, &current) &&
         (!is_own_action(area, &current) ||

@@ -82,6 +82,11 @@ IN_AREA void rk_handler_end_step(const RkDisplacedStep *step, uint64_t stack_top
         checkpoint->registers.rip - step->copy < RK_MAX_INSTRUCTION_BYTES) {
         checkpoint->registers.rip += distance;
     }
+    for (size_t i = 0; i < 2; i++) {
+        if (step->moved[i].original && checkpoint->registers.rip == step->moved[i].original) {
+            checkpoint->registers.rip = step->moved[i].copy;
+        }
+    }
     if (stack_top - step->copy < RK_MAX_INSTRUCTION_BYTES) {
         checkpoint->return_address = stack_top + distance;
     }

@@ -6,6 +6,8 @@
  * itself, and the handler does not run. */
 #pragma once
 
+#include "node/recovery/patch_layout.h"
+
 #include <stdint.h>
 #include <sys/types.h>
 #include <sys/user.h>
@@ -43,7 +45,8 @@ typedef struct {
 /** A thread that runs a copy of one instruction, to pass the breakpoint on the original. */
 typedef struct {
     uint64_t original, copy;
-    uint64_t blocked_signals; /* The thread's own. Others are blocked for the step. */
+    RkMovedInstruction moved[2]; /* It and the next one, if a patch has moved them; else zeros. */
+    uint64_t blocked_signals;    /* The thread's own. Others are blocked for the step. */
     uint64_t scratch_value;
     int32_t scratch_register; /* The word of user_regs_struct that gdb has borrowed, or -1. */
     int32_t blocks_signals, is_relative_branch;
@@ -80,15 +83,18 @@ typedef struct {
     /* Writable. */
     RkSignalAction own_action, programs_action, current_action;
     uint64_t has_chained; /* The handler has called the program's, which may yet return to it. */
-    char memory_path[32];
+    char memory_path[32], block_name[16];
     uint64_t entry;
     uint8_t entry_code[RK_ENTRY_CODE_BYTES];
     RkDisplacedStep steps[RK_MAX_DISPLACED_STEPS];
-    uint64_t n_saved_code, n_changed_masks;
+    uint64_t n_saved_code, n_changed_masks, n_patches;
+    uint64_t block, arenas[RK_MAX_ARENAS]; /* Addresses, or 0; see patch_layout.h. */
+    uint64_t are_arenas_pinned;            /* A thread may yet run a trampoline. */
     RkCallRecord calls[RK_MAX_CALLS];
     RkCheckpoint checkpoints[RK_MAX_CHECKPOINTS];
     RkChangedMask changed_masks[RK_MAX_CHANGED_MASKS];
     RkSavedCode saved_code[RK_MAX_SAVED_CODE];
+    RkPatch patches[RK_MAX_PATCHES];
 } RkAreaLayout;
 
 /** Differs between layouts, so that another version's area is not mistaken for ours. */

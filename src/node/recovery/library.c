@@ -13,6 +13,11 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern const char rk_library_start[], rk_library_end[];
 
+bool rk_recovery_is_built(void)
+{
+    return true;
+}
+
 int rk_recovery_open_library(void)
 {
     int fd = memfd_create("librankle-gdb.so", MFD_CLOEXEC);

@@ -1,5 +1,10 @@
 /* library.h: the library that is preloaded into gdb (in_gdb/), which is built into Rankle. */
 #pragma once
 
+#include <stdbool.h>
+
+/** Tests whether there is one for this processor. */
+bool rk_recovery_is_built(void);
+
 /** Returns a new descriptor of a file that holds the library, or -1 if there is none. */
 int rk_recovery_open_library(void);

@@ -15,7 +15,7 @@ function(rankle_embed_gdb_library)
     -fno-profile-arcs -mgeneral-regs-only)
 
   # gdb's copy of the code that it shares with Rankle has no sanitizers.
-  set(from_recovery area.c handler.c injection.c repair.c stopper.c)
+  set(from_recovery area.c handler.c injection.c patches.c repair.c stopper.c)
   set(from_target
     arch_x86_64.c descriptor.c detour.c interrupted_call.c io_uring.c maps.c memory.c
     partial_transfer.c proc.c proc_syscall.c vdso.c)

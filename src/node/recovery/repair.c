@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "node/recovery/area.h"
 #include "node/recovery/handler.h"
+#include "node/recovery/patches.h"
 #include "node/target/interrupted_call.h"
 #include "node/target/proc.h"
 #include "node/target/vdso.h"
@@ -130,13 +131,43 @@ static bool stop_threads(Repair *repair)
     return ok;
 }
 
+// Returns false if the process has to run on before its trampolines can go.
+static bool remove_patches(const Repair *repair)
+{
+    const RkArea *area = &repair->area;
+    g_autoptr(GArray) patches = rk_patches_load(area);
+    g_autofree struct user_regs_struct *all = g_new0(struct user_regs_struct, repair->threads->len);
+    bool is_in_use = false;
+    for (size_t i = 0; i < repair->threads->len && patches->len > 0; i++) {
+        rk_ptrace(PTRACE_GETREGS, g_array_index(repair->threads, Thread, i).tid, 0, &all[i]);
+        g_autoptr(GArray) pcs = g_array_append_val(rk_stack_read_top(area, all[i].rsp), all[i].rip);
+        // A relay goes with its patch, while a trampoline stays.
+        RK_FOREACH_VALUE (const uint64_t, pc, pcs) {
+            const RkPatch *patch = rk_patches_find_running(patches, *pc);
+            if (patch && *pc == patch->relay && rk_patch_is_present(area, patch)) {
+                return false;
+            }
+        }
+        is_in_use |= rk_patches_find_running(patches, all[i].rip) != NULL;
+    }
+    RK_FOREACH_VALUE (const RkPatch, patch, patches) {
+        rk_patch_restore_code(area, patch);
+    }
+    for (size_t i = 0; i < repair->threads->len && patches->len > 0 && !is_in_use; i++) {
+        rk_patches_pin_if_needed(area, patches, all[i].rip, all[i].rsp);
+    }
+    return !is_in_use &&
+           rk_area_write(area, RK_AREA_AT(area, n_patches), &(uint64_t){0}, sizeof(uint64_t));
+}
+
 static bool remove_area(Repair *repair)
 {
     if (!repair->area.address) {
         rk_injection_erase(repair->area.memory, repair->injected_code);
         return true;
     }
-    if (repair->may_share_memory || rk_area_has_running_call(&repair->area)) {
+    if (repair->may_share_memory || rk_area_has_running_call(&repair->area) ||
+        !remove_patches(repair)) {
         return false;
     }
     RK_FOREACH_VALUE (const Thread, thread, repair->threads) {

@@ -114,6 +114,17 @@ GArray *rk_scope_list_variables(Dwarf_Die *function, uint64_t address, unsigned 
     return variables;
 }
 
+GArray *rk_scope_list_inlined_calls(Dwarf_Die *function, uint64_t address)
+{
+    GArray *calls = g_array_new(false, false, sizeof(Dwarf_Die));
+    Dwarf_Die scope = *function;
+    for (unsigned nesting = 0; nesting < MAX_NESTING && enter_scope(&scope, address, 0);
+         nesting++) {
+        g_array_append_vals(calls, &scope, dwarf_tag(&scope) == DW_TAG_inlined_subroutine);
+    }
+    return calls;
+}
+
 static bool find_in(Dwarf_Die *scope, const char *name, RkScopeVariable *variable, int *budget);
 
 // A unit that uses a Fortran module only declares it. Its variables are in the unit that has it.

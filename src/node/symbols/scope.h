@@ -21,6 +21,9 @@ typedef struct {
  */
 GArray *rk_scope_list_variables(Dwarf_Die *function, uint64_t address, unsigned inline_depth);
 
+/** Returns the Dwarf_Dies of the inlined calls in @function that hold @address, outermost first. */
+GArray *rk_scope_list_inlined_calls(Dwarf_Die *function, uint64_t address);
+
 /**
  * Finds what @name means in that frame if it is none of those: a variable of the source file, of a
  * Fortran module that is used, or of a common block. Fails where C++ has other scopes in between.

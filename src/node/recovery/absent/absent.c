@@ -4,6 +4,11 @@
 
 #include <glib.h>
 
+bool rk_recovery_is_built(void)
+{
+    return false;
+}
+
 int rk_recovery_open_library(void)
 {
     return -1;

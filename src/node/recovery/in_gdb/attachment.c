@@ -5,6 +5,7 @@
 #include "node/recovery/in_gdb/checkpoint.h"
 #include "node/recovery/in_gdb/displaced_step.h"
 #include "node/recovery/in_gdb/function_call.h"
+#include "node/recovery/in_gdb/patching.h"
 #include "node/recovery/in_gdb/restart.h"
 #include "node/recovery/in_gdb/transfer.h"
 #include "node/recovery/repair.h"
@@ -63,6 +64,10 @@ long rk_attachment_end(RkTracees *tracees, RkGdbTracee *tracee, int number)
 {
     const RkTracedProcess *process = tracee->process;
     pid_t pid = process->pid;
+    // gdb stops all threads before it detaches from the first.
+    if (!process->shares_memory) {
+        rk_patching_remove_all(tracees, tracee->process);
+    }
     if (rk_function_call_end_for_gdb(tracee)) {
         number = 0;
     }

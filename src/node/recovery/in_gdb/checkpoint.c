@@ -103,27 +103,45 @@ static bool needs_check(const RkGdbTracee *tracee)
            rk_proc_status_mask(tracee->tid, "SigCgt") != process->caught_signals;
 }
 
+void rk_checkpoint_move(RkGdbTracee *tracee, uint64_t pc)
+{
+    tracee->stop.checkpoint.registers.rip = pc;
+    if (tracee->stop.is_held) {
+        store_checkpoint(tracee);
+    }
+}
+
+bool rk_checkpoint_begin_injection(RkGdbTracee *tracee, RkInjection *injection)
+{
+    return rk_injection_begin(injection, rk_tracee_stopper(tracee), tracee->process->area.memory,
+                              &tracee->stop.checkpoint);
+}
+
+void rk_checkpoint_end_injection(RkGdbTracee *tracee, RkInjection *injection)
+{
+    RkTraceeStop *stop = &tracee->stop;
+    rk_injection_end(injection);
+    bool needs_holding = stop->is_held || stop->code == SIGTRAP;
+    stop->is_replaced = true;
+    stop->is_held = false;
+    if (needs_holding) {
+        hold(tracee);
+    }
+}
+
 void rk_checkpoint_check_handler(RkGdbTracee *tracee)
 {
     RkTracedProcess *process = tracee->process;
-    RkTraceeStop *stop = &tracee->stop;
     RkInjection injection;
     if (!needs_check(tracee)) {
         return;
     }
-    if (rk_injection_begin(&injection, rk_tracee_stopper(tracee), process->area.memory,
-                           &stop->checkpoint)) {
+    if (rk_checkpoint_begin_injection(tracee, &injection)) {
         bool is_new = !process->area.address;
         if (rk_area_install(&process->area, &injection) && is_new) {
             rk_saved_code_store(process);
         }
-        rk_injection_end(&injection);
-        bool needs_holding = stop->is_held || stop->code == SIGTRAP;
-        stop->is_replaced = true;
-        stop->is_held = false;
-        if (needs_holding) {
-            hold(tracee);
-        }
+        rk_checkpoint_end_injection(tracee, &injection);
     }
     process->checked_us = g_get_monotonic_time();
     process->caught_signals = rk_proc_status_mask(tracee->tid, "SigCgt");

@@ -15,6 +15,13 @@ void rk_checkpoint_take(RkGdbTracee *tracee);
 /** Holds the thread, unless that would lose a signal of the program's. */
 void rk_checkpoint_hold(RkGdbTracee *tracee);
 
+/** Gives the checkpoint another @pc, which stands for the same instruction. */
+void rk_checkpoint_move(RkGdbTracee *tracee, uint64_t pc);
+
+/** Like rk_injection_begin() and rk_injection_end(), but gdb sees the same stop afterwards. */
+bool rk_checkpoint_begin_injection(RkGdbTracee *tracee, RkInjection *injection);
+void rk_checkpoint_end_injection(RkGdbTracee *tracee, RkInjection *injection);
+
 /** Installs the handler, or installs it again if the kernel or the program may have replaced it. */
 void rk_checkpoint_check_handler(RkGdbTracee *tracee);
 

@@ -1,6 +1,7 @@
 #include "node/recovery/in_gdb/displaced_step.h"
 
 #include "node/recovery/handler.h"
+#include "node/recovery/patches.h"
 #include "node/target/proc.h"
 
 #include <string.h>
@@ -44,6 +45,23 @@ static void find_scratch_register(RkDisplacedStep *step, const struct user_regs_
     }
 }
 
+// gdb steps a copy of the original instruction, but the thread belongs in a patch's copy.
+static void note_moved_instructions(RkDisplacedStep *step, const GArray *patches)
+{
+    uint64_t real = step->original;
+    const RkPatch *patch = rk_patches_find_running(patches, real);
+    uint64_t shown = patch ? rk_patch_show(patch, real) : real;
+    patch = patch ? patch : rk_patches_find_overwriting(patches, real);
+    for (size_t i = 0; patch && i + 1 < patch->n_moved; i++) {
+        if (patch->moved[i].original == shown) {
+            uint64_t next = patch->moved[i + 1].original;
+            step->original = shown;
+            step->moved[0] = (RkMovedInstruction){shown, real};
+            step->moved[1] = (RkMovedInstruction){next, rk_patch_locate(patch, next)};
+        }
+    }
+}
+
 uint64_t rk_displaced_step_begin(RkGdbTracee *tracee, const struct user_regs_struct *registers)
 {
     RkTracedProcess *process = tracee->process;
@@ -66,11 +84,12 @@ uint64_t rk_displaced_step_begin(RkGdbTracee *tracee, const struct user_regs_str
     bool is_system_call = opcode[0] == 0x0f && opcode[1] == 0x05; // It may depend on the mask.
     tracee->step = (RkDisplacedStep){checkpoint->registers.rip,
                                      registers->rip,
-                                     checkpoint->blocked_signals,
+                                     .blocked_signals = checkpoint->blocked_signals,
                                      .scratch_register = RK_NONE,
                                      .blocks_signals = !is_system_call,
                                      .is_relative_branch = is_relative_branch(opcode),
                                      .tid = tracee->step.tid};
+    note_moved_instructions(&tracee->step, process->patches);
     find_scratch_register(&tracee->step, &checkpoint->registers, registers);
     rk_area_write(area, RK_AREA_ELEMENT(area, steps, tracee->step_index), &tracee->step,
                   sizeof tracee->step);

@@ -41,8 +41,7 @@ void rk_function_call_save(RkGdbTracee *tracee)
     }
 }
 
-// The processor would refuse a return address that differs from its own copy.
-static bool has_shadow_stack(pid_t tid)
+bool rk_thread_has_shadow_stack(pid_t tid)
 {
     g_autofree char *status = rk_proc_read(tid, "status", NULL);
     return status && strstr(status, "x86_Thread_features:\tshstk");
@@ -53,7 +52,7 @@ static void begin_call(RkGdbTracee *tracee, uint64_t stack_slot, uint64_t return
     RkTracedProcess *process = tracee->process;
     rk_function_call_save(tracee);
     int index = tracee->stop.call;
-    if (index == RK_NONE || has_shadow_stack(tracee->tid)) {
+    if (index == RK_NONE || rk_thread_has_shadow_stack(tracee->tid)) {
         return;
     }
     process->calls[index] = (RkTracedCall){tracee->tid, true, stack_slot, return_address};

@@ -31,3 +31,6 @@ bool rk_function_call_end_for_gdb(RkGdbTracee *tracee);
 /** Puts gdb's own return addresses into the @size @bytes that it has read at @address. */
 void rk_function_call_show_stack(const RkTracedProcess *process, uint64_t address, uint8_t *bytes,
                                  size_t size);
+
+/** Tests whether the processor would refuse a return address that differs from its own copy. */
+bool rk_thread_has_shadow_stack(pid_t tid);

@@ -4,8 +4,11 @@
 #include "node/recovery/in_gdb/checkpoint.h"
 #include "node/recovery/in_gdb/displaced_step.h"
 #include "node/recovery/in_gdb/function_call.h"
+#include "node/recovery/in_gdb/patch_orders.h"
+#include "node/recovery/in_gdb/patch_view.h"
 #include "node/recovery/in_gdb/restart.h"
 #include "node/recovery/in_gdb/saved_code.h"
+#include "node/recovery/in_gdb/trampoline_stop.h"
 #include "node/recovery/in_gdb/transfer.h"
 #include "node/recovery/in_gdb/waiting.h"
 
@@ -14,6 +17,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,6 +76,9 @@ static long resume(RkGdbTracee *tracee, int request, int number)
         rk_displaced_step_forget(tracee);
     }
     rk_checkpoint_release(tracee, request, number);
+    if (request == PTRACE_SINGLESTEP) {
+        rk_trampoline_stop_prepare_step(tracee);
+    }
     rk_transfer_take_resume(tracee, request, number);
     tracee->stop = (RkTraceeStop){.call = RK_NONE};
     tracee->request = request;
@@ -103,6 +110,44 @@ static int choose_signal(const RkGdbTracee *tracee, int number)
     const RkTraceeStop *stop = &tracee->stop;
     bool is_foreign = stop->code == SIGSTOP && stop->info.si_pid && stop->info.si_pid != getpid();
     return number == SIGSTOP && !is_foreign ? 0 : number;
+}
+
+// Returns the general registers that @request reads or writes, or NULL.
+static struct user_regs_struct *find_registers(int request, void *address, void *data)
+{
+    const struct iovec *set = data;
+    if (request == PTRACE_GETREGSET || request == PTRACE_SETREGSET) {
+        return GPOINTER_TO_SIZE(address) == NT_PRSTATUS &&
+                       set->iov_len >= sizeof(struct user_regs_struct)
+                   ? set->iov_base
+                   : NULL;
+    }
+    return request == PTRACE_GETREGS || request == PTRACE_SETREGS ? data : NULL;
+}
+
+// Passes a request on, but with the code and the pc that gdb is to see.
+static long call_kernel_past_patches(RkGdbTracee *tracee, int request, void *address, void *data)
+{
+    RkTracedProcess *process = tracee->process;
+    uint64_t at = GPOINTER_TO_SIZE(address);
+    struct user_regs_struct *registers = find_registers(request, address, data);
+    if (registers && (request == PTRACE_SETREGS || request == PTRACE_SETREGSET)) {
+        struct user_regs_struct real = *registers;
+        real.rip = rk_patch_view_take_pc(tracee, real.rip);
+        return call_kernel(PTRACE_SETREGS, tracee->tid, NULL, &real);
+    }
+    if ((request == PTRACE_POKETEXT || request == PTRACE_POKEDATA) &&
+        rk_patch_view_differs(process, at, sizeof data)) {
+        errno = EIO;
+        return rk_patch_view_write_code(process, at, (uint8_t *)&data, sizeof data) ? 0 : -1;
+    }
+    long result = call_kernel(request, tracee->tid, address, data);
+    if (registers && result == 0) {
+        registers->rip = rk_patch_view_show_pc(tracee, registers->rip);
+    } else if ((request == PTRACE_PEEKTEXT || request == PTRACE_PEEKDATA) && !errno) {
+        rk_patch_view_show_code(process, at, (uint8_t *)&result, sizeof result);
+    }
+    return result;
 }
 
 static long serve(RkGdbTracee *tracee, int request, void *address, void *data)
@@ -139,7 +184,9 @@ static long serve(RkGdbTracee *tracee, int request, void *address, void *data)
     default:
         break;
     }
-    return call_kernel(request, tracee->tid, address, data);
+    return tracee->process->patches->len > 0
+               ? call_kernel_past_patches(tracee, request, address, data)
+               : call_kernel(request, tracee->tid, address, data);
 }
 
 EXPORT long ptrace(enum __ptrace_request request, ...)
@@ -202,12 +249,23 @@ static RkTracedProcess *find_process(int fd)
 
 EXPORT ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 {
+    bool is_order = offset == RK_PATCH_PORT, is_int3 = n == 1 && *(const uint8_t *)buf == RK_INT3;
     RkTracedProcess *process =
-        n == 1 && *(const uint8_t *)buf == RK_INT3 && is_tracing() ? find_process(fd) : NULL;
-    if (process) {
-        rk_saved_code_add(process, offset);
+        is_tracing() && (is_order || is_int3 || rk_patch_view_may_differ(&tracees, offset, n))
+            ? find_process(fd)
+            : NULL;
+    if (!process) {
+        return syscall(SYS_pwrite64, fd, buf, n, offset);
     }
-    return syscall(SYS_pwrite64, fd, buf, n, offset);
+    if (is_order) {
+        rk_patch_orders_serve(&tracees, process, buf, n);
+    } else if (!is_int3 && !rk_patch_view_differs(process, offset, n)) {
+        return syscall(SYS_pwrite64, fd, buf, n, offset);
+    } else if (!rk_patch_view_write_code(process, offset, buf, n)) {
+        errno = EIO;
+        return -1;
+    }
+    return (ssize_t)n;
 }
 
 static bool has_running_call(void)
@@ -224,11 +282,18 @@ static bool has_running_call(void)
 
 EXPORT ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
 {
-    ssize_t size = syscall(SYS_pread64, fd, buf, nbytes, offset);
     const RkTracedProcess *process =
-        size > 0 && is_tracing() && has_running_call() ? find_process(fd) : NULL;
-    if (process) {
+        offset == RK_PATCH_PORT && is_tracing() ? find_process(fd) : NULL;
+    if (process && nbytes == sizeof process->reply) {
+        memcpy(buf, &process->reply, nbytes);
+        return (ssize_t)nbytes;
+    }
+    ssize_t size = syscall(SYS_pread64, fd, buf, nbytes, offset);
+    if (size > 0 && is_tracing() &&
+        (has_running_call() || rk_patch_view_may_differ(&tracees, offset, size)) &&
+        (process = find_process(fd))) {
         rk_function_call_show_stack(process, offset, buf, size);
+        rk_patch_view_show_code(process, offset, buf, size);
     }
     return size;
 }

@@ -49,6 +49,35 @@ void rk_saved_code_add(RkTracedProcess *process, uint64_t address)
     }
 }
 
+bool rk_saved_code_restore(const RkTracedProcess *process, uint64_t address)
+{
+    const RkSavedCode *saved = g_hash_table_lookup(process->saved_code, GSIZE_TO_POINTER(address));
+    return !saved ||
+           rk_area_write(&process->area, address, (const uint8_t *)&saved->word + address % 8, 1);
+}
+
+// A record holds only while the rest of its word is unchanged, so those in the same words are
+// written again, as they will be.
+void rk_saved_code_overwrite(RkTracedProcess *process, uint64_t address, const uint8_t *bytes,
+                             size_t size)
+{
+    for (uint64_t at = address - address % 8; size > 0 && at < (address + size + 7) / 8 * 8; at++) {
+        const RkSavedCode *known = g_hash_table_lookup(process->saved_code, GSIZE_TO_POINTER(at));
+        if (!known || at - address < size) {
+            continue;
+        }
+        RkSavedCode saved = *known;
+        for (uint64_t byte = at - at % 8; byte < at - at % 8 + 8; byte++) {
+            if (byte - address < size) {
+                ((uint8_t *)&saved.word)[byte % 8] = bytes[byte - address];
+            }
+        }
+        remember(process, &saved);
+        append(process, &saved);
+    }
+    rk_area_write(&process->area, address, bytes, size);
+}
+
 bool rk_saved_code_contains(const RkTracedProcess *process, uint64_t address)
 {
     return g_hash_table_contains(process->saved_code, GSIZE_TO_POINTER(address));

@@ -6,6 +6,13 @@
 /** Call this before gdb writes an int3 to @address. */
 void rk_saved_code_add(RkTracedProcess *process, uint64_t address);
 
+/** Takes the breakpoint at @address out, if there is one. */
+bool rk_saved_code_restore(const RkTracedProcess *process, uint64_t address);
+
+/** Changes @size bytes of code, and keeps the records of the breakpoints beside them valid. */
+void rk_saved_code_overwrite(RkTracedProcess *process, uint64_t address, const uint8_t *bytes,
+                             size_t size);
+
 /** Tests whether @address has, or has had, a breakpoint. */
 bool rk_saved_code_contains(const RkTracedProcess *process, uint64_t address);
 

@@ -2,9 +2,12 @@
 
 #include "common/base/scoped.h"
 #include "node/recovery/in_gdb/saved_code.h"
+#include "node/recovery/patches.h"
 #include "node/target/proc.h"
 #include "node/target/vdso.h"
 
+#include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 // A process may have an area already: its parent's, or one that an earlier gdb had to leave.
@@ -13,6 +16,9 @@ static void open_process(RkTracedProcess *process, pid_t pid, pid_t tid, bool is
     *process = (RkTracedProcess){pid, rk_area_open(tid), is_attached,
                                  .saved_code = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     process->detour_code = rk_vdso_find(tid, RK_VDSO_DETOUR);
+    process->patches = rk_patches_load(&process->area);
+    process->arenas = g_array_new(false, false, sizeof(uint64_t));
+    rk_traced_process_measure_patches(process);
     if (!process->area.address) {
         return;
     }
@@ -28,6 +34,34 @@ static void close_process(RkTracedProcess *process)
 {
     rk_area_close(&process->area);
     g_hash_table_unref(process->saved_code);
+    g_array_unref(process->patches);
+    g_array_unref(process->arenas);
+    if (process->block) {
+        // A filter that is left is turned off, as by gdb's death.
+        pthread_mutex_unlock(&process->block->gdb_lives);
+        *(volatile uint32_t *)&process->block->gdb_lives = FUTEX_OWNER_DIED;
+        munmap(process->block, sizeof *process->block);
+        rk_close(&process->reply.fd);
+    }
+}
+
+void rk_traced_process_measure_patches(RkTracedProcess *process)
+{
+    process->patched_start = UINT64_MAX;
+    process->patched_end = 0;
+    RK_FOREACH_VALUE (const RkPatch, patch, process->patches) {
+        for (size_t i = 0; i < patch->n_moved; i++) {
+            process->patched_start = MIN(process->patched_start, patch->moved[i].original);
+            process->patched_end =
+                MAX(process->patched_end, patch->moved[i].original + RK_MAX_SPAN_BYTES);
+        }
+    }
+}
+
+bool rk_tracee_has_ended(const RkGdbTracee *tracee)
+{
+    RkProcStat stat;
+    return !rk_proc_stat(tracee->tid, &stat) || stat.state == 'Z' || stat.state == 'X';
 }
 
 static RkTracedProcess *find_process(const RkTracees *tracees, pid_t pid)

@@ -30,6 +30,12 @@ typedef struct {
     uint64_t n_saved_code;  /* In the area. */
     uint64_t code_start, code_end; /* The mapping that had the last new breakpoint. */
 
+    GArray *patches;                     /* RkPatch, as in the area. */
+    uint64_t patched_start, patched_end; /* All that they overwrite lies between. */
+    GArray *arenas;                      /* The addresses of those that this gdb has mapped. */
+    RkFilterBlock *block;                /* Or NULL. */
+    RkPatchReply reply;                  /* To the last order. */
+
     uint64_t detour_code;   /* Its address in the vDSO; see transfer.h. */
     bool needs_detour_code; /* A thread that gdb has detached from is running that code. */
 
@@ -112,6 +118,12 @@ void rk_tracees_remove(RkTracees *tracees, RkGdbTracee *tracee);
 
 /** Forgets all about the former program of @tracee, which has called exec. */
 void rk_tracee_renew(RkGdbTracee *tracee);
+
+/** Call this when the process's patches have changed. */
+void rk_traced_process_measure_patches(RkTracedProcess *process);
+
+/** Tests whether the thread is gone, although gdb has not been told yet. */
+bool rk_tracee_has_ended(const RkGdbTracee *tracee);
 
 RkStopper rk_tracee_stopper(const RkGdbTracee *tracee);
 

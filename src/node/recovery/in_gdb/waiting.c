@@ -3,6 +3,7 @@
 #include "node/recovery/in_gdb/checkpoint.h"
 #include "node/recovery/in_gdb/displaced_step.h"
 #include "node/recovery/in_gdb/restart.h"
+#include "node/recovery/in_gdb/trampoline_stop.h"
 #include "node/recovery/in_gdb/transfer.h"
 
 #include <errno.h>
@@ -86,6 +87,11 @@ static bool take_stop(RkTracees *tracees, RkGdbTracee *tracee, int code)
     if (code >> 8) {
         take_event(tracees, tracee, code >> 8);
     } else if (has_info && code != RK_STOP_SYSTEM_CALL) {
+        if (!rk_trampoline_stop_settle(tracee)) {
+            *stop = (RkTraceeStop){.call = RK_NONE};
+            rk_ptrace(tracee->request, tracee->tid, 0, NULL);
+            return false;
+        }
         take_signal_stop(tracee);
     }
     tracee->phase = RK_TRACEE_KNOWN;

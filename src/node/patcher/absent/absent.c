@@ -1,0 +1,37 @@
+/* absent.c: stands in for this folder without Zydis, and on processors other than x86-64. */
+#include "node/patcher/patcher.h"
+
+bool rk_patcher_is_built(void)
+{
+    return false;
+}
+
+RkPatchPlan *rk_patch_plan_new(G_GNUC_UNUSED RkBinary *binary, G_GNUC_UNUSED uint64_t site,
+                               G_GNUC_UNUSED const GArray *taken)
+{
+    return NULL;
+}
+
+// Without a plan, nothing calls the rest.
+
+void rk_patch_plan_free(G_GNUC_UNUSED RkPatchPlan *plan)
+{
+    g_assert_not_reached();
+}
+
+bool rk_patch_plan_follows_call(G_GNUC_UNUSED const RkPatchPlan *plan)
+{
+    g_assert_not_reached();
+}
+
+void rk_patch_plan_list_ranges(G_GNUC_UNUSED const RkPatchPlan *plan, G_GNUC_UNUSED GArray *ranges)
+{
+    g_assert_not_reached();
+}
+
+GBytes *rk_patch_plan_assemble(G_GNUC_UNUSED const RkPatchPlan *plan,
+                               G_GNUC_UNUSED const RkFilter *filter, G_GNUC_UNUSED uint64_t bias,
+                               G_GNUC_UNUSED uint64_t start, G_GNUC_UNUSED RkPatch *patch)
+{
+    g_assert_not_reached();
+}

@@ -1,0 +1,102 @@
+/* trampoline.c: assembles a planned patch: its filter, its copies of instructions and its jumps. */
+#include "node/patcher/filter_code.h"
+#include "node/patcher/plan.h"
+
+#include <string.h>
+
+enum {
+    OPCODE_JUMP = 0xe9,
+    OPCODE_SHORT_JUMP = 0xeb,
+    MODRM_OPERATION = 0x38, // Under the opcode ff, these bits choose between call and jmp.
+    MODRM_JUMP = 0x20,
+};
+
+// The callee must see the original's return address, for exceptions and for stacks. It is pushed by
+// a real call, which keeps the processor's predictions of the outer returns right.
+static void push_return_address(RkAssembler *assembler, uint64_t address)
+{
+    static const uint8_t call_past_nop[] = {0xe8, 1, 0, 0, 0, 0x90};
+    rk_assembler_add_bytes(assembler, call_past_nop, sizeof call_past_nop);
+    RK_EMIT(assembler, MOV, rk_memory(ZYDIS_REGISTER_RSP, 0, 4), rk_immediate((int32_t)address));
+    RK_EMIT(assembler, MOV, rk_memory(ZYDIS_REGISTER_RSP, 4, 4),
+            rk_immediate((int32_t)(address >> 32)));
+}
+
+static void copy_instruction(RkAssembler *assembler, const RkInstruction *instruction,
+                             uint64_t bias)
+{
+    if (instruction->is_call) {
+        push_return_address(assembler, instruction->address + instruction->size + bias);
+    }
+    if (instruction->move == RK_MOVE_JUMP || instruction->move == RK_MOVE_CALL) {
+        rk_assembler_jump_to(assembler, instruction->is_call ? RK_ALWAYS : instruction->condition,
+                             instruction->target + bias);
+        return;
+    }
+    size_t start = assembler->code->len;
+    rk_assembler_add_bytes(assembler, instruction->bytes, instruction->size);
+    if (instruction->is_call) {
+        uint8_t *modrm = &assembler->code->data[start + instruction->modrm_offset];
+        *modrm = (*modrm & ~MODRM_OPERATION) | MODRM_JUMP;
+    }
+    if (instruction->distance_offset) {
+        rk_assembler_relocate(assembler, start + instruction->distance_offset,
+                              instruction->target + bias);
+    }
+}
+
+static void copy_run(RkAssembler *assembler, const RkRun *run, uint64_t bias, RkPatch *patch)
+{
+    uint64_t address = run->first->address + bias;
+    // Only padding comes after an instruction that ends the flow.
+    for (size_t i = 0; i < run->count && (i == 0 || !run->first[i - 1].ends_flow); i++) {
+        patch->moved[patch->n_moved++] =
+            (RkMovedInstruction){address, rk_assembler_here(assembler)};
+        copy_instruction(assembler, &run->first[i], bias);
+        address += run->first[i].size;
+    }
+    patch->moved[patch->n_moved++] = (RkMovedInstruction){address, rk_assembler_here(assembler)};
+    rk_assembler_jump_to(assembler, RK_ALWAYS, address);
+}
+
+static RkPatchSpan begin_span(const RkRun *run, uint64_t bias)
+{
+    RkPatchSpan span = {run->first->address + bias, run->n_overwritten};
+    for (size_t i = 0, at = 0; at < span.size; at += run->first[i++].size) {
+        memcpy(span.original + at, run->first[i].bytes, MIN(run->first[i].size, span.size - at));
+    }
+    return span;
+}
+
+static bool write_jump(RkPatchSpan *span, size_t offset, uint64_t target)
+{
+    int64_t distance = (int64_t)(target - span->address - offset - RK_JUMP_BYTES);
+    span->patched[offset] = OPCODE_JUMP;
+    memcpy(span->patched + offset + 1, &(int32_t){(int32_t)distance}, sizeof(int32_t));
+    return distance == (int32_t)distance;
+}
+
+GBytes *rk_patch_plan_assemble(const RkPatchPlan *plan, const RkFilter *filter, uint64_t bias,
+                               uint64_t start, RkPatch *patch)
+{
+    g_auto(RkAssembler) assembler = rk_assembler_new(start);
+    *patch = (RkPatch){begin_span(&plan->at_site, bias), .start = start};
+    rk_filter_code_emit(&assembler, filter, patch);
+    copy_run(&assembler, &plan->at_site, bias, patch);
+    bool is_in_reach;
+    if (plan->at_relay.count == 0) {
+        is_in_reach = write_jump(&patch->at_site, 0, patch->entry);
+    } else {
+        patch->at_relay = begin_span(&plan->at_relay, bias);
+        patch->relay = patch->at_relay.address + RK_JUMP_BYTES;
+        is_in_reach = write_jump(&patch->at_relay, 0, rk_assembler_here(&assembler)) &&
+                      write_jump(&patch->at_relay, RK_JUMP_BYTES, patch->entry);
+        copy_run(&assembler, &plan->at_relay, bias, patch);
+        patch->at_site.patched[0] = OPCODE_SHORT_JUMP;
+        patch->at_site.patched[1] = patch->relay - patch->at_site.address - RK_SHORT_JUMP_BYTES;
+    }
+    patch->end = rk_assembler_here(&assembler);
+    return is_in_reach && patch->end - start <= RK_MAX_TRAMPOLINE_BYTES
+               ? rk_assembler_finish(&assembler)
+               : NULL;
+}
