@@ -244,7 +244,11 @@ static void test_saved_breakpoints(gconstpointer gdb)
         "[0,2] 3  tbreak own_values.c:67, hit 0 times\n"
         "[0-2] 4  break main (disabled), hit 0 times\n"
         "[2] 5  watch n_signals if n_signals > 0, hit 0 times\n"
-        "[2] 6  dprintf own_values.c:66, \"%d if %d\\n\", $rank, total, hit 0 times";
+        "[2] 6  dprintf own_values.c:66, \"%d if %d\\n\", $rank, total, hit 0 times\n"
+        "[0-1] Breakpoint 1 runs in the rank.\n"
+        "[0-2] Tracepoint 2 runs in the rank.\n"
+        "[2] Tracepoint 6 traps at each pass, since only gdb can format for dprintf; `trace` is "
+        "faster.";
     g_autoptr(Job) first = launch_until_ready(gdb);
     assert_steer(first, "^!.*no breakpoint to save", "save breakpoints saved");
     assert_steer(first, "Breakpoint 2", "break 0-1::twice if value > $rank");

@@ -47,3 +47,8 @@ bool rk_answer_has_state(const RkAnswer *answer, RkRunStateMask states)
     RkAnswerFacts facts = rk_answer_facts(answer);
     return facts.has_state && (states & 1U << facts.state);
 }
+
+bool rk_answer_is_trace(const RkAnswer *answer)
+{
+    return answer->schema == &rk_trace_hit_schema || answer->schema == &rk_trace_batch_schema;
+}

@@ -35,3 +35,6 @@ RkAnswerFacts rk_answer_facts(const RkAnswer *answer);
 
 /** Tests whether @answer says that its ranks are now in one of @states. */
 bool rk_answer_has_state(const RkAnswer *answer, RkRunStateMask states);
+
+/** Tests whether @answer has one or more hits of a tracepoint. */
+bool rk_answer_is_trace(const RkAnswer *answer);

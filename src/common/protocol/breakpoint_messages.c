@@ -43,6 +43,9 @@ const RkSchema rk_change_breakpoint_schema =
 const RkSchema rk_count_hits_schema =
     RK_SCHEMA(CountHits, RK_FIELD(RkCountHits, number, U32, .required = true));
 
+const RkSchema rk_find_path_schema =
+    RK_SCHEMA(FindPath, RK_FIELD(RkFindPath, number, U32, .required = true));
+
 const RkSchema rk_list_functions_schema =
     RK_SCHEMA(ListFunctions, RK_FIELD(RkListFunctions, file, STRING),
               RK_FIELD(RkListFunctions, regex, STRING, .required = true));
@@ -77,8 +80,12 @@ const RkSchema rk_breakpoint_never_hit_schema =
 
 const RkSchema rk_hit_count_schema = RK_SCHEMA(
     HitCount, RK_FIELD(RkHitCount, number, U32, .required = true),
-    RK_FIELD(RkHitCount, n_hits, U32, .required = true), RK_FIELD(RkHitCount, n_to_ignore, U32),
-    RK_FIELD(RkHitCount, path, STRUCT, .schema = &rk_hit_path_schema));
+    RK_FIELD(RkHitCount, n_hits, U32, .required = true), RK_FIELD(RkHitCount, n_to_ignore, U32));
+
+const RkSchema rk_breakpoint_path_schema = RK_SCHEMA(
+    BreakpointPath, RK_FIELD(RkBreakpointPath, number, U32, .required = true),
+    RK_FIELD(RkBreakpointPath, kind, ENUM, .enumeration = &rk_breakpoint_kinds),
+    RK_FIELD(RkBreakpointPath, path, STRUCT, .required = true, .schema = &rk_hit_path_schema));
 
 const RkSchema rk_traced_value_schema =
     RK_SCHEMA(TracedValue, RK_FIELD(RkTracedValue, expression, STRING, .required = true),
@@ -110,7 +117,9 @@ const RkSchema *const rk_breakpoint_answers[] = {&rk_breakpoint_status_schema,
                                                  &rk_breakpoint_unsupported_schema,
                                                  &rk_breakpoint_never_hit_schema,
                                                  &rk_hit_count_schema,
+                                                 &rk_breakpoint_path_schema,
                                                  &rk_trace_hit_schema,
+                                                 &rk_trace_batch_schema,
                                                  &rk_matching_function_schema,
                                                  &rk_breakpoint_notice_schema,
                                                  &rk_breakpoint_listing_schema,

@@ -6,6 +6,7 @@
 #include "common/model/diagnostic.h"
 #include "common/protocol/hit_path.h"
 #include "common/protocol/python_obstacle.h"
+#include "common/protocol/trace_batch.h"
 
 /** In JSON, each has the name of the command that sets it. */
 typedef enum {
@@ -79,6 +80,9 @@ typedef struct {
     uint32_t number;
 } RkCountHits;
 
+/** Is answered with an RkBreakpointPath by each rank in which some of its hits do not stop. */
+typedef RkCountHits RkFindPath;
+
 /** Is answered, once for each gdb, with an RkMatchingFunction for each function that matches. */
 typedef struct {
     char *file; /* The end of their source file's path, or NULL for any. */
@@ -86,7 +90,8 @@ typedef struct {
 } RkListFunctions;
 
 extern const RkSchema rk_add_breakpoint_schema, rk_add_watchpoint_schema,
-    rk_change_breakpoint_schema, rk_count_hits_schema, rk_list_functions_schema;
+    rk_change_breakpoint_schema, rk_count_hits_schema, rk_find_path_schema,
+    rk_list_functions_schema;
 
 /* Answers */
 
@@ -164,8 +169,13 @@ typedef struct {
 typedef struct {
     uint32_t number;
     uint32_t n_hits, n_to_ignore;
-    RkHitPath path;
 } RkHitCount;
+
+typedef struct {
+    uint32_t number;
+    RkBreakpointKind kind;
+    RkHitPath path;
+} RkBreakpointPath;
 
 /** Has either a value or an error, in the words of gdb or Python. */
 typedef struct {
@@ -186,8 +196,8 @@ typedef struct {
 } RkMatchingFunction;
 
 extern const RkSchema rk_breakpoint_status_schema, rk_breakpoint_unsupported_schema,
-    rk_breakpoint_never_hit_schema, rk_hit_count_schema, rk_traced_value_schema,
-    rk_trace_hit_schema, rk_matching_function_schema;
+    rk_breakpoint_never_hit_schema, rk_hit_count_schema, rk_breakpoint_path_schema,
+    rk_traced_value_schema, rk_trace_hit_schema, rk_matching_function_schema;
 
 /* Answers that the front end makes */
 

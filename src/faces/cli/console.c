@@ -41,6 +41,18 @@ static void print_lines(FILE *stream, const char *text, int indent)
     fputs(*lines ? "" : "\n", stream);
 }
 
+// Only numbers and expressions that have been compiled are in @text, so it is printable.
+static void print_batch(FILE *stream, const char *prefix, const char *text)
+{
+    g_autoptr(GString) all = g_string_new(NULL);
+    for (const char *end; *text; text = *end ? end + 1 : end) {
+        end = strchrnul(text, '\n');
+        g_string_append_len(g_string_append(all, prefix), text, end - text);
+        g_string_append_c(all, '\n');
+    }
+    (void)fwrite(all->str, 1, all->len, stream);
+}
+
 static void print_answer(const RkConsole *console, FILE *stream, const RkAnswerLine *line,
                          bool is_whole)
 {
@@ -51,9 +63,14 @@ static void print_answer(const RkConsole *console, FILE *stream, const RkAnswerL
         *ranks
             ? g_strdup_printf("%s[%s] ", console->session->apps->len > 1 ? answer->app : "", ranks)
             : g_strdup(answer->error ? "rankle: " : "");
-    fprintf(stream, "%s%s%s", paint(console, answer->error ? ALERT : STRONG), prefix,
-            paint(console, PLAIN));
-    print_lines(stream, line->text, (int)MIN(strlen(prefix), MAX_INDENT));
+    g_autofree char *painted = g_strconcat(paint(console, answer->error ? ALERT : STRONG), prefix,
+                                           paint(console, PLAIN), NULL);
+    if (answer->schema == &rk_trace_batch_schema) {
+        print_batch(stream, painted, line->text);
+    } else {
+        (void)fputs(painted, stream);
+        print_lines(stream, line->text, (int)MIN(strlen(prefix), MAX_INDENT));
+    }
 }
 
 static void print_reply(const RkConsole *console, FILE *stream, const RkReply *reply)
@@ -62,7 +79,7 @@ static void print_reply(const RkConsole *console, FILE *stream, const RkReply *r
     if (reply->summary) {
         print_lines(stream, reply->summary, 0);
     }
-    g_autoptr(GPtrArray) lines = rk_answer_lines_new(reply->answers);
+    g_autoptr(GPtrArray) lines = rk_answer_lines_new_packed(reply->answers);
     RK_FOREACH (const RkAnswerLine, line, lines) {
         if (reply->is_rendered) {
             fprintf(stream, "%s\n", line->text);
@@ -112,6 +129,11 @@ void rk_console_show(RkConsole *console, const RkAnswers *answers)
         print_reply(console, console->is_json ? stderr : stdout,
                     &(RkReply){(RkAnswers *)answers, .is_whole = answers->items->len > MAX_SHOWN});
     }
+}
+
+void rk_console_show_traces(const RkAnswers *traces, void *console)
+{
+    rk_console_show(console, traces);
 }
 
 static void show_reply(const char *line, const RkReply *reply, void *data)

@@ -24,3 +24,4 @@ void rk_console_show(RkConsole *console, const RkAnswers *answers);
 
 /** For RkSessionOptions, with an RkConsole as @data. */
 void rk_console_show_output(const RkApp *app, const char *text, void *data);
+void rk_console_show_traces(const RkAnswers *traces, void *console);

@@ -183,6 +183,7 @@ static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, GErro
         !arguments->is_batch && !console.is_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     options.render = console.render;
     options.show_output = rk_console_show_output;
+    options.show_traces = console.is_json ? NULL : rk_console_show_traces;
     options.data = &console;
     options.forwarding = console.is_json ? RK_FORWARD_TO_STDERR : RK_FORWARD_TO_STDOUT;
     options.is_patient = true;

@@ -1,6 +1,7 @@
 #include "faces/web/web_prompt.h"
 
 #include "common/base/scoped.h"
+#include "common/protocol/answer_facts.h"
 #include "common/protocol/breakpoint_messages.h"
 #include "front_end/commands/replies.h"
 #include "front_end/commands/script.h"
@@ -14,8 +15,8 @@ const RkSchema rk_command_result_schema = RK_SCHEMA(
 
 static void log_line(RkWebState *state, const RkAnswerLine *line)
 {
-    bool is_trace = rk_answer_as(line->answer, &rk_trace_hit_schema) != NULL;
-    rk_session_log_add(&state->log, is_trace ? RK_LOG_TRACE : RK_LOG_PROMPT, line);
+    rk_session_log_add(&state->log, rk_answer_is_trace(line->answer) ? RK_LOG_TRACE : RK_LOG_PROMPT,
+                       line);
     const RkDeadlock *deadlock = rk_answer_as(line->answer, &rk_deadlock_schema);
     if (deadlock) {
         rk_web_state_note_deadlock(state, deadlock);

@@ -345,6 +345,10 @@ bool rk_list_breakpoints(const RkInvocation *call, const char *numbers, GError *
     RK_FOREACH (const RkBreakpoint, breakpoint, breakpoints) {
         list_breakpoint(call, breakpoint);
     }
+    RK_FOREACH (const RkBreakpoint, breakpoint, breakpoints) {
+        g_autoptr(RkAnswers) paths = rk_session_find_paths(call->session, breakpoint->spec.number);
+        rk_answers_add_all(call->reply->answers, paths);
+    }
     if (call->session->breakpoints->len == 0) {
         add_notice(call, (RkBreakpointNotice){RK_BREAKPOINT_NOTICE_NONE_SET});
     }

@@ -1,5 +1,6 @@
 #include "front_end/commands/invocation.h"
 
+#include "common/protocol/answer_facts.h"
 #include "common/protocol/breakpoint_messages.h"
 
 #include <string.h>
@@ -20,6 +21,6 @@ void rk_reply_clear(RkReply *reply)
 
 bool rk_reply_shows(const RkReply *reply, const RkAnswer *answer, bool has_room)
 {
-    return reply->is_whole || answer->error || answer->schema == &rk_trace_hit_schema ||
+    return reply->is_whole || answer->error || rk_answer_is_trace(answer) ||
            (!reply->summary && has_room);
 }

@@ -2,7 +2,10 @@
 
 #include "common/base/scoped.h"
 #include "common/protocol/answer_facts.h"
+#include "common/protocol/trace_batch.h"
 #include "front_end/render/answer_text.h"
+
+#include <string.h>
 
 static const RkField fact_fields[] = {
     RK_FIELD(RkAnswerFacts, file, TEXT),
@@ -36,7 +39,7 @@ static gboolean line_equal(gconstpointer a, gconstpointer b)
            g_str_equal(first->text, second->text);
 }
 
-GPtrArray *rk_answer_lines_new(const RkAnswers *answers)
+GPtrArray *rk_answer_lines_new_packed(const RkAnswers *answers)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
     g_autoptr(GHashTable) index = g_hash_table_new(line_hash, line_equal);
@@ -51,6 +54,22 @@ GPtrArray *rk_answer_lines_new(const RkAnswers *answers)
         line.ranks = rk_rank_set_copy(answer->ranks);
         g_ptr_array_add(lines, g_memdup2(&line, sizeof line));
         g_hash_table_add(index, lines->pdata[lines->len - 1]);
+    }
+    return lines;
+}
+
+GPtrArray *rk_answer_lines_new(const RkAnswers *answers)
+{
+    g_autoptr(GPtrArray) packed = rk_answer_lines_new_packed(answers);
+    GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
+    RK_FOREACH (const RkAnswerLine, whole, packed) {
+        bool is_batch = whole->answer->schema == &rk_trace_batch_schema;
+        for (const char *start = whole->text, *end; start; start = *end ? end + 1 : NULL) {
+            end = strchrnul(start, is_batch ? '\n' : '\0');
+            RkAnswerLine line = {rk_rank_set_copy(whole->ranks), g_strndup(start, end - start),
+                                 whole->answer};
+            g_ptr_array_add(lines, g_memdup2(&line, sizeof line));
+        }
     }
     return lines;
 }

@@ -12,6 +12,9 @@ typedef struct {
 /** Returns the RkAnswerLines for @answers, in their order. They point into @answers. */
 GPtrArray *rk_answer_lines_new(const RkAnswers *answers);
 
+/** The same, but an RkTraceBatch stays one, whose text has a line for each hit. */
+GPtrArray *rk_answer_lines_new_packed(const RkAnswers *answers);
+
 /** Returns @line as a result of batch mode; see "Scripts" in docs/debug.md. */
 json_t *rk_answer_line_to_json(const RkAnswerLine *line, bool names_app);
 

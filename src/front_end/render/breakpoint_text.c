@@ -194,6 +194,37 @@ static void describe_hit_count(const void *body, GString *text)
     }
 }
 
+static void describe_path(const void *body, GString *text)
+{
+    const RkBreakpointPath *found = body;
+    g_string_append_printf(text, "%s %u ", name_kind(found->kind), found->number);
+    rk_hit_path_describe(&found->path, text);
+    g_string_append_c(text, '.');
+}
+
+// Gives a line for each hit, like that of an RkTraceHit.
+static void describe_trace_batch(const void *body, GString *text)
+{
+    const RkTraceBatch *batch = body;
+    size_t n_kinds = 0, n_bytes = 0;
+    const uint8_t *kinds = batch->kinds ? g_bytes_get_data(batch->kinds, &n_kinds) : NULL;
+    const uint64_t *value = batch->values ? g_bytes_get_data(batch->values, &n_bytes) : NULL;
+    if (n_kinds != (batch->expressions ? g_strv_length(batch->expressions) : 0) ||
+        n_bytes != batch->n_hits * n_kinds * sizeof *value) {
+        return;
+    }
+    g_autofree char *start = g_strdup_printf("Trace %u, hit ", batch->number);
+    for (uint32_t hit = 0; hit < batch->n_hits; hit++) {
+        g_string_append(text, start);
+        rk_traced_value_format(RK_TRACED_UNSIGNED, batch->first_hit + hit, text);
+        for (size_t i = 0; i < n_kinds; i++) {
+            g_string_append(g_string_append(text, i ? ", " : ": "), batch->expressions[i]);
+            rk_traced_value_format(kinds[i], *value++, g_string_append(text, " = "));
+        }
+        g_string_append_c(text, '\n');
+    }
+}
+
 static void describe_trace_hit(const void *body, GString *text)
 {
     const RkTraceHit *hit = body;
@@ -256,10 +287,6 @@ static void describe_listing(const void *body, GString *text)
                            listing->is_disabled ? " (disabled)" : "");
     if (listing->count) {
         describe_hit_count(listing->count, text);
-        if (listing->count->path.kind) {
-            g_string_append(text, "; ");
-            rk_hit_path_describe(&listing->count->path, text);
-        }
     } else {
         g_string_append(text, "in no rank now");
     }
@@ -270,6 +297,8 @@ const RkWording rk_breakpoint_wordings[] = {
     {&rk_breakpoint_unsupported_schema, describe_unsupported},
     {&rk_breakpoint_never_hit_schema, describe_never_hit},
     {&rk_hit_count_schema, describe_hit_count},
+    {&rk_breakpoint_path_schema, describe_path},
+    {&rk_trace_batch_schema, describe_trace_batch},
     {&rk_trace_hit_schema, describe_trace_hit},
     {&rk_matching_function_schema, describe_matching_function},
     {&rk_breakpoint_notice_schema, describe_notice},

@@ -1,10 +1,12 @@
 #include "front_end/session/events.h"
 
 #include "common/base/scoped.h"
+#include "common/protocol/answer_facts.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/render/value_stats.h"
 #include "front_end/session/blocked_ranks.h"
 #include "front_end/session/expressions.h"
+#include "front_end/session/requests.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/transcript.h"
 
@@ -44,15 +46,24 @@ static uint32_t find_breakpoint(const RkAnswer *answer)
     return status ? status->number : never_hit ? never_hit->number : 0;
 }
 
+// A batch goes where its first hit would.
+static RkTraceHit find_first_hit(const RkAnswer *answer)
+{
+    const RkTraceBatch *batch = rk_answer_as(answer, &rk_trace_batch_schema);
+    return batch ? (RkTraceHit){batch->number, batch->first_hit} : *(RkTraceHit *)answer->body;
+}
+
 // The log shows what concerns no breakpoint first, then the breakpoints' states, and last the
 // tracepoints' hits.
 static int compare_log_entries(gconstpointer a, gconstpointer b)
 {
     const RkAnswer *x = *(RkAnswer *const *)a, *y = *(RkAnswer *const *)b;
-    const RkTraceHit *first = rk_answer_as(x, &rk_trace_hit_schema),
-                     *second = rk_answer_as(y, &rk_trace_hit_schema);
-    if (first || second) {
-        return first && second ? compare_hits(first, second) : first ? 1 : -1;
+    if (rk_answer_is_trace(x) != rk_answer_is_trace(y)) {
+        return rk_answer_is_trace(x) ? 1 : -1;
+    }
+    if (rk_answer_is_trace(x)) {
+        RkTraceHit first = find_first_hit(x), second = find_first_hit(y);
+        return compare_hits(&first, &second);
     }
     return compare_numbers(find_breakpoint(x), find_breakpoint(y));
 }
@@ -85,16 +96,62 @@ static void add_displays(RkSession *session, const RkSelection *ranks, RkAnswers
     }
 }
 
-void rk_take_events(RkSession *session, RkAnswers *answers)
+static RkSelection *find_tracing_ranks(const RkSession *session)
+{
+    g_autoptr(RkSelection) ranks = rk_selection_new();
+    RK_FOREACH (const RkAnswer, answer, session->log->items) {
+        if (answer->schema == &rk_trace_batch_schema) {
+            rk_selection_add(ranks, rk_apps_find(session->apps, answer->app), answer->ranks);
+        }
+    }
+    return rk_selection_in_state(ranks, RK_IS_LIVE);
+}
+
+// Returns the ranks that are to be told of it.
+static RkSelection *take_log(RkSession *session, RkAnswers *answers)
 {
     RK_FOREACH (RkBreakpoint, breakpoint, session->breakpoints) {
         rk_breakpoint_note(breakpoint, session->log);
-        rk_breakpoint_note(breakpoint, session->changes);
     }
-    session->show_at_us = 0;
+    RkSelection *tracing = find_tracing_ranks(session);
     g_ptr_array_sort(session->log->items, compare_log_entries);
     rk_answers_add_all(answers, session->log);
     rk_answers_clear(session->log);
+    return tracing;
+}
+
+static void tell_traces_taken(RkSession *session, const RkSelection *ranks, RkAnswers *answers)
+{
+    if (ranks->len > 0) {
+        rk_session_ask(session, ranks, &rk_traces_taken_schema, &(char){0}, answers);
+    }
+}
+
+void rk_take_bulk_traces(RkSession *session, RkAnswers *answers)
+{
+    const RkSessionOptions *options = &session->options;
+    g_autoptr(RkSelection) waiting = find_tracing_ranks(session);
+    if (waiting->len == 0) {
+        return;
+    }
+    g_autoptr(RkAnswers) traces = rk_answers_new();
+    g_autoptr(RkSelection) tracing = take_log(session, options->show_traces ? traces : answers);
+    tell_traces_taken(session, tracing, answers);
+    if (options->show_traces) {
+        options->show_traces(traces, options->data);
+        if (session->transcript->file) {
+            rk_transcript_write(session, traces, false);
+        }
+    }
+}
+
+void rk_take_events(RkSession *session, RkAnswers *answers)
+{
+    g_autoptr(RkSelection) tracing = take_log(session, answers);
+    RK_FOREACH (RkBreakpoint, breakpoint, session->breakpoints) {
+        rk_breakpoint_note(breakpoint, session->changes);
+    }
+    session->show_at_us = 0;
     rk_answers_sort(session->changes);
     g_autoptr(RkSelection) stopped = rk_selection_new();
     g_autoptr(RkAnswers) returned = rk_answers_new();
@@ -109,6 +166,7 @@ void rk_take_events(RkSession *session, RkAnswers *answers)
     if (stopped->len > 0) {
         add_displays(session, stopped, answers);
     }
+    tell_traces_taken(session, tracing, answers);
     rk_transcript_add_events(session, answers);
 }
 
@@ -124,7 +182,8 @@ bool rk_gather_events(RkSession *session, RkAnswers *answers)
     }
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
     session->show_at_us = session->show_at_us ? session->show_at_us : now_us + GATHER_US;
-    if (now_us < session->show_at_us && rk_selection_has_running(all)) {
+    g_autoptr(RkSelection) tracing = find_tracing_ranks(session);
+    if (now_us < session->show_at_us && rk_selection_has_running(all) && tracing->len == 0) {
         return false;
     }
     rk_take_events(session, answers);

@@ -13,3 +13,7 @@ void rk_take_events(RkSession *session, RkAnswers *answers);
  * ranks that have stopped or ended.
  */
 bool rk_gather_events(RkSession *session, RkAnswers *answers);
+
+/** Takes the log ahead of the other events if traces come in bulk, since those hold up their ranks.
+ */
+void rk_take_bulk_traces(RkSession *session, RkAnswers *answers);

@@ -143,13 +143,23 @@ void rk_session_set_ignore_count(RkSession *session, const RkBreakpoint *breakpo
                        answers);
 }
 
-RkAnswers *rk_session_count_hits(RkSession *session, uint32_t number)
+static RkAnswers *ask_live_ranks(RkSession *session, const RkSchema *schema, uint32_t number)
 {
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
                            live = rk_selection_in_state(all, RK_IS_LIVE);
-    RkAnswers *counts = rk_answers_new();
-    rk_session_ask(session, live, &rk_count_hits_schema, &(RkCountHits){number}, counts);
-    return counts;
+    RkAnswers *answers = rk_answers_new();
+    rk_session_ask(session, live, schema, &(RkCountHits){number}, answers);
+    return answers;
+}
+
+RkAnswers *rk_session_count_hits(RkSession *session, uint32_t number)
+{
+    return ask_live_ranks(session, &rk_count_hits_schema, number);
+}
+
+RkAnswers *rk_session_find_paths(RkSession *session, uint32_t number)
+{
+    return ask_live_ranks(session, &rk_find_path_schema, number);
 }
 
 static void report_not_set(RkBreakpoint *breakpoint, RkApp *app, const RkAnswer *error,

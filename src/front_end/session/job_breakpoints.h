@@ -31,6 +31,9 @@ void rk_session_set_ignore_count(RkSession *session, const RkBreakpoint *breakpo
 /** Returns an RkHitCount from each live rank that has the breakpoint @number, or its error. */
 RkAnswers *rk_session_count_hits(RkSession *session, uint32_t number);
 
+/** The same with an RkBreakpointPath from each rank in which some hits do not stop. */
+RkAnswers *rk_session_find_paths(RkSession *session, uint32_t number);
+
 /** Sets the table's breakpoints in @app, which has just started. Adds only errors and advice. */
 void rk_session_restore_breakpoints(RkSession *session, RkApp *app, RkAnswers *answers);
 

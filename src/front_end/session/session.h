@@ -19,6 +19,8 @@ typedef struct {
     int64_t timeout_us; /* How long a command in batch mode waits for ranks. */
     /** Is given lines of the job's output. */
     void (*show_output)(const RkApp *app, const char *text, void *data);
+    /** Is given traces that come in bulk while a command waits. If NULL, they are in its reply. */
+    void (*show_traces)(const RkAnswers *traces, void *data);
     void *data;
     RkForwarding forwarding; /* Of a released job's output, after the session. */
     bool is_patient; /* Outside batch mode, a command that resumes ranks waits for a moment. */

@@ -40,7 +40,8 @@ static void await_launchers(RkSession *session, const RkSelection *ranks)
 }
 
 // Waits until none of @ranks runs, or all that do are blocked.
-static void await_stops(RkSession *session, const RkSelection *ranks, int64_t deadline_us)
+static void await_stops(RkSession *session, const RkSelection *ranks, int64_t deadline_us,
+                        RkAnswers *answers)
 {
     const RkBlockedSearch *search = &session->search;
     // Ranks must be found blocked twice in a row, unless their stacks show it too, since a rank
@@ -51,6 +52,7 @@ static void await_stops(RkSession *session, const RkSelection *ranks, int64_t de
     while (rk_selection_has_running(ranks) && n_blocked < 2 && n_spawns == session->n_spawns &&
            !session->is_over && g_get_monotonic_time() < deadline_us) {
         rk_session_wait(session, search->task ? deadline_us : MIN(deadline_us, search->due_us));
+        rk_take_bulk_traces(session, answers);
         if (session->is_interrupted) {
             g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
             rk_halt_ranks(session, all);
@@ -67,11 +69,11 @@ static void await_stops(RkSession *session, const RkSelection *ranks, int64_t de
 // If a program starts ranks of its own meanwhile, the wait goes on for those. Returns the ranks
 // that it has waited for in the end, or NULL if they are @ranks.
 static RkSelection *await_with_spawned(RkSession *session, const RkSelection *ranks,
-                                       int64_t deadline_us)
+                                       int64_t deadline_us, RkAnswers *answers)
 {
     RkSelection *all = NULL;
     unsigned n_spawns = session->n_spawns;
-    await_stops(session, ranks, deadline_us);
+    await_stops(session, ranks, deadline_us, answers);
     while (n_spawns != session->n_spawns || (all && rk_session_awaits_spawned_ranks(session))) {
         n_spawns = session->n_spawns;
         while (rk_session_awaits_spawned_ranks(session) && !rk_session_is_cancelled(session) &&
@@ -81,7 +83,7 @@ static RkSelection *await_with_spawned(RkSession *session, const RkSelection *ra
         bool has_given_up = rk_session_awaits_spawned_ranks(session);
         g_clear_pointer(&all, g_array_unref);
         all = rk_selection_new_whole(session->apps);
-        await_stops(session, all, deadline_us);
+        await_stops(session, all, deadline_us, answers);
         if (has_given_up) {
             break;
         }
@@ -96,7 +98,7 @@ void rk_session_await_ranks(RkSession *session, const RkSelection *ranks, bool i
     int64_t deadline_us =
         g_get_monotonic_time() +
         (is_batch ? options->timeout_us : options->is_patient * PROMPT_PATIENCE_US);
-    g_autoptr(RkSelection) spawned = await_with_spawned(session, ranks, deadline_us);
+    g_autoptr(RkSelection) spawned = await_with_spawned(session, ranks, deadline_us, answers);
     ranks = spawned ? spawned : ranks;
     await_launchers(session, ranks);
     rk_take_events(session, answers);

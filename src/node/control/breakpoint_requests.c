@@ -31,11 +31,30 @@ static void count_hits(const RkRankCall *call)
         if (breakpoint) {
             rk_filter_block_take_counts(inferior);
             rk_filter_block_hand_counts_back(inferior);
-            g_auto(RkHitPath) path = rk_patch_set_find_path(inferior, breakpoint);
-            rk_inferior_reply(
-                inferior, call->answers, &rk_hit_count_schema,
-                &(RkHitCount){number, breakpoint->n_hits, breakpoint->n_to_ignore, path});
+            rk_inferior_reply(inferior, call->answers, &rk_hit_count_schema,
+                              &(RkHitCount){number, breakpoint->n_hits, breakpoint->n_to_ignore});
         }
+    }
+}
+
+static void find_path(const RkRankCall *call)
+{
+    uint32_t number = ((const RkFindPath *)call->body)->number;
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        const RkRankBreakpoint *breakpoint = rk_breakpoint_find(inferior, number);
+        g_auto(RkHitPath) path =
+            breakpoint ? rk_patch_set_find_path(inferior, breakpoint) : (RkHitPath){0};
+        if (breakpoint && path.kind) {
+            rk_inferior_reply(inferior, call->answers, &rk_breakpoint_path_schema,
+                              &(RkBreakpointPath){number, breakpoint->spec.kind, path});
+        }
+    }
+}
+
+static void note_traces_taken(const RkRankCall *call)
+{
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        rk_filter_block_note_traces_taken(inferior);
     }
 }
 
@@ -71,6 +90,8 @@ const RkRankHandler rk_breakpoint_handlers[] = {
     {.schema = &rk_add_watchpoint_schema, .run = add_breakpoint, .needs_stop = true},
     {.schema = &rk_change_breakpoint_schema, .run = change_breakpoint},
     {.schema = &rk_count_hits_schema, .run = count_hits},
+    {.schema = &rk_find_path_schema, .run = find_path},
+    {.schema = &rk_traces_taken_schema, .run = note_traces_taken},
     {.schema = &rk_list_functions_schema, .run = list_functions},
     {NULL},
 };

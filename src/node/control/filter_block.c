@@ -26,6 +26,7 @@ typedef struct {
     bool is_tracing, has_guard, is_bypassed;
     uint64_t guard_start, guard_end;
     int64_t read_at_us;
+    size_t n_untaken_words; // Of the traces of the rank and its workers.
 } Block;
 
 static void unmap(Block *block)
@@ -130,7 +131,7 @@ void rk_filter_block_read_traces(RkInferior *inferior)
     if (!block->is_tracing) {
         return;
     }
-    g_auto(RkTraceLog) log = {inferior};
+    RkTraceLog log = {inferior};
     uint64_t tail = shared->ring_tail;
     for (uint64_t end = tail + MIN(shared->ring_head - tail, RK_TRACE_RING_WORDS); tail < end;) {
         _Atomic uint64_t *record = &shared->ring[tail % RK_TRACE_RING_WORDS];
@@ -147,15 +148,28 @@ void rk_filter_block_read_traces(RkInferior *inferior)
         tail += 1 + format->n_values;
     }
     shared->ring_tail = tail;
+    block_of(inferior->rank_process)->n_untaken_words += rk_trace_log_send(&log);
     block->read_at_us = g_get_monotonic_time() + READ_TRACES_US;
+}
+
+bool rk_filter_block_holds_hits(const RkInferior *inferior)
+{
+    return block_of(inferior->rank_process)->n_untaken_words > RK_TRACE_RING_WORDS;
+}
+
+void rk_filter_block_note_traces_taken(RkInferior *inferior)
+{
+    block_of(inferior->rank_process)->n_untaken_words = 0;
 }
 
 int64_t rk_filter_block_due_us(const RkInferior *inferior)
 {
     const Block *block = block_of(inferior);
     bool has_records = block->is_tracing && block->shared->ring_head != block->shared->ring_tail;
-    return block->is_tracing && (inferior->state == RK_RUNNING || has_records) ? block->read_at_us
-                                                                               : INT64_MAX;
+    return block->is_tracing && !rk_filter_block_holds_hits(inferior) &&
+                   (inferior->state == RK_RUNNING || has_records)
+               ? block->read_at_us
+               : INT64_MAX;
 }
 
 // Only the filters of the rank's own process are given ignore counts.

@@ -24,6 +24,10 @@ void rk_filter_block_read_traces(RkInferior *inferior);
 /** Returns when that is to be done next, or INT64_MAX. */
 int64_t rk_filter_block_due_us(const RkInferior *inferior);
 
+/** Tests whether hits must wait until the front end has taken the traces that it has been sent. */
+bool rk_filter_block_holds_hits(const RkInferior *inferior);
+void rk_filter_block_note_traces_taken(RkInferior *inferior);
+
 /**
  * Brings the hits and the ignore counts of the rank's breakpoints up to date. Until they are handed
  * back, the filters ignore no hit themselves.

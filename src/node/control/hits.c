@@ -225,6 +225,20 @@ static bool take_hit(const Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
     return effect == EFFECT_STOPS;
 }
 
+static gboolean has_error(gpointer number G_GNUC_UNUSED, gpointer result,
+                          gpointer data G_GNUC_UNUSED)
+{
+    return ((RkEvaluationResult *)result)->error != NULL;
+}
+
+// A filter is only for conditions that gdb has been able to test in that place.
+static bool is_worth_filter(const RkStopEvent *event)
+{
+    GHashTable *results = event->condition_results;
+    return event->kind == RK_EVENT_BREAKPOINT &&
+           !(results && g_hash_table_find(results, has_error, NULL));
+}
+
 RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkStopEvent *event,
                             RkStop *stop)
 {
@@ -246,7 +260,7 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
             stops |= take_hit(&hit, breakpoint, stop);
         }
     }
-    if (!stops && in_code->len > 0 && event->kind == RK_EVENT_BREAKPOINT) {
+    if (!stops && in_code->len > 0 && is_worth_filter(event)) {
         rk_patch_set_offer(inferior, thread, event, in_code);
     }
     rk_filter_block_hand_counts_back(inferior);

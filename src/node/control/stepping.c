@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "node/backend/gpu.h"
 #include "node/backend/libraries.h"
+#include "node/control/filter_block.h"
 #include "node/control/frame_selection.h"
 #include "node/control/python_frames.h"
 #include "node/control/python_link.h"
@@ -157,6 +158,7 @@ void rk_stepping_halt(RkInferior *inferior, RkStopReason reason, bool keeps_thre
     RkStepEvent event = {RK_STEP_ON_HALT, .keeps_thread = keeps_thread};
     if (inferior->state == RK_RUNNING && advance(inferior, event).kind == RK_STEP_DO_INTERRUPT) {
         stepping_of(inferior)->halt_reason = reason;
+        rk_filter_block_note_traces_taken(inferior);
         inferior->backend->run->interrupt(inferior);
     }
 }

@@ -130,9 +130,11 @@ static void take_stop(Round *round, RkInferior *inferior, RkInferiorThread *stop
 static RkInferiorThread *find_next_stop(const RkInferior *inferior)
 {
     RkInferiorThread *next = NULL;
+    bool holds_hits = rk_filter_block_holds_hits(inferior);
     RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
         const RkStopEvent *event = thread->event;
-        if (event && !event->is_deferred && (!next || rk_stop_event_is_interruption(next->event))) {
+        if (event && !event->is_deferred && !(holds_hits && rk_stop_event_is_hit(event)) &&
+            (!next || rk_stop_event_is_interruption(next->event))) {
             next = thread;
         }
     }

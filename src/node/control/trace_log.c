@@ -1,10 +1,22 @@
 #include "node/control/trace_log.h"
 
+#include "common/base/scoped.h"
 #include "node/backend/pool.h"
 #include "node/control/rank_breakpoints.h"
 
-#include <inttypes.h>
-#include <math.h>
+#include <string.h>
+
+enum {
+    // Single hits are shown once for all ranks that have them alike, but take far more time.
+    MAX_SINGLE_HITS = 500,
+};
+
+// Hits of one tracepoint that follow one another, and have one format.
+typedef struct {
+    const RkTraceFormat *format;
+    uint32_t first_hit, n_hits;
+    GArray *values;
+} Run;
 
 RkTracedKind rk_traced_kind_of(const RkTerm *term, bool is_fortran)
 {
@@ -19,50 +31,70 @@ RkTracedKind rk_traced_kind_of(const RkTerm *term, bool is_fortran)
                              : RK_TRACED_UNSIGNED;
 }
 
-static char *format_real(uint64_t bits, uint8_t size)
+static Run *find_run(RkTraceLog *log, const RkTraceFormat *format, uint32_t hit)
 {
-    double value = rk_formula_to_real(&(RkFormula){.number = bits}, size);
-    bool is_float = size == sizeof(float);
-    if (isnan(value)) {
-        return g_strdup_printf("%snan(0x%" PRIx64 ")", signbit(value) ? "-" : "",
-                               bits & ((UINT64_C(1) << (is_float ? 23 : 52)) - 1));
+    log->runs = log->runs ? log->runs : g_array_new(false, false, sizeof(Run));
+    for (size_t i = log->runs->len; i-- > 0;) {
+        Run *run = &g_array_index(log->runs, Run, i);
+        if (run->format->number != format->number) {
+            continue;
+        }
+        if (memcmp(run->format->kinds, format->kinds, format->n_values) == 0) {
+            return run;
+        }
+        break;
     }
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    return g_strdup(g_ascii_formatd(text, sizeof text, is_float ? "%.9g" : "%.17g", value));
-}
-
-static char *format_value(RkTracedKind kind, uint64_t bits)
-{
-    if (kind == RK_TRACED_FLOAT || kind == RK_TRACED_DOUBLE) {
-        return format_real(bits, kind == RK_TRACED_FLOAT ? sizeof(float) : sizeof(double));
-    }
-    if (kind == RK_TRACED_LOGICAL) {
-        return g_strdup(bits ? ".TRUE." : ".FALSE.");
-    }
-    if (kind == RK_TRACED_BOOL && bits <= 1) {
-        return g_strdup(bits ? "true" : "false");
-    }
-    return g_strdup_printf(kind == RK_TRACED_SIGNED ? "%" PRId64 : "%" PRIu64, bits);
+    Run run = {format, hit, 0, g_array_new(false, false, sizeof(uint64_t))};
+    return &g_array_index(g_array_append_val(log->runs, run), Run, log->runs->len - 1);
 }
 
 void rk_trace_log_add(RkTraceLog *log, const RkTraceFormat *format, const uint64_t *values)
 {
-    RkInferior *inferior = log->inferior;
-    RkRankBreakpoint *breakpoint = rk_breakpoint_find(inferior, format->number);
-    if (!breakpoint || rk_rank_breakpoint_ignores_hit(breakpoint)) {
-        return;
+    RkRankBreakpoint *breakpoint = rk_breakpoint_find(log->inferior, format->number);
+    if (breakpoint && !rk_rank_breakpoint_ignores_hit(breakpoint)) {
+        Run *run = find_run(log, format, breakpoint->n_hits);
+        g_array_append_vals(run->values, values, format->n_values);
+        run->n_hits++;
     }
-    RkTraceHit hit = {format->number, breakpoint->n_hits};
-    for (size_t i = 0; i < format->n_values; i++) {
-        RkTracedValue *traced = rk_schema_list_add(&rk_traced_value_schema, &hit.values);
-        traced->expression = g_strdup(breakpoint->spec.expressions[i]);
-        traced->value = format_value(format->kinds[i], values[i]);
-    }
-    rk_inferior_reply(inferior, inferior->pool->log, &rk_trace_hit_schema, &hit);
-    rk_schema_clear(&rk_trace_hit_schema, &hit);
 }
 
-void rk_trace_log_clear(RkTraceLog *log)
+static void send_singly(const RkInferior *inferior, const Run *run, char **expressions)
 {
-    log->inferior = NULL;
+    const uint64_t *value = (uint64_t *)run->values->data;
+    for (uint32_t index = 0; index < run->n_hits; index++) {
+        RkTraceHit hit = {run->format->number, run->first_hit + index};
+        for (size_t i = 0; i < run->format->n_values; i++) {
+            GString *text = g_string_new(NULL);
+            rk_traced_value_format(run->format->kinds[i], *value++, text);
+            *(RkTracedValue *)rk_schema_list_add(&rk_traced_value_schema, &hit.values) =
+                (RkTracedValue){g_strdup(expressions[i]), g_string_free(text, false)};
+        }
+        rk_inferior_reply(inferior, inferior->pool->log, &rk_trace_hit_schema, &hit);
+        rk_schema_clear(&rk_trace_hit_schema, &hit);
+    }
+}
+
+static void send_batch(const RkInferior *inferior, const Run *run, char **expressions)
+{
+    g_autoptr(GBytes) kinds = g_bytes_new(run->format->kinds, run->format->n_values),
+                      values = g_bytes_new(run->values->data, run->values->len * sizeof(uint64_t));
+    rk_inferior_reply(inferior, inferior->pool->log, &rk_trace_batch_schema,
+                      &(RkTraceBatch){run->format->number, run->first_hit, run->n_hits, expressions,
+                                      kinds, values});
+}
+
+size_t rk_trace_log_send(RkTraceLog *log)
+{
+    g_autoptr(GArray) runs = g_steal_pointer(&log->runs);
+    size_t n_words = 0;
+    for (size_t i = 0; runs && i < runs->len; i++) {
+        const Run *run = &g_array_index(runs, Run, i);
+        bool is_batch = run->n_hits > MAX_SINGLE_HITS;
+        (is_batch ? send_batch : send_singly)(
+            log->inferior, run,
+            rk_breakpoint_find(log->inferior, run->format->number)->spec.expressions);
+        n_words += is_batch ? run->n_hits + run->values->len : 0;
+        g_array_unref(run->values);
+    }
+    return n_words;
 }

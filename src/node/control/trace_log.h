@@ -1,19 +1,10 @@
 /* trace_log.h: logs the values that filters have traced, in the words that gdb would give them. */
 #pragma once
 
+#include "common/protocol/trace_batch.h"
 #include "node/backend/backend.h"
 #include "node/conditions/term.h"
 #include "node/recovery/patch_layout.h"
-
-typedef enum {
-    RK_TRACED_NONE, /* Only gdb can print it. */
-    RK_TRACED_SIGNED,
-    RK_TRACED_UNSIGNED,
-    RK_TRACED_FLOAT,
-    RK_TRACED_DOUBLE,
-    RK_TRACED_BOOL,
-    RK_TRACED_LOGICAL, /* Fortran's. */
-} RkTracedKind;
 
 RkTracedKind rk_traced_kind_of(const RkTerm *term, bool is_fortran);
 
@@ -21,16 +12,17 @@ RkTracedKind rk_traced_kind_of(const RkTerm *term, bool is_fortran);
 typedef struct {
     uint32_t number;
     size_t n_values;
-    RkTracedKind kinds[RK_MAX_TRACED_VALUES];
+    uint8_t kinds[RK_MAX_TRACED_VALUES]; /* RkTracedKind */
 } RkTraceFormat;
 
-/** Hits of one process. They reach its pool's log when this is cleared, at the latest. */
+/** Hits of one process. They are kept until rk_trace_log_send(). */
 typedef struct {
     RkInferior *inferior;
+    GArray *runs;
 } RkTraceLog;
 
 /** Counts a hit of the tracepoint, and logs @values unless the hit is to be ignored. */
 void rk_trace_log_add(RkTraceLog *log, const RkTraceFormat *format, const uint64_t *values);
-void rk_trace_log_clear(RkTraceLog *log);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkTraceLog, rk_trace_log_clear)
+/** Adds the hits to the pool's log, and empties @log. Returns how many words went in batches. */
+size_t rk_trace_log_send(RkTraceLog *log);

@@ -22,7 +22,7 @@ enum {
     RK_FILTER_FRAME_BYTES = 1024,
 
     RK_PASS_STRIPES = 128,
-    RK_TRACE_RING_WORDS = 1 << 21,
+    RK_TRACE_RING_WORDS = 1 << 18,
     RK_MAX_TRACED_VALUES = 32, /* At one site. */
 };
 
