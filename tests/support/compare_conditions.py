@@ -94,7 +94,8 @@ def list_lines(operands):
                    ["info break"])
     listed = re.split(r"^\d+ +breakpoint", text, flags=re.M)[1:]
     return [line for line, places in zip(operands, listed)
-            if set(re.findall(rf" at \S*{name}:(\d+)", places)) == {str(line)}]
+            if set(re.findall(rf" at \S*{name}:(\d+)", places)) == {str(line)} and
+            not re.search(r" in (\w+::__|main at \S*f90)", places)]  # What gfortran has made up.
 
 
 def expect_equal(ours, theirs, script):
@@ -151,7 +152,9 @@ def compare_traces(operands, lines):
     replies, output = run_rankle(ours + ["info break", "continue"])
     traced = re.findall(r"Trace (\d+), hit \d+: .*?(?: = (.*)|: .*)$",
                         "\n".join([output] + list_texts(replies[-1])), flags=re.M)
-    traced = [hit for hit in traced if hit[0] in reached]
+    # Which of two NaNs an operation passes on is not defined.
+    traced, hits = [[(number, value.replace("-nan", "nan")) for number, value in each
+                     if number in reached] for each in (traced, hits)]
     expect_equal(*[sorted(each, key=lambda hit: int(hit[0])) for each in (traced, hits)], ours)
     finish(ours, replies, output, len(hits))
 

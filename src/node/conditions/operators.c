@@ -193,9 +193,17 @@ RkTerm rk_operator_apply_unary(RkSite *site, char sign, const RkTerm *a)
     if (!is_number(a) || (sign == '~' && a->kind == RK_TERM_REAL)) {
         return rk_term_refuse(a);
     }
+    // gdb subtracts from zero, which gives no negative zero.
+    if (a->kind == RK_TERM_REAL && sign == '-') {
+        RkFormulas *all = site->formulas;
+        return with_value(
+            a, a->value->op == RK_OP_CONSTANT
+                   ? rk_formula_real(all, 0 - rk_formula_to_real(a->value, a->size), a->size)
+                   : rk_formula(all, (RkFormula){RK_OP_REAL_SUBTRACT, a->size,
+                                                 .a = rk_formula_constant(all, 0), .b = a->value}));
+    }
     if (a->kind == RK_TERM_REAL) {
-        return with_value(a, sign == '-' ? rk_real_negate(site->formulas, a->value, a->size)
-                                         : a->value);
+        return with_value(a, a->value);
     }
     RkTerm left = rk_term_integer(site, sign == '~' ? -1 : 0, sizeof(int), true);
     return compute(site, sign == '+' ? RK_OPERATOR_ADD : RK_OPERATOR_SUBTRACT, &left, a);
