@@ -24,6 +24,12 @@ static StandIn load(const char *flags)
     return (StandIn){library, dlsym(library, "enqueue"), dlsym(library, "complete")};
 }
 
+static void unload(const StandIn *nccl)
+{
+    ((void (*)(void))dlsym(nccl->library, "stop"))();
+    dlclose(nccl->library);
+}
+
 // This process is rank 2 of 4, and group 1 has the ranks 3 and 2.
 static RkRankLedger *read_own(RkFlightResult expected, uint64_t *progress)
 {
@@ -104,7 +110,7 @@ static void test_release(gconstpointer flags)
     }
     g_autoptr(RkRankLedger) overrun = read_own(RK_FLIGHT_WRAPPED, &after);
     g_assert_cmpuint(g_array_index(overrun->groups, RkGroup, 0).gaps, ==, RK_GROUP_GAP_OVERFLOW);
-    dlclose(nccl.library);
+    unload(&nccl);
 }
 
 static void test_unknown_layout(void)
@@ -116,7 +122,7 @@ static void test_unknown_layout(void)
         g_autoptr(RkRankLedger) ledger = read_own(RK_FLIGHT_UNKNOWN, &progress);
         assert_record(ledger, "");
     }
-    dlclose(nccl.library);
+    unload(&nccl);
 }
 
 static void test_no_watchdog(void)
@@ -131,7 +137,7 @@ static void test_no_watchdog(void)
     g_autoptr(RkRankLedger) second = read_own(RK_FLIGHT_WHOLE, &progress);
     assert_record(second, "0: 1/2, gaps 2; all_reduce 1 [4]; *broadcast 2 [5];");
     g_unsetenv("TORCH_NCCL_BLOCKING_WAIT");
-    dlclose(nccl.library);
+    unload(&nccl);
 }
 
 static RkRankLedger *make_record(uint32_t rank, bool knows_members)
