@@ -74,6 +74,17 @@ static void test_static(void)
     }
 }
 
+// Under a launcher's name it is no rank. Importing PyTorch may rename the main thread.
+static void test_renamed_launcher(void)
+{
+    shell_ok("printf '#!/usr/bin/python3\\nimport time\\n"
+             "open(\"/proc/self/comm\", \"wb\", 0).write(b\"pt_main_thread\")\\n"
+             "time.sleep(600)\\n' >deepspeed && chmod +x deepspeed");
+    g_autoptr(Output) job = hang_job_run("--hang-after 500ms --on-hang kill", "./deepspeed");
+    assert_hang(job, "likely stall", "deepspeed:4");
+    assert_lacks(job->err, "library is not loaded");
+}
+
 static void test_without_preload(const char *mpi, G_GNUC_UNUSED const void *data)
 {
     hang_job_build(mpi, "mpi_hangs");
@@ -93,6 +104,7 @@ int main(int argc, char **argv)
     g_test_add_func("/script/goes-on", test_script_goes_on);
     g_test_add_func("/script/in-rank", test_rank_script_gives_up);
     g_test_add_func("/static", test_static);
+    g_test_add_func("/renamed-launcher", test_renamed_launcher);
     hang_test_add("without-preload", QUICK_OPENMPI, test_without_preload, NULL);
     return suite_run();
 }

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "node/stacks/gpu_dumps.h"
 #include "node/target/core_writer.h"
+#include "node/target/maps.h"
 #include "node/watch/job_clues.h"
 
 #define CORE_STOP_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
@@ -110,12 +111,25 @@ static const RkLedgerReader *find_ledger(pid_t pid, void *data)
     return process ? process->ledger : NULL;
 }
 
+// A launcher that renames its main thread, as importing PyTorch may, is found only by a scan.
+static bool has_library(const RkWatched *process)
+{
+    g_autoptr(RkMaps) maps = process->is_preloaded ? rk_maps_new() : rk_maps_read(process->pid);
+    RK_FOREACH_VALUE (const RkMapping, mapping, maps->mappings) {
+        if (mapping->path &&
+            rk_text_matches(rk_text_basename(mapping->path), "librankle-preload.*")) {
+            return true;
+        }
+    }
+    return process->is_preloaded;
+}
+
 static void note_limits(const RkWatched *process, RkReport *report)
 {
     if (process->has_ended) {
         return;
     }
-    if (!process->is_preloaded) {
+    if (!has_library(process)) {
         rk_labels_add_rank(
             report->notes, process->rank, NULL,
             "Rankle's library is not loaded, as in a static or set-uid program, so "
