@@ -22,9 +22,10 @@ static void test_lookalike(gconstpointer data)
 int main(int argc, char **argv)
 {
     static const char *const names[] = {
-        "callback",          "remote_call",    "native_thread",     "private_group",
-        "slow_network",      "slow_requests",  "caught_by_asyncio", "caught_by_unittest",
-        "caught_by_finally", "renewed_groups", "uneven_calls",
+        "callback",          "remote_call",           "native_thread",       "private_group",
+        "slow_network",      "slow_requests",         "caught_by_asyncio",   "caught_by_unittest",
+        "caught_by_finally", "caught_as_other_error", "caught_by_finalizer", "caught_by_weakref",
+        "caught_by_future",  "caught_by_ctypes",      "renewed_groups",      "uneven_calls",
     };
     suite_init(&argc, &argv);
     g_setenv("GLOO_SOCKET_IFNAME", "lo", true);

@@ -12,6 +12,11 @@ static const char work_waits[] =
     "c10d::ProcessGroupGloo::RecvWork::wait c10d::ProcessGroupGloo::AsyncWork::wait "
     "c10d::ProcessGroupNCCL::WorkNCCL::wait";
 static const char future_waits[] = "c10::ivalue::Future::wait*";
+// They drop the error of the function that they call, or keep it for later.
+static const char error_droppers[] =
+    "__del__ PyObject_CallFinalizer* PyObject_ClearWeakRefs handle_weakrefs atexit_callfuncs* "
+    "c10::ivalue::Future::invokeCallback* c10::ivalue::Future::then* "
+    "torch::jit::PythonFutureWrapper::* ffi_closure* closure_fcn";
 static const char setup_calls[] =
     "torch.distributed.init_process_group torch.distributed.new_group "
     "torch.distributed.new_subgroups* torch.distributed.split_group";
@@ -91,6 +96,13 @@ bool rk_stack_sets_up_group(const RkStack *stack)
     return activity.mpi && rk_text_matches(activity.mpi_call.name, setup_calls);
 }
 
+static bool drops_errors(const RkStack *stack)
+{
+    const RkFrame *dropper = find_function(stack, error_droppers);
+    const RkFrame *script = innermost_python(stack);
+    return dropper && script && dropper < script;
+}
+
 static RkGroupThreads describe(const RkStack *stack)
 {
     RkGroupThreads seen = {RK_HOST_ELSEWHERE, rk_stack_activity(stack)};
@@ -98,6 +110,7 @@ static RkGroupThreads describe(const RkStack *stack)
     bool is_in_torch = call && g_str_equal(call->library, "torch.distributed");
     bool is_in_ddp = find_function(stack, "c10d::Reducer::finalize_backward");
     bool is_in_future = find_function(stack, future_waits);
+    seen.drops_errors = drops_errors(stack);
     seen.is_blocked = find_function(stack, work_waits) || is_in_ddp;
     if (is_in_torch && (rk_text_matches(call->name, setup_calls) ||
                         g_str_has_suffix(call->name, ".monitored_barrier"))) {
@@ -177,6 +190,7 @@ static void take_position(RkGroupThreads *threads, const RkGroupThreads *seen)
     threads->gpu_call = seen->gpu_call;
     threads->is_blocked = seen->is_blocked;
     threads->is_loading = seen->is_loading;
+    threads->drops_errors |= seen->drops_errors;
 }
 
 // @joins marks the ranks whose main thread waits for another of its threads.

@@ -24,6 +24,7 @@ typedef struct {
     bool is_blocked;          /* Native frames show the wait. */
     bool computes;            /* The main thread is in no system call. */
     bool is_loading;          /* It is in a DataLoader. */
+    bool drops_errors;        /* It is in a finalizer or callback, whose error ends nothing. */
     bool has_other;           /* Another thread may run the user's code. */
     bool has_foreign;         /* A native thread that is not PyTorch's may act. */
     bool backend_aborted;     /* The rank has failed in a thread of gloo's or NCCL's. */

@@ -217,8 +217,9 @@ static RkDoubt doubt_waiter(const RkJobGraph *job, const RkGroupRank *entry)
     if (!job->report) {
         return RK_DOUBT_NONE;
     }
+    bool catches = entry->record->recovery == RK_RECOVERY_HANDLER || threads->drops_errors;
     return threads->has_other || threads->has_foreign                     ? RK_DOUBT_OTHER_THREAD
-           : entry->record->recovery == RK_RECOVERY_HANDLER               ? RK_DOUBT_CATCHES
+           : catches                                                      ? RK_DOUBT_CATCHES
            : entry->record->recovery == RK_RECOVERY_RESTART               ? RK_DOUBT_RESTART
            : threads->state == RK_HOST_UNREAD || entry->gave_up           ? RK_DOUBT_UNWATCHED
            : entry->waits[0].group->group->gaps & RK_GROUP_GAP_COMPLETION ? RK_DOUBT_COMPLETION

@@ -12,6 +12,8 @@
     "Join|profile|record_function|open|nullcontext|tqdm|device|stream)\\([^()]*(\\([^()]*\\)[^()]" \
     "*)*\\)"                                                                                       \
     "(\\s+as\\s+\\w+)?\\s*:"
+// Anything but `raise`, `raise error` and `raise RuntimeError(...)`.
+#define RAISES_OTHER_KIND "(^|[:;]\\s*)raise\\s++(?!#|$|[a-z_]+\\s*(#|$)|RuntimeError\\b)"
 
 /** A line on which a statement begins. */
 typedef struct {
@@ -75,12 +77,13 @@ static const Statement *skip_block(const Statement *head, const Statement *end)
     return next;
 }
 
-// Tests whether the @clause may leave in a way that drops the error.
+// Tests whether the @clause may drop the error, or raise another kind that a caller expects.
 static bool may_jump(const Statement *clause, const Statement *end)
 {
     const Statement *after = skip_block(clause, end);
     for (const Statement *each = clause; each < after; each++) {
-        if (matches(each, "\\b(return|continue|break|exit|_exit|exec[lv]p?e?|SystemExit)\\b")) {
+        if (matches(each, "\\b(return|continue|break|exit|_exit|exec[lv]p?e?|SystemExit)\\b") ||
+            matches(each, RAISES_OTHER_KIND)) {
             return true;
         }
     }
