@@ -7,8 +7,22 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 
-from bench import (check, cluster, compare, debug, flight, gpu, instructions, page, python, run,
-                   stacks, step, training)
+from bench import (
+    check,
+    cluster,
+    compare,
+    debug,
+    flight,
+    gpu,
+    instructions,
+    nan,
+    page,
+    python,
+    run,
+    stacks,
+    step,
+    training,
+)
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 
@@ -36,6 +50,7 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "debug": debug.steer,
     "page": page.updates,
     "step": step.step,
+    "catch-nan": nan.catch,
     "gpu-dumps": gpu.dumps,
     "compare": compare.visits,
     "check-memcheck": check.memcheck,

@@ -10,7 +10,7 @@ static const RkEnum states =
     RK_ENUM(BreakpointState, "pending", "awaits-python", "placed", "in-kernel", "refused");
 
 static const RkEnum unsupported_reasons =
-    RK_ENUM(UnsupportedReason, "python-dprintf", "python-no-hook", "python-full");
+    RK_ENUM(UnsupportedReason, "python-dprintf", "python-no-hook", "python-full", "float-traps");
 
 static const RkEnum never_hit_reasons =
     RK_ENUM(NeverHitReason, "never-placed", "never-reached", "never-true", "never-reached-or-true",

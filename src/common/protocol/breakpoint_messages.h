@@ -132,6 +132,7 @@ typedef enum {
     RK_UNSUPPORTED_PYTHON_DPRINTF,
     RK_UNSUPPORTED_PYTHON_NO_HOOK,
     RK_UNSUPPORTED_PYTHON_FULL, /* The hook has no room for more breakpoints. */
+    RK_UNSUPPORTED_FLOAT_TRAPS, /* gdb runs without Rankle's library, or on a core file. */
 } RkUnsupportedReason;
 
 /** An error: the rank cannot take such a breakpoint, wherever it is. */

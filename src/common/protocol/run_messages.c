@@ -62,6 +62,7 @@ const RkSchema rk_stop_schema =
               RK_FIELD(RkStop, old_value, STRING), RK_FIELD(RkStop, value, STRING),
               RK_FIELD(RkStop, returned, STRING),
               RK_FIELD(RkStop, remark, STRUCT, .schema = &rk_step_remark_schema),
+              RK_FIELD(RkStop, float_hit, POINTER, .schema = &rk_float_hit_schema),
               RK_FIELD(RkStop, place, STRUCT, .schema = &rk_place_schema),
               RK_FIELD(RkStop, callee, TEXT), RK_FIELD(RkStop, is_in_worker, BOOL),
               RK_FIELD(RkStop, gpu, STRUCT, .schema = &rk_gpu_focus_schema),

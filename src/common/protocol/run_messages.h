@@ -3,6 +3,7 @@
 
 #include "common/model/failure.h"
 #include "common/model/schema.h"
+#include "common/protocol/float_hit.h"
 #include "common/protocol/inspect_messages.h"
 #include "common/protocol/python_obstacle.h"
 
@@ -75,8 +76,8 @@ const char *rk_run_state_name(RkRunState state);
 typedef enum {
     RK_STOP_STEP,             /* A step has ended. */
     RK_STOP_BREAKPOINT,       /* breakpoint, condition_error */
-    RK_STOP_CATCHPOINT,       /* The same. */
-    RK_STOP_WATCHPOINT,       /* The same, and old_value and value. */
+    RK_STOP_CATCHPOINT,       /* The same, and perhaps float_hit. */
+    RK_STOP_WATCHPOINT,       /* As a breakpoint, and old_value and value. */
     RK_STOP_WATCHPOINT_SCOPE, /* breakpoint: its variable has gone, and so it is deleted. */
     RK_STOP_SIGNAL,           /* signal, and its meaning in detail. */
     RK_STOP_HALT,             /* The user has asked for it. */
@@ -120,6 +121,7 @@ typedef struct {
     char *old_value, *value; /* Of a watched expression. There is no old one after a read. */
     char *returned;          /* The value of the function that `finish` has left. */
     RkStepRemark remark;
+    RkFloatHit *float_hit;
 
     RkPlace place;      /* Of the selected frame. */
     const char *callee; /* The function, not the user's own, that this frame has called. */

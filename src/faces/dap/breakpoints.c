@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 #include "front_end/session/job_breakpoints.h"
 
 // Brings @state, which is a Breakpoint of the Debug Adapter Protocol, up to date.
@@ -173,10 +174,14 @@ json_t *rk_dap_set_function_breakpoints(RkAdapter *adapter, const json_t *argume
 json_t *rk_dap_set_exception_breakpoints(RkAdapter *adapter, const json_t *arguments,
                                          GError **error G_GNUC_UNUSED)
 {
-    RkBreakpointSpec catch_throw = {.kind = RK_BREAKPOINT_CATCH, .location = "throw"};
-    g_autoptr(GPtrArray) specs = g_ptr_array_new();
-    if (json_array_size(json_object_get(arguments, "filters")) > 0) {
-        g_ptr_array_add(specs, &catch_throw);
+    const json_t *filters = json_object_get(arguments, "filters");
+    g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(spec_free);
+    for (size_t i = 0; i < json_array_size(filters); i++) {
+        const char *event = json_string_value(json_array_get(filters, i));
+        RkBreakpointSpec spec = {.kind = RK_BREAKPOINT_CATCH,
+                                 .location =
+                                     g_strdup(rk_text_matches(event, "nan fpe") ? event : "throw")};
+        g_ptr_array_add(specs, g_memdup2(&spec, sizeof spec));
     }
     return replace(adapter, "<exceptions>", specs, NULL);
 }

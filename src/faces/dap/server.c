@@ -49,8 +49,10 @@ static json_t *initialize(RkAdapter *adapter, const json_t *arguments, GError **
                                                "supportsStepInTargetsRequest",
                                                "supportsCompletionsRequest",
                                                "supportsSingleThreadExecutionRequests"};
-    json_t *body = json_pack("{s:[{s:s, s:s}]}", "exceptionBreakpointFilters", "filter", "throw",
-                             "label", "C++ throw");
+    json_t *body =
+        json_pack("{s:[{s:s, s:s}, {s:s, s:s}, {s:s, s:s}]}", "exceptionBreakpointFilters",
+                  "filter", "throw", "label", "C++ throw", "filter", "nan", "label", "NaN",
+                  "filter", "fpe", "label", "NaN, overflow and division by zero");
     for (size_t i = 0; i < G_N_ELEMENTS(capabilities); i++) {
         json_object_set_new(body, capabilities[i], json_true());
     }

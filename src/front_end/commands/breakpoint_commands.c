@@ -372,9 +372,11 @@ const RkDebugCommand rk_breakpoint_commands[] = {
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"awatch", "", "EXPRESSION", "Stop when it is read or written", run_break,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
-    {"catch", "", "throw | catch | ...", "Stop at a C++ exception, or another of gdb's events",
+    {"catch", "", "nan | fpe | throw | catch | ...",
+     "Stop where a NaN is made (fpe: or an infinity), at a C++ exception, or another of gdb's "
+     "events",
      run_break, RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
-    {"tcatch", "", "throw | catch | ...", "Stop there once in each rank", run_break,
+    {"tcatch", "", "nan | fpe | throw | catch | ...", "Stop there once in each rank", run_break,
      RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"condition", "cond", "NUMBER [CONDITION]", "Change or remove a breakpoint's condition",
      run_condition, RK_NEEDS_ARGUMENTS},

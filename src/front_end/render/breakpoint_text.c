@@ -117,6 +117,12 @@ static void describe_unsupported(const void *body, GString *text)
     case RK_UNSUPPORTED_PYTHON_FULL:
         g_string_append(text, "Its Python has no room for more breakpoints; delete some.");
         break;
+    case RK_UNSUPPORTED_FLOAT_TRAPS:
+        g_string_append(
+            text,
+            "Catching NaNs needs a live process on x86-64, under a plain gdb that "
+            "can load Rankle's library. For a GPU program's host code, start with --debugger gdb.");
+        break;
     }
 }
 

@@ -1,6 +1,7 @@
 /* run_text.c: the words for the answers of run_messages.h. */
 #include "common/protocol/run_messages.h"
 #include "front_end/render/failure_text.h"
+#include "front_end/render/float_text.h"
 #include "front_end/render/inspect_text.h"
 #include "front_end/render/python_text.h"
 #include "front_end/render/wording.h"
@@ -147,6 +148,7 @@ static void append_stop(GString *text, const RkStop *stop)
 {
     append_introduction(text, stop);
     rk_place_append(text, &stop->place);
+    rk_float_hit_append(text, stop->float_hit);
     append_values(text, stop);
     append_remark(text, &stop->remark);
     rk_gpu_advice_append(text, stop->gpu_advice);

@@ -7,6 +7,7 @@
 
 #include "common/protocol/breakpoint_messages.h"
 #include "node/backend/backend.h"
+#include "node/recovery/float_port.h"
 #include "node/recovery/patch_layout.h"
 
 /** One of the addresses at which a breakpoint is in one inferior. */
@@ -95,11 +96,21 @@ struct RkBreakpointOps {
     /** Has the debugger's library carry out @order. @code is a patch's trampoline, or NULL. */
     RkPatchReply (*order_patch)(RkInferior *inferior, const RkPatchOrder *order, GBytes *code);
 
+    /** Likewise for floating-point exceptions. Returns false if the library cannot, or is absent.
+     */
+    bool (*order_floats)(RkInferior *inferior, const RkFloatOrder *order);
+
+    /**
+     * Tests whether such an order has caused the SIGFPE for which @thread has stopped. If so, reads
+     * its @fault, and keeps the signal from the program.
+     */
+    bool (*take_float_fault)(RkInferior *inferior, int thread, RkFloatFault *fault);
+
     /* The rest do not wait. */
 
-    /** Begins to evaluate one of a breakpoint's expressions in the innermost frame of @thread. */
-    RkEvaluation *(*begin_evaluation)(RkInferior *inferior, int thread, RkEvaluationKind kind,
-                                      const char *expression);
+    /** Begins to evaluate one of a breakpoint's expressions in the frame at @level of @thread. */
+    RkEvaluation *(*begin_evaluation)(RkInferior *inferior, int thread, int level,
+                                      RkEvaluationKind kind, const char *expression);
 
     /** Deletes the breakpoint from all inferiors of @inferior's debugger. */
     void (*remove)(const RkInferior *inferior, int number);

@@ -1,6 +1,7 @@
 /* stop_event.h: what a back end reports when one thread has stopped. */
 #pragma once
 
+#include "common/protocol/float_hit.h"
 #include "node/backend/native_stack.h"
 
 typedef enum {
@@ -18,6 +19,7 @@ typedef enum {
     RK_EVENT_RETURNED,   /* The frame that it was to finish has returned. */
     /* A function that the user called has returned, after a stop inside it. It has no frame. */
     RK_EVENT_CALL_RETURNED,
+    RK_EVENT_FLOAT_TRAP, /* A SIGFPE that control/ has found to be a catchpoint's. */
     RK_EVENT_OTHER,
 } RkStopEventKind;
 
@@ -33,6 +35,8 @@ typedef struct {
     char *old_value, *value; /* Of a watched expression. */
     char *returned;          /* The function's value. */
     char *returned_variable; /* The debugger's variable that holds it. */
+    RkFloatHit *float_hit;
+    int level; /* Of the frame in which conditions are tested. */
 
     bool is_in_call;  /* The breakpoint was hit in a function that the user has called. */
     bool is_deferred; /* control/ has put off judging it until its next round. */
@@ -47,7 +51,7 @@ bool rk_stop_event_is_interruption(const RkStopEvent *event);
 
 static inline bool rk_stop_event_is_hit(const RkStopEvent *event)
 {
-    return event->breakpoint || event->watchpoint;
+    return event->breakpoint || event->watchpoint || event->kind == RK_EVENT_FLOAT_TRAP;
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStopEvent, rk_stop_event_free)

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
 #include "node/control/breakpoint_locations.h"
+#include "node/control/float_catch.h"
 #include "node/control/patch_set.h"
 #include "node/control/python_orders.h"
 
@@ -64,6 +65,8 @@ void rk_breakpoint_remove(RkInferior *inferior, uint32_t number)
     rk_corrected_locations_drop(inferior->rank_process, number);
     if (!backend_number) {
         rk_python_send_orders(inferior->rank_process);
+    } else if (backend_number == RK_FLOAT_CATCHPOINT) {
+        rk_float_catch_update(inferior);
     } else if (!is_needed(inferior, backend_number)) {
         inferior->backend->breakpoint->remove(inferior, backend_number);
     } else if (number != RK_START_BREAKPOINT) {
@@ -130,6 +133,9 @@ void rk_breakpoint_change(const GPtrArray *inferiors, const RkChangeBreakpoint *
         } else if (!breakpoint->backend_number) {
             apply_change(breakpoint, change);
             rk_python_send_orders(inferior->rank_process);
+        } else if (breakpoint->backend_number == RK_FLOAT_CATCHPOINT) {
+            apply_change(breakpoint, change);
+            rk_float_catch_update(inferior);
         } else {
             RkBreakpointEdit edit = {inferior, breakpoint->backend_number};
             g_array_append_val(edits, edit);

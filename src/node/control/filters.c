@@ -39,7 +39,7 @@ static char *ask(void *data, const char *expression)
     const RkFilterDraft *draft = data;
     const RkBreakpointOps *ops = draft->inferior->backend->breakpoint;
     RkEvaluationResult result = ops->finish_evaluation(
-        ops->begin_evaluation(draft->inferior, draft->thread, RK_EVALUATE_VALUE, expression));
+        ops->begin_evaluation(draft->inferior, draft->thread, 0, RK_EVALUATE_VALUE, expression));
     g_free(result.error);
     return result.text;
 }

@@ -4,6 +4,7 @@
 #include "node/backend/libraries.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/filter_block.h"
+#include "node/control/float_catch.h"
 #include "node/control/patch_set.h"
 #include "node/control/python_link.h"
 
@@ -81,6 +82,9 @@ static bool is_hit(const Hit *hit, const RkRankBreakpoint *breakpoint)
     if (breakpoint->is_disabled || !breakpoint->backend_number) {
         return false;
     }
+    if (breakpoint->backend_number == RK_FLOAT_CATCHPOINT) {
+        return rk_float_catch_is_hit(&breakpoint->spec, hit->event);
+    }
     if (rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind)) {
         return breakpoint->backend_number == hit->event->watchpoint;
     }
@@ -122,10 +126,10 @@ static bool begin_condition_tests(const Hit *hit)
             continue;
         }
         *results = *results ? *results : g_hash_table_new_full(NULL, NULL, NULL, result_free);
-        ConditionTest test = {
-            inferior, spec->number,
-            ops->begin_evaluation(inferior, hit->thread, RK_EVALUATE_CONDITION, spec->condition),
-            g_hash_table_ref(*results)};
+        ConditionTest test = {inferior, spec->number,
+                              ops->begin_evaluation(inferior, hit->thread, hit->event->level,
+                                                    RK_EVALUATE_CONDITION, spec->condition),
+                              g_hash_table_ref(*results)};
         g_array_append_val(hit->hits->tests, test);
     }
     return *results != NULL;
@@ -162,8 +166,9 @@ static void trace(const Hit *hit, const RkRankBreakpoint *breakpoint)
     bool is_printf = breakpoint->spec.kind == RK_BREAKPOINT_DPRINTF;
     RkTraceHit traced = {breakpoint->spec.number, breakpoint->n_hits};
     for (char **text = breakpoint->spec.expressions; text && *text; text++) {
-        RkEvaluationResult result = ops->finish_evaluation(ops->begin_evaluation(
-            hit->inferior, hit->thread, is_printf ? RK_EVALUATE_PRINTF : RK_EVALUATE_VALUE, *text));
+        RkEvaluationResult result = ops->finish_evaluation(
+            ops->begin_evaluation(hit->inferior, hit->thread, 0,
+                                  is_printf ? RK_EVALUATE_PRINTF : RK_EVALUATE_VALUE, *text));
         if (is_printf) {
             g_free(traced.output);
             traced.output = result.error ? result.error : result.text;
@@ -267,6 +272,9 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
     if (stops && stop->reason == RK_STOP_WATCHPOINT && !stop->condition_error) {
         stop->old_value = g_strdup(event->old_value);
         stop->value = g_strdup(event->value);
+    }
+    if (stops) {
+        stop->float_hit = rk_schema_copy(&rk_float_hit_schema, event->float_hit);
     }
     return stops ? RK_HIT_STOPS : RK_HIT_PASSES;
 }

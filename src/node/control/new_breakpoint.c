@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
 #include "node/control/breakpoint_diagnosis.h"
+#include "node/control/float_catch.h"
 #include "node/control/patch_set.h"
 #include "node/control/python_link.h"
 #include "node/control/python_orders.h"
@@ -113,9 +114,26 @@ static void add_in_backend(const GPtrArray *inferiors, const RkBreakpointSpec *s
     }
 }
 
+static void add_float_catchpoint(const GPtrArray *inferiors, const RkBreakpointSpec *spec,
+                                 RkAnswers *answers)
+{
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        rk_rank_breakpoints_add(inferior, spec, RK_FLOAT_CATCHPOINT);
+        if (rk_float_catch_update(inferior)) {
+            report_state(inferior, spec, RK_BREAKPOINT_PLACED, answers);
+        } else {
+            rk_breakpoint_remove(inferior, spec->number);
+            rk_inferior_refuse(inferior, answers, &rk_breakpoint_unsupported_schema,
+                               &(RkBreakpointUnsupported){RK_UNSUPPORTED_FLOAT_TRAPS});
+        }
+    }
+}
+
 void rk_breakpoint_add(const GPtrArray *inferiors, const RkBreakpointSpec *spec, RkAnswers *answers)
 {
-    if (inferiors->len > 0) {
+    if (rk_float_catch_exceptions(spec)) {
+        add_float_catchpoint(inferiors, spec, answers);
+    } else if (inferiors->len > 0) {
         (rk_location_is_in_python(spec->location) ? add_in_python : add_in_backend)(inferiors, spec,
                                                                                     answers);
     }

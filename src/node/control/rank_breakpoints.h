@@ -8,6 +8,9 @@
 /** The number of the breakpoint at the start of the program. It has no location. */
 #define RK_START_BREAKPOINT 0
 
+/** The backend_number of `catch nan` and `catch fpe`, which the debugger does not know of. */
+#define RK_FLOAT_CATCHPOINT (-1)
+
 /** One breakpoint in one rank, which shares it with its workers. */
 typedef struct {
     RkBreakpointSpec spec;

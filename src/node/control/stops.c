@@ -7,6 +7,7 @@
 #include "node/control/attaching.h"
 #include "node/control/breakpoint_diagnosis.h"
 #include "node/control/filter_block.h"
+#include "node/control/float_catch.h"
 #include "node/control/frame_selection.h"
 #include "node/control/hits.h"
 #include "node/control/python_link.h"
@@ -87,6 +88,7 @@ static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *e
     if (event->kind == RK_EVENT_LIBRARIES || event->kind == RK_EVENT_EXEC) {
         rk_diagnose_after_load(inferior, event->kind == RK_EVENT_EXEC);
     }
+    rk_float_catch_examine(inferior, thread, event);
     if (event->kind == RK_EVENT_EXEC && rk_inferior_is_worker(inferior)) {
         rk_release_worker(inferior);
     } else if (rk_python_has_report(event)) {
@@ -194,7 +196,8 @@ static void report_stops(const Round *round)
         RkStop *stop = &stopped->stop;
         guint index;
         if (g_ptr_array_find(round->unplaced, inferior, &index)) {
-            stop->callee = callees->pdata[index];
+            const char *imported = stop->float_hit ? stop->float_hit->function : NULL;
+            stop->callee = imported ? imported : callees->pdata[index];
         }
         stop->place = rk_place_from_frame(&inferior->place);
         stop->is_in_worker = rk_inferior_is_worker(inferior) && stop->reason != RK_STOP_STEP;

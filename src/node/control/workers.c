@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "node/control/breakpoint_diagnosis.h"
 #include "node/control/breakpoints.h"
+#include "node/control/float_catch.h"
 #include "node/control/python_orders.h"
 #include "node/control/stepping.h"
 #include "node/control/user_libraries.h"
@@ -116,6 +117,7 @@ void rk_workers_prepare(RkInferior *worker)
     rk_libraries_read_users(worker);
     rk_diagnose_after_load(worker, false);
     rk_python_send_orders(worker);
+    rk_float_catch_share(worker);
 }
 
 RkInferior *rk_workers_find_current(RkInferior *rank)

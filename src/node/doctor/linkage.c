@@ -34,6 +34,54 @@ RkSymbolUse rk_file_find_symbol(const char *path, const char *patterns)
     return RK_SYMBOL_ABSENT;
 }
 
+GArray *rk_file_list_exports(const char *path, const char *patterns)
+{
+    rk_autofd int fd = -1;
+    g_autoptr(Elf) elf = open_elf(path, &fd);
+    GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
+    Elf_Scn *section = rk_elf_find_section(elf, ".dynsym");
+    GElf_Shdr header;
+    Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        if (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+            rk_text_matches(elf_strptr(elf, header.sh_link, symbol.st_name), patterns)) {
+            g_array_append_val(addresses, symbol.st_value);
+        }
+    }
+    return addresses;
+}
+
+static const char *name_symbol(Elf *elf, size_t table, size_t index)
+{
+    Elf_Scn *section = elf_getscn(elf, table);
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    return index && gelf_getshdr(section, &header) &&
+                   gelf_getsym(elf_getdata(section, NULL), (int)index, &symbol)
+               ? rk_text_intern(elf_strptr(elf, header.sh_link, symbol.st_name))
+               : NULL;
+}
+
+const char *rk_file_name_import(const char *path, uint64_t slot)
+{
+    rk_autofd int fd = -1;
+    g_autoptr(Elf) elf = open_elf(path, &fd);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_RELA
+                             ? elf_getdata(section, NULL)
+                             : NULL;
+        GElf_Rela relocation;
+        for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
+            if (relocation.r_offset == slot) {
+                return name_symbol(elf, header.sh_link, GELF_R_SYM(relocation.r_info));
+            }
+        }
+    }
+    return NULL;
+}
+
 bool rk_file_has_section(const char *path, const char *names)
 {
     rk_autofd int fd = -1;

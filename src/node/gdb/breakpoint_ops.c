@@ -7,6 +7,7 @@
 #include "node/gdb/backends.h"
 #include "node/gdb/breakpoint_insertion.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/float_port.h"
 #include "node/gdb/hit_evaluation.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/patch_port.h"
@@ -152,6 +153,8 @@ const RkBreakpointOps rk_gdb_breakpoint_ops = {
     .list_functions = list_functions,
     .finish_evaluation = rk_hit_evaluation_finish,
     .order_patch = rk_gdb_order_patch,
+    .order_floats = rk_gdb_order_floats,
+    .take_float_fault = rk_gdb_take_float_fault,
     .begin_evaluation = rk_hit_evaluation_begin,
     .remove = remove_breakpoint,
     .list_locations = rk_gdb_breakpoint_list_locations,

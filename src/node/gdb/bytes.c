@@ -10,20 +10,34 @@ enum {
     VALUE_BYTES = 1 << 16, // gdb's max-value-size.
 };
 
-bool rk_inferior_read_through_gdb(RkInferior *inferior, uint64_t address, void *bytes, size_t size)
+void rk_gdb_append_digits(GString *text, const void *bytes, size_t size)
 {
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    g_autofree char *arguments = g_strdup_printf("%" PRIu64 " %zu", address, size);
-    const RkMiCall *call = rk_inferior_send(inferior, batch, "-data-read-memory-bytes", arguments);
-    rk_mi_batch_await(batch);
+    static const char digits[] = "0123456789abcdef";
+    for (const uint8_t *byte = bytes; size-- > 0; byte++) {
+        g_string_append_c(text, digits[*byte / 16]);
+        g_string_append_c(text, digits[*byte % 16]);
+    }
+}
+
+bool rk_gdb_parse_memory(const json_t *result, void *bytes, size_t size)
+{
     const char *digits =
-        rk_mi_text(json_array_get(json_object_get(call->result, "memory"), 0), "contents");
+        rk_mi_text(json_array_get(json_object_get(result, "memory"), 0), "contents");
     bool is_whole = digits && strlen(digits) == 2 * size;
     for (size_t i = 0; is_whole && i < size; i++) {
         ((uint8_t *)bytes)[i] =
             16 * g_ascii_xdigit_value(digits[2 * i]) + g_ascii_xdigit_value(digits[2 * i + 1]);
     }
     return is_whole;
+}
+
+bool rk_inferior_read_through_gdb(RkInferior *inferior, uint64_t address, void *bytes, size_t size)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *arguments = g_strdup_printf("%" PRIu64 " %zu", address, size);
+    const RkMiCall *call = rk_inferior_send(inferior, batch, "-data-read-memory-bytes", arguments);
+    rk_mi_batch_await(batch);
+    return rk_gdb_parse_memory(call->result, bytes, size);
 }
 
 // Only an expression can name one of cuda-gdb's address spaces.

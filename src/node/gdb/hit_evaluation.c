@@ -8,7 +8,7 @@
 
 struct RkEvaluation {
     RkInferior *inferior;
-    int thread;
+    int thread, level;
     RkEvaluationKind kind;
     char *text;
     RkMiBatch *batch; // Is empty if the expression is known to call a function.
@@ -46,19 +46,22 @@ static const RkMiCall *send(const RkEvaluation *evaluation)
     g_autofree char *quoted = rk_mi_quote(evaluation->text);
     return rk_gdb_send(rk_gdb_of(evaluation->inferior), evaluation->batch, NULL,
                        evaluation->kind == RK_EVALUATE_PRINTF
-                           ? "-interpreter-exec --thread %d --frame 0 console %s"
-                           : "-data-evaluate-expression --thread %d --frame 0 %s",
-                       evaluation->thread, quoted);
+                           ? "-interpreter-exec --thread %d --frame %d console %s"
+                           : "-data-evaluate-expression --thread %d --frame %d %s",
+                       evaluation->thread, evaluation->level, quoted);
 }
 
-RkEvaluation *rk_hit_evaluation_begin(RkInferior *inferior, int thread, RkEvaluationKind kind,
-                                      const char *expression)
+RkEvaluation *rk_hit_evaluation_begin(RkInferior *inferior, int thread, int level,
+                                      RkEvaluationKind kind, const char *expression)
 {
     // Its negation is a comparison, which gdb prints as true or false whatever the condition's
     // type.
     g_autofree char *negated = kind == RK_EVALUATE_CONDITION ? rk_truth_negate(expression) : NULL,
                     *own = rk_convenience_rewrite(inferior, negated ? negated : expression, NULL);
-    RkEvaluation evaluation = {inferior, thread, kind,
+    RkEvaluation evaluation = {inferior,
+                               thread,
+                               level,
+                               kind,
                                g_strconcat(kind == RK_EVALUATE_PRINTF ? "printf " : "", own, NULL),
                                rk_mi_batch_new()};
     if (!g_hash_table_contains(get_calling(inferior), evaluation.text)) {

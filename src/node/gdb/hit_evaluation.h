@@ -8,6 +8,6 @@
 #include "node/backend/breakpoint_ops.h"
 
 /* See backend/breakpoint_ops.h. */
-RkEvaluation *rk_hit_evaluation_begin(RkInferior *inferior, int thread, RkEvaluationKind kind,
-                                      const char *expression);
+RkEvaluation *rk_hit_evaluation_begin(RkInferior *inferior, int thread, int level,
+                                      RkEvaluationKind kind, const char *expression);
 RkEvaluationResult rk_hit_evaluation_finish(RkEvaluation *evaluation);

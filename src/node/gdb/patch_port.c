@@ -6,22 +6,13 @@
 
 #include <inttypes.h>
 
-static void append_digits(GString *text, const void *bytes, size_t size)
-{
-    static const char digits[] = "0123456789abcdef";
-    for (const uint8_t *byte = bytes; size-- > 0; byte++) {
-        g_string_append_c(text, digits[*byte / 16]);
-        g_string_append_c(text, digits[*byte % 16]);
-    }
-}
-
 RkPatchReply rk_gdb_order_patch(RkInferior *inferior, const RkPatchOrder *order, GBytes *code)
 {
     g_autoptr(GString) arguments = g_string_new(NULL);
     g_string_printf(arguments, "%" PRIu64 " ", RK_PATCH_PORT);
-    append_digits(arguments, order, sizeof *order);
+    rk_gdb_append_digits(arguments, order, sizeof *order);
     if (code) {
-        append_digits(arguments, g_bytes_get_data(code, NULL), g_bytes_get_size(code));
+        rk_gdb_append_digits(arguments, g_bytes_get_data(code, NULL), g_bytes_get_size(code));
     }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     const RkMiCall *call =

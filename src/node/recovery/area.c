@@ -84,6 +84,8 @@ static bool fill(const RkArea *area, pid_t tid)
         (RkSignalAction){locate_copy(area, (uintptr_t)rk_handler_take_trap),
                          SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART | KERNEL_SA_RESTORER,
                          locate_copy(area, (uintptr_t)rk_handler_return), ~RK_SIGNAL_BIT(SIGTRAP)};
+    layout->own_float_action = layout->own_action;
+    layout->own_float_action.handler = locate_copy(area, (uintptr_t)rk_handler_take_float_trap);
     g_strlcpy(layout->memory_path, "/proc/thread-self/mem", sizeof layout->memory_path);
     g_strlcpy(layout->block_name, "rankle", sizeof layout->block_name);
     layout->entry = find_entry_point(tid);
@@ -132,15 +134,33 @@ static bool map(RkArea *area, RkInjection *injection)
     return area->address != 0;
 }
 
-static bool set_action(RkInjection *injection, uint64_t action, uint64_t old_action)
+// A signal that the area has a handler for, and the addresses of the two actions for it.
+typedef struct {
+    int number;
+    uint64_t own, programs;
+} Actions;
+
+static Actions trap_actions(const RkArea *area)
 {
-    return rk_injection_call(injection, SYS_rt_sigaction,
-                             (uint64_t[6]){SIGTRAP, action, old_action, sizeof(uint64_t)}) == 0;
+    return (Actions){SIGTRAP, RK_AREA_AT(area, own_action), RK_AREA_AT(area, programs_action)};
 }
 
-static bool read_action(const RkArea *area, RkInjection *injection, RkSignalAction *action)
+static Actions float_actions(const RkArea *area)
 {
-    return set_action(injection, 0, RK_AREA_AT(area, current_action)) &&
+    return (Actions){SIGFPE, RK_AREA_AT(area, own_float_action),
+                     RK_AREA_AT(area, programs_float_action)};
+}
+
+static bool set_action(RkInjection *injection, int number, uint64_t action, uint64_t old_action)
+{
+    return rk_injection_call(injection, SYS_rt_sigaction,
+                             (uint64_t[6]){number, action, old_action, sizeof(uint64_t)}) == 0;
+}
+
+static bool read_action(const RkArea *area, RkInjection *injection, int number,
+                        RkSignalAction *action)
+{
+    return set_action(injection, number, 0, RK_AREA_AT(area, current_action)) &&
            rk_area_read(area, RK_AREA_AT(area, current_action), action, sizeof *action);
 }
 
@@ -153,26 +173,50 @@ static bool is_own_action(const RkArea *area, const RkSignalAction *action)
            action->restorer - area->address < RK_AREA_CODE_BYTES;
 }
 
-bool rk_area_install(RkArea *area, RkInjection *injection)
+static bool install_handler(const RkArea *area, RkInjection *injection, Actions actions)
 {
     RkSignalAction current, own;
-    if ((!area->address && !map(area, injection)) || !read_action(area, injection, &current) ||
-        !rk_area_read(area, RK_AREA_AT(area, own_action), &own, sizeof own)) {
+    if (!read_action(area, injection, actions.number, &current) ||
+        !rk_area_read(area, actions.own, &own, sizeof own)) {
         return false;
     }
     if (!is_own_action(area, &current)) {
-        rk_area_write(area, RK_AREA_AT(area, programs_action), &current, sizeof current);
+        rk_area_write(area, actions.programs, &current, sizeof current);
     }
     return (current.handler == own.handler && current.flags == own.flags) ||
-           set_action(injection, RK_AREA_AT(area, own_action), 0);
+           set_action(injection, actions.number, actions.own, 0);
 }
 
-bool rk_area_note_mask(const RkArea *area, pid_t tid, uint64_t signals)
+static bool remove_handler(const RkArea *area, RkInjection *injection, Actions actions)
+{
+    RkSignalAction current;
+    return read_action(area, injection, actions.number, &current) &&
+           (!is_own_action(area, &current) ||
+            set_action(injection, actions.number, actions.programs, 0));
+}
+
+bool rk_area_install(RkArea *area, RkInjection *injection)
+{
+    return (area->address || map(area, injection)) &&
+           install_handler(area, injection, trap_actions(area));
+}
+
+bool rk_area_install_float_handler(const RkArea *area, RkInjection *injection)
+{
+    return area->address && install_handler(area, injection, float_actions(area));
+}
+
+bool rk_area_remove_float_handler(const RkArea *area, RkInjection *injection)
+{
+    return remove_handler(area, injection, float_actions(area));
+}
+
+bool rk_area_note_mask(const RkArea *area, pid_t tid, uint64_t signals, uint64_t unblocked)
 {
     uint64_t count = rk_area_read_word(area, RK_AREA_AT(area, n_changed_masks));
     return count < RK_MAX_CHANGED_MASKS &&
            rk_area_write(area, RK_AREA_ELEMENT(area, changed_masks, count),
-                         &(RkChangedMask){tid, signals}, sizeof(RkChangedMask)) &&
+                         &(RkChangedMask){tid, signals, unblocked}, sizeof(RkChangedMask)) &&
            rk_area_write(area, RK_AREA_AT(area, n_changed_masks), &(uint64_t){count + 1},
                          sizeof count);
 }
@@ -185,10 +229,10 @@ void rk_area_restore_mask(const RkArea *area, pid_t tid)
     uint64_t signals = 0;
     rk_area_read(area, RK_AREA_AT(area, changed_masks), masks, count * sizeof *masks);
     rk_ptrace(PTRACE_GETSIGMASK, tid, sizeof signals, &signals);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = count; i-- > 0;) {
         if (masks[i].tid == (uint64_t)tid && masks[i].blocked_signals == signals) {
-            rk_ptrace(PTRACE_SETSIGMASK, tid, sizeof signals,
-                      &(uint64_t){signals | RK_SIGNAL_BIT(SIGTRAP)});
+            signals |= masks[i].unblocked_signals;
+            rk_ptrace(PTRACE_SETSIGMASK, tid, sizeof signals, &signals);
         }
     }
 }
@@ -233,10 +277,11 @@ bool rk_area_remove(RkArea *area, RkStopper stopper)
         return false;
     }
     unmap_trampolines(area, &injection);
-    RkSignalAction current;
-    if (read_action(area, &injection, &current) &&
-        (!is_own_action(area, &current) ||
-         set_action(&injection, RK_AREA_AT(area, programs_action), 0)) &&
+    // The program may have saved its masks while they were ours, as Fortran's IEEE modules do, and
+    // restore them at any later time. So the handler of SIGFPE has to stay.
+    if (remove_handler(area, &injection, trap_actions(area)) &&
+        !rk_area_read_word(area, RK_AREA_AT(area, borrowed_exceptions)) &&
+        rk_area_remove_float_handler(area, &injection) &&
         !rk_area_read_word(area, RK_AREA_AT(area, has_chained))) {
         unmap(area, &injection);
     }

@@ -32,13 +32,17 @@ uint64_t rk_area_read_word(const RkArea *area, uint64_t address);
 /** Maps the area unless it is there, and makes its handler that of SIGTRAP unless it is. */
 bool rk_area_install(RkArea *area, RkInjection *injection);
 
+/** Makes the area's other handler that of SIGFPE, or gives the program its own action back. */
+bool rk_area_install_float_handler(const RkArea *area, RkInjection *injection);
+bool rk_area_remove_float_handler(const RkArea *area, RkInjection *injection);
+
 /**
- * Records that gdb's library unblocks SIGTRAP in the thread @tid, which leaves the mask
+ * Records that gdb's library has @unblocked signals in the thread @tid, which leaves the mask
  * @signals.
  */
-bool rk_area_note_mask(const RkArea *area, pid_t tid, uint64_t signals);
+bool rk_area_note_mask(const RkArea *area, pid_t tid, uint64_t signals, uint64_t unblocked);
 
-/** Blocks SIGTRAP again in the stopped thread @tid, unless the thread has changed its mask since.
+/** Blocks those again in the stopped thread @tid, unless the thread has changed its mask since.
  */
 void rk_area_restore_mask(const RkArea *area, pid_t tid);
 

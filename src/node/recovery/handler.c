@@ -3,6 +3,7 @@
 #include "node/recovery/handler.h"
 
 #include "common/rank_interface/bare_call.h"
+#include "node/recovery/float_masks.h"
 
 #include <fcntl.h>
 #include <stdbool.h>
@@ -225,5 +226,26 @@ IN_AREA void rk_handler_take_trap(__attribute__((unused)) int number, siginfo_t 
         pause.tv_sec = 0;
         pause.tv_nsec = RETRY_NS;
         rk_bare_call(SYS_nanosleep, (uint64_t)&pause, 0, 0, 0);
+    }
+}
+
+IN_AREA void rk_handler_take_float_trap(__attribute__((unused)) int number, siginfo_t *info,
+                                        void *context)
+{
+    RkAreaLayout *area;
+    __asm__("leaq __start_rankle_handler(%%rip), %0" : "=r"(area));
+    fpregset_t unit = ((ucontext_t *)context)->uc_mcontext.fpregs;
+    unsigned ours = area->borrowed_exceptions & rk_float_unmasked_for_sse(unit->mxcsr, unit->cwd);
+    bool may_be_ours = info->si_code >= FPE_FLTDIV && ours & unit->mxcsr;
+    unit->mxcsr |= ours << RK_MXCSR_MASK_SHIFT;
+    if (may_be_ours) {
+        return; // The instruction runs again.
+    }
+    // The signal is the program's, and comes again under the program's own action.
+    rk_bare_call(SYS_rt_sigaction, SIGFPE, (uint64_t)&area->programs_float_action, 0,
+                 sizeof(uint64_t));
+    if (info->si_code <= 0) {
+        rk_bare_call(SYS_rt_tgsigqueueinfo, rk_bare_call(SYS_getpid, 0, 0, 0, 0),
+                     rk_bare_call(SYS_gettid, 0, 0, 0, 0), SIGFPE, (uint64_t)info);
     }
 }

@@ -15,7 +15,10 @@ extern const uint8_t __start_rankle_handler[], __stop_rankle_handler[];
 /** The handler of SIGTRAP. It takes gdb's breakpoints out, and repairs the calling thread. */
 void rk_handler_take_trap(int number, siginfo_t *info, void *context);
 
-/** Its sa_restorer. */
+/** The handler of SIGFPE. It masks the exceptions that a catchpoint has unmasked. */
+void rk_handler_take_float_trap(int number, siginfo_t *info, void *context);
+
+/** Their sa_restorer. */
 void rk_handler_return(void);
 
 /** Tests whether two words of code differ only by breakpoints. */

@@ -63,10 +63,11 @@ typedef struct {
 
 /**
  * A thread in which SIGTRAP was unblocked: with it blocked, a breakpoint would kill the thread
- * in spite of the handler.
+ * in spite of the handler. The same goes for SIGFPE while a catchpoint needs it.
  */
 typedef struct {
-    uint64_t tid, blocked_signals; /* Without SIGTRAP. */
+    uint64_t tid, blocked_signals; /* Without those. */
+    uint64_t unblocked_signals;
 } RkChangedMask;
 
 /** The kernel's struct sigaction, which is not libc's. */
@@ -83,6 +84,8 @@ typedef struct {
     /* Writable. */
     RkSignalAction own_action, programs_action, current_action;
     uint64_t has_chained; /* The handler has called the program's, which may yet return to it. */
+    RkSignalAction own_float_action, programs_float_action; /* For SIGFPE. */
+    uint64_t borrowed_exceptions; /* The RkFloatExceptions that catchpoints have ever unmasked. */
     char memory_path[32], block_name[16];
     uint64_t entry;
     uint8_t entry_code[RK_ENTRY_CODE_BYTES];

@@ -15,13 +15,14 @@ function(rankle_embed_gdb_library)
     -fno-profile-arcs -mgeneral-regs-only)
 
   # gdb's copy of the code that it shares with Rankle has no sanitizers.
-  set(from_recovery area.c handler.c injection.c patches.c repair.c stopper.c)
+  set(from_recovery area.c float_masks.c handler.c injection.c patches.c repair.c stopper.c)
   set(from_target
     arch_x86_64.c descriptor.c detour.c interrupted_call.c io_uring.c maps.c memory.c
     partial_transfer.c proc.c proc_syscall.c vdso.c)
   list(TRANSFORM from_recovery PREPEND src/node/recovery/)
   list(TRANSFORM from_target PREPEND src/node/target/)
-  add_library(rankle_gdb_shared OBJECT ${from_recovery} ${from_target})
+  add_library(rankle_gdb_shared OBJECT ${from_recovery} ${from_target}
+    src/common/rank_interface/float_fault.c src/common/rank_interface/float_instruction.c)
   set_target_properties(rankle_gdb_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   file(GLOB sources CONFIGURE_DEPENDS src/node/recovery/in_gdb/*.c)
   add_library(rankle-gdb MODULE ${sources})

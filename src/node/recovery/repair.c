@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/recovery/area.h"
+#include "node/recovery/float_masks.h"
 #include "node/recovery/handler.h"
 #include "node/recovery/patches.h"
 #include "node/target/interrupted_call.h"
@@ -86,6 +87,11 @@ static void examine(Repair *repair, const Thread *thread)
         return;
     }
     rk_clear_debug_registers(thread->tid);
+    if (repair->area.address) {
+        rk_float_masks_restore(
+            thread->tid,
+            rk_area_read_word(&repair->area, RK_AREA_AT(&repair->area, borrowed_exceptions)));
+    }
     restart_interrupted_call(&registers);
     uint64_t pending = rk_proc_status_mask(thread->tid, "SigPnd");
     bool has_trap = thread->code == SIGTRAP || pending & RK_SIGNAL_BIT(SIGTRAP),

@@ -1,5 +1,6 @@
 /* absent.c: stands in for this folder without Zydis, and on processors other than x86-64. */
 #include "node/patcher/patcher.h"
+#include "node/patcher/returns.h"
 
 bool rk_patcher_is_built(void)
 {
@@ -10,6 +11,11 @@ RkPatchPlan *rk_patch_plan_new(G_GNUC_UNUSED RkBinary *binary, G_GNUC_UNUSED uin
                                G_GNUC_UNUSED const GArray *taken)
 {
     return NULL;
+}
+
+void rk_function_list_returns(G_GNUC_UNUSED pid_t pid, G_GNUC_UNUSED uint64_t entry,
+                              G_GNUC_UNUSED GArray *returns)
+{
 }
 
 // Without a plan, nothing calls the rest.

@@ -4,6 +4,7 @@
 #include "node/recovery/in_gdb/call_start.h"
 #include "node/recovery/in_gdb/checkpoint.h"
 #include "node/recovery/in_gdb/displaced_step.h"
+#include "node/recovery/in_gdb/float_returns.h"
 #include "node/recovery/in_gdb/function_call.h"
 #include "node/recovery/in_gdb/patching.h"
 #include "node/recovery/in_gdb/restart.h"
@@ -66,6 +67,7 @@ long rk_attachment_end(RkTracees *tracees, RkGdbTracee *tracee, int number)
     pid_t pid = process->pid;
     // gdb stops all threads before it detaches from the first.
     if (!process->shares_memory) {
+        rk_float_returns_remove_all(process);
         rk_patching_remove_all(tracees, tracee->process);
     }
     if (rk_function_call_end_for_gdb(tracee)) {

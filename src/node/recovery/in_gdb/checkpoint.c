@@ -7,6 +7,7 @@
 
 // How often the SIGTRAP handler is checked. A check takes the thread through three more stops.
 #define CHECK_US G_TIME_SPAN_SECOND
+#define UNSEEN_CHECK_US (50 * G_TIME_SPAN_MILLISECOND)
 
 static void set_blocked_signals(RkGdbTracee *tracee, uint64_t signals)
 {
@@ -57,8 +58,8 @@ static void hold(RkGdbTracee *tracee)
 void rk_checkpoint_hold(RkGdbTracee *tracee)
 {
     const RkTraceeStop *stop = &tracee->stop;
-    if (stop->is_for_signal &&
-        (stop->is_held || stop->code == SIGTRAP || stop->code == SIGSTOP || stop->code == SIGINT)) {
+    if (stop->is_for_signal && (stop->is_held || stop->is_float_trap || stop->code == SIGTRAP ||
+                                stop->code == SIGSTOP || stop->code == SIGINT)) {
         hold(tracee);
     }
 }
@@ -99,7 +100,9 @@ static bool needs_check(const RkGdbTracee *tracee)
     // If gdb dies during a check, only the general registers are restored. So a thread that needs
     // more is checked only if the caught signals have changed.
     bool can_wait = stop->call != RK_NONE || stop->checkpoint.return_address;
-    return (!can_wait && g_get_monotonic_time() > process->checked_us + CHECK_US) ||
+    bool is_due = g_get_monotonic_time() > process->checked_us + CHECK_US ||
+                  (process->floats.wanted && !process->floats.has_handler);
+    return (!can_wait && is_due) ||
            rk_proc_status_mask(tracee->tid, "SigCgt") != process->caught_signals;
 }
 
@@ -129,17 +132,18 @@ void rk_checkpoint_end_injection(RkGdbTracee *tracee, RkInjection *injection)
     }
 }
 
-void rk_checkpoint_check_handler(RkGdbTracee *tracee)
+static void install_handlers(RkGdbTracee *tracee)
 {
     RkTracedProcess *process = tracee->process;
     RkInjection injection;
-    if (!needs_check(tracee)) {
-        return;
-    }
     if (rk_checkpoint_begin_injection(tracee, &injection)) {
         bool is_new = !process->area.address;
         if (rk_area_install(&process->area, &injection) && is_new) {
             rk_saved_code_store(process);
+        }
+        if (process->floats.wanted || process->floats.borrowed) {
+            rk_area_install_float_handler(&process->area, &injection);
+            process->floats.has_handler = true;
         }
         rk_checkpoint_end_injection(tracee, &injection);
     }
@@ -147,12 +151,32 @@ void rk_checkpoint_check_handler(RkGdbTracee *tracee)
     process->caught_signals = rk_proc_status_mask(tracee->tid, "SigCgt");
 }
 
+void rk_checkpoint_check_handler(RkGdbTracee *tracee)
+{
+    if (needs_check(tracee)) {
+        install_handlers(tracee);
+    }
+}
+
+void rk_checkpoint_check_handler_unseen(RkGdbTracee *tracee)
+{
+    RkTraceeStop *stop = &tracee->stop;
+    if (g_get_monotonic_time() > tracee->process->checked_us + UNSEEN_CHECK_US &&
+        (stop->is_for_signal = rk_checkpoint_read(tracee->tid, &stop->checkpoint))) {
+        stop->blocked_signals = stop->checkpoint.blocked_signals;
+        install_handlers(tracee);
+        rk_checkpoint_release(tracee, PTRACE_CONT, 0);
+    }
+}
+
 void rk_checkpoint_unblock_trap(RkGdbTracee *tracee)
 {
     const RkArea *area = &tracee->process->area;
     uint64_t *signals = &tracee->stop.checkpoint.blocked_signals,
-             open = *signals & ~RK_SIGNAL_BIT(SIGTRAP);
-    if (open != *signals && area->address && rk_area_note_mask(area, tracee->tid, open)) {
+             open = *signals & ~RK_SIGNAL_BIT(SIGTRAP) &
+                    ~(tracee->process->floats.wanted ? RK_SIGNAL_BIT(SIGFPE) : 0);
+    if (open != *signals && area->address &&
+        rk_area_note_mask(area, tracee->tid, open, *signals ^ open)) {
         *signals = open;
         set_blocked_signals(tracee, open);
     }

@@ -25,6 +25,9 @@ void rk_checkpoint_end_injection(RkGdbTracee *tracee, RkInjection *injection);
 /** Installs the handler, or installs it again if the kernel or the program may have replaced it. */
 void rk_checkpoint_check_handler(RkGdbTracee *tracee);
 
+/** The same at the end of a single step that gdb does not see. The caller resumes the thread. */
+void rk_checkpoint_check_handler_unseen(RkGdbTracee *tracee);
+
 /** Unblocks SIGTRAP, which would otherwise kill the thread at a breakpoint after gdb's death. */
 void rk_checkpoint_unblock_trap(RkGdbTracee *tracee);
 

@@ -3,6 +3,7 @@
 #include "node/recovery/in_gdb/attachment.h"
 #include "node/recovery/in_gdb/checkpoint.h"
 #include "node/recovery/in_gdb/displaced_step.h"
+#include "node/recovery/in_gdb/float_traps.h"
 #include "node/recovery/in_gdb/function_call.h"
 #include "node/recovery/in_gdb/patch_orders.h"
 #include "node/recovery/in_gdb/patch_view.h"
@@ -80,6 +81,7 @@ static long resume(RkGdbTracee *tracee, int request, int number)
         rk_trampoline_stop_prepare_step(tracee);
     }
     rk_transfer_take_resume(tracee, request, number);
+    rk_float_traps_prepare(tracee, number);
     tracee->stop = (RkTraceeStop){.call = RK_NONE};
     tracee->request = request;
     if (!rk_restart_resume(tracee, number)) {
@@ -105,11 +107,11 @@ static long call_kernel(int request, pid_t tid, void *address, void *data)
 
 // When two reasons to stop a thread meet, gdb can take its own SIGSTOP for the program's. Passed
 // on, that would leave the process stopped after gdb has gone.
-static int choose_signal(const RkGdbTracee *tracee, int number)
+static int choose_signal(RkGdbTracee *tracee, int number)
 {
     const RkTraceeStop *stop = &tracee->stop;
     bool is_foreign = stop->code == SIGSTOP && stop->info.si_pid && stop->info.si_pid != getpid();
-    return number == SIGSTOP && !is_foreign ? 0 : number;
+    return number == SIGSTOP && !is_foreign ? 0 : rk_float_traps_choose_signal(tracee, number);
 }
 
 // Returns the general registers that @request reads or writes, or NULL.
@@ -249,6 +251,10 @@ static RkTracedProcess *find_process(int fd)
 
 EXPORT ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 {
+    if (offset == RK_FLOAT_PORT && is_tracing() &&
+        rk_float_traps_serve(&tracees, find_process(fd), buf, n)) {
+        return (ssize_t)n;
+    }
     bool is_order = offset == RK_PATCH_PORT, is_int3 = n == 1 && *(const uint8_t *)buf == RK_INT3;
     RkTracedProcess *process =
         is_tracing() && (is_order || is_int3 || rk_patch_view_may_differ(&tracees, offset, n))
@@ -286,6 +292,10 @@ EXPORT ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
         offset == RK_PATCH_PORT && is_tracing() ? find_process(fd) : NULL;
     if (process && nbytes == sizeof process->reply) {
         memcpy(buf, &process->reply, nbytes);
+        return (ssize_t)nbytes;
+    }
+    if (offset > (off64_t)RK_FLOAT_PORT && is_tracing() &&
+        rk_float_traps_read(&tracees, offset, buf, nbytes)) {
         return (ssize_t)nbytes;
     }
     ssize_t size = syscall(SYS_pread64, fd, buf, nbytes, offset);

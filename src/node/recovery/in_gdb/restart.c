@@ -143,8 +143,10 @@ bool rk_restart_resume(RkGdbTracee *tracee, int number)
         (!follows || tracee->request == PTRACE_SINGLESTEP)) {
         restart->state = RK_RESTART_NONE;
     }
-    return rk_ptrace(follows && tracee->request == PTRACE_CONT ? PTRACE_SYSCALL : tracee->request,
-                     tracee->tid, 0, GINT_TO_POINTER(number));
+    int request = tracee->floats.is_stepping                  ? PTRACE_SINGLESTEP
+                  : follows && tracee->request == PTRACE_CONT ? PTRACE_SYSCALL
+                                                              : tracee->request;
+    return rk_ptrace(request, tracee->tid, 0, GINT_TO_POINTER(number));
 }
 
 // Ends a followed call at its deadline. The kernel checks for a call's event before it checks for

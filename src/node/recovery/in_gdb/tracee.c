@@ -22,6 +22,8 @@ static void open_process(RkTracedProcess *process, pid_t pid, pid_t tid, bool is
     if (!process->area.address) {
         return;
     }
+    process->floats.borrowed =
+        rk_area_read_word(&process->area, RK_AREA_AT(&process->area, borrowed_exceptions));
     rk_saved_code_load(process);
     for (size_t i = 0; i < RK_MAX_CALLS; i++) {
         if (rk_area_is_call_running(&process->area, i)) {
@@ -130,8 +132,11 @@ void rk_tracees_remove(RkTracees *tracees, RkGdbTracee *tracee)
 void rk_tracee_renew(RkGdbTracee *tracee)
 {
     RkTracedProcess *process = tracee->process;
+    unsigned wanted = process->floats.wanted;
     close_process(process);
     open_process(process, process->pid, tracee->tid, process->is_attached);
+    process->floats.wanted = wanted;
+    tracee->floats = (RkThreadFloats){0};
     tracee->checkpoint_index = tracee->step_index = RK_NONE;
     tracee->restart = (RkRestart){0};
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "node/recovery/area.h"
+#include "node/recovery/float_port.h"
 #include "node/target/interrupted_call.h"
 #include "node/target/proc_syscall.h"
 
@@ -17,6 +18,38 @@ typedef struct {
     bool is_running;
     uint64_t stack_slot, return_address;
 } RkTracedCall;
+
+#define RK_MAX_PASSED_PCS 64
+#define RK_MAX_FLOAT_RETURNS 32
+
+/** See float_returns.h. */
+typedef struct {
+    uint64_t address;
+    unsigned n_needless; /* Traps in a row at which the exceptions were still unmasked. */
+} RkFloatReturn;
+
+/** See float_traps.h. Each set is of RkFloatExceptions. */
+typedef struct {
+    unsigned wanted;   /* By the catchpoints. */
+    unsigned borrowed; /* As in the area. */
+    unsigned programs; /* The program was seen to unmask these in MXCSR alone. */
+    bool has_handler;  /* For SIGFPE, when that was last checked. */
+    RkFloatPlace passed[RK_MAX_PASSED_PCS];
+    RkFloatReturn returns[RK_MAX_FLOAT_RETURNS];
+    size_t n_passed, n_returns;
+} RkProcessFloats;
+
+typedef struct {
+    uint64_t pc, sp;
+} RkFloatSite;
+
+typedef struct {
+    unsigned unmasked;   /* For its present run. */
+    RkFloatSite undone;  /* Of an instruction that has trapped and has yet to run; or zeros. */
+    RkFloatFault fault;  /* Of the last trap. */
+    bool is_stepping;    /* Over that instruction. */
+    bool is_signal_ours; /* gdb has been shown that trap, and may pass its SIGFPE on. */
+} RkThreadFloats;
 
 typedef struct {
     pid_t pid;
@@ -35,6 +68,8 @@ typedef struct {
     GArray *arenas;                      /* The addresses of those that this gdb has mapped. */
     RkFilterBlock *block;                /* Or NULL. */
     RkPatchReply reply;                  /* To the last order. */
+
+    RkProcessFloats floats;
 
     uint64_t detour_code;   /* Its address in the vDSO; see transfer.h. */
     bool needs_detour_code; /* A thread that gdb has detached from is running that code. */
@@ -77,6 +112,7 @@ typedef struct {
     bool is_replaced;         /* The kernel's stop is no longer the one that gdb was told of. */
     bool is_held;             /* See checkpoint.h. */
     bool has_new_registers;
+    bool is_float_trap;  /* Its SIGFPE is a catchpoint's, and not the program's. */
     RkCallOrigin origin; /* Of its system call, or zeros; see transfer.h. */
     int call; /* The record that has the checkpoint with the vector registers, or RK_NONE. */
 } RkTraceeStop;
@@ -97,6 +133,7 @@ typedef struct {
     RkDisplacedStep step;
     RkRestart restart;
     RkCallStart call_start;
+    RkThreadFloats floats;
 } RkGdbTracee;
 
 typedef struct {

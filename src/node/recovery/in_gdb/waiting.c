@@ -2,6 +2,8 @@
 
 #include "node/recovery/in_gdb/checkpoint.h"
 #include "node/recovery/in_gdb/displaced_step.h"
+#include "node/recovery/in_gdb/float_returns.h"
+#include "node/recovery/in_gdb/float_traps.h"
 #include "node/recovery/in_gdb/restart.h"
 #include "node/recovery/in_gdb/trampoline_stop.h"
 #include "node/recovery/in_gdb/transfer.h"
@@ -68,6 +70,17 @@ static int take_first_stop(const RkGdbTracee *tracee, int code)
     return code;
 }
 
+// Returns false for a stop that our own changes have caused, and that gdb must not see.
+static bool is_for_gdb(RkGdbTracee *tracee)
+{
+    if (rk_float_traps_end_step(tracee)) {
+        rk_checkpoint_check_handler_unseen(tracee);
+        return false;
+    }
+    return !rk_float_returns_take_stop(tracee) && rk_trampoline_stop_settle(tracee) &&
+           rk_float_traps_take_signal(tracee);
+}
+
 // Returns false if gdb must not see the stop, and the thread has been resumed.
 static bool take_stop(RkTracees *tracees, RkGdbTracee *tracee, int code)
 {
@@ -87,13 +100,15 @@ static bool take_stop(RkTracees *tracees, RkGdbTracee *tracee, int code)
     if (code >> 8) {
         take_event(tracees, tracee, code >> 8);
     } else if (has_info && code != RK_STOP_SYSTEM_CALL) {
-        if (!rk_trampoline_stop_settle(tracee)) {
+        if (!is_for_gdb(tracee)) {
             *stop = (RkTraceeStop){.call = RK_NONE};
-            rk_ptrace(tracee->request, tracee->tid, 0, NULL);
+            rk_float_traps_prepare(tracee, 0);
+            rk_restart_resume(tracee, 0);
             return false;
         }
         take_signal_stop(tracee);
     }
+    rk_float_traps_take_stop(tracee);
     tracee->phase = RK_TRACEE_KNOWN;
     // A signal of the program's stays uncollected, so that it is not lost if gdb dies. gdb stops
     // threads by the other three, and does not pass them on.

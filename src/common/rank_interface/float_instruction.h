@@ -1,0 +1,45 @@
+/* float_instruction.h: decodes the arithmetic instructions of SSE, AVX and AVX-512.
+ * A general decoder is not at hand in a rank, nor in gdb. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RK_NO_REGISTER (-1)
+#define RK_IN_MEMORY (-1)
+#define RK_FLOAT_CODE_BYTES 32 /* More than the decoder reads of any bytes. */
+
+/** The operands are called a, b and c. */
+typedef enum {
+    RK_FLOAT_ADD,
+    RK_FLOAT_SUBTRACT,
+    RK_FLOAT_MULTIPLY,
+    RK_FLOAT_DIVIDE,
+    RK_FLOAT_SQUARE_ROOT,
+    RK_FLOAT_NARROW,            /* From double to single precision. */
+    RK_FLOAT_MULTIPLY_ADD,      /* a * b + c */
+    RK_FLOAT_MULTIPLY_SUBTRACT, /* a * b - c */
+    RK_FLOAT_ADD_NEGATED,       /* c - a * b */
+    RK_FLOAT_SUBTRACT_NEGATED,  /* -(a * b) - c */
+} RkFloatOperation;
+
+typedef struct {
+    int base, index; /* General registers, or RK_NO_REGISTER. */
+    unsigned scale;
+    int64_t offset; /* With is_relative, from the start of the instruction. */
+    bool is_relative, is_in_fs, is_in_gs, has_32_bits;
+} RkFloatAddress;
+
+typedef struct {
+    RkFloatOperation operations[2]; /* Of the even lanes, and of the odd ones. */
+    unsigned element_bytes, n_lanes, n_operands;
+    int operands[3]; /* Vector registers, or RK_IN_MEMORY. */
+    RkFloatAddress address;
+    bool is_horizontal; /* A lane combines two neighbours in one operand. */
+    bool is_broadcast;  /* One element in memory stands for all. */
+    unsigned mask;      /* The register that chooses the lanes, or 0 for all. */
+} RkFloatInstruction;
+
+/** Returns false for any other instruction. */
+bool rk_float_instruction_decode(const uint8_t code[RK_FLOAT_CODE_BYTES],
+                                 RkFloatInstruction *instruction);

@@ -1,0 +1,61 @@
+#include "front_end/render/float_text.h"
+
+#include <float.h>
+
+// Appends the fewest digits that still name @value.
+static void append_number(GString *text, double value, bool is_single)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    for (int precision = FLT_DIG; precision <= DBL_DECIMAL_DIG; precision++) {
+        g_autofree char *format = g_strdup_printf("%%.%dg", precision);
+        double read = g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, format, value), NULL);
+        if ((is_single ? (float)read : read) == value) {
+            break;
+        }
+    }
+    g_string_append(text, digits);
+}
+
+static void append_operation(GString *text, const RkFloatLane *lane, bool is_single)
+{
+    // The capitals stand for the operands.
+    static const char *const formulas[] = {
+        [RK_FLOAT_ADD] = "A + B",
+        [RK_FLOAT_SUBTRACT] = "A - B",
+        [RK_FLOAT_MULTIPLY] = "A * B",
+        [RK_FLOAT_DIVIDE] = "A / B",
+        [RK_FLOAT_SQUARE_ROOT] = "sqrt(A)",
+        [RK_FLOAT_NARROW] = "converting A to single precision",
+        [RK_FLOAT_MULTIPLY_ADD] = "A * B + C",
+        [RK_FLOAT_MULTIPLY_SUBTRACT] = "A * B - C",
+        [RK_FLOAT_ADD_NEGATED] = "C - A * B",
+        [RK_FLOAT_SUBTRACT_NEGATED] = "-(A * B) - C",
+    };
+    for (const char *at = formulas[lane->operation]; *at; at++) {
+        if (g_ascii_isupper(*at)) {
+            append_number(text, (double[]){lane->a, lane->b, lane->c}[*at - 'A'], is_single);
+        } else {
+            g_string_append_c(text, *at);
+        }
+    }
+}
+
+void rk_float_hit_append(GString *text, const RkFloatHit *hit)
+{
+    static const char *const outcomes[] = {[RK_FLOAT_MAKES_NAN] = "NaN from ",
+                                           [RK_FLOAT_DIVIDES_BY_ZERO] = "Division by zero in ",
+                                           [RK_FLOAT_OVERFLOWS] = "Overflow in "};
+    for (size_t i = 0; hit && i < rk_list_length(hit->lanes); i++) {
+        const RkFloatLane *lane = hit->lanes->pdata[i];
+        g_string_append_printf(text, "\n%s", outcomes[lane->outcome]);
+        if (hit->is_in_math_library) {
+            g_string_append_printf(text, "%s%s", hit->function ? hit->function : "the math library",
+                                   hit->function ? "()" : "");
+            return;
+        }
+        append_operation(text, lane, hit->is_single);
+        if (hit->n_lanes > 1) {
+            g_string_append_printf(text, ", in lane %u of %u", lane->index, hit->n_lanes);
+        }
+    }
+}
