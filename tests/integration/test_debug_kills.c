@@ -42,6 +42,9 @@ static const char *const scripts[][8] = {
      "print is_negative(-1, 50000)", "continue"},
     {"break blocking_step if 0", "continue", "halt", "continue"},
     {"trace halve value", "continue", "release"},
+    {"break halve if $_inferior < 0", "continue", "halt", "continue", "bt"},
+    {"break work if unused", "break halve if value < 0", "continue", "condition 2 value > 99",
+     "continue", "delete 1", "continue"},
 };
 
 static GArray *list_named(pid_t root, const char *name)

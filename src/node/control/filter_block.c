@@ -23,7 +23,7 @@ typedef struct {
     RkFilterBlock *shared; // Or NULL.
     GArray *actions, *ignore_counts;
     GArray *tracers; // RkTraceFormat, by tag. They stay, since a record may be finished late.
-    bool is_tracing, has_guard, is_bypassed;
+    bool is_tracing, is_bypassed;
     uint64_t guard_start, guard_end;
     int64_t read_at_us;
     size_t n_untaken_words; // Of the traces of the rank and its workers.
@@ -54,15 +54,12 @@ static void write_guard(const Block *block)
     }
     shared->guard_bytes = UINT64_MAX;
     shared->guard_start = block->guard_start;
-    shared->guard_bytes = block->has_guard && !block->is_bypassed
-                              ? block->guard_end - block->guard_start
-                              : UINT64_MAX;
+    shared->guard_bytes = block->is_bypassed ? UINT64_MAX : block->guard_end - block->guard_start;
 }
 
 void rk_filter_block_set_guard(RkInferior *inferior, uint64_t start, uint64_t end)
 {
     Block *block = block_of(inferior);
-    block->has_guard = true;
     block->guard_start = start;
     block->guard_end = end;
     write_guard(block);

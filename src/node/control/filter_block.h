@@ -38,7 +38,7 @@ void rk_filter_block_hand_counts_back(RkInferior *inferior);
 /** Does that, adds up the passes too, and forgets all actions. No filter may be running. */
 void rk_filter_block_close_actions(RkInferior *inferior);
 
-/** No hit is passed in a frame whose CFA is from @start to before @end. At first none is at all. */
+/** No hit is passed in a frame whose CFA is from @start to before @end. */
 void rk_filter_block_set_guard(RkInferior *inferior, uint64_t start, uint64_t end);
 
 /** While @is_bypassed, no hit is passed whatever the guard is. */

@@ -32,9 +32,11 @@ void rk_step_guard_begin(const RkResumeOrder *order, bool enters_calls)
         rk_filter_block_set_guard(inferior, 0, 0);
         return;
     }
+    // These run to their end, or until the frame returns. The others step through it.
+    bool has_goal = order->target && (verb == RK_RESUME_UNTIL || verb == RK_RESUME_ADVANCE);
     uint64_t sp = may_have_filters(inferior)
                       ? inferior->backend->inspect->read_stack_pointer(
-                            inferior, order->level + (verb == RK_RESUME_FINISH))
+                            inferior, order->level + (has_goal || verb == RK_RESUME_FINISH))
                       : 0;
     g_autoptr(RkMaps) maps = sp ? rk_maps_read(inferior->pid) : NULL;
     const RkMapping *stack = maps ? rk_maps_find(maps, sp) : NULL;
@@ -42,7 +44,7 @@ void rk_step_guard_begin(const RkResumeOrder *order, bool enters_calls)
         rk_step_guard_expect_anything(inferior);
         return;
     }
-    if (order->target && (verb == RK_RESUME_UNTIL || verb == RK_RESUME_ADVANCE)) {
+    if (has_goal) {
         GArray *goals = inferior->backend->run->find_goals(order);
         enters_calls |= goals->len == 0;
         rk_patch_set_exclude(inferior, goals);

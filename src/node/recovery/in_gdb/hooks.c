@@ -12,6 +12,7 @@
 #include "node/recovery/in_gdb/trampoline_stop.h"
 #include "node/recovery/in_gdb/transfer.h"
 #include "node/recovery/in_gdb/waiting.h"
+#include "node/recovery/in_gdb/patching.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -72,6 +73,10 @@ static void prepare_word(RkTracedProcess *process, uint64_t address, uint64_t wo
 
 static long resume(RkGdbTracee *tracee, int request, int number)
 {
+    // The patches of a gdb that was killed pass every hit.
+    if (tracee->process->is_attached && !tracee->process->block) {
+        rk_patching_remove_all(&tracees, tracee->process);
+    }
     // A displaced step of a system call goes on after the stop for that call's event.
     if (!tracee->stop.is_for_signal && tracee->stop.has_new_registers) {
         rk_displaced_step_forget(tracee);
