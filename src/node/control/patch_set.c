@@ -89,8 +89,9 @@ void rk_patch_set_clear(RkInferior *inferior)
     }
 }
 
-static bool is_excluded(const PatchSet *set, uint64_t address)
+bool rk_patch_set_excludes(const RkInferior *inferior, uint64_t address)
 {
+    const PatchSet *set = set_of(inferior);
     for (size_t i = 0; set->excluded && i < set->excluded->len; i++) {
         if (g_array_index(set->excluded, uint64_t, i) == address) {
             return true;
@@ -211,7 +212,7 @@ void rk_patch_set_offer(RkInferior *inferior, int thread, const RkStopEvent *eve
     const Site *known = g_hash_table_lookup(set->sites, key);
     Site site = known ? *known : (Site){0};
     if (set->is_stale || site.jump.size > 0 || site.n_attempts++ >= MAX_ATTEMPTS ||
-        is_excluded(set, address)) {
+        rk_patch_set_excludes(inferior, address)) {
         return;
     }
     g_auto(RkFilterDraft) draft = {inferior, address, thread, event->frame.signature, set->taken};

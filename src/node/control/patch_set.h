@@ -21,6 +21,7 @@ void rk_patch_set_clear(RkInferior *inferior);
 
 /** Keeps patches away from these uint64_t @addresses, which it takes, until the next call. */
 void rk_patch_set_exclude(RkInferior *inferior, GArray *addresses);
+bool rk_patch_set_excludes(const RkInferior *inferior, uint64_t address);
 
 /** Returns the slowest path that hits of @breakpoint have taken, or else that they would take. */
 RkHitPath rk_patch_set_find_path(RkInferior *inferior, const RkRankBreakpoint *breakpoint);

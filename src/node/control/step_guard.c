@@ -8,6 +8,9 @@
 #include "node/control/patch_set.h"
 #include "node/target/maps.h"
 
+// The stack pointer in the caller of the frame where an until is to end; 0 if any frame will do.
+static const RkInferiorPart goal_frame = {sizeof(uint64_t)};
+
 static bool may_have_filters(const RkInferior *inferior)
 {
     RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
@@ -48,9 +51,17 @@ void rk_step_guard_begin(const RkResumeOrder *order, bool enters_calls)
         GArray *goals = inferior->backend->run->find_goals(order);
         enters_calls |= goals->len == 0;
         rk_patch_set_exclude(inferior, goals);
+        *(uint64_t *)rk_inferior_part(inferior, &goal_frame) = verb == RK_RESUME_UNTIL ? sp : 0;
     }
     // A frame's CFA is above its stack pointer, and that of a function that it calls is not. The
     // stack may grow down to the mapping before it.
     uint64_t bottom = stack > (RkMapping *)maps->mappings->data ? stack[-1].end : 0;
     rk_filter_block_set_guard(inferior, enters_calls ? bottom : sp + 1, stack->end);
+}
+
+bool rk_step_guard_has_arrived(RkInferior *inferior, uint64_t address)
+{
+    uint64_t sp = *(uint64_t *)rk_inferior_part(inferior, &goal_frame);
+    return rk_patch_set_excludes(inferior, address) &&
+           (!sp || inferior->backend->inspect->read_stack_pointer(inferior, 1) == sp);
 }

@@ -11,3 +11,9 @@ void rk_step_guard_begin(const RkResumeOrder *order, bool enters_calls);
 
 /** Call this before a command of which it is not known how it may resume the stopped @inferior. */
 void rk_step_guard_expect_anything(RkInferior *inferior);
+
+/**
+ * Tests whether the selected thread, which has stopped at @address, is where an until or an advance
+ * was to take it. gdb does not say so if one of the user's breakpoints is there too.
+ */
+bool rk_step_guard_has_arrived(RkInferior *inferior, uint64_t address);
