@@ -75,6 +75,8 @@ target_link_libraries(many_nodes PRIVATE rankle_core)
 add_executable(many_ranks EXCLUDE_FROM_ALL bench/simulation/many_ranks.c bench/simulation/made_up_job.c)
 target_link_libraries(many_ranks PRIVATE rankle_core)
 target_link_options(many_ranks PRIVATE LINKER:--wrap=rk_agents_request,--wrap=g_get_monotonic_time)
+add_executable(patch_coverage EXCLUDE_FROM_ALL bench/simulation/patch_coverage.c)
+target_link_libraries(patch_coverage PRIVATE rankle_core)
 
 add_executable(fuzzer EXCLUDE_FROM_ALL tests/fuzz/targets.c)
 target_link_libraries(fuzzer PRIVATE rankle_core -fsanitize=fuzzer)

@@ -73,7 +73,7 @@ bench:
 	scripts/install-tools bench
 	$(NPM_CI)
 	$(call build,build)
-	cmake --build build --target many_nodes many_ranks
+	cmake --build build --target many_nodes many_ranks patch_coverage
 	python3 -m bench $(BENCH)
 
 clean:

@@ -218,7 +218,8 @@ static void test_ranks(const char *mpi, const void *data G_GNUC_UNUSED)
 {
     hang_job_build(mpi, "own_values");
     g_autoptr(Job) session = steer_start("-- mpirun.%s -n 3 ./own_values.%s", mpi, mpi);
-    assert_steer(session, "Breakpoint 1", "break %s if i == 1 + $rank", place("own_values.c", "loop"));
+    assert_steer(session, "Breakpoint 1", "break %s if i == 1 + $rank",
+                 place("own_values.c", "loop"));
     assert_steer(session, "^\\[0-2\\] Breakpoint 1", "continue");
     assert_reply(session, "[0] 1\n[1] 2\n[2] 3", "print i");
     assert_steer(session, "\\[0-2\\] Breakpoint 1 runs in the rank", "info break");

@@ -12,10 +12,10 @@ static void test_case(gconstpointer data)
     shell_ok("%s -g %s \"$FIXTURES/conditions/mixed.%s\" -o mixed -lm", self->compiler, self->flags,
              self->extension);
     for (int seed = 1; seed <= (g_test_slow() ? 4 : 1); seed++) {
-        g_autofree char *counts = shell_output(
-            "python3 -B \"$TESTS/support/compare_conditions.py\" \"$RANKLE\" ./mixed "
-            "\"$FIXTURES/conditions/mixed.%s\" %d %s",
-            self->extension, seed, self->mode);
+        g_autofree char *counts =
+            shell_output("python3 -B \"$TESTS/support/compare_conditions.py\" \"$RANKLE\" ./mixed "
+                         "\"$FIXTURES/conditions/mixed.%s\" %d %s",
+                         self->extension, seed, self->mode);
         g_auto(GStrv) numbers = g_strsplit(counts, " ", -1);
         guint64 n_hits = g_ascii_strtoull(numbers[0], NULL, 10),
                 n_in_rank = g_ascii_strtoull(numbers[1], NULL, 10),

@@ -13,10 +13,10 @@
 #include "node/control/python_link.h"
 #include "node/control/python_stops.h"
 #include "node/control/release.h"
+#include "node/control/step_guard.h"
 #include "node/control/stepping.h"
 #include "node/control/user_libraries.h"
 #include "node/control/workers.h"
-#include "node/control/step_guard.h"
 
 // A process that has stopped in this round.
 typedef struct {
@@ -75,7 +75,8 @@ static bool judge_hit(Round *round, RkInferior *inferior, int thread, RkStopEven
     RkHitOutcome outcome = rk_hits_decide(round->hits, inferior, thread, event, &decision->stop);
     if (outcome == RK_HIT_STOPS) {
         stop_at_event(inferior, thread, event, decision);
-    } else if (outcome == RK_HIT_PASSES && thread == inferior->thread && rk_stepping_has_step(inferior) &&
+    } else if (outcome == RK_HIT_PASSES && thread == inferior->thread &&
+               rk_stepping_has_step(inferior) &&
                rk_step_guard_has_arrived(inferior, event->frame.address)) {
         rk_stepping_take_end_of_step(inferior, thread, event, decision);
     } else if (outcome == RK_HIT_PASSES) {

@@ -7,12 +7,12 @@
 #include "node/recovery/in_gdb/function_call.h"
 #include "node/recovery/in_gdb/patch_orders.h"
 #include "node/recovery/in_gdb/patch_view.h"
+#include "node/recovery/in_gdb/patching.h"
 #include "node/recovery/in_gdb/restart.h"
 #include "node/recovery/in_gdb/saved_code.h"
 #include "node/recovery/in_gdb/trampoline_stop.h"
 #include "node/recovery/in_gdb/transfer.h"
 #include "node/recovery/in_gdb/waiting.h"
-#include "node/recovery/in_gdb/patching.h"
 
 #include <elf.h>
 #include <errno.h>
