@@ -57,6 +57,9 @@ add_library(rankle_core STATIC ${sources} ${variable_sources})
 target_link_libraries(rankle_core PUBLIC rankle_options
   PkgConfig::JANSSON PkgConfig::ELF PkgConfig::DW PkgConfig::ZMQ ${patcher_libraries} m
   stdc++) # libstdc++ has the C++ demangler
+set(region_script ${CMAKE_CURRENT_SOURCE_DIR}/src/node/gdb/omp_region.py)
+set_source_files_properties(src/node/gdb/fortran_names.c PROPERTIES
+  OBJECT_DEPENDS ${region_script} COMPILE_DEFINITIONS RK_OMP_REGION_SCRIPT="${region_script}")
 rankle_embed_gdb_library()
 rankle_embed_page()
 file(RELATIVE_PATH preload_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rankle)

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 
 from bench import (
+    arrays,
     check,
     cluster,
     compare,
@@ -53,6 +54,7 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "conditions-statements": conditions.statements,
     "conditions-solver": conditions.solver,
     "conditions-trace": conditions.trace,
+    "arrays": arrays.maxval,
     "page": page.updates,
     "step": step.step,
     "catch-nan": nan.catch,

@@ -7,8 +7,8 @@ from typing import Iterator, List
 # Each folder may include those before it, with the exceptions below.
 ORDER = """
     common/base common/rank_interface common/model common/protocol common/net
-    node/target node/symbols node/runtimes node/doctor node/recovery node/conditions
-    node/patcher node/launchers node/checkers
+    node/target node/symbols node/runtimes node/doctor node/recovery node/arrays
+    node/conditions node/patcher node/launchers node/checkers
     node/stacks node/watch node/backend node/gdb node/control node/agent node/transport
     front_end/verdict front_end/compare front_end/render front_end/storage front_end/dumps
     front_end/agents

@@ -1,7 +1,6 @@
 /* The syntax of GDB/MI, and what Rankle adds to expressions. */
 #include "common/protocol/command_messages.h"
 #include "front_end/render/value_stats.h"
-#include "front_end/session/expressions.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/types.h"
 
@@ -75,19 +74,6 @@ static void test_abandoned_calls(void)
                     RK_GDB_QUIT);
     rk_gdb_free(gdb);
     g_assert_nonnull(call->error);
-}
-
-static void test_rewriting(void)
-{
-    static const char *const rows[][2] = {
-        {"v[3..10]", "v[3]@8"},
-        {"!std::isnan(f(x)) && s.isnan(y)", "!(((f(x))==(f(x)))==0) && s.isnan(y)"},
-        {"myisnan(x)", "myisnan(x)"},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        g_autofree char *rewritten = rk_expression_rewrite(rows[i][0]);
-        g_assert_cmpstr(rewritten, ==, rows[i][1]);
-    }
 }
 
 static char *summarise(const char *list)
@@ -165,7 +151,6 @@ int main(int argc, char **argv)
     g_test_add_func("/records", test_records);
     g_test_add_func("/any-text", test_any_text);
     g_test_add_func("/abandoned-calls", test_abandoned_calls);
-    g_test_add_func("/rewriting", test_rewriting);
     g_test_add_func("/summaries", test_summaries);
     g_test_add_func("/overlapping-libraries", test_overlapping_libraries);
     g_test_add_func("/types", test_types);

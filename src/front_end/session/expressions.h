@@ -1,14 +1,8 @@
-/* expressions.h: what Rankle adds to gdb's expressions, and their values across ranks. */
+/* expressions.h: the values of expressions across ranks. */
 #pragma once
 
 #include "common/protocol/command_messages.h"
 #include "front_end/session/session.h"
-
-/**
- * Returns @expression in gdb's terms. A slice v[3..10] is rewritten, and so are isnan(), isinf()
- * and isfinite(), which in C are macros that gdb cannot call.
- */
-char *rk_expression_rewrite(const char *expression);
 
 /** Adds the answers of those of @ranks that are stopped to an RkVariableRequest. */
 void rk_ask_variables(RkSession *session, const RkSelection *ranks, RkVariableAction action,

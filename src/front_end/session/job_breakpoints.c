@@ -3,7 +3,6 @@
 #include "common/base/scoped.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/session/app_states.h"
-#include "front_end/session/expressions.h"
 #include "front_end/session/requests.h"
 
 static void insert(RkSession *session, const RkBreakpointSpec *spec, const RkSelection *ranks,
@@ -23,24 +22,6 @@ static void change(RkSession *session, const RkSelection *ranks, RkChangeBreakpo
 {
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
     rk_session_ask(session, ranks ? ranks : all, &rk_change_breakpoint_schema, &request, answers);
-}
-
-static void rewrite(char **expression)
-{
-    g_autofree char *written = *expression;
-    *expression = written ? rk_expression_rewrite(written) : NULL;
-}
-
-static void rewrite_expressions(RkBreakpointSpec *spec)
-{
-    rewrite(&spec->condition);
-    if (rk_breakpoint_kind_is_watchpoint(spec->kind)) {
-        rewrite(&spec->location);
-    }
-    for (size_t i = 0;
-         spec->kind == RK_BREAKPOINT_TRACE && spec->expressions && spec->expressions[i]; i++) {
-        rewrite(&spec->expressions[i]);
-    }
 }
 
 static void set_advice(RkBreakpoint *breakpoint, const RkBreakpointNotice *notice)
@@ -63,7 +44,6 @@ RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSp
 {
     g_autoptr(RkBreakpoint) breakpoint = rk_breakpoint_new(spec, ranks);
     uint32_t number = breakpoint->spec.number = session->last_breakpoint + 1;
-    rewrite_expressions(&breakpoint->spec);
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
                            live = rk_selection_in_state(ranks ? ranks : all, RK_IS_LIVE);
     g_autoptr(RkAnswers) own = rk_answers_new();
@@ -115,10 +95,10 @@ void rk_session_enable_breakpoint(RkSession *session, RkBreakpoint *breakpoint, 
 void rk_session_set_condition(RkSession *session, RkBreakpoint *breakpoint, const char *condition,
                               RkAnswers *answers)
 {
-    g_autofree char *rewritten = *condition ? rk_expression_rewrite(condition) : NULL;
+    g_autofree char *text = *condition ? g_strdup(condition) : NULL;
     g_autoptr(RkAnswers) errors = rk_answers_new();
     change(session, NULL,
-           (RkChangeBreakpoint){breakpoint->spec.number, RK_BREAKPOINT_SET_CONDITION, rewritten},
+           (RkChangeBreakpoint){breakpoint->spec.number, RK_BREAKPOINT_SET_CONDITION, text},
            errors);
     bool is_refused = false;
     RK_FOREACH (const RkAnswer, answer, errors->items) {
@@ -126,7 +106,7 @@ void rk_session_set_condition(RkSession *session, RkBreakpoint *breakpoint, cons
     }
     if (!is_refused) {
         g_free(breakpoint->spec.condition);
-        breakpoint->spec.condition = g_steal_pointer(&rewritten);
+        breakpoint->spec.condition = g_steal_pointer(&text);
     }
     rk_answers_add_all(answers, errors);
 }

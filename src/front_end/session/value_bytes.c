@@ -5,7 +5,6 @@
 #include "common/protocol/value_messages.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/session/app_requests.h"
-#include "front_end/session/expressions.h"
 #include "node/target/memory.h"
 
 #include <string.h>
@@ -58,8 +57,8 @@ GArray *rk_rank_values_fetch(RkApp *app, const RkRankSet *ranks, const char *exp
                              GError **error)
 {
     g_autoptr(RkAnswers) answers = rk_answers_new();
-    g_autofree char *rewritten = rk_expression_rewrite(expression);
-    rk_app_ask(app, ranks, &rk_shape_request_schema, &(RkShapeRequest){rewritten}, answers);
+    rk_app_ask(app, ranks, &rk_shape_request_schema, &(RkShapeRequest){(char *)expression},
+               answers);
     g_autoptr(GArray) rank_values = g_array_new(false, false, sizeof(RkRankValue));
     g_array_set_clear_func(rank_values, rank_value_clear);
     RK_FOREACH (const RkAnswer, answer, answers->items) {

@@ -103,11 +103,10 @@ static RkSelection *read_value(RkSession *session, const RkSelection *ranks, RkV
 static RkVariable *evaluate(RkSession *session, const RkSelection *ranks, const char *expression,
                             bool is_read_only)
 {
-    g_autofree char *rewritten = rk_expression_rewrite(expression);
     // Each evaluation waits for the ranks, so no two begin at the same time.
-    RkVariable model = {
-        .expression = (char *)expression,
-        .children = {RK_VALUES_OF_CHILDREN, rewritten, .evaluation = g_get_monotonic_time()}};
+    RkVariable model = {.expression = (char *)expression,
+                        .children = {RK_VALUES_OF_CHILDREN, (char *)expression,
+                                     .evaluation = g_get_monotonic_time()}};
     RkVariable *variable = variable_new_like(&model, expression);
     g_autoptr(RkSelection) lacking = read_value(session, ranks, variable, is_read_only);
     // These have failed before any call or assignment. `output` gives the reason, with advice.

@@ -152,6 +152,7 @@ void rk_thread_set_event(RkInferiorThread *thread, RkStopEvent *event)
 {
     rk_stop_event_free(rk_thread_take_event(thread));
     thread->event = event;
+    thread->stopped_at = event && event->frame.address ? event->frame : thread->stopped_at;
 }
 
 RkInferiorThread *rk_inferior_find_thread(const RkInferior *inferior, int id)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "node/backend/inferior.h"
+#include "node/doctor/binary.h"
 
 /** Returns the library with code at @address, or NULL for the program's own. */
 RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address);
@@ -14,3 +15,10 @@ const char *rk_library_path_at(const RkInferior *inferior, uint64_t address);
 
 /** Tests whether @library is Rankle's own. */
 bool rk_library_is_preload(const RkLibrary *library);
+
+/**
+ * Sets @bias to what the loader has added to the addresses of @binary, which is the file of
+ * @library, or with NULL of the program. Returns false if that is not the file that is loaded.
+ */
+bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
+                          const RkBinary *binary, uint64_t *bias);

@@ -6,13 +6,6 @@
 #include "node/backend/pool.h"
 
 /**
- * Sets @bias to what the loader has added to the addresses of @binary, which is the file of
- * @library, or with NULL of the program. Returns false if that is not the file that is loaded.
- */
-bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
-                          const RkBinary *binary, uint64_t *bias);
-
-/**
  * Returns the debug information of the user's code at *@address, and converts *@address to an
  * address in that file. Returns NULL for other code.
  */

@@ -5,6 +5,7 @@
 #include "node/backend/libraries.h"
 #include "node/doctor/file_kinds.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/expression.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/stack_listing.h"
@@ -101,15 +102,56 @@ int rk_gdb_breakpoint_insert_at_address(RkInferior *inferior, uint64_t address)
     return find_number(call);
 }
 
+// Returns @condition for a breakpoint whose condition gdb itself tests.
+static char *prepare_kept(RkInferior *inferior, RkBreakpointKind kind, const char *condition,
+                          GError **error)
+{
+    return rk_breakpoint_kind_is_watchpoint(kind)
+               ? rk_expression_prepare(&(RkExpressionUse){inferior, .is_kept = true}, condition,
+                                       error)
+               : rk_expression_prepare_at(inferior, &(RkBackendLocation){0}, true, condition,
+                                          error);
+}
+
+void rk_gdb_breakpoint_send_condition(RkInferior *inferior, int number, RkBreakpointKind kind,
+                                      const char *condition, RkMiBatch *batch)
+{
+    bool is_kept = rk_gdb_breakpoint_tests_condition(inferior, kind);
+    g_autoptr(GArray) locations = rk_gdb_breakpoint_list_locations(inferior, number);
+    g_array_append_vals(locations, &(RkBackendLocation){0}, 1); // For one that is pending.
+    g_autoptr(GError) error = NULL;
+    g_autofree char *text =
+        is_kept ? prepare_kept(inferior, kind, condition, &error)
+                : rk_expression_prepare_at(inferior, (RkBackendLocation *)locations->data, false,
+                                           condition, &error);
+    if (!text) {
+        rk_mi_batch_add_failure(batch, rk_gdb_of(inferior), inferior, error->message);
+        return;
+    }
+    rk_inferior_console(inferior, batch, "condition %d %s", number, text);
+    // gdb was given the condition only so that it would report a mistake in it.
+    if (!is_kept) {
+        rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-break-condition %d", number);
+    }
+}
+
 static void send_insertion(RkInferior *inferior, const RkBreakpointSpec *spec, bool may_pend,
                            RkMiBatch *batch)
 {
+    g_autoptr(GError) error = NULL;
     // A catchpoint's argument may be a regular expression, in which $ is no variable.
-    g_autofree char *location = spec->kind == RK_BREAKPOINT_CATCH
-                                    ? g_strdup(spec->location)
+    g_autofree char *location = spec->kind == RK_BREAKPOINT_CATCH ? g_strdup(spec->location)
+                                : rk_breakpoint_kind_is_watchpoint(spec->kind)
+                                    ? rk_expression_prepare_watch(inferior, spec->location, &error)
                                     : rk_convenience_rewrite(inferior, spec->location, NULL);
     g_autofree char *condition =
-        spec->condition ? rk_convenience_rewrite(inferior, spec->condition, NULL) : NULL;
+        location && spec->condition && rk_gdb_breakpoint_tests_condition(inferior, spec->kind)
+            ? prepare_kept(inferior, spec->kind, spec->condition, &error)
+            : NULL;
+    if (error) {
+        rk_mi_batch_add_failure(batch, rk_gdb_of(inferior), inferior, error->message);
+        return;
+    }
     // Rewriting a name for the first time waits for gdb, which begin_evaluation() must not do.
     for (size_t i = 0; spec->expressions && spec->expressions[i]; i++) {
         g_free(rk_convenience_rewrite(inferior, spec->expressions[i], NULL));
@@ -189,6 +231,33 @@ static bool can_be_shared(const RkBreakpointSpec *spec)
                : !rk_breakpoint_kind_is_watchpoint(spec->kind);
 }
 
+static char *try_condition(const RkInsertion *insertion, const RkBreakpointSpec *spec)
+{
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    rk_gdb_breakpoint_send_condition(insertion->inferior, insertion->number, spec->kind,
+                                     spec->condition, batch);
+    rk_mi_batch_await(batch);
+    return g_strdup(((const RkMiCall *)batch->pdata[0])->error);
+}
+
+// What its names mean depends on where the breakpoint is. Returns its mistake, or NULL.
+static char *check_condition(const RkInsertion *insertion, const RkBreakpointSpec *spec)
+{
+    RkInstance *instance = insertion->inferior->instance;
+    char *error = try_condition(insertion, spec);
+    if (rk_error_wants_symbols(error)) {
+        rk_libraries_read_eagerly(instance);
+        rk_libraries_read_all(instance->inferiors);
+        g_free(error);
+        error = try_condition(insertion, spec);
+    }
+    if (error) {
+        rk_gdb_send(rk_gdb_of(insertion->inferior), NULL, NULL, "-break-delete %d",
+                    insertion->number);
+    }
+    return error;
+}
+
 static void insertion_clear(gpointer insertion)
 {
     g_free(((RkInsertion *)insertion)->error);
@@ -213,12 +282,11 @@ GArray *rk_gdb_breakpoint_insert(const GPtrArray *inferiors, const RkBreakpointS
     g_array_set_clear_func(insertions, insertion_clear);
     RK_FOREACH (const RkMiCall, call, calls) {
         RkInsertion insertion = {call->owner, is_shared, find_number(call), g_strdup(call->error)};
-        g_array_append_val(insertions, insertion);
-        // gdb was given the condition only so that it would report a mistake in it.
         if (!call->error && spec->condition &&
             !rk_gdb_breakpoint_tests_condition(call->owner, spec->kind)) {
-            rk_gdb_send(call->gdb, NULL, NULL, "-break-condition %d", insertion.number);
+            insertion.error = check_condition(&insertion, spec);
         }
+        g_array_append_val(insertions, insertion);
     }
     return insertions;
 }

@@ -3,6 +3,11 @@
 #pragma once
 
 #include "node/backend/breakpoint_ops.h"
+#include "node/gdb/gdb.h"
+
+/** Has gdb check @condition, and keep it if it tests it itself. Adds one call to @batch. */
+void rk_gdb_breakpoint_send_condition(RkInferior *inferior, int number, RkBreakpointKind kind,
+                                      const char *condition, RkMiBatch *batch);
 
 GArray *rk_gdb_breakpoint_insert(const GPtrArray *inferiors, const RkBreakpointSpec *spec);
 int rk_gdb_breakpoint_insert_at_function(RkInferior *inferior, const char *name);

@@ -6,7 +6,6 @@
 #include "common/base/text.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/breakpoint_insertion.h"
-#include "node/gdb/convenience.h"
 #include "node/gdb/float_port.h"
 #include "node/gdb/hit_evaluation.h"
 #include "node/gdb/inferior_commands.h"
@@ -22,13 +21,8 @@ static void send_change(const RkBreakpointEdit *edit, RkBreakpointKind kind,
                             edit->number);
         return;
     }
-    g_autofree char *condition =
-        rk_convenience_rewrite(inferior, change->condition ? change->condition : "", NULL);
-    rk_inferior_console(inferior, batch, "condition %d %s", edit->number, condition);
-    // gdb was given the condition only so that it would report a mistake in it.
-    if (!rk_gdb_breakpoint_tests_condition(inferior, kind)) {
-        rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-break-condition %d", edit->number);
-    }
+    rk_gdb_breakpoint_send_condition(inferior, edit->number, kind,
+                                     change->condition ? change->condition : "", batch);
 }
 
 static void change_breakpoints(GArray *edits, RkBreakpointKind kind,

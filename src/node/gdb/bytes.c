@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     VALUE_BYTES = 1 << 16, // gdb's max-value-size.
@@ -40,6 +42,23 @@ bool rk_inferior_read_through_gdb(RkInferior *inferior, uint64_t address, void *
     return rk_gdb_parse_memory(call->result, bytes, size);
 }
 
+// Much of a core comes a hundred times as fast through a file as in GDB/MI's digits.
+static bool read_through_file(RkInferior *inferior, uint64_t address, void *bytes, size_t size)
+{
+    int fd = memfd_create("rankle-bytes", MFD_CLOEXEC);
+    if (fd < 0) {
+        return false;
+    }
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    const RkMiCall *call = rk_inferior_console(
+        inferior, batch, "dump binary memory /proc/%d/fd/%d %#" PRIx64 " %#" PRIx64, getpid(), fd,
+        address, address + size);
+    rk_mi_batch_await(batch);
+    bool is_whole = !call->error && pread(fd, bytes, size, 0) == (ssize_t)size;
+    close(fd);
+    return is_whole;
+}
+
 // Only an expression can name one of cuda-gdb's address spaces.
 static bool read_space(RkInferior *inferior, const char *space, uint64_t address, uint8_t *bytes,
                        size_t size)
@@ -70,5 +89,7 @@ bool rk_inferior_read(RkInferior *inferior, const char *space, uint64_t address,
     bool is_direct = !inferior->instance->has_cores && !rk_gpu_has_focus(inferior);
     return space ? read_space(inferior, space, address, bytes, size)
                  : (is_direct && rk_memory_read_once(inferior->pid, address, bytes, size)) ||
+                       (inferior->instance->has_cores && size > RK_PAGE_BYTES &&
+                        read_through_file(inferior, address, bytes, size)) ||
                        rk_inferior_read_through_gdb(inferior, address, bytes, size);
 }

@@ -1,7 +1,7 @@
 #include "node/gdb/evaluation.h"
 
 #include "common/base/scoped.h"
-#include "node/gdb/convenience.h"
+#include "node/gdb/expression.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/settings.h"
 
@@ -14,8 +14,15 @@ static RkMiBatch *run_in_each(const RkVarPool *pool, const GPtrArray *roots, con
     RkMiBatch *batch = rk_mi_batch_new();
     for (size_t i = 0; i < roots->len && !rk_task_is_cancelled(); i++) {
         RkVarObject *root = roots->pdata[i];
-        g_autofree char *own = rk_convenience_rewrite(root->inferior, root->source, NULL),
-                        *command = g_strdup_printf("%s %s %s", verb, pool->format, own),
+        g_autoptr(GError) error = NULL;
+        RkExpressionUse use = {root->inferior,
+                               .forbids_calls = g_str_has_prefix(verb, WITHOUT_EFFECTS)};
+        g_autofree char *own = rk_expression_prepare(&use, root->source, &error);
+        if (!own) {
+            rk_mi_batch_add_failure(batch, rk_gdb_of(root->inferior), root, error->message);
+            continue;
+        }
+        g_autofree char *command = g_strdup_printf("%s %s %s", verb, pool->format, own),
                         *line = rk_settings_apply(root->inferior, command);
         rk_inferior_console(root->inferior, batch, "%s", line)->owner = root;
     }

@@ -62,6 +62,13 @@ RkMiBatch *rk_mi_batch_new(void)
     return g_ptr_array_new_with_free_func(call_free);
 }
 
+RkMiCall *rk_mi_batch_add_failure(RkMiBatch *batch, RkGdb *gdb, void *owner, const char *error)
+{
+    RkMiCall failed = {gdb, owner, .error = g_strdup(error), .console = g_string_new(NULL)};
+    g_ptr_array_add(batch, g_memdup2(&failed, sizeof failed));
+    return batch->pdata[batch->len - 1];
+}
+
 static char *describe_trouble(const RkGdb *gdb)
 {
     return gdb->fd < 0 ? g_strdup("its gdb has ended")

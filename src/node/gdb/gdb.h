@@ -79,6 +79,9 @@ RkMiBatch *rk_mi_batch_new(void);
 RkMiCall *rk_gdb_send(RkGdb *gdb, RkMiBatch *batch, void *owner, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
+/** Adds a call that was never sent, and has failed with a copy of @error. */
+RkMiCall *rk_mi_batch_add_failure(RkMiBatch *batch, RkGdb *gdb, void *owner, const char *error);
+
 /** Waits for all of @batch. A gdb that has gone, or neither answers nor works, fails its calls. */
 void rk_mi_batch_await(const RkMiBatch *batch);
 

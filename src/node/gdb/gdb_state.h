@@ -13,6 +13,7 @@ typedef struct {
     GHashTable
         *variables; /* See convenience.h. From an interned name to whether it is the user's. */
     bool has_script_hooks;    /* See scripts.h. */
+    bool has_region_script;   /* See fortran_names.h. */
     bool has_python_stop;     /* The breakpoint in Python's hook has been set. */
     bool stops_without_lines; /* gdb's step-mode. */
     int hit_watchpoint;       /* Its count of hits has risen since the last stop; or 0. */

@@ -3,18 +3,23 @@
 #include "common/base/scoped.h"
 #include "common/base/truth_values.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/expression.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/resume.h"
+
+#include <inttypes.h>
 
 struct RkEvaluation {
     RkInferior *inferior;
     int thread, level;
     RkEvaluationKind kind;
-    char *text;
-    RkMiBatch *batch; // Is empty if the expression is known to call a function.
+    char *expression; // As the user has written it, but a condition is negated.
+    char *key;        // In the table of prepared texts.
+    char *text;       // What gdb is given. NULL until the expression has been prepared.
+    RkMiBatch *batch; // Is empty if it has not been, or is known to call a function.
 };
 
-static void clear_calling(void *state)
+static void clear_table(void *state)
 {
     g_clear_pointer((GHashTable **)state, g_hash_table_unref);
 }
@@ -23,9 +28,18 @@ static void clear_calling(void *state)
 // that would repeat any side effect that comes before the call.
 static GHashTable *get_calling(const RkInferior *inferior)
 {
-    static const RkInferiorPart part = {sizeof(GHashTable *), clear_calling};
+    static const RkInferiorPart part = {sizeof(GHashTable *), clear_table};
     GHashTable **texts = rk_inferior_part(inferior, &part);
     *texts = *texts ? *texts : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return *texts;
+}
+
+// What gdb was given for each expression at each address, unless that held values of its moment.
+static GHashTable *get_prepared(const RkInferior *inferior)
+{
+    static const RkInferiorPart part = {sizeof(GHashTable *), clear_table};
+    GHashTable **texts = rk_inferior_part(inferior, &part);
+    *texts = *texts ? *texts : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return *texts;
 }
 
@@ -51,29 +65,73 @@ static const RkMiCall *send(const RkEvaluation *evaluation)
                        evaluation->thread, evaluation->level, quoted);
 }
 
+static void send_without_calls(const RkEvaluation *evaluation)
+{
+    RkGdb *gdb = rk_gdb_of(evaluation->inferior);
+    if (!g_hash_table_contains(get_calling(evaluation->inferior), evaluation->text)) {
+        rk_gdb_suspend_calls(gdb, true);
+        send(evaluation);
+        rk_gdb_suspend_calls(gdb, false);
+    }
+}
+
 RkEvaluation *rk_hit_evaluation_begin(RkInferior *inferior, int thread, int level,
                                       RkEvaluationKind kind, const char *expression)
 {
     // Its negation is a comparison, which gdb prints as true or false whatever the condition's
     // type.
-    g_autofree char *negated = kind == RK_EVALUATE_CONDITION ? rk_truth_negate(expression) : NULL,
-                    *own = rk_convenience_rewrite(inferior, negated ? negated : expression, NULL);
     RkEvaluation evaluation = {inferior,
                                thread,
                                level,
                                kind,
-                               g_strconcat(kind == RK_EVALUATE_PRINTF ? "printf " : "", own, NULL),
-                               rk_mi_batch_new()};
-    if (!g_hash_table_contains(get_calling(inferior), evaluation.text)) {
-        rk_gdb_suspend_calls(rk_gdb_of(inferior), true);
-        send(&evaluation);
-        rk_gdb_suspend_calls(rk_gdb_of(inferior), false);
+                               kind == RK_EVALUATE_CONDITION ? rk_truth_negate(expression)
+                                                             : g_strdup(expression),
+                               .batch = rk_mi_batch_new()};
+    const RkInferiorThread *stopped = rk_inferior_find_thread(inferior, thread);
+    g_autofree char *own = rk_convenience_rewrite(inferior, evaluation.expression, NULL);
+    evaluation.key =
+        g_strdup_printf("%" PRIx64 " %d %s", stopped ? stopped->stopped_at.address : 0, kind, own);
+    evaluation.text =
+        level > 0 ? NULL : g_strdup(g_hash_table_lookup(get_prepared(inferior), evaluation.key));
+    if (evaluation.text) {
+        send_without_calls(&evaluation);
     }
     return g_memdup2(&evaluation, sizeof evaluation);
 }
 
+// An array's bounds may need a call, or the frame of another thread. Both need the others paused.
+static void prepare(RkEvaluation *evaluation)
+{
+    RkInferior *inferior = evaluation->inferior;
+    RkExpressionUse use = {inferior, evaluation->thread, evaluation->level, .forbids_calls = true};
+    g_autoptr(GError) error = NULL;
+    g_autofree char *text = rk_expression_prepare(&use, evaluation->expression, NULL);
+    if (!text) {
+        pause_others(inferior);
+        use.forbids_calls = false;
+        text = rk_expression_prepare(&use, evaluation->expression, &error);
+    }
+    if (!text) {
+        rk_mi_batch_add_failure(evaluation->batch, rk_gdb_of(inferior), NULL, error->message);
+        return;
+    }
+    evaluation->text =
+        g_strconcat(evaluation->kind == RK_EVALUATE_PRINTF ? "printf " : "", text, NULL);
+    // One address can have many callers.
+    if (!use.is_fleeting && evaluation->level == 0) {
+        g_hash_table_insert(get_prepared(inferior), g_strdup(evaluation->key),
+                            g_strdup(evaluation->text));
+    }
+    send_without_calls(evaluation);
+}
+
 RkEvaluationResult rk_hit_evaluation_finish(RkEvaluation *evaluation)
 {
+    if (!evaluation->text) {
+        prepare(evaluation);
+    }
+    g_free(evaluation->expression);
+    g_free(evaluation->key);
     g_autofree RkEvaluation *owned = evaluation;
     g_autofree char *text = owned->text;
     g_autoptr(RkMiBatch) batch = owned->batch;

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/expression.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/positions.h"
 #include "node/gdb/rank_file.h"
@@ -114,6 +115,36 @@ static char *complete_arguments(const Request *request, Run *run)
     }
 }
 
+// Returns the arguments as gdb must be given them; or NULL, and then the run has a failed call.
+static char *prepare_arguments(const Request *request, Run *run, const char *arguments)
+{
+    RkInferior *inferior = run->outcome->inferior;
+    // These are gdb's own words.
+    bool is_one_frame = !strstr(request->wrappers, "frame apply ");
+    if (!rk_text_matches(request->command.name, "print call output printf ptype whatis x set*") ||
+        !(request->needs & HAS_EXPRESSIONS)) {
+        return request->needs & HAS_EXPRESSIONS
+                   ? rk_convenience_rewrite(inferior, arguments, run->outcome)
+               : !*request->command.name ? rk_history_rewrite(inferior, arguments, run->outcome)
+                                         : g_strdup(arguments);
+    }
+    // Options and a format may come before the expression.
+    g_auto(GStrv) parts = g_regex_split_simple("^((?:-.*?--\\s)?\\s*(?:/\\w*)?\\s*)(.*)", arguments,
+                                               G_REGEX_RAW | G_REGEX_DOTALL, 0);
+    if (g_strv_length(parts) < 3) {
+        return g_strdup(arguments);
+    }
+    g_autoptr(GError) error = NULL;
+    RkExpressionUse use = {inferior, .is_for_any_frame = !is_one_frame, .outcome = run->outcome};
+    g_autofree char *options = rk_convenience_rewrite(inferior, parts[1], run->outcome),
+                    *expression = rk_expression_prepare(&use, parts[2], &error);
+    if (!expression && !run->outcome->has_failed) {
+        run->call =
+            rk_mi_batch_add_failure(request->batch, rk_gdb_of(inferior), inferior, error->message);
+    }
+    return expression ? g_strconcat(options, expression, NULL) : NULL;
+}
+
 // Returns the line that gdb is given for this rank.
 static char *compose_line(const Request *request, Run *run)
 {
@@ -122,11 +153,8 @@ static char *compose_line(const Request *request, Run *run)
     if (!arguments) {
         return NULL;
     }
-    g_autofree char *own_arguments =
-        request->needs & HAS_EXPRESSIONS ? rk_convenience_rewrite(inferior, arguments, run->outcome)
-        : !*request->command.name        ? rk_history_rewrite(inferior, arguments, run->outcome)
-                                         : g_strdup(arguments);
-    if (run->outcome->has_failed) {
+    g_autofree char *own_arguments = prepare_arguments(request, run, arguments);
+    if (!own_arguments || run->outcome->has_failed) {
         return NULL;
     }
     g_autofree char *wrappers = rk_convenience_rewrite(inferior, request->wrappers, NULL);

@@ -17,6 +17,21 @@ static bool has_parameters(const char *function)
     return rest && !rest[strspn(rest, " &")];
 }
 
+// An OpenMP region is named after its host's symbol. In Fortran, gdb puts the host's name before
+// that, as in relax::__heat_MOD_relax._omp_fn.0, which is to be heat::relax._omp_fn.0.
+static const char *name_region(const char *signature)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("^(?:(?:.*::)?(\\w+)::)?(\\w+)(\\._omp_fn\\.\\d+)",
+                                               signature, G_REGEX_RAW, 0);
+    if (g_strv_length(parts) < 4) {
+        return rk_name_from_signature(signature);
+    }
+    const char *language, *host = parts[1];
+    g_autofree char *symbol = g_strconcat(parts[2], parts[3], NULL);
+    return *host && !strstr(symbol, "_MOD_") ? rk_text_intern_printf("%s%s", host, parts[3])
+                                             : rk_name_from_symbol(symbol, false, &language);
+}
+
 static const char *name_function(const char *signature)
 {
     const char *function = signature;
@@ -24,6 +39,9 @@ static const char *name_function(const char *signature)
     if (rk_text_matches(function, "__GI_*")) {
         function += strlen("__GI");
         function += strspn(function, "_");
+    }
+    if (function && strstr(function, RK_REGION_MARK)) {
+        return name_region(function);
     }
     // gdb leaves the parameters in a name that it cannot parse, or that has no debug information.
     if (function && has_parameters(function)) {

@@ -5,7 +5,7 @@
 #include "node/backend/gpu.h"
 #include "node/doctor/paths.h"
 #include "node/gdb/bytes.h"
-#include "node/gdb/convenience.h"
+#include "node/gdb/expression.h"
 #include "node/gdb/members.h"
 #include "node/target/memory.h"
 
@@ -375,6 +375,12 @@ RkShape *rk_shape_read(RkInferior *inferior, const char *expression, RkOmission 
 {
     g_autoptr(GStringChunk) texts = g_string_chunk_new(RK_PAGE_BYTES);
     g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
-    g_autofree char *own = rk_convenience_rewrite(inferior, expression, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *own = rk_expression_prepare(&(RkExpressionUse){inferior}, expression, &error);
+    if (!own) {
+        RkOmission cause = rk_omission(RK_OMIT_DEBUGGER_ERROR, error->message);
+        *refusal = rk_schema_copy(&rk_omission_schema, &cause);
+        return NULL;
+    }
     return read_shape(&(Reading){inferior, texts, targets}, own, NULL, refusal);
 }

@@ -27,6 +27,17 @@ void rk_query_fail(RkValueQuery *query, RkOmission cause)
     }
 }
 
+static const RkMiCall *send(const RkValueQuery *query, RkMiBatch *batch, const char *line)
+{
+    if (!query->thread) {
+        return rk_inferior_console(query->inferior, batch, "%s", line);
+    }
+    g_autofree char *quoted = rk_mi_quote(line);
+    return rk_gdb_send(rk_gdb_of(query->inferior), batch, NULL,
+                       "-interpreter-exec --thread %d --frame %d console %s", query->thread,
+                       query->level, quoted);
+}
+
 static const char *ask(RkValueQuery *query, const char *command, const char *expression,
                        bool may_be_refused)
 {
@@ -34,8 +45,11 @@ static const char *ask(RkValueQuery *query, const char *command, const char *exp
         return "";
     }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_inferior_console(query->inferior, batch, "%s %s", command,
-                                               rk_query_expand(query, expression));
+    const RkMiCall *call =
+        send(query, batch,
+             rk_query_printf(query, "%s%s %s",
+                             query->forbids_calls ? "with may-call-functions off -- " : "", command,
+                             rk_query_expand(query, expression)));
     rk_mi_batch_await(batch);
     query->is_optimized_out |=
         strstr(call->error ? call->error : call->console->str, "optimized out") != NULL;

@@ -1,4 +1,4 @@
-/* value_query.h: a series of questions to gdb about one value, for value_layout.c and members.c.
+/* value_query.h: a series of questions to gdb about one value, such as where its parts are.
  *
  * After the first failure every question has an empty answer, so callers check only at the end. */
 #pragma once
@@ -16,6 +16,9 @@ typedef struct {
     const char *element;
     RkOmission *failure;   /* The first, which the query owns. */
     bool is_optimized_out; /* gdb has answered a question with "optimized out". */
+
+    int thread, level;  /* The frame that is asked about. With the thread 0, the selected one. */
+    bool forbids_calls; /* Of the program's functions. */
 } RkValueQuery;
 
 const char *rk_query_printf(const RkValueQuery *query, const char *format, ...) G_GNUC_PRINTF(2, 3);

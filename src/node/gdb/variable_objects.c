@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "node/doctor/paths.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/expression.h"
 #include "node/gdb/settings.h"
 
 #include <string.h>
@@ -73,9 +74,13 @@ char *rk_var_object_spell(const RkVarObject *object, const char *expression)
 {
     const KeptResult *kept = find_kept_result(object);
     const char *whole = kept ? strstr(expression, kept->expression) : NULL;
-    return whole ? g_strdup_printf("%.*s$%u%s", (int)(whole - expression), expression, kept->number,
-                                   whole + strlen(kept->expression))
-                 : rk_convenience_rewrite(object->inferior, expression, NULL);
+    if (whole) {
+        return g_strdup_printf("%.*s$%u%s", (int)(whole - expression), expression, kept->number,
+                               whole + strlen(kept->expression));
+    }
+    RkExpressionUse use = {object->inferior, .forbids_calls = true};
+    char *prepared = rk_expression_prepare(&use, expression, NULL);
+    return prepared ? prepared : rk_convenience_rewrite(object->inferior, expression, NULL);
 }
 
 bool rk_var_object_is_fortran(const RkVarObject *object)

@@ -7,7 +7,6 @@
 
 enum {
     MAX_NESTING = 256,
-    MAX_MODULES = 256, // That one search for a global looks into.
 };
 
 static bool follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
@@ -125,23 +124,26 @@ GArray *rk_scope_list_inlined_calls(Dwarf_Die *function, uint64_t address)
     return calls;
 }
 
-static bool find_in(Dwarf_Die *scope, const char *name, RkScopeVariable *variable, int *budget);
+static bool find_in(Dwarf_Die *scope, const char *name, RkScopeVariable *variable,
+                    GHashTable *seen);
 
 // A unit that uses a Fortran module only declares it. Its variables are in the unit that has it.
 static bool find_in_module(Dwarf_Die *user, const char *module, const char *name,
-                           RkScopeVariable *variable, int *budget)
+                           RkScopeVariable *variable, GHashTable *seen)
 {
     Dwarf *dwarf = dwarf_cu_getdwarf(user->cu);
     Dwarf_Die unit, die;
-    for (Dwarf_CU *at = NULL;
-         module && *budget > 0 && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
+    // Most modules are reached by many ways.
+    if (!module || !g_hash_table_add(seen, g_strconcat(module, "::", name, NULL))) {
+        return false;
+    }
+    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
         for (int more = unit.addr && rk_scope_is_fortran(&unit) ? dwarf_child(&unit, &die) : 1;
              more == 0; more = dwarf_siblingof(&die, &die)) {
             if (dwarf_tag(&die) == DW_TAG_module && !dwarf_hasattr(&die, DW_AT_declaration) &&
                 g_strcmp0(dwarf_diename(&die), module) == 0) {
-                --*budget;
                 // One that is PRIVATE is not external.
-                return find_in(&die, name, variable, budget) &&
+                return find_in(&die, name, variable, seen) &&
                        has_flag(&variable->die, DW_AT_external);
             }
         }
@@ -149,9 +151,21 @@ static bool find_in_module(Dwarf_Die *user, const char *module, const char *name
     return false;
 }
 
+// After `use heat, t => time`, the module's variable is no longer called `time`.
+static bool is_renamed(Dwarf_Die *import, const char *name)
+{
+    Dwarf_Die die, target;
+    for (int more = dwarf_child(import, &die); more == 0; more = dwarf_siblingof(&die, &die)) {
+        if (follow(&die, DW_AT_import, &target) && g_strcmp0(dwarf_diename(&target), name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // A USE statement brings in a whole module, or single names, which it may change.
 static bool find_imported(Dwarf_Die *import, const char *name, RkScopeVariable *variable,
-                          int *budget)
+                          GHashTable *seen)
 {
     Dwarf_Die target;
     if (!follow(import, DW_AT_import, &target)) {
@@ -159,8 +173,9 @@ static bool find_imported(Dwarf_Die *import, const char *name, RkScopeVariable *
     }
     if (dwarf_tag(import) == DW_TAG_imported_module) {
         return dwarf_tag(&target) == DW_TAG_module &&
-               (find_in(import, name, variable, budget) ||
-                find_in_module(import, dwarf_diename(&target), name, variable, budget));
+               (find_in(import, name, variable, seen) ||
+                (!is_renamed(import, name) &&
+                 find_in_module(import, dwarf_diename(&target), name, variable, seen)));
     }
     const char *original = dwarf_diename(&target), *renamed = dwarf_diename(import);
     if (!original || !g_str_equal(renamed ? renamed : original, name)) {
@@ -169,18 +184,18 @@ static bool find_imported(Dwarf_Die *import, const char *name, RkScopeVariable *
     g_autofree Dwarf_Die *scopes = NULL;
     return describe(&target, variable) ||
            (dwarf_getscopes_die(&target, &scopes) > 1 &&
-            find_in_module(import, dwarf_diename(&scopes[1]), original, variable, budget));
+            find_in_module(import, dwarf_diename(&scopes[1]), original, variable, seen));
 }
 
-static bool find_in(Dwarf_Die *scope, const char *name, RkScopeVariable *variable, int *budget)
+static bool find_in(Dwarf_Die *scope, const char *name, RkScopeVariable *variable, GHashTable *seen)
 {
     Dwarf_Die die;
     for (int more = dwarf_child(scope, &die); more == 0; more = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_imported_module || tag == DW_TAG_imported_declaration
-                ? find_imported(&die, name, variable, budget)
+                ? find_imported(&die, name, variable, seen)
             : tag == DW_TAG_common_block
-                ? --*budget > 0 && find_in(&die, name, variable, budget)
+                ? dwarf_tag(scope) != tag && find_in(&die, name, variable, seen)
                 : describe(&die, variable) && g_str_equal(variable->name, name)) {
             return true;
         }
@@ -213,13 +228,14 @@ bool rk_scope_find_global(Dwarf_Die *function, uint64_t address, unsigned inline
         return false;
     }
     g_autofree Dwarf_Die *scopes = NULL;
-    int count = dwarf_getscopes_die(&origin, &scopes), budget = MAX_MODULES;
+    int count = dwarf_getscopes_die(&origin, &scopes);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int i = 0; i < count; i++) {
         int tag = dwarf_tag(&scopes[i]);
         if (tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type) {
             return false;
         }
-        if (find_in(&scopes[i], name, variable, &budget)) {
+        if (find_in(&scopes[i], name, variable, seen)) {
             return !is_hosts(&scopes[i], variable);
         }
     }

@@ -1,0 +1,23 @@
+/* array_operands.h: asks gdb where the elements of an array or a slice are.
+ *
+ * gdb is asked only for types and for the addresses of single elements. It would copy a slice, gets
+ * some sections wrong, and does not know `cells(:)%mass` or `cells[0..9].mass`. */
+#pragma once
+
+#include "node/arrays/array.h"
+#include "node/gdb/expression_site.h"
+
+/** The extent that the last dimension of an assumed-size array is given in an OpenMP region. */
+#define RK_ASSUMED_EXTENT (1 << 28)
+
+/** Tests whether @operand is an array or a slice. Evaluates nothing that has a side effect. */
+bool rk_operand_is_array(RkExpressionSite *site, RkSpan operand);
+
+/** Returns the array or the number that @operand stands for, unless the site's query fails. */
+RkArray rk_operand_read(RkExpressionSite *site, RkSpan operand);
+
+/**
+ * For the Fortran @element, such as v(j), of an array that runs backwards in memory, returns an
+ * expression that has its true address. Returns NULL for any other.
+ */
+const char *rk_operand_mend_element(RkExpressionSite *site, RkSpan element);

@@ -1,0 +1,142 @@
+#include "node/gdb/expression.h"
+
+#include "common/base/error.h"
+#include "node/doctor/paths.h"
+#include "node/gdb/array_calls.h"
+#include "node/gdb/convenience.h"
+#include "node/gdb/fortran_names.h"
+#include "node/gdb/function_operands.h"
+#include "node/gdb/stack_listing.h"
+
+#include <string.h>
+
+enum {
+    CHUNK_BYTES = 4096,
+};
+
+static RkExpressionSite site_new(RkInferior *inferior, const char *file)
+{
+    RkExpressionSite site = {{inferior, rk_shape_new(), g_string_chunk_new(CHUNK_BYTES)}};
+    site.is_fortran = site.query.shape->is_fortran = rk_path_is_fortran(file);
+    return site;
+}
+
+static void site_clear(RkExpressionSite *site)
+{
+    rk_shape_free(site->query.shape);
+    g_string_chunk_free(site->query.texts);
+    g_clear_pointer(&site->query.failure, rk_omission_free);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkExpressionSite, site_clear)
+
+// A caller's address is that after its call, which may lie outside the call's scope.
+static RkNativeFrame read_frame(const RkInferior *inferior, int thread, int level)
+{
+    g_autoptr(json_t) result =
+        rk_inferior_ask(inferior, "-stack-list-frames --thread %d 0 %d", thread, level);
+    const json_t *frames = json_object_get(result, "stack");
+    RkNativeFrame frame = rk_native_frame_from_mi(json_array_get(frames, level));
+    frame.address -= frame.address != rk_mi_number(json_array_get(frames, 0), "addr");
+    return frame;
+}
+
+static bool needs_site(const char *text, const char *file)
+{
+    g_autoptr(RkTokens) tokens = rk_tokens_new(text, false);
+    return rk_path_is_fortran(file) ||
+           (tokens && (rk_array_calls_may_be_in(rk_tokens_span(tokens)) ||
+                       rk_function_operands_may_be_in(rk_tokens_span(tokens), false)));
+}
+
+static RkExpressionSite site_new_in_frame(const RkExpressionUse *use)
+{
+    RkInferior *inferior = use->inferior;
+    const RkInferiorThread *thread = rk_inferior_find_thread(inferior, use->thread);
+    RkNativeFrame frame = !thread      ? read_frame(inferior, inferior->thread, inferior->frame)
+                          : use->level ? read_frame(inferior, use->thread, use->level)
+                                       : thread->stopped_at;
+    RkExpressionSite site = site_new(inferior, frame.file);
+    site.query.thread = use->thread;
+    site.query.level = use->level;
+    site.query.forbids_calls = use->forbids_calls;
+    site.has_frame = true;
+    site.address = frame.address;
+    site.function = frame.function;
+    return site;
+}
+
+static char *conclude(const RkExpressionSite *site, const char *text, GError **error)
+{
+    const RkOmission *failure = site->query.failure;
+    if (failure && failure->reason == RK_OMIT_NO_VALUE) {
+        g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "%s is %s", failure->expression,
+                    failure->subject);
+    } else if (failure) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "%s", failure->subject);
+    }
+    return failure ? NULL : g_strdup(text);
+}
+
+static const char *rewrite(RkExpressionSite *site, const char *text)
+{
+    g_autoptr(RkTokens) tokens = rk_tokens_new(text, site->is_fortran);
+    if (!tokens) {
+        return text; // gdb says what is wrong with it.
+    }
+    RkSpan span = rk_tokens_span(tokens);
+    if (site->is_fortran) {
+        rk_fortran_names_replace(site, span);
+    }
+    rk_function_operands_check(site, span);
+    rk_array_calls_replace(site, span);
+    return rk_site_join(site, span);
+}
+
+char *rk_expression_prepare(RkExpressionUse *use, const char *text, GError **error)
+{
+    RkInferior *inferior = use->inferior;
+    g_autofree char *own = rk_convenience_rewrite(inferior, text, use->outcome);
+    if (!use->thread && (inferior->state != RK_STOPPED || !needs_site(own, inferior->place.file))) {
+        return g_steal_pointer(&own);
+    }
+    g_auto(RkExpressionSite) site =
+        use->is_for_any_frame ? site_new(inferior, inferior->place.file) : site_new_in_frame(use);
+    site.is_kept = use->is_kept || use->is_for_any_frame;
+    const char *rewritten = rewrite(&site, own);
+    use->is_fleeting = site.is_fleeting;
+    return conclude(&site, rewritten, error);
+}
+
+char *rk_expression_prepare_at(RkInferior *inferior, const RkBackendLocation *location,
+                               bool is_kept, const char *text, GError **error)
+{
+    g_autofree char *own = rk_convenience_rewrite(inferior, text, NULL);
+    g_auto(RkExpressionSite) site = site_new(inferior, location->file);
+    site.is_kept = is_kept;
+    site.address = location->address;
+    site.line = location->file
+                    ? rk_query_printf(&site.query, "'%s':%u", location->file, location->line)
+                    : NULL;
+    return conclude(&site, rewrite(&site, own), error);
+}
+
+// For `watch -l`, gdb writes a cast in C and then parses it as Fortran. So it is given a pointer.
+char *rk_expression_prepare_watch(RkInferior *inferior, const char *text, GError **error)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("^\\s*(-l(?:ocation)?)\\s", text, G_REGEX_RAW, 0);
+    RkExpressionUse use = {inferior, .is_kept = true};
+    bool is_by_location = g_strv_length(parts) == 3;
+    g_autofree char *own = rk_expression_prepare(&use, is_by_location ? parts[2] : text, error);
+    if (!own || !is_by_location) {
+        return g_steal_pointer(&own);
+    }
+    if (inferior->state != RK_STOPPED || !rk_path_is_fortran(inferior->place.file)) {
+        return g_strconcat("-l ", own, NULL);
+    }
+    g_auto(RkExpressionSite) site = site_new_in_frame(&use);
+    site.is_kept = true;
+    const char *pointer = rk_site_new_variable(&site);
+    rk_query_ask(&site.query, "set var", rk_query_printf(&site.query, "%s = &(%s)", pointer, own));
+    return conclude(&site, rk_query_printf(&site.query, "*%s", pointer), error);
+}

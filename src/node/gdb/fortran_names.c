@@ -1,0 +1,285 @@
+#include "node/gdb/fortran_names.h"
+
+#include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/arrays/declared_bounds.h"
+#include "node/backend/libraries.h"
+#include "node/gdb/array_operands.h"
+#include "node/gdb/fortran_keywords.h"
+#include "node/gdb/libraries.h"
+#include "node/symbols/fortran_scope.h"
+#include "node/symbols/names.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#define MISSING "missing: " // The script prints this before its reason.
+
+__asm__(".pushsection .rodata\n"
+        "rk_omp_region_script: .incbin \"" RK_OMP_REGION_SCRIPT "\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char rk_omp_region_script[] __attribute__((visibility("hidden")));
+
+// The site in the debug information.
+typedef struct {
+    RkExpressionSite *site;
+    const RkBinary *binary;
+    Dwarf_Die function;
+    uint64_t address;
+    unsigned inline_depth;
+    bool is_in_bound; // The names are those of an array's bound.
+} Scope;
+
+// A core has no /proc, but gdb lists its files: "0x1000 0x3000 0x2000 0x0 /usr/lib/libc.so.6".
+static bool find_bias_in_core(RkExpressionSite *site, const RkBinary *binary, uint64_t *bias)
+{
+    const char *listing = rk_query_try(&site->query, "info proc mappings", "");
+    g_autoptr(GRegex) regex = g_regex_new("^ *(0x\\S+) +(0x\\S+) +0x\\S+ +(0x\\S+) ",
+                                          G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    Dwarf_Addr start = 0;
+    dwfl_module_info(binary->module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
+    for (g_regex_match(regex, listing ? listing : "", 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_auto(GStrv) parts = g_match_info_fetch_all(match);
+        if (g_ascii_strtoull(parts[3], NULL, 16) == 0) {
+            *bias = g_ascii_strtoull(parts[1], NULL, 16) - start;
+        }
+        if (site->address < g_ascii_strtoull(parts[2], NULL, 16)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// At the first instruction of an inlined call, gdb may show the caller's frame.
+static unsigned choose_inline_depth(Scope *scope)
+{
+    g_autoptr(GArray) calls = rk_scope_list_inlined_calls(&scope->function, scope->address);
+    const char *shown = scope->site->function;
+    unsigned depth = calls->len;
+    while (shown && depth > 0 &&
+           g_strcmp0(dwarf_diename(&g_array_index(calls, Dwarf_Die, depth - 1)),
+                     rk_name_last(shown)) != 0) {
+        depth--;
+    }
+    return depth;
+}
+
+static bool open_scope(Scope *scope)
+{
+    RkExpressionSite *site = scope->site;
+    RkInferior *inferior = site->query.inferior;
+    const RkBinary *binary = scope->binary = rk_binary_cache_open(
+        inferior->pool->binary_cache, rk_library_path_at(inferior, site->address), NULL);
+    uint64_t bias = 0;
+    if (!binary || !binary->debug_info ||
+        !(inferior->instance->has_cores
+              ? find_bias_in_core(site, binary, &bias)
+              : rk_library_find_bias(inferior, rk_library_at(inferior, site->address), binary,
+                                     &bias))) {
+        return false;
+    }
+    scope->address = site->address - bias;
+    if (!rk_debug_info_find_function(binary->debug_info, scope->address, &scope->function)) {
+        return false;
+    }
+    scope->inline_depth = choose_inline_depth(scope);
+    return true;
+}
+
+static void load_script(RkExpressionSite *site)
+{
+    RkGdbState *state = rk_gdb_state(site->query.inferior->instance);
+    if (!state->has_region_script) {
+        g_autofree char *script = rk_mi_quote(rk_omp_region_script);
+        rk_query_ask(
+            &site->query, "python",
+            rk_query_printf(&site->query, "rankle_omp = {}; exec(%s, rankle_omp)", script));
+        state->has_region_script = !site->query.failure;
+    }
+}
+
+// Has the script point a variable at the array or the host's variable. Returns what it points at.
+static const char *bind(Scope *scope, const char *function, const char *name, const char *bounds)
+{
+    RkExpressionSite *site = scope->site;
+    RkValueQuery *query = &site->query;
+    const char *variable = rk_site_new_variable(site);
+    if (site->has_frame && !*bounds) {
+        // The host's frame lies beyond those of the OpenMP library.
+        g_autoptr(GPtrArray) one = RK_LIST(query->inferior);
+        rk_libraries_read_all(one);
+    }
+    if (site->has_frame) {
+        load_script(site);
+        const char *complaint =
+            rk_query_ask(query, "python",
+                         rk_query_printf(query, "rankle_omp['bind']('%s', '%s', '%s', [%s])",
+                                         variable + 1, function, name, bounds));
+        complaint = strstr(complaint, MISSING);
+        if (complaint) {
+            complaint += strlen(MISSING);
+            rk_site_fail(site, "%.*s", (int)strcspn(complaint, "\n"), complaint);
+        }
+    }
+    return rk_query_printf(query, "(*%s)", variable);
+}
+
+static void replace_names(Scope *scope, RkSpan span);
+
+// Reading a declaration takes longer than all else, and a condition needs it at every hit.
+static char **find_bounds(const Scope *scope, RkMeaning *meaning)
+{
+    static const RkPoolCache by_variable = {.free_value = (GDestroyNotify)g_strfreev};
+    RkPool *pool = scope->site->query.inferior->pool;
+    GHashTable *known = rk_pool_cache(pool, &by_variable);
+    if (!g_hash_table_contains(known, meaning->variable.die.addr)) {
+        g_hash_table_insert(known, meaning->variable.die.addr,
+                            rk_declared_bounds_find(pool->sources, scope->binary, &meaning->host,
+                                                    meaning->variable.name));
+    }
+    return g_hash_table_lookup(known, meaning->variable.die.addr);
+}
+
+static bool needs_host(Scope *scope, RkSpan span)
+{
+    for (const RkToken *token = span.first; token < span.end; token++) {
+        if (rk_token_is_plain_name(token, true) &&
+            rk_fortran_scope_find(&scope->function, scope->address, 0, token->word).kind ==
+                RK_MEANING_IN_HOST) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// To find an element, the last bound is not needed. At a hit it is not worth pausing the others
+// for.
+static const char *bind_array(Scope *scope, RkMeaning *meaning, RkToken *name)
+{
+    bool is_element =
+        rk_token_is(name + 1, "(") && !rk_span_find(rk_token_inside(name + 1), ": ::");
+    RkValueQuery *query = &scope->site->query;
+    const char *list = "", *lower = NULL;
+    Scope in_bound = *scope;
+    in_bound.is_in_bound = true;
+    for (char **bound = scope->is_in_bound ? NULL : find_bounds(scope, meaning); bound && *bound;
+         bound++) {
+        g_autoptr(RkTokens) tokens = rk_tokens_new(*bound, true);
+        bool is_assumed =
+            !bound[1] && (g_str_equal(*bound, "*") || (is_element && query->thread &&
+                                                       needs_host(scope, rk_tokens_span(tokens))));
+        if (!is_assumed) {
+            replace_names(&in_bound, rk_tokens_span(tokens));
+        }
+        lower = is_assumed ? rk_query_printf(query, "(%s)+%#x", lower, RK_ASSUMED_EXTENT - 1)
+                           : rk_site_join(scope->site, rk_tokens_span(tokens));
+        g_autofree char *quoted = rk_mi_quote(lower);
+        list = rk_query_printf(query, "%s%s,", list, quoted);
+    }
+    return bind(scope, *list ? "declared" : "like_host", meaning->variable.name, list);
+}
+
+// Replaces all of `grid(1)%size`, which ends with @member. That of a whole array is an operand of
+// an array function, which selects it in single elements.
+static void escape_member(RkExpressionSite *site, RkToken *member)
+{
+    RkSpan record = {member - 1, member - 1};
+    for (RkToken *last;
+         last = record.first - 1, rk_token_ends_operand(last) || rk_token_is(last, "% ::");) {
+        record.first = last->kind == RK_TOKEN_CLOSE ? last->partner : last;
+    }
+    if (!rk_span_is_empty(record) && !(site->has_frame && rk_operand_is_array(site, record))) {
+        rk_span_replace((RkSpan){record.first, member + 1},
+                        rk_fortran_select_member(site, rk_site_join(site, record), member));
+    }
+}
+
+// A scalar that is called `count` or `size` leaves the function of that name usable.
+static bool is_function_call(const RkToken *token, RkMeaning *meaning)
+{
+    Dwarf_Die type;
+    return rk_token_is(token + 1, "(") && rk_scope_find_type(&meaning->variable.die, &type) &&
+           dwarf_tag(&type) == DW_TAG_base_type;
+}
+
+// Returns NULL if gdb can be given the name itself.
+static const char *spell(Scope *scope, RkToken *token, RkMeaning *meaning)
+{
+    RkValueQuery *query = &scope->site->query;
+    if (meaning->kind == RK_MEANING_IN_MODULE) {
+        return rk_query_printf(query, "%s::%s", meaning->module, meaning->variable.name);
+    }
+    if (meaning->kind == RK_MEANING_UNBOUNDED) {
+        return bind_array(scope, meaning, token);
+    }
+    if (meaning->kind == RK_MEANING_IN_HOST) {
+        return bind(scope, "in_host", token->word, "");
+    }
+    const char *escaped =
+        rk_fortran_is_keyword(token) ? rk_fortran_escape(scope->site, token, token->word) : NULL;
+    return meaning->kind == RK_MEANING_PLAIN
+               ? escaped
+               : rk_query_printf(query, meaning->kind == RK_MEANING_REFERENCE ? "(*&%s)" : "(*%s)",
+                                 escaped ? escaped : token->word);
+}
+
+// Only a pointer or an assumed shape can.
+static bool may_run_backwards(RkMeaning *meaning)
+{
+    Dwarf_Die type;
+    return rk_scope_find_type(&meaning->variable.die, &type) &&
+           dwarf_hasattr(&type, DW_AT_data_location) && !dwarf_hasattr(&type, DW_AT_allocated);
+}
+
+// Returns the last token that it has dealt with.
+static RkToken *replace_name(Scope *scope, RkToken *token)
+{
+    RkMeaning meaning =
+        rk_fortran_scope_find(&scope->function, scope->address, scope->inline_depth, token->word);
+    if (meaning.kind == RK_MEANING_NONE || is_function_call(token, &meaning)) {
+        return token;
+    }
+    const char *meant = spell(scope, token, &meaning);
+    if (meant) {
+        rk_span_replace((RkSpan){token, token + 1}, meant);
+    }
+    if (!scope->site->has_frame || !rk_token_is(token + 1, "(") || !may_run_backwards(&meaning)) {
+        return token;
+    }
+    RkSpan element = {token, token[1].partner + 1};
+    replace_names(scope, rk_token_inside(token + 1));
+    meant = rk_operand_mend_element(scope->site, element);
+    if (meant) {
+        rk_span_replace(element, meant);
+    }
+    return element.end - 1;
+}
+
+static void replace_names(Scope *scope, RkSpan span)
+{
+    for (RkToken *token = span.first; token < span.end; token++) {
+        bool is_label = rk_token_is(token, "mask dim") && rk_token_is(token + 1, "=") &&
+                        rk_token_is(token - 1, ",");
+        if (rk_token_is(token - 1, "%") && rk_fortran_is_keyword(token)) {
+            escape_member(scope->site, token);
+        } else if (token->kind == RK_TOKEN_NUMBER && strchr(token->word, '_')) {
+            // gdb takes every real for a double, and does not know the kind in 1.0_8 or 1.0_wp.
+            g_autofree char *digits = g_strndup(token->word, strcspn(token->word, "_"));
+            rk_span_replace((RkSpan){token, token + 1}, digits);
+        } else if (scope->binary && rk_token_is_plain_name(token, true) && !is_label) {
+            token = replace_name(scope, token);
+        }
+    }
+}
+
+void rk_fortran_names_replace(RkExpressionSite *site, RkSpan span)
+{
+    Scope scope = {site};
+    if (!site->address || !open_scope(&scope)) {
+        scope.binary = NULL;
+    }
+    replace_names(&scope, span);
+}

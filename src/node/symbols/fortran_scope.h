@@ -1,0 +1,31 @@
+/* fortran_scope.h: what a name means in a Fortran procedure, where gdb cannot tell. It reads no
+ * process.
+ *
+ * GCC makes a function of each OpenMP region, which stands inside its host procedure. The region
+ * gets pointers to the host's arrays, but their bounds stay in the host's frame. */
+#pragma once
+
+#include "node/symbols/scope.h"
+
+typedef enum {
+    RK_MEANING_NONE,      /* It is no variable that the debug information has in scope. */
+    RK_MEANING_PLAIN,     /* gdb finds it. */
+    RK_MEANING_IN_MODULE, /* It has come by USE statements, or is of the procedure's own module. */
+
+    /* In an OpenMP region: */
+    RK_MEANING_REFERENCE, /* A reference to the host's variable. */
+    RK_MEANING_POINTER,   /* A pointer to an array whose type is whole. */
+    RK_MEANING_UNBOUNDED, /* A pointer to an array whose bounds are the host's. */
+    RK_MEANING_IN_HOST,   /* The region does not have it, but its host does. */
+} RkMeaningKind;
+
+typedef struct {
+    RkMeaningKind kind;
+    RkScopeVariable variable; /* Its name is the one that its module gives it. */
+    const char *module;
+    Dwarf_Die host;
+} RkMeaning;
+
+/** The arguments are as for rk_scope_find_global(). @name is in lower case. */
+RkMeaning rk_fortran_scope_find(Dwarf_Die *function, uint64_t address, unsigned inline_depth,
+                                const char *name);
