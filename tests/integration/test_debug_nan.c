@@ -139,6 +139,21 @@ static void test_as_breakpoint(void)
     assert_ends_as_alone(session, "many");
 }
 
+// The instruction that traps is a copy in the condition's trampoline.
+static void test_under_condition(void)
+{
+    g_autoptr(Job) session = start("many", "tcatch nan");
+    assert_stops(session, "continue", "many", "NaN from 0 / 0");
+    assert_steer(session, "Breakpoint 2", "break *$pc if i == 8");
+    assert_steer(session, "Catchpoint 3", "catch nan if i == 6 || i == 8");
+    assert_stops(session, "continue", "many", "NaN from 0 / 0");
+    assert_reply(session, "[0] 6", "print i");
+    assert_steer(session, "Breakpoint 2, ", "continue");
+    assert_stops(session, "continue", "many", "NaN from 0 / 0");
+    assert_reply(session, "[0] 8", "print i");
+    assert_ends_as_alone(session, "many");
+}
+
 static void test_condition_in_callers_frame(void)
 {
     g_autoptr(Job) session = steer_start("-- %s scalars", build("-O0"));
@@ -199,9 +214,11 @@ static void test_ranks(void)
         shell_ok("mpicc.%s -g \"$TESTS/../examples/diffuse.c\" -o diffuse", mpis[i]);
         g_autoptr(Job) session = steer_start("-- mpirun.%s -n 4 ./diffuse", mpis[i]);
         assert_reply(session, "[0-2] Catchpoint 1: nan", "catch $a{0-2}::nan");
-        assert_steer(session, "^\\[2\\] Catchpoint 1, advance at diffuse.c:25\n.*\nNaN from 0 / 0",
+        assert_steer(session, "Breakpoint 2", "break diffuse.c:45");
+        assert_steer(session,
+                     "(?m)^\\[2\\] Catchpoint 1, advance at diffuse.c:25\n.*\nNaN from 0 / 0",
                      "continue");
-        g_free(steer(session, "delete 1"));
+        g_free(steer(session, "delete"));
         assert_steer(session, "Exited with status 0", "continue");
     }
 }
@@ -259,6 +276,7 @@ int main(int argc, char **argv)
     g_test_add_func("/nan/vectors", test_vectors);
     g_test_add_func("/nan/threads-and-children", test_threads_and_children);
     g_test_add_func("/nan/as-breakpoint", test_as_breakpoint);
+    g_test_add_func("/nan/under-condition", test_under_condition);
     g_test_add_func("/nan/condition-in-callers-frame", test_condition_in_callers_frame);
     g_test_add_func("/nan/programs-own-traps", test_programs_own_traps);
     g_test_add_func("/nan/saved-masks-outlive-release", test_saved_masks_outlive_release);

@@ -6,6 +6,7 @@
 #include "common/protocol/run_messages.h"
 #include "faces/dap/handles.h"
 #include "front_end/render/answer_text.h"
+#include "front_end/render/float_text.h"
 #include "front_end/render/inspect_text.h"
 #include "front_end/session/app_states.h"
 #include "front_end/session/faults.h"
@@ -115,10 +116,13 @@ static void emit_stopped(RkAdapter *adapter, const RkDapThread *thread, const Rk
     const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
     // The selection of another frame is shown as a step.
     const RkStop *stop = change && change->stop ? change->stop : &(RkStop){RK_STOP_STEP};
-    g_autofree char *line = rk_answer_describe_briefly(answer);
+    g_autofree char *brief = rk_answer_describe_briefly(answer);
+    g_autoptr(GString) line = g_string_new(brief);
+    rk_float_hit_append(line, stop->float_hit);
+    g_string_replace(line, "\n", "; ", 0);
     json_t *body = json_pack("{s:s, s:i, s:o, s:b}", "reason",
                              reason ? reason : name_reason(stop->reason), "threadId", thread->id,
-                             "text", rk_dap_label(line), "preserveFocusHint", !is_first);
+                             "text", rk_dap_label(line->str), "preserveFocusHint", !is_first);
     if (stop->breakpoint) {
         json_object_set_new(body, "hitBreakpointIds", json_pack("[i]", stop->breakpoint));
     }
