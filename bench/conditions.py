@@ -83,7 +83,7 @@ def solver() -> Iterator[Result]:
     launch = mpirun(4, [build("poisson"), "2000"])
     lines = (ROOT / "bench/programs/poisson.c").read_text().splitlines()
     line = next(number for number, text in enumerate(lines, 1) if text.endswith("// innermost"))
-    watched = debug(f"break poisson.c:{line} if i == 70000 && p[i] > 1e30", launch)
+    watched = debug(f"break poisson.c:{line} if row == 64 && p[row * 512 + 7] > 1e30", launch)
     ours, bare = interleave([partial(own_seconds, watched), partial(own_seconds, launch)], ROUNDS)
     ratio = Ratio.of(ours, bare)
     yield Result("conjugate gradients on 4 ranks, with a condition in the stencil", ratio.mean,

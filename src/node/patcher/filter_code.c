@@ -194,7 +194,7 @@ static bool uses_fpu(const RkFilter *filter)
 }
 
 // What seldom runs comes first, so that a pass runs straight on into the copies.
-void rk_filter_code_emit(RkAssembler *assembler, const RkFilter *filter, RkPatch *patch)
+void rk_filter_code_emit(RkAssembler *assembler, const RkFilter *filter, bool is_called, RkPatch *patch)
 {
     RkFormulaCoder coder = {assembler, rk_assembler_new_label(assembler), uses_fpu(filter)};
     RkLabel guarded = rk_assembler_new_label(assembler),
@@ -214,6 +214,9 @@ void rk_filter_code_emit(RkAssembler *assembler, const RkFilter *filter, RkPatch
 
     while (rk_assembler_here(assembler) % CACHE_LINE_BYTES) {
         RK_EMIT(assembler, NOP, {0});
+    }
+    if (is_called) {
+        RK_EMIT(assembler, LEA, RSP, rk_memory(ZYDIS_REGISTER_RSP, sizeof(uint64_t), 8));
     }
     patch->entry = rk_assembler_here(assembler);
     save_state(&coder);

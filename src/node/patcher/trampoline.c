@@ -5,28 +5,33 @@
 #include <string.h>
 
 enum {
+    OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
     OPCODE_SHORT_JUMP = 0xeb,
     MODRM_OPERATION = 0x38, // Under the opcode ff, these bits choose between call and jmp.
     MODRM_JUMP = 0x20,
 };
 
-// The callee must see the original's return address, for exceptions and for stacks. It is pushed by
-// a real call, which keeps the processor's predictions of the outer returns right.
-static void push_return_address(RkAssembler *assembler, uint64_t address)
+// The callee must see the original's return address, for exceptions and for stacks. The processor
+// predicts returns by the calls that it has seen, so unless the patch @was_called, a call is made up.
+// Then only this return is mispredicted, and not the outer ones too.
+static void push_return_address(RkAssembler *assembler, uint64_t address, bool was_called)
 {
-    static const uint8_t call_past_nop[] = {0xe8, 1, 0, 0, 0, 0x90};
-    rk_assembler_add_bytes(assembler, call_past_nop, sizeof call_past_nop);
-    RK_EMIT(assembler, MOV, rk_memory(ZYDIS_REGISTER_RSP, 0, 4), rk_immediate((int32_t)address));
-    RK_EMIT(assembler, MOV, rk_memory(ZYDIS_REGISTER_RSP, 4, 4),
-            rk_immediate((int32_t)(address >> 32)));
+    const uint8_t past_address[] = {was_called ? OPCODE_SHORT_JUMP : OPCODE_CALL, sizeof address, 0, 0, 0};
+    rk_assembler_add_bytes(assembler, past_address, was_called ? RK_SHORT_JUMP_BYTES : RK_JUMP_BYTES);
+    uint64_t stored_at = rk_assembler_here(assembler);
+    rk_assembler_add_bytes(assembler, &address, sizeof address);
+    if (!was_called) {
+        RK_EMIT(assembler, LEA, rk_register(ZYDIS_REGISTER_RSP), rk_memory(ZYDIS_REGISTER_RSP, sizeof address, 8));
+    }
+    RK_EMIT(assembler, PUSH, rk_memory(ZYDIS_REGISTER_RIP, 0, 8));
+    rk_assembler_relocate(assembler, assembler->code->len - sizeof(int32_t), stored_at);
 }
 
-static void copy_instruction(RkAssembler *assembler, const RkInstruction *instruction,
-                             uint64_t bias)
+static void copy_instruction(RkAssembler *assembler, const RkInstruction *instruction, uint64_t bias, bool was_called)
 {
     if (instruction->is_call) {
-        push_return_address(assembler, instruction->address + instruction->size + bias);
+        push_return_address(assembler, instruction->address + instruction->size + bias, was_called);
     }
     if (instruction->move == RK_MOVE_JUMP || instruction->move == RK_MOVE_CALL) {
         rk_assembler_jump_to(assembler, instruction->is_call ? RK_ALWAYS : instruction->condition,
@@ -45,6 +50,12 @@ static void copy_instruction(RkAssembler *assembler, const RkInstruction *instru
     }
 }
 
+// Such a run is overwritten with a call in place of a jump, so that its return is predicted.
+static bool is_one_call(const RkRun *run)
+{
+    return run->first->is_call && run->first->size == RK_JUMP_BYTES && run->n_overwritten == RK_JUMP_BYTES;
+}
+
 static void copy_run(RkAssembler *assembler, const RkRun *run, uint64_t bias, RkPatch *patch)
 {
     uint64_t address = run->first->address + bias;
@@ -52,7 +63,7 @@ static void copy_run(RkAssembler *assembler, const RkRun *run, uint64_t bias, Rk
     for (size_t i = 0; i < run->count && (i == 0 || !run->first[i - 1].ends_flow); i++) {
         patch->moved[patch->n_moved++] =
             (RkMovedInstruction){address, rk_assembler_here(assembler)};
-        copy_instruction(assembler, &run->first[i], bias);
+        copy_instruction(assembler, &run->first[i], bias, is_one_call(run));
         address += run->first[i].size;
     }
     patch->moved[patch->n_moved++] = (RkMovedInstruction){address, rk_assembler_here(assembler)};
@@ -81,11 +92,13 @@ GBytes *rk_patch_plan_assemble(const RkPatchPlan *plan, const RkFilter *filter, 
 {
     g_auto(RkAssembler) assembler = rk_assembler_new(start);
     *patch = (RkPatch){begin_span(&plan->at_site, bias), .start = start};
-    rk_filter_code_emit(&assembler, filter, patch);
+    bool is_called = is_one_call(&plan->at_site);
+    rk_filter_code_emit(&assembler, filter, is_called, patch);
     copy_run(&assembler, &plan->at_site, bias, patch);
     bool is_in_reach;
     if (plan->at_relay.count == 0) {
-        is_in_reach = write_jump(&patch->at_site, 0, patch->entry);
+        is_in_reach = write_jump(&patch->at_site, 0, patch->entry - (is_called ? RK_CALLED_ENTRY_BYTES : 0));
+        patch->at_site.patched[0] = is_called ? OPCODE_CALL : OPCODE_JUMP;
     } else {
         patch->at_relay = begin_span(&plan->at_relay, bias);
         patch->relay = patch->at_relay.address + RK_JUMP_BYTES;

@@ -49,14 +49,16 @@ static const RkPatch *find_site(const RkTracedProcess *process, uint64_t pc)
                : NULL;
 }
 
-// The only copy of several instructions is that of a call, which has pushed its return address.
-static void undo_partial_copy(Thread *thread, const RkPatch *patch)
+// The only copy of several instructions is that of a call. It has faulted in pushing its return
+// address, or afterwards in its jump.
+static void undo_partial_copy(Thread *thread, const RkPatch *patch, const siginfo_t *info)
 {
     size_t i = patch->n_moved - 1;
     while (i > 0 && patch->moved[i].copy > thread->registers.rip) {
         i--;
     }
-    thread->registers.rsp += sizeof(uint64_t);
+    bool has_pushed = (uintptr_t)info->si_addr != thread->registers.rsp - sizeof(uint64_t);
+    thread->registers.rsp += has_pushed ? sizeof(uint64_t) : 0;
     move_to(thread, patch->moved[i].copy);
 }
 
@@ -83,7 +85,7 @@ static bool step(Thread *thread, siginfo_t *info)
         return true;
     }
     if (patch && !rk_patch_show(patch, pc)) {
-        undo_partial_copy(thread, patch);
+        undo_partial_copy(thread, patch, info);
     }
     return false;
 }
