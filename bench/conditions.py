@@ -93,7 +93,7 @@ def solver() -> Iterator[Result]:
 
 def trace() -> Iterator[Result]:
     """Counts from the session's start until the last line is in a file."""
-    command = debug("trace *at_long level * i", [build("sites", "gcc", "-mno-red-zone"),
+    command = debug("trace *at_long level*i", [build("sites", "gcc", "-mno-red-zone"),
                                                  str(TRACED_PASSES)])
     rates = []
     for _ in range(3):

@@ -25,7 +25,9 @@ static void line_free(gpointer data)
 
 static guint line_hash(gconstpointer line)
 {
-    return g_str_hash(((const RkAnswerLine *)line)->text);
+    const RkAnswerLine *self = line;
+    const RkTraceBatch *batch = rk_answer_as(self->answer, &rk_trace_batch_schema);
+    return batch ? batch->first_hit : g_str_hash(self->text); // A batch has megabytes.
 }
 
 // The words name a file without its folder, so they can be the same for two places.

@@ -96,12 +96,15 @@ static void add_displays(RkSession *session, const RkSelection *ranks, RkAnswers
     }
 }
 
-static RkSelection *find_tracing_ranks(const RkSession *session)
+static RkSelection *find_tracing_ranks(RkSession *session)
 {
     g_autoptr(RkSelection) ranks = rk_selection_new();
-    RK_FOREACH (const RkAnswer, answer, session->log->items) {
+    for (size_t i = session->n_plain_in_log; i < session->log->items->len; i++) {
+        const RkAnswer *answer = session->log->items->pdata[i];
         if (answer->schema == &rk_trace_batch_schema) {
             rk_selection_add(ranks, rk_apps_find(session->apps, answer->app), answer->ranks);
+        } else if (i == session->n_plain_in_log) {
+            session->n_plain_in_log++;
         }
     }
     return rk_selection_in_state(ranks, RK_IS_LIVE);
@@ -117,6 +120,7 @@ static RkSelection *take_log(RkSession *session, RkAnswers *answers)
     g_ptr_array_sort(session->log->items, compare_log_entries);
     rk_answers_add_all(answers, session->log);
     rk_answers_clear(session->log);
+    session->n_plain_in_log = 0;
     return tracing;
 }
 

@@ -186,5 +186,6 @@ bool rk_lockstep_run(RkLockstep *lockstep, RkSession *session, GError **error)
     rk_lockstep_breakpoints_delete(breakpoints, all);
     rk_answers_clear(session->changes);
     rk_answers_clear(session->log);
+    session->n_plain_in_log = 0;
     return ok;
 }

@@ -67,8 +67,9 @@ typedef struct RkSession {
     uint32_t bpnum; /* The breakpoint that the last such command has set; 0 if that failed. */
 
     /* The events that have not been shown yet; see events.h. */
-    RkAnswers *changes; /* Of the ranks' states. */
-    RkAnswers *log;     /* All others, such as the hits of tracepoints. */
+    RkAnswers *changes;    /* Of the ranks' states. */
+    RkAnswers *log;        /* All others, such as the hits of tracepoints. */
+    size_t n_plain_in_log; /* So many of its first answers are known to be no RkTraceBatch. */
     int64_t show_at_us; /* When an idle face is given them, though other ranks still run; or 0. */
 
     RkAnswers *values;  /* The last answers that were not shown in full. */

@@ -194,7 +194,8 @@ static bool uses_fpu(const RkFilter *filter)
 }
 
 // What seldom runs comes first, so that a pass runs straight on into the copies.
-void rk_filter_code_emit(RkAssembler *assembler, const RkFilter *filter, bool is_called, RkPatch *patch)
+void rk_filter_code_emit(RkAssembler *assembler, const RkFilter *filter, bool is_called,
+                         RkPatch *patch)
 {
     RkFormulaCoder coder = {assembler, rk_assembler_new_label(assembler), uses_fpu(filter)};
     RkLabel guarded = rk_assembler_new_label(assembler),

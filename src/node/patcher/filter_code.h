@@ -12,4 +12,5 @@
  *
  * With @is_called it can also be entered by a call, RK_CALLED_ENTRY_BYTES before its entry.
  */
-void rk_filter_code_emit(RkAssembler *assembler, const RkFilter *filter, bool is_called, RkPatch *patch);
+void rk_filter_code_emit(RkAssembler *assembler, const RkFilter *filter, bool is_called,
+                         RkPatch *patch);

@@ -13,22 +13,26 @@ enum {
 };
 
 // The callee must see the original's return address, for exceptions and for stacks. The processor
-// predicts returns by the calls that it has seen, so unless the patch @was_called, a call is made up.
-// Then only this return is mispredicted, and not the outer ones too.
+// predicts returns by the calls that it has seen, so unless the patch @was_called, a call is made
+// up. Then only this return is mispredicted, and not the outer ones too.
 static void push_return_address(RkAssembler *assembler, uint64_t address, bool was_called)
 {
-    const uint8_t past_address[] = {was_called ? OPCODE_SHORT_JUMP : OPCODE_CALL, sizeof address, 0, 0, 0};
-    rk_assembler_add_bytes(assembler, past_address, was_called ? RK_SHORT_JUMP_BYTES : RK_JUMP_BYTES);
+    const uint8_t past_address[] = {was_called ? OPCODE_SHORT_JUMP : OPCODE_CALL, sizeof address, 0,
+                                    0, 0};
+    rk_assembler_add_bytes(assembler, past_address,
+                           was_called ? RK_SHORT_JUMP_BYTES : RK_JUMP_BYTES);
     uint64_t stored_at = rk_assembler_here(assembler);
     rk_assembler_add_bytes(assembler, &address, sizeof address);
     if (!was_called) {
-        RK_EMIT(assembler, LEA, rk_register(ZYDIS_REGISTER_RSP), rk_memory(ZYDIS_REGISTER_RSP, sizeof address, 8));
+        RK_EMIT(assembler, LEA, rk_register(ZYDIS_REGISTER_RSP),
+                rk_memory(ZYDIS_REGISTER_RSP, sizeof address, 8));
     }
     RK_EMIT(assembler, PUSH, rk_memory(ZYDIS_REGISTER_RIP, 0, 8));
     rk_assembler_relocate(assembler, assembler->code->len - sizeof(int32_t), stored_at);
 }
 
-static void copy_instruction(RkAssembler *assembler, const RkInstruction *instruction, uint64_t bias, bool was_called)
+static void copy_instruction(RkAssembler *assembler, const RkInstruction *instruction,
+                             uint64_t bias, bool was_called)
 {
     if (instruction->is_call) {
         push_return_address(assembler, instruction->address + instruction->size + bias, was_called);
@@ -53,7 +57,8 @@ static void copy_instruction(RkAssembler *assembler, const RkInstruction *instru
 // Such a run is overwritten with a call in place of a jump, so that its return is predicted.
 static bool is_one_call(const RkRun *run)
 {
-    return run->first->is_call && run->first->size == RK_JUMP_BYTES && run->n_overwritten == RK_JUMP_BYTES;
+    return run->first->is_call && run->first->size == RK_JUMP_BYTES &&
+           run->n_overwritten == RK_JUMP_BYTES;
 }
 
 static void copy_run(RkAssembler *assembler, const RkRun *run, uint64_t bias, RkPatch *patch)
@@ -97,7 +102,8 @@ GBytes *rk_patch_plan_assemble(const RkPatchPlan *plan, const RkFilter *filter, 
     copy_run(&assembler, &plan->at_site, bias, patch);
     bool is_in_reach;
     if (plan->at_relay.count == 0) {
-        is_in_reach = write_jump(&patch->at_site, 0, patch->entry - (is_called ? RK_CALLED_ENTRY_BYTES : 0));
+        is_in_reach =
+            write_jump(&patch->at_site, 0, patch->entry - (is_called ? RK_CALLED_ENTRY_BYTES : 0));
         patch->at_site.patched[0] = is_called ? OPCODE_CALL : OPCODE_JUMP;
     } else {
         patch->at_relay = begin_span(&plan->at_relay, bias);
