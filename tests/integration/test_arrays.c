@@ -219,6 +219,32 @@ static void test_fortran(gconstpointer gdb)
     assert_contains(values, "[0] 1.5\n[0] (9, 290)");
 }
 
+static void test_region_in_rank(gconstpointer gdb)
+{
+    g_autoptr(Job) session = start_fortran(gdb, "-O0 -fopenmp");
+    assert_steer(session, "Tracepoint 1",
+                 "trace %s u(i,j), sized(i,2) + work(i), m + tally if u(i,j) > 43",
+                 FORTRAN("region"));
+    assert_steer(session, "Breakpoint 2", "break %s if u(3,j) == -64", FORTRAN("lacks-n"));
+    assert_steer(session,
+                 "^\\[0\\] Trace 1, hit 1: u\\(i,j\\) = 44, sized\\(i,2\\) \\+ work\\(i\\) = 6, m "
+                 "\\+ tally = 13\n"
+                 "\\[0\\] Breakpoint 2, [^\n]*\n[^\n]*$",
+                 "continue");
+    assert_reply(session, "[0] 4", "print j");
+    assert_steer(session, "Tracepoint 1 runs in the rank.\n.*Breakpoint 2 runs in the rank",
+                 "info break");
+}
+
+static void test_last_statements(gconstpointer gdb)
+{
+    g_autoptr(Job) session = start_fortran(gdb, "-O0 -fopenmp");
+    run_to(session, "last", "if i == 2 .and. j == 3", "kernels::relax._omp_fn.0");
+    assert_reply(session, "[0] 56", "print u(i, j)");
+    run_to(session, "last-of-one", "if j == 4", "kernels::smooth._omp_fn.0");
+    assert_reply(session, "[0] 40", "print u(2, j)");
+}
+
 static void test_optimised_fortran(gconstpointer gdb)
 {
     g_autoptr(Job) session = start_fortran(gdb, "-O2 -fopenmp");
@@ -261,6 +287,8 @@ int main(int argc, char **argv)
         GTestDataFunc run;
     } tests[] = {{"cxx", test_cxx},
                  {"fortran", test_fortran},
+                 {"last-statements", test_last_statements},
+                 {"region-in-rank", test_region_in_rank},
                  {"optimised-fortran", test_optimised_fortran}};
     suite_init(&argc, &argv);
     for (size_t i = 0; i < (g_test_slow() ? G_N_ELEMENTS(gdbs) : 1); i++) {

@@ -3,6 +3,7 @@
 #include "node/conditions/elements.h"
 #include "node/conditions/literals.h"
 #include "node/conditions/names.h"
+#include "node/conditions/omp_region.h"
 #include "node/conditions/operators.h"
 
 #include <string.h>
@@ -17,6 +18,7 @@ typedef struct {
     RkHitPath *path;
     const char *error_at; // Where the text was first not understood, or NULL.
     unsigned nesting;
+    bool is_in_bound; // The text is from a declaration.
 } Parser;
 
 typedef enum {
@@ -133,6 +135,26 @@ static size_t parse_arguments(Parser *parser, RkTerm arguments[RK_MAX_SUBSCRIPTS
     return count;
 }
 
+// For an array of an OpenMP region, whose bounds are compiled from its declaration.
+static RkTerm parse_declared_element(Parser *parser, const RkTerm *pointer, char **declared)
+{
+    RkTerm indices[RK_MAX_SUBSCRIPTS], bounds[2 * RK_MAX_SUBSCRIPTS];
+    take(parser, "(");
+    size_t count = parse_arguments(parser, indices);
+    if (g_strv_length(declared) != 2 * count) {
+        return rk_term_unknown(RK_TRAP_TYPE);
+    }
+    for (size_t i = 0; i < 2 * count; i++) {
+        g_auto(RkHitPath) ignored = {0};
+        Parser inner = {parser->site, declared[i], &ignored, .is_in_bound = true};
+        bounds[i] = parse_expression(&inner);
+        if (inner.error_at || (sees(&inner, "") && *inner.at)) {
+            bounds[i] = rk_term_unknown(RK_TRAP_SYNTAX);
+        }
+    }
+    return rk_element_within(parser->site, pointer, bounds, indices, count);
+}
+
 static RkTerm parse_name(Parser *parser, const char *name)
 {
     RkSite *site = parser->site;
@@ -146,6 +168,12 @@ static RkTerm parse_name(Parser *parser, const char *name)
     bool is_call = sees(parser, "(");
     RkTerm term = *name == '$' || (is_call && !site->is_fortran) ? rk_term_unknown(RK_TRAP_NAME)
                                                                  : rk_name_compile(site, name);
+    g_auto(GStrv) declared = is_call && term.kind == RK_TERM_POINTER && !parser->is_in_bound
+                                 ? rk_region_find_bounds(site, name)
+                                 : NULL;
+    if (declared) {
+        return parse_declared_element(parser, &term, declared);
+    }
     if (term.kind != RK_TERM_UNKNOWN || term.reason != RK_TRAP_NAME) {
         return term;
     }

@@ -35,6 +35,12 @@ static const RkFormula *compute_lower_bound(RkSite *site, Dwarf_Die *range, cons
                : rk_formula_constant(site->formulas, site->is_fortran);
 }
 
+static const RkFormula *count_between(RkSite *site, const RkFormula *lower, const RkFormula *upper)
+{
+    return rk_formula_offset(site->formulas,
+                             rk_formula_binary(site->formulas, RK_OP_SUBTRACT, upper, lower), 1);
+}
+
 static const RkFormula *compute_extent(RkSite *site, Dwarf_Die *range, const RkFormula *object)
 {
     if (dwarf_hasattr(range, DW_AT_count)) {
@@ -42,11 +48,7 @@ static const RkFormula *compute_extent(RkSite *site, Dwarf_Die *range, const RkF
     }
     const RkFormula *lower = compute_lower_bound(site, range, object),
                     *upper = rk_storage_compute(site, range, DW_AT_upper_bound, object);
-    return lower && upper
-               ? rk_formula_offset(site->formulas,
-                                   rk_formula_binary(site->formulas, RK_OP_SUBTRACT, upper, lower),
-                                   1)
-               : NULL;
+    return lower && upper ? count_between(site, lower, upper) : NULL;
 }
 
 // Returns the bytes in an object of @type, or for an array in what @n_indexed subscripts select.
@@ -216,6 +218,38 @@ RkTerm rk_element_of_fortran(RkSite *site, const RkTerm *array, const RkTerm *in
         }
         const RkFormula *position = require_bounds(
             site, rk_formula_binary(all, RK_OP_SUBTRACT, indices[i].value, lower), extent);
+        address = rk_formula_binary(all, RK_OP_ADD, multiply(site, position, stride), address);
+        stride = multiply(site, stride, extent);
+    }
+    return rk_term_from_storage(site, &whole.type, (RkStorage){address});
+}
+
+RkTerm rk_element_within(RkSite *site, const RkTerm *pointer, const RkTerm *bounds,
+                         const RkTerm *indices, size_t count)
+{
+    RkFormulas *all = site->formulas;
+    RkTerm whole = rk_term_dereference(site, pointer);
+    Dwarf_Die element;
+    if (whole.kind != RK_TERM_OBJECT || list_dimensions(&whole.type).count != count ||
+        !rk_scope_find_type(&whole.type, &element)) {
+        return rk_term_refuse(&whole);
+    }
+    const RkFormula *address = whole.storage.address, *stride = compute_size(site, element, 0);
+    for (size_t i = 0; i < count; i++) {
+        const RkTerm *lower = &bounds[2 * i], *upper = lower + 1;
+        if (indices[i].kind != RK_TERM_INTEGER) {
+            return rk_term_refuse(&indices[i]);
+        }
+        if (!stride || lower->kind != RK_TERM_INTEGER) {
+            return rk_term_unknown(RK_TRAP_OPTIMISED_OUT);
+        }
+        const RkFormula *extent = upper->kind == RK_TERM_INTEGER
+                                      ? count_between(site, lower->value, upper->value)
+                                      : NULL,
+                        *position = require_bounds(
+                            site,
+                            rk_formula_binary(all, RK_OP_SUBTRACT, indices[i].value, lower->value),
+                            extent);
         address = rk_formula_binary(all, RK_OP_ADD, multiply(site, position, stride), address);
         stride = multiply(site, stride, extent);
     }

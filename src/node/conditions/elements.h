@@ -12,6 +12,10 @@ RkTerm rk_element_of_c(RkSite *site, const RkTerm *base, const RkTerm *index);
 RkTerm rk_element_of_fortran(RkSite *site, const RkTerm *array, const RkTerm *indices,
                              size_t count);
 
+/** The same for a @pointer to an array with these @bounds: each lower one, then its upper one. */
+RkTerm rk_element_within(RkSite *site, const RkTerm *pointer, const RkTerm *bounds,
+                         const RkTerm *indices, size_t count);
+
 /** Returns @pointer + @index, as in C. */
 RkTerm rk_element_advance(RkSite *site, const RkTerm *pointer, const RkTerm *index);
 

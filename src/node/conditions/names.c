@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/truth_values.h"
 #include "node/conditions/die_search.h"
+#include "node/conditions/omp_region.h"
 #include "node/symbols/scope.h"
 
 #include <dwarf.h>
@@ -212,6 +213,9 @@ RkTerm rk_name_compile(RkSite *site, const char *name)
     const char *separator = g_strrstr(name, "::"), *last = separator ? separator + 2 : name;
     RkScopeVariable global;
     RkTerm term = rk_term_unknown(RK_TRAP_NAME);
+    if (!separator && rk_region_compile_hosts(site, name, &term)) {
+        return term;
+    }
     if (!separator && find_local(site, name, &global.die)) {
         return compile_variable(site, &site->code, &global.die);
     }

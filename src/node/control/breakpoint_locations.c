@@ -73,7 +73,8 @@ static bool is_as_good(const Site *site, uint64_t address)
             return true;
         }
     }
-    if (site->lookup->optimisation && !g_str_equal(site->lookup->optimisation, "-O0")) {
+    if (site->lookup->is_misleading ||
+        (site->lookup->optimisation && !g_str_equal(site->lookup->optimisation, "-O0"))) {
         return false;
     }
     g_autoptr(GArray) frames = rk_frames_new();
@@ -119,7 +120,7 @@ static bool check_locations(const Site *site)
             rk_corrected_location_find(inferior, site->breakpoint->spec.number, address)) {
             continue;
         }
-        if (has_code && (location->line == site->lookup->line ||
+        if (has_code && ((location->line == site->lookup->line && !site->lookup->is_misleading) ||
                          !rk_library_find_bias(inferior, site->library, site->binary, &bias) ||
                          is_as_good(site, address - bias))) {
             has_right = true;

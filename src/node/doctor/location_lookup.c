@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/doctor/file_kinds.h"
+#include "node/doctor/loop_rows.h"
 #include "node/symbols/names.h"
 
 #include <dwarf.h>
@@ -141,7 +142,11 @@ static void find_sites(RkBinary *binary, GArray *addresses, RkLocationLookup *lo
             g_string_append_printf(callers, " %u", frame->line);
         }
         if (g_hash_table_add(copies, g_string_free(callers, false))) {
-            g_array_append_vals(lookup->sites, address, 1);
+            uint64_t site = g_strcmp0(lookup->optimisation, "-O0") == 0
+                                ? rk_loop_rows_find_statement(binary, addresses, *address)
+                                : *address;
+            lookup->is_misleading |= site != *address;
+            g_array_append_val(lookup->sites, site);
         }
         if (lookup->sites->len == MAX_SITES) {
             break;

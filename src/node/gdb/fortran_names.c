@@ -7,6 +7,7 @@
 #include "node/gdb/array_operands.h"
 #include "node/gdb/fortran_keywords.h"
 #include "node/gdb/libraries.h"
+#include "node/gdb/resume.h"
 #include "node/symbols/fortran_scope.h"
 #include "node/symbols/names.h"
 
@@ -101,28 +102,42 @@ static void load_script(RkExpressionSite *site)
     }
 }
 
+// Returns why the script's @call has failed, or NULL.
+static const char *run_script(RkValueQuery *query, const char *call)
+{
+    const char *reason = strstr(rk_query_ask(query, "python", call), MISSING);
+    reason = reason ? reason + strlen(MISSING) : NULL;
+    return reason ? rk_query_printf(query, "%.*s", (int)strcspn(reason, "\n"), reason) : NULL;
+}
+
+// The host's frame lies beyond those of the OpenMP library, perhaps in a thread that runs.
+static const char *search_stacks(RkValueQuery *query, const char *call)
+{
+    g_autoptr(GPtrArray) one = RK_LIST(query->inferior);
+    rk_libraries_read_all(one);
+    const char *reason = run_script(query, call);
+    if (!reason || !rk_inferior_has_running_thread(query->inferior)) {
+        return reason;
+    }
+    rk_gdb_pause(one);
+    return run_script(query, call);
+}
+
 // Has the script point a variable at the array or the host's variable. Returns what it points at.
 static const char *bind(Scope *scope, const char *function, const char *name, const char *bounds)
 {
     RkExpressionSite *site = scope->site;
     RkValueQuery *query = &site->query;
-    const char *variable = rk_site_new_variable(site);
-    if (site->has_frame && !*bounds) {
-        // The host's frame lies beyond those of the OpenMP library.
-        g_autoptr(GPtrArray) one = RK_LIST(query->inferior);
-        rk_libraries_read_all(one);
-    }
+    const char *variable = rk_site_new_variable(site),
+               *call = rk_query_printf(query, "rankle_omp['bind']('%s', '%s', '%s', [%s])",
+                                       variable + 1, function, name, bounds);
+    const char *reason = NULL;
     if (site->has_frame) {
         load_script(site);
-        const char *complaint =
-            rk_query_ask(query, "python",
-                         rk_query_printf(query, "rankle_omp['bind']('%s', '%s', '%s', [%s])",
-                                         variable + 1, function, name, bounds));
-        complaint = strstr(complaint, MISSING);
-        if (complaint) {
-            complaint += strlen(MISSING);
-            rk_site_fail(site, "%.*s", (int)strcspn(complaint, "\n"), complaint);
-        }
+        reason = *bounds ? run_script(query, call) : search_stacks(query, call);
+    }
+    if (reason) {
+        rk_site_fail(site, "%s", reason);
     }
     return rk_query_printf(query, "(*%s)", variable);
 }
@@ -269,6 +284,9 @@ static void replace_names(Scope *scope, RkSpan span)
             // gdb takes every real for a double, and does not know the kind in 1.0_8 or 1.0_wp.
             g_autofree char *digits = g_strndup(token->word, strcspn(token->word, "_"));
             rk_span_replace((RkSpan){token, token + 1}, digits);
+        } else if (g_str_has_prefix(token->word, RK_DISTANCE_TO_HOST)) {
+            rk_span_replace((RkSpan){token, token + 1},
+                            bind(scope, "distance", token->word + strlen(RK_DISTANCE_TO_HOST), ""));
         } else if (scope->binary && rk_token_is_plain_name(token, true) && !is_label) {
             token = replace_name(scope, token);
         }

@@ -99,7 +99,7 @@ RkEvaluation *rk_hit_evaluation_begin(RkInferior *inferior, int thread, int leve
     return g_memdup2(&evaluation, sizeof evaluation);
 }
 
-// An array's bounds may need a call, or the frame of another thread. Both need the others paused.
+// The argument of an array function may need a call.
 static void prepare(RkEvaluation *evaluation)
 {
     RkInferior *inferior = evaluation->inferior;

@@ -5,7 +5,8 @@ fortran_names.c calls bind() with the region's frame selected.
 """
 
 import sys
-from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
+from contextlib import closing
+from typing import Any, Callable, Dict, Generator, List, Optional, Tuple
 
 gdb: Any = sys.modules["gdb"]
 
@@ -17,17 +18,21 @@ class Missing(Exception):
     """Says why a variable cannot be had."""
 
 
-def find_in_host(name: str) -> Tuple[Any, Any]:
-    """Returns the symbol that the region's host has for the name, and the host's own."""
+def find_region() -> Any:
     block = gdb.selected_frame().block()
     while block.function is None:
         block = block.superblock
-    symbol, _ = gdb.lookup_symbol(name, block.superblock)
+    return block
+
+
+def find_host() -> Any:
+    """Returns the symbol of the procedure that the region stands in."""
+    block = find_region()
     while block is not None and (block.function is None or "._omp_fn." in block.function.name):
         block = block.superblock
-    if symbol is None or block is None:
-        raise Missing(f"{name} is not in this OpenMP region")
-    return symbol, block.function
+    if block is None:
+        raise Missing("the procedure around this OpenMP region is unknown")
+    return block.function
 
 
 def find_frame(function: Any) -> Optional[Any]:
@@ -41,7 +46,7 @@ def find_frame(function: Any) -> Optional[Any]:
     return None
 
 
-def list_other_threads() -> Iterator[Any]:
+def list_other_threads() -> Generator[Any, None, None]:
     """Selects each of the other threads in turn."""
     selected, frame = gdb.selected_thread(), gdb.selected_frame()
     try:
@@ -64,20 +69,40 @@ def locate(name: str, frame: Any) -> Any:
     return address
 
 
-def in_host(name: str, _: List[str]) -> Any:
+def read_host(name: str, read: Callable[[str, Any], Any]) -> Any:
     """The host's frame is on the stack of the thread that has begun the region."""
-    symbol, host = find_in_host(name)
-    if not symbol.needs_frame and symbol.value().address is not None:
-        return symbol.value().address
+    host = find_host()
     frame = find_frame(host)
     if frame is not None:
-        return locate(name, frame)
-    frames = (find_frame(host) for _ in list_other_threads())
-    found = [locate(name, frame) for frame in frames if frame is not None]
+        return read(name, frame)
+    with closing(list_other_threads()) as threads:
+        frames = (find_frame(host) for _ in threads)
+        found = [read(name, frame) for frame in frames if frame is not None]
     if len(found) != 1:
         raise Missing(f"{name} is not in this OpenMP region, and {len(found)} threads are in "
                       f"{host.name}")
     return found[0]
+
+
+def in_host(name: str, _: List[str]) -> Any:
+    symbol = gdb.lookup_symbol(name, find_region().superblock)[0]
+    if symbol is not None and not symbol.needs_frame and symbol.value().address is not None:
+        return symbol.value().address
+    return read_host(name, locate)
+
+
+def distance(name: str, _: List[str]) -> Any:
+    """From the region's pointer to the CFA of the host's frame. A task may have it elsewhere."""
+    slot = int(gdb.selected_frame().read_var(name).address or 0)
+
+    def measure(_: str, host: Any) -> int:
+        low, high = (int(frame.read_register("sp")) for frame in (host, host.older()))
+        is_parallel = (host.newer().name() or "").startswith("GOMP_parallel")
+        if host.type() != gdb.NORMAL_FRAME or not is_parallel or not low <= slot < high:
+            raise Missing(f"{name} is not in the frame of the region's host")
+        return high - slot
+
+    return gdb.Value(read_host(name, measure)).cast(gdb.lookup_type("char").pointer())
 
 
 def cast(name: str, array: Any) -> Any:

@@ -7,6 +7,12 @@
 
 #include "node/symbols/scope.h"
 
+/**
+ * Before the name of a region's pointer, this makes a name for Rankle's own questions to gdb. Its
+ * address is the distance from that pointer to the CFA of the host's frame.
+ */
+#define RK_DISTANCE_TO_HOST "_rankle_distance_"
+
 typedef enum {
     RK_MEANING_NONE,      /* It is no variable that the debug information has in scope. */
     RK_MEANING_PLAIN,     /* gdb finds it. */
