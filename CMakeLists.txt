@@ -62,6 +62,9 @@ set_source_files_properties(src/node/gdb/fortran_names.c PROPERTIES
   OBJECT_DEPENDS ${region_script} COMPILE_DEFINITIONS RK_OMP_REGION_SCRIPT="${region_script}")
 rankle_embed_gdb_library()
 rankle_embed_page()
+set(pretest_script ${CMAKE_CURRENT_SOURCE_DIR}/src/node/gdb/pretest.py)
+set_source_files_properties(src/node/gdb/pretests.c PROPERTIES
+  OBJECT_DEPENDS ${pretest_script} COMPILE_DEFINITIONS RK_PRETEST_SCRIPT="${pretest_script}")
 file(RELATIVE_PATH preload_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rankle)
 target_compile_definitions(rankle_core PRIVATE RK_PRELOAD_FOLDER="${preload_folder}")
 

@@ -25,6 +25,7 @@ from bench import (
     step,
     training,
 )
+from bench import traps
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 
@@ -55,6 +56,8 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "conditions-solver": conditions.solver,
     "conditions-trace": conditions.trace,
     "arrays": arrays.maxval,
+    "debug-start": traps.start,
+    "debug-trap": traps.false_passes,
     "page": page.updates,
     "step": step.step,
     "catch-nan": nan.catch,

@@ -87,6 +87,13 @@ const RkSchema rk_breakpoint_path_schema = RK_SCHEMA(
     RK_FIELD(RkBreakpointPath, kind, ENUM, .enumeration = &rk_breakpoint_kinds),
     RK_FIELD(RkBreakpointPath, path, STRUCT, .required = true, .schema = &rk_hit_path_schema));
 
+const RkSchema rk_slow_breakpoint_schema = RK_SCHEMA(
+    SlowBreakpoint, RK_FIELD(RkSlowBreakpoint, number, U32, .required = true),
+    RK_FIELD(RkSlowBreakpoint, kind, ENUM, .enumeration = &rk_breakpoint_kinds),
+    RK_FIELD(RkSlowBreakpoint, percent, U32),
+    RK_FIELD(RkSlowBreakpoint, is_software_watchpoint, BOOL),
+    RK_FIELD(RkSlowBreakpoint, path, STRUCT, .required = true, .schema = &rk_hit_path_schema));
+
 const RkSchema rk_traced_value_schema =
     RK_SCHEMA(TracedValue, RK_FIELD(RkTracedValue, expression, STRING, .required = true),
               RK_FIELD(RkTracedValue, value, STRING), RK_FIELD(RkTracedValue, error, STRING));
@@ -118,6 +125,7 @@ const RkSchema *const rk_breakpoint_answers[] = {&rk_breakpoint_status_schema,
                                                  &rk_breakpoint_never_hit_schema,
                                                  &rk_hit_count_schema,
                                                  &rk_breakpoint_path_schema,
+                                                 &rk_slow_breakpoint_schema,
                                                  &rk_trace_hit_schema,
                                                  &rk_trace_batch_schema,
                                                  &rk_matching_function_schema,

@@ -178,6 +178,17 @@ typedef struct {
     RkHitPath path;
 } RkBreakpointPath;
 
+/** Comes in the log, once, if a breakpoint takes much of the time while it does not stop. */
+typedef struct {
+    uint32_t number;
+    RkBreakpointKind kind;
+    uint32_t percent; /* A lower bound. */
+    bool is_software_watchpoint;
+    RkHitPath path;
+} RkSlowBreakpoint;
+
+extern const RkSchema rk_slow_breakpoint_schema;
+
 /** Has either a value or an error, in the words of gdb or Python. */
 typedef struct {
     char *expression, *value, *error;

@@ -208,6 +208,46 @@ static void describe_path(const void *body, GString *text)
     g_string_append_c(text, '.');
 }
 
+static const char *find_remedy(const RkSlowBreakpoint *slow)
+{
+    if (slow->is_software_watchpoint) {
+        return "Watch a few numbers in memory instead, as with `watch -l a[3]`, or `disable` it "
+               "until the place of interest is near.";
+    }
+    switch (slow->path.reason) {
+    case RK_TRAP_SYNTAX:
+    case RK_TRAP_CALL:
+    case RK_TRAP_NAME:
+    case RK_TRAP_TYPE:
+    case RK_TRAP_TOO_LONG:
+        return "Use only the program's own numbers and pointers, or begin the condition with a "
+               "test of those that is seldom true.";
+    case RK_TRAP_OPTIMISED_OUT:
+    case RK_TRAP_NO_ROOM:
+    case RK_TRAP_SHARED:
+        return "Try a line nearby, or one that runs less often.";
+    default:
+        return "Move it to a place that is reached less often, or `disable` it until it is needed.";
+    }
+}
+
+static void describe_slow(const void *body, GString *text)
+{
+    const RkSlowBreakpoint *slow = body;
+    g_string_append_printf(text, "%s %u takes at least %u%% of the run's time. ",
+                           name_kind(slow->kind), slow->number, slow->percent);
+    if (slow->is_software_watchpoint) {
+        g_string_append(text,
+                        "The processor cannot watch that, so gdb runs one instruction at a time");
+    } else if (slow->path.reason) {
+        g_string_append(text, "It ");
+        rk_hit_path_describe(&slow->path, text);
+    } else {
+        g_string_append(text, "It traps very often");
+    }
+    g_string_append_printf(text, ".\n%s", find_remedy(slow));
+}
+
 // Gives a line for each hit, like that of an RkTraceHit.
 static void describe_trace_batch(const void *body, GString *text)
 {
@@ -304,6 +344,7 @@ const RkWording rk_breakpoint_wordings[] = {
     {&rk_breakpoint_never_hit_schema, describe_never_hit},
     {&rk_hit_count_schema, describe_hit_count},
     {&rk_breakpoint_path_schema, describe_path},
+    {&rk_slow_breakpoint_schema, describe_slow},
     {&rk_trace_batch_schema, describe_trace_batch},
     {&rk_trace_hit_schema, describe_trace_hit},
     {&rk_matching_function_schema, describe_matching_function},

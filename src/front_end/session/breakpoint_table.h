@@ -10,6 +10,7 @@ typedef struct {
     RkBreakpointSpec spec;
     RkSelection *ranks; /* NULL for all, whichever applications there are. */
     bool is_disabled;
+    bool was_called_slow; /* The user has been told. */
 
     bool is_placed;
     const char *file; /* Interned, and without its folder. NULL unless it is on a single line. */

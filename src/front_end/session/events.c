@@ -110,6 +110,29 @@ static RkSelection *find_tracing_ranks(RkSession *session)
     return rk_selection_in_state(ranks, RK_IS_LIVE);
 }
 
+// Each gdb reports a slow breakpoint by itself, and the user is told once.
+static bool is_news(const RkSession *session, const RkAnswer *answer)
+{
+    const RkSlowBreakpoint *slow = rk_answer_as(answer, &rk_slow_breakpoint_schema);
+    RkBreakpoint *breakpoint =
+        slow ? rk_breakpoint_table_find(session->breakpoints, slow->number) : NULL;
+    if (!breakpoint || breakpoint->was_called_slow) {
+        return !slow;
+    }
+    breakpoint->was_called_slow = true;
+    return true;
+}
+
+static bool has_slow_breakpoint(const RkSession *session)
+{
+    RK_FOREACH (const RkAnswer, answer, session->log->items) {
+        if (answer->schema == &rk_slow_breakpoint_schema) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // Returns the ranks that are to be told of it.
 static RkSelection *take_log(RkSession *session, RkAnswers *answers)
 {
@@ -118,7 +141,11 @@ static RkSelection *take_log(RkSession *session, RkAnswers *answers)
     }
     RkSelection *tracing = find_tracing_ranks(session);
     g_ptr_array_sort(session->log->items, compare_log_entries);
-    rk_answers_add_all(answers, session->log);
+    RK_FOREACH (const RkAnswer, answer, session->log->items) {
+        if (is_news(session, answer)) {
+            rk_answers_add(answers, answer);
+        }
+    }
     rk_answers_clear(session->log);
     session->n_plain_in_log = 0;
     return tracing;
@@ -135,7 +162,7 @@ void rk_take_bulk_traces(RkSession *session, RkAnswers *answers)
 {
     const RkSessionOptions *options = &session->options;
     g_autoptr(RkSelection) waiting = find_tracing_ranks(session);
-    if (waiting->len == 0) {
+    if (waiting->len == 0 && !has_slow_breakpoint(session)) {
         return;
     }
     g_autoptr(RkAnswers) traces = rk_answers_new();

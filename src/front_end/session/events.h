@@ -14,6 +14,6 @@ void rk_take_events(RkSession *session, RkAnswers *answers);
  */
 bool rk_gather_events(RkSession *session, RkAnswers *answers);
 
-/** Takes the log ahead of the other events if traces come in bulk, since those hold up their ranks.
- */
+/** Takes the log ahead of the other events if traces come in bulk, since those hold up their ranks,
+ * or if it says that a breakpoint slows the run. */
 void rk_take_bulk_traces(RkSession *session, RkAnswers *answers);

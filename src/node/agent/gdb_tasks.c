@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/control/called_functions.h"
+#include "node/control/slow_breakpoints.h"
 #include "node/control/state_changes.h"
 #include "node/control/stops.h"
 #include "node/control/workers.h"
@@ -62,6 +63,7 @@ static void catch_up(Follower *follower)
         RK_FOREACH (RkInferior, inferior, instance->inferiors) {
             rk_workers_find_new(inferior);
         }
+        rk_slow_breakpoints_check(instance);
         follower->check_at_us = g_get_monotonic_time() + CHECK_US;
     }
     rk_gdb_instance_attach_new(instance);

@@ -63,6 +63,12 @@ typedef struct {
     char *error;
 } RkEvaluationResult;
 
+/** How many hits a debugger has passed by itself, at the breakpoint with its @number. */
+typedef struct {
+    int number;
+    int64_t n_passes;
+} RkPassCount;
+
 struct RkBreakpointOps {
     /**
      * Inserts @spec for all of @inferiors, and leaves it pending if its location is unknown. Checks
@@ -106,7 +112,22 @@ struct RkBreakpointOps {
      */
     bool (*take_float_fault)(RkInferior *inferior, int thread, RkFloatFault *fault);
 
+    /**
+     * Has the debugger pass those hits in @inferior, at the address where @thread stands, for which
+     * @condition is false. That has just been evaluated there. Returns false if it cannot.
+     */
+    bool (*begin_pretest)(RkInferior *inferior, int thread, int number, const char *condition);
+
+    /** Ends all that in @inferior. Returns RkPassCounts. */
+    GArray *(*end_pretests)(RkInferior *inferior);
+
     /* The rest do not wait. */
+
+    /** Tests whether the debugger single-steps the threads for this watchpoint. */
+    bool (*is_software_watchpoint)(const RkInferior *inferior, int number);
+
+    /** Returns how long @inferior's debugger has run so far, or has waited for a processor. */
+    int64_t (*read_busy_us)(const RkInferior *inferior);
 
     /** Begins to evaluate one of a breakpoint's expressions in the frame at @level of @thread. */
     RkEvaluation *(*begin_evaluation)(RkInferior *inferior, int thread, int level,

@@ -16,6 +16,7 @@
 typedef struct {
     int id; /* The debugger's, unique among all its inferiors. */
     bool is_running;
+    bool is_interrupted;      /* The back end has asked for this one thread to stop. */
     bool is_wave;             /* It is a GPU's, as far as rk_gpu_mark_waves() has seen. */
     RkStopEvent *event;       /* Why it has stopped, until that is dealt with; else NULL. */
     RkNativeFrame stopped_at; /* The frame of its last event. */

@@ -59,6 +59,8 @@ struct RkRunOps {
     void (*await_events)(const RkInferior *inferior, int64_t deadline_us);
     /** Gives each thread that has stopped silently its event; see RkInstance. */
     void (*find_silent_stops)(RkInferior *any);
+    /** Brings the list of libraries up to date. That of a running process may lag behind. */
+    void (*update_libraries)(RkInferior *inferior);
 
     /** Returns the target @text with the rank's own variables, such as $rank, filled in. */
     char *(*expand_target)(RkInferior *inferior, const char *text);

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/filter_block.h"
+#include "node/control/pretests.h"
 #include "node/control/python_link.h"
 #include "node/control/worker_group.h"
 #include "node/doctor/diagnosis.h"
@@ -293,6 +294,7 @@ void rk_diagnose_after_exit(RkInferior *inferior)
 {
     inferior->has_just_ended = false;
     rk_filter_block_close_actions(inferior);
+    rk_pretests_end(inferior);
     rk_corrected_locations_clear(inferior);
     RK_FOREACH_VALUE (RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
         if (rk_inferior_is_worker(inferior) || breakpoint->n_hits || breakpoint->is_disabled) {

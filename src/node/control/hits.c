@@ -6,6 +6,7 @@
 #include "node/control/filter_block.h"
 #include "node/control/float_catch.h"
 #include "node/control/patch_set.h"
+#include "node/control/pretests.h"
 #include "node/control/python_link.h"
 
 #include <string.h>
@@ -216,11 +217,13 @@ static bool take_hit(const Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
         results ? g_hash_table_lookup(results, GUINT_TO_POINTER(breakpoint->spec.number)) : NULL;
     breakpoint->n_reached++;
     if (condition && !condition->is_true && !condition->error) {
+        breakpoint->n_trapped++;
         return false;
     }
     bool is_out_of_scope = hit->event->kind == RK_EVENT_WATCHPOINT_SCOPE &&
                            rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind);
     Effect effect = count_hit(breakpoint, is_out_of_scope);
+    breakpoint->n_trapped += effect != EFFECT_STOPS;
     if (effect == EFFECT_TRACED) {
         trace(hit, breakpoint);
     } else if (effect == EFFECT_STOPS) {
@@ -267,6 +270,9 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
     }
     if (!stops && in_code->len > 0 && is_worth_filter(event)) {
         rk_patch_set_offer(inferior, thread, event, in_code);
+        if (in_code->len == 1) {
+            rk_pretests_offer(inferior, thread, event, g_array_index(in_code, uint32_t, 0));
+        }
     }
     rk_filter_block_hand_counts_back(inferior);
     if (stops && stop->reason == RK_STOP_WATCHPOINT && !stop->condition_error) {

@@ -5,6 +5,7 @@
 #include "node/control/arenas.h"
 #include "node/control/filter_block.h"
 #include "node/control/filters.h"
+#include "node/control/pretests.h"
 #include "node/control/run_control.h"
 #include "node/control/worker_group.h"
 #include "node/target/memory.h"
@@ -80,8 +81,10 @@ static void remove_patches(RkInferior *inferior)
 void rk_patch_set_clear(RkInferior *inferior)
 {
     RkInferior *rank = inferior->rank_process;
+    rk_pretests_end(rank);
     remove_patches(rank);
     RK_FOREACH (RkInferior, worker, rk_workers_list(rank)) {
+        rk_pretests_end(worker);
         remove_patches(worker);
     }
     RK_FOREACH_VALUE (RkRankBreakpoint, breakpoint, rk_rank_breakpoints(rank)) {

@@ -16,7 +16,8 @@
 void rk_patch_set_offer(RkInferior *inferior, int thread, const RkStopEvent *event,
                         const GArray *numbers);
 
-/** Takes the patches out of @inferior's rank and its workers, which it may pause. */
+/** Takes the patches out of @inferior's rank and its workers, which it may pause. Ends pretests
+ * too. */
 void rk_patch_set_clear(RkInferior *inferior);
 
 /** Keeps patches away from these uint64_t @addresses, which it takes, until the next call. */

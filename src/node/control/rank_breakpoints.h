@@ -17,6 +17,8 @@ typedef struct {
     int backend_number; /* The debugger's number for it; 0 for a breakpoint in Python. */
     int64_t n_reached;  /* Whether or not its condition was true. */
     bool may_be_reached_more;
+    int64_t n_trapped; /* Hits that have cost a trap and no stop; see slow_breakpoints.h. */
+    uint32_t n_slow_periods;
     RkHitPath path; /* The slowest at the addresses where a filter was tried. */
     uint32_t n_hits, n_to_ignore;
     bool is_disabled;

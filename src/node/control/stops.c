@@ -169,10 +169,16 @@ static void settle_inferior(Round *round, RkInferior *inferior)
     rk_stepping_notice_resumption(inferior);
     // Handle at most as many events as there are threads, so that a busy tracepoint cannot starve
     // the front end's requests.
-    RkInferiorThread *next;
-    for (size_t left = inferior->threads->len; left > 0 && (next = find_next_stop(inferior));
-         left--) {
-        take_stop(round, inferior, next);
+    for (size_t left = inferior->threads->len; left > 0 && find_next_stop(inferior); left--) {
+        inferior->backend->run->update_libraries(inferior);
+        RkInferiorThread *next = find_next_stop(inferior);
+        if (next) {
+            take_stop(round, inferior, next);
+        }
+    }
+    if (inferior->state == RK_STOPPED) {
+        inferior->backend->run->update_libraries(
+            inferior); // Its other threads have run on for a moment.
     }
     RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
         if (inferior->state == RK_STOPPED && rk_stop_event_is_interruption(thread->event)) {

@@ -32,24 +32,39 @@ static bool may_be_users(const char *path)
                                          : ".debug_info .zdebug_info .gnu_debuglink");
 }
 
-static bool is_wanted(RkPool *pool, const char *path)
+typedef enum {
+    FILE_IS_USERS = 1 << 0,
+    FILE_HAS_CPP = 1 << 1, // Is known of the user's files only.
+} FileFacts;
+
+static FileFacts examine(const RkInferior *inferior, const char *path)
 {
     static const RkPoolCache by_interned_path = {0};
-    GHashTable *known = rk_pool_cache(pool, &by_interned_path);
+    GHashTable *known = rk_pool_cache(inferior->pool, &by_interned_path);
     gpointer answer;
     if (!g_hash_table_lookup_extended(known, path, NULL, &answer)) {
-        const char *name = rk_text_basename(path);
-        answer = GINT_TO_POINTER(rk_text_matches(name, "libstdc++.* libc++.*") ||
-                                 (!rk_module_is_runtime(name) && may_be_users(path)));
+        bool is_users = path == inferior->instance->program ||
+                        (!rk_module_is_runtime(rk_text_basename(path)) && may_be_users(path));
+        bool has_cpp = is_users && (access(path, R_OK) != 0 ||
+                                    rk_file_find_symbol(path, "_Z* __gxx_*") != RK_SYMBOL_ABSENT);
+        answer = GINT_TO_POINTER((is_users ? FILE_IS_USERS : 0) | (has_cpp ? FILE_HAS_CPP : 0));
         g_hash_table_insert(known, (gpointer)path, answer);
     }
-    return answer != NULL;
+    return GPOINTER_TO_INT(answer);
 }
 
 void rk_libraries_read_users(RkInferior *inferior)
 {
+    FileFacts all = examine(inferior, inferior->instance->program);
+    RK_FOREACH_VALUE (const RkLibrary, library, inferior->libraries) {
+        all |= examine(inferior, library->path);
+    }
+    // The C++ library brings the pretty-printers. MPI's plugins load it into C programs too.
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
-        if (!library->has_symbols && is_wanted(inferior->pool, library->path)) {
+        if (!library->has_symbols &&
+            (examine(inferior, library->path) & FILE_IS_USERS ||
+             (all & FILE_HAS_CPP &&
+              rk_text_matches(rk_text_basename(library->path), "libstdc++.* libc++.*")))) {
             inferior->backend->inspect->read_symbols(inferior, library);
         }
     }

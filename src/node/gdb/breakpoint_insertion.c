@@ -8,6 +8,7 @@
 #include "node/gdb/expression.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
+#include "node/gdb/loader_stops.h"
 #include "node/gdb/stack_listing.h"
 
 #include <string.h>
@@ -202,6 +203,8 @@ static RkMiBatch *insert_through(const GPtrArray *inferiors, const RkBreakpointS
 {
     RkMiBatch *calls = rk_mi_batch_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
+        rk_loader_stops_add_location(inferior->instance, spec->kind, spec->location);
+        rk_loader_stops_catch_up(inferior->instance->inferiors);
         send_insertion(inferior, spec, false, calls);
     }
     rk_mi_batch_await(calls);
@@ -222,10 +225,13 @@ static RkMiBatch *insert_through(const GPtrArray *inferiors, const RkBreakpointS
     return calls;
 }
 
-// A watchpoint is in one inferior's memory. An address, or a line that is given by a variable, may
-// differ from rank to rank.
+// A watchpoint is in one inferior's memory, and a catchpoint for libraries in one's loader. An
+// address, or a line that is given by a variable, may differ from rank to rank.
 static bool can_be_shared(const RkBreakpointSpec *spec)
 {
+    if (spec->kind == RK_BREAKPOINT_CATCH) {
+        return !g_regex_match_simple("^(un)?lo", spec->location, G_REGEX_RAW, 0);
+    }
     return rk_breakpoint_kind_is_in_code(spec->kind)
                ? *spec->location != '*' && !strchr(spec->location, '$')
                : !rk_breakpoint_kind_is_watchpoint(spec->kind);

@@ -10,6 +10,7 @@
 #include "node/gdb/hit_evaluation.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/patch_port.h"
+#include "node/gdb/pretests.h"
 
 static void send_change(const RkBreakpointEdit *edit, RkBreakpointKind kind,
                         const RkChangeBreakpoint *change, RkMiBatch *batch)
@@ -138,6 +139,18 @@ static void map_sources(const RkInferior *inferior, const char *from, const char
     }
 }
 
+static bool is_software_watchpoint(const RkInferior *inferior, int number)
+{
+    const json_t *whole =
+        g_hash_table_lookup(rk_gdb_state(inferior->instance)->locations, GINT_TO_POINTER(number));
+    return g_strcmp0(rk_mi_text(whole, "type"), "watchpoint") == 0;
+}
+
+static int64_t read_busy_us(const RkInferior *inferior)
+{
+    return rk_gdb_read_busy_us(rk_gdb_of(inferior));
+}
+
 const RkBreakpointOps rk_gdb_breakpoint_ops = {
     .insert = rk_gdb_breakpoint_insert,
     .insert_at_function = rk_gdb_breakpoint_insert_at_function,
@@ -149,6 +162,10 @@ const RkBreakpointOps rk_gdb_breakpoint_ops = {
     .order_patch = rk_gdb_order_patch,
     .order_floats = rk_gdb_order_floats,
     .take_float_fault = rk_gdb_take_float_fault,
+    .begin_pretest = rk_gdb_pretests_begin,
+    .end_pretests = rk_gdb_pretests_end,
+    .is_software_watchpoint = is_software_watchpoint,
+    .read_busy_us = read_busy_us,
     .begin_evaluation = rk_hit_evaluation_begin,
     .remove = remove_breakpoint,
     .list_locations = rk_gdb_breakpoint_list_locations,

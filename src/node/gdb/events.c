@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/backend/gpu_ops.h"
+#include "node/gdb/loader_stops.h"
 #include "node/gdb/stop_records.h"
 #include "node/gdb/vendor.h"
 
@@ -80,6 +81,19 @@ static void take_running(RkInstance *instance, json_t *values)
     }
 }
 
+// A thread that was to stop, and has met one of gdb's own traps first, is said to have got SIGTRAP.
+// A second reason follows if that trap was a hit.
+static void correct_interruption(RkInferiorThread *thread, json_t *values)
+{
+    if (thread->is_interrupted && rk_text_matches(rk_mi_text(values, "signal-name"), "SIGTRAP")) {
+        json_object_del(values, "signal-name");
+        if (rk_text_matches(rk_mi_text(values, "reason"), "signal-received")) {
+            json_object_set_new(values, "signal-name", json_string("0"));
+        }
+    }
+    thread->is_interrupted = false;
+}
+
 static void take_stop(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior;
@@ -87,6 +101,9 @@ static void take_stop(RkInstance *instance, json_t *values)
     const RkInferiorThread *named = find_thread(instance, values, &inferior);
     bool was_calling = named && !named->is_running && !instance->backend->traits.is_all_stop;
     RkInferiorThread *thread = mark_thread(instance, values, false, &inferior);
+    if (thread) {
+        correct_interruption(thread, values);
+    }
     const char *signal = rk_mi_text(values, "signal-name");
     int hit_watchpoint = rk_gdb_state(instance)->hit_watchpoint;
     rk_gdb_state(instance)->hit_watchpoint = 0;
@@ -170,7 +187,19 @@ static void take_breakpoint(RkInstance *instance, json_t *values)
         rk_mi_number(description, "times") > rk_mi_number(before, "times")) {
         state->hit_watchpoint = number;
     }
+    state->hides_stops |= type && g_str_has_suffix(type, "watchpoint");
     g_hash_table_insert(state->locations, GINT_TO_POINTER(number), json_incref(description));
+}
+
+// After these the library in gdb no longer knows which libraries matter.
+static void take_setting(RkInstance *instance, json_t *values)
+{
+    const char *name = rk_mi_text(values, "param");
+    if (rk_text_matches(
+            name, "stop-on-solib-events debug-file-directory debuginfod* sysroot auto-solib-add") &&
+        !rk_text_matches(rk_mi_text(values, "value"), "0 off")) {
+        rk_loader_stops_want(instance, RK_LOADS_ALL);
+    }
 }
 
 static void take_warning(const RkInstance *instance, const char *text)
@@ -197,6 +226,7 @@ void rk_gdb_instance_take_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *even
         {"library-loaded", take_library},
         {"library-unloaded", take_unloaded_library},
         {"breakpoint-created", take_breakpoint},
+        {"cmd-param-changed", take_setting},
         {"breakpoint-modified", take_breakpoint},
     };
     if (event->kind == '&') {

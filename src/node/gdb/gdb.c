@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -27,10 +28,12 @@ enum {
 
 struct RkGdb {
     GPid pid;
-    int fd;                  // Its stdin and stdout.
-    int library;             // The file that it has preloaded, or -1.
-    GString *input, *output; // What it has yet to read, and its unfinished line.
-    GQueue calls;            // Those in progress, oldest first; NULL for one that nobody awaits.
+    int fd;                    // Its stdin and stdout.
+    int library;               // The file that it has preloaded, or -1.
+    int loader_file;           // Or -1.
+    RkLoaderLink *loader_link; // That file's contents, or NULL.
+    GString *input, *output;   // What it has yet to read, and its unfinished line.
+    GQueue calls;              // Those in progress, oldest first; NULL for one that nobody awaits.
     uint32_t n_sent;
     uint64_t version;
     const char *call_refusal; // NULL unless calls were forbidden.
@@ -234,6 +237,14 @@ static int64_t read_cpu_us(const RkGdb *gdb)
     return used.tv_sec * G_TIME_SPAN_SECOND + used.tv_nsec / 1000;
 }
 
+int64_t rk_gdb_read_busy_us(const RkGdb *gdb)
+{
+    // Its second number is the wait, in nanoseconds. Some kernels lack the file.
+    g_autofree char *schedstat = rk_proc_read(gdb->pid, "schedstat", NULL);
+    const char *waited = schedstat ? strchr(schedstat, ' ') : NULL;
+    return read_cpu_us(gdb) + (waited ? g_ascii_strtoll(waited, NULL, 10) / 1000 : 0);
+}
+
 // Does what Ctrl-C does in a plain gdb. A gdb that is stopped would get the signal only once it
 // runs again, perhaps when it has just resumed a rank, which the signal would then end.
 static void send_sigint(const RkGdb *gdb)
@@ -348,15 +359,37 @@ static bool check_version(RkGdb *gdb, const char *program, GError **error)
                    g_get_host_name(), RK_OLDEST_GDB);
 }
 
-static GStrv make_environment(int library)
+static void open_loader_link(RkGdb *gdb)
+{
+    gdb->loader_file = gdb->library >= 0 ? memfd_create("rankle-loader", MFD_CLOEXEC) : -1;
+    void *link = ftruncate(gdb->loader_file, sizeof(RkLoaderLink)) == 0
+                     ? mmap(NULL, sizeof(RkLoaderLink), PROT_READ | PROT_WRITE, MAP_SHARED,
+                            gdb->loader_file, 0)
+                     : MAP_FAILED;
+    gdb->loader_link = link == MAP_FAILED ? NULL : link;
+}
+
+static void close_shared_files(RkGdb *gdb)
+{
+    if (gdb->loader_link) {
+        munmap(gdb->loader_link, sizeof *gdb->loader_link);
+    }
+    rk_close(&gdb->loader_file);
+    rk_close(&gdb->library);
+}
+
+static GStrv make_environment(const RkGdb *gdb)
 {
     // With PYTHONUNBUFFERED set, gdb writes its output a byte at a time.
     GStrv environment = g_environ_unsetenv(g_get_environ(), "PYTHONUNBUFFERED");
     const char *others = g_getenv("LD_PRELOAD");
     // Through our own descriptor, so that a script that starts gdb may close those it inherits.
     g_autofree char *list = g_strdup_printf("%s%s/proc/%d/fd/%d", others ? others : "",
-                                            others ? ":" : "", getpid(), library);
-    return library < 0 ? environment : g_environ_setenv(environment, "LD_PRELOAD", list, true);
+                                            others ? ":" : "", getpid(), gdb->library);
+    g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", getpid(), gdb->loader_file);
+    environment =
+        g_environ_setenv(environment, RK_LOADER_LINK_VARIABLE, gdb->loader_link ? link : "", true);
+    return gdb->library < 0 ? environment : g_environ_setenv(environment, "LD_PRELOAD", list, true);
 }
 
 static RkGdb *start(RkGdbOptions options, RkGdbListener listener, void *data, GError **error)
@@ -372,7 +405,8 @@ static RkGdb *start(RkGdbOptions options, RkGdbListener listener, void *data, GE
                      .listener = listener,
                      .data = data};
     char *argv[] = {(char *)program, "--interpreter=mi3", "--nx", "--quiet", NULL};
-    g_auto(GStrv) environment = make_environment(started.library);
+    open_loader_link(&started);
+    g_auto(GStrv) environment = make_environment(&started);
     bool ok = g_spawn_async_with_pipes_and_fds(
         NULL, (const char *const *)argv, (const char *const *)environment,
         G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, prepare_gdb,
@@ -381,7 +415,7 @@ static RkGdb *start(RkGdbOptions options, RkGdbListener listener, void *data, GE
     close(ends[1]);
     if (!ok) {
         close(ends[0]);
-        rk_close(&started.library);
+        close_shared_files(&started);
         g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
                     "%s is not to be found on %s; install it there, or name it with --debugger",
                     program, g_get_host_name());
@@ -412,6 +446,11 @@ RkGdb *rk_gdb_start(RkGdbOptions options, RkGdbListener listener, void *data, GE
 uint64_t rk_gdb_version(const RkGdb *gdb)
 {
     return gdb->version;
+}
+
+RkLoaderLink *rk_gdb_loader_link(const RkGdb *gdb)
+{
+    return gdb->loader_link;
 }
 
 void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal)
@@ -462,7 +501,7 @@ void rk_gdb_free(RkGdb *gdb)
 {
     rk_task_stop(gdb->reader);
     rk_close(&gdb->fd);
-    rk_close(&gdb->library);
+    close_shared_files(gdb);
     waitpid(gdb->pid, NULL, WNOHANG);
     fail_calls(gdb);
     g_queue_clear(&gdb->calls);

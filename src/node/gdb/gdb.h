@@ -8,6 +8,7 @@
 
 #include "common/base/task.h"
 #include "node/gdb/mi.h"
+#include "node/recovery/loader_link.h"
 
 typedef struct RkGdb RkGdb;
 
@@ -45,6 +46,12 @@ RkGdb *rk_gdb_start(RkGdbOptions options, RkGdbListener listener, void *data, GE
 
 /** Returns the number before the first dot of its version. */
 uint64_t rk_gdb_version(const RkGdb *gdb);
+
+/** Returns the memory that is shared with the library in @gdb, or NULL if it has none. */
+RkLoaderLink *rk_gdb_loader_link(const RkGdb *gdb);
+
+/** Returns how long it has run so far, or has waited for a processor. */
+int64_t rk_gdb_read_busy_us(const RkGdb *gdb);
 
 /** Keeps @gdb from calling the program's functions. Who asks for it is told @refusal, a literal. */
 void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal);

@@ -4,6 +4,8 @@
 #include "node/doctor/machine.h"
 #include "node/gdb/events.h"
 #include "node/gdb/libraries.h"
+#include "node/gdb/loader_stops.h"
+#include "node/gdb/vendor.h"
 #include "node/runtimes/cuda_dump.h"
 
 #include <fcntl.h>
@@ -86,6 +88,10 @@ RkInstance *rk_gdb_instance_start(const RkBackend *backend, const char *debugger
     rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-gdb-set non-stop %s",
                 has_cores || backend->traits.is_all_stop ? "off" : "on");
     forbid_harmful_calls(instance);
+    rk_loader_stops_begin(instance);
+    for (size_t i = 0; i < RK_N_VENDORS; i++) {
+        rk_loader_stops_announce(instance, rk_vendors[i]->libraries);
+    }
     return instance;
 }
 

@@ -12,9 +12,11 @@ typedef struct {
     GHashTable *moves;     /* The interned folders that its source path has been told of. */
     GHashTable
         *variables; /* See convenience.h. From an interned name to whether it is the user's. */
-    bool has_script_hooks;    /* See scripts.h. */
-    bool has_region_script;   /* See fortran_names.h. */
-    bool has_python_stop;     /* The breakpoint in Python's hook has been set. */
+    bool has_script_hooks;                 /* See scripts.h. */
+    bool has_region_script;                /* See fortran_names.h. */
+    bool has_python_stop;                  /* The breakpoint in Python's hook has been set. */
+    bool has_tried_pretests, has_pretests; /* See pretests.h. */
+    bool hides_stops;         /* It has had reason to resume threads by itself at a high rate. */
     bool stops_without_lines; /* gdb's step-mode. */
     int hit_watchpoint;       /* Its count of hits has risen since the last stop; or 0. */
     RkInferior *last_ended;   /* It has ended without a status, so gdb may yet name a signal. */

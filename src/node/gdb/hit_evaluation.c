@@ -75,6 +75,15 @@ static void send_without_calls(const RkEvaluation *evaluation)
     }
 }
 
+static char *make_key(RkInferior *inferior, int thread, RkEvaluationKind kind,
+                      const char *expression)
+{
+    g_autofree char *own = rk_convenience_rewrite(inferior, expression, NULL);
+    const RkInferiorThread *stopped = rk_inferior_find_thread(inferior, thread);
+    return g_strdup_printf("%" PRIx64 " %d %s", stopped ? stopped->stopped_at.address : 0, kind,
+                           own);
+}
+
 RkEvaluation *rk_hit_evaluation_begin(RkInferior *inferior, int thread, int level,
                                       RkEvaluationKind kind, const char *expression)
 {
@@ -87,10 +96,7 @@ RkEvaluation *rk_hit_evaluation_begin(RkInferior *inferior, int thread, int leve
                                kind == RK_EVALUATE_CONDITION ? rk_truth_negate(expression)
                                                              : g_strdup(expression),
                                .batch = rk_mi_batch_new()};
-    const RkInferiorThread *stopped = rk_inferior_find_thread(inferior, thread);
-    g_autofree char *own = rk_convenience_rewrite(inferior, evaluation.expression, NULL);
-    evaluation.key =
-        g_strdup_printf("%" PRIx64 " %d %s", stopped ? stopped->stopped_at.address : 0, kind, own);
+    evaluation.key = make_key(inferior, thread, kind, evaluation.expression);
     evaluation.text =
         level > 0 ? NULL : g_strdup(g_hash_table_lookup(get_prepared(inferior), evaluation.key));
     if (evaluation.text) {
@@ -151,4 +157,11 @@ RkEvaluationResult rk_hit_evaluation_finish(RkEvaluation *evaluation)
                ? (RkEvaluationResult){.is_true = !rk_truth_parse(value)}
                : (RkEvaluationResult){
                      g_strdup(owned->kind == RK_EVALUATE_PRINTF ? call->console->str : value)};
+}
+
+char *rk_hit_evaluation_find_negation(RkInferior *inferior, int thread, const char *condition)
+{
+    g_autofree char *negation = rk_truth_negate(condition),
+                    *key = make_key(inferior, thread, RK_EVALUATE_CONDITION, negation);
+    return g_strdup(g_hash_table_lookup(get_prepared(inferior), key));
 }

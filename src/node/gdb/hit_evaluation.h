@@ -11,3 +11,9 @@
 RkEvaluation *rk_hit_evaluation_begin(RkInferior *inferior, int thread, int level,
                                       RkEvaluationKind kind, const char *expression);
 RkEvaluationResult rk_hit_evaluation_finish(RkEvaluation *evaluation);
+
+/**
+ * Returns what gdb was given for the negation of @condition, which has been evaluated where @thread
+ * stands; or NULL if that text would not serve at the next hit.
+ */
+char *rk_hit_evaluation_find_negation(RkInferior *inferior, int thread, const char *condition);

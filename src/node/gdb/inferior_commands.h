@@ -5,9 +5,10 @@
 #include "node/gdb/gdb_state.h"
 
 typedef struct {
-    RkMiBatch *attach; /* That command; NULL for a core file, and until it has been sent. */
-    bool has_handler;  /* It would survive its gdb; see orphans.h. */
-    bool needs_repair; /* Its gdb has died, and has left something in it. */
+    RkMiBatch *attach;   /* That command; NULL for a core file, and until it has been sent. */
+    bool has_handler;    /* It would survive its gdb; see orphans.h. */
+    bool has_old_frames; /* Its events may be older than gdb's list of its libraries. */
+    bool needs_repair;   /* Its gdb has died, and has left something in it. */
 } RkGdbInferior;
 
 RkGdbInferior *rk_gdb_inferior(const RkInferior *inferior);

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/doctor/linkage.h"
+#include "node/gdb/loader_stops.h"
 
 #include <string.h>
 
@@ -49,6 +50,7 @@ void rk_libraries_end_attaching(RkInstance *instance)
 
 void rk_libraries_read_all(const GPtrArray *inferiors)
 {
+    rk_loader_stops_catch_up(inferiors);
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
         bool lacks_some = false;
@@ -67,6 +69,7 @@ void rk_libraries_read_eagerly(RkInstance *instance)
 {
     rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-gdb-set auto-solib-add on");
     rk_gdb_state(instance)->is_eager = true;
+    rk_loader_stops_want(instance, RK_LOADS_CANDIDATES);
 }
 
 bool rk_error_wants_symbols(const char *error)

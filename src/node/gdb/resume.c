@@ -5,6 +5,7 @@
 #include "node/gdb/breakpoint_insertion.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
+#include "node/gdb/loader_stops.h"
 #include "node/gdb/orphans.h"
 
 #define PAUSE_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
@@ -150,6 +151,14 @@ static void send_interrupt(RkInferior *inferior, RkMiBatch *batch)
         rk_gdb_send(gdb, batch, inferior, "-gdb-show non-stop");
         return;
     }
+    // gdb forgets the interruption of a group if a thread first stops for a reason that gdb hides,
+    // such as a single step for a watchpoint. It remembers that of one thread.
+    RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
+        if (rk_gdb_state(inferior->instance)->hides_stops && thread->is_running) {
+            thread->is_interrupted = true;
+            rk_gdb_send(gdb, NULL, NULL, "-exec-interrupt --thread %d", thread->id);
+        }
+    }
     rk_gdb_send(gdb, batch, inferior, "-exec-interrupt --thread-group i%d", inferior->number);
     // gdb 18 then has its former thread selected, but this inferior's symbols, until it has been to
     // another thread and back.
@@ -182,6 +191,7 @@ void rk_gdb_pause(const GPtrArray *inferiors)
             rk_gdb_await_events(inferior, deadline_us);
         }
     }
+    rk_loader_stops_catch_up(inferiors);
 }
 
 void rk_gdb_await_events(const RkInferior *inferior, int64_t deadline_us)

@@ -2,13 +2,16 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/rank_interface/python_hook.h"
+#include "node/backend/libraries.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/convenience.h"
 #include "node/gdb/gdb_instance.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
+#include "node/gdb/loader_stops.h"
 #include "node/gdb/resume.h"
 #include "node/gdb/signal_handling.h"
+#include "node/gdb/stack_listing.h"
 #include "node/recovery/repair.h"
 #include "node/symbols/names.h"
 
@@ -50,6 +53,7 @@ static uint64_t evaluate_address(RkInferior *inferior, const char *expression)
 static int insert_internal_breakpoint(RkInferior *inferior, const char *function)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    rk_loader_stops_add_location(inferior->instance, RK_BREAKPOINT_BREAK, function);
     g_autofree char *arguments = g_strdup_printf("-f --qualified -- \"%s\"", function);
     const RkMiCall *call = rk_inferior_send(inferior, batch, "-break-insert", arguments);
     rk_mi_batch_await(batch);
@@ -178,6 +182,35 @@ static void find_silent_stops(RkInferior *any)
     }
 }
 
+// gdb has described the frames of the waiting stops by its old list.
+static void renew_event_frames(RkInferior *inferior)
+{
+    for (size_t i = 0; i < inferior->threads->len; i++) {
+        RkInferiorThread *thread = &g_array_index(inferior->threads, RkInferiorThread, i);
+        int id = thread->id;
+        if (!thread->event || !rk_library_at(inferior, thread->event->frame.address)) {
+            continue;
+        }
+        g_autoptr(json_t) result =
+            rk_inferior_ask(inferior, "-stack-info-frame --thread %d --frame 0", id);
+        thread = rk_inferior_find_thread(inferior, id);
+        if (result && thread && thread->event) {
+            thread->stopped_at = thread->event->frame =
+                rk_native_frame_from_mi(json_object_get(result, "frame"));
+        }
+    }
+}
+
+static void update_libraries(RkInferior *inferior)
+{
+    g_autoptr(GPtrArray) only = RK_LIST(inferior);
+    rk_loader_stops_catch_up(only);
+    if (rk_gdb_inferior(inferior)->has_old_frames) {
+        rk_gdb_inferior(inferior)->has_old_frames = false;
+        renew_event_frames(inferior);
+    }
+}
+
 const RkRunOps rk_gdb_run_ops = {
     .resume = rk_gdb_resume,
     .resume_at_once = rk_gdb_resume_at_once,
@@ -187,6 +220,7 @@ const RkRunOps rk_gdb_run_ops = {
     .interrupt = rk_gdb_interrupt,
     .pause = rk_gdb_pause,
     .await_events = rk_gdb_await_events,
+    .update_libraries = update_libraries,
     .find_silent_stops = find_silent_stops,
     .expand_target = expand_target,
     .passes_over_signal = rk_signal_handling_passes_over,

@@ -53,18 +53,6 @@ uint64_t rk_area_read_word(const RkArea *area, uint64_t address)
     return rk_area_read(area, address, &word, sizeof word) ? word : 0;
 }
 
-static uint64_t find_entry_point(pid_t tid)
-{
-    size_t size = 0;
-    g_autofree Elf64_auxv_t *vector = (Elf64_auxv_t *)rk_proc_read(tid, "auxv", &size);
-    for (size_t i = 0; vector && i < size / sizeof *vector; i++) {
-        if (vector[i].a_type == AT_ENTRY) {
-            return vector[i].a_un.a_val;
-        }
-    }
-    return 0;
-}
-
 static uint64_t locate_copy(const RkArea *area, uintptr_t function)
 {
     return area->address + function - (uintptr_t)__start_rankle_handler;
@@ -88,7 +76,7 @@ static bool fill(const RkArea *area, pid_t tid)
     layout->own_float_action.handler = locate_copy(area, (uintptr_t)rk_handler_take_float_trap);
     g_strlcpy(layout->memory_path, "/proc/thread-self/mem", sizeof layout->memory_path);
     g_strlcpy(layout->block_name, "rankle", sizeof layout->block_name);
-    layout->entry = find_entry_point(tid);
+    layout->entry = rk_proc_auxv(tid, AT_ENTRY);
     if (!rk_area_read(area, layout->entry, layout->entry_code, sizeof layout->entry_code)) {
         layout->entry = 0;
     }

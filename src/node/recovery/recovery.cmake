@@ -22,7 +22,8 @@ function(rankle_embed_gdb_library)
   list(TRANSFORM from_recovery PREPEND src/node/recovery/)
   list(TRANSFORM from_target PREPEND src/node/target/)
   add_library(rankle_gdb_shared OBJECT ${from_recovery} ${from_target}
-    src/common/rank_interface/float_fault.c src/common/rank_interface/float_instruction.c)
+    src/common/rank_interface/float_fault.c src/common/rank_interface/float_instruction.c
+    src/common/base/system_paths.c src/common/base/text.c)
   set_target_properties(rankle_gdb_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   file(GLOB sources CONFIGURE_DEPENDS src/node/recovery/in_gdb/*.c)
   add_library(rankle-gdb MODULE ${sources})
@@ -34,7 +35,7 @@ function(rankle_embed_gdb_library)
     set_target_properties(${target} PROPERTIES
       C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   endforeach()
-  target_link_libraries(rankle-gdb PRIVATE rankle_gdb_shared rt pthread)
+  target_link_libraries(rankle-gdb PRIVATE rankle_gdb_shared rt pthread ${CMAKE_DL_LIBS})
   # With -z now, a gdb that brings too old a GLib fails as it starts, and is started without this.
   target_link_options(rankle-gdb PRIVATE LINKER:--gc-sections,--strip-debug,-z,defs,-z,now)
 

@@ -67,6 +67,11 @@ const char *rk_runtime_public_name(const char *function)
     return function;
 }
 
+const char *rk_mpi_module_patterns(void)
+{
+    return mpi_modules;
+}
+
 bool rk_module_is_runtime(const char *module)
 {
     return rk_text_matches(module, runtime_modules) || rk_text_matches(module, mpi_modules) ||

@@ -1,5 +1,6 @@
 #include "node/target/proc.h"
 
+#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,18 @@ char *rk_proc_read(pid_t pid, const char *name, size_t *length)
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     g_autofree char *contents = NULL;
     return g_file_get_contents(path, &contents, length, NULL) ? g_steal_pointer(&contents) : NULL;
+}
+
+uint64_t rk_proc_auxv(pid_t pid, uint64_t type)
+{
+    size_t size = 0;
+    g_autofree Elf64_auxv_t *vector = (Elf64_auxv_t *)rk_proc_read(pid, "auxv", &size);
+    for (size_t i = 0; vector && i < size / sizeof *vector; i++) {
+        if (vector[i].a_type == type) {
+            return vector[i].a_un.a_val;
+        }
+    }
+    return 0;
 }
 
 char *rk_proc_read_line(pid_t pid, const char *name)

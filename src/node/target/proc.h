@@ -65,3 +65,6 @@ char *rk_proc_command_line(pid_t pid);
 
 /** Returns the id by which the thread @tid knows itself, in its own PID namespace. */
 pid_t rk_proc_inner_id(pid_t tid);
+
+/** Returns the value of @type, such as AT_ENTRY, in the auxiliary vector; or 0. */
+uint64_t rk_proc_auxv(pid_t pid, uint64_t type);

@@ -1,13 +1,24 @@
 #include "node/recovery/in_gdb/checkpoint.h"
 
+#include "common/base/scoped.h"
 #include "node/recovery/in_gdb/displaced_step.h"
 #include "node/recovery/in_gdb/function_call.h"
 #include "node/recovery/in_gdb/saved_code.h"
 #include "node/target/proc.h"
 
+#include <fcntl.h>
+#include <string.h>
+
 // How often the SIGTRAP handler is checked. A check takes the thread through three more stops.
 #define CHECK_US G_TIME_SPAN_SECOND
 #define UNSEEN_CHECK_US (50 * G_TIME_SPAN_MILLISECOND)
+
+enum {
+    // The numbers of fields, as in proc(5).
+    STAT_NAME = 2,
+    STAT_CAUGHT_SIGNALS = 34,
+    MAX_STAT_BYTES = 1024,
+};
 
 static void set_blocked_signals(RkGdbTracee *tracee, uint64_t signals)
 {
@@ -83,6 +94,26 @@ void rk_checkpoint_take(RkGdbTracee *tracee)
     rk_displaced_step_forget(tracee);
 }
 
+// This is asked at every trap, and the thread's stat costs a fraction of its status. It has only
+// the first 31 signals.
+static uint64_t read_caught_signals(const RkGdbTracee *tracee)
+{
+    RkTracedProcess *process = tracee->process;
+    if (process->stat_tid != tracee->tid) {
+        g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/stat", process->pid, tracee->tid);
+        rk_close(&process->stat_file);
+        process->stat_file = open(path, O_RDONLY | O_CLOEXEC);
+        process->stat_tid = process->stat_file >= 0 ? tracee->tid : 0;
+    }
+    char text[MAX_STAT_BYTES] = {0};
+    const char *field =
+        pread(process->stat_file, text, sizeof text - 1, 0) > 0 ? strrchr(text, ')') : NULL;
+    for (int number = STAT_NAME; field && number < STAT_CAUGHT_SIGNALS; number++) {
+        field = strchr(field + 1, ' ');
+    }
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
 // Our handler can get lost: the kernel resets it if a trap comes while SIGTRAP is blocked, and
 // Fortran's runtime installs one of its own.
 static bool needs_check(const RkGdbTracee *tracee)
@@ -102,8 +133,7 @@ static bool needs_check(const RkGdbTracee *tracee)
     bool can_wait = stop->call != RK_NONE || stop->checkpoint.return_address;
     bool is_due = g_get_monotonic_time() > process->checked_us + CHECK_US ||
                   (process->floats.wanted && !process->floats.has_handler);
-    return (!can_wait && is_due) ||
-           rk_proc_status_mask(tracee->tid, "SigCgt") != process->caught_signals;
+    return (!can_wait && is_due) || read_caught_signals(tracee) != process->caught_signals;
 }
 
 void rk_checkpoint_move(RkGdbTracee *tracee, uint64_t pc)
@@ -148,7 +178,7 @@ static void install_handlers(RkGdbTracee *tracee)
         rk_checkpoint_end_injection(tracee, &injection);
     }
     process->checked_us = g_get_monotonic_time();
-    process->caught_signals = rk_proc_status_mask(tracee->tid, "SigCgt");
+    process->caught_signals = read_caught_signals(tracee);
 }
 
 void rk_checkpoint_check_handler(RkGdbTracee *tracee)

@@ -174,3 +174,13 @@ void rk_function_call_show_stack(const RkTracedProcess *process, uint64_t addres
         }
     }
 }
+
+bool rk_function_call_is_running(const RkTracedProcess *process)
+{
+    for (size_t i = 0; i < RK_MAX_CALLS; i++) {
+        if (process->calls[i].is_running) {
+            return true;
+        }
+    }
+    return false;
+}

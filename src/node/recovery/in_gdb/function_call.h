@@ -34,3 +34,6 @@ void rk_function_call_show_stack(const RkTracedProcess *process, uint64_t addres
 
 /** Tests whether the processor would refuse a return address that differs from its own copy. */
 bool rk_thread_has_shadow_stack(pid_t tid);
+
+/** Tests whether a function that gdb has called in @process has yet to return. */
+bool rk_function_call_is_running(const RkTracedProcess *process);

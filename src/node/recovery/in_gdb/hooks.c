@@ -5,15 +5,18 @@
 #include "node/recovery/in_gdb/displaced_step.h"
 #include "node/recovery/in_gdb/float_traps.h"
 #include "node/recovery/in_gdb/function_call.h"
+#include "node/recovery/in_gdb/loader_stop.h"
 #include "node/recovery/in_gdb/patch_orders.h"
 #include "node/recovery/in_gdb/patch_view.h"
 #include "node/recovery/in_gdb/patching.h"
 #include "node/recovery/in_gdb/restart.h"
 #include "node/recovery/in_gdb/saved_code.h"
+#include "node/recovery/in_gdb/status_cache.h"
 #include "node/recovery/in_gdb/trampoline_stop.h"
 #include "node/recovery/in_gdb/transfer.h"
 #include "node/recovery/in_gdb/waiting.h"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
 #include <pthread.h>
@@ -207,6 +210,7 @@ EXPORT long ptrace(enum __ptrace_request request, ...)
     // gdb detects a failure by errno alone, so a call that succeeds must not change it.
     int former_errno = errno;
     RkGdbTracee *tracee = is_tracing() ? rk_tracees_find(&tracees, tid) : NULL;
+    tracees.is_idle = false;
     if (request == PTRACE_ATTACH) {
         tracing_thread = pthread_self();
     }
@@ -227,6 +231,8 @@ EXPORT pid_t waitpid(pid_t pid, int *stat_loc, int options)
     while (!(found = rk_waiting_poll(&tracees, pid, options, &status)) && !(options & WNOHANG)) {
         g_usleep(POLL_US);
     }
+    tracees.n_polls++;
+    tracees.is_idle = found == 0;
     if (found > 0 && !status) {
         RkGdbTracee *tracee = rk_tracees_find(&tracees, found);
         found = wait4(found, &status, options, NULL);
@@ -239,6 +245,16 @@ EXPORT pid_t waitpid(pid_t pid, int *stat_loc, int options)
     }
     errno = found < 0 ? errno : former_errno;
     return found;
+}
+
+EXPORT FILE *fopen(const char *filename, const char *modes)
+{
+    static FILE *(*_Atomic next)(const char *, const char *);
+    FILE *copy = is_tracing() ? rk_status_cache_open(&tracees, filename) : NULL;
+    if (!next) {
+        next = dlsym(RTLD_NEXT, "fopen");
+    }
+    return copy ? copy : next(filename, modes);
 }
 
 // gdb opens /proc/PID/mem or /proc/PID/task/TID/mem.
@@ -282,10 +298,8 @@ EXPORT ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 static bool has_running_call(void)
 {
     RK_FOREACH (const RkGdbTracee, tracee, tracees.threads) {
-        for (size_t i = 0; tracee->tid == tracee->process->pid && i < RK_MAX_CALLS; i++) {
-            if (tracee->process->calls[i].is_running) {
-                return true;
-            }
+        if (tracee->tid == tracee->process->pid && rk_function_call_is_running(tracee->process)) {
+            return true;
         }
     }
     return false;
@@ -293,6 +307,9 @@ static bool has_running_call(void)
 
 EXPORT ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
 {
+    if (is_tracing()) {
+        rk_loader_stop_take_orders(&tracees);
+    }
     const RkTracedProcess *process =
         offset == RK_PATCH_PORT && is_tracing() ? find_process(fd) : NULL;
     if (process && nbytes == sizeof process->reply) {

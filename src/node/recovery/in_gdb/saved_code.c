@@ -83,6 +83,12 @@ bool rk_saved_code_contains(const RkTracedProcess *process, uint64_t address)
     return g_hash_table_contains(process->saved_code, GSIZE_TO_POINTER(address));
 }
 
+uint8_t rk_saved_code_original(const RkTracedProcess *process, uint64_t address)
+{
+    const RkSavedCode *saved = g_hash_table_lookup(process->saved_code, GSIZE_TO_POINTER(address));
+    return saved ? saved->word >> address % 8 * 8 : RK_INT3;
+}
+
 void rk_saved_code_load(RkTracedProcess *process)
 {
     const RkArea *area = &process->area;

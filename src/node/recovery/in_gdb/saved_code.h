@@ -16,6 +16,9 @@ void rk_saved_code_overwrite(RkTracedProcess *process, uint64_t address, const u
 /** Tests whether @address has, or has had, a breakpoint. */
 bool rk_saved_code_contains(const RkTracedProcess *process, uint64_t address);
 
+/** Returns the byte that the breakpoint at @address replaces; an int3 if there is no record. */
+uint8_t rk_saved_code_original(const RkTracedProcess *process, uint64_t address);
+
 /** Reads the records of an area that the process already has. */
 void rk_saved_code_load(RkTracedProcess *process);
 

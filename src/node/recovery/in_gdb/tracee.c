@@ -13,7 +13,7 @@
 // A process may have an area already: its parent's, or one that an earlier gdb had to leave.
 static void open_process(RkTracedProcess *process, pid_t pid, pid_t tid, bool is_attached)
 {
-    *process = (RkTracedProcess){pid, rk_area_open(tid), is_attached,
+    *process = (RkTracedProcess){pid, rk_area_open(tid), is_attached, .stat_file = -1,
                                  .saved_code = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     process->detour_code = rk_vdso_find(tid, RK_VDSO_DETOUR);
     process->patches = rk_patches_load(&process->area);
@@ -34,6 +34,9 @@ static void open_process(RkTracedProcess *process, pid_t pid, pid_t tid, bool is
 
 static void close_process(RkTracedProcess *process)
 {
+    rk_close(&process->stat_file);
+    g_free(process->status.text);
+    rk_loader_free(process->loader);
     rk_area_close(&process->area);
     g_hash_table_unref(process->saved_code);
     g_array_unref(process->patches);
@@ -89,7 +92,8 @@ RkGdbTracee *rk_tracees_add(RkTracees *tracees, pid_t tid)
         return tracee;
     }
     if (!tracees->threads) {
-        *tracees = (RkTracees){g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
+        *tracees = (RkTracees){g_ptr_array_new(), g_hash_table_new(NULL, NULL),
+                               .loader_link = rk_loader_link_open()};
     }
     RkTracedProcess *process = find_process(tracees, pid);
     if (!process) {
@@ -122,6 +126,7 @@ void rk_tracees_remove(RkTracees *tracees, RkGdbTracee *tracee)
     free_slot(process->step_users, tracee->step_index, tracee->tid);
     g_hash_table_remove(tracees->by_tid, GINT_TO_POINTER(tracee->tid));
     g_ptr_array_remove(tracees->threads, tracee);
+    g_free(tracee->stat.text);
     g_free(tracee);
     if (!find_process(tracees, process->pid)) {
         close_process(process);

@@ -7,6 +7,7 @@
 
 #include "node/recovery/area.h"
 #include "node/recovery/float_port.h"
+#include "node/recovery/in_gdb/loader.h"
 #include "node/target/interrupted_call.h"
 #include "node/target/proc_syscall.h"
 
@@ -51,6 +52,13 @@ typedef struct {
     bool is_signal_ours; /* gdb has been shown that trap, and may pass its SIGFPE on. */
 } RkThreadFloats;
 
+/** See status_cache.h. */
+typedef struct {
+    char *text; /* Or NULL. */
+    int64_t read_us;
+    uint64_t poll; /* The last call of waitpid() after which it was used. */
+} RkStatusCopy;
+
 typedef struct {
     pid_t pid;
     RkArea area;
@@ -58,6 +66,8 @@ typedef struct {
     bool shares_memory;      /* With its parent, after vfork(). */
     uint64_t caught_signals; /* When the handler was last checked. */
     int64_t checked_us;      /* 0 before the first check. */
+    int stat_file;           /* The stat in /proc of the thread stat_tid, or -1. */
+    pid_t stat_tid;
 
     GHashTable *saved_code; /* From the address of each breakpoint so far to its RkSavedCode. */
     uint64_t n_saved_code;  /* In the area. */
@@ -76,6 +86,8 @@ typedef struct {
 
     pid_t checkpoint_users[RK_MAX_CHECKPOINTS], step_users[RK_MAX_DISPLACED_STEPS];
     RkTracedCall calls[RK_MAX_CALLS];
+    RkStatusCopy status;
+    RkLoader *loader; /* NULL until it is needed. */
 } RkTracedProcess;
 
 typedef enum {
@@ -133,6 +145,7 @@ typedef struct {
     RkDisplacedStep step;
     RkRestart restart;
     RkCallStart call_start;
+    RkStatusCopy stat;
     RkThreadFloats floats;
 } RkGdbTracee;
 
@@ -143,6 +156,10 @@ typedef struct {
     int64_t sample_at_us, wake_at_us; /* See restart.h. */
     timer_t timer;
     bool has_timer;
+    uint64_t n_polls; /* gdb's calls of waitpid(). */
+    bool is_idle;     /* The last one has found nothing, and gdb has not called ptrace() since. */
+    RkLoaderLink *loader_link; /* Or NULL. */
+    uint32_t loader_generation;
 } RkTracees;
 
 RkGdbTracee *rk_tracees_find(const RkTracees *tracees, pid_t tid);

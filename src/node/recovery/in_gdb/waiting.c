@@ -4,12 +4,17 @@
 #include "node/recovery/in_gdb/displaced_step.h"
 #include "node/recovery/in_gdb/float_returns.h"
 #include "node/recovery/in_gdb/float_traps.h"
+#include "node/recovery/in_gdb/loader_stop.h"
 #include "node/recovery/in_gdb/restart.h"
 #include "node/recovery/in_gdb/trampoline_stop.h"
 #include "node/recovery/in_gdb/transfer.h"
 
 #include <errno.h>
 #include <sys/wait.h>
+
+enum {
+    MAX_HIDDEN_STOPS = 64, // In one call.
+};
 
 static void take_signal_stop(RkGdbTracee *tracee)
 {
@@ -108,8 +113,12 @@ static bool take_stop(RkTracees *tracees, RkGdbTracee *tracee, int code)
         }
         take_signal_stop(tracee);
     }
-    rk_float_traps_take_stop(tracee);
     tracee->phase = RK_TRACEE_KNOWN;
+    if (rk_loader_stop_pass(tracees->loader_link, tracee)) {
+        return false;
+    }
+    rk_loader_stop_unmute(tracee->process);
+    rk_float_traps_take_stop(tracee);
     // A signal of the program's stays uncollected, so that it is not lost if gdb dies. gdb stops
     // threads by the other three, and does not pass them on.
     bool keeps_signal = stop->is_for_signal && !stop->is_replaced && code != SIGSTOP &&
@@ -153,6 +162,7 @@ static void poll_each(RkTracees *tracees, siginfo_t *info)
 pid_t rk_waiting_poll(RkTracees *tracees, pid_t tid, int options, int *status)
 {
     *status = 0;
+    size_t n_hidden = 0;
     for (siginfo_t info; peek(tid > 0 ? P_PID : P_ALL, MAX(tid, 0), options, &info);) {
         if (is_known_stop(tracees, &info) && tid > 0) {
             info.si_pid = 0;
@@ -171,6 +181,10 @@ pid_t rk_waiting_poll(RkTracees *tracees, pid_t tid, int options, int *status)
         if (take_stop(tracees, tracee, info.si_status)) {
             *status = W_STOPCODE(tracee->stop.code);
             return info.si_pid;
+        }
+        // gdb must get to read its commands. It answers the signal by calling waitpid() again.
+        if (++n_hidden == MAX_HIDDEN_STOPS && raise(SIGCHLD) == 0) {
+            return 0;
         }
     }
     return -1;
