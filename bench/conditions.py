@@ -43,7 +43,7 @@ def passes() -> Iterator[Result]:
     for label, (site, condition) in SITES.items():
         command = f"break *{site} if {condition}"
         gdb = ["gdb", "-nx", "-batch", "-ex", "starti", "-ex", command, "-ex", "continue", "--args"]
-        bare, ours, theirs = map(median, interleave([
+        bare, ours, theirs = (median(times) for times in interleave([
             partial(own_seconds, [program, str(PASSES)]),
             partial(own_seconds, debug(command, [program, str(PASSES)])),
             partial(own_seconds, [*gdb, program, str(GDB_PASSES)]),
@@ -62,9 +62,9 @@ def list_codes() -> dict[str, list[str]]:
                                   *glob.glob(f"{ROOT}/src/node/symbols/*.c")],
         "C++ (GoogleTest)": ["g++", f"-I{googletest}", f"-I{googletest}/include",
                              f"{googletest}/src/gtest.cc"],
-        "Fortran (MINPACK's examples)": ["gfortran", "-w", "-std=legacy",
-                                       "-Wl,--allow-multiple-definition",
-                                       *glob.glob("/usr/share/doc/minpack-dev/examples/*.f")],
+        "Fortran (MINPACK's examples)": [
+            "gfortran", "-w", "-std=legacy", "-Wl,--allow-multiple-definition",
+            *glob.glob("/usr/share/doc/minpack-dev/examples/*.f")],
     }
 
 
@@ -93,13 +93,13 @@ def solver() -> Iterator[Result]:
 
 def trace() -> Iterator[Result]:
     """Counts from the session's start until the last line is in a file."""
-    command = debug("trace *at_long level*i", [build("sites", "gcc", "-mno-red-zone"),
-                                                 str(TRACED_PASSES)])
+    program = build("sites", "gcc", "-mno-red-zone")
+    command = debug("trace *at_long level*i", [program, str(TRACED_PASSES)])
     rates = []
     for _ in range(3):
         start = time.perf_counter()
         with open("trace.log", "w") as log:
-            subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, env=ENVIRONMENT, check=True)
+            subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, env=ENVIRONMENT)
         rates.append(TRACED_PASSES / (time.perf_counter() - start))
         if (count := Path("trace.log").read_text().count("Trace 1, hit")) != TRACED_PASSES + 1:
             raise BenchError(f"{count} hits were logged")

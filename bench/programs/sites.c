@@ -13,7 +13,7 @@ __attribute__((noinline)) static void callee(void)
 
 int main(int argc, char **argv)
 {
-    struct timespec start, end;
+    struct timespec start = {0}, end;
     long count = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
     // The first pass is left out, since it is the one at which Rankle puts its patch in.
     for (volatile long i = -1; i < count; i++) {

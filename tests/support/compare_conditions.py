@@ -32,8 +32,8 @@ def run_gdb(lines):
 
 def run_rankle(lines):
     """Returns the replies, and all the rest that was printed."""
-    done = subprocess.run([rankle, "debug", "--format", "json", "--", program], text=True, timeout=280,
-                          input="\n".join(lines) + "\n", capture_output=True)
+    done = subprocess.run([rankle, "debug", "--format", "json", "--", program], text=True,
+                          timeout=280, input="\n".join(lines) + "\n", capture_output=True)
     return [json.loads(line) for line in done.stdout.splitlines()], done.stderr
 
 
@@ -65,7 +65,8 @@ def make_number(operands, is_real, depth):
     else:
         form = chance.choice(["({}+{})", "({} - {})", "({}*{})", "(-{}/{})"] + (
             ["((float){}*{})"] if is_real else
-            ["({}%{})", "({}&{})", "(~{}^{})", "({}>>({}&3))", "((unsigned){}+{})", "((char)({}*{}))"]))
+            ["({}%{})", "({}&{})", "(~{}^{})", "({}>>({}&3))", "((unsigned){}+{})",
+             "((char)({}*{}))"]))
     return form.format(left, right)
 
 
@@ -170,8 +171,8 @@ def compare_steps(operands, lines):
         script = first + [f"break {name}:{line} if {test}" for line in lines] + ["info break"]
         replies, output = run_rankle(script + [f"{line}" for step in steps
                                                for line in (step, "print tick")] + ["continue"])
-        places.append([re.sub(r"0x\w+", "", list_texts(reply)[0]) for reply in replies[len(script):-1]
-                       if reply["results"]])
+        places.append([re.sub(r"0x\w+", "", list_texts(reply)[0])
+                       for reply in replies[len(script):-1] if reply["results"]])
     expect_equal(places[1], places[0], steps)
     finish(script + steps, replies, output, len(places[0]))
 

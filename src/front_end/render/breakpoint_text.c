@@ -263,7 +263,7 @@ static void describe_trace_batch(const void *body, GString *text)
     for (uint32_t hit = 0; hit < batch->n_hits; hit++) {
         g_string_append(text, start);
         rk_traced_value_format(RK_TRACED_UNSIGNED, batch->first_hit + hit, text);
-        for (size_t i = 0; i < n_kinds; i++) {
+        for (size_t i = 0; value && i < n_kinds; i++) {
             g_string_append(g_string_append(text, i ? ", " : ": "), batch->expressions[i]);
             rk_traced_value_format(kinds[i], *value++, g_string_append(text, " = "));
         }
