@@ -145,7 +145,8 @@ def compare_traces(operands, lines):
         # An error ends gdb's whole script, unless `thread apply` takes it.
         quietly = "thread apply 1 -q -s output"
         theirs[line] = [f"break {name}:{line}", "commands", "silent", f"echo \\n@{number}@",
-                   f"{quietly} ({their_test}) == 0", "echo @", f"{quietly} {value}", "echo @\\n", "end"]
+                        f"{quietly} ({their_test}) == 0", "echo @", f"{quietly} {value}",
+                        "echo @\\n", "end"]
     text = run_gdb([f"tbreak {'MAIN__' if is_fortran else 'main'}", "run", "delete"] +
                    sum(chance.sample(list(theirs.values()), len(theirs)), []) + ["continue"] * 2000)
     reached = set(re.findall(r"^@(\d+)@", text, flags=re.M))

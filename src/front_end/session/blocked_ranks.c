@@ -92,7 +92,8 @@ static void find_waits(RkApp *app, RkBlockedSearch *search)
         find_deadlock(app, held, answers);
         search->was_sampled = true;
     } else if (job && answers->items->len == n_before && !rk_rank_set_is_empty(stopped) &&
-               search->may_guess && job->quiet_us >= (job->in_mpi ? SAMPLE_QUIET_US : 0) &&
+               g_get_monotonic_time() >= search->guess_at_us &&
+               job->quiet_us >= (job->in_mpi ? SAMPLE_QUIET_US : 0) &&
                g_get_monotonic_time() > app->changed_us + SAMPLE_QUIET_US) {
         find_by_stacks(app, running, job->in_mpi, held, answers);
         search->has_guessed = true;
@@ -126,7 +127,7 @@ void rk_blocked_search_restart(RkSession *session)
     RkBlockedSearch *search = &session->search;
     rk_session_stop_search(session);
     rk_answers_clear(search->shown_waits);
-    search->may_guess = true;
+    search->guess_at_us = search->guess_pause_us = 0;
     search->due_us = g_get_monotonic_time() + PAUSE_US;
 }
 
@@ -149,7 +150,11 @@ bool rk_blocked_search_advance(RkSession *session)
             clear_result(search); // It is out of date.
         }
     }
-    search->may_guess &= !search->has_guessed;
+    // A guess pauses the ranks, so it is made ever more seldom. They may reach a wait much later.
+    if (search->has_guessed) {
+        search->guess_pause_us = MAX(2 * search->guess_pause_us, SAMPLE_QUIET_US);
+        search->guess_at_us = now_us + search->guess_pause_us;
+    }
     return true;
 }
 

@@ -3,7 +3,7 @@
 void rk_session_note_resume(RkSession *session)
 {
     session->n_resumes++;
-    session->search.may_guess = true;
+    session->search.guess_at_us = session->search.guess_pause_us = 0;
     rk_answers_clear(session->search.shown_waits);
 }
 

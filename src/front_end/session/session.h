@@ -47,8 +47,8 @@ typedef struct {
     bool has_guessed;   /* and that was to guess whom they wait for. */
 
     /* Since ranks were last resumed. */
-    RkAnswers *shown_waits; /* Those that the user has seen last. */
-    bool may_guess;         /* A guess pauses the ranks, so there is only one. */
+    RkAnswers *shown_waits;              /* Those that the user has seen last. */
+    int64_t guess_at_us, guess_pause_us; /* When the next guess may be made, and after what wait. */
 } RkBlockedSearch;
 
 typedef struct RkComparisonState RkComparisonState; /* See comparison_state.h. */
