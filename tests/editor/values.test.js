@@ -86,6 +86,24 @@ test("a char array in a struct is one member", options, async (t) => {
   });
 });
 
+test("an OpenMP region's array, and array functions", options, async (t) => {
+  const source = fixture("as_written.F90");
+  execFileSync("gfortran", ["-g", "-fopenmp", source, "-o", "as_written"]);
+  const line = lineOf(source, "at: region");
+  const frame = await Frame.stopAt(t, { program: "./as_written" }, source, line);
+  const locals = await frame.locals();
+  const halo = await frame.texts(locals.u, "(:,4)");
+  assert.deepEqual([halo["(-1,4)"], halo["(6,4)"]], ["39", "46"]);
+  await frame.checkExpressions(locals.line);
+  assert.equal(locals.n.value, "4");
+  assert.equal((await frame.watch("sum(line) + step", "hover")).result, "10");
+  assert.deepEqual(Object.values(await frame.texts(await frame.watch("minloc(field)"))), [
+    "9",
+    "290",
+  ]);
+  await assert.rejects(frame.watch("sum(line - u)"), /differ in shape/);
+});
+
 test("C++", options, async (t) => {
   const source = fixture("openable.cpp");
   execFileSync("c++", ["-g", source, "-o", "openable-cpp"]);

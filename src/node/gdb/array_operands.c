@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "node/gdb/fortran_keywords.h"
+#include "node/gdb/fortran_pointers.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -432,7 +433,7 @@ const char *rk_operand_mend_element(RkExpressionSite *site, RkSpan element)
                  rk_query_printf(query,
                                  "%s = (typeof(%s))(((long)%s & %#" PRIx64 ") + %#" PRIx64 ")",
                                  pointer, pointer, pointer, ADDRESS_MASK, walk.skew));
-    return rk_query_printf(query, "(*%s)", pointer);
+    return rk_fortran_follow(site, pointer, element.end - 1);
 }
 
 static bool has_array_type(RkExpressionSite *site, RkSpan span)

@@ -4,10 +4,11 @@
 #include "common/base/text.h"
 #include "node/arrays/declared_bounds.h"
 #include "node/backend/libraries.h"
+#include "node/backend/run_ops.h"
 #include "node/gdb/array_operands.h"
 #include "node/gdb/fortran_keywords.h"
+#include "node/gdb/fortran_pointers.h"
 #include "node/gdb/libraries.h"
-#include "node/gdb/resume.h"
 #include "node/symbols/fortran_scope.h"
 #include "node/symbols/names.h"
 
@@ -119,11 +120,11 @@ static const char *search_stacks(RkValueQuery *query, const char *call)
     if (!reason || !rk_inferior_has_running_thread(query->inferior)) {
         return reason;
     }
-    rk_gdb_pause(one);
+    query->inferior->backend->run->pause(one);
     return run_script(query, call);
 }
 
-// Has the script point a variable at the array or the host's variable. Returns what it points at.
+// Has the script point a variable at the array or the host's variable. Returns its name.
 static const char *bind(Scope *scope, const char *function, const char *name, const char *bounds)
 {
     RkExpressionSite *site = scope->site;
@@ -139,7 +140,7 @@ static const char *bind(Scope *scope, const char *function, const char *name, co
     if (reason) {
         rk_site_fail(site, "%s", reason);
     }
-    return rk_query_printf(query, "(*%s)", variable);
+    return variable;
 }
 
 static void replace_names(Scope *scope, RkSpan span);
@@ -207,8 +208,10 @@ static void escape_member(RkExpressionSite *site, RkToken *member)
         record.first = last->kind == RK_TOKEN_CLOSE ? last->partner : last;
     }
     if (!rk_span_is_empty(record) && !(site->has_frame && rk_operand_is_array(site, record))) {
-        rk_span_replace((RkSpan){record.first, member + 1},
-                        rk_fortran_select_member(site, rk_site_join(site, record), member));
+        rk_span_replace(
+            (RkSpan){record.first, member + 1},
+            rk_fortran_escape(site, member,
+                              rk_fortran_spell_member(site, rk_site_join(site, record), member)));
     }
 }
 
@@ -227,18 +230,27 @@ static const char *spell(Scope *scope, RkToken *token, RkMeaning *meaning)
     if (meaning->kind == RK_MEANING_IN_MODULE) {
         return rk_query_printf(query, "%s::%s", meaning->module, meaning->variable.name);
     }
-    if (meaning->kind == RK_MEANING_UNBOUNDED) {
-        return bind_array(scope, meaning, token);
+    if (meaning->kind >= RK_MEANING_UNBOUNDED) {
+        return rk_fortran_follow(scope->site,
+                                 meaning->kind == RK_MEANING_UNBOUNDED
+                                     ? bind_array(scope, meaning, token)
+                                     : bind(scope, "in_host", token->word, ""),
+                                 token);
     }
-    if (meaning->kind == RK_MEANING_IN_HOST) {
-        return bind(scope, "in_host", token->word, "");
+    if (meaning->kind == RK_MEANING_POINTER) {
+        return rk_fortran_follow(
+            scope->site,
+            rk_fortran_is_keyword(token) ? rk_fortran_copy(scope->site, token->word) : token->word,
+            token);
     }
-    const char *escaped =
-        rk_fortran_is_keyword(token) ? rk_fortran_escape(scope->site, token, token->word) : NULL;
-    return meaning->kind == RK_MEANING_PLAIN
-               ? escaped
-               : rk_query_printf(query, meaning->kind == RK_MEANING_REFERENCE ? "(*&%s)" : "(*%s)",
-                                 escaped ? escaped : token->word);
+    if (rk_fortran_is_keyword(token)) {
+        return rk_fortran_escape(scope->site, token, token->word);
+    }
+    // gdb would print a reference with its type and its address.
+    bool is_alone = token[-1].kind == RK_TOKEN_EDGE && token[1].kind == RK_TOKEN_EDGE;
+    return meaning->kind == RK_MEANING_REFERENCE && is_alone
+               ? rk_query_printf(query, "(*&%s)", token->word)
+               : NULL;
 }
 
 // Only a pointer or an assumed shape can.
@@ -286,7 +298,10 @@ static void replace_names(Scope *scope, RkSpan span)
             rk_span_replace((RkSpan){token, token + 1}, digits);
         } else if (g_str_has_prefix(token->word, RK_DISTANCE_TO_HOST)) {
             rk_span_replace((RkSpan){token, token + 1},
-                            bind(scope, "distance", token->word + strlen(RK_DISTANCE_TO_HOST), ""));
+                            rk_fortran_follow(scope->site,
+                                              bind(scope, "distance",
+                                                   token->word + strlen(RK_DISTANCE_TO_HOST), ""),
+                                              token));
         } else if (scope->binary && rk_token_is_plain_name(token, true) && !is_label) {
             token = replace_name(scope, token);
         }
