@@ -99,6 +99,31 @@ static void test_vectors(void)
     assert_ends_as_alone(session, ways);
 }
 
+// The libraries divide 0 by 0 to raise a flag, whatever their arguments are.
+static void test_helpers(void)
+{
+    static const char *const builds[] = {"-O0", "-O2 -shared-libgcc", "-O0 -static"};
+    for (size_t i = 0; i < (g_test_slow() ? G_N_ELEMENTS(builds) : 1); i++) {
+        g_autoptr(Job) session = steer_start("-- %s helpers", build(builds[i]));
+        assert_reply(session, "[0] Catchpoint 1: nan", "catch nan");
+        assert_stops(session, "continue", "quadruple",
+                     "NaN from a subtraction in quadruple precision");
+        assert_steer(session, "at: remainder\nNaN from (fmod\\(\\)|the math library)$", "continue");
+        assert_stops(session, "continue", "complex",
+                     "NaN from a complex division, which may yet give a number");
+        g_free(steer(session, "delete"));
+        assert_reply(session, "[0] Exited with status 0", "continue");
+        assert_output_as_alone(session, build(builds[i]), "helpers");
+    }
+}
+
+static void test_optimised_line(void)
+{
+    g_autoptr(Job) session = steer_start("-- %s loop", build("-O2"));
+    assert_reply(session, "[0] Catchpoint 1: nan", "catch nan");
+    assert_stops(session, "continue", "ratio", "NaN from 0 / 0");
+}
+
 static void test_threads_and_children(void)
 {
     g_autoptr(Job) session = start("threads child reset", "catch nan");
@@ -274,6 +299,8 @@ int main(int argc, char **argv)
     g_test_add_func("/nan/scalars", test_scalars);
     g_test_add_func("/nan/infinities", test_infinities);
     g_test_add_func("/nan/vectors", test_vectors);
+    g_test_add_func("/nan/helpers", test_helpers);
+    g_test_add_func("/nan/optimised-line", test_optimised_line);
     g_test_add_func("/nan/threads-and-children", test_threads_and_children);
     g_test_add_func("/nan/as-breakpoint", test_as_breakpoint);
     g_test_add_func("/nan/under-condition", test_under_condition);

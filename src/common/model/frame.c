@@ -57,7 +57,8 @@ bool rk_frame_is_python_library(const RkFrame *frame)
     return file &&
            (g_str_has_prefix(file, "src/mpi4py/") || g_str_has_prefix(file, "mpi4py/MPI/") ||
             rk_path_is_in_python_package(file) || strstr(file, "/lib/python3") ||
-            strstr(file, "/lib64/python3") || g_str_has_prefix(file, "<frozen "));
+            strstr(file, "/lib64/python3") || g_str_has_prefix(file, "<frozen ") ||
+            g_str_equal(file, "<__array_function__ internals>")); // NumPy's, before 1.25.
 }
 
 bool rk_frame_same_place(const RkFrame *a, const RkFrame *b)

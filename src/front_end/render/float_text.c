@@ -1,5 +1,7 @@
 #include "front_end/render/float_text.h"
 
+#include "common/base/text.h"
+
 #include <float.h>
 
 // Appends the fewest digits that still name @value.
@@ -40,6 +42,37 @@ static void append_operation(GString *text, const RkFloatLane *lane, bool is_sin
     }
 }
 
+static void append_function(GString *text, const char *function)
+{
+    // The compiler calls these in place of an operator.
+    static const struct {
+        const char *functions, *operation;
+    } helpers[] = {
+        {"__addtf3", "an addition in quadruple precision"},
+        {"__subtf3", "a subtraction in quadruple precision"},
+        {"__multf3", "a multiplication in quadruple precision"},
+        {"__divtf3", "a division in quadruple precision"},
+        {"__trunctf*", "a conversion from quadruple precision"},
+        {"__mul*", "a complex multiplication"},
+        {"__div*", "a complex division"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(helpers); i++) {
+        if (rk_text_matches(function, helpers[i].functions)) {
+            g_string_append(text, helpers[i].operation);
+            return;
+        }
+    }
+    g_string_append_printf(text, "%s%s", function ? function : "the math library",
+                           function ? "()" : "");
+}
+
+// C has these turn some NaNs back into numbers, as in cpow(0, 2) and 1 / (inf + inf i).
+static bool may_recover(const char *function)
+{
+    return rk_text_matches(function, "cpow* __mulsc3 __muldc3 __mulxc3 __multc3 __divsc3 __divdc3 "
+                                     "__divxc3 __divtc3");
+}
+
 void rk_float_hit_append(GString *text, const RkFloatHit *hit)
 {
     static const char *const outcomes[] = {[RK_FLOAT_MAKES_NAN] = "NaN from ",
@@ -49,8 +82,10 @@ void rk_float_hit_append(GString *text, const RkFloatHit *hit)
         const RkFloatLane *lane = hit->lanes->pdata[i];
         g_string_append_printf(text, "\n%s", outcomes[lane->outcome]);
         if (hit->is_in_math_library) {
-            g_string_append_printf(text, "%s%s", hit->function ? hit->function : "the math library",
-                                   hit->function ? "()" : "");
+            append_function(text, hit->function);
+            if (lane->outcome == RK_FLOAT_MAKES_NAN && may_recover(hit->function)) {
+                g_string_append(text, ", which may yet give a number");
+            }
             return;
         }
         append_operation(text, lane, hit->is_single);

@@ -14,11 +14,22 @@
 
 // All tables are rk_text_matches() patterns.
 static const char math_modules[] =
-    "libm.so* libm-2.* libmvec* libimf* libsvml* libamdlibm* libalm*";
+    "libm.so* libm-2.* libmvec* libimf* libsvml* libamdlibm* libalm* libquadmath* libgcc_s.*";
+
+// A compiler calls these for quadruple precision and complex numbers. Like a math library's, their
+// operands are not the user's: most raise the invalid exception by dividing 0 by 0.
+static const char arithmetic_helpers[] =
+    "__addtf3 __subtf3 __multf3 __divtf3 __trunctf* __mulsc3 __muldc3 __mulxc3 __multc3 __divsc3 "
+    "__divdc3 __divxc3 __divtc3";
+
+// These compare, widen or give an integer, so they make no NaN. The instruction by which they raise
+// their exceptions may serve other functions too.
+static const char flagging_functions[] =
+    "__eqtf2 __netf2 __lttf2 __letf2 __gttf2 __getf2 __cmptf2 __unordtf2 __fixtf* __fixunstf* "
+    "__extendsftf2 __extenddftf2 __extendxftf2 ilogb* llogb* lrint* llrint* lround* llround*";
 
 // The runtimes that do compute with the program's numbers.
-static const char computing_modules[] =
-    "libgfortran* libifcore* libflang* libgcc_s.* libstdc++.* libc++.*";
+static const char computing_modules[] = "libgfortran* libifcore* libflang* libstdc++.* libc++.*";
 
 // These raise a flag, return a NaN that was asked for, test the arithmetic (LAPACK's ieeeck), or
 // read and write numbers.
@@ -69,6 +80,17 @@ static bool is_reduction(const char *function)
                                             function, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
+// Code that was linked in statically is known by its name. C reserves those with two underscores,
+// but Cython and gfortran's modules use them too.
+static bool is_math(const RkFrame *frame)
+{
+    return rk_text_matches(frame->module, math_modules) ||
+           (!frame->line && rk_text_matches(frame->function, "__*") &&
+            !rk_text_matches(frame->function, "__pyx* __Pyx*") &&
+            !strstr(frame->function, "_MOD_") && !strstr(frame->function, "::") &&
+            !rk_module_is_runtime(frame->module));
+}
+
 // Looks at the @n_inner library frames inside the user's. @callee is what the user's has called.
 static RkFloatPurpose find_purpose(const RkMixedStack *stack, size_t n_inner, size_t n_in_math,
                                    const char *callee)
@@ -80,6 +102,9 @@ static RkFloatPurpose find_purpose(const RkMixedStack *stack, size_t n_inner, si
         if (rk_text_matches(frame->function, meant_functions) ||
             (i + 1 == n_inner && rk_text_matches(callee, meant_functions))) {
             return frame->module == innermost ? RK_FLOAT_ALWAYS_MEANT : RK_FLOAT_MEANT;
+        }
+        if (rk_text_matches(frame->function, flagging_functions)) {
+            return RK_FLOAT_MEANT;
         }
         is_reducing |= is_reduction(frame->function);
         is_runtimes |= rk_text_matches(frame->module, loader_modules) ||
@@ -98,14 +123,20 @@ static RkFloatOrigin read_origin(RkInferior *inferior, const RkMixedStack *stack
                                  const RkMixedFrame *users)
 {
     size_t n_in_math = 0, depth = stack->frames->len;
-    while (n_in_math < depth &&
-           rk_text_matches(frame_at(stack, n_in_math)->frame.module, math_modules)) {
+    while (n_in_math < depth && is_math(&frame_at(stack, n_in_math)->frame)) {
         n_in_math++;
     }
     RkFloatOrigin origin = {.level = users->native.level, .is_in_math_library = n_in_math > 0};
     if (n_in_math > 0 && n_in_math < depth) {
         const RkNativeFrame *caller = &frame_at(stack, n_in_math)->native;
         origin.function = name_scalar_function(name_import(inferior, caller));
+        const char *outermost = frame_at(stack, n_in_math - 1)->frame.function;
+        if (!origin.function && rk_text_matches(outermost, arithmetic_helpers)) {
+            origin.function = outermost;
+        }
+        if (rk_text_matches(origin.function, flagging_functions)) {
+            return (RkFloatOrigin){RK_FLOAT_MEANT};
+        }
         if (rk_text_matches(origin.function, raising_functions)) {
             return (RkFloatOrigin){RK_FLOAT_ALWAYS_MEANT, caller->address};
         }

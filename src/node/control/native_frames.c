@@ -50,6 +50,27 @@ static void mend_line(const RkInferior *inferior, uint64_t address, RkFrame *fra
     }
 }
 
+void rk_native_frame_take_instructions_line(const RkInferior *inferior, RkNativeFrame *native)
+{
+    uint64_t address = native->address;
+    RkDebugInfo *info =
+        native->line && native->function ? rk_library_find_debug_info(inferior, &address) : NULL;
+    g_autoptr(GArray) frames = rk_frames_new();
+    if (!info || !rk_debug_info_describe(info, address, &(RkFrame){0}, frames)) {
+        return;
+    }
+    // At the first instruction of an inlined function, the debugger shows the call instead.
+    const RkFrame *innermost = rk_frames_at(frames, frames->len - 1);
+    bool is_same_function =
+        !innermost->inlined ||
+        (innermost->function &&
+         g_str_equal(rk_name_shorten(innermost->function), rk_name_shorten(native->function)));
+    if (is_same_function && innermost->line) {
+        native->file = innermost->file;
+        native->line = innermost->line;
+    }
+}
+
 RkFrame rk_frame_from_native(const RkInferior *inferior, const RkNativeFrame *native)
 {
     const char *path = rk_library_path_at(inferior, native->address);

@@ -21,5 +21,11 @@ RkFrame rk_frame_from_native(const RkInferior *inferior, const RkNativeFrame *na
 /** Tests whether @native is in the user's own code, and has a line. */
 bool rk_native_frame_is_users(const RkInferior *inferior, const RkNativeFrame *native);
 
+/**
+ * Gives the innermost frame @native the line that its next instruction belongs to. In optimised
+ * code the debugger names the statement that begins at that address, which may be another.
+ */
+void rk_native_frame_take_instructions_line(const RkInferior *inferior, RkNativeFrame *native);
+
 /** Returns @frame as an answer has it. */
 RkPlace rk_place_from_frame(const RkFrame *frame);

@@ -59,9 +59,12 @@ static void stop_process(Round *round, RkInferior *inferior, RkStopDecision *dec
     g_array_append_val(round->stopped, stopped);
 }
 
-static void stop_at_event(const RkInferior *inferior, int thread, const RkStopEvent *event,
+static void stop_at_event(const RkInferior *inferior, int thread, RkStopEvent *event,
                           RkStopDecision *decision)
 {
+    if (rk_text_matches(event->signal, "SIGFPE SIGSEGV SIGBUS SIGILL")) {
+        rk_native_frame_take_instructions_line(inferior, &event->frame);
+    }
     decision->stops = true;
     decision->thread = thread;
     decision->frame = rk_native_frame_is_users(inferior, &event->frame) ? RK_SHOW_EVENT_FRAME

@@ -266,9 +266,13 @@ bool rk_area_remove(RkArea *area, RkStopper stopper)
     }
     unmap_trampolines(area, &injection);
     // The program may have saved its masks while they were ours, as Fortran's IEEE modules do, and
-    // restore them at any later time. So the handler of SIGFPE has to stay.
-    if (remove_handler(area, &injection, trap_actions(area)) &&
-        !rk_area_read_word(area, RK_AREA_AT(area, borrowed_exceptions)) &&
+    // restore them at any later time. So the handler of SIGFPE has to stay, in front of any that
+    // the program has installed since we last looked.
+    bool has_borrowed = rk_area_read_word(area, RK_AREA_AT(area, borrowed_exceptions));
+    if (has_borrowed) {
+        rk_area_install_float_handler(area, &injection);
+    }
+    if (remove_handler(area, &injection, trap_actions(area)) && !has_borrowed &&
         rk_area_remove_float_handler(area, &injection) &&
         !rk_area_read_word(area, RK_AREA_AT(area, has_chained))) {
         unmap(area, &injection);
