@@ -24,8 +24,8 @@ from bench import (
     stacks,
     step,
     training,
+    traps,
 )
-from bench import traps
 from bench.jobs import BenchError, describe_machine, keep_to_two_cores
 from bench.results import Result
 

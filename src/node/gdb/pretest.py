@@ -23,7 +23,7 @@ class Function(gdb.Function):  # type: ignore[misc]
         self.invoke = invoke
 
 
-def may_hold(number: Any) -> bool:
+def may_hold(number: Any, pc: Any) -> bool:
     """Is the condition of gdb's breakpoint. In any doubt the agent gets the hit."""
     # gdb offers each frame to the unwinders in Python, and looking for those is slow.
     find_unwinder = vars(gdb).get("_execute_unwinders")
@@ -31,7 +31,7 @@ def may_hold(number: Any) -> bool:
         gdb._execute_unwinders = {}.get
     try:
         passes, negations = tests[gdb.selected_inferior().num, int(number)]
-        if not evaluate(negations[gdb.selected_frame().pc()]):
+        if not evaluate(negations[int(pc)]):
             return True
     except (KeyError, gdb.error):
         return True

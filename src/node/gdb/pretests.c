@@ -61,7 +61,7 @@ bool rk_gdb_pretests_begin(RkInferior *inferior, int thread, int number, const c
         return false;
     }
     rk_gdb_state(inferior->instance)->hides_stops = true;
-    rk_gdb_send(gdb, NULL, NULL, "-break-condition %d $_rankle_test(%#x)", number, number);
+    rk_gdb_send(gdb, NULL, NULL, "-break-condition %d $_rankle_test(%#x, $pc)", number, number);
     return true;
 }
 
