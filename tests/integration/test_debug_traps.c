@@ -13,8 +13,10 @@
 static Job *start(const char *debugger, const char *options, const char *count)
 {
     hang_job_build("openmpi", "trapping");
-    shell_ok("printf '#!/bin/bash\\nexec %s \"$@\" > >(tee gdb.log)' >logged && chmod +x logged", debugger);
-    return steer_start("--debugger ./logged %s -- mpirun.openmpi -n 2 ./trapping.openmpi %s", options, count);
+    shell_ok("printf '#!/bin/bash\\nexec %s \"$@\" > >(tee gdb.log)' >logged && chmod +x logged",
+             debugger);
+    return steer_start("--debugger ./logged %s -- mpirun.openmpi -n 2 ./trapping.openmpi %s",
+                       options, count);
 }
 
 static void test_each_rank_has_its_condition(const void *debugger)
@@ -52,7 +54,8 @@ static void test_side_effects_happen_once(const void *debugger)
     }
     g_free(steer(session, "delete 1"));
     assert_steer(session, "Breakpoint 2", "break %s if i == -$n", AT("loop"));
-    assert_steer(session, rk_machine_has_amx() ? "reached 89 times" : "reached 74 times", "continue");
+    assert_steer(session, rk_machine_has_amx() ? "reached 89 times" : "reached 74 times",
+                 "continue");
 }
 
 // Resumes the job until a reply has the notice. Returns that reply.
@@ -93,7 +96,8 @@ static void test_software_watchpoint(const void *debugger)
     g_free(steer(session, "set can-use-hw-watchpoints 0"));
     assert_steer(session, "Watchpoint 2", "watch large");
     g_autofree char *reply = run_until_notice(session);
-    assert_matches(reply, "(?s)Watchpoint 2 takes at least \\d0% .*one instruction at a time.*watch -l");
+    assert_matches(reply,
+                   "(?s)Watchpoint 2 takes at least \\d0% .*one instruction at a time.*watch -l");
     assert_halts_without_more_notices(session);
 }
 
