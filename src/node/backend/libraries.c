@@ -4,6 +4,8 @@
 #include "common/base/text.h"
 #include "node/target/maps.h"
 
+#include <sys/stat.h>
+
 RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address)
 {
     // gdb 18 rounds a range out to the segments' alignment, and so over the library's neighbours.
@@ -17,10 +19,37 @@ RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address)
     return narrowest;
 }
 
+static bool is_file(const char *path, const struct stat *wanted)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && file.st_dev == wanted->st_dev && file.st_ino == wanted->st_ino;
+}
+
+// The debugger was started for another program if the process has called exec since. A static
+// program always has, since it is held before that.
+static const char *find_program(const RkInferior *inferior)
+{
+    const char *first = inferior->instance->program;
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", inferior->pid);
+    struct stat running;
+    if (inferior->instance->has_cores || stat(link, &running) != 0 || is_file(first, &running)) {
+        return first;
+    }
+    g_autofree char *path = g_file_read_link(link, NULL);
+    return path && is_file(path, &running) &&
+                   !rk_text_matches(rk_text_basename(path), "ld-* ld.so* ld64.so*")
+               ? rk_text_intern(path)
+               : first;
+}
+
+const char *rk_library_path(const RkInferior *inferior, const RkLibrary *library)
+{
+    return library ? library->path : find_program(inferior);
+}
+
 const char *rk_library_path_at(const RkInferior *inferior, uint64_t address)
 {
-    const RkLibrary *library = rk_library_at(inferior, address);
-    return library ? library->path : inferior->instance->program;
+    return rk_library_path(inferior, rk_library_at(inferior, address));
 }
 
 bool rk_library_is_preload(const RkLibrary *library)

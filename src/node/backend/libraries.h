@@ -10,6 +10,9 @@
 /** Returns the library with code at @address, or NULL for the program's own. */
 RkLibrary *rk_library_at(const RkInferior *inferior, uint64_t address);
 
+/** Returns the interned path of @library, or with NULL of the program that runs now. */
+const char *rk_library_path(const RkInferior *inferior, const RkLibrary *library);
+
 /** Returns the interned path of the library or program that has the code at @address. */
 const char *rk_library_path_at(const RkInferior *inferior, uint64_t address);
 

@@ -1,5 +1,6 @@
 #include "node/conditions/compiler.h"
 
+#include "node/conditions/casts.h"
 #include "node/conditions/elements.h"
 #include "node/conditions/literals.h"
 #include "node/conditions/names.h"
@@ -162,7 +163,12 @@ static RkTerm parse_name(Parser *parser, const char *name)
         return rk_term_integer(site, site->rank, sizeof(int), true);
     }
     if (!site->is_fortran && g_str_equal(name, "sizeof")) {
-        parser->at -= strlen(name);
+        RkTerm type;
+        const char *start = parser->at - strlen(name);
+        if (sees(parser, "(") && rk_cast_parse(site, &parser->at, &type)) {
+            return rk_term_integer(site, type.size, sizeof(uint64_t), false);
+        }
+        parser->at = start;
         return fail(parser);
     }
     bool is_call = sees(parser, "(");
@@ -207,13 +213,13 @@ static RkTerm parse_member(Parser *parser, const RkTerm *object, bool is_arrow)
         return fail(parser);
     }
     // A class may have an operator->() of its own.
-    RkTerm whole = is_arrow ? rk_term_dereference(site, object) : *object;
+    RkTerm pointer = rk_element_unwrap(site, object),
+           whole = is_arrow ? rk_term_dereference(site, &pointer) : *object;
     if (site->is_fortran || !take(parser, "(")) {
         return rk_term_select_member(site, &whole, name);
     }
-    return parse_arguments(parser, arguments) == 0 && g_str_equal(name, "size")
-               ? rk_element_count(site, &whole)
-               : rk_term_unknown(RK_TRAP_CALL);
+    return parse_arguments(parser, arguments) == 0 ? rk_element_call(site, &whole, name)
+                                                   : rk_term_unknown(RK_TRAP_CALL);
 }
 
 static RkTerm parse_postfix(Parser *parser)
@@ -277,9 +283,9 @@ static RkTerm parse_prefixed(Parser *parser)
     if (site->is_fortran && take(parser, ".not.")) {
         return parse_fortran_negation(parser);
     }
-    if (!site->is_fortran && rk_literal_parse_cast(&parser->at, &type)) {
+    if (!site->is_fortran && rk_cast_parse(site, &parser->at, &type)) {
         operand = parse_unary(parser);
-        return rk_term_convert(site, &operand, &type);
+        return rk_cast_apply(site, &operand, &type);
     }
     char sign = *parser->at;
     if (!sign || !strchr(site->is_fortran ? "+-" : "+-~!*&", sign)) {
@@ -287,6 +293,7 @@ static RkTerm parse_prefixed(Parser *parser)
     }
     parser->at++;
     operand = parse_unary(parser);
+    operand = sign == '*' ? rk_element_unwrap(site, &operand) : operand;
     if (sign == '*' && operand.kind == RK_TERM_OBJECT) {
         return rk_term_unknown(RK_TRAP_TYPE);
     }
@@ -304,10 +311,25 @@ static RkTerm parse_unary(Parser *parser)
     return blame(parser, start, term);
 }
 
+// Only a square is sure to round as gdb's pow() does. gdb binds a sign tighter than Fortran does.
+static RkTerm parse_power(Parser *parser)
+{
+    bool has_sign = sees(parser, "-") || sees(parser, "+") || sees(parser, ".not.");
+    RkTerm base = parse_unary(parser);
+    if (!parser->site->is_fortran || has_sign || !sees(parser, "**") ||
+        !g_regex_match_simple("^\\*\\* *2(?![\\w]|\\.(?![a-zA-Z]{2}))", parser->at, G_REGEX_RAW,
+                              0)) {
+        return base;
+    }
+    parser->at = strchr(parser->at, '2') + 1;
+    return rk_operator_apply(parser->site, RK_OPERATOR_MULTIPLY, &base, &base);
+}
+
 static RkTerm parse_infixed(Parser *parser, int precedence)
 {
     const char *start = parser->at;
-    RkTerm left = parse_unary(parser);
+    RkTerm left = parse_power(parser);
+    left = blame(parser, start, left);
     for (const Infix *infix; (infix = find_infix(parser)) && infix->precedence >= precedence;) {
         take(parser, infix->sign);
         RkTerm right = parse_infixed(parser, infix->precedence + 1);

@@ -1,5 +1,6 @@
 #include "node/conditions/elements.h"
 
+#include "common/base/text.h"
 #include "node/conditions/die_search.h"
 #include "node/symbols/scope.h"
 
@@ -88,6 +89,29 @@ RkTerm rk_element_advance(RkSite *site, const RkTerm *pointer, const RkTerm *ind
                   : rk_term_unknown(RK_TRAP_TYPE);
 }
 
+RkTerm rk_element_subtract(RkSite *site, const RkTerm *pointer, const RkTerm *other)
+{
+    RkFormulas *all = site->formulas;
+    const RkFormula *size = compute_size(site, pointer->type, 0);
+    if (other->kind != RK_TERM_POINTER) {
+        RkTerm back = *other;
+        back.value =
+            rk_formula_binary(all, RK_OP_SUBTRACT, rk_formula_constant(all, 0), back.value);
+        return rk_element_advance(site, pointer, &back);
+    }
+    // gdb refuses pointers to things of different sizes.
+    const RkFormula *other_size = compute_size(site, other->type, 0);
+    if (pointer->kind != RK_TERM_POINTER || !size || !other_size) {
+        return rk_term_unknown(RK_TRAP_TYPE);
+    }
+    size = rk_formula_require(all, rk_formula_binary(all, RK_OP_EQUAL, size, other_size), size);
+    return (RkTerm){RK_TERM_INTEGER, .size = sizeof(int64_t), .is_signed = true,
+                    .value = rk_formula_binary(
+                        all, RK_OP_DIVIDE,
+                        rk_formula_binary(all, RK_OP_SUBTRACT, pointer->value, other->value),
+                        size)};
+}
+
 static bool is_instance_of(const RkTerm *term, const char *prefix)
 {
     Dwarf_Die type = term->type;
@@ -106,22 +130,74 @@ static RkTerm select_end(RkSite *site, const RkTerm *vector, const char *gnu, co
                : rk_term_unknown(RK_TRAP_TYPE);
 }
 
-RkTerm rk_element_count(RkSite *site, const RkTerm *vector)
+static bool find_first_argument(Dwarf_Die instance, Dwarf_Die *type)
 {
-    if (!is_instance_of(vector, "vector<")) {
-        return rk_term_unknown(RK_TRAP_CALL);
+    Dwarf_Die die;
+    for (int more = dwarf_child(&instance, &die); more == 0; more = dwarf_siblingof(&die, &die)) {
+        if (dwarf_tag(&die) == DW_TAG_template_type_parameter) {
+            return rk_scope_find_type(&die, type);
+        }
     }
-    RkTerm start = select_end(site, vector, "_M_start", "__begin_"),
-           end = select_end(site, vector, "_M_finish", "__end_");
-    const RkFormula *size = compute_size(site, start.type, 0);
-    if (!size || end.kind != RK_TERM_POINTER) {
+    return false;
+}
+
+RkTerm rk_element_unwrap(RkSite *site, const RkTerm *term)
+{
+    if (is_instance_of(term, "shared_ptr<")) {
+        RkTerm gnu = rk_term_select_member(site, term, "_M_ptr");
+        return gnu.kind == RK_TERM_POINTER ? gnu : rk_term_select_member(site, term, "__ptr_");
+    }
+    // With the default deleter, a unique_ptr holds nothing but the pointer.
+    RkTerm pointer = {RK_TERM_POINTER, .size = sizeof(uint64_t), .type = term->type};
+    if (!is_instance_of(term, "unique_ptr<") ||
+        !g_pattern_match_simple("unique_ptr<*, std::*default_delete<*",
+                                dwarf_diename(&pointer.type)) ||
+        dwarf_bytesize(&pointer.type) != pointer.size ||
+        !find_first_argument(term->type, &pointer.type)) {
+        return *term;
+    }
+    // Clang gives the argument of unique_ptr<T[]> with its brackets.
+    if (dwarf_tag(&pointer.type) == DW_TAG_array_type &&
+        (list_dimensions(&pointer.type).count != 1 || compute_size(site, pointer.type, 0) ||
+         !rk_scope_find_type(&pointer.type, &pointer.type))) {
+        return *term;
+    }
+    pointer.value = rk_storage_read(site, &term->storage, pointer.size, false);
+    return pointer.value ? pointer : rk_term_unknown(RK_TRAP_OPTIMISED_OUT);
+}
+
+RkTerm rk_element_call(RkSite *site, const RkTerm *object, const char *method)
+{
+    RkTerm pointer = rk_element_unwrap(site, object);
+    if (g_str_equal(method, "get") && object->kind == RK_TERM_OBJECT &&
+        pointer.kind == RK_TERM_POINTER) {
+        return pointer;
+    }
+    if (!is_instance_of(object, "vector<") || !rk_text_matches(method, "size empty front back")) {
         return rk_term_unknown(RK_TRAP_CALL);
     }
     RkFormulas *all = site->formulas;
-    return (RkTerm){RK_TERM_INTEGER, .size = sizeof(uint64_t),
-                    .value = rk_formula_binary(
-                        all, RK_OP_DIVIDE,
-                        rk_formula_binary(all, RK_OP_SUBTRACT, end.value, start.value), size)};
+    RkTerm start = select_end(site, object, "_M_start", "__begin_"),
+           end = select_end(site, object, "_M_finish", "__end_");
+    RkTerm count = end.kind == RK_TERM_POINTER && start.kind == RK_TERM_POINTER
+                       ? rk_element_subtract(site, &end, &start)
+                       : (RkTerm){0};
+    if (count.kind != RK_TERM_INTEGER) {
+        return rk_term_unknown(RK_TRAP_CALL);
+    }
+    count.is_signed = false;
+    if (g_str_equal(method, "size")) {
+        return count;
+    }
+    if (g_str_equal(method, "empty")) {
+        return (RkTerm){RK_TERM_INTEGER, .value = rk_formula_not(all, count.value), .size = 1,
+                        .is_logical = true};
+    }
+    count.value =
+        rk_formula_require(all, count.value,
+                           g_str_equal(method, "front") ? rk_formula_constant(all, 0)
+                                                        : rk_formula_offset(all, count.value, -1));
+    return rk_element_of_c(site, &start, &count);
 }
 
 static RkTerm index_c_array(RkSite *site, const RkTerm *array, const RkFormula *index)
@@ -143,7 +219,7 @@ static RkTerm index_c_array(RkSite *site, const RkTerm *array, const RkFormula *
 
 RkTerm rk_element_of_c(RkSite *site, const RkTerm *base, const RkTerm *index)
 {
-    RkTerm sequence = *base;
+    RkTerm sequence = rk_element_unwrap(site, base);
     if (is_instance_of(base, "vector<")) {
         sequence = select_end(site, base, "_M_start", "__begin_");
     } else if (is_instance_of(base, "array<")) {
@@ -254,4 +330,70 @@ RkTerm rk_element_within(RkSite *site, const RkTerm *pointer, const RkTerm *boun
         stride = multiply(site, stride, extent);
     }
     return rk_term_from_storage(site, &whole.type, (RkStorage){address});
+}
+
+static const RkFormula *inquire_state(RkSite *site, const char *name, RkTerm *array)
+{
+    unsigned state = g_str_equal(name, "allocated") ? DW_AT_allocated : DW_AT_associated;
+    if (array->kind == RK_TERM_POINTER && state == DW_AT_associated) {
+        return !array->type.addr || dwarf_tag(&array->type) == DW_TAG_array_type ? NULL
+                                                                                 : array->value;
+    }
+    return array->kind == RK_TERM_OBJECT && dwarf_hasattr(&array->type, state)
+               ? rk_storage_compute(site, &array->type, state, array->storage.address)
+               : NULL;
+}
+
+// @dimension counts from 1, and is 0 for all of them. An empty array is left to gdb.
+static const RkFormula *inquire_shape(RkSite *site, const char *name, RkTerm *array,
+                                      uint64_t dimension)
+{
+    RkFormulas *all = site->formulas;
+    const RkFormula *object = array->storage.address,
+                    *data = locate_data(site, &array->type, object),
+                    *zero = rk_formula_constant(all, 0), *value = rk_formula_constant(all, 1);
+    Dimensions dimensions = list_dimensions(&array->type);
+    bool is_size = g_str_equal(name, "size");
+    if (!data || dimensions.count == 0 || dimension > dimensions.count ||
+        (!dimension && !is_size)) {
+        return NULL;
+    }
+    for (size_t i = MAX(dimension, 1) - 1; i < (dimension ? dimension : dimensions.count); i++) {
+        const RkFormula *lower = compute_lower_bound(site, &dimensions.ranges[i], object),
+                        *extent = compute_extent(site, &dimensions.ranges[i], object);
+        if (!lower || !extent) {
+            return NULL;
+        }
+        value = is_size ? multiply(site, value, extent)
+                : *name == 'l'
+                    ? lower
+                    : rk_formula_offset(all, rk_formula_binary(all, RK_OP_ADD, lower, extent), -1);
+        value = rk_formula_require(all, rk_formula_binary(all, RK_OP_LESS, zero, extent), value);
+    }
+    const RkFormula *fits = rk_formula_binary(
+        all, RK_OP_EQUAL, rk_formula_extend(all, value, sizeof(int), true), value);
+    return rk_formula_require(all, data, rk_formula_require(all, fits, value));
+}
+
+RkTerm rk_element_inquire(RkSite *site, const char *name, const RkTerm *arguments, size_t count)
+{
+    bool is_state = *name == 'a',
+         has_dimension = count == 2 && arguments[1].kind == RK_TERM_INTEGER &&
+                         arguments[1].value->op == RK_OP_CONSTANT && arguments[1].value->number;
+    if (count != 1 && (is_state || !has_dimension)) {
+        return rk_term_unknown(RK_TRAP_CALL);
+    }
+    RkTerm array = arguments[0];
+    const RkFormula *value =
+        is_state ? inquire_state(site, name, &array)
+        : array.kind == RK_TERM_OBJECT && dwarf_tag(&array.type) == DW_TAG_array_type
+            ? inquire_shape(site, name, &array, has_dimension ? arguments[1].value->number : 0)
+            : NULL;
+    if (!value) {
+        return rk_term_refuse(&array);
+    }
+    RkFormulas *all = site->formulas;
+    return (RkTerm){RK_TERM_INTEGER,
+                    .value = is_state ? rk_formula_not(all, rk_formula_not(all, value)) : value,
+                    .size = sizeof(int), .is_signed = true, .has_names = is_state};
 }

@@ -19,5 +19,14 @@ RkTerm rk_element_within(RkSite *site, const RkTerm *pointer, const RkTerm *boun
 /** Returns @pointer + @index, as in C. */
 RkTerm rk_element_advance(RkSite *site, const RkTerm *pointer, const RkTerm *index);
 
-/** Returns the size() of a std::vector. */
-RkTerm rk_element_count(RkSite *site, const RkTerm *vector);
+/** Returns @pointer - @other, which is a number or a pointer. */
+RkTerm rk_element_subtract(RkSite *site, const RkTerm *pointer, const RkTerm *other);
+
+/** Returns the pointer in a std::unique_ptr or a std::shared_ptr, and any other @term as it is. */
+RkTerm rk_element_unwrap(RkSite *site, const RkTerm *term);
+
+/** Returns @object.@method() for the simplest methods of those and of a std::vector. */
+RkTerm rk_element_call(RkSite *site, const RkTerm *object, const char *method);
+
+/** Compiles Fortran's size(), lbound(), ubound(), allocated() and associated(). */
+RkTerm rk_element_inquire(RkSite *site, const char *name, const RkTerm *arguments, size_t count);

@@ -70,6 +70,10 @@ bool rk_literal_parse(RkSite *site, const char **at, RkTerm *term)
     } else if ((text = take(at, is_fortran ? "'[^']*'|\"[^\"]*\"" : "\"([^\"\\\\]|\\\\.)*\""))) {
         *term = rk_term_unknown(RK_TRAP_TYPE);
     }
+    // A number's kind, as in 1.0_wp, is dropped before gdb sees it.
+    if (text && is_fortran && **at == '_') {
+        g_free(take(at, "_\\w+"));
+    }
     return text != NULL;
 }
 

@@ -182,6 +182,9 @@ RkTerm rk_operator_apply(RkSite *site, RkOperator which, const RkTerm *a, const 
     if (which == RK_OPERATOR_ADD) {
         return rk_element_advance(site, is_number(a) ? b : a, is_number(a) ? a : b);
     }
+    if (which == RK_OPERATOR_SUBTRACT) {
+        return rk_element_subtract(site, a, b);
+    }
     return rk_term_unknown(RK_TRAP_TYPE);
 }
 
@@ -240,6 +243,9 @@ RkTerm rk_operator_call(RkSite *site, const char *name, const RkTerm *arguments,
     RkFormulas *all = site->formulas;
     const RkTerm *a = arguments;
     name += g_str_has_prefix(name, "std::") ? sizeof "std::" - 1 : 0;
+    if (site->is_fortran && rk_text_matches(name, "size lbound ubound allocated associated")) {
+        return rk_element_inquire(site, name, arguments, count);
+    }
     bool is_test = rk_text_matches(name, "isnan isinf isfinite ieee_is_nan ieee_is_finite"),
          is_abs = rk_text_matches(name, "abs fabs"),
          is_mod = site->is_fortran && g_str_equal(name, "mod");

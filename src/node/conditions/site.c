@@ -68,6 +68,15 @@ bool rk_site_init(RkSite *site)
     return site->cfa != NULL;
 }
 
+char *rk_site_ask(const RkSite *site, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *expression = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return site->ask ? site->ask(site->data, expression) : NULL;
+}
+
 void rk_site_clear(RkSite *site)
 {
     g_clear_pointer(&site->formulas, g_ptr_array_unref);

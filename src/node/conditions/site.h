@@ -37,4 +37,7 @@ typedef struct {
 bool rk_site_init(RkSite *site);
 void rk_site_clear(RkSite *site);
 
+/** Returns what gdb prints for an expression. NULL if it fails, or if gdb cannot be asked. */
+char *rk_site_ask(const RkSite *site, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkSite, rk_site_clear)

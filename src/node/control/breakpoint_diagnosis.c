@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/libraries.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/filter_block.h"
 #include "node/control/pretests.h"
@@ -52,7 +53,7 @@ static void diagnose(Review *review, RkLocation location)
     const RkInferior *inferior = review->inferior;
     bool has_ended = inferior->state >= RK_ENDED;
     g_autoptr(GPtrArray) binaries = g_ptr_array_new();
-    add_binary(inferior, inferior->instance->program, binaries);
+    add_binary(inferior, rk_library_path(inferior, NULL), binaries);
     if (has_ended) {
         const GPtrArray *history = rk_inferior_library_history(inferior);
         RK_FOREACH (const char, path, history) {

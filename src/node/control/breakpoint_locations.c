@@ -135,7 +135,7 @@ static bool check_locations(const Site *site)
 static void correct(RkInferior *inferior, const RkRankBreakpoint *breakpoint,
                     const RkLocation *location, const RkLibrary *library)
 {
-    const char *path = library ? library->path : inferior->instance->program;
+    const char *path = rk_library_path(inferior, library);
     Site site = {inferior, breakpoint, library, library ? library->path : NULL};
     if (rk_path_is_system_or_runtime(path) ||
         !(site.binary = rk_binary_cache_open(inferior->pool->binary_cache, path, NULL))) {

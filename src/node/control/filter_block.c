@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/backend/inferior.h"
+#include "node/backend/inspect_ops.h"
 #include "node/control/rank_breakpoints.h"
 
 #include <fcntl.h>
@@ -118,6 +119,18 @@ void rk_filter_block_count_passes(RkInferior *inferior, uint32_t number, uint32_
 {
     Action action = {number, index};
     g_array_append_val(block_of(inferior)->actions, action);
+}
+
+bool rk_filter_block_has_passed(RkInferior *inferior, int thread)
+{
+    const RkFilterBlock *shared = block_of(inferior)->shared;
+    for (size_t i = 0; shared && i < RK_MAX_FAULTED; i++) {
+        pid_t tid = shared->faulted[i];
+        if (tid && tid == inferior->backend->inspect->find_tid(inferior, thread)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 // The process can write anything into the ring, so nothing in it is trusted.

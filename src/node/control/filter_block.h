@@ -18,6 +18,9 @@ void rk_filter_block_enter(RkInferior *inferior, uint32_t number, const RkTraceF
 /** Has the passes of the filter with this @index count for the breakpoint @number. */
 void rk_filter_block_count_passes(RkInferior *inferior, uint32_t number, uint32_t index);
 
+/** Tests whether a filter has dealt with the hit that gdb reports for @thread. */
+bool rk_filter_block_has_passed(RkInferior *inferior, int thread);
+
 /** Logs what the filters have traced. */
 void rk_filter_block_read_traces(RkInferior *inferior);
 

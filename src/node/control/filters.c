@@ -46,8 +46,8 @@ static char *ask(void *data, const char *expression)
 
 static RkLoadedBinary load(const RkInferior *inferior, const RkLibrary *library)
 {
-    RkLoadedBinary loaded = {rk_binary_cache_open(
-        inferior->pool->binary_cache, library ? library->path : inferior->instance->program, NULL)};
+    RkLoadedBinary loaded = {rk_binary_cache_open(inferior->pool->binary_cache,
+                                                  rk_library_path(inferior, library), NULL)};
     return loaded.binary && rk_library_find_bias(inferior, library, loaded.binary, &loaded.bias)
                ? loaded
                : (RkLoadedBinary){0};

@@ -251,6 +251,9 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
                             RkStop *stop)
 {
     Hit hit = {hits, inferior, thread, event};
+    if (event->kind == RK_EVENT_BREAKPOINT && rk_filter_block_has_passed(inferior, thread)) {
+        return RK_HIT_PASSES;
+    }
     if (!event->condition_results && begin_condition_tests(&hit)) {
         return RK_HIT_TESTING;
     }

@@ -10,7 +10,7 @@
 RkDebugInfo *rk_library_find_debug_info(const RkInferior *inferior, uint64_t *address)
 {
     const RkLibrary *library = rk_library_at(inferior, *address);
-    const char *path = library ? library->path : inferior->instance->program;
+    const char *path = rk_library_path(inferior, library);
     const RkBinary *binary = rk_path_is_system_or_runtime(path) || inferior->instance->has_cores
                                  ? NULL
                                  : rk_binary_cache_open(inferior->pool->binary_cache, path, NULL);

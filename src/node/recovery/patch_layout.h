@@ -21,6 +21,7 @@ enum {
     /* A filter keeps its data this far below the stack pointer, past the ABI's red zone. */
     RK_FILTER_FRAME_BYTES = 1024,
 
+    RK_MAX_FAULTED = 64,
     RK_PASS_STRIPES = 128,
     RK_TRACE_RING_WORDS = 1 << 18,
     RK_MAX_TRACED_VALUES = 32, /* At one site. */
@@ -64,6 +65,10 @@ typedef struct {
     /* No hit is passed in a frame whose CFA is in this range. While gdb makes a step, it may have a
      * breakpoint of its own at the site. */
     uint64_t guard_start, guard_bytes;
+
+    /* The threads that are stopped by a fault of a site's own instruction. gdb takes that for a hit
+     * of its breakpoint, which the filter has passed already. */
+    _Atomic pid_t faulted[RK_MAX_FAULTED];
 
     _Alignas(64) _Atomic uint64_t ring_head; /* These two count words from the beginning. */
     _Alignas(64) _Atomic uint64_t ring_tail;

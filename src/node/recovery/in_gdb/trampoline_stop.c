@@ -127,10 +127,22 @@ static void report_hit_first(Thread *thread)
     }
 }
 
+// Replaces one entry among the block's faulted threads.
+static void replace_faulted(const RkTracedProcess *process, pid_t old, pid_t new)
+{
+    for (size_t i = 0; process->block && i < RK_MAX_FAULTED; i++) {
+        if (process->block->faulted[i] == old) {
+            process->block->faulted[i] = new;
+            return;
+        }
+    }
+}
+
 bool rk_trampoline_stop_settle(RkGdbTracee *tracee)
 {
     const RkTraceeStop *stop = &tracee->stop;
     Thread thread = {tracee, rk_tracee_stopper(tracee)};
+    replace_faulted(tracee->process, tracee->tid, 0);
     if (tracee->process->patches->len == 0 ||
         (stop->code == SIGTRAP && stop->info.si_code == SI_KERNEL) ||
         !rk_ptrace(PTRACE_GETREGS, tracee->tid, 0, &thread.registers)) {
@@ -145,6 +157,9 @@ bool rk_trampoline_stop_settle(RkGdbTracee *tracee)
     }
     if (is_in_filter(patch, pc) && is_trap && stop->info.si_code == TRAP_HWBKPT) {
         return false; // The filter has read a variable that is watched.
+    }
+    if (patch && pc == patch->moved[0].copy && is_fault(stop->code, &stop->info)) {
+        replace_faulted(tracee->process, 0, tracee->tid);
     }
     if (patch && pc == patch->relay) {
         move_to(&thread, patch->entry); // The relay is gone once the patch is taken out.
