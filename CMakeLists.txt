@@ -35,7 +35,7 @@ if(RANKLE_FUZZ)
   target_compile_options(rankle_options INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 if(RANKLE_SANITIZE)
-  target_compile_options(rankle_options INTERFACE -Og) # -O2 takes 60% longer to compile.
+  target_compile_options(rankle_options INTERFACE -Og -g1) # -O2 -g takes 70% longer to compile.
 endif()
 if(RANKLE_SANITIZE OR RANKLE_FUZZ)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -60,6 +60,11 @@ target_link_libraries(rankle_core PUBLIC rankle_options
 set(region_script ${CMAKE_CURRENT_SOURCE_DIR}/src/node/gdb/omp_region.py)
 set_source_files_properties(src/node/gdb/fortran_names.c PROPERTIES
   OBJECT_DEPENDS ${region_script} COMPILE_DEFINITIONS RK_OMP_REGION_SCRIPT="${region_script}")
+if(RANKLE_SANITIZE) # The plain build still finds an #include that is missing.
+  target_precompile_headers(rankle_core PRIVATE <glib.h>)
+  # Some of these have options of their own.
+  set_source_files_properties(${variable_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
 rankle_embed_gdb_library()
 rankle_embed_page()
 set(pretest_script ${CMAKE_CURRENT_SOURCE_DIR}/src/node/gdb/pretest.py)
