@@ -9,6 +9,8 @@
 
 enum {
     POLL_US = 20,
+    POLLS_PER_SLOWING = 2, // A thread that has not come soon is waiting for a core.
+    MAX_SLOWING = 32,
     POLLS_PER_CHECK = 100,
 };
 
@@ -39,7 +41,7 @@ int rk_stopper_await(const RkStopper *stopper)
             (!rk_proc_stat(stopper->tid, &stat) || stat.state == 'Z')) {
             return 0;
         }
-        g_usleep(POLL_US);
+        g_usleep(POLL_US * MIN(1 + polls / POLLS_PER_SLOWING, MAX_SLOWING));
     }
     return 0;
 }

@@ -131,7 +131,11 @@ static bool needs_check(const RkGdbTracee *tracee)
     // If gdb dies during a check, only the general registers are restored. So a thread that needs
     // more is checked only if the caught signals have changed.
     bool can_wait = stop->call != RK_NONE || stop->checkpoint.return_address;
-    bool is_due = g_get_monotonic_time() > process->checked_us + CHECK_US ||
+    // A check holds up all of gdb's ranks, for long if they outnumber the cores. So it is not due
+    // at the stops that every rank makes as it starts.
+    bool is_routine = tracee->phase == RK_TRACEE_BORN ||
+                      rk_loader_site_at(process->loader, stop->checkpoint.registers.rip);
+    bool is_due = (!is_routine && g_get_monotonic_time() > process->checked_us + CHECK_US) ||
                   (process->floats.wanted && !process->floats.has_handler);
     return (!can_wait && is_due) || read_caught_signals(tracee) != process->caught_signals;
 }

@@ -126,6 +126,25 @@ void rk_loader_free(RkLoader *loader)
     }
 }
 
+static bool contains(const GArray *addresses, uint64_t address)
+{
+    RK_FOREACH_VALUE (const uint64_t, item, addresses) {
+        if (*item == address) {
+            return true;
+        }
+    }
+    return false;
+}
+
+RkLoaderSite rk_loader_site_at(const RkLoader *loader, uint64_t pc)
+{
+    return !loader || !loader->hook              ? RK_LOADER_NO_SITE
+           : pc == loader->hook                  ? RK_LOADER_HOOK
+           : contains(loader->load_probes, pc)   ? RK_LOADER_LOAD_PROBE
+           : contains(loader->unload_probes, pc) ? RK_LOADER_UNLOAD_PROBE
+                                                 : RK_LOADER_NO_SITE;
+}
+
 bool rk_loader_is_changing(RkLoader *loader, const RkArea *area)
 {
     struct r_debug debug;

@@ -18,6 +18,13 @@ typedef struct {
     RkLoaderSlot *slot; /* Or NULL. */
 } RkLoader;
 
+typedef enum {
+    RK_LOADER_NO_SITE,
+    RK_LOADER_HOOK,
+    RK_LOADER_LOAD_PROBE,
+    RK_LOADER_UNLOAD_PROBE,
+} RkLoaderSite;
+
 /** Maps the agent's RkLoaderLink. Returns NULL if there is none. */
 RkLoaderLink *rk_loader_link_open(void);
 
@@ -27,6 +34,9 @@ RkLoaderLink *rk_loader_link_open(void);
  */
 RkLoader *rk_loader_find(const RkArea *area, pid_t tid);
 void rk_loader_free(RkLoader *loader);
+
+/** @loader may be NULL. */
+RkLoaderSite rk_loader_site_at(const RkLoader *loader, uint64_t pc);
 
 /** Tests whether the loader is between the beginning and the end of a change. */
 bool rk_loader_is_changing(RkLoader *loader, const RkArea *area);

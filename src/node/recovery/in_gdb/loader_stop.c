@@ -25,16 +25,6 @@ static RkLoaderSlot *claim_slot(RkLoaderLink *link, pid_t pid)
     return NULL;
 }
 
-static bool contains(const GArray *addresses, uint64_t address)
-{
-    RK_FOREACH_VALUE (const uint64_t, item, addresses) {
-        if (*item == address) {
-            return true;
-        }
-    }
-    return false;
-}
-
 // Does to @registers what the instruction under the breakpoint would. False if it is none of those
 // that a probe or an empty function begins with.
 static bool emulate(const RkGdbTracee *tracee, struct user_regs_struct *registers)
@@ -57,20 +47,20 @@ static bool emulate(const RkGdbTracee *tracee, struct user_regs_struct *register
     return true;
 }
 
-static bool is_wanted(const RkLoaderLink *link, const RkGdbTracee *tracee, uint64_t pc)
+static bool is_wanted(const RkLoaderLink *link, const RkGdbTracee *tracee, RkLoaderSite site)
 {
     const RkTracedProcess *process = tracee->process;
     RkLoader *loader = process->loader;
     if (link->wanted == RK_LOADS_ALL) {
         return true;
     }
-    if (pc == loader->hook && rk_loader_is_changing(loader, &process->area)) {
+    if (site == RK_LOADER_HOOK && rk_loader_is_changing(loader, &process->area)) {
         return false;
     }
     // At a probe for a load, gdb only appends to its list. A library that it has missed the
     // unloading of could then lie over the one that a breakpoint is meant for.
     return rk_loader_has_wanted_change(loader, &process->area, tracee->tid, link) ||
-           (link->wanted == RK_LOADS_CANDIDATES && contains(loader->unload_probes, pc)) ||
+           (link->wanted == RK_LOADS_CANDIDATES && site == RK_LOADER_UNLOAD_PROBE) ||
            rk_function_call_is_running(process); // No stop follows a call by the user.
 }
 
@@ -135,10 +125,8 @@ bool rk_loader_stop_pass(RkLoaderLink *link, RkGdbTracee *tracee)
     }
     RkLoader *loader = process->loader;
     struct user_regs_struct registers = stop->checkpoint.registers;
-    uint64_t pc = registers.rip;
-    if (!loader || !loader->slot ||
-        (pc != loader->hook && !contains(loader->load_probes, pc) &&
-         !contains(loader->unload_probes, pc))) {
+    RkLoaderSite site = rk_loader_site_at(loader, registers.rip);
+    if (!loader || !loader->slot || site == RK_LOADER_NO_SITE) {
         return false;
     }
     if (stop->info.si_code != SI_KERNEL || !stop->is_held || tracee->request == PTRACE_SINGLESTEP ||
@@ -146,11 +134,11 @@ bool rk_loader_stop_pass(RkLoaderLink *link, RkGdbTracee *tracee)
         rk_loader_forget_libraries(loader);
         return false;
     }
-    RkListState stale = pc == loader->hook ? RK_LIST_STALE : RK_LIST_STALE_AND_CACHED,
+    RkListState stale = site == RK_LOADER_HOOK ? RK_LIST_STALE : RK_LIST_STALE_AND_CACHED,
                 before = atomic_exchange(&loader->slot->state, stale);
-    if (is_wanted(link, tracee, pc)) {
+    if (is_wanted(link, tracee, site)) {
         // gdb reads the whole list now, except at a probe for a load.
-        loader->slot->state = contains(loader->load_probes, pc) ? before : RK_LIST_CURRENT;
+        loader->slot->state = site == RK_LOADER_LOAD_PROBE ? before : RK_LIST_CURRENT;
         return false;
     }
     if (link->wanted == RK_LOADS_USERS && loader->is_starting_mpi) {
