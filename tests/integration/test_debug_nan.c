@@ -119,9 +119,10 @@ static void test_helpers(void)
 
 static void test_optimised_line(void)
 {
-    g_autoptr(Job) session = steer_start("-- %s loop", build("-O2"));
+    g_autoptr(Job) session = steer_start("-- %s loop trapped-loop", build("-O2"));
     assert_reply(session, "[0] Catchpoint 1: nan", "catch nan");
     assert_stops(session, "continue", "ratio", "NaN from 0 / 0");
+    assert_steer(session, "SIGFPE .*\n.*at: ratio", "continue");
 }
 
 static void test_threads_and_children(void)
