@@ -137,6 +137,11 @@ static const Row unoptimised_rows[] = {
     {"sum(back(1:2))", "7"},
     {"10 * back(1) + back(first + 1)", "43"},
     {"rank == 12 .and. line(rank - 9) + line(cells(1)%size) == 4", ".TRUE."},
+    {"any_cell%mass", "2.5"},
+    {".not. hosted > 5 .and. -hosted**2 == -16", ".TRUE."},
+    {"count(mod(tiny, 2) == 0) + sum(max(line, 2))", "14"},
+    {"max(hosted, 2) + min(line(1), 0.5d0)", "4.5"},
+    {"one", "!"},
     {"sum(sparse)", "108"},
     {"maxval(single)", "2.5"},
     {"sum(quad)", "4"},
@@ -195,13 +200,13 @@ static void test_fortran(gconstpointer gdb)
     assert_rows(session, unoptimised_rows);
     assert_steer(session, "Saved corefile", "gcore filled.core");
     assert_steer(session, "Watchpoint 2", "watch -l line(3)");
-    assert_steer(session, "^!.*step is a function here", "break %s if step == 44",
-                 FORTRAN("swapped"));
+    assert_steer(session, "^!.*step is not in scope here; write state::step",
+                 "break %s if step == 44", FORTRAN("swapped"));
 
     run_to(session, "inner", "if hosted == rank - 8", "as_written::inner");
     assert_reply(session, "[0] 14.5", "print hosted + tally + elapsed");
     run_to(session, "swapped", "if first == 2", "swap");
-    assert_reply(session, "[0] 1", "print second");
+    assert_reply(session, "[0] 4.25", "print second + pi");
 
     run_to(session, "region", "if u(i,j) == 32 .and. step == 0", "kernels::relax._omp_fn.0");
     assert_reply(session, "[0] 23", "print 10 * i + j");
@@ -251,9 +256,21 @@ static void test_last_statements(gconstpointer gdb)
 static void test_optimised_fortran(gconstpointer gdb)
 {
     g_autoptr(Job) session = start_fortran(gdb, "-O2 -fopenmp");
+    run_to(session, "inner", "if u(1,1) == 11", "[a-z_:]*inner");
+    assert_reply(session, "[0] 100", "print sum(u(:, 1))");
     run_to(session, "region", "if u(-1,4) == 39 .and. step == 0", "kernels::relax._omp_fn.0");
     assert_reply(session, "[0] 10", "print sum(line)");
     assert_reply(session, "[0] (9, 290)", "print minloc(field)");
+}
+
+static void test_module_in_library(void)
+{
+    shell_ok("gfortran -g -shared -fPIC -DNO_CODE \"$FIXTURES/as_written.F90\" -o libdata.so && "
+             "gfortran -g -DNO_DATA \"$FIXTURES/as_written.F90\" -L. -ldata -Wl,-rpath,\"$PWD\" -o "
+             "as_written");
+    g_autoptr(Job) session = steer_start("-- ./as_written");
+    run_to(session, "stepping", "if step == 44", "as_written");
+    assert_reply(session, "[0] 42.5", "print step + elapsed + minval(field)");
 }
 
 static void test_python(void)
@@ -300,6 +317,7 @@ int main(int argc, char **argv)
             g_test_add_data_func(path, gdbs[i][1], tests[j].run);
         }
     }
+    g_test_add_func("/module-in-library", test_module_in_library);
     g_test_add_func("/python", test_python);
     return suite_run();
 }

@@ -67,6 +67,13 @@ static const Operator functions[] = {
     {NULL},
 };
 
+static const Operator fortran_pair_functions[] = {
+    {"mod", .op = RK_ELEMENTWISE_REMAINDER},
+    {"min", .op = RK_ELEMENTWISE_MIN},
+    {"max", .op = RK_ELEMENTWISE_MAX},
+    {NULL},
+};
+
 static const Operator *look_up(const Operator *table, const RkToken *token)
 {
     while (table->words && !rk_token_is(token, table->words)) {
@@ -111,6 +118,19 @@ static bool is_in_parentheses(RkSpan span)
            span.first->partner + 1 == span.end && !rk_span_find(rk_token_inside(span.first), ",");
 }
 
+// Returns the comma of a call with two arguments that is all of @span, or NULL.
+static RkToken *find_only_comma(RkSpan span)
+{
+    RkToken *open = span.first + 1;
+    RkToken *comma = rk_token_is(open, "(") && open->partner + 1 == span.end
+                         ? rk_span_find(rk_token_inside(open), ",")
+                         : NULL;
+    return comma && comma > open + 1 && comma + 1 < open->partner &&
+                   !rk_span_find((RkSpan){comma + 1, open->partner}, ",")
+               ? comma
+               : NULL;
+}
+
 static RkElementwise *parse(RkSpan span, bool is_fortran, int depth)
 {
     while (is_in_parentheses(span)) {
@@ -136,6 +156,11 @@ static RkElementwise *parse(RkSpan span, bool is_fortran, int depth)
                is_in_parentheses((RkSpan){name + 1, span.end})) {
         node->op = rk_elementwise_find_function(name);
         node->a = parse(rk_token_inside(name + 1), is_fortran, depth + 1);
+    } else if (is_fortran && look_up(fortran_pair_functions, name)->op &&
+               (place = find_only_comma(span))) {
+        node->op = look_up(fortran_pair_functions, name)->op;
+        node->a = parse((RkSpan){name + 2, place}, is_fortran, depth + 1);
+        node->b = parse((RkSpan){place + 1, span.end - 1}, is_fortran, depth + 1);
     }
     return node;
 }

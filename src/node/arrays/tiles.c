@@ -107,6 +107,10 @@ static void compute_arithmetic(const RkElementwise *node, size_t count, RkNumber
         FOR_EACH(a[i] - b[i]);
     case RK_ELEMENTWISE_MULTIPLY:
         FOR_EACH(a[i] * b[i]);
+    case RK_ELEMENTWISE_MIN:
+        FOR_EACH(fminl(a[i], b[i]));
+    case RK_ELEMENTWISE_MAX:
+        FOR_EACH(fmaxl(a[i], b[i]));
     case RK_ELEMENTWISE_DIVIDE:
         FOR_EACH(a[i] / b[i]);
     case RK_ELEMENTWISE_REMAINDER:

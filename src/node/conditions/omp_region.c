@@ -9,9 +9,9 @@
 
 static RkMeaning find_meaning(RkSite *site, const char *name)
 {
-    return site->is_fortran
-               ? rk_fortran_scope_find(&site->function, site->address, site->inline_depth, name)
-               : (RkMeaning){RK_MEANING_NONE};
+    return site->is_fortran ? rk_fortran_scope_find(&site->function, site->address,
+                                                    site->inline_depth, name, NULL)
+                            : (RkMeaning){RK_MEANING_NONE};
 }
 
 // The pointers that a region is given lie in its host's frame, at a fixed distance from that
@@ -48,6 +48,12 @@ static bool begins_with(Dwarf_Die *die, unsigned attribute, uint8_t atom, size_t
 bool rk_region_compile_hosts(RkSite *site, const char *name, RkTerm *term)
 {
     RkMeaning meaning = find_meaning(site, name);
+    if (meaning.kind == RK_MEANING_IN_CALLER) {
+        Dwarf_Die *variable = &meaning.variable.die;
+        *term = rk_term_from_storage(site, variable,
+                                     rk_storage_of_variable(site, &site->code, variable));
+        return true;
+    }
     if (meaning.kind != RK_MEANING_IN_HOST) {
         return false;
     }

@@ -4,7 +4,8 @@
 
 #include "node/conditions/term.h"
 
-/** Returns false unless @name is a variable of the region's host that the region lacks. */
+/** Returns false unless @name is a variable of the host that a region or an inlined procedure
+ * lacks. */
 bool rk_region_compile_hosts(RkSite *site, const char *name, RkTerm *term);
 
 /** If the region lacks the bounds of the array @name, returns them as declared_bounds.h does. */

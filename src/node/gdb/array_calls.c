@@ -192,6 +192,15 @@ static void replace_function(RkExpressionSite *site, RkSpan call)
     }
 }
 
+// gdb lacks Fortran's min() and max().
+static void replace_extreme(RkExpressionSite *site, RkSpan call)
+{
+    g_autoptr(RkElementwise) whole = rk_elementwise_parse(call, true);
+    if (whole->op && !is_programs_own(site, call.first->word) && !has_array(site, whole)) {
+        reduce(site, call, RK_REDUCE_MAXVAL, whole, NULL);
+    }
+}
+
 // Leaves a call that gdb can parse, of a function that needs no symbol.
 static void neutralise(RkSpan call)
 {
@@ -237,7 +246,11 @@ static void replace_in_operand(RkExpressionSite *site, RkSpan span, bool keeps_s
         bool is_member = site->is_fortran && rk_token_is(token - 1, "%");
         RkSpan call = is_member ? (RkSpan){0} : find_call(token);
         next = rk_token_skip(token);
-        if (call.first && !rk_reduction_find(name_of(call))) {
+        if (site->is_fortran && !is_member && !site->is_kept && rk_token_is(token, "min max") &&
+            rk_token_is(next, "(")) {
+            call = (RkSpan){token, next->partner + 1};
+            site->has_frame ? replace_extreme(site, call) : neutralise(call);
+        } else if (call.first && !rk_reduction_find(name_of(call))) {
             replace_function(site, call);
         } else if (call.first && !site->has_frame && !site->is_kept) {
             neutralise(call);
@@ -278,7 +291,8 @@ static void replace_lazily(RkExpressionSite *site, RkElementwise *part)
 {
     bool is_and = part->op == RK_ELEMENTWISE_AND,
          is_logic = is_and || part->op == RK_ELEMENTWISE_OR;
-    if (!part->b && part->op != RK_ELEMENTWISE_NOT) {
+    bool is_extreme = part->op == RK_ELEMENTWISE_MIN || part->op == RK_ELEMENTWISE_MAX;
+    if (is_extreme || (!part->b && part->op != RK_ELEMENTWISE_NOT)) {
         replace_in_operand(site, part->span, false);
         return;
     }

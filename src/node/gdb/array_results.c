@@ -92,7 +92,8 @@ const char *rk_array_result_compute(RkExpressionSite *site, RkReduction reductio
         rk_site_fail(site, "%s", error->message);
         return NULL;
     }
-    if (result.n_axes == 0) {
+    if (result.n_axes == 0 && values->op != RK_ELEMENTWISE_MIN &&
+        values->op != RK_ELEMENTWISE_MAX) {
         rk_site_fail(site, "%s is no array", rk_site_quote(site, values->span));
         return NULL;
     }

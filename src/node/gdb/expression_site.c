@@ -1,5 +1,9 @@
 #include "node/gdb/expression_site.h"
 
+#include "node/arrays/precedence.h"
+
+#include <string.h>
+
 enum {
     N_REUSED_VARIABLES = 1024, // Far more than are sent to gdb before one of them is evaluated.
 };
@@ -15,8 +19,11 @@ void rk_site_fail(RkExpressionSite *site, const char *format, ...)
 
 const char *rk_site_join(const RkExpressionSite *site, RkSpan span)
 {
-    g_autofree char *text = rk_span_join(span);
-    return g_string_chunk_insert(site->query.texts, text);
+    g_autofree char *text = rk_span_join(span),
+                    *mended = site->is_fortran && (strcasestr(text, ".not.") || strstr(text, "**"))
+                                  ? rk_precedence_mend(text)
+                                  : NULL;
+    return g_string_chunk_insert(site->query.texts, mended ? mended : text);
 }
 
 const char *rk_site_quote(const RkExpressionSite *site, RkSpan span)

@@ -21,7 +21,8 @@ typedef struct {
 /** Makes the site's query fail with a sentence for the user, unless it has failed already. */
 void rk_site_fail(RkExpressionSite *site, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/** As rk_span_join() and rk_span_quote(), but the query owns the text. */
+/** As rk_span_join() and rk_span_quote(), but the query owns the text. The first is for gdb, and
+ * has Fortran's precedence spelled out. */
 const char *rk_site_join(const RkExpressionSite *site, RkSpan span);
 const char *rk_site_quote(const RkExpressionSite *site, RkSpan span);
 

@@ -3,16 +3,19 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/arrays/declared_bounds.h"
+#include "node/arrays/reduction.h"
 #include "node/backend/libraries.h"
 #include "node/backend/run_ops.h"
 #include "node/gdb/array_operands.h"
 #include "node/gdb/fortran_keywords.h"
 #include "node/gdb/fortran_pointers.h"
+#include "node/gdb/function_operands.h"
 #include "node/gdb/libraries.h"
 #include "node/symbols/fortran_scope.h"
 #include "node/symbols/names.h"
 
 #include <dwarf.h>
+#include <inttypes.h>
 #include <string.h>
 
 #define MISSING "missing: " // The script prints this before its reason.
@@ -91,6 +94,28 @@ static bool open_scope(Scope *scope)
     return true;
 }
 
+static Dwarf *open_library(void *data, size_t index)
+{
+    const RkInferior *inferior = data;
+    RK_FOREACH_VALUE (const RkLibrary, library, inferior->libraries) {
+        const RkBinary *binary =
+            rk_path_is_system_or_runtime(library->path)
+                ? NULL
+                : rk_binary_cache_open(inferior->pool->binary_cache, library->path, NULL);
+        Dwarf_Addr bias;
+        if (binary && binary->debug_info && index-- == 0) {
+            return dwfl_module_getdwarf(binary->module, &bias);
+        }
+    }
+    return NULL;
+}
+
+static RkMeaning find_meaning(Scope *scope, const RkToken *name)
+{
+    return rk_fortran_scope_find(&scope->function, scope->address, scope->inline_depth, name->word,
+                                 &(RkOtherFiles){open_library, scope->site->query.inferior});
+}
+
 static void load_script(RkExpressionSite *site)
 {
     RkGdbState *state = rk_gdb_state(site->query.inferior->instance);
@@ -163,8 +188,7 @@ static bool needs_host(Scope *scope, RkSpan span)
 {
     for (const RkToken *token = span.first; token < span.end; token++) {
         if (rk_token_is_plain_name(token, true) &&
-            rk_fortran_scope_find(&scope->function, scope->address, 0, token->word).kind ==
-                RK_MEANING_IN_HOST) {
+            find_meaning(scope, token).kind == RK_MEANING_IN_HOST) {
             return true;
         }
     }
@@ -223,12 +247,27 @@ static bool is_function_call(const RkToken *token, RkMeaning *meaning)
            dwarf_tag(&type) == DW_TAG_base_type;
 }
 
+static const char *spell_in_caller(RkExpressionSite *site, RkToken *token, unsigned n_levels)
+{
+    RkValueQuery *query = &site->query;
+    int thread = query->thread, level = query->level;
+    query->level = (thread ? level : query->inferior->frame) + (int)n_levels;
+    query->thread = thread ? thread : query->inferior->thread;
+    const char *spelled = rk_fortran_escape(site, token, token->word);
+    query->thread = thread;
+    query->level = level;
+    return spelled;
+}
+
 // Returns NULL if gdb can be given the name itself.
 static const char *spell(Scope *scope, RkToken *token, RkMeaning *meaning)
 {
     RkValueQuery *query = &scope->site->query;
     if (meaning->kind == RK_MEANING_IN_MODULE) {
         return rk_query_printf(query, "%s::%s", meaning->module, meaning->variable.name);
+    }
+    if (meaning->kind == RK_MEANING_IN_CALLER) {
+        return spell_in_caller(scope->site, token, meaning->n_levels);
     }
     if (meaning->kind >= RK_MEANING_UNBOUNDED) {
         return rk_fortran_follow(scope->site,
@@ -261,15 +300,73 @@ static bool may_run_backwards(RkMeaning *meaning)
            dwarf_hasattr(&type, DW_AT_data_location) && !dwarf_hasattr(&type, DW_AT_allocated);
 }
 
+// gfortran makes class(t) a record of two pointers, to the data and to the type.
+static bool is_polymorphic(RkMeaning *meaning)
+{
+    Dwarf_Die type;
+    return rk_scope_find_type(&meaning->variable.die, &type) &&
+           rk_text_matches(dwarf_diename(&type), "__class_*");
+}
+
+// gfortran leaves a PARAMETER out of an ONLY list. Returns what any module means by the name.
+static RkMeaning replace_constant(Scope *scope, RkToken *token)
+{
+    RkMeaning meaning = rk_fortran_scope_find_anywhere(&scope->function, token->word);
+    if (meaning.kind && dwarf_tag(&meaning.variable.die) == DW_TAG_constant) {
+        rk_span_replace((RkSpan){token, token + 1}, spell(scope, token, &meaning));
+    }
+    return meaning;
+}
+
+// Tests whether gdb would take @name for a constant or a variable of one of the system's libraries.
+static bool is_systems(RkValueQuery *query, const char *name)
+{
+    uint64_t address = rk_query_address(query, name);
+    if (!address) {
+        return rk_query_try(query, "with print max-depth 0 -- output", name) != NULL;
+    }
+    const char *symbol =
+        rk_query_try(query, "info symbol", rk_query_printf(query, "%#" PRIx64, address));
+    g_auto(GStrv) parts = g_regex_split_simple(" in section (?!\\.text)\\S+ of (.*)",
+                                               symbol ? symbol : "", G_REGEX_RAW, 0);
+    return g_strv_length(parts) > 1 && rk_path_is_system_or_runtime(parts[1]);
+}
+
+// For a name that is not in scope. The libraries have many short ones, such as `pi`, `one` and `a`.
+static void replace_stray(Scope *scope, RkToken *token)
+{
+    RkExpressionSite *site = scope->site;
+    RkMeaning meaning = replace_constant(scope, token);
+    if (token->kind != RK_TOKEN_NAME) {
+        return;
+    }
+    bool is_foreign = site->has_frame && is_systems(&site->query, token->word);
+    if (meaning.kind && (is_foreign || rk_function_is_named(site, token->word) ||
+                         (site->has_frame && !rk_query_address(&site->query, token->word)))) {
+        rk_site_fail(site, "%s is not in scope here; write %s::%s for that module's", token->word,
+                     meaning.module, token->word);
+    } else if (is_foreign) {
+        rk_site_fail(site, "%s is not in scope here", token->word);
+    }
+}
+
 // Returns the last token that it has dealt with.
 static RkToken *replace_name(Scope *scope, RkToken *token)
 {
-    RkMeaning meaning =
-        rk_fortran_scope_find(&scope->function, scope->address, scope->inline_depth, token->word);
+    RkMeaning meaning = find_meaning(scope, token);
+    if (meaning.kind == RK_MEANING_NONE && !rk_token_is(token + 1, "(")) {
+        replace_stray(scope, token);
+    } else if (meaning.kind == RK_MEANING_NONE && !rk_reduction_find(token) &&
+               !rk_elementwise_find_function(token)) {
+        replace_constant(scope, token);
+    }
     if (meaning.kind == RK_MEANING_NONE || is_function_call(token, &meaning)) {
         return token;
     }
     const char *meant = spell(scope, token, &meaning);
+    if (is_polymorphic(&meaning) && rk_token_is(token + 1, "%") && token[2].word[0] != '_') {
+        meant = rk_query_printf(&scope->site->query, "%s%%_data", meant ? meant : token->word);
+    }
     if (meant) {
         rk_span_replace((RkSpan){token, token + 1}, meant);
     }

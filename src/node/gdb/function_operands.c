@@ -69,7 +69,7 @@ static bool is_function_without_frame(RkExpressionSite *site, const char *name)
     return false;
 }
 
-static bool is_function(RkExpressionSite *site, const char *name)
+bool rk_function_is_named(RkExpressionSite *site, const char *name)
 {
     if (!site->has_frame) {
         return site->line && is_function_without_frame(site, name);
@@ -96,7 +96,7 @@ void rk_function_operands_check(RkExpressionSite *site, RkSpan span)
 {
     for (RkToken *token = span.first; token < span.end; token++) {
         const RkToken *other = find_other(token, site->is_fortran);
-        if (other && is_function(site, token->word) && is_number(site, other)) {
+        if (other && rk_function_is_named(site, token->word) && is_number(site, other)) {
             rk_site_fail(site,
                          "%s is a function here, not a variable, so it cannot be compared with a "
                          "number; write &%s for its address",

@@ -6,6 +6,9 @@
 
 #include "node/gdb/expression_site.h"
 
+/** Tests whether gdb takes @name for a function at the site. */
+bool rk_function_is_named(RkExpressionSite *site, const char *name);
+
 /** Tests whether @span has anything to check. */
 bool rk_function_operands_may_be_in(RkSpan span, bool is_fortran);
 

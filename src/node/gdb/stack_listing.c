@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/doctor/paths.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
 #include "node/symbols/names.h"
@@ -19,7 +20,7 @@ static bool has_parameters(const char *function)
 
 // An OpenMP region is named after its host's symbol. In Fortran, gdb puts the host's name before
 // that, as in relax::__heat_MOD_relax._omp_fn.0, which is to be heat::relax._omp_fn.0.
-static const char *name_region(const char *signature)
+static const char *name_region(const char *signature, bool is_fortran)
 {
     g_auto(GStrv) parts = g_regex_split_simple("^(?:(?:.*::)?(\\w+)::)?(\\w+)(\\._omp_fn\\.\\d+)",
                                                signature, G_REGEX_RAW, 0);
@@ -29,10 +30,10 @@ static const char *name_region(const char *signature)
     const char *language, *host = parts[1];
     g_autofree char *symbol = g_strconcat(parts[2], parts[3], NULL);
     return *host && !strstr(symbol, "_MOD_") ? rk_text_intern_printf("%s%s", host, parts[3])
-                                             : rk_name_from_symbol(symbol, false, &language);
+                                             : rk_name_from_symbol(symbol, is_fortran, &language);
 }
 
-static const char *name_function(const char *signature)
+static const char *name_function(const char *signature, const char *file)
 {
     const char *function = signature;
     // The C library's name for its own calls of a public function.
@@ -41,7 +42,7 @@ static const char *name_function(const char *signature)
         function += strspn(function, "_");
     }
     if (function && strstr(function, RK_REGION_MARK)) {
-        return name_region(function);
+        return name_region(function, rk_path_is_fortran(file));
     }
     // gdb leaves the parameters in a name that it cannot parse, or that has no debug information.
     if (function && has_parameters(function)) {
@@ -65,7 +66,7 @@ RkNativeFrame rk_native_frame_from_mi(const json_t *frame)
     return (RkNativeFrame){
         .level = (int)rk_mi_number(frame, "level"),
         .address = rk_mi_number(frame, "addr"),
-        .function = name_function(rk_mi_text(frame, "func")),
+        .function = name_function(rk_mi_text(frame, "func"), rk_mi_text(frame, "fullname")),
         .signature = rk_text_intern(rk_mi_text(frame, "func")),
         .file = rk_text_intern(rk_mi_text(frame, "fullname")),
         .line = rk_mi_number(frame, "line"),

@@ -96,8 +96,37 @@ static bool has_value(Dwarf_Die *variable)
            dwarf_hasattr_integrate(variable, DW_AT_const_value);
 }
 
+// From an inlined procedure, gdb does not look into the one that contains it.
+static bool find_in_caller(Dwarf_Die *function, uint64_t address, unsigned inline_depth,
+                           const char *name, RkMeaning *meaning)
+{
+    g_autoptr(GArray) calls = rk_scope_list_inlined_calls(function, address);
+    g_array_prepend_vals(calls, function, 1);
+    Dwarf_Attribute attribute;
+    Dwarf_Die *procedures = (Dwarf_Die *)calls->data, origin, host;
+    if (inline_depth == 0 || inline_depth >= calls->len ||
+        !dwarf_formref_die(dwarf_attr(&procedures[inline_depth], DW_AT_abstract_origin, &attribute),
+                           &origin) ||
+        !find_around(&origin, DW_TAG_subprogram, &host)) {
+        return false;
+    }
+    // The procedure's own USE statements go first.
+    RkScopeVariable used;
+    if (rk_scope_find_global(function, address, inline_depth, name, &used) &&
+        !find_around(&used.die, DW_TAG_subprogram, &origin)) {
+        return false;
+    }
+    for (unsigned depth = inline_depth; depth-- > 0;) {
+        if (g_strcmp0(dwarf_diename(&procedures[depth]), dwarf_diename(&host)) == 0) {
+            meaning->n_levels = inline_depth - depth;
+            return find_local(function, address, depth, name, &meaning->variable);
+        }
+    }
+    return false;
+}
+
 RkMeaning rk_fortran_scope_find(Dwarf_Die *function, uint64_t address, unsigned inline_depth,
-                                const char *name)
+                                const char *name, const RkOtherFiles *others)
 {
     RkMeaning meaning = {RK_MEANING_PLAIN};
     RkScopeVariable *variable = &meaning.variable;
@@ -108,16 +137,17 @@ RkMeaning rk_fortran_scope_find(Dwarf_Die *function, uint64_t address, unsigned 
         meaning.kind = is_in_region ? classify_in_region(&variable->die) : RK_MEANING_PLAIN;
         return meaning;
     }
-    // A region lists the variables of a common block that it uses, but without their places.
     Dwarf_Die around;
     if (is_in_region && !is_local && find_local(&meaning.host, 0, 0, name, variable)) {
         meaning.kind = RK_MEANING_IN_HOST;
-    } else if (!(is_in_region
-                     ? rk_scope_find_global(&meaning.host, 0, 0, name, variable)
-                     : rk_scope_find_global(function, address, inline_depth, name, variable))) {
+    } else if (find_in_caller(function, address, inline_depth, name, &meaning)) {
+        meaning.kind = RK_MEANING_IN_CALLER;
+    } else if (!rk_scope_find_global_among(is_in_region ? &meaning.host : function, address,
+                                           inline_depth, name, others, variable)) {
         meaning.kind =
             is_local || is_hosts(function, name, variable) ? RK_MEANING_PLAIN : RK_MEANING_NONE;
     } else if (is_local) {
+        // A region lists the variables of a common block that it uses, but without their places.
         meaning.kind = is_in_common_block(&meaning.host, &variable->die) ? RK_MEANING_IN_HOST
                                                                          : RK_MEANING_PLAIN;
     } else if (!find_around(&variable->die, DW_TAG_subprogram, &around) &&
@@ -125,5 +155,20 @@ RkMeaning rk_fortran_scope_find(Dwarf_Die *function, uint64_t address, unsigned 
         meaning.module = dwarf_diename(&around);
         meaning.kind = meaning.module ? RK_MEANING_IN_MODULE : RK_MEANING_PLAIN;
     }
+    return meaning;
+}
+
+RkMeaning rk_fortran_scope_find_anywhere(Dwarf_Die *function, const char *name)
+{
+    RkMeaning meaning = {RK_MEANING_NONE};
+    size_t n_found = 0;
+    g_autoptr(GArray) modules = rk_scope_list_modules(dwarf_cu_getdwarf(function->cu), NULL);
+    RK_FOREACH_VALUE (Dwarf_Die, module, modules) {
+        if (dwarf_diename(module) && find_local(module, 0, 0, name, &meaning.variable)) {
+            meaning.module = dwarf_diename(module);
+            n_found++;
+        }
+    }
+    meaning.kind = n_found == 1 ? RK_MEANING_IN_MODULE : RK_MEANING_NONE;
     return meaning;
 }

@@ -17,6 +17,7 @@ typedef enum {
     RK_MEANING_NONE,      /* It is no variable that the debug information has in scope. */
     RK_MEANING_PLAIN,     /* gdb finds it. */
     RK_MEANING_IN_MODULE, /* It has come by USE statements, or is of the procedure's own module. */
+    RK_MEANING_IN_CALLER, /* It is the host's, and this procedure is inlined into its host. */
 
     /* In an OpenMP region: */
     RK_MEANING_REFERENCE, /* A reference to the host's variable. */
@@ -30,8 +31,12 @@ typedef struct {
     RkScopeVariable variable; /* Its name is the one that its module gives it. */
     const char *module;
     Dwarf_Die host;
+    unsigned n_levels; /* From this frame out to the caller's. */
 } RkMeaning;
 
-/** The arguments are as for rk_scope_find_global(). @name is in lower case. */
+/** The arguments are as for rk_scope_find_global_among(). @name is in lower case. */
 RkMeaning rk_fortran_scope_find(Dwarf_Die *function, uint64_t address, unsigned inline_depth,
-                                const char *name);
+                                const char *name, const RkOtherFiles *others);
+
+/** Finds the one module of @function's binary that defines @name, whether it is used or not. */
+RkMeaning rk_fortran_scope_find_anywhere(Dwarf_Die *function, const char *name);

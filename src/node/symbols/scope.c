@@ -124,28 +124,45 @@ GArray *rk_scope_list_inlined_calls(Dwarf_Die *function, uint64_t address)
     return calls;
 }
 
-static bool find_in(Dwarf_Die *scope, const char *name, RkScopeVariable *variable,
-                    GHashTable *seen);
+typedef struct {
+    GHashTable *seen; // Each "module::name" that has been looked for, since many ways lead to it.
+    const RkOtherFiles *others;
+} Search;
 
-// A unit that uses a Fortran module only declares it. Its variables are in the unit that has it.
-static bool find_in_module(Dwarf_Die *user, const char *module, const char *name,
-                           RkScopeVariable *variable, GHashTable *seen)
+static bool find_in(Dwarf_Die *scope, const char *name, RkScopeVariable *variable, Search *search);
+
+GArray *rk_scope_list_modules(Dwarf *dwarf, const char *name)
 {
-    Dwarf *dwarf = dwarf_cu_getdwarf(user->cu);
+    GArray *modules = g_array_new(false, false, sizeof(Dwarf_Die));
     Dwarf_Die unit, die;
-    // Most modules are reached by many ways.
-    if (!module || !g_hash_table_add(seen, g_strconcat(module, "::", name, NULL))) {
-        return false;
-    }
-    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
+    for (Dwarf_CU *at = NULL; !(name && modules->len > 0) &&
+                              dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
         for (int more = unit.addr && rk_scope_is_fortran(&unit) ? dwarf_child(&unit, &die) : 1;
              more == 0; more = dwarf_siblingof(&die, &die)) {
             if (dwarf_tag(&die) == DW_TAG_module && !dwarf_hasattr(&die, DW_AT_declaration) &&
-                g_strcmp0(dwarf_diename(&die), module) == 0) {
-                // One that is PRIVATE is not external.
-                return find_in(&die, name, variable, seen) &&
-                       has_flag(&variable->die, DW_AT_external);
+                (!name || g_strcmp0(dwarf_diename(&die), name) == 0)) {
+                g_array_append_val(modules, die);
             }
+        }
+    }
+    return modules;
+}
+
+// A unit that uses a Fortran module only declares it. Its variables are in the unit that has it.
+static bool find_in_module(Dwarf_Die *user, const char *module, const char *name,
+                           RkScopeVariable *variable, Search *search)
+{
+    if (!module || !g_hash_table_add(search->seen, g_strconcat(module, "::", name, NULL))) {
+        return false;
+    }
+    const RkOtherFiles *others = search->others;
+    Dwarf *dwarf = dwarf_cu_getdwarf(user->cu);
+    for (size_t i = 0; dwarf; dwarf = others ? others->open(others->data, i++) : NULL) {
+        g_autoptr(GArray) found = rk_scope_list_modules(dwarf, module);
+        if (found->len > 0) {
+            // One that is PRIVATE is not external.
+            return find_in((Dwarf_Die *)found->data, name, variable, search) &&
+                   has_flag(&variable->die, DW_AT_external);
         }
     }
     return false;
@@ -165,7 +182,7 @@ static bool is_renamed(Dwarf_Die *import, const char *name)
 
 // A USE statement brings in a whole module, or single names, which it may change.
 static bool find_imported(Dwarf_Die *import, const char *name, RkScopeVariable *variable,
-                          GHashTable *seen)
+                          Search *search)
 {
     Dwarf_Die target;
     if (!follow(import, DW_AT_import, &target)) {
@@ -173,9 +190,9 @@ static bool find_imported(Dwarf_Die *import, const char *name, RkScopeVariable *
     }
     if (dwarf_tag(import) == DW_TAG_imported_module) {
         return dwarf_tag(&target) == DW_TAG_module &&
-               (find_in(import, name, variable, seen) ||
+               (find_in(import, name, variable, search) ||
                 (!is_renamed(import, name) &&
-                 find_in_module(import, dwarf_diename(&target), name, variable, seen)));
+                 find_in_module(import, dwarf_diename(&target), name, variable, search)));
     }
     const char *original = dwarf_diename(&target), *renamed = dwarf_diename(import);
     if (!original || !g_str_equal(renamed ? renamed : original, name)) {
@@ -184,18 +201,18 @@ static bool find_imported(Dwarf_Die *import, const char *name, RkScopeVariable *
     g_autofree Dwarf_Die *scopes = NULL;
     return describe(&target, variable) ||
            (dwarf_getscopes_die(&target, &scopes) > 1 &&
-            find_in_module(import, dwarf_diename(&scopes[1]), original, variable, seen));
+            find_in_module(import, dwarf_diename(&scopes[1]), original, variable, search));
 }
 
-static bool find_in(Dwarf_Die *scope, const char *name, RkScopeVariable *variable, GHashTable *seen)
+static bool find_in(Dwarf_Die *scope, const char *name, RkScopeVariable *variable, Search *search)
 {
     Dwarf_Die die;
     for (int more = dwarf_child(scope, &die); more == 0; more = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_imported_module || tag == DW_TAG_imported_declaration
-                ? find_imported(&die, name, variable, seen)
+                ? find_imported(&die, name, variable, search)
             : tag == DW_TAG_common_block
-                ? dwarf_tag(scope) != tag && find_in(&die, name, variable, seen)
+                ? dwarf_tag(scope) != tag && find_in(&die, name, variable, search)
                 : describe(&die, variable) && g_str_equal(variable->name, name)) {
             return true;
         }
@@ -218,6 +235,13 @@ static bool is_hosts(Dwarf_Die *scope, const RkScopeVariable *variable)
 bool rk_scope_find_global(Dwarf_Die *function, uint64_t address, unsigned inline_depth,
                           const char *name, RkScopeVariable *variable)
 {
+    return rk_scope_find_global_among(function, address, inline_depth, name, NULL, variable);
+}
+
+bool rk_scope_find_global_among(Dwarf_Die *function, uint64_t address, unsigned inline_depth,
+                                const char *name, const RkOtherFiles *others,
+                                RkScopeVariable *variable)
+{
     Dwarf_Die origin = *function;
     for (unsigned depth = 0; depth < inline_depth && enter_scope(&origin, address, 0);) {
         depth += dwarf_tag(&origin) == DW_TAG_inlined_subroutine;
@@ -235,7 +259,7 @@ bool rk_scope_find_global(Dwarf_Die *function, uint64_t address, unsigned inline
         if (tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type) {
             return false;
         }
-        if (find_in(&scopes[i], name, variable, seen)) {
+        if (find_in(&scopes[i], name, variable, &(Search){seen, others})) {
             return !is_hosts(&scopes[i], variable);
         }
     }

@@ -31,6 +31,20 @@ GArray *rk_scope_list_inlined_calls(Dwarf_Die *function, uint64_t address);
 bool rk_scope_find_global(Dwarf_Die *function, uint64_t address, unsigned inline_depth,
                           const char *name, RkScopeVariable *variable);
 
+/** The other binaries of a process, which are opened only if they are needed. */
+typedef struct {
+    Dwarf *(*open)(void *data, size_t index); /* Returns NULL after the last. */
+    void *data;
+} RkOtherFiles;
+
+/** The same, but a module may also be in one of @others, unless that is NULL. */
+bool rk_scope_find_global_among(Dwarf_Die *function, uint64_t address, unsigned inline_depth,
+                                const char *name, const RkOtherFiles *others,
+                                RkScopeVariable *variable);
+
+/** Returns the Dwarf_Dies of the Fortran module @name, or with NULL of all, that @dwarf defines. */
+GArray *rk_scope_list_modules(Dwarf *dwarf, const char *name);
+
 /** The expression that gives a location at one address. */
 typedef struct {
     Dwarf_Attribute attribute;
