@@ -43,10 +43,24 @@ static void test_names(gconstpointer data)
     }
 }
 
-// gdb takes a fault at the address of a breakpoint for a hit.
-static void test_crash_at_site(void)
+static void test_overloads(void)
 {
-    shell_ok("gcc -g -O2 -fcf-protection=none \"$FIXTURES/conditions/crash.c\" -o crash");
+    shell_ok("g++ -g \"$FIXTURES/conditions/names.cpp\" -o names");
+    g_autoptr(Job) session = steer_start("-- ./names");
+    assert_steer(session, "Breakpoint 1", "break scale if steps == 2");
+    assert_steer(session, "(?s)`steps == 2` is out of scope.*Breakpoint 1, scale", "continue");
+    assert_reply(session, "[0] 2", "print steps");
+    assert_steer(session, "hit 1 time\n.*runs in the rank", "info break");
+    assert_reply(session, "", "condition 1 factor == 0.5");
+    assert_steer(session, "Breakpoint 1, scale", "continue");
+    assert_reply(session, "[0] 0.5", "print factor");
+}
+
+// gdb takes a fault at the address of a breakpoint for a hit.
+static void test_crash_at_site(gconstpointer flags)
+{
+    shell_ok("gcc -g -O2 -fcf-protection=none %s \"$FIXTURES/conditions/crash.c\" -o crash",
+             (const char *)flags);
     g_autoptr(Job) session = steer_start("-- ./crash");
     assert_steer(session, "Tracepoint 1", "trace *fetch tick");
     assert_steer(session, "SIGSEGV", "continue");
@@ -68,6 +82,10 @@ int main(int argc, char **argv)
             g_test_add_data_func(path, each, test_names);
         }
     }
-    g_test_add_func("/crash-at-site", test_crash_at_site);
+    g_test_add_data_func("/crash-at-site/plain", "", test_crash_at_site);
+    if (g_test_slow()) {
+        g_test_add_data_func("/crash-at-site/lto", "-flto -fno-ipa-sra", test_crash_at_site);
+        g_test_add_func("/overloads", test_overloads);
+    }
     return suite_run();
 }

@@ -265,6 +265,12 @@ static void describe_notice(const void *body, GString *text)
                                "of its own, or attach to one of those that share it.",
                                notice->name);
         break;
+    case RK_RUN_NOTICE_OUT_OF_SCOPE:
+        g_string_append_printf(text,
+                               "A name in `%s` is out of scope at some of its breakpoint's places. "
+                               "The rank does not stop at those.",
+                               notice->name);
+        break;
     case RK_RUN_NOTICE_TRACE_REPLACED:
         g_string_append_printf(text,
                                "%s calls sys.settrace(), so that thread no longer stops at Python "

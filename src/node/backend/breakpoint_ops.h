@@ -61,6 +61,7 @@ typedef struct {
     char *text;   /* The value, or what printf has printed. NULL for a condition, or an error. */
     bool is_true; /* For a condition. */
     char *error;
+    bool lacks_name; /* That is the error. */
 } RkEvaluationResult;
 
 /** How many hits a debugger has passed by itself, at the breakpoint with its @number. */

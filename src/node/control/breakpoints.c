@@ -89,6 +89,7 @@ void rk_breakpoints_remove_all(RkInferior *inferior)
 static void apply_change(RkRankBreakpoint *breakpoint, const RkChangeBreakpoint *change)
 {
     if (change->change == RK_BREAKPOINT_SET_CONDITION) {
+        breakpoint->out_of_scope_at = 0;
         g_free(breakpoint->spec.condition);
         breakpoint->spec.condition = g_strdup(change->condition);
     } else {

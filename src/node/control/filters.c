@@ -120,8 +120,10 @@ static bool compile_action(RkFilterDraft *draft, const RkRankBreakpoint *breakpo
     RkFilterAction *action = &g_array_index(draft->actions, RkFilterAction, index);
     RkTraceFormat *format = &g_array_index(draft->formats, RkTraceFormat, index);
     RkHitPath *path = &g_array_index(draft->paths, RkHitPath, index);
-    RkTerm condition = spec->condition ? rk_expression_compile(site, spec->condition, path)
-                                       : rk_term_integer(site, true, sizeof(int), true);
+    bool is_in_scope = breakpoint->out_of_scope_at != draft->address;
+    RkTerm condition = spec->condition && is_in_scope
+                           ? rk_expression_compile(site, spec->condition, path)
+                           : rk_term_integer(site, is_in_scope, sizeof(int), true);
     action->condition = rk_term_test(site, &condition);
     if (action->condition->op == RK_OP_UNDECIDED) {
         give_reason(path, RK_TRAP_TYPE, spec->condition);
@@ -130,7 +132,7 @@ static bool compile_action(RkFilterDraft *draft, const RkRankBreakpoint *breakpo
     if (spec->kind == RK_BREAKPOINT_BREAK) {
         action->ignores = breakpoint->n_to_ignore > 0 && *may_ignore;
         *may_ignore &= !action->ignores;
-    } else {
+    } else if (is_in_scope) {
         compile_values(draft, spec, action, format, path);
     }
     path->kind = path->reason ? RK_PATH_PARTLY : RK_PATH_IN_RANK;
@@ -212,6 +214,24 @@ void rk_filter_draft_make(RkFilterDraft *draft, const GArray *numbers)
     if (reason) {
         rk_filter_draft_abandon(draft, reason);
     }
+}
+
+bool rk_filter_has_names_elsewhere(RkInferior *inferior, const RkRankBreakpoint *breakpoint,
+                                   uint64_t address)
+{
+    g_autoptr(GArray) sites = rk_filter_list_sites(inferior, breakpoint);
+    RK_FOREACH_VALUE (const uint64_t, site, sites) {
+        g_auto(RkFilterDraft) draft = {inferior, *site};
+        g_auto(RkHitPath) path = {0};
+        if (*site == address || !open_site(&draft)) {
+            continue;
+        }
+        rk_expression_compile(&draft.site, breakpoint->spec.condition, &path);
+        if (path.reason == RK_TRAP_NO_REASON || path.reason == RK_TRAP_OPTIMISED_OUT) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void rk_filter_draft_abandon(RkFilterDraft *draft, RkTrapReason reason)

@@ -27,6 +27,10 @@ bool rk_filter_could_serve(const RkInferior *inferior, const RkRankBreakpoint *b
 /** Fills in the results of @draft for the breakpoints with these uint32_t @numbers. */
 void rk_filter_draft_make(RkFilterDraft *draft, const GArray *numbers);
 
+/** Tests whether @breakpoint has an address but @address that has all its condition's names. */
+bool rk_filter_has_names_elsewhere(RkInferior *inferior, const RkRankBreakpoint *breakpoint,
+                                   uint64_t address);
+
 /** Gives the plan up, for @reason. */
 void rk_filter_draft_abandon(RkFilterDraft *draft, RkTrapReason reason);
 

@@ -1,9 +1,11 @@
 #include "node/control/hits.h"
 
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 #include "node/backend/libraries.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/filter_block.h"
+#include "node/control/filters.h"
 #include "node/control/float_catch.h"
 #include "node/control/patch_set.h"
 #include "node/control/pretests.h"
@@ -209,13 +211,36 @@ static void stop_at(RkInferior *inferior, const RkRankBreakpoint *breakpoint, bo
     }
 }
 
+// gdb disables such a place, as in another overload or in what is left of an inlined call.
+static bool is_condition_out_of_scope(const Hit *hit, RkRankBreakpoint *breakpoint,
+                                      const RkEvaluationResult *condition)
+{
+    RkInferior *inferior = hit->inferior;
+    uint64_t address = hit->event->frame.address;
+    if (!condition->lacks_name || !rk_filter_could_serve(inferior, breakpoint) ||
+        (!breakpoint->out_of_scope_at &&
+         !rk_filter_has_names_elsewhere(inferior, breakpoint, address))) {
+        return false;
+    }
+    if (!breakpoint->out_of_scope_at) {
+        rk_inferior_reply(
+            inferior, inferior->pool->log, &rk_run_notice_schema,
+            &(RkRunNotice){RK_RUN_NOTICE_OUT_OF_SCOPE, rk_text_intern(breakpoint->spec.condition)});
+    }
+    breakpoint->out_of_scope_at = address;
+    return true;
+}
+
 // Returns whether @breakpoint stops the rank. As in gdb, a condition that fails counts as true.
 static bool take_hit(const Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
 {
     GHashTable *results = hit->event->condition_results;
-    const RkEvaluationResult *condition =
+    RkEvaluationResult *condition =
         results ? g_hash_table_lookup(results, GUINT_TO_POINTER(breakpoint->spec.number)) : NULL;
     breakpoint->n_reached++;
+    if (condition && is_condition_out_of_scope(hit, breakpoint, condition)) {
+        g_clear_pointer(&condition->error, g_free);
+    }
     if (condition && !condition->is_true && !condition->error) {
         breakpoint->n_trapped++;
         return false;

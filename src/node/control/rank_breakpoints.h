@@ -20,6 +20,8 @@ typedef struct {
     int64_t n_trapped; /* Hits that have cost a trap and no stop; see slow_breakpoints.h. */
     uint32_t n_slow_periods;
     RkHitPath path; /* The slowest at the addresses where a filter was tried. */
+    /* The last address that has lacked a name in the condition, while another has them all. */
+    uint64_t out_of_scope_at;
     uint32_t n_hits, n_to_ignore;
     bool is_disabled;
     bool was_placed;     /* The front end has been told that it is placed. */

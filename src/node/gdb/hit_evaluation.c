@@ -150,7 +150,8 @@ RkEvaluationResult rk_hit_evaluation_finish(RkEvaluation *evaluation)
         rk_mi_batch_await(batch);
     }
     if (call->error) {
-        return (RkEvaluationResult){.error = g_strdup(call->error)};
+        return (RkEvaluationResult){.error = g_strdup(call->error),
+                                    .lacks_name = g_str_has_prefix(call->error, "No symbol \"")};
     }
     const char *value = rk_mi_text(call->result, "value");
     return owned->kind == RK_EVALUATE_CONDITION
