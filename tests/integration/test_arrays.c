@@ -143,6 +143,8 @@ static const Row unoptimised_rows[] = {
     {"max(hosted, 2) + min(line(1), 0.5d0)", "4.5"},
     {"one", "!"},
     {"sum(sparse)", "108"},
+    {"rank == 12 && step == 0", ".TRUE."},
+    {"rank != 12 || any(single > 2 && single != 1)", ".TRUE."},
     {"maxval(single)", "2.5"},
     {"sum(quad)", "4"},
     {"sum(tiny**2)", "14"},
@@ -247,7 +249,7 @@ static void test_region_in_rank(gconstpointer gdb)
 static void test_last_statements(gconstpointer gdb)
 {
     g_autoptr(Job) session = start_fortran(gdb, "-O0 -fopenmp");
-    run_to(session, "last", "if i == 2 .and. j == 3", "kernels::relax._omp_fn.0");
+    run_to(session, "last", "if i == 2 .and. j == 3 && i != j", "kernels::relax._omp_fn.0");
     assert_reply(session, "[0] 56", "print u(i, j)");
     run_to(session, "last-of-one", "if j == 4", "kernels::smooth._omp_fn.0");
     assert_reply(session, "[0] 40", "print u(2, j)");

@@ -12,7 +12,7 @@ enum {
     "(0[xX]\\w+|(?:\\d+(?:\\.(?!\\.|[A-Za-z]+\\.)\\d*)?|\\.\\d+)(?:[eEdD][-+]?\\d+)?\\w*)|"        \
     "(\"(?:\\\\.|[^\"\\\\])*+\"|'(?:\\\\.|[^'\\\\])*+')|([([{])|([)\\]}])|"
 #define C_PATTERN BEFORE_OPERATORS "(\\.\\.|->|::|<<|>>|[<>=!]=|&&|\\|\\||\\+\\+|--|.))"
-#define FORTRAN_PATTERN BEFORE_OPERATORS "(\\.[A-Za-z]+\\.|::|\\*\\*|[<>=/]=|.))"
+#define FORTRAN_PATTERN BEFORE_OPERATORS "(\\.[A-Za-z]+\\.|::|\\*\\*|[<>=/!]=|&&|\\|\\||.))"
 
 static void token_clear(gpointer data)
 {
@@ -49,6 +49,21 @@ static bool pair_brackets(RkSpan span)
     return depth == 0;
 }
 
+// In Fortran gdb reads `a && b` as `a & &b`, without complaint.
+static void spell_as_fortran(RkToken *token)
+{
+    const char *word = rk_token_is(token, "&&")   ? ".and."
+                       : rk_token_is(token, "||") ? ".or."
+                       : rk_token_is(token, "!=") ? "/="
+                                                  : NULL;
+    if (word) {
+        g_free(token->word);
+        g_free(token->written);
+        token->word = g_strdup(word);
+        token->written = g_strconcat(" ", word, " ", NULL);
+    }
+}
+
 RkTokens *rk_tokens_new(const char *text, bool is_fortran)
 {
     g_autoptr(RkTokens) tokens = g_array_new(false, false, sizeof(RkToken));
@@ -64,6 +79,9 @@ RkTokens *rk_tokens_new(const char *text, bool is_fortran)
         RkToken token = {group, is_fortran ? g_ascii_strdown(word, -1) : g_strdup(word),
                          g_match_info_fetch(match, 0), g_match_info_fetch(match, 0)};
         token.kind = rk_token_is(&token, ".true. .false.") ? RK_TOKEN_NUMBER : token.kind;
+        if (is_fortran) {
+            spell_as_fortran(&token);
+        }
         g_array_append_val(tokens, token);
     }
     add_edge(tokens);

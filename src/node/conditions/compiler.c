@@ -37,16 +37,16 @@ typedef struct {
 
 // A sign comes before any that it begins with.
 static const Infix infixes[] = {
-    {"||", RK_OPERATOR_OR, 1, IN_C},
+    {"||", RK_OPERATOR_OR, 1, IN_BOTH},
     {".or.", RK_OPERATOR_OR, 1, IN_FORTRAN},
-    {"&&", RK_OPERATOR_AND, 2, IN_C},
+    {"&&", RK_OPERATOR_AND, 2, IN_BOTH},
     {".and.", RK_OPERATOR_AND, 2, IN_FORTRAN},
     {"|", RK_OPERATOR_BIT_OR, 3, IN_C},
     {"^", RK_OPERATOR_BIT_XOR, 4, IN_C},
     {"&", RK_OPERATOR_BIT_AND, 5, IN_C},
     {"==", RK_OPERATOR_EQUAL, 6, IN_BOTH},
     {".eq.", RK_OPERATOR_EQUAL, 6, IN_FORTRAN},
-    {"!=", RK_OPERATOR_NOT_EQUAL, 6, IN_C},
+    {"!=", RK_OPERATOR_NOT_EQUAL, 6, IN_BOTH},
     {"/=", RK_OPERATOR_NOT_EQUAL, 6, IN_FORTRAN},
     {".ne.", RK_OPERATOR_NOT_EQUAL, 6, IN_FORTRAN},
     {"<<", RK_OPERATOR_SHIFT_LEFT, 8, IN_C},
