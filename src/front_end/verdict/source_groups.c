@@ -111,11 +111,23 @@ static bool lists_messages(const Groups *groups, uint32_t rank, uint64_t group)
     return own && !own->lacks_messages && !own->gaps;
 }
 
+// Without a sample, the records have only the operations that are pending.
+static bool has_finisher(const RkGroupWait *wait)
+{
+    uint64_t n_pending = 0;
+    RK_FOREACH (const RkMeetingSide, side, wait->meeting ? wait->meeting->sides : NULL) {
+        n_pending += rk_rank_set_count(side->ranks);
+    }
+    return wait->meeting && n_pending < rk_rank_set_count(wait->group->members);
+}
+
 static Targets aim(const Groups *groups, const RkGroupWait *wait)
 {
     if (!rk_group_wait_lacks_ranks(wait)) {
-        // Only a sample shows the roots.
-        bool is_suspect = !groups->job->report && rk_group_op_is_rooted(wait->op);
+        // Only a sample shows the roots, and the calls of the members that have finished. gloo may
+        // let the one with the smaller tensor finish.
+        bool is_suspect =
+            !groups->job->report && (rk_group_op_is_rooted(wait->op) || has_finisher(wait));
         return (Targets){NO_NODE, is_suspect ? any_member(groups, wait->group) : NO_NODE};
     }
     if (wait->meeting) {
