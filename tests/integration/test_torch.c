@@ -21,6 +21,13 @@ static void test_stacks(gconstpointer data)
 {
     const Case *self = data;
     g_autoptr(Job) job = survey_start(3, "exec " LAUNCH, choose_port(), self->mode);
+    if (g_str_equal(self->mode, "loader")) {
+        survey_until(
+            job, "",
+            "[.stacks[] | select(.child and any(.frames[]; .function == \"__getitem__\")) | "
+            ".ranks]",
+            "[\"1\"]");
+    }
     survey_until(job, "--samples 3 --interval 300ms", "[.outcome, .verdict.culprits[]?.ranks]",
                  "[\"hang\",\"1\"]");
     shell_ok("mkdir -p out && cp report.json out");
@@ -28,12 +35,6 @@ static void test_stacks(gconstpointer data)
     g_autofree char *summary = jq("report.json", ".verdict.summary");
     assert_matches(summary, self->summary);
     assert_jq("report.json", "[.launcher, .size, (.stacks[].note // empty)]", "[\"torchrun\",3]");
-    if (g_str_equal(self->mode, "loader")) {
-        assert_jq("report.json",
-                  "[.stacks[] | select(.child and any(.frames[]; .function == \"__getitem__\")) | "
-                  ".ranks]",
-                  "[\"1\"]");
-    }
 }
 
 static void test_run_hangs(void)
