@@ -167,6 +167,7 @@ static const Row region_rows[] = {
     {"sum(u(6, :))", "124"},
     {"line", "(0, 1, 2, 3, 4)"},
     {"shaped", "(1, 1, 1, 1)"},
+    {"shaped(3)", "1"},
     {"sum(sized(:, 1:2))", "8"},
     {"sum(work) + sum(fixed)", "38"},
     {"m", "4"},

@@ -419,6 +419,12 @@ const char *rk_operand_mend_element(RkExpressionSite *site, RkSpan element)
     const char *array = rk_site_join(site, (RkSpan){element.first, subscripts.first - 1}),
                *printed = rk_query_try(query, "ptype/rmt", array);
     RkType type = rk_type_parse(printed ? printed : "", true);
+    // In an OpenMP region it is a pointer to the host's array.
+    if (printed && strstr(printed, "PTR TO")) {
+        array = rk_query_printf(query, "(*%s)", array);
+        printed = rk_query_try(query, "ptype/rmt", array);
+        type = rk_type_parse(printed ? printed : "", true);
+    }
     site->is_fleeting = true; // The next call may pass another array.
     if (type.form == RK_TYPE_ARRAY) {
         find_skew(&walk, array, &type);
