@@ -71,7 +71,7 @@ def false_passes() -> Iterator[Result]:
     for condition in CONDITIONS:
         setup = f"set $wanted = -1\nbreak add if {condition}\n"
         Path("ours").write_text(f"{setup}continue\n")
-        Path("plain").write_text(f"{setup}run\n")
+        Path("plain").write_text(f"start\n{setup}continue\n")
         ours = [RANKLE, "debug", "--batch", "-x", "ours", "--", *mpirun(1, program)]
         plain = mpirun(1, ["gdb", "-nx", "--batch", "-x", "plain", "--args", *program])
         times = [[microseconds_a_pass(way, 1) for way in (ours, plain)] for _ in range(ROUNDS)]
