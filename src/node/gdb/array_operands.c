@@ -137,7 +137,6 @@ static void walk_c(Walk *walk, RkSpan operand)
         int64_t count = evaluate(walk, rk_span_take(&operand, "@"));
         if (bytes == 0) {
             take_elements(walk, 0, count);
-            bytes = walk->array.axes[0].stride;
         } else if (walk->array.n_axes < RK_MAX_DIMENSIONS) {
             add_axis(walk, (RkAxis){count, .stride = bytes});
             RkAxis *axes = walk->array.axes, slowest = axes[0];
