@@ -43,6 +43,7 @@ typedef struct {
     RkInferior *inferior;
     int thread;
     RkStopEvent *event;
+    bool has_error; // The debugger could not evaluate one of its expressions.
 } Hit;
 
 typedef enum {
@@ -163,7 +164,7 @@ static void log_trace(const RkInferior *inferior, RkTraceHit *hit)
 
 // This waits for each value, since the thread is resumed next, and an expression may call a
 // function.
-static void trace(const Hit *hit, const RkRankBreakpoint *breakpoint)
+static void trace(Hit *hit, const RkRankBreakpoint *breakpoint)
 {
     const RkBreakpointOps *ops = hit->inferior->backend->breakpoint;
     bool is_printf = breakpoint->spec.kind == RK_BREAKPOINT_DPRINTF;
@@ -172,6 +173,7 @@ static void trace(const Hit *hit, const RkRankBreakpoint *breakpoint)
         RkEvaluationResult result = ops->finish_evaluation(
             ops->begin_evaluation(hit->inferior, hit->thread, 0,
                                   is_printf ? RK_EVALUATE_PRINTF : RK_EVALUATE_VALUE, *text));
+        hit->has_error |= result.error != NULL;
         if (is_printf) {
             g_free(traced.output);
             traced.output = result.error ? result.error : result.text;
@@ -232,7 +234,7 @@ static bool is_condition_out_of_scope(const Hit *hit, RkRankBreakpoint *breakpoi
 }
 
 // Returns whether @breakpoint stops the rank. As in gdb, a condition that fails counts as true.
-static bool take_hit(const Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
+static bool take_hit(Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
 {
     GHashTable *results = hit->event->condition_results;
     RkEvaluationResult *condition =
@@ -241,6 +243,7 @@ static bool take_hit(const Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
     if (condition && is_condition_out_of_scope(hit, breakpoint, condition)) {
         g_clear_pointer(&condition->error, g_free);
     }
+    hit->has_error |= condition && condition->error;
     if (condition && !condition->is_true && !condition->error) {
         breakpoint->n_trapped++;
         return false;
@@ -256,20 +259,6 @@ static bool take_hit(const Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
                 stop);
     }
     return effect == EFFECT_STOPS;
-}
-
-static gboolean has_error(gpointer number G_GNUC_UNUSED, gpointer result,
-                          gpointer data G_GNUC_UNUSED)
-{
-    return ((RkEvaluationResult *)result)->error != NULL;
-}
-
-// A filter is only for conditions that gdb has been able to test in that place.
-static bool is_worth_filter(const RkStopEvent *event)
-{
-    GHashTable *results = event->condition_results;
-    return event->kind == RK_EVENT_BREAKPOINT &&
-           !(results && g_hash_table_find(results, has_error, NULL));
 }
 
 RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkStopEvent *event,
@@ -296,7 +285,8 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
             stops |= take_hit(&hit, breakpoint, stop);
         }
     }
-    if (!stops && in_code->len > 0 && is_worth_filter(event)) {
+    // A filter is only for expressions that gdb has been able to evaluate in that place.
+    if (!stops && in_code->len > 0 && event->kind == RK_EVENT_BREAKPOINT && !hit.has_error) {
         rk_patch_set_offer(inferior, thread, event, in_code);
         if (in_code->len == 1) {
             rk_pretests_offer(inferior, thread, event, g_array_index(in_code, uint32_t, 0));
