@@ -160,6 +160,16 @@ static void test_many_traces(void)
     g_assert_cmpstr(summary, ==, "300000 0\n");
 }
 
+static void test_region_at_start(void)
+{
+    shell_ok("printf 'int n;\\nint main(void)\\n{\\n#pragma omp parallel num_threads(1)\\n n++;\\n"
+             "return 0;\\n}\\n' >first.c && gcc -g -fopenmp first.c -o first");
+    g_autoptr(Job) session = steer_start("-- ./first");
+    assert_reply(session, "[0] 0", "print n");
+    assert_steer(session, "Breakpoint 1", "break first.c:5 if n == 0");
+    assert_steer(session, "Breakpoint 1, .* at first.c:5", "continue");
+}
+
 static bool is_patched(pid_t pid)
 {
     g_autoptr(Output) same = shell("grep -q memfd:rankle /proc/%d/maps", pid);
@@ -240,6 +250,7 @@ int main(int argc, char **argv)
     g_test_add_func("/state-is-kept", test_state_is_kept);
     g_test_add_func("/child", test_child);
     g_test_add_func("/library", test_library);
+    g_test_add_func("/region-at-start", test_region_at_start);
     g_test_add_func("/reasons", test_reasons);
     g_test_add_func("/many-traces", test_many_traces);
     g_test_add_data_func("/attached/quit", "quit", test_attached);

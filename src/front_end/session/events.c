@@ -49,8 +49,9 @@ static uint32_t find_breakpoint(const RkAnswer *answer)
 // A batch goes where its first hit would.
 static RkTraceHit find_first_hit(const RkAnswer *answer)
 {
-    const RkTraceBatch *batch = rk_answer_as(answer, &rk_trace_batch_schema);
-    return batch ? (RkTraceHit){batch->number, batch->first_hit} : *(RkTraceHit *)answer->body;
+    const RkTraceBatch *batch = answer->body;
+    return answer->schema == &rk_trace_batch_schema ? (RkTraceHit){batch->number, batch->first_hit}
+                                                    : *(RkTraceHit *)answer->body;
 }
 
 // The log shows what concerns no breakpoint first, then the breakpoints' states, and last the

@@ -62,13 +62,50 @@ static int find_number(const RkMiCall *call)
     return number || !words ? number : (int)g_ascii_strtoll(words + strlen("point "), NULL, 10);
 }
 
-int rk_gdb_breakpoint_insert_at_function(RkInferior *inferior, const char *name)
+static int insert_now(RkInferior *inferior, const char *arguments)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    g_autofree char *arguments = g_strconcat("--qualified ", name, NULL);
     const RkMiCall *call = rk_inferior_send(inferior, batch, "-break-insert", arguments);
     rk_mi_batch_await(batch);
     return keep_description(call);
+}
+
+// GCC gives no line to an OpenMP region with which a function begins, so gdb takes it for a part of
+// the prologue. Returns the offset of such a region's call before the breakpoint @number, or 0.
+static uint64_t find_skipped_region(RkInferior *inferior, const char *name, int number)
+{
+    g_autoptr(GArray) locations = rk_gdb_breakpoint_list_locations(inferior, number);
+    if (locations->len != 1) {
+        return 0;
+    }
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    g_autofree char *range =
+        g_strdup_printf("--language c -s &%s -e %" G_GUINT64_FORMAT " -- 0", name,
+                        g_array_index(locations, RkBackendLocation, 0).address);
+    const RkMiCall *call = rk_inferior_send(inferior, batch, "-data-disassemble", range);
+    rk_mi_batch_await(batch);
+    const json_t *instructions = json_object_get(call->result, "asm_insns");
+    for (size_t i = 0; i < json_array_size(instructions); i++) {
+        const char *text = rk_mi_text(json_array_get(instructions, i), "inst");
+        if (text && strstr(text, "<GOMP_")) {
+            return rk_mi_number(json_array_get(instructions, i), "offset");
+        }
+    }
+    return 0;
+}
+
+int rk_gdb_breakpoint_insert_at_function(RkInferior *inferior, const char *name)
+{
+    g_autofree char *arguments = g_strconcat("--qualified ", name, NULL);
+    int number = insert_now(inferior, arguments);
+    uint64_t offset = number ? find_skipped_region(inferior, name, number) : 0;
+    if (!offset) {
+        return number;
+    }
+    rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-break-delete %d", number);
+    g_autofree char *at_region =
+        g_strdup_printf("--language c -- \"*(char *)&%s + %" G_GUINT64_FORMAT "\"", name, offset);
+    return insert_now(inferior, at_region);
 }
 
 GArray *rk_gdb_breakpoint_resolve(RkInferior *inferior, const char *location)
