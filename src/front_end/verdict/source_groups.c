@@ -114,11 +114,14 @@ static bool lists_messages(const Groups *groups, uint32_t rank, uint64_t group)
 // Without a sample, the records have only the operations that are pending.
 static bool has_finisher(const RkGroupWait *wait)
 {
+    if (!wait->meeting) {
+        return false;
+    }
     uint64_t n_pending = 0;
-    RK_FOREACH (const RkMeetingSide, side, wait->meeting ? wait->meeting->sides : NULL) {
+    RK_FOREACH (const RkMeetingSide, side, wait->meeting->sides) {
         n_pending += rk_rank_set_count(side->ranks);
     }
-    return wait->meeting && n_pending < rk_rank_set_count(wait->group->members);
+    return n_pending < rk_rank_set_count(wait->group->members);
 }
 
 static Targets aim(const Groups *groups, const RkGroupWait *wait)
