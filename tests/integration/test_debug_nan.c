@@ -132,6 +132,7 @@ static void test_threads_and_children(void)
     assert_stops(session, "continue", "region", "NaN from 0 / 0");
     assert_reply(session, "[0] 5", "print i");
     assert_steer(session, "Catchpoint 1 in a worker process, make_in_child", "continue");
+    // By the second of these the worker has surely gone, and must not have taken libm with it.
     assert_stops(session, "continue", "reset", "NaN from acos()");
     assert_stops(session, "continue", "reset", "NaN from acos()");
     assert_ends_as_alone(session, "threads child reset");

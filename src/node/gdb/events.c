@@ -6,6 +6,7 @@
 #include "node/gdb/loader_stops.h"
 #include "node/gdb/stop_records.h"
 #include "node/gdb/vendor.h"
+#include "node/target/maps.h"
 
 static RkInferior *find_inferior(const RkInstance *instance, const json_t *values, const char *key)
 {
@@ -146,8 +147,12 @@ static void take_unloaded_library(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior = find_inferior(instance, values, "thread-group");
     const char *path = rk_text_intern(rk_mi_text(values, "host-name"));
+    // gdb reports the libraries of an inferior that it removes as those of the current one.
+    g_autoptr(RkMaps) maps =
+        inferior && rk_gdb_state(instance)->is_removing_worker ? rk_maps_read(inferior->pid) : NULL;
     for (size_t i = inferior ? inferior->libraries->len : 0; i-- > 0;) {
-        if (g_array_index(inferior->libraries, RkLibrary, i).path == path) {
+        const RkLibrary *library = &g_array_index(inferior->libraries, RkLibrary, i);
+        if (library->path == path && !(maps && rk_maps_has_code(maps, library->start))) {
             g_array_remove_index(inferior->libraries, i);
         }
     }

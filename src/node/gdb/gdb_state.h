@@ -21,6 +21,7 @@ typedef struct {
     int hit_watchpoint;       /* Its count of hits has risen since the last stop; or 0. */
     RkInferior *last_ended;   /* It has ended without a status, so gdb may yet name a signal. */
     GQueue unattached;        /* The inferiors that gdb has yet to be given. */
+    bool is_removing_worker;
 } RkGdbState;
 
 static inline RkGdbState *rk_gdb_state(const RkInstance *instance)

@@ -149,7 +149,12 @@ static void detach(const GPtrArray *inferiors, char **errors)
 static void remove_worker(RkInferior *worker)
 {
     // gdb does not remove its current inferior, so the command is run in another.
-    rk_inferior_console(worker->rank_process, NULL, "remove-inferiors %d", worker->number);
+    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    RkGdbState *state = rk_gdb_state(worker->instance);
+    state->is_removing_worker = true;
+    rk_inferior_console(worker->rank_process, batch, "remove-inferiors %d", worker->number);
+    rk_mi_batch_await(batch);
+    state->is_removing_worker = false;
 }
 
 static void await_cause_of_death(RkInferior *inferior)
