@@ -8,14 +8,16 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 import unittest
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 RANKLE = os.environ.get("RANKLE", "rankle")
-HAS_GPU = os.path.exists("/dev/nvidiactl")
 BUILDS = {"G": ["-G"], "lineinfo": ["-lineinfo"], "plain": []}
+# All tests together, with the build, end within 8 minutes. With gloo there is no such limit.
+END = time.monotonic() + (470 if os.environ.get("BACKEND") != "gloo" else 3600)
 
 
 class Overdue(BaseException):
@@ -31,13 +33,15 @@ def deadline(seconds):
     def decorate(test):
         @functools.wraps(test)
         def limited(self):
+            allowed = min(seconds, END - time.monotonic())
+            self.assertGreater(allowed, 0, "the tests before it have used up all the time")
             signal.signal(signal.SIGALRM, expire)
             # It repeats, since subTest() would go on to its next case.
-            signal.setitimer(signal.ITIMER_REAL, seconds, 0.5)
+            signal.setitimer(signal.ITIMER_REAL, allowed, 0.5)
             try:
                 test(self)
             except Overdue:
-                self.fail(f"not finished within {seconds} s")
+                self.fail(f"not finished within {allowed:.0f} s")
             finally:
                 signal.setitimer(signal.ITIMER_REAL, 0)
 
