@@ -90,6 +90,10 @@ target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
 add_preload_library(rankle-gpu-api
   gpu_api/blocks.c gpu_api/intercept.c gpu_api/journal.c gpu_api/rules.c)
 
+# Only `rankle run --gpu-dumps` loads this one.
+add_preload_library(rankle-gpu-dumps gpu_dumps/dump_scan.c gpu_dumps/guard.c)
+add_dependencies(rankle-preload rankle-gpu-dumps)
+
 # Only `rankle compare` loads this one.
 add_preload_library(rankle-writes writes/log_writes.c)
 

@@ -2,6 +2,8 @@
 #include "support/gpu.h"
 #include "support/steer.h"
 
+#include <signal.h>
+
 #define RUN "\"$RANKLE\" run --dir out "
 #define REPORT "out/report.json"
 #define FAULT "export STANDIN_FAULT=$PWD/fault; "
@@ -10,7 +12,8 @@
 static void prepare(void)
 {
     shell_ok(
-        "rm -rf out; test -e app || { cc -shared -fPIC -pthread -o libcuda.so.1 "
+        "rm -rf out went-on begun go asked mps; test -e app || { cc -s -shared -fPIC -pthread -o "
+        "libcuda.so.1 "
         "\"$FIXTURES/standin_driver.c\" && mpicc.openmpi -g -D_GNU_SOURCE \"$FIXTURES/mpi_gpu.c\" "
         "-o app ./libcuda.so.1; }");
     gpu_write_dump("lineinfo", "fault", "fault");
@@ -25,36 +28,87 @@ static void assert_verdict(const char *kind, const char *ranks, const char *mark
               expected);
 }
 
-static void test_fault(void)
+static void assert_fault_reported(const char *output)
 {
-    // The program aborts the job, or takes no notice.
-    static const struct {
-        const char *argument;
-        int status;
-    } ways[] = {{"", 3}, {"ignore", 1}};
-    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+    assert_contains(output,
+                    "GPU fault (proven): rank 1 used an illegal address on GPU 0, in kernel "
+                    "scatter, block 5, thread 37 at kernels.cu:");
+    assert_verdict("gpu-fault", "1", "store");
+    shell_ok("cmp fault out/core.rank1.nvcudmp");
+}
+
+// The stand-in does not tell the program of the fault.
+static void test_fault(const void *quirk)
+{
+    prepare();
+    g_autoptr(Output) output =
+        shell(FAULT "STANDIN_QUIRK=%s " RUN "--gpu-dumps -- mpirun.openmpi -n 2 ./app",
+              (const char *)quirk);
+    g_assert_cmpint(output->status, ==, 128 + SIGABRT);
+    assert_fault_reported(output->err);
+    shell_ok("test ! -e went-on");
+}
+
+// The rank's library and the agent must agree on what is a fault.
+static void test_each_kind_of_dump(void)
+{
+    static const char *const scenes[] = {"warp", "late", "assert", "stuck"};
+    for (size_t i = 0; i < G_N_ELEMENTS(scenes); i++) {
         prepare();
+        gpu_write_dump("lineinfo", scenes[i], "fault");
         g_autoptr(Output) output =
-            shell(FAULT RUN "--gpu-dumps -- mpirun.openmpi -n 3 ./app %s", ways[i].argument);
-        g_assert_cmpint(output->status, ==, ways[i].status);
-        assert_contains(output->err, "GPU fault (proven): rank 2 used an illegal address on GPU 0, "
-                                     "in kernel scatter, block 5, thread 37 at kernels.cu:");
-        assert_verdict("gpu-fault", "2", "store");
-        shell_ok("cmp fault out/core.rank2.nvcudmp");
+            shell(FAULT RUN "--gpu-dumps -- " DEBIAN_PYTHON
+                            " -c 'import ctypes; ctypes.CDLL(\"./libcuda.so.1"
+                            "\").cuCtxSynchronize(); print(\"on\")'");
+        bool is_healthy = g_str_equal(scenes[i], "stuck");
+        g_assert_cmpstr(output->out, ==, is_healthy ? "on\n" : "");
+        assert_jq(REPORT, ".verdict.kind", is_healthy ? "null" : "gpu-fault");
     }
 }
 
-// The rank is held at an exit that is itself no failure.
+static void test_fault_in_damaged_dump(void)
+{
+    prepare();
+    g_autoptr(Output) output =
+        shell("truncate -s 5000 fault; " FAULT RUN "--gpu-dumps -- mpirun.openmpi -n 2 ./app");
+    g_assert_cmpint(output->status, ==, 128 + SIGABRT);
+    assert_jq(REPORT, ".verdict | [.kind, .culprits[].ranks]", "[\"gpu-fault\",\"1\"]");
+    shell_ok("test ! -e went-on");
+}
+
+static void test_dump_by_helper(void)
+{
+    prepare();
+    g_autoptr(Output) output =
+        shell(FAULT "STANDIN_QUIRK=helper " RUN "--gpu-dumps -- mpirun.openmpi -n 2 ./app linger");
+    g_assert_cmpint(output->status, ==, 128 + SIGABRT);
+    assert_fault_reported(output->err);
+}
+
+// The rank would end the job while its dump is half written. However long that takes, nothing may.
+static void test_slow_dump(const void *way)
+{
+    prepare();
+    g_autoptr(Job) job = job_start(FAULT "STANDIN_QUIRK=slow exec " RUN
+                                         "--gpu-dumps -- mpirun.openmpi -n 2 ./app %s 2>err",
+                                   (const char *)way);
+    await(g_file_test("went-on", G_FILE_TEST_EXISTS));
+    shell_ok("sleep %d; touch go", g_str_equal(way, "abort") ? 3 : 1);
+    g_assert_cmpint(job_finish(job), !=, 0);
+    g_autofree char *output = shell_output("cat err");
+    assert_fault_reported(output);
+}
+
 static void test_held_fault(void)
 {
     prepare();
-    g_autoptr(Job) job = job_start(
-        FAULT "exec " RUN "--gpu-dumps --on-crash debug -- mpirun.openmpi -n 1 ./app ignore");
+    g_autoptr(Job) job =
+        job_start(FAULT "exec " RUN "--gpu-dumps --on-crash debug -- mpirun.openmpi -n 1 ./app");
     job_await_output(job, "join it with: ", 1);
     g_autoptr(Job) session = steer_start("%d", job->pid);
-    assert_steer(session, "Ended after a fault on its GPU", "status");
+    assert_steer(session, "SIGABRT", "status");
     job_finish(session);
-    g_assert_cmpint(job_finish(job), ==, 1);
+    g_assert_cmpint(job_finish(job), !=, 0);
 }
 
 static void test_python_assertion(void)
@@ -65,10 +119,10 @@ static void test_python_assertion(void)
         "printf '%%s\\n' 'import ctypes' 'if ctypes.CDLL(\"./libcuda.so.1\").cuCtxSynchronize():' "
         "'    raise RuntimeError(\"device-side assert triggered\")' >train.py");
     g_autoptr(Output) output = shell(FAULT RUN "--gpu-dumps -- " DEBIAN_PYTHON " train.py");
-    g_assert_cmpint(output->status, ==, 1);
+    g_assert_cmpint(output->status, ==, 128 + SIGABRT);
     assert_contains(output->err,
                     "failed an assertion on GPU 0, in kernel insist, block 0, thread 9");
-    assert_contains(output->err, "train.py:3");
+    assert_contains(output->err, "train.py:2");
     assert_contains(output->err, "CUDA_LAUNCH_BLOCKING=1");
 }
 
@@ -85,12 +139,14 @@ static void test_stuck(void)
 }
 
 // The job goes on, and can be asked again.
-static void test_look(void)
+static void test_look(const void *quirk)
 {
     prepare();
-    g_autoptr(Job) job = job_start(
-        STUCK "exec " RUN "--gpu-dumps -- sh -c 'echo \"${CUDA_COREDUMP_FILE%%/*}\" >folder; "
-              "exec mpirun.openmpi -n 2 ./app'");
+    g_autoptr(Job) job =
+        job_start(STUCK "STANDIN_QUIRK=%s exec " RUN
+                        "--gpu-dumps -- sh -c 'echo \"${CUDA_COREDUMP_FILE%%/*}\" >folder; "
+                        "exec mpirun.openmpi -n 2 ./app'",
+                  (const char *)quirk);
     job_await_output(job, "ready", 1);
     for (int i = 0; i < 2; i++) {
         shell_ok("\"$RANKLE\" stacks %d --format json >look.json", job->pid);
@@ -122,6 +178,51 @@ static void test_settings(void)
     assert_job_unharmed(job);
 }
 
+// The daemon may be there before the rank, or be started by the job.
+static void test_mps(void)
+{
+    for (int is_late = 0; is_late < 2; is_late++) {
+        prepare();
+        const char *start_daemon = "mkdir -p mps; touch mps/control; ";
+        g_autoptr(Job) job = job_start("%s" STUCK "CUDA_MPS_PIPE_DIRECTORY=$PWD/mps exec " RUN
+                                       "--gpu-dumps -- mpirun.openmpi -n 1 ./app",
+                                       is_late ? "" : start_daemon);
+        job_await_output(job, "ready", 1);
+        shell_ok("%s\"$RANKLE\" stacks %d --format json >look.json && kill %d", start_daemon,
+                 job->pid, job->pid);
+        assert_jq("look.json", "any(.notes[]; .text | test(\"under MPS\"))", "true");
+        job_finish(job);
+        shell_ok("test ! -e asked");
+    }
+    g_autoptr(Output) fault =
+        shell(FAULT "CUDA_MPS_PIPE_DIRECTORY=mps " RUN "--gpu-dumps -- mpirun.openmpi -n 1 ./app");
+    g_assert_cmpint(fault->status, ==, 3);
+}
+
+static bool succeeds(const char *command)
+{
+    g_autoptr(Output) output = shell("%s", command);
+    return output->status == 0;
+}
+
+static void test_waits_without_dumps(void)
+{
+    static const char *const ways[] = {"copy", "launch", "nameless", "compile"};
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+        prepare();
+        g_autoptr(Job) job = job_start("exec mpirun.openmpi -n 2 ./app %s", ways[i]);
+        job_await_output(job, "ready", 1);
+        g_autofree char *look =
+            g_strdup_printf("\"$RANKLE\" stacks %d --format json >look.json; "
+                            "jq -e 'any(.stacks[].frames[]; .function // \"\" | test(\"pause\"))' "
+                            "look.json",
+                            job->pid);
+        await(succeeds(look));
+        assert_jq("look.json", ".verdict.summary | test(\"waits for the GPU\")",
+                  g_str_equal(ways[i], "compile") ? "false" : "true");
+    }
+}
+
 static void test_foreign_folder(void)
 {
     g_autofree char *switches =
@@ -147,11 +248,21 @@ static void test_no_answer(void)
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
-    g_test_add_func("/stand-in-driver/fault", test_fault);
+    g_test_add_data_func("/stand-in-driver/fault/close", "", test_fault);
+    g_test_add_data_func("/stand-in-driver/fault/fclose", "stdio", test_fault);
+    g_test_add_func("/stand-in-driver/fault/each-kind", test_each_kind_of_dump);
+    g_test_add_func("/stand-in-driver/fault/damaged", test_fault_in_damaged_dump);
+    g_test_add_func("/stand-in-driver/fault/helper", test_dump_by_helper);
+    g_test_add_data_func("/stand-in-driver/slow/abort", "abort", test_slow_dump);
+    g_test_add_data_func("/stand-in-driver/slow/exit", "exit", test_slow_dump);
+    g_test_add_data_func("/stand-in-driver/slow/_exit", "_exit", test_slow_dump);
+    g_test_add_func("/stand-in-driver/mps", test_mps);
+    g_test_add_func("/stand-in-driver/waits-without-dumps", test_waits_without_dumps);
     g_test_add_func("/stand-in-driver/held-fault", test_held_fault);
     g_test_add_func("/stand-in-driver/python-assertion", test_python_assertion);
     g_test_add_func("/stand-in-driver/stuck", test_stuck);
-    g_test_add_func("/stand-in-driver/look", test_look);
+    g_test_add_data_func("/stand-in-driver/look/short-request", "", test_look);
+    g_test_add_data_func("/stand-in-driver/look/long-request", "deaf", test_look);
     g_test_add_func("/stand-in-driver/settings", test_settings);
     g_test_add_func("/foreign-folder", test_foreign_folder);
     g_test_add_func("/stand-in-driver/no-answer", test_no_answer);

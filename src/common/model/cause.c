@@ -40,7 +40,10 @@ const RkEnum rk_cause_kind_enum = RK_OPEN_ENUM(CauseKind,
     [RK_CAUSE_LIBC_ABORT] = "libc-abort",
     [RK_CAUSE_FILE_SYSTEM_FULL] = "file-system-full",
     [RK_CAUSE_FILE_TOO_SHORT] = "file-too-short",
-    [RK_CAUSE_MAPPED_FILE] = "mapped-file");
+    [RK_CAUSE_MAPPED_FILE] = "mapped-file",
+    [RK_CAUSE_GPU_FAULT] = "gpu-fault",
+    [RK_CAUSE_GPU_OUT_OF_MEMORY] = "gpu-out-of-memory",
+    [RK_CAUSE_GPU_ERROR] = "gpu-error");
 // clang-format on
 
 static const RkField cause_fields[] = {

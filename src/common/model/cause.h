@@ -55,6 +55,9 @@ typedef enum {
     RK_CAUSE_FILE_SYSTEM_FULL,
     RK_CAUSE_FILE_TOO_SHORT,
     RK_CAUSE_MAPPED_FILE,
+    RK_CAUSE_GPU_FAULT,
+    RK_CAUSE_GPU_OUT_OF_MEMORY,
+    RK_CAUSE_GPU_ERROR,
 } RkCauseKind;
 
 extern const RkEnum rk_cause_kind_enum;

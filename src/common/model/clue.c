@@ -11,6 +11,8 @@ static const RkEnum flaw_enum =
     RK_ENUM(Flaw, "", "negative", "overflowed", "out-of-range", "null", "freed", "uncommitted",
             "no-handle", "aliased", "unmapped", "inaccessible");
 
+static const RkEnum source_enum = RK_ENUM(ErrorSource, "", "failure", "output", "variable");
+
 static const RkSchema place_schema = {"Frame", sizeof(RkFrame), rk_frame_fields};
 
 // clang-format off
@@ -54,7 +56,12 @@ const RkSchema rk_failure_facts_schema = RK_SCHEMA(FailureFacts,
     RK_FIELD(RkFailureFacts, mount_point, TEXT),
     RK_FIELD(RkFailureFacts, offset, I64),
     RK_FIELD(RkFailureFacts, file_bytes, I64),
-    RK_FIELD(RkFailureFacts, file_system_bytes, I64));
+    RK_FIELD(RkFailureFacts, file_system_bytes, I64),
+    RK_FIELD(RkFailureFacts, runtime, TEXT),
+    RK_FIELD(RkFailureFacts, source, ENUM, .enumeration = &source_enum),
+    RK_FIELD(RkFailureFacts, allocated_bytes, I64),
+    RK_FIELD(RkFailureFacts, free_bytes, I64),
+    RK_FIELD(RkFailureFacts, total_bytes, I64));
 
 static const RkSchema filter_schema = RK_SCHEMA(ReceiveFilter,
     RK_FIELD(RkReceiveFilter, is_known, BOOL),

@@ -20,6 +20,14 @@ typedef enum {
     RK_FLAW_INACCESSIBLE, /* The buffer is mapped, but access to it faulted. */
 } RkFlaw;
 
+/** Where a GPU's error was found. */
+typedef enum {
+    RK_SOURCE_NONE,
+    RK_SOURCE_FAILURE, /* In the exception or message with which the rank fails. */
+    RK_SOURCE_OUTPUT,
+    RK_SOURCE_VARIABLE,
+} RkErrorSource;
+
 /** One side of a message or collective. */
 typedef struct {
     uint32_t rank;
@@ -66,6 +74,10 @@ typedef struct {
 
     const char *path, *mount_point;
     int64_t offset, file_bytes, file_system_bytes;
+
+    const char *runtime; /* "CUDA" or "HIP". */
+    RkErrorSource source;
+    int64_t allocated_bytes, free_bytes, total_bytes; /* On the GPU, or 0. */
 } RkFailureFacts;
 
 extern const RkSchema rk_failure_facts_schema, rk_transfer_schema, rk_handle_source_schema;

@@ -9,9 +9,9 @@ static const RkEnum ending_enum =
     RK_OPEN_ENUM(EndingKind, "", "fault", "stack-overflow", "exit", "early-exit", "late-exit",
                  "mpi-abort", "signalled", "vanished", "after-gpu-fault");
 
-static const RkEnum sign_enum =
-    RK_OPEN_ENUM(SignKind, "", "mpi-abort", "mpi-error", "assertion", "throw", "terminate",
-                 "overrun", "heap-damage", "sanitizer", "error-stop", "stop", "fortran-error");
+static const RkEnum sign_enum = RK_OPEN_ENUM(
+    SignKind, "", "mpi-abort", "mpi-error", "assertion", "throw", "terminate", "overrun",
+    "heap-damage", "sanitizer", "error-stop", "stop", "fortran-error", "gpu-fault");
 
 // clang-format off
 static const RkSchema ending_schema = RK_SCHEMA(Ending,

@@ -53,6 +53,7 @@ typedef enum {
     RK_SIGN_ERROR_STOP,
     RK_SIGN_STOP,
     RK_SIGN_FORTRAN_ERROR,
+    RK_SIGN_GPU_FAULT,
 } RkSignKind;
 
 /** The facts from which a failure's text and advice are made. What does not apply is 0. */

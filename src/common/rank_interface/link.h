@@ -22,6 +22,19 @@
 #define RK_LINK_GPU_PARENT "/tmp/"
 #define RK_LINK_GPU_SUFFIX ".gpu"
 
+/** In it, each file's name begins with a process's id. The second is a link that only says that the
+ * process has been asked for a dump. */
+#define RK_GPU_DUMP_SUFFIX ".nvcudmp"
+#define RK_GPU_ASKED_SUFFIX ".asked"
+
+/** The end of a rank or job waits this long for a dump that is being written. */
+#define RK_GPU_DUMP_PATIENCE_S 20
+
+/** Where NVIDIA's driver looks for the daemon of its Multi-Process Service. */
+#define RK_MPS_VARIABLE "CUDA_MPS_PIPE_DIRECTORY"
+#define RK_MPS_DEFAULT_FOLDER "/tmp/nvidia-mps"
+#define RK_MPS_SOCKET "control"
+
 /** Exists where the kernel has Yama. */
 #define RK_LINK_YAMA_FOLDER "/proc/sys/kernel/yama"
 

@@ -1,6 +1,7 @@
 #include "front_end/render/failure_facts_text.h"
 
 #include "common/base/text.h"
+#include "front_end/render/gpu_error_text.h"
 #include "front_end/render/position_text.h"
 
 #include <inttypes.h>
@@ -322,6 +323,11 @@ void rk_failure_facts_word(const RkCause *cause, RkCauseWords *words)
     case RK_CAUSE_FILE_TOO_SHORT:
     case RK_CAUSE_MAPPED_FILE:
         word_mapped_file(cause, words);
+        break;
+    case RK_CAUSE_GPU_FAULT:
+    case RK_CAUSE_GPU_OUT_OF_MEMORY:
+    case RK_CAUSE_GPU_ERROR:
+        rk_word_gpu_error(cause, words);
         break;
     default:
         word_mpi_error(facts, words);

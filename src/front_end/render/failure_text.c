@@ -46,6 +46,8 @@ static const struct {
     [RK_SIGN_ERROR_STOP] = {"executed ERROR STOP"},
     [RK_SIGN_STOP] = {"executed STOP"},
     [RK_SIGN_FORTRAN_ERROR] = {"had a Fortran runtime error", SEE_OUTPUT("The runtime's")},
+    [RK_SIGN_GPU_FAULT] = {"had a fault on its GPU",
+                           "The driver's dump of it could not be read. Check for room in /tmp."},
 };
 
 static const char *choose_verb(const RkFailure *failure)

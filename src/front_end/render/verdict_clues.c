@@ -5,6 +5,7 @@
 #include "front_end/render/position_text.h"
 #include "front_end/verdict/collective_causes.h"
 #include "front_end/verdict/from_clues.h"
+#include "front_end/verdict/from_gpu_errors.h"
 
 // Appends the sentence on @cause to the summary, after @opening. Returns its advice, or NULL.
 static const char *append_sentence(RkVerdict *verdict, const char *opening, const RkCause *cause)
@@ -50,6 +51,19 @@ static void explain_failure(RkReport *report, const RkRankState *ranks, uint32_t
     if (advice || first->kind == RK_VERDICT_MPI_ERROR || first->kind == RK_VERDICT_EXIT ||
         first->kind == RK_VERDICT_EXCEPTION) {
         verdict->advice = first->advice = advice;
+    }
+}
+
+// A rank that has raised a GPU's error often hangs as it exits, waiting for that GPU or its peers.
+static void explain_lingering_exception(RkReport *report)
+{
+    RkVerdict *verdict = report->verdict;
+    g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(verdict);
+    g_autoptr(RkCause) cause = verdict->cause && verdict->cause->kind == RK_CAUSE_UNCAUGHT_EXCEPTION
+                                   ? rk_find_gpu_error(report, rk_rank_set_next(culprits, 0))
+                                   : NULL;
+    if (cause && cause->certainty == RK_CERTAINTY_PROVEN) {
+        verdict->advice = append_sentence(verdict, "", cause);
     }
 }
 
@@ -123,6 +137,8 @@ void rk_verdict_add_clues(RkReport *report, const RkRankState *ranks, uint32_t s
     bool is_own = has_failed && verdict->kind == g_array_index(report->failures, RkFailure, 0).kind;
     if (is_own) {
         explain_failure(report, ranks, size);
+    } else {
+        explain_lingering_exception(report);
     }
     cite_returned_error(report, ranks, size);
     if (is_own) {

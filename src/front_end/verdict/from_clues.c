@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "front_end/verdict/failure_causes.h"
+#include "front_end/verdict/from_gpu_errors.h"
 #include "front_end/verdict/truncation.h"
 #include "node/runtimes/frame_roles.h"
 
@@ -206,8 +207,8 @@ static RkCause *explain_mpi4py(const RkReport *report, uint32_t rank, const RkRa
     return NULL;
 }
 
-RkCause *rk_clues_find_cause(const RkReport *report, const RkFailure *failure,
-                             const RkRankState *ranks, uint32_t size)
+static RkCause *explain_on_host(const RkReport *report, const RkFailure *failure,
+                                const RkRankState *ranks, uint32_t size)
 {
     static const RkCauseKind untimely[] = {RK_CAUSE_BEFORE_INIT, RK_CAUSE_SECOND_INIT,
                                            RK_CAUSE_AFTER_FINALIZE, 0};
@@ -219,10 +220,6 @@ RkCause *rk_clues_find_cause(const RkReport *report, const RkFailure *failure,
                                               RK_CAUSE_LIBC_ABORT,
                                               0};
     uint32_t rank = failure->rank;
-    if (rk_failure_is_kill(failure) || failure->kind == RK_VERDICT_GPU_FAULT ||
-        failure->kind == RK_VERDICT_STACK_OVERFLOW) {
-        return NULL;
-    }
     if (failure->kind == RK_VERDICT_EXCEPTION && !failure->signal) {
         return explain_mpi4py(report, rank, ranks, size);
     }
@@ -231,6 +228,25 @@ RkCause *rk_clues_find_cause(const RkReport *report, const RkFailure *failure,
     return cause || !has_failed_in_mpi(report, rank)
                ? cause
                : explain_mpi_failure(report, failure, ranks, size);
+}
+
+// A program may react to a GPU's error with an assertion or a STOP, whose words say nothing of it.
+RkCause *rk_clues_find_cause(const RkReport *report, const RkFailure *failure,
+                             const RkRankState *ranks, uint32_t size)
+{
+    if (rk_failure_is_kill(failure) || failure->kind == RK_VERDICT_GPU_FAULT ||
+        failure->kind == RK_VERDICT_STACK_OVERFLOW) {
+        return NULL;
+    }
+    g_autoptr(RkCause) gpus = rk_find_gpu_error(report, failure->rank);
+    g_autoptr(RkCause) hosts = explain_on_host(report, failure, ranks, size);
+    bool is_reaction = hosts ? failure->ending.sign == RK_SIGN_ASSERTION ||
+                                   failure->ending.sign == RK_SIGN_STOP ||
+                                   failure->ending.sign == RK_SIGN_ERROR_STOP
+                             : failure->kind != RK_VERDICT_EXCEPTION;
+    bool prefers_gpu = gpus && (is_reaction || gpus->certainty == RK_CERTAINTY_PROVEN ||
+                                gpus->kind == RK_CAUSE_GPU_FAULT);
+    return prefers_gpu ? g_steal_pointer(&gpus) : g_steal_pointer(&hosts);
 }
 
 // A program that deletes a file before it makes a new one expects that to fail.

@@ -157,7 +157,9 @@ static void follow_into_gpus(RkJudgement *judgement)
             judgement->kind = RK_VERDICT_STALL;
             judgement->shape_matters = evidence != (RkChainEvidence *)judgement->chains->data;
         }
-        if (judgement->kind == RK_VERDICT_STALL) {
+        // A kernel that has not been read may be a collective, which waits for another rank.
+        bool is_own_kernel = evidence->chain->links->len > 1 || judgement->job->size == 1;
+        if (judgement->kind == RK_VERDICT_STALL && is_own_kernel) {
             rk_rank_set_add_all(judgement->culprits, evidence->ranks);
         }
     }

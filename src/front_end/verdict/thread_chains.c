@@ -156,7 +156,8 @@ static RkChain *find_chain_behind_mpi(const Threads *threads)
 static bool says_something(const RkChain *chain)
 {
     return chain->fault || chain->links->len > 1 || chain->is_elsewhere || chain->outsider ||
-           rk_chain_has_dead_child(chain) || rk_chain_link(chain, 0)->path;
+           rk_chain_has_dead_child(chain) || rk_chain_link(chain, 0)->path ||
+           rk_chain_link(chain, 0)->waits == RK_WAIT_GPU;
 }
 
 static void add_chain(RkReport *report, const RkRankWaits *waits)

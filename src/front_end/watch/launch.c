@@ -22,6 +22,7 @@
 #include <sys/wait.h>
 
 #define PRELOAD_NAME "librankle-preload.so"
+#define GPU_GUARD_NAME "librankle-gpu-dumps.so"
 
 // Relative to the program, so that an installation can be moved.
 char *rk_launch_find_library(const char *name, GError **error)
@@ -51,24 +52,22 @@ static char **prepend(char **environment, const char *name, const char *value)
 }
 
 // Over ssh, Open MPI passes on only its own variables. Its daemons give their own to the ranks.
-static char **reach_open_mpi_daemons(char **environment, bool with_cuda)
+static char **reach_open_mpi_daemons(char **environment, const char *libraries, bool with_cuda)
 {
-    static const char *const names[] = {"LD_PRELOAD", RK_LINK_VARIABLE, RK_LINK_PROGRAM_VARIABLE,
+    static const char *const names[] = {RK_LINK_VARIABLE, RK_LINK_PROGRAM_VARIABLE,
                                         RK_LINK_TICKET_VARIABLE, RK_CHECK_VARIABLE};
     static const char *const daemons[][2] = {{"OMPI_MCA_orte_launch_agent", "orted"},
                                              {"PRTE_MCA_prte_launch_agent", "prted"}};
-    g_autoptr(GString) words = g_string_new("env");
+    // Without Rankle the user's own libraries in LD_PRELOAD would not reach the daemons either.
+    g_autoptr(GString) words = g_string_append(g_string_new("env LD_PRELOAD="), libraries);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        // Of LD_PRELOAD only our library, the first, is passed on. Without Rankle the user's own
-        // libraries would not reach the daemons either.
         const char *value = g_environ_getenv(environment, names[i]);
         if (value) {
-            g_string_append_printf(words, " %s=%.*s", names[i], (int)strcspn(value, i ? "" : ":"),
-                                   value);
+            g_string_append_printf(words, " %s=%s", names[i], value);
         }
     }
     // Open MPI splits this at spaces and gives it to a shell, with no way to quote.
-    if (!g_regex_match_simple("^env LD_PRELOAD=/[\\w./+@-]+( RANKLE_\\w+=[\\w./+@%-]+)+$",
+    if (!g_regex_match_simple("^env LD_PRELOAD=/[\\w./:+@-]+( RANKLE_\\w+=[\\w./+@%-]+)+$",
                               words->str, G_REGEX_RAW, 0)) {
         return environment;
     }
@@ -112,11 +111,13 @@ static char **preload(const char *library, const char *const *settings, const ch
     }
     environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     // LD_PRELOAD is split at spaces too, and has no quoting.
-    if (strchr(folder, ' ')) {
-        return prepend(prepend(environment, "LD_LIBRARY_PATH", folder), "LD_PRELOAD", library);
-    }
-    g_autofree char *path = g_build_filename(folder, library, NULL);
-    return reach_open_mpi_daemons(prepend(environment, "LD_PRELOAD", path), gpu_folder);
+    bool has_space = strchr(folder, ' ');
+    g_autofree char *path = g_build_filename(has_space ? "" : folder, library, NULL);
+    g_autofree char *guard = g_build_filename(has_space ? "" : folder, GPU_GUARD_NAME, NULL);
+    g_autofree char *libraries = g_strjoin(":", path, gpu_folder ? guard : NULL, NULL);
+    environment = prepend(environment, "LD_PRELOAD", libraries);
+    return has_space ? prepend(environment, "LD_LIBRARY_PATH", folder)
+                     : reach_open_mpi_daemons(environment, libraries, gpu_folder);
 }
 
 char **rk_launch_preload(const char *library, const char *const *settings, GError **error)

@@ -258,6 +258,7 @@ static void take_events_between_samples(int64_t duration_us, void *data)
     while (!server->event_source.process && g_get_monotonic_time() < deadline_us) {
         rk_event_source_await(&server->event_source, NULL, 0, deadline_us);
     }
+    rk_sleep_until(deadline_us);
 }
 
 static void prepare_process(void)
@@ -268,6 +269,20 @@ static void prepare_process(void)
     sigprocmask(SIG_SETMASK, &signals, NULL);
     g_unsetenv("DEBUGINFOD_URLS");
     rk_raise_file_limit(); // All ranks of a node may connect at once.
+}
+
+static bool has_live_rank(const RkProcessTable *process_table)
+{
+    RK_FOREACH (const RkWatchedJob, job, process_table->jobs) {
+        RK_FOREACH (const RkWatched, process, job->processes) {
+            RkProcStat stat;
+            if (!process->has_ended && !process->is_judged && rk_proc_stat(process->pid, &stat) &&
+                !stat.exiting) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 void rk_request_server_run(RkConnection *connection, RkMessage *message, RkRequestServerRole role)
@@ -302,7 +317,8 @@ void rk_request_server_run(RkConnection *connection, RkMessage *message, RkReque
     send_message(&server, rk_message_pack(&rk_watching_schema, NULL), RK_MESSAGE_REPLY,
                  message->id);
     role(&server);
-    if (has_gpu_folder) {
+    // Ranks that go on need the folder, since only a dump shows their library a fault.
+    if (has_gpu_folder && !has_live_rank(process_table)) {
         rk_cuda_remove_folder(watch->gpu_folder);
     }
 }

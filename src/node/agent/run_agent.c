@@ -5,6 +5,7 @@
 #include "common/model/report_json.h"
 #include "node/agent/tracer_handoff.h"
 #include "node/watch/first_failure.h"
+#include "node/watch/gpu_faults.h"
 #include "node/watch/step_end.h"
 #include "node/watch/successor.h"
 
@@ -72,6 +73,10 @@ static RkMessage *serve_round(const RkServedRequest *request, GError **error G_G
     RunAgent *agent = server->role;
     if (!server->event_source.process) {
         rk_first_failure_tick(&agent->first_failure);
+    }
+    if (server->watch->gpu_folder) {
+        rk_gpu_faults_end_ranks(server->process_table, server->watch->gpu_folder,
+                                server->event_source.process);
     }
     rk_successor_search_update(&agent->successor, server->process_table);
     for (size_t i = agent->step_ends->len; i-- > 0;) {

@@ -41,7 +41,7 @@ bool rk_cuda_has_own_settings(void)
 
 char **rk_cuda_ask_for_dumps(char **environment, const char *folder)
 {
-    g_autofree char *file = g_build_filename(folder, "%p.%t.nvcudmp", NULL),
+    g_autofree char *file = g_build_filename(folder, "%p.%t" RK_GPU_DUMP_SUFFIX, NULL),
                     *pipe = g_build_filename(folder, "%p.pipe", NULL);
     const char *const values[] = {
         [ON_EXCEPTION] = "1",
@@ -69,13 +69,14 @@ RkCudaSettings rk_cuda_read_settings(GBytes *environment)
     const char *file = get(environment, DUMP_FILE, "core_%t_%h_%p.nvcudmp"),
                *flags = get(environment, FLAGS, ""),
                *address = rk_environment_get(environment, RK_LINK_VARIABLE);
+    bool is_ours = address && strstr(file, address);
     if (*file == '|' || !(on_request || g_str_equal(get(environment, ON_EXCEPTION, ""), "1"))) {
-        return (RkCudaSettings){0};
+        return (RkCudaSettings){.is_ours = is_ours};
     }
     bool is_harmless = strstr(flags, "skip_abort") && strstr(flags, "skip_global_memory");
     return (RkCudaSettings){
         file, on_request && is_harmless ? get(environment, PIPE, "corepipe.cuda.%h.%p") : NULL,
-        address && strstr(file, address)};
+        is_ours};
 }
 
 void rk_cuda_remove_folder(const char *path)

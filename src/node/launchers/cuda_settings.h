@@ -16,7 +16,10 @@ void rk_cuda_remove_folder(const char *path);
 /** Tests whether the user has made settings for dumps. */
 bool rk_cuda_has_own_settings(void);
 
-/** Asks for light dumps in @folder, at an exception and on request, which do not end the job. */
+/**
+ * Asks for light dumps in @folder, at an exception and on request. The driver then ends no process,
+ * so the job also needs the library of rank/gpu_dumps.
+ */
 char **rk_cuda_ask_for_dumps(char **environment, const char *folder);
 
 /** Patterns for file names, in which %p is the process, %h the host and %t a time. */

@@ -7,16 +7,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-// The types of sections. Each is a table, and names its parent's section and entry.
-#define IMAGE (SHT_LOUSER + 7)
-#define CALLS (SHT_LOUSER + 8)
-#define DEVICES (SHT_LOUSER + 9)
-#define SMS (SHT_LOUSER + 11)
-#define GRIDS (SHT_LOUSER + 12)
-#define BLOCKS (SHT_LOUSER + 13)
-#define WARPS (SHT_LOUSER + 14)
-#define THREADS (SHT_LOUSER + 15)
-
 enum {
     MAX_CALLS = 1024,
     LAST_BARRIER_SCOPE = 5,
@@ -27,39 +17,6 @@ enum {
     LEAST_THREAD_BYTES = 48,
     LEAST_CALL_BYTES = 24,
 };
-
-typedef struct {
-    uint64_t id, context, function, entry, module, parent, parameters;
-    uint32_t type, origin, status, registers;
-    RkDim3 grid, block;
-} GridEntry;
-
-typedef struct {
-    uint32_t id, unused, exception, has_fault;
-    uint64_t fault;
-} SmEntry;
-
-typedef struct {
-    uint64_t grid;
-    RkDim3 index;
-} BlockEntry;
-
-typedef struct {
-    uint64_t fault;
-    uint32_t id, valid, active, is_broken, has_fault, unused[9], barrier_scope;
-} WarpEntry;
-
-typedef struct {
-    uint64_t address, offset;
-    uint32_t lane;
-    RkDim3 index;
-    uint32_t exception;
-} ThreadEntry;
-
-typedef struct {
-    uint64_t offset, address;
-    uint32_t level;
-} CallEntry;
 
 // A full device has nearly a million sections, which is too many for libelf's handles.
 typedef struct {
@@ -178,7 +135,7 @@ static void read_calls(Reader *reader, uint64_t table, uint64_t thread, GArray *
     uint64_t count = MIN(count_entries(reader, &calls, LEAST_CALL_BYTES), MAX_CALLS);
     g_array_set_size(addresses, 1 + count);
     for (uint64_t i = 0; i < count; i++) {
-        CallEntry call;
+        RkCudaCallEntry call;
         get_entry(reader, &calls, i, &call, sizeof call);
         g_array_index(addresses, uint64_t, 1 + (call.level < count ? call.level : i)) =
             call.address;
@@ -198,17 +155,21 @@ static const RkCudaKernel *find_kernel(Reader *reader, uint32_t device, uint64_t
 
 static void read_warp(Reader *reader, uint64_t index, const Elf64_Shdr *threads)
 {
-    WarpEntry warp = {0};
-    BlockEntry block = {0};
-    Elf64_Shdr warps = get_parent(reader, threads, WARPS, LEAST_WARP_BYTES, &warp, sizeof warp);
-    Elf64_Shdr blocks = get_parent(reader, &warps, BLOCKS, LEAST_BLOCK_BYTES, &block, sizeof block);
-    uint32_t device = get_parent(reader, &blocks, SMS, 1, &(SmEntry){0}, sizeof(SmEntry)).sh_info;
+    RkCudaWarpEntry warp = {0};
+    RkCudaBlockEntry block = {0};
+    Elf64_Shdr warps =
+        get_parent(reader, threads, RK_CUDA_WARPS, LEAST_WARP_BYTES, &warp, sizeof warp);
+    Elf64_Shdr blocks =
+        get_parent(reader, &warps, RK_CUDA_BLOCKS, LEAST_BLOCK_BYTES, &block, sizeof block);
+    uint32_t device =
+        get_parent(reader, &blocks, RK_CUDA_SMS, 1, &(RkCudaSmEntry){0}, sizeof(RkCudaSmEntry))
+            .sh_info;
     const RkCudaKernel *kernel = find_kernel(reader, device, block.grid);
     bool knows_barriers =
         warps.sh_entsize >= sizeof warp && warp.barrier_scope <= LAST_BARRIER_SCOPE;
     g_autoptr(GArray) addresses = g_array_new(false, true, sizeof(uint64_t));
     for (uint64_t i = 0; kernel && i < count_entries(reader, threads, LEAST_THREAD_BYTES); i++) {
-        ThreadEntry thread;
+        RkCudaThreadEntry thread;
         get_entry(reader, threads, i, &thread, sizeof thread);
         uint32_t bit = thread.lane < 32 ? UINT32_C(1) << thread.lane : 0;
         if (!(warp.valid & bit)) {
@@ -232,7 +193,7 @@ static void read_warp(Reader *reader, uint64_t index, const Elf64_Shdr *threads)
 static void read_grids(Reader *reader, const Elf64_Shdr *table)
 {
     for (uint64_t i = 0; i < count_entries(reader, table, LEAST_GRID_BYTES); i++) {
-        GridEntry grid;
+        RkCudaGridEntry grid;
         get_entry(reader, table, i, &grid, sizeof grid);
         RkCudaKernel kernel = {grid.id, grid.entry, table->sh_info, grid.grid, grid.block};
         g_ptr_array_add(reader->dump->kernels, g_memdup2(&kernel, sizeof kernel));
@@ -253,7 +214,7 @@ bool rk_cuda_dump_has_fault(const RkCudaDump *dump)
 static void read_late_exceptions(Reader *reader, const Elf64_Shdr *table)
 {
     for (uint64_t i = 0; i < count_entries(reader, table, 1); i++) {
-        SmEntry sm;
+        RkCudaSmEntry sm;
         get_entry(reader, table, i, &sm, sizeof sm);
         if (sm.exception && !rk_cuda_dump_has_fault(reader->dump)) {
             g_autoptr(GArray) addresses = g_array_new(false, true, sizeof(uint64_t));
@@ -269,16 +230,16 @@ static void read_first_pass(Reader *reader)
     bool has_devices = false;
     for (uint64_t i = 1; i < reader->count && !reader->damage; i++) {
         Elf64_Shdr section = get_section(reader, i);
-        has_devices |= section.sh_type == DEVICES;
+        has_devices |= section.sh_type == RK_CUDA_DEVICES;
         if (section.sh_offset > reader->size ||
             section.sh_size > reader->size - section.sh_offset) {
             reader->damage = "it is cut short";
-        } else if (section.sh_type == CALLS) {
+        } else if (section.sh_type == RK_CUDA_CALLS) {
             g_hash_table_insert(reader->calls, key_of(section.sh_link, section.sh_info),
                                 GSIZE_TO_POINTER(i));
-        } else if (section.sh_type == GRIDS) {
+        } else if (section.sh_type == RK_CUDA_GRIDS) {
             read_grids(reader, &section);
-        } else if (section.sh_type == IMAGE) {
+        } else if (section.sh_type == RK_CUDA_IMAGE) {
             RkCubin *cubin = rk_cubin_new(reader->bytes + section.sh_offset, section.sh_size);
             if (cubin) {
                 g_ptr_array_add(reader->dump->cubins, cubin);
@@ -306,10 +267,11 @@ static void read_tables(Reader *reader, const Elf64_Ehdr *header)
         return;
     }
     read_first_pass(reader);
-    for (const uint32_t *type = (const uint32_t[]){THREADS, SMS, 0}; *type; type++) {
+    for (const uint32_t *type = (const uint32_t[]){RK_CUDA_THREADS, RK_CUDA_SMS, 0}; *type;
+         type++) {
         for (uint64_t i = 1; i < reader->count && !reader->damage; i++) {
             Elf64_Shdr section = get_section(reader, i);
-            if (section.sh_type == *type && *type == THREADS) {
+            if (section.sh_type == *type && *type == RK_CUDA_THREADS) {
                 read_warp(reader, i, &section);
             } else if (section.sh_type == *type) {
                 read_late_exceptions(reader, &section);

@@ -1,11 +1,8 @@
-/* cuda_dump.h: the threads in a dump of NVIDIA's driver, whose tables cudacoredump.h describes. */
+/* cuda_dump.h: the threads in a dump of NVIDIA's driver. */
 #pragma once
 
+#include "common/rank_interface/cuda_dump_layout.h"
 #include "node/symbols/cubin.h"
-
-typedef struct {
-    uint32_t x, y, z;
-} RkDim3;
 
 typedef struct {
     uint64_t id, entry;

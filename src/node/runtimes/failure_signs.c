@@ -4,6 +4,7 @@
 
 // The most specific come first.
 static const RkFailureSign signs[] = {
+    {RK_SIGN_GPU_FAULT, "rk_abort_after_gpu_fault", RK_EXPLAINS_SIGABRT, RK_VERDICT_GPU_FAULT},
     {RK_SIGN_MPI_ABORT, "MPI_Abort PMPI_Abort", RK_EXPLAINS_EXIT | RK_EXPLAINS_SIGABRT,
      RK_VERDICT_MPI_ABORT, true},
     {RK_SIGN_MPI_ERROR,

@@ -23,20 +23,27 @@ static const char runtime_modules[] =
     "libgfortran* libifcore* libflang* libasan.* libtsan.* "
     "libubsan.* liblsan.* libclang_rt.* libucp.* libuct* libucs* libucm.* libucc.* libfabric.* "
     "libpsm* libibverbs.* librdmacm.* libmlx5* libcxi.* libxpmem.* libhcoll.* "
-    "libevent.* libevent-* libevent_core* libevent_pthreads* libhwloc.*";
+    "librankle-gpu-dumps.* libevent.* libevent-* libevent_core* libevent_pthreads* libhwloc.*";
 
 static const char gpu_modules[] =
     "libcuda.* libcudart.* libcudart-* libnvidia-* libamdhip64* libhsa-runtime* libomptarget* "
     "libacchost* libaccdevice* libacccuda* libnvomp*";
 
 // CUDA's runtime is linked into the program by default. These count where they have no lines.
-static const char gpu_functions[] = "cudaDevice* cudaStream* cudaEvent* cudaMem* cudaMalloc* "
-                                    "cudaFree* cudaLaunch* libcudart_* __cuda* __assertfail";
+static const char gpu_functions[] =
+    "cudaDevice* cudaStream* cudaEvent* cudaMem* cudaMalloc* "
+    "cudaFree* cudaLaunch* cudaGraph* libcudart_* __cuda* __assertfail";
+
+// Asynchronous calls wait too: for a copy to pageable memory, or for room in a full queue.
 static const char gpu_waits[] =
-    "cudaDeviceSynchronize cudaStreamSynchronize* cudaEventSynchronize cudaMemcpy cudaMemcpy_ptds "
-    "cudaFree cuCtxSynchronize* cuStreamSynchronize* cuEventSynchronize cuMemcpyDtoH_v2 "
-    "hipDeviceSynchronize hipStreamSynchronize* hipEventSynchronize hipMemcpy hipMemcpyWithStream "
-    "hipFree";
+    "cudaDeviceSynchronize cudaDeviceReset cudaStreamSynchronize* cudaEventSynchronize cudaMemcpy* "
+    "cudaMemset* cudaMalloc* cudaFree* cudaLaunch* __cudaLaunch* cudaGraphLaunch* cudaEventRecord* "
+    "cuCtxSynchronize* cuStreamSynchronize* cuEventSynchronize cuMemcpy* cuMemset* cuMemAlloc* "
+    "cuMemFree* cuLaunch* cuGraphLaunch* cuEventRecord* "
+    "hipDeviceSynchronize hipStreamSynchronize* hipEventSynchronize hipMemcpy* hipMemset* "
+    "hipMalloc* hipFree* hipLaunch* hipModuleLaunch* hipExtLaunch* hipExtModuleLaunch* "
+    "hipGraphLaunch* hipEventRecord*";
+static const char gpu_drivers[] = "libcuda.* libamdhip64* libhsa-runtime*";
 
 static const char openmp_modules[] = "libgomp.* libgomp-* libomp.* libomp-* libiomp5.*";
 static const char python_modules[] = "python python3 python3.* libpython3*";
@@ -147,14 +154,28 @@ bool rk_frame_is_runtime(const RkFrame *frame)
            rk_path_is_system_header(frame->file) || is_gpu_runtime(frame);
 }
 
+// Tests for a function that a program may call, such as cuInit.
+static bool is_gpu_interface(const RkFrame *frame)
+{
+    return rk_text_matches(frame->function, "cu* hip*") &&
+           (rk_module_is_gpu(frame->module) || is_gpu_runtime(frame));
+}
+
 int rk_stack_find_gpu_wait(const RkStack *stack)
 {
-    int found = -1;
-    for (int i = (int)stack->frames->len;
-         i-- > 0 && rk_frame_is_runtime(rk_frames_at(stack->frames, i));) {
-        found = rk_text_matches(rk_frames_at(stack->frames, i)->function, gpu_waits) ? i : found;
+    int wait = -1, driver = -1, i = (int)stack->frames->len;
+    bool does_other_work = false;
+    while (i-- > 0 && rk_frame_is_runtime(rk_frames_at(stack->frames, i))) {
+        const RkFrame *frame = rk_frames_at(stack->frames, i);
+        wait = rk_text_matches(frame->function, gpu_waits) ? i : wait;
+        driver = rk_text_matches(frame->module, gpu_drivers) ? i : driver;
+        // The compiler for PTX is a library of the driver's.
+        does_other_work |= is_gpu_interface(frame) || is_mpi(frame) ||
+                           rk_text_matches(frame->module, "libnvidia-*");
     }
-    return found;
+    // Most of the driver's frames have no names. Its own threads, which only idle, have no caller.
+    bool has_caller = i >= 0 || rk_stack_is_main(stack);
+    return wait >= 0 ? wait : has_caller && !does_other_work ? driver : -1;
 }
 
 // Code in a library that we do not know may be anybody's. With a line, or in the program itself,

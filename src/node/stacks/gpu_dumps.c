@@ -3,7 +3,9 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/rank_interface/link.h"
 #include "node/launchers/cuda_settings.h"
+#include "node/stacks/gpu_mps.h"
 #include "node/symbols/source_text.h"
 #include "node/target/proc.h"
 
@@ -11,6 +13,11 @@
 #include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
+
+// A driver may take no notice of a short write to its pipe. One that takes each write for a request
+// has by then begun its dump, and so is not asked many times over.
+#define FILL_PIPE_AFTER_US (300 * G_TIME_SPAN_MILLISECOND)
+#define FULL_PIPE_BYTES (1 << 20)
 
 // The path leads through the process's own root or folder, so it holds in a container too.
 static char *make_glob(pid_t pid, const char *pattern)
@@ -50,25 +57,67 @@ static char *find_newer(const char *pattern, mode_t type, int64_t *time_us)
     return path;
 }
 
-static void open_newer(RkGpuDumps *dumps, GError **error)
+// The writer need not be the process itself.
+static bool is_being_written(pid_t pid, const char *path, int64_t written_us)
+{
+    g_autofree char *descriptors = g_strdup_printf("/proc/%d/fd", pid);
+    g_autoptr(GDir) entries = g_dir_open(descriptors, 0, NULL);
+    struct stat dump = {0}, file;
+    stat(path, &dump);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *link = g_build_filename(descriptors, name, NULL);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        if (target && g_str_equal(rk_text_basename(target), rk_text_basename(path)) &&
+            stat(link, &file) == 0 && file.st_ino == dump.st_ino) {
+            return true;
+        }
+    }
+    return ABS(g_get_real_time() - written_us) < G_TIME_SPAN_SECOND;
+}
+
+typedef enum {
+    NO_NEW_FILE,
+    UNFINISHED,
+    FINISHED, // Whole, or damaged for good.
+} Progress;
+
+static Progress open_newer(RkGpuDumps *dumps)
 {
     int64_t written_us = dumps->written_us;
     char *path = find_newer(dumps->files, S_IFREG, &written_us);
-    if (path) {
-        g_free(dumps->path);
-        dumps->path = path;
-        dumps->dump = rk_cuda_dump_open(path, error);
-        dumps->written_us = dumps->dump || !dumps->is_awaited ? written_us : dumps->written_us;
+    if (!path) {
+        return NO_NEW_FILE;
     }
+    g_free(dumps->path);
+    dumps->path = path;
+    // Asked first, since the driver may finish the file just after it was found cut short.
+    bool may_grow = is_being_written(dumps->pid, path, written_us);
+    g_autoptr(GError) error = NULL;
+    dumps->dump = rk_cuda_dump_open(path, &error);
+    dumps->problem = error ? rk_text_intern(error->message) : NULL;
+    if (!dumps->dump && may_grow) {
+        return UNFINISHED;
+    }
+    dumps->written_us = written_us;
+    if (dumps->dump && dumps->is_ours && !rk_cuda_dump_has_fault(dumps->dump)) {
+        unlink(path);
+    }
+    return FINISHED;
+}
+
+static GBytes *read_environment(pid_t pid)
+{
+    size_t length = 0;
+    char *text = rk_proc_read(pid, "environ", &length);
+    return g_bytes_new_take(text ? text : g_strdup(""), text ? length : 0);
 }
 
 RkGpuDumps rk_gpu_dumps_find(pid_t pid)
 {
-    size_t length = 0;
-    char *text = rk_proc_read(pid, "environ", &length);
-    g_autoptr(GBytes) environment = g_bytes_new_take(text, length);
-    RkCudaSettings settings = text ? rk_cuda_read_settings(environment) : (RkCudaSettings){0};
-    RkGpuDumps dumps = {pid, .is_ours = settings.is_ours};
+    g_autoptr(GBytes) environment = read_environment(pid);
+    RkCudaSettings settings = rk_cuda_read_settings(environment);
+    RkGpuDumps dumps = {pid, .since_us = g_get_monotonic_time(), .is_ours = settings.is_ours,
+                        .is_turned_off = settings.is_ours && !settings.file};
     if (!settings.file) {
         return dumps;
     }
@@ -81,34 +130,71 @@ RkGpuDumps rk_gpu_dumps_find(pid_t pid)
     dumps.pipes =
         settings.pipe && strstr(settings.pipe, "%p") ? make_glob(pid, settings.pipe) : NULL;
     dumps.written_us = rk_proc_started_us(pid) - RK_COPY_SLACK_US;
-    g_autoptr(GError) error = NULL;
-    open_newer(&dumps, &error);
-    dumps.problem = error ? rk_text_intern(error->message) : NULL;
+    dumps.is_awaited = open_newer(&dumps) == UNFINISHED;
     if (dumps.dump && !rk_cuda_dump_has_fault(dumps.dump)) {
         g_clear_pointer(&dumps.dump, rk_cuda_dump_free);
     }
     return dumps;
 }
 
+// What the driver has left in its pipe could count as further requests.
+static void withdraw_request(RkGpuDumps *dumps)
+{
+    rk_autofd int fd = dumps->pipe ? open(dumps->pipe, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    char bytes[4096];
+    for (size_t n = 0; n <= FULL_PIPE_BYTES && read(fd, bytes, sizeof bytes) > 0;
+         n += sizeof bytes) {
+    }
+    g_clear_pointer(&dumps->pipe, g_free);
+}
+
 void rk_gpu_dumps_clear(RkGpuDumps *dumps)
 {
+    withdraw_request(dumps);
     rk_cuda_dump_free(dumps->dump);
     g_free(dumps->path);
     g_free(dumps->pipes);
     g_free(dumps->files);
 }
 
+static bool write_to_pipe(const char *pipe, size_t count)
+{
+    rk_autofd int fd = open(pipe, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    g_autofree char *bytes = g_strnfill(count, '\n');
+    if (count > PIPE_BUF) {
+        fcntl(fd, F_SETPIPE_SZ, (int)count);
+    }
+    return fd >= 0 && write(fd, bytes, count) > 0;
+}
+
+// For the library in the rank, which must not take a damaged dump for a fault's after this.
+static void mark_as_asked(const char *pipe)
+{
+    g_autofree char *mark =
+        g_strdup_printf("%.*s" RK_GPU_ASKED_SUFFIX, (int)(strrchr(pipe, '.') - pipe), pipe);
+    (void)!symlink(".", mark);
+}
+
 // A process that has not used the GPU has no pipe.
 void rk_gpu_dumps_request(RkGpuDumps *dumps)
 {
-    g_autofree char *pipe =
-        dumps->pipes && !dumps->dump ? find_newer(dumps->pipes, S_IFIFO, &(int64_t){0}) : NULL;
-    rk_autofd int fd = pipe ? open(pipe, O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    dumps->is_awaited = fd >= 0 && write(fd, "1\n", 2) > 0;
-    if (pipe) {
-        dumps->problem = dumps->is_awaited
-                             ? NULL
-                             : rk_text_intern("its GPU's driver takes no request for a dump");
+    g_autofree char *pipe = dumps->pipes && !dumps->dump && !dumps->is_awaited
+                                ? find_newer(dumps->pipes, S_IFIFO, &(int64_t){0})
+                                : NULL;
+    g_autoptr(GBytes) environment =
+        pipe || dumps->is_turned_off ? read_environment(dumps->pid) : NULL;
+    if (environment && rk_gpu_may_use_mps(dumps->pid, environment)) {
+        dumps->problem = rk_text_intern("its kernels are not read, since under MPS a dump would "
+                                        "make the server's other clients fault");
+    } else if (pipe) {
+        if (dumps->is_ours) {
+            mark_as_asked(pipe);
+        }
+        dumps->is_awaited = write_to_pipe(pipe, 1);
+        dumps->pipe = dumps->is_awaited ? g_steal_pointer(&pipe) : NULL;
+        dumps->problem =
+            rk_text_intern(dumps->is_awaited ? "its GPU's driver did not write a dump in time"
+                                             : "its GPU's driver takes no request for a dump");
     }
 }
 
@@ -117,15 +203,16 @@ bool rk_gpu_dumps_poll(RkGpuDumps *dumps, bool is_last)
     if (!dumps->is_awaited) {
         return false;
     }
-    g_autoptr(GError) error = NULL;
-    open_newer(dumps, &error);
-    if (dumps->dump && dumps->is_ours && !rk_cuda_dump_has_fault(dumps->dump)) {
-        unlink(dumps->path);
-    } else if (!dumps->dump && is_last) {
-        dumps->problem = rk_text_intern(error ? error->message
-                                              : "its GPU's driver did not write a dump in time");
+    Progress progress = open_newer(dumps);
+    int64_t waited_us = g_get_monotonic_time() - dumps->since_us;
+    if (progress != NO_NEW_FILE) {
+        withdraw_request(dumps);
+    } else if (dumps->pipe && !dumps->is_pipe_filled && waited_us > FILL_PIPE_AFTER_US) {
+        dumps->is_pipe_filled = write_to_pipe(dumps->pipe, FULL_PIPE_BYTES);
     }
-    return dumps->is_awaited = !dumps->dump && !is_last;
+    bool has_time = !is_last || (progress == UNFINISHED &&
+                                 waited_us < RK_GPU_DUMP_PATIENCE_S * G_TIME_SPAN_SECOND);
+    return dumps->is_awaited = progress != FINISHED && has_time;
 }
 
 bool rk_gpu_dumps_save(pid_t pid, const char *path, GError **error)

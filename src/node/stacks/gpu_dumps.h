@@ -12,7 +12,11 @@ typedef struct {
     char *files, *pipes; /* Patterns for glob(). NULL as in RkCudaSettings. */
     char *path;          /* Of the newest dump that has been seen, or NULL. */
     int64_t written_us;  /* When that dump was written. */
-    bool is_awaited;
+    char *pipe;          /* Set while a request is under way. */
+    int64_t since_us;    /* When the waiting began. */
+    bool is_awaited;     /* One has been asked for, or is being written. */
+    bool is_pipe_filled;
+    bool is_turned_off; /* By Rankle's library, as the process started. */
     bool is_ours; /* Rankle has made the settings, and removes the dumps that it has asked for. */
     RkCudaDump *dump;    /* One that records a fault, or was requested; or NULL. */
     const char *problem; /* Why there is none although there should be. Interned. */
@@ -25,7 +29,9 @@ void rk_gpu_dumps_clear(RkGpuDumps *dumps);
 /** Asks for a dump, unless there is one or that could harm the process. */
 void rk_gpu_dumps_request(RkGpuDumps *dumps);
 
-/** Returns whether the requested dump is still awaited. With @is_last, stops waiting. */
+/**
+ * Returns whether a dump is still awaited. With @is_last, waits only for one that is being written.
+ */
 bool rk_gpu_dumps_poll(RkGpuDumps *dumps, bool is_last);
 
 /** Copies the dump of @pid's fault to @path. */

@@ -1,6 +1,7 @@
 #include "node/stacks/traceback.h"
 
 #include "common/base/text.h"
+#include "node/runtimes/gpu_errors.h"
 #include "node/symbols/secrets.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 enum {
     MAX_BYTES = 1 << 24,
     MAX_MESSAGE_BYTES = 400,
+    MAX_SEARCHED_BYTES = 16 * 1024,
 };
 
 static const char *take(const char **at, const char *end)
@@ -19,12 +21,16 @@ static const char *take(const char **at, const char *end)
     return text;
 }
 
-// The job's output has the whole message.
+// The job's output has the whole message. NCCL's and a worker's name a GPU's error in a later line.
 static const char *summarise(const char *type, const char *message)
 {
     size_t length = MIN(strcspn(message, "\n"), MAX_MESSAGE_BYTES);
-    return rk_text_intern_printf("%s%s%.*s%s", type, *message ? ": " : "", (int)length, message,
-                                 message[length] ? " …" : "");
+    g_autofree char *head = g_strndup(message, MAX_SEARCHED_BYTES);
+    g_autofree char *error = rk_gpu_error_find_line(head, SIZE_MAX, true);
+    bool adds_error = error && !g_str_has_prefix(message, error);
+    return rk_text_intern_printf("%s%s%.*s%s%s%.*s", type, *message ? ": " : "", (int)length,
+                                 message, message[length] ? " …" : "", adds_error ? " " : "",
+                                 adds_error ? MAX_MESSAGE_BYTES : 0, adds_error ? error : "");
 }
 
 RkStack *rk_traceback_read(int fd)

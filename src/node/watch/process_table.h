@@ -38,6 +38,7 @@ typedef struct {
     bool is_preloaded;
     bool is_judged; /* It is exiting, and the cause has been classified. */
     bool has_ended;
+    int64_t aborted_us; /* When it was sent SIGABRT for a fault on its GPU, or 0. */
     pid_t term_sender;  /* Who sent the last SIGTERM that it handled, or 0. */
     RkStack *traceback; /* Of its uncaught Python exception, or NULL. */
     RkLedgerReader *ledger;

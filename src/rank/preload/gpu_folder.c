@@ -20,6 +20,18 @@ static bool is_foreign(const char *path)
     return exists && (!S_ISDIR(folder.st_mode) || folder.st_uid != geteuid());
 }
 
+static bool has_mps(char **environment)
+{
+    const char *path = rk_variable_find(environment, RK_MPS_VARIABLE "=");
+    int saved_errno = errno;
+    long folder = syscall(SYS_openat, AT_FDCWD, path && *path ? path : RK_MPS_DEFAULT_FOLDER,
+                          O_PATH | O_CLOEXEC);
+    bool exists = folder >= 0 && syscall(SYS_faccessat, folder, RK_MPS_SOCKET, F_OK) == 0;
+    syscall(SYS_close, folder);
+    errno = saved_errno;
+    return exists;
+}
+
 void rk_gpu_folder_check(char **environment)
 {
     char *file = rk_variable_find(environment, "CUDA_COREDUMP_FILE=");
@@ -31,7 +43,7 @@ void rk_gpu_folder_check(char **environment)
         return;
     }
     rest[-1] = '\0'; // Cuts the path to its folder in place.
-    bool must_stop = is_foreign(file);
+    bool must_stop = is_foreign(file) || has_mps(environment);
     rest[-1] = '/';
     static const char *const switches[] = {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1",
                                            "CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1"};

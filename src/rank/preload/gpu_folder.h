@@ -1,10 +1,11 @@
-/* gpu_folder.h: keeps a rank's GPU dumps out of another user's hands. This runs before libc is set
+/* gpu_folder.h: turns a rank's GPU dumps off where they could do harm. This runs before libc is set
  * up, and so makes only raw system calls. */
 #pragma once
 
 /**
- * Turns the dumps off in @environment if Rankle's folder for them is a link, or another user's.
- * Any user can see the folder's name on one host, and create it on another before the agent
- * does.
+ * Turns Rankle's dumps off in @environment:
+ * - if their folder is a link, or another user's. Any user can see the folder's name on one host,
+ *   and create it on another before the agent does;
+ * - under NVIDIA's Multi-Process Service, where one client's dump makes all the others fault.
  */
 void rk_gpu_folder_check(char **environment);

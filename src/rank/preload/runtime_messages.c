@@ -1,6 +1,7 @@
 #include "rank/preload/runtime_messages.h"
 
 #include "rank/preload/call_log.h"
+#include "rank/preload/prints.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -70,5 +71,6 @@ EXPORTED int fputs(const char *s, FILE *stream)
         rk_call_log.last_text = (uintptr_t)s;
         rk_call_log.last_writer = (uintptr_t)__builtin_return_address(0);
     }
+    rk_prints_note(stream, RK_PRINT_STRING, s);
     return next_fputs(s, stream);
 }

@@ -8,6 +8,7 @@
 #include "rank/preload/gpu_folder.h"
 #include "rank/preload/link.h"
 #include "rank/preload/next_function.h"
+#include "rank/preload/prints.h"
 #include "rank/preload/python.h"
 #include "rank/preload/python_spawn.h"
 #include "rank/preload/runtime_messages.h"
@@ -99,6 +100,7 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     rk_fatal_errors_prepare();
     rk_children_prepare();
     rk_runtime_messages_prepare();
+    rk_prints_prepare();
     rk_fallback_prepare_exits();
     has_fallback = rk_fallback_prepare();
     if (has_fallback) {
