@@ -87,8 +87,10 @@ set_target_properties(rankle-preload PROPERTIES LINK_DEPENDS ${exports})
 # Only `rankle check` loads these two.
 add_preload_library(rankle-check check/gate.c check/plugins.c preload/join.c)
 target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
-add_preload_library(rankle-gpu-api
-  gpu_api/blocks.c gpu_api/intercept.c gpu_api/journal.c gpu_api/rules.c)
+file(GLOB sources CONFIGURE_DEPENDS gpu_api/*.c)
+add_preload_library(rankle-gpu-api ${sources} preload/loaded_objects.c preload/thread_stack.c)
+# Its malloc() and dlsym() are called from anywhere, also from the loader.
+target_link_options(rankle-gpu-api PRIVATE LINKER:-z,now)
 
 # Only `rankle run --gpu-dumps` loads this one.
 add_preload_library(rankle-gpu-dumps gpu_dumps/dump_scan.c gpu_dumps/guard.c)

@@ -84,8 +84,11 @@ static void test_gpu_api(gconstpointer version)
 {
     g_autofree char *compile = old_compiler(version);
     shell_ok("%s -g -shared -fPIC \"$FIXTURES/gpu_standin.c\" -o libcudart.so.0 && "
-             "%s -g \"$FIXTURES/gpu_mistakes.c\" ./libcudart.so.0 -o mistakes",
-             compile, compile);
+             "%s -g -pthread \"$FIXTURES/gpu_mistakes.c\" ./libcudart.so.0 -o mistakes && "
+             "%s -g -pthread \"$FIXTURES\"/gpu_{mistakes,standin}.c -o within",
+             compile, compile, compile);
+    check_ok(1, "--tool gpu-api -- ./within mix-up");
+    assert_findings("overrun 0 copy allocated=small\nwrong-direction 0 copy");
     check_ok(0, "--tool gpu-api -- ./mistakes");
     check_ok(1, "--tool gpu-api -- mpirun.mpich -n 2 ./mistakes mix-up");
     assert_findings("overrun 1 copy allocated=small\nwrong-direction 1 copy");

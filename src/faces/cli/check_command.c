@@ -3,6 +3,7 @@
 #include "faces/cli/output.h"
 #include "front_end/check/check.h"
 #include "node/checkers/check_rank.h"
+#include "node/checkers/static_runtime.h"
 
 #include <string.h>
 #include <sys/wait.h>
@@ -98,3 +99,12 @@ static int run_check_rank(const RkCommand *command G_GNUC_UNUSED, char **argv G_
 }
 
 const RkCommand rk_command_check_rank = {.name = "check-rank", .run = run_check_rank};
+
+static int run_plan_gpu_patches(const RkCommand *command G_GNUC_UNUSED, char **argv G_GNUC_UNUSED,
+                                GError **error)
+{
+    return rk_static_runtime_answer(fileno(stdin), error) ? RK_EXIT_DONE : RK_EXIT_UNABLE;
+}
+
+const RkCommand rk_command_plan_gpu_patches = {.name = "plan-gpu-patches",
+                                               .run = run_plan_gpu_patches};

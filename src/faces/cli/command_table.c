@@ -12,6 +12,7 @@ const RkCommand *const rk_commands[] = {&rk_command_stacks,
                                         &rk_command_wrap,
                                         &rk_command_agent,
                                         &rk_command_check_rank,
+                                        &rk_command_plan_gpu_patches,
 
                                         &rk_command_forward_output,
                                         NULL};

@@ -1,18 +1,13 @@
 /* gpu_api.c: puts Rankle's own checker, src/rank/gpu_api, before a rank's HIP or CUDA runtime.
  */
 #include "common/base/error.h"
-#include "common/base/scoped.h"
-#include "common/base/text.h"
 #include "common/rank_interface/check_link.h"
 #include "node/checkers/checker.h"
-#include "node/checkers/program_files.h"
-#include "node/doctor/binary.h"
-#include "node/doctor/linkage.h"
+#include "node/checkers/static_runtime.h"
 
 #include <string.h>
 
 #define LIBRARY "librankle-gpu-api.so"
-#define REGISTRATION "__cudaRegisterFatBinary __hipRegisterFatBinary"
 
 static void prepare(const RkChecker *checker G_GNUC_UNUSED, RkCheckStart *start)
 {
@@ -32,32 +27,12 @@ static bool accepts(char **tool_args, GError **error)
     return !tool_args[0] || rk_fail(error, RK_ERROR_USAGE, "gpu-api takes no --tool-args");
 }
 
-// Device code registers itself with the runtime, so a stripped file that has such code and does not
-// import that call has the runtime within.
-static bool has_runtime_within(const char *file)
-{
-    RkSymbolUse use = rk_file_find_symbol(file, REGISTRATION " cudaMalloc hipMalloc");
-    return use == RK_SYMBOL_DEFINED ||
-           (use == RK_SYMBOL_ABSENT && rk_file_has_section(file, ".nvFatBinSegment"));
-}
-
+// A library whose calls cannot be seen is noted by the rank, as it is loaded.
 static bool admits(const RkChecker *checker G_GNUC_UNUSED, const GPtrArray *files,
-                   const char **caveat, GError **error)
+                   const char **caveat G_GNUC_UNUSED, GError **error)
 {
-    static const char remedy[] =
-        "has the GPU runtime linked in statically, so its calls cannot be seen; link it with "
-        "`nvcc -cudart shared`, or in CMake set CMAKE_CUDA_RUNTIME_LIBRARY to Shared";
-    if (has_runtime_within(files->pdata[0])) {
-        return rk_fail(error, RK_ERROR_USAGE, "%s %s", rk_text_basename(files->pdata[0]), remedy);
-    }
-    RK_FOREACH (const char, file, files) {
-        const char *name = rk_text_basename(file);
-        if (!rk_text_matches(name, "libcu* libamdhip64.* libnccl.* libnv* librankle-*") &&
-            !rk_path_is_system_or_runtime(file) && has_runtime_within(file)) {
-            *caveat = rk_text_intern_printf("%s %s", name, remedy);
-        }
-    }
-    return true;
+    const char *obstacle = rk_static_runtime_find_obstacle(files->pdata[0]);
+    return !obstacle || rk_fail(error, RK_ERROR_USAGE, "%s", obstacle);
 }
 
 const RkCheckerFamily rk_family_gpu_api = {
@@ -65,5 +40,5 @@ const RkCheckerFamily rk_family_gpu_api = {
     .accepts = accepts,
     .admits = admits,
     .log = &rk_log_sanitizer,
-    .silence = "it made no call of the HIP or CUDA runtime that could be seen; --ranks leaves out "
-               "ranks that use no GPU"};
+    .silence = "it made no call of the HIP or CUDA runtime that could be seen, as in a stripped "
+               "program; --ranks leaves out ranks that use no GPU"};

@@ -20,6 +20,7 @@ typedef struct {
     /* What the reader finds. Texts are interned. */
     const char *tool;
     const char *cut_short; /* Why there may be more than the log has, as a clause; or NULL. */
+    const char *unchecked; /* What the checker could not look at, as a clause; or NULL. */
     const char *damage;    /* Why it cannot be read on, as a clause; or NULL. */
     GHashTable *rules;     /* Suppressions in the checker's own form, as a set of owned texts. */
 

@@ -60,6 +60,9 @@ static void read_log(Merge *merge, const RkLogFile *file)
     } else if (log->cut_short) {
         add_label(report->unreached, file->rank, RK_UNREACHED_CUT_SHORT, log->cut_short);
     }
+    if (log->unchecked) {
+        add_label(report->unreached, file->rank, RK_UNREACHED_REFUSED, log->unchecked);
+    }
     (void)fclose(stream);
     rk_rank_set_add(report->checked, file->rank);
     if (!merge->checker && log->tool && !rk_text_matches(log->tool, report->checker)) {

@@ -30,6 +30,11 @@ static const struct {
      RK_DEFECT_LOCKING},
 };
 
+// MPI tries these, and takes another way if they fail.
+static const char optional_calls[] =
+    "cuInit* cuIpc* cudaIpc* hipIpc* cuMemHostRegister* cudaHostRegister* hipHostRegister* "
+    "cuCtxEnablePeerAccess* cudaDeviceEnablePeerAccess* hipDeviceEnablePeerAccess*";
+
 enum {
     FRAME,
     LOCATION,
@@ -37,6 +42,7 @@ enum {
     KIND,
     SOURCE,
     FATAL,
+    UNCHECKED,
     N_PATTERNS,
 };
 
@@ -51,6 +57,7 @@ static const char *const patterns[N_PATTERNS] = {
     [SOURCE] = "^(.*?):(\\d+)(?::\\d+)?: runtime error",
     [FATAL] = "^(?:==\\d+==)?((?:FATAL: \\w+Sanitizer|ERROR: \\w+Sanitizer failed|\\w+Sanitizer:? "
               "(?:has encountered|CHECK failed|failed to)).*)",
+    [UNCHECKED] = "^==\\d+==WARNING: GpuApi: not checked: (.*)",
 };
 
 typedef struct {
@@ -152,6 +159,10 @@ static void commit(Reader *reader)
             defect->class = classes[i].class;
         }
     }
+    if (g_str_equal(defect->kind, "failed-call") &&
+        rk_text_matches(defect->message->str, optional_calls)) {
+        defect->class = RK_DEFECT_PROBE;
+    }
     reader->log->tool = reader->log->tool ? reader->log->tool : defect->tool;
     rk_log_commit(reader->log, &reader->defect);
 }
@@ -193,7 +204,12 @@ static void read_line(Reader *reader, const char *line)
     }
     g_auto(GStrv) summary = rk_log_match(reader->patterns[SUMMARY], line);
     g_auto(GStrv) fatal = rk_log_match(reader->patterns[FATAL], line);
-    if (fatal) {
+    g_auto(GStrv) unchecked = rk_log_match(reader->patterns[UNCHECKED], line);
+    if (unchecked) {
+        const char *before = reader->log->unchecked;
+        reader->log->unchecked =
+            rk_text_intern_printf("%s%s%s", before ? before : "", before ? ". " : "", unchecked[1]);
+    } else if (fatal) {
         reader->log->cut_short = rk_text_intern_printf("the checker gave up: %s", fatal[1]);
     } else if (summary && reader->defect && !g_str_equal(reader->defect->tool, "lsan")) {
         reader->defect->kind = rk_text_intern(summary[1]);

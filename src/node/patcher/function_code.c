@@ -216,18 +216,42 @@ static bool is_in_assembly(Dwarf_Die *function)
            dwarf_srclang(&unit) == DW_LANG_Mips_Assembler;
 }
 
+static void decoding_clear(Decoding *decoding)
+{
+    g_clear_pointer(&decoding->instructions, g_array_unref);
+    g_array_unref(decoding->addresses);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Decoding, decoding_clear)
+
+// Returns false if the binary is for another processor.
+static bool decoding_init(Decoding *decoding, const RkBinary *binary)
+{
+    *decoding = (Decoding){dwfl_module_getelf(binary->module, &(Dwarf_Addr){0}),
+                           .instructions = g_array_new(false, false, sizeof(RkInstruction)),
+                           .addresses = g_array_new(false, false, sizeof(uint64_t))};
+    ZydisDecoderInit(&decoding->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    GElf_Ehdr header;
+    return gelf_getehdr(decoding->elf, &header) && header.e_machine == EM_X86_64;
+}
+
+static void mark_targets(const Decoding *decoding)
+{
+    g_array_sort(decoding->instructions, compare_addresses);
+    RK_FOREACH_VALUE (const uint64_t, named, decoding->addresses) {
+        if (!mark(decoding, *named) && decoding->has_indirect_jump) {
+            mark_table(decoding, *named, sizeof(int32_t));
+            mark_table(decoding, *named, sizeof(uint64_t));
+        }
+    }
+}
+
 GArray *rk_function_code_decode(RkBinary *binary, uint64_t address)
 {
-    Dwarf_Addr bias, base, start, end;
+    Dwarf_Addr base, start, end;
     Dwarf_Die function;
-    g_autoptr(GArray) instructions = g_array_new(false, false, sizeof(RkInstruction));
-    g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
-    Decoding decoding = {dwfl_module_getelf(binary->module, &bias), .instructions = instructions,
-                         .addresses = addresses};
-    ZydisDecoderInit(&decoding.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    GElf_Ehdr header;
-    if (!gelf_getehdr(decoding.elf, &header) || header.e_machine != EM_X86_64 ||
-        !binary->debug_info ||
+    g_auto(Decoding) decoding = {0};
+    if (!decoding_init(&decoding, binary) || !binary->debug_info ||
         !rk_debug_info_find_function(binary->debug_info, address, &function) ||
         is_in_assembly(&function)) {
         return NULL;
@@ -238,15 +262,20 @@ GArray *rk_function_code_decode(RkBinary *binary, uint64_t address)
         }
         decode_padding(&decoding, end);
     }
-    g_array_sort(instructions, compare_addresses);
-    RK_FOREACH_VALUE (const uint64_t, named, addresses) {
-        if (!mark(&decoding, *named) && decoding.has_indirect_jump) {
-            mark_table(&decoding, *named, sizeof(int32_t));
-            mark_table(&decoding, *named, sizeof(uint64_t));
-        }
-    }
+    mark_targets(&decoding);
     if (decoding.has_indirect_jump) {
         mark_lines(&decoding, &function);
     }
-    return g_steal_pointer(&instructions);
+    return g_steal_pointer(&decoding.instructions);
+}
+
+GArray *rk_function_code_decode_range(RkBinary *binary, uint64_t start, uint64_t end)
+{
+    g_auto(Decoding) decoding = {0};
+    if (!decoding_init(&decoding, binary) || start >= end || !decode_range(&decoding, start, end)) {
+        return NULL;
+    }
+    decode_padding(&decoding, end);
+    mark_targets(&decoding);
+    return g_steal_pointer(&decoding.instructions);
 }

@@ -33,5 +33,8 @@ typedef struct {
  */
 GArray *rk_function_code_decode(RkBinary *binary, uint64_t address);
 
+/** The same for a function of which only the range of its symbol is known. */
+GArray *rk_function_code_decode_range(RkBinary *binary, uint64_t start, uint64_t end);
+
 /** Returns the instruction that begins at @address, or NULL. */
 RkInstruction *rk_function_code_find(const GArray *instructions, uint64_t address);

@@ -42,6 +42,9 @@ typedef struct RkPatchPlan RkPatchPlan;
  * Returns NULL if there is no room.
  */
 RkPatchPlan *rk_patch_plan_new(RkBinary *binary, uint64_t site, const GArray *taken);
+
+/** The same for the first instruction of @function, which needs no debug information. */
+RkPatchPlan *rk_patch_plan_new_at_entry(RkBinary *binary, RkCodeRange function);
 void rk_patch_plan_free(RkPatchPlan *plan);
 
 /** Tests whether a call returns to the site. */
@@ -56,5 +59,18 @@ void rk_patch_plan_list_ranges(const RkPatchPlan *plan, GArray *ranges);
  */
 GBytes *rk_patch_plan_assemble(const RkPatchPlan *plan, const RkFilter *filter, uint64_t bias,
                                uint64_t start, RkPatch *patch);
+
+/** Where a function's calls go instead. */
+typedef struct {
+    uint64_t handler;
+    uint64_t argument; /* The handler finds it in rax, and all else as the function would have. */
+} RkDiversion;
+
+/**
+ * Like rk_patch_plan_assemble(), for a plan at a function's entry. The function itself can then be
+ * called at the copy of its first instruction.
+ */
+GBytes *rk_patch_plan_divert(const RkPatchPlan *plan, RkDiversion diversion, uint64_t bias,
+                             uint64_t start, RkPatch *patch);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkPatchPlan, rk_patch_plan_free)

@@ -80,9 +80,10 @@ static bool find_room(const Search *search, RkPatchPlan *plan)
     return plan->at_relay.count > 0;
 }
 
-RkPatchPlan *rk_patch_plan_new(RkBinary *binary, uint64_t site, const GArray *taken)
+// Takes the @instructions, which may be NULL.
+static RkPatchPlan *plan_among(GArray *instructions, uint64_t site, const GArray *taken)
 {
-    RkPatchPlan plan = {rk_function_code_decode(binary, site)};
+    RkPatchPlan plan = {instructions};
     if (!plan.instructions) {
         return NULL;
     }
@@ -96,6 +97,18 @@ RkPatchPlan *rk_patch_plan_new(RkBinary *binary, uint64_t site, const GArray *ta
     }
     g_array_unref(plan.instructions);
     return NULL;
+}
+
+RkPatchPlan *rk_patch_plan_new(RkBinary *binary, uint64_t site, const GArray *taken)
+{
+    return plan_among(rk_function_code_decode(binary, site), site, taken);
+}
+
+RkPatchPlan *rk_patch_plan_new_at_entry(RkBinary *binary, RkCodeRange function)
+{
+    g_autoptr(GArray) taken = g_array_new(false, false, sizeof(RkCodeRange));
+    return plan_among(rk_function_code_decode_range(binary, function.start, function.end),
+                      function.start, taken);
 }
 
 void rk_patch_plan_free(RkPatchPlan *plan)

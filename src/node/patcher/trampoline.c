@@ -61,14 +61,15 @@ static bool is_one_call(const RkRun *run)
            run->n_overwritten == RK_JUMP_BYTES;
 }
 
-static void copy_run(RkAssembler *assembler, const RkRun *run, uint64_t bias, RkPatch *patch)
+static void copy_run(RkAssembler *assembler, const RkRun *run, uint64_t bias, bool was_called,
+                     RkPatch *patch)
 {
     uint64_t address = run->first->address + bias;
     // Only padding comes after an instruction that ends the flow.
     for (size_t i = 0; i < run->count && (i == 0 || !run->first[i - 1].ends_flow); i++) {
         patch->moved[patch->n_moved++] =
             (RkMovedInstruction){address, rk_assembler_here(assembler)};
-        copy_instruction(assembler, &run->first[i], bias, is_one_call(run));
+        copy_instruction(assembler, &run->first[i], bias, was_called);
         address += run->first[i].size;
     }
     patch->moved[patch->n_moved++] = (RkMovedInstruction){address, rk_assembler_here(assembler)};
@@ -92,14 +93,11 @@ static bool write_jump(RkPatchSpan *span, size_t offset, uint64_t target)
     return distance == (int32_t)distance;
 }
 
-GBytes *rk_patch_plan_assemble(const RkPatchPlan *plan, const RkFilter *filter, uint64_t bias,
-                               uint64_t start, RkPatch *patch)
+// Adds the copies to a trampoline that has its entry, and makes the jumps.
+static GBytes *finish(RkAssembler *assembler, const RkPatchPlan *plan, uint64_t bias,
+                      bool is_called, RkPatch *patch)
 {
-    g_auto(RkAssembler) assembler = rk_assembler_new(start);
-    *patch = (RkPatch){begin_span(&plan->at_site, bias), .start = start};
-    bool is_called = is_one_call(&plan->at_site);
-    rk_filter_code_emit(&assembler, filter, is_called, patch);
-    copy_run(&assembler, &plan->at_site, bias, patch);
+    copy_run(assembler, &plan->at_site, bias, is_called, patch);
     bool is_in_reach;
     if (plan->at_relay.count == 0) {
         is_in_reach =
@@ -108,14 +106,35 @@ GBytes *rk_patch_plan_assemble(const RkPatchPlan *plan, const RkFilter *filter, 
     } else {
         patch->at_relay = begin_span(&plan->at_relay, bias);
         patch->relay = patch->at_relay.address + RK_JUMP_BYTES;
-        is_in_reach = write_jump(&patch->at_relay, 0, rk_assembler_here(&assembler)) &&
+        is_in_reach = write_jump(&patch->at_relay, 0, rk_assembler_here(assembler)) &&
                       write_jump(&patch->at_relay, RK_JUMP_BYTES, patch->entry);
-        copy_run(&assembler, &plan->at_relay, bias, patch);
+        copy_run(assembler, &plan->at_relay, bias, false, patch);
         patch->at_site.patched[0] = OPCODE_SHORT_JUMP;
         patch->at_site.patched[1] = patch->relay - patch->at_site.address - RK_SHORT_JUMP_BYTES;
     }
-    patch->end = rk_assembler_here(&assembler);
-    return is_in_reach && patch->end - start <= RK_MAX_TRAMPOLINE_BYTES
-               ? rk_assembler_finish(&assembler)
+    patch->end = rk_assembler_here(assembler);
+    return is_in_reach && patch->end - patch->start <= RK_MAX_TRAMPOLINE_BYTES
+               ? rk_assembler_finish(assembler)
                : NULL;
+}
+
+GBytes *rk_patch_plan_assemble(const RkPatchPlan *plan, const RkFilter *filter, uint64_t bias,
+                               uint64_t start, RkPatch *patch)
+{
+    g_auto(RkAssembler) assembler = rk_assembler_new(start);
+    *patch = (RkPatch){begin_span(&plan->at_site, bias), .start = start};
+    bool is_called = is_one_call(&plan->at_site);
+    rk_filter_code_emit(&assembler, filter, is_called, patch);
+    return finish(&assembler, plan, bias, is_called, patch);
+}
+
+GBytes *rk_patch_plan_divert(const RkPatchPlan *plan, RkDiversion diversion, uint64_t bias,
+                             uint64_t start, RkPatch *patch)
+{
+    g_auto(RkAssembler) assembler = rk_assembler_new(start);
+    *patch = (RkPatch){begin_span(&plan->at_site, bias), .start = start, .entry = start};
+    RK_EMIT(&assembler, MOV, rk_register(ZYDIS_REGISTER_RAX), rk_immediate(diversion.argument));
+    RK_EMIT(&assembler, JMP, rk_memory(ZYDIS_REGISTER_RIP, 0, 8));
+    rk_assembler_add_bytes(&assembler, &diversion.handler, sizeof diversion.handler);
+    return finish(&assembler, plan, bias, false, patch);
 }

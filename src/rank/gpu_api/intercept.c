@@ -1,134 +1,141 @@
-/* intercept.c: librankle-gpu-api.so, which wraps the HIP or CUDA runtime. It is built without
- * their headers, and passes each call's arguments on as plain words. */
-#include "rank/gpu_api/calls.h"
+#include "rank/gpu_api/intercept.h"
+
+#include "rank/gpu_api/journal.h"
+#include "rank/gpu_api/lock.h"
 #include "rank/gpu_api/rules.h"
+#include "rank/gpu_api/statuses.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-// Both vendors use these numbers.
 enum {
-    UNLOADING = 4,   // A static object's destructor has outlived the runtime.
-    NOT_FOUND = 500, // Our own answer to a call that no runtime has.
-    NOT_READY = 600, // An answer to a query.
+    N_WRAPPERS = 512,
+    FIRST_CUDA_WITH_V2 = 3020, // Before this version, the driver's pointers had 32 bits.
 };
 
-#define WORDS(T) T a, T b, T c, T d, T e, T f, T g, T h, T i, T j, T k, T l
+#define WORDS(T) T a, T b, T c, T d, T e, T f, T g, T h, T i, T j, T k, T l, T m, T n
 typedef int Function(WORDS(uintptr_t));
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool is_inside;
-static pid_t first_caller;
 
-// Under Python the runtime is loaded for one extension alone, where RTLD_NEXT does not look.
-static void *find_next(const char *name, const void *caller)
+bool rk_intercept_is_internal(const void *caller)
 {
-    void *next = dlsym(RTLD_NEXT, name);
-    Dl_info module;
-    void *handle =
-        !next && dladdr(caller, &module) ? dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    next = handle ? dlsym(handle, name) : next;
-    Dl_info ours, found;
-    return next && dladdr(&lock, &ours) && dladdr(next, &found) && found.dli_fbase != ours.dli_fbase
-               ? next
-               : NULL;
+    return is_inside || rk_modules_is_vendors(caller);
 }
 
-static void finish(int status, void *unused)
+// The program asks for "cuMemAlloc", and gets what the driver exports as cuMemAlloc_v2.
+static void wrap_result(const RkGpuCall *call)
 {
-    (void)status, (void)unused;
-    // A forked child has its parent's records, and none of its memory on the device.
-    if (first_caller == getpid()) {
-        pthread_mutex_lock(&lock);
-        rk_blocks_log_leaks();
-        rk_journal_end();
-        pthread_mutex_unlock(&lock);
+    const char *name = (const char *)rk_gpu_call_argument(call, 's', 0);
+    void **result = (void **)rk_gpu_call_argument(call, 'o', 0);
+    if (!name || !result || !*result) {
+        return;
     }
-}
-
-// Registered this early, it runs after the destructors of the program and of all its libraries.
-__attribute__((constructor)) static void start(void)
-{
-    if (rk_libc_is_glibc()) {
-        on_exit(finish, NULL);
+    char second[64];
+    snprintf(second, sizeof second, "%s_v2", name);
+    const RkGpuFunction *function = rk_gpu_function_find(name);
+    if (!function && (int)rk_gpu_call_argument(call, 'v', INT32_MAX) >= FIRST_CUDA_WITH_V2) {
+        function = rk_gpu_function_find(second);
     }
+    *result = function ? rk_intercept_wrap(function, *result) : *result;
 }
 
-static void enter(RkGpuCall *call)
+// Without a target in the caller's scope, it has made a tail call or used another's pointer.
+static void *find_target(const RkGpuFunction *function, const void *caller)
+{
+    void *target = rk_modules_find_target(function, caller);
+    return target ? target : rk_modules_find_export(function->name, NULL);
+}
+
+int rk_intercept_call(const RkHook *hook, const uintptr_t *words, const void *caller)
 {
     int saved_errno = errno;
-    pthread_mutex_lock(&lock);
-    if (!first_caller) {
-        first_caller = getpid();
-        rk_journal_begin();
-    }
-    rk_rules_enter(call);
-    pthread_mutex_unlock(&lock);
-    errno = saved_errno;
-}
-
-static void leave(RkGpuCall *call, int status)
-{
-    int saved_errno = errno;
-    bool has_failed = status && status != NOT_READY && status != UNLOADING;
-    const char *namer =
-        call->name[strspn(call->name, "_")] == 'h' ? "hipGetErrorName" : "cudaGetErrorName";
-    const char *(*name_status)(int) = has_failed ? find_next(namer, call->caller) : NULL;
-    const char *name = name_status ? name_status(status) : NULL;
-    pthread_mutex_lock(&lock);
-    if (has_failed) {
-        rk_rules_fail(call, status, name ? name : "an error");
-    } else if (!status) {
-        rk_rules_succeed(call);
-    }
-    pthread_mutex_unlock(&lock);
-    errno = saved_errno;
-}
-
-static int pass_on(RkGpuCall *call, Function **cache)
-{
-    Function *next = __atomic_load_n(cache, __ATOMIC_RELAXED);
-    if (!next) {
-        next = find_next(call->name, call->caller);
-        __atomic_store_n(cache, next, __ATOMIC_RELAXED);
-    }
-    // Calls that the runtime makes to its own functions are not checked.
-    bool is_outermost = !is_inside;
+    Function *target = hook->target ? hook->target : find_target(hook->function, caller);
+    RkJudgedCall judged = {{hook->function, target, words, caller}};
+    bool was_inside = is_inside, is_judged = target && !rk_intercept_is_internal(caller);
     is_inside = true;
-    if (is_outermost) {
-        enter(call);
+    if (is_judged) {
+        rk_journal_begin();
+        rk_rules_enter(&judged);
     }
-    const uintptr_t *w = call->words;
-    int status =
-        next ? next(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11])
-             : NOT_FOUND;
-    if (is_outermost) {
-        leave(call, status);
-        is_inside = false;
+    errno = saved_errno;
+    const uintptr_t *w = words;
+    int status = target ? target(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10],
+                                 w[11], w[12], w[13])
+                        : RK_STATUS_NOT_FOUND;
+    saved_errno = errno;
+    if (is_judged) {
+        rk_rules_leave(&judged, status);
     }
+    if (is_judged && !status && hook->function->rule == RK_GPU_LOOK_UP) {
+        wrap_result(&judged.call);
+    }
+    is_inside = was_inside;
+    errno = saved_errno;
     return status;
 }
 
+// There are a thousand entries, so each only says which it is, and its call of enter() compiles to
+// a jump. That leaves the arguments and the return address where they are.
+static _Thread_local const RkHook *entering;
+
+__attribute__((noinline, used)) static int enter(WORDS(uintptr_t))
+{
+    return rk_intercept_call(entering, (const uintptr_t[RK_GPU_MAX_WORDS]){WORDS()},
+                             __builtin_return_address(0));
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): names cannot be parenthesised.
-#define ONE(symbol, rule, roles)                                                                   \
-    __attribute__((visibility("default"))) Function symbol;                                        \
-    int symbol(WORDS(uintptr_t))                                                                   \
+#define DEFINE_ENTRY(name, hook)                                                                   \
+    int name(WORDS(uintptr_t))                                                                     \
     {                                                                                              \
-        static Function *next;                                                                     \
-        const uintptr_t words[RK_GPU_MAX_WORDS] = {WORDS()};                                       \
-        return pass_on(                                                                            \
-            &(RkGpuCall){#symbol, roles, RK_GPU_##rule, words, __builtin_return_address(0)},       \
-            &next);                                                                                \
+        entering = hook;                                                                           \
+        return enter(WORDS());                                                                     \
     }
-#define BOTH(stem, ...) ONE(hip##stem, __VA_ARGS__) ONE(cuda##stem, __VA_ARGS__)
-#define STREAMED(stem, ...)                                                                        \
-    BOTH(stem, __VA_ARGS__)                                                                        \
-    ONE(hip##stem##_spt, __VA_ARGS__)                                                              \
-    ONE(cuda##stem##_ptds, __VA_ARGS__) ONE(cuda##stem##_ptsz, __VA_ARGS__)
+
+// The entries that take the place of a shared runtime's functions.
+#define ONE(symbol, ...)                                                                           \
+    static const RkHook hook_of_##symbol = {&rk_gpu_functions[RK_GPU_INDEX_OF_##symbol]};          \
+    __attribute__((visibility("default"))) Function symbol;                                        \
+    DEFINE_ENTRY(symbol, &hook_of_##symbol)
+RK_GPU_CALLS
+#undef ONE
+
+// The entries that are handed out in place of an address. Their numbers are octal.
+static RkHook wrapped[N_WRAPPERS];
+
+#define TIMES_8(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+#define TIMES_64(X, n)                                                                             \
+    TIMES_8(X, n##0)                                                                               \
+    TIMES_8(X, n##1)                                                                               \
+    TIMES_8(X, n##2)                                                                               \
+    TIMES_8(X, n##3) TIMES_8(X, n##4) TIMES_8(X, n##5) TIMES_8(X, n##6) TIMES_8(X, n##7)
+#define TIMES_512(X)                                                                               \
+    TIMES_64(X, 00)                                                                                \
+    TIMES_64(X, 01)                                                                                \
+    TIMES_64(X, 02) TIMES_64(X, 03) TIMES_64(X, 04) TIMES_64(X, 05) TIMES_64(X, 06) TIMES_64(X, 07)
+#define DEFINE_WRAPPER(number) static DEFINE_ENTRY(wrapper_##number, &wrapped[number])
+#define NAME_WRAPPER(number) wrapper_##number,
 // NOLINTEND(bugprone-macro-parentheses)
 
-RK_GPU_CALLS(BOTH, STREAMED, ONE)
+TIMES_512(DEFINE_WRAPPER)
+static Function *const wrappers[N_WRAPPERS] = {TIMES_512(NAME_WRAPPER)};
+
+void *rk_intercept_wrap(const RkGpuFunction *function, void *target)
+{
+    if (rk_modules_is_ours(target)) {
+        return target;
+    }
+    size_t i = 0;
+    rk_gpu_lock();
+    while (i < N_WRAPPERS && wrapped[i].target &&
+           (wrapped[i].target != target || wrapped[i].function != function)) {
+        i++;
+    }
+    if (i < N_WRAPPERS && !wrapped[i].target) {
+        wrapped[i] = (RkHook){function, target};
+    }
+    rk_gpu_unlock();
+    return i < N_WRAPPERS ? wrappers[i] : target;
+}

@@ -1,11 +1,10 @@
 #include "rank/gpu_api/journal.h"
 
 #include "common/rank_interface/check_link.h"
+#include "rank/gpu_api/lock.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,87 +14,79 @@
 
 typedef struct {
     RkMistake mistake;
-    unsigned long repeats;
+    unsigned long count;
     char text[256];
 } Entry;
 
-static void *sites, *entries; // Trees of search.h.
-static char log_start[PATH_MAX], program[PATH_MAX];
+static void *entries; // A tree of search.h.
+static char log_start[PATH_MAX];
+static _Atomic bool has_begun;
 
-__attribute__((constructor)) static void find_paths(void)
+bool rk_journal_prepare(void)
 {
-    const char *start = getenv(RK_CHECK_LOG_VARIABLE);
-    snprintf(log_start, sizeof log_start, "%s", start ? start : "gpu-api.log");
-    if (!realpath("/proc/self/exe", program)) {
-        strcpy(program, "program");
+    const char *start = *log_start ? NULL : getenv(RK_CHECK_LOG_VARIABLE);
+    if (start) {
+        snprintf(log_start, sizeof log_start, "%s", start);
     }
+    return *log_start;
 }
 
-// Returns the element of @tree that equals @value, which is copied there if it is new; or NULL.
-static void *keep(void **tree, const void *value, size_t size,
-                  int (*compare)(const void *, const void *))
+// The log is opened for each entry, since the program may close descriptors or fork. An entry is
+// one write, so that those of two threads do not mix.
+__attribute__((format(printf, 1, 2))) static void append(const char *format, ...)
 {
-    void **found = tfind(value, tree, compare);
-    void *copy = found ? NULL : malloc(size);
-    found = copy ? tsearch(memcpy(copy, value, size), tree, compare) : found;
-    return found ? *found : NULL;
-}
-
-static int compare_sites(const void *a, const void *b)
-{
-    const RkSite *x = a, *y = b;
-    return x->depth != y->depth ? x->depth - y->depth
-                                : memcmp(x->frames, y->frames, x->depth * sizeof(void *));
-}
-
-const RkSite *rk_site_keep(const RkSite *site)
-{
-    return keep(&sites, site, sizeof *site, compare_sites);
-}
-
-// Opened for each entry, since the program may close descriptors or fork.
-static int open_log(void)
-{
-    char path[PATH_MAX + 16];
+    char path[PATH_MAX + 16], *text;
     snprintf(path, sizeof path, "%s.%d", log_start, getpid());
-    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    va_list args;
+    va_start(args, format);
+    int length = *log_start ? vasprintf(&text, format, args) : -1;
+    va_end(args);
+    if (length >= 0) {
+        int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+        (void)!write(fd, text, length);
+        close(fd);
+        free(text);
+    }
 }
 
 void rk_journal_begin(void)
 {
-    int fd = open_log();
-    dprintf(fd, "==%d==INFO: GpuApi: the runtime's calls are seen\n", getpid());
-    close(fd);
+    if (!has_begun) {
+        has_begun = true;
+        append("==%d==INFO: GpuApi: the runtime's calls are seen\n", getpid());
+    }
 }
 
-static void write_site(int fd, const char *label, const RkSite *site)
+void rk_journal_add_gap(const char *reason)
 {
-    dprintf(fd, "%s", site ? label : "");
-    for (int i = 0; site && i < site->depth; i++) {
-        char *call = (char *)site->frames[i] - 1, path[PATH_MAX];
-        Dl_info symbol;
-        struct link_map *module;
-        if (dladdr1(call, &symbol, (void **)&module, RTLD_DL_LINKMAP)) {
-            dprintf(fd, "    #%d %p %s%s (%s+%#lx)\n", i, (void *)call,
-                    symbol.dli_sname ? "in " : "", symbol.dli_sname ? symbol.dli_sname : "",
-                    !*module->l_name                 ? program
-                    : realpath(module->l_name, path) ? path
-                                                     : module->l_name,
-                    (unsigned long)(call - module->l_addr));
-        }
+    append("==%d==WARNING: GpuApi: not checked: %s\n", getpid(), reason);
+}
+
+static void write_site(FILE *out, const char *label, const RkSite *site)
+{
+    if (site) {
+        (void)fputs(label, out);
+        rk_site_write(site, out);
     }
 }
 
 static void write_entry(const Entry *entry, unsigned long count)
 {
     const RkMistake *mistake = &entry->mistake;
-    int fd = open_log();
-    dprintf(fd, "==%d==ERROR: GpuApi: %s (%lu): %s\n", getpid(), mistake->kind, count, entry->text);
-    write_site(fd, "", mistake->site);
-    write_site(fd, "The block was freed at:\n", mistake->freed);
-    write_site(fd, "The block was allocated at:\n", mistake->allocated);
-    dprintf(fd, "SUMMARY: GpuApi: %s\n", mistake->kind);
-    close(fd);
+    char *stacks = NULL;
+    size_t length;
+    FILE *out = open_memstream(&stacks, &length);
+    if (!out) {
+        return;
+    }
+    write_site(out, "", mistake->site);
+    write_site(out, "The block was freed at:\n", mistake->freed);
+    write_site(out, "The block was allocated at:\n", mistake->allocated);
+    if (fclose(out) == 0) {
+        append("==%d==ERROR: GpuApi: %s (%lu): %s\n%sSUMMARY: GpuApi: %s\n", getpid(),
+               mistake->kind, count, entry->text, stacks, mistake->kind);
+    }
+    free(stacks);
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -106,15 +97,19 @@ static int compare_entries(const void *a, const void *b)
 
 void rk_journal_add(RkMistake mistake, const char *format, ...)
 {
-    Entry *entry = keep(&entries, &(Entry){mistake}, sizeof *entry, compare_entries);
-    if (entry && *entry->text) {
-        entry->repeats++;
-    } else if (entry) {
-        va_list args;
-        va_start(args, format);
-        vsnprintf(entry->text, sizeof entry->text, format, args);
-        va_end(args);
-        write_entry(entry, 1);
+    Entry made = {mistake};
+    va_list args;
+    va_start(args, format);
+    vsnprintf(made.text, sizeof made.text, format, args);
+    va_end(args);
+    rk_gpu_lock();
+    Entry **found = tfind(&made, &entries, compare_entries),
+          *copy = found ? NULL : malloc(sizeof made);
+    found = copy ? tsearch(memcpy(copy, &made, sizeof made), &entries, compare_entries) : found;
+    bool is_first = !found || (*found)->count++ == 0;
+    rk_gpu_unlock();
+    if (is_first) {
+        write_entry(&made, 1);
     }
 }
 
@@ -122,12 +117,22 @@ static void write_repeats(const void *node, VISIT visit, int depth)
 {
     (void)depth;
     const Entry *entry = *(Entry *const *)node;
-    if ((visit == postorder || visit == leaf) && entry->repeats) {
-        write_entry(entry, entry->repeats);
+    if ((visit == postorder || visit == leaf) && entry->count > 1) {
+        write_entry(entry, entry->count - 1);
     }
 }
 
 void rk_journal_end(void)
 {
-    twalk(entries, write_repeats);
+    rk_gpu_lock();
+    void *all = entries;
+    entries = NULL;
+    rk_gpu_unlock();
+    twalk(all, write_repeats);
+}
+
+void rk_journal_reset(void)
+{
+    entries = NULL;
+    has_begun = false;
 }

@@ -1,21 +1,9 @@
-/* journal.h: gpu-api's log. It has the sanitizers' form, so that one reader serves both. The caller
- * holds the lock. */
+/* journal.h: gpu-api's log. It has the sanitizers' form, so that one reader serves both. */
 #pragma once
 
-#include <stddef.h>
+#include "rank/gpu_api/sites.h"
 
-enum {
-    RK_GPU_MAX_FRAMES = 24,
-};
-
-/** A call stack, innermost first. Equal stacks share one object, which is never freed. */
-typedef struct {
-    int depth;
-    void *frames[RK_GPU_MAX_FRAMES];
-} RkSite;
-
-/** Returns the shared copy of @site, or NULL if memory has run out. */
-const RkSite *rk_site_keep(const RkSite *site);
+#include <stdbool.h>
 
 typedef struct {
     const char *kind; /* A literal. */
@@ -23,8 +11,14 @@ typedef struct {
     const RkSite *allocated, *freed; /* May be NULL. */
 } RkMistake;
 
-/** Creates the log, whose existence says that a call was seen. */
+/** Reads the log's name from the environment, once. Returns false if it has none. */
+bool rk_journal_prepare(void);
+
+/** Creates the log, once. Its existence says that a call was seen. */
 void rk_journal_begin(void);
+
+/** Writes that some calls cannot be seen. @reason is a clause, with the remedy. */
+void rk_journal_add_gap(const char *reason);
 
 /** Writes @mistake at once, or only counts it if one of its kind has been made at its site. */
 void rk_journal_add(RkMistake mistake, const char *format, ...)
@@ -32,3 +26,6 @@ void rk_journal_add(RkMistake mistake, const char *format, ...)
 
 /** Writes how often each mistake was repeated. */
 void rk_journal_end(void);
+
+/** Drops what a forked child has of its parent's log. The caller holds the lock. */
+void rk_journal_reset(void);

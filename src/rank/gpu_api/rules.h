@@ -1,35 +1,26 @@
-/* rules.h: what counts as a mistake in a call of the runtime. The caller holds the lock. */
+/* rules.h: what counts as a mistake in a call of the runtime.
+ *
+ * The records of blocks only raise a suspicion, since memory also comes and goes by calls that are
+ * not in calls.h. Before a mistake is logged, the runtime is asked about the pointer. */
 #pragma once
 
 #include "rank/gpu_api/blocks.h"
+#include "rank/gpu_api/functions.h"
 
-typedef enum {
-    RK_GPU_STATUS,
-    RK_GPU_ALLOCATE,
-    RK_GPU_SHARE,
-    RK_GPU_REGISTER,
-    RK_GPU_UNREGISTER,
-    RK_GPU_FREE,
-    RK_GPU_COPY,
-    RK_GPU_FILL,
-    RK_GPU_N_RULES,
-} RkGpuRule;
-
-/** One call in progress. */
+/** What the rules keep from the start of a call to its end. */
 typedef struct {
-    const char *name, *roles; /* See calls.h. */
-    RkGpuRule rule;
-    const uintptr_t *words;
-    const void *caller;
-    const RkSite *site; /* Found on first use. */
-    bool is_explained;  /* A mistake has been logged, so a bad status is not logged too. */
-} RkGpuCall;
+    RkGpuCall call;
+    RkBlock freeing; /* The block that the call is to free, if that has a size. */
+
+    /* A freed block that the call uses, where the runtime cannot say whether its addresses have
+     * been handed out again. It is a mistake only if the call fails. */
+    RkBlock suspect;
+    uintptr_t suspect_address;
+    const char *suspect_verb; /* NULL if the call frees it. */
+} RkJudgedCall;
 
 /** Judges the arguments, before the runtime can crash on them. */
-void rk_rules_enter(RkGpuCall *call);
+void rk_rules_enter(RkJudgedCall *judged);
 
-/** Notes what a successful call has done. */
-void rk_rules_succeed(RkGpuCall *call);
-
-/** Notes that the call has given the status with this @number and @name. */
-void rk_rules_fail(RkGpuCall *call, int number, const char *name);
+/** Judges the @status, and notes what the call has done. */
+void rk_rules_leave(RkJudgedCall *judged, int status);

@@ -13,6 +13,12 @@ RkPatchPlan *rk_patch_plan_new(G_GNUC_UNUSED RkBinary *binary, G_GNUC_UNUSED uin
     return NULL;
 }
 
+RkPatchPlan *rk_patch_plan_new_at_entry(G_GNUC_UNUSED RkBinary *binary,
+                                        G_GNUC_UNUSED RkCodeRange function)
+{
+    return NULL;
+}
+
 void rk_function_list_returns(G_GNUC_UNUSED pid_t pid, G_GNUC_UNUSED uint64_t entry,
                               G_GNUC_UNUSED GArray *returns)
 {
@@ -38,6 +44,13 @@ void rk_patch_plan_list_ranges(G_GNUC_UNUSED const RkPatchPlan *plan, G_GNUC_UNU
 GBytes *rk_patch_plan_assemble(G_GNUC_UNUSED const RkPatchPlan *plan,
                                G_GNUC_UNUSED const RkFilter *filter, G_GNUC_UNUSED uint64_t bias,
                                G_GNUC_UNUSED uint64_t start, G_GNUC_UNUSED RkPatch *patch)
+{
+    g_assert_not_reached();
+}
+
+GBytes *rk_patch_plan_divert(G_GNUC_UNUSED const RkPatchPlan *plan,
+                             G_GNUC_UNUSED RkDiversion diversion, G_GNUC_UNUSED uint64_t bias,
+                             G_GNUC_UNUSED uint64_t start, G_GNUC_UNUSED RkPatch *patch)
 {
     g_assert_not_reached();
 }

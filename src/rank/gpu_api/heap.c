@@ -1,0 +1,205 @@
+/* The blocks are kept in three tables, by their size. A table has a slot for each granule of the
+ * address space, and a block is in the slot of its start. A table's blocks are as large as its
+ * granule, so no two share a slot, and threads need no lock. Only tiny blocks of an allocator other
+ * than glibc's can share one, and then the older is forgotten. */
+#include "rank/gpu_api/heap.h"
+
+#include "rank/gpu_api/real_dlsym.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdatomic.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+enum {
+    ADDRESS_BITS = 48,
+    LEAF_BITS = 21, // A table is mapped in leaves of this many slots, as they are needed.
+    SMALL_BITS = 5,
+    MEDIUM_BITS = 12,
+    LARGE_BITS = 20,
+    N_TABLES = 3,
+};
+
+// A block's size, and below it LARGE_BITS with the offset of its start in the granule; or 0.
+typedef _Atomic uint64_t Slot;
+
+typedef struct {
+    int granule_bits;
+    Slot *_Atomic *leaves;
+    _Atomic uintptr_t largest; // It limits the search for a block's start.
+} Table;
+
+static Slot *_Atomic small_leaves[1 << (ADDRESS_BITS - LEAF_BITS - SMALL_BITS)];
+static Slot *_Atomic medium_leaves[1 << (ADDRESS_BITS - LEAF_BITS - MEDIUM_BITS)];
+static Slot *_Atomic large_leaves[1 << (ADDRESS_BITS - LEAF_BITS - LARGE_BITS)];
+static Table tables[N_TABLES] = {
+    {SMALL_BITS, small_leaves}, {MEDIUM_BITS, medium_leaves}, {LARGE_BITS, large_leaves}};
+
+// These are system calls, since other libraries replace mmap() with functions that allocate.
+static void map_leaf(Slot *_Atomic *leaf)
+{
+    int saved_errno = errno;
+    size_t bytes = sizeof(Slot) << LEAF_BITS;
+    Slot *slots = (Slot *)syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
+    Slot *none = NULL;
+    if (slots != MAP_FAILED && !atomic_compare_exchange_strong(leaf, &none, slots)) {
+        syscall(SYS_munmap, slots, bytes);
+    }
+    errno = saved_errno;
+}
+
+static Slot *find_slot(const Table *table, uintptr_t address, bool creates)
+{
+    if (address >> ADDRESS_BITS) {
+        return NULL;
+    }
+    uintptr_t granule = address >> table->granule_bits;
+    Slot *_Atomic *leaf = &table->leaves[granule >> LEAF_BITS];
+    if (creates && !*leaf) {
+        map_leaf(leaf);
+    }
+    return *leaf ? *leaf + granule % (1 << LEAF_BITS) : NULL;
+}
+
+static uintptr_t start_of(const Table *table, uintptr_t address, uint64_t entry)
+{
+    return (address >> table->granule_bits << table->granule_bits) + entry % (1 << LARGE_BITS);
+}
+
+static void *remember(void *block, size_t size)
+{
+    Table *table = &tables[(size >> MEDIUM_BITS != 0) + (size >> LARGE_BITS != 0)];
+    bool fits = block && size && !(size >> (64 - LARGE_BITS));
+    Slot *slot = fits ? find_slot(table, (uintptr_t)block, true) : NULL;
+    if (slot) {
+        uintptr_t offset = (uintptr_t)block % (1 << table->granule_bits), largest = table->largest;
+        while (size > largest && !atomic_compare_exchange_weak(&table->largest, &largest, size)) {
+        }
+        atomic_store_explicit(slot, size << LARGE_BITS | offset, memory_order_relaxed);
+    }
+    return block;
+}
+
+// Returns the size that the block had, or 0.
+static size_t forget(const void *block)
+{
+    for (const Table *table = tables; block && table < tables + N_TABLES; table++) {
+        Slot *slot = find_slot(table, (uintptr_t)block, false);
+        uint64_t entry = slot ? *slot : 0;
+        if (entry && start_of(table, (uintptr_t)block, entry) == (uintptr_t)block) {
+            atomic_store_explicit(slot, 0, memory_order_relaxed);
+            return entry >> LARGE_BITS;
+        }
+    }
+    return 0;
+}
+
+static bool find_in(const Table *table, uintptr_t address, uintptr_t *start, uintptr_t *size)
+{
+    uintptr_t granule_bytes = (uintptr_t)1 << table->granule_bits;
+    for (uintptr_t back = 0; back <= address && back < table->largest + granule_bytes;
+         back += granule_bytes) {
+        const Slot *slot = find_slot(table, address - back, false);
+        uint64_t entry = slot ? *slot : 0;
+        *start = start_of(table, address - back, entry);
+        *size = entry >> LARGE_BITS;
+        if (entry && *start <= address) {
+            return address - *start < *size;
+        }
+    }
+    return false;
+}
+
+bool rk_heap_find(uintptr_t address, uintptr_t *start, uintptr_t *size)
+{
+    for (size_t i = N_TABLES; i-- > 0;) {
+        if (find_in(&tables[i], address, start, size)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// The allocator that the program would have had without this library.
+static struct {
+    void *(*malloc)(size_t size);
+    void *(*calloc)(size_t count, size_t size);
+    void *(*realloc)(void *block, size_t size);
+    void *(*memalign)(size_t alignment, size_t size);
+    void *(*aligned_alloc)(size_t alignment, size_t size);
+    int (*posix_memalign)(void **block, size_t alignment, size_t size);
+    size_t (*malloc_usable_size)(void *block);
+    void (*free)(void *block);
+} next;
+
+// The first allocation comes before any thread. Until glibc 2.34 dlsym() allocates too, and does
+// without if that fails.
+static bool has_next(void)
+{
+    static bool is_sought;
+    if (__builtin_expect(!is_sought, 0)) {
+        is_sought = true;
+#define FIND(name) next.name = rk_real_dlsym()(RTLD_NEXT, #name)
+        FIND(malloc), FIND(calloc), FIND(realloc), FIND(memalign), FIND(aligned_alloc);
+        FIND(posix_memalign), FIND(malloc_usable_size), FIND(free);
+    }
+    return next.free != NULL;
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
+EXPORT void *malloc(size_t size)
+{
+    return has_next() ? remember(next.malloc(size), size) : NULL;
+}
+
+EXPORT void *calloc(size_t count, size_t size)
+{
+    return has_next() ? remember(next.calloc(count, size), count * size) : NULL;
+}
+
+// The block is forgotten first, since another thread may be given it as soon as it is free.
+EXPORT void *realloc(void *block, size_t size)
+{
+    size_t old_size = forget(block);
+    void *moved = has_next() ? next.realloc(block, size) : NULL;
+    if (!moved && size) {
+        remember(block, old_size);
+    }
+    return remember(moved, size);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+    return has_next() ? remember(next.memalign(alignment, size), size) : NULL;
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    return has_next() ? remember(next.aligned_alloc(alignment, size), size) : NULL;
+}
+
+EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    int status = has_next() ? next.posix_memalign(block, alignment, size) : ENOMEM;
+    remember(status ? NULL : *block, size);
+    return status;
+}
+
+// A program that asks may use all that it is told of.
+EXPORT size_t malloc_usable_size(void *block)
+{
+    size_t size = has_next() ? next.malloc_usable_size(block) : 0;
+    remember(forget(block) ? block : NULL, size);
+    return size;
+}
+
+EXPORT void free(void *block)
+{
+    forget(block);
+    if (has_next()) {
+        next.free(block);
+    }
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

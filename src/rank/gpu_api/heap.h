@@ -1,0 +1,8 @@
+/* heap.h: the live blocks of malloc() and its relatives, which this library wraps. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/** Finds the block that holds @address. Its size is the one that the program asked for. */
+bool rk_heap_find(uintptr_t address, uintptr_t *start, uintptr_t *size);
