@@ -124,6 +124,22 @@ static void test_halt_and_gdb_killed(void)
     }
 }
 
+// The program has the function too, and the library is loaded after MPI's plugins.
+static void test_namesake(void)
+{
+    shell_ok("echo 'int compute(void) { return 2; }' >twin.c && "
+             "gcc -g -shared -fPIC twin.c -o twin.so && printf '%%s\\n' '#include <dlfcn.h>' "
+             "'#include <mpi.h>' 'static int compute(void) { return 1; }' "
+             "'int main(void) { MPI_Init(0, 0); int (*twin)(void) = "
+             "dlsym(dlopen(\"./twin.so\", RTLD_NOW), \"compute\");' "
+             "'twin(); compute(); return MPI_Finalize(); }' >host.c && "
+             "mpicc.openmpi -g host.c -ldl -o host");
+    g_autoptr(Job) session = steer_start("-- mpirun.openmpi -n 2 ./host");
+    assert_steer(session, "Breakpoint 1 at host.c:3", "break compute");
+    assert_steer(session, "\\[0-1\\] Breakpoint 1, compute at twin.c:1", "continue");
+    assert_steer(session, "\\[0-1\\] Breakpoint 1, compute at host.c:3", "continue");
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -140,6 +156,7 @@ int main(int argc, char **argv)
             g_test_add_data_func(path, &setups[i], tests[j].run);
         }
     }
+    g_test_add_func("/namesake", test_namesake);
     g_test_add_func("/halt-and-gdb-killed", test_halt_and_gdb_killed);
     return suite_run();
 }

@@ -131,6 +131,46 @@ static void test_names(void)
     assert_findings("libpatient.so --at copy/patient.cpp:17", "other-path");
 }
 
+// The libraries are stripped and installed, and the newest has nothing to do with any header.
+static void test_candidates(void)
+{
+    project_enter();
+    shell_ok("mkdir -p env/conda-meta env/lib && "
+             "build() { echo \"const char *$1 = \\\"$2\\\";\" | "
+             "gcc -s -shared -fPIC -x c - -o env/lib/lib$1.so; } && "
+             "build core /b/fw/tensor.h && build ops '' && build other my_tensor.h && "
+             "echo '{\"files\": [\"include/fw/shape.h\", \"lib/libops.so\"]}' "
+             ">env/conda-meta/fw.json && echo 'int main(void) { return 0; }' >m.c && "
+             "gcc -g m.c -o app -Wl,--no-as-needed -Lenv/lib -lcore -lops -lother "
+             "-Wl,-rpath,\"$PWD/env/lib\"");
+    static const struct {
+        const char *location, *kind, *says;
+    } cases[] = {
+        {"tensor.h:3", "no-line-tables", "libcore.so, which has no line tables. Its messages"},
+        {"fw/shape.h:3", "no-line-tables", "libops.so, which has no line tables. One package"},
+        {"ape.h:3", "not-in-build", "3 loaded files have no line tables, but nothing ties"},
+        {"missing", "no-function", "3 loaded files have no line tables, but nothing ties"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *arguments = g_strconcat("app --at ", cases[i].location, NULL);
+        assert_findings(arguments, cases[i].kind);
+        assert_says("message", cases[i].says);
+        shell_ok("! grep -q 'libother\\|Rebuild it' <(jq .findings report.json)");
+    }
+}
+
+static void test_pytorch(void)
+{
+    g_autoptr(Job) job = job_start("exec " TOOLS "/torch/bin/python -c 'import torch, signal; "
+                                   "print(\"ready\", flush=True); signal.pause()'");
+    job_await_output(job, "ready", 1);
+    g_autofree char *real = g_strdup_printf("%d --at c10/core/TensorImpl.h:300", job->pid),
+                    *made_up = g_strdup_printf("%d --at NoSuchHeader.h:3", job->pid);
+    assert_findings(real, "no-line-tables");
+    assert_jq("report.json", ".findings[0].module | test(\"lib(torch|c10)\")", "true");
+    assert_findings(made_up, "not-in-build");
+}
+
 static void test_sources(void)
 {
     project_enter();
@@ -273,6 +313,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fortran", test_fortran);
     g_test_add_func("/extension", test_extension);
     g_test_add_func("/names", test_names);
+    g_test_add_func("/candidates", test_candidates);
     g_test_add_func("/sources", test_sources);
     g_test_add_func("/libraries", test_libraries);
     g_test_add_func("/process", test_process);
@@ -283,6 +324,7 @@ int main(int argc, char **argv)
     g_test_add_func("/refusals", test_refusals);
     if (g_test_slow()) {
         g_test_add_func("/cuda", test_cuda);
+        g_test_add_func("/pytorch", test_pytorch);
     }
     return suite_run();
 }

@@ -11,6 +11,8 @@ const RkEnum rk_diagnostic_kinds =
             "no-python-file", "python-not-compiled", "python-no-function", "python-file-ends",
             "python-block-ends", "python-line-moved");
 
+static const RkEnum tie_enum = RK_ENUM(Tie, "", "own", "package", "mention");
+
 const RkSchema rk_diagnostic_schema =
     RK_SCHEMA(Diagnostic, RK_FIELD(RkDiagnostic, kind, ENUM, .enumeration = &rk_diagnostic_kinds),
               RK_FIELD(RkDiagnostic, binary, TEXT), RK_FIELD(RkDiagnostic, other_binary, TEXT),
@@ -21,7 +23,9 @@ const RkSchema rk_diagnostic_schema =
               RK_FIELD(RkDiagnostic, names, STRINGS), RK_FIELD(RkDiagnostic, n_more, U32),
               RK_FIELD(RkDiagnostic, detail, STRING), RK_FIELD(RkDiagnostic, is_system, BOOL),
               RK_FIELD(RkDiagnostic, is_optimised, BOOL), RK_FIELD(RkDiagnostic, is_header, BOOL),
-              RK_FIELD(RkDiagnostic, is_handled, BOOL));
+              RK_FIELD(RkDiagnostic, is_handled, BOOL),
+              RK_FIELD(RkDiagnostic, tie, ENUM, .enumeration = &tie_enum),
+              RK_FIELD(RkDiagnostic, n_untied, U32), RK_FIELD(RkDiagnostic, is_installed, BOOL));
 
 static void diagnostic_free(gpointer diagnostic)
 {

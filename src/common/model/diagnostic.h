@@ -11,9 +11,8 @@
 typedef enum {
     /* How a binary was built. */
     RK_DIAGNOSTIC_UNREADABLE_DEBUG_INFO, /* detail */
-    RK_DIAGNOSTIC_NO_LINE_TABLES,        /* subject (or NULL), is_system */
-    RK_DIAGNOSTIC_MAY_LACK_LINE_TABLES,  /* The subject may be in a binary that has none. Likewise.
-                                          */
+    RK_DIAGNOSTIC_NO_LINE_TABLES,        /* subject (or NULL), is_system, is_installed */
+    RK_DIAGNOSTIC_MAY_LACK_LINE_TABLES,  /* Likewise; tie, is_header, names of others */
     RK_DIAGNOSTIC_PARTIAL_LINE_TABLES,   /* subject; or else names, n_more */
     RK_DIAGNOSTIC_NO_DEVICE_LINES,       /* file (or NULL for all kernels) */
     RK_DIAGNOSTIC_NO_DEVICE_DEBUG_INFO,  /* flag: "-lineinfo", or NULL */
@@ -40,8 +39,8 @@ typedef enum {
 
     /* A name that is not found. */
     RK_DIAGNOSTIC_OTHER_NAME,     /* subject, function: Cython's name for the subject */
-    RK_DIAGNOSTIC_NO_FUNCTION,    /* subject */
-    RK_DIAGNOSTIC_NOT_IN_BUILD,   /* subject, names of similar files, is_header */
+    RK_DIAGNOSTIC_NO_FUNCTION,    /* subject, n_untied */
+    RK_DIAGNOSTIC_NOT_IN_BUILD,   /* subject, names of similar files, is_header, n_untied */
     RK_DIAGNOSTIC_NO_PYTHON_FILE, /* names of similar files */
 
     /* A location in a Python file. rank/preload/python_helper.py sends these by name. */
@@ -53,6 +52,14 @@ typedef enum {
 } RkDiagnosticKind;
 
 extern const RkEnum rk_diagnostic_kinds;
+
+/** Why a binary without line tables may have a file or function. A later one says more. */
+typedef enum {
+    RK_TIE_NONE,
+    RK_TIE_OWN,     /* The user has built it. */
+    RK_TIE_PACKAGE, /* One package has installed it and the file. */
+    RK_TIE_MENTION, /* Its texts have the name. */
+} RkTie;
 
 /** The `const char *` fields are interned. */
 typedef struct {
@@ -67,7 +74,10 @@ typedef struct {
     char **names;     /* Of source files. */
     uint32_t n_more;  /* Further source files of which the same holds. */
     char *detail;
-    bool is_system; /* The binary is one of the system's commands. */
+    RkTie tie;
+    uint32_t n_untied; /* Binaries without line tables that nothing ties to the subject. */
+    bool is_installed; /* The binary is in an installed package, which need not be the user's. */
+    bool is_system;    /* The binary is one of the system's commands. */
     bool is_optimised, is_header;
     bool is_handled; /* The debugger has applied the remedy. */
 } RkDiagnostic;

@@ -25,6 +25,34 @@ static char *describe_partial_line_tables(const RkDiagnostic *diagnostic)
                            diagnostic->n_more ? more : "");
 }
 
+static char *describe_candidate(const RkDiagnostic *diagnostic)
+{
+    static const char *const ties[] = {
+        [RK_TIE_NONE] = "",
+        [RK_TIE_OWN] = "",
+        [RK_TIE_PACKAGE] = " One package has installed both.",
+        [RK_TIE_MENTION] = " Its messages have that name.",
+    };
+    g_autofree char *rivals = has_names(diagnostic) ? g_strjoinv(", ", diagnostic->names) : NULL;
+    return g_strdup_printf("%s may be in %s, which has no line tables.%s%s%s%s",
+                           diagnostic->subject, diagnostic->binary, ties[diagnostic->tie],
+                           rivals ? " The same holds for " : "", rivals ? rivals : "",
+                           rivals ? "." : "");
+}
+
+// Takes @text.
+static char *add_untied(char *text, const RkDiagnostic *diagnostic)
+{
+    g_autofree char *start = text;
+    uint32_t count = diagnostic->n_untied;
+    return count == 0
+               ? g_steal_pointer(&start)
+               : g_strdup_printf("%s %u loaded file%s no line tables, but nothing ties %s to "
+                                 "that name.",
+                                 start, count, count == 1 ? " has" : "s have",
+                                 count == 1 ? "it" : "any of them");
+}
+
 static char *describe_stale_source(const RkDiagnostic *diagnostic)
 {
     g_autofree char *more = g_strdup_printf(" and %u more source files are", diagnostic->n_more);
@@ -78,7 +106,7 @@ char *rk_diagnostic_describe(const RkDiagnostic *diagnostic)
         return subject ? g_strdup_printf("%s is in %s, which has no line tables.", subject, path)
                        : g_strdup_printf("%s has no line tables.", path);
     case RK_DIAGNOSTIC_MAY_LACK_LINE_TABLES:
-        return g_strdup_printf("%s may be in %s, which has no line tables.", subject, path);
+        return describe_candidate(diagnostic);
     case RK_DIAGNOSTIC_PARTIAL_LINE_TABLES:
         return describe_partial_line_tables(diagnostic);
     case RK_DIAGNOSTIC_NO_DEVICE_LINES:
@@ -128,13 +156,17 @@ char *rk_diagnostic_describe(const RkDiagnostic *diagnostic)
     case RK_DIAGNOSTIC_OTHER_NAME:
         return g_strdup_printf("Cython has given %s another name.", subject);
     case RK_DIAGNOSTIC_NO_FUNCTION:
-        return g_strdup_printf("Nothing that is loaded has a function %s. An inline function or "
-                               "template that is never used is not emitted.",
-                               subject);
+        return add_untied(
+            g_strdup_printf("Nothing that is loaded has a function %s. An inline function or "
+                            "template that is never used is not emitted.",
+                            subject),
+            diagnostic);
     case RK_DIAGNOSTIC_NOT_IN_BUILD:
-        return g_strdup_printf(
-            "Nothing that is loaded is known to be built from %s.%s", subject,
-            diagnostic->is_header ? " A header counts only if code of it was emitted." : "");
+        return add_untied(
+            g_strdup_printf(
+                "Nothing that is loaded is known to be built from %s.%s", subject,
+                diagnostic->is_header ? " A header counts only if code of it was emitted." : ""),
+            diagnostic);
     case RK_DIAGNOSTIC_NO_PYTHON_FILE:
         return g_strdup("No such file is loaded or in sys.path.");
     default:
@@ -184,15 +216,30 @@ static char *suggest_names(const RkDiagnostic *diagnostic, const char *separator
     return g_strdup_printf("Did you mean %s?", names);
 }
 
+static char *suggest_line_tables(const RkDiagnostic *diagnostic)
+{
+    if (diagnostic->is_system) {
+        return g_strdup("Install the system's debug package for it (on Debian, PACKAGE-dbgsym), or "
+                        "build your own copy with -g.");
+    }
+    if (diagnostic->is_installed && diagnostic->is_header) {
+        return g_strdup("To stop in it, use a build of that package with debug information. The "
+                        "header's functions in your own code need only that to be built with -g.");
+    }
+    return g_strconcat(
+        diagnostic->is_installed
+            ? "Use a build of that package with debug information; if the package is "
+              "yours, build it "
+            : "Rebuild it ",
+        BUILD_WITH_LINES, NULL);
+}
+
 char *rk_diagnostic_describe_remedy(const RkDiagnostic *diagnostic)
 {
     switch (diagnostic->kind) {
     case RK_DIAGNOSTIC_NO_LINE_TABLES:
     case RK_DIAGNOSTIC_MAY_LACK_LINE_TABLES:
-        return g_strdup(diagnostic->is_system
-                            ? "Install the system's debug package for it (on Debian, "
-                              "PACKAGE-dbgsym), or build your own copy with -g."
-                            : "Rebuild it " BUILD_WITH_LINES);
+        return suggest_line_tables(diagnostic);
     case RK_DIAGNOSTIC_OTHER_COPY:
         return suggest_search_path(diagnostic->other_binary);
     case RK_DIAGNOSTIC_MOVED_SOURCE:

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/inspect_ops.h"
 #include "node/backend/libraries.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/filter_block.h"
@@ -38,7 +39,8 @@ static bool has_diagnostic(const Review *review, RkDiagnosticKind kind)
     return rk_diagnostics_have(review->status.diagnostics, kind);
 }
 
-static void add_binary(const RkInferior *inferior, const char *path, GPtrArray *binaries)
+// Returns the binary, unless it is left out.
+static RkBinary *add_binary(const RkInferior *inferior, const char *path, GPtrArray *binaries)
 {
     RkBinary *binary = rk_path_is_system_or_runtime(path)
                            ? NULL
@@ -46,11 +48,12 @@ static void add_binary(const RkInferior *inferior, const char *path, GPtrArray *
     if (binary) {
         g_ptr_array_add(binaries, binary);
     }
+    return binary;
 }
 
 static void diagnose(Review *review, RkLocation location)
 {
-    const RkInferior *inferior = review->inferior;
+    RkInferior *inferior = review->inferior;
     bool has_ended = inferior->state >= RK_ENDED;
     g_autoptr(GPtrArray) binaries = g_ptr_array_new();
     add_binary(inferior, rk_library_path(inferior, NULL), binaries);
@@ -60,8 +63,12 @@ static void diagnose(Review *review, RkLocation location)
             add_binary(inferior, path, binaries);
         }
     } else {
-        RK_FOREACH_VALUE (const RkLibrary, library, inferior->libraries) {
-            add_binary(inferior, library->path, binaries);
+        RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
+            RkBinary *binary = add_binary(inferior, library->path, binaries);
+            // gdb finds a function's namesake only in the libraries whose symbols it has read.
+            if (binary && location.function && rk_location_look_up(binary, &location)->state) {
+                inferior->backend->inspect->read_symbols(inferior, library);
+            }
         }
     }
     RkDiagnosisInput input = {inferior->pool->binary_cache, binaries, inferior->folder, true,

@@ -126,6 +126,7 @@ static void binary_free(gpointer data)
     RkBinary *binary = data;
     if (binary) {
         g_clear_pointer(&binary->lookups, g_hash_table_unref);
+        g_clear_pointer(&binary->ties, g_hash_table_unref);
         rk_debug_info_free(binary->debug_info);
         dwfl_end(binary->dwfl);
         g_ptr_array_unref(binary->device.files);

@@ -30,6 +30,7 @@ typedef struct {
     Dwfl_Module *module;
     RkDebugInfo *debug_info; /* NULL if it has none. */
     GHashTable *lookups;     /* See location_lookup.h. */
+    GHashTable *ties;        /* See ties.h. */
     struct stat file;        /* As it was when it was opened. */
 } RkBinary;
 

@@ -26,6 +26,7 @@ void rk_cause_no_lines(GPtrArray *diagnostics, const RkBinary *binary, const cha
     } else if (binary->units->len == 0) {
         diagnostic.kind = RK_DIAGNOSTIC_NO_LINE_TABLES;
         diagnostic.is_system = rk_path_is_system_program(binary->path);
+        diagnostic.is_installed = rk_binary_is_foreign(binary);
     } else if (!subject) {
         size_t count = MIN(binary->bare_files->len, MAX_NAMED_FILES);
         for (size_t i = 0; i < count; i++) {

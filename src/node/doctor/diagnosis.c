@@ -4,10 +4,15 @@
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/doctor/causes.h"
+#include "node/doctor/ties.h"
 #include "node/symbols/names.h"
 #include "node/symbols/source_text.h"
 
 #include <string.h>
+
+enum {
+    MAX_RIVALS = 3,
+};
 
 typedef struct {
     const RkDiagnosisInput *input;
@@ -149,42 +154,42 @@ static bool explain_unloaded(const Case *own)
     return true;
 }
 
-// Returns a binary without line tables that may have the location, or NULL. The newest is the
-// likeliest to be the user's.
-static const RkBinary *find_opaque(const Case *own)
+// Names the first of @candidates, and those that are tied as closely.
+static void name_candidates(const Case *own, const GArray *candidates)
 {
-    const RkBinary *newest = NULL;
-    const char *file = own->result.location.file;
-    RK_FOREACH (const RkBinary, binary, own->input->binaries) {
-        bool may_hide = binary->is_stripped || !file || rk_path_is_header(file) ||
-                        binary->device.level != RK_DEVICE_CODE_ABSENT;
-        if (binary->units->len == 0 && may_hide && !rk_path_is_system_or_runtime(binary->path) &&
-            (!newest || binary->modified_us > newest->modified_us)) {
-            newest = binary;
-        }
+    const RkCandidate *best = (const RkCandidate *)candidates->data;
+    char *rivals[MAX_RIVALS + 1] = {NULL};
+    for (size_t i = 1; i < MIN(candidates->len, MAX_RIVALS + 1) && best[i].tie == best->tie; i++) {
+        rivals[i - 1] = (char *)best[i].binary->name;
     }
-    return newest;
+    rk_cause_add(own->diagnostics, best->binary,
+                 (RkDiagnostic){RK_DIAGNOSTIC_MAY_LACK_LINE_TABLES, .subject = own->subject,
+                                .names = rivals, .tie = best->tie,
+                                .is_installed =
+                                    best->tie != RK_TIE_OWN && rk_binary_is_foreign(best->binary),
+                                .is_system = rk_path_is_system_program(best->binary->path),
+                                .is_header = rk_path_is_header(own->subject)});
+    rk_cause_other_copy(own->diagnostics, best->binary, browse(own));
 }
 
 static void explain_absent(const Case *own)
 {
+    const RkDiagnosisInput *input = own->input;
     const RkLocation *location = &own->result.location;
     g_auto(GStrv) similar =
-        location->function ? NULL : rk_source_list_near_matches(own->input->binaries, own->subject);
-    const RkBinary *opaque = find_opaque(own);
-    if (opaque) {
-        rk_cause_add(own->diagnostics, opaque,
-                     (RkDiagnostic){RK_DIAGNOSTIC_MAY_LACK_LINE_TABLES, .subject = own->subject,
-                                    .is_system = rk_path_is_system_program(opaque->path)});
-        rk_cause_other_copy(own->diagnostics, opaque, browse(own));
+        location->function ? NULL : rk_source_list_near_matches(input->binaries, own->subject);
+    uint32_t n_untied = 0;
+    g_autoptr(GArray) candidates = rk_list_candidates(input->binary_cache, input->binaries,
+                                                      location, input->folder, &n_untied);
+    if (candidates->len > 0) {
+        name_candidates(own, candidates);
     }
-    if (location->function && !opaque) {
+    if (similar || candidates->len == 0) {
         rk_diagnostics_add(own->diagnostics,
-                           &(RkDiagnostic){RK_DIAGNOSTIC_NO_FUNCTION, .subject = own->subject});
-    } else if (similar || !opaque) {
-        rk_diagnostics_add(own->diagnostics,
-                           &(RkDiagnostic){RK_DIAGNOSTIC_NOT_IN_BUILD, .subject = own->subject,
-                                           .names = similar,
+                           &(RkDiagnostic){location->function ? RK_DIAGNOSTIC_NO_FUNCTION
+                                                              : RK_DIAGNOSTIC_NOT_IN_BUILD,
+                                           .subject = own->subject, .names = similar,
+                                           .n_untied = candidates->len ? 0 : n_untied,
                                            .is_header = rk_path_is_header(own->subject)});
     }
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/model/location.h"
 #include "node/backend/libraries.h"
 #include "node/doctor/file_kinds.h"
 #include "node/gdb/convenience.h"
@@ -235,12 +236,24 @@ static void read_libraries(const RkMiBatch *calls, RkBreakpointKind kind)
     rk_libraries_read_all(inferiors);
 }
 
+// Reading all libraries' symbols is slow, so control/ has those read that have the function.
+static void seek_namesakes(RkInstance *instance, const RkBreakpointSpec *spec)
+{
+    RkLocation location;
+    if (rk_breakpoint_kind_is_in_code(spec->kind) && rk_location_parse(spec->location, &location) &&
+        location.function && !g_str_equal(location.function, "main")) {
+        rk_gdb_state(instance)->seeks_namesakes = true;
+        rk_loader_stops_want(instance, RK_LOADS_CANDIDATES);
+    }
+}
+
 // Returns the last call that was made through each of @inferiors.
 static RkMiBatch *insert_through(const GPtrArray *inferiors, const RkBreakpointSpec *spec)
 {
     RkMiBatch *calls = rk_mi_batch_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
         rk_loader_stops_add_location(inferior->instance, spec->kind, spec->location);
+        seek_namesakes(inferior->instance, spec);
         rk_loader_stops_catch_up(inferior->instance->inferiors);
         send_insertion(inferior, spec, false, calls);
     }

@@ -112,10 +112,10 @@ static const RkInferiorPart caught_events = {sizeof(RkCatchEvent)};
 static void catch_event(RkInferior *inferior, RkCatchEvent event)
 {
     RkCatchEvent *caught = rk_inferior_part(inferior, &caught_events);
-    // Until gdb reads symbols eagerly, none of its breakpoints can be in a library.
+    const RkGdbState *state = rk_gdb_state(inferior->instance);
+    bool may_be_in_library = state->is_eager || state->seeks_namesakes;
     if ((*caught & event) ||
-        (event == RK_CATCH_LOAD &&
-         (!rk_gdb_state(inferior->instance)->is_eager || inferior->instance->has_cores))) {
+        (event == RK_CATCH_LOAD && (!may_be_in_library || inferior->instance->has_cores))) {
         return;
     }
     *caught |= event;

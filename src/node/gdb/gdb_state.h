@@ -6,6 +6,7 @@
 
 typedef struct {
     RkGdb *gdb;
+    bool seeks_namesakes;      /* A breakpoint is on a function, which any library may have too. */
     bool is_eager;             /* It reads each library's symbols as that is loaded. */
     const char *debug_folders; /* gdb's own setting, while that is put aside. Interned. */
     GHashTable *locations; /* From a breakpoint's number in this gdb to its latest description. */
