@@ -15,7 +15,7 @@ static const RkEnum reason_enum = RK_ENUM(
     "too-many-containers", "container-in-union", "unmatched-containers", "containers-with-layout");
 
 // clang-format off
-static const RkSchema axis_schema = RK_SCHEMA(Axis,
+const RkSchema rk_axis_schema = RK_SCHEMA(Axis,
     RK_FIELD(RkAxis, count, I64),
     RK_FIELD(RkAxis, lower, I64),
     RK_FIELD(RkAxis, stride, I64));
@@ -27,7 +27,8 @@ static const RkSchema leaf_schema = RK_SCHEMA(Leaf,
     RK_FIELD(RkLeaf, bytes, U32),
     RK_FIELD(RkLeaf, count, U32),
     RK_FIELD(RkLeaf, first_bit, U32),
-    RK_FIELD(RkLeaf, n_bits, U32));
+    RK_FIELD(RkLeaf, n_bits, U32),
+    RK_FIELD(RkLeaf, is_bfloat, BOOL));
 
 static const RkSchema container_schema = RK_SCHEMA(Container,
     RK_FIELD(RkContainer, name, STRING, true),
@@ -51,7 +52,7 @@ const RkSchema rk_shape_schema = RK_SCHEMA(Shape,
     RK_FIELD(RkShape, is_text, BOOL),
     RK_FIELD(RkShape, text, BYTES),
     RK_FIELD(RkShape, is_padded, BOOL),
-    RK_FIELD(RkShape, axes, LIST, .schema = &axis_schema),
+    RK_FIELD(RkShape, axes, LIST, .schema = &rk_axis_schema),
     RK_FIELD(RkShape, element_bytes, U32),
     RK_FIELD(RkShape, leaves, LIST, .schema = &leaf_schema),
     RK_FIELD(RkShape, containers, LIST, .schema = &container_schema),
@@ -88,7 +89,7 @@ static void append(GPtrArray **list, void *item)
 
 void rk_shape_add_axis(RkShape *shape, RkAxis axis)
 {
-    append(&shape->axes, rk_schema_copy(&axis_schema, &axis));
+    append(&shape->axes, rk_schema_copy(&rk_axis_schema, &axis));
 }
 
 void rk_shape_add_leaf(RkShape *shape, RkLeaf leaf)

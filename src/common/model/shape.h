@@ -21,6 +21,7 @@ typedef struct {
     RkLeafKind kind;
     uint32_t offset, bytes, count;
     uint32_t first_bit, n_bits; /* Of a bit field, within its @bytes. Otherwise both are 0. */
+    bool is_bfloat; /* A real of 2 bytes is the upper half of a float, and not IEEE's binary16. */
 } RkLeaf;
 
 /** A member whose data lie outside its element, such as a vector or an allocatable array. */
@@ -107,7 +108,7 @@ typedef struct {
 } RkShape;
 
 extern const RkEnum rk_leaf_kind_enum;
-extern const RkSchema rk_shape_schema, rk_omission_schema;
+extern const RkSchema rk_axis_schema, rk_shape_schema, rk_omission_schema;
 
 RkShape *rk_shape_new(void);
 void rk_shape_free(RkShape *shape);

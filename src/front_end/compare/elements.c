@@ -1,6 +1,7 @@
 #include "front_end/compare/elements.h"
 
 #include "common/base/error.h"
+#include "common/model/leaf_numbers.h"
 
 #include "front_end/compare/texts.h"
 
@@ -41,14 +42,17 @@ bool rk_elements_are_alike(const RkShape *const shapes[2])
     for (size_t i = 0; is_so && i < rk_list_length(shapes[0]->leaves); i++) {
         const RkLeaf *a = leaf_at(shapes[0], i), *b = leaf_at(shapes[1], i);
         is_so = a->kind == b->kind && a->offset == b->offset && a->bytes == b->bytes &&
-                a->count == b->count && a->first_bit == b->first_bit && a->n_bits == b->n_bits;
+                a->count == b->count && a->first_bit == b->first_bit && a->n_bits == b->n_bits &&
+                a->is_bfloat == b->is_bfloat;
     }
     return is_so;
 }
 
+// Reals of 2 bytes are compared as they are.
 static bool are_reals_of_two_sizes(const RkLeaf *a, const RkLeaf *b)
 {
-    return a->bytes != b->bytes && a->kind == RK_LEAF_REAL && b->kind == RK_LEAF_REAL;
+    return a->bytes != b->bytes && MIN(a->bytes, b->bytes) >= sizeof(float) &&
+           a->kind == RK_LEAF_REAL && b->kind == RK_LEAF_REAL;
 }
 
 bool rk_elements_differ_in_precision(const RkShape *const shapes[2])
@@ -62,31 +66,6 @@ bool rk_elements_differ_in_precision(const RkShape *const shapes[2])
     return false;
 }
 
-// A long double holds each of the others exactly. Both processors are little-endian.
-static long double load(const RkLeaf *leaf, const char *at)
-{
-    union {
-        float narrow;
-        double wide;
-        long double widest;
-        unsigned __int128 bits; // A bit field of 64 bits may lie in 9 bytes.
-    } value = {.bits = 0};
-    if (leaf->bytes == sizeof value.wide) {
-        memcpy(&value, at, sizeof value.wide);
-    } else {
-        memcpy(&value, at, MIN(leaf->bytes, sizeof value));
-    }
-    if (leaf->kind == RK_LEAF_REAL) {
-        return leaf->bytes == sizeof value.narrow ? value.narrow
-               : leaf->bytes == sizeof value.wide ? value.wide
-                                                  : value.widest;
-    }
-    unsigned unused = 64 - CLAMP(leaf->n_bits ? leaf->n_bits : 8 * leaf->bytes, 1, 64);
-    uint64_t highest = (uint64_t)(value.bits >> leaf->first_bit % 8) << unused;
-    return leaf->kind == RK_LEAF_UNSIGNED ? (long double)(highest >> unused)
-                                          : (long double)((int64_t)highest >> unused);
-}
-
 // A value that is too large for the narrower type does not become its infinity.
 static long double round_to(long double value, uint32_t bytes)
 {
@@ -97,7 +76,7 @@ static long double round_to(long double value, uint32_t bytes)
 // Returns the error, or 0 if they are equal.
 static double measure(const RkLeaf *const leaves[2], const char *const at[2], RkTolerance tolerance)
 {
-    long double a = load(leaves[0], at[0]), b = load(leaves[1], at[1]);
+    long double a = rk_leaf_load(leaves[0], at[0]), b = rk_leaf_load(leaves[1], at[1]);
     bool are_reals[] = {leaves[0]->kind == RK_LEAF_REAL, leaves[1]->kind == RK_LEAF_REAL};
     // The wider one is rounded as the narrower has been.
     if (are_reals_of_two_sizes(leaves[0], leaves[1])) {
@@ -117,24 +96,9 @@ static double measure(const RkLeaf *const leaves[2], const char *const at[2], Rk
                : MAX((double)error, DBL_TRUE_MIN);
 }
 
-// With the fewest digits that give the same number back.
 static char *format_number(const RkLeaf *leaf, const char *at)
 {
-    long double value = load(leaf, at);
-    if (leaf->kind == RK_LEAF_REAL && leaf->bytes > sizeof(double)) {
-        return g_strdup_printf("%.*Lg", LDBL_DECIMAL_DIG, value);
-    }
-    char text[G_ASCII_DTOSTR_BUF_SIZE], format[8];
-    for (int digits = 6; leaf->kind == RK_LEAF_REAL && digits <= DBL_DECIMAL_DIG; digits++) {
-        g_snprintf(format, sizeof format, "%%.%dg", digits);
-        double back =
-            g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, (double)value), NULL);
-        if (digits == DBL_DECIMAL_DIG ||
-            (leaf->bytes == sizeof(float) ? (float)back : back) == value) {
-            return g_strdup(text);
-        }
-    }
-    return g_strdup_printf("%.0Lf", value);
+    return rk_leaf_format(leaf, rk_leaf_load(leaf, at));
 }
 
 static bool texts_differ(const RkShape *const shapes[2], const RkLeaf *const leaves[2],
