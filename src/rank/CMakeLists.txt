@@ -84,6 +84,12 @@ endif()
 target_link_options(rankle-preload PRIVATE LINKER:-z,initfirst LINKER:--version-script=${exports})
 set_target_properties(rankle-preload PROPERTIES LINK_DEPENDS ${exports})
 
+# The interpreter of a job that was attached to loads this one. Under `rankle run` the process has
+# the preload library too, whose functions of the same names it must not use.
+add_preload_library(rankle-python python_attach/python_attach.c preload/python_debug.c)
+target_link_options(rankle-python PRIVATE LINKER:-Bsymbolic)
+add_dependencies(rankle-preload rankle-python)
+
 # Only `rankle check` loads these two.
 add_preload_library(rankle-check check/gate.c check/plugins.c preload/join.c)
 target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)

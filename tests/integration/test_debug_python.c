@@ -228,10 +228,7 @@ static void test_attached(void)
     g_autoptr(Job) session = steer_start("%d", job->pid);
     assert_steer(session, "wait at mixed.py", "status");
     assert_reply(session, "[0] 600", "print seconds");
-    assert_steer(session, "^!\\[0\\] Only variables .*since Rankle attached", "print seconds + 1");
-    assert_steer(session, "^!\\[0\\] It cannot step by Python lines, since Rankle attached",
-                 "next");
-    assert_steer(session, "^!\\[0\\] It cannot stop at Python lines", "break %s", AT("work"));
+    assert_reply(session, "[0] 601", "print seconds + 1");
     assert_steer(session, "^\\[0\\] <lambda> at mixed.py", "up");
     g_assert_cmpint(job_finish(session), ==, 0);
     assert_job_unharmed(job);
@@ -248,7 +245,7 @@ static void test_halted(void)
     assert_reply(session, "", "set timeout 1m");
     assert_steer(session, "^\\[0\\] Halted in .*read.*, called by <module> at reader.py:3", "halt");
     assert_reply(session, "[0] 41", "print count");
-    assert_steer(session, "^!\\[0\\] Only .* cannot safely run", "print count + 1");
+    assert_steer(session, "^!\\[0\\] `str` would .* cannot safely run", "print str(count)");
     assert_reply(session, "", "input first");
     assert_steer(session, "^\\[0\\] <module> at reader.py:4", "next");
     assert_reply(session, "[0] 'first\\n'", "print line");

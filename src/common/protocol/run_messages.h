@@ -199,6 +199,7 @@ typedef enum {
     RK_RUN_NOTICE_GPU_UNAVAILABLE,    /* To the debugger name. */
     RK_RUN_NOTICE_TRACE_REPLACED,     /* The Python code at name has called sys.settrace(). */
     RK_RUN_NOTICE_OUT_OF_SCOPE, /* The condition in name, at one of its breakpoint's places. */
+    RK_RUN_NOTICE_OWN_TRACE,    /* The program had a trace function before Rankle attached. */
 } RkRunNoticeKind;
 
 /** Something that limits how a rank can be debugged. It goes to the log. */

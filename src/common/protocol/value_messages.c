@@ -50,7 +50,8 @@ const RkSchema rk_python_problem_schema = RK_SCHEMA(PythonProblem,
     RK_FIELD(RkPythonProblem, kind, ENUM, .enumeration = &problem_enum),
     RK_FIELD(RkPythonProblem, obstacle, ENUM, .enumeration = &rk_python_obstacle_enum),
     RK_FIELD(RkPythonProblem, debugger_error, STRING),
-    RK_FIELD(RkPythonProblem, values, LIST, .schema = &rk_value_schema));
+    RK_FIELD(RkPythonProblem, need, ENUM, .enumeration = &rk_python_need_enum),
+    RK_FIELD(RkPythonProblem, subject, STRING));
 // clang-format on
 
 const RkSchema *const rk_value_answers[] = {&rk_value_schema,

@@ -87,7 +87,7 @@ typedef struct {
 typedef enum {
     RK_PYTHON_PROBLEM_TOO_LONG,      /* The request does not fit into the hook. */
     RK_PYTHON_PROBLEM_NO_ANSWER_YET, /* The rank runs on, and stops when it has one. */
-    RK_PYTHON_PROBLEM_CANNOT_RUN,    /* So only simple variables can be read, from its memory. */
+    RK_PYTHON_PROBLEM_CANNOT_RUN,    /* And the answer cannot be read from its memory. */
     RK_PYTHON_PROBLEM_NO_LOCALS,     /* These two are answers, and no refusals. */
     RK_PYTHON_PROBLEM_NO_ARGUMENTS,
 } RkPythonProblemKind;
@@ -97,7 +97,8 @@ typedef struct {
     RkPythonProblemKind kind;
     RkPythonObstacle obstacle; /* Why it cannot run. */
     char *debugger_error;      /* With RK_PYTHON_OBSTACLE_CALL_FAILED. */
-    GPtrArray *values;         /* RkValue: the variables that could be read all the same. */
+    RkPythonNeed need;         /* Why it would have to run. */
+    char *subject;             /* Of that, or NULL. */
 } RkPythonProblem;
 
 extern const RkEnum rk_value_kind_enum;

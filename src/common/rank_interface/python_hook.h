@@ -1,5 +1,5 @@
-/* python_hook.h: the memory through which an agent controls the Python interpreter in a rank
- * that it has launched. Plain C, since the preload library includes it.
+/* python_hook.h: the memory through which an agent controls the Python interpreter in a rank.
+ * Plain C, since the preload library includes it.
  * rank/preload/python_helper.py describes the texts.
  *
  * The agent only reads and writes this structure, so it can do so while the rank runs. To stop,
@@ -12,6 +12,17 @@
 
 /** Answers the request at once. gdb calls it in a thread that is stopped in native code. */
 #define RK_PYTHON_SERVE "rankle_python_serve"
+
+/** The hook for a job that was attached to: an extension module that no import finds by itself. */
+#define RK_PYTHON_LIBRARY "librankle-python.so"
+#define RK_PYTHON_MODULE "rankle_python"
+#define RK_PYTHON_HOOK_SYMBOL "rankle_python_hook"
+
+/** What that library asks of the helper if the debugger is gone. */
+#define RK_PYTHON_LEAVE_REQUEST "leave\0370\037\0370\0370"
+
+/** That library's report if it leaves the program's own trace function in place. */
+#define RK_PYTHON_OWN_TRACE "own-trace"
 
 #define RK_PYTHON_TEXT_BYTES 16384
 #define RK_PYTHON_MAX_RANGES 64
@@ -27,6 +38,10 @@ typedef struct {
 
     /* The code that a step may enter: pairs of start and end, up to the first 0. */
     uint64_t ranges[RK_PYTHON_MAX_RANGES][2];
+
+    /* Only for RK_PYTHON_LIBRARY, which leaves once this is no longer the process's TracerPid.
+     * It is 0 if no debugger wants the hook, and -1 if the rank cannot see its tracer. */
+    int32_t tracer;
 
     uint64_t report; /* The address of the last stop's or answer's text. */
     uint64_t report_bytes;

@@ -1,6 +1,7 @@
 #include "front_end/check/check.h"
 
 #include "common/base/error.h"
+#include "common/base/own_library.h"
 #include "common/base/same_file.h"
 #include "common/base/streams.h"
 #include "common/base/task.h"
@@ -79,7 +80,7 @@ static bool make_plan(const RkCheckOptions *options, RkPlan *plan, GError **erro
     return tool_args && checker->family->accepts(tool_args, error) &&
            rk_checker_is_installed(checker, error) &&
            check_program(checker, plan, options->launch, error) &&
-           (plan->library_folder = rk_launch_find_library(LIBRARY_NAME, error));
+           (plan->library_folder = rk_own_library_find_folder(LIBRARY_NAME, error));
 }
 
 // Signals go to the job, so that Ctrl-C on one that hangs still leads to a report.

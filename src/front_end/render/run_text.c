@@ -271,6 +271,10 @@ static void describe_notice(const void *body, GString *text)
                                "The rank does not stop at those.",
                                notice->name);
         break;
+    case RK_RUN_NOTICE_OWN_TRACE:
+        g_string_append_printf(text, "It does not stop at Python lines, since %s.",
+                               rk_python_obstacle_describe(RK_PYTHON_OBSTACLE_OWN_TRACE));
+        break;
     case RK_RUN_NOTICE_TRACE_REPLACED:
         g_string_append_printf(text,
                                "%s calls sys.settrace(), so that thread no longer stops at Python "

@@ -101,13 +101,14 @@ static void describe_python_problem(const void *body, GString *text)
     static const char *const sentences[] = {
         [RK_PYTHON_PROBLEM_TOO_LONG] = "That is too long for its Python's hook.",
         [RK_PYTHON_PROBLEM_NO_ANSWER_YET] = "No answer yet; the rank runs until it has one.",
-        [RK_PYTHON_PROBLEM_CANNOT_RUN] =
-            "Only variables that hold numbers and strings can be read here, since ",
+        [RK_PYTHON_PROBLEM_CANNOT_RUN] = ", but ",
         [RK_PYTHON_PROBLEM_NO_LOCALS] = "No locals.",
         [RK_PYTHON_PROBLEM_NO_ARGUMENTS] = "No arguments.",
     };
     const RkPythonProblem *problem = body;
-    append_variables(problem->values, text);
+    if (problem->kind == RK_PYTHON_PROBLEM_CANNOT_RUN) {
+        rk_python_need_describe(problem->need, problem->subject, text);
+    }
     g_string_append(text, sentences[problem->kind]);
     if (problem->kind == RK_PYTHON_PROBLEM_CANNOT_RUN) {
         g_string_append(text, rk_python_obstacle_describe(problem->obstacle));

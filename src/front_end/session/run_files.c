@@ -1,6 +1,7 @@
 #include "front_end/session/run_files.h"
 
 #include "common/base/error.h"
+#include "common/base/own_library.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/rank_interface/write_log.h"
@@ -47,7 +48,7 @@ static char *make_log(void)
 
 bool rk_run_files_prepare(RkRunFiles *files, RkLaunchPlan *plan, const char *folder, GError **error)
 {
-    g_autofree char *libraries = rk_launch_find_library(LIBRARY_NAME, error);
+    g_autofree char *libraries = rk_own_library_find_folder(LIBRARY_NAME, error);
     if (!libraries || (folder && !enter_folder(plan, folder, error))) {
         return false;
     }

@@ -69,12 +69,10 @@ static void add_value(RkVariable *variable, const RkAnswer *answer, const RkValu
                                                  .body = (void *)value});
 }
 
-// A Python that cannot run may still have reported its simple variables.
 static const GPtrArray *find_values(const RkAnswer *answer)
 {
     const RkValueList *list = rk_answer_as(answer, &rk_value_list_schema);
-    const RkPythonProblem *problem = rk_answer_as(answer, &rk_python_problem_schema);
-    return list ? list->values : problem ? problem->values : NULL;
+    return list ? list->values : NULL;
 }
 
 // Adds the value of the expression to @variable. Returns the ranks that have found none.

@@ -1,6 +1,7 @@
 #include "front_end/watch/launch.h"
 
 #include "common/base/error.h"
+#include "common/base/own_library.h"
 #include "common/base/scoped.h"
 #include "common/base/streams.h"
 #include "common/base/text.h"
@@ -23,26 +24,6 @@
 
 #define PRELOAD_NAME "librankle-preload.so"
 #define GPU_GUARD_NAME "librankle-gpu-dumps.so"
-
-// Relative to the program, so that an installation can be moved.
-char *rk_launch_find_library(const char *name, GError **error)
-{
-    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
-    if (!self) {
-        return NULL;
-    }
-    g_autofree char *bin = g_path_get_dirname(self);
-    g_autofree char *installed = g_canonicalize_filename(RK_PRELOAD_FOLDER, bin);
-    for (char **folder = (char *[]){bin, installed, NULL}; *folder; folder++) {
-        g_autofree char *path = g_build_filename(*folder, name, NULL);
-        if (access(path, R_OK) == 0) {
-            return g_strdup(*folder);
-        }
-    }
-    g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
-                "%s is neither in %s nor in %s; install it with the program", name, bin, installed);
-    return NULL;
-}
 
 static char **prepend(char **environment, const char *name, const char *value)
 {
@@ -89,7 +70,7 @@ static char **reach_open_mpi_daemons(char **environment, const char *libraries, 
 static char **preload(const char *library, const char *const *settings, const char *gpu_folder,
                       GError **error)
 {
-    g_autofree char *folder = rk_launch_find_library(library, error);
+    g_autofree char *folder = rk_own_library_find_folder(library, error);
     if (!folder) {
         return NULL;
     }

@@ -9,9 +9,6 @@ enum {
     RK_EXIT_NOT_FOUND = 127,
 };
 
-/** Returns the folder that has Rankle's library @name, or NULL. */
-char *rk_launch_find_library(const char *name, GError **error);
-
 /** Returns our environment with @library preloaded, and with @settings: names and values in turn.
  */
 char **rk_launch_preload(const char *library, const char *const *settings, GError **error);

@@ -38,6 +38,7 @@ typedef enum {
     RK_CATCH_LOAD = 1 << 0, /* Of a library that is not the system's. */
     RK_CATCH_UNLOAD = 1 << 1,
     RK_CATCH_EXEC = 1 << 2,
+    RK_CATCH_PYTHON_HOOK = 1 << 3, /* The loading of RK_PYTHON_LIBRARY. */
 } RkCatchEvent;
 
 /** An entry in the result of list_functions(). It has an error, or else a path and a name. */

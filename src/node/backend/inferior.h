@@ -34,7 +34,8 @@ typedef struct {
 struct RkInferior {
     /* Which process it is. */
     uint32_t rank;
-    pid_t pid; /* 0 for a core alone. */
+    pid_t pid;        /* 0 for a core alone. */
+    const char *core; /* The path of its core file, or NULL. Interned. */
     uint64_t start_ticks;
     RkInferior *rank_process; /* The rank's own process: this one, unless it is a worker. */
     const char *folder;       /* Its working directory. Interned. */

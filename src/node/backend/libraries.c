@@ -54,7 +54,8 @@ const char *rk_library_path_at(const RkInferior *inferior, uint64_t address)
 
 bool rk_library_is_preload(const RkLibrary *library)
 {
-    return g_str_has_prefix(rk_text_basename(library->path), "librankle-preload.");
+    return rk_text_matches(rk_text_basename(library->path),
+                           "librankle-preload.* librankle-python.*");
 }
 
 bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,

@@ -5,6 +5,7 @@
 #include "node/control/breakpoint_diagnosis.h"
 #include "node/control/float_catch.h"
 #include "node/control/patch_set.h"
+#include "node/control/python_entry.h"
 #include "node/control/python_link.h"
 #include "node/control/python_orders.h"
 #include "node/control/python_values.h"
@@ -25,7 +26,7 @@ static bool give_to_python(RkInferior *inferior, const RkBreakpointSpec *spec,
         unsupported->reason = RK_UNSUPPORTED_PYTHON_DPRINTF;
         return false;
     }
-    unsupported->obstacle = rk_python_obstacle(inferior);
+    unsupported->obstacle = rk_python_entry_request(inferior);
     if (unsupported->obstacle != RK_PYTHON_OBSTACLE_NONE) {
         unsupported->reason = RK_UNSUPPORTED_PYTHON_NO_HOOK;
         return false;

@@ -2,7 +2,6 @@
 
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
-#include "node/runtimes/python_values.h"
 
 // The fields of the record "item"; see rank/preload/python_helper.py.
 enum {
@@ -14,6 +13,19 @@ enum {
     ITEM_N_CHILDREN,
     ITEM_FIRST,
 };
+
+void rk_python_reply_with_values(const RkInferior *inferior, const RkValueList *list,
+                                 RkPythonQuestionKind question, RkAnswers *answers)
+{
+    bool is_locals = question == RK_PYTHON_ASK_LOCALS;
+    if (!list->values && (is_locals || question == RK_PYTHON_ASK_ARGS)) {
+        RkPythonProblem none = {is_locals ? RK_PYTHON_PROBLEM_NO_LOCALS
+                                          : RK_PYTHON_PROBLEM_NO_ARGUMENTS};
+        rk_inferior_reply(inferior, answers, &rk_python_problem_schema, &none);
+    } else {
+        rk_inferior_reply(inferior, answers, &rk_value_list_schema, list);
+    }
+}
 
 static RkValue *add_value(GPtrArray **values, const char *name, const char *text)
 {
@@ -51,14 +63,7 @@ static void reply_with_items(const RkInferior *inferior, const json_t *report,
             add_item(&list.values, record, question == RK_PYTHON_ASK_CHILDREN);
         }
     }
-    bool is_locals = question == RK_PYTHON_ASK_LOCALS;
-    if (!list.values && (is_locals || question == RK_PYTHON_ASK_ARGS)) {
-        RkPythonProblem none = {is_locals ? RK_PYTHON_PROBLEM_NO_LOCALS
-                                          : RK_PYTHON_PROBLEM_NO_ARGUMENTS};
-        rk_inferior_reply(inferior, answers, &rk_python_problem_schema, &none);
-    } else {
-        rk_inferior_reply(inferior, answers, &rk_value_list_schema, &list);
-    }
+    rk_python_reply_with_values(inferior, &list, question, answers);
 }
 
 void rk_python_reply_from_report(const RkInferior *inferior, const json_t *report,
@@ -78,35 +83,4 @@ void rk_python_reply_from_report(const RkInferior *inferior, const json_t *repor
     } else if (*text.text) {
         rk_inferior_reply(inferior, answers, &rk_debugger_text_schema, &text);
     }
-}
-
-void rk_python_reply_from_memory(const RkInferior *inferior, const GArray *locals,
-                                 RkPythonQuestion question, RkPythonProblem *problem,
-                                 RkAnswers *answers)
-{
-    g_auto(RkValueList) known = {0};
-    RK_FOREACH_VALUE (const RkPythonLocal, local, locals) {
-        add_value(&known.values, local->name, local->text)->expression = g_strdup(local->name);
-    }
-    if (!*question.argument) {
-        problem->values = g_steal_pointer(&known.values);
-        rk_inferior_reply(inferior, answers, &rk_python_problem_schema, problem);
-        return;
-    }
-    RK_FOREACH (RkValue, value, known.values) {
-        if (!g_str_equal(value->name, question.argument)) {
-            continue;
-        }
-        if (question.kind == RK_PYTHON_ASK_OUTPUT) {
-            rk_inferior_reply(inferior, answers, &rk_debugger_text_schema,
-                              &(RkDebuggerText){value->text});
-            return;
-        }
-        if (question.kind == RK_PYTHON_ASK_EVALUATE) {
-            g_autoptr(GPtrArray) one = RK_LIST(value);
-            rk_inferior_reply(inferior, answers, &rk_value_list_schema, &(RkValueList){one});
-            return;
-        }
-    }
-    rk_inferior_refuse(inferior, answers, &rk_python_problem_schema, problem);
 }

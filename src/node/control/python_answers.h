@@ -8,10 +8,6 @@
 void rk_python_reply_from_report(const RkInferior *inferior, const json_t *report,
                                  RkAnswers *answers);
 
-/**
- * Answers @question without running Python, from the simple variables that were read from the
- * frame's memory: @locals, of RkPythonLocal. Where those do not suffice, it answers @problem.
- */
-void rk_python_reply_from_memory(const RkInferior *inferior, const GArray *locals,
-                                 RkPythonQuestion question, RkPythonProblem *problem,
-                                 RkAnswers *answers);
+/** Adds the @list that answers @question, or says that there are no variables. */
+void rk_python_reply_with_values(const RkInferior *inferior, const RkValueList *list,
+                                 RkPythonQuestionKind question, RkAnswers *answers);

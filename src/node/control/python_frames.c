@@ -4,9 +4,9 @@
 #include "common/base/text.h"
 #include "node/control/extension_entries.h"
 #include "node/control/python_link.h"
-#include "node/runtimes/python_values.h"
 #include "node/runtimes/step_roles.h"
 #include "node/stacks/frame_details.h"
+#include "node/target/core_file.h"
 
 int rk_native_stack_find_python(const RkNativeStack *stack)
 {
@@ -18,15 +18,26 @@ int rk_native_stack_find_python(const RkNativeStack *stack)
     return -1;
 }
 
+static RkSnapshot *open_snapshot(const RkInferior *inferior)
+{
+    if (!inferior->core) {
+        return rk_snapshot_prepare(inferior->pid);
+    }
+    g_autoptr(RkCore) core = rk_core_open(inferior->core, NULL);
+    return core ? g_steal_pointer(&core->snapshot) : NULL;
+}
+
 // Returns the interpreter's threads, or NULL if there is none. @snapshot must outlive the result.
-static RkPython *read_python(RkPythonFinder *finder, RkSnapshot *snapshot)
+static RkPython *read_python(const RkPool *pool, RkSnapshot *snapshot)
 {
     RkInterpreter interpreter = snapshot->maps && snapshot->memory
-                                    ? rk_python_finder_find(finder, snapshot)
+                                    ? rk_python_finder_find(pool->pythons, snapshot)
                                     : (RkInterpreter){0};
     RkPython *python = interpreter.module ? rk_python_new(&interpreter, false) : NULL;
     if (python) {
         rk_python_capture(python, snapshot->memory);
+        python->heap->modules = pool->modules;
+        python->heap->snapshot = snapshot;
     }
     return python;
 }
@@ -69,9 +80,9 @@ static GArray *merge_frames(const RkNativeStack *native, const RkPython *python,
 RkMixedStack rk_mixed_stack_from_native(const RkNativeStack *native)
 {
     const RkInferior *inferior = native->inferior;
-    bool runs_python = !inferior->instance->has_cores && rk_native_stack_find_python(native) >= 0;
-    RkSnapshot *snapshot = runs_python ? rk_snapshot_prepare(inferior->pid) : NULL;
-    RkPython *python = snapshot ? read_python(inferior->pool->pythons, snapshot) : NULL;
+    RkSnapshot *snapshot =
+        rk_native_stack_find_python(native) >= 0 ? open_snapshot(inferior) : NULL;
+    RkPython *python = snapshot ? read_python(inferior->pool, snapshot) : NULL;
     const RkPythonThread *thread;
     g_autoptr(GArray) frames = merge_frames(native, python, &thread);
     RkMixedStack stack = {g_array_new(false, false, sizeof(RkMixedFrame)),
@@ -111,11 +122,11 @@ void rk_mixed_stack_clear(RkMixedStack *stack)
     g_clear_pointer(&stack->snapshot, rk_snapshot_free);
 }
 
-GArray *rk_mixed_stack_read_locals(const RkMixedStack *stack, const RkMixedFrame *frame)
+RkMixedStack rk_mixed_stack_read_interpreter(const RkInferior *inferior)
 {
-    return frame && frame->python && !rk_frame_is_python_library(&frame->frame)
-               ? rk_python_read_locals(stack->python->heap, frame->python)
-               : g_array_new(false, false, sizeof(RkPythonLocal));
+    RkSnapshot *snapshot = open_snapshot(inferior);
+    return (RkMixedStack){g_array_new(false, false, sizeof(RkMixedFrame)), .snapshot = snapshot,
+                          .python = snapshot ? read_python(inferior->pool, snapshot) : NULL};
 }
 
 const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,

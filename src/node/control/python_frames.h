@@ -25,6 +25,9 @@ RkMixedStack rk_mixed_stack_from_native(const RkNativeStack *native);
 
 /** Reads the selected thread's stack. */
 RkMixedStack rk_mixed_stack_read_selected(RkInferior *inferior);
+
+/** Reads only the interpreter, if there is one, and no stack. The process may be running. */
+RkMixedStack rk_mixed_stack_read_interpreter(const RkInferior *inferior);
 void rk_mixed_stack_clear(RkMixedStack *stack);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkMixedStack, rk_mixed_stack_clear)
@@ -32,12 +35,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkMixedStack, rk_mixed_stack_clear)
 /** Returns NULL if the selected frame is not in @stack. */
 const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,
                                                  const RkInferior *inferior);
-
-/**
- * Returns an RkPythonLocal for each simple variable of @frame. There are none if @frame is NULL,
- * native, or in a Python package.
- */
-GArray *rk_mixed_stack_read_locals(const RkMixedStack *stack, const RkMixedFrame *frame);
 
 /** Returns the level of the innermost frame in which the interpreter runs Python code, or -1. */
 int rk_native_stack_find_python(const RkNativeStack *stack);

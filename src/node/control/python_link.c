@@ -23,9 +23,14 @@ static void disconnect(RkInferior *inferior)
     rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
 }
 
+static void state_clear(void *state)
+{
+    g_free(((RkPythonState *)state)->draft);
+}
+
 RkPythonState *rk_python_state(const RkInferior *inferior)
 {
-    static const RkInferiorPart part = {sizeof(RkPythonState), .abandon = disconnect};
+    static const RkInferiorPart part = {sizeof(RkPythonState), state_clear, disconnect};
     return rk_inferior_part(inferior, &part);
 }
 
@@ -43,12 +48,18 @@ void rk_python_connect(RkInferior *inferior, uint64_t address)
 RkPythonObstacle rk_python_obstacle(const RkInferior *inferior)
 {
     return rk_python_state(inferior)->hook       ? RK_PYTHON_OBSTACLE_NONE
+           : inferior->instance->has_cores       ? RK_PYTHON_OBSTACLE_CORE_FILE
+           : rk_python_state(inferior)->obstacle ? rk_python_state(inferior)->obstacle
            : inferior->rank_process->is_launched ? RK_PYTHON_OBSTACLE_NO_HOOK
                                                  : RK_PYTHON_OBSTACLE_ATTACHED;
 }
 
 bool rk_python_write(const RkInferior *inferior, size_t offset, const void *bytes, size_t size)
 {
+    if (rk_python_state(inferior)->draft) {
+        memcpy((char *)rk_python_state(inferior)->draft + offset, bytes, size);
+        return true;
+    }
     struct iovec local = {(void *)bytes, size},
                  remote = {GSIZE_TO_POINTER(rk_python_state(inferior)->hook + offset), size};
     // After an exec that gdb has yet to report, something else may be at this address.
@@ -60,9 +71,12 @@ bool rk_python_write(const RkInferior *inferior, size_t offset, const void *byte
 
 bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request)
 {
-    if (!rk_python_state(inferior)->hook) {
+    RkPythonState *state = rk_python_state(inferior);
+    if (!state->hook && !state->draft) {
         return false;
     }
+    request.level = state->frame_depth ? -state->frame_depth : request.level;
+    state->frame_depth = 0;
     int32_t nobody = 0,
             addressee =
                 thread ? rk_proc_inner_id(inferior->backend->inspect->find_tid(inferior, thread))

@@ -2,10 +2,14 @@
 #pragma once
 
 #include "common/model/json_fields.h"
+#include "common/rank_interface/python_hook.h"
 #include "node/backend/pool.h"
 
 #define RK_PYTHON_FIELD "\x1f"
 #define RK_PYTHON_RECORD "\x1e"
+
+/** Separates the parts of the argument of RK_PYTHON_ASK_CHILDREN. */
+#define RK_PYTHON_STEP "\x1d"
 
 /** What rank/preload/python_helper.py is asked to do. Texts may be NULL. */
 typedef struct {
@@ -40,6 +44,12 @@ typedef struct {
     int held_thread;        /* The one that has stopped in the hook, or 0. */
     bool is_evaluating;     /* The hook is evaluating an expression of the user's. */
     bool is_trace_replaced; /* The program has set a trace function in place of the hook's. */
+
+    /* These serve a job that was attached to; see python_entry.h. */
+    RkPythonHook *draft; /* Takes what is written to the hook until that is loaded; or NULL. */
+    bool has_reported;   /* So the hook has started, and traces all threads. */
+    RkPythonObstacle obstacle; /* Why the hook has not started, once that is known. */
+    int frame_depth; /* If not 0, the next request is for this frame, counted from the outermost. */
 } RkPythonState;
 
 RkPythonState *rk_python_state(const RkInferior *inferior);

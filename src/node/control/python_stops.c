@@ -76,8 +76,15 @@ static void hold(RkInferior *inferior, int thread, const json_t *report)
 void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decision)
 {
     g_autoptr(json_t) report = rk_python_read_report(inferior);
+    rk_python_state(inferior)->has_reported = true;
     rk_python_take_placements(inferior, report, inferior->pool->log);
     note_replaced_trace(inferior, rk_python_find_record(report, "displaced"));
+    if (rk_python_find_record(report, RK_PYTHON_OWN_TRACE)) {
+        rk_python_state(inferior)->hook = 0;
+        rk_python_state(inferior)->obstacle = RK_PYTHON_OBSTACLE_OWN_TRACE;
+        rk_python_state(inferior)->is_trace_replaced = true;
+        rk_inferior_notify(inferior, RK_RUN_NOTICE_OWN_TRACE, "");
+    }
     if (find_reason(inferior, report, &decision->stop)) {
         hold(inferior, thread, report);
         decision->stops = true;

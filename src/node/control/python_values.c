@@ -10,6 +10,7 @@
 #include "node/control/python_breakpoints.h"
 #include "node/control/python_frames.h"
 #include "node/control/python_link.h"
+#include "node/control/python_reading.h"
 #include "node/control/run_control.h"
 
 #include <inttypes.h>
@@ -19,9 +20,6 @@
 // After this long the other threads run too, since one of them may have to take the GIL for a
 // moment.
 #define ALONE_US (200 * G_TIME_SPAN_MILLISECOND)
-
-// Separates the parts of the argument of RK_PYTHON_ASK_CHILDREN.
-#define STEP "\x1d"
 
 bool rk_python_is_held(const RkInferior *inferior)
 {
@@ -165,7 +163,6 @@ static void ask_by_call(RkInferior *inferior, RkPythonQuestion question, bool ha
 static void ask_in_native_code(RkInferior *inferior, RkPythonQuestion question, RkAnswers *answers)
 {
     g_auto(RkMixedStack) stack = rk_mixed_stack_read_selected(inferior);
-    const RkMixedFrame *frame = rk_mixed_stack_find_selected(&stack, inferior);
     RkPythonProblem problem = {RK_PYTHON_PROBLEM_CANNOT_RUN, rk_python_obstacle(inferior)};
     if (!problem.obstacle && !stack.ends_in_users_code) {
         problem.obstacle = RK_PYTHON_OBSTACLE_UNSAFE_PLACE;
@@ -173,8 +170,7 @@ static void ask_in_native_code(RkInferior *inferior, RkPythonQuestion question, 
         ask_by_call(inferior, question, stack.has_threads, &problem, answers);
     }
     if (problem.obstacle) {
-        g_autoptr(GArray) locals = rk_mixed_stack_read_locals(&stack, frame);
-        rk_python_reply_from_memory(inferior, locals, question, &problem, answers);
+        rk_python_reply_from_memory(inferior, &stack, question, &problem, answers);
     }
     rk_schema_clear(&rk_python_problem_schema, &problem);
 }
@@ -226,9 +222,10 @@ GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesReque
     g_autoptr(GString) argument = g_string_new(request->expression);
     if (request->wanted == RK_VALUES_OF_CHILDREN) {
         RK_FOREACH (const RkValueStep, step, request->path) {
-            g_string_append_printf(argument, STEP "%" PRId64 STEP "%s", step->first, step->name);
+            g_string_append_printf(argument, RK_PYTHON_STEP "%" PRId64 RK_PYTHON_STEP "%s",
+                                   step->first, step->name);
         }
-        g_string_append_printf(argument, STEP "%" PRId64, request->first);
+        g_string_append_printf(argument, RK_PYTHON_STEP "%" PRId64, request->first);
     }
     return ask_in_python_frames(inferiors,
                                 (RkPythonQuestion){kinds[request->wanted], argument->str},

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/breakpoints.h"
+#include "node/control/python_entry.h"
 #include "node/control/python_link.h"
 #include "node/control/run_control.h"
 #include "node/control/stepping.h"
@@ -13,6 +14,7 @@ static void clean(RkInferior *inferior)
 {
     rk_stepping_end(inferior);
     rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
+    rk_python_entry_withdraw(inferior);
     rk_breakpoints_remove_all(inferior);
 }
 

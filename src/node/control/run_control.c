@@ -3,7 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
 #include "node/control/line_calls.h"
-#include "node/control/python_link.h"
+#include "node/control/python_entry.h"
 #include "node/control/stepping.h"
 
 // Returns whether @request cannot be served in @inferior, and then sets @refusal.
@@ -23,14 +23,14 @@ static bool find_refusal(RkInferior *inferior, const RkResume *request, RkRunRef
         verb == RK_RESUME_SIGNAL) {
         return false;
     }
-    RkPythonObstacle obstacle = rk_python_obstacle(inferior);
-    if (obstacle != RK_PYTHON_OBSTACLE_NONE) {
-        *refusal = (RkRunRefusal){RK_RUN_REFUSAL_NO_PYTHON_HOOK, .obstacle = obstacle};
+    if (verb != RK_RESUME_NEXT && verb != RK_RESUME_STEP && verb != RK_RESUME_FINISH &&
+        (verb != RK_RESUME_UNTIL || request->target)) {
+        *refusal = (RkRunRefusal){RK_RUN_REFUSAL_NOT_FOR_PYTHON};
         return true;
     }
-    *refusal = (RkRunRefusal){RK_RUN_REFUSAL_NOT_FOR_PYTHON};
-    return verb != RK_RESUME_NEXT && verb != RK_RESUME_STEP && verb != RK_RESUME_FINISH &&
-           (verb != RK_RESUME_UNTIL || request->target);
+    *refusal = (RkRunRefusal){RK_RUN_REFUSAL_NO_PYTHON_HOOK,
+                              .obstacle = rk_python_entry_prepare_step(inferior)};
+    return refusal->obstacle != RK_PYTHON_OBSTACLE_NONE;
 }
 
 static void add_order(RkInferior *inferior, const RkResume *request, GArray *orders,

@@ -10,6 +10,7 @@
 #include "node/control/float_catch.h"
 #include "node/control/frame_selection.h"
 #include "node/control/hits.h"
+#include "node/control/python_entry.h"
 #include "node/control/python_link.h"
 #include "node/control/python_stops.h"
 #include "node/control/release.h"
@@ -95,6 +96,7 @@ static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *e
 {
     if (event->kind == RK_EVENT_LIBRARIES || event->kind == RK_EVENT_EXEC) {
         rk_diagnose_after_load(inferior, event->kind == RK_EVENT_EXEC);
+        rk_python_entry_take_load(inferior);
     }
     rk_float_catch_examine(inferior, thread, event);
     if (event->kind == RK_EVENT_EXEC && rk_inferior_is_worker(inferior)) {

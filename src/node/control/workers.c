@@ -92,7 +92,8 @@ static void find_children(RkInferior *rank, const RkInferior *parent)
         }
         // A child that has not executed anything has its parent's hook, at the same address.
         RkInferior *worker = rk_workers_adopt(rank, pid);
-        if (worker && stat.first_stack == own.first_stack) {
+        // In a job that was attached to, it may be older than the hook.
+        if (worker && rank->is_launched && stat.first_stack == own.first_stack) {
             rk_python_state(worker)->hook = rk_python_state(parent)->hook;
         }
     }

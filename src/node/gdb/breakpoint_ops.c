@@ -4,11 +4,13 @@
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
+#include "common/rank_interface/python_hook.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/breakpoint_insertion.h"
 #include "node/gdb/float_port.h"
 #include "node/gdb/hit_evaluation.h"
 #include "node/gdb/inferior_commands.h"
+#include "node/gdb/loader_stops.h"
 #include "node/gdb/patch_port.h"
 #include "node/gdb/pretests.h"
 
@@ -123,6 +125,10 @@ static void catch_event(RkInferior *inferior, RkCatchEvent event)
         // MPI loads dozens of the system's libraries, and each stop would take time.
         g_autofree char *regex = rk_user_library_regex();
         rk_inferior_console(inferior, NULL, "catch load %s", regex);
+    } else if (event == RK_CATCH_PYTHON_HOOK) {
+        rk_loader_stops_add_location(inferior->instance, RK_BREAKPOINT_BREAK, RK_PYTHON_STOP);
+        rk_loader_stops_want(inferior->instance, RK_LOADS_CANDIDATES);
+        rk_inferior_console(inferior, NULL, "catch load /" RK_PYTHON_LIBRARY);
     } else {
         rk_inferior_console(inferior, NULL, "catch %s", event == RK_CATCH_EXEC ? "exec" : "unload");
     }

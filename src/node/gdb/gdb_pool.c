@@ -90,6 +90,7 @@ RkInferior *rk_gdb_pool_add(RkPool *pool, uint32_t rank, pid_t pid, const char *
 {
     g_autoptr(GError) error = NULL;
     RkInferior *inferior = rk_inferior_new(pool, rank, pid);
+    inferior->core = rk_text_intern(core);
     RkObstacle obstacle = core ? (RkObstacle){0} : rk_obstacle_from_tracer(pid, pid);
     RkInstance *instance =
         obstacle.cause ? NULL : find_instance(inferior, rk_text_intern(program), core, &error);

@@ -68,7 +68,7 @@ static void remove_internal_breakpoint(RkInferior *inferior, int number)
 static void watch_python_hook(RkInferior *inferior)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    rk_inferior_console(inferior, batch, "sharedlibrary /librankle-preload");
+    rk_inferior_console(inferior, batch, "sharedlibrary /librankle-p");
     if (!rk_gdb_state(inferior->instance)->has_python_stop) {
         rk_inferior_send(inferior, batch, "-break-insert", "-f --qualified " RK_PYTHON_STOP);
         rk_gdb_state(inferior->instance)->has_python_stop = true;

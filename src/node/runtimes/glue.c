@@ -26,7 +26,7 @@ static const struct {
     {BY_FILE, "<frozen?importlib.* <frozen?runpy> */lib/python3*/runpy.py */include/python3*"},
     // Our own hook in it
     {BY_FUNCTION, "rankle_python_* rk_python_debug_*"},
-    {BY_FILE, "<rankle> */src/rank/preload/python*.c"},
+    {BY_FILE, "<rankle> */src/rank/*/python*.c"},
     // ctypes and cffi
     {BY_MODULE, "libffi.* libffi-* _ctypes.* _cffi_backend.*"},
     {BY_FUNCTION, "_cffi_f_* _cffi_d_*"},

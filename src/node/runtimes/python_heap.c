@@ -10,12 +10,12 @@ enum {
     MAX_PAGES = 16384,
     MAX_BYTES = 1 << 22,
     MAX_ITEMS = 1 << 14,
-    MAX_TYPE_NAME = 40,
     DIGIT_BITS = 30,
 
     // Words after the header.
     TYPE_NAME = 1,
     TYPE_BASIC_SIZE = 2,
+    TYPE_ITEM_SIZE = 3,
     TYPE_FLAGS = 19,
     TYPE_DICT_OFFSET = 34,
     DICT_KEYS = 2,
@@ -23,6 +23,7 @@ enum {
 
     FLAG_INLINE_VALUES = 1 << 2,
     FLAG_MANAGED_DICT = 1 << 4,
+    FLAG_DICT_SUBCLASS = 1 << 29,
 };
 
 RkHeap *rk_heap_new(RkMemory *memory, const RkInterpreter *interpreter)
@@ -102,44 +103,71 @@ uint64_t rk_heap_member(RkHeap *heap, uint64_t object, size_t index)
     return object ? rk_heap_word(heap, object + heap->layout.header + index * WORD) : 0;
 }
 
-static uint64_t type_of(RkHeap *heap, uint64_t object)
+uint64_t rk_heap_type(RkHeap *heap, uint64_t object)
 {
     return object ? rk_heap_word(heap, object + heap->layout.header - WORD) : 0;
 }
 
-bool rk_heap_is(RkHeap *heap, uint64_t object, const char *patterns)
+RkTypeName rk_heap_type_name(RkHeap *heap, uint64_t type)
 {
-    uint64_t address = rk_heap_member(heap, type_of(heap, object), TYPE_NAME);
-    char name[MAX_TYPE_NAME] = "";
+    uint64_t address = rk_heap_member(heap, type, TYPE_NAME), in_file;
+    RkTypeName name = {""};
+    size_t size = sizeof name.text - 1;
     // The name may end just before a page that is not there, or be a constant, which no core has.
-    size_t first = MIN(sizeof name - 1, RK_PAGE_BYTES - address % RK_PAGE_BYTES);
-    if (address && !rk_module_read(heap->module, address - heap->bias, name, sizeof name - 1) &&
-        rk_heap_read(heap, address, name, first)) {
-        rk_heap_read(heap, address + first, name + first, sizeof name - 1 - first);
+    size_t first = MIN(size, RK_PAGE_BYTES - address % RK_PAGE_BYTES);
+    if (!address || rk_module_read(heap->module, address - heap->bias, name.text, size)) {
+        return name;
     }
-    return rk_text_matches(name, patterns);
+    if (rk_heap_read(heap, address, name.text, first)) {
+        rk_heap_read(heap, address + first, name.text + first, size - first);
+    } else if (heap->modules) {
+        const RkModule *module =
+            rk_module_cache_locate(heap->modules, heap->snapshot, address, &in_file);
+        if (module) {
+            rk_module_read(module, in_file, name.text, size);
+        }
+    }
+    return name;
 }
 
-char *rk_heap_string(RkHeap *heap, uint64_t object, size_t max_characters)
+bool rk_heap_is(RkHeap *heap, uint64_t object, const char *patterns)
+{
+    RkTypeName name = rk_heap_type_name(heap, rk_heap_type(heap, object));
+    return rk_text_matches(name.text, patterns);
+}
+
+gunichar *rk_heap_characters(RkHeap *heap, uint64_t object, size_t count)
 {
     const RkPythonLayout *layout = &heap->layout;
     uint32_t state = (uint32_t)rk_heap_member(heap, object, 2) >> layout->str_kind_shift;
-    size_t width = state & 7, length = rk_heap_member(heap, object, 0);
+    size_t width = state & 7;
     bool is_compact = state >> 3 & 1, is_ascii = state >> 4 & 1;
     if (!is_compact || (width != 1 && width != 2 && width != 4) ||
         !rk_heap_is(heap, object, "str")) {
         return NULL;
     }
     size_t words = layout->minor >= 12 ? (is_ascii ? 3 : 5) : (is_ascii ? 4 : 7);
-    size_t count = MIN(length, max_characters);
     g_autofree char *units = g_malloc(count * width + 1);
     if (!rk_heap_read(heap, object + layout->header + words * WORD, units, count * width)) {
         return NULL;
     }
+    gunichar *characters = g_new0(gunichar, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&characters[i], units + i * width, width);
+    }
+    return characters;
+}
+
+char *rk_heap_string(RkHeap *heap, uint64_t object, size_t max_characters)
+{
+    size_t length = rk_heap_member(heap, object, 0), count = MIN(length, max_characters);
+    g_autofree gunichar *characters = rk_heap_characters(heap, object, count);
+    if (!characters) {
+        return NULL;
+    }
     GString *text = g_string_sized_new(count);
     for (size_t i = 0; i < count; i++) {
-        gunichar character = 0;
-        memcpy(&character, units + i * width, width);
+        gunichar character = characters[i];
         if (character >= 0xdc80 && character <= 0xdcff) {
             // A lone surrogate is how Python holds a byte of a path that is not UTF-8.
             g_string_append_c(text, (char)character);
@@ -194,7 +222,7 @@ uint64_t rk_heap_tuple_item(RkHeap *heap, uint64_t tuple, size_t index)
 }
 
 // The values are among the @keys, unless instances share those and so have @values of their own.
-static GArray *list_items(RkHeap *heap, uint64_t keys, uint64_t values)
+static GArray *list_items(RkHeap *heap, uint64_t keys, uint64_t values, size_t max)
 {
     uint32_t minor = heap->layout.minor;
     uint64_t count, entries, stride = 3 * WORD;
@@ -207,12 +235,20 @@ static GArray *list_items(RkHeap *heap, uint64_t keys, uint64_t values)
         count = rk_heap_word(heap, keys + 4 * WORD);
         entries = keys + 5 * WORD + size * (size <= 0xff ? 1 : size <= 0xffff ? 2 : 4);
     }
+    // From 3.11 on such values have their number and order in bytes before or after them.
+    uint64_t order = 0, order_step = 1;
     if (values && minor >= 13) {
-        count = MIN(count, rk_heap_byte(heap, values));
+        count = MIN(count, rk_heap_byte(heap, values + 1));
+        order = values + (1 + (uint64_t)rk_heap_byte(heap, values)) * WORD;
         values += WORD;
+    } else if (values && minor >= 11) {
+        count = MIN(count, rk_heap_byte(heap, values - 2));
+        order = values - 3;
+        order_step = -order_step;
     }
     GArray *items = g_array_new(false, false, sizeof(RkDictItem));
-    for (uint64_t i = 0; i < MIN(count, MAX_ITEMS); i++) {
+    for (uint64_t position = 0; position < MIN(count, max); position++) {
+        uint64_t i = order ? rk_heap_byte(heap, order + position * order_step) : position;
         uint64_t end = entries + (i + 1) * stride;
         RkDictItem item = {rk_heap_word(heap, end - 2 * WORD),
                            rk_heap_word(heap, values ? values + i * WORD : end - WORD)};
@@ -221,11 +257,17 @@ static GArray *list_items(RkHeap *heap, uint64_t keys, uint64_t values)
     return items;
 }
 
+GArray *rk_heap_mapping_items(RkHeap *heap, uint64_t dict, size_t max)
+{
+    bool is_dict = rk_heap_member(heap, rk_heap_type(heap, dict), TYPE_FLAGS) & FLAG_DICT_SUBCLASS;
+    dict = is_dict ? dict : 0;
+    return list_items(heap, rk_heap_member(heap, dict, DICT_KEYS),
+                      rk_heap_member(heap, dict, DICT_VALUES), max);
+}
+
 GArray *rk_heap_dict_items(RkHeap *heap, uint64_t dict)
 {
-    dict = rk_heap_is(heap, dict, "dict") ? dict : 0;
-    return list_items(heap, rk_heap_member(heap, dict, DICT_KEYS),
-                      rk_heap_member(heap, dict, DICT_VALUES));
+    return rk_heap_mapping_items(heap, rk_heap_is(heap, dict, "dict") ? dict : 0, MAX_ITEMS);
 }
 
 // Takes @items.
@@ -246,16 +288,30 @@ static uint64_t find_value(RkHeap *heap, GArray *items, const char *key)
 
 uint64_t rk_heap_dict_get(RkHeap *heap, uint64_t dict, const char *key)
 {
-    return find_value(heap, rk_heap_dict_items(heap, dict), key);
+    return find_value(heap, rk_heap_mapping_items(heap, dict, MAX_ITEMS), key);
 }
 
-uint64_t rk_heap_attribute(RkHeap *heap, uint64_t object, const char *name)
+// Returns the dict of an instance whose @type says where that is.
+static uint64_t find_placed_dict(RkHeap *heap, uint64_t object, uint64_t type)
+{
+    uint64_t offset = rk_heap_member(heap, type, TYPE_DICT_OFFSET);
+    if ((int64_t)offset < 0) {
+        // It counts from the end of an object whose size varies, such as a tuple or an int.
+        uint64_t count = rk_heap_member(heap, object, 0);
+        count = (int64_t)count < 0 ? -count : count;
+        uint64_t size = rk_heap_member(heap, type, TYPE_BASIC_SIZE) +
+                        count * rk_heap_member(heap, type, TYPE_ITEM_SIZE);
+        offset += (size + WORD - 1) / WORD * WORD;
+    }
+    return offset ? rk_heap_word(heap, object + offset) : 0;
+}
+
+GArray *rk_heap_attributes(RkHeap *heap, uint64_t object)
 {
     const RkPythonLayout *layout = &heap->layout;
-    uint64_t type = type_of(heap, object), flags = rk_heap_member(heap, type, TYPE_FLAGS);
+    uint64_t type = rk_heap_type(heap, object), flags = rk_heap_member(heap, type, TYPE_FLAGS);
     if (layout->minor <= 10 || !(flags & FLAG_MANAGED_DICT)) {
-        uint64_t offset = rk_heap_member(heap, type, TYPE_DICT_OFFSET);
-        return rk_heap_dict_get(heap, rk_heap_word(heap, object + offset), name);
+        return rk_heap_mapping_items(heap, find_placed_dict(heap, object, type), MAX_ITEMS);
     }
     // An instance gets a dict only when one is asked for. Its place is before the header.
     bool is_free_threaded = layout->header > 2 * WORD;
@@ -268,6 +324,11 @@ uint64_t rk_heap_attribute(RkHeap *heap, uint64_t object, const char *name)
         values = object + rk_heap_member(heap, type, TYPE_BASIC_SIZE);
     }
     uint64_t keys = rk_heap_word(heap, type + layout->type_shared_keys);
-    return values ? find_value(heap, list_items(heap, keys, values), name)
-                  : rk_heap_dict_get(heap, dict, name);
+    return values ? list_items(heap, keys, values, MAX_ITEMS)
+                  : rk_heap_mapping_items(heap, dict, MAX_ITEMS);
+}
+
+uint64_t rk_heap_attribute(RkHeap *heap, uint64_t object, const char *name)
+{
+    return find_value(heap, rk_heap_attributes(heap, object), name);
 }

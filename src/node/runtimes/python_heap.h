@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/rank_interface/python_layout.h"
-#include "node/symbols/module.h"
+#include "node/symbols/module_cache.h"
 
 typedef struct {
     const RkModule *module; /* That holds the interpreter; NULL if the process has none. */
@@ -20,6 +20,10 @@ typedef struct {
     uint64_t bias;
     RkMemory *memory;
     GHashTable *pages;
+
+    /* Optional. With these the names of an extension's types are found though a core lacks them. */
+    RkModuleCache *modules;
+    const RkSnapshot *snapshot;
 } RkHeap;
 
 RkHeap *rk_heap_new(RkMemory *memory, const RkInterpreter *interpreter);
@@ -36,11 +40,23 @@ uint64_t rk_heap_slot(RkHeap *heap, uint64_t address);
 /** Returns the @index-th word after the header of @object. */
 uint64_t rk_heap_member(RkHeap *heap, uint64_t object, size_t index);
 
+uint64_t rk_heap_type(RkHeap *heap, uint64_t object);
+
+/** The name that a type has in C, such as "numpy.ndarray". A long one is cut. */
+typedef struct {
+    char text[64];
+} RkTypeName;
+
+RkTypeName rk_heap_type_name(RkHeap *heap, uint64_t type);
+
 /** Tests the name of @object's own type against rk_text_matches() @patterns. */
 bool rk_heap_is(RkHeap *heap, uint64_t object, const char *patterns);
 
 /** Returns a str as UTF-8, ending in "…" if it has over @max_characters. Free with g_free(). */
 char *rk_heap_string(RkHeap *heap, uint64_t object, size_t max_characters);
+
+/** Returns the first @count code points of a str, which has at least so many; or NULL. */
+gunichar *rk_heap_characters(RkHeap *heap, uint64_t object, size_t count);
 
 /** Returns the contents of a bytes object. */
 GBytes *rk_heap_bytes(RkHeap *heap, uint64_t object);
@@ -58,10 +74,16 @@ typedef struct {
 /** Returns the RkDictItems of @dict, oldest first. */
 GArray *rk_heap_dict_items(RkHeap *heap, uint64_t dict);
 
+/** The same for a subclass of dict too, and from as many as @max entries. */
+GArray *rk_heap_mapping_items(RkHeap *heap, uint64_t dict, size_t max);
+
 /** Returns the value under the str @key. */
 uint64_t rk_heap_dict_get(RkHeap *heap, uint64_t dict, const char *key);
 
 /** Returns the attribute @name that @object, an instance of a plain Python class, itself holds. */
 uint64_t rk_heap_attribute(RkHeap *heap, uint64_t object, const char *name);
+
+/** Returns all those attributes, as RkDictItems. */
+GArray *rk_heap_attributes(RkHeap *heap, uint64_t object);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkHeap, rk_heap_free)

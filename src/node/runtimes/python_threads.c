@@ -192,6 +192,7 @@ static void read_interpreter(Capture *capture, uint64_t interpreter)
          state = rk_heap_word(heap, state + layout->thread_next)) {
         RkPythonThread *thread =
             find_or_add_thread(python, rk_heap_word(heap, state + layout->thread_handle));
+        thread->state = state;
         thread->tid = layout->thread_tid ? rk_heap_word(heap, state + layout->thread_tid) : 0;
         read_frames(capture, thread, state);
         if (state == holder) {

@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     uint64_t handle; /* Its pthread_t. */
+    uint64_t state;  /* Its PyThreadState in the first interpreter that it has entered. */
     uint64_t tid;    /* As it was when Python last looked; 0 before 3.11. */
     GArray *frames;  /* RkPythonFrame, innermost first. */
     bool is_damaged; /* Its outer frames could not be read. */

@@ -271,7 +271,8 @@ static void find_subscripts(const RkStridedArray *array, int64_t position, int64
     }
 }
 
-char *rk_strided_array_format(const RkStridedArray *array, RkByteSource memory, int64_t position)
+// Returns the bytes of the element at @position, or NULL.
+static char *read_element(const RkStridedArray *array, RkByteSource memory, int64_t position)
 {
     if (find_gap(array)) {
         return NULL;
@@ -283,7 +284,24 @@ char *rk_strided_array_format(const RkStridedArray *array, RkByteSource memory, 
         address += subscripts[i] * array->strides[i];
     }
     g_autofree char *element = g_malloc(array->element_bytes);
-    if (!memory.read(memory.data, address, element, array->element_bytes)) {
+    return memory.read(memory.data, address, element, array->element_bytes)
+               ? g_steal_pointer(&element)
+               : NULL;
+}
+
+bool rk_strided_array_load(const RkStridedArray *array, RkByteSource memory, int64_t position,
+                           long double *number)
+{
+    RkLeaf leaf = leaf_of(array);
+    g_autofree char *element = leaf.count == 1 ? read_element(array, memory, position) : NULL;
+    *number = element ? rk_leaf_load(&leaf, element) : 0;
+    return element != NULL;
+}
+
+char *rk_strided_array_format(const RkStridedArray *array, RkByteSource memory, int64_t position)
+{
+    g_autofree char *element = read_element(array, memory, position);
+    if (!element) {
         return NULL;
     }
     RkLeaf leaf = leaf_of(array);

@@ -48,6 +48,10 @@ uint64_t rk_digest_at(int64_t position, uint64_t bits);
 /** Adds each element to its run. Positions count from 0, with the last axis fastest. */
 bool rk_strided_array_digest(const RkStridedArray *array, RkByteSource memory, RkDigestRuns runs);
 
+/** Reads the element at @position. Fails unless it is one number. */
+bool rk_strided_array_load(const RkStridedArray *array, RkByteSource memory, int64_t position,
+                           long double *number);
+
 /** Returns the element at @position as text, or NULL if it cannot be read. */
 char *rk_strided_array_format(const RkStridedArray *array, RkByteSource memory, int64_t position);
 

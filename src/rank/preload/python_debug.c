@@ -28,6 +28,10 @@ enum {
 };
 
 RkPythonHook rk_python_hook;
+// The name by which an agent finds it in a stripped library.
+extern RkPythonHook rankle_python_hook
+    __attribute__((alias("rk_python_hook"), visibility("default")));
+RkPythonGate rk_python_debug_gate;
 static volatile RkPythonHook *const hook = &rk_python_hook;
 
 // The GIL guards these.
@@ -168,7 +172,7 @@ static PyObject *set_trace(PyTraceFunction function)
 int rankle_python_trace(PyObject *unused, PyObject *frame, int event, PyObject *argument)
 {
     (void)unused;
-    if (is_consulting) {
+    if (is_consulting || (rk_python_debug_gate && !rk_python_debug_gate(frame, event))) {
         return 0;
     }
     if (filter.has_left) {
@@ -246,6 +250,11 @@ void rk_python_debug_restart(void)
     is_consulting = true;
     start();
     is_consulting = false;
+}
+
+bool rk_python_debug_is_active(void)
+{
+    return serve && !filter.has_left;
 }
 
 // The helper's objects belong to the main interpreter, and must not be used in a subinterpreter.

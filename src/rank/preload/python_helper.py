@@ -77,6 +77,17 @@ def is_suspended(frame: FrameType) -> bool:
     return here in ("YIELD_VALUE", "RESUME") or after == "YIELD_FROM"
 
 
+def count_frames(frame: FrameType | None) -> int:
+    count = 0
+    while frame:
+        count, frame = count + 1, frame.f_back
+    return count
+
+
+def trace_new_thread(frame: FrameType, event: str, value: object) -> None:
+    trace_this_thread(None)
+
+
 def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
@@ -473,6 +484,12 @@ class Debugger:
 
     def take_request(self, request: str, frame: FrameType | None, event: int) -> None:
         verb, level, argument, first, last = request.split(FIELD)
+        if int(level) < 0:
+            # It counts from the outermost frame, since the thread has run on before it listened.
+            above = count_frames(frame) - (event == CALL) + int(level)
+            level = str(max(above, 0))
+            if above < 0:  # The frame has returned meanwhile.
+                verb, first, last = "next", "0", "0"
         for _ in range(int(level) + (event == CALL)):
             frame = frame.f_back if frame else None
         if verb == "sync":
@@ -484,6 +501,8 @@ class Debugger:
                 self.say("error", describe_error(error))
         elif verb in ("continue", "leave"):
             self.motion, self.has_left = None, verb == "leave"
+            if self.has_left and getattr(threading, "_trace_hook") is trace_new_thread:
+                threading.settrace(None)  # type: ignore[arg-type]
         else:
             self.motion = Motion(verb, frame, argument, range(int(first), int(last) + 1))
             if frame and event == NO_EVENT and self.last_event == RETURN and level == "0":
@@ -538,4 +557,4 @@ class Debugger:
 
 
 serve = Debugger().serve
-threading.settrace(lambda frame, event, value: trace_this_thread(None))
+threading.settrace(trace_new_thread)

@@ -1,0 +1,321 @@
+// Python in a job that `rankle debug` attaches to: values from memory, and the hook put in late.
+#include "support/python.h"
+#include "support/steer.h"
+
+#include <signal.h>
+#include <sys/syscall.h>
+
+#define AT(mark) place("python_looping.py", mark)
+#define NOT_NOW ", but Python cannot safely run where Rankle has stopped this rank; `next` or"
+
+// Waits until the main thread reads its input, which is where the fixtures hang.
+static void await_read(pid_t pid)
+{
+    shell_ok("until grep -q '^%d 0x0 ' /proc/%d/syscall; do sleep 0.02; done", SYS_read, pid);
+}
+
+static Job *start_hung(const char *python)
+{
+    Job *job = job_start("exec %s \"$FIXTURES/python_hung.py\"", python);
+    job_await_output(job, "ready", 1);
+    await_read(job->pid);
+    return job;
+}
+
+// Each expression gives what the fixture's own Python has made of it. Of an error, that is its
+// type.
+static void assert_like_python(Job *session)
+{
+    g_autofree char *expected = shell_output("cat expected");
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(expected), "\n", 0);
+    g_assert_cmpuint(g_strv_length(lines), >, 70);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) parts = g_strsplit(*line, "\t", 2);
+        bool is_error = *parts[1] == '!';
+        g_autofree char *reply = steer(session, "print %s", parts[0]);
+        g_autofree char *wanted =
+            g_strconcat(is_error ? "![0] " : "[0] ", parts[1] + is_error, NULL);
+        g_test_message("%s", parts[0]);
+        g_assert_cmpstr(is_error ? g_strdelimit(reply, ":", '\0') : reply, ==, wanted);
+    }
+}
+
+static void test_values(const char *python, const void *data G_GNUC_UNUSED)
+{
+    // Each would have a wrong answer if only the stored values were read.
+    static const char *const refusals[][2] = {
+        {"config.twice", "`Config.twice` would have to run"},
+        {"exposed.twice", "`Config.twice` would have to run"},
+        {"lazy.other", "`Lazy.__getattr__` would have to run"},
+        {"guarded.x", "`Guarded.__getattribute__` would have to run"},
+        {"backwards[0]", "`Reversed.__getitem__` would have to run"},
+        {"counts['new']", "`defaultdict.__missing__` would have to run"},
+        {"by_enum[1]", "`Colour == int` would have to run"},
+        {"items.append", "`list.append` would have to run"},
+        {"sorted(items)", "`sorted` would have to run"},
+        {"2 ** 64", "Only Python can compute `\\*\\*` for these numbers"},
+        {"[n for n in items]", "Only Python can evaluate `for n in items\\]`"},
+        {"rank +", "The expression is incomplete.*"},
+    };
+    g_autoptr(Job) job = start_hung(python);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_like_python(session);
+    for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++) {
+        g_autofree char *regex = g_strdup_printf("^!\\[0\\] %s" NOT_NOW, refusals[i][1]);
+        assert_steer(session, regex, "print %s", refusals[i][0]);
+    }
+    assert_steer(session, "^!\\[0\\] Only Python can assign" NOT_NOW, "set var rank = 1");
+    assert_steer(session, "^!\\[0\\] UnboundLocalError", "print later");
+    assert_reply(session, "[0] <Config object: rate=0.1, name='größe'>", "print config");
+    assert_reply(session, "[0] OrderedDict({'b': 2, 'a': 1})", "print ordered");
+    assert_reply(session, "[0] (<function 'outer'>, <class '__main__.Base'>, 1)",
+                 "print outer, Base, $rank + 1");
+    assert_reply(session, "[0] argument = 41\nrest = (1, 2)\noptions = {'k': 'v'}", "info args");
+    assert_steer(session,
+                 "^\\[0\\] shadowed = 'local'\n(.*\n)*slotted = <Slotted object: first=11>",
+                 "info locals");
+    assert_steer(session, "outer at", "up");
+    assert_reply(session, "[0] ('global', 'from the closure')", "print shadowed, shared");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    assert_job_unharmed(job);
+    g_assert_cmpint(job_finish(job), ==, 0);
+}
+
+static void test_core(void)
+{
+    g_autoptr(Job) job = start_hung(DEBIAN_PYTHON);
+    shell_ok("gcore -o core %d", job->pid);
+    g_autoptr(Job) session = steer_start("core.%d", job->pid);
+    assert_like_python(session);
+    assert_steer(session, "^!.*`Config.twice` would have to run, but a core file runs no code.$",
+                 "print config.twice");
+    assert_reply(session, "[0] (0.1, -5, float32)", "print single, whole[1] + 1, grid.dtype");
+    assert_steer(session, "^!.*`float32 == float` would have to run", "print single == 0.1");
+    assert_steer(session, "^!.*`MaskedArray.__getitem__` would have to run", "print masked[0, 0]");
+    assert_steer(session, "^!.*`ndarray.item` would have to run", "print swapped[0].item()");
+    g_assert_cmpint(job_finish(session), ==, 0);
+}
+
+static Job *start_looping(const char *launch, const char *arguments)
+{
+    Job *job = job_start("exec %s \"$FIXTURES/python_looping.py\" %s", launch, arguments);
+    job_await_output(job, "ready", 1);
+    return job;
+}
+
+// The fixture ends only once it has no trace function.
+static void assert_ends_untraced(Job *job)
+{
+    shell_ok("touch stop");
+    g_assert_cmpint(job_finish(job), ==, 0);
+    g_autofree char *output = job_output(job);
+    g_assert_cmpstr(output, ==, "ready\nfinished\n");
+}
+
+// Before Python 3.14 gdb must call a function, which gdb 13 cannot on a processor with AMX.
+static bool is_refused_for_amx(const char *reply)
+{
+    if (!strstr(reply, "gdb cannot call functions")) {
+        return false;
+    }
+    shell_ok("grep -qw amx_tile /proc/cpuinfo");
+    g_test_skip("this gdb cannot call functions on this processor");
+    return true;
+}
+
+// Sets the first breakpoint. Returns false if the test is skipped.
+static bool set_breakpoint(Job *session, const char *location)
+{
+    g_autofree char *reply = steer(session, "break %s", location);
+    if (is_refused_for_amx(reply)) {
+        return false;
+    }
+    assert_matches(reply, "^\\[0(-1)?\\] Breakpoint 1 at ");
+    return true;
+}
+
+static void test_steering(const char *python, const void *data G_GNUC_UNUSED)
+{
+    g_autoptr(Job) job = start_looping(python, "");
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    g_autofree char *location = g_strconcat(AT("add"), " if total % 2 == 0", NULL);
+    if (!set_breakpoint(session, location)) {
+        return;
+    }
+    assert_steer(session, "Breakpoint 1, work at .*\n.*at: add$", "continue");
+    assert_reply(session, "[0] [0, 2]", "print [double(n) for n in range(2)]");
+    assert_steer(session, "^\\[0\\] double at .*\n.*at: double$", "step");
+    assert_steer(session, "<module>  python_looping.py.*\n.*work .*\n.*double [^\n]*(\n|$)", "bt");
+    assert_reply(session, "", "set var n = 21");
+    assert_steer(session, "at: sleep\n\\[0\\] Value returned is 42$", "finish");
+    assert_reply(session, "", "delete");
+    assert_steer(session, "Breakpoint 2 at", "tbreak %s", AT("assist"));
+    assert_steer(session, "Breakpoint 2, assist at", "continue");
+    assert_steer(session, "is pending", "break plugin.py:run");
+    shell_ok("mkdir late && printf 'def run():\\n    pass\\n' >new && mv new late/plugin.py");
+    assert_steer(session, "Breakpoint 3, run at plugin.py:2", "continue");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    assert_job_unharmed(job);
+
+    // The hook's library is there already.
+    g_autoptr(Job) second = steer_start("%d", job->pid);
+    set_breakpoint(second, AT("double"));
+    assert_steer(second, "Breakpoint 1, double at", "continue");
+    assert_steer(second, "Released", "release");
+    assert_ends_untraced(job);
+}
+
+// The step begins in a frame whose callee is blocked, and the job ends its wait only later.
+static void test_step_from_wait(const char *python, const void *data G_GNUC_UNUSED)
+{
+    g_autoptr(Job) job = start_looping(python, "gated");
+    await_read(job->pid);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_steer(session, "at: gate$", "up");
+    g_assert_cmpint(write(job->input, "four\n", 5), ==, 5);
+    g_autofree char *reply = steer(session, "next");
+    if (is_refused_for_amx(reply)) {
+        return;
+    }
+    assert_matches(reply, "^\\[0\\] work at .*\n.*at: past$");
+    assert_reply(session, "[0] 'FOUR\\n'", "print line.upper()");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    assert_ends_untraced(job);
+}
+
+// The interpreter comes to Rankle's request only after the session has ended.
+static void test_released_early(const char *python, const void *data G_GNUC_UNUSED)
+{
+    g_autoptr(Job) job = start_looping(python, "gated");
+    await_read(job->pid);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    set_breakpoint(session, AT("add"));
+    g_assert_cmpint(job_finish(session), ==, 0);
+    assert_job_unharmed(job);
+    assert_ends_untraced(job);
+}
+
+// The job is stopped at a breakpoint when all of Rankle's processes die, and its gdb too.
+static void test_killed(const char *python, const void *data G_GNUC_UNUSED)
+{
+    g_autoptr(Job) job = start_looping(python, "");
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    if (!set_breakpoint(session, AT("add"))) {
+        return;
+    }
+    assert_steer(session, "Breakpoint 1, work", "continue");
+    g_autoptr(GArray) processes = list_process_tree(session->pid);
+    for (size_t i = 0; i < processes->len; i++) {
+        kill(g_array_index(processes, pid_t, i), SIGSTOP);
+    }
+    kill_process_tree(session->pid);
+    assert_ends_untraced(job);
+}
+
+static void test_under_run(void)
+{
+    g_autoptr(Job) job =
+        job_start("exec \"$RANKLE\" run -- mpirun -n 2 " DEBIAN_PYTHON
+                  " -m mpi4py -c 'from mpi4py import MPI; import os, runpy; "
+                  "runpy.run_path(os.environ[\"FIXTURES\"] + \"/python_looping.py\")'");
+    job_await_output(job, "ready", 2);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    if (!set_breakpoint(session, AT("double"))) {
+        return;
+    }
+    assert_steer(session, "\\[0-1\\] Breakpoint 1, double at", "continue");
+    assert_reply(session, "[0-1] 2", "print sys.modules['mpi4py'].MPI.COMM_WORLD.allreduce(n)");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    shell_ok("touch stop");
+    g_assert_cmpint(job_finish(job), ==, 0);
+}
+
+static void test_own_trace(void)
+{
+    g_autoptr(Job) job = start_looping(DEBIAN_PYTHON, "traced");
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    if (!set_breakpoint(session, AT("add"))) {
+        return;
+    }
+    shell_ok("touch stop");
+    assert_steer(session, "the program has a trace function of its own(.|\n)*Exited with status 0",
+                 "continue");
+    assert_ends_untraced(job);
+}
+
+static void test_other_threads(void)
+{
+    g_autoptr(Job) job = start_looping(DEBIAN_PYTHON, "gated");
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_steer(session, "assist at", "thread 2");
+    assert_steer(session, "^!.*only the main thread can load Rankle's hook", "next");
+    g_assert_cmpint(job_finish(session), ==, 0);
+
+    // The remote-debugging interface does not need the main thread, unless it is disabled.
+    g_autoptr(Job) newer = start_looping(TOOLS "/python3.14/bin/python", "gated");
+    g_autoptr(Job) second = steer_start("%d", newer->pid);
+    assert_steer(second, "assist at", "thread 2");
+    assert_steer(second, "^\\[0\\] assist at", "next");
+    assert_reply(second, "[0] 4", "print double(2)");
+    g_assert_cmpint(job_finish(second), ==, 0);
+    assert_ends_untraced(newer);
+    g_autoptr(Job) closed =
+        start_looping(TOOLS "/python3.14/bin/python -X disable_remote_debug", "gated");
+    g_autoptr(Job) third = steer_start("%d", closed->pid);
+    assert_steer(third, "^!.*has remote debugging disabled", "break %s", AT("add"));
+}
+
+static void test_torch(gconstpointer release)
+{
+    g_autoptr(Job) job =
+        job_start("mkfifo gate && exec " TOOLS "/%s/bin/python -m torch.distributed.run "
+                  "--standalone --nproc-per-node 2 \"$FIXTURES/torch_hung.py\"",
+                  (const char *)release);
+    job_await_output(job, "ready", 2);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_reply(session, "[0] 1\n[1] 2", "print rank+1");
+    assert_reply(session, "[0-1] (0.25, 2, 5, True)",
+                 "print optimizer.param_groups[0]['lr'], len(model.layers), model.seen[1], "
+                 "model.training");
+    assert_reply(session, "[0-1] ((2, 3), float32, cpu, 0.5)",
+                 "print model.layers[0].weight.shape, loss.dtype, loss.device, "
+                 "model.layers[-2].weight[1, 2].item()");
+    assert_reply(session, "[0] (3.0, 1.0)\n[1] (6.0, 2.0)",
+                 "print loss.item(), model.layers[0].weight.grad[0, 0].item()");
+    assert_reply(session, "[0-1] (None, 7.0, -2.0, 43)",
+                 "print long.grad, others['view'][2, 1].item(), others['half'][1].item(), "
+                 "others['six'][1, 0, 1, 0, 1, 1]");
+    assert_steer(session, "^!\\[0-1\\] AttributeError", "print model.missing");
+    for (const char *const *name = (const char *[]){"meta", "freed", "sparse", "negated", NULL};
+         *name; name++) {
+        assert_steer(session, "^!\\[0-1\\] `Tensor.item` would have to run",
+                     "print others['%s'][%s].item()", *name,
+                     g_str_equal(*name, "sparse") ? "0, 0" : "0");
+    }
+    set_breakpoint(session, place("torch_hung.py", "step"));
+    g_autoptr(Job) opener = job_start("echo >gate");
+    assert_steer(session, "\\[0-1\\] Breakpoint 1, train at", "continue");
+    assert_reply(session, "[0-1] 9.0", "print float(loss.detach())");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    g_assert_cmpint(job_finish(job), ==, 0);
+}
+
+int main(int argc, char **argv)
+{
+    suite_init(&argc, &argv);
+    python_test_add("values", test_values, NULL);
+    python_test_add("steering", test_steering, NULL);
+    python_test_add("step-from-wait", test_step_from_wait, NULL);
+    python_test_add("killed", test_killed, NULL);
+    g_test_add_func("/core", test_core);
+    g_test_add_func("/under-run", test_under_run);
+    if (g_test_slow()) {
+        python_test_add("released-early", test_released_early, NULL);
+        g_test_add_func("/own-trace", test_own_trace);
+        g_test_add_func("/other-threads", test_other_threads);
+        g_test_add_data_func("/torch/latest", "torch", test_torch);
+        g_test_add_data_func("/torch/2.5", "torch-2.5", test_torch);
+        g_test_add_data_func("/torch/2.8", "torch-2.8", test_torch);
+    }
+    return suite_run();
+}
