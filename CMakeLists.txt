@@ -67,6 +67,9 @@ if(RANKLE_SANITIZE) # The plain build still finds an #include that is missing.
 endif()
 rankle_embed_gdb_library()
 rankle_embed_page()
+set(contents_script ${CMAKE_CURRENT_SOURCE_DIR}/src/node/gdb/contents.py)
+set_source_files_properties(src/node/gdb/value_contents.c PROPERTIES
+  OBJECT_DEPENDS ${contents_script} COMPILE_DEFINITIONS RK_CONTENTS_SCRIPT="${contents_script}")
 set(pretest_script ${CMAKE_CURRENT_SOURCE_DIR}/src/node/gdb/pretest.py)
 set_source_files_properties(src/node/gdb/pretests.c PROPERTIES
   OBJECT_DEPENDS ${pretest_script} COMPILE_DEFINITIONS RK_PRETEST_SCRIPT="${pretest_script}")

@@ -45,11 +45,26 @@ def largest_megabytes(command: Command) -> float:
     return int(run(["sh", "-c", watch]).split("VmHWM:")[-1].split()[0]) * 1024 / 1e6
 
 
+def find_marked_line(source: Path) -> int:
+    return next(n + 1 for n, text in enumerate(source.read_text().splitlines()) if "at: " in text)
+
+
+def python_visits() -> Iterator[Result]:
+    script = ROOT / "bench" / "programs" / "visits.py"
+    torch = str(ROOT / "build-tools" / "torch" / "bin" / "python")
+    options = ["--at", f"visits.py:{find_marked_line(script)}", "--value", "value"]
+    cases = {"array": "a NumPy array", "tensor": "a tensor", "state": "a state dict of 400 tensors"}
+    for kind, label in cases.items():
+        launch = [torch, str(script), kind]
+        command = [RANKLE, "compare", *options, "--against", shlex.join(launch), "--", *launch]
+        yield Result(f"100 MB a side, {label}", 1000 * time_visit(command), "ms", at_most=1000)
+
+
 def visits() -> Iterator[Result]:
     program = build("visits", "mpicc.openmpi", "-O0")
     source = ROOT / "bench" / "programs" / "visits.f90"
     run(["gfortran", "-g", str(source), "-o", "fortran"])
-    line = next(n + 1 for n, text in enumerate(source.read_text().splitlines()) if "at: " in text)
+    line = find_marked_line(source)
     large, noisy = [program, *LARGE, "0"], [program, *LARGE, "1e-6"]
     fortran = ["--against-at", f"visits.f90:{line}", "--against-value", "grid"]
     cases = {
@@ -67,3 +82,4 @@ def visits() -> Iterator[Result]:
     small = mpirun(4, [program, *SMALL, "0"])
     taken = time_visit(compare([], small, small))
     yield Result("small values on 4 + 4 ranks", 1000 * taken, "ms", at_most=20)
+    yield from python_visits()

@@ -393,3 +393,15 @@ f(Cell(), Slim())
   assert.equal((await frame.open(locals.long, "[200..449]", "[400..449]"))["[449]"].value, "449");
   await assert.rejects(frame.watch("nothing"), /NameError/);
 });
+
+test("ranks that differ past the cut", options, async (t) => {
+  const source = fixture("long_values.cpp");
+  execFileSync("c++", ["-g", source, "-o", "long_values"]);
+  const launch = { launcher: "mpirun.openmpi -n 2", program: "./long_values" };
+  const frame = await Frame.stopAt(t, launch, source, lineOf(source, "at: step"));
+  const locals = await frame.locals();
+  assert.match(locals.same.value, /^\{0, 1, .*199\.\.\.\}$/);
+  assert.match(locals.huge.value, /\[1\] .*first at \[19999\]: 1 against 0/);
+  assert.match((await frame.watch("numbers")).result, /first at \[700\]: 701 against 700/);
+  assert.match((await frame.open(locals.lines))["[1]"].value, /first at byte 400/);
+});

@@ -141,6 +141,23 @@ test("eight ranks: breakpoint, step, values and a deadlock", options, async (t) 
   assert.deepEqual(await user.ended, [0, null]);
 });
 
+test("NumPy's arrays", options, async (t) => {
+  const script = fixture("long_values.py");
+  const user = await visit(t, [
+    ...["-ex", `break long_values.py:${lineOf(script, "at: step")}`, "-ex", "continue"],
+    ...["--", "mpirun.openmpi", "-n", "2", "/usr/bin/python3", script],
+  ]);
+  await user.seesValue("w", "first at [2500]: nan against 0");
+  await user.click("Array", "tab");
+  await user.type("Array", "turned[:2, :3]");
+  await user.click("Table", "tab");
+  await user.sees(".table", "012[0]99199299[1]98198298");
+  await user.type("Array", "w");
+  await user.sees(".statistics", "NaN1");
+  await user.type("Array", "state");
+  await user.sees(".empty.error", "holds no numbers");
+});
+
 test("members, arrays, and two runs", options, async (t) => {
   const source = fixture("compared.cpp");
   execFileSync("g++", ["-g", source, "-o", "compared"]);

@@ -1,5 +1,7 @@
 #include "common/model/array_summary.h"
 
+#include "common/model/shape.h"
+
 const RkEnum rk_array_gap_enum =
     RK_ENUM(ArrayGap, "", "no-data", "on-device", "layout", "unreadable", "too-large");
 

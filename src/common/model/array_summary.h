@@ -1,7 +1,7 @@
 /* array_summary.h: what a tensor or a NumPy array holds, in a few numbers. */
 #pragma once
 
-#include "common/model/shape.h"
+#include "common/model/schema.h"
 
 /** Why an array's elements are not known. */
 typedef enum {

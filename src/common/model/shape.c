@@ -8,11 +8,12 @@ const RkEnum rk_leaf_kind_enum = RK_ENUM(LeafKind, "text", "real", "signed", "un
 
 static const RkEnum reason_enum = RK_ENUM(
     OmissionReason, "debugger-error", "optimized-out", "no-value", "unreadable-memory",
-    "null-pointer", "python-value", "extra-digits", "long-string", "foreign-string",
-    "backward-section", "bad-length", "too-many-dimensions", "too-deep", "container-limit",
-    "derived-part", "type", "unallocated-type", "pointer-type", "member-type", "incomplete-type",
-    "unplaced-bit-field", "unplaced-member", "unlisted-members", "too-many-members",
-    "too-many-containers", "container-in-union", "unmatched-containers", "containers-with-layout");
+    "null-pointer", "no-data", "on-device", "tensor-layout", "partly-listed", "extra-digits",
+    "long-string", "foreign-string", "backward-section", "bad-length", "too-many-dimensions",
+    "too-deep", "container-limit", "derived-part", "type", "unallocated-type", "pointer-type",
+    "member-type", "incomplete-type", "unplaced-bit-field", "unplaced-member", "unlisted-members",
+    "too-many-members", "too-many-containers", "container-in-union", "unmatched-containers",
+    "containers-with-layout");
 
 // clang-format off
 const RkSchema rk_axis_schema = RK_SCHEMA(Axis,
@@ -59,6 +60,7 @@ const RkSchema rk_shape_schema = RK_SCHEMA(Shape,
     RK_FIELD(RkShape, parts, LIST, .schema = &rk_shape_schema),
     RK_FIELD(RkShape, pointer, TEXT),
     RK_FIELD(RkShape, omissions, LIST, .schema = &rk_omission_schema),
+    RK_FIELD(RkShape, is_keyed, BOOL),
     RK_FIELD(RkShape, is_unreadable, BOOL),
     RK_FIELD(RkShape, name, STRING),
     RK_FIELD(RkShape, element, I64));

@@ -36,7 +36,10 @@ typedef enum {
     RK_OMIT_NO_VALUE,          /* What gdb prints in place of a number, such as <unavailable>. */
     RK_OMIT_UNREADABLE_MEMORY, /* @count bytes at @address. */
     RK_OMIT_NULL_POINTER,
-    RK_OMIT_PYTHON_VALUE,
+    RK_OMIT_NO_DATA,
+    RK_OMIT_ON_DEVICE, /* That device. */
+    RK_OMIT_TENSOR_LAYOUT,
+    RK_OMIT_PARTLY_LISTED,
     RK_OMIT_EXTRA_DIGITS, /* Of a long double that is not in memory. */
     RK_OMIT_LONG_STRING,
     RK_OMIT_FOREIGN_STRING, /* A std::string that is not libstdc++'s. */
@@ -100,7 +103,8 @@ typedef struct {
     GPtrArray *parts;      /* RkShape: those containers' contents, for each element in turn. */
     const char *pointer;   /* The first member that is a pointer, or NULL. */
     GPtrArray *omissions;  /* RkOmission */
-    bool is_unreadable;    /* Nothing is known of it, and its one omission says why. */
+    bool is_keyed;      /* It has only parts, which are matched by their names, as a dict's are. */
+    bool is_unreadable; /* Nothing is known of it, and its one omission says why. */
 
     /* Of a part. */
     char *name;      /* Such as "[2].values". */

@@ -96,7 +96,8 @@ const RkSchema rk_slow_breakpoint_schema = RK_SCHEMA(
 
 const RkSchema rk_traced_value_schema =
     RK_SCHEMA(TracedValue, RK_FIELD(RkTracedValue, expression, STRING, .required = true),
-              RK_FIELD(RkTracedValue, value, STRING), RK_FIELD(RkTracedValue, error, STRING));
+              RK_FIELD(RkTracedValue, value, STRING), RK_FIELD(RkTracedValue, error, STRING),
+              RK_FIELD(RkTracedValue, content, POINTER, .schema = &rk_content_schema));
 
 const RkSchema rk_trace_hit_schema =
     RK_SCHEMA(TraceHit, RK_FIELD(RkTraceHit, number, U32, .required = true),

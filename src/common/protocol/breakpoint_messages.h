@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/model/diagnostic.h"
+#include "common/protocol/content_messages.h"
 #include "common/protocol/hit_path.h"
 #include "common/protocol/python_obstacle.h"
 #include "common/protocol/trace_batch.h"
@@ -192,6 +193,7 @@ extern const RkSchema rk_slow_breakpoint_schema;
 /** Has either a value or an error, in the words of gdb or Python. */
 typedef struct {
     char *expression, *value, *error;
+    RkContent *content; /* NULL if the value tells all. */
 } RkTracedValue;
 
 /** Comes in the log for each hit of a tracepoint. */

@@ -18,7 +18,8 @@ const RkSchema rk_value_schema = RK_SCHEMA(Value,
     RK_FIELD(RkValue, text, STRING, true),
     RK_FIELD(RkValue, number, REAL),
     RK_FIELD(RkValue, n_children, I64),
-    RK_FIELD(RkValue, first, I64));
+    RK_FIELD(RkValue, first, I64),
+    RK_FIELD(RkValue, content, POINTER, .schema = &rk_content_schema));
 
 const RkSchema rk_value_step_schema = RK_SCHEMA(ValueStep,
     RK_FIELD(RkValueStep, name, STRING, true),
@@ -54,13 +55,10 @@ const RkSchema rk_python_problem_schema = RK_SCHEMA(PythonProblem,
     RK_FIELD(RkPythonProblem, subject, STRING));
 // clang-format on
 
-const RkSchema *const rk_value_answers[] = {&rk_value_schema,
-                                            &rk_value_list_schema,
-                                            &rk_shape_schema,
-                                            &rk_omission_schema,
-                                            &rk_memory_bytes_schema,
-                                            &rk_python_problem_schema,
-                                            NULL};
+const RkSchema *const rk_value_answers[] = {&rk_value_schema,          &rk_value_list_schema,
+                                            &rk_shape_schema,          &rk_omission_schema,
+                                            &rk_memory_bytes_schema,   &rk_content_part_schema,
+                                            &rk_python_problem_schema, NULL};
 
 bool rk_value_parse_number(const char *text, double *number)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/shape.h"
+#include "common/protocol/content_messages.h"
 #include "common/protocol/python_obstacle.h"
 
 enum {
@@ -32,6 +33,7 @@ typedef struct {
     double number;      /* Of an RK_VALUE_NUMBER. */
     int64_t n_children; /* -1 if it has some, but only listing them would tell how many. */
     int64_t first;      /* Of an RK_VALUE_REST. */
+    RkContent *content; /* NULL if the text tells all. */
 } RkValue;
 
 /** Sets @number if all of @text is a decimal number, an infinity or a NaN. */

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/model/leaf_numbers.h"
 #include "faces/web/web_messages.h"
 #include "front_end/render/value_text.h"
 #include "front_end/session/value_bytes.h"
@@ -36,7 +37,7 @@ typedef struct {
     char **fields;
     char *field; // The one that is sent.
     RkLeafKind kind;
-    uint32_t bytes; // Of a number in the program. What is wider than a double is sent as one.
+    uint32_t bytes; // Of a number in the program. Reals other than floats are sent as doubles.
     GBytes *data;
 } RkWebLocalArray;
 
@@ -84,7 +85,11 @@ static GArray *list_fields(const RkShape *shape)
              i++) {
             RkLeaf field = {leaf->count > 1 ? rk_text_intern_printf("%s #%u", leaf->name, i + 1)
                                             : leaf->name,
-                            leaf->kind, leaf->offset + i * leaf->bytes, leaf->bytes, 1};
+                            leaf->kind,
+                            leaf->offset + i * leaf->bytes,
+                            leaf->bytes,
+                            1,
+                            .is_bfloat = leaf->is_bfloat};
             g_array_append_val(fields, field);
         }
     }
@@ -131,7 +136,12 @@ static char *read_span(RkApp *app, const RkRankValue *rank_value, size_t size, G
     return g_steal_pointer(&bytes);
 }
 
-// A browser has no long double.
+// A browser has no long double, and no real of 2 bytes.
+static bool is_sent_as_double(const RkLeaf *field)
+{
+    return field->kind == RK_LEAF_REAL && field->bytes != sizeof(float);
+}
+
 static GBytes *pack_numbers(const Window *window, const RkLeaf *field, const char *span)
 {
     GByteArray *packed = g_byte_array_new();
@@ -141,12 +151,12 @@ static GBytes *pack_numbers(const Window *window, const RkLeaf *field, const cha
         for (size_t i = 0; i < window->n_axes; i++) {
             at += index[i] * window->axes[i]->stride;
         }
-        long double wide = 0;
-        memcpy(&wide, at, MIN(field->bytes, sizeof wide));
-        double narrow = field->bytes > sizeof narrow ? (double)wide : 0;
-        g_byte_array_append(packed,
-                            field->bytes > sizeof narrow ? (guint8 *)&narrow : (const guint8 *)at,
-                            MIN(field->bytes, sizeof narrow));
+        if (is_sent_as_double(field)) {
+            double number = (double)rk_leaf_load(field, at);
+            g_byte_array_append(packed, (guint8 *)&number, sizeof number);
+        } else {
+            g_byte_array_append(packed, (const guint8 *)at, field->bytes);
+        }
         rk_index_advance(index, window->counts, window->n_axes, SIZE_MAX);
     }
     return g_byte_array_free_to_bytes(packed);
@@ -181,7 +191,7 @@ static bool read_local_array(RkApp *app, const RkRankValue *rank_value, const ch
     g_autofree char *type = rk_shape_format_type(shape);
     RkLeaf field = choose_field(shape, wanted, array);
     Window window = fit_window(shape, room);
-    if (shape->is_text || (!array->fields[0] && window.n_numbers > 0) ||
+    if (shape->is_text || shape->is_keyed || (!array->fields[0] && window.n_numbers > 0) ||
         (field.bytes > sizeof(double) && field.kind != RK_LEAF_REAL)) {
         return rk_fail(error, RK_ERROR_USAGE, "a %s holds no numbers that can be drawn", type);
     }

@@ -240,6 +240,12 @@ static bool find_box(const RkDistributedArray *distributed, const RkTile *tile, 
         box->address += (box->first[i] + axis->layout.ghosts) * box->stride[i];
         reach += MAX(box->stride[i], 0) * (box->count[i] - 1);
     }
+    // A transposed tensor is read along its memory too.
+    for (size_t i = 0; i < distributed->n_axes; i++) {
+        if (box->count[i] > 1 && box->stride[i] > 0 && box->stride[i] < box->stride[box->inner]) {
+            box->inner = i;
+        }
+    }
     box->end = box->address + reach;
     return true;
 }

@@ -56,7 +56,8 @@ bool rk_printed_values_are_whole(const RkAnswers *values)
     RK_FOREACH (const RkAnswer, answer, values->items) {
         const RkValue *value = rk_answer_as(answer, &rk_value_schema);
         // A value's text is the debugger's own words.
-        if (!value || value->kind == RK_VALUE_ERROR || g_regex_match(gap, value->text, 0, NULL)) {
+        if (!value || value->kind == RK_VALUE_ERROR || value->content ||
+            g_regex_match(gap, value->text, 0, NULL)) {
             return false;
         }
     }

@@ -290,17 +290,49 @@ static bool compare_part(Comparison *comparison, const RkRankValue parts[2], con
                          GError **error)
 {
     const RkRankValue *const rank_values[] = {&parts[0], &parts[1]};
-    if (parts[0].shape->is_unreadable || parts[1].shape->is_unreadable ||
-        have_same_extents(parts[0].shape, parts[1].shape)) {
+    const RkShape *ours = parts[0].shape, *theirs = parts[1].shape;
+    if (ours && theirs &&
+        (ours->is_unreadable || theirs->is_unreadable ||
+         (ours->is_text == theirs->is_text && have_same_extents(ours, theirs)))) {
         return compare_pair(comparison, rank_values, path, error);
     }
     char *values[2];
     for (size_t side = 0; side < 2; side++) {
-        g_autofree char *type = rk_shape_format_type(parts[side].shape);
-        values[side] = g_strdup(rk_shape_count(parts[side].shape) ? type : "empty");
+        const RkShape *shape = parts[side].shape;
+        values[side] = !shape                  ? g_strdup("absent")
+                       : rk_shape_count(shape) ? rk_shape_format_type(shape)
+                                               : g_strdup("empty");
     }
     comparison->difference->n_compared++;
     note_whole_difference(comparison, rank_values, 0, values);
+    return true;
+}
+
+static char *name_of(const RkShape *part)
+{
+    return part->name ? part->name : "";
+}
+
+// One of @parts may have no shape, if that side lacks it.
+static bool compare_named_part(Comparison *comparison, const RkRankValue parts[2], const char *path,
+                               GError **error)
+{
+    RkDifference *difference = comparison->difference;
+    const RkShape *part = parts[0].shape ? parts[0].shape : parts[1].shape;
+    g_autofree char *inner = g_strconcat(path, name_of(part), NULL);
+    bool was_equal = difference->n_differing == 0;
+    if (!compare_part(comparison, parts, inner, error)) {
+        g_prefix_error(error, "in %s, ", name_of(part));
+        return false;
+    }
+    if (was_equal && difference->n_differing > 0) {
+        difference->index = part->element;
+        rk_difference_set(&difference->field,
+                          g_strdup_printf("%s%s%s", name_of(part),
+                                          difference->subscripts ? difference->subscripts : "",
+                                          difference->field ? difference->field : ""));
+        rk_difference_set(&difference->subscripts, NULL);
+    }
     return true;
 }
 
@@ -308,7 +340,6 @@ static bool compare_parts(Comparison *comparison, const RkRankValue *const rank_
                           const char *path, GError **error)
 {
     const RkShape *ours = rank_values[0]->shape, *theirs = rank_values[1]->shape;
-    RkDifference *difference = comparison->difference;
     // Parts are listed as their elements are stored, which C and Fortran do in opposite orders.
     if (rk_list_length(ours->parts) != rk_list_length(theirs->parts) ||
         (rk_list_length(ours->parts) > 0 && ours->is_fortran != theirs->is_fortran &&
@@ -319,20 +350,36 @@ static bool compare_parts(Comparison *comparison, const RkRankValue *const rank_
     for (size_t i = 0; i < rk_list_length(ours->parts); i++) {
         const RkRankValue parts[] = {{rank_values[0]->rank, ours->parts->pdata[i]},
                                      {rank_values[1]->rank, theirs->parts->pdata[i]}};
-        const char *name = parts->shape->name ? parts->shape->name : "";
-        g_autofree char *inner = g_strconcat(path, name, NULL);
-        bool was_equal = difference->n_differing == 0;
-        if (!compare_part(comparison, parts, inner, error)) {
-            g_prefix_error(error, "in %s, ", name);
+        if (!compare_named_part(comparison, parts, path, error)) {
             return false;
         }
-        if (was_equal && difference->n_differing > 0) {
-            difference->index = parts->shape->element;
-            rk_difference_set(&difference->field,
-                              g_strdup_printf("%s%s%s", name,
-                                              difference->subscripts ? difference->subscripts : "",
-                                              difference->field ? difference->field : ""));
-            rk_difference_set(&difference->subscripts, NULL);
+    }
+    return true;
+}
+
+// Pairs the parts by their names. One that a side lacks is a difference.
+static bool compare_keyed(Comparison *comparison, const RkRankValue *const rank_values[2],
+                          const char *path, GError **error)
+{
+    g_autoptr(GHashTable) unmatched = g_hash_table_new(g_str_hash, g_str_equal);
+    RK_FOREACH (RkShape, part, rank_values[1]->shape->parts) {
+        g_hash_table_insert(unmatched, name_of(part), part);
+    }
+    RkRankValue parts[] = {{rank_values[0]->rank}, {rank_values[1]->rank}};
+    RK_FOREACH (const RkShape, part, rank_values[0]->shape->parts) {
+        parts[0].shape = part;
+        parts[1].shape = g_hash_table_lookup(unmatched, name_of(part));
+        g_hash_table_remove(unmatched, name_of(part));
+        if (!compare_named_part(comparison, parts, path, error)) {
+            return false;
+        }
+    }
+    RK_FOREACH (const RkShape, part, rank_values[1]->shape->parts) {
+        parts[0].shape = NULL;
+        parts[1].shape = part;
+        if (g_hash_table_contains(unmatched, name_of(part)) &&
+            !compare_named_part(comparison, parts, path, error)) {
+            return false;
         }
     }
     return true;
@@ -347,6 +394,9 @@ static bool compare_pair(Comparison *comparison, const RkRankValue *const rank_v
     if (ours->is_unreadable || theirs->is_unreadable ||
         (ours->name && rk_shape_count(ours) == 0 && rk_shape_count(theirs) == 0)) {
         return true;
+    }
+    if (ours->is_keyed && theirs->is_keyed) {
+        return compare_keyed(comparison, rank_values, path, error);
     }
     if (ours->is_text && theirs->is_text) {
         compare_texts(comparison, rank_values);

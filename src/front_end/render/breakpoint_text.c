@@ -1,6 +1,7 @@
 #include "front_end/render/breakpoint_text.h"
 
 #include "common/base/text.h"
+#include "front_end/render/content_text.h"
 #include "front_end/render/diagnostic_text.h"
 #include "front_end/render/hit_path_text.h"
 #include "front_end/render/python_text.h"
@@ -283,6 +284,7 @@ static void describe_trace_hit(const void *body, GString *text)
         const char *result = traced->error ? traced->error : traced->value;
         g_string_append_printf(text, "%s %s%s %s", i ? "," : ":", traced->expression,
                                traced->error ? ":" : " =", result ? result : "");
+        rk_content_describe(traced->content, text);
     }
 }
 

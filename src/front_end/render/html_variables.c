@@ -15,7 +15,7 @@ void rk_html_put_variables(GString *page, const RkReport *report, const RkRankSe
         rk_html_put_ranks(page, group->ranks, culprits);
         rk_html_put(page, "%s", where);
         rk_html_put_place(page, &(RkFrame){.file = group->frame->file, .line = group->frame->line});
-        g_autoptr(GArray) lines = rk_locals_format(group->locals);
+        g_autoptr(GArray) lines = rk_locals_format(group->locals, group->ranks);
         RK_FOREACH_VALUE (const RkLocalsLine, line, lines) {
             rk_html_put(page, "<code>%s</code>", line->text);
         }

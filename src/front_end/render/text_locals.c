@@ -50,7 +50,7 @@ static RkLocalsLine format_differing(GPtrArray *values)
             g_string_append_printf(text, "  (%u more)", values->len - MAX_VALUES);
         }
     }
-    return (RkLocalsLine){g_string_free(text, false), 2 * most > total};
+    return (RkLocalsLine){g_string_free(text, false), values->len > 1 && 2 * most > total};
 }
 
 // Each process has its own addresses, so that pointers differ says nothing, unless one is null.
@@ -74,7 +74,14 @@ static void flush(GArray *lines, GString *common)
     g_string_truncate(common, 0);
 }
 
-GArray *rk_locals_format(const RkLabels *locals)
+// Some ranks may lack a variable, or hold in it what cannot be shown.
+static bool is_common(const GPtrArray *values, const RkRankSet *ranks)
+{
+    const RkLabel *value = values->pdata[0];
+    return values->len == 1 && rk_rank_set_count(value->ranks) >= rk_rank_set_count(ranks);
+}
+
+GArray *rk_locals_format(const RkLabels *locals, const RkRankSet *ranks)
 {
     GArray *lines = g_array_new(false, false, sizeof(RkLocalsLine));
     g_array_set_clear_func(lines, line_clear);
@@ -90,7 +97,7 @@ GArray *rk_locals_format(const RkLabels *locals)
         g_ptr_array_add(g_hash_table_lookup(by_name, label->kind), label);
     }
     RK_FOREACH (GPtrArray, values, variables) {
-        if (values->len > 1 && !are_addresses(values)) {
+        if (!is_common(values, ranks) && !are_addresses(values)) {
             RkLocalsLine line = format_differing(values);
             g_array_insert_val(lines, line.stands_out ? 0 : lines->len, line);
         }
@@ -98,7 +105,7 @@ GArray *rk_locals_format(const RkLabels *locals)
     g_autoptr(GString) common = g_string_new(NULL);
     RK_FOREACH (const GPtrArray, values, variables) {
         const RkLabel *value = values->pdata[0];
-        if (values->len == 1) {
+        if (is_common(values, ranks)) {
             g_autofree char *pair = g_strdup_printf("%s=%s", value->kind, value->text);
             if (rk_screen_measure(common->str) + rk_screen_measure(pair) > LINE_COLUMNS) {
                 flush(lines, common);
@@ -108,7 +115,7 @@ GArray *rk_locals_format(const RkLabels *locals)
     }
     flush(lines, common);
     RK_FOREACH (GPtrArray, values, variables) {
-        if (values->len > 1 && are_addresses(values)) {
+        if (!is_common(values, ranks) && are_addresses(values)) {
             g_array_append_vals(lines, &(RkLocalsLine){format_differing(values).text}, 1);
         }
     }

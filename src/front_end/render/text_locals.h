@@ -11,5 +11,8 @@ typedef struct {
 /** Adds to @locals the variables of @ranks, which @text has in the form of RkFrame's. */
 void rk_locals_add(RkLabels *locals, const char *text, const RkRankSet *ranks);
 
-/** Returns RkLocalsLines for @locals, whose kind is a variable's name and whose text is a value. */
-GArray *rk_locals_format(const RkLabels *locals);
+/**
+ * Returns RkLocalsLines for @locals, whose kind is a variable's name and whose text is a value.
+ * A value is shown with its ranks unless all of @ranks have it.
+ */
+GArray *rk_locals_format(const RkLabels *locals, const RkRankSet *ranks);

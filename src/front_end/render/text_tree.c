@@ -100,7 +100,7 @@ static void lay_out_node(Layout *layout, const RkTreeNode *node, const char *pre
         add_row(layout, inner, rail, RK_FAINT, node->frame.source);
     }
     if (node->locals) {
-        g_autoptr(GArray) lines = rk_locals_format(node->locals);
+        g_autoptr(GArray) lines = rk_locals_format(node->locals, node->ranks);
         RK_FOREACH_VALUE (const RkLocalsLine, line, lines) {
             add_row(layout, inner, rail, line->stands_out ? RK_ALERT : RK_PLAIN, line->text);
         }

@@ -62,7 +62,7 @@ static bool put_group(RkScreen *screen, const RkVariableGroup *group, size_t max
     g_autofree char *title = g_strdup_printf("Variables of %s %s%s%s:", who, where,
                                              line ? " at " : "", line ? line : "");
     rk_screen_put_sentence(screen, RK_STRONG, title);
-    g_autoptr(GArray) lines = rk_locals_format(group->locals);
+    g_autoptr(GArray) lines = rk_locals_format(group->locals, group->ranks);
     for (size_t i = 0; i < MIN(lines->len, max_lines); i++) {
         const RkLocalsLine *values = &g_array_index(lines, RkLocalsLine, i);
         rk_screen_pad(screen, INDENT);

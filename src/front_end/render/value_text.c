@@ -2,6 +2,7 @@
 #include "front_end/render/value_text.h"
 
 #include "common/base/scoped.h"
+#include "front_end/render/content_text.h"
 #include "front_end/render/python_text.h"
 #include "front_end/render/wording.h"
 
@@ -15,7 +16,11 @@ static const struct {
     [RK_OMIT_DEBUGGER_ERROR] = {""},
     [RK_OMIT_OPTIMIZED_OUT] = {"it is optimised out, or is not in memory; build with -O0"},
     [RK_OMIT_NULL_POINTER] = {"it is not in memory: its pointer is null, or it was optimised away"},
-    [RK_OMIT_PYTHON_VALUE] = {"only values of C, C++ and Fortran can be compared"},
+    [RK_OMIT_NO_DATA] = {"the tensor has no data"},
+    [RK_OMIT_ON_DEVICE] = {"its elements are on ", ", and were not copied from there"},
+    [RK_OMIT_TENSOR_LAYOUT] =
+        {"its elements do not lie where Rankle can read them; name a dense, contiguous copy"},
+    [RK_OMIT_PARTLY_LISTED] = {"some of it is too large, too deep or unreadable; name its parts"},
     [RK_OMIT_EXTRA_DIGITS] = {"it is not in memory, so only the digits of a double are read"},
     [RK_OMIT_LONG_STRING] = {"that string is over 1 MiB long; compare it as s[0]@n"},
     [RK_OMIT_FOREIGN_STRING] = {"only the std::string of libstdc++ can be read"},
@@ -81,13 +86,17 @@ static void describe_omission(const void *body, GString *text)
 
 static void describe_value(const void *body, GString *text)
 {
-    g_string_append(text, ((const RkValue *)body)->text);
+    const RkValue *value = body;
+    g_string_append(text, value->text);
+    rk_content_describe(value->content, text);
 }
 
 static void append_variables(const GPtrArray *values, GString *text)
 {
     RK_FOREACH (const RkValue, value, values) {
-        g_string_append_printf(text, "%s = %s\n", value->name, value->text);
+        g_string_append_printf(text, "%s = ", value->name);
+        describe_value(value, text);
+        g_string_append_c(text, '\n');
     }
 }
 

@@ -1,12 +1,17 @@
 #include "front_end/session/expressions.h"
 
+#include "front_end/session/content_differences.h"
 #include "front_end/session/requests.h"
 
 void rk_ask_variables(RkSession *session, const RkSelection *ranks, RkVariableAction action,
                       const char *argument, RkAnswers *answers)
 {
+    g_autoptr(RkAnswers) own = rk_answers_new();
     rk_session_ask_stopped_ranks(session, ranks, &rk_variable_request_schema,
-                                 &(RkVariableRequest){action, (char *)argument}, answers);
+                                 &(RkVariableRequest){action, (char *)argument}, own);
+    rk_contents_tell_apart(session, own);
+    rk_answers_add_all(answers, own);
+    rk_answers_sort(answers);
 }
 
 void rk_evaluate(RkSession *session, const RkSelection *ranks, const char *arguments,

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "front_end/render/variable_text.h"
+#include "front_end/session/content_differences.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/requests.h"
 
@@ -75,6 +76,13 @@ static const GPtrArray *find_values(const RkAnswer *answer)
     return list ? list->values : NULL;
 }
 
+static void ask_values(RkSession *session, const RkSelection *ranks, const RkValuesRequest *request,
+                       RkAnswers *answers)
+{
+    rk_session_ask_stopped_ranks(session, ranks, &rk_values_request_schema, request, answers);
+    rk_contents_tell_apart(session, answers);
+}
+
 // Adds the value of the expression to @variable. Returns the ranks that have found none.
 static RkSelection *read_value(RkSession *session, const RkSelection *ranks, RkVariable *variable,
                                bool is_read_only)
@@ -83,7 +91,7 @@ static RkSelection *read_value(RkSession *session, const RkSelection *ranks, RkV
                                .evaluation = variable->children.evaluation,
                                .is_read_only = is_read_only};
     g_autoptr(RkAnswers) answers = rk_answers_new();
-    rk_session_ask_stopped_ranks(session, ranks, &rk_values_request_schema, &request, answers);
+    ask_values(session, ranks, &request, answers);
     RkSelection *lacking = rk_selection_new();
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         const GPtrArray *values = find_values(answer);
@@ -158,7 +166,7 @@ GPtrArray *rk_variables_list_locals(RkSession *session, const RkSelection *ranks
 {
     RkValuesRequest request = {RK_VALUES_OF_LOCALS, ""};
     g_autoptr(RkAnswers) answers = rk_answers_new();
-    rk_session_ask_stopped_ranks(session, ranks, &rk_values_request_schema, &request, answers);
+    ask_values(session, ranks, &request, answers);
     return collect(&request, answers);
 }
 
@@ -222,8 +230,7 @@ static GPtrArray *list_children(RkSession *session, const RkVariable *variable)
 {
     g_autoptr(RkSelection) ranks = select_ranks(session, variable, false);
     g_autoptr(RkAnswers) answers = rk_answers_new();
-    rk_session_ask_stopped_ranks(session, ranks, &rk_values_request_schema, &variable->children,
-                                 answers);
+    ask_values(session, ranks, &variable->children, answers);
     GPtrArray *list = collect(&variable->children, answers);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         if (answer->error) {

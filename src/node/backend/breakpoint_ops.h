@@ -57,12 +57,13 @@ typedef enum {
 /** An expression that has been sent to a debugger. */
 typedef struct RkEvaluation RkEvaluation;
 
-/** The caller frees both texts. */
+/** The caller frees both texts, and the content. */
 typedef struct {
     char *text;   /* The value, or what printf has printed. NULL for a condition, or an error. */
     bool is_true; /* For a condition. */
     char *error;
-    bool lacks_name; /* That is the error. */
+    bool lacks_name;    /* That is the error. */
+    RkContent *content; /* Of a value whose text is cut short. */
 } RkEvaluationResult;
 
 /** How many hits a debugger has passed by itself, at the breakpoint with its @number. */

@@ -17,6 +17,16 @@ struct RkValueOps {
     /** Fills in each RkValueResult of @results. All ranks are asked at once. */
     void (*read_values)(GArray *results, const RkValuesRequest *request);
 
+    /**
+     * Returns all that the value of @expression holds, which has just been printed as *@text; or
+     * NULL if that text tells all. It may begin with a /FORMAT. See rk_content_read() for *@text.
+     */
+    RkContent *(*read_content)(RkInferior *inferior, const char *expression, char **text);
+
+    /** The same for an argument or a local variable, behind @n_skipped inner ones of its @name. */
+    RkContent *(*read_variable_content)(RkInferior *inferior, const char *name, int n_skipped,
+                                        char **text);
+
     /** Returns where the value of @expression lies in memory; or NULL, and sets *@refusal. */
     RkShape *(*read_shape)(RkInferior *inferior, const char *expression, RkOmission **refusal);
 

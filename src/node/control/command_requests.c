@@ -1,11 +1,13 @@
 /* command_requests.c: serves the requests of protocol/command_messages.h. */
 #include "common/base/scoped.h"
 #include "node/backend/command_ops.h"
+#include "node/backend/contents.h"
 #include "node/backend/gpu.h"
 #include "node/control/called_functions.h"
 #include "node/control/frame_selection.h"
 #include "node/control/gpu_threads.h"
 #include "node/control/patch_set.h"
+#include "node/control/printed_values.h"
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
 #include "node/control/run_control.h"
@@ -16,7 +18,8 @@ static const RkCommandOps *find_ops(const GPtrArray *inferiors)
     return ((const RkInferior *)inferiors->pdata[0])->backend->command;
 }
 
-static void reply(RkOutcome *outcome, RkAnswers *answers)
+// @request is NULL for a command that is passed through.
+static void reply(RkOutcome *outcome, const RkVariableRequest *request, RkAnswers *answers)
 {
     RkInferior *inferior = outcome->inferior;
     g_autofree char *text = g_strchomp(rk_outcome_join_text(outcome));
@@ -24,7 +27,9 @@ static void reply(RkOutcome *outcome, RkAnswers *answers)
     __auto_type add = outcome->has_failed ? rk_inferior_refuse : rk_inferior_reply;
     if (outcome->printed.gpu_advice || !rk_outcome_is_plain(outcome)) {
         add(inferior, answers, &rk_command_output_schema, &outcome->printed);
-    } else if (outcome->has_failed || outcome->n_bytes > 0) {
+    } else if (outcome->has_failed ||
+               (outcome->n_bytes > 0 &&
+                !(request && rk_printed_values_reply(inferior, request, text, answers)))) {
         add(inferior, answers, &rk_debugger_text_schema, &(RkDebuggerText){text});
     }
     if (outcome->has_changed_frame) {
@@ -39,7 +44,7 @@ static void choose_frame(RkInferior *inferior)
 }
 
 static void run_in_debugger(const GPtrArray *inferiors, const char *line, RkCommandContext context,
-                            RkAnswers *answers)
+                            const RkVariableRequest *request, RkAnswers *answers)
 {
     if (inferiors->len == 0) {
         return;
@@ -50,20 +55,21 @@ static void run_in_debugger(const GPtrArray *inferiors, const char *line, RkComm
     g_autoptr(GPtrArray) outcomes = rk_outcomes_new(inferiors);
     find_ops(inferiors)->run(outcomes, line, &context);
     RK_FOREACH (RkOutcome, outcome, outcomes) {
-        reply(outcome, answers);
+        reply(outcome, request, answers);
     }
 }
 
 static void run_in_frame(const RkRankCall *call)
 {
     const RkFrameCommandRequest *request = call->body;
-    run_in_debugger(call->inferiors, request->line, (RkCommandContext){0}, call->answers);
+    run_in_debugger(call->inferiors, request->line, (RkCommandContext){0}, NULL, call->answers);
 }
 
 static void serve_variables(const RkRankCall *call)
 {
     const RkVariableRequest *request = call->body;
     bool enters_history = request->action == RK_VARIABLE_PRINT;
+    rk_contents_forget(call->inferiors);
     g_autoptr(GPtrArray) native =
         rk_python_serve_variables(call->inferiors, request, call->answers);
     RK_FOREACH (RkInferior, inferior, call->inferiors) {
@@ -74,7 +80,7 @@ static void serve_variables(const RkRankCall *call)
     }
     if (native->len > 0) {
         g_autofree char *line = find_ops(native)->format_variable_request(request);
-        run_in_debugger(native, line, (RkCommandContext){.hides_numbers = enters_history},
+        run_in_debugger(native, line, (RkCommandContext){.hides_numbers = enters_history}, request,
                         call->answers);
     }
 }
@@ -97,7 +103,7 @@ static void pass_through(const RkRankCall *call)
                                        .is_for_all = request->is_for_all,
                                        .folder = request->folder,
                                        .file_mark = request->file_mark},
-                    call->answers);
+                    NULL, call->answers);
 }
 
 const RkRankHandler rk_command_handlers[] = {

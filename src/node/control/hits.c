@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/contents.h"
 #include "node/backend/libraries.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/filter_block.h"
@@ -13,12 +14,13 @@
 
 #include <string.h>
 
-// The fields of a "hit" record of Python's hook. The last three repeat for each traced expression.
+// The fields of a "hit" record of Python's hook. The last four repeat for each traced expression.
 enum {
     RECORD_NUMBER = 1,
     RECORD_CONDITION_ERROR,
     RECORD_EXPRESSION,
     RECORD_VALUE,
+    RECORD_CONTENTS,
     RECORD_ERROR,
     FIELDS_PER_EXPRESSION = RECORD_ERROR - RECORD_CONDITION_ERROR,
 };
@@ -181,6 +183,7 @@ static void trace(Hit *hit, const RkRankBreakpoint *breakpoint)
             RkTracedValue *value = add_traced_value(&traced, *text);
             value->value = result.text;
             value->error = result.error;
+            value->content = result.content;
         }
     }
     log_trace(hit->inferior, &traced);
@@ -303,7 +306,7 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
     return stops ? RK_HIT_STOPS : RK_HIT_PASSES;
 }
 
-static void log_python_trace(const RkInferior *inferior, const RkRankBreakpoint *breakpoint,
+static void log_python_trace(RkInferior *inferior, const RkRankBreakpoint *breakpoint,
                              const json_t *record)
 {
     RkTraceHit hit = {breakpoint->spec.number, breakpoint->n_hits};
@@ -315,6 +318,9 @@ static void log_python_trace(const RkInferior *inferior, const RkRankBreakpoint 
             traced->error = g_strdup(error);
         } else {
             traced->value = g_strdup(rk_python_field(record, at + RECORD_VALUE));
+            traced->content =
+                rk_content_read(inferior, rk_python_field(record, at + RECORD_CONTENTS),
+                                RK_CONTENT_TRACED, &traced->value);
         }
     }
     log_trace(inferior, &hit);

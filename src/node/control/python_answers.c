@@ -2,11 +2,14 @@
 
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
+#include "node/backend/content_shape.h"
+#include "node/backend/contents.h"
 
 // The fields of the record "item"; see rank/preload/python_helper.py.
 enum {
     ITEM_NAME = 1,
     ITEM_TEXT,
+    ITEM_CONTENTS,
     ITEM_EXPRESSION,
     ITEM_TYPE,
     ITEM_KIND,
@@ -40,41 +43,61 @@ static char *copy_unless_empty(const char *text)
     return *text ? g_strdup(text) : NULL;
 }
 
-static void add_item(GPtrArray **values, const json_t *item, bool is_child)
+static void add_item(RkInferior *inferior, GPtrArray **values, const json_t *item,
+                     RkPythonQuestionKind question)
 {
     RkValue *value =
         add_value(values, rk_python_field(item, ITEM_NAME), rk_python_field(item, ITEM_TEXT));
     int kind = rk_enum_parse(&rk_value_kind_enum, rk_python_field(item, ITEM_KIND));
     value->kind = kind > RK_VALUE_OTHER ? (RkValueKind)kind : value->kind;
     value->expression = copy_unless_empty(rk_python_field(item, ITEM_EXPRESSION));
-    value->needs_path = is_child; // Its expression might call the program's __getitem__.
+    value->needs_path =
+        question == RK_PYTHON_ASK_CHILDREN; // Its expression might call the program's __getitem__.
     value->type = copy_unless_empty(rk_python_field(item, ITEM_TYPE));
     value->n_children = g_ascii_strtoll(rk_python_field(item, ITEM_N_CHILDREN), NULL, 10);
     value->first = g_ascii_strtoll(rk_python_field(item, ITEM_FIRST), NULL, 10);
+    value->content = rk_content_read(
+        inferior, rk_python_field(item, ITEM_CONTENTS),
+        question == RK_PYTHON_ASK_EVALUATE ? RK_CONTENT_NAMED : RK_CONTENT_LISTED, &value->text);
 }
 
-static void reply_with_items(const RkInferior *inferior, const json_t *report,
+static void reply_with_items(RkInferior *inferior, const json_t *report,
                              RkPythonQuestionKind question, RkAnswers *answers)
 {
     g_auto(RkValueList) list = {0};
     for (size_t i = 0; i < json_array_size(report); i++) {
         const json_t *record = json_array_get(report, i);
         if (g_str_equal(rk_python_field(record, 0), "item")) {
-            add_item(&list.values, record, question == RK_PYTHON_ASK_CHILDREN);
+            add_item(inferior, &list.values, record, question);
         }
     }
     rk_python_reply_with_values(inferior, &list, question, answers);
 }
 
-void rk_python_reply_from_report(const RkInferior *inferior, const json_t *report,
-                                 RkAnswers *answers)
+static void reply_with_content(RkInferior *inferior, const char *text, const char *listing,
+                               RkAnswers *answers)
+{
+    RkValue value = {g_strdup(""), .text = g_strdup(text)};
+    value.content = rk_content_read(inferior, listing, RK_CONTENT_NAMED, &value.text);
+    rk_inferior_reply(inferior, answers, &rk_value_schema, &value);
+    rk_schema_clear(&rk_value_schema, &value);
+}
+
+void rk_python_reply_from_report(RkInferior *inferior, const json_t *report, RkAnswers *answers)
 {
     const json_t *error = rk_python_find_record(report, "error"),
                  *listed = rk_python_find_record(report, "listed");
+    const json_t *shape = rk_python_find_record(report, "shape");
+    const char *contents = rk_python_field(rk_python_find_record(report, "contents"), 1);
     RkDebuggerText text = {
         (char *)rk_python_field(error ? error : rk_python_find_record(report, "value"), 1)};
     if (error) {
         rk_inferior_refuse(inferior, answers, &rk_debugger_text_schema, &text);
+    } else if (shape) {
+        g_autoptr(RkShape) found = rk_content_shape_new(inferior, rk_python_field(shape, 1));
+        rk_inferior_reply(inferior, answers, &rk_shape_schema, found);
+    } else if (*contents) {
+        reply_with_content(inferior, text.text, contents, answers);
     } else if (listed) {
         reply_with_items(inferior, report,
                          (RkPythonQuestionKind)rk_enum_parse(&rk_python_question_kinds,

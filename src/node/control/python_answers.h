@@ -5,8 +5,7 @@
 #include "node/control/python_link.h"
 
 /** Adds the values or the error in the helper's @report, if it has any. */
-void rk_python_reply_from_report(const RkInferior *inferior, const json_t *report,
-                                 RkAnswers *answers);
+void rk_python_reply_from_report(RkInferior *inferior, const json_t *report, RkAnswers *answers);
 
 /** Adds the @list that answers @question, or says that there are no variables. */
 void rk_python_reply_with_values(const RkInferior *inferior, const RkValueList *list,

@@ -10,12 +10,12 @@
 #include <sys/uio.h>
 
 enum {
-    MAX_REPORT_BYTES = 1 << 20,
+    MAX_REPORT_BYTES = 1 << 28,
 };
 
 const RkEnum rk_python_question_kinds =
     RK_ENUM(PythonQuestionKind, "sync", "output", "set", "locals", "args", "evaluate", "children",
-            "variables");
+            "variables", "shape");
 
 // The hook must not stop at anything once there is no debugger.
 static void disconnect(RkInferior *inferior)

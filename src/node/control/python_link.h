@@ -28,6 +28,7 @@ typedef enum {
     RK_PYTHON_ASK_EVALUATE, /* These three serve an RkValuesRequest. */
     RK_PYTHON_ASK_CHILDREN,
     RK_PYTHON_ASK_VARIABLES,
+    RK_PYTHON_ASK_SHAPE,
 } RkPythonQuestionKind;
 
 /** The helper's verb for each. */

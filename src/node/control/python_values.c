@@ -231,3 +231,11 @@ GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesReque
                                 (RkPythonQuestion){kinds[request->wanted], argument->str},
                                 request->expression, answers);
 }
+
+GPtrArray *rk_python_read_shapes(const GPtrArray *inferiors, const RkShapeRequest *request,
+                                 RkAnswers *answers)
+{
+    return ask_in_python_frames(inferiors,
+                                (RkPythonQuestion){RK_PYTHON_ASK_SHAPE, request->expression},
+                                request->expression, answers);
+}

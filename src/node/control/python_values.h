@@ -18,3 +18,7 @@ GPtrArray *rk_python_serve_variables(const GPtrArray *inferiors, const RkVariabl
 /** The same for an RkValuesRequest. */
 GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesRequest *request,
                                  RkAnswers *answers);
+
+/** The same for an RkShapeRequest. */
+GPtrArray *rk_python_read_shapes(const GPtrArray *inferiors, const RkShapeRequest *request,
+                                 RkAnswers *answers);

@@ -1,6 +1,7 @@
 /* value_requests.c: serves the requests of protocol/value_messages.h. */
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
+#include "node/backend/contents.h"
 #include "node/backend/value_ops.h"
 #include "node/control/called_functions.h"
 #include "node/control/python_values.h"
@@ -15,6 +16,7 @@ static void result_clear(gpointer data)
 
 static void read_values(const RkRankCall *call)
 {
+    rk_contents_forget(call->inferiors);
     g_autoptr(GPtrArray) native = rk_python_read_values(call->inferiors, call->body, call->answers);
     if (native->len == 0) {
         return;
@@ -43,7 +45,8 @@ static void read_values(const RkRankCall *call)
 static void read_shape(const RkRankCall *call)
 {
     const RkShapeRequest *request = call->body;
-    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+    g_autoptr(GPtrArray) native = rk_python_read_shapes(call->inferiors, request, call->answers);
+    RK_FOREACH (RkInferior, inferior, native) {
         g_autoptr(RkOmission) refusal = NULL;
         g_autoptr(RkShape) shape =
             inferior->backend->value->read_shape(inferior, request->expression, &refusal);
@@ -74,9 +77,21 @@ static void read_memory(const RkRankCall *call)
     }
 }
 
+static void read_content_part(const RkRankCall *call)
+{
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        RkContentPart part = {0};
+        if (rk_content_read_part(inferior, call->body, &part)) {
+            rk_inferior_reply(inferior, call->answers, &rk_content_part_schema, &part);
+        }
+        rk_schema_clear(&rk_content_part_schema, &part);
+    }
+}
+
 const RkRankHandler rk_value_handlers[] = {
     {.schema = &rk_values_request_schema, .run = read_values, .needs_stop = true},
     {.schema = &rk_shape_request_schema, .run = read_shape, .needs_stop = true},
     {.schema = &rk_memory_request_schema, .run = read_memory, .needs_stop = true},
+    {.schema = &rk_content_request_schema, .run = read_content_part, .needs_stop = true},
     {NULL},
 };

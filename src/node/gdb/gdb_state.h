@@ -15,6 +15,7 @@ typedef struct {
         *variables; /* See convenience.h. From an interned name to whether it is the user's. */
     bool has_script_hooks;                 /* See scripts.h. */
     bool has_region_script;                /* See fortran_names.h. */
+    bool has_contents_script;              /* See value_contents.h. */
     bool has_python_stop;                  /* The breakpoint in Python's hook has been set. */
     bool has_tried_pretests, has_pretests; /* See pretests.h. */
     bool hides_stops;         /* It has had reason to resume threads by itself at a high rate. */

@@ -6,6 +6,7 @@
 #include "node/gdb/expression.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/resume.h"
+#include "node/gdb/value_contents.h"
 
 #include <inttypes.h>
 
@@ -154,10 +155,15 @@ RkEvaluationResult rk_hit_evaluation_finish(RkEvaluation *evaluation)
                                     .lacks_name = g_str_has_prefix(call->error, "No symbol \"")};
     }
     const char *value = rk_mi_text(call->result, "value");
-    return owned->kind == RK_EVALUATE_CONDITION
-               ? (RkEvaluationResult){.is_true = !rk_truth_parse(value)}
-               : (RkEvaluationResult){
-                     g_strdup(owned->kind == RK_EVALUATE_PRINTF ? call->console->str : value)};
+    if (owned->kind != RK_EVALUATE_VALUE) {
+        return owned->kind == RK_EVALUATE_CONDITION
+                   ? (RkEvaluationResult){.is_true = !rk_truth_parse(value)}
+                   : (RkEvaluationResult){g_strdup(call->console->str)};
+    }
+    RkEvaluationResult result = {g_strdup(value)};
+    result.content =
+        rk_gdb_read_content(owned->inferior, owned->thread, text, RK_CONTENT_TRACED, &result.text);
+    return result;
 }
 
 char *rk_hit_evaluation_find_negation(RkInferior *inferior, int thread, const char *condition)

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/content_shape.h"
 #include "node/backend/gpu.h"
 #include "node/doctor/paths.h"
 #include "node/gdb/bytes.h"
@@ -249,11 +250,34 @@ static const char *find_full_object(RkValueQuery *query, const char *expression)
     return full;
 }
 
+static bool is_tensor(const RkType *type)
+{
+    return type->form == RK_TYPE_RECORD &&
+           g_regex_match_simple("^(const )?(class )?at::Tensor(Base)?( &+)?$", type->name,
+                                G_REGEX_RAW, 0);
+}
+
+// Its one member points to the description of its elements.
+static void describe_tensor(RkValueQuery *query, const char *expression)
+{
+    uint64_t impl = rk_query_integer(
+        query, rk_query_printf(query, "*(unsigned long *)&(%s)", expression), false);
+    g_autoptr(RkShape) found = rk_content_shape_of_tensor(query->inferior, impl);
+    RkShape empty = *query->shape;
+    found->name = g_steal_pointer(&empty.name);
+    *query->shape = *found;
+    *found = empty;
+}
+
 static Array describe(Reading *reading, RkValueQuery *query, const char *expression)
 {
     RkShape *shape = query->shape;
     expression = take_counts(query, expression);
     RkType type = rk_query_type(query, expression);
+    if (is_tensor(&type) && rk_shape_n_axes(shape) == 0) {
+        describe_tensor(query, expression);
+        return (Array){expression, type};
+    }
     const char *target =
         shape->name && type.is_fortran_scalar ? follow_scalar(reading, query, expression) : NULL;
     if (type.form == RK_TYPE_RECORD && !shape->is_fortran && !shape->name &&
@@ -345,9 +369,6 @@ static RkShape *read_shape(Reading *reading, const char *expression, const char 
 {
     g_autoptr(RkShape) shape = new_shape(reading->inferior, name);
     RkValueQuery query = {reading->inferior, shape, reading->texts};
-    if (rk_frame_is_python(&reading->inferior->place)) {
-        rk_query_fail(&query, rk_omission(RK_OMIT_PYTHON_VALUE, NULL));
-    }
     if (reading->depth > MAX_DEPTH) {
         rk_query_fail(&query, rk_omission(RK_OMIT_TOO_DEEP, NULL));
     }

@@ -3,6 +3,7 @@
 #include "node/gdb/backends.h"
 #include "node/gdb/bytes.h"
 #include "node/gdb/inferior_commands.h"
+#include "node/gdb/value_contents.h"
 #include "node/gdb/value_layout.h"
 #include "node/gdb/value_reader.h"
 
@@ -20,6 +21,8 @@ static char *call_function(RkInferior *inferior, const char *name)
 
 const RkValueOps rk_gdb_value_ops = {
     .read_values = rk_values_read,
+    .read_content = rk_gdb_read_printed_content,
+    .read_variable_content = rk_gdb_read_variable_content,
     .read_shape = rk_shape_read,
     .read_memory = rk_inferior_read,
     .call_function = call_function,

@@ -6,6 +6,7 @@
 #include "node/gdb/fortran_guards.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/value_children.h"
+#include "node/gdb/value_contents.h"
 
 #include <errno.h>
 #include <string.h>
@@ -208,7 +209,7 @@ static void drop_reference_type(RkVarObject *variable)
     }
 }
 
-static void complete(const RkVarPool *pool, GArray *listings, GArray *results)
+static void complete(const RkVarPool *pool, GArray *listings, RkContentUse use, GArray *results)
 {
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     RK_FOREACH_VALUE (const RkChildListing, listing, listings) {
@@ -229,6 +230,7 @@ static void complete(const RkVarPool *pool, GArray *listings, GArray *results)
             if (object->is_variable) {
                 drop_reference_type(object);
             }
+            rk_var_object_read_content(object, use);
             // Watching it or assigning to it would repeat the call.
             if (rk_var_object_is_kept(object)) {
                 g_clear_pointer(&object->value.expression, g_free);
@@ -275,5 +277,7 @@ void rk_values_read(GArray *results, const RkValuesRequest *request)
         }
         list_children(pool, listings, MAX(request->first, 0));
     }
-    complete(pool, listings, results);
+    complete(pool, listings,
+             request->wanted == RK_VALUES_OF_EXPRESSION ? RK_CONTENT_NAMED : RK_CONTENT_LISTED,
+             results);
 }

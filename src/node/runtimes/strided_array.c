@@ -37,6 +37,7 @@ static const ElementType element_types[] = {
 // Returns the numbers in one element. Their count is 0 if the type is not known.
 static RkLeaf find_leaf(const char *type)
 {
+    type = type && strrchr(type, ' ') ? strrchr(type, ' ') + 1 : type;
     for (size_t i = 0; i < G_N_ELEMENTS(element_types); i++) {
         const ElementType *known = &element_types[i];
         if (g_strcmp0(known->name, type) == 0) {
@@ -263,7 +264,8 @@ RkArraySummary *rk_strided_array_summarise(const RkStridedArray *array, RkByteSo
     return summary;
 }
 
-static void find_subscripts(const RkStridedArray *array, int64_t position, int64_t *subscripts)
+void rk_strided_array_find_subscripts(const RkStridedArray *array, int64_t position,
+                                      int64_t *subscripts)
 {
     for (size_t i = array->n_axes; i-- > 0;) {
         subscripts[i] = position % MAX(array->counts[i], 1);
@@ -278,7 +280,7 @@ static char *read_element(const RkStridedArray *array, RkByteSource memory, int6
         return NULL;
     }
     int64_t subscripts[RK_MAX_ARRAY_AXES];
-    find_subscripts(array, position, subscripts);
+    rk_strided_array_find_subscripts(array, position, subscripts);
     uint64_t address = array->address;
     for (size_t i = 0; i < array->n_axes; i++) {
         address += subscripts[i] * array->strides[i];
@@ -315,15 +317,6 @@ char *rk_strided_array_format(const RkStridedArray *array, RkByteSource memory, 
         g_string_append_printf(text, "%02x", (uint8_t)element[i]);
     }
     return g_string_free(text, false);
-}
-
-void rk_strided_array_name(const RkStridedArray *array, int64_t position, GString *text)
-{
-    int64_t subscripts[RK_MAX_ARRAY_AXES];
-    find_subscripts(array, position, subscripts);
-    for (size_t i = 0; i < array->n_axes; i++) {
-        g_string_append_printf(text, "[%" PRId64 "]", subscripts[i]);
-    }
 }
 
 bool rk_strided_array_to_shape(const RkStridedArray *array, RkShape *shape)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/model/array_summary.h"
+#include "common/model/shape.h"
 
 enum {
     RK_MAX_ARRAY_AXES = 16,
@@ -16,7 +17,8 @@ typedef struct {
 
 typedef struct {
     uint64_t address; /* Of the element whose subscripts are all 0. */
-    /* As NumPy and PyTorch call it: "float32", "bfloat16", "uint8", "bool", "complex64". The
+    /* As NumPy and PyTorch call it: "float32", "bfloat16", "uint8", "bool", "complex64". Only
+     * its last word counts, as in "qint8 as float32". The
      * elements of any other type are only compared, as bytes. Interned, like @device. */
     const char *type;
     const char *device; /* Only shown. If its memory is not the host's, set @gap. */
@@ -55,8 +57,9 @@ bool rk_strided_array_load(const RkStridedArray *array, RkByteSource memory, int
 /** Returns the element at @position as text, or NULL if it cannot be read. */
 char *rk_strided_array_format(const RkStridedArray *array, RkByteSource memory, int64_t position);
 
-/** Appends the subscripts of the element at @position, as in "[3][0]". */
-void rk_strided_array_name(const RkStridedArray *array, int64_t position, GString *text);
+/** Sets one of @subscripts for each axis. */
+void rk_strided_array_find_subscripts(const RkStridedArray *array, int64_t position,
+                                      int64_t *subscripts);
 
 /** Gives @shape the type, address, axes and leaves of @array. Fails if its type is not known. */
 bool rk_strided_array_to_shape(const RkStridedArray *array, RkShape *shape);

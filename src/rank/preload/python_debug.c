@@ -20,6 +20,11 @@ __asm__(".pushsection .rodata\n"
         ".byte 0\n"
         ".popsection");
 extern const char rk_python_helper[] __attribute__((visibility("hidden")));
+__asm__(".pushsection .rodata\n"
+        "rk_python_contents: .incbin \"" RK_PYTHON_CONTENTS "\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char rk_python_contents[] __attribute__((visibility("hidden")));
 
 enum {
     NO_EVENT = -1,
@@ -225,10 +230,10 @@ static void start(void)
     static PyMethodDef own[] = {{"trace_this_thread", trace_this_thread, PY_ONE_ARGUMENT},
                                 {"store_locals", store_locals, PY_ONE_ARGUMENT}};
     has_started = true;
-    PyObject *globals =
-        Py_BuildValue("{sssOsNsN}", "__name__", "rankle", "__builtins__", PyEval_GetBuiltins(),
-                      own[0].name, PyCFunction_NewEx(&own[0], NULL, NULL), own[1].name,
-                      PyCFunction_NewEx(&own[1], NULL, NULL));
+    PyObject *globals = Py_BuildValue("{sssssOsNsN}", "__name__", "rankle", "contents_source",
+                                      rk_python_contents, "__builtins__", PyEval_GetBuiltins(),
+                                      own[0].name, PyCFunction_NewEx(&own[0], NULL, NULL),
+                                      own[1].name, PyCFunction_NewEx(&own[1], NULL, NULL));
     PyObject *code = globals ? Py_CompileString(rk_python_helper, "<rankle>", PY_FILE_INPUT) : NULL;
     PyObject *result = code ? PyEval_EvalCode(code, globals, globals) : NULL;
     if (result) {

@@ -5,7 +5,8 @@ python_debug.c calls serve() for the few trace events that may matter. Texts are
     order    number, file, line or function, "on" or "off", condition, traced expressions...
     request  a motion or question, the frame's level, its argument, first line, last line
     report   records that begin with their kind, as Debugger.say() is given them
-    item     such a record: name, text, expression, type, kind, number of children, first position
+    item     such a record: name, text, contents, expression, type, kind, number of children,
+             first position. Contents are as python_contents.py lists them
     placed   another: number, file, line, the line that was asked for (0 for a function)
     refused  another: number, RkDiagnosticKind, file, line or function, Python's error
     pending  another: number, names of similar files...
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     # python_debug.c provides these.
     store_locals: Callable[[FrameType], None]
     trace_this_thread: Callable[[None], None]
+    contents_source: str
 
 FIELD, RECORD = "\x1f", "\x1e"
 CALL, LINE, RETURN, NATIVE_CALL, NO_EVENT = 0, 2, 3, 4, -1
@@ -33,7 +35,7 @@ COROUTINE = 0x80
 MAX_VALUE, MAX_CHILD_VALUE, MAX_LISTED_VALUE = 65536, 1000, 200
 MAX_CHILDREN = 200  # RK_MAX_LISTED_CHILDREN
 STEP = "\x1d"  # Parts an expression from the positions and names of a path.
-QUESTIONS = ("output", "set", "locals", "args", "evaluate", "children", "variables")
+QUESTIONS = ("output", "set", "locals", "args", "evaluate", "children", "variables", "shape")
 BUILT_IN, ELEMENTWISE = ("any", "all", "sum"), ("isnan", "isinf", "isfinite", "fabs")
 ARRAY_FUNCTIONS = (*BUILT_IN, *ELEMENTWISE, "count", "minval", "maxval", "minloc", "maxloc")
 ONLY_SYNTAX_TREE = 0x400  # ast.PyCF_ONLY_AST
@@ -98,6 +100,33 @@ def show(value: object, limit: int = MAX_VALUE) -> str:
     except Exception as error:
         text = f"<{describe_error(error)}>"
     return text if len(text) <= limit else text[:limit] + "…"
+
+
+class Contents:
+    """Lists what values hold, and keeps that in memory while the agent may read it."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, Any] = {"list_attributes": list_attributes, "show": show,
+                                      "LIBRARY_FOLDERS": LIBRARY_FOLDERS}
+        # For each thread's last two questions, since a comparison may have both sides in one rank.
+        self.kept: dict[int, list[list[object]]] = {}
+
+    def begin(self, is_question: bool) -> None:
+        earlier = self.kept.pop(threading.get_ident(), [])
+        if is_question:
+            self.kept[threading.get_ident()] = [*earlier[-1:], []]
+
+    def describe(self, value: object, use: str, is_cut: bool = False) -> str:
+        if "list_contents" not in self.names:
+            exec(compile(contents_source, "<rankle>", "exec"), self.names)
+        kept = self.kept.setdefault(threading.get_ident(), [[]])[-1]
+        return str(self.names["list_contents"](value, kept, use, is_cut))
+
+    def show(self, value: object, limit: int = MAX_VALUE) -> tuple[str, str]:
+        """Returns its text and its contents."""
+        text = show(value, limit)
+        use = "named" if limit == MAX_VALUE else "listed"
+        return text, self.describe(value, use, len(text) > limit)
 
 
 def call_array_function(name: str, is_outermost: bool, values: Any) -> Any:
@@ -396,6 +425,7 @@ class Debugger:
         self.has_left = False
         self.reports: dict[int, list[str]] = {}  # Another thread may come in at any time.
         self.filter = bytes(FILTER_BYTES)
+        self.contents = Contents()
 
     def say(self, *fields: object) -> None:
         texts = (str(field).replace(FIELD, " ").replace(RECORD, " ") for field in fields)
@@ -439,8 +469,8 @@ class Debugger:
             self.say("displaced", f"{frame.f_code.co_filename}:{frame.f_lineno}")
 
     def say_value(self, name: str, expression: str, value: object, limit: int) -> str:
-        text = show(value, limit)
-        self.say("item", name, text, expression, type(value).__name__, *classify(value))
+        text, contents = self.contents.show(value, limit)
+        self.say("item", name, text, contents, expression, type(value).__name__, *classify(value))
         return text
 
     def say_children(self, frame: FrameType, argument: str) -> None:
@@ -457,12 +487,18 @@ class Debugger:
             self.say_value(name, extend(expression, selector, is_selected), child, MAX_CHILD_VALUE)
         rest, (kind, count) = int(first) + MAX_CHILDREN, classify(value)
         if kind != "record" and count > rest:
-            self.say("item", f"[{rest}..{count - 1}]", "...", "", "", "rest", count - rest, rest)
+            self.say("item", f"[{rest}..{count - 1}]", "...", "", "", "", "rest", count - rest,
+                     rest)
 
     def answer(self, question: str, frame: FrameType, argument: str) -> str:
         """Returns the text that the user sees if the answer comes too late for the question."""
         if question == "output":
-            return show(evaluate(frame, argument))
+            text, contents = self.contents.show(evaluate(frame, argument))
+            self.say("contents", contents)
+            return text
+        if question == "shape":
+            self.say("shape", self.contents.describe(evaluate(frame, argument), "shape"))
+            return ""
         if question == "set":
             variables = frame.f_locals
             exec(compile(argument.strip(), "<rankle>", "exec"), frame.f_globals, variables)
@@ -478,7 +514,7 @@ class Debugger:
                 self.say_value(name, name, value, MAX_LISTED_VALUE)
         else:
             for name, value in list_variables(frame, question == "args"):
-                self.say("item", name, show(value, MAX_LISTED_VALUE))
+                self.say("item", name, *self.contents.show(value, MAX_LISTED_VALUE))
         self.say("listed", question)
         return text
 
@@ -517,9 +553,9 @@ class Debugger:
             problem = describe_error(error)
         for expression in point.expressions:
             try:
-                values += [expression, show(evaluate(frame, expression)), ""]
+                values += [expression, *self.contents.show(evaluate(frame, expression)), ""]
             except Exception as error:
-                values += [expression, "", describe_error(error)]
+                values += [expression, "", "", describe_error(error)]
         self.say("hit", point.number, problem, *values)
 
     def take_event(self, frame: FrameType, event: int, value: tuple[Any, ...]) -> None:
@@ -542,6 +578,7 @@ class Debugger:
               orders: bytes | None, request: bytes | None) -> tuple[bytes, bytes, object, int, int]:
         """Returns the report, the lines and the frame whose events matter, whether calls do, and
         whether to trace at all. With NO_EVENT, a value is an audit event's name and arguments."""
+        self.contents.begin((request or b"").partition(b"\x1f")[0].decode() in QUESTIONS)
         if orders is not None:
             self.take_orders(orders.decode("utf-8", "replace"))
         if request is not None:
