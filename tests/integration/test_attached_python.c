@@ -98,6 +98,7 @@ static void test_core(void)
 
 static Job *start_looping(const char *launch, const char *arguments)
 {
+    shell_ok("rm -f stop");
     Job *job = job_start("exec %s \"$FIXTURES/python_looping.py\" %s", launch, arguments);
     job_await_output(job, "ready", 1);
     return job;
