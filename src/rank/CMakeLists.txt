@@ -74,11 +74,10 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS preload/*.c)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)
 add_preload_library(rankle-preload ${sources} ../common/rank_interface/python_layout.c)
-set(contents ${CMAKE_CURRENT_SOURCE_DIR}/preload/python_contents.py)
-set(helper ${CMAKE_CURRENT_SOURCE_DIR}/preload/python_helper.py)
-set_source_files_properties(preload/python_debug.c PROPERTIES
-  OBJECT_DEPENDS "${helper};${contents}"
-  COMPILE_DEFINITIONS "RK_PYTHON_HELPER=\"${helper}\";RK_PYTHON_CONTENTS=\"${contents}\"")
+file(GLOB scripts CONFIGURE_DEPENDS preload/*.py)
+set_source_files_properties(preload/python_debug.c preload/torch_teardown.c PROPERTIES
+  OBJECT_DEPENDS "${scripts}"
+  COMPILE_DEFINITIONS RK_PYTHON_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/preload")
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_source_files_properties(preload/fallback.c preload/fallback_stacks.c preload/fallback_state.c
     PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)

@@ -115,6 +115,34 @@ test("Python's frames and values", options, async (t) => {
   assert.equal((await editor.open(sizes.variablesReference))["[1]"].value, "{'x': 2}");
 });
 
+test("Python's exceptions", options, async (t) => {
+  const script = fixture("python_fails.py");
+  const editor = await Editor.open(t);
+  await editor.launchRequest({ launcher: "/usr/bin/python3", program: script, args: ["chained"] });
+  const filter = (condition) => ({
+    filters: [],
+    filterOptions: [{ filterId: "exception", condition }],
+  });
+  await assert.rejects(editor.ask("setExceptionBreakpoints", filter("1 +")), /one class/);
+  await editor.ask("setExceptionBreakpoints", filter("KeyError"));
+  const { threadId, reason } = await editor.move("configurationDone", {}, "rank 0");
+  const caught = await editor.ask("exceptionInfo", { threadId });
+  assert.deepEqual(
+    [reason, caught.exceptionId, caught.breakMode],
+    ["exception", "KeyError", "always"],
+  );
+
+  const stop = await editor.move("continue", { threadId }, "rank 0");
+  assert.equal(stop.reason, "exception");
+  assert.match(stop.text, /ValueError: no setting; It follows from KeyError/);
+  assert.deepEqual(await editor.places(threadId), ["configure:32", "main:76", "<module>:110"]);
+  const [inner, , outer] = await editor.frames(threadId);
+  assert.equal((await editor.locals(outer)).mode.value, "'chained'");
+  assert.equal((await editor.locals(inner)).name.value, "'depth'");
+  const uncaught = await editor.ask("exceptionInfo", { threadId });
+  assert.deepEqual([uncaught.exceptionId, uncaught.breakMode], ["ValueError", "unhandled"]);
+});
+
 test("attaching, pausing, and leaving the job as it was", options, async (t) => {
   const job = spawn("mpirun.openmpi", ["-n", "5", "./heat"], {
     stdio: ["ignore", "pipe", "ignore"],

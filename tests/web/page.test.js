@@ -340,7 +340,8 @@ test("attaching, and cores", options, async (t) => {
 test("Python's frames", options, async (t) => {
   fs.writeFileSync(
     "train.py",
-    "def train(rate):\n    loss = [rate, 2]\n    return loss\n\n\ntrain(0.5)\n",
+    "def train(rate):\n    loss = [rate, 2]\n    return loss\n\n\ntrain(0.5)\n" +
+      "\n\ndef tune(options):\n    return options['momentum']\n\n\ntune({'rate': 1})\n",
   );
   const user = await visit(t, ["--", "/usr/bin/python3", "train.py"]);
   await user.sees(".source nav", "train");
@@ -350,6 +351,11 @@ test("Python's frames", options, async (t) => {
   await user.sees(".frame", "pytraintrain.py:3");
   await user.page.locator(".frame", { hasText: "train.py:6" }).click();
   await user.sees(".cm-line.tint", "train(0.5)");
+  await user.click("Continue");
+  await user.sees("body", "Uncaught exception");
+  await user.sees("body", "KeyError: 'momentum'");
+  await user.sees(".frame", "pytunetrain.py:10");
+  await user.seesValue("options", "{'rate': 1}");
 });
 
 test("kernels, under a stand-in for ROCgdb", options, async (t) => {

@@ -39,6 +39,7 @@ typedef enum {
     /* What a rank holds, or has lost. */
     RK_CAUSE_LOCK_HELD,
     RK_CAUSE_DEAD_WORKER,
+    RK_CAUSE_DEAD_THREAD,
 
     /* Failures. */
     RK_CAUSE_BAD_ARGUMENT,

@@ -9,7 +9,7 @@ const RkEnum rk_diagnostic_kinds =
             "moved-source", "missing-source", "other-path", "device-code", "optimised-away",
             "line-moved", "no-code", "never-emitted", "other-name", "no-function", "not-in-build",
             "no-python-file", "python-not-compiled", "python-no-function", "python-file-ends",
-            "python-block-ends", "python-line-moved");
+            "python-block-ends", "no-exception-class", "python-line-moved");
 
 static const RkEnum tie_enum = RK_ENUM(Tie, "", "own", "package", "mention");
 

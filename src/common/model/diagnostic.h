@@ -48,6 +48,7 @@ typedef enum {
     RK_DIAGNOSTIC_PYTHON_NO_FUNCTION,  /* file, subject */
     RK_DIAGNOSTIC_PYTHON_FILE_ENDS,    /* file, line: there is no code from there on */
     RK_DIAGNOSTIC_PYTHON_BLOCK_ENDS,   /* line: the next code is outside its block */
+    RK_DIAGNOSTIC_NO_EXCEPTION_CLASS,  /* names: of similar ones */
     RK_DIAGNOSTIC_PYTHON_LINE_MOVED,   /* line: the next line with code is used instead */
 } RkDiagnosticKind;
 

@@ -61,9 +61,10 @@ typedef struct {
     RkEndingKind kind;
     RkFaultKind fault;
     RkSignKind sign;
-    const char *call; /* The MPI call that had a fatal error. */
-    int32_t status;   /* Of the exit, or MPI_Abort's code. */
-    int32_t sender;   /* The process that sent the signal. */
+    const char *call;      /* The MPI call that had a fatal error. */
+    const char *exception; /* Python's, with which the process is held before it ends. */
+    int32_t status;        /* Of the exit, or MPI_Abort's code. */
+    int32_t sender;        /* The process that sent the signal. */
     const char *sender_name;
     int64_t stack_bytes;
     int64_t stack_limit; /* 0 if unknown, and negative if there is none. */

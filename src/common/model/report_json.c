@@ -23,6 +23,7 @@ static const RkField stack_fields[] = {
     {"mpi_thread", RK_FIELD_BOOL, offsetof(RkStack, mpi_thread)},
     {"parked", RK_FIELD_BOOL, offsetof(RkStack, parked)},
     {"exception", RK_FIELD_TEXT, offsetof(RkStack, exception)},
+    {"handled", RK_FIELD_BOOL, offsetof(RkStack, handled)},
     {NULL},
 };
 

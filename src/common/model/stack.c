@@ -29,6 +29,16 @@ bool rk_stack_is_main(const RkStack *stack)
     return g_strcmp0(stack->thread, "main") == 0;
 }
 
+bool rk_stack_is_fatal_traceback(const RkStack *stack)
+{
+    return stack->exception && !stack->handled && rk_stack_is_main(stack);
+}
+
+bool rk_stack_is_dead_thread(const RkStack *stack)
+{
+    return stack->exception && !stack->handled && !rk_stack_is_main(stack);
+}
+
 guint rk_stack_hash(gconstpointer stack)
 {
     const RkStack *self = stack;
@@ -45,8 +55,8 @@ gboolean rk_stack_equal(gconstpointer a, gconstpointer b)
     const RkStack *x = a, *y = b;
     return x->app == y->app && x->thread == y->thread && x->program == y->program &&
            x->note == y->note && x->waits == y->waits && x->exception == y->exception &&
-           x->holds_gil == y->holds_gil && x->child == y->child && x->failed == y->failed &&
-           x->mpi_thread == y->mpi_thread && x->parked == y->parked &&
+           x->handled == y->handled && x->holds_gil == y->holds_gil && x->child == y->child &&
+           x->failed == y->failed && x->mpi_thread == y->mpi_thread && x->parked == y->parked &&
            rk_gpu_equal(&x->gpu, &y->gpu) && rk_frames_equal(x->frames, y->frames);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     int32_t pid;           /* One process that has it: that of the lowest rank. */
     bool child;            /* From a process that the rank started. */
     bool failed;           /* The thread in which the rank failed. */
+    bool handled;          /* That exception was caught, and has led to another. */
     bool holds_gil;
     /* These two are known only of a rank whose MPI calls are recorded. */
     bool mpi_thread; /* The MPI library created the thread for itself. */
@@ -32,6 +33,12 @@ void rk_stack_free(RkStack *stack);
 
 /** Tests whether @stack is a process's first thread. */
 bool rk_stack_is_main(const RkStack *stack);
+
+/** Tests whether @stack is the traceback of an exception that ends its process. */
+bool rk_stack_is_fatal_traceback(const RkStack *stack);
+
+/** Tests whether @stack is the traceback of an exception that has ended only its thread. */
+bool rk_stack_is_dead_thread(const RkStack *stack);
 
 /** Hash and equality of everything but who has the stack. */
 guint rk_stack_hash(gconstpointer stack);

@@ -1,5 +1,7 @@
 #include "common/protocol/breakpoint_messages.h"
 
+#include "common/base/error.h"
+
 const RkEnum rk_breakpoint_kinds =
     RK_ENUM(BreakpointKind, "break", "trace", "dprintf", "catch", "watch", "rwatch", "awatch");
 
@@ -10,11 +12,12 @@ static const RkEnum states =
     RK_ENUM(BreakpointState, "pending", "awaits-python", "placed", "in-kernel", "refused");
 
 static const RkEnum unsupported_reasons =
-    RK_ENUM(UnsupportedReason, "python-dprintf", "python-no-hook", "python-full", "float-traps");
+    RK_ENUM(UnsupportedReason, "python-dprintf", "python-no-hook", "python-catch", "python-full",
+            "float-traps");
 
 static const RkEnum never_hit_reasons =
     RK_ENUM(NeverHitReason, "never-placed", "never-reached", "never-true", "never-reached-or-true",
-            "never-reached-or-true-python", "never-imported", "never-traced");
+            "never-reached-or-true-python", "never-imported", "never-raised", "never-traced");
 
 static const RkEnum notice_kinds = RK_ENUM(BreakpointNoticeKind, "deferred", "not-set", "deleted",
                                            "will-ignore", "none-set", "saved", "saved-tracepoints");
@@ -133,3 +136,22 @@ const RkSchema *const rk_breakpoint_answers[] = {&rk_breakpoint_status_schema,
                                                  &rk_breakpoint_notice_schema,
                                                  &rk_breakpoint_listing_schema,
                                                  NULL};
+
+const char *rk_breakpoint_exception_filter(const RkBreakpointSpec *spec)
+{
+    static const char word[] = "exception";
+    const char *rest = spec->kind == RK_BREAKPOINT_CATCH && g_str_has_prefix(spec->location, word)
+                           ? spec->location + sizeof word - 1
+                           : NULL;
+    return rest && (!*rest || g_ascii_isspace(*rest)) ? rest : NULL;
+}
+
+bool rk_breakpoint_check_exception_filter(const RkBreakpointSpec *spec, GError **error)
+{
+    const char *filter = rk_breakpoint_exception_filter(spec);
+    return !filter ||
+           g_regex_match_simple("^(\\s+-all)?(\\s+[^\\W\\d]\\w*(\\.\\w+)*)?\\s*$", filter, 0, 0) ||
+           rk_fail(error, RK_ERROR_USAGE,
+                   "write: catch exception [-all] [TYPE] [if CONDITION], with one class such as "
+                   "KeyError");
+}

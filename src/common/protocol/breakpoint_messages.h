@@ -50,6 +50,12 @@ typedef struct {
 
 extern const RkSchema rk_breakpoint_spec_schema;
 
+/** Returns what follows the word in `catch exception ...`, perhaps ""; NULL for any other @spec. */
+const char *rk_breakpoint_exception_filter(const RkBreakpointSpec *spec);
+
+/** Fails with RK_ERROR_USAGE if @spec has such a filter, and that is malformed. */
+bool rk_breakpoint_check_exception_filter(const RkBreakpointSpec *spec, GError **error);
+
 /* Requests */
 
 /** Is answered with an RkBreakpointStatus, an RkBreakpointUnsupported or gdb's error. */
@@ -132,14 +138,15 @@ static inline bool rk_breakpoint_status_has_advice(const RkBreakpointStatus *sta
 typedef enum {
     RK_UNSUPPORTED_PYTHON_DPRINTF,
     RK_UNSUPPORTED_PYTHON_NO_HOOK,
-    RK_UNSUPPORTED_PYTHON_FULL, /* The hook has no room for more breakpoints. */
-    RK_UNSUPPORTED_FLOAT_TRAPS, /* gdb runs without Rankle's library, or on a core file. */
+    RK_UNSUPPORTED_PYTHON_CATCH, /* The same, for `catch exception`. */
+    RK_UNSUPPORTED_PYTHON_FULL,  /* The hook has no room for more breakpoints. */
+    RK_UNSUPPORTED_FLOAT_TRAPS,  /* gdb runs without Rankle's library, or on a core file. */
 } RkUnsupportedReason;
 
 /** An error: the rank cannot take such a breakpoint, wherever it is. */
 typedef struct {
     RkUnsupportedReason reason;
-    RkPythonObstacle obstacle; /* With RK_UNSUPPORTED_PYTHON_NO_HOOK. */
+    RkPythonObstacle obstacle; /* Why there is no hook. */
 } RkBreakpointUnsupported;
 
 typedef enum {
@@ -149,6 +156,7 @@ typedef enum {
     RK_NEVER_REACHED_OR_TRUE,        /* A vendor's gdb tested the condition, and does not say. */
     RK_NEVER_REACHED_OR_TRUE_PYTHON, /* Likewise the hook in Python. */
     RK_NEVER_IMPORTED,
+    RK_NEVER_RAISED, /* Its exception's class was unknown when it was set. */
     RK_NEVER_TRACED, /* The program replaced the hook with a trace function of its own. */
 } RkNeverHitReason;
 

@@ -6,8 +6,9 @@
 #include "common/protocol/message.h"
 
 typedef struct {
-    int32_t pid;       /* A request has only this. */
-    char *ledger_path; /* Opens the process's ledger; or NULL. */
+    int32_t pid;         /* A request has only this. */
+    char *ledger_path;   /* Opens the process's ledger; or NULL. */
+    int64_t python_hook; /* The address of its RkPythonHook, or 0. */
 
     /* Only for a process that is held at its failure. */
     int32_t failed_tid;

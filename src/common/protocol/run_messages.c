@@ -50,10 +50,14 @@ const RkSchema rk_step_remark_schema =
               RK_FIELD(RkStepRemark, function, STRING), RK_FIELD(RkStepRemark, module, TEXT),
               RK_FIELD(RkStepRemark, handoff, STRUCT, .schema = &rk_delegated_work_schema));
 
+const RkSchema rk_raised_schema =
+    RK_SCHEMA(Raised, RK_FIELD(RkRaised, text, STRING, .required = true),
+              RK_FIELD(RkRaised, place, STRUCT, .schema = &rk_place_schema));
+
 static const RkEnum stop_reasons =
     RK_ENUM(StopReason, "step", "breakpoint", "catchpoint", "watchpoint", "watchpoint_scope",
-            "signal", "halt", "start", "before_start", "attach", "abort", "failure", "fatal_signal",
-            "gpu_fault", "evaluated", "other");
+            "signal", "halt", "start", "before_start", "attach", "abort", "failure", "uncaught",
+            "fatal_signal", "gpu_fault", "evaluated", "other");
 
 const RkSchema rk_stop_schema =
     RK_SCHEMA(Stop, RK_FIELD(RkStop, reason, ENUM, .enumeration = &stop_reasons),
@@ -63,6 +67,7 @@ const RkSchema rk_stop_schema =
               RK_FIELD(RkStop, returned, STRING),
               RK_FIELD(RkStop, remark, STRUCT, .schema = &rk_step_remark_schema),
               RK_FIELD(RkStop, float_hit, POINTER, .schema = &rk_float_hit_schema),
+              RK_FIELD(RkStop, exceptions, LIST, .schema = &rk_raised_schema),
               RK_FIELD(RkStop, place, STRUCT, .schema = &rk_place_schema),
               RK_FIELD(RkStop, callee, TEXT), RK_FIELD(RkStop, is_in_worker, BOOL),
               RK_FIELD(RkStop, gpu, STRUCT, .schema = &rk_gpu_focus_schema),
@@ -89,8 +94,9 @@ const RkSchema rk_state_change_schema =
 const RkSchema rk_returned_value_schema =
     RK_SCHEMA(ReturnedValue, RK_FIELD(RkReturnedValue, value, STRING, .required = true));
 
-static const RkEnum refusal_kinds = RK_ENUM(RunRefusalKind, "core_file", "no_such_call",
-                                            "no_python_hook", "not_for_python", "not_released");
+static const RkEnum refusal_kinds =
+    RK_ENUM(RunRefusalKind, "core_file", "no_such_call", "no_python_hook", "not_for_python",
+            "post_mortem", "not_released");
 
 const RkSchema rk_run_refusal_schema =
     RK_SCHEMA(RunRefusal, RK_FIELD(RkRunRefusal, kind, ENUM, .enumeration = &refusal_kinds),

@@ -76,7 +76,7 @@ const char *rk_run_state_name(RkRunState state);
 typedef enum {
     RK_STOP_STEP,             /* A step has ended. */
     RK_STOP_BREAKPOINT,       /* breakpoint, condition_error */
-    RK_STOP_CATCHPOINT,       /* The same, and perhaps float_hit. */
+    RK_STOP_CATCHPOINT,       /* The same, and perhaps float_hit or exceptions. */
     RK_STOP_WATCHPOINT,       /* As a breakpoint, and old_value and value. */
     RK_STOP_WATCHPOINT_SCOPE, /* breakpoint: its variable has gone, and so it is deleted. */
     RK_STOP_SIGNAL,           /* signal, and its meaning in detail. */
@@ -85,13 +85,12 @@ typedef enum {
     RK_STOP_BEFORE_START,     /* It cannot be run to there, since main has no symbol. */
     RK_STOP_ATTACH,           /* It was attached to, or its core file was opened. */
     RK_STOP_ABORT,            /* It is about to end the job, as by MPI_Abort. */
-    /* `rankle run` has held it at its failure, such as a crash or an uncaught Python exception.
-     * detail is the text of that RkFailure, with a capital letter. */
-    RK_STOP_FAILURE,
-    RK_STOP_FATAL_SIGNAL, /* signal: the one that has made its core file. */
-    RK_STOP_GPU_FAULT,    /* Its GPU's core file records one. */
-    RK_STOP_EVALUATED,    /* detail: the late result of a Python expression. */
-    RK_STOP_OTHER,        /* detail: the debugger's own name for the reason. */
+    RK_STOP_FAILURE,          /* failure: at which `rankle run` has held it, such as a crash. */
+    RK_STOP_UNCAUGHT,         /* exceptions, and in detail the thread's name if only that ends. */
+    RK_STOP_FATAL_SIGNAL,     /* signal: the one that has made its core file. */
+    RK_STOP_GPU_FAULT,        /* Its GPU's core file records one. */
+    RK_STOP_EVALUATED,        /* detail: the late result of a Python expression. */
+    RK_STOP_OTHER,            /* detail: the debugger's own name for the reason. */
 } RkStopReason;
 
 /** Why a step has not ended where the user may expect. */
@@ -111,6 +110,12 @@ typedef struct {
     RkDelegatedWork handoff;
 } RkStepRemark;
 
+/** A Python exception, and where it was raised. */
+typedef struct {
+    char *text; /* Its type and message. */
+    RkPlace place;
+} RkRaised;
+
 /** Why and where a rank has stopped. What does not apply is NULL or 0. */
 typedef struct {
     RkStopReason reason;
@@ -122,6 +127,7 @@ typedef struct {
     char *returned;          /* The value of the function that `finish` has left. */
     RkStepRemark remark;
     RkFloatHit *float_hit;
+    GPtrArray *exceptions; /* RkRaised: the one at hand, then those that have led to it. */
 
     RkPlace place;      /* Of the selected frame. */
     const char *callee; /* The function, not the user's own, that this frame has called. */
@@ -174,8 +180,8 @@ typedef struct {
 } RkReturnedValue;
 
 extern const RkEnum rk_run_state_enum;
-extern const RkSchema rk_step_remark_schema, rk_stop_schema, rk_end_schema, rk_state_change_schema,
-    rk_returned_value_schema;
+extern const RkSchema rk_step_remark_schema, rk_raised_schema, rk_stop_schema, rk_end_schema,
+    rk_state_change_schema, rk_returned_value_schema;
 
 /* Other answers. */
 
@@ -184,6 +190,7 @@ typedef enum {
     RK_RUN_REFUSAL_NO_SUCH_CALL,   /* detail: the name. */
     RK_RUN_REFUSAL_NO_PYTHON_HOOK, /* obstacle */
     RK_RUN_REFUSAL_NOT_FOR_PYTHON, /* The verb does not work in a Python frame. */
+    RK_RUN_REFUSAL_POST_MORTEM,    /* An exception has ended the frames. */
     RK_RUN_REFUSAL_NOT_RELEASED,   /* detail: the debugger's error. */
 } RkRunRefusalKind;
 

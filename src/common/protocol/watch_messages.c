@@ -4,6 +4,7 @@ const RkSchema rk_watch_request_schema =
     RK_SCHEMA(WatchRequest, RK_FIELD(RkWatchRequest, address, STRING, true),
               RK_FIELD(RkWatchRequest, program, PATH), RK_FIELD(RkWatchRequest, debugger, PATH),
               RK_FIELD(RkWatchRequest, gpu_folder, PATH), RK_FIELD(RkWatchRequest, is_launch, BOOL),
+              RK_FIELD(RkWatchRequest, debugs_crash, BOOL),
               RK_FIELD(RkWatchRequest, is_local, BOOL), RK_FIELD(RkWatchRequest, is_hosted, BOOL));
 
 const RkSchema rk_watching_schema = RK_EMPTY_SCHEMA(Watching);

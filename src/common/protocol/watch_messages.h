@@ -8,13 +8,14 @@
 
 /** The first request. Its reply is rk_watching_schema. */
 typedef struct {
-    char *address;    /* The value of RK_LINK_VARIABLE, at which the ranks connect. */
-    char *program;    /* The executable that is the rank, or NULL. */
-    char *debugger;   /* If set, this gdb gets the ranks; with "", one that fits. */
-    char *gpu_folder; /* For the dumps that the job is to write, or NULL. */
-    bool is_launch;   /* The front end starts the job itself. */
-    bool is_local;    /* The agent is on the front end's host. */
-    bool is_hosted;   /* See node/agent/hosted_debugger.h. */
+    char *address;     /* The value of RK_LINK_VARIABLE, at which the ranks connect. */
+    char *program;     /* The executable that is the rank, or NULL. */
+    char *debugger;    /* If set, this gdb gets the ranks; with "", one that fits. */
+    char *gpu_folder;  /* For the dumps that the job is to write, or NULL. */
+    bool is_launch;    /* The front end starts the job itself. */
+    bool debugs_crash; /* A rank that fails is held for a debugger. */
+    bool is_local;     /* The agent is on the front end's host. */
+    bool is_hosted;    /* See node/agent/hosted_debugger.h. */
 } RkWatchRequest;
 
 extern const RkSchema rk_watch_request_schema, rk_watching_schema;

@@ -46,9 +46,17 @@ typedef enum {
     RK_LINK_WRAP = 'W',   /* The same, for the program that the sender is about to execute. */
     RK_LINK_LEDGER = 'L', /* Carries the ledger's descriptor. The sender does not wait. */
     RK_LINK_ABORT = 'A',  /* The sender enters MPI_Abort. */
-    /* Python has an uncaught exception. The sender does not wait. It carries a file of texts that
-     * end in a zero byte: the type, the message, then each frame's function, file and line. */
+    /* Python has an uncaught exception. The status says that it ends only one thread. The sender
+     * does not wait. It carries a file of texts that end in a zero byte, in these records:
+     *   "exception", the thread's name or "" for the main one, the type, the message
+     *   "handled", the same, for an earlier exception that has led to the last one
+     *   "frame", the function, file, line and variables of a frame of the last one */
     RK_LINK_RAISE = 'R',
+    /* Follows that, and waits without a limit. RK_LINK_DEBUG says that a debugger is coming. The
+     * status says that the sender is a child of multiprocessing. */
+    RK_LINK_POST_MORTEM = 'U',
+    /* From the agent, ahead of its reply to a Python's RK_LINK_HELLO: it wants that message. */
+    RK_LINK_WANTS_POST_MORTEM = 'K',
     RK_LINK_LEAVE = 'X',  /* It exits with a status, and must not be traced any longer. */
     RK_LINK_RECALL = 'C', /* It may be about to die, and must be traced again; see fallback.h. */
     /* Asks whether the agent may trace the sender; it replies only if so. A process can name

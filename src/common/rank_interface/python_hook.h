@@ -45,4 +45,11 @@ typedef struct {
 
     uint64_t report; /* The address of the last stop's or answer's text. */
     uint64_t report_bytes;
+
+    /* The process's own id while a debugger has its breakpoint at RK_PYTHON_STOP. A forked child
+     * inherits its parent's. */
+    int32_t debugged_pid;
+    int32_t awaits_debugger; /* The process has an uncaught exception, and waits or is stopped. */
+    uint64_t tracebacks;     /* The address of all that it has sent with RK_LINK_RAISE. */
+    uint64_t traceback_bytes;
 } RkPythonHook;

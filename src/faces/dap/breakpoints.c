@@ -171,17 +171,44 @@ json_t *rk_dap_set_function_breakpoints(RkAdapter *adapter, const json_t *argume
     return replace(adapter, "<functions>", specs, requests);
 }
 
-json_t *rk_dap_set_exception_breakpoints(RkAdapter *adapter, const json_t *arguments,
-                                         GError **error G_GNUC_UNUSED)
+json_t *rk_dap_list_exception_filters(void)
 {
-    const json_t *filters = json_object_get(arguments, "filters");
+    return json_pack(
+        "[{s:s, s:s, s:s, s:b, s:s}, {s:s, s:s}, {s:s, s:s}, {s:s, s:s}]", "filter", "exception",
+        "label", "Python raise", "description",
+        "Where your code raises or receives an exception. An uncaught one always stops.",
+        "supportsCondition", true, "conditionDescription", "A class, such as KeyError", "filter",
+        "throw", "label", "C++ throw", "filter", "nan", "label", "NaN", "filter", "fpe", "label",
+        "NaN, overflow and division by zero");
+}
+
+// @type is the condition of Python's filter, or NULL.
+static void add_catchpoint(GPtrArray *specs, const char *filter, const char *type)
+{
+    const char *event = rk_text_matches(filter, "nan fpe exception") ? filter : "throw";
+    RkBreakpointSpec spec = {.kind = RK_BREAKPOINT_CATCH,
+                             .location = g_strchomp(g_strjoin(
+                                 " ", event, g_str_equal(event, "exception") ? type : NULL, NULL))};
+    g_ptr_array_add(specs, g_memdup2(&spec, sizeof spec));
+}
+
+json_t *rk_dap_set_exception_breakpoints(RkAdapter *adapter, const json_t *arguments,
+                                         GError **error)
+{
+    const json_t *filters = json_object_get(arguments, "filters"),
+                 *options = json_object_get(arguments, "filterOptions");
     g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(spec_free);
     for (size_t i = 0; i < json_array_size(filters); i++) {
-        const char *event = json_string_value(json_array_get(filters, i));
-        RkBreakpointSpec spec = {.kind = RK_BREAKPOINT_CATCH,
-                                 .location =
-                                     g_strdup(rk_text_matches(event, "nan fpe") ? event : "throw")};
-        g_ptr_array_add(specs, g_memdup2(&spec, sizeof spec));
+        add_catchpoint(specs, json_string_value(json_array_get(filters, i)), NULL);
+    }
+    for (size_t i = 0; i < json_array_size(options); i++) {
+        const json_t *option = json_array_get(options, i);
+        add_catchpoint(specs, rk_json_text(option, "filterId"), rk_json_text(option, "condition"));
+    }
+    RK_FOREACH (const RkBreakpointSpec, spec, specs) {
+        if (!rk_breakpoint_check_exception_filter(spec, error)) {
+            return NULL;
+        }
     }
     return replace(adapter, "<exceptions>", specs, NULL);
 }

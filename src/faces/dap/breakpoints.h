@@ -11,3 +11,6 @@ RkDapHandler rk_dap_set_breakpoints, rk_dap_set_function_breakpoints,
 
 /** Sends the editor an event for each breakpoint whose place or advice has changed. */
 void rk_dap_update_breakpoints(RkAdapter *adapter);
+
+/** Returns the filters that setExceptionBreakpoints takes. */
+json_t *rk_dap_list_exception_filters(void);

@@ -44,15 +44,15 @@ static json_t *initialize(RkAdapter *adapter, const json_t *arguments, GError **
                                                "supportsFunctionBreakpoints",
                                                "supportsConditionalBreakpoints",
                                                "supportsLogPoints",
+                                               "supportsExceptionFilterOptions",
+                                               "supportsExceptionInfoRequest",
                                                "supportsEvaluateForHovers",
                                                "supportsSetVariable",
                                                "supportsStepInTargetsRequest",
                                                "supportsCompletionsRequest",
                                                "supportsSingleThreadExecutionRequests"};
     json_t *body =
-        json_pack("{s:[{s:s, s:s}, {s:s, s:s}, {s:s, s:s}]}", "exceptionBreakpointFilters",
-                  "filter", "throw", "label", "C++ throw", "filter", "nan", "label", "NaN",
-                  "filter", "fpe", "label", "NaN, overflow and division by zero");
+        json_pack("{s:o}", "exceptionBreakpointFilters", rk_dap_list_exception_filters());
     for (size_t i = 0; i < G_N_ELEMENTS(capabilities); i++) {
         json_object_set_new(body, capabilities[i], json_true());
     }
@@ -79,6 +79,7 @@ static const RequestType request_types[] = {
     {"setExceptionBreakpoints", rk_dap_set_exception_breakpoints},
     {"threads", rk_dap_list_threads},
     {"stackTrace", rk_dap_list_frames},
+    {"exceptionInfo", rk_dap_describe_exception},
     {"continue", rk_dap_continue},
     {"next", rk_dap_next},
     {"stepIn", rk_dap_step_in},

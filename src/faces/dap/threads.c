@@ -6,6 +6,7 @@
 #include "common/protocol/run_messages.h"
 #include "faces/dap/handles.h"
 #include "front_end/render/answer_text.h"
+#include "front_end/render/exception_text.h"
 #include "front_end/render/float_text.h"
 #include "front_end/render/inspect_text.h"
 #include "front_end/session/app_states.h"
@@ -110,16 +111,30 @@ static const char *name_reason(RkStopReason reason)
     }
 }
 
+static const RkStop *stop_of(const RkAnswer *answer)
+{
+    // The selection of another frame is shown as a step.
+    static const RkStop step = {RK_STOP_STEP};
+    const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
+    return change && change->stop ? change->stop : &step;
+}
+
+// Returns the stop's words without its line of source.
+static GString *describe_stop(const RkAnswer *answer)
+{
+    g_autofree char *brief = rk_answer_describe_briefly(answer);
+    GString *text = g_string_new(brief);
+    rk_float_hit_append(text, stop_of(answer)->float_hit);
+    rk_stop_exceptions_append(text, stop_of(answer));
+    g_string_replace(text, "\n", "; ", 0);
+    return text;
+}
+
 static void emit_stopped(RkAdapter *adapter, const RkDapThread *thread, const RkAnswer *answer,
                          const char *reason, bool is_first)
 {
-    const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
-    // The selection of another frame is shown as a step.
-    const RkStop *stop = change && change->stop ? change->stop : &(RkStop){RK_STOP_STEP};
-    g_autofree char *brief = rk_answer_describe_briefly(answer);
-    g_autoptr(GString) line = g_string_new(brief);
-    rk_float_hit_append(line, stop->float_hit);
-    g_string_replace(line, "\n", "; ", 0);
+    const RkStop *stop = stop_of(answer);
+    g_autoptr(GString) line = describe_stop(answer);
     json_t *body = json_pack("{s:s, s:i, s:o, s:b}", "reason",
                              reason ? reason : name_reason(stop->reason), "threadId", thread->id,
                              "text", rk_dap_label(line->str), "preserveFocusHint", !is_first);
@@ -222,4 +237,24 @@ json_t *rk_dap_list_frames(RkAdapter *adapter, const json_t *arguments, GError *
         json_array_append_new(list, describe_frame(adapter, thread->stack, i, id));
     }
     return json_pack("{s:o, s:i}", "stackFrames", list, "totalFrames", (int)total);
+}
+
+json_t *rk_dap_describe_exception(RkAdapter *adapter, const json_t *arguments, GError **error)
+{
+    const RkDapThread *thread = rk_dap_find_thread(adapter, arguments, error);
+    const RkAnswer *answer = thread ? find_stop(thread->app->states, thread) : NULL;
+    if (!answer) {
+        if (thread) {
+            g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "those ranks are not stopped");
+        }
+        return NULL;
+    }
+    const RkStop *stop = stop_of(answer);
+    const RkRaised *raised = rk_list_length(stop->exceptions) ? stop->exceptions->pdata[0] : NULL;
+    g_autofree char *name = raised ? g_strndup(raised->text, strcspn(raised->text, ":"))
+                                   : g_strdup(stop->signal ? stop->signal : "Exception");
+    g_autoptr(GString) text = describe_stop(answer);
+    return json_pack("{s:o, s:o, s:s}", "exceptionId", rk_dap_label(name), "description",
+                     rk_dap_label(text->str), "breakMode",
+                     rk_stop_reason_is_fault(stop->reason) ? "unhandled" : "always");
 }

@@ -12,7 +12,7 @@ typedef struct {
     RkFrameList *stack; /* NULL while it runs. */
 } RkDapThread;
 
-RkDapHandler rk_dap_list_threads, rk_dap_list_frames;
+RkDapHandler rk_dap_list_threads, rk_dap_list_frames, rk_dap_describe_exception;
 
 /**
  * Groups the ranks anew, and sends the editor events for what has changed. The stops among @events,

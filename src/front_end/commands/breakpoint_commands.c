@@ -133,7 +133,7 @@ static bool parse_spec(const RkInvocation *call, RkBreakpointSpec *spec, GError 
     spec->location = location && rk_breakpoint_kind_is_in_code(spec->kind)
                          ? resolve_location(call, location, error)
                          : g_steal_pointer(&location);
-    return spec->location != NULL;
+    return spec->location && rk_breakpoint_check_exception_filter(spec, error);
 }
 
 static void add_breakpoint(const RkInvocation *call, const RkBreakpointSpec *spec)
@@ -372,12 +372,12 @@ const RkDebugCommand rk_breakpoint_commands[] = {
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"awatch", "", "EXPRESSION", "Stop when it is read or written", run_break,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
-    {"catch", "", "nan | fpe | throw | catch | ...",
-     "Stop where a NaN is made (fpe: or an infinity), at a C++ exception, or another of gdb's "
-     "events",
+    {"catch", "", "nan | fpe | exception [-all] [TYPE] | throw | ...",
+     "Stop where a NaN is made (fpe: or an infinity), where Python raises an exception, at a C++ "
+     "exception, or another of gdb's events",
      run_break, RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
-    {"tcatch", "", "nan | fpe | throw | catch | ...", "Stop there once in each rank", run_break,
-     RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
+    {"tcatch", "", "nan | fpe | exception [-all] [TYPE] | throw | ...",
+     "Stop there once in each rank", run_break, RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"condition", "cond", "NUMBER [CONDITION]", "Change or remove a breakpoint's condition",
      run_condition, RK_NEEDS_ARGUMENTS},
     {"ignore", "", "NUMBER COUNT", "Pass a breakpoint COUNT times in each rank", run_ignore,

@@ -82,7 +82,8 @@ static RkSelection *select_at(const RkInvocation *call, const char *place, GErro
             return NULL;
         }
         RK_FOREACH (const RkStack, stack, report->stacks) {
-            if (!stack->child && passes_through(stack, place)) {
+            if (!stack->child && (!stack->exception || rk_stack_is_fatal_traceback(stack)) &&
+                passes_through(stack, place)) {
                 rk_selection_add(set, part->app, stack->ranks);
             }
         }

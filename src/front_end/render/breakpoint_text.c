@@ -115,6 +115,12 @@ static void describe_unsupported(const void *body, GString *text)
         g_string_append_printf(text, "It cannot stop at Python lines, since %s.",
                                rk_python_obstacle_describe(unsupported->obstacle));
         break;
+    case RK_UNSUPPORTED_PYTHON_CATCH:
+        g_string_append_printf(
+            text,
+            "It cannot catch Python's exceptions, since %s. For those of C++, use `catch throw`.",
+            rk_python_obstacle_describe(unsupported->obstacle));
+        break;
     case RK_UNSUPPORTED_PYTHON_FULL:
         g_string_append(text, "Its Python has no room for more breakpoints; delete some.");
         break;
@@ -176,11 +182,13 @@ static void describe_never_hit(const void *body, GString *text)
         [RK_NEVER_REACHED_OR_TRUE_PYTHON] =
             ": it was not reached after it was set, or its condition was false.",
         [RK_NEVER_IMPORTED] = ": that file was never imported.",
+        [RK_NEVER_RAISED] = ": no exception of that name came to your code. Check the name.",
         [RK_NEVER_TRACED] = ": the program had set a trace function of its own.",
     };
     const RkBreakpointNeverHit *never_hit = body;
-    g_string_append_printf(text, "%s %u at %s was never hit", name_kind(never_hit->kind),
-                           never_hit->number, never_hit->location);
+    g_string_append_printf(text, "%s %u %s %s was never hit", name_kind(never_hit->kind),
+                           never_hit->number, never_hit->kind == RK_BREAKPOINT_CATCH ? "for" : "at",
+                           never_hit->location);
     if (never_hit->reason == RK_NEVER_TRUE) {
         g_string_append_printf(
             text, ": it was reached %s%" G_GINT64_FORMAT " time%s, but its condition was false.",

@@ -4,6 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/render/chain_text.h"
+#include "front_end/render/exception_text.h"
 #include "front_end/render/failure_text.h"
 #include "front_end/render/failure_verdict.h"
 #include "front_end/render/judgement_text.h"
@@ -204,6 +205,7 @@ void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
         rk_report_cite_dead_worker(report);
         report->outcome = outcome_of(&g_array_index(report->failures, RkFailure, 0));
         rk_verdict_add_clues(report, history->ranks, history->size);
+        rk_report_cite_dead_threads(report);
         return;
     }
     rk_report_sort(report);
@@ -212,6 +214,7 @@ void rk_report_conclude(RkReport *report, const RkWaitHistory *history)
     rk_report_cite_dead_worker(report);
     report->outcome = judgement->hangs ? RK_OUTCOME_HANG : RK_OUTCOME_RUNNING;
     rk_verdict_add_clues(report, history->ranks, history->size);
+    rk_report_cite_dead_threads(report);
     if (history->size > 0 || report->group_records->len > 0) {
         list_waits(judgement, report);
     }

@@ -84,6 +84,8 @@ static char *describe_python_location(const RkDiagnostic *diagnostic)
         return g_strdup_printf("%s cannot be compiled: %s", diagnostic->file, diagnostic->detail);
     case RK_DIAGNOSTIC_PYTHON_NO_FUNCTION:
         return g_strdup_printf("%s has no function %s.", diagnostic->file, diagnostic->subject);
+    case RK_DIAGNOSTIC_NO_EXCEPTION_CLASS:
+        return g_strdup("No exception of that name is defined so far. It is caught once one is.");
     case RK_DIAGNOSTIC_PYTHON_FILE_ENDS:
         return g_strdup_printf("%s has no code from line %u on.", diagnostic->file,
                                diagnostic->line);
@@ -261,6 +263,7 @@ char *rk_diagnostic_describe_remedy(const RkDiagnostic *diagnostic)
                               "--line-directives.")
                    : g_strdup("Check the name, and that the build compiles it.");
     case RK_DIAGNOSTIC_NO_PYTHON_FILE:
+    case RK_DIAGNOSTIC_NO_EXCEPTION_CLASS:
         return has_names(diagnostic) ? suggest_names(diagnostic, ", ") : NULL;
     default:
         return g_strdup(fixed_remedies[diagnostic->kind]);

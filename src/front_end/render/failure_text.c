@@ -124,7 +124,9 @@ static char *describe_ending(const RkFailure *failure)
     case RK_ENDING_AFTER_GPU_FAULT:
         return g_strdup("ended after a fault on its GPU");
     default:
-        return g_strdup("failed");
+        return failure->ending.exception
+                   ? g_strdup_printf("raised \"%s\"", failure->ending.exception)
+                   : g_strdup("failed");
     }
 }
 

@@ -63,10 +63,15 @@ static void word_exception(Words *words)
     RkFailure failure = rk_failure_from_exception(traceback);
     const RkFrame *place = rk_stack_activity(traceback).place;
     g_autofree char *where = rk_place_phrase(place ? place : &(RkFrame){0});
-    rk_append_sentence(words->summary, "rank %u %s%s, and has not ended", failure.rank,
-                       failure.text, where);
-    advise(words, "Python ends only once its threads and exit handlers have, and MPI_Finalize is "
-                  "one of those. `python -m mpi4py` aborts the job instead.");
+    const RkJobGraph *job = words->judgement->job;
+    bool is_stopped = failure.rank < job->size && job->ranks[failure.rank].stop;
+    rk_append_sentence(words->summary, "rank %u %s%s, and %s", failure.rank, failure.text, where,
+                       is_stopped ? "is stopped" : "has not ended");
+    if (!is_stopped) {
+        advise(words,
+               "Python ends only once its threads and exit handlers have, and MPI_Finalize is "
+               "one of those. `python -m mpi4py` aborts the job instead.");
+    }
     rk_verdict_add_culprit(words->verdict, traceback->ranks, place);
     rk_verdict_add_detail(words->verdict, traceback->ranks, failure.text, place);
     rk_rank_set_add_all(words->described, traceback->ranks);

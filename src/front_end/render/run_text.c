@@ -1,5 +1,6 @@
 /* run_text.c: the words for the answers of run_messages.h. */
 #include "common/protocol/run_messages.h"
+#include "front_end/render/exception_text.h"
 #include "front_end/render/failure_text.h"
 #include "front_end/render/float_text.h"
 #include "front_end/render/inspect_text.h"
@@ -67,6 +68,11 @@ static void append_reason(GString *text, const RkStop *stop)
         break;
     case RK_STOP_FAILURE:
         append_failure(text, stop->failure);
+        break;
+    case RK_STOP_UNCAUGHT:
+        g_string_append_printf(text, "Uncaught exception%s%s",
+                               stop->detail ? " of the thread " : "",
+                               stop->detail ? stop->detail : "");
         break;
     case RK_STOP_OTHER:
         g_string_append(text, or_unknown(stop->detail));
@@ -149,6 +155,7 @@ static void append_stop(GString *text, const RkStop *stop)
     append_introduction(text, stop);
     rk_place_append(text, &stop->place);
     rk_float_hit_append(text, stop->float_hit);
+    rk_stop_exceptions_append(text, stop);
     append_values(text, stop);
     append_remark(text, &stop->remark);
     rk_gpu_advice_append(text, stop->gpu_advice);
@@ -237,6 +244,12 @@ static void describe_refusal(const void *body, GString *text)
     case RK_RUN_REFUSAL_NOT_FOR_PYTHON:
         g_string_append(
             text, "That does not work in a Python frame; use `tbreak FILE:LINE` and `continue`.");
+        break;
+    case RK_RUN_REFUSAL_POST_MORTEM:
+        g_string_append(
+            text,
+            "It cannot step, since the exception has ended these frames. `continue` "
+            "lets the exception take its course, and `catch exception` stops where one is raised.");
         break;
     case RK_RUN_REFUSAL_NOT_RELEASED:
         g_string_append_printf(text, "Not released: %s", or_unknown(refusal->detail));

@@ -137,7 +137,9 @@ static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool 
         node = descend_heading(tree, node, stack, "program %s", stack->program);
     }
     if (stack->exception) {
-        node = descend_heading(tree, node, stack, "traceback of %s", stack->exception);
+        node = descend_heading(tree, node, stack,
+                               stack->handled ? "traceback of the earlier %s" : "traceback of %s",
+                               stack->exception);
     }
     if (stack->thread && !rk_stack_is_main(stack)) {
         const char *format = g_str_equal(stack->thread, "thread") ? "other threads" : "thread %s";
@@ -184,7 +186,7 @@ RkTree *rk_tree_new(const RkReport *report, bool all_frames)
     RK_FOREACH (const RkStack, stack, report->stacks) {
         if (!all_frames && rk_stack_is_idle_library_thread(stack)) {
             tree->hidden_threads += count_threads(stack);
-        } else {
+        } else if (all_frames || !rk_stack_only_holds_traceback(stack)) {
             add_stack(tree, stack, all_frames, names_programs);
         }
     }

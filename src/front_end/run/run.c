@@ -341,7 +341,8 @@ static bool start(Run *run, int *status, GError **error)
         !(run->signals = rk_signal_relay_new(error)) ||
         !(run->watch = rk_watch_new(&(RkWatchOptions){run->options->program,
                                                       .progress = run->incidents.output.progress,
-                                                      .wants_gpu_dumps = wants_gpu_dumps},
+                                                      .wants_gpu_dumps = wants_gpu_dumps,
+                                                      .debugs_crash = run->options->debugs_crash},
                                     error)) ||
         (run->control = rk_control_socket_listen(run->watch, error)) < 0) {
         return false;

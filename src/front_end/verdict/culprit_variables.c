@@ -26,7 +26,7 @@ static bool is_worth_reading(const RkReport *report, uint32_t rank)
         if (!rk_rank_set_contains(stack->ranks, rank)) {
             continue;
         }
-        if (stack->failed || stack->exception) {
+        if (stack->failed || rk_stack_is_fatal_traceback(stack)) {
             return false;
         }
         const RkFrame *place = stack->gpu.kernel ? NULL : rk_stack_activity(stack).place;

@@ -34,9 +34,9 @@ static RkRankSet *find_leavers(const RkReport *report)
     RK_FOREACH (const RkStack, stack, report->stacks) {
         RkActivity activity = rk_stack_activity(stack);
         bool runs_script = activity.place && rk_frame_is_users(stack, activity.place);
-        if (stack->exception) {
+        if (rk_stack_is_fatal_traceback(stack)) {
             rk_rank_set_add_all(raisers, stack->ranks);
-        } else if (rk_stack_is_main(stack) && !stack->child &&
+        } else if (rk_stack_is_main(stack) && !stack->child && !stack->exception &&
                    (!runs_script || (activity.mpi && activity.mpi_call.kind == RK_MPI_FINALIZE))) {
             rk_rank_set_add_all(leavers, stack->ranks);
         }

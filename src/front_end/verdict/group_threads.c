@@ -271,9 +271,9 @@ RkGroupThreads *rk_group_threads_survey(const RkReport *report, uint32_t size)
         }
     }
     RK_FOREACH (const RkStack, stack, report->stacks) {
-        if (stack->child || stack->exception) {
+        if (stack->child || rk_stack_is_fatal_traceback(stack)) {
             add_relatives(threads, size, stack);
-        } else if (!rk_stack_is_main(stack) && !stack->gpu.kernel) {
+        } else if (!rk_stack_is_main(stack) && !stack->exception && !stack->gpu.kernel) {
             add_side(threads, joins, size, stack);
         }
     }

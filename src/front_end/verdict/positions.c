@@ -120,7 +120,9 @@ GPtrArray *rk_positions_find(const RkReport *report)
     for (size_t i = 0; i < report->stacks->len; i++) {
         const RkStack *stack = report->stacks->pdata[i];
         activities[i] = rk_stack_activity(stack);
-        ratings[i] = stack->child || !stack->frames->len ? N_SAYS : rate(stack, &activities[i]);
+        bool is_past = stack->exception && !rk_stack_is_fatal_traceback(stack);
+        ratings[i] =
+            stack->child || is_past || !stack->frames->len ? N_SAYS : rate(stack, &activities[i]);
     }
     for (int rating = 0; rating < N_SAYS; rating++) {
         for (size_t i = 0; i < report->stacks->len; i++) {

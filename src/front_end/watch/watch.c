@@ -21,8 +21,9 @@ static RkWatch *make_watch(RkAgents *agents, const RkWatchOptions *options, bool
                        .progress = options->progress,
                        .is_debugger = options->debugger};
     watch->gpu_folder = options->wants_gpu_dumps ? rk_cuda_dump_folder(watch->address) : NULL;
-    RkWatchRequest request = {watch->address, (char *)options->program, (char *)options->debugger,
-                              watch->gpu_folder, is_launch};
+    RkWatchRequest request = {
+        watch->address, (char *)options->program, (char *)options->debugger, watch->gpu_folder,
+        is_launch,      options->debugs_crash};
     agents->progress = (RkProgress){0};
     agents->greeting = rk_message_pack(&rk_watch_request_schema, &request);
     return watch;

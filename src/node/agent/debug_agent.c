@@ -81,7 +81,12 @@ static void pass_to_debug_state(RkWatched *process, RkLinkCall *call, void *serv
 
 static bool greet_worker(RkLinkCall *call, void *server)
 {
-    return rk_debug_state_take_child(((RkRequestServer *)server)->role, call);
+    RkDebugState *state = ((RkRequestServer *)server)->role;
+    if (call->message.kind == RK_LINK_POST_MORTEM) {
+        rk_debug_state_take_post_mortem(state, call);
+        return true;
+    }
+    return rk_debug_state_take_child(state, call);
 }
 
 // The front end gives up on an agent that is silent for long. A request may wait that long for a

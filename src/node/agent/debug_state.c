@@ -147,8 +147,11 @@ static void serve_held_call(void *data)
     if (inferior->state >= RK_ENDED && rk_inferior_is_worker(inferior)) {
         adopt_again(call);
     } else if (inferior->state == RK_RUNNING && call->message.kind == RK_LINK_ABORT) {
-        // Once MPI has told the launcher, there is nothing left to debug.
-        rk_run_control_halt_for_abort(inferior, call->message.tid);
+        // Once MPI has told the launcher, there is nothing left to debug. After a post-mortem the
+        // user has seen the cause, and let it take its course.
+        if (!rk_python_state(inferior)->has_failed) {
+            rk_run_control_halt_for_abort(inferior, call->message.tid);
+        }
     } else if (inferior->state < RK_ENDED && call->message.kind != RK_LINK_ABORT) {
         // The process has executed another program, or its own again.
         rk_attaching_take_new_program(inferior, call->message.python_hook);
@@ -184,6 +187,19 @@ bool rk_debug_state_take_child(RkDebugState *state, RkLinkCall *call)
         worker->held_call = rk_link_call_hold(state->server->event_source.links, call);
     }
     return true;
+}
+
+void rk_debug_state_take_post_mortem(RkDebugState *state, const RkLinkCall *call)
+{
+    RkInferior *parent =
+        call->message.status ? rk_workers_find_parent(state->pool, call->pid) : NULL;
+    RkInferior *inferior =
+        parent ? rk_workers_adopt_always(parent, call->pid) : rk_pool_find(state->pool, call->pid);
+    // The process waits until gdb has attached to it.
+    if (inferior && inferior->state == RK_ATTACHING) {
+        rk_python_state(inferior)->hook = call->message.python_hook;
+        rk_link_call_reply(call, RK_LINK_DEBUG);
+    }
 }
 
 static void release_former_rank(void *inferior)
@@ -315,6 +331,9 @@ static void attach_member(RkDebugState *state, RkWatchedJob *job, const RkMember
     g_autofree char *program = read_program(member->pid);
     RkInferior *inferior =
         rk_gdb_pool_add(state->pool, member->rank, member->pid, program, handoff.core_path);
+    rk_python_state(inferior)->idle_hook = handoff.python_hook;
+    process->has_raised_first = handoff.failure && handoff.failure->ending.exception;
+    job->has_raised |= process->has_raised_first;
     if (handoff.failed_tid) {
         RkStop failure = {RK_STOP_FAILURE, .failure = handoff.failure};
         rk_attaching_set_reason(inferior, &failure, handoff.failed_tid);

@@ -31,6 +31,9 @@ void rk_debug_state_free(RkDebugState *state);
 /** Deals with the greeting @call, and returns true, if a rank's worker process has made it. */
 bool rk_debug_state_take_child(RkDebugState *state, RkLinkCall *call);
 
+/** Takes the RK_LINK_POST_MORTEM of a process that gdb does not have. It may become a worker. */
+void rk_debug_state_take_post_mortem(RkDebugState *state, const RkLinkCall *call);
+
 /** Deals with the @call of @process, which it may hold. */
 void rk_debug_state_take_call(RkDebugState *state, RkWatched *process, RkLinkCall *call);
 

@@ -3,8 +3,10 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/control/gpu_threads.h"
+#include "node/control/python_link.h"
 #include "node/control/thread_snapshots.h"
 #include "node/control/workers.h"
+#include "node/stacks/traceback.h"
 
 // For a gdb that is busy with something else. Its ranks are then missing from the sample.
 #define LOCK_PATIENCE_US (20 * G_TIME_SPAN_SECOND)
@@ -79,10 +81,20 @@ static pid_t find_stand_in(pid_t pid, void *state)
     return current && current->state == RK_STOPPED ? current->pid : pid;
 }
 
+// The run's agent has had the messages of a job that it handed over, and nobody has a worker's.
+static GPtrArray *read_tracebacks(pid_t pid, void *state)
+{
+    const RkInferior *inferior =
+        rk_pool_find(((RkDebugState *)state)->pool, find_stand_in(pid, state));
+    return inferior ? rk_tracebacks_read_kept(inferior->pid, rk_python_exception_hook(inferior))
+                    : NULL;
+}
+
 void rk_job_reader_use_gdbs(RkJobReader *job_reader, RkDebugState *state)
 {
     job_reader->copy = copy_threads;
     job_reader->find_stand_in = find_stand_in;
     job_reader->read_device = read_device;
+    job_reader->read_tracebacks = read_tracebacks;
     job_reader->copy_data = state;
 }

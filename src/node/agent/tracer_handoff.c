@@ -67,6 +67,7 @@ static void hand_over(RkHandoffs *handoffs, RkJobReader *job_reader, RkWatched *
                       bool is_exiting, RkHandoffProcess *handoff)
 {
     handoff->pid = process->pid;
+    handoff->python_hook = (int64_t)process->python_hook;
     if (process->ledger) {
         handoff->ledger_path =
             g_strdup_printf("/proc/%d/fd/%d", getpid(), rk_ledger_reader_fd(process->ledger));

@@ -93,7 +93,8 @@ void rk_attaching_decide(RkInferior *inferior, RkStopDecision *decision)
     rk_python_connect(inferior, rk_python_state(inferior)->hook);
     if (rk_inferior_is_worker(inferior)) {
         rk_workers_prepare(inferior);
-    } else if (!attaching_of(inferior)->is_starting || !prepare_start(inferior)) {
+    } else if (attaching_of(inferior)->is_starting ? !prepare_start(inferior)
+                                                   : !rk_python_awaits_debugger(inferior)) {
         stop_here(inferior, first_thread, decision);
         return;
     }

@@ -292,10 +292,15 @@ static void log_never_hit_in_python(const RkInferior *inferior, const RkRankBrea
     const RkBreakpointSpec *spec = &breakpoint->spec;
     RkBreakpointNeverHit never_hit = {spec->number, spec->kind, spec->location,
                                       rk_python_state(inferior)->is_trace_replaced ? RK_NEVER_TRACED
+                                      : spec->kind == RK_BREAKPOINT_CATCH          ? RK_NEVER_RAISED
                                       : !breakpoint->was_placed ? RK_NEVER_IMPORTED
                                       : spec->condition         ? RK_NEVER_REACHED_OR_TRUE_PYTHON
                                                                 : RK_NEVER_REACHED};
-    rk_inferior_reply(inferior, inferior->pool->log, &rk_breakpoint_never_hit_schema, &never_hit);
+    // That no exception was raised is no news, unless its name may be wrong.
+    if (never_hit.reason != RK_NEVER_RAISED || !breakpoint->was_placed) {
+        rk_inferior_reply(inferior, inferior->pool->log, &rk_breakpoint_never_hit_schema,
+                          &never_hit);
+    }
 }
 
 void rk_diagnose_after_exit(RkInferior *inferior)

@@ -28,7 +28,8 @@ static bool give_to_python(RkInferior *inferior, const RkBreakpointSpec *spec,
     }
     unsupported->obstacle = rk_python_entry_request(inferior);
     if (unsupported->obstacle != RK_PYTHON_OBSTACLE_NONE) {
-        unsupported->reason = RK_UNSUPPORTED_PYTHON_NO_HOOK;
+        unsupported->reason = spec->kind == RK_BREAKPOINT_CATCH ? RK_UNSUPPORTED_PYTHON_CATCH
+                                                                : RK_UNSUPPORTED_PYTHON_NO_HOOK;
         return false;
     }
     rk_rank_breakpoints_add(inferior, spec, 0);
@@ -135,7 +136,7 @@ void rk_breakpoint_add(const GPtrArray *inferiors, const RkBreakpointSpec *spec,
     if (rk_float_catch_exceptions(spec)) {
         add_float_catchpoint(inferiors, spec, answers);
     } else if (inferiors->len > 0) {
-        (rk_location_is_in_python(spec->location) ? add_in_python : add_in_backend)(inferiors, spec,
-                                                                                    answers);
+        (rk_breakpoint_is_in_python(spec) ? add_in_python : add_in_backend)(inferiors, spec,
+                                                                            answers);
     }
 }

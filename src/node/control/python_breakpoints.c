@@ -48,15 +48,19 @@ static void take_pending(const RkInferior *inferior, const RkRankBreakpoint *bre
     for (size_t i = PENDING_NAMES; i < json_array_size(record); i++) {
         names[i - PENDING_NAMES] = (char *)rk_python_field(record, i);
     }
+    RkDiagnosticKind kind = breakpoint->spec.kind == RK_BREAKPOINT_CATCH
+                                ? RK_DIAGNOSTIC_NO_EXCEPTION_CLASS
+                                : RK_DIAGNOSTIC_NO_PYTHON_FILE;
     report_status(inferior, rk_breakpoint_status_of(&breakpoint->spec, RK_BREAKPOINT_PENDING),
-                  &(RkDiagnostic){RK_DIAGNOSTIC_NO_PYTHON_FILE, .names = names}, answers);
+                  &(RkDiagnostic){kind, .names = names}, answers);
 }
 
 static void take_placed(const RkInferior *inferior, RkRankBreakpoint *breakpoint,
                         const json_t *record, RkAnswers *answers)
 {
     RkBreakpointStatus status = rk_breakpoint_status_of(&breakpoint->spec, RK_BREAKPOINT_PLACED);
-    status.file = rk_text_intern(rk_python_field(record, PLACED_FILE));
+    const char *file = rk_python_field(record, PLACED_FILE);
+    status.file = *file ? rk_text_intern(file) : NULL;
     status.line = read_number(record, PLACED_LINE);
     RkDiagnostic moved = {RK_DIAGNOSTIC_PYTHON_LINE_MOVED,
                           .line = read_number(record, PLACED_ASKED_LINE)};

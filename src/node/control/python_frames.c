@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/control/extension_entries.h"
+#include "node/control/post_mortem.h"
 #include "node/control/python_link.h"
 #include "node/runtimes/step_roles.h"
 #include "node/stacks/frame_details.h"
@@ -77,9 +78,24 @@ static GArray *merge_frames(const RkNativeStack *native, const RkPython *python,
     return frames;
 }
 
+static RkMixedStack list_traceback(const RkPostMortem *post_mortem)
+{
+    RkMixedStack stack = {g_array_new(false, false, sizeof(RkMixedFrame)), post_mortem->n_earlier,
+                          .has_python = true};
+    RK_FOREACH_VALUE (const RkFrame, frame, post_mortem->frames) {
+        RkMixedFrame mixed = {*frame, .python_level = (int)stack.frames->len};
+        g_array_append_val(stack.frames, mixed);
+    }
+    return stack;
+}
+
 RkMixedStack rk_mixed_stack_from_native(const RkNativeStack *native)
 {
     const RkInferior *inferior = native->inferior;
+    const RkPostMortem *post_mortem = rk_post_mortem_find(inferior, native->thread);
+    if (post_mortem) {
+        return list_traceback(post_mortem);
+    }
     RkSnapshot *snapshot =
         rk_native_stack_find_python(native) >= 0 ? open_snapshot(inferior) : NULL;
     RkPython *python = snapshot ? read_python(inferior->pool, snapshot) : NULL;

@@ -9,11 +9,12 @@ typedef struct {
     RkFrame frame;
     RkNativeFrame native;        /* For a Python frame, the interpreter's frame that runs it. */
     int python_level;            /* Among Python's frames. -1 for a native frame. */
-    const RkPythonFrame *python; /* NULL for a native frame. */
+    const RkPythonFrame *python; /* NULL for a native frame, and for a traceback's. */
 } RkMixedFrame;
 
 typedef struct {
-    GArray *frames; /* RkMixedFrame, innermost first. */
+    GArray *frames;   /* RkMixedFrame, innermost first. */
+    size_t n_earlier; /* See RkPostMortem. Only `down` leads to these frames. */
     bool has_python;
     bool has_threads;        /* Python has other threads than this one. */
     bool ends_in_users_code; /* The innermost frame is native, and the user's. */

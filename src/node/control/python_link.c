@@ -7,7 +7,6 @@
 #include "node/backend/run_ops.h"
 
 #include <string.h>
-#include <sys/uio.h>
 
 enum {
     MAX_REPORT_BYTES = 1 << 28,
@@ -17,10 +16,26 @@ const RkEnum rk_python_question_kinds =
     RK_ENUM(PythonQuestionKind, "sync", "output", "set", "locals", "args", "evaluate", "children",
             "variables", "shape");
 
-// The hook must not stop at anything once there is no debugger.
-static void disconnect(RkInferior *inferior)
+// After an exec that gdb has yet to report, something else may be at a hook's address.
+static bool write_to_hook(const RkInferior *inferior, uint64_t hook, size_t offset,
+                          const void *bytes, size_t size)
+{
+    RkProcStat stat;
+    return hook && rk_proc_stat(inferior->pid, &stat) &&
+           stat.first_stack == rk_python_state(inferior)->first_stack &&
+           rk_memory_write_once(inferior->pid, hook + offset, bytes, size);
+}
+
+static void set_debugged_pid(const RkInferior *inferior, int32_t pid)
+{
+    write_to_hook(inferior, rk_python_exception_hook(inferior),
+                  offsetof(RkPythonHook, debugged_pid), &pid, sizeof pid);
+}
+
+void rk_python_disconnect(RkInferior *inferior)
 {
     rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
+    set_debugged_pid(inferior, 0);
 }
 
 static void state_clear(void *state)
@@ -30,7 +45,7 @@ static void state_clear(void *state)
 
 RkPythonState *rk_python_state(const RkInferior *inferior)
 {
-    static const RkInferiorPart part = {sizeof(RkPythonState), state_clear, disconnect};
+    static const RkInferiorPart part = {sizeof(RkPythonState), state_clear, rk_python_disconnect};
     return rk_inferior_part(inferior, &part);
 }
 
@@ -40,9 +55,28 @@ void rk_python_connect(RkInferior *inferior, uint64_t address)
     RkProcStat stat = {0};
     rk_proc_stat(inferior->pid, &stat);
     rk_python_state(inferior)->first_stack = stat.first_stack;
-    if (address) {
+    if (rk_python_exception_hook(inferior)) {
         inferior->backend->run->watch_python_hook(inferior);
+        set_debugged_pid(inferior, rk_proc_inner_id(inferior->pid));
     }
+}
+
+uint64_t rk_python_exception_hook(const RkInferior *inferior)
+{
+    const RkPythonState *state = rk_python_state(inferior);
+    return state->idle_hook && inferior->instance && !inferior->instance->has_cores
+               ? state->idle_hook
+               : state->hook;
+}
+
+bool rk_python_awaits_debugger(const RkInferior *inferior)
+{
+    uint64_t hook = rk_python_exception_hook(inferior);
+    int32_t awaits = false;
+    return hook &&
+           rk_memory_read_once(inferior->pid, hook + offsetof(RkPythonHook, awaits_debugger),
+                               &awaits, sizeof awaits) &&
+           awaits;
 }
 
 RkPythonObstacle rk_python_obstacle(const RkInferior *inferior)
@@ -60,13 +94,7 @@ bool rk_python_write(const RkInferior *inferior, size_t offset, const void *byte
         memcpy((char *)rk_python_state(inferior)->draft + offset, bytes, size);
         return true;
     }
-    struct iovec local = {(void *)bytes, size},
-                 remote = {GSIZE_TO_POINTER(rk_python_state(inferior)->hook + offset), size};
-    // After an exec that gdb has yet to report, something else may be at this address.
-    RkProcStat stat;
-    return rk_python_state(inferior)->hook && rk_proc_stat(inferior->pid, &stat) &&
-           stat.first_stack == rk_python_state(inferior)->first_stack &&
-           process_vm_writev(inferior->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+    return write_to_hook(inferior, rk_python_state(inferior)->hook, offset, bytes, size);
 }
 
 bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request)
@@ -125,6 +153,14 @@ const char *rk_python_field(const json_t *record, size_t index)
 {
     const char *text = json_string_value(json_array_get(record, index));
     return text ? text : "";
+}
+
+RkFrame rk_python_read_frame(const json_t *record, size_t index)
+{
+    return (RkFrame){rk_text_intern(rk_python_field(record, index)),
+                     rk_text_intern(rk_python_field(record, index + 1)),
+                     .language = rk_text_intern("python"),
+                     .line = g_ascii_strtoull(rk_python_field(record, index + 2), NULL, 10)};
 }
 
 const json_t *rk_python_find_record(const json_t *report, const char *kind)

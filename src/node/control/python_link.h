@@ -40,10 +40,12 @@ typedef struct {
 } RkPythonQuestion;
 
 typedef struct {
-    uint64_t hook;          /* Its address; 0 if the process has none. */
-    uint64_t first_stack;   /* Of the program that has the hook; see RkProcStat. */
-    int held_thread;        /* The one that has stopped in the hook, or 0. */
-    bool is_evaluating;     /* The hook is evaluating an expression of the user's. */
+    uint64_t hook;        /* Its address; 0 if the process has none. */
+    uint64_t idle_hook;   /* Under `rankle run`, the preload library's, until its helper starts. */
+    uint64_t first_stack; /* Of the program that has the hook; see RkProcStat. */
+    int held_thread;      /* The one that has stopped in the hook, or 0. */
+    bool is_evaluating;   /* The hook is evaluating an expression of the user's. */
+    bool has_failed;      /* It has stopped at an uncaught exception that ends the process. */
     bool is_trace_replaced; /* The program has set a trace function in place of the hook's. */
 
     /* These serve a job that was attached to; see python_entry.h. */
@@ -57,6 +59,16 @@ RkPythonState *rk_python_state(const RkInferior *inferior);
 
 /** Makes @inferior, which has a hook at @address or none at 0, stop at each of its reports. */
 void rk_python_connect(RkInferior *inferior, uint64_t address);
+
+/** Tells the hook that the debugger leaves, so that it stops at nothing more. */
+void rk_python_disconnect(RkInferior *inferior);
+
+/** Returns the address of the hook that sees uncaught exceptions, idle or not; or 0. */
+uint64_t rk_python_exception_hook(const RkInferior *inferior);
+
+/** Tests whether @inferior waits with an uncaught exception, at which it stops once it is resumed.
+ */
+bool rk_python_awaits_debugger(const RkInferior *inferior);
 
 /** Returns why @inferior has no hook, if it has none. */
 RkPythonObstacle rk_python_obstacle(const RkInferior *inferior);
@@ -75,6 +87,9 @@ json_t *rk_python_read_report(const RkInferior *inferior);
 
 /** Returns the field @index of a report's @record, or "". */
 const char *rk_python_field(const json_t *record, size_t index);
+
+/** Returns the frame whose function, file and line are the fields of @record from @index on. */
+RkFrame rk_python_read_frame(const json_t *record, size_t index);
 
 /** Returns the first of @report's records of this @kind, or NULL. */
 const json_t *rk_python_find_record(const json_t *report, const char *kind);

@@ -20,9 +20,17 @@ static char **split_location(const char *location)
     return g_memdup2(parts, sizeof parts);
 }
 
-bool rk_location_is_in_python(const char *location)
+// A catchpoint has no file.
+static char **split_spec(const RkBreakpointSpec *spec)
 {
-    g_auto(GStrv) parts = split_location(location);
+    const char *filter = rk_breakpoint_exception_filter(spec);
+    return filter ? g_strdupv((char *[]){"", (char *)filter, NULL})
+                  : split_location(spec->location);
+}
+
+bool rk_breakpoint_is_in_python(const RkBreakpointSpec *spec)
+{
+    g_auto(GStrv) parts = split_spec(spec);
     return parts != NULL;
 }
 
@@ -36,7 +44,7 @@ static void append_order(GString *orders, const RkInferior *inferior,
                          const RkRankBreakpoint *breakpoint)
 {
     const RkBreakpointSpec *spec = &breakpoint->spec;
-    g_auto(GStrv) parts = split_location(spec->location);
+    g_auto(GStrv) parts = split_spec(spec);
     if (!parts) {
         return;
     }

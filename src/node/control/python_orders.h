@@ -2,10 +2,11 @@
  * list its orders (see common/rank_interface/python_hook.h). The hook tests their conditions. */
 #pragma once
 
+#include "common/protocol/breakpoint_messages.h"
 #include "node/backend/inferior.h"
 
-/** Tests whether a breakpoint's @location is FILE.py:LINE or FILE.py:FUNCTION. */
-bool rk_location_is_in_python(const char *location);
+/** Tests whether @spec is at FILE.py:LINE or FILE.py:FUNCTION, or is `catch exception`. */
+bool rk_breakpoint_is_in_python(const RkBreakpointSpec *spec);
 
 /** Gives the current list to @inferior and its workers. Returns false if @inferior cannot take it.
  */

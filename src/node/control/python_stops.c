@@ -4,8 +4,9 @@
 #include "node/control/attaching.h"
 #include "node/control/frame_selection.h"
 #include "node/control/hits.h"
+#include "node/control/post_mortem.h"
 #include "node/control/python_breakpoints.h"
-#include "node/control/python_link.h"
+#include "node/control/python_entry.h"
 #include "node/control/stepping.h"
 
 // Returns a copy of the field @index of @record, or NULL if that is empty.
@@ -66,15 +67,38 @@ static void hold(RkInferior *inferior, int thread, const json_t *report)
     const json_t *place = rk_python_find_record(report, "place");
     rk_python_state(inferior)->held_thread = thread;
     if (place) {
-        RkFrame frame = {rk_text_intern(rk_python_field(place, 1)),
-                         rk_text_intern(rk_python_field(place, 2)),
-                         .language = rk_text_intern("python"), .line = read_number(place, 3)};
+        RkFrame frame = rk_python_read_frame(place, 1);
+        rk_post_mortem_read_frames(inferior, thread, report);
         rk_frame_select_python(inferior, &frame, 0);
+    }
+}
+
+static void stop_uncaught(RkInferior *inferior, int thread, const json_t *report,
+                          RkStopDecision *decision)
+{
+    rk_python_state(inferior)->held_thread = thread;
+    rk_post_mortem_read_frames(inferior, thread, report);
+    *decision = (RkStopDecision){true, thread, RK_SHOW_USERS_FRAME, {RK_STOP_UNCAUGHT}};
+    decision->stop.detail = copy_field(rk_python_find_record(report, "uncaught"), 1);
+    rk_python_state(inferior)->has_failed |= !decision->stop.detail;
+    rk_post_mortem_read_exceptions(report, &decision->stop);
+}
+
+// An idle hook starts its helper for an uncaught exception, and takes the place of any other.
+static void notice_idle_hook(RkInferior *inferior)
+{
+    RkPythonState *state = rk_python_state(inferior);
+    if (state->idle_hook && rk_python_awaits_debugger(inferior)) {
+        rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
+        rk_python_entry_withdraw(inferior);
+        state->hook = state->idle_hook;
+        state->idle_hook = 0;
     }
 }
 
 void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decision)
 {
+    notice_idle_hook(inferior);
     g_autoptr(json_t) report = rk_python_read_report(inferior);
     rk_python_state(inferior)->has_reported = true;
     rk_python_take_placements(inferior, report, inferior->pool->log);
@@ -85,7 +109,12 @@ void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decis
         rk_python_state(inferior)->is_trace_replaced = true;
         rk_inferior_notify(inferior, RK_RUN_NOTICE_OWN_TRACE, "");
     }
+    if (rk_python_find_record(report, "uncaught")) {
+        stop_uncaught(inferior, thread, report, decision);
+        return;
+    }
     if (find_reason(inferior, report, &decision->stop)) {
+        rk_post_mortem_read_exceptions(report, &decision->stop);
         hold(inferior, thread, report);
         decision->stops = true;
         decision->thread = thread;

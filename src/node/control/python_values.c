@@ -14,6 +14,7 @@
 #include "node/control/run_control.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
@@ -184,7 +185,8 @@ static GPtrArray *ask_in_python_frames(const GPtrArray *inferiors, RkPythonQuest
     g_autoptr(GPtrArray) held = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
         if (!rk_frame_is_python(&inferior->place) ||
-            inferior->backend->command->names_own_variable(expression)) {
+            (inferior->backend->command->names_own_variable(expression) &&
+             !strstr(expression, "$_exception"))) {
             g_ptr_array_add(others, inferior);
         } else if (rk_python_is_held(inferior)) {
             g_ptr_array_add(held, inferior);

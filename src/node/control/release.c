@@ -13,7 +13,7 @@
 static void clean(RkInferior *inferior)
 {
     rk_stepping_end(inferior);
-    rk_python_request(inferior, 0, (RkPythonRequest){"leave"});
+    rk_python_disconnect(inferior);
     rk_python_entry_withdraw(inferior);
     rk_breakpoints_remove_all(inferior);
 }

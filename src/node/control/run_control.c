@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
 #include "node/control/line_calls.h"
+#include "node/control/post_mortem.h"
 #include "node/control/python_entry.h"
 #include "node/control/stepping.h"
 
@@ -22,6 +23,10 @@ static bool find_refusal(RkInferior *inferior, const RkResume *request, RkRunRef
     if (!rk_frame_is_python(&inferior->place) || verb == RK_RESUME_CONTINUE ||
         verb == RK_RESUME_SIGNAL) {
         return false;
+    }
+    if (rk_post_mortem_find(inferior, inferior->thread)) {
+        *refusal = (RkRunRefusal){RK_RUN_REFUSAL_POST_MORTEM};
+        return true;
     }
     if (verb != RK_RESUME_NEXT && verb != RK_RESUME_STEP && verb != RK_RESUME_FINISH &&
         (verb != RK_RESUME_UNTIL || request->target)) {

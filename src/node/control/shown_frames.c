@@ -27,7 +27,9 @@ static bool is_users_line_outside_wrappers(const RkFrame *frame)
 
 static const RkMixedFrame *innermost_of(const RkMixedStack *stack)
 {
-    return stack->frames->len ? (RkMixedFrame *)stack->frames->data : NULL;
+    return stack->frames->len > stack->n_earlier
+               ? &g_array_index(stack->frames, RkMixedFrame, stack->n_earlier)
+               : NULL;
 }
 
 // Returns the first frame from the index @start on that passes @test, or NULL. A @direction of 1
@@ -49,7 +51,8 @@ const RkMixedFrame *rk_mixed_stack_find_users(const RkMixedStack *stack)
     static FrameTest *const by_preference[] = {is_users_line_outside_packages,
                                                rk_frame_is_users_line, is_users_function};
     for (size_t i = 0; i < G_N_ELEMENTS(by_preference); i++) {
-        const RkMixedFrame *found = find_frame(stack, 0, 1, by_preference[i]);
+        const RkMixedFrame *found =
+            find_frame(stack, (ptrdiff_t)stack->n_earlier, 1, by_preference[i]);
         if (found) {
             return found;
         }
@@ -80,8 +83,9 @@ const RkMixedFrame *rk_mixed_stack_move(const RkMixedStack *stack, const RkMixed
 {
     const RkMixedFrame *reached = from;
     for (int direction = count < 0 ? -1 : 1; count != 0; count -= direction) {
-        const RkMixedFrame *next = find_frame(stack, reached - innermost_of(stack) + direction,
-                                              direction, is_users_line_outside_wrappers);
+        const RkMixedFrame *next =
+            find_frame(stack, reached - (RkMixedFrame *)stack->frames->data + direction, direction,
+                       is_users_line_outside_wrappers);
         if (!next) {
             return direction < 0 && reached != from ? reached : NULL;
         }

@@ -53,11 +53,11 @@ static void note_other_program(const RkInferior *rank, const char *path)
     }
 }
 
-RkInferior *rk_workers_adopt(RkInferior *rank, pid_t pid)
+RkInferior *rk_workers_adopt_always(RkInferior *rank, pid_t pid)
 {
     g_autofree char *program = rk_proc_read_link(pid, "exe"),
                     *own = rk_proc_read_link(rank->pid, "exe");
-    if (!program || !wants_workers(rank)) {
+    if (!program || (rank->state != RK_RUNNING && rank->state != RK_STOPPED)) {
         return NULL;
     }
     if (g_strcmp0(program, own) != 0) {
@@ -75,6 +75,11 @@ RkInferior *rk_workers_adopt(RkInferior *rank, pid_t pid)
     RkInferior *worker = rank->backend->run->add_worker(rank, pid);
     rk_workers_add(worker);
     return worker;
+}
+
+RkInferior *rk_workers_adopt(RkInferior *rank, pid_t pid)
+{
+    return wants_workers(rank) ? rk_workers_adopt_always(rank, pid) : NULL;
 }
 
 static void find_children(RkInferior *rank, const RkInferior *parent)

@@ -16,6 +16,9 @@ RkInferior *rk_workers_find_parent(const RkPool *pool, pid_t pid);
 /** Begins to attach to @rank's descendant @pid. Returns NULL if that is not to be followed. */
 RkInferior *rk_workers_adopt(RkInferior *rank, pid_t pid);
 
+/** The same, even if @rank has no breakpoint that a child could hit. */
+RkInferior *rk_workers_adopt_always(RkInferior *rank, pid_t pid);
+
 /** Adopts the children that @rank has forked unannounced, or before it had breakpoints. */
 void rk_workers_find_new(RkInferior *rank);
 

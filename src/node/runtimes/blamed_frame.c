@@ -58,7 +58,8 @@ static bool has_failed(const RkReport *report, uint32_t rank)
 void rk_blamed_frame_take_from_traceback(RkReport *report, RkStack *traceback)
 {
     uint32_t rank = rk_rank_set_next(traceback->ranks, 0);
-    if (report->variables->len < MAX_TRACEBACKS || traceback->failed || has_failed(report, rank)) {
+    if (rk_stack_is_fatal_traceback(traceback) && (report->variables->len < MAX_TRACEBACKS ||
+                                                   traceback->failed || has_failed(report, rank))) {
         rk_blamed_frame_add(report->variables, rank, traceback, rk_stack_activity(traceback).place,
                             false);
     }

@@ -341,6 +341,19 @@ static bool has_python(const RkStack *stack)
     return false;
 }
 
+bool rk_stack_only_holds_traceback(const RkStack *stack)
+{
+    bool is_held = false;
+    RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
+        if (rk_frame_is_python(frame) && !frame->glue && *frame->file != '<' &&
+            !rk_frame_is_python_library(frame)) {
+            return false;
+        }
+        is_held |= g_strcmp0(frame->function, "rankle_python_post_mortem") == 0;
+    }
+    return is_held;
+}
+
 GArray *rk_stack_essential_frames(const RkStack *stack)
 {
     // If the Python frames could not be read, the interpreter's native frames are kept, since

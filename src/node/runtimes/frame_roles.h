@@ -49,6 +49,10 @@ bool rk_frame_is_users(const RkStack *stack, const RkFrame *frame);
  */
 bool rk_stack_is_idle_library_thread(const RkStack *stack);
 
+/** Tests for a thread that is held at its uncaught exception, and has no frame of the user's left.
+ */
+bool rk_stack_only_holds_traceback(const RkStack *stack);
+
 /**
  * Returns the frames that a person needs: no start-up code or glue, and of each run of runtime
  * frames only the first, with MPI's under the name of the MPI call.

@@ -186,6 +186,18 @@ static bool is_interpreters(const RkFrame *frame, const char *interpreter)
            (!frame->function || rk_text_matches(frame->function, interpreter_functions));
 }
 
+// The library's other frames are taken for MPI's, and may have no names to tell them by.
+static void mark_around_hook(GArray *frames, size_t hook)
+{
+    const char *library = rk_frames_at(frames, hook)->module;
+    for (size_t i = hook + 1; i < frames->len && rk_frames_at(frames, i)->module == library; i++) {
+        rk_frames_at(frames, i)->glue = true;
+    }
+    for (size_t i = hook; i-- > 0 && rk_frames_at(frames, i)->module == library;) {
+        rk_frames_at(frames, i)->glue = true;
+    }
+}
+
 void rk_glue_mark(RkGlue *glue, GArray *frames, const char *interpreter)
 {
     for (size_t i = 0; i < frames->len; i++) {
@@ -196,5 +208,9 @@ void rk_glue_mark(RkGlue *glue, GArray *frames, const char *interpreter)
                        matches(&glue->rules[BY_FILE], frame->file) ||
                        (rk_frame_is_python_library(frame) && is_python_glue(frame)) ||
                        is_bare_wrapper(frame, i + 1 < frames->len ? frame + 1 : NULL);
+        if (frame->glue && frame->module && frame->function &&
+            g_str_has_prefix(frame->function, "rankle_python_")) {
+            mark_around_hook(frames, i);
+        }
     }
 }

@@ -1,8 +1,11 @@
 #include "node/stacks/traceback.h"
 
+#include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/rank_interface/python_hook.h"
 #include "node/runtimes/gpu_errors.h"
 #include "node/symbols/secrets.h"
+#include "node/target/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,29 +36,50 @@ static const char *summarise(const char *type, const char *message)
                                  adds_error ? MAX_MESSAGE_BYTES : 0, adds_error ? error : "");
 }
 
-RkStack *rk_traceback_read(int fd)
+// @bytes has a zero byte after its @size.
+static GPtrArray *parse(const char *bytes, size_t size)
+{
+    GPtrArray *stacks = g_ptr_array_new_with_free_func((GDestroyNotify)rk_stack_free);
+    RkStack *stack = NULL;
+    for (const char *at = bytes, *end = bytes + size; at < end;) {
+        const char *kind = take(&at, end), *name = take(&at, end), *second = take(&at, end);
+        const char *third = take(&at, end);
+        if (third && !g_str_equal(kind, "frame")) {
+            g_ptr_array_add(stacks, stack = rk_stack_new());
+            stack->thread = rk_text_intern(!*name                      ? "main"
+                                           : g_str_equal(name, "main") ? "thread"
+                                                                       : name);
+            stack->exception = summarise(second, third);
+            stack->handled = g_str_equal(kind, "handled");
+        } else if (third && stack) {
+            RkFrame frame = {rk_text_intern(name), rk_text_intern(second),
+                             .locals = rk_locals_hide_secrets(take(&at, end)),
+                             .language = rk_text_intern("python"),
+                             .line = strtoul(third, NULL, 10)};
+            g_array_append_val(stack->frames, frame);
+        }
+    }
+    RK_FOREACH (RkStack, each, stacks) {
+        rk_frames_limit_depth(each->frames);
+    }
+    return stacks;
+}
+
+GPtrArray *rk_tracebacks_read(int fd)
 {
     off_t length = lseek(fd, 0, SEEK_END);
     size_t size = CLAMP(length, 0, MAX_BYTES);
     g_autofree char *bytes = g_malloc0(size + 1);
     ssize_t n_read = pread(fd, bytes, size, 0); // Not in MAX(), which would read twice.
-    const char *at = bytes, *end = bytes + MAX(n_read, 0);
-    const char *type = take(&at, end), *message = take(&at, end);
-    if (!message || g_str_equal(type, "KeyboardInterrupt")) {
-        return NULL;
-    }
-    RkStack *stack = rk_stack_new();
-    stack->thread = rk_text_intern("main");
-    stack->exception = summarise(type, message);
-    while (at < end) {
-        const char *function = take(&at, end), *file = take(&at, end), *line = take(&at, end);
-        const char *locals = take(&at, end);
-        RkFrame frame = {rk_text_intern(function), rk_text_intern(file),
-                         .locals = rk_locals_hide_secrets(locals),
-                         .language = rk_text_intern("python"),
-                         .line = line ? strtoul(line, NULL, 10) : 0};
-        g_array_append_vals(stack->frames, &frame, line != NULL);
-    }
-    rk_frames_limit_depth(stack->frames);
-    return stack;
+    return parse(bytes, MAX(n_read, 0));
+}
+
+GPtrArray *rk_tracebacks_read_kept(pid_t pid, uint64_t hook)
+{
+    uint64_t place[2] = {0};
+    bool has_hook = hook && rk_memory_read_once(pid, hook + offsetof(RkPythonHook, tracebacks),
+                                                place, sizeof place);
+    size_t size = has_hook ? MIN(place[1], MAX_BYTES) : 0;
+    g_autofree char *bytes = g_malloc0(size + 1);
+    return parse(bytes, size && rk_memory_read_once(pid, place[0], bytes, size) ? size : 0);
 }

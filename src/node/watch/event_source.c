@@ -1,8 +1,8 @@
 #include "node/watch/event_source.h"
 
 #include "common/base/scoped.h"
-#include "node/stacks/traceback.h"
 #include "node/target/yama.h"
+#include "node/watch/rank_exceptions.h"
 
 enum {
     MAX_IN_A_ROW = 256, // Events that are taken at once, before requests get a turn.
@@ -14,16 +14,6 @@ static void adopt_ledger(RkWatched *process, const RkLinkCall *call)
     if (ledger) {
         g_clear_pointer(&process->ledger, rk_ledger_reader_free);
         process->ledger = ledger;
-    }
-}
-
-static void adopt_traceback(RkWatched *process, const RkLinkCall *call)
-{
-    if (process && !process->traceback && (process->traceback = rk_traceback_read(call->passed))) {
-        rk_rank_set_add(process->traceback->ranks, process->rank);
-        process->traceback->pid = process->pid;
-        process->traceback->failed = !process->job->has_raised;
-        process->job->has_raised = true;
     }
 }
 
@@ -74,9 +64,41 @@ static bool seek_spawned_rank(RkEventSource *event_source, RkLinkCall *call)
         event_source->on_rank_call(process, call, event_source->data);
     }
     if (process) {
+        process->python_hook = call->message.python_hook;
         rk_link_call_accept(call);
     }
     return process || kind == RK_LINK_MEMBER;
+}
+
+static void take_exception(RkEventSource *event_source, const RkLinkCall *call)
+{
+    RkWatched *process = rk_process_table_find(event_source->process_table, call->pid);
+    if (process) {
+        process->python_hook = call->message.python_hook;
+        rk_rank_exceptions_take(process, call->passed);
+    }
+    // Its groups show which operation has failed only until Python destroys them.
+    if (!call->message.status) {
+        rk_rank_ledger_free(
+            rk_torch_reader_poll(rk_stack_reader_torch(event_source->reader), call->pid, true));
+    }
+}
+
+// Returns the process, if it is to be held as the job's failure.
+static RkWatched *take_post_mortem(RkEventSource *event_source, RkLinkCall *call)
+{
+    RkProcessTable *process_table = event_source->process_table;
+    RkWatched *process = rk_process_table_find(process_table, call->pid);
+    if (event_source->on_greeting) {
+        event_source->on_greeting(call, event_source->data);
+    } else if (process && process->is_handed_off) {
+        rk_link_call_reply(call, RK_LINK_DEBUG);
+    } else if (process && !process->is_judged && !process->job->has_failed &&
+               rk_rank_exceptions_fail_job(process, event_source->reader)) {
+        recall(process_table->tracer, process);
+        return process;
+    }
+    return NULL;
 }
 
 // Returns the process, if @call says that it is ending.
@@ -84,6 +106,9 @@ static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
 {
     RkProcessTable *process_table = event_source->process_table;
     RkLinkKind kind = call->message.kind;
+    if (kind == RK_LINK_HELLO && call->message.python_hook && event_source->wants_post_mortem) {
+        rk_link_call_reply(call, RK_LINK_WANTS_POST_MORTEM);
+    }
     if (seek_spawned_rank(event_source, call)) {
         return NULL;
     }
@@ -101,11 +126,11 @@ static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
         return NULL;
     }
     if (kind == RK_LINK_RAISE) {
-        adopt_traceback(rk_process_table_find(process_table, call->pid), call);
-        // Its groups show which operation has failed only until Python destroys them.
-        rk_rank_ledger_free(
-            rk_torch_reader_poll(rk_stack_reader_torch(event_source->reader), call->pid, true));
+        take_exception(event_source, call);
         return NULL;
+    }
+    if (kind == RK_LINK_POST_MORTEM) {
+        return take_post_mortem(event_source, call);
     }
     if (kind == RK_LINK_ABORT || kind == RK_LINK_LEAVE || kind == RK_LINK_RECALL) {
         RkWatched *process = rk_process_table_find(process_table, call->pid);
@@ -128,6 +153,7 @@ static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
         process_table, call->pid, kind == RK_LINK_HELLO ? RK_ADMIT_IF_RANK : RK_ADMIT_ALWAYS);
     if (process) {
         process->is_preloaded = kind != RK_LINK_WRAP;
+        process->python_hook = call->message.python_hook;
         if (process_table->tracer) {
             rk_tracer_set_fallback(process_table->tracer, process->pid, call->message.fallback);
         }
@@ -212,6 +238,11 @@ RkExitCause rk_event_source_judge(const RkEventSource *event_source, RkModuleCac
     }
     const RkLinkMessage *message = &event_source->call.message;
     pid_t tid = find_thread(process->pid, message->tid);
+    if (message->kind == RK_LINK_POST_MORTEM) {
+        RkFailure failure = {process->rank, RK_VERDICT_EXCEPTION,
+                             .ending.exception = process->exception};
+        return (RkExitCause){RK_EXIT_CAUSE_FAILED, failure, tid, .status = 1};
+    }
     RkTracer *tracer = event_source->process_table->tracer;
     return message->kind == RK_LINK_ABORT
                ? rk_exit_cause_judge_abort(process, tid, tracer, modules)
@@ -224,9 +255,12 @@ void rk_event_source_settle(RkEventSource *event_source)
     process->is_judged = true;
     // The process has raised an exception without failing the job, as when a script that ran it
     // goes on. That exception must not be blamed for a later failure.
-    if (process->traceback && !process->job->has_failed) {
-        process->job->has_raised &= !process->traceback->failed;
-        g_clear_pointer(&process->traceback, rk_stack_free);
+    if (process->exception && !process->job->has_failed) {
+        rk_rank_exceptions_forget(process);
+    }
+    if (event_source->is_call && event_source->call.message.kind == RK_LINK_POST_MORTEM &&
+        process->is_handed_off) {
+        rk_link_call_reply(&event_source->call, RK_LINK_DEBUG);
     }
     if (event_source->is_call ? event_source->call.message.kind == RK_LINK_LEAVE
                               : event_source->event.kind == RK_TRACE_ENDED) {

@@ -17,13 +17,14 @@ typedef struct {
     /** If set, is given each call of a rank, and may hold it; and then no call counts as an exit.
      */
     void (*on_rank_call)(RkWatched *process, RkLinkCall *call, void *data);
-    /** If set, is given each program and child that starts. Returns whether it has dealt with it.
-     */
+    /** If set, is given each program and child that starts, and each RK_LINK_POST_MORTEM. Returns
+     * whether it has dealt with it. */
     bool (*on_greeting)(RkLinkCall *call, void *data);
     RkStackReader *reader; /* Keeps what is heard from the ranks' children. */
     RkSpawnedRanks *spawned;
     RkWorkerFaultBudget worker_faults;
-    bool has_backlog; /* More may be queued than the last call has taken. */
+    bool wants_post_mortem; /* The user wants a debugger at an uncaught Python exception. */
+    bool has_backlog;       /* More may be queued than the last call has taken. */
 
     /* The process whose exit waits to be settled, or NULL. Until then nothing else is taken. */
     RkWatched *process;

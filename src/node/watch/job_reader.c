@@ -7,6 +7,7 @@
 #include "node/target/core_writer.h"
 #include "node/target/maps.h"
 #include "node/watch/job_clues.h"
+#include "node/watch/rank_exceptions.h"
 
 #define CORE_STOP_PATIENCE_US (5 * G_TIME_SPAN_SECOND)
 
@@ -152,6 +153,17 @@ static void add_last_groups(const RkJobReader *job_reader, const RkWatched *proc
     }
 }
 
+static void add_tracebacks(const RkJobReader *job_reader, const RkWatched *process,
+                           RkReport *report)
+{
+    g_autoptr(GPtrArray) kept =
+        job_reader->read_tracebacks && !process->has_ended
+            ? job_reader->read_tracebacks(process->pid, job_reader->copy_data)
+            : NULL;
+    rk_rank_exceptions_report(process, rk_list_length(kept) ? kept : process->tracebacks,
+                              job_reader->reader, report);
+}
+
 RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob *job,
                                     const RkStacksRequest *request, GError **error)
 {
@@ -176,9 +188,7 @@ RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob 
                                  report);
             }
             add_last_groups(job_reader, process, report);
-            if (process->traceback) {
-                rk_stack_reader_add_traceback(job_reader->reader, process->traceback, report);
-            }
+            add_tracebacks(job_reader, process, report);
         }
     }
     return report;

@@ -17,7 +17,9 @@ typedef struct {
     /** If set, returns the process whose stacks are shown for the rank @pid. */
     pid_t (*find_stand_in)(pid_t pid, void *data);
     RkDeviceStacks (*read_device)(pid_t pid, void *data); /* As in RkSamplerOps. */
-    void *copy_data;                                      /* For those three. */
+    /** If set, returns the tracebacks that the rank @pid has kept, or NULL. */
+    GPtrArray *(*read_tracebacks)(pid_t pid, void *data);
+    void *copy_data; /* For those four. */
 
     /* The process that is held at its end, or NULL; and how it ends. */
     const RkWatched *dying;

@@ -11,7 +11,7 @@ static void watched_free(gpointer data)
 {
     RkWatched *process = data;
     g_clear_pointer(&process->ledger, rk_ledger_reader_free);
-    rk_stack_free(process->traceback);
+    g_clear_pointer(&process->tracebacks, g_ptr_array_unref);
     g_free(process);
 }
 
@@ -264,10 +264,6 @@ RkWatched *rk_process_table_add_spawned(RkProcessTable *table, const RkFamily *f
                                .since_us = g_get_monotonic_time(),
                                .is_traced = table->tracer && rk_tracer_add(table->tracer, pid)};
         g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), process);
-    }
-    if (process->traceback) {
-        rk_rank_set_free(process->traceback->ranks);
-        process->traceback->ranks = rk_rank_set_new_single(rank);
     }
     bool is_placed =
         process->job && (process->job->family ||

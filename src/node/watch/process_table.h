@@ -38,9 +38,12 @@ typedef struct {
     bool is_preloaded;
     bool is_judged; /* It is exiting, and the cause has been classified. */
     bool has_ended;
-    int64_t aborted_us; /* When it was sent SIGABRT for a fault on its GPU, or 0. */
-    pid_t term_sender;  /* Who sent the last SIGTERM that it handled, or 0. */
-    RkStack *traceback; /* Of its uncaught Python exception, or NULL. */
+    int64_t aborted_us;    /* When it was sent SIGABRT for a fault on its GPU, or 0. */
+    pid_t term_sender;     /* Who sent the last SIGTERM that it handled, or 0. */
+    uint64_t python_hook;  /* The address of its RkPythonHook, or 0. */
+    GPtrArray *tracebacks; /* RkStack with no ranks: of its Python exceptions. May be NULL. */
+    const char *exception; /* The one of those that ends it, or NULL. Interned. */
+    bool has_raised_first; /* Of its job's ranks. */
     RkLedgerReader *ledger;
     RkFaultLog faults;
 } RkWatched;

@@ -89,9 +89,14 @@ void rk_link_call_accept(const RkLinkCall *call)
     send(call->connection, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
+void rk_link_call_reply(const RkLinkCall *call, RkLinkKind kind)
+{
+    send(call->connection, &(char){(char)kind}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 void rk_link_call_reassure(const RkLinkCall *call)
 {
-    send(call->connection, &(char){RK_LINK_WAIT}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    rk_link_call_reply(call, RK_LINK_WAIT);
 }
 
 int rk_link_call_hold(RkRankLinks *links, RkLinkCall *call)

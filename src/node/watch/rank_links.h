@@ -31,6 +31,9 @@ bool rk_rank_links_next(RkRankLinks *links, RkLinkCall *call);
 /** Tells the sender that it is taken for a rank. */
 void rk_link_call_accept(const RkLinkCall *call);
 
+/** Sends one of the kinds that come from the agent. */
+void rk_link_call_reply(const RkLinkCall *call, RkLinkKind kind);
+
 /** Tells the sender to go on waiting, for another RK_LINK_PATIENCE_S. */
 void rk_link_call_reassure(const RkLinkCall *call);
 

@@ -18,6 +18,7 @@
 static struct sockaddr_un agent_address = {.sun_family = AF_UNIX};
 static size_t agent_address_bytes;
 static uint64_t hook_address;
+static bool wants_post_mortem;
 
 static void find_agent(char **environment)
 {
@@ -53,7 +54,9 @@ typedef enum {
 static Response await_reply(long fd)
 {
     for (char reply; TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &reply, 1)) > 0;) {
-        if (reply != RK_LINK_WAIT) {
+        if (reply == RK_LINK_WANTS_POST_MORTEM) {
+            wants_post_mortem = true;
+        } else if (reply != RK_LINK_WAIT) {
             return reply == RK_LINK_DEBUG ? DEBUG_REPLY : REPLY;
         }
     }
@@ -96,6 +99,11 @@ static Response send_message(RkLinkMessage message, int passed, bool admits_agen
     // An agent outside the process's PID namespace has no id here, and cannot be named.
     if (response == NO_REPLY && admits_agent && agent > 0) {
         set_ptracer(agent);
+    }
+    // An agent that holds one rank for the user takes no call of another until the debugger comes.
+    if (response == NO_REPLY && message.kind == RK_LINK_POST_MORTEM) {
+        static const struct timeval forever;
+        syscall(SYS_setsockopt, fd, SOL_SOCKET, SO_RCVTIMEO, &forever, sizeof forever);
     }
     if (response == NO_REPLY &&
         TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &envelope, MSG_NOSIGNAL)) > 0 && passed < 0) {
@@ -165,9 +173,20 @@ void rk_link_share_ledger(int fd)
     notify_agent((RkLinkMessage){RK_LINK_LEDGER}, fd);
 }
 
-void rk_link_share_exception(int fd)
+void rk_link_share_exception(int fd, bool is_of_thread)
 {
-    send_message((RkLinkMessage){RK_LINK_RAISE}, fd, false);
+    send_message((RkLinkMessage){RK_LINK_RAISE, is_of_thread}, fd, false);
+}
+
+bool rk_link_wants_post_mortem(void)
+{
+    return wants_post_mortem;
+}
+
+bool rk_link_offer_post_mortem(bool is_child)
+{
+    return wants_post_mortem &&
+           notify_agent((RkLinkMessage){RK_LINK_POST_MORTEM, is_child}, -1) == DEBUG_REPLY;
 }
 
 void rk_link_announce_abort(void)

@@ -28,7 +28,13 @@ RkProcessRole rk_link_announce_member(RkLinkHint hint, bool is_ending);
 void rk_link_share_ledger(int fd);
 
 /** Hands over the file of RK_LINK_RAISE. The caller keeps @fd. */
-void rk_link_share_exception(int fd);
+void rk_link_share_exception(int fd, bool is_of_thread);
+
+/** Tests whether the user wants a debugger at an uncaught Python exception. */
+bool rk_link_wants_post_mortem(void);
+
+/** Sends RK_LINK_POST_MORTEM if so, and waits. Returns whether a debugger is coming. */
+bool rk_link_offer_post_mortem(bool is_child);
 
 /** Tells the agent that the rank is entering MPI_Abort, and waits until it has read all ranks. */
 void rk_link_announce_abort(void);

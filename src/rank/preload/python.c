@@ -3,9 +3,10 @@
 #include "rank/preload/join.h"
 #include "rank/preload/link.h"
 #include "rank/preload/python_debug.h"
-#include "rank/preload/python_exception.h"
 #include "rank/preload/python_spawn.h"
+#include "rank/preload/python_uncaught.h"
 #include "rank/preload/torch_recorder.h"
+#include "rank/preload/torch_teardown.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -24,6 +25,11 @@ static int audit(const char *event, PyObject *arguments, void *unused)
         rk_python_debug_audit(event, arguments);
     }
     rk_torch_recorder_audit(event, arguments);
+    rk_torch_teardown_audit(event);
+    rk_python_uncaught_audit(event, arguments);
+    if (!may_be_spawned && rk_link_wants_post_mortem()) {
+        rk_python_spawn_watch_child(event, arguments);
+    }
     RkProcessRole role =
         may_be_spawned ? rk_python_spawn_audit(event, arguments, is_debugged) : RK_ROLE_NO_RANK;
     if (role != RK_ROLE_NO_RANK) {
@@ -39,7 +45,7 @@ static int audit(const char *event, PyObject *arguments, void *unused)
                       strcmp(event, "cpython.run_command") == 0;
     } else if (runs_script && strcmp(event, "sys.excepthook") == 0 && !PyEval_GetFrame() &&
                gettid() == getpid()) {
-        rk_python_exception_send(PyTuple_GetItem(arguments, 2), PyTuple_GetItem(arguments, 3));
+        rk_python_uncaught_take(PyTuple_GetItem(arguments, 2), PyTuple_GetItem(arguments, 3));
     }
     return 0;
 }
@@ -78,7 +84,7 @@ void rk_python_add_hook(RkProcessRole role, void (*take_role)(RkProcessRole role
     is_debugged = role == RK_ROLE_DEBUGGED;
     may_be_spawned = rk_python_spawn_is_possible(environ);
     on_new_role = take_role;
-    if (role != RK_ROLE_NO_RANK || may_be_spawned) {
+    if (role != RK_ROLE_NO_RANK || may_be_spawned || rk_link_wants_post_mortem()) {
         PySys_AddAuditHook(audit, NULL);
     }
 }

@@ -16,9 +16,11 @@ typedef struct {
 
 enum {
     PY_TRACE_CALL = 0,
+    PY_TRACE_EXCEPTION = 1,
     PY_TRACE_LINE = 2,
     PY_TRACE_RETURN = 3,
     PY_TRACE_C_CALL = 4,
+    PY_ANY_ARGUMENTS = 3,
     PY_NO_ARGUMENTS = 4,
     PY_ONE_ARGUMENT = 8,
     PY_FILE_INPUT = 257,
@@ -73,6 +75,13 @@ OPTIONAL int PyErr_ExceptionMatches(PyObject *type);
 OPTIONAL void PyErr_Fetch(PyObject **type, PyObject **value, PyObject **traceback);
 OPTIONAL void PyErr_Restore(PyObject *type, PyObject *value, PyObject *traceback);
 OPTIONAL extern PyObject *PyExc_Exception, *PyExc_SystemExit;
+
+OPTIONAL void PyErr_GetExcInfo(PyObject **type, PyObject **value, PyObject **traceback);
+OPTIONAL int PyErr_GivenExceptionMatches(PyObject *exception, PyObject *type);
+OPTIONAL int PyList_Append(PyObject *list, PyObject *item);
+OPTIONAL PyObject *PyObject_Call(PyObject *function, PyObject *arguments, PyObject *keywords);
+OPTIONAL extern PyObject *PyExc_KeyboardInterrupt;
+OPTIONAL extern PyObject *PyExc_BaseExceptionGroup; /* From 3.11 on. */
 
 OPTIONAL PyObject *PyEval_EvalCode(PyObject *code, PyObject *globals, PyObject *locals);
 OPTIONAL PyObject *PyEval_GetBuiltins(void);

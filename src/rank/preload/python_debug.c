@@ -15,18 +15,12 @@ EXPORTED int rankle_python_trace(PyObject *unused, PyObject *frame, int event, P
 EXPORTED int rankle_python_profile(PyObject *unused, PyObject *frame, int event,
                                    PyObject *function);
 
-__asm__(".pushsection .rodata\n"
-        "rk_python_helper: .incbin \"" RK_PYTHON_HELPER "\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char rk_python_helper[] __attribute__((visibility("hidden")));
-__asm__(".pushsection .rodata\n"
-        "rk_python_contents: .incbin \"" RK_PYTHON_CONTENTS "\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char rk_python_contents[] __attribute__((visibility("hidden")));
+RK_PYTHON_SOURCE(rk_python_helper, "python_helper.py");
+RK_PYTHON_SOURCE(rk_python_stops, "python_stops.py");
+RK_PYTHON_SOURCE(rk_python_contents, "python_contents.py");
 
 enum {
+    UNCAUGHT = -2,
     NO_EVENT = -1,
     FILTER_BYTES = 4096,
     TURN_US = 1000,
@@ -46,7 +40,7 @@ static uint32_t generation;
 static struct {
     char lines[FILTER_BYTES];
     const PyObject *target;
-    bool wants_calls, has_left;
+    bool wants_calls, wants_exceptions, has_left;
 } filter;
 static PyObject *last_answer; // Owns the text that hook->report points to.
 
@@ -76,6 +70,7 @@ static PyObject *ask_helper(PyObject *frame, int event, PyObject *value)
     Py_DecRef(none);
     if (answer) {
         memcpy(filter.lines, PyBytes_AsString(PyTuple_GetItem(answer, 1)), sizeof filter.lines);
+        filter.wants_exceptions = PyBytes_Size(PyTuple_GetItem(answer, 1)) > FILTER_BYTES;
         filter.target = PyTuple_GetItem(answer, 2);
         filter.wants_calls = PyLong_AsLong(PyTuple_GetItem(answer, 3));
         filter.has_left = !PyLong_AsLong(PyTuple_GetItem(answer, 4));
@@ -187,6 +182,7 @@ int rankle_python_trace(PyObject *unused, PyObject *frame, int event, PyObject *
     bool matters =
         generation != hook->generation || is_addressed() || frame == filter.target ||
         (event == PY_TRACE_CALL && filter.wants_calls) ||
+        (event == PY_TRACE_EXCEPTION && filter.wants_exceptions) ||
         (event == PY_TRACE_LINE && filter.lines[PyFrame_GetLineNumber(frame) & (FILTER_BYTES - 1)]);
     return matters ? rankle_python_consult(frame, event,
                                            Py_BuildValue(argument ? "(O)" : "()", argument))
@@ -224,6 +220,16 @@ static PyObject *store_locals(PyObject *self, PyObject *frame)
     return Py_BuildValue("");
 }
 
+bool rk_python_run_source(const char *source, PyObject *globals)
+{
+    PyObject *code = Py_CompileString(source, "<rankle>", PY_FILE_INPUT);
+    PyObject *result = code ? PyEval_EvalCode(code, globals, globals) : NULL;
+    PyErr_Clear();
+    Py_DecRef(result);
+    Py_DecRef(code);
+    return result != NULL;
+}
+
 // If anything fails, the script runs as it would without us.
 static void start(void)
 {
@@ -234,16 +240,13 @@ static void start(void)
                                       rk_python_contents, "__builtins__", PyEval_GetBuiltins(),
                                       own[0].name, PyCFunction_NewEx(&own[0], NULL, NULL),
                                       own[1].name, PyCFunction_NewEx(&own[1], NULL, NULL));
-    PyObject *code = globals ? Py_CompileString(rk_python_helper, "<rankle>", PY_FILE_INPUT) : NULL;
-    PyObject *result = code ? PyEval_EvalCode(code, globals, globals) : NULL;
-    if (result) {
+    if (globals && rk_python_run_source(rk_python_helper, globals) &&
+        rk_python_run_source(rk_python_stops, globals)) {
         get_profile = PyObject_GetAttrString(PyDict_GetItemString(globals, "sys"), "getprofile");
         serve = PyDict_GetItemString(globals, "serve");
         Py_DecRef(set_trace(rankle_python_trace));
     }
     PyErr_Clear();
-    Py_DecRef(result);
-    Py_DecRef(code);
 }
 
 void rk_python_debug_restart(void)
@@ -266,6 +269,25 @@ bool rk_python_debug_is_active(void)
 static bool is_main_interpreter(void)
 {
     return !PyInterpreterState_Get || PyInterpreterState_Get() == PyInterpreterState_Main();
+}
+
+bool rk_python_debug_has_helper(void)
+{
+    return rk_python_debug_is_active() && is_main_interpreter();
+}
+
+void rk_python_debug_stop_uncaught(PyObject *arguments)
+{
+    if (!serve) {
+        rk_python_debug_restart();
+    }
+    // An expression of the user's may end a thread or a group, and must not stop in there.
+    if (serve && arguments && !is_consulting) {
+        rankle_python_consult(PyEval_GetFrame(), UNCAUGHT, arguments);
+    } else {
+        Py_DecRef(arguments);
+    }
+    PyErr_Clear();
 }
 
 void rk_python_debug_audit(const char *event, PyObject *arguments)

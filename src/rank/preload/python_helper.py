@@ -42,6 +42,9 @@ ONLY_SYNTAX_TREE = 0x400  # ast.PyCF_ONLY_AST
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3")
 
+# For each stopped thread, the names that the debugger adds to the program's.
+own_names: dict[int, dict[str, object]] = {}
+
 
 def is_users(code: CodeType) -> bool:
     file = code.co_filename
@@ -201,6 +204,7 @@ def redirect_calls(node: Any, names: dict[str, Any], is_outermost: bool) -> None
 def evaluate(frame: FrameType, expression: str) -> Any:
     # In one namespace, so that a comprehension sees the local variables.
     names = {**frame.f_globals, **frame.f_locals}
+    names.update(own_names.get(threading.get_ident(), ()))
     code = compile(expression.strip(), "<rankle>", "eval")
     if any(name in expression for name in ARRAY_FUNCTIONS):
         tree = compile(expression.strip(), "<rankle>", "eval", ONLY_SYNTAX_TREE)

@@ -1,7 +1,7 @@
 #include "rank/preload/python_spawn.h"
 
 #include "rank/preload/join.h"
-#include "rank/preload/python_exception.h"
+#include "rank/preload/python_uncaught.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -29,14 +29,6 @@ static RkProcessRole announce(bool is_ending)
 {
     announced_pid = getpid();
     return rk_link_announce_member(hint, is_ending);
-}
-
-// Returns a borrowed reference, so @object must hold the attribute itself.
-static PyObject *peek(PyObject *object, const char *name)
-{
-    PyObject *attribute = rk_python_get(object, name);
-    Py_DecRef(attribute);
-    return attribute;
 }
 
 static bool has_type(PyObject *object, const PyObject *wanted)
@@ -82,7 +74,8 @@ static int32_t to_count(PyObject *object)
 // Returns the number that @process passes to @code's parameter at @position, or -1.
 static int32_t read_argument(PyObject *process, PyObject *code, ssize_t position)
 {
-    PyObject *arguments = peek(process, "_args"), *keywords = peek(process, "_kwargs");
+    PyObject *arguments = rk_python_peek(process, "_args"),
+             *keywords = rk_python_peek(process, "_kwargs");
     PyObject *names = rk_python_get(code, "co_varnames");
     PyObject *value = NULL;
     if (position >= 0 && arguments && position < PyTuple_Size(arguments)) {
@@ -94,27 +87,22 @@ static int32_t read_argument(PyObject *process, PyObject *code, ssize_t position
     return to_count(value);
 }
 
-static PyObject *find_module(const char *name)
-{
-    PyObject *modules = PySys_GetObject("modules");
-    return modules ? PyDict_GetItemString(modules, name) : NULL;
-}
-
 static bool is_function_of(PyObject *function, const char *module, const char *name)
 {
-    PyObject *globals = peek(function, "__globals__");
+    PyObject *globals = rk_python_peek(function, "__globals__");
     return globals && is_among(PyDict_GetItemString(globals, "__name__"), module) &&
-           is_among(peek(function, "__name__"), name);
+           is_among(rk_python_peek(function, "__name__"), name);
 }
 
 // A parameter named `rank` means little, unless the function's module uses torch.distributed.
 static RkLinkHint read_hint(PyObject *process, PyObject *target)
 {
-    PyObject *code = peek(target, "__code__"), *globals = peek(target, "__globals__");
+    PyObject *code = rk_python_peek(target, "__code__"),
+             *globals = rk_python_peek(target, "__globals__");
     PyObject *alias = PyDict_GetItemString(globals, "dist");
     bool joins = find_name(code, "co_names", " init_process_group ") >= 0;
     if (!joins && !PyDict_GetItemString(globals, "init_process_group") &&
-        !(alias && alias == find_module("torch.distributed"))) {
+        !(alias && alias == rk_python_find_module("torch.distributed"))) {
         return (RkLinkHint){.index = -1};
     }
     ssize_t rank = find_name(code, "co_varnames", " rank global_rank local_rank rank_id ");
@@ -125,15 +113,15 @@ static RkLinkHint read_hint(PyObject *process, PyObject *target)
 }
 
 // torch.multiprocessing catches the exception, and calls sys.exit() as it handles it.
-static void share_exception(PyObject *type, PyObject *value, PyObject *traceback)
+static void share_exception(PyObject *value, PyObject *traceback)
 {
-    PyObject *cause =
-        type == PyExc_SystemExit && is_torch_spawn ? peek(value, "__context__") : NULL;
-    if (cause && cause != &_Py_NoneStruct) {
-        rk_python_exception_send(cause, peek(cause, "__traceback__"));
-    } else if (!PyType_IsSubtype(type, PyExc_SystemExit)) {
-        rk_python_exception_send(value, traceback);
+    PyObject *raiser = rk_python_peek(rk_python_traceback_end(traceback), "tb_frame");
+    if (is_torch_spawn && PyErr_GivenExceptionMatches(value, PyExc_SystemExit) &&
+        is_among(rk_python_peek(rk_python_peek(raiser, "f_code"), "co_name"), " _wrap ")) {
+        value = rk_python_peek(value, "__context__");
+        traceback = rk_python_peek(value, "__traceback__");
     }
+    rk_python_uncaught_take(value, traceback);
 }
 
 // Stands in for Process.run(), whose caller catches every exception. It has no Python frame, so
@@ -147,9 +135,10 @@ PyObject *rankle_python_run(PyObject *process, PyObject *unused)
     PyObject *result = run ? PyObject_CallFunction(run, NULL) : NULL;
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    if (announced_pid == getpid() && announce(true) != RK_ROLE_NO_RANK && type) {
+    bool is_rank = announced_pid == getpid() && announce(true) != RK_ROLE_NO_RANK;
+    if (type && (is_rank || rk_link_wants_post_mortem())) {
         PyErr_NormalizeException(&type, &value, &traceback);
-        share_exception(type, value, traceback);
+        share_exception(value, traceback);
     }
     PyErr_Restore(type, value, traceback);
     Py_DecRef(run);
@@ -159,7 +148,7 @@ PyObject *rankle_python_run(PyObject *process, PyObject *unused)
 static void stand_in_for_run(PyObject *process)
 {
     static PyMethodDef definition = {"run", rankle_python_run, PY_NO_ARGUMENTS};
-    PyObject *own = peek(process, "__dict__");
+    PyObject *own = rk_python_peek(process, "__dict__");
     PyObject *function = own && !PyDict_GetItemString(own, "run")
                              ? PyCFunction_NewEx(&definition, process, NULL)
                              : NULL;
@@ -167,13 +156,15 @@ static void stand_in_for_run(PyObject *process)
         PyDict_SetItemString(own, "run", function);
     }
     Py_DecRef(function);
+    rk_python_uncaught_note_child();
 }
 
 // Under every start method, a new Process first opens /dev/null in place of its input.
 static PyObject *find_new_process(PyObject *path)
 {
     if (!is_among(path, " /dev/null ") ||
-        !is_among(peek(peek(PyEval_GetFrame(), "f_code"), "co_name"), " _close_stdin ")) {
+        !is_among(rk_python_peek(rk_python_peek(PyEval_GetFrame(), "f_code"), "co_name"),
+                  " _close_stdin ")) {
         return NULL;
     }
     PyObject *caller = rk_python_get(PyEval_GetFrame(), "f_back");
@@ -187,24 +178,26 @@ static PyObject *find_new_process(PyObject *path)
 
 static RkProcessRole begin_process(PyObject *process)
 {
-    PyObject *target = peek(process, "_target");
+    PyObject *target = rk_python_peek(process, "_target");
     target = has_type(target, &PyFunction_Type) ? target : NULL;
     if (is_function_of(target, " torch.utils.data._utils.worker ", " _worker_loop ")) {
         return RK_ROLE_NO_RANK;
     }
     is_torch_spawn = is_function_of(target, " torch.multiprocessing.spawn ", " _wrap ");
-    hint = is_torch_spawn ? (RkLinkHint){read_argument(process, peek(target, "__code__"), 1)}
-           : target       ? read_hint(process, target)
-                          : (RkLinkHint){.index = -1};
+    hint = is_torch_spawn
+               ? (RkLinkHint){read_argument(process, rk_python_peek(target, "__code__"), 1)}
+           : target ? read_hint(process, target)
+                    : (RkLinkHint){.index = -1};
     stand_in_for_run(process);
-    return hint.index >= 0 || find_module(C10D) ? announce(false) : RK_ROLE_NO_RANK;
+    return hint.index >= 0 || rk_python_find_module(C10D) ? announce(false) : RK_ROLE_NO_RANK;
 }
 
 // A spawned child imports the script before it learns what it is to run. It may be a data loader's.
 static bool is_inheriting(void)
 {
-    PyObject *process = peek(find_module("multiprocessing.process"), "_current_process");
-    return peek(process, "_inheriting") != NULL;
+    PyObject *process =
+        rk_python_peek(rk_python_find_module("multiprocessing.process"), "_current_process");
+    return rk_python_peek(process, "_inheriting") != NULL;
 }
 
 bool rk_python_spawn_defers_greeting(void)
@@ -214,8 +207,8 @@ bool rk_python_spawn_defers_greeting(void)
 
 static void note_fork(void)
 {
-    PyObject *globals = peek(PyEval_GetFrame(), "f_globals");
-    is_starting_process = globals && find_module(C10D) &&
+    PyObject *globals = rk_python_peek(PyEval_GetFrame(), "f_globals");
+    is_starting_process = globals && rk_python_find_module(C10D) &&
                           is_among(PyDict_GetItemString(globals, "__name__"),
                                    " multiprocessing.popen_fork multiprocessing.forkserver ");
 }
@@ -245,4 +238,14 @@ RkProcessRole rk_python_spawn_audit(const char *event, PyObject *arguments, bool
     }
     PyErr_Clear();
     return role;
+}
+
+void rk_python_spawn_watch_child(const char *event, PyObject *arguments)
+{
+    PyObject *process =
+        strcmp(event, "open") == 0 ? find_new_process(PyTuple_GetItem(arguments, 0)) : NULL;
+    if (process) {
+        stand_in_for_run(process);
+        PyErr_Clear();
+    }
 }

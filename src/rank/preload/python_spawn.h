@@ -16,3 +16,6 @@ RkProcessRole rk_python_spawn_audit(const char *event, PyObject *arguments, bool
  * of it, since attaching to PyTorch twice is slow.
  */
 bool rk_python_spawn_defers_greeting(void);
+
+/** In its place, where no child can be a rank: only sees the exception that ends a child. */
+void rk_python_spawn_watch_child(const char *event, PyObject *arguments);
