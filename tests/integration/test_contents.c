@@ -1,5 +1,4 @@
 /* Ranks merge by what their values hold, however those are printed; and Python's are compared. */
-#include "front_end/render/text_locals.h"
 #include "support/python.h"
 #include "support/steer.h"
 
@@ -136,17 +135,20 @@ static void test_fortran(gconstpointer gdb)
     assert_steer(session, FIRST ".*-1.* against .*1024", "print grid(29:1:-2, :)");
 }
 
-// Rank 0's is an array, which stacks do not show.
-static void test_stacks(void)
+// No Python can run in these ranks, so all is read from their memory.
+static void test_hung(void)
 {
-    g_autoptr(RkLabels) locals = rk_labels_new();
-    g_autoptr(RkRankSet) both = rk_rank_set_parse("0-1", 2, NULL), odd = rk_rank_set_new_single(1);
-    rk_locals_add(locals, "step=3\n", both);
-    rk_locals_add(locals, "loss=nan\n", odd);
-    g_autoptr(GArray) lines = rk_locals_format(locals, both);
-    g_assert_cmpuint(lines->len, ==, 2);
-    g_assert_cmpstr(g_array_index(lines, RkLocalsLine, 0).text, ==, "loss=nan [1]");
-    g_assert_cmpstr(g_array_index(lines, RkLocalsLine, 1).text, ==, "step=3");
+    g_autoptr(Job) job = job_start("exec " MPIRUN PYTHON_FIXTURE " hang");
+    job_await_output(job, "ready", 2);
+    g_autofree char *stacks = shell_output("\"$RANKLE\" stacks --locals %d || true", job->pid);
+    assert_contains(stacks, "loss=nan [1]"); // Rank 0's is an array, which stacks do not show.
+
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_rows(session, (const Row[]){W_ROW, {"same"}, {"short"}, {NULL}});
+    assert_steer(session, "(?s)^\\[0\\] .*\\[1\\] .*\\(checksum", "print numbers");
+    assert_steer(session, "element \\[2500\\] of w is 0 in rank 0, against nan", "compare $a{0}::w == $a{1}::w");
+    assert_steer(session, "odd is 0 in rank 0, against 1", "compare $a{0}::odd == $a{1}::odd");
+    g_assert_cmpint(job_finish(session), ==, 0);
 }
 
 static void test_compare(void)
@@ -232,7 +234,7 @@ int main(int argc, char **argv)
     g_test_add_func("/python", test_python);
     g_test_add_data_func("/cxx/gdb", "gdb", test_cxx);
     g_test_add_data_func("/fortran/gdb", "gdb", test_fortran);
-    g_test_add_func("/stacks", test_stacks);
+    g_test_add_func("/hung", test_hung);
     g_test_add_func("/compare", test_compare);
     if (g_test_slow()) {
         g_test_add_data_func("/cxx/newest-gdb", TOOLS "/gdb/bin/gdb", test_cxx);

@@ -16,6 +16,10 @@
 static char *make_key(const RkAnswer *answer, const GRegex *address)
 {
     const RkValue *value = rk_answer_as(answer, &rk_value_schema);
+    // Any other content may have pointers in it.
+    if (value && value->content && value->content->array) {
+        return g_strdup_printf("%" G_GUINT64_FORMAT, value->content->digest);
+    }
     if (value) {
         return address ? g_regex_replace_literal(address, value->text, -1, 0, "", 0, NULL)
                        : g_strdup(value->text);

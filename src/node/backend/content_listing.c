@@ -88,12 +88,10 @@ static void add_array(RkContentListing *listing, const char *name, RkStridedArra
     g_array_append_val(listing->items, item);
 }
 
-static void add_tensor(RkContentListing *listing, RkInferior *inferior, char **fields)
+static void add_tensor(RkContentListing *listing, RkInferior *inferior, const char *name, uint64_t impl)
 {
-    const char *name = fields[FIELD_NAME];
     RkStridedArray array;
-    RkTorchTensorState state = rk_torch_tensor_read(
-        rk_inferior_byte_source(inferior), g_ascii_strtoull(fields[FIELD_TEXT], NULL, 10), &array);
+    RkTorchTensorState state = rk_torch_tensor_read(rk_inferior_byte_source(inferior), impl, &array);
     if (state == RK_TORCH_TENSOR_FOUND) {
         add_array(listing, name, array);
     } else if (state == RK_TORCH_TENSOR_UNDEFINED) {
@@ -119,7 +117,7 @@ static void take_item(RkContentListing *listing, RkInferior *inferior, char **fi
     } else if (g_str_equal(word, "keyed")) {
         listing->is_keyed = true;
     } else if (g_str_equal(word, "tensor") && n_fields > FIELD_TEXT) {
-        add_tensor(listing, inferior, fields);
+        add_tensor(listing, inferior, fields[FIELD_NAME], g_ascii_strtoull(fields[FIELD_TEXT], NULL, 10));
     } else if (kind == RK_ITEM_ARRAY && n_fields == N_ARRAY_FIELDS) {
         add_array(listing, fields[FIELD_NAME], parse_array(fields));
     } else if (kind >= 0 && kind != RK_ITEM_ARRAY && n_fields > FIELD_TEXT) {
@@ -137,11 +135,39 @@ static void item_clear(gpointer data)
     g_free(item->array);
 }
 
-RkContentListing *rk_content_listing_parse(RkInferior *inferior, const char *text)
+static RkContentListing *listing_new(void)
 {
     RkContentListing *listing = g_new0(RkContentListing, 1);
     listing->items = g_array_new(false, false, sizeof(RkContentItem));
     g_array_set_clear_func(listing->items, item_clear);
+    return listing;
+}
+
+RkContentListing *rk_content_listing_of_text(RkContentItemKind kind, const char *text)
+{
+    RkContentListing *listing = listing_new();
+    add_text(listing, kind, "", text);
+    return listing;
+}
+
+RkContentListing *rk_content_listing_of_array(const RkStridedArray *array)
+{
+    RkContentListing *listing = listing_new();
+    listing->has_summary = true;
+    add_array(listing, "", *array);
+    return listing;
+}
+
+RkContentListing *rk_content_listing_of_tensor(RkInferior *inferior, uint64_t impl)
+{
+    RkContentListing *listing = listing_new();
+    add_tensor(listing, inferior, "", impl);
+    return listing;
+}
+
+RkContentListing *rk_content_listing_parse(RkInferior *inferior, const char *text)
+{
+    RkContentListing *listing = listing_new();
     for (const char *end; *text; text = end + (*end != '\0')) {
         end = strchrnul(text, '\x1c');
         g_autofree char *item = g_strndup(text, end - text);

@@ -1,7 +1,6 @@
 #include "node/backend/content_shape.h"
 
 #include "common/base/text.h"
-#include "node/backend/content_listing.h"
 #include "node/backend/pool.h"
 
 #include <string.h>
@@ -60,9 +59,8 @@ static RkShape *shape_of_item(const RkInferior *inferior, const RkContentItem *i
     return shape;
 }
 
-RkShape *rk_content_shape_new(RkInferior *inferior, const char *text_of_listing)
+RkShape *rk_content_shape_new(const RkInferior *inferior, const RkContentListing *listing)
 {
-    g_autoptr(RkContentListing) listing = rk_content_listing_parse(inferior, text_of_listing);
     if (!listing->is_keyed && listing->items->len == 1) {
         return shape_of_item(inferior, &g_array_index(listing->items, RkContentItem, 0));
     }
@@ -79,10 +77,4 @@ RkShape *rk_content_shape_new(RkInferior *inferior, const char *text_of_listing)
         rk_shape_omit(shape, (RkOmission){RK_OMIT_PARTLY_LISTED});
     }
     return shape;
-}
-
-RkShape *rk_content_shape_of_tensor(RkInferior *inferior, uint64_t impl)
-{
-    g_autofree char *listing = g_strdup_printf("tensor\x1d\x1d%" G_GUINT64_FORMAT, impl);
-    return rk_content_shape_new(inferior, listing);
 }

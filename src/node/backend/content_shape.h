@@ -1,11 +1,7 @@
 /* content_shape.h: turns a value's listing into the shape by which it is compared and drawn. */
 #pragma once
 
-#include "common/model/shape.h"
-#include "node/backend/backend.h"
+#include "node/backend/content_listing.h"
 
-/** The text is as content_listing.h has it. What cannot be read is among the omissions. */
-RkShape *rk_content_shape_new(RkInferior *inferior, const char *text_of_listing);
-
-/** The same for the at::Tensor whose c10::TensorImpl is at @impl. */
-RkShape *rk_content_shape_of_tensor(RkInferior *inferior, uint64_t impl);
+/** What cannot be read is among the shape's omissions. */
+RkShape *rk_content_shape_new(const RkInferior *inferior, const RkContentListing *listing);

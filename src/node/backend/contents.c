@@ -105,23 +105,16 @@ static void take_array(RkContent *content, RkStridedArray *array, bool is_summar
     }
 }
 
-RkContent *rk_content_read(RkInferior *inferior, const char *text_of_listing, RkContentUse use,
-                           char **text)
+// Takes @owned.
+static RkContent *read_listing(RkInferior *inferior, RkContentListing *owned, RkContentUse use)
 {
-    if (!*text_of_listing) {
-        return NULL;
-    }
-    g_autoptr(RkContentListing) listing = rk_content_listing_parse(inferior, text_of_listing);
+    g_autoptr(RkContentListing) listing = owned;
     RkByteSource memory = rk_inferior_byte_source(inferior);
     RkContent content = {.is_partial = listing->is_partial};
     int64_t room = use == RK_CONTENT_LISTED ? MAX_LISTED_BYTES : INT64_MAX;
     for (size_t i = 0; i < listing->items->len; i++) {
         const RkContentItem *item = &g_array_index(listing->items, RkContentItem, i);
         content.digest += digest_item(item, content.n_positions++);
-        if (listing->is_cxx_tensor) {
-            g_free(*text);
-            *text = format_first_elements(item, memory);
-        }
         if (!item->array) {
             continue;
         }
@@ -140,6 +133,25 @@ RkContent *rk_content_read(RkInferior *inferior, const char *text_of_listing, Rk
                             g_steal_pointer(&listing));
     }
     return g_memdup2(&content, sizeof content);
+}
+
+RkContent *rk_content_read(RkInferior *inferior, const char *text_of_listing, RkContentUse use,
+                           char **text)
+{
+    if (!*text_of_listing) {
+        return NULL;
+    }
+    RkContentListing *listing = rk_content_listing_parse(inferior, text_of_listing);
+    if (listing->is_cxx_tensor) {
+        g_free(*text);
+        *text = format_first_elements((RkContentItem *)listing->items->data, rk_inferior_byte_source(inferior));
+    }
+    return read_listing(inferior, listing, use);
+}
+
+RkContent *rk_content_read_array(RkInferior *inferior, const RkStridedArray *array, RkContentUse use)
+{
+    return read_listing(inferior, rk_content_listing_of_array(array), use);
 }
 
 static bool sum_runs(const RkContentListing *listing, RkByteSource memory, RkDigestRuns runs)

@@ -3,11 +3,15 @@
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
 #include "node/backend/command_ops.h"
+#include "node/backend/content_shape.h"
+#include "node/backend/contents.h"
 #include "node/control/python_answers.h"
 #include "node/python_memory/children.h"
 #include "node/python_memory/expression.h"
 #include "node/python_memory/loading.h"
 #include "node/python_memory/operand_text.h"
+#include "node/python_memory/python_arrays.h"
+#include "node/python_memory/types.h"
 #include "node/python_memory/variables.h"
 
 #include <inttypes.h>
@@ -23,6 +27,7 @@ typedef struct {
     RkHeapReading *reading;
     const RkPythonFrame *frame;
     GPtrArray **values; // RkValue
+    RkInferior *inferior;
 } Answering;
 
 // Takes @expression, which may be NULL.
@@ -38,6 +43,13 @@ static RkValue *add_value(const Answering *answering, const char *name, char *ex
     value->kind = rk_operand_classify(reading, operand, &value->n_children);
     if (value->kind == RK_VALUE_OTHER && rk_value_parse_number(value->text, &value->number)) {
         value->kind = RK_VALUE_NUMBER;
+    }
+    if (operand.kind == RK_OPERAND_ARRAY) {
+        value->content = rk_content_read_array(answering->inferior, &operand.array->elements,
+            max_bytes == MAX_VALUE_BYTES ? RK_CONTENT_NAMED : RK_CONTENT_LISTED);
+    } else if (shown.digest) {
+        RkContent content = {shown.digest, .is_partial = shown.is_incomplete};
+        value->content = g_memdup2(&content, sizeof content);
     }
     return value;
 }
@@ -113,6 +125,23 @@ static void add_children(const Answering *answering, const char *argument)
     }
 }
 
+// Returns NULL if the reading has failed.
+static RkShape *read_shape(const Answering *answering, const char *expression)
+{
+    RkHeapReading *reading = answering->reading;
+    RkOperand operand = rk_python_evaluate(reading, answering->frame, expression);
+    g_autoptr(RkContentListing) listing = NULL;
+    if (operand.array) {
+        listing = rk_content_listing_of_array(&operand.array->elements);
+    } else if (operand.kind == RK_OPERAND_INT || operand.kind == RK_OPERAND_FLOAT) {
+        g_auto(RkOperandText) shown = rk_operand_show(reading, operand, MAX_VALUE_BYTES);
+        listing = rk_content_listing_of_text(operand.kind == RK_OPERAND_INT ? RK_ITEM_INTEGER : RK_ITEM_REAL, shown.text);
+    } else if (operand.kind != RK_OPERAND_FAILED) {
+        listing = rk_content_listing_of_text(RK_ITEM_OPAQUE, rk_operand_type_name(reading, operand));
+    }
+    return listing ? rk_content_shape_new(answering->inferior, listing) : NULL;
+}
+
 static void read_answer(const Answering *answering, RkPythonQuestionKind question,
                         const char *argument)
 {
@@ -143,8 +172,13 @@ void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack
     g_auto(RkValueList) list = {0};
     g_autofree char *argument =
         inferior->backend->command->expand_rank(question.argument, inferior->rank);
-    read_answer(&(Answering){&reading, frame ? frame->python : NULL, &list.values}, question.kind,
-                argument);
+    Answering answering = {&reading, frame ? frame->python : NULL, &list.values, inferior};
+    g_autoptr(RkShape) shape = NULL;
+    if (answering.frame && question.kind == RK_PYTHON_ASK_SHAPE) {
+        shape = read_shape(&answering, argument);
+    } else {
+        read_answer(&answering, question.kind, argument);
+    }
     if (reading.error) {
         rk_inferior_refuse(inferior, answers, &rk_debugger_text_schema,
                            &(RkDebuggerText){reading.error});
@@ -153,6 +187,10 @@ void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack
         refusal.need = reading.need;
         refusal.subject = reading.subject;
         rk_inferior_refuse(inferior, answers, &rk_python_problem_schema, &refusal);
+    } else if (shape) {
+        rk_inferior_reply(inferior, answers, &rk_shape_schema, shape);
+    } else if (question.kind == RK_PYTHON_ASK_OUTPUT && ((RkValue *)list.values->pdata[0])->content) {
+        rk_inferior_reply(inferior, answers, &rk_value_schema, list.values->pdata[0]);
     } else if (question.kind == RK_PYTHON_ASK_OUTPUT) {
         rk_inferior_reply(inferior, answers, &rk_debugger_text_schema,
                           &(RkDebuggerText){((RkValue *)list.values->pdata[0])->text});

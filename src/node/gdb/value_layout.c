@@ -262,7 +262,8 @@ static void describe_tensor(RkValueQuery *query, const char *expression)
 {
     uint64_t impl = rk_query_integer(
         query, rk_query_printf(query, "*(unsigned long *)&(%s)", expression), false);
-    g_autoptr(RkShape) found = rk_content_shape_of_tensor(query->inferior, impl);
+    g_autoptr(RkContentListing) listing = rk_content_listing_of_tensor(query->inferior, impl);
+    g_autoptr(RkShape) found = rk_content_shape_new(query->inferior, listing);
     RkShape empty = *query->shape;
     found->name = g_steal_pointer(&empty.name);
     *query->shape = *found;

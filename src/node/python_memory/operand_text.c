@@ -267,5 +267,5 @@ RkOperandText rk_operand_show(const RkHeapReading *reading, RkOperand operand, s
     // What was not read in full must not pass for equal in two ranks.
     uint64_t unique = (uint64_t)g_random_int() << 32 | g_random_int();
     return (RkOperandText){g_utf8_make_valid(text->str, -1),
-                           writer.is_incomplete ? unique : writer.digest};
+                           writer.is_incomplete ? unique : writer.digest, writer.is_incomplete};
 }

@@ -130,6 +130,15 @@ static uint64_t digest_bits(const Walk *walk, const char *element)
         memcpy(&bits, element, sizeof(uint32_t));
         return bits;
     }
+    if (walk->element_bytes == sizeof(uint16_t)) {
+        uint16_t half;
+        memcpy(&half, element, sizeof half);
+        return half;
+    }
+    if (walk->element_bytes == sizeof bits) {
+        memcpy(&bits, element, sizeof bits);
+        return bits;
+    }
     bool is_padded = LDBL_MANT_DIG == 64 && walk->leaf.bytes == sizeof(long double);
     for (size_t at = 0; at < walk->element_bytes; at += sizeof bits) {
         uint64_t word = 0;
@@ -152,6 +161,17 @@ static void take_element(Walk *walk, const char *element, int64_t position)
     if (!walk->measures) {
         return;
     }
+    // Most arrays are of floats, of which only a new minimum or maximum needs the general way.
+    const RkLeaf *leaf = &walk->leaf;
+    if (leaf->kind == RK_LEAF_REAL && leaf->count == 1 && (leaf->is_bfloat || leaf->bytes == sizeof(float))) {
+        uint32_t bits = (uint32_t)digest_bits(walk, element) << (leaf->is_bfloat ? 16 : 0);
+        float narrow;
+        memcpy(&narrow, &bits, sizeof narrow);
+        walk->n_nans += isnan(narrow) != 0;
+        if (isnan(narrow) || (narrow >= walk->min && narrow <= walk->max)) {
+            return;
+        }
+    }
     long double value = rk_leaf_load(&walk->leaf, element);
     if (isnan(value) ||
         (walk->leaf.count > 1 && isnan(rk_leaf_load(&walk->leaf, element + walk->leaf.bytes)))) {
@@ -170,6 +190,18 @@ static bool move_window(Walk *walk, uint64_t address)
     return walk->memory.read(walk->memory.data, address, walk->window, size);
 }
 
+static bool walk_row(Walk *walk, Axis axis, uint64_t address, int64_t position)
+{
+    for (int64_t i = 0; i < axis.count; i++, address += axis.stride, position += axis.step) {
+        if ((address < walk->window_start || address + walk->element_bytes > walk->window_end) &&
+            !move_window(walk, address)) {
+            return false;
+        }
+        take_element(walk, walk->window + (address - walk->window_start), position);
+    }
+    return true;
+}
+
 // Takes the elements along the first @n_axes axes.
 static bool walk_axes(Walk *walk, size_t n_axes, uint64_t address, int64_t position)
 {
@@ -179,13 +211,8 @@ static bool walk_axes(Walk *walk, size_t n_axes, uint64_t address, int64_t posit
             walk->block_end += (walk->axes[i].count - 1) * walk->axes[i].stride;
         }
     }
-    if (n_axes == 0) {
-        if ((address < walk->window_start || address + walk->element_bytes > walk->window_end) &&
-            !move_window(walk, address)) {
-            return false;
-        }
-        take_element(walk, walk->window + (address - walk->window_start), position);
-        return true;
+    if (n_axes == 0 || (n_axes == 1 && walk->n_dense_axes > 0)) {
+        return walk_row(walk, n_axes ? walk->axes[0] : (Axis){1}, address, position);
     }
     const Axis *axis = &walk->axes[n_axes - 1];
     for (int64_t i = 0; i < axis->count; i++) {

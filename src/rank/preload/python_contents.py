@@ -247,11 +247,15 @@ class Listing:
         if id(value) in self.objects:
             self.add("repr", name, f"<the same as {self.objects[id(value)]}>")
             return
+        if type(value) in (type(join), type(len), type(self.add)):
+            self.add("repr", name, f"<function {getattr(value, '__qualname__', '')}>")
+            return
         attributes = list_attributes(value)
         if not attributes or has_trusted_repr(value):
             text = show(value, sys.maxsize)
             if text.startswith("<") and " at 0x" in text and not attributes:
                 self.add("opaque", name, type(value).__name__)
+                self.is_partial |= not self.is_for_reading  # A shape has an omission for it.
                 return
             if not attributes or not any(mark in text for mark in (*MARKS_OF_LOSS, " at 0x")):
                 self.is_partial |= "..." in text
