@@ -88,10 +88,12 @@ static void add_array(RkContentListing *listing, const char *name, RkStridedArra
     g_array_append_val(listing->items, item);
 }
 
-static void add_tensor(RkContentListing *listing, RkInferior *inferior, const char *name, uint64_t impl)
+static void add_tensor(RkContentListing *listing, RkInferior *inferior, const char *name,
+                       uint64_t impl)
 {
     RkStridedArray array;
-    RkTorchTensorState state = rk_torch_tensor_read(rk_inferior_byte_source(inferior), impl, &array);
+    RkTorchTensorState state =
+        rk_torch_tensor_read(rk_inferior_byte_source(inferior), impl, &array);
     if (state == RK_TORCH_TENSOR_FOUND) {
         add_array(listing, name, array);
     } else if (state == RK_TORCH_TENSOR_UNDEFINED) {
@@ -117,7 +119,8 @@ static void take_item(RkContentListing *listing, RkInferior *inferior, char **fi
     } else if (g_str_equal(word, "keyed")) {
         listing->is_keyed = true;
     } else if (g_str_equal(word, "tensor") && n_fields > FIELD_TEXT) {
-        add_tensor(listing, inferior, fields[FIELD_NAME], g_ascii_strtoull(fields[FIELD_TEXT], NULL, 10));
+        add_tensor(listing, inferior, fields[FIELD_NAME],
+                   g_ascii_strtoull(fields[FIELD_TEXT], NULL, 10));
     } else if (kind == RK_ITEM_ARRAY && n_fields == N_ARRAY_FIELDS) {
         add_array(listing, fields[FIELD_NAME], parse_array(fields));
     } else if (kind >= 0 && kind != RK_ITEM_ARRAY && n_fields > FIELD_TEXT) {

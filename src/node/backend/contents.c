@@ -144,12 +144,14 @@ RkContent *rk_content_read(RkInferior *inferior, const char *text_of_listing, Rk
     RkContentListing *listing = rk_content_listing_parse(inferior, text_of_listing);
     if (listing->is_cxx_tensor) {
         g_free(*text);
-        *text = format_first_elements((RkContentItem *)listing->items->data, rk_inferior_byte_source(inferior));
+        *text = format_first_elements((RkContentItem *)listing->items->data,
+                                      rk_inferior_byte_source(inferior));
     }
     return read_listing(inferior, listing, use);
 }
 
-RkContent *rk_content_read_array(RkInferior *inferior, const RkStridedArray *array, RkContentUse use)
+RkContent *rk_content_read_array(RkInferior *inferior, const RkStridedArray *array,
+                                 RkContentUse use)
 {
     return read_listing(inferior, rk_content_listing_of_array(array), use);
 }

@@ -19,7 +19,8 @@ typedef enum {
 RkContent *rk_content_read(RkInferior *inferior, const char *text_of_listing, RkContentUse use,
                            char **text);
 
-RkContent *rk_content_read_array(RkInferior *inferior, const RkStridedArray *array, RkContentUse use);
+RkContent *rk_content_read_array(RkInferior *inferior, const RkStridedArray *array,
+                                 RkContentUse use);
 
 /** Forgets the values that have been read in each of @inferiors. */
 void rk_contents_forget(const GPtrArray *inferiors);

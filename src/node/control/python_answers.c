@@ -94,8 +94,9 @@ void rk_python_reply_from_report(RkInferior *inferior, const json_t *report, RkA
     if (error) {
         rk_inferior_refuse(inferior, answers, &rk_debugger_text_schema, &text);
     } else if (shape) {
-        g_autoptr(RkContentListing) listing = rk_content_listing_parse(inferior, rk_python_field(shape, 1));
- g_autoptr(RkShape) found = rk_content_shape_new(inferior, listing);
+        g_autoptr(RkContentListing) listing =
+            rk_content_listing_parse(inferior, rk_python_field(shape, 1));
+        g_autoptr(RkShape) found = rk_content_shape_new(inferior, listing);
         rk_inferior_reply(inferior, answers, &rk_shape_schema, found);
     } else if (*contents) {
         reply_with_content(inferior, text.text, contents, answers);

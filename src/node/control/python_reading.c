@@ -46,7 +46,8 @@ static RkValue *add_value(const Answering *answering, const char *name, char *ex
     }
     if (operand.kind == RK_OPERAND_ARRAY) {
         value->content = rk_content_read_array(answering->inferior, &operand.array->elements,
-            max_bytes == MAX_VALUE_BYTES ? RK_CONTENT_NAMED : RK_CONTENT_LISTED);
+                                               max_bytes == MAX_VALUE_BYTES ? RK_CONTENT_NAMED
+                                                                            : RK_CONTENT_LISTED);
     } else if (shown.digest) {
         RkContent content = {shown.digest, .is_partial = shown.is_incomplete};
         value->content = g_memdup2(&content, sizeof content);
@@ -135,9 +136,11 @@ static RkShape *read_shape(const Answering *answering, const char *expression)
         listing = rk_content_listing_of_array(&operand.array->elements);
     } else if (operand.kind == RK_OPERAND_INT || operand.kind == RK_OPERAND_FLOAT) {
         g_auto(RkOperandText) shown = rk_operand_show(reading, operand, MAX_VALUE_BYTES);
-        listing = rk_content_listing_of_text(operand.kind == RK_OPERAND_INT ? RK_ITEM_INTEGER : RK_ITEM_REAL, shown.text);
+        listing = rk_content_listing_of_text(
+            operand.kind == RK_OPERAND_INT ? RK_ITEM_INTEGER : RK_ITEM_REAL, shown.text);
     } else if (operand.kind != RK_OPERAND_FAILED) {
-        listing = rk_content_listing_of_text(RK_ITEM_OPAQUE, rk_operand_type_name(reading, operand));
+        listing =
+            rk_content_listing_of_text(RK_ITEM_OPAQUE, rk_operand_type_name(reading, operand));
     }
     return listing ? rk_content_shape_new(answering->inferior, listing) : NULL;
 }
@@ -189,7 +192,8 @@ void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack
         rk_inferior_refuse(inferior, answers, &rk_python_problem_schema, &refusal);
     } else if (shape) {
         rk_inferior_reply(inferior, answers, &rk_shape_schema, shape);
-    } else if (question.kind == RK_PYTHON_ASK_OUTPUT && ((RkValue *)list.values->pdata[0])->content) {
+    } else if (question.kind == RK_PYTHON_ASK_OUTPUT &&
+               ((RkValue *)list.values->pdata[0])->content) {
         rk_inferior_reply(inferior, answers, &rk_value_schema, list.values->pdata[0]);
     } else if (question.kind == RK_PYTHON_ASK_OUTPUT) {
         rk_inferior_reply(inferior, answers, &rk_debugger_text_schema,

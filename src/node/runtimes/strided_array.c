@@ -163,7 +163,8 @@ static void take_element(Walk *walk, const char *element, int64_t position)
     }
     // Most arrays are of floats, of which only a new minimum or maximum needs the general way.
     const RkLeaf *leaf = &walk->leaf;
-    if (leaf->kind == RK_LEAF_REAL && leaf->count == 1 && (leaf->is_bfloat || leaf->bytes == sizeof(float))) {
+    if (leaf->kind == RK_LEAF_REAL && leaf->count == 1 &&
+        (leaf->is_bfloat || leaf->bytes == sizeof(float))) {
         uint32_t bits = (uint32_t)digest_bits(walk, element) << (leaf->is_bfloat ? 16 : 0);
         float narrow;
         memcpy(&narrow, &bits, sizeof narrow);
