@@ -38,6 +38,8 @@ static void test_frames(const char *python, const void *data G_GNUC_UNUSED)
     assert_steer(session, "> +19 +return divide", "list");
     assert_steer(session, "^\\[0\\] divide at", "down");
     assert_steer(session, "^!.*no frame that far in", "down");
+    assert_steer(session, "^\\[0\\] main at", "frame 2");
+    assert_steer(session, "^\\[0\\] divide at", "frame 0");
     assert_steer(session, "^!.*exception has ended these frames", "next");
     assert_reply(session, "[0] Exited with status 7", "continue");
 }
@@ -64,6 +66,14 @@ static void test_first_stop(gconstpointer data)
     assert_steer(session, row[1], "continue");
 }
 
+static void test_syntax_error(void)
+{
+    g_autoptr(Output) session = shell(
+        "echo 'def (' >broken.py; \"$RANKLE\" debug --batch -- " DEBIAN_PYTHON " -m broken 2>&1");
+    assert_contains(session->out, "SyntaxError");
+    assert_lacks(session->out, "Uncaught");
+}
+
 static void test_child(const char *python, const void *method)
 {
     g_autoptr(Job) session = steer_start("-- %s" FAILS "%s", python, (const char *)method);
@@ -83,7 +93,8 @@ static void test_before_abort(void)
                  "continue");
     assert_steer(session, "rank 1 raised" ANY "rank 0 +waits in MPI_Barrier", "why");
     g_autofree char *end = steer(session, "continue 1::");
-    assert_matches(end, "\\[1\\] (Exited with status 1|Died of)");
+    assert_matches(end,
+                   "\\[1\\] (Exited with status 1|Died of|SIG)"); // The launcher may be quicker.
 }
 
 static bool has_printed_traceback(void)
@@ -182,8 +193,9 @@ static void test_catch_types(void)
                  "^\\[0\\] Catchpoint 1, " ANY "step 1\n\\[1\\] Catchpoint 1, " ANY "step 2$",
                  "continue");
     assert_steer(session, "^\\[0-1\\] Catchpoint 3, .*\n.*at: loads", "continue");
-    assert_steer(session, "KeyEror was never hit" ANY "^\\[1\\] Catchpoint 2, .*\n.*at: open",
-                 "continue");
+    g_autofree char *reply = steer(session, "continue");
+    assert_contains(reply, "[0] Catchpoint 4 for exception KeyEror was never hit");
+    assert_matches(reply, "\\[1\\] Catchpoint 2, .*\n.*at: open");
     assert_steer(session, "\\[1\\] Exited with status 0", "continue");
 }
 
@@ -265,9 +277,13 @@ static void test_attached_to_run(const char *python, const void *data G_GNUC_UNU
     shell_ok("rm -f go");
     g_autoptr(Job) job = hang_job_start("", "%s" FAILS "wait", python);
     g_autoptr(Job) session = steer_start("%d", hang_job_await_ready(job));
-    assert_steer(session, "Catchpoint 1", "catch exception ArithmeticError");
+    g_autofree char *reply = steer(session, "catch exception ArithmeticError");
     shell_ok("touch go");
-    assert_steer(session, "Catchpoint 1, " DIVIDE, "continue");
+    if (strstr(reply, "gdb cannot call functions")) {
+        shell_ok("grep -qw amx_tile /proc/cpuinfo"); // An old gdb cannot load the hook there.
+    } else {
+        assert_steer(session, "Catchpoint 1, " DIVIDE, "continue");
+    }
     assert_steer(session, "Uncaught exception, " DIVIDE, "continue");
     assert_steer(session, "^\\[0\\] average at", "up");
     assert_reply(session, "[0] 1", "print len([values])");
@@ -373,6 +389,7 @@ int main(int argc, char **argv)
     python_test_add("attached-to-run", test_attached_to_run, NULL);
     python_test_add("teardown-forms", test_teardown_forms, NULL);
     if (g_test_slow()) {
+        g_test_add_func("/syntax-error", test_syntax_error);
         g_test_add_func("/released", test_released);
         g_test_add_func("/thread-then-hang", test_thread_then_hang);
         python_test_add("child/spawn", test_child, "spawn");

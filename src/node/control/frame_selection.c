@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/control/post_mortem.h"
 #include "node/control/shown_frames.h"
 #include "node/stacks/frame_details.h"
 
@@ -115,13 +116,33 @@ static bool move_under_python(const RkNativeStack *native, int count, RkAnswers 
     return from != NULL;
 }
 
+// At an uncaught exception the native frames are only Rankle's own, so numbers count the
+// traceback's, from the one that raised. Returns false for any other thread.
+static bool select_in_traceback(const RkNativeStack *native, int number, RkAnswers *answers)
+{
+    const RkPostMortem *post_mortem = rk_post_mortem_find(native->inferior, native->thread);
+    if (!post_mortem) {
+        return false;
+    }
+    g_auto(RkMixedStack) stack = rk_mixed_stack_from_native(native);
+    const RkMixedFrame *raiser = &g_array_index(stack.frames, RkMixedFrame, stack.n_earlier);
+    const RkMixedFrame *mixed = rk_mixed_stack_move(&stack, raiser, MAX(number, 0));
+    if (mixed) {
+        select_mixed(native->inferior, mixed);
+        rk_frame_reply(native->inferior, answers);
+    } else {
+        refuse_move(native->inferior, number, answers);
+    }
+    return true;
+}
+
 static void select_by_number(const GPtrArray *natives, int number, bool is_relative,
                              RkAnswers *answers)
 {
     g_autoptr(GPtrArray) wanted = g_ptr_array_new();
     g_autofree int *levels = g_new(int, natives->len);
     RK_FOREACH (RkNativeStack, native, natives) {
-        if (!is_relative || !move_under_python(native, number, answers)) {
+        if (!(is_relative ? move_under_python : select_in_traceback)(native, number, answers)) {
             levels[wanted->len] = MAX(number + (is_relative ? native->inferior->frame : 0), 0);
             g_ptr_array_add(wanted, native);
         }

@@ -183,7 +183,8 @@ class ExceptionDebugger(Debugger):
     def take_uncaught(self, frame: FrameType | None, error: BaseException, traceback: TracebackType,
                       earlier: list[BaseException], thread: str | None) -> None:
         entries = list_entries(traceback)
-        if not entries:
+        has_started = any(is_users(each.f_code) for each, _ in entries)
+        if not entries or isinstance(error, SyntaxError) and not has_started:
             return
         self.say("uncaught", "" if thread is None else thread or "thread")
         self.say_raised(error, entries)
