@@ -14,6 +14,8 @@ from bench.results import Result
 
 CALLS = ROOT / "tests" / "fixtures" / "calls.cpp"
 EXAMPLES = ROOT / "examples"
+OVERLOADS = ROOT / "bench" / "programs" / "overloads.cpp"
+TORCH = ROOT / "build-tools" / "torch"
 ROUNDS = 3
 MAX_PRESSES = 2000
 
@@ -62,6 +64,21 @@ def time_step(label: str, command: Command, call: Call, rival: str) -> Result:
     return Result(f"{call.kind}, {label}", 1000 * taken, "ms", rival, at_most=1000)
 
 
+def through_torch() -> Iterator[Result]:
+    if not TORCH.exists():
+        return
+    run(["cp", str(EXAMPLES / "cube.py"), "."])
+    run(["g++", "-g", "-std=c++20", "-shared", "-fPIC", str(EXAMPLES / "cube.cpp"), "-o", "cube.so",
+         f"-I{TORCH}/include", f"-L{TORCH}/lib", "-lc10", "-ltorch_cpu"])
+    # `print` waits until gdb has read the operator's library, which it begins at the stop.
+    for call in (
+        Call("torch.ops", ("tbreak cube.py:7", "continue", "print 0"), "^cube_autograd at"),
+        Call("op.call", ("tbreak cube.cpp:23", "continue"), "^cube_cpu at"),
+        Call("backward", ("tbreak cube.py:8", "continue", "print 0"), "^Cube::backward at"),
+    ):
+        yield time_step("PyTorch", [str(TORCH / "bin" / "python"), "cube.py"], call, "")
+
+
 def step() -> Iterator[Result]:
     calls = [
         in_calls("unique", "Llvm::Build"),
@@ -80,3 +97,8 @@ def step() -> Iterator[Result]:
         run([*compiler, "-shared", "-fPIC", *includes, str(EXAMPLES / "ops.cpp"), "-o", "ops.so"])
         script = ["/usr/bin/python3", "train.py"]
         yield time_step(level, script, Call("pybind11", approach, "^reduce at ops.cpp"), "")
+        run([*compiler, "-shared", "-fPIC", *includes, str(OVERLOADS), "-o", "overloads.so"])
+        Path("overloaded.py").write_text("import overloads\noverloads.size(2.5)\n")
+        overloaded = Call("overloaded pybind11", ("next",), " at overloads.cpp")
+        yield time_step(level, ["/usr/bin/python3", "overloaded.py"], overloaded, "")
+    yield from through_torch()

@@ -3,6 +3,7 @@
 #include "node/recovery/repair.h"
 #include "node/target/arch.h"
 #include "node/target/proc.h"
+#include "node/target/proc_syscall.h"
 #include "support/hang_job.h"
 #include "support/python.h"
 #include "support/steer.h"
@@ -320,6 +321,25 @@ static void test_launched_job_goes_on(void)
              N_RANKS);
 }
 
+// The step waits in the C library, with a trap in each of the program's functions.
+static void test_killed_in_step(void)
+{
+    shell_ok("mkfifo gate && printf '%%s\\n' '#include <fcntl.h>' '#include <stdio.h>' "
+             "'int later(void) { return puts(\"survived\") < 0; }' 'int main(void) {' "
+             "'open(\"gate\", O_RDONLY);' 'return later(); }' >gate.c && gcc -g gate.c -o app");
+    g_autoptr(Job) session = steer_start("-- ./app");
+    assert_reply(session, "", "set timeout 1s");
+    assert_steer(session, "Did not arrive", "step");
+    g_autoptr(GArray) ranks = list_named(session->pid, "app"),
+                      gdbs = list_named(session->pid, "gdb");
+    g_assert_cmpuint(gdbs->len, ==, 1);
+    RkSleepingThread rank;
+    await(rk_sleeping_thread_read(g_array_index(ranks, pid_t, 0), &rank) &&
+          rank.call.number == SYS_openat);
+    kill(g_array_index(gdbs, pid_t, 0), SIGKILL);
+    shell_ok(": >gate; until grep -q survived stderr; do sleep 0.05; done");
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -328,6 +348,7 @@ int main(int argc, char **argv)
     }
     g_setenv("UCX_MEM_MMAP_HOOK_MODE", "none", true); // Or MPICH patches the code of libc.
     g_test_add_func("/gdb-killed", test_gdb_killed);
+    g_test_add_func("/killed-in-step", test_killed_in_step);
     g_test_add_func("/all-killed", test_all_killed);
     g_test_add_func("/stopped-job-stays-stopped", test_stopped_job_stays_stopped);
     g_test_add_func("/gdb-without-library", test_gdb_without_library);

@@ -173,21 +173,9 @@ static void test_binding(gconstpointer data)
     assert_reply(session, "[0-1] Exited with status 0", "continue");
 }
 
-// Types the commands of the guide's page, whose answers must be the page's; "..." is any lines.
 static void test_guide(void)
 {
-    g_autofree char *transcript = shell_output(
-        "cp \"$TESTS\"/../examples/{train.py,ops.cpp} . && page=$TESTS/../docs/mixed.md && "
-        "sed -n '/^c++ /p' \"$page\" | bash -e && sed -n 's/^rankle \\[.*\\]> //p' \"$page\" "
-        ">typed && "
-        "awk '/^```/ { on = 0 } on && !/^rankle \\[/; /^rankle \\[/ { on = 1 }' \"$page\"");
-    g_autofree char *escaped = g_regex_escape_string(transcript, -1);
-    g_autoptr(GString) regex = g_string_new(escaped);
-    g_assert_cmpuint(g_string_replace(regex, "\\.\\.\\.\n", "(.*\n)*", 0), >, 0);
-    g_autofree char *output =
-        shell_output("\"$RANKLE\" debug --batch -x typed -- mpirun -n 4 " DEBIAN_PYTHON
-                     " train.py | grep -v '^<a>'");
-    assert_matches(output, regex->str);
+    assert_walk_through("A walk-through", "mpirun -n 4 " DEBIAN_PYTHON " train.py");
 }
 
 static void check_start(const char *launch, const char *ranks)

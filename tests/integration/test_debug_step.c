@@ -62,24 +62,21 @@ static void check_choices(Job *session)
     assert_reply(session, "[0] 9", "print x");
     run_to(session, "several");
     assert_steer(session, "^!\\[0\\] Nothing here is called subtract", "step subtract");
-    assert_steer(session, "at: library\nfrom_unique was not entered", "step from_unique");
+    assert_steer(session, "at: library\nfrom_unique was not entered: this line did not call it.$",
+                 "step from_unique");
     assert_steer(session, "^\\[0\\] (from_several|main) at calls.cpp", "step");
     run_to(session, "several");
     assert_steer(session, "^\\[0\\] .* at (std_function.h|calls.cpp)", "step -plain");
 }
 
-static void check_handoffs(Job *session)
+static void check_started_threads(Job *session)
 {
-    g_autofree char *offer = g_strdup_printf(
-        "at: engine\nThreadedEngine::PushAsync gives the work to another thread.*`break %s`",
-        AT("work"));
     run_to(session, "engine");
-    assert_steer(session, offer, "step");
-    assert_steer(session, "Breakpoint", "tbreak %s", AT("work"));
-    assert_steer(session, "Breakpoint .*\n.*at: work$", "continue");
-    run_to(session, "thread");
-    assert_steer(session, "another thread.*`break twice`", "step");
-    assert_steer(session, "thread.join", "next");
+    assert_steer(session, "at: work\nThis runs in another thread, which is now selected.$", "step");
+    assert_steer(session, "Breakpoint", "tbreak %s", AT("thread"));
+    assert_steer(session, "at: thread$", "continue");
+    assert_steer(session, "^\\[0\\] twice at .*\n.*\nThis runs in another thread", "step");
+    assert_reply(session, "[0] 12", "print x");
     assert_steer(session, "Exited with status 0", "continue");
 }
 
@@ -90,7 +87,7 @@ static void test_cxx(gconstpointer data)
     g_autoptr(Job) session = steer_start("--debugger %s -- ./calls", build->gdb);
     check_kinds(session);
     check_choices(session);
-    check_handoffs(session);
+    check_started_threads(session);
 }
 
 static void test_without_lines(void)

@@ -59,3 +59,20 @@ const char *place(const char *file, const char *mark)
         shell_output("printf %s:%%d $(sed -n '/at: %s$/=' \"$FIXTURES/%s\")", file, mark, file);
     return g_intern_string(text);
 }
+
+void assert_walk_through(const char *heading, const char *launch)
+{
+    g_autofree char *transcript = shell_output(
+        "cp \"$TESTS\"/../examples/* . && "
+        "awk '/^## / { on = /%s/ } on' \"$TESTS/../docs/mixed.md\" >page && "
+        "sed -n '/^[cg]++ /p' page | CONDA_PREFIX=$TESTS/../build-tools/torch bash -e && "
+        "sed -n 's/^rankle \\[.*\\]> //p' page >typed && "
+        "awk '/^```/ { on = 0 } on && !/^rankle \\[/; /^rankle \\[/ { on = 1 }' page",
+        heading);
+    g_autofree char *escaped = g_regex_escape_string(transcript, -1);
+    g_autoptr(GString) regex = g_string_new(escaped);
+    g_assert_cmpuint(g_string_replace(regex, "\\.\\.\\.\n", "(.*\n)*", 0), >, 0);
+    g_autofree char *output =
+        shell_output("\"$RANKLE\" debug --batch -x typed -- %s | grep -v '^<a>'", launch);
+    assert_matches(output, regex->str);
+}

@@ -13,6 +13,13 @@ char *steer(Job *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /** Returns "FILE:LINE" for the fixture's line that ends in "at: @mark". Interned. */
 const char *place(const char *file, const char *mark);
 
+/**
+ * Follows the section @heading of docs/mixed.md in a copy of examples/: compiles as it says, and
+ * types its commands at `rankle debug -- @launch`. The answers must be the page's; "..." is any
+ * lines.
+ */
+void assert_walk_through(const char *heading, const char *launch);
+
 #define assert_steer(session, regex, ...)                                                          \
     do {                                                                                           \
         g_autofree char *steer_reply = steer((session), __VA_ARGS__);                              \

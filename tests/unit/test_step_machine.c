@@ -30,15 +30,13 @@ static RkStepMachine in_state(RkStepState state)
         machine = resumed((RkResume){RK_RESUME_CONTINUE}, in_own_code);
     } else if (state == RK_STEP_STATE_RETURNING) {
         machine = resumed((RkResume){RK_RESUME_NEXT}, above_library);
-    } else if (state == RK_STEP_STATE_INWARDS || state == RK_STEP_STATE_JUMPING) {
+    } else if (state == RK_STEP_STATE_INWARDS) {
         machine = resumed((RkResume){RK_RESUME_STEP}, in_own_code);
     } else if (state != RK_STEP_STATE_STOPPED) {
         machine = resumed((RkResume){RK_RESUME_NEXT},
                           state == RK_STEP_STATE_IN_PYTHON ? in_python : in_own_code);
     }
-    if (state == RK_STEP_STATE_JUMPING) {
-        ADVANCE(&machine, SEARCH_JUMPED);
-    } else if (state == RK_STEP_STATE_OUTWARDS) {
+    if (state == RK_STEP_STATE_OUTWARDS) {
         ADVANCE(&machine, SEARCH_RESUMED);
     } else if (state == RK_STEP_STATE_HALTING) {
         ADVANCE(&machine, HALT);
@@ -189,13 +187,19 @@ static void test_finish_leaves_glue(void)
     EXPECT(&machine, ADVANCE(&machine, SEARCH_ARRIVED), STOP, OUTWARDS);
 }
 
-static void test_search_jumps(void)
+static void test_search_follows_thread(void)
 {
     RkStepMachine machine = in_state(RK_STEP_STATE_INWARDS);
     EXPECT(&machine, ADVANCE(&machine, STEP_ENDED, .is_selected = true), SEARCH, INWARDS);
     EXPECT(&machine, ADVANCE(&machine, SEARCH_RESUMED), NOTHING, INWARDS);
-    EXPECT(&machine, ADVANCE(&machine, SEARCH_JUMPED), NOTHING, JUMPING);
-    EXPECT(&machine, ADVANCE(&machine, STEP_ENDED, .is_selected = true), SEARCH, INWARDS);
+    EXPECT(&machine, ADVANCE(&machine, UNWANTED_STOP, .is_at_entry = true), FOLLOW_THREAD, INWARDS);
+    EXPECT(&machine, ADVANCE(&machine, SEARCH_ARRIVED), STOP, INWARDS);
+
+    machine = in_state(RK_STEP_STATE_IN_PYTHON);
+    EXPECT(&machine, ADVANCE(&machine, UNWANTED_STOP, .is_at_entry = true), FOLLOW_THREAD,
+           IN_PYTHON);
+    ADVANCE(&machine, HALT);
+    EXPECT(&machine, ADVANCE(&machine, UNWANTED_STOP, .is_at_entry = true), STOP_HALTED, HALTING);
 }
 
 static void test_python_enters_extension(void)
@@ -207,8 +211,9 @@ static void test_python_enters_extension(void)
            IN_PYTHON);
     EXPECT(&machine, ADVANCE(&machine, PYTHON_REPORT, .is_selected = true, .is_at_extension = true),
            ENTER_EXTENSION, IN_PYTHON);
-    EXPECT(&machine, ADVANCE(&machine, UNWANTED_STOP, .is_selected = true, .is_at_extension = true),
-           SEARCH, INWARDS);
+    EXPECT(&machine, ADVANCE(&machine, UNWANTED_STOP, .is_selected = true, .is_at_entry = true),
+           SEARCH, IN_PYTHON);
+    EXPECT(&machine, ADVANCE(&machine, SEARCH_RESUMED), NOTHING, INWARDS);
     RkStepAction action = ADVANCE(&machine, SEARCH_REACHED_PYTHON);
     EXPECT(&machine, action, CONTINUE_SELECTED, IN_PYTHON);
     g_assert_cmpint(action.hook, ==, RK_HOOK_UNCHANGED);
@@ -314,7 +319,7 @@ int main(int argc, char **argv)
     g_test_add_func("/step-machine/origins", test_origins);
     g_test_add_func("/step-machine/end-without-symbols", test_end_without_symbols);
     g_test_add_func("/step-machine/finish-leaves-glue", test_finish_leaves_glue);
-    g_test_add_func("/step-machine/search-jumps", test_search_jumps);
+    g_test_add_func("/step-machine/search-follows-thread", test_search_follows_thread);
     g_test_add_func("/step-machine/python-enters-extension", test_python_enters_extension);
     g_test_add_func("/step-machine/skipped-python", test_skipped_python_is_armed_on_return);
     g_test_add_func("/step-machine/other-threads", test_other_threads);

@@ -11,11 +11,6 @@ const RkEnum rk_gpu_advice_enum =
     RK_ENUM(GpuAdvice, "none", "imprecise_fault", "no_lines_cuda", "no_lines_rocm",
             "no_variables_cuda", "no_variables_rocm", "value_unavailable", "not_in_dump");
 
-const RkSchema rk_delegated_work_schema = RK_SCHEMA(
-    DelegatedWork, RK_FIELD(RkDelegatedWork, function, TEXT),
-    RK_FIELD(RkDelegatedWork, work_function, TEXT), RK_FIELD(RkDelegatedWork, work_file, TEXT),
-    RK_FIELD(RkDelegatedWork, work_line, U32), RK_FIELD(RkDelegatedWork, is_mxnet, BOOL));
-
 static const RkEnum frame_choices =
     RK_ENUM(FrameChoice, "at_level", "outwards", "at_place", "in_list");
 

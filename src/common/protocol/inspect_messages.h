@@ -33,16 +33,7 @@ typedef enum {
     RK_GPU_ADVICE_NOT_IN_DUMP,
 } RkGpuAdvice;
 
-/** A call that gives work to another thread, where a step cannot follow it. */
-typedef struct {
-    const char *function;
-    /* Where that work begins: a function, or else a lambda's file and line. All may be unknown. */
-    const char *work_function, *work_file;
-    uint32_t work_line;
-    bool is_mxnet;
-} RkDelegatedWork;
-
-extern const RkSchema rk_place_schema, rk_gpu_focus_schema, rk_delegated_work_schema;
+extern const RkSchema rk_place_schema, rk_gpu_focus_schema;
 extern const RkEnum rk_gpu_advice_enum;
 
 /* Requests. */

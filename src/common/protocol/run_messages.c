@@ -42,13 +42,13 @@ const char *rk_run_state_name(RkRunState state)
     return rk_text_intern(rk_run_state_enum.values[state == RK_ATTACHING ? RK_RUNNING : state]);
 }
 
-static const RkEnum remark_kinds = RK_ENUM(StepRemarkKind, "none", "not_called", "no_line_tables",
-                                           "ambiguous_object", "too_many_steps", "other_thread");
+static const RkEnum remark_kinds =
+    RK_ENUM(StepRemarkKind, "none", "not_called", "not_found", "no_line_tables", "ambiguous_object",
+            "too_many_functions", "other_thread");
 
 const RkSchema rk_step_remark_schema =
     RK_SCHEMA(StepRemark, RK_FIELD(RkStepRemark, kind, ENUM, .enumeration = &remark_kinds),
-              RK_FIELD(RkStepRemark, function, STRING), RK_FIELD(RkStepRemark, module, TEXT),
-              RK_FIELD(RkStepRemark, handoff, STRUCT, .schema = &rk_delegated_work_schema));
+              RK_FIELD(RkStepRemark, function, STRING), RK_FIELD(RkStepRemark, module, TEXT));
 
 const RkSchema rk_raised_schema =
     RK_SCHEMA(Raised, RK_FIELD(RkRaised, text, STRING, .required = true),

@@ -96,18 +96,18 @@ typedef enum {
 /** Why a step has not ended where the user may expect. */
 typedef enum {
     RK_REMARK_NONE,
-    RK_REMARK_NOT_CALLED,       /* function: what `step NAME` has asked for. */
-    RK_REMARK_NO_LINE_TABLES,   /* function, in module, was passed over. */
-    RK_REMARK_AMBIGUOUS_OBJECT, /* It may have entered another function object than was named. */
-    RK_REMARK_TOO_MANY_STEPS,
-    RK_REMARK_OTHER_THREAD, /* handoff */
+    RK_REMARK_NOT_CALLED,         /* function: what `step NAME` has asked for. */
+    RK_REMARK_NOT_FOUND,          /* The same, where no function of that name could be watched. */
+    RK_REMARK_NO_LINE_TABLES,     /* function, in module, was passed over. */
+    RK_REMARK_AMBIGUOUS_OBJECT,   /* It may have entered another function object than was named. */
+    RK_REMARK_TOO_MANY_FUNCTIONS, /* Not all entries into the user's code were watched. */
+    RK_REMARK_OTHER_THREAD,       /* It has ended in another thread than it began in. */
 } RkStepRemarkKind;
 
 typedef struct {
     RkStepRemarkKind kind;
     char *function;
     const char *module;
-    RkDelegatedWork handoff;
 } RkStepRemark;
 
 /** A Python exception, and where it was raised. */

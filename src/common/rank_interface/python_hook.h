@@ -25,7 +25,6 @@
 #define RK_PYTHON_OWN_TRACE "own-trace"
 
 #define RK_PYTHON_TEXT_BYTES 16384
-#define RK_PYTHON_MAX_RANGES 64
 
 typedef struct {
     /* The breakpoints are in orders[generation % 2]. */
@@ -35,9 +34,6 @@ typedef struct {
     /* The thread with this id, or with -1 any, takes the request and sets this to 0. */
     int32_t addressee;
     char request[RK_PYTHON_TEXT_BYTES];
-
-    /* The code that a step may enter: pairs of start and end, up to the first 0. */
-    uint64_t ranges[RK_PYTHON_MAX_RANGES][2];
 
     /* Only for RK_PYTHON_LIBRARY, which leaves once this is no longer the process's TracerPid.
      * It is 0 if no debugger wants the hook, and -1 if the rank cannot see its tracer. */

@@ -54,26 +54,6 @@ void rk_gpu_advice_append(GString *text, RkGpuAdvice advice)
     }
 }
 
-void rk_handoff_append(GString *text, const RkDelegatedWork *handoff)
-{
-    g_string_append_printf(text,
-                           "%s gives the work to another thread, where `step` cannot follow. ",
-                           handoff->function);
-    if (handoff->work_function) {
-        g_string_append_printf(text, "`break %s` and `continue` stop there",
-                               handoff->work_function);
-    } else if (handoff->work_file) {
-        g_string_append_printf(text, "`break %s:%u` and `continue` stop there",
-                               rk_text_basename(handoff->work_file), handoff->work_line);
-    } else {
-        g_string_append(text, "Set a breakpoint in the function that it is given, and `continue`");
-    }
-    g_string_append(text, "; `next` goes on here.");
-    if (handoff->is_mxnet) {
-        g_string_append(text, " With MXNET_ENGINE_TYPE=NaiveEngine it stays in this thread.");
-    }
-}
-
 char *rk_frame_list_label(const RkFrameList *list, size_t index)
 {
     const char *function = name_function(list->frames->pdata[index]);

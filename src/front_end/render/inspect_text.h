@@ -12,7 +12,5 @@ void rk_gpu_focus_append(GString *text, const RkGpuFocus *focus);
 /** Appends a line break and a sentence, or nothing for RK_GPU_ADVICE_NONE. */
 void rk_gpu_advice_append(GString *text, RkGpuAdvice advice);
 
-void rk_handoff_append(GString *text, const RkDelegatedWork *handoff);
-
 /** Returns the name of the frame at @index, such as "main" or "exchange, in MPI_Recv". */
 char *rk_frame_list_label(const RkFrameList *list, size_t index);

@@ -105,7 +105,13 @@ static void append_remark(GString *text, const RkStepRemark *remark)
     case RK_REMARK_NONE:
         break;
     case RK_REMARK_NOT_CALLED:
-        g_string_append_printf(text, "\n%s was not entered: it was not called, or has no lines.",
+        g_string_append_printf(text, "\n%s was not entered: this line did not call it.",
+                               or_unknown(remark->function));
+        break;
+    case RK_REMARK_NOT_FOUND:
+        g_string_append_printf(text,
+                               "\n%s was not entered: this line called nothing of that name "
+                               "in Python or in code that you have built with -g.",
                                or_unknown(remark->function));
         break;
     case RK_REMARK_NO_LINE_TABLES:
@@ -117,13 +123,12 @@ static void append_remark(GString *text, const RkStepRemark *remark)
         g_string_append(text, "\nThe optimiser has hidden which function object this is; it may be "
                               "another of that line's.");
         break;
-    case RK_REMARK_TOO_MANY_STEPS:
-        g_string_append(text,
-                        "\nThis line takes too many steps, so not all its calls were entered.");
+    case RK_REMARK_TOO_MANY_FUNCTIONS:
+        g_string_append(text, "\nYour code has more functions than can be watched here, so a call "
+                              "through a library may have been missed. `step NAME` watches one.");
         break;
     case RK_REMARK_OTHER_THREAD:
-        g_string_append_c(text, '\n');
-        rk_handoff_append(text, &remark->handoff);
+        g_string_append(text, "\nThis runs in another thread, which is now selected.");
         break;
     }
 }

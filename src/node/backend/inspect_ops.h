@@ -45,7 +45,9 @@ struct RkInspectOps {
     /** Tests whether @name is a Fortran array or string, whose subscripts look like arguments. */
     bool (*is_fortran_array)(RkInferior *inferior, const char *name);
     bool (*has_symbol)(RkInferior *inferior, const char *name);
-    /** Returns the first call instruction from @address on, or 0 if a jump or return comes first.
+    /**
+     * Returns the first call instruction from @address on, after @n_passed others; or 0 if a jump
+     * or return comes first.
      */
-    uint64_t (*find_next_call)(RkInferior *inferior, uint64_t address);
+    uint64_t (*find_next_call)(RkInferior *inferior, uint64_t address, unsigned n_passed);
 };

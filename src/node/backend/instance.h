@@ -12,6 +12,4 @@ typedef struct {
     GPtrArray *inferiors; /* By their number, less 1. */
     RkLock lock;          /* Is held by the task that sends commands to this debugger. */
     bool has_silent_stop; /* The debugger has said that a thread has stopped, but not which. */
-    /* See control/extension_entries.h. From an interned name to its breakpoint's number. */
-    GHashTable *extension_entries;
 } RkInstance;

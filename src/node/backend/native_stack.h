@@ -23,6 +23,12 @@ typedef struct {
     RkInferior *inferior;
     int thread;
     GArray *frames; /* RkNativeFrame, innermost first. Empty if they could not be read. */
+
+    /* Either of these shortens the list, so that the symbols of the libraries further out need not
+     * be read. That takes seconds for a library as large as PyTorch's. */
+    bool
+        ends_without_symbols; /* Its last frame is the first in a library that has not been read. */
+    uint64_t last_address;    /* Its last frame is the first at this address, if there is one. */
 } RkNativeStack;
 
 /** Returns a stack with no frames yet. */

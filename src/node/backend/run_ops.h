@@ -10,7 +10,6 @@
 typedef enum {
     RK_LINELESS_SKIP,  /* It steps over calls of such code. */
     RK_LINELESS_ENTER, /* It stops at the first instruction of such a function. */
-    RK_LINELESS_CROSS, /* The same, from within such code, where that would be one instruction. */
 } RkLinelessCode;
 
 /** Resumes the selected thread of one inferior. */
@@ -20,10 +19,7 @@ typedef struct {
     int level; /* Of the frame that the verb applies to. */
     RkLinelessCode lineless;
 
-    /* At most one of these is set. */
-    const char *target;   /* As in RkResume. A bare line is in the selected frame's file. */
-    const char *function; /* To advance to, past its prologue. */
-    uint64_t address;     /* To advance to. */
+    const char *target; /* As in RkResume. A bare line is in the selected frame's file. */
 
     bool is_first;       /* It begins what the user has asked for. */
     bool measures_depth; /* See depth_at_resume(). */
@@ -69,14 +65,22 @@ struct RkRunOps {
     /** Adds the returned value of @event to the rank's value history. */
     void (*record_returned)(const RkInferior *inferior, const RkStopEvent *event);
 
-    /** Returns the interned name of the function that begins at @address, or NULL. */
-    const char *(*name_function)(RkInferior *inferior, uint64_t address);
     /** Returns the value of a C++ @expression, with registers as $NAME, in the innermost frame of
      * the selected thread; or 0. */
     uint64_t (*evaluate_address)(RkInferior *inferior, const char *expression);
-    /** Sets a breakpoint of Rankle's own, in all of the debugger's inferiors. Returns its number.
+    /**
+     * Makes any thread stop with SIGTRAP at the @count @addresses, and no longer at earlier ones.
+     * Returns false if the debugger has no such traps. Does not wait if @count is 0.
      */
-    int (*insert_internal_breakpoint)(RkInferior *inferior, const char *function);
+    bool (*set_traps)(RkInferior *inferior, const uint64_t *addresses, size_t count);
+    /** Takes one of them out. A thread cannot get past a trap. Does not wait. */
+    void (*remove_trap)(RkInferior *inferior, uint64_t address);
+    /**
+     * Sets a breakpoint of Rankle's own for the selected thread. @condition is in C, or NULL.
+     * Returns its number, or 0.
+     */
+    int (*insert_internal_breakpoint)(RkInferior *inferior, const char *location,
+                                      const char *condition);
     void (*remove_internal_breakpoint)(RkInferior *inferior, int number);
     /** Makes @inferior stop whenever its Python hook has a report. */
     void (*watch_python_hook)(RkInferior *inferior);

@@ -88,14 +88,30 @@ static bool is_as_good(const Site *site, uint64_t address)
     return false;
 }
 
-static void note(const Site *site, uint64_t address, int backend_number)
+static void note(const Site *site, uint64_t address, int backend_number, int level)
 {
     RkCorrectedLocation correction = {site->breakpoint->spec.number, address, backend_number,
-                                      site->library_path};
+                                      site->library_path, level};
     g_array_append_val(corrections_of(site->inferior), correction);
 }
 
-static void add(const Site *site, uint64_t address)
+// @address is the file's own.
+static int find_level(const Site *site, uint64_t address)
+{
+    g_autoptr(GArray) frames = rk_frames_new();
+    if (site->lookup->is_misleading) {
+        rk_debug_info_describe(site->binary->debug_info, address, &(RkFrame){0}, frames);
+    }
+    for (size_t level = 0; level < frames->len; level++) {
+        const RkFrame *frame = rk_frames_at(frames, frames->len - 1 - level);
+        if (frame->file == site->lookup->file && frame->line == site->lookup->line) {
+            return (int)level;
+        }
+    }
+    return 0;
+}
+
+static void add(const Site *site, uint64_t address, int level)
 {
     RkInferior *inferior = site->inferior;
     const RkBreakpointOps *ops = inferior->backend->breakpoint;
@@ -103,7 +119,7 @@ static void add(const Site *site, uint64_t address)
     // the location can be removed.
     ops->catch_event(inferior, RK_CATCH_EXEC);
     ops->catch_event(inferior, RK_CATCH_UNLOAD);
-    note(site, address, ops->insert_at_address(inferior, address));
+    note(site, address, ops->insert_at_address(inferior, address), level);
 }
 
 // Disables gdb's wrong locations in the binary. Returns whether any is right.
@@ -127,7 +143,7 @@ static bool check_locations(const Site *site)
             continue;
         }
         ops->disable_location(inferior, backend_number, location->index);
-        note(site, address, 0);
+        note(site, address, 0, 0);
     }
     return has_right;
 }
@@ -150,7 +166,7 @@ static void correct(RkInferior *inferior, const RkRankBreakpoint *breakpoint,
     }
     RK_FOREACH_VALUE (const uint64_t, address, site.lookup->sites) {
         if (!rk_corrected_location_find(inferior, breakpoint->spec.number, *address + bias)) {
-            add(&site, *address + bias);
+            add(&site, *address + bias, find_level(&site, *address));
         }
     }
 }

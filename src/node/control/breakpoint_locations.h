@@ -14,6 +14,7 @@ typedef struct {
     uint64_t address;
     int backend_number; /* Of the breakpoint that we have added there; 0 if the address is wrong. */
     const char *path;   /* Of the library; NULL for the program. Interned. */
+    int level; /* Of the line's frame there. The address may be in a call inlined into the line. */
 } RkCorrectedLocation;
 
 /** Corrects the locations of @breakpoint, which is at @location, in each binary that is the user's.

@@ -111,6 +111,18 @@ static bool is_hit(const Hit *hit, const RkRankBreakpoint *breakpoint)
                       : is_named || has_location_at(hit->inferior, breakpoint, address);
 }
 
+// Has the breakpoints tested in their line's frame, if the hit is in a call inlined into that.
+static void choose_level(const Hit *hit)
+{
+    RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(hit->inferior)) {
+        const RkCorrectedLocation *correction = rk_corrected_location_find(
+            hit->inferior, breakpoint->spec.number, hit->event->frame.address);
+        if (correction && !breakpoint->is_disabled && hit->event->kind == RK_EVENT_BREAKPOINT) {
+            hit->event->level = MAX(hit->event->level, correction->level);
+        }
+    }
+}
+
 static void result_free(gpointer data)
 {
     RkEvaluationResult *result = data;
@@ -173,7 +185,8 @@ static void trace(Hit *hit, const RkRankBreakpoint *breakpoint)
     RkTraceHit traced = {breakpoint->spec.number, breakpoint->n_hits};
     for (char **text = breakpoint->spec.expressions; text && *text; text++) {
         RkEvaluationResult result = ops->finish_evaluation(
-            ops->begin_evaluation(hit->inferior, hit->thread, 0,
+            ops->begin_evaluation(hit->inferior, hit->thread,
+                                  hit->event->kind == RK_EVENT_BREAKPOINT ? hit->event->level : 0,
                                   is_printf ? RK_EVALUATE_PRINTF : RK_EVALUATE_VALUE, *text));
         hit->has_error |= result.error != NULL;
         if (is_printf) {
@@ -271,6 +284,7 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
     if (event->kind == RK_EVENT_BREAKPOINT && rk_filter_block_has_passed(inferior, thread)) {
         return RK_HIT_PASSES;
     }
+    choose_level(&hit);
     if (!event->condition_results && begin_condition_tests(&hit)) {
         return RK_HIT_TESTING;
     }
@@ -288,8 +302,10 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
             stops |= take_hit(&hit, breakpoint, stop);
         }
     }
-    // A filter is only for expressions that gdb has been able to evaluate in that place.
-    if (!stops && in_code->len > 0 && event->kind == RK_EVENT_BREAKPOINT && !hit.has_error) {
+    // A filter is only for expressions that gdb has been able to evaluate in that place, and
+    // in its innermost frame.
+    if (!stops && in_code->len > 0 && event->kind == RK_EVENT_BREAKPOINT && !hit.has_error &&
+        event->level == 0) {
         rk_patch_set_offer(inferior, thread, event, in_code);
         if (in_code->len == 1) {
             rk_pretests_offer(inferior, thread, event, g_array_index(in_code, uint32_t, 0));

@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 #include "node/control/user_libraries.h"
 #include "node/doctor/paths.h"
-#include "node/runtimes/step_roles.h"
+#include "node/runtimes/incidental_calls.h"
 #include "node/symbols/names.h"
 
 #include <string.h>
@@ -38,19 +38,13 @@ void rk_calls_list(RkInferior *inferior, RkAnswers *answers)
     rk_schema_clear(&rk_line_calls_schema, &list);
 }
 
-bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const char *file,
-                      const RkStatement *statement)
+static bool is_from_lines(RkInferior *inferior, uint64_t address, const char *file,
+                          const RkStatement *statement)
 {
-    // The calls in a loop's header may be compiled to come after its body.
-    if (statement->calls->len == 0 || g_regex_match_simple("\\b(for|while|do)\\b", statement->code,
-                                                           G_REGEX_RAW | G_REGEX_CASELESS, 0)) {
-        return false;
-    }
     g_autoptr(GArray) frames = rk_frames_new();
-    uint64_t next = inferior->backend->inspect->find_next_call(inferior, address);
-    RkDebugInfo *info = next ? rk_library_find_debug_info(inferior, &next) : NULL;
+    RkDebugInfo *info = rk_library_find_debug_info(inferior, &address);
     if (info) {
-        rk_debug_info_describe(info, next, &(RkFrame){0}, frames);
+        rk_debug_info_describe(info, address, &(RkFrame){0}, frames);
     }
     RK_FOREACH_VALUE (const RkFrame, frame, frames) {
         if (frame->file && g_str_equal(rk_text_basename(frame->file), rk_text_basename(file)) &&
@@ -61,9 +55,36 @@ bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const char *file,
     return false;
 }
 
+bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const RkFrame *place,
+                      const RkStatement *statement)
+{
+    // The calls in a loop's header may be compiled to come after its body.
+    if (statement->calls->len == 0 || g_regex_match_simple("\\b(for|while|do)\\b", statement->code,
+                                                           G_REGEX_RAW | G_REGEX_CASELESS, 0)) {
+        return false;
+    }
+    for (unsigned n_passed = 0;; n_passed++) {
+        uint64_t next = inferior->backend->inspect->find_next_call(inferior, address, n_passed);
+        if (!next || is_from_lines(inferior, next, place->file, statement)) {
+            return next != 0;
+        }
+        // GCC gives the copies into a braced list the line of the function's closing brace.
+        g_auto(RkStatement) here = rk_calls_read(inferior, place);
+        if (!here.code || !g_regex_match_simple("^\\s*}[\\s;)]*$", here.code, G_REGEX_RAW, 0) ||
+            !is_from_lines(inferior, next, place->file, &here)) {
+            return false;
+        }
+    }
+}
+
 static bool is_called(const RkWrittenCall *call, const char *name)
 {
     return g_str_equal(call->name, name) || g_str_equal(call->callee, name);
+}
+
+bool rk_call_is_alone(const RkStatement *statement, const char *name)
+{
+    return statement->calls->len == 1 && is_called((RkWrittenCall *)statement->calls->data, name);
 }
 
 bool rk_call_may_be_meant(RkInferior *inferior, const char *name)
@@ -85,7 +106,9 @@ RkCallChoice rk_call_choose(RkInferior *inferior, const RkStatement *statement, 
     RK_FOREACH_VALUE (const RkWrittenCall, call, statement->calls) {
         if (is_called(call, name)) {
             RkCallee callee = ops->evaluate_callee(inferior, inferior->frame, call->callee);
-            return (RkCallChoice){call->name, callee.function,
+            return (RkCallChoice){call->name,
+                                  callee.function,
+                                  .is_written = true,
                                   .is_object = callee.has_value && !callee.function,
                                   .address = ops->find_address(inferior, call->callee),
                                   .has_other_calls = statement->calls->len > 1};
@@ -108,38 +131,4 @@ bool rk_call_choice_matches(RkCallChoice *choice, const RkNativeFrame *frame)
     g_autofree char *lower = g_ascii_strdown(choice->name, -1);
     return rk_name_ends_in(function, rk_path_is_fortran(frame->file) ? lower : choice->name) ||
            (choice->pointee && rk_name_ends_in(function, choice->pointee));
-}
-
-// Looks for a lambda or a function among the arguments in the statement of the frame @level.
-static bool find_work(const RkNativeStack *stack, size_t level, RkDelegatedWork *handoff)
-{
-    RkInferior *inferior = stack->inferior;
-    RkFrame place = rk_frame_from_native(inferior, rk_native_stack_at(stack, level));
-    g_auto(RkStatement) statement = rk_calls_read(inferior, &place);
-    if (statement.lambda_line) {
-        handoff->work_file = place.file;
-        handoff->work_line = statement.lambda_line;
-        return true;
-    }
-    g_auto(GStrv) arguments = g_strsplit_set(statement.code ? statement.code : "", "(),&", -1);
-    // Piece 0 is the text before the first separator, so the arguments start at 1.
-    for (size_t i = 1; arguments[0] && arguments[i] && !handoff->work_function; i++) {
-        if (g_regex_match_simple("^[A-Za-z_][\\w:]*$", g_strstrip(arguments[i]), G_REGEX_RAW, 0)) {
-            handoff->work_function =
-                inferior->backend->inspect->evaluate_callee(inferior, (int)level, arguments[i])
-                    .function;
-        }
-    }
-    return handoff->work_function != NULL;
-}
-
-RkDelegatedWork rk_call_describe_handoff(const RkNativeStack *stack, size_t level,
-                                         size_t last_level)
-{
-    const char *function = rk_native_stack_at(stack, level)->function;
-    RkDelegatedWork handoff = {rk_name_shorten(function),
-                               .is_mxnet = strstr(function, "mxnet::") != NULL};
-    for (size_t i = last_level; i > level && !find_work(stack, i, &handoff); i--) {
-    }
-    return handoff;
 }

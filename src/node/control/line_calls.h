@@ -11,21 +11,25 @@ RkStatement rk_calls_read(const RkInferior *inferior, const RkFrame *place);
 void rk_calls_list(RkInferior *inferior, RkAnswers *answers);
 
 /**
- * Tests whether the next call instruction after @address belongs to @statement, in @file. An
- * optimiser puts instructions of other lines before it.
+ * Tests whether the next call instruction after @address, which is at @place, belongs to
+ * @statement in the same file. A compiler puts instructions of other lines before it.
  */
-bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const char *file,
+bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const RkFrame *place,
                       const RkStatement *statement);
 
 /** The one call that `step NAME` is to enter. Texts are interned. */
 typedef struct {
     const char *name;     /* NULL for any. */
     const char *pointee;  /* The function that a pointer of that name holds, or NULL. */
+    bool is_written;      /* The statement has a call of that name. */
     bool is_object;       /* The name is that of a function object. */
     uint64_t address;     /* Of that object, or 0. */
     bool has_other_calls; /* In the same statement. */
     bool is_doubtful;     /* One of the other calls may have been mistaken for this one. */
 } RkCallChoice;
+
+/** Tests whether @statement has one call only, and that is of @name. */
+bool rk_call_is_alone(const RkStatement *statement, const char *name);
 
 /** Tests whether @name is written in the selected statement, or is a function at all. */
 bool rk_call_may_be_meant(RkInferior *inferior, const char *name);
@@ -35,10 +39,3 @@ RkCallChoice rk_call_choose(RkInferior *inferior, const RkStatement *statement, 
 
 /** Tests whether @frame is that of the chosen call. Sets whether @choice is doubtful. */
 bool rk_call_choice_matches(RkCallChoice *choice, const RkNativeFrame *frame);
-
-/**
- * Describes the call at @level of @stack, which gives work to another thread. Looks for that work
- * in the source of its callers, out to @last_level.
- */
-RkDelegatedWork rk_call_describe_handoff(const RkNativeStack *stack, size_t level,
-                                         size_t last_level);

@@ -2,10 +2,9 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "node/control/extension_entries.h"
+#include "node/control/own_code.h"
 #include "node/control/post_mortem.h"
 #include "node/control/python_link.h"
-#include "node/runtimes/step_roles.h"
 #include "node/stacks/frame_details.h"
 #include "node/target/core_file.h"
 
@@ -158,27 +157,17 @@ const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,
     return NULL;
 }
 
-// Reading the mixed stack is slow, and needless unless one of the user's libraries is loaded.
-static bool has_users_library(RkInferior *inferior)
-{
-    RK_FOREACH_VALUE (const RkLibrary, library, inferior->libraries) {
-        if (rk_extension_entries_lead_to(inferior, library->start)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 int rk_python_find_native_caller(RkInferior *inferior)
 {
-    if (!has_users_library(inferior)) {
+    // Reading the mixed stack is slow, and needless unless one of the user's libraries is loaded.
+    if (!rk_own_code_has_library(inferior)) {
         return 0;
     }
     g_auto(RkMixedStack) stack = rk_mixed_stack_read_selected(inferior);
     const RkMixedFrame *mixed = rk_mixed_stack_find_selected(&stack, inferior),
                        *end = (RkMixedFrame *)stack.frames->data + stack.frames->len;
     while (mixed && ++mixed < end && mixed->python_level < 0) {
-        if (rk_step_role(&mixed->frame) == RK_STEP_GOAL) {
+        if (rk_own_code_has_frame(inferior, &mixed->frame)) {
             return mixed->native.level;
         }
     }

@@ -110,9 +110,10 @@ bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request
                 thread ? rk_proc_inner_id(inferior->backend->inspect->find_tid(inferior, thread))
                        : -1;
     g_autofree char *text = g_strdup_printf(
-        "%s" RK_PYTHON_FIELD "%d" RK_PYTHON_FIELD "%s" RK_PYTHON_FIELD "%u" RK_PYTHON_FIELD "%u",
+        "%s" RK_PYTHON_FIELD "%d" RK_PYTHON_FIELD "%s" RK_PYTHON_FIELD "%u" RK_PYTHON_FIELD
+        "%u" RK_PYTHON_FIELD "%s",
         request.verb, request.level, request.argument ? request.argument : "", request.first_line,
-        request.last_line);
+        request.last_line, request.frameworks ? request.frameworks : "");
     // The request has no addressee while it is written, so that no thread reads half of it.
     return strlen(text) < RK_PYTHON_TEXT_BYTES &&
            rk_python_write(inferior, offsetof(RkPythonHook, addressee), &nobody, sizeof nobody) &&

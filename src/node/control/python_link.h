@@ -16,6 +16,7 @@ typedef struct {
     const char *verb, *argument;
     int level; /* Of the Python frame. */
     uint32_t first_line, last_line;
+    const char *frameworks; /* Folders whose Python a step passes, parted by RK_PYTHON_FIELD. */
 } RkPythonRequest;
 
 /** The requests that the helper answers without letting the program run on. */

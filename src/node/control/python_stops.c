@@ -16,11 +16,6 @@ static char *copy_field(const json_t *record, size_t index)
     return *field ? g_strdup(field) : NULL;
 }
 
-static uint64_t read_number(const json_t *record, size_t index)
-{
-    return g_ascii_strtoull(rk_python_field(record, index), NULL, 10);
-}
-
 static void note_replaced_trace(RkInferior *inferior, const json_t *record)
 {
     if (record) {
@@ -131,7 +126,6 @@ void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decis
         remark->kind = remark->function ? RK_REMARK_NOT_CALLED : RK_REMARK_NONE;
         decision->stop.returned = remark->function ? NULL : copy_field(arrival, 2);
     }
-    const json_t *extension = rk_python_find_record(report, "extension");
-    rk_stepping_take_python_report(inferior, thread, has_arrived, read_number(extension, 1),
-                                   decision);
+    rk_stepping_take_python_report(inferior, thread, has_arrived,
+                                   rk_python_find_record(report, "extension") != NULL, decision);
 }

@@ -2,7 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/runtimes/frame_roles.h"
-#include "node/runtimes/step_roles.h"
+#include "node/runtimes/incidental_calls.h"
 #include "node/stacks/frame_details.h"
 #include "node/symbols/names.h"
 
@@ -18,11 +18,10 @@ static bool is_users_function(const RkFrame *frame)
     return frame->function && !rk_frame_is_runtime(frame);
 }
 
-// `up` and `down` also skip native wrappers that only pass a call on, as `step` does.
+// `up` and `down` also skip Cython's wrappers, as `step` does.
 static bool is_users_line_outside_wrappers(const RkFrame *frame)
 {
-    return rk_frame_is_users_line(frame) &&
-           (rk_frame_is_python(frame) || rk_step_role(frame) != RK_STEP_PASSAGE);
+    return rk_frame_is_users_line(frame) && !rk_function_is_generated(frame->function);
 }
 
 static const RkMixedFrame *innermost_of(const RkMixedStack *stack)

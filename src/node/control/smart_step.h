@@ -1,8 +1,9 @@
 /* smart_step.h: searches for the user's code, with as many of the debugger's steps as that takes.
  *
- * At each stop, the frames inside the one where the step began are given their roles
- * (runtimes/step_roles.h), from the outside in. The first that does not merely pass a call on
- * decides what is done next. What returns an RkStepEventKind tells the step machine the outcome. */
+ * gdb's own step finds what the line calls itself. A function that is not the user's (own_code.h)
+ * is run to its end, with traps at all entries into the user's code (step_traps.h), so that nothing
+ * need be known of the dispatchers in between. A step from Python has only those traps. What
+ * returns an RkStepEventKind tells the step machine the outcome. */
 #pragma once
 
 #include "node/backend/stop_event.h"
@@ -36,17 +37,18 @@ RkStepEventKind rk_smart_step_search(RkInferior *inferior, RkStepState state,
  */
 RkStepEventKind rk_smart_step_leave_glue(RkInferior *inferior, const RkNativeFrame *frame);
 
-/** Sets a breakpoint in the function at @address, which Python is about to call. */
-RkStepEventKind rk_smart_step_enter(RkInferior *inferior, uint64_t address);
+/**
+ * Takes the stop of @thread, which is not the selected one, at a watched entry. Returns true and
+ * sets @outcome if the step goes on in that thread, which is then selected. Otherwise resumes it.
+ */
+bool rk_smart_step_follow(RkInferior *inferior, int thread, const RkStopEvent *event,
+                          RkStopDecision *decision, RkStepEventKind *outcome);
 
-/** Tests whether a step that began in Python has hit an extension's entry with @event. */
-bool rk_smart_step_is_at_extension(const RkInferior *inferior, const RkStopEvent *event);
+/** Watches all entries, since Python is about to call the native function that was named. */
+RkStepEventKind rk_smart_step_enter_extension(RkInferior *inferior);
 
-/** Moves what the search has to say about its end into the empty @remark. */
-void rk_smart_step_take_remark(RkInferior *inferior, RkStepRemark *remark);
+/** Completes the hook's @remark on a step that has ended in Python. */
+void rk_smart_step_remark_in_python(RkInferior *inferior, RkStepRemark *remark);
 
-/** Forgets the search, but leaves the extensions' breakpoints for the next one. */
-void rk_smart_step_forget(RkInferior *inferior);
-
-/** Forgets the search, and takes those breakpoints out. */
+/** Forgets the search, and takes the step's traps out. */
 void rk_smart_step_end(RkInferior *inferior);

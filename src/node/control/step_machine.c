@@ -109,17 +109,13 @@ static RkStepAction end_native_step(RkStepMachine *machine)
                                             : arrive(machine);
 }
 
-static RkStepAction take_stop_in_python(RkStepMachine *machine, const RkStepEvent *event)
+static RkStepAction take_stop_in_python(const RkStepEvent *event)
 {
     // The thread is back in the native code that has called the Python frame.
     if (event->has_returned) {
         return (RkStepAction){RK_STEP_DO_STOP};
     }
-    if (!event->is_at_extension) {
-        return (RkStepAction){RK_STEP_DO_CONTINUE_SELECTED};
-    }
-    machine->state = RK_STEP_STATE_INWARDS;
-    return (RkStepAction){RK_STEP_DO_SEARCH};
+    return (RkStepAction){event->is_at_entry ? RK_STEP_DO_SEARCH : RK_STEP_DO_CONTINUE_SELECTED};
 }
 
 static RkStepAction take_unwanted_stop(RkStepMachine *machine, const RkStepEvent *event)
@@ -128,16 +124,15 @@ static RkStepAction take_unwanted_stop(RkStepMachine *machine, const RkStepEvent
         return (RkStepAction){RK_STEP_DO_STOP_HALTED};
     }
     if (!is_step(machine->state) || (!event->is_selected && !event->stops_all)) {
-        return (RkStepAction){RK_STEP_DO_CONTINUE_THREAD};
+        return (RkStepAction){event->is_at_entry && is_step(machine->state)
+                                  ? RK_STEP_DO_FOLLOW_THREAD
+                                  : RK_STEP_DO_CONTINUE_THREAD};
     }
     if (is_native_step(machine->state)) {
         return (RkStepAction){RK_STEP_DO_FIND_ORIGIN};
     }
     if (machine->state == RK_STEP_STATE_IN_PYTHON) {
-        return take_stop_in_python(machine, event);
-    }
-    if (machine->state == RK_STEP_STATE_JUMPING) {
-        machine->state = RK_STEP_STATE_INWARDS;
+        return take_stop_in_python(event);
     }
     return (RkStepAction){RK_STEP_DO_SEARCH};
 }
@@ -239,10 +234,9 @@ RkStepAction rk_step_machine_advance(RkStepMachine *machine, const RkStepEvent *
     case RK_STEP_ON_SEARCH_RESUMED:
         if (machine->state == RK_STEP_STATE_NATIVE) {
             machine->state = RK_STEP_STATE_OUTWARDS;
+        } else if (machine->state == RK_STEP_STATE_IN_PYTHON) {
+            machine->state = RK_STEP_STATE_INWARDS;
         }
-        break;
-    case RK_STEP_ON_SEARCH_JUMPED:
-        machine->state = RK_STEP_STATE_JUMPING;
         break;
     case RK_STEP_ON_SEARCH_REACHED_PYTHON:
         machine->state = RK_STEP_STATE_IN_PYTHON;

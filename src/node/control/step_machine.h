@@ -11,9 +11,8 @@
  *   NATIVE       The debugger's own step, next, finish, until or advance is under way.
  *   RETURNING    It runs back to the frame where the step began, to go on with the step from there.
  *   INWARDS      smart_step.h looks for the user's code among what the line calls.
- *   JUMPING      That search runs to a function whose address it has read from an argument.
  *   OUTWARDS     A step has ended in glue, and runs on to the nearest of the user's frames.
- *   IN_PYTHON    Python's hook makes the step, until it reports or an extension is entered.
+ *   IN_PYTHON    Python's hook makes the step, until it reports or a watched entry is reached.
  *   HALTING      It has been interrupted, and its next stop of any kind is reported.
  *
  *   from                event                        to
@@ -23,15 +22,13 @@
  *   NATIVE, RETURNING   ORIGIN_FOUND, further out    RETURNING
  *   NATIVE, RETURNING   ORIGIN_FOUND, otherwise      NATIVE
  *   NATIVE              SEARCH_RESUMED, out of glue  OUTWARDS
- *   any                 SEARCH_JUMPED                JUMPING
- *   JUMPING             any stop of the thread       INWARDS
- *   IN_PYTHON           a stop at an extension       INWARDS
+ *   IN_PYTHON           SEARCH_RESUMED, at an entry  INWARDS
  *   any                 SEARCH_REACHED_PYTHON        IN_PYTHON
  *   any                 REPEAT                       as for RESUME
  *   any but STOPPED     HALT                         HALTING
  *   any                 STOPPED                      STOPPED
  *
- * SEARCH_JUMPED, SEARCH_REACHED_PYTHON and REPEAT are accepted in any state, but stepping.c sends
+ * SEARCH_REACHED_PYTHON and REPEAT are accepted in any state, but stepping.c sends
  * them only in answer to an action of a step.
  */
 #pragma once
@@ -44,7 +41,6 @@ typedef enum {
     RK_STEP_STATE_NATIVE,
     RK_STEP_STATE_RETURNING,
     RK_STEP_STATE_INWARDS,
-    RK_STEP_STATE_JUMPING,
     RK_STEP_STATE_OUTWARDS,
     RK_STEP_STATE_IN_PYTHON,
     RK_STEP_STATE_HALTING,
@@ -92,9 +88,8 @@ typedef enum {
 
     RK_STEP_ON_ORIGIN_FOUND, /* origin. Answers FIND_ORIGIN. */
 
-    /* These answer SEARCH, LEAVE_GLUE and ENTER_EXTENSION. */
+    /* These answer SEARCH, LEAVE_GLUE, FOLLOW_THREAD and ENTER_EXTENSION. */
     RK_STEP_ON_SEARCH_RESUMED,
-    RK_STEP_ON_SEARCH_JUMPED,
     RK_STEP_ON_SEARCH_REACHED_PYTHON,
     RK_STEP_ON_SEARCH_ARRIVED,
     RK_STEP_ON_SEARCH_BLOCKED, /* It cannot go on, so further steps would be of no use either. */
@@ -111,7 +106,8 @@ typedef struct {
     bool stops_all;     /* The others have stopped with it, and the debugger has ended the step. */
     bool lacks_symbols; /* It is in a library whose symbols have not been read. */
     bool has_returned;  /* It has finished a frame. */
-    bool is_at_extension; /* It is entering an extension, or the hook says that it is about to. */
+    bool is_at_entry;   /* It is at an entry into the user's code that the step watches. */
+    bool is_at_extension; /* The hook says that the native function named by `step` is called. */
     bool has_arrived;     /* The hook says that its step is over. */
 } RkStepEvent;
 
@@ -126,7 +122,8 @@ typedef enum {
     RK_STEP_DO_FIND_ORIGIN,
     RK_STEP_DO_SEARCH,          /* Have smart_step.h judge the stack, and take the thread on. */
     RK_STEP_DO_LEAVE_GLUE,      /* The same, if the step has ended in glue. */
-    RK_STEP_DO_ENTER_EXTENSION, /* Set a breakpoint in the function that the hook has named. */
+    RK_STEP_DO_FOLLOW_THREAD,   /* End the step in the thread that has stopped, or let that run. */
+    RK_STEP_DO_ENTER_EXTENSION, /* Watch all entries, and no longer only those of one name. */
     RK_STEP_DO_REPEAT,          /* Begin the next of several steps. */
     RK_STEP_DO_STOP,            /* Report the end of the step. */
     RK_STEP_DO_STOP_HALTED,     /* Report the halt, once the thread to be shown has stopped. */

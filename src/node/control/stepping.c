@@ -1,6 +1,7 @@
 #include "node/control/stepping.h"
 
 #include "common/base/scoped.h"
+#include "common/rank_interface/python_hook.h"
 #include "node/backend/gpu.h"
 #include "node/backend/libraries.h"
 #include "node/control/filter_block.h"
@@ -9,6 +10,7 @@
 #include "node/control/python_link.h"
 #include "node/control/smart_step.h"
 #include "node/control/step_guard.h"
+#include "node/control/step_traps.h"
 
 // How long a step runs before the rank's other threads are resumed too. Most steps end sooner,
 // which saves starting and stopping them.
@@ -40,14 +42,24 @@ static RkStepAction advance(const RkInferior *inferior, RkStepEvent event)
     return rk_step_machine_advance(&stepping_of(inferior)->machine, &event);
 }
 
+// A request that is too long for the hook would be lost, and the step with it.
+static char *list_frameworks(RkInferior *inferior)
+{
+    g_autofree char *folders = rk_python_state(inferior)->hook
+                                   ? rk_own_code_join_frameworks(inferior, RK_PYTHON_FIELD)
+                                   : NULL;
+    return folders && strlen(folders) < RK_PYTHON_TEXT_BYTES / 2 ? g_steal_pointer(&folders) : NULL;
+}
+
 static void instruct_hook(RkInferior *inferior, RkHookOrder order)
 {
     static const char *const verbs[] = {[RK_HOOK_IDLE] = "continue",
                                         [RK_HOOK_STOP_ON_RETURN] = "back",
                                         [RK_HOOK_STOP_ANYWHERE] = "step"};
     if (order != RK_HOOK_UNCHANGED) {
+        g_autofree char *frameworks = order == RK_HOOK_IDLE ? NULL : list_frameworks(inferior);
         rk_python_request(inferior, order == RK_HOOK_IDLE ? 0 : inferior->thread,
-                          (RkPythonRequest){verbs[order]});
+                          (RkPythonRequest){verbs[order], .frameworks = frameworks});
     }
 }
 
@@ -71,12 +83,13 @@ static RkResumeOrder begin_in_python(RkInferior *inferior)
     RkResumeVerb verb = stepping->machine.verb;
     const RkStatement *statement =
         rk_smart_step_begin_in_python(inferior, verb == RK_RESUME_STEP, stepping->target);
+    g_autofree char *frameworks = verb == RK_RESUME_STEP ? list_frameworks(inferior) : NULL;
     rk_python_request(
         inferior, inferior->thread,
         (RkPythonRequest){stepping->machine.is_plain ? "plain" : rk_resume_verb_enum.values[verb],
                           stepping->target, inferior->python_level,
-                          verb == RK_RESUME_UNTIL ? 0 : statement->first_line,
-                          statement->last_line});
+                          verb == RK_RESUME_UNTIL ? 0 : statement->first_line, statement->last_line,
+                          frameworks});
     // The hook cannot see a return into native code, so the debugger runs `finish` to that caller.
     int caller = rk_python_find_native_caller(inferior);
     return caller > 0 ? (RkResumeOrder){inferior, RK_RESUME_FINISH, caller - 1}
@@ -88,6 +101,10 @@ static RkResumeOrder begin_in_native_code(RkInferior *inferior, RkStepAction act
     const Stepping *stepping = stepping_of(inferior);
     instruct_hook(inferior, action.hook);
     RkResumeOrder order = make_order(inferior, action);
+    RkResumeVerb verb = stepping->machine.verb;
+    if (rk_resume_verb_is_step(verb) && verb != RK_RESUME_STEPI && !rk_gpu_has_focus(inferior)) {
+        rk_step_traps_watch_handlers(inferior, inferior->frame);
+    }
     if (stepping->machine.state == RK_STEP_STATE_INWARDS) {
         rk_smart_step_begin(inferior, stepping->target);
     } else {
@@ -104,7 +121,7 @@ static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent 
     if (thread) {
         rk_stop_event_free(rk_thread_take_event(thread));
     }
-    rk_smart_step_forget(inferior);
+    rk_smart_step_end(inferior);
     g_clear_pointer(&stepping_of(inferior)->returned, g_free);
     rk_python_state(inferior)->held_thread = 0;
 
@@ -203,7 +220,6 @@ typedef struct {
     int thread;
     const RkStopEvent *event; // NULL for a report of Python's hook.
     RkStopDecision *decision;
-    uint64_t extension;
     RkStepState state; // The machine's, when the thread stopped.
 } ThreadStop;
 
@@ -297,8 +313,11 @@ static bool carry_out(const ThreadStop *stop, RkStepAction action, RkStepEvent *
     case RK_STEP_DO_LEAVE_GLUE:
         answer->kind = rk_smart_step_leave_glue(inferior, &stop->event->frame);
         return true;
+    case RK_STEP_DO_FOLLOW_THREAD:
+        return rk_smart_step_follow(inferior, stop->thread, stop->event, stop->decision,
+                                    &answer->kind);
     case RK_STEP_DO_ENTER_EXTENSION:
-        answer->kind = rk_smart_step_enter(inferior, stop->extension);
+        answer->kind = rk_smart_step_enter_extension(inferior);
         return true;
     case RK_STEP_DO_RUN:
     case RK_STEP_DO_FINISH: {
@@ -336,7 +355,7 @@ static void decide(ThreadStop stop, RkStepEvent event)
     if (stop.event) {
         event.has_returned =
             stop.event->kind == RK_EVENT_RETURNED || stop.event->kind == RK_EVENT_UNEXPLAINED;
-        event.is_at_extension = rk_smart_step_is_at_extension(inferior, stop.event);
+        event.is_at_entry = rk_step_traps_find_entry(inferior, stop.event) != NULL;
     }
     RkStepAction action;
     do {
@@ -369,14 +388,14 @@ void rk_stepping_take_end_of_step(RkInferior *inferior, int thread, const RkStop
 }
 
 void rk_stepping_take_python_report(RkInferior *inferior, int thread, bool has_arrived,
-                                    uint64_t extension, RkStopDecision *decision)
+                                    bool is_at_extension, RkStopDecision *decision)
 {
     decision->thread = thread;
     decision->frame = RK_SHOW_SELECTED_FRAME;
-    if (has_arrived && decision->stop.remark.kind == RK_REMARK_NONE && !decision->stop.returned) {
-        rk_smart_step_take_remark(inferior, &decision->stop.remark);
+    if (has_arrived && !decision->stop.returned) {
+        rk_smart_step_remark_in_python(inferior, &decision->stop.remark);
     }
-    decide((ThreadStop){inferior, thread, NULL, decision, extension},
-           (RkStepEvent){RK_STEP_ON_PYTHON_REPORT, .is_at_extension = extension != 0,
+    decide((ThreadStop){inferior, thread, NULL, decision},
+           (RkStepEvent){RK_STEP_ON_PYTHON_REPORT, .is_at_extension = is_at_extension,
                          .has_arrived = has_arrived});
 }

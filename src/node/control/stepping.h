@@ -47,7 +47,7 @@ void rk_stepping_take_end_of_step(RkInferior *inferior, int thread, const RkStop
 
 /**
  * A report of Python's hook: that its step @has_arrived, in the frame that the caller has selected;
- * or that the native function at @extension is about to be called; or neither.
+ * or that it @is_at_extension, about to call the native function that `step` has named; or neither.
  */
 void rk_stepping_take_python_report(RkInferior *inferior, int thread, bool has_arrived,
-                                    uint64_t extension, RkStopDecision *decision);
+                                    bool is_at_extension, RkStopDecision *decision);

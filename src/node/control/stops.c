@@ -15,6 +15,7 @@
 #include "node/control/python_stops.h"
 #include "node/control/release.h"
 #include "node/control/step_guard.h"
+#include "node/control/step_traps.h"
 #include "node/control/stepping.h"
 #include "node/control/user_libraries.h"
 #include "node/control/workers.h"
@@ -60,7 +61,17 @@ static void stop_process(Round *round, RkInferior *inferior, RkStopDecision *dec
     g_array_append_val(round->stopped, stopped);
 }
 
-static void stop_at_event(const RkInferior *inferior, int thread, RkStopEvent *event,
+static void select_outer_frame(RkInferior *inferior, int thread, int level)
+{
+    inferior->thread = thread;
+    g_autoptr(RkNativeStack) stack = rk_native_stack_new(inferior, thread);
+    g_autoptr(GPtrArray) only = RK_LIST(stack);
+    inferior->backend->inspect->read_frame(only, &level);
+    rk_frame_select(inferior, rk_native_stack_at(stack, 0));
+    inferior->is_frame_chosen = true;
+}
+
+static void stop_at_event(RkInferior *inferior, int thread, RkStopEvent *event,
                           RkStopDecision *decision)
 {
     if (rk_text_matches(event->signal, "SIGFPE SIGSEGV SIGBUS SIGILL")) {
@@ -70,6 +81,10 @@ static void stop_at_event(const RkInferior *inferior, int thread, RkStopEvent *e
     decision->thread = thread;
     decision->frame = rk_native_frame_is_users(inferior, &event->frame) ? RK_SHOW_EVENT_FRAME
                                                                         : RK_SHOW_USERS_FRAME;
+    if (event->kind == RK_EVENT_BREAKPOINT && event->level > 0) {
+        select_outer_frame(inferior, thread, event->level);
+        decision->frame = RK_SHOW_SELECTED_FRAME;
+    }
 }
 
 // Returns false if the hit cannot be judged before the next round.
@@ -99,6 +114,7 @@ static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *e
         rk_python_entry_take_load(inferior);
     }
     rk_float_catch_examine(inferior, thread, event);
+    rk_step_traps_examine(inferior, event);
     if (event->kind == RK_EVENT_EXEC && rk_inferior_is_worker(inferior)) {
         rk_release_worker(inferior);
     } else if (rk_python_has_report(event)) {

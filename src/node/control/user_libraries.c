@@ -53,18 +53,28 @@ static FileFacts examine(const RkInferior *inferior, const char *path)
     return GPOINTER_TO_INT(answer);
 }
 
-void rk_libraries_read_users(RkInferior *inferior)
+bool rk_file_may_be_users(const RkInferior *inferior, const char *path)
+{
+    return examine(inferior, path) & FILE_IS_USERS;
+}
+
+bool rk_libraries_have_users_cpp(const RkInferior *inferior)
 {
     FileFacts all = examine(inferior, inferior->instance->program);
     RK_FOREACH_VALUE (const RkLibrary, library, inferior->libraries) {
         all |= examine(inferior, library->path);
     }
+    return all & FILE_HAS_CPP;
+}
+
+void rk_libraries_read_users(RkInferior *inferior)
+{
+    bool has_cpp = rk_libraries_have_users_cpp(inferior);
     // The C++ library brings the pretty-printers. MPI's plugins load it into C programs too.
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
-        if (!library->has_symbols &&
-            (examine(inferior, library->path) & FILE_IS_USERS ||
-             (all & FILE_HAS_CPP &&
-              rk_text_matches(rk_text_basename(library->path), "libstdc++.* libc++.*")))) {
+        if (!library->has_symbols && (examine(inferior, library->path) & FILE_IS_USERS ||
+                                      (has_cpp && rk_text_matches(rk_text_basename(library->path),
+                                                                  "libstdc++.* libc++.*")))) {
             inferior->backend->inspect->read_symbols(inferior, library);
         }
     }

@@ -142,9 +142,12 @@ static void find_sites(RkBinary *binary, GArray *addresses, RkLocationLookup *lo
             g_string_append_printf(callers, " %u", frame->line);
         }
         if (g_hash_table_add(copies, g_string_free(callers, false))) {
-            uint64_t site = g_strcmp0(lookup->optimisation, "-O0") == 0
-                                ? rk_loop_rows_find_statement(binary, addresses, *address)
-                                : *address;
+            uint64_t site = *address;
+            if (g_strcmp0(lookup->optimisation, "-O0") == 0) {
+                site = rk_debug_info_rewind_inlined(
+                    binary->debug_info, rk_loop_rows_find_statement(binary, addresses, site),
+                    lookup->line);
+            }
             lookup->is_misleading |= site != *address;
             g_array_append_val(lookup->sites, site);
         }

@@ -18,9 +18,11 @@ typedef struct {
     const char *optimisation; /* Of that file. */
     uint32_t line;            /* The first that has code, from the one asked for on; or 0. */
     const char *function;     /* Of that line. */
-    const char *alias;  /* The only name by which gdb knows a function of Cython's, or NULL. */
-    GArray *sites;      /* uint64_t: where that line begins, in each copy of its function. */
-    bool is_misleading; /* The line's lowest address is not its statement's; see loop_rows.h. */
+    const char *alias; /* The only name by which gdb knows a function of Cython's, or NULL. */
+    GArray *sites;     /* uint64_t: where that line begins, in each copy of its function. */
+    /* The line's lowest address is not its statement's (loop_rows.h), or follows a call that is
+     * inlined into it. */
+    bool is_misleading;
 } RkLocationLookup;
 
 /** @binary owns the result. */

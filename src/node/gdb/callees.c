@@ -62,7 +62,7 @@ bool rk_gdb_has_symbol(RkInferior *inferior, const char *name)
     return description != NULL;
 }
 
-uint64_t rk_gdb_find_next_call(RkInferior *inferior, uint64_t address)
+uint64_t rk_gdb_find_next_call(RkInferior *inferior, uint64_t address, unsigned n_passed)
 {
     g_autoptr(json_t) result = rk_inferior_ask(
         inferior,
@@ -74,7 +74,7 @@ uint64_t rk_gdb_find_next_call(RkInferior *inferior, uint64_t address)
         if (!text || g_regex_match_simple("^(jmpq?|retq?|b|br)\\b", text, 0, 0)) {
             break;
         }
-        if (g_regex_match_simple("^(callq?|bl|blr)\\b", text, 0, 0)) {
+        if (g_regex_match_simple("^(callq?|bl|blr)\\b", text, 0, 0) && n_passed-- == 0) {
             return rk_mi_number(json_array_get(instructions, i), "address");
         }
     }

@@ -64,12 +64,8 @@ RkInstance *rk_gdb_instance_start(const RkBackend *backend, const char *debugger
         .variables = g_hash_table_new(NULL, NULL),
     };
     RkInstance *instance = g_new(RkInstance, 1);
-    *instance = (RkInstance){backend,
-                             g_memdup2(&state, sizeof state),
-                             program,
-                             has_cores,
-                             .inferiors = g_ptr_array_new(),
-                             .extension_entries = g_hash_table_new(NULL, NULL)};
+    *instance = (RkInstance){backend, g_memdup2(&state, sizeof state), program, has_cores,
+                             .inferiors = g_ptr_array_new()};
     RkGdbOptions options = {debugger, !has_cores && backend->traits.preloads_recovery, handoff};
     if (!(rk_gdb_state(instance)->gdb =
               rk_gdb_start(options, rk_gdb_instance_take_event, instance, error))) {
@@ -101,7 +97,6 @@ void rk_gdb_instance_free(RkInstance *instance)
     g_ptr_array_unref(instance->inferiors);
     g_hash_table_unref(rk_gdb_state(instance)->locations);
     g_hash_table_unref(rk_gdb_state(instance)->moves);
-    g_hash_table_unref(instance->extension_entries);
     g_hash_table_unref(rk_gdb_state(instance)->variables);
     g_free(instance->state);
     g_free(instance);

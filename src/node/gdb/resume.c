@@ -58,12 +58,6 @@ static void set_step_mode(RkInstance *instance, bool stops_without_lines)
 
 static char *format_target(const RkResumeOrder *order)
 {
-    if (order->function) {
-        return g_strdup_printf("-qualified '%s'", order->function);
-    }
-    if (order->address) {
-        return g_strdup_printf("*%" G_GUINT64_FORMAT, order->address);
-    }
     // gdb would take a line to be in the file where any rank or thread has stopped last.
     const char *file = order->inferior->place.file, *target = order->target ? order->target : "";
     bool takes_location = order->verb == RK_RESUME_UNTIL || order->verb == RK_RESUME_ADVANCE ||
@@ -97,13 +91,6 @@ static void send_order(const RkResumeOrder *order, RkMiBatch *batch)
         return;
     }
     set_step_mode(instance, order->lineless == RK_LINELESS_ENTER);
-    if (order->lineless == RK_LINELESS_CROSS) {
-        // step-mode must be off while gdb decides how far to step, and on when it meets a call.
-        rk_gdb_send(rk_gdb_state(instance)->gdb, batch, NULL, "-exec-step --thread %d",
-                    inferior->thread);
-        set_step_mode(instance, true);
-        return;
-    }
     g_autofree char *target = format_target(order);
     g_autofree char *command =
         g_strdup_printf("%s %s&", rk_resume_verb_enum.values[order->verb], target);

@@ -12,8 +12,8 @@
 #include "node/gdb/resume.h"
 #include "node/gdb/signal_handling.h"
 #include "node/gdb/stack_listing.h"
+#include "node/gdb/trap_port.h"
 #include "node/recovery/repair.h"
-#include "node/symbols/names.h"
 
 #include <string.h>
 
@@ -27,21 +27,6 @@ static void record_returned(const RkInferior *inferior, const RkStopEvent *event
     rk_history_add(inferior, event->returned_variable);
 }
 
-static const char *name_function(RkInferior *inferior, uint64_t address)
-{
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call = rk_gdb_send(rk_gdb_of(inferior), batch, NULL,
-                                       "-interpreter-exec --language c --thread %d console "
-                                       "\"output/a %" G_GUINT64_FORMAT "\"",
-                                       inferior->thread, address);
-    rk_mi_batch_await(batch);
-    // gdb prints "0x1139 <name(int)>". "name+4" and "name.cold" are not where a function begins.
-    const char *open = strchr(call->console->str, '<'), *close = strrchr(call->console->str, '>');
-    g_autofree char *signature =
-        open && close > open ? g_strndup(open + 1, close - open - 1) : NULL;
-    return signature && !strpbrk(signature, "+.") ? rk_name_from_signature(signature) : NULL;
-}
-
 static uint64_t evaluate_address(RkInferior *inferior, const char *expression)
 {
     g_autoptr(json_t) result = rk_inferior_ask(
@@ -50,14 +35,15 @@ static uint64_t evaluate_address(RkInferior *inferior, const char *expression)
     return rk_mi_number(result, "value");
 }
 
-static int insert_internal_breakpoint(RkInferior *inferior, const char *function)
+static int insert_internal_breakpoint(RkInferior *inferior, const char *location,
+                                      const char *condition)
 {
-    g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    rk_loader_stops_add_location(inferior->instance, RK_BREAKPOINT_BREAK, function);
-    g_autofree char *arguments = g_strdup_printf("-f --qualified -- \"%s\"", function);
-    const RkMiCall *call = rk_inferior_send(inferior, batch, "-break-insert", arguments);
-    rk_mi_batch_await(batch);
-    return (int)rk_mi_number(json_object_get(call->result, "bkpt"), "number");
+    g_autofree char *quoted = rk_mi_quote(location),
+                    *test = condition ? g_strdup_printf("-c \"%s\"", condition) : g_strdup("");
+    g_autoptr(json_t) result =
+        rk_inferior_ask(inferior, "-break-insert --thread %d -p %d %s --qualified -- %s",
+                        inferior->thread, inferior->thread, test, quoted);
+    return (int)rk_mi_number(json_object_get(result, "bkpt"), "number");
 }
 
 static void remove_internal_breakpoint(RkInferior *inferior, int number)
@@ -230,8 +216,9 @@ const RkRunOps rk_gdb_run_ops = {
     .expand_target = expand_target,
     .passes_over_signal = rk_signal_handling_passes_over,
     .record_returned = record_returned,
-    .name_function = name_function,
     .evaluate_address = evaluate_address,
+    .set_traps = rk_gdb_set_traps,
+    .remove_trap = rk_gdb_remove_trap,
     .insert_internal_breakpoint = insert_internal_breakpoint,
     .remove_internal_breakpoint = remove_internal_breakpoint,
     .watch_python_hook = watch_python_hook,

@@ -103,7 +103,13 @@ static bool read_next_library(const RkNativeStack *stack)
 {
     RK_FOREACH_VALUE (const RkNativeFrame, frame, stack->frames) {
         RkLibrary *library = rk_library_at(stack->inferior, frame->address);
-        if (library && !library->has_symbols) {
+        bool lacks_symbols = library && !library->has_symbols;
+        if (frame->level > 0 && ((lacks_symbols && stack->ends_without_symbols) ||
+                                 (stack->last_address && frame->address == stack->last_address))) {
+            g_array_set_size(stack->frames, frame->level + 1);
+            return false;
+        }
+        if (lacks_symbols) {
             rk_library_read(stack->inferior, library);
             return true;
         }

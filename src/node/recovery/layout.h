@@ -18,7 +18,7 @@ enum {
     RK_MAX_CALLS = 8,
     RK_MAX_CHECKPOINTS = 4096,
     RK_MAX_CHANGED_MASKS = 4096,
-    RK_MAX_SAVED_CODE = 65536,
+    RK_MAX_SAVED_CODE = 262144,
     RK_MAX_XSTATE_BYTES = 12288,
     RK_MAX_INSTRUCTION_BYTES = 16,
     RK_ENTRY_CODE_BYTES = 40, /* gdb's buffers for displaced steps lie this near the entry point. */

@@ -148,8 +148,7 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
 }
 
-// Returns the entry where @function is declared, which is the one that stands in its scope.
-static Dwarf_Die find_declaration(Dwarf_Die function)
+Dwarf_Die rk_debug_info_find_declaration(Dwarf_Die function)
 {
     Dwarf_Attribute link;
     for (int hops = 0; hops < MAX_NESTING; hops++) {
@@ -203,7 +202,7 @@ static void qualify(Dwarf_Die *declaration, GString *name, bool is_cxx, int dept
         }
         // A lambda stands in its function's definition, which stands outside all namespaces.
         if (is_cxx && tag == DW_TAG_subprogram && depth < MAX_NESTING) {
-            Dwarf_Die outer = find_declaration(scopes[i]);
+            Dwarf_Die outer = rk_debug_info_find_declaration(scopes[i]);
             qualify(&outer, name, is_cxx, depth + 1);
             break;
         }
@@ -219,7 +218,7 @@ static const char *name_fortran_region(Dwarf_Die *declaration, const char *symbo
     int count = dwarf_getscopes_die(declaration, &scopes);
     g_autoptr(GString) name = NULL;
     for (int i = 1; !name && i < count; i++) {
-        Dwarf_Die host = find_declaration(scopes[i]);
+        Dwarf_Die host = rk_debug_info_find_declaration(scopes[i]);
         const char *written = dwarf_diename(&host);
         if (dwarf_tag(&host) == DW_TAG_subprogram && written && !strstr(written, RK_REGION_MARK)) {
             name = g_string_append(g_string_new(written), strstr(symbol, RK_REGION_MARK));
@@ -233,7 +232,7 @@ static const char *name_fortran_region(Dwarf_Die *declaration, const char *symbo
 
 static void name_frame(Dwarf_Die *function, RkFrame *frame)
 {
-    Dwarf_Die declaration = find_declaration(*function);
+    Dwarf_Die declaration = rk_debug_info_find_declaration(*function);
     const char *language = language_of(&declaration);
     language = language ? language : language_of(function);
     const char *name = text_attribute(function, DW_AT_name);
@@ -326,7 +325,7 @@ const char *rk_debug_info_declaring_file(Dwarf_Die *function)
 // GCC gives a lambda no place of declaration. Its type may have one, or the function around that.
 static Dwarf_Die find_declared(Dwarf_Die function)
 {
-    Dwarf_Die declaration = find_declaration(function), *scopes = NULL;
+    Dwarf_Die declaration = rk_debug_info_find_declaration(function), *scopes = NULL;
     int count = dwarf_hasattr_integrate(&function, DW_AT_decl_line)
                     ? 0
                     : dwarf_getscopes_die(&declaration, &scopes);
@@ -375,6 +374,24 @@ bool rk_debug_info_find_function(RkDebugInfo *info, uint64_t address, Dwarf_Die 
     return find_span(info->units, address, &unit) && find_function(info, &unit, address, function);
 }
 
+uint64_t rk_debug_info_rewind_inlined(RkDebugInfo *info, uint64_t address, uint32_t line)
+{
+    Dwarf_Die scope;
+    uint64_t last = address - 1;
+    bool is_inside = rk_debug_info_find_function(info, last, &scope);
+    for (int depth = 0; is_inside && depth < MAX_NESTING; depth++) {
+        is_inside = enter_inlined_call(&scope, last, 0);
+        if (is_inside && number_attribute(&scope, DW_AT_call_line) == line) {
+            Dwarf_Addr base, start, end;
+            for (ptrdiff_t at = 0; (at = dwarf_ranges(&scope, at, &base, &start, &end)) > 0;) {
+                address = start < end ? MIN(address, start) : address;
+            }
+            return rk_debug_info_rewind_inlined(info, address, line);
+        }
+    }
+    return address;
+}
+
 static Dwarf_Addr address_of_row(Dwarf_Lines *rows, size_t index)
 {
     Dwarf_Addr address = 0;
@@ -384,26 +401,20 @@ static Dwarf_Addr address_of_row(Dwarf_Lines *rows, size_t index)
 
 // Clang marks the row that ends the prologue. With GCC it is the function's second. Not with
 // dwarf_entry_breakpoints(), which takes the lowest address for the entry, even of a cold part.
-bool rk_debug_info_find_prologue(RkDebugInfo *info, uint64_t address, uint64_t *entry,
-                                 uint64_t *body)
+uint64_t rk_debug_info_skip_prologue(Dwarf_Die *unit, uint64_t entry, uint64_t end)
 {
-    Dwarf_Die unit, function;
-    Dwarf_Addr base, end;
     Dwarf_Lines *rows;
     size_t n_rows, first = 0;
-    if (!find_span(info->units, address, &unit) ||
-        !find_function(info, &unit, address, &function) ||
-        dwarf_ranges(&function, 0, &base, entry, &end) <= 0 ||
-        dwarf_getsrclines(&unit, &rows, &n_rows) != 0) {
-        return false;
+    if (dwarf_getsrclines(unit, &rows, &n_rows) != 0) {
+        return entry;
     }
     for (size_t beyond = n_rows; first < beyond;) {
         size_t middle = first + (beyond - first) / 2;
-        bool is_before = address_of_row(rows, middle) < *entry;
+        bool is_before = address_of_row(rows, middle) < entry;
         first = is_before ? middle + 1 : first;
         beyond = is_before ? beyond : middle;
     }
-    *body = *entry;
+    uint64_t body = entry;
     bool is_marked = false;
     for (size_t i = first, count = 0; !is_marked && i < n_rows && address_of_row(rows, i) < end;
          i++) {
@@ -411,9 +422,23 @@ bool rk_debug_info_find_prologue(RkDebugInfo *info, uint64_t address, uint64_t *
         dwarf_lineendsequence(dwarf_onesrcline(rows, i), &ends_sequence);
         dwarf_lineprologueend(dwarf_onesrcline(rows, i), &is_marked);
         if (is_marked || (!ends_sequence && ++count == 2)) {
-            *body = address_of_row(rows, i);
+            body = address_of_row(rows, i);
         }
     }
+    return body;
+}
+
+bool rk_debug_info_find_prologue(RkDebugInfo *info, uint64_t address, uint64_t *entry,
+                                 uint64_t *body)
+{
+    Dwarf_Die unit, function;
+    Dwarf_Addr base, end;
+    if (!find_span(info->units, address, &unit) ||
+        !find_function(info, &unit, address, &function) ||
+        dwarf_ranges(&function, 0, &base, entry, &end) <= 0) {
+        return false;
+    }
+    *body = rk_debug_info_skip_prologue(&unit, *entry, end);
     return true;
 }
 

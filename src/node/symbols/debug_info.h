@@ -30,10 +30,22 @@ void rk_debug_info_mend_line(RkDebugInfo *info, uint64_t address, RkFrame *frame
 /** Returns the file that declares @function, as its line table spells it; or NULL. */
 const char *rk_debug_info_declaring_file(Dwarf_Die *function);
 
+/**
+ * Returns where the calls begin that are written on @line, are inlined, and end at @address; or
+ * @address itself. Without optimisation GCC may give that line no row before them.
+ */
+uint64_t rk_debug_info_rewind_inlined(RkDebugInfo *info, uint64_t address, uint32_t line);
+
 /** Finds the function, not an inlined one, that holds @address. */
 bool rk_debug_info_find_function(RkDebugInfo *info, uint64_t address, Dwarf_Die *function);
 
-/** Finds where that function begins, and where its prologue ends. */
+/** Returns the entry where @function is declared, which is the one that stands in its scope. */
+Dwarf_Die rk_debug_info_find_declaration(Dwarf_Die function);
+
+/** Returns where the prologue ends in the function of @unit that lies from @entry to @end. */
+uint64_t rk_debug_info_skip_prologue(Dwarf_Die *unit, uint64_t entry, uint64_t end);
+
+/** Finds where the function that holds @address begins, and where its prologue ends. */
 bool rk_debug_info_find_prologue(RkDebugInfo *info, uint64_t address, uint64_t *entry,
                                  uint64_t *body);
 

@@ -216,26 +216,6 @@ static void add_call(const Language *language, const char *text, const char *cod
     }
 }
 
-// Looks in @code from @begin to @end for a lambda, or for the name of one that stands before.
-static uint32_t find_lambda(const char *code, size_t begin, size_t end)
-{
-    g_autoptr(GRegex) regex = g_regex_new("(?:(\\w+)\\s*=\\s*)?" LAMBDA, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *own = g_strndup(code + begin, end - begin);
-    uint32_t line = 0;
-    int body;
-    for (g_regex_match_full(regex, code, (gssize)end, 0, 0, &match, NULL);
-         g_match_info_matches(match) && g_match_info_fetch_pos(match, 2, &body, NULL);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *name = g_match_info_fetch(match, 1),
-                        *word = g_strdup_printf("\\b%s\\b", name);
-        if ((size_t)body >= begin || (*name && g_regex_match_simple(word, own, G_REGEX_RAW, 0))) {
-            line = 1 + count_lines(code, body + strspn(code + body, "{ \t\r\n"));
-        }
-    }
-    return line;
-}
-
 RkStatement rk_statement_read(const char *source, const char *file, uint32_t line, bool in_lambda)
 {
     RkStatement statement = {line, line, .calls = g_array_new(false, false, sizeof(RkWrittenCall))};
@@ -251,7 +231,6 @@ RkStatement rk_statement_read(const char *source, const char *file, uint32_t lin
     g_autofree char *own = g_strndup(code + begin, end - begin);
     bool has_lambdas = language->kind == C_FAMILY;
     statement.code = has_lambdas && !in_lambda ? blank_all(own, LAMBDA, 1) : g_strdup(own);
-    statement.lambda_line = has_lambdas ? find_lambda(code, begin, end) : 0;
     for (size_t i = 0; statement.code[i]; i++) {
         if (statement.code[i] == ')') {
             add_call(language, source + begin, statement.code, i, statement.calls);

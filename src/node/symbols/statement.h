@@ -18,7 +18,6 @@ typedef struct {
     uint32_t first_line, last_line; /* More than one where brackets stay open. */
     char *code;                     /* Without comments and literals; NULL if there is no source. */
     GArray *calls;                  /* RkWrittenCall, each after those in its arguments. */
-    uint32_t lambda_line; /* Where the body of a lambda that it has or names begins; or 0. */
 } RkStatement;
 
 /** Reads around @line of @source, the text of @file or NULL. Calls in a lambda count only if the

@@ -185,3 +185,22 @@ pid_t rk_proc_inner_id(pid_t tid)
     const char *last = ids ? memrchr(ids, '\t', 1 + strcspn(ids + 1, "\n")) : NULL;
     return last ? (pid_t)strtol(last, NULL, 10) : tid;
 }
+
+int64_t rk_proc_thread_cpu_us(pid_t tid)
+{
+    // The fields of proc(5), counted from the one that ends the name.
+    enum {
+        USER_TICKS = 12,
+        SYSTEM_TICKS
+    };
+    g_autofree char *name = g_strdup_printf("task/%d/stat", tid),
+                    *text = rk_proc_read(tid, name, NULL);
+    const char *rest = text ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(rest ? rest : "", " ", -1);
+    if (g_strv_length(fields) <= SYSTEM_TICKS) {
+        return -1;
+    }
+    int64_t ticks = g_ascii_strtoll(fields[USER_TICKS], NULL, 10) +
+                    g_ascii_strtoll(fields[SYSTEM_TICKS], NULL, 10);
+    return ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
+}

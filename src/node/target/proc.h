@@ -24,6 +24,9 @@ bool rk_proc_stat(pid_t pid, RkProcStat *stat);
 /** Returns the start_ticks of @pid, which tell it from a later process with that id; or 0. */
 uint64_t rk_proc_start_ticks(pid_t pid);
 
+/** Returns the processor time that the one thread @tid has used, or -1. */
+int64_t rk_proc_thread_cpu_us(pid_t tid);
+
 /** Returns the contents of /proc/@pid/@name, or NULL. @length may be NULL. */
 char *rk_proc_read(pid_t pid, const char *name, size_t *length);
 

@@ -40,7 +40,7 @@ static uint32_t generation;
 static struct {
     char lines[FILTER_BYTES];
     const PyObject *target;
-    bool wants_calls, wants_exceptions, has_left;
+    bool wants_calls, wants_native_calls, wants_exceptions, has_left;
 } filter;
 static PyObject *last_answer; // Owns the text that hook->report points to.
 
@@ -73,6 +73,7 @@ static PyObject *ask_helper(PyObject *frame, int event, PyObject *value)
         filter.wants_exceptions = PyBytes_Size(PyTuple_GetItem(answer, 1)) > FILTER_BYTES;
         filter.target = PyTuple_GetItem(answer, 2);
         filter.wants_calls = PyLong_AsLong(PyTuple_GetItem(answer, 3));
+        filter.wants_native_calls = PyLong_AsLong(PyTuple_GetItem(answer, 3)) > 1;
         filter.has_left = !PyLong_AsLong(PyTuple_GetItem(answer, 4));
     }
     return answer;
@@ -93,7 +94,7 @@ static bool publish(PyObject *answer)
 // that one stays.
 static void update_profile(void)
 {
-    bool is_wanted = filter.wants_calls && hook->ranges[0][0];
+    bool is_wanted = filter.wants_native_calls;
     PyObject *own = is_wanted == is_profiling ? NULL : PyObject_CallFunction(get_profile, NULL);
     PyObject *none = Py_BuildValue("");
     if (own == none) {
@@ -192,17 +193,9 @@ int rankle_python_trace(PyObject *unused, PyObject *frame, int event, PyObject *
 int rankle_python_profile(PyObject *unused, PyObject *frame, int event, PyObject *function)
 {
     (void)unused;
-    if (event != PY_TRACE_C_CALL || is_consulting || !filter.wants_calls) {
-        return 0;
-    }
-    unsigned long address = (unsigned long)PyCFunction_GetFunction(function);
-    PyErr_Clear();
-    for (size_t i = 0; i < RK_PYTHON_MAX_RANGES && hook->ranges[i][0]; i++) {
-        if (address >= hook->ranges[i][0] && address < hook->ranges[i][1]) {
-            return rankle_python_consult(frame, event, Py_BuildValue("(Ok)", function, address));
-        }
-    }
-    return 0;
+    return event == PY_TRACE_C_CALL && !is_consulting && filter.wants_native_calls
+               ? rankle_python_consult(frame, event, Py_BuildValue("(O)", function))
+               : 0;
 }
 
 static PyObject *trace_this_thread(PyObject *self, PyObject *unused)

@@ -3,7 +3,8 @@
 python_debug.c calls serve() for the few trace events that may matter. Texts are records of fields.
 
     order    number, file, line or function, "on" or "off", condition, traced expressions...
-    request  a motion or question, the frame's level, its argument, first line, last line
+    request  a motion or question, the frame's level, its argument, first line, last line, and
+             the folders of frameworks...
     report   records that begin with their kind, as Debugger.say() is given them
     item     such a record: name, text, contents, expression, type, kind, number of children,
              first position. Contents are as python_contents.py lists them
@@ -379,13 +380,23 @@ class Breakpoint:
 class Motion:
     """A step of one thread, which ends on another line of the target frame."""
 
-    def __init__(self, how: str, target: FrameType | None, name: str, lines: range) -> None:
-        self.how, self.target, self.lines = how, target, lines
+    def __init__(self, how: str, target: FrameType | None, name: str, lines: range,
+                 frameworks: tuple[str, ...]) -> None:
+        self.how, self.target, self.lines, self.frameworks = how, target, lines, frameworks
         self.name = name.rpartition(".")[2]
         self.thread = threading.get_ident()
         self.enters = how in ("step", "plain", "start")
         self.has_returned = how == "back"
         self.returned = ""
+        # A step that began in native code comes back to the user's Python, past any library's.
+        while target and how in ("back", "step") and 0 in lines:
+            if self.is_own(target):
+                self.target = target
+                break
+            target = target.f_back
+
+    def is_own(self, frame: FrameType) -> bool:
+        return is_users(frame.f_code) and not frame.f_code.co_filename.startswith(self.frameworks)
 
     def may_enter(self, frame: FrameType) -> bool:
         code = frame.f_code
@@ -394,11 +405,11 @@ class Motion:
         if self.name:
             own = frame.f_locals.get("self") if code.co_name in ("__init__", "forward") else None
             return self.name in (code.co_name, own is not None and type(own).__name__)
-        return code.co_name not in COMPREHENSIONS and (self.how == "plain" or is_users(code))
+        return code.co_name not in COMPREHENSIONS and (self.how == "plain" or self.is_own(frame))
 
     def leave(self, frame: FrameType) -> None:
         caller = frame.f_back
-        while caller and is_users(frame.f_code) and not is_users(caller.f_code):
+        while caller and self.is_own(frame) and not self.is_own(caller):
             caller = caller.f_back
         self.target, self.lines, self.has_returned = caller, range(0), True
 
@@ -523,7 +534,7 @@ class Debugger:
         return text
 
     def take_request(self, request: str, frame: FrameType | None, event: int) -> None:
-        verb, level, argument, first, last = request.split(FIELD)
+        verb, level, argument, first, last, *frameworks = request.split(FIELD)
         if int(level) < 0:
             # It counts from the outermost frame, since the thread has run on before it listened.
             above = count_frames(frame) - (event == CALL) + int(level)
@@ -544,7 +555,8 @@ class Debugger:
             if self.has_left and getattr(threading, "_trace_hook") is trace_new_thread:
                 threading.settrace(None)  # type: ignore[arg-type]
         else:
-            self.motion = Motion(verb, frame, argument, range(int(first), int(last) + 1))
+            lines = range(int(first), int(last) + 1)
+            self.motion = Motion(verb, frame, argument, lines, tuple(filter(None, frameworks)))
             if frame and event == NO_EVENT and self.last_event == RETURN and level == "0":
                 self.motion.leave(frame)
 
@@ -568,9 +580,8 @@ class Debugger:
                 self.test(point, frame)
         motion = self.motion
         if motion and event == NATIVE_CALL:
-            if motion.name in ("", value[0].__name__):
-                self.say("extension", value[1])
-                motion.name = ""
+            if motion.name == value[0].__name__ and motion.thread == threading.get_ident():
+                self.say("extension")
         elif motion and motion.has_arrived(frame, event, value):
             self.say("arrived", motion.name, motion.returned)
             self.motion = None
@@ -580,8 +591,9 @@ class Debugger:
 
     def serve(self, frame: FrameType | None, event: int, value: tuple[Any, ...],
               orders: bytes | None, request: bytes | None) -> tuple[bytes, bytes, object, int, int]:
-        """Returns the report, the lines and the frame whose events matter, whether calls do, and
-        whether to trace at all. With NO_EVENT, a value is an audit event's name and arguments."""
+        """Returns the report, the lines and the frame whose events matter, whether calls do (2 for
+        native ones too), and whether to trace at all. With NO_EVENT, a value is an audit event's
+        name and arguments."""
         self.contents.begin((request or b"").partition(b"\x1f")[0].decode() in QUESTIONS)
         if orders is not None:
             self.take_orders(orders.decode("utf-8", "replace"))
@@ -594,7 +606,7 @@ class Debugger:
         report = RECORD.join(self.reports.pop(threading.get_ident(), ()))
         motion = self.motion
         return (report.encode("utf-8", "backslashreplace"), self.filter, motion and motion.target,
-                bool(motion and motion.enters), not self.has_left)
+                motion.enters + bool(motion.name) if motion else 0, not self.has_left)
 
 
 serve = Debugger().serve

@@ -12,9 +12,11 @@
 #include "node/recovery/in_gdb/restart.h"
 #include "node/recovery/in_gdb/saved_code.h"
 #include "node/recovery/in_gdb/status_cache.h"
+#include "node/recovery/in_gdb/step_traps.h"
 #include "node/recovery/in_gdb/trampoline_stop.h"
 #include "node/recovery/in_gdb/transfer.h"
 #include "node/recovery/in_gdb/waiting.h"
+#include "node/recovery/trap_port.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -67,6 +69,7 @@ static void prepare_new_registers(RkGdbTracee *tracee, bool are_vectors)
 // gdb before 12 writes short stretches of memory by words.
 static void prepare_word(RkTracedProcess *process, uint64_t address, uint64_t word)
 {
+    process->is_written_by_words = true;
     uint64_t changed = rk_area_read_word(&process->area, address) ^ word;
     unsigned shift = changed ? __builtin_ctzll(changed) / 8 * 8 : 0;
     if (changed && changed >> shift <= UINT8_MAX && (uint8_t)(word >> shift) == RK_INT3) {
@@ -276,6 +279,14 @@ EXPORT ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
         rk_float_traps_serve(&tracees, find_process(fd), buf, n)) {
         return (ssize_t)n;
     }
+    if (offset == RK_TRAP_PORT && is_tracing() && rk_step_traps_serve(find_process(fd), buf, n)) {
+        return (ssize_t)n;
+    }
+    RkTracedProcess *trapped =
+        is_tracing() && rk_step_traps_may_overlap(&tracees, offset, n) ? find_process(fd) : NULL;
+    if (trapped && !rk_step_traps_allow_write(trapped, offset, buf, n)) {
+        return (ssize_t)n;
+    }
     bool is_order = offset == RK_PATCH_PORT, is_int3 = n == 1 && *(const uint8_t *)buf == RK_INT3;
     RkTracedProcess *process =
         is_tracing() && (is_order || is_int3 || rk_patch_view_may_differ(&tracees, offset, n))
@@ -322,8 +333,10 @@ EXPORT ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
     }
     ssize_t size = syscall(SYS_pread64, fd, buf, nbytes, offset);
     if (size > 0 && is_tracing() &&
-        (has_running_call() || rk_patch_view_may_differ(&tracees, offset, size)) &&
+        (has_running_call() || rk_patch_view_may_differ(&tracees, offset, size) ||
+         rk_step_traps_may_overlap(&tracees, offset, size)) &&
         (process = find_process(fd))) {
+        rk_step_traps_hide(process, offset, buf, size);
         rk_function_call_show_stack(process, offset, buf, size);
         rk_patch_view_show_code(process, offset, buf, size);
     }

@@ -4,6 +4,7 @@
 #include "node/recovery/in_gdb/checkpoint.h"
 #include "node/recovery/in_gdb/function_call.h"
 #include "node/recovery/in_gdb/patching.h"
+#include "node/recovery/in_gdb/step_traps.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -126,6 +127,8 @@ static RkPatchStatus serve(const RkTracees *tracees, RkTracedProcess *process,
     case RK_PATCH_MAP_ARENA:
         return map(tracees, process, order);
     case RK_PATCH_ADD:
+        rk_step_traps_remove(process, patch->at_site.address, patch->at_site.size);
+        rk_step_traps_remove(process, patch->at_relay.address, patch->at_relay.size);
         return patch->end - patch->start == code_bytes && patch->n_moved <= RK_MAX_MOVED
                    ? rk_patching_add(tracees, process, patch, code)
                    : RK_PATCH_REFUSED;

@@ -15,6 +15,7 @@ static void open_process(RkTracedProcess *process, pid_t pid, pid_t tid, bool is
 {
     *process = (RkTracedProcess){pid, rk_area_open(tid), is_attached, .stat_file = -1,
                                  .saved_code = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    process->traps = g_hash_table_new(NULL, NULL);
     process->detour_code = rk_vdso_find(tid, RK_VDSO_DETOUR);
     process->patches = rk_patches_load(&process->area);
     process->arenas = g_array_new(false, false, sizeof(uint64_t));
@@ -39,6 +40,7 @@ static void close_process(RkTracedProcess *process)
     rk_loader_free(process->loader);
     rk_area_close(&process->area);
     g_hash_table_unref(process->saved_code);
+    g_hash_table_unref(process->traps);
     g_array_unref(process->patches);
     g_array_unref(process->arenas);
     if (process->block) {

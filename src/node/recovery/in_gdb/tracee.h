@@ -79,6 +79,10 @@ typedef struct {
     RkFilterBlock *block;                /* Or NULL. */
     RkPatchReply reply;                  /* To the last order. */
 
+    GHashTable *traps;               /* See step_traps.h. From an address to its state. */
+    uint64_t traps_start, traps_end; /* They all lie between. */
+    bool is_written_by_words;        /* By a gdb before 12, which would overwrite traps. */
+
     RkProcessFloats floats;
 
     uint64_t detour_code;   /* Its address in the vDSO; see transfer.h. */

@@ -6,6 +6,7 @@
 #include "node/recovery/in_gdb/float_traps.h"
 #include "node/recovery/in_gdb/loader_stop.h"
 #include "node/recovery/in_gdb/restart.h"
+#include "node/recovery/in_gdb/step_traps.h"
 #include "node/recovery/in_gdb/trampoline_stop.h"
 #include "node/recovery/in_gdb/transfer.h"
 
@@ -112,6 +113,7 @@ static bool take_stop(RkTracees *tracees, RkGdbTracee *tracee, int code)
             return false;
         }
         take_signal_stop(tracee);
+        rk_step_traps_take_stop(tracee);
     }
     tracee->phase = RK_TRACEE_KNOWN;
     if (rk_loader_stop_pass(tracees->loader_link, tracee)) {
