@@ -1,4 +1,5 @@
 // Python in a job that `rankle debug` attaches to: values from memory, and the hook put in late.
+#include "support/check.h"
 #include "support/python.h"
 #include "support/steer.h"
 
@@ -74,6 +75,7 @@ static void test_values(const char *python, const void *data G_GNUC_UNUSED)
     assert_steer(session,
                  "^\\[0\\] shadowed = 'local'\n(.*\n)*slotted = <Slotted object: first=11>",
                  "info locals");
+    assert_reply(session, "[0] asyncio has no unfinished tasks.", "info tasks");
     assert_steer(session, "outer at", "up");
     assert_reply(session, "[0] ('global', 'from the closure')", "print shadowed, shared");
     g_assert_cmpint(job_finish(session), ==, 0);
@@ -266,6 +268,36 @@ static void test_other_threads(void)
     assert_steer(third, "^!.*has remote debugging disabled", "break %s", AT("add"));
 }
 
+static void test_tasks(const char *python, const void *data G_GNUC_UNUSED)
+{
+    g_autoptr(Job) job = job_start("exec %s \"$FIXTURES/python_tasks.py\"", python);
+    job_await_output(job, "ready", 1);
+    await_read(job->pid);
+    g_autofree char *tree = shell_output(
+        "\"$RANKLE\" stacks %d --format json -o look.json && \"$RANKLE\" show look.json", job->pid);
+    assert_matches(
+        tree, "\nasyncio's tasks, and where each awaits:\n(.*\n)*"
+              ".*consume  python_tasks.py:13 .*3 tasks\n.*\n.*fetch  python_tasks.py:9\n.*get ");
+    assert_matches(tree, "task follower.*\n.*follow  python_tasks.py:26\n.*\\(awaits größe\\)\n");
+    assert_matches(tree,
+                   "task größe.*\n.*stream  python_tasks.py:21\n.*produce  python_tasks.py:17");
+    assert_jq("look.json", "[.tasks[].state] | sort | join(\" \")",
+              "not-started ready running waiting waiting waiting");
+
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_steer(session,
+                 "^\\[0\\] Task-1  main at python_tasks.py:48, running\n"
+                 "(Task-[234]  fetch at python_tasks.py:9, in get\n){3}"
+                 "Task-\\d  spin at python_tasks.py:31, in sleep, ready to run\n"
+                 "follower  follow at python_tasks.py:26, awaits größe\n"
+                 "größe  produce at python_tasks.py:17, in wait\n"
+                 "late  idle at python_tasks.py:34, not started$",
+                 "info tasks");
+    assert_steer(session, "asyncio's tasks(.*\n)*.*fetch  python_tasks.py:9", "backtrace");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    g_assert_cmpint(job_finish(job), ==, 0);
+}
+
 static void test_torch(gconstpointer release)
 {
     g_autoptr(Job) job =
@@ -308,6 +340,7 @@ int main(int argc, char **argv)
     python_test_add("steering", test_steering, NULL);
     python_test_add("step-from-wait", test_step_from_wait, NULL);
     python_test_add("killed", test_killed, NULL);
+    python_test_add("tasks", test_tasks, NULL);
     g_test_add_func("/core", test_core);
     g_test_add_func("/under-run", test_under_run);
     if (g_test_slow()) {

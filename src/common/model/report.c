@@ -14,6 +14,7 @@ RkReport *rk_report_new(void)
     RkReport *report = g_new(RkReport, 1);
     *report = (RkReport){
         .stacks = g_ptr_array_new_with_free_func((GDestroyNotify)rk_stack_free),
+        .tasks = g_ptr_array_new_with_free_func((GDestroyNotify)rk_stack_free),
         .failures = g_array_new(false, true, sizeof(RkFailure)),
         .memory = g_array_new(false, true, sizeof(RkRankMemory)),
         .variables = g_array_new(false, true, sizeof(RkFrameVariables)),
@@ -48,6 +49,7 @@ void rk_report_free(RkReport *report)
     rk_verdict_free(report->verdict);
     g_hash_table_unref(report->stack_index);
     g_ptr_array_unref(report->stacks);
+    g_ptr_array_unref(report->tasks);
     g_array_unref(report->failures);
     g_array_unref(report->memory);
     g_ptr_array_unref(report->clues);
@@ -79,7 +81,7 @@ void rk_report_add_stack(RkReport *report, RkStack *stack)
         rk_stack_absorb(equal, stack);
         rk_stack_free(stack);
     } else {
-        g_ptr_array_add(report->stacks, stack);
+        g_ptr_array_add(stack->task_state ? report->tasks : report->stacks, stack);
         g_hash_table_add(report->stack_index, stack);
     }
 }
@@ -103,6 +105,9 @@ void rk_report_merge(RkReport *report, const RkReport *part)
     report->interval_us = MAX(report->interval_us, part->interval_us);
     RK_FOREACH (const RkStack, stack, part->stacks) {
         rk_report_add_stack(report, rk_stack_copy(stack));
+    }
+    RK_FOREACH (const RkStack, task, part->tasks) {
+        rk_report_add_stack(report, rk_stack_copy(task));
     }
     rk_thread_waits_add_all(report->thread_waits, part->thread_waits);
     RK_FOREACH (const RkChain, chain, part->chains) {
@@ -158,6 +163,7 @@ void rk_report_sort(RkReport *report)
     g_ptr_array_sort(report->hosts->items, compare_hosts);
     g_array_sort(report->envelopes, compare_envelopes);
     g_ptr_array_sort(report->stacks, compare_stacks);
+    g_ptr_array_sort(report->tasks, compare_stacks);
 }
 
 RkRankSet *rk_report_ranks_read(const RkReport *report)

@@ -40,6 +40,7 @@ typedef struct {
     uint32_t size;         /* Ranks in the job, read or not. */
     RkVerdict *verdict;    /* NULL where there is nothing to say. */
     GPtrArray *stacks;     /* RkStack, all distinct. Add with rk_report_add_stack(). */
+    GPtrArray *tasks;      /* Likewise those of asyncio's tasks, on which no verdict rests. */
     GArray *failures;      /* RkFailure, the first one first where the order is known. */
     GArray *memory;        /* RkRankMemory, if a rank got SIGKILL. */
     GArray *variables;     /* RkFrameVariables, of the culprits. */

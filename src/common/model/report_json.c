@@ -24,6 +24,8 @@ static const RkField stack_fields[] = {
     {"parked", RK_FIELD_BOOL, offsetof(RkStack, parked)},
     {"exception", RK_FIELD_TEXT, offsetof(RkStack, exception)},
     {"handled", RK_FIELD_BOOL, offsetof(RkStack, handled)},
+    {"state", RK_FIELD_ENUM, offsetof(RkStack, task_state), .enumeration = &rk_task_state_enum},
+    {"awaits", RK_FIELD_TEXT, offsetof(RkStack, awaited_task)},
     {NULL},
 };
 
@@ -214,6 +216,9 @@ json_t *rk_report_to_json(const RkReport *report)
     }
     json_object_set_new(json, "hosts", hosts_to_json(report->hosts));
     json_object_set_new(json, "stacks", stacks_to_json(report->stacks));
+    if (report->tasks->len) {
+        json_object_set_new(json, "tasks", stacks_to_json(report->tasks));
+    }
     json_object_set_new(json, "findings", rk_findings_to_json(report->findings));
     if (report->checker) {
         json_object_set_new(json, "noise", rk_findings_to_json(report->noise));
@@ -372,6 +377,7 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
         rk_difference_from_json(json_object_get(json, "difference"), &report->difference, error) &&
         read_hosts(json_object_get(json, "hosts"), report->hosts, error) &&
         rk_json_read_list(json, "stacks", read_stack, report, error) &&
+        rk_json_read_list(json, "tasks", read_stack, report, error) &&
         rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
         rk_json_read_list(json, "clues", rk_clue_read, report->clues, error) &&
         rk_array_from_json(memory_fields, json, "memory", report->memory, error) &&

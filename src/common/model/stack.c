@@ -57,6 +57,7 @@ gboolean rk_stack_equal(gconstpointer a, gconstpointer b)
            x->note == y->note && x->waits == y->waits && x->exception == y->exception &&
            x->handled == y->handled && x->holds_gil == y->holds_gil && x->child == y->child &&
            x->failed == y->failed && x->mpi_thread == y->mpi_thread && x->parked == y->parked &&
+           x->task_state == y->task_state && x->awaited_task == y->awaited_task &&
            rk_gpu_equal(&x->gpu, &y->gpu) && rk_frames_equal(x->frames, y->frames);
 }
 

@@ -4,6 +4,7 @@
 #include "common/base/rank_set.h"
 #include "common/model/frame.h"
 #include "common/model/gpu_threads.h"
+#include "common/model/task_state.h"
 
 typedef struct {
     RkRankSet *ranks;
@@ -22,6 +23,10 @@ typedef struct {
     bool mpi_thread; /* The MPI library created the thread for itself. */
     bool parked;     /* Only another thread of its process can set it going. */
     const char *app; /* Where a report is of several applications, whose it is. */
+    /* If it has this, it is no thread but one of asyncio's tasks, and @thread is its name or NULL.
+     */
+    RkTaskState task_state;
+    const char *awaited_task;
     RkGpuThreads gpu;
     GArray *frames; /* RkFrame, outermost first. */
 } RkStack;

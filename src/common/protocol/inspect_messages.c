@@ -27,8 +27,8 @@ const RkSchema rk_select_gpu_thread_schema =
 
 const RkSchema rk_list_source_schema = RK_SCHEMA(ListSource, RK_FIELD(RkListSource, line, U32));
 
-static const RkEnum list_topics =
-    RK_ENUM(ListTopic, "frames", "threads", "calls", "gpu_devices", "gpu_kernels", "gpu_threads");
+static const RkEnum list_topics = RK_ENUM(ListTopic, "frames", "threads", "calls", "gpu_devices",
+                                          "gpu_kernels", "gpu_threads", "tasks");
 
 const RkSchema rk_list_items_schema =
     RK_SCHEMA(ListItems, RK_FIELD(RkListItems, topic, ENUM, .enumeration = &list_topics));
@@ -51,6 +51,17 @@ const RkSchema rk_listed_thread_schema = RK_SCHEMA(
 const RkSchema rk_thread_list_schema =
     RK_SCHEMA(ThreadList, RK_FIELD(RkThreadList, threads, LIST, .schema = &rk_listed_thread_schema,
                                    .required = true));
+
+const RkSchema rk_listed_task_schema =
+    RK_SCHEMA(ListedTask, RK_FIELD(RkListedTask, name, TEXT, .required = true),
+              RK_FIELD(RkListedTask, state, ENUM, .enumeration = &rk_task_state_enum),
+              RK_FIELD(RkListedTask, awaited, TEXT),
+              RK_FIELD(RkListedTask, place, STRUCT, .schema = &rk_place_schema, .required = true),
+              RK_FIELD(RkListedTask, callee, TEXT));
+
+const RkSchema rk_task_list_schema = RK_SCHEMA(
+    TaskList, RK_FIELD(RkTaskList, tasks, LIST, .schema = &rk_listed_task_schema, .required = true),
+    RK_FIELD(RkTaskList, is_cut, BOOL));
 
 const RkSchema rk_source_listing_schema = RK_SCHEMA(
     SourceListing, RK_FIELD(RkSourceListing, first_line, U32, .required = true),
@@ -110,16 +121,11 @@ const RkSchema rk_inspect_refusal_schema =
     RK_SCHEMA(InspectRefusal, RK_FIELD(RkInspectRefusal, problem, ENUM, .enumeration = &problems),
               RK_FIELD(RkInspectRefusal, name, STRING), RK_FIELD(RkInspectRefusal, number, U32));
 
-const RkSchema *const rk_inspect_answers[] = {&rk_selected_frame_schema,
-                                              &rk_frame_list_schema,
-                                              &rk_thread_list_schema,
-                                              &rk_source_listing_schema,
-                                              &rk_source_file_schema,
-                                              &rk_line_calls_schema,
-                                              &rk_gpu_selection_schema,
-                                              &rk_gpu_device_list_schema,
-                                              &rk_gpu_kernel_list_schema,
-                                              &rk_gpu_threads_at_schema,
-                                              &rk_gpu_places_omitted_schema,
-                                              &rk_inspect_refusal_schema,
-                                              NULL};
+const RkSchema *const rk_inspect_answers[] = {
+    &rk_selected_frame_schema,  &rk_frame_list_schema,
+    &rk_thread_list_schema,     &rk_task_list_schema,
+    &rk_source_listing_schema,  &rk_source_file_schema,
+    &rk_line_calls_schema,      &rk_gpu_selection_schema,
+    &rk_gpu_device_list_schema, &rk_gpu_kernel_list_schema,
+    &rk_gpu_threads_at_schema,  &rk_gpu_places_omitted_schema,
+    &rk_inspect_refusal_schema, NULL};

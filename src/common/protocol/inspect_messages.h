@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/model/schema.h"
+#include "common/model/task_state.h"
 
 /* Parts of several messages. */
 
@@ -72,6 +73,7 @@ typedef enum {
     RK_LIST_GPU_DEVICES, /* RkGpuDeviceList */
     RK_LIST_GPU_KERNELS, /* RkGpuKernelList */
     RK_LIST_GPU_THREADS, /* An RkGpuThreadsAt for each place, or an empty RkGpuKernelList. */
+    RK_LIST_TASKS,       /* RkTaskList */
 } RkListTopic;
 
 /** Asks a stopped rank for one of its lists. */
@@ -107,6 +109,22 @@ typedef struct {
 typedef struct {
     GPtrArray *threads; /* RkListedThread. Only the host's. */
 } RkThreadList;
+
+typedef struct {
+    const char *name;
+    RkTaskState state;
+    const char *awaited; /* The task that it awaits, or NULL. */
+    RkPlace place;       /* Of the innermost frame of the user's own. */
+    const char *callee;  /* The coroutine that this frame awaits, or NULL. */
+} RkListedTask;
+
+/** asyncio's unfinished tasks. */
+typedef struct {
+    GPtrArray *tasks; /* RkListedTask */
+    bool is_cut;      /* There are more. */
+} RkTaskList;
+
+extern const RkSchema rk_listed_task_schema, rk_task_list_schema;
 
 typedef struct {
     uint32_t first_line;

@@ -55,6 +55,7 @@ static const struct {
     {AT(code_handlers),        {   0,   0,   0,  40,  40,  40,  40,  40}, 16},
     {AT(code_flags),           {  36,  36,  36,  48,  48,  48,  48,  48}, 16},
     {AT(code_n_arguments),     {  16,  16,  16,  56,  52,  52,  52,  52}, 16},
+    {AT(generator_frame),      {   0,   0,   0,  80,  72,  72,  72,  72}, 16},
     {AT(type_shared_keys),     { 872, 864, 872, 872, 880, 880, 880, 888}, 16},
     {AT(header),               {  16,  16,  16,  16,  16,  16,  16,  16}, 16},
     // clang-format on

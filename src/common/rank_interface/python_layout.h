@@ -25,6 +25,7 @@ typedef struct {
     uint32_t frame_copy, code_copies; /* Free-threaded from 3.14: each thread's own bytecode. */
     uint32_t code_file, code_name, code_first_line, code_lines, code_names, code_instructions;
     uint32_t code_cells, code_handlers, code_flags, code_n_arguments;
+    uint32_t generator_frame; /* From 3.11 on. */
     uint32_t type_shared_keys;
     uint32_t header;         /* The size of PyObject. */
     uint32_t str_kind_shift; /* In bits. */

@@ -97,6 +97,8 @@ static bool run_info(const RkInvocation *call, GError **error)
     }
     if (strlen(topic) > 1 && g_str_has_prefix("threads", topic)) {
         rk_session_list(call->session, call->ranks, RK_LIST_THREADS, call->reply->answers);
+    } else if (rk_text_matches(topic, "task tasks")) {
+        rk_session_list(call->session, call->ranks, RK_LIST_TASKS, call->reply->answers);
     } else if (rk_text_matches(topic, "call calls")) {
         rk_session_list(call->session, call->ranks, RK_LIST_CALLS, call->reply->answers);
     } else if (rk_text_matches(topic, "lo loc local locals ar arg args")) {
@@ -137,8 +139,8 @@ const RkDebugCommand rk_inspect_commands[] = {
     {"undisplay", "", "[NUMBER]", "Stop printing it", rk_run_undisplay},
     {"locals", "", "", "Show the local variables", rk_run_variables, RK_NEEDS_APP},
     {"args", "", "", "Show the function's arguments", rk_run_variables, RK_NEEDS_APP},
-    {"info", "i", "break | threads | locals | args | calls | gpu WHAT | ...",
-     "List breakpoints, threads, variables or the line's calls; the rest is gdb's", run_info,
-     RK_NEEDS_ARGUMENTS},
+    {"info", "i", "break | threads | tasks | locals | args | calls | gpu WHAT | ...",
+     "List breakpoints, threads, asyncio's tasks, variables or the line's calls; the rest is gdb's",
+     run_info, RK_NEEDS_ARGUMENTS},
     {NULL},
 };

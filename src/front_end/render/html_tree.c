@@ -64,13 +64,22 @@ static void put_branches(const Drawing *drawing, const RkTreeNode *parent)
     }
 }
 
+static void put_section(Drawing *drawing, const RkTree *tree)
+{
+    if (tree->root->children->len > 0) {
+        rk_html_put(drawing->page, tree->has_tasks ? "<section><h2>asyncio's tasks</h2>"
+                                                   : "<section><h2>Stacks</h2>");
+        put_branches(drawing, tree->root);
+        rk_html_put(drawing->page, "</section>");
+    }
+}
+
 void rk_html_put_tree(GString *page, const RkReport *report, const RkRankSet *culprits,
                       bool all_frames)
 {
-    g_autoptr(RkTree) tree = rk_tree_new(report, all_frames);
-    if (tree->root->children->len > 0) {
-        rk_html_put(page, "<section><h2>Stacks</h2>");
-        put_branches(&(Drawing){page, culprits, all_frames}, tree->root);
-        rk_html_put(page, "</section>");
-    }
+    g_autoptr(RkTree) threads = rk_tree_new(report, all_frames);
+    g_autoptr(RkTree) tasks = rk_tree_new_of_tasks(report, all_frames);
+    Drawing drawing = {page, culprits, all_frames};
+    put_section(&drawing, threads);
+    put_section(&drawing, tasks);
 }

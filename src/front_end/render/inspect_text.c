@@ -1,4 +1,5 @@
 #include "front_end/render/inspect_text.h"
+#include "front_end/render/task_text.h"
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
@@ -84,6 +85,23 @@ static void describe_thread_list(const void *body, GString *text)
         rk_place_append(text, &thread->place);
         g_string_append_c(text, '\n');
     }
+}
+
+static void describe_task_list(const void *body, GString *text)
+{
+    const RkTaskList *list = body;
+    RK_FOREACH (const RkListedTask, task, list->tasks) {
+        const char *state = rk_task_describe_state(task->state, task->awaited);
+        g_string_append_printf(text, "%s  ", task->name);
+        rk_place_append(text, &task->place);
+        if (task->callee) {
+            g_string_append_printf(text, ", in %s", task->callee);
+        }
+        g_string_append_printf(text, "%s%s\n", state ? ", " : "", state ? state : "");
+    }
+    g_string_append(text, list->is_cut                      ? "There are more."
+                          : rk_list_length(list->tasks) > 0 ? ""
+                                                            : "asyncio has no unfinished tasks.");
 }
 
 static void describe_source_listing(const void *body, GString *text)
@@ -227,6 +245,7 @@ const RkWording rk_inspect_wordings[] = {
     {&rk_selected_frame_schema, describe_selected_frame},
     {&rk_frame_list_schema, describe_frame_list},
     {&rk_thread_list_schema, describe_thread_list},
+    {&rk_task_list_schema, describe_task_list},
     {&rk_source_listing_schema, describe_source_listing},
     {&rk_source_file_schema, describe_source_file},
     {&rk_line_calls_schema, describe_line_calls},

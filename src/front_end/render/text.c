@@ -207,6 +207,12 @@ static void put_stacks(RkScreen *screen, const RkReport *report, const RkRankSet
         rk_screen_put_tree(screen, tree, culprits);
         rk_screen_end_paragraph(screen);
     }
+    if (report->tasks->len > 0) {
+        g_autoptr(RkTree) tasks = rk_tree_new_of_tasks(report, screen->options->all_frames);
+        rk_screen_put_sentence(screen, RK_STRONG, "asyncio's tasks, and where each awaits:");
+        rk_screen_put_tree(screen, tasks, culprits);
+        rk_screen_end_paragraph(screen);
+    }
     if (report->samples > 1) {
         put_sampling(screen, report);
     }

@@ -197,12 +197,13 @@ static size_t measure_ranks(const RkTreeNode *node, int digits)
                                                           : MIN(needed, MIN_RANKS_ROOM);
 }
 
-static void put_ranks(RkScreen *screen, const RkTreeNode *node, size_t column, int digits)
+static void put_ranks(RkScreen *screen, const RkTreeNode *node, size_t column, int digits,
+                      const char *unit)
 {
     uint32_t count = rk_rank_set_count(node->ranks);
     g_autofree char *number = g_strdup_printf("  %*u  ", digits, count);
     g_autofree char *threads =
-        node->threads > count ? g_strdup_printf("  %u threads", node->threads) : g_strdup("");
+        node->threads > count ? g_strdup_printf("  %u %s", node->threads, unit) : g_strdup("");
     rk_screen_pad(screen, column);
     rk_screen_put(screen, RK_STRONG, number);
     size_t width = screen->options->width, used = screen->column + 2 + rk_screen_measure(threads);
@@ -242,7 +243,7 @@ void rk_screen_put_tree(RkScreen *screen, const RkTree *tree, const RkRankSet *c
         rk_screen_put_within(screen, row->style, row->label, end - reserved);
         rk_screen_put_within(screen, RK_PLACE, row->place ? row->place : "", end);
         if (row->node) {
-            put_ranks(screen, row->node, column, digits);
+            put_ranks(screen, row->node, column, digits, tree->has_tasks ? "tasks" : "threads");
         }
         rk_screen_end_line(screen);
     }

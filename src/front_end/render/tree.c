@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/render/task_text.h"
 #include "front_end/render/text_locals.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/symbols/names.h"
@@ -141,16 +142,21 @@ static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool 
                                stack->handled ? "traceback of the earlier %s" : "traceback of %s",
                                stack->exception);
     }
-    if (stack->thread && !rk_stack_is_main(stack)) {
+    if (stack->thread && stack->task_state) {
+        node = descend_heading(tree, node, stack, "task %s", stack->thread);
+    } else if (stack->thread && !rk_stack_is_main(stack)) {
         const char *format = g_str_equal(stack->thread, "thread") ? "other threads" : "thread %s";
         node = descend_heading(tree, node, stack, format, stack->thread);
     }
     node = stack->gpu.kernel ? add_kernel(tree, node, stack, all_frames)
                              : add_frames(tree, node, stack, all_frames);
-    if (stack->waits || stack->holds_gil) {
-        const char *remark = rk_text_intern_printf(
-            "(%s%s%s)", stack->holds_gil ? "holds the GIL" : "",
-            stack->holds_gil && stack->waits ? ", and " : "", stack->waits ? stack->waits : "");
+    const char *waits = stack->task_state
+                            ? rk_task_describe_state(stack->task_state, stack->awaited_task)
+                            : stack->waits;
+    if (waits || stack->holds_gil) {
+        const char *remark =
+            rk_text_intern_printf("(%s%s%s)", stack->holds_gil ? "holds the GIL" : "",
+                                  stack->holds_gil && waits ? ", and " : "", waits ? waits : "");
         descend(tree, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
     }
 }
@@ -177,14 +183,15 @@ static int compare_nodes(gconstpointer a, gconstpointer b)
     return order ? order : rk_rank_set_compare(x->ranks, y->ranks);
 }
 
-RkTree *rk_tree_new(const RkReport *report, bool all_frames)
+static RkTree *build(const RkReport *report, const GPtrArray *stacks, bool all_frames)
 {
     RkTree *tree = g_new0(RkTree, 1);
     tree->nodes = g_hash_table_new_full(node_hash, node_equal, node_free, NULL);
     tree->root = descend(tree, (RkTreeNode){0}, NULL);
     bool names_programs = has_several_programs(report);
-    RK_FOREACH (const RkStack, stack, report->stacks) {
-        if (!all_frames && rk_stack_is_idle_library_thread(stack)) {
+    tree->has_tasks = stacks == report->tasks;
+    RK_FOREACH (const RkStack, stack, stacks) {
+        if (!all_frames && !tree->has_tasks && rk_stack_is_idle_library_thread(stack)) {
             tree->hidden_threads += count_threads(stack);
         } else if (all_frames || !rk_stack_only_holds_traceback(stack)) {
             add_stack(tree, stack, all_frames, names_programs);
@@ -196,6 +203,16 @@ RkTree *rk_tree_new(const RkReport *report, bool all_frames)
         g_ptr_array_sort(((RkTreeNode *)node)->children, compare_nodes);
     }
     return tree;
+}
+
+RkTree *rk_tree_new(const RkReport *report, bool all_frames)
+{
+    return build(report, report->stacks, all_frames);
+}
+
+RkTree *rk_tree_new_of_tasks(const RkReport *report, bool all_frames)
+{
+    return build(report, report->tasks, all_frames);
 }
 
 void rk_tree_free(RkTree *tree)

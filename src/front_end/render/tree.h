@@ -20,11 +20,13 @@ typedef struct RkTreeNode {
 typedef struct {
     RkTreeNode *root;
     uint32_t hidden_threads;
+    bool has_tasks; /* Its nodes count asyncio's tasks, and not threads. */
     GHashTable *nodes;
 } RkTree;
 
 /** Without @all_frames the tree has only essential frames, and no idle library threads. */
 RkTree *rk_tree_new(const RkReport *report, bool all_frames);
+RkTree *rk_tree_new_of_tasks(const RkReport *report, bool all_frames);
 void rk_tree_free(RkTree *tree);
 
 /** Returns the frame's function, or failing that its module and address. Printable. */

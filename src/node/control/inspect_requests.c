@@ -3,6 +3,7 @@
 #include "node/control/frame_selection.h"
 #include "node/control/gpu_threads.h"
 #include "node/control/line_calls.h"
+#include "node/control/python_task_list.h"
 #include "node/control/rank_call.h"
 #include "node/control/run_control.h"
 #include "node/control/source_listing.h"
@@ -54,6 +55,12 @@ static void list_items(const RkRankCall *call)
     case RK_LIST_CALLS:
         RK_FOREACH (RkInferior, inferior, call->inferiors) {
             rk_calls_list(inferior, call->answers);
+        }
+        break;
+    case RK_LIST_TASKS:
+        rk_inferiors_pause(call->inferiors);
+        RK_FOREACH (const RkInferior, inferior, call->inferiors) {
+            rk_python_tasks_list(inferior, call->answers);
         }
         break;
     case RK_LIST_GPU_DEVICES:

@@ -11,8 +11,6 @@ enum {
     // Words after the header.
     LIST_ITEMS = 1,
     SET_USED = 1,
-    SET_MASK = 2,
-    SET_TABLE = 3,
 
     NODE_NEXT = 2 * WORD, // In a node of an OrderedDict, which begins with the key.
 
@@ -55,20 +53,6 @@ RkOperand rk_sequence_item(RkHeapReading *reading, RkOperand sequence, RkContain
             : rk_heap_word(heap, rk_heap_member(heap, sequence.object, LIST_ITEMS) + index * WORD));
 }
 
-static GArray *list_set(RkHeap *heap, uint64_t set)
-{
-    GArray *entries = g_array_new(false, false, sizeof(RkDictItem));
-    uint64_t mask = rk_heap_member(heap, set, SET_MASK),
-             table = rk_heap_member(heap, set, SET_TABLE);
-    for (uint64_t i = 0; i <= MIN(mask, 4 * (uint64_t)MAX_ENTRIES); i++) {
-        RkDictItem entry = {rk_heap_word(heap, table + 2 * i * WORD)};
-        // An entry that was removed keeps a key, and has the hash -1.
-        bool is_used = entry.key && rk_heap_word(heap, table + (2 * i + 1) * WORD) != UINT64_MAX;
-        g_array_append_vals(entries, &entry, is_used);
-    }
-    return entries;
-}
-
 // An OrderedDict has its order in a list of nodes, which follows the dict's own members.
 static void put_in_order(RkHeap *heap, uint64_t dict, GArray *entries)
 {
@@ -98,7 +82,7 @@ GArray *rk_container_entries(RkHeapReading *reading, RkOperand container)
     }
     g_autoptr(GArray) entries =
         rk_container_kind(heap, container) == RK_CONTAINER_SET
-            ? list_set(heap, container.object)
+            ? rk_heap_set_items(heap, container.object, 4 * (size_t)MAX_ENTRIES)
             : rk_heap_mapping_items(heap, container.object, 2 * (size_t)MAX_ENTRIES);
     if (rk_object_is_instance(heap, container.object, "collections.OrderedDict")) {
         put_in_order(heap, container.object, entries);

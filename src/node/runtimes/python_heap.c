@@ -20,6 +20,8 @@ enum {
     TYPE_DICT_OFFSET = 34,
     DICT_KEYS = 2,
     DICT_VALUES = 3,
+    SET_MASK = 2,
+    SET_TABLE = 3,
 
     FLAG_INLINE_VALUES = 1 << 2,
     FLAG_MANAGED_DICT = 1 << 4,
@@ -268,6 +270,20 @@ GArray *rk_heap_mapping_items(RkHeap *heap, uint64_t dict, size_t max)
 GArray *rk_heap_dict_items(RkHeap *heap, uint64_t dict)
 {
     return rk_heap_mapping_items(heap, rk_heap_is(heap, dict, "dict") ? dict : 0, MAX_ITEMS);
+}
+
+GArray *rk_heap_set_items(RkHeap *heap, uint64_t set, size_t max)
+{
+    GArray *entries = g_array_new(false, false, sizeof(RkDictItem));
+    uint64_t mask = rk_heap_member(heap, set, SET_MASK),
+             table = rk_heap_member(heap, set, SET_TABLE);
+    for (uint64_t i = 0; table && i <= MIN(mask, max); i++) {
+        RkDictItem entry = {rk_heap_word(heap, table + 2 * i * WORD)};
+        // An entry that was removed keeps a key, and has the hash -1.
+        bool is_used = entry.key && rk_heap_word(heap, table + (2 * i + 1) * WORD) != UINT64_MAX;
+        g_array_append_vals(entries, &entry, is_used);
+    }
+    return entries;
 }
 
 // Takes @items.

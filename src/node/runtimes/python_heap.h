@@ -77,6 +77,9 @@ GArray *rk_heap_dict_items(RkHeap *heap, uint64_t dict);
 /** The same for a subclass of dict too, and from as many as @max entries. */
 GArray *rk_heap_mapping_items(RkHeap *heap, uint64_t dict, size_t max);
 
+/** The same for a set, whose items have no values. */
+GArray *rk_heap_set_items(RkHeap *heap, uint64_t set, size_t max);
+
 /** Returns the value under the str @key. */
 uint64_t rk_heap_dict_get(RkHeap *heap, uint64_t dict, const char *key);
 

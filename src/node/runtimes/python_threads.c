@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/runtimes/python_code.h"
+#include "node/runtimes/python_tasks.h"
 #include "node/runtimes/python_values.h"
 
 enum {
@@ -46,6 +47,7 @@ void rk_python_free(RkPython *python)
         rk_heap_free(python->heap);
         g_ptr_array_unref(python->threads);
         g_array_unref(python->gils);
+        g_clear_pointer(&python->tasks, g_array_unref);
         g_free(python);
     }
 }
@@ -103,7 +105,7 @@ static RkFrame describe(Capture *capture, uint64_t code, int64_t offset)
     return frame;
 }
 
-static bool add_frame(Capture *capture, RkPythonThread *thread, uint64_t address)
+static bool add_frame(Capture *capture, GArray *frames, uint64_t address)
 {
     RkHeap *heap = capture->heap;
     RkPythonFrame frame = {.address = address,
@@ -123,7 +125,7 @@ static bool add_frame(Capture *capture, RkPythonThread *thread, uint64_t address
     // From 3.13 on a constructor returns through a frame that no source has.
     bool is_trampoline =
         frame.frame.file == frame.frame.function && g_str_equal(frame.frame.file, "__init__");
-    g_array_append_vals(thread->frames, &frame, !is_trampoline);
+    g_array_append_vals(frames, &frame, !is_trampoline);
     return true;
 }
 
@@ -149,7 +151,7 @@ static void read_frames(Capture *capture, RkPythonThread *thread, uint64_t state
         uint8_t owner = rk_heap_byte(heap, frame + layout->frame_owner);
         bool is_shim = layout->minor >= 12 && owner >= FIRST_SHIM_OWNER;
         if (!is_new(capture, frame) || ++capture->n_frames > MAX_FRAMES ||
-            (!is_shim && !add_frame(capture, thread, frame))) {
+            (!is_shim && !add_frame(capture, thread->frames, frame))) {
             thread->is_damaged = true;
             return;
         }
@@ -217,6 +219,48 @@ void rk_python_capture(RkPython *python, RkMemory *memory)
          is_new(&capture, at) && python->gils->len < MAX_INTERPRETERS;
          at = rk_heap_word(heap, at + layout->interp_next)) {
         read_interpreter(&capture, at);
+    }
+}
+
+bool rk_python_runs_event_loop(const RkPython *python)
+{
+    RK_FOREACH (const RkPythonThread, thread, python->threads) {
+        RK_FOREACH_VALUE (const RkPythonFrame, frame, thread->frames) {
+            if (g_str_has_suffix(frame->frame.file, "/asyncio/base_events.py") ||
+                g_str_has_suffix(frame->frame.file, "/asyncio/runners.py")) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static void read_task_frames(Capture *capture, const RkPythonTask *task)
+{
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RkPythonFrame));
+    RK_FOREACH_VALUE (const uint64_t, address, task->addresses) {
+        if (!add_frame(capture, frames, *address)) {
+            break;
+        }
+    }
+    RK_FOREACH_VALUE (const RkPythonFrame, frame, frames) {
+        g_array_append_val(task->frames, frame->frame);
+    }
+}
+
+void rk_python_capture_tasks(RkPython *python)
+{
+    g_autoptr(GArray) states = g_array_new(false, false, sizeof(uint64_t));
+    RK_FOREACH (const RkPythonThread, thread, python->threads) {
+        g_array_append_val(states, thread->state);
+    }
+    python->tasks =
+        rk_python_find_tasks(python->heap, python->modules, states, &python->has_more_tasks);
+    g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Capture capture = {python, python->heap, &python->interpreter.layout, .places = places,
+                       .locals_left = python->with_locals ? MAX_LOCALS_FRAMES : 0};
+    RK_FOREACH_VALUE (const RkPythonTask, task, python->tasks) {
+        read_task_frames(&capture, task);
     }
 }
 

@@ -41,6 +41,8 @@ typedef struct {
     GPtrArray *threads; /* RkPythonThread */
     GArray *gils;       /* RkGil. From 3.12 on each subinterpreter may have one. */
     uint64_t modules;   /* sys.modules of the first interpreter. */
+    GArray *tasks;      /* RkPythonTask. NULL until they are captured. */
+    bool has_more_tasks;
 } RkPython;
 
 RkPython *rk_python_new(const RkInterpreter *interpreter, bool with_locals);
@@ -48,6 +50,12 @@ void rk_python_free(RkPython *python);
 
 /** Reads the threads and frames. The process should be paused; @memory must outlive @python. */
 void rk_python_capture(RkPython *python, RkMemory *memory);
+
+/** Tests whether a thread of the captured @python is in one of asyncio's event loops. */
+bool rk_python_runs_event_loop(const RkPython *python);
+
+/** Reads asyncio's tasks too, in the same pause. */
+void rk_python_capture_tasks(RkPython *python);
 
 /** Gives the threads the names that the threading module knows. It needs no pause. */
 void rk_python_name_threads(RkPython *python);

@@ -5,6 +5,7 @@
 #include "node/runtimes/blamed_frame.h"
 #include "node/runtimes/envelope_reader.h"
 #include "node/runtimes/frame_roles.h"
+#include "node/runtimes/python_tasks.h"
 #include "node/stacks/clue_reader.h"
 #include "node/stacks/dead_children.h"
 #include "node/stacks/frame_details.h"
@@ -85,6 +86,10 @@ RkChildLog *rk_stack_reader_child_log(const RkStackReader *reader)
 static void capture_python(void *python, RkMemory *memory)
 {
     rk_python_capture(python, memory);
+    // Looking for tasks would lengthen the pause of the many programs that only import asyncio.
+    if (rk_python_runs_event_loop(python)) {
+        rk_python_capture_tasks(python);
+    }
 }
 
 void rk_stack_reader_prepare(RkStackReader *reader, RkSnapshot *snapshot, bool with_locals)
@@ -188,6 +193,37 @@ static void read_waits(RkStackReader *reader, const RkSnapshot *snapshot, const 
     }
 }
 
+// Tasks that the program has not named merge, as threads without a name do.
+static const char *name_task(const char *name)
+{
+    return name && g_regex_match_simple("^Task-\\d+$", name, 0, 0) ? NULL : name;
+}
+
+static void add_tasks(const RkStackBuilder *builder, const RkSubject *subject,
+                      const RkPython *python, RkReport *report)
+{
+    RK_FOREACH_VALUE (const RkPythonTask, task, python->tasks) {
+        RkStack *stack = rk_stack_new();
+        rk_rank_set_add(stack->ranks, subject->rank);
+        stack->thread = name_task(task->name);
+        stack->program = builder->program;
+        stack->pid = builder->snapshot->pid;
+        stack->child = subject->child;
+        stack->task_state = task->state;
+        stack->awaited_task = task->awaited;
+        g_array_append_vals(stack->frames, task->frames->data, task->frames->len);
+        rk_glue_mark(builder->glue, stack->frames, NULL);
+        RK_FOREACH_VALUE (RkFrame, frame, stack->frames) {
+            rk_frame_quote_script(builder->sources, frame, builder->snapshot->live_tid);
+        }
+        rk_report_add_stack(report, stack);
+    }
+    if (python->has_more_tasks) {
+        rk_stack_builder_note(builder, rk_text_intern_printf("only %u of asyncio's tasks are shown",
+                                                             python->tasks->len));
+    }
+}
+
 static bool add_groups(RkStackReader *reader, const RkSnapshot *snapshot, uint32_t rank,
                        RkReport *report)
 {
@@ -229,6 +265,9 @@ void rk_stack_reader_read(RkStackReader *reader, const RkSnapshot *snapshot,
         builder.interpreter = rk_module_name(python->interpreter.module);
         rk_python_name_threads(python);
         rk_stack_builder_note(&builder, python->interpreter.doubt);
+    }
+    if (python && python->tasks) {
+        add_tasks(&builder, subject, python, report);
     }
     rk_stack_builder_note(&builder, rk_glue_problem(reader->glue));
     RkRankLedger *nccl = has_groups || subject->child ? NULL : rk_read_nccl_with_sites(&builder);
