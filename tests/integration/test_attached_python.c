@@ -92,6 +92,8 @@ static void test_core(void)
     assert_steer(session, "^!.*`Config.twice` would have to run, but a core file runs no code.$",
                  "print config.twice");
     assert_reply(session, "[0] (0.1, -5, float32)", "print single, whole[1] + 1, grid.dtype");
+    assert_reply(session, "[0] {0, 3, 1, 4, 2, 5}  (float32[3][2] on cpu, min 0, max 5, 0 NaN)",
+                 "print turned");
     assert_steer(session, "^!.*`float32 == float` would have to run", "print single == 0.1");
     assert_steer(session, "^!.*`MaskedArray.__getitem__` would have to run", "print masked[0, 0]");
     assert_steer(session, "^!.*`ndarray.item` would have to run", "print swapped[0].item()");
@@ -100,7 +102,7 @@ static void test_core(void)
 
 static Job *start_looping(const char *launch, const char *arguments)
 {
-    shell_ok("rm -f stop");
+    shell_ok("rm -rf stop late");
     Job *job = job_start("exec %s \"$FIXTURES/python_looping.py\" %s", launch, arguments);
     job_await_output(job, "ready", 1);
     return job;
@@ -207,16 +209,21 @@ static void test_killed(const char *python, const void *data G_GNUC_UNUSED)
         return;
     }
     assert_steer(session, "Breakpoint 1, work", "continue");
+    assert_steer(session, "assist at", "info threads"); // So that gdb is no longer stopping any.
     g_autoptr(GArray) processes = list_process_tree(session->pid);
     for (size_t i = 0; i < processes->len; i++) {
         kill(g_array_index(processes, pid_t, i), SIGSTOP);
     }
     kill_process_tree(session->pid);
+    shell_ok("until ! grep -q 'TracerPid:.[1-9]' /proc/%d/task/*/status; do sleep 0.02; done; kill "
+             "-CONT %d",
+             job->pid, job->pid); // A SIGSTOP of gdb's may be left; see docs/debug.md.
     assert_ends_untraced(job);
 }
 
 static void test_under_run(void)
 {
+    shell_ok("rm -rf stop late");
     g_autoptr(Job) job =
         job_start("exec \"$RANKLE\" run -- mpirun -n 2 " DEBIAN_PYTHON
                   " -m mpi4py -c 'from mpi4py import MPI; import os, runpy; "
@@ -231,6 +238,28 @@ static void test_under_run(void)
     g_assert_cmpint(job_finish(session), ==, 0);
     shell_ok("touch stop");
     g_assert_cmpint(job_finish(job), ==, 0);
+}
+
+// Rank 1 waits in a barrier to which rank 0 does not come.
+static void test_collective(void)
+{
+    shell_ok(
+        "printf '%%s\\n' 'from mpi4py import MPI' 'import ctypes, numpy, time' "
+        "'rank = MPI.COMM_WORLD.rank' 'w = numpy.zeros(9999); w[77] = rank' "
+        "'words = [\"long\" * 99999, rank]' "
+        "'ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_ulong(-1), 0, 0, 0)' "
+        "'print(\"ready\", flush=True); MPI.COMM_WORLD.Barrier() if rank else time.sleep(600)' "
+        ">barrier.py");
+    g_autoptr(Job) job = job_start("exec mpirun -n 2 " DEBIAN_PYTHON " barrier.py");
+    job_await_output(job, "ready", 2);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_reply(session, "[0] 1\n[1] 2", "print rank+1");
+    assert_steer(session, "^\\[0\\] .*max 0, .*\n\\[1\\] .*float64\\[9999\\] on cpu, min 0, max 1",
+                 "print w");
+    assert_steer(session, "^\\[0-1\\] {0, 0, 0}", "print w[:3]");
+    assert_steer(session, "first at \\[1\\]: 1 against 0", "print words");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    assert_job_unharmed(job);
 }
 
 static void test_own_trace(void)
@@ -300,10 +329,10 @@ static void test_tasks(const char *python, const void *data G_GNUC_UNUSED)
 
 static void test_torch(gconstpointer release)
 {
-    g_autoptr(Job) job =
-        job_start("mkfifo gate && exec " TOOLS "/%s/bin/python -m torch.distributed.run "
-                  "--standalone --nproc-per-node 2 \"$FIXTURES/torch_hung.py\"",
-                  (const char *)release);
+    g_autoptr(Job) job = job_start("rm -f gate && mkfifo gate && exec " TOOLS
+                                   "/%s/bin/python -m torch.distributed.run "
+                                   "--standalone --nproc-per-node 2 \"$FIXTURES/torch_hung.py\"",
+                                   (const char *)release);
     job_await_output(job, "ready", 2);
     g_autoptr(Job) session = steer_start("%d", job->pid);
     assert_reply(session, "[0] 1\n[1] 2", "print rank+1");
@@ -318,6 +347,14 @@ static void test_torch(gconstpointer release)
     assert_reply(session, "[0-1] (None, 7.0, -2.0, 43)",
                  "print long.grad, others['view'][2, 1].item(), others['half'][1].item(), "
                  "others['six'][1, 0, 1, 0, 1, 1]");
+    assert_steer(session,
+                 "^\\[0\\] .*0 NaN.*\n\\[1\\] .*float32\\[5000\\] on cpu, min 0, max 0, 1 NaN",
+                 "print long");
+    assert_steer(session, "\n\\[1\\] .*first at \\[1\\]\\[2500\\]: nan against 0",
+                 "print [0, long]");
+    assert_steer(session,
+                 "^\\[0-1\\] <Net object: training=True, _buffers={'seen': <Tensor int64\\[2\\]>}",
+                 "print model");
     assert_steer(session, "^!\\[0-1\\] AttributeError", "print model.missing");
     for (const char *const *name = (const char *[]){"meta", "freed", "sparse", "negated", NULL};
          *name; name++) {
@@ -342,6 +379,7 @@ int main(int argc, char **argv)
     python_test_add("killed", test_killed, NULL);
     python_test_add("tasks", test_tasks, NULL);
     g_test_add_func("/core", test_core);
+    g_test_add_func("/collective", test_collective);
     g_test_add_func("/under-run", test_under_run);
     if (g_test_slow()) {
         python_test_add("released-early", test_released_early, NULL);

@@ -145,7 +145,7 @@ static void test_hung(void)
 
     g_autoptr(Job) session = steer_start("%d", job->pid);
     assert_rows(session, (const Row[]){W_ROW, {"same"}, {"short"}, {NULL}});
-    assert_steer(session, "(?s)^\\[0\\] .*\\[1\\] .*\\(checksum", "print numbers");
+    assert_steer(session, "first at \\[30000\\]: 1 against 0", "print numbers");
     assert_steer(session, "element \\[2500\\] of w is 0 in rank 0, against nan",
                  "compare $a{0}::w == $a{1}::w");
     assert_steer(session, "odd is 0 in rank 0, against 1", "compare $a{0}::odd == $a{1}::odd");

@@ -146,21 +146,6 @@ static RkContentListing *listing_new(void)
     return listing;
 }
 
-RkContentListing *rk_content_listing_of_text(RkContentItemKind kind, const char *text)
-{
-    RkContentListing *listing = listing_new();
-    add_text(listing, kind, "", text);
-    return listing;
-}
-
-RkContentListing *rk_content_listing_of_array(const RkStridedArray *array)
-{
-    RkContentListing *listing = listing_new();
-    listing->has_summary = true;
-    add_array(listing, "", *array);
-    return listing;
-}
-
 RkContentListing *rk_content_listing_of_tensor(RkInferior *inferior, uint64_t impl)
 {
     RkContentListing *listing = listing_new();

@@ -47,9 +47,6 @@ typedef struct {
 RkByteSource rk_inferior_byte_source(RkInferior *inferior);
 
 RkContentListing *rk_content_listing_parse(RkInferior *inferior, const char *text);
-RkContentListing *rk_content_listing_of_text(RkContentItemKind kind, const char *text);
-RkContentListing *rk_content_listing_of_array(const RkStridedArray *array);
-
 /** For the at::Tensor whose c10::TensorImpl is at @impl. */
 RkContentListing *rk_content_listing_of_tensor(RkInferior *inferior, uint64_t impl);
 

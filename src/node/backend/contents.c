@@ -7,10 +7,6 @@
 
 #define MAX_LISTED_BYTES (INT64_C(1) << 28)
 
-enum {
-    N_SHOWN_ELEMENTS = 8,
-};
-
 // From a digest to its RkContentListing.
 static void clear_table(void *table)
 {
@@ -52,22 +48,6 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 static uint64_t digest_item(const RkContentItem *item, int64_t position)
 {
     return rk_digest_at(position, hash_text(hash_text(item->kind + 1, item->name), item->text));
-}
-
-// Returns "{1, 2, 3...}", in the order of its subscripts.
-static char *format_first_elements(const RkContentItem *item, RkByteSource memory)
-{
-    if (!item->array) {
-        return g_strdup(item->text);
-    }
-    int64_t count = rk_strided_array_count(item->array), shown = 0;
-    GString *text = g_string_new("{");
-    for (char *element; shown < MIN(count, N_SHOWN_ELEMENTS) &&
-                        (element = rk_strided_array_format(item->array, memory, shown));
-         g_free(element)) {
-        g_string_append_printf(text, "%s%s", shown++ ? ", " : "", element);
-    }
-    return g_string_free(g_string_append(text, shown < count ? "...}" : "}"), false);
 }
 
 static void make_sparse(RkArraySummary *summary, int64_t n_stored, const char *counts)
@@ -144,16 +124,12 @@ RkContent *rk_content_read(RkInferior *inferior, const char *text_of_listing, Rk
     RkContentListing *listing = rk_content_listing_parse(inferior, text_of_listing);
     if (listing->is_cxx_tensor) {
         g_free(*text);
-        *text = format_first_elements((RkContentItem *)listing->items->data,
-                                      rk_inferior_byte_source(inferior));
+        const RkContentItem *item = (RkContentItem *)listing->items->data;
+        *text = item->array
+                    ? rk_strided_array_format_first(item->array, rk_inferior_byte_source(inferior))
+                    : g_strdup(item->text);
     }
     return read_listing(inferior, listing, use);
-}
-
-RkContent *rk_content_read_array(RkInferior *inferior, const RkStridedArray *array,
-                                 RkContentUse use)
-{
-    return read_listing(inferior, rk_content_listing_of_array(array), use);
 }
 
 static bool sum_runs(const RkContentListing *listing, RkByteSource memory, RkDigestRuns runs)

@@ -3,7 +3,6 @@
 
 #include "common/protocol/content_messages.h"
 #include "node/backend/backend.h"
-#include "node/runtimes/strided_array.h"
 
 /** Why a value is read. */
 typedef enum {
@@ -18,9 +17,6 @@ typedef enum {
  */
 RkContent *rk_content_read(RkInferior *inferior, const char *text_of_listing, RkContentUse use,
                            char **text);
-
-RkContent *rk_content_read_array(RkInferior *inferior, const RkStridedArray *array,
-                                 RkContentUse use);
 
 /** Forgets the values that have been read in each of @inferiors. */
 void rk_contents_forget(const GPtrArray *inferiors);

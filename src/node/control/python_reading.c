@@ -9,9 +9,8 @@
 #include "node/python_memory/children.h"
 #include "node/python_memory/expression.h"
 #include "node/python_memory/loading.h"
+#include "node/python_memory/operand_contents.h"
 #include "node/python_memory/operand_text.h"
-#include "node/python_memory/python_arrays.h"
-#include "node/python_memory/types.h"
 #include "node/python_memory/variables.h"
 
 #include <inttypes.h>
@@ -21,13 +20,16 @@ enum {
     MAX_VALUE_BYTES = 65536,
     MAX_CHILD_BYTES = 1000,
     MAX_LISTED_BYTES = 200,
+    MAX_ITEMS = 200000,
+    MAX_LISTED_ITEMS = 5000,
 };
 
 typedef struct {
+    RkInferior *inferior;
     RkHeapReading *reading;
     const RkPythonFrame *frame;
     GPtrArray **values; // RkValue
-    RkInferior *inferior;
+    RkShape **shape;
 } Answering;
 
 // Takes @expression, which may be NULL.
@@ -44,13 +46,13 @@ static RkValue *add_value(const Answering *answering, const char *name, char *ex
     if (value->kind == RK_VALUE_OTHER && rk_value_parse_number(value->text, &value->number)) {
         value->kind = RK_VALUE_NUMBER;
     }
-    if (operand.kind == RK_OPERAND_ARRAY) {
-        value->content = rk_content_read_array(answering->inferior, &operand.array->elements,
-                                               max_bytes == MAX_VALUE_BYTES ? RK_CONTENT_NAMED
-                                                                            : RK_CONTENT_LISTED);
-    } else if (shown.digest) {
-        RkContent content = {shown.digest, .is_partial = shown.is_incomplete};
-        value->content = g_memdup2(&content, sizeof content);
+    if (!shown.tells_all && operand.kind != RK_OPERAND_FAILED) {
+        bool is_named = max_bytes == MAX_VALUE_BYTES;
+        g_autofree char *contents =
+            rk_operand_list_contents(reading, operand, is_named ? MAX_ITEMS : MAX_LISTED_ITEMS);
+        value->content =
+            rk_content_read(answering->inferior, contents,
+                            is_named ? RK_CONTENT_NAMED : RK_CONTENT_LISTED, &value->text);
     }
     return value;
 }
@@ -80,8 +82,8 @@ static char *extend(const char *expression, const char *selector)
 static char **follow_path(RkHeapReading *reading, char **steps, RkOperand *value, char **expression)
 {
     for (; steps[0] && steps[1]; steps += 2) {
-        g_autoptr(GArray) children =
-            rk_operand_list_children(reading, *value, g_ascii_strtoull(steps[0], NULL, 10));
+        g_autoptr(GArray) children = rk_operand_list_children(
+            reading, *value, g_ascii_strtoull(steps[0], NULL, 10), RK_MAX_LISTED_CHILDREN);
         const RkChild *found = NULL;
         RK_FOREACH_VALUE (const RkChild, child, children) {
             found = g_str_equal(child->name, steps[1]) ? child : found;
@@ -108,7 +110,8 @@ static void add_children(const Answering *answering, const char *argument)
         return;
     }
     int64_t first = g_ascii_strtoll(*rest, NULL, 10), count;
-    g_autoptr(GArray) children = rk_operand_list_children(reading, parent, first);
+    g_autoptr(GArray) children =
+        rk_operand_list_children(reading, parent, first, RK_MAX_LISTED_CHILDREN);
     RK_FOREACH_VALUE (const RkChild, child, children) {
         add_value(answering, child->name, extend(expression, child->selector), child->value,
                   MAX_CHILD_BYTES)
@@ -126,25 +129,6 @@ static void add_children(const Answering *answering, const char *argument)
     }
 }
 
-// Returns NULL if the reading has failed.
-static RkShape *read_shape(const Answering *answering, const char *expression)
-{
-    RkHeapReading *reading = answering->reading;
-    RkOperand operand = rk_python_evaluate(reading, answering->frame, expression);
-    g_autoptr(RkContentListing) listing = NULL;
-    if (operand.array) {
-        listing = rk_content_listing_of_array(&operand.array->elements);
-    } else if (operand.kind == RK_OPERAND_INT || operand.kind == RK_OPERAND_FLOAT) {
-        g_auto(RkOperandText) shown = rk_operand_show(reading, operand, MAX_VALUE_BYTES);
-        listing = rk_content_listing_of_text(
-            operand.kind == RK_OPERAND_INT ? RK_ITEM_INTEGER : RK_ITEM_REAL, shown.text);
-    } else if (operand.kind != RK_OPERAND_FAILED) {
-        listing =
-            rk_content_listing_of_text(RK_ITEM_OPAQUE, rk_operand_type_name(reading, operand));
-    }
-    return listing ? rk_content_shape_new(answering->inferior, listing) : NULL;
-}
-
 static void read_answer(const Answering *answering, RkPythonQuestionKind question,
                         const char *argument)
 {
@@ -154,6 +138,12 @@ static void read_answer(const Answering *answering, RkPythonQuestionKind questio
     } else if (question == RK_PYTHON_ASK_OUTPUT || question == RK_PYTHON_ASK_EVALUATE) {
         add_value(answering, argument, g_strdup(argument),
                   rk_python_evaluate(reading, answering->frame, argument), MAX_VALUE_BYTES);
+    } else if (question == RK_PYTHON_ASK_SHAPE) {
+        g_autofree char *contents = rk_operand_list_contents(
+            reading, rk_python_evaluate(reading, answering->frame, argument), MAX_ITEMS);
+        g_autoptr(RkContentListing) listing =
+            rk_content_listing_parse(answering->inferior, contents);
+        *answering->shape = rk_content_shape_new(answering->inferior, listing);
     } else if (question == RK_PYTHON_ASK_CHILDREN) {
         add_children(answering, argument);
     } else if (question == RK_PYTHON_ASK_LOCALS || question == RK_PYTHON_ASK_ARGS) {
@@ -166,6 +156,17 @@ static void read_answer(const Answering *answering, RkPythonQuestionKind questio
     }
 }
 
+static void reply_with_value(const RkInferior *inferior, const RkValue *value, RkAnswers *answers)
+{
+    if (value->content) {
+        rk_inferior_reply(inferior, answers, &rk_value_schema,
+                          &(RkValue){"", .text = value->text, .content = value->content});
+    } else {
+        rk_inferior_reply(inferior, answers, &rk_debugger_text_schema,
+                          &(RkDebuggerText){value->text});
+    }
+}
+
 void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack,
                                  RkPythonQuestion question, const RkPythonProblem *problem,
                                  RkAnswers *answers)
@@ -173,15 +174,12 @@ void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack
     const RkMixedFrame *frame = rk_mixed_stack_find_selected(stack, inferior);
     g_auto(RkHeapReading) reading = rk_reading_begin(stack->python ? stack->python->heap : NULL);
     g_auto(RkValueList) list = {0};
+    g_autoptr(RkShape) shape = NULL;
     g_autofree char *argument =
         inferior->backend->command->expand_rank(question.argument, inferior->rank);
-    Answering answering = {&reading, frame ? frame->python : NULL, &list.values, inferior};
-    g_autoptr(RkShape) shape = NULL;
-    if (answering.frame && question.kind == RK_PYTHON_ASK_SHAPE) {
-        shape = read_shape(&answering, argument);
-    } else {
-        read_answer(&answering, question.kind, argument);
-    }
+    read_answer(
+        &(Answering){inferior, &reading, frame ? frame->python : NULL, &list.values, &shape},
+        question.kind, argument);
     if (reading.error) {
         rk_inferior_refuse(inferior, answers, &rk_debugger_text_schema,
                            &(RkDebuggerText){reading.error});
@@ -192,12 +190,8 @@ void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack
         rk_inferior_refuse(inferior, answers, &rk_python_problem_schema, &refusal);
     } else if (shape) {
         rk_inferior_reply(inferior, answers, &rk_shape_schema, shape);
-    } else if (question.kind == RK_PYTHON_ASK_OUTPUT &&
-               ((RkValue *)list.values->pdata[0])->content) {
-        rk_inferior_reply(inferior, answers, &rk_value_schema, list.values->pdata[0]);
     } else if (question.kind == RK_PYTHON_ASK_OUTPUT) {
-        rk_inferior_reply(inferior, answers, &rk_debugger_text_schema,
-                          &(RkDebuggerText){((RkValue *)list.values->pdata[0])->text});
+        reply_with_value(inferior, list.values->pdata[0], answers);
     } else {
         rk_python_reply_with_values(inferior, &list, question.kind, answers);
     }

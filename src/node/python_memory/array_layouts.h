@@ -3,6 +3,9 @@
 
 #include "node/python_memory/python_arrays.h"
 
+/** Reads past @heap's copies of pages, for which an array may be too large. */
+RkByteSource rk_python_array_memory(RkHeap *heap);
+
 /** Describes @object, if it is an ndarray or one of NumPy's numbers. */
 bool rk_numpy_describe(RkHeap *heap, uint64_t object, RkPythonArray *array);
 

@@ -1,6 +1,5 @@
 #include "node/python_memory/children.h"
 
-#include "common/base/scoped.h"
 #include "node/python_memory/attributes.h"
 #include "node/python_memory/containers.h"
 #include "node/python_memory/loading.h"
@@ -32,8 +31,7 @@ RkValueKind rk_operand_classify(RkHeapReading *reading, RkOperand operand, int64
                                              : RK_VALUE_OTHER;
 }
 
-static RkChild describe_entry(RkHeapReading *reading, const RkDictItem *entry, size_t position,
-                              const GArray *earlier)
+static RkChild describe_entry(RkHeapReading *reading, const RkDictItem *entry, size_t position)
 {
     RkOperand key = rk_operand_load(reading, entry->key);
     if (!entry->value) {
@@ -41,12 +39,10 @@ static RkChild describe_entry(RkHeapReading *reading, const RkDictItem *entry, s
     }
     g_auto(RkOperandText) shown = rk_operand_show(reading, key, MAX_NAME_BYTES);
     bool is_literal = (key.kind == RK_OPERAND_STRING || rk_operand_is_integer(key)) &&
-                      !shown.digest && !key.is_element;
-    bool is_taken = false;
-    RK_FOREACH_VALUE (const RkChild, child, earlier) {
-        is_taken |= g_str_equal(child->name, shown.text);
-    }
-    char *name = is_taken ? g_strdup_printf("%s #%zu", shown.text, position) : g_strdup(shown.text);
+                      shown.tells_all && !key.is_element;
+    // Only keys that are not shown in full, such as two tensors, can look alike.
+    char *name =
+        !shown.tells_all ? g_strdup_printf("%s #%zu", shown.text, position) : g_strdup(shown.text);
     return (RkChild){rk_reading_keep(reading, name),
                      is_literal ? rk_reading_keep(reading, g_strdup_printf("[%s]", shown.text))
                                 : NULL,
@@ -63,7 +59,7 @@ static RkChild describe_attribute(RkHeapReading *reading, const RkDictItem *attr
                      rk_operand_load(reading, attribute->value)};
 }
 
-GArray *rk_operand_list_children(RkHeapReading *reading, RkOperand parent, size_t first)
+GArray *rk_operand_list_children(RkHeapReading *reading, RkOperand parent, size_t first, size_t max)
 {
     RkHeap *heap = reading->heap;
     RkContainerKind kind = rk_container_kind(heap, parent);
@@ -75,15 +71,14 @@ GArray *rk_operand_list_children(RkHeapReading *reading, RkOperand parent, size_
                   : rk_container_is_sequence(kind) ? rk_container_size(heap, parent)
                                                    : 0;
     GArray *children = g_array_new(false, false, sizeof(RkChild));
-    for (size_t i = first; i < size && (!kind || children->len < RK_MAX_LISTED_CHILDREN); i++) {
+    for (size_t i = first; i < size && (!kind || children->len < max); i++) {
         RkChild child;
         if (!entries) {
             child.name = child.selector = rk_reading_keep(reading, g_strdup_printf("[%zu]", i));
             child.value = rk_sequence_item(reading, parent, kind, i);
         } else {
             const RkDictItem *entry = &g_array_index(entries, RkDictItem, i);
-            child = kind ? describe_entry(reading, entry, i, children)
-                         : describe_attribute(reading, entry);
+            child = kind ? describe_entry(reading, entry, i) : describe_attribute(reading, entry);
         }
         g_array_append_val(children, child);
     }

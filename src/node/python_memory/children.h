@@ -14,5 +14,6 @@ typedef struct {
 /** Returns the kind of @operand, and sets @n_children. */
 RkValueKind rk_operand_classify(RkHeapReading *reading, RkOperand operand, int64_t *n_children);
 
-/** Returns up to RK_MAX_LISTED_CHILDREN of the RkChilds of @parent, from the position @first on. */
-GArray *rk_operand_list_children(RkHeapReading *reading, RkOperand parent, size_t first);
+/** Returns the RkChilds of @parent from the position @first on; of a container at most @max. */
+GArray *rk_operand_list_children(RkHeapReading *reading, RkOperand parent, size_t first,
+                                 size_t max);

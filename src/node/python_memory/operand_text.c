@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/python_memory/array_layouts.h"
 #include "node/python_memory/attributes.h"
 #include "node/python_memory/containers.h"
 #include "node/python_memory/loading.h"
@@ -10,25 +11,20 @@
 #include "node/python_memory/types.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
     MAX_DEPTH = 24,
     MAX_OPEN_OBJECTS = 2, // Within one another. Further ones are only named.
-    MAX_FULL_BYTES = 1 << 22,
-    MAX_SUMMARISED_ELEMENTS = 1 << 28,
     MAX_NAME = 200,
 };
 
-// The whole value is written out, also what is then cut off, to give its digest.
 typedef struct {
     RkHeapReading reading;
     GString *text;
-    uint64_t digest;
+    size_t max_bytes;
     bool is_incomplete;
     uint64_t open[MAX_DEPTH]; // The containers that are being written.
     size_t depth, n_open_objects;
-    int64_t elements_left;
 } Writer;
 
 static void append_operand(Writer *writer, RkOperand operand);
@@ -47,9 +43,8 @@ static void leave_out(Writer *writer)
 // Begins the @index-th item of a container. Returns false if there is no more room.
 static bool begin_item(Writer *writer, size_t index)
 {
-    writer->is_incomplete |= writer->text->len > MAX_FULL_BYTES;
     g_string_append(writer->text, index > 0 ? ", " : "");
-    return writer->text->len <= MAX_FULL_BYTES;
+    return writer->text->len <= writer->max_bytes;
 }
 
 static void append_sequence(Writer *writer, RkOperand sequence, RkContainerKind kind)
@@ -99,22 +94,20 @@ static void append_container(Writer *writer, RkOperand container, RkContainerKin
 static void append_array(Writer *writer, RkOperand array)
 {
     const RkStridedArray *elements = &array.array->elements;
+    writer->is_incomplete = true;
+    // The summary of an array that stands alone has its type and shape.
+    if (writer->depth == 0 && !elements->gap) {
+        g_autofree char *first =
+            rk_strided_array_format_first(elements, rk_python_array_memory(writer->reading.heap));
+        g_string_append(writer->text, first);
+        return;
+    }
     g_string_append_printf(writer->text, "<%s %s", rk_operand_type_name(&writer->reading, array),
                            elements->type);
     for (size_t i = 0; i < elements->n_axes; i++) {
         g_string_append_printf(writer->text, "[%" PRId64 "]", elements->counts[i]);
     }
     g_string_append_c(writer->text, '>');
-    int64_t count = rk_strided_array_count(elements);
-    if (count < 0 || count > writer->elements_left) {
-        writer->is_incomplete = true;
-        return;
-    }
-    writer->elements_left -= count;
-    g_autoptr(RkArraySummary) summary =
-        rk_strided_array_summarise(elements, rk_python_array_memory(writer->reading.heap));
-    writer->is_incomplete |= summary->gap != RK_ARRAY_GAP_NONE;
-    writer->digest += rk_digest_at((int64_t)writer->text->len, summary->digest);
 }
 
 // Returns the name of a class, a module or a function, or NULL for any other @object.
@@ -135,19 +128,18 @@ static char *name_definition(RkHeap *heap, uint64_t object, const char **kind)
     return rk_heap_string(heap, name, MAX_NAME);
 }
 
-// Tests whether all that @object holds is in its attributes: none of its classes is written in C.
-static bool is_plain_instance(RkHeap *heap, uint64_t object)
+// A torch.nn.Module has a dozen tables of hooks, which would bury what the user has put there.
+static void drop_bookkeeping(RkHeap *heap, GArray *attributes)
 {
-    uint64_t type = rk_heap_type(heap, object);
-    for (size_t i = 0; rk_type_base(heap, type, i + 1); i++) {
-        RkTypeName name = rk_heap_type_name(heap, rk_type_base(heap, type, i));
-        uint64_t dict = rk_heap_member(heap, rk_type_base(heap, type, i), RK_TYPE_DICT);
-        if (!g_str_equal(name.text, "types.SimpleNamespace") &&
-            (strchr(name.text, '.') || !rk_heap_dict_get(heap, dict, "__module__"))) {
-            return false;
+    for (size_t i = attributes->len; i-- > 0;) {
+        const RkDictItem *attribute = &g_array_index(attributes, RkDictItem, i);
+        g_autofree char *name = rk_heap_string(heap, attribute->key, MAX_NAME);
+        if (rk_text_matches(name, "_*") &&
+            !(rk_text_matches(name, "_parameters _buffers _modules") &&
+              rk_heap_member(heap, attribute->value, 0) > 0)) {
+            g_array_remove_index(attributes, i);
         }
     }
-    return true;
 }
 
 static void append_instance(Writer *writer, RkOperand instance)
@@ -157,9 +149,10 @@ static void append_instance(Writer *writer, RkOperand instance)
                            rk_operand_type_name(&writer->reading, instance));
     bool is_open = writer->n_open_objects < MAX_OPEN_OBJECTS;
     g_autoptr(GArray) attributes = rk_object_stored_attributes(heap, is_open ? instance.object : 0);
-    if (!is_open || !is_plain_instance(heap, instance.object)) {
-        // Ranks that were forked have equal addresses, whatever the objects hold by now.
-        g_string_append_printf(writer->text, " at 0x%" PRIx64, instance.object);
+    writer->is_incomplete |= !is_open || !rk_object_is_plain(heap, instance.object);
+    if (rk_object_inherits(heap, instance.object, "__getattr__",
+                           "torch.nn.modules.module.Module")) {
+        drop_bookkeeping(heap, attributes);
         writer->is_incomplete = true;
     }
     g_string_append(writer->text, attributes->len > 0 ? ": " : "");
@@ -252,20 +245,13 @@ static void append_operand(Writer *writer, RkOperand operand)
 RkOperandText rk_operand_show(const RkHeapReading *reading, RkOperand operand, size_t max_bytes)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    Writer writer = {rk_reading_begin(reading->heap), text,
-                     .elements_left = MAX_SUMMARISED_ELEMENTS};
+    Writer writer = {rk_reading_begin(reading->heap), text, max_bytes};
     append_operand(&writer, operand);
     rk_reading_clear(&writer.reading);
     if (text->len > max_bytes) {
         const char *end = g_utf8_find_prev_char(text->str, text->str + max_bytes + 1);
-        size_t kept = end ? (size_t)(end - text->str) : 0;
-        for (size_t i = kept; i < text->len; i++) {
-            writer.digest += rk_digest_at((int64_t)i, (uint8_t)text->str[i]);
-        }
-        g_string_append(g_string_truncate(text, kept), "…");
+        g_string_truncate(text, end ? end - text->str : 0);
+        leave_out(&writer);
     }
-    // What was not read in full must not pass for equal in two ranks.
-    uint64_t unique = (uint64_t)g_random_int() << 32 | g_random_int();
-    return (RkOperandText){g_utf8_make_valid(text->str, -1),
-                           writer.is_incomplete ? unique : writer.digest, writer.is_incomplete};
+    return (RkOperandText){g_utf8_make_valid(text->str, -1), !writer.is_incomplete};
 }

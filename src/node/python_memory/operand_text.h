@@ -6,9 +6,7 @@
 
 typedef struct {
     char *text;
-    /* Of what the text leaves out, or 0. Equal texts with equal digests show equal values. */
-    uint64_t digest;
-    bool is_incomplete; /* Some of it was not read, and so its digest equals no other. */
+    bool tells_all; /* Equal texts that have this show equal values. */
 } RkOperandText;
 
 /** A text of over @max_bytes is cut, and ends in "…". It does not make @reading fail. */

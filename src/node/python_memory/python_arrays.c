@@ -6,16 +6,6 @@
 
 #include <inttypes.h>
 
-static bool read_bytes(void *heap, uint64_t address, void *bytes, size_t size)
-{
-    return rk_memory_read_constant(((RkHeap *)heap)->memory, address, bytes, size) == size;
-}
-
-RkByteSource rk_python_array_memory(RkHeap *heap)
-{
-    return (RkByteSource){read_bytes, heap};
-}
-
 // Makes @operand the number that is the only element of its array, if an operand can hold that.
 static void read_number(RkHeapReading *reading, RkOperand *operand)
 {

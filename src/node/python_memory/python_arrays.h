@@ -18,9 +18,6 @@ void rk_python_array_recognise(RkHeapReading *reading, RkOperand *operand);
 /** Returns an operand for a copy of @array. */
 RkOperand rk_python_array_to_operand(RkHeapReading *reading, const RkPythonArray *array);
 
-/** Reads past @heap's copies of pages, for which an array may be too large. */
-RkByteSource rk_python_array_memory(RkHeap *heap);
-
 /* In the following, @array is an operand that has one. */
 
 /** Sets @result, and returns true, if @name is an attribute such as shape or grad. */

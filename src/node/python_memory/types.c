@@ -86,3 +86,17 @@ bool rk_object_inherits(RkHeap *heap, uint64_t object, const char *method, const
     }
     return false;
 }
+
+bool rk_object_is_plain(RkHeap *heap, uint64_t object)
+{
+    uint64_t type = rk_heap_type(heap, object);
+    for (size_t i = 0; rk_type_base(heap, type, i + 1); i++) {
+        RkTypeName name = rk_heap_type_name(heap, rk_type_base(heap, type, i));
+        uint64_t dict = rk_heap_member(heap, rk_type_base(heap, type, i), RK_TYPE_DICT);
+        if (!g_str_equal(name.text, "types.SimpleNamespace") &&
+            (strchr(name.text, '.') || !rk_heap_dict_get(heap, dict, "__module__"))) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -41,3 +41,7 @@ char *rk_type_full_name(RkHeap *heap, uint64_t type);
  * and so behaves as that class does.
  */
 bool rk_object_inherits(RkHeap *heap, uint64_t object, const char *method, const char *patterns);
+
+/** Tests whether all that @object holds is in its attributes: none of its classes is written in C.
+ */
+bool rk_object_is_plain(RkHeap *heap, uint64_t object);

@@ -75,6 +75,15 @@ bool rk_heap_read(RkHeap *heap, uint64_t address, void *buffer, size_t size)
     return true;
 }
 
+bool rk_heap_read_from_file(RkHeap *heap, uint64_t address, void *buffer, size_t size)
+{
+    uint64_t in_file;
+    const RkModule *module =
+        heap->modules ? rk_module_cache_locate(heap->modules, heap->snapshot, address, &in_file)
+                      : NULL;
+    return module && rk_module_read_constant(module, in_file, buffer, size);
+}
+
 uint64_t rk_heap_word(RkHeap *heap, uint64_t address)
 {
     uint64_t value = 0;
@@ -112,7 +121,7 @@ uint64_t rk_heap_type(RkHeap *heap, uint64_t object)
 
 RkTypeName rk_heap_type_name(RkHeap *heap, uint64_t type)
 {
-    uint64_t address = rk_heap_member(heap, type, TYPE_NAME), in_file;
+    uint64_t address = rk_heap_member(heap, type, TYPE_NAME);
     RkTypeName name = {""};
     size_t size = sizeof name.text - 1;
     // The name may end just before a page that is not there, or be a constant, which no core has.
@@ -122,12 +131,8 @@ RkTypeName rk_heap_type_name(RkHeap *heap, uint64_t type)
     }
     if (rk_heap_read(heap, address, name.text, first)) {
         rk_heap_read(heap, address + first, name.text + first, size - first);
-    } else if (heap->modules) {
-        const RkModule *module =
-            rk_module_cache_locate(heap->modules, heap->snapshot, address, &in_file);
-        if (module) {
-            rk_module_read(module, in_file, name.text, size);
-        }
+    } else {
+        rk_heap_read_from_file(heap, address, name.text, size);
     }
     return name;
 }

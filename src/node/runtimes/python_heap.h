@@ -21,7 +21,7 @@ typedef struct {
     RkMemory *memory;
     GHashTable *pages;
 
-    /* Optional. With these the names of an extension's types are found though a core lacks them. */
+    /* Optional. For rk_heap_read_from_file(). */
     RkModuleCache *modules;
     const RkSnapshot *snapshot;
 } RkHeap;
@@ -30,6 +30,10 @@ RkHeap *rk_heap_new(RkMemory *memory, const RkInterpreter *interpreter);
 void rk_heap_free(RkHeap *heap);
 
 bool rk_heap_read(RkHeap *heap, uint64_t address, void *buffer, size_t size);
+
+/** Reads a constant of some library, if @heap has modules. No core holds those. */
+bool rk_heap_read_from_file(RkHeap *heap, uint64_t address, void *buffer, size_t size);
+
 uint64_t rk_heap_word(RkHeap *heap, uint64_t address);
 int32_t rk_heap_int(RkHeap *heap, uint64_t address);
 uint8_t rk_heap_byte(RkHeap *heap, uint64_t address);

@@ -10,6 +10,7 @@
 #define MAX_SPAN_BYTES (INT64_C(1) << 46)
 
 enum {
+    N_SHOWN_ELEMENTS = 8,
     WINDOW_BYTES = 1 << 20,
     MAX_SKIPPED_BYTES = 1 << 14, // Between elements that are read together.
     X87_BYTES = 10,
@@ -365,4 +366,16 @@ bool rk_strided_array_to_shape(const RkStridedArray *array, RkShape *shape)
                                           .is_bfloat = leaf.is_bfloat});
     }
     return true;
+}
+
+char *rk_strided_array_format_first(const RkStridedArray *array, RkByteSource memory)
+{
+    int64_t count = rk_strided_array_count(array), shown = 0;
+    GString *text = g_string_new("{");
+    for (char *element; shown < MIN(count, N_SHOWN_ELEMENTS) &&
+                        (element = rk_strided_array_format(array, memory, shown));
+         g_free(element)) {
+        g_string_append_printf(text, "%s%s", shown++ ? ", " : "", element);
+    }
+    return g_string_free(g_string_append(text, shown < count ? "...}" : "}"), false);
 }

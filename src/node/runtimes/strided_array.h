@@ -63,3 +63,6 @@ void rk_strided_array_find_subscripts(const RkStridedArray *array, int64_t posit
 
 /** Gives @shape the type, address, axes and leaves of @array. Fails if its type is not known. */
 bool rk_strided_array_to_shape(const RkStridedArray *array, RkShape *shape);
+
+/** Returns "{1, 2, 3...}", in the order of the subscripts. */
+char *rk_strided_array_format_first(const RkStridedArray *array, RkByteSource memory);
