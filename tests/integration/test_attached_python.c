@@ -178,12 +178,39 @@ static void test_step_from_wait(const char *python, const void *data G_GNUC_UNUS
     g_autoptr(Job) session = steer_start("%d", job->pid);
     assert_steer(session, "at: gate$", "up");
     g_assert_cmpint(write(job->input, "four\n", 5), ==, 5);
-    g_autofree char *reply = steer(session, "next");
+    g_autofree char *reply = steer(session, "step");
     if (is_refused_for_amx(reply)) {
         return;
     }
     assert_matches(reply, "^\\[0\\] work at .*\n.*at: past$");
     assert_reply(session, "[0] 'FOUR\\n'", "print line.upper()");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    assert_ends_untraced(job);
+}
+
+// The first step begins in an extension, and the hook comes only as that returns.
+static void test_extension(const char *python, const void *data G_GNUC_UNUSED)
+{
+    shell_ok("rm -f stop && printf '%%s\\n' 'int twice(int x) {' 'return 2 * x; }' >e.c && "
+             "cc -g -shared -fPIC e.c -o e.so && printf '%%s\\n' 'import ctypes, os, time' "
+             "'twice = ctypes.CDLL(\"./e.so\").twice' "
+             "'ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_ulong(-1), 0, 0, 0)' "
+             "'print(\"ready\", flush=True)' 'while not os.path.exists(\"stop\"):' "
+             "'    result = twice(21)' '    time.sleep(0.01)' 'print(\"finished\")' >caller.py");
+    g_autoptr(Job) job = job_start("exec %s caller.py", python);
+    job_await_output(job, "ready", 1);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_steer(session, "Breakpoint 1 at e.c:2", "tbreak twice");
+    assert_steer(session, "twice at e.c:2", "continue");
+    g_autofree char *probe = steer(session, "print twice(1)");
+    if (!g_str_equal(probe, "[0] 2")) {
+        is_refused_for_amx("gdb cannot call functions");
+        return;
+    }
+    assert_steer(session, "^\\[0\\] <module> at caller.py:7", "finish");
+    assert_reply(session, "[0] '42'", "print str(result)");
+    assert_steer(session, "<module> at caller.py:6", "next 2");
+    assert_steer(session, "^\\[0\\] twice at e.c:2", "step");
     g_assert_cmpint(job_finish(session), ==, 0);
     assert_ends_untraced(job);
 }
@@ -376,6 +403,7 @@ int main(int argc, char **argv)
     python_test_add("values", test_values, NULL);
     python_test_add("steering", test_steering, NULL);
     python_test_add("step-from-wait", test_step_from_wait, NULL);
+    python_test_add("extension", test_extension, NULL);
     python_test_add("killed", test_killed, NULL);
     python_test_add("tasks", test_tasks, NULL);
     g_test_add_func("/core", test_core);

@@ -18,6 +18,7 @@
 typedef struct {
     char *library; // Its path.
     char *script;  // The file for the remote-debugging interface, or NULL.
+    bool is_examined, has_interpreter;
 } Entry;
 
 static void entry_clear(void *data)
@@ -259,6 +260,31 @@ RkPythonObstacle rk_python_entry_prepare_step(RkInferior *inferior)
         }
     }
     return obstacle;
+}
+
+static bool has_interpreter(const RkInferior *inferior)
+{
+    Entry *entry = entry_of(inferior);
+    if (!entry->is_examined) {
+        g_auto(RkMixedStack) stack = rk_mixed_stack_read_interpreter(inferior);
+        entry->is_examined = true;
+        entry->has_interpreter = stack.python != NULL;
+    }
+    return entry->has_interpreter;
+}
+
+void rk_python_entry_prepare_return(RkInferior *inferior)
+{
+    if (rk_python_takes_requests(inferior) ||
+        rk_python_obstacle(inferior) != RK_PYTHON_OBSTACLE_ATTACHED || !has_interpreter(inferior) ||
+        inferior->thread != find_main_thread(inferior)) {
+        return;
+    }
+    // Whoever steps through the interpreter or a library itself wants no Python line.
+    g_auto(RkMixedStack) stack = rk_mixed_stack_read_selected(inferior);
+    if (stack.has_python && stack.ends_in_users_code) {
+        rk_python_entry_request(inferior);
+    }
 }
 
 void rk_python_entry_take_load(RkInferior *inferior)

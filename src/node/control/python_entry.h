@@ -14,6 +14,10 @@ RkPythonObstacle rk_python_entry_request(RkInferior *inferior);
 /** The same, before a step of the selected thread from the selected Python frame. */
 RkPythonObstacle rk_python_entry_prepare_step(RkInferior *inferior);
 
+/** The same, before a step from a native frame, if Python has called that and the step may return.
+ */
+void rk_python_entry_prepare_return(RkInferior *inferior);
+
 /** Call this when @inferior has stopped for a change of its libraries. */
 void rk_python_entry_take_load(RkInferior *inferior);
 

@@ -176,7 +176,7 @@ int rk_python_find_native_caller(RkInferior *inferior)
 
 bool rk_python_is_further_in(RkInferior *inferior)
 {
-    if (!rk_python_state(inferior)->hook || inferior->frame == 0) {
+    if (!rk_python_takes_requests(inferior) || inferior->frame == 0) {
         return false;
     }
     g_autoptr(RkNativeStack) stack = rk_native_stack_read(inferior);

@@ -100,7 +100,7 @@ bool rk_python_write(const RkInferior *inferior, size_t offset, const void *byte
 bool rk_python_request(RkInferior *inferior, int thread, RkPythonRequest request)
 {
     RkPythonState *state = rk_python_state(inferior);
-    if (!state->hook && !state->draft) {
+    if (!rk_python_takes_requests(inferior)) {
         return false;
     }
     request.level = state->frame_depth ? -state->frame_depth : request.level;

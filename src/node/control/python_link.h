@@ -71,6 +71,12 @@ uint64_t rk_python_exception_hook(const RkInferior *inferior);
  */
 bool rk_python_awaits_debugger(const RkInferior *inferior);
 
+/** Tests whether @inferior has a hook, or will have when it next runs Python. */
+static inline bool rk_python_takes_requests(const RkInferior *inferior)
+{
+    return rk_python_state(inferior)->hook || rk_python_state(inferior)->draft;
+}
+
 /** Returns why @inferior has no hook, if it has none. */
 RkPythonObstacle rk_python_obstacle(const RkInferior *inferior);
 

@@ -165,7 +165,9 @@ static void ask_in_native_code(RkInferior *inferior, RkPythonQuestion question, 
 {
     g_auto(RkMixedStack) stack = rk_mixed_stack_read_selected(inferior);
     RkPythonProblem problem = {RK_PYTHON_PROBLEM_CANNOT_RUN, rk_python_obstacle(inferior)};
-    if (!problem.obstacle && !stack.ends_in_users_code) {
+    bool has_helper =
+        inferior->rank_process->is_launched || rk_python_state(inferior)->has_reported;
+    if (!problem.obstacle && !(stack.ends_in_users_code && has_helper)) {
         problem.obstacle = RK_PYTHON_OBSTACLE_UNSAFE_PLACE;
     } else if (!problem.obstacle) {
         ask_by_call(inferior, question, stack.has_threads, &problem, answers);

@@ -20,6 +20,10 @@ static bool find_refusal(RkInferior *inferior, const RkResume *request, RkRunRef
         *refusal = (RkRunRefusal){RK_RUN_REFUSAL_NO_SUCH_CALL, name};
         return true;
     }
+    if (!rk_frame_is_python(&inferior->place) && rk_resume_verb_is_step(verb) &&
+        verb != RK_RESUME_STEPI) {
+        rk_python_entry_prepare_return(inferior);
+    }
     if (!rk_frame_is_python(&inferior->place) || verb == RK_RESUME_CONTINUE ||
         verb == RK_RESUME_SIGNAL) {
         return false;

@@ -251,7 +251,8 @@ static RkStepEventKind finish(const SearchStop *stop, size_t level)
 // RkMixedStack, which is slow.
 static int find_step_goal(const RkNativeStack *stack)
 {
-    int python = rk_python_state(stack->inferior)->hook ? rk_native_stack_find_python(stack) : -1,
+    int python =
+            rk_python_takes_requests(stack->inferior) ? rk_native_stack_find_python(stack) : -1,
         level = 0;
     for (; level < (int)stack->frames->len && level != python; level++) {
         RkFrame frame = frame_at(stack, level);
@@ -427,7 +428,7 @@ static Callee judge_callee(const SearchStop *stop, size_t level, const RkFrame *
         // function object stands for the function that it holds.
         search->choice.name = NULL;
         is_own |= frame->line && !rk_function_is_call_operator(frame->function) &&
-                  !rk_text_matches(frame->module, "librankle-preload.*");
+                  !rk_text_matches(frame->module, "librankle-preload.* librankle-python.*");
     } else if (is_own && frame->function &&
                rk_step_is_incidental(frame->function, &search->statement)) {
         return CALLEE_UNWANTED;

@@ -45,7 +45,7 @@ static RkStepAction advance(const RkInferior *inferior, RkStepEvent event)
 // A request that is too long for the hook would be lost, and the step with it.
 static char *list_frameworks(RkInferior *inferior)
 {
-    g_autofree char *folders = rk_python_state(inferior)->hook
+    g_autofree char *folders = rk_python_takes_requests(inferior)
                                    ? rk_own_code_join_frameworks(inferior, RK_PYTHON_FIELD)
                                    : NULL;
     return folders && strlen(folders) < RK_PYTHON_TEXT_BYTES / 2 ? g_steal_pointer(&folders) : NULL;
