@@ -153,6 +153,16 @@ static void test_nobody_joins(void)
     assert_finished(tolerated);
 }
 
+// Without `-m mpi4py` the rank goes on to wait in MPI_Finalize.
+static void test_hang_after_hold(void)
+{
+    g_autoptr(Output) job = hang_job_run("--on-crash debug --hold 100ms",
+                                         "mpirun.openmpi -n 2 " DEBIAN_PYTHON FAILS "mpi");
+    g_assert_cmpint(job->status, ==, 124);
+    assert_contains(job->err, "is held for");
+    assert_failure("hang exception", "^Rank 1 raised \"ZeroDivisionError.*has not ended");
+}
+
 static void test_catch(const char *python, const void *data G_GNUC_UNUSED)
 {
     g_autoptr(Job) session = steer_start("-- %s" CATCHES, python);
@@ -378,10 +388,10 @@ int main(int argc, char **argv)
     python_test_add("held", test_held, NULL);
     g_test_add_func("/all-held", test_all_held);
     g_test_add_func("/nobody-joins", test_nobody_joins);
+    g_test_add_func("/hang-after-hold", test_hang_after_hold);
     python_test_add("catch", test_catch, NULL);
     g_test_add_func("/catch-types", test_catch_types);
     g_test_add_func("/catch-in-libraries", test_catch_in_libraries);
-    g_test_add_func("/catch-from-cython", test_catch_from_cython);
     g_test_add_func("/catch-without-python", test_catch_without_python);
     python_test_add("thread-stops", test_thread_stops, NULL);
     python_test_add("thread-then-failure", test_thread_then_failure, NULL);
@@ -390,6 +400,7 @@ int main(int argc, char **argv)
     python_test_add("teardown-forms", test_teardown_forms, NULL);
     if (g_test_slow()) {
         g_test_add_func("/syntax-error", test_syntax_error);
+        g_test_add_func("/catch-from-cython", test_catch_from_cython);
         g_test_add_func("/released", test_released);
         g_test_add_func("/thread-then-hang", test_thread_then_hang);
         python_test_add("child/spawn", test_child, "spawn");

@@ -15,7 +15,8 @@ const RkSchema rk_launched_request_schema =
 const RkSchema rk_round_request_schema =
     RK_SCHEMA(RoundRequest, RK_FIELD(RkRoundRequest, whole, BOOL),
               RK_FIELD(RkRoundRequest, times, STRUCT, .schema = &rk_round_times_schema),
-              RK_FIELD(RkRoundRequest, known_us, I64), RK_FIELD(RkRoundRequest, restarts, BOOL));
+              RK_FIELD(RkRoundRequest, known_us, I64), RK_FIELD(RkRoundRequest, restarts, BOOL),
+              RK_FIELD(RkRoundRequest, raised_job, TEXT));
 
 static const RkSchema launcher_schema = RK_SCHEMA(
     JobLauncher, RK_FIELD(RkJobLauncher, pid, I32), RK_FIELD(RkJobLauncher, port, U32),

@@ -33,6 +33,7 @@ typedef struct {
     RkRoundTimes times;
     int64_t known_us; /* The front end has each RkJobRoster as of this round. */
     bool restarts; /* The front end has forgotten its jobs' past, and the node is to do so too. */
+    const char *raised_job; /* The id of a job that was held at an uncaught exception, or NULL. */
 } RkRoundRequest;
 
 /** What one host knows of a job's launcher. */

@@ -66,6 +66,9 @@ static void report_failure(Run *run, RkNode *node, const RkFailureEvent *event)
         run->status.has_own_job_failed |= is_own && !is_termination;
         bool holds = run->options->debugs_crash && !run->hold.is_on && !run->is_reaped &&
                      report->outcome != RK_OUTCOME_KILLED && event->is_held;
+        if (holds && failure->kind == RK_VERDICT_EXCEPTION) {
+            run->watch->raised_job = job;
+        }
         rk_incidents_add(&run->incidents, job, g_steal_pointer(&report),
                          is_termination || holds ? 0 : LAUNCHER_OUTPUT_US);
         rk_incidents_write_cores(&run->incidents, run->watch);

@@ -201,7 +201,8 @@ static bool ask_nodes(Round *round, bool whole, int64_t known_us)
     RkRoundRequest request = {whole,
                               {watch->round_start_us, watch->round_end_us},
                               known_us,
-                              .restarts = watch->jobs->len == 0};
+                              .restarts = watch->jobs->len == 0,
+                              watch->raised_job};
     bool is_complete = rk_agents_request(
         watch->agents, &(RkAgentRequest){&rk_round_request_schema, &request, RK_AGENT_PATIENCE_US,
                                          merge_round, round, .is_cancellable = true});

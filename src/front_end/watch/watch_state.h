@@ -39,6 +39,7 @@ struct RkWatch {
     char *gpu_folder;            /* For the dumps that the job is to write on each host, or NULL. */
     GPtrArray *jobs;             /* RkJobHistory of those that were live in the last round. */
     GHashTable *failed_jobs;     /* Their interned ids. */
+    const char *raised_job;      /* The last one that was held at an uncaught exception. */
     const char *slurm_job;       /* The last one in which agents were started. */
     RkProgress progress;         /* Shown while agents are started. */
     bool is_debugger;            /* For `rankle debug`. */

@@ -114,17 +114,33 @@ static GPtrArray *read_ranks(Job *job, const RkWatchedJob *watched, RkTorchReade
     return ledgers;
 }
 
+// A rank that was held at its exception need not end afterwards, as when it waits in MPI_Finalize.
+// So its job is watched for a hang until some rank has ended.
+static bool has_failed(const RkWatchedJob *watched, const RkRoundRequest *request)
+{
+    if (!watched->has_failed || g_strcmp0(watched->id, request->raised_job) != 0) {
+        return watched->has_failed;
+    }
+    g_autoptr(GPtrArray) ranks = rk_watched_job_list_ranks(watched);
+    RK_FOREACH (const RkWatched, process, ranks) {
+        if (process->has_ended) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void read_progress(Job *job, const RkWatchedJob *watched, RkTorchReader *torch,
                           const RkRoundRequest *request, RkJobProgress *progress)
 {
     *progress = (RkJobProgress){rk_text_intern(watched->id), rk_watched_job_is_parallel(watched),
-                                watched->has_failed};
+                                has_failed(watched, request)};
     g_autoptr(RkRankSet) alive = rk_rank_set_new();
     g_autoptr(GPtrArray) ledgers = read_ranks(
         job, watched, torch, request->whole ? RK_COPY_WHOLE : RK_COPY_IF_STILL, progress, alive);
     progress->ledgers = rk_ledger_summary_pack(
-        watched->has_failed ? rk_ledgers_sum_progress(ledgers)
-                            : rk_ledger_tracker_add_round(job->tracker, ledgers, request->times));
+        progress->has_failed ? rk_ledgers_sum_progress(ledgers)
+                             : rk_ledger_tracker_add_round(job->tracker, ledgers, request->times));
     job->round_us = request->times.start_us;
     RkJobRoster roster = {alive, watched->launcher};
     if (!rk_schema_equal(&rk_job_roster_schema, &roster, job->roster)) {
