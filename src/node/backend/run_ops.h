@@ -75,12 +75,10 @@ struct RkRunOps {
     bool (*set_traps)(RkInferior *inferior, const uint64_t *addresses, size_t count);
     /** Takes one of them out. A thread cannot get past a trap. Does not wait. */
     void (*remove_trap)(RkInferior *inferior, uint64_t address);
-    /**
-     * Sets a breakpoint of Rankle's own for the selected thread. @condition is in C, or NULL.
-     * Returns its number, or 0.
-     */
-    int (*insert_internal_breakpoint)(RkInferior *inferior, const char *location,
-                                      const char *condition);
+    /** Sets a breakpoint of Rankle's own for the selected thread. Returns its number, or 0. */
+    int (*insert_internal_breakpoint)(RkInferior *inferior, const char *location);
+    /** The same at @address. The debugger passes it while the stack pointer is below @lowest. */
+    int (*insert_stack_breakpoint)(RkInferior *inferior, uint64_t address, uint64_t lowest);
     void (*remove_internal_breakpoint)(RkInferior *inferior, int number);
     /** Makes @inferior stop whenever its Python hook has a report. */
     void (*watch_python_hook)(RkInferior *inferior);

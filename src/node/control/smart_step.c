@@ -328,6 +328,7 @@ static bool accept_entry(RkInferior *inferior, const RkStopEvent *event,
 static bool is_frame_of(const RkFrame *frame, const RkFunctionEntry *function)
 {
     return frame->function && strstr(frame->function, function->name) && frame->file &&
+           function->file &&
            g_str_equal(rk_text_basename(frame->file), rk_text_basename(function->file));
 }
 

@@ -7,12 +7,8 @@
 #include "node/control/user_libraries.h"
 #include "node/recovery/trap_port.h"
 
-#include <inttypes.h>
-
 enum {
     MAX_BREAKPOINTS = 256, // Each takes gdb some milliseconds.
-    // How far below its caller's the stack pointer of RK_BEGIN_CATCH may be, after its prologue.
-    CATCH_FRAME_BYTES = 128,
 };
 
 typedef struct {
@@ -25,7 +21,7 @@ typedef struct {
     // and stay, so a breakpoint of gdb's then takes over.
     GArray *handlers; // The uint64_t addresses of RK_BEGIN_CATCH that have traps.
     uint64_t stack_pointer;
-    int handler_breakpoint;
+    GArray *handler_breakpoints; // Their int numbers.
 } Traps;
 
 static void traps_clear(void *data)
@@ -36,6 +32,7 @@ static void traps_clear(void *data)
         g_hash_table_unref(traps->breakpoints);
         g_hash_table_unref(traps->ever_set);
         g_array_unref(traps->handlers);
+        g_array_unref(traps->handler_breakpoints);
     }
 }
 
@@ -46,7 +43,8 @@ static Traps *traps_of(const RkInferior *inferior)
     if (!traps->entries) {
         *traps = (Traps){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
                          g_hash_table_new(NULL, NULL),
-                         .handlers = g_array_new(false, false, sizeof(uint64_t))};
+                         .handlers = g_array_new(false, false, sizeof(uint64_t)),
+                         .handler_breakpoints = g_array_new(false, false, sizeof(int))};
     }
     return traps;
 }
@@ -110,17 +108,13 @@ static void replace_handler_traps(RkInferior *inferior)
     Traps *traps = traps_of(inferior);
     const RkRunOps *run = inferior->backend->run;
     RK_FOREACH_VALUE (const uint64_t, address, traps->handlers) {
-        RkLibrary *library = rk_library_at(inferior, *address);
-        if (library) {
-            inferior->backend->inspect->read_symbols(inferior, library);
-        }
         run->remove_trap(inferior, *address);
+        // The call has put its return address on the stack.
+        int number = run->insert_stack_breakpoint(inferior, *address,
+                                                  traps->stack_pointer - sizeof(uint64_t));
+        g_array_append_val(traps->handler_breakpoints, number);
     }
     g_array_set_size(traps->handlers, 0);
-    g_autofree char *condition = g_strdup_printf("(unsigned long)$sp + %d >= %" PRIu64,
-                                                 CATCH_FRAME_BYTES, traps->stack_pointer);
-    traps->handler_breakpoint =
-        run->insert_internal_breakpoint(inferior, RK_BEGIN_CATCH, condition);
 }
 
 void rk_step_traps_watch_handlers(RkInferior *inferior, int level)
@@ -157,13 +151,13 @@ static bool set_breakpoints(RkInferior *inferior, const GArray *entries)
         if (g_hash_table_size(places) == MAX_BREAKPOINTS) {
             return false;
         }
-        if (g_strcmp0(function->row_file, function->file) != 0) {
+        if (!function->file || g_strcmp0(function->row_file, function->file) != 0) {
             continue;
         }
         g_autofree char *place =
             g_strdup_printf("'%s':%u", rk_text_basename(function->file), function->row_line);
         int number = g_hash_table_add(places, g_strdup(place))
-                         ? inferior->backend->run->insert_internal_breakpoint(inferior, place, NULL)
+                         ? inferior->backend->run->insert_internal_breakpoint(inferior, place)
                          : 0;
         if (number) {
             g_hash_table_insert(traps_of(inferior)->breakpoints, GINT_TO_POINTER(number),
@@ -231,10 +225,10 @@ void rk_step_traps_examine(RkInferior *inferior, RkStopEvent *event)
 void rk_step_traps_clear(RkInferior *inferior)
 {
     Traps *traps = traps_of(inferior);
-    if (traps->handler_breakpoint) {
-        inferior->backend->run->remove_internal_breakpoint(inferior, traps->handler_breakpoint);
-        traps->handler_breakpoint = 0;
+    RK_FOREACH_VALUE (const int, number, traps->handler_breakpoints) {
+        inferior->backend->run->remove_internal_breakpoint(inferior, *number);
     }
+    g_array_set_size(traps->handler_breakpoints, 0);
     g_array_set_size(traps->handlers, 0);
     rk_step_traps_watch_entries(inferior, NULL);
 }

@@ -35,15 +35,28 @@ static uint64_t evaluate_address(RkInferior *inferior, const char *expression)
     return rk_mi_number(result, "value");
 }
 
-static int insert_internal_breakpoint(RkInferior *inferior, const char *location,
-                                      const char *condition)
+static int insert_for_thread(RkInferior *inferior, const char *arguments)
 {
-    g_autofree char *quoted = rk_mi_quote(location),
-                    *test = condition ? g_strdup_printf("-c \"%s\"", condition) : g_strdup("");
     g_autoptr(json_t) result =
-        rk_inferior_ask(inferior, "-break-insert --thread %d -p %d %s --qualified -- %s",
-                        inferior->thread, inferior->thread, test, quoted);
+        rk_inferior_ask(inferior, "-break-insert --thread %d --language c -p %d %s",
+                        inferior->thread, inferior->thread, arguments);
     return (int)rk_mi_number(json_object_get(result, "bkpt"), "number");
+}
+
+static int insert_internal_breakpoint(RkInferior *inferior, const char *location)
+{
+    g_autofree char *quoted = rk_mi_quote(location), *arguments = g_strconcat("-- ", quoted, NULL);
+    return insert_for_thread(inferior, arguments);
+}
+
+// gdb evaluates the address in its other inferiors too, where it may be that of anything.
+static int insert_stack_breakpoint(RkInferior *inferior, uint64_t address, uint64_t lowest)
+{
+    g_autofree char *arguments =
+        g_strdup_printf("-c \"(unsigned long)$sp >= %" G_GUINT64_FORMAT "\" -- "
+                        "\"*($_inferior == %d ? %" G_GUINT64_FORMAT " : (long)&abort)\"",
+                        lowest, inferior->number, address);
+    return insert_for_thread(inferior, arguments);
 }
 
 static void remove_internal_breakpoint(RkInferior *inferior, int number)
@@ -220,6 +233,7 @@ const RkRunOps rk_gdb_run_ops = {
     .set_traps = rk_gdb_set_traps,
     .remove_trap = rk_gdb_remove_trap,
     .insert_internal_breakpoint = insert_internal_breakpoint,
+    .insert_stack_breakpoint = insert_stack_breakpoint,
     .remove_internal_breakpoint = remove_internal_breakpoint,
     .watch_python_hook = watch_python_hook,
     .add_worker = rk_gdb_instance_add_worker,
