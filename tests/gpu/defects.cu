@@ -41,7 +41,7 @@ int main(int argc, char **argv)
     int *cells = nullptr;
     cudaMalloc(&cells, THREADS * sizeof *cells); // at: leak
     if (!has("unset")) {
-        fill<<<1, THREADS>>>(cells, has("overrun"));
+        fill<<<1, THREADS>>>(cells, has("overrun")); // at: launch
     }
     increment<<<1, THREADS>>>(cells);
     mirror<<<1, THREADS>>>(cells, !has("race"));

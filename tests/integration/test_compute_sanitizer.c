@@ -18,7 +18,7 @@ static void test_written_logs(void)
               "cuda-memcheck failed-call 1,3 2 ask:35 []\n"
               "cuda-memcheck failed-call 1,3 2 train:40 []\n"
               "cuda-memcheck invalid-read 1,3 2 gather:21 [null]\n"
-              "compute-sanitizer error 1,3 2 descend:28 []\n"
+              "cuda-memcheck stack-overflow 1,3 2 descend:28 []\n"
               "racecheck race 1,3 1024 reduce:41 [51,52]\n"
               "initcheck uninitialized 1,3 2 add:15 []\n"
               "synccheck barrier 1,3 2 meet:48 []\n"
@@ -112,6 +112,23 @@ static void test_librarys_kernel(void)
     assert_matches(text, "^ +step  train.py:40\n  In the kernel\n +at::native::gather");
 }
 
+// The hardware's exceptions once had the kind "error", which users' files may still name.
+static void test_old_suppression(void)
+{
+    shell_ok("mkdir bin && cat >bin/compute-sanitizer <<'END'\n"
+             "#!/bin/sh\n"
+             "for word; do case $word in --log-file=*)\n"
+             "    cp" WRITTEN "\"${word#*=}\"\n"
+             "esac; done\n"
+             "END\n"
+             "chmod +x bin/compute-sanitizer && echo 'error kernels.cu*' >old.txt");
+    g_autoptr(Output) job =
+        shell("PATH=$PWD/bin:$PATH " CHECK "--tool cuda-memcheck --suppressions "
+              "old.txt -- mpirun.mpich -n 1 /bin/true");
+    g_assert_cmpint(job->status, ==, 1);
+    assert_jq(CHECKED, ".noise[] | select(.noise == \"suppressed\") | .kind", "stack-overflow");
+}
+
 // They show the real tools on the defects that NVIDIA's samples plant. Some are shortened.
 static void test_manuals_transcripts(void)
 {
@@ -153,6 +170,7 @@ int main(int argc, char **argv)
     g_test_add_func("/synthetic-logs/merged", test_written_logs);
     g_test_add_func("/synthetic-logs/short", test_short_logs);
     g_test_add_func("/synthetic-logs/librarys-kernel", test_librarys_kernel);
+    g_test_add_func("/synthetic-logs/old-suppression", test_old_suppression);
     if (g_test_slow()) {
         g_test_add_func("/transcripts-in-its-manual", test_manuals_transcripts);
         g_test_add_data_func("/no-device/newest", "sanitizer", test_real);

@@ -55,6 +55,16 @@ static bool show_folder(const char *folder, const RkOutput *output, GError **err
            rk_output_write_report(output, merged, error);
 }
 
+// *@error says why @path is no report, and stands unless a checker's lines are in it.
+static bool show_output(const char *path, const RkOutput *output, GError **error)
+{
+    g_autoptr(RkReport) report = rk_log_read_output(path);
+    if (report) {
+        g_clear_error(error);
+    }
+    return report && rk_output_write_report(output, report, error);
+}
+
 static bool show(const char *target, const RkOutput *output, GError **error)
 {
     bool is_folder = g_file_test(target, G_FILE_TEST_IS_DIR);
@@ -69,7 +79,7 @@ static bool show(const char *target, const RkOutput *output, GError **error)
     }
     g_autoptr(json_t) json = load(path, error);
     if (!json) {
-        return false;
+        return g_file_test(target, G_FILE_TEST_IS_REGULAR) && show_output(target, output, error);
     }
     g_autoptr(RkReport) report = rk_report_from_json(json, error);
     if (!report) {
@@ -119,9 +129,10 @@ const RkCommand rk_command_show = {
     .name = "show",
     .arguments = "REPORT",
     .summary = "Render a saved report",
-    .description = "REPORT is a JSON report, a folder that holds report.json, or - for stdin.\n"
-                   "Any other folder is read as checkers' logs, which are merged, or else as the\n"
-                   "dumps of PyTorch's flight recorder, which are judged. Those can also be named\n"
-                   "one by one.\n",
+    .description =
+        "REPORT is a JSON report, a folder that holds report.json, or - for stdin.\n"
+        "Any other folder is read as checkers' logs, which are merged, or else as the\n"
+        "dumps of PyTorch's flight recorder, which are judged. Those can also be named\n"
+        "one by one. A job's output with compute-sanitizer's lines in it can be named too.\n",
     .run = run_show,
 };

@@ -49,14 +49,20 @@ static void put_title(RkScreen *screen, const RkReport *report)
     rk_screen_end_paragraph(screen);
 }
 
+static bool is_on_gpu(const RkFrame *frame)
+{
+    return rk_text_matches(frame->language, "cuda");
+}
+
 static void put_frame(RkScreen *screen, const RkFrame *frame, bool is_place)
 {
+    bool wants_line = is_place || screen->options->all_frames || is_on_gpu(frame);
     g_autofree char *label = rk_frame_label(frame, screen->options->all_frames);
     g_autofree char *line = rk_frame_format_line(frame);
     bool is_named = frame->function || !line;
     rk_screen_pad(screen, 2 * INDENT);
     rk_screen_put(screen, is_place ? RK_STRONG : RK_PLAIN, is_named ? label : "");
-    if (line && (is_place || screen->options->all_frames || !rk_frame_is_runtime(frame))) {
+    if (line && (wants_line || !rk_frame_is_runtime(frame))) {
         rk_screen_put(screen, RK_PLAIN, is_named ? "  " : "");
         rk_screen_put(screen, RK_PLACE, line);
     }
@@ -65,6 +71,28 @@ static void put_frame(RkScreen *screen, const RkFrame *frame, bool is_place)
         rk_screen_put(screen, RK_FAINT, frame->source);
     }
     rk_screen_end_line(screen);
+}
+
+// The line of a header or library at which a kernel has done what the place asked for.
+static void put_innermost_line(RkScreen *screen, const GArray *inner)
+{
+    for (size_t i = inner->len; i-- > 0;) {
+        if (rk_frames_at(inner, i)->line && is_on_gpu(rk_frames_at(inner, i))) {
+            put_frame(screen, rk_frames_at(inner, i), false);
+            return;
+        }
+    }
+}
+
+// A GPU's stack always ends with its kernel. @n_left_out frames are between that and the last one.
+static void put_kernel(RkScreen *screen, const RkFrame *kernel, size_t n_left_out)
+{
+    if (n_left_out > 0) {
+        g_autofree char *gap =
+            g_strdup_printf("(%zu frame%s left out)", n_left_out, plural(n_left_out));
+        rk_screen_put_line(screen, RK_FAINT, 2 * INDENT, gap);
+    }
+    put_frame(screen, kernel, false);
 }
 
 // Innermost first, as checkers have it: the MPI call if there is one, the place, and its callers.
@@ -82,13 +110,19 @@ static void put_trace(RkScreen *screen, const RkFindingStack *trace)
     if (activity.mpi) {
         rk_screen_put_line(screen, RK_PLAIN, 2 * INDENT, activity.mpi_call.name);
     }
+    put_innermost_line(screen, inner);
+    size_t last = 0;
     for (size_t shown = 0; end-- > 0 && (shows_all || shown <= MAX_CALLERS);) {
         const RkFrame *frame = rk_frames_at(trace->frames, end);
         bool is_place = rk_frame_same_place(frame, &trace->place);
         if (shows_all || is_place || (frame->line && !rk_frame_is_runtime(frame))) {
             put_frame(screen, frame, is_place);
             shown++;
+            last = end;
         }
+    }
+    if (last > 0 && is_on_gpu(rk_frames_at(trace->frames, 0))) {
+        put_kernel(screen, rk_frames_at(trace->frames, 0), last - 1);
     }
 }
 

@@ -10,9 +10,18 @@ enum {
     RK_LOG_LINE_BYTES = 1 << 16,
 };
 
+/** What a log says of one rank, besides its defects. Texts are interned clauses, or NULL. */
+typedef struct {
+    uint32_t rank;
+    bool is_labelled; /* The rank is from the log's lines, and not from its name. */
+    const char *note;
+    const char *cut_short, *damage; /* As in RkLog. */
+} RkLogPart;
+
 typedef struct {
     FILE *file;
     uint32_t rank;
+    bool is_named; /* The log's name says that this is its rank. */
     int64_t written_us;
     RkTally *tally;
     RkBinaryCache *binary_cache;
@@ -23,6 +32,7 @@ typedef struct {
     const char *unchecked; /* What the checker could not look at, as a clause; or NULL. */
     const char *damage;    /* Why it cannot be read on, as a clause; or NULL. */
     GHashTable *rules;     /* Suppressions in the checker's own form, as a set of owned texts. */
+    GArray *parts;         /* RkLogPart, for a log that can have several ranks. Else empty. */
 
     char line[RK_LOG_LINE_BYTES];
 } RkLog;
@@ -31,10 +41,12 @@ typedef struct {
 typedef struct {
     const char *signature; /* A regular expression that the start of such a log matches. */
     void (*read)(RkLog *log);
+    bool is_in_output; /* It may be anywhere in a job's output, and so the signature too. */
 } RkLogFormat;
 
 /** The sanitizers' text, which gpu-api writes too. */
 extern const RkLogFormat rk_log_sanitizer;
+extern const RkLogFormat rk_log_compute_sanitizer;
 
 /** Returns the next line, as UTF-8 with its end, or NULL. A very long one comes in parts. */
 char *rk_log_next_line(RkLog *log);

@@ -18,6 +18,7 @@ typedef struct {
     RkBinaryCache *binary_cache;
     GHashTable *rules;
     const RkChecker *checker; // NULL for the user's own logs.
+    bool uses_names;          // Some rank is known only from a log's name.
 } Merge;
 
 static void add_label(RkLabels *labels, uint32_t rank, RkUnreachedCause cause, const char *text)
@@ -36,35 +37,54 @@ static void note_damage(Merge *merge, const char *name, uint32_t rank, const cha
               rk_text_intern_printf("%s cannot be read: %s", path, why));
 }
 
+static void add_part(Merge *merge, const char *name, const RkLogPart *part)
+{
+    RkReport *report = merge->report;
+    if (part->damage) {
+        note_damage(merge, name, part->rank, part->damage);
+    } else if (part->cut_short) {
+        add_label(report->unreached, part->rank, RK_UNREACHED_CUT_SHORT, part->cut_short);
+    }
+    if (part->note) {
+        add_label(report->notes, RK_NO_RANK, RK_UNREACHED_NONE, part->note);
+    }
+    if (part->rank != RK_NO_RANK) {
+        report->size = MAX(report->size, part->rank + 1);
+        merge->uses_names |= !part->is_labelled;
+    }
+}
+
 static void read_log(Merge *merge, const RkLogFile *file)
 {
     RkReport *report = merge->report;
     g_autofree char *path = g_build_filename(merge->folder, file->name, NULL);
     FILE *stream = file->format ? fopen(path, "re") : NULL;
     struct stat status = {0};
-    if (file->rank != RK_NO_RANK) {
-        report->size = MAX(report->size, file->rank + 1);
-    }
     if (!stream) {
-        note_damage(merge, file->name, file->rank,
-                    file->format ? g_strerror(errno) : file->problem);
+        const char *why = file->format ? g_strerror(errno) : file->problem;
+        add_part(merge, file->name, &(RkLogPart){file->rank, .damage = why});
         return;
     }
     fstat(fileno(stream), &status);
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(RkLogPart));
     g_autofree RkLog *log = g_new(RkLog, 1);
-    *log = (RkLog){stream,       file->rank,          status.st_mtime * G_USEC_PER_SEC,
-                   merge->tally, merge->binary_cache, .rules = merge->rules};
+    *log = (RkLog){
+        stream,       file->rank,          file->is_named,        status.st_mtime * G_USEC_PER_SEC,
+        merge->tally, merge->binary_cache, .rules = merge->rules, .parts = parts};
     file->format->read(log);
-    if (ferror(stream) || log->damage) {
-        note_damage(merge, file->name, file->rank, log->damage ? log->damage : g_strerror(errno));
-    } else if (log->cut_short) {
-        add_label(report->unreached, file->rank, RK_UNREACHED_CUT_SHORT, log->cut_short);
-    }
     if (log->unchecked) {
         add_label(report->unreached, file->rank, RK_UNREACHED_REFUSED, log->unchecked);
     }
+    const char *damage = !log->damage && ferror(stream) ? g_strerror(errno) : log->damage;
     (void)fclose(stream);
-    rk_rank_set_add(report->checked, file->rank);
+    if (parts->len == 0) {
+        g_array_append_vals(parts, &(RkLogPart){file->rank, .cut_short = log->cut_short}, 1);
+    }
+    RK_FOREACH_VALUE (RkLogPart, part, parts) {
+        part->damage = damage ? damage : part->damage;
+        add_part(merge, file->name, part);
+        rk_rank_set_add(report->checked, part->rank);
+    }
     if (!merge->checker && log->tool && !rk_text_matches(log->tool, report->checker)) {
         report->checker = rk_text_intern_printf("%s%s%s", report->checker ? report->checker : "",
                                                 report->checker ? " and " : "", log->tool);
@@ -155,7 +175,7 @@ static void read_folder(Merge *merge, const GPtrArray *names)
     for (size_t i = 0; merge->checker && i < records->len; i++) {
         read_record(merge, records->pdata[i], stems, ends);
     }
-    if (guess) {
+    if (guess && merge->uses_names) {
         add_label(merge->report->notes, RK_NO_RANK, RK_UNREACHED_NONE, guess);
     }
 }
@@ -168,13 +188,9 @@ static void append_rules(GHashTable *set, GString *rules)
     }
 }
 
-RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions, GString *rules,
-                              GError **error)
+static RkReport *merge_files(const char *folder, const GPtrArray *names,
+                             const GPtrArray *suppressions, GString *rules, GError **error)
 {
-    g_autoptr(GPtrArray) names = rk_folder_list(folder, error);
-    if (!names) {
-        return NULL;
-    }
     g_autofree char *plan_path = g_build_filename(folder, RK_PLAN_NAME, NULL);
     g_auto(RkPlan) plan = {0};
     g_autoptr(RkReport) report = rk_report_new();
@@ -182,7 +198,8 @@ RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions,
     g_autoptr(RkBinaryCache) binary_cache = rk_binary_cache_new();
     g_autoptr(GHashTable) set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Merge merge = {folder, report, tally, binary_cache, set};
-    if (rk_record_load(plan_path, rk_plan_fields, &plan, NULL)) {
+    if (g_ptr_array_find_with_equal_func((GPtrArray *)names, RK_PLAN_NAME, g_str_equal, NULL) &&
+        rk_record_load(plan_path, rk_plan_fields, &plan, NULL)) {
         merge.checker = rk_checker_find(plan.tool, NULL);
     }
     read_folder(&merge, names);
@@ -203,6 +220,22 @@ RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions,
     rk_report_sort(report);
     append_rules(set, rules);
     return g_steal_pointer(&report);
+}
+
+RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions, GString *rules,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) names = rk_folder_list(folder, error);
+    return names ? merge_files(folder, names, suppressions, rules, error) : NULL;
+}
+
+RkReport *rk_log_read_output(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_autoptr(GPtrArray) names = RK_LIST(name);
+    g_autoptr(GArray) files = rk_log_list_new(folder, names, &(const char *){0});
+    const RkLogFormat *format = g_array_index(files, RkLogFile, 0).format;
+    return format && format->is_in_output ? merge_files(folder, names, NULL, NULL, NULL) : NULL;
 }
 
 char **rk_log_folder_list_inputs(const char *folder)

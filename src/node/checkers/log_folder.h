@@ -13,5 +13,9 @@
 RkReport *rk_log_folder_merge(const char *folder, const GPtrArray *suppressions, GString *rules,
                               GError **error);
 
+/** Returns the report of the job's output in the file @path; NULL if no checker's lines are in it.
+ */
+RkReport *rk_log_read_output(const char *path);
+
 /** Returns the paths of the logs and records in @folder, including logs that are damaged. */
 char **rk_log_folder_list_inputs(const char *folder);

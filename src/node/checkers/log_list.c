@@ -3,10 +3,15 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/checkers/checker.h"
+#include "node/checkers/job_output.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+
+enum {
+    OVERLAP_BYTES = 256,
+};
 
 static int compare_names(gconstpointer a, gconstpointer b)
 {
@@ -45,7 +50,26 @@ static uint32_t find_number(const char *pattern, const char *text, uint32_t exce
     return found;
 }
 
-// Sets the format, and returns the id of the process that wrote the log.
+// A checker's first line may follow any amount of a build's or a program's output.
+static const RkLogFormat *search_output(int fd)
+{
+    g_autofree char *block = g_malloc(RK_LOG_LINE_BYTES + 1);
+    // The blocks overlap, so that no signature is cut in two.
+    for (off_t offset = 0;; offset += RK_LOG_LINE_BYTES - OVERLAP_BYTES) {
+        ssize_t length = pread(fd, block, RK_LOG_LINE_BYTES, offset);
+        if (length <= 0 || memchr(block, '\0', length)) {
+            return NULL;
+        }
+        block[length] = '\0';
+        rk_strip_colours(block);
+        const RkLogFormat *format = rk_checker_recognise(block);
+        if (format && format->is_in_output) {
+            return format;
+        }
+    }
+}
+
+// Sets the format, and returns the id of the process or job that wrote the log.
 static uint32_t recognise(const char *folder, RkLogFile *file)
 {
     g_autofree char *path = g_build_filename(folder, file->name, NULL);
@@ -54,10 +78,14 @@ static uint32_t recognise(const char *folder, RkLogFile *file)
     ssize_t length = fd < 0 ? -1 : read(fd, beginning, RK_LOG_LINE_BYTES);
     const char *problem = length < 0 ? g_strerror(errno) : "it is no checker's log";
     file->format = rk_checker_recognise(beginning);
+    file->format = file->format ? file->format : search_output(fd);
     file->problem = rk_text_intern(length == 0 ? "it is empty"
                                    : strstr(beginning, "== Using Valgrind-")
                                        ? "it is Valgrind's text; run Valgrind with --xml=yes"
                                        : problem);
+    if (g_str_has_prefix(file->name, "slurm-")) {
+        return find_number("^slurm-(\\d+)", file->name, RK_NO_RANK);
+    }
     return file->format == &rk_log_sanitizer && strrchr(file->name, '.')
                ? find_number("^\\.(\\d+)$", strrchr(file->name, '.'), RK_NO_RANK)
                : find_number("<pid>(\\d+)", beginning, RK_NO_RANK);
@@ -126,6 +154,9 @@ GArray *rk_log_list_new(const char *folder, const GPtrArray *names, const char *
     }
     for (size_t i = 0; !are_named && i < files->len; i++) {
         g_array_index(files, RkLogFile, i).rank = g_array_index(numbers, uint32_t, i);
+    }
+    RK_FOREACH_VALUE (RkLogFile, file, files) {
+        file->is_named = are_named;
     }
     *guess = are_named ? NULL : guess_ranks(files);
     return files;

@@ -8,6 +8,7 @@ typedef struct {
     const RkLogFormat *format; /* NULL if it is no log that we know. */
     const char *problem;       /* Then why not, as a clause. Interned. */
     uint32_t rank;             /* RK_NO_RANK if it is unknown. */
+    bool is_named;             /* Its name has "rank" before that number. */
 } RkLogFile;
 
 /** Returns the names in @folder, in natural order, or NULL. */

@@ -2,6 +2,7 @@
 
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
+#include "node/checkers/gpu_code.h"
 #include "node/doctor/binary.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/symbols/names.h"
@@ -15,25 +16,21 @@
 static const char under_mpi[] = "libucp.* libuct* libucs* libucm.* libucc.* libfabric.* libpsm* "
                                 "libinfinipath.* libhcoll.* libhwloc.* libevent*";
 static const char python_modules[] = "python python3 python3.* libpython3*";
-static const char tool_modules[] = "vgpreload_* librankle-* libcuda.* libcudart.* libamdhip64.* "
-                                   "libsanitizer-* libhsa-runtime* libnccl.*";
-static const char tool_functions[] = "__tsan* __lsan* __ubsan* ___interceptor_* __cuda* "
-                                     "__device_stub* __wrapper__device_stub_* libcudart_static_* "
-                                     "thrust::* cub::* cuda::std::*";
-static const char gpu_headers[] =
-    "cuda_runtime.h device_functions.* device_atomic_functions.* cooperative_groups.h cuda_fp16.* "
-    "cuda_bf16.* sm_* hip_runtime_api.h amd_hip_* tmpxft_*";
+static const char tool_modules[] = "vgpreload_* librankle-*";
+static const char tool_functions[] = "__tsan* __lsan* __ubsan* ___interceptor_*";
 
 typedef struct {
     RkFrame key;
     RkOwner owner;
     const char *mpi_call;
     bool is_runtime;
+    RkGpuCode gpu_code;
 } Opinion;
 
 struct RkJudge {
     GHashTable *opinions;
     void *libc;
+    GPtrArray *gpu_patterns;
 };
 
 static guint hash(gconstpointer frame)
@@ -48,7 +45,8 @@ static gboolean equal(gconstpointer a, gconstpointer b)
 
 RkJudge *rk_judge_new(void)
 {
-    RkJudge judge = {g_hash_table_new_full(hash, equal, g_free, NULL), dlopen(LIBC_SO, RTLD_LAZY)};
+    RkJudge judge = {g_hash_table_new_full(hash, equal, g_free, NULL), dlopen(LIBC_SO, RTLD_LAZY),
+                     rk_gpu_code_patterns_new()};
     return g_memdup2(&judge, sizeof judge);
 }
 
@@ -56,6 +54,7 @@ void rk_judge_free(RkJudge *judge)
 {
     g_hash_table_unref(judge->opinions);
     dlclose(judge->libc);
+    g_ptr_array_unref(judge->gpu_patterns);
     g_free(judge);
 }
 
@@ -64,11 +63,10 @@ static bool is_tools(const RkJudge *judge, const RkFrame *frame)
 {
     const char *function = frame->function, *file = frame->file ? frame->file : "";
     return rk_text_matches(frame->module, tool_modules) ||
-           rk_text_matches(function, tool_functions) ||
-           rk_text_matches(rk_text_basename(file), gpu_headers) || strstr(file, "compiler-rt/") ||
+           rk_text_matches(function, tool_functions) || strstr(file, "compiler-rt/") ||
            strstr(file, "/libsanitizer/") ||
            (function && !frame->line &&
-            (rk_text_matches(function, "operator* cuda*") || dlsym(judge->libc, function)));
+            (rk_text_matches(function, "operator*") || dlsym(judge->libc, function)));
 }
 
 // ASan's usual format names no module. Then a relative source path that does not exist here is
@@ -96,7 +94,10 @@ static Opinion form_opinion(const RkJudge *judge, const RkFrame *key)
     }
     g_autoptr(GArray) frames = g_array_append_val(rk_frames_new(), frame);
     RkActivity activity = rk_stack_activity(&(RkStack){.frames = frames});
-    Opinion opinion = {*key, .is_runtime = true};
+    Opinion opinion = {*key, .is_runtime = true,
+                       .gpu_code = rk_gpu_code_of(judge->gpu_patterns, key)};
+    bool is_vendors =
+        opinion.gpu_code == RK_GPU_CODE_TOOLKIT || opinion.gpu_code == RK_GPU_CODE_LIBRARY;
     if (activity.mpi || rk_text_matches(frame.module, under_mpi)) {
         opinion.owner = RK_OWNER_MPI;
         opinion.mpi_call = activity.mpi && g_str_has_prefix(activity.mpi_call.name, "MPI_")
@@ -104,7 +105,7 @@ static Opinion form_opinion(const RkJudge *judge, const RkFrame *key)
                                : NULL;
     } else if (rk_text_matches(frame.module, python_modules)) {
         opinion.owner = RK_OWNER_PYTHON;
-    } else if (!rk_frame_is_runtime(&frame) && !is_tools(judge, &frame)) {
+    } else if (!rk_frame_is_runtime(&frame) && !is_tools(judge, &frame) && !is_vendors) {
         opinion.owner = is_users(key) ? RK_OWNER_USER : RK_OWNER_NONE;
         opinion.is_runtime = false;
     }
@@ -113,7 +114,8 @@ static Opinion form_opinion(const RkJudge *judge, const RkFrame *key)
 
 static const Opinion *opinion_of(RkJudge *judge, const RkFrame *frame)
 {
-    RkFrame key = {frame->function, frame->file, frame->module, .line = frame->line != 0};
+    RkFrame key = {frame->function, frame->file, frame->module, frame->language,
+                   .line = frame->line != 0};
     Opinion *opinion = g_hash_table_lookup(judge->opinions, &key);
     if (!opinion) {
         opinion = g_new(Opinion, 1);
@@ -149,42 +151,90 @@ static size_t skip_plugins(RkJudge *judge, const GArray *frames)
     return first;
 }
 
-// Of frames that are equally good as the place, the innermost is taken.
-static int rate(const RkFrame *frame, const Opinion *opinion)
+// A vendor's library that is linked into the program has frames of any name, or of none. They are
+// known by the library's function that has called them. Returns the index of that function, or 0.
+static size_t find_library_call(RkJudge *judge, const GArray *frames)
 {
-    return opinion->owner == RK_OWNER_USER ? 4 + (frame->line != 0)
-           : !opinion->is_runtime          ? 3
-           : opinion->mpi_call             ? 2
-                                           : opinion->owner != RK_OWNER_NONE;
+    size_t call = 0;
+    for (size_t i = 0; i < frames->len; i++) {
+        const RkFrame *frame = rk_frames_at(frames, i);
+        const Opinion *opinion = opinion_of(judge, frame);
+        if (frame->line && !opinion->is_runtime) {
+            break;
+        }
+        call = opinion->gpu_code == RK_GPU_CODE_LIBRARY ? i : call;
+    }
+    return call;
 }
 
-// nvcc gives a kernel a host function of the same name and line, which only calls these.
-static bool is_kernel_stub(const RkFrame *frame)
+// How good a frame is as the place. Of those that are equally good, the innermost is taken.
+typedef enum {
+    IN_RUNTIME,
+    IN_KNOWN_RUNTIME,
+    AT_MPI_CALL,
+    IN_LIBRARY,
+    AT_LIBRARYS_LINE,
+    IN_USERS_CODE,
+    AT_USERS_LINE,
+} Rating;
+
+static Rating rate(const RkFrame *frame, const Opinion *opinion, bool is_of_gpu)
 {
-    return rk_text_matches(frame[-1].function, "__device_stub__Z* __wrapper__device_stub_*");
+    if (opinion->is_runtime) {
+        return opinion->mpi_call ? AT_MPI_CALL
+               : opinion->owner != RK_OWNER_NONE || opinion->gpu_code == RK_GPU_CODE_LIBRARY
+                   ? IN_KNOWN_RUNTIME
+                   : IN_RUNTIME;
+    }
+    bool is_users = opinion->owner == RK_OWNER_USER;
+    if (is_of_gpu) {
+        // A kernel's and Python's frames have no module, and their files may have no folder.
+        is_users = (is_users || (frame->line && !frame->module)) &&
+                   opinion->gpu_code != RK_GPU_CODE_FRAMEWORK;
+    }
+    if (is_users) {
+        return frame->line ? AT_USERS_LINE : IN_USERS_CODE;
+    }
+    return is_of_gpu && frame->line ? AT_LIBRARYS_LINE : IN_LIBRARY;
 }
 
-RkOwnership rk_judge_stack(RkJudge *judge, const GArray *frames)
+// Adds to the opinion of a frame what only its place in the stack tells.
+static Opinion opinion_at(RkJudge *judge, const GArray *frames, size_t index, size_t library_call)
+{
+    const RkFrame *frame = rk_frames_at(frames, index);
+    Opinion opinion = *opinion_of(judge, frame);
+    bool is_twin =
+        frame->glue || (index > 0 && rk_gpu_is_kernels_twin(frame->function, frame[-1].function));
+    bool is_blank = !frame->function && !frame->file && !frame->module;
+    if ((is_twin || is_blank || index < library_call) && opinion.owner != RK_OWNER_MPI) {
+        return (Opinion){.is_runtime = true};
+    }
+    return opinion;
+}
+
+RkOwnership rk_judge_stack(RkJudge *judge, const GArray *frames, bool is_of_gpu)
 {
     RkOwnership result = {0};
     bool has_user = false;
-    int best = -1;
+    Rating best = IN_RUNTIME;
+    size_t library_call = find_library_call(judge, frames);
     for (size_t i = skip_plugins(judge, frames); i < frames->len; i++) {
         const RkFrame *frame = rk_frames_at(frames, i);
-        const Opinion *opinion = opinion_of(judge, frame);
-        if (rate(frame, opinion) > best && !(i > 0 && is_kernel_stub(frame))) {
-            best = rate(frame, opinion);
+        const Opinion opinion = opinion_at(judge, frames, i, library_call);
+        Rating rating = rate(frame, &opinion, is_of_gpu);
+        if (rating > best || !result.place) {
+            best = rating;
             result.place = frame;
-            result.has_line = frame->line && !opinion->is_runtime;
+            result.has_line = frame->line && !opinion.is_runtime;
         }
         if (has_user) {
             continue;
         }
-        has_user = opinion->owner == RK_OWNER_USER;
-        if (result.owner != RK_OWNER_MPI && opinion->owner != RK_OWNER_NONE) {
-            result.owner = opinion->owner;
+        has_user = opinion.owner == RK_OWNER_USER;
+        if (result.owner != RK_OWNER_MPI && opinion.owner != RK_OWNER_NONE) {
+            result.owner = opinion.owner;
         }
-        result.mpi_call = opinion->mpi_call ? opinion->mpi_call : result.mpi_call;
+        result.mpi_call = opinion.mpi_call ? opinion.mpi_call : result.mpi_call;
     }
     const RkFrame *outermost = frames->len ? rk_frames_at(frames, frames->len - 1) : NULL;
     // A stack that the checker has cut short may have lost its MPI call.

@@ -25,5 +25,5 @@ typedef struct RkJudge RkJudge;
 RkJudge *rk_judge_new(void);
 void rk_judge_free(RkJudge *judge);
 
-/** @frames are those of an RkLogStack. */
-RkOwnership rk_judge_stack(RkJudge *judge, const GArray *frames);
+/** @frames are those of an RkLogStack, and @is_of_gpu is its defect's. */
+RkOwnership rk_judge_stack(RkJudge *judge, const GArray *frames, bool is_of_gpu);

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/checkers/cuda_log_kinds.h"
 
 #include <string.h>
 
@@ -31,6 +32,13 @@ bool rk_suppressions_read(GPtrArray *rules, const char *path, GError **error)
     return true;
 }
 
+// A file may be from a version that had no kinds for a GPU's exceptions.
+static bool matches_kind(const char *pattern, const char *kind)
+{
+    return g_pattern_match_simple(pattern, kind) ||
+           (g_str_equal(pattern, RK_CUDA_UNKNOWN_KIND) && rk_cuda_kind_was_unknown(kind));
+}
+
 bool rk_suppressions_match(const GPtrArray *rules, const RkFinding *finding)
 {
     const RkFrame *place = &rk_traces_at(finding->traces, 0)->place;
@@ -39,7 +47,7 @@ bool rk_suppressions_match(const GPtrArray *rules, const RkFinding *finding)
                            place->function, place->module};
     RK_FOREACH (char *, rule, rules) {
         for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-            if (names[i] && g_pattern_match_simple(rule[0], finding->kind) &&
+            if (names[i] && matches_kind(rule[0], finding->kind) &&
                 g_pattern_match_simple(rule[1], names[i])) {
                 return true;
             }

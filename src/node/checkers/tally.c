@@ -135,7 +135,8 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
 {
     g_autofree RkOwnership *owners = g_new(RkOwnership, defect->stacks->len);
     for (size_t i = 0; i < defect->stacks->len; i++) {
-        owners[i] = rk_judge_stack(tally->judge, ((RkLogStack *)defect->stacks->pdata[i])->frames);
+        owners[i] = rk_judge_stack(tally->judge, ((RkLogStack *)defect->stacks->pdata[i])->frames,
+                                   defect->is_of_gpu);
     }
     const char *noise = rk_noise_source(defect, owners);
     size_t chosen = choose_stack(defect, owners);
@@ -151,16 +152,9 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
     }
     g_autofree char *key = make_key(defect, noise, place, NULL);
     if (!is_known && !g_hash_table_lookup_extended(tally->numbers, key, NULL, &number)) {
-        RkFinding finding = {defect->tool,
-                             defect->kind,
-                             rk_text_intern(defect->message->str),
-                             .ranks = rk_rank_set_new(),
+        RkFinding finding = {defect->tool, defect->kind, .ranks = rk_rank_set_new(),
                              .leak = defect->class == RK_DEFECT_LEAK,
-                             .noise = rk_text_intern(noise),
-                             .traces = keep_traces(tally, defect, owners, written_us)};
-        if (chosen) {
-            put_launch_first(finding.traces, chosen);
-        }
+                             .noise = rk_text_intern(noise)};
         number = GUINT_TO_POINTER(tally->findings->len);
         g_array_append_val(tally->findings, finding);
         g_hash_table_insert(tally->numbers, g_steal_pointer(&key), number);
@@ -169,6 +163,15 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
         }
     }
     RkFinding *finding = &g_array_index(tally->findings, RkFinding, GPOINTER_TO_UINT(number));
+    // In a job's output a higher rank may come first.
+    if (!finding->traces || rank < rk_rank_set_next(finding->ranks, 0)) {
+        g_clear_pointer(&finding->traces, g_array_unref);
+        finding->message = rk_text_intern(defect->message->str);
+        finding->traces = keep_traces(tally, defect, owners, written_us);
+        if (chosen) {
+            put_launch_first(finding->traces, chosen);
+        }
+    }
     rk_rank_set_add(finding->ranks, rank);
     rk_tally_repeat(tally, GPOINTER_TO_UINT(number), defect->count);
     return GPOINTER_TO_UINT(number);

@@ -58,8 +58,8 @@ static char *strip_signature(const char *signature)
                 end += 1 + strcspn(end + 1, " :");
             }
         } else if (*at == ' ') {
-            g_string_truncate(name, 0); // That was the return type, or "virtual thunk to".
-            end = at + 1;
+            g_string_truncate(name, 0);          // That was the return type, or "virtual thunk to".
+            end = at + 1 + strspn(at + 1, "*&"); // NVIDIA's demangler writes "T1 *name".
         } else {
             end = *at == '<' || *at == '{' ? skip_brackets(at) : at + 1;
             g_string_append_len(name, at, end - at);
