@@ -39,6 +39,21 @@ static void check_case(const char *text)
     }
 }
 
+// The tool's offsets count from the program's start, also where that has a fixed address.
+static void test_offsets(const void *flag)
+{
+    g_autofree char *text = shell_output(
+        "printf 'int main(void)\\n{ return 0; }\\n' >m.c && gcc -g %s m.c -o m && "
+        "address() { nm m | awk -v name=$1 '$3 == name { print \"0x\" $1 }'; } && "
+        "start=$(readelf -lW m | awk '$1 == \"LOAD\" { print $3; exit }') && "
+        "printf '| Program hit cudaErrorInvalidValue (error 1) due to \"invalid argument\" on CUDA "
+        "API call to cudaFree.\\n|     Saved host backtrace up to driver entry point at error\\n"
+        "|         Host Frame: [%%#x] in %%s\\n> failed-call 1 main m.c:2\\n' "
+        "$(($(address main) + 2 - start)) \"$PWD/m\"",
+        (const char *)flag);
+    check_case(text);
+}
+
 static void test_cases(gconstpointer name)
 {
     g_autofree char *file = shell_output("cat \"$FIXTURES/cuda_logs/%s.txt\"", (const char *)name);
@@ -234,6 +249,8 @@ int main(int argc, char **argv)
         g_test_add_data_func(path, files[i], test_cases);
     }
     g_test_add_func("/kinds", test_kinds);
+    g_test_add_data_func("/offsets/pie", "-pie", test_offsets);
+    g_test_add_data_func("/offsets/fixed", "-no-pie", test_offsets);
     g_test_add_func("/long-name", test_long_name);
     g_test_add_func("/output/prefixes", test_prefixes);
     g_test_add_func("/output/of-another-program", test_other_output);

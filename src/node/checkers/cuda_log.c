@@ -176,6 +176,7 @@ static void read_log(RkLog *log)
     g_autoptr(GHashTable) process_of_writer = g_hash_table_new(NULL, NULL);
     Reader reader = {log, syntax, regexes, totals_patterns, processes, process_of_writer};
     log->tool = rk_text_intern("compute-sanitizer");
+    log->has_offsets = true;
     rk_job_output_read(log, FRESH_LINE, read_line, &reader);
     RK_FOREACH (Process, process, processes) {
         finish(&reader, process);

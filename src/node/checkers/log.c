@@ -36,6 +36,9 @@ static bool look_up(RkLog *log, GArray *frames, RkFrame *frame)
     if (!binary || binary->modified_us > log->written_us + RK_COPY_SLACK_US) {
         return false;
     }
+    Dwarf_Addr start = 0;
+    dwfl_module_info(binary->module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
+    frame->address += log->has_offsets ? start : 0;
     const char *symbol =
         frame->function ? NULL : dwfl_module_addrname(binary->module, frame->address);
     frame->function =

@@ -28,6 +28,7 @@ typedef struct {
 
     /* What the reader finds. Texts are interned. */
     const char *tool;
+    bool has_offsets;      /* Addresses are from a module's start, also if it is not relocated. */
     const char *cut_short; /* Why there may be more than the log has, as a clause; or NULL. */
     const char *unchecked; /* What the checker could not look at, as a clause; or NULL. */
     const char *damage;    /* Why it cannot be read on, as a clause; or NULL. */
