@@ -93,7 +93,8 @@ add_preload_library(rankle-gpu-api ${sources} preload/loaded_objects.c preload/t
 target_link_options(rankle-gpu-api PRIVATE LINKER:-z,now)
 
 # Only `rankle run --gpu-dumps` loads this one.
-add_preload_library(rankle-gpu-dumps gpu_dumps/dump_scan.c gpu_dumps/guard.c)
+add_preload_library(rankle-gpu-dumps
+  gpu_dumps/dump_scan.c gpu_dumps/folder.c gpu_dumps/guard.c gpu_dumps/settings.c)
 add_dependencies(rankle-preload rankle-gpu-dumps)
 
 # Only `rankle compare` loads this one.

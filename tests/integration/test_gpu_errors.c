@@ -17,7 +17,8 @@ static void test_reactions(const void *flags)
     } ways[] = {
         {"fprintf", "gpu-fault likely output"},  {"printf", "gpu-fault likely output"},
         {"puts", "gpu-fault likely output"},     {"cerr", "gpu-fault likely output"},
-        {"vfprintf", "gpu-fault likely output"}, {"throw", "gpu-fault proven failure"},
+        {"vfprintf", "gpu-fault likely output"}, {"buffer", "gpu-fault likely output"},
+        {"throw", "gpu-fault proven failure"},
     };
     shell_ok("c++ -g %s \"$FIXTURES/gpu_reactions.cpp\" -o react", (const char *)flags);
     for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
@@ -40,6 +41,8 @@ static void test_other_evidence(void)
     shell_ok("c++ -g \"$FIXTURES/gpu_reactions.cpp\" -o react");
     output_free(hang_job_run("", "./react assert ''"));
     assert_cause("gpu-fault likely variable");
+    output_free(hang_job_run("", "./react pieces 'out of memory'"));
+    assert_cause("gpu-out-of-memory likely output");
     output_free(hang_job_run("", "./react sizes 'out of memory'"));
     assert_failure("exit exit", "ran out of GPU memory as it asked for 3.0 GiB");
     output_free(hang_job_run("", "./react vfprintf 'Memory access fault by GPU node-2'"));
@@ -52,6 +55,9 @@ static void test_not_blamed(void)
     shell_ok("c++ -g \"$FIXTURES/gpu_reactions.cpp\" -o react");
     static const char *const launches[] = {
         "./react recover 'CUDA error: out of memory'",
+        "./react crash 'CUDA error: out of memory'",
+        "./react recover-cerr 'CUDA error: out of memory'",
+        "./react recover-cout 'CUDA error: out of memory'",
         "./react printf 'out of memory'",
         (DEBIAN_PYTHON " -c 'print(\"CUDA error: out of memory\"); {}[\"cudaErrorAssert\"]'"),
     };
@@ -59,6 +65,22 @@ static void test_not_blamed(void)
         output_free(hang_job_run("", "%s", launches[i]));
         assert_cause("null null null");
     }
+}
+
+// The hook that logs the text faults first, and must not be seen.
+static void test_wild_string(void)
+{
+    shell_ok("c++ -g \"$FIXTURES/gpu_reactions.cpp\" -o react");
+    output_free(hang_job_run("", "./react crash ''"));
+    assert_culprit("0", "gpu_reactions.cpp", "wild");
+    assert_jq("out/report.json", "any(.stacks[].frames[]; .module | test(\"rankle\"))", "false");
+}
+
+static void test_chained_exception(void)
+{
+    output_free(hang_job_run("", DEBIAN_PYTHON " -c 'try: raise RuntimeError(\"CUDA error: " ILLEGAL
+                                               "\")\nfinally: int(\"x\")'"));
+    assert_cause("gpu-fault proven failure");
 }
 
 static void raise_in_rank_1(const char *exception)
@@ -92,7 +114,7 @@ static void test_static_runtime(void)
              ">real.cu && PATH=" CUDA_PATH ":$PATH nvcc -g -O2 real.cu -o real");
     output_free(hang_job_run("", "./real"));
     assert_cause("gpu-error likely output");
-    assert_failure("exit exit", "real.cu:5.* had just printed the CUDA error");
+    assert_failure("exit exit", "real.cu:5.* had printed the CUDA error");
 }
 
 int main(int argc, char **argv)
@@ -102,6 +124,8 @@ int main(int argc, char **argv)
     g_test_add_data_func("/reactions/fortified", "-O2 -D_FORTIFY_SOURCE=2", test_reactions);
     g_test_add_func("/other-evidence", test_other_evidence);
     g_test_add_func("/not-blamed", test_not_blamed);
+    g_test_add_func("/wild-string", test_wild_string);
+    g_test_add_func("/chained-exception", test_chained_exception);
     g_test_add_func("/python", test_python);
     if (g_test_slow()) {
         g_test_add_func("/static-runtime", test_static_runtime);

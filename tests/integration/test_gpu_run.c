@@ -76,11 +76,12 @@ static void test_fault_in_damaged_dump(void)
     shell_ok("test ! -e went-on");
 }
 
-static void test_dump_by_helper(void)
+static void test_dump_by_helper(const void *way)
 {
     prepare();
     g_autoptr(Output) output =
-        shell(FAULT "STANDIN_QUIRK=helper " RUN "--gpu-dumps -- mpirun.openmpi -n 2 ./app linger");
+        shell(FAULT "STANDIN_QUIRK=helper " RUN "--gpu-dumps -- mpirun.openmpi -n 2 ./app %s",
+              (const char *)way);
     g_assert_cmpint(output->status, ==, 128 + SIGABRT);
     assert_fault_reported(output->err);
 }
@@ -223,14 +224,46 @@ static void test_waits_without_dumps(void)
     }
 }
 
-static void test_foreign_folder(void)
+// Whatever a script changes, the rank fails: by the driver's abort, or by its own error.
+static void test_changes_by_script(void)
 {
-    g_autofree char *switches =
-        shell_output(RUN "--gpu-dumps -- sh -c 'folder=${CUDA_COREDUMP_FILE%%/*}; "
-                         "show() { printenv CUDA_ENABLE_COREDUMP_ON_EXCEPTION "
-                         "CUDA_ENABLE_USER_TRIGGERED_COREDUMP; }; show; "
-                         "rmdir $folder; ln -s \"$PWD\" $folder; show; rm $folder' | xargs");
-    g_assert_cmpstr(g_strchomp(switches), ==, "1 1 0 0");
+    static const struct {
+        const char *change;
+        int status;
+    } cases[] = {
+        {"export CUDA_COREDUMP_FILE=mine", 128 + SIGABRT},
+        {"unset LD_PRELOAD", 128 + SIGABRT},
+        {"rmdir $folder", 3},
+        {"rmdir $folder; ln -s $PWD $folder", 3}, // As another user could.
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        prepare();
+        g_autoptr(Output) output =
+            shell(FAULT RUN "--gpu-dumps -- sh -c 'folder=${CUDA_COREDUMP_FILE%%/*}; %s; "
+                            "mpirun.openmpi -n 1 ./app; status=$?; rm -f $folder; exit $status'",
+                  cases[i].change);
+        g_assert_cmpint(output->status, ==, cases[i].status);
+    }
+}
+
+static void test_fault_in_worker(void)
+{
+    prepare();
+    g_autoptr(Output) output =
+        shell(FAULT RUN "--gpu-dumps -- " DEBIAN_PYTHON " -c 'import ctypes, os\n"
+                        "if os.fork() == 0: ctypes.CDLL(\"./libcuda.so.1\").cuCtxSynchronize()\n"
+                        "raise SystemExit(os.wait()[1] != 0)'");
+    assert_verdict("gpu-fault", "0", "store");
+    shell_ok("cmp fault out/core.rank0.nvcudmp");
+}
+
+static void test_hang_after_printed_fault(void)
+{
+    prepare();
+    g_autoptr(Output) output =
+        shell(FAULT RUN "--hang-after 5s --on-hang kill -- mpirun.openmpi -n 2 ./app print");
+    assert_jq(REPORT, ".verdict.summary | test(\"Rank 1 may be where this began.*IllegalAddress\")",
+              "true");
 }
 
 static void test_no_answer(void)
@@ -252,7 +285,8 @@ int main(int argc, char **argv)
     g_test_add_data_func("/stand-in-driver/fault/fclose", "stdio", test_fault);
     g_test_add_func("/stand-in-driver/fault/each-kind", test_each_kind_of_dump);
     g_test_add_func("/stand-in-driver/fault/damaged", test_fault_in_damaged_dump);
-    g_test_add_func("/stand-in-driver/fault/helper", test_dump_by_helper);
+    g_test_add_data_func("/stand-in-driver/helper/lingers", "linger", test_dump_by_helper);
+    g_test_add_data_func("/stand-in-driver/helper/ends", "ignore", test_dump_by_helper);
     g_test_add_data_func("/stand-in-driver/slow/abort", "abort", test_slow_dump);
     g_test_add_data_func("/stand-in-driver/slow/exit", "exit", test_slow_dump);
     g_test_add_data_func("/stand-in-driver/slow/_exit", "_exit", test_slow_dump);
@@ -264,7 +298,9 @@ int main(int argc, char **argv)
     g_test_add_data_func("/stand-in-driver/look/short-request", "", test_look);
     g_test_add_data_func("/stand-in-driver/look/long-request", "deaf", test_look);
     g_test_add_func("/stand-in-driver/settings", test_settings);
-    g_test_add_func("/foreign-folder", test_foreign_folder);
+    g_test_add_func("/stand-in-driver/changes-by-script", test_changes_by_script);
+    g_test_add_func("/stand-in-driver/fault/worker", test_fault_in_worker);
+    g_test_add_func("/stand-in-driver/printed-fault", test_hang_after_printed_fault);
     g_test_add_func("/stand-in-driver/no-answer", test_no_answer);
     return suite_run();
 }

@@ -25,6 +25,9 @@ static void test_kinds(void)
         {RK_CAUSE_GPU_ERROR, "CUDA", "RuntimeError: CUDA error: context is destroyed …"},
         {RK_CAUSE_GPU_ERROR, "CUDA", "status cudaErrorCdpNotSupported"},
         {RK_CAUSE_UNKNOWN, NULL, "gpu/cuda_io.c:3: out of memory"},
+        {RK_CAUSE_GPU_FAULT, "CUDA", "error 700: Illegal address during kernel execution"},
+        {RK_CAUSE_GPU_OUT_OF_MEMORY, "CUDA", "Kokkos ERROR: Cuda memory space failed to allocate"},
+        {RK_CAUSE_GPU_ERROR, "CUDA", "code=2(cudaErrorMemoryAllocation) cudaMallocHost(&p, n)"},
         {RK_CAUSE_UNKNOWN, NULL, "malloc: out of memory"},
         {RK_CAUSE_UNKNOWN, NULL, "gpu_solver: host memory: out of memory"},
         {RK_CAUSE_UNKNOWN, NULL, "runtime error: load of misaligned address 0x1"},
@@ -69,11 +72,22 @@ static void test_sizes(void)
 
 static void test_choice_of_line(void)
 {
-    g_autofree char *fault =
-        rk_gpu_error_find_line("cudaErrorAssert\na\nb\ncudaErrorInvalidValue\n", 2, false);
-    g_assert_cmpstr(fault, ==, "cudaErrorAssert");
-    g_assert_null(rk_gpu_error_find_line("cudaErrorInvalidValue\na\nb\n", 2, false));
-    g_assert_null(rk_gpu_error_find_line("Traceback\n  if e == cudaErrorAssert:", 9, true));
+    static const struct {
+        RkErrorSearch search;
+        const char *text, *line;
+    } cases[] = {
+        {RK_SEARCH_LAST_WORDS, "cudaErrorAssert\na\ncudaErrorInvalidValue\n", "cudaErrorAssert"},
+        {RK_SEARCH_LAST_WORDS, "cudaErrorNoDevice\n  in f\n\n----\nAborting\n",
+         "cudaErrorNoDevice"},
+        {RK_SEARCH_LAST_WORDS, "cudaErrorNoDevice\ncannot open in.dat\n", NULL},
+        {RK_SEARCH_LAST_WORDS, "cudaErrorNoDevice; using the host\n", NULL},
+        {RK_SEARCH_FAULTS, "cudaErrorNoDevice\n", NULL},
+        {RK_SEARCH_EXCEPTION, "Traceback\n  if e == cudaErrorAssert:", NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *line = rk_gpu_error_find_line(cases[i].text, cases[i].search);
+        g_assert_cmpstr(line, ==, cases[i].line);
+    }
 }
 
 int main(int argc, char **argv)

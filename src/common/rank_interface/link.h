@@ -17,24 +17,6 @@
 #define RK_LINK_PROGRAM_VARIABLE "RANKLE_AGENT_PROGRAM"
 #define RK_LINK_TICKET_VARIABLE "RANKLE_AGENT_TICKET"
 
-/** The folder for a run's GPU dumps has the socket's name between these. The front end's $TMPDIR
- * need not exist on the other hosts. */
-#define RK_LINK_GPU_PARENT "/tmp/"
-#define RK_LINK_GPU_SUFFIX ".gpu"
-
-/** In it, each file's name begins with a process's id. The second is a link that only says that the
- * process has been asked for a dump. */
-#define RK_GPU_DUMP_SUFFIX ".nvcudmp"
-#define RK_GPU_ASKED_SUFFIX ".asked"
-
-/** The end of a rank or job waits this long for a dump that is being written. */
-#define RK_GPU_DUMP_PATIENCE_S 20
-
-/** Where NVIDIA's driver looks for the daemon of its Multi-Process Service. */
-#define RK_MPS_VARIABLE "CUDA_MPS_PIPE_DIRECTORY"
-#define RK_MPS_DEFAULT_FOLDER "/tmp/nvidia-mps"
-#define RK_MPS_SOCKET "control"
-
 /** Exists where the kernel has Yama. */
 #define RK_LINK_YAMA_FOLDER "/proc/sys/kernel/yama"
 
@@ -47,7 +29,8 @@ typedef enum {
     RK_LINK_LEDGER = 'L', /* Carries the ledger's descriptor. The sender does not wait. */
     RK_LINK_ABORT = 'A',  /* The sender enters MPI_Abort. */
     /* Python has an uncaught exception. The sender does not wait. It carries a file of texts that
-     * end in a zero byte: the type, the message, then each frame's function, file and line. */
+     * end in a zero byte: the type, the message, those of its causes, then each frame's function,
+     * file and line. */
     RK_LINK_RAISE = 'R',
     RK_LINK_LEAVE = 'X',  /* It exits with a status, and must not be traced any longer. */
     RK_LINK_RECALL = 'C', /* It may be about to die, and must be traced again; see fallback.h. */

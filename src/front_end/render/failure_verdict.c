@@ -132,11 +132,11 @@ static RkVerdict *summarise(const RkReport *report, const GPtrArray *positions)
     g_autofree char *who = rk_rank_set_describe(alike), *what = rk_phrase_agree(alike, first->text);
     g_autofree char *where = is_kill && count > 1 ? g_strdup("") : rk_place_phrase(place);
     g_autofree char *memory = describe_memory(report, first->rank);
+    bool is_inferred = first->kind == RK_VERDICT_OUT_OF_MEMORY || first->ending.may_go_on ||
+                       first->ending.sign == RK_SIGN_GPU_FAULT;
     RkVerdict *verdict = rk_verdict_new(
-        first->kind,
-        first->kind == RK_VERDICT_OUT_OF_MEMORY || first->ending.may_go_on ? RK_CERTAINTY_LIKELY
-                                                                           : RK_CERTAINTY_PROVEN,
-        "%s %s%s.%s%s%s", who, what, where, describe_limit(report, first),
+        first->kind, is_inferred ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN, "%s %s%s.%s%s%s", who,
+        what, where, describe_limit(report, first),
         count < report->failures->len ? " Others failed too, and nothing says which was first."
                                       : "",
         memory);

@@ -35,7 +35,7 @@ static void word_out_of_memory(const RkFailureFacts *facts, RkCauseWords *words)
     words->advice = facts->bytes
                         ? "Use smaller batches or more GPUs, and check that the ranks do "
                           "not all use the same GPU."
-                        : "The error gives no sizes. `rankle check --tool gpu-api -- "
+                        : "Rankle has found no sizes in the error. `rankle check --tool gpu-api -- "
                           "LAUNCH` shows the call that failed. Check that the ranks do not "
                           "all use the same GPU.";
 }
@@ -54,10 +54,15 @@ void rk_word_gpu_error(const RkCause *cause, RkCauseWords *words)
         word_out_of_memory(facts, words);
         return;
     }
-    g_string_append(text, facts->source == RK_SOURCE_OUTPUT     ? "it had just printed "
+    g_string_append(text, facts->source == RK_SOURCE_OUTPUT     ? "it had printed "
                           : facts->source == RK_SOURCE_VARIABLE ? "one of its variables holds "
                                                                 : "the cause is ");
     append_error(text, facts);
+    // These are the runtimes' own words.
+    if (facts->message && g_str_has_prefix(facts->message, "uncorrectable")) {
+        words->advice = "That is a fault of the hardware. Have the node checked, and avoid it.";
+        return;
+    }
     if (cause->kind != RK_CAUSE_GPU_FAULT) {
         words->advice = "The error may be left from an earlier call or launch. To find the first "
                         "that failed, use `rankle check --tool gpu-api -- LAUNCH`.";

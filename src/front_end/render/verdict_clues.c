@@ -67,6 +67,22 @@ static void explain_lingering_exception(RkReport *report)
     }
 }
 
+// The rank that printed the fault may have gone on, so that the job hangs or another rank aborts
+// it.
+static void cite_printed_gpu_fault(RkReport *report)
+{
+    RkVerdict *verdict = report->verdict;
+    bool is_known = verdict->kind == RK_VERDICT_GPU_FAULT ||
+                    (verdict->cause && verdict->cause->kind == RK_CAUSE_GPU_FAULT);
+    g_autoptr(RkCause) fault = is_known ? NULL : rk_find_printed_gpu_fault(report);
+    if (fault) {
+        const RkFailureFacts *facts = fault->facts;
+        g_autofree char *opening =
+            g_strdup_printf("rank %u may be where this began: ", facts->rank);
+        verdict->advice = append_sentence(verdict, opening, fault);
+    }
+}
+
 static bool cites_returned_error(const RkCause *cause)
 {
     return cause && cause->schema == &rk_failure_facts_schema &&
@@ -140,6 +156,7 @@ void rk_verdict_add_clues(RkReport *report, const RkRankState *ranks, uint32_t s
     } else {
         explain_lingering_exception(report);
     }
+    cite_printed_gpu_fault(report);
     cite_returned_error(report, ranks, size);
     if (is_own) {
         blame_parting(report, ranks, size);

@@ -240,10 +240,11 @@ RkCause *rk_clues_find_cause(const RkReport *report, const RkFailure *failure,
     }
     g_autoptr(RkCause) gpus = rk_find_gpu_error(report, failure->rank);
     g_autoptr(RkCause) hosts = explain_on_host(report, failure, ranks, size);
+    bool is_crash = failure->ending.fault && failure->ending.fault != RK_FAULT_ABORT;
     bool is_reaction = hosts ? failure->ending.sign == RK_SIGN_ASSERTION ||
                                    failure->ending.sign == RK_SIGN_STOP ||
                                    failure->ending.sign == RK_SIGN_ERROR_STOP
-                             : failure->kind != RK_VERDICT_EXCEPTION;
+                             : failure->kind != RK_VERDICT_EXCEPTION && !is_crash;
     bool prefers_gpu = gpus && (is_reaction || gpus->certainty == RK_CERTAINTY_PROVEN ||
                                 gpus->kind == RK_CAUSE_GPU_FAULT);
     return prefers_gpu ? g_steal_pointer(&gpus) : g_steal_pointer(&hosts);

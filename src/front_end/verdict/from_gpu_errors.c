@@ -78,3 +78,17 @@ RkCause *rk_find_gpu_error(const RkReport *report, uint32_t rank)
     cause = cause ? cause : find_in_clue(report, rank, RK_CAUSE_GPU_ERROR, RK_SOURCE_OUTPUT);
     return cause ? cause : find_in_variables(report, rank);
 }
+
+RkCause *rk_find_printed_gpu_fault(const RkReport *report)
+{
+    RK_FOREACH (const RkClue, clue, report->clues) {
+        g_autoptr(RkCause) cause =
+            clue->kind == RK_CAUSE_GPU_ERROR
+                ? parse(report, clue->facts.rank, clue->facts.message, RK_SOURCE_OUTPUT)
+                : NULL;
+        if (cause && cause->kind == RK_CAUSE_GPU_FAULT) {
+            return g_steal_pointer(&cause);
+        }
+    }
+    return NULL;
+}

@@ -8,3 +8,6 @@
  * likely if the rank has only printed it, or holds it in a variable.
  */
 RkCause *rk_find_gpu_error(const RkReport *report, uint32_t rank);
+
+/** Returns the cause for a kernel's fault that any rank has printed, or NULL. */
+RkCause *rk_find_printed_gpu_fault(const RkReport *report);

@@ -157,8 +157,11 @@ static void follow_into_gpus(RkJudgement *judgement)
             judgement->kind = RK_VERDICT_STALL;
             judgement->shape_matters = evidence != (RkChainEvidence *)judgement->chains->data;
         }
-        // A kernel that has not been read may be a collective, which waits for another rank.
-        bool is_own_kernel = evidence->chain->links->len > 1 || judgement->job->size == 1;
+        // A kernel may be a collective, which waits for another rank. That is likely if it has not
+        // been read, or if most ranks have it and the rest do something else.
+        uint32_t count = rk_rank_set_count(evidence->ranks), size = judgement->job->size;
+        bool is_own_kernel =
+            size == 1 || (evidence->chain->links->len > 1 && (count == size || 2 * count <= size));
         if (judgement->kind == RK_VERDICT_STALL && is_own_kernel) {
             rk_rank_set_add_all(judgement->culprits, evidence->ranks);
         }

@@ -1,5 +1,6 @@
 #include "node/launchers/cuda_settings.h"
 
+#include "common/rank_interface/gpu_folder.h"
 #include "common/rank_interface/link.h"
 #include "node/launchers/launcher.h"
 
@@ -26,7 +27,7 @@ const char *const rk_cuda_variables[] = {
 
 char *rk_cuda_dump_folder(const char *address)
 {
-    return g_strconcat(RK_LINK_GPU_PARENT, address, RK_LINK_GPU_SUFFIX, NULL);
+    return g_strconcat(RK_GPU_FOLDER_PARENT, address, RK_GPU_FOLDER_SUFFIX, NULL);
 }
 
 bool rk_cuda_has_own_settings(void)
@@ -41,15 +42,11 @@ bool rk_cuda_has_own_settings(void)
 
 char **rk_cuda_ask_for_dumps(char **environment, const char *folder)
 {
-    g_autofree char *file = g_build_filename(folder, "%p.%t" RK_GPU_DUMP_SUFFIX, NULL),
-                    *pipe = g_build_filename(folder, "%p.pipe", NULL);
+    g_autofree char *file = g_build_filename(folder, RK_GPU_DUMP_PATTERN, NULL),
+                    *pipe = g_build_filename(folder, RK_GPU_PIPE_PATTERN, NULL);
     const char *const values[] = {
-        [ON_EXCEPTION] = "1",
-        [ON_REQUEST] = "1",
-        [FLAGS] = ("skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,"
-                   "skip_local_memory,skip_constbank_memory,skip_abort"),
-        [DUMP_FILE] = file,
-        [PIPE] = pipe,
+        [ON_EXCEPTION] = "1", [ON_REQUEST] = "0", [FLAGS] = RK_GPU_LIGHT_FLAGS,
+        [DUMP_FILE] = file,   [PIPE] = pipe,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
         environment = g_environ_setenv(environment, rk_cuda_variables[i], values[i], true);
@@ -69,14 +66,13 @@ RkCudaSettings rk_cuda_read_settings(GBytes *environment)
     const char *file = get(environment, DUMP_FILE, "core_%t_%h_%p.nvcudmp"),
                *flags = get(environment, FLAGS, ""),
                *address = rk_environment_get(environment, RK_LINK_VARIABLE);
-    bool is_ours = address && strstr(file, address);
     if (*file == '|' || !(on_request || g_str_equal(get(environment, ON_EXCEPTION, ""), "1"))) {
-        return (RkCudaSettings){.is_ours = is_ours};
+        return (RkCudaSettings){0};
     }
     bool is_harmless = strstr(flags, "skip_abort") && strstr(flags, "skip_global_memory");
-    return (RkCudaSettings){
-        file, on_request && is_harmless ? get(environment, PIPE, "corepipe.cuda.%h.%p") : NULL,
-        is_ours};
+    bool is_ours = address && strstr(file, address);
+    const char *pipe = get(environment, PIPE, "corepipe.cuda.%h.%p");
+    return (RkCudaSettings){file, is_ours || (on_request && is_harmless) ? pipe : NULL, is_ours};
 }
 
 void rk_cuda_remove_folder(const char *path)

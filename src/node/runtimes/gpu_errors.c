@@ -15,6 +15,7 @@ typedef struct {
 #define FAULT RK_CAUSE_GPU_FAULT
 #define OTHER RK_CAUSE_GPU_ERROR
 
+// The faults come first.
 static const Error errors[] = {
     {FAULT, "IllegalAddress", "ILLEGAL_ADDRESS", "an illegal memory access was encountered"},
     {FAULT, "Assert", "ASSERT", "device-side assert triggered"},
@@ -27,6 +28,9 @@ static const Error errors[] = {
     {FAULT, "HardwareStackError", "HARDWARE_STACK_ERROR", "hardware stack error"},
     {FAULT, "LaunchTimeout", "LAUNCH_TIMEOUT", "the launch timed out and was terminated"},
     {FAULT, "TensorMemoryLeak", "TENSOR_MEMORY_LEAK", "tensor memory not completely freed"},
+    // NVIDIA's OpenACC runtime has words of its own.
+    {FAULT, NULL, NULL, "Illegal address during kernel execution"},
+    {FAULT, NULL, NULL, "Launch failed (often invalid pointer dereference)"},
     // AMD's driver reports these itself, and aborts.
     {FAULT, NULL, NULL, "Memory access fault by GPU"},
     {FAULT, NULL, NULL, "HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION"},
@@ -80,7 +84,7 @@ static bool has(const char *line, const char *pattern)
     return g_regex_match_simple(pattern, line, G_REGEX_RAW, 0);
 }
 
-#define SIZE "([0-9][0-9,]*(?:\\.[0-9]+)? ?(?:[KMGT]i?B|bytes|B)\\b)"
+#define SIZE "([0-9][0-9,]*(?:\\.[0-9]+)? ?(?:[KMGT](?:i?B)?|bytes|B)\\b)"
 
 // Returns the bytes of the SIZE in @pattern, or 0.
 static int64_t find_size(const char *line, const char *pattern)
@@ -96,14 +100,14 @@ static int64_t find_size(const char *line, const char *pattern)
     static const char prefixes[] = "KMGT";
     for (const char *prefix = strchr(prefixes, *g_strchug(unit)); prefix && prefix >= prefixes;
          prefix = prefix > prefixes ? prefix - 1 : NULL) {
-        bytes *= unit[1] == 'i' ? 1024 : 1000;
+        bytes *= unit[1] == 'B' ? 1000 : 1024;
     }
     return bytes < 0x1p62 ? (int64_t)bytes : 0;
 }
 
 static void find_sizes(const char *line, RkFailureFacts *facts)
 {
-    facts->bytes = find_size(line, "(?i)(?:allocate|allocating|allocation of) " SIZE);
+    facts->bytes = find_size(line, "(?i)(?:allocate|allocating|allocation of(?: size)?) " SIZE);
     facts->total_bytes = find_size(line, "(?|total capacit?y of " SIZE "|" SIZE " total capacity)");
     facts->free_bytes = find_size(line, SIZE " (?:is )?free");
     facts->allocated_bytes = find_size(line, "(?|allocated so far: " SIZE "|" SIZE
@@ -113,8 +117,12 @@ static void find_sizes(const char *line, RkFailureFacts *facts)
 // A framework's allocator need not pass the runtime's error on.
 static bool is_allocators_complaint(const char *line)
 {
-    return has(line, "Out of memory allocating .* bytes \\(allocated so far|"
-                     "\\b(CU|HIP|ROC)(BLAS|DNN|SOLVER|SPARSE|FFT)_(STATUS_)?ALLOC_FAILED\\b");
+    return has(line, "Out of memory allocating .* bytes (\\(allocated so far|of device memory)|"
+                     "\\b(CU|HIP|ROC)(BLAS|DNN|SOLVER|SPARSE|FFT)_(STATUS_)?ALLOC_FAILED\\b|"
+                     "cuMemAlloc returned error 2\\b|OOM when allocating .*device:GPU|"
+                     "Failed to allocate .* on device 'cuda|out_of_memory: RMM failure|"
+                     "(Cuda|HIP) memory space failed to allocate|"
+                     "Allocation on device .* would exceed allowed memory");
 }
 
 // The name of a program or a file does not count, unless the file is CUDA's by its suffix.
@@ -156,6 +164,11 @@ RkCauseKind rk_gpu_error_parse(const char *line, RkFailureFacts *facts)
     if (!kind) {
         return kind;
     }
+    // These calls give the same error for the host's memory.
+    if (kind == RK_CAUSE_GPU_OUT_OF_MEMORY &&
+        has(line, "MallocHost|MemAllocHost|Host(Alloc|Malloc|Register|Pinned)|\\bpinned\\b")) {
+        kind = RK_CAUSE_GPU_ERROR;
+    }
     bool is_hip = has(line, "\\bHIP\\b|\\bhip[A-Z]|ROCm|HSA_STATUS|fault by GPU");
     facts->runtime = rk_text_intern(is_hip ? "HIP" : "CUDA");
     facts->error_class = rk_text_intern(name);
@@ -166,21 +179,55 @@ RkCauseKind rk_gpu_error_parse(const char *line, RkFailureFacts *facts)
     return kind;
 }
 
-char *rk_gpu_error_find_line(const char *text, size_t n_last_lines, bool skips_indented)
+// It is quick, since every rank that has a GPU is searched for faults.
+static bool may_name_fault(const char *line)
 {
-    g_autofree char *trimmed = g_strchomp(g_strdup(text));
-    g_auto(GStrv) lines = g_strsplit(trimmed, "\n", -1);
+    for (const Error *error = errors; error->kind == FAULT; error++) {
+        if (strstr(line, error->message) || (error->name && strstr(line, error->name)) ||
+            (error->driver_name && strstr(line, error->driver_name))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// An error's report may go on with details, a farewell or a rule. Any other line shows that the
+// program has gone on.
+static bool continues_report(const char *line)
+{
+    return mentions_gpu(line) ||
+           has(line, "(?i)^(\\s|\\W*$)|abort|exiting|terminat|backtrace|stack ?trace|https?://|"
+                     "for more information|^(total/free|present table|failing in|host:0x|alloc)");
+}
+
+// A program says so when it makes do without the GPU.
+static bool is_handled(const char *line)
+{
+    return has(line, "(?i)\\bwarn|fall(ing|s)? ?back|retry|(using|on) (the )?(host|cpu)\\b");
+}
+
+char *rk_gpu_error_find_line(const char *text, RkErrorSearch search)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     const char *best = NULL;
     int best_rating = 0;
-    for (size_t i = 0, count = g_strv_length(lines); i < count; i++) {
+    bool takes_any = search != RK_SEARCH_FAULTS;
+    for (size_t i = g_strv_length(lines); i-- > 0;) {
+        const char *line = lines[i];
         RkFailureFacts facts = {0};
-        RkCauseKind kind = rk_gpu_error_parse(lines[i], &facts);
+        RkCauseKind kind = (takes_any || may_name_fault(line)) &&
+                                   !(search == RK_SEARCH_EXCEPTION && g_ascii_isspace(*line))
+                               ? rk_gpu_error_parse(line, &facts)
+                               : RK_CAUSE_UNKNOWN;
+        if (search == RK_SEARCH_LAST_WORDS && takes_any) {
+            takes_any = !is_handled(line) && (kind || continues_report(line));
+        }
         int rating = kind == RK_CAUSE_GPU_FAULT           ? 4
-                     : count - i > n_last_lines           ? 0
+                     : !takes_any                         ? 0
                      : kind == RK_CAUSE_GPU_OUT_OF_MEMORY ? 2 + (facts.bytes > 0)
                                                           : kind != RK_CAUSE_UNKNOWN;
-        if (rating > best_rating && !(skips_indented && g_ascii_isspace(*lines[i]))) {
-            best = lines[i];
+        if (rating > 0 && rating >= best_rating) {
+            best = line;
             best_rating = rating;
         }
     }

@@ -11,9 +11,12 @@
  */
 RkCauseKind rk_gpu_error_parse(const char *line, RkFailureFacts *facts);
 
-/**
- * Returns the line of @text that says most about an error, or NULL. An indented line is passed over
- * if @skips_indented. Only a kernel's fault, which no program recovers from, counts before the last
- * @n_last_lines.
- */
-char *rk_gpu_error_find_line(const char *text, size_t n_last_lines, bool skips_indented);
+typedef enum {
+    RK_SEARCH_EXCEPTION, /* Any error, but not in the indented lines of a quoted traceback. */
+    /* A kernel's fault; or another error, if the program has printed nothing else since. */
+    RK_SEARCH_LAST_WORDS,
+    RK_SEARCH_FAULTS,
+} RkErrorSearch;
+
+/** Returns the line of @text that says most about an error, or NULL. */
+char *rk_gpu_error_find_line(const char *text, RkErrorSearch search);

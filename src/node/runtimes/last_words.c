@@ -3,16 +3,8 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/runtimes/cxx_exception.h"
-#include "node/runtimes/gpu_errors.h"
-#include "node/runtimes/last_prints.h"
 
 #include <string.h>
-
-enum {
-    // A program that goes on for longer, or prints more, has got over an error.
-    LAST_PRINTS_S = 10,
-    LAST_LINES = 4,
-};
 
 static bool has_frame(const RkStack *stack, const char *patterns)
 {
@@ -70,19 +62,6 @@ static const char *read_abort_message(const RkProcessView *view)
     return text ? intern_line(assertion ? assertion + strlen(": ") : text) : NULL;
 }
 
-// A core file does not say how long ago its prints were.
-static void add_printed_gpu_error(const RkProcessView *view, uint32_t rank, GPtrArray *clues)
-{
-    bool is_live = view->snapshot->live_tid;
-    g_autofree char *prints =
-        rk_last_prints_read(view, is_live ? g_get_real_time() / G_USEC_PER_SEC - LAST_PRINTS_S : 0);
-    g_autofree char *line = rk_gpu_error_find_line(prints, is_live ? LAST_LINES : 0, false);
-    if (line) {
-        rk_clue_add(clues,
-                    &(RkClue){.kind = RK_CAUSE_GPU_ERROR, .facts = {rank, intern_line(line)}});
-    }
-}
-
 void rk_last_words_read(const RkProcessView *view, const RkThread *thread, const RkStack *stack,
                         uint32_t rank, GPtrArray *clues)
 {
@@ -107,5 +86,4 @@ void rk_last_words_read(const RkProcessView *view, const RkThread *thread, const
     if (found.kind) {
         rk_clue_add(clues, &found);
     }
-    add_printed_gpu_error(view, rank, clues);
 }

@@ -7,6 +7,7 @@
 #include "node/runtimes/last_words.h"
 #include "node/runtimes/mpi_buffers.h"
 #include "node/runtimes/mpich_message.h"
+#include "node/runtimes/printed_errors.h"
 
 #include <string.h>
 
@@ -253,6 +254,9 @@ void rk_clue_reader_add_thread(const RkClueReader *reader, const RkThread *threa
     bool has_failed = stack->failed || (sign && sign->ends_job);
     if (has_failed) {
         rk_last_words_read(view, thread, stack, reader->rank, reader->clues);
+    }
+    if (has_failed || rk_stack_is_main(stack)) {
+        rk_printed_errors_read(view, reader->rank, has_failed, reader->clues);
     }
     if (!activity.mpi || (!has_failed && !view->log.magic)) {
         return;

@@ -3,12 +3,13 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "common/rank_interface/link.h"
+#include "common/rank_interface/gpu_folder.h"
 #include "node/launchers/cuda_settings.h"
 #include "node/stacks/gpu_mps.h"
 #include "node/symbols/source_text.h"
 #include "node/target/proc.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <string.h>
@@ -18,6 +19,9 @@
 // has by then begun its dump, and so is not asked many times over.
 #define FILL_PIPE_AFTER_US (300 * G_TIME_SPAN_MILLISECOND)
 #define FULL_PIPE_BYTES (1 << 20)
+
+// A rank that outlives its child's fault by more has got over it.
+#define CHILD_FAULT_US G_TIME_SPAN_MINUTE
 
 // The path leads through the process's own root or folder, so it holds in a container too.
 static char *make_glob(pid_t pid, const char *pattern)
@@ -116,8 +120,7 @@ RkGpuDumps rk_gpu_dumps_find(pid_t pid)
 {
     g_autoptr(GBytes) environment = read_environment(pid);
     RkCudaSettings settings = rk_cuda_read_settings(environment);
-    RkGpuDumps dumps = {pid, .since_us = g_get_monotonic_time(), .is_ours = settings.is_ours,
-                        .is_turned_off = settings.is_ours && !settings.file};
+    RkGpuDumps dumps = {pid, .since_us = g_get_monotonic_time(), .is_ours = settings.is_ours};
     if (!settings.file) {
         return dumps;
     }
@@ -167,35 +170,61 @@ static bool write_to_pipe(const char *pipe, size_t count)
     return fd >= 0 && write(fd, bytes, count) > 0;
 }
 
-// For the library in the rank, which must not take a damaged dump for a fault's after this.
-static void mark_as_asked(const char *pipe)
+// Returns the path of the process's link with @suffix, in Rankle's own folder.
+static char *name_link(const RkGpuDumps *dumps, const char *suffix)
 {
-    g_autofree char *mark =
-        g_strdup_printf("%.*s" RK_GPU_ASKED_SUFFIX, (int)(strrchr(pipe, '.') - pipe), pipe);
-    (void)!symlink(".", mark);
+    g_autofree char *folder = g_path_get_dirname(dumps->files);
+    return g_strdup_printf("%s/%d%s", folder, rk_proc_inner_id(dumps->pid), suffix);
 }
 
-// A process that has not used the GPU has no pipe.
+void rk_gpu_dumps_adopt_childs(RkGpuDumps *dumps)
+{
+    g_autofree char *link =
+        dumps->is_ours && !dumps->dump ? name_link(dumps, RK_GPU_CHILD_SUFFIX) : NULL;
+    int64_t since_us = g_get_real_time() - CHILD_FAULT_US;
+    g_autofree char *path = link ? find_newer(link, S_IFREG, &since_us) : NULL;
+    dumps->dump = path ? rk_cuda_dump_open(path, NULL) : dumps->dump;
+}
+
+// Tells the library in the rank of the request. Returns false if that library does not expect one.
+static bool announce_request(const RkGpuDumps *dumps)
+{
+    g_autofree char *guarded = name_link(dumps, RK_GPU_GUARDED_SUFFIX),
+                    *asked = name_link(dumps, RK_GPU_ASKED_SUFFIX);
+    return access(guarded, F_OK) == 0 && (symlink(".", asked) == 0 || errno == EEXIST);
+}
+
+// A process that has not used the GPU has no pipe, and nor has one that found MPS as it started.
 void rk_gpu_dumps_request(RkGpuDumps *dumps)
 {
-    g_autofree char *pipe = dumps->pipes && !dumps->dump && !dumps->is_awaited
-                                ? find_newer(dumps->pipes, S_IFIFO, &(int64_t){0})
-                                : NULL;
-    g_autoptr(GBytes) environment =
-        pipe || dumps->is_turned_off ? read_environment(dumps->pid) : NULL;
-    if (environment && rk_gpu_may_use_mps(dumps->pid, environment)) {
+    if (!dumps->pipes || dumps->dump || dumps->is_awaited) {
+        return;
+    }
+    g_autofree char *pipe = find_newer(dumps->pipes, S_IFIFO, &(int64_t){0});
+    g_autoptr(GBytes) environment = read_environment(dumps->pid);
+    if (rk_gpu_may_use_mps(dumps->pid, environment)) {
         dumps->problem = rk_text_intern("its kernels are not read, since under MPS a dump would "
                                         "make the server's other clients fault");
-    } else if (pipe) {
-        if (dumps->is_ours) {
-            mark_as_asked(pipe);
-        }
-        dumps->is_awaited = write_to_pipe(pipe, 1);
-        dumps->pipe = dumps->is_awaited ? g_steal_pointer(&pipe) : NULL;
-        dumps->problem =
-            rk_text_intern(dumps->is_awaited ? "its GPU's driver did not write a dump in time"
-                                             : "its GPU's driver takes no request for a dump");
+    } else if (pipe && (!dumps->is_ours || announce_request(dumps))) {
+        dumps->pipe = g_steal_pointer(&pipe);
+        dumps->is_awaited = true;
     }
+}
+
+// A driver that waits in open() is no reader for a moment after the process has been paused.
+// Returns false if it takes no request.
+static bool deliver_request(RkGpuDumps *dumps, int64_t waited_us)
+{
+    bool is_late = waited_us > FILL_PIPE_AFTER_US;
+    if (!dumps->is_delivered) {
+        dumps->is_delivered = write_to_pipe(dumps->pipe, 1);
+        dumps->problem =
+            rk_text_intern(dumps->is_delivered ? "its GPU's driver did not write a dump in time"
+                                               : "its GPU's driver takes no request for a dump");
+    } else if (is_late && !dumps->is_pipe_filled) {
+        dumps->is_pipe_filled = write_to_pipe(dumps->pipe, FULL_PIPE_BYTES);
+    }
+    return dumps->is_delivered || waited_us < G_TIME_SPAN_SECOND;
 }
 
 bool rk_gpu_dumps_poll(RkGpuDumps *dumps, bool is_last)
@@ -207,8 +236,8 @@ bool rk_gpu_dumps_poll(RkGpuDumps *dumps, bool is_last)
     int64_t waited_us = g_get_monotonic_time() - dumps->since_us;
     if (progress != NO_NEW_FILE) {
         withdraw_request(dumps);
-    } else if (dumps->pipe && !dumps->is_pipe_filled && waited_us > FILL_PIPE_AFTER_US) {
-        dumps->is_pipe_filled = write_to_pipe(dumps->pipe, FULL_PIPE_BYTES);
+    } else if (dumps->pipe && !deliver_request(dumps, waited_us)) {
+        is_last = true;
     }
     bool has_time = !is_last || (progress == UNFINISHED &&
                                  waited_us < RK_GPU_DUMP_PATIENCE_S * G_TIME_SPAN_SECOND);
@@ -218,6 +247,7 @@ bool rk_gpu_dumps_poll(RkGpuDumps *dumps, bool is_last)
 bool rk_gpu_dumps_save(pid_t pid, const char *path, GError **error)
 {
     g_auto(RkGpuDumps) dumps = rk_gpu_dumps_find(pid);
+    rk_gpu_dumps_adopt_childs(&dumps);
     if (!dumps.dump) {
         return rk_fail(error, RK_ERROR_TARGET, "its process has ended");
     }

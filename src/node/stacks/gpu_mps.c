@@ -1,7 +1,7 @@
 #include "node/stacks/gpu_mps.h"
 
 #include "common/base/scoped.h"
-#include "common/rank_interface/link.h"
+#include "common/rank_interface/gpu_folder.h"
 #include "node/launchers/launcher.h"
 #include "node/target/proc.h"
 

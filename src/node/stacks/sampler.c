@@ -177,6 +177,9 @@ static void read_gpus(const Sampler *sampler, const GPtrArray *tasks, RkReport *
         // Reading the environment of a process whose memory is locked would block.
         bool was_read = task->subject.waiters->len > 0 && !task->subject.child;
         RkGpuDumps dumps = was_read ? rk_gpu_dumps_find(task->pid) : (RkGpuDumps){0};
+        if (sampler->ops->failed_tid) {
+            rk_gpu_dumps_adopt_childs(&dumps);
+        }
         if (sampler->request->asks_gpus) {
             rk_gpu_dumps_request(&dumps);
         }

@@ -180,7 +180,7 @@ static void restore_library_call(const RkStackBuilder *builder, const RkMachineF
 }
 
 // The preload library's code that stands in for the kernel or the C library; see
-// common/rank_interface/fallback.h.
+// common/rank_interface/fallback.h and rank/preload/prints.h.
 static bool is_fallback(const RkMachineFrame *machine)
 {
     if (!machine->module ||
@@ -189,7 +189,9 @@ static bool is_fallback(const RkMachineFrame *machine)
     }
     const RkFrame *frame =
         rk_frames_at(rk_module_describe(machine->module, machine->address, false), 0);
-    return rk_text_matches(frame->function, "rk_fallback_* _exit _Exit");
+    return rk_text_matches(
+        frame->function,
+        "rk_fallback_* _exit _Exit rk_prints_* vfprintf __vfprintf_chk puts fputs fwrite fflush");
 }
 
 // Fills @frames and @spans, innermost first. Returns why they end early, or NULL.

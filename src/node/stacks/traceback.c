@@ -21,16 +21,19 @@ static const char *take(const char **at, const char *end)
     return text;
 }
 
-// The job's output has the whole message. NCCL's and a worker's name a GPU's error in a later line.
-static const char *summarise(const char *type, const char *message)
+// The job's output has the whole message. A GPU's error may be in a later line, as in NCCL's and a
+// worker's, or in the messages of the exceptions that are this one's @causes.
+static const char *summarise(const char *type, const char *message, const char *causes)
 {
     size_t length = MIN(strcspn(message, "\n"), MAX_MESSAGE_BYTES);
-    g_autofree char *head = g_strndup(message, MAX_SEARCHED_BYTES);
-    g_autofree char *error = rk_gpu_error_find_line(head, SIZE_MAX, true);
+    g_autofree char *head =
+        g_strdup_printf("%.*s\n%.*s", MAX_SEARCHED_BYTES, message, MAX_SEARCHED_BYTES, causes);
+    g_autofree char *error = rk_gpu_error_find_line(head, RK_SEARCH_EXCEPTION);
     bool adds_error = error && !g_str_has_prefix(message, error);
     return rk_text_intern_printf("%s%s%.*s%s%s%.*s", type, *message ? ": " : "", (int)length,
-                                 message, message[length] ? " …" : "", adds_error ? " " : "",
-                                 adds_error ? MAX_MESSAGE_BYTES : 0, adds_error ? error : "");
+                                 message, message[length] || adds_error ? " …" : "",
+                                 adds_error ? " " : "", adds_error ? MAX_MESSAGE_BYTES : 0,
+                                 adds_error ? error : "");
 }
 
 RkStack *rk_traceback_read(int fd)
@@ -40,13 +43,13 @@ RkStack *rk_traceback_read(int fd)
     g_autofree char *bytes = g_malloc0(size + 1);
     ssize_t n_read = pread(fd, bytes, size, 0); // Not in MAX(), which would read twice.
     const char *at = bytes, *end = bytes + MAX(n_read, 0);
-    const char *type = take(&at, end), *message = take(&at, end);
-    if (!message || g_str_equal(type, "KeyboardInterrupt")) {
+    const char *type = take(&at, end), *message = take(&at, end), *causes = take(&at, end);
+    if (!causes || g_str_equal(type, "KeyboardInterrupt")) {
         return NULL;
     }
     RkStack *stack = rk_stack_new();
     stack->thread = rk_text_intern("main");
-    stack->exception = summarise(type, message);
+    stack->exception = summarise(type, message, causes);
     while (at < end) {
         const char *function = take(&at, end), *file = take(&at, end), *line = take(&at, end);
         const char *locals = take(&at, end);

@@ -1,7 +1,7 @@
 #include "node/watch/gpu_faults.h"
 
 #include "common/base/scoped.h"
-#include "common/rank_interface/link.h"
+#include "common/rank_interface/gpu_folder.h"
 #include "node/stacks/gpu_dumps.h"
 
 // A handler for SIGABRT may print a backtrace first.

@@ -1,7 +1,7 @@
 /* gpu_faults.h: ends the ranks that go on after a fault on their GPU.
  *
- * Rankle's library in the rank does that at once (rank/gpu_dumps). This is for a rank that lacks
- * the library, or whose dump another process has written. */
+ * Rankle's library in the rank does that at once (rank/gpu_dumps). This is for a rank whose dump
+ * is not written through the C library's close(), or by another process. */
 #pragma once
 
 #include "node/watch/process_table.h"

@@ -1,5 +1,6 @@
 /* prints.h: keeps the print log; see rank_interface/print_log.h. Each hook ends in a jump, and
- * leaves no frame in the stack. */
+ * leaves no frame in the stack. A wild argument faults in a function whose name begins with
+ * rk_prints_, and Rankle leaves those out of its stacks. */
 #pragma once
 
 #include "common/rank_interface/print_log.h"
@@ -8,10 +9,10 @@
 
 #pragma GCC visibility push(hidden)
 
-/** Looks up the C library's functions, so that a signal's handler need not. */
+/** Looks up the C library's functions, so that a signal's handler or a small stack need not. */
 void rk_prints_prepare(void);
 
-/** Returns the new entry, or NULL if @stream is not one that is logged. */
-RkPrint *rk_prints_note(const FILE *stream, RkPrintKind kind, const void *text);
+/** Logs @text if @stream is stdout or stderr. */
+void rk_prints_note_string(const FILE *stream, const char *text);
 
 #pragma GCC visibility pop

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 enum {
+    MAX_CAUSES = 8,
     MAX_FRAMES = 1 << 16,
     MAX_LOCALS_BYTES = 1 << 20,
 };
@@ -27,17 +28,37 @@ PyObject *rk_python_get(PyObject *object, const char *name)
     return descend(object, name);
 }
 
-// Writes str(@object) and a zero byte. Takes @object, which may be NULL.
-static void put(int fd, PyObject *object)
+// Writes str(@object) and the byte @end. Takes @object, which may be NULL.
+static void put_with_end(int fd, PyObject *object, char end)
 {
     PyObject *text = object ? PyObject_Str(object) : NULL;
     PyObject *bytes = text ? PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape") : NULL;
     const char *chars = bytes ? PyBytes_AsString(bytes) : "";
     PyErr_Clear();
-    (void)!write(fd, chars, strlen(chars) + 1);
+    (void)!write(fd, chars, strlen(chars));
+    (void)!write(fd, &end, 1);
     Py_DecRef(bytes);
     Py_DecRef(text);
     Py_DecRef(object);
+}
+
+static void put(int fd, PyObject *object)
+{
+    put_with_end(fd, object, '\0');
+}
+
+// Writes a line for each exception that was being handled when @value was raised. None has no
+// context, which ends the chain.
+static void put_causes(int fd, PyObject *value)
+{
+    PyObject *cause = rk_python_get(value, "__context__");
+    for (int i = 0; cause && i < MAX_CAUSES; i++) {
+        PyObject *earlier = rk_python_get(cause, "__context__");
+        put_with_end(fd, cause, '\n');
+        cause = earlier;
+    }
+    Py_DecRef(cause);
+    put(fd, NULL);
 }
 
 void rk_python_exception_send(PyObject *value, PyObject *traceback)
@@ -50,6 +71,7 @@ void rk_python_exception_send(PyObject *value, PyObject *traceback)
     put(fd, descend(PyObject_Type(value), "__name__"));
     Py_IncRef(value);
     put(fd, value);
+    put_causes(fd, value);
     Py_IncRef(entry);
     PyObject *code;
     size_t budget = MAX_LOCALS_BYTES;

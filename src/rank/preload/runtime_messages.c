@@ -71,6 +71,6 @@ EXPORTED int fputs(const char *s, FILE *stream)
         rk_call_log.last_text = (uintptr_t)s;
         rk_call_log.last_writer = (uintptr_t)__builtin_return_address(0);
     }
-    rk_prints_note(stream, RK_PRINT_STRING, s);
+    rk_prints_note_string(stream, s);
     return next_fputs(s, stream);
 }

@@ -5,7 +5,6 @@
 #include "rank/preload/fallback_exits.h"
 #include "rank/preload/fallback_stubs.h"
 #include "rank/preload/fatal_errors.h"
-#include "rank/preload/gpu_folder.h"
 #include "rank/preload/link.h"
 #include "rank/preload/next_function.h"
 #include "rank/preload/prints.h"
@@ -39,7 +38,6 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     environment = rk_constructor_environment(environment);
     python_hook = rk_libc_is_glibc() ? rk_python_find_hook(argv, environment) : NULL;
     role = rk_link_register(environment, python_hook);
-    rk_gpu_folder_check(environment); // The agent has tried to create the folder by now.
 }
 
 // ASan refuses to run unless it is the first library. Rankle turns that check off in ASAN_OPTIONS;
