@@ -45,7 +45,7 @@ char **rk_cuda_ask_for_dumps(char **environment, const char *folder)
     g_autofree char *file = g_build_filename(folder, RK_GPU_DUMP_PATTERN, NULL),
                     *pipe = g_build_filename(folder, RK_GPU_PIPE_PATTERN, NULL);
     const char *const values[] = {
-        [ON_EXCEPTION] = "1", [ON_REQUEST] = "0", [FLAGS] = RK_GPU_LIGHT_FLAGS,
+        [ON_EXCEPTION] = "1", [ON_REQUEST] = "0", [FLAGS] = (RK_GPU_LIGHT_FLAGS),
         [DUMP_FILE] = file,   [PIPE] = pipe,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {

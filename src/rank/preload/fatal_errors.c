@@ -3,6 +3,7 @@
 #include "rank/preload/call_log.h"
 #include "rank/preload/fallback_exits.h"
 #include "rank/preload/fallback_state.h"
+#include "rank/preload/prints.h"
 #include "rank/preload/recorder.h"
 
 #include <stdio.h>
@@ -48,6 +49,7 @@ __attribute__((noinline)) static bool is_in_mpich_fatal_error(const void *caller
 // stderr just before it tells the launcher.
 EXPORTED int fflush(FILE *stream)
 {
+    rk_prints_note_flush(stream);
     const void *caller = __builtin_return_address(0);
     if (RK_RARELY(!next_flush)) {
         rk_fatal_errors_prepare(); // A library's constructor is calling.

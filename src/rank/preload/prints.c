@@ -25,7 +25,6 @@ enum {
     VFPRINTF_CHK,
     PUTS,
     FWRITE,
-    FFLUSH,
     N_HOOKS,
 };
 
@@ -33,7 +32,7 @@ static void *find_next(int hook)
 {
     static const char names[N_HOOKS][16] = {"printf",        "__printf_chk", "fprintf",
                                             "__fprintf_chk", "vfprintf",     "__vfprintf_chk",
-                                            "puts",          "fwrite",       "fflush"};
+                                            "puts",          "fwrite"};
     static void *functions[N_HOOKS];
     return rk_next_get(&functions[hook], names[hook], NULL).address;
 }
@@ -101,7 +100,6 @@ static const char *append_conversion(const char *percent, va_list *arguments)
         append_number(va_arg(*arguments, uint64_t), is_long, *letter != 'u');
     } else if (*letter && strchr("aAeEfFgG", *letter)) {
         (void)va_arg(*arguments, double);
-        rk_prints_append("?", 1);
     } else if (*letter && strchr("coxXp", *letter)) {
         (void)va_arg(*arguments, uint64_t);
         rk_prints_append("?", 1);
@@ -180,7 +178,7 @@ EXPORTED size_t fwrite(const void *bytes, size_t size, size_t count, FILE *strea
 
 // std::endl prints with putc(), which is too hot for a hook, and then flushes. std::cerr flushes
 // after each piece, so there it is the second flush in a row that ends a line.
-EXPORTED int fflush(FILE *stream)
+void rk_prints_note_flush(const FILE *stream)
 {
     static uint64_t flushed_count;
     uint64_t count = rk_print_log.count;
@@ -190,7 +188,6 @@ EXPORTED int fflush(FILE *stream)
         rk_prints_append("\n", 1);
     }
     flushed_count = stream == stderr ? count : flushed_count;
-    return ((__typeof__(fflush) *)find_next(FFLUSH))(stream);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
@@ -230,10 +227,10 @@ __attribute__((used)) static void *rk_prints_note_variadic(int hook, SavedArgume
 #define EACH_SAVED(MOVE)                                                                           \
     MOVE("mov", "%rdi", "0")                                                                       \
     MOVE("mov", "%rsi", "8")                                                                       \
-    MOVE("mov", "%rdx", "16") MOVE("mov", "%rcx", "24") MOVE("mov", "%r8", "32")                   \
-        MOVE("mov", "%r9", "40")                                                                   \
-            MOVE("mov", "%rax", "176") ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n" MOVE(                    \
-                "movups", "%xmm\\n", "48+16*\\n") ".endr\n"
+    MOVE("mov", "%rdx", "16")                                                                      \
+    MOVE("mov", "%rcx", "24") MOVE("mov", "%r8", "32") MOVE("mov", "%r9", "40")                    \
+        MOVE("mov", "%rax", "176") ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n" MOVE("movups", "%xmm\\n",    \
+                                                                           "48+16*\\n") ".endr\n"
 #define SAVE(move, name, offset) move " " name ", " offset "(%rsp)\n"
 #define RESTORE(move, name, offset) move " " offset "(%rsp), " name "\n"
 

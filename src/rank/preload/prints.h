@@ -15,4 +15,7 @@ void rk_prints_prepare(void);
 /** Logs @text if @stream is stdout or stderr. */
 void rk_prints_note_string(const FILE *stream, const char *text);
 
+/** Ends the log's line, if this flush of @stream is that of C++'s std::endl. */
+void rk_prints_note_flush(const FILE *stream);
+
 #pragma GCC visibility pop
