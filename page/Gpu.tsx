@@ -5,8 +5,13 @@ import { act } from "./session";
 import { useRequest } from "./useRequest";
 import { Badge, Field, Line, Shown, toSelection } from "./widgets";
 
+// A count that leaves out unknown waves gets no bar, but the words that say so.
 function Kernels(answer: Answer): JSX.Element {
-  if (answer.type !== "GpuKernelList" || answer.body.kernels.length === 0)
+  if (
+    answer.type !== "GpuKernelList" ||
+    answer.body.kernels.length === 0 ||
+    answer.body.has_unknown_waves
+  )
     return <Line {...answer} />;
   return (
     <>
@@ -24,23 +29,22 @@ function Kernels(answer: Answer): JSX.Element {
   );
 }
 
+// A wave whose indices are unknown is selected by its number as a thread.
 function ThreadGroup(answer: Answer): JSX.Element {
-  const first = answer.type === "GpuThreadsAt" ? answer.body.first : undefined;
-  return first?.block ? (
+  if (answer.type !== "GpuThreadsAt" || !answer.body.first.block) return <Line {...answer} />;
+  const { first, thread: number } = answer.body;
+  const ranks = toSelection(answer.app, answer.ranks ?? "");
+  return (
     <button
       class="row"
       onClick={() =>
-        act("select_gpu_thread", {
-          block: first.block,
-          thread: first.thread,
-          ranks: toSelection(answer.app, answer.ranks ?? ""),
-        })
+        number
+          ? act("select_thread", { number, ranks })
+          : act("select_gpu_thread", { ...first, ranks })
       }
     >
       <Line {...answer} />
     </button>
-  ) : (
-    <Line {...answer} />
   );
 }
 

@@ -160,3 +160,22 @@ test("bad requests get reasons", options, async (t) => {
     assert.match(stderr, /Content-Length|not JSON/);
   }
 });
+
+test("a kernel's fault is a frame above those of its warp", options, async (t) => {
+  const source = fixture("waves.c");
+  fs.symlinkSync(path.join(root, "tests", "gpu", "standin_cuda_gdb.py"), "cuda-gdb");
+  execFileSync("cc", ["-g", "-pthread", source, "-o", "waves"]);
+  const editor = await Editor.open(t);
+  const launch = { program: "./waves", args: ["wild"], debugger: `${scratch}/cuda-gdb` };
+  await editor.launchRequest(launch);
+  const { threadId, reason, text } = await editor.move("configurationDone", {}, "rank 0");
+  assert.equal(reason, "exception");
+  assert.match(text, /scale at waves.c:\d+; The warp ran on to smooth/);
+  assert.deepEqual(await editor.places(threadId), [
+    `scale, at the GPU's fault:${lineOf(source, "at: scale")}`,
+    `smooth, where the warp stopped:${lineOf(source, "at: store")}`,
+  ]);
+  for (const frame of await editor.frames(threadId)) {
+    assert.equal((await editor.locals(frame)).value.value, "42");
+  }
+});

@@ -132,6 +132,8 @@ def plan(cubin, scene, n_blocks):
         return "insist", (1, 32), {0: threads}
     store = [cubin.find("put", r"STG?\.E"), call("scatter")]
     blocks = {block: [([cubin.find("scatter", "S2R")], 0)] * 64 for block in range(n_blocks)}
+    if scene in ("past", "left"):
+        store = [store[0] + 16, store[1]] if scene == "past" else store[1:]
     blocks[5] = [(store, 0)] * 32 + [(store, ILLEGAL_ADDRESS if scene == "warp" else 0)] * 32
     blocks[5][37] = (store, ILLEGAL_ADDRESS)
     return "scatter", (max(8, n_blocks), 64), {} if scene == "late" else blocks
@@ -159,17 +161,19 @@ def add_warp(dump, suffix, threads, first, parent, entry, has_memory):
                                            for level, pc in enumerate(stack[1:])], (lanes, lane))
 
 
-def describe_warp(number, threads, is_stuck):
-    faults = [stack[0] for stack, exception in threads if exception]
+def describe_warp(number, threads, scene, wild_store):
+    faults = [wild_store if scene in ("past", "left") else stack[0]
+              for stack, exception in threads if exception and scene != "unplaced"]
     leader = next((thread for thread in threads if thread[1]), threads[0])
     active = sum(1 << lane for lane, thread in enumerate(threads) if thread[0] == leader[0])
-    barrier = BLOCK_BARRIER if is_stuck and number > 0 else 0
+    barrier = BLOCK_BARRIER if scene == "stuck" and number > 0 else 0
     return struct.pack("<Q16I", faults[0] if faults else 0, number, 0xFFFFFFFF, active, 0,
                        bool(faults), 0, 32, 0, 0, 0, 0, active, 0, 0, barrier, 0)
 
 
 def synthesize(arguments):
     cubin, dump = Cubin(arguments.cubin), Dump(arguments.driver)
+    cubin.image[8] = arguments.abi or cubin.image[8]
     kernel, (n_blocks, n_threads), blocks = plan(cubin, arguments.scene, arguments.blocks)
     entry = cubin.entry(kernel)
     names = [dump.string(name) for name in ("Synthetic GPU", "GH100GL-A", "sm_90")]
@@ -186,7 +190,8 @@ def synthesize(arguments):
     if has_memory:
         dump.memory("global.0", "glob", floats(range(1024)), address=GLOBAL_ADDRESS)
         dump.memory("global.1", "glob", cubin.constants[1], address=cubin.constants[0])
-    late = struct.pack("<4IQ", 0, 0, ILLEGAL_ADDRESS, 1, cubin.find("put", r"STG?\.E"))
+    wild_store = cubin.find("put", r"STG?\.E")
+    late = struct.pack("<4IQ", 0, 0, ILLEGAL_ADDRESS, 1, wild_store)
     sms = dump.table("smtbl.dev0", "sm", [
         late if arguments.scene == "late" and sm == 0 else struct.pack("<I", sm)
         for sm in range(N_SMS)], device)
@@ -200,7 +205,7 @@ def synthesize(arguments):
                 dump.memory("shared" + suffix, "shared", floats(range(512, 1024)), (ctas, cta))
             groups = [threads[first:first + 32] for first in range(0, n_threads, 32)]
             warps = dump.table("wptbl" + suffix, "warp", [
-                describe_warp(cta * len(groups) + i, group, arguments.scene == "stuck")
+                describe_warp(cta * len(groups) + i, group, arguments.scene, wild_store)
                 for i, group in enumerate(groups)], (ctas, cta))
             for i, group in enumerate(groups):
                 add_warp(dump, f"{suffix}.wp{i}", group, 32 * i, (warps, i), entry, has_memory)
@@ -210,8 +215,13 @@ def synthesize(arguments):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cubin")
-    parser.add_argument("scene", choices=["fault", "warp", "late", "assert", "stuck", "memory"])
+    parser.add_argument(
+        "scene",
+        choices=["fault", "warp", "past", "left", "unplaced", "late", "assert", "stuck", "memory"],
+        help="past: the warp has run on in its function; left: it has returned from that; "
+        "unplaced: the fault has no address")
     parser.add_argument("output")
     parser.add_argument("--driver", type=int, choices=SIZES, default=590)
+    parser.add_argument("--abi", type=int, help="the cubin's version of it, in place of nvcc's")
     parser.add_argument("--blocks", type=int, default=1, help="that run beside the faulting one")
     synthesize(parser.parse_args())

@@ -225,6 +225,9 @@ static void test_debug_launch(gconstpointer launch)
     assert_steer(session, "^\\[0-7\\] Breakpoint 1 at", "break healthy");
     assert_steer(session, "^\\[0-7\\] Breakpoint 1, healthy", "continue");
     assert_reply(session, "[0-3] 0\n[4-7] 1", "print rank / 4");
+    assert_reply(session, "[0-7] True",
+                 "python print(b'HSA_ENABLE_DEBUG=1' in "
+                 "open('/proc/%%d/environ' %% gdb.selected_inferior().pid, 'rb').read())");
     assert_steer(session, "Waiting in MPI_Barrier for rank 7, which is stopped", "next $a{0-6}::");
     assert_steer(session, "8 ranks on node\\[1-4\\]", "bt");
     g_assert_cmpint(job_finish(session), ==, 0);

@@ -38,6 +38,12 @@ static void test_fault(gconstpointer build)
               "\"in_threads\":\"37\"}");
     read_dump(build, "warp");
     assert_summary("block 5, one or more of threads 32-63");
+    read_dump(build, "left");
+    assert_culprit("store", "store");
+    assert_summary(". The warp ran on to kernels.cu:2");
+    assert_jq("report.json", ".stacks[] | select(.failed) | .gpu.stopped_at[:12]", "kernels.cu:2");
+    read_dump(build, "unplaced");
+    shell_ok("grep -q 'has not recorded which instruction' report.json");
     read_dump(build, "late");
     assert_summary("threads that had ended");
     assert_culprit("store", "store");

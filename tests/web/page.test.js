@@ -368,6 +368,19 @@ test("kernels, under a stand-in for ROCgdb", options, async (t) => {
   await user.seesValue("block", /^1$/);
 });
 
+test("a kernel's fault, under a stand-in for cuda-gdb", options, async (t) => {
+  const source = fixture("waves.c");
+  fs.symlinkSync(path.join(root, "tests", "gpu", "standin_cuda_gdb.py"), "cuda-gdb");
+  execFileSync("cc", ["-g", "-pthread", source, "-o", "wild"]);
+  const debug = ["--debugger", `${scratch}/cuda-gdb`, "-ex", "continue"];
+  const user = await visit(t, [...debug, "--", "./wild", "wild"]);
+  await user.sees(".cm-line.tint", "at: scale");
+  await user.sees(".frame", /^GPUscale/);
+  await user.click("GPU", "tab");
+  await user.sees(".gpu", `The warp ran on to smooth at waves.c:${lineOf(source, "at: store")}`);
+  await user.shoot("gpu-fault");
+});
+
 test("the HTML report needs nothing else", options, async (t) => {
   spawnSync(process.env.RANKLE, [
     "run",

@@ -11,6 +11,7 @@ const RkField rk_gpu_fields[] = {
     {"block", RK_FIELD_TEXT, offsetof(RkGpuThreads, block)},
     {"in_blocks", RK_FIELD_TEXT, offsetof(RkGpuThreads, in_blocks)},
     {"in_threads", RK_FIELD_TEXT, offsetof(RkGpuThreads, in_threads)},
+    {"stopped_at", RK_FIELD_TEXT, offsetof(RkGpuThreads, stopped_at)},
     {"at_barrier", RK_FIELD_BOOL, offsetof(RkGpuThreads, at_barrier)},
     {"host_frames", RK_FIELD_U32, offsetof(RkGpuThreads, host_frames)},
     {NULL},

@@ -12,6 +12,9 @@ typedef struct {
      * or the bounds "(0,0,0)..(7,3,0)", or only the first, "5..". NULL where they differ between
      * ranks. */
     const char *in_blocks, *in_threads;
+    /* If the frames are those of a fault, and the warps have run on: to where. It is "FILE:LINE",
+     * or else a function. NULL where that differs. */
+    const char *stopped_at;
     bool at_barrier;
     /* How many frames are those of the host thread that waits for the kernel. */
     uint32_t host_frames;
@@ -19,7 +22,7 @@ typedef struct {
 
 extern const RkField rk_gpu_fields[];
 
-/** Compares all but the blocks and threads. */
+/** Compares all but the blocks, the threads and where they have stopped. */
 bool rk_gpu_equal(const RkGpuThreads *a, const RkGpuThreads *b);
 
 /** Returns "kernel relay" or "the region at line 23 of solve". */

@@ -60,4 +60,5 @@ void rk_stack_absorb(RkStack *stack, const RkStack *other)
     RkGpuThreads *gpu = &stack->gpu;
     gpu->in_blocks = gpu->in_blocks == other->gpu.in_blocks ? gpu->in_blocks : NULL;
     gpu->in_threads = gpu->in_threads == other->gpu.in_threads ? gpu->in_threads : NULL;
+    gpu->stopped_at = gpu->stopped_at == other->gpu.stopped_at ? gpu->stopped_at : NULL;
 }

@@ -3,9 +3,16 @@
 #include "common/protocol/breakpoint_messages.h"
 #include "common/protocol/session_messages.h"
 
-static RkAnswerFacts stopped_at(const RkPlace *place, uint32_t breakpoint)
+static RkAnswerFacts stopped_at(const RkPlace *place, const RkPlace *warp_place,
+                                uint32_t breakpoint)
 {
-    return (RkAnswerFacts){true, RK_STOPPED, place->file, place->line, breakpoint};
+    return (RkAnswerFacts){true,
+                           RK_STOPPED,
+                           place->file,
+                           place->line,
+                           breakpoint,
+                           .warp_file = warp_place ? warp_place->file : NULL,
+                           .warp_line = warp_place ? warp_place->line : 0};
 }
 
 static RkAnswerFacts from_breakpoint_status(const RkBreakpointStatus *status)
@@ -23,14 +30,16 @@ RkAnswerFacts rk_answer_facts(const RkAnswer *answer)
     const RkSchema *schema = answer->schema;
     if (schema == &rk_state_change_schema) {
         const RkStateChange *change = answer->body;
-        return change->stop ? stopped_at(&change->stop->place, change->stop->breakpoint)
+        return change->stop ? stopped_at(&change->stop->place, change->stop->warp_place,
+                                         change->stop->breakpoint)
                             : (RkAnswerFacts){true, change->state};
     }
     if (schema == &rk_selected_frame_schema) {
-        return stopped_at(&((const RkSelectedFrame *)answer->body)->place, 0);
+        return stopped_at(&((const RkSelectedFrame *)answer->body)->place, NULL, 0);
     }
     if (schema == &rk_gpu_selection_schema) {
-        return stopped_at(&((const RkGpuSelection *)answer->body)->place, 0);
+        const RkGpuSelection *selection = answer->body;
+        return stopped_at(&selection->place, selection->warp_place, 0);
     }
     if (schema == &rk_breakpoint_status_schema) {
         return from_breakpoint_status(answer->body);

@@ -29,6 +29,9 @@ typedef struct {
     uint32_t line;
     uint32_t breakpoint; /* That the ranks have stopped at; without a state, that has been set. */
     bool is_pending;     /* That breakpoint has no place yet. */
+    /* Where a warp has stopped, if it has run on past the fault at the place above. Interned. */
+    const char *warp_file;
+    uint32_t warp_line;
 } RkAnswerFacts;
 
 RkAnswerFacts rk_answer_facts(const RkAnswer *answer);

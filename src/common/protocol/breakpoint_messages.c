@@ -14,7 +14,8 @@ static const RkEnum unsupported_reasons =
 
 static const RkEnum never_hit_reasons =
     RK_ENUM(NeverHitReason, "never-placed", "never-reached", "never-true", "never-reached-or-true",
-            "never-reached-or-true-python", "never-imported", "never-traced");
+            "never-reached-or-true-python", "never-imported", "never-traced", "never-loaded",
+            "never-reached-or-loaded");
 
 static const RkEnum notice_kinds = RK_ENUM(BreakpointNoticeKind, "deferred", "not-set", "deleted",
                                            "will-ignore", "none-set", "saved", "saved-tracepoints");

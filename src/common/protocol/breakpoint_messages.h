@@ -149,6 +149,8 @@ typedef enum {
     RK_NEVER_REACHED_OR_TRUE_PYTHON, /* Likewise the hook in Python. */
     RK_NEVER_IMPORTED,
     RK_NEVER_TRACED, /* The program replaced the hook with a trace function of its own. */
+    RK_NEVER_LOADED, /* It is in a kernel, and a vendor's gdb has never seen that one's code. */
+    RK_NEVER_REACHED_OR_LOADED, /* It was in place on the host, but may be meant for a kernel. */
 } RkNeverHitReason;
 
 /** Comes in the log when a rank ends without having hit an enabled breakpoint. */

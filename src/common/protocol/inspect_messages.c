@@ -9,7 +9,8 @@ const RkSchema rk_gpu_focus_schema =
 
 const RkEnum rk_gpu_advice_enum =
     RK_ENUM(GpuAdvice, "none", "imprecise_fault", "no_lines_cuda", "no_lines_rocm",
-            "no_variables_cuda", "no_variables_rocm", "value_unavailable", "not_in_dump");
+            "no_variables_cuda", "no_variables_rocm", "value_unavailable", "not_in_dump",
+            "unplaced_fault", "warp_ended", "unknown_indices");
 
 const RkSchema rk_delegated_work_schema = RK_SCHEMA(
     DelegatedWork, RK_FIELD(RkDelegatedWork, function, TEXT),
@@ -46,7 +47,8 @@ const RkSchema rk_selected_frame_schema =
 
 const RkSchema rk_frame_list_schema = RK_SCHEMA(
     FrameList, RK_FIELD(RkFrameList, frames, LIST, .schema = &rk_place_schema, .required = true),
-    RK_FIELD(RkFrameList, callee, TEXT));
+    RK_FIELD(RkFrameList, callee, TEXT), RK_FIELD(RkFrameList, begins_with_fault, BOOL),
+    RK_FIELD(RkFrameList, is_warp_at_fault, BOOL));
 
 const RkSchema rk_listed_thread_schema = RK_SCHEMA(
     ListedThread, RK_FIELD(RkListedThread, number, U32, .required = true),
@@ -75,7 +77,8 @@ const RkSchema rk_line_calls_schema =
 const RkSchema rk_gpu_selection_schema = RK_SCHEMA(
     GpuSelection,
     RK_FIELD(RkGpuSelection, focus, STRUCT, .schema = &rk_gpu_focus_schema, .required = true),
-    RK_FIELD(RkGpuSelection, place, STRUCT, .schema = &rk_place_schema, .required = true));
+    RK_FIELD(RkGpuSelection, place, STRUCT, .schema = &rk_place_schema, .required = true),
+    RK_FIELD(RkGpuSelection, warp_place, POINTER, .schema = &rk_place_schema));
 
 const RkSchema rk_gpu_device_schema =
     RK_SCHEMA(GpuDevice, RK_FIELD(RkGpuDevice, number, TEXT, .required = true),
@@ -94,22 +97,25 @@ const RkSchema rk_gpu_kernel_schema =
               RK_FIELD(RkGpuKernel, running_blocks, I64, .required = true),
               RK_FIELD(RkGpuKernel, blocks, I64, .required = true));
 
-const RkSchema rk_gpu_kernel_list_schema =
-    RK_SCHEMA(GpuKernelList, RK_FIELD(RkGpuKernelList, kernels, LIST,
-                                      .schema = &rk_gpu_kernel_schema, .required = true));
+const RkSchema rk_gpu_kernel_list_schema = RK_SCHEMA(
+    GpuKernelList,
+    RK_FIELD(RkGpuKernelList, kernels, LIST, .schema = &rk_gpu_kernel_schema, .required = true),
+    RK_FIELD(RkGpuKernelList, has_unknown_waves, BOOL));
 
 const RkSchema rk_gpu_threads_at_schema = RK_SCHEMA(
     GpuThreadsAt, RK_FIELD(RkGpuThreadsAt, kernel, TEXT, .required = true),
     RK_FIELD(RkGpuThreadsAt, region, TEXT), RK_FIELD(RkGpuThreadsAt, count, U32, .required = true),
     RK_FIELD(RkGpuThreadsAt, first, STRUCT, .schema = &rk_gpu_focus_schema, .required = true),
-    RK_FIELD(RkGpuThreadsAt, place, STRUCT, .schema = &rk_place_schema, .required = true));
+    RK_FIELD(RkGpuThreadsAt, place, STRUCT, .schema = &rk_place_schema, .required = true),
+    RK_FIELD(RkGpuThreadsAt, thread, U32));
 
 const RkSchema rk_gpu_places_omitted_schema =
     RK_SCHEMA(GpuPlacesOmitted, RK_FIELD(RkGpuPlacesOmitted, shown, U32, .required = true));
 
-static const RkEnum problems = RK_ENUM(
-    InspectProblem, "no_inner_frame", "no_outer_frame", "no_frame_at", "no_thread", "no_lines",
-    "unreadable_file", "past_end", "no_source_for_calls", "no_gpu_support", "no_gpu_thread");
+static const RkEnum problems =
+    RK_ENUM(InspectProblem, "no_inner_frame", "no_outer_frame", "no_frame_at", "no_thread",
+            "no_lines", "unreadable_file", "past_end", "no_source_for_calls", "no_gpu_support",
+            "no_gpu_thread", "unknown_gpu_thread");
 
 const RkSchema rk_inspect_refusal_schema =
     RK_SCHEMA(InspectRefusal, RK_FIELD(RkInspectRefusal, problem, ENUM, .enumeration = &problems),

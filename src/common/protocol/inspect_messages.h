@@ -21,6 +21,9 @@ typedef struct {
     char *block, *thread;
 } RkGpuFocus;
 
+/** An index that an AMD GPU has not recorded, since the wave began before the debugger came. */
+#define RK_GPU_UNKNOWN_INDEX "?"
+
 /** Why a stop or a value on a GPU is not what the user may expect. */
 typedef enum {
     RK_GPU_ADVICE_NONE,
@@ -31,6 +34,9 @@ typedef enum {
     RK_GPU_ADVICE_NO_VARIABLES_ROCM,
     RK_GPU_ADVICE_VALUE_UNAVAILABLE,
     RK_GPU_ADVICE_NOT_IN_DUMP,
+    RK_GPU_ADVICE_UNPLACED_FAULT,  /* The GPU has not recorded the instruction that raised it. */
+    RK_GPU_ADVICE_WARP_ENDED,      /* The threads at fault had ended when the GPU stopped. */
+    RK_GPU_ADVICE_UNKNOWN_INDICES, /* See RK_GPU_UNKNOWN_INDEX. */
 } RkGpuAdvice;
 
 /** A call that gives work to another thread, where a step cannot follow it. */
@@ -105,6 +111,9 @@ typedef struct {
 typedef struct {
     GPtrArray *frames;  /* RkPlace, without the source. */
     const char *callee; /* The function that the first has called, or NULL. */
+    /* The first is the place of a GPU's fault, and no frame. It has the variables of the second. */
+    bool begins_with_fault;
+    bool is_warp_at_fault; /* The frames are those of the warp that has had it. */
 } RkFrameList;
 
 typedef struct {
@@ -140,6 +149,7 @@ typedef struct {
 typedef struct {
     RkGpuFocus focus;
     RkPlace place;
+    RkPlace *warp_place; /* As in RkStop. */
 } RkGpuSelection;
 
 /** Its texts are the debugger's, or "?". A device has either multiprocessors or cores. */
@@ -160,6 +170,8 @@ typedef struct {
 
 typedef struct {
     GPtrArray *kernels; /* RkGpuKernel */
+    /* Some waves have RK_GPU_UNKNOWN_INDEX. Their kernels and blocks are not counted. */
+    bool has_unknown_waves;
 } RkGpuKernelList;
 
 /** The threads of one kernel that are at one place. */
@@ -168,6 +180,7 @@ typedef struct {
     uint32_t count;
     RkGpuFocus first; /* Empty if no lane is active. */
     RkPlace place;
+    uint32_t thread; /* If the first's indices are unknown, its wave's number for `thread`. */
 } RkGpuThreadsAt;
 
 /** Follows the RkGpuThreadsAt answers if a GPU may have threads at more places. */
@@ -188,6 +201,7 @@ typedef struct {
         RK_INSPECT_NO_SOURCE_FOR_CALLS,
         RK_INSPECT_NO_GPU_SUPPORT,
         RK_INSPECT_NO_GPU_THREAD,
+        RK_INSPECT_UNKNOWN_GPU_THREAD, /* It may be in a wave whose indices are unknown. */
     } problem;
     char *name;
     uint32_t number;

@@ -67,6 +67,7 @@ const RkSchema rk_stop_schema =
               RK_FIELD(RkStop, callee, TEXT), RK_FIELD(RkStop, is_in_worker, BOOL),
               RK_FIELD(RkStop, gpu, STRUCT, .schema = &rk_gpu_focus_schema),
               RK_FIELD(RkStop, gpu_advice, ENUM, .enumeration = &rk_gpu_advice_enum),
+              RK_FIELD(RkStop, warp_place, POINTER, .schema = &rk_place_schema),
               RK_FIELD(RkStop, failure, POINTER, .schema = &rk_failure_schema));
 
 static const RkEnum end_reasons =
@@ -79,7 +80,8 @@ static const RkEnum fates =
 const RkSchema rk_end_schema = RK_SCHEMA(
     End, RK_FIELD(RkEnd, reason, ENUM, .enumeration = &end_reasons), RK_FIELD(RkEnd, status, I32),
     RK_FIELD(RkEnd, signal, TEXT), RK_FIELD(RkEnd, path, PATH), RK_FIELD(RkEnd, detail, STRING),
-    RK_FIELD(RkEnd, fate, ENUM, .enumeration = &fates));
+    RK_FIELD(RkEnd, fate, ENUM, .enumeration = &fates), RK_FIELD(RkEnd, is_gpu_dump, BOOL),
+    RK_FIELD(RkEnd, is_debugger_old, BOOL));
 
 const RkSchema rk_state_change_schema =
     RK_SCHEMA(StateChange, RK_FIELD(RkStateChange, state, ENUM, .enumeration = &rk_run_state_enum),
@@ -97,8 +99,9 @@ const RkSchema rk_run_refusal_schema =
               RK_FIELD(RkRunRefusal, detail, STRING),
               RK_FIELD(RkRunRefusal, obstacle, ENUM, .enumeration = &rk_python_obstacle_enum));
 
-static const RkEnum notice_kinds = RK_ENUM(RunNoticeKind, "no_gpu_debugger", "gpu_runtime_loaded",
-                                           "gpu_unavailable", "trace_replaced", "out_of_scope");
+static const RkEnum notice_kinds = RK_ENUM(
+    RunNoticeKind, "no_gpu_debugger", "gpu_runtime_loaded", "gpu_unavailable", "gpu_debugger_old",
+    "gpu_driver_unfit", "no_disassembler", "trace_replaced", "out_of_scope");
 
 const RkSchema rk_run_notice_schema =
     RK_SCHEMA(RunNotice, RK_FIELD(RkRunNotice, kind, ENUM, .enumeration = &notice_kinds),

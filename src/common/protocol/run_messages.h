@@ -123,12 +123,13 @@ typedef struct {
     RkStepRemark remark;
     RkFloatHit *float_hit;
 
-    RkPlace place;      /* Of the selected frame. */
+    RkPlace place;      /* Of the selected frame, or of the instruction of a GPU's fault. */
     const char *callee; /* The function, not the user's own, that this frame has called. */
     bool is_in_worker;  /* It is a child process of the rank that has stopped. */
     RkGpuFocus gpu;
     RkGpuAdvice gpu_advice;
-    RkFailure *failure; /* At which `rankle run` has handed the rank over. */
+    RkPlace *warp_place; /* Of the selected frame, if a warp has run on past its fault. */
+    RkFailure *failure;  /* At which `rankle run` has handed the rank over. */
 } RkStop;
 
 typedef enum {
@@ -139,7 +140,7 @@ typedef enum {
     /* The rest say why a rank is lost. */
     RK_END_OBSTACLE,       /* detail: an RkObstacle's reason, or why no debugger could start. */
     RK_END_CANNOT_ATTACH,  /* detail */
-    RK_END_CANNOT_OPEN,    /* path, detail */
+    RK_END_CANNOT_OPEN,    /* path, detail, is_gpu_dump, is_debugger_old */
     RK_END_NOT_RELEASED,   /* A worker process could not be detached from. */
     RK_END_DEBUGGER_ENDED, /* fate */
 } RkEndReason;
@@ -160,6 +161,7 @@ typedef struct {
     const char *signal;
     char *path, *detail;
     RkOrphanFate fate;
+    bool is_gpu_dump, is_debugger_old;
 } RkEnd;
 
 typedef struct {
@@ -197,6 +199,9 @@ typedef enum {
     RK_RUN_NOTICE_NO_GPU_DEBUGGER,    /* It has kernels, but the debugger name is not in PATH. */
     RK_RUN_NOTICE_GPU_RUNTIME_LOADED, /* Under a plain gdb. name is the debugger for that GPU. */
     RK_RUN_NOTICE_GPU_UNAVAILABLE,    /* To the debugger name. */
+    RK_RUN_NOTICE_GPU_DEBUGGER_OLD,   /* The debugger name does not know the kernels' format. */
+    RK_RUN_NOTICE_GPU_DRIVER_UNFIT,   /* The debugger name does not work with the driver or GPU. */
+    RK_RUN_NOTICE_NO_DISASSEMBLER,    /* cuda-gdb cannot run the program name. */
     RK_RUN_NOTICE_TRACE_REPLACED,     /* The Python code at name has called sys.settrace(). */
     RK_RUN_NOTICE_OUT_OF_SCOPE, /* The condition in name, at one of its breakpoint's places. */
 } RkRunNoticeKind;

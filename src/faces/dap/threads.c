@@ -118,6 +118,7 @@ static void emit_stopped(RkAdapter *adapter, const RkDapThread *thread, const Rk
     const RkStop *stop = change && change->stop ? change->stop : &(RkStop){RK_STOP_STEP};
     g_autofree char *brief = rk_answer_describe_briefly(answer);
     g_autoptr(GString) line = g_string_new(brief);
+    rk_warp_place_append(line, stop->warp_place);
     rk_float_hit_append(line, stop->float_hit);
     g_string_replace(line, "\n", "; ", 0);
     json_t *body = json_pack("{s:s, s:i, s:o, s:b}", "reason",

@@ -12,6 +12,8 @@ static const RkField fact_fields[] = {
     RK_FIELD(RkAnswerFacts, line, U32),
     RK_FIELD(RkAnswerFacts, breakpoint, U32),
     {"pending", RK_FIELD_BOOL, offsetof(RkAnswerFacts, is_pending)},
+    RK_FIELD(RkAnswerFacts, warp_file, TEXT),
+    RK_FIELD(RkAnswerFacts, warp_line, U32),
     {NULL},
 };
 

@@ -144,6 +144,13 @@ static char *list_unfollowed_children(const RkBreakpointNeverHit *never_hit)
 
 static void append_never_hit_advice(const RkBreakpointNeverHit *never_hit, GString *text)
 {
+    if (never_hit->reason == RK_NEVER_LOADED) {
+        g_string_append(
+            text,
+            "\nA kernel is loaded by its first launch at the latest. So it was not launched, or "
+            "the "
+            "launch failed, which `rankle check --tool gpu-api` shows; or that line has no code.");
+    }
     rk_diagnostics_append_lines(never_hit->diagnostics, text);
     g_autofree char *names = list_unfollowed_children(never_hit);
     if (*names) {
@@ -176,6 +183,9 @@ static void describe_never_hit(const void *body, GString *text)
             ": it was not reached after it was set, or its condition was false.",
         [RK_NEVER_IMPORTED] = ": that file was never imported.",
         [RK_NEVER_TRACED] = ": the program had set a trace function of its own.",
+        [RK_NEVER_LOADED] = ": its kernel was never loaded.",
+        [RK_NEVER_REACHED_OR_LOADED] =
+            ": it was not reached on the host, and no kernel with that code was loaded.",
     };
     const RkBreakpointNeverHit *never_hit = body;
     g_string_append_printf(text, "%s %u at %s was never hit", name_kind(never_hit->kind),

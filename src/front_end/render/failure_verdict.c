@@ -105,6 +105,18 @@ static bool has_left_main(const RkReport *report, const RkFailure *failure)
     return false;
 }
 
+// Returns a sentence on where the warp of a GPU's fault has stopped, or "".
+static const char *describe_warp(const RkReport *report, const RkFailure *failure)
+{
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (stack->failed && rk_rank_set_contains(stack->ranks, failure->rank)) {
+            const char *place = stack->gpu.stopped_at;
+            return place ? rk_text_intern_printf(" The warp ran on to %s.", place) : "";
+        }
+    }
+    return "";
+}
+
 // Returns a sentence on what is not known of @failure, or "".
 static const char *describe_limit(const RkReport *report, const RkFailure *failure)
 {
@@ -135,8 +147,8 @@ static RkVerdict *summarise(const RkReport *report, const GPtrArray *positions)
     bool is_inferred = first->kind == RK_VERDICT_OUT_OF_MEMORY || first->ending.may_go_on ||
                        first->ending.sign == RK_SIGN_GPU_FAULT;
     RkVerdict *verdict = rk_verdict_new(
-        first->kind, is_inferred ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN, "%s %s%s.%s%s%s", who,
-        what, where, describe_limit(report, first),
+        first->kind, is_inferred ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN, "%s %s%s.%s%s%s%s",
+        who, what, where, describe_warp(report, first), describe_limit(report, first),
         count < report->failures->len ? " Others failed too, and nothing says which was first."
                                       : "",
         memory);

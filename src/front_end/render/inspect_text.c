@@ -26,10 +26,31 @@ void rk_place_append(GString *text, const RkPlace *place)
     }
 }
 
+static bool is_unknown(const char *index)
+{
+    return !index || g_str_equal(index, RK_GPU_UNKNOWN_INDEX);
+}
+
 void rk_gpu_focus_append(GString *text, const RkGpuFocus *focus)
 {
-    g_string_append_printf(text, "block %s, thread %s", focus->block,
-                           focus->thread ? focus->thread : "?");
+    if (is_unknown(focus->block)) {
+        g_string_append(text, "an unknown block");
+    } else if (is_unknown(focus->thread)) {
+        g_string_append_printf(text, "block %s, an unknown thread", focus->block);
+    } else {
+        g_string_append_printf(text, "block %s, thread %s", focus->block, focus->thread);
+    }
+}
+
+void rk_warp_place_append(GString *text, const RkPlace *place)
+{
+    if (place) {
+        RkPlace brief = *place;
+        brief.source = NULL;
+        g_string_append(text, "\nThe warp ran on to ");
+        rk_place_append(text, &brief);
+        g_string_append(text, "; its frames and variables are as they are there.");
+    }
 }
 
 void rk_gpu_advice_append(GString *text, RkGpuAdvice advice)
@@ -48,6 +69,15 @@ void rk_gpu_advice_append(GString *text, RkGpuAdvice advice)
             "That value is unavailable: a GPU keeps it in a register only while it is needed.",
         [RK_GPU_ADVICE_NOT_IN_DUMP] =
             "The dump lacks that memory; the light ones that Rankle asks for have only registers.",
+        [RK_GPU_ADVICE_UNPLACED_FAULT] = ("The GPU has not recorded which instruction raised the "
+                                          "fault, so it may lie before this "
+                                          "place. `rankle check --tool cuda-memcheck` finds it."),
+        [RK_GPU_ADVICE_WARP_ENDED] = ("The threads at fault had ended when the GPU stopped, so the "
+                                      "frames and variables are another thread's."),
+        [RK_GPU_ADVICE_UNKNOWN_INDICES] =
+            ("The GPU has not recorded the kernel, block and threads of waves that began before "
+             "the "
+             "debugger came. It does in a job that is started with HSA_ENABLE_DEBUG=1."),
     };
     if (advice != RK_GPU_ADVICE_NONE) {
         g_string_append_printf(text, "\n%s", words[advice]);
@@ -77,8 +107,15 @@ void rk_handoff_append(GString *text, const RkDelegatedWork *handoff)
 char *rk_frame_list_label(const RkFrameList *list, size_t index)
 {
     const char *function = name_function(list->frames->pdata[index]);
-    return index == 0 && list->callee ? g_strdup_printf("%s, in %s", function, list->callee)
-                                      : g_strdup(function);
+    if (list->begins_with_fault && index == 0) {
+        return g_strdup_printf("%s, at the GPU's fault", function);
+    }
+    if (list->begins_with_fault && index == 1 && list->is_warp_at_fault) {
+        return g_strdup_printf("%s, where the warp stopped", function);
+    }
+    return index == list->begins_with_fault && list->callee
+               ? g_strdup_printf("%s, in %s", function, list->callee)
+               : g_strdup(function);
 }
 
 static void describe_selected_frame(const void *body, GString *text)
@@ -148,6 +185,10 @@ static void describe_gpu_selection(const void *body, GString *text)
     }
     g_string_append(text, ", ");
     rk_place_append(text, &selection->place);
+    rk_warp_place_append(text, selection->warp_place);
+    if (selection->focus.block && is_unknown(selection->focus.thread)) {
+        rk_gpu_advice_append(text, RK_GPU_ADVICE_UNKNOWN_INDICES);
+    }
 }
 
 static void describe_gpu_device_list(const void *body, GString *text)
@@ -167,26 +208,38 @@ static void describe_gpu_device_list(const void *body, GString *text)
 
 static void describe_gpu_kernel_list(const void *body, GString *text)
 {
-    const GPtrArray *kernels = ((const RkGpuKernelList *)body)->kernels;
-    if (rk_list_length(kernels) == 0) {
-        g_string_append(text, "No kernel is running.");
-        return;
+    const RkGpuKernelList *list = body;
+    for (size_t i = 0; i < rk_list_length(list->kernels); i++) {
+        const RkGpuKernel *kernel = list->kernels->pdata[i];
+        bool may_be_more = list->has_unknown_waves && kernel->running_blocks < kernel->blocks;
+        g_string_append_printf(
+            text, "%s%s <<<%s, %s>>>, %s%" PRId64 " of %" PRId64 " blocks running", i ? "\n" : "",
+            kernel->name, kernel->grid, kernel->block, may_be_more ? "at least " : "",
+            kernel->running_blocks, kernel->blocks);
     }
-    RK_FOREACH (const RkGpuKernel, kernel, kernels) {
-        g_string_append_printf(text, "%s <<<%s, %s>>>, %" PRId64 " of %" PRId64 " blocks running\n",
-                               kernel->name, kernel->grid, kernel->block, kernel->running_blocks,
-                               kernel->blocks);
+    if (rk_list_length(list->kernels) == 0) {
+        g_string_append(text, list->has_unknown_waves
+                                  ? "A kernel is running; `info gpu threads` says where."
+                                  : "No kernel is running.");
+    }
+    if (list->has_unknown_waves) {
+        rk_gpu_advice_append(text, RK_GPU_ADVICE_UNKNOWN_INDICES);
     }
 }
 
 static void describe_gpu_threads_at(const void *body, GString *text)
 {
     const RkGpuThreadsAt *threads = body;
-    g_string_append_printf(text, "%s: %u thread%s in ",
+    // Without a wave's indices, the debugger cannot tell which of its lanes are unused.
+    g_string_append_printf(text, "%s: %s%u thread%s in ",
                            rk_gpu_name_kernel(&(RkGpuThreads){threads->kernel, threads->region}),
-                           threads->count, threads->count == 1 ? "" : "s");
+                           threads->thread ? "up to " : "", threads->count,
+                           threads->count == 1 ? "" : "s");
     rk_place_append(text, &threads->place);
-    if (threads->first.block) {
+    if (threads->thread) {
+        g_string_append_printf(text, " (their indices are unknown; `thread %u` selects one)",
+                               threads->thread);
+    } else if (threads->first.block) {
         g_string_append_printf(
             text, threads->count > 1 ? " (from block %s, thread %s)" : " (block %s: thread %s)",
             threads->first.block, threads->first.thread);
@@ -239,6 +292,11 @@ static void describe_inspect_refusal(const void *body, GString *text)
     case RK_INSPECT_NO_GPU_THREAD:
         g_string_append(
             text, "No such thread is on the GPU now; `info gpu threads` lists those that are.");
+        break;
+    case RK_INSPECT_UNKNOWN_GPU_THREAD:
+        g_string_append(text,
+                        "No such thread is known; `info gpu threads` says how to select others.");
+        rk_gpu_advice_append(text, RK_GPU_ADVICE_UNKNOWN_INDICES);
         break;
     }
 }

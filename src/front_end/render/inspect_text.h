@@ -9,6 +9,9 @@ void rk_place_append(GString *text, const RkPlace *place);
 /** Appends "block 12, thread 22". @focus must be on a GPU. */
 void rk_gpu_focus_append(GString *text, const RkGpuFocus *focus);
 
+/** Appends a line break and where a warp has stopped after its fault, unless @place is NULL. */
+void rk_warp_place_append(GString *text, const RkPlace *place);
+
 /** Appends a line break and a sentence, or nothing for RK_GPU_ADVICE_NONE. */
 void rk_gpu_advice_append(GString *text, RkGpuAdvice advice);
 

@@ -148,6 +148,7 @@ static void append_stop(GString *text, const RkStop *stop)
 {
     append_introduction(text, stop);
     rk_place_append(text, &stop->place);
+    rk_warp_place_append(text, stop->warp_place);
     rk_float_hit_append(text, stop->float_hit);
     append_values(text, stop);
     append_remark(text, &stop->remark);
@@ -196,6 +197,13 @@ static void append_end(GString *text, const RkEnd *end)
     case RK_END_CANNOT_OPEN:
         g_string_append_printf(text, "gdb cannot open %s: %s", or_unknown(end->path),
                                or_unknown(end->detail));
+        if (end->is_debugger_old) {
+            g_string_append(
+                text, "; cuda-gdb is too old for its kernels, so name a newer one with --debugger");
+        }
+        if (end->is_gpu_dump) {
+            g_string_append(text, "; `rankle stacks` reads a GPU's dump without a debugger");
+        }
         break;
     case RK_END_NOT_RELEASED:
         g_string_append(text, "Not released");
@@ -264,6 +272,29 @@ static void describe_notice(const void *body, GString *text)
                                "debugger, or none while they drive a display: give each rank a GPU "
                                "of its own, or attach to one of those that share it.",
                                notice->name);
+        break;
+    case RK_RUN_NOTICE_GPU_DEBUGGER_OLD:
+        g_string_append_printf(
+            text,
+            "%s is too old for this rank's kernels: it may misread them, or leave the rank "
+            "hanging. Name one with --debugger that is as new as both the compiler and "
+            "the driver, whose CUDA version `nvidia-smi` shows.",
+            notice->name);
+        break;
+    case RK_RUN_NOTICE_GPU_DRIVER_UNFIT:
+        g_string_append_printf(
+            text,
+            "%s does not work with this rank's GPU, or with the version of its driver or runtime. "
+            "Name the one of their release with --debugger. `--debugger gdb` debugs the host's "
+            "code alone.",
+            notice->name);
+        break;
+    case RK_RUN_NOTICE_NO_DISASSEMBLER:
+        g_string_append_printf(
+            text,
+            "cuda-gdb cannot find %s, which it needs to step and to disassemble in a kernel. "
+            "Put the CUDA toolkit's cuobjdump and nvdisasm in PATH, and start Rankle again.",
+            notice->name);
         break;
     case RK_RUN_NOTICE_OUT_OF_SCOPE:
         g_string_append_printf(text,

@@ -122,6 +122,10 @@ static RkTreeNode *add_kernel(RkTree *tree, RkTreeNode *node, const RkStack *sta
             rk_text_intern_printf("(%s%s)", threads, stack->failed ? ", at fault" : "");
         descend(tree, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
     }
+    if (gpu->stopped_at) {
+        const char *remark = rk_text_intern_printf("(the warp ran on to %s)", gpu->stopped_at);
+        descend(tree, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
+    }
     return node;
 }
 

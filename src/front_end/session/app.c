@@ -90,7 +90,12 @@ static char **make_environment(const RkApp *app, GError **error)
                 : g_strdup(parts[1]);
         environment = g_environ_setenv(environment, parts[0], value, true);
     }
-    return environment;
+    // With this an AMD GPU records each wave's kernel and block, also while no ROCgdb is attached.
+    // That slows the launch of waves, so `rankle run` does without.
+    const char *records_waves = "HSA_ENABLE_DEBUG";
+    return environment ? rk_launch_forward(g_environ_setenv(environment, records_waves, "1", false),
+                                           records_waves)
+                       : NULL;
 }
 
 static char **make_launch_line(const RkApp *app)

@@ -51,13 +51,15 @@ static char **prepend(char **environment, const char *name, const char *value)
     return g_environ_setenv(environment, name, both, true);
 }
 
+// The variables that hold the commands of Open MPI's daemons, and their defaults.
+static const char *const daemons[][2] = {{"OMPI_MCA_orte_launch_agent", "orted"},
+                                         {"PRTE_MCA_prte_launch_agent", "prted"}};
+
 // Over ssh, Open MPI passes on only its own variables. Its daemons give their own to the ranks.
 static char **reach_open_mpi_daemons(char **environment, const char *libraries, bool with_cuda)
 {
     static const char *const names[] = {RK_LINK_VARIABLE, RK_LINK_PROGRAM_VARIABLE,
                                         RK_LINK_TICKET_VARIABLE, RK_CHECK_VARIABLE};
-    static const char *const daemons[][2] = {{"OMPI_MCA_orte_launch_agent", "orted"},
-                                             {"PRTE_MCA_prte_launch_agent", "prted"}};
     // Without Rankle the user's own libraries in LD_PRELOAD would not reach the daemons either.
     g_autoptr(GString) words = g_string_append(g_string_new("env LD_PRELOAD="), libraries);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
@@ -82,6 +84,21 @@ static char **reach_open_mpi_daemons(char **environment, const char *libraries, 
         const char *own = g_environ_getenv(environment, daemons[i][0]);
         g_autofree char *value = g_strjoin(" ", words->str, own ? own : daemons[i][1], NULL);
         environment = g_environ_setenv(environment, daemons[i][0], value, true);
+    }
+    return environment;
+}
+
+char **rk_launch_forward(char **environment, const char *name)
+{
+    g_autofree char *value = g_strdup(g_environ_getenv(environment, name));
+    for (size_t i = 0; value && i < G_N_ELEMENTS(daemons); i++) {
+        const char *command = g_environ_getenv(environment, daemons[i][0]);
+        if (command && g_str_has_prefix(command, "env LD_PRELOAD=") &&
+            g_regex_match_simple("^\\w*\\z", value, G_REGEX_RAW, 0)) {
+            g_autofree char *longer =
+                g_strdup_printf("env %s=%s%s", name, value, command + strlen("env"));
+            environment = g_environ_setenv(environment, daemons[i][0], longer, true);
+        }
     }
     return environment;
 }

@@ -22,6 +22,10 @@ char **rk_launch_preload(const char *library, const char *const *settings, GErro
 char **rk_launch_environment(const char *address, const char *ticket_path, const char *gpu_folder,
                              GError **error);
 
+/** Has Open MPI pass the variable @name of such an @environment on to other hosts. Takes
+ * @environment. */
+char **rk_launch_forward(char **environment, const char *name);
+
 /**
  * Starts @argv with the signal state that @signals found, and leaves stdin and stdout to it.
  * Returns its pid; or -1, having set @status as a shell would if the program is at fault.

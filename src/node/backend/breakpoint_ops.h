@@ -16,6 +16,7 @@ typedef struct {
     uint64_t address; /* 0 while it is pending. */
     const char *file; /* Interned; NULL without line information. */
     uint32_t line;
+    bool is_enabled; /* cuda-gdb disables those in the host's stub for a kernel. */
 } RkBackendLocation;
 
 /** What a debugger has made of a new breakpoint. */
@@ -139,6 +140,10 @@ struct RkBreakpointOps {
 
     /** Returns the RkBackendLocations that the breakpoint has in @inferior. */
     GArray *(*list_locations)(const RkInferior *inferior, int number);
+
+    /** Tests whether the breakpoint has ever had a location in a GPU's code. */
+    bool (*was_in_kernel)(const RkInferior *inferior, int number);
+
     void (*disable_location)(const RkInferior *inferior, int number, int index);
 
     /** Disables the locations that a shared breakpoint has in @inferior, if the debugger can. */

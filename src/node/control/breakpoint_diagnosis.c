@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/gpu.h"
 #include "node/backend/libraries.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/filter_block.h"
@@ -234,11 +235,61 @@ void rk_diagnose_after_load(RkInferior *inferior, bool is_new_program)
     }
 }
 
+static bool was_in_kernel(const Review *review)
+{
+    return review->inferior->backend->breakpoint->was_in_kernel(review->inferior,
+                                                                review->breakpoint->backend_number);
+}
+
+// cuda-gdb disables the locations in the host's stub for a kernel, which has the kernel's name and
+// first line.
+static bool is_only_in_stubs(const Review *review)
+{
+    const RkInferior *inferior = review->inferior;
+    g_autoptr(GArray) locations =
+        inferior->backend->breakpoint->list_locations(inferior, review->breakpoint->backend_number);
+    bool has_stub = false;
+    RK_FOREACH_VALUE (const RkBackendLocation, location, locations) {
+        if (location->address && location->is_enabled) {
+            return false;
+        }
+        has_stub |= location->address &&
+                    !rk_corrected_location_find(inferior, review->status.number, location->address);
+    }
+    return has_stub;
+}
+
+// Returns true, and sets @reason, if the breakpoint is or may be meant for a kernel whose code the
+// debugger has never seen.
+static bool find_missing_kernel(const Review *review, RkNeverHitReason *reason)
+{
+    if (!review->inferior->backend->gpu || was_in_kernel(review) || review->breakpoint->n_reached) {
+        return false;
+    }
+    // A kernel may have run unseen if it has no lines, or if the debugger could not see any.
+    bool is_blind = rk_gpu_has_complained(review->inferior);
+    if (review->status.state == RK_BREAKPOINT_IN_KERNEL) {
+        is_blind |= review->diagnosis.binary->device.level == RK_DEVICE_CODE_BARE;
+    } else if (!is_only_in_stubs(review)) {
+        // The host has a function of the same name and line for each __device__ function.
+        *reason = RK_NEVER_REACHED_OR_LOADED;
+        return is_placed(review) && !is_blind && !review->breakpoint->spec.condition &&
+               review->status.file &&
+               g_regex_match_simple("\\.(cu|cuh|hip)$", review->status.file, G_REGEX_RAW, 0);
+    }
+    *reason = is_blind ? RK_NEVER_PLACED : RK_NEVER_LOADED;
+    return true;
+}
+
 static RkNeverHitReason find_reason(const Review *review)
 {
     const RkRankBreakpoint *breakpoint = review->breakpoint;
     const RkLocationLookup *lookup = review->diagnosis.lookup;
-    if (breakpoint->spec.condition && is_placed(review) &&
+    RkNeverHitReason reason;
+    if (find_missing_kernel(review, &reason)) {
+        return reason;
+    }
+    if (breakpoint->spec.condition && (is_placed(review) || was_in_kernel(review)) &&
         review->inferior->backend->breakpoint->tests_condition(review->inferior,
                                                                breakpoint->spec.kind)) {
         return RK_NEVER_REACHED_OR_TRUE;
@@ -246,8 +297,9 @@ static RkNeverHitReason find_reason(const Review *review)
     if (breakpoint->n_reached) {
         return RK_NEVER_TRUE;
     }
-    return breakpoint->was_placed || (lookup && lookup->state >= RK_LOOKUP_MOVED &&
-                                      !has_diagnostic(review, RK_DIAGNOSTIC_OTHER_NAME))
+    return breakpoint->was_placed || was_in_kernel(review) ||
+                   (lookup && lookup->state >= RK_LOOKUP_MOVED &&
+                    !has_diagnostic(review, RK_DIAGNOSTIC_OTHER_NAME))
                ? RK_NEVER_REACHED
                : RK_NEVER_PLACED;
 }
@@ -268,8 +320,9 @@ static void log_never_hit(RkInferior *inferior, RkRankBreakpoint *breakpoint)
     bool has_unfollowed =
         unfollowed->programs->len > 0 || unfollowed->are_unsupported || unfollowed->worker_limit;
     g_autoptr(GPtrArray) children = g_ptr_array_new();
-    if (never_hit.reason == RK_NEVER_REACHED ||
-        (never_hit.reason == RK_NEVER_PLACED && has_unfollowed)) {
+    if (never_hit.reason == RK_NEVER_REACHED || never_hit.reason == RK_NEVER_REACHED_OR_LOADED ||
+        ((never_hit.reason == RK_NEVER_PLACED || never_hit.reason == RK_NEVER_LOADED) &&
+         has_unfollowed)) {
         g_ptr_array_extend(children, unfollowed->programs, NULL, NULL);
         g_ptr_array_add(children, NULL);
         never_hit.unfollowed_children = (char **)children->pdata;

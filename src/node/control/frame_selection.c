@@ -2,10 +2,10 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/backend/gpu.h"
+#include "node/control/gpu_faults.h"
 #include "node/control/shown_frames.h"
 #include "node/stacks/frame_details.h"
-
-#include <sys/stat.h>
 
 static void set_place(RkInferior *inferior, const RkFrame *frame, int level)
 {
@@ -18,12 +18,7 @@ static void set_place(RkInferior *inferior, const RkFrame *frame, int level)
 void rk_frame_select(RkInferior *inferior, const RkNativeFrame *frame)
 {
     RkFrame place = rk_frame_from_native(inferior, frame);
-    if (place.line) {
-        struct stat built = {0};
-        stat(rk_library_path_at(inferior, frame->address), &built);
-        rk_frame_quote(inferior->pool->sources, &place, inferior->pid,
-                       built.st_mtime * G_USEC_PER_SEC);
-    }
+    rk_frame_quote_native(inferior, &place, frame->address);
     set_place(inferior, &place, frame->level);
 }
 
@@ -185,7 +180,8 @@ void rk_frames_select(const GPtrArray *inferiors, const RkSelectFrame *request, 
         if (request->choice == RK_FRAME_AT_PLACE) {
             select_by_place(native, request->place, answers);
         } else {
-            select_in_list(native, request->number);
+            select_in_list(native,
+                           request->number - rk_gpu_find_fault(native->inferior, &(RkPlace){0}));
         }
     }
 }
@@ -194,7 +190,13 @@ static void list_frames(const RkNativeStack *native, RkAnswers *answers)
 {
     g_auto(RkMixedStack) stack = rk_mixed_stack_from_native(native);
     const RkMixedFrame *mixed = rk_mixed_stack_find_users(&stack);
-    RkFrameList list = {.callee = mixed ? rk_mixed_stack_name_callee(&stack, mixed) : NULL};
+    RkFrameList list = {.callee = mixed ? rk_mixed_stack_name_callee(&stack, mixed) : NULL,
+                        .is_warp_at_fault = rk_gpu_focus_is_at_fault(native->inferior)};
+    RkPlace fault;
+    list.begins_with_fault = rk_gpu_find_fault(native->inferior, &fault);
+    if (list.begins_with_fault) {
+        *(RkPlace *)rk_schema_list_add(&rk_place_schema, &list.frames) = fault;
+    }
     for (; mixed; mixed = rk_mixed_stack_move(&stack, mixed, 1)) {
         RkPlace *place = rk_schema_list_add(&rk_place_schema, &list.frames);
         *place = rk_place_from_frame(&mixed->frame);

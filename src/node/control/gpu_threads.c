@@ -6,6 +6,7 @@
 #include "node/backend/gpu.h"
 #include "node/backend/gpu_indices.h"
 #include "node/control/frame_selection.h"
+#include "node/control/gpu_faults.h"
 #include "node/runtimes/kernel_names.h"
 #include "node/runtimes/waiter.h"
 
@@ -18,7 +19,17 @@ static void reply_with_selection(const RkInferior *inferior, RkAnswers *answers)
 {
     RkGpuSelection selection = {rk_gpu_indices_to_focus(rk_gpu_focus(inferior)),
                                 rk_place_from_frame(&inferior->place)};
+    if (rk_gpu_focus_is_at_fault(inferior)) {
+        rk_gpu_move_to_fault(inferior, &selection.place, &selection.warp_place);
+    }
     rk_inferior_reply(inferior, answers, &rk_gpu_selection_schema, &selection);
+    g_free(selection.warp_place);
+}
+
+static bool has_unknown_waves(RkInferior *inferior)
+{
+    const RkGpuOps *gpu = inferior->backend->gpu;
+    return gpu->has_unknown_waves && gpu->has_unknown_waves(inferior);
 }
 
 static void follow_focus(RkInferior *inferior)
@@ -40,7 +51,10 @@ void rk_gpu_select(RkInferior *inferior, const RkSelectGpuThread *request, RkAns
         follow_focus(inferior);
         reply_with_selection(inferior, answers);
     } else {
-        refuse(inferior, RK_INSPECT_NO_GPU_THREAD, answers);
+        refuse(inferior,
+               has_unknown_waves(inferior) ? RK_INSPECT_UNKNOWN_GPU_THREAD
+                                           : RK_INSPECT_NO_GPU_THREAD,
+               answers);
     }
 }
 
@@ -93,15 +107,10 @@ static GArray *list_thread_groups(RkInferior *inferior)
     return groups;
 }
 
-static RkStack *make_stack(const RkInferior *inferior, const RkGpuThreadGroup *group)
+static RkStack *make_stack(const RkGpuThreadGroup *group)
 {
     RkStack *stack = rk_stack_new();
-    for (size_t i = group->stack->frames->len; i-- > 0;) {
-        RkFrame frame = rk_frame_from_native(inferior, rk_native_stack_at(group->stack, i));
-        frame.language = rk_text_intern(inferior->backend->gpu->language);
-        frame.module = NULL;
-        g_array_append_val(stack->frames, frame);
-    }
+    rk_gpu_append_frames(group->stack, 0, stack->frames);
     RkFrame *outermost = stack->frames->len ? rk_frames_at(stack->frames, 0) : &(RkFrame){0};
     RkKernelName name = rk_kernel_name(outermost->function ? outermost->function : "?");
     outermost->function = name.function;
@@ -123,6 +132,42 @@ static void set_index_ranges(RkStack *stack, const RkGpuThreadGroup *group)
     stack->gpu.in_threads = rk_text_intern_printf("%s%s", group->first.thread.text, more);
 }
 
+// Takes the threads of @fault out of the group at the place where they have stopped.
+static void leave_out(GArray *groups, const RkGpuFault *fault)
+{
+    const RkNativeFrame *stopped = rk_native_stack_at(fault->stack, 0);
+    RK_FOREACH_VALUE (RkGpuThreadGroup, group, groups) {
+        const RkNativeFrame *own = rk_native_stack_at(group->stack, 0);
+        if (fault->n_threads && group->count >= fault->n_threads &&
+            (own->line ? own->file == stopped->file && own->line == stopped->line
+                       : own->address == stopped->address)) {
+            group->count -= fault->n_threads;
+            if (g_str_equal(group->first.block.text, fault->block.text)) {
+                group->first = (RkGpuIndices){0}; // It may be one of them.
+            }
+            return;
+        }
+    }
+}
+
+static void add_fault(RkDeviceStacks *device, const RkGpuFault *fault, uint32_t exception)
+{
+    RkStack *stack =
+        make_stack(&(RkGpuThreadGroup){.count = MAX(fault->n_threads, 1), .stack = fault->stack});
+    if (fault->address) {
+        g_autoptr(GArray) stopped = stack->frames;
+        stack->frames = rk_gpu_fault_frames(fault);
+        stack->gpu.stopped_at = rk_device_name_stop(stack->frames, stopped);
+    }
+    stack->failed = true;
+    stack->gpu.in_blocks = fault->n_threads ? rk_text_intern(fault->block.text) : NULL;
+    stack->gpu.in_threads = fault->threads;
+    g_ptr_array_add(device->stacks, stack);
+    rk_device_stacks_set_fault(
+        device, (RkDeviceFault){exception, fault->device, fault->n_threads, fault->address != 0},
+        &stack->gpu);
+}
+
 RkDeviceStacks rk_gpu_read_stacks(RkInferior *inferior)
 {
     RkDeviceStacks device = {g_ptr_array_new_with_free_func((GDestroyNotify)rk_stack_free),
@@ -131,17 +176,39 @@ RkDeviceStacks rk_gpu_read_stacks(RkInferior *inferior)
         return device;
     }
     g_autoptr(GArray) groups = list_thread_groups(inferior);
+    device.note = groups->len < RK_MAX_GPU_THREAD_GROUPS
+                      ? NULL
+                      : rk_text_intern_printf("only %u places on its GPU are shown", groups->len);
+    uint32_t exception;
+    const RkGpuFault *fault = rk_gpu_fault_of_stop(inferior, &exception);
+    if (fault) {
+        leave_out(groups, fault);
+        add_fault(&device, fault, exception);
+    }
     RK_FOREACH_VALUE (const RkGpuThreadGroup, group, groups) {
-        RkStack *stack = make_stack(inferior, group);
-        if (has_active_thread(group)) {
+        if (group->count == 0) {
+            continue;
+        }
+        RkStack *stack = make_stack(group);
+        if (rk_gpu_indices_are_unknown(&group->first)) {
+            device.note =
+                device.note ? device.note
+                            : rk_text_intern(
+                                  "its GPU has not recorded the blocks and threads of some waves; "
+                                  "it does in a job that is started with HSA_ENABLE_DEBUG=1");
+        } else if (has_active_thread(group)) {
             set_index_ranges(stack, group);
         }
         g_ptr_array_add(device.stacks, stack);
     }
-    device.note = groups->len < RK_MAX_GPU_THREAD_GROUPS
-                      ? NULL
-                      : rk_text_intern_printf("only %u places on its GPU are shown", groups->len);
     return device;
+}
+
+// Returns the number by which `thread` selects the debugger's thread @id, or 0.
+static uint32_t number_thread(const RkInferior *inferior, int id)
+{
+    const RkInferiorThread *thread = rk_inferior_find_thread(inferior, id);
+    return thread ? thread - (RkInferiorThread *)inferior->threads->data + 1 : 0;
 }
 
 // Each place is an answer of its own, so that ranks merge wherever they agree.
@@ -149,10 +216,13 @@ static void list_threads(RkInferior *inferior, RkAnswers *answers)
 {
     g_autoptr(GArray) groups = list_thread_groups(inferior);
     RK_FOREACH_VALUE (const RkGpuThreadGroup, group, groups) {
-        RkStack *stack = make_stack(inferior, group);
+        RkStack *stack = make_stack(group);
         RkGpuThreadsAt threads = {stack->gpu.kernel, stack->gpu.region, group->count};
         if (has_active_thread(group)) {
             threads.first = rk_gpu_indices_to_focus(&group->first);
+        }
+        if (rk_gpu_indices_are_unknown(&group->first)) {
+            threads.thread = number_thread(inferior, group->stack->thread);
         }
         if (stack->frames->len > 0) {
             threads.place =
@@ -180,7 +250,7 @@ void rk_gpu_list(RkInferior *inferior, RkListTopic topic, RkAnswers *answers)
         rk_inferior_reply(inferior, answers, &rk_gpu_device_list_schema, &devices);
         rk_schema_clear(&rk_gpu_device_list_schema, &devices);
     } else if (topic == RK_LIST_GPU_KERNELS) {
-        RkGpuKernelList kernels = {0};
+        RkGpuKernelList kernels = {.has_unknown_waves = has_unknown_waves(inferior)};
         gpu->list_kernels(inferior, &kernels);
         rk_inferior_reply(inferior, answers, &rk_gpu_kernel_list_schema, &kernels);
         rk_schema_clear(&rk_gpu_kernel_list_schema, &kernels);

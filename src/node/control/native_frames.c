@@ -9,6 +9,8 @@
 #include "node/stacks/frame_details.h"
 #include "node/symbols/names.h"
 
+#include <sys/stat.h>
+
 GPtrArray *rk_native_stacks_read(const GPtrArray *inferiors)
 {
     GPtrArray *stacks = rk_native_stacks_new(inferiors);
@@ -77,13 +79,24 @@ RkFrame rk_frame_from_native(const RkInferior *inferior, const RkNativeFrame *na
     g_autoptr(GArray) frames = rk_frames_new();
     g_array_set_size(frames, 1);
     RkFrame *frame = rk_frames_at(frames, 0);
-    *frame = (RkFrame){native->function, native->file, rk_text_intern(rk_text_basename(path)),
+    *frame = (RkFrame){native->function, native->file,
+                       path && *path ? rk_text_intern(rk_text_basename(path)) : NULL,
                        .line = native->line, .glue = rk_path_is_python_stdlib_module(path)};
     if (native->level == 0) {
         mend_line(inferior, native->address, frame);
     }
     rk_glue_mark(inferior->pool->glue, frames, NULL);
     return *frame;
+}
+
+void rk_frame_quote_native(const RkInferior *inferior, RkFrame *frame, uint64_t address)
+{
+    if (frame->line) {
+        struct stat built = {0};
+        stat(rk_library_path_at(inferior, address), &built);
+        rk_frame_quote(inferior->pool->sources, frame, inferior->pid,
+                       built.st_mtime * G_USEC_PER_SEC);
+    }
 }
 
 bool rk_native_frame_is_users(const RkInferior *inferior, const RkNativeFrame *native)

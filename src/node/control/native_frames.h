@@ -18,6 +18,9 @@ void rk_native_frames_set_exact_lines(RkInferior *inferior, bool are_needed);
 /** Returns @native as a frame of the model, without its source. */
 RkFrame rk_frame_from_native(const RkInferior *inferior, const RkNativeFrame *native);
 
+/** Sets the source of @frame, whose code is at @address, if it has a line. */
+void rk_frame_quote_native(const RkInferior *inferior, RkFrame *frame, uint64_t address);
+
 /** Tests whether @native is in the user's own code, and has a line. */
 bool rk_native_frame_is_users(const RkInferior *inferior, const RkNativeFrame *native);
 

@@ -9,6 +9,7 @@
 #include "node/control/filter_block.h"
 #include "node/control/float_catch.h"
 #include "node/control/frame_selection.h"
+#include "node/control/gpu_faults.h"
 #include "node/control/hits.h"
 #include "node/control/python_link.h"
 #include "node/control/python_stops.h"
@@ -48,7 +49,7 @@ static void stop_process(Round *round, RkInferior *inferior, RkStopDecision *dec
         inferior->backend->run->interrupt(inferior);
     }
     rk_libraries_read_users(inferior);
-    rk_gpu_read_focus(inferior);
+    rk_gpu_read_stop(inferior, &decision->stop);
     if (decision->frame == RK_SHOW_EVENT_FRAME) {
         rk_frame_select(inferior, frame);
     } else if (decision->frame == RK_SHOW_USERS_FRAME) {
@@ -214,8 +215,14 @@ static void report_stops(const Round *round)
             stop->callee = imported ? imported : callees->pdata[index];
         }
         stop->place = rk_place_from_frame(&inferior->place);
+        if (rk_gpu_move_to_fault(inferior, &stop->place, &stop->warp_place)) {
+            stop->callee = NULL;
+        }
         stop->is_in_worker = rk_inferior_is_worker(inferior) && stop->reason != RK_STOP_STEP;
-        RkGpuFocus focus = rk_gpu_indices_to_focus(rk_gpu_focus(inferior));
+        // The threads of a fault may have ended, and the focus is then on some other.
+        bool is_bystander = rk_gpu_fault_in_focus(inferior) && !rk_gpu_focus_is_at_fault(inferior);
+        RkGpuFocus focus =
+            is_bystander ? (RkGpuFocus){0} : rk_gpu_indices_to_focus(rk_gpu_focus(inferior));
         stop->gpu = (RkGpuFocus){g_strdup(focus.block), g_strdup(focus.thread)};
         stop->gpu_advice =
             rk_gpu_advise_on_stop(inferior, rk_text_matches(stop->signal, "SIGSEGV SIGBUS"));

@@ -7,6 +7,7 @@
 #include "node/gdb/convenience.h"
 #include "node/gdb/expression.h"
 #include "node/gdb/inferior_commands.h"
+#include "node/gdb/kernel_breakpoints.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/loader_stops.h"
 #include "node/gdb/stack_listing.h"
@@ -31,9 +32,9 @@ GArray *rk_gdb_breakpoint_list_locations(const RkInferior *inferior, int number)
         const json_t *item = several ? json_array_get(several, i) : whole,
                      *groups = json_object_get(item, "thread-groups");
         if (g_strcmp0(json_string_value(json_array_get(groups, 0)), group) == 0) {
-            RkBackendLocation location = {(int)i + 1, rk_mi_number(item, "addr"),
-                                          rk_text_intern(rk_mi_text(item, "file")),
-                                          rk_mi_number(item, "line")};
+            RkBackendLocation location = {
+                (int)i + 1, rk_mi_number(item, "addr"), rk_text_intern(rk_mi_text(item, "file")),
+                rk_mi_number(item, "line"), rk_text_matches(rk_mi_text(item, "enabled"), "y")};
             g_array_append_val(own, location);
         }
     }
@@ -50,6 +51,7 @@ static int keep_description(const RkMiCall *call)
     if (description) {
         g_hash_table_insert(rk_gdb_state(inferior->instance)->locations, GINT_TO_POINTER(number),
                             json_incref(description));
+        rk_kernel_breakpoints_note(inferior, description);
     }
     return number;
 }

@@ -9,6 +9,7 @@
 #include "node/gdb/float_port.h"
 #include "node/gdb/hit_evaluation.h"
 #include "node/gdb/inferior_commands.h"
+#include "node/gdb/kernel_breakpoints.h"
 #include "node/gdb/patch_port.h"
 #include "node/gdb/pretests.h"
 
@@ -169,6 +170,7 @@ const RkBreakpointOps rk_gdb_breakpoint_ops = {
     .begin_evaluation = rk_hit_evaluation_begin,
     .remove = remove_breakpoint,
     .list_locations = rk_gdb_breakpoint_list_locations,
+    .was_in_kernel = rk_kernel_breakpoints_have,
     .disable_location = disable_location,
     .disable_in_inferior = disable_in_inferior,
     .catch_event = catch_event,

@@ -2,7 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "node/backend/gpu_ops.h"
+#include "node/backend/gpu.h"
+#include "node/gdb/kernel_breakpoints.h"
 #include "node/gdb/loader_stops.h"
 #include "node/gdb/stop_records.h"
 #include "node/gdb/vendor.h"
@@ -104,6 +105,7 @@ static void take_stop(RkInstance *instance, json_t *values)
     RkInferiorThread *thread = mark_thread(instance, values, false, &inferior);
     if (thread) {
         correct_interruption(thread, values);
+        rk_gdb_inferior(inferior)->fault_address = rk_mi_number(values, "pc");
     }
     const char *signal = rk_mi_text(values, "signal-name");
     int hit_watchpoint = rk_gdb_state(instance)->hit_watchpoint;
@@ -194,6 +196,9 @@ static void take_breakpoint(RkInstance *instance, json_t *values)
     }
     state->hides_stops |= type && g_str_has_suffix(type, "watchpoint");
     g_hash_table_insert(state->locations, GINT_TO_POINTER(number), json_incref(description));
+    if (instance->inferiors->len > 0) {
+        rk_kernel_breakpoints_note(instance->inferiors->pdata[0], description);
+    }
 }
 
 // After these the library in gdb no longer knows which libraries matter.
@@ -204,16 +209,6 @@ static void take_setting(RkInstance *instance, json_t *values)
             name, "stop-on-solib-events debug-file-directory debuginfod* sysroot auto-solib-add") &&
         !rk_text_matches(rk_mi_text(values, "value"), "0 off")) {
         rk_loader_stops_want(instance, RK_LOADS_ALL);
-    }
-}
-
-static void take_warning(const RkInstance *instance, const char *text)
-{
-    const RkBackend *backend = instance->backend;
-    if (text && backend->gpu && instance->inferiors->len > 0 &&
-        g_regex_match_simple(backend->gpu->refusal, text, G_REGEX_RAW, 0)) {
-        rk_inferior_notify(instance->inferiors->pdata[0], RK_RUN_NOTICE_GPU_UNAVAILABLE,
-                           backend->traits.program);
     }
 }
 
@@ -234,8 +229,9 @@ void rk_gdb_instance_take_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *even
         {"cmd-param-changed", take_setting},
         {"breakpoint-modified", take_breakpoint},
     };
-    if (event->kind == '&') {
-        take_warning(data, json_string_value(event->values));
+    const GPtrArray *inferiors = ((RkInstance *)data)->inferiors;
+    if (event->kind == '&' && json_is_string(event->values) && inferiors->len > 0) {
+        rk_gpu_take_warning(inferiors->pdata[0], json_string_value(event->values));
     }
     for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++) {
         if (g_str_equal(event->name, handlers[i].name)) {

@@ -1,6 +1,7 @@
 #include "node/gdb/gdb_instance.h"
 
 #include "common/base/scoped.h"
+#include "node/backend/gpu.h"
 #include "node/doctor/machine.h"
 #include "node/gdb/events.h"
 #include "node/gdb/libraries.h"
@@ -9,6 +10,7 @@
 #include "node/runtimes/cuda_dump.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 typedef struct {
     RkInferior *inferior;
@@ -131,9 +133,15 @@ static void open_core(RkInferior *inferior, const char *core)
                             is_gpus ? "target cudacore" : "core-file", getpid(), fd);
     rk_mi_batch_await(batch);
     if (call->error) {
-        rk_inferior_set_ended(
-            inferior, &(RkEnd){RK_END_CANNOT_OPEN, .path = (char *)core, .detail = call->error});
+        rk_inferior_set_ended(inferior,
+                              &(RkEnd){RK_END_CANNOT_OPEN, .path = (char *)core,
+                                       .detail = call->error, .is_gpu_dump = is_gpus,
+                                       .is_debugger_old = rk_gpu_has_complained(inferior)});
     }
+    // These are cuda-gdb's own words.
+    const char *fault = strstr(call->console->str, "triggered at PC 0x");
+    rk_gdb_inferior(inferior)->fault_address =
+        fault ? g_ascii_strtoull(strstr(fault, "0x"), NULL, 16) : 0;
     RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
         thread->is_running = false;
     }

@@ -33,7 +33,7 @@ static const char *name_region(const char *signature, bool is_fortran)
                                              : rk_name_from_symbol(symbol, is_fortran, &language);
 }
 
-static const char *name_function(const char *signature, const char *file)
+const char *rk_gdb_name_function(const char *signature, const char *file)
 {
     const char *function = signature;
     // The C library's name for its own calls of a public function.
@@ -43,6 +43,12 @@ static const char *name_function(const char *signature, const char *file)
     }
     if (function && strstr(function, RK_REGION_MARK)) {
         return name_region(function, rk_path_is_fortran(file));
+    }
+    // cuda-gdb calls a kernel's own copy of a device function "put(int) [clone scatter(int*)]".
+    const char *clone = function ? strstr(function, " [clone ") : NULL;
+    if (clone && clone[strlen(" [clone ")] != '.') {
+        g_autofree char *own = g_strndup(function, clone - function);
+        return rk_name_from_signature(own);
     }
     // gdb leaves the parameters in a name that it cannot parse, or that has no debug information.
     if (function && has_parameters(function)) {
@@ -66,7 +72,7 @@ RkNativeFrame rk_native_frame_from_mi(const json_t *frame)
     return (RkNativeFrame){
         .level = (int)rk_mi_number(frame, "level"),
         .address = rk_mi_number(frame, "addr"),
-        .function = name_function(rk_mi_text(frame, "func"), rk_mi_text(frame, "fullname")),
+        .function = rk_gdb_name_function(rk_mi_text(frame, "func"), rk_mi_text(frame, "fullname")),
         .signature = rk_text_intern(rk_mi_text(frame, "func")),
         .file = rk_text_intern(rk_mi_text(frame, "fullname")),
         .line = rk_mi_number(frame, "line"),

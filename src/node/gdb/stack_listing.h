@@ -3,6 +3,9 @@
 
 #include "node/backend/inspect_ops.h"
 
+/** Returns the interned name in the @signature that gdb has printed, or NULL. @file may be NULL. */
+const char *rk_gdb_name_function(const char *signature, const char *file);
+
 /** Converts a frame of a stop event or of a stack. NULL gives one that is all zeros. */
 RkNativeFrame rk_native_frame_from_mi(const json_t *frame);
 

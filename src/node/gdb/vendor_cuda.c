@@ -6,8 +6,12 @@
 #include "common/base/text.h"
 #include "node/backend/gpu.h"
 #include "node/backend/gpu_indices.h"
+#include "node/gdb/cuda_fault.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/stack_listing.h"
+#include "node/gdb/vendor_queries.h"
+
+#include <string.h>
 
 static const char *get(const json_t *row, const char *key)
 {
@@ -22,16 +26,18 @@ static int *kernel_in_focus(const RkInferior *inferior)
     return rk_inferior_part(inferior, &part);
 }
 
+// cuda-gdb 12.4 answers -cuda-focus-query with a record that is not valid MI.
 static RkGpuIndices read_focus(RkInferior *inferior)
 {
-    g_autoptr(json_t) result = rk_inferior_ask(inferior, "-cuda-focus-query kernel block thread");
-    const json_t *focus = json_object_get(result, "CudaFocus");
-    if (*get(focus, "blockIdx") != '(') {
+    g_autofree char *answer = rk_vendor_ask_console(inferior, "cuda kernel block thread");
+    // These are cuda-gdb's own words.
+    g_auto(GStrv) parts = g_regex_split_simple("kernel (\\d+), block (\\S+), thread (\\S+)",
+                                               answer ? answer : "", G_REGEX_RAW, 0);
+    if (g_strv_length(parts) < 4) {
         return (RkGpuIndices){0};
     }
-    *kernel_in_focus(inferior) = (int)rk_mi_number(focus, "kernel");
-    return (RkGpuIndices){rk_gpu_index_parse(get(focus, "blockIdx")),
-                          rk_gpu_index_parse(get(focus, "threadIdx"))};
+    *kernel_in_focus(inferior) = (int)g_ascii_strtoll(parts[1], NULL, 10);
+    return (RkGpuIndices){rk_gpu_index_parse(parts[2]), rk_gpu_index_parse(parts[3])};
 }
 
 static bool switch_focus(RkInferior *inferior, int kernel, RkGpuIndices wanted)
@@ -74,6 +80,12 @@ static json_t *list_rows(RkInferior *inferior, const char *what)
     return json_incref(json_object_get(json_object_iter_value(json_object_iter(result)), "body"));
 }
 
+static void read_fault(RkInferior *inferior, RkGpuFault *fault)
+{
+    g_autoptr(json_t) lanes = rk_gpu_has_focus(inferior) ? list_rows(inferior, "lanes") : NULL;
+    rk_cuda_read_fault(inferior, lanes, fault);
+}
+
 static void list_devices(RkInferior *inferior, RkGpuDeviceList *devices)
 {
     g_autoptr(json_t) rows = list_rows(inferior, "devices");
@@ -105,8 +117,8 @@ static void list_kernels(RkInferior *inferior, RkGpuKernelList *kernels)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         uint64_t grid[3], block[3];
-        rk_gpu_index_read(get(row, "gridDim"), grid);
-        rk_gpu_index_read(get(row, "blockDim"), block);
+        rk_gpu_shape_read(get(row, "gridDim"), grid);
+        rk_gpu_shape_read(get(row, "blockDim"), block);
         rk_gpu_kernel_list_add(kernels, get(row, "invocation"), grid, block,
                                count_blocks(blocks, rk_mi_number(row, "kernel")));
     }
@@ -139,6 +151,42 @@ static void list_thread_groups(RkInferior *inferior, GArray *groups)
     }
 }
 
+// Returns the path of the program @name, in PATH or else beside the program @neighbour; or NULL.
+static char *find_tool(const char *name, const char *neighbour)
+{
+    char *found = g_find_program_in_path(name);
+    g_autofree char *folder = g_path_get_dirname(neighbour),
+                    *beside = g_build_filename(folder, name, NULL);
+    return found || !strchr(neighbour, '/') ? found : g_find_program_in_path(beside);
+}
+
+// cuda-gdb runs cuobjdump, which runs nvdisasm. Since a wrapper script may give it another PATH, a
+// tool counts as missing only if cuda-gdb then fails. That is not tried first: it can take long.
+static const char *find_missing_tool(RkInferior *inferior)
+{
+    g_autofree char *dumper = find_tool("cuobjdump", inferior->pool->debugger),
+                    *disassembler = dumper ? find_tool("nvdisasm", dumper) : NULL;
+    if (disassembler) {
+        return NULL;
+    }
+    g_autofree char *instruction = rk_vendor_ask_console(inferior, "x/i $pc");
+    // These are the own words of cuda-gdb 12. Later ones give an error.
+    bool has_failed = !instruction || strstr(instruction, "Cannot disassemble");
+    return !has_failed ? NULL : dumper ? "nvdisasm" : "cuobjdump";
+}
+
+// These are cuda-gdb's own words. At an unknown ABI, 12.1 gives up and leaves the rank hanging,
+// while 12.4 goes on.
+static const RkGpuComplaint complaints[] = {
+    {"DEVICES_WATCHDOGGED|ATTACH_NOT_POSSIBLE|is already using device",
+     RK_RUN_NOTICE_GPU_UNAVAILABLE},
+    {"ELF Image contains unknown ABI version", RK_RUN_NOTICE_GPU_DEBUGGER_OLD},
+    {"Incompatible CUDA driver version|The CUDA driver is not compatible|CUDBG_ERROR_INCOMPATIBLE_|"
+     "devices cannot be used for debugging",
+     RK_RUN_NOTICE_GPU_DRIVER_UNFIT},
+    {NULL},
+};
+
 const RkVendor rk_vendor_cuda = {
     .program = "cuda-gdb",
     .section = ".nv_fatbin",
@@ -146,7 +194,8 @@ const RkVendor rk_vendor_cuda = {
     .ops =
         {
             .language = "cuda",
-            .refusal = "DEVICES_WATCHDOGGED|ATTACH_NOT_POSSIBLE|is already using device",
+            .complaints = complaints,
+            .fault_signal = "CUDA_EXCEPTION_",
             .focus_command = "cuda ",
             .not_in_dump = "CUDBG_ERROR",
             .without_lines = RK_GPU_ADVICE_NO_LINES_CUDA,
@@ -158,5 +207,7 @@ const RkVendor rk_vendor_cuda = {
             .list_kernels = list_kernels,
             .list_thread_groups = list_thread_groups,
             .select_host = select_host,
+            .read_fault = read_fault,
+            .find_missing_tool = find_missing_tool,
         },
 };

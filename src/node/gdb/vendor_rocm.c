@@ -1,5 +1,4 @@
-/* vendor_rocm.c: ROCgdb. A wave is one of gdb's threads, and has a selected lane. AMD's documents
- * disagree on several keys, so both spellings are read. */
+/* vendor_rocm.c: ROCgdb. A wave is one of gdb's threads, and has a selected lane. */
 #include "node/gdb/vendor.h"
 
 #include "common/base/scoped.h"
@@ -8,16 +7,42 @@
 #include "node/backend/gpu_indices.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/stack_listing.h"
+#include "node/gdb/vendor_queries.h"
 
 #include <string.h>
 
 // A wave is "AMDGPU Wave A:Q:D:W (BLOCK)/N", and a lane "AMDGPU Lane A:Q:D:W/L (BLOCK)[THREAD]".
+// The numbers are those of the agent, queue, dispatch and wave. Any but the last may be a question
+// mark.
 static RkGpuIndices read_name(const json_t *described)
 {
     const char *name = rk_mi_text(described, "target-id");
     const char *block = rk_text_matches(name, "AMDGPU*") ? strchr(name, '(') : NULL,
                *thread = block ? strchr(block, '[') : NULL;
     return (RkGpuIndices){rk_gpu_index_parse(block), rk_gpu_index_parse(thread)};
+}
+
+// Returns "A:Q:D" for a wave, or for a dispatch, which is "AMDGPU Dispatch A:Q:D (PKID N)"; else
+// "".
+static char *read_dispatch(const json_t *described)
+{
+    const char *name = rk_mi_text(described, "target-id");
+    g_auto(GStrv) parts = g_regex_split_simple("^AMDGPU \\w+ +([\\d?]+:[\\d?]+:[\\d?]+)",
+                                               name ? name : "", G_REGEX_RAW, 0);
+    return g_strdup(g_strv_length(parts) > 1 ? parts[1] : "");
+}
+
+static bool is_in_dispatch(const json_t *wave, const char *dispatch)
+{
+    g_autofree char *own = read_dispatch(wave);
+    return g_str_equal(own, dispatch);
+}
+
+static bool is_unknown(const json_t *wave)
+{
+    RkGpuIndices indices = read_name(wave);
+    g_autofree char *dispatch = read_dispatch(wave);
+    return rk_gpu_indices_are_unknown(&indices) || strchr(dispatch, '?');
 }
 
 static json_t *list(RkInferior *inferior, const char *key, const char *command, int thread)
@@ -29,7 +54,7 @@ static json_t *list(RkInferior *inferior, const char *key, const char *command, 
 
 static bool is_active(const json_t *lane)
 {
-    return rk_text_matches(rk_mi_text(lane, "state"), "A active");
+    return rk_text_matches(rk_mi_text(lane, "state"), "A");
 }
 
 static RkGpuIndices read_focus(RkInferior *inferior)
@@ -61,15 +86,44 @@ static bool select_lane(RkInferior *inferior, int wave, const char *thread)
     return false;
 }
 
-static bool select_thread(RkInferior *inferior, RkGpuIndices wanted)
+// Takes only the waves of @dispatch, unless that is NULL.
+static bool select_in(RkInferior *inferior, const json_t *threads, const char *dispatch,
+                      RkGpuIndices wanted)
 {
-    g_autoptr(json_t) threads = list(inferior, "threads", "-thread-info", 0);
-    const char *block = *wanted.block.text ? wanted.block.text : rk_gpu_focus(inferior)->block.text;
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *wave = json_array_get(threads, i);
         RkGpuIndex own = read_name(wave).block;
-        if (*own.text && (!*block || g_str_equal(own.text, block)) &&
+        if (*own.text && !is_unknown(wave) &&
+            (!*wanted.block.text || g_str_equal(own.text, wanted.block.text)) &&
+            (!dispatch || is_in_dispatch(wave, dispatch)) &&
             select_lane(inferior, (int)rk_mi_number(wave, "id"), wanted.thread.text)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Each kernel has a block 0, so the selected wave's kernel comes first.
+static bool select_thread(RkInferior *inferior, RkGpuIndices wanted)
+{
+    g_autoptr(json_t) threads = list(inferior, "threads", "-thread-info", 0);
+    g_autofree char *dispatch = NULL;
+    for (size_t i = 0; !dispatch && i < json_array_size(threads); i++) {
+        const json_t *thread = json_array_get(threads, i);
+        dispatch =
+            (int)rk_mi_number(thread, "id") == inferior->thread ? read_dispatch(thread) : NULL;
+    }
+    bool keeps_block = !*wanted.block.text && rk_gpu_has_focus(inferior);
+    wanted.block = keeps_block ? rk_gpu_focus(inferior)->block : wanted.block;
+    return select_in(inferior, threads, dispatch, wanted) ||
+           (!keeps_block && select_in(inferior, threads, NULL, wanted));
+}
+
+static bool has_unknown_waves(RkInferior *inferior)
+{
+    g_autoptr(json_t) threads = list(inferior, "threads", "-thread-info", 0);
+    for (size_t i = 0; i < json_array_size(threads); i++) {
+        if (is_unknown(json_array_get(threads, i))) {
             return true;
         }
     }
@@ -98,18 +152,18 @@ static void mark_waves(RkInferior *inferior)
     }
 }
 
+// The setting may be on to no effect, since some GPUs lack that mode.
 static bool reports_faults_late(RkInferior *inferior)
 {
-    g_autoptr(json_t) precise = rk_inferior_ask(inferior, "-gdb-show amdgpu precise-memory");
-    return !rk_text_matches(rk_mi_text(precise, "value"), "on");
+    g_autofree char *mode = rk_vendor_ask_console(inferior, "show amdgpu precise-memory");
+    // These are ROCgdb's own words.
+    return !mode || !strstr(mode, "currently enabled");
 }
 
-// Returns the interned text of @key in @row, or else of @other_key. A list is given as JSON.
-static const char *get(const json_t *row, const char *key, const char *other_key)
+static const char *get(const json_t *row, const char *key)
 {
-    const json_t *value = json_object_get(row, json_object_get(row, key) ? key : other_key);
-    g_autofree char *joined = json_is_array(value) ? json_dumps(value, JSON_COMPACT) : NULL;
-    return rk_text_intern(joined ? joined : json_is_string(value) ? json_string_value(value) : "?");
+    const char *text = rk_mi_text(row, key);
+    return rk_text_intern(text ? text : "?");
 }
 
 static void list_devices(RkInferior *inferior, RkGpuDeviceList *devices)
@@ -118,23 +172,18 @@ static void list_devices(RkInferior *inferior, RkGpuDeviceList *devices)
     for (size_t i = 0; i < json_array_size(agents); i++) {
         const json_t *row = json_array_get(agents, i);
         RkGpuDevice *device = rk_schema_list_add(&rk_gpu_device_schema, &devices->devices);
-        *device = (RkGpuDevice){rk_text_intern_printf("%zu", i), get(row, "name", "device-name"),
-                                get(row, "architecture", ""), .cores = get(row, "cores", "")};
+        *device = (RkGpuDevice){rk_text_intern_printf("%zu", i), get(row, "name"),
+                                get(row, "architecture"), .cores = get(row, "cores")};
     }
 }
 
-// A dispatch is "AMDGPU Dispatch A:Q:D (PKID N)", and its waves' names begin with those numbers.
-static uint64_t count_blocks(const json_t *threads, const json_t *dispatch)
+static uint64_t count_blocks(const json_t *threads, const json_t *row)
 {
-    const char *name = rk_mi_text(dispatch, "target-id");
-    g_auto(GStrv) words = g_strsplit(name ? name : "", " ", -1);
-    g_autofree char *prefix =
-        g_strdup_printf("AMDGPU Wave %s:", g_strv_length(words) > 2 ? words[2] : "?");
+    g_autofree char *dispatch = read_dispatch(row);
     g_autoptr(GHashTable) blocks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t i = 0; i < json_array_size(threads); i++) {
+    for (size_t i = 0; *dispatch && i < json_array_size(threads); i++) {
         const json_t *wave = json_array_get(threads, i);
-        const char *wave_name = rk_mi_text(wave, "target-id");
-        if (wave_name && g_str_has_prefix(wave_name, prefix)) {
+        if (is_in_dispatch(wave, dispatch) && !is_unknown(wave)) {
             RkGpuIndex block = read_name(wave).block;
             g_hash_table_add(blocks, g_strdup(block.text));
         }
@@ -149,13 +198,16 @@ static void list_kernels(RkInferior *inferior, RkGpuKernelList *kernels)
     for (size_t i = 0; i < json_array_size(dispatches); i++) {
         const json_t *row = json_array_get(dispatches, i);
         uint64_t grid[3], block[3];
-        rk_gpu_index_read(get(row, "grid", ""), grid);
-        rk_gpu_index_read(get(row, "workgroup", ""), block);
+        rk_gpu_shape_read(rk_mi_text(row, "grid"), grid);
+        rk_gpu_shape_read(rk_mi_text(row, "workgroup"), block);
         // A dispatch's grid counts threads, whereas a launch's grid counts blocks.
         for (size_t axis = 0; axis < 3; axis++) {
             grid[axis] = block[axis] ? (grid[axis] + block[axis] - 1) / block[axis] : 0;
         }
-        rk_gpu_kernel_list_add(kernels, get(row, "kernel-function", "function"), grid, block,
+        // Only ROCgdb's table for people has the kernel's name. MI has its address.
+        const char *name =
+            rk_vendor_find_symbol(inferior, rk_mi_number(row, "kernel-function")).function;
+        rk_gpu_kernel_list_add(kernels, name ? name : get(row, "kernel-function"), grid, block,
                                count_blocks(threads, row));
     }
 }
@@ -168,7 +220,7 @@ static RkGpuThreadGroup count_lanes(RkInferior *inferior, int wave)
     for (size_t i = 0; i < json_array_size(lanes); i++) {
         const json_t *lane = json_array_get(lanes, i);
         group.first = !*group.first.thread.text && is_active(lane) ? read_name(lane) : group.first;
-        group.count += !rk_text_matches(rk_mi_text(lane, "state"), "U unused");
+        group.count += !rk_text_matches(rk_mi_text(lane, "state"), "U");
     }
     return group;
 }
@@ -180,8 +232,10 @@ static void list_thread_groups(RkInferior *inferior, GArray *groups)
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *wave = json_array_get(threads, i), *frame = json_object_get(wave, "frame");
         int id = (int)rk_mi_number(wave, "id");
+        g_autofree char *dispatch = read_dispatch(wave);
         g_autofree char *place =
-            g_strdup_printf("%s %s", get(frame, "func", ""), get(frame, "line", "addr"));
+            g_strdup_printf("%s %s %s %s", dispatch, get(frame, "func"), get(frame, "fullname"),
+                            get(frame, rk_mi_text(frame, "line") ? "line" : "addr"));
         RkGpuThreadGroup group =
             read_name(wave).block.text[0] ? count_lanes(inferior, id) : (RkGpuThreadGroup){0};
         guint index;
@@ -198,6 +252,13 @@ static void list_thread_groups(RkInferior *inferior, GArray *groups)
     }
 }
 
+// These are the own words of ROCgdb and of its library amd-dbgapi.
+static const RkGpuComplaint complaints[] = {
+    {"AMD GPU .*version .*not supported", RK_RUN_NOTICE_GPU_DRIVER_UNFIT},
+    {"At least one agent is busy|unable to enable GPU debugging", RK_RUN_NOTICE_GPU_UNAVAILABLE},
+    {NULL},
+};
+
 const RkVendor rk_vendor_rocm = {
     .program = "rocgdb",
     .section = ".hip_fatbin",
@@ -206,7 +267,7 @@ const RkVendor rk_vendor_rocm = {
     .ops =
         {
             .language = "hip",
-            .refusal = "unable to enable GPU debugging",
+            .complaints = complaints,
             .focus_command = "lane ",
             .without_lines = RK_GPU_ADVICE_NO_LINES_ROCM,
             .without_variables = RK_GPU_ADVICE_NO_VARIABLES_ROCM,
@@ -218,5 +279,6 @@ const RkVendor rk_vendor_rocm = {
             .list_thread_groups = list_thread_groups,
             .mark_waves = mark_waves,
             .reports_faults_late = reports_faults_late,
+            .has_unknown_waves = has_unknown_waves,
         },
 };

@@ -12,7 +12,6 @@
 enum {
     INSTRUCTION_BYTES = 16,
     MAX_SET_CHARS = 40,
-    ASSERTION = 12,
 };
 
 // By their numbers in cudadebugger.h. Each completes "rank 3 ...".
@@ -24,7 +23,7 @@ static const char *const descriptions[] = {
     [8] = "jumped to an invalid address",
     [9] = "overflowed its stack",
     [10] = "used an illegal address",
-    [ASSERTION] = "failed an assertion",
+    [RK_CUDA_ASSERTION] = "failed an assertion",
     [14] = "used an illegal address",
     [17] = "went outside its cluster's shared memory",
     [18] = "used a block that is not in its cluster",
@@ -99,6 +98,45 @@ static const char *format_dim(RkDim3 value, RkDim3 shape)
                : rk_text_intern_printf("(%u,%u,%u)", value.x, value.y, value.z);
 }
 
+const RkFrame *rk_device_find_place(const GArray *frames)
+{
+    for (size_t i = frames->len; i-- > 0;) {
+        const RkFrame *frame = rk_frames_at(frames, i);
+        if (frame->line && !rk_frame_is_runtime(frame)) {
+            return frame;
+        }
+    }
+    return frames->len ? rk_frames_at(frames, frames->len - 1) : NULL;
+}
+
+static const char *name_place(const GArray *frames)
+{
+    const RkFrame *place = rk_device_find_place(frames);
+    g_autofree char *line = place && place->line ? rk_frame_format_line(place) : NULL;
+    return rk_text_intern(line ? line : place ? rk_name_shorten(place->function) : NULL);
+}
+
+const char *rk_device_name_stop(const GArray *fault, const GArray *stopped)
+{
+    const char *name = name_place(stopped);
+    return name == name_place(fault) ? NULL : name;
+}
+
+static void describe_callers(const RkCudaDump *dump, const RkCudaGroup *group, GArray *frames)
+{
+    for (size_t i = group->addresses->len; i-- > 1;) {
+        describe(dump, g_array_index(group->addresses, uint64_t, i) - INSTRUCTION_BYTES, frames);
+    }
+}
+
+static const char *name_stop(const RkCudaDump *dump, const RkCudaGroup *group, const GArray *fault)
+{
+    g_autoptr(GArray) stopped = rk_frames_new();
+    describe_callers(dump, group, stopped);
+    describe(dump, g_array_index(group->addresses, uint64_t, 0), stopped);
+    return rk_device_name_stop(fault, stopped);
+}
+
 static RkStack *make_stack(const RkCudaDump *dump, const RkCudaGroup *group)
 {
     RkStack *stack = rk_stack_new();
@@ -108,8 +146,8 @@ static RkStack *make_stack(const RkCudaDump *dump, const RkCudaGroup *group)
     // returned from the function.
     bool has_left =
         group->fault && find_symbol(dump, group->fault) != find_symbol(dump, addresses[0]);
-    for (size_t i = group->addresses->len; i-- > 1 && !has_left;) {
-        describe(dump, addresses[i] - INSTRUCTION_BYTES, stack->frames);
+    if (!has_left) {
+        describe_callers(dump, group, stack->frames);
     }
     if (group->kernel || group->fault) {
         describe(dump,
@@ -119,6 +157,7 @@ static RkStack *make_stack(const RkCudaDump *dump, const RkCudaGroup *group)
                  stack->frames);
     }
     stack->failed = group->exception != 0;
+    stack->gpu.stopped_at = group->fault ? name_stop(dump, group, stack->frames) : NULL;
     stack->gpu.at_barrier = barrier != 0;
     stack->gpu.kernel = rk_text_intern("?");
     if (group->kernel) {
@@ -181,6 +220,8 @@ static GArray *gather(const RkCudaDump *dump, GPtrArray *stacks)
                                         g_array_new(false, false, sizeof(RkCudaThread))};
             g_array_append_val(thread_groups, thread_group);
             g_ptr_array_add(stacks, g_steal_pointer(&stack));
+        } else if (((RkStack *)stacks->pdata[index])->gpu.stopped_at != stack->gpu.stopped_at) {
+            ((RkStack *)stacks->pdata[index])->gpu.stopped_at = NULL;
         }
         g_array_append_vals(g_array_index(thread_groups, ThreadGroup, index).members,
                             group->members->data, group->members->len);
@@ -201,27 +242,25 @@ static RkCudaThread first_member(const ThreadGroup *thread_group)
     return g_array_index(thread_group->members, RkCudaThread, 0);
 }
 
-static RkFailure describe_fault(const ThreadGroup *thread_group)
+static RkFailure describe_fault(RkDeviceFault fault, const RkGpuThreads *gpu)
 {
-    const RkCudaGroup *group = thread_group->first;
-    const RkGpuThreads *gpu = &thread_group->stack->gpu;
     const char *description =
-        group->exception < G_N_ELEMENTS(descriptions) ? descriptions[group->exception] : NULL;
+        fault.exception < G_N_ELEMENTS(descriptions) ? descriptions[fault.exception] : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s on GPU %u, in ",
-                    description ? description
-                                : rk_text_intern_printf("raised exception %u", group->exception),
-                    group->device);
-    if (!group->kernel) {
+    g_string_printf(
+        text, "%s on %s, in ",
+        description ? description : rk_text_intern_printf("raised exception %u", fault.exception),
+        fault.device < 0 ? "its GPU" : rk_text_intern_printf("GPU %u", (uint32_t)fault.device));
+    if (fault.n_threads == 0) {
         g_string_append(text, "threads that had ended when it was seen");
-    } else if (thread_group->members->len == 1) {
+    } else if (fault.n_threads == 1) {
         g_string_append_printf(text, "%s, block %s, thread %s", rk_gpu_name_kernel(gpu),
                                gpu->in_blocks, gpu->in_threads);
     } else {
         // Most exceptions are a whole warp's, and do not say which thread raised them.
         g_string_append_printf(text, "%s, block%s %s, %s of threads %s", rk_gpu_name_kernel(gpu),
                                rk_gpu_is_several(gpu->in_blocks) ? "s" : "", gpu->in_blocks,
-                               group->exception == ASSERTION ? "each" : "one or more",
+                               fault.exception == RK_CUDA_ASSERTION ? "each" : "one or more",
                                gpu->in_threads);
     }
     return (RkFailure){
@@ -230,6 +269,16 @@ static RkFailure describe_fault(const ThreadGroup *thread_group)
         .advice = rk_text_intern("Kernels run apart from the host, which learns of a fault only in "
                                  "a later call; with CUDA_LAUNCH_BLOCKING=1 that is the launch."),
     };
+}
+
+void rk_device_stacks_set_fault(RkDeviceStacks *device, RkDeviceFault fault,
+                                const RkGpuThreads *threads)
+{
+    device->fault = describe_fault(fault, threads);
+    if (!device->note && !fault.has_address && fault.exception != RK_CUDA_ASSERTION) {
+        device->note = rk_text_intern("its GPU has not recorded which instruction raised the "
+                                      "fault, so that may lie before the place shown");
+    }
 }
 
 static bool has_block(const ThreadGroup *thread_group, RkDim3 block)
@@ -326,14 +375,17 @@ RkDeviceStacks rk_device_stacks_read(const RkCudaDump *dump)
     RK_FOREACH_VALUE (const ThreadGroup, thread_group, thread_groups) {
         failed = !failed && thread_group->stack->failed ? thread_group : failed;
     }
-    if (failed) {
-        device.fault = describe_fault(failed);
-    } else if (thread_groups->len > 0) {
-        list_waiters(thread_groups, device.waiters);
-    }
     device.note = thread_groups->len == 0
                       ? rk_text_intern("no kernel was running on its GPU")
                       : check_lines((failed ? failed : find_suspect(thread_groups))->stack);
+    if (failed) {
+        const RkCudaGroup *group = failed->first;
+        RkDeviceFault fault = {group->exception, group->device, failed->members->len,
+                               group->fault != 0};
+        rk_device_stacks_set_fault(&device, fault, &failed->stack->gpu);
+    } else if (thread_groups->len > 0) {
+        list_waiters(thread_groups, device.waiters);
+    }
     return device;
 }
 

@@ -18,6 +18,30 @@ typedef struct {
 /** The id of the first of those waiters. */
 #define RK_DEVICE_TID (-1)
 
+/** The number of a failed assertion among CUDA's exceptions. */
+#define RK_CUDA_ASSERTION 12
+
+/** What a GPU says of a fault, besides the stack of its threads. */
+typedef struct {
+    uint32_t exception; /* Its number in cudadebugger.h. */
+    int64_t device;     /* Negative if unknown. */
+    uint32_t n_threads; /* 0 if they had ended when it was seen. */
+    bool has_address;   /* The instruction that raised it is known. */
+} RkDeviceFault;
+
+/** Sets @device's fault to that of the @threads, and its note if the place is in doubt. */
+void rk_device_stacks_set_fault(RkDeviceStacks *device, RkDeviceFault fault,
+                                const RkGpuThreads *threads);
+
+/** Returns the innermost of a kernel's @frames that is the user's, else the innermost; or NULL. */
+const RkFrame *rk_device_find_place(const GArray *frames);
+
+/**
+ * Returns RkGpuThreads' stopped_at for a warp that has the frames @stopped, after a fault in the
+ * frames @fault. It is NULL if both are at one place.
+ */
+const char *rk_device_name_stop(const GArray *fault, const GArray *stopped);
+
 RkDeviceStacks rk_device_stacks_read(const RkCudaDump *dump);
 void rk_device_stacks_clear(RkDeviceStacks *device);
 
