@@ -55,10 +55,10 @@ static void test_program(gconstpointer data)
               "[3,true]");
 }
 
-static void test_threads_and_children(void)
+static void test_threads_and_children(gconstpointer build)
 {
-    build_standin(&(Build){"-DCUDA -O2", true});
-    shell_ok("gcc -g -DCUDA" SOURCE "./runtime -o mistakes");
+    build_standin(build);
+    shell_ok("gcc -g" SOURCE "./runtime -o mistakes");
     check_ok(1, GPU_API "./mistakes crowd");
     assert_jq(CHECKED, "[.findings[] | [.kind, .count]] | sort",
               "[[\"failed-call\",5],[\"failed-call\",400]]");
@@ -165,14 +165,24 @@ static void build_memory(const char *flags, const char *own_flags)
     check_ok(0, GPU_API "./memory");
 }
 
-static void test_host_buffers(gconstpointer flags)
+static void test_host_buffers(void)
 {
-    build_memory("", flags);
+    build_memory("", "");
     g_autofree char *text = check(1, GPU_API "./memory host");
     assert_findings("overrun 0 mapped\nwrong-direction 0 map-as-device\noverrun 0 variable\n"
                     "overrun 0 local\noverrun 0 small\noverrun 0 grown\noverrun 0 large\n"
                     "overrun 0 aligned\nwrong-direction 0 heap-as-device");
     assert_contains(text, "reads 100 bytes at offset 1 of a variable of 100 bytes, table");
+    assert_contains(text, "writes 101 bytes at offset 4900 of a heap block of 5000 bytes");
+}
+
+// LeakSanitizer would end the program with an error if it took the loader's blocks for leaks.
+static void test_sanitized_program(void)
+{
+    build_standin(&(Build){"", true});
+    shell_ok("gcc -g -fsanitize=address" MEMORY "./runtime -o memory");
+    check_ok(0, GPU_API "./memory");
+    g_autofree char *text = check(1, GPU_API "./memory host");
     assert_contains(text, "writes 101 bytes at offset 4900 of a heap block of 5000 bytes");
 }
 
@@ -187,7 +197,7 @@ static void assert_allocators(void)
                     "double-free 0 array-again freed=? allocated=?\n"
                     "leak 0 array");
     check_ok(1, GPU_API "./memory errors");
-    assert_findings("failed-call 0 peer");
+    assert_findings("failed-call 0 gone\nfailed-call 0 peer");
     check_ok(1, GPU_API "./memory reset");
     assert_findings("leak 0 lost");
 }
@@ -306,15 +316,17 @@ int main(int argc, char **argv)
     g_test_add_data_func("/gpu-api/shared/hip", &hip, test_program);
     g_test_add_data_func("/gpu-api/shared/cuda", &cuda, test_program);
     g_test_add_data_func("/gpu-api/shared/python", &hip, test_python);
+    g_test_add_data_func("/gpu-api/shared/threads-and-children", &hip, test_threads_and_children);
     g_test_add_func("/gpu-api/shared/two-runtimes", test_two_shared_runtimes);
     g_test_add_data_func("/gpu-api/static/hip", &static_hip, test_program);
     g_test_add_data_func("/gpu-api/static/cuda", &static_cuda, test_program);
     g_test_add_data_func("/gpu-api/static/python", &static_hip, test_python);
-    g_test_add_func("/gpu-api/static/threads-and-children", test_threads_and_children);
+    g_test_add_data_func("/gpu-api/static/threads-and-children", &static_hip, test_threads_and_children);
     g_test_add_func("/gpu-api/static/libraries", test_libraries);
     g_test_add_func("/gpu-api/static/program-notices-nothing", test_program_notices_nothing);
     g_test_add_func("/gpu-api/static/unseen", test_unseen);
-    g_test_add_data_func("/gpu-api/memory/host-buffers", "", test_host_buffers);
+    g_test_add_func("/gpu-api/memory/host-buffers", test_host_buffers);
+    g_test_add_func("/gpu-api/memory/sanitized-program", test_sanitized_program);
     g_test_add_func("/gpu-api/memory/hip", test_allocators_of_hip);
     g_test_add_data_func("/gpu-api/memory/cuda", "", test_allocators_of_cuda);
     g_test_add_func("/gpu-api/memory/runtime-without-answers", test_runtime_without_answers);

@@ -125,9 +125,11 @@ void rk_blocks_log_leaks(void)
     blocks = NULL;
     rk_gpu_unlock();
     twalk(all, visit_block);
+    tdestroy(all, free);
 }
 
 void rk_blocks_reset(void)
 {
+    tdestroy(blocks, free);
     blocks = NULL;
 }

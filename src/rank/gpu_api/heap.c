@@ -9,8 +9,16 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
+
+// LeakSanitizer judges a block by who called malloc(). In its presence the wrappers only jump to
+// its functions and leave no frame, and AddressSanitizer is asked for the blocks instead.
+EXPORT __attribute__((weak)) void __lsan_do_leak_check(void);
+EXPORT __attribute__((weak)) const char *__asan_locate_address(uintptr_t address, char *name,
+                                                               size_t name_size, uintptr_t *start,
+                                                               uintptr_t *size);
 
 enum {
     ADDRESS_BITS = 48,
@@ -114,6 +122,10 @@ static bool find_in(const Table *table, uintptr_t address, uintptr_t *start, uin
 
 bool rk_heap_find(uintptr_t address, uintptr_t *start, uintptr_t *size)
 {
+    if (__asan_locate_address) {
+        const char *kind = __asan_locate_address(address, NULL, 0, start, size);
+        return kind && strcmp(kind, "heap") == 0 && address - *start < *size;
+    }
     for (size_t i = N_TABLES; i-- > 0;) {
         if (find_in(&tables[i], address, start, size)) {
             return true;
@@ -148,20 +160,29 @@ static bool has_next(void)
     return next.free != NULL;
 }
 
+#define RETURN_NEW(allocation, size)                                                               \
+    if (!has_next()) {                                                                             \
+        return NULL;                                                                               \
+    }                                                                                              \
+    return __lsan_do_leak_check ? (allocation) : remember(allocation, size)
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
 EXPORT void *malloc(size_t size)
 {
-    return has_next() ? remember(next.malloc(size), size) : NULL;
+    RETURN_NEW(next.malloc(size), size);
 }
 
 EXPORT void *calloc(size_t count, size_t size)
 {
-    return has_next() ? remember(next.calloc(count, size), count * size) : NULL;
+    RETURN_NEW(next.calloc(count, size), count * size);
 }
 
 // The block is forgotten first, since another thread may be given it as soon as it is free.
 EXPORT void *realloc(void *block, size_t size)
 {
+    if (__lsan_do_leak_check && has_next()) {
+        return next.realloc(block, size);
+    }
     size_t old_size = forget(block);
     void *moved = has_next() ? next.realloc(block, size) : NULL;
     if (!moved && size) {
@@ -172,16 +193,19 @@ EXPORT void *realloc(void *block, size_t size)
 
 EXPORT void *memalign(size_t alignment, size_t size)
 {
-    return has_next() ? remember(next.memalign(alignment, size), size) : NULL;
+    RETURN_NEW(next.memalign(alignment, size), size);
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
-    return has_next() ? remember(next.aligned_alloc(alignment, size), size) : NULL;
+    RETURN_NEW(next.aligned_alloc(alignment, size), size);
 }
 
 EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
+    if (__lsan_do_leak_check && has_next()) {
+        return next.posix_memalign(block, alignment, size);
+    }
     int status = has_next() ? next.posix_memalign(block, alignment, size) : ENOMEM;
     remember(status ? NULL : *block, size);
     return status;

@@ -129,10 +129,12 @@ void rk_journal_end(void)
     entries = NULL;
     rk_gpu_unlock();
     twalk(all, write_repeats);
+    tdestroy(all, free);
 }
 
 void rk_journal_reset(void)
 {
+    tdestroy(entries, free);
     entries = NULL;
     has_begun = false;
 }

@@ -120,9 +120,11 @@ static int list_objects(struct dl_phdr_info *info, size_t size, void *unused)
 void rk_loading_catch_up(void)
 {
     int saved_errno = errno;
-    if (rk_libc_is_glibc() && environ && rk_journal_prepare()) {
+    if (rk_libc_is_glibc() && rk_journal_prepare()) {
         rk_patches_prepare();
+        rk_gpu_hold_off_forks();
         dl_iterate_phdr(list_objects, NULL);
+        rk_gpu_allow_forks();
     }
     errno = saved_errno;
 }
@@ -149,7 +151,7 @@ static void start_child(void)
 {
     rk_blocks_reset();
     rk_journal_reset();
-    rk_gpu_unlock();
+    rk_gpu_unlock_in_child();
 }
 
 // Registered this early, finish() runs after the destructors of the program and all its libraries.
@@ -157,7 +159,7 @@ __attribute__((constructor)) static void start(void)
 {
     if (rk_libc_is_glibc()) {
         rk_loading_catch_up();
-        (void)pthread_atfork(rk_gpu_lock, rk_gpu_unlock, start_child);
+        (void)pthread_atfork(rk_gpu_lock_before_fork, rk_gpu_unlock_in_parent, start_child);
         on_exit(finish, NULL);
     }
 }

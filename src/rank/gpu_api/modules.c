@@ -1,6 +1,7 @@
 #include "rank/gpu_api/modules.h"
 
 #include "common/rank_interface/gpu_patch_plan.h"
+#include "rank/gpu_api/lock.h"
 #include "rank/gpu_api/real_dlsym.h"
 #include "rank/preload/loaded_objects.h"
 
@@ -67,7 +68,9 @@ static bool search_object(const RkObject *object, void *data)
 void *rk_modules_find_export(const char *name, const void *beside)
 {
     Search search = {name, beside};
+    rk_gpu_hold_off_forks();
     rk_objects_visit(search_object, &search);
+    rk_gpu_allow_forks();
     return search.found;
 }
 

@@ -105,7 +105,13 @@ static uintptr_t map_arena(const RkModule *module)
 static void write_request(RkGpuPatchPlan *plan, const RkModule *module,
                           const RkStaticRuntime *runtime)
 {
-    snprintf(plan->path, sizeof plan->path, "%s", module->path);
+    // A library that was loaded from memory has no other name than its descriptor.
+    static const char self[] = "/proc/self/";
+    if (strncmp(module->path, self, strlen(self)) == 0) {
+        snprintf(plan->path, sizeof plan->path, "/proc/%d/%s", getpid(), module->path + strlen(self));
+    } else {
+        snprintf(plan->path, sizeof plan->path, "%s", module->path);
+    }
     plan->bias = module->bias;
     plan->arena = runtime->arena;
     plan->handler = HANDLER;

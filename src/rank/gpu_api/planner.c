@@ -89,7 +89,7 @@ static int go_between(void *launch)
 static char **copy_environment(void)
 {
     size_t count = 0, n_kept = 0;
-    while (environ[count]) {
+    while (environ && environ[count]) {
         count++;
     }
     char **copy = calloc(count + 1, sizeof *copy);

@@ -1,6 +1,5 @@
-/* questions.h: what gpu-api asks the runtime that a call goes to. It asks about a pointer only when
- * it is about to log a mistake, so that a correct program makes no further calls. The one exception
- * is the size of imported memory. */
+/* questions.h: what gpu-api asks the runtime that a call goes to. It asks about a pointer only to
+ * confirm a suspected mistake, and to learn the size of imported memory. */
 #pragma once
 
 #include "rank/gpu_api/functions.h"

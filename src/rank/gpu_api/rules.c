@@ -68,7 +68,8 @@ static bool is_current(const RkGpuCall *call, const RkBlock *block, uintptr_t ad
     size_t size;
     bool has_own_range = block->memory == RK_ON_DEVICE || block->memory == RK_SHARED;
     if (!has_own_range || !rk_ask_for_range(call, address, &start, &size)) {
-        return !rk_block_predates_reset(block);
+        return !rk_block_predates_reset(block) &&
+               !(has_own_range && rk_ask_about_pointer(call, address) == RK_POINTER_UNKNOWN);
     }
     size_t slack = rk_block_predates_reset(block) ? 1 : LARGEST_PAGE_BYTES;
     return start == block->start && size < block->size + slack;
