@@ -171,9 +171,27 @@ static void test_host_buffers(void)
     g_autofree char *text = check(1, GPU_API "./memory host");
     assert_findings("overrun 0 mapped\nwrong-direction 0 map-as-device\noverrun 0 variable\n"
                     "overrun 0 local\noverrun 0 small\noverrun 0 grown\noverrun 0 large\n"
-                    "overrun 0 aligned\nwrong-direction 0 heap-as-device");
+                    "overrun 0 aligned\nwrong-direction 0 heap-as-device\n"
+                    "overrun 0 scalar\noverrun 0 row");
+    assert_contains(text, "writes 10 bytes at offset 24 of a variable of 30 bytes, rows");
     assert_contains(text, "reads 100 bytes at offset 1 of a variable of 100 bytes, table");
     assert_contains(text, "writes 101 bytes at offset 4900 of a heap block of 5000 bytes");
+}
+
+// The debug information lacks the temporary, which must not be taken for the array beside it.
+static void test_temporary(gconstpointer compiler)
+{
+    build_standin(&(Build){"", true});
+    shell_ok("printf '%%s\\n' 'extern \"C\" int "
+             "hipMemcpy(void *, const void *, long, int);' 'struct Big { char bytes[400]; };' "
+             "'Big make() { return Big(); }' 'int main(int argc, char **) {' 'char small[100];' "
+             "'hipMemcpy(0, make().bytes, 400, 1);' "
+             "'return hipMemcpy(0, small, 99 + argc, 1); }' >temporary.cpp && "
+             "%s -g -w -fstack-protector-all temporary.cpp ./runtime -o temporary",
+             (const char *)compiler);
+    check_ok(0, GPU_API "./temporary");
+    check_ok(1, GPU_API "./temporary more");
+    assert_jq(CHECKED, "[.findings[].place.line]", "[7]");
 }
 
 // LeakSanitizer would end the program with an error if it took the loader's blocks for leaks.
@@ -295,6 +313,7 @@ static void test_real_cuda_stripped(void)
 
 static void add_slow_tests(void)
 {
+    g_test_add_data_func("/gpu-api/memory/temporary/clang", "clang++", test_temporary);
     g_test_add_func("/gpu-api/hipcc-with-no-device-then-a-stand-in", test_real_hip);
     g_test_add_data_func("/gpu-api/nvcc-with-no-device/default", "", test_real_cuda);
     g_test_add_data_func("/gpu-api/nvcc-with-no-device/optimised",
@@ -321,11 +340,13 @@ int main(int argc, char **argv)
     g_test_add_data_func("/gpu-api/static/hip", &static_hip, test_program);
     g_test_add_data_func("/gpu-api/static/cuda", &static_cuda, test_program);
     g_test_add_data_func("/gpu-api/static/python", &static_hip, test_python);
-    g_test_add_data_func("/gpu-api/static/threads-and-children", &static_hip, test_threads_and_children);
+    g_test_add_data_func("/gpu-api/static/threads-and-children", &static_hip,
+                         test_threads_and_children);
     g_test_add_func("/gpu-api/static/libraries", test_libraries);
     g_test_add_func("/gpu-api/static/program-notices-nothing", test_program_notices_nothing);
     g_test_add_func("/gpu-api/static/unseen", test_unseen);
     g_test_add_func("/gpu-api/memory/host-buffers", test_host_buffers);
+    g_test_add_data_func("/gpu-api/memory/temporary/gcc", "g++", test_temporary);
     g_test_add_func("/gpu-api/memory/sanitized-program", test_sanitized_program);
     g_test_add_func("/gpu-api/memory/hip", test_allocators_of_hip);
     g_test_add_data_func("/gpu-api/memory/cuda", "", test_allocators_of_cuda);

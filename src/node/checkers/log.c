@@ -29,11 +29,16 @@ guint rk_log_commit(RkLog *log, RkDefect **defect)
     return done ? rk_tally_add(log->tally, done, log->rank, log->written_us) : 0;
 }
 
+RkBinary *rk_log_open_binary(RkLog *log, const char *path)
+{
+    RkBinary *binary = rk_binary_cache_open(log->binary_cache, path, NULL);
+    return binary && binary->modified_us <= log->written_us + RK_COPY_SLACK_US ? binary : NULL;
+}
+
 static bool look_up(RkLog *log, GArray *frames, RkFrame *frame)
 {
-    RkBinary *binary = rk_binary_cache_open(log->binary_cache, frame->module, NULL);
-    // A program that has been rebuilt since would give wrong lines.
-    if (!binary || binary->modified_us > log->written_us + RK_COPY_SLACK_US) {
+    RkBinary *binary = rk_log_open_binary(log, frame->module);
+    if (!binary) {
         return false;
     }
     Dwarf_Addr start = 0;

@@ -58,6 +58,9 @@ char *rk_log_next_line(RkLog *log);
  */
 guint rk_log_commit(RkLog *log, RkDefect **defect);
 
+/** Returns NULL also if the file has been rebuilt since the log, and so would give wrong lines. */
+RkBinary *rk_log_open_binary(RkLog *log, const char *path);
+
 /** Appends @frame to @frames. If it has only its module and offset, its line is looked up. */
 void rk_log_add_frame(RkLog *log, GArray *frames, RkFrame frame);
 

@@ -1,5 +1,6 @@
 /* sanitizer_log.c: reads the text of GCC's and Clang's sanitizers, and gpu-api's. */
 #include "common/base/text.h"
+#include "node/checkers/local_variables.h"
 #include "node/checkers/log.h"
 
 #include <string.h>
@@ -43,6 +44,7 @@ enum {
     SOURCE,
     FATAL,
     UNCHECKED,
+    LOCAL_COPY,
     N_PATTERNS,
 };
 
@@ -58,6 +60,9 @@ static const char *const patterns[N_PATTERNS] = {
     [FATAL] = "^(?:==\\d+==)?((?:FATAL: \\w+Sanitizer|ERROR: \\w+Sanitizer failed|\\w+Sanitizer:? "
               "(?:has encountered|CHECK failed|failed to)).*)",
     [UNCHECKED] = "^==\\d+==WARNING: GpuApi: not checked: (.*)",
+    [LOCAL_COPY] =
+        "^==\\d+==INFO: GpuApi: \\w+ \\((\\d+)\\): (\\w+ \\w+) (\\d+) bytes, (\\d+) below "
+        "the CFA of (.*)\\+(0x\\w+)$",
 };
 
 typedef struct {
@@ -194,12 +199,36 @@ static bool open_defect(Reader *reader, const char *line)
     return true;
 }
 
+// gpu-api logs the copies of local variables, whose sizes only the debug information has.
+static void judge_local_copy(Reader *reader, char **parts)
+{
+    RkBinary *binary = rk_log_open_binary(reader->log, parts[5]);
+    uint64_t bytes = g_ascii_strtoull(parts[3], NULL, 10);
+    RkLocalVariable variable;
+    commit(reader);
+    if (binary &&
+        rk_local_variable_find(binary, g_ascii_strtoull(parts[6], NULL, 0),
+                               g_ascii_strtoull(parts[4], NULL, 10), &variable) &&
+        bytes > variable.size - variable.offset) {
+        g_autofree char *line = g_strdup_printf(
+            "ERROR: GpuApi: overrun (%s): %s %s bytes at offset %zu of a variable of %zu bytes, %s",
+            parts[1], parts[2], parts[3], (size_t)variable.offset, (size_t)variable.size,
+            rk_text_intern(variable.name));
+        open_defect(reader, line);
+    }
+}
+
 static void read_line(Reader *reader, const char *line)
 {
     if (line[0] == '#' && g_ascii_isdigit(line[1])) {
         if (reader->defect) {
             add_frame(reader, line);
         }
+        return;
+    }
+    g_auto(GStrv) local_copy = rk_log_match(reader->patterns[LOCAL_COPY], line);
+    if (local_copy) {
+        judge_local_copy(reader, local_copy);
         return;
     }
     g_auto(GStrv) summary = rk_log_match(reader->patterns[SUMMARY], line);

@@ -160,11 +160,16 @@ static bool has_next(void)
     return next.free != NULL;
 }
 
+// The empty asm keeps Clang from merging the two calls, of which the first must be a jump.
 #define RETURN_NEW(allocation, size)                                                               \
     if (!has_next()) {                                                                             \
         return NULL;                                                                               \
     }                                                                                              \
-    return __lsan_do_leak_check ? (allocation) : remember(allocation, size)
+    if (__lsan_do_leak_check) {                                                                    \
+        return allocation;                                                                         \
+    }                                                                                              \
+    __asm__ volatile("" ::: "memory");                                                             \
+    return remember(allocation, size)
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
 EXPORT void *malloc(size_t size)

@@ -41,6 +41,7 @@ bool rk_host_memory_is_mapped(uintptr_t address, uintptr_t bytes)
 // These are in the library that backtrace() uses, which this one must not depend on.
 static _Unwind_Reason_Code (*unwind)(_Unwind_Trace_Fn visit, void *data);
 static _Unwind_Word (*get_cfa)(struct _Unwind_Context *context);
+static _Unwind_Ptr (*get_pc)(struct _Unwind_Context *context);
 
 static bool has_unwinder(void)
 {
@@ -49,55 +50,59 @@ static bool has_unwinder(void)
         void *library = dlopen("libgcc_s.so.1", RTLD_LAZY);
         unwind = library ? rk_real_dlsym()(library, "_Unwind_Backtrace") : NULL;
         get_cfa = library ? rk_real_dlsym()(library, "_Unwind_GetCFA") : NULL;
+        get_pc = library ? rk_real_dlsym()(library, "_Unwind_GetIP") : NULL;
         is_sought = true;
     }
-    return unwind && get_cfa;
+    return unwind && get_cfa && get_pc;
 }
 
 typedef struct {
     uintptr_t address;
-    uintptr_t below, above; // The frames' ends that are nearest to it.
+    uintptr_t start; // Of the frame.
+    RkStackFrame frame;
     int depth;
 } FrameSearch;
 
+// A context has the pc of one frame, and the CFA of the frame that it has called.
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *data)
 {
     FrameSearch *search = data;
-    uintptr_t end = get_cfa(context);
-    *(end <= search->address ? &search->below : &search->above) = end;
-    return search->above || ++search->depth == MAX_FRAMES ? _URC_END_OF_STACK : _URC_NO_REASON;
+    uintptr_t border = get_cfa(context);
+    if (border > search->address) {
+        search->frame.cfa = border;
+        return _URC_END_OF_STACK;
+    }
+    search->start = border;
+    search->frame.pc = (const char *)get_pc(context);
+    return ++search->depth == MAX_FRAMES ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-// Returns the end of the frame that holds @address, or 0. No local variable goes past that. The
-// frames of a coroutine or a signal handler may be on another stack.
-static uintptr_t find_frame_end(uintptr_t address)
+// The frames of a coroutine or a signal handler may be on another stack.
+bool rk_host_memory_find_frame(uintptr_t address, RkStackFrame *frame)
 {
     FrameSearch search = {address};
     if (rk_thread_stack_holds(address) && has_unwinder()) {
         unwind(visit_frame, &search);
     }
-    return search.below && rk_thread_stack_holds(search.below) && search.above &&
-                   rk_thread_stack_holds(search.above)
-               ? search.above
-               : 0;
+    *frame = search.frame;
+    return search.start && rk_thread_stack_holds(search.start) && frame->cfa &&
+           rk_thread_stack_holds(frame->cfa);
 }
 
 bool rk_host_memory_is_overrun(uintptr_t address, uintptr_t bytes, char *words, size_t size)
 {
     RkVariable buffer;
-    uintptr_t frame_end = find_frame_end(address);
-    if (frame_end) {
-        return bytes > frame_end - address &&
-               snprintf(words, size, "of a local variable, whose whole stack frame ends after %zu",
-                        (size_t)(frame_end - address));
-    }
     if (rk_heap_find(address, &buffer.start, &buffer.size)) {
         return bytes > buffer.start + buffer.size - address &&
                snprintf(words, size, "at offset %zu of a heap block of %zu bytes",
                         (size_t)(address - buffer.start), (size_t)buffer.size);
     }
-    return rk_variables_find(address, &buffer) && bytes > buffer.start + buffer.size - address &&
-           rk_variables_are_current(address) &&
-           snprintf(words, size, "at offset %zu of a variable of %zu bytes, %.80s",
-                    (size_t)(address - buffer.start), (size_t)buffer.size, buffer.name);
+    if (!rk_variables_find(address, &buffer) || bytes <= buffer.start + buffer.size - address ||
+        !rk_variables_are_current(address)) {
+        return false;
+    }
+    bool is_mangled = *buffer.name == '_';
+    return snprintf(words, size, "at offset %zu of a variable of %zu bytes%s%.80s",
+                    (size_t)(address - buffer.start), (size_t)buffer.size, is_mangled ? "" : ", ",
+                    is_mangled ? "" : buffer.name);
 }

@@ -137,5 +137,5 @@ void *rk_intercept_wrap(const RkGpuFunction *function, void *target)
         wrapped[i] = (RkHook){function, target};
     }
     rk_gpu_unlock();
-    return i < N_WRAPPERS ? wrappers[i] : target;
+    return i < N_WRAPPERS ? (void *)wrappers[i] : target;
 }

@@ -15,7 +15,7 @@
 typedef struct {
     RkMistake mistake;
     unsigned long count;
-    char text[256];
+    char text[1024];
 } Entry;
 
 static void *entries; // A tree of search.h.
@@ -83,8 +83,9 @@ static void write_entry(const Entry *entry, unsigned long count)
     write_site(out, "The block was freed at:\n", mistake->freed);
     write_site(out, "The block was allocated at:\n", mistake->allocated);
     if (fclose(out) == 0) {
-        append("==%d==ERROR: GpuApi: %s (%lu): %s\n%sSUMMARY: GpuApi: %s\n", getpid(),
-               mistake->kind, count, entry->text, stacks, mistake->kind);
+        append("==%d==%s: GpuApi: %s (%lu): %s\n%sSUMMARY: GpuApi: %s\n", getpid(),
+               mistake->is_undecided ? "INFO" : "ERROR", mistake->kind, count, entry->text, stacks,
+               mistake->kind);
     }
     free(stacks);
 }
@@ -106,7 +107,14 @@ void rk_journal_add(RkMistake mistake, const char *format, ...)
     Entry **found = tfind(&made, &entries, compare_entries),
           *copy = found ? NULL : malloc(sizeof made);
     found = copy ? tsearch(memcpy(copy, &made, sizeof made), &entries, compare_entries) : found;
-    bool is_first = !found || (*found)->count++ == 0;
+    bool is_first = !found || (*found)->count == 0;
+    if (found && mistake.reach > (*found)->mistake.reach) {
+        **found = made;
+        (*found)->count = 1; // The one that has been written.
+    }
+    if (found && mistake.reach == (*found)->mistake.reach) {
+        (*found)->count++;
+    }
     rk_gpu_unlock();
     if (is_first) {
         write_entry(&made, 1);

@@ -9,6 +9,10 @@ typedef struct {
     const char *kind; /* A literal. */
     const RkSite *site;
     const RkSite *allocated, *freed; /* May be NULL. */
+    /* It is a copy of a local variable, which the log's reader judges by the debug information.
+     * Of those at one site, it gets the first and the one that reaches highest in its frame. */
+    bool is_undecided;
+    long reach;
 } RkMistake;
 
 /** Reads the log's name from the environment, once. Returns false if it has none. */

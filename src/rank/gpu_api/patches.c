@@ -108,7 +108,8 @@ static void write_request(RkGpuPatchPlan *plan, const RkModule *module,
     // A library that was loaded from memory has no other name than its descriptor.
     static const char self[] = "/proc/self/";
     if (strncmp(module->path, self, strlen(self)) == 0) {
-        snprintf(plan->path, sizeof plan->path, "/proc/%d/%s", getpid(), module->path + strlen(self));
+        snprintf(plan->path, sizeof plan->path, "/proc/%d/%s", getpid(),
+                 module->path + strlen(self));
     } else {
         snprintf(plan->path, sizeof plan->path, "%s", module->path);
     }

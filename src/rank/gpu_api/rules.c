@@ -1,6 +1,7 @@
 #include "rank/gpu_api/rules.h"
 
 #include "rank/gpu_api/host_memory.h"
+#include "rank/gpu_api/modules.h"
 #include "rank/gpu_api/operands.h"
 #include "rank/gpu_api/questions.h"
 #include "rank/gpu_api/statuses.h"
@@ -106,11 +107,34 @@ static void check_block_extent(RkGpuCall *call, const RkBlock *block, const RkOp
                    verb, (size_t)side->bytes, (size_t)offset, (size_t)(offset + room));
 }
 
+static void check_local_extent(RkGpuCall *call, const RkOperand *side, const char *verb,
+                               RkStackFrame frame)
+{
+    const char *name = call->function->name;
+    size_t room = frame.cfa - side->address;
+    const RkModule *module = rk_modules_find(frame.pc);
+    if (side->bytes > room) {
+        rk_journal_add(
+            mistake(call, "overrun", NULL),
+            "%s %s %zu bytes of a local variable, whose whole stack frame ends after %zu", name,
+            verb, (size_t)side->bytes, room);
+    } else if (module) {
+        RkMistake copy = {verb, find_site(call), .is_undecided = true,
+                          .reach = (long)(side->bytes - room)};
+        rk_journal_add(copy, "%s %s %zu bytes, %zu below the CFA of %s+%#lx", name, verb,
+                       (size_t)side->bytes, room, module->path,
+                       (unsigned long)(frame.pc - 1 - module->bias));
+    }
+}
+
 static void check_host_extent(RkGpuCall *call, const RkOperand *side, const char *verb)
 {
     char where[160];
     const char *name = call->function->name;
-    if (rk_host_memory_is_overrun(side->address, side->bytes, where, sizeof where)) {
+    RkStackFrame frame;
+    if (rk_host_memory_find_frame(side->address, &frame)) {
+        check_local_extent(call, side, verb, frame);
+    } else if (rk_host_memory_is_overrun(side->address, side->bytes, where, sizeof where)) {
         rk_journal_add(mistake(call, "overrun", NULL), "%s %s %zu bytes %s", name, verb,
                        (size_t)side->bytes, where);
     } else if (side->place != RK_STATED_DEVICE && !side->has_gaps &&

@@ -135,7 +135,6 @@ bool rk_variables_are_current(uintptr_t address)
     rk_gpu_hold_off_forks();
     bool is_loaded = module && rk_objects_visit(is_module, module);
     rk_gpu_allow_forks();
-    return is_loaded &&
-           syscall(SYS_newfstatat, AT_FDCWD, module->path, &now, 0) == 0 &&
+    return is_loaded && syscall(SYS_newfstatat, AT_FDCWD, module->path, &now, 0) == 0 &&
            is_same_file(&now, &module->file);
 }

@@ -1,0 +1,134 @@
+#include "node/checkers/local_variables.h"
+
+#include "common/base/scoped.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum {
+    RBP_BELOW_CFA = 16,
+    MAX_DEPTH = 64,
+};
+
+typedef struct {
+    uint64_t pc;
+    int64_t from_base; // The byte's distance from the frame's base.
+    const char *file;
+    char **lines;
+    int line; // Of the pc.
+    RkLocalVariable best;
+    Dwarf_Die best_die;
+} Search;
+
+static const Dwarf_Op *read_single_operation(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *operations;
+    size_t count;
+    return dwarf_getlocation(dwarf_attr(die, name, &attribute), &operations, &count) == 0 &&
+                   count == 1
+               ? operations
+               : NULL;
+}
+
+// Even without optimisation, a compiler may lend a variable's place to a temporary until the
+// variable is first used. So the source must name it after its declaration, and by the end of the
+// statement.
+static bool is_in_use(const Search *search, Dwarf_Die *die)
+{
+    int declared;
+    if (!dwarf_diename(die) || dwarf_decl_line(die, &declared) != 0 || declared < 1 ||
+        declared > search->line ||
+        g_strcmp0(rk_debug_info_declaring_file(die), search->file) != 0) {
+        return false;
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int line = declared; search->lines[line - 1]; line++) {
+        const char *code = search->lines[line - 1];
+        g_string_append_printf(text, "%s ", code);
+        if (line >= search->line && strchr(code, ';')) {
+            break;
+        }
+    }
+    g_autofree char *name = g_regex_escape_string(dwarf_diename(die), -1);
+    g_autofree char *twice = g_strdup_printf("\\b%s\\b.*\\b%s\\b", name, name);
+    return g_regex_match_simple(twice, text->str, G_REGEX_RAW | G_REGEX_DOTALL, 0);
+}
+
+// The members of an anonymous union or of an EQUIVALENCE overlap, and the longest counts.
+static void consider(Search *search, Dwarf_Die *die)
+{
+    const Dwarf_Op *place = read_single_operation(die, DW_AT_location);
+    Dwarf_Attribute attribute;
+    Dwarf_Die type;
+    RkLocalVariable variable = {dwarf_diename(die)};
+    if (!place || place->atom != DW_OP_fbreg ||
+        !dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), &type) ||
+        dwarf_aggregate_size(&type, &variable.size) != 0) {
+        return;
+    }
+    variable.offset = search->from_base - place->number;
+    if (variable.offset < variable.size &&
+        variable.size - variable.offset > search->best.size - search->best.offset) {
+        search->best = variable;
+        search->best_die = *die;
+    }
+}
+
+static void search_scope(Search *search, Dwarf_Die *scope, int depth)
+{
+    Dwarf_Die die;
+    for (int more = dwarf_child(scope, &die); more == 0; more = dwarf_siblingof(&die, &die)) {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) {
+            consider(search, &die);
+        } else if (tag == DW_TAG_lexical_block && depth < MAX_DEPTH &&
+                   dwarf_haspc(&die, search->pc) == 1) {
+            search_scope(search, &die, depth + 1);
+        }
+    }
+}
+
+static const RkUnit *find_unit(const RkBinary *binary, Dwarf_Die *function)
+{
+    RK_FOREACH_VALUE (const RkUnit, unit, binary->units) {
+        if (unit->functions.cu == function->cu) {
+            return unit;
+        }
+    }
+    return NULL;
+}
+
+bool rk_local_variable_find(RkBinary *binary, uint64_t pc, uint64_t below_cfa,
+                            RkLocalVariable *variable)
+{
+    Dwarf_Die function;
+    const RkUnit *unit =
+        binary->debug_info && rk_debug_info_find_function(binary->debug_info, pc, &function)
+            ? find_unit(binary, &function)
+            : NULL;
+    if (!unit || g_strcmp0(unit->optimisation, "-O0") != 0) {
+        return false;
+    }
+    // GCC's frame base is the CFA, and Clang's is rbp.
+    const Dwarf_Op *base = read_single_operation(&function, DW_AT_frame_base);
+    Dwarf_Die unit_die = unit->die;
+    Dwarf_Line *line = dwarf_getsrc_die(&unit_die, pc);
+    Search search = {pc, .file = dwarf_linesrc(line, NULL, NULL)};
+    if (!base || (base->atom != DW_OP_call_frame_cfa && base->atom != DW_OP_reg6) || !search.file ||
+        dwarf_lineno(line, &search.line) != 0) {
+        return false;
+    }
+    search.from_base = (base->atom == DW_OP_reg6 ? RBP_BELOW_CFA : 0) - (int64_t)below_cfa;
+    const char *path = rk_unit_resolve(unit, search.file);
+    g_autofree char *source = NULL;
+    if (rk_binary_is_older(binary, path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+        !g_file_get_contents(path, &source, NULL, NULL)) {
+        return false;
+    }
+    g_auto(GStrv) lines = search.lines = g_strsplit(source, "\n", -1);
+    search_scope(&search, &function, 0);
+    *variable = search.best;
+    return variable->size && search.line <= (int)g_strv_length(lines) &&
+           is_in_use(&search, &search.best_die);
+}
