@@ -369,9 +369,8 @@ static void check_never_hit(const char *debugger, const char *program, const cha
 static void test_never_loaded(void)
 {
     const char *real = TOOLS "/cuda-gdb/bin/cuda-gdb", *never = ": its kernel was never loaded.";
-    shell_ok("cp \"$TESTS/gpu/kernels.cu\" . && " TOOLS
-             "/cuda/bin/nvcc -g -G kernels.cu -o G && " TOOLS
-             "/cuda/bin/nvcc -g kernels.cu -o plain");
+    shell_ok(TOOLS "/cuda/bin/nvcc -g -G \"$TESTS/gpu/kernels.cu\" -o G");
+    shell_ok(TOOLS "/cuda/bin/nvcc -g \"$TESTS/gpu/kernels.cu\" -o plain");
     g_autofree char *conditional = g_strconcat(gpu_place("smooth"), " if 1 > 2", NULL);
     check_never_hit(real, "G", gpu_place("smooth"), never);
     check_never_hit(real, "G", gpu_place("store"), never);
