@@ -333,11 +333,8 @@ int main(int argc, char **argv)
                        static_cuda = {"-DCUDA -DPER_THREAD -O0 -no-pie", true};
     suite_init(&argc, &argv);
     g_test_add_data_func("/gpu-api/shared/hip", &hip, test_program);
-    g_test_add_data_func("/gpu-api/shared/cuda", &cuda, test_program);
     g_test_add_data_func("/gpu-api/shared/python", &hip, test_python);
-    g_test_add_data_func("/gpu-api/shared/threads-and-children", &hip, test_threads_and_children);
     g_test_add_func("/gpu-api/shared/two-runtimes", test_two_shared_runtimes);
-    g_test_add_data_func("/gpu-api/static/hip", &static_hip, test_program);
     g_test_add_data_func("/gpu-api/static/cuda", &static_cuda, test_program);
     g_test_add_data_func("/gpu-api/static/python", &static_hip, test_python);
     g_test_add_data_func("/gpu-api/static/threads-and-children", &static_hip,
@@ -347,11 +344,15 @@ int main(int argc, char **argv)
     g_test_add_func("/gpu-api/static/unseen", test_unseen);
     g_test_add_func("/gpu-api/memory/host-buffers", test_host_buffers);
     g_test_add_data_func("/gpu-api/memory/temporary/gcc", "g++", test_temporary);
-    g_test_add_func("/gpu-api/memory/sanitized-program", test_sanitized_program);
-    g_test_add_func("/gpu-api/memory/hip", test_allocators_of_hip);
     g_test_add_data_func("/gpu-api/memory/cuda", "", test_allocators_of_cuda);
     g_test_add_func("/gpu-api/memory/runtime-without-answers", test_runtime_without_answers);
     if (g_test_slow()) {
+        g_test_add_data_func("/gpu-api/shared/cuda", &cuda, test_program);
+        g_test_add_data_func("/gpu-api/shared/threads-and-children", &hip,
+                             test_threads_and_children);
+        g_test_add_data_func("/gpu-api/static/hip", &static_hip, test_program);
+        g_test_add_func("/gpu-api/memory/sanitized-program", test_sanitized_program);
+        g_test_add_func("/gpu-api/memory/hip", test_allocators_of_hip);
         add_slow_tests();
     }
     return suite_run();
