@@ -95,7 +95,7 @@ static void test_debug(gconstpointer data)
     assert_steer(session, stop, "continue");
     assert_steer(session, "\\[0\\] [^\n]*0\n\\[1\\] [^\n]*1\\b", "print %s", self->says);
     g_free(steer(session, "delete"));
-    assert_steer(session, "exited", "continue");
+    assert_steer(session, "Exited with status 0", "continue");
 }
 
 // Without PyTorch, and so in the quick set: what stands in for Process.run() shows nowhere.
