@@ -107,12 +107,12 @@ static void assert_goes_on(const Job *job)
     }
 }
 
-static void assert_ranks_untouched(pid_t root)
+static void assert_ranks(pid_t root, void (*assert_code)(pid_t))
 {
     g_autoptr(GArray) ranks = list_named(root, "survivor");
     g_assert_cmpuint(ranks->len, ==, N_RANKS);
     RK_FOREACH_VALUE (const pid_t, rank, ranks) {
-        assert_code_untouched(*rank);
+        assert_code(*rank);
     }
 }
 
@@ -171,7 +171,7 @@ static void test_random_kills(void)
             kill_at_random(job, MIN(GDB, (done + 2) % 4),
                            g_test_slow() && g_test_rand_bit() ? NEWEST_GDB : "gdb");
             assert_goes_on(job);
-            assert_ranks_untouched(job->pid);
+            assert_ranks(job->pid, assert_code_restored);
             if (!is_lent) {
                 assert_job_unharmed(job);
             }
@@ -215,7 +215,7 @@ static void test_gdb_killed(void)
         g_autoptr(Job) session = start_session(job, sessions[i]);
         kill_gdb(session, SURVIVES);
         assert_goes_on(job);
-        assert_ranks_untouched(job->pid);
+        assert_ranks(job->pid, assert_code_untouched);
         assert_job_unharmed(job);
         job_finish(session);
     }
@@ -239,7 +239,7 @@ static void test_all_killed(void)
         assert_job_unharmed(job);
         if (round == 0) {
             shell_ok("\"$RANKLE\" debug --batch %d", job->pid); // It takes the handler out.
-            assert_ranks_untouched(job->pid);
+            assert_ranks(job->pid, assert_code_untouched);
         }
     }
     assert_ends_right(job);
@@ -273,7 +273,7 @@ static void test_killed_in_call(void)
     kill(find_victim(session, GDB), SIGKILL);
     assert_goes_on(job);
     await(!has_handler(job->pid));
-    assert_ranks_untouched(job->pid);
+    assert_ranks(job->pid, assert_code_untouched);
     assert_ends_right(job);
 }
 

@@ -279,7 +279,8 @@ static void test_kills(void)
     static const char *const scripts[] = {
         "condition 1 0\ncontinue\n",
         "continue\ncontinue\nnext\nprint is_told_to_stop()\ncontinue\n",
-        "continue\nbreak *$pc if 0\ncondition 1 0\ncontinue\n"};
+        "continue\nbreak *$pc if 0\ncondition 1 0\ncontinue\n",
+        "continue\nbreak *$pc if $_inferior < 0\ncondition 1 0\ncontinue\ncontinue\n"};
     static const unsigned generations[] = {2, 1, 2, 0, 2, 3};
     for (size_t i = 0; i < (g_test_slow() ? 120 : G_N_ELEMENTS(generations)); i++) {
         shell_ok("rm -f stop");

@@ -1,6 +1,7 @@
 #include "support/untouched.h"
 
 #include "common/base/scoped.h"
+#include "node/recovery/patch_layout.h"
 #include "node/target/maps.h"
 
 #include <fcntl.h>
@@ -22,14 +23,16 @@ static void assert_equal(int memory, const RkMapping *mapping, const char *path,
     }
 }
 
-void assert_code_untouched(pid_t pid)
+static void assert_code(pid_t pid, bool allows_arenas)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
     rk_autofd int memory = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(RkMaps) maps = rk_maps_read(pid);
     g_assert_cmpuint(maps->mappings->len, >, 0);
     RK_FOREACH_VALUE (const RkMapping, mapping, maps->mappings) {
-        if (!mapping->executable || g_strcmp0(mapping->path, "[vsyscall]") == 0) {
+        bool is_arena = !mapping->path && (mapping->end - mapping->start) % RK_ARENA_BYTES == 0;
+        if (!mapping->executable || (is_arena && allows_arenas) ||
+            g_strcmp0(mapping->path, "[vsyscall]") == 0) {
             continue;
         }
         g_assert_nonnull(mapping->path);
@@ -39,4 +42,14 @@ void assert_code_untouched(pid_t pid)
             assert_equal(memory, mapping, mapping->path, mapping->offset);
         }
     }
+}
+
+void assert_code_untouched(pid_t pid)
+{
+    assert_code(pid, false);
+}
+
+void assert_code_restored(pid_t pid)
+{
+    assert_code(pid, true);
 }

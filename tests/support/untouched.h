@@ -8,3 +8,9 @@
  * code.
  */
 void assert_code_untouched(pid_t pid);
+
+/**
+ * The same, but unused trampolines may be left. They stay whenever a word on a stack points into
+ * one, which at a random moment may be a stale word.
+ */
+void assert_code_restored(pid_t pid);

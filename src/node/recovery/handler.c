@@ -229,6 +229,20 @@ IN_AREA void rk_handler_take_trap(__attribute__((unused)) int number, siginfo_t 
     }
 }
 
+// The kernel ends a single step when it delivers a signal. Back in gdb's copy of the instruction,
+// the thread would therefore run on past its end.
+IN_AREA static void leave_copy(RkAreaLayout *area, ucontext_t *context)
+{
+    RkCheckpoint now;
+    read_context(context, &now);
+    RkDisplacedStep *step = find_own_step(area);
+    if (step && now.registers.rip == step->copy) {
+        rk_handler_end_step(step, 0, &now);
+        write_context(&now, context);
+        step->tid = 0;
+    }
+}
+
 IN_AREA void rk_handler_take_float_trap(__attribute__((unused)) int number, siginfo_t *info,
                                         void *context)
 {
@@ -238,6 +252,7 @@ IN_AREA void rk_handler_take_float_trap(__attribute__((unused)) int number, sigi
     unsigned ours = area->borrowed_exceptions & rk_float_unmasked_for_sse(unit->mxcsr, unit->cwd);
     bool may_be_ours = info->si_code >= FPE_FLTDIV && ours & unit->mxcsr;
     unit->mxcsr |= ours << RK_MXCSR_MASK_SHIFT;
+    leave_copy(area, context);
     if (may_be_ours) {
         return; // The instruction runs again.
     }
