@@ -52,6 +52,15 @@ static void test_stops_and_steps(gconstpointer level)
     assert_steer(session, "reached 60000000 times, but", "continue");
 }
 
+// The first false hit, in a function that main() has called, ends gdb's own `advance`.
+static void test_advance_past_false_hits(gconstpointer level)
+{
+    g_autoptr(Job) session = launch(level, "calls");
+    assert_steer(session, "Breakpoint 1", "break %s if sink < 0", AT("loop"));
+    assert_steer(session, "Breakpoint 2", "break %s if sink < 0", AT("looped"));
+    assert_steer(session, AT("looped"), "advance %s", AT("looped"));
+}
+
 static void test_threads(gconstpointer level)
 {
     g_autoptr(Job) session = launch(level, "threads");
@@ -246,6 +255,7 @@ int main(int argc, char **argv)
         g_test_add_data_func(threads, *level, test_threads);
         g_test_add_data_func(faults, *level, test_faults);
     }
+    g_test_add_data_func("/advance-past-false-hits", "-O0", test_advance_past_false_hits);
     g_test_add_func("/interruptions", test_counts_survive_interruptions);
     g_test_add_func("/state-is-kept", test_state_is_kept);
     g_test_add_func("/child", test_child);

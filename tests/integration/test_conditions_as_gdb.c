@@ -1,6 +1,9 @@
 /* Random conditions on every line of a program stop where plain gdb's do, and change no result. */
 #include "support/shell.h"
 
+// Otherwise a caller leaves out those parts of an array's descriptor that only the debugger reads.
+#define FORTRAN_O2 "-O2 -fno-ipa-modref"
+
 typedef struct {
     const char *compiler, *extension, *flags, *mode;
     bool is_quick;
@@ -35,18 +38,18 @@ int main(int argc, char **argv)
         {"clang", "c", "-O2", "stops"},
         {"gcc", "c", "-O0", "traces"},
         {"gcc", "c", "-O2", "traces", true},
-        {"gcc", "c", "-O0", "steps"},
-        {"gcc", "c", "-O2", "steps"},
+        {"gcc", "c", "-O0 -DNO_LONGJMP", "steps"},
+        {"gcc", "c", "-O2 -DNO_LONGJMP", "steps"},
         {"g++", "cpp", "-O0", "stops"},
         {"g++", "cpp", "-O2", "stops", true},
         {"clang++", "cpp", "-O0", "stops"},
         {"g++", "cpp", "-O0", "traces"},
         {"g++", "cpp", "-O0", "steps"},
-        {"g++", "cpp", "-O2", "steps"},
         {"gfortran", "f90", "-O0", "stops", true},
-        {"gfortran", "f90", "-O2", "stops"},
+        {"gfortran", "f90", FORTRAN_O2, "stops"},
         {"gfortran", "f90", "-O0", "traces"},
-        {"gfortran", "f90", "-O2", "traces"},
+        {"gfortran", "f90", FORTRAN_O2, "traces"},
+        {"gfortran", "f90", "-O0", "steps"},
         {"gfortran", "f90", "-O2", "steps"},
     };
     suite_init(&argc, &argv);

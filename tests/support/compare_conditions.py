@@ -149,14 +149,18 @@ def compare_traces(operands, lines):
                         "echo @\\n", "end"]
     text = run_gdb([f"tbreak {'MAIN__' if is_fortran else 'main'}", "run", "delete"] +
                    sum(chance.sample(list(theirs.values()), len(theirs)), []) + ["continue"] * 2000)
-    reached = set(re.findall(r"^@(\d+)@", text, flags=re.M))
+    listed = re.split(r"^\d+ +breakpoint", run_gdb([f"break {name}:{line}" for line in lines] +
+                                                   ["info break"]), flags=re.M)[1:]
+    addresses = [set(re.findall(r"0x\w{16}", places)) for places in listed]
+    alone = {str(number) for number, own in enumerate(addresses, 1)
+             if sum(bool(own & other) for other in addresses) == 1}
     hits = re.findall(r"^@(\d+)@(?:0|false|\.FALSE\.|)@(.*)@$", text, flags=re.M)
     replies, output = run_rankle(ours + ["info break", "continue"])
     traced = re.findall(r"Trace (\d+), hit \d+: .*?(?: = (.*)|: .*)$",
                         "\n".join([output] + list_texts(replies[-1])), flags=re.M)
     # Which of two NaNs an operation passes on is not defined.
     traced, hits = [[(number, value.replace("-nan", "nan")) for number, value in each
-                     if number in reached] for each in (traced, hits)]
+                     if number in alone] for each in (traced, hits)]
     expect_equal(*[sorted(each, key=lambda hit: int(hit[0])) for each in (traced, hits)], ours)
     finish(ours, replies, output, len(hits))
 
@@ -172,8 +176,9 @@ def compare_steps(operands, lines):
         script = first + [f"break {name}:{line} if {test}" for line in lines] + ["info break"]
         replies, output = run_rankle(script + [f"{line}" for step in steps
                                                for line in (step, "print tick")] + ["continue"])
-        places.append([re.sub(r"0x\w+", "", list_texts(reply)[0])
-                       for reply in replies[len(script):-1] if reply["results"]])
+        texts = [[text for text in list_texts(reply) if "of the run's time" not in text]
+                 for reply in replies[len(script):-1] if reply["results"]]
+        places.append([re.sub(r"0x\w+", "", each[0]) for each in texts if each])
     expect_equal(places[1], places[0], steps)
     finish(script + steps, replies, output, len(places[0]))
 

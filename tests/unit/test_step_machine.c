@@ -145,7 +145,7 @@ static void test_origins(void)
         int level;
     } cases[] = {
         {{RK_RESUME_NEXT}, {-1}, RK_STEP_DO_LEAVE_GLUE},
-        {{RK_RESUME_NEXT}, {0, .is_on_later_line = true}, RK_STEP_DO_LEAVE_GLUE},
+        {{RK_RESUME_NEXT}, {0, .is_past_start = true}, RK_STEP_DO_LEAVE_GLUE},
         {{RK_RESUME_NEXT}, {1, .is_in_users_code = true}, RK_STEP_DO_FINISH, 0},
         {{RK_RESUME_STEP, .is_plain = true}, {1, .is_in_users_code = true}, RK_STEP_DO_STOP},
         {{RK_RESUME_STEP, .is_plain = true}, {1}, RK_STEP_DO_FINISH, 0},
@@ -155,8 +155,9 @@ static void test_origins(void)
         {{RK_RESUME_FINISH}, {0}, RK_STEP_DO_FINISH, 0},
         {{RK_RESUME_FINISH}, {2}, RK_STEP_DO_FINISH, 2},
         {{RK_RESUME_UNTIL}, {0}, RK_STEP_DO_RUN},
-        {{RK_RESUME_UNTIL}, {0, .is_on_later_line = true}, RK_STEP_DO_LEAVE_GLUE},
-        {{RK_RESUME_ADVANCE, .target = "9"}, {0, .is_on_later_line = true}, RK_STEP_DO_RUN},
+        {{RK_RESUME_UNTIL}, {0, .is_past_start = true}, RK_STEP_DO_LEAVE_GLUE},
+        {{RK_RESUME_ADVANCE, .target = "9"}, {0, .is_past_start = true}, RK_STEP_DO_RUN},
+        {{RK_RESUME_ADVANCE, .target = "9"}, {2}, RK_STEP_DO_RUN, 2},
         {{RK_RESUME_ADVANCE, .target = "9"}, {-1}, RK_STEP_DO_STOP},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

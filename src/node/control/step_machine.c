@@ -59,7 +59,7 @@ static RkStepAction begin_native_step(RkStepMachine *machine, const RkStepSite *
 
 static RkStepAction begin(RkStepMachine *machine, const RkStepSite *site)
 {
-    machine->skips_python = false;
+    machine->skips_python = machine->was_reissued = false;
     if (!rk_resume_verb_is_step(machine->verb)) {
         machine->state = RK_STEP_STATE_CONTINUING;
         return (RkStepAction){RK_STEP_DO_RUN, site->level, RK_HOOK_IDLE};
@@ -152,7 +152,10 @@ static RkStepAction take_end_of_step(RkStepMachine *machine, const RkStepEvent *
         return (RkStepAction){RK_STEP_DO_STOP, .reports_value = is_users};
     }
     // Without a callee's symbols, the debugger may not notice that it has stepped into one.
-    if (machine->state != RK_STEP_STATE_NATIVE || event->lacks_symbols) {
+    // An until that was given again inside a loop ends at the next line, and not after the loop.
+    bool may_be_in_loop =
+        machine->was_reissued && machine->verb == RK_RESUME_UNTIL && !machine->has_target;
+    if (machine->state != RK_STEP_STATE_NATIVE || event->lacks_symbols || may_be_in_loop) {
         return take_unwanted_stop(machine, event);
     }
     RkStepAction action = end_native_step(machine);
@@ -181,7 +184,7 @@ static bool is_unfinished(const RkStepMachine *machine, const RkStepOrigin *orig
         return true;
     }
     if (machine->verb == RK_RESUME_UNTIL) {
-        return !origin->is_on_later_line;
+        return !origin->is_past_start;
     }
     return machine->verb != RK_RESUME_NEXTI && machine->verb != RK_RESUME_STEPI &&
            origin->is_on_same_line;
@@ -196,8 +199,13 @@ static RkStepAction take_up_again(RkStepMachine *machine, const RkStepOrigin *or
         return end_native_step(machine);
     }
     machine->state = RK_STEP_STATE_NATIVE;
+    machine->was_reissued = true;
     if (machine->verb == RK_RESUME_FINISH) {
         return (RkStepAction){RK_STEP_DO_FINISH, origin->level};
+    }
+    // The goal may lie in the very call that the thread is in.
+    if (machine->has_target && machine->verb == RK_RESUME_ADVANCE) {
+        return (RkStepAction){RK_STEP_DO_RUN, origin->level};
     }
     if (origin->level > 0) {
         machine->state = RK_STEP_STATE_RETURNING;

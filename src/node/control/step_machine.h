@@ -58,6 +58,7 @@ typedef struct {
     bool is_plain, has_target;
     uint32_t steps_left; /* After the present one. */
     bool skips_python;   /* The step began in native code that has called Python. */
+    bool was_reissued;   /* The debugger has been given the step again, from further on. */
     bool holds_others;   /* Only the selected thread has been resumed so far. */
     bool keeps_thread;   /* The halt shows the selected thread, and not the first. */
 } RkStepMachine;
@@ -74,7 +75,8 @@ typedef struct {
 typedef struct {
     int level;             /* Of the frame where the step began; -1 if that has returned. */
     bool is_in_users_code; /* This and the rest are about the innermost frame. */
-    bool is_on_same_line, is_on_later_line;
+    bool is_on_same_line;
+    bool is_past_start; /* On another line, at a higher address than where an until began. */
 } RkStepOrigin;
 
 typedef enum {

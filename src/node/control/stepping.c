@@ -16,8 +16,9 @@
 
 typedef struct {
     RkStepMachine machine;
-    char *target;   // Of the user's request, or NULL.
-    char *returned; // The value to show at the end of the step, or NULL.
+    uint64_t start_pc; // Of an until.
+    char *target;      // Of the user's request, or NULL.
+    char *returned;    // The value to show at the end of the step, or NULL.
     RkStopReason halt_reason;
     int64_t others_due_us;
 } Stepping;
@@ -118,6 +119,10 @@ static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent 
         .has_called_python =
             rk_resume_verb_is_step(verb) && !is_python && rk_python_is_further_in(inferior),
     };
+    if (verb == RK_RESUME_UNTIL && !is_python) {
+        g_autoptr(RkNativeStack) stack = rk_native_stack_read(inferior);
+        stepping_of(inferior)->start_pc = rk_native_stack_at(stack, inferior->frame)->address;
+    }
     RkStepAction action = advance(inferior, event);
     RkResumeOrder order = action.kind == RK_STEP_DO_RUN_PYTHON
                               ? begin_in_python(inferior)
@@ -234,9 +239,9 @@ static RkStepOrigin find_origin(const ThreadStop *stop)
     stop->decision->frame = stop->thread == inferior->thread && is_in_users_code
                                 ? RK_SHOW_EVENT_FRAME
                                 : RK_SHOW_USERS_FRAME;
-    return (RkStepOrigin){find_origin_level(inferior, stack), is_in_users_code,
-                          rk_frame_is_on_selected_line(inferior, innermost),
-                          innermost->line > inferior->place.line};
+    bool is_on_same_line = rk_frame_is_on_selected_line(inferior, innermost);
+    return (RkStepOrigin){find_origin_level(inferior, stack), is_in_users_code, is_on_same_line,
+                          !is_on_same_line && innermost->address > stepping_of(inferior)->start_pc};
 }
 
 static void repeat(const ThreadStop *stop)
@@ -380,3 +385,4 @@ void rk_stepping_take_python_report(RkInferior *inferior, int thread, bool has_a
            (RkStepEvent){RK_STEP_ON_PYTHON_REPORT, .is_at_extension = extension != 0,
                          .has_arrived = has_arrived});
 }
+uint64_t start_pc; // Of an until.
