@@ -55,10 +55,10 @@ static void test_program(gconstpointer data)
               "[3,true]");
 }
 
-static void test_threads_and_children(void)
+static void test_threads_and_children(gconstpointer build)
 {
-    build_standin(&(Build){"-DCUDA -O2", true});
-    shell_ok("gcc -g -DCUDA" SOURCE "./runtime -o mistakes");
+    build_standin(build);
+    shell_ok("gcc -g" SOURCE "./runtime -o mistakes");
     check_ok(1, GPU_API "./mistakes crowd");
     assert_jq(CHECKED, "[.findings[] | [.kind, .count]] | sort",
               "[[\"failed-call\",5],[\"failed-call\",400]]");
@@ -165,14 +165,42 @@ static void build_memory(const char *flags, const char *own_flags)
     check_ok(0, GPU_API "./memory");
 }
 
-static void test_host_buffers(gconstpointer flags)
+static void test_host_buffers(void)
 {
-    build_memory("", flags);
+    build_memory("", "");
     g_autofree char *text = check(1, GPU_API "./memory host");
     assert_findings("overrun 0 mapped\nwrong-direction 0 map-as-device\noverrun 0 variable\n"
                     "overrun 0 local\noverrun 0 small\noverrun 0 grown\noverrun 0 large\n"
-                    "overrun 0 aligned\nwrong-direction 0 heap-as-device");
+                    "overrun 0 aligned\nwrong-direction 0 heap-as-device\n"
+                    "overrun 0 scalar\noverrun 0 row");
+    assert_contains(text, "writes 10 bytes at offset 24 of a variable of 30 bytes, rows");
     assert_contains(text, "reads 100 bytes at offset 1 of a variable of 100 bytes, table");
+    assert_contains(text, "writes 101 bytes at offset 4900 of a heap block of 5000 bytes");
+}
+
+// The debug information lacks the temporary, which must not be taken for the array beside it.
+static void test_temporary(gconstpointer compiler)
+{
+    build_standin(&(Build){"", true});
+    shell_ok("printf '%%s\\n' 'extern \"C\" int "
+             "hipMemcpy(void *, const void *, long, int);' 'struct Big { char bytes[400]; };' "
+             "'Big make() { return Big(); }' 'int main(int argc, char **) {' 'char small[100];' "
+             "'hipMemcpy(0, make().bytes, 400, 1);' "
+             "'return hipMemcpy(0, small, 99 + argc, 1); }' >temporary.cpp && "
+             "%s -g -w -fstack-protector-all temporary.cpp ./runtime -o temporary",
+             (const char *)compiler);
+    check_ok(0, GPU_API "./temporary");
+    check_ok(1, GPU_API "./temporary more");
+    assert_jq(CHECKED, "[.findings[].place.line]", "[7]");
+}
+
+// LeakSanitizer would end the program with an error if it took the loader's blocks for leaks.
+static void test_sanitized_program(void)
+{
+    build_standin(&(Build){"", true});
+    shell_ok("gcc -g -fsanitize=address" MEMORY "./runtime -o memory");
+    check_ok(0, GPU_API "./memory");
+    g_autofree char *text = check(1, GPU_API "./memory host");
     assert_contains(text, "writes 101 bytes at offset 4900 of a heap block of 5000 bytes");
 }
 
@@ -187,7 +215,7 @@ static void assert_allocators(void)
                     "double-free 0 array-again freed=? allocated=?\n"
                     "leak 0 array");
     check_ok(1, GPU_API "./memory errors");
-    assert_findings("failed-call 0 peer");
+    assert_findings("failed-call 0 gone\nfailed-call 0 peer");
     check_ok(1, GPU_API "./memory reset");
     assert_findings("leak 0 lost");
 }
@@ -285,6 +313,7 @@ static void test_real_cuda_stripped(void)
 
 static void add_slow_tests(void)
 {
+    g_test_add_data_func("/gpu-api/memory/temporary/clang", "clang++", test_temporary);
     g_test_add_func("/gpu-api/hipcc-with-no-device-then-a-stand-in", test_real_hip);
     g_test_add_data_func("/gpu-api/nvcc-with-no-device/default", "", test_real_cuda);
     g_test_add_data_func("/gpu-api/nvcc-with-no-device/optimised",
@@ -304,21 +333,26 @@ int main(int argc, char **argv)
                        static_cuda = {"-DCUDA -DPER_THREAD -O0 -no-pie", true};
     suite_init(&argc, &argv);
     g_test_add_data_func("/gpu-api/shared/hip", &hip, test_program);
-    g_test_add_data_func("/gpu-api/shared/cuda", &cuda, test_program);
     g_test_add_data_func("/gpu-api/shared/python", &hip, test_python);
     g_test_add_func("/gpu-api/shared/two-runtimes", test_two_shared_runtimes);
-    g_test_add_data_func("/gpu-api/static/hip", &static_hip, test_program);
     g_test_add_data_func("/gpu-api/static/cuda", &static_cuda, test_program);
     g_test_add_data_func("/gpu-api/static/python", &static_hip, test_python);
-    g_test_add_func("/gpu-api/static/threads-and-children", test_threads_and_children);
+    g_test_add_data_func("/gpu-api/static/threads-and-children", &static_hip,
+                         test_threads_and_children);
     g_test_add_func("/gpu-api/static/libraries", test_libraries);
     g_test_add_func("/gpu-api/static/program-notices-nothing", test_program_notices_nothing);
     g_test_add_func("/gpu-api/static/unseen", test_unseen);
-    g_test_add_data_func("/gpu-api/memory/host-buffers", "", test_host_buffers);
-    g_test_add_func("/gpu-api/memory/hip", test_allocators_of_hip);
+    g_test_add_func("/gpu-api/memory/host-buffers", test_host_buffers);
+    g_test_add_data_func("/gpu-api/memory/temporary/gcc", "g++", test_temporary);
     g_test_add_data_func("/gpu-api/memory/cuda", "", test_allocators_of_cuda);
     g_test_add_func("/gpu-api/memory/runtime-without-answers", test_runtime_without_answers);
     if (g_test_slow()) {
+        g_test_add_data_func("/gpu-api/shared/cuda", &cuda, test_program);
+        g_test_add_data_func("/gpu-api/shared/threads-and-children", &hip,
+                             test_threads_and_children);
+        g_test_add_data_func("/gpu-api/static/hip", &static_hip, test_program);
+        g_test_add_func("/gpu-api/memory/sanitized-program", test_sanitized_program);
+        g_test_add_func("/gpu-api/memory/hip", test_allocators_of_hip);
         add_slow_tests();
     }
     return suite_run();

@@ -17,24 +17,6 @@
 #define RK_LINK_PROGRAM_VARIABLE "RANKLE_AGENT_PROGRAM"
 #define RK_LINK_TICKET_VARIABLE "RANKLE_AGENT_TICKET"
 
-/** The folder for a run's GPU dumps has the socket's name between these. The front end's $TMPDIR
- * need not exist on the other hosts. */
-#define RK_LINK_GPU_PARENT "/tmp/"
-#define RK_LINK_GPU_SUFFIX ".gpu"
-
-/** In it, each file's name begins with a process's id. The second is a link that only says that the
- * process has been asked for a dump. */
-#define RK_GPU_DUMP_SUFFIX ".nvcudmp"
-#define RK_GPU_ASKED_SUFFIX ".asked"
-
-/** The end of a rank or job waits this long for a dump that is being written. */
-#define RK_GPU_DUMP_PATIENCE_S 20
-
-/** Where NVIDIA's driver looks for the daemon of its Multi-Process Service. */
-#define RK_MPS_VARIABLE "CUDA_MPS_PIPE_DIRECTORY"
-#define RK_MPS_DEFAULT_FOLDER "/tmp/nvidia-mps"
-#define RK_MPS_SOCKET "control"
-
 /** Exists where the kernel has Yama. */
 #define RK_LINK_YAMA_FOLDER "/proc/sys/kernel/yama"
 
@@ -48,7 +30,8 @@ typedef enum {
     RK_LINK_ABORT = 'A',  /* The sender enters MPI_Abort. */
     /* Python has an uncaught exception. The status says that it ends only one thread. The sender
      * does not wait. It carries a file of texts that end in a zero byte, in these records:
-     *   "exception", the thread's name or "" for the main one, the type, the message
+     *   "exception", the thread's name or "" for the main one, the type, the message,
+     *       and the messages of its causes
      *   "handled", the same, for an earlier exception that has led to the last one
      *   "frame", the function, file, line and variables of a frame of the last one */
     RK_LINK_RAISE = 'R',

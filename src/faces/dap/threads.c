@@ -124,6 +124,7 @@ static GString *describe_stop(const RkAnswer *answer)
 {
     g_autofree char *brief = rk_answer_describe_briefly(answer);
     GString *text = g_string_new(brief);
+    rk_warp_place_append(text, stop_of(answer)->warp_place);
     rk_float_hit_append(text, stop_of(answer)->float_hit);
     rk_stop_exceptions_append(text, stop_of(answer));
     g_string_replace(text, "\n", "; ", 0);

@@ -24,16 +24,19 @@ static const char *take(const char **at, const char *end)
     return text;
 }
 
-// The job's output has the whole message. NCCL's and a worker's name a GPU's error in a later line.
-static const char *summarise(const char *type, const char *message)
+// The job's output has the whole message. A GPU's error may be in a later line, as in NCCL's and a
+// worker's, or in the messages of the exceptions that are this one's @causes.
+static const char *summarise(const char *type, const char *message, const char *causes)
 {
     size_t length = MIN(strcspn(message, "\n"), MAX_MESSAGE_BYTES);
-    g_autofree char *head = g_strndup(message, MAX_SEARCHED_BYTES);
-    g_autofree char *error = rk_gpu_error_find_line(head, SIZE_MAX, true);
+    g_autofree char *head =
+        g_strdup_printf("%.*s\n%.*s", MAX_SEARCHED_BYTES, message, MAX_SEARCHED_BYTES, causes);
+    g_autofree char *error = rk_gpu_error_find_line(head, RK_SEARCH_EXCEPTION);
     bool adds_error = error && !g_str_has_prefix(message, error);
     return rk_text_intern_printf("%s%s%.*s%s%s%.*s", type, *message ? ": " : "", (int)length,
-                                 message, message[length] ? " …" : "", adds_error ? " " : "",
-                                 adds_error ? MAX_MESSAGE_BYTES : 0, adds_error ? error : "");
+                                 message, message[length] || adds_error ? " …" : "",
+                                 adds_error ? " " : "", adds_error ? MAX_MESSAGE_BYTES : 0,
+                                 adds_error ? error : "");
 }
 
 // @bytes has a zero byte after its @size.
@@ -43,17 +46,17 @@ static GPtrArray *parse(const char *bytes, size_t size)
     RkStack *stack = NULL;
     for (const char *at = bytes, *end = bytes + size; at < end;) {
         const char *kind = take(&at, end), *name = take(&at, end), *second = take(&at, end);
-        const char *third = take(&at, end);
-        if (third && !g_str_equal(kind, "frame")) {
+        const char *third = take(&at, end), *last = take(&at, end);
+        if (last && !g_str_equal(kind, "frame")) {
             g_ptr_array_add(stacks, stack = rk_stack_new());
             stack->thread = rk_text_intern(!*name                      ? "main"
                                            : g_str_equal(name, "main") ? "thread"
                                                                        : name);
-            stack->exception = summarise(second, third);
+            stack->exception = summarise(second, third, last);
             stack->handled = g_str_equal(kind, "handled");
         } else if (third && stack) {
             RkFrame frame = {rk_text_intern(name), rk_text_intern(second),
-                             .locals = rk_locals_hide_secrets(take(&at, end)),
+                             .locals = rk_locals_hide_secrets(last),
                              .language = rk_text_intern("python"),
                              .line = strtoul(third, NULL, 10)};
             g_array_append_val(stack->frames, frame);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum {
+    MAX_CAUSES = 8,
     MAX_FRAMES = 1 << 16,
     MAX_LOCALS_BYTES = 1 << 20,
     MAX_EARLIER = 4,
@@ -89,17 +90,37 @@ static void put_text(int fd, const char *text)
     (void)!write(fd, text, strlen(text) + 1);
 }
 
-// Writes str(@object) and a zero byte. Takes @object, which may be NULL.
-static void put(int fd, PyObject *object)
+// Writes str(@object) and the byte @end. Takes @object, which may be NULL.
+static void put_with_end(int fd, PyObject *object, char end)
 {
     PyObject *text = object ? PyObject_Str(object) : NULL;
     PyObject *bytes = text ? PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape") : NULL;
     const char *chars = bytes ? PyBytes_AsString(bytes) : "";
     PyErr_Clear();
-    put_text(fd, chars);
+    (void)!write(fd, chars, strlen(chars));
+    (void)!write(fd, &end, 1);
     Py_DecRef(bytes);
     Py_DecRef(text);
     Py_DecRef(object);
+}
+
+static void put(int fd, PyObject *object)
+{
+    put_with_end(fd, object, '\0');
+}
+
+// Writes a line for each exception that was being handled when @value was raised. None has no
+// context, which ends the chain.
+static void put_causes(int fd, PyObject *value)
+{
+    PyObject *cause = rk_python_get(value, "__context__");
+    for (int i = 0; cause && i < MAX_CAUSES; i++) {
+        PyObject *earlier = rk_python_get(cause, "__context__");
+        put_with_end(fd, cause, '\n');
+        cause = earlier;
+    }
+    Py_DecRef(cause);
+    put(fd, NULL);
 }
 
 // Variables take at most @budget bytes.
@@ -111,6 +132,7 @@ static void put_exception(int fd, const char *kind, RkPythonException exception,
     put(fd, descend(PyObject_Type(exception.value), "__name__"));
     Py_IncRef(exception.value);
     put(fd, exception.value);
+    put_causes(fd, exception.value);
     PyObject *entry = exception.traceback, *code;
     Py_IncRef(entry);
     for (size_t i = 0;
