@@ -54,6 +54,16 @@ static Job *run_to(const char *where, const char *arguments)
     return session;
 }
 
+// Returns from the first stop, with different values, and runs on to @where.
+static void assert_finish_differs(Job *session, const char *regex, const char *where)
+{
+    g_autofree char *reply = steer(session, "finish");
+    assert_matches(reply, "(?s)\\[0\\] [^[]*Value returned is .*checksum");
+    assert_matches(reply, regex);
+    g_free(steer(session, "tbreak %s", where));
+    assert_steer(session, "\\[0-1\\] .*reakpoint 2, ", "continue");
+}
+
 #define FIRST "differs from rank 0 first at "
 #define W_ROW                                                                                      \
     {                                                                                              \
@@ -79,7 +89,8 @@ static void test_python(void)
         {NULL},
     };
     const char *where = place("long_values.py", "step");
-    g_autoptr(Job) session = run_to(where, "-- " MPIRUN PYTHON_FIXTURE);
+    g_autoptr(Job) session = run_to(place("long_values.py", "halve"), "-- " MPIRUN PYTHON_FIXTURE);
+    assert_finish_differs(session, "min 0, max 0, 1 NaN", where);
     assert_rows(session, rows);
     assert_steer(session, "\\['key90'\\]\\[1\\]: \"xx\" against \"x\"", "info locals");
     assert_steer(session, "max 0.5000000000009095, 0 NaN; differs", "print rounded");
@@ -108,7 +119,9 @@ static void test_cxx(gconstpointer gdb)
     shell_ok("g++ -g \"$FIXTURES/long_values.cpp\" -o cxx");
     const char *where = place("long_values.cpp", "step");
     g_autofree char *arguments = g_strdup_printf("--debugger %s -- " MPIRUN "./cxx", (char *)gdb);
-    g_autoptr(Job) session = run_to(where, arguments);
+    g_autoptr(Job) session = run_to(place("long_values.cpp", "counted"), arguments);
+    assert_finish_differs(session, "std::vector of length 100000", where);
+    assert_steer(session, "(?s)^\\[0\\] .*checksum.*\\[1\\] ", "call numbers");
     assert_rows(session, rows);
     assert_steer(session, FIRST "\\[19999\\]: 1 against 0", "info locals");
     assert_steer(session, FIRST "byte 400: …\"b+Xb+\"…", "print words");

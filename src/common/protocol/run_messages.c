@@ -65,6 +65,7 @@ const RkSchema rk_stop_schema =
               RK_FIELD(RkStop, detail, STRING), RK_FIELD(RkStop, condition_error, STRING),
               RK_FIELD(RkStop, old_value, STRING), RK_FIELD(RkStop, value, STRING),
               RK_FIELD(RkStop, returned, STRING),
+              RK_FIELD(RkStop, returned_content, POINTER, .schema = &rk_content_schema),
               RK_FIELD(RkStop, remark, STRUCT, .schema = &rk_step_remark_schema),
               RK_FIELD(RkStop, float_hit, POINTER, .schema = &rk_float_hit_schema),
               RK_FIELD(RkStop, exceptions, LIST, .schema = &rk_raised_schema),
@@ -92,7 +93,8 @@ const RkSchema rk_state_change_schema =
               RK_FIELD(RkStateChange, end, POINTER, .schema = &rk_end_schema));
 
 const RkSchema rk_returned_value_schema =
-    RK_SCHEMA(ReturnedValue, RK_FIELD(RkReturnedValue, value, STRING, .required = true));
+    RK_SCHEMA(ReturnedValue, RK_FIELD(RkReturnedValue, value, STRING, .required = true),
+              RK_FIELD(RkReturnedValue, content, POINTER, .schema = &rk_content_schema));
 
 static const RkEnum refusal_kinds =
     RK_ENUM(RunRefusalKind, "core_file", "no_such_call", "no_python_hook", "not_for_python",

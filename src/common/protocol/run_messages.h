@@ -3,6 +3,7 @@
 
 #include "common/model/failure.h"
 #include "common/model/schema.h"
+#include "common/protocol/content_messages.h"
 #include "common/protocol/float_hit.h"
 #include "common/protocol/inspect_messages.h"
 #include "common/protocol/python_obstacle.h"
@@ -122,9 +123,10 @@ typedef struct {
     uint32_t breakpoint;
     const char *signal; /* Such as "SIGSEGV". */
     char *detail;
-    char *condition_error;   /* Why the breakpoint's condition could not be tested. */
-    char *old_value, *value; /* Of a watched expression. There is no old one after a read. */
-    char *returned;          /* The value of the function that `finish` has left. */
+    char *condition_error;       /* Why the breakpoint's condition could not be tested. */
+    char *old_value, *value;     /* Of a watched expression. There is no old one after a read. */
+    char *returned;              /* The value of the function that `finish` has left. */
+    RkContent *returned_content; /* Of that, if it is cut short. */
     RkStepRemark remark;
     RkFloatHit *float_hit;
     GPtrArray *exceptions; /* RkRaised: the one at hand, then those that have led to it. */
@@ -177,6 +179,7 @@ typedef struct {
 /** A stop's returned value by itself, so that ranks with different ones can share the stop. */
 typedef struct {
     char *value;
+    RkContent *content;
 } RkReturnedValue;
 
 extern const RkEnum rk_run_state_enum;

@@ -1,5 +1,6 @@
 /* run_text.c: the words for the answers of run_messages.h. */
 #include "common/protocol/run_messages.h"
+#include "front_end/render/content_text.h"
 #include "front_end/render/exception_text.h"
 #include "front_end/render/failure_text.h"
 #include "front_end/render/float_text.h"
@@ -136,6 +137,7 @@ static void append_remark(GString *text, const RkStepRemark *remark)
 static void describe_returned_value(const void *body, GString *text)
 {
     g_string_append_printf(text, "Value returned is %s", ((const RkReturnedValue *)body)->value);
+    rk_content_describe(((const RkReturnedValue *)body)->content, text);
 }
 
 static void append_values(GString *text, const RkStop *stop)
@@ -149,7 +151,7 @@ static void append_values(GString *text, const RkStop *stop)
         g_string_append_printf(text, "\nValue = %s", stop->value);
     } else if (stop->returned) {
         g_string_append_c(text, '\n');
-        describe_returned_value(&(RkReturnedValue){stop->returned}, text);
+        describe_returned_value(&(RkReturnedValue){stop->returned, stop->returned_content}, text);
     } else if (stop->reason == RK_STOP_EVALUATED) {
         g_string_append_printf(text, "\n%s", stop->detail ? stop->detail : "");
     }

@@ -29,7 +29,8 @@ void rk_split_returned_value(const RkAnswer *change, RkAnswers *changes, RkAnswe
         return;
     }
     RkStop stop = *body->stop;
-    RkReturnedValue value = {g_steal_pointer(&stop.returned)};
+    RkReturnedValue value = {g_steal_pointer(&stop.returned),
+                             g_steal_pointer(&stop.returned_content)};
     RkAnswer shared = *change;
     shared.body = &(RkStateChange){.state = body->state, .stop = &stop};
     rk_answers_add(changes, &shared);

@@ -27,6 +27,10 @@ struct RkValueOps {
     RkContent *(*read_variable_content)(RkInferior *inferior, const char *name, int n_skipped,
                                         char **text);
 
+    /** The same for the debugger's @variable, in which it keeps what @thread has just returned. */
+    RkContent *(*read_returned_content)(RkInferior *inferior, int thread, const char *variable,
+                                        char **text);
+
     /** Returns where the value of @expression lies in memory; or NULL, and sets *@refusal. */
     RkShape *(*read_shape)(RkInferior *inferior, const char *expression, RkOmission **refusal);
 

@@ -18,7 +18,7 @@ static const RkCommandOps *find_ops(const GPtrArray *inferiors)
     return ((const RkInferior *)inferiors->pdata[0])->backend->command;
 }
 
-// @request is NULL for a command that is passed through.
+// @request is NULL for a command that shows no values.
 static void reply(RkOutcome *outcome, const RkVariableRequest *request, RkAnswers *answers)
 {
     RkInferior *inferior = outcome->inferior;
@@ -97,13 +97,16 @@ static void pass_through(const RkRankCall *call)
             rk_patch_set_clear(inferior);
         }
     }
+    // `call` shows its value as `print` does.
+    bool is_call = g_str_has_prefix(request->line, "call ");
+    RkVariableRequest print = {RK_VARIABLE_PRINT};
     g_autoptr(GPtrArray) others = rk_gpu_run_command(call->inferiors, request->line, call->answers);
     run_in_debugger(others, request->line,
                     (RkCommandContext){.needs_stack = true,
                                        .is_for_all = request->is_for_all,
                                        .folder = request->folder,
                                        .file_mark = request->file_mark},
-                    NULL, call->answers);
+                    is_call ? &print : NULL, call->answers);
 }
 
 const RkRankHandler rk_command_handlers[] = {

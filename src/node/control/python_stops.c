@@ -1,4 +1,5 @@
 #include "node/control/python_stops.h"
+#include "node/backend/contents.h"
 
 #include "common/base/text.h"
 #include "node/control/attaching.h"
@@ -116,7 +117,8 @@ void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decis
         decision->frame = RK_SHOW_SELECTED_FRAME;
         return;
     }
-    // Its fields are the function that was named and not entered, and the returned value.
+    // Its fields are the function that was named and not entered, the returned value, and its
+    // contents.
     const json_t *arrival = rk_python_find_record(report, "arrived");
     bool has_arrived = arrival && thread == inferior->thread && rk_stepping_has_step(inferior);
     if (has_arrived) {
@@ -125,6 +127,9 @@ void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decis
         remark->function = copy_field(arrival, 1);
         remark->kind = remark->function ? RK_REMARK_NOT_CALLED : RK_REMARK_NONE;
         decision->stop.returned = remark->function ? NULL : copy_field(arrival, 2);
+        decision->stop.returned_content =
+            rk_content_read(inferior, decision->stop.returned ? rk_python_field(arrival, 3) : "",
+                            RK_CONTENT_TRACED, &decision->stop.returned);
     }
     rk_stepping_take_python_report(inferior, thread, has_arrived,
                                    rk_python_find_record(report, "extension") != NULL, decision);

@@ -1,4 +1,5 @@
 #include "node/control/stepping.h"
+#include "node/backend/value_ops.h"
 
 #include "common/base/scoped.h"
 #include "common/rank_interface/python_hook.h"
@@ -18,17 +19,24 @@
 
 typedef struct {
     RkStepMachine machine;
-    char *target;   // Of the user's request, or NULL.
-    char *returned; // The value to show at the end of the step, or NULL.
+    char *target;                // Of the user's request, or NULL.
+    char *returned;              // The value to show at the end of the step, or NULL.
+    RkContent *returned_content; // Of that, if it is cut short.
     RkStopReason halt_reason;
     int64_t others_due_us;
 } Stepping;
+
+static void forget_returned(Stepping *stepping)
+{
+    g_clear_pointer(&stepping->returned, g_free);
+    rk_schema_free(&rk_content_schema, g_steal_pointer(&stepping->returned_content));
+}
 
 static void stepping_clear(void *data)
 {
     Stepping *stepping = data;
     g_clear_pointer(&stepping->target, g_free);
-    g_clear_pointer(&stepping->returned, g_free);
+    forget_returned(stepping);
 }
 
 static Stepping *stepping_of(const RkInferior *inferior)
@@ -122,7 +130,7 @@ static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent 
         rk_stop_event_free(rk_thread_take_event(thread));
     }
     rk_smart_step_end(inferior);
-    g_clear_pointer(&stepping_of(inferior)->returned, g_free);
+    forget_returned(stepping_of(inferior));
     rk_python_state(inferior)->held_thread = 0;
 
     bool is_python = rk_frame_is_python(&inferior->place);
@@ -285,6 +293,8 @@ static void report_end_of_step(const ThreadStop *stop)
     stop->decision->stops = true;
     if (!stop->decision->stop.returned) {
         stop->decision->stop.returned = g_steal_pointer(&stepping_of(stop->inferior)->returned);
+        stop->decision->stop.returned_content =
+            g_steal_pointer(&stepping_of(stop->inferior)->returned_content);
     }
 }
 
@@ -293,8 +303,10 @@ static void keep_returned_value(const ThreadStop *stop)
     Stepping *stepping = stepping_of(stop->inferior);
     if (stop->event->returned) {
         stop->inferior->backend->run->record_returned(stop->inferior, stop->event);
-        g_free(stepping->returned);
+        forget_returned(stepping);
         stepping->returned = g_strdup(stop->event->returned);
+        stepping->returned_content = stop->inferior->backend->value->read_returned_content(
+            stop->inferior, stop->thread, stop->event->returned_variable, &stepping->returned);
     }
 }
 

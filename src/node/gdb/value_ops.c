@@ -19,10 +19,17 @@ static char *call_function(RkInferior *inferior, const char *name)
     return g_strdup(call->error);
 }
 
+static RkContent *read_returned_content(RkInferior *inferior, int thread, const char *variable,
+                                        char **text)
+{
+    return rk_gdb_read_content(inferior, thread, variable, RK_CONTENT_TRACED, text);
+}
+
 const RkValueOps rk_gdb_value_ops = {
     .read_values = rk_values_read,
     .read_content = rk_gdb_read_printed_content,
     .read_variable_content = rk_gdb_read_variable_content,
+    .read_returned_content = read_returned_content,
     .read_shape = rk_shape_read,
     .read_memory = rk_inferior_read,
     .call_function = call_function,

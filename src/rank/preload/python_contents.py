@@ -62,6 +62,7 @@ class Listing:
         self.room = MAX_LISTED_ITEMS if use == "listed" else MAX_ITEMS
         self.room_for_copies = MAX_LISTED_BYTES if use == "listed" else MAX_COPIED_BYTES
         self.is_for_reading = use == "shape"  # By the front end, which wants arrays in one piece.
+        self.copies_all = use == "copied"  # The program runs on before the agent reads.
         self.items: list[str] = []
         self.path: list[int] = []
         self.objects: dict[int, str] = {}
@@ -142,9 +143,9 @@ class Listing:
             self.reserve(OBJECT_BYTES * array.size)
             self.take(name, array.tolist())
             return
-        is_scattered = self.is_for_reading and not array.flags.c_contiguous
+        needs_copy = self.copies_all or self.is_for_reading and not array.flags.c_contiguous
         gap = ""
-        if not array.dtype.isnative or is_scattered:
+        if not array.dtype.isnative or needs_copy:
             if self.may_copy(array.nbytes):
                 array = array.astype(array.dtype.newbyteorder("="), order="C")
             else:
@@ -159,7 +160,7 @@ class Listing:
         """Returns the gap, and a tensor with the same elements that lies in the host's memory."""
         if tensor.device.type == "meta":
             return "no-data", tensor
-        is_scattered = self.is_for_reading and not tensor.is_contiguous()
+        needs_copy = self.copies_all or self.is_for_reading and not tensor.is_contiguous()
         if tensor.is_quantized or str(tensor.dtype).startswith("torch.float8"):
             if not self.may_copy(4 * tensor.numel()):
                 return "too-large", tensor
@@ -171,10 +172,10 @@ class Listing:
         end = (tensor.storage_offset() + last + 1) * tensor.element_size()
         if tensor.numel() and (not tensor.data_ptr() or end > tensor.untyped_storage().nbytes()):
             return "no-data", tensor
-        if tensor.device.type != "cpu" or is_scattered or tensor.is_conj() or tensor.is_neg():
+        if tensor.device.type != "cpu" or needs_copy or tensor.is_conj() or tensor.is_neg():
             if not self.may_copy(tensor.numel() * tensor.element_size()):
                 return "too-large" if tensor.device.type == "cpu" else "on-device", tensor
-            tensor = tensor.detach().cpu().resolve_conj().resolve_neg().contiguous()
+            tensor = tensor.detach().to("cpu", copy=True).resolve_conj().resolve_neg().contiguous()
         return "", tensor
 
     def take_dense(self, name: str, tensor: Any) -> None:
@@ -303,7 +304,7 @@ class Listing:
 
 
 def list_contents(value: object, kept: list[object], use: str, is_cut: bool) -> str:
-    """`use` is "named", "listed" or "shape". Returns "" if the value's repr() tells all."""
+    """`use` is "named", "listed", "copied" or "shape". Returns "" if repr() tells all."""
     listing = Listing(kept, use)
     listing.take("", value)
     if listing.room <= 0 and is_cut and use != "shape":

@@ -120,10 +120,14 @@ class Contents:
         if is_question:
             self.kept[threading.get_ident()] = [*earlier[-1:], []]
 
-    def describe(self, value: object, use: str, is_cut: bool = False) -> str:
+    def find_kept(self) -> list[object]:
+        return self.kept.setdefault(threading.get_ident(), [[]])[-1]
+
+    def describe(self, value: object, use: str, is_cut: bool = False,
+                 kept: list[object] | None = None) -> str:
         if "list_contents" not in self.names:
             exec(compile(contents_source, "<rankle>", "exec"), self.names)
-        kept = self.kept.setdefault(threading.get_ident(), [[]])[-1]
+        kept = self.find_kept() if kept is None else kept
         return str(self.names["list_contents"](value, kept, use, is_cut))
 
     def show(self, value: object, limit: int = MAX_VALUE) -> tuple[str, str]:
@@ -388,6 +392,8 @@ class Motion:
         self.enters = how in ("step", "plain", "start")
         self.has_returned = how == "back"
         self.returned = ""
+        self.contents: str | None = None  # Of that value, and the copies that those refer to.
+        self.kept: list[object] = []
         # A step that began in native code comes back to the user's Python, past any library's.
         while target and how in ("back", "step") and 0 in lines:
             if self.is_own(target):
@@ -583,8 +589,13 @@ class Debugger:
             if motion.name == value[0].__name__ and motion.thread == threading.get_ident():
                 self.say("extension")
         elif motion and motion.has_arrived(frame, event, value):
-            self.say("arrived", motion.name, motion.returned)
+            self.say("arrived", motion.name, motion.returned, motion.contents or "")
+            self.contents.find_kept().append(motion.kept)
             self.motion = None
+        elif motion and motion.returned and motion.contents is None:
+            # This is the return. The caller may change the value before the step ends.
+            is_cut = len(motion.returned) > MAX_LISTED_VALUE
+            motion.contents = self.contents.describe(value[0], "copied", is_cut, motion.kept)
         if threading.get_ident() in self.reports:
             code, self.last_event = frame.f_code, event
             self.say("place", code.co_name, os.path.abspath(code.co_filename), frame.f_lineno)
