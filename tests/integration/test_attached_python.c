@@ -319,7 +319,7 @@ static void test_other_threads(void)
     g_assert_cmpint(job_finish(second), ==, 0);
     assert_ends_untraced(newer);
     g_autoptr(Job) closed =
-        start_looping(TOOLS "/python3.14/bin/python -X disable_remote_debug", "gated");
+        start_looping("env PYTHON_DISABLE_REMOTE_DEBUG=1 " TOOLS "/python3.14/bin/python", "gated");
     g_autoptr(Job) third = steer_start("%d", closed->pid);
     assert_steer(third, "^!.*has remote debugging disabled", "break %s", AT("add"));
 }

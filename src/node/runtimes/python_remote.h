@@ -6,7 +6,7 @@
 
 bool rk_python_remote_is_known(const RkPython *python);
 
-/** The user can disable it, with -X disable_remote_debug for one. */
+/** The user can disable it, with PYTHON_DISABLE_REMOTE_DEBUG for one. */
 bool rk_python_remote_is_enabled(const RkPython *python);
 
 /** Offers the file @script to each thread of the process @pid. Fails if none could take it. */
