@@ -73,8 +73,7 @@ static void check_started_threads(Job *session)
 {
     run_to(session, "engine");
     assert_steer(session, "at: work\nThis runs in another thread, which is now selected.$", "step");
-    assert_steer(session, "Breakpoint", "tbreak %s", AT("thread"));
-    assert_steer(session, "at: thread$", "continue");
+    run_to(session, "thread");
     assert_steer(session, "^\\[0\\] twice at .*\n.*\nThis runs in another thread", "step");
     assert_reply(session, "[0] 12", "print x");
     assert_steer(session, "Exited with status 0", "continue");

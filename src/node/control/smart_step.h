@@ -36,19 +36,3 @@ RkStepEventKind rk_smart_step_search(RkInferior *inferior, RkStepState state,
  * glue and the user's code is further out. Otherwise the step has arrived.
  */
 RkStepEventKind rk_smart_step_leave_glue(RkInferior *inferior, const RkNativeFrame *frame);
-
-/**
- * Takes the stop of @thread, which is not the selected one, at a watched entry. Returns true and
- * sets @outcome if the step goes on in that thread, which is then selected. Otherwise resumes it.
- */
-bool rk_smart_step_follow(RkInferior *inferior, int thread, const RkStopEvent *event,
-                          RkStopDecision *decision, RkStepEventKind *outcome);
-
-/** Watches all entries, since Python is about to call the native function that was named. */
-RkStepEventKind rk_smart_step_enter_extension(RkInferior *inferior);
-
-/** Completes the hook's @remark on a step that has ended in Python. */
-void rk_smart_step_remark_in_python(RkInferior *inferior, RkStepRemark *remark);
-
-/** Forgets the search, and takes the step's traps out. */
-void rk_smart_step_end(RkInferior *inferior);

@@ -11,6 +11,7 @@
 #include "node/control/python_link.h"
 #include "node/control/smart_step.h"
 #include "node/control/step_guard.h"
+#include "node/control/step_search.h"
 #include "node/control/step_traps.h"
 
 // How long a step runs before the rank's other threads are resumed too. Most steps end sooner,
@@ -129,7 +130,7 @@ static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent 
     if (thread) {
         rk_stop_event_free(rk_thread_take_event(thread));
     }
-    rk_smart_step_end(inferior);
+    rk_search_end(inferior);
     forget_returned(stepping_of(inferior));
     rk_python_state(inferior)->held_thread = 0;
 
@@ -164,7 +165,7 @@ RkResumeOrder rk_stepping_begin(RkInferior *inferior, const RkResume *request)
 
 void rk_stepping_end(RkInferior *inferior)
 {
-    rk_smart_step_end(inferior);
+    rk_search_end(inferior);
     stepping_clear(stepping_of(inferior));
     stepping_of(inferior)->others_due_us = 0;
     advance(inferior, (RkStepEvent){RK_STEP_ON_STOPPED});
@@ -326,10 +327,9 @@ static bool carry_out(const ThreadStop *stop, RkStepAction action, RkStepEvent *
         answer->kind = rk_smart_step_leave_glue(inferior, &stop->event->frame);
         return true;
     case RK_STEP_DO_FOLLOW_THREAD:
-        return rk_smart_step_follow(inferior, stop->thread, stop->event, stop->decision,
-                                    &answer->kind);
+        return rk_search_follow(inferior, stop->thread, stop->event, stop->decision, &answer->kind);
     case RK_STEP_DO_ENTER_EXTENSION:
-        answer->kind = rk_smart_step_enter_extension(inferior);
+        answer->kind = rk_search_enter_extension(inferior);
         return true;
     case RK_STEP_DO_RUN:
     case RK_STEP_DO_FINISH: {
@@ -405,7 +405,7 @@ void rk_stepping_take_python_report(RkInferior *inferior, int thread, bool has_a
     decision->thread = thread;
     decision->frame = RK_SHOW_SELECTED_FRAME;
     if (has_arrived && !decision->stop.returned) {
-        rk_smart_step_remark_in_python(inferior, &decision->stop.remark);
+        rk_search_remark_in_python(inferior, &decision->stop.remark);
     }
     decide((ThreadStop){inferior, thread, NULL, decision},
            (RkStepEvent){RK_STEP_ON_PYTHON_REPORT, .is_at_extension = is_at_extension,
