@@ -1,4 +1,5 @@
 #include "node/control/stepping.h"
+#include "node/backend/value_ops.h"
 
 #include "common/base/scoped.h"
 #include "common/rank_interface/python_hook.h"
@@ -10,6 +11,7 @@
 #include "node/control/python_link.h"
 #include "node/control/smart_step.h"
 #include "node/control/step_guard.h"
+#include "node/control/step_search.h"
 #include "node/control/step_traps.h"
 
 // How long a step runs before the rank's other threads are resumed too. Most steps end sooner,
@@ -18,18 +20,25 @@
 
 typedef struct {
     RkStepMachine machine;
-    uint64_t start_pc; // Of an until.
-    char *target;      // Of the user's request, or NULL.
-    char *returned;    // The value to show at the end of the step, or NULL.
+    uint64_t start_pc;           // Of an until.
+    char *target;                // Of the user's request, or NULL.
+    char *returned;              // The value to show at the end of the step, or NULL.
+    RkContent *returned_content; // Of that, if it is cut short.
     RkStopReason halt_reason;
     int64_t others_due_us;
 } Stepping;
+
+static void forget_returned(Stepping *stepping)
+{
+    g_clear_pointer(&stepping->returned, g_free);
+    rk_schema_free(&rk_content_schema, g_steal_pointer(&stepping->returned_content));
+}
 
 static void stepping_clear(void *data)
 {
     Stepping *stepping = data;
     g_clear_pointer(&stepping->target, g_free);
-    g_clear_pointer(&stepping->returned, g_free);
+    forget_returned(stepping);
 }
 
 static Stepping *stepping_of(const RkInferior *inferior)
@@ -122,8 +131,8 @@ static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent 
     if (thread) {
         rk_stop_event_free(rk_thread_take_event(thread));
     }
-    rk_smart_step_end(inferior);
-    g_clear_pointer(&stepping_of(inferior)->returned, g_free);
+    rk_search_end(inferior);
+    forget_returned(stepping_of(inferior));
     rk_python_state(inferior)->held_thread = 0;
 
     bool is_python = rk_frame_is_python(&inferior->place);
@@ -161,7 +170,7 @@ RkResumeOrder rk_stepping_begin(RkInferior *inferior, const RkResume *request)
 
 void rk_stepping_end(RkInferior *inferior)
 {
-    rk_smart_step_end(inferior);
+    rk_search_end(inferior);
     stepping_clear(stepping_of(inferior));
     stepping_of(inferior)->others_due_us = 0;
     advance(inferior, (RkStepEvent){RK_STEP_ON_STOPPED});
@@ -290,6 +299,8 @@ static void report_end_of_step(const ThreadStop *stop)
     stop->decision->stops = true;
     if (!stop->decision->stop.returned) {
         stop->decision->stop.returned = g_steal_pointer(&stepping_of(stop->inferior)->returned);
+        stop->decision->stop.returned_content =
+            g_steal_pointer(&stepping_of(stop->inferior)->returned_content);
     }
 }
 
@@ -298,8 +309,10 @@ static void keep_returned_value(const ThreadStop *stop)
     Stepping *stepping = stepping_of(stop->inferior);
     if (stop->event->returned) {
         stop->inferior->backend->run->record_returned(stop->inferior, stop->event);
-        g_free(stepping->returned);
+        forget_returned(stepping);
         stepping->returned = g_strdup(stop->event->returned);
+        stepping->returned_content = stop->inferior->backend->value->read_returned_content(
+            stop->inferior, stop->thread, stop->event->returned_variable, &stepping->returned);
     }
 }
 
@@ -319,10 +332,9 @@ static bool carry_out(const ThreadStop *stop, RkStepAction action, RkStepEvent *
         answer->kind = rk_smart_step_leave_glue(inferior, &stop->event->frame);
         return true;
     case RK_STEP_DO_FOLLOW_THREAD:
-        return rk_smart_step_follow(inferior, stop->thread, stop->event, stop->decision,
-                                    &answer->kind);
+        return rk_search_follow(inferior, stop->thread, stop->event, stop->decision, &answer->kind);
     case RK_STEP_DO_ENTER_EXTENSION:
-        answer->kind = rk_smart_step_enter_extension(inferior);
+        answer->kind = rk_search_enter_extension(inferior);
         return true;
     case RK_STEP_DO_RUN:
     case RK_STEP_DO_FINISH: {
@@ -398,7 +410,7 @@ void rk_stepping_take_python_report(RkInferior *inferior, int thread, bool has_a
     decision->thread = thread;
     decision->frame = RK_SHOW_SELECTED_FRAME;
     if (has_arrived && !decision->stop.returned) {
-        rk_smart_step_remark_in_python(inferior, &decision->stop.remark);
+        rk_search_remark_in_python(inferior, &decision->stop.remark);
     }
     decide((ThreadStop){inferior, thread, NULL, decision},
            (RkStepEvent){RK_STEP_ON_PYTHON_REPORT, .is_at_extension = is_at_extension,
