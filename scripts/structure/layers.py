@@ -21,7 +21,7 @@ ORDER = """
 def list_allowed(folder: str) -> List[str]:
     # The libraries in the ranks link nothing of Rankle's, and share only layouts with it.
     if folder.startswith("rank/"):
-        return [folder, "rank/preload", "common/rank_interface"]
+        return [folder, "rank/preload", "rank/buffers", "common/rank_interface"]
     allowed = ORDER[:ORDER.index(folder) + 1]
     # Control is policy, and reaches a debugger only through the back end's table.
     if folder == "node/control":

@@ -95,7 +95,7 @@ add_dependencies(rankle-preload rankle-python)
 # Only `rankle check` loads these two.
 add_preload_library(rankle-check check/gate.c check/plugins.c preload/join.c)
 target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
-file(GLOB sources CONFIGURE_DEPENDS gpu_api/*.c)
+file(GLOB sources CONFIGURE_DEPENDS gpu_api/*.c buffers/*.c)
 add_preload_library(rankle-gpu-api ${sources} preload/loaded_objects.c preload/thread_stack.c)
 # Its malloc() and dlsym() are called from anywhere, also from the loader.
 target_link_options(rankle-gpu-api PRIVATE LINKER:-z,now)

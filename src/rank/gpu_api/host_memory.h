@@ -13,14 +13,6 @@ bool rk_host_memory_is_readable(uintptr_t address);
 /** Tests whether all of the range is mapped, with whatever protection. */
 bool rk_host_memory_is_mapped(uintptr_t address, uintptr_t bytes);
 
-typedef struct {
-    uintptr_t cfa;  /* Where it ends. No local variable goes past that. */
-    const char *pc; /* The return address of the call that it is in. */
-} RkStackFrame;
-
-/** Finds the frame of the calling thread that holds @address. */
-bool rk_host_memory_find_frame(uintptr_t address, RkStackFrame *frame);
-
 /**
  * Tests whether @bytes from @address go past the heap block or global variable that holds the
  * address. If so, writes where that is into @words, as in "at offset 8 of a heap block of 9 bytes".

@@ -1,7 +1,7 @@
 /* lookups.c: replaces dlsym(), by which Python's packages, MPI and others reach the driver. */
+#include "rank/buffers/real_dlsym.h"
 #include "rank/gpu_api/intercept.h"
 #include "rank/gpu_api/loading.h"
-#include "rank/gpu_api/real_dlsym.h"
 
 // A program may test for a GPU by whether a name is defined, and must not find ours then. The
 // failed lookup leaves its message for dlerror().

@@ -1,8 +1,8 @@
 #include "rank/gpu_api/modules.h"
 
 #include "common/rank_interface/gpu_patch_plan.h"
+#include "rank/buffers/real_dlsym.h"
 #include "rank/gpu_api/lock.h"
-#include "rank/gpu_api/real_dlsym.h"
 #include "rank/preload/loaded_objects.h"
 
 static RkModule *_Atomic latest;

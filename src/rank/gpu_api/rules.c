@@ -1,5 +1,6 @@
 #include "rank/gpu_api/rules.h"
 
+#include "rank/buffers/stack_frame.h"
 #include "rank/gpu_api/host_memory.h"
 #include "rank/gpu_api/modules.h"
 #include "rank/gpu_api/operands.h"
@@ -132,7 +133,7 @@ static void check_host_extent(RkGpuCall *call, const RkOperand *side, const char
     char where[160];
     const char *name = call->function->name;
     RkStackFrame frame;
-    if (rk_host_memory_find_frame(side->address, &frame)) {
+    if (rk_stack_frame_find(side->address, &frame)) {
         check_local_extent(call, side, verb, frame);
     } else if (rk_host_memory_is_overrun(side->address, side->bytes, where, sizeof where)) {
         rk_journal_add(mistake(call, "overrun", NULL), "%s %s %zu bytes %s", name, verb,

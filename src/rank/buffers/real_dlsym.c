@@ -1,4 +1,4 @@
-#include "rank/gpu_api/real_dlsym.h"
+#include "rank/buffers/real_dlsym.h"
 
 #include "rank/preload/loaded_objects.h"
 

@@ -2,9 +2,9 @@
  * address space, and a block is in the slot of its start. A table's blocks are as large as its
  * granule, so no two share a slot, and threads need no lock. Only tiny blocks of an allocator other
  * than glibc's can share one, and then the older is forgotten. */
-#include "rank/gpu_api/heap.h"
+#include "rank/buffers/heap.h"
 
-#include "rank/gpu_api/real_dlsym.h"
+#include "rank/buffers/real_dlsym.h"
 
 #include <errno.h>
 #include <malloc.h>
