@@ -17,6 +17,7 @@ from bench import (
     flight,
     gpu,
     instructions,
+    mpi,
     nan,
     page,
     python,
@@ -66,6 +67,7 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "check-memcheck": check.memcheck,
     "check-asan": check.asan,
     "check-merge": check.merge,
+    "check-mpi": mpi.lammps,
 }
 
 

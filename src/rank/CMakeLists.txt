@@ -100,6 +100,17 @@ add_preload_library(rankle-gpu-api ${sources} preload/loaded_objects.c preload/t
 # Its malloc() and dlsym() are called from anywhere, also from the loader.
 target_link_options(rankle-gpu-api PRIVATE LINKER:-z,now)
 
+# Only `rankle check --tool mpi` loads this one.
+file(GLOB sources CONFIGURE_DEPENDS mpi_check/*.c buffers/*.c)
+add_preload_library(rankle-mpi ${sources} preload/abi.c preload/call_sites.c preload/frame_rules.c
+  preload/join.c preload/loaded_objects.c preload/next_function.c preload/python_frames.c
+  preload/thread_stack.c ../common/rank_interface/python_layout.c)
+set(mpi_exports ${CMAKE_CURRENT_SOURCE_DIR}/mpi_check/exports.map)
+target_link_options(rankle-mpi PRIVATE LINKER:-z,initfirst,-z,now
+  LINKER:--version-script=${mpi_exports})
+set_target_properties(rankle-mpi PROPERTIES LINK_DEPENDS ${mpi_exports})
+add_dependencies(rankle-preload rankle-mpi)
+
 # Only `rankle run --gpu-dumps` loads this one.
 add_preload_library(rankle-gpu-dumps
   gpu_dumps/dump_scan.c gpu_dumps/folder.c gpu_dumps/guard.c gpu_dumps/settings.c)

@@ -3,7 +3,7 @@
 #include "support/hang_job.h"
 #include "support/python.h"
 
-#define LIBRARIES "\"$BUILD\"/librankle-{preload,check,gpu-api,gpu-dumps,writes,python}.so"
+#define LIBRARIES "\"$BUILD\"/librankle-{preload,check,gpu-api,gpu-dumps,mpi,writes,python}.so"
 #define CRASH_SOURCE "'int main(void) { return *(volatile int *)0; }'"
 #define MPICH TOOLS "/mpich-for-glibc2.17"
 
@@ -37,7 +37,8 @@ static void assert_loads_and_reports(const char *compile)
     g_autoptr(Output) plain =
         shell("for l in " LIBRARIES "; do LD_BIND_NOW=1 LD_PRELOAD=$l ./plain; echo $?; done");
     g_assert_cmpstr(plain->err, ==, "");
-    g_assert_cmpstr(plain->out, ==, "alive\n7\nalive\n7\nalive\n7\nalive\n7\nalive\n7\nalive\n7\n");
+    g_assert_cmpstr(plain->out, ==,
+                    "alive\n7\nalive\n7\nalive\n7\nalive\n7\nalive\n7\nalive\n7\nalive\n7\n");
 
     g_autoptr(Output) crash = hang_job_run("", "./crash");
     g_assert_cmpint(crash->status, ==, 128 + 11);

@@ -1,4 +1,5 @@
 #include "front_end/check/check.h"
+#include "front_end/check/mpi_follower.h"
 
 #include "common/base/error.h"
 #include "common/base/own_library.h"
@@ -84,7 +85,8 @@ static bool make_plan(const RkCheckOptions *options, RkPlan *plan, GError **erro
 }
 
 // Signals go to the job, so that Ctrl-C on one that hangs still leads to a report.
-static bool run_job(char **launch, const char *logs, int *wait_status, GError **error)
+static bool run_job(char **launch, const char *logs, RkMpiFollower *follower, int *wait_status,
+                    GError **error)
 {
     g_autofree char *absolute = g_canonicalize_filename(logs, NULL);
     g_autofree char *encoded = g_uri_escape_string(absolute, "/", false);
@@ -93,7 +95,8 @@ static bool run_job(char **launch, const char *logs, int *wait_status, GError **
     g_autoptr(RkSignalRelay) signals = environment ? rk_signal_relay_new(error) : NULL;
     pid_t pid = signals ? rk_launch_start(launch, environment, signals, &(int){0}, error) : -1;
     while (pid > 0 && !rk_signal_relay_reap(signals, pid, wait_status)) {
-        rk_wait_for_fd(rk_signal_relay_fd(signals), G_IO_IN, RK_NO_DEADLINE);
+        rk_wait_for_fd(rk_signal_relay_fd(signals), G_IO_IN,
+                       follower ? rk_mpi_follower_poll(follower) : RK_NO_DEADLINE);
         for (int number; (number = rk_signal_relay_next(signals, &(pid_t){0}));) {
             rk_signal_relay_forward(signals, number, pid);
         }
@@ -132,15 +135,23 @@ static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *
         return result;
     }
     g_autofree char *plan_path = g_build_filename(logs, RK_PLAN_NAME, NULL);
-    if (!rk_record_save(plan_path, rk_plan_fields, plan, error) ||
-        !run_job(options->launch, logs, &result.wait_status, error)) {
+    bool is_mpi = rk_checker_find(plan->tool, NULL)->family == &rk_family_mpi;
+    g_autoptr(RkMpiFollower) follower =
+        is_mpi ? rk_mpi_follower_new(logs, plan->ranks, error) : NULL;
+    if ((is_mpi && !follower) || !rk_record_save(plan_path, rk_plan_fields, plan, error) ||
+        !run_job(options->launch, logs, follower, &result.wait_status, error)) {
+        g_clear_pointer(&follower, rk_mpi_follower_free);
         g_unlink(plan_path);
         g_rmdir(logs);
         return result;
     }
     g_autoptr(GString) rules = g_string_new(NULL);
-    if (!(result.report = rk_log_folder_merge(logs, suppressions, rules, error))) {
+    if ((follower && !rk_mpi_follower_finish(follower, error)) ||
+        !(result.report = rk_log_folder_merge(logs, suppressions, rules, error))) {
         return result;
+    }
+    if (follower) {
+        rk_mpi_follower_add_notes(follower, result.report);
     }
     result.report->outcome = rk_launch_outcome(result.wait_status);
     g_autofree char *lines = rk_suppressions_format(result.report->findings);

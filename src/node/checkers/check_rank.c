@@ -85,14 +85,24 @@ static void write_answer(const Candidate *candidate, const RkCheckStart *start, 
     }
 }
 
+static const char *find_job_key(const Candidate *candidate)
+{
+    RkProcess *root = candidate->root;
+    return root ? rk_identity_job_key(rk_process_own_identity(root), root->stat.parent) : "serial";
+}
+
 static void start_rank(const Candidate *candidate, const RkChecker *checker, const char *stem,
                        bool is_exempt, GString *answer)
 {
     const RkCheckerFamily *family = checker->family;
     g_autoptr(GPtrArray) prefix = g_ptr_array_new_with_free_func(g_free);
     g_auto(GStrv) tool_args = rk_plan_split_args(&candidate->plan, NULL);
-    RkCheckStart start = {prefix, read_list(candidate->process->pid, "environ"), tool_args, stem,
-                          candidate->plan.library_folder};
+    RkCheckStart start = {prefix,
+                          read_list(candidate->process->pid, "environ"),
+                          tool_args,
+                          stem,
+                          candidate->plan.library_folder,
+                          .job_key = find_job_key(candidate)};
     g_autofree char *pid = g_strdup_printf("%d", candidate->process->pid);
     g_autofree char *end = g_strconcat(stem, RK_END_ENDING, NULL);
     start.environment = g_environ_setenv(start.environment, RK_CHECK_TAKEN_VARIABLE, pid, true);

@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/rank_interface/check_link.h"
 
 #include <string.h>
 
@@ -29,6 +30,19 @@ void rk_check_start_add_log(RkCheckStart *start, const char *name, const char *e
     for (char **word = start->tool_args; *word; word++) {
         g_ptr_array_add(start->prefix, g_strdup(*word));
     }
+}
+
+void rk_check_start_preload(RkCheckStart *start, const char *library)
+{
+    // LD_PRELOAD cannot hold a path with a space. Such a folder is in LD_LIBRARY_PATH instead, so
+    // the bare name is enough.
+    const char *folder = strchr(start->library_folder, ' ') ? "" : start->library_folder;
+    g_autofree char *path = g_build_filename(folder, library, NULL);
+    g_autofree char *preload =
+        g_strjoin(":", path, g_environ_getenv(start->environment, "LD_PRELOAD"), NULL);
+    g_autofree char *log = g_strconcat(start->stem, ".log", NULL);
+    start->environment = g_environ_setenv(start->environment, "LD_PRELOAD", preload, true);
+    start->environment = g_environ_setenv(start->environment, RK_CHECK_LOG_VARIABLE, log, true);
 }
 
 bool rk_tool_args_avoid(char **tool_args, const char *patterns, GError **error)

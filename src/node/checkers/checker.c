@@ -25,6 +25,7 @@ static const RkChecker checkers[] = {
     {"racecheck", &rk_family_compute_sanitizer, "--tool=racecheck"},
     {"initcheck", &rk_family_compute_sanitizer, "--tool=initcheck"},
     {"synccheck", &rk_family_compute_sanitizer, "--tool=synccheck"},
+    {"mpi", &rk_family_mpi},
     {"gpu-api", &rk_family_gpu_api},
 };
 

@@ -34,6 +34,7 @@ struct RkChecker {
     const char *symbols;
 };
 
+extern const RkCheckerFamily rk_family_mpi;
 extern const RkCheckerFamily rk_family_valgrind, rk_family_sanitizer, rk_family_compute_sanitizer,
     rk_family_gpu_api;
 

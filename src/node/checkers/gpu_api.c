@@ -1,25 +1,12 @@
 /* gpu_api.c: puts Rankle's own checker, src/rank/gpu_api, before a rank's HIP or CUDA runtime.
  */
 #include "common/base/error.h"
-#include "common/rank_interface/check_link.h"
 #include "node/checkers/checker.h"
 #include "node/checkers/static_runtime.h"
 
-#include <string.h>
-
-#define LIBRARY "librankle-gpu-api.so"
-
 static void prepare(const RkChecker *checker G_GNUC_UNUSED, RkCheckStart *start)
 {
-    // LD_PRELOAD cannot hold a path with a space. Such a folder is in LD_LIBRARY_PATH instead, so
-    // the bare name is enough.
-    const char *folder = strchr(start->library_folder, ' ') ? "" : start->library_folder;
-    g_autofree char *path = g_build_filename(folder, LIBRARY, NULL);
-    g_autofree char *preload =
-        g_strjoin(":", path, g_environ_getenv(start->environment, "LD_PRELOAD"), NULL);
-    g_autofree char *log = g_strconcat(start->stem, ".log", NULL);
-    start->environment = g_environ_setenv(start->environment, "LD_PRELOAD", preload, true);
-    start->environment = g_environ_setenv(start->environment, RK_CHECK_LOG_VARIABLE, log, true);
+    rk_check_start_preload(start, "librankle-gpu-api.so");
 }
 
 static bool accepts(char **tool_args, GError **error)

@@ -16,6 +16,7 @@ typedef struct {
     const char *file;
     char **lines;
     int line; // Of the pc.
+    bool is_optimised, is_fortran;
     RkLocalVariable best;
     Dwarf_Die best_die;
 } Search;
@@ -33,7 +34,7 @@ static const Dwarf_Op *read_single_operation(Dwarf_Die *die, unsigned name)
 
 // Even without optimisation, a compiler may lend a variable's place to a temporary until the
 // variable is first used. So the source must name it after its declaration, and by the end of the
-// statement.
+// statement. In optimised code the statement itself must name it.
 static bool is_in_use(const Search *search, Dwarf_Die *die)
 {
     int declared;
@@ -43,16 +44,21 @@ static bool is_in_use(const Search *search, Dwarf_Die *die)
         return false;
     }
     g_autoptr(GString) text = g_string_new(NULL);
-    for (int line = declared; search->lines[line - 1]; line++) {
+    for (int line = search->is_optimised ? search->line : declared; search->lines[line - 1];
+         line++) {
         const char *code = search->lines[line - 1];
         g_string_append_printf(text, "%s ", code);
-        if (line >= search->line && strchr(code, ';')) {
+        if (line >= search->line &&
+            (search->is_fortran ? !strchr(code, '&') : !!strchr(code, ';'))) {
             break;
         }
     }
     g_autofree char *name = g_regex_escape_string(dwarf_diename(die), -1);
-    g_autofree char *twice = g_strdup_printf("\\b%s\\b.*\\b%s\\b", name, name);
-    return g_regex_match_simple(twice, text->str, G_REGEX_RAW | G_REGEX_DOTALL, 0);
+    g_autofree char *pattern =
+        g_strdup_printf(search->is_optimised ? "\\b%s\\b" : "\\b%s\\b.*\\b%s\\b", name, name);
+    return g_regex_match_simple(
+        pattern, text->str,
+        G_REGEX_RAW | G_REGEX_DOTALL | (search->is_fortran ? G_REGEX_CASELESS : 0), 0);
 }
 
 // The members of an anonymous union or of an EQUIVALENCE overlap, and the longest counts.
@@ -67,6 +73,7 @@ static void consider(Search *search, Dwarf_Die *die)
         dwarf_aggregate_size(&type, &variable.size) != 0) {
         return;
     }
+    variable.type = type;
     variable.offset = search->from_base - place->number;
     if (variable.offset < variable.size &&
         variable.size - variable.offset > search->best.size - search->best.offset) {
@@ -82,8 +89,9 @@ static void search_scope(Search *search, Dwarf_Die *scope, int depth)
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) {
             consider(search, &die);
-        } else if (tag == DW_TAG_lexical_block && depth < MAX_DEPTH &&
-                   dwarf_haspc(&die, search->pc) == 1) {
+        } else if ((tag == DW_TAG_lexical_block ||
+                    (tag == DW_TAG_inlined_subroutine && search->is_optimised)) &&
+                   depth < MAX_DEPTH && dwarf_haspc(&die, search->pc) == 1) {
             search_scope(search, &die, depth + 1);
         }
     }
@@ -99,22 +107,32 @@ static const RkUnit *find_unit(const RkBinary *binary, Dwarf_Die *function)
     return NULL;
 }
 
-bool rk_local_variable_find(RkBinary *binary, uint64_t pc, uint64_t below_cfa,
-                            RkLocalVariable *variable)
+static bool is_fortran(Dwarf_Die *unit)
+{
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08;
+}
+
+static bool find(RkBinary *binary, uint64_t pc, uint64_t below_cfa, bool may_be_optimised,
+                 RkLocalVariable *variable)
 {
     Dwarf_Die function;
     const RkUnit *unit =
         binary->debug_info && rk_debug_info_find_function(binary->debug_info, pc, &function)
             ? find_unit(binary, &function)
             : NULL;
-    if (!unit || g_strcmp0(unit->optimisation, "-O0") != 0) {
+    bool is_optimised = unit && g_strcmp0(unit->optimisation, "-O0") != 0;
+    if (!unit || (is_optimised && !may_be_optimised)) {
         return false;
     }
     // GCC's frame base is the CFA, and Clang's is rbp.
     const Dwarf_Op *base = read_single_operation(&function, DW_AT_frame_base);
     Dwarf_Die unit_die = unit->die;
     Dwarf_Line *line = dwarf_getsrc_die(&unit_die, pc);
-    Search search = {pc, .file = dwarf_linesrc(line, NULL, NULL)};
+    Search search = {pc, .file = dwarf_linesrc(line, NULL, NULL), .is_optimised = is_optimised,
+                     is_fortran(&unit_die)};
     if (!base || (base->atom != DW_OP_call_frame_cfa && base->atom != DW_OP_reg6) || !search.file ||
         dwarf_lineno(line, &search.line) != 0) {
         return false;
@@ -131,4 +149,16 @@ bool rk_local_variable_find(RkBinary *binary, uint64_t pc, uint64_t below_cfa,
     *variable = search.best;
     return variable->size && search.line <= (int)g_strv_length(lines) &&
            is_in_use(&search, &search.best_die);
+}
+
+bool rk_local_variable_find(RkBinary *binary, uint64_t pc, uint64_t below_cfa,
+                            RkLocalVariable *variable)
+{
+    return find(binary, pc, below_cfa, false, variable);
+}
+
+bool rk_local_variable_find_passed(RkBinary *binary, uint64_t pc, uint64_t below_cfa,
+                                   RkLocalVariable *variable)
+{
+    return find(binary, pc, below_cfa, true, variable);
 }

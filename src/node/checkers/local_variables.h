@@ -7,6 +7,7 @@ typedef struct {
     const char *name; /* The binary owns it. */
     uint64_t size;
     uint64_t offset; /* Of the byte that was asked for. */
+    Dwarf_Die type;
 } RkLocalVariable;
 
 /**
@@ -15,3 +16,7 @@ typedef struct {
  */
 bool rk_local_variable_find(RkBinary *binary, uint64_t pc, uint64_t below_cfa,
                             RkLocalVariable *variable);
+
+/** The same, but also in optimised code if the statement at @pc names the variable. */
+bool rk_local_variable_find_passed(RkBinary *binary, uint64_t pc, uint64_t below_cfa,
+                                   RkLocalVariable *variable);

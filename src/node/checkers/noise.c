@@ -110,6 +110,10 @@ static bool is_loaders(const RkDefect *defect)
 
 const char *rk_noise_source(const RkDefect *defect, const RkOwnership *owners)
 {
+    // That checker judges the program's calls, and not what MPI does in them.
+    if (g_str_equal(defect->tool, "mpi")) {
+        return NULL;
+    }
     if (defect->class == RK_DEFECT_AFTERMATH) {
         return "aftermath";
     }

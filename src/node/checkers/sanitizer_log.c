@@ -1,4 +1,4 @@
-/* sanitizer_log.c: reads the text of GCC's and Clang's sanitizers, and gpu-api's. */
+/* sanitizer_log.c: reads the text of GCC's and Clang's sanitizers, and that of gpu-api and mpi. */
 #include "common/base/text.h"
 #include "node/checkers/local_variables.h"
 #include "node/checkers/log.h"
@@ -18,6 +18,7 @@ static const struct {
     {"ERROR: UndefinedBehaviorSanitizer: (.*?)(?: \\(pc .*)?$", "ubsan"},
     {": runtime error: (.*)", "ubsan", "undefined-behavior"},
     {"ERROR: GpuApi: [\\w-]+ \\(\\d+\\): (.*)", "gpu-api"},
+    {"ERROR: MpiCheck: [\\w-]+ \\(\\d+\\): (.*)", "mpi"},
 };
 
 static const struct {
@@ -55,11 +56,11 @@ static const char *const patterns[N_PATTERNS] = {
     // A function's name may have spaces, and so may an absolute path.
     [LOCATION] = "^(?|(.*?) (/.*?)|(.*) (\\S*[./]\\w\\S*?))(?::(\\d+)(?::\\d+)?)?$",
     [SUMMARY] = "^SUMMARY: (?:Address|UndefinedBehavior)Sanitizer: ([A-Za-z][\\w-]+)",
-    [KIND] = "(?:Sanitizer|GpuApi): ([A-Za-z][A-Za-z -]*?)(?: on | \\(|:|$)(?:(\\d+)\\))?",
+    [KIND] = "(?:Sanitizer|GpuApi|MpiCheck): ([A-Za-z][A-Za-z -]*?)(?: on | \\(|:|$)(?:(\\d+)\\))?",
     [SOURCE] = "^(.*?):(\\d+)(?::\\d+)?: runtime error",
     [FATAL] = "^(?:==\\d+==)?((?:FATAL: \\w+Sanitizer|ERROR: \\w+Sanitizer failed|\\w+Sanitizer:? "
               "(?:has encountered|CHECK failed|failed to)).*)",
-    [UNCHECKED] = "^==\\d+==WARNING: GpuApi: not checked: (.*)",
+    [UNCHECKED] = "^==\\d+==WARNING: (?:GpuApi|MpiCheck): not checked: (.*)",
     [LOCAL_COPY] =
         "^==\\d+==INFO: GpuApi: \\w+ \\((\\d+)\\): (\\w+ \\w+) (\\d+) bytes, (\\d+) below "
         "the CFA of (.*)\\+(0x\\w+)$",
@@ -275,5 +276,5 @@ static void read_log(RkLog *log)
 }
 
 const RkLogFormat rk_log_sanitizer = {"(Address|Leak|Thread|UndefinedBehavior)Sanitizer|: runtime "
-                                      "error: |GpuApi: |^==\\d+==WARNING: ",
+                                      "error: |GpuApi: |MpiCheck: |^==\\d+==WARNING: ",
                                       read_log};

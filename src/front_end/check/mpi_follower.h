@@ -1,0 +1,22 @@
+/* mpi_follower.h: the front end's part of `--tool mpi`. It reads the ranks' traces while the job
+ * runs, and then writes a log for each rank in the sanitizers' form, so that one reader serves. */
+#pragma once
+
+#include "common/model/report.h"
+
+typedef struct RkMpiFollower RkMpiFollower;
+
+/** Prepares the folder of @logs. @checked, which may be NULL, must outlive the result. */
+RkMpiFollower *rk_mpi_follower_new(const char *logs, const RkRankSet *checked, GError **error);
+void rk_mpi_follower_free(RkMpiFollower *follower);
+
+/** Reads what is new, and returns the time at which to call it again. */
+int64_t rk_mpi_follower_poll(RkMpiFollower *follower);
+
+/** Writes the logs, after the job. */
+bool rk_mpi_follower_finish(RkMpiFollower *follower, GError **error);
+
+/** Adds to the @report of those logs what limits the check without making it incomplete. */
+void rk_mpi_follower_add_notes(const RkMpiFollower *follower, RkReport *report);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkMpiFollower, rk_mpi_follower_free)

@@ -1,0 +1,163 @@
+#include "rank/mpi_check/flights.h"
+
+#include "rank/mpi_check/memory.h"
+#include "rank/mpi_check/overlap.h"
+#include "rank/mpi_check/sites.h"
+
+#include <string.h>
+
+enum {
+    MAX_COMPARED = 256, // Of the latest in each list.
+    MAX_TRANSFERS = 256,
+};
+
+struct RkFlight {
+    RkFlight *older, *newer;
+    uintptr_t low, high;
+    RkBuffer buffer;
+    uint32_t site;
+    RkMemoryKind memory; // Unknown if the contents are not watched.
+    uint64_t sum;
+    const RkComm *window;
+    int target;
+};
+
+// Each list is a ring through its head.
+static RkFlight of_requests = {&of_requests, &of_requests};
+static RkFlight of_transfers = {&of_transfers, &of_transfers};
+static size_t n_transfers;
+
+// Four sums, so that the multiplications overlap.
+static uint64_t add_bytes(uint64_t sum, uintptr_t address, size_t bytes)
+{
+    uint64_t sums[4] = {sum, 1, 2, 3}, words[4];
+    for (; bytes >= sizeof words; address += sizeof words, bytes -= sizeof words) {
+        memcpy(words, (const void *)address, sizeof words);
+        for (int i = 0; i < 4; i++) {
+            sums[i] = rk_mix(sums[i], words[i]);
+        }
+    }
+    memcpy(memset(words, 0, sizeof words), (const void *)address, bytes);
+    for (int i = 0; i < 4; i++) {
+        sum = rk_mix(rk_mix(sum, sums[i]), words[i]);
+    }
+    return sum;
+}
+
+static uint64_t sum_contents(const RkFlight *flight)
+{
+    const RkBuffer *buffer = &flight->buffer;
+    if (rk_buffer_is_dense(buffer)) {
+        return add_bytes(0, flight->low, flight->high - flight->low);
+    }
+    uint64_t sum = 0;
+    for (int64_t item = 0; item < buffer->count; item++) {
+        for (size_t i = 0; i < buffer->type->n_blocks; i++) {
+            RkSpan block = buffer->type->blocks[i];
+            sum = add_bytes(sum, buffer->address + item * buffer->type->extent + block.low,
+                            block.high - block.low);
+        }
+    }
+    return sum;
+}
+
+static bool check_list(RkMpiCall *call, const RkBuffer *buffer, RkSpan span, RkFlight *head)
+{
+    uintptr_t low = buffer->address + span.low, high = buffer->address + span.high;
+    int n_compared = 0;
+    for (RkFlight *flight = head->older; flight != head && n_compared++ < MAX_COMPARED;
+         flight = flight->older) {
+        if (low < flight->high && flight->low < high &&
+            (buffer->is_written || flight->buffer.is_written) &&
+            rk_buffers_overlap(buffer, &flight->buffer)) {
+            flight->memory = RK_MEMORY_UNKNOWN; // One finding is enough.
+            rk_report(call, buffer->parameter,
+                      (RkTraceMistake){RK_PROBLEM_OVERLAPS_REQUEST, .other_site = flight->site});
+            return true;
+        }
+    }
+    return false;
+}
+
+bool rk_flights_check(RkMpiCall *call, const RkBuffer *buffer)
+{
+    RkSpan span;
+    return rk_buffer_find_span(buffer, &span) && (check_list(call, buffer, span, &of_requests) ||
+                                                  check_list(call, buffer, span, &of_transfers));
+}
+
+static RkFlight *begin(RkMpiCall *call, const RkBuffer *buffer, RkFlight *head)
+{
+    RkSpan span;
+    RkFlight *flight = rk_buffer_find_span(buffer, &span) && buffer->type->n_blocks
+                           ? malloc(sizeof *flight)
+                           : NULL;
+    if (!flight) {
+        return NULL;
+    }
+    *flight = (RkFlight){
+        head->older,     head, buffer->address + span.low, buffer->address + span.high, *buffer,
+        rk_site_of(call)};
+    flight->older->newer = flight;
+    head->older = flight;
+    rk_shared_hold(buffer->type);
+    flight->memory =
+        buffer->is_overlapped ? RK_MEMORY_UNKNOWN : rk_memory_find_kind(flight->low, flight->high);
+    if (flight->memory && !buffer->is_written) {
+        flight->sum = sum_contents(flight);
+    }
+    return flight;
+}
+
+RkFlight *rk_flight_begin(RkMpiCall *call, const RkBuffer *buffer)
+{
+    return begin(call, buffer, &of_requests);
+}
+
+static void check_contents(RkMpiCall *call, const RkFlight *flight)
+{
+    RkTraceMistake mistake = {RK_PROBLEM_FREED_IN_FLIGHT, flight->site};
+    bool is_there = rk_memory_find_kind(flight->low, flight->high) == flight->memory;
+    if (is_there && !flight->buffer.is_written && sum_contents(flight) != flight->sum) {
+        mistake.problem = RK_PROBLEM_WRITTEN_IN_FLIGHT;
+    } else if (is_there || flight->memory != RK_MEMORY_HEAP) {
+        return;
+    }
+    mistake.other_site = rk_site_of(call);
+    rk_report(call, flight->buffer.parameter, mistake);
+}
+
+void rk_flight_end(RkMpiCall *call, RkFlight *flight)
+{
+    if (!flight) {
+        return;
+    }
+    if (call && flight->memory) {
+        check_contents(call, flight);
+    }
+    flight->older->newer = flight->newer;
+    flight->newer->older = flight->older;
+    n_transfers -= flight->window != NULL;
+    rk_shared_release(flight->buffer.type);
+    free(flight);
+}
+
+void rk_flights_begin_transfer(RkMpiCall *call, const RkBuffer *buffer, int target)
+{
+    RkFlight *flight = n_transfers < MAX_TRANSFERS ? begin(call, buffer, &of_transfers) : NULL;
+    if (flight) {
+        flight->window = call->comm;
+        flight->target = target;
+        n_transfers++;
+    }
+}
+
+void rk_flights_end_transfers(RkMpiCall *call, int target)
+{
+    for (RkFlight *flight = of_transfers.older, *older; flight != &of_transfers; flight = older) {
+        older = flight->older;
+        if (flight->window == call->comm && (target == RK_TRACE_ANY || target == flight->target)) {
+            rk_flight_end(call, flight);
+        }
+    }
+}

@@ -1,0 +1,16 @@
+/* lifetime.h: when a call may be made, and by which thread. */
+#pragma once
+
+#include "rank/mpi_check/call.h"
+
+/** @job must stay valid. */
+void rk_lifetime_prepare(const char *job);
+
+/** Reports a call at a wrong time or from a wrong thread. Returns whether MPI is running. */
+bool rk_lifetime_enter(RkMpiCall *call);
+
+/** Follows each rk_lifetime_enter(). */
+void rk_lifetime_leave(const RkMpiCall *call);
+
+/** Notes that the process exits, outside any call. */
+void rk_lifetime_exit(void);

@@ -1,0 +1,286 @@
+/* `rankle check --tool mpi`: planted mistakes, correct programs and real applications. */
+#include "support/check.h"
+#include "support/python.h"
+
+#define ABI TOOLS "/mpi-abi"
+#define MPI "--tool mpi -- "
+
+typedef struct {
+    const char *name, *compiler, *launcher; // Shell words.
+} Mpi;
+
+static const Mpi mpis[] = {
+    {"openmpi", "mpicc.openmpi", "mpirun.openmpi"},
+    {"mpich", "mpicc.mpich", "mpirun.mpich"},
+    {"standard-abi",
+     "cc -DMPI_ABI -I" ABI "/include -L" ABI "/lib -Wl,-rpath," ABI
+     "/lib,--no-as-needed,--allow-shlib-undefined -lmpi_abi",
+     ABI "/bin/mpiexec"},
+};
+
+typedef struct {
+    const char *name, *arguments;
+    const char *findings; // Sorted. Each has its kind, its ranks, and the marks of its lines.
+    bool is_quick;        // Under Open MPI and MPICH.
+    int size;             // 0 for two ranks.
+} Case;
+
+static const Case cases[] = {
+    {"arguments", "arguments",
+     "bad-argument 1 count\nbad-argument 1 null-buffer\nbad-argument 1 null-comm\n"
+     "bad-argument 1 null-request\nbad-argument 1 null-type\nbad-argument 1 operator\n"
+     "bad-argument 1 rank\nbad-argument 1 root\nbad-argument 1 tag\n"
+     "bad-argument 1 uncommitted made"},
+    {"many",
+     "lost thread types collectives parts roots leak overlap in_flight facing crossed small "
+     "pending",
+     "buffer-in-flight 1 changed changed-wait\nbuffer-in-flight 1 released released-wait\n"
+     "buffer-overlap 1 both\nbuffer-overlap 1 row column\nbuffer-overlap 1 twice\n"
+     "buffer-too-small 1 heap\nbuffer-too-small 1 local\nbuffer-too-small 1 static\n"
+     "buffer-type 1 member-type\nbuffer-type 1 static-type\nhandle-leak 1 leak\n"
+     "message-not-received 1 lost finalize\noperator-mismatch 1 max sum\n"
+     "potential-deadlock 0-1 before-barrier barrier\npotential-deadlock 0-1 facing facing-back\n"
+     "request-not-completed 1 forgotten finalize\nroot-mismatch 1 own-root root-zero\n"
+     "size-mismatch 1 gather-few gather\nsize-mismatch 1 gatherv-few gatherv\n"
+     "thread-level 1 thread init\ntype-mismatch 1 bcast-float bcast-int\n"
+     "type-mismatch 1 receive-float send-int\ntype-mismatch 1 receive-probed send-probed\n"
+     "type-mismatch 1 receive-struct send-struct\ntype-mismatch 1 wildcard send-vector",
+     true},
+    {"abort", "truncated", "size-mismatch 1 short long", true},
+    {"window", "window",
+     "buffer-in-flight 1 put fence\nepoch 1 no-epoch window\noutside-window 1 outside window\n"
+     "type-mismatch 1 put-type"},
+    {"unlocked", "unlocked", "epoch 1 unlock other-window"},
+    {"freed-type", "freed_type", "bad-argument 1 freed free"},
+    {"concurrent", "concurrent", "thread-level 1 concurrent inside"},
+    {"calls", "calls", "collective-mismatch 1 reduce bcast"},
+    {"skipped", "skipped", "skipped-collective 1 alone finalize"},
+    {"exhaust", "exhaust", "handle-leak 1 exhaust"},
+    {"hang", "hang", "deadlock 0-1 hang hang"},
+    {"wrong-tag", "wrong_tag", "deadlock 1 tag-two finalize tag-one"},
+    {"unfinished", "unfinished", "call-order 1 init"},
+    {"late", "late", "call-order 1 late finalize"},
+    {"one-of-three", "collectives roots facing",
+     "operator-mismatch 2 max sum\npotential-deadlock 0,2 facing facing-back\n"
+     "root-mismatch 2 own-root root-zero\nsize-mismatch 2 gather-few gather\n"
+     "type-mismatch 2 bcast-float bcast-int",
+     .size = 3},
+};
+
+static void assert_marks(const char *expected)
+{
+    assert_jq(CHECKED,
+              "def mark: (.place.source // \"\" | capture(\"at: (?<m>.*)\").m) // \"?\";"
+              "[.findings[] | [.kind, .ranks, mark, (.related[] | mark)] | join(\" \")] | sort[]",
+              expected);
+}
+
+// Builds ./FIXTURE.NAME, unless an earlier test has.
+static void build(const Mpi *mpi, const char *fixture)
+{
+    shell_ok("p=%s.%s; test -e $p || %s -g -w -pthread \"$FIXTURES/mpi_%s.c\" -o $p", fixture,
+             mpi->name, mpi->compiler, fixture);
+}
+
+// The data is the case's index times the number of MPIs, plus the MPI's.
+static void test_planted(gconstpointer data)
+{
+    const Mpi *mpi = &mpis[GPOINTER_TO_SIZE(data) % G_N_ELEMENTS(mpis)];
+    const Case *test = &cases[GPOINTER_TO_SIZE(data) / G_N_ELEMENTS(mpis)];
+    build(mpi, "misuse");
+    check_ok(1, MPI "%s -n %d ./misuse.%s %s", mpi->launcher, MAX(test->size, 2), mpi->name,
+             test->arguments);
+    assert_marks(test->findings);
+}
+
+static void assert_clean(const Mpi *mpi, int size, const char *arguments)
+{
+    g_autofree char *launch =
+        g_strdup_printf("%s -n %d ./proper.%s %s", mpi->launcher, size, mpi->name, arguments);
+    g_autofree char *out = shell_output("rm -rf out; " CHECK MPI "%s | grep ^sum; "
+                                        "exit ${PIPESTATUS[0]}",
+                                        launch);
+    assert_matches(out, "^sum \\d+");
+    if (g_test_slow()) {
+        g_autofree char *bare = shell_output("%s | grep ^sum", launch);
+        g_assert_cmpstr(out, ==, bare);
+    }
+}
+
+static void test_correct(gconstpointer mpi)
+{
+    build(mpi, "proper");
+    assert_clean(mpi, 2, "");
+    assert_jq(CHECKED, "[.findings, .notes] | map(length)", "[0,0]");
+    if (g_test_slow()) {
+        assert_clean(mpi, 3, "");
+        assert_clean(mpi, 2, "threads");
+        assert_jq(CHECKED, ".notes[] | .ranks + \" \" + (.text | test(\"threads\") | tostring)",
+                  "0-1 true");
+    }
+}
+
+static void test_optimised(void)
+{
+    shell_ok("mpicc.openmpi -g -O2 -w -pthread \"$FIXTURES\"/mpi_misuse.c -o fast && "
+             "mpicc.openmpi -g -O2 -w -pthread \"$FIXTURES\"/mpi_proper.c -o fast-proper");
+    check_ok(0, MPI "mpirun.openmpi -n 2 ./fast-proper");
+    check_ok(1, MPI "mpirun.openmpi -n 2 ./fast small");
+    assert_marks("buffer-too-small 1 heap\nbuffer-too-small 1 local\nbuffer-too-small 1 static\n"
+                 "buffer-type 1 member-type\nbuffer-type 1 static-type");
+}
+
+static void test_options(void)
+{
+    build(mpis, "misuse");
+    check_ok(1, "--ranks 1 " MPI "mpirun.openmpi -n 2 ./misuse.openmpi lost types facing leak");
+    assert_marks("handle-leak 1 leak");
+    shell_ok("cp out/suppressions.txt known.txt && test ! -e out/logs/calls && "
+             "\"$RANKLE\" show out/logs 2>&1 | grep -q '12 datatypes from MPI_Type_contiguous'");
+    assert_jq("out/report.sarif", ".runs[0].results | length", "1");
+    check_ok(0, "--suppressions known.txt " MPI "mpirun.openmpi -n 2 ./misuse.openmpi leak");
+    g_autofree char *text = check(2, MPI "/bin/echo");
+    assert_matches(text, "No rank was checked");
+}
+
+// Each job's messages are matched among its own ranks.
+static void test_two_jobs(gconstpointer data)
+{
+    const Mpi *mpi = data;
+    build(mpi, "misuse");
+    build(mpi, "proper");
+    shell_ok("echo \"%s -n 2 ./proper.%s & %s -n 2 ./misuse.%s lost; wait\" >two.sh", mpi->launcher,
+             mpi->name, mpi->launcher, mpi->name);
+    check_ok(1, MPI "bash two.sh");
+    assert_marks("message-not-received 1 lost finalize");
+}
+
+// Returns the greatest resident size of Rankle and the ranks. The trace is larger than all that may
+// be unread, so the ranks could not end if it were kept.
+static long measure_kilobytes(int n_steps)
+{
+    g_autofree char *kilobytes =
+        shell_output("rm -rf out; " DEBIAN_PYTHON " -c 'import resource, subprocess, sys\n"
+                     "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)\n"
+                     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' " CHECK MPI
+                     "mpirun.openmpi -n 2 ./proper.openmpi %d",
+                     n_steps);
+    return strtol(kilobytes, NULL, 10);
+}
+
+static void test_long_run(void)
+{
+    build(mpis, "proper");
+    long brief = measure_kilobytes(40000), lasting = measure_kilobytes(400000);
+    if (!g_getenv("ASAN_OPTIONS")) { // It keeps what is freed.
+        g_assert_cmpint(lasting, <, brief + 10000);
+    }
+}
+
+static void test_cxx(gconstpointer data)
+{
+    const Mpi *mpi = data;
+    shell_ok("mpicxx.%s -g -w \"$FIXTURES/mpi_misuse.cpp\" -o app", mpi->name);
+    check_ok(0, MPI "%s -n 2 ./app", mpi->launcher);
+    check_ok(1, MPI "%s -n 2 ./app errs", mpi->launcher);
+    assert_marks("buffer-too-small 1 send\nbuffer-type 1 send");
+}
+
+static void test_fortran(gconstpointer data)
+{
+    const Mpi *mpi = data;
+    const char *bindings[] = {"HEADER", "MODULE", "F08"};
+    for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++) {
+        shell_ok(
+            "mpif90.%s -g -w -fallow-argument-mismatch -D%s \"$FIXTURES/mpi_misuse.F90\" -o app",
+            mpi->name, bindings[i]);
+        check_ok(0, MPI "%s -n 2 ./app", mpi->launcher);
+        check_ok(1, MPI "%s -n 2 ./app errs", mpi->launcher);
+        assert_marks(
+            "buffer-too-small 1 heap\nbuffer-type 1 declared\ntype-mismatch 1 receive send");
+    }
+}
+
+static void test_mpi4py(gconstpointer python)
+{
+    check_ok(0, MPI "%s \"$FIXTURES/mpi_misuse.py\"", (const char *)python);
+    check_ok(1, MPI "%s \"$FIXTURES/mpi_misuse.py\" errs", (const char *)python);
+    assert_marks("message-not-received 1 lost ?\ntype-mismatch 1 receive send");
+}
+
+#define TWO_RANKS MPI "mpirun.openmpi -n 2 "
+#define BUILD_WITH(library, source)                                                                \
+    "mpicc.openmpi -g \"$FIXTURES/" source "\" -o app $(pkg-config --cflags --libs " library ")"
+
+static void test_lammps(void)
+{
+    shell_ok("cp /usr/share/lammps/examples/peptide/*.peptide . && sed -i 's/^run.*/run 10/' "
+             "in.peptide");
+    check_ok(0, TWO_RANKS "lmp -log none -in in.peptide");
+    check_ok(0, TWO_RANKS "lmp -log none -in /usr/share/lammps/examples/melt/in.melt");
+}
+
+static void test_gromacs(void)
+{
+    shell_ok("printf '#include \"oplsaa.ff/%%s.itp\"\\n' forcefield spc >topol.top && "
+             "printf '[ system ]\\nwater\\n[ molecules ]\\n' >>topol.top && "
+             "printf '%%s\\n' nsteps=30 coulombtype=PME rcoulomb=0.7 rvdw=0.7 >grompp.mdp && "
+             "gmx solvate -box 2.4 -cs spc216 -p topol.top -o conf.gro && gmx grompp");
+    check_ok(0, TWO_RANKS "gmx_mpi mdrun -ntomp 1");
+    check_ok(0, TWO_RANKS "gmx_mpi mdrun -ntomp 1 -npme 1");
+}
+
+static void test_petsc(void)
+{
+    shell_ok(BUILD_WITH("PETSc", "mpi_petsc_solver.c"));
+    const char *solvers[] = {"bjacobi", "gamg", "hypre", "lu"};
+    for (size_t i = 0; i < G_N_ELEMENTS(solvers); i++) {
+        check_ok(0, TWO_RANKS "./app -pc_type %s", solvers[i]);
+    }
+}
+
+static void test_hdf5(void)
+{
+    shell_ok(BUILD_WITH("hdf5-openmpi", "mpi_hdf5.c"));
+    check_ok(0, TWO_RANKS "./app correct");
+}
+
+static void add_slow_tests(void)
+{
+    g_test_add_func("/applications/lammps", test_lammps);
+    g_test_add_func("/applications/gromacs", test_gromacs);
+    g_test_add_func("/applications/petsc", test_petsc);
+    g_test_add_func("/applications/hdf5", test_hdf5);
+    g_test_add_func("/optimised", test_optimised);
+    g_test_add_func("/options", test_options);
+    g_test_add_func("/long-run", test_long_run);
+    g_test_add_data_func("/two-jobs/openmpi", &mpis[0], test_two_jobs);
+    g_test_add_data_func("/two-jobs/mpich", &mpis[1], test_two_jobs);
+    g_test_add_data_func("/cxx/openmpi", &mpis[0], test_cxx);
+    g_test_add_data_func("/cxx/mpich", &mpis[1], test_cxx);
+    g_test_add_data_func("/fortran/openmpi", &mpis[0], test_fortran);
+    g_test_add_data_func("/fortran/mpich", &mpis[1], test_fortran);
+    g_test_add_data_func("/mpi4py/openmpi", "mpirun.openmpi -n 2 " DEBIAN_PYTHON, test_mpi4py);
+    g_test_add_data_func("/mpi4py/mpich",
+                         TOOLS "/mpi4py/bin/mpiexec -n 2 " TOOLS "/mpi4py/bin/python", test_mpi4py);
+}
+
+int main(int argc, char **argv)
+{
+    suite_init(&argc, &argv);
+    for (size_t i = 0; i < (g_test_slow() ? G_N_ELEMENTS(mpis) : 2); i++) {
+        g_autofree char *correct = g_strconcat("/correct/", mpis[i].name, NULL);
+        g_test_add_data_func(correct, &mpis[i], test_correct);
+        for (size_t j = 0; j < G_N_ELEMENTS(cases); j++) {
+            g_autofree char *path = g_strdup_printf("/planted/%s/%s", mpis[i].name, cases[j].name);
+            if (cases[j].is_quick || g_test_slow()) {
+                g_test_add_data_func(path, GSIZE_TO_POINTER(j * G_N_ELEMENTS(mpis) + i),
+                                     test_planted);
+            }
+        }
+    }
+    if (g_test_slow()) {
+        add_slow_tests();
+    }
+    return suite_run();
+}
