@@ -16,6 +16,7 @@ from bench import (
     debug,
     flight,
     gpu,
+    heap,
     instructions,
     mpi,
     nan,
@@ -66,6 +67,8 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "compare": compare.visits,
     "check-memcheck": check.memcheck,
     "check-asan": check.asan,
+    "check-heap": heap.lammps,
+    "check-heap-calls": heap.calls,
     "check-merge": check.merge,
     "check-mpi": mpi.lammps,
 }

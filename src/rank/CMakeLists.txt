@@ -111,6 +111,13 @@ target_link_options(rankle-mpi PRIVATE LINKER:-z,initfirst,-z,now
 set_target_properties(rankle-mpi PROPERTIES LINK_DEPENDS ${mpi_exports})
 add_dependencies(rankle-preload rankle-mpi)
 
+# `rankle check --tool heap` and `rankle debug --heap` load this one.
+file(GLOB sources CONFIGURE_DEPENDS heap/*.c)
+add_preload_library(rankle-heap ${sources} preload/frame_rules.c preload/loaded_objects.c
+  preload/python_frames.c ../common/rank_interface/python_layout.c)
+target_link_options(rankle-heap PRIVATE LINKER:-z,now)
+add_dependencies(rankle-preload rankle-heap)
+
 # Only `rankle run --gpu-dumps` loads this one.
 add_preload_library(rankle-gpu-dumps
   gpu_dumps/dump_scan.c gpu_dumps/folder.c gpu_dumps/guard.c gpu_dumps/settings.c)

@@ -3,7 +3,7 @@
 #include "support/hang_job.h"
 #include "support/python.h"
 
-#define LIBRARIES "\"$BUILD\"/librankle-{preload,check,gpu-api,gpu-dumps,mpi,writes,python}.so"
+#define LIBRARIES "\"$BUILD\"/librankle-{preload,check,gpu-api,gpu-dumps,heap,mpi,writes,python}.so"
 #define CRASH_SOURCE "'int main(void) { return *(volatile int *)0; }'"
 #define MPICH TOOLS "/mpich-for-glibc2.17"
 
@@ -37,8 +37,8 @@ static void assert_loads_and_reports(const char *compile)
     g_autoptr(Output) plain =
         shell("for l in " LIBRARIES "; do LD_BIND_NOW=1 LD_PRELOAD=$l ./plain; echo $?; done");
     g_assert_cmpstr(plain->err, ==, "");
-    g_assert_cmpstr(plain->out, ==,
-                    "alive\n7\nalive\n7\nalive\n7\nalive\n7\nalive\n7\nalive\n7\nalive\n7\n");
+    g_autofree char *expected = shell_output("for l in " LIBRARIES "; do echo alive; echo 7; done");
+    g_assert_cmpstr(plain->out, ==, expected);
 
     g_autoptr(Output) crash = hang_job_run("", "./crash");
     g_assert_cmpint(crash->status, ==, 128 + 11);
@@ -95,6 +95,13 @@ static void test_gpu_api(gconstpointer version)
     assert_findings("overrun 1 copy allocated=small\nwrong-direction 1 copy");
 }
 
+static void test_heap(gconstpointer version)
+{
+    g_autofree char *compile = old_compiler(version);
+    shell_ok("%s -g -w -D_GNU_SOURCE -pthread \"$FIXTURES/heap_habits.c\" -ldl -o habits", compile);
+    check_ok(0, "--tool heap -- ./habits");
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -104,6 +111,7 @@ int main(int argc, char **argv)
         g_test_add_data_func("/2.17/plain-programs", "2.17", test_plain_programs);
         g_test_add_data_func("/2.17/deadlock", "2.17", test_deadlock);
         g_test_add_data_func("/2.17/gpu-api", "2.17", test_gpu_api);
+        g_test_add_data_func("/2.17/heap", "2.17", test_heap);
         g_test_add_data_func("/2.28/plain-programs", "2.28", test_plain_programs);
         g_test_add_data_func("/2.28/deadlock", "2.28", test_deadlock);
     }

@@ -12,6 +12,7 @@ static const RkField finding_fields[] = {
     {"module", RK_FIELD_TEXT, offsetof(RkFinding, module)},
     {"ranks", RK_FIELD_RANKS, offsetof(RkFinding, ranks)},
     {"count", RK_FIELD_I64, offsetof(RkFinding, count)},
+    RK_FIELD(RkFinding, heap, POINTER, .schema = &rk_heap_facts_schema),
     {"leak", RK_FIELD_BOOL, offsetof(RkFinding, leak)},
     {"noise", RK_FIELD_TEXT, offsetof(RkFinding, noise)},
     {NULL},
@@ -53,6 +54,7 @@ GArray *rk_traces_new(void)
 static void clear_finding(gpointer data)
 {
     RkFinding *finding = data;
+    g_free(finding->heap);
     rk_rank_set_free(finding->ranks);
     g_clear_pointer(&finding->traces, g_array_unref);
 }

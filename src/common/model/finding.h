@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/frame.h"
+#include "common/model/heap_facts.h"
 
 /** One of the stacks that a checker gives for a defect. */
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     RkRankSet *ranks;
     int64_t count; /* Over all ranks; for a leak, its blocks. */
     bool leak;
+    RkHeapFacts *heap; /* Only from the tool heap. */
     const char *noise; /* Why it is not held against the program, or NULL. */
     GArray *traces;    /* RkFindingStack; its own comes first. */
 } RkFinding;

@@ -32,6 +32,7 @@ RkReport *rk_report_new(void)
         .findings = rk_findings_new(),
         .checked = rk_rank_set_new(),
         .noise = rk_findings_new(),
+        .histories = rk_memory_histories_new(),
         .builds = g_array_new(false, true, sizeof(RkBuild)),
         .facts = g_array_new(false, true, sizeof(RkFact)),
         .samples = 1,
@@ -67,6 +68,7 @@ void rk_report_free(RkReport *report)
     g_array_unref(report->findings);
     rk_rank_set_free(report->checked);
     g_array_unref(report->noise);
+    g_array_unref(report->histories);
     g_array_unref(report->builds);
     g_array_unref(report->facts);
     rk_rank_set_free(report->moving);

@@ -9,6 +9,7 @@
 #include "common/model/failure.h"
 #include "common/model/finding.h"
 #include "common/model/labels.h"
+#include "common/model/memory_history.h"
 #include "common/model/pending.h"
 #include "common/model/rank_ledger.h"
 #include "common/model/stack.h"
@@ -63,6 +64,7 @@ typedef struct {
     const char *checker;               /* The tools whose logs it merges; else NULL. */
     RkRankSet *checked;                /* The ranks that they ran on. */
     GArray *noise;                     /* RkFinding */
+    GArray *histories;                 /* RkMemoryHistory, from the tool heap. */
 
     bool is_comparison;
     RkDifference difference; /* Of that. */

@@ -223,6 +223,10 @@ json_t *rk_report_to_json(const RkReport *report)
     if (report->checker) {
         json_object_set_new(json, "noise", rk_findings_to_json(report->noise));
     }
+    if (report->histories->len) {
+        json_object_set_new(json, "memory_histories",
+                            rk_memory_histories_to_json(report->histories));
+    }
     if (report->subject) {
         json_object_set_new(json, "modules", rk_array_to_json(rk_build_fields, report->builds));
         json_object_set_new(json, "facts", rk_array_to_json(rk_fact_fields, report->facts));
@@ -388,6 +392,8 @@ RkReport *rk_report_from_json(const json_t *json, GError **error)
         rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
         rk_json_read_list(json, "findings", rk_finding_read, report->findings, error) &&
         rk_json_read_list(json, "noise", rk_finding_read, report->noise, error) &&
+        rk_json_read_list(json, "memory_histories", rk_memory_history_read, report->histories,
+                          error) &&
         rk_array_from_json(rk_build_fields, json, "modules", report->builds, error) &&
         rk_array_from_json(rk_fact_fields, json, "facts", report->facts, error) &&
         rk_json_read_list(json, "thread_waits", rk_thread_waits_read, report->thread_waits,

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/breakpoint_messages.h"
 #include "common/protocol/command_messages.h"
+#include "common/protocol/heap_messages.h"
 #include "common/protocol/inspect_messages.h"
 #include "common/protocol/run_messages.h"
 #include "common/protocol/session_messages.h"
@@ -10,13 +11,9 @@
 
 #include <stddef.h>
 
-const RkSchema *const *const rk_answer_schemas[] = {rk_run_answers,
-                                                    rk_breakpoint_answers,
-                                                    rk_inspect_answers,
-                                                    rk_value_answers,
-                                                    rk_command_answers,
-                                                    rk_session_answers,
-                                                    NULL};
+const RkSchema *const *const rk_answer_schemas[] = {
+    rk_run_answers,  rk_breakpoint_answers, rk_inspect_answers, rk_value_answers,
+    rk_heap_answers, rk_command_answers,    rk_session_answers, NULL};
 
 static const RkField fields[] = {
     RK_FIELD(RkAnswer, ranks, RANKS, true),

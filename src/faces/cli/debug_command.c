@@ -19,7 +19,7 @@ typedef struct {
     GPtrArray *commands; // Of -ex and -x, in their order.
     char **launch, **targets;
     char *debugger, *program, *format;
-    gboolean is_batch, is_web;
+    gboolean is_batch, is_web, records_heap;
     uint32_t port;
     int64_t timeout_us;
     RkJobLocationOptions where;
@@ -73,6 +73,8 @@ static bool parse(const RkCommand *command, char **argv, Arguments *arguments, G
          "text (default), or json: a line for each command", "FORMAT"},
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout,
          "In batch mode, for ranks to stop (default 1m)", "TIME"},
+        {"heap", 0, 0, G_OPTION_ARG_NONE, &arguments->records_heap,
+         "In a launched job, record who allocates each block, for the command `heap`"},
         {"debugger", 0, 0, G_OPTION_ARG_FILENAME, &arguments->debugger, "The gdb to use",
          "PROGRAM"},
         {"program", 0, 0, G_OPTION_ARG_FILENAME, &arguments->program,
@@ -98,6 +100,11 @@ static bool parse(const RkCommand *command, char **argv, Arguments *arguments, G
     if (arguments->format && !rk_text_matches(arguments->format, "text json")) {
         return rk_fail(error, RK_ERROR_USAGE, "--format: '%s' is neither text nor json",
                        arguments->format);
+    }
+    if (arguments->records_heap &&
+        (arguments->targets[0] || arguments->where.where.job || arguments->where.hosts)) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "--heap must be there as the job starts; give its launch line after --");
     }
     if (arguments->launch &&
         (arguments->targets[0] || arguments->where.where.job || arguments->where.hosts)) {
@@ -216,7 +223,8 @@ static int run_debug(const RkCommand *command, char **argv, GError **error)
     }
     rk_reserve_streams();
     RkSessionOptions options = {{arguments.program, arguments.debugger ? arguments.debugger : "",
-                                 rk_progress_line_use(&(RkProgressLine){0})},
+                                 rk_progress_line_use(&(RkProgressLine){0}),
+                                 .records_heap = arguments.records_heap},
                                 .timeout_us = arguments.timeout_us};
     return (arguments.is_web ? debug_in_browser : debug_at_prompt)(&arguments, options, error);
 }

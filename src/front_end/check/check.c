@@ -8,6 +8,7 @@
 #include "common/base/task.h"
 #include "common/base/text.h"
 #include "common/rank_interface/check_link.h"
+#include "front_end/render/heap_text.h"
 #include "front_end/storage/run_folder.h"
 #include "front_end/watch/launch.h"
 #include "node/checkers/checker.h"
@@ -123,6 +124,16 @@ static char **list_inputs(const RkCheckOptions *options, const RkPlan *plan)
     return rk_paths_in_words((const char *const *)words->pdata);
 }
 
+// The plan is replaced in one step, so that it stays whole if the disk has filled up.
+static void note_end(const char *plan_path, RkPlan plan, int wait_status)
+{
+    plan.job_status = wait_status;
+    g_autofree char *draft = g_strconcat(plan_path, ".new", NULL);
+    if (!rk_record_save(draft, rk_plan_fields, &plan, NULL) || g_rename(draft, plan_path) != 0) {
+        g_unlink(draft);
+    }
+}
+
 static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *plan,
                                    const GPtrArray *suppressions, RkRunFolder *folder,
                                    GError **error)
@@ -145,6 +156,7 @@ static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *
         g_rmdir(logs);
         return result;
     }
+    note_end(plan_path, *plan, result.wait_status);
     g_autoptr(GString) rules = g_string_new(NULL);
     if ((follower && !rk_mpi_follower_finish(follower, error)) ||
         !(result.report = rk_log_folder_merge(logs, suppressions, rules, error))) {
@@ -154,6 +166,7 @@ static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *
         rk_mpi_follower_add_notes(follower, result.report);
     }
     result.report->outcome = rk_launch_outcome(result.wait_status);
+    rk_heap_findings_word(result.report);
     g_autofree char *lines = rk_suppressions_format(result.report->findings);
     g_auto(GStrv) inputs = list_inputs(options, plan);
     RkCheckFiles files = {logs, lines, rules->len ? rules->str : NULL, (const char *const *)inputs};

@@ -132,6 +132,8 @@ const RkDebugCommand rk_inspect_commands[] = {
      rk_run_values},
     {"x", "", "[/FORMAT] [ADDRESS]", "Show memory, or each rank's next", rk_run_examine,
      RK_NEEDS_APP},
+    {"heap", "", "POINTER", "Say which block a pointer or array is in, and who allocated it",
+     rk_run_heap, RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
     {"assign", "", "NAME VALUE", "Change a variable, as `set var` does", rk_run_assign,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
     {"display", "disp", "[[/FORMAT] EXPRESSION]",

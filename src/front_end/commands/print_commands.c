@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
+#include "common/protocol/heap_messages.h"
 #include "front_end/render/value_stats.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/requests.h"
@@ -31,6 +32,14 @@ bool rk_run_examine(const RkInvocation *call, GError **error G_GNUC_UNUSED)
     g_autofree char *line = g_strconcat("x ", call->arguments, NULL);
     rk_session_ask_stopped_ranks(call->session, call->ranks, &rk_frame_command_request_schema,
                                  &(RkFrameCommandRequest){line}, call->reply->answers);
+    return true;
+}
+
+bool rk_run_heap(const RkInvocation *call, GError **error G_GNUC_UNUSED)
+{
+    rk_session_ask_stopped_ranks(call->session, call->ranks, &rk_pointer_request_schema,
+                                 &(RkPointerRequest){(char *)call->arguments},
+                                 call->reply->answers);
     return true;
 }
 

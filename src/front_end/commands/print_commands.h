@@ -9,6 +9,7 @@ bool rk_run_print(const RkInvocation *call, GError **error);
 
 bool rk_run_values(const RkInvocation *call, GError **error);
 bool rk_run_examine(const RkInvocation *call, GError **error);
+bool rk_run_heap(const RkInvocation *call, GError **error);
 bool rk_run_assign(const RkInvocation *call, GError **error);
 bool rk_run_display(const RkInvocation *call, GError **error);
 bool rk_run_undisplay(const RkInvocation *call, GError **error);

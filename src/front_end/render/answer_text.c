@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-static const RkWording *const tables[] = {rk_run_wordings,     rk_breakpoint_wordings,
-                                          rk_inspect_wordings, rk_value_wordings,
-                                          rk_command_wordings, rk_session_wordings};
+static const RkWording *const tables[] = {
+    rk_run_wordings,     rk_breakpoint_wordings, rk_inspect_wordings, rk_value_wordings,
+    rk_command_wordings, rk_session_wordings,    rk_heap_wordings};
 
 char *rk_answer_describe(const RkAnswer *answer)
 {

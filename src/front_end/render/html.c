@@ -45,6 +45,9 @@ static const char head[] =
     ".box.blamed rect { fill: var(--warm); stroke: var(--alert) }\n"
     "text { fill: var(--text); text-anchor: middle; font-size: 12px } .who { font-weight: 600; "
     "font-size: 13px }\n"
+    ".grid { stroke: var(--line) } .curve { fill: none; stroke: var(--link); stroke-width: 1.6 }\n"
+    ".curve.blamed { stroke: var(--alert) } text.blamed { fill: var(--alert) }\n"
+    "text.before { text-anchor: end } text.after { text-anchor: start }\n"
     "</style>\n";
 
 static void put_preformatted(GString *page, const char *text)
@@ -135,6 +138,7 @@ char *rk_render_html(const RkReport *report, const RkRenderOptions *options)
                 report->launcher ? report->launcher : "");
     put_conclusion(page, report, text, culprits, &plain);
     rk_html_put_findings(page, report, plain.all_frames);
+    rk_html_put_memory(page, report);
     rk_html_put_tree(page, report, culprits, plain.all_frames);
     put_labels(page, "Notes", report->notes);
     rk_html_put(page, "<section><details%s><summary>As text</summary>",

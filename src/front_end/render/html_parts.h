@@ -14,6 +14,7 @@ void rk_html_put_place(GString *page, const RkFrame *frame);
 
 void rk_html_put_variables(GString *page, const RkReport *report, const RkRankSet *culprits);
 void rk_html_put_graph(GString *page, const RkReport *report, const RkRankSet *culprits);
+void rk_html_put_memory(GString *page, const RkReport *report);
 void rk_html_put_tree(GString *page, const RkReport *report, const RkRankSet *culprits,
                       bool all_frames);
 void rk_html_put_findings(GString *page, const RkReport *report, bool all_frames);

@@ -142,7 +142,10 @@ static void put_finding(RkScreen *screen, const RkReport *report, const RkFindin
     rk_screen_put_line(screen, RK_PLAIN, INDENT, finding->message);
     for (size_t i = 0; i < finding->traces->len; i++) {
         const RkFindingStack *trace = rk_traces_at(finding->traces, i);
-        if (screen->options->all_frames || i <= MAX_RELATED || trace->role) {
+        // Damage to a block may be placed at the block's allocation.
+        bool is_repeat = i > 0 && finding->heap && finding->heap->sighting == RK_HEAP_SEEN_LATER &&
+                         rk_text_matches(trace->role, "allocated");
+        if (!is_repeat && (screen->options->all_frames || i <= MAX_RELATED || trace->role)) {
             if (trace->label) {
                 rk_screen_put_line(screen, RK_PLAIN, INDENT, trace->label);
             }

@@ -11,4 +11,4 @@ typedef struct {
 } RkWording;
 
 extern const RkWording rk_run_wordings[], rk_breakpoint_wordings[], rk_inspect_wordings[],
-    rk_value_wordings[], rk_command_wordings[], rk_session_wordings[];
+    rk_value_wordings[], rk_command_wordings[], rk_session_wordings[], rk_heap_wordings[];

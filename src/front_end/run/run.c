@@ -351,7 +351,7 @@ static bool start(Run *run, int *status, GError **error)
         return false;
     }
     g_auto(GStrv) environment = rk_launch_environment(run->watch->address, run->watch->ticket_path,
-                                                      run->watch->gpu_folder, error);
+                                                      run->watch->gpu_folder, false, error);
     run->launch = environment ? rk_launch_start(run->options->launch, environment, run->signals,
                                                 status, error)
                               : -1;

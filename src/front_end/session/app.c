@@ -77,10 +77,10 @@ bool rk_launch_add_words(GStrvBuilder *words, const char *text, GError **error)
     return true;
 }
 
-static char **make_environment(const RkApp *app, GError **error)
+static char **make_environment(const RkApp *app, bool records_heap, GError **error)
 {
-    char **environment =
-        rk_launch_environment(app->watch->address, app->watch->ticket_path, NULL, error);
+    char **environment = rk_launch_environment(app->watch->address, app->watch->ticket_path, NULL,
+                                               records_heap, error);
     for (char **variable = app->plan.variables; environment && variable && *variable; variable++) {
         g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
         // The user's libraries go after Rankle's own, without which no rank would be found.
@@ -125,7 +125,8 @@ bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output
     begin(app, watch);
     const RkLaunchPlan *plan = &app->plan;
     app->labeller = labels_output ? rk_labeller_find(plan->argv[0]) : NULL;
-    g_auto(GStrv) environment = make_environment(app, error), argv = make_launch_line(app);
+    g_auto(GStrv) environment = make_environment(app, options->records_heap, error),
+                  argv = make_launch_line(app);
     app->launcher = environment ? rk_job_io_start(&app->io, argv, environment, plan->folder,
                                                   plan->shares_stdin, error)
                                 : 0;

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/net/local_socket.h"
 #include "common/rank_interface/check_link.h"
+#include "common/rank_interface/heap_layout.h"
 #include "common/rank_interface/link.h"
 #include "common/rank_interface/nccl_log.h"
 #include "node/launchers/cuda_settings.h"
@@ -85,7 +86,7 @@ char **rk_launch_forward(char **environment, const char *name)
 }
 
 static char **preload(const char *library, const char *const *settings, const char *gpu_folder,
-                      GError **error)
+                      bool with_heap, GError **error)
 {
     g_autofree char *folder = rk_own_library_find_folder(library, error);
     if (!folder) {
@@ -112,7 +113,13 @@ static char **preload(const char *library, const char *const *settings, const ch
     bool has_space = strchr(folder, ' ');
     g_autofree char *path = g_build_filename(has_space ? "" : folder, library, NULL);
     g_autofree char *guard = g_build_filename(has_space ? "" : folder, GPU_GUARD_NAME, NULL);
-    g_autofree char *libraries = g_strjoin(":", path, gpu_folder ? guard : NULL, NULL);
+    g_autofree char *heap = g_build_filename(has_space ? "" : folder, RK_HEAP_LIBRARY, NULL);
+    // Only `rankle run` asks for the first, and only `rankle debug` for the second.
+    g_autofree char *libraries = g_strjoin(":", path,
+                                           gpu_folder  ? guard
+                                           : with_heap ? heap
+                                                       : NULL,
+                                           NULL);
     environment = prepend(environment, "LD_PRELOAD", libraries);
     return has_space ? prepend(environment, "LD_LIBRARY_PATH", folder)
                      : reach_open_mpi_daemons(environment, libraries, gpu_folder);
@@ -120,15 +127,15 @@ static char **preload(const char *library, const char *const *settings, const ch
 
 char **rk_launch_preload(const char *library, const char *const *settings, GError **error)
 {
-    return preload(library, settings, NULL, error);
+    return preload(library, settings, NULL, false, error);
 }
 
 char **rk_launch_environment(const char *address, const char *ticket_path, const char *gpu_folder,
-                             GError **error)
+                             bool with_heap, GError **error)
 {
     const char *settings[] = {RK_LINK_VARIABLE, address, RK_LINK_TICKET_VARIABLE, ticket_path,
                               NULL};
-    return preload(PRELOAD_NAME, settings, gpu_folder, error);
+    return preload(PRELOAD_NAME, settings, gpu_folder, with_heap, error);
 }
 
 // A set-uid program is left alone, since under ptrace it would lose its privileges.

@@ -15,9 +15,9 @@ char **rk_launch_preload(const char *library, const char *const *settings, GErro
 
 /** Returns our environment with the variables that make programs connect to the agent at @address,
  * or start one with the ticket in @ticket_path; or NULL. CUDA is to write dumps into @gpu_folder,
- * unless that is NULL. */
+ * unless that is NULL. @with_heap has the heap's blocks recorded. */
 char **rk_launch_environment(const char *address, const char *ticket_path, const char *gpu_folder,
-                             GError **error);
+                             bool with_heap, GError **error);
 
 /** Has Open MPI pass the variable @name of such an @environment on to other hosts. Takes
  * @environment. */

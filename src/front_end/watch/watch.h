@@ -17,6 +17,7 @@ typedef struct {
         *debugger; /* If set, the agents give the ranks to this gdb; with "", to one that fits. */
     RkProgress progress;
     bool wants_gpu_dumps;
+    bool records_heap; /* For the command `heap`. */
     bool debugs_crash; /* A rank that fails is to be held for a debugger. */
 } RkWatchOptions;
 

@@ -7,9 +7,9 @@
 
 static const RkRankHandler *find_handler(const char *name)
 {
-    static const RkRankHandler *const tables[] = {rk_run_handlers, rk_breakpoint_handlers,
+    static const RkRankHandler *const tables[] = {rk_run_handlers,     rk_breakpoint_handlers,
                                                   rk_inspect_handlers, rk_value_handlers,
-                                                  rk_command_handlers};
+                                                  rk_command_handlers, rk_heap_handlers};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         for (const RkRankHandler *handler = tables[i]; handler->run; handler++) {
             if (g_strcmp0(handler->schema->name, name) == 0) {

@@ -55,7 +55,7 @@ const char *rk_library_path_at(const RkInferior *inferior, uint64_t address)
 bool rk_library_is_preload(const RkLibrary *library)
 {
     return rk_text_matches(rk_text_basename(library->path),
-                           "librankle-preload.* librankle-python.*");
+                           "librankle-preload.* librankle-python.* librankle-heap.*");
 }
 
 bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,

@@ -27,6 +27,7 @@ static const RkChecker checkers[] = {
     {"synccheck", &rk_family_compute_sanitizer, "--tool=synccheck"},
     {"mpi", &rk_family_mpi},
     {"gpu-api", &rk_family_gpu_api},
+    {"heap", &rk_family_heap},
 };
 
 const RkChecker *rk_checker_find(const char *name, GError **error)

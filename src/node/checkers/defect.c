@@ -39,7 +39,7 @@ RkDefect *rk_defect_new(const char *tool, const char *kind, RkDefectClass class)
                          class,
                          g_string_new(NULL),
                          1,
-                         g_ptr_array_new_with_free_func(stack_free)};
+                         .stacks = g_ptr_array_new_with_free_func(stack_free)};
     rk_defect_add_stack(defect, NULL);
     return defect;
 }
@@ -47,6 +47,7 @@ RkDefect *rk_defect_new(const char *tool, const char *kind, RkDefectClass class)
 void rk_defect_free(RkDefect *defect)
 {
     if (defect) {
+        g_free(defect->heap);
         g_string_free(defect->message, true);
         g_ptr_array_unref(defect->stacks);
         g_free(defect);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/frame.h"
+#include "common/model/heap_facts.h"
 
 /** The label of the host's stack at a kernel's launch. */
 #define RK_LAUNCH_LABEL "The kernel was launched at"
@@ -10,6 +11,7 @@
 typedef enum {
     RK_DEFECT_OTHER,
     RK_DEFECT_LEAK,
+    RK_DEFECT_GROWTH,    /* Of blocks that may still be reachable. */
     RK_DEFECT_ACCESS,    /* Of memory that is not, or no longer, there. */
     RK_DEFECT_UNDEFINED, /* The use of a value that was never set. */
     RK_DEFECT_RACE,
@@ -30,6 +32,7 @@ typedef struct {
     RkDefectClass class;
     GString *message;
     int64_t count;
+    RkHeapFacts *heap; /* As in RkFinding, and owned. */
     GPtrArray *stacks; /* RkLogStack; its own comes first. */
     bool is_of_gpu;    /* It is compute-sanitizer's, whose frames may have no folders. */
 } RkDefect;

@@ -25,6 +25,10 @@ typedef struct {
     int64_t written_us;
     RkTally *tally;
     RkBinaryCache *binary_cache;
+    GArray *histories; /* The report's. */
+    /* How the launch has ended, as wait() gives it, and when. Both are 0 if that is not known. */
+    int job_status;
+    int64_t job_ended_us;
 
     /* What the reader finds. Texts are interned. */
     const char *tool;

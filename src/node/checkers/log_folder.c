@@ -19,6 +19,8 @@ typedef struct {
     GHashTable *rules;
     const RkChecker *checker; // NULL for the user's own logs.
     bool uses_names;          // Some rank is known only from a log's name.
+    int job_status;
+    int64_t job_ended_us;
 } Merge;
 
 static void add_label(RkLabels *labels, uint32_t rank, RkUnreachedCause cause, const char *text)
@@ -71,6 +73,9 @@ static void read_log(Merge *merge, const RkLogFile *file)
     *log = (RkLog){
         stream,       file->rank,          file->is_named,        status.st_mtime * G_USEC_PER_SEC,
         merge->tally, merge->binary_cache, .rules = merge->rules, .parts = parts};
+    log->histories = report->histories;
+    log->job_status = merge->job_status;
+    log->job_ended_us = merge->job_ended_us;
     file->format->read(log);
     if (log->unchecked) {
         add_label(report->unreached, file->rank, RK_UNREACHED_REFUSED, log->unchecked);
@@ -201,6 +206,10 @@ static RkReport *merge_files(const char *folder, const GPtrArray *names,
     if (g_ptr_array_find_with_equal_func((GPtrArray *)names, RK_PLAN_NAME, g_str_equal, NULL) &&
         rk_record_load(plan_path, rk_plan_fields, &plan, NULL)) {
         merge.checker = rk_checker_find(plan.tool, NULL);
+        // Like the logs' times, this is by the file system's clock.
+        struct stat status;
+        merge.job_status = plan.job_status;
+        merge.job_ended_us = stat(plan_path, &status) == 0 ? status.st_mtime * G_USEC_PER_SEC : 0;
     }
     read_folder(&merge, names);
     if (merge.checker) {

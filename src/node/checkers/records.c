@@ -12,6 +12,7 @@ const RkField rk_plan_fields[] = {
     {"library_folder", RK_FIELD_PATH, offsetof(RkPlan, library_folder), true},
     {"front_end", RK_FIELD_I32, offsetof(RkPlan, front_end)},
     {"front_end_ticks", RK_FIELD_I64, offsetof(RkPlan, front_end_ticks)},
+    {"job_status", RK_FIELD_I32, offsetof(RkPlan, job_status)},
     {NULL},
 };
 

@@ -19,6 +19,7 @@ typedef struct {
      * another host. */
     int32_t front_end;
     int64_t front_end_ticks;
+    int32_t job_status; /* As wait() gives it. The plan is written again when the job has ended. */
 } RkPlan;
 
 typedef struct {

@@ -153,7 +153,8 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
     g_autofree char *key = make_key(defect, noise, place, NULL);
     if (!is_known && !g_hash_table_lookup_extended(tally->numbers, key, NULL, &number)) {
         RkFinding finding = {defect->tool, defect->kind, .ranks = rk_rank_set_new(),
-                             .leak = defect->class == RK_DEFECT_LEAK,
+                             .leak = defect->class == RK_DEFECT_LEAK ||
+                                     defect->class == RK_DEFECT_GROWTH,
                              .noise = rk_text_intern(noise)};
         number = GUINT_TO_POINTER(tally->findings->len);
         g_array_append_val(tally->findings, finding);
@@ -168,6 +169,8 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
         g_clear_pointer(&finding->traces, g_array_unref);
         finding->message = rk_text_intern(defect->message->str);
         finding->traces = keep_traces(tally, defect, owners, written_us);
+        g_free(finding->heap);
+        finding->heap = rk_schema_copy(&rk_heap_facts_schema, defect->heap);
         if (chosen) {
             put_launch_first(finding->traces, chosen);
         }

@@ -23,4 +23,4 @@ typedef struct {
 } RkRankHandler;
 
 extern const RkRankHandler rk_run_handlers[], rk_breakpoint_handlers[], rk_inspect_handlers[],
-    rk_value_handlers[], rk_command_handlers[];
+    rk_value_handlers[], rk_command_handlers[], rk_heap_handlers[];

@@ -218,7 +218,8 @@ static Callee judge_callee(const SearchStop *stop, size_t level, const RkFrame *
         // function object stands for the function that it holds.
         search->choice.name = NULL;
         is_own |= frame->line && !rk_function_is_call_operator(frame->function) &&
-                  !rk_text_matches(frame->module, "librankle-preload.* librankle-python.*");
+                  !rk_text_matches(frame->module,
+                                   "librankle-preload.* librankle-python.* librankle-heap.*");
     } else if (is_own && frame->function &&
                rk_step_is_incidental(frame->function, &search->statement)) {
         return CALLEE_UNWANTED;

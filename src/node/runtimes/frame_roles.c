@@ -23,7 +23,8 @@ static const char runtime_modules[] =
     "libgfortran* libifcore* libflang* libasan.* libtsan.* "
     "libubsan.* liblsan.* libclang_rt.* libucp.* libuct* libucs* libucm.* libucc.* libfabric.* "
     "libpsm* libibverbs.* librdmacm.* libmlx5* libcxi.* libxpmem.* libhcoll.* "
-    "librankle-gpu-dumps.* libevent.* libevent-* libevent_core* libevent_pthreads* libhwloc.*";
+    "librankle-heap.* librankle-gpu-dumps.* libevent.* libevent-* libevent_core* "
+    "libevent_pthreads* libhwloc.*";
 
 static const char gpu_modules[] =
     "libcuda.* libcudart.* libcudart-* libnvidia-* libamdhip64* libhsa-runtime* libomptarget* "

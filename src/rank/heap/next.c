@@ -1,0 +1,100 @@
+#include "rank/heap/next.h"
+
+#include "rank/heap/system.h"
+#include "rank/preload/loaded_objects.h"
+
+typedef struct {
+    const char *name;
+    bool is_after_ours;
+    void *ours, *found;
+    const char *file; // Of that.
+    const ElfW(Sym) * symbol;
+    uintptr_t bias;
+    bool is_read_only; // The symbol is in a segment that can only be read or executed.
+    int protection;
+} Search;
+
+static bool is_ours(const RkObject *object)
+{
+    return rk_object_find_segment(object, PT_LOAD, (uintptr_t)is_ours) != NULL;
+}
+
+// Ends at the first definition that is not ours, and comes after ours if @is_after_ours.
+static bool search_object(const RkObject *object, void *data)
+{
+    Search *search = data;
+    const ElfW(Sym) *symbol = rk_object_find_symbol(object, search->name);
+    void *address = symbol ? (void *)(object->info->dlpi_addr + symbol->st_value) : NULL;
+    if (is_ours(object)) {
+        search->ours = address;
+        return false;
+    }
+    if (!address || (search->is_after_ours && !search->ours)) {
+        return false;
+    }
+    const ElfW(Phdr) *segment = rk_object_find_segment(object, PT_LOAD, (uintptr_t)symbol);
+    search->found = address;
+    search->file = object->info->dlpi_name;
+    search->symbol = symbol;
+    search->bias = object->info->dlpi_addr;
+    search->is_read_only = segment && !(segment->p_flags & PF_W);
+    search->protection = PROT_READ | (segment && segment->p_flags & PF_X ? PROT_EXEC : 0);
+    return true;
+}
+
+static Search find(const char *name, bool is_after_ours)
+{
+    Search search = {name, is_after_ours, .file = ""};
+    rk_heap_hold_off_forks();
+    rk_objects_visit(search_object, &search);
+    rk_heap_allow_forks();
+    return search;
+}
+
+void *rk_heap_next_function(const char *name)
+{
+    return find(name, true).found;
+}
+
+static bool is_in_glibc(const Search *search)
+{
+    return rk_libc_is_glibc() &&
+           rk_heap_matches(search->file, (const char *[]){"*/libc.so.*", "*/libc-2.*", NULL});
+}
+
+const RkAllocator *rk_heap_next_allocator(void)
+{
+    static RkAllocator next;
+    if (__builtin_expect(!next.free, 0)) {
+        Search search = find("malloc", true);
+        next.is_glibcs = is_in_glibc(&search);
+#define FIND(name) next.name = rk_heap_next_function(#name)
+        FIND(malloc), FIND(calloc), FIND(realloc), FIND(posix_memalign), FIND(malloc_usable_size);
+        FIND(free);
+    }
+    return &next;
+}
+
+bool rk_heap_is_replaced(const char *name)
+{
+    Search search = find(name, false);
+    return search.found &&
+           !rk_heap_matches(search.file, (const char *[]){"*/libstdc++.*", "*/libc++*", NULL});
+}
+
+void rk_heap_redirect_glibc(const char *const *names)
+{
+    for (; rk_heap_next_allocator()->is_glibcs && *names; names++) {
+        Search search = find(*names, false);
+        if (!search.ours || !is_in_glibc(&search) || !search.is_read_only) {
+            continue;
+        }
+        ElfW(Addr) *value = (ElfW(Addr) *)&search.symbol->st_value;
+        uintptr_t page_bytes = (uintptr_t)getpagesize();
+        void *page = (void *)((uintptr_t)value & -page_bytes);
+        if (mprotect(page, page_bytes, search.protection | PROT_WRITE) == 0) {
+            *value = (uintptr_t)search.ours - search.bias;
+            mprotect(page, page_bytes, search.protection);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+/* next.h: the functions that the program would have had without this library. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#pragma GCC visibility push(hidden)
+
+typedef struct {
+    void *(*malloc)(size_t size);
+    void *(*calloc)(size_t count, size_t size);
+    void *(*realloc)(void *block, size_t size);
+    int (*posix_memalign)(void **block, size_t alignment, size_t size);
+    size_t (*malloc_usable_size)(void *block);
+    void (*free)(void *block);
+    bool is_glibcs;
+} RkAllocator;
+
+/** The first call comes before any thread, and before any constructor. */
+const RkAllocator *rk_heap_next_allocator(void);
+
+/** Returns the first definition of @name after this library's, or NULL. Allocates nothing. */
+void *rk_heap_next_function(const char *name);
+
+/** Tests whether the program has a @name of its own, in place of the C++ library's. */
+bool rk_heap_is_replaced(const char *name);
+
+/**
+ * Makes glibc's symbols for @names, which end in NULL, lead to this library. Otherwise dlsym() on
+ * glibc's handle, as from ctypes, and a library that is loaded with RTLD_DEEPBIND would get a
+ * free() that does not understand our blocks.
+ */
+void rk_heap_redirect_glibc(const char *const *names);
+
+#pragma GCC visibility pop
