@@ -69,6 +69,7 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "check-asan": check.asan,
     "check-heap": heap.lammps,
     "check-heap-calls": heap.calls,
+    "check-nan": nan.check,
     "check-merge": check.merge,
     "check-mpi": mpi.lammps,
 }

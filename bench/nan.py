@@ -1,13 +1,16 @@
-"""What `catch nan` costs a program, against running alone and against a trap under plain gdb."""
+"""What `catch nan` and `rankle check --tool nan` cost a program."""
 
 import re
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from statistics import median
 
-from bench.jobs import RANKLE, Command, build, run
-from bench.measure import interleave
+from bench.check import checked
+from bench.jobs import MELT, RANKLE, Command, build, run
+from bench.measure import Ratio, interleave
 from bench.results import Result
+from bench.run import loop_seconds, on_own_cores
 
 ROUNDS = 3
 COMPARISONS = 5000
@@ -32,3 +35,16 @@ def catch() -> Iterator[Result]:
     passed, by_gdb = time_both([*rankle, str(COMPARISONS)], [*gdb, str(COMPARISONS)])
     rival = f"a false condition in gdb: {1e6 * by_gdb / COMPARISONS:.0f} µs"
     yield Result("passing a comparison with a NaN", 1e6 * passed / COMPARISONS, "µs", rival)
+
+
+def check() -> Iterator[Result]:
+    Path("in.melt").write_text(re.sub(r"(?m)^run\s.*", "run 500", MELT.read_text()))
+    launch = on_own_cores(["lmp", "-in", "in.melt", "-log", "none"])
+    trials = [partial(loop_seconds, checked("nan", launch)), partial(loop_seconds, launch)]
+    ratio = Ratio.of(*interleave(trials, 30))
+    detail = f"the bare run; 95% interval {ratio.low:.3f} to {ratio.high:.3f}"
+    yield Result("LAMMPS's time steps under nan", ratio.mean, "x", detail, at_most=1.02)
+
+    program = [build("nan_traps", "gcc", "-Wl,--no-as-needed", "-lm"), str(COMPARISONS)]
+    passed = median(time_loop(checked("nan", program)) for _ in range(ROUNDS))
+    yield Result("a trap under nan", 1e6 * passed / COMPARISONS, "µs", "a comparison with a NaN")

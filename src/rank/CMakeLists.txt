@@ -118,6 +118,15 @@ add_preload_library(rankle-heap ${sources} preload/frame_rules.c preload/loaded_
 target_link_options(rankle-heap PRIVATE LINKER:-z,now)
 add_dependencies(rankle-preload rankle-heap)
 
+# Only `rankle check --tool nan` loads this one.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  file(GLOB sources CONFIGURE_DEPENDS nan/*.c ../common/rank_interface/float_*.c)
+  add_preload_library(rankle-nan ${sources} preload/frame_rules.c preload/loaded_objects.c
+    preload/python_frames.c preload/thread_stack.c ../common/rank_interface/python_layout.c)
+  target_link_options(rankle-nan PRIVATE LINKER:-z,now)
+  add_dependencies(rankle-preload rankle-nan)
+endif()
+
 # Only `rankle run --gpu-dumps` loads this one.
 add_preload_library(rankle-gpu-dumps
   gpu_dumps/dump_scan.c gpu_dumps/folder.c gpu_dumps/guard.c gpu_dumps/settings.c)

@@ -3,7 +3,7 @@
 #include "support/hang_job.h"
 #include "support/python.h"
 
-#define LIBRARIES "\"$BUILD\"/librankle-{preload,check,gpu-api,gpu-dumps,heap,mpi,writes,python}.so"
+#define LIBRARIES "\"$BUILD\"/librankle-{preload,check,gpu-api,gpu-dumps,heap,mpi,nan,writes,python}.so"
 #define CRASH_SOURCE "'int main(void) { return *(volatile int *)0; }'"
 #define MPICH TOOLS "/mpich-for-glibc2.17"
 
@@ -102,6 +102,16 @@ static void test_heap(gconstpointer version)
     check_ok(0, "--tool heap -- ./habits");
 }
 
+static void test_nan(gconstpointer version)
+{
+    g_autofree char *compile = version ? old_compiler(version) : g_strdup("musl-gcc");
+    shell_ok("echo 'volatile double zero; int main(void) { zero /= zero; } // at: zero' >nan.c && "
+             "%s -g nan.c -o nan",
+             compile);
+    check_ok(1, "--tool nan -- ./nan");
+    assert_findings("nan 0 zero");
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -112,6 +122,8 @@ int main(int argc, char **argv)
         g_test_add_data_func("/2.17/deadlock", "2.17", test_deadlock);
         g_test_add_data_func("/2.17/gpu-api", "2.17", test_gpu_api);
         g_test_add_data_func("/2.17/heap", "2.17", test_heap);
+        g_test_add_data_func("/2.17/nan", "2.17", test_nan);
+        g_test_add_data_func("/nan-with-musl", NULL, test_nan);
         g_test_add_data_func("/2.28/plain-programs", "2.28", test_plain_programs);
         g_test_add_data_func("/2.28/deadlock", "2.28", test_deadlock);
     }

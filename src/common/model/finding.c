@@ -15,6 +15,8 @@ static const RkField finding_fields[] = {
     RK_FIELD(RkFinding, heap, POINTER, .schema = &rk_heap_facts_schema),
     {"leak", RK_FIELD_BOOL, offsetof(RkFinding, leak)},
     {"noise", RK_FIELD_TEXT, offsetof(RkFinding, noise)},
+    RK_FIELD(RkFinding, arithmetic, POINTER, .schema = &rk_float_hit_schema),
+    RK_FIELD(RkFinding, first_us, I64),
     {NULL},
 };
 
@@ -56,6 +58,7 @@ static void clear_finding(gpointer data)
     RkFinding *finding = data;
     g_free(finding->heap);
     rk_rank_set_free(finding->ranks);
+    rk_schema_free(&rk_float_hit_schema, finding->arithmetic);
     g_clear_pointer(&finding->traces, g_array_unref);
 }
 

@@ -1,6 +1,7 @@
 /* finding.h: what an examination turns up: defects, and plain facts. Strings are interned. */
 #pragma once
 
+#include "common/model/float_hit.h"
 #include "common/model/frame.h"
 #include "common/model/heap_facts.h"
 
@@ -24,6 +25,10 @@ typedef struct {
     RkHeapFacts *heap; /* Only from the tool heap. */
     const char *noise; /* Why it is not held against the program, or NULL. */
     GArray *traces;    /* RkFindingStack; its own comes first. */
+
+    /* Only from the tool nan. */
+    RkFloatHit *arithmetic;
+    int64_t first_us; /* When any rank first had it, since 1970. */
 } RkFinding;
 
 /** These return empty arrays that free what their elements own. */

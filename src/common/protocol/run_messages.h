@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/model/failure.h"
+#include "common/model/float_hit.h"
 #include "common/model/schema.h"
 #include "common/protocol/content_messages.h"
-#include "common/protocol/float_hit.h"
 #include "common/protocol/inspect_messages.h"
 #include "common/protocol/python_obstacle.h"
 

@@ -28,8 +28,15 @@ static const uint8_t *find_component(const uint8_t *saved, size_t size, unsigned
     unsigned offset = 0, length = 0;
 #ifdef __x86_64__
     if (size > SAVED_COMPONENTS && saved[SAVED_COMPONENTS] >> number & 1) {
-        unsigned unused[2];
-        __cpuid_count(0xd, number, length, offset, unused[0], unused[1]);
+        // The answer is kept, since CPUID takes many microseconds in a virtual machine.
+        static _Atomic uint64_t answers[COMPONENT_HIGH_ZMM + 1];
+        if (!answers[number]) {
+            unsigned unused[2];
+            __cpuid_count(0xd, number, length, offset, unused[0], unused[1]);
+            answers[number] = (uint64_t)length << 32 | offset;
+        }
+        offset = (uint32_t)answers[number];
+        length = answers[number] >> 32;
     }
 #else
     (void)number;

@@ -23,6 +23,13 @@ enum {
     RK_MAX_FLOAT_LANES = 16,
 };
 
+/** Returns the exceptions that are unmasked in @mxcsr, but masked in the x87 @control word. */
+static inline __attribute__((always_inline)) unsigned rk_float_unmasked_for_sse(uint32_t mxcsr,
+                                                                                uint16_t control)
+{
+    return ~mxcsr >> RK_MXCSR_MASK_SHIFT & control & RK_FLOAT_CATCHABLE;
+}
+
 /** A thread's registers at the instruction. */
 typedef struct {
     uint64_t general[16]; /* In the order of their encoding: rax, rcx, rdx, rbx, rsp, rbp... */

@@ -5,6 +5,7 @@ enum {
     MAX_PREFIXES = 12,
     MAP_0F = 1,
     MAP_0F38 = 2,
+    MAP_0F3A = 3,
 };
 
 // The prefix that chooses among an opcode's forms, as VEX and EVEX number it.
@@ -71,9 +72,12 @@ static void read_legacy(const uint8_t *code, Encoding *encoding)
         set_extensions(encoding, *code++);
     }
     encoding->is_legacy = true;
-    encoding->map = *code == 0x0f ? MAP_0F : 0;
+    encoding->map = *code != 0x0f     ? 0
+                    : code[1] == 0x38 ? MAP_0F38
+                    : code[1] == 0x3a ? MAP_0F3A
+                                      : MAP_0F;
     encoding->vector_bytes = 16;
-    encoding->opcode = code + 1;
+    encoding->opcode = code + (encoding->map == MAP_0F3A ? 2 : encoding->map);
 }
 
 static void read_vex(const uint8_t *code, Encoding *encoding)
@@ -164,7 +168,8 @@ static bool decode_plain(const Encoding *encoding, int reg, int rm, RkFloatInstr
 static bool decode_fused(const Encoding *encoding, int reg, int rm, RkFloatInstruction *instruction)
 {
     unsigned order = *encoding->opcode >> 4, form = *encoding->opcode & 15;
-    if (encoding->prefix != PREFIX_66 || order < 9 || order > 11 || form < 6) {
+    if (encoding->is_legacy || encoding->prefix != PREFIX_66 || order < 9 || order > 11 ||
+        form < 6) {
         return false;
     }
     set_lanes(instruction, encoding, encoding->is_wide, form >= 8 && form % 2);
@@ -214,10 +219,8 @@ static void decode_address(const uint8_t *start, const Encoding *encoding,
     }
 }
 
-bool rk_float_instruction_decode(const uint8_t code[RK_FLOAT_CODE_BYTES],
-                                 RkFloatInstruction *instruction)
+static Encoding read_encoding(const uint8_t *code, RkFloatInstruction *instruction)
 {
-    *instruction = (RkFloatInstruction){0};
     Encoding encoding = {0};
     const uint8_t *lead = read_prefixes(code, &encoding, &instruction->address);
     if (*lead == 0x62) {
@@ -227,11 +230,38 @@ bool rk_float_instruction_decode(const uint8_t code[RK_FLOAT_CODE_BYTES],
     } else {
         read_legacy(lead, &encoding);
     }
-    uint8_t modrm = encoding.opcode[1];
-    int reg = (modrm >> 3 & 7) + encoding.reg_high;
-    int rm = modrm >> 6 != 3 ? RK_IN_MEMORY
-                             : (modrm & 7) + encoding.base_high +
-                                   (encoding.is_evex ? 2 * encoding.index_high : 0);
+    return encoding;
+}
+
+static int read_reg(const Encoding *encoding)
+{
+    return (encoding->opcode[1] >> 3 & 7) + encoding->reg_high;
+}
+
+static int read_rm(const Encoding *encoding)
+{
+    uint8_t modrm = encoding->opcode[1];
+    return modrm >> 6 != 3 ? RK_IN_MEMORY
+                           : (modrm & 7) + encoding->base_high +
+                                 (encoding->is_evex ? 2 * encoding->index_high : 0);
+}
+
+RkInstructionFields rk_instruction_read_fields(const uint8_t code[RK_FLOAT_CODE_BYTES])
+{
+    static const uint8_t prefixes[] = {[PREFIX_66] = 0x66, [PREFIX_F3] = 0xf3, [PREFIX_F2] = 0xf2};
+    RkFloatInstruction instruction = {0};
+    Encoding encoding = read_encoding(code, &instruction);
+    return (RkInstructionFields){encoding.map,       *encoding.opcode,    prefixes[encoding.prefix],
+                                 encoding.is_legacy, read_reg(&encoding), encoding.second,
+                                 read_rm(&encoding), instruction.mask};
+}
+
+bool rk_float_instruction_decode(const uint8_t code[RK_FLOAT_CODE_BYTES],
+                                 RkFloatInstruction *instruction)
+{
+    *instruction = (RkFloatInstruction){0};
+    Encoding encoding = read_encoding(code, instruction);
+    int reg = read_reg(&encoding), rm = read_rm(&encoding);
     bool is_known = encoding.map == MAP_0F
                         ? decode_plain(&encoding, reg, rm, instruction)
                         : encoding.map == MAP_0F38 && decode_fused(&encoding, reg, rm, instruction);

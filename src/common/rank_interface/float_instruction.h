@@ -43,3 +43,16 @@ typedef struct {
 /** Returns false for any other instruction. */
 bool rk_float_instruction_decode(const uint8_t code[RK_FLOAT_CODE_BYTES],
                                  RkFloatInstruction *instruction);
+
+/** The opcode and the register fields of any instruction. What they mean depends on the opcode. */
+typedef struct {
+    unsigned map; /* 0 for an opcode of one byte, 1 for 0F, 2 for 0F 38, and 3 for 0F 3A. */
+    uint8_t opcode;
+    uint8_t prefix; /* 0x66, 0xf2, 0xf3 or 0. */
+    bool is_legacy; /* It has neither VEX nor EVEX, and so no @second. */
+    int reg, second;
+    int rm; /* Or RK_IN_MEMORY. */
+    unsigned mask;
+} RkInstructionFields;
+
+RkInstructionFields rk_instruction_read_fields(const uint8_t code[RK_FLOAT_CODE_BYTES]);

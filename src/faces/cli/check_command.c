@@ -85,6 +85,7 @@ const RkCommand rk_command_check = {
         "(compute-sanitizer); or gpu-api, for mistakes in calls of HIP and CUDA.\n"
         "mpi finds mistakes in calls of MPI, with no rebuild.\n"
         "heap finds overruns, bad frees, use after free and growth, with no rebuild.\n"
+        "nan lists the lines that make a NaN or an infinity.\n"
         "The status is 0 if nothing was found, 1 for findings, and 2 if the check or\n"
         "the job failed without findings.\n",
     .run = run_check,

@@ -4,6 +4,7 @@
 #include "faces/cli/output.h"
 #include "front_end/dumps/dump_files.h"
 #include "front_end/dumps/dump_report.h"
+#include "front_end/render/float_text.h"
 #include "front_end/render/heap_text.h"
 #include "front_end/storage/report_names.h"
 #include "node/checkers/log_folder.h"
@@ -51,6 +52,7 @@ static bool show_folder(const char *folder, const RkOutput *output, GError **err
         g_propagate_error(error, g_steal_pointer(&problem));
         return false;
     }
+    rk_float_findings_word(merged);
     g_auto(GStrv) logs = output->path ? rk_log_folder_list_inputs(folder) : NULL;
     rk_heap_findings_word(merged);
     return rk_output_check_inputs(output, (const char *const *)logs, error) &&

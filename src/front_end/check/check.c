@@ -8,6 +8,7 @@
 #include "common/base/task.h"
 #include "common/base/text.h"
 #include "common/rank_interface/check_link.h"
+#include "front_end/render/float_text.h"
 #include "front_end/render/heap_text.h"
 #include "front_end/storage/run_folder.h"
 #include "front_end/watch/launch.h"
@@ -165,6 +166,7 @@ static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *
     if (follower) {
         rk_mpi_follower_add_notes(follower, result.report);
     }
+    rk_float_findings_word(result.report);
     result.report->outcome = rk_launch_outcome(result.wait_status);
     rk_heap_findings_word(result.report);
     g_autofree char *lines = rk_suppressions_format(result.report->findings);

@@ -94,3 +94,18 @@ void rk_float_hit_append(GString *text, const RkFloatHit *hit)
         }
     }
 }
+
+static void word_findings(GArray *findings)
+{
+    RK_FOREACH_VALUE (RkFinding, finding, findings) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        rk_float_hit_append(text, finding->arithmetic);
+        finding->message = text->len ? rk_text_intern(text->str + 1) : finding->message;
+    }
+}
+
+void rk_float_findings_word(RkReport *report)
+{
+    word_findings(report->findings);
+    word_findings(report->noise);
+}

@@ -174,6 +174,7 @@ static void put_noise(RkScreen *screen, const RkReport *report)
                                              {"Python", "from Python"},
                                              {"loader", "from the loader"},
                                              {"aftermath", "from an earlier error"},
+                                             {"meant", "that libraries make on purpose"},
                                              {"suppressed", "suppressed"}};
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {

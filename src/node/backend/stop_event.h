@@ -1,7 +1,7 @@
 /* stop_event.h: what a back end reports when one thread has stopped. */
 #pragma once
 
-#include "common/protocol/float_hit.h"
+#include "common/model/float_hit.h"
 #include "node/backend/native_stack.h"
 
 typedef enum {

@@ -28,6 +28,7 @@ static const RkChecker checkers[] = {
     {"mpi", &rk_family_mpi},
     {"gpu-api", &rk_family_gpu_api},
     {"heap", &rk_family_heap},
+    {"nan", &rk_family_nan},
 };
 
 const RkChecker *rk_checker_find(const char *name, GError **error)

@@ -36,7 +36,7 @@ struct RkChecker {
 
 extern const RkCheckerFamily rk_family_mpi;
 extern const RkCheckerFamily rk_family_valgrind, rk_family_sanitizer, rk_family_compute_sanitizer,
-    rk_family_gpu_api, rk_family_heap;
+    rk_family_gpu_api, rk_family_heap, rk_family_nan;
 
 /** Fails with RK_ERROR_USAGE, listing the checkers. @name may be NULL. */
 const RkChecker *rk_checker_find(const char *name, GError **error);

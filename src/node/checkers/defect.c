@@ -50,6 +50,7 @@ void rk_defect_free(RkDefect *defect)
         g_free(defect->heap);
         g_string_free(defect->message, true);
         g_ptr_array_unref(defect->stacks);
+        rk_schema_free(&rk_float_hit_schema, defect->arithmetic);
         g_free(defect);
     }
 }

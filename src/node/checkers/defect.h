@@ -1,6 +1,7 @@
 /* defect.h: one entry of a checker's log, as its reader builds it. */
 #pragma once
 
+#include "common/model/float_hit.h"
 #include "common/model/frame.h"
 #include "common/model/heap_facts.h"
 
@@ -18,6 +19,7 @@ typedef enum {
     RK_DEFECT_LOCKING,
     RK_DEFECT_PROBE,     /* A query to the GPU's runtime has failed, which is a normal answer. */
     RK_DEFECT_AFTERMATH, /* It follows from an error on the GPU that is already reported. */
+    RK_DEFECT_MEANT,     /* A library has made a NaN or an infinity on purpose. */
 } RkDefectClass;
 
 typedef struct {
@@ -32,9 +34,11 @@ typedef struct {
     RkDefectClass class;
     GString *message;
     int64_t count;
-    RkHeapFacts *heap; /* As in RkFinding, and owned. */
-    GPtrArray *stacks; /* RkLogStack; its own comes first. */
-    bool is_of_gpu;    /* It is compute-sanitizer's, whose frames may have no folders. */
+    RkHeapFacts *heap;      /* As in RkFinding, and owned. */
+    GPtrArray *stacks;      /* RkLogStack; its own comes first. */
+    bool is_of_gpu;         /* It is compute-sanitizer's, whose frames may have no folders. */
+    RkFloatHit *arithmetic; /* As in RkFinding, and owned. */
+    int64_t first_us;
 } RkDefect;
 
 /** Returns a defect that occurred once, and whose own stack is empty. */

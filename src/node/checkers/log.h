@@ -52,6 +52,7 @@ typedef struct {
 /** The sanitizers' text, which gpu-api writes too. */
 extern const RkLogFormat rk_log_sanitizer;
 extern const RkLogFormat rk_log_compute_sanitizer;
+extern const RkLogFormat rk_log_nan;
 
 /** Returns the next line, as UTF-8 with its end, or NULL. A very long one comes in parts. */
 char *rk_log_next_line(RkLog *log);

@@ -117,6 +117,9 @@ const char *rk_noise_source(const RkDefect *defect, const RkOwnership *owners)
     if (defect->class == RK_DEFECT_AFTERMATH) {
         return "aftermath";
     }
+    if (defect->class == RK_DEFECT_MEANT) {
+        return "meant";
+    }
     if (is_nccls(defect)) {
         return "NCCL";
     }

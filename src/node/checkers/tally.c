@@ -164,8 +164,13 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
         }
     }
     RkFinding *finding = &g_array_index(tally->findings, RkFinding, GPOINTER_TO_UINT(number));
-    // In a job's output a higher rank may come first.
-    if (!finding->traces || rank < rk_rank_set_next(finding->ranks, 0)) {
+    // In a job's output a higher rank may come first. A defect that has a time is shown as it first
+    // happened.
+    if (!finding->traces || (defect->first_us ? defect->first_us < finding->first_us
+                                              : rank < rk_rank_set_next(finding->ranks, 0))) {
+        rk_schema_free(&rk_float_hit_schema, finding->arithmetic);
+        finding->arithmetic = rk_schema_copy(&rk_float_hit_schema, defect->arithmetic);
+        finding->first_us = defect->first_us;
         g_clear_pointer(&finding->traces, g_array_unref);
         finding->message = rk_text_intern(defect->message->str);
         finding->traces = keep_traces(tally, defect, owners, written_us);
@@ -190,6 +195,9 @@ void rk_tally_repeat(RkTally *tally, guint finding, int64_t count)
 static int compare_findings(gconstpointer a, gconstpointer b)
 {
     const RkFinding *x = a, *y = b;
+    if (x->first_us != y->first_us) {
+        return x->first_us < y->first_us ? -1 : 1;
+    }
     return x->leak != y->leak ? x->leak - y->leak : rk_rank_set_compare(x->ranks, y->ranks);
 }
 

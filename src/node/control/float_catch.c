@@ -132,15 +132,7 @@ static RkFloatHit *describe(const RkFloatFault *fault, const RkFloatOrigin *orig
     RkFloatHit hit = {NULL, fault->n_lanes, fault->element_bytes == sizeof(float),
                       origin->is_in_math_library, origin->function};
     for (size_t i = 0; i < MIN(fault->n_faulty, RK_MAX_FLOAT_LANES); i++) {
-        const RkFaultyLane *faulty = &fault->faulty[i];
-        RkFloatOutcome outcome = faulty->exception == RK_FLOAT_INVALID ? RK_FLOAT_MAKES_NAN
-                                 : faulty->exception == RK_FLOAT_OVERFLOW
-                                     ? RK_FLOAT_OVERFLOWS
-                                     : RK_FLOAT_DIVIDES_BY_ZERO;
-        RkFloatLane *lane = rk_schema_list_add(&rk_float_lane_schema, &hit.lanes);
-        *lane = (RkFloatLane){faulty->index,       outcome,
-                              faulty->operation,   faulty->operands[0],
-                              faulty->operands[1], faulty->operands[2]};
+        rk_float_hit_add_lane(&hit, &fault->faulty[i]);
     }
     return g_memdup2(&hit, sizeof hit);
 }

@@ -1,17 +1,8 @@
-/* float_origin.h: on whose behalf a thread makes a NaN or an infinity, by its stack.
- *
- * A library that computes with the user's numbers, such as libm, BLAS or NumPy, makes the user's
- * NaNs. Others make some on purpose: to raise a flag, to test the processor, or to mean "unknown".
- */
+/* float_origin.h: judges a stopped thread's NaN or infinity by the stack that gdb gives. */
 #pragma once
 
 #include "node/backend/inferior.h"
-
-typedef enum {
-    RK_FLOAT_NOT_MEANT,
-    RK_FLOAT_MEANT,        /* By a library, this time. */
-    RK_FLOAT_ALWAYS_MEANT, /* Whenever that instruction makes one. */
-} RkFloatPurpose;
+#include "node/runtimes/float_purpose.h"
 
 typedef struct {
     RkFloatPurpose purpose;

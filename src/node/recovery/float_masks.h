@@ -8,12 +8,5 @@
 
 #include <sys/types.h>
 
-/** Returns the exceptions that are unmasked in @mxcsr, but masked in the x87 @control word. */
-static inline __attribute__((always_inline)) unsigned rk_float_unmasked_for_sse(uint32_t mxcsr,
-                                                                                uint16_t control)
-{
-    return ~mxcsr >> RK_MXCSR_MASK_SHIFT & control & RK_FLOAT_CATCHABLE;
-}
-
 /** Masks @exceptions again in the thread @tid, except those that the program has unmasked. */
 void rk_float_masks_restore(pid_t tid, unsigned exceptions);

@@ -1,4 +1,4 @@
-/* float_hit.h: the arithmetic at which `catch nan` or `catch fpe` has stopped a rank. */
+/* float_hit.h: the arithmetic that has made a NaN or an infinity. */
 #pragma once
 
 #include "common/model/schema.h"
@@ -26,4 +26,7 @@ typedef struct {
     const char *function; /* The one of that library that was called, or NULL. */
 } RkFloatHit;
 
+extern const RkEnum rk_float_outcomes;
 extern const RkSchema rk_float_lane_schema, rk_float_hit_schema;
+
+void rk_float_hit_add_lane(RkFloatHit *hit, const RkFaultyLane *faulty);

@@ -1,0 +1,132 @@
+#include "node/checkers/nan_stack.h"
+
+#include "common/base/system_paths.h"
+#include "common/base/text.h"
+#include "node/checkers/numpy_errstate.h"
+#include "node/doctor/linkage.h"
+#include "node/runtimes/float_purpose.h"
+#include "node/runtimes/frame_roles.h"
+#include "node/symbols/names.h"
+#include "node/target/arch.h"
+
+#include <string.h>
+
+#define OWN_LIBRARY "librankle-nan.so"
+
+typedef struct {
+    RkLog *log;
+    GArray *frames;    // With inlined ones, and Python's in their place.
+    GPtrArray *logged; // For each, the logged frame that it comes from.
+} Stack;
+
+static void add_frame(Stack *stack, const RkFrame *logged)
+{
+    RkFrame frame = *logged;
+    RkBinary *binary = frame.module ? rk_log_open_binary(stack->log, frame.module) : NULL;
+    const char *symbol = binary ? dwfl_module_addrname(binary->module, frame.address) : NULL;
+    if (symbol) {
+        frame.function = rk_name_from_symbol(symbol, false, &frame.language);
+    }
+    rk_log_add_frame(stack->log, stack->frames, frame);
+    while (stack->logged->len < stack->frames->len) {
+        g_ptr_array_add(stack->logged, (gpointer)logged);
+    }
+}
+
+// All of Python's frames go before the innermost call of its evaluator.
+static void add_frames(Stack *stack, const GArray *logged)
+{
+    size_t n_native = 0;
+    while (n_native < logged->len && !rk_frame_is_python(rk_frames_at(logged, n_native))) {
+        n_native++;
+    }
+    for (size_t i = 0; i < n_native; i++) {
+        add_frame(stack, rk_frames_at(logged, i));
+        const RkFrame *last = rk_frames_at(stack->frames, stack->frames->len - 1);
+        if (n_native < logged->len && rk_text_matches(last->function, "_PyEval_EvalFrame*")) {
+            break;
+        }
+    }
+    for (size_t i = n_native; i < logged->len; i++) {
+        add_frame(stack, rk_frames_at(logged, i));
+    }
+}
+
+static bool read_code(uint64_t address, void *bytes, size_t size, void *binary)
+{
+    Dwarf_Addr offset = address, bias;
+    Elf_Scn *section = dwfl_module_address_section(((RkBinary *)binary)->module, &offset, &bias);
+    // That section may be in a separate debug file, which has no code.
+    Elf *elf = dwfl_module_getelf(((RkBinary *)binary)->module, &bias);
+    Elf_Data *data = section ? elf_getdata(elf_getscn(elf, elf_ndxscn(section)), NULL) : NULL;
+    if (!data || !data->d_buf || size > data->d_size || offset > data->d_size - size) {
+        return false;
+    }
+    memcpy(bytes, (char *)data->d_buf + offset, size);
+    return true;
+}
+
+static const char *name_import(size_t caller, void *data)
+{
+    const Stack *stack = data;
+    const RkFrame *frame = stack->logged->pdata[caller];
+    bool is_call = frame->module && frame != stack->logged->pdata[0];
+    RkBinary *binary = is_call ? rk_log_open_binary(stack->log, frame->module) : NULL;
+    uint64_t slot = binary ? rk_arch_find_import(frame->address + 1, read_code, binary) : 0;
+    return slot ? rk_file_name_import(binary->path, slot) : NULL;
+}
+
+static bool is_users(const RkFrame *frame)
+{
+    return frame->line && !rk_frame_is_runtime(frame) && !rk_frame_is_python_library(frame) &&
+           !rk_path_is_in_python_package(frame->module);
+}
+
+// A package tests the arithmetic as it is imported, and says where it expects NaNs later.
+static bool is_meant_by_package(const GArray *frames, size_t n_inner)
+{
+    for (size_t i = 0; i < n_inner; i++) {
+        const RkFrame *frame = rk_frames_at(frames, i);
+        if (rk_frame_is_python_library(frame) &&
+            (rk_text_matches(frame->file, "<frozen?importlib*") ||
+             rk_numpy_ignores_errors_at(frame->file, frame->line))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Python raises an exception in place of such a result, and Rankle's library only restores flags.
+static bool drops_math_result(const char *caller)
+{
+    const char *name = caller ? rk_text_basename(caller) : NULL;
+    return rk_module_is_python(name) || rk_text_matches(name, "math.* cmath.* " OWN_LIBRARY);
+}
+
+void rk_nan_stack_describe(RkLog *log, const GArray *logged, RkDefect *defect)
+{
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
+    Stack stack = {log, rk_defect_frames(defect), sources};
+    add_frames(&stack, logged);
+    size_t depth = stack.frames->len, users = 0;
+    if (depth == 0) {
+        return;
+    }
+    while (users < depth && !is_users(rk_frames_at(stack.frames, users))) {
+        users++;
+    }
+    g_autoptr(GArray) named = g_array_append_vals(rk_frames_new(), stack.frames->data, depth);
+    RK_FOREACH_VALUE (RkFrame, frame, named) {
+        frame->module = frame->module ? rk_text_intern(rk_text_basename(frame->module)) : NULL;
+    }
+    RkFloatJudgement judgement =
+        rk_float_stack_judge(&(RkFloatStack){named, MIN(users, depth - 1), name_import, &stack});
+    size_t n_in_math = judgement.n_in_math;
+    defect->arithmetic->is_in_math_library = n_in_math > 0;
+    defect->arithmetic->function = judgement.function;
+    if (judgement.purpose != RK_FLOAT_NOT_MEANT || is_meant_by_package(named, users) ||
+        (n_in_math > 0 && n_in_math < depth &&
+         drops_math_result(rk_frames_at(named, n_in_math)->module))) {
+        defect->class = RK_DEFECT_MEANT;
+    }
+}

@@ -1,0 +1,206 @@
+/* `rankle check --tool nan`: the right lines, in order, from a program that runs as it does alone.
+ */
+#include "support/check.h"
+#include "support/python.h"
+
+#define HABITS " -g -D_GNU_SOURCE -pthread \"$FIXTURES/nan_habits.c\" -lm -o habits"
+#define CUT_SHORT "[\"cut-short\"]"
+
+typedef struct {
+    const char *name, *command;
+    const char *findings; // A line for each: its mark, its count and its message.
+    const char *causes;   // Of what is incomplete; NULL for none.
+} Case;
+
+static const Case cases[] = {
+    {"scalars", "./nans scalars",
+     "divide 1 NaN from 0 / 0\nsubtract 1 NaN from inf - inf\nmultiply 1 NaN from inf * 0\n"
+     "log 2 NaN from log()\nsqrt 1 NaN from sqrt()\npole 1 Division by zero in 1 / 0\n"
+     "overflow 1 Overflow in 1e+308 * 10\n"
+     "narrow 1 Overflow in converting 1e+308 to single precision\nexp 1 Overflow in exp()"},
+    {"vectors", "./nans vectors",
+     "? 1 NaN from 0 / 0, in lane 1 of 2\n? 2 NaN from sqrt(-0.1), in lane 1 of 4\n"
+     "? 1 NaN from inf + -inf, in lane 3 of 4\n? 1 NaN from 0 / 0"},
+    {"none", "./nans none", ""},
+    {"threads", "./nans threads", "thread 1 NaN from 0 * inf\nregion 1 NaN from 0 / 0"},
+    {"timer", "./nans many", "many 10 NaN from 0 / 0"},
+    {"reset", "./nans reset", "reset 2 NaN from acos()"},
+    {"own-trap", "./nans division",
+     "first trap 1 NaN from 0 / 0\nsecond trap 1 Division by zero in 1 / 0", CUT_SHORT},
+    {"fatal-trap", "./nans trapped-loop", "ratio 1 NaN from 0 / 0", CUT_SHORT},
+    {"integers", "./nans integers", "? 1 NaN from 0 / 0", CUT_SHORT},
+    {"jump", "./habits jump",
+     "jumped 1 NaN from 0 / 0\ntrapped 1 Division by zero in 1 / 0\n"
+     "recovered 1 Overflow in 1e+308 * 1e+308"},
+    {"signals", "./habits signals", "blocked 1 NaN from 0 / 0\nunblocked 1 NaN from 0 / 0"},
+    {"blocked-threads", "./habits threads", "heir 1 NaN from 0 / 0"},
+    {"coroutine", "./habits coroutine", "coroutine 1 NaN from log()"},
+    {"hold", "./habits hold", "updated 1 Division by zero in 1 / 0"},
+    {"masked", "./habits mask", "", CUT_SHORT},
+    {"children", "./habits children", "children 2002 NaN from 0 / 0"},
+    {"killed", "./habits killed", "killed 50 NaN from 0 / 0", CUT_SHORT},
+    {"many", "env COUNT=5003 ./habits flood",
+     "flood 5003 NaN from 0 / 0\nafter 1 Overflow in 1e+308 * 1e+308"},
+};
+
+#define MARK "((.place.source // \"\" | capture(\"at: (?<m>.*)\").m) // \"?\")"
+
+// Asserts that the output and the way of ending are those of the bare run.
+static void run_both(const char *options, const char *command, int status)
+{
+    g_autoptr(Output) bare = shell("%s; exit $?", command);
+    g_autoptr(Output) checked = shell("rm -rf out; " CHECK "--tool nan %s -- %s", options, command);
+    g_assert_cmpstr(checked->out, ==, bare->out);
+    g_assert_cmpint(checked->status, ==, status);
+    assert_jq(CHECKED, ".outcome == \"finished\"", bare->status == 0 ? "true" : "false");
+}
+
+static void build_fixtures(void)
+{
+    shell_ok("test -e nans || gcc -g -fopenmp \"$FIXTURES/nans.c\" -D_GNU_SOURCE -lm -o nans; "
+             "test -e habits || gcc" HABITS);
+}
+
+static void test_case(gconstpointer data)
+{
+    const Case *test = data;
+    build_fixtures();
+    run_both("", test->command, *test->findings ? 1 : test->causes ? 2 : 0);
+    assert_jq(CHECKED, ".findings[] | \"\\(" MARK ") \\(.count) \\(.message)\"", test->findings);
+    assert_jq(CHECKED, "[.unreached[].cause]", test->causes ? test->causes : "[]");
+}
+
+// Each call counts once, however many exceptions it raises inside.
+static void test_math_library(void)
+{
+    build_fixtures();
+    run_both("", "./habits math", 1);
+    assert_jq(CHECKED, "[.findings[] | " MARK "] | join(\" \")",
+              "sqrt sqrtf log log10 pow power asin acosh atanh cosh fmod tgamma lgamma hypot expf "
+              "ldexp");
+    assert_jq(CHECKED, "all(.findings[]; .count == 1 and .arithmetic.function)", "true");
+}
+
+// With a trap for each, this would take many minutes.
+static void test_flood(void)
+{
+    build_fixtures();
+    run_both("--tool-args traps=100", "env COUNT=50000000 ./habits rest", 1);
+    assert_jq(CHECKED, "[.findings[0, -1] | " MARK "]", "[\"flood\",\"later\"]");
+    assert_jq(CHECKED, ".unreached[0].reason | test(\"part of the time\")", "true");
+}
+
+static void test_millions(void)
+{
+    build_fixtures();
+    run_both("", "env COUNT=30000000 ./habits flood", 1);
+    assert_jq(CHECKED, ".findings[0].count >= 1000000", "true");
+    shell_ok("test $(cat out/logs/*.log.* | wc -c) -lt 50000");
+}
+
+static void test_guards(gconstpointer compiler)
+{
+    shell_ok("%s -g \"$FIXTURES/nan_guards.c\" -lm -o guards", (const char *)compiler);
+    run_both("", "./guards", 0);
+    run_both("", "./guards faulty", 1);
+    assert_jq(CHECKED, ".findings[] | \"\\(" MARK ") \\(.count)\"", "chosen 3\nunguarded 44");
+}
+
+// Other tools would list the finding on the fewest ranks first.
+static void test_ranks(gconstpointer data)
+{
+    const char *mpi = data;
+    shell_ok("mkdir -p %s && cd %s && mpicc.%s -DWITH_MPI" HABITS, mpi, mpi, mpi);
+    check_ok(1, "--tool nan -- mpirun.%s -n 3 %s/habits mpi", mpi, mpi);
+    assert_jq(CHECKED, ".findings[0, 1] | [.kind, .ranks, .count, " MARK "] | join(\" \")",
+              "nan 1-2 2 most\ndivision-by-zero 0 1 few");
+    // Which rank adds is up to MPI.
+    assert_jq(CHECKED, "[.findings[2:][] | .kind, " MARK "]", "[\"overflow\",\"reduce\"]");
+    assert_jq(CHECKED, ".findings[1].arithmetic.lanes[0] | [.operation, .a]", "[\"divide\",2]");
+    assert_jq("out/report.sarif", ".runs[0].results[0].ruleId", "nan/nan");
+    g_autofree char *shown = shell_output("\"$RANKLE\" show out/logs; \"$RANKLE\" show out");
+    assert_matches(shown, "(?s)(Division by zero in 2 / 0.*){2}");
+
+    shell_ok("printf 'nan nan_habits.c\\noverflow *\\n' >known");
+    check_ok(0, "--tool nan --ranks 1-2 --suppressions known -- mpirun.%s -n 3 %s/habits mpi", mpi,
+             mpi);
+}
+
+static void test_fortran(void)
+{
+    shell_ok("gfortran -g \"$FIXTURES/nans.f90\" -o fortran");
+    run_both("", "./fortran", 1);
+    assert_findings("nan 0 root");
+    shell_ok("gfortran -g -ffpe-trap=invalid \"$FIXTURES/nans.f90\" -o fortran");
+    run_both("", "./fortran", 2);
+}
+
+static void test_numpy(gconstpointer python)
+{
+    g_autofree char *command = g_strconcat(python, " \"$FIXTURES/nans.py\" fail", NULL);
+    run_both("", command, 1);
+    assert_jq(CHECKED, ".findings[] | \"\\(" MARK ") \\(.kind) \\(.count)\"",
+              "quotient nan 5\nroot nan 5\nmean nan 1\nproduct overflow 1\nworker overflow 4");
+}
+
+static void test_sanitized_program(void)
+{
+    shell_ok("mkdir -p asan && cd asan && gcc -fsanitize=address" HABITS);
+    run_both("", "asan/habits jump", 1);
+    assert_findings("nan 0 jumped\ndivision-by-zero 0 trapped\noverflow 0 recovered");
+}
+
+static void test_bad_input(void)
+{
+    g_autofree char *refusal = check(2, "--tool nan --tool-args traps=many -- true");
+    assert_contains(refusal, "'traps=many' is no option of nan");
+    build_fixtures();
+    check_ok(1, "--tool nan -- ./habits hold");
+    shell_ok("for log in out/logs/*.log.*; do echo 'site 1 2 1 99 8 0 1 0 0 0' >>$log; done; "
+             "\"$RANKLE\" show out/logs --format json -o damaged.json");
+    assert_jq("damaged.json", "[.findings[].kind, .unreached[].cause]",
+              "[\"division-by-zero\",\"unreadable-log\"]");
+}
+
+static void add_guards(void)
+{
+    const struct {
+        const char *path, *compiler;
+        bool is_wanted;
+    } builds[] = {
+        {"/guards/clang", "clang -O2", true},
+        {"/guards/gcc-fast", "gcc -Ofast", true},
+        {"/guards/clang-avx2", "clang -O2 -mavx2 -fno-math-errno", __builtin_cpu_supports("avx2")},
+        {"/guards/gcc-native", "gcc -Ofast -march=native", g_test_slow()},
+        {"/guards/clang-avx512", "clang -O3 -mavx512f -fno-math-errno",
+         g_test_slow() && __builtin_cpu_supports("avx512f")},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
+        if (builds[i].is_wanted) {
+            g_test_add_data_func(builds[i].path, builds[i].compiler, test_guards);
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    suite_init(&argc, &argv);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *path = g_strconcat("/case/", cases[i].name, NULL);
+        g_test_add_data_func(path, &cases[i], test_case);
+    }
+    add_guards();
+    g_test_add_func("/math-library", test_math_library);
+    g_test_add_func("/flood", test_flood);
+    g_test_add_func("/fortran", test_fortran);
+    g_test_add_func("/bad-input", test_bad_input);
+    g_test_add_data_func("/ranks/mpich", "mpich", test_ranks);
+    if (g_test_slow()) {
+        g_test_add_data_func("/ranks/openmpi", "openmpi", test_ranks);
+        g_test_add_data_func("/numpy/debian", DEBIAN_PYTHON, test_numpy);
+        g_test_add_data_func("/numpy/conda", TOOLS "/torch/bin/python", test_numpy);
+        g_test_add_func("/millions", test_millions);
+        g_test_add_func("/sanitized-program", test_sanitized_program);
+    }
+    return suite_run();
+}
