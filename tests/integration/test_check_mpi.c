@@ -47,6 +47,10 @@ static const Case cases[] = {
      "type-mismatch 1 receive-struct send-struct\ntype-mismatch 1 wildcard send-vector",
      true},
     {"abort", "truncated", "size-mismatch 1 short long", true},
+    {"values", "values",
+     "bad-argument 1 block\nbad-argument 1 grid\nbad-argument 1 group\nbad-argument 1 not-grid\n"
+     "bad-argument 1 part\nbuffer-too-small 1 attach"},
+    {"receiving", "receiving", "buffer-in-flight 1 receiving receiving-wait"},
     {"window", "window",
      "buffer-in-flight 1 put fence\nepoch 1 no-epoch window\noutside-window 1 outside window\n"
      "type-mismatch 1 put-type"},
@@ -120,6 +124,18 @@ static void test_correct(gconstpointer mpi)
     }
 }
 
+static void test_random(gconstpointer data)
+{
+    const Mpi *mpi = data;
+    int size = mpi == mpis ? 4 : 2; // MPICH's ranks spin.
+    build(mpi, "random");
+    for (int seed = 1; seed <= 3; seed++) {
+        check_ok(0, MPI "%s -n %d ./random.%s %d", mpi->launcher, size, mpi->name, seed);
+        check_ok(1, MPI "%s -n %d ./random.%s %d 2900", mpi->launcher, size, mpi->name, seed);
+        assert_jq(CHECKED, ".findings[] | [.kind, .count]", "[\"type-mismatch\",1]");
+    }
+}
+
 static void test_optimised(void)
 {
     shell_ok("mpicc.openmpi -g -O2 -w -pthread \"$FIXTURES\"/mpi_misuse.c -o fast && "
@@ -153,6 +169,15 @@ static void test_two_jobs(gconstpointer data)
              mpi->name, mpi->launcher, mpi->name);
     check_ok(1, MPI "bash two.sh");
     assert_marks("message-not-received 1 lost finalize");
+}
+
+// Each host has its own daemon, by which its ranks must still find the same job.
+static void test_two_hosts(void)
+{
+    build(&mpis[1], "misuse");
+    check_ok(1, MPI
+             "mpirun.mpich -launcher fork -hosts localhost,127.0.0.1 -n 2 ./misuse.mpich facing");
+    assert_marks("potential-deadlock 0-1 facing facing-back");
 }
 
 // Returns the greatest resident size of Rankle and the ranks. The trace is larger than all that may
@@ -205,7 +230,8 @@ static void test_mpi4py(gconstpointer python)
 {
     check_ok(0, MPI "%s \"$FIXTURES/mpi_misuse.py\"", (const char *)python);
     check_ok(1, MPI "%s \"$FIXTURES/mpi_misuse.py\" errs", (const char *)python);
-    assert_marks("message-not-received 1 lost ?\ntype-mismatch 1 receive send");
+    assert_marks("message-not-received 1 lost ?\ntype-mismatch 1 receive send\n"
+                 "type-mismatch 1 receive-pairs send-pairs");
 }
 
 #define TWO_RANKS MPI "mpirun.openmpi -n 2 "
@@ -251,6 +277,9 @@ static void add_slow_tests(void)
     g_test_add_func("/applications/gromacs", test_gromacs);
     g_test_add_func("/applications/petsc", test_petsc);
     g_test_add_func("/applications/hdf5", test_hdf5);
+    g_test_add_func("/two-hosts", test_two_hosts);
+    g_test_add_data_func("/random/openmpi", &mpis[0], test_random);
+    g_test_add_data_func("/random/mpich", &mpis[1], test_random);
     g_test_add_func("/optimised", test_optimised);
     g_test_add_func("/options", test_options);
     g_test_add_func("/long-run", test_long_run);

@@ -229,10 +229,14 @@ typedef struct {
 /** The comments say what the numbers are, and what the other site is. */
 typedef enum {
     /* Arguments. */
-    RK_PROBLEM_NEGATIVE,  /* The value. */
-    RK_PROBLEM_BAD_RANK,  /* The value, and the number of ranks. */
-    RK_PROBLEM_BAD_TAG,   /* The value, and MPI_TAG_UB. */
-    RK_PROBLEM_BAD_VALUE, /* The value. */
+    RK_PROBLEM_NEGATIVE,     /* The value. */
+    RK_PROBLEM_BAD_RANK,     /* The value, and the number of ranks. */
+    RK_PROBLEM_BAD_TAG,      /* The value, and MPI_TAG_UB. */
+    RK_PROBLEM_BAD_VALUE,    /* The value. */
+    RK_PROBLEM_OUT_OF_RANGE, /* The value, and the lowest and the highest that it may have. */
+    RK_PROBLEM_REPEATED,     /* The value. */
+    RK_PROBLEM_LARGE_GRID,   /* Its ranks, and those of the communicator. */
+    RK_PROBLEM_NOT_CARTESIAN,
     RK_PROBLEM_NULL_POINTER,
     RK_PROBLEM_NULL_HANDLE,
     RK_PROBLEM_FREED_HANDLE, /* Where it was freed. */

@@ -46,24 +46,37 @@ int64_t rk_mpi_follower_poll(RkMpiFollower *follower)
     return g_get_monotonic_time() + (has_more ? 0 : PAUSE_US);
 }
 
-// The log's reader does not open the system's libraries, so their functions are named here.
+static const char *name_function(RkMpiFollower *follower, const RkFrame *frame)
+{
+    const RkBinary *binary = rk_binary_cache_open(follower->binaries, frame->module, NULL);
+    return binary ? dwfl_module_addrname(binary->module, frame->address) : NULL;
+}
+
+// The log's reader does not open the system's libraries, so their functions are named here. Where
+// such a function has called MPI, it is a better place than an address in a stripped program.
 static void write_stack(RkMpiFollower *follower, const RkCallSite *site, GString *log)
 {
     g_string_append_printf(log, "    #0 %s\n", site->call);
     int depth = 0;
+    bool is_in_mpi = true, has_named_caller = false;
     RK_FOREACH_VALUE (const RkFrame, frame, site->frames) {
         if (frame->file) {
             g_string_append_printf(log, "    #%d %s %s:%u\n", ++depth,
                                    frame->function ? frame->function : "<null>", frame->file,
                                    frame->line);
-        } else if (frame->module) {
-            const RkBinary *binary =
-                rk_path_is_system_or_runtime(frame->module)
-                    ? rk_binary_cache_open(follower->binaries, frame->module, NULL)
-                    : NULL;
-            const char *name = binary ? dwfl_module_addrname(binary->module, frame->address) : NULL;
-            g_string_append_printf(log, "    #%d %s (%s+%#" PRIx64 ")\n", ++depth, name ? name : "",
-                                   frame->module, frame->address);
+        }
+        if (!frame->module) {
+            continue;
+        }
+        const char *name = name_function(follower, frame);
+        bool is_systems = rk_path_is_system_or_runtime(frame->module);
+        if (is_in_mpi && !g_str_has_prefix(rk_text_basename(frame->module), "libmpi")) {
+            is_in_mpi = false;
+            has_named_caller = name && is_systems;
+        }
+        if (name || is_systems || !has_named_caller) {
+            g_string_append_printf(log, "    #%d %s (%s+%#" PRIx64 ")\n", ++depth,
+                                   name && is_systems ? name : "", frame->module, frame->address);
         }
     }
 }

@@ -155,6 +155,20 @@ static void remove_folder(const char *folder)
     g_rmdir(folder);
 }
 
+// A job that has ended early may have ranks that never got past MPI_Init.
+static void note_missing_peers(RkTracedJob *job)
+{
+    bool lacks_rank = false;
+    for (int i = 0; i < job->size; i++) {
+        lacks_rank |= !job->ranks[i] && !rk_traced_job_excuses(job, i);
+    }
+    for (int i = 0; lacks_rank && i < job->size; i++) {
+        if (job->ranks[i] && job->ranks[i]->finalize) {
+            rk_records_note_gap(job->ranks[i], RK_TRACED_WITHOUT_PEER);
+        }
+    }
+}
+
 const GPtrArray *rk_mpi_analysis_finish(RkMpiAnalysis *analysis)
 {
     for (int i = 0; i < MAX_FINAL_POLLS && read_traces(analysis); i++) {
@@ -172,6 +186,7 @@ const GPtrArray *rk_mpi_analysis_finish(RkMpiAnalysis *analysis)
         rk_collective_matcher_finish(job);
         rk_message_matcher_finish(job);
         rk_replay_finish(job);
+        note_missing_peers(job);
     }
     return analysis->ranks;
 }

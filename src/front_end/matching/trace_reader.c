@@ -15,7 +15,9 @@ size_t rk_trace_reader_read(RkTraceReader *reader, RkRecordFunc *take, void *dat
     g_autofree char *path = g_strdup_printf("%s.%u", reader->path, reader->segment);
     g_autofree char *chunk = g_malloc(CHUNK_BYTES + 1);
     rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? -1 : pread(fd, chunk, CHUNK_BYTES, (off_t)reader->offset);
+    RkTraceHeader next = {0};
+    bool has_more = pread(fd, &next, sizeof next, (off_t)reader->offset) > 0 && next.type;
+    ssize_t length = pread(fd, chunk, has_more ? CHUNK_BYTES : sizeof next, (off_t)reader->offset);
     size_t at = 0;
     reader->is_whole = false;
     while ((ssize_t)(at + sizeof(RkTraceHeader)) <= length) {

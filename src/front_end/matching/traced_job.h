@@ -13,6 +13,7 @@ typedef enum {
     RK_TRACED_TO_FAILED_CALL,
     RK_TRACED_TO_BREAK,
     RK_TRACED_TO_OVERLOAD,
+    RK_TRACED_WITHOUT_PEER, /* It is set only after the matching. */
 } RkTraceGap;
 
 typedef struct {

@@ -122,9 +122,15 @@ static const Variable *find_variable(RkVariableJudge *judge, const RkTraceVariab
 }
 
 // Any variable may be sent as bytes or characters, and an array of characters may hold anything.
-// Integers need only have the same size, and a complex number is two real ones.
-static bool contradicts(RkTraceRun element, const RkScalar *scalar)
+// Integers need only have the same size, and a complex number is two real ones. MPI lacks
+// datatypes for half and quadruple precision, so programs send those as something of their size.
+static bool contradicts(const RkTraceVariableUse *use, const RkScalar *scalar)
 {
+    RkTraceRun element = use->element;
+    bool has_no_datatype = scalar->bytes == 16 || (scalar->bytes == 2 && scalar->is_real);
+    if (has_no_datatype && use->bytes % (int64_t)scalar->bytes == 0) {
+        return false;
+    }
     RkBasicClass class = rk_basic_class(element.basic);
     if (!element.count || element.bytes == 1 || scalar->bytes == 1) {
         return false;
@@ -144,7 +150,7 @@ bool rk_variable_judge_objects(RkVariableJudge *judge, const RkTraceVariableUse 
     RkScalar scalar;
     mistake->variable = variable ? variable->name : NULL;
     if (variable && variable->has_type && rk_type_find_scalar(variable->type, offset, &scalar) &&
-        contradicts(use->element, &scalar)) {
+        contradicts(use, &scalar)) {
         mistake->problem = RK_PROBLEM_DECLARED_TYPE;
         mistake->numbers[0] = use->element.basic;
         mistake->declared_type = rk_text_intern(scalar.name);

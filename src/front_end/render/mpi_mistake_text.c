@@ -16,6 +16,10 @@ static const struct {
     [RK_PROBLEM_BAD_RANK] = {"bad-argument", "{c}: {a} is {0}, which is none of the {1} ranks"},
     [RK_PROBLEM_BAD_TAG] = {"bad-argument", "{c}: {a} is {0}, and must be from 0 to {1}"},
     [RK_PROBLEM_BAD_VALUE] = {"bad-argument", "{c}: {a} cannot be {0}"},
+    [RK_PROBLEM_OUT_OF_RANGE] = {"bad-argument", "{c}: {0} in {a} is not from {1} to {2}"},
+    [RK_PROBLEM_REPEATED] = {"bad-argument", "{c}: {a} has {0} twice"},
+    [RK_PROBLEM_LARGE_GRID] = {"bad-argument", "{c}: {a} makes a grid of {0} ranks, out of {1}"},
+    [RK_PROBLEM_NOT_CARTESIAN] = {"bad-argument", "{c}: {a} has no Cartesian topology"},
     [RK_PROBLEM_NULL_POINTER] = {"bad-argument", "{c}: {a} is a null pointer"},
     [RK_PROBLEM_NULL_HANDLE] = {"bad-argument", "{c}: {a} is a null handle"},
     [RK_PROBLEM_FREED_HANDLE] = {"bad-argument", "{c}: {a} has been freed", "It was freed at"},
@@ -204,6 +208,8 @@ const char *rk_trace_gap_describe(RkTraceGap gap)
     case RK_TRACED_TO_BREAK:
         return "its later calls were not seen, since its trace breaks off; the folder of --dir "
                "needs 4 MB of room for each rank, and Rankle must not be suspended";
+    case RK_TRACED_WITHOUT_PEER:
+        return "its calls were not matched with those of a rank whose trace was not found";
     case RK_TRACED_TO_OVERLOAD:
         return UNMATCHED "half a million found no partner; look for a rank that was not checked, "
                          "and for messages that are never received";

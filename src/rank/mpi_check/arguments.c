@@ -84,15 +84,6 @@ static void check_handle(RkMpiCall *call, int position)
     }
 }
 
-// These belong to a buffer, or count only on some ranks or for some operators.
-static bool is_left_to_others(const RkMpiCall *call, int position)
-{
-    const RkFunction *function = call->function;
-    char kind = function->parameters[position].kind;
-    return (function->n_operands && strchr("bnNt", kind)) ||
-           (call->row->parentless && call->row->comm && position == call->row->comm + 2);
-}
-
 static void check_number(RkMpiCall *call, int position)
 {
     static const char *const amounts[] = {"count",    "incount",   "blocklength", "size",
@@ -130,7 +121,7 @@ void rk_arguments_check(RkMpiCall *call)
     const RkFunction *function = call->function;
     for (int i = 1; i <= function->n_parameters && !call->is_bad; i++) {
         const RkParameter *parameter = &function->parameters[i];
-        if (is_left_to_others(call, i)) {
+        if (parameter->is_exempt) {
             continue;
         }
         if (strchr("inl", parameter->kind)) {
@@ -142,6 +133,9 @@ void rk_arguments_check(RkMpiCall *call)
         } else if (parameter->effect != '+' && strchr("ctgowf", parameter->kind)) {
             check_handle(call, i);
         }
+    }
+    if (function->rule && !call->is_bad) {
+        function->rule(call);
     }
 }
 
@@ -198,10 +192,9 @@ static void note_committed(RkWord value)
 // MPICH gives back the members' own handles, which the program then frees once more.
 static void note_members(const RkMpiCall *call)
 {
-    int n_types = 0;
-    rk_mpi.type_get_envelope(rk_handle_at(call, 1), &(int){0}, &(int){0}, &n_types, &(int){0});
+    int64_t n_types = rk_library_read_envelope(rk_handle_at(call, 1)).n_types;
     for (int i = 0; i < n_types; i++) {
-        RkWord value = rk_abi_handle_at(&rk_mpi.abi, call->args[7], i);
+        RkWord value = rk_abi_handle_at(&rk_mpi.abi, call->args[call->row->large ? 9 : 7], i);
         RkHandle *handle = rk_handles_find('t', value);
         if (handle && handle->n_references) {
             handle->n_references++;
@@ -253,7 +246,7 @@ static bool suits(RkReduction reduction, const RkType *type)
         return class != RK_CLASS_COMPLEX;
     case RK_REDUCTION_SUM:
     case RK_REDUCTION_PROD:
-        return true;
+        return class != RK_CLASS_LOGICAL;
     default:
         return type->is_pair || (class != RK_CLASS_REAL && class != RK_CLASS_COMPLEX);
     }

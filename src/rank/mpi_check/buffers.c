@@ -82,6 +82,14 @@ static bool check_overlaps(RkMpiCall *call, const RkBuffer *buffer)
     return rk_flights_check(call, buffer);
 }
 
+static void add_to_work(RkMpiCall *call, RkBuffer buffer)
+{
+    if (call->work.n_buffers < RK_MAX_OPERANDS) {
+        rk_shared_hold(buffer.type);
+        call->work.buffers[call->work.n_buffers++] = buffer;
+    }
+}
+
 // A buffer that is too long would also seem to overlap its neighbours.
 void rk_buffers_use(RkMpiCall *call, RkBuffer buffer)
 {
@@ -94,16 +102,14 @@ void rk_buffers_use(RkMpiCall *call, RkBuffer buffer)
         return;
     }
     buffer.is_overlapped = check_overlaps(call, &buffer);
-    if (call->work.n_buffers < RK_MAX_OPERANDS) {
-        rk_shared_hold(buffer.type);
-        call->work.buffers[call->work.n_buffers++] = buffer;
-    }
+    add_to_work(call, buffer);
 }
 
-// With a datatype for each peer the displacements are in bytes, and may lead anywhere.
+// With a datatype for each peer the displacements are in bytes, and may lead anywhere. Parts that
+// follow each other become one buffer of the call's work.
 void rk_buffers_use_parts(RkMpiCall *call, const RkOperand *operand, bool is_written)
 {
-    RkBuffer recent[COMPARED_PARTS], whole = {0};
+    RkBuffer recent[COMPARED_PARTS], whole = {0}, leading = {0};
     RkSpan all = {INT64_MAX, INT64_MIN};
     int n_parts = 0;
     bool is_overlapped = call->row->persistent;
@@ -119,14 +125,21 @@ void rk_buffers_use_parts(RkMpiCall *call, const RkOperand *operand, bool is_wri
             }
         }
         is_overlapped = is_overlapped || check_overlaps(call, &part);
+        if (!n_parts) {
+            leading = part;
+        } else if (part.type == leading.type &&
+                   part.address == leading.address + leading.count * part.type->extent) {
+            leading.count += part.count;
+        }
         whole = recent[n_parts++ % COMPARED_PARTS] = part;
         whole.address = call->args[operand->buffer];
         int64_t shift = (int64_t)(part.address - whole.address);
         all.low = span.low + shift < all.low ? span.low + shift : all.low;
         all.high = span.high + shift > all.high ? span.high + shift : all.high;
     }
-    if (n_parts && !operand->has_types && !call->is_bad && check_address(call, &whole, all)) {
-        rk_memory_check(call, &whole, all);
+    if (n_parts && !operand->has_types && !call->is_bad && check_address(call, &whole, all) &&
+        rk_memory_check(call, &whole, all) && !is_overlapped) {
+        add_to_work(call, leading);
     }
 }
 

@@ -7,6 +7,7 @@
 
 enum {
     RK_FEW_REQUESTS = 8,
+    RK_GLIMPSE_BYTES = 256,
 };
 
 typedef struct RkComm RkComm;
@@ -38,7 +39,6 @@ typedef struct {
     RkBuffer buffers[RK_MAX_OPERANDS];
 } RkWork;
 
-typedef struct RkMpiCall RkMpiCall;
 struct RkMpiCall {
     const RkFunction *function;
     const RkCall *row;
@@ -55,11 +55,13 @@ struct RkMpiCall {
     RkWord freed;        /* The handle that it frees, with the serial that this had. */
     uint64_t freed_serial;
     RkWork work;
+    size_t n_glimpsed;
     const RkFunction *outer; /* The call that this thread was in. */
     bool was_outer_profiled;
 
     /* These are set only by those who use them. */
     RkMessage message;
+    uint8_t glimpse[RK_GLIMPSE_BYTES]; /* See rk_flights_glimpse(). */
     RkStatus status;
     int n_requests;
     RkRequest **requests, *few_requests[RK_FEW_REQUESTS];

@@ -87,43 +87,32 @@ static bool append_member(RkType *type, const RkType *member, int64_t count)
     return fits;
 }
 
-typedef struct {
-    int n_integers, n_addresses, n_types;
-    bool is_large; // Only MPI_Type_get_contents_c may be asked about it.
-} Envelope;
-
-static Envelope read_envelope(RkWord handle)
-{
-    Envelope envelope = {0};
-    int64_t counts[4] = {0};
-    if (rk_mpi.type_get_envelope_c) {
-        rk_mpi.type_get_envelope_c(handle, counts, counts + 1, counts + 2, counts + 3, &(int){0});
-        return (Envelope){counts[0], counts[1], counts[3], counts[2] > 0};
-    }
-    rk_mpi.type_get_envelope(handle, &envelope.n_integers, &envelope.n_addresses, &envelope.n_types,
-                             &(int){0});
-    return envelope;
-}
-
-// Only a struct has several members, and its block lengths follow its first integer. Any other
-// datatype repeats its one member. Returns whether it is one that must be freed.
+// Only a struct has several members, and its block lengths follow its count. Any other datatype
+// repeats its one member. Returns whether it is one that must be freed.
 static bool read_signature(RkWord handle, RkType *type, int depth)
 {
-    Envelope envelope = read_envelope(handle);
+    RkEnvelope envelope = rk_library_read_envelope(handle);
     rk_mpi.abi.type_size_x(handle, &type->bytes);
-    if (!envelope.n_types && !envelope.is_large) {
+    if (!envelope.n_types && !envelope.n_counts) {
         read_named(handle, type);
         return false;
     }
     int *integers = calloc(envelope.n_integers + 1, sizeof *integers);
     intptr_t *addresses = calloc(envelope.n_addresses + 1, sizeof *addresses);
+    int64_t *counts = calloc(envelope.n_counts + 1, sizeof *counts);
     RkWord *members = calloc(envelope.n_types + 1, sizeof *members);
     bool has_members =
-        !envelope.is_large && depth < MAX_DEPTH && integers && addresses && members &&
-        rk_mpi.type_get_contents(handle, envelope.n_integers, envelope.n_addresses,
-                                 envelope.n_types, integers, addresses, members) == 0;
+        depth < MAX_DEPTH && integers && addresses && counts && members &&
+        (envelope.n_counts
+             ? rk_mpi.type_get_contents_c(handle, envelope.n_integers, envelope.n_addresses,
+                                          envelope.n_counts, envelope.n_types, integers, addresses,
+                                          counts, members)
+             : rk_mpi.type_get_contents(handle, (int)envelope.n_integers, (int)envelope.n_addresses,
+                                        (int)envelope.n_types, integers, addresses, members)) == 0;
     bool is_known = has_members;
-    type->has_addresses = !has_members || (envelope.n_integers && envelope.n_addresses);
+    // Large counts stand for addresses too.
+    type->has_addresses =
+        !has_members || (envelope.n_integers && envelope.n_addresses) || envelope.n_counts > 2;
     for (int i = 0; has_members && i < envelope.n_types; i++) {
         RkWord inner = rk_abi_handle_at(&rk_mpi.abi, (RkWord)members, i);
         RkType member = {0};
@@ -135,12 +124,15 @@ static bool read_signature(RkWord handle, RkType *type, int depth)
             memcpy(type->runs, member.runs, sizeof member.runs);
             type->n_runs = member.n_runs;
         } else {
-            is_known = is_known && append_member(type, &member, integers[i + 1]);
+            is_known =
+                is_known &&
+                append_member(type, &member, envelope.n_counts ? counts[i + 1] : integers[i + 1]);
         }
     }
     type->n_runs = is_known ? type->n_runs : 0;
     free(integers);
     free(addresses);
+    free(counts);
     free(members);
     return true;
 }

@@ -12,6 +12,7 @@
 #include "rank/mpi_check/sites.h"
 #include "rank/mpi_check/table.h"
 #include "rank/mpi_check/trace.h"
+#include "rank/mpi_check/value_rules.h"
 #include "rank/mpi_check/windows.h"
 #include "rank/preload/join.h"
 
@@ -183,6 +184,7 @@ void rk_dispatch_enter(RkMpiCall *call, RkFunction *function, RkWord *args, bool
         take_lock(call)) {
         if (!function->number) {
             rk_function_describe(function);
+            function->rule = rk_value_rule_find(function);
         }
         call->function = function;
         call->row = function->row;

@@ -20,6 +20,10 @@ struct RkFlight {
     uint64_t sum;
     const RkComm *window;
     int target;
+    size_t n_watched;
+    struct {
+        uint8_t value, n_changes;
+    } watched[]; // The first bytes of a receive.
 };
 
 // Each list is a ring through its head.
@@ -86,11 +90,50 @@ bool rk_flights_check(RkMpiCall *call, const RkBuffer *buffer)
                                                   check_list(call, buffer, span, &of_transfers));
 }
 
+void rk_flights_glimpse(RkMpiCall *call, const RkBuffer *buffer)
+{
+    RkSpan span;
+    call->n_glimpsed = 0;
+    if (buffer->is_written && rk_buffer_find_span(buffer, &span) && rk_buffer_is_dense(buffer) &&
+        rk_memory_find_kind(buffer->address + span.low, buffer->address + span.high)) {
+        int64_t bytes = span.high - span.low;
+        call->n_glimpsed = bytes < RK_GLIMPSE_BYTES ? bytes : RK_GLIMPSE_BYTES;
+        memcpy(call->glimpse, (const void *)(buffer->address + span.low), call->n_glimpsed);
+    }
+}
+
+// The bytes are copied first, since a network may be storing them. Returns whether one has changed
+// twice.
+static bool count_changes(RkFlight *flight)
+{
+    uint8_t now[RK_GLIMPSE_BYTES], n_twice = 0;
+    memcpy(now, (const void *)flight->low, flight->n_watched);
+    __asm__ volatile("" ::: "memory");
+    for (size_t i = 0; i < flight->n_watched; i++) {
+        flight->watched[i].n_changes += flight->watched[i].value != now[i];
+        flight->watched[i].value = now[i];
+        n_twice |= flight->watched[i].n_changes >> 1;
+    }
+    return n_twice;
+}
+
+static bool is_still_there(const RkFlight *flight)
+{
+    return rk_memory_find_kind(flight->low, flight->high) == flight->memory;
+}
+
+void rk_flight_look(RkFlight *flight)
+{
+    if (flight && flight->n_watched && flight->memory && is_still_there(flight)) {
+        count_changes(flight);
+    }
+}
+
 static RkFlight *begin(RkMpiCall *call, const RkBuffer *buffer, RkFlight *head)
 {
     RkSpan span;
     RkFlight *flight = rk_buffer_find_span(buffer, &span) && buffer->type->n_blocks
-                           ? malloc(sizeof *flight)
+                           ? malloc(sizeof *flight + call->n_glimpsed * sizeof *flight->watched)
                            : NULL;
     if (!flight) {
         return NULL;
@@ -105,6 +148,13 @@ static RkFlight *begin(RkMpiCall *call, const RkBuffer *buffer, RkFlight *head)
         buffer->is_overlapped ? RK_MEMORY_UNKNOWN : rk_memory_find_kind(flight->low, flight->high);
     if (flight->memory && !buffer->is_written) {
         flight->sum = sum_contents(flight);
+    } else if (flight->memory) {
+        flight->n_watched = call->n_glimpsed;
+        for (size_t i = 0; i < flight->n_watched; i++) {
+            flight->watched[i].value = call->glimpse[i];
+            flight->watched[i].n_changes = 0;
+        }
+        count_changes(flight);
     }
     return flight;
 }
@@ -114,11 +164,12 @@ RkFlight *rk_flight_begin(RkMpiCall *call, const RkBuffer *buffer)
     return begin(call, buffer, &of_requests);
 }
 
-static void check_contents(RkMpiCall *call, const RkFlight *flight)
+static void check_contents(RkMpiCall *call, RkFlight *flight)
 {
     RkTraceMistake mistake = {RK_PROBLEM_FREED_IN_FLIGHT, flight->site};
-    bool is_there = rk_memory_find_kind(flight->low, flight->high) == flight->memory;
-    if (is_there && !flight->buffer.is_written && sum_contents(flight) != flight->sum) {
+    bool is_there = is_still_there(flight);
+    if (is_there &&
+        (flight->buffer.is_written ? count_changes(flight) : sum_contents(flight) != flight->sum)) {
         mistake.problem = RK_PROBLEM_WRITTEN_IN_FLIGHT;
     } else if (is_there || flight->memory != RK_MEMORY_HEAP) {
         return;

@@ -8,6 +8,15 @@ typedef struct RkFlight RkFlight;
 /** Reports if @buffer shares bytes with one in flight, and either is written. Returns whether. */
 bool rk_flights_check(RkMpiCall *call, const RkBuffer *buffer);
 
+/**
+ * Before a receive is posted: notes the first bytes of its @buffer for the flight that follows. MPI
+ * stores each byte once, so if one is seen to change twice, the program has written it.
+ */
+void rk_flights_glimpse(RkMpiCall *call, const RkBuffer *buffer);
+
+/** Looks at those bytes again, before a wait. @flight may be NULL. */
+void rk_flight_look(RkFlight *flight);
+
 /** Puts @buffer in flight for a request. Returns NULL if there is nothing to watch. */
 RkFlight *rk_flight_begin(RkMpiCall *call, const RkBuffer *buffer);
 

@@ -83,6 +83,18 @@ static void find_operands(RkFunction *function)
     }
 }
 
+static void find_exemptions(RkFunction *function)
+{
+    for (int i = 1; i <= function->n_parameters; i++) {
+        RkParameter *parameter = &function->parameters[i];
+        parameter->is_exempt = (function->n_operands && strchr("bnNt", parameter->kind)) ||
+                               strcmp(parameter->name, "peer_comm") == 0 ||
+                               strcmp(parameter->name, "remote_group") == 0 ||
+                               (function->row->gap && parameter->kind == 'i') ||
+                               strstr(function->name, "_get_name");
+    }
+}
+
 void rk_function_describe(RkFunction *function)
 {
     static const RkCall no_row = {.family = RK_FAMILY_OPAQUE};
@@ -95,6 +107,7 @@ void rk_function_describe(RkFunction *function)
         }
     }
     find_operands(function);
+    find_exemptions(function);
     for (size_t i = 0;
          row->family == RK_FAMILY_COLLECTIVE && i < sizeof patterns / sizeof *patterns; i++) {
         if (strcasestr(function->name, patterns[i].words)) {

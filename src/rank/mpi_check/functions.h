@@ -11,8 +11,9 @@ enum {
 };
 
 typedef struct {
-    char kind;   /* As in mpi_signatures.h. */
-    char effect; /* '+' if the call makes the handle, '-' if it frees it; else 0. */
+    char kind;      /* As in mpi_signatures.h. */
+    char effect;    /* '+' if the call makes the handle, '-' if it frees it; else 0. */
+    bool is_exempt; /* It belongs to a buffer, counts only on some ranks, or may be null. */
     char name[RK_TRACE_NAME_BYTES];
 } RkParameter;
 
@@ -36,6 +37,8 @@ typedef enum {
     RK_PATTERN_REDUCE_SCATTER,
 } RkPattern;
 
+typedef struct RkMpiCall RkMpiCall;
+
 typedef struct {
     const char *name;  /* Under MPI_ or MPIX_. */
     const RkCall *row; /* NULL, until it is described, if the table has none. */
@@ -48,9 +51,10 @@ typedef struct {
     uint8_t new_request;
     bool runs_callbacks; /* Those of attributes, which may call MPI as they like. */
     bool communicates;
+    void (*rule)(RkMpiCall *call); /* See value_rules.h. */
 } RkFunction;
 
-/** Fills in all but the name and the row, once. */
+/** Fills in all but the name, the row and the rule, once. */
 void rk_function_describe(RkFunction *function);
 
 /** Returns the position of the parameter @name. */

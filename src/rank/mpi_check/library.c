@@ -50,6 +50,7 @@ bool rk_library_detect(const void *caller)
     }
 #define FIND(field, name) (rk_mpi.field = rk_abi_find_next("PMPI_" #name, caller))
     FIND(type_get_envelope_c, Type_get_envelope_c);
+    FIND(type_get_contents_c, Type_get_contents_c);
     return abi.type_get_name && FIND(initialized, Initialized) &&
            FIND(comm_get_attr, Comm_get_attr) && FIND(type_get_extent, Type_get_extent_x) &&
            FIND(type_get_true_extent, Type_get_true_extent_x) &&
@@ -73,4 +74,18 @@ void rk_library_start(void)
     while (rk_mpi.level < RK_PROVIDED_MULTIPLE && provided > rk_mpi.thread_levels[rk_mpi.level]) {
         rk_mpi.level++;
     }
+}
+
+// The old function ends the job if it is asked about a datatype with large counts.
+RkEnvelope rk_library_read_envelope(RkWord type)
+{
+    RkEnvelope large = {0};
+    if (rk_mpi.type_get_envelope_c) {
+        rk_mpi.type_get_envelope_c(type, &large.n_integers, &large.n_addresses, &large.n_counts,
+                                   &large.n_types, &(int){0});
+        return large;
+    }
+    int n_integers = 0, n_addresses = 0, n_types = 0;
+    rk_mpi.type_get_envelope(type, &n_integers, &n_addresses, &n_types, &(int){0});
+    return (RkEnvelope){n_integers, n_addresses, 0, n_types};
 }

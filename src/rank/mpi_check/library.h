@@ -37,6 +37,9 @@ typedef struct {
     /* Only since MPI 4.0; else NULL. */
     int (*type_get_envelope_c)(RkWord type, int64_t *n_integers, int64_t *n_addresses,
                                int64_t *n_counts, int64_t *n_types, int *combiner);
+    int (*type_get_contents_c)(RkWord type, int64_t n_integers, int64_t n_addresses,
+                               int64_t n_counts, int64_t n_types, int *integers,
+                               intptr_t *addresses, int64_t *counts, void *types);
 
     /* These are set once MPI has started. */
     int rank, size, tag_ub;
@@ -51,3 +54,10 @@ bool rk_library_detect(const void *caller);
 
 /** Fills the rest, after MPI_Init. */
 void rk_library_start(void);
+
+/** How many arguments of each kind a datatype was made from. */
+typedef struct {
+    int64_t n_integers, n_addresses, n_counts, n_types;
+} RkEnvelope;
+
+RkEnvelope rk_library_read_envelope(RkWord type);

@@ -4,6 +4,7 @@
 #include "rank/mpi_check/buffers.h"
 #include "rank/mpi_check/comms.h"
 #include "rank/mpi_check/datatypes.h"
+#include "rank/mpi_check/flights.h"
 #include "rank/mpi_check/sites.h"
 #include "rank/mpi_check/trace.h"
 
@@ -179,6 +180,9 @@ void rk_messages_enter(RkMpiCall *call)
     call->message = messages[0];
     if (call->is_bad || row->persistent) {
         return;
+    }
+    if (row->request && n_messages == 1) {
+        rk_flights_glimpse(call, &messages->buffer);
     }
     for (int i = 0; i < n_messages; i++) {
         messages[i].flags |= !row->request && n_messages == 1 ? RK_TRACE_BLOCKS : 0;

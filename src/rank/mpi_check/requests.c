@@ -88,6 +88,7 @@ static void start(RkMpiCall *call, RkRequest *request)
     if (request->message.buffer.parameter) {
         RkBuffer buffer = request->message.buffer;
         buffer.is_overlapped = rk_flights_check(call, &buffer);
+        rk_flights_glimpse(call, &buffer);
         request->flights[0] = rk_flight_begin(call, &buffer);
         rk_messages_post(call, request->comm, &request->message);
     }
@@ -203,6 +204,9 @@ static void enter_completion(RkMpiCall *call)
         }
         // It does not matter which is which if the call completes them all.
         request->is_guess &= !waits_for_all(row) || rk_request_table_peek(request->handle);
+        if (waits_for_all(row)) {
+            rk_flight_look(request->flights[0]);
+        }
         needs_status |= request->work.has_wildcard || request->is_cancelled;
         bool is_sure = !request->is_guess && !request->is_unsure && !request->is_cancelled;
         for (int j = 0; waits_for_all(row) && is_sure && j < 2; j++) {

@@ -79,6 +79,10 @@ static void enter_transfer(RkMpiCall *call)
     // The last buffer of a call that fetches is the result. MPI_NO_OP ignores any other.
     int last = function->n_operands - 1;
     for (int i = op && last && rk_handle_at(call, op) == rk_mpi.op_none; i <= last; i++) {
+        // The result of MPI_Compare_and_swap may replace the value that it compares with.
+        if (i == 1 && last == 2) {
+            continue;
+        }
         bool is_written = call->row->fetches && i == last;
         RkBuffer local = rk_buffers_read(call, &function->operands[i], is_written);
         rk_buffers_use(call, local);
