@@ -118,6 +118,11 @@ add_preload_library(rankle-heap ${sources} preload/frame_rules.c preload/loaded_
 target_link_options(rankle-heap PRIVATE LINKER:-z,now)
 add_dependencies(rankle-preload rankle-heap)
 
+# Only `rankle check --tool tsan` loads this one.
+file(GLOB sources CONFIGURE_DEPENDS openmp/*.c)
+add_preload_library(rankle-openmp ${sources})
+add_dependencies(rankle-preload rankle-openmp)
+
 # Only `rankle check --tool nan` loads this one.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   file(GLOB sources CONFIGURE_DEPENDS nan/*.c ../common/rank_interface/float_*.c)

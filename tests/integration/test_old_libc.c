@@ -3,7 +3,8 @@
 #include "support/hang_job.h"
 #include "support/python.h"
 
-#define LIBRARIES "\"$BUILD\"/librankle-{preload,check,gpu-api,gpu-dumps,heap,mpi,nan,writes,python}.so"
+#define LIBRARIES                                                                                  \
+    "\"$BUILD\"/librankle-{preload,check,gpu-api,gpu-dumps,heap,mpi,nan,openmp,writes,python}.so"
 #define CRASH_SOURCE "'int main(void) { return *(volatile int *)0; }'"
 #define MPICH TOOLS "/mpich-for-glibc2.17"
 

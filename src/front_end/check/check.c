@@ -186,7 +186,7 @@ RkCheckResult rk_check(const RkCheckOptions *options, GError **error)
     g_autoptr(GPtrArray) suppressions = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     bool ok = make_plan(options, &plan, error);
     for (char **path = options->suppressions; ok && path && *path; path++) {
-        ok = rk_suppressions_read(suppressions, *path, error);
+        ok = rk_suppressions_read(suppressions, *path, options->tool, error);
     }
     g_autofree char *command = g_find_program_in_path(options->launch[0]);
     ok = ok && (command || rk_fail(error, RK_ERROR_USAGE,

@@ -171,6 +171,7 @@ static void put_noise(RkScreen *screen, const RkReport *report)
 {
     static const char *const sources[][2] = {{"MPI", "from MPI"},
                                              {"NCCL", "from NCCL"},
+                                             {"OpenMP", "from OpenMP"},
                                              {"Python", "from Python"},
                                              {"loader", "from the loader"},
                                              {"aftermath", "from an earlier error"},

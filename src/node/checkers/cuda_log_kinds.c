@@ -91,6 +91,16 @@ RkDefect *rk_cuda_kinds_open(const GPtrArray *kinds, const char *heading)
     return defect;
 }
 
+bool rk_cuda_kind_exists(const char *kind)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(openings); i++) {
+        if (g_str_equal(openings[i].kind, kind)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool rk_cuda_kind_was_unknown(const char *kind)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(openings); i++) {

@@ -12,5 +12,7 @@ GPtrArray *rk_cuda_kinds_new(void);
 /** Returns a defect with @heading as its message, and no frames yet. */
 RkDefect *rk_cuda_kinds_open(const GPtrArray *kinds, const char *heading);
 
+bool rk_cuda_kind_exists(const char *kind);
+
 /** Tests whether earlier versions gave RK_CUDA_UNKNOWN_KIND to the findings that now have @kind. */
 bool rk_cuda_kind_was_unknown(const char *kind);

@@ -37,6 +37,7 @@ typedef struct {
     RkHeapFacts *heap;      /* As in RkFinding, and owned. */
     GPtrArray *stacks;      /* RkLogStack; its own comes first. */
     bool is_of_gpu;         /* It is compute-sanitizer's, whose frames may have no folders. */
+    bool may_be_inherited;  /* It is a leak in a child, which has its parent's leaks too. */
     RkFloatHit *arithmetic; /* As in RkFinding, and owned. */
     int64_t first_us;
 } RkDefect;

@@ -29,6 +29,7 @@ typedef struct {
     /* How the launch has ended, as wait() gives it, and when. Both are 0 if that is not known. */
     int job_status;
     int64_t job_ended_us;
+    bool is_of_child; /* It is not the rank's own, but that of a process which the rank has made. */
 
     /* What the reader finds. Texts are interned. */
     const char *tool;

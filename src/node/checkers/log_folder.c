@@ -56,12 +56,25 @@ static void add_part(Merge *merge, const char *name, const RkLogPart *part)
     }
 }
 
+// Rankle's own logs are called rankR-HOST-PID-TIME, with the writer's pid in their ending.
+static bool is_log_of_child(const Merge *merge, const char *name)
+{
+    return merge->checker &&
+           g_regex_match_simple("^[^.]*-(\\d+)-[0-9a-f]+\\.(.*\\.)?(?!\\1\\b)\\d+(\\.xml)?$", name,
+                                G_REGEX_RAW, 0);
+}
+
 static void read_log(Merge *merge, const RkLogFile *file)
 {
     RkReport *report = merge->report;
     g_autofree char *path = g_build_filename(merge->folder, file->name, NULL);
     FILE *stream = file->format ? fopen(path, "re") : NULL;
     struct stat status = {0};
+    bool is_of_child = is_log_of_child(merge, file->name);
+    // A child may be killed before it has written anything.
+    if (is_of_child && stat(path, &status) == 0 && status.st_size == 0) {
+        return;
+    }
     if (!stream) {
         const char *why = file->format ? g_strerror(errno) : file->problem;
         add_part(merge, file->name, &(RkLogPart){file->rank, .damage = why});
@@ -76,6 +89,7 @@ static void read_log(Merge *merge, const RkLogFile *file)
     log->histories = report->histories;
     log->job_status = merge->job_status;
     log->job_ended_us = merge->job_ended_us;
+    log->is_of_child = is_of_child;
     file->format->read(log);
     if (log->unchecked) {
         add_label(report->unreached, file->rank, RK_UNREACHED_REFUSED, log->unchecked);

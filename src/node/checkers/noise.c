@@ -1,6 +1,7 @@
 #include "node/checkers/noise.h"
 
 #include "common/base/text.h"
+#include "node/runtimes/frame_roles.h"
 
 // What these allocate is the caller's to free.
 static const char constructors[] =
@@ -108,6 +109,31 @@ static bool is_loaders(const RkDefect *defect)
            is_in(stacks[1], 1, "ld-linux*");
 }
 
+static bool is_intercepted(const RkFrame *frame)
+{
+    return rk_text_matches(frame->function,
+                           "__interceptor_* ___interceptor_* __tsan_* mem??? memmove "
+                           "malloc calloc realloc free memalign aligned_alloc "
+                           "posix_memalign pthread_*");
+}
+
+// The sanitizer sees only the runtime's calls of memcpy(), free() and the like, on its own memory.
+static bool is_openmps(const RkDefect *defect)
+{
+    for (size_t i = 0; g_str_equal(defect->tool, "tsan") && defect->class == RK_DEFECT_RACE &&
+                       i < defect->stacks->len;
+         i++) {
+        const RkLogStack *stack = defect->stacks->pdata[i];
+        const char *caller = stack->frames->len > 1 ? rk_frames_at(stack->frames, 1)->module : NULL;
+        if ((i == 0 || rk_text_matches(stack->role, "access")) && caller &&
+            rk_module_is_openmp(rk_text_basename(caller)) &&
+            is_intercepted(rk_frames_at(stack->frames, 0))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *rk_noise_source(const RkDefect *defect, const RkOwnership *owners)
 {
     // That checker judges the program's calls, and not what MPI does in them.
@@ -122,6 +148,9 @@ const char *rk_noise_source(const RkDefect *defect, const RkOwnership *owners)
     }
     if (is_nccls(defect)) {
         return "NCCL";
+    }
+    if (is_openmps(defect)) {
+        return "OpenMP";
     }
     if (is_loaders(defect)) {
         return "loader";

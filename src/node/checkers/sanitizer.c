@@ -44,6 +44,7 @@ static void prepare(const RkChecker *checker, RkCheckStart *start)
     // UCX 1.13 patches the memory calls, on which GCC's TSan crashes.
     if (g_str_equal(checker->name, "tsan")) {
         start->environment = g_environ_setenv(start->environment, "UCX_MEM_EVENTS", "no", false);
+        rk_check_start_preload(start, "librankle-openmp.so");
     }
 }
 

@@ -169,6 +169,7 @@ static void commit(Reader *reader)
         rk_text_matches(defect->message->str, optional_calls)) {
         defect->class = RK_DEFECT_PROBE;
     }
+    defect->may_be_inherited = reader->log->is_of_child && g_str_equal(defect->tool, "lsan");
     reader->log->tool = reader->log->tool ? reader->log->tool : defect->tool;
     rk_log_commit(reader->log, &reader->defect);
 }

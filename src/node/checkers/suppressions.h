@@ -4,8 +4,11 @@
 
 #include "common/model/finding.h"
 
-/** Appends the rules in the file @path to @rules, which frees its elements with g_strfreev(). */
-bool rk_suppressions_read(GPtrArray *rules, const char *path, GError **error);
+/**
+ * Appends the rules in the file @path to @rules, which frees its elements with g_strfreev(). Fails
+ * at a line that cannot be understood. @tool is the checker that is to run.
+ */
+bool rk_suppressions_read(GPtrArray *rules, const char *path, const char *tool, GError **error);
 
 bool rk_suppressions_match(const GPtrArray *rules, const RkFinding *finding);
 

@@ -12,6 +12,11 @@
 // Libraries are loaded at whole pages, so this much of an address is the same in every rank.
 #define PAGE_OFFSET_MASK 0xfff
 
+enum {
+    ORIGIN_FRAMES = 3,
+    MAX_TRACES = 64,
+};
+
 struct RkTally {
     GArray *findings;
     GHashTable *numbers; // From a key to the index of its finding.
@@ -73,25 +78,66 @@ static RkFrame keep_frame(RkFrame frame)
     return frame;
 }
 
+static RkFindingStack keep_trace(RkTally *tally, const RkLogStack *stack, const RkFrame *place,
+                                 int64_t written_us)
+{
+    RkFindingStack trace = {rk_text_intern(stack->role), rk_text_intern(stack->label),
+                            rk_frames_new()};
+    for (size_t depth = stack->frames->len; depth-- > 0;) {
+        RkFrame frame = keep_frame(*rk_frames_at(stack->frames, depth));
+        if (rk_frames_at(stack->frames, depth) == place) {
+            rk_source_cache_fill(tally->sources, &frame, 0, written_us);
+            trace.place = frame;
+        }
+        g_array_append_val(trace.frames, frame);
+    }
+    return trace;
+}
+
 static GArray *keep_traces(RkTally *tally, const RkDefect *defect, const RkOwnership *owners,
                            int64_t written_us)
 {
     GArray *traces = rk_traces_new();
     for (size_t i = 0; i < defect->stacks->len; i++) {
-        const RkLogStack *stack = defect->stacks->pdata[i];
-        RkFindingStack trace = {rk_text_intern(stack->role), rk_text_intern(stack->label),
-                                rk_frames_new()};
-        for (size_t depth = stack->frames->len; depth-- > 0;) {
-            RkFrame frame = keep_frame(*rk_frames_at(stack->frames, depth));
-            if (rk_frames_at(stack->frames, depth) == owners[i].place) {
-                rk_source_cache_fill(tally->sources, &frame, 0, written_us);
-                trace.place = frame;
-            }
-            g_array_append_val(trace.frames, frame);
-        }
+        RkFindingStack trace =
+            keep_trace(tally, defect->stacks->pdata[i], owners[i].place, written_us);
         g_array_append_val(traces, trace);
     }
     return traces;
+}
+
+// All uses of one unset value are one finding. Its origin has the callers too, since many values
+// may come from one wrapper of malloc(). Returns NULL if the defect has no origin.
+static char *make_key_of_origin(const RkDefect *defect, const RkOwnership *owners)
+{
+    for (size_t i = 1; defect->class == RK_DEFECT_UNDEFINED && i < defect->stacks->len; i++) {
+        const RkLogStack *stack = defect->stacks->pdata[i];
+        if (owners[i].place && rk_text_matches(stack->role, "origin")) {
+            GString *key = g_string_new("origin");
+            size_t first = owners[i].place - rk_frames_at(stack->frames, 0);
+            for (size_t at = first; at < MIN(first + ORIGIN_FRAMES, stack->frames->len); at++) {
+                g_autofree char *name = name_place(rk_frames_at(stack->frames, at));
+                g_string_append_printf(key, "\n%s", name);
+            }
+            return g_string_free(key, false);
+        }
+    }
+    return NULL;
+}
+
+// Takes @use, a further place where the unset value of a finding with these @traces is used.
+static void add_use(GArray *traces, RkFindingStack use)
+{
+    use.label = rk_text_intern("The value is also used at");
+    bool is_wanted = traces->len < MAX_TRACES;
+    RK_FOREACH_VALUE (const RkFindingStack, trace, traces) {
+        is_wanted &= trace->role || !rk_frame_same_place(&trace->place, &use.place);
+    }
+    if (is_wanted) {
+        g_array_append_val(traces, use);
+    } else {
+        g_array_unref(use.frames);
+    }
 }
 
 // Returns the places of a race's other accesses.
@@ -150,7 +196,9 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
         g_autofree char *pair = make_key(defect, noise, place, other);
         is_known = is_known || g_hash_table_lookup_extended(tally->numbers, pair, NULL, &number);
     }
-    g_autofree char *key = make_key(defect, noise, place, NULL);
+    char *origin = noise ? NULL : make_key_of_origin(defect, owners);
+    bool has_origin = origin;
+    g_autofree char *key = origin ? origin : make_key(defect, noise, place, NULL);
     if (!is_known && !g_hash_table_lookup_extended(tally->numbers, key, NULL, &number)) {
         RkFinding finding = {defect->tool, defect->kind, .ranks = rk_rank_set_new(),
                              .leak = defect->class == RK_DEFECT_LEAK ||
@@ -172,6 +220,7 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
         finding->arithmetic = rk_schema_copy(&rk_float_hit_schema, defect->arithmetic);
         finding->first_us = defect->first_us;
         g_clear_pointer(&finding->traces, g_array_unref);
+        finding->kind = defect->kind;
         finding->message = rk_text_intern(defect->message->str);
         finding->traces = keep_traces(tally, defect, owners, written_us);
         g_free(finding->heap);
@@ -179,9 +228,12 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
         if (chosen) {
             put_launch_first(finding->traces, chosen);
         }
+    } else if (has_origin) {
+        add_use(finding->traces, keep_trace(tally, defect->stacks->pdata[0], place, written_us));
     }
+    bool is_counted = defect->may_be_inherited && rk_rank_set_contains(finding->ranks, rank);
     rk_rank_set_add(finding->ranks, rank);
-    rk_tally_repeat(tally, GPOINTER_TO_UINT(number), defect->count);
+    rk_tally_repeat(tally, GPOINTER_TO_UINT(number), is_counted ? 0 : defect->count);
     return GPOINTER_TO_UINT(number);
 }
 
