@@ -224,18 +224,15 @@ __attribute__((used)) static void *rk_prints_note_variadic(int hook, SavedArgume
 #define STUB(name, hook)                                                                           \
     ".globl " name "\n .type " name ", @function\n" name ":\n .cfi_startproc\n endbr64\n"          \
     "mov $" hook ", %r11d\n jmp rk_prints_jump\n .cfi_endproc\n .size " name ", . - " name "\n"
-#define EACH_SAVED(MOVE)                                                                           \
-    MOVE("mov", "%rdi", "0")                                                                       \
-    MOVE("mov", "%rsi", "8")                                                                       \
-    MOVE("mov", "%rdx", "16")                                                                      \
-    MOVE("mov", "%rcx", "24")                                                                      \
-    MOVE("mov", "%r8", "32") MOVE("mov", "%r9", "40")                                              \
-        MOVE("mov", "%rax", "176") ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n" MOVE("movups", "%xmm\\n",    \
-                                                                           "48+16*\\n") ".endr\n"
+// clang-format off
+#define EACH_SAVED(MOVE)                                                          \
+    MOVE("mov", "%rdi", "0") MOVE("mov", "%rsi", "8") MOVE("mov", "%rdx", "16")   \
+    MOVE("mov", "%rcx", "24") MOVE("mov", "%r8", "32") MOVE("mov", "%r9", "40")   \
+    MOVE("mov", "%rax", "176")                                                    \
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n" MOVE("movups", "%xmm\\n", "48+16*\\n") ".endr\n"
 #define SAVE(move, name, offset) move " " name ", " offset "(%rsp)\n"
 #define RESTORE(move, name, offset) move " " offset "(%rsp), " name "\n"
 
-// clang-format off
 __asm__(".text\n"
         STUB("printf", "0") STUB("__printf_chk", "1") STUB("fprintf", "2") STUB("__fprintf_chk", "3")
         ".type rk_prints_jump, @function\n rk_prints_jump:\n .cfi_startproc\n"
