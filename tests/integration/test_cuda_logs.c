@@ -146,6 +146,10 @@ static void test_prefixes(void)
         "awk '{print NR \": \" $0}'",
         "sed 's/=\\{9\\}/\\x1b[1;31m&\\x1b[0m/; s/$/\\x1b[K\\r/'",
         "{ seq 30000; cat; }",
+        "sed 's/=  \\+/=\\t/'",
+        "sed 's/  /\\xc2\\xa0 /g'",
+        "{ seq 1000; head -c 5000 /dev/zero; cat; }",
+        "{ echo 'built without AddressSanitizer'; cat; }",
     };
     write_rank_script();
     for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
@@ -153,6 +157,13 @@ static void test_prefixes(void)
         shell_ok("sh rank.sh 1 | %s >rank5.log && " SHOW("rank5.log"), filters[i]);
         assert_jq("shown.json", RANKS, "[\"5\",\"5\",1,3,21,0,0]");
     }
+}
+
+static void test_loggers_line_is_no_rank(void)
+{
+    write_rank_script();
+    shell_ok("sh rank.sh 1 | sed 's/^/INFO run.py line 42: /' >job.out && " SHOW("job.out"));
+    assert_jq("shown.json", "[.checked, .findings[].ranks]", "[\"0\",\"0\"]");
 }
 
 static void test_other_output(void)
@@ -253,6 +264,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/offsets/fixed", "-no-pie", test_offsets);
     g_test_add_func("/long-name", test_long_name);
     g_test_add_func("/output/prefixes", test_prefixes);
+    g_test_add_func("/output/loggers-line-is-no-rank", test_loggers_line_is_no_rank);
     g_test_add_func("/output/of-another-program", test_other_output);
     g_test_add_func("/output/labels", test_labels);
     g_test_add_func("/output/one-rank-is-killed", test_one_rank_is_killed);

@@ -46,13 +46,13 @@ const RkChecker *rk_checker_find(const char *name, GError **error)
     return NULL;
 }
 
-const RkLogFormat *rk_checker_recognise(const char *beginning)
+const RkLogFormat *rk_checker_recognise(const char *text, bool is_output)
 {
     const RkLogFormat *tried = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(checkers); i++) {
         const RkLogFormat *format = checkers[i].family->log;
-        if (format != tried && g_regex_match_simple(format->signature, beginning,
-                                                    G_REGEX_RAW | G_REGEX_MULTILINE, 0)) {
+        if (format != tried && (format->is_in_output || !is_output) &&
+            g_regex_match_simple(format->signature, text, G_REGEX_RAW | G_REGEX_MULTILINE, 0)) {
             return format;
         }
         tried = format;

@@ -40,8 +40,9 @@ extern const RkCheckerFamily rk_family_valgrind, rk_family_sanitizer, rk_family_
 /** Fails with RK_ERROR_USAGE, listing the checkers. @name may be NULL. */
 const RkChecker *rk_checker_find(const char *name, GError **error);
 
-/** Returns the format of the log that starts with @beginning, or NULL. */
-const RkLogFormat *rk_checker_recognise(const char *beginning);
+/** Returns the format of a log, or NULL. @text is its start or, if @is_output, a part of a job's.
+ */
+const RkLogFormat *rk_checker_recognise(const char *text, bool is_output);
 
 /** Fails, naming the package, if @checker needs a program that is not in PATH. */
 bool rk_checker_is_installed(const RkChecker *checker, GError **error);

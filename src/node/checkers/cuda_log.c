@@ -24,7 +24,7 @@
     "(?:Read|Write) Thread |Current Value |Uninitialized access |Not written )"
 
 // The program's own output may come before a heading in its line, but not before these.
-#define FRESH_LINE "(?<!=)" PREFIX "(?: *$| " BANNER "| +" DETAIL ")"
+#define FRESH_LINE "(?<!=)" PREFIX "(?: *$| " BANNER "|[ \\t]+" DETAIL ")"
 
 // Other programs underline and decorate with the same signs, so the prefix alone is not enough.
 #define SIGNATURE                                                                                  \
@@ -39,7 +39,7 @@ enum {
 };
 
 static const char *const patterns[N_PATTERNS] = {
-    [PREFIXED] = "(?:(?<!=)" PREFIX "|" PREFIX "(?= " TYPICAL ")) (.+)",
+    [PREFIXED] = "(?:(?<!=)" PREFIX "|" PREFIX "(?= " TYPICAL "))(?: |(?=\\t))(.+)",
     [IS_DETAIL] = "^(?:  |\\t| ?" DETAIL ")",
     [FAILURE] = "^Program hit .*\\(error (\\d+)\\).* call to (\\w+)",
 };

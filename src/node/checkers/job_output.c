@@ -36,8 +36,9 @@ static const struct {
     // torchrun's --tee, with the name of a role.
     [LOCAL_RANK] = {"\\[(?!rank\\d)[A-Za-z_]+" DIGITS "\\]:", NULL,
                     "the ranks are taken from torchrun's labels, which count from 0 on each host"},
-    // `srun -l`; also `ctest -V`, whose number is a test's.
-    [NUMBER] = {"(?<!\\S)" DIGITS ": ", NULL, "the number before each line is taken for its rank"},
+    // `srun -l`; also `ctest -V`, whose number is a test's. A logger's "line 42: " is neither.
+    [NUMBER] = {"(?<!\\S)(?<![a-z] )" DIGITS ": ", NULL,
+                "the number before each line is taken for its rank"},
 };
 
 // The lines that have the same labels. The root has all, and a child those with one more label.
@@ -69,15 +70,20 @@ typedef struct {
     int start, end;
 } Label;
 
-void rk_strip_colours(char *text)
+void rk_job_output_clean(char *text)
 {
-    char *to = strchr(text, '\033');
-    for (const char *from = to; to && (*to = *from);) {
+    char *to = text + strcspn(text, "\033\xc2");
+    for (const char *from = to; (*to = *from);) {
         size_t length =
             from[0] == '\033' && from[1] == '[' ? 2 + strspn(from + 2, "0123456789;?") : 0;
-        bool is_code = length && g_ascii_isalpha(from[length]);
-        from += is_code ? length + 1 : 1;
-        to += !is_code;
+        if (length && g_ascii_isalpha(from[length])) {
+            from += length + 1;
+        } else if (strncmp(from, "\u00a0", 2) == 0) {
+            from += 2;
+            *to++ = ' ';
+        } else {
+            from++, to++;
+        }
     }
 }
 
@@ -221,7 +227,7 @@ static void read_lines(Splitter *splitter)
         // A line with a zero byte in it seems to have no end.
         bool is_whole =
             strchr(text, '\n') || (strlen(log->line) + 1 < sizeof log->line && !feof(log->file));
-        rk_strip_colours(text);
+        rk_job_output_clean(text);
         size_t length = strlen(text);
         while (is_whole && length > 0 && strchr("\r\n", text[length - 1])) {
             length--;

@@ -28,5 +28,5 @@ typedef void (*RkLineFunc)(const RkWriter *writer, char *line, bool is_whole, vo
  */
 void rk_job_output_read(RkLog *log, const char *fresh_line, RkLineFunc take, void *data);
 
-/** Removes a terminal's colour codes from @text. */
-void rk_strip_colours(char *text);
+/** Removes a terminal's colour codes from @text, and makes no-break spaces plain ones. */
+void rk_job_output_clean(char *text);

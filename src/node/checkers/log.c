@@ -13,7 +13,11 @@ enum {
 
 char *rk_log_next_line(RkLog *log)
 {
-    if (!fgets(log->line, sizeof log->line, log->file)) {
+    // Ranks that append to one file over NFS leave zero bytes before a line.
+    int first;
+    while ((first = getc(log->file)) == '\0') {
+    }
+    if (ungetc(first, log->file) == EOF || !fgets(log->line, sizeof log->line, log->file)) {
         return NULL;
     }
     char *line = log->line + (g_str_has_prefix(log->line, "\ufeff") ? 3 : 0);

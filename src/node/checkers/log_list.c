@@ -11,6 +11,7 @@
 
 enum {
     OVERLAP_BYTES = 256,
+    TEXT_BYTES = 512, // A file with a zero byte among the first of these is no text.
 };
 
 static int compare_names(gconstpointer a, gconstpointer b)
@@ -57,13 +58,17 @@ static const RkLogFormat *search_output(int fd)
     // The blocks overlap, so that no signature is cut in two.
     for (off_t offset = 0;; offset += RK_LOG_LINE_BYTES - OVERLAP_BYTES) {
         ssize_t length = pread(fd, block, RK_LOG_LINE_BYTES, offset);
-        if (length <= 0 || memchr(block, '\0', length)) {
+        if (length <= 0 || (offset == 0 && memchr(block, '\0', MIN(length, TEXT_BYTES)))) {
             return NULL;
         }
+        // Ranks that append to one file over NFS leave runs of zero bytes in it.
+        for (ssize_t i = 0; i < length; i++) {
+            block[i] = block[i] ? block[i] : '\n';
+        }
         block[length] = '\0';
-        rk_strip_colours(block);
-        const RkLogFormat *format = rk_checker_recognise(block);
-        if (format && format->is_in_output) {
+        rk_job_output_clean(block);
+        const RkLogFormat *format = rk_checker_recognise(block, true);
+        if (format) {
             return format;
         }
     }
@@ -77,8 +82,11 @@ static uint32_t recognise(const char *folder, RkLogFile *file)
     rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ssize_t length = fd < 0 ? -1 : read(fd, beginning, RK_LOG_LINE_BYTES);
     const char *problem = length < 0 ? g_strerror(errno) : "it is no checker's log";
-    file->format = rk_checker_recognise(beginning);
-    file->format = file->format ? file->format : search_output(fd);
+    file->format = rk_checker_recognise(beginning, false);
+    // A job's output may also have a sanitizer's warning, or only mention its name.
+    const RkLogFormat *within =
+        !file->format || file->format == &rk_log_sanitizer ? search_output(fd) : NULL;
+    file->format = within ? within : file->format;
     file->problem = rk_text_intern(length == 0 ? "it is empty"
                                    : strstr(beginning, "== Using Valgrind-")
                                        ? "it is Valgrind's text; run Valgrind with --xml=yes"
