@@ -108,11 +108,13 @@ static void meet_expected_errors()
 int main(int argc, char **)
 {
     more = argc > 1;
-    cudaMalloc(&device, BYTES);
+    cudaMalloc(&device, BYTES); // at: leak
     use_runtime();
     use_graph();
     use_driver();
     meet_expected_errors();
-    cudaFree(device);
+    if (!more) {
+        cudaFree(device);
+    }
     return 0;
 }

@@ -102,8 +102,13 @@ def build():
     orders += [["-G", *shared, source.name, "-o", source.stem]
                for source in HERE.glob("*.cu") if source.stem != "kernels"]
     compilers = [subprocess.Popen(["nvcc", "-g", "-arch=native", *order]) for order in orders]
-    if any([compiler.wait() for compiler in compilers]):
-        raise SystemExit("nvcc has failed")
+    try:
+        if any([compiler.wait(END - time.monotonic()) for compiler in compilers]):
+            raise SystemExit("nvcc has failed")
+    except subprocess.TimeoutExpired:
+        for compiler in compilers:
+            compiler.kill()
+        raise SystemExit("nvcc has used up all the time") from None
 
 
 def watch(name, *arguments):

@@ -6,7 +6,7 @@ from hardware import deadline, job, line_of, run, watch
 
 MISTAKES = (("overrun", "host"), ("failed-call", "launch"), ("overrun", "cube"),
             ("use-after-free", "stale"), ("double-free", "again"), ("overrun", "pool"),
-            ("overrun", "driver"), ("overrun", "mapped"))
+            ("overrun", "driver"), ("overrun", "mapped"), ("leak", "leak"))
 
 
 def check(name, *launch):
