@@ -96,7 +96,8 @@ add_dependencies(rankle-preload rankle-python)
 add_preload_library(rankle-check check/gate.c check/plugins.c preload/join.c)
 target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
 file(GLOB sources CONFIGURE_DEPENDS gpu_api/*.c)
-add_preload_library(rankle-gpu-api ${sources} preload/loaded_objects.c preload/thread_stack.c)
+add_preload_library(rankle-gpu-api ${sources} preload/loaded_objects.c preload/thread_stack.c
+  preload/python_frames.c ../common/rank_interface/python_layout.c)
 # Its malloc() and dlsym() are called from anywhere, also from the loader.
 target_link_options(rankle-gpu-api PRIVATE LINKER:-z,now)
 

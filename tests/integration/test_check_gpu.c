@@ -5,6 +5,7 @@
 #define SOURCE " \"$FIXTURES/gpu_mistakes.c\" "
 #define MEMORY " \"$FIXTURES/gpu_memory.c\" "
 #define STANDIN " \"$FIXTURES/gpu_standin.c\" "
+#define CALLERS " \"$FIXTURES/gpu_callers.c\" "
 #define LOADER " \"$FIXTURES/gpu_loader.c\" "
 #define NVCC TOOLS "/cuda/bin/nvcc -g -x cu -L" TOOLS "/cuda/lib" SOURCE
 #define GPU_API "--tool gpu-api -- "
@@ -112,17 +113,72 @@ static void test_program_notices_nothing(void)
     g_assert_cmpstr(g_strchomp(checked->out), ==, g_strchomp(alone));
 }
 
-// Each extension has a shared runtime of its own, which its calls must reach.
+// Each library has a shared runtime of its own, which its calls must reach. NVIDIA's have their
+// file's name as the version of each symbol.
 static void test_two_shared_runtimes(void)
 {
     shell_ok("echo 'int cudaSetDevice(int device) { return STATUS; }' >runtime.c && "
-             "echo 'int cudaSetDevice(int); int main(void) { return cudaSetDevice(0) + 1; }' "
-             ">user.c && for n in 11 12; do gcc -DSTATUS=$n -shared -fPIC runtime.c -o "
-             "libcudart.so.$n && gcc -shared -fPIC user.c ./libcudart.so.$n -o $n.so; done && "
-             "gcc" LOADER "-o loader");
-    g_autofree char *text = check(1, GPU_API "./loader ./11.so ./12.so");
-    shell_ok("grep -q 'error (11)' out/logs/*.log.* && grep -q 'error (12)' out/logs/*.log.*");
-    assert_contains(text, "cudaSetDevice fails");
+             "echo 'int main() { printf(\"%%d \", cudaSetDevice(0)); }' >user.c && "
+             "for n in 11 12; do gcc -DSTATUS=$n -shared -fPIC runtime.c -o libcudart.so.$n "
+             "-Wl,--default-symver,-soname,$PWD/libcudart.so.$n && gcc -w -shared -fPIC user.c "
+             "./libcudart.so.$n -o $n.so; done && "
+             "gcc" LOADER "-o local && gcc" LOADER "-Wl,--no-as-needed ./11.so -o global");
+    for (const char *const *scope = (const char *[]){"local", "global", NULL}; *scope; scope++) {
+        g_autoptr(Output) checked = shell(CHECK GPU_API "./%s ./11.so ./12.so", *scope);
+        assert_matches(checked->out, "^11 12 ");
+        assert_contains(checked->err, "cudaSetDevice fails");
+    }
+}
+
+// A runtime that becomes global later does not take over the calls of a library that has its own.
+static void test_later_runtime(void)
+{
+    shell_ok("echo 'int hipInit(int flags) { return STATUS; }' >runtime.c && for n in 5 6; do "
+             "gcc -DSTATUS=$n -shared -fPIC runtime.c -o libamdhip64.so.$n; done && "
+             "echo 'int main() { return hipInit(0) + 1; }' >user.c && "
+             "gcc -w -shared -fPIC user.c ./libamdhip64.so.5 -o user.so");
+    g_autoptr(Output) checked =
+        shell(CHECK GPU_API DEBIAN_PYTHON " -c 'from ctypes import *; user = CDLL(\"./user.so\"); "
+                                          "CDLL(\"./libamdhip64.so.6\", RTLD_GLOBAL); "
+                                          "print(user.main() - 1)'");
+    g_assert_cmpstr(checked->out, ==, "5\n");
+}
+
+static void test_unusual_callers(void)
+{
+    build_standin(&(Build){""});
+    shell_ok("gcc -g -shared -fPIC -DLIBRARY" CALLERS "./runtime -o library.so && "
+             "gcc -g" CALLERS "-Wl,--no-as-needed ./library.so ./runtime -o shared");
+    build_standin(&(Build){"", true});
+    shell_ok("gcc -g" CALLERS "./runtime -o static");
+    g_autoptr(Output) shared = shell(CHECK GPU_API "./shared");
+    g_assert_cmpstr(shared->out, ==, "constructed\nweak 0 1\nreturned\n");
+    g_assert_cmpint(shared->status, ==, 0);
+    check_ok(0, GPU_API "./static");
+}
+
+// A leak is the user's if the script makes the call, and not if a package makes it for its pool.
+static void test_ctypes(void)
+{
+    build_standin(&(Build){""});
+    shell_ok("mkdir site-packages && cd site-packages && "
+             "echo 'void *block; int grow() { return hipMalloc(&block, 8); }' >pool.c && "
+             "gcc -w -shared -fPIC pool.c ../runtime -o pool.so && cp pool.so ../libc10_hip.so && "
+             "echo 'def grow(runtime, block): runtime.hipMalloc(block, 8)' >wrapper.py");
+    g_autofree char *text = check(1, GPU_API DEBIAN_PYTHON " \"$FIXTURES/gpu_ctypes.py\"");
+    assert_findings("failed-call 0 inner\nfailed-call 0 outer\nleak 0 leak");
+    assert_contains(text, "Noise hidden: 3 from a framework's pool");
+}
+
+// As through libffi, where no Python's frames can be read.
+static void test_one_site_for_all_calls(void)
+{
+    build_standin(&(Build){""});
+    shell_ok("echo 'int hipSetDevice(), hipDeviceEnablePeerAccess(), (*calls[])() = {hipSetDevice, "
+             "hipDeviceEnablePeerAccess}; int main() { for (int i = 0; i < 2; i++) calls[i](7, 0); "
+             "}' >foreign.c && gcc foreign.c ./runtime -o foreign");
+    check_ok(1, GPU_API "./foreign");
+    assert_jq(CHECKED, "[.findings[].message[:12]]", "[\"hipSetDevice\",\"hipDeviceEna\"]");
 }
 
 static void test_unseen(void)
@@ -192,6 +248,28 @@ static void test_temporary(gconstpointer compiler)
     check_ok(0, GPU_API "./temporary");
     check_ok(1, GPU_API "./temporary more");
     assert_jq(CHECKED, "[.findings[].place.line]", "[7]");
+}
+
+static void test_equivalence(void)
+{
+    build_standin(&(Build){"", true});
+    shell_ok("printf '%%s\\n' 'subroutine copy(n)' 'real short(10), long(40)' "
+             "'equivalence (short(5), long(1))' 'short = 0' "
+             "'call hipMemcpy(%%val(0_8), long, %%val(160_8 + n), %%val(1))' 'end' "
+             "'call copy(command_argument_count())' 'end' >overlap.f90 && "
+             "gfortran -g -fno-underscoring -Wl,--defsym=hipmemcpy=hipMemcpy overlap.f90 ./runtime "
+             "-o overlap");
+    check_ok(0, GPU_API "./overlap");
+    g_autofree char *text = check(1, GPU_API "./overlap more");
+    assert_contains(text, "reads 161 bytes at offset 0 of a variable of 160 bytes, long");
+}
+
+// As on Grace Hopper, the GPU can use any memory of the host's.
+static void test_pageable_memory(void)
+{
+    build_memory("-DCUDA -DPAGEABLE", "");
+    check_ok(1, GPU_API "./memory host");
+    assert_jq(CHECKED, "[.findings[].kind] | unique", "[\"overrun\"]");
 }
 
 // LeakSanitizer would end the program with an error if it took the loader's blocks for leaks.
@@ -335,6 +413,8 @@ int main(int argc, char **argv)
     g_test_add_data_func("/gpu-api/shared/hip", &hip, test_program);
     g_test_add_data_func("/gpu-api/shared/python", &hip, test_python);
     g_test_add_func("/gpu-api/shared/two-runtimes", test_two_shared_runtimes);
+    g_test_add_func("/gpu-api/shared/unusual-callers", test_unusual_callers);
+    g_test_add_func("/gpu-api/shared/ctypes", test_ctypes);
     g_test_add_data_func("/gpu-api/static/cuda", &static_cuda, test_program);
     g_test_add_data_func("/gpu-api/static/python", &static_hip, test_python);
     g_test_add_data_func("/gpu-api/static/threads-and-children", &static_hip,
@@ -353,6 +433,10 @@ int main(int argc, char **argv)
         g_test_add_data_func("/gpu-api/static/hip", &static_hip, test_program);
         g_test_add_func("/gpu-api/memory/sanitized-program", test_sanitized_program);
         g_test_add_func("/gpu-api/memory/hip", test_allocators_of_hip);
+        g_test_add_func("/gpu-api/memory/equivalence", test_equivalence);
+        g_test_add_func("/gpu-api/memory/pageable", test_pageable_memory);
+        g_test_add_func("/gpu-api/shared/later-runtime", test_later_runtime);
+        g_test_add_func("/gpu-api/shared/one-site-for-all-calls", test_one_site_for_all_calls);
         add_slow_tests();
     }
     return suite_run();

@@ -170,6 +170,7 @@ static void put_noise(RkScreen *screen, const RkReport *report)
                                              {"NCCL", "from NCCL"},
                                              {"Python", "from Python"},
                                              {"loader", "from the loader"},
+                                             {"pool", "from a framework's pool"},
                                              {"aftermath", "from an earlier error"},
                                              {"suppressed", "suppressed"}};
     g_autoptr(GString) text = g_string_new(NULL);

@@ -31,7 +31,7 @@ typedef struct {
     GString *message;
     int64_t count;
     GPtrArray *stacks; /* RkLogStack; its own comes first. */
-    bool is_of_gpu;    /* It is compute-sanitizer's, whose frames may have no folders. */
+    bool is_of_gpu; /* It is compute-sanitizer's or gpu-api's, whose frames may have no module. */
 } RkDefect;
 
 /** Returns a defect that occurred once, and whose own stack is empty. */

@@ -20,15 +20,26 @@ typedef struct {
     Dwarf_Die best_die;
 } Search;
 
-static const Dwarf_Op *read_single_operation(Dwarf_Die *die, unsigned name)
+// Returns the count of the attribute's operations, or 0.
+static size_t read_operations(Dwarf_Die *die, unsigned name, Dwarf_Op **operations)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Op *operations;
     size_t count;
-    return dwarf_getlocation(dwarf_attr(die, name, &attribute), &operations, &count) == 0 &&
-                   count == 1
-               ? operations
-               : NULL;
+    return dwarf_getlocation(dwarf_attr(die, name, &attribute), operations, &count) == 0 ? count
+                                                                                         : 0;
+}
+
+// Finds the variable's distance from the frame's base. A member of an EQUIVALENCE adds an offset.
+static bool locate(Dwarf_Die *die, uint64_t *from_base)
+{
+    Dwarf_Op *place;
+    size_t count = read_operations(die, DW_AT_location, &place);
+    bool has_offset = count == 2 && place[1].atom == DW_OP_plus_uconst;
+    if ((count != 1 && !has_offset) || place->atom != DW_OP_fbreg) {
+        return false;
+    }
+    *from_base = place->number + (has_offset ? place[1].number : 0);
+    return true;
 }
 
 // Even without optimisation, a compiler may lend a variable's place to a temporary until the
@@ -58,16 +69,16 @@ static bool is_in_use(const Search *search, Dwarf_Die *die)
 // The members of an anonymous union or of an EQUIVALENCE overlap, and the longest counts.
 static void consider(Search *search, Dwarf_Die *die)
 {
-    const Dwarf_Op *place = read_single_operation(die, DW_AT_location);
+    uint64_t from_base;
     Dwarf_Attribute attribute;
     Dwarf_Die type;
     RkLocalVariable variable = {dwarf_diename(die)};
-    if (!place || place->atom != DW_OP_fbreg ||
+    if (!locate(die, &from_base) ||
         !dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), &type) ||
         dwarf_aggregate_size(&type, &variable.size) != 0) {
         return;
     }
-    variable.offset = search->from_base - place->number;
+    variable.offset = search->from_base - from_base;
     if (variable.offset < variable.size &&
         variable.size - variable.offset > search->best.size - search->best.offset) {
         search->best = variable;
@@ -111,11 +122,12 @@ bool rk_local_variable_find(RkBinary *binary, uint64_t pc, uint64_t below_cfa,
         return false;
     }
     // GCC's frame base is the CFA, and Clang's is rbp.
-    const Dwarf_Op *base = read_single_operation(&function, DW_AT_frame_base);
+    Dwarf_Op *base;
     Dwarf_Die unit_die = unit->die;
     Dwarf_Line *line = dwarf_getsrc_die(&unit_die, pc);
     Search search = {pc, .file = dwarf_linesrc(line, NULL, NULL)};
-    if (!base || (base->atom != DW_OP_call_frame_cfa && base->atom != DW_OP_reg6) || !search.file ||
+    if (read_operations(&function, DW_AT_frame_base, &base) != 1 ||
+        (base->atom != DW_OP_call_frame_cfa && base->atom != DW_OP_reg6) || !search.file ||
         dwarf_lineno(line, &search.line) != 0) {
         return false;
     }

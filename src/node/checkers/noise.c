@@ -1,6 +1,10 @@
 #include "node/checkers/noise.h"
 
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
+
+#include <string.h>
+#include <unistd.h>
 
 // What these allocate is the caller's to free.
 static const char constructors[] =
@@ -8,6 +12,11 @@ static const char constructors[] =
     "MPI_Type_indexed MPI_Type_dup MPI_Type_create_struct MPI_Type_create_subarray "
     "MPI_Type_create_resized MPI_Type_create_darray MPI_Type_create_h* "
     "MPI_Type_create_indexed_block";
+
+// These keep the GPU's memory in pools until the process ends. So do Python's packages, except
+// those that only pass a call on.
+static const char pools[] = "libc10_* libtorch_* libtensorflow_* xla_*";
+static const char foreign_calls[] = "libffi* _ctypes.* _cffi_backend.*";
 
 typedef struct {
     RkDefectClass class;
@@ -98,6 +107,30 @@ static bool is_nccls(const RkDefect *defect)
     return false;
 }
 
+// A pool's block is allocated for one request of the user's, and then serves many others.
+static bool is_pooled(const RkDefect *defect)
+{
+    const RkLogStack *stack = defect->stacks->pdata[0];
+    for (size_t i = 0;
+         defect->is_of_gpu && defect->class == RK_DEFECT_LEAK && i < stack->frames->len; i++) {
+        const RkFrame *frame = rk_frames_at(stack->frames, i);
+        if (rk_frame_is_python(frame)) {
+            return rk_frame_is_python_library(frame);
+        }
+        if (is_in(stack, i, pools)) {
+            return true;
+        }
+        if (frame->file && access(frame->file, F_OK) == 0) {
+            return false;
+        }
+        if (rk_path_is_in_python_package(frame->module) && !is_in(stack, i, foreign_calls) &&
+            !strstr(frame->module, "/cuda/bindings/")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // glibc 2.36 compares its copy of a path with "$ORIGIN" a word at a time, and so reads past its
 // end. Valgrind 3.19 does not replace that strncmp.
 static bool is_loaders(const RkDefect *defect)
@@ -120,5 +153,8 @@ const char *rk_noise_source(const RkDefect *defect, const RkOwnership *owners)
         return "loader";
     }
     Evidence evidence = weigh(defect, owners);
-    return is_mpis(&evidence) ? "MPI" : is_pythons(&evidence) ? "Python" : NULL;
+    return is_mpis(&evidence)      ? "MPI"
+           : is_pooled(defect)     ? "pool"
+           : is_pythons(&evidence) ? "Python"
+                                   : NULL;
 }

@@ -38,6 +38,7 @@ static const char optional_calls[] =
 
 enum {
     FRAME,
+    PYTHON_FRAME,
     LOCATION,
     SUMMARY,
     KIND,
@@ -52,6 +53,7 @@ static const char *const patterns[N_PATTERNS] = {
     [FRAME] =
         "^#\\d+ +(?:0x\\w+ +)?(?:in )?(.*?) *(?:\\((/[^+]*(?:\\+[^+]*)*?|[^ ()]+)\\+(0x\\w+)\\)|"
         "\\(<unknown module>\\))?(?: \\(BuildId: \\w+\\))?$",
+    [PYTHON_FRAME] = "^#\\d+ in (.*?) \\(Python (.*):(\\d+)\\)$",
     // A function's name may have spaces, and so may an absolute path.
     [LOCATION] = "^(?|(.*?) (/.*?)|(.*) (\\S*[./]\\w\\S*?))(?::(\\d+)(?::\\d+)?)?$",
     [SUMMARY] = "^SUMMARY: (?:Address|UndefinedBehavior)Sanitizer: ([A-Za-z][\\w-]+)",
@@ -97,6 +99,13 @@ static void widen_path(char *function, char **path)
 static GArray *parse_frame(Reader *reader, const char *line)
 {
     GArray *frames = rk_frames_new();
+    g_auto(GStrv) python = rk_log_match(reader->patterns[PYTHON_FRAME], line);
+    if (python) {
+        RkFrame frame = {intern_known(python[1]), intern_known(python[2]),
+                         .language = rk_text_intern("python"),
+                         .line = g_ascii_strtoull(python[3], NULL, 10)};
+        return g_array_append_val(frames, frame);
+    }
     g_auto(GStrv) parts = rk_log_match(reader->patterns[FRAME], line);
     if (!parts) {
         return frames;
@@ -164,6 +173,7 @@ static void commit(Reader *reader)
             defect->class = classes[i].class;
         }
     }
+    defect->is_of_gpu = g_str_equal(defect->tool, "gpu-api");
     if (g_str_equal(defect->kind, "failed-call") &&
         rk_text_matches(defect->message->str, optional_calls)) {
         defect->class = RK_DEFECT_PROBE;

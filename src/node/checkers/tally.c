@@ -53,7 +53,12 @@ static char *make_key(const RkDefect *defect, const char *noise, const RkFrame *
 {
     g_autofree char *name = name_place(place);
     g_autofree char *other = other_place ? name_place(other_place) : NULL;
-    return g_strjoin("\n", defect->tool, defect->kind, noise ? noise : "", name, other, NULL);
+    // A place without a line, such as libffi, may make any call. gpu-api's messages begin with it.
+    const char *message = defect->message->str;
+    bool is_vague = g_str_equal(defect->tool, "gpu-api") && defect->class != RK_DEFECT_LEAK &&
+                    !(place && place->line);
+    g_autofree char *call = g_strndup(message, is_vague ? strcspn(message, " ") : 0);
+    return g_strjoin("\n", defect->tool, defect->kind, noise ? noise : "", call, name, other, NULL);
 }
 
 static RkFrame keep_frame(RkFrame frame)

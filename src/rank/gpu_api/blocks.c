@@ -44,17 +44,39 @@ bool rk_blocks_find_array(uintptr_t handle, RkBlock *block)
     return copy_overlapping(&(RkBlock){handle, 1, RK_ARRAY}, block);
 }
 
+// Each search finds the root of a subtree, so the recursion is as deep as the tree.
+static void visit_range(uintptr_t start, uintptr_t end, void (*visit)(const RkBlock *block))
+{
+    RkBlock block;
+    if (start < end && copy_overlapping(&(RkBlock){start, end - start}, &block)) {
+        visit(&block);
+        visit_range(start, block.start, visit);
+        visit_range(block.size < end - block.start ? block.start + block.size : end, end, visit);
+    }
+}
+
+void rk_blocks_visit(void (*visit)(const RkBlock *block))
+{
+    visit_range(0, UINTPTR_MAX, visit);
+}
+
+bool rk_block_is_unfreed(const RkBlock *block)
+{
+    return !block->freed && block->memory != RK_REGISTERED && block->memory != RK_IMPORTED &&
+           block->memory != RK_UNSIZED;
+}
+
 static void log_if_leaked(const RkBlock *block)
 {
-    RkMistake leak = {"leak", block->allocated};
-    if (block->freed || block->memory == RK_REGISTERED || block->memory == RK_IMPORTED ||
-        block->memory == RK_UNSIZED) {
+    RkMistake leak = {"leak", block->allocated, .function = block->function};
+    const char *call = block->function->name;
+    if (!rk_block_is_unfreed(block)) {
         return;
     }
     if (block->memory == RK_ARRAY) {
-        rk_journal_add(leak, "an array from %s is never freed", block->call);
+        rk_journal_add(leak, "an array from %s is never freed", call);
     } else {
-        rk_journal_add(leak, "%zu bytes from %s are never freed", (size_t)block->size, block->call);
+        rk_journal_add(leak, "%zu bytes from %s are never freed", (size_t)block->size, call);
     }
 }
 

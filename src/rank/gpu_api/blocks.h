@@ -21,7 +21,8 @@ typedef enum {
 typedef struct {
     uintptr_t start, size;
     RkGpuMemoryKind memory;
-    const char *call;
+    const RkGpuFunction *function; /* The one that has allocated it, and the runtime's code. */
+    void *target;
     const RkSite *allocated;
     const RkSite *freed; /* A freed block is remembered until its addresses are handed out again. */
     uint64_t serial;     /* Counts the blocks that have been added. */
@@ -36,6 +37,12 @@ bool rk_blocks_find_array(uintptr_t handle, RkBlock *block);
  * taken from the program is logged as a leak.
  */
 void rk_blocks_add(const RkBlock *block);
+
+/** Calls @visit for each block but the arrays, without the lock. */
+void rk_blocks_visit(void (*visit)(const RkBlock *block));
+
+/** Tests whether the program has yet to free @block. */
+bool rk_block_is_unfreed(const RkBlock *block);
 
 /* These two do nothing if another block has replaced @block meanwhile. */
 void rk_blocks_remove(const RkBlock *block);

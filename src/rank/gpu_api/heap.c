@@ -4,6 +4,8 @@
  * than glibc's can share one, and then the older is forgotten. */
 #include "rank/gpu_api/heap.h"
 
+#include "rank/gpu_api/modules.h"
+#include "rank/gpu_api/readable_word.h"
 #include "rank/gpu_api/real_dlsym.h"
 
 #include <errno.h>
@@ -27,6 +29,11 @@ enum {
     MEDIUM_BITS = 12,
     LARGE_BITS = 20,
     N_TABLES = 3,
+
+    // glibc has a block's size in the word before it, with flags in the lowest bits.
+    CHUNK_IS_MAPPED = 2,
+    CHUNK_FLAGS = 7,
+    MAX_CHUNK_PADDING_BYTES = 80,
 };
 
 // A block's size, and below it LARGE_BITS with the offset of its start in the granule; or 0.
@@ -158,6 +165,22 @@ static bool has_next(void)
         FIND(posix_memalign), FIND(malloc_usable_size), FIND(free);
     }
     return next.free != NULL;
+}
+
+// malloc_usable_size() would follow a header that has been overwritten, and crash.
+bool rk_heap_is_current(uintptr_t start, uintptr_t size)
+{
+    if (rk_modules_find((void *)next.free) != rk_modules_find((void *)gnu_get_libc_version) ||
+        __asan_locate_address) {
+        return true;
+    }
+    const uintptr_t *header = (const uintptr_t *)start - 1;
+    if (!rk_word_is_readable(header)) {
+        return false;
+    }
+    uintptr_t chunk = *header & ~(uintptr_t)CHUNK_FLAGS, alignment = start & -start;
+    uintptr_t rounding = *header & CHUNK_IS_MAPPED ? getpagesize() + alignment : 0;
+    return chunk > size && chunk - size <= MAX_CHUNK_PADDING_BYTES + rounding;
 }
 
 // The empty asm keeps Clang from merging the two calls, of which the first must be a jump.

@@ -94,6 +94,7 @@ bool rk_host_memory_is_overrun(uintptr_t address, uintptr_t bytes, char *words, 
     RkVariable buffer;
     if (rk_heap_find(address, &buffer.start, &buffer.size)) {
         return bytes > buffer.start + buffer.size - address &&
+               rk_heap_is_current(buffer.start, buffer.size) &&
                snprintf(words, size, "at offset %zu of a heap block of %zu bytes",
                         (size_t)(address - buffer.start), (size_t)buffer.size);
     }

@@ -2,15 +2,19 @@
 
 #include "rank/gpu_api/journal.h"
 #include "rank/gpu_api/lock.h"
+#include "rank/gpu_api/readable_word.h"
 #include "rank/gpu_api/rules.h"
 #include "rank/gpu_api/statuses.h"
+#include "rank/gpu_api/unseen_frees.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
     N_WRAPPERS = 512,
+    SMALLEST_PAGE_BYTES = 4096,
     FIRST_CUDA_WITH_V2 = 3020, // Before this version, the driver's pointers had 32 bits.
 };
 
@@ -48,7 +52,26 @@ static void *find_target(const RkGpuFunction *function, const void *caller)
     return target ? target : rk_modules_find_export(function->name, NULL);
 }
 
-int rk_intercept_call(const RkHook *hook, const uintptr_t *words, const void *caller)
+// A signal's handler may exit in the middle of a call, which holds the runtime's locks.
+static void ask_at_exit(int status, void *unused)
+{
+    (void)status, (void)unused;
+    if (!is_inside) {
+        rk_unseen_frees_collect();
+    }
+}
+
+// Leaks are logged last of all, when the runtime has shut down. It has registered its own handler
+// by its first allocation, so this one runs before that.
+static void prepare_for_exit(void)
+{
+    static atomic_flag is_registered = ATOMIC_FLAG_INIT;
+    if (on_exit && !atomic_flag_test_and_set(&is_registered)) {
+        on_exit(ask_at_exit, NULL);
+    }
+}
+
+static int make_call(const RkHook *hook, const uintptr_t *words, const void *caller)
 {
     int saved_errno = errno;
     Function *target = hook->target ? hook->target : find_target(hook->function, caller);
@@ -65,8 +88,8 @@ int rk_intercept_call(const RkHook *hook, const uintptr_t *words, const void *ca
                                  w[11], w[12], w[13])
                         : RK_STATUS_NOT_FOUND;
     saved_errno = errno;
-    if (is_judged) {
-        rk_rules_leave(&judged, status);
+    if (is_judged && rk_rules_leave(&judged, status)) {
+        prepare_for_exit();
     }
     if (is_judged && !status && hook->function->rule == RK_GPU_LOOK_UP) {
         wrap_result(&judged.call);
@@ -76,14 +99,36 @@ int rk_intercept_call(const RkHook *hook, const uintptr_t *words, const void *ca
     return status;
 }
 
+// Most calls have fewer arguments than are read here, and a coroutine's stack may end before that.
+__attribute__((used)) int rk_intercept_enter(const RkHook *hook, const uintptr_t *registers,
+                                             void *const *stack)
+{
+    uintptr_t words[RK_GPU_MAX_WORDS] = {0};
+    memcpy(words, registers, RK_GPU_REGISTER_WORDS * sizeof *words);
+    void *const *argument = stack + 1;
+    for (size_t i = RK_GPU_REGISTER_WORDS; i < RK_GPU_MAX_WORDS; i++, argument++) {
+        if ((uintptr_t)argument % SMALLEST_PAGE_BYTES == 0 && !rk_word_is_readable(argument)) {
+            break;
+        }
+        words[i] = (uintptr_t)*argument;
+    }
+    return make_call(hook, words, stack[0]);
+}
+
 // There are a thousand entries, so each only says which it is, and its call of enter() compiles to
 // a jump. That leaves the arguments and the return address where they are.
 static _Thread_local const RkHook *entering;
 
 __attribute__((noinline, used)) static int enter(WORDS(uintptr_t))
 {
-    return rk_intercept_call(entering, (const uintptr_t[RK_GPU_MAX_WORDS]){WORDS()},
-                             __builtin_return_address(0));
+#ifdef __x86_64__
+    (void)g, (void)h, (void)i, (void)j, (void)k, (void)l, (void)m, (void)n;
+    return rk_intercept_enter(entering, (const uintptr_t[]){a, b, c, d, e, f},
+                              (void *const *)__builtin_frame_address(0) + 1);
+#else
+    return make_call(entering, (const uintptr_t[RK_GPU_MAX_WORDS]){WORDS()},
+                     __builtin_return_address(0));
+#endif
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): names cannot be parenthesised.

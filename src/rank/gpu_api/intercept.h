@@ -4,8 +4,11 @@
 
 #include "rank/gpu_api/modules.h"
 
-/** Makes the call that @hook stands for, with RK_GPU_MAX_WORDS @words. Returns its status. */
-int rk_intercept_call(const RkHook *hook, const uintptr_t *words, const void *caller);
+/**
+ * Makes the call that @hook stands for, and returns its status. It is only for x86-64, where @stack
+ * has the return address, and then the arguments that follow those in the @registers.
+ */
+int rk_intercept_enter(const RkHook *hook, const uintptr_t *registers, void *const *stack);
 
 /** Tests whether a call or a lookup from @caller is the runtime's own, and not the program's. */
 bool rk_intercept_is_internal(const void *caller);

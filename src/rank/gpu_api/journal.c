@@ -93,7 +93,9 @@ static void write_entry(const Entry *entry, unsigned long count)
 static int compare_entries(const void *a, const void *b)
 {
     const RkMistake *x = a, *y = b;
-    return x->site != y->site ? (x->site < y->site ? -1 : 1) : strcmp(x->kind, y->kind);
+    return x->site != y->site           ? (x->site < y->site ? -1 : 1)
+           : x->function != y->function ? (x->function < y->function ? -1 : 1)
+                                        : strcmp(x->kind, y->kind);
 }
 
 void rk_journal_add(RkMistake mistake, const char *format, ...)

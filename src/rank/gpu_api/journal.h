@@ -1,7 +1,7 @@
 /* journal.h: gpu-api's log. It has the sanitizers' form, so that one reader serves both. */
 #pragma once
 
-#include "rank/gpu_api/sites.h"
+#include "rank/gpu_api/functions.h"
 
 #include <stdbool.h>
 
@@ -9,6 +9,7 @@ typedef struct {
     const char *kind; /* A literal. */
     const RkSite *site;
     const RkSite *allocated, *freed; /* May be NULL. */
+    const RkGpuFunction *function;   /* Through libffi, all are called from one site. */
     /* It is a copy of a local variable, which the log's reader judges by the debug information.
      * Of those at one site, it gets the first and the one that reaches highest in its frame. */
     bool is_undecided;

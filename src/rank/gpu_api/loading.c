@@ -4,6 +4,7 @@
 #include "rank/gpu_api/elf_file.h"
 #include "rank/gpu_api/lock.h"
 #include "rank/gpu_api/patches.h"
+#include "rank/preload/loaded_objects.h"
 
 #include <errno.h>
 #include <string.h>
@@ -62,6 +63,7 @@ static RkModule *add_module(const struct dl_phdr_info *info)
     module->path = path ? path : name;
     module->bias = info->dlpi_addr;
     module->is_loaded = true;
+    module->first_listed = n_changes;
     find_range(info, module);
     RkElfFile file = rk_elf_file_open(module->path);
     module->file = file.status;
@@ -89,6 +91,23 @@ static int list_object(struct dl_phdr_info *info, size_t size, void *unused)
     return 0;
 }
 
+static bool is_only_ours(const char *name, void *address)
+{
+    return rk_modules_is_ours(address) && rk_gpu_function_find(name) &&
+           !rk_modules_find_export(name, NULL);
+}
+
+// A program may test a weak reference to see whether it has a runtime, and must not find us then.
+static bool clear_weak_references(const RkObject *object, void *unused)
+{
+    (void)unused;
+    const RkModule *module = rk_modules_find(object->symbols);
+    if (module && module->first_listed == n_changes) {
+        rk_object_clear_weak_references(object, is_only_ours);
+    }
+    return false;
+}
+
 // All this happens in the callback for the first object. glibc holds a recursive lock meanwhile,
 // which keeps other threads out of here, and keeps them from unmapping a library.
 static int list_objects(struct dl_phdr_info *info, size_t size, void *unused)
@@ -113,6 +132,7 @@ static int list_objects(struct dl_phdr_info *info, size_t size, void *unused)
         }
     }
     n_removals = info->dlpi_subs;
+    rk_objects_visit(clear_weak_references, NULL);
     return 1;
 }
 
@@ -159,6 +179,7 @@ __attribute__((constructor)) static void start(void)
 {
     if (rk_libc_is_glibc()) {
         rk_loading_catch_up();
+        rk_sites_prepare();
         (void)pthread_atfork(rk_gpu_lock_before_fork, rk_gpu_unlock_in_parent, start_child);
         on_exit(finish, NULL);
     }

@@ -5,6 +5,8 @@
 #include "rank/gpu_api/real_dlsym.h"
 #include "rank/preload/loaded_objects.h"
 
+#include <string.h>
+
 static RkModule *_Atomic latest;
 
 RkModule *rk_modules_latest(void)
@@ -31,6 +33,21 @@ RkModule *rk_modules_find(const void *address)
     return NULL;
 }
 
+static bool is_module(const RkObject *object, void *data)
+{
+    const RkModule *module = data;
+    return object->info->dlpi_addr == module->bias &&
+           strcmp(object->info->dlpi_name, module->name) == 0;
+}
+
+bool rk_modules_is_still_loaded(RkModule *module)
+{
+    rk_gpu_hold_off_forks();
+    bool is_loaded = module && rk_objects_visit(is_module, module);
+    rk_gpu_allow_forks();
+    return is_loaded;
+}
+
 bool rk_modules_is_vendors(const void *code)
 {
     const RkModule *module = rk_modules_find(code);
@@ -50,6 +67,8 @@ typedef struct {
     const char *name;
     const void *beside;
     void *found;
+    const char *version;
+    size_t count; // Of the definitions, up to the one that is beside.
 } Search;
 
 static bool search_object(const RkObject *object, void *data)
@@ -61,29 +80,53 @@ static bool search_object(const RkObject *object, void *data)
         return false;
     }
     bool is_beside = rk_object_find_segment(object, PT_LOAD, (uintptr_t)search->beside);
-    search->found = is_beside || !search->found ? address : search->found;
+    search->count++;
+    if (is_beside || !search->found) {
+        search->found = address;
+        search->version = rk_object_version_of(object, symbol);
+    }
     return is_beside;
 }
 
-void *rk_modules_find_export(const char *name, const void *beside)
+static Search search_exports(const char *name, const void *beside)
 {
     Search search = {name, beside};
     rk_gpu_hold_off_forks();
     rk_objects_visit(search_object, &search);
     rk_gpu_allow_forks();
-    return search.found;
+    return search;
+}
+
+void *rk_modules_find_export(const char *name, const void *beside)
+{
+    return search_exports(name, beside).found;
+}
+
+// The loader takes the global definition, unless that came after @module or is of another version,
+// as those of CUDA 12 and 13 are. The other runtime would not know the module's kernels.
+static bool binds_to_own(const RkModule *module, const char *name, void *own, void *global)
+{
+    const RkModule *definer = rk_modules_find(global);
+    const char *wanted = search_exports(name, own).version;
+    const char *offered = search_exports(name, global).version;
+    return (definer && definer->first_listed > module->first_listed) ||
+           (wanted && offered && strcmp(wanted, offered) != 0);
 }
 
 // Under Python each extension has its runtime in a scope of its own, where RTLD_NEXT does not look.
 static void *look_up(const char *name, const RkModule *module)
 {
-    void *target = rk_real_dlsym()(RTLD_NEXT, name);
-    void *handle = !target && module ? dlopen(module->name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (handle) {
-        target = rk_real_dlsym()(handle, name);
-        dlclose(handle);
+    void *global = rk_real_dlsym()(RTLD_NEXT, name);
+    // From a destructor, dlopen() would run the module's constructors again.
+    bool is_settled = global && search_exports(name, NULL).count == 1;
+    void *handle = module && !is_settled ? dlopen(module->name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (!handle) {
+        return global;
     }
-    return target && !rk_modules_is_ours(target) ? target : NULL;
+    void *own = rk_real_dlsym()(handle, name);
+    dlclose(handle);
+    bool has_own = own && own != global && !rk_modules_is_ours(own);
+    return has_own && (!global || binds_to_own(module, name, own, global)) ? own : global;
 }
 
 void *rk_modules_find_target(const RkGpuFunction *function, const void *caller)

@@ -30,7 +30,7 @@ typedef struct RkModule {
     struct stat file; /* As it was when it was loaded. */
     uintptr_t bias, start, end;
     _Atomic bool is_loaded;
-    unsigned long last_listed; /* See loading.c. */
+    unsigned long first_listed, last_listed; /* See loading.c. */
 
     /* The code of a runtime or of a vendor's library. What that calls is its own affair. */
     uintptr_t vendor_start, vendor_end;
@@ -49,6 +49,9 @@ void rk_modules_add(RkModule *module);
 
 /** Returns the loaded module that holds @address, in its own range or in its arena; or NULL. */
 RkModule *rk_modules_find(const void *address);
+
+/** Asks the loader, since an unloading is noticed only at the next loading. @module may be NULL. */
+bool rk_modules_is_still_loaded(RkModule *module);
 
 bool rk_modules_is_vendors(const void *code);
 

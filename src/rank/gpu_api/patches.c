@@ -24,17 +24,6 @@ _Static_assert((int)N_SOUGHT <= RK_GPU_MAX_PLANNED, "the plan has no room for th
 static char *planner;
 
 #ifdef __x86_64__
-__attribute__((used)) static int
-enter_with_registers(const RkHook *hook, const uintptr_t *registers, void *const *stack)
-{
-    uintptr_t words[RK_GPU_MAX_WORDS];
-    for (size_t i = 0; i < RK_GPU_MAX_WORDS; i++) {
-        words[i] = i < RK_GPU_REGISTER_WORDS ? registers[i]
-                                             : (uintptr_t)stack[1 + i - RK_GPU_REGISTER_WORDS];
-    }
-    return rk_intercept_call(hook, words, stack[0]);
-}
-
 // A patched function jumps here with its RkHook in rax. All other registers are kept, and the stack
 // is aligned: a compiler that sees both the caller and the function need not follow the ABI.
 void rk_patches_enter(void);
@@ -57,7 +46,7 @@ __asm__(".pushsection .text\n"
         "sub $256, %rsp\n"
         "and $-16, %rsp\n"
         ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; movaps %xmm\\n, 16*\\n(%rsp); .endr\n"
-        "call enter_with_registers\n"
+        "call rk_intercept_enter\n"
         ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; movaps 16*\\n(%rsp), %xmm\\n; .endr\n"
         "lea -64(%rbp), %rsp\n"
         ".irp r, rdi, rsi, rdx, rcx, r8, r9, r10, r11; pop %\\r; .endr\n"

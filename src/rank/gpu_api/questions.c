@@ -59,9 +59,11 @@ RkPointerAnswer rk_ask_about_pointer(const RkGpuCall *call, uintptr_t address)
                : attributes.type && !attributes.on_host  ? RK_POINTER_ON_DEVICE
                                                          : RK_POINTER_SHARED;
     }
-    return attributes.type == CUDA_UNREGISTERED ? RK_POINTER_UNKNOWN
-           : attributes.type == CUDA_DEVICE     ? RK_POINTER_ON_DEVICE
-                                                : RK_POINTER_SHARED;
+    // On Grace Hopper, a block from malloc() has a pointer on the device.
+    if (attributes.type == CUDA_UNREGISTERED) {
+        return attributes.on_device ? RK_POINTER_PAGEABLE : RK_POINTER_UNKNOWN;
+    }
+    return attributes.type == CUDA_DEVICE ? RK_POINTER_ON_DEVICE : RK_POINTER_SHARED;
 }
 
 // CUDA's runtime has no such call, but it has loaded the driver.

@@ -5,6 +5,7 @@
 #include "rank/gpu_api/operands.h"
 #include "rank/gpu_api/questions.h"
 #include "rank/gpu_api/statuses.h"
+#include "rank/gpu_api/unseen_frees.h"
 
 enum {
     LARGEST_PAGE_BYTES = 2 << 20, // A runtime may round a block up to this.
@@ -24,7 +25,7 @@ static RkMistake mistake(RkGpuCall *call, const char *kind, const RkBlock *block
 {
     call->has_mistake = true;
     return (RkMistake){kind, find_site(call), block ? block->allocated : NULL,
-                       block ? block->freed : NULL};
+                       block ? block->freed : NULL, call->function};
 }
 
 static void log_use_of_freed(RkGpuCall *call, const RkBlock *block, const char *verb)
@@ -50,7 +51,7 @@ static void suspect_use_of_freed(RkJudgedCall *judged, const RkBlock *block, uin
     RkPointerAnswer answer = block->memory == RK_IN_POOL || block->memory == RK_ARRAY
                                  ? RK_POINTER_UNANSWERED
                                  : rk_ask_about_pointer(&judged->call, address);
-    if (answer == RK_POINTER_UNKNOWN) {
+    if (rk_pointer_is_unallocated(answer)) {
         log_use_of_freed(&judged->call, block, verb);
     } else if (answer == RK_POINTER_UNANSWERED) {
         judged->suspect = *block;
@@ -70,7 +71,7 @@ static bool is_current(const RkGpuCall *call, const RkBlock *block, uintptr_t ad
     bool has_own_range = block->memory == RK_ON_DEVICE || block->memory == RK_SHARED;
     if (!has_own_range || !rk_ask_for_range(call, address, &start, &size)) {
         return !rk_block_predates_reset(block) &&
-               !(has_own_range && rk_ask_about_pointer(call, address) == RK_POINTER_UNKNOWN);
+               !(has_own_range && rk_pointer_is_unallocated(rk_ask_about_pointer(call, address)));
     }
     size_t slack = rk_block_predates_reset(block) ? 1 : LARGEST_PAGE_BYTES;
     return start == block->start && size < block->size + slack;
@@ -150,7 +151,8 @@ static void check_host_extent(RkGpuCall *call, const RkOperand *side, const char
 static bool is_hosts(const RkGpuCall *call, uintptr_t address)
 {
     if (rk_host_memory_is_plain(address)) {
-        return !rk_pointer_is_allocated(rk_ask_about_pointer(call, address));
+        RkPointerAnswer answer = rk_ask_about_pointer(call, address);
+        return answer == RK_POINTER_UNKNOWN || answer == RK_POINTER_UNANSWERED;
     }
     return rk_host_memory_is_readable(address) &&
            rk_ask_about_pointer(call, address) == RK_POINTER_UNKNOWN;
@@ -272,6 +274,7 @@ static void enter_forget(RkJudgedCall *judged)
 static void enter_reset(RkJudgedCall *judged)
 {
     (void)judged;
+    rk_unseen_frees_collect();
     rk_blocks_note_reset();
 }
 
@@ -312,8 +315,8 @@ void rk_rules_enter(RkJudgedCall *judged)
 static void add_block(RkGpuCall *call)
 {
     RkOperand made = rk_operands_of_allocation(call);
-    RkBlock block = {made.address, made.bytes, rules[call->function->rule].memory,
-                     call->function->name, find_site(call)};
+    RkBlock block = {made.address,   made.bytes,   rules[call->function->rule].memory,
+                     call->function, call->target, find_site(call)};
     uintptr_t start;
     size_t size;
     if (block.memory == RK_UNSIZED && rk_ask_for_range(call, block.start, &start, &size)) {
@@ -351,11 +354,13 @@ static void judge_failure(RkJudgedCall *judged, int status)
     }
 }
 
-void rk_rules_leave(RkJudgedCall *judged, int status)
+bool rk_rules_leave(RkJudgedCall *judged, int status)
 {
     if (status) {
         judge_failure(judged, status);
     } else if (rules[judged->call.function->rule].adds_block) {
         add_block(&judged->call);
+        return true;
     }
+    return false;
 }

@@ -22,5 +22,5 @@ typedef struct {
 /** Judges the arguments, before the runtime can crash on them. */
 void rk_rules_enter(RkJudgedCall *judged);
 
-/** Judges the @status, and notes what the call has done. */
-void rk_rules_leave(RkJudgedCall *judged, int status);
+/** Judges the @status, and notes what the call has done. Returns whether it has allocated. */
+bool rk_rules_leave(RkJudgedCall *judged, int status);

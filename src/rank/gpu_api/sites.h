@@ -6,6 +6,9 @@
 /** Equal stacks share one object, which is never freed. */
 typedef struct RkSite RkSite;
 
+/** Looks for a Python, whose frames then follow the native ones. Call it once. */
+void rk_sites_prepare(void);
+
 /** Returns the present stack from the frame at @caller outwards, or NULL if memory has run out. */
 const RkSite *rk_site_capture(const void *caller);
 

@@ -1,9 +1,7 @@
 #include "rank/gpu_api/variables.h"
 
 #include "rank/gpu_api/elf_file.h"
-#include "rank/gpu_api/lock.h"
 #include "rank/gpu_api/modules.h"
-#include "rank/preload/loaded_objects.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -121,20 +119,11 @@ bool rk_variables_find(uintptr_t address, RkVariable *variable)
     return found != NULL;
 }
 
-static bool is_module(const RkObject *object, void *data)
-{
-    const RkModule *module = data;
-    return object->info->dlpi_addr == module->bias &&
-           strcmp(object->info->dlpi_name, module->name) == 0;
-}
-
 bool rk_variables_are_current(uintptr_t address)
 {
     RkModule *module = rk_modules_find((void *)address);
     struct stat now;
-    rk_gpu_hold_off_forks();
-    bool is_loaded = module && rk_objects_visit(is_module, module);
-    rk_gpu_allow_forks();
-    return is_loaded && syscall(SYS_newfstatat, AT_FDCWD, module->path, &now, 0) == 0 &&
+    return rk_modules_is_still_loaded(module) &&
+           syscall(SYS_newfstatat, AT_FDCWD, module->path, &now, 0) == 0 &&
            is_same_file(&now, &module->file);
 }

@@ -34,6 +34,7 @@ static void read_dynamic_section(RkObject *object, const ElfW(Dyn) * entry)
         object->symbols = tag == DT_SYMTAB ? table : object->symbols;
         object->names = tag == DT_STRTAB ? table : object->names;
         object->versions = tag == DT_VERSYM ? table : object->versions;
+        object->version_definitions = tag == DT_VERDEF ? table : object->version_definitions;
         object->hash = tag == DT_HASH ? table : object->hash;
         object->gnu_hash = tag == DT_GNU_HASH ? table : object->gnu_hash;
         object->relocations = tag == DT_RELA ? table : object->relocations;
@@ -147,4 +148,50 @@ static bool has_symbol_at(const RkObject *object, void *data)
 bool rk_objects_have_symbol_at(uintptr_t address, const char *prefix)
 {
     return rk_objects_visit(has_symbol_at, &(Sought){address, prefix});
+}
+
+const char *rk_object_version_of(const RkObject *object, const ElfW(Sym) * symbol)
+{
+    int index = object->versions ? object->versions[symbol - object->symbols] & ~HIDDEN_VERSION : 0;
+    for (const char *at = index > VER_NDX_GLOBAL ? object->version_definitions : NULL; at;) {
+        const ElfW(Verdef) *definition = (const ElfW(Verdef) *)at;
+        if (definition->vd_ndx == index) {
+            return object->names + ((const ElfW(Verdaux) *)(at + definition->vd_aux))->vda_name;
+        }
+        at = definition->vd_next ? at + definition->vd_next : NULL;
+    }
+    return NULL;
+}
+
+// The loader has made the whole pages of PT_GNU_RELRO read-only.
+static void clear_reference(const RkObject *object, void **reference)
+{
+    uintptr_t address = (uintptr_t)reference, page_bytes = (uintptr_t)getpagesize();
+    const ElfW(Phdr) *loaded = rk_object_find_segment(object, PT_LOAD, address);
+    const ElfW(Phdr) *relro = rk_object_find_segment(object, PT_GNU_RELRO, address);
+    uintptr_t page = address & -page_bytes;
+    bool is_read_only =
+        relro && page + page_bytes <= object->info->dlpi_addr + relro->p_vaddr + relro->p_memsz;
+    if (!loaded || !(loaded->p_flags & PF_W) ||
+        (is_read_only && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)) {
+        return;
+    }
+    *reference = NULL;
+    if (is_read_only) {
+        mprotect((void *)page, page_bytes, PROT_READ);
+    }
+}
+
+void rk_object_clear_weak_references(const RkObject *object,
+                                     bool (*is_unwanted)(const char *name, void *address))
+{
+    for (size_t i = 0; i < object->n_relocations; i++) {
+        const ElfW(Rela) *relocation = &object->relocations[i];
+        const ElfW(Sym) *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
+        void **reference = (void **)(object->info->dlpi_addr + relocation->r_offset);
+        if (symbol->st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) == STB_WEAK &&
+            is_unwanted(object->names + symbol->st_name, *reference)) {
+            clear_reference(object, reference);
+        }
+    }
 }

@@ -18,6 +18,7 @@ typedef struct {
     const ElfW(Sym) * symbols;
     const char *names;
     const ElfW(Half) * versions;
+    const void *version_definitions;
     const uint32_t *hash, *gnu_hash;
     const ElfW(Rela) * relocations; /* Those of data that may name a symbol. */
     size_t n_relocations;
@@ -31,6 +32,14 @@ const ElfW(Phdr) * rk_object_find_segment(const RkObject *object, uint32_t type,
 
 /** Returns the definition of @name that dlsym() would find in @object itself, or NULL. */
 const ElfW(Sym) * rk_object_find_symbol(const RkObject *object, const char *name);
+
+/** Returns the name of the version with which @object defines @symbol, or NULL if it has none. */
+const char *rk_object_version_of(const RkObject *object, const ElfW(Sym) * symbol);
+
+/** Makes NULL each weak reference for which @is_unwanted, given the @address that it is bound to.
+ */
+void rk_object_clear_weak_references(const RkObject *object,
+                                     bool (*is_unwanted)(const char *name, void *address));
 
 /** Tests whether a symbol whose name begins with @prefix is defined at @address. */
 bool rk_objects_have_symbol_at(uintptr_t address, const char *prefix);

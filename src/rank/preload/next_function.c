@@ -174,39 +174,18 @@ static bool holds_own_code(const RkObject *object, void *address)
            rk_object_find_segment(object, PT_LOAD, (uintptr_t)address);
 }
 
-// The loader has made the whole pages of PT_GNU_RELRO read-only.
-static void clear_reference(const RkObject *object, void **reference)
+static bool is_only_ours(const char *name, void *address)
 {
-    uintptr_t address = (uintptr_t)reference, page_bytes = (uintptr_t)getpagesize();
-    const ElfW(Phdr) *loaded = rk_object_find_segment(object, PT_LOAD, address);
-    const ElfW(Phdr) *relro = rk_object_find_segment(object, PT_GNU_RELRO, address);
-    uintptr_t page = address & -page_bytes;
-    bool is_read_only =
-        relro && page + page_bytes <= object->info->dlpi_addr + relro->p_vaddr + relro->p_memsz;
-    if (!loaded || !(loaded->p_flags & PF_W) ||
-        (is_read_only && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)) {
-        return;
-    }
-    *reference = NULL;
-    if (is_read_only) {
-        mprotect((void *)page, page_bytes, PROT_READ);
-    }
+    return strncmp(name + (*name == 'P'), "MPI", strlen("MPI")) == 0 &&
+           rk_objects_visit(holds_own_code, address) && find_definitions(name).count == 0;
 }
 
 // Programs test such a reference to see whether they have MPI, or whether theirs is new enough.
 static bool clear_weak_references(const RkObject *object, void *unused)
 {
     (void)unused;
-    for (size_t i = 0; i < object->n_relocations && object->position != own_position; i++) {
-        const ElfW(Rela) *relocation = &object->relocations[i];
-        const ElfW(Sym) *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
-        const char *name = object->names + symbol->st_name;
-        void **reference = (void **)(object->info->dlpi_addr + relocation->r_offset);
-        if (symbol->st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) == STB_WEAK &&
-            (strncmp(name + (*name == 'P'), "MPI", strlen("MPI")) == 0) &&
-            rk_objects_visit(holds_own_code, *reference) && find_definitions(name).count == 0) {
-            clear_reference(object, reference);
-        }
+    if (object->position != own_position) {
+        rk_object_clear_weak_references(object, is_only_ours);
     }
     return false;
 }
