@@ -80,7 +80,7 @@ static void check_python(const char *gdb)
     assert_reply(session, "[0] 9", "print x");
     run_to(session, IN_SCRIPT("exported"));
     assert_steer(session, "at: square-body$", "step");
-    run_to(session, IN_SCRIPT("missing"));
+    assert_steer(session, "^\\[0\\] <module> at .*\n.*at: missing", "finish");
     assert_steer(session, "at: refuse\nsquare was not entered: this line did not call it.$",
                  "step square");
     assert_steer(session, "^\\[0\\] refuse at", "step");
@@ -132,6 +132,44 @@ static void test_busy_thread(void)
     assert_steer(session, "Breakpoint", "tbreak busy.c:6");
     assert_steer(session, "main at busy.c:6", "continue");
     assert_steer(session, "^\\[0\\] main at busy.c:7\n[^\n]*$", "step");
+}
+
+// The first line loads the library that it calls, and the second one whose constructor it runs.
+static void test_loaded_by_line(void)
+{
+    shell_ok("printf '%%s\\n' 'int plug(int x)' '{' 'return x + 1; }' >plug.c && "
+             "printf '%%s\\n' 'int n;' '__attribute__((constructor)) void set_up(void)' '{' "
+             "'n = 1; }' >init.c && gcc -g -shared -fPIC plug.c -o plug.so && "
+             "gcc -g -shared -fPIC init.c -o init.so && printf '%%s\\n' 'from ctypes import CDLL' "
+             "'CDLL(\"./plug.so\").plug(4)' 'CDLL(\"./init.so\")' >use.py");
+    g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " use.py");
+    assert_steer(session, "use.py:2", "next");
+    assert_steer(session, "^\\[0\\] plug at plug.c:3\n", "step");
+    assert_reply(session, "[0] 4", "print x");
+    assert_steer(session, "use.py:3", "finish");
+    assert_steer(session, "^\\[0\\] set_up at init.c:4\n", "step");
+    assert_reply(session, "[0] Exited with status 0", "continue");
+}
+
+// A step unwinds through a library with many symbols, and names its functions, without reading it.
+static void test_large_library(void)
+{
+    shell_ok("{ echo '.section .note.GNU-stack,\"\",@progbits'; echo .data; seq 20000 | "
+             "sed 's/.*/s&: .byte 0/'; } >many.s && "
+             "echo 'int relay(int (*f)(int), int x) { return f ? f(x) + 1 : x; }' >big.c && "
+             "gcc -fomit-frame-pointer -shared -fPIC big.c many.s -o libbig.so && "
+             "printf '%%s\\n' 'int relay(int (*)(int), int), n;' 'int own(int x) {' 'return x; }' "
+             "'int main(void) {' 'n = relay(0, 1);' 'n = relay(own, 2);' 'n = relay(own, 3);' "
+             "'return 0; }' >main.c && gcc -g main.c -o app -L. -lbig -Wl,-rpath,\"$PWD\",-z,now");
+    g_autoptr(Job) session = steer_start("-- ./app");
+    assert_steer(session, "main.c:6\n.*\nrelay was not entered: libbig.so has no line", "step");
+    assert_steer(session, "^\\[0\\] own at main.c:3", "step");
+    assert_steer(session, "^\\[0\\] main at main.c:6\n.*\n.*returned is 2$", "finish");
+    assert_steer(session, "^\\[0\\] main at main.c:7", "next");
+    assert_steer(session, "No +\\S*libbig.so", "info sharedlibrary libbig");
+    assert_steer(session, "^\\[0\\] own at main.c:3", "step");
+    assert_steer(session, "#1 .* in relay \\(\\) from \\S*libbig.so\n *#2 .* in main", "bt 3");
+    assert_reply(session, "[0] Exited with status 0", "continue");
 }
 
 static void test_overloads(void)
@@ -189,6 +227,8 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/many-functions", test_many_functions);
     g_test_add_func("/busy-thread", test_busy_thread);
+    g_test_add_func("/large-library", test_large_library);
+    g_test_add_func("/loaded-by-line", test_loaded_by_line);
     if (g_test_slow()) {
         g_test_add_func("/without-traps", test_without_traps);
         g_test_add_func("/overloads", test_overloads);

@@ -22,10 +22,18 @@ typedef struct {
     RkNativeFrame stopped_at; /* The frame of its last event. */
 } RkInferiorThread;
 
+/** A library of which the debugger has only the unwind tables. All zeros for any other. */
+typedef struct {
+    const struct RkSymbolTable *symbols; /* Rankle names its frames by these. */
+    uint64_t bias;                       /* What the loader has added to their addresses. */
+    uint64_t text;                       /* The address of its code. */
+} RkUnwoundLibrary;
+
 typedef struct {
     const char *path; /* Interned. */
     uint64_t start, end;
     bool has_symbols;
+    RkUnwoundLibrary unwound;
 } RkLibrary;
 
 /** The rank of a process that has made way for others. Nothing is asked or reported of it. */

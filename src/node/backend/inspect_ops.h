@@ -13,6 +13,14 @@ typedef struct {
     const char *function; /* The function that it is or points to, interned; or NULL. */
 } RkCallee;
 
+/** Where control goes from an instruction. Both are 0 for a return or an indirect jump. */
+typedef struct {
+    uint64_t address;
+    uint64_t next;   /* The instruction after it, or 0 if it never goes on there. */
+    uint64_t target; /* Of a direct jump, or 0. */
+    bool is_call;
+} RkInstruction;
+
 struct RkInspectOps {
     /** Fills in each RkNativeStack of @stacks. Reads the symbols of the libraries on the way. */
     void (*list_frames)(const GPtrArray *stacks);
@@ -45,9 +53,6 @@ struct RkInspectOps {
     /** Tests whether @name is a Fortran array or string, whose subscripts look like arguments. */
     bool (*is_fortran_array)(RkInferior *inferior, const char *name);
     bool (*has_symbol)(RkInferior *inferior, const char *name);
-    /**
-     * Returns the first call instruction from @address on, after @n_passed others; or 0 if a jump
-     * or return comes first.
-     */
-    uint64_t (*find_next_call)(RkInferior *inferior, uint64_t address, unsigned n_passed);
+    /** Returns the RkInstructions in about 128 bytes from @address on. */
+    GArray *(*list_instructions)(RkInferior *inferior, uint64_t address);
 };

@@ -29,6 +29,9 @@ typedef struct {
     bool
         ends_without_symbols; /* Its last frame is the first in a library that has not been read. */
     uint64_t last_address;    /* Its last frame is the first at this address, if there is one. */
+
+    /* Nobody will ask the debugger about these frames, so it need not know their symbols. */
+    bool may_skip_symbols;
 } RkNativeStack;
 
 /** Returns a stack with no frames yet. */

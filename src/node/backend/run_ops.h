@@ -79,6 +79,8 @@ struct RkRunOps {
     int (*insert_internal_breakpoint)(RkInferior *inferior, const char *location);
     /** The same at @address. The debugger passes it while the stack pointer is below @lowest. */
     int (*insert_stack_breakpoint)(RkInferior *inferior, uint64_t address, uint64_t lowest);
+    /** The same where any thread has loaded a library that is not the system's. */
+    int (*insert_load_catchpoint)(RkInferior *inferior);
     void (*remove_internal_breakpoint)(RkInferior *inferior, int number);
     /** Makes @inferior stop whenever its Python hook has a report. */
     void (*watch_python_hook)(RkInferior *inferior);

@@ -63,10 +63,17 @@ bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const RkFrame *pla
                                                            G_REGEX_RAW | G_REGEX_CASELESS, 0)) {
         return false;
     }
-    for (unsigned n_passed = 0;; n_passed++) {
-        uint64_t next = inferior->backend->inspect->find_next_call(inferior, address, n_passed);
-        if (!next || is_from_lines(inferior, next, place->file, statement)) {
-            return next != 0;
+    g_autoptr(GArray) ahead = inferior->backend->inspect->list_instructions(inferior, address);
+    RK_FOREACH_VALUE (const RkInstruction, instruction, ahead) {
+        uint64_t next = instruction->address;
+        if (!instruction->next) {
+            return false;
+        }
+        if (!instruction->is_call) {
+            continue;
+        }
+        if (is_from_lines(inferior, next, place->file, statement)) {
+            return true;
         }
         // GCC gives the copies into a braced list the line of the function's closing brace.
         g_auto(RkStatement) here = rk_calls_read(inferior, place);
@@ -75,6 +82,20 @@ bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const RkFrame *pla
             return false;
         }
     }
+    return false;
+}
+
+bool rk_calls_is_in_macro_function(RkInferior *inferior, const RkFrame *place, uint64_t address)
+{
+    g_auto(RkStatement) statement = rk_calls_read(inferior, place);
+    RkDebugInfo *info = place->function && rk_function_is_made_by_macro(place->function, &statement)
+                            ? rk_library_find_debug_info(inferior, &address)
+                            : NULL;
+    Dwarf_Die function;
+    int line;
+    return info && rk_debug_info_find_function(info, address, &function) &&
+           dwarf_decl_line(&function, &line) == 0 && line >= (int)statement.first_line &&
+           line <= (int)statement.last_line;
 }
 
 static bool is_called(const RkWrittenCall *call, const char *name)

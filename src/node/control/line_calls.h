@@ -17,6 +17,12 @@ void rk_calls_list(RkInferior *inferior, RkAnswers *answers);
 bool rk_call_is_ahead(RkInferior *inferior, uint64_t address, const RkFrame *place,
                       const RkStatement *statement);
 
+/**
+ * Tests whether @place, the frame at @address, is in a function that a macro on its line defines,
+ * as the wrapper by which a framework exports a function.
+ */
+bool rk_calls_is_in_macro_function(RkInferior *inferior, const RkFrame *place, uint64_t address);
+
 /** The one call that `step NAME` is to enter. Texts are interned. */
 typedef struct {
     const char *name;     /* NULL for any. */

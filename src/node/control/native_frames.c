@@ -11,21 +11,44 @@
 
 #include <sys/stat.h>
 
-GPtrArray *rk_native_stacks_read(const GPtrArray *inferiors)
+static GPtrArray *read_stacks(const GPtrArray *inferiors, bool may_skip_symbols)
 {
     GPtrArray *stacks = rk_native_stacks_new(inferiors);
+    RK_FOREACH (RkNativeStack, stack, stacks) {
+        stack->may_skip_symbols = may_skip_symbols;
+    }
     if (inferiors->len > 0) {
         ((RkInferior *)inferiors->pdata[0])->backend->inspect->list_frames(stacks);
     }
     return stacks;
 }
 
-RkNativeStack *rk_native_stack_read(RkInferior *inferior)
+GPtrArray *rk_native_stacks_read(const GPtrArray *inferiors)
 {
-    RkNativeStack *stack = rk_native_stack_new(inferior, inferior->thread);
+    return read_stacks(inferiors, false);
+}
+
+void rk_native_stacks_prepare_unwinding(const GPtrArray *inferiors)
+{
+    g_ptr_array_unref(read_stacks(inferiors, true));
+}
+
+RkNativeStack *rk_native_stack_read_as(RkNativeStack wanted)
+{
+    RkInferior *inferior = wanted.inferior;
+    RkNativeStack *stack =
+        rk_native_stack_new(inferior, wanted.thread ? wanted.thread : inferior->thread);
+    stack->ends_without_symbols = wanted.ends_without_symbols;
+    stack->last_address = wanted.last_address;
+    stack->may_skip_symbols = true;
     g_autoptr(GPtrArray) stacks = RK_LIST(stack);
     inferior->backend->inspect->list_frames(stacks);
     return stack;
+}
+
+RkNativeStack *rk_native_stack_read(RkInferior *inferior)
+{
+    return rk_native_stack_read_as((RkNativeStack){inferior});
 }
 
 static bool *needs_exact_lines(const RkInferior *inferior)

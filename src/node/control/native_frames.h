@@ -9,8 +9,14 @@
 /** Returns a list that owns the RkNativeStack of the selected thread of each of @inferiors. */
 GPtrArray *rk_native_stacks_read(const GPtrArray *inferiors);
 
-/** The same for one inferior. */
+/** Has the debugger read what it needs to unwind those stacks, and no more. */
+void rk_native_stacks_prepare_unwinding(const GPtrArray *inferiors);
+
+/** Reads one inferior's stack for Rankle's own use, so that it may skip symbols. */
 RkNativeStack *rk_native_stack_read(RkInferior *inferior);
+
+/** The same with the thread, unless that is 0, and with the limits that @wanted has. */
+RkNativeStack *rk_native_stack_read_as(RkNativeStack wanted);
 
 /** Sets whether the innermost frame's line is always checked against the debug information. */
 void rk_native_frames_set_exact_lines(RkInferior *inferior, bool are_needed);

@@ -92,11 +92,10 @@ static void try_resume(const GPtrArray *inferiors, const RkResume *request, GPtr
 
 void rk_run_control_resume(const GPtrArray *inferiors, const RkResume *request, RkAnswers *answers)
 {
-    // finish, advance and `until LOCATION` need the caller's frame. Reading the stack loads the
-    // symbols for unwinding to it.
+    // finish, advance and `until LOCATION` need the caller's frame.
     if (request->verb == RK_RESUME_FINISH || request->verb == RK_RESUME_ADVANCE ||
         (request->verb == RK_RESUME_UNTIL && request->target)) {
-        g_ptr_array_unref(rk_native_stacks_read(inferiors));
+        rk_native_stacks_prepare_unwinding(inferiors);
     }
     g_autoptr(GPtrArray) again = g_ptr_array_new();
     try_resume(inferiors, request, again, answers);

@@ -7,6 +7,7 @@
 #include "node/control/line_calls.h"
 #include "node/control/python_frames.h"
 #include "node/control/python_link.h"
+#include "node/control/step_loops.h"
 #include "node/control/step_search.h"
 #include "node/control/step_threads.h"
 #include "node/control/step_traps.h"
@@ -38,16 +39,6 @@ static RkFrame frame_at(const RkNativeStack *stack, size_t level)
     return rk_frame_from_native(stack->inferior, rk_native_stack_at(stack, level));
 }
 
-static RkNativeStack *read_stack(RkNativeStack wanted)
-{
-    RkNativeStack *stack = rk_native_stack_new(wanted.inferior, wanted.inferior->thread);
-    stack->ends_without_symbols = wanted.ends_without_symbols;
-    stack->last_address = wanted.last_address;
-    g_autoptr(GPtrArray) only = RK_LIST(stack);
-    wanted.inferior->backend->inspect->list_frames(only);
-    return stack;
-}
-
 static void set_origin(RkSearch *search, const RkNativeStack *stack, size_t level)
 {
     rk_statement_clear(&search->statement);
@@ -62,7 +53,7 @@ static void set_origin(RkSearch *search, const RkNativeStack *stack, size_t leve
 void rk_smart_step_begin(RkInferior *inferior, const char *name)
 {
     g_autoptr(RkNativeStack) stack =
-        read_stack((RkNativeStack){inferior, .ends_without_symbols = true});
+        rk_native_stack_read_as((RkNativeStack){inferior, .ends_without_symbols = true});
     RkSearch *search = rk_search_start(inferior);
     size_t level = inferior->is_frame_chosen ? inferior->frame : 0;
     set_origin(search, stack, level);
@@ -112,6 +103,14 @@ static RkStepEventKind finish(const SearchStop *stop, size_t level)
     return resume(stop, RK_RESUME_FINISH, level, RK_LINELESS_SKIP);
 }
 
+// The function that a framework's macro defines stands on a line of the user's, but is glue.
+static bool is_written_by_user(RkInferior *inferior, const RkNativeFrame *native)
+{
+    RkFrame frame = rk_frame_from_native(inferior, native);
+    return rk_own_code_has_frame(inferior, &frame) &&
+           !rk_calls_is_in_macro_function(inferior, &frame, native->address - (native->level > 0));
+}
+
 // Returns the level of the innermost user frame; -1 if a Python frame comes first; the number of
 // frames if there is neither. This runs at every stop of a step, so it does not read an
 // RkMixedStack, which is slow.
@@ -121,8 +120,7 @@ static int find_step_goal(const RkNativeStack *stack)
             rk_python_takes_requests(stack->inferior) ? rk_native_stack_find_python(stack) : -1,
         level = 0;
     for (; level < (int)stack->frames->len && level != python; level++) {
-        RkFrame frame = frame_at(stack, level);
-        if (rk_own_code_has_frame(stack->inferior, &frame)) {
+        if (is_written_by_user(stack->inferior, rk_native_stack_at(stack, level))) {
             return level;
         }
     }
@@ -134,7 +132,7 @@ RkStepEventKind rk_smart_step_leave_glue(RkInferior *inferior, const RkNativeFra
     RkFrame end = rk_frame_from_native(inferior, frame);
     // Stay here if the step did not leave its function, ended in the user's code, or began outside
     // that and has not been cut short by an exception.
-    if (end.function == inferior->place.function || rk_own_code_has_frame(inferior, &end) ||
+    if (end.function == inferior->place.function || is_written_by_user(inferior, frame) ||
         (!rk_own_code_has_frame(inferior, &inferior->place) &&
          !rk_text_matches(rk_name_last(end.function ? end.function : ""), RK_BEGIN_CATCH))) {
         return RK_STEP_ON_SEARCH_ARRIVED;
@@ -266,7 +264,7 @@ static bool is_in_statement(const SearchStop *stop, const RkFrame *frame)
                             &search->statement);
 }
 
-static RkStepEventKind run_rest_of_line(const SearchStop *stop)
+static void watch_rest_of_line(const SearchStop *stop)
 {
     RkSearch *search = stop->search;
     if (search->choice.name) {
@@ -274,17 +272,45 @@ static RkStepEventKind run_rest_of_line(const SearchStop *stop)
     }
     prepare_to_run(stop, CALLEE_LIBRARY);
     search->runs_rest_of_line = true;
+}
+
+static RkStepEventKind run_rest_of_line(const SearchStop *stop)
+{
+    const RkSearch *search = stop->search;
+    watch_rest_of_line(stop);
     return stop->count > search->depth ? finish(stop, stop->count - search->depth - 1)
                                        : resume(stop, RK_RESUME_NEXT, 0, RK_LINELESS_SKIP);
+}
+
+static bool run_loop(const SearchStop *stop, uint64_t pc)
+{
+    RkSearch *search = stop->search;
+    watch_rest_of_line(stop);
+    search->runs_loop = true;
+    return rk_step_loops_run(stop->inferior, pc,
+                             &(RkLineRange){search->origin.file, search->statement.first_line,
+                                            search->statement.last_line, .ends_at_own_code = true});
 }
 
 // The origin is on the stack, and is now at @origin.
 static RkStepEventKind search_from(const SearchStop *stop, const RkFrame *origin)
 {
-    if (stop->count == stop->search->depth && !is_in_statement(stop, origin)) {
+    const RkSearch *search = stop->search;
+    size_t level = stop->count - search->depth;
+    uint64_t pc = rk_native_stack_at(stop->stack, 0)->address;
+    if (level == 0 && !is_in_statement(stop, origin)) {
         return end_line(stop);
     }
-    return is_past_limit(stop->search) ? run_rest_of_line(stop) : search_inwards(stop);
+    // The thread is in the origin's own code, or in what is inlined there.
+    if (rk_native_stack_at(stop->stack, level)->address == pc) {
+        if (search->runs_loop && !is_in_statement(stop, origin)) {
+            return arrive(stop, level);
+        }
+        if (rk_step_loops_is_seen(stop->inferior) && run_loop(stop, pc)) {
+            return RK_STEP_ON_SEARCH_RESUMED;
+        }
+    }
+    return is_past_limit(search) ? run_rest_of_line(stop) : search_inwards(stop);
 }
 
 // The native frame where the search began has returned.
@@ -325,13 +351,27 @@ static RkStepEventKind judge_stack(const SearchStop *stop)
     return search_outwards(&outer);
 }
 
+// A loop at the start of the origin's function jumps back to that function's watched entry.
+static bool is_jump_to_entry(RkInferior *inferior, const RkStopEvent *event)
+{
+    const RkSearch *search = rk_search_of(inferior);
+    if (!search->runs_rest_of_line || search->has_changed_thread) {
+        return false;
+    }
+    g_autoptr(RkNativeStack) stack =
+        rk_native_stack_read_as((RkNativeStack){inferior, .last_address = search->last_address});
+    return stack->frames->len == search->depth && event->frame.function == search->origin.function;
+}
+
 RkStepEventKind rk_smart_step_search(RkInferior *inferior, RkStepState state,
                                      const RkStopEvent *event, RkStopDecision *decision)
 {
     RkSearch *search = rk_search_of(inferior);
     search->n_stops++;
     const RkFunctionEntry *entered = rk_search_find_entered(inferior, event);
-    if (entered) {
+    if (entered && is_jump_to_entry(inferior, event)) {
+        rk_step_traps_pass(inferior, event->frame.address);
+    } else if (entered) {
         return rk_search_land(inferior, event, entered, decision);
     }
     if (search->has_changed_thread) {
@@ -342,7 +382,7 @@ RkStepEventKind rk_smart_step_search(RkInferior *inferior, RkStepState state,
     }
     search->is_in_library = false;
     g_autoptr(RkNativeStack) stack =
-        read_stack((RkNativeStack){inferior, .last_address = search->last_address});
+        rk_native_stack_read_as((RkNativeStack){inferior, .last_address = search->last_address});
     if (stack->frames->len == 0) {
         decision->frame = RK_SHOW_USERS_FRAME;
         return RK_STEP_ON_SEARCH_BLOCKED;

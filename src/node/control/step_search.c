@@ -4,6 +4,7 @@
 #include "node/control/frame_selection.h"
 #include "node/control/step_threads.h"
 #include "node/control/step_traps.h"
+#include "node/control/user_libraries.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/runtimes/incidental_calls.h"
 
@@ -58,6 +59,17 @@ void rk_search_watch(RkInferior *inferior, RkSearchWatch watch)
     search->has_named_entries |= watch == RK_WATCH_NAME && entries->len > 0;
     if (!rk_step_traps_watch_entries(inferior, entries)) {
         rk_search_set_remark(search, (RkStepRemark){RK_REMARK_TOO_MANY_FUNCTIONS});
+    }
+}
+
+void rk_search_take_load(RkInferior *inferior)
+{
+    RkSearch *search = rk_search_of(inferior);
+    RkSearchWatch watch = search->watch;
+    if (watch != RK_WATCH_NOTHING) {
+        rk_libraries_read_users(inferior);
+        search->watch = RK_WATCH_NOTHING;
+        rk_search_watch(inferior, watch);
     }
 }
 

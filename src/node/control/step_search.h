@@ -26,7 +26,7 @@ typedef struct {
     RkSearchWatch watch;
     bool has_named_entries; /* There are functions of that name to be watched. */
     bool is_in_library;     /* The thread runs to the end of a function that is not the user's. */
-    bool runs_rest_of_line, has_changed_thread;
+    bool runs_rest_of_line, runs_loop, has_changed_thread;
     RkEntry inlined; /* The entry of inlined code that gdb has yet to show; else zeros. */
 } RkSearch;
 
@@ -41,6 +41,9 @@ void rk_search_set_remark(RkSearch *search, RkStepRemark remark);
 
 /** Sets which entries into the user's code stop a thread. */
 void rk_search_watch(RkInferior *inferior, RkSearchWatch watch);
+
+/** Call this when a library has been loaded. Its entries are then watched like the others. */
+void rk_search_take_load(RkInferior *inferior);
 
 /** Returns whether the debugger has accepted @order. */
 bool rk_search_try_resume(RkResumeOrder order);

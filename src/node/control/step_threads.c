@@ -44,9 +44,7 @@ static bool is_asleep_or_gone(pid_t tid)
 // Tests whether @thread was in the user's code already, in either language.
 static bool was_in_own_code(RkInferior *inferior, int thread)
 {
-    g_autoptr(RkNativeStack) native = rk_native_stack_new(inferior, thread);
-    g_autoptr(GPtrArray) only = RK_LIST(native);
-    inferior->backend->inspect->list_frames(only);
+    g_autoptr(RkNativeStack) native = rk_native_stack_read_as((RkNativeStack){inferior, thread});
     g_auto(RkMixedStack) stack = rk_mixed_stack_from_native(native);
     RK_FOREACH_VALUE (const RkMixedFrame, mixed, stack.frames) {
         const RkFrame *frame = &mixed->frame;

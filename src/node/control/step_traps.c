@@ -16,6 +16,7 @@ typedef struct {
     GHashTable *breakpoints; // The same from the number of a breakpoint that stands in for a trap.
     GHashTable *ever_set;    // The addresses of all traps so far. A hit may be reported late.
     bool has_traps;
+    int load_catchpoint; // Its number while entries are watched, since a new library has more.
 
     // The first exception is caught by a trap, which costs next to nothing. That cannot be passed
     // and stay, so a breakpoint of gdb's then takes over.
@@ -171,6 +172,9 @@ bool rk_step_traps_watch_entries(RkInferior *inferior, GArray *entries)
 {
     g_autoptr(GArray) taken = entries;
     Traps *traps = traps_of(inferior);
+    if (taken && !traps->load_catchpoint) {
+        traps->load_catchpoint = inferior->backend->run->insert_load_catchpoint(inferior);
+    }
     g_hash_table_remove_all(traps->entries);
     g_hash_table_foreach_remove(traps->breakpoints, remove_breakpoint, inferior);
     if (!set_traps(inferior, taken) && taken) {
@@ -227,6 +231,10 @@ void rk_step_traps_clear(RkInferior *inferior)
     Traps *traps = traps_of(inferior);
     RK_FOREACH_VALUE (const int, number, traps->handler_breakpoints) {
         inferior->backend->run->remove_internal_breakpoint(inferior, *number);
+    }
+    if (traps->load_catchpoint) {
+        inferior->backend->run->remove_internal_breakpoint(inferior, traps->load_catchpoint);
+        traps->load_catchpoint = 0;
     }
     g_array_set_size(traps->handler_breakpoints, 0);
     g_array_set_size(traps->handlers, 0);

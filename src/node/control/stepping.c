@@ -11,6 +11,7 @@
 #include "node/control/python_link.h"
 #include "node/control/smart_step.h"
 #include "node/control/step_guard.h"
+#include "node/control/step_loops.h"
 #include "node/control/step_search.h"
 #include "node/control/step_traps.h"
 
@@ -106,6 +107,13 @@ static RkResumeOrder begin_in_python(RkInferior *inferior)
                       : (RkResumeOrder){inferior, RK_RESUME_CONTINUE};
 }
 
+// Tests whether the step ends where it leaves its line, whatever that calls.
+static bool passes_line(const RkStepMachine *machine)
+{
+    return machine->verb == RK_RESUME_NEXT ||
+           (machine->verb == RK_RESUME_UNTIL && !machine->has_target);
+}
+
 static RkResumeOrder begin_in_native_code(RkInferior *inferior, RkStepAction action)
 {
     const Stepping *stepping = stepping_of(inferior);
@@ -115,7 +123,12 @@ static RkResumeOrder begin_in_native_code(RkInferior *inferior, RkStepAction act
     if (rk_resume_verb_is_step(verb) && verb != RK_RESUME_STEPI && !rk_gpu_has_focus(inferior)) {
         rk_step_traps_watch_handlers(inferior, inferior->frame);
     }
-    if (stepping->machine.state == RK_STEP_STATE_INWARDS) {
+    bool searches = stepping->machine.state == RK_STEP_STATE_INWARDS;
+    if ((searches || passes_line(&stepping->machine)) && inferior->place.line &&
+        !inferior->backend->gpu) {
+        rk_step_loops_begin(inferior);
+    }
+    if (searches) {
         rk_smart_step_begin(inferior, stepping->target);
     } else {
         order.measures_depth = rk_step_machine_has_step(&stepping->machine);
@@ -132,6 +145,7 @@ static RkResumeOrder begin(RkInferior *inferior, RkResumeVerb verb, RkStepEvent 
         rk_stop_event_free(rk_thread_take_event(thread));
     }
     rk_search_end(inferior);
+    rk_step_loops_end(inferior);
     forget_returned(stepping_of(inferior));
     rk_python_state(inferior)->held_thread = 0;
 
@@ -171,6 +185,7 @@ RkResumeOrder rk_stepping_begin(RkInferior *inferior, const RkResume *request)
 void rk_stepping_end(RkInferior *inferior)
 {
     rk_search_end(inferior);
+    rk_step_loops_end(inferior);
     stepping_clear(stepping_of(inferior));
     stepping_of(inferior)->others_due_us = 0;
     advance(inferior, (RkStepEvent){RK_STEP_ON_STOPPED});
@@ -235,6 +250,7 @@ typedef struct {
     const RkStopEvent *event; // NULL for a report of Python's hook.
     RkStopDecision *decision;
     RkStepState state; // The machine's, when the thread stopped.
+    bool ends_loop;    // The thread has run to the exits of its line; see step_loops.h.
 } ThreadStop;
 
 // Returns the level of the frame in which the step began, or -1 if that has returned.
@@ -255,18 +271,26 @@ static int find_origin_level(RkInferior *inferior, const RkNativeStack *stack)
     return -1;
 }
 
-static RkStepOrigin find_origin(const ThreadStop *stop)
+static RkStepEvent find_origin(const ThreadStop *stop)
 {
     RkInferior *inferior = stop->inferior;
     g_autoptr(RkNativeStack) stack = rk_native_stack_read(inferior);
-    const RkNativeFrame *innermost = rk_native_stack_at(stack, 0);
+    int level = find_origin_level(inferior, stack);
+    const RkNativeFrame *innermost = rk_native_stack_at(stack, 0),
+                        *origin = rk_native_stack_at(stack, MAX(level, 0));
+    // At a breakpoint, gdb shows the inlined calls with which the next line begins.
+    if (stop->ends_loop && level > 0 && origin->address == innermost->address &&
+        !rk_frame_is_on_selected_line(inferior, origin)) {
+        return (RkStepEvent){rk_search_arrive(inferior, origin, stop->decision)};
+    }
     bool is_in_users_code = rk_native_frame_is_users(inferior, innermost);
     stop->decision->frame = stop->thread == inferior->thread && is_in_users_code
                                 ? RK_SHOW_EVENT_FRAME
                                 : RK_SHOW_USERS_FRAME;
     bool is_on_same_line = rk_frame_is_on_selected_line(inferior, innermost);
-    return (RkStepOrigin){find_origin_level(inferior, stack), is_in_users_code, is_on_same_line,
-                          !is_on_same_line && innermost->address > stepping_of(inferior)->start_pc};
+    bool is_past_start = !is_on_same_line && innermost->address > stepping_of(inferior)->start_pc;
+    return (RkStepEvent){RK_STEP_ON_ORIGIN_FOUND,
+                         .origin = {level, is_in_users_code, is_on_same_line, is_past_start}};
 }
 
 static void repeat(const ThreadStop *stop)
@@ -323,7 +347,7 @@ static bool carry_out(const ThreadStop *stop, RkStepAction action, RkStepEvent *
     const RkRunOps *run = inferior->backend->run;
     switch (action.kind) {
     case RK_STEP_DO_FIND_ORIGIN:
-        *answer = (RkStepEvent){RK_STEP_ON_ORIGIN_FOUND, .origin = find_origin(stop)};
+        *answer = find_origin(stop);
         return true;
     case RK_STEP_DO_SEARCH:
         answer->kind = rk_smart_step_search(inferior, stop->state, stop->event, stop->decision);
@@ -363,11 +387,29 @@ static bool carry_out(const ThreadStop *stop, RkStepAction action, RkStepEvent *
     }
 }
 
+// Resumes a `next` or an `until` that was interrupted in a loop. Returns whether it has.
+static bool run_loop(const ThreadStop *stop)
+{
+    const RkFrame *place = &stop->inferior->place;
+    return (stop->state == RK_STEP_STATE_NATIVE || stop->state == RK_STEP_STATE_RETURNING) &&
+           passes_line(&stepping_of(stop->inferior)->machine) &&
+           rk_step_loops_run(stop->inferior, stop->event->frame.address,
+                             &(RkLineRange){place->file, place->line, place->line});
+}
+
 static void decide(ThreadStop stop, RkStepEvent event)
 {
     RkInferior *inferior = stop.inferior;
     stop.state = stepping_of(inferior)->machine.state;
     event.is_selected = stop.thread == inferior->thread;
+    if (stop.event && event.is_selected) {
+        stop.ends_loop = rk_step_loops_take_stop(inferior);
+        event.kind = stop.ends_loop ? RK_STEP_ON_UNWANTED_STOP : event.kind;
+        bool has_ended = event.kind == RK_STEP_ON_STEP_ENDED && stop.state == RK_STEP_STATE_NATIVE;
+        if (!has_ended && run_loop(&stop)) {
+            return;
+        }
+    }
     event.stops_all = inferior->backend->traits.is_all_stop;
     if (stop.event) {
         event.has_returned =
@@ -396,7 +438,7 @@ void rk_stepping_take_end_of_step(RkInferior *inferior, int thread, const RkStop
                                   RkStopDecision *decision)
 {
     const RkLibrary *library = rk_library_at(inferior, event->frame.address);
-    bool lacks_symbols = library && !library->has_symbols;
+    bool lacks_symbols = library && !library->has_symbols && !library->unwound.symbols;
     bool has_left_python = stepping_of(inferior)->machine.state == RK_STEP_STATE_IN_PYTHON;
     decision->thread = thread;
     decision->frame = lacks_symbols || has_left_python ? RK_SHOW_USERS_FRAME : RK_SHOW_EVENT_FRAME;

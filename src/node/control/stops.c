@@ -16,6 +16,8 @@
 #include "node/control/python_stops.h"
 #include "node/control/release.h"
 #include "node/control/step_guard.h"
+#include "node/control/step_loops.h"
+#include "node/control/step_search.h"
 #include "node/control/step_traps.h"
 #include "node/control/stepping.h"
 #include "node/control/user_libraries.h"
@@ -113,6 +115,7 @@ static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *e
     if (event->kind == RK_EVENT_LIBRARIES || event->kind == RK_EVENT_EXEC) {
         rk_diagnose_after_load(inferior, event->kind == RK_EVENT_EXEC);
         rk_python_entry_take_load(inferior);
+        rk_search_take_load(inferior);
     }
     rk_float_catch_examine(inferior, thread, event);
     rk_step_traps_examine(inferior, event);
@@ -208,6 +211,7 @@ static void settle_inferior(Round *round, RkInferior *inferior)
         }
     }
     rk_stepping_resume_others(inferior);
+    rk_step_loops_check(inferior);
 }
 
 static void end_deferrals(const RkInferior *inferior)
@@ -293,6 +297,7 @@ int64_t rk_stops_due_us(const GPtrArray *inferiors)
             return 0;
         }
         due_us = MIN(due_us, rk_stepping_others_due_us(inferior));
+        due_us = MIN(due_us, rk_step_loops_due_us(inferior));
         due_us = MIN(due_us, rk_filter_block_due_us(inferior));
     }
     return due_us;

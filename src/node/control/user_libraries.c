@@ -44,7 +44,8 @@ static FileFacts examine(const RkInferior *inferior, const char *path)
     gpointer answer;
     if (!g_hash_table_lookup_extended(known, path, NULL, &answer)) {
         bool is_users = path == inferior->instance->program ||
-                        (!rk_module_is_runtime(rk_text_basename(path)) && may_be_users(path));
+                        (!rk_module_is_runtime(rk_text_basename(path)) &&
+                         !rk_path_is_python_stdlib_module(path) && may_be_users(path));
         bool has_cpp = is_users && (access(path, R_OK) != 0 ||
                                     rk_file_find_symbol(path, "_Z* __gxx_*") != RK_SYMBOL_ABSENT);
         answer = GINT_TO_POINTER((is_users ? FILE_IS_USERS : 0) | (has_cpp ? FILE_HAS_CPP : 0));

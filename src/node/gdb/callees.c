@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    LOOK_AHEAD_BYTES = 128,
+    LOOK_AHEAD_BYTES = 144,
 };
 
 // Returns what gdb's @verb prints for @expression in the frame @level, or NULL.
@@ -62,21 +62,37 @@ bool rk_gdb_has_symbol(RkInferior *inferior, const char *name)
     return description != NULL;
 }
 
-uint64_t rk_gdb_find_next_call(RkInferior *inferior, uint64_t address, unsigned n_passed)
+// @text is for x86-64, in either syntax, or for AArch64.
+static RkInstruction parse_instruction(const char *text, uint64_t address, uint64_t next)
+{
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^(?:(?:bnd|notrack|repz?|addr32|data16|rex\\.W|cs|ds) +)*(\\S+)\\s*"
+                             "(?:(?:[wx]\\w+, )?(?:#\\w+, )?(0x[[:xdigit:]]+)(?:\\s|$))?",
+                             text, G_REGEX_RAW, 0);
+    const char *mnemonic = parts[0] ? parts[1] : NULL, *operand = mnemonic ? parts[2] : NULL;
+    bool goes_on = !rk_text_matches(mnemonic, "jmp jmpq ret* b br braa* brab*");
+    bool jumps = rk_text_matches(mnemonic, "j* loop* b b.* cbz cbnz tbz tbnz");
+    return (RkInstruction){address, goes_on ? next : 0,
+                           jumps && operand ? g_ascii_strtoull(operand, NULL, 16) : 0,
+                           rk_text_matches(mnemonic, "call callq bl blr*")};
+}
+
+GArray *rk_gdb_list_instructions(RkInferior *inferior, uint64_t address)
 {
     g_autoptr(json_t) result = rk_inferior_ask(
         inferior,
         "-data-disassemble --thread %d -s %" G_GUINT64_FORMAT " -e %" G_GUINT64_FORMAT " -- 0",
         inferior->thread, address, address + LOOK_AHEAD_BYTES);
-    const json_t *instructions = json_object_get(result, "asm_insns");
-    for (size_t i = 0; i < json_array_size(instructions); i++) {
-        const char *text = rk_mi_text(json_array_get(instructions, i), "inst");
-        if (!text || g_regex_match_simple("^(jmpq?|retq?|b|br)\\b", text, 0, 0)) {
-            break;
-        }
-        if (g_regex_match_simple("^(callq?|bl|blr)\\b", text, 0, 0) && n_passed-- == 0) {
-            return rk_mi_number(json_array_get(instructions, i), "address");
-        }
+    const json_t *listed = json_object_get(result, "asm_insns");
+    GArray *instructions = g_array_new(false, false, sizeof(RkInstruction));
+    // The last one only tells where the one before it ends.
+    for (size_t i = 1; i < json_array_size(listed); i++) {
+        const json_t *one = json_array_get(listed, i - 1);
+        const char *text = rk_mi_text(one, "inst");
+        RkInstruction instruction =
+            parse_instruction(text ? text : "", rk_mi_number(one, "address"),
+                              rk_mi_number(json_array_get(listed, i), "address"));
+        g_array_append_val(instructions, instruction);
     }
-    return 0;
+    return instructions;
 }

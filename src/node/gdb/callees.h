@@ -7,4 +7,4 @@ RkCallee rk_gdb_evaluate_callee(RkInferior *inferior, int level, const char *exp
 uint64_t rk_gdb_find_address(RkInferior *inferior, const char *expression);
 bool rk_gdb_is_fortran_array(RkInferior *inferior, const char *name);
 bool rk_gdb_has_symbol(RkInferior *inferior, const char *name);
-uint64_t rk_gdb_find_next_call(RkInferior *inferior, uint64_t address, unsigned n_passed);
+GArray *rk_gdb_list_instructions(RkInferior *inferior, uint64_t address);

@@ -6,6 +6,7 @@
 #include "node/gdb/kernel_breakpoints.h"
 #include "node/gdb/loader_stops.h"
 #include "node/gdb/stop_records.h"
+#include "node/gdb/unwind_files.h"
 #include "node/gdb/vendor.h"
 #include "node/target/maps.h"
 
@@ -153,8 +154,9 @@ static void take_unloaded_library(RkInstance *instance, json_t *values)
     g_autoptr(RkMaps) maps =
         inferior && rk_gdb_state(instance)->is_removing_worker ? rk_maps_read(inferior->pid) : NULL;
     for (size_t i = inferior ? inferior->libraries->len : 0; i-- > 0;) {
-        const RkLibrary *library = &g_array_index(inferior->libraries, RkLibrary, i);
+        RkLibrary *library = &g_array_index(inferior->libraries, RkLibrary, i);
         if (library->path == path && !(maps && rk_maps_has_code(maps, library->start))) {
+            rk_unwind_files_remove(inferior, library);
             g_array_remove_index(inferior->libraries, i);
         }
     }

@@ -9,6 +9,7 @@ typedef struct {
     bool has_handler;    /* It would survive its gdb; see orphans.h. */
     bool has_old_frames; /* Its events may be older than gdb's list of its libraries. */
     bool needs_repair;   /* Its gdb has died, and has left something in it. */
+    int stepping_thread; /* The thread of the last order, if that was a step; else 0. */
     /* The instruction of a kernel's fault, as cuda-gdb has announced it with the last stop; or 0.
      */
     uint64_t fault_address;

@@ -20,5 +20,5 @@ const RkInspectOps rk_gdb_inspect_ops = {
     .find_address = rk_gdb_find_address,
     .is_fortran_array = rk_gdb_is_fortran_array,
     .has_symbol = rk_gdb_has_symbol,
-    .find_next_call = rk_gdb_find_next_call,
+    .list_instructions = rk_gdb_list_instructions,
 };

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/doctor/linkage.h"
 #include "node/gdb/loader_stops.h"
+#include "node/gdb/unwind_files.h"
 
 #include <string.h>
 
@@ -13,6 +14,7 @@ void rk_library_read(RkInferior *inferior, RkLibrary *library)
         return;
     }
     library->has_symbols = true;
+    rk_unwind_files_remove(inferior, library);
     // gdb takes a basic regular expression, in which only these characters are special.
     g_autofree char *pattern =
         g_strdelimit(g_strdup(rk_text_basename(library->path)), "[]*\\^$", '.');
@@ -57,6 +59,7 @@ void rk_libraries_read_all(const GPtrArray *inferiors)
         RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
             lacks_some |= !library->has_symbols;
             library->has_symbols = true;
+            rk_unwind_files_remove(inferior, library);
         }
         if (lacks_some && inferior->state < RK_ENDED) {
             rk_inferior_console(inferior, batch, "sharedlibrary");

@@ -84,6 +84,8 @@ static void send_order(const RkResumeOrder *order, RkMiBatch *batch)
     // gdb's *running event follows its answer. Mark the thread now, so that it is not resumed
     // twice.
     rk_inferior_mark(inferior, inferior->thread, true);
+    rk_gdb_inferior(inferior)->stepping_thread =
+        rk_resume_verb_is_step(order->verb) ? inferior->thread : 0;
     if (order->verb == RK_RESUME_FINISH) {
         // Only MI's own command gives the value that is returned.
         rk_gdb_send(rk_gdb_state(instance)->gdb, batch, NULL, "-exec-finish --thread %d --frame %d",
@@ -139,9 +141,10 @@ static void send_interrupt(RkInferior *inferior, RkMiBatch *batch)
         return;
     }
     // gdb forgets the interruption of a group if a thread first stops for a reason that gdb hides,
-    // such as a single step for a watchpoint. It remembers that of one thread.
+    // such as a single step through a line or for a watchpoint. It remembers that of one thread.
     RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {
-        if (rk_gdb_state(inferior->instance)->hides_stops && thread->is_running) {
+        if (thread->is_running && (rk_gdb_state(inferior->instance)->hides_stops ||
+                                   thread->id == rk_gdb_inferior(inferior)->stepping_thread)) {
             thread->is_interrupted = true;
             rk_gdb_send(gdb, NULL, NULL, "-exec-interrupt --thread %d", thread->id);
         }

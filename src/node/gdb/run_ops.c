@@ -1,5 +1,6 @@
 /* run_ops.c: backend/run_ops.h in GDB/MI. resume.c has the operations that resume and interrupt. */
 #include "common/base/scoped.h"
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "common/rank_interface/python_hook.h"
 #include "node/backend/libraries.h"
@@ -57,6 +58,14 @@ static int insert_stack_breakpoint(RkInferior *inferior, uint64_t address, uint6
                         "\"*($_inferior == %d ? %" G_GUINT64_FORMAT " : (long)&abort)\"",
                         lowest, inferior->number, address);
     return insert_for_thread(inferior, arguments);
+}
+
+static int insert_load_catchpoint(RkInferior *inferior)
+{
+    g_autofree char *regex = rk_user_library_regex(), *quoted = rk_mi_quote(regex);
+    g_autoptr(json_t) result =
+        rk_inferior_ask(inferior, "-catch-load --thread %d %s", inferior->thread, quoted);
+    return (int)rk_mi_number(json_object_get(result, "bkpt"), "number");
 }
 
 static void remove_internal_breakpoint(RkInferior *inferior, int number)
@@ -234,6 +243,7 @@ const RkRunOps rk_gdb_run_ops = {
     .remove_trap = rk_gdb_remove_trap,
     .insert_internal_breakpoint = insert_internal_breakpoint,
     .insert_stack_breakpoint = insert_stack_breakpoint,
+    .insert_load_catchpoint = insert_load_catchpoint,
     .remove_internal_breakpoint = remove_internal_breakpoint,
     .watch_python_hook = watch_python_hook,
     .add_worker = rk_gdb_instance_add_worker,

@@ -5,6 +5,7 @@
 #include "node/doctor/paths.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/libraries.h"
+#include "node/gdb/unwind_files.h"
 #include "node/symbols/names.h"
 
 #include <string.h>
@@ -86,6 +87,13 @@ void rk_native_stack_from_mi(RkNativeStack *stack, const json_t *result)
     g_array_set_size(stack->frames, 0);
     for (size_t i = 0; i < json_array_size(frames); i++) {
         RkNativeFrame frame = rk_native_frame_from_mi(json_array_get(frames, i));
+        const RkLibrary *library =
+            frame.function ? NULL : rk_library_at(stack->inferior, frame.address);
+        if (library && library->unwound.symbols) {
+            // A return address may lie past the end of the function that has made the call.
+            frame.function =
+                rk_unwind_files_name_function(library, frame.address - (frame.level > 0));
+        }
         g_array_append_val(stack->frames, frame);
     }
 }
@@ -115,8 +123,10 @@ static bool read_next_library(const RkNativeStack *stack)
             g_array_set_size(stack->frames, frame->level + 1);
             return false;
         }
-        if (lacks_symbols) {
-            rk_library_read(stack->inferior, library);
+        if (lacks_symbols && !(stack->may_skip_symbols && library->unwound.symbols)) {
+            if (!stack->may_skip_symbols || !rk_unwind_files_add(stack->inferior, library)) {
+                rk_library_read(stack->inferior, library);
+            }
             return true;
         }
     }

@@ -399,21 +399,48 @@ static Dwarf_Addr address_of_row(Dwarf_Lines *rows, size_t index)
     return address;
 }
 
+// Returns the index of the first row that is at @address or after it.
+static size_t find_first_row(Dwarf_Lines *rows, size_t n_rows, uint64_t address)
+{
+    size_t first = 0;
+    for (size_t beyond = n_rows; first < beyond;) {
+        size_t middle = first + (beyond - first) / 2;
+        bool is_before = address_of_row(rows, middle) < address;
+        first = is_before ? middle + 1 : first;
+        beyond = is_before ? beyond : middle;
+    }
+    return first;
+}
+
+bool rk_debug_info_begins_statement(RkDebugInfo *info, uint64_t address)
+{
+    Dwarf_Die unit;
+    Dwarf_Lines *rows;
+    size_t n_rows;
+    if (!find_span(info->units, address, &unit) || dwarf_getsrclines(&unit, &rows, &n_rows) != 0) {
+        return false;
+    }
+    bool begins = false;
+    for (size_t i = find_first_row(rows, n_rows, address);
+         !begins && i < n_rows && address_of_row(rows, i) == address; i++) {
+        int line = 0;
+        dwarf_lineno(dwarf_onesrcline(rows, i), &line);
+        dwarf_linebeginstatement(dwarf_onesrcline(rows, i), &begins);
+        begins &= line > 0;
+    }
+    return begins;
+}
+
 // Clang marks the row that ends the prologue. With GCC it is the function's second. Not with
 // dwarf_entry_breakpoints(), which takes the lowest address for the entry, even of a cold part.
 uint64_t rk_debug_info_skip_prologue(Dwarf_Die *unit, uint64_t entry, uint64_t end)
 {
     Dwarf_Lines *rows;
-    size_t n_rows, first = 0;
+    size_t n_rows;
     if (dwarf_getsrclines(unit, &rows, &n_rows) != 0) {
         return entry;
     }
-    for (size_t beyond = n_rows; first < beyond;) {
-        size_t middle = first + (beyond - first) / 2;
-        bool is_before = address_of_row(rows, middle) < entry;
-        first = is_before ? middle + 1 : first;
-        beyond = is_before ? beyond : middle;
-    }
+    size_t first = find_first_row(rows, n_rows, entry);
     uint64_t body = entry;
     bool is_marked = false;
     for (size_t i = first, count = 0; !is_marked && i < n_rows && address_of_row(rows, i) < end;

@@ -42,6 +42,9 @@ bool rk_debug_info_find_function(RkDebugInfo *info, uint64_t address, Dwarf_Die 
 /** Returns the entry where @function is declared, which is the one that stands in its scope. */
 Dwarf_Die rk_debug_info_find_declaration(Dwarf_Die function);
 
+/** Tests whether the line table has a statement begin at @address. */
+bool rk_debug_info_begins_statement(RkDebugInfo *info, uint64_t address);
+
 /** Returns where the prologue ends in the function of @unit that lies from @entry to @end. */
 uint64_t rk_debug_info_skip_prologue(Dwarf_Die *unit, uint64_t entry, uint64_t end);
 
