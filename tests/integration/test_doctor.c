@@ -135,21 +135,30 @@ static void test_names(void)
 static void test_candidates(void)
 {
     project_enter();
-    shell_ok("mkdir -p env/conda-meta env/lib && "
-             "build() { echo \"const char *$1 = \\\"$2\\\";\" | "
-             "gcc -s -shared -fPIC -x c - -o env/lib/lib$1.so; } && "
-             "build core /b/fw/tensor.h && build ops '' && build other my_tensor.h && "
-             "echo '{\"files\": [\"include/fw/shape.h\", \"lib/libops.so\"]}' "
-             ">env/conda-meta/fw.json && echo 'int main(void) { return 0; }' >m.c && "
-             "gcc -g m.c -o app -Wl,--no-as-needed -Lenv/lib -lcore -lops -lother "
-             "-Wl,-rpath,\"$PWD/env/lib\"");
+    shell_ok(
+        "mkdir -p env/conda-meta env/lib && "
+        "build() { echo \"const char *$1 = \\\"$2\\\";\" | "
+        "gcc -s -shared -fPIC -x c - -o env/lib/lib$1.so; } && "
+        "build core /b/fw/tensor.h && build ops apply_bc && build other my_tensor.h && build "
+        "word update && "
+        "echo '{\"files\": [\"include/fw/shape.h\", \"include/fw/common.h\", \"lib/libops.so\"]}' "
+        ">env/conda-meta/fw.json && "
+        "echo '{\"files\": [\"include/other/common.h\", \"lib/libother.so\"]}' "
+        ">env/conda-meta/other.json && echo 'int main(void) { return 0; }' >m.c && "
+        "gcc -g m.c -o app -Wl,--no-as-needed -Lenv/lib -lcore -lops -lother -lword "
+        "-Wl,-rpath,\"$PWD/env/lib\"");
     static const struct {
         const char *location, *kind, *says;
     } cases[] = {
         {"tensor.h:3", "no-line-tables", "libcore.so, which has no line tables. Its messages"},
         {"fw/shape.h:3", "no-line-tables", "libops.so, which has no line tables. One package"},
-        {"ape.h:3", "not-in-build", "3 loaded files have no line tables, but nothing ties"},
-        {"missing", "no-function", "3 loaded files have no line tables, but nothing ties"},
+        {"ape.h:3", "not-in-build", "4 loaded files have no line tables, but nothing ties"},
+        {"fw/common.h:3", "no-line-tables", "libops.so, which has no line tables. One package"},
+        {"common.h:3", "not-in-build", "nothing ties"},
+        {"apply_bc", "no-line-tables", "libops.so, which has no line tables. Its messages"},
+        {"Solver::apply_bc", "no-function", "nothing ties"},
+        {"update", "no-function", "nothing ties"},
+        {"missing", "no-function", "4 loaded files have no line tables, but nothing ties"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *arguments = g_strconcat("app --at ", cases[i].location, NULL);
@@ -157,6 +166,18 @@ static void test_candidates(void)
         assert_says("message", cases[i].says);
         shell_ok("! grep -q 'libother\\|Rebuild it' <(jq .findings report.json)");
     }
+}
+
+// An inlined function has no symbol, and is known by its last name and its scopes.
+static void test_inlined_namesake(void)
+{
+    project_enter();
+    shell_ok("echo 'namespace a { struct B { int add(int); }; inline int B::add(int x) "
+             "{ return x + 1; } } int main(int n, char **) { return a::B().add(n); }' >m.cpp && "
+             "g++ -g -O2 m.cpp -o app");
+    assert_findings("app --at a::B::add", "");
+    assert_findings("app --at B::add", "");
+    assert_findings("app --at other::add", "no-function");
 }
 
 static void test_pytorch(void)
@@ -314,6 +335,7 @@ int main(int argc, char **argv)
     g_test_add_func("/extension", test_extension);
     g_test_add_func("/names", test_names);
     g_test_add_func("/candidates", test_candidates);
+    g_test_add_func("/inlined-namesake", test_inlined_namesake);
     g_test_add_func("/sources", test_sources);
     g_test_add_func("/libraries", test_libraries);
     g_test_add_func("/process", test_process);

@@ -194,6 +194,21 @@ static void explain_absent(const Case *own)
     }
 }
 
+// A line of a package's header that the user's code does not use may still be in that package.
+static void name_package(const Case *own)
+{
+    const RkDiagnosisInput *input = own->input;
+    RkLocation found = {.file = own->result.lookup->file, .line = own->result.location.line};
+    if (!rk_path_is_header(found.file) || !has_statement(own->result.move.file, found.line)) {
+        return;
+    }
+    g_autoptr(GArray) candidates = rk_list_candidates(input->binary_cache, input->binaries, &found,
+                                                      input->folder, &(uint32_t){0});
+    if (candidates->len > 0 && g_array_index(candidates, RkCandidate, 0).tie > RK_TIE_OWN) {
+        name_candidates(own, candidates);
+    }
+}
+
 RkDiagnosis rk_diagnose(const RkDiagnosisInput *input, RkLocation location, GPtrArray *diagnostics)
 {
     Case own = {input,
@@ -231,6 +246,7 @@ RkDiagnosis rk_diagnose(const RkDiagnosisInput *input, RkLocation location, GPtr
     }
     if (lookup->state == RK_LOOKUP_EMPTY && !explain_device_code(&own)) {
         explain_line(&own);
+        name_package(&own);
     }
     if (diagnostics->len > n_before) {
         rk_cause_other_copy(diagnostics, own.result.binary, browse(&own));

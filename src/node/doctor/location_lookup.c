@@ -185,12 +185,35 @@ static void find_line(RkBinary *binary, const RkLocation *location, RkLocationLo
                                                                        : RK_LOOKUP_ABSENT;
 }
 
+// Tests whether the namespaces and classes around @function are those that @asked names, if any.
+static bool is_in_scope(Dwarf_Die *function, const char *asked)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die declaration = *function, *scopes = NULL;
+    if (!strstr(asked, "::")) {
+        return true;
+    }
+    if (dwarf_attr_integrate(function, DW_AT_specification, &attribute)) {
+        dwarf_formref_die(&attribute, &declaration);
+    }
+    g_autoptr(GString) name = g_string_new(rk_name_last(asked));
+    // The first is the function itself, and the last its unit.
+    for (int i = 1, count = dwarf_getscopes_die(&declaration, &scopes); i < count - 1; i++) {
+        if (dwarf_diename(&scopes[i])) {
+            g_string_prepend(g_string_prepend(name, "::"), dwarf_diename(&scopes[i]));
+        }
+    }
+    free(scopes);
+    return rk_name_ends_in(name->str, asked + (g_str_has_prefix(asked, "::") ? strlen("::") : 0));
+}
+
 static int note_inlined(Dwarf_Die *function, void *data)
 {
     Search *search = data;
     int line = 0;
     if (!dwarf_func_inline(function) ||
-        g_strcmp0(dwarf_diename(function), rk_name_last(search->location->function)) != 0) {
+        g_strcmp0(dwarf_diename(function), rk_name_last(search->location->function)) != 0 ||
+        !is_in_scope(function, search->location->function)) {
         return DWARF_CB_OK;
     }
     const char *file = rk_debug_info_declaring_file(function);

@@ -127,7 +127,7 @@ char **rk_source_list_near_matches(const GPtrArray *binaries, const char *asked)
     size_t count = 0;
     for (int typos = 0; typos <= MAX_TYPOS && count == 0; typos++) {
         RK_FOREACH (char, source, sources) {
-            if (count < MAX_MATCHES &&
+            if (count < MAX_MATCHES && !g_strv_contains((const char **)matches, source) &&
                 is_near(rk_text_basename(source), rk_text_basename(asked), typos)) {
                 matches[count++] = source;
             }

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const RkLocation *location;
-    const char *name;    // The function's last name, or the last parts of the file's path.
+    const char *name;    // The function, or the last parts of the file's path.
     GHashTable *records; // From a pattern for packages' lists of files to those that have the file.
 } Search;
 
@@ -44,25 +44,55 @@ static const char *find_after(Span span, const char *after, const char *text)
 }
 
 // Tests whether @text is in @span after one of the characters @before, and before one of @behind.
-// Either may also be a zero byte.
+// Either may also be a zero byte. With @behind NULL anything may follow.
 static bool has_word(Span span, const char *text, const char *before, const char *behind)
 {
     for (const char *at = NULL; (at = find_after(span, at, text));) {
         const char *end = at + strlen(text);
         if ((at == span.bytes || strchr(before, at[-1])) &&
-            (end == span.bytes + span.size || strchr(behind, *end))) {
+            (!behind || end == span.bytes + span.size || strchr(behind, *end))) {
             return true;
         }
     }
     return false;
 }
 
-// Assertions and messages keep __FILE__ and __func__, also in a stripped binary.
+// A plain word such as "update" is among the texts of any large library.
+static bool is_distinctive(const char *name)
+{
+    return *name && strpbrk(name + 1, "_" G_CSET_DIGITS G_CSET_A_2_Z);
+}
+
+// A mangled name has each of its parts after that part's length.
+static bool has_innermost_scope(const RkBinary *binary, const char *function)
+{
+    const char *last = rk_name_last(function);
+    if (last == function) {
+        return true;
+    }
+    g_autofree char *scopes = g_strndup(function, last - function - strlen("::"));
+    const char *scope = rk_name_last(scopes);
+    g_autofree char *mangled = g_strdup_printf("%zu%s", strlen(scope), scope);
+    return !*scope || find_after(find_section(binary, ".dynstr"), NULL, mangled) ||
+           find_after(find_section(binary, ".rodata"), NULL, mangled);
+}
+
+// Assertions and messages keep __FILE__, __PRETTY_FUNCTION__ and __func__, also in a stripped
+// binary.
 static bool is_mentioned(const Search *search, const RkBinary *binary)
 {
     Span constants = find_section(binary, ".rodata");
-    return search->location->function ? has_word(constants, search->name, ":", "(")
-                                      : has_word(constants, search->name, "/\"", ":\"");
+    const char *function = search->location->function;
+    if (!function) {
+        return has_word(constants, search->name, "/\"", ":\"");
+    }
+    const char *last = rk_name_last(function);
+    g_autofree char *signature = g_strconcat(function, "(", NULL);
+    bool is_qualified = last != function;
+    return ((is_qualified || is_distinctive(last)) &&
+            has_word(constants, signature, ": *&", NULL)) ||
+           (is_distinctive(last) && has_word(constants, last, "", "") &&
+            has_innermost_scope(binary, function));
 }
 
 // A header is mostly named after its class, which a mangled name has with its length.
@@ -89,6 +119,33 @@ static Span span_of(GMappedFile *file)
 static bool lists(GMappedFile *record, const char *path)
 {
     return has_word(span_of(record), path, "/\"\n", "\",");
+}
+
+// Returns the name of the first folder in which @record has a file called @name.
+static char *find_folder(GMappedFile *record, const char *name)
+{
+    Span span = span_of(record);
+    g_autofree char *last_part = g_strconcat("/", name, NULL);
+    const char *end = find_after(span, NULL, last_part), *start = end;
+    while (start && start > span.bytes && !strchr("/\"\n", start[-1])) {
+        start--;
+    }
+    return end ? g_strndup(start, end - start) : NULL;
+}
+
+// A bare name such as common.h is in many packages, and so says nothing of any. One project that is
+// split into several packages has its file in the same folder in each.
+static bool is_ambiguous(const GPtrArray *records, const char *name)
+{
+    g_autofree char *first =
+        records->len > 1 && !strchr(name, '/') ? find_folder(records->pdata[0], name) : NULL;
+    for (size_t i = 1; first && i < records->len; i++) {
+        g_autofree char *other = find_folder(records->pdata[i], name);
+        if (g_strcmp0(first, other) != 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static const GPtrArray *find_records(const Search *search, const char *root, const char *pattern)
@@ -124,19 +181,21 @@ static bool is_in_same_package(const Search *search, const RkBinary *binary)
         const char *pattern;
     } managers[] = {{"-packages/", sizeof "-packages/" - 1, "*.dist-info/RECORD"},
                     {"/lib/", 1, "conda-meta/*.json"}};
+    bool is_listed = false;
     for (size_t i = 0; i < G_N_ELEMENTS(managers); i++) {
         for (const char *at = binary->path; (at = strstr(at, managers[i].mark)); at++) {
             const char *relative = at + managers[i].n_kept;
             g_autofree char *root = g_strndup(binary->path, relative - binary->path);
             const GPtrArray *records = find_records(search, root, managers[i].pattern);
+            if (is_ambiguous(records, search->name)) {
+                return false;
+            }
             RK_FOREACH (GMappedFile, record, records) {
-                if (lists(record, relative)) {
-                    return true;
-                }
+                is_listed = is_listed || lists(record, relative);
             }
         }
     }
-    return false;
+    return is_listed;
 }
 
 // Reading a large library takes a while, and a pending breakpoint is looked for at each load.
@@ -182,7 +241,7 @@ static bool may_hide(const RkBinary *binary, const RkLocation *location)
 static const char *choose_name(const RkLocation *location)
 {
     if (location->function) {
-        return rk_text_intern(rk_name_last(location->function));
+        return rk_text_intern(location->function);
     }
     const char *name = rk_text_basename(location->file), *start = name;
     while (start > location->file && (start == name || start[-1] != '/')) {
