@@ -30,7 +30,7 @@ foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   add_test(NAME test_${name} COMMAND node --test-reporter=tap ${source})
   set_tests_properties(test_${name} PROPERTIES LABELS integration TIMEOUT 900
-    ENVIRONMENT RANKLE=$<TARGET_FILE:rankle>)
+    ENVIRONMENT "RANKLE=$<TARGET_FILE:rankle>;RANKLE_TEST_MODE=${RANKLE_TEST_MODE}")
 endforeach()
 
 # `make test` runs these without the sanitizers, and the rest with them.

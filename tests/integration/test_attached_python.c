@@ -361,6 +361,8 @@ static void test_torch(gconstpointer release)
                                    "--standalone --nproc-per-node 2 \"$FIXTURES/torch_hung.py\"",
                                    (const char *)release);
     job_await_output(job, "ready", 2);
+    g_autofree char *stacks = shell_output("\"$RANKLE\" stacks --locals %d || true", job->pid);
+    assert_contains(stacks, "rank=1  loss=tensor(6)");
     g_autoptr(Job) session = steer_start("%d", job->pid);
     assert_reply(session, "[0] 1\n[1] 2", "print rank+1");
     assert_reply(session, "[0-1] (0.25, 2, 5, True)",
@@ -383,8 +385,9 @@ static void test_torch(gconstpointer release)
                  "^\\[0-1\\] <Net object: training=True, _buffers={'seen': <Tensor int64\\[2\\]>}",
                  "print model");
     assert_steer(session, "^!\\[0-1\\] AttributeError", "print model.missing");
-    for (const char *const *name = (const char *[]){"meta", "freed", "sparse", "negated", NULL};
-         *name; name++) {
+    assert_reply(session, "[0-1] -2.0", "print others['negated'][0].item()");
+    for (const char *const *name = (const char *[]){"meta", "freed", "sparse", NULL}; *name;
+         name++) {
         assert_steer(session, "^!\\[0-1\\] `Tensor.item` would have to run",
                      "print others['%s'][%s].item()", *name,
                      g_str_equal(*name, "sparse") ? "0, 0" : "0");

@@ -85,6 +85,11 @@ static void test_python(void)
                         "…\"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaéz\""},
         {"layer", FIRST ".weight: 1.015625 against 1.0"},
         {"[layer, w]", FIRST "[0].weight: 1.015625 against 1.0"},
+        {"Rounded(1 + odd / 64)", "differs from rank 0: 1.015625 against 1.0"},
+        {"Batch(w)", FIRST ".mask[2500]: nan against 0"},
+        {"dict(a=w).values()", FIRST "[0][2500]: nan against 0"},
+        {"{type('Key', (), {'__repr__': lambda _: '...', '__slots__': ()})(): w}",
+         FIRST ".values()[0][2500]: nan against 0; not all of it was read, so ranks may differ"},
         {"numbers[:30000 + odd]", "differs from rank 0: int64[30001] against int64[30000]"},
         {NULL},
     };
@@ -101,6 +106,8 @@ static void test_python(void)
                  "compare $a{0}::w == $a{1}::w");
     assert_steer(session, "\\['new'\\] is absent in rank 0, against int",
                  "compare $a{0}::state == $a{0}::dict(state, new=1)");
+    assert_steer(session, "is not compared",
+                 "compare $a{0}::ValueError(w) == $a{1}::ValueError(w)");
     assert_displayed_and_traced(session, where, rows[0]);
 }
 
@@ -113,6 +120,7 @@ static void test_cxx(gconstpointer gdb)
         {"/x numbers[0..750]", FIRST "[700]: 701 against 700"},
         {"cells", FIRST "[250].mass[1]: 3 against 2"},
         {"vector", FIRST "[99998]: 1 against 0"},
+        {"table", FIRST ".shared[250]: 701 against 700"},
         {"map", FIRST "[900]: 901 against 900"},
         {NULL},
     };
@@ -121,12 +129,24 @@ static void test_cxx(gconstpointer gdb)
     g_autofree char *arguments = g_strdup_printf("--debugger %s -- " MPIRUN "./cxx", (char *)gdb);
     g_autoptr(Job) session = run_to(place("long_values.cpp", "counted"), arguments);
     assert_finish_differs(session, "std::vector of length 100000", where);
-    assert_steer(session, "(?s)^\\[0\\] .*checksum.*\\[1\\] ", "call numbers");
+    assert_steer(session, "(?s)^\\[0\\] .*\\[1\\] .*" FIRST "\\[700\\]", "call numbers");
     assert_rows(session, rows);
     assert_steer(session, FIRST "\\[19999\\]: 1 against 0", "info locals");
     assert_steer(session, FIRST "byte 400: …\"b+Xb+\"…", "print words");
     assert_steer(session, FIRST "byte 400 of \\[1\\]", "print lines");
+    assert_steer(session, "^\\[0-1\\] .*may differ\\)$", "with print elements 4 -- output numbers");
     assert_displayed_and_traced(session, where, rows[0]);
+
+    g_free(steer(session, "undisplay"));
+    g_free(steer(session, "watch same"));
+    assert_steer(session,
+                 "(?s)\\[0\\] Watchpoint \\d, spoil.*New value = [^(]*\\(checksum \\w+\\).*\\[1\\] "
+                 "Watchpoint",
+                 "continue");
+    g_autofree char *backtrace = steer(session, "bt full");
+    assert_matches(backtrace, "\n +same = {0, -1, [^(\n]*\n");
+    assert_matches(backtrace,
+                   "\n +same = {0, 1, [^(\n]*\\(" FIRST "\\[900\\]: 902 against 901\\)\n");
 }
 
 static void test_fortran(gconstpointer gdb)
@@ -145,6 +165,7 @@ static void test_fortran(gconstpointer gdb)
     g_autoptr(Job) session = run_to(place("long_values.f90", "step"), arguments);
     assert_rows(session, rows);
     assert_steer(session, FIRST "byte 332", "print words");
+    assert_steer(session, FIRST "\\(3,35\\): -1 against 1024", "bt full");
     assert_steer(session, FIRST ".*-1.* against .*1024", "print grid(29:1:-2, :)");
 }
 
@@ -155,6 +176,14 @@ static void test_hung(void)
     job_await_output(job, "ready", 2);
     g_autofree char *stacks = shell_output("\"$RANKLE\" stacks --locals %d || true", job->pid);
     assert_contains(stacks, "loss=nan [1]"); // Rank 0's is an array, which stacks do not show.
+    assert_contains(stacks, "total=0.1 [0]  total=nan [1]");
+    for (const char *const *name = (const char *[]){"words", "tail", "nested", NULL}; *name;
+         name++) {
+        g_autofree char *regex = g_strdup_printf(" %s=[^\n]* \\(checksum \\w+\\) \\[0\\]", *name);
+        assert_matches(stacks, regex);
+    }
+    assert_contains(stacks, "numbers=[0, 0, 0, 0, … 30006 in all] (may differ)");
+    assert_matches(stacks, "settled=\\[0, 0, 0, 0, … 100 in all\\](?! [([])");
 
     g_autoptr(Job) session = steer_start("%d", job->pid);
     assert_rows(session, (const Row[]){W_ROW, {"same"}, {"short"}, {NULL}});
@@ -163,6 +192,22 @@ static void test_hung(void)
                  "compare $a{0}::w == $a{1}::w");
     assert_steer(session, "odd is 0 in rank 0, against 1", "compare $a{0}::odd == $a{1}::odd");
     g_assert_cmpint(job_finish(session), ==, 0);
+}
+
+static void test_native_strings(void)
+{
+    shell_ok("g++ -g \"$FIXTURES/long_strings.cpp\" -o strings");
+    g_autoptr(Job) job = job_start("exec " MPIRUN "./strings");
+    job_await_output(job, "ready", 2);
+    g_autofree char *stacks =
+        shell_output("\"$RANKLE\" stacks --locals --format json -o saved.json %d || true; "
+                     "\"$RANKLE\" show saved.json || true",
+                     job->pid);
+    assert_matches(stacks, " path=\"a+…\" \\(checksum \\w+\\) \\[0\\]");
+    assert_matches(stacks, " pointer=\"a+…\" \\(checksum \\w+\\) \\[0\\]");
+    assert_matches(stacks, " packet=\"a…\" \\(checksum \\w+\\) \\[0\\]");
+    assert_matches(stacks, " same=\"s+…\"(?! [([])");
+    assert_matches(stacks, " huge=\"h+…\" \\(may differ\\)");
 }
 
 static void test_compare(void)
@@ -187,6 +232,7 @@ static void test_torch(void)
         {"model", FIRST "._parameters['weight'][20][25]: 0 against 0.005760935"},
         {"model.state_dict()", FIRST "['weight'][20][25]: 0 against 0.005760935"},
         {"model.bias"},
+        {"moments", FIRST ".keys()[0][20][25]: 0 against 0.005760935"},
         {NULL},
     };
     static const char *const summaries[][2] = {
@@ -227,6 +273,17 @@ static void test_torch(void)
             assert_steer(session, "\\[50\\]\\[30\\] of x is 3050", "compare $a{0}::x == $a{1}::x");
         }
     }
+    static const char *const pending[] = {
+        "[0-1] {(1, -2), (3, 4)}",
+        "[0-1] {-2, 4, -2, 4, -2, 4}  (float32[3][2] on cpu, min -2, max 4,",
+        "[0-1] {-2, 4, -2, 4, -2, 4}"};
+    for (size_t i = 0; i < G_N_ELEMENTS(pending); i++) {
+        assert_steer(session, "\\[0-1\\] Breakpoint 2, look", "continue");
+        g_autofree char *reply = steer(session, "print x");
+        assert_contains(reply, pending[i]);
+    }
+    // Only rank 0's is still to be negated.
+    assert_steer(session, "^(?!!)(?!.*against)", "compare $a{0}::x == $a{1}::x");
     // The script checks its random state and its gradients.
     assert_steer(session, "\\[0-1\\] Exited with status 0", "continue");
 }
@@ -249,6 +306,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/cxx/gdb", "gdb", test_cxx);
     g_test_add_data_func("/fortran/gdb", "gdb", test_fortran);
     g_test_add_func("/hung", test_hung);
+    g_test_add_func("/native-strings", test_native_strings);
     g_test_add_func("/compare", test_compare);
     if (g_test_slow()) {
         g_test_add_data_func("/cxx/newest-gdb", TOOLS "/gdb/bin/gdb", test_cxx);

@@ -1,5 +1,6 @@
 /* Summaries and digests of arrays, read from this process's own memory. */
 #include "common/base/text.h"
+#include "common/model/leaf_numbers.h"
 #include "front_end/render/content_text.h"
 #include "node/runtimes/strided_array.h"
 
@@ -71,10 +72,31 @@ static void test_types(void)
           large, PAIR(2, 1), PAIR(1, 1));
 }
 
+static void test_pending_signs(void)
+{
+    const float stored[] = {1, 2, 3, -4}, meant[] = {-1, 2, -3, -4};
+    RkByteSource memory = {read_own};
+    RkStridedArray lazy = {(uintptr_t)stored,  "complex64",          "cpu", 8, 2, {3, 2}, {0, 8},
+                           .is_negated = true, .is_conjugated = true};
+    RkStridedArray plain = {(uintptr_t)meant, "complex64", "cpu", 8, 2, {3, 2}, {0, 8}};
+    g_autoptr(RkArraySummary) of_lazy = rk_strided_array_summarise(&lazy, memory),
+                              of_plain = rk_strided_array_summarise(&plain, memory);
+    g_assert_true(of_lazy->digest == of_plain->digest);
+    g_autofree char *last = rk_strided_array_format(&lazy, memory, 5);
+    g_assert_cmpstr(last, ==, "(-3, -4)");
+
+    const int16_t whole[] = {300};
+    g_autoptr(RkShape) shape = rk_shape_new();
+    rk_strided_array_to_shape(
+        &(RkStridedArray){(uintptr_t)whole, "int16", "cpu", 2, .is_negated = true}, shape);
+    g_assert_cmpint(rk_leaf_load(shape->leaves->pdata[0], (const char *)whole), ==, -300);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/strides", test_strides);
+    g_test_add_func("/pending-signs", test_pending_signs);
     g_test_add_func("/far-apart", test_far_apart);
     g_test_add_func("/types", test_types);
     return g_test_run();

@@ -11,6 +11,7 @@ const { launchBrowser, serve, Visitor } = require("./session");
 
 const heat = path.join(root, "examples", "heat.c");
 const options = { timeout: 240_000 };
+const slowOptions = { ...options, skip: process.env.RANKLE_TEST_MODE !== "slow" };
 const browser = launchBrowser();
 after(async () => (await browser).close());
 execFileSync("mpicc.openmpi", ["-g", heat, "-o", "heat"]);
@@ -156,6 +157,31 @@ test("NumPy's arrays", options, async (t) => {
   await user.sees(".statistics", "NaN1");
   await user.type("Array", "state");
   await user.sees(".empty.error", "holds no numbers");
+});
+
+test("PyTorch's tensors", slowOptions, async (t) => {
+  const script = fixture("tensor_values.py");
+  const python = path.join(root, "build-tools", "torch", "bin", "python");
+  const user = await visit(t, [
+    ...["-ex", `break tensor_values.py:${lineOf(script, "at: ready")}`, "-ex", "continue"],
+    ...["--", "mpirun.openmpi", "-n", "2", python, script],
+  ]);
+  await user.seesValue("w", "first at [2500]: nan against 0");
+  await user.click("Array", "tab");
+  await user.type("Array", "turned");
+  await user.sees("canvas");
+  await user.shoot("tensor");
+  await user.type("Array", "turned[:2, :3]");
+  await user.click("Table", "tab");
+  await user.sees(".table", "012[0]0100200[1]1101201");
+  await user.type("Array", "negated");
+  await user.sees(".table", "01[0]-24[1]-24[2]-24");
+  await user.type("Array", "brain");
+  await user.sees(".table", "01.51.51-2-22NaNNaN");
+  await user.type("Array", "w");
+  await user.sees(".statistics", "NaN1");
+  await user.type("Array", "meta");
+  await user.sees(".empty.error", "the tensor has no data");
 });
 
 test("members, arrays, and two runs", options, async (t) => {

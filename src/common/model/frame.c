@@ -11,6 +11,7 @@ enum {
     MAX_UNFOLDED_DEPTH = 1024,
     MAX_DEPTH = 4096,
     KEPT_AT_EACH_END = 128,
+    CHECKSUM_DIGITS = 12,
 };
 
 const RkField rk_frame_fields[] = {
@@ -30,6 +31,7 @@ const RkField rk_frame_fields[] = {
     {"omitted", RK_FIELD_U32, offsetof(RkFrame, omitted)},
     {"glue", RK_FIELD_BOOL, offsetof(RkFrame, glue)},
     {"locals", RK_FIELD_PAIRS, offsetof(RkFrame, locals)},
+    {"checksums", RK_FIELD_PAIRS, offsetof(RkFrame, checksums)},
     {NULL},
 };
 
@@ -38,6 +40,32 @@ GArray *rk_frames_new(void)
     // The array is given storage at once, since pointer arithmetic on NULL is undefined even for an
     // empty array.
     return g_array_sized_new(false, true, sizeof(RkFrame), 1);
+}
+
+void rk_frame_set_locals(RkFrame *frame, const char *lines)
+{
+    frame->locals = frame->checksums = NULL;
+    if (!lines || !*lines) {
+        return;
+    }
+    g_autoptr(GString) locals = g_string_new(NULL), checksums = g_string_new(NULL);
+    g_auto(GStrv) split = g_strsplit(lines, "\n", -1);
+    for (char **line = split; *line && **line; line++) {
+        char *value = strchrnul(*line, '='), *checksum = strchr(value, '\t');
+        if (checksum) {
+            *checksum++ = '\0';
+            g_string_append_printf(checksums, "%.*s=%s\n", (int)(value - *line), *line, checksum);
+        }
+        g_string_append_printf(locals, "%s\n", *line);
+    }
+    frame->locals = rk_text_intern(locals->str);
+    frame->checksums = checksums->len ? rk_text_intern(checksums->str) : NULL;
+}
+
+void rk_frame_append_checksum(GString *value, GChecksum *checksum, bool is_partial)
+{
+    g_string_append_printf(value, "\t%.*s%s", CHECKSUM_DIGITS, g_checksum_get_string(checksum),
+                           is_partial ? "?" : "");
 }
 
 bool rk_frame_is_in_source(const RkFrame *frame)
@@ -78,7 +106,7 @@ bool rk_frames_equal(const GArray *a, const GArray *b)
     for (size_t i = 0; a->len == b->len && i < a->len; i++) {
         const RkFrame *x = rk_frames_at(a, i), *y = rk_frames_at(b, i);
         if (!rk_frame_same_place(x, y) || x->repeats != y->repeats || x->period != y->period ||
-            x->locals != y->locals) {
+            x->locals != y->locals || x->checksums != y->checksums) {
             return false;
         }
     }

@@ -11,6 +11,9 @@ typedef struct {
     const char *language; /* "c", "c++", "fortran", "python", "cuda" or "hip". */
     const char *source;   /* The text of the line, for the user's own code. */
     const char *locals;   /* A line "name=value" for each of its simple variables. */
+    /* A line "name=checksum" for each of those that is cut short. The checksum ends in "?" if some
+     * of the value was not read. */
+    const char *checksums;
     uint64_t address; /* Only where the function or the line is lost. Within the module, if any. */
     uint32_t line;
     uint32_t repeats; /* If not 0, the @period frames from this one on repeat that many times. */
@@ -32,6 +35,13 @@ static inline RkFrame *rk_frames_at(const GArray *frames, size_t index)
 {
     return &g_array_index(frames, RkFrame, index);
 }
+
+/** Sets the locals and checksums of @frame from @lines, which may be NULL. Each is "name=value",
+ * and for a value that is cut short a tab and its checksum follow. */
+void rk_frame_set_locals(RkFrame *frame, const char *lines);
+
+/** Appends such a tab and checksum to @value. */
+void rk_frame_append_checksum(GString *value, GChecksum *checksum, bool is_partial);
 
 /** Tests whether @frame has a line, or a file in which its line could not be found. */
 bool rk_frame_is_in_source(const RkFrame *frame);

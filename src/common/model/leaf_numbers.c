@@ -14,6 +14,15 @@ static float widen_half(uint16_t bits)
 }
 
 // Both processors are little-endian.
+void rk_leaf_negate(const RkLeaf *leaf, char *at)
+{
+    uint64_t bits = 0;
+    size_t size = CLAMP(leaf->bytes, 1, sizeof bits);
+    memcpy(&bits, at, size);
+    bits = leaf->kind == RK_LEAF_REAL ? bits ^ UINT64_C(1) << (8 * size - 1) : -bits;
+    memcpy(at, &bits, size);
+}
+
 long double rk_leaf_load(const RkLeaf *leaf, const char *at)
 {
     union {
@@ -29,6 +38,9 @@ long double rk_leaf_load(const RkLeaf *leaf, const char *at)
         memcpy(&value, at, sizeof value.narrow);
     } else {
         memcpy(&value, at, MIN(leaf->bytes, sizeof value));
+    }
+    if (leaf->is_negated) {
+        rk_leaf_negate(leaf, (char *)&value);
     }
     if (leaf->is_bfloat) {
         value.bits <<= 16;

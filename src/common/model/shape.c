@@ -29,7 +29,8 @@ static const RkSchema leaf_schema = RK_SCHEMA(Leaf,
     RK_FIELD(RkLeaf, count, U32),
     RK_FIELD(RkLeaf, first_bit, U32),
     RK_FIELD(RkLeaf, n_bits, U32),
-    RK_FIELD(RkLeaf, is_bfloat, BOOL));
+    RK_FIELD(RkLeaf, is_bfloat, BOOL),
+    RK_FIELD(RkLeaf, is_negated, BOOL));
 
 static const RkSchema container_schema = RK_SCHEMA(Container,
     RK_FIELD(RkContainer, name, STRING, true),

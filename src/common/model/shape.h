@@ -21,7 +21,8 @@ typedef struct {
     RkLeafKind kind;
     uint32_t offset, bytes, count;
     uint32_t first_bit, n_bits; /* Of a bit field, within its @bytes. Otherwise both are 0. */
-    bool is_bfloat; /* A real of 2 bytes is the upper half of a float, and not IEEE's binary16. */
+    bool is_bfloat;  /* A real of 2 bytes is the upper half of a float, and not IEEE's binary16. */
+    bool is_negated; /* It is stored with the opposite sign. */
 } RkLeaf;
 
 /** A member whose data lie outside its element, such as a vector or an allocatable array. */

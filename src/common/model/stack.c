@@ -45,7 +45,8 @@ guint rk_stack_hash(gconstpointer stack)
     guint hash = g_direct_hash(self->thread);
     for (size_t i = 0; i < self->frames->len; i++) {
         const RkFrame *frame = rk_frames_at(self->frames, i);
-        hash = hash * 33 + rk_frame_hash(frame) + g_direct_hash(frame->locals);
+        hash = hash * 33 + rk_frame_hash(frame) + g_direct_hash(frame->locals) +
+               g_direct_hash(frame->checksums);
     }
     return hash;
 }

@@ -64,6 +64,8 @@ const RkSchema rk_stop_schema =
               RK_FIELD(RkStop, breakpoint, U32), RK_FIELD(RkStop, signal, TEXT),
               RK_FIELD(RkStop, detail, STRING), RK_FIELD(RkStop, condition_error, STRING),
               RK_FIELD(RkStop, old_value, STRING), RK_FIELD(RkStop, value, STRING),
+              RK_FIELD(RkStop, old_content, POINTER, .schema = &rk_content_schema),
+              RK_FIELD(RkStop, content, POINTER, .schema = &rk_content_schema),
               RK_FIELD(RkStop, returned, STRING),
               RK_FIELD(RkStop, returned_content, POINTER, .schema = &rk_content_schema),
               RK_FIELD(RkStop, remark, STRUCT, .schema = &rk_step_remark_schema),

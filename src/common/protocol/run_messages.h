@@ -123,10 +123,11 @@ typedef struct {
     uint32_t breakpoint;
     const char *signal; /* Such as "SIGSEGV". */
     char *detail;
-    char *condition_error;       /* Why the breakpoint's condition could not be tested. */
-    char *old_value, *value;     /* Of a watched expression. There is no old one after a read. */
-    char *returned;              /* The value of the function that `finish` has left. */
-    RkContent *returned_content; /* Of that, if it is cut short. */
+    char *condition_error;   /* Why the breakpoint's condition could not be tested. */
+    char *old_value, *value; /* Of a watched expression. There is no old one after a read. */
+    RkContent *old_content, *content; /* Of those, if they are cut short. */
+    char *returned;                   /* The value of the function that `finish` has left. */
+    RkContent *returned_content;      /* Of that, if it is cut short. */
     RkStepRemark remark;
     RkFloatHit *float_hit;
     GPtrArray *exceptions; /* RkRaised: the one at hand, then those that have led to it. */

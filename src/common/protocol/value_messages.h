@@ -67,7 +67,8 @@ typedef struct {
 bool rk_expression_may_assign(const char *expression);
 
 typedef struct {
-    GPtrArray *values; /* RkValue */
+    GPtrArray
+        *values; /* RkValue. One whose name is "" is any other text, such as a frame's line. */
 } RkValueList;
 
 /** Asks where a value lies in memory. The answer is an RkShape, and a refusal an RkOmission. */

@@ -89,7 +89,8 @@ static GArray *list_fields(const RkShape *shape)
                             leaf->offset + i * leaf->bytes,
                             leaf->bytes,
                             1,
-                            .is_bfloat = leaf->is_bfloat};
+                            .is_bfloat = leaf->is_bfloat,
+                            .is_negated = leaf->is_negated};
             g_array_append_val(fields, field);
         }
     }
@@ -156,6 +157,9 @@ static GBytes *pack_numbers(const Window *window, const RkLeaf *field, const cha
             g_byte_array_append(packed, (guint8 *)&number, sizeof number);
         } else {
             g_byte_array_append(packed, (const guint8 *)at, field->bytes);
+            if (field->is_negated) {
+                rk_leaf_negate(field, (char *)packed->data + packed->len - field->bytes);
+            }
         }
         rk_index_advance(index, window->counts, window->n_axes, SIZE_MAX);
     }

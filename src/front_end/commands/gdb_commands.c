@@ -7,6 +7,7 @@
 #include "front_end/render/answer_lines.h"
 #include "front_end/render/command_text.h"
 #include "front_end/session/app_states.h"
+#include "front_end/session/content_differences.h"
 #include "front_end/session/inspection.h"
 #include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
@@ -53,14 +54,17 @@ static RkSelection *choose_ranks(const RkInvocation *call, RkGdbCommandKind kind
 
 static void send_line(const RkInvocation *call, const RkSelection *ranks, const char *line)
 {
+    g_autoptr(RkAnswers) answers = rk_answers_new();
     RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
         g_autoptr(RkSelection) one_app = rk_selection_new();
         g_autofree char *mark = format_file_mark(call, part->app);
         rk_selection_add(one_app, part->app, part->ranks);
         RkPassThroughRequest request = {(char *)line, is_whole(part), call->session->folder, mark};
-        rk_session_ask(call->session, one_app, &rk_pass_through_request_schema, &request,
-                       call->reply->answers);
+        rk_session_ask(call->session, one_app, &rk_pass_through_request_schema, &request, answers);
     }
+    rk_contents_tell_apart(call->session, answers);
+    rk_answers_add_all(call->reply->answers, answers);
+    rk_answers_sort(call->reply->answers);
     rk_session_remember_frames(call->session, call->reply->answers);
 }
 

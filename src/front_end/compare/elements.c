@@ -43,7 +43,7 @@ bool rk_elements_are_alike(const RkShape *const shapes[2])
         const RkLeaf *a = leaf_at(shapes[0], i), *b = leaf_at(shapes[1], i);
         is_so = a->kind == b->kind && a->offset == b->offset && a->bytes == b->bytes &&
                 a->count == b->count && a->first_bit == b->first_bit && a->n_bits == b->n_bits &&
-                a->is_bfloat == b->is_bfloat;
+                a->is_bfloat == b->is_bfloat && a->is_negated == b->is_negated;
     }
     return is_so;
 }

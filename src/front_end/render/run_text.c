@@ -145,10 +145,13 @@ static void append_values(GString *text, const RkStop *stop)
     if (stop->condition_error) {
         g_string_append_printf(text, "\nIts condition cannot be tested: %s", stop->condition_error);
     } else if (stop->old_value) {
-        g_string_append_printf(text, "\nOld value = %s\nNew value = %s", stop->old_value,
-                               or_unknown(stop->value));
+        g_string_append_printf(text, "\nOld value = %s", stop->old_value);
+        rk_content_describe(stop->old_content, text);
+        g_string_append_printf(text, "\nNew value = %s", or_unknown(stop->value));
+        rk_content_describe(stop->content, text);
     } else if (stop->value) {
         g_string_append_printf(text, "\nValue = %s", stop->value);
+        rk_content_describe(stop->content, text);
     } else if (stop->returned) {
         g_string_append_c(text, '\n');
         describe_returned_value(&(RkReturnedValue){stop->returned, stop->returned_content}, text);

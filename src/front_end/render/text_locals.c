@@ -11,16 +11,56 @@ enum {
     LINE_COLUMNS = 72,
 };
 
-void rk_locals_add(RkLabels *locals, const char *text, const RkRankSet *ranks)
+// Returns a tab and the checksum of the variable @name, or "".
+static char *find_checksum(char *const *checksums, const char *name)
 {
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (size_t length = strlen(name); *checksums; checksums++) {
+        if (g_str_has_prefix(*checksums, name) && (*checksums)[length] == '=') {
+            return g_strconcat("\t", *checksums + length + 1, NULL);
+        }
+    }
+    return g_strdup("");
+}
+
+void rk_locals_add(RkLabels *locals, const RkFrame *frame, const RkRankSet *ranks)
+{
+    g_auto(GStrv) lines = g_strsplit(frame->locals, "\n", -1);
+    g_auto(GStrv) checksums = g_strsplit(frame->checksums ? frame->checksums : "", "\n", -1);
     for (char **line = lines; *line; line++) {
         char *value = strchr(*line, '=');
         if (value) {
             *value++ = '\0';
-            rk_labels_add(locals, ranks, *line, value);
+            g_autofree char *checksum = find_checksum(checksums, *line),
+                            *text = g_strconcat(value, checksum, NULL);
+            rk_labels_add(locals, ranks, *line, text);
         }
     }
+}
+
+// Each is a value of the job's, which a tab and a checksum may follow.
+static bool are_shown_alike(const char *a, const char *b)
+{
+    return strncmp(a, b, strcspn(a, "\t") + 1) == 0;
+}
+
+// Returns "name=value" for one of a variable's @values. Its checksum is shown only if another is
+// shown alike.
+static char *format_pair(const RkLabel *value, const GPtrArray *values)
+{
+    int length = (int)strcspn(value->text, "\t");
+    const char *checksum = value->text[length] ? value->text + length + 1 : NULL;
+    GString *pair = g_string_new(NULL);
+    g_string_printf(pair, "%s=%.*s", value->kind, length, value->text);
+    RK_FOREACH (const RkLabel, other, values) {
+        if (checksum && other != value && are_shown_alike(other->text, value->text)) {
+            g_string_append_printf(pair, " (checksum %.*s)", (int)strcspn(checksum, "?"), checksum);
+            break;
+        }
+    }
+    if (checksum && strchr(checksum, '?') && rk_rank_set_count(value->ranks) > 1) {
+        g_string_append(pair, " (may differ)");
+    }
+    return g_string_free(pair, false);
 }
 
 static void line_clear(gpointer line)
@@ -44,8 +84,8 @@ static RkLocalsLine format_differing(GPtrArray *values)
         total += most = rk_rank_set_count(value->ranks);
         if (i + 1 < MAX_VALUES || i + 1 == values->len) {
             g_autofree char *ranks = rk_rank_set_format_short(value->ranks, MAX_RANKS_CHARS);
-            g_string_append_printf(text, "%s%s=%s [%s]", i ? "  " : "", value->kind, value->text,
-                                   ranks);
+            g_autofree char *pair = format_pair(value, values);
+            g_string_append_printf(text, "%s%s [%s]", i ? "  " : "", pair, ranks);
         } else if (i + 1 == MAX_VALUES) {
             g_string_append_printf(text, "  (%u more)", values->len - MAX_VALUES);
         }
@@ -106,7 +146,7 @@ GArray *rk_locals_format(const RkLabels *locals, const RkRankSet *ranks)
     RK_FOREACH (const GPtrArray, values, variables) {
         const RkLabel *value = values->pdata[0];
         if (is_common(values, ranks)) {
-            g_autofree char *pair = g_strdup_printf("%s=%s", value->kind, value->text);
+            g_autofree char *pair = format_pair(value, values);
             if (rk_screen_measure(common->str) + rk_screen_measure(pair) > LINE_COLUMNS) {
                 flush(lines, common);
             }

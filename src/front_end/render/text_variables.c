@@ -41,7 +41,7 @@ GPtrArray *rk_variable_groups_new(const RkReport *report)
             RkVariableGroup *group = find_group(groups, entry);
             g_autoptr(RkRankSet) rank = rk_rank_set_new_single(entry->rank);
             rk_rank_set_add(group->ranks, entry->rank);
-            rk_locals_add(group->locals, entry->frame.locals, rank);
+            rk_locals_add(group->locals, &entry->frame, rank);
         }
     }
     return groups;

@@ -59,7 +59,7 @@ static RkTreeNode *descend(RkTree *tree, RkTreeNode key, const RkStack *stack)
         node->threads += stack->gpu.kernel && !node->is_on_gpu ? 0 : count_threads(stack);
         if (key.frame.locals) {
             node->locals = node->locals ? node->locals : rk_labels_new();
-            rk_locals_add(node->locals, key.frame.locals, stack->ranks);
+            rk_locals_add(node->locals, &key.frame, stack->ranks);
         }
     }
     node->min_repeats = MIN(node->min_repeats, repeats);

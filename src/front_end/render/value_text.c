@@ -94,7 +94,7 @@ static void describe_value(const void *body, GString *text)
 static void append_variables(const GPtrArray *values, GString *text)
 {
     RK_FOREACH (const RkValue, value, values) {
-        g_string_append_printf(text, "%s = ", value->name);
+        g_string_append_printf(text, *value->name ? "%s = " : "%s", value->name);
         describe_value(value, text);
         g_string_append_c(text, '\n');
     }

@@ -27,13 +27,17 @@ static const RkContent *content_of(const Variant *variant)
     return variant->contents->pdata[0];
 }
 
-// @alike leads from a value's name and text to its Variants.
-static void add_value(GHashTable *alike, const RkAnswer *answer, const RkValue *value)
+// @alike leads from a value's name and text to its Variants. @seen counts the values of @answer so
+// far by their names, since each frame of a recursion has its own variable of one name.
+static void add_value(GHashTable *alike, GHashTable *seen, const RkAnswer *answer,
+                      const RkValue *value)
 {
     if (!value || !value->content) {
         return;
     }
-    g_autofree char *key = g_strconcat(value->name, "\n", value->text, NULL);
+    guint n_earlier = GPOINTER_TO_UINT(g_hash_table_lookup(seen, value->name));
+    g_hash_table_insert(seen, value->name, GUINT_TO_POINTER(n_earlier + 1));
+    g_autofree char *key = g_strdup_printf("%s\n%u\n%s", value->name, n_earlier, value->text);
     GPtrArray *variants = g_hash_table_lookup(alike, key);
     if (!variants) {
         variants = g_ptr_array_new_with_free_func(variant_free);
@@ -138,9 +142,10 @@ void rk_contents_tell_apart(RkSession *session, RkAnswers *answers)
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         const RkValueList *list = rk_answer_as(answer, &rk_value_list_schema);
-        add_value(alike, answer, rk_answer_as(answer, &rk_value_schema));
+        g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+        add_value(alike, seen, answer, rk_answer_as(answer, &rk_value_schema));
         for (size_t i = 0; list && i < rk_list_length(list->values); i++) {
-            add_value(alike, answer, list->values->pdata[i]);
+            add_value(alike, seen, answer, list->values->pdata[i]);
         }
     }
     if (g_hash_table_size(alike) == 0) {

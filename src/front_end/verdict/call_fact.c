@@ -53,7 +53,7 @@ RkCallFact rk_call_fact_make(const RkCauseSearch *search, uint32_t rank, const R
         fact.origin = site.origin;
     } else if (activity->place && activity->mpi && fact.is_in_progress) {
         fact.place = *activity->place;
-        fact.place.locals = NULL;
+        rk_frame_set_locals(&fact.place, NULL);
         fact.origin = activity->origin;
     }
     return fact;

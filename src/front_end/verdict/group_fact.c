@@ -68,6 +68,6 @@ RkGroupCallFact rk_group_wait_fact(const RkGroupWaits *waits, const RkGroupWait 
     RkGroupCallFact fact = rk_group_call_fact_make(waits, wait->rank, wait->op, ranks);
     const RkFrame *place = rk_group_wait_place(waits, wait);
     fact.place = place ? *place : fact.place;
-    fact.place.locals = NULL;
+    rk_frame_set_locals(&fact.place, NULL);
     return fact;
 }

@@ -23,12 +23,29 @@ typedef enum {
     RK_MISSING_SYMBOL,   /* The debug information has no such variable. */
 } RkMissingValue;
 
+typedef enum {
+    RK_PRINTED_NO_VALUES,
+    RK_PRINTED_VALUE,
+    RK_PRINTED_VARIABLES,      /* Of the selected frame. */
+    RK_PRINTED_BACKTRACE,      /* Of the selected thread, perhaps with each frame's variables. */
+    RK_PRINTED_UNKNOWN_VALUES, /* It may have values, but which ones is not known. */
+} RkPrintedForm;
+
+/** What a command's output is. */
+typedef struct {
+    RkPrintedForm form;
+    const char *expression; /* Of an RK_PRINTED_VALUE. */
+} RkPrinted;
+
 struct RkCommandOps {
     /** Runs @line for each RkOutcome, so that it sees and changes only that one's rank. */
     void (*run)(const GPtrArray *outcomes, const char *line, const RkCommandContext *context);
 
     /** Returns the line for run() that serves @request. */
     char *(*format_variable_request)(const RkVariableRequest *request);
+
+    /** Tells what the user's @line will print. */
+    RkPrinted (*foresee_output)(const char *line);
 
     /** Reads from the @output of a command why it lacks a value. */
     RkMissingValue (*find_missing_value)(const char *output);

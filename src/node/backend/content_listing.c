@@ -25,7 +25,7 @@ enum {
     FIELD_ADDRESS,
     FIELD_COUNTS,
     FIELD_STRIDES,
-    N_ARRAY_FIELDS,
+    FIELD_SIGNS, // It may be left out.
 };
 
 static const RkEnum item_kinds =
@@ -68,6 +68,9 @@ static RkStridedArray parse_array(char **fields)
                             .gap = MAX(rk_enum_parse(&rk_array_gap_enum, fields[FIELD_GAP]), 0)};
     array.n_axes = parse_numbers(fields[FIELD_COUNTS], array.counts);
     parse_numbers(fields[FIELD_STRIDES], array.strides);
+    const char *signs = fields[FIELD_SIGNS] ? fields[FIELD_SIGNS] : "";
+    array.is_negated = strchr(signs, '-');
+    array.is_conjugated = strchr(signs, '*');
     return array;
 }
 
@@ -121,7 +124,7 @@ static void take_item(RkContentListing *listing, RkInferior *inferior, char **fi
     } else if (g_str_equal(word, "tensor") && n_fields > FIELD_TEXT) {
         add_tensor(listing, inferior, fields[FIELD_NAME],
                    g_ascii_strtoull(fields[FIELD_TEXT], NULL, 10));
-    } else if (kind == RK_ITEM_ARRAY && n_fields == N_ARRAY_FIELDS) {
+    } else if (kind == RK_ITEM_ARRAY && n_fields > FIELD_STRIDES) {
         add_array(listing, fields[FIELD_NAME], parse_array(fields));
     } else if (kind >= 0 && kind != RK_ITEM_ARRAY && n_fields > FIELD_TEXT) {
         add_text(listing, (RkContentItemKind)kind, fields[FIELD_NAME], fields[FIELD_TEXT]);

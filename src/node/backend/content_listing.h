@@ -5,7 +5,8 @@
  *
  *   text, repr, int, real   a string; any other value in full; a number
  *   opaque                  the type of an object that shows nothing of itself
- *   array                   type, element's size, device, gap, address, counts, strides
+ *   array                   type, element's size, device, gap, address, counts, strides; and
+ *                           perhaps "-" if it is yet to be negated, and "*" if conjugated
  *   tensor                  the address of a c10::TensorImpl
  *
  * These have no name, and are about the whole value:

@@ -59,21 +59,26 @@ static RkShape *shape_of_item(const RkInferior *inferior, const RkContentItem *i
     return shape;
 }
 
-RkShape *rk_content_shape_new(const RkInferior *inferior, const RkContentListing *listing)
+static RkShape *shape_of_items(const RkInferior *inferior, const GArray *items)
 {
-    if (!listing->is_keyed && listing->items->len == 1) {
-        return shape_of_item(inferior, &g_array_index(listing->items, RkContentItem, 0));
-    }
     RkShape *shape = rk_shape_new();
     shape->type = rk_text_intern("container");
     shape->is_keyed = true;
-    RK_FOREACH_VALUE (const RkContentItem, item, listing->items) {
+    RK_FOREACH_VALUE (const RkContentItem, item, items) {
         RkShape *part = shape_of_item(inferior, item);
         part->name = g_strdup(item->name);
         part->element = (int64_t)rk_list_length(shape->parts);
         rk_shape_add_part(shape, part);
     }
-    if (listing->is_partial) {
+    return shape;
+}
+
+RkShape *rk_content_shape_new(const RkInferior *inferior, const RkContentListing *listing)
+{
+    RkShape *shape = !listing->is_keyed && listing->items->len == 1
+                         ? shape_of_item(inferior, (RkContentItem *)listing->items->data)
+                         : shape_of_items(inferior, listing->items);
+    if (listing->is_partial && !shape->is_unreadable) {
         rk_shape_omit(shape, (RkOmission){RK_OMIT_PARTLY_LISTED});
     }
     return shape;

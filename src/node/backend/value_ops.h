@@ -13,6 +13,14 @@ typedef struct {
     char *error;      /* The debugger's words, if it could not list children or variables. */
 } RkValueResult;
 
+/** An argument or a local variable. */
+typedef struct {
+    const char *name;
+    int n_skipped;    /* Inner variables of the same name. */
+    int level;        /* Of its frame, as the debugger counts; -1 for the selected one. */
+    const char *file; /* Of that frame; NULL for the selected one. */
+} RkFrameVariable;
+
 struct RkValueOps {
     /** Fills in each RkValueResult of @results. All ranks are asked at once. */
     void (*read_values)(GArray *results, const RkValuesRequest *request);
@@ -23,9 +31,16 @@ struct RkValueOps {
      */
     RkContent *(*read_content)(RkInferior *inferior, const char *expression, char **text);
 
-    /** The same for an argument or a local variable, behind @n_skipped inner ones of its @name. */
-    RkContent *(*read_variable_content)(RkInferior *inferior, const char *name, int n_skipped,
+    /** The same for @variable. */
+    RkContent *(*read_variable_content)(RkInferior *inferior, RkFrameVariable variable,
                                         char **text);
+
+    /**
+     * The same for the @expression of a watchpoint that @thread has just set off. With NULL for
+     * that, *@text is of a value that is gone, and the result can only say that some is unread.
+     */
+    RkContent *(*read_watched_content)(RkInferior *inferior, int thread, const char *expression,
+                                       char **text);
 
     /** The same for the debugger's @variable, in which it keeps what @thread has just returned. */
     RkContent *(*read_returned_content)(RkInferior *inferior, int thread, const char *variable,

@@ -18,8 +18,7 @@ static const RkCommandOps *find_ops(const GPtrArray *inferiors)
     return ((const RkInferior *)inferiors->pdata[0])->backend->command;
 }
 
-// @request is NULL for a command that shows no values.
-static void reply(RkOutcome *outcome, const RkVariableRequest *request, RkAnswers *answers)
+static void reply(RkOutcome *outcome, RkPrinted printed, RkAnswers *answers)
 {
     RkInferior *inferior = outcome->inferior;
     g_autofree char *text = g_strchomp(rk_outcome_join_text(outcome));
@@ -29,7 +28,7 @@ static void reply(RkOutcome *outcome, const RkVariableRequest *request, RkAnswer
         add(inferior, answers, &rk_command_output_schema, &outcome->printed);
     } else if (outcome->has_failed ||
                (outcome->n_bytes > 0 &&
-                !(request && rk_printed_values_reply(inferior, request, text, answers)))) {
+                !rk_printed_values_reply(inferior, printed, text, answers))) {
         add(inferior, answers, &rk_debugger_text_schema, &(RkDebuggerText){text});
     }
     if (outcome->has_changed_frame) {
@@ -44,7 +43,7 @@ static void choose_frame(RkInferior *inferior)
 }
 
 static void run_in_debugger(const GPtrArray *inferiors, const char *line, RkCommandContext context,
-                            const RkVariableRequest *request, RkAnswers *answers)
+                            RkPrinted printed, RkAnswers *answers)
 {
     if (inferiors->len == 0) {
         return;
@@ -55,14 +54,31 @@ static void run_in_debugger(const GPtrArray *inferiors, const char *line, RkComm
     g_autoptr(GPtrArray) outcomes = rk_outcomes_new(inferiors);
     find_ops(inferiors)->run(outcomes, line, &context);
     RK_FOREACH (RkOutcome, outcome, outcomes) {
-        reply(outcome, request, answers);
+        reply(outcome, printed, answers);
     }
 }
 
 static void run_in_frame(const RkRankCall *call)
 {
     const RkFrameCommandRequest *request = call->body;
-    run_in_debugger(call->inferiors, request->line, (RkCommandContext){0}, NULL, call->answers);
+    run_in_debugger(call->inferiors, request->line, (RkCommandContext){0}, (RkPrinted){0},
+                    call->answers);
+}
+
+static RkPrinted find_printed(const RkVariableRequest *request)
+{
+    switch (request->action) {
+    case RK_VARIABLE_PRINT:
+        // The history has the value, so a function is not called twice.
+        return (RkPrinted){RK_PRINTED_VALUE, "$"};
+    case RK_VARIABLE_EVALUATE:
+        return (RkPrinted){RK_PRINTED_VALUE, request->argument};
+    case RK_VARIABLE_LIST_LOCALS:
+    case RK_VARIABLE_LIST_ARGUMENTS:
+        return (RkPrinted){RK_PRINTED_VARIABLES};
+    default:
+        return (RkPrinted){RK_PRINTED_NO_VALUES};
+    }
 }
 
 static void serve_variables(const RkRankCall *call)
@@ -80,8 +96,8 @@ static void serve_variables(const RkRankCall *call)
     }
     if (native->len > 0) {
         g_autofree char *line = find_ops(native)->format_variable_request(request);
-        run_in_debugger(native, line, (RkCommandContext){.hides_numbers = enters_history}, request,
-                        call->answers);
+        run_in_debugger(native, line, (RkCommandContext){.hides_numbers = enters_history},
+                        find_printed(request), call->answers);
     }
 }
 
@@ -97,16 +113,17 @@ static void pass_through(const RkRankCall *call)
             rk_patch_set_clear(inferior);
         }
     }
-    // `call` shows its value as `print` does.
-    bool is_call = g_str_has_prefix(request->line, "call ");
-    RkVariableRequest print = {RK_VARIABLE_PRINT};
+    rk_contents_forget(call->inferiors);
     g_autoptr(GPtrArray) others = rk_gpu_run_command(call->inferiors, request->line, call->answers);
+    if (others->len == 0) {
+        return;
+    }
     run_in_debugger(others, request->line,
                     (RkCommandContext){.needs_stack = true,
                                        .is_for_all = request->is_for_all,
                                        .folder = request->folder,
                                        .file_mark = request->file_mark},
-                    is_call ? &print : NULL, call->answers);
+                    find_ops(others)->foresee_output(request->line), call->answers);
 }
 
 const RkRankHandler rk_command_handlers[] = {

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/backend/contents.h"
 #include "node/backend/libraries.h"
+#include "node/backend/value_ops.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/filter_block.h"
 #include "node/control/filters.h"
@@ -277,6 +278,16 @@ static bool take_hit(Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
     return effect == EFFECT_STOPS;
 }
 
+static void take_watched_values(const Hit *hit, const char *expression, RkStop *stop)
+{
+    const RkValueOps *ops = hit->inferior->backend->value;
+    stop->old_value = g_strdup(hit->event->old_value);
+    stop->value = g_strdup(hit->event->value);
+    stop->old_content =
+        ops->read_watched_content(hit->inferior, hit->thread, NULL, &stop->old_value);
+    stop->content = ops->read_watched_content(hit->inferior, hit->thread, expression, &stop->value);
+}
+
 RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkStopEvent *event,
                             RkStop *stop)
 {
@@ -290,6 +301,7 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
     }
     rk_filter_block_take_counts(inferior);
     g_autoptr(GArray) in_code = g_array_new(false, false, sizeof(uint32_t));
+    g_autofree char *watched = NULL;
     bool stops = false;
     // Goes backwards because a hit may remove its breakpoint. Each stop overwrites @stop, so the
     // oldest breakpoint is reported.
@@ -299,6 +311,10 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
         if (is_hit(&hit, breakpoint)) {
             g_array_prepend_vals(in_code, &breakpoint->spec.number,
                                  rk_breakpoint_kind_is_in_code(breakpoint->spec.kind));
+            if (rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind)) {
+                g_free(watched);
+                watched = g_strdup(breakpoint->spec.location);
+            }
             stops |= take_hit(&hit, breakpoint, stop);
         }
     }
@@ -313,8 +329,7 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
     }
     rk_filter_block_hand_counts_back(inferior);
     if (stops && stop->reason == RK_STOP_WATCHPOINT && !stop->condition_error) {
-        stop->old_value = g_strdup(event->old_value);
-        stop->value = g_strdup(event->value);
+        take_watched_values(&hit, watched, stop);
     }
     if (stops) {
         stop->float_hit = rk_schema_copy(&rk_float_hit_schema, event->float_hit);

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "common/protocol/answers.h"
-#include "common/protocol/command_messages.h"
-#include "node/backend/backend.h"
+#include "node/backend/command_ops.h"
 
 /**
- * If @text, the debugger's output for @request, has values that are cut short, this replies with
+ * If @text, the debugger's output, has values that are cut short, this replies with
  * those values and their contents. Otherwise it does nothing, and returns false.
  */
-bool rk_printed_values_reply(RkInferior *inferior, const RkVariableRequest *request,
-                             const char *text, RkAnswers *answers);
+bool rk_printed_values_reply(RkInferior *inferior, RkPrinted printed, const char *text,
+                             RkAnswers *answers);

@@ -1,6 +1,7 @@
 /* command_ops.c: backend/command_ops.h for gdb. */
 #include "node/gdb/backends.h"
 #include "node/gdb/command_sequence.h"
+#include "node/gdb/command_table.h"
 #include "node/gdb/convenience.h"
 
 #include <string.h>
@@ -13,6 +14,21 @@ static char *format_variable_request(const RkVariableRequest *request)
         [RK_VARIABLE_LIST_ARGUMENTS] = "info args",
     };
     return g_strconcat(commands[request->action], request->argument, NULL);
+}
+
+static RkPrinted foresee_output(const char *line)
+{
+    RkGdbCommand command = rk_gdb_command_parse(line);
+    if (command.kind == RK_GDB_PRINT) {
+        return (RkPrinted){RK_PRINTED_VALUE, "$"};
+    }
+    if (g_str_equal(command.name, "backtrace") || g_str_equal(command.name, "info stack")) {
+        return (RkPrinted){RK_PRINTED_BACKTRACE};
+    }
+    bool may_show_values = command.kind == RK_GDB_EXAMINE || command.kind == RK_GDB_SHOW_VALUES ||
+                           command.kind == RK_GDB_WITH || command.kind == RK_GDB_THREAD_APPLY ||
+                           command.kind == RK_GDB_FRAME_APPLY || command.kind == RK_GDB_SCRIPT;
+    return (RkPrinted){may_show_values ? RK_PRINTED_UNKNOWN_VALUES : RK_PRINTED_NO_VALUES};
 }
 
 static RkMissingValue find_missing_value(const char *output)
@@ -34,6 +50,7 @@ static void count_python_value(const RkInferior *inferior)
 const RkCommandOps rk_gdb_command_ops = {
     .run = rk_command_sequence_run,
     .format_variable_request = format_variable_request,
+    .foresee_output = foresee_output,
     .find_missing_value = find_missing_value,
     .names_own_variable = rk_convenience_is_used,
     .expand_rank = rk_convenience_expand_rank,

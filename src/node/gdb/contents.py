@@ -4,14 +4,15 @@ Arrays of numbers, and of plain structs, are only located: the agent reads their
 """
 
 import itertools
-from typing import Any, Iterator, List, Optional, Tuple
+from typing import Any, Iterator, List, Optional, Set, Tuple
 
 import gdb  # type: ignore
 
-MAX_DEPTH, MAX_AXES, MAX_COLUMNS = 40, 16, 256
+MAX_DEPTH, MAX_AXES, MAX_COLUMNS, MAX_FRAMES = 40, 16, 256, 64
 MAX_TEXT_LENGTH, MAX_STRIDE = 1 << 20, 1 << 46
 SEPARATORS = {code: "\\x%02x" % code for code in (0, 2, 0x1c, 0x1d)}
 TENSORS = ("at::Tensor", "at::TensorBase")
+WIDE_CHARACTERS = {"wchar_t", "char16_t", "char32_t"}
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 RECORDS = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
 INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_ENUM)
@@ -43,7 +44,8 @@ def name_number(kind: Any) -> Optional[str]:
 
 def is_c_string(kind: Any) -> bool:
     target = kind.target().strip_typedefs()
-    return bool(target.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR) and target.sizeof == 1)
+    return bool(target.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR) and
+                (target.sizeof == 1 or {target.name, kind.target().name} & WIDE_CHARACTERS))
 
 
 def find_address(value: Any) -> int:
@@ -71,6 +73,7 @@ class Listing:
     def __init__(self, room: int, is_fortran: bool) -> None:
         self.room, self.is_fortran = room, is_fortran
         self.items: List[str] = []
+        self.classes: Set[str] = set()  # Whose static members have been listed.
         self.is_partial = False
 
     def add(self, kind: str, name: str, *fields: object) -> None:
@@ -189,6 +192,17 @@ class Listing:
         for index in range(low, min(high, low + self.room) + 1):
             self.take(self.subscript(name, index, is_inner), value[index], depth, True)
 
+    def take_static_members(self, name: str, value: Any, kind: Any, depth: int) -> None:
+        """gdb prints these too. Only arrays and records can be cut short."""
+        if kind.tag in self.classes:
+            return
+        self.classes.add(kind.tag)
+        for field in kind.fields():
+            if (not hasattr(field, "bitpos") and
+                    field.type.strip_typedefs().code in (gdb.TYPE_CODE_ARRAY, *RECORDS) and
+                    not value[field].is_optimized_out):
+                self.take("%s.%s" % (name, escape(field.name)), value[field], depth)
+
     def take_value(self, name: str, value: Any, depth: int, is_inner: bool) -> None:
         if value.type.strip_typedefs().code in REFERENCES:
             value = value.referenced_value()
@@ -211,6 +225,7 @@ class Listing:
         elif kind.code in RECORDS:
             for inner, _, member in self.list_members(name, value):
                 self.take(inner, member, depth)
+            self.take_static_members(name, value, kind, depth)
         elif kind.code == gdb.TYPE_CODE_PTR and is_c_string(kind):
             self.take_string(name, int(value), kind.target(), -1)
         elif kind.code == gdb.TYPE_CODE_STRING and value.address is not None:
@@ -242,11 +257,37 @@ def describe(value: Any, room: int, is_fortran: bool) -> str:
     return "\x1c".join(listing.items + ["partial"] * listing.is_partial)
 
 
-def find_variable(name: str, n_skipped: int) -> Any:
+def find_variable(name: str, n_skipped: int, level: int) -> Any:
     """Of several variables with one name, gdb lists the innermost first."""
-    frame = gdb.selected_frame()
+    frame = gdb.selected_frame() if level < 0 else gdb.newest_frame()
+    for _ in range(level):
+        frame = frame.older()
     block, found = frame.block(), []
     while block:
         found += [symbol for symbol in block if symbol.name == name]
         block = None if block.function else block.superblock
     return found[n_skipped].value(frame)
+
+
+def find_watched(expression: str, printed: str) -> Any:
+    """A watchpoint is often hit in a callee, where its names mean nothing, or something else.
+
+    So this looks in each frame, and fails unless just one value there is printed so.
+    """
+    selected, frame, found = gdb.selected_frame(), gdb.newest_frame(), {}
+    try:
+        for _ in range(MAX_FRAMES):
+            frame.select()
+            try:
+                value = gdb.parse_and_eval(expression)
+                if printed.endswith(value.format_string()):
+                    found[find_address(value)] = value
+            except gdb.error:
+                pass
+            frame = frame.older()
+            if not frame:
+                break
+    finally:
+        selected.select()
+    [only] = found.values()
+    return only

@@ -41,21 +41,20 @@ static void load_script(RkInferior *inferior)
     }
 }
 
-// Returns Python that lists the gdb.Value that @value gives.
-static char *format_call(const RkInferior *inferior, const char *value, RkContentUse use)
+// Returns Python that lists the gdb.Value that @value gives, in the language of @file.
+static char *format_call(const char *file, const char *value, RkContentUse use)
 {
     return g_strdup_printf(SCRIPT "['describe'](%s, %d, %d)", value,
                            use == RK_CONTENT_LISTED ? MAX_LISTED_ITEMS : MAX_NAMED_ITEMS,
-                           rk_path_is_fortran(inferior->place.file));
+                           rk_path_is_fortran(file));
 }
 
-static RkContent *read_value(RkInferior *inferior, int thread, const char *value, RkContentUse use,
-                             char **text)
+static RkContent *read_listing(RkInferior *inferior, int thread, const char *call, RkContentUse use,
+                               char **text)
 {
     load_script(inferior);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1);
     RkValueQuery query = {inferior, .texts = texts, .thread = thread, .forbids_calls = true};
-    g_autofree char *call = format_call(inferior, value, use);
     const char *listing =
         rk_task_is_cancelled()
             ? NULL
@@ -74,8 +73,9 @@ RkContent *rk_gdb_read_content(RkInferior *inferior, int thread, const char *exp
         return rk_content_read(inferior, UNKNOWN, use, text);
     }
     g_autofree char *quoted = rk_mi_quote(expression),
-                    *value = g_strdup_printf("gdb.parse_and_eval(%s)", quoted);
-    return read_value(inferior, thread, value, use, text);
+                    *value = g_strdup_printf("gdb.parse_and_eval(%s)", quoted),
+                    *call = format_call(inferior->place.file, value, use);
+    return read_listing(inferior, thread, call, use, text);
 }
 
 RkContent *rk_gdb_read_printed_content(RkInferior *inferior, const char *arguments, char **text)
@@ -90,13 +90,36 @@ RkContent *rk_gdb_read_printed_content(RkInferior *inferior, const char *argumen
     return rk_gdb_read_content(inferior, 0, expression, RK_CONTENT_NAMED, text);
 }
 
-RkContent *rk_gdb_read_variable_content(RkInferior *inferior, const char *name, int n_skipped,
-                                        char **text)
+RkContent *rk_gdb_read_variable_content(RkInferior *inferior, RkFrameVariable variable, char **text)
 {
-    g_autofree char *quoted = rk_mi_quote(name),
-                    *value = g_strdup_printf(SCRIPT "['find_variable'](%s, %d)", quoted, n_skipped);
-    return may_hide_contents(*text) ? read_value(inferior, 0, value, RK_CONTENT_LISTED, text)
-                                    : NULL;
+    if (!may_hide_contents(*text)) {
+        return NULL;
+    }
+    g_autofree char *quoted = rk_mi_quote(variable.name),
+                    *value = g_strdup_printf(SCRIPT "['find_variable'](%s, %d, %d)", quoted,
+                                             variable.n_skipped, variable.level),
+                    *call = format_call(variable.file ? variable.file : inferior->place.file, value,
+                                        RK_CONTENT_LISTED);
+    return read_listing(inferior, 0, call, RK_CONTENT_LISTED, text);
+}
+
+RkContent *rk_gdb_read_watched_content(RkInferior *inferior, int thread, const char *expression,
+                                       char **text)
+{
+    if (!may_hide_contents(*text)) {
+        return NULL;
+    }
+    if (!expression || rk_expression_may_assign(expression)) {
+        return g_memdup2(&(RkContent){.is_partial = true, .is_told_apart = true},
+                         sizeof(RkContent));
+    }
+    const char *bare = g_regex_match_simple("^-l(ocation)? ", expression, G_REGEX_RAW, 0)
+                           ? strchr(expression, ' ')
+                           : expression;
+    g_autofree char *quoted = rk_mi_quote(bare), *printed = rk_mi_quote(*text),
+                    *value = g_strdup_printf(SCRIPT "['find_watched'](%s, %s)", quoted, printed),
+                    *call = format_call(inferior->place.file, value, RK_CONTENT_TRACED);
+    return read_listing(inferior, thread, call, RK_CONTENT_TRACED, text);
 }
 
 // The child of a pretty-printer has no expression. Only a visualizer is given its value.
@@ -104,7 +127,7 @@ static RkContent *read_through_visualizer(RkVarObject *object, RkContentUse use)
 {
     RkInferior *inferior = object->inferior;
     load_script(inferior);
-    g_autofree char *call = format_call(inferior, "value", use),
+    g_autofree char *call = format_call(inferior->place.file, "value", use),
                     *handle = rk_mi_quote(object->handle),
                     *arguments = g_strdup_printf(
                         "%s \"lambda value: type('Text', (), {'to_string': lambda self: %s})()\"",
@@ -125,8 +148,8 @@ void rk_var_object_read_content(RkVarObject *object, RkContentUse use)
         return;
     }
     if (object->is_variable) {
-        value->content =
-            rk_gdb_read_variable_content(object->inferior, value->name, 0, &value->text);
+        value->content = rk_gdb_read_variable_content(
+            object->inferior, (RkFrameVariable){value->name, .level = -1}, &value->text);
     } else if (object->source || !object->handle) {
         g_autofree char *own = object->source ? rk_var_object_spell(object, object->source) : NULL;
         value->content = rk_gdb_read_content(object->inferior, 0, own, use, &value->text);

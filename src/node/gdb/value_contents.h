@@ -3,6 +3,7 @@
 #pragma once
 
 #include "node/backend/contents.h"
+#include "node/backend/value_ops.h"
 #include "node/gdb/variable_objects.h"
 
 /**
@@ -15,8 +16,10 @@ RkContent *rk_gdb_read_content(RkInferior *inferior, int thread, const char *exp
 
 /** The operations of backend/value_ops.h. */
 RkContent *rk_gdb_read_printed_content(RkInferior *inferior, const char *arguments, char **text);
-RkContent *rk_gdb_read_variable_content(RkInferior *inferior, const char *name, int n_skipped,
+RkContent *rk_gdb_read_variable_content(RkInferior *inferior, RkFrameVariable variable,
                                         char **text);
+RkContent *rk_gdb_read_watched_content(RkInferior *inferior, int thread, const char *expression,
+                                       char **text);
 
 /** Gives its content to the value of @object, whose text is complete. */
 void rk_var_object_read_content(RkVarObject *object, RkContentUse use);

@@ -29,6 +29,7 @@ const RkValueOps rk_gdb_value_ops = {
     .read_values = rk_values_read,
     .read_content = rk_gdb_read_printed_content,
     .read_variable_content = rk_gdb_read_variable_content,
+    .read_watched_content = rk_gdb_read_watched_content,
     .read_returned_content = read_returned_content,
     .read_shape = rk_shape_read,
     .read_memory = rk_inferior_read,

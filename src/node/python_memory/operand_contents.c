@@ -50,6 +50,8 @@ static void add_array(Listing *listing, const char *name, const RkStridedArray *
                     array->address);
     append_numbers(fields, array->counts, array->n_axes);
     append_numbers(fields, array->strides, array->n_axes);
+    g_string_append_printf(fields, FIELD "%s%s", array->is_negated ? "-" : "",
+                           array->is_conjugated ? "*" : "");
     g_string_append(listing->text, *name ? "" : "summary" ITEM);
     add_item(listing, "array", name, fields->str);
 }

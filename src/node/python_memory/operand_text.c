@@ -2,13 +2,13 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "node/python_memory/array_layouts.h"
 #include "node/python_memory/attributes.h"
 #include "node/python_memory/containers.h"
 #include "node/python_memory/loading.h"
 #include "node/python_memory/python_arrays.h"
 #include "node/python_memory/scalar_repr.h"
 #include "node/python_memory/types.h"
+#include "node/runtimes/array_layouts.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,6 @@
 #include "node/python_memory/python_arrays.h"
 
 #include "common/base/text.h"
-#include "node/python_memory/array_layouts.h"
 #include "node/python_memory/slice.h"
 
 #include <inttypes.h>

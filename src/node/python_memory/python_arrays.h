@@ -3,14 +3,7 @@
 #pragma once
 
 #include "node/python_memory/operand.h"
-#include "node/runtimes/strided_array.h"
-
-typedef struct RkPythonArray {
-    RkStridedArray elements;
-    bool is_tensor;
-    uint64_t tensor;       /* Its TensorImpl; 0 for a part that the expression has selected. */
-    uint32_t sizes_offset; /* In a TensorImpl of this release. */
-} RkPythonArray;
+#include "node/runtimes/array_layouts.h"
 
 /** Makes the object @operand an array or a number, if it is one whose layout is known. */
 void rk_python_array_recognise(RkHeapReading *reading, RkOperand *operand);

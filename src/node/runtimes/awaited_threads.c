@@ -310,7 +310,7 @@ static RkRankWaits *list_rank(Search search)
             process,       waiter->is_main, waiter->is_blocked,
             waiter->waker, waiter->waits,   .path = waiter->file.path,
         };
-        search.wait->place.locals = NULL; // They would keep alike ranks apart.
+        rk_frame_set_locals(&search.wait->place, NULL); // They would keep alike ranks apart.
         find_awaited(&search);
         search.wait->is_timed = waiter->is_timed && search.wait->waits;
     }

@@ -64,6 +64,6 @@ void rk_blamed_frame_take_from_traceback(RkReport *report, RkStack *traceback)
                             false);
     }
     RK_FOREACH_VALUE (RkFrame, frame, traceback->frames) {
-        frame->locals = NULL;
+        rk_frame_set_locals(frame, NULL);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/runtimes/python_checksum.h"
 #include "node/runtimes/python_code.h"
 #include "node/runtimes/python_tasks.h"
 #include "node/runtimes/python_values.h"
@@ -24,6 +25,7 @@ typedef struct {
     GHashTable *seen;   // The addresses visited so far, since a damaged list may be circular.
     GHashTable *places; // From a code object and an offset to the RkFrame, for recursion's sake.
     size_t n_frames, locals_left, table_bytes;
+    size_t checksum_room;
 } Capture;
 
 static void thread_free(gpointer thread)
@@ -120,7 +122,7 @@ static bool add_frame(Capture *capture, GArray *frames, uint64_t address)
     }
     if (capture->locals_left && !rk_frame_is_python_library(&frame.frame)) {
         capture->locals_left--;
-        frame.frame.locals = rk_python_format_locals(heap, &frame);
+        rk_python_set_locals(heap, &frame, &capture->checksum_room);
     }
     // From 3.13 on a constructor returns through a frame that no source has.
     bool is_trampoline =
@@ -212,8 +214,13 @@ void rk_python_capture(RkPython *python, RkMemory *memory)
     RkHeap *heap = python->heap = rk_heap_new(memory, &python->interpreter);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Capture capture = {python, heap,   layout,
-                       seen,   places, .locals_left = python->with_locals ? MAX_LOCALS_FRAMES : 0};
+    Capture capture = {python,
+                       heap,
+                       layout,
+                       seen,
+                       places,
+                       .locals_left = python->with_locals ? MAX_LOCALS_FRAMES : 0,
+                       .checksum_room = RK_PYTHON_CHECKSUM_ITEMS};
     uint64_t runtime = python->interpreter.runtime;
     for (uint64_t at = runtime ? rk_heap_word(heap, runtime + layout->runtime_interpreters) : 0;
          is_new(&capture, at) && python->gils->len < MAX_INTERPRETERS;
@@ -257,8 +264,12 @@ void rk_python_capture_tasks(RkPython *python)
     python->tasks =
         rk_python_find_tasks(python->heap, python->modules, states, &python->has_more_tasks);
     g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Capture capture = {python, python->heap, &python->interpreter.layout, .places = places,
-                       .locals_left = python->with_locals ? MAX_LOCALS_FRAMES : 0};
+    Capture capture = {python,
+                       python->heap,
+                       &python->interpreter.layout,
+                       .places = places,
+                       .locals_left = python->with_locals ? MAX_LOCALS_FRAMES : 0,
+                       .checksum_room = RK_PYTHON_CHECKSUM_ITEMS};
     RK_FOREACH_VALUE (const RkPythonTask, task, python->tasks) {
         read_task_frames(&capture, task);
     }

@@ -2,6 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/runtimes/array_layouts.h"
+#include "node/runtimes/python_checksum.h"
 #include "node/symbols/scalar_text.h"
 #include "node/symbols/secrets.h"
 
@@ -21,6 +23,22 @@ static void append_quoted(GString *text, const char *bytes)
     g_string_append_printf(text, "'%s'", printable);
 }
 
+// A loss is mostly a tensor without axes, or one of NumPy's numbers.
+static bool append_single_element(GString *text, RkHeap *heap, uint64_t object)
+{
+    RkPythonArray array;
+    if ((!rk_numpy_describe(heap, object, &array) && !rk_torch_describe(heap, object, &array)) ||
+        array.elements.n_axes > 0 || !rk_element_type_bytes(array.elements.type)) {
+        return false;
+    }
+    g_autofree char *number =
+        rk_strided_array_format(&array.elements, rk_python_array_memory(heap), 0);
+    if (number) {
+        g_string_append_printf(text, array.is_tensor ? "tensor(%s)" : "%s", number);
+    }
+    return number != NULL;
+}
+
 static bool append_scalar(GString *text, RkHeap *heap, uint64_t object)
 {
     int64_t integer;
@@ -37,10 +55,8 @@ static bool append_scalar(GString *text, RkHeap *heap, uint64_t object)
     } else if (rk_heap_is(heap, object, "float numpy.float64") &&
                rk_heap_read(heap, object + heap->layout.header, &real, sizeof real)) {
         rk_scalar_append_real(text, real, false);
-    } else if (rk_heap_is(heap, object, "numpy.int64")) {
-        g_string_append_printf(text, "%" PRId64, (int64_t)rk_heap_member(heap, object, 0));
     } else {
-        return false;
+        return append_single_element(text, heap, object);
     }
     return true;
 }
@@ -66,6 +82,7 @@ static void append_sequence(GString *text, RkHeap *heap, uint64_t object, bool i
 typedef struct {
     GArray *locals;
     size_t n_bytes; // That they take as lines of "name=value".
+    size_t *room;   // For checksums; NULL if none are wanted.
 } Collected;
 
 static void local_clear(gpointer data)
@@ -78,7 +95,7 @@ static void local_clear(gpointer data)
 static void add_variable(Collected *collected, RkHeap *heap, uint64_t name_object, uint64_t value)
 {
     g_autofree char *name = rk_heap_string(heap, name_object, MAX_CHARACTERS);
-    if (!name || g_str_has_prefix(name, "__") || strpbrk(name, "=\n") ||
+    if (!name || g_str_has_prefix(name, "__") || strpbrk(name, "=\n\t") ||
         collected->n_bytes > MAX_LOCALS_BYTES) {
         return;
     }
@@ -88,6 +105,9 @@ static void add_variable(Collected *collected, RkHeap *heap, uint64_t name_objec
         append_sequence(text, heap, value, rk_heap_is(heap, value, "tuple"));
     } else if (!append_scalar(text, heap, value)) {
         return;
+    }
+    if (collected->room && strstr(text->str, "…")) {
+        rk_python_checksum_append(text, heap, value, collected->room);
     }
     collected->n_bytes += strlen(name) + text->len + strlen("=\n");
     RkPythonLocal local = {g_steal_pointer(&name), g_strdup(text->str)};
@@ -100,10 +120,10 @@ uint64_t rk_python_local(RkHeap *heap, const RkPythonFrame *frame, size_t index)
                         frame->address + heap->layout.frame_locals + index * sizeof(uint64_t));
 }
 
-GArray *rk_python_read_locals(RkHeap *heap, const RkPythonFrame *frame)
+static GArray *read_locals(RkHeap *heap, const RkPythonFrame *frame, size_t *room)
 {
     const RkPythonLayout *layout = &heap->layout;
-    Collected collected = {g_array_new(false, false, sizeof(RkPythonLocal))};
+    Collected collected = {g_array_new(false, false, sizeof(RkPythonLocal)), .room = room};
     g_array_set_clear_func(collected.locals, local_clear);
     // Up to 3.10 the variables that closures share are named apart, and follow the others.
     const uint32_t lists[] = {layout->code_names, layout->code_cells};
@@ -126,12 +146,18 @@ GArray *rk_python_read_locals(RkHeap *heap, const RkPythonFrame *frame)
     return collected.locals;
 }
 
-const char *rk_python_format_locals(RkHeap *heap, const RkPythonFrame *frame)
+GArray *rk_python_read_locals(RkHeap *heap, const RkPythonFrame *frame)
 {
-    g_autoptr(GArray) locals = rk_python_read_locals(heap, frame);
+    return read_locals(heap, frame, NULL);
+}
+
+void rk_python_set_locals(RkHeap *heap, RkPythonFrame *frame, size_t *room)
+{
+    g_autoptr(GArray) locals = read_locals(heap, frame, room);
     g_autoptr(GString) text = g_string_new(NULL);
     RK_FOREACH_VALUE (const RkPythonLocal, local, locals) {
         g_string_append_printf(text, "%s=%s\n", local->name, local->text);
     }
-    return rk_locals_hide_secrets(text->str);
+    g_autofree char *shown = rk_locals_hide_secrets(text->str);
+    rk_frame_set_locals(&frame->frame, shown);
 }

@@ -14,9 +14,8 @@ typedef struct {
  */
 GArray *rk_python_read_locals(RkHeap *heap, const RkPythonFrame *frame);
 
-/** Returns the same in the form of RkFrame's locals, for a report; or NULL if there are none.
- * Interned. */
-const char *rk_python_format_locals(RkHeap *heap, const RkPythonFrame *frame);
+/** Gives those to @frame for a report. Their checksums use up *@room; see python_checksum.h. */
+void rk_python_set_locals(RkHeap *heap, RkPythonFrame *frame, size_t *room);
 
 /** Returns the object in the @index-th of @frame's variables, arguments first. */
 uint64_t rk_python_local(RkHeap *heap, const RkPythonFrame *frame, size_t index);

@@ -14,6 +14,7 @@ enum {
     WINDOW_BYTES = 1 << 20,
     MAX_SKIPPED_BYTES = 1 << 14, // Between elements that are read together.
     X87_BYTES = 10,
+    MAX_NUMBER_BYTES = 32, // Of an element whose type is known.
 };
 
 typedef struct {
@@ -82,9 +83,28 @@ static RkArrayGap find_gap(const RkStridedArray *array)
             return RK_ARRAY_GAP_UNREADABLE;
         }
     }
+    if ((array->is_negated || array->is_conjugated) && leaf_of(array).count == 0) {
+        return RK_ARRAY_GAP_LAYOUT;
+    }
     return array->element_bytes == 0 || array->element_bytes > WINDOW_BYTES ? RK_ARRAY_GAP_LAYOUT
            : rk_strided_array_count(array) > MAX_ELEMENTS                   ? RK_ARRAY_GAP_TOO_LARGE
                                                                             : RK_ARRAY_GAP_NONE;
+}
+
+// Tests whether the @index-th number of each element is stored with the opposite sign.
+static bool has_opposite_sign(const RkStridedArray *array, size_t index)
+{
+    return array->is_negated != (array->is_conjugated && index == 1);
+}
+
+// Makes @element, as it is stored, what it stands for.
+static void apply_signs(const RkStridedArray *array, const RkLeaf *leaf, char *element)
+{
+    for (size_t i = 0; i < leaf->count; i++) {
+        if (has_opposite_sign(array, i)) {
+            rk_leaf_negate(leaf, element + i * leaf->bytes);
+        }
+    }
 }
 
 // The finaliser of the SplitMix64 generator, which maps different words to different words.
@@ -110,6 +130,7 @@ typedef struct {
 typedef struct {
     RkByteSource memory;
     RkLeaf leaf;
+    const RkStridedArray *array;
     uint32_t element_bytes;
     Axis axes[RK_MAX_ARRAY_AXES + 1]; // The smallest stride first.
     size_t n_axes;
@@ -199,7 +220,13 @@ static bool walk_row(Walk *walk, Axis axis, uint64_t address, int64_t position)
             !move_window(walk, address)) {
             return false;
         }
-        take_element(walk, walk->window + (address - walk->window_start), position);
+        char *element = walk->window + (address - walk->window_start), copy[MAX_NUMBER_BYTES];
+        // With a stride of 0 the same bytes are met again, so the window stays as it is.
+        if (walk->array->is_negated || walk->array->is_conjugated) {
+            element = memcpy(copy, element, walk->element_bytes);
+            apply_signs(walk->array, &walk->leaf, element);
+        }
+        take_element(walk, element, position);
     }
     return true;
 }
@@ -256,6 +283,7 @@ static bool walk_array(Walk *walk, const RkStridedArray *array)
         walk->n_dense_axes++;
     }
     g_autofree char *window = walk->window = g_malloc(MIN(span, WINDOW_BYTES));
+    walk->array = array;
     walk->element_bytes = array->element_bytes;
     return address <= INT64_MAX && walk_axes(walk, walk->n_axes, address, position);
 }
@@ -315,9 +343,12 @@ static char *read_element(const RkStridedArray *array, RkByteSource memory, int6
         address += subscripts[i] * array->strides[i];
     }
     g_autofree char *element = g_malloc(array->element_bytes);
-    return memory.read(memory.data, address, element, array->element_bytes)
-               ? g_steal_pointer(&element)
-               : NULL;
+    if (!memory.read(memory.data, address, element, array->element_bytes)) {
+        return NULL;
+    }
+    RkLeaf leaf = leaf_of(array);
+    apply_signs(array, &leaf, element);
+    return g_steal_pointer(&element);
 }
 
 bool rk_strided_array_load(const RkStridedArray *array, RkByteSource memory, int64_t position,
@@ -363,7 +394,8 @@ bool rk_strided_array_to_shape(const RkStridedArray *array, RkShape *shape)
     for (uint32_t i = 0; i < leaf.count; i++) {
         const char *name = leaf.count == 1 ? "" : i ? ".imag" : ".real";
         rk_shape_add_leaf(shape, (RkLeaf){name, leaf.kind, i * leaf.bytes, leaf.bytes, 1,
-                                          .is_bfloat = leaf.is_bfloat});
+                                          .is_bfloat = leaf.is_bfloat,
+                                          .is_negated = has_opposite_sign(array, i)});
     }
     return true;
 }

@@ -27,6 +27,7 @@ typedef struct {
     int64_t counts[RK_MAX_ARRAY_AXES];
     int64_t strides[RK_MAX_ARRAY_AXES]; /* In bytes. They may be 0 or negative. */
     RkArrayGap gap;                     /* Why its elements are not to be read. */
+    bool is_negated, is_conjugated;     /* That is still to be done to what the memory holds. */
 } RkStridedArray;
 
 /** Returns the size of an element of one of the types that are known, or 0. */

@@ -8,21 +8,33 @@ enum {
     WORD = 8,
     MAX_CLASS_BYTES = 64,
     INLINE_AXES = 5,
-    // The members before the sizes have changed between releases.
-    FIRST_SIZES_OFFSET = 48,
-    LAST_SIZES_OFFSET = 104,
+    // The members before a Geometry have changed between releases.
+    FIRST_GEOMETRY_OFFSET = 40,
+    LAST_GEOMETRY_OFFSET = 96,
     DEVICE_CPU = 0,
     DEVICE_META = 14,
+
+    AUTOGRAD_META = 3 * WORD, // In a TensorImpl. The next two are in that AutogradMeta.
+    AUTOGRAD_NAME = WORD,     // A std::string, which is empty and so points into itself.
+    AUTOGRAD_GRADIENT = 5 * WORD,
+
+    // The bits of the dispatch keys move between releases, but these keep their distance below
+    // AutocastCPU, which is the highest key of a tensor on the host.
+    KEY_NEGATIVE = 7,
+    KEY_CONJUGATE = 8,
+    KEY_NAMED = 9,
 };
 
-// The members of a TensorImpl from sizes_and_strides_ to device_opt_.
+// The members of a TensorImpl from the end of pyobj_slot_ to key_set_.
 typedef struct {
+    uint64_t python_object; // Its lowest bit is a flag.
     uint64_t n_axes;
     int64_t numbers[2 * INLINE_AXES]; // The sizes and then the strides; or a pointer to those.
     int64_t storage_offset, n_elements;
     uint16_t type;
     int8_t device_type, device_index;
-    uint8_t has_device;
+    uint8_t has_device, flags[3];
+    uint64_t keys;
 } Geometry;
 
 // The first members of a StorageImpl.
@@ -136,27 +148,67 @@ static RkArrayGap find_elements(RkByteSource memory, uint64_t impl, int64_t offs
     return RK_ARRAY_GAP_LAYOUT;
 }
 
+// A plain tensor has five keys: its device, Dense, one for autocast, and two for autograd that
+// inference mode leaves out. Fails for any other key that may change what its memory means.
+static bool take_keys(uint64_t keys, RkStridedArray *array)
+{
+    uint64_t highest = UINT64_C(1) << (63 - __builtin_clzll(keys | 1));
+    uint64_t negative = highest >> KEY_NEGATIVE, conjugate = highest >> KEY_CONJUGATE;
+    array->is_negated = keys & negative;
+    array->is_conjugated = keys & conjugate;
+    int count = __builtin_popcountll(keys & ~(negative | conjugate | highest >> KEY_NAMED));
+    return count == 5 || count == 3;
+}
+
+// Also sets the axes of @array. @class is that of @impl.
+static bool find_geometry(RkByteSource memory, uint64_t impl, const char *class, Geometry *geometry,
+                          RkStridedArray *array)
+{
+    for (uint64_t at = FIRST_GEOMETRY_OFFSET;
+         strstr(class, "TensorImpl") && at <= LAST_GEOMETRY_OFFSET; at += WORD) {
+        if (memory.read(memory.data, impl + at, geometry, sizeof *geometry) &&
+            take_axes(memory, geometry, array)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 RkTorchTensorState rk_torch_tensor_read(RkByteSource memory, uint64_t impl, RkStridedArray *array)
 {
     g_autofree char *class = read_class(memory, impl);
+    Geometry geometry;
     if (strstr(class, "UndefinedTensorImpl")) {
         return RK_TORCH_TENSOR_UNDEFINED;
     }
-    for (uint64_t at = FIRST_SIZES_OFFSET; strstr(class, "TensorImpl") && at <= LAST_SIZES_OFFSET;
-         at += WORD) {
-        Geometry geometry;
-        if (!memory.read(memory.data, impl + at, &geometry, sizeof geometry) ||
-            !take_axes(memory, &geometry, array)) {
-            continue;
-        }
-        take_names(&geometry, array);
-        // A derived class, such as that of sparse tensors, keeps its elements in its own way.
-        bool is_plain = g_str_equal(class, "N3c1010TensorImplE") && array->element_bytes > 0;
-        array->gap = geometry.device_type == DEVICE_META  ? RK_ARRAY_GAP_NO_DATA
-                     : geometry.device_type != DEVICE_CPU ? RK_ARRAY_GAP_ON_DEVICE
-                     : is_plain ? find_elements(memory, impl, geometry.storage_offset, array)
-                                : RK_ARRAY_GAP_LAYOUT;
-        return RK_TORCH_TENSOR_FOUND;
+    if (!find_geometry(memory, impl, class, &geometry, array)) {
+        return RK_TORCH_TENSOR_NOT_RECOGNISED;
     }
-    return RK_TORCH_TENSOR_NOT_RECOGNISED;
+    take_names(&geometry, array);
+    // A derived class, such as that of sparse tensors, keeps its elements in its own way.
+    bool is_plain = g_str_equal(class, "N3c1010TensorImplE") && array->element_bytes > 0;
+    array->gap = geometry.device_type == DEVICE_META  ? RK_ARRAY_GAP_NO_DATA
+                 : geometry.device_type != DEVICE_CPU ? RK_ARRAY_GAP_ON_DEVICE
+                 : is_plain ? find_elements(memory, impl, geometry.storage_offset, array)
+                            : RK_ARRAY_GAP_LAYOUT;
+    if (!array->gap && !take_keys(geometry.keys, array)) {
+        array->gap = RK_ARRAY_GAP_LAYOUT;
+    }
+    return RK_TORCH_TENSOR_FOUND;
+}
+
+uint64_t rk_torch_tensor_find_python_object(RkByteSource memory, uint64_t impl)
+{
+    g_autofree char *class = read_class(memory, impl);
+    Geometry geometry;
+    return find_geometry(memory, impl, class, &geometry, &(RkStridedArray){0})
+               ? geometry.python_object & ~UINT64_C(1)
+               : 0;
+}
+
+bool rk_torch_tensor_find_gradient(RkByteSource memory, uint64_t impl, uint64_t *gradient)
+{
+    uint64_t autograd = read_word(memory, impl + AUTOGRAD_META), name = autograd + AUTOGRAD_NAME;
+    *gradient = autograd ? read_word(memory, autograd + AUTOGRAD_GRADIENT) : 0;
+    return !autograd || (*gradient && read_word(memory, name) == name + 2 * WORD);
 }

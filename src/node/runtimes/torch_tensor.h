@@ -14,3 +14,10 @@ typedef enum {
 
 /** Fills in @array if the tensor is found. @impl is the first and only word of an at::Tensor. */
 RkTorchTensorState rk_torch_tensor_read(RkByteSource memory, uint64_t impl, RkStridedArray *array);
+
+/** Returns the address of the Python object that stands for the tensor, or 0. */
+uint64_t rk_torch_tensor_find_python_object(RkByteSource memory, uint64_t impl);
+
+/** Sets @gradient to the TensorImpl of the tensor's gradient, which may be undefined, or to 0.
+ * Fails if autograd's record is not recognised. */
+bool rk_torch_tensor_find_gradient(RkByteSource memory, uint64_t impl, uint64_t *gradient);

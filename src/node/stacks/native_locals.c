@@ -85,10 +85,11 @@ static void read_frame(Reader *reader, RkFrameState *state, unsigned inline_dept
             ? rk_source_cache_read(builder->sources, frame->file, builder->snapshot->live_tid)
             : NULL;
     g_auto(RkStatement) statement = rk_statement_read(source, frame->file, frame->line, true);
-    frame->locals = rk_frame_locals_format(
+    g_autofree char *locals = rk_frame_locals_format(
         state,
         &(RkLocalsPlace){inline_depth, frame->line, statement.code ? statement.code : frame->source,
                          is_close, statement.code ? statement.first_line : 0});
+    rk_frame_set_locals(frame, locals);
 }
 
 static void read_machine_frame(Reader *reader, const RkMachineFrame *frames, size_t n_frames)
@@ -148,6 +149,6 @@ void rk_native_locals_read_if_failed(const RkStackBuilder *builder, const RkThre
                             false);
     }
     RK_FOREACH_VALUE (RkFrame, frame, stack->frames) {
-        frame->locals = NULL;
+        rk_frame_set_locals(frame, NULL);
     }
 }

@@ -56,9 +56,10 @@ static GPtrArray *parse(const char *bytes, size_t size)
             stack->handled = g_str_equal(kind, "handled");
         } else if (third && stack) {
             RkFrame frame = {rk_text_intern(name), rk_text_intern(second),
-                             .locals = rk_locals_hide_secrets(last),
                              .language = rk_text_intern("python"),
                              .line = strtoul(third, NULL, 10)};
+            g_autofree char *locals = rk_locals_hide_secrets(last);
+            rk_frame_set_locals(&frame, locals);
             g_array_append_val(stack->frames, frame);
         }
     }

@@ -1,7 +1,6 @@
 #include "node/symbols/frame_locals.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
 #include "node/symbols/value_text.h"
 
 #include <dwarf.h>
@@ -152,7 +151,7 @@ static void add_rest(Listing *listing, bool arguments)
     }
 }
 
-const char *rk_frame_locals_format(RkFrameState *state, const RkLocalsPlace *place)
+char *rk_frame_locals_format(RkFrameState *state, const RkLocalsPlace *place)
 {
     g_autoptr(GArray) variables =
         rk_scope_list_variables(&state->function, state->address, place->inline_depth);
@@ -171,5 +170,5 @@ const char *rk_frame_locals_format(RkFrameState *state, const RkLocalsPlace *pla
          known->len <= MAX_LOCALS_BYTES && (end = strchr(line, '\n')); line = end + 1) {
         g_string_append_len(known, line, end + 1 - line);
     }
-    return known->len ? rk_text_intern(known->str) : NULL;
+    return g_strdup(known->str);
 }

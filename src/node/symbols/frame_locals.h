@@ -13,7 +13,7 @@ typedef struct {
 } RkLocalsPlace;
 
 /**
- * Returns the form of RkFrame's locals, interned; or NULL if there are none. First come the
+ * Returns the lines for rk_frame_set_locals(). First come the
  * variables that the statement names, then the arguments, then the rest.
  */
-const char *rk_frame_locals_format(RkFrameState *state, const RkLocalsPlace *place);
+char *rk_frame_locals_format(RkFrameState *state, const RkLocalsPlace *place);

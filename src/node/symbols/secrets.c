@@ -15,10 +15,10 @@ bool rk_string_may_be_secret(const char *name, const char *text)
                                 text, flags, 0);
 }
 
-const char *rk_locals_hide_secrets(const char *lines)
+char *rk_locals_hide_secrets(const char *lines)
 {
     g_auto(GStrv) names = g_strsplit(lines ? lines : "", "\n", -1);
-    g_autoptr(GString) shown = g_string_new(NULL);
+    GString *shown = g_string_new(NULL);
     for (char **name = names; *name; name++) {
         char *value = strchr(*name, '=');
         if (value) {
@@ -27,5 +27,5 @@ const char *rk_locals_hide_secrets(const char *lines)
             g_string_append_printf(shown, "%s=%s\n", *name, is_hidden ? RK_HIDDEN_TEXT : value);
         }
     }
-    return shown->len ? rk_text_intern(shown->str) : NULL;
+    return g_string_free(shown, false);
 }

@@ -13,7 +13,7 @@
 bool rk_string_may_be_secret(const char *name, const char *text);
 
 /**
- * Returns @lines, which may be NULL and has the form of RkFrame's locals, with such strings hidden.
+ * Returns @lines, which may be NULL and is for rk_frame_set_locals(), with such strings hidden.
  * Interned; NULL if there is no line.
  */
-const char *rk_locals_hide_secrets(const char *lines);
+char *rk_locals_hide_secrets(const char *lines);

@@ -1,6 +1,7 @@
 #include "node/symbols/value_text.h"
 
 #include "common/base/text.h"
+#include "common/model/frame.h"
 #include "node/symbols/scalar_text.h"
 #include "node/symbols/secrets.h"
 
@@ -10,6 +11,7 @@
 
 enum {
     MAX_CHARACTERS = 48,
+    MAX_SUMMED_BYTES = 1 << 20,
     MAX_DIMENSIONS = 15,
     MAX_REFERENCES = 4,
 };
@@ -35,9 +37,38 @@ static RkValueOutcome put_lost(const Writer *writer, const RkObject *object)
     return RK_VALUE_LOST;
 }
 
+// What the pause has not copied is read late: another pause for each long string would cost the job
+// more than a string that has just changed costs the user. Returns whether any byte from @n_shown
+// on is more than a blank.
+static bool append_checksum(GString *text, RkMemory *memory, const RkObject *object,
+                            uint64_t length, bool ends_at_zero, size_t n_shown)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
+    bool has_more = false;
+    uint64_t done = 0;
+    while (object->is_in_memory && done < MIN(length, MAX_SUMMED_BYTES)) {
+        char page[RK_PAGE_BYTES];
+        uint64_t address = object->address + done;
+        size_t size = MIN(length - done, sizeof page - address % sizeof page);
+        if (rk_memory_read_constant(memory, address, page, size) != size) {
+            break;
+        }
+        size_t used = ends_at_zero ? strnlen(page, size) : size;
+        length = used < size ? done + used : length;
+        for (size_t i = 0; i < used && !has_more; i++) {
+            has_more = done + i >= n_shown && page[i] != ' ';
+        }
+        g_checksum_update(checksum, (guchar *)page, (gssize)used);
+        done += used;
+    }
+    rk_frame_append_checksum(text, checksum, done < length);
+    return has_more || done < length;
+}
+
 // Reads a byte at a time, since the string may end right before a page that is not mapped. It has
 // @length bytes, or ends at a zero. Fails for bytes that are no text.
-static bool put_string(const Writer *writer, const RkObject *object, uint64_t length)
+static bool put_string(const Writer *writer, const RkObject *object, uint64_t length,
+                       bool ends_at_zero)
 {
     char bytes[MAX_CHARACTERS + 2] = {0};
     size_t count = 0;
@@ -50,14 +81,20 @@ static bool put_string(const Writer *writer, const RkObject *object, uint64_t le
             break;
         }
     }
-    bool is_cut = count > MAX_CHARACTERS;
-    if (is_cut) {
+    bool is_cut =
+        count > MAX_CHARACTERS || (!ends_at_zero && !writer->is_fortran && count < length);
+    if (count > MAX_CHARACTERS) {
         // The last character may have only some of its bytes.
         *(g_utf8_find_prev_char(bytes, bytes + count) ?: bytes + count) = '\0';
     }
+    g_autoptr(GString) checksum = g_string_new(NULL);
+    if (is_cut) {
+        bool has_more = append_checksum(checksum, writer->state->snapshot->memory, object, length,
+                                        ends_at_zero, strlen(bytes));
+        is_cut = has_more || !writer->is_fortran;
+    }
     // Fortran fills a string up with blanks.
     if (writer->is_fortran) {
-        is_cut &= !g_str_has_suffix(bytes, "        ");
         g_strchomp(bytes);
     }
     if (!g_utf8_validate(bytes, -1, NULL)) {
@@ -65,7 +102,8 @@ static bool put_string(const Writer *writer, const RkObject *object, uint64_t le
     }
     g_autofree char *printable = rk_text_printable(bytes);
     char quote = writer->is_fortran ? '\'' : '"';
-    g_string_printf(writer->text, "%c%s%s%c", quote, printable, is_cut ? "…" : "", quote);
+    g_string_printf(writer->text, "%c%s%s%c%s", quote, printable, is_cut ? "…" : "", quote,
+                    is_cut ? checksum->str : "");
     if (rk_string_may_be_secret(writer->name, writer->text->str)) {
         g_string_assign(writer->text, RK_HIDDEN_TEXT);
     }
@@ -96,7 +134,7 @@ static RkValueOutcome put_pointer(const Writer *writer, RkValue *value)
     // A string that has to be copied in a second snapshot is not worth losing the pointer for.
     bool had_missed = writer->state->has_missed_memory;
     if (!target.address || !has_characters(&value->type) ||
-        !put_string(writer, &target, UINT64_MAX) || writer->state->has_missed_memory) {
+        !put_string(writer, &target, UINT64_MAX, true) || writer->state->has_missed_memory) {
         writer->state->has_missed_memory = had_missed;
         g_string_printf(writer->text, "0x%" PRIx64 "%s", target.address,
                         is_unmapped(writer->state->snapshot, target.address) ? " <unmapped>" : "");
@@ -136,7 +174,7 @@ static RkValueOutcome put_fortran_string(const Writer *writer, RkValue *value)
     if (length && !rk_frame_state_read(writer->state, &value->object, &first, 1)) {
         return put_lost(writer, &value->object);
     }
-    return put_string(writer, &value->object, length) ? RK_VALUE_SHOWN : RK_VALUE_NOT_SIMPLE;
+    return put_string(writer, &value->object, length, false) ? RK_VALUE_SHOWN : RK_VALUE_NOT_SIMPLE;
 }
 
 static void append_bound(const Writer *writer, Dwarf_Die *range, unsigned name, uint64_t descriptor)
@@ -188,8 +226,9 @@ static RkValueOutcome put_c_array(const Writer *writer, RkValue *value)
     bool has_bound = rk_scope_read_constant(&range, DW_AT_upper_bound, &size);
     bool is_string = (has_bound || rk_scope_read_constant(&range, DW_AT_count, &size)) &&
                      dwarf_siblingof(&range, &range) != 0;
-    return is_string && put_string(writer, &value->object, size + has_bound) ? RK_VALUE_SHOWN
-                                                                             : RK_VALUE_NOT_SIMPLE;
+    return is_string && put_string(writer, &value->object, size + has_bound, true)
+               ? RK_VALUE_SHOWN
+               : RK_VALUE_NOT_SIMPLE;
 }
 
 // Reads the word in the member @inner of the member @outer of @value.
@@ -213,7 +252,7 @@ static RkValueOutcome put_container(const Writer *writer, const RkValue *value)
     if (rk_text_matches(name, "basic_string<char,*") &&
         read_member(state, &first, "_M_dataplus", "_M_p", &start) &&
         read_member(state, &second, NULL, "_M_string_length", &end) &&
-        put_string(writer, &(RkObject){true, start}, end)) {
+        put_string(writer, &(RkObject){true, start}, end, false)) {
         return RK_VALUE_SHOWN;
     }
     if (rk_text_matches(name, "vector<*") &&

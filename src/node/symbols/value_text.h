@@ -10,5 +10,6 @@ typedef enum {
     RK_VALUE_LOST,   /* The text says why there is no value. */
 } RkValueOutcome;
 
-/** Sets @text for @value. Its @name decides whether a string may be shown. */
+/** Sets @text for @value. Its @name decides whether a string may be shown. One that is cut short
+ * is followed by its checksum, as for rk_frame_set_locals(). */
 RkValueOutcome rk_value_format(RkFrameState *state, RkValue value, const char *name, GString *text);

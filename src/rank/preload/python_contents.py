@@ -10,7 +10,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable, Iterable
+    from typing import Any, Callable, Iterable, Iterator
 
     # python_helper.py provides these.
     list_attributes: Callable[[object], dict[str, object]]
@@ -25,6 +25,8 @@ MAX_TEXT_CHARACTERS = 1 << 24  # Of all texts together. Others are left to the a
 MAX_EXACT_INTEGER = 1 << 53  # In a double.
 SEPARATORS = {code: f"\\x{code:02x}" for code in (0, 2, 0x1c, 0x1d, 0x1e, 0x1f)}
 SCALARS = (int, float, bool, complex, str, bytes, type(None))
+MAPPING_PROXY = type(vars(type))
+DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 MARKS_OF_LOSS = ("...", "tensor(", "array(")
 CONVERTED_PACKAGES = ("jax", "jaxlib", "pandas")
 SPARSE_INDICES = {"torch.sparse_coo": ("indices",),
@@ -50,6 +52,22 @@ def has_trusted_repr(value: object) -> bool:
     file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
     return (kind.__repr__ is not object.__repr__ and find_package(value) != "torch"
             and any(folder in file for folder in LIBRARY_FOLDERS))
+
+
+def is_shown_in_full(value: object, text: str) -> bool:
+    """`text` is the value's repr(). An address counts as a loss, since it tells nothing."""
+    return type(value) in SCALARS or not any(mark in text for mark in (*MARKS_OF_LOSS, " at 0x"))
+
+
+def list_entries(entries: Iterable[tuple[object, object]]) -> Iterator[tuple[str, object]]:
+    """A key such as a tensor, as in an optimizer's state, is named by its position."""
+    for index, (key, item) in enumerate(list(entries)):
+        text = "tensor(" if is_a(key, "torch", "Tensor") else show(key, MAX_TEXT_CHARACTERS)
+        if is_shown_in_full(key, text):
+            yield f"[{text}]", item
+        else:
+            yield f".keys()[{index}]", key
+            yield f".values()[{index}]", item
 
 
 def join(numbers: Iterable[int]) -> str:
@@ -228,20 +246,26 @@ class Listing:
     def take_container(self, name: str, value: Any) -> bool:
         kind = type(value)
         if issubclass(kind, dict):
-            self.take_all(name, ((f"[{show(key, MAX_TEXT_CHARACTERS)}]", item)
-                                 for key, item in list(dict.items(value))))
+            self.take_all(name, list_entries(dict.items(value)))
+        elif kind is MAPPING_PROXY:
+            self.take_all(name, list_entries(value.items()))
         elif issubclass(kind, (set, frozenset)):
             self.reserve(OBJECT_BYTES * len(value))
             # Their order differs from process to process.
-            texts = sorted(show(item, MAX_TEXT_CHARACTERS) for item in value)
-            self.add_text("repr", name, "{" + ", ".join(texts) + "}")
-        elif issubclass(kind, (list, tuple)) or is_a(value, "collections", "deque"):
+            texts = [show(item, MAX_TEXT_CHARACTERS) for item in value]
+            self.is_partial |= not all(map(is_shown_in_full, value, texts))
+            self.add_text("repr", name, "{" + ", ".join(sorted(texts)) + "}")
+        elif issubclass(kind, (list, tuple, *DICT_VIEWS)) or is_a(value, "collections", "deque"):
             base: Any = next((base for base in (list, tuple) if issubclass(kind, base)), kind)
             values = list(base.__iter__(value))
             if not self.take_numbers(name, values):
                 self.take_all(name, ((f"[{index}]", item) for index, item in enumerate(values)))
         else:
             return False
+        # A subclass may hold more. What is private is bookkeeping, as in a state dict.
+        for key, item in list_attributes(value).items() if kind not in (list, tuple, dict) else ():
+            if not str(key).startswith("_"):
+                self.take(f"{name}.{key}", item)
         return True
 
     def take_object(self, name: str, value: object) -> None:
@@ -252,14 +276,23 @@ class Listing:
             self.add("repr", name, f"<function {getattr(value, '__qualname__', '')}>")
             return
         attributes = list_attributes(value)
+        for base, method in (float, "__float__"), (int, "__int__"), (str, "__str__"):
+            if issubclass(type(value), base) and not has_trusted_repr(value):
+                plain = getattr(base, method)(value)
+                if not attributes:
+                    self.take_scalar(name, plain)
+                    return
+                attributes[method + "()"] = plain
         if not attributes or has_trusted_repr(value):
             text = show(value, sys.maxsize)
             if text.startswith("<") and " at 0x" in text and not attributes:
                 self.add("opaque", name, type(value).__name__)
                 self.is_partial |= not self.is_for_reading  # A shape has an omission for it.
                 return
-            if not attributes or not any(mark in text for mark in (*MARKS_OF_LOSS, " at 0x")):
-                self.is_partial |= "..." in text
+            if not attributes or is_shown_in_full(value, text):
+                # The array module prints all digits, unlike NumPy and PyTorch.
+                self.is_partial |= (any(mark in text for mark in MARKS_OF_LOSS)
+                                    and not is_a(value, "array", "array"))
                 self.add_text("repr", name, text)
                 return
         self.objects[id(value)] = name or "the whole"
@@ -292,6 +325,9 @@ class Listing:
             self.take_numpy(name, value)
         elif find_package(value) in CONVERTED_PACKAGES and hasattr(type(value), "__array__"):
             self.take_converted(name, value)
+        elif type(value) is bytearray and value:
+            self.reserve(len(value))
+            self.take_scalar(name, bytes(value))
         elif not self.take_container(name, value):
             self.take_object(name, value)
 

@@ -9,6 +9,7 @@ enum {
     MAX_FRAME_BYTES = 3000,
     MAX_EXAMINED = 512,
     MAX_CHARACTERS = 48,
+    MAX_SUMMED_CHARACTERS = 1 << 20,
 };
 
 // Returns a value of a built-in type that stands for @value, as a new reference; or NULL.
@@ -32,6 +33,21 @@ static PyObject *simplify(PyObject *value, bool *is_cut)
     return overflow ? NULL : Py_BuildValue("O", value);
 }
 
+// Writes a tab and a checksum of the whole @string, so that ranks do not merge by its start.
+static void format_checksum(PyObject *string, char *text, size_t room)
+{
+    ssize_t size = 0;
+    // The string would keep a copy as UTF-8 of its own.
+    bool is_short = PyUnicode_GetLength(string) <= MAX_SUMMED_CHARACTERS;
+    const char *bytes = is_short ? PyUnicode_AsUTF8AndSize(string, &size) : NULL;
+    PyErr_Clear();
+    unsigned long long hash = 0xcbf29ce484222325; // This is FNV-1a.
+    for (ssize_t i = 0; bytes && i < size; i++) {
+        hash = (hash ^ (unsigned char)bytes[i]) * 0x100000001b3;
+    }
+    snprintf(text, room, "\t%012llx%s", hash & 0xffffffffffff, bytes ? "" : "?");
+}
+
 // Returns the length of the line that it has put at @line, or 0.
 static size_t format(PyObject *name, PyObject *value, char *line, size_t room)
 {
@@ -43,7 +59,12 @@ static size_t format(PyObject *name, PyObject *value, char *line, size_t room)
                            : NULL;
     PyObject *repr = simple ? PyObject_Repr(simple) : NULL;
     const char *text = repr ? PyUnicode_AsUTF8AndSize(repr, NULL) : NULL;
-    int length = text ? snprintf(line, room, "%s=%s%s\n", chars, text, is_cut ? "…" : "") : 0;
+    char checksum[16] = "";
+    if (text && is_cut) {
+        format_checksum(value, checksum, sizeof checksum);
+    }
+    int length =
+        text ? snprintf(line, room, "%s=%s%s%s\n", chars, text, is_cut ? "…" : "", checksum) : 0;
     PyErr_Clear();
     Py_DecRef(repr);
     Py_DecRef(simple);

@@ -1,7 +1,6 @@
-#include "node/python_memory/array_layouts.h"
+#include "node/runtimes/array_layouts.h"
 
 #include "common/base/text.h"
-#include "node/python_memory/types.h"
 #include "node/runtimes/torch_tensor.h"
 
 #include <string.h>
@@ -16,15 +15,6 @@ enum {
     NUMPY_STRIDES = 3,
     NUMPY_DTYPE = 5,
     DTYPE_BYTE_ORDER = WORD + 2, // In bytes after the header.
-
-    // In a c10::TensorImpl. The pointer to its Python object is just before the sizes.
-    TENSOR_AUTOGRAD = 3 * WORD,
-    TENSOR_EARLIEST_SIZES = 7 * WORD,
-    TENSOR_LATEST_SIZES = 8 * WORD,
-    KEYS_AFTER_SIZES = 14 * WORD,
-
-    AUTOGRAD_NAME = WORD, // A std::string, which is empty and so points into itself.
-    AUTOGRAD_GRADIENT = 5 * WORD,
 };
 
 static bool read_bytes(void *heap, uint64_t address, void *bytes, size_t size)
@@ -81,41 +71,23 @@ bool rk_numpy_describe(RkHeap *heap, uint64_t object, RkPythonArray *array)
            rk_heap_read(heap, rk_heap_member(heap, object, NUMPY_STRIDES), elements->strides, size);
 }
 
-// The numbers of the dispatch keys differ between releases, but a plain tensor has five: its
-// device, Dense, one for autocast, and two for autograd that inference mode leaves out. One more
-// means that the memory does not hold its values, as when it is negated lazily.
-static bool has_plain_keys(uint64_t keys)
+static RkTorchTensorState describe_tensor(RkHeap *heap, uint64_t tensor, RkPythonArray *array)
 {
-    return __builtin_popcountll(keys) == 5 || __builtin_popcountll(keys) == 3;
-}
-
-static RkTorchTensorState describe_tensor(RkHeap *heap, uint64_t tensor, uint32_t sizes_offset,
-                                          RkPythonArray *array)
-{
-    *array = (RkPythonArray){.is_tensor = true, .tensor = tensor, .sizes_offset = sizes_offset};
-    RkTorchTensorState state =
-        rk_torch_tensor_read(rk_python_array_memory(heap), tensor, &array->elements);
-    if (!array->elements.gap &&
-        !has_plain_keys(rk_heap_word(heap, tensor + sizes_offset + KEYS_AFTER_SIZES))) {
-        array->elements.gap = RK_ARRAY_GAP_LAYOUT;
-    }
-    return state;
+    *array = (RkPythonArray){.is_tensor = true, .tensor = tensor};
+    return rk_torch_tensor_read(rk_python_array_memory(heap), tensor, &array->elements);
 }
 
 bool rk_torch_describe(RkHeap *heap, uint64_t object, RkPythonArray *array)
 {
     // Another subclass may give any meaning to its memory.
-    if (!rk_heap_is(heap, object, "Tensor Parameter Buffer") ||
-        !rk_object_is_instance(heap, object, "torch._C.TensorBase torch._C._TensorBase")) {
+    if (!rk_heap_is(heap, object, "Tensor Parameter Buffer")) {
         return false;
     }
-    // Older releases have a flag before the pointer, and two words for the way back.
+    // Older releases have a flag before the pointer.
     for (size_t member = 0; member < 2; member++) {
         uint64_t tensor = rk_heap_member(heap, object, member);
-        for (uint32_t sizes = TENSOR_EARLIEST_SIZES; sizes <= TENSOR_LATEST_SIZES; sizes += WORD) {
-            if ((rk_heap_word(heap, tensor + sizes - WORD) & ~UINT64_C(1)) == object) {
-                return describe_tensor(heap, tensor, sizes, array) == RK_TORCH_TENSOR_FOUND;
-            }
+        if (rk_torch_tensor_find_python_object(rk_python_array_memory(heap), tensor) == object) {
+            return describe_tensor(heap, tensor, array) == RK_TORCH_TENSOR_FOUND;
         }
     }
     return false;
@@ -123,16 +95,12 @@ bool rk_torch_describe(RkHeap *heap, uint64_t object, RkPythonArray *array)
 
 bool rk_torch_describe_gradient(RkHeap *heap, const RkPythonArray *tensor, RkPythonArray *gradient)
 {
-    uint64_t autograd = rk_heap_word(heap, tensor->tensor + TENSOR_AUTOGRAD);
-    uint64_t stored = rk_heap_word(heap, autograd + AUTOGRAD_GRADIENT);
-    *gradient = (RkPythonArray){0};
-    if (!autograd) {
-        return true;
+    uint64_t stored;
+    if (!rk_torch_tensor_find_gradient(rk_python_array_memory(heap), tensor->tensor, &stored)) {
+        return false;
     }
     RkTorchTensorState state =
-        rk_heap_word(heap, autograd + AUTOGRAD_NAME) == autograd + AUTOGRAD_NAME + 2 * WORD
-            ? describe_tensor(heap, stored, tensor->sizes_offset, gradient)
-            : RK_TORCH_TENSOR_NOT_RECOGNISED;
+        stored ? describe_tensor(heap, stored, gradient) : RK_TORCH_TENSOR_UNDEFINED;
     gradient->tensor = state == RK_TORCH_TENSOR_FOUND ? stored : 0;
     return state != RK_TORCH_TENSOR_NOT_RECOGNISED;
 }

@@ -1,7 +1,14 @@
-/* array_layouts.h: where NumPy and PyTorch keep an array's description. It needs no symbols. */
+/* array_layouts.h: from NumPy's and PyTorch's Python objects to their arrays, without symbols. */
 #pragma once
 
-#include "node/python_memory/python_arrays.h"
+#include "node/runtimes/python_heap.h"
+#include "node/runtimes/strided_array.h"
+
+typedef struct RkPythonArray {
+    RkStridedArray elements;
+    bool is_tensor;
+    uint64_t tensor; /* Its TensorImpl; 0 for a part that an expression has selected. */
+} RkPythonArray;
 
 /** Reads past @heap's copies of pages, for which an array may be too large. */
 RkByteSource rk_python_array_memory(RkHeap *heap);
