@@ -49,6 +49,7 @@ static void check_native(const char *gdb, bool follows_threads, bool is_optimise
     if (follows_threads) {
         assert_steer(session, "at: square-body" OTHER_THREAD, "step");
         assert_reply(session, "[0] 6", "print x");
+        assert_steer(session, "^\\[0\\] main at .*\n.*\nThis runs in another thread", "finish");
     }
 
     const char *caught = "^\\[0\\] throw_and_catch at .*\n.*at: (catch|handler)$";
@@ -172,6 +173,30 @@ static void test_large_library(void)
     assert_reply(session, "[0] Exited with status 0", "continue");
 }
 
+// A step that leaves the region in one of the team's threads ends after the region.
+static void test_openmp_worker(gconstpointer compiler)
+{
+    shell_ok("printf '%%s\\n' '#include <omp.h>' 'volatile int n;' 'int main(void) {' "
+             "'for (int i = 0; i < 3; i++) {' '#pragma omp parallel num_threads(3)' "
+             "'if (omp_get_thread_num() == 1)' 'n++;' 'n += 10; }' 'return n != 33; }' >team.c && "
+             "%s -g -fopenmp team.c -o app",
+             (const char *)compiler);
+    g_autoptr(Job) session = steer_start("-- ./app");
+    assert_steer(session, "Breakpoint", "break team.c:7");
+    const char *const steps[] = {"step", "next", "finish"};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        assert_steer(session, "team.c:7", "continue");
+        g_autofree char *reply = NULL;
+        for (int n = 0; n < 4 && !(reply && g_str_has_prefix(reply, "[0] main at")); n++) {
+            g_free(reply);
+            reply = steer(session, "%s", steps[i]);
+            assert_matches(reply, " at team.c:");
+        }
+        assert_matches(reply, "^\\[0\\] main at team.c:[58]\n.*" OTHER_THREAD);
+    }
+    assert_reply(session, "[0] Exited with status 0", "continue");
+}
+
 static void test_overloads(void)
 {
     shell_ok("printf '%%s\\n' '#include <pybind11/pybind11.h>' 'volatile int sink;' "
@@ -201,6 +226,7 @@ static void check_torch_names_and_threads(void)
     assert_steer(session, "^\\[0\\] Cube::forward at cube.cpp:19", "step");
     run_to(session, place("dispatch/deep.py", "backward"));
     assert_steer(session, "^\\[0\\] Cube::backward at .*\n.*" OTHER_THREAD, "step Cube::backward");
+    assert_steer(session, "^\\[0\\] (Nest.)?backward at deep.py", "finish");
     assert_reply(session, "[0] Exited with status 0", "continue");
 }
 
@@ -229,7 +255,9 @@ int main(int argc, char **argv)
     g_test_add_func("/busy-thread", test_busy_thread);
     g_test_add_func("/large-library", test_large_library);
     g_test_add_func("/loaded-by-line", test_loaded_by_line);
+    g_test_add_data_func("/openmp-worker/gcc", "gcc", test_openmp_worker);
     if (g_test_slow()) {
+        g_test_add_data_func("/openmp-worker/optimised", "gcc -O2", test_openmp_worker);
         g_test_add_func("/without-traps", test_without_traps);
         g_test_add_func("/overloads", test_overloads);
         g_test_add_func("/torch", test_torch);

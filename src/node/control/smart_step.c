@@ -111,20 +111,43 @@ static bool is_written_by_user(RkInferior *inferior, const RkNativeFrame *native
            !rk_calls_is_in_macro_function(inferior, &frame, native->address - (native->level > 0));
 }
 
-// Returns the level of the innermost user frame; -1 if a Python frame comes first; the number of
+// Returns the level of the first user frame from @level on; -1 if a Python frame comes first; the number of
 // frames if there is neither. This runs at every stop of a step, so it does not read an
 // RkMixedStack, which is slow.
-static int find_step_goal(const RkNativeStack *stack)
+static int find_step_goal(const RkNativeStack *stack, int level)
 {
-    int python =
-            rk_python_takes_requests(stack->inferior) ? rk_native_stack_find_python(stack) : -1,
-        level = 0;
+    int python = rk_python_takes_requests(stack->inferior) ? rk_native_stack_find_python(stack) : -1;
     for (; level < (int)stack->frames->len && level != python; level++) {
         if (is_written_by_user(stack->inferior, rk_native_stack_at(stack, level))) {
             return level;
         }
     }
     return level == python ? -1 : level;
+}
+
+// The selected thread has none of the user's frames left on its @stack. If it has worked for another
+// thread, the step goes on outwards in that. Returns ARRIVED otherwise.
+static RkStepEventKind go_back(const RkNativeStack *stack)
+{
+    RkInferior *inferior = stack->inferior;
+    int level, worker = inferior->thread;
+    g_autoptr(RkNativeStack) waiting = rk_step_threads_find_waiting(stack, &level);
+    int goal = waiting ? find_step_goal(waiting, level) : 0;
+    if (goal == 0 || goal == (int)waiting->frames->len) {
+        return RK_STEP_ON_SEARCH_ARRIVED;
+    }
+    inferior->thread = waiting->thread;
+    if (goal > 0 && !rk_search_try_resume((RkResumeOrder){inferior, RK_RESUME_FINISH, goal - 1})) {
+        inferior->thread = worker;
+        return RK_STEP_ON_SEARCH_ARRIVED;
+    }
+    rk_step_loops_end(inferior);
+    rk_search_end(inferior);
+    RkSearch *search = rk_search_start(inferior);
+    search->has_gone_back = true;
+    rk_search_set_remark(search, (RkStepRemark){RK_REMARK_OTHER_THREAD});
+    inferior->backend->run->continue_thread(inferior, worker);
+    return goal > 0 ? RK_STEP_ON_SEARCH_RESUMED : RK_STEP_ON_SEARCH_REACHED_PYTHON;
 }
 
 RkStepEventKind rk_smart_step_leave_glue(RkInferior *inferior, const RkNativeFrame *frame)
@@ -138,9 +161,9 @@ RkStepEventKind rk_smart_step_leave_glue(RkInferior *inferior, const RkNativeFra
         return RK_STEP_ON_SEARCH_ARRIVED;
     }
     g_autoptr(RkNativeStack) stack = rk_native_stack_read(inferior);
-    int level = find_step_goal(stack);
+    int level = find_step_goal(stack, 0);
     if (level == 0 || level == (int)stack->frames->len) {
-        return RK_STEP_ON_SEARCH_ARRIVED;
+        return level == 0 ? RK_STEP_ON_SEARCH_ARRIVED : go_back(stack);
     }
     rk_search_start(inferior);
     if (level < 0) {
@@ -316,7 +339,7 @@ static RkStepEventKind search_from(const SearchStop *stop, const RkFrame *origin
 // The native frame where the search began has returned.
 static RkStepEventKind search_outwards(const SearchStop *stop)
 {
-    int level = find_step_goal(stop->stack);
+    int level = find_step_goal(stop->stack, 0);
     if (level < 0) {
         if (!stop->is_leaving) {
             prepare_to_run(stop, CALLEE_LIBRARY);
@@ -324,7 +347,8 @@ static RkStepEventKind search_outwards(const SearchStop *stop)
         return RK_STEP_ON_SEARCH_REACHED_PYTHON;
     }
     if (level == 0 || level == (int)stop->count) {
-        return arrive(stop, 0);
+        RkStepEventKind outcome = level == 0 ? RK_STEP_ON_SEARCH_ARRIVED : go_back(stop->stack);
+        return outcome == RK_STEP_ON_SEARCH_ARRIVED ? arrive(stop, 0) : outcome;
     }
     if (stop->is_leaving) {
         return finish(stop, level - 1);
@@ -387,6 +411,7 @@ RkStepEventKind rk_smart_step_search(RkInferior *inferior, RkStepState state,
         decision->frame = RK_SHOW_USERS_FRAME;
         return RK_STEP_ON_SEARCH_BLOCKED;
     }
-    return judge_stack(&(SearchStop){inferior, search, event, decision, stack, stack->frames->len,
-                                     .is_leaving = state == RK_STEP_STATE_OUTWARDS});
+    bool is_leaving = state == RK_STEP_STATE_OUTWARDS || search->has_gone_back;
+    return judge_stack(
+        &(SearchStop){inferior, search, event, decision, stack, stack->frames->len, is_leaving});
 }

@@ -184,6 +184,7 @@ RkStepEventKind rk_search_land(RkInferior *inferior, const RkStopEvent *event,
 
 void rk_search_change_thread(RkInferior *inferior, int thread)
 {
+    rk_step_threads_note_handover(inferior, thread);
     inferior->thread = thread;
     rk_search_of(inferior)->has_changed_thread = true;
 }

@@ -27,6 +27,7 @@ typedef struct {
     bool has_named_entries; /* There are functions of that name to be watched. */
     bool is_in_library;     /* The thread runs to the end of a function that is not the user's. */
     bool runs_rest_of_line, runs_loop, has_changed_thread;
+    bool has_gone_back; /* To the thread that the stepping one has worked for. */
     RkEntry inlined; /* The entry of inlined code that gdb has yet to show; else zeros. */
 } RkSearch;
 

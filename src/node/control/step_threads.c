@@ -1,9 +1,11 @@
 #include "node/control/step_threads.h"
 
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 #include "node/backend/run_ops.h"
 #include "node/control/python_frames.h"
 #include "node/control/step_traps.h"
+#include "node/runtimes/frame_roles.h"
 #include "node/target/proc.h"
 #include "node/target/proc_syscall.h"
 
@@ -115,4 +117,83 @@ RkInferiorThread *rk_step_threads_await_started(RkInferior *inferior)
         inferior->backend->run->await_events(inferior, g_get_monotonic_time() + POLL_US);
     }
     return find_started_at_entry(inferior);
+}
+
+typedef struct {
+    int from, to; // The threads between which a step has last moved.
+} Handover;
+
+static Handover *handover_of(const RkInferior *inferior)
+{
+    static const RkInferiorPart part = {sizeof(Handover)};
+    return rk_inferior_part(inferior, &part);
+}
+
+void rk_step_threads_note_handover(RkInferior *inferior, int thread)
+{
+    *handover_of(inferior) = (Handover){inferior->thread, thread};
+}
+
+// Returns the level of the frame that has called the OpenMP runtime first, or 0.
+static int find_openmp_caller(const RkNativeStack *stack)
+{
+    int level = 0;
+    RK_FOREACH_VALUE (const RkNativeFrame, frame, stack->frames) {
+        const char *path = rk_library_path_at(stack->inferior, frame->address);
+        level = rk_module_is_openmp(rk_text_basename(path)) ? frame->level + 1 : level;
+    }
+    return level;
+}
+
+// In the runtime's own threads, its caller is the C library.
+static bool has_begun_region(const RkNativeStack *stack, int caller)
+{
+    const RkNativeFrame *frame = rk_native_stack_at(stack, caller);
+    return caller > 0 && frame->address &&
+           !rk_module_is_libc(rk_text_basename(rk_library_path_at(stack->inferior, frame->address)));
+}
+
+// Returns the stack of @id if that thread is stopped for no reason of its own, or else NULL.
+static RkNativeStack *read_if_paused(RkInferior *inferior, int id)
+{
+    const RkInferiorThread *thread = rk_inferior_find_thread(inferior, id);
+    return thread && id != inferior->thread && !thread->is_running &&
+                   (!thread->event || rk_stop_event_is_interruption(thread->event))
+               ? rk_native_stack_read_as((RkNativeStack){inferior, id})
+               : NULL;
+}
+
+static RkNativeStack *find_region_owner(RkInferior *inferior, int *level)
+{
+    // The list of threads can change whenever the debugger is asked anything.
+    for (size_t i = 0; i < inferior->threads->len; i++) {
+        int id = g_array_index(inferior->threads, RkInferiorThread, i).id;
+        g_autoptr(RkNativeStack) stack = read_if_paused(inferior, id);
+        *level = stack ? find_openmp_caller(stack) : 0;
+        if (stack && has_begun_region(stack, *level)) {
+            return g_steal_pointer(&stack);
+        }
+    }
+    return NULL;
+}
+
+RkNativeStack *rk_step_threads_find_waiting(const RkNativeStack *stack, int *level)
+{
+    RkInferior *inferior = stack->inferior;
+    Handover handover = *handover_of(inferior);
+    int caller = find_openmp_caller(stack);
+    bool is_in_team = caller > 0 && !has_begun_region(stack, caller);
+    if (inferior->backend->traits.is_all_stop || (!is_in_team && handover.to != inferior->thread)) {
+        return NULL;
+    }
+    g_autoptr(GPtrArray) only = RK_LIST(inferior);
+    inferior->backend->run->pause(only);
+    *level = 0;
+    RkNativeStack *waiting =
+        is_in_team ? find_region_owner(inferior, level) : read_if_paused(inferior, handover.from);
+    RkInferiorThread *thread = waiting ? rk_inferior_find_thread(inferior, waiting->thread) : NULL;
+    if (thread) {
+        rk_stop_event_free(rk_thread_take_event(thread));
+    }
+    return waiting;
 }
