@@ -138,17 +138,19 @@ static void test_busy_thread(void)
 // The first line loads the library that it calls, and the second one whose constructor it runs.
 static void test_loaded_by_line(void)
 {
-    shell_ok("printf '%%s\\n' 'int plug(int x)' '{' 'return x + 1; }' >plug.c && "
-             "printf '%%s\\n' 'int n;' '__attribute__((constructor)) void set_up(void)' '{' "
-             "'n = 1; }' >init.c && gcc -g -shared -fPIC plug.c -o plug.so && "
-             "gcc -g -shared -fPIC init.c -o init.so && printf '%%s\\n' 'from ctypes import CDLL' "
-             "'CDLL(\"./plug.so\").plug(4)' 'CDLL(\"./init.so\")' >use.py");
+    shell_ok(
+        "printf '%%s\\n' 'int plug(int x)' '{' 'return x + 1; }' >plug.c && "
+        "printf '%%s\\n' '#define AT_LOAD(f) int f(); int n = f(); int f()' 'AT_LOAD(set_up)' "
+        "'{' 'return 1; }' >init.cpp && gcc -g -shared -fPIC plug.c -o plug.so && "
+        "gcc -g -shared -fPIC init.cpp -o init.so && printf '%%s\\n' 'from ctypes import CDLL' "
+        "'CDLL(\"./plug.so\").plug(4)' 'CDLL(\"./init.so\")' pass >use.py");
     g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " use.py");
     assert_steer(session, "use.py:2", "next");
     assert_steer(session, "^\\[0\\] plug at plug.c:3\n", "step");
     assert_reply(session, "[0] 4", "print x");
     assert_steer(session, "use.py:3", "finish");
-    assert_steer(session, "^\\[0\\] set_up at init.c:4\n", "step");
+    assert_steer(session, "^\\[0\\] set_up at init.cpp:4\n", "step");
+    assert_steer(session, "^\\[0\\] <module> at use.py:4", "finish");
     assert_reply(session, "[0] Exited with status 0", "continue");
 }
 

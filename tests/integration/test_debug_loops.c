@@ -59,6 +59,23 @@ static void test_halt(void)
     }
 }
 
+// The function has one line, so that each of its calls looks like the one before.
+static void test_calls_in_a_row(gconstpointer compiler)
+{
+    shell_ok("printf '%%s\\n' 'volatile int n;' "
+             "'__attribute__((noinline)) void add(int x) { n += x; }' 'int main(void) {' "
+             "'for (int i = 1; i <= 3; i++) add(i);' 'return n != 6; }' >row.c && "
+             "%s -g row.c -o app",
+             (const char *)compiler);
+    g_autoptr(Job) session = steer_start("-- ./app");
+    for (int i = 1; i <= 3; i++) {
+        g_autofree char *value = g_strdup_printf("[0] %d", i);
+        assert_steer(session, "^\\[0\\] add at row.c:2", "step");
+        assert_reply(session, value, "print x");
+    }
+    assert_steer(session, "^\\[0\\] main at row.c:5", "step");
+}
+
 static void test_fortran_arrays(void)
 {
     shell_ok("printf '%%s\\n' 'real, save :: a(1000000), t' 'a = 1' 't = sum(a)' 'print *, t' end "
@@ -74,6 +91,7 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     g_test_add_data_func("/plain", "g++", test_loops);
+    g_test_add_data_func("/calls-in-a-row", "gcc", test_calls_in_a_row);
     if (g_test_slow()) {
         g_test_add_data_func("/optimised", "g++ -O2", test_loops);
         g_test_add_data_func("/clang", "clang++", test_loops);

@@ -91,6 +91,12 @@ bool rk_calls_is_in_macro_function(RkInferior *inferior, const RkFrame *place, u
     RkDebugInfo *info = place->function && rk_function_is_made_by_macro(place->function, &statement)
                             ? rk_library_find_debug_info(inferior, &address)
                             : NULL;
+    // The compiler has one function for all the file's initialisers, also for those in macros.
+    if (info &&
+        rk_text_matches(place->function,
+                        "__static_initialization_and_destruction* __cxx_global_var_init*")) {
+        return true;
+    }
     Dwarf_Die function;
     int line;
     return info && rk_debug_info_find_function(info, address, &function) &&

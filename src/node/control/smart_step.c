@@ -11,6 +11,7 @@
 #include "node/control/step_search.h"
 #include "node/control/step_threads.h"
 #include "node/control/step_traps.h"
+#include "node/control/user_libraries.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/runtimes/incidental_calls.h"
 #include "node/symbols/names.h"
@@ -43,6 +44,7 @@ static void set_origin(RkSearch *search, const RkNativeStack *stack, size_t leve
 {
     rk_statement_clear(&search->statement);
     search->origin = frame_at(stack, level);
+    search->origin_address = rk_native_stack_at(stack, level)->address;
     search->statement = rk_calls_read(stack->inferior, &search->origin);
     search->depth = stack->frames->len - level;
     uint64_t last = rk_native_stack_at(stack, stack->frames->len - 1)->address;
@@ -111,12 +113,13 @@ static bool is_written_by_user(RkInferior *inferior, const RkNativeFrame *native
            !rk_calls_is_in_macro_function(inferior, &frame, native->address - (native->level > 0));
 }
 
-// Returns the level of the first user frame from @level on; -1 if a Python frame comes first; the number of
-// frames if there is neither. This runs at every stop of a step, so it does not read an
+// Returns the level of the first user frame from @level on; -1 if a Python frame comes first; the
+// number of frames if there is neither. This runs at every stop of a step, so it does not read an
 // RkMixedStack, which is slow.
 static int find_step_goal(const RkNativeStack *stack, int level)
 {
-    int python = rk_python_takes_requests(stack->inferior) ? rk_native_stack_find_python(stack) : -1;
+    int python =
+        rk_python_takes_requests(stack->inferior) ? rk_native_stack_find_python(stack) : -1;
     for (; level < (int)stack->frames->len && level != python; level++) {
         if (is_written_by_user(stack->inferior, rk_native_stack_at(stack, level))) {
             return level;
@@ -125,8 +128,8 @@ static int find_step_goal(const RkNativeStack *stack, int level)
     return level == python ? -1 : level;
 }
 
-// The selected thread has none of the user's frames left on its @stack. If it has worked for another
-// thread, the step goes on outwards in that. Returns ARRIVED otherwise.
+// The selected thread has none of the user's frames left on its @stack. If it has worked for
+// another thread, the step goes on outwards in that. Returns ARRIVED otherwise.
 static RkStepEventKind go_back(const RkNativeStack *stack)
 {
     RkInferior *inferior = stack->inferior;
@@ -315,6 +318,19 @@ static bool run_loop(const SearchStop *stop, uint64_t pc)
                                             search->statement.last_line, .ends_at_own_code = true});
 }
 
+// gdb's step may return from a function of one line, and enter that again from the caller's line.
+// The stack then looks as before, but the thread is back at the function's start.
+static bool is_called_again(const SearchStop *stop, uint64_t pc)
+{
+    uint64_t entry, body;
+    RkDebugInfo *info =
+        stop->event->kind == RK_EVENT_STEP_ENDED && pc <= stop->search->origin_address
+            ? rk_library_find_debug_info(stop->inferior, &pc)
+            : NULL;
+    return info && rk_debug_info_find_prologue(info, pc, &entry, &body) && pc >= entry &&
+           pc <= body;
+}
+
 // The origin is on the stack, and is now at @origin.
 static RkStepEventKind search_from(const SearchStop *stop, const RkFrame *origin)
 {
@@ -323,6 +339,9 @@ static RkStepEventKind search_from(const SearchStop *stop, const RkFrame *origin
     uint64_t pc = rk_native_stack_at(stop->stack, 0)->address;
     if (level == 0 && !is_in_statement(stop, origin)) {
         return end_line(stop);
+    }
+    if (level == 0 && is_called_again(stop, pc)) {
+        return arrive(stop, 0);
     }
     // The thread is in the origin's own code, or in what is inlined there.
     if (rk_native_stack_at(stop->stack, level)->address == pc) {

@@ -16,6 +16,7 @@ typedef enum {
 
 typedef struct {
     RkFrame origin; /* Where the step began. */
+    uint64_t origin_address;
     RkStatement statement;
     RkCallChoice choice;
     size_t depth;          /* The number of frames from the origin outwards. */
@@ -28,7 +29,7 @@ typedef struct {
     bool is_in_library;     /* The thread runs to the end of a function that is not the user's. */
     bool runs_rest_of_line, runs_loop, has_changed_thread;
     bool has_gone_back; /* To the thread that the stepping one has worked for. */
-    RkEntry inlined; /* The entry of inlined code that gdb has yet to show; else zeros. */
+    RkEntry inlined;    /* The entry of inlined code that gdb has yet to show; else zeros. */
 } RkSearch;
 
 /** Returns @inferior's. It is all zeros while there is no search. */

@@ -150,7 +150,8 @@ static bool has_begun_region(const RkNativeStack *stack, int caller)
 {
     const RkNativeFrame *frame = rk_native_stack_at(stack, caller);
     return caller > 0 && frame->address &&
-           !rk_module_is_libc(rk_text_basename(rk_library_path_at(stack->inferior, frame->address)));
+           !rk_module_is_libc(
+               rk_text_basename(rk_library_path_at(stack->inferior, frame->address)));
 }
 
 // Returns the stack of @id if that thread is stopped for no reason of its own, or else NULL.

@@ -371,8 +371,8 @@ static bool carry_out(const ThreadStop *stop, RkStepAction action, RkStepEvent *
         return false;
     case RK_STEP_DO_CONTINUE_SELECTED:
         // The hook's last order was for the thread that the step has left.
-        instruct_hook(inferior, rk_search_of(inferior)->has_gone_back ? RK_HOOK_STOP_ON_RETURN
-                                                                      : action.hook);
+        instruct_hook(inferior,
+                      rk_search_of(inferior)->has_gone_back ? RK_HOOK_STOP_ON_RETURN : action.hook);
         run->continue_thread(inferior, inferior->thread);
         return false;
     case RK_STEP_DO_REPEAT:

@@ -72,9 +72,10 @@ static RkInstruction parse_instruction(const char *text, uint64_t address, uint6
     const char *mnemonic = parts[0] ? parts[1] : NULL, *operand = mnemonic ? parts[2] : NULL;
     bool goes_on = !rk_text_matches(mnemonic, "jmp jmpq ret* b br braa* brab*");
     bool jumps = rk_text_matches(mnemonic, "j* loop* b b.* cbz cbnz tbz tbnz");
-    return (RkInstruction){address, goes_on ? next : 0,
-                           jumps && operand ? g_ascii_strtoull(operand, NULL, 16) : 0,
-                           rk_text_matches(mnemonic, "call callq bl blr*")};
+    return (RkInstruction){
+        address, goes_on ? next : 0,
+        jumps && rk_text_matches(operand, "0x*") ? g_ascii_strtoull(operand, NULL, 16) : 0,
+        rk_text_matches(mnemonic, "call callq bl blr*")};
 }
 
 GArray *rk_gdb_list_instructions(RkInferior *inferior, uint64_t address)

@@ -23,7 +23,7 @@ static const char *find_class(const char *plain)
 
 bool rk_function_is_generated(const char *function)
 {
-    return rk_text_matches(function, "__pyx_* __Pyx_*") &&
+    return rk_text_matches(function, "__pyx_* __Pyx_* _GLOBAL__sub_I_*") &&
            !rk_text_matches(function, "__pyx_pf_* __pyx_f_* __pyx_gb_* __pyx_lambda*") &&
            !(g_str_has_prefix(function, "__pyx_fuse_") && strstr(function, "__pyx_f_"));
 }

@@ -4,7 +4,7 @@
 
 #include "node/symbols/statement.h"
 
-/** Tests whether Cython has made up @function, which may be NULL, beside those of its source. */
+/** Tests whether Cython or the C++ compiler has made up @function, which may be NULL. */
 bool rk_function_is_generated(const char *function);
 
 /**
