@@ -135,8 +135,15 @@ test("Python's exceptions", options, async (t) => {
   const stop = await editor.move("continue", { threadId }, "rank 0");
   assert.equal(stop.reason, "exception");
   assert.match(stop.text, /ValueError: no setting; It follows from KeyError/);
-  assert.deepEqual(await editor.places(threadId), ["configure:32", "main:76", "<module>:110"]);
-  const [inner, , outer] = await editor.frames(threadId);
+  assert.deepEqual(await editor.places(threadId), [
+    "configure:32",
+    "main:76",
+    "<module>:113",
+    "look_up, of an earlier exception:23",
+    "configure, of an earlier exception:28",
+  ]);
+  const [inner, , outer, earlier] = await editor.frames(threadId);
+  assert.equal((await editor.locals(earlier)).key.value, "'depth'");
   assert.equal((await editor.locals(outer)).mode.value, "'chained'");
   assert.equal((await editor.locals(inner)).name.value, "'depth'");
   const uncaught = await editor.ask("exceptionInfo", { threadId });

@@ -248,6 +248,62 @@ static void test_killed(const char *python, const void *data G_GNUC_UNUSED)
     assert_ends_untraced(job);
 }
 
+// The handler runs inside Rankle's helper: after a stop, or while that tests a condition.
+static void test_signal_handler(const char *python, const void *when)
+{
+    g_autoptr(Job) job = job_start("exec %s \"$FIXTURES/python_signalled.py\"", python);
+    job_await_output(job, "ready", 1);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    bool is_in_condition = g_str_equal(when, "condition");
+    g_autofree char *location = g_strconcat(place("python_signalled.py", "sleep"),
+                                            is_in_condition ? " if expire()" : "", NULL);
+    if (!set_breakpoint(session, location)) {
+        return;
+    }
+    if (is_in_condition) {
+        assert_steer(session, "Exited with status 0", "continue");
+    } else {
+        assert_steer(session, "Breakpoint 1, <module>", "continue");
+        kill(job->pid, SIGUSR1);
+        assert_reply(session, "[0] 2", "print len([1, 2])");
+    }
+    g_assert_cmpint(job_finish(session), ==, 0);
+    g_assert_cmpint(job_finish(job), ==, 0);
+    g_autofree char *output = job_output(job);
+    g_assert_cmpstr(output, ==, "ready\nfinished\n");
+}
+
+static void test_pending_calls_locked(const char *python, const void *data G_GNUC_UNUSED)
+{
+    if (strstr(python, "3.14") || strstr(python, "3.15")) {
+        g_test_skip("this version is entered without a pending call");
+        return;
+    }
+    shell_ok(
+        "rm -f stop; headers=$(%s -c 'import sysconfig; print(sysconfig.get_path(\"include\"))'); "
+        "cc -shared -fPIC -I \"$headers\" -I \"$headers/internal/mimalloc\" "
+        "\"$FIXTURES/pending_lock.c\" -o lock.so && printf '%%s\\n' 'import ctypes, os, sys' "
+        "'ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_ulong(-1), 0, 0, 0)' "
+        "'set_locked = ctypes.PyDLL(\"./lock.so\").set_locked' "
+        "'set_locked(1); print(\"ready\", flush=True); input(); set_locked(0)' "
+        "'print(\"unlocked\", flush=True); input()' 'print(\"finished\")' >locker.py",
+        python);
+    g_autoptr(Job) job = job_start("exec %s locker.py", python);
+    job_await_output(job, "ready", 1);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    assert_steer(session, "^!.*holds the interpreter's lock for pending calls",
+                 "break locker.py:6");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    g_assert_cmpint(write(job->input, "\n", 1), ==, 1);
+    job_await_output(job, "unlocked", 1);
+    await_read(job->pid);
+    g_autoptr(Job) second = steer_start("%d", job->pid);
+    if (set_breakpoint(second, "locker.py:6")) {
+        g_assert_cmpint(write(job->input, "\n", 1), ==, 1);
+        assert_steer(second, "Breakpoint 1, <module> at locker.py:6", "continue");
+    }
+}
+
 static void test_under_run(void)
 {
     shell_ok("rm -rf stop late");
@@ -408,12 +464,15 @@ int main(int argc, char **argv)
     python_test_add("step-from-wait", test_step_from_wait, NULL);
     python_test_add("extension", test_extension, NULL);
     python_test_add("killed", test_killed, NULL);
+    python_test_add("signal-at-stop", test_signal_handler, "stop");
     python_test_add("tasks", test_tasks, NULL);
     g_test_add_func("/core", test_core);
     g_test_add_func("/collective", test_collective);
     g_test_add_func("/under-run", test_under_run);
     if (g_test_slow()) {
         python_test_add("released-early", test_released_early, NULL);
+        python_test_add("signal-in-condition", test_signal_handler, "condition");
+        python_test_add("pending-calls-locked", test_pending_calls_locked, NULL);
         g_test_add_func("/own-trace", test_own_trace);
         g_test_add_func("/other-threads", test_other_threads);
         g_test_add_data_func("/torch/latest", "torch", test_torch);

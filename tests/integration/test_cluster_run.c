@@ -259,6 +259,28 @@ static void test_debug_joins(void)
     cluster_await_idle();
 }
 
+// Rank 1 raises only once the job is held for rank 0, which is on another host.
+static void test_later_exception_is_held(void)
+{
+    shell_ok("rm -f go raising; printf '%%s\\n' 'import os, time' 'rank = "
+             "int(os.environ[\"SLURM_PROCID\"])' "
+             "'while rank and not os.path.exists(\"go\"): time.sleep(0.05)' "
+             "'raise ValueError(rank)' >late.py");
+    cluster_submit("--nodes=2",
+                   "echo ready; " RUN "--on-crash debug srun " DEBIAN_PYTHON " late.py");
+    cluster_await_log("join it with: rankle debug --job");
+    shell_ok("touch go");
+    // It reads the agent's reply, in which it waits for a debugger.
+    login_ok("until ssh node2 'grep -qs \"^0 \" /proc/$(pgrep -u $USER -f ^" DEBIAN_PYTHON
+             ")/syscall'; "
+             "do sleep 0.1; done");
+    g_autoptr(Job) session = steer_start("--job $(<job)");
+    assert_steer(session, "^\\[0\\] Uncaught exception(.|\n)*\\[1\\] Uncaught exception", "status");
+    assert_reply(session, "[0] ValueError(0)\n[1] ValueError(1)", "print $_exception");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    cluster_await_idle();
+}
+
 // The arrays are on other hosts, so their agents read them.
 static void test_compare(void)
 {
@@ -376,6 +398,7 @@ int main(int argc, char **argv)
     g_test_add_func("/one-node-opens-no-port", test_one_node_opens_no_port);
     if (g_test_slow()) {
         add_torch_cases();
+        g_test_add_func("/later-exception-is-held", test_later_exception_is_held);
         g_test_add_func("/truncation", test_truncation);
         g_test_add_func("/time-limit", test_time_limit);
         g_test_add_func("/cut-node", test_cut_node);

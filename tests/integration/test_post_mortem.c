@@ -260,6 +260,27 @@ static void test_thread_then_failure(const char *python, const void *data G_GNUC
               "[\"dead-thread\",\"likely\",\"loader\",14]");
 }
 
+static void test_thread_is_no_cause(void)
+{
+    output_free(hang_job_run("", DEBIAN_PYTHON FAILS "thread-unrelated"));
+    assert_failure("exit exception", "^Rank 0 raised \"ValueError.*[0-9]\\. The " DEAD_THREAD);
+    assert_jq("out/report.json", ".verdict.cause.kind", "null");
+}
+
+// Before 3.13 a function of Rankle's stands in for the one that starts threads.
+static void test_thread_start_unchanged(const char *python, const void *data G_GNUC_UNUSED)
+{
+    shell_ok(
+        "printf '%%s\\n' 'import threading, pickle' 'from _thread import start_new_thread as f' "
+        "'print(f, f.__module__, f.__doc__, pickle.loads(pickle.dumps(f)) is f)' "
+        "'class Proxy:' '    __call__ = done = threading.Event().set' "
+        "'    def __getattr__(self, name): print(name)' "
+        "'f(Proxy(), ()); Proxy.done.__self__.wait()' >start.py");
+    g_autofree char *plain = shell_output("%s start.py", python);
+    g_autoptr(Output) job = hang_job_run("", "%s start.py", python);
+    g_assert_cmpstr(g_strchomp(job->out), ==, g_strchomp(plain));
+}
+
 static void test_thread_then_hang(void)
 {
     g_autoptr(Output) job =
@@ -292,7 +313,7 @@ static void test_attached_to_run(const char *python, const void *data G_GNUC_UNU
     if (strstr(reply, "gdb cannot call functions")) {
         shell_ok("grep -qw amx_tile /proc/cpuinfo"); // An old gdb cannot load the hook there.
     } else {
-        assert_steer(session, "Catchpoint 1, " DIVIDE, "continue");
+        assert_steer(session, "^\\[0\\] Catchpoint 1, " DIVIDE, "continue");
     }
     assert_steer(session, "Uncaught exception, " DIVIDE, "continue");
     assert_steer(session, "^\\[0\\] average at", "up");
@@ -332,11 +353,14 @@ static void test_torch(gconstpointer mode)
 {
     g_autofree char *launch = format_torch_launch(mode);
     g_autoptr(Job) session = steer_start("--timeout 4m -- %s", launch);
-    // Rank 0 never stops, and is only guessed to wait.
+    // On a busy machine PyTorch takes longer to start than a test waits for one reply.
     assert_reply(session, "", "set timeout 1s");
     g_free(steer(session, "continue"));
     await(has_rank_1_stopped(session));
     assert_reply(session, "", "set timeout 4m");
+    g_autofree char *reply = steer(session, "wait");
+    assert_matches(reply, "\\[0\\] Waiting in .*all_reduce.* for rank 1, which is stopped");
+    assert_lacks(reply, "Did not arrive within");
     assert_torch_stop(session);
     assert_steer(session, "\\[1\\] (Exited with status 1|SIGTERM)", "continue 1::");
 }
@@ -395,6 +419,8 @@ int main(int argc, char **argv)
     g_test_add_func("/catch-without-python", test_catch_without_python);
     python_test_add("thread-stops", test_thread_stops, NULL);
     python_test_add("thread-then-failure", test_thread_then_failure, NULL);
+    g_test_add_func("/thread-is-no-cause", test_thread_is_no_cause);
+    python_test_add("thread-start-unchanged", test_thread_start_unchanged, NULL);
     g_test_add_func("/thread-seen-later", test_thread_seen_later);
     python_test_add("attached-to-run", test_attached_to_run, NULL);
     python_test_add("teardown-forms", test_teardown_forms, NULL);

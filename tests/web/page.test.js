@@ -384,6 +384,15 @@ test("Python's frames", options, async (t) => {
   await user.seesValue("options", "{'rate': 1}");
 });
 
+test("the frames of a chained exception", options, async (t) => {
+  const user = await visit(t, ["--", "/usr/bin/python3", fixture("python_fails.py"), "chained"]);
+  await user.sees(".source nav", "python_fails");
+  await user.click("Continue");
+  await user.seesValue("name", "'depth'");
+  await user.page.locator(".frame", { hasText: "python_fails.py:23" }).click();
+  await user.seesValue("key", "'depth'");
+});
+
 test("kernels, under a stand-in for ROCgdb", options, async (t) => {
   const source = fixture("waves.c");
   fs.mkdirSync("bin");

@@ -43,7 +43,7 @@ const RkSchema rk_selected_frame_schema =
 const RkSchema rk_frame_list_schema = RK_SCHEMA(
     FrameList, RK_FIELD(RkFrameList, frames, LIST, .schema = &rk_place_schema, .required = true),
     RK_FIELD(RkFrameList, callee, TEXT), RK_FIELD(RkFrameList, begins_with_fault, BOOL),
-    RK_FIELD(RkFrameList, is_warp_at_fault, BOOL));
+    RK_FIELD(RkFrameList, is_warp_at_fault, BOOL), RK_FIELD(RkFrameList, n_earlier, U32));
 
 const RkSchema rk_listed_thread_schema = RK_SCHEMA(
     ListedThread, RK_FIELD(RkListedThread, number, U32, .required = true),

@@ -107,6 +107,7 @@ typedef struct {
     /* The first is the place of a GPU's fault, and no frame. It has the variables of the second. */
     bool begins_with_fault;
     bool is_warp_at_fault; /* The frames are those of the warp that has had it. */
+    uint32_t n_earlier; /* The last ones are those of the exceptions that have led to this one. */
 } RkFrameList;
 
 typedef struct {

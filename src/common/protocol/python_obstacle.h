@@ -17,6 +17,7 @@ typedef enum {
     RK_PYTHON_OBSTACLE_NO_ENTRY,     /* It lacks the functions, or remote debugging is disabled. */
     RK_PYTHON_OBSTACLE_OTHER_THREAD, /* Only its main thread can, and another one is to step. */
     RK_PYTHON_OBSTACLE_OWN_TRACE,    /* The program has a trace function of its own. */
+    RK_PYTHON_OBSTACLE_LOCKED,       /* A stopped thread holds the lock of the pending calls. */
 } RkPythonObstacle;
 
 /** Why an expression cannot be evaluated from memory alone. */

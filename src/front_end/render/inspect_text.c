@@ -94,6 +94,9 @@ char *rk_frame_list_label(const RkFrameList *list, size_t index)
     if (list->begins_with_fault && index == 1 && list->is_warp_at_fault) {
         return g_strdup_printf("%s, where the warp stopped", function);
     }
+    if (index + list->n_earlier >= list->frames->len) {
+        return g_strdup_printf("%s, of an earlier exception", function);
+    }
     return index == list->begins_with_fault && list->callee
                ? g_strdup_printf("%s, in %s", function, list->callee)
                : g_strdup(function);

@@ -28,6 +28,8 @@ const char *rk_python_obstacle_describe(RkPythonObstacle obstacle)
             "`continue`",
         [RK_PYTHON_OBSTACLE_OWN_TRACE] = "the program has a trace function of its own; run it "
                                          "without coverage tools and other debuggers",
+        [RK_PYTHON_OBSTACLE_LOCKED] = "a stopped thread holds the interpreter's lock for pending "
+                                      "calls; `continue`, `halt`, and try again",
     };
     return clauses[obstacle];
 }

@@ -32,8 +32,9 @@ static void find_by_call_records(const RkApp *app, RkRankSet *held, RkAnswers *a
     }
 }
 
-// Guesses from their stacks whom the @running ranks wait for. They are added to @held only if they
-// are known to @stand_still, or are in MPI_Finalize.
+// Finds from their stacks whom the @running ranks wait for. The records of process groups may tell.
+// Where it is a guess, they are added to @held only if they are known to @stand_still, or are in
+// MPI_Finalize.
 static void find_by_stacks(RkApp *app, const RkRankSet *running, bool stand_still, RkRankSet *held,
                            RkAnswers *answers)
 {
@@ -46,7 +47,8 @@ static void find_by_stacks(RkApp *app, const RkRankSet *running, bool stand_stil
     g_autoptr(RkJudgement) judgement = rk_judge(report, &history);
     g_autoptr(GArray) list = rk_graph_list_held(judgement->job);
     RK_FOREACH_VALUE (const RkHeldRanks, each, list) {
-        if (stand_still || !judgement->job->ranks[rk_rank_set_next(each->ranks, 0)].is_waiting) {
+        if (stand_still || !each->is_guess ||
+            !judgement->job->ranks[rk_rank_set_next(each->ranks, 0)].is_waiting) {
             rk_rank_set_add_all(held, each->ranks);
         }
         add_wait(app, each->ranks, answers, &rk_blocked_wait_schema,

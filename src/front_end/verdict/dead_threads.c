@@ -48,10 +48,28 @@ static bool may_follow_from_thread(const RkVerdict *verdict)
     }
 }
 
+// Tests whether a rank of the dead @thread has failed with an exception that nothing ties to it:
+// one that is not the thread's own, passed on, and does not tell of a wait that was given up.
+static bool has_unrelated_exception(const RkReport *report, const RkStack *thread)
+{
+    // These are Python's and its libraries' own words.
+    static const char given_up[] =
+        "^(Empty|Full|Broken|EOFError|Connection)|(?i)timed? ?out|thread";
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (rk_stack_is_fatal_traceback(stack) && stack->failed &&
+            rk_rank_set_intersects(stack->ranks, thread->ranks) &&
+            stack->exception != thread->exception &&
+            !g_regex_match_simple(given_up, stack->exception, G_REGEX_RAW, 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 RkCause *rk_dead_thread_cause_new(const RkReport *report, const RkStack *traceback)
 {
     g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(report->verdict);
-    if (!may_follow_from_thread(report->verdict) ||
+    if (!may_follow_from_thread(report->verdict) || has_unrelated_exception(report, traceback) ||
         !(rk_rank_set_is_empty(culprits) || rk_rank_set_intersects(culprits, traceback->ranks))) {
         return NULL;
     }

@@ -179,10 +179,9 @@ static void select_by_place(const RkNativeStack *native, char *place, RkAnswers 
 static void select_in_list(const RkNativeStack *native, int index)
 {
     g_auto(RkMixedStack) stack = rk_mixed_stack_from_native(native);
-    const RkMixedFrame *first = rk_mixed_stack_find_users(&stack),
-                       *mixed = first ? rk_mixed_stack_move(&stack, first, index) : NULL;
-    if (mixed) {
-        select_mixed(native->inferior, mixed);
+    g_autoptr(GPtrArray) shown = rk_mixed_stack_list_shown(&stack);
+    if (index >= 0 && (size_t)index < shown->len) {
+        select_mixed(native->inferior, shown->pdata[index]);
     }
 }
 
@@ -210,15 +209,17 @@ void rk_frames_select(const GPtrArray *inferiors, const RkSelectFrame *request, 
 static void list_frames(const RkNativeStack *native, RkAnswers *answers)
 {
     g_auto(RkMixedStack) stack = rk_mixed_stack_from_native(native);
-    const RkMixedFrame *mixed = rk_mixed_stack_find_users(&stack);
-    RkFrameList list = {.callee = mixed ? rk_mixed_stack_name_callee(&stack, mixed) : NULL,
+    g_autoptr(GPtrArray) shown = rk_mixed_stack_list_shown(&stack);
+    RkFrameList list = {.callee =
+                            shown->len ? rk_mixed_stack_name_callee(&stack, shown->pdata[0]) : NULL,
                         .is_warp_at_fault = rk_gpu_focus_is_at_fault(native->inferior)};
     RkPlace fault;
     list.begins_with_fault = rk_gpu_find_fault(native->inferior, &fault);
     if (list.begins_with_fault) {
         *(RkPlace *)rk_schema_list_add(&rk_place_schema, &list.frames) = fault;
     }
-    for (; mixed; mixed = rk_mixed_stack_move(&stack, mixed, 1)) {
+    RK_FOREACH (const RkMixedFrame, mixed, shown) {
+        list.n_earlier += mixed < (RkMixedFrame *)stack.frames->data + stack.n_earlier;
         RkPlace *place = rk_schema_list_add(&rk_place_schema, &list.frames);
         *place = rk_place_from_frame(&mixed->frame);
         place->file = place->file && place->line ? locate(native->inferior, place->file) : NULL;

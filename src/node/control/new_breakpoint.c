@@ -52,7 +52,10 @@ static void add_in_python(const GPtrArray *inferiors, const RkBreakpointSpec *sp
         } else if (rk_python_is_held(inferior)) {
             g_ptr_array_add(held, inferior);
         } else {
-            report_state(inferior, spec, RK_BREAKPOINT_AWAITS_PYTHON, answers);
+            report_state(inferior, spec,
+                         spec->kind == RK_BREAKPOINT_CATCH ? RK_BREAKPOINT_PLACED
+                                                           : RK_BREAKPOINT_AWAITS_PYTHON,
+                         answers);
         }
     }
     // A rank that is stopped in the hook can say at once where the breakpoint is.

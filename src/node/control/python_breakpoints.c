@@ -64,8 +64,11 @@ static void take_placed(const RkInferior *inferior, RkRankBreakpoint *breakpoint
     status.line = read_number(record, PLACED_LINE);
     RkDiagnostic moved = {RK_DIAGNOSTIC_PYTHON_LINE_MOVED,
                           .line = read_number(record, PLACED_ASKED_LINE)};
-    report_status(inferior, status, moved.line && moved.line != status.line ? &moved : NULL,
-                  answers);
+    // A catchpoint has no place to report, and was confirmed when it was set.
+    if (breakpoint->spec.kind != RK_BREAKPOINT_CATCH || answers != inferior->pool->log) {
+        report_status(inferior, status, moved.line && moved.line != status.line ? &moved : NULL,
+                      answers);
+    }
     breakpoint->was_placed = true;
 }
 

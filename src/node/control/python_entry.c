@@ -7,6 +7,7 @@
 #include "node/backend/run_ops.h"
 #include "node/control/python_frames.h"
 #include "node/control/run_control.h"
+#include "node/runtimes/python_pending_calls.h"
 #include "node/runtimes/python_remote.h"
 
 #include <inttypes.h>
@@ -129,6 +130,9 @@ static RkPythonObstacle add_pending_call(RkInferior *inferior, const RkMixedStac
     uint64_t run = find_python_function(stack->python, "PyRun_SimpleString");
     if (!system_call || !add || !run) {
         return RK_PYTHON_OBSTACLE_NO_ENTRY;
+    }
+    if (rk_python_pending_calls_are_locked(stack->python)) {
+        return RK_PYTHON_OBSTACLE_LOCKED;
     }
     // The thread may have been stopped inside malloc(), and MPI libraries hook mmap().
     size_t size = strlen(source) + 1;

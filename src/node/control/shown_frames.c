@@ -59,6 +59,22 @@ const RkMixedFrame *rk_mixed_stack_find_users(const RkMixedStack *stack)
     return innermost_of(stack);
 }
 
+GPtrArray *rk_mixed_stack_list_shown(const RkMixedStack *stack)
+{
+    GPtrArray *shown = g_ptr_array_new();
+    for (const RkMixedFrame *mixed = rk_mixed_stack_find_users(stack); mixed;
+         mixed = rk_mixed_stack_move(stack, mixed, 1)) {
+        g_ptr_array_add(shown, (gpointer)mixed);
+    }
+    for (size_t i = 0; i < stack->n_earlier; i++) {
+        RkMixedFrame *mixed = &g_array_index(stack->frames, RkMixedFrame, i);
+        if (is_users_line_outside_wrappers(&mixed->frame)) {
+            g_ptr_array_add(shown, mixed);
+        }
+    }
+    return shown;
+}
+
 const char *rk_mixed_stack_name_callee(const RkMixedStack *stack, const RkMixedFrame *caller)
 {
     const RkMixedFrame *innermost = innermost_of(stack), *callee = caller;

@@ -19,3 +19,6 @@ const char *rk_mixed_stack_name_callee(const RkMixedStack *stack, const RkMixedF
  */
 const RkMixedFrame *rk_mixed_stack_move(const RkMixedStack *stack, const RkMixedFrame *from,
                                         int count);
+
+/** Returns the RkMixedFrames of an RkFrameList, which stay @stack's. */
+GPtrArray *rk_mixed_stack_list_shown(const RkMixedStack *stack);

@@ -84,7 +84,8 @@ static void take_exception(RkEventSource *event_source, const RkLinkCall *call)
     }
 }
 
-// Returns the process, if it is to be held as the job's failure.
+// Returns the process, if it is to be held. That is so after the job's first failure too, since
+// the front end may be holding the job for one on another host.
 static RkWatched *take_post_mortem(RkEventSource *event_source, RkLinkCall *call)
 {
     RkProcessTable *process_table = event_source->process_table;
@@ -93,7 +94,7 @@ static RkWatched *take_post_mortem(RkEventSource *event_source, RkLinkCall *call
         event_source->on_greeting(call, event_source->data);
     } else if (process && process->is_handed_off) {
         rk_link_call_reply(call, RK_LINK_DEBUG);
-    } else if (process && !process->is_judged && !process->job->has_failed &&
+    } else if (process && !process->is_judged &&
                rk_rank_exceptions_fail_job(process, event_source->reader)) {
         recall(process_table->tracer, process);
         return process;
@@ -241,7 +242,8 @@ RkExitCause rk_event_source_judge(const RkEventSource *event_source, RkModuleCac
     if (message->kind == RK_LINK_POST_MORTEM) {
         RkFailure failure = {process->rank, RK_VERDICT_EXCEPTION,
                              .ending.exception = process->exception};
-        return (RkExitCause){RK_EXIT_CAUSE_FAILED, failure, tid, .status = 1};
+        return (RkExitCause){RK_EXIT_CAUSE_FAILED, failure, tid, .status = 1,
+                             .awaits_debugger = true};
     }
     RkTracer *tracer = event_source->process_table->tracer;
     return message->kind == RK_LINK_ABORT

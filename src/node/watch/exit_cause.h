@@ -15,11 +15,12 @@ typedef enum {
 typedef struct {
     RkExitCauseKind kind;
     RkFailure failure;
-    pid_t tid;        /* The thread that ends the process, or 0. */
-    RkFault fault;    /* The signal that it dies of; its thread is 0 if none was seen. */
-    bool has_sigkill; /* It dies of SIGKILL, which names no sender. */
-    bool is_unseen;   /* An untraced thread has ended it, and cannot be read. */
-    int status;       /* As a shell gives it. */
+    pid_t tid;            /* The thread that ends the process, or 0. */
+    RkFault fault;        /* The signal that it dies of; its thread is 0 if none was seen. */
+    bool has_sigkill;     /* It dies of SIGKILL, which names no sender. */
+    bool is_unseen;       /* An untraced thread has ended it, and cannot be read. */
+    int status;           /* As a shell gives it. */
+    bool awaits_debugger; /* It has yet to act on its uncaught Python exception. */
 } RkExitCause;
 
 /** Takes note of @event's signal. Returns whether the process is about to die of it. */

@@ -137,9 +137,9 @@ RkReport *rk_first_failure_examine(RkFirstFailure *first_failure)
     job->has_finished_rank |= cause.kind == RK_EXIT_CAUSE_WELL && process->ledger;
     if (job->has_failed || cause.kind == RK_EXIT_CAUSE_WELL) {
         // Any failure is followed by exits and kills of other ranks. Only a further fault is
-        // reported.
+        // reported, and an exception, whose rank the front end may want held.
         cause.failure.later = true;
-        return cause.kind == RK_EXIT_CAUSE_FAILED && cause.fault.tid
+        return cause.kind == RK_EXIT_CAUSE_FAILED && (cause.fault.tid || cause.awaits_debugger)
                    ? report_failure(job, cause.failure)
                    : NULL;
     }

@@ -20,6 +20,7 @@ enum {
     PY_TRACE_LINE = 2,
     PY_TRACE_RETURN = 3,
     PY_TRACE_C_CALL = 4,
+    PY_TUPLE_OF_ARGUMENTS = 1,
     PY_ANY_ARGUMENTS = 3,
     PY_NO_ARGUMENTS = 4,
     PY_ONE_ARGUMENT = 8,
@@ -36,6 +37,7 @@ OPTIONAL PyObject *Py_CompileString(const char *source, const char *file, int st
 
 OPTIONAL char *PyBytes_AsString(PyObject *bytes);
 OPTIONAL ssize_t PyBytes_Size(PyObject *bytes);
+OPTIONAL int PyCFunction_GetFlags(PyObject *function);
 OPTIONAL void *PyCFunction_GetFunction(PyObject *function);
 OPTIONAL PyObject *PyCFunction_NewEx(PyMethodDef *definition, PyObject *self, PyObject *module);
 OPTIONAL PyObject *PyDict_GetItemString(PyObject *dict, const char *key);
@@ -67,9 +69,10 @@ OPTIONAL int PyDict_SetItemString(PyObject *dict, const char *key, PyObject *val
 OPTIONAL PyObject *PyMapping_GetItemString(PyObject *mapping, const char *key);
 OPTIONAL int PyObject_SetAttrString(PyObject *object, const char *name, PyObject *value);
 OPTIONAL ssize_t PyTuple_Size(PyObject *tuple);
-OPTIONAL extern PyObject PyFunction_Type;
+OPTIONAL extern PyObject PyFunction_Type, PyMethod_Type;
 
 OPTIONAL void PyErr_NormalizeException(PyObject **type, PyObject **value, PyObject **traceback);
+OPTIONAL int PyErr_CheckSignals(void);
 OPTIONAL void PyErr_Clear(void);
 OPTIONAL int PyErr_ExceptionMatches(PyObject *type);
 OPTIONAL void PyErr_Fetch(PyObject **type, PyObject **value, PyObject **traceback);

@@ -1,5 +1,7 @@
 #include "rank/preload/python_debug.h"
 
+#include "rank/preload/python_interruption.h"
+
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
@@ -10,7 +12,7 @@
 #define EXPORTED __attribute__((visibility("default"), noinline))
 EXPORTED void rankle_python_stop(void);
 EXPORTED void rankle_python_serve(void);
-EXPORTED int rankle_python_consult(PyObject *frame, int event, PyObject *value);
+EXPORTED void rankle_python_consult(PyObject *frame, int event, PyObject *value);
 EXPORTED int rankle_python_trace(PyObject *unused, PyObject *frame, int event, PyObject *argument);
 EXPORTED int rankle_python_profile(PyObject *unused, PyObject *frame, int event,
                                    PyObject *function);
@@ -24,6 +26,7 @@ enum {
     NO_EVENT = -1,
     FILTER_BYTES = 4096,
     TURN_US = 1000,
+    MAX_TRIES = 3,
 };
 
 RkPythonHook rk_python_hook;
@@ -34,7 +37,7 @@ RkPythonGate rk_python_debug_gate;
 static volatile RkPythonHook *const hook = &rk_python_hook;
 
 // The GIL guards these.
-static PyObject *serve, *get_profile;
+static PyObject *serve, *is_from_handler, *get_profile;
 static bool has_started, is_holding;
 static uint32_t generation;
 static struct {
@@ -56,18 +59,31 @@ static bool is_addressed(void)
     return hook->addressee && (hook->addressee < 0 || hook->addressee == gettid());
 }
 
-// Takes @value, a tuple. Returns the helper's answer, or NULL if that has raised an exception.
+// A call that a signal's handler has ended is made again, or the debugger's request would be lost.
+static PyObject *call_helper(PyObject *arguments)
+{
+    PyObject *answer = NULL;
+    for (int i = 0; !answer && i < MAX_TRIES; i++) {
+        rk_python_interruption_run_handlers();
+        answer = PyObject_Call(serve, arguments, NULL);
+        if (!answer && !rk_python_interruption_take(is_from_handler)) {
+            break;
+        }
+    }
+    return answer;
+}
+
+// Takes @value, a tuple. Returns the helper's answer, or NULL if that has failed.
 static PyObject *ask_helper(PyObject *frame, int event, PyObject *value)
 {
     bool has_orders = generation != hook->generation, has_request = is_addressed();
     generation = hook->generation;
     hook->addressee = has_request ? 0 : hook->addressee;
-    PyObject *none = Py_BuildValue("");
-    PyObject *answer =
-        PyObject_CallFunction(serve, "OiNyy", frame ? frame : none, event, value,
-                              has_orders ? rk_python_hook.orders[generation % 2] : NULL,
-                              has_request ? rk_python_hook.request : NULL);
-    Py_DecRef(none);
+    PyObject *arguments = Py_BuildValue("(OiNyy)", frame ? frame : &_Py_NoneStruct, event, value,
+                                        has_orders ? rk_python_hook.orders[generation % 2] : NULL,
+                                        has_request ? rk_python_hook.request : NULL);
+    PyObject *answer = arguments ? call_helper(arguments) : NULL;
+    Py_DecRef(arguments);
     if (answer) {
         memcpy(filter.lines, PyBytes_AsString(PyTuple_GetItem(answer, 1)), sizeof filter.lines);
         filter.wants_exceptions = PyBytes_Size(PyTuple_GetItem(answer, 1)) > FILTER_BYTES;
@@ -115,7 +131,7 @@ static void await_turn(void)
     }
 }
 
-int rankle_python_consult(PyObject *frame, int event, PyObject *value)
+void rankle_python_consult(PyObject *frame, int event, PyObject *value)
 {
     int saved_errno = errno;
     is_consulting = true;
@@ -131,16 +147,10 @@ int rankle_python_consult(PyObject *frame, int event, PyObject *value)
     } else {
         Py_DecRef(answer);
     }
-    // Python may run a signal handler while the helper runs. A KeyboardInterrupt from that belongs
-    // to the program.
-    bool has_raised = !answer && !PyErr_ExceptionMatches(PyExc_Exception);
-    if (!has_raised) {
-        PyErr_Clear();
-        update_profile();
-    }
+    PyErr_Clear();
+    update_profile();
     is_consulting = false;
     errno = saved_errno;
-    return has_raised ? -1 : 0;
 }
 
 void rankle_python_serve(void)
@@ -178,24 +188,27 @@ int rankle_python_trace(PyObject *unused, PyObject *frame, int event, PyObject *
     }
     if (filter.has_left) {
         Py_DecRef(set_trace(NULL));
-        return 0;
+        return rk_python_interruption_raise();
     }
     bool matters =
         generation != hook->generation || is_addressed() || frame == filter.target ||
         (event == PY_TRACE_CALL && filter.wants_calls) ||
         (event == PY_TRACE_EXCEPTION && filter.wants_exceptions) ||
         (event == PY_TRACE_LINE && filter.lines[PyFrame_GetLineNumber(frame) & (FILTER_BYTES - 1)]);
-    return matters ? rankle_python_consult(frame, event,
-                                           Py_BuildValue(argument ? "(O)" : "()", argument))
-                   : 0;
+    if (matters) {
+        rankle_python_consult(frame, event, Py_BuildValue(argument ? "(O)" : "()", argument));
+    }
+    return rk_python_interruption_raise();
 }
 
 int rankle_python_profile(PyObject *unused, PyObject *frame, int event, PyObject *function)
 {
     (void)unused;
-    return event == PY_TRACE_C_CALL && !is_consulting && filter.wants_native_calls
-               ? rankle_python_consult(frame, event, Py_BuildValue("(O)", function))
-               : 0;
+    if (event != PY_TRACE_C_CALL || is_consulting || !filter.wants_native_calls) {
+        return 0;
+    }
+    rankle_python_consult(frame, event, Py_BuildValue("(O)", function));
+    return rk_python_interruption_raise();
 }
 
 static PyObject *trace_this_thread(PyObject *self, PyObject *unused)
@@ -236,6 +249,7 @@ static void start(void)
     if (globals && rk_python_run_source(rk_python_helper, globals) &&
         rk_python_run_source(rk_python_stops, globals)) {
         get_profile = PyObject_GetAttrString(PyDict_GetItemString(globals, "sys"), "getprofile");
+        is_from_handler = PyDict_GetItemString(globals, "is_from_handler");
         serve = PyDict_GetItemString(globals, "serve");
         Py_DecRef(set_trace(rankle_python_trace));
     }

@@ -21,7 +21,7 @@ import threading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType, FrameType
+    from types import CodeType, FrameType, TracebackType
     from typing import Any, Callable, Iterator
 
     # python_debug.c provides these.
@@ -94,6 +94,21 @@ def trace_new_thread(frame: FrameType, event: str, value: object) -> None:
     trace_this_thread(None)
 
 
+def is_from_handler(traceback: TracebackType | None) -> bool:
+    """Tests whether it passes through a signal's handler, whose arguments are a number and the
+    frame that the signal has interrupted."""
+    while traceback:
+        frame, traceback = traceback.tb_frame, traceback.tb_next
+        values: list[object] = []
+        for _, value in list_variables(frame, True):
+            values += value[:4] if type(value) is tuple else [value]
+        if frame.f_globals is not globals() and any(
+                type(number) is int and interrupted is frame.f_back
+                for number, interrupted in zip(values, values[1:])):
+            return True
+    return False
+
+
 def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
@@ -102,6 +117,8 @@ def show(value: object, limit: int = MAX_VALUE) -> str:
     try:
         text = repr(value)
     except Exception as error:
+        if is_from_handler(error.__traceback__):
+            raise
         text = f"<{describe_error(error)}>"
     return text if len(text) <= limit else text[:limit] + "…"
 
@@ -572,11 +589,15 @@ class Debugger:
             if point.condition and not evaluate(frame, point.condition):
                 return
         except Exception as error:
+            if is_from_handler(error.__traceback__):
+                raise
             problem = describe_error(error)
         for expression in point.expressions:
             try:
                 values += [expression, *self.contents.show(evaluate(frame, expression)), ""]
             except Exception as error:
+                if is_from_handler(error.__traceback__):
+                    raise
                 values += [expression, "", "", describe_error(error)]
         self.say("hit", point.number, problem, *values)
 

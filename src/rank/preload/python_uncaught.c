@@ -9,8 +9,7 @@
 // The names are exported so that Rankle can leave these frames out of the stacks that it shows.
 #define EXPORTED __attribute__((visibility("default"), noinline))
 EXPORTED void rankle_python_post_mortem(RkPythonException exception);
-EXPORTED PyObject *rankle_python_start_thread(PyObject *own, PyObject *arguments,
-                                              PyObject *keywords);
+EXPORTED PyObject *rankle_python_start_thread(PyObject *module, PyObject *arguments);
 EXPORTED PyObject *rankle_python_end_thread(PyObject *own_hook, PyObject *thread);
 
 enum {
@@ -21,6 +20,7 @@ enum {
 
 static volatile RkPythonHook *const hook = &rk_python_hook;
 static pid_t child_pid;
+static PyObject *(*own_start)(PyObject *module, PyObject *arguments); // _thread.start_new_thread
 
 void rk_python_uncaught_note_child(void)
 {
@@ -132,7 +132,12 @@ static void watch_thread(PyObject *arguments)
     static PyMethodDef definition = {"invoke_excepthook", rankle_python_end_thread,
                                      PY_ONE_ARGUMENT};
     PyObject *function = PyTuple_Size(arguments) > 0 ? PyTuple_GetItem(arguments, 0) : NULL;
-    PyObject *members = rk_python_get(rk_python_peek(function, "__self__"), "__dict__");
+    PyObject *type = function ? PyObject_Type(function) : NULL;
+    Py_DecRef(type);
+    // Any other callable might have a __getattr__ of the program's.
+    PyObject *members = type == &PyMethod_Type
+                            ? rk_python_get(rk_python_peek(function, "__self__"), "__dict__")
+                            : NULL;
     PyObject *own_hook = members ? PyDict_GetItemString(members, "_invoke_excepthook") : NULL;
     PyObject *stand_in = own_hook ? PyCFunction_NewEx(&definition, own_hook, NULL) : NULL;
     if (stand_in) {
@@ -143,30 +148,38 @@ static void watch_thread(PyObject *arguments)
     Py_DecRef(members);
 }
 
-PyObject *rankle_python_start_thread(PyObject *own, PyObject *arguments, PyObject *keywords)
+PyObject *rankle_python_start_thread(PyObject *module, PyObject *arguments)
 {
     watch_thread(arguments);
-    return PyObject_Call(own, arguments, keywords);
+    return own_start(module, arguments);
 }
 
 // Before 3.13 threading calls a function whose audit event most versions lack. The module takes its
-// copy of that function as it is imported.
+// copy of that function as it is imported. The stand-in has the same name, module and text, so that
+// it is pickled and inspected alike.
 static void stand_in_for_start(void)
 {
-    static PyMethodDef definition = {"start_new_thread", (void *)rankle_python_start_thread,
-                                     PY_ANY_ARGUMENTS};
-    PyObject *members = rk_python_peek(rk_python_find_module("_thread"), "__dict__");
+    static PyMethodDef definition = {"start_new_thread", rankle_python_start_thread,
+                                     PY_TUPLE_OF_ARGUMENTS};
+    PyObject *module = rk_python_find_module("_thread"),
+             *members = rk_python_peek(module, "__dict__");
     PyObject *own = members && !PyDict_GetItemString(members, "start_joinable_thread")
                         ? PyDict_GetItemString(members, definition.name)
                         : NULL;
-    PyObject *stand_in = own && PyCFunction_GetFunction(own) != (void *)definition.call
-                             ? PyCFunction_NewEx(&definition, own, NULL)
-                             : NULL;
-    PyErr_Clear();
-    if (stand_in) {
-        PyDict_SetItemString(members, definition.name, stand_in);
+    void *call =
+        own && PyCFunction_GetFlags(own) == definition.flags ? PyCFunction_GetFunction(own) : NULL;
+    if (call && call != (void *)definition.call && (!own_start || call == (void *)own_start)) {
+        own_start = call;
+        PyObject *doc = definition.doc ? NULL : rk_python_get(own, "__doc__"); // It is never freed.
+        definition.doc = doc ? PyUnicode_AsUTF8AndSize(doc, NULL) : definition.doc;
+        PyObject *stand_in =
+            PyCFunction_NewEx(&definition, module, rk_python_peek(own, "__module__"));
+        if (stand_in) {
+            PyDict_SetItemString(members, definition.name, stand_in);
+        }
+        Py_DecRef(stand_in);
     }
-    Py_DecRef(stand_in);
+    PyErr_Clear();
 }
 
 void rk_python_uncaught_audit(const char *event, PyObject *arguments)
