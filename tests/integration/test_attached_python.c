@@ -236,7 +236,8 @@ static void test_killed(const char *python, const void *data G_GNUC_UNUSED)
         return;
     }
     assert_steer(session, "Breakpoint 1, work", "continue");
-    assert_steer(session, "assist at", "info threads"); // So that gdb is no longer stopping any.
+    // So that gdb is no longer stopping any. From 3.14 on one may still be loading the hook.
+    assert_steer(session, " 3  wait at", "info threads");
     g_autoptr(GArray) processes = list_process_tree(session->pid);
     for (size_t i = 0; i < processes->len; i++) {
         kill(g_array_index(processes, pid_t, i), SIGSTOP);

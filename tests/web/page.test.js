@@ -386,7 +386,7 @@ test("Python's frames", options, async (t) => {
 
 test("the frames of a chained exception", options, async (t) => {
   const user = await visit(t, ["--", "/usr/bin/python3", fixture("python_fails.py"), "chained"]);
-  await user.sees(".source nav", "python_fails");
+  await user.sees(".frame", "python_fails.py:1");
   await user.click("Continue");
   await user.seesValue("name", "'depth'");
   await user.page.locator(".frame", { hasText: "python_fails.py:23" }).click();
