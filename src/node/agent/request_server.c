@@ -258,7 +258,6 @@ static void take_events_between_samples(int64_t duration_us, void *data)
     while (!server->event_source.process && g_get_monotonic_time() < deadline_us) {
         rk_event_source_await(&server->event_source, NULL, 0, deadline_us);
     }
-    rk_sleep_until(deadline_us);
 }
 
 static void prepare_process(void)

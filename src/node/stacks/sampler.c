@@ -157,7 +157,7 @@ static void pass_time(const RkSamplerOps *ops, int64_t duration_us)
 static void await_dumps(const Sampler *sampler, GArray *all)
 {
     int64_t deadline_us = g_get_monotonic_time() + sampler->request->timeout_us;
-    for (;; pass_time(sampler->ops, DUMP_POLL_US)) {
+    for (;;) {
         bool waits = false, is_last = g_get_monotonic_time() > deadline_us;
         RK_FOREACH_VALUE (RkGpuDumps, dumps, all) {
             waits |= rk_gpu_dumps_poll(dumps, is_last);
@@ -166,6 +166,9 @@ static void await_dumps(const Sampler *sampler, GArray *all)
             return;
         }
         sampler->ops->progress(sampler->ops->data);
+        int64_t due_us = g_get_monotonic_time() + DUMP_POLL_US;
+        pass_time(sampler->ops, DUMP_POLL_US); // This returns at once while a process is ending.
+        rk_sleep_until(due_us);
     }
 }
 
