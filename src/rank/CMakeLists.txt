@@ -88,7 +88,8 @@ set_target_properties(rankle-preload PROPERTIES LINK_DEPENDS ${exports})
 
 # The interpreter of a job that was attached to loads this one. Under `rankle run` the process has
 # the preload library too, whose functions of the same names it must not use.
-add_preload_library(rankle-python python_attach/python_attach.c preload/python_debug.c)
+add_preload_library(rankle-python python_attach/python_attach.c preload/python_debug.c
+                    preload/python_interruption.c)
 target_link_options(rankle-python PRIVATE LINKER:-Bsymbolic)
 add_dependencies(rankle-preload rankle-python)
 
@@ -96,7 +97,8 @@ add_dependencies(rankle-preload rankle-python)
 add_preload_library(rankle-check check/gate.c check/plugins.c preload/join.c)
 target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
 file(GLOB sources CONFIGURE_DEPENDS gpu_api/*.c buffers/*.c)
-add_preload_library(rankle-gpu-api ${sources} preload/loaded_objects.c preload/thread_stack.c)
+add_preload_library(rankle-gpu-api ${sources} preload/loaded_objects.c preload/thread_stack.c
+  preload/python_frames.c ../common/rank_interface/python_layout.c)
 # Its malloc() and dlsym() are called from anywhere, also from the loader.
 target_link_options(rankle-gpu-api PRIVATE LINKER:-z,now)
 

@@ -49,6 +49,7 @@ static void check_native(const char *gdb, bool follows_threads, bool is_optimise
     if (follows_threads) {
         assert_steer(session, "at: square-body" OTHER_THREAD, "step");
         assert_reply(session, "[0] 6", "print x");
+        assert_steer(session, "^\\[0\\] main at .*\n.*\nThis runs in another thread", "finish");
     }
 
     const char *caught = "^\\[0\\] throw_and_catch at .*\n.*at: (catch|handler)$";
@@ -80,7 +81,7 @@ static void check_python(const char *gdb)
     assert_reply(session, "[0] 9", "print x");
     run_to(session, IN_SCRIPT("exported"));
     assert_steer(session, "at: square-body$", "step");
-    run_to(session, IN_SCRIPT("missing"));
+    assert_steer(session, "^\\[0\\] <module> at .*\n.*at: missing", "finish");
     assert_steer(session, "at: refuse\nsquare was not entered: this line did not call it.$",
                  "step square");
     assert_steer(session, "^\\[0\\] refuse at", "step");
@@ -134,6 +135,70 @@ static void test_busy_thread(void)
     assert_steer(session, "^\\[0\\] main at busy.c:7\n[^\n]*$", "step");
 }
 
+// The first line loads the library that it calls, and the second one whose constructor it runs.
+static void test_loaded_by_line(void)
+{
+    shell_ok(
+        "printf '%%s\\n' 'int plug(int x)' '{' 'return x + 1; }' >plug.c && "
+        "printf '%%s\\n' '#define AT_LOAD(f) int f(); int n = f(); int f()' 'AT_LOAD(set_up)' "
+        "'{' 'return 1; }' >init.cpp && gcc -g -shared -fPIC plug.c -o plug.so && "
+        "gcc -g -shared -fPIC init.cpp -o init.so && printf '%%s\\n' 'from ctypes import CDLL' "
+        "'CDLL(\"./plug.so\").plug(4)' 'CDLL(\"./init.so\")' pass >use.py");
+    g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " use.py");
+    assert_steer(session, "use.py:2", "next");
+    assert_steer(session, "^\\[0\\] plug at plug.c:3\n", "step");
+    assert_reply(session, "[0] 4", "print x");
+    assert_steer(session, "use.py:3", "finish");
+    assert_steer(session, "^\\[0\\] set_up at init.cpp:4\n", "step");
+    assert_steer(session, "^\\[0\\] <module> at use.py:4", "finish");
+    assert_reply(session, "[0] Exited with status 0", "continue");
+}
+
+// A step unwinds through a library with many symbols, and names its functions, without reading it.
+static void test_large_library(void)
+{
+    shell_ok("{ echo '.section .note.GNU-stack,\"\",@progbits'; echo .data; seq 20000 | "
+             "sed 's/.*/s&: .byte 0/'; } >many.s && "
+             "echo 'int relay(int (*f)(int), int x) { return f ? f(x) + 1 : x; }' >big.c && "
+             "gcc -fomit-frame-pointer -shared -fPIC big.c many.s -o libbig.so && "
+             "printf '%%s\\n' 'int relay(int (*)(int), int), n;' 'int own(int x) {' 'return x; }' "
+             "'int main(void) {' 'n = relay(0, 1);' 'n = relay(own, 2);' 'n = relay(own, 3);' "
+             "'return 0; }' >main.c && gcc -g main.c -o app -L. -lbig -Wl,-rpath,\"$PWD\",-z,now");
+    g_autoptr(Job) session = steer_start("-- ./app");
+    assert_steer(session, "main.c:6\n.*\nrelay was not entered: libbig.so has no line", "step");
+    assert_steer(session, "^\\[0\\] own at main.c:3", "step");
+    assert_steer(session, "^\\[0\\] main at main.c:6\n.*\n.*returned is 2$", "finish");
+    assert_steer(session, "^\\[0\\] main at main.c:7", "next");
+    assert_steer(session, "No +\\S*libbig.so", "info sharedlibrary libbig");
+    assert_steer(session, "^\\[0\\] own at main.c:3", "step");
+    assert_steer(session, "#1 .* in relay \\(\\) from \\S*libbig.so\n *#2 .* in main", "bt 3");
+    assert_reply(session, "[0] Exited with status 0", "continue");
+}
+
+// A step that leaves the region in one of the team's threads ends after the region.
+static void test_openmp_worker(gconstpointer compiler)
+{
+    shell_ok("printf '%%s\\n' '#include <omp.h>' 'volatile int n;' 'int main(void) {' "
+             "'for (int i = 0; i < 3; i++) {' '#pragma omp parallel num_threads(3)' "
+             "'if (omp_get_thread_num() == 1)' 'n++;' 'n += 10; }' 'return n != 33; }' >team.c && "
+             "%s -g -fopenmp team.c -o app",
+             (const char *)compiler);
+    g_autoptr(Job) session = steer_start("-- ./app");
+    assert_steer(session, "Breakpoint", "break team.c:7");
+    const char *const steps[] = {"step", "next", "finish"};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        assert_steer(session, "team.c:7", "continue");
+        g_autofree char *reply = NULL;
+        for (int n = 0; n < 4 && !(reply && g_str_has_prefix(reply, "[0] main at")); n++) {
+            g_free(reply);
+            reply = steer(session, "%s", steps[i]);
+            assert_matches(reply, " at team.c:");
+        }
+        assert_matches(reply, "^\\[0\\] main at team.c:[58]\n.*" OTHER_THREAD);
+    }
+    assert_reply(session, "[0] Exited with status 0", "continue");
+}
+
 static void test_overloads(void)
 {
     shell_ok("printf '%%s\\n' '#include <pybind11/pybind11.h>' 'volatile int sink;' "
@@ -163,6 +228,7 @@ static void check_torch_names_and_threads(void)
     assert_steer(session, "^\\[0\\] Cube::forward at cube.cpp:19", "step");
     run_to(session, place("dispatch/deep.py", "backward"));
     assert_steer(session, "^\\[0\\] Cube::backward at .*\n.*" OTHER_THREAD, "step Cube::backward");
+    assert_steer(session, "^\\[0\\] (Nest.)?backward at deep.py", "finish");
     assert_reply(session, "[0] Exited with status 0", "continue");
 }
 
@@ -189,7 +255,11 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/many-functions", test_many_functions);
     g_test_add_func("/busy-thread", test_busy_thread);
+    g_test_add_func("/large-library", test_large_library);
+    g_test_add_func("/loaded-by-line", test_loaded_by_line);
+    g_test_add_data_func("/openmp-worker/gcc", "gcc", test_openmp_worker);
     if (g_test_slow()) {
+        g_test_add_data_func("/openmp-worker/optimised", "gcc -O2", test_openmp_worker);
         g_test_add_func("/without-traps", test_without_traps);
         g_test_add_func("/overloads", test_overloads);
         g_test_add_func("/torch", test_torch);

@@ -174,6 +174,7 @@ static void put_noise(RkScreen *screen, const RkReport *report)
                                              {"OpenMP", "from OpenMP"},
                                              {"Python", "from Python"},
                                              {"loader", "from the loader"},
+                                             {"pool", "from a framework's pool"},
                                              {"aftermath", "from an earlier error"},
                                              {"meant", "that libraries make on purpose"},
                                              {"suppressed", "suppressed"}};

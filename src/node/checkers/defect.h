@@ -34,9 +34,9 @@ typedef struct {
     RkDefectClass class;
     GString *message;
     int64_t count;
-    RkHeapFacts *heap;      /* As in RkFinding, and owned. */
-    GPtrArray *stacks;      /* RkLogStack; its own comes first. */
-    bool is_of_gpu;         /* It is compute-sanitizer's, whose frames may have no folders. */
+    RkHeapFacts *heap; /* As in RkFinding, and owned. */
+    GPtrArray *stacks; /* RkLogStack; its own comes first. */
+    bool is_of_gpu; /* It is compute-sanitizer's or gpu-api's, whose frames may have no module. */
     bool may_be_inherited;  /* It is a leak in a child, which has its parent's leaks too. */
     RkFloatHit *arithmetic; /* As in RkFinding, and owned. */
     int64_t first_us;

@@ -16,6 +16,7 @@ typedef enum {
 
 typedef struct {
     RkFrame origin; /* Where the step began. */
+    uint64_t origin_address;
     RkStatement statement;
     RkCallChoice choice;
     size_t depth;          /* The number of frames from the origin outwards. */
@@ -26,8 +27,9 @@ typedef struct {
     RkSearchWatch watch;
     bool has_named_entries; /* There are functions of that name to be watched. */
     bool is_in_library;     /* The thread runs to the end of a function that is not the user's. */
-    bool runs_rest_of_line, has_changed_thread;
-    RkEntry inlined; /* The entry of inlined code that gdb has yet to show; else zeros. */
+    bool runs_rest_of_line, runs_loop, has_changed_thread;
+    bool has_gone_back; /* To the thread that the stepping one has worked for. */
+    RkEntry inlined;    /* The entry of inlined code that gdb has yet to show; else zeros. */
 } RkSearch;
 
 /** Returns @inferior's. It is all zeros while there is no search. */
@@ -41,6 +43,9 @@ void rk_search_set_remark(RkSearch *search, RkStepRemark remark);
 
 /** Sets which entries into the user's code stop a thread. */
 void rk_search_watch(RkInferior *inferior, RkSearchWatch watch);
+
+/** Call this when a library has been loaded. Its entries are then watched like the others. */
+void rk_search_take_load(RkInferior *inferior);
 
 /** Returns whether the debugger has accepted @order. */
 bool rk_search_try_resume(RkResumeOrder order);

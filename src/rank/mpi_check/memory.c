@@ -120,7 +120,7 @@ bool rk_memory_check(RkMpiCall *call, const RkBuffer *buffer, RkSpan span)
     uintptr_t low = buffer->address + span.low, high = buffer->address + span.high, start, size;
     bool is_local = is_on_stack(low);
     if (!is_local && rk_heap_find(low, &start, &size)) {
-        if (overruns(buffer, high - low, start + size - low)) {
+        if (overruns(buffer, high - low, start + size - low) && rk_heap_is_current(start, size)) {
             rk_report(call, buffer->parameter,
                       (RkTraceMistake){RK_PROBLEM_HEAP_OVERRUN,
                                        .numbers = {high - low, low - start, size}});
