@@ -15,14 +15,17 @@ static const char all_mistakes[] = "overrun 1 fill allocated=field\n"
                                    "double-free 1 second freed=first allocated=twice\n"
                                    "bad-free 1 inside allocated=whole\n"
                                    "bad-free 1 local\n"
-                                   "overrun 1 pack allocated=edge";
+                                   "overrun 1 pack allocated=edge\n"
+                                   "overrun 0-1 uneven allocated=share";
 
 static void test_mistakes(gconstpointer data)
 {
     const char *mpi = data;
     shell_ok(BUILD("mpicc.%s", "heap_mistakes.c") "-o mistakes", mpi);
     g_autofree char *text = check(
-        1, HEAP "-- mpirun.%s -n 2 ./mistakes write read odd freed moved twice inside local pack",
+        1,
+        HEAP
+        "-- mpirun.%s -n 2 ./mistakes uneven write read odd freed moved twice inside local pack",
         mpi);
     assert_findings(all_mistakes);
     assert_contains(text, "overrun on only rank 1, 3 times\n"
@@ -59,6 +62,23 @@ static void test_options_and_endings(void)
     g_autofree char *crashed = check(1, HEAP "-- ./mistakes away");
     assert_findings("overrun 0 run allocated=small");
     assert_contains(crashed, "the job failed: Segmentation fault");
+}
+
+static void test_damaged_logs(void)
+{
+    shell_ok(BUILD("g++", "heap_mistakes.cpp") "-o mistakes");
+    check_ok(1, HEAP "-- ./mistakes all");
+    static const char *const edits[][2] = {
+        {"sed -i 's/$/\\r\\n/'", "[5,[]]"},
+        {"truncate -s -20", "[4,[\"cut-short\"]]"},
+        {"sed -i '6s/:/;/'", "[2,[\"unreadable-log\"]]"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(edits); i++) {
+        shell_ok("rm -rf logs; cp -r out/logs . && %s logs/*.errors.* && "
+                 "\"$RANKLE\" show --format json logs >shown.json",
+                 edits[i][0]);
+        assert_jq("shown.json", "[(.findings | length), [.unreached[].cause]]", edits[i][1]);
+    }
 }
 
 static void test_refusals(void)
@@ -237,6 +257,7 @@ int main(int argc, char **argv)
         g_test_add_data_func("/c++/replaced", "-DREPLACE", test_own_operators);
         g_test_add_data_func("/c++/replaced-inline", "-DREPLACE -O2", test_own_operators);
         g_test_add_data_func("/c++/static", "-static-libstdc++ -s", test_own_operators);
+        g_test_add_func("/damaged-logs", test_damaged_logs);
         g_test_add_func("/c++/static-library", test_static_cpp_library);
         g_test_add_data_func("/fortran/openmpi", "openmpi", test_fortran);
         g_test_add_data_func("/habits/all", "guard=all", test_habits);

@@ -234,49 +234,8 @@ static void test_mpi4py(gconstpointer python)
                  "type-mismatch 1 receive-pairs send-pairs");
 }
 
-#define TWO_RANKS MPI "mpirun.openmpi -n 2 "
-#define BUILD_WITH(library, source)                                                                \
-    "mpicc.openmpi -g \"$FIXTURES/" source "\" -o app $(pkg-config --cflags --libs " library ")"
-
-static void test_lammps(void)
-{
-    shell_ok("cp /usr/share/lammps/examples/peptide/*.peptide . && sed -i 's/^run.*/run 10/' "
-             "in.peptide");
-    check_ok(0, TWO_RANKS "lmp -log none -in in.peptide");
-    check_ok(0, TWO_RANKS "lmp -log none -in /usr/share/lammps/examples/melt/in.melt");
-}
-
-static void test_gromacs(void)
-{
-    shell_ok("printf '#include \"oplsaa.ff/%%s.itp\"\\n' forcefield spc >topol.top && "
-             "printf '[ system ]\\nwater\\n[ molecules ]\\n' >>topol.top && "
-             "printf '%%s\\n' nsteps=30 coulombtype=PME rcoulomb=0.7 rvdw=0.7 >grompp.mdp && "
-             "gmx solvate -box 2.4 -cs spc216 -p topol.top -o conf.gro && gmx grompp");
-    check_ok(0, TWO_RANKS "gmx_mpi mdrun -ntomp 1");
-    check_ok(0, TWO_RANKS "gmx_mpi mdrun -ntomp 1 -npme 1");
-}
-
-static void test_petsc(void)
-{
-    shell_ok(BUILD_WITH("PETSc", "mpi_petsc_solver.c"));
-    const char *solvers[] = {"bjacobi", "gamg", "hypre", "lu"};
-    for (size_t i = 0; i < G_N_ELEMENTS(solvers); i++) {
-        check_ok(0, TWO_RANKS "./app -pc_type %s", solvers[i]);
-    }
-}
-
-static void test_hdf5(void)
-{
-    shell_ok(BUILD_WITH("hdf5-openmpi", "mpi_hdf5.c"));
-    check_ok(0, TWO_RANKS "./app correct");
-}
-
 static void add_slow_tests(void)
 {
-    g_test_add_func("/applications/lammps", test_lammps);
-    g_test_add_func("/applications/gromacs", test_gromacs);
-    g_test_add_func("/applications/petsc", test_petsc);
-    g_test_add_func("/applications/hdf5", test_hdf5);
     g_test_add_func("/two-hosts", test_two_hosts);
     g_test_add_data_func("/random/openmpi", &mpis[0], test_random);
     g_test_add_data_func("/random/mpich", &mpis[1], test_random);

@@ -285,6 +285,22 @@ static void test_check(gconstpointer launch)
     assert_whole_job_was_read();
 }
 
+static void test_heap(void)
+{
+    shell_ok("mpicc.openmpi -g -w \"$FIXTURES/heap_mistakes.c\" -o mistakes");
+    const char *launch = "mpirun.openmpi -n 2 -H node1,node2 ./mistakes";
+    g_autoptr(Output) job =
+        login("rm -rf out; rankle check --dir out --tool heap -- %s write", launch);
+    g_assert_cmpint(job->status, ==, 1);
+    assert_findings("overrun 1 fill allocated=field");
+    assert_jq(CHECKED, "[.memory_histories[].rank]", "[0,1]");
+    g_autofree char *answers =
+        login_output("rankle debug --heap --batch -ex 'break use_freed' -ex continue "
+                     "-ex 'focus 1' -ex next -ex 'heap stale' -- %s freed",
+                     launch);
+    assert_contains(answers, "[1] At offset 0 of a block of 64 bytes");
+}
+
 // A case from tests/cases, with one rank on each of three nodes.
 typedef struct {
     const char *name, *verdict;
@@ -364,6 +380,7 @@ int main(int argc, char **argv)
     if (g_test_slow()) {
         g_test_add_data_func("/dead-step-openmpi", "mpirun.openmpi -n 8", test_dead_step);
         g_test_add_func("/compare", test_compare);
+        g_test_add_func("/heap", test_heap);
         g_test_add_data_func("/check-srun", SRUN_OPENMPI, test_check);
         g_test_add_data_func("/check-mpich", SSH_MPICH, test_check);
         g_test_add_data_func("/debug-launch-srun", SRUN_OPENMPI, test_debug_launch);

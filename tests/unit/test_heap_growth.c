@@ -17,12 +17,13 @@ typedef struct {
     int64_t pause_ms; // From the last step to the end.
     Fate fate;
     RkHeapEnding ending;
-    bool doubles; // Its capacity, as a vector does.
+    bool doubles;  // Its capacity, as a vector does.
+    bool is_tight; // Its loop does nothing else.
 } Case;
 
 #define SUCCESS                                                                                    \
     {                                                                                              \
-        .has_job_succeeded = true                                                                  \
+        .has_succeeded = true                                                                      \
     }
 #define KILLED(unseen_ms, live)                                                                    \
     {                                                                                              \
@@ -39,6 +40,9 @@ static const Case cases[] = {
     {"steps/then-hung", false, 500, 100, 50, 2 * MB, 0, KEPT, {.unseen_us = 60000 * MS}},
     {"vector", true, 500, 250, 50, 2 * MB, 50, FREED_AT_EXIT, SUCCESS, true},
     {"vector/then-used", false, 500, 250, 50, 2 * MB, 9000, FREED_AT_EXIT, SUCCESS, true},
+    {"list", false, 500, 100, 20, 2 * MB, 10, KEPT, SUCCESS, .is_tight = true},
+    {"list/brief", false, 500, 100, 1, 2 * MB, 1, KEPT, SUCCESS, .is_tight = true},
+    {"list/endless", true, 500, 1000, 20, 2 * MB, 10, KEPT, SUCCESS, .is_tight = true},
     {"setup", false, 500, 100, 20, 2 * MB, 1000, KEPT, SUCCESS},
     {"last-phase", false, 600000, 100, 20, 2 * MB, 10, KEPT, SUCCESS},
     {"brief", true, 500, 20, 1, 2 * MB, 1, KEPT, SUCCESS},
@@ -71,7 +75,10 @@ static void test_case(gconstpointer data)
                              row->fate == KEPT ? peak.bytes : 0,
                              peaks->len,
                              peaks,
-                             frames};
+                             frames,
+                             row->is_tight ? 0 : peaks->len - 1,
+                             row->is_tight ? 0
+                                           : peak.time_us - (row->start_ms + row->step_ms) * MS};
     RkHeapFacts facts;
     g_assert_cmpint(rk_heap_growth_judge(&site, &row->ending, &facts), ==, row->has_grown);
     if (row->has_grown) {

@@ -14,8 +14,9 @@ typedef struct {
     const RkHeapPeak *first, *last;
     double gained_bytes, span_us;
     double pause_us; // Since the last peak, as far as the log goes.
-    double last_gap_us, mean_gap_us;
-    bool is_held; // It had most of its peak when the program's work was done.
+    double last_gap_us;
+    bool is_held;   // It had most of its peak when the program's work was done.
+    bool has_steps; // Otherwise it is a loop that does little but allocate.
 } Course;
 
 static Course trace_course(const RkHeapSiteRecord *site)
@@ -30,8 +31,9 @@ static Course trace_course(const RkHeapSiteRecord *site)
                     span_us,
                     (double)site->until_us - (double)last->time_us,
                     (double)last->time_us - (double)peaks[site->peaks->len - 2]->time_us,
-                    span_us / (double)(site->n_peaks - 1),
-                    site->bytes >= last->bytes / 3};
+                    site->bytes >= last->bytes / 3,
+                    site->n_gaps >= RK_HEAP_LEAST_PEAKS - 1 &&
+                        (double)site->gaps_us >= span_us / 2};
 }
 
 // Tests whether each third of the span has had a twentieth of the gain.
@@ -50,8 +52,8 @@ static bool is_steady(const Course *course)
 static bool has_grown_for_long(const Course *course, const RkHeapEnding *ending)
 {
     double allowed_us = MAX(course->span_us / 10, course->is_held ? 2.2 * course->last_gap_us : 0);
-    return course->span_us >= LONG_US && course->gained_bytes >= 2 * MIB && is_steady(course) &&
-           course->pause_us <= allowed_us &&
+    return course->span_us >= (course->has_steps ? LONG_US : 10 * LONG_US) &&
+           course->gained_bytes >= 2 * MIB && is_steady(course) && course->pause_us <= allowed_us &&
            course->pause_us + (double)ending->unseen_us <= allowed_us + LAUNCHER_US;
 }
 
@@ -59,9 +61,11 @@ static bool has_grown_for_long(const Course *course, const RkHeapEnding *ending)
 static bool has_grown_briefly(const Course *course, const RkHeapEnding *ending)
 {
     bool is_kept = course->site->final_bytes >= course->last->bytes / 3;
-    return ending->has_job_succeeded && course->span_us < LONG_US && course->is_held &&
-           course->site->n_peaks >= 8 && course->gained_bytes >= (is_kept ? 8 : 64) * MIB &&
-           course->pause_us <= MAX(course->span_us / 10, 1.5 * course->mean_gap_us);
+    return ending->has_succeeded && course->span_us < LONG_US && course->is_held &&
+           course->has_steps && course->site->n_gaps >= 7 &&
+           course->gained_bytes >= (is_kept ? 8 : 64) * MIB &&
+           course->pause_us <=
+               MAX(course->span_us / 10, 1.5 * course->span_us / (double)course->site->n_gaps);
 }
 
 static bool has_exhausted_memory(const Course *course, const RkHeapEnding *ending)
@@ -101,12 +105,13 @@ bool rk_heap_growth_judge(const RkHeapSiteRecord *site, const RkHeapEnding *endi
     if (course.span_us <= 0) {
         return false;
     }
+    int64_t n_rises = course.has_steps ? site->n_gaps : site->n_peaks - 1;
     *facts = (RkHeapFacts){RK_HEAP_GROWTH,
                            RK_HEAP_SEEN_OVER_TIME,
                            .bytes_per_second = to_whole(course.gained_bytes / course.span_us * 1e6),
-                           to_whole(course.gained_bytes / (double)(site->n_peaks - 1)),
+                           to_whole(course.gained_bytes / (double)n_rises),
                            course.last->bytes,
-                           site->n_peaks - 1,
+                           n_rises,
                            to_whole(course.span_us)};
     bool is_much_of_run = course.span_us >= ((double)site->until_us - LAUNCHER_US) / 4;
     return has_exhausted_memory(&course, ending) ||

@@ -8,7 +8,7 @@
 
 /** What is known of how a process has ended. */
 typedef struct {
-    bool has_job_succeeded;
+    bool has_succeeded; /* It is a rank, and no child, and its job has succeeded. */
     bool has_run_out;   /* It was probably killed for memory, or has failed for lack of it. */
     int64_t unseen_us;  /* From its last log to the end of the job, if it was killed. */
     int64_t live_bytes; /* Of its whole heap. */

@@ -97,7 +97,8 @@ static RkHeapEnding find_ending(const Reader *reader)
 {
     const RkLog *log = reader->log;
     bool was_killed = !reader->memory.has_ended;
-    return (RkHeapEnding){.has_job_succeeded = log->job_status == 0 && !was_killed,
+    return (RkHeapEnding){.has_succeeded = log->job_status == 0 && !was_killed &&
+                                           reader->heading.process == RK_HEAP_OF_RANK,
                           .has_run_out = (reader->memory.failed_bytes && log->job_status) ||
                                          (was_killed && means_sigkill(log->job_status)),
                           .unseen_us = was_killed ? MAX(log->job_ended_us - log->written_us, 0) : 0,

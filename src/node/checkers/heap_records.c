@@ -33,6 +33,8 @@ const RkSchema rk_heap_site_record_schema = RK_SCHEMA(HeapSiteRecord,
     RK_FIELD(RkHeapSiteRecord, blocks, I64, true),
     RK_FIELD(RkHeapSiteRecord, final_bytes, I64, true),
     RK_FIELD(RkHeapSiteRecord, n_peaks, I64, true),
+    RK_FIELD(RkHeapSiteRecord, n_gaps, I64),
+    RK_FIELD(RkHeapSiteRecord, gaps_us, I64),
     RK_FIELD(RkHeapSiteRecord, peaks, LIST, .schema = &peak_schema),
     RK_FIELD(RkHeapSiteRecord, frames, LIST, .schema = &rk_heap_frame_schema));
 // clang-format on

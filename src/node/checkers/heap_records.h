@@ -38,12 +38,15 @@ typedef struct {
 
 /** "site": one that holds, or has held, much memory. */
 typedef struct {
-    int64_t until_us;      /* When MPI or Python began to shut down; else the log's time. */
-    int64_t bytes, blocks; /* At that time. */
-    int64_t final_bytes;   /* At the log's time. */
-    int64_t n_peaks;       /* How often it has held more than ever. */
-    GPtrArray *peaks;      /* RkHeapPeak: the first, the last two, and some between. */
+    int64_t until_us;    /* When MPI or Python began to shut down; else the log's time. */
+    int64_t bytes;       /* At that time. */
+    int64_t blocks;      /* At its last peak. */
+    int64_t final_bytes; /* At the log's time. */
+    int64_t n_peaks;     /* How often it has held more than ever. */
+    GPtrArray *peaks;    /* RkHeapPeak: the first, the last two, and some between. */
     GPtrArray *frames;
+    /* Peaks in quick succession are one step. These are the gaps between steps, and their sum. */
+    int64_t n_gaps, gaps_us;
 } RkHeapSiteRecord;
 
 extern const RkSchema rk_heap_frame_schema, rk_heap_heading_schema, rk_heap_error_record_schema,

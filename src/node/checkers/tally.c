@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/checkers/heap_merge.h"
 #include "node/checkers/noise.h"
 #include "node/checkers/suppressions.h"
 #include "node/symbols/names.h"
@@ -255,6 +256,7 @@ static int compare_findings(gconstpointer a, gconstpointer b)
 
 void rk_tally_finish(RkTally *tally, const GPtrArray *suppressions, RkReport *report)
 {
+    rk_heap_findings_merge(tally->findings);
     g_array_sort(tally->findings, compare_findings);
     RK_FOREACH_VALUE (RkFinding, finding, tally->findings) {
         if (!finding->noise && suppressions && rk_suppressions_match(suppressions, finding)) {

@@ -47,6 +47,7 @@ typedef struct {
     uintptr_t bias;
     const char *name;
     uint32_t path;
+    RkCodeOwner owner;
     bool is_loaded;
 } File;
 
@@ -99,22 +100,32 @@ static uint32_t add_path(const char *name)
     return add_text(path);
 }
 
-// Needs the lock. Returns the offset of the file's path.
-static uint32_t add_file(const struct dl_phdr_info *info)
+static RkCodeOwner find_owner(const char *path)
+{
+    return rk_heap_matches(path, language_files)  ? RK_CODE_OF_LANGUAGE
+           : rk_heap_matches(path, runtime_files) ? RK_CODE_OF_RUNTIME
+           : rk_heap_matches(path, package_files) ? RK_CODE_OF_PACKAGE
+                                                  : RK_CODE_OF_USER;
+}
+
+// Needs the lock.
+static File add_file(const struct dl_phdr_info *info)
 {
     File *vacant = n_files < MAX_FILES ? &files[n_files] : NULL;
     for (File *file = files; file < files + n_files; file++) {
         if (file->name == info->dlpi_name && file->bias == info->dlpi_addr) {
-            return file->path;
+            return *file;
         }
         vacant = file->name ? vacant : file;
     }
     if (!vacant) {
-        return 0;
+        return (File){0};
     }
     n_files += vacant == &files[n_files];
-    *vacant = (File){info->dlpi_addr, info->dlpi_name, add_path(info->dlpi_name), true};
-    return vacant->path;
+    uint32_t path = add_path(info->dlpi_name);
+    *vacant =
+        (File){info->dlpi_addr, info->dlpi_name, path, find_owner(rk_heap_texts + path), true};
+    return *vacant;
 }
 
 static inline _Atomic uint32_t *find_slot(uint64_t key)
@@ -150,6 +161,12 @@ typedef struct {
     uint32_t number;
 } Search;
 
+static bool is_in_function(const RkObject *object, uint64_t position, const char *name)
+{
+    const ElfW(Sym) *symbol = rk_object_find_symbol(object, name);
+    return symbol && position - symbol->st_value < symbol->st_size;
+}
+
 static bool add_if_inside(const RkObject *object, void *data)
 {
     Search *search = data;
@@ -159,16 +176,13 @@ static bool add_if_inside(const RkObject *object, void *data)
     }
     RkHeapCode code = {call - object->info->dlpi_addr};
     for (size_t i = 0; i < RK_COUNT_OF(closing_functions); i++) {
-        const ElfW(Sym) *symbol = rk_object_find_symbol(object, closing_functions[i]);
-        search->traits.is_closing |= symbol && code.position - symbol->st_value < symbol->st_size;
+        search->traits.is_closing |= is_in_function(object, code.position, closing_functions[i]);
     }
+    search->traits.is_evaluator = is_in_function(object, code.position, "_PyEval_EvalFrameDefault");
     rk_heap_lock(RK_LOCK_CODES);
-    code.file = add_file(object->info);
-    const char *path = rk_heap_texts + code.file;
-    search->traits.owner = rk_heap_matches(path, language_files)  ? RK_CODE_OF_LANGUAGE
-                           : rk_heap_matches(path, runtime_files) ? RK_CODE_OF_RUNTIME
-                           : rk_heap_matches(path, package_files) ? RK_CODE_OF_PACKAGE
-                                                                  : RK_CODE_OF_USER;
+    File file = add_file(object->info);
+    code.file = file.path;
+    search->traits.owner = file.owner;
     search->number = add_code(code, search->traits);
     rk_heap_unlock(RK_LOCK_CODES);
     return true;

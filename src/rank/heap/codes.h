@@ -19,8 +19,9 @@ typedef enum {
 typedef struct {
     uint64_t key; /* The return address of native code; 0 once that is unloaded. */
     RkFrameRule rule;
-    uint8_t owner;   /* RkCodeOwner */
-    bool is_closing; /* It is in MPI_Finalize or Py_FinalizeEx. */
+    uint8_t owner;     /* RkCodeOwner */
+    bool is_closing;   /* It is in MPI_Finalize or Py_FinalizeEx. */
+    bool is_evaluator; /* It is in the function that runs Python's bytecode. */
 } RkCodeTraits;
 
 extern RkHeapCode rk_heap_codes[];

@@ -12,9 +12,14 @@ void rk_heap_ending_note_process(void)
     owner = getpid();
 }
 
+bool rk_heap_is_own_process(void)
+{
+    return owner == syscall(SYS_getpid);
+}
+
 void rk_heap_check_all(bool is_final)
 {
-    if (!rk_log_files_are_wanted() || rk_heap_holds_lock() || owner != syscall(SYS_getpid)) {
+    if (!rk_log_files_are_wanted() || rk_heap_holds_lock() || !rk_heap_is_own_process()) {
         return;
     }
     for (unsigned i = 0; i < RK_HEAP_SHARDS; i++) {

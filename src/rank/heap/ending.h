@@ -7,6 +7,7 @@
 
 /** Notes whose heap this is. A child of vfork() shares it, and must leave it alone. */
 void rk_heap_ending_note_process(void);
+bool rk_heap_is_own_process(void);
 
 /** Checks all blocks, and logs all errors. If @is_final, also closes the history. */
 void rk_heap_check_all(bool is_final);

@@ -144,8 +144,11 @@ static int set_action(int number, const struct sigaction *action, struct sigacti
         return real_sigaction(number, action, old);
     }
     struct sigaction before = *kept;
-    // A library that has asked the kernel itself may give our handler back.
-    if (action && action->sa_sigaction != handle) {
+    // A child of vfork() shares our memory, but has its own handlers. And a library that has asked
+    // the kernel itself may give our handler back.
+    if (action && !rk_heap_is_own_process()) {
+        real_sigaction(number, action, NULL);
+    } else if (action && action->sa_sigaction != handle) {
         *kept = *action;
         install(number, kept);
     }

@@ -3,6 +3,8 @@
 enum {
     MAX_RECORDS = 4096,
     MAX_PEAKS = 32,
+    // Peaks that follow each other more quickly belong to one step.
+    LEAST_GAP_US = 200,
     LEAST_LOGGED_BYTES = 1 << 20,
 };
 
@@ -16,8 +18,10 @@ typedef struct {
     uint32_t n_kept;
     uint64_t n_peaks, stride;
     Peak kept[MAX_PEAKS], latest, before_latest;
+    int64_t n_blocks;        // At the latest.
+    int64_t n_gaps, gaps_us; // Between its steps.
     // As MPI or Python began to shut down. The time is 0 if the site has grown since.
-    int64_t closing_us, closing_bytes, closing_blocks;
+    int64_t closing_us, closing_bytes;
 } Record;
 
 static Record records[MAX_RECORDS]; // The first is not used.
@@ -73,6 +77,10 @@ void rk_heap_growth_note_peak(uint32_t site, int64_t now_us)
     if (!record) {
         return;
     }
+    if (record->n_peaks && now_us - record->latest.time_us >= LEAST_GAP_US) {
+        record->n_gaps++;
+        record->gaps_us += now_us - record->latest.time_us;
+    }
     if (record->n_peaks++ % record->stride == 0) {
         if (record->n_kept == MAX_PEAKS) {
             for (size_t i = 0; i < MAX_PEAKS / 2; i++) {
@@ -85,6 +93,7 @@ void rk_heap_growth_note_peak(uint32_t site, int64_t now_us)
     }
     record->before_latest = record->latest;
     record->latest = peak;
+    record->n_blocks = state->live_blocks;
     record->closing_us = 0;
 }
 
@@ -93,7 +102,6 @@ void rk_heap_growth_note_closing(int64_t now_us)
     for (Record *record = records + 1; record <= records + last_record; record++) {
         record->closing_us = now_us;
         record->closing_bytes = rk_heap_site_states[record->site].live_bytes;
-        record->closing_blocks = rk_heap_site_states[record->site].live_blocks;
     }
 }
 
@@ -109,12 +117,12 @@ static void write_record(RkLogFile *file, const Record *record, int64_t now_us)
     bool is_closed = record->closing_us > 0;
     rk_log_file_put(file,
                     "{\"type\":\"site\",\"final_bytes\":%lld,\"until_us\":%lld,\"bytes\":%lld,"
-                    "\"blocks\":%lld,\"n_peaks\":%llu,\"peaks\":[",
+                    "\"blocks\":%lld,\"n_peaks\":%llu,\"n_gaps\":%lld,\"gaps_us\":%lld,\"peaks\":[",
                     (long long)state->live_bytes,
                     (long long)(is_closed ? record->closing_us : now_us),
                     (long long)(is_closed ? record->closing_bytes : state->live_bytes),
-                    (long long)(is_closed ? record->closing_blocks : state->live_blocks),
-                    (unsigned long long)record->n_peaks);
+                    (long long)record->n_blocks, (unsigned long long)record->n_peaks,
+                    (long long)record->n_gaps, (long long)record->gaps_us);
     for (size_t i = 0; i < record->n_kept && record->kept[i].bytes < record->before_latest.bytes;
          i++) {
         write_peak(file, &record->kept[i], ",");

@@ -7,7 +7,7 @@
 enum {
     MAX_SITES = 1 << 18,
     MAX_FRAMES = 1 << 22,
-    BUCKETS = 1 << 16,
+    BUCKETS = 1 << 18,
     // When the tables are nearly full, new stacks are cut to this many frames, and so share sites.
     SHORT_STACK = 4,
     PAGE_BITS = 12,
@@ -45,14 +45,17 @@ static inline bool read_word(uintptr_t address, uintptr_t *word)
     return true;
 }
 
+// It ends at Python's evaluator, since the interpreter's further frames would only multiply the
+// sites.
 static uint32_t walk_native_frames(RkCaller at, uint32_t *frames)
 {
     uint32_t count = 0;
     while (count < RK_HEAP_NATIVE_FRAMES && at.return_address &&
            (frames[count] = rk_heap_code_of_native(at.return_address & ADDRESS_MASK))) {
-        const RkFrameRule *rule = &rk_heap_code_traits[frames[count++]].rule;
+        const RkCodeTraits *traits = &rk_heap_code_traits[frames[count++]];
+        const RkFrameRule *rule = &traits->rule;
         uintptr_t end = (rule->base == RK_BASE_FP ? at.fp : at.sp) + rule->size;
-        if (rule->base == RK_BASE_UNKNOWN || end <= at.sp ||
+        if (traits->is_evaluator || rule->base == RK_BASE_UNKNOWN || end <= at.sp ||
             !read_word(end + rule->return_at, &at.return_address) ||
             (rule->fp_at && !read_word(end + rule->fp_at, &at.fp))) {
             break;
