@@ -61,6 +61,7 @@ static const Case cases[] = {
     {"skipped", "skipped", "skipped-collective 1 alone finalize"},
     {"exhaust", "exhaust", "handle-leak 1 exhaust"},
     {"hang", "hang", "deadlock 0-1 hang hang"},
+    {"probes", "probes", "deadlock 0-1 probe probe"},
     {"wrong-tag", "wrong_tag", "deadlock 1 tag-two finalize tag-one"},
     {"unfinished", "unfinished", "call-order 1 init"},
     {"late", "late", "call-order 1 late finalize"},
@@ -134,6 +135,14 @@ static void test_random(gconstpointer data)
         check_ok(1, MPI "%s -n %d ./random.%s %d 2900", mpi->launcher, size, mpi->name, seed);
         assert_jq(CHECKED, ".findings[] | [.kind, .count]", "[\"type-mismatch\",1]");
     }
+}
+
+// Rank 0 sends from a callback that MPICH polls in its wait.
+static void test_polled_callback(void)
+{
+    shell_ok(
+        "mpicc.mpich -D_GNU_SOURCE -g -w -pthread -fopenmp \"$FIXTURES/mpi_bystanders.c\" -o app");
+    shell_ok("DELAY=0 " CHECK MPI "mpirun.mpich -n 2 ./app polled-request");
 }
 
 static void test_optimised(void)
@@ -239,6 +248,7 @@ static void add_slow_tests(void)
     g_test_add_func("/two-hosts", test_two_hosts);
     g_test_add_data_func("/random/openmpi", &mpis[0], test_random);
     g_test_add_data_func("/random/mpich", &mpis[1], test_random);
+    g_test_add_func("/polled-callback", test_polled_callback);
     g_test_add_func("/optimised", test_optimised);
     g_test_add_func("/options", test_options);
     g_test_add_func("/long-run", test_long_run);

@@ -35,11 +35,12 @@ typedef enum {
     RK_TRACE_CONTEXT_END, /* RkTraceContext, of which only the id counts. */
     RK_TRACE_MESSAGE,     /* RkTraceMessage */
     RK_TRACE_COLLECTIVE,  /* RkTraceCollective */
-    RK_TRACE_WAIT,        /* RkTraceStep: the rank is about to block until the operation is done. */
-    RK_TRACE_DONE,        /* RkTraceStep */
-    RK_TRACE_WINDOW,      /* RkTraceWindow */
-    RK_TRACE_ACCESS,      /* RkTraceAccess */
-    RK_TRACE_TRANSFER,    /* RkTraceStep with a site, and the RkTraceData of the two sides. */
+    RK_TRACE_PROBE,    /* RkTraceMessage, of an MPI_Probe or MPI_Mprobe that is about to block. */
+    RK_TRACE_WAIT,     /* RkTraceStep: the rank is about to block until the operation is done. */
+    RK_TRACE_DONE,     /* RkTraceStep */
+    RK_TRACE_WINDOW,   /* RkTraceWindow */
+    RK_TRACE_ACCESS,   /* RkTraceAccess */
+    RK_TRACE_TRANSFER, /* RkTraceStep with a site, and the RkTraceData of the two sides. */
     RK_TRACE_VARIABLE_USE, /* RkTraceVariableUse */
     RK_TRACE_MISTAKE,      /* RkTraceMistake */
 

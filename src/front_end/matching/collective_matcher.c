@@ -114,7 +114,7 @@ static void close_first_round(RkTracedJob *job, Context *context)
     context->is_broken = context->is_broken || !rk_round_judge(job, round);
     round->is_void = context->is_broken;
     rk_round_unref(round);
-    job->n_unmatched--;
+    job->n_unmatched -= context->members->len;
     if (2 * context->first_open >= context->rounds->len) {
         g_ptr_array_remove_range(context->rounds, 0, context->first_open);
         context->n_removed += context->first_open;
@@ -206,7 +206,7 @@ void rk_collective_matcher_post(RkTracedOp *op, const RkTraceCollective *record,
         RkRound *round = g_rc_box_alloc0(sizeof *round + context->members->len * sizeof entry);
         round->members = g_array_ref(context->members);
         g_ptr_array_add(context->rounds, round);
-        job->n_unmatched++;
+        job->n_unmatched += context->members->len;
     }
     op->round = g_rc_box_acquire(context->rounds->pdata[index]);
     op->round->entries[membership->position] = entry;

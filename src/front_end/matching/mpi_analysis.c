@@ -12,6 +12,7 @@
 
 enum {
     MAX_UNMATCHED = 1 << 19,
+    MAX_UNMATCHED_PER_RANK = 1 << 14, // In a large job. A file server may hold a segment back.
     MUCH_BYTES = RK_TRACE_RECORD_BYTES / 4,
     // After the job no rank has more than its unread segments, unless it has outlived its launcher.
     MAX_FINAL_POLLS = 4 * RK_TRACE_UNREAD_SEGMENTS * (RK_TRACE_SEGMENT_BYTES / MUCH_BYTES),
@@ -132,7 +133,7 @@ static size_t read_traces(RkMpiAnalysis *analysis)
         most = MAX(most, rank->reader.segment == segment ? bytes : MUCH_BYTES);
     }
     RK_FOREACH (RkTracedJob, job, analysis->launch.jobs) {
-        if (job->n_unmatched > MAX_UNMATCHED) {
+        if (job->n_unmatched > MAX(MAX_UNMATCHED, (size_t)job->size * MAX_UNMATCHED_PER_RANK)) {
             give_up(job);
         }
         rk_replay_advance(job);

@@ -144,6 +144,21 @@ static void take_message(const Record *record)
     }
 }
 
+static void take_probe(const Record *record)
+{
+    const RkTraceMessage *message = record->body;
+    RkTracedOp *op = message->peer >= RK_TRACE_ANY && message->peer < record->rank->job->size
+                         ? begin_operation(record, message->operation, message->site)
+                         : NULL;
+    if (op) {
+        op->is_probe = true;
+        op->context = message->context;
+        op->peer = message->peer;
+        op->tag = message->tag;
+        rk_replay_add_wait(op, op->site, false);
+    }
+}
+
 static void take_collective(const Record *record)
 {
     const RkTraceCollective *collective = record->body;
@@ -172,6 +187,7 @@ static void take_done(const Record *record)
     if (!op) {
         return;
     }
+    op->is_settled |= op->is_probe;
     if (op->flags & RK_TRACE_RECEIVES) {
         rk_message_matcher_resolve(op, step, record->flags & RK_TRACE_CANCELLED);
     }
@@ -282,6 +298,7 @@ static const struct {
     [RK_TRACE_CONTEXT_END] = {take_context_end, sizeof(RkTraceContext), true},
     [RK_TRACE_MESSAGE] = {take_message, sizeof(RkTraceMessage), true},
     [RK_TRACE_COLLECTIVE] = {take_collective, sizeof(RkTraceCollective), true},
+    [RK_TRACE_PROBE] = {take_probe, sizeof(RkTraceMessage), true},
     [RK_TRACE_WAIT] = {take_wait, sizeof(RkTraceStep), true},
     [RK_TRACE_DONE] = {take_done, sizeof(RkTraceStep), true},
     [RK_TRACE_WINDOW] = {take_window, sizeof(RkTraceWindow), true},

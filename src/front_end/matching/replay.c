@@ -4,8 +4,9 @@
 #include "front_end/matching/message_matcher.h"
 
 enum {
-    // Beyond this, the oldest wait is passed over, as if MPI had buffered it.
-    MAX_WAITS = 1 << 17,
+    // Beyond its share of these, a rank's oldest wait is passed over, as if MPI had buffered it.
+    MAX_WAITS = 1 << 18,
+    LEAST_SHARE = 1 << 12,
     MAX_BORROWED = 256,
     // What a wait's blocker is, if it is no rank.
     NOBODY = -1,
@@ -67,7 +68,7 @@ void rk_replay_add_wait(RkTracedOp *op, const RkCallSite *site, bool is_timed)
                  is_timed || op->flags & RK_TRACE_TIMED || rank->n_open_wildcards > 0,
                  is_timed && !op->round && !is_receive(op)};
     g_queue_push_tail(&rank->waits, g_memdup2(&wait, sizeof wait));
-    if (rank->waits.length > MAX_WAITS) {
+    if ((int)rank->waits.length > MAX(MAX_WAITS / rank->job->size, LEAST_SHARE)) {
         pass(rank);
     }
 }
@@ -83,14 +84,16 @@ static bool has_begun(const RkTracedRank *rank, uint64_t operation)
     return !peek(rank) || operation <= peek(rank)->n_begun;
 }
 
-static int find_late_member(const RkTracedJob *job, RkRound *round)
+// A member that has not come yet may still do so in another thread, which its trace would then say.
+static int find_late_member(const Replay *replay, RkRound *round)
 {
+    const RkTracedJob *job = replay->job;
     for (; !round->is_void && round->n_replayed < (int)round->members->len; round->n_replayed++) {
         int member = g_array_index(round->members, int, round->n_replayed);
         const RkTraceCollective *call = round->entries[round->n_replayed].call;
         if (!rk_traced_job_ignores_messages(job, member) &&
             !(call && has_begun(job->ranks[member], call->operation))) {
-            return member;
+            return call || replay->is_final ? member : NOT_KNOWN;
         }
     }
     return NOBODY;
@@ -111,10 +114,13 @@ static int find_blocker(Replay *replay, const Wait *wait)
     const RkTracedJob *job = replay->job;
     const RkTracedOp *op = wait->op;
     if (op->round) {
-        return find_late_member(job, op->round);
+        return find_late_member(replay, op->round);
     }
     if (op->is_settled ||
         (op->peer != RK_TRACE_ANY && rk_traced_job_ignores_messages(job, op->peer))) {
+        return NOBODY;
+    }
+    if (op->is_probe && replay->is_final && rk_message_matcher_could_match(op)) {
         return NOBODY;
     }
     if (op->partner) {

@@ -60,6 +60,7 @@ typedef struct {
     int peer, tag;  /* A wildcard is replaced once it is known what the receive has got. */
     unsigned flags; /* RkTraceFlag */
     bool has_wildcard;
+    bool is_probe;   /* It takes no message, and so matters only if it never returns. */
     bool is_certain; /* Of a receive: it can no longer be cancelled. */
     bool is_done;
     bool is_settled;  /* It is not matched, and waits for no one. */

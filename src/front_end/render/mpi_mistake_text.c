@@ -211,7 +211,7 @@ const char *rk_trace_gap_describe(RkTraceGap gap)
     case RK_TRACED_WITHOUT_PEER:
         return "its calls were not matched with those of a rank whose trace was not found";
     case RK_TRACED_TO_OVERLOAD:
-        return UNMATCHED "half a million found no partner; look for a rank that was not checked, "
+        return UNMATCHED "too many found no partner; look for a rank that was not checked, "
                          "and for messages that are never received";
     default:
         return UNMATCHED
@@ -221,6 +221,7 @@ const char *rk_trace_gap_describe(RkTraceGap gap)
 
 const char *rk_trace_describe_unordered(void)
 {
-    return "its later messages were not matched with their other sides, since several threads "
+    return "its later messages were not matched with their other sides, since several threads or a "
+           "callback "
            "communicate or a request was given up";
 }

@@ -42,6 +42,7 @@ typedef struct {
 struct RkMpiCall {
     const RkFunction *function;
     const RkCall *row;
+    const void *caller;
     RkWord *args; /* From 1. MPI gets what is here. */
     void (*leave)(RkMpiCall *call, bool succeeded);
     uint32_t site; /* 0 until rk_site_of() is asked. */

@@ -188,6 +188,7 @@ void rk_dispatch_enter(RkMpiCall *call, RkFunction *function, RkWord *args, bool
         }
         call->function = function;
         call->row = function->row;
+        call->caller = caller;
         call->args = args;
         call->is_checked = true;
         call->is_profiled = is_profiled;
@@ -201,11 +202,11 @@ void rk_dispatch_enter(RkMpiCall *call, RkFunction *function, RkWord *args, bool
 }
 
 // A call that was not traced but succeeded, or was traced but failed, would mislead the matching.
-// Programs go on after an error on a file, and such a collective has still had its turn.
+// A collective that has failed, as on a file, has still had its turn.
 static bool leaves_gap(const RkMpiCall *call, bool succeeded)
 {
     return call->function->communicates && succeeded == call->is_bad &&
-           (succeeded || !rk_call_uses_file(call->row));
+           (succeeded || call->row->family != RK_FAMILY_COLLECTIVE);
 }
 
 static void finish(RkMpiCall *call, bool succeeded)

@@ -72,6 +72,10 @@ static void check_thread(RkMpiCall *call)
         }
         life.inside_site = rk_site_of(call);
     }
+    // A callback that MPI polls acts while its rank seems to wait.
+    if (call->function->communicates && call->outer && !call->outer->runs_callbacks) {
+        rk_messages_lose_order();
+    }
     // Calls that the program serialises have one order, whichever threads make them.
     if (call->function->communicates && !has_communicated &&
         rk_mpi.level != RK_PROVIDED_SERIALIZED) {

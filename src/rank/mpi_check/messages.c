@@ -39,17 +39,26 @@ static void write_message(RkTraceMessage message, const RkBuffer *buffer, unsign
     rk_trace_commit(RK_TRACE_MESSAGE, flags, sizeof *draft + bytes);
 }
 
-void rk_messages_post(RkMpiCall *call, const RkComm *comm, const RkMessage *message)
+static RkTraceMessage begin_message(RkMpiCall *call, const RkComm *comm, int peer, int tag)
 {
     const RkAbi *abi = &rk_mpi.abi;
-    if (!comm || !comm->id || message->peer == abi->proc_null) {
+    return (RkTraceMessage){rk_trace_begin_operation(), comm->id,
+                            peer == abi->any_source ? RK_TRACE_ANY : comm->peers[peer].world_rank,
+                            tag == abi->any_tag ? RK_TRACE_ANY : tag, rk_site_of(call)};
+}
+
+static bool is_traced(const RkComm *comm, int peer)
+{
+    return comm && comm->id && peer != rk_mpi.abi.proc_null;
+}
+
+void rk_messages_post(RkMpiCall *call, const RkComm *comm, const RkMessage *message)
+{
+    if (!is_traced(comm, message->peer)) {
         return;
     }
     bool receives = message->flags & RK_TRACE_RECEIVES;
-    RkTraceMessage traced = {
-        rk_trace_begin_operation(), comm->id,
-        message->peer == abi->any_source ? RK_TRACE_ANY : comm->peers[message->peer].world_rank,
-        message->tag == abi->any_tag ? RK_TRACE_ANY : message->tag, rk_site_of(call)};
+    RkTraceMessage traced = begin_message(call, comm, message->peer, message->tag);
     write_message(traced, &message->buffer,
                   message->flags | (receives && is_receive_timed ? RK_TRACE_TIMED : 0));
     is_receive_timed &= !receives;
@@ -120,6 +129,7 @@ static void leave_blocking(RkMpiCall *call, bool succeeded)
 static void leave_probe(RkMpiCall *call, bool succeeded)
 {
     const RkCall *row = call->row;
+    rk_messages_complete(call->comm, &call->work, 0, 0);
     if (!succeeded || (row->flag && !*(const int *)call->args[row->flag])) {
         return;
     }
@@ -128,7 +138,7 @@ static void leave_probe(RkMpiCall *call, bool succeeded)
                             rk_int_at(call, row->tag) == rk_mpi.abi.any_tag;
         return;
     }
-    if (!call->comm || !call->comm->id || rk_int_at(call, row->peer) == rk_mpi.abi.proc_null) {
+    if (!is_traced(call->comm, rk_int_at(call, row->peer))) {
         return;
     }
     RkTraceStep found = read_status(call->comm, call->args[row->status]);
@@ -146,8 +156,15 @@ static void leave_probe(RkMpiCall *call, bool succeeded)
 
 static void enter_probe(RkMpiCall *call)
 {
-    check_envelope(call, call->row->peer, call->row->tag, true);
-    if (call->row->kind != RK_OP_PROBE) {
+    const RkCall *row = call->row;
+    check_envelope(call, row->peer, row->tag, true);
+    if (!row->flag && !call->is_bad && is_traced(call->comm, rk_int_at(call, row->peer))) {
+        RkTraceMessage traced =
+            begin_message(call, call->comm, rk_int_at(call, row->peer), rk_int_at(call, row->tag));
+        rk_trace_add(RK_TRACE_PROBE, RK_TRACE_RECEIVES, &traced, sizeof traced);
+        call->work.operations[1] = traced.operation;
+    }
+    if (row->kind != RK_OP_PROBE) {
         ensure_status(call);
     }
     call->leave = leave_probe;

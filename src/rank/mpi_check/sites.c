@@ -1,5 +1,6 @@
 #include "rank/mpi_check/sites.h"
 
+#include "rank/mpi_check/table.h"
 #include "rank/mpi_check/trace.h"
 #include "rank/preload/call_sites.h"
 #include "rank/preload/loaded_objects.h"
@@ -9,6 +10,7 @@
 
 enum {
     MAX_FRAMES = RK_SITE_NATIVE_FRAMES + RK_SITE_PYTHON_FRAMES,
+    FIRST_CALLER_SITE = RK_LEDGER_SITE_NODES + 1024,
 };
 
 static RkLedgerSites tree;
@@ -71,10 +73,10 @@ static bool is_own_code(uintptr_t address)
     return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_etext;
 }
 
-static void write_site(uint32_t number, const char *call)
+static void write_site(uint32_t number, const RkMpiCall *call)
 {
-    const RkSiteNode *path[MAX_FRAMES];
-    size_t depth = 0;
+    const RkSiteNode *path[MAX_FRAMES] = {&(RkSiteNode){(uintptr_t)call->caller}};
+    size_t depth = number >= FIRST_CALLER_SITE;
     for (uint32_t at = number < RK_LEDGER_SITE_NODES ? number : RK_NO_SITE;
          at && depth < MAX_FRAMES; at = tree.nodes[at].parent) {
         path[depth++] = &tree.nodes[at];
@@ -83,7 +85,7 @@ static void write_site(uint32_t number, const char *call)
     char *record = (char *)site;
     size_t first = sizeof *site + depth * sizeof *site->frames, end = first + 1;
     memset(record, 0, end);
-    *site = (RkTraceSite){number, add_text(record, first, &end, call)};
+    *site = (RkTraceSite){number, add_text(record, first, &end, call->function->name)};
     while (depth-- > 0) {
         const RkSiteNode *node = path[depth];
         RkModulePlace module;
@@ -101,17 +103,32 @@ static void write_site(uint32_t number, const char *call)
     rk_trace_commit(RK_TRACE_SITE, 0, end);
 }
 
-// The wrapper's own frame is in the path, so a site has only one function. A call whose path is not
-// known, as in a coroutine, gets a site that only names its function.
+// A call whose path is not known, as in a coroutine, gets a site with only its caller.
+static uint32_t number_caller(const RkMpiCall *call)
+{
+    static RkTable numbers;
+    uint64_t key = rk_mix((uintptr_t)call->caller, call->function->number);
+    uintptr_t number = (uintptr_t)rk_table_get(&numbers, key);
+    if (!number) {
+        number = FIRST_CALLER_SITE + numbers.count;
+        // The sites before those only tell the functions apart.
+        number = number < RK_N_SITES && rk_table_set(&numbers, key, (void *)number)
+                     ? number
+                     : (uintptr_t)RK_LEDGER_SITE_NODES + call->function->number;
+    }
+    return number;
+}
+
+// The wrapper's own frame is in the path, so a site has only one function.
 uint32_t rk_site_of(RkMpiCall *call)
 {
     if (!call->site) {
         uint32_t site = rk_call_site();
-        call->site = site ? site : (uint32_t)RK_LEDGER_SITE_NODES + call->function->number;
+        call->site = site ? site : number_caller(call);
     }
     if (!is_written[call->site]) {
         is_written[call->site] = true;
-        write_site(call->site, call->function->name);
+        write_site(call->site, call);
     }
     return call->site;
 }
