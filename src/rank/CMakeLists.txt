@@ -60,6 +60,7 @@ endfunction()
 link_as_in_old_glibc(libdl.so.2
   dladdr dladdr1@GLIBC_2.3.3 dlclose dlerror dlinfo@GLIBC_2.3.3 dlopen dlsym dlvsym)
 link_as_in_old_glibc(libpthread.so.0
+  pthread_attr_getstacksize pthread_attr_setstacksize
   pthread_attr_getstack pthread_getattr_np pthread_getspecific pthread_key_create
   pthread_mutex_trylock pthread_once pthread_rwlock_rdlock pthread_rwlock_unlock
   pthread_rwlock_wrlock pthread_setspecific pthread_sigmask)

@@ -41,7 +41,7 @@ static void test_hdf5(gconstpointer tool)
 
 int main(int argc, char **argv)
 {
-    static const char *const tools[] = {"mpi", "heap"};
+    static const char *const tools[] = {"mpi", "heap", "nan"};
     static const struct {
         const char *name;
         GTestDataFunc run;

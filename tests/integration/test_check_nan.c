@@ -34,6 +34,7 @@ static const Case cases[] = {
      "recovered 1 Overflow in 1e+308 * 1e+308"},
     {"signals", "./habits signals", "blocked 1 NaN from 0 / 0\nunblocked 1 NaN from 0 / 0"},
     {"blocked-threads", "./habits threads", "heir 1 NaN from 0 / 0"},
+    {"small-stack", "./habits small", "deep 1 NaN from 0 / 0"},
     {"coroutine", "./habits coroutine", "coroutine 1 NaN from log()"},
     {"hold", "./habits hold", "updated 1 Division by zero in 1 / 0"},
     {"masked", "./habits mask", "", CUT_SHORT},

@@ -301,6 +301,17 @@ static void test_heap(void)
     assert_contains(answers, "[1] At offset 0 of a block of 64 bytes");
 }
 
+static void test_check_nan(void)
+{
+    shell_ok("mpicc.openmpi -g -D_GNU_SOURCE -DWITH_MPI \"$FIXTURES/nan_habits.c\" -lm -o habits");
+    g_autoptr(Output) job =
+        login("rm -rf out; rankle check --dir out --tool nan -- %s ./habits mpi", SSH_OPENMPI);
+    g_assert_cmpint(job->status, ==, 1);
+    assert_jq(CHECKED, "[.findings[0, 1] | .kind, .ranks]",
+              "[\"nan\",\"1-7\",\"division-by-zero\",\"0\"]");
+    assert_whole_job_was_read();
+}
+
 // A case from tests/cases, with one rank on each of three nodes.
 typedef struct {
     const char *name, *verdict;
@@ -382,6 +393,7 @@ int main(int argc, char **argv)
         g_test_add_func("/compare", test_compare);
         g_test_add_func("/heap", test_heap);
         g_test_add_data_func("/check-srun", SRUN_OPENMPI, test_check);
+        g_test_add_func("/check-nan", test_check_nan);
         g_test_add_data_func("/check-mpich", SSH_MPICH, test_check);
         g_test_add_data_func("/debug-launch-srun", SRUN_OPENMPI, test_debug_launch);
         g_test_add_data_func("/debug-launch-in-job", "salloc " SHAPE " mpirun.openmpi",

@@ -12,6 +12,12 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+enum {
+    SMALL_STACK_BYTES = 256 << 10,
+    HANDLER_STACK_BYTES =
+        64 << 10, // For our handlers, the kernel's frame and our thread's variables.
+};
+
 static pthread_key_t thread_end;
 
 static long read_number(const char *variable)
@@ -26,8 +32,12 @@ static long read_number(const char *variable)
 // Other programs that the rank starts, such as a compiler, are not the user's.
 static bool runs_program_of_rank(void)
 {
+    long rank_pid = read_number(RK_CHECK_TAKEN_VARIABLE);
+    if (rank_pid == getpid()) {
+        return true;
+    }
     char path[32];
-    snprintf(path, sizeof path, "/proc/%ld/exe", read_number(RK_CHECK_TAKEN_VARIABLE));
+    snprintf(path, sizeof path, "/proc/%ld/exe", rank_pid);
     struct stat own, ranks;
     return syscall(SYS_stat, "/proc/self/exe", &own) == 0 && syscall(SYS_stat, path, &ranks) == 0 &&
            own.st_dev == ranks.st_dev && own.st_ino == ranks.st_ino;
@@ -112,12 +122,32 @@ static Thread *describe_thread(void *(*function)(void *), void *argument)
     return thread;
 }
 
+// Returns @attributes, or a shallow @copy of them that has room for a trap.
+static const pthread_attr_t *widen_stack(const pthread_attr_t *attributes, pthread_attr_t *copy)
+{
+    void *low = NULL;
+    size_t size = 0;
+    // Where the program gives no stack of its own, musl fails and glibc has it end at address 0.
+    if (!attributes ||
+        (pthread_attr_getstack(attributes, &low, &size) == 0 && low &&
+         (uintptr_t)low + size != 0) ||
+        pthread_attr_getstacksize(attributes, &size) != 0 || size >= SMALL_STACK_BYTES) {
+        return attributes;
+    }
+    *copy = *attributes;
+    return pthread_attr_setstacksize(copy, size + HANDLER_STACK_BYTES) == 0 ? copy : attributes;
+}
+
 EXPORTED int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
                             void *(*start_routine)(void *), void *arg)
 {
     Thread *thread = describe_thread(start_routine, arg);
-    int failure = RK_ORIGINAL(pthread_create)(newthread, attr, thread ? run_thread : start_routine,
-                                              thread ? thread : arg);
+    if (!thread) {
+        return RK_ORIGINAL(pthread_create)(newthread, attr, start_routine, arg);
+    }
+    pthread_attr_t copy;
+    int failure =
+        RK_ORIGINAL(pthread_create)(newthread, widen_stack(attr, &copy), run_thread, thread);
     free(failure ? thread : NULL);
     return failure;
 }
