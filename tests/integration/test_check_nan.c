@@ -144,6 +144,18 @@ static void test_numpy(gconstpointer python)
               "quotient nan 5\nroot nan 5\nmean nan 1\nproduct overflow 1\nworker overflow 4");
 }
 
+static void test_torch(void)
+{
+    shell_ok("cat >train.py <<'END'\n"
+             "import torch\n"
+             "scores = torch.ones(5, 3, requires_grad=True)\n"
+             "torch.nn.functional.cross_entropy(scores, torch.tensor([0, 1, 2, 0, 1])).backward()\n"
+             "print(torch.zeros(3) / torch.zeros(3))  # at: zeros\n"
+             "END");
+    run_both("", TOOLS "/torch/bin/python train.py", 1);
+    assert_findings("nan 0 zeros");
+}
+
 static void test_sanitized_program(void)
 {
     shell_ok("mkdir -p asan && cd asan && gcc -fsanitize=address" HABITS);
@@ -200,6 +212,7 @@ int main(int argc, char **argv)
         g_test_add_data_func("/ranks/openmpi", "openmpi", test_ranks);
         g_test_add_data_func("/numpy/debian", DEBIAN_PYTHON, test_numpy);
         g_test_add_data_func("/numpy/conda", TOOLS "/torch/bin/python", test_numpy);
+        g_test_add_func("/torch", test_torch);
         g_test_add_func("/millions", test_millions);
         g_test_add_func("/sanitized-program", test_sanitized_program);
     }

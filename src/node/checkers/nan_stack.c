@@ -103,6 +103,14 @@ static bool drops_math_result(const char *caller)
     return rk_module_is_python(name) || rk_text_matches(name, "math.* cmath.* " OWN_LIBRARY);
 }
 
+// SLEEF, PyTorch's math library, chooses its special results at the end, whatever it has computed
+// for them. PyTorch gives it zeros in the lanes beyond a tensor's end.
+static bool is_scratch_of_sleef(const RkFrame *innermost, const RkFloatHit *hit)
+{
+    const RkFloatLane *lane = hit->lanes->pdata[0];
+    return lane->outcome == RK_FLOAT_MAKES_NAN && rk_text_matches(innermost->function, "Sleef_*");
+}
+
 void rk_nan_stack_describe(RkLog *log, const GArray *logged, RkDefect *defect)
 {
     g_autoptr(GPtrArray) sources = g_ptr_array_new();
@@ -125,6 +133,7 @@ void rk_nan_stack_describe(RkLog *log, const GArray *logged, RkDefect *defect)
     defect->arithmetic->is_in_math_library = n_in_math > 0;
     defect->arithmetic->function = judgement.function;
     if (judgement.purpose != RK_FLOAT_NOT_MEANT || is_meant_by_package(named, users) ||
+        is_scratch_of_sleef(rk_frames_at(named, 0), defect->arithmetic) ||
         (n_in_math > 0 && n_in_math < depth &&
          drops_math_result(rk_frames_at(named, n_in_math)->module))) {
         defect->class = RK_DEFECT_MEANT;
