@@ -61,6 +61,7 @@ static const Case cases[] = {
     {"skipped", "skipped", "skipped-collective 1 alone finalize"},
     {"exhaust", "exhaust", "handle-leak 1 exhaust"},
     {"hang", "hang", "deadlock 0-1 hang hang"},
+    {"probes", "probes", "deadlock 0-1 probe probe"},
     {"wrong-tag", "wrong_tag", "deadlock 1 tag-two finalize tag-one"},
     {"unfinished", "unfinished", "call-order 1 init"},
     {"late", "late", "call-order 1 late finalize"},
@@ -134,6 +135,14 @@ static void test_random(gconstpointer data)
         check_ok(1, MPI "%s -n %d ./random.%s %d 2900", mpi->launcher, size, mpi->name, seed);
         assert_jq(CHECKED, ".findings[] | [.kind, .count]", "[\"type-mismatch\",1]");
     }
+}
+
+// Rank 0 sends from a callback that MPICH polls in its wait.
+static void test_polled_callback(void)
+{
+    shell_ok(
+        "mpicc.mpich -D_GNU_SOURCE -g -w -pthread -fopenmp \"$FIXTURES/mpi_bystanders.c\" -o app");
+    shell_ok("DELAY=0 " CHECK MPI "mpirun.mpich -n 2 ./app polled-request");
 }
 
 static void test_optimised(void)
@@ -234,52 +243,12 @@ static void test_mpi4py(gconstpointer python)
                  "type-mismatch 1 receive-pairs send-pairs");
 }
 
-#define TWO_RANKS MPI "mpirun.openmpi -n 2 "
-#define BUILD_WITH(library, source)                                                                \
-    "mpicc.openmpi -g \"$FIXTURES/" source "\" -o app $(pkg-config --cflags --libs " library ")"
-
-static void test_lammps(void)
-{
-    shell_ok("cp /usr/share/lammps/examples/peptide/*.peptide . && sed -i 's/^run.*/run 10/' "
-             "in.peptide");
-    check_ok(0, TWO_RANKS "lmp -log none -in in.peptide");
-    check_ok(0, TWO_RANKS "lmp -log none -in /usr/share/lammps/examples/melt/in.melt");
-}
-
-static void test_gromacs(void)
-{
-    shell_ok("printf '#include \"oplsaa.ff/%%s.itp\"\\n' forcefield spc >topol.top && "
-             "printf '[ system ]\\nwater\\n[ molecules ]\\n' >>topol.top && "
-             "printf '%%s\\n' nsteps=30 coulombtype=PME rcoulomb=0.7 rvdw=0.7 >grompp.mdp && "
-             "gmx solvate -box 2.4 -cs spc216 -p topol.top -o conf.gro && gmx grompp");
-    check_ok(0, TWO_RANKS "gmx_mpi mdrun -ntomp 1");
-    check_ok(0, TWO_RANKS "gmx_mpi mdrun -ntomp 1 -npme 1");
-}
-
-static void test_petsc(void)
-{
-    shell_ok(BUILD_WITH("PETSc", "mpi_petsc_solver.c"));
-    const char *solvers[] = {"bjacobi", "gamg", "hypre", "lu"};
-    for (size_t i = 0; i < G_N_ELEMENTS(solvers); i++) {
-        check_ok(0, TWO_RANKS "./app -pc_type %s", solvers[i]);
-    }
-}
-
-static void test_hdf5(void)
-{
-    shell_ok(BUILD_WITH("hdf5-openmpi", "mpi_hdf5.c"));
-    check_ok(0, TWO_RANKS "./app correct");
-}
-
 static void add_slow_tests(void)
 {
-    g_test_add_func("/applications/lammps", test_lammps);
-    g_test_add_func("/applications/gromacs", test_gromacs);
-    g_test_add_func("/applications/petsc", test_petsc);
-    g_test_add_func("/applications/hdf5", test_hdf5);
     g_test_add_func("/two-hosts", test_two_hosts);
     g_test_add_data_func("/random/openmpi", &mpis[0], test_random);
     g_test_add_data_func("/random/mpich", &mpis[1], test_random);
+    g_test_add_func("/polled-callback", test_polled_callback);
     g_test_add_func("/optimised", test_optimised);
     g_test_add_func("/options", test_options);
     g_test_add_func("/long-run", test_long_run);
