@@ -180,15 +180,6 @@ static void test_two_jobs(gconstpointer data)
     assert_marks("message-not-received 1 lost finalize");
 }
 
-// Each host has its own daemon, by which its ranks must still find the same job.
-static void test_two_hosts(void)
-{
-    build(&mpis[1], "misuse");
-    check_ok(1, MPI
-             "mpirun.mpich -launcher fork -hosts localhost,127.0.0.1 -n 2 ./misuse.mpich facing");
-    assert_marks("potential-deadlock 0-1 facing facing-back");
-}
-
 // Returns the greatest resident size of Rankle and the ranks. The trace is larger than all that may
 // be unread, so the ranks could not end if it were kept.
 static long measure_kilobytes(int n_steps)
@@ -245,7 +236,6 @@ static void test_mpi4py(gconstpointer python)
 
 static void add_slow_tests(void)
 {
-    g_test_add_func("/two-hosts", test_two_hosts);
     g_test_add_data_func("/random/openmpi", &mpis[0], test_random);
     g_test_add_data_func("/random/mpich", &mpis[1], test_random);
     g_test_add_func("/polled-callback", test_polled_callback);

@@ -307,6 +307,20 @@ static void test_check(gconstpointer launch)
     assert_whole_job_was_read();
 }
 
+static void test_check_mpi(void)
+{
+    const char *launches[][2] = {{"openmpi", "mpirun.openmpi -n 2 -H node1,node2"},
+                                 {"mpich", "mpirun.mpich -n 2 -hosts node1,node2"},
+                                 {"openmpi", "srun --mpi=pmix --nodes=2 --ntasks-per-node=1"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(launches); i++) {
+        shell_ok("mpicc.%s -g -w -pthread \"$FIXTURES/mpi_misuse.c\" -o misuse", launches[i][0]);
+        g_autoptr(Output) job = login(
+            "rm -rf out; rankle check --dir out --tool mpi -- %s ./misuse facing", launches[i][1]);
+        g_assert_cmpint(job->status, ==, 1);
+        assert_findings("potential-deadlock 0-1 facing");
+    }
+}
+
 static void test_heap(void)
 {
     shell_ok("mpicc.openmpi -g -w \"$FIXTURES/heap_mistakes.c\" -o mistakes");
@@ -413,6 +427,7 @@ int main(int argc, char **argv)
     if (g_test_slow()) {
         g_test_add_data_func("/dead-step-openmpi", "mpirun.openmpi -n 8", test_dead_step);
         g_test_add_func("/compare", test_compare);
+        g_test_add_func("/check-mpi", test_check_mpi);
         g_test_add_func("/heap", test_heap);
         g_test_add_data_func("/check-srun", SRUN_OPENMPI, test_check);
         g_test_add_func("/check-nan", test_check_nan);
