@@ -59,6 +59,7 @@ static const Case cases[] = {
     {"concurrent", "concurrent", "thread-level 1 concurrent inside"},
     {"calls", "calls", "collective-mismatch 1 reduce bcast"},
     {"skipped", "skipped", "skipped-collective 1 alone finalize"},
+    {"overwritten", "overwritten", "handle-leak 1 overwritten"},
     {"exhaust", "exhaust", "handle-leak 1 exhaust"},
     {"hang", "hang", "deadlock 0-1 hang hang"},
     {"probes", "probes", "deadlock 0-1 probe probe"},

@@ -238,13 +238,13 @@ static bool step(Replay *replay, RkTracedRank *rank)
 
 static void advance(Replay *replay)
 {
-    g_autoptr(GPtrArray) path = replay->path = g_ptr_array_new();
+    replay->path = g_ptr_array_new();
     replay->job->n_replays++;
     for (int i = 0; i < replay->job->size; i++) {
         while (peek(replay->job->ranks[i]) && step(replay, replay->job->ranks[i])) {
         }
     }
-    replay->path = NULL;
+    g_clear_pointer(&replay->path, g_ptr_array_unref);
 }
 
 void rk_replay_advance(RkTracedJob *job)

@@ -39,6 +39,9 @@ static bool is_null(char kind, RkWord handle)
 static RkWord read_handle(const RkMpiCall *call, int position)
 {
     const RkParameter *parameter = &call->function->parameters[position];
+    if (!call->args[position]) {
+        return 0;
+    }
     if (parameter->kind == 'f') {
         return parameter->effect ? *(const RkWord *)call->args[position] : call->args[position];
     }
@@ -210,6 +213,7 @@ void rk_arguments_note_handles(RkMpiCall *call)
     for (int i = 1; i <= function->n_parameters; i++) {
         if (function->parameters[i].effect == '+') {
             note_made(call, i);
+            rk_handles_note_place(call->site, call->args[i]);
         } else if (function->parameters[i].effect == '-' && call->freed_serial) {
             note_freed(call, function->parameters[i].kind);
         }

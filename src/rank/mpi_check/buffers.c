@@ -116,7 +116,7 @@ void rk_buffers_use_parts(RkMpiCall *call, const RkOperand *operand, bool is_wri
     for (int peer = 0; peer < call->comm->n_peers && !call->is_bad; peer++) {
         RkBuffer part = rk_buffers_read_part(call, operand, peer, is_written);
         RkSpan span;
-        if (!rk_buffer_find_span(&part, &span)) {
+        if (!part.type || !rk_buffer_find_span(&part, &span)) {
             continue;
         }
         for (int i = 0; is_written && !is_overlapped && i < n_parts && i < COMPARED_PARTS; i++) {

@@ -8,9 +8,11 @@
 
 enum {
     KEPT_FREED = 1024,
-    // A site leaks if it leaves so many that were made at different times, or so many in all.
+    // A site leaks if it leaves so many that were made at different times, or so many that were
+    // stored over each other, or as many as may exhaust MPI. A table that is filled once is no
+    // leak.
     LEAKED_OVER_TIME = 10,
-    LEAKED_AT_ONCE = 100,
+    LEAKED_IN_ONE_PLACE = 100,
     NEAR_MPIS_LIMIT = 1000, // MPICH has room for 2048 communicators and windows.
 };
 
@@ -23,6 +25,8 @@ static struct {
     uint32_t n_alive;
     uint32_t n_rises; // How often n_alive has reached a new height after some traffic.
     uint32_t highest, traffic;
+    uint32_t n_overwritten;
+    RkWord place; // Where the last was stored.
     char kind;
 } makers[RK_N_SITES];
 static uint32_t traffic, most_prolific;
@@ -91,6 +95,12 @@ RkHandle *rk_handles_add(char kind, RkWord value, uint32_t site)
     return handle;
 }
 
+void rk_handles_note_place(uint32_t site, RkWord address)
+{
+    makers[site].n_overwritten += makers[site].place == address;
+    makers[site].place = address;
+}
+
 void rk_handles_add_reference(char kind, RkWord value, uint32_t site)
 {
     RkHandle *handle = rk_handles_find(kind, value);
@@ -133,12 +143,19 @@ void rk_handles_before_making(RkMpiCall *call)
     }
 }
 
+static bool is_leaking(uint32_t site)
+{
+    uint32_t n_alive = makers[site].n_alive;
+    return (n_alive >= LEAKED_OVER_TIME && makers[site].n_rises >= LEAKED_OVER_TIME) ||
+           (n_alive >= LEAKED_IN_ONE_PLACE &&
+            makers[site].n_overwritten + 1 >= LEAKED_IN_ONE_PLACE) ||
+           n_alive >= NEAR_MPIS_LIMIT;
+}
+
 void rk_handles_report_leaks(RkMpiCall *call, bool is_provisional)
 {
     for (uint32_t site = 1; site < RK_N_SITES; site++) {
-        uint32_t n_alive = makers[site].n_alive;
-        if (n_alive < LEAKED_AT_ONCE &&
-            (n_alive < LEAKED_OVER_TIME || makers[site].n_rises < LEAKED_OVER_TIME)) {
+        if (!is_leaking(site)) {
             continue;
         }
         if (is_provisional) {

@@ -19,6 +19,9 @@ RkHandle *rk_handles_find(char kind, RkWord value);
 /** Notes a handle in the place of any that had its value. Returns NULL without memory. */
 RkHandle *rk_handles_add(char kind, RkWord value, uint32_t site);
 
+/** Notes where the handle that @site has just made is stored. */
+void rk_handles_note_place(uint32_t site, RkWord address);
+
 /** Notes that the program has been given a handle that it may have already. */
 void rk_handles_add_reference(char kind, RkWord value, uint32_t site);
 
