@@ -18,6 +18,11 @@ static const char all_mistakes[] = "overrun 1 fill allocated=field\n"
                                    "overrun 1 pack allocated=edge\n"
                                    "overrun 0-1 uneven allocated=share";
 
+static const char cpp_mistakes[] =
+    "mismatched-free 0 scalar allocated=row\nmismatched-free 0 free allocated=one\n"
+    "mismatched-free 0 delete allocated=raw\nmismatched-free 0 cookie allocated=names\n"
+    "overrun 0 past allocated=cells";
+
 static void test_mistakes(gconstpointer data)
 {
     const char *mpi = data;
@@ -48,7 +53,7 @@ static void test_options_and_endings(void)
     check_ok(1, HEAP "--tool-args edge=exact -- ./mistakes odd child");
     assert_findings("overrun 0 poke allocated=odd\noverrun 0 copy allocated=text");
     assert_jq(CHECKED, "[.findings[].heap.process]", "[\"rank\",\"fork\"]");
-    check_ok(1, HEAP "--tool-args 'guard=all edge=start' -- ./mistakes before");
+    check_ok(1, HEAP "--tool-args 'guard=all edge=start' -- ./mistakes block before");
     assert_findings("underrun 0 under allocated=ghost");
     check_ok(1, HEAP "--tool-args guard=none -- ./mistakes write twice freed");
     assert_findings("overrun 0 ? allocated=field\n"
@@ -62,6 +67,30 @@ static void test_options_and_endings(void)
     g_autofree char *crashed = check(1, HEAP "-- ./mistakes away");
     assert_findings("overrun 0 run allocated=small");
     assert_contains(crashed, "the job failed: Segmentation fault");
+}
+
+static void test_leaving_at_once(void)
+{
+    shell_ok("printf '#include <stdlib.h>\\nint main(int argc, char **argv) { if (argc > 2) "
+             "execv(argv[1], argv + 2); if (argc > 1) quick_exit(0); _Exit(0); }' >leave.c && "
+             "gcc -w leave.c -o leave && gcc -w -static leave.c -o static");
+    check_ok(0, HEAP "-- ./leave");
+    check_ok(0, HEAP "-- ./leave quickly");
+    g_autofree char *text = check(2, HEAP "-- ./leave ./static static");
+    assert_contains(text, "rank 0: it ended before its blocks were checked");
+}
+
+static void test_other_allocator(gconstpointer data)
+{
+    const char *library = data;
+    shell_ok(BUILD("g++", "heap_mistakes.cpp") "-Wl,--no-as-needed -l:%s -o cpp", library);
+    check_ok(0, HEAP "-- ./cpp");
+    check_ok(1, HEAP "-- ./cpp all");
+    assert_findings(cpp_mistakes);
+    shell_ok(BUILD("mpicc.mpich", "heap_mistakes.c") "-Wl,--no-as-needed -l:%s -o c", library);
+    check_ok(1, HEAP "-- mpirun.mpich -n 2 ./c twice inside local static");
+    assert_findings("double-free 1 second freed=first allocated=twice\n"
+                    "bad-free 1 inside allocated=whole\nbad-free 1 local\nbad-free 1 static");
 }
 
 static void test_damaged_logs(void)
@@ -98,10 +127,7 @@ static void test_cpp(gconstpointer compiler)
 {
     shell_ok(BUILD("%s -std=c++17", "heap_mistakes.cpp") "-o mistakes", (const char *)compiler);
     check_ok(1, HEAP "-- ./mistakes all");
-    assert_findings(
-        "mismatched-free 0 scalar allocated=row\nmismatched-free 0 free allocated=one\n"
-        "mismatched-free 0 delete allocated=raw\nmismatched-free 0 cookie allocated=names\n"
-        "overrun 0 past allocated=cells");
+    assert_findings(cpp_mistakes);
     assert_jq(CHECKED, ".outcome", "finished");
 }
 
@@ -216,6 +242,18 @@ static void test_prompt(void)
     assert_steer(session, "Exited with status 0", "continue");
 }
 
+static void test_prompt_on_core(void)
+{
+    shell_ok(BUILD("g++", "heap_pointers.cpp") "-o pointers");
+    shell_ok("gdb -nx -batch -ex \"set environment LD_PRELOAD=$BUILD/librankle-heap.so\" "
+             "-ex 'break %s' -ex run -ex 'gcore core' ./pointers",
+             place("heap_pointers.cpp", "stop"));
+    g_autofree char *text =
+        shell_output("\"$RANKLE\" debug --batch -ex 'heap field + 10' -ex 'heap gone' core");
+    assert_contains(text, "At offset 80 of a block of 800 bytes from malloc.");
+    assert_matches(text, "(?s)a freed block of 20 bytes.*at: gone\\s+Freed by.*at: delete");
+}
+
 static void test_prompt_in_other_languages(void)
 {
     shell_ok(BUILD("mpif90.openmpi", "heap_mistakes.f90") "-o mistakes");
@@ -257,6 +295,14 @@ int main(int argc, char **argv)
         g_test_add_data_func("/c++/replaced", "-DREPLACE", test_own_operators);
         g_test_add_data_func("/c++/replaced-inline", "-DREPLACE -O2", test_own_operators);
         g_test_add_data_func("/c++/static", "-static-libstdc++ -s", test_own_operators);
+        g_test_add_func("/leaving-at-once", test_leaving_at_once);
+        g_test_add_data_func("/allocator/jemalloc", "libjemalloc.so.2", test_other_allocator);
+        g_test_add_data_func("/allocator/tcmalloc", "libtcmalloc_minimal.so.4",
+                             test_other_allocator);
+        // Its new cannot throw, since it is built as C.
+        g_test_add_data_func("/allocator/mimalloc", "libmimalloc.so.2 -DNEW_ABORTS",
+                             test_other_allocator);
+        g_test_add_func("/prompt/core", test_prompt_on_core);
         g_test_add_func("/damaged-logs", test_damaged_logs);
         g_test_add_func("/c++/static-library", test_static_cpp_library);
         g_test_add_data_func("/fortran/openmpi", "openmpi", test_fortran);

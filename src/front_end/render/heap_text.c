@@ -62,7 +62,8 @@ static void describe_growth(const RkHeapFacts *facts, GString *text)
     g_autofree char *span = rk_duration_format(facts->span_us);
     g_string_append_printf(text,
                            "The memory from here grew by %s a second until the end, to %s: %" PRId64
-                           " times in %s, by %s on average.",
+                           " times in %s, by %s on average. If the program is meant to collect "
+                           "this data, suppress the finding.",
                            rate, peak, facts->n_rises, span, rise);
 }
 

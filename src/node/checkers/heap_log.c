@@ -176,7 +176,7 @@ static void note_ending(const Reader *reader)
         return;
     }
     g_autofree char *failed = rk_text_bytes(MAX(memory->failed_bytes, 0));
-    g_autoptr(GString) text = g_string_new("it was killed");
+    g_autoptr(GString) text = g_string_new(log->job_status ? "it was killed" : "it ended");
     if (memory->failed_bytes) {
         g_string_printf(text, "it could not allocate %s", failed);
     }

@@ -2,6 +2,7 @@
 
 #include "rank/heap/blocks.h"
 #include "rank/heap/damage.h"
+#include "rank/heap/foreign.h"
 #include "rank/heap/guards.h"
 #include "rank/heap/history.h"
 #include "rank/heap/next.h"
@@ -23,6 +24,9 @@ enum {
     COPIED_AT_ONCE = 16 << 20,
     // new[] keeps the count of its elements in front of them, in at most this many bytes.
     MAX_COOKIE_BYTES = 64,
+    // Looking for the block around a pointer is slow. It is given up in a program that keeps
+    // freeing foreign blocks, such as those of mimalloc's strdup().
+    MAX_VAIN_SEARCHES = 16,
 };
 
 #define MAX_BLOCK_BYTES ((uint64_t)PTRDIFF_MAX / 2)
@@ -82,6 +86,9 @@ static bool allocate(RkHeapBlock *block, bool is_zeroed)
 
 void *rk_heap_allocate(const RkHeapRequest *request, const RkCaller *caller)
 {
+    if (rk_heap_holds_lock()) {
+        return rk_heap_foreign_allocate(request->size, request->alignment, request->is_zeroed);
+    }
     if (request->size > MAX_BLOCK_BYTES || request->alignment > MAX_BLOCK_BYTES) {
         return fail(request->size);
     }
@@ -101,31 +108,15 @@ void *rk_heap_allocate(const RkHeapRequest *request, const RkCaller *caller)
     return (void *)block.address;
 }
 
-// A block that is not ours may have come from __libc_malloc(), or from an allocator's own functions
-// such as mallocx(). glibc has the size of its chunk in the word before it, with three flags.
-static bool may_be_foreign(uintptr_t address)
-{
-    if (!rk_heap_next_allocator()->is_glibcs) {
-        return true;
-    }
-    if (address % RK_HEAP_ZONE_BYTES || !rk_heap_is_readable(address - sizeof(size_t))) {
-        return false;
-    }
-    size_t word = ((const size_t *)address)[-1], bytes = word & ~(size_t)7;
-    bool is_mapped = word & 2;
-    if (bytes < 32 || bytes % 16 || bytes >> 40) {
-        return false;
-    }
-    // The next chunk has a flag that says that this one is in use.
-    uintptr_t next_word = address + bytes - sizeof(size_t);
-    return is_mapped ? bytes % getpagesize() == 0
-                     : rk_heap_is_readable(next_word) && *(const size_t *)next_word & 1;
-}
-
 // Reports the free of an @address at which no block starts. Returns false if it may be another
 // allocator's block.
 static bool refuse_unknown(uintptr_t address, RkHeapFamily family, uint32_t site)
 {
+    static _Atomic unsigned n_vain_searches;
+    bool may_be_foreign = rk_heap_may_be_foreign(address);
+    if (may_be_foreign && n_vain_searches >= MAX_VAIN_SEARCHES) {
+        return false;
+    }
     RkHeapBlock block;
     RkHeapError error = {RK_HEAP_BAD_FREE, RK_HEAP_SEEN_IN_CALL, site, .family = family};
     if (rk_heap_blocks_find_around(address, &block)) {
@@ -135,7 +126,8 @@ static bool refuse_unknown(uintptr_t address, RkHeapFamily family, uint32_t site
                                error.offset % sizeof(size_t) == 0 &&
                                error.offset <= MAX_COOKIE_BYTES;
         error.kind = is_after_cookie ? RK_HEAP_MISMATCHED_FREE : RK_HEAP_BAD_FREE;
-    } else if (may_be_foreign(address)) {
+    } else if (may_be_foreign) {
+        n_vain_searches++;
         return false;
     }
     rk_heap_journal_add(&error);
@@ -161,7 +153,7 @@ static bool check_free(RkHeapBlock *block, RkHeapFamily family, uint32_t site)
 static RkHeapBlock *find_own(RkHeapShard *shard, uintptr_t address)
 {
     RkHeapBlock *block = rk_heap_shard_find(shard, address);
-    return block && block->is_returned && may_be_foreign(address) ? NULL : block;
+    return block && block->is_returned && rk_heap_may_be_foreign(address) ? NULL : block;
 }
 
 // Unlocks @shard.
@@ -181,7 +173,7 @@ static void retire(RkHeapShard *shard, RkHeapBlock *block, uint32_t site)
 
 void rk_heap_free(void *pointer, RkHeapFamily family, const RkCaller *caller)
 {
-    if (!pointer) {
+    if (!pointer || rk_heap_holds_lock()) {
         return;
     }
     int saved_errno = errno;
@@ -275,6 +267,9 @@ void *rk_heap_reallocate(void *pointer, size_t size, const RkCaller *caller)
         rk_heap_free(pointer, RK_HEAP_MALLOC, caller);
         return NULL;
     }
+    if (rk_heap_holds_lock()) {
+        return rk_heap_foreign_copy(pointer, size);
+    }
     int saved_errno = errno;
     uint32_t site = rk_heap_site_of(caller, size >= LEAST_PYTHON_BYTES);
     RkHeapShard *shard = rk_heap_shard_lock((uintptr_t)pointer);
@@ -291,7 +286,7 @@ void *rk_heap_reallocate(void *pointer, size_t size, const RkCaller *caller)
 
 size_t rk_heap_usable_size(void *pointer)
 {
-    if (!pointer) {
+    if (!pointer || rk_heap_holds_lock()) {
         return 0;
     }
     RkHeapShard *shard = rk_heap_shard_lock((uintptr_t)pointer);

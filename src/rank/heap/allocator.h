@@ -1,5 +1,8 @@
 /* allocator.h: allocates and frees checked blocks. The memory is from the allocator that the
- * program would have had, except for blocks with guard pages. */
+ * program would have had, except for blocks with guard pages.
+ *
+ * A signal handler that calls printf() or exit() may come here while its own thread holds one of
+ * our locks. It must not wait for that lock, so it gets foreign blocks, and frees nothing. */
 #pragma once
 
 #include "rank/heap/sites.h"

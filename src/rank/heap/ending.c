@@ -1,9 +1,13 @@
 #include "rank/heap/ending.h"
 
+#include "common/rank_interface/check_link.h"
 #include "rank/heap/damage.h"
 #include "rank/heap/history.h"
 #include "rank/heap/log_file.h"
+#include "rank/heap/next.h"
 #include "rank/heap/system.h"
+
+#include <fcntl.h>
 
 static pid_t owner;
 
@@ -36,10 +40,30 @@ __attribute__((destructor)) static void check_at_exit(void)
     rk_heap_check_all(true);
 }
 
-// Children of fork() end with these, and so does MPI_Abort.
-RK_EXPORT void _exit(int status)
+// No destructor will run, not even librankle-check's, which marks that the rank has reached its
+// end.
+static void check_before_leaving(int status)
 {
     rk_heap_check_all(true);
+    const char *end_path = getenv(RK_CHECK_END_VARIABLE);
+    if (status == 0 && end_path && rk_log_files_process() == RK_HEAP_OF_RANK &&
+        rk_heap_is_own_process()) {
+        syscall(SYS_close, syscall(SYS_openat, AT_FDCWD, end_path, O_CREAT | O_WRONLY, 0600));
+    }
+}
+
+RK_EXPORT void quick_exit(int status)
+{
+    void (*next)(int) = rk_heap_next_function("quick_exit");
+    check_before_leaving(status);
+    next(status);
+    __builtin_unreachable();
+}
+
+// Children of fork() end with these, and so do MPI_Abort and Python's os._exit().
+RK_EXPORT void _exit(int status)
+{
+    check_before_leaving(status);
     for (;;) {
         syscall(SYS_exit_group, status);
     }

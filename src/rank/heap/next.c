@@ -78,7 +78,8 @@ const RkAllocator *rk_heap_next_allocator(void)
 bool rk_heap_is_replaced(const char *name)
 {
     Search search = find(name, false);
-    return search.found &&
+    // An allocator such as jemalloc has operators only as a quicker way to its malloc().
+    return search.found && search.file != find("malloc", true).file &&
            !rk_heap_matches(search.file, (const char *[]){"*/libstdc++.*", "*/libc++*", NULL});
 }
 

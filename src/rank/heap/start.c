@@ -10,6 +10,7 @@
 #include "rank/heap/history.h"
 #include "rank/heap/log_file.h"
 #include "rank/heap/next.h"
+#include "rank/heap/signal_mask.h"
 #include "rank/heap/sites.h"
 #include "rank/heap/system.h"
 
@@ -56,6 +57,7 @@ __attribute__((constructor)) static void start(void)
                              is_rank() ? RK_HEAP_OF_RANK : RK_HEAP_OF_COMMAND);
         rk_heap_ending_note_process();
         rk_heap_faults_open();
+        rk_heap_signal_mask_open(options[0] - '0' != RK_HEAP_GUARD_NONE);
         rk_heap_guards_open(options[0] - '0', options[1] - '0');
         rk_heap_history_open();
     }
