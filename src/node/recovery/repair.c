@@ -236,17 +236,28 @@ static bool repair_process(pid_t pid, bool stays_stopped, bool may_share_memory)
     return repair.is_done;
 }
 
+// gdb may have died as it was leaving a child, with the handler gone and the child still stopped.
+static bool is_fork_of(pid_t child, pid_t parent)
+{
+    RkProcStat stat, parents;
+    return rk_proc_stat(child, &stat) && rk_proc_stat(parent, &parents) && stat.state != 'Z' &&
+           stat.first_stack == parents.first_stack;
+}
+
 bool rk_repair(pid_t pid, bool stays_stopped)
 {
     bool is_done = repair_process(pid, stays_stopped, false);
     g_autoptr(GArray) parents = g_array_new(false, false, sizeof pid);
     g_array_append_val(parents, pid);
     for (size_t i = 0; i < parents->len; i++) {
-        g_autoptr(GArray) children = rk_proc_list_children(g_array_index(parents, pid_t, i));
+        pid_t parent = g_array_index(parents, pid_t, i);
+        g_autoptr(GArray) children = rk_proc_list_children(parent);
         RK_FOREACH_VALUE (const pid_t, child, children) {
             if (rk_repair_has_handler(*child)) {
                 is_done &= repair_process(*child, stays_stopped, !is_done);
                 g_array_append_val(parents, *child);
+            } else if (is_fork_of(*child, parent)) {
+                repair_process(*child, stays_stopped, false);
             }
         }
     }
