@@ -93,6 +93,13 @@ static bool tells_of_lost_gdb(Job *session)
 }
 
 // Two programs, and so two gdbs.
+static void test_ranks_run_programs(void)
+{
+    hang_job_build("openmpi", "runs_programs");
+    g_autoptr(Job) session = steer_start("-- mpirun.openmpi -n 3 ./runs_programs.openmpi");
+    assert_reply(session, "[0-2] Exited with status 0", "continue");
+}
+
 static void test_gdb_fails(void)
 {
     shell_ok("cp -f steered.openmpi second");
@@ -285,6 +292,7 @@ int main(int argc, char **argv)
     hang_job_build("openmpi", "steered");
     g_test_add_func("/attached-job-survives", test_attached_job_survives);
     g_test_add_func("/launched-job-ends", test_launched_job_ends);
+    g_test_add_func("/ranks-run-programs", test_ranks_run_programs);
     g_test_add_func("/late-cause-of-death", test_late_cause_of_death);
     g_test_add_func("/calls-with-amx", test_calls_with_amx);
     g_test_add_func("/gdb-fails", test_gdb_fails);

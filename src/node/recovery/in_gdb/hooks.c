@@ -236,6 +236,7 @@ EXPORT pid_t waitpid(pid_t pid, int *stat_loc, int options)
     }
     tracees.n_polls++;
     tracees.is_idle = found == 0;
+    tracees.is_in_round = pid == -1 ? found > 0 : tracees.is_in_round;
     if (found > 0 && !status) {
         RkGdbTracee *tracee = rk_tracees_find(&tracees, found);
         found = wait4(found, &status, options, NULL);

@@ -153,6 +153,12 @@ typedef struct {
     RkThreadFloats floats;
 } RkGdbTracee;
 
+/** See vfork_turn.h. */
+typedef struct {
+    pid_t tid;           /* That has called vfork(), or 0. */
+    int64_t reported_us; /* When gdb was told, or 0. */
+} RkVforkTurn;
+
 typedef struct {
     GPtrArray *threads; /* RkGdbTracee */
     GHashTable *by_tid;
@@ -162,6 +168,8 @@ typedef struct {
     bool has_timer;
     uint64_t n_polls; /* gdb's calls of waitpid(). */
     bool is_idle;     /* The last one has found nothing, and gdb has not called ptrace() since. */
+    bool is_in_round; /* The last one for any child has found something. */
+    RkVforkTurn vfork_turn;
     RkLoaderLink *loader_link; /* Or NULL. */
     uint32_t loader_generation;
 } RkTracees;

@@ -9,6 +9,7 @@
 #include "node/recovery/in_gdb/step_traps.h"
 #include "node/recovery/in_gdb/trampoline_stop.h"
 #include "node/recovery/in_gdb/transfer.h"
+#include "node/recovery/in_gdb/vfork_turn.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -145,6 +146,13 @@ static bool is_known_stop(const RkTracees *tracees, const siginfo_t *info)
     return tracee && tracee->stop.code && info->si_code == CLD_TRAPPED && info->si_status >> 8 == 0;
 }
 
+// gdb answers the signal with another round, in which the event comes up again.
+static bool must_skip(RkTracees *tracees, const siginfo_t *info)
+{
+    return is_known_stop(tracees, info) ||
+           (rk_vfork_turn_holds_back(tracees, info) && raise(SIGCHLD) == 0);
+}
+
 // waitid() for any child reports the same uncollected stop again and again, so each thread has to
 // be asked by its id.
 static void poll_each(RkTracees *tracees, siginfo_t *info)
@@ -154,7 +162,7 @@ static void poll_each(RkTracees *tracees, siginfo_t *info)
         RkGdbTracee *tracee = tracees->threads->pdata[tracees->next_to_poll];
         if (!peek(P_PID, tracee->tid, __WALL, info) && errno == ECHILD) {
             rk_tracees_remove(tracees, tracee); // It has called exec, and has its process's id now.
-        } else if (info->si_pid && !is_known_stop(tracees, info)) {
+        } else if (info->si_pid && !must_skip(tracees, info)) {
             return;
         }
     }
@@ -165,10 +173,13 @@ pid_t rk_waiting_poll(RkTracees *tracees, pid_t tid, int options, int *status)
 {
     *status = 0;
     size_t n_hidden = 0;
+    if (tid <= 0) {
+        rk_vfork_turn_update(tracees);
+    }
     for (siginfo_t info; peek(tid > 0 ? P_PID : P_ALL, MAX(tid, 0), options, &info);) {
-        if (is_known_stop(tracees, &info) && tid > 0) {
+        if (tid > 0 && is_known_stop(tracees, &info)) {
             info.si_pid = 0;
-        } else if (is_known_stop(tracees, &info)) {
+        } else if (tid <= 0 && info.si_pid && must_skip(tracees, &info)) {
             poll_each(tracees, &info);
         }
         if (!info.si_pid) {
