@@ -33,6 +33,7 @@ static const Case cases[] = {
      "jumped 1 NaN from 0 / 0\ntrapped 1 Division by zero in 1 / 0\n"
      "recovered 1 Overflow in 1e+308 * 1e+308"},
     {"signals", "./habits signals", "blocked 1 NaN from 0 / 0\nunblocked 1 NaN from 0 / 0"},
+    {"system-calls", "./habits syscall", "handled 1 NaN from 0 / 0\nblocked 1 NaN from 0 / 0"},
     {"blocked-threads", "./habits threads", "heir 1 NaN from 0 / 0"},
     {"small-stack", "./habits small", "deep 1 NaN from 0 / 0"},
     {"coroutine", "./habits coroutine", "coroutine 1 NaN from log()"},
@@ -107,6 +108,21 @@ static void test_guards(gconstpointer compiler)
     assert_jq(CHECKED, ".findings[] | \"\\(" MARK ") \\(.count)\"", "chosen 3\nunguarded 44");
 }
 
+// -Ofast shuffles these results once they are no NaNs any more, or makes a vector before the loop.
+#define DOUBTFUL "[\"count\", \"to_integer\", \"scale\"]"
+
+static void test_detours(gconstpointer compiler)
+{
+    shell_ok("%s -g \"$FIXTURES/nan_detours.c\" -lm -o detours", (const char *)compiler);
+    run_both("", "./detours", 0);
+    run_both("", "./detours faulty", 1);
+    assert_jq(CHECKED, "[.findings[].place.function] - " DOUBTFUL " | unique | join(\" \")",
+              "clamp divide_pair limit minimise narrow round_down scatter widen");
+    if (!strstr(compiler, "-Ofast")) {
+        assert_jq(CHECKED, DOUBTFUL " - [.findings[].place.function]", "[]");
+    }
+}
+
 // Other tools would list the finding on the fewest ranks first.
 static void test_ranks(gconstpointer data)
 {
@@ -144,12 +160,23 @@ static void test_numpy(gconstpointer python)
               "quotient nan 5\nroot nan 5\nmean nan 1\nproduct overflow 1\nworker overflow 4");
 }
 
+static void test_import(void)
+{
+    shell_ok("mkdir -p site-packages; echo 'x = 1e308; y = x * 10' >site-packages/probe.py; "
+             "echo 'x = 1e308; y = x * 10  # at: own' >own.py; echo 'import probe, own' >main.py");
+    run_both("", "env PYTHONPATH=\"$PWD/site-packages\" " DEBIAN_PYTHON " main.py", 1);
+    assert_findings("overflow 0 own");
+}
+
 static void test_torch(void)
 {
     shell_ok("cat >train.py <<'END'\n"
              "import torch\n"
              "scores = torch.ones(5, 3, requires_grad=True)\n"
              "torch.nn.functional.cross_entropy(scores, torch.tensor([0, 1, 2, 0, 1])).backward()\n"
+             "for name in 'sigmoid silu mish softplus elu gelu logsigmoid'.split():\n"
+             "    wide = torch.linspace(-4000, 4000, 70, requires_grad=True)\n"
+             "    getattr(torch.nn.functional, name)(wide).sum().backward()\n"
              "print(torch.zeros(3) / torch.zeros(3))  # at: zeros\n"
              "END");
     run_both("", TOOLS "/torch/bin/python train.py", 1);
@@ -184,6 +211,10 @@ static void add_guards(void)
         {"/guards/clang", "clang -O2", true},
         {"/guards/gcc-fast", "gcc -Ofast", true},
         {"/guards/clang-avx2", "clang -O2 -mavx2 -fno-math-errno", __builtin_cpu_supports("avx2")},
+        {"/guards/gcc-avx2", "gcc -Ofast -mavx2 -mfma",
+         g_test_slow() && __builtin_cpu_supports("avx2")},
+        {"/guards/clang-fast", "clang -Ofast -mavx2 -mfma",
+         g_test_slow() && __builtin_cpu_supports("avx2")},
         {"/guards/gcc-native", "gcc -Ofast -march=native", g_test_slow()},
         {"/guards/clang-avx512", "clang -O3 -mavx512f -fno-math-errno",
          g_test_slow() && __builtin_cpu_supports("avx512f")},
@@ -191,6 +222,8 @@ static void add_guards(void)
     for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
         if (builds[i].is_wanted) {
             g_test_add_data_func(builds[i].path, builds[i].compiler, test_guards);
+            g_autofree char *path = g_strconcat("/detours", builds[i].path, NULL);
+            g_test_add_data_func(path, builds[i].compiler, test_detours);
         }
     }
 }
@@ -206,6 +239,7 @@ int main(int argc, char **argv)
     g_test_add_func("/math-library", test_math_library);
     g_test_add_func("/flood", test_flood);
     g_test_add_func("/fortran", test_fortran);
+    g_test_add_func("/import", test_import);
     g_test_add_func("/bad-input", test_bad_input);
     g_test_add_data_func("/ranks/mpich", "mpich", test_ranks);
     if (g_test_slow()) {

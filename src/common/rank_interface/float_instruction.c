@@ -21,7 +21,7 @@ typedef struct {
     const uint8_t *opcode;
     unsigned map, vector_bytes;
     Prefix prefix;
-    bool is_wide, is_legacy, is_evex;
+    bool is_wide, is_legacy, is_evex, is_zeroing;
     int second;                          // The register of VEX.vvvv.
     int reg_high, index_high, base_high; // To add to the fields of ModRM and SIB.
 } Encoding;
@@ -98,6 +98,7 @@ static void read_evex(const uint8_t *code, Encoding *encoding, RkFloatInstructio
     read_vex(code, encoding);
     unsigned length = code[3] >> 5 & 3;
     encoding->is_evex = true;
+    encoding->is_zeroing = code[3] & 0x80;
     encoding->map = code[1] & 7;
     encoding->reg_high += code[1] & 0x10 ? 0 : 16;
     encoding->second += code[3] & 8 ? 0 : 16;
@@ -246,14 +247,25 @@ static int read_rm(const Encoding *encoding)
                                  (encoding->is_evex ? 2 * encoding->index_high : 0);
 }
 
+static uint8_t read_immediate(const Encoding *encoding)
+{
+    const uint8_t *modrm = encoding->opcode + 1;
+    unsigned mode = *modrm >> 6;
+    bool has_sib = mode != 3 && (*modrm & 7) == 4,
+         lacks_base = mode == 0 && (modrm[has_sib] & 7) == 5;
+    return modrm[1 + has_sib + (mode == 1 ? 1 : mode == 2 || lacks_base ? 4 : 0)];
+}
+
 RkInstructionFields rk_instruction_read_fields(const uint8_t code[RK_FLOAT_CODE_BYTES])
 {
     static const uint8_t prefixes[] = {[PREFIX_66] = 0x66, [PREFIX_F3] = 0xf3, [PREFIX_F2] = 0xf2};
     RkFloatInstruction instruction = {0};
     Encoding encoding = read_encoding(code, &instruction);
-    return (RkInstructionFields){encoding.map,       *encoding.opcode,    prefixes[encoding.prefix],
-                                 encoding.is_legacy, read_reg(&encoding), encoding.second,
-                                 read_rm(&encoding), instruction.mask};
+    return (RkInstructionFields){
+        encoding.map,       *encoding.opcode,    prefixes[encoding.prefix],
+        encoding.is_legacy, read_reg(&encoding), encoding.second,
+        read_rm(&encoding), instruction.mask,    encoding.vector_bytes,
+        encoding.is_evex,   encoding.is_zeroing, read_immediate(&encoding)};
 }
 
 bool rk_float_instruction_decode(const uint8_t code[RK_FLOAT_CODE_BYTES],

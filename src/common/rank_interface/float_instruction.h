@@ -52,7 +52,9 @@ typedef struct {
     bool is_legacy; /* It has neither VEX nor EVEX, and so no @second. */
     int reg, second;
     int rm; /* Or RK_IN_MEMORY. */
-    unsigned mask;
+    unsigned mask, vector_bytes;
+    bool is_evex, is_zeroing; /* The latter: lanes outside the mask become 0. */
+    uint8_t immediate;        /* The byte after the operands. */
 } RkInstructionFields;
 
 RkInstructionFields rk_instruction_read_fields(const uint8_t code[RK_FLOAT_CODE_BYTES]);

@@ -19,6 +19,20 @@ typedef struct {
     GPtrArray *logged; // For each, the logged frame that it comes from.
 } Stack;
 
+// Clang gives no line to an instruction that it has moved out of a loop or a branch. The start of
+// its function is a better place than the caller's line.
+static uint64_t find_address_with_line(RkBinary *binary, const RkFrame *frame)
+{
+    g_autoptr(GArray) found = rk_frames_new();
+    rk_debug_info_describe(binary->debug_info, frame->address, frame, found);
+    GElf_Off offset = 0;
+    if (found->len == 1 && !rk_frames_at(found, 0)->line) {
+        dwfl_module_addrinfo(binary->module, frame->address, &offset, &(GElf_Sym){0}, NULL, NULL,
+                             NULL);
+    }
+    return frame->address - offset;
+}
+
 static void add_frame(Stack *stack, const RkFrame *logged)
 {
     RkFrame frame = *logged;
@@ -26,6 +40,9 @@ static void add_frame(Stack *stack, const RkFrame *logged)
     const char *symbol = binary ? dwfl_module_addrname(binary->module, frame.address) : NULL;
     if (symbol) {
         frame.function = rk_name_from_symbol(symbol, false, &frame.language);
+    }
+    if (symbol && binary->debug_info && !rk_path_is_system_or_runtime(frame.module)) {
+        frame.address = find_address_with_line(binary, &frame);
     }
     rk_log_add_frame(stack->log, stack->frames, frame);
     while (stack->logged->len < stack->frames->len) {
@@ -88,7 +105,7 @@ static bool is_meant_by_package(const GArray *frames, size_t n_inner)
     for (size_t i = 0; i < n_inner; i++) {
         const RkFrame *frame = rk_frames_at(frames, i);
         if (rk_frame_is_python_library(frame) &&
-            (rk_text_matches(frame->file, "<frozen?importlib*") ||
+            (g_str_has_prefix(frame->file, "<frozen importlib") ||
              rk_numpy_ignores_errors_at(frame->file, frame->line))) {
             return true;
         }
@@ -109,6 +126,21 @@ static bool is_scratch_of_sleef(const RkFrame *innermost, const RkFloatHit *hit)
 {
     const RkFloatLane *lane = hit->lanes->pdata[0];
     return lane->outcome == RK_FLOAT_MAKES_NAN && rk_text_matches(innermost->function, "Sleef_*");
+}
+
+// PyTorch's activation functions are finite for finite numbers, but let exp() overflow on the way,
+// as in 1 / (1 + exp(-x)).
+static bool is_scratch_of_activation(const GArray *frames, size_t n_inner, const RkFloatHit *hit)
+{
+    static const char activations[] = "at::native::.*(sigmoid|silu_|mish_|softplus_|[_:]elu_|gelu)";
+    const RkFloatLane *lane = hit->lanes->pdata[0];
+    for (size_t i = 0; lane->outcome == RK_FLOAT_OVERFLOWS && i < n_inner; i++) {
+        const char *function = rk_frames_at(frames, i)->function;
+        if (function && g_regex_match_simple(activations, function, G_REGEX_RAW, 0)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void rk_nan_stack_describe(RkLog *log, const GArray *logged, RkDefect *defect)
@@ -134,6 +166,7 @@ void rk_nan_stack_describe(RkLog *log, const GArray *logged, RkDefect *defect)
     defect->arithmetic->function = judgement.function;
     if (judgement.purpose != RK_FLOAT_NOT_MEANT || is_meant_by_package(named, users) ||
         is_scratch_of_sleef(rk_frames_at(named, 0), defect->arithmetic) ||
+        is_scratch_of_activation(named, users, defect->arithmetic) ||
         (n_in_math > 0 && n_in_math < depth &&
          drops_math_result(rk_frames_at(named, n_in_math)->module))) {
         defect->class = RK_DEFECT_MEANT;

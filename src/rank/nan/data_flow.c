@@ -1,128 +1,255 @@
-// The opcodes are those of Intel's Software Developer's Manual, volume 2, appendix A.
 #include "rank/nan/data_flow.h"
+
+#include "rank/nan/instruction_kind.h"
 
 #include <string.h>
 
-typedef enum {
-    UNKNOWN,
-    INTEGER, // It neither jumps nor touches a vector register.
-    VECTOR,
-    MOVE,         // From rm to reg.
-    STORE,        // From reg to rm.
-    HALF_STORE,   // The same, of the lowest eight bytes.
-    MASKED_STORE, // The same, of the lanes that are negative in the second register.
-    SELECT,       // By blending, or by logic on the bits.
-} Kind;
-
-// The first row that fits decides.
-static const struct {
-    uint8_t map, first, last, kind;
-} opcodes[] = {
-    {0, 0x00, 0x3d, INTEGER},      {0, 0x63, 0x63, INTEGER},    {0, 0x69, 0x6b, INTEGER},
-    {0, 0x80, 0x8d, INTEGER},      {0, 0x90, 0x99, INTEGER},    {0, 0xb0, 0xc1, INTEGER},
-    {0, 0xd0, 0xd3, INTEGER},      {1, 0x18, 0x1f, INTEGER},    {1, 0x40, 0x4f, INTEGER},
-    {1, 0x90, 0x9f, INTEGER},      {1, 0xaf, 0xaf, INTEGER},    {1, 0xb6, 0xbf, INTEGER},
-    {1, 0x10, 0x10, MOVE},         {1, 0x28, 0x28, MOVE},       {1, 0x6f, 0x6f, MOVE},
-    {1, 0x11, 0x11, STORE},        {1, 0x29, 0x29, STORE},      {1, 0x2b, 0x2b, STORE},
-    {1, 0x7f, 0x7f, STORE},        {1, 0x17, 0x17, STORE},      {1, 0xe7, 0xe7, STORE},
-    {1, 0x13, 0x13, HALF_STORE},   {1, 0xd6, 0xd6, HALF_STORE}, {2, 0x2e, 0x2f, MASKED_STORE},
-    {2, 0x8e, 0x8e, MASKED_STORE}, {1, 0x54, 0x57, SELECT},     {1, 0xef, 0xef, SELECT},
-    {1, 0xdb, 0xdb, SELECT},       {1, 0xdf, 0xdf, SELECT},     {2, 0x10, 0x10, SELECT},
-    {2, 0x14, 0x15, SELECT},       {2, 0x64, 0x65, SELECT},     {3, 0x4a, 0x4c, SELECT},
-    {1, 0x12, 0x16, VECTOR},       {1, 0x2a, 0x2f, VECTOR},     {1, 0x50, 0x7e, VECTOR},
-    {1, 0xc2, 0xc6, VECTOR},       {1, 0xd0, 0xfe, VECTOR},     {2, 0x00, 0xff, VECTOR},
-    {3, 0x00, 0xff, VECTOR},
+enum {
+    LOWER_PAIR = 0x3,
+    UPPER_PAIR = 0xc,
 };
 
-static Kind classify(const RkInstructionFields *fields)
+typedef enum {
+    NOT_FINITE,
+    NEGATIVE,
+    ALL_ONES,
+    ALL_ZEROS,
+} LaneTest;
+
+// An instruction that is about to run.
+typedef struct {
+    RkInstructionKind kind;
+    RkInstructionFields fields;
+    const RkFloatState *state;
+} Step;
+
+static uint64_t bit_of(int number)
 {
-    if (fields->map == 1 && fields->opcode == 0x11 && fields->prefix == 0xf2) {
-        return HALF_STORE; // movsd
-    }
-    if (fields->map == 0 && fields->opcode == 0xff) {
-        return fields->reg % 8 < 2 ? INTEGER : UNKNOWN; // Only inc and dec.
-    }
-    for (size_t i = 0; i < sizeof opcodes / sizeof *opcodes; i++) {
-        if (fields->map == opcodes[i].map && fields->opcode >= opcodes[i].first &&
-            fields->opcode <= opcodes[i].last) {
-            return opcodes[i].kind;
-        }
-    }
-    return UNKNOWN;
+    return number == RK_NO_REGISTER ? 0 : UINT64_C(1) << number;
 }
 
-static uint32_t bit_of(int vector)
+static bool rearranges(RkInstructionKind kind)
 {
-    return vector == RK_IN_MEMORY ? 0 : 1U << vector;
+    return kind == RK_KIND_PERMUTE || kind == RK_KIND_SHUFFLE;
 }
 
-// Returns the lanes of @vector that have all of @bits, which are given for a float and a double.
-static uint32_t find_lanes(const uint8_t *vector, unsigned element_bytes, uint32_t single_bits,
-                           uint64_t double_bits)
+static bool holds(const RkDataFlow *flow, int number)
 {
-    uint64_t bits = element_bytes == sizeof(float) ? single_bits : double_bits;
+    return flow->registers & bit_of(number);
+}
+
+// Returns the lanes of the register @number that pass @test.
+static uint32_t find_lanes(const RkFloatState *state, int number, bool is_single, LaneTest test)
+{
+    static const uint64_t tested_bits[][2] = {
+        [NOT_FINITE] = {UINT64_C(0x7ff) << 52, 0xffU << 23},
+        [NEGATIVE] = {UINT64_C(1) << 63, 1U << 31},
+        [ALL_ONES] = {UINT64_MAX, UINT32_MAX},
+        [ALL_ZEROS] = {UINT64_MAX, UINT32_MAX},
+    };
+    if (number >= RK_FIRST_MASK_REGISTER) {
+        uint32_t mask = state->masks[number - RK_FIRST_MASK_REGISTER];
+        return test == ALL_ZEROS ? ~mask : mask;
+    }
+    uint64_t bits = tested_bits[test][is_single];
+    size_t size = is_single ? sizeof(float) : sizeof(double);
     uint32_t lanes = 0;
-    for (size_t i = 0; i < RK_MAX_FLOAT_LANES * sizeof(float) / element_bytes; i++) {
+    for (size_t i = 0; number != RK_IN_MEMORY && i < sizeof *state->vectors / size; i++) {
         uint64_t element = 0;
-        memcpy(&element, vector + i * element_bytes, element_bytes);
-        lanes |= (uint32_t)((element & bits) == bits) << i;
+        memcpy(&element, state->vectors[number] + i * size, size);
+        lanes |= (uint32_t)((element & bits) == (test == ALL_ZEROS ? 0 : bits)) << i;
     }
     return lanes;
 }
 
+// Returns all the lanes that a vector of @n_bytes has.
+static uint32_t list_lanes(unsigned n_bytes, bool is_single)
+{
+    return (1U << n_bytes / (is_single ? sizeof(float) : sizeof(double))) - 1;
+}
+
 static void keep_lanes(RkDataFlow *flow, uint32_t lanes)
 {
-    flow->lanes &= lanes;
+    flow->lanes &= lanes | flow->stored;
     flow->may_drop = true;
 }
 
-static void store(RkDataFlow *flow, Kind kind, const RkInstructionFields *fields,
-                  const RkFloatState *state)
+// The instruction takes only the lanes in @kept from the register @source.
+static void select_from(RkDataFlow *flow, const Step *step, int source, uint32_t kept)
 {
-    if (fields->mask) {
-        keep_lanes(flow, state->masks[fields->mask]);
-    } else if (kind == MASKED_STORE) {
-        keep_lanes(flow, find_lanes(state->vectors[fields->second], flow->element_bytes, 1U << 31,
-                                    UINT64_C(1) << 63));
-    } else if (kind == HALF_STORE && flow->element_bytes == sizeof(float)) {
-        keep_lanes(flow, 3);
+    uint64_t bit = bit_of(source);
+    bool is_single = flow->singles & bit;
+    uint32_t all =
+        list_lanes(step->fields.vector_bytes, is_single && step->kind != RK_KIND_CONVERT);
+    if (!(flow->shuffled & bit) && !rearranges(step->kind)) {
+        keep_lanes(flow, kept | ~all);
+    } else if (flow->disguised & bit) {
+        // The faulty lanes could be anywhere, and a false finding is worse than a missed one.
+        keep_lanes(flow, (kept & all) == all ? UINT32_MAX : 0);
+    } else {
+        keep_lanes(flow,
+                   kept & find_lanes(step->state, source, is_single, NOT_FINITE) ? UINT32_MAX : 0);
     }
 }
 
-static bool keeps_lanes_in_place(const uint8_t *code, unsigned element_bytes)
+static int first_operand(const RkInstructionFields *fields)
 {
-    RkFloatInstruction instruction;
-    return rk_float_instruction_decode(code, &instruction) && !instruction.is_horizontal &&
-           instruction.element_bytes == element_bytes &&
-           instruction.operations[0] != RK_FLOAT_NARROW;
+    return fields->is_legacy ? fields->reg : fields->second;
 }
 
-static uint32_t list_sources(Kind kind, const RkInstructionFields *fields, bool is_arithmetic)
+// Returns the register whose lanes say which ones the instruction takes, if it has one.
+static int find_mask(const Step *step)
 {
+    const RkInstructionFields *fields = &step->fields;
+    if (fields->is_evex) {
+        return fields->mask ? RK_FIRST_MASK_REGISTER + (int)fields->mask : RK_NO_REGISTER;
+    }
+    if (step->kind == RK_KIND_BLEND) {
+        return fields->is_legacy ? 0 : fields->immediate >> 4;
+    }
+    return step->kind == RK_KIND_MASKED_STORE ? fields->second : RK_NO_REGISTER;
+}
+
+// Returns whether lanes are left that the stored vector is too short for.
+static bool store(RkDataFlow *flow, const Step *step)
+{
+    int source = step->fields.reg, mask = find_mask(step);
+    bool is_single = flow->singles & bit_of(source);
+    if (mask != RK_NO_REGISTER && !holds(flow, mask)) {
+        select_from(flow, step, source, find_lanes(step->state, mask, is_single, NEGATIVE));
+    } else if (step->kind == RK_KIND_HALF_STORE && flow->may_be_pair) {
+        keep_lanes(flow, LOWER_PAIR);
+    }
+    flow->stored |= flow->shuffled & bit_of(source)
+                        ? UINT32_MAX
+                        : list_lanes(step->fields.vector_bytes, is_single);
+    return flow->lanes & ~flow->stored;
+}
+
+// Tests whether the lanes outside the instruction's mask keep what the target has.
+static bool merges(const Step *step)
+{
+    return step->fields.mask && !step->fields.is_zeroing && step->kind != RK_KIND_BLEND &&
+           step->kind != RK_KIND_COMPARE;
+}
+
+// Returns the registers that the instruction reads, but for its mask and a target that it merges.
+static uint64_t list_sources(const Step *step)
+{
+    const RkInstructionFields *fields = &step->fields;
     bool is_xor = fields->map == 1 && (fields->opcode == 0x57 || fields->opcode == 0xef);
-    if (is_xor && fields->rm == (fields->is_legacy ? fields->reg : fields->second)) {
-        return 0; // It clears a register.
+    bool is_ternary = fields->map == 3 && fields->opcode == 0x25;
+    if ((is_xor && fields->rm == first_operand(fields)) ||
+        (is_ternary && fields->immediate == 0xff)) {
+        return 0; // It clears or sets all bits.
     }
-    bool is_binary = kind != MOVE, is_fused = is_arithmetic && fields->map == 2;
-    bool reads_target = (is_binary && fields->is_legacy) || is_fused || fields->mask;
+    if (step->kind == RK_KIND_TEST) {
+        return bit_of(fields->reg) | bit_of(fields->rm);
+    }
+    bool is_unary = step->kind == RK_KIND_MOVE || step->kind == RK_KIND_PERMUTE ||
+                    step->kind == RK_KIND_TO_GENERAL || step->kind == RK_KIND_CONVERT ||
+                    step->kind == RK_KIND_TO_INTEGER;
     // An instruction that has no second register names register 0 in its place.
-    bool has_second =
-        !fields->is_legacy && is_binary && (kind == SELECT || is_arithmetic || fields->second);
-    return bit_of(fields->rm) | (reads_target ? bit_of(fields->reg) : 0) |
-           (has_second ? bit_of(fields->second) : 0);
+    bool may_be_unary = step->kind == RK_KIND_VECTOR ||
+                        (fields->map == 1 && fields->opcode == 0x51) ||
+                        (fields->map == 3 && step->kind == RK_KIND_ARITHMETIC);
+    is_unary |= may_be_unary && !fields->is_legacy && !fields->second;
+    // Fused arithmetic and the permutations of two tables have three operands.
+    bool reads_target = is_ternary || (fields->map == 2 && fields->opcode >= 0x76 && !is_unary &&
+                                       step->kind != RK_KIND_VECTOR);
+    return bit_of(fields->rm) | (is_unary ? 0 : bit_of(first_operand(fields))) |
+           (reads_target ? bit_of(fields->reg) : 0);
 }
 
-// Sees what the last instruction has left. NaNs and infinities have all bits of the exponent.
+// Disguised lanes cannot be seen in the target afterwards, so the guard says which are dropped.
+static void select_by_guard(RkDataFlow *flow, const Step *step, uint64_t sources)
+{
+    const RkInstructionFields *fields = &step->fields;
+    int first = first_operand(fields), mask = find_mask(step),
+        source = sources ? __builtin_ctzll(sources) : fields->reg;
+    bool is_single = flow->singles & bit_of(source),
+         is_in_one = holds(flow, first) != holds(flow, fields->rm);
+    if (mask != RK_NO_REGISTER && !holds(flow, mask)) {
+        uint32_t chosen = find_lanes(step->state, mask, is_single, NEGATIVE);
+        if (step->kind == RK_KIND_BLEND ? is_in_one
+                                        : !sources || !merges(step) || !holds(flow, fields->reg)) {
+            bool is_chosen = step->kind == RK_KIND_BLEND ? source == fields->rm : sources != 0;
+            select_from(flow, step, source, is_chosen ? chosen : ~chosen);
+        }
+    }
+    if (is_in_one && (step->kind == RK_KIND_AND || step->kind == RK_KIND_AND_NOT)) {
+        int guard = source == first ? fields->rm : first;
+        LaneTest drops = step->kind == RK_KIND_AND_NOT && guard == first ? ALL_ONES : ALL_ZEROS;
+        select_from(flow, step, source, ~find_lanes(step->state, guard, is_single, drops));
+    }
+}
+
+static void set_bit(uint64_t *bits, int number, bool is_set)
+{
+    *bits = is_set ? *bits | bit_of(number) : *bits & ~bit_of(number);
+}
+
+static bool is_selection(RkInstructionKind kind)
+{
+    return kind == RK_KIND_AND || kind == RK_KIND_AND_NOT || kind == RK_KIND_OR ||
+           kind == RK_KIND_BLEND;
+}
+
+static bool writes_rm(RkInstructionKind kind)
+{
+    return kind == RK_KIND_STORE || kind == RK_KIND_HALF_STORE || kind == RK_KIND_MASKED_STORE ||
+           kind == RK_KIND_EXTRACT;
+}
+
+// Follows an instruction that writes the register reg.
+static bool compute(RkDataFlow *flow, const Step *step)
+{
+    RkInstructionKind kind = step->kind;
+    int target = step->fields.reg;
+    uint64_t sources = flow->registers & list_sources(step),
+             inputs = sources | (flow->registers &
+                                 (bit_of(find_mask(step)) | (merges(step) ? bit_of(target) : 0)));
+    if (kind == RK_KIND_TEST || kind == RK_KIND_TO_GENERAL) {
+        return !inputs;
+    }
+    if (inputs && (kind == RK_KIND_VECTOR || (flow->is_scalar && rearranges(kind)))) {
+        return false;
+    }
+    bool is_disguised = flow->disguised & inputs || kind == RK_KIND_TO_INTEGER ||
+                        kind == RK_KIND_COMPARE || kind == RK_KIND_MIN_MAX;
+    if (inputs && is_disguised) {
+        select_by_guard(flow, step, sources);
+    } else if (inputs && (is_selection(kind) || step->fields.mask)) {
+        flow->selected = target;
+        flow->selected_bytes = step->fields.vector_bytes;
+    }
+    bool is_single = kind == RK_KIND_CONVERT
+                         ? step->fields.prefix == 0x66 || step->fields.prefix == 0xf2
+                         : kind == RK_KIND_TO_INTEGER || flow->singles & inputs;
+    set_bit(&flow->singles, target, is_single);
+    set_bit(&flow->shuffled, target, flow->shuffled & inputs || rearranges(kind));
+    set_bit(&flow->disguised, target, is_disguised);
+    set_bit(&flow->registers, target, inputs);
+    return true;
+}
+
+// Sees what the last instruction has left.
 static void review_registers(RkDataFlow *flow, const RkFloatState *state)
 {
-    for (uint32_t left = flow->registers; left; left &= left - 1) {
-        int vector = __builtin_ctz(left);
-        uint32_t lanes = find_lanes(state->vectors[vector], flow->element_bytes, 0xffU << 23,
-                                    UINT64_C(0x7ff) << 52);
-        if (vector == flow->selected) {
-            keep_lanes(flow, lanes);
+    for (uint64_t left = flow->registers & ~flow->disguised; left; left &= left - 1) {
+        int number = __builtin_ctzll(left);
+        uint64_t bit = bit_of(number);
+        uint32_t lanes = find_lanes(state, number, flow->singles & bit, NOT_FINITE);
+        lanes = flow->shuffled & bit && lanes ? UINT32_MAX : lanes;
+        if (number == flow->selected) {
+            uint32_t all = flow->shuffled & bit
+                               ? UINT32_MAX
+                               : list_lanes(flow->selected_bytes, flow->singles & bit);
+            keep_lanes(flow, lanes | ~all);
+        } else if (!lanes && flow->shuffled & bit) {
+            flow->registers &= ~bit;
         } else if (!(lanes & flow->lanes)) {
-            flow->registers &= ~bit_of(vector);
+            flow->disguised |= bit; // As in 1 / inf.
         }
     }
     flow->selected = RK_NO_REGISTER;
@@ -130,12 +257,16 @@ static void review_registers(RkDataFlow *flow, const RkFloatState *state)
 
 RkDataFlow rk_data_flow_start(const RkFloatFault *fault, const uint8_t code[RK_FLOAT_CODE_BYTES])
 {
-    bool is_narrowed = fault->faulty[0].operation == RK_FLOAT_NARROW;
-    RkDataFlow flow = {bit_of(rk_instruction_read_fields(code).reg), 0,
-                       is_narrowed ? sizeof(float) : fault->element_bytes, RK_NO_REGISTER};
+    bool is_single = fault->element_bytes == sizeof(float);
+    uint64_t target = bit_of(rk_instruction_read_fields(code).reg);
+    RkDataFlow flow = {target,
+                       is_single || fault->faulty[0].operation == RK_FLOAT_NARROW ? target : 0,
+                       .selected = RK_NO_REGISTER};
     for (size_t i = 0; i < fault->n_faulty; i++) {
         flow.lanes |= 1U << fault->faulty[i].index;
     }
+    flow.is_scalar = fault->n_lanes == 1;
+    flow.may_be_pair = is_single && fault->n_lanes == 4 && flow.lanes & UPPER_PAIR;
     return flow;
 }
 
@@ -143,32 +274,28 @@ bool rk_data_flow_advance(RkDataFlow *flow, const uint8_t code[RK_FLOAT_CODE_BYT
                           const RkFloatState *state)
 {
     review_registers(flow, state);
-    RkInstructionFields fields = rk_instruction_read_fields(code);
-    Kind kind = classify(&fields);
-    if (!flow->lanes || !flow->registers || kind == UNKNOWN) {
+    Step step = {.state = state};
+    step.kind = rk_instruction_classify(code, &step.fields);
+    if (!flow->lanes || !flow->registers || step.kind == RK_KIND_UNKNOWN) {
+        // A pair that is returned or passed on has the same spare numbers in both upper lanes.
+        if (flow->may_be_pair) {
+            keep_lanes(flow, (flow->lanes & UPPER_PAIR) == UPPER_PAIR ? LOWER_PAIR : UINT32_MAX);
+        }
         return false;
     }
-    if (kind == INTEGER) {
-        return true;
+    if (step.kind == RK_KIND_INTEGER || step.kind == RK_KIND_JUMP) {
+        // A scalar may be computed before a loop, whose first round does not speak for the rest.
+        return step.kind == RK_KIND_INTEGER || !flow->is_scalar;
     }
-    if (kind == STORE || kind == HALF_STORE || kind == MASKED_STORE) {
-        if (!(flow->registers & bit_of(fields.reg))) {
-            return true;
+    if (writes_rm(step.kind)) {
+        int source = step.fields.reg;
+        if (step.fields.rm == RK_IN_MEMORY) {
+            return holds(flow, source) ? store(flow, &step) : !holds(flow, find_mask(&step));
         }
-        if (fields.rm == RK_IN_MEMORY) {
-            store(flow, kind, &fields, state);
-            return false;
-        }
-        kind = MOVE; // The other encoding of a move between registers.
-        fields = (RkInstructionFields){.reg = fields.rm, .rm = fields.reg, .mask = fields.mask};
+        // Between registers, it is another encoding of a move or a shuffle.
+        step.kind = step.kind == RK_KIND_EXTRACT ? RK_KIND_PERMUTE : RK_KIND_MOVE;
+        step.fields.reg = step.fields.rm;
+        step.fields.rm = source;
     }
-    bool is_arithmetic = keeps_lanes_in_place(code, flow->element_bytes);
-    if (!(flow->registers & list_sources(kind, &fields, is_arithmetic))) {
-        // Of other instructions, the target may be a mask or a general register.
-        flow->registers &= kind != VECTOR || is_arithmetic ? ~bit_of(fields.reg) : UINT32_MAX;
-        return flow->registers != 0;
-    }
-    flow->registers |= bit_of(fields.reg);
-    flow->selected = kind == SELECT || fields.mask ? fields.reg : RK_NO_REGISTER;
-    return kind == SELECT || kind == MOVE || is_arithmetic;
+    return compute(flow, &step);
 }

@@ -7,12 +7,19 @@
 #include "common/rank_interface/float_fault.h"
 
 typedef struct {
-    uint32_t
-        registers;  /* A bit for each vector register that holds the result, or one made of it. */
-    uint32_t lanes; /* A bit for each faulty lane that has not been dropped. */
-    unsigned element_bytes;
+    /* These have a bit for each vector register, and then for each mask register. */
+    uint64_t registers; /* It holds the result, or something that is made of it. */
+    uint64_t singles;   /* Its elements have four bytes. */
+    uint64_t shuffled;  /* The faulty lanes may have changed their places. */
+    uint64_t disguised; /* They may look like any number, as after a comparison. */
+
+    uint32_t lanes;  /* A bit for each faulty lane that has not been dropped. */
+    uint32_t stored; /* Those that have been stored, which nothing can drop any more. */
+    unsigned selected_bytes;
     int selected;  /* The register into which the last instruction has selected, or none. */
     bool may_drop; /* Whether a lane is dropped depends on the lane, or on the data. */
+    bool is_scalar;
+    bool may_be_pair; /* It has four floats, and an upper one is faulty. */
 } RkDataFlow;
 
 /** Begins with the @fault of the instruction in @code. */
@@ -20,7 +27,7 @@ RkDataFlow rk_data_flow_start(const RkFloatFault *fault, const uint8_t code[RK_F
 
 /**
  * Call this before each later instruction runs. Returns false once the lanes are final: none is
- * left, or the instruction stores or uses them, or is no part of straight-line arithmetic.
+ * left, or the instruction stores or uses them, or may leave the function.
  */
 bool rk_data_flow_advance(RkDataFlow *flow, const uint8_t code[RK_FLOAT_CODE_BYTES],
                           const RkFloatState *state);

@@ -1,6 +1,7 @@
 #include "rank/nan/masks.h"
 
 #include "common/rank_interface/float_fault.h"
+#include "rank/nan/originals.h"
 
 #include <xmmintrin.h>
 
@@ -9,7 +10,7 @@ pid_t rk_checked_pid;
 uint64_t rk_signal_mask_change(int how, uint64_t signals)
 {
     uint64_t old = 0;
-    syscall(SYS_rt_sigprocmask, how, &signals, &old, sizeof signals);
+    RK_ORIGINAL(syscall)(SYS_rt_sigprocmask, how, &signals, &old, sizeof signals);
     return old;
 }
 

@@ -7,7 +7,7 @@
 #define RK_NAN_ORIGINALS(X)                                                                        \
     X(sigaction) X(signal) X(__sysv_signal) X(sigset) X(sigprocmask) X(pthread_sigmask)            \
     X(sigblock) X(sigsetmask) X(sighold) X(setcontext) X(swapcontext)                              \
-    X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk) X(pthread_create)         \
+    X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk) X(pthread_create) X(syscall)   \
     X(timer_create) X(fegetenv) X(feholdexcept) X(fesetenv) X(feupdateenv) X(fegetmode)            \
     X(fesetmode) X(fedisableexcept) X(_gfortran_set_fpe)                                           \
     X(__ieee_exceptions_MOD_ieee_set_halting_mode) X(__ieee_exceptions_MOD_ieee_set_status)

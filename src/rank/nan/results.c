@@ -10,7 +10,7 @@
 
 enum {
     MAX_RESULTS = 8, // An unrolled loop computes several before it selects from any.
-    MAX_STEPS = 48,
+    MAX_STEPS = 80,
     N_PLAIN = 1021,
 };
 
@@ -28,7 +28,7 @@ static _Thread_local size_t n_results;
 // Instructions whose results nothing can drop, and which therefore need not be followed again.
 static _Atomic uintptr_t plain[N_PLAIN];
 
-// The thread has made no jump since the result, so its callers are the same.
+// The thread has made no call or return since the result, so its callers are the same.
 static void count(const Result *result, const ucontext_t *context)
 {
     if (!result->flow.lanes) {

@@ -112,6 +112,7 @@ EXPORTED sighandler_t sigset(int sig, sighandler_t disp)
 }
 
 #define ALIAS(name) EXPORTED __attribute__((alias(name), nothrow, leaf))
+ALIAS("sigaction") int __sigaction(int sig, const struct sigaction *act, struct sigaction *oact);
 ALIAS("signal") sighandler_t bsd_signal(int sig, sighandler_t handler);
 ALIAS("signal") sighandler_t ssignal(int sig, sighandler_t handler);
 ALIAS("__sysv_signal") sighandler_t sysv_signal(int sig, sighandler_t handler);
