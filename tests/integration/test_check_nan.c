@@ -152,6 +152,16 @@ static void test_fortran(void)
     run_both("", "./fortran", 2);
 }
 
+static void test_vector_math(gconstpointer options)
+{
+    shell_ok("gfortran -g -fno-inline %s \"$FIXTURES/nan_where.f90\" -o where",
+             (const char *)options);
+    run_both("", "./where", 0);
+    assert_jq(CHECKED, ".noise | length > 0", "true");
+    run_both("", "./where faulty", 1);
+    assert_findings("division-by-zero 0 unmasked");
+}
+
 static void test_numpy(gconstpointer python)
 {
     g_autofree char *command = g_strconcat(python, " \"$FIXTURES/nans.py\" fail", NULL);
@@ -236,6 +246,12 @@ int main(int argc, char **argv)
         g_test_add_data_func(path, &cases[i], test_case);
     }
     add_guards();
+    if (__builtin_cpu_supports("avx2")) {
+        g_test_add_data_func("/vector-math/avx2", "-Ofast -mavx2", test_vector_math);
+    }
+    if (g_test_slow() && __builtin_cpu_supports("avx512f")) {
+        g_test_add_data_func("/vector-math/avx512", "-O3 -march=skylake-avx512", test_vector_math);
+    }
     g_test_add_func("/math-library", test_math_library);
     g_test_add_func("/flood", test_flood);
     g_test_add_func("/fortran", test_fortran);

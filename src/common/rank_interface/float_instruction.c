@@ -247,13 +247,13 @@ static int read_rm(const Encoding *encoding)
                                  (encoding->is_evex ? 2 * encoding->index_high : 0);
 }
 
-static uint8_t read_immediate(const Encoding *encoding)
+static const uint8_t *skip_operands(const Encoding *encoding)
 {
     const uint8_t *modrm = encoding->opcode + 1;
     unsigned mode = *modrm >> 6;
     bool has_sib = mode != 3 && (*modrm & 7) == 4,
          lacks_base = mode == 0 && (modrm[has_sib] & 7) == 5;
-    return modrm[1 + has_sib + (mode == 1 ? 1 : mode == 2 || lacks_base ? 4 : 0)];
+    return modrm + 1 + has_sib + (mode == 1 ? 1 : mode == 2 || lacks_base ? 4 : 0);
 }
 
 RkInstructionFields rk_instruction_read_fields(const uint8_t code[RK_FLOAT_CODE_BYTES])
@@ -261,11 +261,19 @@ RkInstructionFields rk_instruction_read_fields(const uint8_t code[RK_FLOAT_CODE_
     static const uint8_t prefixes[] = {[PREFIX_66] = 0x66, [PREFIX_F3] = 0xf3, [PREFIX_F2] = 0xf2};
     RkFloatInstruction instruction = {0};
     Encoding encoding = read_encoding(code, &instruction);
-    return (RkInstructionFields){
-        encoding.map,       *encoding.opcode,    prefixes[encoding.prefix],
-        encoding.is_legacy, read_reg(&encoding), encoding.second,
-        read_rm(&encoding), instruction.mask,    encoding.vector_bytes,
-        encoding.is_evex,   encoding.is_zeroing, read_immediate(&encoding)};
+    return (RkInstructionFields){encoding.map,
+                                 *encoding.opcode,
+                                 prefixes[encoding.prefix],
+                                 encoding.is_legacy,
+                                 read_reg(&encoding),
+                                 encoding.second,
+                                 read_rm(&encoding),
+                                 instruction.mask,
+                                 encoding.vector_bytes,
+                                 encoding.is_evex,
+                                 encoding.is_zeroing,
+                                 *skip_operands(&encoding),
+                                 skip_operands(&encoding) - code};
 }
 
 bool rk_float_instruction_decode(const uint8_t code[RK_FLOAT_CODE_BYTES],

@@ -55,6 +55,7 @@ typedef struct {
     unsigned mask, vector_bytes;
     bool is_evex, is_zeroing; /* The latter: lanes outside the mask become 0. */
     uint8_t immediate;        /* The byte after the operands. */
+    unsigned n_bytes;         /* Up to that byte, if the instruction has a ModRM byte. */
 } RkInstructionFields;
 
 RkInstructionFields rk_instruction_read_fields(const uint8_t code[RK_FLOAT_CODE_BYTES]);

@@ -3,6 +3,7 @@
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/checkers/numpy_errstate.h"
+#include "node/checkers/vector_call.h"
 #include "node/doctor/linkage.h"
 #include "node/runtimes/float_purpose.h"
 #include "node/runtimes/frame_roles.h"
@@ -93,6 +94,15 @@ static const char *name_import(size_t caller, void *data)
     return slot ? rk_file_name_import(binary->path, slot) : NULL;
 }
 
+// The lanes that a guard drops cannot be told from the others inside the math library.
+static bool is_guarded_vector_call(Stack *stack, size_t caller)
+{
+    const RkFrame *frame = stack->logged->pdata[caller];
+    return rk_text_matches(name_import(caller, stack), "_ZGV*") &&
+           rk_vector_call_is_guarded(frame->address + 1, read_code,
+                                     rk_log_open_binary(stack->log, frame->module));
+}
+
 static bool is_users(const RkFrame *frame)
 {
     return frame->line && !rk_frame_is_runtime(frame) && !rk_frame_is_python_library(frame) &&
@@ -168,7 +178,8 @@ void rk_nan_stack_describe(RkLog *log, const GArray *logged, RkDefect *defect)
         is_scratch_of_sleef(rk_frames_at(named, 0), defect->arithmetic) ||
         is_scratch_of_activation(named, users, defect->arithmetic) ||
         (n_in_math > 0 && n_in_math < depth &&
-         drops_math_result(rk_frames_at(named, n_in_math)->module))) {
+         (drops_math_result(rk_frames_at(named, n_in_math)->module) ||
+          is_guarded_vector_call(&stack, n_in_math)))) {
         defect->class = RK_DEFECT_MEANT;
     }
 }
