@@ -185,7 +185,7 @@ static void test_torch(void)
              "scores = torch.ones(5, 3, requires_grad=True)\n"
              "torch.nn.functional.cross_entropy(scores, torch.tensor([0, 1, 2, 0, 1])).backward()\n"
              "for name in 'sigmoid silu mish softplus elu gelu logsigmoid'.split():\n"
-             "    wide = torch.linspace(-4000, 4000, 70, requires_grad=True)\n"
+             "    wide = torch.linspace(-4000, 4000, 70).double().requires_grad_()\n"
              "    getattr(torch.nn.functional, name)(wide).sum().backward()\n"
              "print(torch.zeros(3) / torch.zeros(3))  # at: zeros\n"
              "END");

@@ -142,7 +142,8 @@ static bool is_scratch_of_sleef(const RkFrame *innermost, const RkFloatHit *hit)
 // as in 1 / (1 + exp(-x)).
 static bool is_scratch_of_activation(const GArray *frames, size_t n_inner, const RkFloatHit *hit)
 {
-    static const char activations[] = "at::native::.*(sigmoid|silu_|mish_|softplus_|[_:]elu_|gelu)";
+    static const char activations[] =
+        "at::native::.*(sigmoid|silu_|mish_|softplus_|[_:]elu_|[Gg]elu)";
     const RkFloatLane *lane = hit->lanes->pdata[0];
     for (size_t i = 0; lane->outcome == RK_FLOAT_OVERFLOWS && i < n_inner; i++) {
         const char *function = rk_frames_at(frames, i)->function;
