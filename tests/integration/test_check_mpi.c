@@ -51,6 +51,7 @@ static const Case cases[] = {
      "bad-argument 1 block\nbad-argument 1 grid\nbad-argument 1 group\nbad-argument 1 not-grid\n"
      "bad-argument 1 part\nbuffer-too-small 1 attach"},
     {"receiving", "receiving", "buffer-in-flight 1 receiving receiving-wait"},
+    {"receiving-far", "receiving_far", "buffer-in-flight 1 far far-wait"},
     {"window", "window",
      "buffer-in-flight 1 put fence\nepoch 1 no-epoch window\noutside-window 1 outside window\n"
      "type-mismatch 1 put-type"},
@@ -62,6 +63,9 @@ static const Case cases[] = {
     {"overwritten", "overwritten", "handle-leak 1 overwritten"},
     {"exhaust", "exhaust", "handle-leak 1 exhaust"},
     {"hang", "hang", "deadlock 0-1 hang hang"},
+    {"long-sends", "facing_long", "deadlock 0-1 long-send long-send"},
+    {"stays-away", "stays_away", "deadlock 0-1 away without"},
+    {"beside-wildcard", "beside_wildcard", "deadlock 0-1 beside"},
     {"probes", "probes", "deadlock 0-1 probe probe"},
     {"wrong-tag", "wrong_tag", "deadlock 1 tag-two finalize tag-one"},
     {"unfinished", "unfinished", "call-order 1 init"},
@@ -120,6 +124,7 @@ static void test_correct(gconstpointer mpi)
     assert_jq(CHECKED, "[.findings, .notes] | map(length)", "[0,0]");
     if (g_test_slow()) {
         assert_clean(mpi, 3, "");
+        assert_clean(mpi, mpi == mpis ? 8 : 4, ""); // MPICH's ranks spin.
         assert_clean(mpi, 2, "threads");
         assert_jq(CHECKED, ".notes[] | .ranks + \" \" + (.text | test(\"threads\") | tostring)",
                   "0-1 true");
@@ -129,7 +134,7 @@ static void test_correct(gconstpointer mpi)
 static void test_random(gconstpointer data)
 {
     const Mpi *mpi = data;
-    int size = mpi == mpis ? 4 : 2; // MPICH's ranks spin.
+    int size = mpi == mpis ? 16 : 2; // MPICH's ranks spin.
     build(mpi, "random");
     for (int seed = 1; seed <= 3; seed++) {
         check_ok(0, MPI "%s -n %d ./random.%s %d", mpi->launcher, size, mpi->name, seed);
@@ -144,6 +149,48 @@ static void test_polled_callback(void)
     shell_ok(
         "mpicc.mpich -D_GNU_SOURCE -g -w -pthread -fopenmp \"$FIXTURES/mpi_bystanders.c\" -o app");
     shell_ok("DELAY=0 " CHECK MPI "mpirun.mpich -n 2 ./app polled-request");
+}
+
+// All ranks wait in MPI for longer than it takes to end a job that is deadlocked.
+static void test_not_ended(gconstpointer data)
+{
+    const Mpi *mpi = data;
+    shell_ok("mpicc.%s -D_GNU_SOURCE -g -w -pthread -fopenmp \"$FIXTURES/mpi_bystanders.c\" -o app",
+             mpi->name);
+    shell_ok("for name in sleeper usr1-from-child interrupt-from-timer timer-thread %s; do "
+             "DELAY=3 " CHECK MPI "%s -n 2 ./app $name 2>&1 | tee log; "
+             "grep -q ' from mpi on ' log && ! grep 'job failed' log || exit 1; done",
+             mpi == mpis ? "" : "polled-request", mpi->launcher);
+    build(mpi, "late_end");
+    check_ok(0, MPI "%s -n 2 ./late_end.%s 3", mpi->launcher, mpi->name);
+}
+
+static void test_script_outlives_deadlock(void)
+{
+    build(mpis, "misuse");
+    shell_ok("echo 'mpirun.openmpi -n 2 ./misuse.openmpi hang || touch went-on' >steps.sh");
+    g_autofree char *text = check(1, MPI "bash steps.sh");
+    assert_matches(text, "deadlocked, so the job is ended");
+    shell_ok("test -e went-on");
+}
+
+static void test_finalize_in_destructor(void)
+{
+    shell_ok(
+        "mpicc.mpich -g -shared -fPIC -DIN_LIBRARY \"$FIXTURES/mpi_late_end.c\" -o liblate.so && "
+        "cc -L. -llate -Wl,-rpath,\"$PWD\" -o late");
+    check_ok(0, MPI "mpirun.mpich -n 2 ./late 0");
+}
+
+static void test_session(void)
+{
+    build(&mpis[1], "session");
+    const char *arguments[] = {"", "then-init"};
+    for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++) {
+        g_autofree char *text = check(2, MPI "mpirun.mpich -n 2 ./session.mpich %s", arguments[i]);
+        assert_matches(text, "uses a session");
+        assert_jq(CHECKED, ".findings | length", "0");
+    }
 }
 
 static void test_optimised(void)
@@ -240,6 +287,11 @@ static void add_slow_tests(void)
     g_test_add_data_func("/random/openmpi", &mpis[0], test_random);
     g_test_add_data_func("/random/mpich", &mpis[1], test_random);
     g_test_add_func("/polled-callback", test_polled_callback);
+    g_test_add_data_func("/not-ended/openmpi", &mpis[0], test_not_ended);
+    g_test_add_data_func("/not-ended/mpich", &mpis[1], test_not_ended);
+    g_test_add_func("/script-outlives-deadlock", test_script_outlives_deadlock);
+    g_test_add_func("/finalize-in-destructor", test_finalize_in_destructor);
+    g_test_add_func("/session", test_session);
     g_test_add_func("/optimised", test_optimised);
     g_test_add_func("/options", test_options);
     g_test_add_func("/long-run", test_long_run);

@@ -51,6 +51,10 @@ typedef enum {
     RK_TRACE_EXITED,    /* Outside any MPI call. The site is that of MPI_Init. */
     RK_TRACE_UNORDERED, /* From here on it is not known which message meets which receive. */
     RK_TRACE_GAP,       /* From here on operations may be missing, or may not have taken place. */
+    RK_TRACE_SESSION,   /* A gap: the rank communicates while only a session keeps MPI running. */
+    RK_TRACE_NOT_ALONE, /* From here on another thread may call MPI while one waits. */
+    RK_TRACE_WAITS_FOR_MORE, /* The wait that begins also has a request that is not traced. */
+    RK_TRACE_CLOSED,         /* MPI_Finalize has run the program's last callback. */
     RK_TRACE_NEXT_SEGMENT,
 } RkTraceType;
 
@@ -99,7 +103,7 @@ typedef struct {
 } RkTraceSite;
 
 typedef struct {
-    int32_t rank, size;
+    int32_t rank, size, pid, unused;
     char job[256];
 } RkTraceWorld;
 
@@ -289,6 +293,7 @@ typedef enum {
     RK_PROBLEM_NEVER_SENT,     /* The tag. */
     RK_PROBLEM_DEADLOCK,       /* How many ranks. */
     RK_PROBLEM_HIDDEN_DEADLOCK,
+    RK_PROBLEM_STANDSTILL,
     RK_N_PROBLEMS,
     RK_N_RANK_PROBLEMS = RK_PROBLEM_VARIABLE_OVERRUN,
 } RkProblem;

@@ -58,7 +58,7 @@ static int conclude(const RkCheckResult *result)
 
 static int run_check(const RkCommand *command, char **argv, GError **error)
 {
-    RkCheckOptions options = {0};
+    RkCheckOptions options = {.say = rk_output_say};
     RkCheckResult result =
         parse(command, argv, &options, error) ? rk_check(&options, error) : (RkCheckResult){0};
     int status = result.report ? conclude(&result) : RK_EXIT_UNABLE;

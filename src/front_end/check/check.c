@@ -149,7 +149,7 @@ static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *
     g_autofree char *plan_path = g_build_filename(logs, RK_PLAN_NAME, NULL);
     bool is_mpi = rk_checker_find(plan->tool, NULL)->family == &rk_family_mpi;
     g_autoptr(RkMpiFollower) follower =
-        is_mpi ? rk_mpi_follower_new(logs, plan->ranks, error) : NULL;
+        is_mpi ? rk_mpi_follower_new(logs, plan->ranks, options->say, error) : NULL;
     if ((is_mpi && !follower) || !rk_record_save(plan_path, rk_plan_fields, plan, error) ||
         !run_job(options->launch, logs, follower, &result.wait_status, error)) {
         g_clear_pointer(&follower, rk_mpi_follower_free);

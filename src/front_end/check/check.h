@@ -7,6 +7,7 @@ typedef struct {
     char *tool, *tool_args, *ranks, *folder, *program;
     char **suppressions; /* Paths, or NULL. */
     char **launch;
+    void (*say)(const char *sentence); /* Tells the user something while the job runs. */
 } RkCheckOptions;
 
 typedef struct {

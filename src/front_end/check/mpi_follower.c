@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/check/mpi_hangs.h"
 #include "front_end/matching/mpi_analysis.h"
 #include "front_end/render/mpi_mistake_text.h"
 
@@ -17,10 +18,12 @@ struct RkMpiFollower {
     char *logs;
     RkBinaryCache *binaries;
     RkMpiAnalysis *analysis;
+    RkMpiHangs *hangs;
     const GPtrArray *ranks; // Set after the job.
 };
 
-RkMpiFollower *rk_mpi_follower_new(const char *logs, const RkRankSet *checked, GError **error)
+RkMpiFollower *rk_mpi_follower_new(const char *logs, const RkRankSet *checked,
+                                   void (*say)(const char *sentence), GError **error)
 {
     g_autofree char *folder = g_build_filename(logs, RK_TRACE_FOLDER, NULL);
     if (g_mkdir(folder, 0700) != 0) {
@@ -29,11 +32,13 @@ RkMpiFollower *rk_mpi_follower_new(const char *logs, const RkRankSet *checked, G
     }
     RkMpiFollower follower = {g_strdup(logs), rk_binary_cache_new()};
     follower.analysis = rk_mpi_analysis_new(folder, checked, follower.binaries);
+    follower.hangs = rk_mpi_hangs_new(say);
     return g_memdup2(&follower, sizeof follower);
 }
 
 void rk_mpi_follower_free(RkMpiFollower *follower)
 {
+    rk_mpi_hangs_free(follower->hangs);
     rk_mpi_analysis_free(follower->analysis);
     rk_binary_cache_free(follower->binaries);
     g_free(follower->logs);
@@ -43,6 +48,7 @@ void rk_mpi_follower_free(RkMpiFollower *follower)
 int64_t rk_mpi_follower_poll(RkMpiFollower *follower)
 {
     bool has_more = rk_mpi_analysis_poll(follower->analysis);
+    rk_mpi_hangs_watch(follower->hangs, rk_mpi_analysis_get_jobs(follower->analysis));
     return g_get_monotonic_time() + (has_more ? 0 : PAUSE_US);
 }
 

@@ -7,10 +7,11 @@
 typedef struct RkMpiFollower RkMpiFollower;
 
 /** Prepares the folder of @logs. @checked, which may be NULL, must outlive the result. */
-RkMpiFollower *rk_mpi_follower_new(const char *logs, const RkRankSet *checked, GError **error);
+RkMpiFollower *rk_mpi_follower_new(const char *logs, const RkRankSet *checked,
+                                   void (*say)(const char *sentence), GError **error);
 void rk_mpi_follower_free(RkMpiFollower *follower);
 
-/** Reads what is new, and returns the time at which to call it again. */
+/** Reads what is new, and ends a job that is deadlocked. Returns when to call it again. */
 int64_t rk_mpi_follower_poll(RkMpiFollower *follower);
 
 /** Writes the logs, after the job. */

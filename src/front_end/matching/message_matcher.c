@@ -313,6 +313,13 @@ const RkTracedOp *rk_message_matcher_find_near_miss(const RkTracedOp *receive)
     return NULL;
 }
 
+bool rk_message_matcher_could_be_taken(const RkTracedOp *send)
+{
+    const Channel *channel = find(send->owner->job, channel_of(send));
+    return (channel && channel->receives.head) ||
+           has_rival(find(send->owner->job, room_of(send)), NULL, send);
+}
+
 bool rk_message_matcher_could_match(const RkTracedOp *receive)
 {
     GHashTableIter iterator;

@@ -21,3 +21,6 @@ const RkTracedOp *rk_message_matcher_find_near_miss(const RkTracedOp *receive);
 
 /** Tests whether an unmatched send suits @receive. */
 bool rk_message_matcher_could_match(const RkTracedOp *receive);
+
+/** Tests whether an unmatched receive suits @send. */
+bool rk_message_matcher_could_be_taken(const RkTracedOp *send);

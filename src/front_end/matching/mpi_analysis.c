@@ -5,6 +5,7 @@
 #include "front_end/matching/message_matcher.h"
 #include "front_end/matching/records.h"
 #include "front_end/matching/replay.h"
+#include "front_end/matching/standstill.h"
 #include "node/checkers/log_list.h"
 
 #include <glib/gstdio.h>
@@ -146,6 +147,11 @@ bool rk_mpi_analysis_poll(RkMpiAnalysis *analysis)
     return read_traces(analysis) >= MUCH_BYTES;
 }
 
+const GPtrArray *rk_mpi_analysis_get_jobs(const RkMpiAnalysis *analysis)
+{
+    return analysis->launch.jobs;
+}
+
 static void remove_folder(const char *folder)
 {
     g_autoptr(GPtrArray) names = rk_folder_list(folder, NULL);
@@ -179,6 +185,10 @@ const GPtrArray *rk_mpi_analysis_finish(RkMpiAnalysis *analysis)
         if (!rank->reader.is_whole) {
             rk_records_note_gap(rank, RK_TRACED_TO_BREAK);
         }
+        if (rank->exited && !rank->finalize) {
+            rk_mistakes_add(&rank->mistakes,
+                            &(RkMpiMistake){RK_PROBLEM_NO_FINALIZE, {rank->rank, rank->exited}});
+        }
         RK_FOREACH_VALUE (const RkMpiMistake, mistake, rank->provisional) {
             rk_mistakes_add(&rank->mistakes, mistake);
         }
@@ -187,6 +197,7 @@ const GPtrArray *rk_mpi_analysis_finish(RkMpiAnalysis *analysis)
         rk_collective_matcher_finish(job);
         rk_message_matcher_finish(job);
         rk_replay_finish(job);
+        rk_standstill_finish(job);
         note_missing_peers(job);
     }
     return analysis->ranks;

@@ -14,6 +14,9 @@ void rk_mpi_analysis_free(RkMpiAnalysis *analysis);
 /** Takes in some of what is new. Returns whether a rank may have much more. */
 bool rk_mpi_analysis_poll(RkMpiAnalysis *analysis);
 
+/** Returns each RkTracedJob so far. The list only grows. */
+const GPtrArray *rk_mpi_analysis_get_jobs(const RkMpiAnalysis *analysis);
+
 /** After the job: reads the rest, removes the folder, and returns each RkTracedRank. */
 const GPtrArray *rk_mpi_analysis_finish(RkMpiAnalysis *analysis);
 

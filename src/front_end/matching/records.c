@@ -85,6 +85,7 @@ static void take_world(const Record *record)
         g_ptr_array_add(record->launch->jobs, rank->job = g_memdup2(&job, sizeof job));
     }
     rank->rank = world->rank;
+    rank->pid = world->pid;
     rank->job->ranks[rank->rank] = rank;
 }
 
@@ -195,6 +196,7 @@ static void take_done(const Record *record)
         rk_replay_add_wait(op, op->site, true);
     }
     op->is_done = true;
+    record->rank->waits_for_more = false;
     record->rank->n_open_wildcards -= op->has_wildcard;
     g_hash_table_remove(record->rank->operations, &step->operation);
 }
@@ -263,11 +265,22 @@ static void take_finalize(const Record *record)
 
 static void take_exit(const Record *record)
 {
-    RkMpiMistake mistake = {RK_PROBLEM_NO_FINALIZE,
-                            party_at(record, ((const RkTraceStep *)record->body)->site)};
-    if (!record->rank->finalize) {
-        rk_mistakes_add(&record->rank->mistakes, &mistake);
-    }
+    record->rank->exited = find_site(record, ((const RkTraceStep *)record->body)->site);
+}
+
+static void take_not_alone(const Record *record)
+{
+    record->rank->is_not_alone = true;
+}
+
+static void take_waits_for_more(const Record *record)
+{
+    record->rank->waits_for_more = true;
+}
+
+static void take_closed(const Record *record)
+{
+    record->rank->is_closed = true;
 }
 
 static void take_unordered(const Record *record)
@@ -285,6 +298,11 @@ void rk_records_note_gap(RkTracedRank *rank, RkTraceGap gap)
 static void take_gap(const Record *record)
 {
     rk_records_note_gap(record->rank, RK_TRACED_TO_FAILED_CALL);
+}
+
+static void take_session(const Record *record)
+{
+    rk_records_note_gap(record->rank, RK_TRACED_TO_SESSION);
 }
 
 static const struct {
@@ -311,6 +329,10 @@ static const struct {
     [RK_TRACE_EXITED] = {take_exit, sizeof(RkTraceStep)},
     [RK_TRACE_UNORDERED] = {take_unordered},
     [RK_TRACE_GAP] = {take_gap},
+    [RK_TRACE_SESSION] = {take_session},
+    [RK_TRACE_NOT_ALONE] = {take_not_alone},
+    [RK_TRACE_WAITS_FOR_MORE] = {take_waits_for_more},
+    [RK_TRACE_CLOSED] = {take_closed},
 };
 
 void rk_records_apply(RkTracedLaunch *launch, RkTracedRank *rank, RkTraceHeader header,
@@ -318,8 +340,12 @@ void rk_records_apply(RkTracedLaunch *launch, RkTracedRank *rank, RkTraceHeader 
 {
     // The call that is about to fail may still describe itself.
     if (rank->provisional->len && header.type != RK_TRACE_SITE && header.type != RK_TRACE_MISTAKE &&
-        header.type != RK_TRACE_COLLECTIVE && header.type != RK_TRACE_VARIABLE_USE) {
+        header.type != RK_TRACE_COLLECTIVE && header.type != RK_TRACE_VARIABLE_USE &&
+        header.type != RK_TRACE_CLOSED) {
         g_array_set_size(rank->provisional, 0);
+    }
+    if (rank->job) {
+        rank->job->n_records++;
     }
     if (header.type < G_N_ELEMENTS(takers) && takers[header.type].take &&
         bytes >= takers[header.type].bytes &&

@@ -61,6 +61,7 @@ static bool is_receive(const RkTracedOp *op)
 void rk_replay_add_wait(RkTracedOp *op, const RkCallSite *site, bool is_timed)
 {
     RkTracedRank *rank = op->owner;
+    op->is_awaited |= !is_timed;
     if (op->is_settled || op->flags & RK_TRACE_NEEDS_NO_PEER || rank->is_unordered) {
         return;
     }
@@ -125,6 +126,10 @@ static int find_blocker(Replay *replay, const Wait *wait)
     }
     if (op->partner) {
         return has_begun(job->ranks[op->peer], op->partner) ? NOBODY : op->peer;
+    }
+    // A receive that is done has got a message, even if no trace shows which.
+    if (replay->is_final && op->is_done && is_receive(op)) {
+        return NOBODY;
     }
     return replay->is_final && op->peer != RK_TRACE_ANY ? op->peer : NOT_KNOWN;
 }

@@ -11,6 +11,7 @@ typedef struct RkTracedJob RkTracedJob;
 typedef enum {
     RK_TRACED_WHOLLY,
     RK_TRACED_TO_FAILED_CALL,
+    RK_TRACED_TO_SESSION,
     RK_TRACED_TO_BREAK,
     RK_TRACED_TO_OVERLOAD,
     RK_TRACED_WITHOUT_PEER, /* It is set only after the matching. */
@@ -30,8 +31,14 @@ typedef struct {
     uint64_t last_operation;
     int n_open_wildcards;
     const RkCallSite *finalize; /* Set unless the rank has begun an operation since. */
+    const RkCallSite *exited;   /* MPI_Init. A library's destructor may yet call MPI_Finalize. */
     bool is_unordered;
     RkTraceGap gap;
+
+    /* See standstill.c. */
+    int pid;                    /* On its own host. */
+    const RkCallSite *stuck_at; /* In a job that is deadlocked. */
+    bool is_not_alone, waits_for_more, is_closed;
 
     /* See replay.c. */
     GQueue waits;
@@ -47,7 +54,8 @@ struct RkTracedJob {
     const RkRankSet *checked; /* NULL for all. */
     GHashTable *channels, *contexts;
     size_t n_unmatched;
-    uint64_t n_replays;
+    uint64_t n_replays, n_records;
+    bool is_deadlocked; /* That was proven while it ran. */
 };
 
 typedef struct RkRound RkRound;
@@ -62,7 +70,7 @@ typedef struct {
     bool has_wildcard;
     bool is_probe;   /* It takes no message, and so matters only if it never returns. */
     bool is_certain; /* Of a receive: it can no longer be cancelled. */
-    bool is_done;
+    bool is_awaited, is_done;
     bool is_settled;  /* It is not matched, and waits for no one. */
     uint64_t partner; /* The peer's operation, once they are matched. */
     RkTraceData *data;

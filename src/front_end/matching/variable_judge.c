@@ -6,6 +6,8 @@
 #include "node/checkers/local_variables.h"
 #include "node/symbols/names.h"
 
+#include <string.h>
+
 enum {
     MAX_MISSES = 256, // Failed searches in one frame, or among the static variables of one module.
 };
@@ -77,8 +79,11 @@ static bool search_static(Scope *scope, int64_t address, Variable *variable)
                            rk_name_from_symbol(name, false, &(const char *){0})};
     scope->static_types =
         scope->static_types ? scope->static_types : rk_static_types_new(scope->binary);
+    // These are gfortran's names for the storage of an EQUIVALENCE, in a routine and in a module.
+    bool is_shared = g_str_has_prefix(name, "equiv.") || strstr(name, ".eq.");
     variable->has_type = rk_static_types_find(scope->static_types, variable->start, &variable->name,
-                                              &variable->type);
+                                              &variable->type) &&
+                         !is_shared;
     return true;
 }
 
@@ -89,7 +94,7 @@ static bool search_local(const Scope *scope, int64_t address, Variable *variable
         return false;
     }
     *variable = (Variable){address - (int64_t)local.offset, (int64_t)local.size,
-                           rk_text_intern(local.name), true, local.type};
+                           rk_text_intern(local.name), !local.is_shared, local.type};
     return true;
 }
 

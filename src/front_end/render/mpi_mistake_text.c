@@ -106,6 +106,8 @@ static const struct {
                                "{c} waits for a message from {p1} with {g0}, which is never sent",
                                "Rank {R} goes on to"},
     [RK_PROBLEM_DEADLOCK] = {"deadlock", "Rank {r} waits in {c} for {w}", "Rank {R} waits at"},
+    [RK_PROBLEM_STANDSTILL] = {"deadlock", "{c} can never complete, since every rank waits and "
+                                           "nothing that is sent or posted matches"},
     [RK_PROBLEM_HIDDEN_DEADLOCK] =
         {"potential-deadlock",
          "This ends only because MPI buffers the data. Otherwise rank {r} "
@@ -208,14 +210,17 @@ const char *rk_trace_gap_describe(RkTraceGap gap)
     case RK_TRACED_TO_BREAK:
         return "its later calls were not seen, since its trace breaks off; the folder of --dir "
                "needs 4 MB of room for each rank, and Rankle must not be suspended";
+    case RK_TRACED_TO_SESSION:
+        return "it uses a session before MPI_Init or after MPI_Finalize, and those calls are not "
+               "checked";
     case RK_TRACED_WITHOUT_PEER:
         return "its calls were not matched with those of a rank whose trace was not found";
     case RK_TRACED_TO_OVERLOAD:
         return UNMATCHED "too many found no partner; look for a rank that was not checked, "
                          "and for messages that are never received";
     default:
-        return UNMATCHED
-            "a call failed, MPI accepted a bad one, or MPI_Comm_spawn started the rank";
+        return UNMATCHED "a call failed, MPI accepted a bad one, MPI_Comm_spawn started the rank, "
+                         "or another thread was in MPI during MPI_Intercomm_create";
     }
 }
 
@@ -224,4 +229,11 @@ const char *rk_trace_describe_unordered(void)
     return "its later messages were not matched with their other sides, since several threads or a "
            "callback "
            "communicate or a request was given up";
+}
+
+const char *rk_trace_describe_hang(bool is_ended)
+{
+    return is_ended ? "the ranks are deadlocked, so the job is ended"
+                    : "all ranks wait in MPI, and no message is under way; if the job hangs, press "
+                      "Ctrl-C or send Rankle SIGTERM to get the report";
 }

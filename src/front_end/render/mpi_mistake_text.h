@@ -16,3 +16,6 @@ const char *rk_trace_gap_describe(RkTraceGap gap);
 
 /** The same for a rank whose messages have no known order. */
 const char *rk_trace_describe_unordered(void);
+
+/** Returns what to tell the user while a job stands still. */
+const char *rk_trace_describe_hang(bool is_ended);

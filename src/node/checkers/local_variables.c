@@ -11,6 +11,10 @@ enum {
 };
 
 typedef struct {
+    int64_t from_base, size;
+} Place;
+
+typedef struct {
     uint64_t pc;
     int64_t from_base; // The byte's distance from the frame's base.
     const char *file;
@@ -19,6 +23,7 @@ typedef struct {
     bool is_optimised, is_fortran;
     RkLocalVariable best;
     Dwarf_Die best_die;
+    GArray *places; // Place, of each variable in scope.
 } Search;
 
 // Returns the count of the attribute's operations, or 0.
@@ -85,6 +90,8 @@ static void consider(Search *search, Dwarf_Die *die)
         return;
     }
     variable.type = type;
+    Place place = {(int64_t)from_base, (int64_t)variable.size};
+    g_array_append_val(search->places, place);
     variable.offset = search->from_base - from_base;
     if (variable.offset < variable.size &&
         variable.size - variable.offset > search->best.size - search->best.offset) {
@@ -106,6 +113,17 @@ static void search_scope(Search *search, Dwarf_Die *scope, int depth)
             search_scope(search, &die, depth + 1);
         }
     }
+}
+
+static bool is_best_shared(const Search *search)
+{
+    int64_t low = search->from_base - (int64_t)search->best.offset;
+    int n_overlapping = 0;
+    RK_FOREACH_VALUE (const Place, place, search->places) {
+        n_overlapping += place->from_base < low + (int64_t)search->best.size &&
+                         low < place->from_base + place->size;
+    }
+    return n_overlapping > 1;
 }
 
 static const RkUnit *find_unit(const RkBinary *binary, Dwarf_Die *function)
@@ -157,8 +175,10 @@ static bool find(RkBinary *binary, uint64_t pc, uint64_t below_cfa, bool may_be_
         return false;
     }
     g_auto(GStrv) lines = search.lines = g_strsplit(source, "\n", -1);
+    g_autoptr(GArray) places = search.places = g_array_new(false, false, sizeof(Place));
     search_scope(&search, &function, 0);
     *variable = search.best;
+    variable->is_shared = is_best_shared(&search);
     return variable->size && search.line <= (int)g_strv_length(lines) &&
            is_in_use(&search, &search.best_die);
 }

@@ -8,6 +8,7 @@ typedef struct {
     uint64_t size;
     uint64_t offset; /* Of the byte that was asked for. */
     Dwarf_Die type;
+    bool is_shared; /* Other variables lie over some of it, so the type says little. */
 } RkLocalVariable;
 
 /**

@@ -7,7 +7,6 @@
 
 enum {
     RK_FEW_REQUESTS = 8,
-    RK_GLIMPSE_BYTES = 256,
 };
 
 typedef struct RkComm RkComm;
@@ -51,18 +50,19 @@ struct RkMpiCall {
     bool is_running;     /* It is between MPI_Init and MPI_Finalize. */
     bool is_bad;         /* MPI should refuse it. */
     bool is_provisional; /* It has logged a provisional mistake. */
+    bool is_concurrent;  /* Another thread is in MPI when it returns. */
     RkComm *comm;        /* Held; NULL if it names none that is known. */
     uint64_t turn;       /* Which collective on @comm it is. */
     RkWord freed;        /* The handle that it frees, with the serial that this had. */
     uint64_t freed_serial;
     RkWork work;
+    uint8_t *glimpse; /* Owned; see rk_flights_glimpse(). */
     size_t n_glimpsed;
     const RkFunction *outer; /* The call that this thread was in. */
     bool was_outer_profiled;
 
     /* These are set only by those who use them. */
     RkMessage message;
-    uint8_t glimpse[RK_GLIMPSE_BYTES]; /* See rk_flights_glimpse(). */
     RkStatus status;
     int n_requests;
     RkRequest **requests, *few_requests[RK_FEW_REQUESTS];

@@ -139,12 +139,17 @@ void rk_comms_start(void)
     }
 }
 
-// Threads that make communicators of the same members at once must give different tags.
+// Threads that make communicators of the same members at once must give different tags. But the tag
+// of MPI_Intercomm_create counts only at the leaders, so there only the order tells them apart.
 static uint64_t find_origin(const RkMpiCall *call)
 {
     const RkCall *row = call->row;
     if (row->parentless) {
-        uint64_t origin = rk_mix(row->id, row->tag ? rk_int_at(call, row->tag) : 0);
+        bool has_leaders = rk_function_is(call->function, "Intercomm_create");
+        if (has_leaders && call->is_concurrent) {
+            rk_trace_step(RK_TRACE_GAP, 0, 0, 0);
+        }
+        uint64_t origin = rk_mix(row->id, row->tag && !has_leaders ? rk_int_at(call, row->tag) : 0);
         for (const char *text = row->text ? (const char *)call->args[row->text] : ""; *text;
              text++) {
             origin = rk_mix(origin, *text);

@@ -40,6 +40,16 @@ static void stop_in_child(void)
     is_checking = false;
 }
 
+static int note_closed(RkWord comm, int key, void *value, void *data)
+{
+    (void)comm, (void)key, (void)value, (void)data;
+    if (is_checking && pthread_mutex_trylock(&lock) == 0) {
+        rk_trace_step(RK_TRACE_CLOSED, 0, 0, 0);
+        pthread_mutex_unlock(&lock);
+    }
+    return 0;
+}
+
 // The library is linked to run this before any other constructor, even the C library's.
 __attribute__((constructor)) static void prepare(int argc, char **argv, char **environment)
 {
@@ -50,7 +60,7 @@ __attribute__((constructor)) static void prepare(int argc, char **argv, char **e
     const char *job = rk_variable_find(environment, RK_TRACE_JOB_VARIABLE "=");
     rank_pid = path && job ? rk_variable_find(environment, RK_CHECK_TAKEN_VARIABLE "=") : NULL;
     rk_trace_prepare(path);
-    rk_lifetime_prepare(job);
+    rk_lifetime_prepare(job, note_closed);
 }
 
 static _Thread_local const void *first_caller;
@@ -212,6 +222,7 @@ static bool leaves_gap(const RkMpiCall *call, bool succeeded)
 static void finish(RkMpiCall *call, bool succeeded)
 {
     const RkCall *row = call->row;
+    call->is_concurrent = rk_lifetime_is_concurrent();
     if (call->is_provisional) {
         rk_trace_step(RK_TRACE_RETURNED, 0, 0, 0);
     }
@@ -236,6 +247,7 @@ static void finish(RkMpiCall *call, bool succeeded)
     for (int i = 0; i < call->work.n_buffers; i++) {
         rk_shared_release(call->work.buffers[i].type);
     }
+    free(call->glimpse);
     rk_shared_release(call->comm);
     rk_lifetime_leave(call);
 }

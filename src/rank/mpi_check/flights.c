@@ -9,6 +9,10 @@
 enum {
     MAX_COMPARED = 256, // Of the latest in each list.
     MAX_TRANSFERS = 256,
+    // How much of a receive's buffer is watched.
+    SHORT_GLIMPSE_BYTES = 256,
+    LONG_GLIMPSE_BYTES = 1 << 20,
+    MAX_WATCHED_BYTES = 8 << 20, // Beyond so many in flight, each glimpse is short.
 };
 
 struct RkFlight {
@@ -29,7 +33,7 @@ struct RkFlight {
 // Each list is a ring through its head.
 static RkFlight of_requests = {&of_requests, &of_requests};
 static RkFlight of_transfers = {&of_transfers, &of_transfers};
-static size_t n_transfers;
+static size_t n_transfers, n_watched_bytes;
 
 // Four sums, so that the multiplications overlap.
 static uint64_t add_bytes(uint64_t sum, uintptr_t address, size_t bytes)
@@ -90,15 +94,28 @@ bool rk_flights_check(RkMpiCall *call, const RkBuffer *buffer)
                                                   check_list(call, buffer, span, &of_transfers));
 }
 
+// The 1st, 2nd, 4th, 8th and so on of a site's receives get a long glimpse, whose cost so fades.
+static int64_t choose_glimpse_bytes(RkMpiCall *call)
+{
+    static uint64_t counts[RK_N_SITES];
+    uint64_t count = ++counts[rk_site_of(call)];
+    return count & (count - 1) || n_watched_bytes > MAX_WATCHED_BYTES ? SHORT_GLIMPSE_BYTES
+                                                                      : LONG_GLIMPSE_BYTES;
+}
+
 void rk_flights_glimpse(RkMpiCall *call, const RkBuffer *buffer)
 {
     RkSpan span;
     call->n_glimpsed = 0;
     if (buffer->is_written && rk_buffer_find_span(buffer, &span) && rk_buffer_is_dense(buffer) &&
         rk_memory_find_kind(buffer->address + span.low, buffer->address + span.high)) {
-        int64_t bytes = span.high - span.low;
-        call->n_glimpsed = bytes < RK_GLIMPSE_BYTES ? bytes : RK_GLIMPSE_BYTES;
-        memcpy(call->glimpse, (const void *)(buffer->address + span.low), call->n_glimpsed);
+        int64_t most = choose_glimpse_bytes(call);
+        int64_t bytes = span.high - span.low < most ? span.high - span.low : most;
+        free(call->glimpse);
+        if ((call->glimpse = malloc(bytes))) {
+            call->n_glimpsed = bytes;
+            memcpy(call->glimpse, (const void *)(buffer->address + span.low), bytes);
+        }
     }
 }
 
@@ -106,13 +123,17 @@ void rk_flights_glimpse(RkMpiCall *call, const RkBuffer *buffer)
 // twice.
 static bool count_changes(RkFlight *flight)
 {
-    uint8_t now[RK_GLIMPSE_BYTES], n_twice = 0;
-    memcpy(now, (const void *)flight->low, flight->n_watched);
-    __asm__ volatile("" ::: "memory");
-    for (size_t i = 0; i < flight->n_watched; i++) {
-        flight->watched[i].n_changes += flight->watched[i].value != now[i];
-        flight->watched[i].value = now[i];
-        n_twice |= flight->watched[i].n_changes >> 1;
+    uint8_t now[SHORT_GLIMPSE_BYTES], n_twice = 0;
+    for (size_t at = 0; at < flight->n_watched; at += sizeof now) {
+        size_t bytes = flight->n_watched - at < sizeof now ? flight->n_watched - at : sizeof now;
+        __auto_type watched = flight->watched + at;
+        memcpy(now, (const void *)(flight->low + at), bytes);
+        __asm__ volatile("" ::: "memory");
+        for (size_t i = 0; i < bytes; i++) {
+            watched[i].n_changes += watched[i].value != now[i];
+            watched[i].value = now[i];
+            n_twice |= watched[i].n_changes >> 1;
+        }
     }
     return n_twice;
 }
@@ -150,6 +171,7 @@ static RkFlight *begin(RkMpiCall *call, const RkBuffer *buffer, RkFlight *head)
         flight->sum = sum_contents(flight);
     } else if (flight->memory) {
         flight->n_watched = call->n_glimpsed;
+        n_watched_bytes += flight->n_watched;
         for (size_t i = 0; i < flight->n_watched; i++) {
             flight->watched[i].value = call->glimpse[i];
             flight->watched[i].n_changes = 0;
@@ -188,6 +210,7 @@ void rk_flight_end(RkMpiCall *call, RkFlight *flight)
     }
     flight->older->newer = flight->newer;
     flight->newer->older = flight->older;
+    n_watched_bytes -= flight->n_watched;
     n_transfers -= flight->window != NULL;
     rk_shared_release(flight->buffer.type);
     free(flight);

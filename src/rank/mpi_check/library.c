@@ -57,7 +57,8 @@ bool rk_library_detect(const void *caller)
            FIND(type_get_envelope, Type_get_envelope) &&
            FIND(type_get_contents, Type_get_contents) && FIND(type_free, Type_free) &&
            FIND(unpack, Unpack) && FIND(test_cancelled, Test_cancelled) &&
-           FIND(win_get_group, Win_get_group);
+           FIND(win_get_group, Win_get_group) && FIND(comm_create_keyval, Comm_create_keyval) &&
+           FIND(comm_set_attr, Comm_set_attr);
 }
 
 void rk_library_start(void)
@@ -73,6 +74,25 @@ void rk_library_start(void)
     rk_mpi.level = RK_PROVIDED_SINGLE;
     while (rk_mpi.level < RK_PROVIDED_MULTIPLE && provided > rk_mpi.thread_levels[rk_mpi.level]) {
         rk_mpi.level++;
+    }
+}
+
+static int copy_nothing(RkWord comm, int key, void *data, void *value, void *copy, int *is_copied)
+{
+    (void)comm, (void)key, (void)data, (void)value, (void)copy;
+    *is_copied = 0;
+    return 0;
+}
+
+// Attributes are deleted newest first. MPICH deletes those of MPI_COMM_WORLD after those of
+// MPI_COMM_SELF, and Open MPI never does.
+void rk_library_call_at_close(RkDeleteFunc *func)
+{
+    const RkAbi *abi = &rk_mpi.abi;
+    int key = 0;
+    if (rk_mpi.comm_create_keyval(copy_nothing, func, &key, NULL) == 0) {
+        rk_mpi.comm_set_attr(abi->kind == RK_ABI_OPEN_MPI ? abi->comm_self : abi->comm_world, key,
+                             NULL);
     }
 }
 

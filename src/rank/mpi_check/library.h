@@ -14,6 +14,8 @@ enum {
     RK_MPI_UNDEFINED = -32766,
 };
 
+typedef int RkDeleteFunc(RkWord comm, int key, void *value, void *data);
+
 typedef struct {
     RkAbi abi;
     RkWord in_place, op_null, op_replace, op_none, window_null;
@@ -33,6 +35,9 @@ typedef struct {
                   RkWord type, RkWord comm);
     int (*test_cancelled)(RkWord status, int *flag);
     int (*win_get_group)(RkWord window, RkWord *group);
+
+    int (*comm_create_keyval)(void *copy, RkDeleteFunc *delete, int *key, void *data);
+    int (*comm_set_attr)(RkWord comm, int key, void *value);
 
     /* Only since MPI 4.0; else NULL. */
     int (*type_get_envelope_c)(RkWord type, int64_t *n_integers, int64_t *n_addresses,
@@ -54,6 +59,9 @@ bool rk_library_detect(const void *caller);
 
 /** Fills the rest, after MPI_Init. */
 void rk_library_start(void);
+
+/** Has MPI_Finalize call @func after the program's callbacks. Call it right after MPI_Init. */
+void rk_library_call_at_close(RkDeleteFunc *func);
 
 /** How many arguments of each kind a datatype was made from. */
 typedef struct {

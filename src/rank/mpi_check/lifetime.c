@@ -11,8 +11,9 @@
 
 static struct {
     const char *job;
+    RkDeleteFunc *note_closed;
     uint32_t init_site, finalize_site; // Each is set when that call has returned.
-    bool has_session;
+    bool has_session, has_missed_session;
     int n_inside;         // How many threads are in a call.
     uint32_t inside_site; // Of the last that has entered, under MPI_THREAD_SERIALIZED.
     int n_communicating;  // How many threads have ever communicated.
@@ -20,8 +21,9 @@ static struct {
 
 static _Thread_local bool is_main_thread, has_communicated;
 
-void rk_lifetime_prepare(const char *job)
+void rk_lifetime_prepare(const char *job, RkDeleteFunc *note_closed)
 {
+    life.note_closed = note_closed;
     life.job = job;
 }
 
@@ -31,10 +33,15 @@ static void leave_init(RkMpiCall *call, bool succeeded)
         rk_library_start();
         is_main_thread = true;
         life.init_site = rk_site_of(call);
-        RkTraceWorld world = {rk_mpi.rank, rk_mpi.size};
+        RkTraceWorld world = {rk_mpi.rank, rk_mpi.size, getpid()};
         snprintf(world.job, sizeof world.job, "%s", life.job);
         rk_trace_add(RK_TRACE_WORLD, 0, &world, sizeof world);
         rk_comms_start();
+        if (rk_mpi.level == RK_PROVIDED_MULTIPLE) {
+            rk_trace_step(RK_TRACE_NOT_ALONE, 0, 0, 0);
+        } else {
+            rk_library_call_at_close(life.note_closed);
+        }
     }
 }
 
@@ -102,7 +109,10 @@ bool rk_lifetime_enter(RkMpiCall *call)
 {
     RkFamily family = call->row->family;
     life.n_inside += !call->outer;
-    life.has_session |= family == RK_FAMILY_SESSION_INIT;
+    if (family == RK_FAMILY_SESSION_INIT) {
+        life.has_session = true;
+        rk_trace_step(RK_TRACE_NOT_ALONE, 0, 0, 0);
+    }
     if (family == RK_FAMILY_INIT && life.init_site) {
         rk_report(call, NULL,
                   (RkTraceMistake){RK_PROBLEM_INIT_TWICE, .other_site = life.init_site});
@@ -116,6 +126,10 @@ bool rk_lifetime_enter(RkMpiCall *call)
         if (!life.has_session && !call->outer &&
             !rk_function_is(call->function, "Errhandler_free")) {
             check_early_call(call);
+        }
+        if (life.has_session && call->function->communicates && !life.has_missed_session) {
+            life.has_missed_session = true;
+            rk_trace_step(RK_TRACE_SESSION, 0, 0, 0);
         }
         return false;
     }
@@ -132,6 +146,11 @@ bool rk_lifetime_enter(RkMpiCall *call)
 void rk_lifetime_leave(const RkMpiCall *call)
 {
     life.n_inside -= !call->outer;
+}
+
+bool rk_lifetime_is_concurrent(void)
+{
+    return life.n_inside > 1;
 }
 
 void rk_lifetime_exit(void)

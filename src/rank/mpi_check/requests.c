@@ -1,5 +1,6 @@
 #include "rank/mpi_check/requests.h"
 
+#include "rank/mpi_check/comms.h"
 #include "rank/mpi_check/handles.h"
 #include "rank/mpi_check/messages.h"
 #include "rank/mpi_check/request_table.h"
@@ -193,12 +194,27 @@ static void leave_completion(RkMpiCall *call, bool succeeded)
     give_back(call);
 }
 
+// Tests whether a wait for the @index th request may take time that the trace does not account for.
+// A request for MPI_PROC_NULL has a communicator, and neither operations nor buffers.
+static bool is_untraced(const RkMpiCall *call, int index)
+{
+    const RkRequest *request = call->requests[index];
+    if (!request) {
+        return rk_abi_handle_at(&rk_mpi.abi, call->args[call->row->request], index) !=
+               rk_mpi.abi.request_null;
+    }
+    const RkWork *work = &request->work;
+    return request->is_active && !work->operations[0] && !work->operations[1] &&
+           (!request->comm || !request->comm->id || work->n_buffers || request->is_persistent);
+}
+
 static void enter_completion(RkMpiCall *call)
 {
     const RkCall *row = call->row;
-    bool needs_status = false;
+    bool needs_status = false, waits_for_more = false;
     for (int i = 0; i < call->n_requests; i++) {
         RkRequest *request = call->requests[i];
+        waits_for_more |= call->n_requests > 1 && waits_for_all(row) && is_untraced(call, i);
         if (!request) {
             continue;
         }
@@ -214,6 +230,9 @@ static void enter_completion(RkMpiCall *call)
                 rk_trace_step(RK_TRACE_WAIT, 0, request->work.operations[j], rk_site_of(call));
             }
         }
+    }
+    if (waits_for_more) {
+        rk_trace_step(RK_TRACE_WAITS_FOR_MORE, 0, 0, 0);
     }
     if (needs_status && call->args[row->status] == rk_mpi.abi.status_ignore) {
         call->statuses = call->n_requests > 1 ? calloc(call->n_requests, sizeof(RkStatus)) : NULL;
