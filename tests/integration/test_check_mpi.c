@@ -66,6 +66,7 @@ static const Case cases[] = {
     {"long-sends", "facing_long", "deadlock 0-1 long-send long-send"},
     {"stays-away", "stays_away", "deadlock 0-1 away without"},
     {"beside-wildcard", "beside_wildcard", "deadlock 0-1 beside"},
+    {"wait-any", "wait_any", "deadlock 0-1 any"},
     {"probes", "probes", "deadlock 0-1 probe probe"},
     {"wrong-tag", "wrong_tag", "deadlock 1 tag-two finalize tag-one"},
     {"unfinished", "unfinished", "call-order 1 init"},

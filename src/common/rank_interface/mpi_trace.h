@@ -54,6 +54,7 @@ typedef enum {
     RK_TRACE_SESSION,   /* A gap: the rank communicates while only a session keeps MPI running. */
     RK_TRACE_NOT_ALONE, /* From here on another thread may call MPI while one waits. */
     RK_TRACE_WAITS_FOR_MORE, /* The wait that begins also has a request that is not traced. */
+    RK_TRACE_WAITS_FOR_ANY,  /* Until an operation is done; with RK_TRACE_RECEIVES, a receive. */
     RK_TRACE_CLOSED,         /* MPI_Finalize has run the program's last callback. */
     RK_TRACE_NEXT_SEGMENT,
 } RkTraceType;

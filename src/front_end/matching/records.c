@@ -185,6 +185,8 @@ static void take_done(const Record *record)
 {
     const RkTraceStep *step = record->body;
     RkTracedOp *op = g_hash_table_lookup(record->rank->operations, &step->operation);
+    record->rank->waits_for_more = false;
+    record->rank->waits_for_any = NULL;
     if (!op) {
         return;
     }
@@ -196,7 +198,6 @@ static void take_done(const Record *record)
         rk_replay_add_wait(op, op->site, true);
     }
     op->is_done = true;
-    record->rank->waits_for_more = false;
     record->rank->n_open_wildcards -= op->has_wildcard;
     g_hash_table_remove(record->rank->operations, &step->operation);
 }
@@ -278,6 +279,12 @@ static void take_waits_for_more(const Record *record)
     record->rank->waits_for_more = true;
 }
 
+static void take_waits_for_any(const Record *record)
+{
+    record->rank->waits_for_any = find_site(record, ((const RkTraceStep *)record->body)->site);
+    record->rank->waits_for_receive = record->flags & RK_TRACE_RECEIVES;
+}
+
 static void take_closed(const Record *record)
 {
     record->rank->is_closed = true;
@@ -332,6 +339,7 @@ static const struct {
     [RK_TRACE_SESSION] = {take_session},
     [RK_TRACE_NOT_ALONE] = {take_not_alone},
     [RK_TRACE_WAITS_FOR_MORE] = {take_waits_for_more},
+    [RK_TRACE_WAITS_FOR_ANY] = {take_waits_for_any, sizeof(RkTraceStep)},
     [RK_TRACE_CLOSED] = {take_closed},
 };
 

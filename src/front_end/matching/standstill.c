@@ -55,6 +55,13 @@ static RkStandstill judge_operation(const RkTracedOp *op, double *bytes)
                : RK_STANDSTILL_PROVEN;
 }
 
+// The trace does not say which of a rank's operations MPI_Waitany has been given.
+static bool may_end_wait(const RkTracedOp *op)
+{
+    return op->owner->waits_for_any &&
+           (!op->owner->waits_for_receive || op->flags & RK_TRACE_RECEIVES);
+}
+
 static bool is_finalizing(const RkTracedRank *rank)
 {
     return rank->finalize || rank->is_closed;
@@ -69,12 +76,15 @@ static RkStandstill judge_rank(const RkTracedRank *rank, double *bytes)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, rank->operations);
     for (const RkTracedOp *op; g_hash_table_iter_next(&iterator, NULL, (gpointer *)&op);) {
-        if (op->is_awaited) {
+        if (op->is_awaited || may_end_wait(op)) {
             RkStandstill state = judge_operation(op, bytes);
             is_starved |= state == RK_STANDSTILL_PROVEN && op->flags & RK_TRACE_RECEIVES;
             least = MIN(least, state);
             most = MAX(most, state);
         }
+    }
+    if (rank->waits_for_any) {
+        most = MIN(most, least);
     }
     if (is_finalizing(rank)) {
         most = rank->is_closed ? RK_STANDSTILL_PROVEN : RK_STANDSTILL_LIKELY;
@@ -115,7 +125,7 @@ void rk_standstill_note(RkTracedJob *job)
                 first = op;
             }
         }
-        job->ranks[i]->stuck_at = first ? first->site : NULL;
+        job->ranks[i]->stuck_at = first ? first->site : job->ranks[i]->waits_for_any;
     }
 }
 

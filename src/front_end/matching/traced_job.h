@@ -36,8 +36,10 @@ typedef struct {
     RkTraceGap gap;
 
     /* See standstill.c. */
-    int pid;                    /* On its own host. */
-    const RkCallSite *stuck_at; /* In a job that is deadlocked. */
+    int pid;                         /* On its own host. */
+    const RkCallSite *stuck_at;      /* In a job that is deadlocked. */
+    const RkCallSite *waits_for_any; /* The MPI_Waitany or MPI_Waitsome that it is in. */
+    bool waits_for_receive;          /* That call has only receives. */
     bool is_not_alone, waits_for_more, is_closed;
 
     /* See replay.c. */

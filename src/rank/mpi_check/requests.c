@@ -208,6 +208,28 @@ static bool is_untraced(const RkMpiCall *call, int index)
            (!request->comm || !request->comm->id || work->n_buffers || request->is_persistent);
 }
 
+// One record stands for all the requests, since a loop may give the same ones many times. The call
+// must be sure to end with an operation that is traced.
+static void trace_wait_for_any(RkMpiCall *call)
+{
+    bool has_operation = false, has_other = false;
+    for (int i = 0; i < call->n_requests; i++) {
+        const RkRequest *request = call->requests[i];
+        bool is_active = request && request->is_active;
+        const uint64_t *operations = is_active ? request->work.operations : (uint64_t[2]){0};
+        if (is_untraced(call, i) ||
+            (is_active && (request->is_cancelled || !(operations[0] || operations[1])))) {
+            return;
+        }
+        has_operation |= is_active;
+        has_other |= operations[0] != 0;
+    }
+    if (has_operation) {
+        rk_trace_step(RK_TRACE_WAITS_FOR_ANY, has_other ? 0 : RK_TRACE_RECEIVES, 0,
+                      rk_site_of(call));
+    }
+}
+
 static void enter_completion(RkMpiCall *call)
 {
     const RkCall *row = call->row;
@@ -230,6 +252,9 @@ static void enter_completion(RkMpiCall *call)
                 rk_trace_step(RK_TRACE_WAIT, 0, request->work.operations[j], rk_site_of(call));
             }
         }
+    }
+    if (row->family == RK_FAMILY_WAIT && !waits_for_all(row)) {
+        trace_wait_for_any(call);
     }
     if (waits_for_more) {
         rk_trace_step(RK_TRACE_WAITS_FOR_MORE, 0, 0, 0);
