@@ -1,8 +1,8 @@
 #include "rank/gpu_api/intercept.h"
 
+#include "rank/buffers/readable_word.h"
 #include "rank/gpu_api/journal.h"
 #include "rank/gpu_api/lock.h"
-#include "rank/buffers/readable_word.h"
 #include "rank/gpu_api/rules.h"
 #include "rank/gpu_api/statuses.h"
 #include "rank/gpu_api/unseen_frees.h"
