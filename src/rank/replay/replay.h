@@ -1,0 +1,54 @@
+/* replay.h: whether this process is recorded or replayed, and which of its calls count.
+ *
+ * Only the first thread's calls are in the log, and only the outermost: what MPI or the C library
+ * calls on the way is not. All state of a replay is private memory, so a fork is a checkpoint. */
+#pragma once
+
+#include "common/rank_interface/replay_log.h"
+
+#include <stdbool.h>
+
+#define RK_EXPORTED __attribute__((visibility("default")))
+
+#pragma GCC visibility push(hidden)
+
+typedef enum {
+    RK_REPLAY_OFF, /* Also in a recorded rank's child, and once recording has stopped. */
+    RK_REPLAY_RECORDING,
+    RK_REPLAY_REPLAYING,
+} RkReplayMode;
+
+typedef struct {
+    RkReplayMode mode;
+    uint32_t rank, size; /* As the launcher gave them. */
+    uint64_t n_taken;    /* Records that the replay has taken. It only grows. */
+    /* Set while a stretch is executed again. Output and changes to files then report success and do
+     * nothing. All input comes from the log, so the program cannot tell. */
+    bool is_repeating;
+    /* If set, rk_replay_enter() calls this before each outermost call of a replay, within the
+     * guard. No record is half used then, so it may fork. */
+    void (*before_call)(void);
+} RkReplay;
+
+extern RkReplay rk_replay;
+
+/**
+ * Begins a wrapped call, and returns what to do with it. That is RK_REPLAY_OFF within another
+ * wrapped call and in any thread but the first. Always pair it with rk_replay_leave(). Calls of the
+ * C library between the two are real and not logged, and threads started there count as MPI's own.
+ * Both keep errno.
+ */
+RkReplayMode rk_replay_enter(void);
+void rk_replay_leave(void);
+
+/** Between those: tests whether this is an outermost call in another of the program's threads. */
+bool rk_replay_is_other_thread(void);
+
+/**
+ * For a callback into the program from within a wrapped call: has its calls count again, until
+ * rk_replay_resume_guard() gets the result.
+ */
+unsigned rk_replay_suspend_guard(void);
+void rk_replay_resume_guard(unsigned depth);
+
+#pragma GCC visibility pop
