@@ -27,6 +27,9 @@ typedef struct {
     int32_t peer, tag; /* -1 for any. */
     int64_t bytes;     /* 0 if unknown. */
     int64_t count;     /* How many messages this stands for. */
+    /* Where the user's code began it, if the rank has recorded that. These are not saved. */
+    const char *file;
+    uint32_t line;
 } RkPending;
 
 /** An edge of the wait-for graph: each of @ranks waits for @awaited. */

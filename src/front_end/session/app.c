@@ -23,7 +23,7 @@ RkApp *rk_app_new(const char *name)
     RkApp app = {rk_text_intern(name),         .io = {-1, -1},
                  .states = rk_answers_new(),   .placement = rk_node_ranks_new(),
                  .awaited = rk_rank_set_new(), .coming = rk_rank_set_new(),
-                 .arrived = rk_rank_set_new()};
+                 .arrived = rk_rank_set_new(), .stops = rk_answers_new()};
     return g_memdup2(&app, sizeof app);
 }
 
@@ -43,6 +43,7 @@ void rk_app_free(RkApp *app)
     rk_job_io_clear(&app->io);
     g_strfreev(app->arguments);
     rk_answers_free(app->states);
+    rk_answers_free(app->stops);
     g_hash_table_unref(app->placement);
     rk_rank_set_free(app->awaited);
     rk_rank_set_free(app->coming);
@@ -59,6 +60,7 @@ static void begin(RkApp *app, RkWatch *watch)
     app->has_moved = app->has_rerun = false;
     app->changed_us = g_get_monotonic_time();
     rk_answers_clear(app->states);
+    rk_answers_clear(app->stops);
     g_hash_table_remove_all(app->placement);
     rk_job_io_clear(&app->io);
     app->labeller = NULL;

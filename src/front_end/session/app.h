@@ -29,6 +29,7 @@ typedef struct {
     uint32_t size;
     char **arguments;      /* Of the program. */
     RkAnswers *states;     /* The last state of each rank that has arrived. */
+    RkAnswers *stops;      /* The same, but selecting a frame or a thread does not change it. */
     GHashTable *placement; /* Which ranks each node has; see front_end/agents/request.h. */
     int64_t changed_us;    /* When a rank last changed its state. */
     bool has_rerun;   /* Its launch line has started the program again, outside the debugger. */

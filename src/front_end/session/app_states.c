@@ -32,4 +32,6 @@ void rk_app_set_states(RkApp *app, const RkAnswers *states)
     g_autoptr(RkRankSet) ranks = rk_rank_set_join((const RkRankSet **)sets->pdata, sets->len);
     rk_answers_remove(app->states, ranks);
     rk_answers_add_all(app->states, states);
+    rk_answers_remove(app->stops, ranks);
+    rk_answers_add_all(app->stops, states);
 }
