@@ -55,6 +55,7 @@ static void begin(RkApp *app, RkWatch *watch)
 {
     rk_app_stop_output_task(app);
     app->watch = watch;
+    app->n_runs++;
     app->job = NULL;
     app->size = 0;
     app->has_moved = app->has_rerun = false;

@@ -32,6 +32,7 @@ typedef struct {
     RkAnswers *stops;      /* The same, but selecting a frame or a thread does not change it. */
     GHashTable *placement; /* Which ranks each node has; see front_end/agents/request.h. */
     int64_t changed_us;    /* When a rank last changed its state. */
+    uint32_t n_runs;       /* How often it has been launched or attached to. */
     bool has_rerun;   /* Its launch line has started the program again, outside the debugger. */
     bool was_started; /* A launch or attach has succeeded, now or before. */
     bool has_moved;   /* Its ranks are no longer at their start. */
