@@ -263,11 +263,11 @@ static void test_cxx(gconstpointer data)
 static void test_fortran(gconstpointer data)
 {
     const Mpi *mpi = data;
-    const char *bindings[] = {"HEADER", "MODULE", "F08"};
+    const char *bindings[] = {"77", "90", "2008"};
     for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++) {
-        shell_ok(
-            "mpif90.%s -g -w -fallow-argument-mismatch -D%s \"$FIXTURES/mpi_misuse.F90\" -o app",
-            mpi->name, bindings[i]);
+        shell_ok("mpif90.%s -g -w -fallow-argument-mismatch -DBINDING=%s "
+                 "\"$FIXTURES/mpi_misuse.F90\" -o app",
+                 mpi->name, bindings[i]);
         check_ok(0, MPI "%s -n 2 ./app", mpi->launcher);
         check_ok(1, MPI "%s -n 2 ./app errs", mpi->launcher);
         assert_marks(
