@@ -4,6 +4,13 @@
 #include "support/python.h"
 #include "support/steer.h"
 
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+#include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #define HEAP "--tool heap "
 #define BUILD(compiler, source) compiler " -g -w \"$FIXTURES/" source "\" "
 
@@ -67,6 +74,35 @@ static void test_options_and_endings(void)
     g_autofree char *crashed = check(1, HEAP "-- ./mistakes away");
     assert_findings("overrun 0 run allocated=small");
     assert_contains(crashed, "the job failed: Segmentation fault");
+}
+
+static bool has_watchpoints(void)
+{
+    static long word;
+    struct perf_event_attr event = {.type = PERF_TYPE_BREAKPOINT,
+                                    .size = sizeof event,
+                                    .bp_type = HW_BREAKPOINT_W,
+                                    .bp_addr = (uintptr_t)&word,
+                                    .bp_len = sizeof word,
+                                    .exclude_kernel = true,
+                                    .exclude_hv = true};
+    int fd =
+        prctl(PR_GET_SECCOMP) > 0 ? -1 : (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    return fd >= 0 && close(fd) == 0;
+}
+
+static void test_edges(void)
+{
+    if (!has_watchpoints()) {
+        g_test_skip("this machine gives programs no hardware watchpoints");
+        return;
+    }
+    shell_ok(BUILD("mpicc.mpich", "heap_mistakes.c") "-o mistakes");
+    g_autofree char *text = check(1, HEAP "-- ./mistakes edges");
+    assert_findings("overrun 0 high allocated=counts\nunderrun 0 low allocated=cells\n"
+                    "overrun 0 print allocated=title");
+    assert_contains(text, "A write at offset 20 of a block of 20 bytes.\n");
+    assert_contains(text, "A write at offset -4 of a block of 32 bytes.\n");
 }
 
 static void test_leaving_at_once(void)
@@ -283,6 +319,7 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     g_test_add_data_func("/mistakes/openmpi", "openmpi", test_mistakes);
     g_test_add_func("/options-and-endings", test_options_and_endings);
+    g_test_add_func("/edges", test_edges);
     g_test_add_func("/refusals", test_refusals);
     g_test_add_data_func("/c++/gcc", "g++", test_cpp);
     g_test_add_data_func("/fortran/mpich", "mpich", test_fortran);

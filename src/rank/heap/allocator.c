@@ -2,6 +2,7 @@
 
 #include "rank/heap/blocks.h"
 #include "rank/heap/damage.h"
+#include "rank/heap/edges.h"
 #include "rank/heap/foreign.h"
 #include "rank/heap/guards.h"
 #include "rank/heap/history.h"
@@ -73,6 +74,9 @@ static bool allocate(RkHeapBlock *block, bool is_zeroed)
         return false;
     }
     if (record(block)) {
+        if (block->region) {
+            rk_heap_edges_watch(block);
+        }
         return true;
     }
     if (block->region) {
@@ -178,6 +182,7 @@ void rk_heap_free(void *pointer, RkHeapFamily family, const RkCaller *caller)
     }
     int saved_errno = errno;
     uint32_t site = rk_heap_site_of(caller, false);
+    rk_heap_edges_release((uintptr_t)pointer);
     RkHeapShard *shard = rk_heap_shard_lock((uintptr_t)pointer);
     RkHeapBlock *block = find_own(shard, (uintptr_t)pointer);
     if (block && check_free(block, family, site)) {
@@ -272,6 +277,7 @@ void *rk_heap_reallocate(void *pointer, size_t size, const RkCaller *caller)
     }
     int saved_errno = errno;
     uint32_t site = rk_heap_site_of(caller, size >= LEAST_PYTHON_BYTES);
+    rk_heap_edges_release((uintptr_t)pointer);
     RkHeapShard *shard = rk_heap_shard_lock((uintptr_t)pointer);
     RkHeapBlock *entry = find_own(shard, (uintptr_t)pointer);
     RkHeapBlock old = entry && check_free(entry, RK_HEAP_MALLOC, site) ? *entry : (RkHeapBlock){0};

@@ -63,6 +63,16 @@ static bool can_read(const RkHeapBlock *block, RkHeapSighting sighting, uintptr_
            (rk_heap_is_readable(start) && rk_heap_is_readable(start + bytes - 1));
 }
 
+static int64_t first_changed_offset(const RkHeapBlock *block, const unsigned char *zone,
+                                    size_t bytes)
+{
+    const unsigned char *at = zone;
+    while (*at == PATTERN && at < zone + bytes - 1) {
+        at++;
+    }
+    return at - (const unsigned char *)block->address;
+}
+
 void rk_heap_damage_check_zones(RkHeapBlock *block, RkHeapSighting sighting, uint32_t site)
 {
     const unsigned char *start = (const unsigned char *)block->address, *end = start + block->size;
@@ -71,18 +81,12 @@ void rk_heap_damage_check_zones(RkHeapBlock *block, RkHeapSighting sighting, uin
         return;
     }
     if (can_read(block, sighting, (uintptr_t)end, after) && !is_intact(end, after)) {
-        const unsigned char *at = end;
-        while (*at == PATTERN && at < end + after - 1) {
-            at++;
-        }
-        report(block, (RkHeapError){RK_HEAP_OVERRUN, sighting, site, .offset = at - start});
+        report(block, (RkHeapError){RK_HEAP_OVERRUN, sighting, site,
+                                    .offset = first_changed_offset(block, end, after)});
     } else if (can_read(block, sighting, block->address - before, before) &&
                !is_intact(start - before, before)) {
-        const unsigned char *at = start - before;
-        while (*at == PATTERN && at < start - 1) {
-            at++;
-        }
-        report(block, (RkHeapError){RK_HEAP_UNDERRUN, sighting, site, .offset = at - start});
+        report(block, (RkHeapError){RK_HEAP_UNDERRUN, sighting, site,
+                                    .offset = first_changed_offset(block, start - before, before)});
     }
 }
 
@@ -120,6 +124,20 @@ static void check_block(RkHeapBlock *block, void *data)
 void rk_heap_damage_check_shard(unsigned index)
 {
     rk_heap_shard_visit(index, check_block, NULL);
+}
+
+void rk_heap_damage_blame(uintptr_t address, uintptr_t start, size_t bytes, uint32_t site)
+{
+    const unsigned char *zone = (const unsigned char *)start;
+    RkHeapShard *shard = rk_heap_shard_lock(address);
+    RkHeapBlock *block = rk_heap_shard_find(shard, address);
+    if (block && !block->is_freed && !block->is_damaged &&
+        can_read(block, RK_HEAP_SEEN_WRITING, start, bytes) && !is_intact(zone, bytes)) {
+        report(block, (RkHeapError){start < address ? RK_HEAP_UNDERRUN : RK_HEAP_OVERRUN,
+                                    RK_HEAP_SEEN_WRITING, site,
+                                    .offset = first_changed_offset(block, zone, bytes)});
+    }
+    rk_heap_shard_unlock(shard);
 }
 
 void rk_heap_damage_excuse(uintptr_t address)

@@ -4,6 +4,8 @@
 
 #include "rank/heap/journal.h"
 
+#include <stddef.h>
+
 #pragma GCC visibility push(hidden)
 
 void rk_heap_damage_fill_zones(const RkHeapBlock *block);
@@ -18,6 +20,9 @@ void rk_heap_damage_check_freed(RkHeapBlock *block);
 
 /** Checks all blocks of the shard @index. */
 void rk_heap_damage_check_shard(unsigned index);
+
+/** Reports that @site has written beside the block at @address, if the @bytes at @start differ. */
+void rk_heap_damage_blame(uintptr_t address, uintptr_t start, size_t bytes, uint32_t site);
 
 /** Notes that a fault has shown the damage to the block at @address already. */
 void rk_heap_damage_excuse(uintptr_t address);

@@ -2,6 +2,7 @@
 
 #include "common/rank_interface/check_link.h"
 #include "rank/heap/damage.h"
+#include "rank/heap/edges.h"
 #include "rank/heap/history.h"
 #include "rank/heap/log_file.h"
 #include "rank/heap/next.h"
@@ -26,6 +27,7 @@ void rk_heap_check_all(bool is_final)
     if (!rk_log_files_are_wanted() || rk_heap_holds_lock() || !rk_heap_is_own_process()) {
         return;
     }
+    rk_heap_edges_report();
     for (unsigned i = 0; i < RK_HEAP_SHARDS; i++) {
         rk_heap_damage_check_shard(i);
     }

@@ -4,6 +4,7 @@
 #include "rank/heap/guards.h"
 
 #include "rank/heap/blocks.h"
+#include "rank/heap/budget.h"
 #include "rank/heap/sites.h"
 #include "rank/heap/system.h"
 
@@ -28,12 +29,6 @@ enum {
     PAGE_COST_US = 1,
 };
 
-// Regions may cost a fixed time, and a share of the time since the start.
-typedef struct {
-    int64_t start_us, percent;
-    _Atomic int64_t spent_us;
-} Budget;
-
 typedef struct {
     _Atomic uintptr_t start; // 0 if it is not in use.
     uintptr_t end;
@@ -45,10 +40,9 @@ static struct {
     RkHeapGuarding guarding;
     RkHeapEdge edge;
     uintptr_t page_bytes;
-    int64_t opened_us;
 } settings;
 
-static Budget first_budget = {300 * 1000, 3}, common_budget = {10 * 1000, 2};
+static RkHeapBudget first_budget = {300 * 1000, 3}, common_budget = {10 * 1000, 2};
 
 static Region regions[MAX_REGIONS];
 static uint16_t vacant[MAX_REGIONS], freed[MAX_REGIONS]; // A stack, and a ring.
@@ -63,18 +57,13 @@ void rk_heap_guards_open(RkHeapGuarding guarding, RkHeapEdge edge)
     settings.guarding = guarding;
     settings.edge = edge;
     settings.page_bytes = (uintptr_t)getpagesize();
-    settings.opened_us = rk_heap_time_us(CLOCK_MONOTONIC_COARSE);
     settings.is_open = guarding != RK_HEAP_GUARD_NONE;
 }
 
-static bool spend(Budget *budget, int64_t cost_us)
+bool rk_heap_guards_has_first_claim(const RkHeapBlock *block)
 {
-    int64_t elapsed_us = rk_heap_time_us(CLOCK_MONOTONIC_COARSE) - settings.opened_us;
-    bool can_pay = budget->spent_us < budget->start_us + elapsed_us * budget->percent / 100;
-    if (can_pay) {
-        budget->spent_us += cost_us;
-    }
-    return can_pay;
+    const RkSiteState *site = &rk_heap_site_states[block->allocated];
+    return site->is_suspect || (site->owner == RK_CODE_OF_USER && site->n_guarded < FIRST_BLOCKS);
 }
 
 // A new block's pages would fault alone too. It is when the block is made again and again that the
@@ -88,11 +77,10 @@ static bool is_worth_guarding(const RkHeapBlock *block)
     }
     int64_t pages_us = (int64_t)(block->size / settings.page_bytes) * PAGE_COST_US;
     int64_t cost_us = REGION_COST_US + (site->n_guarded > site->live_blocks ? pages_us : 0);
-    bool has_first_claim =
-        site->is_suspect || (site->owner == RK_CODE_OF_USER && site->n_guarded < FIRST_BLOCKS);
     return settings.guarding == RK_HEAP_GUARD_ALL ||
-           (has_first_claim && spend(&first_budget, cost_us)) ||
-           (n_live < MAX_LIVE / 4 && spend(&common_budget, cost_us));
+           (rk_heap_guards_has_first_claim(block) &&
+            rk_heap_budget_spend(&first_budget, cost_us)) ||
+           (n_live < MAX_LIVE / 4 && rk_heap_budget_spend(&common_budget, cost_us));
 }
 
 static uintptr_t round_up(uintptr_t bytes, uintptr_t unit)

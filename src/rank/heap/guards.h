@@ -18,6 +18,9 @@ void rk_heap_guards_open(RkHeapGuarding guarding, RkHeapEdge edge);
  */
 bool rk_heap_guards_allocate(RkHeapBlock *block);
 
+/** Tests whether @block is one of the first from a site of the user's, or from a misused one's. */
+bool rk_heap_guards_has_first_claim(const RkHeapBlock *block);
+
 /** Returns how many bytes of its pages lie before @block, and after it. */
 size_t rk_heap_guards_room_before(const RkHeapBlock *block);
 size_t rk_heap_guards_room_after(const RkHeapBlock *block);

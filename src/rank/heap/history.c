@@ -2,6 +2,7 @@
 
 #include "rank/heap/blocks.h"
 #include "rank/heap/damage.h"
+#include "rank/heap/edges.h"
 #include "rank/heap/growth.h"
 #include "rank/heap/system.h"
 
@@ -177,6 +178,9 @@ void rk_heap_history_count(uint32_t site, int64_t bytes, int n_blocks)
     bool has_risen = live_bytes >= RK_GROWTH_LEAST_BYTES && live_bytes > state->peak_bytes;
     bool is_due = coarse_us != measured_us || bytes >= LARGE_BYTES || bytes <= -LARGE_BYTES ||
                   rk_heap_is_closing != history.has_noted_closing;
+    if (is_due) {
+        rk_heap_edges_report();
+    }
     if ((has_risen || is_due) && rk_heap_try_lock(RK_LOCK_HISTORY)) {
         int saved_errno = errno;
         int64_t now_us = elapsed_us();

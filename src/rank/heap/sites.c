@@ -34,8 +34,21 @@ void rk_heap_sites_open_python(void)
     reads_python = rk_python_frames_open();
 }
 
-static inline bool read_word(uintptr_t address, uintptr_t *word)
+static bool read_copied_word(const RkStackCopy *copy, uintptr_t address, uintptr_t *word)
 {
+    uintptr_t offset = address - copy->start;
+    if (offset >= copy->bytes || copy->bytes - offset < sizeof *word) {
+        return false;
+    }
+    memcpy(word, copy->data + offset, sizeof *word);
+    return true;
+}
+
+static inline bool read_word(const RkStackCopy *copy, uintptr_t address, uintptr_t *word)
+{
+    if (copy) {
+        return read_copied_word(copy, address, word);
+    }
     uintptr_t page = address >> PAGE_BITS, *known = &readable_pages[page % KNOWN_PAGES];
     if (address % sizeof *word || !page || (*known != page && !rk_heap_is_readable(address))) {
         return false;
@@ -47,7 +60,7 @@ static inline bool read_word(uintptr_t address, uintptr_t *word)
 
 // It ends at Python's evaluator, since the interpreter's further frames would only multiply the
 // sites.
-static uint32_t walk_native_frames(RkCaller at, uint32_t *frames)
+static inline uint32_t walk_native_frames(RkCaller at, const RkStackCopy *copy, uint32_t *frames)
 {
     uint32_t count = 0;
     while (count < RK_HEAP_NATIVE_FRAMES && at.return_address &&
@@ -56,8 +69,8 @@ static uint32_t walk_native_frames(RkCaller at, uint32_t *frames)
         const RkFrameRule *rule = &traits->rule;
         uintptr_t end = (rule->base == RK_BASE_FP ? at.fp : at.sp) + rule->size;
         if (traits->is_evaluator || rule->base == RK_BASE_UNKNOWN || end <= at.sp ||
-            !read_word(end + rule->return_at, &at.return_address) ||
-            (rule->fp_at && !read_word(end + rule->fp_at, &at.fp))) {
+            !read_word(copy, end + rule->return_at, &at.return_address) ||
+            (rule->fp_at && !read_word(copy, end + rule->fp_at, &at.fp))) {
             break;
         }
         at.sp = end;
@@ -149,11 +162,17 @@ __attribute__((noinline)) static uint32_t add_site(const uint32_t *frames, uint3
 
 uint32_t rk_heap_site_of(const RkCaller *caller, bool with_python)
 {
-    uint32_t frames[RK_HEAP_MAX_FRAMES], count = walk_native_frames(*caller, frames);
+    uint32_t frames[RK_HEAP_MAX_FRAMES], count = walk_native_frames(*caller, NULL, frames);
     // Python frees its frames as it shuts down.
     if (with_python && reads_python && !has_closing_frame(frames, count)) {
         count += walk_python_frames(frames + count);
     }
     uint32_t site = find_site(frames, count, hash_frames(frames, count));
     return __builtin_expect(site, 1) ? site : add_site(frames, count);
+}
+
+uint32_t rk_heap_site_of_copy(const RkCaller *caller, const RkStackCopy *stack)
+{
+    uint32_t frames[RK_HEAP_MAX_FRAMES];
+    return add_site(frames, walk_native_frames(*caller, stack, frames));
 }

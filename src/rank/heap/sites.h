@@ -15,6 +15,13 @@ typedef struct {
     (&(RkCaller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),         \
                  *(uintptr_t *)__builtin_frame_address(0)})
 
+/** The top of a stack as it was earlier. */
+typedef struct {
+    uintptr_t start;
+    size_t bytes;
+    const unsigned char *data;
+} RkStackCopy;
+
 /** What the rank knows of a site, besides its RkHeapSite. */
 typedef struct {
     _Atomic int64_t live_bytes, live_blocks, peak_bytes;
@@ -36,5 +43,8 @@ extern _Atomic bool rk_heap_is_closing;
 void rk_heap_sites_open_python(void);
 
 uint32_t rk_heap_site_of(const RkCaller *caller, bool with_python);
+
+/** The site has the frames that @stack holds. */
+uint32_t rk_heap_site_of_copy(const RkCaller *caller, const RkStackCopy *stack);
 
 #pragma GCC visibility pop

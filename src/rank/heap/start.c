@@ -4,6 +4,7 @@
  * on the logs and the guard pages. Under `rankle debug --heap` there is only the record. */
 #include "common/rank_interface/check_link.h"
 #include "rank/heap/blocks.h"
+#include "rank/heap/edges.h"
 #include "rank/heap/ending.h"
 #include "rank/heap/faults.h"
 #include "rank/heap/guards.h"
@@ -34,6 +35,7 @@ static void resume_child(void)
     rk_heap_ending_note_process();
     rk_log_files_note_fork();
     rk_heap_journal_reset();
+    rk_heap_edges_reset();
     rk_heap_history_open();
     errno = saved_errno;
 }
