@@ -53,6 +53,19 @@ static void test_mistakes(gconstpointer data)
     check_ok(0, HEAP "--suppressions all -- mpirun.%s -n 2 ./mistakes write twice", mpi);
 }
 
+static void test_transfers(gconstpointer data)
+{
+    const char *mpi = data;
+    shell_ok(BUILD("mpicc.%s", "heap_mistakes.c") "-o mistakes", mpi);
+    g_autofree char *text =
+        check(1, HEAP "-- sh -c 'mpirun.%s -n 2 ./mistakes send transfer >said'", mpi);
+    assert_findings("overrun 0 send allocated=part\noverrun 1 receive allocated=part\n"
+                    "overrun 1 save allocated=saved\noverrun 1 load allocated=loaded\n"
+                    "use-after-free 1 tell freed=free-note allocated=note");
+    assert_contains(text, "A read at offset 65520 of a block of 65520 bytes.\n");
+    shell_ok("grep -qx 'moved 65536 32 65536 8' said");
+}
+
 // These run without a launcher.
 static void test_options_and_endings(void)
 {
@@ -319,6 +332,7 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     g_test_add_data_func("/mistakes/openmpi", "openmpi", test_mistakes);
     g_test_add_func("/options-and-endings", test_options_and_endings);
+    g_test_add_data_func("/transfers/mpich", "mpich", test_transfers);
     g_test_add_func("/edges", test_edges);
     g_test_add_func("/refusals", test_refusals);
     g_test_add_data_func("/c++/gcc", "g++", test_cpp);
@@ -328,6 +342,7 @@ int main(int argc, char **argv)
     g_test_add_func("/prompt/c++", test_prompt);
     if (g_test_slow()) {
         g_test_add_data_func("/mistakes/mpich", "mpich", test_mistakes);
+        g_test_add_data_func("/transfers/openmpi", "openmpi", test_transfers);
         g_test_add_data_func("/c++/clang", "clang++ -stdlib=libc++", test_cpp);
         g_test_add_data_func("/c++/replaced", "-DREPLACE", test_own_operators);
         g_test_add_data_func("/c++/replaced-inline", "-DREPLACE -O2", test_own_operators);

@@ -108,6 +108,12 @@ size_t rk_heap_guards_room_after(const RkHeapBlock *block)
     return data_end(block) - block->address - block->size;
 }
 
+size_t rk_heap_guards_bytes_after(void)
+{
+    size_t n_pages = settings.has_address_limit ? 2 : PAGES_AFTER;
+    return settings.is_open ? n_pages * settings.page_bytes : 0;
+}
+
 static bool add_region(RkHeapBlock *block, uintptr_t start, uintptr_t end)
 {
     rk_heap_lock(RK_LOCK_REGIONS);
@@ -133,7 +139,7 @@ bool rk_heap_guards_allocate(RkHeapBlock *block)
     uintptr_t page = settings.page_bytes, alignment = (uintptr_t)1 << block->alignment_bits;
     bool is_exact = settings.edge == RK_HEAP_EDGE_EXACT && alignment == RK_HEAP_ZONE_BYTES;
     uintptr_t data_bytes = round_up(block->size, page);
-    uintptr_t bytes = data_bytes + page * (1 + (settings.has_address_limit ? 2 : PAGES_AFTER));
+    uintptr_t bytes = page + data_bytes + rk_heap_guards_bytes_after();
     char *start = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) {
         return false;

@@ -25,6 +25,9 @@ bool rk_heap_guards_has_first_claim(const RkHeapBlock *block);
 size_t rk_heap_guards_room_before(const RkHeapBlock *block);
 size_t rk_heap_guards_room_after(const RkHeapBlock *block);
 
+/** Returns the length of the guard pages after each block, or 0 if no block gets any. */
+size_t rk_heap_guards_bytes_after(void);
+
 /** Makes the freed @block's pages fault, and gives back those of blocks that were freed earlier. */
 void rk_heap_guards_free(const RkHeapBlock *block);
 

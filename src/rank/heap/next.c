@@ -56,6 +56,11 @@ void *rk_heap_next_function(const char *name)
     return find(name, true).found;
 }
 
+void *rk_heap_find_function(const char *name)
+{
+    return find(name, false).found;
+}
+
 static bool is_in_glibc(const Search *search)
 {
     return rk_libc_is_glibc() &&

@@ -22,6 +22,9 @@ const RkAllocator *rk_heap_next_allocator(void);
 /** Returns the first definition of @name after this library's, or NULL. Allocates nothing. */
 void *rk_heap_next_function(const char *name);
 
+/** The same for a function that this library does not define. */
+void *rk_heap_find_function(const char *name);
+
 /** Tests whether the program has a @name of its own, and not that of the C++ library or the
  * allocator. */
 bool rk_heap_is_replaced(const char *name);

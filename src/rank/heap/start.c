@@ -9,6 +9,7 @@
 #include "rank/heap/faults.h"
 #include "rank/heap/guards.h"
 #include "rank/heap/history.h"
+#include "rank/heap/io_functions.h"
 #include "rank/heap/log_file.h"
 #include "rank/heap/next.h"
 #include "rank/heap/signal_mask.h"
@@ -53,6 +54,7 @@ __attribute__((constructor)) static void start(void)
     int saved_errno = errno;
     (void)pthread_atfork(rk_heap_lock_for_fork, resume_parent, resume_child);
     rk_heap_sites_open_python();
+    rk_heap_io_functions_open();
     const char *options = getenv(RK_HEAP_OPTIONS_VARIABLE);
     if (options && strlen(options) == 2) {
         rk_log_files_prepare(getenv(RK_CHECK_LOG_VARIABLE),
